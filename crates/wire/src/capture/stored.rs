@@ -1,0 +1,128 @@
+//! The capture file: one JSON object a line. These types are the format, so they change only with it.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Chunk, End, Ending, Headers, Record, Request, Response};
+use crate::card::Card;
+use crate::protocol::Protocol;
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// One line of an a2alab capture. `us` is microseconds since the request began.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+#[schemars(title = "a2alab capture line")]
+pub enum Line<'a> {
+    /// The first line.
+    Capture { version: u32, written_by: String },
+    /// The agent card, as served.
+    Card { card: Value },
+    /// Opens an exchange. Credentials are masked.
+    Request {
+        started: Option<String>,
+        method: String,
+        url: String,
+        headers: Headers,
+        body: String,
+        protocol: Option<Protocol>,
+    },
+    /// The response head.
+    Response { us: Option<u64>, http: String, status: u16, headers: Headers },
+    /// A piece of the body: `text`, or `base64` where it is not UTF-8.
+    Chunk {
+        us: Option<u64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        text: Option<Cow<'a, str>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        base64: Option<String>,
+        /// The start and end of each byte range that held a credential.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        masked: Vec<(usize, usize)>,
+    },
+    /// Closes an exchange.
+    End {
+        us: Option<u64>,
+        how: Ending,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        detail: Option<String>,
+    },
+}
+
+pub fn write_header(out: &mut impl Write) -> io::Result<()> {
+    let written_by = concat!("a2alab ", env!("CARGO_PKG_VERSION")).to_owned();
+    write_line(out, &Line::Capture { version: FORMAT_VERSION, written_by })
+}
+
+pub fn write_record(out: &mut impl Write, record: &Record) -> io::Result<()> {
+    write_line(out, &Line::from(record))
+}
+
+/// One write a line, so that a killed run loses at most its last line.
+fn write_line(out: &mut impl Write, line: &Line<'_>) -> io::Result<()> {
+    let mut bytes = serde_json::to_vec(line)?;
+    bytes.push(b'\n');
+    out.write_all(&bytes)
+}
+
+impl<'a> From<&'a Record> for Line<'a> {
+    fn from(record: &'a Record) -> Self {
+        let micros = |at: Option<Duration>| at.map(|at| at.as_micros() as u64);
+        match record {
+            Record::Card(card) => Self::Card { card: card.json.clone() },
+            Record::Request(request) => {
+                let Request { started, method, url, headers, body, protocol } = request.clone();
+                Self::Request { started, method, url, headers, body, protocol }
+            }
+            Record::Response(response) => {
+                let Response { at, http_version, status, headers } = response.clone();
+                Self::Response { us: micros(at), http: http_version, status, headers }
+            }
+            Record::Chunk(Chunk { at, bytes, masked }) => {
+                let text = str::from_utf8(bytes).ok();
+                Self::Chunk {
+                    us: micros(*at),
+                    text: text.map(Cow::Borrowed),
+                    base64: text.is_none().then(|| BASE64.encode(bytes)),
+                    masked: masked.iter().map(|range| (range.start, range.end)).collect(),
+                }
+            }
+            Record::End(End { at, how, detail }) => {
+                Self::End { us: micros(*at), how: *how, detail: detail.clone() }
+            }
+        }
+    }
+}
+
+impl Line<'_> {
+    /// `None` for the header.
+    pub(crate) fn into_record(self) -> Result<Option<Record>, base64::DecodeError> {
+        let time = |us: Option<u64>| us.map(Duration::from_micros);
+        Ok(Some(match self {
+            Self::Capture { .. } => return Ok(None),
+            Self::Card { card } => Record::Card(Card { json: card }),
+            Self::Request { started, method, url, headers, body, protocol } => {
+                Record::Request(Request { started, method, url, headers, body, protocol })
+            }
+            Self::Response { us, http, status, headers } => {
+                Record::Response(Response { at: time(us), http_version: http, status, headers })
+            }
+            Self::Chunk { us, text, base64, masked } => {
+                let bytes = match text {
+                    Some(text) => text.into_owned().into_bytes(),
+                    None => BASE64.decode(base64.unwrap_or_default())?,
+                };
+                let masked = masked.into_iter().map(|(start, end)| start..end).collect();
+                Record::Chunk(Chunk { at: time(us), bytes: bytes.into(), masked })
+            }
+            Self::End { us, how, detail } => Record::End(End { at: time(us), how, detail }),
+        }))
+    }
+}

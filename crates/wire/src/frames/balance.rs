@@ -1,0 +1,28 @@
+//! Tells whether the JSON gathered so far has closed its brackets, reading each byte once.
+
+#[derive(Debug, Default)]
+pub(super) struct Balance {
+    scanned: usize,
+    depth: usize,
+    opened: bool,
+    pub in_string: bool,
+    escaped: bool,
+}
+
+impl Balance {
+    /// `data` must extend what the previous call was given.
+    pub fn is_closed(&mut self, data: &[u8]) -> bool {
+        for &byte in &data[self.scanned..] {
+            match (self.in_string, byte) {
+                (true, _) if self.escaped => self.escaped = false,
+                (true, b'\\') => self.escaped = true,
+                (_, b'"') => self.in_string = !self.in_string,
+                (false, b'{' | b'[') => (self.depth, self.opened) = (self.depth + 1, true),
+                (false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
+                _ => {}
+            }
+        }
+        self.scanned = data.len();
+        self.opened && self.depth == 0
+    }
+}

@@ -1,0 +1,101 @@
+//! Cuts a response body into frames: SSE events, or JSON that stands on its own.
+//!
+//! Any input decodes, and where the chunks were cut changes only the arrival times.
+
+mod assembler;
+mod balance;
+mod lines;
+
+use std::time::Duration;
+
+use assembler::Assembler;
+use lines::Lines;
+
+pub const DEFAULT_MAX_EVENT_SIZE: usize = 64 * crate::MIB;
+/// Spans are 32 bits wide, and replacing bad UTF-8 can triple a frame's size.
+pub const LARGEST_MAX_EVENT_SIZE: usize = 1024 * crate::MIB;
+
+/// What brought a frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Carrier {
+    /// SSE `data` fields.
+    #[default]
+    Sse,
+    /// Nothing: a plain reply, or one line of JSON Lines.
+    Bare,
+}
+
+/// A framing mistake that makes an SSE reader lose or merge the event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Flaw {
+    #[error("an event is not followed by a blank line")]
+    NoBlankLine,
+    #[error("an event continues on lines that have no `data:` prefix")]
+    UnprefixedLine,
+    #[error("an event has its SSE prefix twice")]
+    DoubledPrefix,
+    #[error("an event's field is not spelled exactly `data:`")]
+    MisspelledField,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Close {
+    #[default]
+    Whole,
+    /// The body ended first.
+    EndOfBody,
+    /// The frame passed the size limit. Its data is only the start.
+    TooLarge,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Frame<'a> {
+    pub data: &'a [u8],
+    /// The `id` field of this very event. An earlier event's is not carried over.
+    pub id: &'a [u8],
+    pub carrier: Carrier,
+    /// Where the data starts in the body, both from 1.
+    pub line: u32,
+    pub column: u32,
+    pub at: Option<Duration>,
+    pub flaw: Option<Flaw>,
+    pub close: Close,
+}
+
+#[derive(Debug)]
+pub struct FrameDecoder {
+    lines: Lines,
+    assembler: Assembler,
+    stopped: bool,
+}
+
+impl FrameDecoder {
+    pub fn new(max_event_size: usize) -> Self {
+        let assembler = Assembler::new(max_event_size.min(LARGEST_MAX_EVENT_SIZE));
+        Self { lines: Lines::default(), assembler, stopped: false }
+    }
+
+    pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl FnMut(Frame<'_>)) {
+        if self.stopped {
+            return;
+        }
+        self.assembler.now = at;
+        self.stopped = self.lines.feed(chunk, |line| self.assembler.line(line, emit)).is_break()
+            || self.assembler.check_size(self.lines.partial(), emit).is_break();
+    }
+
+    /// Emits a half-received event too, where a browser would drop it.
+    pub fn finish(&mut self, emit: &mut impl FnMut(Frame<'_>)) {
+        if !std::mem::replace(&mut self.stopped, true) {
+            self.assembler.finish(self.lines.partial(), emit);
+        }
+    }
+
+    /// The start of the first line that was neither SSE nor JSON.
+    pub fn stray_text(&self) -> Option<&str> {
+        self.assembler.stray_text.as_deref()
+    }
+}
+
+#[cfg(test)]
+mod tests;

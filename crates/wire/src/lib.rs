@@ -1,0 +1,18 @@
+//! Bytes to events and back, for every A2A version and binding. No socket, file or clock.
+//!
+//! Internal to `a2alab`: nothing here is a stable interface.
+
+pub mod capture;
+pub mod card;
+pub mod event;
+pub mod frames;
+pub mod json;
+pub mod protocol;
+pub mod read;
+pub mod request;
+pub mod saved;
+pub mod state;
+pub mod write;
+
+/// Bytes in one mebibyte.
+pub const MIB: usize = 1 << 20;

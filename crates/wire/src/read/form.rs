@@ -1,0 +1,61 @@
+//! Works out a stream's version and binding from its events and, where known, its request.
+
+use crate::event::Event;
+use crate::protocol::{Binding, Protocol, Shape, Version};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Form {
+    pub requested: Option<Protocol>,
+    /// Whether the first event that showed a shape was tagged rather than proto-JSON.
+    opened_tagged: Option<bool>,
+    proto03: bool,
+    proto10: bool,
+    enveloped: bool,
+}
+
+impl Form {
+    pub(super) fn new(requested: Option<Protocol>) -> Self {
+        Self { requested, ..Self::default() }
+    }
+
+    pub(super) fn observe(&mut self, event: &Event<'_>) {
+        let signs = event.signs;
+        if signs.tagged.or(signs.proto).is_some() {
+            self.opened_tagged.get_or_insert(signs.proto.is_none());
+        }
+        let asked_for_10 = self.requested.is_some_and(|protocol| protocol.version == Version::V10);
+        self.proto03 |= signs.proto03.is_some() || (signs.hints_at_proto03 && !asked_for_10);
+        self.proto10 |= signs.proto10.is_some();
+        self.enveloped |= event.envelope.is_some();
+    }
+
+    /// The shape that the events have, whatever was asked for.
+    pub fn shape(&self) -> Option<Shape> {
+        Some(if self.opened_tagged? { Shape::Tagged } else { self.proto_shape() })
+    }
+
+    /// Which of the two proto-JSON shapes this is, if it is one. Text chunks look alike in both.
+    pub(super) fn proto_shape(&self) -> Shape {
+        let asked_for_03 = self.requested.map(Protocol::shape) == Some(Shape::Proto03);
+        if !self.proto10 && (self.proto03 || asked_for_03) { Shape::Proto03 } else { Shape::Proto10 }
+    }
+
+    /// Events cannot tell 0.2 from 0.3, so only a request makes it 0.2.
+    pub fn version(&self) -> Option<Version> {
+        let requested = self.requested.map(|protocol| protocol.version);
+        match self.shape() {
+            None => requested,
+            Some(Shape::Proto10) => Some(Version::V10),
+            Some(_) => Some(requested.unwrap_or(Version::V03).min(Version::V03)),
+        }
+    }
+
+    pub fn binding(&self) -> Option<Binding> {
+        match (self.requested, self.shape()) {
+            (Some(protocol), _) => Some(protocol.binding),
+            _ if self.enveloped => Some(Binding::JsonRpc),
+            (None, Some(Shape::Tagged)) => Some(Binding::JsonRpc),
+            (None, shape) => shape.map(|_| Binding::Rest),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Reads a response body into events. Reading never fails: a fault becomes a defect on its event.
+
+mod envelope;
+mod fields;
+mod form;
+mod parts;
+mod payload;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::time::Duration;
+
+pub use form::Form;
+
+use crate::event::{Defect, DefectKind, Event};
+use crate::frames::{Carrier, Close, Frame, FrameDecoder};
+use crate::json::{Parser, Problem, Span, SyntaxError};
+use crate::protocol::Protocol;
+use crate::request::Operation;
+use fields::Reader;
+
+#[derive(Debug)]
+pub struct Decoder {
+    frames: FrameDecoder,
+    events: EventReader,
+}
+
+impl Decoder {
+    /// `protocol` and `operation` are those of the request, where it is known.
+    pub fn new(max_event_size: usize, protocol: Option<Protocol>, operation: Option<Operation>) -> Self {
+        let events = EventReader {
+            parser: Parser::default(),
+            form: Form::new(protocol),
+            operation,
+            max_event_size,
+            count: 0,
+            past_limit: false,
+        };
+        Self { frames: FrameDecoder::new(max_event_size), events }
+    }
+
+    pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl FnMut(&Event<'_>, &Form)) {
+        self.frames.feed(chunk, at, &mut |frame| self.events.read(frame, emit));
+    }
+
+    pub fn finish(&mut self, emit: &mut impl FnMut(&Event<'_>, &Form)) {
+        self.frames.finish(&mut |frame| self.events.read(frame, emit));
+    }
+
+    pub fn form(&self) -> &Form {
+        &self.events.form
+    }
+
+    /// Nothing more is read once an event is past a limit.
+    pub fn is_past_limit(&self) -> bool {
+        self.events.past_limit
+    }
+
+    /// The start of the first line that was neither SSE nor JSON.
+    pub fn stray_text(&self) -> Option<&str> {
+        self.frames.stray_text()
+    }
+}
+
+#[derive(Debug)]
+struct EventReader {
+    parser: Parser,
+    form: Form,
+    operation: Option<Operation>,
+    max_event_size: usize,
+    count: u32,
+    past_limit: bool,
+}
+
+impl EventReader {
+    fn read(&mut self, frame: Frame<'_>, emit: &mut impl FnMut(&Event<'_>, &Form)) {
+        let mut defects = Vec::new();
+        let text = match str::from_utf8(frame.data) {
+            Ok(text) => Cow::Borrowed(text),
+            Err(error) => {
+                let at = error.valid_up_to();
+                // A character cut by the end of the body is the cut's doing.
+                if error.error_len().is_some() || frame.close == Close::Whole {
+                    defects.push(defect(DefectKind::Unicode, at..at + 3, "the bytes are not valid UTF-8"));
+                }
+                String::from_utf8_lossy(frame.data)
+            }
+        };
+        if let Some(flaw) = frame.flaw {
+            defects.push(defect(DefectKind::Framing, 0..text.len(), flaw));
+        }
+        let mut next = Some(json_start(&text, &mut defects));
+        while let Some(start) = next.filter(|_| !self.past_limit) {
+            next = self.read_value(frame, &text, start, std::mem::take(&mut defects), emit);
+        }
+    }
+
+    /// Emits the event whose JSON begins at `start`, and returns where a further one begins.
+    fn read_value(
+        &mut self,
+        frame: Frame<'_>,
+        text: &str,
+        start: usize,
+        defects: Vec<Defect>,
+        emit: &mut impl FnMut(&Event<'_>, &Form),
+    ) -> Option<usize> {
+        self.count = self.count.saturating_add(1);
+        let Frame { at, line, column, carrier, id: sse_id, .. } = frame;
+        let parsed = self.parser.parse(text, start);
+        let span = Span::new(start..text.len());
+        let mut event = Event {
+            number: self.count,
+            at,
+            text,
+            line,
+            column,
+            carrier,
+            sse_id,
+            span,
+            defects,
+            ..Event::default()
+        };
+        let mut next = None;
+        match &parsed {
+            _ if frame.close == Close::TooLarge => {
+                let message = format!("an event is larger than the limit of {} bytes", self.max_event_size);
+                event.defects = vec![defect(DefectKind::Limit, span.range(), message)];
+            }
+            Err(error) => event.defects.push(syntax_defect(*error, text, frame.close)),
+            Ok(document) => {
+                let root = document.root();
+                event.defects.extend(document.lapse.map(|lapse| syntax_defect(lapse, text, Close::Whole)));
+                next = after_json(text, root.span().range().end, frame, &mut event.defects);
+                Reader::new(&mut event, &self.form, self.operation).response(root);
+            }
+        }
+        self.past_limit = event.defects_of(DefectKind::Limit).next().is_some();
+        self.form.observe(&event);
+        emit(&event, &self.form);
+        next
+    }
+}
+
+fn defect(kind: DefectKind, range: Range<usize>, message: impl ToString) -> Defect {
+    Defect { kind, span: Span::new(range), message: message.to_string() }
+}
+
+/// Skips stray bytes in front of a JSON object, such as a record separator or a byte order mark.
+fn json_start(text: &str, defects: &mut Vec<Defect>) -> usize {
+    let is_stray = |c: char| c.is_control() || c.is_whitespace() || c == '\u{feff}';
+    let rest = text.trim_start_matches(is_stray);
+    let start = text.len() - rest.len();
+    match text[..start].char_indices().find(|(_, c)| !matches!(c, ' ' | '\t' | '\n' | '\r')) {
+        Some((at, stray)) => {
+            let message =
+                format!("an event's data starts with U+{:04X}, so it is not JSON", u32::from(stray));
+            defects.push(defect(DefectKind::Json, at..start, message));
+            start
+        }
+        None => 0,
+    }
+}
+
+/// Judges what follows an event's JSON, and returns where a second object begins.
+fn after_json(text: &str, end: usize, frame: Frame<'_>, defects: &mut Vec<Defect>) -> Option<usize> {
+    let rest = text[end..].trim_ascii_start();
+    if rest.is_empty() {
+        if frame.close == Close::EndOfBody && frame.carrier == Carrier::Sse {
+            let message = "the last event is not followed by a blank line";
+            defects.push(defect(DefectKind::Unterminated, end - 1..end, message));
+        }
+        return None;
+    }
+    let rest_span = text.len() - rest.len()..text.len();
+    defects.push(if rest.starts_with("data:") {
+        defect(DefectKind::Framing, rest_span, "two events share one line")
+    } else {
+        defect(DefectKind::Json, rest_span, "an event's data goes on after its JSON value")
+    });
+    text[end..].find("{\"").map(|offset| end + offset)
+}
+
+fn syntax_defect(SyntaxError { problem, offset }: SyntaxError, text: &str, close: Close) -> Defect {
+    let is_sentinel = text.trim_ascii() == "[DONE]";
+    let last_character = text.floor_char_boundary(text.len().saturating_sub(1))..text.len();
+    let here = if offset < text.len() { offset..offset + 1 } else { last_character.clone() };
+    match problem {
+        Problem::TooDeep => defect(DefectKind::Limit, here, problem),
+        _ if is_sentinel => {
+            defect(DefectKind::Json, 0..text.len(), "`[DONE]` is not JSON: A2A has no end marker")
+        }
+        _ if close == Close::EndOfBody && (problem == Problem::Unfinished || !text.starts_with('{')) => {
+            defect(DefectKind::Truncated, last_character, "the body ends in the middle of an event")
+        }
+        _ if text.trim_ascii().is_empty() => defect(DefectKind::Json, 0..0, "an event's data is empty"),
+        _ => defect(DefectKind::Json, here, format!("an event's data is not JSON: {problem}")),
+    }
+}

@@ -1,0 +1,84 @@
+//! A browser's HAR export: one exchange for each A2A call in it.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde_json::Value;
+
+use super::{ReadError, seconds};
+use crate::capture::{Chunk, End, Ending, Headers, Record, Request, Response};
+use crate::request::Call;
+
+pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ReadError> {
+    let malformed = |cause: String| ReadError::Malformed { what: "a HAR file", cause };
+    let har: Value = serde_json::from_slice(bytes).map_err(|error| malformed(error.to_string()))?;
+    let mut records = Vec::new();
+    for entry in har["log"]["entries"].as_array().into_iter().flatten() {
+        records.extend(exchange(entry).map_err(malformed)?);
+    }
+    if records.is_empty() {
+        return Err(malformed("none of its entries is an A2A call or an event stream".to_owned()));
+    }
+    Ok(records)
+}
+
+fn exchange(entry: &Value) -> Result<Vec<Record>, String> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let (sent, received) = (&entry["request"], &entry["response"]);
+    // The query and the request headers may hold credentials, and no rule needs them.
+    let url = text(&sent["url"]).split('?').next().unwrap_or_default().to_owned();
+    let request = Request {
+        method: text(&sent["method"]),
+        url,
+        body: text(&sent["postData"]["text"]),
+        ..Request::default()
+    };
+    let content = &received["content"];
+    let mut response = Response {
+        at: None,
+        http_version: text(&received["httpVersion"]),
+        status: received["status"].as_u64().and_then(|status| status.try_into().ok()).unwrap_or_default(),
+        headers: headers(&received["headers"]),
+    };
+    response.headers.push(("content-type".to_owned(), text(&content["mimeType"])));
+    let body = match content["text"].as_str() {
+        Some(encoded) if content["encoding"] == "base64" => {
+            Some(BASE64.decode(encoded).map_err(|e| e.to_string())?)
+        }
+        plain => plain.map(|plain| plain.as_bytes().to_vec()),
+    };
+
+    let is_call =
+        Call::read(&request.url, &serde_json::from_str(&request.body).unwrap_or_default()).is_some();
+    let is_relayed_stream = response.is_event_stream() && body.as_deref().is_some_and(mentions_a_task);
+    let is_detour = request.method == "OPTIONS" || (300..400).contains(&response.status);
+    if is_detour || !(is_call || is_relayed_stream) {
+        return Ok(Vec::new());
+    }
+    let total = entry["time"].as_f64().and_then(|ms| seconds(ms / 1e3));
+    if response.status == 0 {
+        return Ok(vec![Record::Request(request), Record::End(End::new(total, Ending::Unreachable))]);
+    }
+    if body.is_none() && response.is_success() && content["size"] != 0 {
+        return Err(format!("it was saved without the response body of {}", request.url));
+    }
+    let chunk = Record::Chunk(Chunk::new(None, body.unwrap_or_default()));
+    Ok(vec![
+        Record::Request(request),
+        Record::Response(response),
+        chunk,
+        Record::End(End::new(total, Ending::Closed)),
+    ])
+}
+
+/// Tells an A2A stream that a backend relays from a page's other event streams.
+fn mentions_a_task(body: &[u8]) -> bool {
+    ["\"taskId\"", "\"contextId\"", "\"messageId\""]
+        .iter()
+        .any(|key| memchr::memmem::find(body, key.as_bytes()).is_some())
+}
+
+fn headers(list: &Value) -> Headers {
+    let pair =
+        |header: &Value| Some((header["name"].as_str()?.to_owned(), header["value"].as_str()?.to_owned()));
+    list.as_array().into_iter().flatten().filter_map(pair).collect()
+}

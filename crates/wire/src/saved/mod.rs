@@ -1,0 +1,95 @@
+//! Turns saved traffic of any layout into records. The layout is told by content, never by name.
+
+mod body;
+mod caipe;
+mod capture;
+mod har;
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::memmem;
+
+use crate::MIB;
+use crate::capture::{FORMAT_VERSION, Record};
+
+const BUFFER_SIZE: usize = 64 * 1024;
+/// HAR and CAIPE files are one JSON document, which has to be held whole.
+const MAX_DOCUMENT_SIZE: usize = 512 * MIB;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Capture,
+    /// A response body, with or without its head.
+    Body,
+    Caipe,
+    Har,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("it is capture format {found}, and this build reads up to {FORMAT_VERSION}")]
+    TooNew { found: u64 },
+    #[error("line {line} of the capture is damaged: {cause}")]
+    DamagedCapture { line: usize, cause: String },
+    #[error("it looks like {what}, but {cause}")]
+    Malformed { what: &'static str, cause: String },
+    #[error("it is one JSON document of more than {} MiB", MAX_DOCUMENT_SIZE / MIB)]
+    TooLarge,
+}
+
+/// Takes each record, and can stop the reading.
+pub trait Sink: FnMut(Record) -> ControlFlow<()> {}
+impl<F: FnMut(Record) -> ControlFlow<()>> Sink for F {}
+
+/// Every exchange that is emitted closes with [`Record::End`], unless the sink stops the reading.
+pub fn read(input: impl Read, mut sink: impl Sink) -> Result<Layout, ReadError> {
+    // PowerShell saves UTF-16. Anything else passes through untouched, bad bytes included.
+    let mut input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let mut start = Vec::new();
+    input.by_ref().take(BUFFER_SIZE as u64).read_to_end(&mut start)?;
+    let layout = sniff(&start);
+    let input = BufReader::with_capacity(BUFFER_SIZE, Cursor::new(start).chain(input));
+    let records = match layout {
+        Layout::Capture => return capture::read(input, sink).map(|()| layout),
+        Layout::Body => return body::read(input, sink).map(|()| layout),
+        Layout::Caipe => caipe::read(&whole(input)?)?,
+        Layout::Har => har::read(&whole(input)?)?,
+    };
+    _ = records.into_iter().try_for_each(&mut sink);
+    Ok(layout)
+}
+
+fn sniff(start: &[u8]) -> Layout {
+    let Some(object) = start.trim_ascii_start().strip_prefix(b"{") else { return Layout::Body };
+    let first_key = object.split(|byte| *byte == b'"').nth(1).unwrap_or_default();
+    let first_line = object.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    let has = |text: &[u8], needle: &str| memmem::find(text, needle.as_bytes()).is_some();
+    match first_key {
+        b"kind" | b"version" if has(first_line, "\"capture\"") && has(first_line, "\"version\"") => {
+            Layout::Capture
+        }
+        b"log" => Layout::Har,
+        b"format" | b"events" => Layout::Caipe,
+        b"artifacts" if has(start, "\"artifact_name\"") || has(start, "\"elapsed_s\"") => Layout::Caipe,
+        _ => Layout::Body,
+    }
+}
+
+fn whole(input: impl BufRead) -> Result<Vec<u8>, ReadError> {
+    let mut bytes = Vec::new();
+    input.take(MAX_DOCUMENT_SIZE as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_DOCUMENT_SIZE { Err(ReadError::TooLarge) } else { Ok(bytes) }
+}
+
+/// `None` for a negative time, which is how HAR says "unknown".
+fn seconds(seconds: f64) -> Option<Duration> {
+    (seconds >= 0.0).then(|| Duration::from_micros((seconds * 1e6).round() as u64))
+}
+
+#[cfg(test)]
+mod tests;

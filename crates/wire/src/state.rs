@@ -1,0 +1,82 @@
+//! Task states, and their spelling in each version.
+
+use std::fmt;
+
+use crate::protocol::Shape;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Submitted,
+    Working,
+    InputRequired,
+    AuthRequired,
+    Completed,
+    Failed,
+    Canceled,
+    Rejected,
+    /// `unknown`, unspecified, or a name in no version's list.
+    Unknown,
+}
+
+/// The 0.3 proto spells this state with two Ls, and 1.0 with one.
+pub const CANCELLED_IN_0_3: &str = "TASK_STATE_CANCELLED";
+
+/// In the order of their proto enum numbers.
+const SPELLINGS: [(State, &str, &str); 9] = [
+    (State::Unknown, "unknown", "TASK_STATE_UNSPECIFIED"),
+    (State::Submitted, "submitted", "TASK_STATE_SUBMITTED"),
+    (State::Working, "working", "TASK_STATE_WORKING"),
+    (State::Completed, "completed", "TASK_STATE_COMPLETED"),
+    (State::Failed, "failed", "TASK_STATE_FAILED"),
+    (State::Canceled, "canceled", "TASK_STATE_CANCELED"),
+    (State::InputRequired, "input-required", "TASK_STATE_INPUT_REQUIRED"),
+    (State::Rejected, "rejected", "TASK_STATE_REJECTED"),
+    (State::AuthRequired, "auth-required", "TASK_STATE_AUTH_REQUIRED"),
+];
+
+impl State {
+    pub fn from_name(name: &str) -> Self {
+        let name = if name == CANCELLED_IN_0_3 { "canceled" } else { name };
+        SPELLINGS
+            .iter()
+            .find(|(_, plain, proto)| name == *plain || name == *proto)
+            .map_or(Self::Unknown, |row| row.0)
+    }
+
+    pub fn from_number(number: usize) -> Self {
+        SPELLINGS.get(number).map_or(Self::Unknown, |row| row.0)
+    }
+
+    pub fn spelled(self, shape: Shape) -> &'static str {
+        let (_, plain, proto) = SPELLINGS.iter().find(|row| row.0 == self).unwrap_or(&SPELLINGS[0]);
+        match (shape, self) {
+            (Shape::Tagged, _) => plain,
+            (Shape::Proto03, Self::Canceled) => CANCELLED_IN_0_3,
+            _ => proto,
+        }
+    }
+
+    pub fn is_terminal(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed | Self::Canceled | Self::Rejected)
+    }
+
+    /// The task waits for the user.
+    pub fn is_interrupted(self) -> bool {
+        matches!(self, Self::InputRequired | Self::AuthRequired)
+    }
+
+    /// A stream may end here.
+    pub fn ends_turn(self) -> bool {
+        self.is_terminal() || self.is_interrupted()
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Rejected)
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.spelled(Shape::Tagged))
+    }
+}
