@@ -1,1 +1,26 @@
+//! From records to a verdict: the transcript, the metrics and the rules. No socket, file or clock.
+//!
+//! Internal to `a2alab`: nothing here is a stable interface.
 
+mod analysis;
+mod content;
+pub mod conventions;
+pub mod entry;
+mod exchange;
+mod failure;
+mod findings;
+mod options;
+pub mod report;
+pub mod rules;
+mod session;
+#[cfg(test)]
+mod testing;
+mod text;
+mod transcript;
+pub mod yaml;
+
+pub use analysis::Analysis;
+pub use options::{Limits, Options};
+pub use session::Session;
+pub use text::secrets::mask as mask_secrets;
+pub use text::{count_of, seconds};

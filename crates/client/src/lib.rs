@@ -1,1 +1,19 @@
+//! Finds an agent, talks to it, and records what comes back with credentials masked.
+//!
+//! Internal to `a2alab`: nothing here is a stable interface.
 
+mod address;
+mod agent;
+mod credentials;
+mod discovery;
+mod endpoint;
+mod http;
+mod mask;
+mod recorder;
+mod settings;
+
+pub use address::{Address, AddressError};
+pub use agent::{Agent, ConnectError, Prompt};
+pub use credentials::{Credentials, Header, HeaderError};
+pub use recorder::{Recording, Update};
+pub use settings::{HttpVersion, Settings};

@@ -101,7 +101,18 @@ pub struct Event<'a> {
     pub defects: Vec<Defect>,
 }
 
-impl Event<'_> {
+impl<'a> Event<'a> {
+    /// Visits the metadata of the event, of its message and artifacts, and of their parts.
+    #[inline]
+    pub fn each_metadata(&self, mut visit: impl FnMut(Json<'a>)) {
+        let message = self.message.iter().map(|message| (message.metadata, &message.parts));
+        let artifacts = self.artifacts.iter().map(|artifact| (artifact.metadata, &artifact.parts));
+        self.metadata.into_iter().for_each(&mut visit);
+        message.chain(artifacts).for_each(|(own, parts)| {
+            own.into_iter().chain(parts.iter().filter_map(|part| part.metadata)).for_each(&mut visit);
+        });
+    }
+
     pub fn state(&self) -> Option<State> {
         self.status.as_ref().map(|status| status.state)
     }

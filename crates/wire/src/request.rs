@@ -91,6 +91,7 @@ pub struct Call {
     pub rpc_id: Option<Value>,
     /// The text of the message, if the request held one.
     pub prompt: Option<String>,
+    pub message_id: Option<String>,
     pub ids: Ids,
 }
 
@@ -122,6 +123,7 @@ impl Call {
             protocol,
             rpc_id: body.get("id").filter(|_| protocol.binding == Binding::JsonRpc).cloned(),
             prompt: parts.map(|parts| parts.iter().filter_map(|part| part["text"].as_str()).collect()),
+            message_id: id("messageId"),
             ids: Ids { task: id("taskId"), context: id("contextId") },
         })
     }

@@ -1,0 +1,160 @@
+//! One exchange, judged as its bytes arrive. Live streams and saved ones take this same path.
+
+mod redact;
+mod verdict;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2alab_wire::capture::{Chunk, End, Request, Response};
+use a2alab_wire::card::Card;
+use a2alab_wire::event::{Event, Kind};
+use a2alab_wire::frames::Carrier;
+use a2alab_wire::read::{Decoder, Form};
+use a2alab_wire::request::Call;
+use a2alab_wire::state::State;
+
+use crate::content::Sorted;
+use crate::conventions::InForce;
+use crate::entry::Entry;
+use crate::exchange::{BODY_SAMPLE_SIZE, Exchange};
+use crate::findings::Findings;
+use crate::options::Options;
+use crate::report::Run;
+use crate::rules::{AllChecks, Check, Seen, Step};
+use crate::transcript::Transcript;
+
+#[derive(Debug)]
+pub struct Analysis {
+    decoder: Decoder,
+    judge: Judge,
+}
+
+/// Everything downstream of the decoder.
+#[derive(Debug)]
+struct Judge {
+    options: Arc<Options>,
+    conventions: InForce,
+    exchange: Exchange,
+    transcript: Transcript,
+    checks: AllChecks,
+    findings: Findings,
+    entries: Vec<Entry>,
+    settled_at: Option<Duration>,
+    saw_traffic: bool,
+}
+
+impl Analysis {
+    pub(crate) fn new(options: Arc<Options>, card: Option<Arc<Card>>) -> Self {
+        let decoder = Decoder::new(options.limits.event_size, None, None);
+        let judge = Judge {
+            conventions: options.conventions.clone(),
+            options,
+            exchange: Exchange { card, ..Exchange::default() },
+            transcript: Transcript::default(),
+            checks: AllChecks::default(),
+            findings: Findings::default(),
+            entries: Vec::new(),
+            settled_at: None,
+            saw_traffic: false,
+        };
+        Self { decoder, judge }
+    }
+
+    pub(crate) fn with_request(mut self, request: Request) -> Self {
+        let exchange = &mut self.judge.exchange;
+        exchange.call = Call::read(&request.url, &serde_json::from_str(&request.body).unwrap_or_default());
+        let protocol = request.protocol.or(exchange.call.as_ref().map(|call| call.protocol));
+        exchange.request = Some(request);
+        self.decoder = Decoder::new(self.judge.options.limits.event_size, protocol, exchange.operation());
+        self
+    }
+
+    pub(crate) fn response(&mut self, response: Response) {
+        self.judge.exchange.response = Some(response);
+    }
+
+    pub(crate) fn chunk(&mut self, chunk: &Chunk) {
+        let sample = &mut self.judge.exchange.body_sample;
+        sample.extend(chunk.bytes.iter().take(BODY_SAMPLE_SIZE - sample.len()));
+        let mut bytes = &chunk.bytes[..];
+        if let Some(mask) = chunk.masked.first() {
+            let before;
+            (before, bytes) = bytes.split_at(mask.start.min(bytes.len()));
+            self.decode(before, chunk.at);
+            self.judge.exchange.credential_echoed_in.get_or_insert(self.judge.transcript.events + 1);
+        }
+        self.decode(bytes, chunk.at);
+    }
+
+    fn decode(&mut self, bytes: &[u8], at: Option<Duration>) {
+        self.decoder.feed(bytes, at, &mut |event, form| self.judge.event(event, form));
+    }
+
+    pub(crate) fn finish(mut self, end: End) -> Run {
+        self.judge.exchange.end = Some(end);
+        self.decoder.finish(&mut |event, form| self.judge.event(event, form));
+        self.judge.verdict(&self.decoder)
+    }
+
+    /// When the stream reached a state at which the agent should close it.
+    pub fn settled_at(&self) -> Option<Duration> {
+        self.judge.settled_at
+    }
+
+    /// Nothing more is read after this.
+    pub fn is_past_limit(&self) -> bool {
+        self.decoder.is_past_limit()
+    }
+
+    /// The entries so far. A caller that shows them live may drain them, to keep memory flat.
+    pub fn entries(&mut self) -> &mut Vec<Entry> {
+        &mut self.judge.entries
+    }
+}
+
+impl Judge {
+    fn event(&mut self, event: &Event<'_>, form: &Form) {
+        self.saw_traffic = self.saw_traffic || is_traffic(event);
+        self.conventions.detect(event);
+        let sorted = Sorted::new(event, &self.conventions);
+        let Self { checks, findings, conventions, exchange, transcript, options, .. } = self;
+        checks.event(
+            &Step { event, form, content: &sorted, before: transcript, exchange, limits: &options.limits },
+            findings,
+        );
+        transcript.apply(event, &sorted, conventions, |replacement| {
+            checks.replaced(replacement, findings);
+            if !replacement.keeps_old_text() {
+                checks
+                    .text(&Seen { passage: &replacement.old.text, conventions, tool_events: &[] }, findings);
+            }
+        });
+        self.note_settling(event);
+        if self.options.keep_entries {
+            self.entries.push(Entry::new(event, &sorted, &self.transcript));
+        }
+    }
+
+    fn note_settling(&mut self, event: &Event<'_>) {
+        let Some(state) = event.state() else { return };
+        // A later turn opens with the Task as it was left: still waiting for the input just sent.
+        let resumes = self.exchange.call.as_ref().is_some_and(|call| call.ids.task.is_some());
+        let is_stale = resumes && event.number == 1 && event.kind == Kind::Task;
+        if self.transcript.is_about_its_task(event) {
+            let is_settled = state.is_terminal() || (state == State::InputRequired && !is_stale);
+            self.settled_at = self.settled_at.or(event.at).filter(|_| is_settled);
+        }
+    }
+}
+
+/// Whether this could have come from an agent, however broken, rather than from some other file.
+fn is_traffic(event: &Event<'_>) -> bool {
+    let has_protocol_word =
+        || ["jsonrpc", "taskId", "contextId", "messageId"].iter().any(|word| event.text.contains(word));
+    match event.kind {
+        Kind::Foreign => event.carrier == Carrier::Sse || has_protocol_word(),
+        Kind::Unreadable => (event.carrier == Carrier::Sse && event.line == 1) || has_protocol_word(),
+        _ => true,
+    }
+}

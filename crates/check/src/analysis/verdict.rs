@@ -1,0 +1,88 @@
+//! Closes an exchange: assembles the answer, runs the last rules and writes the run.
+
+use a2alab_wire::read::Decoder;
+
+use super::{Judge, redact};
+use crate::content::Channel;
+use crate::failure;
+use crate::report::{Details, Run};
+use crate::rules::{Check, Outcome, Seen};
+use crate::transcript::{Answer, Source};
+
+impl Judge {
+    pub(super) fn verdict(mut self, decoder: &Decoder) -> Run {
+        let Self {
+            transcript,
+            exchange,
+            conventions,
+            options,
+            checks,
+            findings,
+            entries,
+            settled_at,
+            saw_traffic,
+        } = &mut self;
+        let answer = Answer::assemble(transcript);
+        let metrics = transcript.timing.metrics(exchange, *settled_at, answer.first_seen);
+        if !exchange.is_unanswered() {
+            for passage in answer.everything_seen() {
+                checks.text(&Seen { passage, conventions, tool_events: &transcript.tool_events }, findings);
+            }
+            let outcome = Outcome {
+                transcript,
+                answer: &answer,
+                exchange,
+                form: decoder.form(),
+                metrics,
+                settled_at: *settled_at,
+                limits: &options.limits,
+                conventions,
+                stray_text: decoder.stray_text(),
+            };
+            checks.finish(&outcome, findings);
+        }
+
+        let has_content = transcript.events > 0 || decoder.stray_text().is_some();
+        let is_known_exchange = exchange.request.is_some() || exchange.response.is_some();
+        let is_other_file = has_content && !*saw_traffic && !is_known_exchange && !decoder.is_past_limit();
+        let asides = Channel::ALL
+            .iter()
+            .map(|channel| (channel.name(), transcript.aside(*channel).as_str().to_owned()));
+        let closing = Some(transcript.closing.as_str())
+            .filter(|text| !text.is_empty() && answer.source != Source::Closing);
+        let mut run = Run {
+            source: exchange.request.as_ref().map(|request| request.url.clone()).unwrap_or_default(),
+            message: exchange
+                .call
+                .as_ref()
+                .and_then(|call| call.prompt.clone())
+                .or(transcript.prompt.clone()),
+            protocol: decoder.form().version(),
+            binding: decoder.form().binding(),
+            http_status: exchange.response.as_ref().map(|response| response.status),
+            task_id: transcript.task_id.clone(),
+            context_id: transcript.context_id.clone(),
+            state: transcript.status.as_ref().map(|status| status.name.clone()),
+            status_message: closing.map(str::to_owned),
+            answer: answer.text.as_str().to_owned(),
+            events: transcript.events,
+            tools: transcript.tools.iter().cloned().collect(),
+            conventions: conventions.names(),
+            metrics,
+            findings: findings.settle(conventions, options),
+            error: failure::describe(exchange),
+            details: Details {
+                limits: options.limits,
+                tools_ran: !transcript.tool_events.is_empty(),
+                asides: asides.filter(|(_, text)| !text.trim().is_empty()).collect(),
+                has_attachment: transcript.has_attachment(),
+                entries: std::mem::take(entries),
+                past_limit: decoder.is_past_limit(),
+                not_traffic: is_other_file
+                    .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),
+            },
+        };
+        redact::redact(&mut run, &findings.secrets);
+        run
+    }
+}

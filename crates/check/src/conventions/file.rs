@@ -1,0 +1,116 @@
+//! The conventions file. These types are the format, and their comments are its schema's.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::rules::Rule;
+
+const FORMAT_VERSION: u32 = 1;
+
+/// What an agent's artifact names and metadata mean, and which rules apply to it.
+///
+/// A name, key or value may start or end with `*`, which matches any text.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(title = "a2alab conventions")]
+pub struct Conventions {
+    /// The version of this file format: 1.
+    #[schemars(with = "Option<u32>")]
+    version: Option<FormatVersion>,
+    /// Shown in reports.
+    pub name: String,
+    /// What switches built-in conventions on. A file given with `--conventions` is always on.
+    pub(super) detect: Detect,
+    /// Artifact names, by what the artifact holds.
+    pub(crate) artifacts: Artifacts,
+    /// Metadata, by what it marks. `key` matches the value `true`, and `key=value` that value.
+    pub(crate) flags: Flags,
+    /// Text that must never appear in an answer. It is reported as `marker-leak`.
+    pub(crate) never_leak: Vec<String>,
+    /// Names of artifacts that every completed task must have.
+    pub(crate) required_artifacts: Vec<String>,
+    /// Rule ids and their levels.
+    #[schemars(with = "IndexMap<String, Level>")]
+    pub(super) rules: IndexMap<RuleId, Level>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Detect {
+    /// Artifact names.
+    pub artifacts: Vec<String>,
+    /// Metadata keys.
+    pub metadata: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Artifacts {
+    /// The streamed answer. Artifacts that no list names are part of the answer too.
+    pub answer: Vec<String>,
+    /// The whole answer again, which replaces what was streamed. An earlier name wins.
+    pub restatement: Vec<String>,
+    /// Progress notes.
+    pub narration: Vec<String>,
+    /// The model's reasoning.
+    pub thought: Vec<String>,
+    /// Tool calls and their results.
+    pub tool: Vec<String>,
+    /// A plan of work.
+    pub plan: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Flags {
+    /// The answer. Once a chunk has such a flag, unflagged chunks are left out.
+    pub answer: Vec<String>,
+    /// Progress notes.
+    pub narration: Vec<String>,
+    /// The model's reasoning.
+    pub thought: Vec<String>,
+    /// Tool calls and their results.
+    pub tool: Vec<String>,
+    /// A plan of work.
+    pub plan: Vec<String>,
+    /// Error text.
+    pub error: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Level {
+    Off,
+    Note,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct RuleId(pub String);
+
+impl TryFrom<String> for RuleId {
+    type Error = crate::rules::UnknownRule;
+
+    fn try_from(id: String) -> Result<Self, Self::Error> {
+        Rule::find(&id).map(|_| Self(id))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "u32")]
+struct FormatVersion;
+
+impl TryFrom<u32> for FormatVersion {
+    type Error = String;
+
+    fn try_from(found: u32) -> Result<Self, Self::Error> {
+        if found == FORMAT_VERSION {
+            Ok(Self)
+        } else {
+            Err(format!("this build reads conventions format {FORMAT_VERSION}, not {found}: upgrade a2alab"))
+        }
+    }
+}

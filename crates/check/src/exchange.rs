@@ -1,0 +1,42 @@
+//! What is known of an exchange apart from its events. A bare body has none of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2alab_wire::capture::{End, Ending, Request, Response};
+use a2alab_wire::card::Card;
+use a2alab_wire::request::{Call, Operation};
+
+/// How much of a body is kept, to show when it turns out to be an error page.
+pub const BODY_SAMPLE_SIZE: usize = 1024;
+
+#[derive(Debug, Default)]
+pub struct Exchange {
+    pub card: Option<Arc<Card>>,
+    pub request: Option<Request>,
+    pub call: Option<Call>,
+    pub response: Option<Response>,
+    pub end: Option<End>,
+    pub body_sample: Vec<u8>,
+    /// The first event in which the agent sent back a credential of ours.
+    pub credential_echoed_in: Option<u32>,
+}
+
+impl Exchange {
+    pub fn operation(&self) -> Option<Operation> {
+        self.call.as_ref().map(|call| call.operation)
+    }
+
+    pub fn ending(&self) -> Option<Ending> {
+        self.end.as_ref().map(|end| end.how)
+    }
+
+    pub fn ended_at(&self) -> Option<Duration> {
+        self.end.as_ref()?.at
+    }
+
+    /// The request was sent, or tried, and not even a response head came back.
+    pub fn is_unanswered(&self) -> bool {
+        self.request.is_some() && self.response.is_none()
+    }
+}

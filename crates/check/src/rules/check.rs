@@ -1,0 +1,118 @@
+//! What a rule is shown, and when.
+
+use std::time::Duration;
+
+use a2alab_wire::event::{DefectKind, Event, Kind};
+use a2alab_wire::read::Form;
+
+use super::Rule;
+use crate::content::{Content, Sorted};
+use crate::conventions::InForce;
+use crate::exchange::Exchange;
+use crate::findings::{Draft, Findings};
+use crate::options::Limits;
+use crate::report::Metrics;
+use crate::transcript::{Answer, Artifact, Passage, Replacement, Transcript};
+
+/// One value of each rule's `Checker` lives as long as a stream.
+pub trait Check {
+    /// An event, before the transcript takes it in.
+    #[inline]
+    fn event(&mut self, _: &Step<'_>, _: &mut Findings) {}
+
+    /// An artifact's text is about to be replaced.
+    #[inline]
+    fn replaced(&mut self, _: &Replacement<'_>, _: &mut Findings) {}
+
+    /// Assembled text that people saw: the answer at the end, and other text before it is dropped.
+    #[inline]
+    fn text(&mut self, _: &Seen<'_>, _: &mut Findings) {}
+
+    /// The exchange is over.
+    #[inline]
+    fn finish(&mut self, _: &Outcome<'_>, _: &mut Findings) {}
+}
+
+pub struct Step<'a> {
+    pub event: &'a Event<'a>,
+    pub content: &'a Sorted<'a>,
+    pub before: &'a Transcript,
+    pub form: &'a Form,
+    pub exchange: &'a Exchange,
+    pub limits: &'a Limits,
+}
+
+impl<'a> Step<'a> {
+    /// For an appended chunk: its content, and the artifact that it adds to, if that exists.
+    #[inline]
+    pub fn appended(&self) -> Option<(&'a Content<'a>, Option<&'a Artifact>)> {
+        let sent = self
+            .event
+            .artifacts
+            .first()
+            .filter(|_| self.event.kind == Kind::Artifact && self.event.append.is_set)?;
+        Some((self.content.artifacts.first()?, self.before.artifacts.get(&sent.id.value)))
+    }
+
+    /// Reports what the reader already saw to be wrong with the event.
+    #[inline]
+    pub fn report_defects(&self, kind: DefectKind, rule: &'static Rule, findings: &mut Findings) {
+        for defect in self.event.defects_of(kind) {
+            findings.report(rule, || Draft::new(&defect.message).at(self.event, defect.span, ""));
+        }
+    }
+}
+
+pub struct Seen<'a> {
+    pub passage: &'a Passage,
+    pub conventions: &'a InForce,
+    /// The numbers of the events that show tool activity, in order.
+    pub tool_events: &'a [u32],
+}
+
+pub struct Outcome<'a> {
+    pub transcript: &'a Transcript,
+    pub answer: &'a Answer<'a>,
+    pub exchange: &'a Exchange,
+    pub form: &'a Form,
+    pub metrics: Metrics,
+    /// When the stream reached a state at which the agent should close it.
+    pub settled_at: Option<Duration>,
+    pub limits: &'a Limits,
+    pub conventions: &'a InForce,
+    /// The start of the first line that was neither SSE nor JSON.
+    pub stray_text: Option<&'a str>,
+}
+
+/// Declares the rules' modules, `ALL`, and `AllChecks`, which calls each one with no indirection.
+macro_rules! registry {
+    ($($rule:ident,)+) => {
+        $(mod $rule;)+
+
+        pub static ALL: &[&Rule] = &[$(&$rule::RULE),+];
+
+        #[derive(Debug, Default)]
+        pub(crate) struct AllChecks {
+            $($rule: $rule::Checker,)+
+        }
+
+        impl Check for AllChecks {
+            fn event(&mut self, step: &Step<'_>, findings: &mut prelude::Findings) {
+                $(self.$rule.event(step, findings);)+
+            }
+
+            fn replaced(&mut self, replacement: &crate::transcript::Replacement<'_>, findings: &mut prelude::Findings) {
+                $(self.$rule.replaced(replacement, findings);)+
+            }
+
+            fn text(&mut self, seen: &Seen<'_>, findings: &mut prelude::Findings) {
+                $(self.$rule.text(seen, findings);)+
+            }
+
+            fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut prelude::Findings) {
+                $(self.$rule.finish(outcome, findings);)+
+            }
+        }
+    };
+}
+pub(super) use registry;

@@ -1,0 +1,138 @@
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::prelude::*;
+use crate::text::code::Code;
+use crate::text::words::is_passage;
+
+declare_rule! {
+    /// The answer is in essence one passage twice.
+    ///
+    /// The passage is about 30 characters or more, and stands twice in one artifact or once in each
+    /// of two. a2alab counts a restated artifact once, but most clients do not.
+    ///
+    /// Refrains, table rows and lines of code may repeat. Status deltas that an artifact restates, a
+    /// closing replacement, and a restatement that conventions declare are fine too.
+    id: "duplicate-answer",
+    level: Severity::Error,
+    group: Group::Content,
+    effect: "the whole answer appears twice",
+    fix: "after streaming the chunks, seal the artifact with an empty chunk, or resend it under the same id with `append: false`",
+    hidden_by: &["cumulative-append"],
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+/// How many bytes from one end of the text are looked for elsewhere in it.
+const PROBE_LENGTH: usize = 16;
+const MAX_CANDIDATES: usize = 16;
+
+impl Check for Checker {
+    fn text(&mut self, Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
+        if let Some(copy) = second_copy(passage.as_str()) {
+            findings.report(&RULE, || {
+                Draft::new("the answer says the same thing twice").within(passage, copy, "the second time")
+            });
+        }
+    }
+
+    fn finish(&mut self, Outcome { answer, .. }: &Outcome<'_>, findings: &mut Findings) {
+        for pair in answer.restated.iter().filter(|pair| is_passage(pair.again.text.as_str())) {
+            let (first, again) = (pair.first, &pair.again.text);
+            findings.report(&RULE, || {
+                let since = first
+                    .text
+                    .place_of(0)
+                    .map(|place| format!(" from event {}", place.event))
+                    .unwrap_or_default();
+                Draft::new(format!("{} repeats what another artifact said", pair.again.described())).within(
+                    again,
+                    0..again.as_str().len(),
+                    format!("{} has this{since}", first.described()),
+                )
+            });
+        }
+    }
+}
+
+/// Where `text` starts to repeat itself, white space aside, if the repeat makes up most of it.
+fn second_copy(text: &str) -> Option<Range<usize>> {
+    let squeezed: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let (start, period) = repeat_in(&squeezed)?;
+    let offset = |nth| {
+        text.bytes().enumerate().filter(|(_, byte)| !byte.is_ascii_whitespace()).nth(nth).map(|(at, _)| at)
+    };
+    let (first, second) =
+        (text.ceil_char_boundary(offset(start)?), text.ceil_char_boundary(offset(start + period)?));
+    let copy = text[first..second].trim();
+
+    let is_row = copy.starts_with('|') && !copy.contains("--");
+    let code = Code::of(text);
+    let is_one_block = code.around(first).is_some_and(|block| block.contains(&second));
+    // "ha ha ha …" is also its own first half twice.
+    let opening = &squeezed[start..start + period];
+    let is_a_pattern = (1..12).any(|step| opening.get(step..).is_some_and(|rest| opening.starts_with(rest)));
+    (is_passage(copy) && !is_row && !is_one_block && !is_a_pattern).then_some(second..text.len())
+}
+
+/// The start of the first copy and the distance to the second. One copy must touch an end of
+/// the text, so that narration may come before the two, or a footer after them.
+fn repeat_in(text: &[u8]) -> Option<(usize, usize)> {
+    let length = text.len();
+    let (head, tail) = (text.get(..PROBE_LENGTH)?, &text[length - PROBE_LENGTH..]);
+    let is_most =
+        |matched: usize, period: usize| matched * 100 >= period * 85 && (matched + period) * 10 >= length * 7;
+    let shortest = length * 3 / 10;
+
+    let periods = memmem::find_iter(&text[shortest..], head).map(|at| at + shortest);
+    let from_start = periods.take(MAX_CANDIDATES).find(|&period| {
+        is_most(text.iter().zip(&text[period..]).take_while(|(a, b)| a == b).count(), period)
+    });
+    from_start.map(|period| (0, period)).or_else(|| {
+        let periods =
+            memmem::rfind_iter(&text[..length - shortest], tail).map(|at| length - PROBE_LENGTH - at);
+        periods.take(MAX_CANDIDATES).find_map(|period| {
+            let matched = text
+                .iter()
+                .rev()
+                .zip(text[..length - period].iter().rev())
+                .take_while(|(a, b)| a == b)
+                .count();
+            is_most(matched, period).then(|| (length - period - matched, period))
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    const TEXT: &str = "The lorry comes every second Wednesday.";
+
+    #[test]
+    fn a_doubled_answer_is_reported_however_it_is_joined() {
+        for text in [
+            format!("{TEXT}{TEXT}"),
+            format!("{TEXT}\n\n{TEXT}\n{TEXT}"),
+            format!("Let me see. {TEXT} {TEXT}"),
+        ] {
+            answer(&text).fires(&RULE);
+        }
+        answer(&"今天空气很好，适合在傍晚去公园跑步。".repeat(2)).fires(&RULE);
+        stream().artifact("a", TEXT).artifact("b", TEXT).done().fires(&RULE);
+    }
+
+    #[test]
+    fn refrains_patterns_and_code_are_fine() {
+        answer(&format!(
+            "The nets are mended and the lamps are lit. {TEXT} The gulls are loud on the wall. {TEXT}"
+        ))
+        .is_clean();
+        answer(&"ha ".repeat(60)).is_clean();
+        answer("```\nprint('hello there, all of you')\nprint('hello there, all of you')\n```").is_clean();
+        answer("Yes, it is. Yes, it is.").is_clean();
+    }
+}

@@ -1,0 +1,44 @@
+use super::prelude::*;
+
+declare_rule! {
+    /// An event is past one of a2alab's limits.
+    ///
+    /// An event may be 64 MiB (`--max-event-size`), and JSON may nest 128 levels deep. Past either,
+    /// the rest of that stream is not read and the exit code is 2.
+    id: "limit-exceeded",
+    level: Severity::Error,
+    group: Group::Framing,
+    effect: "clients have limits too (4 MiB an event in the JavaScript SDK), and fail at this event",
+    fix: "send large content in chunks or by URL; --max-event-size raises the size limit here",
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+        step.report_defects(DefectKind::Limit, &RULE, findings);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    fn nested(depth: usize) -> Stream {
+        let metadata = format!(r#""metadata":{{"a":{}{}}},"parts""#, "[".repeat(depth), "]".repeat(depth));
+        stream().artifact("a", "Hi").edit(r#""parts""#, &metadata).done()
+    }
+
+    #[test]
+    fn reading_stops_at_the_event() {
+        nested(128).fires(&RULE);
+        assert_eq!(nested(128).run().events, 2);
+    }
+
+    #[test]
+    fn deep_nesting_below_the_limit_is_fine() {
+        nested(120).is_clean();
+    }
+}

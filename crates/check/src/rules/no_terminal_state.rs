@@ -1,0 +1,89 @@
+use a2alab_wire::capture::Ending;
+use a2alab_wire::request::Operation;
+
+use super::prelude::*;
+
+declare_rule! {
+    /// The stream ends while the task is still running, or is empty.
+    ///
+    /// The last state must be completed, failed, canceled, rejected, input-required or auth-required.
+    /// After Ctrl-C this is only a note, since the agent was not given the time.
+    ///
+    /// A reply that is one Message needs no state, and neither does the reply to a get.
+    id: "no-terminal-state",
+    level: Severity::Error,
+    group: Group::Lifecycle,
+    effect: "the spinner never stops, or a partial answer passes for the whole",
+    fix: "end every turn with a final status, and send `failed` when the agent's code raises",
+    spec: Some("A2A 1.0 §3.1.2"),
+    hidden_by: &["rpc-error", "limit-exceeded"],
+}
+
+#[derive(Debug, Default)]
+pub struct Checker {
+    /// The last event could not be understood, and may have been the final status.
+    last_was_lost: bool,
+    is_task_lookup: bool,
+}
+
+impl Check for Checker {
+    fn event(&mut self, Step { event, exchange, .. }: &Step<'_>, _: &mut Findings) {
+        let lacks_its_state = matches!(event.kind, Kind::Task | Kind::Status)
+            && event.state().is_none_or(|s| s == State::Unknown);
+        let is_cut = event.defects_of(DefectKind::Truncated).next().is_some();
+        self.last_was_lost = lacks_its_state || is_cut || (!event.kind.is_a2a() && event.text.contains('{'));
+        let is_unwrapped = event.signs.proto.is_some() && event.text[event.span.range()].starts_with('{');
+        self.is_task_lookup =
+            exchange.operation().map_or(is_unwrapped && event.number == 1, |op| op == Operation::Task);
+    }
+
+    fn finish(
+        &mut self,
+        Outcome { transcript, exchange, stray_text, .. }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
+        let is_over = transcript.state().is_some_and(State::ends_turn)
+            || (!transcript.has_task && transcript.events > 0);
+        let is_another_fault = self.last_was_lost || (transcript.events == 0 && stray_text.is_some());
+        if is_over || is_another_fault || self.is_task_lookup {
+            return;
+        }
+        let ending = exchange.ending();
+        let how = match ending {
+            Some(Ending::Cut) => "the connection was cut",
+            Some(Ending::TimedOut) => "time ran out",
+            Some(Ending::Interrupted) => "the recording stopped",
+            _ if transcript.is_sse || transcript.events != 1 => "the stream ended",
+            _ => "the reply came",
+        };
+        let draft = match transcript.state() {
+            Some(state) => Draft::new(format!("{how} while the task was still {state}")),
+            None if transcript.events > 0 => Draft::new(format!("{how} without any task state")),
+            None => Draft::new(format!("the stream is empty: {how} before any event"))
+                .effect("nothing appears at all")
+                .fix("read the agent's log: an error raised after the response head is sent looks like this"),
+        };
+        let ceiling = if ending == Some(Ending::Interrupted) { Severity::Note } else { Severity::Error };
+        findings.report_at_most(ceiling, &RULE, || {
+            draft.in_event(Some(transcript.events).filter(|last| *last > 0))
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn an_unfinished_or_empty_stream_is_reported() {
+        let cut = stream().status(Working).artifact("a", "Hi").ending(Ending::Cut).fires(&RULE);
+        assert_eq!(cut.message, "the connection was cut while the task was still working");
+        empty().raw(": ping\n\n").fires(&RULE);
+    }
+
+    #[test]
+    fn waiting_for_the_user_is_a_proper_end() {
+        stream().say(AuthRequired, "Please sign in.").is_clean();
+    }
+}

@@ -1,0 +1,113 @@
+//! What a rule says about itself.
+
+use crate::report::Severity;
+
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    pub level: Severity,
+    pub group: Group,
+    /// Off unless conventions or `--deny` switch it on.
+    pub opt_in: bool,
+    /// What the user sees.
+    pub effect: &'static str,
+    pub fix: &'static str,
+    pub spec: Option<&'static str>,
+    /// Rules that report the cause of this one.
+    pub hidden_by: &'static [&'static str],
+    pub(super) page: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    Framing,
+    Protocol,
+    Lifecycle,
+    Chunks,
+    Content,
+    Delivery,
+    Conventions,
+}
+
+impl Group {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Framing => "Framing",
+            Self::Protocol => "Protocol",
+            Self::Lifecycle => "Task lifecycle",
+            Self::Chunks => "Chunks and artifacts",
+            Self::Content => "The answer",
+            Self::Delivery => "HTTP and timing",
+            Self::Conventions => "Conventions",
+        }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("there is no rule \"{id}\"; {}", match suggestion {
+    Some(rule) => format!("did you mean \"{rule}\"?"),
+    None => "`a2alab explain` lists them".to_owned(),
+})]
+pub struct UnknownRule {
+    id: String,
+    suggestion: Option<&'static str>,
+}
+
+impl Rule {
+    pub(super) const BLANK: Self = Self {
+        id: "",
+        level: Severity::Error,
+        group: Group::Protocol,
+        opt_in: false,
+        effect: "",
+        fix: "",
+        spec: None,
+        hidden_by: &[],
+        page: "",
+    };
+
+    pub fn find(id: &str) -> Result<&'static Self, UnknownRule> {
+        super::ALL.iter().copied().find(|rule| rule.id == id).ok_or_else(|| UnknownRule {
+            id: id.to_owned(),
+            suggestion: crate::yaml::closest(id, super::ALL.iter().map(|rule| rule.id)),
+        })
+    }
+
+    /// The rules by group, in the order of the registry.
+    pub fn grouped() -> impl Iterator<Item = (Group, &'static [&'static Self])> {
+        super::ALL.chunk_by(|a, b| a.group == b.group).map(|rules| (rules[0].group, rules))
+    }
+
+    /// One sentence.
+    pub fn summary(&self) -> &'static str {
+        self.page.lines().next().unwrap_or_default().trim()
+    }
+
+    /// The paragraphs after the summary, in Markdown.
+    pub fn details(&self) -> Vec<String> {
+        let paragraphs = self.page.split("\n\n").skip(1);
+        paragraphs.map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+    }
+
+    /// The body of an HTTP error is not an agent's reply, so only a credential in it matters.
+    pub(crate) fn hides(&self, other: &Self) -> bool {
+        let voids_the_body =
+            *self == super::http_status::RULE && self != other && *other != super::secret_leak::RULE;
+        voids_the_body || other.hidden_by.contains(&self.id)
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+/// Declares `RULE`. The doc comment is the rule's page: a one-line summary, then the details.
+macro_rules! declare_rule {
+    ($(#[doc = $line:literal])+ $($field:ident: $value:expr,)+) => {
+        $(#[doc = $line])+
+        pub static RULE: Rule = Rule { page: concat!($($line, "\n"),+), $($field: $value,)+ ..Rule::BLANK };
+    };
+}
+pub(super) use declare_rule;

@@ -1,0 +1,53 @@
+use super::prelude::*;
+
+declare_rule! {
+    /// A bare Message is not the stream's only event.
+    ///
+    /// A Message is a whole reply. Tokens sent as a run of Messages, or a Message among a task's
+    /// updates, end the stream early for clients that follow the specification.
+    ///
+    /// Messages inside statuses or history are fine.
+    id: "stray-message",
+    level: Severity::Error,
+    group: Group::Lifecycle,
+    effect: "clients take the first Message for the whole reply and miss the rest",
+    fix: "stream text as artifact chunks, and put progress notes in a status update's `message`",
+    spec: Some("A2A 1.0 §3.1.2"),
+}
+
+#[derive(Debug, Default)]
+pub struct Checker {
+    messages: Tally,
+}
+
+impl Check for Checker {
+    fn event(&mut self, Step { event, .. }: &Step<'_>, _: &mut Findings) {
+        if event.kind == Kind::Message {
+            self.messages.add(|| {
+                Draft::new("a bare Message is not the only event").at(event, event.span, "clients stop here")
+            });
+        }
+    }
+
+    fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
+        if outcome.transcript.a2a_events > 1 {
+            findings.report_all(&RULE, &mut self.messages);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn tokens_as_messages_are_reported() {
+        assert_eq!(empty().message("Hello").message(" there").fires(&RULE).count, 2);
+    }
+
+    #[test]
+    fn one_message_is_a_reply() {
+        empty().message("Hello there").is_clean();
+    }
+}

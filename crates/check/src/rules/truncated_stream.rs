@@ -1,0 +1,59 @@
+use super::prelude::*;
+
+declare_rule! {
+    /// The body ends inside an event.
+    ///
+    /// A last event that is whole but lacks its blank line is read. It is a warning when the response
+    /// head is known, and a note in a bare file, which an editor may have trimmed.
+    ///
+    /// A close between events is not this fault.
+    id: "truncated-stream",
+    level: Severity::Error,
+    group: Group::Framing,
+    effect: "the last event is dropped, so the reply stops short or never finishes",
+    fix: "look for a crash, a proxy timeout or a missing flush just before the connection closes",
+    spec: Some("WHATWG HTML §9.2.6"),
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+        use a2alab_wire::capture::Ending;
+        // An event that we ourselves broke off is not the agent's doing.
+        if step.event.defects.is_empty()
+            || matches!(step.exchange.ending(), Some(Ending::Interrupted | Ending::TimedOut))
+        {
+            return;
+        }
+        step.report_defects(DefectKind::Truncated, &RULE, findings);
+        for defect in step.event.defects_of(DefectKind::Unterminated) {
+            let ceiling = if step.exchange.response.is_some() { Severity::Warning } else { Severity::Note };
+            findings.report_at_most(ceiling, &RULE, || {
+                Draft::new(&defect.message)
+                    .at(step.event, defect.span, "")
+                    .effect("a strict SSE reader drops this event")
+                    .fix("end every event with a blank line, the last one too")
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn a_cut_event_is_reported_as_the_one_cause() {
+        stream().artifact("a", "Hi").raw(r#"data: {"jsonrpc":"2."#).fires(&RULE);
+        stream().artifact("a", "Hi").raw("da").fires(&RULE);
+    }
+
+    #[test]
+    fn a_whole_last_event_is_read() {
+        assert_eq!(answer("Hi").edit("\n\n", "\n").fires(&RULE).severity, Severity::Note);
+        answer("Hi").raw(": bye").is_clean();
+    }
+}

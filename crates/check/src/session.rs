@@ -1,0 +1,49 @@
+//! Splits a sequence of records into exchanges, and judges each one.
+
+use std::sync::Arc;
+
+use a2alab_wire::capture::Record;
+use a2alab_wire::card::Card;
+
+use crate::analysis::Analysis;
+use crate::options::Options;
+use crate::report::Run;
+
+#[derive(Debug)]
+pub struct Session {
+    options: Arc<Options>,
+    card: Option<Arc<Card>>,
+    current: Option<Analysis>,
+}
+
+impl Session {
+    pub fn new(options: Arc<Options>) -> Self {
+        Self { options, card: None, current: None }
+    }
+
+    /// Returns the run when `record` ends an exchange.
+    pub fn feed(&mut self, record: Record) -> Option<Run> {
+        match record {
+            Record::Card(card) => self.card = Some(Arc::new(card)),
+            Record::Request(request) => self.current = Some(self.begin().with_request(request)),
+            Record::Response(response) => self.analysis().response(response),
+            Record::Chunk(chunk) => self.analysis().chunk(&chunk),
+            Record::End(end) => return Some(self.current.take().unwrap_or_else(|| self.begin()).finish(end)),
+        }
+        None
+    }
+
+    /// The exchange under way.
+    pub fn current(&mut self) -> Option<&mut Analysis> {
+        self.current.as_mut()
+    }
+
+    fn begin(&self) -> Analysis {
+        Analysis::new(self.options.clone(), self.card.clone())
+    }
+
+    /// A bare body has no request to open its exchange.
+    fn analysis(&mut self) -> &mut Analysis {
+        self.current.get_or_insert_with(|| Analysis::new(self.options.clone(), self.card.clone()))
+    }
+}

@@ -1,0 +1,222 @@
+//! Builds small streams for tests, an event at a time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2alab_wire::capture::{Chunk, End, Ending, Record, Request, Response};
+use a2alab_wire::protocol::{Binding, Protocol, Shape, Version};
+use a2alab_wire::request::Outgoing;
+pub use a2alab_wire::state::State::{self, *};
+use a2alab_wire::write::{Artifact, Ids, Item, Message, Status, Writer, envelope};
+
+use crate::conventions::InForce;
+use crate::report::{Finding, Run};
+use crate::rules::Rule;
+use crate::{Options, Session};
+
+pub const PROMPT: &str = "What is the weather in Oslo today?";
+
+pub struct Stream {
+    protocol: Protocol,
+    head: Vec<Record>,
+    frames: Vec<(Duration, String)>,
+    now: Duration,
+    artifact: String,
+    ending: Ending,
+    options: Options,
+}
+
+/// A 1.0 JSON-RPC stream that has sent its Task.
+pub fn stream() -> Stream {
+    empty().snapshot(Submitted, &[])
+}
+
+pub fn stream_0_3() -> Stream {
+    empty().speaking(Version::V03, Binding::JsonRpc).snapshot(Submitted, &[])
+}
+
+/// A completed task with `text` as its one artifact.
+pub fn answer(text: &str) -> Stream {
+    stream().artifact("answer", text).done()
+}
+
+pub fn empty() -> Stream {
+    Stream {
+        protocol: Protocol { version: Version::V10, binding: Binding::JsonRpc },
+        head: Vec::new(),
+        frames: Vec::new(),
+        now: Duration::ZERO,
+        artifact: "answer".to_owned(),
+        ending: Ending::Closed,
+        options: Options::default(),
+    }
+}
+
+fn artifact(id: &str, text: &str) -> Artifact {
+    Artifact { id: id.to_owned(), name: id.to_owned(), texts: vec![text.to_owned()], flags: &[] }
+}
+
+fn status(state: State, message: Option<Message>) -> Status {
+    Status { state, message, timestamp: "2026-01-01T00:00:00Z".to_owned() }
+}
+
+impl Stream {
+    pub fn speaking(self, version: Version, binding: Binding) -> Self {
+        Self { protocol: Protocol { version, binding }, ..self }
+    }
+
+    pub fn raw(mut self, text: &str) -> Self {
+        self.frames.push((self.now, text.to_owned()));
+        self
+    }
+
+    fn item(self, item: Item) -> Self {
+        let ids = Ids { task: Some("t1".to_owned()), context: Some("c1".to_owned()) };
+        let json = Writer { shape: self.protocol.shape(), ids: &ids }.item(&item);
+        let json = if self.protocol.binding == Binding::Rest {
+            json
+        } else {
+            envelope(&"r1".into(), "result", json)
+        };
+        self.raw(&format!("data: {json}\n\n"))
+    }
+
+    fn text(&self, text: &str, from_user: bool) -> Message {
+        Message { id: format!("m{}", self.frames.len()), from_user, text: text.to_owned() }
+    }
+
+    pub fn snapshot(self, state: State, artifacts: &[(&str, &str)]) -> Self {
+        let artifacts = artifacts.iter().map(|(id, text)| artifact(id, text)).collect();
+        let history = vec![self.text(PROMPT, true)];
+        self.item(Item::Task { status: status(state, None), artifacts, history })
+    }
+
+    pub fn status(self, state: State) -> Self {
+        self.item(Item::Status(status(state, None)))
+    }
+
+    pub fn done(self) -> Self {
+        self.status(Completed)
+    }
+
+    pub fn say(self, state: State, text: &str) -> Self {
+        let message = self.text(text, false);
+        self.item(Item::Status(status(state, Some(message))))
+    }
+
+    pub fn message(self, text: &str) -> Self {
+        let message = self.text(text, false);
+        self.item(Item::Message(message))
+    }
+
+    /// A non-append update. `id` is also the artifact's name.
+    pub fn artifact(mut self, id: &str, text: &str) -> Self {
+        id.clone_into(&mut self.artifact);
+        self.item(Item::Artifact { artifact: artifact(id, text), append: false, last_chunk: false })
+    }
+
+    /// Appends to the artifact that was last written.
+    pub fn append(self, text: &str) -> Self {
+        let artifact = artifact(&self.artifact, text);
+        self.item(Item::Artifact { artifact, append: true, last_chunk: false })
+    }
+
+    /// Streams the artifact "answer" and seals it.
+    pub fn chunks(self, texts: &[&str]) -> Self {
+        texts[1..].iter().fold(self.artifact("answer", texts[0]), |stream, text| stream.append(text)).sealed()
+    }
+
+    /// One chunk of an answer, as CAIPE streams it.
+    pub fn caipe_answer(self, text: &str) -> Self {
+        self.artifact("streaming_result", text).flagged(&["is_final_answer"])
+    }
+
+    /// Sets `lastChunk` on the last event.
+    pub fn sealed(self) -> Self {
+        match self.protocol.shape() {
+            Shape::Tagged => self.edit(r#""lastChunk":false"#, r#""lastChunk":true"#),
+            _ => self.edit(r#""artifact":"#, r#""lastChunk":true,"artifact":"#),
+        }
+    }
+
+    /// Sets metadata flags on the last event's artifact or message.
+    pub fn flagged(self, flags: &[&str]) -> Self {
+        let metadata: serde_json::Value = flags.iter().map(|flag| (*flag, true)).collect();
+        self.edit(r#""parts":"#, &format!(r#""metadata":{metadata},"parts":"#))
+    }
+
+    /// Changes the text of the last event.
+    #[track_caller]
+    pub fn edit(mut self, from: &str, to: &str) -> Self {
+        let (_, frame) = self.frames.last_mut().unwrap();
+        assert!(frame.contains(from), "{from} is not in {frame}");
+        *frame = frame.replacen(from, to, 1);
+        self
+    }
+
+    pub fn after(self, seconds: f64) -> Self {
+        Self { now: self.now + Duration::from_secs_f64(seconds), ..self }
+    }
+
+    pub fn ending(self, ending: Ending) -> Self {
+        Self { ending, ..self }
+    }
+
+    pub fn under(mut self, conventions: &str) -> Self {
+        self.options.conventions =
+            InForce::exactly(vec![crate::yaml::parse(conventions.as_bytes()).unwrap()]);
+        self
+    }
+
+    /// Adds a streaming request with the id "r1", and the response head.
+    pub fn served(mut self, status: u16, headers: &[(&str, &str)]) -> Self {
+        let outgoing = Outgoing {
+            message: self.text(PROMPT, true),
+            ids: Ids::default(),
+            metadata: Default::default(),
+            stream: true,
+        };
+        let url = format!("http://agent/{}", outgoing.route(self.protocol, None).join("/"));
+        let body = outgoing.body(self.protocol, None, "r1").to_string();
+        let headers = headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        self.head.push(Record::Request(Request { url, body, ..Request::default() }));
+        self.head.push(Record::Response(Response {
+            at: None,
+            http_version: "HTTP/1.1".into(),
+            status,
+            headers,
+        }));
+        self
+    }
+
+    pub fn live(self) -> Self {
+        self.served(200, &[("content-type", "text/event-stream; charset=utf-8")])
+    }
+
+    pub fn with_card(mut self, card: serde_json::Value) -> Self {
+        self.head.insert(0, Record::Card(a2alab_wire::card::Card { json: card }));
+        self
+    }
+
+    pub fn run(self) -> Run {
+        let mut session = Session::new(Arc::new(self.options));
+        let chunks = self.frames.into_iter().map(|(at, text)| Record::Chunk(Chunk::new(Some(at), text)));
+        let end = Record::End(End::new(Some(self.now), self.ending));
+        self.head.into_iter().chain(chunks).chain([end]).find_map(|record| session.feed(record)).unwrap()
+    }
+
+    /// Asserts that `rule` fires and nothing else does.
+    #[track_caller]
+    pub fn fires(self, rule: &Rule) -> Finding {
+        let mut run = self.run();
+        let fired: Vec<_> = run.findings.iter().map(|finding| finding.rule).collect();
+        assert_eq!(fired, [rule.id], "the answer was {:?}", run.answer);
+        run.findings.remove(0)
+    }
+
+    #[track_caller]
+    pub fn is_clean(self) {
+        let run = self.run();
+        assert_eq!(run.findings, [], "the answer was {:?}", run.answer);
+    }
+}

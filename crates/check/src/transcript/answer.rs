@@ -1,0 +1,129 @@
+//! Assembles the answer: the text that the user ends up with.
+
+use std::borrow::Cow;
+
+use a2alab_wire::state::State;
+
+use super::restatement::{self, Restated};
+use super::{Artifact, Passage, Place, Transcript};
+use crate::conventions::Role;
+
+/// Where the answer was found, in the order in which they are tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Artifacts,
+    Messages,
+    Closing,
+    Progress,
+    History,
+}
+
+#[derive(Debug)]
+pub struct Answer<'a> {
+    pub text: Cow<'a, Passage>,
+    pub source: Source,
+    /// The artifact that conventions declare to be the whole answer again.
+    pub declared: Option<&'a Artifact>,
+    /// Artifacts that are counted once, though nothing declares them restatements.
+    pub restated: Vec<Restated<'a>>,
+    /// The answer as status messages streamed it, if they did.
+    pub streamed: Option<Passage>,
+    /// Other artifact text that people saw.
+    superseded: Vec<&'a Passage>,
+    /// The event that first showed the answer's opening words.
+    pub first_seen: Option<Place>,
+}
+
+impl<'a> Answer<'a> {
+    pub fn assemble(transcript: &'a Transcript) -> Self {
+        let artifacts: Vec<_> =
+            transcript.artifacts.iter().filter(|artifact| artifact.holds_answer_text()).collect();
+        let mut answer = Self::from_artifacts(&artifacts);
+        if answer.text.is_blank() {
+            answer.fall_back(transcript);
+        }
+        let streams =
+            [(Source::Progress, &transcript.progress.text), (Source::Messages, &transcript.messages.text)];
+        answer.streamed = streams
+            .into_iter()
+            .filter(|(source, _)| *source != answer.source)
+            .find_map(|(_, stream)| restatement::streamed_form(stream, answer.text.as_str()));
+        let text = answer.text.as_str();
+        // Joining artifacts forgets where replaced text first appeared, so the first is asked too.
+        let candidates = answer.everything_seen().chain(artifacts.first().map(|artifact| &artifact.text));
+        answer.first_seen =
+            candidates.filter_map(|seen| seen.first_showing(text)).min_by_key(|place| place.event);
+        answer
+    }
+
+    /// The answer, and any other form of it that was on screen.
+    pub fn everything_seen(&self) -> impl Iterator<Item = &Passage> {
+        std::iter::once(&*self.text).chain(self.superseded.iter().copied()).chain(&self.streamed)
+    }
+
+    fn from_artifacts(artifacts: &[&'a Artifact]) -> Self {
+        let ranked =
+            artifacts.iter().rev().filter(|artifact| !artifact.text.is_blank()).filter_map(|artifact| {
+                if let Role::Restatement { rank } = artifact.role { Some((rank, *artifact)) } else { None }
+            });
+        let declared = ranked.min_by_key(|(rank, _)| *rank).map(|(_, artifact)| artifact);
+        let is_flagged = artifacts.iter().any(|artifact| !artifact.flagged.is_empty());
+        let (mut restated, mut superseded) = (Vec::new(), Vec::new());
+        let text = if declared.is_some() || is_flagged {
+            superseded.extend(artifacts.iter().map(|artifact| &artifact.text));
+            declared
+                .map_or_else(|| Cow::Owned(flagged_text(artifacts)), |artifact| Cow::Borrowed(&artifact.text))
+        } else {
+            let kept;
+            (kept, restated) = restatement::count_once(artifacts);
+            join(&kept)
+        };
+        Self {
+            text,
+            source: Source::Artifacts,
+            declared,
+            restated,
+            streamed: None,
+            superseded,
+            first_seen: None,
+        }
+    }
+
+    fn fall_back(&mut self, transcript: &'a Transcript) {
+        let state = transcript.state();
+        let went_wrong = state.is_some_and(|state| state.is_terminal() && state != State::Completed);
+        let sources = [
+            (Source::Messages, &transcript.messages.text, true),
+            (Source::Closing, &transcript.closing, !went_wrong),
+            (Source::Progress, &transcript.progress.text, true),
+            // Servers copy the message of a failed status into history.
+            (Source::History, &transcript.history, !went_wrong),
+        ];
+        if let Some((source, text, _)) =
+            sources.into_iter().find(|(_, text, counts)| *counts && !text.is_blank())
+        {
+            (self.source, self.text) = (source, Cow::Borrowed(text));
+        }
+    }
+}
+
+fn join<'a>(artifacts: &[&'a Artifact]) -> Cow<'a, Passage> {
+    if let [only] = artifacts {
+        return Cow::Borrowed(&only.text);
+    }
+    let mut joined = Passage::default();
+    for artifact in artifacts {
+        joined.push_separator("\n\n");
+        joined.extend_from(&artifact.text, 0..artifact.text.as_str().len());
+    }
+    Cow::Owned(joined)
+}
+
+fn flagged_text(artifacts: &[&Artifact]) -> Passage {
+    let mut joined = Passage::default();
+    for artifact in artifacts.iter().filter(|artifact| !artifact.flagged.is_empty()) {
+        joined.push_separator("\n\n");
+        artifact.flagged.iter().for_each(|range| joined.extend_from(&artifact.text, range.clone()));
+    }
+    joined
+}

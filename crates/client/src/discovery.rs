@@ -1,0 +1,136 @@
+//! Looks for an agent's card.
+
+use std::time::{Duration, Instant};
+
+use a2alab_wire::MIB;
+use a2alab_wire::capture::{Chunk, End, Ending, Record};
+use a2alab_wire::card::{Card, MAX_CARD_SIZE, WELL_KNOWN_NAMES};
+use a2alab_wire::protocol::Version;
+use reqwest::Method;
+use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
+use url::Url;
+
+use crate::Settings;
+use crate::address::with_segments;
+use crate::http::{Broken, Http, Outbound, elapsed};
+
+const RETRY_INTERVAL: Duration = Duration::from_millis(100);
+/// How long one attempt may take once `--wait` has all but run out.
+const SHORTEST_ATTEMPT: Duration = Duration::from_secs(10);
+
+pub(crate) struct Found {
+    pub card: Card,
+    pub url: Url,
+    /// The card is the host's, found above the path that the user gave.
+    pub is_above_address: bool,
+}
+
+/// A request for a card that gave none, kept as an exchange so that it is reported like any other.
+pub(crate) struct Miss {
+    pub records: Vec<Record>,
+    status: Option<u16>,
+    how: Ending,
+}
+
+pub(crate) fn is_card_url(url: &Url) -> bool {
+    url.path().ends_with(".json")
+}
+
+/// `Ok(None)` if the server is up but has no card.
+pub(crate) async fn find_card(http: &Http, settings: &Settings) -> Result<Option<Found>, Miss> {
+    let started = Instant::now();
+    loop {
+        let timeout = match settings.wait {
+            Duration::ZERO => settings.timeout,
+            wait => settings.timeout.min(wait.saturating_sub(started.elapsed()).max(SHORTEST_ATTEMPT)),
+        };
+        match try_candidates(http, settings, timeout).await {
+            Err(miss) if miss.may_be_starting() && started.elapsed() < settings.wait => {
+                tokio::time::sleep(RETRY_INTERVAL).await
+            }
+            Err(miss) if miss.how == Ending::Closed && !is_card_url(&settings.address.0) => return Ok(None),
+            outcome => return outcome,
+        }
+    }
+}
+
+impl Miss {
+    fn may_be_starting(&self) -> bool {
+        matches!(self.status, None | Some(502..=504))
+    }
+}
+
+async fn try_candidates(http: &Http, settings: &Settings, timeout: Duration) -> Result<Option<Found>, Miss> {
+    let address = &settings.address.0;
+    for (url, is_above_address) in candidates(address) {
+        match fetch(http, url.clone(), settings.version, timeout).await {
+            Ok(card) => return Ok(Some(Found { card, url, is_above_address })),
+            Err(miss) if miss.how != Ending::Closed || miss.may_be_starting() || is_card_url(address) => {
+                return Err(miss);
+            }
+            Err(_) => {}
+        }
+    }
+    Ok(None)
+}
+
+fn candidates(address: &Url) -> Vec<(Url, bool)> {
+    if is_card_url(address) {
+        return vec![(address.clone(), false)];
+    }
+    let well_known = |base: &Url, is_above| {
+        WELL_KNOWN_NAMES.map(|name| (with_segments(base, [".well-known", name]), is_above))
+    };
+    let mut all = well_known(address, false).to_vec();
+    if address.path() != "/" {
+        // Hosts with several agents put each card beside its endpoint.
+        all.push((with_segments(address, [WELL_KNOWN_NAMES[0]]), false));
+        let mut root = address.clone();
+        root.set_path("/");
+        all.extend(well_known(&root, true));
+    }
+    all
+}
+
+async fn fetch(http: &Http, url: Url, version: Option<Version>, timeout: Duration) -> Result<Card, Miss> {
+    let mut headers = HeaderMap::new();
+    headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
+    // The JavaScript SDK serves its 0.3 card to a request that names no version.
+    if version.is_none_or(|version| version == Version::V10) {
+        headers.insert("a2a-version", HeaderValue::from_static(Version::V10.name()));
+    }
+    let mut request = Outbound { method: Method::GET, url, headers, body: String::new(), protocol: None };
+    let (started, mut head, mut body) = (Instant::now(), None, Vec::new());
+    let download = async {
+        let mut response = http.send(&mut request).await?;
+        // A catch-all route may answer every GET with an endless stream.
+        if head.insert(http.response_record(&response, started)).is_event_stream() {
+            return Ok(());
+        }
+        while let Some(bytes) = response.chunk().await.map_err(|error| http.broken(error))? {
+            body.extend_from_slice(&bytes);
+            if body.len() > MAX_CARD_SIZE {
+                return Err(Broken {
+                    how: Ending::TooLarge,
+                    detail: Some(format!("a card may be {} MiB", MAX_CARD_SIZE / MIB)),
+                });
+            }
+        }
+        Ok(())
+    };
+    let outcome = tokio::time::timeout(timeout, download).await.unwrap_or(Err(Ending::TimedOut.into()));
+
+    let text = http.mask.text(&encoding_rs::UTF_8.decode(&body).0);
+    let is_whole = outcome.is_ok() && head.as_ref().is_some_and(|head| head.is_success());
+    if let Some(card) = serde_json::from_str(&text).ok().filter(|_| is_whole).and_then(Card::new) {
+        return Ok(card);
+    }
+    let Broken { how, detail } = outcome.err().unwrap_or(Ending::Closed.into());
+    let (at, status) = (Some(elapsed(started)), head.as_ref().map(|head| head.status));
+    let mut records = vec![Record::Request(http.request_record(&request))];
+    if let Some(head) = head.filter(|_| how == Ending::Closed) {
+        records.extend([Record::Response(head), Record::Chunk(Chunk::new(at, text))]);
+    }
+    records.push(Record::End(End { at, how, detail }));
+    Err(Miss { records, status, how })
+}

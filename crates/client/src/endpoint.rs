@@ -1,0 +1,176 @@
+//! Decides, from the card and the user's flags, where a message goes and in what form.
+
+use a2alab_wire::card::Interface;
+use a2alab_wire::protocol::{Binding, Protocol, Version};
+use url::Url;
+
+use crate::Settings;
+use crate::address::is_local;
+use crate::discovery::{Found, is_card_url};
+use crate::mask::mask_url;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Endpoint {
+    pub url: Url,
+    pub protocol: Protocol,
+    pub tenant: Option<String>,
+    /// The same path on the user's origin, for when the card's address cannot be reached.
+    pub if_unreachable: Option<Url>,
+    /// Nothing reliable says that the agent speaks 1.0, so a refusal is worth a try with 0.3.
+    pub may_be_older: bool,
+}
+
+/// Also returns what the user should be told about the choice.
+pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, Vec<String>) {
+    let address = &settings.address.0;
+    let mut notices = Vec::new();
+    let interfaces = found.map(|found| found.card.interfaces()).unwrap_or_default();
+    let listed = found.and_then(|found| best_interface(settings, found, &interfaces));
+    let offered = listed.as_ref().and_then(|(interface, _)| interface.protocol);
+    let protocol = Protocol {
+        version: settings.version.or(offered.map(|offered| offered.version)).unwrap_or(Version::V10),
+        binding: settings.binding.or(offered.map(|offered| offered.binding)).unwrap_or(Binding::JsonRpc),
+    };
+    // A card in the older shape that claims 1.0 often means the agent's own version.
+    let is_stated =
+        offered.is_some() && found.is_some_and(|found| found.card.json.get("supportedInterfaces").is_some());
+    let mut endpoint = Endpoint {
+        url: base_of(address),
+        protocol,
+        tenant: listed.as_ref().and_then(|(interface, _)| interface.tenant.clone()),
+        if_unreachable: None,
+        may_be_older: settings.version.is_none() && protocol.version == Version::V10 && !is_stated,
+    };
+
+    match (found, &listed) {
+        (None, _) => notices
+            .push(format!("no agent card found, so the URL is tried as {} endpoint", a(protocol.binding))),
+        (Some(_), None) => notices.push(format!(
+            "the card has no address that a2alab can use, so the URL is tried as {} endpoint",
+            a(protocol.binding)
+        )),
+        (Some(_), Some(_)) if offered != Some(protocol) => {
+            notices.push(format!("the card does not offer {protocol}; trying it all the same"))
+        }
+        _ => {}
+    }
+    match (&settings.endpoint, found.zip(listed)) {
+        (Some(given), _) => endpoint.url = given.0.clone(),
+        // The user named an endpoint that the host's card does not list.
+        (None, Some((found, (_, url)))) if found.is_above_address && !is_within(&url, address) => {}
+        (None, Some((_, (_, url)))) => follow(url, address, &mut endpoint, &mut notices),
+        (None, None) => {}
+    }
+    (endpoint, notices)
+}
+
+fn a(binding: Binding) -> String {
+    format!("{} {binding}", if binding == Binding::Rest { "an" } else { "a" })
+}
+
+/// The card's first interface that fits the flags, or failing that the nearest.
+fn best_interface<'a>(
+    settings: &Settings,
+    found: &Found,
+    all: &'a [Interface],
+) -> Option<(&'a Interface, Url)> {
+    let usable = all.iter().filter_map(|interface| {
+        let url =
+            found.url.join(&interface.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+        let Protocol { version, binding } = interface.protocol?;
+        let misfits = [
+            settings.binding.is_some_and(|wanted| wanted != binding),
+            settings.version.is_some_and(|wanted| wanted != version),
+            found.is_above_address && !is_within(&url, &settings.address.0),
+        ];
+        Some((misfits, interface, url))
+    });
+    usable.min_by_key(|(misfits, ..)| *misfits).map(|(_, interface, url)| (interface, url))
+}
+
+fn is_within(url: &Url, address: &Url) -> bool {
+    let rest = url.path().strip_prefix(address.path().trim_end_matches('/'));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// Goes to the card's address, unless that is only where the server binds.
+fn follow(url: Url, address: &Url, endpoint: &mut Endpoint, notices: &mut Vec<String>) {
+    let mut on_own_origin = address.clone();
+    on_own_origin.set_path(url.path());
+    on_own_origin.set_query(url.query().or(address.query()));
+    if url.origin() == address.origin() || is_local(&url) {
+        let is_same_server = (is_local(address) || url.host() == address.host())
+            && url.port_or_known_default() == address.port_or_known_default();
+        if !is_same_server || url.host_str() == Some("0.0.0.0") {
+            notices.push(format!(
+                "the card names {}, which is where the agent binds; using {}",
+                mask_url(&url),
+                mask_url(&on_own_origin)
+            ));
+        }
+        endpoint.url = on_own_origin;
+    } else {
+        (endpoint.url, endpoint.if_unreachable) = (url, Some(on_own_origin));
+    }
+}
+
+/// The address itself, or for a card's URL the place that the card describes.
+fn base_of(address: &Url) -> Url {
+    let parent = if address.path().contains("/.well-known/") { ".." } else { "." };
+    address.join(parent).ok().filter(|_| is_card_url(address)).unwrap_or_else(|| address.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use a2alab_wire::card::Card;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn chosen(address: &str, card: Value, adjust: impl FnOnce(&mut Settings)) -> (String, usize) {
+        let mut settings = Settings::new(address.parse().unwrap());
+        adjust(&mut settings);
+        let url = settings.address.0.join("/.well-known/agent-card.json").unwrap();
+        let found =
+            Found { card: Card { json: card }, url, is_above_address: settings.address.0.path() != "/" };
+        let (endpoint, notices) = choose(&settings, Some(&found));
+        (format!("{} {}", endpoint.url, endpoint.protocol), notices.len())
+    }
+
+    fn two_bindings() -> Value {
+        json!({"supportedInterfaces": [
+            {"url": "agent:50051", "protocolBinding": "GRPC", "protocolVersion": "1.0"},
+            {"url": "http://127.0.0.1:8000/rpc", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"},
+            {"url": "/rest", "protocolBinding": "HTTP+JSON", "protocolVersion": "0.3"},
+        ]})
+    }
+
+    #[test]
+    fn the_first_interface_that_fits_is_taken() {
+        assert_eq!(
+            chosen("8000", two_bindings(), |_| {}),
+            ("http://localhost:8000/rpc A2A 1.0 over JSON-RPC".into(), 0)
+        );
+        let rest = ("http://localhost:8000/rest A2A 0.3 over HTTP+JSON".to_owned(), 0);
+        assert_eq!(chosen("8000", two_bindings(), |settings| settings.binding = Some(Binding::Rest)), rest);
+        assert_eq!(chosen("localhost:8000/rest", two_bindings(), |_| {}), rest);
+    }
+
+    #[test]
+    fn a_bind_address_gives_way_to_the_users_origin_with_a_notice() {
+        assert_eq!(
+            chosen("8041", two_bindings(), |_| {}),
+            ("http://localhost:8041/rpc A2A 1.0 over JSON-RPC".into(), 1)
+        );
+    }
+
+    #[test]
+    fn another_host_is_followed_and_an_unlisted_endpoint_is_kept() {
+        let card = json!({"url": "https://agent.invalid/a2a", "protocolVersion": "0.3.0"});
+        assert_eq!(chosen("8000", card.clone(), |_| {}).0, "https://agent.invalid/a2a A2A 0.3 over JSON-RPC");
+        assert_eq!(
+            chosen("localhost:8000/b", card, |_| {}).0,
+            "http://localhost:8000/b A2A 0.3 over JSON-RPC"
+        );
+    }
+}

@@ -1,0 +1,198 @@
+//! Masks credentials in a body as it streams, keeping every chunk's borders and time.
+//!
+//! A credential may be cut by a chunk border, or by a model that repeats it a token at a time, one
+//! event each. So it is looked for both in the bytes and in the `"text"` values laid end to end.
+
+use std::collections::VecDeque;
+
+use a2alab_wire::capture::Chunk;
+
+/// Chunks are held for a match across events only from this length on, since any text may end in
+/// a credential's first letters. So this many characters, less one, can reach a capture.
+const HELD_FROM: usize = 4;
+
+pub(crate) struct BodyMasker {
+    in_bytes: Vec<Matcher>,
+    in_text: Vec<Matcher>,
+    lexer: TextLexer,
+    held: VecDeque<Held>,
+    length: u64,
+}
+
+struct Held {
+    start: u64,
+    chunk: Chunk,
+    hits: Vec<usize>,
+}
+
+impl BodyMasker {
+    pub(super) fn new(spellings: &[String]) -> Self {
+        let matchers = || {
+            spellings
+                .iter()
+                .map(|secret| Matcher { secret: secret.clone().into(), offsets: Vec::new() })
+                .collect()
+        };
+        Self {
+            in_bytes: matchers(),
+            in_text: matchers(),
+            lexer: TextLexer::default(),
+            held: VecDeque::new(),
+            length: 0,
+        }
+    }
+
+    /// Releases every chunk that cannot hold the start of a credential.
+    pub fn feed(&mut self, chunk: Chunk, mut release: impl FnMut(Chunk)) {
+        if self.in_bytes.is_empty() {
+            return release(chunk);
+        }
+        let mut hits = Vec::new();
+        for (offset, &byte) in (self.length..).zip(&chunk.bytes) {
+            let in_text = if self.lexer.is_text(byte) { &mut self.in_text[..] } else { &mut [] };
+            self.in_bytes.iter_mut().chain(in_text).for_each(|matcher| matcher.push(byte, offset, &mut hits));
+        }
+        let start = self.length;
+        self.length += chunk.bytes.len() as u64;
+        self.held.push_back(Held { start, chunk, hits: Vec::new() });
+        for hit in hits {
+            if let Some(held) = self.held.iter_mut().rfind(|held| held.start <= hit) {
+                held.hits.push((hit - held.start) as usize);
+            }
+        }
+
+        let open = self
+            .in_bytes
+            .iter()
+            .chain(self.in_text.iter().filter(|matcher| matcher.offsets.len() >= HELD_FROM));
+        let safe_until =
+            open.filter_map(|matcher| matcher.offsets.first().copied()).min().unwrap_or(self.length);
+        while let Some(held) =
+            self.held.pop_front_if(|held| held.start + held.chunk.bytes.len() as u64 <= safe_until)
+        {
+            release(held.masked());
+        }
+    }
+
+    pub fn finish(&mut self, release: impl FnMut(Chunk)) {
+        self.held.drain(..).map(Held::masked).for_each(release);
+    }
+}
+
+impl Held {
+    fn masked(self) -> Chunk {
+        let Self { mut chunk, mut hits, .. } = self;
+        if hits.is_empty() {
+            return chunk;
+        }
+        let mut bytes = chunk.bytes.to_vec();
+        hits.iter().for_each(|hit| bytes[*hit] = b'*');
+        hits.sort_unstable();
+        chunk.masked = hits.chunk_by(|a, b| a + 1 >= *b).map(|run| run[0]..run[run.len() - 1] + 1).collect();
+        Chunk { bytes: bytes.into(), ..chunk }
+    }
+}
+
+struct Matcher {
+    secret: Vec<u8>,
+    /// Where in the body each byte of the match so far lies.
+    offsets: Vec<u64>,
+}
+
+impl Matcher {
+    #[inline]
+    fn push(&mut self, byte: u8, offset: u64, hits: &mut Vec<u64>) {
+        let (secret, matched) = (&self.secret, self.offsets.len());
+        // The longest end of the match so far that this byte still continues.
+        let kept = (0..=matched)
+            .rev()
+            .find(|&kept| secret[kept] == byte && secret[..kept] == secret[matched - kept..matched]);
+        let Some(kept) = kept else { return self.offsets.clear() };
+        self.offsets.drain(..matched - kept);
+        self.offsets.push(offset);
+        if self.offsets.len() == secret.len() {
+            hits.append(&mut self.offsets);
+        }
+    }
+}
+
+/// Follows `"text": "…"` through a body, a byte at a time.
+#[derive(Clone, Copy)]
+enum TextLexer {
+    /// So many bytes of the key have been seen.
+    Key(usize),
+    BeforeValue,
+    Value,
+    Escape,
+}
+
+impl Default for TextLexer {
+    fn default() -> Self {
+        Self::Key(0)
+    }
+}
+
+impl TextLexer {
+    const KEY: &[u8] = b"\"text\":";
+
+    fn is_text(&mut self, byte: u8) -> bool {
+        let was = *self;
+        *self = match (was, byte) {
+            (Self::Key(seen), _) if byte != Self::KEY[seen] => Self::Key(usize::from(byte == b'"')),
+            (Self::Key(seen), _) if seen + 1 < Self::KEY.len() => Self::Key(seen + 1),
+            (Self::Key(_), _) | (Self::BeforeValue, b' ') => Self::BeforeValue,
+            (Self::BeforeValue, b'"') => Self::Value,
+            (Self::BeforeValue, _) | (Self::Value, b'"' | b'\n') => Self::Key(0),
+            (Self::Value, b'\\') => Self::Escape,
+            (Self::Value | Self::Escape, _) => Self::Value,
+        };
+        matches!((was, *self), (Self::Value | Self::Escape, Self::Value | Self::Escape))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::Mask;
+    use super::*;
+
+    const SECRET: &str = "abab/abc-12345";
+
+    fn masked<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Vec<Chunk> {
+        let (mut masker, mut out) = (Mask::new(&[SECRET.to_owned()]).body(), Vec::new());
+        pieces
+            .into_iter()
+            .for_each(|piece| masker.feed(Chunk::new(None, piece.to_vec()), |chunk| out.push(chunk)));
+        masker.finish(|chunk| out.push(chunk));
+        out
+    }
+
+    fn text_of(chunks: &[Chunk]) -> String {
+        String::from_utf8(chunks.iter().flat_map(|chunk| chunk.bytes.to_vec()).collect()).unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn only_the_secret_changes_wherever_the_chunks_are_cut(
+            body in "(ab|abab/abc-12345|abab/abc-1|x){0,12}",
+            size in 1..9usize,
+        ) {
+            let chunks = masked(body.as_bytes().chunks(size));
+            prop_assert_eq!(text_of(&chunks), body.replace(SECRET, &"*".repeat(SECRET.len())));
+            prop_assert_eq!(chunks.len(), body.len().div_ceil(size));
+            prop_assert_eq!(chunks.iter().any(|chunk| !chunk.masked.is_empty()), body.contains(SECRET));
+        }
+    }
+
+    #[test]
+    fn a_secret_is_masked_when_escaped_or_spread_over_events() {
+        assert_eq!(text_of(&masked([br"abab\/abc-12345".as_slice()])), "*".repeat(15));
+        let events = [r#"{"text":"key abab"}"#, r#"{"kind":"text","text": "/abc-"}"#, r#"{"text":"12345."}"#];
+        let expected = r#"{"text":"key ****"}{"kind":"text","text": "*****"}{"text":"*****."}"#;
+        assert_eq!(text_of(&masked(events.map(str::as_bytes))), expected);
+    }
+}

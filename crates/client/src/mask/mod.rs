@@ -1,0 +1,80 @@
+//! Keeps the credentials that we send out of everything that we record.
+
+mod body;
+
+use a2alab_wire::capture::Headers;
+pub(crate) use body::BodyMasker;
+use reqwest::header::HeaderMap;
+use url::Url;
+
+/// A shorter value would match ordinary text in a body.
+const SHORTEST_IN_BODY: usize = 8;
+
+pub(crate) fn names_a_credential(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let is_public =
+        name.ends_with("-authenticate") || name.contains("idempotency") || name.contains("ratelimit");
+    let words = ["auth", "cookie", "key", "token", "secret", "passw", "credential", "signature", "jwt"];
+    !is_public && (words.iter().any(|word| name.contains(word)) || matches!(name.as_str(), "code" | "sig"))
+}
+
+fn stars(text: &str) -> String {
+    "*".repeat(text.len())
+}
+
+pub(crate) fn mask_url(url: &Url) -> String {
+    let mut url = url.clone();
+    _ = (url.set_username(""), url.set_password(None));
+    let mask_pair = |pair: &str| match pair.split_once('=') {
+        Some((name, value)) if names_a_credential(name) => format!("{name}={}", stars(value)),
+        _ => pair.to_owned(),
+    };
+    let query = url.query().map(|query| query.split('&').map(mask_pair).collect::<Vec<_>>().join("&"));
+    url.set_query(query.as_deref());
+    url.into()
+}
+
+/// Every spelling in which the agent might send our credentials back.
+#[derive(Clone, Default)]
+pub(crate) struct Mask {
+    spellings: Vec<String>,
+}
+
+impl Mask {
+    pub fn new(secrets: &[String]) -> Self {
+        let mut spellings = Vec::new();
+        for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_IN_BODY) {
+            let quoted = serde_json::Value::from(secret.as_str()).to_string();
+            let in_json = &quoted[1..quoted.len() - 1];
+            let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+            spellings.extend([secret.clone(), in_json.to_owned(), in_json.replace('/', "\\/"), in_url]);
+        }
+        spellings.sort();
+        spellings.dedup();
+        Self { spellings }
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        self.spellings.iter().fold(text.to_owned(), |text, spelling| text.replace(spelling, &stars(spelling)))
+    }
+
+    pub fn headers(&self, headers: &HeaderMap) -> Headers {
+        let masked = headers.iter().map(|(name, value)| {
+            let text = String::from_utf8_lossy(value.as_bytes());
+            let is_protocol = name.as_str().contains("a2a-") || name.as_str().starts_with("accept");
+            let text = match text.split_once(' ') {
+                Some((scheme, rest)) if name == "authorization" => format!("{scheme} {}", stars(rest)),
+                _ if names_a_credential(name.as_str()) || (value.is_sensitive() && !is_protocol) => {
+                    stars(&text)
+                }
+                _ => self.text(&text),
+            };
+            (name.to_string(), text)
+        });
+        masked.collect()
+    }
+
+    pub fn body(&self) -> BodyMasker {
+        BodyMasker::new(&self.spellings)
+    }
+}

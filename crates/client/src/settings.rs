@@ -1,0 +1,53 @@
+//! How to reach an agent.
+
+use std::time::Duration;
+
+use a2alab_wire::protocol::{Binding, Version};
+
+use crate::{Address, Credentials};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub address: Address,
+    /// Overrides the address in the card.
+    pub endpoint: Option<Address>,
+    pub version: Option<Version>,
+    pub binding: Option<Binding>,
+    /// Overrides what the card says about streaming.
+    pub stream: Option<bool>,
+    pub credentials: Credentials,
+    pub http_version: HttpVersion,
+    pub insecure: bool,
+    /// Bounds one exchange.
+    pub timeout: Duration,
+    /// How long to keep trying an agent that is not up yet.
+    pub wait: Duration,
+}
+
+impl Settings {
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+
+    pub fn new(address: Address) -> Self {
+        Self {
+            address,
+            endpoint: None,
+            version: None,
+            binding: None,
+            stream: None,
+            credentials: Credentials::default(),
+            http_version: HttpVersion::default(),
+            insecure: false,
+            timeout: Self::DEFAULT_TIMEOUT,
+            wait: Duration::ZERO,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HttpVersion {
+    /// HTTP/2 where TLS offers it, and HTTP/1.1 otherwise.
+    #[default]
+    Negotiated,
+    Http1,
+    Http2,
+}

@@ -1,0 +1,63 @@
+//! Accepts connections, speaking HTTP/1.1 or HTTP/2 as each client chooses.
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use axum::Router;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::{JoinHandle, JoinSet};
+
+pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(30);
+/// Accepting fails while file descriptors are short, and would spin without a pause.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+/// A running server. Dropping it closes the port and every connection.
+#[derive(Debug)]
+pub struct Server {
+    address: SocketAddr,
+    task: JoinHandle<()>,
+}
+
+impl Server {
+    pub(crate) async fn start(host: &str, port: u16, router: Router) -> io::Result<Self> {
+        let listener = TcpListener::bind((host, port)).await?;
+        Ok(Self { address: listener.local_addr()?, task: tokio::spawn(accept(listener, router)) })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn accept(listener: TcpListener, router: Router) {
+    let mut connections = JoinSet::new();
+    loop {
+        match listener.accept().await {
+            Ok((socket, _)) => _ = connections.spawn(serve(socket, router.clone())),
+            Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
+        }
+        while connections.try_join_next().is_some() {}
+    }
+}
+
+async fn serve(socket: TcpStream, router: Router) {
+    _ = socket.set_nodelay(true);
+    // hyper's header timeout starts only once the first bytes have told it the HTTP version.
+    if tokio::time::timeout(READ_TIMEOUT, socket.peek(&mut [0])).await.is_err() {
+        return;
+    }
+    let mut builder = auto::Builder::new(TokioExecutor::new());
+    builder.http1().timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
+    // A client that goes away is no news.
+    _ = builder.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router)).await;
+}

@@ -1,0 +1,98 @@
+//! Plays the mock straight into the rules, on a simulated clock.
+
+use a2alab_check::conventions::InForce;
+use a2alab_check::report::Run;
+use a2alab_check::{Options, Session, rules};
+use a2alab_wire::capture::{Chunk, End, Ending, Record, Request, Response};
+use a2alab_wire::request::{Call, Outgoing};
+use a2alab_wire::write::{Ids, Message};
+use jiff::Timestamp;
+
+use super::performance::Performance;
+use super::*;
+
+fn judge(mock: &Mock, protocol: Protocol, stream: bool, options: Options) -> Run {
+    let message = Message { id: "m".into(), from_user: true, text: "hi".into() };
+    let outgoing = Outgoing { message, ids: Ids::default(), metadata: Default::default(), stream };
+    let (url, body) = (
+        format!("http://mock/{}", outgoing.route(protocol, None).join("/")),
+        outgoing.body(protocol, None, "1"),
+    );
+    let performance =
+        Performance::new(mock.script.clone(), Call::read(&url, &body).unwrap(), Timestamp::UNIX_EPOCH);
+    let (media_type, frames): (_, Vec<_>) = match stream {
+        true => (mock.script.media_type, performance.collect()),
+        false => (
+            "application/json",
+            [performance.collect_task()].map(|(wait, task)| (wait, task.to_string())).into(),
+        ),
+    };
+
+    let mut session = Session::new(Arc::new(options));
+    session.feed(Record::Request(Request {
+        url,
+        body: body.to_string(),
+        protocol: Some(protocol),
+        ..Request::default()
+    }));
+    let headers = vec![("content-type".to_owned(), media_type.to_owned())];
+    session.feed(Record::Response(Response {
+        at: None,
+        http_version: String::new(),
+        status: mock.script.status.as_u16(),
+        headers,
+    }));
+    let (mut now, mut how) = (Duration::ZERO, Ending::Closed);
+    for (wait, frame) in frames {
+        if wait > Duration::from_secs(60) {
+            how = Ending::LeftOpen;
+            break;
+        }
+        now += wait;
+        session.feed(Record::Chunk(Chunk::new(Some(now), frame)));
+    }
+    session.feed(Record::End(End::new(Some(now), how))).unwrap()
+}
+
+#[test]
+fn the_plain_reply_passes_every_rule_in_every_protocol() {
+    for chunks in [None, Some(1), Some(500)] {
+        let mock = Mock::new(Config { chunks, ..Config::default() }).unwrap();
+        for (protocol, stream) in Protocol::all().flat_map(|protocol| [(protocol, true), (protocol, false)]) {
+            let run = judge(&mock, protocol, stream, Options::default());
+            assert_eq!(run.findings, [], "{protocol}");
+            assert_eq!((run.protocol, run.state.as_deref()), (Some(protocol.version), Some("completed")));
+            assert_eq!(run.answer.split_whitespace().count(), chunks.map_or(15, |chunks| chunks as usize));
+        }
+    }
+}
+
+#[test]
+fn every_rule_has_a_fault_that_fires_it_and_no_other() {
+    for (rule, chunks) in
+        rules::ALL.iter().flat_map(|rule| [None, Some(1), Some(60)].map(|chunks| (rule, chunks)))
+    {
+        let faults = vec![Fault::for_rule(rule.id).unwrap_or_else(|| panic!("{} has no fault", rule.id))];
+        let mock = Mock::new(Config { faults, chunks, ..Config::default() }).unwrap();
+        for protocol in &mock.config.protocols {
+            let mut options = Options::default();
+            if rule.id == "required-artifact-missing" {
+                options.conventions = InForce::exactly(vec![
+                    a2alab_check::yaml::parse(b"required_artifacts: [answer]").unwrap(),
+                ]);
+            }
+            let fired: Vec<_> =
+                judge(&mock, *protocol, true, options).findings.iter().map(|finding| finding.rule).collect();
+            assert_eq!(fired, [rule.id], "{protocol} with {chunks:?} chunks");
+        }
+    }
+}
+
+#[test]
+fn any_two_faults_can_be_planted_together() {
+    for (first, second) in FAULTS.iter().flat_map(|first| FAULTS.iter().map(move |second| (first, second))) {
+        let mock = Mock::new(Config { faults: vec![first, second], ..Config::default() }).unwrap();
+        let run = judge(&mock, mock.config.protocols[0], true, Options::default());
+        assert!(run.events > 0, "{} with {}", first.rule, second.rule);
+    }
+}
