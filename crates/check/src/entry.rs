@@ -5,6 +5,7 @@ use std::time::Duration;
 use a2alab_wire::event::{Artifact, Body, Event, Kind, Part};
 use a2alab_wire::json::Json;
 use a2alab_wire::state::State;
+use indexmap::IndexMap;
 
 use crate::content::{Content, Sorted};
 use crate::transcript::Transcript;
@@ -94,6 +95,19 @@ impl Entry {
             pieces,
         }
     }
+}
+
+/// Each artifact's updates, in the order in which the artifacts first appeared.
+pub fn by_artifact(entries: &[Entry]) -> impl Iterator<Item = Vec<(&Entry, &Piece)>> {
+    let mut updates: IndexMap<&str, Vec<_>> = IndexMap::new();
+    for (entry, piece) in
+        entries.iter().flat_map(|entry| entry.pieces.iter().map(move |piece| (entry, piece)))
+    {
+        if let Some(id) = &piece.artifact_id {
+            updates.entry(id).or_default().push((entry, piece));
+        }
+    }
+    updates.into_values()
 }
 
 /// The 0.3 spelling, or the name as written if no version has it.

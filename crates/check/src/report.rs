@@ -70,6 +70,28 @@ impl Run {
     pub fn passed(&self) -> bool {
         self.error.is_none() && self.count(Severity::Error) == 0
     }
+
+    pub fn timings(&self) -> [Timing; 5] {
+        let Self { metrics, details: Details { limits, tools_ran, .. }, .. } = self;
+        let timing =
+            |name, value: Option<Millis>, good| Timing { name, value: value.map(|value| value.0), good };
+        [
+            timing("first event", metrics.first_event, None),
+            timing("first content", metrics.first_content, Some(limits.first_content)),
+            timing("first answer", metrics.first_answer, None),
+            timing("longest gap", metrics.longest_gap, Some(limits.gap)),
+            timing("total", metrics.total, Some(limits.total(*tools_ran))),
+        ]
+    }
+}
+
+/// A metric as people are shown it.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    pub name: &'static str,
+    pub value: Option<Duration>,
+    /// The most that no rule objects to.
+    pub good: Option<Duration>,
 }
 
 /// What people are shown beyond the JSON.
@@ -77,6 +99,8 @@ impl Run {
 pub struct Details {
     pub limits: Limits,
     pub tools_ran: bool,
+    /// The lines before the body in the source file, if the body stands in it as it was sent.
+    pub line_offset: Option<u32>,
     /// Text that is kept out of the answer, with what it is.
     pub asides: Vec<(&'static str, String)>,
     /// The answer has data or a file.
@@ -137,6 +161,24 @@ pub struct Finding {
     pub excerpts: Vec<Excerpt>,
 }
 
+impl Finding {
+    /// The line and column in the source file, where the file is the body itself.
+    pub fn position(&self, run: &Run) -> Option<(u32, Option<u32>)> {
+        let excerpt = self.excerpts.first()?;
+        Some((excerpt.line_in(run)?, excerpt.column))
+    }
+
+    /// Such as `late.sse:7:8, event 4`.
+    pub fn location(&self, run: &Run) -> Option<String> {
+        let event = self.event?;
+        Some(match self.position(run) {
+            Some((line, Some(column))) => format!("{}:{line}:{column}, event {event}", run.source),
+            Some((line, None)) => format!("{}:{line}, event {event}", run.source),
+            None => format!("event {event}"),
+        })
+    }
+}
+
 /// An error means that a user or an official client gets something wrong, a warning that some
 /// will. A note is advice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -169,6 +211,21 @@ pub struct Excerpt {
     pub line: Option<u32>,
     /// `None` for text that was assembled from chunks.
     pub column: Option<u32>,
+}
+
+impl Excerpt {
+    /// The line in the run's source file.
+    pub fn line_in(&self, run: &Run) -> Option<u32> {
+        Some(self.line?.saturating_add(run.details.line_offset?))
+    }
+
+    /// Its label. A secondary excerpt also says which event it is from.
+    pub fn described(&self, is_secondary: bool) -> String {
+        match self.event.filter(|_| is_secondary) {
+            Some(event) => format!("{} (event {event})", self.label),
+            None => self.label.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

@@ -13,6 +13,16 @@ pub struct YamlError {
     pub suggestion: Option<&'static str>,
 }
 
+impl YamlError {
+    /// The message, with the file's name in it.
+    pub fn in_file(&self, name: &str) -> String {
+        format!(
+            "{name}: {}",
+            self.message.trim_start_matches("error: ").replacen("<input>", name, 1).trim_end()
+        )
+    }
+}
+
 /// `bytes` may be UTF-16, with or without CRLF, as Windows editors save it.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);

@@ -59,9 +59,14 @@ impl Agent {
         self.endpoint.borrow().protocol
     }
 
+    /// `text` with our own credentials masked.
+    pub fn masked(&self, text: &str) -> String {
+        self.http.mask.text(text)
+    }
+
     /// With any credential masked.
     pub fn url(&self) -> String {
-        crate::mask::mask_url(&self.endpoint.borrow().url)
+        self.masked(&crate::mask::mask_url(&self.endpoint.borrow().url))
     }
 
     /// An agent with no card is given the benefit of the doubt.

@@ -77,6 +77,7 @@ impl Judge {
                 asides: asides.filter(|(_, text)| !text.trim().is_empty()).collect(),
                 has_attachment: transcript.has_attachment(),
                 entries: std::mem::take(entries),
+                line_offset: None,
                 past_limit: decoder.is_past_limit(),
                 not_traffic: is_other_file
                     .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),

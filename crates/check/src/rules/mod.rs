@@ -1,9 +1,11 @@
 //! The rules. Each is one file, which also holds its page and its tests, and one line below.
 
 mod check;
+mod pages;
 mod rule;
 
 pub(crate) use check::{Check, Outcome, Seen, Step};
+pub use pages::Pages;
 pub use rule::{Group, Rule, UnknownRule};
 
 /// What every rule file needs.

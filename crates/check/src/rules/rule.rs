@@ -15,7 +15,7 @@ pub struct Rule {
     pub spec: Option<&'static str>,
     /// Rules that report the cause of this one.
     pub hidden_by: &'static [&'static str],
-    pub(super) page: &'static str,
+    pub(super) doc: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +63,7 @@ impl Rule {
         fix: "",
         spec: None,
         hidden_by: &[],
-        page: "",
+        doc: "",
     };
 
     pub fn find(id: &str) -> Result<&'static Self, UnknownRule> {
@@ -80,12 +80,12 @@ impl Rule {
 
     /// One sentence.
     pub fn summary(&self) -> &'static str {
-        self.page.lines().next().unwrap_or_default().trim()
+        self.doc.lines().next().unwrap_or_default().trim()
     }
 
     /// The paragraphs after the summary, in Markdown.
     pub fn details(&self) -> Vec<String> {
-        let paragraphs = self.page.split("\n\n").skip(1);
+        let paragraphs = self.doc.split("\n\n").skip(1);
         paragraphs.map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
     }
 
@@ -107,7 +107,7 @@ impl PartialEq for Rule {
 macro_rules! declare_rule {
     ($(#[doc = $line:literal])+ $($field:ident: $value:expr,)+) => {
         $(#[doc = $line])+
-        pub static RULE: Rule = Rule { page: concat!($($line, "\n"),+), $($field: $value,)+ ..Rule::BLANK };
+        pub static RULE: Rule = Rule { doc: concat!($($line, "\n"),+), $($field: $value,)+ ..Rule::BLANK };
     };
 }
 pub(super) use declare_rule;

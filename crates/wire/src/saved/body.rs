@@ -2,19 +2,19 @@
 
 use std::io::{BufRead, Read};
 
-use super::{ReadError, Sink};
+use super::{Layout, ReadError, Sink};
 use crate::capture::{Chunk, End, Ending, Record, Response};
 
 const MAX_HEAD_SIZE: u64 = crate::MIB as u64;
 
-pub(super) fn read(mut input: impl BufRead, mut sink: impl Sink) -> Result<(), ReadError> {
+pub(super) fn read(mut input: impl BufRead, mut sink: impl Sink) -> Result<Layout, ReadError> {
     // `100 Continue`, a proxy's reply and redirects each print a head. The last one is the agent's.
-    let mut response = None;
+    let (mut response, mut head_lines) = (None, 0);
     while input.fill_buf()?.starts_with(b"HTTP/") {
-        response = Some(read_head(&mut input)?);
+        response = Some(read_head(&mut input, &mut head_lines)?);
     }
     if response.is_some_and(|response| sink(Record::Response(response)).is_break()) {
-        return Ok(());
+        return Ok(Layout::Body { head_lines });
     }
     loop {
         let bytes = input.fill_buf()?.to_vec();
@@ -24,13 +24,14 @@ pub(super) fn read(mut input: impl BufRead, mut sink: impl Sink) -> Result<(), R
         }
     }
     _ = sink(Record::End(End::new(None, Ending::Closed)));
-    Ok(())
+    Ok(Layout::Body { head_lines })
 }
 
-fn read_head(input: &mut impl BufRead) -> Result<Response, ReadError> {
+fn read_head(input: &mut impl BufRead, lines_read: &mut u32) -> Result<Response, ReadError> {
     let mut lines = input
         .take(MAX_HEAD_SIZE)
         .split(b'\n')
+        .inspect(|_| *lines_read = lines_read.saturating_add(1))
         .map(|line| line.map(|line| String::from_utf8_lossy(&line).trim().to_owned()));
     let status_line = lines.next().transpose()?.unwrap_or_default();
     let mut words = status_line.split_whitespace();

@@ -22,8 +22,10 @@ const MAX_DOCUMENT_SIZE: usize = 512 * MIB;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
     Capture,
-    /// A response body, with or without its head.
-    Body,
+    /// A response body, after so many lines of heads.
+    Body {
+        head_lines: u32,
+    },
     Caipe,
     Har,
 }
@@ -46,7 +48,7 @@ pub enum ReadError {
 pub trait Sink: FnMut(Record) -> ControlFlow<()> {}
 impl<F: FnMut(Record) -> ControlFlow<()>> Sink for F {}
 
-/// Every exchange that is emitted closes with [`Record::End`], unless the sink stops the reading.
+/// Every exchange closes with [`Record::End`]. A bare body does so even if the sink stops it.
 pub fn read(input: impl Read, mut sink: impl Sink) -> Result<Layout, ReadError> {
     // PowerShell saves UTF-16. Anything else passes through untouched, bad bytes included.
     let mut input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
@@ -56,7 +58,7 @@ pub fn read(input: impl Read, mut sink: impl Sink) -> Result<Layout, ReadError> 
     let input = BufReader::with_capacity(BUFFER_SIZE, Cursor::new(start).chain(input));
     let records = match layout {
         Layout::Capture => return capture::read(input, sink).map(|()| layout),
-        Layout::Body => return body::read(input, sink).map(|()| layout),
+        Layout::Body { .. } => return body::read(input, sink),
         Layout::Caipe => caipe::read(&whole(input)?)?,
         Layout::Har => har::read(&whole(input)?)?,
     };
@@ -65,7 +67,9 @@ pub fn read(input: impl Read, mut sink: impl Sink) -> Result<Layout, ReadError> 
 }
 
 fn sniff(start: &[u8]) -> Layout {
-    let Some(object) = start.trim_ascii_start().strip_prefix(b"{") else { return Layout::Body };
+    let Some(object) = start.trim_ascii_start().strip_prefix(b"{") else {
+        return Layout::Body { head_lines: 0 };
+    };
     let first_key = object.split(|byte| *byte == b'"').nth(1).unwrap_or_default();
     let first_line = object.split(|byte| *byte == b'\n').next().unwrap_or_default();
     let has = |text: &[u8], needle: &str| memmem::find(text, needle.as_bytes()).is_some();
@@ -76,7 +80,7 @@ fn sniff(start: &[u8]) -> Layout {
         b"log" => Layout::Har,
         b"format" | b"events" => Layout::Caipe,
         b"artifacts" if has(start, "\"artifact_name\"") || has(start, "\"elapsed_s\"") => Layout::Caipe,
-        _ => Layout::Body,
+        _ => Layout::Body { head_lines: 0 },
     }
 }
 

@@ -1,0 +1,136 @@
+//! Flags that say how to reach an agent, and what to send it.
+
+use std::time::Duration;
+
+use a2alab_client::{Address, Credentials, HttpVersion, Prompt, Settings};
+use a2alab_wire::protocol::{Binding, Version};
+use a2alab_wire::write::Ids;
+use clap::Args;
+use serde_json::{Map, Value};
+
+use super::values;
+use crate::problem::Problem;
+
+// Addresses and headers are parsed after clap, whose errors would quote any credential in them.
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+pub struct ConnectionArgs {
+    /// Send this bearer token
+    #[arg(long, visible_alias = "bearer", env = "A2ALAB_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+
+    /// Send this API key where the card asks for it, or else as X-API-Key
+    #[arg(long, value_name = "KEY")]
+    api_key: Option<String>,
+
+    /// Send this header, written as 'Name: value' (repeatable)
+    #[arg(short = 'H', long)]
+    header: Vec<String>,
+
+    /// Send messages here, whatever the card says
+    ///
+    /// Credentials go only to the agent's address and to this one.
+    #[arg(long, value_name = "URL")]
+    endpoint: Option<String>,
+
+    /// Speak this version, whatever the card prefers: 0.2, 0.3 or 1.0
+    #[arg(long, value_name = "VERSION")]
+    a2a_version: Option<Version>,
+
+    /// Use this binding, whatever the card prefers: jsonrpc or rest
+    #[arg(long, value_name = "BINDING")]
+    transport: Option<Binding>,
+
+    /// Ask for a stream even if the card does not offer one
+    #[arg(long, overrides_with = "no_stream")]
+    stream: bool,
+
+    /// Make a blocking send even if the agent streams
+    #[arg(long)]
+    no_stream: bool,
+
+    /// Give up on an exchange after this long
+    #[arg(long, value_name = "DURATION", value_parser = values::timeout, default_value = "300s")]
+    timeout: Duration,
+
+    /// Keep trying for this long while the agent is still starting
+    #[arg(long, value_name = "DURATION", value_parser = values::duration)]
+    wait: Option<Duration>,
+
+    /// Use HTTP/2, without TLS too
+    #[arg(long, conflicts_with = "http1")]
+    http2: bool,
+
+    /// Use HTTP/1.1 even if TLS offers HTTP/2
+    #[arg(long)]
+    http1: bool,
+
+    /// Accept any TLS certificate
+    #[arg(short = 'k', long)]
+    insecure: bool,
+}
+
+impl ConnectionArgs {
+    pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
+        let headers = self.header.iter().map(|header| header.parse()).collect::<Result<_, _>>();
+        let headers = headers.map_err(|error| {
+            Problem::new(format_args!("--header is not valid: {error}"), "for example: -H 'X-Tenant: acme'")
+        })?;
+        Ok(Settings {
+            address,
+            endpoint: self.endpoint.as_deref().map(parse_address).transpose()?,
+            version: self.a2a_version,
+            binding: self.transport,
+            stream: (self.stream || self.no_stream).then_some(self.stream),
+            credentials: Credentials { token: self.token.clone(), api_key: self.api_key.clone(), headers },
+            http_version: match (self.http1, self.http2) {
+                (true, _) => HttpVersion::Http1,
+                (_, true) => HttpVersion::Http2,
+                _ => HttpVersion::Negotiated,
+            },
+            insecure: self.insecure,
+            timeout: self.timeout,
+            wait: self.wait.unwrap_or_default(),
+        })
+    }
+}
+
+pub fn parse_address(text: &str) -> Result<Address, Problem> {
+    text.parse().map_err(|error| {
+        let shown = if text.contains(['@', '=']) { "the address".to_owned() } else { format!("\"{text}\"") };
+        Problem::new(
+            format_args!("{shown} is not an agent's address: {error}"),
+            "give a URL, host:port, or a port on localhost",
+        )
+    })
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Messages")]
+pub struct MessageArgs {
+    /// A message to send (repeatable)
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub message: Vec<String>,
+
+    /// Send the messages in this conversation
+    #[arg(long, value_name = "ID")]
+    context_id: Option<String>,
+
+    /// Continue this task, which is waiting for input
+    #[arg(long, value_name = "ID")]
+    task_id: Option<String>,
+
+    /// Add to the message's metadata: KEY=VALUE or a JSON object (repeatable)
+    #[arg(long, value_parser = values::metadata)]
+    metadata: Vec<Map<String, Value>>,
+}
+
+impl MessageArgs {
+    pub fn prompt(&self, text: &str) -> Prompt {
+        Prompt {
+            text: text.to_owned(),
+            ids: Ids { task: self.task_id.clone(), context: self.context_id.clone() },
+            metadata: self.metadata.iter().cloned().flatten().collect(),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Flags that change a verdict.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use a2alab_check::conventions::{Conventions, InForce};
+use a2alab_check::rules::{Rule, UnknownRule};
+use a2alab_check::{Limits, Options, yaml};
+use clap::Args;
+
+use super::values;
+use crate::problem::Problem;
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Rules")]
+pub struct VerdictArgs {
+    /// Silence a rule (repeatable)
+    #[arg(long, value_name = "RULE", value_parser = Rule::find, value_delimiter = ',')]
+    allow: Vec<&'static Rule>,
+
+    /// Raise a rule to an error; `warnings` raises them all (repeatable)
+    #[arg(long, value_name = "RULE", value_parser = denial, value_delimiter = ',')]
+    deny: Vec<Denial>,
+
+    /// What the agent's artifact names and flags mean: adk, caipe, general or a YAML file (repeatable)
+    ///
+    /// By default, built-in conventions are chosen from the stream.
+    #[arg(long, value_name = "NAME|FILE")]
+    conventions: Vec<String>,
+
+    /// Warn if no text comes for this long [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = values::duration)]
+    max_first_content: Option<Duration>,
+
+    /// Warn if no event comes for this long [default: 10s]
+    #[arg(long, value_name = "DURATION", value_parser = values::duration)]
+    max_gap: Option<Duration>,
+
+    /// Warn if the reply takes longer [default: 20s, or 120s if tools ran]
+    #[arg(long, value_name = "DURATION", value_parser = values::duration)]
+    max_total: Option<Duration>,
+
+    /// Stop reading a stream at a larger event [default: 64MiB]
+    #[arg(long, value_name = "SIZE", value_parser = values::event_size)]
+    max_event_size: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Denial {
+    Warnings,
+    Rule(&'static Rule),
+}
+
+fn denial(text: &str) -> Result<Denial, UnknownRule> {
+    if text == "warnings" { Ok(Denial::Warnings) } else { Rule::find(text).map(Denial::Rule) }
+}
+
+impl VerdictArgs {
+    pub fn options(&self, keep_entries: bool) -> Result<Options, Problem> {
+        let chosen = self.conventions.iter().map(|name| conventions(name)).collect::<Result<Vec<_>, _>>()?;
+        let defaults = Limits::default();
+        Ok(Options {
+            conventions: if chosen.is_empty() { InForce::default() } else { InForce::exactly(chosen) },
+            limits: Limits {
+                first_content: self.max_first_content.unwrap_or(defaults.first_content),
+                gap: self.max_gap.unwrap_or(defaults.gap),
+                total: self.max_total,
+                event_size: self.max_event_size.unwrap_or(defaults.event_size),
+            },
+            allow: self.allow.clone(),
+            deny: self
+                .deny
+                .iter()
+                .filter_map(|denial| if let Denial::Rule(rule) = denial { Some(*rule) } else { None })
+                .collect(),
+            deny_warnings: self.deny.iter().any(|denial| matches!(denial, Denial::Warnings)),
+            keep_entries,
+        })
+    }
+}
+
+fn conventions(name: &str) -> Result<Conventions, Problem> {
+    let (built_in, path) = (Conventions::built_in(), Path::new(name));
+    if let Some(found) = built_in.iter().find(|conventions| conventions.name == name) {
+        return Ok(found.clone());
+    }
+    if !path.exists() {
+        let names: Vec<_> = built_in.iter().map(|conventions| conventions.name.as_str()).collect();
+        let help = format!("give the path of a YAML file, or one of: {}", names.join(", "));
+        return Err(Problem::new(
+            format_args!("there are no conventions called \"{name}\", and no such file"),
+            help,
+        ));
+    }
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(yaml::MAX_SIZE as u64 + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| Problem::cannot_read(path, &error))? > yaml::MAX_SIZE {
+        return Err(Problem::new(
+            format_args!("{name} is larger than 8 MiB, the limit for a YAML file"),
+            "check that it is the right file",
+        ));
+    }
+    let mut parsed: Conventions = yaml::parse(&bytes).map_err(|error| {
+        let help = error.suggestion.map_or("docs/conventions.md describes the format".to_owned(), |key| {
+            format!("did you mean `{key}`?")
+        });
+        Problem::new(error.in_file(name), help)
+    })?;
+    if parsed.name.is_empty() {
+        parsed.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    }
+    Ok(parsed)
+}

@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use a2alab_check::report::Report;
+use clap::Args;
+
+use crate::args::{OutputArgs, VerdictArgs};
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::saved;
+
+/// Say what is wrong with saved traffic
+///
+/// Reads an a2alab capture, a response saved with `curl -N` (with or without -i), a JSON reply, a
+/// browser's HAR file, a CAIPE capture, or the A2A CLI's JSON Lines. The layout is told by content.
+#[derive(Debug, Args)]
+#[command(after_help = "\
+Examples:
+  a2alab check run.jsonl
+  a2alab check --verbose stream.sse
+  curl -sN ... | a2alab check - -o json")]
+pub struct Check {
+    /// The files to judge; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    verdict: VerdictArgs,
+}
+
+impl Check {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let outputs = self.output.resolve(self.files.iter().map(PathBuf::as_path))?;
+        let options = Arc::new(self.verdict.options(outputs.verbose)?);
+        let (mut runs, mut exit) = (Vec::new(), Exit::Passed);
+        for path in &self.files {
+            let (read, problem) = saved::judge(path, &options);
+            runs.extend(read);
+            if let Some(problem) = problem {
+                problem.print();
+                exit = Exit::Usage;
+            }
+        }
+        let exit = runs.iter().map(Exit::of_saved).fold(exit, Exit::max);
+        if !runs.is_empty() {
+            outputs.write(&Report::new(runs))?;
+        }
+        Ok(exit)
+    }
+}

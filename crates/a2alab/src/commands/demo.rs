@@ -1,0 +1,75 @@
+use std::time::Duration;
+
+use a2alab_check::Options;
+use a2alab_client::{Prompt, Settings};
+use a2alab_server::mock::{Config, EXAMPLE_PROMPT, Fault};
+use clap::Args;
+
+use super::mock;
+use crate::args::parse_address;
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::live::{self, Screen, Tracer};
+use crate::problem::Problem;
+use crate::render::style::{BOLD, HEADING};
+use crate::render::text;
+use crate::signals;
+
+/// Trace a healthy and a faulty built-in agent; needs no set-up
+#[derive(Debug, Args)]
+pub struct Demo {}
+
+/// A title, the agent's name, and its faults.
+const ACTS: [(&str, &str, &[&str]); 2] = [
+    ("A healthy agent", "Healthy agent", &[]),
+    (
+        "An agent whose every event is valid A2A, and whose users still complain",
+        "Faulty agent",
+        &["duplicate-answer", "marker-leak", "buffered-stream"],
+    ),
+];
+
+impl Demo {
+    pub fn run(self) -> Result<Exit, Problem> {
+        signals::block_on(1, async |interrupt| {
+            let mut screen = Screen::new(Console::stdout(), false, false);
+            let mut tracer =
+                Tracer::new(Options { keep_entries: true, ..Options::default() }, false, None, interrupt);
+            for (number, (title, name, faults)) in (1..).zip(ACTS) {
+                screen.write(&format!("{HEADING}{number}. {title}{HEADING:#}\n\n"));
+                let faults = faults.iter().filter_map(|rule| Fault::for_rule(rule)).collect();
+                let config = Config {
+                    name: name.to_owned(),
+                    delay: Duration::from_millis(60),
+                    faults,
+                    ..Config::default()
+                };
+                let server = mock::start(config, "127.0.0.1", 0).await?;
+                let run = match tracer.connect(Settings::new(parse_address(&server.url())?)).await? {
+                    Ok(agent) => {
+                        screen.introduce(&agent);
+                        tracer
+                            .exchange(
+                                &agent,
+                                Prompt { text: EXAMPLE_PROMPT.to_owned(), ..Prompt::default() },
+                                &mut screen,
+                            )
+                            .await
+                    }
+                    Err(Some(run)) => *run,
+                    Err(None) => return Ok(Exit::Interrupted),
+                };
+                if run.error.is_some() {
+                    live::print_failure(&run);
+                    return Ok(Exit::of_live(&run));
+                }
+                screen.write(&(text::verdict(&run, screen.view()) + "\n"));
+            }
+            screen.write(&format!(
+                "{HEADING}Next{HEADING:#}\n  {BOLD}a2alab trace 8000 \"Hello\"{BOLD:#}   watch your own agent on localhost:8000\n  \
+                 {BOLD}a2alab explain{BOLD:#}              list everything that is checked\n"
+            ));
+            screen.finish().map(|()| Exit::Passed)
+        })
+    }
+}

@@ -1,0 +1,47 @@
+use a2alab_check::rules::{self, Pages, Rule};
+use clap::{Args, ValueEnum};
+
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::render::{json, rule_pages};
+
+/// Show a rule's page, or list the rules
+#[derive(Debug, Args)]
+#[command(after_help = "\
+Examples:
+  a2alab explain
+  a2alab explain duplicate-answer")]
+pub struct Explain {
+    /// A rule's id, as a finding shows it
+    #[arg(value_parser = Rule::find)]
+    rule: Option<&'static Rule>,
+
+    /// The format; markdown and json give every page in full
+    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
+    output: PageFormat,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum PageFormat {
+    #[default]
+    Text,
+    Markdown,
+    Json,
+}
+
+impl Explain {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let mut console = Console::stdout();
+        let view = console.view(false);
+        console.write(&match (self.output, self.rule) {
+            (PageFormat::Text, Some(rule)) => rule_pages::text_page(rule, view),
+            (PageFormat::Text, None) => rule_pages::text_list(view),
+            (PageFormat::Markdown, Some(rule)) => rule_pages::markdown_page(rule),
+            (PageFormat::Markdown, None) => rule_pages::markdown_reference(),
+            (PageFormat::Json, Some(rule)) => json::to_string(&Pages::of(&[rule])),
+            (PageFormat::Json, None) => json::to_string(&Pages::of(rules::ALL)),
+        });
+        console.finish().map(|()| Exit::Passed)
+    }
+}

@@ -1,0 +1,112 @@
+use std::io;
+use std::time::Duration;
+
+use a2alab_check::rules::{Rule, UnknownRule};
+use a2alab_server::Server;
+use a2alab_server::mock::{self, Config, Fault, MAX_CHUNKS};
+use a2alab_wire::protocol::{Binding, Protocol, Version};
+use clap::Args;
+
+use crate::args::duration;
+use crate::console::{Console, note};
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::signals;
+
+/// Run an agent that needs no model, healthy or with a fault
+///
+/// It answers every message with the same reply. JSON-RPC is at / and HTTP+JSON under /rest, in
+/// A2A 1.0, 0.3 and 0.2, on HTTP/1.1 and HTTP/2. Once it is ready it prints `listening on URL`.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab mock --port 8000 --delay 50ms
+  a2alab mock --port 0 --fault duplicate-answer
+  a2alab mock --a2a-version 0.3 --transport rest --chunks 10000")]
+pub struct Mock {
+    /// Plant the fault that this rule reports (repeatable)
+    ///
+    /// Only the versions and bindings that can have the fault are offered. Faults show in
+    /// streams; a blocking send keeps those that survive in the finished task.
+    #[arg(long, value_name = "RULE", value_parser = fault, value_delimiter = ',')]
+    fault: Vec<&'static Fault>,
+
+    /// Reply with this many numbered chunks; at least 8 with a fault
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_CHUNKS)))]
+    chunks: Option<u32>,
+
+    /// Wait this long before each chunk
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "0")]
+    delay: Duration,
+
+    /// Offer only this version: 0.2, 0.3 or 1.0
+    #[arg(long, value_name = "VERSION")]
+    a2a_version: Option<Version>,
+
+    /// Offer only this binding: jsonrpc or rest
+    #[arg(long, value_name = "BINDING")]
+    transport: Option<Binding>,
+
+    /// Offer no streaming, only blocking sends
+    #[arg(long)]
+    no_stream: bool,
+
+    /// Require this bearer token; the card stays public
+    #[arg(long, visible_alias = "bearer")]
+    token: Option<String>,
+
+    /// The address to bind
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+
+    /// The port to bind; 0 picks a free one
+    #[arg(short, long, default_value_t = 8000)]
+    port: u16,
+}
+
+pub fn fault(id: &str) -> Result<&'static Fault, String> {
+    let rule = Rule::find(id).map_err(|error: UnknownRule| error.to_string())?;
+    Fault::for_rule(rule.id).ok_or_else(|| format!("no agent can cause {id} in one stream"))
+}
+
+impl Mock {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let is_offered = |protocol: &Protocol| {
+            self.a2a_version.is_none_or(|version| version == protocol.version)
+                && self.transport.is_none_or(|binding| binding == protocol.binding)
+        };
+        let config = Config {
+            protocols: Protocol::all().filter(is_offered).collect(),
+            streams: !self.no_stream,
+            token: self.token,
+            chunks: self.chunks,
+            delay: self.delay,
+            faults: self.fault.clone(),
+            ..Config::default()
+        };
+        let workers = std::thread::available_parallelism().map_or(1, usize::from);
+        signals::block_on(workers, async |interrupt| {
+            let server = start(config, &self.host, self.port).await?;
+            Console::stdout().write(&format!("listening on {}\n", server.url()));
+            if self.fault.iter().any(|fault| fault.rule == "required-artifact-missing") {
+                note("this fault shows under conventions that have `required_artifacts: [answer]`");
+            }
+            interrupt.wait().await;
+            Ok(Exit::Passed)
+        })
+    }
+}
+
+pub async fn start(config: Config, host: &str, port: u16) -> Result<Server, Problem> {
+    let mock = mock::Mock::new(config)
+        .map_err(|error| Problem::new(error, "leave out --a2a-version and --transport"))?;
+    mock.listen(host, port).await.map_err(|error| {
+        let help = match error.kind() {
+            io::ErrorKind::AddrInUse | io::ErrorKind::PermissionDenied => {
+                "choose another --port, or 0 for any free one"
+            }
+            _ => "give --host an address of this machine",
+        };
+        Problem::new(format_args!("cannot listen on {host}:{port}: {error}"), help)
+    })
+}

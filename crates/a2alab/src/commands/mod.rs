@@ -1,0 +1,60 @@
+//! The command line. Each subcommand has a file with its flags and its job.
+
+mod check;
+mod demo;
+mod explain;
+mod mock;
+mod trace;
+
+use clap::{Parser, Subcommand};
+
+use crate::exit::Exit;
+use crate::problem::Problem;
+
+const AFTER_HELP: &str = "\
+Start here:
+  a2alab demo                  See a healthy and a faulty agent; needs no set-up
+  a2alab trace 8000 \"Hello\"    Watch your own agent on localhost:8000
+
+Exit codes:
+  0 passed, 1 an error was found, 2 wrong usage or unreadable input,
+  3 unreachable, 4 credentials refused, 5 timed out, 130 interrupted";
+
+/// The test bench for A2A agents that stream: see what people really get, and why.
+#[derive(Parser)]
+#[command(name = "a2alab", version, after_help = AFTER_HELP, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Trace(Box<trace::Trace>),
+    Check(check::Check),
+    Explain(explain::Explain),
+    Mock(mock::Mock),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Exit, Problem> {
+        match self.command {
+            Command::Demo(command) => command.run(),
+            Command::Trace(command) => command.run(),
+            Command::Check(command) => command.run(),
+            Command::Explain(command) => command.run(),
+            Command::Mock(command) => command.run(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_flags_do_not_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

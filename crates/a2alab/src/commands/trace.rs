@@ -1,0 +1,133 @@
+use std::path::PathBuf;
+
+use a2alab_check::report::{Report, Run};
+use a2alab_client::Settings;
+use clap::Args;
+
+use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs, parse_address};
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::live::{self, CaptureFile, Screen, Tracer};
+use crate::output::Outputs;
+use crate::problem::Problem;
+use crate::render::{Format, text};
+use crate::signals;
+
+/// Stream messages to an agent, and say what is wrong with the replies
+///
+/// Shows each event as it arrives, then the answer that a user ends up with, the timings and the
+/// findings. The version and binding come from the agent's card. Each message starts a new
+/// conversation unless --context-id is given.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab trace 8000 \"What can you do?\"
+  a2alab trace https://agent.example.com -m Hello --token \"$TOKEN\" --save run.jsonl
+  a2alab trace 8000 --wait 30s --deny warnings -o report.json")]
+pub struct Trace {
+    /// A base URL, an endpoint, a card's URL, host:port, or a port on localhost
+    #[arg(required_unless_present = "url")]
+    agent: Option<String>,
+
+    /// What to send [default: an example from the card, or a greeting]
+    #[arg(value_name = "MESSAGE")]
+    texts: Vec<String>,
+
+    /// The agent, in place of AGENT
+    #[arg(long, visible_short_alias = 'a', visible_alias = "agent-card", value_name = "AGENT")]
+    url: Option<String>,
+
+    /// Keep a capture of every exchange, for `check`
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+
+    /// Show the request and the bytes of the response in place of the timeline
+    #[arg(long)]
+    raw: bool,
+
+    #[command(flatten)]
+    messages: MessageArgs,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    connection: ConnectionArgs,
+
+    #[command(flatten)]
+    verdict: VerdictArgs,
+}
+
+impl Trace {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let mut words = self.url.into_iter().chain(self.agent).chain(self.texts);
+        let address = words.next().unwrap_or_default();
+        if address.contains('.') && std::path::Path::new(&address).is_file() {
+            return Err(Problem::new(
+                format_args!("{address} is a file, not an agent"),
+                "`a2alab check` judges saved traffic",
+            ));
+        }
+        let settings = self.connection.settings(parse_address(&address)?)?;
+        let texts: Vec<_> = words.chain(self.messages.message.iter().cloned()).collect();
+        let outputs = self.output.resolve(self.save.as_deref())?;
+        let options = self.verdict.options(true)?;
+        let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
+
+        signals::block_on(1, async |interrupt| {
+            // The timeline is part of the text report. Beside any other format it is progress.
+            let console = if outputs.stdout == Format::Text { Console::stdout() } else { Console::stderr() };
+            let is_only_output =
+                capture.is_none() && !outputs.writes_files() && outputs.stdout == Format::Text;
+            let mut screen =
+                Screen::new(console, outputs.verbose, self.raw).ending_with_its_reader(is_only_output);
+            let mut tracer = Tracer::new(options, outputs.verbose, capture, interrupt);
+            let runs = trace(&mut tracer, &mut screen, settings, (&texts, &self.messages), &outputs).await?;
+            if screen.is_abandoned() {
+                return screen.finish().map(|()| Exit::Passed);
+            }
+            let exit = runs.iter().map(Exit::of_live).max().unwrap_or(Exit::Interrupted);
+            let report = Report::new(runs);
+            let written = if outputs.stdout == Format::Text {
+                screen.write(&text::summary(&report.runs, screen.view()));
+                outputs.write_files(&report)
+            } else {
+                outputs.write(&report)
+            };
+            let saved = tracer.finish().map(|path| path.inspect(|path| live::note_saved(path)));
+            written.and(saved).and(screen.finish()).map(|()| exit)
+        })
+    }
+}
+
+async fn trace(
+    tracer: &mut Tracer,
+    screen: &mut Screen,
+    settings: Settings,
+    (texts, messages): (&[String], &MessageArgs),
+    outputs: &Outputs,
+) -> Result<Vec<Run>, Problem> {
+    let mut runs = Vec::new();
+    let mut conclude = |run: Run, screen: &mut Screen| {
+        if outputs.stdout == Format::Text && run.http_status.is_some() {
+            screen.write(&text::verdict(&run, screen.view()));
+        }
+        if !screen.is_abandoned() {
+            live::print_failure(&run);
+        }
+        runs.push(run);
+    };
+    match tracer.connect(settings).await? {
+        Err(run) => run.into_iter().for_each(|run| conclude(*run, screen)),
+        Ok(agent) => {
+            screen.introduce(&agent);
+            for text in live::texts_or_example(texts, &agent) {
+                conclude(tracer.exchange(&agent, messages.prompt(&text), screen).await, screen);
+                if tracer.is_interrupted() || screen.is_abandoned() {
+                    break;
+                }
+            }
+        }
+    }
+    Ok(runs)
+}

@@ -1,0 +1,42 @@
+//! What stops a command: a cause and a next step.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+use crate::console::Console;
+use crate::render::safe;
+use crate::render::style::{ERROR, HELP};
+
+#[derive(Debug)]
+pub struct Problem {
+    message: String,
+    help: String,
+}
+
+impl Problem {
+    pub fn new(message: impl Display, help: impl Display) -> Self {
+        Self { message: message.to_string(), help: help.to_string() }
+    }
+
+    pub fn cannot_read(path: &Path, error: &io::Error) -> Self {
+        let help = match error.kind() {
+            io::ErrorKind::IsADirectory => "name the files in it",
+            io::ErrorKind::PermissionDenied => {
+                "check who owns the file: a capture is readable only by its owner"
+            }
+            _ => "check the path",
+        };
+        Self::new(format_args!("cannot read {}: {error}", path.display()), help)
+    }
+
+    pub fn cannot_write(path: &Path, error: &io::Error) -> Self {
+        let help = "check that its folder exists, may be written to and has room";
+        Self::new(format_args!("cannot write {}: {error}", path.display()), help)
+    }
+
+    pub fn print(&self) {
+        let (message, help) = (safe::block(&self.message), safe::line(&self.help));
+        Console::stderr().write(&format!("{ERROR}error{ERROR:#}: {message}\n{HELP}help{HELP:#}: {help}\n"));
+    }
+}

@@ -1,0 +1,87 @@
+//! Judges saved traffic: a file, or standard input.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use a2alab_check::report::Run;
+use a2alab_check::{Options, Session};
+use a2alab_wire::capture::Record;
+use a2alab_wire::saved::{self, Layout, ReadError};
+
+use crate::problem::Problem;
+
+const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl -N`, a JSON reply, a HAR file, \
+                        a CAIPE capture, or the A2A CLI's JSON Lines";
+
+/// The runs that could be read, and what stopped the reading, if anything did.
+pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>) {
+    let is_stdin = path == Path::new("-");
+    let source = if is_stdin { "-".into() } else { path.to_string_lossy() };
+    let input: Box<dyn Read> = match is_stdin {
+        true => Box::new(io::stdin().lock()),
+        false => match File::open(path) {
+            Ok(file) => Box::new(file),
+            Err(error) => return (Vec::new(), Some(Problem::cannot_read(path, &error))),
+        },
+    };
+
+    let (mut session, mut runs, mut has_requests) = (Session::new(options.clone()), Vec::new(), false);
+    let layout = saved::read(input, |record| {
+        has_requests |= matches!(record, Record::Request(_));
+        runs.extend(session.feed(record));
+        // A bare body may be endless, and holds no further exchange to skip to.
+        let is_hopeless = !has_requests && session.current().is_some_and(|analysis| analysis.is_past_limit());
+        if is_hopeless { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    for run in &mut runs {
+        run.source = source.to_string();
+        if let Ok(Layout::Body { head_lines }) = layout {
+            run.details.line_offset = Some(head_lines);
+        }
+    }
+
+    let name = if is_stdin { Path::new("standard input") } else { path };
+    let problem = match (layout, runs.first().and_then(|run| run.details.not_traffic.as_deref())) {
+        (Err(error), _) => Some(unreadable(name, &error)),
+        (_, Some(start)) => return (Vec::new(), Some(not_traffic(name, start))),
+        _ if runs.is_empty() => Some(Problem::new(
+            format_args!("{} holds no exchange", name.display()),
+            "the recording was killed before the agent replied: record it again",
+        )),
+        _ => None,
+    };
+    (runs, problem)
+}
+
+fn unreadable(path: &Path, error: &ReadError) -> Problem {
+    let help = match error {
+        ReadError::Io(error) => return Problem::cannot_read(path, error),
+        ReadError::TooNew { .. } => "upgrade a2alab, or record again with this version",
+        ReadError::DamagedCapture { .. } => "remove or mend that line, or record again",
+        ReadError::Malformed { .. } => {
+            "save it again in full, with the response bodies, once the stream has ended"
+        }
+        ReadError::TooLarge => "export only the requests that matter",
+    };
+    Problem::new(format_args!("cannot read {}: {error}", path.display()), help)
+}
+
+fn not_traffic(path: &Path, start: &str) -> Problem {
+    let start = start.trim_start();
+    let what = if start.starts_with('<') {
+        "it is an HTML or XML page".to_owned()
+    } else if start.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+        "it is a binary or compressed file".to_owned()
+    } else if start.starts_with('{') && (start.contains("\"capabilities\"") || start.contains("\"skills\"")) {
+        "it looks like an agent card".to_owned()
+    } else {
+        format!(
+            "it starts with \"{}\"",
+            start.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(50).collect::<String>()
+        )
+    };
+    Problem::new(format_args!("{} is not agent traffic: {what}", path.display()), EXPECTED)
+}
