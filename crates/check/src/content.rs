@@ -168,5 +168,6 @@ pub fn sort_parts<'a>(
 /// Most frameworks report a call in a progress message as `{name, args}`, with no flag.
 fn is_tool_shaped(data: Json<'_>) -> bool {
     let has_any = |keys: &[&str]| keys.iter().any(|key| data.get(key).is_some());
-    has_any(&["tool_name", "toolName"]) || (has_any(&["name"]) && has_any(&["args", "arguments", "response"]))
+    has_any(&["tool_name", "toolName", "tool_calls", "tool_results"])
+        || (has_any(&["name"]) && has_any(&["args", "arguments", "response"]))
 }

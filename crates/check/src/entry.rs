@@ -69,7 +69,7 @@ impl Entry {
             pieces.push(Piece {
                 artifact_id: Some(artifact.id.value.to_string()),
                 artifact_name: artifact.name.as_deref().map(str::to_owned),
-                running_length: after.artifacts.get(&*artifact.id.value).map_or(0, |known| known.characters),
+                running_length: after.artifacts.get(&artifact.id.value).map_or(0, |known| known.characters),
                 ..Piece::new(&artifact.parts, content)
             });
         }
@@ -129,11 +129,14 @@ pub struct ToolActivity {
 impl ToolActivity {
     pub(crate) fn read(data: Option<Json<'_>>, metadata: Option<Json<'_>>) -> Self {
         let nested = metadata.and_then(|metadata| metadata.get("tool_call"));
-        let sources = || [data, nested, metadata].into_iter().flatten();
+        let results = data.and_then(|data| data.get("tool_results"));
+        let listed =
+            results.or(data.and_then(|data| data.get("tool_calls"))).and_then(|list| list.items().next());
+        let sources = || [listed, data, nested, metadata].into_iter().flatten();
         let name =
             sources().find_map(|json| ["name", "tool_name", "toolName"].iter().find_map(|key| json.get(key)));
         let is_result = sources().flat_map(Json::members).any(|(key, value)| {
-            matches!(&*key, "response" | "result" | "output")
+            matches!(&*key, "response" | "result" | "output" | "tool_results")
                 || ((key.ends_with("type") || key == "status") && names_a_result(&value.to_text()))
         });
         Self { name: name.map_or("tool".into(), Json::to_text).into_owned(), is_result }

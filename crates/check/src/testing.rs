@@ -215,7 +215,7 @@ impl Stream {
     }
 
     #[track_caller]
-    pub fn is_clean(self) {
+    pub fn passes(self) {
         let run = self.run();
         assert_eq!(run.findings, [], "the answer was {:?}", run.answer);
     }

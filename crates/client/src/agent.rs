@@ -46,10 +46,20 @@ impl Agent {
         let place =
             |card| settings.credentials.place(&settings.address.0, card).map_err(ConnectError::Credentials);
         let http = Http::new(settings.clone(), place(None)?);
-        let found = discovery::find_card(&http, &settings)
-            .await
-            .map_err(|miss| ConnectError::NoAnswer(miss.records))?;
-        let (endpoint, notices) = endpoint::choose(&settings, found.as_ref());
+        let mut notices = Vec::new();
+        let found = match discovery::find_card(&http, &settings).await {
+            Ok(found) => Some(found),
+            Err(miss) => {
+                let status = miss.answer().filter(|_| !discovery::is_card_url(&settings.address.0));
+                let status = status.ok_or(ConnectError::NoAnswer(miss.records))?;
+                notices.push(format!(
+                    "no agent card found (HTTP {status}), so the URL is tried as the endpoint"
+                ));
+                None
+            }
+        };
+        let (endpoint, choices) = endpoint::choose(&settings, found.as_ref());
+        notices.extend(choices.iter().map(|notice| http.mask.text(notice)));
         let card = found.map(|found| found.card);
         let http = http.with_credentials(place(card.as_ref())?);
         Ok(Self { settings, http, endpoint: watch::Sender::new(endpoint), card, notices })

@@ -36,8 +36,7 @@ pub(crate) fn is_card_url(url: &Url) -> bool {
     url.path().ends_with(".json")
 }
 
-/// `Ok(None)` if the server is up but has no card.
-pub(crate) async fn find_card(http: &Http, settings: &Settings) -> Result<Option<Found>, Miss> {
+pub(crate) async fn find_card(http: &Http, settings: &Settings) -> Result<Found, Miss> {
     let started = Instant::now();
     loop {
         let timeout = match settings.wait {
@@ -48,35 +47,47 @@ pub(crate) async fn find_card(http: &Http, settings: &Settings) -> Result<Option
             Err(miss) if miss.may_be_starting() && started.elapsed() < settings.wait => {
                 tokio::time::sleep(RETRY_INTERVAL).await
             }
-            Err(miss) if miss.how == Ending::Closed && !is_card_url(&settings.address.0) => return Ok(None),
             outcome => return outcome,
         }
     }
 }
 
 impl Miss {
+    /// The HTTP status, if the server is up and only has no card there.
+    pub fn answer(&self) -> Option<u16> {
+        self.status.filter(|_| self.how == Ending::Closed)
+    }
+
     fn may_be_starting(&self) -> bool {
         matches!(self.status, None | Some(502..=504))
     }
 }
 
-async fn try_candidates(http: &Http, settings: &Settings, timeout: Duration) -> Result<Option<Found>, Miss> {
-    let address = &settings.address.0;
-    for (url, is_above_address) in candidates(address) {
-        match fetch(http, url.clone(), settings.version, timeout).await {
-            Ok(card) => return Ok(Some(Found { card, url, is_above_address })),
-            Err(miss) if miss.how != Ending::Closed || miss.may_be_starting() || is_card_url(address) => {
-                return Err(miss);
-            }
-            Err(_) => {}
+/// Of several misses, the first is the one to report.
+async fn try_candidates(http: &Http, settings: &Settings, timeout: Duration) -> Result<Found, Miss> {
+    let attempt = async |(url, is_above_address): (Url, bool)| {
+        let card = fetch(http, url.clone(), settings.version, timeout).await?;
+        Ok(Found { card, url, is_above_address })
+    };
+    let (likeliest, others) = candidates(&settings.address.0);
+    let first_miss: Miss = match attempt((likeliest, false)).await {
+        Err(miss) => miss,
+        found => return found,
+    };
+    for candidate in
+        others.into_iter().filter(|_| first_miss.answer().is_some() && !first_miss.may_be_starting())
+    {
+        match attempt(candidate).await {
+            Err(miss) if miss.how != Ending::TooLarge => {}
+            outcome => return outcome,
         }
     }
-    Ok(None)
+    Err(first_miss)
 }
 
-fn candidates(address: &Url) -> Vec<(Url, bool)> {
+fn candidates(address: &Url) -> (Url, Vec<(Url, bool)>) {
     if is_card_url(address) {
-        return vec![(address.clone(), false)];
+        return (address.clone(), Vec::new());
     }
     let well_known = |base: &Url, is_above| {
         WELL_KNOWN_NAMES.map(|name| (with_segments(base, [".well-known", name]), is_above))
@@ -89,7 +100,7 @@ fn candidates(address: &Url) -> Vec<(Url, bool)> {
         root.set_path("/");
         all.extend(well_known(&root, true));
     }
-    all
+    (all.remove(0).0, all)
 }
 
 async fn fetch(http: &Http, url: Url, version: Option<Version>, timeout: Duration) -> Result<Card, Miss> {

@@ -7,7 +7,7 @@ use url::Url;
 use crate::Settings;
 use crate::address::is_local;
 use crate::discovery::{Found, is_card_url};
-use crate::mask::mask_url;
+use crate::mask::{mask_url, names_a_credential};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Endpoint {
@@ -43,12 +43,9 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
     };
 
     match (found, &listed) {
-        (None, _) => notices
-            .push(format!("no agent card found, so the URL is tried as {} endpoint", a(protocol.binding))),
-        (Some(_), None) => notices.push(format!(
-            "the card has no address that a2alab can use, so the URL is tried as {} endpoint",
-            a(protocol.binding)
-        )),
+        (Some(_), None) => notices.push(
+            "the card has no address that a2alab can use, so the URL is tried as the endpoint".to_owned(),
+        ),
         (Some(_), Some(_)) if offered != Some(protocol) => {
             notices.push(format!("the card does not offer {protocol}; trying it all the same"))
         }
@@ -62,10 +59,6 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
         (None, None) => {}
     }
     (endpoint, notices)
-}
-
-fn a(binding: Binding) -> String {
-    format!("{} {binding}", if binding == Binding::Rest { "an" } else { "a" })
 }
 
 /// The card's first interface that fits the flags, or failing that the nearest.
@@ -97,7 +90,9 @@ fn is_within(url: &Url, address: &Url) -> bool {
 fn follow(url: Url, address: &Url, endpoint: &mut Endpoint, notices: &mut Vec<String>) {
     let mut on_own_origin = address.clone();
     on_own_origin.set_path(url.path());
-    on_own_origin.set_query(url.query().or(address.query()));
+    // A key in the user's URL is needed at the endpoint too.
+    let has_key = address.query_pairs().any(|(name, _)| names_a_credential(&name));
+    on_own_origin.set_query(url.query().or(address.query().filter(|_| has_key)));
     if url.origin() == address.origin() || is_local(&url) {
         let is_same_server = (is_local(address) || url.host() == address.host())
             && url.port_or_known_default() == address.port_or_known_default();

@@ -130,7 +130,7 @@ impl MessageArgs {
         Prompt {
             text: text.to_owned(),
             ids: Ids { task: self.task_id.clone(), context: self.context_id.clone() },
-            metadata: self.metadata.iter().cloned().flatten().collect(),
+            metadata: self.metadata.iter().flat_map(Map::clone).collect(),
         }
     }
 }

@@ -8,6 +8,7 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const HEADING: Style = Style::new().bold().underline();
 pub const ACCENT: Style = AnsiColor::Cyan.on_default();
+pub const GUTTER: Style = AnsiColor::BrightBlue.on_default().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();

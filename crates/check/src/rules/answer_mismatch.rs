@@ -120,18 +120,18 @@ mod tests {
     #[test]
     fn notes_narration_and_white_space_are_fine() {
         let whole = DELTAS.concat();
-        stream().chunks(&DELTAS).artifact("answer", &format!("{whole}\n")).sealed().done().is_clean();
+        stream().chunks(&DELTAS).artifact("answer", &format!("{whole}\n")).sealed().done().passes();
         in_statuses(&["Pricing the fence", DELTAS[0], "Checking stock...", DELTAS[1], DELTAS[2], "Done"])
             .artifact("a", &whole)
             .done()
-            .is_clean();
+            .passes();
         in_statuses(&["Let me", " see. ", DELTAS[0], DELTAS[1], DELTAS[2]])
             .artifact("a", &whole)
             .done()
-            .is_clean();
+            .passes();
         in_statuses(&["The fence is being priced", "The labour is being priced"])
             .artifact("a", &whole)
             .done()
-            .is_clean();
+            .passes();
     }
 }

@@ -47,6 +47,6 @@ mod tests {
 
     #[test]
     fn the_completed_status_may_hold_it() {
-        stream().say(Working, "Looking").say(Completed, "It is cold.").is_clean();
+        stream().say(Working, "Looking").say(Completed, "It is cold.").passes();
     }
 }

@@ -46,6 +46,6 @@ mod tests {
 
     #[test]
     fn the_opening_task_may_create_it() {
-        empty().snapshot(Working, &[("answer", "Hello")]).append(" there").sealed().done().is_clean();
+        empty().snapshot(Working, &[("answer", "Hello")]).append(" there").sealed().done().passes();
     }
 }

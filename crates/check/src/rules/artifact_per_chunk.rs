@@ -65,6 +65,6 @@ mod tests {
 
     #[test]
     fn whole_results_are_fine() {
-        separately(&["apple", "pear", "plum", "fig", "A whole sentence."]).is_clean();
+        separately(&["apple", "pear", "plum", "fig", "A whole sentence."]).passes();
     }
 }

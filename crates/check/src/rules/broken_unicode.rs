@@ -113,6 +113,6 @@ mod tests {
 
     #[test]
     fn real_accents_are_fine() {
-        answer("SÃO PAULO, “IRMÃ”, Âge, „Fuß“, «\u{a0}café\u{a0}», ÉTÉ… and `Ã©` in code").is_clean();
+        answer("SÃO PAULO, “IRMÃ”, Âge, „Fuß“, «\u{a0}café\u{a0}», ÉTÉ… and `Ã©` in code").passes();
     }
 }

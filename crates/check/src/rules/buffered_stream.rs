@@ -121,7 +121,7 @@ mod tests {
 
     #[test]
     fn a_fast_model_or_a_quick_reply_is_fine() {
-        paced(stream().after(2.0), 0.02).is_clean();
-        paced(stream().after(0.5), 0.0).is_clean();
+        paced(stream().after(2.0), 0.02).passes();
+        paced(stream().after(0.5), 0.0).passes();
     }
 }

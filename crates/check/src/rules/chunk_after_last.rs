@@ -41,12 +41,6 @@ mod tests {
 
     #[test]
     fn another_artifact_is_fine() {
-        stream()
-            .chunks(&["Hello", " there."])
-            .artifact("b", "Good")
-            .append("bye.")
-            .sealed()
-            .done()
-            .is_clean();
+        stream().chunks(&["Hello", " there."]).artifact("b", "Good").append("bye.").sealed().done().passes();
     }
 }

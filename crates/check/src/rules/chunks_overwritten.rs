@@ -96,15 +96,15 @@ mod tests {
 
     #[test]
     fn snapshots_placeholders_and_progress_are_fine() {
-        replacing(&["It", "It is", "It is cold."]).is_clean();
-        replacing(&["Working on it", "The roof has two loose tiles and a blocked gutter."]).is_clean();
-        replacing(&["Read 10 of 30 files", "Read 20 of 30 files", "Read 30 of 30 files"]).is_clean();
+        replacing(&["It", "It is", "It is cold."]).passes();
+        replacing(&["Working on it", "The roof has two loose tiles and a blocked gutter."]).passes();
+        replacing(&["Read 10 of 30 files", "Read 20 of 30 files", "Read 30 of 30 files"]).passes();
         replacing(&[
             "Searching",
             "Reading pages",
             "Summing up",
             "The roof has two loose tiles and a blocked gutter.",
         ])
-        .is_clean();
+        .passes();
     }
 }

@@ -61,6 +61,6 @@ mod tests {
 
     #[test]
     fn parameters_and_case_are_fine() {
-        answer("Hi").served(200, &[("Content-Type", "Text/Event-Stream;charset=UTF-8")]).is_clean();
+        answer("Hi").served(200, &[("Content-Type", "Text/Event-Stream;charset=UTF-8")]).passes();
     }
 }

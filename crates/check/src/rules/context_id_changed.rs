@@ -44,6 +44,6 @@ mod tests {
 
     #[test]
     fn a_1_0_task_may_leave_it_out() {
-        stream().edit(r#""contextId":"c1","#, "").artifact("a", "Hi").done().is_clean();
+        stream().edit(r#""contextId":"c1","#, "").artifact("a", "Hi").done().passes();
     }
 }

@@ -51,6 +51,6 @@ mod tests {
 
     #[test]
     fn a_chance_prefix_and_a_ruled_line_are_fine() {
-        stream().chunks(&["See", " the", " theory", "-", "--", "---"]).done().is_clean();
+        stream().chunks(&["See", " the", " theory", "-", "--", "---"]).done().passes();
     }
 }

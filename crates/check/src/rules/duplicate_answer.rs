@@ -130,9 +130,9 @@ mod tests {
         answer(&format!(
             "The nets are mended and the lamps are lit. {TEXT} The gulls are loud on the wall. {TEXT}"
         ))
-        .is_clean();
-        answer(&"ha ".repeat(60)).is_clean();
-        answer("```\nprint('hello there, all of you')\nprint('hello there, all of you')\n```").is_clean();
-        answer("Yes, it is. Yes, it is.").is_clean();
+        .passes();
+        answer(&"ha ".repeat(60)).passes();
+        answer("```\nprint('hello there, all of you')\nprint('hello there, all of you')\n```").passes();
+        answer("Yes, it is. Yes, it is.").passes();
     }
 }

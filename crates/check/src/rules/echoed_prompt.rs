@@ -56,6 +56,6 @@ mod tests {
 
     #[test]
     fn a_partial_quote_is_fine() {
-        answer("What is the weather in Oslo like? Cold.").is_clean();
+        answer("What is the weather in Oslo like? Cold.").passes();
     }
 }

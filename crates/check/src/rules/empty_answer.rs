@@ -64,10 +64,6 @@ mod tests {
 
     #[test]
     fn a_file_is_an_answer() {
-        stream()
-            .artifact("a", "")
-            .edit(r#""text":"""#, r#""url":"https://files.invalid/a""#)
-            .done()
-            .is_clean();
+        stream().artifact("a", "").edit(r#""text":"""#, r#""url":"https://files.invalid/a""#).done().passes();
     }
 }

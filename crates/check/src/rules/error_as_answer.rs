@@ -4,6 +4,7 @@ use regex::bytes::Regex;
 
 use super::prelude::*;
 use crate::text::pattern;
+use crate::text::words::{ends_a_sentence, words};
 
 declare_rule! {
     /// The task completes, but its answer is an error.
@@ -61,6 +62,21 @@ static EXPLANATION: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// "Means", in other languages that models often answer in.
+const EXPLAINS: [&str; 11] = [
+    "表示",
+    "意味",
+    "意思是",
+    "说明",
+    "의미",
+    " означает",
+    " bedeutet",
+    " signifie",
+    " significa",
+    " betekent",
+    " oznacza",
+];
+
 impl Check for Checker {
     fn finish(&mut self, Outcome { transcript, answer, .. }: &Outcome<'_>, findings: &mut Findings) {
         let whole = answer.text.as_str();
@@ -93,7 +109,9 @@ fn error_start(text: &str) -> Option<usize> {
         (_, Some(at)) if stands_alone(&text[..at], text.len()) => at,
         _ => return None,
     };
-    (!EXPLANATION.is_match(text.as_bytes()) && !ends_in_prose(&text[start..])).then_some(start)
+    let is_explained =
+        EXPLANATION.is_match(text.as_bytes()) || EXPLAINS.iter().any(|word| text.contains(word));
+    (!is_explained && !ends_in_prose(&text[start..])).then_some(start)
 }
 
 /// Nothing comes before the error but a fence, or a few words of an answer that then broke off.
@@ -113,9 +131,9 @@ fn ends_in_prose(text: &str) -> bool {
         .any(|words| last.to_lowercase().contains(words));
     !last.starts_with([' ', '\t'])
         && !MACHINE_ERROR.is_match(last.as_bytes())
-        && last.split_whitespace().count() >= 8
+        && words(last).count() >= 10
         && !is_apology
-        && last.ends_with(['.', '!', '?'])
+        && ends_a_sentence(last)
 }
 
 #[cfg(test)]
@@ -148,6 +166,6 @@ mod tests {
             "ValueError: bad input\n\nConvert the string to a number before you pass it to the function.",
             "429 Too Many Requests is the status that a server sends to slow you down.",
         ];
-        texts.iter().for_each(|text| answer(text).is_clean());
+        texts.iter().for_each(|text| answer(text).passes());
     }
 }

@@ -56,7 +56,7 @@ mod tests {
 
     #[test]
     fn one_closing_snapshot_is_fine() {
-        answer("Hi").snapshot(Completed, &[]).is_clean();
+        answer("Hi").snapshot(Completed, &[]).passes();
         answer("Hi").snapshot(Completed, &[]).snapshot(Completed, &[]).fires(&RULE);
     }
 }

@@ -44,6 +44,6 @@ mod tests {
 
     #[test]
     fn a_flagged_chunk_is_fine() {
-        stream().caipe_answer("Hi").artifact("final_result", "Hi").done().is_clean();
+        stream().caipe_answer("Hi").artifact("final_result", "Hi").done().passes();
     }
 }

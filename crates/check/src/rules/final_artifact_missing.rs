@@ -40,6 +40,6 @@ mod tests {
 
     #[test]
     fn a_partial_result_stands_in() {
-        stream().caipe_answer("Hi").artifact("partial_result", "Hi").done().is_clean();
+        stream().caipe_answer("Hi").artifact("partial_result", "Hi").done().passes();
     }
 }

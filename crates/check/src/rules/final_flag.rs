@@ -70,6 +70,6 @@ mod tests {
 
     #[test]
     fn a_closing_question_may_be_final() {
-        stream_0_3().say(InputRequired, "Which city?").is_clean();
+        stream_0_3().say(InputRequired, "Which city?").passes();
     }
 }

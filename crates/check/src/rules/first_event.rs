@@ -61,6 +61,6 @@ mod tests {
 
     #[test]
     fn a_comment_and_a_finished_task_are_fine() {
-        empty().raw(": hello\n\n").snapshot(Completed, &[("a", "Hi")]).is_clean();
+        empty().raw(": hello\n\n").snapshot(Completed, &[("a", "Hi")]).passes();
     }
 }

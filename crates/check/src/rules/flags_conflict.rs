@@ -44,6 +44,6 @@ mod tests {
     #[test]
     fn one_flag_each_is_fine() {
         let chunks = stream().caipe_answer("Hi").append("Checking").flagged(&["is_narration"]);
-        chunks.artifact("final_result", "Hi").done().is_clean();
+        chunks.artifact("final_result", "Hi").done().passes();
     }
 }

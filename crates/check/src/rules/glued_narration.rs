@@ -25,7 +25,7 @@ declare_rule! {
 pub struct Checker;
 
 static SEAM: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?: [.!?:] | \xE2\x80\xA6 ) (?: \*\* | \#+\x20 )? [A-Z]"));
+    LazyLock::new(|| pattern(r"(?: [.!?:] | \xE2\x80\xA6 ) (?: \*\* | \#+\x20 )? [A-Z\xC3-\xD4]"));
 
 const SENTENCE_OPENERS: [&str; 32] = [
     "A",
@@ -89,7 +89,12 @@ impl Check for Checker {
                 .trim_end_matches([',', '!', '*', ':']);
             let is_word =
                 |word: &str| word.chars().skip(1).all(|c| c.is_lowercase() || matches!(c, '\'' | '’'));
-            if left.chars().count() < 2 || !is_word(left) || !is_word(right) || !before.contains(' ') {
+            if !right.starts_with(char::is_uppercase)
+                || left.chars().count() < 2
+                || !is_word(left)
+                || !is_word(right)
+                || !before.contains(' ')
+            {
                 continue;
             }
             let sentence = before
@@ -135,12 +140,12 @@ mod tests {
         stream().chunks(&["I'll look that up.", "Oslo is cold."]).done().fires(&RULE);
         let call =
             stream().artifact("a", "Un instant, je cherche.").say(Working, "lookup").flagged(&["tool_call"]);
-        call.append("Il fait froid.").sealed().done().fires(&RULE);
+        call.append("À Oslo, il fait froid.").sealed().done().fires(&RULE);
     }
 
     #[test]
     fn names_and_numbers_are_fine() {
-        answer("Open the Node.js docs at example.com, call System.Console or http.Client, and see v2.The end of plan.A now.").is_clean();
-        stream().chunks(&["Call the fmt.", "Println function"]).done().is_clean();
+        answer("Open the Node.js docs at example.com, call System.Console or http.Client, and see v2.The end of plan.A now.").passes();
+        stream().chunks(&["Call the fmt.", "Println function"]).done().passes();
     }
 }

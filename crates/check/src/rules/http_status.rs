@@ -125,6 +125,6 @@ mod tests {
 
     #[test]
     fn a_success_is_fine() {
-        answer("Hi").live().is_clean();
+        answer("Hi").live().passes();
     }
 }

@@ -42,6 +42,6 @@ mod tests {
 
     #[test]
     fn sse_syntax_in_a_string_is_fine() {
-        answer("one\n\ndata: two\n\n").is_clean();
+        answer("one\n\ndata: two\n\n").passes();
     }
 }

@@ -52,7 +52,7 @@ mod tests {
 
     #[test]
     fn an_empty_sealing_chunk_or_a_cancel_is_fine() {
-        stream().chunks(&["Hello", " there", ""]).done().is_clean();
-        stream().artifact("a", "Hello").append(" there").status(Canceled).is_clean();
+        stream().chunks(&["Hello", " there", ""]).done().passes();
+        stream().artifact("a", "Hello").append(" there").status(Canceled).passes();
     }
 }

@@ -39,6 +39,6 @@ mod tests {
 
     #[test]
     fn deep_nesting_below_the_limit_is_fine() {
-        nested(120).is_clean();
+        nested(120).passes();
     }
 }

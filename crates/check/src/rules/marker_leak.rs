@@ -102,7 +102,7 @@ mod tests {
             "See [INST](https://a.invalid).",
             "Was <s>9</s> 7",
         ] {
-            answer(text).is_clean();
+            answer(text).passes();
         }
     }
 }

@@ -89,6 +89,6 @@ mod tests {
             "Call `AIMessage(content='x')`.",
             "Check is_task_complete first.",
         ];
-        texts.iter().for_each(|text| answer(text).is_clean());
+        texts.iter().for_each(|text| answer(text).passes());
     }
 }

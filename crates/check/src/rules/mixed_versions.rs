@@ -84,6 +84,6 @@ mod tests {
 
     #[test]
     fn version_like_text_is_fine() {
-        stream_0_3().artifact("a", "TASK_STATE_WORKING").flagged(&["statusUpdate"]).done().is_clean();
+        stream_0_3().artifact("a", "TASK_STATE_WORKING").flagged(&["statusUpdate"]).done().passes();
     }
 }

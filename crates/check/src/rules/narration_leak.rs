@@ -73,6 +73,6 @@ mod tests {
 
     #[test]
     fn flagged_narration_is_fine() {
-        answered(before_the_answer("I should look this up. ").flagged(&["is_narration"])).is_clean();
+        answered(before_the_answer("I should look this up. ").flagged(&["is_narration"])).passes();
     }
 }

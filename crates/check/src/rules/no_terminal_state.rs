@@ -84,6 +84,6 @@ mod tests {
 
     #[test]
     fn waiting_for_the_user_is_a_proper_end() {
-        stream().say(AuthRequired, "Please sign in.").is_clean();
+        stream().say(AuthRequired, "Please sign in.").passes();
     }
 }

@@ -41,6 +41,6 @@ mod tests {
 
     #[test]
     fn a_name_that_caipe_also_uses_does_not_make_it_caipe() {
-        stream().artifact("final_result", "Hi").done().is_clean();
+        stream().artifact("final_result", "Hi").done().passes();
     }
 }

@@ -97,13 +97,13 @@ mod tests {
 
     #[test]
     fn prose_headings_and_status_thoughts_are_fine() {
-        answer("Thought: that is the title of chapter two.").is_clean();
-        answer("Observation: the valve leaks.\nAction: replace it.").is_clean();
+        answer("Thought: that is the title of chapter two.").passes();
+        answer("Observation: the valve leaks.\nAction: replace it.").passes();
         stream()
             .say(Working, "Hmm")
             .flagged(&["adk_thought"])
             .artifact("a", "Use `<think>`.")
             .done()
-            .is_clean();
+            .passes();
     }
 }

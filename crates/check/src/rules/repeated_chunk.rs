@@ -6,13 +6,15 @@ use foldhash::fast::FixedState;
 
 use super::prelude::*;
 use crate::text::code::Code;
-use crate::transcript::Source;
+use crate::text::words::ends_a_sentence;
+use crate::transcript::{Passage, Source};
 
 declare_rule! {
     /// Content is delivered twice.
     ///
     /// Fires on the same text under the same SSE id or messageId, on the same chunk of 20 or more
-    /// characters of prose twice running, and on a run of chunks that each come twice.
+    /// characters of prose twice running, on a run of chunks that each come twice, and on an answer
+    /// that breaks off and starts over.
     ///
     /// Repeated short tokens, repeats that are not adjacent, heartbeats, one messageId for many
     /// different texts, and a resent snapshot are fine.
@@ -21,6 +23,7 @@ declare_rule! {
     group: Group::Chunks,
     effect: "words or phrases appear twice",
     fix: "look for a retry, a replay after reconnecting, or two handlers that forward the same chunk",
+    hidden_by: &["cumulative-append"],
 }
 
 #[derive(Debug, Default)]
@@ -42,7 +45,6 @@ enum Usage {
 }
 
 const PROSE_LENGTH: usize = 20;
-const DOUBLED_RUN: u32 = 3;
 /// Bounds the work for an agent that repeats without end.
 const MAX_TRACKED: usize = 256;
 
@@ -52,11 +54,13 @@ struct Run {
     previous: String,
     copies: u32,
     pairs: u32,
+    chunks: u32,
 }
 
 impl Run {
     /// Returns whether `text` is a redelivery.
     fn observe(&mut self, text: &str) -> bool {
+        self.chunks = self.chunks.saturating_add(1);
         if text != self.previous {
             if self.copies != 2 {
                 self.pairs = 0;
@@ -67,7 +71,8 @@ impl Run {
         }
         self.copies += 1;
         self.pairs += u32::from(self.copies == 2 && text.contains(char::is_alphabetic));
-        is_prose(text) || (self.copies == 2 && self.pairs >= DOUBLED_RUN)
+        // The longer a text, the longer a run that chance can make in it.
+        is_prose(text) || (self.copies == 2 && self.pairs >= 3.max(1 + self.chunks.ilog10()))
     }
 }
 
@@ -111,7 +116,14 @@ impl Check for Checker {
 
         let twice = || draft(content.span, "the same chunk is delivered twice in a row");
         if is_delta_message {
-            if self.message_run.observe(text) {
+            let so_far = if event.kind == Kind::Message {
+                &step.before.messages.text
+            } else {
+                &step.before.progress.text
+            };
+            // Of a snapshot, only what it added is kept as a piece.
+            let is_snapshot = so_far.piece_from_end(0) != Some(text) || so_far.as_str() == text;
+            if self.message_run.observe(text) && !is_snapshot {
                 self.in_messages.add(twice);
                 text.trim().clone_into(&mut self.last_repeated_message);
             }
@@ -140,6 +152,16 @@ impl Check for Checker {
         if !findings.has(&RULE) {
             by_id.into_iter().for_each(|(_, tally)| findings.report_all(&RULE, tally));
         }
+        if !findings.has(&RULE)
+            && !findings.has(&super::duplicate_answer::RULE)
+            && let Some(at) = restart_in(&answer.text)
+        {
+            findings.report(&RULE, || {
+                Draft::new("the answer breaks off and starts over")
+                    .within(&answer.text, at..2 * at, "sent before")
+                    .fix("when the model is retried, replace the artifact with `append: false`")
+            });
+        }
     }
 }
 
@@ -159,6 +181,18 @@ impl Checker {
             None => None,
         }
     }
+}
+
+/// Where a chunk starts to say again everything before it, which had stopped in mid-sentence.
+fn restart_in(answer: &Passage) -> Option<usize> {
+    let text = answer.as_str();
+    let borders = (2..answer.piece_count().min(MAX_TRACKED)).map(|index| answer.piece_range(index).start);
+    borders.filter(|at| text[*at..].starts_with(&text[..*at])).find(|at| {
+        let attempt = &text[..*at];
+        let mut words = attempt.split_whitespace();
+        let is_one_word_repeated = words.next().is_some_and(|first| words.all(|word| word == first));
+        is_prose(attempt) && !ends_a_sentence(attempt) && !is_one_word_repeated
+    })
 }
 
 /// Looks only at the end of the text, to keep the cost of a chunk bounded.
@@ -184,6 +218,10 @@ mod tests {
             .done()
             .fires(&RULE);
         stream().chunks(&["It", "It", " is", " is", " cold", " cold"]).done().fires(&RULE);
+        stream()
+            .chunks(&["The capital of", " Norway is", "The capital of", " Norway is", " Oslo."])
+            .done()
+            .fires(&RULE);
         let with_id = |stream: Stream| stream.append(" is").edit("data:", "id: 7\ndata:");
         with_id(with_id(stream().artifact("a", "It"))).sealed().done().fires(&RULE);
         stream()
@@ -197,11 +235,19 @@ mod tests {
 
     #[test]
     fn tokens_rows_heartbeats_and_shared_ids_are_fine() {
-        stream().chunks(&["ha", "ha", "ha", "ha", " very", " very", " good"]).done().is_clean();
+        stream().chunks(&["ha", "ha", "ha", "ha", " very", " very", " good"]).done().passes();
         stream()
             .chunks(&["Shifts:\n", "| Night | Bottling | None |\n", "| Night | Bottling | None |\n"])
             .done()
-            .is_clean();
+            .passes();
+        let whole = "It is cold in Oslo today.";
+        stream()
+            .say(Working, "It is")
+            .say(Working, whole)
+            .say(Working, whole)
+            .artifact("a", whole)
+            .done()
+            .passes();
         let note = "Still working on your request";
         stream()
             .say(Working, note)
@@ -210,13 +256,13 @@ mod tests {
             .say(Working, " is.")
             .artifact("a", "It is.")
             .done()
-            .is_clean();
+            .passes();
         let shared = stream()
             .say(Working, "ha")
             .say(Working, "ha")
             .edit("m2", "m1")
             .say(Working, "!")
             .edit("m3", "m1");
-        shared.artifact("a", "haha!").done().is_clean();
+        shared.artifact("a", "haha!").done().passes();
     }
 }

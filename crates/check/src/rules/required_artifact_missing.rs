@@ -47,7 +47,7 @@ mod tests {
 
     #[test]
     fn a_present_name_or_an_unfinished_task_is_fine() {
-        answer("Hi").under("required_artifacts: [ans*]").is_clean();
-        stream().say(InputRequired, "Which?").under("required_artifacts: [sources]").is_clean();
+        answer("Hi").under("required_artifacts: [ans*]").passes();
+        stream().say(InputRequired, "Which?").under("required_artifacts: [sources]").passes();
     }
 }

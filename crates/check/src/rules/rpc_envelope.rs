@@ -70,6 +70,6 @@ mod tests {
             .live()
             .snapshot(Working, &[("a", "Hi")])
             .done()
-            .is_clean();
+            .passes();
     }
 }

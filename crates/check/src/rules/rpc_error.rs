@@ -57,6 +57,6 @@ mod tests {
 
     #[test]
     fn an_error_field_in_metadata_is_fine() {
-        stream().artifact("a", "No error here").flagged(&["error"]).done().is_clean();
+        stream().artifact("a", "No error here").flagged(&["error"]).done().passes();
     }
 }

@@ -70,6 +70,6 @@ mod tests {
 
     #[test]
     fn the_same_id_spelled_otherwise_is_fine() {
-        stream().edit(r#""r1""#, "0").say(Completed, "Hi").edit(r#""r1""#, "0.0").is_clean();
+        stream().edit(r#""r1""#, "0").say(Completed, "Hi").edit(r#""r1""#, "0.0").passes();
     }
 }

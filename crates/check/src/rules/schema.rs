@@ -51,6 +51,6 @@ mod tests {
             .artifact("a", "Hi")
             .edit(r#""parts""#, r#""metadata":null,"my_field":1,"parts""#)
             .done()
-            .is_clean();
+            .passes();
     }
 }

@@ -132,6 +132,6 @@ mod tests {
             "the sk-learn-pipeline-for-beginners-2024 branch",
             "A key starts with -----BEGIN PRIVATE KEY----- and goes on.",
         ];
-        texts.iter().for_each(|text| answer(text).is_clean());
+        texts.iter().for_each(|text| answer(text).passes());
     }
 }

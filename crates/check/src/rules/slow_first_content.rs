@@ -47,6 +47,6 @@ mod tests {
 
     #[test]
     fn a_progress_note_is() {
-        stream().say(Working, "Searching").after(6.0).artifact("a", "Hi").done().is_clean();
+        stream().say(Working, "Searching").after(6.0).artifact("a", "Hi").done().passes();
     }
 }

@@ -50,6 +50,6 @@ mod tests {
 
     #[test]
     fn tools_earn_more_time() {
-        taking_24_s(stream().say(Working, "lookup").flagged(&["tool_call"])).is_clean();
+        taking_24_s(stream().say(Working, "lookup").flagged(&["tool_call"])).passes();
     }
 }

@@ -80,8 +80,8 @@ mod tests {
     #[test]
     fn a_plain_reply_and_the_clis_json_lines_are_fine() {
         use a2alab_wire::protocol::{Binding, Version};
-        empty().message("Hi").edit("data: ", "").is_clean();
+        empty().message("Hi").edit("data: ", "").passes();
         let task = empty().speaking(Version::V10, Binding::Rest).snapshot(Working, &[("a", "Hi")]);
-        task.edit("data: ", "").done().edit("data: ", "").is_clean();
+        task.edit("data: ", "").done().edit("data: ", "").passes();
     }
 }

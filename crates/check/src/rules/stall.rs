@@ -64,6 +64,6 @@ mod tests {
 
     #[test]
     fn waiting_for_a_sign_in_is_fine() {
-        stream().say(AuthRequired, "Sign in").after(15.0).say(Completed, "Hi").is_clean();
+        stream().say(AuthRequired, "Sign in").after(15.0).say(Completed, "Hi").passes();
     }
 }

@@ -48,6 +48,6 @@ mod tests {
 
     #[test]
     fn one_message_is_a_reply() {
-        empty().message("Hello there").is_clean();
+        empty().message("Hello there").passes();
     }
 }

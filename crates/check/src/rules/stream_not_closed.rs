@@ -52,7 +52,7 @@ mod tests {
 
     #[test]
     fn a_short_delay_or_a_pending_sign_in_is_fine() {
-        answer("Hi").after(1.0).is_clean();
-        stream().say(AuthRequired, "Sign in").after(5.0).is_clean();
+        answer("Hi").after(1.0).passes();
+        stream().say(AuthRequired, "Sign in").after(5.0).passes();
     }
 }

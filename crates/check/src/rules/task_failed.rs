@@ -50,6 +50,6 @@ mod tests {
 
     #[test]
     fn canceled_is_not_failed() {
-        stream().say(Working, "Error: retrying").status(Canceled).is_clean();
+        stream().say(Working, "Error: retrying").status(Canceled).passes();
     }
 }

@@ -42,6 +42,6 @@ mod tests {
 
     #[test]
     fn a_message_needs_no_task() {
-        empty().message("Hi").edit(r#""taskId":"t1","#, "").is_clean();
+        empty().message("Hi").edit(r#""taskId":"t1","#, "").passes();
     }
 }

@@ -54,6 +54,6 @@ mod tests {
     #[test]
     fn a_whole_last_event_is_read() {
         assert_eq!(answer("Hi").edit("\n\n", "\n").fires(&RULE).severity, Severity::Note);
-        answer("Hi").raw(": bye").is_clean();
+        answer("Hi").raw(": bye").passes();
     }
 }

@@ -62,6 +62,6 @@ mod tests {
 
     #[test]
     fn two_ls_are_right_on_0_3_http_json() {
-        empty().speaking(Version::V03, Binding::Rest).snapshot(Working, &[]).status(Canceled).is_clean();
+        empty().speaking(Version::V03, Binding::Rest).snapshot(Working, &[]).status(Canceled).passes();
     }
 }

@@ -185,8 +185,7 @@ impl Transcript {
         }
         if !content.tools.is_empty() {
             self.tool_events.push(event.number);
-            self.tools
-                .extend(content.tools.iter().filter(|tool| !tool.is_result).map(|tool| tool.name.clone()));
+            self.tools.extend(content.tools.iter().map(|tool| tool.name.clone()));
         }
     }
 }

@@ -120,7 +120,11 @@ fn refuses_the_version(opened: &Opened, endpoint: &Endpoint) -> bool {
         .and_then(|chunk| serde_json::from_slice(&chunk.bytes).ok())
         .unwrap_or_default();
     match endpoint.protocol.binding {
-        Binding::JsonRpc => matches!(body["error"]["code"].as_i64(), Some(-32601 | -32600 | -32009)),
+        Binding::JsonRpc => match body["error"]["code"].as_i64() {
+            Some(code) => matches!(code, -32601 | -32600 | -32009),
+            // A web framework's own validation, in front of the agent.
+            None => matches!(opened.head.status, 400 | 422),
+        },
         Binding::Rest => matches!(opened.head.status, 404 | 405),
     }
 }

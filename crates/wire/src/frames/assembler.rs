@@ -225,6 +225,6 @@ fn is_unknown_field(line: &[u8]) -> bool {
 
 fn misspelled_data_field(line: &[u8]) -> Option<&[u8]> {
     let (name, value) = line.split_at(memchr::memchr(b'{', line)?);
-    let name = name.strip_prefix(BOM).unwrap_or(name).trim_ascii();
+    let name = name.strip_prefix(BOM).or(name.strip_prefix(RECORD_SEPARATOR)).unwrap_or(name).trim_ascii();
     name.strip_suffix(b":").unwrap_or(name).trim_ascii().eq_ignore_ascii_case(b"data").then_some(value)
 }

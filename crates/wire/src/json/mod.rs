@@ -154,15 +154,34 @@ impl<'a> Json<'a> {
         std::iter::from_fn(move || Some((children.next()?.as_str()?, children.next()?)))
     }
 
+    /// Like [`Self::members`], with each key as it was written. It is for the hot path.
+    #[inline(always)]
+    pub(crate) fn raw_members(self) -> impl Iterator<Item = (&'a [u8], Json<'a>)> {
+        let Document { text, nodes, .. } = self.document;
+        let node = self.node();
+        let (mut index, end) = (self.index + 1, if node.kind == Type::Object { node.next } else { 0 });
+        std::iter::from_fn(move || {
+            let [key, value] = nodes.get(index as usize..end as usize)?.first_chunk()?;
+            let member = Json { document: self.document, index: index + 1 };
+            index = value.next;
+            Some((&text.as_bytes()[key.span.start as usize + 1..key.span.end as usize - 1], member))
+        })
+    }
+
+    /// The key that this object member stands under.
+    pub(crate) fn key(self) -> Json<'a> {
+        Json { document: self.document, index: self.index.saturating_sub(1) }
+    }
+
     /// The span of the key that this object member stands under.
     pub fn key_span(self) -> Span {
-        Json { document: self.document, index: self.index.saturating_sub(1) }.span()
+        self.key().span()
     }
 
     /// The member called `key`. Null reads as absent.
     pub fn get(self, key: &str) -> Option<Json<'a>> {
-        self.members()
-            .find(|(name, _)| name == key)
+        self.raw_members()
+            .find(|(name, _)| *name == key.as_bytes())
             .map(|(_, value)| value)
             .filter(|v| v.kind() != Type::Null)
     }

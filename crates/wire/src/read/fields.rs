@@ -48,10 +48,14 @@ impl<'r, 'a> Reader<'r, 'a> {
     /// Finds the named fields in one pass. Of a repeated key the last counts, as in the SDKs.
     #[inline(always)]
     pub fn fields<const N: usize>(&mut self, object: Json<'a>, names: [&'static str; N]) -> [Field<'a>; N] {
-        let mut fields = names.map(|name| Field { name, value: None });
-        for (key, value) in object.members() {
-            let index =
-                names.iter().position(|name| *name == key).or_else(|| self.snake_case(&key, value, &names));
+        let mut fields = [Field { name: "", value: None }; N];
+        for (field, name) in fields.iter_mut().zip(names) {
+            field.name = name;
+        }
+        for (key, value) in object.raw_members() {
+            let index = (0..N).find(|index| names[*index].as_bytes() == key).or_else(|| {
+                key.iter().any(|byte| matches!(byte, b'_' | b'\\')).then(|| self.respelled(value, &names))?
+            });
             if let Some(index) = index {
                 fields[index].value = Some(value).filter(|value| value.kind() != Type::Null);
             }
@@ -59,18 +63,22 @@ impl<'r, 'a> Reader<'r, 'a> {
         fields
     }
 
-    fn snake_case(&mut self, key: &str, value: Json<'a>, names: &[&str]) -> Option<usize> {
-        if !key.contains('_') || value.kind() == Type::Null {
-            return None;
+    /// Matches a key that has escapes, which is legal, or is in snake case, which is not.
+    #[cold]
+    fn respelled(&mut self, value: Json<'a>, names: &[&str]) -> Option<usize> {
+        let key = value.key().to_text();
+        if let Some(index) = names.iter().position(|name| *name == key) {
+            return Some(index);
         }
         let joined = key.replace('_', "");
-        let index = names.iter().position(|name| name.eq_ignore_ascii_case(&joined) && *name != joined)?;
+        let is_meant = |name: &&str| name.eq_ignore_ascii_case(&joined) && *name != joined;
+        let index = names.iter().position(is_meant).filter(|_| value.kind() != Type::Null)?;
         let message = format_args!("`{key}` must be spelled `{}`", names[index]);
         self.defect(DefectKind::Schema, value.key_span(), message);
         Some(index)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn require(&mut self, owner: Owner<'a>, field: Field<'a>) -> Field<'a> {
         if field.value.is_none() {
             let message = format_args!("{} has no `{}`", owner.name, field.name);
@@ -79,7 +87,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         field
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn typed(&mut self, field: Field<'a>, expected: Type) -> Option<Json<'a>> {
         let value = field.value?;
         if value.kind() != expected {
@@ -92,19 +100,19 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     /// A mistyped value is still read, as it was written.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, field: Field<'a>) -> Option<Text<'a>> {
         self.typed(field, Type::String);
         field.value.map(|value| Spanned { value: value.to_text(), span: value.span() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn required_text(&mut self, owner: Owner<'a>, field: Field<'a>) -> Option<Text<'a>> {
         self.require(owner, field);
         self.text(field)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn flag(&mut self, field: Field<'a>) -> Flag {
         self.typed(field, Type::Bool);
         field.value.map_or_else(Flag::default, |value| Flag {
@@ -114,7 +122,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     /// Reads each object of an array field.
-    #[inline]
+    #[inline(always)]
     pub fn objects<T>(
         &mut self,
         field: Field<'a>,
@@ -135,7 +143,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     /// Checks `kind`, which the tagged shape requires and proto-JSON does not have.
-    #[inline]
+    #[inline(always)]
     pub fn tag(&mut self, owner: Owner<'a>, kind: Field<'a>) {
         match kind.value {
             Some(value) => _ = self.event.signs.tagged.get_or_insert(value.key_span()),

@@ -21,7 +21,7 @@ pub fn verdict(run: &Run, view: View) -> String {
         answer(run, view, &mut out);
         metrics(run, &mut out);
     }
-    run.findings.iter().for_each(|finding| put!(out, "\n{}", finding::render(finding, run, view)));
+    run.findings.iter().for_each(|finding| out.extend(["\n", &finding::render(finding, run, view)]));
     conclusion(run, &mut out);
     out
 }

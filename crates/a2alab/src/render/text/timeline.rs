@@ -16,7 +16,7 @@ const LONG_GAP: Duration = Duration::from_secs(1);
 /// Recent text that is kept, so that a credential is recognised across chunks.
 const TAIL_LENGTH: usize = 512;
 /// The columns before the preview.
-const FIXED_WIDTH: usize = 59;
+const FIXED_WIDTH: usize = 48;
 
 #[derive(Debug)]
 pub struct Timeline {
@@ -28,6 +28,7 @@ pub struct Timeline {
     run: Option<(Entry, u32)>,
     fold: Option<Row>,
     tail: String,
+    last_length: usize,
 }
 
 /// What one line shows beyond its entry.
@@ -51,6 +52,7 @@ impl Timeline {
             run: None,
             fold: None,
             tail: String::new(),
+            last_length: 0,
         }
     }
 
@@ -59,12 +61,11 @@ impl Timeline {
         if !std::mem::replace(&mut self.has_heading, true) {
             put!(
                 out,
-                "{DIM}{:>5} {:>8} {:>8}  {:8} {:8} {:16} content{DIM:#}",
+                "{DIM}{:>4} {:>7} {:>8}  {:8} {:16} content{DIM:#}",
                 "#",
                 "time",
                 "gap",
                 "event",
-                "task",
                 "state, artifact"
             );
         }
@@ -84,6 +85,10 @@ impl Timeline {
                 1
             }
         };
+        // A snapshot stands for the text before it, where a delta adds to it.
+        let previous =
+            &self.tail[self.tail.ceil_char_boundary(self.tail.len().saturating_sub(self.last_length))..];
+        let is_delta = entry.append || (entry.kind != Kind::Artifact && !text.starts_with(previous));
         self.remember(text);
         if length <= UNFOLDED {
             put!(out, "{}", self.line(entry, row));
@@ -93,7 +98,7 @@ impl Timeline {
             self.fold = Some(Row {
                 gap: gap.max(earlier.gap),
                 count: earlier.count + 1,
-                bytes: earlier.bytes + row.bytes,
+                bytes: row.bytes + if is_delta { earlier.bytes } else { 0 },
                 ..row
             });
         }
@@ -112,7 +117,7 @@ impl Timeline {
     }
 
     pub fn silence(length: Duration) -> String {
-        format!("{WARNING}{:>21.1} s{WARNING:#}  {DIM}waiting…{DIM:#}", length.as_secs_f64())
+        format!("{WARNING}{:>19.1} s{WARNING:#}  {DIM}waiting…{DIM:#}", length.as_secs_f64())
     }
 
     fn remember(&mut self, text: &str) {
@@ -120,19 +125,14 @@ impl Timeline {
             self.tail.drain(..self.tail.floor_char_boundary(self.tail.len() - TAIL_LENGTH));
         }
         self.tail.push_str(text);
+        self.last_length = text.len();
     }
 
     fn line(&self, entry: &Entry, row: Row) -> String {
-        let time = row.at.map(|at| format!("{:.3} s", at.as_secs_f64())).unwrap_or_default();
+        let time = row.at.map(|at| format!("{:.3}", at.as_secs_f64())).unwrap_or_default();
         let gap = row.gap.map(|gap| format!("+{}", seconds(gap))).unwrap_or_default();
         let gap_style = if row.gap >= Some(LONG_GAP) { WARNING } else { DIM };
         let kind_style = if entry.kind.is_a2a() { PLAIN } else { ERROR };
-        // The task is shown when it changes, and a folded line has its count there.
-        let task = match entry.task_id.as_ref().filter(|id| Some(*id) != self.last_task.as_ref()) {
-            _ if row.count > 1 => format!("×{}", row.count),
-            Some(id) => id.chars().take(8).collect(),
-            None => String::new(),
-        };
         let (subject, subject_style) = match entry.state.as_deref() {
             Some(state @ "completed") => (state, GOOD),
             Some(state @ ("failed" | "rejected")) => (state, ERROR),
@@ -140,31 +140,39 @@ impl Timeline {
             Some(state) => (state, WARNING),
             None => (entry.pieces.first().and_then(Piece::artifact).unwrap_or_default(), ACCENT),
         };
+        let content = self.content(entry, row);
+        let subject = if content.is_empty() { safe::start(subject, 16) } else { safe::cell(subject, 16) };
         let line = format!(
-            "{DIM}{:>5}{DIM:#} {time:>8} {gap_style}{gap:>8}{gap_style:#}  {kind_style}{:8}{kind_style:#} {DIM}{}{DIM:#} {subject_style}{}{subject_style:#} {}",
-            row.number,
-            entry.kind,
-            safe::cell(&task, 8),
-            safe::cell(subject, 16),
-            self.content(entry, row),
+            "{DIM}{:>4}{DIM:#} {time:>7} {gap_style}{gap:>8}{gap_style:#}  {kind_style}{:8}{kind_style:#} {subject_style}{}{subject_style:#} {}",
+            row.number, entry.kind, subject, content,
         );
         line.trim_end().to_owned()
     }
 
-    /// Flags, then tool activity, attachments or text.
-    fn content(&self, entry: &Entry, row: Row) -> String {
-        let Some(piece) = entry.pieces.last() else {
-            return if entry.is_final { format!("{DIM}final{DIM:#}") } else { String::new() };
-        };
+    /// The length of a folded run, the task when it changes, and the flags.
+    fn labels(&self, entry: &Entry, row: Row) -> String {
+        let count = (row.count > 1).then(|| format!("×{}", row.count));
+        let task = entry.task_id.as_ref().filter(|id| Some(*id) != self.last_task.as_ref());
+        let task = task.map(|id| safe::line(&id.chars().take(8).collect::<String>()));
         let flags = [(entry.append, "append"), (entry.last_chunk, "last"), (entry.is_final, "final")];
-        let flags = flags
+        let own = entry
+            .pieces
+            .last()
             .into_iter()
-            .filter_map(|(is_set, name)| is_set.then_some(name))
-            .chain(piece.flags.iter().copied());
-        let flags: String = flags
-            .filter(|flag| *flag != "tool" || piece.tools.is_empty())
-            .map(|flag| format!("{flag} "))
-            .collect();
+            .filter(|piece| piece.tools.is_empty())
+            .flat_map(|piece| &piece.flags);
+        let flags = flags.into_iter().filter_map(|(is_set, name)| is_set.then_some(name)).chain(own.copied());
+        let labels =
+            count.into_iter().chain(task.map(|id| format!("task {id}"))).chain(flags.map(str::to_owned));
+        labels.map(|label| label + " ").collect()
+    }
+
+    /// The labels, then tool activity, attachments or text.
+    fn content(&self, entry: &Entry, row: Row) -> String {
+        let flags = self.labels(entry, row);
+        let Some(piece) = entry.pieces.last() else {
+            return if flags.is_empty() { flags } else { format!("{DIM}{}{DIM:#}", flags.trim_end()) };
+        };
         // A line that updates in place must not wrap.
         let room = self.view.width().saturating_sub(FIXED_WIDTH + flags.len() + 3).max(if row.count > 1 {
             1

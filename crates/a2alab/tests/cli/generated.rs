@@ -1,0 +1,68 @@
+//! Docs and schemas that come from the code. `SNAPSHOTS=overwrite cargo test` rewrites them.
+
+use a2alab_check::conventions::Conventions;
+use a2alab_check::report::Report;
+use a2alab_check::rules::Pages;
+use a2alab_wire::capture::Line;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
+use snapbox::data::DataFormat;
+use snapbox::{Data, assert_data_eq};
+
+use crate::support::{Lab, repository, testdata};
+
+#[track_caller]
+fn assert_is_current(path: &str, content: String) {
+    assert_data_eq!(content, Data::read_from(&repository(path), Some(DataFormat::Text)).raw());
+}
+
+fn schema<T: JsonSchema>(name: &str, settings: SchemaSettings) {
+    let schema = settings.into_generator().into_root_schema_for::<T>();
+    assert_is_current(&format!("docs/schemas/{name}.schema.json"), format!("{:#}\n", schema.as_value()));
+}
+
+#[track_caller]
+pub fn assert_conforms(name: &str, document: &Value) {
+    let schema = std::fs::read(repository(&format!("docs/schemas/{name}.schema.json"))).unwrap();
+    if let Err(error) = jsonschema::validate(&serde_json::from_slice(&schema).unwrap(), document) {
+        panic!("{error} at {}", error.instance_path());
+    }
+}
+
+#[test]
+fn the_rule_pages_are_current() {
+    assert_is_current("docs/rules.md", Lab::new().run(&["explain", "-o", "markdown"]).exits(0).stdout);
+}
+
+#[test]
+fn the_schemas_are_current() {
+    let (written, read) = (SchemaSettings::draft2020_12().for_serialize(), SchemaSettings::draft2020_12());
+    schema::<Report>("report", written.clone());
+    schema::<Pages>("rules", written);
+    schema::<Line<'_>>("capture", read.clone());
+    schema::<Conventions>("conventions", read);
+}
+
+#[test]
+fn real_output_conforms_to_the_schemas() {
+    let lab = Lab::new();
+    let mock = lab.mock(&["--fault", "task-failed"]);
+    assert_conforms("report", &lab.run(&["trace", &mock.url, "--save", "run.jsonl", "-o", "json"]).json());
+    assert_conforms(
+        "report",
+        &lab.run(&["check", &testdata("frozen/capture-v1.jsonl"), "-o", "json"]).json(),
+    );
+    assert_conforms("rules", &lab.run(&["explain", "-o", "json"]).json());
+    lab.read("run.jsonl")
+        .lines()
+        .for_each(|line| assert_conforms("capture", &serde_json::from_str(line).unwrap()));
+    let conventions = std::fs::read(testdata("frozen/conventions-v1.yaml")).unwrap();
+    assert_conforms("conventions", &a2alab_check::yaml::parse(&conventions).unwrap());
+}
+
+#[test]
+fn explain_lists_the_rules_and_shows_a_page() {
+    Lab::new().run(&["explain"]).exits(0).says("duplicate-answer");
+    Lab::new().run(&["explain", "stall"]).exits(0).says("Users see").says("a2alab mock --fault stall");
+}

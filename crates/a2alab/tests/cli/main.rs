@@ -1,0 +1,14 @@
+//! Tests of the built binary. They form one program, so that it is linked once.
+#![allow(clippy::unwrap_used)]
+
+mod agreement;
+mod check;
+mod corpus;
+mod credentials;
+mod discovery;
+mod failures;
+mod generated;
+mod mock;
+mod support;
+mod tls;
+mod trace;

@@ -1,0 +1,182 @@
+//! Runs the binary in a folder of its own, with a cleared environment.
+
+mod canned;
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+pub use canned::{Canned, card_at, chunk, completed, task};
+use serde_json::Value;
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+pub fn testdata(path: &str) -> String {
+    repository("testdata").join(path).to_str().unwrap().to_owned()
+}
+
+/// An address that refuses connections for as long as the socket lives: it is bound, but not listening.
+pub fn refusing_address() -> (tokio::net::TcpSocket, String) {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("http://{}", socket.local_addr().unwrap());
+    (socket, url)
+}
+
+pub struct Lab {
+    folder: tempfile::TempDir,
+}
+
+impl Lab {
+    pub fn new() -> Self {
+        Self { folder: tempfile::Builder::new().prefix("a2a låb ").tempdir().unwrap() }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        std::fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_a2alab"));
+        // Windows cannot open a socket without this one variable.
+        command
+            .args(args)
+            .current_dir(&self.folder)
+            .env_clear()
+            .envs(std::env::var("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Done {
+        self.start(args).finish()
+    }
+
+    pub fn start(&self, args: &[&str]) -> Running {
+        Running::new(self.command(args))
+    }
+
+    pub fn mock(&self, args: &[&str]) -> Mock {
+        let mut process = self.start(&[&["mock", "--port", "0"], args].concat());
+        let url = process.wait_for("\n").strip_prefix("listening on ").unwrap().trim().to_owned();
+        Mock { url, process }
+    }
+}
+
+pub struct Mock {
+    pub url: String,
+    pub process: Running,
+}
+
+/// Killed when dropped, so that a failing test leaves nothing behind.
+pub struct Running {
+    child: Child,
+    stdout: Option<BufReader<ChildStdout>>,
+    seen: String,
+}
+
+impl Running {
+    pub fn new(mut command: Command) -> Self {
+        let mut child = command.spawn().unwrap();
+        Self { stdout: child.stdout.take().map(BufReader::new), child, seen: String::new() }
+    }
+
+    pub fn feed(mut self, input: &[u8]) -> Self {
+        self.child.stdin.take().unwrap().write_all(input).unwrap();
+        self
+    }
+
+    /// Reads standard output until it holds `text`.
+    pub fn wait_for(&mut self, text: &str) -> &str {
+        while !self.seen.contains(text) {
+            assert!(
+                self.stdout.as_mut().unwrap().read_line(&mut self.seen).unwrap() > 0,
+                "no {text:?} in {}",
+                self.seen
+            );
+        }
+        &self.seen
+    }
+
+    pub fn close_stdout(&mut self) {
+        self.stdout = None;
+    }
+
+    #[cfg(unix)]
+    pub fn signal(&self, name: &str) {
+        let script = ["-c", "kill -s \"$0\" \"$1\"", name, &self.child.id().to_string()];
+        assert!(Command::new("sh").args(script).status().unwrap().success());
+    }
+
+    pub fn finish(mut self) -> Done {
+        drop(self.child.stdin.take());
+        let mut errors = self.child.stderr.take().unwrap();
+        let stderr = std::thread::spawn(move || std::io::read_to_string(&mut errors).unwrap());
+        self.stdout.as_mut().map(|stdout| stdout.read_to_string(&mut self.seen).unwrap());
+        let code = self.child.wait().unwrap().code();
+        Done { code, stdout: std::mem::take(&mut self.seen), stderr: stderr.join().unwrap() }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+#[derive(Debug)]
+pub struct Done {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Done {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Standard output or standard error holds `text`.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.all().contains(text), "no {text:?} in\n{}", self.all());
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, text: &str) -> Self {
+        assert!(!self.all().contains(text), "{text:?} is in\n{}", self.all());
+        self
+    }
+
+    pub fn all(&self) -> String {
+        format!("{}{}", self.stdout, self.stderr)
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}", self.all()))
+    }
+
+    #[track_caller]
+    pub fn first_run(&self) -> Value {
+        self.json()["runs"][0].clone()
+    }
+}
+
+pub fn rules(run: &Value) -> Vec<&str> {
+    run["findings"].as_array().unwrap().iter().map(|finding| finding["rule"].as_str().unwrap()).collect()
+}

@@ -1,0 +1,80 @@
+//! TLS, through a terminating proxy in front of the mock.
+
+use std::sync::Arc;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::ServerConfig;
+use rustls::pki_types::PrivateKeyDer;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Runtime;
+use tokio_rustls::TlsAcceptor;
+
+use crate::support::{Lab, Running};
+
+fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
+    let mut params = CertificateParams::default();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params.distinguished_name.push(DnType::CommonName, name);
+    CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
+}
+
+/// Returns the proxy's port. It stops with the runtime.
+fn terminate_tls(runtime: &Runtime, issuer: &CertifiedIssuer<'_, KeyPair>, upstream: &str) -> u16 {
+    let key = KeyPair::generate().unwrap();
+    let certificate =
+        CertificateParams::new(["localhost".to_owned()]).unwrap().signed_by(&key, issuer).unwrap();
+    let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    let builder =
+        ServerConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+    let mut config = builder
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate.into()], key)
+        .unwrap();
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    let (acceptor, upstream) =
+        (TlsAcceptor::from(Arc::new(config)), upstream.trim_start_matches("http://").to_owned());
+    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+    let port = listener.local_addr().unwrap().port();
+    runtime.spawn(async move {
+        while let Ok((socket, _)) = listener.accept().await {
+            let (accepted, upstream) = (acceptor.accept(socket), upstream.clone());
+            tokio::spawn(async move {
+                tokio::io::copy_bidirectional(&mut accepted.await?, &mut TcpStream::connect(upstream).await?)
+                    .await
+            });
+        }
+    });
+    port
+}
+
+/// Other systems verify through their own stores, and ignore `SSL_CERT_FILE`.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_certificate_must_be_trusted_and_name_the_host() {
+    let (lab, runtime, issuer) = (Lab::new(), Runtime::new().unwrap(), authority("ours"));
+    let mock = lab.mock(&[]);
+    let port = terminate_tls(&runtime, &issuer, &mock.url);
+    lab.write("ours.pem", issuer.pem()).write("other.pem", authority("other").pem());
+    let trace = |host: &str, roots: &str, flag: &str| {
+        let mut command = lab.command(&["trace", &format!("https://{host}:{port}"), "--raw", flag]);
+        command.env("SSL_CERT_FILE", roots);
+        Running::new(command).finish()
+    };
+    trace("localhost", "ours.pem", "hello").exits(0).says("< HTTP/2 200");
+    trace("localhost", "ours.pem", "--http1").exits(0).says("< HTTP/1.1 200");
+    trace("localhost", "other.pem", "hello").exits(3).says("not signed by an authority").says("--insecure");
+    trace("127.0.0.1", "ours.pem", "hello").exits(3).says("not valid for name");
+    trace("localhost", "other.pem", "--insecure").exits(0);
+}
+
+#[test]
+fn https_to_a_plain_port_says_so() {
+    let lab = Lab::new();
+    let mock = lab.mock(&[]);
+    lab.run(&["trace", &mock.url.replace("http:", "https:"), "--insecure"])
+        .exits(3)
+        .says("TLS handshake")
+        .says("use http://");
+}

@@ -1,0 +1,62 @@
+"""Starts the reference agents and the a2alab binary. `interop/setup` installs what they need."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+INTEROP = Path(__file__).resolve().parent.parent
+BINARY = os.environ.get("A2ALAB", str(INTEROP.parent / "target/debug/a2alab"))
+PYTHON_V1 = str(INTEROP / ".venvs/v1/bin/python")
+PYTHON_V03 = str(INTEROP / ".venvs/v03/bin/python")
+AGENTS = {
+    "python-1": [PYTHON_V1, "python/agent_v1.py"],
+    "python-0.3": [PYTHON_V03, "python/agent_v03.py"],
+    "js-1": ["node", "js/agent.mjs"],
+}
+
+
+@contextlib.contextmanager
+def running(command, **options):
+    with subprocess.Popen(command, cwd=INTEROP, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def reference_agent(name, *flags):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with running([*AGENTS[name], "--port", str(port), *flags]) as process:
+        deadline = time.monotonic() + 120
+        while True:
+            assert process.poll() is None and time.monotonic() < deadline, f"{name} did not start"
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{port}"
+
+
+@contextlib.contextmanager
+def mock(*flags):
+    with running([BINARY, "mock", "--port", "0", *flags], stdout=subprocess.PIPE, text=True) as process:
+        yield process.stdout.readline().removeprefix("listening on ").strip()
+
+
+def a2alab(*args):
+    """The exit code and the JSON document."""
+    environment = {name: value for name, value in os.environ.items() if name != "A2ALAB_TOKEN"}
+    done = subprocess.run(
+        [BINARY, *args, "-o", "json"], capture_output=True, env=environment, timeout=120
+    )
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def rules(run):
+    return [finding["rule"] for finding in run["findings"]]
