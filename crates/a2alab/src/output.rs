@@ -78,6 +78,12 @@ impl Outputs {
         Ok(Self { stdout: stdout.unwrap_or(Format::Text), files, verbose })
     }
 
+    /// Whether any output shows single events, which then have to be kept.
+    pub fn shows_events(&self) -> bool {
+        let mut formats = self.files.iter().map(|(_, format)| *format).chain([self.stdout]);
+        self.verbose || formats.any(|format| matches!(format, Format::Markdown | Format::Html))
+    }
+
     pub fn writes_files(&self) -> bool {
         !self.files.is_empty()
     }
@@ -92,12 +98,15 @@ impl Outputs {
     pub fn write_files(&self, document: &impl Document) -> Result<(), Problem> {
         let outcomes = self.files.iter().map(|(path, format)| {
             let text = document.render(*format, View { columns: None, verbose: self.verbose });
-            let text =
-                if *format == Format::Text { anstream::adapter::strip_str(&text).to_string() } else { text };
+            let text = if *format == Format::Text { crate::render::text::plain(&text) } else { text };
             std::fs::write(path, text).map_err(|error| Problem::cannot_write(path, &error))
         });
         outcomes.fold(Ok(()), Result::and)
     }
+}
+
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    identity(a).is_some_and(|a| Some(a) == identity(b))
 }
 
 /// The same for two paths to one file, which need not exist yet. `None` if its folder does not.

@@ -35,6 +35,11 @@ impl Problem {
         Self::new(format_args!("cannot write {}: {error}", path.display()), help)
     }
 
+    /// Says which of several things it concerns.
+    pub fn about(self, subject: impl Display) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+
     pub fn print(&self) {
         let (message, help) = (safe::block(&self.message), safe::line(&self.help));
         Console::stderr().write(&format!("{ERROR}error{ERROR:#}: {message}\n{HELP}help{HELP:#}: {help}\n"));

@@ -66,10 +66,11 @@ impl Entry {
     pub(crate) fn new(event: &Event<'_>, sorted: &Sorted<'_>, after: &Transcript) -> Self {
         let mut pieces = Vec::new();
         for (artifact, content) in event.artifacts.iter().zip(&sorted.artifacts) {
+            let known = after.artifacts.get(&artifact.id.value);
             pieces.push(Piece {
                 artifact_id: Some(artifact.id.value.to_string()),
-                artifact_name: artifact.name.as_deref().map(str::to_owned),
-                running_length: after.artifacts.get(&artifact.id.value).map_or(0, |known| known.characters),
+                artifact_name: known.and_then(|known| known.name.clone()),
+                running_length: known.map_or(0, |known| known.characters),
                 ..Piece::new(&artifact.parts, content)
             });
         }

@@ -193,6 +193,7 @@ impl Findings {
                 effect: draft.effect.unwrap_or_else(|| rule.effect.to_owned()),
                 fix: draft.fix.unwrap_or_else(|| rule.fix.to_owned()),
                 spec: rule.spec,
+                hurts: None,
                 excerpts: draft.excerpts,
             });
         }

@@ -3,6 +3,8 @@
 //! Internal to `a2alab`: nothing here is a stable interface.
 
 mod analysis;
+mod clients;
+pub mod compare;
 mod content;
 pub mod conventions;
 pub mod entry;
@@ -23,4 +25,5 @@ pub use analysis::Analysis;
 pub use options::{Limits, Options};
 pub use session::Session;
 pub use text::secrets::mask as mask_secrets;
+pub use text::words::spaced_words;
 pub use text::{count_of, seconds};

@@ -17,6 +17,8 @@ pub struct Options {
     pub deny_warnings: bool,
     /// Keeps a line for every event, so memory grows with the stream.
     pub keep_entries: bool,
+    /// Says what each client would show, for which the whole body is kept.
+    pub mirror_clients: bool,
 }
 
 impl Options {

@@ -5,12 +5,14 @@ use std::ops::Range;
 use std::time::Duration;
 
 use a2alab_wire::capture::Ending;
-use a2alab_wire::protocol::{Binding, Version};
+use a2alab_wire::protocol::{Binding, Protocol, Version};
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
+use crate::compare::Metric;
 use crate::entry::Entry;
 use crate::options::Limits;
+use crate::text::count_of;
 
 /// What `trace` and `check` found.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -56,6 +58,9 @@ pub struct Run {
     pub metrics: Metrics,
     /// Errors first, then in the order of the stream.
     pub findings: Vec<Finding>,
+    /// What the user of each client ends up with. Only with `--clients`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clients: Option<Vec<ClientView>>,
     /// Why the exchange could not run its course.
     pub error: Option<Failure>,
     #[serde(skip)]
@@ -71,17 +76,37 @@ impl Run {
         self.error.is_none() && self.count(Severity::Error) == 0
     }
 
+    pub fn outcome(&self) -> &'static str {
+        if self.passed() { "passed" } else { "failed" }
+    }
+
+    /// Such as "2 errors, 1 warning".
+    pub fn tally(&self) -> String {
+        let counts = [Severity::Error, Severity::Warning, Severity::Note]
+            .map(|severity| (self.count(severity), severity));
+        let counts: Vec<_> = counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, severity)| count_of(*count, &severity.to_string()))
+            .collect();
+        if counts.is_empty() { "no findings".to_owned() } else { counts.join(", ") }
+    }
+
+    pub fn spoken(&self) -> Option<Protocol> {
+        Some(Protocol { version: self.protocol?, binding: self.binding? })
+    }
+
     pub fn timings(&self) -> [Timing; 5] {
         let Self { metrics, details: Details { limits, tools_ran, .. }, .. } = self;
-        let timing =
-            |name, value: Option<Millis>, good| Timing { name, value: value.map(|value| value.0), good };
-        [
-            timing("first event", metrics.first_event, None),
-            timing("first content", metrics.first_content, Some(limits.first_content)),
-            timing("first answer", metrics.first_answer, None),
-            timing("longest gap", metrics.longest_gap, Some(limits.gap)),
-            timing("total", metrics.total, Some(limits.total(*tools_ran))),
-        ]
+        Metric::ALL.map(|metric| {
+            let good = match metric {
+                Metric::FirstContent => Some(limits.first_content),
+                Metric::LongestGap => Some(limits.gap),
+                Metric::Total => Some(limits.total(*tools_ran)),
+                Metric::FirstEvent | Metric::FirstAnswer => None,
+            };
+            Timing { name: metric.name(), value: metric.of(metrics), good }
+        })
     }
 }
 
@@ -94,11 +119,26 @@ pub struct Timing {
     pub good: Option<Duration>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct ClientView {
+    /// `python-0.3`, `python-1`, `javascript`, `join-everything` or `final-task`.
+    pub client: &'static str,
+    /// What it shows in the end, or had shown when it raised an error.
+    pub text: String,
+    /// Why it raises an error, if it does.
+    pub error: Option<String>,
+    /// The rules whose faults can cause that error.
+    #[serde(skip)]
+    pub(crate) causes: &'static [&'static str],
+}
+
 /// What people are shown beyond the JSON.
 #[derive(Clone, Debug, Default)]
 pub struct Details {
     pub limits: Limits,
     pub tools_ran: bool,
+    /// Rules that the conventions or the flags left off.
+    pub rules_off: Vec<&'static str>,
     /// The lines before the body in the source file, if the body stands in it as it was sent.
     pub line_offset: Option<u32>,
     /// Text that is kept out of the answer, with what it is.
@@ -156,12 +196,30 @@ pub struct Finding {
     pub fix: String,
     /// The part of a specification that applies.
     pub spec: Option<&'static str>,
+    /// The clients in which the fault shows. Null where mirroring them cannot tell, and for a
+    /// body of over 1 MiB without `--clients`.
+    pub hurts: Option<Vec<&'static str>>,
     /// The fault first, then anything that explains it.
     #[serde(skip)]
     pub excerpts: Vec<Excerpt>,
 }
 
 impl Finding {
+    /// The labelled lines under a finding.
+    pub fn notes(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let hurts = self.hurts.as_ref().map(|clients| match clients.join(", ") {
+            none if none.is_empty() => "none of the mirrored clients, in this stream".to_owned(),
+            names => names,
+        });
+        let notes = [
+            ("users see", Some(self.effect.clone())),
+            ("hurts", hurts),
+            ("fix", Some(self.fix.clone())),
+            ("spec", self.spec.map(Into::into)),
+        ];
+        notes.into_iter().filter_map(|(name, text)| Some((name, text?)))
+    }
+
     /// The line and column in the source file, where the file is the body itself.
     pub fn position(&self, run: &Run) -> Option<(u32, Option<u32>)> {
         let excerpt = self.excerpts.first()?;

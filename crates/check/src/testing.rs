@@ -162,6 +162,11 @@ impl Stream {
         Self { ending, ..self }
     }
 
+    pub fn with_clients(mut self) -> Self {
+        self.options.mirror_clients = true;
+        self
+    }
+
     pub fn under(mut self, conventions: &str) -> Self {
         self.options.conventions =
             InForce::exactly(vec![crate::yaml::parse(conventions.as_bytes()).unwrap()]);

@@ -1,5 +1,6 @@
 //! Flags that say how to reach an agent, and what to send it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use a2alab_client::{Address, Credentials, HttpVersion, Prompt, Settings};
@@ -8,7 +9,7 @@ use a2alab_wire::write::Ids;
 use clap::Args;
 use serde_json::{Map, Value};
 
-use super::values;
+use super::{file, values};
 use crate::problem::Problem;
 
 // Addresses and headers are parsed after clap, whose errors would quote any credential in them.
@@ -71,6 +72,10 @@ pub struct ConnectionArgs {
 }
 
 impl ConnectionArgs {
+    pub fn has_endpoint(&self) -> bool {
+        self.endpoint.is_some()
+    }
+
     pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
         let headers = self.header.iter().map(|header| header.parse()).collect::<Result<_, _>>();
         let headers = headers.map_err(|error| {
@@ -110,7 +115,11 @@ pub fn parse_address(text: &str) -> Result<Address, Problem> {
 pub struct MessageArgs {
     /// A message to send (repeatable)
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub message: Vec<String>,
+    message: Vec<String>,
+
+    /// A file of messages to send, one on each line
+    #[arg(long, value_name = "FILE")]
+    messages_file: Option<PathBuf>,
 
     /// Send the messages in this conversation
     #[arg(long, value_name = "ID")]
@@ -126,6 +135,15 @@ pub struct MessageArgs {
 }
 
 impl MessageArgs {
+    pub fn are_given(&self) -> bool {
+        !self.message.is_empty() || self.messages_file.is_some()
+    }
+
+    pub fn texts(&self) -> Result<Vec<String>, Problem> {
+        let listed = self.messages_file.as_deref().map(file::messages).transpose()?;
+        Ok(self.message.iter().cloned().chain(listed.unwrap_or_default()).collect())
+    }
+
     pub fn prompt(&self, text: &str) -> Prompt {
         Prompt {
             text: text.to_owned(),

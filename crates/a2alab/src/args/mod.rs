@@ -1,6 +1,7 @@
 //! Flags that several commands share, and how they become ready objects.
 
 mod agent;
+mod file;
 mod values;
 mod verdict;
 
@@ -19,7 +20,8 @@ use crate::problem::Problem;
 pub struct OutputArgs {
     /// A format for standard output, or a file to write (repeatable)
     ///
-    /// The formats are text and json. A file is written in the format of its extension: .txt or .json.
+    /// The formats are text, json, markdown, html, junit and sarif. A file is written in the format of
+    /// its extension: .txt, .json, .md, .html, .xml or .sarif.
     #[arg(short, long, value_name = "FORMAT|FILE")]
     output: Vec<Destination>,
 
@@ -30,7 +32,7 @@ pub struct OutputArgs {
 
 impl OutputArgs {
     /// No report may overwrite a `precious` file.
-    pub fn resolve<'a>(self, precious: impl IntoIterator<Item = &'a Path>) -> Result<Outputs, Problem> {
-        Outputs::new(self.output, self.verbose, precious)
+    pub fn resolve<'a>(&self, precious: impl IntoIterator<Item = &'a Path>) -> Result<Outputs, Problem> {
+        Outputs::new(self.output.clone(), self.verbose, precious)
     }
 }

@@ -1,7 +1,5 @@
 //! Flags that change a verdict.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,12 +8,19 @@ use a2alab_check::rules::{Rule, UnknownRule};
 use a2alab_check::{Limits, Options, yaml};
 use clap::Args;
 
-use super::values;
+use super::{file, values};
 use crate::problem::Problem;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Rules")]
 pub struct VerdictArgs {
+    /// Show what the user of each client ends up with, or the error that it raises
+    ///
+    /// The clients are the official Python ones (0.3 and 1.x), the official JavaScript one, a UI that
+    /// joins every text it receives, and one that reads only the final task.
+    #[arg(long)]
+    clients: bool,
+
     /// Silence a rule (repeatable)
     #[arg(long, value_name = "RULE", value_parser = Rule::find, value_delimiter = ',')]
     allow: Vec<&'static Rule>,
@@ -77,7 +82,18 @@ impl VerdictArgs {
                 .collect(),
             deny_warnings: self.deny.iter().any(|denial| matches!(denial, Denial::Warnings)),
             keep_entries,
+            mirror_clients: self.clients,
         })
+    }
+
+    /// The timing rules whose limits were given and not left at their defaults.
+    pub fn rules_with_given_limits(&self) -> impl Iterator<Item = &'static Rule> {
+        let limits = [
+            ("slow-first-content", self.max_first_content),
+            ("stall", self.max_gap),
+            ("slow-total", self.max_total),
+        ];
+        limits.into_iter().filter_map(|(rule, limit)| limit.and(Rule::find(rule).ok()))
     }
 }
 
@@ -94,15 +110,7 @@ fn conventions(name: &str) -> Result<Conventions, Problem> {
             help,
         ));
     }
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(yaml::MAX_SIZE as u64 + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| Problem::cannot_read(path, &error))? > yaml::MAX_SIZE {
-        return Err(Problem::new(
-            format_args!("{name} is larger than 8 MiB, the limit for a YAML file"),
-            "check that it is the right file",
-        ));
-    }
-    let mut parsed: Conventions = yaml::parse(&bytes).map_err(|error| {
+    let mut parsed: Conventions = yaml::parse(&file::read(path)?).map_err(|error| {
         let help = error.suggestion.map_or("docs/conventions.md describes the format".to_owned(), |key| {
             format!("did you mean `{key}`?")
         });

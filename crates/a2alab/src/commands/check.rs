@@ -34,7 +34,7 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Result<Exit, Problem> {
         let outputs = self.output.resolve(self.files.iter().map(PathBuf::as_path))?;
-        let options = Arc::new(self.verdict.options(outputs.verbose)?);
+        let options = Arc::new(self.verdict.options(outputs.shows_events())?);
         let (mut runs, mut exit) = (Vec::new(), Exit::Passed);
         for path in &self.files {
             let (read, problem) = saved::judge(path, &options);

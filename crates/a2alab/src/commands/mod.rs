@@ -1,6 +1,7 @@
 //! The command line. Each subcommand has a file with its flags and its job.
 
 mod check;
+mod compare;
 mod demo;
 mod explain;
 mod mock;
@@ -33,6 +34,7 @@ enum Command {
     Demo(demo::Demo),
     Trace(Box<trace::Trace>),
     Check(check::Check),
+    Compare(Box<compare::Compare>),
     Explain(explain::Explain),
     Mock(mock::Mock),
 }
@@ -43,6 +45,7 @@ impl Cli {
             Command::Demo(command) => command.run(),
             Command::Trace(command) => command.run(),
             Command::Check(command) => command.run(),
+            Command::Compare(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Mock(command) => command.run(),
         }

@@ -69,7 +69,7 @@ impl Trace {
             ));
         }
         let settings = self.connection.settings(parse_address(&address)?)?;
-        let texts: Vec<_> = words.chain(self.messages.message.iter().cloned()).collect();
+        let texts: Vec<_> = words.chain(self.messages.texts()?).collect();
         let outputs = self.output.resolve(self.save.as_deref())?;
         let options = self.verdict.options(true)?;
         let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
@@ -81,7 +81,7 @@ impl Trace {
                 capture.is_none() && !outputs.writes_files() && outputs.stdout == Format::Text;
             let mut screen =
                 Screen::new(console, outputs.verbose, self.raw).ending_with_its_reader(is_only_output);
-            let mut tracer = Tracer::new(options, outputs.verbose, capture, interrupt);
+            let mut tracer = Tracer::new(options, outputs.shows_events(), capture, interrupt);
             let runs = trace(&mut tracer, &mut screen, settings, (&texts, &self.messages), &outputs).await?;
             if screen.is_abandoned() {
                 return screen.finish().map(|()| Exit::Passed);

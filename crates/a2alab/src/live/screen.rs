@@ -23,6 +23,8 @@ pub struct Screen {
     timeline: Timeline,
     /// Replaces the timeline under `--raw`.
     wire: Option<Wire>,
+    /// Only silences are shown.
+    is_quiet: bool,
     ends_with_its_reader: bool,
     last_event: Instant,
     last_line: Instant,
@@ -39,11 +41,16 @@ impl Screen {
             view,
             timeline,
             wire,
+            is_quiet: false,
             ends_with_its_reader: false,
             last_event: now,
             last_line: now,
             drawn: 0,
         }
+    }
+
+    pub fn quiet(console: Console) -> Self {
+        Self { is_quiet: true, ..Self::new(console, false, false) }
     }
 
     /// With no other output to write, there is no point in going on after `| head` has left.
@@ -66,7 +73,9 @@ impl Screen {
 
     pub fn begin(&mut self, message: &str) {
         (self.timeline, self.last_event) = (Timeline::new(self.view), Instant::now());
-        self.write(&text::message_heading(message, self.view));
+        if !self.is_quiet {
+            self.write(&text::message_heading(message, self.view));
+        }
     }
 
     pub fn record(&mut self, record: &Record) {
@@ -83,7 +92,7 @@ impl Screen {
             return;
         }
         self.last_event = Instant::now();
-        if self.wire.is_none() {
+        if self.wire.is_none() && !self.is_quiet {
             let mut lines = String::new();
             entries.iter().for_each(|entry| self.timeline.push(entry, &mut lines));
             self.write(&lines);
@@ -131,7 +140,7 @@ impl Screen {
     /// Overwrites with spaces, which works on every terminal and under `NO_COLOR`.
     fn draw(&mut self, line: &str) {
         if self.drawn > 0 || !line.is_empty() {
-            let width = anstream::adapter::strip_str(line).to_string().width();
+            let width = text::plain(line).width();
             self.console.write(&format!("{line}{:1$}\r", "", self.drawn.saturating_sub(width)));
             self.drawn = width;
         }

@@ -1,34 +1,38 @@
 //! One report, many formats. Whatever an agent sent stays text in each of them.
 
+mod html;
 pub mod json;
+mod junit;
+mod markdown;
 pub mod rule_pages;
 pub mod safe;
+mod sarif;
+mod sheet;
 pub mod style;
 pub mod text;
 
+use a2alab_check::compare::Comparisons;
 use a2alab_check::report::Report;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Text,
     Json,
+    Markdown,
+    Html,
+    Junit,
+    Sarif,
 }
 
 impl Format {
-    pub const ALL: [Self; 2] = [Self::Text, Self::Json];
+    pub const ALL: [Self; 6] = [Self::Text, Self::Json, Self::Markdown, Self::Html, Self::Junit, Self::Sarif];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Text => "text",
-            Self::Json => "json",
-        }
+        ["text", "json", "markdown", "html", "junit", "sarif"][self as usize]
     }
 
     pub fn extension(self) -> &'static str {
-        match self {
-            Self::Text => "txt",
-            Self::Json => "json",
-        }
+        ["txt", "json", "md", "html", "xml", "sarif"][self as usize]
     }
 }
 
@@ -67,6 +71,23 @@ impl Document for Report {
         match format {
             Format::Text => text::report(&self.runs, view),
             Format::Json => json::to_string(self),
+            Format::Markdown => markdown::render(&sheet::of_runs(&self.runs)),
+            Format::Html => html::render(&sheet::of_runs(&self.runs)),
+            Format::Junit => junit::of_runs(&self.runs),
+            Format::Sarif => sarif::of_runs(&self.runs),
+        }
+    }
+}
+
+impl Document for Comparisons {
+    fn render(&self, format: Format, view: View) -> String {
+        match format {
+            Format::Text => text::sheet(&sheet::of_comparisons(self), view),
+            Format::Json => json::to_string(self),
+            Format::Markdown => markdown::render(&sheet::of_comparisons(self)),
+            Format::Html => html::render(&sheet::of_comparisons(self)),
+            Format::Junit => junit::of_comparisons(self),
+            Format::Sarif => sarif::of_comparisons(self),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! One exchange, judged as its bytes arrive. Live streams and saved ones take this same path.
 
+mod mirrors;
 mod redact;
 mod verdict;
 
@@ -13,6 +14,7 @@ use a2alab_wire::frames::Carrier;
 use a2alab_wire::read::{Decoder, Form};
 use a2alab_wire::request::Call;
 use a2alab_wire::state::State;
+use mirrors::Mirrors;
 
 use crate::content::Sorted;
 use crate::conventions::InForce;
@@ -40,6 +42,7 @@ struct Judge {
     checks: AllChecks,
     findings: Findings,
     entries: Vec<Entry>,
+    mirrors: Mirrors,
     settled_at: Option<Duration>,
     saw_traffic: bool,
 }
@@ -49,6 +52,7 @@ impl Analysis {
         let decoder = Decoder::new(options.limits.event_size, None, None);
         let judge = Judge {
             conventions: options.conventions.clone(),
+            mirrors: Mirrors::new(options.mirror_clients),
             options,
             exchange: Exchange { card, ..Exchange::default() },
             transcript: Transcript::default(),
@@ -77,6 +81,7 @@ impl Analysis {
     pub(crate) fn chunk(&mut self, chunk: &Chunk) {
         let sample = &mut self.judge.exchange.body_sample;
         sample.extend(chunk.bytes.iter().take(BODY_SAMPLE_SIZE - sample.len()));
+        self.judge.mirrors.keep(&chunk.bytes);
         let mut bytes = &chunk.bytes[..];
         if let Some(mask) = chunk.masked.first() {
             let before;

@@ -18,7 +18,10 @@ pub fn redact(run: &mut Run, found: &Secrets) {
             found.mask_fragments(text);
         }
     }
+    run.clients.iter_mut().flatten().for_each(|view| secrets::mask(&mut view.text));
     if !found.is_empty() {
+        // A client that drops chunks may be left with a piece of a secret.
+        run.clients.iter_mut().flatten().for_each(|view| found.mask_fragments(&mut view.text));
         let asides = run.details.asides.iter_mut().map(|(_, text)| text);
         asides.chain([&mut run.answer]).chain(&mut run.status_message).for_each(secrets::mask);
         redact_entries(&mut run.details.entries, found);

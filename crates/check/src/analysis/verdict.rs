@@ -6,7 +6,7 @@ use super::{Judge, redact};
 use crate::content::Channel;
 use crate::failure;
 use crate::report::{Details, Run};
-use crate::rules::{Check, Outcome, Seen};
+use crate::rules::{self, Check, Outcome, Rule, Seen};
 use crate::transcript::{Answer, Source};
 
 impl Judge {
@@ -19,6 +19,7 @@ impl Judge {
             checks,
             findings,
             entries,
+            mirrors,
             settled_at,
             saw_traffic,
         } = &mut self;
@@ -50,6 +51,7 @@ impl Judge {
             .map(|channel| (channel.name(), transcript.aside(*channel).as_str().to_owned()));
         let closing = Some(transcript.closing.as_str())
             .filter(|text| !text.is_empty() && answer.source != Source::Closing);
+        let is_off = |rule: &&&Rule| options.severity(rule, conventions.severity(rule)).is_none();
         let mut run = Run {
             source: exchange.request.as_ref().map(|request| request.url.clone()).unwrap_or_default(),
             message: exchange
@@ -70,6 +72,7 @@ impl Judge {
             conventions: conventions.names(),
             metrics,
             findings: findings.settle(conventions, options),
+            clients: None,
             error: failure::describe(exchange),
             details: Details {
                 limits: options.limits,
@@ -78,11 +81,13 @@ impl Judge {
                 has_attachment: transcript.has_attachment(),
                 entries: std::mem::take(entries),
                 line_offset: None,
+                rules_off: rules::ALL.iter().filter(is_off).map(|rule| rule.id).collect(),
                 past_limit: decoder.is_past_limit(),
                 not_traffic: is_other_file
                     .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),
             },
         };
+        mirrors.add_to(&mut run, exchange, transcript, decoder.form());
         redact::redact(&mut run, &findings.secrets);
         run
     }

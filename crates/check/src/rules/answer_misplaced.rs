@@ -8,6 +8,7 @@ declare_rule! {
     id: "answer-misplaced",
     level: Severity::Warning,
     group: Group::Chunks,
+    harm: Harm::Loss,
     effect: "a client that reads the finished task's artifacts shows nothing",
     fix: "send the answer as an artifact before the task completes",
     spec: Some("A2A 1.0 §3.7"),

@@ -10,6 +10,7 @@ declare_rule! {
     id: "append-without-artifact",
     level: Severity::Error,
     group: Group::Chunks,
+    harm: Harm::Loss,
     effect: "the Python SDK drops the chunk (0.3) or raises an error (1.x), so text goes missing",
     fix: "send an artifact's first chunk with `append: false`, and keep its artifactId for the rest",
     spec: Some("A2A 1.0 §4.2.2"),

@@ -10,6 +10,7 @@ declare_rule! {
     id: "artifact-per-chunk",
     level: Severity::Warning,
     group: Group::Chunks,
+    harm: Harm::InAnswer,
     effect: "a pile of fragments, often one to a line, in place of one answer",
     fix: "make one artifactId for the answer, and append each chunk to it",
     spec: Some("A2A 1.0 §4.2.2"),

@@ -14,6 +14,7 @@ declare_rule! {
     id: "broken-unicode",
     level: Severity::Error,
     group: Group::Content,
+    harm: Harm::Shown,
     effect: "question marks, boxes or garbage in place of letters and emoji",
     fix: "decode the model's output with one incremental UTF-8 decoder, and cut chunks only between characters",
 }

@@ -13,6 +13,7 @@ declare_rule! {
     id: "chunks-overwritten",
     level: Severity::Error,
     group: Group::Chunks,
+    harm: Harm::InAnswer,
     effect: "each chunk wipes out the one before, and only the last is left as the answer",
     fix: "set `append: true` on every chunk after the first",
     spec: Some("A2A 1.0 §4.2.2"),

@@ -9,6 +9,7 @@ declare_rule! {
     id: "content-type",
     level: Severity::Error,
     group: Group::Delivery,
+    harm: Harm::Loss,
     effect: "SSE clients refuse the response, and proxies may hold it back",
     fix: "answer streaming requests with `Content-Type: text/event-stream`",
     spec: Some("A2A 1.0 §9.4.2 and §11.7"),

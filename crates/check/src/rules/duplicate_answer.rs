@@ -17,6 +17,7 @@ declare_rule! {
     id: "duplicate-answer",
     level: Severity::Error,
     group: Group::Content,
+    harm: Harm::Doubled,
     effect: "the whole answer appears twice",
     fix: "after streaming the chunks, seal the artifact with an empty chunk, or resend it under the same id with `append: false`",
     hidden_by: &["cumulative-append"],

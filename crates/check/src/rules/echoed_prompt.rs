@@ -10,6 +10,7 @@ declare_rule! {
     id: "echoed-prompt",
     level: Severity::Warning,
     group: Group::Content,
+    harm: Harm::Shown,
     effect: "their own question comes back as the reply",
     fix: "forward only the assistant's messages; graph frameworks stream the input message too",
 }

@@ -11,6 +11,7 @@ declare_rule! {
     id: "empty-answer",
     level: Severity::Error,
     group: Group::Content,
+    harm: Harm::InAnswer,
     effect: "an empty bubble, or \"(no reply)\"",
     fix: "send the result before completing, and end the task as `failed` when there is none",
     hidden_by: &["limit-exceeded"],

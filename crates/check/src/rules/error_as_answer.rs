@@ -16,6 +16,7 @@ declare_rule! {
     id: "error-as-answer",
     level: Severity::Error,
     group: Group::Content,
+    harm: Harm::Shown,
     effect: "a raw error passes for the answer, and callers count the task as a success",
     fix: "catch the error and end the task as `failed`, with a message meant for people",
 }

@@ -16,6 +16,7 @@ declare_rule! {
     id: "glued-narration",
     level: Severity::Warning,
     group: Group::Content,
+    harm: Harm::Shown,
     effect: "two sentences are stuck together, and the first was not meant to stay",
     fix: "send text from before a tool call as a working status, or put a blank line after it",
     hidden_by: &["echoed-prompt", "duplicate-answer", "cumulative-append", "repeated-chunk", "metadata-leak", "error-as-answer"],

@@ -10,6 +10,7 @@ declare_rule! {
     id: "invalid-json",
     level: Severity::Error,
     group: Group::Framing,
+    harm: Harm::Loss,
     effect: "the official clients raise a parse error here and stop reading",
     fix: "serialise every event with a JSON library, and send nothing else as data",
     spec: Some("A2A 1.0 §9.4.2"),

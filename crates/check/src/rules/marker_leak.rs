@@ -17,6 +17,7 @@ declare_rule! {
     id: "marker-leak",
     level: Severity::Error,
     group: Group::Content,
+    harm: Harm::Shown,
     effect: "the marker appears in the answer as it is",
     fix: "strip markers from the assembled text, holding back a chunk that may be the start of one",
 }

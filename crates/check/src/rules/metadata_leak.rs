@@ -16,6 +16,7 @@ declare_rule! {
     id: "metadata-leak",
     level: Severity::Error,
     group: Group::Content,
+    harm: Harm::Shown,
     effect: "the agent's internals appear in the answer",
     fix: "send the object's text field instead of the object, and keep control fields in `metadata`",
     hidden_by: &["error-as-answer"],

@@ -15,6 +15,7 @@ declare_rule! {
     id: "mixed-versions",
     level: Severity::Error,
     group: Group::Protocol,
+    harm: Harm::Loss,
     effect: "a client of either version fails on the events of the other",
     fix: "write every event in the version that the request asked for",
     spec: Some("A2A 1.0 §3.6.2"),

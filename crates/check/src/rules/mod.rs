@@ -15,6 +15,7 @@ mod prelude {
 
     pub(super) use super::rule::declare_rule;
     pub(super) use super::{Check, Group, Outcome, Rule, Seen, Step};
+    pub(super) use crate::clients::Harm;
     pub(super) use crate::findings::{Draft, Findings, Tally};
     pub(super) use crate::report::{Excerpt, Severity};
     pub(super) use crate::text::{count_of, quoted, quoted_at_length, seconds, shortened};

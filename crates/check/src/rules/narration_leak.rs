@@ -9,6 +9,7 @@ declare_rule! {
     level: Severity::Warning,
     group: Group::Conventions,
     opt_in: true,
+    harm: Harm::Shown,
     effect: "the agent's thinking aloud appears as the answer, and then vanishes",
     fix: "flag such chunks as narration (`is_narration` in CAIPE), or hold them back",
 }

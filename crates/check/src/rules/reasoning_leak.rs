@@ -19,6 +19,7 @@ declare_rule! {
     id: "reasoning-leak",
     level: Severity::Error,
     group: Group::Content,
+    harm: Harm::Shown,
     effect: "the model's private notes appear before or inside the answer",
     fix: "drop reasoning before it reaches an artifact, or send it in working statuses",
 }

@@ -13,6 +13,7 @@ declare_rule! {
     id: "rpc-envelope",
     level: Severity::Error,
     group: Group::Protocol,
+    harm: Harm::Loss,
     effect: "the official clients reject the event and end the stream with an error",
     fix: "wrap every event as {\"jsonrpc\": \"2.0\", \"id\": <the request's id>, \"result\": <the event>}",
     spec: Some("A2A 1.0 §9.4.2"),

@@ -13,6 +13,7 @@ declare_rule! {
     id: "rpc-id-mismatch",
     level: Severity::Error,
     group: Group::Protocol,
+    harm: Harm::Loss,
     effect: "a client that checks ids, as the JavaScript SDK does, ends the stream with an error",
     fix: "copy the request's id, with its type, into every event",
     spec: Some("JSON-RPC 2.0 §5"),

@@ -1,5 +1,6 @@
 //! What a rule says about itself.
 
+use crate::clients::Harm;
 use crate::report::Severity;
 
 #[derive(Debug)]
@@ -15,6 +16,7 @@ pub struct Rule {
     pub spec: Option<&'static str>,
     /// Rules that report the cause of this one.
     pub hidden_by: &'static [&'static str],
+    pub(crate) harm: Harm,
     pub(super) doc: &'static str,
 }
 
@@ -63,6 +65,7 @@ impl Rule {
         fix: "",
         spec: None,
         hidden_by: &[],
+        harm: Harm::Unseen,
         doc: "",
     };
 

@@ -11,6 +11,7 @@ declare_rule! {
     id: "schema",
     level: Severity::Error,
     group: Group::Protocol,
+    harm: Harm::Loss,
     effect: "clients that validate events, as the Python SDK does, raise an error here",
     fix: "build events from an official SDK's types instead of by hand",
     spec: Some("A2A 1.0 §4.1, §4.2 and §5.7"),

@@ -14,6 +14,7 @@ declare_rule! {
     id: "sse-framing",
     level: Severity::Error,
     group: Group::Framing,
+    harm: Harm::Loss,
     effect: "an SSE reader drops these events or merges them, so the screen stays empty",
     fix: "write each event as `data: `, one line of JSON, and a blank line",
     spec: Some("WHATWG HTML §9.2.6"),

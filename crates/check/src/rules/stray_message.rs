@@ -10,6 +10,7 @@ declare_rule! {
     id: "stray-message",
     level: Severity::Error,
     group: Group::Lifecycle,
+    harm: Harm::Loss,
     effect: "clients take the first Message for the whole reply and miss the rest",
     fix: "stream text as artifact chunks, and put progress notes in a status update's `message`",
     spec: Some("A2A 1.0 §3.1.2"),

@@ -10,6 +10,7 @@ declare_rule! {
     id: "truncated-stream",
     level: Severity::Error,
     group: Group::Framing,
+    harm: Harm::Loss,
     effect: "the last event is dropped, so the reply stops short or never finishes",
     fix: "look for a crash, a proxy timeout or a missing flush just before the connection closes",
     spec: Some("WHATWG HTML §9.2.6"),

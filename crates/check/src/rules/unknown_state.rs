@@ -13,6 +13,7 @@ declare_rule! {
     id: "unknown-state",
     level: Severity::Error,
     group: Group::Protocol,
+    harm: Harm::Loss,
     effect: "clients reject the event, or cannot tell whether the task is over",
     fix: "use submitted, working, input-required, auth-required, completed, failed, canceled or rejected, as the version spells them",
     spec: Some("A2A 1.0 §4.1.3"),

@@ -20,6 +20,15 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Each word with the white space before it, so that they join to the text again, less its trailing space.
+pub fn spaced_words(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    words(text).map(move |word| {
+        let end = word.as_ptr().addr() - text.as_ptr().addr() + word.len();
+        &text[std::mem::replace(&mut start, end)..end]
+    })
+}
+
 /// Thai, Lao, Chinese and Japanese put no spaces between words.
 pub fn is_unspaced(character: char) -> bool {
     matches!(character, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}')

@@ -11,6 +11,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 pub use parse::{MAX_DEPTH, Parser, Problem, SyntaxError};
+pub use unescape::unescape;
 
 /// A byte range in the text of one event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,7 +6,8 @@ enum Piece<'a> {
     LoneSurrogate,
 }
 
-pub(super) fn unescape(escaped: &str) -> String {
+/// The text of a JSON string, given without its quotes.
+pub fn unescape(escaped: &str) -> String {
     let mut text = String::with_capacity(escaped.len());
     for piece in pieces(escaped) {
         match piece {

@@ -34,10 +34,9 @@ pub fn render(finding: &Finding, run: &Run, view: View) -> String {
         put!(out, "{}\n{} {before}{marked}{after}", gutter("", " |"), gutter(&number(excerpt), " |"));
         put!(out, "{} {style}{}{style:#}", gutter("", " |"), underline.trim_end());
     }
-    let notes = [("users see", Some(&*finding.effect)), ("fix", Some(&*finding.fix)), ("spec", finding.spec)];
-    for (name, text) in notes.into_iter().filter_map(|(name, text)| Some((name, text?))) {
+    for (name, text) in finding.notes() {
         let indent = digits + name.len() + 5;
-        let text = view.wrap(&safe::line(text), indent).join(&format!("\n{:indent$}", ""));
+        let text = view.wrap(&safe::line(&text), indent).join(&format!("\n{:indent$}", ""));
         put!(out, "{} {BOLD}{name}{BOLD:#}: {text}", gutter("", " ="));
     }
     out

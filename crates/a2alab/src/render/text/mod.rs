@@ -3,13 +3,16 @@
 mod accumulation;
 mod finding;
 mod run;
+mod sheet;
 mod timeline;
 mod wire;
 
 use a2alab_check::report::Run;
 use a2alab_check::{count_of, mask_secrets};
 use a2alab_wire::protocol::Protocol;
+pub use finding::render as finding;
 pub use run::verdict;
+pub use sheet::render as sheet;
 pub use timeline::Timeline;
 pub use wire::Wire;
 
@@ -20,8 +23,7 @@ use super::{View, put, safe};
 pub fn report(runs: &[Run], view: View) -> String {
     let mut out = String::new();
     for (index, run) in runs.iter().enumerate() {
-        let protocol =
-            run.protocol.zip(run.binding).map(|(version, binding)| Protocol { version, binding }.to_string());
+        let protocol = run.spoken().map(|protocol| protocol.to_string());
         let gap = if index > 0 { "\n" } else { "" };
         put!(
             out,
@@ -54,6 +56,11 @@ pub fn report(runs: &[Run], view: View) -> String {
     out + &summary(runs, view)
 }
 
+/// Without its colours.
+pub fn plain(styled: &str) -> String {
+    anstream::adapter::strip_str(styled).to_string()
+}
+
 pub fn agent_heading(name: Option<&str>, url: &str, protocol: Protocol, streams: bool) -> String {
     let name = name.map(|name| format!("{BOLD}{}{BOLD:#}  ", safe::start(name, 60))).unwrap_or_default();
     let mode = if streams { "" } else { ", blocking send" };
@@ -80,7 +87,7 @@ pub fn summary(runs: &[Run], view: View) -> String {
         .collect();
     let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(view.width() / 2);
     for (run, name) in runs.iter().zip(names) {
-        let (style, word) = if run.passed() { (GOOD, "passed") } else { (ERROR, "failed") };
+        let (style, word) = (if run.passed() { GOOD } else { ERROR }, run.outcome());
         let rules: Vec<_> = run.findings.iter().map(|finding| finding.rule).collect();
         let reason = run.error.as_ref().map_or(rules.join(", "), |failure| safe::line(&failure.message));
         put!(

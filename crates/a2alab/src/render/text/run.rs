@@ -1,6 +1,6 @@
 //! What one run came to: the answer, the metrics and the findings.
 
-use a2alab_check::report::{Run, Severity};
+use a2alab_check::report::Run;
 use a2alab_check::{count_of, seconds};
 
 use super::{accumulation, finding};
@@ -21,6 +21,7 @@ pub fn verdict(run: &Run, view: View) -> String {
         answer(run, view, &mut out);
         metrics(run, &mut out);
     }
+    clients(run, view, &mut out);
     run.findings.iter().for_each(|finding| out.extend(["\n", &finding::render(finding, run, view)]));
     conclusion(run, &mut out);
     out
@@ -68,6 +69,29 @@ pub fn quote(text: &str, view: View, out: &mut String) {
     lines(&text[tail..], out);
 }
 
+fn clients(run: &Run, view: View, out: &mut String) {
+    if run.clients.as_ref().is_some_and(|views| !views.is_empty()) {
+        put!(out, "\n{BOLD}What each client shows{BOLD:#}");
+    }
+    for client in run.clients.iter().flatten() {
+        let text = client.text.trim();
+        let differs = !text.is_empty() && text != run.answer.trim();
+        let (style, shows) = match text {
+            "" => (WARNING, "nothing"),
+            _ if differs => (WARNING, "other text"),
+            _ => (PLAIN, "the answer"),
+        };
+        let raises = client
+            .error
+            .as_ref()
+            .map(|error| format!("; {ERROR}it raises{ERROR:#}, because {}", safe::line(error)));
+        put!(out, "  {:16} {style}{shows}{style:#}{}", client.client, raises.unwrap_or_default());
+        if differs {
+            quote(&client.text, view, out);
+        }
+    }
+}
+
 fn metrics(run: &Run, out: &mut String) {
     let rows: Vec<_> = run
         .timings()
@@ -94,16 +118,8 @@ fn metrics(run: &Run, out: &mut String) {
 }
 
 fn conclusion(run: &Run, out: &mut String) {
-    let counts =
-        [Severity::Error, Severity::Warning, Severity::Note].map(|severity| (run.count(severity), severity));
-    let counts: Vec<_> = counts
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, severity)| count_of(*count, &severity.to_string()))
-        .collect();
-    let found = if counts.is_empty() { "no findings".to_owned() } else { counts.join(", ") };
-    let (style, word) = if run.passed() { (GOOD, "passed") } else { (ERROR, "failed") };
-    let mut line = format!("{style}{word}{style:#}: {found}");
+    let style = if run.passed() { GOOD } else { ERROR };
+    let mut line = format!("{style}{}{style:#}: {}", run.outcome(), run.tally());
     if run.http_status.is_none_or(|status| status < 300) {
         line += &format!(" in {}", count_of(run.events, "event"));
     }

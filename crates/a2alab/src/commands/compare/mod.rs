@@ -1,0 +1,176 @@
+mod limit;
+mod side;
+
+use std::path::PathBuf;
+
+use a2alab_check::compare::{Comparison, Comparisons, SlowerLimit, pair};
+use a2alab_check::{Options, count_of};
+use clap::Args;
+use side::{Side, Source};
+
+use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs};
+use crate::console::{Console, note};
+use crate::exit::Exit;
+use crate::live::{self, Screen};
+use crate::problem::Problem;
+use crate::signals::{self, Interrupt};
+
+/// Say whether streaming got worse from version A to version B
+///
+/// Each side is a live agent, or a file of any kind that `check` reads. B is worse, and the exit code
+/// is 1, if it introduces an error or breaks a limit that you give. Different wording is not worse.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab compare old.jsonl new.jsonl
+  a2alab compare 8041 8000 -m \"What can you do?\" -o report.html
+  a2alab compare baseline.jsonl 8000 --repeat 5 --max-slower first-content=20% -o markdown")]
+pub struct Compare {
+    /// The version that you have: a saved file, or an agent's address
+    a: String,
+
+    /// The version to judge: a saved file, or an agent's address
+    b: String,
+
+    /// What to call A [default: its file name or address]
+    #[arg(long, value_name = "LABEL")]
+    label_a: Option<String>,
+
+    /// What to call B [default: its file name or address]
+    #[arg(long, value_name = "LABEL")]
+    label_b: Option<String>,
+
+    /// Send each message this many times, to each side in turn, and report medians
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    repeat: u16,
+
+    /// B is worse if it is slower by more than this, as in total=20% or first-content=500ms (repeatable)
+    ///
+    /// The metrics are first-event, first-content, first-answer, longest-gap and total.
+    #[arg(long, value_name = "METRIC=LIMIT", value_parser = limit::parse, value_delimiter = ',')]
+    max_slower: Vec<SlowerLimit>,
+
+    /// Keep the captures of live sides in this folder, as a.jsonl and b.jsonl
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
+
+    #[command(flatten)]
+    messages: MessageArgs,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    connection: ConnectionArgs,
+
+    /// A's bearer token, in place of --token
+    #[arg(long, value_name = "TOKEN", help_heading = "Connection")]
+    token_a: Option<String>,
+
+    /// B's bearer token, in place of --token
+    #[arg(long, value_name = "TOKEN", help_heading = "Connection")]
+    token_b: Option<String>,
+
+    #[command(flatten)]
+    verdict: VerdictArgs,
+}
+
+impl Compare {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let sources = [
+            Source::new('A', &self.a, self.token_a.as_deref(), &self.connection)?,
+            Source::new('B', &self.b, self.token_b.as_deref(), &self.connection)?,
+        ];
+        self.refuse_clashes(&sources)?;
+        let outputs = self.output.resolve(sources.iter().filter_map(Source::path))?;
+        let mut options = self.verdict.options(true)?;
+        // A limit that the user gives is one that B must not break.
+        options.deny.extend(self.verdict.rules_with_given_limits());
+        let labels = [(&self.label_a, 0), (&self.label_b, 1)]
+            .map(|(label, own)| label.clone().unwrap_or_else(|| sources[own].label(&sources[1 - own])));
+
+        let sides =
+            signals::block_on(1, async |interrupt| self.gather(sources, &labels, options, interrupt).await)?;
+        let exit = sides.iter().map(|side| side.exit).max().unwrap_or_default();
+        let [a, b] = sides.map(Side::finish);
+        let pairs = pair(a?, b?);
+        for (left_over, name) in pairs
+            .left_over
+            .into_iter()
+            .zip(['A', 'B'])
+            .filter(|(count, _)| *count > 0 && !pairs.matched.is_empty())
+        {
+            note(&format!(
+                "left out {} of side {name}, whose message the other side does not have",
+                count_of(left_over, "run")
+            ));
+        }
+        let comparisons: Vec<_> =
+            pairs.matched.iter().filter_map(|[a, b]| Comparison::new(a, b, &self.max_slower)).collect();
+        if comparisons.is_empty() {
+            return Ok(exit.max(Exit::Failed));
+        }
+        let report = Comparisons::new(labels, comparisons);
+        outputs.write(&report)?;
+        Ok(exit.max(if report.worse { Exit::Failed } else { Exit::Passed }))
+    }
+
+    fn refuse_clashes(&self, sources: &[Source; 2]) -> Result<(), Problem> {
+        let live_sides = sources.iter().filter(|source| source.path().is_none()).count();
+        if live_sides == 2 && self.connection.has_endpoint() {
+            Err(Problem::new(
+                "--endpoint would send both sides to one agent",
+                "give each side's own endpoint as A and B",
+            ))
+        } else if live_sides == 0 && (self.repeat > 1 || self.save.is_some() || self.messages.are_given()) {
+            Err(Problem::new(
+                "both sides are files, so there is nothing to send, repeat or save",
+                "leave out those flags, or give an agent's address",
+            ))
+        } else if self.a == "-" && self.b == "-" {
+            Err(Problem::new("only one side can be standard input", "give the other as a file"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Reads or records both sides.
+    async fn gather(
+        &self,
+        [a, b]: [Source; 2],
+        labels: &[String; 2],
+        options: Options,
+        interrupt: Interrupt,
+    ) -> Result<[Side; 2], Problem> {
+        let mut texts = self.messages.texts()?;
+        let save = self
+            .save
+            .as_deref()
+            .map(|folder| side::capture_paths(folder, [&a, &b]))
+            .transpose()?
+            .unwrap_or_default();
+        let mut sides = [
+            Side::open(a, &labels[0], &options, save[0].as_deref(), &interrupt).await?,
+            Side::open(b, &labels[1], &options, save[1].as_deref(), &interrupt).await?,
+        ];
+        // Each message costs money, so with one side down the other is recorded only if it is to be kept.
+        if sides.iter().any(Side::is_missing) && self.save.is_none() {
+            return Ok(sides);
+        }
+        if texts.is_empty() {
+            texts = sides.iter().flat_map(Side::saved_messages).collect();
+        }
+        let texts = sides
+            .iter()
+            .find_map(Side::agent)
+            .map(|agent| live::texts_or_example(&texts, agent))
+            .unwrap_or_default();
+        let mut screen = Screen::quiet(Console::stderr());
+        for text in (0..self.repeat).flat_map(|_| &texts) {
+            for side in sides.iter_mut().filter(|_| !interrupt.is_set()) {
+                side.record(self.messages.prompt(text), &mut screen).await;
+            }
+        }
+        Ok(sides)
+    }
+}

@@ -1,0 +1,193 @@
+//! One side of a comparison: a file to read, or an agent to record.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use a2alab_check::report::Run;
+use a2alab_check::{Options, count_of, seconds};
+use a2alab_client::{Agent, Prompt, Settings};
+
+use crate::args::{ConnectionArgs, parse_address};
+use crate::exit::Exit;
+use crate::live::{self, CaptureFile, Screen, Tracer};
+use crate::output::is_same_file;
+use crate::problem::Problem;
+use crate::render::safe;
+use crate::saved;
+use crate::signals::Interrupt;
+
+pub struct Source {
+    letter: char,
+    kind: Kind,
+}
+
+enum Kind {
+    File(PathBuf),
+    Agent(Box<Settings>),
+}
+
+impl Source {
+    /// A missing file must be reported as one, and not be looked up as a host.
+    pub fn new(
+        letter: char,
+        text: &str,
+        token: Option<&str>,
+        connection: &ConnectionArgs,
+    ) -> Result<Self, Problem> {
+        let path = Path::new(text);
+        let has_file_extension = path
+            .extension()
+            .is_some_and(|found| ["jsonl", "json", "sse", "har", "txt"].iter().any(|known| found == *known));
+        let is_named_like_a_file =
+            (has_file_extension && !text.contains(':')) || text.starts_with(['.', '/']);
+        if text == "-" || is_named_like_a_file || (path.exists() && !path.is_dir()) {
+            return Ok(Self { letter, kind: Kind::File(path.to_owned()) });
+        }
+        let mut settings = connection
+            .settings(parse_address(text).map_err(|problem| problem.about(format_args!("side {letter}")))?)?;
+        settings.credentials.token = token.map(str::to_owned).or(settings.credentials.token);
+        Ok(Self { letter, kind: Kind::Agent(Box::new(settings)) })
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        if let Kind::File(path) = &self.kind { Some(path) } else { None }
+    }
+
+    /// A file's stem, unless the other side has the same.
+    pub fn label(&self, other: &Self) -> String {
+        match &self.kind {
+            Kind::File(path) if other.path().and_then(Path::file_stem) == path.file_stem() => {
+                path.display().to_string()
+            }
+            Kind::File(path) => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            Kind::Agent(settings) => {
+                settings.address.to_string().trim_start_matches("http://").trim_end_matches('/').to_owned()
+            }
+        }
+    }
+}
+
+/// Where each live side's capture goes.
+pub fn capture_paths(folder: &Path, sources: [&Source; 2]) -> Result<[Option<PathBuf>; 2], Problem> {
+    std::fs::create_dir_all(folder).map_err(|error| Problem::cannot_write(folder, &error))?;
+    let paths = sources.map(|source| {
+        source.path().is_none().then(|| folder.join(format!("{}.jsonl", source.letter.to_ascii_lowercase())))
+    });
+    match paths
+        .iter()
+        .flatten()
+        .find(|path| sources.iter().filter_map(|source| source.path()).any(|input| is_same_file(input, path)))
+    {
+        Some(path) => Err(Problem::new(
+            format_args!("--save would overwrite {}", path.display()),
+            "give --save another folder",
+        )),
+        None => Ok(paths),
+    }
+}
+
+pub struct Side {
+    name: String,
+    runs: Vec<Run>,
+    tracer: Option<Tracer>,
+    agent: Option<Agent>,
+    /// What keeps the side from being compared fairly. Findings alone leave it at `Passed`.
+    pub exit: Exit,
+}
+
+impl Side {
+    /// Reads the file, or finds the agent. What goes wrong with one side is said here, and spares the other.
+    pub async fn open(
+        source: Source,
+        label: &str,
+        options: &Options,
+        save: Option<&Path>,
+        interrupt: &Interrupt,
+    ) -> Result<Self, Problem> {
+        let mut side = Self {
+            name: format!("side {} ({label})", source.letter),
+            runs: Vec::new(),
+            tracer: None,
+            agent: None,
+            exit: Exit::Passed,
+        };
+        match source.kind {
+            Kind::File(path) => {
+                let problem;
+                (side.runs, problem) = saved::judge(&path, &Arc::new(options.clone()));
+                if problem.is_some() || side.runs.iter().any(|run| run.details.past_limit) {
+                    let past_limit = || {
+                        Problem::new(
+                            "an event is past a limit",
+                            "`a2alab check` shows which; --max-event-size raises the size limit",
+                        )
+                    };
+                    problem.unwrap_or_else(past_limit).about(&side.name).print();
+                    side.exit = Exit::Usage;
+                }
+            }
+            Kind::Agent(settings) => {
+                let tracer = side.tracer.insert(Tracer::new(
+                    options.clone(),
+                    true,
+                    save.map(CaptureFile::create).transpose()?,
+                    interrupt.clone(),
+                ));
+                match tracer.connect(*settings).await? {
+                    Ok(agent) => side.agent = Some(agent),
+                    Err(Some(run)) => side.note_trouble(&run),
+                    Err(None) => side.exit = Exit::Interrupted,
+                }
+            }
+        }
+        Ok(side)
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.agent.is_none() && self.runs.is_empty()
+    }
+
+    pub fn agent(&self) -> Option<&Agent> {
+        self.agent.as_ref()
+    }
+
+    /// The messages that a file holds, each once.
+    pub fn saved_messages(&self) -> Vec<String> {
+        let mut seen = std::collections::HashSet::new();
+        self.runs
+            .iter()
+            .filter_map(|run| run.message.clone())
+            .filter(|message| seen.insert(message.clone()))
+            .collect()
+    }
+
+    /// Does nothing for a file, or for an agent that is down.
+    pub async fn record(&mut self, prompt: Prompt, screen: &mut Screen) {
+        let (Some(tracer), Some(agent)) = (&mut self.tracer, &self.agent) else { return };
+        let run = tracer.exchange(agent, prompt, screen).await;
+        let time = run.metrics.total.map(|total| format!(" in {}", seconds(total.0))).unwrap_or_default();
+        screen.write(&format!("{}: {}{time}\n", safe::line(&self.name), count_of(run.events, "event")));
+        let exit = Exit::of_live(&run);
+        if exit > Exit::Failed {
+            self.note_trouble(&run);
+        }
+        // These say nothing of how the agent streams, so there is nothing to compare.
+        if matches!(exit, Exit::Unreachable | Exit::CredentialsRefused | Exit::Interrupted) {
+            self.agent = None;
+        } else {
+            self.runs.push(run);
+        }
+    }
+
+    fn note_trouble(&mut self, run: &Run) {
+        self.exit = self.exit.max(Exit::of_live(run)).max(Exit::Usage);
+        let failure = run.error.as_ref().map(|failure| Problem::new(&failure.message, &failure.help));
+        let finding = || run.findings.first().map(|finding| Problem::new(&finding.message, &finding.fix));
+        failure.or_else(finding).into_iter().for_each(|problem| problem.about(&self.name).print());
+    }
+
+    pub fn finish(self) -> Result<Vec<Run>, Problem> {
+        self.tracer.map(Tracer::finish).transpose()?.flatten().inspect(|path| live::note_saved(path));
+        Ok(self.runs)
+    }
+}

@@ -1,0 +1,64 @@
+//! JUnit XML: a test case for each run or comparison.
+
+use a2alab_check::compare::Comparisons;
+use a2alab_check::report::Run;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::{View, safe, sheet, text};
+
+const VIEW: View = View { columns: None, verbose: false };
+
+pub fn of_runs(runs: &[Run]) -> String {
+    document(runs.iter().map(|run| {
+        let details = text::plain(&text::verdict(run, VIEW));
+        // An agent that could not be reached has failed no assertion.
+        let fault = match &run.error {
+            Some(failure) => Some((NonSuccessKind::Error, failure.message.clone())),
+            None => run
+                .findings
+                .first()
+                .filter(|_| !run.passed())
+                .map(|first| (NonSuccessKind::Failure, format!("{}: {}", first.rule, first.message))),
+        };
+        case(&run.source, run, fault, details)
+    }))
+}
+
+pub fn of_comparisons(all: &Comparisons) -> String {
+    let class = format!("{} against {}", all.label_b, all.label_a);
+    document(all.comparisons.iter().map(|comparison| {
+        let reasons = sheet::reasons(comparison);
+        let details = reasons.iter().map(|reason| safe::line(&reason.to_string()) + "\n").collect();
+        let worst = reasons.iter().find(|reason| reason.tone == sheet::Tone::Bad).map(ToString::to_string);
+        let kind = if comparison.b.error.is_some() { NonSuccessKind::Error } else { NonSuccessKind::Failure };
+        case(
+            &class,
+            &comparison.b,
+            comparison.worse.then(|| (kind, worst.unwrap_or_else(|| "B is worse than A".to_owned()))),
+            details,
+        )
+    }))
+}
+
+fn case(class: &str, run: &Run, fault: Option<(NonSuccessKind, String)>, details: String) -> TestCase {
+    let mut case = TestCase::new(
+        safe::start(run.message.as_ref().unwrap_or(&run.source), 200),
+        TestCaseStatus::success(),
+    );
+    match fault {
+        Some((kind, message)) => {
+            case.status = TestCaseStatus::non_success(kind);
+            case.status.set_message(safe::line(&message)).set_description(details);
+        }
+        None => _ = case.set_system_out(details),
+    }
+    case.time = run.metrics.total.map(|total| total.0);
+    case.set_classname(safe::line(class));
+    case
+}
+
+fn document(cases: impl Iterator<Item = TestCase>) -> String {
+    let (mut report, mut suite) = (Report::new("a2alab"), TestSuite::new("a2alab"));
+    suite.add_test_cases(cases);
+    report.add_test_suite(suite).to_string().expect("writing XML to a string cannot fail")
+}

@@ -1,0 +1,99 @@
+//! SARIF 2.1.0, for code scanning.
+
+use std::path::Path;
+
+use a2alab_check::compare::Comparisons;
+use a2alab_check::report::{Finding, Run};
+use a2alab_check::rules;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::{safe, sheet};
+
+const SLOWER_RULE: &str = "slower-than-allowed";
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+pub fn of_runs(runs: &[Run]) -> String {
+    document(
+        runs.iter().flat_map(|run| run.findings.iter().map(move |finding| result(finding, run))).collect(),
+        runs.iter(),
+    )
+}
+
+/// B's findings, each marked as new or unchanged. Fixed ones are left out, since viewers would show them as open.
+pub fn of_comparisons(all: &Comparisons) -> String {
+    let mut results = Vec::new();
+    for comparison in &all.comparisons {
+        for fired in &comparison.sides[1].findings {
+            let mut result = result(&fired.finding, &comparison.b);
+            result["baselineState"] =
+                json!(if comparison.introduced.contains(&fired.finding.rule) { "new" } else { "unchanged" });
+            results.push(result);
+        }
+        for line in comparison.timings.iter().filter(|timing| timing.breaks_limit).filter_map(sheet::timing) {
+            let (message, location) = (message(&line.text), location(&comparison.b, None));
+            results.push(json!({"ruleId": SLOWER_RULE, "level": "error", "message": message, "locations": [location], "baselineState": "new"}));
+        }
+    }
+    document(results, all.comparisons.iter().flat_map(|comparison| [&comparison.a, &comparison.b]))
+}
+
+fn result(finding: &Finding, run: &Run) -> Value {
+    let event = finding.event.map(|event| format!(" (event {event})")).unwrap_or_default();
+    json!({
+        "ruleId": finding.rule,
+        "level": finding.severity,
+        "message": message(&format!("{}{event}. Users see: {}. Fix: {}.", finding.message, finding.effect, finding.fix)),
+        "occurrenceCount": finding.count,
+        "locations": [location(run, finding.position(run))],
+    })
+}
+
+/// In a SARIF message, brackets make links (§3.11.6) and braces placeholders (§3.11.5).
+fn message(text: &str) -> Value {
+    let unlinked = safe::line(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    json!({"text": unlinked.replace('{', "{{").replace('}', "}}")})
+}
+
+fn location(run: &Run, position: Option<(u32, Option<u32>)>) -> Value {
+    let path = run.source.replace(std::path::MAIN_SEPARATOR, "/");
+    let uri = match utf8_percent_encode(path.trim_start_matches("./"), IN_PATH) {
+        _ if run.source.contains("://") => run.source.clone(),
+        encoded if Path::new(&run.source).is_absolute() => {
+            format!("file:///{}", encoded.to_string().trim_start_matches('/'))
+        }
+        encoded => encoded.to_string(),
+    };
+    // Code scanning shows no result without a line.
+    let (line, column) = position.unwrap_or((1, None));
+    json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line, "startColumn": column.unwrap_or(1)}}})
+}
+
+fn document<'a>(results: Vec<Value>, runs: impl Iterator<Item = &'a Run>) -> String {
+    let is_used = |id: &str| results.iter().any(|result| result["ruleId"] == id);
+    let described = rules::ALL.iter().filter(|rule| is_used(rule.id)).map(|rule| {
+        json!({
+            "id": rule.id,
+            "shortDescription": {"text": rule.summary()},
+            "fullDescription": {"text": rule.details().join(" ")},
+            "help": {"text": rule.fix, "markdown": super::rule_pages::markdown_page(rule)},
+            "defaultConfiguration": {"level": rule.level},
+        })
+    });
+    let slower = is_used(SLOWER_RULE).then(
+        || json!({"id": SLOWER_RULE, "shortDescription": {"text": "B is slower than --max-slower allows."}}),
+    );
+    let failures = runs.filter_map(|run| run.error.as_ref());
+    let notifications: Vec<_> =
+        failures.map(|failure| json!({"level": "error", "message": message(&failure.message)})).collect();
+    super::json::to_string(&json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "a2alab", "version": env!("CARGO_PKG_VERSION"), "rules": described.chain(slower).collect::<Value>()}},
+            "invocations": [{"executionSuccessful": notifications.is_empty(), "toolExecutionNotifications": notifications}],
+            "columnKind": "unicodeCodePoints",
+            "results": results,
+        }],
+    }))
+}

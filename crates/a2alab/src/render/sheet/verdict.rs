@@ -1,0 +1,94 @@
+//! The opening of a comparison: is B worse, and why.
+
+use a2alab_check::compare::{Change, Comparison, TimingChange};
+use a2alab_check::seconds;
+
+use super::{Line, Tone};
+
+pub(super) fn headline(worse: bool) -> Line {
+    if worse {
+        Line::new(Tone::Bad, "B is worse than A")
+    } else {
+        Line::new(Tone::Good, "B is not worse than A")
+    }
+}
+
+/// What changed, the bad news first.
+pub fn reasons(comparison: &Comparison) -> Vec<Line> {
+    let Comparison { sides: [old, new], a, b, .. } = comparison;
+    let mut lines = Vec::new();
+    for (name, run) in [("A", a), ("B", b)] {
+        lines.extend(run.error.iter().map(|failure| {
+            Line::new(Tone::Bad, format!("{name} did not finish:")).quoting(&failure.message)
+        }));
+    }
+    for fired in comparison.introduced.iter().filter_map(|rule| new.fired(rule)) {
+        let finding = &fired.finding;
+        let share =
+            if new.runs > 1 { format!(" in {} of {} runs", fired.runs, new.runs) } else { String::new() };
+        lines.push(
+            Line::new(
+                finding.severity.into(),
+                format!("Introduced {} {}{share}:", finding.severity, finding.rule),
+            )
+            .quoting(&finding.message),
+        );
+    }
+    let changed =
+        |change| comparison.timings.iter().filter(move |timing| timing.change == change).filter_map(timing);
+    lines.extend(changed(Change::Slower));
+    let fixed = comparison.fixed.iter().filter_map(|rule| old.fired(rule));
+    lines.extend(fixed.map(|fired| {
+        Line::new(Tone::Good, format!("Fixed {} {}", fired.finding.severity, fired.finding.rule))
+    }));
+    lines.extend(changed(Change::Faster));
+
+    let lasting = new
+        .findings
+        .iter()
+        .map(|fired| fired.finding.rule)
+        .filter(|rule| old.fired(rule).is_some() && !comparison.introduced.contains(rule));
+    let lasting: Vec<_> = lasting.collect();
+    if !lasting.is_empty() {
+        lines.push(Line::new(Tone::Warning, format!("On both sides: {}", lasting.join(", "))));
+    }
+    for unchecked in comparison
+        .timings
+        .iter()
+        .filter(|timing| timing.change == Change::Unknown && timing.allowance.is_some())
+    {
+        lines.push(Line::new(
+            Tone::Warning,
+            format!("The limit on {} is not checked: a side has no such time", unchecked.metric.name()),
+        ));
+    }
+    lines.push(Line::new(
+        Tone::Quiet,
+        if comparison.same_answer {
+            "The answers are the same"
+        } else {
+            "The answers differ, which alone is not worse"
+        },
+    ));
+    if new.runs.min(old.runs) < 3
+        && comparison.timings.iter().any(|timing| matches!(timing.change, Change::Slower | Change::Faster))
+    {
+        lines.push(Line::new(
+            Tone::Quiet,
+            "Too few runs to tell a timing from noise: repeat them 5 times or more",
+        ));
+    }
+    lines
+}
+
+pub fn timing(timing: &TimingChange) -> Option<Line> {
+    let (old, new) = (timing.a?.median.0, timing.b?.median.0);
+    let change = format!("{}, from {} to {}", timing.metric.name(), seconds(old), seconds(new));
+    Some(match (timing.change, timing.allowance.filter(|_| timing.breaks_limit)) {
+        (_, Some(allowance)) => {
+            Line::new(Tone::Bad, format!("Slower by more than the {allowance} allowed: {change}"))
+        }
+        (Change::Slower, None) => Line::new(Tone::Warning, format!("Slower: {change}")),
+        _ => Line::new(Tone::Good, format!("Faster: {change}")),
+    })
+}

@@ -1,0 +1,63 @@
+//! Keeps a body for the client mirrors, and asks them once the exchange is over.
+
+use a2alab_wire::capture::Ending;
+use a2alab_wire::protocol::{Binding, Shape};
+use a2alab_wire::read::Form;
+
+use crate::clients::{self, Delivery, Reply, SMALL_BODY};
+use crate::exchange::Exchange;
+use crate::report::Run;
+use crate::transcript::Transcript;
+
+#[derive(Debug)]
+pub struct Mirrors {
+    are_wanted: bool,
+    /// `None` once it has outgrown what is kept unasked.
+    body: Option<Vec<u8>>,
+}
+
+impl Mirrors {
+    pub fn new(are_wanted: bool) -> Self {
+        Self { are_wanted, body: Some(Vec::new()) }
+    }
+
+    pub fn keep(&mut self, bytes: &[u8]) {
+        self.body.take_if(|body| !self.are_wanted && body.len() + bytes.len() > SMALL_BODY);
+        self.body.iter_mut().for_each(|body| body.extend_from_slice(bytes));
+    }
+
+    pub fn add_to(&self, run: &mut Run, exchange: &Exchange, transcript: &Transcript, form: &Form) {
+        let is_moot = exchange.is_unanswered()
+            || run.details.past_limit
+            || (run.findings.is_empty() && !self.are_wanted);
+        let Some(body) = self.body.as_ref().filter(|_| !is_moot) else {
+            run.clients = self.are_wanted.then(Vec::new);
+            return;
+        };
+        let binding = form.binding().unwrap_or(Binding::JsonRpc);
+        let unknown = if binding == Binding::Rest { Shape::Proto10 } else { Shape::Tagged };
+        let views = clients::predict(&Reply {
+            body,
+            shape: form.requested.map(|protocol| protocol.shape()).or(form.shape()).unwrap_or(unknown),
+            binding,
+            delivery: delivery(exchange, transcript, binding),
+            rpc_id: exchange.call.as_ref().and_then(|call| Some(call.rpc_id.as_ref()?.to_string())),
+            was_cut: exchange.ending() == Some(Ending::Cut),
+        });
+        clients::attribute(&mut run.findings, &run.answer, &views);
+        run.clients = self.are_wanted.then_some(views);
+    }
+}
+
+fn delivery(exchange: &Exchange, transcript: &Transcript, binding: Binding) -> Delivery {
+    let asked_for_a_stream = exchange.operation().map_or(transcript.is_sse, |operation| operation.streams());
+    // Several JSON-RPC responses in a row can only have been meant as a stream.
+    let is_unframed_stream = transcript.events == 0 || (transcript.events > 1 && binding == Binding::JsonRpc);
+    match &exchange.response {
+        Some(response) if !response.is_success() => Delivery::Refused(response.status),
+        Some(response) if response.is_event_stream() => Delivery::Stream,
+        Some(_) if asked_for_a_stream => Delivery::Mislabelled,
+        None if transcript.is_sse || is_unframed_stream => Delivery::Stream,
+        _ => Delivery::Documents,
+    }
+}

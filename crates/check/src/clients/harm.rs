@@ -1,0 +1,47 @@
+//! Tells which clients a finding hurts, from what each one ends up with.
+
+use a2alab_wire::json::unescape;
+
+use crate::report::{ClientView, Finding};
+use crate::rules::Rule;
+
+/// How a fault shows in a client's text. Apart from this, a client is hurt by what makes it raise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Harm {
+    /// It does not: it is about timing, or about clients that are not mirrored.
+    Unseen,
+    /// Only by making clients raise, or lose part of the answer.
+    Loss,
+    /// The text that the finding points at is there.
+    Shown,
+    /// That text is there twice.
+    Doubled,
+    /// The client has the same faulty answer as the report.
+    InAnswer,
+}
+
+pub fn attribute(findings: &mut [Finding], answer: &str, views: &[ClientView]) {
+    for finding in findings {
+        let harm = Rule::find(finding.rule).map_or(Harm::Unseen, |rule| rule.harm);
+        let pointed_at = finding.excerpts.first().map(|excerpt| {
+            let text = &excerpt.text[excerpt.highlight.clone()];
+            if excerpt.column.is_some() { unescape(text.trim_matches('"')) } else { text.trim().to_owned() }
+        });
+        let occurrences = |text: &str| pointed_at.as_deref().map_or(0, |part| text.matches(part).count());
+        let is_hurt = |view: &&ClientView| {
+            let (text, answer) = (view.text.trim(), answer.trim());
+            view.causes.contains(&finding.rule)
+                || match harm {
+                    Harm::Unseen => false,
+                    Harm::Loss => {
+                        view.error.is_none() && !answer.split("\n\n").all(|part| text.contains(part.trim()))
+                    }
+                    Harm::Shown => occurrences(text) > 0,
+                    Harm::Doubled => occurrences(text) > 1,
+                    Harm::InAnswer => text == answer && (view.error.is_none() || !text.is_empty()),
+                }
+        };
+        let hurt: Vec<_> = views.iter().filter(is_hurt).map(|view| view.client).collect();
+        finding.hurts = Some(hurt).filter(|hurt| !hurt.is_empty() || harm != Harm::Unseen);
+    }
+}
