@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use anstream::AutoStream;
-use terminal_size::{Width, terminal_size_of};
+use terminal_size::{Height, Width, terminal_size_of};
 
 use crate::problem::Problem;
 use crate::render::View;
@@ -12,28 +12,29 @@ use crate::render::style::NOTE;
 
 pub struct Console {
     stream: Box<dyn Write>,
-    /// `None` if this is not a terminal.
-    columns: Option<usize>,
+    /// Asked each time, since a window may be resized. `None` if this is not a terminal.
+    columns: fn() -> Option<usize>,
     error: Option<io::Error>,
 }
 
 impl Console {
     pub fn stdout() -> Self {
-        Self::new(AutoStream::auto(io::stdout()), io::stdout().is_terminal(), terminal_size_of(io::stdout()))
+        let columns = || io::stdout().is_terminal().then(|| usable(terminal_size_of(io::stdout())));
+        Self { stream: Box::new(AutoStream::auto(io::stdout())), columns, error: None }
+    }
+
+    /// For formats that have no colours to strip.
+    pub fn plain_stdout() -> Self {
+        Self { stream: Box::new(io::stdout()), columns: || None, error: None }
     }
 
     pub fn stderr() -> Self {
-        Self::new(AutoStream::auto(io::stderr()), io::stderr().is_terminal(), terminal_size_of(io::stderr()))
-    }
-
-    fn new<H>(stream: impl Write + 'static, is_terminal: bool, size: Option<(Width, H)>) -> Self {
-        let columns =
-            is_terminal.then(|| size.map_or(80, |(Width(columns), _)| usize::from(columns).max(40)));
-        Self { stream: Box::new(stream), columns, error: None }
+        let columns = || io::stderr().is_terminal().then(|| usable(terminal_size_of(io::stderr())));
+        Self { stream: Box::new(AutoStream::auto(io::stderr())), columns, error: None }
     }
 
     pub fn view(&self, verbose: bool) -> View {
-        View { columns: self.columns, verbose }
+        View { columns: (self.columns)(), verbose }
     }
 
     pub fn write(&mut self, text: &str) {
@@ -56,6 +57,10 @@ impl Console {
             None => Ok(()),
         }
     }
+}
+
+fn usable(size: Option<(Width, Height)>) -> usize {
+    size.map_or(80, |(Width(columns), _)| usize::from(columns).max(40))
 }
 
 /// Tells the user something on standard error.

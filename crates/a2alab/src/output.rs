@@ -90,7 +90,8 @@ impl Outputs {
 
     /// Writes every output, even if one fails.
     pub fn write(&self, document: &impl Document) -> Result<(), Problem> {
-        let mut console = Console::stdout();
+        let mut console =
+            if self.stdout == Format::Text { Console::stdout() } else { Console::plain_stdout() };
         console.write(&document.render(self.stdout, console.view(self.verbose)));
         self.write_files(document).and(console.finish())
     }

@@ -10,8 +10,8 @@ use crate::render::style::{ERROR, HELP};
 
 #[derive(Debug)]
 pub struct Problem {
-    message: String,
-    help: String,
+    pub message: String,
+    pub help: String,
 }
 
 impl Problem {

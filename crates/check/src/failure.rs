@@ -26,7 +26,7 @@ pub fn describe(exchange: &Exchange) -> Option<Failure> {
         ),
         Ending::Refused => (
             format!("connection refused: nothing is listening at {host}"),
-            "start the agent or check the port; if it is still starting, add --wait 30s",
+            "start the agent or check the port; --wait gives it time to start",
         ),
         Ending::NameLookup => (
             format!("the name look-up for {host} failed{cause}"),
@@ -34,7 +34,7 @@ pub fn describe(exchange: &Exchange) -> Option<Failure> {
         ),
         Ending::Tls => (
             format!("the TLS handshake with {host} failed{cause}"),
-            "use http:// if the port does not speak TLS; for a test certificate, pass --insecure",
+            "for a test certificate, pass --insecure; if the port does not speak TLS, use http://",
         ),
         Ending::Unreachable => (
             format!("could not connect to {host}{cause}"),

@@ -48,6 +48,10 @@ impl Draft {
         self
     }
 
+    pub fn because(self, cause: &str) -> Self {
+        Self { message: format!("{} ({cause})", self.message), ..self }
+    }
+
     pub fn in_event(self, event: Option<u32>) -> Self {
         Self { event, ..self }
     }

@@ -77,7 +77,11 @@ impl Run {
     }
 
     pub fn outcome(&self) -> &'static str {
-        if self.passed() { "passed" } else { "failed" }
+        match &self.error {
+            Some(Failure { kind: Ending::Interrupted, .. }) => "interrupted",
+            _ if self.passed() => "passed",
+            _ => "failed",
+        }
     }
 
     /// Such as "2 errors, 1 warning".
@@ -90,6 +94,20 @@ impl Run {
             .map(|(count, severity)| count_of(*count, &severity.to_string()))
             .collect();
         if counts.is_empty() { "no findings".to_owned() } else { counts.join(", ") }
+    }
+
+    /// What a client shows, in a few words. `None` if it is other text than the answer.
+    pub fn shown_by(&self, view: &ClientView) -> Option<&'static str> {
+        let is_hurt = self
+            .findings
+            .iter()
+            .any(|finding| finding.hurts.iter().flatten().any(|client| *client == view.client));
+        match view.text.trim() {
+            "" => Some("nothing"),
+            text if text != self.answer.trim() => None,
+            _ if is_hurt && view.error.is_none() => Some("the answer, faults included"),
+            _ => Some("the answer"),
+        }
     }
 
     pub fn spoken(&self) -> Option<Protocol> {

@@ -43,18 +43,16 @@ pub struct Prompt {
 impl Agent {
     pub async fn connect(settings: Settings) -> Result<Self, ConnectError> {
         let settings = Arc::new(settings);
-        let place =
-            |card| settings.credentials.place(&settings.address.0, card).map_err(ConnectError::Credentials);
+        let named: Vec<_> = settings.named_urls().collect();
+        let place = |card| settings.credentials.place(&named, card).map_err(ConnectError::Credentials);
         let http = Http::new(settings.clone(), place(None)?);
         let mut notices = Vec::new();
         let found = match discovery::find_card(&http, &settings).await {
             Ok(found) => Some(found),
             Err(miss) => {
-                let status = miss.answer().filter(|_| !discovery::is_card_url(&settings.address.0));
-                let status = status.ok_or(ConnectError::NoAnswer(miss.records))?;
-                notices.push(format!(
-                    "no agent card found (HTTP {status}), so the URL is tried as the endpoint"
-                ));
+                let answer = miss.answer().filter(|_| !discovery::is_card_url(&settings.address.0));
+                let answer = answer.ok_or(ConnectError::NoAnswer(miss.records))?;
+                notices.push(format!("no agent card found ({answer}), so the URL is tried as the endpoint"));
                 None
             }
         };

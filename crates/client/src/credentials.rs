@@ -68,13 +68,17 @@ pub(crate) struct Placed {
 }
 
 impl Credentials {
-    /// `address` may hold a user and password, or a key in its query. The card says where an API key goes.
-    pub(crate) fn place(&self, address: &Url, card: Option<&Card>) -> Result<Placed, HeaderError> {
+    /// The URLs that the user gave may hold a password, or a key in their query. The card says where an API key goes.
+    pub(crate) fn place(&self, named: &[&Url], card: Option<&Card>) -> Result<Placed, HeaderError> {
         let mut placed = Placed::default();
         placed.secrets.extend(
-            address.query_pairs().filter(|(name, _)| names_a_credential(name)).map(|(_, value)| value.into()),
+            named
+                .iter()
+                .flat_map(|url| url.query_pairs())
+                .filter(|(name, _)| names_a_credential(name))
+                .map(|(_, value)| value.into()),
         );
-        if !address.username().is_empty() || address.password().is_some() {
+        for address in named.iter().filter(|url| !url.username().is_empty() || url.password().is_some()) {
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
             let password = decoded(address.password().unwrap_or_default());
             let encoded = BASE64.encode(format!("{}:{password}", decoded(address.username())));

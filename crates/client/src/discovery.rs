@@ -30,6 +30,8 @@ pub(crate) struct Miss {
     pub records: Vec<Record>,
     status: Option<u16>,
     how: Ending,
+    /// Why a body that was meant as JSON is none.
+    syntax_error: Option<String>,
 }
 
 pub(crate) fn is_card_url(url: &Url) -> bool {
@@ -53,9 +55,10 @@ pub(crate) async fn find_card(http: &Http, settings: &Settings) -> Result<Found,
 }
 
 impl Miss {
-    /// The HTTP status, if the server is up and only has no card there.
-    pub fn answer(&self) -> Option<u16> {
-        self.status.filter(|_| self.how == Ending::Closed)
+    /// What came instead, if the server is up and only has no card there.
+    pub fn answer(&self) -> Option<String> {
+        let status = self.status.filter(|_| self.how == Ending::Closed)?;
+        Some(self.syntax_error.clone().unwrap_or_else(|| format!("HTTP {status}")))
     }
 
     fn may_be_starting(&self) -> bool {
@@ -133,9 +136,13 @@ async fn fetch(http: &Http, url: Url, version: Option<Version>, timeout: Duratio
 
     let text = http.mask.text(&encoding_rs::UTF_8.decode(&body).0);
     let is_whole = outcome.is_ok() && head.as_ref().is_some_and(|head| head.is_success());
-    if let Some(card) = serde_json::from_str(&text).ok().filter(|_| is_whole).and_then(Card::new) {
-        return Ok(card);
-    }
+    let syntax_error = match serde_json::from_str(&text).map(Card::new) {
+        Ok(Some(card)) if is_whole => return Ok(card),
+        Err(error) if is_whole && text.trim_start().starts_with('{') => {
+            Some(format!("{} is not valid JSON: {error}", request.url.path()))
+        }
+        _ => None,
+    };
     let Broken { how, detail } = outcome.err().unwrap_or(Ending::Closed.into());
     let (at, status) = (Some(elapsed(started)), head.as_ref().map(|head| head.status));
     let mut records = vec![Record::Request(http.request_record(&request))];
@@ -143,5 +150,5 @@ async fn fetch(http: &Http, url: Url, version: Option<Version>, timeout: Duratio
         records.extend([Record::Response(head), Record::Chunk(Chunk::new(at, text))]);
     }
     records.push(Record::End(End { at, how, detail }));
-    Err(Miss { records, status, how })
+    Err(Miss { records, status, how, syntax_error })
 }

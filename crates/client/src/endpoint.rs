@@ -28,7 +28,11 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
     let listed = found.and_then(|found| best_interface(settings, found, &interfaces));
     let offered = listed.as_ref().and_then(|(interface, _)| interface.protocol);
     let protocol = Protocol {
-        version: settings.version.or(offered.map(|offered| offered.version)).unwrap_or(Version::V10),
+        version: settings
+            .version
+            .or(offered.map(|offered| offered.version))
+            .or_else(|| found?.card.stated_version())
+            .unwrap_or(Version::V10),
         binding: settings.binding.or(offered.map(|offered| offered.binding)).unwrap_or(Binding::JsonRpc),
     };
     // A card in the older shape that claims 1.0 often means the agent's own version.

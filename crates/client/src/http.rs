@@ -67,11 +67,11 @@ impl Http {
     }
 
     fn trusts(&self, url: &Url) -> bool {
-        std::iter::once(&self.settings.address).chain(&self.settings.endpoint).any(|named| {
+        self.settings.named_urls().any(|named| {
             let is_upgrade = url.scheme() == "https"
-                && url.host() == named.0.host()
-                && url.port().or(named.0.port()).is_none();
-            url.origin() == named.0.origin() || is_upgrade
+                && url.host() == named.host()
+                && url.port().or(named.port()).is_none();
+            url.origin() == named.origin() || is_upgrade
         })
     }
 
@@ -156,6 +156,9 @@ impl Http {
         let detail = match causes().find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
             Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {
                 Some("its certificate is not signed by an authority that this machine trusts".to_owned())
+            }
+            Some(rustls::Error::InvalidCertificate(rustls::CertificateError::Other(cause))) => {
+                Some(format!("its certificate is self-signed, or unusable for a server ({cause})"))
             }
             Some(rustls::Error::InvalidMessage(_)) => Some("the port does not speak TLS".to_owned()),
             _ => causes().last().map(|cause| self.mask.text(&cause.to_string())),

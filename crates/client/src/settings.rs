@@ -27,6 +27,11 @@ pub struct Settings {
 impl Settings {
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
+    /// The only places that credentials may go.
+    pub(crate) fn named_urls(&self) -> impl Iterator<Item = &url::Url> {
+        std::iter::once(&self.address).chain(&self.endpoint).map(|address| &address.0)
+    }
+
     pub fn new(address: Address) -> Self {
         Self {
             address,

@@ -58,6 +58,11 @@ impl Card {
             || items(capabilities).any(|entry| entry == "streaming" || entry["type"] == "streaming")
     }
 
+    /// The top-level `protocolVersion` of a card in the older shape.
+    pub fn stated_version(&self) -> Option<Version> {
+        self.json["protocolVersion"].as_str()?.parse().ok()
+    }
+
     /// The first example prompt of any skill.
     pub fn example(&self) -> Option<&str> {
         let examples = items(&self.json["skills"]).flat_map(|skill| items(&skill["examples"]));

@@ -100,6 +100,9 @@ impl Screen {
     }
 
     pub fn tick(&mut self) {
+        self.view = self.console.view(self.view.verbose);
+        self.timeline.view = self.view;
+        self.drawn = self.drawn.min(self.view.width() - 1);
         let (silence, is_terminal) = (self.last_event.elapsed(), self.view.columns.is_some());
         if silence >= NOTICEABLE || (!is_terminal && self.last_line.elapsed() >= NOTICEABLE) {
             self.end();
@@ -110,7 +113,8 @@ impl Screen {
             } else {
                 self.timeline.folding()
             };
-            line.inspect(|line| self.draw(line));
+            // A line that wrapped could not be overwritten.
+            line.filter(|line| text::plain(line).width() < self.view.width()).inspect(|line| self.draw(line));
         } else if silence.min(self.last_line.elapsed()) >= LOG_SILENCE_EVERY {
             self.write(&(Timeline::silence(silence) + "\n"));
         }

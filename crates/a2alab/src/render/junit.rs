@@ -1,7 +1,7 @@
 //! JUnit XML: a test case for each run or comparison.
 
 use a2alab_check::compare::Comparisons;
-use a2alab_check::report::Run;
+use a2alab_check::report::{Millis, Run};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{View, safe, sheet, text};
@@ -20,31 +20,43 @@ pub fn of_runs(runs: &[Run]) -> String {
                 .filter(|_| !run.passed())
                 .map(|first| (NonSuccessKind::Failure, format!("{}: {}", first.rule, first.message))),
         };
-        case(&run.source, run, fault, details)
+        case(&run.source, name_of(run), run.metrics.total, fault, details)
     }))
 }
 
 pub fn of_comparisons(all: &Comparisons) -> String {
     let class = format!("{} against {}", all.label_b, all.label_a);
-    document(all.comparisons.iter().map(|comparison| {
+    let troubles = all.errors.iter().map(|trouble| {
+        let fault = Some((NonSuccessKind::Error, trouble.message.clone()));
+        case(&class, &format!("side {}", trouble.side), None, fault, safe::line(&trouble.help))
+    });
+    document(troubles.chain(all.comparisons.iter().map(|comparison| {
         let reasons = sheet::reasons(comparison);
         let details = reasons.iter().map(|reason| safe::line(&reason.to_string()) + "\n").collect();
         let worst = reasons.iter().find(|reason| reason.tone == sheet::Tone::Bad).map(ToString::to_string);
         let kind = if comparison.b.error.is_some() { NonSuccessKind::Error } else { NonSuccessKind::Failure };
         case(
             &class,
-            &comparison.b,
+            name_of(&comparison.b),
+            comparison.b.metrics.total,
             comparison.worse.then(|| (kind, worst.unwrap_or_else(|| "B is worse than A".to_owned()))),
             details,
         )
-    }))
+    })))
 }
 
-fn case(class: &str, run: &Run, fault: Option<(NonSuccessKind, String)>, details: String) -> TestCase {
-    let mut case = TestCase::new(
-        safe::start(run.message.as_ref().unwrap_or(&run.source), 200),
-        TestCaseStatus::success(),
-    );
+fn name_of(run: &Run) -> &str {
+    run.message.as_ref().unwrap_or(&run.source)
+}
+
+fn case(
+    class: &str,
+    name: &str,
+    time: Option<Millis>,
+    fault: Option<(NonSuccessKind, String)>,
+    details: String,
+) -> TestCase {
+    let mut case = TestCase::new(safe::start(name, 200), TestCaseStatus::success());
     match fault {
         Some((kind, message)) => {
             case.status = TestCaseStatus::non_success(kind);
@@ -52,7 +64,7 @@ fn case(class: &str, run: &Run, fault: Option<(NonSuccessKind, String)>, details
         }
         None => _ = case.set_system_out(details),
     }
-    case.time = run.metrics.total.map(|total| total.0);
+    case.time = time.map(|time| time.0);
     case.set_classname(safe::line(class));
     case
 }

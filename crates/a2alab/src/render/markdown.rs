@@ -26,7 +26,9 @@ const BUDGETS: [Budget; 3] = [
 ];
 
 pub fn render(sheet: &Sheet<'_>) -> String {
-    let mut out = format!("## {}\n\n{}\n", sheet.title, span(&sheet.subject, 300));
+    let mut out =
+        format!("## {}\n\n{} ({})\n", sheet.title, span(&sheet.subject, 300), super::sheet::colophon());
+    sheet.troubles.iter().take(10).for_each(|trouble| put!(out, "\n{}", line(trouble)));
     if let Some((verdict, rows)) = &sheet.overview {
         put!(out, "\n**{}**\n", line(verdict));
         table(rows, BUDGETS[0], &mut out);

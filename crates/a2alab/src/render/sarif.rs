@@ -16,7 +16,7 @@ const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 pub fn of_runs(runs: &[Run]) -> String {
     document(
         runs.iter().flat_map(|run| run.findings.iter().map(move |finding| result(finding, run))).collect(),
-        runs.iter(),
+        runs.iter().filter_map(|run| Some(run.error.as_ref()?.message.clone())),
     )
 }
 
@@ -35,7 +35,7 @@ pub fn of_comparisons(all: &Comparisons) -> String {
             results.push(json!({"ruleId": SLOWER_RULE, "level": "error", "message": message, "locations": [location], "baselineState": "new"}));
         }
     }
-    document(results, all.comparisons.iter().flat_map(|comparison| [&comparison.a, &comparison.b]))
+    document(results, all.errors.iter().map(|trouble| format!("side {}: {}", trouble.side, trouble.message)))
 }
 
 fn result(finding: &Finding, run: &Run) -> Value {
@@ -69,7 +69,7 @@ fn location(run: &Run, position: Option<(u32, Option<u32>)>) -> Value {
     json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line, "startColumn": column.unwrap_or(1)}}})
 }
 
-fn document<'a>(results: Vec<Value>, runs: impl Iterator<Item = &'a Run>) -> String {
+fn document(results: Vec<Value>, failures: impl Iterator<Item = String>) -> String {
     let is_used = |id: &str| results.iter().any(|result| result["ruleId"] == id);
     let described = rules::ALL.iter().filter(|rule| is_used(rule.id)).map(|rule| {
         json!({
@@ -83,9 +83,8 @@ fn document<'a>(results: Vec<Value>, runs: impl Iterator<Item = &'a Run>) -> Str
     let slower = is_used(SLOWER_RULE).then(
         || json!({"id": SLOWER_RULE, "shortDescription": {"text": "B is slower than --max-slower allows."}}),
     );
-    let failures = runs.filter_map(|run| run.error.as_ref());
     let notifications: Vec<_> =
-        failures.map(|failure| json!({"level": "error", "message": message(&failure.message)})).collect();
+        failures.map(|failure| json!({"level": "error", "message": message(&failure)})).collect();
     super::json::to_string(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",

@@ -62,6 +62,17 @@ fn an_echoed_credential_is_masked_everywhere_and_still_reported() {
 }
 
 #[test]
+fn a_key_in_the_endpoints_query_is_a_credential_too() {
+    let agent = Canned::agent(|exchange| exchange.answer(&exchange.head.replace("\r\n", " ")));
+    let endpoint = format!("{}/?api_key={SECRET}", agent.url);
+    Lab::new()
+        .run(&["trace", &agent.url, "--endpoint", &endpoint])
+        .exits(1)
+        .says("secret-leak")
+        .never_says(SECRET);
+}
+
+#[test]
 fn a_redirect_takes_no_credential_to_a_host_that_was_not_named() {
     let other = Canned::new(|exchange| exchange.answer("Hi"));
     let location = format!("location: {}/elsewhere", other.url);

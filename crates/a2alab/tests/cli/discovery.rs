@@ -77,6 +77,14 @@ fn wait_keeps_trying_while_the_agent_starts() {
 }
 
 #[test]
+fn a_card_that_is_not_json_is_named() {
+    let agent = Canned::new(|exchange| {
+        _ = exchange.begin(200, "content-type: application/json").write("{\"name\": ")
+    });
+    Lab::new().run(&["trace", &agent.url]).says("/.well-known/agent-card.json is not valid JSON");
+}
+
+#[test]
 fn a_huge_card_or_a_redirect_loop_is_named() {
     let huge = Canned::new(|exchange| exchange.json(200, &json!({"name": "x".repeat(5 << 20)})));
     Lab::new().run(&["trace", &huge.url]).exits(2).says("a card may be 4 MiB");

@@ -1,5 +1,6 @@
 //! Docs and schemas that come from the code. `SNAPSHOTS=overwrite cargo test` rewrites them.
 
+use a2alab_check::compare::Comparisons;
 use a2alab_check::conventions::Conventions;
 use a2alab_check::report::Report;
 use a2alab_check::rules::Pages;
@@ -39,6 +40,7 @@ fn the_rule_pages_are_current() {
 fn the_schemas_are_current() {
     let (written, read) = (SchemaSettings::draft2020_12().for_serialize(), SchemaSettings::draft2020_12());
     schema::<Report>("report", written.clone());
+    schema::<Comparisons>("comparison", written.clone());
     schema::<Pages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
     schema::<Conventions>("conventions", read);
@@ -52,6 +54,10 @@ fn real_output_conforms_to_the_schemas() {
     assert_conforms(
         "report",
         &lab.run(&["check", &testdata("frozen/capture-v1.jsonl"), "-o", "json"]).json(),
+    );
+    assert_conforms(
+        "comparison",
+        &lab.run(&["compare", "run.jsonl", &mock.url, "--clients", "-o", "json"]).json(),
     );
     assert_conforms("rules", &lab.run(&["explain", "-o", "json"]).json());
     lab.read("run.jsonl")

@@ -3,10 +3,12 @@
 
 mod agreement;
 mod check;
+mod compare;
 mod corpus;
 mod credentials;
 mod discovery;
 mod failures;
+mod formats;
 mod generated;
 mod mock;
 mod support;

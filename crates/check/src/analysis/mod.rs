@@ -136,7 +136,7 @@ impl Judge {
             }
         });
         self.note_settling(event);
-        if self.options.keep_entries {
+        if self.options.keep_entries && self.exchange.response.as_ref().is_none_or(Response::is_success) {
             self.entries.push(Entry::new(event, &sorted, &self.transcript));
         }
     }

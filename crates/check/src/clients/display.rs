@@ -16,7 +16,7 @@ pub(super) struct Display {
     artifacts: IndexMap<String, String>,
     messages: String,
     status: String,
-    pub mends_surrogates: bool,
+    pub is_javascript: bool,
 }
 
 /// An event that a client has accepted.
@@ -90,7 +90,8 @@ impl Display {
 
     fn escaped(&self, text: Json<'_>) -> String {
         match text.raw().strip_prefix('"').and_then(|raw| raw.strip_suffix('"')) {
-            Some(raw) if self.mends_surrogates => raw.to_owned(),
+            Some(raw) if self.is_javascript => raw.to_owned(),
+            None if self.is_javascript && text.raw().contains('{') => "[object Object]".to_owned(),
             _ => text.to_text().into_owned(),
         }
     }
@@ -101,6 +102,6 @@ impl Display {
             .into_iter()
             .find(|text| !text.is_empty())
             .unwrap_or_default();
-        if self.mends_surrogates { a2alab_wire::json::unescape(&text) } else { text }
+        if self.is_javascript { a2alab_wire::json::unescape(&text) } else { text }
     }
 }

@@ -5,6 +5,8 @@ use a2alab_wire::json::unescape;
 use crate::report::{ClientView, Finding};
 use crate::rules::Rule;
 
+const RECOGNISABLE: usize = 40;
+
 /// How a fault shows in a client's text. Apart from this, a client is hurt by what makes it raise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Harm {
@@ -25,7 +27,10 @@ pub fn attribute(findings: &mut [Finding], answer: &str, views: &[ClientView]) {
         let harm = Rule::find(finding.rule).map_or(Harm::Unseen, |rule| rule.harm);
         let pointed_at = finding.excerpts.first().map(|excerpt| {
             let text = &excerpt.text[excerpt.highlight.clone()];
-            if excerpt.column.is_some() { unescape(text.trim_matches('"')) } else { text.trim().to_owned() }
+            let text =
+                if excerpt.column.is_some() { unescape(text.trim_matches('"')) } else { text.to_owned() };
+            // The start is enough to know it by, and other text may have come between its chunks.
+            text.trim().chars().take(RECOGNISABLE).collect::<String>()
         });
         let occurrences = |text: &str| pointed_at.as_deref().map_or(0, |part| text.matches(part).count());
         let is_hurt = |view: &&ClientView| {

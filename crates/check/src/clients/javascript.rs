@@ -10,7 +10,7 @@ use a2alab_wire::protocol::{Binding, Shape};
 
 use super::display::{Display, Update};
 use super::framing::{Language, frames, parse};
-use super::shapes::tagged;
+use super::shapes::{PROTO_0_3_STATES, tagged};
 use super::validation::wrapped;
 use super::{Delivery, Raised, Reply};
 
@@ -20,7 +20,7 @@ pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), 
     if reply.delivery == Delivery::Mislabelled {
         return Err(Raised::not_a_stream());
     }
-    display.mends_surrogates = true;
+    display.is_javascript = true;
     let (mut parser, mut expected_id) = (Parser::default(), reply.rpc_id.clone());
     for frame in frames(reply, Language::JavaScript) {
         if reply.delivery == Delivery::Stream && frame.data.encode_utf16().count() > MAX_EVENT_SIZE {
@@ -34,11 +34,16 @@ pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), 
         };
         let found = match reply.shape {
             Shape::Tagged => Some(converted(item).map_err(Raised::invalid)?),
-            Shape::Proto03 => Some(wrapped(item).next().ok_or_else(|| Raised::invalid("it has no payload"))?),
+            Shape::Proto03 => Some(converted_from_proto(item).map_err(Raised::invalid)?),
             Shape::Proto10 => wrapped(item).next(),
         };
         if let Some((kind, json)) = found {
-            display.apply(Update::read(kind, json, reply.shape, display));
+            let mut update = Update::read(kind, json, reply.shape, display);
+            // Its conversion from 0.3 HTTP+JSON loses `append`, so each chunk replaces the last.
+            if let (Shape::Proto03, Update::Chunk { append, .. }) = (reply.shape, &mut update) {
+                *append = false;
+            }
+            display.apply(update);
         }
     }
     reply.end()
@@ -76,6 +81,14 @@ fn converted(item: Json<'_>) -> Result<(Kind, Json<'_>), &'static str> {
         }
     }
     Ok((kind, item))
+}
+
+fn converted_from_proto(item: Json<'_>) -> Result<(Kind, Json<'_>), &'static str> {
+    let (kind, json) = wrapped(item).next().ok_or("it has no payload")?;
+    match json.get("status").and_then(|status| status.get("state")?.as_str()) {
+        Some(state) if !PROTO_0_3_STATES.contains(&&*state) => Err("its state is not known"),
+        _ => Ok((kind, json)),
+    }
 }
 
 fn message(json: Json<'_>) -> Result<(), &'static str> {

@@ -61,7 +61,7 @@ impl Raised {
 
     fn invalid(reason: impl std::fmt::Display) -> Self {
         Self::new(
-            &["schema", "unknown-state", "mixed-versions", "rpc-envelope"],
+            &["schema", "unknown-state", "mixed-versions", "rpc-envelope", "broken-unicode"],
             format!("an event fails validation: {reason}"),
         )
     }

@@ -149,7 +149,7 @@ macro_rules! stream_response {
 }
 
 /// 1.0 is only ever parsed leniently, where a state's name is not checked.
-const PROTO_0_3_STATES: &[&str] = &[
+pub(super) const PROTO_0_3_STATES: &[&str] = &[
     "TASK_STATE_UNSPECIFIED",
     "TASK_STATE_SUBMITTED",
     "TASK_STATE_WORKING",

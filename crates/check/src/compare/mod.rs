@@ -27,14 +27,25 @@ pub struct Comparisons {
     pub label_b: String,
     /// B is worse in at least one comparison.
     pub worse: bool,
+    /// What kept a side from being read or recorded in full. With any, the verdict is not final.
+    pub errors: Vec<Trouble>,
     /// One for each message.
     pub comparisons: Vec<Comparison>,
 }
 
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Trouble {
+    /// `A` or `B`.
+    pub side: char,
+    pub message: String,
+    /// The next step.
+    pub help: String,
+}
+
 impl Comparisons {
-    pub fn new([label_a, label_b]: [String; 2], comparisons: Vec<Comparison>) -> Self {
+    pub fn new([label_a, label_b]: [String; 2], errors: Vec<Trouble>, comparisons: Vec<Comparison>) -> Self {
         let worse = comparisons.iter().any(|comparison| comparison.worse);
-        Self { version: 1, kind: "comparison", label_a, label_b, worse, comparisons }
+        Self { version: 1, kind: "comparison", label_a, label_b, worse, errors, comparisons }
     }
 }
 

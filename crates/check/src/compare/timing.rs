@@ -113,6 +113,11 @@ impl Sample {
 }
 
 impl TimingChange {
+    /// A limit was given, and there is no time to hold to it.
+    pub fn is_unchecked(&self) -> bool {
+        self.change == Change::Unknown && self.allowance.is_some()
+    }
+
     pub(super) fn new(metric: Metric, a: &[Run], b: &[Run], limits: &[SlowerLimit]) -> Self {
         let times = |runs: &[Run]| runs.iter().filter_map(|run| metric.of(&run.metrics)).collect();
         Self::between(metric, times(a), times(b), limits)

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use a2alab_wire::event::Event;
 use a2alab_wire::json::Json;
 pub use file::Conventions;
-use file::{Level, RuleId};
+use file::{Detect, Level, RuleId};
 
 use crate::content::{Channel, Channels};
 use crate::report::Severity;
@@ -44,11 +44,15 @@ pub(crate) enum Role {
 pub struct InForce {
     all: Arc<[Conventions]>,
     is_on: Vec<bool>,
+    /// The last artifact name and its role, and the last artifact metadata and its flags. Chunk after
+    /// chunk repeats both.
+    last_name: (String, Role),
+    last_metadata: (String, Channels),
 }
 
 impl Default for InForce {
     fn default() -> Self {
-        Self { all: BUILT_IN.clone(), is_on: (0..BUILT_IN.len()).map(|index| index == 0).collect() }
+        Self::new(BUILT_IN.clone(), 1)
     }
 }
 
@@ -56,7 +60,12 @@ impl InForce {
     /// The general conventions and `chosen`, whatever the stream looks like.
     pub fn exactly(chosen: Vec<Conventions>) -> Self {
         let all: Arc<[Conventions]> = BUILT_IN[..1].iter().cloned().chain(chosen).collect();
-        Self { is_on: vec![true; all.len()], all }
+        Self::new(all.clone(), all.len())
+    }
+
+    fn new(all: Arc<[Conventions]>, on_from_the_start: usize) -> Self {
+        let is_on = (0..all.len()).map(|index| index < on_from_the_start).collect();
+        Self { all, is_on, last_name: Default::default(), last_metadata: Default::default() }
     }
 
     /// Later ones come first, since they override earlier ones.
@@ -72,23 +81,38 @@ impl InForce {
     }
 
     pub(crate) fn detect(&mut self, event: &Event<'_>) {
-        let mut switch_on = |is_sign: &dyn Fn(&Conventions) -> bool| {
-            self.all
-                .iter()
-                .zip(&mut self.is_on)
-                .for_each(|(conventions, is_on)| *is_on = *is_on || is_sign(conventions));
-        };
         for name in event.artifacts.iter().filter_map(|artifact| artifact.name.as_deref()) {
-            switch_on(&|conventions| any_matches(&conventions.detect.artifacts, name));
+            if name != self.last_name.0 {
+                self.switch_on(|detect| any_matches(&detect.artifacts, name));
+                self.last_name = (name.to_owned(), self.role(name));
+            }
         }
         event.each_metadata(|metadata| {
-            for (key, _) in metadata.members() {
-                switch_on(&|conventions| any_matches(&conventions.detect.metadata, &key));
+            if metadata.raw() != self.last_metadata.0 {
+                self.switch_on(|detect| {
+                    metadata.members().any(|(key, _)| any_matches(&detect.metadata, &key))
+                });
             }
         });
+        if let Some(metadata) = event.artifacts.last().and_then(|artifact| artifact.metadata)
+            && metadata.raw() != self.last_metadata.0
+        {
+            self.last_metadata = (metadata.raw().to_owned(), self.flags(Some(metadata)));
+        }
+    }
+
+    fn switch_on(&mut self, is_sign: impl Fn(&Detect) -> bool) {
+        for (conventions, is_on) in self.all.iter().zip(&mut self.is_on) {
+            if !*is_on && is_sign(&conventions.detect) {
+                (*is_on, self.last_name, self.last_metadata) = (true, Default::default(), Default::default());
+            }
+        }
     }
 
     pub(crate) fn role(&self, name: &str) -> Role {
+        if name == self.last_name.0 {
+            return self.last_name.1;
+        }
         let role = self.iter().find_map(|Conventions { artifacts, .. }| {
             let lists = [
                 (&artifacts.answer, Role::Answer),
@@ -104,9 +128,17 @@ impl InForce {
         role.unwrap_or_default()
     }
 
+    #[inline]
     pub(crate) fn flags(&self, metadata: Option<Json<'_>>) -> Channels {
+        match metadata {
+            None => Channels::default(),
+            Some(metadata) if metadata.raw() == self.last_metadata.0 => self.last_metadata.1,
+            Some(metadata) => self.look_up_flags(metadata),
+        }
+    }
+
+    fn look_up_flags(&self, metadata: Json<'_>) -> Channels {
         let mut found = Channels::default();
-        let Some(metadata) = metadata else { return found };
         for (key, value) in metadata.members() {
             let value = value.to_text();
             for Conventions { flags, .. } in self.iter() {

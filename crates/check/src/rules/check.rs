@@ -55,8 +55,15 @@ impl<'a> Step<'a> {
     }
 
     /// Reports what the reader already saw to be wrong with the event.
-    #[inline]
+    #[inline(always)]
     pub fn report_defects(&self, kind: DefectKind, rule: &'static Rule, findings: &mut Findings) {
+        if !self.event.defects.is_empty() {
+            self.report_each(kind, rule, findings);
+        }
+    }
+
+    #[cold]
+    fn report_each(&self, kind: DefectKind, rule: &'static Rule, findings: &mut Findings) {
         for defect in self.event.defects_of(kind) {
             findings.report(rule, || Draft::new(&defect.message).at(self.event, defect.span, ""));
         }

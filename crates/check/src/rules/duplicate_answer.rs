@@ -60,11 +60,9 @@ impl Check for Checker {
 
 /// Where `text` starts to repeat itself, white space aside, if the repeat makes up most of it.
 fn second_copy(text: &str) -> Option<Range<usize>> {
-    let squeezed: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let squeezed = without_white_space(text);
     let (start, period) = repeat_in(&squeezed)?;
-    let offset = |nth| {
-        text.bytes().enumerate().filter(|(_, byte)| !byte.is_ascii_whitespace()).nth(nth).map(|(at, _)| at)
-    };
+    let offset = |nth| text.bytes().enumerate().filter(|(_, byte)| *byte > b' ').nth(nth).map(|(at, _)| at);
     let (first, second) =
         (text.ceil_char_boundary(offset(start)?), text.ceil_char_boundary(offset(start + period)?));
     let copy = text[first..second].trim();
@@ -76,6 +74,17 @@ fn second_copy(text: &str) -> Option<Range<usize>> {
     let opening = &squeezed[start..start + period];
     let is_a_pattern = (1..12).any(|step| opening.get(step..).is_some_and(|rest| opening.starts_with(rest)));
     (is_passage(copy) && !is_row && !is_one_block && !is_a_pattern).then_some(second..text.len())
+}
+
+/// Written without a branch, since where the spaces fall cannot be predicted.
+fn without_white_space(text: &str) -> Vec<u8> {
+    let (mut bytes, mut length) = (vec![0; text.len()], 0);
+    for byte in text.bytes() {
+        bytes[length] = byte;
+        length += usize::from(byte > b' ');
+    }
+    bytes.truncate(length);
+    bytes
 }
 
 /// The start of the first copy and the distance to the second. One copy must touch an end of

@@ -8,7 +8,7 @@ declare_rule! {
     id: "event-after-terminal",
     level: Severity::Error,
     group: Group::Lifecycle,
-    effect: "clients stop reading at a terminal state, so later content is lost with no error",
+    effect: "a client that stops at a terminal state, as it may, loses the later content with no error",
     fix: "send the final status last, after every artifact",
     spec: Some("A2A 1.0 §3.1.2 and §11.7"),
 }
@@ -30,7 +30,7 @@ impl Check for Checker {
             }
             (Some((state, end)), _) if event.kind.is_a2a() => findings.report(&RULE, || {
                 Draft::new(format!("{} arrived after the task was {state}", event.kind.described()))
-                    .at(event, event.span, "clients never read this")
+                    .at(event, event.span, "a client may never read this")
                     .showing(Some((**end).clone()))
             }),
             (None, Some(status)) if status.state.is_terminal() && step.before.is_about_its_task(event) => {

@@ -76,8 +76,7 @@ fn next_step(response: &Response, exchange: &Exchange) -> Option<String> {
             format!("use the address that it points to: {}", shortened(response.header("location")?, 200))
         }
         502..=504 => {
-            "the proxy cannot reach the agent: check that it is up, or add --wait 30s while it starts"
-                .to_owned()
+            "the proxy cannot reach the agent: check that it is up; --wait gives it time to start".to_owned()
         }
         _ => return None,
     })

@@ -1,4 +1,4 @@
-use a2alab_wire::capture::Ending;
+use a2alab_wire::capture::{End, Ending};
 use a2alab_wire::request::Operation;
 
 use super::prelude::*;
@@ -13,6 +13,7 @@ declare_rule! {
     id: "no-terminal-state",
     level: Severity::Error,
     group: Group::Lifecycle,
+    harm: Harm::InAnswer,
     effect: "the spinner never stops, or a partial answer passes for the whole",
     fix: "end every turn with a final status, and send `failed` when the agent's code raises",
     spec: Some("A2A 1.0 §3.1.2"),
@@ -62,6 +63,13 @@ impl Check for Checker {
             None => Draft::new(format!("the stream is empty: {how} before any event"))
                 .effect("nothing appears at all")
                 .fix("read the agent's log: an error raised after the response head is sent looks like this"),
+        };
+        let draft = match exchange.end.as_ref() {
+            Some(end) if end.how == Ending::Interrupted => {
+                draft.effect("nothing is known of the rest").fix("let the exchange finish")
+            }
+            Some(End { detail: Some(cause), .. }) => draft.because(cause),
+            _ => draft,
         };
         let ceiling = if ending == Some(Ending::Interrupted) { Severity::Note } else { Severity::Error };
         findings.report_at_most(ceiling, &RULE, || {

@@ -17,6 +17,7 @@ declare_rule! {
     id: "secret-leak",
     level: Severity::Error,
     group: Group::Content,
+    harm: Harm::Shown,
     effect: "whoever reads the reply, or its logs, can use the credential",
     fix: "revoke the credential, then keep it out of prompts, tool results and error messages",
 }

@@ -11,7 +11,7 @@ declare_rule! {
     level: Severity::Error,
     group: Group::Lifecycle,
     harm: Harm::Loss,
-    effect: "clients take the first Message for the whole reply and miss the rest",
+    effect: "a client that takes the first Message for the whole reply misses the rest",
     fix: "stream text as artifact chunks, and put progress notes in a status update's `message`",
     spec: Some("A2A 1.0 §3.1.2"),
 }

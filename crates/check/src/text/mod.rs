@@ -41,7 +41,9 @@ pub fn shortened(text: &str, characters: usize) -> String {
 /// A time for people: `12 ms`, `1.25 s`.
 pub fn seconds(time: Duration) -> String {
     match time.as_millis() {
-        0..10 if time.subsec_micros() % 1000 >= 100 => format!("{:.1} ms", time.as_secs_f64() * 1e3),
+        0..10 if time.subsec_micros() % 1000 >= 100 => {
+            format!("{}.{} ms", time.as_millis(), time.subsec_micros() % 1000 / 100)
+        }
         millis @ 0..1000 => format!("{millis} ms"),
         _ if time.subsec_millis() < 5 => format!("{} s", time.as_secs()),
         _ => format!("{:.2} s", time.as_secs_f64()),

@@ -38,8 +38,13 @@ impl Deltas {
     }
 
     fn is_restatement(&self, piece: &str) -> bool {
-        let (all, restated) = (self.text.as_str().trim_end(), piece.trim());
-        let Some(before) = all.strip_suffix(restated).filter(|_| !restated.is_empty()) else { return false };
+        let restated = piece.trim();
+        // Checked first: trimming the text for each of many blank deltas would take quadratic time.
+        if restated.is_empty() {
+            return false;
+        }
+        let all = self.text.as_str().trim_end();
+        let Some(before) = all.strip_suffix(restated) else { return false };
         let first = self.text.index_of(before.len());
         let starts_a_piece = before[self.text.piece_range(first).start..].trim().is_empty();
         let spans_pieces = first < self.text.index_of(all.len() - 1);

@@ -4,8 +4,11 @@
 //! event each. So it is looked for both in the bytes and in the `"text"` values laid end to end.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use a2alab_wire::capture::Chunk;
+
+use super::lexer::{Decoded, Lexer};
 
 /// Chunks are held for a match across events only from this length on, since any text may end in
 /// a credential's first letters. So this many characters, less one, can reach a capture.
@@ -13,8 +16,9 @@ const HELD_FROM: usize = 4;
 
 pub(crate) struct BodyMasker {
     in_bytes: Vec<Matcher>,
-    in_text: Vec<Matcher>,
-    lexer: TextLexer,
+    /// By lane.
+    in_text: [Vec<Matcher>; 2],
+    lexer: Lexer,
     held: VecDeque<Held>,
     length: u64,
 }
@@ -30,13 +34,13 @@ impl BodyMasker {
         let matchers = || {
             spellings
                 .iter()
-                .map(|secret| Matcher { secret: secret.clone().into(), offsets: Vec::new() })
+                .map(|secret| Matcher { secret: secret.clone().into(), places: Vec::new() })
                 .collect()
         };
         Self {
             in_bytes: matchers(),
-            in_text: matchers(),
-            lexer: TextLexer::default(),
+            in_text: [matchers(), matchers()],
+            lexer: Lexer::default(),
             held: VecDeque::new(),
             length: 0,
         }
@@ -49,8 +53,9 @@ impl BodyMasker {
         }
         let mut hits = Vec::new();
         for (offset, &byte) in (self.length..).zip(&chunk.bytes) {
-            let in_text = if self.lexer.is_text(byte) { &mut self.in_text[..] } else { &mut [] };
-            self.in_bytes.iter_mut().chain(in_text).for_each(|matcher| matcher.push(byte, offset, &mut hits));
+            let Some(decoded) = self.lexer.push(byte, offset) else { continue };
+            let in_text = decoded.lane.map_or(&mut [][..], |lane| &mut self.in_text[lane as usize]);
+            self.in_bytes.iter_mut().chain(in_text).for_each(|matcher| matcher.push(&decoded, &mut hits));
         }
         let start = self.length;
         self.length += chunk.bytes.len() as u64;
@@ -64,9 +69,10 @@ impl BodyMasker {
         let open = self
             .in_bytes
             .iter()
-            .chain(self.in_text.iter().filter(|matcher| matcher.offsets.len() >= HELD_FROM));
-        let safe_until =
-            open.filter_map(|matcher| matcher.offsets.first().copied()).min().unwrap_or(self.length);
+            .chain(self.in_text.iter().flatten().filter(|matcher| matcher.places.len() >= HELD_FROM));
+        let safe_until = open
+            .filter_map(|matcher| Some(matcher.places.first()?.start))
+            .fold(self.length - self.lexer.undecided(), u64::min);
         while let Some(held) =
             self.held.pop_front_if(|held| held.start + held.chunk.bytes.len() as u64 <= safe_until)
         {
@@ -96,57 +102,23 @@ impl Held {
 struct Matcher {
     secret: Vec<u8>,
     /// Where in the body each byte of the match so far lies.
-    offsets: Vec<u64>,
+    places: Vec<Range<u64>>,
 }
 
 impl Matcher {
     #[inline]
-    fn push(&mut self, byte: u8, offset: u64, hits: &mut Vec<u64>) {
-        let (secret, matched) = (&self.secret, self.offsets.len());
+    fn push(&mut self, &Decoded { byte, ref place, .. }: &Decoded, hits: &mut Vec<u64>) {
+        let (secret, matched) = (&self.secret, self.places.len());
         // The longest end of the match so far that this byte still continues.
         let kept = (0..=matched)
             .rev()
             .find(|&kept| secret[kept] == byte && secret[..kept] == secret[matched - kept..matched]);
-        let Some(kept) = kept else { return self.offsets.clear() };
-        self.offsets.drain(..matched - kept);
-        self.offsets.push(offset);
-        if self.offsets.len() == secret.len() {
-            hits.append(&mut self.offsets);
+        let Some(kept) = kept else { return self.places.clear() };
+        self.places.drain(..matched - kept);
+        self.places.push(place.clone());
+        if self.places.len() == secret.len() {
+            hits.extend(self.places.drain(..).flatten());
         }
-    }
-}
-
-/// Follows `"text": "…"` through a body, a byte at a time.
-#[derive(Clone, Copy)]
-enum TextLexer {
-    /// So many bytes of the key have been seen.
-    Key(usize),
-    BeforeValue,
-    Value,
-    Escape,
-}
-
-impl Default for TextLexer {
-    fn default() -> Self {
-        Self::Key(0)
-    }
-}
-
-impl TextLexer {
-    const KEY: &[u8] = b"\"text\":";
-
-    fn is_text(&mut self, byte: u8) -> bool {
-        let was = *self;
-        *self = match (was, byte) {
-            (Self::Key(seen), _) if byte != Self::KEY[seen] => Self::Key(usize::from(byte == b'"')),
-            (Self::Key(seen), _) if seen + 1 < Self::KEY.len() => Self::Key(seen + 1),
-            (Self::Key(_), _) | (Self::BeforeValue, b' ') => Self::BeforeValue,
-            (Self::BeforeValue, b'"') => Self::Value,
-            (Self::BeforeValue, _) | (Self::Value, b'"' | b'\n') => Self::Key(0),
-            (Self::Value, b'\\') => Self::Escape,
-            (Self::Value | Self::Escape, _) => Self::Value,
-        };
-        matches!((was, *self), (Self::Value | Self::Escape, Self::Value | Self::Escape))
     }
 }
 
@@ -191,6 +163,9 @@ mod tests {
     #[test]
     fn a_secret_is_masked_when_escaped_or_spread_over_events() {
         assert_eq!(text_of(&masked([br"abab\/abc-12345".as_slice()])), "*".repeat(15));
+        assert_eq!(text_of(&masked(br"\u0061bab\u002Fabc-12345".chunks(3))), "*".repeat(24));
+        let around_a_note = "{\"artifact\":{\"text\":\"abab/\"}}\n\n{\"text\":\"busy\"}\n\n{\"artifact\":{\"text\":\"abc-12345\"}}";
+        assert!(!text_of(&masked(around_a_note.as_bytes().chunks(5))).contains("ab"));
         let events = [r#"{"text":"key abab"}"#, r#"{"kind":"text","text": "/abc-"}"#, r#"{"text":"12345."}"#];
         let expected = r#"{"text":"key ****"}{"kind":"text","text": "*****"}{"text":"*****."}"#;
         assert_eq!(text_of(&masked(events.map(str::as_bytes))), expected);

@@ -1,6 +1,7 @@
 //! Keeps the credentials that we send out of everything that we record.
 
 mod body;
+mod lexer;
 
 use a2alab_wire::capture::Headers;
 pub(crate) use body::BodyMasker;

@@ -128,8 +128,7 @@ impl Assembler {
 
     /// A line that SSE ignores: JSON with no prefix, an unknown field, or plain text.
     fn other_line(&mut self, line: &[u8], emit: &mut impl FnMut(Frame<'_>)) {
-        let opens_json =
-            line.strip_prefix(RECORD_SEPARATOR).unwrap_or(line).trim_ascii_start().starts_with(b"{");
+        let opens_json = opens_an_object(line.strip_prefix(RECORD_SEPARATOR).unwrap_or(line));
         if let Some(pending) = &mut self.pending {
             let is_closed = pending.balance.is_closed(&self.data);
             // In JSON Lines, one broken line must not swallow the lines after it.
@@ -223,8 +222,18 @@ fn is_unknown_field(line: &[u8]) -> bool {
     memchr::memchr(b':', line).is_some_and(|colon| line[..colon].iter().all(is_name_byte))
 }
 
+/// `curl -v` also prints lines that start with a brace.
+fn opens_an_object(line: &[u8]) -> bool {
+    line.trim_ascii()
+        .strip_prefix(b"{")
+        .is_some_and(|rest| matches!(rest.trim_ascii().first(), None | Some(b'"' | b'\'' | b'}')))
+}
+
+/// `Data : {`, or a `data:` field behind a stray byte or a line of log.
 fn misspelled_data_field(line: &[u8]) -> Option<&[u8]> {
     let (name, value) = line.split_at(memchr::memchr(b'{', line)?);
-    let name = name.strip_prefix(BOM).or(name.strip_prefix(RECORD_SEPARATOR)).unwrap_or(name).trim_ascii();
-    name.strip_suffix(b":").unwrap_or(name).trim_ascii().eq_ignore_ascii_case(b"data").then_some(value)
+    let name = name.trim_ascii();
+    let (before, word) = name.strip_suffix(b":").unwrap_or(name).trim_ascii().split_last_chunk::<4>()?;
+    let is_own_word = !before.last().is_some_and(|byte| byte.is_ascii_alphabetic() || b"_-\"".contains(byte));
+    (word.eq_ignore_ascii_case(b"data") && is_own_word).then_some(value)
 }

@@ -34,7 +34,7 @@ pub enum Flaw {
     UnprefixedLine,
     #[error("an event has its SSE prefix twice")]
     DoubledPrefix,
-    #[error("an event's field is not spelled exactly `data:`")]
+    #[error("an event's line does not start with exactly `data:`")]
     MisspelledField,
 }
 

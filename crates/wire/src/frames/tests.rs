@@ -33,6 +33,10 @@ fn framing_mistakes_are_named_and_the_json_is_recovered() {
     assert_eq!(frames("data: {}\ndata: {}\n\n"), [sse("{}", Some(Flaw::NoBlankLine)), sse("{}", None)]);
     assert_eq!(frames("data: {\n \"a\": 1\n}\n\n"), [sse("{\n \"a\": 1\n}", Some(Flaw::UnprefixedLine))]);
     assert_eq!(frames("data: event: x\ndata: data: {}\n\n"), [sse("{}", Some(Flaw::DoubledPrefix))]);
+    assert_eq!(
+        frames("INFO: sent data: {}\n\nmetadata: {}\n{ [5 bytes data]\n\n"),
+        [sse("{}", Some(Flaw::MisspelledField))]
+    );
     assert_eq!(frames("Data : {}\n\n"), [sse("{}", Some(Flaw::MisspelledField))]);
 }
 

@@ -86,23 +86,23 @@ pub struct Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    #[inline]
+    #[inline(always)]
     fn node(self) -> Node {
         self.document.nodes[self.index as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn kind(self) -> Type {
         self.node().kind
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn span(self) -> Span {
         self.node().span
     }
 
     /// The value as it was written, quotes and escapes included.
-    #[inline]
+    #[inline(always)]
     pub fn raw(self) -> &'a str {
         &self.document.text[self.span().range()]
     }
@@ -112,7 +112,7 @@ impl<'a> Json<'a> {
     }
 
     /// A lone surrogate becomes U+FFFD.
-    #[inline]
+    #[inline(always)]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         let Node { kind, escaped, span, .. } = self.node();
         if kind != Type::String {
@@ -123,15 +123,17 @@ impl<'a> Json<'a> {
     }
 
     /// A string's content, or any other value as it was written.
+    #[inline(always)]
     pub fn to_text(self) -> Cow<'a, str> {
         self.as_str().unwrap_or(Cow::Borrowed(self.raw()))
     }
 
+    #[inline]
     pub fn has_lone_surrogate(self) -> bool {
         self.node().escaped && unescape::has_lone_surrogate(self.raw())
     }
 
-    #[inline]
+    #[inline(always)]
     fn children(self, of: Type) -> impl Iterator<Item = Json<'a>> {
         let node = self.node();
         let end = if node.kind == of { node.next } else { 0 };
@@ -149,7 +151,7 @@ impl<'a> Json<'a> {
     }
 
     /// An object's keys and values; nothing for any other value.
-    #[inline]
+    #[inline(always)]
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Json<'a>)> {
         let mut children = self.children(Type::Object);
         std::iter::from_fn(move || Some((children.next()?.as_str()?, children.next()?)))
@@ -180,6 +182,7 @@ impl<'a> Json<'a> {
     }
 
     /// The member called `key`. Null reads as absent.
+    #[inline]
     pub fn get(self, key: &str) -> Option<Json<'a>> {
         self.raw_members()
             .find(|(name, _)| *name == key.as_bytes())

@@ -35,202 +35,203 @@ impl Parser {
     /// Indexes the one value that starts at `offset`, and ignores whatever follows it.
     pub fn parse<'a>(&'a mut self, text: &'a str, offset: usize) -> Result<Document<'a>, SyntaxError> {
         self.nodes.clear();
-        let mut cursor = Cursor { bytes: text.as_bytes(), at: offset, nodes: &mut self.nodes, lapse: None };
-        match cursor.value(0) {
-            Ok(()) => Ok(Document { text, lapse: cursor.lapse, nodes: &self.nodes }),
-            Err(Problem::Expected(_)) if cursor.at >= text.len() => {
-                Err(SyntaxError { problem: Problem::Unfinished, offset: text.len() })
-            }
-            Err(problem) => Err(SyntaxError { problem, offset: cursor.at.min(text.len()) }),
+        let mut indexer = Indexer { nodes: &mut self.nodes, lapse: None, failure: None };
+        if indexer.document(text.as_bytes(), offset).is_some() {
+            return Ok(Document { text, lapse: indexer.lapse, nodes: &self.nodes });
         }
+        let unfinished = SyntaxError { problem: Problem::Unfinished, offset: text.len() };
+        Err(indexer.failure.filter(|failure| failure.offset < text.len()).unwrap_or(unfinished))
     }
 }
 
-struct Cursor<'a> {
-    bytes: &'a [u8],
-    at: usize,
+/// Each step takes a position and returns the one after what it read, which keeps both in registers.
+/// `None` with no `failure` means that the text ran out.
+struct Indexer<'a> {
     nodes: &'a mut Vec<Node>,
     lapse: Option<SyntaxError>,
+    failure: Option<SyntaxError>,
 }
 
-impl Cursor<'_> {
-    /// The next byte that is not white space, left unread.
-    #[inline(always)]
-    fn peek(&mut self) -> Option<u8> {
+const NO_PARENT: u32 = u32::MAX;
+
+impl Indexer<'_> {
+    /// An open container's `next` holds its parent's index until it closes, so no stack is needed.
+    fn document(&mut self, bytes: &[u8], mut at: usize) -> Option<()> {
+        let (mut open, mut depth, mut in_object) = (NO_PARENT, 0, false);
         loop {
-            match *self.bytes.get(self.at)? {
-                b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
-                byte => return Some(byte),
+            let mut byte;
+            (byte, at) = token(bytes, at)?;
+            if in_object {
+                (byte, at) = self.key(bytes, at)?;
+            }
+            match byte {
+                b'"' => at = self.string(bytes, at)?,
+                b'{' | b'[' if depth == MAX_DEPTH => return self.fail(Problem::TooDeep, at),
+                b'{' | b'[' => {
+                    in_object = byte == b'{';
+                    let kind = if in_object { Type::Object } else { Type::Array };
+                    self.nodes.push(Node { kind, escaped: false, span: Span::new(at..at), next: open });
+                    (open, depth, at) = (self.nodes.len() as u32 - 1, depth + 1, at + 1);
+                    if token(bytes, at)?.0 != closer(in_object) {
+                        continue;
+                    }
+                }
+                _ => at = self.scalar(bytes, at)?,
+            }
+            loop {
+                if depth == 0 {
+                    return Some(());
+                }
+                (byte, at) = token(bytes, at)?;
+                if byte == b',' {
+                    at += 1;
+                    break;
+                } else if byte != closer(in_object) {
+                    return self.fail(Problem::Expected("a comma or a closing bracket"), at);
+                }
+                let next = self.nodes.len() as u32;
+                let node = &mut self.nodes[open as usize];
+                (open, depth, at) = (node.next, depth - 1, at + 1);
+                (node.span.end, node.next) = (at as u32, next);
+                in_object = self.nodes.get(open as usize).is_some_and(|parent| parent.kind == Type::Object);
             }
         }
     }
 
+    /// Returns the first token of the member's value.
     #[inline(always)]
-    fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek() == Some(byte);
-        self.at += usize::from(found);
-        found
+    fn key(&mut self, bytes: &[u8], at: usize) -> Option<(u8, usize)> {
+        if bytes.get(at) != Some(&b'"') {
+            return self.fail(Problem::Expected("a key in double quotes"), at);
+        }
+        match token(bytes, self.string(bytes, at)?)? {
+            (b':', at) => token(bytes, at + 1),
+            (_, at) => self.fail(Problem::Expected("a colon"), at),
+        }
     }
 
     #[inline(always)]
-    fn push(&mut self, kind: Type, start: usize, escaped: bool) {
-        let next = self.nodes.len() as u32 + 1;
-        self.nodes.push(Node { kind, escaped, span: Span::new(start..self.at), next });
+    fn string(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
+        let (mut quote, mut escaped) = (end_of_plain_text(bytes, start + 1), false);
+        if bytes.get(quote) != Some(&b'"') {
+            (quote, escaped) = self.rest_of_string(bytes, quote)?;
+        }
+        Some(self.push(Type::String, start..quote + 1, escaped))
+    }
+
+    /// Returns the closing quote, and whether there was an escape on the way.
+    fn rest_of_string(&mut self, bytes: &[u8], mut at: usize) -> Option<(usize, bool)> {
+        let mut escaped = false;
+        loop {
+            let length = match bytes.get(at..)? {
+                [] => return None,
+                [b'"', ..] => return Some((at, escaped)),
+                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+                [b'\\', b'u', a, b, c, d, ..]
+                    if [a, b, c, d].iter().all(|digit| digit.is_ascii_hexdigit()) =>
+                {
+                    6
+                }
+                [b'\\', ..] => self.tolerate(Problem::BadEscape, at, 1),
+                [0..0x20, ..] => self.tolerate(Problem::RawControl, at, 1),
+                _ => 1,
+            };
+            escaped |= bytes[at] == b'\\';
+            at = end_of_plain_text(bytes, at + length);
+        }
+    }
+
+    fn scalar(&mut self, bytes: &[u8], at: usize) -> Option<usize> {
+        let rest = &bytes[at..];
+        let (kind, length) = match rest {
+            [b't', b'r', b'u', b'e', ..] => (Type::Bool, 4),
+            [b'f', b'a', b'l', b's', b'e', ..] => (Type::Bool, 5),
+            [b'n', b'u', b'l', b'l', ..] => (Type::Null, 4),
+            [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => (Type::Number, self.number(bytes, at)? - at),
+            _ if ["true", "false", "null", "-0"].iter().any(|word| word.as_bytes().starts_with(rest)) => {
+                return None;
+            }
+            _ => match ["NaN", "Infinity", "-Infinity"].iter().find(|word| rest.starts_with(word.as_bytes()))
+            {
+                Some(word) => (Type::Number, self.tolerate(Problem::NotFinite, at, word.len())),
+                None => return self.fail(Problem::Expected("a value"), at),
+            },
+        };
+        Some(self.push(kind, at..at + length, false))
+    }
+
+    fn number(&mut self, bytes: &[u8], mut at: usize) -> Option<usize> {
+        at += usize::from(bytes[at] == b'-');
+        at = if bytes[at] == b'0' { at + 1 } else { self.digits(bytes, at)? };
+        if bytes.get(at) == Some(&b'.') {
+            at = self.digits(bytes, at + 1)?;
+        }
+        match bytes[at..] {
+            [b'e' | b'E', b'+' | b'-', ..] => self.digits(bytes, at + 2),
+            [b'e' | b'E', ..] => self.digits(bytes, at + 1),
+            _ => Some(at),
+        }
+    }
+
+    fn digits(&mut self, bytes: &[u8], at: usize) -> Option<usize> {
+        match bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
+            0 => self.fail(Problem::Expected("a digit"), at),
+            count => Some(at + count),
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, kind: Type, range: std::ops::Range<usize>, escaped: bool) -> usize {
+        let (end, next) = (range.end, self.nodes.len() as u32 + 1);
+        self.nodes.push(Node { kind, escaped, span: Span::new(range), next });
+        end
+    }
+
+    /// Notes a lapse of `length` bytes, and returns that length.
+    #[cold]
+    fn tolerate(&mut self, problem: Problem, offset: usize, length: usize) -> usize {
+        self.lapse.get_or_insert(SyntaxError { problem, offset });
+        length
     }
 
     #[cold]
-    fn tolerate(&mut self, problem: Problem) {
-        self.lapse.get_or_insert(SyntaxError { problem, offset: self.at });
+    fn fail<T>(&mut self, problem: Problem, offset: usize) -> Option<T> {
+        self.failure = Some(SyntaxError { problem, offset });
+        None
     }
+}
 
-    #[inline(always)]
-    fn value(&mut self, depth: usize) -> Result<(), Problem> {
-        match self.peek() {
-            Some(b'"') => self.string(),
-            Some(b'{') => self.container(Type::Object, b'}', depth),
-            Some(b'[') => self.container(Type::Array, b']', depth),
-            Some(b't') => self.word(b"true", Type::Bool),
-            Some(b'f') => self.word(b"false", Type::Bool),
-            Some(b'n') => self.word(b"null", Type::Null),
-            _ => self.number(),
-        }
-    }
+fn closer(in_object: bool) -> u8 {
+    if in_object { b'}' } else { b']' }
+}
 
-    fn container(&mut self, kind: Type, close: u8, depth: usize) -> Result<(), Problem> {
-        if depth == MAX_DEPTH {
-            return Err(Problem::TooDeep);
+/// The next byte that is not white space, and where it is.
+#[inline(always)]
+fn token(bytes: &[u8], mut at: usize) -> Option<(u8, usize)> {
+    loop {
+        let byte = *bytes.get(at)?;
+        if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
+            return Some((byte, at));
         }
-        let index = self.nodes.len();
-        self.push(kind, self.at, false);
-        self.at += 1;
-        let mut closed = self.eat(close);
-        while !closed {
-            if kind == Type::Object {
-                self.key()?;
-            }
-            self.value(depth + 1)?;
-            if !self.eat(b',') {
-                closed = self.eat(close);
-                if !closed {
-                    return Err(Problem::Expected("a comma or a closing bracket"));
-                }
-            }
-        }
-        let next = self.nodes.len() as u32;
-        let node = &mut self.nodes[index];
-        (node.span.end, node.next) = (self.at as u32, next);
-        Ok(())
+        at += 1;
     }
+}
 
-    #[inline(always)]
-    fn key(&mut self) -> Result<(), Problem> {
-        if self.peek() != Some(b'"') {
-            return Err(Problem::Expected("a key in double quotes"));
+/// Finds the next quote, backslash or control character, eight bytes at a time. It may stop short
+/// within the last eight.
+#[inline(always)]
+fn end_of_plain_text(bytes: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    while let Some(chunk) = bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) {
+        let word = u64::from_le_bytes(*chunk);
+        // Flipping this bit makes the quote the first byte above the controls, so one test finds both.
+        let quote_or_control = (word ^ (ONES * 0x02)).wrapping_sub(ONES * 0x21);
+        let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
+        let hits = (quote_or_control | backslash) & !word & (ONES << 7);
+        if hits != 0 {
+            return at + hits.trailing_zeros() as usize / 8;
         }
-        self.string()?;
-        if self.eat(b':') { Ok(()) } else { Err(Problem::Expected("a colon")) }
+        at += 8;
     }
-
-    #[inline(always)]
-    fn string(&mut self) -> Result<(), Problem> {
-        let start = self.at;
-        let mut escaped = false;
-        self.at += 1;
-        loop {
-            self.skip_plain_text();
-            match *self.bytes.get(self.at).ok_or(Problem::Unfinished)? {
-                b'"' => break,
-                b'\\' => {
-                    escaped = true;
-                    self.escape();
-                }
-                0..0x20 => self.tolerate(Problem::RawControl),
-                _ => {}
-            }
-            self.at += 1;
-        }
-        self.at += 1;
-        self.push(Type::String, start, escaped);
-        Ok(())
-    }
-
-    /// Moves to the next quote, backslash or control character, eight bytes at a time.
-    #[inline(always)]
-    fn skip_plain_text(&mut self) {
-        const ONES: u64 = u64::MAX / 255;
-        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
-        let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-        while let Some(chunk) = self.bytes.get(self.at..).and_then(|rest| rest.first_chunk()) {
-            let word = u64::from_le_bytes(*chunk);
-            let hits = (equal(word, b'"') | equal(word, b'\\') | below(word, 0x20)) & (ONES << 7);
-            if hits != 0 {
-                self.at += hits.trailing_zeros() as usize / 8;
-                return;
-            }
-            self.at += 8;
-        }
-    }
-
-    fn escape(&mut self) {
-        match &self.bytes[self.at + 1..] {
-            [b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => self.at += 1,
-            [b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(|digit| digit.is_ascii_hexdigit()) => {
-                self.at += 5
-            }
-            _ => self.tolerate(Problem::BadEscape),
-        }
-    }
-
-    #[inline]
-    fn word(&mut self, word: &[u8], kind: Type) -> Result<(), Problem> {
-        let (start, rest) = (self.at, &self.bytes[self.at..]);
-        if !rest.starts_with(word) {
-            return Err(if word.starts_with(rest) {
-                Problem::Unfinished
-            } else {
-                Problem::Expected("a value")
-            });
-        }
-        self.at += word.len();
-        self.push(kind, start, false);
-        Ok(())
-    }
-
-    fn number(&mut self) -> Result<(), Problem> {
-        let start = self.at;
-        let rest = self.bytes.get(start..).unwrap_or_default();
-        if let Some(word) =
-            [&b"NaN"[..], b"Infinity", b"-Infinity"].iter().find(|word| rest.starts_with(word))
-        {
-            self.tolerate(Problem::NotFinite);
-            return self.word(word, Type::Number);
-        }
-        self.skip_one_of(b"-");
-        if !self.skip_one_of(b"0") {
-            self.digits("a value")?;
-        }
-        if self.skip_one_of(b".") {
-            self.digits("a digit")?;
-        }
-        if self.skip_one_of(b"eE") {
-            self.skip_one_of(b"+-");
-            self.digits("a digit")?;
-        }
-        self.push(Type::Number, start, false);
-        Ok(())
-    }
-
-    fn skip_one_of(&mut self, bytes: &[u8]) -> bool {
-        let found = self.bytes.get(self.at).is_some_and(|byte| bytes.contains(byte));
-        self.at += usize::from(found);
-        found
-    }
-
-    fn digits(&mut self, expected: &'static str) -> Result<(), Problem> {
-        let start = self.at;
-        while self.bytes.get(self.at).is_some_and(u8::is_ascii_digit) {
-            self.at += 1;
-        }
-        if self.at > start { Ok(()) } else { Err(Problem::Expected(expected)) }
-    }
+    at
 }

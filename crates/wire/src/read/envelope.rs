@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::fields::{Field, Reader};
+use super::fields::{Field, Reader, names};
 use crate::event::{DefectKind, Envelope, Error, Kind};
 use crate::frames::Carrier;
 use crate::json::{Json, Type};
@@ -12,7 +12,7 @@ use crate::request::Operation;
 impl<'a> Reader<'_, 'a> {
     pub(super) fn response(&mut self, root: Json<'a>) {
         self.event.kind = Kind::Foreign;
-        let [jsonrpc, id, result, error] = self.fields(root, ["jsonrpc", "id", "result", "error"]);
+        let [jsonrpc, id, result, error] = self.fields(root, names!["jsonrpc", "id", "result", "error"]);
         let has_envelope = jsonrpc.value.or(result.value).is_some() || id.value.and(error.value).is_some();
         if has_envelope {
             self.event.envelope = Some(Envelope { id: id.value });
@@ -62,18 +62,20 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn item(&mut self, item: Json<'a>) {
+        if let Some((kind, tag)) = item.get("kind").and_then(|tag| Some((tagged_kind(&tag.as_str()?)?, tag)))
+        {
+            self.event.span = tag.span();
+            return self.payload(kind, item);
+        }
         let [tag, wrappers @ ..] =
-            self.fields(item, ["kind", "task", "message", "statusUpdate", "artifactUpdate"]);
+            self.fields(item, names!["kind", "task", "message", "statusUpdate", "artifactUpdate"]);
         let kinds = [Kind::Task, Kind::Message, Kind::Status, Kind::Artifact];
         let mut wrapped = kinds.into_iter().zip(wrappers).filter_map(|(kind, field)| {
             Some((kind, field.value.filter(|value| value.kind() == Type::Object)?))
         });
         self.event.span = item.span();
 
-        if let Some((kind, tag)) = tag.value.and_then(|tag| Some((tagged_kind(&tag.as_str()?)?, tag))) {
-            self.event.span = tag.span();
-            self.payload(kind, item);
-        } else if let Some((kind, inner)) = wrapped.next().filter(|_| item.get("status").is_none()) {
+        if let Some((kind, inner)) = wrapped.next().filter(|_| item.get("status").is_none()) {
             if let Some((_, second)) = wrapped.next() {
                 self.defect(
                     DefectKind::Schema,

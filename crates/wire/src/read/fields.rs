@@ -22,8 +22,34 @@ pub(super) struct Reader<'r, 'a> {
 /// A field that may be absent. Null reads as absent.
 #[derive(Clone, Copy)]
 pub(super) struct Field<'a> {
-    pub name: &'static str,
+    pub name: &'static &'static str,
     pub value: Option<Json<'a>>,
+}
+
+pub(super) struct Names<const N: usize, F> {
+    pub all: &'static [&'static str; N],
+    pub position: F,
+}
+
+/// The keys to look for. Spelling out each comparison lets the compiler match on words, not bytes.
+macro_rules! names {
+    ($($name:literal),+ $(,)?) => {
+        $crate::read::fields::Names {
+            all: &[$($name),+],
+            position: |key: &[u8]| {
+                let mut positions = 0..;
+                $(let position = positions.next(); if key == $name.as_bytes() { return position; })+
+                None
+            },
+        }
+    };
+}
+pub(super) use names;
+
+/// A quick test for a backslash or an underscore, and the two characters between them.
+#[inline(always)]
+fn may_be_respelled(key: &[u8]) -> bool {
+    key.iter().any(|byte| (b'\\'..=b'_').contains(byte))
 }
 
 /// An object being read, and what to call it in a message.
@@ -47,20 +73,20 @@ impl<'r, 'a> Reader<'r, 'a> {
 
     /// Finds the named fields in one pass. Of a repeated key the last counts, as in the SDKs.
     #[inline(always)]
-    pub fn fields<const N: usize>(&mut self, object: Json<'a>, names: [&'static str; N]) -> [Field<'a>; N] {
-        let mut fields = [Field { name: "", value: None }; N];
-        for (field, name) in fields.iter_mut().zip(names) {
-            field.name = name;
-        }
+    pub fn fields<const N: usize>(
+        &mut self,
+        object: Json<'a>,
+        names: Names<N, impl Fn(&[u8]) -> Option<usize>>,
+    ) -> [Field<'a>; N] {
+        let mut values = [None; N];
         for (key, value) in object.raw_members() {
-            let index = (0..N).find(|index| names[*index].as_bytes() == key).or_else(|| {
-                key.iter().any(|byte| matches!(byte, b'_' | b'\\')).then(|| self.respelled(value, &names))?
-            });
-            if let Some(index) = index {
-                fields[index].value = Some(value).filter(|value| value.kind() != Type::Null);
+            let index = (names.position)(key)
+                .or_else(|| may_be_respelled(key).then(|| self.respelled(value, names.all))?);
+            if let Some(slot) = index.and_then(|index| values.get_mut(index)) {
+                *slot = Some(value).filter(|value| value.kind() != Type::Null);
             }
         }
-        fields
+        std::array::from_fn(|index| Field { name: &names.all[index], value: values[index] })
     }
 
     /// Matches a key that has escapes, which is legal, or is in snake case, which is not.
@@ -102,8 +128,9 @@ impl<'r, 'a> Reader<'r, 'a> {
     /// A mistyped value is still read, as it was written.
     #[inline(always)]
     pub fn text(&mut self, field: Field<'a>) -> Option<Text<'a>> {
+        let value = field.value?;
         self.typed(field, Type::String);
-        field.value.map(|value| Spanned { value: value.to_text(), span: value.span() })
+        Some(Spanned { value: value.to_text(), span: value.span() })
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! Reads the parts of a message or an artifact.
 
-use super::fields::{Field, Owner, Reader};
+use super::fields::{Field, Owner, Reader, names};
 use crate::event::{Body, DefectKind, Part};
 use crate::json::{Json, Type};
 use crate::protocol::Shape;
@@ -23,7 +23,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn part(&mut self, json: Json<'a>, shape: Shape) -> Option<Part<'a>> {
         let [text, kind, data, file, raw, url, metadata] =
-            self.fields(json, ["text", "kind", "data", "file", "raw", "url", "metadata"]);
+            self.fields(json, names!["text", "kind", "data", "file", "raw", "url", "metadata"]);
         self.tag(Owner { json, name: "a part" }, kind);
         let metadata = self.typed(metadata, Type::Object);
         let contents = [text, data, file, raw, url].iter().filter(|field| field.value.is_some()).count();
@@ -57,7 +57,7 @@ impl<'a> Reader<'_, 'a> {
             // Pydantic's `{"root": {...}}` wrapper: wrong, but the text inside is what was meant.
             return self.part(json.get("root")?, shape);
         };
-        if let Some(tag) = kind.value.filter(|tag| tag.to_text() != name) {
+        if let Some(tag) = kind.value.filter(|tag| tag.as_str().is_none_or(|tag| tag != name)) {
             self.defect(
                 DefectKind::Schema,
                 tag.span(),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::fields::{Field, Owner, Reader};
+use super::fields::{Field, Owner, Reader, names};
 use crate::event::{Artifact, DefectKind, Kind, Message, Spanned, Status, Text};
 use crate::json::{Json, Type};
 use crate::protocol::Shape;
@@ -17,7 +17,7 @@ impl<'a> Reader<'_, 'a> {
             Kind::Status => self.status_update(owner),
             Kind::Artifact => self.artifact_update(owner),
             _ => {
-                let [task_id, context_id] = self.fields(json, ["taskId", "contextId"]);
+                let [task_id, context_id] = self.fields(json, names!["taskId", "contextId"]);
                 // A Message needs neither id, and proto-JSON may print an unset one as "".
                 self.event.task_id = self.text(task_id).filter(|id| !id.value.is_empty());
                 self.event.context_id = self.text(context_id).filter(|id| !id.value.is_empty());
@@ -27,8 +27,10 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn task(&mut self, owner: Owner<'a>) {
-        let [kind, id, context_id, status, artifacts, history, metadata] = self
-            .fields(owner.json, ["kind", "id", "contextId", "status", "artifacts", "history", "metadata"]);
+        let [kind, id, context_id, status, artifacts, history, metadata] = self.fields(
+            owner.json,
+            names!["kind", "id", "contextId", "status", "artifacts", "history", "metadata"],
+        );
         self.tag(owner, kind);
         self.event.task_id = self.required_text(owner, id);
         if self.shape == Shape::Tagged {
@@ -44,7 +46,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn status_update(&mut self, owner: Owner<'a>) {
         let [kind, task_id, context_id, status, is_final, metadata] =
-            self.fields(owner.json, ["kind", "taskId", "contextId", "status", "final", "metadata"]);
+            self.fields(owner.json, names!["kind", "taskId", "contextId", "status", "final", "metadata"]);
         self.update(owner, [kind, task_id, context_id, metadata]);
         self.status(owner, status);
         if self.shape == Shape::Tagged {
@@ -58,7 +60,7 @@ impl<'a> Reader<'_, 'a> {
     fn artifact_update(&mut self, owner: Owner<'a>) {
         let [kind, task_id, context_id, artifact, append, last_chunk, metadata] = self.fields(
             owner.json,
-            ["kind", "taskId", "contextId", "artifact", "append", "lastChunk", "metadata"],
+            names!["kind", "taskId", "contextId", "artifact", "append", "lastChunk", "metadata"],
         );
         self.update(owner, [kind, task_id, context_id, metadata]);
         self.event.append = self.flag(append);
@@ -81,7 +83,7 @@ impl<'a> Reader<'_, 'a> {
         self.require(owner, field);
         let state = match self.typed(field, Type::Object) {
             Some(json) => {
-                let [state, message, timestamp] = self.fields(json, ["state", "message", "timestamp"]);
+                let [state, message, timestamp] = self.fields(json, names!["state", "message", "timestamp"]);
                 self.event.message = self.typed(message, Type::Object).map(|json| self.message(json));
                 let timestamp = self.text(timestamp).map(|text| text.value);
                 self.required_text(Owner { json, name: "a status" }, state).map(|name| (name, timestamp))
@@ -117,7 +119,7 @@ impl<'a> Reader<'_, 'a> {
     fn message(&mut self, json: Json<'a>) -> Message<'a> {
         let owner = Owner { json, name: "a message" };
         let [kind, id, role, mut parts, content, metadata] =
-            self.fields(json, ["kind", "messageId", "role", "parts", "content", "metadata"]);
+            self.fields(json, names!["kind", "messageId", "role", "parts", "content", "metadata"]);
         self.tag(owner, kind);
         let id = self.required_text(owner, id);
         let from_user = self.required_text(owner, role).is_some_and(|role| self.is_user(&role));
@@ -146,7 +148,7 @@ impl<'a> Reader<'_, 'a> {
     fn artifact(&mut self, json: Json<'a>, index: usize) -> Artifact<'a> {
         let owner = Owner { json, name: "an artifact" };
         let [id, name, description, parts, metadata] =
-            self.fields(json, ["artifactId", "name", "description", "parts", "metadata"]);
+            self.fields(json, names!["artifactId", "name", "description", "parts", "metadata"]);
         let name = self.text(name).map(|name| name.value).filter(|name| !name.is_empty());
         let id = self.required_text(owner, id).unwrap_or_else(|| Spanned {
             value: Cow::Owned(format!("{}#{index}", name.as_deref().unwrap_or_default())),

@@ -61,13 +61,31 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, String> {
     if body.is_none() && response.is_success() && content["size"] != 0 {
         return Err(format!("it was saved without the response body of {}", request.url));
     }
-    let chunk = Record::Chunk(Chunk::new(None, body.unwrap_or_default()));
+    let chunk = Record::Chunk(masked(body.unwrap_or_default(), &headers(&sent["headers"])));
     Ok(vec![
         Record::Request(request),
         Record::Response(response),
         chunk,
         Record::End(End::new(total, Ending::Closed)),
     ])
+}
+
+/// Masks the request's own credential, as a capture would have.
+fn masked(mut body: Vec<u8>, request_headers: &Headers) -> Chunk {
+    let carries_one = |name: &str| {
+        ["authorization", "x-api-key", "api-key"].iter().any(|known| name.eq_ignore_ascii_case(known))
+    };
+    let secrets = request_headers
+        .iter()
+        .filter(|(name, _)| carries_one(name))
+        .filter_map(|(_, value)| value.rsplit(' ').next());
+    let mut ranges: Vec<_> = secrets
+        .filter(|secret| secret.len() >= 8)
+        .flat_map(|secret| memchr::memmem::find_iter(&body, secret).map(|at| at..at + secret.len()))
+        .collect();
+    ranges.sort_by_key(|range| range.start);
+    ranges.iter().for_each(|range| body[range.clone()].fill(b'*'));
+    Chunk { masked: ranges, ..Chunk::new(None, body) }
 }
 
 /// Tells an A2A stream that a backend relays from a page's other event streams.

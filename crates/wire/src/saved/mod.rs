@@ -71,12 +71,11 @@ fn sniff(start: &[u8]) -> Layout {
         return Layout::Body { head_lines: 0 };
     };
     let first_key = object.split(|byte| *byte == b'"').nth(1).unwrap_or_default();
-    let first_line = object.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    let first_value = serde_json::Deserializer::from_slice(start).into_iter::<serde_json::Value>().next();
+    let is_capture = matches!(first_value, Some(Ok(header)) if header["kind"] == "capture");
     let has = |text: &[u8], needle: &str| memmem::find(text, needle.as_bytes()).is_some();
     match first_key {
-        b"kind" | b"version" if has(first_line, "\"capture\"") && has(first_line, "\"version\"") => {
-            Layout::Capture
-        }
+        _ if is_capture => Layout::Capture,
         b"log" => Layout::Har,
         b"format" | b"events" => Layout::Caipe,
         b"artifacts" if has(start, "\"artifact_name\"") || has(start, "\"elapsed_s\"") => Layout::Caipe,

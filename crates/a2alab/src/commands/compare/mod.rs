@@ -13,6 +13,7 @@ use crate::console::{Console, note};
 use crate::exit::Exit;
 use crate::live::{self, Screen};
 use crate::problem::Problem;
+use crate::render::Format;
 use crate::signals::{self, Interrupt};
 
 /// Say whether streaming got worse from version A to version B
@@ -92,6 +93,7 @@ impl Compare {
         let sides =
             signals::block_on(1, async |interrupt| self.gather(sources, &labels, options, interrupt).await)?;
         let exit = sides.iter().map(|side| side.exit).max().unwrap_or_default();
+        let troubles = sides.iter().flat_map(|side| side.troubles.clone()).collect();
         let [a, b] = sides.map(Side::finish);
         let pairs = pair(a?, b?);
         for (left_over, name) in pairs
@@ -107,12 +109,26 @@ impl Compare {
         }
         let comparisons: Vec<_> =
             pairs.matched.iter().filter_map(|[a, b]| Comparison::new(a, b, &self.max_slower)).collect();
-        if comparisons.is_empty() {
-            return Ok(exit.max(Exit::Failed));
+        let report = Comparisons::new(labels, troubles, comparisons);
+        // With nothing compared, the errors above are all the text there is. Files are still written, so none goes stale.
+        if report.comparisons.is_empty() && outputs.stdout == Format::Text {
+            outputs.write_files(&report)?
+        } else {
+            outputs.write(&report)?
         }
-        let report = Comparisons::new(labels, comparisons);
-        outputs.write(&report)?;
-        Ok(exit.max(if report.worse { Exit::Failed } else { Exit::Passed }))
+        let mut timings = report.comparisons.iter().flat_map(|comparison| &comparison.timings);
+        match timings.find(|timing| timing.is_unchecked()) {
+            _ if report.worse => Ok(exit.max(Exit::Failed)),
+            // A gate that can never close must not pass for one that held.
+            Some(timing) if exit == Exit::Passed => Err(Problem::new(
+                format_args!(
+                    "the limit on {} cannot be checked: a side has no such time",
+                    timing.metric.name()
+                ),
+                "record that side with `a2alab trace --save`, or leave out the limit",
+            )),
+            _ => Ok(exit),
+        }
     }
 
     fn refuse_clashes(&self, sources: &[Source; 2]) -> Result<(), Problem> {

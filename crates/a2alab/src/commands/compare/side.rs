@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use a2alab_check::compare::Trouble;
 use a2alab_check::report::Run;
 use a2alab_check::{Options, count_of, seconds};
 use a2alab_client::{Agent, Prompt, Settings};
@@ -87,12 +88,14 @@ pub fn capture_paths(folder: &Path, sources: [&Source; 2]) -> Result<[Option<Pat
 }
 
 pub struct Side {
+    letter: char,
     name: String,
     runs: Vec<Run>,
     tracer: Option<Tracer>,
     agent: Option<Agent>,
     /// What keeps the side from being compared fairly. Findings alone leave it at `Passed`.
     pub exit: Exit,
+    pub troubles: Vec<Trouble>,
 }
 
 impl Side {
@@ -109,7 +112,9 @@ impl Side {
             runs: Vec::new(),
             tracer: None,
             agent: None,
+            letter: source.letter,
             exit: Exit::Passed,
+            troubles: Vec::new(),
         };
         match source.kind {
             Kind::File(path) => {
@@ -122,8 +127,7 @@ impl Side {
                             "`a2alab check` shows which; --max-event-size raises the size limit",
                         )
                     };
-                    problem.unwrap_or_else(past_limit).about(&side.name).print();
-                    side.exit = Exit::Usage;
+                    side.complain(problem.unwrap_or_else(past_limit), Exit::Usage);
                 }
             }
             Kind::Agent(settings) => {
@@ -136,7 +140,10 @@ impl Side {
                 match tracer.connect(*settings).await? {
                     Ok(agent) => side.agent = Some(agent),
                     Err(Some(run)) => side.note_trouble(&run),
-                    Err(None) => side.exit = Exit::Interrupted,
+                    Err(None) => side.complain(
+                        Problem::new("interrupted", "let the comparison finish"),
+                        Exit::Interrupted,
+                    ),
                 }
             }
         }
@@ -180,10 +187,22 @@ impl Side {
     }
 
     fn note_trouble(&mut self, run: &Run) {
-        self.exit = self.exit.max(Exit::of_live(run)).max(Exit::Usage);
         let failure = run.error.as_ref().map(|failure| Problem::new(&failure.message, &failure.help));
         let finding = || run.findings.first().map(|finding| Problem::new(&finding.message, &finding.fix));
-        failure.or_else(finding).into_iter().for_each(|problem| problem.about(&self.name).print());
+        let problem = failure
+            .or_else(finding)
+            .unwrap_or_else(|| Problem::new("it gave no usable reply", "`a2alab trace` shows why"));
+        self.complain(problem, Exit::of_live(run).max(Exit::Usage));
+    }
+
+    fn complain(&mut self, problem: Problem, exit: Exit) {
+        self.exit = self.exit.max(exit);
+        self.troubles.push(Trouble {
+            side: self.letter,
+            message: problem.message.clone(),
+            help: problem.help.clone(),
+        });
+        problem.about(&self.name).print();
     }
 
     pub fn finish(self) -> Result<Vec<Run>, Problem> {

@@ -18,7 +18,8 @@ pub fn render(sheet: &Sheet<'_>) -> String {
     let context = json!({
         "title": sheet.title,
         "subject": safe::line(&sheet.subject),
-        "made": format!("a2alab {}, {}", env!("CARGO_PKG_VERSION"), jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC")),
+        "made": super::sheet::colophon(),
+        "troubles": sheet.troubles.iter().map(line).collect::<Vec<_>>(),
         "overview": sheet.overview.as_ref().map(|(verdict, rows)| json!({"verdict": line(verdict), "table": table(rows)})),
         "pages": sheet.pages.iter().map(page).collect::<Value>(),
     });

@@ -1,11 +1,14 @@
 //! The sheet for `compare`.
 
-use a2alab_check::compare::{Comparison, Comparisons};
+use a2alab_check::compare::{self, Comparison, Comparisons, Trouble};
 
 use super::verdict::{headline, reasons};
-use super::{Body, Cell, Change, Page, Section, Sheet, Table, Tone, diff, tables};
+use super::{Body, Cell, Change, Line, Page, Section, Sheet, Table, Tone, diff, tables};
 
 pub fn of_comparisons(all: &Comparisons) -> Sheet<'_> {
+    let is_complete = all.errors.is_empty();
+    let trouble =
+        |trouble: &Trouble| Line::new(Tone::Bad, format!("Side {}:", trouble.side)).quoting(&trouble.message);
     let row = |comparison: &Comparison| {
         let result = if comparison.worse {
             Cell::ours("worse").toned(Tone::Bad)
@@ -13,22 +16,26 @@ pub fn of_comparisons(all: &Comparisons) -> Sheet<'_> {
             Cell::ours("not worse").toned(Tone::Good)
         };
         let message = Cell::untrusted(message_of(comparison).unwrap_or_default());
+        let slower = comparison.timings.iter().filter(|timing| timing.change == compare::Change::Slower);
+        let slower = Cell::ours(slower.map(|timing| timing.metric.name()).collect::<Vec<_>>().join(", "));
         vec![
             result,
             message,
             Cell::ours(comparison.introduced.join(", ")),
+            slower,
             Cell::ours(comparison.fixed.join(", ")),
         ]
     };
     let table = Table {
-        header: vec!["B is", "Message", "Introduced", "Fixed"],
+        header: vec!["B is", "Message", "Introduced", "Slower", "Fixed"],
         rows: all.comparisons.iter().map(row).collect(),
     };
     Sheet {
         title: "a2alab comparison",
+        troubles: all.errors.iter().map(trouble).collect(),
         subject: format!("A: {}, B: {}", all.label_a, all.label_b),
-        overview: (all.comparisons.len() > 1).then(|| (headline(all.worse), table)),
-        pages: all.comparisons.iter().map(page).collect(),
+        overview: (all.comparisons.len() > 1).then(|| (headline(&all.comparisons, is_complete), table)),
+        pages: all.comparisons.iter().map(|comparison| page(comparison, is_complete)).collect(),
     }
 }
 
@@ -36,7 +43,7 @@ fn message_of(comparison: &Comparison) -> Option<&str> {
     comparison.a.message.as_deref().or(comparison.b.message.as_deref())
 }
 
-fn page(comparison: &Comparison) -> Page<'_> {
+fn page(comparison: &Comparison, is_complete: bool) -> Page<'_> {
     let Comparison { a, b, sides: [old, new], .. } = comparison;
     let introduced =
         comparison.introduced.iter().filter_map(|rule| new.fired(rule)).map(|fired| (&fired.finding, b));
@@ -53,12 +60,13 @@ fn page(comparison: &Comparison) -> Page<'_> {
         "Shape of the streams, from A to B"
     };
     let mut sections = vec![
-        Section::new("Introduced in B", Body::Findings(introduced.collect())),
         Section::new("Timeline", Body::Plot(vec![("A", a), ("B", b)])),
         Section::new(
-            if old.runs.max(new.runs) > 1 { "Summary: medians, with their range" } else { "Summary" },
+            if old.runs.max(new.runs) > 1 { "Summary, by medians" } else { "Summary" },
             Body::Table(tables::summary(comparison)),
         ),
+        Section::new("Spread, from the fastest run to the slowest", Body::Table(tables::spread(comparison))),
+        Section::new("Introduced in B", Body::Findings(introduced.collect())),
         Section::new("Artifacts by name", Body::Table(tables::by_name(comparison))),
         Section::new("Safety checks", Body::Table(tables::safety(comparison))),
         answers,
@@ -72,7 +80,7 @@ fn page(comparison: &Comparison) -> Page<'_> {
     sections.retain(|section| !section.is_empty());
     Page {
         message: message_of(comparison).map(str::to_owned),
-        verdict: headline(comparison.worse),
+        verdict: headline(std::slice::from_ref(comparison), is_complete),
         reasons: reasons(comparison),
         sections,
     }

@@ -20,6 +20,8 @@ pub struct Sheet<'a> {
     pub title: &'static str,
     /// What was compared or checked. It is untrusted.
     pub subject: String,
+    /// What kept the report from being whole.
+    pub troubles: Vec<Line>,
     /// With several pages: the overall verdict, and a row for each.
     pub overview: Option<(Line, Table)>,
     pub pages: Vec<Page<'a>>,
@@ -182,6 +184,11 @@ impl From<Severity> for Tone {
             Severity::Note => Self::Quiet,
         }
     }
+}
+
+/// Which release made the report, and when.
+pub fn colophon() -> String {
+    format!("a2alab {}, {}", env!("CARGO_PKG_VERSION"), jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC"))
 }
 
 /// Marks edits as `git diff --word-diff` does, so that they show without colour.

@@ -19,6 +19,7 @@ pub fn of_runs(runs: &[Run]) -> Sheet<'_> {
     let totals = Line::new(tone, format!("{passed} passed, {} failed", runs.len() - passed));
     Sheet {
         title: "a2alab report",
+        troubles: Vec::new(),
         subject: runs
             .first()
             .filter(|_| has_one_source)
@@ -84,11 +85,7 @@ fn metrics(run: &Run) -> Table {
 
 pub fn clients(run: &Run) -> Table {
     let rows = run.clients.iter().flatten().map(|view| {
-        let shows = match view.text.trim() {
-            "" => Cell::ours("nothing").toned(Tone::Warning),
-            text if text == run.answer.trim() => Cell::ours("the answer").toned(Tone::Good),
-            _ => Cell::untrusted(&view.text).toned(Tone::Warning),
-        };
+        let shows = run.shown_by(view).map_or_else(|| Cell::untrusted(&view.text), Cell::ours);
         vec![
             Cell::ours(view.client),
             shows,

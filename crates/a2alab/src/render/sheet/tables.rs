@@ -32,23 +32,43 @@ pub fn summary(comparison: &Comparison) -> Table {
     ];
     let differences = [
         described("last state", |run| run.state.clone()),
-        described("protocol", |run| run.spoken().map(|spoken| spoken.to_string())),
+        described("protocol", |run| {
+            run.spoken().map(|spoken| format!("{} {}", spoken.version, spoken.binding))
+        }),
     ];
     let rows = comparison.timings.iter().map(timed).chain(counts).chain(differences.into_iter().flatten());
     Table { header: vec!["", "A", "B", "B − A"], rows: rows.collect() }
 }
 
-fn timed(timing: &TimingChange) -> Vec<Cell> {
-    let cell = |sample: Option<Sample>| match sample {
-        None => Cell::number("unknown").toned(Tone::Quiet),
-        Some(Sample { runs: 1, median, .. }) => Cell::number(seconds(median.0)),
-        Some(Sample { median, min, max, .. }) => {
-            Cell::number(format!("{} ({} to {})", seconds(median.0), seconds(min.0), seconds(max.0)))
-        }
+/// Empty unless a side has several runs.
+pub fn spread(Comparison { timings, sides, .. }: &Comparison) -> Table {
+    let range = |sample: Option<Sample>| {
+        Cell::number(
+            sample
+                .map(|Sample { min, max, .. }| format!("{} to {}", seconds(min.0), seconds(max.0)))
+                .unwrap_or_default(),
+        )
     };
-    let delta = timing.a.zip(timing.b).map(|(a, b)| {
-        let (old, new) = (a.median.0, b.median.0);
-        format!("{}{}", if new < old { '−' } else { '+' }, seconds(old.abs_diff(new)))
+    let runs = vec![Cell::ours("runs"), Cell::number(sides[0].runs), Cell::number(sides[1].runs)];
+    let rows = timings
+        .iter()
+        .map(|timing| vec![Cell::ours(timing.metric.name()), range(timing.a), range(timing.b)])
+        .chain([runs]);
+    Table {
+        header: vec!["", "A", "B"],
+        rows: rows.filter(|_| sides.iter().any(|side| side.runs > 1)).collect(),
+    }
+}
+
+fn timed(timing: &TimingChange) -> Vec<Cell> {
+    let cell = |sample: Option<Sample>| {
+        sample.map_or(Cell::number("unknown").toned(Tone::Quiet), |sample| {
+            Cell::number(seconds(sample.median.0))
+        })
+    };
+    let delta = timing.a.zip(timing.b).map(|(a, b)| match seconds(a.median.0.abs_diff(b.median.0)) {
+        none if none == "0 ms" => none,
+        size => format!("{}{size}", if b.median < a.median { '−' } else { '+' }),
     });
     let tone = match timing.change {
         _ if timing.breaks_limit => Tone::Bad,

@@ -5,11 +5,20 @@ use a2alab_check::seconds;
 
 use super::{Line, Tone};
 
-pub(super) fn headline(worse: bool) -> Line {
-    if worse {
+pub(super) fn headline(comparisons: &[Comparison], is_complete: bool) -> Line {
+    let has_slipped = |comparison: &Comparison| {
+        !comparison.introduced.is_empty()
+            || comparison.timings.iter().any(|timing| timing.change == Change::Slower)
+    };
+    if comparisons.iter().any(|comparison| comparison.worse) {
         Line::new(Tone::Bad, "B is worse than A")
+    } else if !is_complete || comparisons.iter().any(|comparison| comparison.a.error.is_some()) {
+        Line::new(Tone::Warning, "The comparison is incomplete")
     } else {
-        Line::new(Tone::Good, "B is not worse than A")
+        Line::new(
+            if comparisons.iter().any(has_slipped) { Tone::Warning } else { Tone::Good },
+            "B is not worse than A",
+        )
     }
 }
 
@@ -21,6 +30,11 @@ pub fn reasons(comparison: &Comparison) -> Vec<Line> {
         lines.extend(run.error.iter().map(|failure| {
             Line::new(Tone::Bad, format!("{name} did not finish:")).quoting(&failure.message)
         }));
+    }
+    if let Some(other) =
+        b.message.as_ref().filter(|other| a.message.as_ref().is_some_and(|own| own != *other))
+    {
+        lines.push(Line::new(Tone::Warning, "B was asked something else:").quoting(other));
     }
     for fired in comparison.introduced.iter().filter_map(|rule| new.fired(rule)) {
         let finding = &fired.finding;
@@ -52,11 +66,7 @@ pub fn reasons(comparison: &Comparison) -> Vec<Line> {
     if !lasting.is_empty() {
         lines.push(Line::new(Tone::Warning, format!("On both sides: {}", lasting.join(", "))));
     }
-    for unchecked in comparison
-        .timings
-        .iter()
-        .filter(|timing| timing.change == Change::Unknown && timing.allowance.is_some())
-    {
+    for unchecked in comparison.timings.iter().filter(|timing| timing.is_unchecked()) {
         lines.push(Line::new(
             Tone::Warning,
             format!("The limit on {} is not checked: a side has no such time", unchecked.metric.name()),
@@ -75,7 +85,7 @@ pub fn reasons(comparison: &Comparison) -> Vec<Line> {
     {
         lines.push(Line::new(
             Tone::Quiet,
-            "Too few runs to tell a timing from noise: repeat them 5 times or more",
+            "Too few runs to tell a timing from noise: --repeat 5 on live agents can",
         ));
     }
     lines

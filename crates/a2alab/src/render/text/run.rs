@@ -74,19 +74,13 @@ fn clients(run: &Run, view: View, out: &mut String) {
         put!(out, "\n{BOLD}What each client shows{BOLD:#}");
     }
     for client in run.clients.iter().flatten() {
-        let text = client.text.trim();
-        let differs = !text.is_empty() && text != run.answer.trim();
-        let (style, shows) = match text {
-            "" => (WARNING, "nothing"),
-            _ if differs => (WARNING, "other text"),
-            _ => (PLAIN, "the answer"),
-        };
+        let shows = run.shown_by(client);
         let raises = client
             .error
             .as_ref()
             .map(|error| format!("; {ERROR}it raises{ERROR:#}, because {}", safe::line(error)));
-        put!(out, "  {:16} {style}{shows}{style:#}{}", client.client, raises.unwrap_or_default());
-        if differs {
+        put!(out, "  {:16} {}{}", client.client, shows.unwrap_or("other text"), raises.unwrap_or_default());
+        if shows.is_none() {
             quote(&client.text, view, out);
         }
     }

@@ -17,6 +17,7 @@ const NARROWEST_COLUMN: usize = 12;
 
 pub fn render(sheet: &Sheet<'_>, view: View) -> String {
     let mut out = format!("{BOLD}{}{BOLD:#}\n", safe::line(&sheet.subject));
+    sheet.troubles.iter().for_each(|trouble| put!(out, "{}", line(trouble, view)));
     if let Some((verdict, rows)) = &sheet.overview {
         put!(out, "\n{}", line(verdict, view));
         table(rows, view, &mut out);

@@ -20,7 +20,7 @@ const FIXED_WIDTH: usize = 48;
 
 #[derive(Debug)]
 pub struct Timeline {
-    view: View,
+    pub view: View,
     last_at: Option<Duration>,
     last_task: Option<String>,
     has_heading: bool,
