@@ -25,11 +25,11 @@ error[event-after-terminal]: an artifact update arrived after the task was compl
  --> late.sse:5:8, event 3
   |
 5 | {"artifactUpdate":{"taskId":"t","contextId":"c","artifact":{"artifactId":"a","parts":[{"text":"Total: 42"}]}}}
-  |  ^^^^^^^^^^^^^^^^ clients never read this
+  |  ^^^^^^^^^^^^^^^^ a client may never read this
   |
 3 | …askId":"t","contextId":"c","status":{"state":"TASK_STATE_COMPLETED"}}}
   |                                               ---------------------- the task ended here (event 2)
-  = users see: clients stop reading at a terminal state, so later content is lost with no error
+  = users see: a client that stops at a terminal state, as it may, loses the later content with no error
   = fix: send the final status last, after every artifact
   = spec: A2A 1.0 §3.1.2 and §11.7
 
