@@ -1,23 +1,29 @@
 //! Masks credentials in a body as it streams, keeping every chunk's borders and time.
 //!
 //! A credential may be cut by a chunk border, or by a model that repeats it a token at a time, one
-//! event each. So it is looked for both in the bytes and in the `"text"` values laid end to end.
+//! event each. So it is looked for in the bytes, and in the `"text"` values laid end to end: those
+//! of all messages, those of all artifacts, and those of each artifact alone.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use a2alab_wire::capture::Chunk;
 
-use super::lexer::{Decoded, Lexer};
+use super::lexer::{Decoded, Lane, Lexer};
 
 /// Chunks are held for a match across events only from this length on, since any text may end in
 /// a credential's first letters. So this many characters, less one, can reach a capture.
 const HELD_FROM: usize = 4;
 
+/// How many artifacts that take turns are each followed alone.
+const FOLLOWED_ARTIFACTS: usize = 16;
+
 pub(crate) struct BodyMasker {
     in_bytes: Vec<Matcher>,
     /// By lane.
     in_text: [Vec<Matcher>; 2],
+    /// By artifact id, the latest first.
+    in_artifact: VecDeque<(Vec<u8>, Vec<Matcher>)>,
     lexer: Lexer,
     held: VecDeque<Held>,
     length: u64,
@@ -31,15 +37,11 @@ struct Held {
 
 impl BodyMasker {
     pub(super) fn new(spellings: &[String]) -> Self {
-        let matchers = || {
-            spellings
-                .iter()
-                .map(|secret| Matcher { secret: secret.clone().into(), places: Vec::new() })
-                .collect()
-        };
+        let matchers = || spellings.iter().map(|secret| Matcher::new(secret.as_bytes())).collect();
         Self {
             in_bytes: matchers(),
             in_text: [matchers(), matchers()],
+            in_artifact: VecDeque::new(),
             lexer: Lexer::default(),
             held: VecDeque::new(),
             length: 0,
@@ -56,6 +58,9 @@ impl BodyMasker {
             let Some(decoded) = self.lexer.push(byte, offset) else { continue };
             let in_text = decoded.lane.map_or(&mut [][..], |lane| &mut self.in_text[lane as usize]);
             self.in_bytes.iter_mut().chain(in_text).for_each(|matcher| matcher.push(&decoded, &mut hits));
+            if decoded.lane == Some(Lane::Artifacts) {
+                self.current_artifact().iter_mut().for_each(|matcher| matcher.push(&decoded, &mut hits));
+            }
         }
         let start = self.length;
         self.length += chunk.bytes.len() as u64;
@@ -66,10 +71,9 @@ impl BodyMasker {
             }
         }
 
-        let open = self
-            .in_bytes
-            .iter()
-            .chain(self.in_text.iter().flatten().filter(|matcher| matcher.places.len() >= HELD_FROM));
+        let in_text = self.in_text.iter().chain(self.in_artifact.iter().map(|(_, matchers)| matchers));
+        let open =
+            self.in_bytes.iter().chain(in_text.flatten().filter(|matcher| matcher.places.len() >= HELD_FROM));
         let safe_until = open
             .filter_map(|matcher| Some(matcher.places.first()?.start))
             .fold(self.length - self.lexer.undecided(), u64::min);
@@ -82,6 +86,18 @@ impl BodyMasker {
 
     pub fn finish(&mut self, release: impl FnMut(Chunk)) {
         self.held.drain(..).map(Held::masked).for_each(release);
+    }
+
+    fn current_artifact(&mut self) -> &mut [Matcher] {
+        let id = self.lexer.artifact_id();
+        let known = self.in_artifact.iter().position(|(known, _)| known == id);
+        if known != Some(0) {
+            let fresh = || (id.to_vec(), self.in_bytes.iter().map(|it| Matcher::new(&it.secret)).collect());
+            let followed = known.and_then(|index| self.in_artifact.remove(index)).unwrap_or_else(fresh);
+            self.in_artifact.push_front(followed);
+            self.in_artifact.truncate(FOLLOWED_ARTIFACTS);
+        }
+        &mut self.in_artifact[0].1
     }
 }
 
@@ -106,6 +122,10 @@ struct Matcher {
 }
 
 impl Matcher {
+    fn new(secret: &[u8]) -> Self {
+        Self { secret: secret.to_vec(), places: Vec::new() }
+    }
+
     #[inline]
     fn push(&mut self, &Decoded { byte, ref place, .. }: &Decoded, hits: &mut Vec<u64>) {
         let (secret, matched) = (&self.secret, self.places.len());
@@ -169,5 +189,19 @@ mod tests {
         let events = [r#"{"text":"key abab"}"#, r#"{"kind":"text","text": "/abc-"}"#, r#"{"text":"12345."}"#];
         let expected = r#"{"text":"key ****"}{"kind":"text","text": "*****"}{"text":"*****."}"#;
         assert_eq!(text_of(&masked(events.map(str::as_bytes))), expected);
+    }
+
+    #[test]
+    fn a_secret_is_masked_when_its_artifact_takes_turns_with_another() {
+        let stream = |chunks: [(&str, &str); 3]| {
+            let event = |(id, text)| format!(r#"{{"artifact":{{"artifactId":"{id}","text":"{text}"}}}}"#);
+            chunks.map(event).join("\n\n")
+        };
+        let sent = stream([("a", "key abab/"), ("b", "other"), ("a", "abc-12345")]);
+        let expected = stream([("a", "key *****"), ("b", "other"), ("a", "*********")]);
+        assert_eq!(text_of(&masked(sent.as_bytes().chunks(7))), expected);
+
+        let unrelated = stream([("a", "key abab/"), ("b", "other"), ("c", "abc-12345")]);
+        assert_eq!(text_of(&masked(unrelated.as_bytes().chunks(7))), unrelated);
     }
 }

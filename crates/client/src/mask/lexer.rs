@@ -27,12 +27,19 @@ pub(super) struct Lexer {
     recent: u128,
     in_text: bool,
     lane: Lane,
+    in_artifact_id: bool,
+    artifact_id: Vec<u8>,
 }
 
 impl Lexer {
     /// The length of an escape that may yet turn out to begin a credential.
     pub fn undecided(&self) -> u64 {
         self.escape.len() as u64
+    }
+
+    /// The id of the artifact being read. It is empty if the event has not named one yet.
+    pub fn artifact_id(&self) -> &[u8] {
+        &self.artifact_id
     }
 
     #[inline]
@@ -43,13 +50,20 @@ impl Lexer {
             return Some(Decoded { byte, place, lane: self.in_text.then_some(self.lane) });
         }
         self.in_text &= !matches!(byte, b'"' | b'\n');
+        self.in_artifact_id &= !matches!(byte, b'"' | b'\n');
         let lane = self.in_text.then_some(self.lane);
-        if !self.in_text && !matches!(byte, b' ' | b'\r') {
+        if self.in_artifact_id {
+            self.artifact_id.push(byte);
+        } else if !self.in_text && !matches!(byte, b' ' | b'\r') {
             self.recent = self.recent << 8 | u128::from(byte);
             let recent = self.recent.to_be_bytes();
             self.in_text = recent.ends_with(b"\"text\":\"");
             if recent.ends_with(b"\"artifact\":") {
                 self.lane = Lane::Artifacts;
+                self.artifact_id.clear();
+            } else if recent.ends_with(b"\"artifactId\":\"") || recent.ends_with(b"\"artifact_id\":\"") {
+                self.in_artifact_id = true;
+                self.artifact_id.clear();
             } else if recent.ends_with(b"\n\n") {
                 self.lane = Lane::Messages;
             }
