@@ -78,10 +78,21 @@ impl Outputs {
         Ok(Self { stdout: stdout.unwrap_or(Format::Text), files, verbose })
     }
 
+    /// For a command that does not have every format.
+    pub fn only(self, offered: &[Format]) -> Result<Self, Problem> {
+        let Some(other) = self.formats().find(|format| !offered.contains(format)) else { return Ok(self) };
+        let names: Vec<_> = offered.iter().map(|format| format.name()).collect();
+        let message = format!("this command has no {} output", other.name());
+        Err(Problem::new(message, format_args!("use {}", names.join(" or "))))
+    }
+
+    fn formats(&self) -> impl Iterator<Item = Format> {
+        self.files.iter().map(|(_, format)| *format).chain([self.stdout])
+    }
+
     /// Whether any output shows single events, which then have to be kept.
     pub fn shows_events(&self) -> bool {
-        let mut formats = self.files.iter().map(|(_, format)| *format).chain([self.stdout]);
-        self.verbose || formats.any(|format| matches!(format, Format::Markdown | Format::Html))
+        self.verbose || self.formats().any(|format| matches!(format, Format::Markdown | Format::Html))
     }
 
     pub fn writes_files(&self) -> bool {

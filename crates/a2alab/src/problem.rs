@@ -35,6 +35,10 @@ impl Problem {
         Self::new(format_args!("cannot write {}: {error}", path.display()), help)
     }
 
+    pub fn bad_credentials(error: impl Display) -> Self {
+        Self::new(error, "check the values of --token and --api-key")
+    }
+
     /// Says which of several things it concerns.
     pub fn about(self, subject: impl Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }

@@ -3,6 +3,7 @@
 //! Internal to `a2alab`: nothing here is a stable interface.
 
 mod analysis;
+pub mod card;
 mod clients;
 pub mod compare;
 mod content;

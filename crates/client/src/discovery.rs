@@ -30,8 +30,8 @@ pub(crate) struct Miss {
     pub records: Vec<Record>,
     status: Option<u16>,
     how: Ending,
-    /// Why a body that was meant as JSON is none.
-    syntax_error: Option<String>,
+    /// Why a body that came with a success is no card.
+    not_a_card: Option<String>,
 }
 
 pub(crate) fn is_card_url(url: &Url) -> bool {
@@ -58,7 +58,7 @@ impl Miss {
     /// What came instead, if the server is up and only has no card there.
     pub fn answer(&self) -> Option<String> {
         let status = self.status.filter(|_| self.how == Ending::Closed)?;
-        Some(self.syntax_error.clone().unwrap_or_else(|| format!("HTTP {status}")))
+        Some(self.not_a_card.clone().unwrap_or_else(|| format!("HTTP {status}")))
     }
 
     fn may_be_starting(&self) -> bool {
@@ -136,11 +136,13 @@ async fn fetch(http: &Http, url: Url, version: Option<Version>, timeout: Duratio
 
     let text = http.mask.text(&encoding_rs::UTF_8.decode(&body).0);
     let is_whole = outcome.is_ok() && head.as_ref().is_some_and(|head| head.is_success());
-    let syntax_error = match serde_json::from_str(&text).map(Card::new) {
+    let not_a_card = match serde_json::from_str(&text).map(Card::new) {
         Ok(Some(card)) if is_whole => return Ok(card),
         Err(error) if is_whole && text.trim_start().starts_with('{') => {
             Some(format!("{} is not valid JSON: {error}", request.url.path()))
         }
+        Ok(None) if is_whole => Some(format!("{} has none of a card's fields", request.url.path())),
+        Err(_) if is_whole => Some(format!("{} is not JSON", request.url.path())),
         _ => None,
     };
     let Broken { how, detail } = outcome.err().unwrap_or(Ending::Closed.into());
@@ -150,5 +152,5 @@ async fn fetch(http: &Http, url: Url, version: Option<Version>, timeout: Duratio
         records.extend([Record::Response(head), Record::Chunk(Chunk::new(at, text))]);
     }
     records.push(Record::End(End { at, how, detail }));
-    Err(Miss { records, status, how, syntax_error })
+    Err(Miss { records, status, how, not_a_card })
 }

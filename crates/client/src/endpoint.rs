@@ -1,11 +1,11 @@
 //! Decides, from the card and the user's flags, where a message goes and in what form.
 
 use a2alab_wire::card::Interface;
+use a2alab_wire::host::is_local;
 use a2alab_wire::protocol::{Binding, Protocol, Version};
 use url::Url;
 
 use crate::Settings;
-use crate::address::is_local;
 use crate::discovery::{Found, is_card_url};
 use crate::mask::{mask_url, names_a_credential};
 

@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use a2alab_wire::capture::{self, Ending};
+use a2alab_wire::host::is_local;
 use a2alab_wire::protocol::Protocol;
 use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::{Client, Method, StatusCode};
 use url::Url;
 
-use crate::address::is_local;
 use crate::credentials::Placed;
 use crate::mask::{Mask, mask_url};
 use crate::{HttpVersion, Settings};

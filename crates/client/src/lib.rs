@@ -4,6 +4,7 @@
 
 mod address;
 mod agent;
+mod card;
 mod credentials;
 mod discovery;
 mod endpoint;
@@ -14,6 +15,7 @@ mod settings;
 
 pub use address::{Address, AddressError};
 pub use agent::{Agent, ConnectError, Prompt};
+pub use card::{CardError, ServedCard, fetch_card};
 pub use credentials::{Credentials, Header, HeaderError};
 pub use recorder::{Recording, Update};
 pub use settings::{HttpVersion, Settings};

@@ -22,6 +22,11 @@ pub struct Interface {
     /// `None` for a binding or version that we do not speak.
     pub protocol: Option<Protocol>,
     pub tenant: Option<String>,
+    /// Where `url` stands in the card.
+    pub field: String,
+    /// As the card writes it.
+    pub binding: String,
+    pub stated_version: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,16 +77,23 @@ impl Card {
     /// In the card's order of preference.
     pub fn interfaces(&self) -> Vec<Interface> {
         let json = &self.json;
+        let stated = filled(&json["protocolVersion"]);
         // Cards began to state a version in 0.2.5.
-        let stated = json["protocolVersion"].as_str().filter(|text| !text.is_empty()).unwrap_or("0.2");
-        let listed = items(&json["supportedInterfaces"]).filter_map(|entry| {
-            interface(entry, "protocolBinding", entry["protocolVersion"].as_str().unwrap_or("1.0"))
+        let older = |entry, field, binding_key| interface(entry, field, binding_key, stated, "0.2");
+        let listed = items(&json["supportedInterfaces"]).enumerate().filter_map(|(index, entry)| {
+            let field = format!("supportedInterfaces[{index}].url");
+            interface(entry, field, "protocolBinding", filled(&entry["protocolVersion"]), "1.0")
         });
-        let additional =
-            items(&json["additionalInterfaces"]).filter_map(|entry| interface(entry, "transport", stated));
-        let mut all = Vec::new();
-        for found in listed.chain(interface(json, "preferredTransport", stated)).chain(additional).take(64) {
-            if !all.contains(&found) {
+        let additional = items(&json["additionalInterfaces"]).enumerate().filter_map(|(index, entry)| {
+            older(entry, format!("additionalInterfaces[{index}].url"), "transport")
+        });
+        let mut all = Vec::<Interface>::new();
+        for found in
+            listed.chain(older(json, "url".to_owned(), "preferredTransport")).chain(additional).take(64)
+        {
+            let identity =
+                |it: &Interface| (it.url.clone(), it.binding.clone(), it.protocol, it.tenant.clone());
+            if all.iter().all(|earlier| identity(earlier) != identity(&found)) {
                 all.push(found);
             }
         }
@@ -98,17 +110,27 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-fn interface(entry: &Value, binding_key: &str, version: &str) -> Option<Interface> {
-    let text = |key: &str| entry[key].as_str().filter(|text| !text.is_empty());
-    let binding = text(binding_key).or(text("transport")).map_or(Ok(Binding::JsonRpc), str::parse).ok();
+fn filled(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+fn interface(
+    entry: &Value,
+    field: String,
+    binding_key: &str,
+    stated_version: Option<&str>,
+    default_version: &str,
+) -> Option<Interface> {
+    let binding_name = filled(&entry[binding_key]).or(filled(&entry["transport"])).unwrap_or("JSONRPC");
+    let binding = binding_name.parse::<Binding>().ok();
+    let version = stated_version.unwrap_or(default_version).parse::<Version>().ok();
     Some(Interface {
-        url: text("url")?.to_owned(),
-        protocol: version
-            .parse::<Version>()
-            .ok()
-            .zip(binding)
-            .map(|(version, binding)| Protocol { version, binding }),
-        tenant: text("tenant").map(str::to_owned),
+        url: filled(&entry["url"])?.to_owned(),
+        protocol: version.zip(binding).map(|(version, binding)| Protocol { version, binding }),
+        tenant: filled(&entry["tenant"]).map(str::to_owned),
+        field,
+        binding: binding_name.to_owned(),
+        stated_version: stated_version.map(str::to_owned),
     })
 }
 

@@ -6,6 +6,7 @@ pub mod capture;
 pub mod card;
 pub mod event;
 pub mod frames;
+pub mod host;
 pub mod json;
 pub mod protocol;
 pub mod read;

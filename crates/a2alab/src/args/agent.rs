@@ -15,7 +15,7 @@ use crate::problem::Problem;
 // Addresses and headers are parsed after clap, whose errors would quote any credential in them.
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
-pub struct ConnectionArgs {
+pub struct ReachArgs {
     /// Send this bearer token
     #[arg(long, visible_alias = "bearer", env = "A2ALAB_TOKEN", hide_env_values = true)]
     token: Option<String>,
@@ -28,27 +28,9 @@ pub struct ConnectionArgs {
     #[arg(short = 'H', long)]
     header: Vec<String>,
 
-    /// Send messages here, whatever the card says
-    ///
-    /// Credentials go only to the agent's address and to this one.
-    #[arg(long, value_name = "URL")]
-    endpoint: Option<String>,
-
     /// Speak this version, whatever the card prefers: 0.2, 0.3 or 1.0
     #[arg(long, value_name = "VERSION")]
     a2a_version: Option<Version>,
-
-    /// Use this binding, whatever the card prefers: jsonrpc or rest
-    #[arg(long, value_name = "BINDING")]
-    transport: Option<Binding>,
-
-    /// Ask for a stream even if the card does not offer one
-    #[arg(long, overrides_with = "no_stream")]
-    stream: bool,
-
-    /// Make a blocking send even if the agent streams
-    #[arg(long)]
-    no_stream: bool,
 
     /// Give up on an exchange after this long
     #[arg(long, value_name = "DURATION", value_parser = values::timeout, default_value = "300s")]
@@ -71,11 +53,7 @@ pub struct ConnectionArgs {
     insecure: bool,
 }
 
-impl ConnectionArgs {
-    pub fn has_endpoint(&self) -> bool {
-        self.endpoint.is_some()
-    }
-
+impl ReachArgs {
     pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
         let headers = self.header.iter().map(|header| header.parse()).collect::<Result<_, _>>();
         let headers = headers.map_err(|error| {
@@ -83,10 +61,10 @@ impl ConnectionArgs {
         })?;
         Ok(Settings {
             address,
-            endpoint: self.endpoint.as_deref().map(parse_address).transpose()?,
+            endpoint: None,
             version: self.a2a_version,
-            binding: self.transport,
-            stream: (self.stream || self.no_stream).then_some(self.stream),
+            binding: None,
+            stream: None,
             credentials: Credentials { token: self.token.clone(), api_key: self.api_key.clone(), headers },
             http_version: match (self.http1, self.http2) {
                 (true, _) => HttpVersion::Http1,
@@ -96,6 +74,46 @@ impl ConnectionArgs {
             insecure: self.insecure,
             timeout: self.timeout,
             wait: self.wait.unwrap_or_default(),
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+pub struct ConnectionArgs {
+    /// Send messages here, whatever the card says
+    ///
+    /// Credentials go only to the agent's address and to this one.
+    #[arg(long, value_name = "URL")]
+    endpoint: Option<String>,
+
+    /// Use this binding, whatever the card prefers: jsonrpc or rest
+    #[arg(long, value_name = "BINDING")]
+    transport: Option<Binding>,
+
+    /// Ask for a stream even if the card does not offer one
+    #[arg(long, overrides_with = "no_stream")]
+    stream: bool,
+
+    /// Make a blocking send even if the agent streams
+    #[arg(long)]
+    no_stream: bool,
+
+    #[command(flatten)]
+    reach: ReachArgs,
+}
+
+impl ConnectionArgs {
+    pub fn has_endpoint(&self) -> bool {
+        self.endpoint.is_some()
+    }
+
+    pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
+        Ok(Settings {
+            endpoint: self.endpoint.as_deref().map(parse_address).transpose()?,
+            binding: self.transport,
+            stream: (self.stream || self.no_stream).then_some(self.stream),
+            ..self.reach.settings(address)?
         })
     }
 }

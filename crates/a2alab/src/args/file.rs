@@ -1,39 +1,73 @@
 //! Reads the small files that flags name.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
-use a2alab_check::yaml::MAX_SIZE;
+use a2alab_check::yaml;
+use a2alab_wire::MIB;
+use a2alab_wire::card::{Card, MAX_CARD_SIZE};
+use serde_json::Value;
 
 use crate::problem::Problem;
 
+/// Whether `text` names a file, not an agent. A missing file must not be looked up as a host.
+pub fn is_meant(text: &str) -> bool {
+    let path = Path::new(text);
+    let has_file_extension = path
+        .extension()
+        .is_some_and(|found| ["jsonl", "json", "sse", "har", "txt"].iter().any(|known| found == *known));
+    let is_named_like_a_file = (has_file_extension && !text.contains(':')) || text.starts_with(['.', '/']);
+    text == "-" || is_named_like_a_file || (path.exists() && !path.is_dir())
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>, Problem> {
+    read_within(yaml::MAX_SIZE, path, File::open(path))
+}
+
+fn read_within(limit: usize, path: &Path, opened: io::Result<impl Read>) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_SIZE as u64 + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| Problem::cannot_read(path, &error))? > MAX_SIZE {
+    let read = opened.and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| Problem::cannot_read(path, &error))? > limit {
         return Err(Problem::new(
-            format_args!("{} is larger than the limit of 8 MiB", path.display()),
+            format_args!("{} is larger than the limit of {} MiB", path.display(), limit / MIB),
             "check that it is the right file",
         ));
     }
     Ok(bytes)
 }
 
+fn decode(bytes: &[u8], path: &Path) -> Result<String, Problem> {
+    let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(bytes);
+    if has_bad_bytes || text.contains('\0') {
+        return Err(Problem::new(format_args!("{} is not UTF-8 text", path.display()), "save it as UTF-8"));
+    }
+    Ok(text.into_owned())
+}
+
+/// Any JSON object counts, so that its findings can say what it lacks. `-` is standard input.
+pub fn card(path: &Path) -> Result<Card, Problem> {
+    let bytes = match path.to_str() {
+        Some("-") => read_within(MAX_CARD_SIZE, path, Ok(io::stdin()))?,
+        _ => read_within(MAX_CARD_SIZE, path, File::open(path))?,
+    };
+    let cause = match serde_json::from_str(&decode(&bytes, path)?) {
+        Ok(json @ Value::Object(_)) => return Ok(Card { json }),
+        Ok(_) => "is not a JSON object".to_owned(),
+        Err(error) => format!("is not valid JSON: {error}"),
+    };
+    let help = "a card is one JSON object, as served at /.well-known/agent-card.json";
+    Err(Problem::new(format_args!("{} {cause}", path.display()), help))
+}
+
 /// The lines that are not blank.
 pub fn messages(path: &Path) -> Result<Vec<String>, Problem> {
-    let bytes = read(path)?;
-    let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(&bytes);
+    let text = decode(&read(path)?, path)?;
     let lines: Vec<_> =
         text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect();
-    if has_bad_bytes || text.contains('\0') {
-        Err(Problem::new(format_args!("{} is not UTF-8 text", path.display()), "save it as UTF-8"))
-    } else if lines.is_empty() {
-        Err(Problem::new(
-            format_args!("{} holds no messages", path.display()),
-            "write one message on each line",
-        ))
-    } else {
-        Ok(lines)
+    if lines.is_empty() {
+        let help = "write one message on each line";
+        return Err(Problem::new(format_args!("{} holds no messages", path.display()), help));
     }
+    Ok(lines)
 }

@@ -1,13 +1,13 @@
 //! Flags that several commands share, and how they become ready objects.
 
 mod agent;
-mod file;
+pub mod file;
 mod values;
 mod verdict;
 
 use std::path::Path;
 
-pub use agent::{ConnectionArgs, MessageArgs, parse_address};
+pub use agent::{ConnectionArgs, MessageArgs, ReachArgs, parse_address};
 use clap::Args;
 pub use values::duration;
 pub use verdict::VerdictArgs;

@@ -1,5 +1,6 @@
 //! The command line. Each subcommand has a file with its flags and its job.
 
+mod card;
 mod check;
 mod compare;
 mod demo;
@@ -35,6 +36,7 @@ enum Command {
     Trace(Box<trace::Trace>),
     Check(check::Check),
     Compare(Box<compare::Compare>),
+    Card(Box<card::Card>),
     Explain(explain::Explain),
     Mock(mock::Mock),
 }
@@ -46,6 +48,7 @@ impl Cli {
             Command::Trace(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Compare(command) => command.run(),
+            Command::Card(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Mock(command) => command.run(),
         }

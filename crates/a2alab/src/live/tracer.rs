@@ -55,9 +55,7 @@ impl Tracer {
             Err(ConnectError::NoAnswer(records)) => {
                 Ok(Err(records.into_iter().find_map(|record| self.feed(record)).map(Box::new)))
             }
-            Err(ConnectError::Credentials(error)) => {
-                Err(Problem::new(error, "check the values of --token and --api-key"))
-            }
+            Err(ConnectError::Credentials(error)) => Err(Problem::bad_credentials(error)),
         }
     }
 

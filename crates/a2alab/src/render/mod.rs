@@ -11,6 +11,7 @@ mod sheet;
 pub mod style;
 pub mod text;
 
+use a2alab_check::card::CardReport;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::Report;
 
@@ -89,6 +90,13 @@ impl Document for Comparisons {
             Format::Junit => junit::of_comparisons(self),
             Format::Sarif => sarif::of_comparisons(self),
         }
+    }
+}
+
+/// A card has only text and JSON.
+impl Document for CardReport {
+    fn render(&self, format: Format, view: View) -> String {
+        if format == Format::Json { json::to_string(self) } else { text::card::render(self, view) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Docs and schemas that come from the code. `SNAPSHOTS=overwrite cargo test` rewrites them.
 
+use a2alab_check::card::CardReport;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::conventions::Conventions;
 use a2alab_check::report::Report;
@@ -41,6 +42,7 @@ fn the_schemas_are_current() {
     let (written, read) = (SchemaSettings::draft2020_12().for_serialize(), SchemaSettings::draft2020_12());
     schema::<Report>("report", written.clone());
     schema::<Comparisons>("comparison", written.clone());
+    schema::<CardReport>("card", written.clone());
     schema::<Pages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
     schema::<Conventions>("conventions", read);
@@ -59,6 +61,7 @@ fn real_output_conforms_to_the_schemas() {
         "comparison",
         &lab.run(&["compare", "run.jsonl", &mock.url, "--clients", "-o", "json"]).json(),
     );
+    assert_conforms("card", &lab.run(&["card", &mock.url, "-o", "json"]).json());
     assert_conforms("rules", &lab.run(&["explain", "-o", "json"]).json());
     lab.read("run.jsonl")
         .lines()

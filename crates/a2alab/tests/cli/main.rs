@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agreement;
+mod card;
 mod check;
 mod compare;
 mod corpus;

@@ -8,7 +8,7 @@ use a2alab_check::report::Run;
 use a2alab_check::{Options, count_of, seconds};
 use a2alab_client::{Agent, Prompt, Settings};
 
-use crate::args::{ConnectionArgs, parse_address};
+use crate::args::{ConnectionArgs, file, parse_address};
 use crate::exit::Exit;
 use crate::live::{self, CaptureFile, Screen, Tracer};
 use crate::output::is_same_file;
@@ -28,21 +28,14 @@ enum Kind {
 }
 
 impl Source {
-    /// A missing file must be reported as one, and not be looked up as a host.
     pub fn new(
         letter: char,
         text: &str,
         token: Option<&str>,
         connection: &ConnectionArgs,
     ) -> Result<Self, Problem> {
-        let path = Path::new(text);
-        let has_file_extension = path
-            .extension()
-            .is_some_and(|found| ["jsonl", "json", "sse", "har", "txt"].iter().any(|known| found == *known));
-        let is_named_like_a_file =
-            (has_file_extension && !text.contains(':')) || text.starts_with(['.', '/']);
-        if text == "-" || is_named_like_a_file || (path.exists() && !path.is_dir()) {
-            return Ok(Self { letter, kind: Kind::File(path.to_owned()) });
+        if file::is_meant(text) {
+            return Ok(Self { letter, kind: Kind::File(text.into()) });
         }
         let mut settings = connection
             .settings(parse_address(text).map_err(|problem| problem.about(format_args!("side {letter}")))?)?;

@@ -1,6 +1,7 @@
 //! Reports for people at a terminal.
 
 mod accumulation;
+pub mod card;
 mod finding;
 mod run;
 mod sheet;

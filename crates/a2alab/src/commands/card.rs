@@ -1,0 +1,105 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use a2alab_check::card::{self, CardReport};
+use a2alab_check::{Options, Session};
+use a2alab_client::{CardError, ServedCard, fetch_card};
+use a2alab_wire::capture::Record;
+use clap::Args;
+
+use crate::args::{OutputArgs, ReachArgs, file, parse_address};
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::render::{Format, safe};
+use crate::{live, signals};
+
+/// Show an agent's card, and say what is wrong with it
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab card 8000
+  a2alab card agent-card.json -o json
+  a2alab card https://agent.example.com --has streaming")]
+#[command(mut_arg("output", |arg| arg.help("text, json, or a .txt or .json file to write (repeatable)").long_help(None)))]
+#[command(mut_arg("verbose", |arg| arg.help("Show long text in full, and each skill's tags and examples")))]
+#[command(mut_arg("a2a_version", |arg| arg.help("Ask for the card as a client of this version: 0.2, 0.3 or 1.0")))]
+pub struct Card {
+    /// A URL, host:port, a port on localhost, or a file (- is standard input)
+    #[arg(required_unless_present = "url")]
+    agent: Option<String>,
+
+    /// The agent's address, in place of AGENT
+    #[arg(short = 'a', long, visible_alias = "agent-card", conflicts_with = "agent")]
+    url: Option<String>,
+
+    /// Only say whether the agent has this capability or extension: exit 0 if so, and 1 if not
+    #[arg(long, value_name = "CAPABILITY")]
+    has: Option<String>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    reach: ReachArgs,
+}
+
+impl Card {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let given = self.url.or(self.agent).unwrap_or_default();
+        let path = file::is_meant(&given).then(|| Path::new(&given));
+        let outputs = self.output.resolve(path)?.only(&[Format::Text, Format::Json])?;
+        let (card, source, url) = match path {
+            Some(path) => (file::card(path)?, given.clone(), None),
+            None => match fetch(&self.reach, &given)? {
+                Ok(ServedCard { card, url, shown_url }) => (card, shown_url, Some(url)),
+                // With --has, 1 would read as a plain "no".
+                Err(Exit::Failed) if self.has.is_some() => return Ok(Exit::Usage),
+                Err(exit) => return Ok(exit),
+            },
+        };
+        let asked = self.has.map(|name| (card::has(&card, &name), name));
+        let report = CardReport::new(card, source, url.as_ref());
+        match &asked {
+            Some((has, name)) if outputs.stdout == Format::Text => {
+                let mut console = Console::stdout();
+                console.write(&format!("{}: {}\n", safe::line(name), if *has { "yes" } else { "no" }));
+                outputs.write_files(&report).and(console.finish())?;
+            }
+            _ => outputs.write(&report)?,
+        }
+        Ok(if asked.map_or(report.valid, |(has, _)| has) { Exit::Passed } else { Exit::Failed })
+    }
+}
+
+/// If there is no card, says why and gives the exit code.
+fn fetch(reach: &ReachArgs, address: &str) -> Result<Result<ServedCard, Exit>, Problem> {
+    let settings = reach.settings(parse_address(address)?)?;
+    let address = settings.address.to_string();
+    signals::block_on(1, async |interrupt| {
+        tokio::select! {
+            () = interrupt.wait() => Ok(Err(Exit::Interrupted)),
+            fetched = fetch_card(settings) => match fetched {
+                Ok(served) => Ok(Ok(served)),
+                Err(CardError::Missing { records, answer }) => Ok(Err(explain_miss(&address, records, answer))),
+                Err(CardError::Credentials(error)) => Err(Problem::bad_credentials(error)),
+            },
+        }
+    })
+}
+
+fn explain_miss(address: &str, records: Vec<Record>, answer: Option<String>) -> Exit {
+    let mut session = Session::new(Arc::new(Options::default()));
+    let run = records.into_iter().find_map(|record| session.feed(record));
+    let exit = run.as_ref().map_or(Exit::Failed, Exit::of_live).max(Exit::Failed);
+    let Some(answer) = answer else {
+        run.iter().for_each(live::print_failure);
+        return exit;
+    };
+    let help = match exit {
+        Exit::CredentialsRefused => "the card itself is guarded: pass a valid --token, --api-key or -H",
+        _ => "serve a JSON card at /.well-known/agent-card.json, or give the card's own URL",
+    };
+    Problem::new(format_args!("no agent card at {address}: {answer}"), help).print();
+    exit
+}

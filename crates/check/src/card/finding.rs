@@ -1,0 +1,64 @@
+//! What can be wrong with a card.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::report::Severity;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct CardFinding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    /// The first place where it occurs, such as `skills[0].tags`.
+    pub field: String,
+    pub message: String,
+    pub fix: String,
+    pub count: u32,
+}
+
+impl CardFinding {
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Fault {
+    MissingField,
+    WrongType,
+    EmptyField,
+    MisspeltField,
+    UnknownField,
+    UnreadableScheme,
+    UnknownBinding,
+    BadUrl,
+    BindAddress,
+    PlainHttp,
+    GrpcOverHttp,
+}
+
+impl Fault {
+    pub fn at(self, field: &str, message: impl Into<String>, fix: impl Into<String>) -> CardFinding {
+        let (rule, severity) = match self {
+            Self::MissingField => ("card-missing-field", Severity::Error),
+            Self::WrongType => ("card-wrong-type", Severity::Error),
+            Self::EmptyField => ("card-empty-field", Severity::Warning),
+            Self::MisspeltField => ("card-misspelt-field", Severity::Warning),
+            Self::UnknownField => ("card-unknown-field", Severity::Note),
+            Self::UnreadableScheme => ("card-unreadable-scheme", Severity::Warning),
+            Self::UnknownBinding => ("card-unknown-binding", Severity::Warning),
+            Self::BadUrl => ("card-bad-url", Severity::Warning),
+            Self::BindAddress => ("card-bind-address", Severity::Warning),
+            Self::PlainHttp => ("card-plain-http", Severity::Warning),
+            Self::GrpcOverHttp => ("card-grpc-over-http", Severity::Warning),
+        };
+        CardFinding {
+            rule,
+            severity,
+            field: field.into(),
+            message: message.into(),
+            fix: fix.into(),
+            count: 1,
+        }
+    }
+}

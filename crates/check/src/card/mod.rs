@@ -1,0 +1,134 @@
+//! An agent card in one form for every version, with what is wrong in it.
+
+mod addresses;
+mod capabilities;
+mod finding;
+mod shape;
+mod structure;
+#[cfg(test)]
+mod tests;
+
+use a2alab_wire::card::Card;
+use a2alab_wire::protocol::Binding;
+pub use capabilities::{Capability, has};
+pub use finding::CardFinding;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use url::Url;
+
+use crate::text::secrets;
+
+/// What `card` found. What the card leaves out is null.
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(title = "a2alab card")]
+pub struct CardReport {
+    /// The version of this document's format: 1.
+    version: u32,
+    /// Always `card`.
+    kind: &'static str,
+    /// The file, or the URL at which the card was found.
+    pub source: String,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub agent_version: Option<String>,
+    /// The version of A2A that the card is judged as: 0.1, 0.2, 0.3 or 1.0.
+    pub protocol: &'static str,
+    /// In the card's order of preference.
+    pub endpoints: Vec<Endpoint>,
+    pub streaming: bool,
+    pub skills: Vec<Skill>,
+    pub capabilities: Vec<Capability>,
+    /// The credentials that the card's security schemes describe, in words.
+    pub credentials: Vec<String>,
+    /// It has every field that its version requires, and every known field has the right type.
+    pub valid: bool,
+    pub findings: Vec<CardFinding>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Endpoint {
+    pub url: String,
+    /// `jsonrpc`, `rest`, `grpc`, or a custom binding's name.
+    pub binding: String,
+    /// The version of A2A, as the card writes it.
+    pub protocol: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Skill {
+    pub id: Option<String>,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub tags: Vec<String>,
+    pub examples: Vec<String>,
+}
+
+impl CardReport {
+    /// `served_from` is `None` for a file.
+    pub fn new(mut card: Card, source: String, served_from: Option<&Url>) -> Self {
+        mask_secrets(&mut card.json);
+        let (json, interfaces) = (&card.json, card.interfaces());
+        let (edition, mut findings) = structure::judge(json);
+        findings.extend(addresses::judge(&interfaces, served_from));
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        let endpoints = interfaces.into_iter().map(|interface| Endpoint {
+            url: interface.url,
+            binding: match interface.binding.parse() {
+                Ok(Binding::JsonRpc) => "jsonrpc".to_owned(),
+                Ok(Binding::Rest) => "rest".to_owned(),
+                Err(_) if interface.binding.eq_ignore_ascii_case("grpc") => "grpc".to_owned(),
+                Err(_) => interface.binding,
+            },
+            protocol: interface.stated_version,
+        });
+        Self {
+            version: 1,
+            kind: "card",
+            source,
+            name: text(&json["name"]),
+            description: text(&json["description"]),
+            agent_version: text(&json["version"]),
+            protocol: edition.name(),
+            endpoints: endpoints.collect(),
+            streaming: card.streams(),
+            skills: json["skills"].as_array().into_iter().flatten().map(Skill::new).collect(),
+            capabilities: capabilities::list(&card),
+            credentials: card.schemes().iter().map(ToString::to_string).collect(),
+            valid: !findings.iter().any(CardFinding::is_error),
+            findings,
+        }
+    }
+}
+
+impl Skill {
+    fn new(json: &Value) -> Self {
+        let texts = |key: &str| json[key].as_array().into_iter().flatten().filter_map(text).collect();
+        Self {
+            id: text(&json["id"]),
+            // Some cards list their skills as bare names.
+            name: text(&json["name"]).or_else(|| text(json)),
+            description: text(&json["description"]),
+            tags: texts("tags"),
+            examples: texts("examples"),
+        }
+    }
+}
+
+fn text(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}
+
+/// The same for `pushNotifications`, `push_notifications` and `push-notifications`.
+fn simplified(name: &str) -> String {
+    name.replace(['_', '-'], "").to_lowercase()
+}
+
+fn mask_secrets(value: &mut Value) {
+    match value {
+        Value::String(text) => secrets::mask(text),
+        Value::Array(items) => items.iter_mut().for_each(mask_secrets),
+        Value::Object(entries) => entries.values_mut().for_each(mask_secrets),
+        _ => {}
+    }
+}
