@@ -24,7 +24,8 @@ pub fn list(card: &Card) -> Vec<Capability> {
         _ => Vec::new(),
     };
     // Clients take nothing but `true` for streaming.
-    all.iter_mut().filter(|it| it.name == "streaming").for_each(|it| it.enabled = card.streams());
+    let streams = card.streams();
+    all.iter_mut().filter(|it| it.name == "streaming").for_each(|it| it.enabled = streams);
     all
 }
 
