@@ -23,7 +23,7 @@ pub(crate) struct BodyMasker {
     /// By lane.
     in_text: [Vec<Matcher>; 2],
     /// By artifact id, the latest first.
-    in_artifact: VecDeque<(Vec<u8>, Vec<Matcher>)>,
+    in_artifact: VecDeque<(u64, Vec<Matcher>)>,
     lexer: Lexer,
     held: VecDeque<Held>,
     length: u64,
@@ -90,9 +90,9 @@ impl BodyMasker {
 
     fn current_artifact(&mut self) -> &mut [Matcher] {
         let id = self.lexer.artifact_id();
-        let known = self.in_artifact.iter().position(|(known, _)| known == id);
+        let known = self.in_artifact.iter().position(|(known, _)| *known == id);
         if known != Some(0) {
-            let fresh = || (id.to_vec(), self.in_bytes.iter().map(|it| Matcher::new(&it.secret)).collect());
+            let fresh = || (id, self.in_bytes.iter().map(|it| Matcher::new(&it.secret)).collect());
             let followed = known.and_then(|index| self.in_artifact.remove(index)).unwrap_or_else(fresh);
             self.in_artifact.push_front(followed);
             self.in_artifact.truncate(FOLLOWED_ARTIFACTS);

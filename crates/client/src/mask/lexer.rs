@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+const FNV_PRIME: u64 = 0x100_0000_01b3;
+
 /// Text parts that are laid end to end. A progress note between two chunks does not part them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Lane {
@@ -28,7 +30,7 @@ pub(super) struct Lexer {
     in_text: bool,
     lane: Lane,
     in_artifact_id: bool,
-    artifact_id: Vec<u8>,
+    artifact_id: u64,
 }
 
 impl Lexer {
@@ -37,9 +39,10 @@ impl Lexer {
         self.escape.len() as u64
     }
 
-    /// The id of the artifact being read. It is empty if the event has not named one yet.
-    pub fn artifact_id(&self) -> &[u8] {
-        &self.artifact_id
+    /// A hash of the id of the artifact being read, since it is compared for every byte of text.
+    /// It is 0 if the event has not named one yet.
+    pub fn artifact_id(&self) -> u64 {
+        self.artifact_id
     }
 
     #[inline]
@@ -53,17 +56,17 @@ impl Lexer {
         self.in_artifact_id &= !matches!(byte, b'"' | b'\n');
         let lane = self.in_text.then_some(self.lane);
         if self.in_artifact_id {
-            self.artifact_id.push(byte);
+            self.artifact_id = (self.artifact_id ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
         } else if !self.in_text && !matches!(byte, b' ' | b'\r') {
             self.recent = self.recent << 8 | u128::from(byte);
             let recent = self.recent.to_be_bytes();
             self.in_text = recent.ends_with(b"\"text\":\"");
             if recent.ends_with(b"\"artifact\":") {
                 self.lane = Lane::Artifacts;
-                self.artifact_id.clear();
+                self.artifact_id = 0;
             } else if recent.ends_with(b"\"artifactId\":\"") || recent.ends_with(b"\"artifact_id\":\"") {
                 self.in_artifact_id = true;
-                self.artifact_id.clear();
+                self.artifact_id = 0;
             } else if recent.ends_with(b"\n\n") {
                 self.lane = Lane::Messages;
             }
