@@ -19,7 +19,6 @@ const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl 
 /// The runs that could be read, and what stopped the reading, if anything did.
 pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>) {
     let is_stdin = path == Path::new("-");
-    let source = if is_stdin { "-".into() } else { path.to_string_lossy() };
     let input: Box<dyn Read> = match is_stdin {
         true => Box::new(io::stdin().lock()),
         false => match File::open(path) {
@@ -37,7 +36,7 @@ pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>)
         if is_hopeless { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     for run in &mut runs {
-        run.source = source.to_string();
+        run.source = path.to_string_lossy().into_owned();
         if let Ok(Layout::Body { head_lines }) = layout {
             run.details.line_offset = Some(head_lines);
         }

@@ -98,12 +98,14 @@ impl Entry {
     }
 }
 
+pub fn pieces(entries: &[Entry]) -> impl Iterator<Item = (&Entry, &Piece)> {
+    entries.iter().flat_map(|entry| entry.pieces.iter().map(move |piece| (entry, piece)))
+}
+
 /// Each artifact's updates, in the order in which the artifacts first appeared.
 pub fn by_artifact(entries: &[Entry]) -> impl Iterator<Item = Vec<(&Entry, &Piece)>> {
     let mut updates: IndexMap<&str, Vec<_>> = IndexMap::new();
-    for (entry, piece) in
-        entries.iter().flat_map(|entry| entry.pieces.iter().map(move |piece| (entry, piece)))
-    {
+    for (entry, piece) in pieces(entries) {
         if let Some(id) = &piece.artifact_id {
             updates.entry(id).or_default().push((entry, piece));
         }

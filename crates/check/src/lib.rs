@@ -25,6 +25,6 @@ pub mod yaml;
 pub use analysis::Analysis;
 pub use options::{Limits, Options};
 pub use session::Session;
-pub use text::secrets::mask as mask_secrets;
+pub use text::secrets::masked;
 pub use text::words::spaced_words;
 pub use text::{count_of, seconds};

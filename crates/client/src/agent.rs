@@ -43,8 +43,7 @@ pub struct Prompt {
 impl Agent {
     pub async fn connect(settings: Settings) -> Result<Self, ConnectError> {
         let settings = Arc::new(settings);
-        let named: Vec<_> = settings.named_urls().collect();
-        let place = |card| settings.credentials.place(&named, card).map_err(ConnectError::Credentials);
+        let place = |card| settings.placed_credentials(card).map_err(ConnectError::Credentials);
         let http = Http::new(settings.clone(), place(None)?);
         let mut notices = Vec::new();
         let found = match discovery::find_card(&http, &settings).await {

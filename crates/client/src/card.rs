@@ -31,8 +31,7 @@ pub enum CardError {
 
 pub async fn fetch_card(settings: Settings) -> Result<ServedCard, CardError> {
     let settings = Arc::new(settings);
-    let named: Vec<_> = settings.named_urls().collect();
-    let credentials = settings.credentials.place(&named, None).map_err(CardError::Credentials)?;
+    let credentials = settings.placed_credentials(None).map_err(CardError::Credentials)?;
     let http = Http::new(settings.clone(), credentials);
     match discovery::find_card(&http, &settings).await {
         Ok(found) => {

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use a2alab_wire::card::Card;
 use a2alab_wire::protocol::{Binding, Version};
 
+use crate::credentials::{HeaderError, Placed};
 use crate::{Address, Credentials};
 
 #[derive(Clone, Debug)]
@@ -30,6 +32,10 @@ impl Settings {
     /// The only places that credentials may go.
     pub(crate) fn named_urls(&self) -> impl Iterator<Item = &url::Url> {
         std::iter::once(&self.address).chain(&self.endpoint).map(|address| &address.0)
+    }
+
+    pub(crate) fn placed_credentials(&self, card: Option<&Card>) -> Result<Placed, HeaderError> {
+        self.credentials.place(&self.named_urls().collect::<Vec<_>>(), card)
     }
 
     pub fn new(address: Address) -> Self {

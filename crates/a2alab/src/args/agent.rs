@@ -60,11 +60,7 @@ impl ReachArgs {
             Problem::new(format_args!("--header is not valid: {error}"), "for example: -H 'X-Tenant: acme'")
         })?;
         Ok(Settings {
-            address,
-            endpoint: None,
             version: self.a2a_version,
-            binding: None,
-            stream: None,
             credentials: Credentials { token: self.token.clone(), api_key: self.api_key.clone(), headers },
             http_version: match (self.http1, self.http2) {
                 (true, _) => HttpVersion::Http1,
@@ -74,6 +70,7 @@ impl ReachArgs {
             insecure: self.insecure,
             timeout: self.timeout,
             wait: self.wait.unwrap_or_default(),
+            ..Settings::new(address)
         })
     }
 }

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::text::words::{runs_on, similarity};
+use crate::text::words::{runs_on, similarity, trails_off};
 use crate::transcript::Replacement;
 
 declare_rule! {
@@ -34,7 +34,7 @@ impl Check for Checker {
         {
             return;
         }
-        if is_placeholder(before) && !old.was_appended_to || restates(before, after) {
+        if trails_off(before) && !old.was_appended_to || restates(before, after) {
             return;
         }
         let draft = || {
@@ -63,10 +63,6 @@ impl Check for Checker {
             findings.report_all(&RULE, &mut self.doubtful);
         }
     }
-}
-
-fn is_placeholder(text: &str) -> bool {
-    text.trim_end().ends_with("...") || text.trim_end().ends_with('…')
 }
 
 fn restates(before: &str, after: &str) -> bool {

@@ -30,8 +30,7 @@ pub fn quoted_at_length(text: &str) -> String {
 /// Credentials are masked first, since the start of one could not be told from other text.
 pub fn shortened(text: &str, characters: usize) -> String {
     let text = text.trim();
-    let mut start = text[..text.floor_char_boundary(4 * characters + 256)].to_owned();
-    secrets::mask(&mut start);
+    let start = secrets::masked(&text[..text.floor_char_boundary(4 * characters + 256)]);
     match start.char_indices().nth(characters) {
         Some((end, _)) => format!("{}…", &start[..end]),
         None => start,

@@ -115,6 +115,12 @@ pub fn mask(text: &mut String) {
     overwrite(text, ranges);
 }
 
+pub fn masked(text: &str) -> String {
+    let mut text = text.to_owned();
+    mask(&mut text);
+    text
+}
+
 fn overwrite(text: &mut String, ranges: Vec<Range<usize>>) {
     if ranges.is_empty() {
         return;

@@ -62,6 +62,11 @@ pub fn is_passage(text: &str) -> bool {
     })
 }
 
+/// Ends in an ellipsis, as a placeholder or a progress note does.
+pub fn trails_off(text: &str) -> bool {
+    text.trim_end().ends_with("...") || text.trim_end().ends_with('…')
+}
+
 pub fn ends_a_sentence(text: &str) -> bool {
     text.ends_with('\n') || text.trim_end().ends_with(['.', '!', '?', ':', '…', '。', '！', '？'])
 }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Artifact, Passage};
-use crate::text::words::{is_passage, similarity, words};
+use crate::text::words::{is_passage, similarity, trails_off, words};
 
 /// An artifact that is left out of the answer because another holds its text.
 #[derive(Debug)]
@@ -108,7 +108,6 @@ fn is_note(piece: &str, vocabulary: &HashSet<&str>) -> bool {
     }
     let spoken: Vec<_> = words(piece).filter(|word| word.starts_with(char::is_alphanumeric)).collect();
     let shared = spoken.iter().filter(|word| vocabulary.contains(*word)).count();
-    let trails_off = piece.trim_end().ends_with("...") || piece.trim_end().ends_with('…');
     let opens_alike = spoken.first().is_some_and(|word| vocabulary.contains(word));
-    !opens_alike && (trails_off || spoken.len() == 1 || shared * 4 < spoken.len() * 3)
+    !opens_alike && (trails_off(piece) || spoken.len() == 1 || shared * 4 < spoken.len() * 3)
 }

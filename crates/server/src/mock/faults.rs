@@ -6,6 +6,7 @@ use a2alab_wire::protocol::{Binding, Protocol, Version};
 use a2alab_wire::state::State;
 use axum::http::StatusCode;
 
+use super::edits::STREAMING_RESULT;
 use super::script::{Action, Beat, Chunk, Script, Text};
 
 pub(super) const FEWEST_CHUNKS: u32 = 8;
@@ -206,8 +207,6 @@ pub static FAULTS: &[Fault] = &[
     }),
 ];
 
-const STREAMING_RESULT: &str = "streaming_result";
-
 fn working() -> Action {
     Action::Status(State::Working, None)
 }
@@ -219,50 +218,4 @@ fn tampered(action: Action, tamper: fn(&str) -> String) -> Beat {
 fn with_another_id(frame: &str) -> String {
     let result = frame.find(r#""result":"#).map_or(frame, |at| &frame[at..]);
     format!(r#"data: {{"jsonrpc":"2.0","id":"not-the-requests",{result}"#)
-}
-
-/// The edits that several faults share.
-impl Script {
-    fn tamper_with_chunks(&mut self, tamper: fn(&str) -> String) {
-        self.chunks.iter_mut().for_each(|beat| beat.tamper = Some(tamper));
-    }
-
-    fn tamper_with_end(&mut self, tamper: fn(&str) -> String) {
-        self.closing.iter_mut().take(1).for_each(|beat| beat.tamper = Some(tamper));
-    }
-
-    fn pause_before_chunk(&mut self, index: usize, pause: Duration) {
-        self.chunks.iter_mut().skip(index).take(1).for_each(|beat| beat.wait = pause);
-    }
-
-    fn break_off(&mut self, ending: Action) {
-        self.chunks.truncate(self.chunks.len() / 2);
-        self.closing = vec![ending.into()];
-    }
-
-    fn then(&mut self, chunk: Chunk) {
-        self.chunks.push(Beat { wait: self.delay, ..Action::Chunk(chunk).into() });
-    }
-
-    fn rewrite(&mut self, change: impl FnOnce(Vec<Text>) -> Vec<Text>) {
-        let texts = change(self.texts());
-        self.say(texts);
-    }
-
-    fn prefix(&mut self, texts: impl IntoIterator<Item = impl Into<Text>>) {
-        self.rewrite(|rest| texts.into_iter().map(Into::into).chain(rest).collect());
-    }
-
-    fn suffix(&mut self, text: &str) {
-        self.rewrite(|start| start.into_iter().chain([text.into()]).collect());
-    }
-
-    fn like_caipe(&mut self, flags: &'static [&'static str], has_final_result: bool) {
-        let whole = self.answer();
-        self.each_chunk()
-            .for_each(|chunk| (chunk.name, chunk.flags, chunk.last) = (STREAMING_RESULT, flags, false));
-        if has_final_result {
-            self.then(Chunk::whole("final_result", whole));
-        }
-    }
 }

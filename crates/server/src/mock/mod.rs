@@ -1,5 +1,6 @@
 //! An agent that needs no model: it streams a built-in reply, healthy or with faults planted in it.
 
+mod edits;
 mod faults;
 mod performance;
 mod routes;

@@ -133,8 +133,7 @@ pub fn safety(Comparison { a, b, sides: [old, new], .. }: &Comparison) -> Table 
 }
 
 pub fn updates(run: &Run) -> Table {
-    let pieces =
-        run.details.entries.iter().flat_map(|entry| entry.pieces.iter().map(move |piece| (entry, piece)));
+    let pieces = a2alab_check::entry::pieces(&run.details.entries);
     let rows = pieces.filter(|(_, piece)| piece.artifact_id.is_some()).map(|(entry, piece)| {
         let flags = [(entry.append, "append"), (entry.last_chunk, "last")]
             .into_iter()

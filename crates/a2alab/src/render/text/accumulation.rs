@@ -42,9 +42,7 @@ pub fn tables(entries: &[Entry], view: View, out: &mut String) {
             );
         }
     }
-    for (entry, piece) in
-        entries.iter().flat_map(|entry| entry.pieces.iter().map(move |piece| (entry, piece)))
-    {
+    for (entry, piece) in entry::pieces(entries) {
         let place =
             format!("event {}, {}", entry.number, safe::start(piece.artifact().unwrap_or("message"), 40));
         for data in &piece.data {

@@ -1,7 +1,6 @@
 //! An agent card for the terminal.
 
 use a2alab_check::card::{CardFinding, CardReport, Skill};
-use a2alab_check::count_of;
 use a2alab_check::report::Severity;
 
 use crate::render::style::{self, ACCENT, BOLD, DIM, ERROR, GOOD, GUTTER, HEADING};
@@ -73,10 +72,11 @@ fn finding(finding: &CardFinding) -> String {
 }
 
 fn verdict(card: &CardReport) -> String {
-    let counts = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
-        let count = card.findings.iter().filter(|finding| finding.severity == severity).count();
-        (count > 0).then(|| format!(", {}", count_of(count, &severity.to_string())))
-    });
+    let tally = Severity::tally(card.findings.iter().map(|finding| finding.severity));
     let (colour, word) = if card.valid { (GOOD, "valid") } else { (ERROR, "not valid") };
-    format!("\n{colour}{word}{colour:#} as A2A {}{}\n", card.protocol, counts.collect::<String>())
+    format!(
+        "\n{colour}{word}{colour:#} as A2A {}{}\n",
+        card.protocol,
+        tally.map(|tally| format!(", {tally}")).unwrap_or_default()
+    )
 }

@@ -9,7 +9,7 @@ mod timeline;
 mod wire;
 
 use a2alab_check::report::Run;
-use a2alab_check::{count_of, mask_secrets};
+use a2alab_check::{count_of, masked};
 use a2alab_wire::protocol::Protocol;
 pub use finding::render as finding;
 pub use run::verdict;
@@ -69,9 +69,7 @@ pub fn agent_heading(name: Option<&str>, url: &str, protocol: Protocol, streams:
 }
 
 pub fn message_heading(message: &str, view: View) -> String {
-    let mut message = message.to_owned();
-    mask_secrets(&mut message);
-    format!("\n{ACCENT}>{ACCENT:#} {BOLD}{}{BOLD:#}\n\n", safe::start(&message, view.width() - 3))
+    format!("\n{ACCENT}>{ACCENT:#} {BOLD}{}{BOLD:#}\n\n", safe::start(&masked(message), view.width() - 3))
 }
 
 /// A line for each run and the totals. Empty for a single run, which is its own summary.

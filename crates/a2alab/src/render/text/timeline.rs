@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use a2alab_check::entry::{Entry, Piece};
-use a2alab_check::{mask_secrets, seconds};
+use a2alab_check::{masked, seconds};
 use a2alab_wire::event::Kind;
 
 use crate::render::style::{ACCENT, DIM, ERROR, GOOD, PLAIN, WARNING};
@@ -202,12 +202,6 @@ impl Timeline {
         let others = if others.is_empty() { others } else { format!("{ACCENT}{others}{ACCENT:#}") };
         format!("{DIM}{flags}{DIM:#}{shown}{others}")
     }
-}
-
-fn masked(text: &str) -> String {
-    let mut text = text.to_owned();
-    mask_secrets(&mut text);
-    text
 }
 
 fn is_chunk(entry: &Entry) -> bool {

@@ -1,6 +1,6 @@
 //! The request and the response as they went over the wire.
 
-use a2alab_check::mask_secrets;
+use a2alab_check::masked;
 use a2alab_wire::capture::{Headers, Record, Response};
 
 use crate::render::style::{ACCENT, DIM};
@@ -62,7 +62,5 @@ fn headers(direction: char, headers: &Headers, out: &mut String) {
 }
 
 fn shown(text: &str) -> String {
-    let mut text = text.to_owned();
-    mask_secrets(&mut text);
-    safe::line(&text)
+    safe::line(&masked(text))
 }
