@@ -12,6 +12,7 @@ INTEROP = Path(__file__).resolve().parent.parent
 BINARY = os.environ.get("A2ALAB", str(INTEROP.parent / "target/debug/a2alab"))
 PYTHON_V1 = str(INTEROP / ".venvs/v1/bin/python")
 PYTHON_V03 = str(INTEROP / ".venvs/v03/bin/python")
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "A2ALAB_TOKEN"}
 AGENTS = {
     "python-1": [PYTHON_V1, "python/agent_v1.py"],
     "python-0.3": [PYTHON_V03, "python/agent_v03.py"],
@@ -48,12 +49,15 @@ def mock(*flags):
         yield process.stdout.readline().removeprefix("listening on ").strip()
 
 
+def command(*args, **options):
+    return subprocess.run(
+        [BINARY, *args], capture_output=True, env=ENVIRONMENT, timeout=120, text=True, **options
+    )
+
+
 def a2alab(*args):
     """The exit code and the JSON document."""
-    environment = {name: value for name, value in os.environ.items() if name != "A2ALAB_TOKEN"}
-    done = subprocess.run(
-        [BINARY, *args, "-o", "json"], capture_output=True, env=environment, timeout=120
-    )
+    done = command(*args, "-o", "json")
     assert done.stdout, done.stderr
     return done.returncode, json.loads(done.stdout)
 

@@ -32,7 +32,7 @@ impl Exit {
             Some(Ending::TimedOut) => Self::TimedOut,
             Some(Ending::TooLarge) => Self::Usage,
             Some(_) => Self::Unreachable,
-            None if matches!(run.http_status, Some(401 | 403)) => Self::CredentialsRefused,
+            None if run.details.refuses_credentials => Self::CredentialsRefused,
             None => Self::Passed,
         };
         by_ending.max(Self::of_saved(run))

@@ -107,6 +107,19 @@ impl Outputs {
         self.write_files(document).and(console.finish())
     }
 
+    /// For a command that prints its own text as it goes.
+    pub fn write_all_but_text(&self, document: &impl Document) -> Result<(), Problem> {
+        if self.stdout == Format::Text { self.write_files(document) } else { self.write(document) }
+    }
+
+    /// JSON on standard output, unless a file is named.
+    pub fn export(self, document: &impl Document) -> Result<(), Problem> {
+        match self.writes_files() {
+            true => self.write_all_but_text(document),
+            false => Self { stdout: Format::Json, ..self }.write(document),
+        }
+    }
+
     pub fn write_files(&self, document: &impl Document) -> Result<(), Problem> {
         let outcomes = self.files.iter().map(|(path, format)| {
             let text = document.render(*format, View { columns: None, verbose: self.verbose });

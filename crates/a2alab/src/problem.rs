@@ -4,7 +4,9 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use crate::api::{Error, ErrorKind};
 use crate::console::Console;
+use crate::exit::Exit;
 use crate::render::safe;
 use crate::render::style::{ERROR, HELP};
 
@@ -12,11 +14,12 @@ use crate::render::style::{ERROR, HELP};
 pub struct Problem {
     pub message: String,
     pub help: String,
+    pub exit: Exit,
 }
 
 impl Problem {
     pub fn new(message: impl Display, help: impl Display) -> Self {
-        Self { message: message.to_string(), help: help.to_string() }
+        Self { message: message.to_string(), help: help.to_string(), exit: Exit::Usage }
     }
 
     pub fn cannot_read(path: &Path, error: &io::Error) -> Self {
@@ -35,8 +38,8 @@ impl Problem {
         Self::new(format_args!("cannot write {}: {error}", path.display()), help)
     }
 
-    pub fn bad_credentials(error: impl Display) -> Self {
-        Self::new(error, "check the values of --token and --api-key")
+    pub fn exiting(self, exit: Exit) -> Self {
+        Self { exit, ..self }
     }
 
     /// Says which of several things it concerns.
@@ -47,5 +50,17 @@ impl Problem {
     pub fn print(&self) {
         let (message, help) = (safe::block(&self.message), safe::line(&self.help));
         Console::stderr().write(&format!("{ERROR}error{ERROR:#}: {message}\n{HELP}help{HELP:#}: {help}\n"));
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Self::new(&error, error.help()).exiting(match error.kind() {
+            ErrorKind::InvalidInput => Exit::Usage,
+            ErrorKind::Unreachable => Exit::Unreachable,
+            ErrorKind::CredentialsRefused => Exit::CredentialsRefused,
+            ErrorKind::TimedOut => Exit::TimedOut,
+            ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::Failed => Exit::Failed,
+        })
     }
 }

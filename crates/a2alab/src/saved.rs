@@ -18,15 +18,23 @@ const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl 
 
 /// The runs that could be read, and what stopped the reading, if anything did.
 pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>) {
-    let is_stdin = path == Path::new("-");
-    let input: Box<dyn Read> = match is_stdin {
-        true => Box::new(io::stdin().lock()),
-        false => match File::open(path) {
-            Ok(file) => Box::new(file),
-            Err(error) => return (Vec::new(), Some(Problem::cannot_read(path, &error))),
+    let (mut runs, problem) = match path.to_str() {
+        Some("-") => judge_input(io::stdin().lock(), "standard input", options),
+        _ => match File::open(path) {
+            Ok(file) => judge_input(file, path, options),
+            Err(error) => (Vec::new(), Some(Problem::cannot_read(path, &error))),
         },
     };
+    runs.iter_mut().for_each(|run| run.source = path.to_string_lossy().into_owned());
+    (runs, problem)
+}
 
+/// `name` is what messages call the input.
+pub fn judge_input(
+    input: impl Read,
+    name: impl AsRef<Path>,
+    options: &Arc<Options>,
+) -> (Vec<Run>, Option<Problem>) {
     let (mut session, mut runs, mut has_requests) = (Session::new(options.clone()), Vec::new(), false);
     let layout = saved::read(input, |record| {
         has_requests |= matches!(record, Record::Request(_));
@@ -35,14 +43,11 @@ pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>)
         let is_hopeless = !has_requests && session.current().is_some_and(|analysis| analysis.is_past_limit());
         if is_hopeless { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    for run in &mut runs {
-        run.source = path.to_string_lossy().into_owned();
-        if let Ok(Layout::Body { head_lines }) = layout {
-            run.details.line_offset = Some(head_lines);
-        }
+    if let Ok(Layout::Body { head_lines }) = layout {
+        runs.iter_mut().for_each(|run| run.details.line_offset = Some(head_lines));
     }
 
-    let name = if is_stdin { Path::new("standard input") } else { path };
+    let name = name.as_ref();
     let problem = match (layout, runs.first().and_then(|run| run.details.not_traffic.as_deref())) {
         (Err(error), _) => Some(unreadable(name, &error)),
         (_, Some(start)) => return (Vec::new(), Some(not_traffic(name, start))),
@@ -75,7 +80,7 @@ fn not_traffic(path: &Path, start: &str) -> Problem {
     } else if start.contains(['\0', char::REPLACEMENT_CHARACTER]) {
         "it is a binary or compressed file".to_owned()
     } else if start.starts_with('{') && (start.contains("\"capabilities\"") || start.contains("\"skills\"")) {
-        "it looks like an agent card".to_owned()
+        "it looks like an agent card, which `a2alab card` checks".to_owned()
     } else {
         format!(
             "it starts with \"{}\"",

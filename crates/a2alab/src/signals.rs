@@ -2,6 +2,7 @@
 
 use tokio::sync::watch;
 
+use crate::exit::Exit;
 use crate::problem::Problem;
 
 /// Runs `work` on this thread, while `workers` others serve the network.
@@ -25,37 +26,59 @@ pub fn block_on<T>(
 
 /// Ctrl-C or SIGTERM. It stays set once it has come.
 #[derive(Clone, Debug)]
-pub struct Interrupt(watch::Receiver<bool>);
+pub struct Interrupt(watch::Sender<Option<Signal>>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Signal {
+    CtrlC,
+    #[cfg(unix)]
+    Terminate,
+}
 
 impl Interrupt {
     fn listen() -> std::io::Result<Self> {
-        let (sender, receiver) = watch::channel(false);
+        let sender = watch::Sender::new(None);
         #[cfg(unix)]
         let signals = {
             use tokio::signal::unix::{SignalKind, signal};
-            [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]
+            [
+                (signal(SignalKind::interrupt())?, Signal::CtrlC),
+                (signal(SignalKind::terminate())?, Signal::Terminate),
+            ]
         };
         #[cfg(windows)]
-        let signals = [tokio::signal::windows::ctrl_c()?];
-        for mut signal in signals {
+        let signals = [(tokio::signal::windows::ctrl_c()?, Signal::CtrlC)];
+        for (mut listener, signal) in signals {
             let sender = sender.clone();
             tokio::spawn(async move {
-                while signal.recv().await.is_some() {
+                while listener.recv().await.is_some() {
                     // A second one means that the user will not wait for the report.
-                    if sender.send_replace(true) {
-                        std::process::exit(crate::exit::Exit::Interrupted as i32);
+                    if sender.send_replace(Some(signal)).is_some() {
+                        std::process::exit(Exit::Interrupted as i32);
                     }
                 }
             });
         }
-        Ok(Self(receiver))
+        Ok(Self(sender))
     }
 
     pub fn is_set(&self) -> bool {
-        *self.0.borrow()
+        self.0.borrow().is_some()
     }
 
     pub async fn wait(&self) {
-        _ = self.0.clone().wait_for(|is_set| *is_set).await;
+        _ = self.0.subscribe().wait_for(Option::is_some).await;
+    }
+
+    pub async fn unless<T>(&self, work: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
+        tokio::select! {
+            outcome = work => outcome,
+            () = self.wait() => Err(Problem::new("interrupted", "run it again to finish").exiting(Exit::Interrupted)),
+        }
+    }
+
+    /// For a command that goes on after Ctrl-C. SIGTERM stands.
+    pub fn forgive(&self) {
+        self.0.send_modify(|signal| _ = signal.take_if(|signal| *signal == Signal::CtrlC));
     }
 }

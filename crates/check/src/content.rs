@@ -114,6 +114,9 @@ impl<'a> Sorted<'a> {
                 .find(|json| conventions.flags(Some(*json)).has(Channel::Tool));
             sorted.message.tools.extend(flagged.map(|metadata| ToolActivity::read(None, Some(metadata))));
         }
+        let waiting =
+            event.approval.iter().map(|call| ToolActivity { name: call.tool.clone(), is_result: false });
+        sorted.message.tools.extend(waiting);
         sorted
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use a2alab_wire::event::{Artifact, Body, Event, Kind, Part};
+use a2alab_wire::event::{Approval, Artifact, Body, Event, Kind, Part};
 use a2alab_wire::json::Json;
 use a2alab_wire::state::State;
 use indexmap::IndexMap;
@@ -22,6 +22,7 @@ pub struct Entry {
     pub last_chunk: bool,
     pub is_final: bool,
     pub pieces: Vec<Piece>,
+    pub approval: Option<Box<Approval>>,
 }
 
 /// One message or artifact of an event.
@@ -54,7 +55,7 @@ impl Piece {
             match &part.body {
                 Body::Text(text) => piece.text.push_str(text),
                 Body::Data(data) => piece.data.push(data.raw().lines().map(str::trim_ascii).collect()),
-                Body::File { name } => piece.files.push(name.as_deref().unwrap_or("unnamed").to_owned()),
+                Body::File(file) => piece.files.push(file.name().as_deref().unwrap_or("unnamed").to_owned()),
             }
         }
         piece
@@ -94,6 +95,7 @@ impl Entry {
             last_chunk: event.last_chunk.is_set,
             is_final: event.is_final.is_set,
             pieces,
+            approval: event.approval.clone(),
         }
     }
 }

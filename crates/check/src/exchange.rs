@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use a2alab_wire::capture::{End, Ending, Request, Response};
 use a2alab_wire::card::Card;
+use a2alab_wire::dialect::Speech;
+use a2alab_wire::read::Decoder;
 use a2alab_wire::request::{Call, Operation};
 
 /// How much of a body is kept, to show when it turns out to be an error page.
@@ -15,6 +17,7 @@ pub struct Exchange {
     pub card: Option<Arc<Card>>,
     pub request: Option<Request>,
     pub call: Option<Call>,
+    pub prompt: Option<String>,
     pub response: Option<Response>,
     pub end: Option<End>,
     pub body_sample: Vec<u8>,
@@ -23,6 +26,24 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    pub fn of(request: Request, card: Option<Arc<Card>>) -> Self {
+        let body = serde_json::from_str(&request.body).unwrap_or_default();
+        let dialect = request.speech.and_then(Speech::dialect);
+        let call = Call::read(&request.method, &request.url, &body).filter(|_| dialect.is_none());
+        let prompt = match dialect {
+            Some(dialect) => dialect.prompt(&body).map(str::to_owned),
+            None => call.as_ref().and_then(Call::prompt),
+        };
+        Self { card, request: Some(request), call, prompt, ..Self::default() }
+    }
+
+    /// Expects what the request asked for.
+    pub fn decoder(&self, max_event_size: usize) -> Decoder {
+        let stated = self.request.as_ref().and_then(|request| request.speech);
+        let speech = stated.or(self.call.as_ref().map(|call| Speech::A2a(call.protocol)));
+        Decoder::new(max_event_size, speech, self.operation())
+    }
+
     pub fn operation(&self) -> Option<Operation> {
         self.call.as_ref().map(|call| call.operation)
     }

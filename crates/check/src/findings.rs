@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use a2alab_wire::dialect::Dialect;
 use a2alab_wire::event::Event;
 use a2alab_wire::json::Span;
 
@@ -168,7 +169,13 @@ impl Findings {
     }
 
     /// A cause hides its consequences even when the user allows it: they would only be noise.
-    pub fn settle(&mut self, conventions: &InForce, options: &Options) -> Vec<Finding> {
+    pub fn settle(
+        &mut self,
+        conventions: &InForce,
+        options: &Options,
+        dialect: Option<Dialect>,
+    ) -> Vec<Finding> {
+        self.fired.retain(|fired| fired.rule.applies_to(dialect));
         let usual = |fired: &Fired| conventions.severity(fired.rule).map(|level| level.min(fired.ceiling));
         let causes: Vec<_> = self
             .fired
@@ -196,7 +203,7 @@ impl Findings {
                 count: fired.tally.count,
                 effect: draft.effect.unwrap_or_else(|| rule.effect.to_owned()),
                 fix: draft.fix.unwrap_or_else(|| rule.fix.to_owned()),
-                spec: rule.spec,
+                spec: rule.spec.filter(|spec| dialect.is_none() || !spec.starts_with("A2A")),
                 hurts: None,
                 excerpts: draft.excerpts,
             });

@@ -12,6 +12,7 @@ pub mod entry;
 mod exchange;
 mod failure;
 mod findings;
+mod listener;
 mod options;
 pub mod report;
 pub mod rules;
@@ -23,6 +24,7 @@ mod transcript;
 pub mod yaml;
 
 pub use analysis::Analysis;
+pub use listener::{AgentError, Heard, Listener};
 pub use options::{Limits, Options};
 pub use session::Session;
 pub use text::secrets::masked;

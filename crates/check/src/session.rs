@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use a2alab_wire::capture::Record;
+use a2alab_wire::capture::{End, Record};
 use a2alab_wire::card::Card;
 
 use crate::analysis::Analysis;
@@ -28,9 +28,14 @@ impl Session {
             Record::Request(request) => self.current = Some(self.begin().with_request(request)),
             Record::Response(response) => self.analysis().response(response),
             Record::Chunk(chunk) => self.analysis().chunk(&chunk),
-            Record::End(end) => return Some(self.current.take().unwrap_or_else(|| self.begin()).finish(end)),
+            Record::Poll(reply) => self.analysis().poll(&reply),
+            Record::End(end) => return Some(self.end(end)),
         }
         None
+    }
+
+    pub fn end(&mut self, end: End) -> Run {
+        self.current.take().unwrap_or_else(|| self.begin()).finish(end)
     }
 
     /// The exchange under way.

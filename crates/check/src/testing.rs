@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_wire::capture::{Chunk, End, Ending, Record, Request, Response};
+use a2alab_wire::model::{Artifact, Ids, Item, Message, Part, Status, Task};
 use a2alab_wire::protocol::{Binding, Protocol, Shape, Version};
-use a2alab_wire::request::Outgoing;
+use a2alab_wire::request::{Ask, Outgoing};
 pub use a2alab_wire::state::State::{self, *};
-use a2alab_wire::write::{Artifact, Ids, Item, Message, Status, Writer, envelope};
+use a2alab_wire::write::{Writer, envelope};
 
 use crate::conventions::InForce;
 use crate::report::{Finding, Run};
@@ -53,11 +54,16 @@ pub fn empty() -> Stream {
 }
 
 fn artifact(id: &str, text: &str) -> Artifact {
-    Artifact { id: id.to_owned(), name: id.to_owned(), texts: vec![text.to_owned()], flags: &[] }
+    Artifact {
+        id: id.to_owned(),
+        name: Some(id.to_owned()),
+        parts: vec![Part::Text(text.to_owned())],
+        ..Artifact::default()
+    }
 }
 
 fn status(state: State, message: Option<Message>) -> Status {
-    Status { state, message, timestamp: "2026-01-01T00:00:00Z".to_owned() }
+    Status { state, message, timestamp: Some("2026-01-01T00:00:00Z".to_owned()) }
 }
 
 impl Stream {
@@ -82,13 +88,13 @@ impl Stream {
     }
 
     fn text(&self, text: &str, from_user: bool) -> Message {
-        Message { id: format!("m{}", self.frames.len()), from_user, text: text.to_owned() }
+        Message::of_text(format!("m{}", self.frames.len()), from_user, text)
     }
 
     pub fn snapshot(self, state: State, artifacts: &[(&str, &str)]) -> Self {
         let artifacts = artifacts.iter().map(|(id, text)| artifact(id, text)).collect();
         let history = vec![self.text(PROMPT, true)];
-        self.item(Item::Task { status: status(state, None), artifacts, history })
+        self.item(Item::Task(Task { status: status(state, None), artifacts, history, ..Task::default() }))
     }
 
     pub fn status(self, state: State) -> Self {
@@ -175,16 +181,14 @@ impl Stream {
 
     /// Adds a streaming request with the id "r1", and the response head.
     pub fn served(mut self, status: u16, headers: &[(&str, &str)]) -> Self {
-        let outgoing = Outgoing {
-            message: self.text(PROMPT, true),
-            ids: Ids::default(),
-            metadata: Default::default(),
-            stream: true,
-        };
-        let url = format!("http://agent/{}", outgoing.route(self.protocol, None).join("/"));
-        let body = outgoing.body(self.protocol, None, "r1").to_string();
+        let written = Ask::Send(Outgoing { message: self.text(PROMPT, true), ..Outgoing::default() }).write(
+            self.protocol,
+            None,
+            "r1",
+        );
+        let (url, method) = (format!("http://agent/{}", written.route), written.method.to_owned());
         let headers = headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        self.head.push(Record::Request(Request { url, body, ..Request::default() }));
+        self.head.push(Record::Request(Request { url, method, body: written.body, ..Request::default() }));
         self.head.push(Record::Response(Response {
             at: None,
             http_version: "HTTP/1.1".into(),

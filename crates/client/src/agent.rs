@@ -1,21 +1,27 @@
-//! An agent that has been found, and can be sent messages.
+//! An agent that has been found, and can be asked things.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use a2alab_wire::capture::Record;
 use a2alab_wire::card::Card;
-use a2alab_wire::protocol::Protocol;
-use a2alab_wire::request::Outgoing;
-use a2alab_wire::write::{Ids, Message};
+use a2alab_wire::dialect::Speech;
+use a2alab_wire::model::{Ids, Message, Part};
+use a2alab_wire::request::{Ask, Outgoing, Waiting};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
 use crate::credentials::HeaderError;
 use crate::endpoint::{self, Endpoint};
-use crate::http::Http;
-use crate::recorder::{Recorder, Recording};
+use crate::http::{Http, Outbound};
+use crate::recorder::{Recorder, Recording, Request};
 use crate::{Settings, discovery};
 
+/// For a file in either direction. Its base64 still fits in one event.
+pub const MAX_FILE_SIZE: usize = 32 * a2alab_wire::MIB;
+
+/// Clones share their connections.
+#[derive(Clone)]
 pub struct Agent {
     settings: Arc<Settings>,
     http: Http,
@@ -35,9 +41,29 @@ pub enum ConnectError {
 
 #[derive(Clone, Debug, Default)]
 pub struct Prompt {
-    pub text: String,
+    pub parts: Vec<Part>,
     pub ids: Ids,
     pub metadata: Map<String, Value>,
+}
+
+impl Prompt {
+    pub fn of_text(text: &str) -> Self {
+        Self::default().with_text(text)
+    }
+
+    /// A copy that has `text` before its other parts.
+    pub fn with_text(&self, text: &str) -> Self {
+        let mut prompt = self.clone();
+        prompt.parts.insert(0, Part::Text(text.to_owned()));
+        prompt
+    }
+
+    /// Gives the message a fresh id.
+    pub fn into_outgoing(self, waiting: Waiting) -> Outgoing {
+        let Self { parts, ids, metadata } = self;
+        let message = Message { id: uuid::Uuid::new_v4().to_string(), from_user: true, parts, metadata };
+        Outgoing { message, ids, waiting, webhook: None }
+    }
 }
 
 impl Agent {
@@ -45,25 +71,33 @@ impl Agent {
         let settings = Arc::new(settings);
         let place = |card| settings.placed_credentials(card).map_err(ConnectError::Credentials);
         let http = Http::new(settings.clone(), place(None)?);
-        let mut notices = Vec::new();
-        let found = match discovery::find_card(&http, &settings).await {
-            Ok(found) => Some(found),
+        let (found, (endpoint, notices)) = match discovery::find_card(&http, &settings).await {
+            Ok(found) => (Some(found.card.clone()), endpoint::choose(&settings, Some(&found))),
             Err(miss) => {
                 let answer = miss.answer().filter(|_| !discovery::is_card_url(&settings.address.0));
                 let answer = answer.ok_or(ConnectError::NoAnswer(miss.records))?;
-                notices.push(format!("no agent card found ({answer}), so the URL is tried as the endpoint"));
-                None
+                let notice = format!("no agent card found ({answer}), so the URL is tried as the endpoint");
+                match discovery::find_nova(&http, &settings).await {
+                    Some(base) => (None, (Endpoint::of_dialect(Speech::NOVA, base), Vec::new())),
+                    None => (None, (endpoint::choose(&settings, None).0, vec![notice])),
+                }
             }
         };
-        let (endpoint, choices) = endpoint::choose(&settings, found.as_ref());
-        notices.extend(choices.iter().map(|notice| http.mask.text(notice)));
-        let card = found.map(|found| found.card);
-        let http = http.with_credentials(place(card.as_ref())?);
-        Ok(Self { settings, http, endpoint: watch::Sender::new(endpoint), card, notices })
+        let notices = notices.iter().map(|notice| http.mask.text(notice)).collect();
+        let http = http.with_credentials(place(found.as_ref())?);
+        Ok(Self { settings, http, endpoint: watch::Sender::new(endpoint), card: found, notices })
     }
 
-    pub fn protocol(&self) -> Protocol {
-        self.endpoint.borrow().protocol
+    pub fn speech(&self) -> Speech {
+        self.endpoint.borrow().speech
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.settings.timeout
+    }
+
+    pub fn has_credentials(&self) -> bool {
+        self.http.has_credentials()
     }
 
     /// `text` with our own credentials masked.
@@ -76,16 +110,42 @@ impl Agent {
         self.masked(&crate::mask::mask_url(&self.endpoint.borrow().url))
     }
 
-    /// An agent with no card is given the benefit of the doubt.
-    pub fn streams(&self) -> bool {
-        self.settings.stream.unwrap_or_else(|| self.card.as_ref().is_none_or(Card::streams))
+    /// As the user gave it, with any credential masked.
+    pub fn address(&self) -> String {
+        self.settings.address.to_string().trim_end_matches('/').to_owned()
     }
 
-    /// Starts the exchange on a task of its own, so that a slow consumer does not skew its times.
+    /// Fetches a file that the agent points to. Credentials go along only to the agent's own host.
+    pub async fn download(&self, url: &str) -> Result<Vec<u8>, String> {
+        let url = url::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let download =
+            self.http.download(Outbound::get(url.ok_or("it is no http or https URL")?), MAX_FILE_SIZE);
+        match tokio::time::timeout(self.timeout(), download).await.map_err(|_| "timed out")? {
+            Ok((status, body)) if status.is_success() => Ok(body),
+            Ok((status, _)) => Err(format!("HTTP {status}")),
+            Err(broken) => Err(broken.detail.unwrap_or_default()),
+        }
+    }
+
+    /// An agent with no card is given the benefit of the doubt, and Nova does nothing else.
+    pub fn streams(&self) -> bool {
+        let is_offered = || self.card.as_ref().is_none_or(Card::streams);
+        self.speech() == Speech::NOVA
+            || (!self.endpoint.borrow().cannot_stream && self.settings.stream.unwrap_or_else(is_offered))
+    }
+
+    /// Streams if the agent does.
     pub fn send(&self, prompt: Prompt) -> Recording {
-        let message = Message { id: uuid::Uuid::new_v4().to_string(), from_user: true, text: prompt.text };
-        let outgoing =
-            Outgoing { message, ids: prompt.ids, metadata: prompt.metadata, stream: self.streams() };
-        Recorder::start(self.http.clone(), self.endpoint.clone(), outgoing, self.settings.timeout)
+        let waiting = if self.streams() { Waiting::Stream } else { Waiting::Block };
+        self.start(Ask::Send(prompt.into_outgoing(waiting)))
+    }
+
+    /// Runs the exchange on a task of its own, so that a slow consumer does not skew its times.
+    pub fn start(&self, request: impl Into<Request>) -> Recording {
+        self.start_within(self.settings.timeout, request)
+    }
+
+    pub fn start_within(&self, timeout: Duration, request: impl Into<Request>) -> Recording {
+        Recorder::start(self.http.clone(), self.endpoint.clone(), request.into(), timeout)
     }
 }

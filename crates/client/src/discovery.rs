@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use a2alab_wire::MIB;
 use a2alab_wire::capture::{Chunk, End, Ending, Record};
 use a2alab_wire::card::{Card, MAX_CARD_SIZE, WELL_KNOWN_NAMES};
+use a2alab_wire::dialect::nova;
 use a2alab_wire::protocol::Version;
-use reqwest::Method;
 use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
 use url::Url;
 
@@ -52,6 +52,20 @@ pub(crate) async fn find_card(http: &Http, settings: &Settings) -> Result<Found,
             outcome => return outcome,
         }
     }
+}
+
+/// The base URL of a server with no card, if it is Nova. A flag that asks for A2A settles the matter.
+pub(crate) async fn find_nova(http: &Http, settings: &Settings) -> Option<Url> {
+    if settings.version.is_some() || settings.binding.is_some() {
+        return None;
+    }
+    let mut base = settings.endpoint.as_ref().unwrap_or(&settings.address).0.clone();
+    if base.path_segments()?.next_back() == Some(nova::COMPLETION) {
+        base.path_segments_mut().ok()?.pop();
+    }
+    let models = http.download(Outbound::get(with_segments(&base, [nova::MODELS])), MAX_CARD_SIZE);
+    let (_, body) = tokio::time::timeout(settings.timeout.min(SHORTEST_ATTEMPT), models).await.ok()?.ok()?;
+    nova::lists_its_models(&serde_json::from_slice(&body).ok()?).then_some(base)
 }
 
 impl Miss {
@@ -113,7 +127,7 @@ async fn fetch(http: &Http, url: Url, version: Option<Version>, timeout: Duratio
     if version.is_none_or(|version| version == Version::V10) {
         headers.insert("a2a-version", HeaderValue::from_static(Version::V10.name()));
     }
-    let mut request = Outbound { method: Method::GET, url, headers, body: String::new(), protocol: None };
+    let mut request = Outbound { headers, ..Outbound::get(url) };
     let (started, mut head, mut body) = (Instant::now(), None, Vec::new());
     let download = async {
         let mut response = http.send(&mut request).await?;

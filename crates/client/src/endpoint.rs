@@ -1,7 +1,8 @@
 //! Decides, from the card and the user's flags, where a message goes and in what form.
 
 use a2alab_wire::card::Interface;
-use a2alab_wire::host::is_local;
+use a2alab_wire::dialect::{Speech, shaker};
+use a2alab_wire::host::{is_local, is_wildcard};
 use a2alab_wire::protocol::{Binding, Protocol, Version};
 use url::Url;
 
@@ -12,18 +13,46 @@ use crate::mask::{mask_url, names_a_credential};
 #[derive(Clone, Debug)]
 pub(crate) struct Endpoint {
     pub url: Url,
-    pub protocol: Protocol,
+    /// Where the server has routes of its own.
+    pub home: Url,
+    pub speech: Speech,
     pub tenant: Option<String>,
     /// The same path on the user's origin, for when the card's address cannot be reached.
     pub if_unreachable: Option<Url>,
     /// Nothing reliable says that the agent speaks 1.0, so a refusal is worth a try with 0.3.
     pub may_be_older: bool,
+    /// It has refused a stream that its card promised.
+    pub cannot_stream: bool,
+}
+
+impl Endpoint {
+    pub fn of_dialect(speech: Speech, url: Url) -> Self {
+        let home = url.clone();
+        Self {
+            url,
+            home,
+            speech,
+            tenant: None,
+            if_unreachable: None,
+            may_be_older: false,
+            cannot_stream: false,
+        }
+    }
 }
 
 /// Also returns what the user should be told about the choice.
 pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, Vec<String>) {
     let address = &settings.address.0;
     let mut notices = Vec::new();
+    let shaker_url = found.and_then(|found| found.url.join(shaker::base(&found.card)?).ok());
+    if let (Some(url), None, None) = (shaker_url, settings.version, settings.binding) {
+        let mut endpoint = Endpoint::of_dialect(Speech::SHAKER, home_of(address, found));
+        match &settings.endpoint {
+            Some(given) => endpoint.url = given.0.clone(),
+            None => follow(url, address, &mut endpoint, &mut notices),
+        }
+        return (endpoint, notices);
+    }
     let interfaces = found.map(|found| found.card.interfaces()).unwrap_or_default();
     let listed = found.and_then(|found| best_interface(settings, found, &interfaces));
     let offered = listed.as_ref().and_then(|(interface, _)| interface.protocol);
@@ -40,7 +69,9 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
         offered.is_some() && found.is_some_and(|found| found.card.json.get("supportedInterfaces").is_some());
     let mut endpoint = Endpoint {
         url: base_of(address),
-        protocol,
+        home: home_of(address, found),
+        speech: Speech::A2a(protocol),
+        cannot_stream: false,
         tenant: listed.as_ref().and_then(|(interface, _)| interface.tenant.clone()),
         if_unreachable: None,
         may_be_older: settings.version.is_none() && protocol.version == Version::V10 && !is_stated,
@@ -100,7 +131,7 @@ fn follow(url: Url, address: &Url, endpoint: &mut Endpoint, notices: &mut Vec<St
     if url.origin() == address.origin() || is_local(&url) {
         let is_same_server = (is_local(address) || url.host() == address.host())
             && url.port_or_known_default() == address.port_or_known_default();
-        if !is_same_server || url.host_str() == Some("0.0.0.0") {
+        if !is_same_server || is_wildcard(&url) {
             notices.push(format!(
                 "the card names {}, which is where the agent binds; using {}",
                 mask_url(&url),
@@ -111,6 +142,14 @@ fn follow(url: Url, address: &Url, endpoint: &mut Endpoint, notices: &mut Vec<St
     } else {
         (endpoint.url, endpoint.if_unreachable) = (url, Some(on_own_origin));
     }
+}
+
+fn home_of(address: &Url, found: Option<&Found>) -> Url {
+    let mut home = base_of(address);
+    if found.is_some_and(|found| found.is_above_address) {
+        home.set_path("/");
+    }
+    home
 }
 
 /// The address itself, or for a card's URL the place that the card describes.
@@ -133,7 +172,7 @@ mod tests {
         let found =
             Found { card: Card { json: card }, url, is_above_address: settings.address.0.path() != "/" };
         let (endpoint, notices) = choose(&settings, Some(&found));
-        (format!("{} {}", endpoint.url, endpoint.protocol), notices.len())
+        (format!("{} {}", endpoint.url, endpoint.speech), notices.len())
     }
 
     fn two_bindings() -> Value {

@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use a2alab_wire::capture::{self, Ending};
+use a2alab_wire::dialect::Speech;
 use a2alab_wire::host::is_local;
-use a2alab_wire::protocol::Protocol;
-use reqwest::header::{HeaderMap, LOCATION};
+use reqwest::header::{ACCEPT_ENCODING, HeaderMap, LOCATION};
 use reqwest::{Client, Method, StatusCode};
 use url::Url;
 
@@ -36,7 +36,13 @@ pub(crate) struct Outbound {
     pub url: Url,
     pub headers: HeaderMap,
     pub body: String,
-    pub protocol: Option<Protocol>,
+    pub speech: Option<Speech>,
+}
+
+impl Outbound {
+    pub fn get(url: Url) -> Self {
+        Self { method: Method::GET, url, headers: HeaderMap::new(), body: String::new(), speech: None }
+    }
 }
 
 /// Why a request got no response, or a body no end.
@@ -61,9 +67,13 @@ impl Http {
         Self { mask: Mask::new(&credentials.secrets), credentials, ..self }
     }
 
+    pub fn has_credentials(&self) -> bool {
+        !self.credentials.is_empty()
+    }
+
     /// Whether there are credentials that `url` will not get.
     pub fn withholds_from(&self, url: &Url) -> bool {
-        !self.credentials.is_empty() && !self.trusts(url)
+        self.has_credentials() && !self.trusts(url)
     }
 
     fn trusts(&self, url: &Url) -> bool {
@@ -88,8 +98,8 @@ impl Http {
         (url, headers)
     }
 
-    /// Builds the client for `url` now, so that the time it takes is not counted against the agent.
-    pub fn prepare(&self, url: &Url) -> Result<&Client, Broken> {
+    /// Builds the client for `request` now, so that the time it takes is not counted against the agent.
+    pub fn prepare(&self, Outbound { url, .. }: &Outbound) -> Result<&Client, Broken> {
         let (is_tls, is_local) = (url.scheme() == "https", is_local(url));
         let cell = &self.clients[usize::from(is_tls)][usize::from(is_local)];
         if let Some(client) = cell.get() {
@@ -120,7 +130,7 @@ impl Http {
     pub async fn send(&self, request: &mut Outbound) -> Result<reqwest::Response, Broken> {
         for _ in 0..=MAX_REDIRECTS {
             let (url, headers) = self.dressed(request);
-            let builder = self.prepare(&url)?.request(request.method.clone(), url).headers(headers);
+            let builder = self.prepare(request)?.request(request.method.clone(), url).headers(headers);
             let builder = if request.body.is_empty() { builder } else { builder.body(request.body.clone()) };
             let response = builder.send().await.map_err(|error| self.broken(error))?;
             let keeps_the_method =
@@ -138,6 +148,27 @@ impl Http {
             how: Ending::Unreachable,
             detail: Some(format!("it redirects in a loop, over {MAX_REDIRECTS} times")),
         })
+    }
+
+    /// For a small reply that is not recorded. A catch-all route may answer with an endless stream.
+    pub async fn download(
+        &self,
+        mut request: Outbound,
+        limit: usize,
+    ) -> Result<(StatusCode, Vec<u8>), Broken> {
+        request.headers.remove(ACCEPT_ENCODING);
+        let (mut response, mut body) = (self.send(&mut request).await?, Vec::new());
+        let is_stream = self.response_record(&response, Instant::now()).is_event_stream();
+        while !is_stream && let Some(bytes) = response.chunk().await.map_err(|error| self.broken(error))? {
+            body.extend_from_slice(&bytes);
+            if body.len() > limit {
+                return Err(Broken {
+                    how: Ending::TooLarge,
+                    detail: Some(format!("it is larger than {} MiB", limit / a2alab_wire::MIB)),
+                });
+            }
+        }
+        Ok((response.status(), body))
     }
 
     pub fn broken(&self, error: reqwest::Error) -> Broken {
@@ -178,7 +209,7 @@ impl Http {
             url: self.mask.text(&mask_url(&url)),
             headers: self.mask.headers(&headers),
             body: self.mask.text(&request.body),
-            protocol: request.protocol,
+            speech: request.speech,
         }
     }
 

@@ -14,8 +14,8 @@ mod recorder;
 mod settings;
 
 pub use address::{Address, AddressError};
-pub use agent::{Agent, ConnectError, Prompt};
+pub use agent::{Agent, ConnectError, MAX_FILE_SIZE, Prompt};
 pub use card::{CardError, ServedCard, fetch_card};
 pub use credentials::{Credentials, Header, HeaderError};
-pub use recorder::{Recording, Update};
+pub use recorder::{Recording, Request, Update};
 pub use settings::{HttpVersion, Settings};

@@ -2,10 +2,9 @@
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
-mod card;
+mod a2a;
+mod http;
 mod listen;
 pub mod mock;
-mod refusal;
-mod request;
 
 pub use listen::Server;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+use crate::dialect::shaker;
 use crate::protocol::{Binding, Protocol, Version};
 
 pub const MAX_CARD_SIZE: usize = 4 * crate::MIB;
@@ -61,6 +62,8 @@ impl Card {
         let capabilities = &self.json["capabilities"];
         capabilities["streaming"] == true
             || items(capabilities).any(|entry| entry == "streaming" || entry["type"] == "streaming")
+            || (shaker::base(self).is_some()
+                && items(&self.json["skills"]).any(|skill| skill["id"] == "sse_streaming"))
     }
 
     /// The top-level `protocolVersion` of a card in the older shape.

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
+use crate::dialect::Dialect;
 use crate::frames::Carrier;
 use crate::json::{Json, Span};
 use crate::state::State;
@@ -96,7 +97,10 @@ pub struct Event<'a> {
     pub is_final: Flag,
     pub metadata: Option<Json<'a>>,
     pub error: Option<Error<'a>>,
+    pub approval: Option<Box<Approval>>,
 
+    /// Set if the event is no A2A, and was read into the nearest A2A event.
+    pub dialect: Option<Dialect>,
     pub signs: Signs,
     pub defects: Vec<Defect>,
 }
@@ -115,6 +119,11 @@ impl<'a> Event<'a> {
 
     pub fn state(&self) -> Option<State> {
         self.status.as_ref().map(|status| status.state)
+    }
+
+    /// A later turn opens with the Task as it was left: still waiting for the input just sent.
+    pub fn is_opening_task(&self) -> bool {
+        self.number == 1 && self.kind == Kind::Task
     }
 
     pub fn defects_of(&self, kind: DefectKind) -> impl Iterator<Item = &Defect> {
@@ -189,7 +198,25 @@ impl Part<'_> {
 pub enum Body<'a> {
     Text(Cow<'a, str>),
     Data(Json<'a>),
-    File { name: Option<Cow<'a, str>> },
+    File(File<'a>),
+}
+
+/// The object that holds a file's name and content. Bytes are decoded only when they are wanted.
+#[derive(Clone, Copy, Debug)]
+pub struct File<'a>(pub(crate) Json<'a>);
+
+impl<'a> File<'a> {
+    pub fn name(self) -> Option<Cow<'a, str>> {
+        self.0.get("filename").or(self.0.get("name")).map(Json::to_text).filter(|name| !name.is_empty())
+    }
+}
+
+/// A tool call that waits for a person's decision.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approval {
+    pub id: String,
+    pub tool: String,
+    pub arguments: Option<serde_json::Value>,
 }
 
 /// A JSON-RPC error or a `google.rpc.Status`.

@@ -4,10 +4,13 @@
 
 pub mod capture;
 pub mod card;
+pub mod dialect;
+pub mod error_code;
 pub mod event;
 pub mod frames;
 pub mod host;
 pub mod json;
+pub mod model;
 pub mod protocol;
 pub mod read;
 pub mod request;

@@ -129,3 +129,14 @@ pub enum Shape {
     /// 1.0 on every binding: a wrapper key, and no `final`.
     Proto10,
 }
+
+impl Shape {
+    /// Where a send's configuration holds its push notification settings.
+    pub fn webhook_key(self) -> &'static str {
+        match self {
+            Self::Tagged => "pushNotificationConfig",
+            Self::Proto03 => "pushNotification",
+            Self::Proto10 => "taskPushNotificationConfig",
+        }
+    }
+}

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::protocol::Shape;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {
     Submitted,
     Working,
@@ -15,6 +15,7 @@ pub enum State {
     Canceled,
     Rejected,
     /// `unknown`, unspecified, or a name in no version's list.
+    #[default]
     Unknown,
 }
 
@@ -47,6 +48,11 @@ impl State {
         SPELLINGS.get(number).map_or(Self::Unknown, |row| row.0)
     }
 
+    /// The 0.3 spelling, which reports use for every version.
+    pub fn name(self) -> &'static str {
+        self.spelled(Shape::Tagged)
+    }
+
     pub fn spelled(self, shape: Shape) -> &'static str {
         let (_, plain, proto) = SPELLINGS.iter().find(|row| row.0 == self).unwrap_or(&SPELLINGS[0]);
         match (shape, self) {
@@ -77,6 +83,6 @@ impl State {
 
 impl fmt::Display for State {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.spelled(Shape::Tagged))
+        formatter.pad(self.name())
     }
 }

@@ -1,46 +1,11 @@
 //! Writes A2A objects in each of the three shapes.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Map, Value, json};
 
+use crate::model::{Artifact, File, FileContent, Ids, Item, Message, Part, Status, Task};
 use crate::protocol::Shape;
-use crate::state::State;
-
-#[derive(Clone, Debug, Default)]
-pub struct Ids {
-    pub task: Option<String>,
-    pub context: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Message {
-    pub id: String,
-    pub from_user: bool,
-    pub text: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct Status {
-    pub state: State,
-    pub message: Option<Message>,
-    pub timestamp: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct Artifact {
-    pub id: String,
-    pub name: String,
-    pub texts: Vec<String>,
-    /// Metadata keys that are set to `true`.
-    pub flags: &'static [&'static str],
-}
-
-#[derive(Clone, Debug)]
-pub enum Item {
-    Task { status: Status, artifacts: Vec<Artifact>, history: Vec<Message> },
-    Message(Message),
-    Status(Status),
-    Artifact { artifact: Artifact, append: bool, last_chunk: bool },
-}
 
 /// Writes the objects of one task.
 #[derive(Clone, Copy, Debug)]
@@ -53,15 +18,7 @@ impl Writer<'_> {
     /// A stream item or a send result, without any JSON-RPC envelope.
     pub fn item(self, item: &Item) -> Value {
         let (wrapper, object) = match item {
-            Item::Task { status, artifacts, history } => {
-                let mut task = self.object("task", "id");
-                task["status"] = self.status(status);
-                if !artifacts.is_empty() {
-                    task["artifacts"] = artifacts.iter().map(|artifact| self.artifact(artifact)).collect();
-                }
-                task["history"] = history.iter().map(|message| self.message(message)).collect();
-                ("task", task)
-            }
+            Item::Task(task) => ("task", self.task(task)),
             Item::Message(message) => ("message", self.message(message)),
             Item::Status(status) => {
                 let mut update = self.object("status-update", "taskId");
@@ -82,6 +39,19 @@ impl Writer<'_> {
         if self.shape == Shape::Tagged { object } else { Value::from_iter([(wrapper, object)]) }
     }
 
+    /// Without a wrapper key, as get, cancel and list give it.
+    pub fn task(self, task: &Task) -> Value {
+        let mut object = self.object("task", "id");
+        object["status"] = self.status(&task.status);
+        if !task.artifacts.is_empty() {
+            object["artifacts"] = task.artifacts.iter().map(|artifact| self.artifact(artifact)).collect();
+        }
+        if !task.history.is_empty() {
+            object["history"] = task.history.iter().map(|message| self.message(message)).collect();
+        }
+        object
+    }
+
     pub fn message(self, message: &Message) -> Value {
         let mut object = self.object("message", "taskId");
         object["messageId"] = json!(message.id);
@@ -92,22 +62,24 @@ impl Writer<'_> {
             (_, false) => "ROLE_AGENT",
         });
         let key = if self.shape == Shape::Proto03 { "content" } else { "parts" };
-        object[key] = Value::Array(vec![self.part(&message.text)]);
-        object
+        object[key] = message.parts.iter().map(|part| self.part(part)).collect();
+        with_metadata(object, &message.metadata)
     }
 
     fn object(self, kind: &str, task_key: &str) -> Value {
         let kind = (self.shape == Shape::Tagged).then_some(kind);
-        let fields = [
+        present([
             ("kind", kind),
             (task_key, self.ids.task.as_deref()),
             ("contextId", self.ids.context.as_deref()),
-        ];
-        fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+        ])
     }
 
     fn status(self, status: &Status) -> Value {
-        let mut object = json!({"state": status.state.spelled(self.shape), "timestamp": status.timestamp});
+        let mut object = present([
+            ("state", Some(status.state.spelled(self.shape))),
+            ("timestamp", status.timestamp.as_deref()),
+        ]);
         if let Some(message) = &status.message {
             object["message"] = self.message(message);
         }
@@ -115,19 +87,27 @@ impl Writer<'_> {
     }
 
     fn artifact(self, artifact: &Artifact) -> Value {
-        let mut object = json!({"artifactId": artifact.id, "name": artifact.name});
-        object["parts"] = artifact.texts.iter().map(|text| self.part(text)).collect();
-        if !artifact.flags.is_empty() {
-            object["metadata"] = artifact.flags.iter().map(|flag| (*flag, true)).collect();
-        }
-        object
+        let mut object = present([("artifactId", Some(&*artifact.id)), ("name", artifact.name.as_deref())]);
+        object["parts"] = artifact.parts.iter().map(|part| self.part(part)).collect();
+        with_metadata(object, &artifact.metadata)
     }
 
-    fn part(self, text: &str) -> Value {
-        if self.shape == Shape::Tagged {
-            json!({"kind": "text", "text": text})
-        } else {
-            json!({"text": text})
+    fn part(self, part: &Part) -> Value {
+        // Before 1.0, data has to be an object.
+        let object = |data: &Value| if data.is_object() { data.clone() } else { json!({"value": data}) };
+        match (part, self.shape) {
+            (Part::Text(text), Shape::Tagged) => json!({"kind": "text", "text": text}),
+            (Part::Text(text), _) => json!({"text": text}),
+            (Part::Data(data), Shape::Tagged) => json!({"kind": "data", "data": object(data)}),
+            (Part::Data(data), Shape::Proto03) => json!({"data": {"data": object(data)}}),
+            (Part::Data(data), Shape::Proto10) => json!({"data": data}),
+            (Part::File(file), Shape::Tagged) => {
+                json!({"kind": "file", "file": written_file(file, ["bytes", "uri", "name", "mimeType"])})
+            }
+            (Part::File(file), Shape::Proto03) => {
+                json!({"file": written_file(file, ["fileWithBytes", "fileWithUri", "name", "mimeType"])})
+            }
+            (Part::File(file), Shape::Proto10) => written_file(file, ["raw", "url", "filename", "mediaType"]),
         }
     }
 
@@ -137,6 +117,31 @@ impl Writer<'_> {
             object[key] = is_set.into();
         }
     }
+}
+
+fn written_file(file: &File, [bytes_key, url_key, name_key, type_key]: [&str; 4]) -> Value {
+    let (key, content) = match &file.content {
+        FileContent::Bytes(bytes) => (bytes_key, BASE64.encode(bytes)),
+        FileContent::Url(url) => (url_key, url.clone()),
+        FileContent::Unreadable => (bytes_key, String::new()),
+    };
+    present([
+        (key, Some(&*content)),
+        (name_key, file.name.as_deref()),
+        (type_key, file.media_type.as_deref()),
+    ])
+}
+
+/// An object of the fields that have a value.
+fn present<const N: usize>(fields: [(&str, Option<&str>); N]) -> Value {
+    fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+}
+
+fn with_metadata(mut object: Value, metadata: &Map<String, Value>) -> Value {
+    if !metadata.is_empty() {
+        object["metadata"] = metadata.clone().into();
+    }
+    object
 }
 
 /// A JSON-RPC response. `member` is `result` or `error`.

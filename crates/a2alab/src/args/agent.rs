@@ -1,15 +1,12 @@
-//! Flags that say how to reach an agent, and what to send it.
+//! Flags that say how to reach an agent.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use a2alab_client::{Address, Credentials, HttpVersion, Prompt, Settings};
+use a2alab_client::{Address, Credentials, HttpVersion, Settings};
 use a2alab_wire::protocol::{Binding, Version};
-use a2alab_wire::write::Ids;
 use clap::Args;
-use serde_json::{Map, Value};
 
-use super::{file, values};
+use super::values;
 use crate::problem::Problem;
 
 // Addresses and headers are parsed after clap, whose errors would quote any credential in them.
@@ -77,7 +74,7 @@ impl ReachArgs {
 
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
-pub struct ConnectionArgs {
+pub struct RouteArgs {
     /// Send messages here, whatever the card says
     ///
     /// Credentials go only to the agent's address and to this one.
@@ -88,6 +85,24 @@ pub struct ConnectionArgs {
     #[arg(long, value_name = "BINDING")]
     transport: Option<Binding>,
 
+    #[command(flatten)]
+    reach: ReachArgs,
+}
+
+impl RouteArgs {
+    pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
+        Ok(Settings {
+            endpoint: self.endpoint.as_deref().map(parse_address).transpose()?,
+            binding: self.transport,
+            ..self.reach.settings(address)?
+        })
+    }
+}
+
+/// For a command that judges streams.
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+pub struct ConnectionArgs {
     /// Ask for a stream even if the card does not offer one
     #[arg(long, overrides_with = "no_stream")]
     stream: bool,
@@ -97,21 +112,17 @@ pub struct ConnectionArgs {
     no_stream: bool,
 
     #[command(flatten)]
-    reach: ReachArgs,
+    route: RouteArgs,
 }
 
 impl ConnectionArgs {
     pub fn has_endpoint(&self) -> bool {
-        self.endpoint.is_some()
+        self.route.endpoint.is_some()
     }
 
     pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
-        Ok(Settings {
-            endpoint: self.endpoint.as_deref().map(parse_address).transpose()?,
-            binding: self.transport,
-            stream: (self.stream || self.no_stream).then_some(self.stream),
-            ..self.reach.settings(address)?
-        })
+        let stream = (self.stream || self.no_stream).then_some(self.stream);
+        Ok(Settings { stream, ..self.route.settings(address)? })
     }
 }
 
@@ -123,47 +134,4 @@ pub fn parse_address(text: &str) -> Result<Address, Problem> {
             "give a URL, host:port, or a port on localhost",
         )
     })
-}
-
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Messages")]
-pub struct MessageArgs {
-    /// A message to send (repeatable)
-    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
-    message: Vec<String>,
-
-    /// A file of messages to send, one on each line
-    #[arg(long, value_name = "FILE")]
-    messages_file: Option<PathBuf>,
-
-    /// Send the messages in this conversation
-    #[arg(long, value_name = "ID")]
-    context_id: Option<String>,
-
-    /// Continue this task, which is waiting for input
-    #[arg(long, value_name = "ID")]
-    task_id: Option<String>,
-
-    /// Add to the message's metadata: KEY=VALUE or a JSON object (repeatable)
-    #[arg(long, value_parser = values::metadata)]
-    metadata: Vec<Map<String, Value>>,
-}
-
-impl MessageArgs {
-    pub fn are_given(&self) -> bool {
-        !self.message.is_empty() || self.messages_file.is_some()
-    }
-
-    pub fn texts(&self) -> Result<Vec<String>, Problem> {
-        let listed = self.messages_file.as_deref().map(file::messages).transpose()?;
-        Ok(self.message.iter().cloned().chain(listed.unwrap_or_default()).collect())
-    }
-
-    pub fn prompt(&self, text: &str) -> Prompt {
-        Prompt {
-            text: text.to_owned(),
-            ids: Ids { task: self.task_id.clone(), context: self.context_id.clone() },
-            metadata: self.metadata.iter().flat_map(Map::clone).collect(),
-        }
-    }
 }

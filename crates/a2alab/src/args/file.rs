@@ -25,6 +25,22 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Problem> {
     read_within(yaml::MAX_SIZE, path, File::open(path))
 }
 
+pub fn attachment(path: &Path) -> Result<Vec<u8>, Problem> {
+    read_within(a2alab_client::MAX_FILE_SIZE, path, File::open(path))
+}
+
+pub fn text(path: &Path) -> Result<String, Problem> {
+    decode(&read(path)?, path)
+}
+
+/// Without the line break that `echo` adds.
+pub fn standard_input() -> Result<String, Problem> {
+    let name = Path::new("standard input");
+    Ok(decode(&read_within(yaml::MAX_SIZE, name, Ok(io::stdin()))?, name)?
+        .trim_end_matches(['\r', '\n'])
+        .to_owned())
+}
+
 fn read_within(limit: usize, path: &Path, opened: io::Result<impl Read>) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
     let read = opened.and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
@@ -62,7 +78,7 @@ pub fn card(path: &Path) -> Result<Card, Problem> {
 
 /// The lines that are not blank.
 pub fn messages(path: &Path) -> Result<Vec<String>, Problem> {
-    let text = decode(&read(path)?, path)?;
+    let text = text(path)?;
     let lines: Vec<_> =
         text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect();
     if lines.is_empty() {

@@ -2,18 +2,23 @@
 
 mod agent;
 pub mod file;
+mod message;
+mod target;
 mod values;
 mod verdict;
 
 use std::path::Path;
 
-pub use agent::{ConnectionArgs, MessageArgs, ReachArgs, parse_address};
+pub use agent::{ConnectionArgs, ReachArgs, parse_address};
 use clap::Args;
+pub use message::{MessageArgs, attachment, data};
+pub use target::{TargetArgs, with_agent};
 pub use values::duration;
 pub use verdict::VerdictArgs;
 
 use crate::output::{Destination, Outputs};
 use crate::problem::Problem;
+use crate::render::Format;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Output")]
@@ -34,5 +39,28 @@ impl OutputArgs {
     /// No report may overwrite a `precious` file.
     pub fn resolve<'a>(&self, precious: impl IntoIterator<Item = &'a Path>) -> Result<Outputs, Problem> {
         Outputs::new(self.output.clone(), self.verbose, precious)
+    }
+}
+
+/// For a command that has only text and JSON.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Output")]
+pub struct PlainOutputArgs {
+    /// text, json, or a .txt or .json file to write (repeatable)
+    #[arg(short, long, value_name = "FORMAT|FILE")]
+    output: Vec<Destination>,
+
+    /// Show everything, and long text in full
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+impl PlainOutputArgs {
+    pub fn resolve(&self) -> Result<Outputs, Problem> {
+        self.sparing(None)
+    }
+
+    pub fn sparing(&self, input: Option<&Path>) -> Result<Outputs, Problem> {
+        Outputs::new(self.output.clone(), self.verbose, input)?.only(&[Format::Text, Format::Json])
     }
 }

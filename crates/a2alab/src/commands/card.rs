@@ -7,7 +7,7 @@ use a2alab_client::{CardError, ServedCard, fetch_card};
 use a2alab_wire::capture::Record;
 use clap::Args;
 
-use crate::args::{OutputArgs, ReachArgs, file, parse_address};
+use crate::args::{PlainOutputArgs, ReachArgs, file, parse_address};
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::problem::Problem;
@@ -21,8 +21,6 @@ Examples:
   a2alab card 8000
   a2alab card agent-card.json -o json
   a2alab card https://agent.example.com --has streaming")]
-#[command(mut_arg("output", |arg| arg.help("text, json, or a .txt or .json file to write (repeatable)").long_help(None)))]
-#[command(mut_arg("verbose", |arg| arg.help("Show long text in full, and each skill's tags and examples")))]
 #[command(mut_arg("a2a_version", |arg| arg.help("Ask for the card as a client of this version: 0.2, 0.3 or 1.0")))]
 pub struct Card {
     /// A URL, host:port, a port on localhost, or a file (- is standard input)
@@ -38,7 +36,7 @@ pub struct Card {
     has: Option<String>,
 
     #[command(flatten)]
-    output: OutputArgs,
+    output: PlainOutputArgs,
 
     #[command(flatten)]
     reach: ReachArgs,
@@ -48,7 +46,7 @@ impl Card {
     pub fn run(self) -> Result<Exit, Problem> {
         let given = self.url.or(self.agent).unwrap_or_default();
         let path = file::is_meant(&given).then(|| Path::new(&given));
-        let outputs = self.output.resolve(path)?.only(&[Format::Text, Format::Json])?;
+        let outputs = self.output.sparing(path)?;
         let (card, source, url) = match path {
             Some(path) => (file::card(path)?, given.clone(), None),
             None => match fetch(&self.reach, &given)? {
@@ -82,7 +80,7 @@ fn fetch(reach: &ReachArgs, address: &str) -> Result<Result<ServedCard, Exit>, P
             fetched = fetch_card(settings) => match fetched {
                 Ok(served) => Ok(Ok(served)),
                 Err(CardError::Missing { records, answer }) => Ok(Err(explain_miss(&address, records, answer))),
-                Err(CardError::Credentials(error)) => Err(Problem::bad_credentials(error)),
+                Err(CardError::Credentials(error)) => Err(crate::api::bad_credentials(error).into()),
             },
         }
     })
@@ -98,7 +96,7 @@ fn explain_miss(address: &str, records: Vec<Record>, answer: Option<String>) -> 
     };
     let help = match exit {
         Exit::CredentialsRefused => "the card itself is guarded: pass a valid --token, --api-key or -H",
-        _ => "serve a JSON card at /.well-known/agent-card.json, or give the card's own URL",
+        _ => "serve a JSON card at /.well-known/agent-card.json, or give the card's own URL; Nova has none",
     };
     Problem::new(format_args!("no agent card at {address}: {answer}"), help).print();
     exit

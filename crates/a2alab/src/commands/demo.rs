@@ -48,13 +48,7 @@ impl Demo {
                 let run = match tracer.connect(Settings::new(parse_address(&server.url())?)).await? {
                     Ok(agent) => {
                         screen.introduce(&agent);
-                        tracer
-                            .exchange(
-                                &agent,
-                                Prompt { text: EXAMPLE_PROMPT.to_owned(), ..Prompt::default() },
-                                &mut screen,
-                            )
-                            .await
+                        tracer.exchange(&agent, Prompt::of_text(EXAMPLE_PROMPT), &mut screen).await
                     }
                     Err(Some(run)) => *run,
                     Err(None) => return Ok(Exit::Interrupted),

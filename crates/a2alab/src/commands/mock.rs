@@ -4,6 +4,7 @@ use std::time::Duration;
 use a2alab_check::rules::{Rule, UnknownRule};
 use a2alab_server::Server;
 use a2alab_server::mock::{self, Config, Fault, MAX_CHUNKS};
+use a2alab_wire::dialect::Dialect;
 use a2alab_wire::protocol::{Binding, Protocol, Version};
 use clap::Args;
 
@@ -47,6 +48,14 @@ pub struct Mock {
     #[arg(long, value_name = "BINDING")]
     transport: Option<Binding>,
 
+    /// Speak this dialect in place of A2A: nova or shaker
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["a2a_version", "transport"])]
+    dialect: Option<Dialect>,
+
+    /// As Nova, wait for a decision on a call to this tool before each reply (repeatable)
+    #[arg(long, value_name = "TOOL", value_delimiter = ',')]
+    tool_call: Vec<String>,
+
     /// Offer no streaming, only blocking sends
     #[arg(long)]
     no_stream: bool,
@@ -77,6 +86,8 @@ impl Mock {
         };
         let config = Config {
             protocols: Protocol::all().filter(is_offered).collect(),
+            dialect: self.dialect,
+            tools: self.tool_call,
             streams: !self.no_stream,
             token: self.token,
             chunks: self.chunks,
@@ -99,7 +110,7 @@ impl Mock {
 
 pub async fn start(config: Config, host: &str, port: u16) -> Result<Server, Problem> {
     let mock = mock::Mock::new(config)
-        .map_err(|error| Problem::new(error, "leave out --a2a-version and --transport"))?;
+        .map_err(|error| Problem::new(error, "check --dialect, --a2a-version and --transport"))?;
     mock.listen(host, port).await.map_err(|error| {
         let help = match error.kind() {
             io::ErrorKind::AddrInUse | io::ErrorKind::PermissionDenied => {

@@ -1,11 +1,17 @@
 //! The command line. Each subcommand has a file with its flags and its job.
 
+mod approval;
 mod card;
+mod chat;
 mod check;
 mod compare;
 mod demo;
 mod explain;
-mod mock;
+mod history;
+pub mod mock;
+mod send;
+mod status;
+mod task;
 mod trace;
 
 use clap::{Parser, Subcommand};
@@ -37,6 +43,12 @@ enum Command {
     Check(check::Check),
     Compare(Box<compare::Compare>),
     Card(Box<card::Card>),
+    Status(Box<status::Status>),
+    Send(Box<send::Send>),
+    Chat(Box<chat::Chat>),
+    Task(Box<task::Task>),
+    History(Box<history::History>),
+    Approval(Box<approval::Approval>),
     Explain(explain::Explain),
     Mock(mock::Mock),
 }
@@ -49,6 +61,12 @@ impl Cli {
             Command::Check(command) => command.run(),
             Command::Compare(command) => command.run(),
             Command::Card(command) => command.run(),
+            Command::Status(command) => command.run(),
+            Command::Send(command) => command.run(),
+            Command::Chat(command) => command.run(),
+            Command::Task(command) => command.run(),
+            Command::History(command) => command.run(),
+            Command::Approval(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Mock(command) => command.run(),
         }

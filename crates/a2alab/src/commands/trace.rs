@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use a2alab_check::report::{Report, Run};
-use a2alab_client::Settings;
+use a2alab_client::{Prompt, Settings};
 use clap::Args;
 
 use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs, parse_address};
@@ -12,6 +12,7 @@ use crate::output::Outputs;
 use crate::problem::Problem;
 use crate::render::{Format, text};
 use crate::signals;
+use crate::talk::ApprovalArgs;
 
 /// Stream messages to an agent, and say what is wrong with the replies
 ///
@@ -56,6 +57,9 @@ pub struct Trace {
 
     #[command(flatten)]
     verdict: VerdictArgs,
+
+    #[command(flatten)]
+    approvals: ApprovalArgs,
 }
 
 impl Trace {
@@ -70,6 +74,7 @@ impl Trace {
         }
         let settings = self.connection.settings(parse_address(&address)?)?;
         let texts: Vec<_> = words.chain(self.messages.texts()?).collect();
+        let template = self.messages.template()?;
         let outputs = self.output.resolve(self.save.as_deref())?;
         let options = self.verdict.options(true)?;
         let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
@@ -81,8 +86,9 @@ impl Trace {
                 capture.is_none() && !outputs.writes_files() && outputs.stdout == Format::Text;
             let mut screen =
                 Screen::new(console, outputs.verbose, self.raw).ending_with_its_reader(is_only_output);
-            let mut tracer = Tracer::new(options, outputs.shows_events(), capture, interrupt);
-            let runs = trace(&mut tracer, &mut screen, settings, (&texts, &self.messages), &outputs).await?;
+            let mut tracer =
+                Tracer::new(options, outputs.shows_events(), capture, interrupt).approving(self.approvals);
+            let runs = trace(&mut tracer, &mut screen, settings, (&texts, &template), &outputs).await?;
             if screen.is_abandoned() {
                 return screen.finish().map(|()| Exit::Passed);
             }
@@ -104,7 +110,7 @@ async fn trace(
     tracer: &mut Tracer,
     screen: &mut Screen,
     settings: Settings,
-    (texts, messages): (&[String], &MessageArgs),
+    (texts, template): (&[String], &Prompt),
     outputs: &Outputs,
 ) -> Result<Vec<Run>, Problem> {
     let mut runs = Vec::new();
@@ -120,9 +126,10 @@ async fn trace(
     match tracer.connect(settings).await? {
         Err(run) => run.into_iter().for_each(|run| conclude(*run, screen)),
         Ok(agent) => {
+            crate::api::require_parts(&template.parts, agent.speech())?;
             screen.introduce(&agent);
             for text in live::texts_or_example(texts, &agent) {
-                conclude(tracer.exchange(&agent, messages.prompt(&text), screen).await, screen);
+                conclude(tracer.exchange(&agent, template.with_text(&text), screen).await, screen);
                 if tracer.is_interrupted() || screen.is_abandoned() {
                     break;
                 }

@@ -67,8 +67,7 @@ impl Screen {
     }
 
     pub fn introduce(&mut self, agent: &Agent) {
-        let name = agent.card.as_ref().and_then(|card| card.name());
-        self.write(&text::agent_heading(name, &agent.url(), agent.protocol(), agent.streams()));
+        self.write(&text::agent_heading(agent));
     }
 
     pub fn begin(&mut self, message: &str) {

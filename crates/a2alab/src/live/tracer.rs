@@ -12,9 +12,11 @@ use a2alab_wire::capture::{End, Ending, Record};
 use tokio::time::{Instant, MissedTickBehavior, interval};
 
 use super::{CaptureFile, Screen};
+use crate::api::{self, Approval};
 use crate::console::note;
 use crate::problem::Problem;
 use crate::signals::Interrupt;
+use crate::talk::{ApprovalArgs, Approver};
 
 const TICK: Duration = Duration::from_millis(50);
 
@@ -24,6 +26,7 @@ pub struct Tracer {
     keeps_entries: bool,
     capture: Option<CaptureFile>,
     interrupt: Interrupt,
+    approvals: ApprovalArgs,
 }
 
 impl Tracer {
@@ -33,7 +36,17 @@ impl Tracer {
         capture: Option<CaptureFile>,
         interrupt: Interrupt,
     ) -> Self {
-        Self { session: Session::new(Arc::new(options)), keeps_entries, capture, interrupt }
+        Self {
+            session: Session::new(Arc::new(options)),
+            keeps_entries,
+            capture,
+            interrupt,
+            approvals: ApprovalArgs::default(),
+        }
+    }
+
+    pub fn approving(self, approvals: ApprovalArgs) -> Self {
+        Self { approvals, ..self }
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -55,12 +68,13 @@ impl Tracer {
             Err(ConnectError::NoAnswer(records)) => {
                 Ok(Err(records.into_iter().find_map(|record| self.feed(record)).map(Box::new)))
             }
-            Err(ConnectError::Credentials(error)) => Err(Problem::bad_credentials(error)),
+            Err(ConnectError::Credentials(error)) => Err(api::bad_credentials(error).into()),
         }
     }
 
     pub async fn exchange(&mut self, agent: &Agent, prompt: Prompt, screen: &mut Screen) -> Run {
-        screen.begin(&agent.masked(&prompt.text));
+        screen.begin(&agent.masked(&a2alab_wire::model::text_of(&prompt.parts)));
+        let mut approver = Approver::new(api::Agent { client: agent.clone() }, &self.approvals);
         let mut recording = agent.send(prompt);
         let interrupt = self.interrupt.clone();
         let mut interrupted = pin!(interrupt.wait());
@@ -75,7 +89,11 @@ impl Tracer {
                     recording.stop(Ending::Interrupted);
                     continue;
                 }
-                _ = ticks.tick() => {
+                approves = approver.answer() => {
+                    approver.decide(approves).await;
+                    continue;
+                }
+                _ = ticks.tick(), if !approver.is_asking() => {
                     screen.tick();
                     if settled.is_some_and(|since| since.elapsed() >= Limits::CLOSE_GRACE) {
                         recording.stop(Ending::LeftOpen);
@@ -94,6 +112,7 @@ impl Tracer {
                 },
             };
 
+            approver.moot();
             screen.record(&record);
             if let Some(mut run) = self.feed(record) {
                 screen.entries(&run.details.entries[shown..]);
@@ -103,6 +122,12 @@ impl Tracer {
             }
             let Some(analysis) = self.session.current() else { continue };
             screen.entries(&analysis.entries()[shown..]);
+            if let Some(approval) =
+                analysis.entries()[shown..].last().and_then(|entry| entry.approval.clone())
+            {
+                screen.end();
+                approver.consider(Approval::of(*approval)).await;
+            }
             if !self.keeps_entries {
                 analysis.entries().clear();
             }

@@ -10,10 +10,12 @@ mod sarif;
 mod sheet;
 pub mod style;
 pub mod text;
+mod versioned;
 
 use a2alab_check::card::CardReport;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::Report;
+pub use versioned::{ApprovalList, Done, Shown, TaskList, Versioned};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

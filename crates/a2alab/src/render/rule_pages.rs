@@ -14,6 +14,7 @@ fn level(rule: &Rule) -> String {
 fn facts(rule: &Rule) -> Vec<(&'static str, String)> {
     let mut facts = vec![("Users see", rule.effect.to_owned()), ("Fix", rule.fix.to_owned())];
     facts.extend(rule.spec.map(|spec| ("Specification", spec.to_owned())));
+    facts.extend(rule.applies_to_dialects().then(|| ("Also applies to", "Nova and Agent Shaker".to_owned())));
     if !rule.hidden_by.is_empty() {
         facts.push(("Not reported beside its cause", rule.hidden_by.join(", ")));
     }

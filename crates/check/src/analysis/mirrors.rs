@@ -29,6 +29,7 @@ impl Mirrors {
     pub fn add_to(&self, run: &mut Run, exchange: &Exchange, transcript: &Transcript, form: &Form) {
         let is_moot = exchange.is_unanswered()
             || run.details.past_limit
+            || form.dialect().is_some()
             || (run.findings.is_empty() && !self.are_wanted);
         let Some(body) = self.body.as_ref().filter(|_| !is_moot) else {
             run.clients = self.are_wanted.then(Vec::new);

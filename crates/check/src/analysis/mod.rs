@@ -12,7 +12,6 @@ use a2alab_wire::card::Card;
 use a2alab_wire::event::{Event, Kind};
 use a2alab_wire::frames::Carrier;
 use a2alab_wire::read::{Decoder, Form};
-use a2alab_wire::request::Call;
 use a2alab_wire::state::State;
 use mirrors::Mirrors;
 
@@ -66,11 +65,8 @@ impl Analysis {
     }
 
     pub(crate) fn with_request(mut self, request: Request) -> Self {
-        let exchange = &mut self.judge.exchange;
-        exchange.call = Call::read(&request.url, &serde_json::from_str(&request.body).unwrap_or_default());
-        let protocol = request.protocol.or(exchange.call.as_ref().map(|call| call.protocol));
-        exchange.request = Some(request);
-        self.decoder = Decoder::new(self.judge.options.limits.event_size, protocol, exchange.operation());
+        self.judge.exchange = Exchange::of(request, self.judge.exchange.card.take());
+        self.decoder = self.judge.exchange.decoder(self.judge.options.limits.event_size);
         self
     }
 
@@ -90,6 +86,13 @@ impl Analysis {
             self.judge.exchange.credential_echoed_in.get_or_insert(self.judge.transcript.events + 1);
         }
         self.decode(bytes, chunk.at);
+    }
+
+    pub(crate) fn poll(&mut self, reply: &Chunk) {
+        if !reply.masked.is_empty() {
+            self.judge.exchange.credential_echoed_in.get_or_insert(self.judge.transcript.events + 1);
+        }
+        self.decoder.polled(&reply.bytes, reply.at, &mut |event, form| self.judge.event(event, form));
     }
 
     fn decode(&mut self, bytes: &[u8], at: Option<Duration>) {
@@ -143,11 +146,12 @@ impl Judge {
 
     fn note_settling(&mut self, event: &Event<'_>) {
         let Some(state) = event.state() else { return };
-        // A later turn opens with the Task as it was left: still waiting for the input just sent.
         let resumes = self.exchange.call.as_ref().is_some_and(|call| call.ids.task.is_some());
-        let is_stale = resumes && event.number == 1 && event.kind == Kind::Task;
+        let is_stale = resumes && event.is_opening_task();
         if self.transcript.is_about_its_task(event) {
-            let is_settled = state.is_terminal() || (state == State::InputRequired && !is_stale);
+            // A stream stays open while a tool call waits for its decision.
+            let asks = state == State::InputRequired && !is_stale && event.approval.is_none();
+            let is_settled = state.is_terminal() || asks;
             self.settled_at = self.settled_at.or(event.at).filter(|_| is_settled);
         }
     }

@@ -1,11 +1,12 @@
 //! Closes an exchange: assembles the answer, runs the last rules and writes the run.
 
+use a2alab_wire::capture::Ending;
 use a2alab_wire::read::Decoder;
 
 use super::{Judge, redact};
 use crate::content::Channel;
 use crate::failure;
-use crate::report::{Details, Run};
+use crate::report::{Details, ProtocolName, Run};
 use crate::rules::{self, Check, Outcome, Rule, Seen};
 use crate::transcript::{Answer, Source};
 
@@ -51,15 +52,14 @@ impl Judge {
             .map(|channel| (channel.name(), transcript.aside(*channel).as_str().to_owned()));
         let closing = Some(transcript.closing.as_str())
             .filter(|text| !text.is_empty() && answer.source != Source::Closing);
-        let is_off = |rule: &&&Rule| options.severity(rule, conventions.severity(rule)).is_none();
+        let dialect = decoder.form().dialect();
+        let is_off = |rule: &&&Rule| {
+            !rule.applies_to(dialect) || options.severity(rule, conventions.severity(rule)).is_none()
+        };
         let mut run = Run {
             source: exchange.request.as_ref().map(|request| request.url.clone()).unwrap_or_default(),
-            message: exchange
-                .call
-                .as_ref()
-                .and_then(|call| call.prompt.clone())
-                .or(transcript.prompt.clone()),
-            protocol: decoder.form().version(),
+            message: exchange.prompt.clone().or(transcript.prompt.clone()),
+            protocol: dialect.map(ProtocolName::Dialect).or(decoder.form().version().map(ProtocolName::A2a)),
             binding: decoder.form().binding(),
             http_status: exchange.response.as_ref().map(|response| response.status),
             task_id: transcript.task_id.clone(),
@@ -71,7 +71,7 @@ impl Judge {
             tools: transcript.tools.iter().cloned().collect(),
             conventions: conventions.names(),
             metrics,
-            findings: findings.settle(conventions, options),
+            findings: findings.settle(conventions, options, dialect),
             clients: None,
             error: failure::describe(exchange),
             details: Details {
@@ -83,6 +83,11 @@ impl Judge {
                 line_offset: None,
                 rules_off: rules::ALL.iter().filter(is_off).map(|rule| rule.id).collect(),
                 past_limit: decoder.is_past_limit(),
+                was_cut: exchange.ending() == Some(Ending::Cut),
+                refuses_credentials: exchange
+                    .response
+                    .as_ref()
+                    .is_some_and(|it| matches!(it.status, 401 | 403)),
                 not_traffic: is_other_file
                     .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),
             },

@@ -9,6 +9,7 @@ mod structure;
 mod tests;
 
 use a2alab_wire::card::Card;
+use a2alab_wire::dialect::{Dialect, shaker};
 use a2alab_wire::protocol::Binding;
 pub use capabilities::{Capability, has};
 pub use finding::CardFinding;
@@ -34,6 +35,8 @@ pub struct CardReport {
     pub agent_version: Option<String>,
     /// The version of A2A that the card is judged as: 0.1, 0.2, 0.3 or 1.0.
     pub protocol: &'static str,
+    /// Set if the agent does not speak A2A at all.
+    pub dialect: Option<Dialect>,
     /// In the card's order of preference.
     pub endpoints: Vec<Endpoint>,
     pub streaming: bool,
@@ -49,7 +52,7 @@ pub struct CardReport {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Endpoint {
     pub url: String,
-    /// `jsonrpc`, `rest`, `grpc`, or a custom binding's name.
+    /// `jsonrpc`, `rest`, `grpc`, `shaker`, or a custom binding's name.
     pub binding: String,
     /// The version of A2A, as the card writes it.
     pub protocol: Option<String>,
@@ -75,6 +78,7 @@ impl CardReport {
         let endpoints = interfaces.into_iter().map(|interface| Endpoint {
             url: interface.url,
             binding: match interface.binding.parse() {
+                _ if shaker::base(&card).is_some() => Dialect::Shaker.name().to_owned(),
                 Ok(Binding::JsonRpc) => "jsonrpc".to_owned(),
                 Ok(Binding::Rest) => "rest".to_owned(),
                 Err(_) if interface.binding.eq_ignore_ascii_case("grpc") => "grpc".to_owned(),
@@ -88,8 +92,9 @@ impl CardReport {
             source,
             name: text(&json["name"]),
             description: text(&json["description"]),
-            agent_version: text(&json["version"]),
+            agent_version: text(&json["version"]).or(text(&json["agentVersion"])),
             protocol: edition.name(),
+            dialect: shaker::base(&card).map(|_| Dialect::Shaker),
             endpoints: endpoints.collect(),
             streaming: card.streams(),
             skills: json["skills"].as_array().into_iter().flatten().map(Skill::new).collect(),

@@ -4,6 +4,7 @@ mod finding;
 mod metrics;
 
 use a2alab_wire::capture::Ending;
+use a2alab_wire::dialect::{Dialect, Speech};
 use a2alab_wire::protocol::{Binding, Protocol, Version};
 pub use finding::{Excerpt, Finding, Severity};
 pub use metrics::{Metrics, Millis, Timing};
@@ -39,7 +40,8 @@ pub struct Run {
     pub source: String,
     /// The user's message.
     pub message: Option<String>,
-    pub protocol: Option<Version>,
+    pub protocol: Option<ProtocolName>,
+    /// Null for a dialect.
     pub binding: Option<Binding>,
     pub http_status: Option<u16>,
     pub task_id: Option<String>,
@@ -65,6 +67,14 @@ pub struct Run {
     pub error: Option<Failure>,
     #[serde(skip)]
     pub details: Details,
+}
+
+/// A version of A2A, or a dialect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum ProtocolName {
+    A2a(Version),
+    Dialect(Dialect),
 }
 
 impl Run {
@@ -100,8 +110,11 @@ impl Run {
         }
     }
 
-    pub fn spoken(&self) -> Option<Protocol> {
-        Some(Protocol { version: self.protocol?, binding: self.binding? })
+    pub fn spoken(&self) -> Option<Speech> {
+        Some(match self.protocol? {
+            ProtocolName::A2a(version) => Speech::A2a(Protocol { version, binding: self.binding? }),
+            ProtocolName::Dialect(dialect) => Speech::Dialect(dialect),
+        })
     }
 
     pub fn timings(&self) -> [Timing; 5] {
@@ -147,6 +160,8 @@ pub struct Details {
     /// Empty unless the options ask for them.
     pub entries: Vec<Entry>,
     pub past_limit: bool,
+    pub was_cut: bool,
+    pub refuses_credentials: bool,
     /// The start of the input, if it held nothing that an agent would send.
     pub not_traffic: Option<String>,
 }

@@ -9,6 +9,7 @@ declare_rule! {
     id: "cumulative-append",
     level: Severity::Error,
     group: Group::Chunks,
+    beyond_a2a: true,
     harm: Harm::InAnswer,
     effect: "the answer stutters, starting over and over: \"It isIt is coldIt is cold today\"",
     fix: "send only the new text with `append: true`, or the whole text with `append: false`",

@@ -28,7 +28,7 @@ impl Check for Checker {
     ) {
         let text = answer.text.as_str();
         let start = text.len() - text.trim_start().len();
-        let sent = exchange.call.as_ref().and_then(|call| call.prompt.as_deref());
+        let sent = exchange.prompt.as_deref();
         let prompts = sent.into_iter().chain(transcript.prompt.as_deref()).map(str::trim);
         let mut echoed = prompts
             .filter(|prompt| prompt.chars().count() >= SHORTEST_PROMPT && text[start..].starts_with(prompt));

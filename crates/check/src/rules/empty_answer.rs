@@ -1,3 +1,6 @@
+use a2alab_wire::capture::Ending;
+use a2alab_wire::dialect::Dialect;
+
 use super::prelude::*;
 use crate::content::Channel;
 
@@ -21,15 +24,27 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { transcript, answer, .. }: &Outcome<'_>, findings: &mut Findings) {
-        if !transcript.claims_success()
+    fn finish(
+        &mut self,
+        outcome @ Outcome { transcript, answer, .. }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
+        // Nova's reply is over when its stream closes, with or without a finish frame.
+        let nova_is_done = outcome.form.dialect() == Some(Dialect::Nova)
+            && outcome.exchange.ending() == Some(Ending::Closed)
+            && outcome.stray_text.is_none()
+            && !transcript.timing.awaits_a_person
+            && !findings.has(&super::rpc_error::RULE);
+        if !(transcript.claims_success() || nova_is_done)
             || !answer.text.is_blank()
             || transcript.has_attachment()
             || transcript.lost_events > 0
         {
             return;
         }
-        let what = if transcript.has_task {
+        let what = if nova_is_done {
+            "the stream ended with no answer"
+        } else if transcript.has_task {
             "the task completed with no answer"
         } else {
             "the reply is an empty Message"

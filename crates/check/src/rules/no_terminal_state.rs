@@ -35,7 +35,7 @@ impl Check for Checker {
         self.last_was_lost = lacks_its_state || is_cut || (!event.kind.is_a2a() && event.text.contains('{'));
         let is_unwrapped = event.signs.proto.is_some() && event.text[event.span.range()].starts_with('{');
         self.is_task_lookup =
-            exchange.operation().map_or(is_unwrapped && event.number == 1, |op| op == Operation::Task);
+            exchange.operation().map_or(is_unwrapped && event.number == 1, Operation::looks_up_a_task);
     }
 
     fn finish(

@@ -21,6 +21,7 @@ declare_rule! {
     id: "repeated-chunk",
     level: Severity::Warning,
     group: Group::Chunks,
+    beyond_a2a: true,
     harm: Harm::InAnswer,
     effect: "words or phrases appear twice",
     fix: "look for a retry, a replay after reconnecting, or two handlers that forward the same chunk",

@@ -10,6 +10,7 @@ declare_rule! {
     id: "rpc-error",
     level: Severity::Error,
     group: Group::Protocol,
+    beyond_a2a: true,
     effect: "the client raises an error in place of the rest of the answer",
     fix: "find this error in the agent's log; if the work itself failed, end the task as `failed`",
     spec: Some("A2A 1.0 §3.3.2"),

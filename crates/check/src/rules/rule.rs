@@ -1,5 +1,7 @@
 //! What a rule says about itself.
 
+use a2alab_wire::dialect::Dialect;
+
 use crate::clients::Harm;
 use crate::report::Severity;
 
@@ -10,6 +12,8 @@ pub struct Rule {
     pub group: Group,
     /// Off unless conventions or `--deny` switch it on.
     pub opt_in: bool,
+    /// It is about any stream, though its group is about A2A.
+    pub(crate) beyond_a2a: bool,
     /// What the user sees.
     pub effect: &'static str,
     pub fix: &'static str,
@@ -61,6 +65,7 @@ impl Rule {
         level: Severity::Error,
         group: Group::Protocol,
         opt_in: false,
+        beyond_a2a: false,
         effect: "",
         fix: "",
         spec: None,
@@ -79,6 +84,14 @@ impl Rule {
     /// The rules by group, in the order of the registry.
     pub fn grouped() -> impl Iterator<Item = (Group, &'static [&'static Self])> {
         super::ALL.chunk_by(|a, b| a.group == b.group).map(|rules| (rules[0].group, rules))
+    }
+
+    pub fn applies_to_dialects(&self) -> bool {
+        self.beyond_a2a || matches!(self.group, Group::Framing | Group::Content | Group::Delivery)
+    }
+
+    pub(crate) fn applies_to(&self, dialect: Option<Dialect>) -> bool {
+        dialect.is_none() || self.applies_to_dialects()
     }
 
     /// One sentence.

@@ -17,9 +17,13 @@ pub struct Checker;
 impl Check for Checker {
     fn finish(&mut self, Outcome { transcript, metrics, limits, .. }: &Outcome<'_>, findings: &mut Findings) {
         let limit = limits.total(!transcript.tool_events.is_empty());
-        if let Some(total) = metrics.total.filter(|total| total.0 > limit) {
+        let timing = &transcript.timing;
+        let total = metrics.total.filter(|_| !timing.awaits_a_person);
+        if let Some(total) =
+            total.map(|total| total.0.saturating_sub(timing.waited_for_people)).filter(|it| *it > limit)
+        {
             findings.report(&RULE, || {
-                Draft::new(format!("the reply took {} (limit {})", seconds(total.0), seconds(limit)))
+                Draft::new(format!("the reply took {} (limit {})", seconds(total), seconds(limit)))
             });
         }
     }

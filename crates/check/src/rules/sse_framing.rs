@@ -23,13 +23,15 @@ declare_rule! {
 #[derive(Debug, Default)]
 pub struct Checker {
     unframed: Tally,
+    was_polled: bool,
 }
 
 impl Check for Checker {
     fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
         step.report_defects(DefectKind::Framing, &RULE, findings);
         let event = step.event;
-        if event.carrier == Carrier::Sse {
+        self.was_polled |= event.carrier == Carrier::Separate;
+        if event.carrier != Carrier::Bare {
             return;
         }
         let is_cli_line = step.exchange.response.is_none()
@@ -50,7 +52,7 @@ impl Check for Checker {
     fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
         let claims_sse =
             outcome.exchange.response.as_ref().is_some_and(|response| response.is_event_stream());
-        if claims_sse || outcome.transcript.events > 1 {
+        if claims_sse || (outcome.transcript.events > 1 && !self.was_polled) {
             findings.report_all(&RULE, &mut self.unframed);
         }
         if let Some(text) = outcome.stray_text.filter(|_| claims_sse && outcome.transcript.events == 0) {

@@ -7,6 +7,7 @@ declare_rule! {
     id: "task-failed",
     level: Severity::Error,
     group: Group::Lifecycle,
+    beyond_a2a: true,
     effect: "an error in place of the answer",
     fix: "find the cause in the agent's log; if this failure is expected, pass --allow task-failed",
 }

@@ -1,3 +1,5 @@
+use a2alab_wire::capture::Ending;
+
 use super::prelude::*;
 
 declare_rule! {
@@ -21,7 +23,6 @@ pub struct Checker;
 
 impl Check for Checker {
     fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
-        use a2alab_wire::capture::Ending;
         // An event that we ourselves broke off is not the agent's doing.
         if step.event.defects.is_empty()
             || matches!(step.exchange.ending(), Some(Ending::Interrupted | Ending::TimedOut))
@@ -37,6 +38,17 @@ impl Check for Checker {
                     .effect("a strict SSE reader drops this event")
                     .fix("end every event with a blank line, the last one too")
             });
+        }
+    }
+
+    /// In A2A, `no-terminal-state` reports this.
+    fn finish(&mut self, Outcome { form, exchange, transcript, .. }: &Outcome<'_>, findings: &mut Findings) {
+        let is_cut =
+            exchange.ending() == Some(Ending::Cut) && !transcript.state().is_some_and(State::is_terminal);
+        if form.dialect().is_some() && is_cut && !findings.has(&RULE) {
+            let draft = Draft::new("the connection was cut before the reply was over");
+            let cause = exchange.end.as_ref().and_then(|end| end.detail.as_deref());
+            findings.report(&RULE, || cause.into_iter().fold(draft, Draft::because));
         }
     }
 }

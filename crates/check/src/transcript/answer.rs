@@ -36,8 +36,18 @@ pub struct Answer<'a> {
 
 impl<'a> Answer<'a> {
     pub fn assemble(transcript: &'a Transcript) -> Self {
-        let artifacts: Vec<_> =
-            transcript.artifacts.iter().filter(|artifact| artifact.holds_answer_text()).collect();
+        Self::apart_from(transcript, &[])
+    }
+
+    /// What is known to be the answer before the turn is over. Text in statuses may yet prove a mere note.
+    pub fn so_far(transcript: &Transcript, earlier: &[String]) -> String {
+        let text = Answer::from_artifacts(&new_artifacts(transcript, earlier)).text;
+        if text.is_blank() { &transcript.messages.text } else { &text }.as_str().to_owned()
+    }
+
+    /// Leaves out artifacts that hold one of the `earlier` texts.
+    pub fn apart_from(transcript: &'a Transcript, earlier: &[String]) -> Self {
+        let artifacts = new_artifacts(transcript, earlier);
         let mut answer = Self::from_artifacts(&artifacts);
         if answer.text.is_blank() {
             answer.fall_back(transcript);
@@ -105,6 +115,11 @@ impl<'a> Answer<'a> {
             (self.source, self.text) = (source, Cow::Borrowed(text));
         }
     }
+}
+
+fn new_artifacts<'a>(transcript: &'a Transcript, earlier: &[String]) -> Vec<&'a Artifact> {
+    let is_new = |artifact: &&Artifact| earlier.iter().all(|text| text != artifact.text.as_str());
+    transcript.artifacts.iter().filter(|artifact| artifact.holds_answer_text()).filter(is_new).collect()
 }
 
 fn join<'a>(artifacts: &[&'a Artifact]) -> Cow<'a, Passage> {

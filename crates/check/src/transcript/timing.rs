@@ -15,27 +15,35 @@ pub struct Timing {
     first_event: Option<Duration>,
     pub last_event: Option<Duration>,
     pub first_content: Option<Place>,
+    /// Data, a file or a tool call to decide on.
     pub first_attachment: Option<Duration>,
     longest_gap: Option<Duration>,
+    /// A tool call waits for its decision, so the silence is not the agent's.
+    pub awaits_a_person: bool,
+    pub waited_for_people: Duration,
 }
 
 impl Timing {
     pub(super) fn observe(&mut self, event: &Event<'_>, content: &Sorted<'_>) {
         let Some(at) = event.at else { return };
         self.longest_gap = self.longest_gap.max(self.gap_before(at));
+        if let (true, Some(last)) = (self.awaits_a_person, self.last_event) {
+            self.waited_for_people += at.saturating_sub(last);
+        }
+        self.awaits_a_person = event.approval.is_some();
         self.first_event.get_or_insert(at);
         self.last_event = Some(at);
         if self.first_content.is_none() && content.iter().any(Content::has_any_text) {
             self.first_content = Some(Place::of(event));
         }
-        if content.iter().any(|content| content.has_attachment) {
+        if self.awaits_a_person || content.iter().any(|content| content.has_attachment) {
             self.first_attachment.get_or_insert(at);
         }
     }
 
-    /// The silence since the last event.
+    /// The agent's silence since the last event.
     pub fn gap_before(&self, at: Duration) -> Option<Duration> {
-        Some(at.saturating_sub(self.last_event?))
+        Some(if self.awaits_a_person { Duration::ZERO } else { at.saturating_sub(self.last_event?) })
     }
 
     pub fn metrics(

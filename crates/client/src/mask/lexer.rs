@@ -60,7 +60,8 @@ impl Lexer {
         } else if !self.in_text && !matches!(byte, b' ' | b'\r') {
             self.recent = self.recent << 8 | u128::from(byte);
             let recent = self.recent.to_be_bytes();
-            self.in_text = recent.ends_with(b"\"text\":\"");
+            // Nova's deltas stand in `message`.
+            self.in_text = recent.ends_with(b"\"text\":\"") || recent.ends_with(b"{\"message\":\"");
             if recent.ends_with(b"\"artifact\":") {
                 self.lane = Lane::Artifacts;
                 self.artifact_id = 0;

@@ -3,7 +3,7 @@
 mod body;
 mod lexer;
 
-use a2alab_wire::capture::Headers;
+use a2alab_wire::capture::{Chunk, Headers};
 pub(crate) use body::BodyMasker;
 use reqwest::header::HeaderMap;
 use url::Url;
@@ -73,6 +73,14 @@ impl Mask {
             (name.to_string(), text)
         });
         masked.collect()
+    }
+
+    /// For a body that came in one piece.
+    pub fn whole(&self, mut body: Chunk) -> Chunk {
+        let mut masker = self.body();
+        masker.feed(body.clone(), |masked| body = masked);
+        masker.finish(|masked| body = masked);
+        body
     }
 
     pub fn body(&self) -> BodyMasker {

@@ -1,15 +1,23 @@
 //! Runs one exchange, and hands out its records as they happen.
 
 mod opening;
+mod polling;
+mod request;
 
 use std::collections::VecDeque;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use a2alab_wire::capture::{Chunk, End, Ending, Record, Request};
-use a2alab_wire::request::Outgoing;
+use a2alab_wire::MIB;
+use a2alab_wire::capture::{self, Chunk, End, Ending, Record};
+use a2alab_wire::dialect::Speech;
+use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
+use a2alab_wire::request::Ask;
+use a2alab_wire::state::State;
 use bytes::Bytes;
 use flate2::write::MultiGzDecoder;
+use polling::Watched;
+pub use request::Request;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::endpoint::Endpoint;
@@ -41,6 +49,32 @@ impl Recording {
         self.updates.recv().await
     }
 
+    /// The whole of a reply that is no stream. Notices are dropped.
+    pub async fn collect(mut self) -> Vec<Record> {
+        let (mut records, mut size) = (Vec::new(), 0);
+        while let Some(update) = self.next().await {
+            let Update::Record(mut record) = update else { continue };
+            match &mut record {
+                Record::Chunk(chunk) => size += chunk.bytes.len(),
+                Record::End(end) if size > DEFAULT_MAX_EVENT_SIZE => {
+                    let detail = Some(format!("a reply may be {} MiB", DEFAULT_MAX_EVENT_SIZE / MIB));
+                    (end.how, end.detail) = (Ending::TooLarge, detail);
+                }
+                _ => {}
+            }
+            if size > DEFAULT_MAX_EVENT_SIZE {
+                self.stop(Ending::TooLarge);
+            }
+            records.push(record);
+        }
+        records
+    }
+
+    /// The next update, if it has already come.
+    pub fn try_next(&mut self) -> Option<Update> {
+        self.updates.try_recv().ok()
+    }
+
     /// Closes the connection. What had arrived still comes, and then the end.
     pub fn stop(&mut self, how: Ending) {
         if let Some(stop) = self.stop.take() {
@@ -54,8 +88,9 @@ pub(crate) struct Recorder {
     endpoint: watch::Sender<Endpoint>,
     started: Instant,
     /// The request being tried. It is recorded once no fallback can replace it.
-    request: Option<Request>,
+    request: Option<capture::Request>,
     masker: BodyMasker,
+    watched: Option<Watched>,
     /// Kept here until sent, so that stopping in mid-send loses nothing.
     outbox: VecDeque<Update>,
     updates: mpsc::Sender<Update>,
@@ -65,7 +100,7 @@ impl Recorder {
     pub fn start(
         http: Http,
         endpoint: watch::Sender<Endpoint>,
-        outgoing: Outgoing,
+        request: Request,
         timeout: Duration,
     ) -> Recording {
         let (updates, receiver) = mpsc::channel(QUEUE_LENGTH);
@@ -77,13 +112,14 @@ impl Recorder {
             started: Instant::now(),
             request: None,
             masker,
+            watched: None,
             outbox: VecDeque::new(),
             updates,
         };
         tokio::spawn(async move {
             let outcome = tokio::select! {
                 biased;
-                outcome = tokio::time::timeout(timeout, recorder.run(&outgoing)) => outcome.unwrap_or(Err(Ending::TimedOut.into())),
+                outcome = tokio::time::timeout(timeout, recorder.run(request)) => outcome.unwrap_or(Err(Ending::TimedOut.into())),
                 how = stopped => Err(how.unwrap_or(Ending::Interrupted).into()),
             };
             recorder.finish(outcome.err().unwrap_or(Ending::Closed.into())).await;
@@ -91,39 +127,67 @@ impl Recorder {
         Recording { updates: receiver, stop: Some(stop) }
     }
 
-    async fn run(&mut self, outgoing: &Outgoing) -> Result<(), Broken> {
-        let opening::Opened { head, mut first_chunk, mut response } = self.open(outgoing).await?;
+    async fn run(&mut self, request: Request) -> Result<(), Broken> {
+        let is_send = matches!(request, Request::Ask(Ask::Send(_)));
+        let opening::Opened { head, mut first_chunk, mut response } = self.open(request).await?;
+        let needs_polling = is_send && head.is_success() && self.endpoint.borrow().speech == Speech::SHAKER;
+        self.watched = needs_polling.then(Watched::new);
         // Compression is undone before recording: credentials could not be masked otherwise.
         let is_gzip = head.header("content-encoding").is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
         let mut gzip = is_gzip.then(|| MultiGzDecoder::new(Vec::new()));
         self.commit_request();
         self.outbox.push_back(Update::Record(Record::Response(head)));
-        loop {
-            self.flush().await;
-            let chunk = match first_chunk.take() {
-                Some(chunk) => chunk,
-                None => match response.chunk().await.map_err(|error| self.http.broken(error))? {
-                    Some(bytes) => Chunk::new(Some(elapsed(self.started)), bytes),
-                    None => return Ok(()),
-                },
+        while let Some(chunk) = match first_chunk.take() {
+            Some(chunk) => Some(chunk),
+            None => self.next_chunk(&mut response).await?,
+        } {
+            let Some(gzip) = &mut gzip else {
+                self.record(chunk.at, chunk.bytes);
+                continue;
             };
-            match &mut gzip {
-                None => self.record(chunk.at, chunk.bytes),
-                Some(gzip) => {
-                    for slice in chunk.bytes.chunks(GZIP_SLICE) {
-                        gzip.write_all(slice).and_then(|()| gzip.flush()).map_err(|error| Broken {
-                            how: Ending::Cut,
-                            detail: Some(format!("the body is not valid gzip: {error}")),
-                        })?;
-                        self.record(chunk.at, std::mem::take(gzip.get_mut()).into());
-                        self.flush().await;
-                    }
-                }
+            for slice in chunk.bytes.chunks(GZIP_SLICE) {
+                gzip.write_all(slice).and_then(|()| gzip.flush()).map_err(|error| Broken {
+                    how: Ending::Cut,
+                    detail: Some(format!("the body is not valid gzip: {error}")),
+                })?;
+                self.record(chunk.at, std::mem::take(gzip.get_mut()).into());
+                self.flush().await;
             }
+        }
+        match self.watched.take() {
+            Some(mut watched) => self.poll_to_the_end(&mut watched).await,
+            None => Ok(()),
         }
     }
 
+    /// `None` at the end of the body, or once a poll has found the task over.
+    async fn next_chunk(&mut self, response: &mut reqwest::Response) -> Result<Option<Chunk>, Broken> {
+        self.flush().await;
+        let bytes = loop {
+            let Some(mut watched) = self.watched.take_if(|watched| !watched.is_over()) else {
+                break response.chunk().await;
+            };
+            let Ok(bytes) = tokio::time::timeout(polling::SILENCE, response.chunk()).await else {
+                // The stream may still tell, so a poll that fails ends nothing.
+                _ = self.poll(&mut watched, State::is_terminal).await;
+                if self.watched.insert(watched).is_over() {
+                    return Ok(None);
+                }
+                continue;
+            };
+            self.watched = Some(watched);
+            break bytes;
+        };
+        let bytes = bytes.map_err(|error| self.http.broken(error))?;
+        Ok(bytes.map(|bytes| Chunk::new(Some(elapsed(self.started)), bytes)))
+    }
+
+    fn release_held_chunks(&mut self) {
+        self.masker.finish(|chunk| self.outbox.push_back(Update::Record(Record::Chunk(chunk))));
+    }
+
     fn record(&mut self, at: Option<Duration>, bytes: Bytes) {
+        self.watched.iter_mut().for_each(|watched| watched.feed(&bytes));
         if !bytes.is_empty() {
             self.masker.feed(Chunk::new(at, bytes), |chunk| {
                 self.outbox.push_back(Update::Record(Record::Chunk(chunk)))
@@ -138,7 +202,7 @@ impl Recorder {
     async fn finish(mut self, Broken { how, detail }: Broken) {
         let end = End { at: Some(elapsed(self.started)), how, detail };
         self.commit_request();
-        self.masker.finish(|chunk| self.outbox.push_back(Update::Record(Record::Chunk(chunk))));
+        self.release_held_chunks();
         self.outbox.push_back(Update::Record(Record::End(end)));
         self.flush().await;
     }

@@ -1,48 +1,51 @@
-//! Sends the request, and falls back where the card's address or version turns out to be wrong.
+//! Sends the request, and falls back where the card's address, version or promise turns out to be wrong.
 //!
-//! A fallback is taken only when the message cannot have been acted on.
+//! A message is sent again only when it cannot have been acted on.
 
 use std::time::Instant;
 
 use a2alab_wire::capture::{Chunk, Ending, Response};
-use a2alab_wire::protocol::{Binding, Version};
-use a2alab_wire::request::Outgoing;
+use a2alab_wire::dialect::{Speech, shaker};
+use a2alab_wire::protocol::{Binding, Protocol, Version};
+use a2alab_wire::request::{Ask, Operation};
 use reqwest::Method;
-use reqwest::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::Value;
 
-use super::{Recorder, Update};
-use crate::address::with_segments;
+use super::{Recorder, Request, Update};
 use crate::endpoint::Endpoint;
 use crate::http::{Broken, Outbound, elapsed};
 use crate::mask::mask_url;
 
 pub(super) struct Opened {
     pub head: Response,
-    /// Read early, to see whether the agent refuses the version.
+    /// Read early, to see whether a fallback is called for.
     pub first_chunk: Option<Chunk>,
     pub response: reqwest::Response,
 }
 
 impl Recorder {
-    pub(super) async fn open(&mut self, outgoing: &Outgoing) -> Result<Opened, Broken> {
+    pub(super) async fn open(&mut self, mut request: Request) -> Result<Opened, Broken> {
         loop {
             let mut endpoint = self.endpoint.borrow().clone();
-            match (self.attempt(&endpoint, outgoing).await, endpoint.if_unreachable.take()) {
+            let operation = request.ask().map(Ask::operation);
+            match (self.attempt(&endpoint, &request).await, endpoint.if_unreachable.take()) {
                 (
                     Err(Broken { how: Ending::Refused | Ending::NameLookup | Ending::Unreachable, .. }),
                     Some(url),
-                ) => {
-                    self.notify(format!(
-                        "the card's address {} cannot be reached; using {}",
-                        mask_url(&endpoint.url),
-                        mask_url(&url)
-                    ));
+                ) if !matches!(request, Request::Beside(_)) => {
+                    let (listed, used) = (mask_url(&endpoint.url), mask_url(&url));
+                    self.notify(format!("the card's address {listed} cannot be reached; using {used}"));
                     endpoint.url = url;
                 }
-                (Ok(opened), _) if endpoint.may_be_older && refuses_the_version(&opened, &endpoint) => {
+                (Ok(opened), _) if let Some(older) = older_protocol(&opened, &endpoint, operation) => {
                     self.notify("the agent does not speak A2A 1.0; using 0.3".to_owned());
-                    (endpoint.protocol.version, endpoint.may_be_older) = (Version::V03, false);
+                    (endpoint.speech, endpoint.may_be_older) = (Speech::A2a(older), false);
+                }
+                (Ok(opened), _)
+                    if operation == Some(Operation::Stream) && cannot_stream(&opened, &endpoint) =>
+                {
+                    self.notify("the server cannot stream, so the task is polled".to_owned());
+                    (request, endpoint.cannot_stream) = (self.without_streaming(request).await, true);
                 }
                 (outcome, _) => return outcome,
             }
@@ -50,81 +53,77 @@ impl Recorder {
         }
     }
 
-    async fn attempt(&mut self, endpoint: &Endpoint, outgoing: &Outgoing) -> Result<Opened, Broken> {
-        let mut request = outbound(endpoint, outgoing);
-        let asked = request.url.clone();
-        self.request = Some(self.http.request_record(&request));
-        self.http.prepare(&asked)?;
-        self.started = Instant::now();
-        let sent = self.http.send(&mut request).await;
-        if request.url != asked {
-            self.notify(format!(
-                "{} redirects to {}, which not every client follows",
-                mask_url(&asked),
-                mask_url(&request.url)
-            ));
-            self.request = Some(self.http.request_record(&request));
-        }
-        let mut response = sent?;
-        let head = self.http.response_record(&response, self.started);
-        if self.http.withholds_from(&request.url) {
-            let origin = request.url.origin().ascii_serialization();
-            self.notify(format!("credentials and headers were not sent to {origin}, which you did not name; --endpoint names it"));
+    async fn attempt(&mut self, endpoint: &Endpoint, request: &Request) -> Result<Opened, Broken> {
+        let outbound = request.outbound(endpoint).ok_or_else(|| Broken {
+            how: Ending::Unreachable,
+            detail: Some(format!("{} has no such operation", endpoint.speech)),
+        })?;
+        let (mut head, mut response) = self.send(outbound.clone()).await?;
+        let is_rest = endpoint.speech.protocol().is_some_and(|protocol| protocol.binding == Binding::Rest);
+        // The specification gives subscribe POST in one place and GET in another.
+        if is_rest && matches!(request, Request::Ask(Ask::Subscribe(_))) && lacks_the_route(&head) {
+            let (method, body) =
+                if outbound.method == Method::GET { (Method::POST, "{}") } else { (Method::GET, "") };
+            (head, response) = self.send(Outbound { method, body: body.to_owned(), ..outbound }).await?;
         }
         let mut first_chunk = None;
-        if endpoint.may_be_older && !head.is_event_stream() {
+        if (endpoint.may_be_older || endpoint.speech == Speech::SHAKER) && !head.is_event_stream() {
             let bytes = response.chunk().await.map_err(|error| self.http.broken(error))?;
             first_chunk = bytes.map(|bytes| Chunk::new(Some(elapsed(self.started)), bytes));
         }
         Ok(Opened { head, first_chunk, response })
     }
 
-    fn notify(&mut self, notice: String) {
+    async fn send(&mut self, mut request: Outbound) -> Result<(Response, reqwest::Response), Broken> {
+        let asked = request.url.clone();
+        self.request = Some(self.http.request_record(&request));
+        self.http.prepare(&request)?;
+        self.started = Instant::now();
+        let sent = self.http.send(&mut request).await;
+        if request.url != asked {
+            let (from, to) = (mask_url(&asked), mask_url(&request.url));
+            self.notify(format!("{from} redirects to {to}, which not every client follows"));
+            self.request = Some(self.http.request_record(&request));
+        }
+        let response = sent?;
+        let head = self.http.response_record(&response, self.started);
+        if self.http.withholds_from(&request.url) {
+            let origin = request.url.origin().ascii_serialization();
+            self.notify(format!(
+                "credentials and headers were not sent to {origin}, which you did not name; --endpoint names it"
+            ));
+        }
+        Ok((head, response))
+    }
+
+    pub(super) fn notify(&mut self, notice: String) {
         self.outbox.push_back(Update::Notice(self.http.mask.text(&notice)));
     }
 }
 
-fn outbound(endpoint: &Endpoint, outgoing: &Outgoing) -> Outbound {
-    let Endpoint { url, protocol, tenant, .. } = endpoint;
-    let mut headers = HeaderMap::new();
-    // 1.0 prefers `application/a2a+json` on HTTP+JSON, but 1.0.0 servers know only this one.
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    headers.insert(
-        ACCEPT,
-        HeaderValue::from_static(if outgoing.stream { "text/event-stream" } else { "application/json" }),
-    );
-    // As browsers and the official clients do: compression is the commonest cause of a buffered stream.
-    headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
-    if protocol.version == Version::V10 {
-        headers.insert("a2a-version", HeaderValue::from_static(Version::V10.name()));
-    }
-    let is_whole_route = url.path().ends_with("/message:stream") || url.path().ends_with("/message:send");
-    Outbound {
-        method: Method::POST,
-        url: if is_whole_route {
-            url.clone()
-        } else {
-            with_segments(url, outgoing.route(*protocol, tenant.as_deref()))
-        },
-        headers,
-        body: outgoing.body(*protocol, tenant.as_deref(), &uuid::Uuid::new_v4().to_string()).to_string(),
-        protocol: Some(*protocol),
-    }
+fn lacks_the_route(head: &Response) -> bool {
+    head.status == 405
+        || (head.status == 404 && !head.media_type().is_some_and(|name| name.ends_with("json")))
 }
 
-/// An unknown method or version. Early SDKs call an unknown method an invalid request.
-fn refuses_the_version(opened: &Opened, endpoint: &Endpoint) -> bool {
-    let body: Value = opened
-        .first_chunk
-        .as_ref()
-        .and_then(|chunk| serde_json::from_slice(&chunk.bytes).ok())
-        .unwrap_or_default();
-    match endpoint.protocol.binding {
-        Binding::JsonRpc => match body["error"]["code"].as_i64() {
-            Some(code) => matches!(code, -32601 | -32600 | -32009),
-            // A web framework's own validation, in front of the agent.
-            None => matches!(opened.head.status, 400 | 422),
-        },
-        Binding::Rest => matches!(opened.head.status, 404 | 405),
-    }
+fn cannot_stream(opened: &Opened, endpoint: &Endpoint) -> bool {
+    let says_so = |chunk: &Chunk| chunk.bytes.starts_with(shaker::CANNOT_STREAM.as_bytes());
+    endpoint.speech == Speech::SHAKER
+        && opened.head.status == 500
+        && opened.first_chunk.as_ref().is_some_and(says_so)
+}
+
+/// 0.3, if the agent refuses the method or the version. Early SDKs call an unknown method an invalid request.
+fn older_protocol(opened: &Opened, endpoint: &Endpoint, operation: Option<Operation>) -> Option<Protocol> {
+    let Protocol { binding, .. } = endpoint.speech.protocol().filter(|_| endpoint.may_be_older)?;
+    let is_send = matches!(operation?, Operation::Send | Operation::Stream);
+    let body =
+        opened.first_chunk.as_ref().and_then(|chunk| serde_json::from_slice::<Value>(&chunk.bytes).ok());
+    let is_refused = match (binding, body.and_then(|body| body["error"]["code"].as_i64())) {
+        (Binding::JsonRpc, Some(code)) => matches!(code, -32601 | -32600 | -32009),
+        // A web framework's own validation, in front of the agent.
+        (Binding::JsonRpc, None) => matches!(opened.head.status, 400 | 422),
+        (Binding::Rest, _) => is_send && matches!(opened.head.status, 404 | 405),
+    };
+    is_refused.then_some(Protocol { version: Version::V03, binding })
 }

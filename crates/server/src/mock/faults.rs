@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use a2alab_wire::protocol::{Binding, Protocol, Version};
+use a2alab_wire::dialect::Speech;
+use a2alab_wire::protocol::{Binding, Version};
 use a2alab_wire::state::State;
 use axum::http::StatusCode;
 
@@ -30,22 +31,33 @@ impl Fault {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Scope {
     Anywhere,
+    /// Not in Agent Shaker, which sends its answer in one piece.
+    Deltas,
+    /// Not in Nova, which has no tasks.
+    Tasks,
+    A2a,
     JsonRpc,
     Before10,
 }
 
 impl Scope {
-    pub fn includes(self, protocol: Protocol) -> bool {
-        match self {
-            Self::Anywhere => true,
-            Self::JsonRpc => protocol.binding == Binding::JsonRpc,
-            Self::Before10 => protocol.version < Version::V10,
+    pub fn includes(self, speech: Speech) -> bool {
+        match (self, speech.protocol()) {
+            (Self::Anywhere, _) => true,
+            (Self::Deltas, _) => speech != Speech::SHAKER,
+            (Self::Tasks, _) => speech != Speech::NOVA,
+            (_, None) => false,
+            (Self::A2a, _) => true,
+            (Self::JsonRpc, Some(protocol)) => protocol.binding == Binding::JsonRpc,
+            (Self::Before10, Some(protocol)) => protocol.version < Version::V10,
         }
     }
 
     pub fn described(self) -> &'static str {
         match self {
-            Self::Anywhere => "A2A",
+            Self::Anywhere | Self::A2a => "A2A",
+            Self::Deltas => "A2A and Nova",
+            Self::Tasks => "A2A and Agent Shaker",
             Self::JsonRpc => "JSON-RPC",
             Self::Before10 => "A2A 0.2 and 0.3",
         }
@@ -53,11 +65,11 @@ impl Scope {
 }
 
 const fn fault(rule: &'static str, plant: fn(&mut Script)) -> Fault {
-    Fault { rule, scope: Scope::Anywhere, plant }
+    Fault { rule, scope: Scope::A2a, plant }
 }
 
-const fn only(scope: Scope, fault: Fault) -> Fault {
-    Fault { scope, ..fault }
+const fn fault_in(scope: Scope, rule: &'static str, plant: fn(&mut Script)) -> Fault {
+    Fault { rule, scope, plant }
 }
 
 pub static FAULTS: &[Fault] = &[
@@ -74,12 +86,11 @@ pub static FAULTS: &[Fault] = &[
             )
         });
     }),
-    only(
-        Scope::JsonRpc,
-        fault("rpc-envelope", |s| s.tamper_with_chunks(|frame| frame.replace(r#""jsonrpc":"2.0","#, ""))),
-    ),
-    only(Scope::JsonRpc, fault("rpc-id-mismatch", |s| s.tamper_with_chunks(with_another_id))),
-    fault("rpc-error", |s| s.break_off(Action::Error("Internal error"))),
+    fault_in(Scope::JsonRpc, "rpc-envelope", |s| {
+        s.tamper_with_chunks(|frame| frame.replace(r#""jsonrpc":"2.0","#, ""))
+    }),
+    fault_in(Scope::JsonRpc, "rpc-id-mismatch", |s| s.tamper_with_chunks(with_another_id)),
+    fault_in(Scope::Deltas, "rpc-error", |s| s.break_off(Action::Error("Internal error"))),
     fault("schema", |s| s.tamper_with_chunks(|frame| frame.replace(r#""artifactId":"#, r#""id":"#))),
     fault("unknown-state", |s| {
         s.opening.push(tampered(working(), |frame| {
@@ -102,13 +113,10 @@ pub static FAULTS: &[Fault] = &[
     }),
     fault("no-terminal-state", |s| s.closing.clear()),
     fault("event-after-terminal", |s| s.closing.extend(s.chunks.pop())),
-    only(
-        Scope::Before10,
-        fault("final-flag", |s| {
-            s.tamper_with_end(|frame| frame.replace(r#""final":true"#, r#""final":false"#))
-        }),
-    ),
-    fault("task-failed", |s| {
+    fault_in(Scope::Before10, "final-flag", |s| {
+        s.tamper_with_end(|frame| frame.replace(r#""final":true"#, r#""final":false"#))
+    }),
+    fault_in(Scope::Tasks, "task-failed", |s| {
         s.break_off(Action::Status(State::Failed, Some("The model stopped responding.".into())))
     }),
     fault("append-without-artifact", |s| s.each_chunk().for_each(|chunk| chunk.append = true)),
@@ -117,7 +125,7 @@ pub static FAULTS: &[Fault] = &[
     }),
     fault("last-chunk-missing", |s| s.each_chunk().for_each(|chunk| chunk.last = false)),
     fault("chunks-overwritten", |s| s.each_chunk().for_each(|chunk| chunk.append = false)),
-    fault("cumulative-append", |s| {
+    fault_in(Scope::Deltas, "cumulative-append", |s| {
         let texts = s.texts();
         // The output grows with the square of the chunks, so a long reply is cut short.
         s.say(
@@ -130,7 +138,7 @@ pub static FAULTS: &[Fault] = &[
             .enumerate()
             .for_each(|(serial, chunk)| (chunk.serial, chunk.append, chunk.last) = (serial, false, true));
     }),
-    fault("repeated-chunk", |s| {
+    fault_in(Scope::Deltas, "repeated-chunk", |s| {
         s.rewrite(|texts| texts.into_iter().flat_map(|text| [text.clone(), text]).collect())
     }),
     fault("answer-misplaced", |s| {
@@ -140,8 +148,8 @@ pub static FAULTS: &[Fault] = &[
             }
         }
     }),
-    fault("empty-answer", |s| s.chunks.clear()),
-    fault("duplicate-answer", |s| {
+    fault_in(Scope::Anywhere, "empty-answer", |s| s.chunks.clear()),
+    fault_in(Scope::Anywhere, "duplicate-answer", |s| {
         let whole = s.answer();
         s.suffix(&whole);
     }),
@@ -156,31 +164,39 @@ pub static FAULTS: &[Fault] = &[
         s.each_chunk().for_each(|chunk| chunk.last = false);
         s.then(Chunk::whole("answer", without_one));
     }),
-    fault("echoed-prompt", |s| s.prefix([Text::Prompt, "\n".into()])),
-    fault("marker-leak", |s| s.prefix(["[FINAL", " ANSWER] "])),
-    fault("metadata-leak", |s| s.suffix("\n\nis_task_complete=True require_user_input=False")),
-    fault("reasoning-leak", |s| s.prefix(["<think>", "The user wants a capital city.", "</think>\n"])),
-    fault("error-as-answer", |s| {
+    fault_in(Scope::Anywhere, "echoed-prompt", |s| s.prefix([Text::Prompt, "\n".into()])),
+    fault_in(Scope::Anywhere, "marker-leak", |s| s.prefix(["[FINAL", " ANSWER] "])),
+    fault_in(Scope::Anywhere, "metadata-leak", |s| {
+        s.suffix("\n\nis_task_complete=True require_user_input=False")
+    }),
+    fault_in(Scope::Anywhere, "reasoning-leak", |s| {
+        s.prefix(["<think>", "The user wants a capital city.", "</think>\n"])
+    }),
+    fault_in(Scope::Anywhere, "error-as-answer", |s| {
         s.say(["Error code: 429 - {'error': {'message': 'Rate limit reached', 'type': 'rate_limit_error'}}"])
     }),
-    fault("broken-unicode", |s| s.suffix(" Troms\u{fffd}\u{fffd} is further north.")),
-    fault("secret-leak", |s| s.prefix(["Using the key sk-proj-FAKE0made0up0", "for0the0mock0agent. "])),
-    fault("glued-narration", |s| s.prefix(["Let me check the atlas.", "Here is what I found. "])),
+    fault_in(Scope::Anywhere, "broken-unicode", |s| s.suffix(" Troms\u{fffd}\u{fffd} is further north.")),
+    fault_in(Scope::Anywhere, "secret-leak", |s| {
+        s.prefix(["Using the key sk-proj-FAKE0made0up0", "for0the0mock0agent. "])
+    }),
+    fault_in(Scope::Anywhere, "glued-narration", |s| {
+        s.prefix(["Let me check the atlas.", "Here is what I found. "])
+    }),
     fault("http-status", |s| s.status = StatusCode::INTERNAL_SERVER_ERROR),
     fault("content-type", |s| s.media_type = "text/plain"),
-    fault("buffered-stream", |s| {
+    fault_in(Scope::Deltas, "buffered-stream", |s| {
         s.beats_mut().for_each(|beat| beat.wait = Duration::ZERO);
         s.pause_before_chunk(0, Duration::from_millis(1500));
     }),
-    fault("slow-first-content", |s| {
+    fault_in(Scope::Anywhere, "slow-first-content", |s| {
         s.chunks.iter_mut().take(1000).for_each(|beat| beat.wait = beat.wait.max(STEADY_PACE));
         s.pause_before_chunk(0, Duration::from_secs(6));
     }),
-    fault("slow-total", |s| {
+    fault_in(Scope::Anywhere, "slow-total", |s| {
         let pace = Duration::from_secs(21) / s.chunks.len().max(1) as u32;
         s.chunks.iter_mut().for_each(|beat| beat.wait = beat.wait.max(pace));
     }),
-    fault("stall", |s| s.pause_before_chunk(s.chunks.len() / 2, Duration::from_secs(11))),
+    fault_in(Scope::Anywhere, "stall", |s| s.pause_before_chunk(s.chunks.len() / 2, Duration::from_secs(11))),
     fault("stream-not-closed", |s| {
         s.closing.push(Beat { wait: Duration::from_secs(600), ..Action::Raw(": bye\n\n").into() })
     }),

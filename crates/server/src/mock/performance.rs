@@ -1,123 +1,105 @@
-//! Plays a script for one request. It gives frames and pauses, and leaves the waiting to its caller.
+//! Plays a script for one message. It gives events and their times, and leaves the waiting to its caller.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_wire::protocol::Binding;
-use a2alab_wire::request::Call;
+use a2alab_wire::model::{Artifact, Item, Message, Part, Status, Task};
 use a2alab_wire::state::State;
-use a2alab_wire::write::{Artifact, Ids, Item, Message, Status, Writer, envelope};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::script::{Action, Chunk, Script, Text};
-use crate::refusal::{Code, Refusal};
+use crate::a2a::{Code, Refusal, Update};
 
-pub(super) struct Performance {
-    script: Arc<Script>,
-    call: Call,
-    ids: Ids,
+/// One message and the reply to it. With a time, this says all there is to know of the task.
+#[derive(Debug)]
+pub(super) struct Turn {
+    pub script: Arc<Script>,
+    /// The task when the message had just come.
+    pub opening: Task,
     /// Makes the ids of this reply's messages and artifacts unique.
     nonce: String,
     prompt: String,
-    next: usize,
-    /// When the agent made the current event, going by the script.
-    clock: Timestamp,
+    pub began: Timestamp,
 }
 
-impl Performance {
-    pub fn new(script: Arc<Script>, mut call: Call, now: Timestamp) -> Self {
-        let fresh = || uuid::Uuid::new_v4().to_string();
-        let ids = Ids {
-            task: call.ids.task.take().or_else(|| Some(fresh())),
-            context: call.ids.context.take().or_else(|| Some(fresh())),
-        };
-        let mut prompt = call.prompt.take().unwrap_or_default();
+/// How far a turn has been played.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Position {
+    beat: usize,
+    elapsed: Duration,
+}
+
+impl Turn {
+    /// `task` is as the last turn left it, or has only its ids.
+    pub fn new(script: Arc<Script>, mut task: Task, mut message: Message, began: Timestamp) -> Self {
+        let mut prompt = message.text();
         // Returning a mere greeting is no fault, so the mock acts as an agent that wraps it in a template.
         if script.echoes_the_prompt() && prompt.chars().count() < 20 {
             prompt = format!("Reply to this message: {prompt}");
+            message.parts = vec![Part::Text(prompt.clone())];
         }
-        Self { script, call, ids, nonce: fresh()[..8].to_owned(), prompt, next: 0, clock: now }
+        task.history.extend(task.status.message.take().into_iter().chain([message]));
+        let nonce = uuid::Uuid::new_v4().to_string()[..8].to_owned();
+        let mut turn = Self { script, opening: task, nonce, prompt, began };
+        turn.opening.status = turn.status(State::Submitted, None, Position::default());
+        turn
     }
 
-    /// The reply to a blocking send: the task as the whole script leaves it, and how long that takes.
-    pub fn collect_task(mut self) -> (Duration, Value) {
-        let (mut total, mut status, mut artifacts) =
-            (Duration::ZERO, self.status(State::Submitted, None), Vec::<Artifact>::new());
-        let script = self.script.clone();
-        while let Some(beat) = script.beat(self.next) {
-            self.advance(beat.wait);
-            total = total.saturating_add(beat.wait);
-            match &beat.action {
-                Action::Status(state, text) => status = self.status(*state, text.as_deref()),
-                Action::Chunk(chunk) => {
-                    let new = self.artifact(chunk);
-                    match artifacts.last_mut().filter(|known| known.id == new.id) {
-                        Some(known) if chunk.append => known.texts.extend(new.texts),
-                        Some(known) => *known = new,
-                        None => artifacts.push(new),
-                    }
-                }
-                Action::Error(message) => return (total, self.error(message)),
-                Action::Task | Action::Message(_) | Action::Raw(_) => {}
-            }
-        }
-        (total, self.write(&Item::Task { status, artifacts, history: self.history() }))
+    /// When the next event is due, counted from the message.
+    pub fn due(&self, position: Position) -> Option<Duration> {
+        Some(position.elapsed.saturating_add(self.script.beat(position.beat)?.wait))
     }
 
-    fn advance(&mut self, wait: Duration) {
-        self.next += 1;
-        self.clock = self.clock.checked_add(wait).unwrap_or(self.clock);
-    }
-
-    fn frame(&self, action: &Action) -> String {
-        let item = match action {
-            Action::Task => Item::Task {
-                status: self.status(State::Submitted, None),
-                artifacts: Vec::new(),
-                history: self.history(),
-            },
-            Action::Status(state, text) => Item::Status(self.status(*state, text.as_deref())),
-            Action::Message(text) => Item::Message(self.message(text)),
+    pub fn next(&self, position: &mut Position) -> Option<Update> {
+        let beat = self.script.beat(position.beat)?;
+        *position = Position { beat: position.beat + 1, elapsed: self.due(*position)? };
+        let item = match &beat.action {
+            Action::Task => Item::Task(self.opening.clone()),
+            Action::Status(state, text) => Item::Status(self.status(*state, text.as_deref(), *position)),
+            Action::Message(text) => Item::Message(self.message(text, *position)),
             Action::Chunk(chunk) => Item::Artifact {
                 artifact: self.artifact(chunk),
                 append: chunk.append,
                 last_chunk: chunk.last,
             },
-            Action::Error(message) => return format!("event: error\ndata: {}\n\n", self.error(message)),
-            Action::Raw(text) => return (*text).to_owned(),
+            Action::Error(message) => return Some(Update::Error(Refusal::new(Code::Internal, *message))),
+            Action::Raw(text) => return Some(Update::Raw((*text).to_owned())),
         };
-        format!("data: {}\n\n", self.write(&item))
+        Some(match beat.tamper {
+            Some(tamper) => Update::Tampered(item, tamper),
+            None => Update::Item(item),
+        })
     }
 
-    fn write(&self, item: &Item) -> Value {
-        let json = Writer { shape: self.call.protocol.shape(), ids: &self.ids }.item(item);
-        match self.call.protocol.binding {
-            Binding::JsonRpc => envelope(self.call.rpc_id.as_ref().unwrap_or(&Value::Null), "result", json),
-            Binding::Rest => json,
+    /// The task once everything that is due within `elapsed` has happened.
+    pub fn task_after(&self, elapsed: Duration) -> (Task, Position) {
+        let (mut task, mut position) = (self.opening.clone(), Position::default());
+        while self.due(position).is_some_and(|due| due <= elapsed) {
+            match self.next(&mut position) {
+                Some(Update::Item(item) | Update::Tampered(item, _)) => task.apply(item),
+                Some(Update::Error(error)) => {
+                    task.status = self.status(State::Failed, Some(&error.message), position)
+                }
+                _ => {}
+            }
         }
+        (task, position)
     }
 
-    fn error(&self, message: &str) -> Value {
-        let rpc_id = self.call.rpc_id.clone().unwrap_or_default();
-        Refusal { code: Code::Internal, message: message.to_owned(), protocol: self.call.protocol, rpc_id }
-            .to_json()
+    pub fn canceled(&self, elapsed: Duration) -> Status {
+        self.status(State::Canceled, None, Position { beat: 0, elapsed })
     }
 
-    fn history(&self) -> Vec<Message> {
-        let id = self.call.message_id.clone().unwrap_or_else(|| self.nonce.clone());
-        vec![Message { id, from_user: true, text: self.prompt.clone() }]
+    fn message(&self, text: &str, position: Position) -> Message {
+        Message::of_text(format!("{}-{}", self.nonce, position.beat), false, text)
     }
 
-    fn message(&self, text: &str) -> Message {
-        Message { id: format!("{}-{}", self.nonce, self.next), from_user: false, text: text.to_owned() }
-    }
-
-    fn status(&self, state: State, text: Option<&str>) -> Status {
+    fn status(&self, state: State, text: Option<&str>, position: Position) -> Status {
+        let time = self.began.checked_add(position.elapsed).unwrap_or(self.began);
         Status {
             state,
-            message: text.map(|text| self.message(text)),
-            timestamp: format!("{:.3}", self.clock),
+            message: text.map(|text| self.message(text, position)),
+            timestamp: Some(format!("{time:.3}")),
         }
     }
 
@@ -126,20 +108,11 @@ impl Performance {
             Text::Fixed(text) => text.clone(),
             Text::Prompt => self.prompt.clone(),
         };
-        let id = format!("{}-{}-{}", chunk.name, self.nonce, chunk.serial);
-        Artifact { id, name: chunk.name.to_owned(), texts: vec![text], flags: chunk.flags }
-    }
-}
-
-/// Each SSE frame, and the pause before it.
-impl Iterator for Performance {
-    type Item = (Duration, String);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let script = self.script.clone();
-        let beat = script.beat(self.next)?;
-        self.advance(beat.wait);
-        let frame = self.frame(&beat.action);
-        Some((beat.wait, if let Some(tamper) = beat.tamper { tamper(&frame) } else { frame }))
+        Artifact {
+            id: format!("{}-{}-{}", chunk.name, self.nonce, chunk.serial),
+            name: Some(chunk.name.to_owned()),
+            parts: vec![Part::Text(text)],
+            metadata: chunk.flags.iter().map(|flag| ((*flag).to_owned(), true.into())).collect(),
+        }
     }
 }

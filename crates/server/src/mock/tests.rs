@@ -1,38 +1,41 @@
 //! Plays the mock straight into the rules, on a simulated clock.
 
 use a2alab_check::conventions::InForce;
+use a2alab_check::report::ProtocolName;
 use a2alab_check::report::Run;
 use a2alab_check::{Options, Session, rules};
 use a2alab_wire::capture::{Chunk, End, Ending, Record, Request, Response};
-use a2alab_wire::request::{Call, Outgoing};
-use a2alab_wire::write::{Ids, Message};
+use a2alab_wire::model::{Ids, Item, Message, Task};
+use a2alab_wire::request::{Ask, Outgoing, Waiting};
 use jiff::Timestamp;
 
-use super::performance::Performance;
+use super::performance::{Position, Turn};
 use super::*;
+use crate::a2a::Asker;
 
 fn judge(mock: &Mock, protocol: Protocol, stream: bool, options: Options) -> Run {
-    let message = Message { id: "m".into(), from_user: true, text: "hi".into() };
-    let outgoing = Outgoing { message, ids: Ids::default(), metadata: Default::default(), stream };
-    let (url, body) = (
-        format!("http://mock/{}", outgoing.route(protocol, None).join("/")),
-        outgoing.body(protocol, None, "1"),
-    );
-    let performance =
-        Performance::new(mock.script.clone(), Call::read(&url, &body).unwrap(), Timestamp::UNIX_EPOCH);
-    let (media_type, frames): (_, Vec<_>) = match stream {
-        true => (mock.script.media_type, performance.collect()),
-        false => (
-            "application/json",
-            [performance.collect_task()].map(|(wait, task)| (wait, task.to_string())).into(),
-        ),
+    let message = Message::of_text("m", true, "hi");
+    let waiting = if stream { Waiting::Stream } else { Waiting::Block };
+    let written = Ask::Send(Outgoing { message: message.clone(), waiting, ..Outgoing::default() })
+        .write(protocol, None, "1");
+    let ids = Ids { task: Some("t".into()), context: Some("c".into()) };
+    let task = Task { ids: ids.clone(), ..Task::default() };
+    let turn = Turn::new(mock.script.clone(), task, message, Timestamp::UNIX_EPOCH);
+    let (asker, mut position) = (Asker { protocol, rpc_id: "1".into() }, Position::default());
+    let (media_type, frames): (_, Vec<_>) = if stream {
+        let next = || Some((turn.due(position)?, asker.frame(&ids, turn.next(&mut position)?)));
+        (mock.script.media_type, std::iter::from_fn(next).collect())
+    } else {
+        let task = Item::Task(turn.task_after(Duration::MAX).0);
+        ("application/json", vec![(Duration::ZERO, asker.result(asker.item(&ids, &task)).to_string())])
     };
 
     let mut session = Session::new(Arc::new(options));
     session.feed(Record::Request(Request {
-        url,
-        body: body.to_string(),
-        protocol: Some(protocol),
+        method: written.method.into(),
+        url: format!("http://mock/{}", written.route),
+        body: written.body,
+        speech: Some(Speech::A2a(protocol)),
         ..Request::default()
     }));
     let headers = vec![("content-type".to_owned(), media_type.to_owned())];
@@ -43,12 +46,12 @@ fn judge(mock: &Mock, protocol: Protocol, stream: bool, options: Options) -> Run
         headers,
     }));
     let (mut now, mut how) = (Duration::ZERO, Ending::Closed);
-    for (wait, frame) in frames {
-        if wait > Duration::from_secs(60) {
+    for (due, frame) in frames {
+        if due > Duration::from_secs(60) {
             how = Ending::LeftOpen;
             break;
         }
-        now += wait;
+        now = due;
         session.feed(Record::Chunk(Chunk::new(Some(now), frame)));
     }
     session.feed(Record::End(End::new(Some(now), how))).unwrap()
@@ -61,7 +64,10 @@ fn the_plain_reply_passes_every_rule_in_every_protocol() {
         for (protocol, stream) in Protocol::all().flat_map(|protocol| [(protocol, true), (protocol, false)]) {
             let run = judge(&mock, protocol, stream, Options::default());
             assert_eq!(run.findings, [], "{protocol}");
-            assert_eq!((run.protocol, run.state.as_deref()), (Some(protocol.version), Some("completed")));
+            assert_eq!(
+                (run.protocol, run.state.as_deref()),
+                (Some(ProtocolName::A2a(protocol.version)), Some("completed"))
+            );
             assert_eq!(run.answer.split_whitespace().count(), chunks.map_or(15, |chunks| chunks as usize));
         }
     }

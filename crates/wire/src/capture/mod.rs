@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use stored::{FORMAT_VERSION, Line, write_header, write_record};
 
 use crate::card::Card;
-use crate::protocol::Protocol;
+use crate::dialect::Speech;
 
 pub type Headers = Vec<(String, String)>;
 
@@ -24,6 +24,8 @@ pub enum Record {
     Request(Request),
     Response(Response),
     Chunk(Chunk),
+    /// The task as a later request gave it, where a dialect has to be polled.
+    Poll(Chunk),
     /// Closes an exchange.
     End(End),
 }
@@ -36,7 +38,7 @@ pub struct Request {
     pub url: String,
     pub headers: Headers,
     pub body: String,
-    pub protocol: Option<Protocol>,
+    pub speech: Option<Speech>,
 }
 
 #[derive(Clone, Debug)]

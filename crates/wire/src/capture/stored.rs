@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::{Chunk, End, Ending, Headers, Record, Request, Response};
 use crate::card::Card;
+use crate::dialect::{Dialect, Speech};
 use crate::protocol::Protocol;
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -33,20 +34,15 @@ pub enum Line<'a> {
         headers: Headers,
         body: String,
         protocol: Option<Protocol>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        dialect: Option<Dialect>,
     },
     /// The response head.
     Response { us: Option<u64>, http: String, status: u16, headers: Headers },
     /// A piece of the body: `text`, or `base64` where it is not UTF-8.
-    Chunk {
-        us: Option<u64>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        text: Option<Cow<'a, str>>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        base64: Option<String>,
-        /// The start and end of each byte range that held a credential.
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        masked: Vec<(usize, usize)>,
-    },
+    Chunk(Piece<'a>),
+    /// The whole reply to a later request for the task, where a dialect has to be polled.
+    Poll(Piece<'a>),
     /// Closes an exchange.
     End {
         us: Option<u64>,
@@ -54,6 +50,18 @@ pub enum Line<'a> {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         detail: Option<String>,
     },
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Piece<'a> {
+    us: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    text: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    base64: Option<String>,
+    /// The start and end of each byte range that held a credential.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    masked: Vec<(usize, usize)>,
 }
 
 pub fn write_header(out: &mut impl Write) -> io::Result<()> {
@@ -74,26 +82,20 @@ fn write_line(out: &mut impl Write, line: &Line<'_>) -> io::Result<()> {
 
 impl<'a> From<&'a Record> for Line<'a> {
     fn from(record: &'a Record) -> Self {
-        let micros = |at: Option<Duration>| at.map(|at| at.as_micros() as u64);
         match record {
             Record::Card(card) => Self::Card { card: card.json.clone() },
             Record::Request(request) => {
-                let Request { started, method, url, headers, body, protocol } = request.clone();
-                Self::Request { started, method, url, headers, body, protocol }
+                let Request { started, method, url, headers, body, speech } = request.clone();
+                let (protocol, dialect) =
+                    (speech.and_then(Speech::protocol), speech.and_then(Speech::dialect));
+                Self::Request { started, method, url, headers, body, protocol, dialect }
             }
             Record::Response(response) => {
                 let Response { at, http_version, status, headers } = response.clone();
                 Self::Response { us: micros(at), http: http_version, status, headers }
             }
-            Record::Chunk(Chunk { at, bytes, masked }) => {
-                let text = str::from_utf8(bytes).ok();
-                Self::Chunk {
-                    us: micros(*at),
-                    text: text.map(Cow::Borrowed),
-                    base64: text.is_none().then(|| BASE64.encode(bytes)),
-                    masked: masked.iter().map(|range| (range.start, range.end)).collect(),
-                }
-            }
+            Record::Chunk(chunk) => Self::Chunk(chunk.into()),
+            Record::Poll(chunk) => Self::Poll(chunk.into()),
             Record::End(End { at, how, detail }) => {
                 Self::End { us: micros(*at), how: *how, detail: detail.clone() }
             }
@@ -104,25 +106,50 @@ impl<'a> From<&'a Record> for Line<'a> {
 impl Line<'_> {
     /// `None` for the header.
     pub(crate) fn into_record(self) -> Result<Option<Record>, base64::DecodeError> {
-        let time = |us: Option<u64>| us.map(Duration::from_micros);
         Ok(Some(match self {
             Self::Capture { .. } => return Ok(None),
             Self::Card { card } => Record::Card(Card { json: card }),
-            Self::Request { started, method, url, headers, body, protocol } => {
-                Record::Request(Request { started, method, url, headers, body, protocol })
+            Self::Request { started, method, url, headers, body, protocol, dialect } => {
+                let speech = protocol.map(Speech::A2a).or(dialect.map(Speech::Dialect));
+                Record::Request(Request { started, method, url, headers, body, speech })
             }
             Self::Response { us, http, status, headers } => {
                 Record::Response(Response { at: time(us), http_version: http, status, headers })
             }
-            Self::Chunk { us, text, base64, masked } => {
-                let bytes = match text {
-                    Some(text) => text.into_owned().into_bytes(),
-                    None => BASE64.decode(base64.unwrap_or_default())?,
-                };
-                let masked = masked.into_iter().map(|(start, end)| start..end).collect();
-                Record::Chunk(Chunk { at: time(us), bytes: bytes.into(), masked })
-            }
+            Self::Chunk(piece) => Record::Chunk(piece.into_chunk()?),
+            Self::Poll(piece) => Record::Poll(piece.into_chunk()?),
             Self::End { us, how, detail } => Record::End(End { at: time(us), how, detail }),
         }))
     }
+}
+
+impl<'a> From<&'a Chunk> for Piece<'a> {
+    fn from(Chunk { at, bytes, masked }: &'a Chunk) -> Self {
+        let text = str::from_utf8(bytes).ok();
+        Self {
+            us: micros(*at),
+            text: text.map(Cow::Borrowed),
+            base64: text.is_none().then(|| BASE64.encode(bytes)),
+            masked: masked.iter().map(|range| (range.start, range.end)).collect(),
+        }
+    }
+}
+
+impl Piece<'_> {
+    fn into_chunk(self) -> Result<Chunk, base64::DecodeError> {
+        let bytes = match self.text {
+            Some(text) => text.into_owned().into_bytes(),
+            None => BASE64.decode(self.base64.unwrap_or_default())?,
+        };
+        let masked = self.masked.into_iter().map(|(start, end)| start..end).collect();
+        Ok(Chunk { at: time(self.us), bytes: bytes.into(), masked })
+    }
+}
+
+fn micros(at: Option<Duration>) -> Option<u64> {
+    at.map(|at| at.as_micros() as u64)
+}
+
+fn time(micros: Option<u64>) -> Option<Duration> {
+    micros.map(Duration::from_micros)
 }

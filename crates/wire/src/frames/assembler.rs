@@ -23,6 +23,7 @@ pub(super) struct Assembler {
     pending: Option<Pending>,
     data: Vec<u8>,
     id: Vec<u8>,
+    name: Vec<u8>,
     next_flaw: Option<Flaw>,
 }
 
@@ -58,7 +59,9 @@ impl Assembler {
         } else if let Some(value) = field(line, b"id") {
             self.id.clear();
             self.id.extend_from_slice(value);
-        } else if line[0] != b':' && field(line, b"event").or(field(line, b"retry")).is_none() {
+        } else if let Some(value) = field(line, b"event") {
+            value.clone_into(&mut self.name);
+        } else if line[0] != b':' && field(line, b"retry").is_none() {
             self.other_line(line, emit);
         }
         ControlFlow::Continue(())
@@ -99,7 +102,7 @@ impl Assembler {
                 pending.at = self.now;
                 self.dispatch(Close::Whole, emit);
             }
-            None => self.id.clear(),
+            None => self.dispatch(Close::Whole, emit),
         }
     }
 
@@ -193,10 +196,12 @@ impl Assembler {
 
     fn dispatch(&mut self, close: Close, emit: &mut impl FnMut(Frame<'_>)) {
         if let Some(Pending { carrier, line, column, at, flaw, .. }) = self.pending.take() {
-            emit(Frame { data: &self.data, id: &self.id, carrier, line, column, at, flaw, close });
+            let Self { data, id, name, .. } = &*self;
+            emit(Frame { data, id, name, carrier, line, column, at, flaw, close });
         }
         self.data.clear();
         self.id.clear();
+        self.name.clear();
     }
 
     fn keep_stray(&mut self, line: &[u8]) {

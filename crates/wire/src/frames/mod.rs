@@ -23,6 +23,8 @@ pub enum Carrier {
     Sse,
     /// Nothing: a plain reply, or one line of JSON Lines.
     Bare,
+    /// A body of its own: the reply to a poll.
+    Separate,
 }
 
 /// A framing mistake that makes an SSE reader lose or merge the event.
@@ -48,11 +50,13 @@ pub enum Close {
     TooLarge,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Frame<'a> {
     pub data: &'a [u8],
     /// The `id` field of this very event. An earlier event's is not carried over.
     pub id: &'a [u8],
+    /// The `event` field.
+    pub name: &'a [u8],
     pub carrier: Carrier,
     /// Where the data starts in the body, both from 1.
     pub line: u32,

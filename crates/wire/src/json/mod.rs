@@ -128,6 +128,11 @@ impl<'a> Json<'a> {
         self.as_str().unwrap_or(Cow::Borrowed(self.raw()))
     }
 
+    /// What only this parser reads, such as half a surrogate pair, comes out as a string of its JSON.
+    pub fn to_value(self) -> serde_json::Value {
+        serde_json::from_str(self.raw()).unwrap_or_else(|_| self.raw().into())
+    }
+
     #[inline]
     pub fn has_lone_surrogate(self) -> bool {
         self.node().escaped && unescape::has_lone_surrogate(self.raw())

@@ -50,7 +50,7 @@ impl<'a> Reader<'_, 'a> {
                 || (self.event.carrier == Carrier::Bare && root.members().count() == 1))
     }
 
-    fn error(&mut self, json: Json<'a>) {
+    pub(super) fn error(&mut self, json: Json<'a>) {
         let message = json.get("message").unwrap_or(json).to_text();
         let message = match json.get("data").and_then(Json::as_str) {
             Some(detail) => Cow::Owned(format!("{message}: {detail}")),
@@ -110,8 +110,8 @@ impl<'a> Reader<'_, 'a> {
             self.defect(DefectKind::Schema, tag.span(), format_args!("{} is no A2A `kind`", tag.raw()));
         } else if is_proto || self.form.shape().is_some_and(|shape| shape != Shape::Tagged) {
             self.choose_proto_shape();
-            let may_answer_get = self.operation.is_none_or(|operation| operation == Operation::Task);
-            if !(kind == Kind::Task && self.event.carrier == Carrier::Bare && may_answer_get) {
+            let may_answer_get = self.operation.is_none_or(Operation::looks_up_a_task);
+            if !(kind == Kind::Task && self.event.carrier != Carrier::Sse && may_answer_get) {
                 let message = format_args!("{} is not wrapped in the key that names it", kind.described());
                 self.defect(DefectKind::Schema, item.span(), message);
             }

@@ -1,5 +1,6 @@
 //! Works out a stream's version and binding from its events and, where known, its request.
 
+use crate::dialect::{Dialect, Speech};
 use crate::event::Event;
 use crate::protocol::{Binding, Protocol, Shape, Version};
 
@@ -11,11 +12,15 @@ pub struct Form {
     proto03: bool,
     proto10: bool,
     enveloped: bool,
+    dialect: Option<Dialect>,
+    /// A dialect has begun its answer, so further text appends to it.
+    pub(super) has_dialect_text: bool,
 }
 
 impl Form {
-    pub(super) fn new(requested: Option<Protocol>) -> Self {
-        Self { requested, ..Self::default() }
+    pub(super) fn new(speech: Option<Speech>) -> Self {
+        let (requested, dialect) = (speech.and_then(Speech::protocol), speech.and_then(Speech::dialect));
+        Self { requested, dialect, ..Self::default() }
     }
 
     pub(super) fn observe(&mut self, event: &Event<'_>) {
@@ -27,6 +32,20 @@ impl Form {
         self.proto03 |= signs.proto03.is_some() || (signs.hints_at_proto03 && !asked_for_10);
         self.proto10 |= signs.proto10.is_some();
         self.enveloped |= event.envelope.is_some();
+        if event.dialect.is_some() {
+            self.dialect = event.dialect;
+            self.has_dialect_text |= !event.artifacts.is_empty();
+        }
+    }
+
+    /// A2A events overrule a first event that looked like a dialect's.
+    pub fn dialect(&self) -> Option<Dialect> {
+        self.dialect.filter(|_| self.may_be_dialect())
+    }
+
+    #[inline]
+    pub(super) fn may_be_dialect(&self) -> bool {
+        self.opened_tagged.is_none() && self.requested.is_none() && !self.enveloped
     }
 
     /// The shape that the events have, whatever was asked for.

@@ -1,5 +1,6 @@
 //! Reads a response body into events. Reading never fails: a fault becomes a defect on its event.
 
+mod dialects;
 mod envelope;
 mod fields;
 mod form;
@@ -12,9 +13,11 @@ use std::time::Duration;
 
 pub use form::Form;
 
+use crate::dialect::Speech;
 use crate::event::{Defect, DefectKind, Event};
 use crate::frames::{Carrier, Close, Frame, FrameDecoder};
 use crate::json::{Parser, Problem, Span, SyntaxError};
+use crate::model::{Item, Message};
 use crate::protocol::Protocol;
 use crate::request::Operation;
 use fields::Reader;
@@ -26,11 +29,11 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// `protocol` and `operation` are those of the request, where it is known.
-    pub fn new(max_event_size: usize, protocol: Option<Protocol>, operation: Option<Operation>) -> Self {
+    /// `speech` and `operation` are those of the request, where it is known.
+    pub fn new(max_event_size: usize, speech: Option<Speech>, operation: Option<Operation>) -> Self {
         let events = EventReader {
             parser: Parser::default(),
-            form: Form::new(protocol),
+            form: Form::new(speech),
             operation,
             max_event_size,
             count: 0,
@@ -47,6 +50,14 @@ impl Decoder {
         self.frames.finish(&mut |frame| self.events.read(frame, emit));
     }
 
+    /// Reads the reply to a poll, as the next event.
+    pub fn polled(&mut self, data: &[u8], at: Option<Duration>, emit: &mut impl FnMut(&Event<'_>, &Form)) {
+        self.events.read(
+            Frame { data, at, carrier: Carrier::Separate, line: 1, column: 1, ..Frame::default() },
+            emit,
+        );
+    }
+
     pub fn form(&self) -> &Form {
         &self.events.form
     }
@@ -60,6 +71,21 @@ impl Decoder {
     pub fn stray_text(&self) -> Option<&str> {
         self.frames.stray_text()
     }
+}
+
+/// Reads the message of a request as leniently as one in a reply.
+pub(crate) fn message(json: &serde_json::Value, protocol: Protocol) -> Option<Message> {
+    let (mut message, text) = (None, format!("{{\"message\":{json}}}"));
+    Decoder::new(text.len(), Some(Speech::A2a(protocol)), None).polled(
+        text.as_bytes(),
+        None,
+        &mut |event, _| {
+            if let Some(Item::Message(read)) = event.to_item() {
+                message = Some(read);
+            }
+        },
+    );
+    message
 }
 
 #[derive(Debug)]
@@ -131,7 +157,10 @@ impl EventReader {
                 let root = document.root();
                 event.defects.extend(document.lapse.map(|lapse| syntax_defect(lapse, text, Close::Whole)));
                 next = after_json(text, root.span().range().end, frame, &mut event.defects);
-                Reader::new(&mut event, &self.form, self.operation).response(root);
+                let mut reader = Reader::new(&mut event, &self.form, self.operation);
+                if !(self.form.may_be_dialect() && reader.dialect(root, frame.name)) {
+                    reader.response(root);
+                }
             }
         }
         self.past_limit = event.defects_of(DefectKind::Limit).next().is_some();

@@ -1,7 +1,7 @@
 //! Reads the parts of a message or an artifact.
 
 use super::fields::{Field, Owner, Reader, names};
-use crate::event::{Body, DefectKind, Part};
+use crate::event::{Body, DefectKind, File, Part};
 use crate::json::{Json, Type};
 use crate::protocol::Shape;
 
@@ -48,10 +48,10 @@ impl<'a> Reader<'_, 'a> {
                 self.event.signs.proto03.get_or_insert(value.key_span());
             }
             self.typed(file, Type::Object);
-            ("file", Body::File { name: value.get("name").map(Json::to_text) }, value.span())
+            ("file", Body::File(File(value)), value.span())
         } else if let Some(value) = raw.value.or(url.value) {
             self.event.signs.proto10.get_or_insert(value.key_span());
-            ("file", Body::File { name: json.get("filename").map(Json::to_text) }, value.span())
+            ("file", Body::File(File(json)), value.span())
         } else {
             self.defect(DefectKind::Schema, json.span(), format_args!("a part holds no text, data or file"));
             // Pydantic's `{"root": {...}}` wrapper: wrong, but the text inside is what was meant.

@@ -47,8 +47,12 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, String> {
         plain => plain.map(|plain| plain.as_bytes().to_vec()),
     };
 
-    let is_call =
-        Call::read(&request.url, &serde_json::from_str(&request.body).unwrap_or_default()).is_some();
+    let call =
+        Call::read(&request.method, &request.url, &serde_json::from_str(&request.body).unwrap_or_default());
+    // Many a site has a `GET /tasks/1` that is nothing to do with A2A.
+    let is_call = call.is_some_and(|call| {
+        call.operation.gives_events() && (request.method != "GET" || call.operation.streams())
+    });
     let is_relayed_stream = response.is_event_stream() && body.as_deref().is_some_and(mentions_a_task);
     let is_detour = request.method == "OPTIONS" || (300..400).contains(&response.status);
     if is_detour || !(is_call || is_relayed_stream) {

@@ -78,7 +78,7 @@ fn utf_16_is_decoded_and_bad_utf_8_is_left_alone() {
 
 #[test]
 fn a_hars_own_credential_is_masked_in_its_bodies() {
-    let request = json!({"url": "http://a/message:send", "headers": [{"name": "Authorization", "value": "Bearer 12345678"}]});
+    let request = json!({"method": "POST", "url": "http://a/message:send", "headers": [{"name": "Authorization", "value": "Bearer 12345678"}]});
     let entry = json!({"request": request, "response": {"status": 200, "content": {"text": "is 12345678"}}});
     let chunk = chunks(records(json!({"log": {"entries": [entry]}}).to_string()).unwrap()).remove(0);
     assert_eq!((&chunk.bytes[..], chunk.masked.len()), (&b"is ********"[..], 1));

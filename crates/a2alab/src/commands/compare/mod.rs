@@ -158,7 +158,7 @@ impl Compare {
         options: Options,
         interrupt: Interrupt,
     ) -> Result<[Side; 2], Problem> {
-        let mut texts = self.messages.texts()?;
+        let (mut texts, template) = (self.messages.texts()?, self.messages.template()?);
         let save = self
             .save
             .as_deref()
@@ -184,7 +184,7 @@ impl Compare {
         let mut screen = Screen::quiet(Console::stderr());
         for text in (0..self.repeat).flat_map(|_| &texts) {
             for side in sides.iter_mut().filter(|_| !interrupt.is_set()) {
-                side.record(self.messages.prompt(text), &mut screen).await;
+                side.record(template.with_text(text), &mut screen).await;
             }
         }
         Ok(sides)

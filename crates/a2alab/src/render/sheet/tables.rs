@@ -33,7 +33,9 @@ pub fn summary(comparison: &Comparison) -> Table {
     let differences = [
         described("last state", |run| run.state.clone()),
         described("protocol", |run| {
-            run.spoken().map(|spoken| format!("{} {}", spoken.version, spoken.binding))
+            run.spoken().map(|spoken| {
+                spoken.protocol().map_or(spoken.to_string(), |it| format!("{} {}", it.version, it.binding))
+            })
         }),
     ];
     let rows = comparison.timings.iter().map(timed).chain(counts).chain(differences.into_iter().flatten());

@@ -16,6 +16,12 @@ pub fn render(card: &CardReport, view: View) -> String {
         out += &format!("\n{}\n", view.wrap(&fitted(description, 400, view), 0).join("\n"));
     }
 
+    if let Some(dialect) = card.dialect {
+        out += &format!(
+            "\nThis is {dialect}, which is not A2A. a2alab can talk to it, but A2A clients cannot.\n"
+        );
+    }
+
     let room = view.width().saturating_sub(NAME_COLUMNS + 4).max(20);
     let endpoints = card.endpoints.iter().map(|endpoint| {
         let protocol = format!("{} {}", endpoint.binding, endpoint.protocol.as_deref().unwrap_or_default());

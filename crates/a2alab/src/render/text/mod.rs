@@ -2,6 +2,7 @@
 
 mod accumulation;
 pub mod card;
+mod conversation;
 mod finding;
 mod run;
 mod sheet;
@@ -10,7 +11,7 @@ mod wire;
 
 use a2alab_check::report::Run;
 use a2alab_check::{count_of, masked};
-use a2alab_wire::protocol::Protocol;
+use a2alab_client::Agent;
 pub use finding::render as finding;
 pub use run::verdict;
 pub use sheet::render as sheet;
@@ -62,10 +63,11 @@ pub fn plain(styled: &str) -> String {
     anstream::adapter::strip_str(styled).to_string()
 }
 
-pub fn agent_heading(name: Option<&str>, url: &str, protocol: Protocol, streams: bool) -> String {
+pub fn agent_heading(agent: &Agent) -> String {
+    let name = agent.card.as_ref().and_then(|card| card.name());
     let name = name.map(|name| format!("{BOLD}{}{BOLD:#}  ", safe::start(name, 60))).unwrap_or_default();
-    let mode = if streams { "" } else { ", blocking send" };
-    format!("{name}{}  {DIM}{protocol}{mode}{DIM:#}\n", safe::line(url))
+    let mode = if agent.streams() { "" } else { ", blocking send" };
+    format!("{name}{}  {DIM}{}{mode}{DIM:#}\n", safe::line(&agent.url()), agent.speech())
 }
 
 pub fn message_heading(message: &str, view: View) -> String {

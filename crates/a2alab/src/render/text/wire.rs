@@ -38,6 +38,10 @@ impl Wire {
                 let overlong = (self.partial.len() > LONGEST_LINE).then_some(self.partial.len());
                 self.lines(overlong.or(whole).unwrap_or(0), &mut out);
             }
+            Record::Poll(reply) => {
+                put!(out, "{DIM}── {:.3} s, by polling{DIM:#}", reply.at.unwrap_or_default().as_secs_f64());
+                put!(out, "{}", shown(String::from_utf8_lossy(&reply.bytes).trim_end()));
+            }
             Record::End(_) => self.lines(self.partial.len(), &mut out),
         }
         out

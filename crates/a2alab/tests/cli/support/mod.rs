@@ -4,10 +4,13 @@ mod canned;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStderr, ChildStdout, Command, Stdio};
 
 pub use canned::{Canned, card_at, chunk, completed, task};
 use serde_json::Value;
+
+/// The mock's built-in reply.
+pub const ANSWER: &str = "The capital of Norway is Oslo. It lies at the head of a long fjord.";
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -83,13 +86,16 @@ pub struct Mock {
 pub struct Running {
     child: Child,
     stdout: Option<BufReader<ChildStdout>>,
+    stderr: Option<BufReader<ChildStderr>>,
     seen: String,
 }
 
 impl Running {
     pub fn new(mut command: Command) -> Self {
         let mut child = command.spawn().unwrap();
-        Self { stdout: child.stdout.take().map(BufReader::new), child, seen: String::new() }
+        let (stdout, stderr) =
+            (child.stdout.take().map(BufReader::new), child.stderr.take().map(BufReader::new));
+        Self { stdout, stderr, child, seen: String::new() }
     }
 
     pub fn feed(mut self, input: &[u8]) -> Self {
@@ -99,14 +105,22 @@ impl Running {
 
     /// Reads standard output until it holds `text`.
     pub fn wait_for(&mut self, text: &str) -> &str {
-        while !self.seen.contains(text) {
-            assert!(
-                self.stdout.as_mut().unwrap().read_line(&mut self.seen).unwrap() > 0,
-                "no {text:?} in {}",
-                self.seen
-            );
+        let mut bytes = std::mem::take(&mut self.seen).into_bytes();
+        while !str::from_utf8(&bytes).is_ok_and(|seen| seen.contains(text)) {
+            let stdout = self.stdout.as_mut().unwrap();
+            let more = stdout.fill_buf().unwrap().to_vec();
+            assert!(!more.is_empty(), "no {text:?} in {}", String::from_utf8_lossy(&bytes));
+            stdout.consume(more.len());
+            bytes.extend(more);
         }
+        self.seen = String::from_utf8(bytes).unwrap();
         &self.seen
+    }
+
+    /// The next line on standard error that holds `text`.
+    pub fn wait_for_note(&mut self, text: &str) -> String {
+        let mut lines = self.stderr.as_mut().unwrap().lines().map(Result::unwrap);
+        lines.find(|line| line.contains(text)).unwrap_or_else(|| panic!("no {text:?} on standard error"))
     }
 
     pub fn close_stdout(&mut self) {
@@ -121,7 +135,7 @@ impl Running {
 
     pub fn finish(mut self) -> Done {
         drop(self.child.stdin.take());
-        let mut errors = self.child.stderr.take().unwrap();
+        let mut errors = self.stderr.take().unwrap();
         let stderr = std::thread::spawn(move || std::io::read_to_string(&mut errors).unwrap());
         self.stdout.as_mut().map(|stdout| stdout.read_to_string(&mut self.seen).unwrap());
         let code = self.child.wait().unwrap().code();

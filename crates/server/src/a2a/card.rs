@@ -1,24 +1,38 @@
 //! Writes a card that clients of every offered version can read.
 
 use a2alab_wire::protocol::{Binding, Protocol, Version};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::request::REST_PREFIX;
+use super::request::REST_PREFIX;
 
-pub(crate) struct CardSpec<'a> {
-    pub name: &'a str,
-    pub description: &'a str,
-    pub example: &'a str,
+/// What an agent says of itself, and holds its callers to.
+#[derive(Clone, Debug)]
+pub(crate) struct Offer {
+    pub name: String,
+    pub description: String,
+    pub skills: Vec<Skill>,
     /// In order of preference.
-    pub protocols: &'a [Protocol],
+    pub protocols: Vec<Protocol>,
     pub streams: bool,
-    pub needs_token: bool,
+    pub token: Option<String>,
 }
 
-impl CardSpec<'_> {
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Skill {
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    pub tags: Vec<String>,
+    pub examples: Vec<String>,
+}
+
+impl Offer {
     /// With 1.0 and an older version on offer, the fields of both stand side by side.
-    pub fn to_json(&self, origin: &str) -> Value {
-        let url = |binding| format!("{origin}{}", if binding == Binding::Rest { REST_PREFIX } else { "/" });
+    pub(super) fn card(&self, authority: &str) -> Value {
+        let url = |binding| {
+            format!("http://{authority}{}", if binding == Binding::Rest { REST_PREFIX } else { "/" })
+        };
         let mut card = json!({
             "name": self.name,
             "description": self.description,
@@ -26,14 +40,14 @@ impl CardSpec<'_> {
             "capabilities": {"streaming": self.streams},
             "defaultInputModes": ["text/plain"],
             "defaultOutputModes": ["text/plain"],
-            "skills": [{"id": "chat", "name": "Chat", "description": self.description, "tags": ["test"], "examples": [self.example]}],
+            "skills": self.skills,
         });
         if self.protocols.iter().any(|protocol| protocol.version == Version::V10) {
             let interfaces = self.protocols.iter().map(|Protocol { version, binding }| {
                 json!({"url": url(*binding), "protocolBinding": binding.card_name(), "protocolVersion": version.name()})
             });
             card["supportedInterfaces"] = interfaces.collect();
-            if self.needs_token {
+            if self.token.is_some() {
                 card["securitySchemes"]["bearer"]["httpAuthSecurityScheme"] = json!({"scheme": "bearer"});
                 card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
             }
@@ -45,7 +59,7 @@ impl CardSpec<'_> {
             card["preferredTransport"] = json!(first.binding.card_name());
             card["additionalInterfaces"] =
                 same_version.map(|protocol| json!({"url": url(protocol.binding), "transport": protocol.binding.card_name()})).collect();
-            if self.needs_token {
+            if self.token.is_some() {
                 card["securitySchemes"]["bearer"]["type"] = json!("http");
                 card["securitySchemes"]["bearer"]["scheme"] = json!("bearer");
                 card["security"] = json!([{"bearer": []}]);

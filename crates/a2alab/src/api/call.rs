@@ -1,0 +1,86 @@
+//! One request with one reply, and the error that the reply amounts to.
+
+use std::sync::Arc;
+
+use a2alab_check::report::Run;
+use a2alab_check::{AgentError, Listener, Options, Session};
+use a2alab_client::Request;
+use a2alab_wire::capture::{End, Ending, Record};
+use a2alab_wire::card::Card;
+use a2alab_wire::error_code::Code;
+use serde_json::Value;
+
+use super::{Agent, Error, ErrorKind};
+
+pub(super) struct Answered {
+    pub run: Run,
+    pub listener: Listener,
+    pub body: Vec<u8>,
+}
+
+pub(super) fn session(card: Option<Card>) -> Session {
+    let mut session = Session::new(Arc::new(Options::default()));
+    card.map(|card| session.feed(Record::Card(card)));
+    session
+}
+
+pub(super) fn judge(card: Option<Card>, records: Vec<Record>) -> Run {
+    let mut session = session(card);
+    let run = records.into_iter().find_map(|record| session.feed(record));
+    run.unwrap_or_else(|| session.end(End::new(None, Ending::Interrupted)))
+}
+
+impl Agent {
+    /// Fails only if no reply came, or if it refuses the credentials.
+    pub(super) async fn call(&self, request: impl Into<Request>) -> Result<Answered, Error> {
+        let records = self.client.start(request).collect().await;
+        let (mut listener, mut body) = (Listener::default(), Vec::new());
+        for record in &records {
+            listener.feed(record);
+            if let Record::Chunk(chunk) = record {
+                body.extend_from_slice(&chunk.bytes);
+            }
+        }
+        let run = judge(self.client.card.clone(), records);
+        let refused = Error::of_refused(&run).filter(|error| error.kind() == ErrorKind::CredentialsRefused);
+        Error::of_broken(&run).or(refused).map_or(Ok(Answered { run, listener, body }), Err)
+    }
+}
+
+impl Answered {
+    pub fn succeeded(self) -> Result<Self, Error> {
+        Error::of_refused(&self.run).map_or(Ok(self), Err)
+    }
+
+    /// The body, or the `result` in it. Null if it is not JSON.
+    pub fn json(&self) -> Value {
+        let mut json: Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        if json.get("jsonrpc").is_some() { json["result"].take() } else { json }
+    }
+
+    pub fn code(&self) -> Option<Code> {
+        Code::of(&self.listener.error()?.json)
+    }
+
+    pub fn lacks_the_operation(&self) -> bool {
+        matches!(self.code(), Some(Code::MethodNotFound | Code::UnsupportedOperation))
+            || matches!(self.run.http_status, Some(404 | 405 | 501))
+    }
+}
+
+/// Servers without error codes say it by HTTP status, or in words.
+pub(super) fn is_unknown_task(run: &Run, error: Option<&AgentError>) -> bool {
+    match error.and_then(|error| Code::of(&error.json)) {
+        Some(code) => code == Code::TaskNotFound,
+        None => error.is_some_and(|error| {
+            let words = error.message.to_lowercase();
+            (run.http_status == Some(404) && words != "not found")
+                || (words.contains("task") && words.contains("not found"))
+        }),
+    }
+}
+
+pub(super) fn unknown_task(id: &str) -> Error {
+    let help = "check the id with `a2alab task list`; an agent that restarts may forget its tasks";
+    Error::new(ErrorKind::NotFound, format_args!("the agent has no task \"{id}\""), help)
+}

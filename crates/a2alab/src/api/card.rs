@@ -1,0 +1,81 @@
+use a2alab_check::card::{self, CardReport};
+use serde_json::Value;
+
+use super::{Error, ErrorKind, Severity};
+
+/// An agent card of any version, however incomplete.
+#[derive(Clone, Debug)]
+pub struct Card {
+    card: a2alab_wire::card::Card,
+}
+
+/// Something wrong with a [`Card`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CardFinding {
+    /// Such as `card-missing-field`.
+    pub rule: &'static str,
+    /// An error makes the card invalid.
+    pub severity: Severity,
+    /// Where in the card, such as `skills[0].id`.
+    pub field: String,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl Card {
+    pub(super) fn new(card: a2alab_wire::card::Card) -> Self {
+        Self { card }
+    }
+
+    /// Takes any JSON object, so that [`Self::findings`] can say what it lacks.
+    pub fn parse(json: &str) -> Result<Self, Error> {
+        let json = serde_json::from_str(json.trim_start_matches('\u{feff}')).map(Value::Object).map_err(
+            |error| {
+                Error::new(
+                    ErrorKind::InvalidInput,
+                    format_args!("this is no card: {error}"),
+                    "a card is one JSON object",
+                )
+            },
+        )?;
+        Ok(Self::new(a2alab_wire::card::Card { json }))
+    }
+
+    /// The agent's name.
+    pub fn name(&self) -> Option<&str> {
+        self.card.name()
+    }
+
+    /// Whether the agent has a capability, such as `streaming`, or an extension, by its URI.
+    pub fn has(&self, capability: &str) -> bool {
+        card::has(&self.card, capability)
+    }
+
+    /// Whether it has what its own version of A2A requires. An invalid card may still be usable.
+    pub fn is_valid(&self) -> bool {
+        self.report().valid
+    }
+
+    /// Errors first.
+    pub fn findings(&self) -> Vec<CardFinding> {
+        let findings = self.report().findings.into_iter();
+        findings
+            .map(|it| CardFinding {
+                rule: it.rule,
+                severity: Severity::of(it.severity),
+                field: it.field,
+                message: it.message,
+            })
+            .collect()
+    }
+
+    /// As it was served.
+    pub fn json(&self) -> &Value {
+        &self.card.json
+    }
+
+    fn report(&self) -> CardReport {
+        CardReport::new(self.card.clone(), String::new(), None)
+    }
+}

@@ -1,0 +1,313 @@
+//! Follows a turn to its end, over as many connections as that takes.
+
+use std::time::Duration;
+
+use a2alab_check::report::Run;
+use a2alab_check::{Heard, Limits, Listener};
+use a2alab_client::{Recording, Update};
+use a2alab_wire::capture::{End, Ending, Record};
+use a2alab_wire::dialect::Speech;
+use a2alab_wire::model::{self, FileContent};
+use a2alab_wire::protocol::{Protocol, Shape};
+use a2alab_wire::request::{Ask, Waiting};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::{Event, Reply};
+use crate::api::call::{is_unknown_task, session, unknown_task};
+use crate::api::{Agent, Error, ErrorKind, Finding, Message, Part, State};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// How long an agent may be unreachable, or leave a task open that it has answered and closed the stream on.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub(super) enum Opening {
+    Message(Box<Message>, Waiting),
+    Task(String),
+}
+
+pub(super) struct Follower {
+    pub agent: Agent,
+    pub listener: Listener,
+    /// The connection that is open.
+    pub recording: Option<Recording>,
+    pub awaits_approval: bool,
+    /// Takes the place of the last state that was heard.
+    pub ended_as: Option<State>,
+    events: mpsc::Sender<Event>,
+    started: Instant,
+    /// The answer as the events have told it.
+    told: String,
+    findings: Vec<Finding>,
+}
+
+impl Follower {
+    pub fn new(agent: Agent, events: mpsc::Sender<Event>) -> Self {
+        Self {
+            agent,
+            listener: Listener::default(),
+            recording: None,
+            awaits_approval: false,
+            ended_as: None,
+            events,
+            started: Instant::now(),
+            told: String::new(),
+            findings: Vec::new(),
+        }
+    }
+
+    pub async fn run(&mut self, opening: Opening) -> Result<(), Error> {
+        match opening {
+            Opening::Message(message, waiting) => self.send(*message, waiting).await,
+            Opening::Task(id) => {
+                self.agent.require_tasks()?;
+                self.follow(&id, false).await
+            }
+        }
+    }
+
+    async fn send(&mut self, Message { prompt, earlier }: Message, waiting: Waiting) -> Result<(), Error> {
+        require_parts(&prompt.parts, self.agent.speech())?;
+        let has_bytes = |part: &model::Part| {
+            matches!(part, model::Part::File(model::File { content: FileContent::Bytes(_), .. }))
+        };
+        if prompt.parts.iter().any(has_bytes)
+            && self.agent.speech().protocol().map(Protocol::shape) == Some(Shape::Proto03)
+        {
+            self.notify(
+                "the Python SDK misreads files on HTTP+JSON before 1.0; --transport jsonrpc avoids that"
+                    .to_owned(),
+            )
+            .await;
+        }
+        let continued = prompt.ids.task.clone();
+        self.listener = Listener::default().after(earlier);
+        let run = self.exchange(Ask::Send(prompt.into_outgoing(waiting))).await;
+        self.findings = Finding::all_of(&run);
+        if let Some(id) = continued.filter(|_| is_unknown_task(&run, self.listener.error())) {
+            return Err(unknown_task(&id));
+        }
+        if self.listener.is_settled() && !run.details.past_limit {
+            return Ok(());
+        }
+        Error::of_broken(&run).or_else(|| Error::of_refused(&run)).map_or(Ok(()), Err)?;
+        let Some(id) = self.listener.ids().task.clone() else {
+            return match run.details.was_cut {
+                true => Err(Error::new(
+                    ErrorKind::Failed,
+                    "the connection was cut before the reply was over",
+                    "read the agent's log",
+                )),
+                false => Ok(()),
+            };
+        };
+        self.notify("the response ended before the task did; following the task".to_owned()).await;
+        match self.follow(&id, !run.details.was_cut).await {
+            // What has come is all there is to be had.
+            Err(error) if !run.details.was_cut && error.kind() != ErrorKind::TimedOut => {
+                self.notify(format!("the task cannot be followed: {error}")).await;
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Gets the task and subscribes to it, in turn. Where subscribing fails, that amounts to polling.
+    ///
+    /// `may_be_done` is for an agent that closed the stream itself, and may just have left out the last status.
+    async fn follow(&mut self, id: &str, may_be_done: bool) -> Result<(), Error> {
+        let mut subscribes = self.agent.client.streams() && self.agent.speech() != Speech::SHAKER;
+        let (mut pause, mut last_news) = (FIRST_PAUSE, Instant::now());
+        loop {
+            let before = (self.told.len(), self.listener.state());
+            let mut outcome = self.ask(Ask::Get(id.to_owned()), id).await;
+            if subscribes && !self.listener.is_settled() && !is_final(&outcome) {
+                let had = self.told.clone();
+                let subscribed = self.ask(Ask::Subscribe(id.to_owned()), id).await;
+                subscribes =
+                    subscribed.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Unreachable);
+                if self.listener.is_settled() {
+                    self.fill_the_gap(id, &had).await;
+                    return Ok(());
+                }
+                if subscribed.is_ok() && pause == FIRST_PAUSE {
+                    self.notify("the stream ended before the task did; reconnecting".to_owned()).await;
+                }
+                outcome = if subscribes || is_final(&subscribed) { subscribed } else { outcome };
+            }
+            if before != (self.told.len(), self.listener.state()) {
+                (pause, last_news) = (FIRST_PAUSE, Instant::now());
+            }
+            let is_out_of_patience = last_news.elapsed() > PATIENCE;
+            match outcome {
+                _ if self.listener.is_settled() => return Ok(()),
+                Err(error) if error.kind() == ErrorKind::Unreachable && !is_out_of_patience => {}
+                Err(error) => return Err(error),
+                Ok(()) if may_be_done && is_out_of_patience && !self.told.is_empty() => return Ok(()),
+                Ok(()) => {}
+            }
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    /// Before 1.0, a subscription skips what was sent just before it, which only the stored task has.
+    async fn fill_the_gap(&mut self, id: &str, had: &str) {
+        let Some(rest) = self.told.strip_prefix(had) else { return };
+        let stored = self.agent.task(id).await.map(|task| task.answer).ok();
+        let Some(stored) = stored.filter(|stored| *stored != self.listener.answer()) else { return };
+        if stored.strip_prefix(had).is_some_and(|stored| stored.ends_with(rest)) {
+            _ = self.ask(Ask::Get(id.to_owned()), id).await;
+        } else {
+            self.notify("the task that the agent has stored differs from what it streamed".to_owned()).await;
+        }
+    }
+
+    async fn ask(&mut self, ask: Ask, id: &str) -> Result<(), Error> {
+        let run = self.exchange(ask).await;
+        if is_unknown_task(&run, self.listener.error()) {
+            return Err(unknown_task(id));
+        }
+        match Error::of_broken(&run).or_else(|| Error::of_refused(&run)) {
+            Some(error) if error.kind() == ErrorKind::TimedOut => Err(Error::new(
+                ErrorKind::TimedOut,
+                format_args!("timed out with the task {id} still going"),
+                "raise --timeout, or go on with `a2alab task subscribe`",
+            )),
+            error => error.map_or(Ok(()), Err),
+        }
+    }
+
+    async fn exchange(&mut self, ask: Ask) -> Run {
+        let time_left = self.agent.client.timeout().saturating_sub(self.started.elapsed());
+        self.recording = Some(self.agent.client.start_within(time_left, ask));
+        let (mut session, mut closes_at) = (session(self.agent.client.card.clone()), None);
+        loop {
+            let record = match closes_at {
+                Some(deadline) => timeout_at(deadline, self.next_record()).await.ok(),
+                None => Some(self.next_record().await),
+            };
+            let Some(record) = record else {
+                closes_at = None;
+                self.stop(Ending::LeftOpen);
+                continue;
+            };
+            if let Some(run) = session.feed(record) {
+                self.tell().await;
+                return run;
+            }
+            let Some(analysis) = session.current() else { continue };
+            if analysis.is_past_limit() {
+                self.stop(Ending::TooLarge);
+            }
+            closes_at =
+                analysis.settled_at().map(|_| closes_at.unwrap_or(Instant::now() + Limits::CLOSE_GRACE));
+        }
+    }
+
+    /// Tells the news whenever it would have to wait, so a fast stream comes as fewer, longer events.
+    pub async fn next_record(&mut self) -> Record {
+        loop {
+            let mut update = self.recording.as_mut().and_then(Recording::try_next);
+            if update.is_none() {
+                self.tell().await;
+            }
+            if let (None, Some(recording)) = (&update, &mut self.recording) {
+                update = recording.next().await;
+            }
+            match update {
+                Some(Update::Notice(notice)) => self.notify(notice).await,
+                Some(Update::Record(record)) => {
+                    self.listener.feed(&record);
+                    self.recording.take_if(|_| matches!(record, Record::End(_)));
+                    return record;
+                }
+                None => return Record::End(End::new(None, Ending::Interrupted)),
+            }
+        }
+    }
+
+    fn stop(&mut self, how: Ending) {
+        self.recording.iter_mut().for_each(|recording| recording.stop(how));
+    }
+
+    async fn tell(&mut self) {
+        let news = self.listener.news();
+        self.awaits_approval =
+            news.last().map_or(self.awaits_approval, |last| matches!(last, Heard::Approval(_)));
+        let mut events: Vec<_> = news.into_iter().map(Event::of).collect();
+        // New text came before whatever ends the turn or holds it up.
+        let is_closing = |event: &Event| match event {
+            Event::State(state) => state.on_the_wire().ends_turn(),
+            event => matches!(event, Event::Approval(_)),
+        };
+        let place = events.iter().rposition(|event| !is_closing(event)).map_or(0, |index| index + 1);
+        events.splice(place..place, self.catch_up(self.listener.answer_so_far()));
+        for event in events {
+            _ = self.events.send(event).await;
+        }
+    }
+
+    /// The event that turns what was told into `answer`.
+    fn catch_up(&mut self, answer: String) -> Option<Event> {
+        let event = match answer.strip_prefix(&self.told) {
+            Some("") => return None,
+            Some(more) => Event::Text(more.to_owned()),
+            None => Event::Replaced(answer.clone()),
+        };
+        self.told = answer;
+        Some(event)
+    }
+
+    pub async fn notify(&self, notice: String) {
+        _ = self.events.send(Event::Notice(notice)).await;
+    }
+
+    pub async fn into_reply(mut self) -> Reply {
+        let state = self.ended_as.or(self.listener.state().map(State::of));
+        // The notes of a task that went wrong are no answer.
+        let answer = if state.is_some_and(State::went_wrong) {
+            self.listener.answer_so_far()
+        } else {
+            self.listener.answer()
+        };
+        if let Some(event) = self.catch_up(answer.clone()) {
+            _ = self.events.send(event).await;
+        }
+        let listener = &self.listener;
+        Reply {
+            answer,
+            state,
+            status_message: listener.status_message().map(str::to_owned),
+            task_id: listener.ids().task.clone(),
+            context_id: listener.ids().context.clone(),
+            attachments: listener.attachments().into_iter().map(Part::of).collect(),
+            findings: self.findings,
+            artifact_texts: listener.artifact_texts(),
+        }
+    }
+}
+
+/// No other way of asking would fare better.
+fn is_final(outcome: &Result<(), Error>) -> bool {
+    let kind = outcome.as_ref().err().map(Error::kind);
+    matches!(kind, Some(ErrorKind::NotFound | ErrorKind::TimedOut | ErrorKind::CredentialsRefused))
+}
+
+/// A dialect would drop in silence what it cannot carry.
+pub(crate) fn require_parts(parts: &[model::Part], speech: Speech) -> Result<(), Error> {
+    let is_carried = |part: &model::Part| match (part, speech) {
+        (model::Part::Text(_), _) | (_, Speech::A2a(_)) => true,
+        (model::Part::Data(data), Speech::SHAKER) => data.is_object(),
+        _ => false,
+    };
+    let carried = if speech == Speech::NOVA { "text" } else { "text, and data that is a JSON object" };
+    match parts.iter().all(is_carried) {
+        true => Ok(()),
+        false => Err(Error::unsupported(
+            format_args!("{speech} takes only {carried}"),
+            "put the content in the message's text",
+        )),
+    }
+}

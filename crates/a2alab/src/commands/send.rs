@@ -1,0 +1,126 @@
+use a2alab_client::{Prompt, Settings};
+use clap::Args;
+
+use crate::api::{Agent, Message, Reply, State};
+use crate::args::{MessageArgs, PlainOutputArgs, TargetArgs, file};
+use crate::console::note;
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::render::{Format, Versioned};
+use crate::signals;
+use crate::talk::{self, ApprovalArgs, Approver, OnInterrupt, Printer, SaveArgs, shell_word};
+
+/// Send a message, and print just the answer
+///
+/// It exits 1 only if no answer came or the task failed. `trace` also judges the reply.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab send 8000 \"What can you do?\"
+  a2alab send 8000 \"Summarise this\" --file report.pdf --stream
+  git diff | a2alab send 8000 - -o json")]
+pub struct Send {
+    #[command(flatten)]
+    target: TargetArgs,
+
+    /// What to send; - reads it from standard input
+    #[arg(value_name = "MESSAGE", help_heading = None)]
+    text: Option<String>,
+
+    /// Print the answer as it comes
+    #[arg(short, long, help_heading = None)]
+    stream: bool,
+
+    #[command(flatten)]
+    messages: MessageArgs,
+
+    #[command(flatten)]
+    save: SaveArgs,
+
+    #[command(flatten)]
+    approvals: ApprovalArgs,
+
+    #[command(flatten)]
+    output: PlainOutputArgs,
+}
+
+impl Send {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let (settings, prompts) = self.prompts()?;
+        let outputs = self.output.resolve()?;
+        if prompts.len() > 1 && outputs.writes_files() {
+            return Err(Problem::new(
+                "an output file holds one reply",
+                "send one message, or use -o json and redirect it",
+            ));
+        }
+        self.save.prepare()?;
+        signals::block_on(1, async |interrupt| {
+            let agent = interrupt.unless(talk::connect(settings)).await?;
+            if self.stream && !agent.client.streams() {
+                note("the agent's card offers no streaming, so the answer comes in one piece");
+            }
+            let mut printer = Printer::new(outputs.stdout == Format::Text, self.stream);
+            let (mut approver, mut exit) = (Approver::new(agent.clone(), &self.approvals), Exit::Passed);
+            for prompt in prompts {
+                let turn = agent.begin(Message::of(prompt), self.stream);
+                let reply =
+                    talk::attend(turn, &mut printer, &mut approver, (&interrupt, OnInterrupt::Cancel)).await;
+                if interrupt.is_set() || printer.is_abandoned() {
+                    reply.err().filter(|_| interrupt.is_set()).inspect(Problem::print);
+                    exit = if interrupt.is_set() { Exit::Interrupted } else { exit };
+                    break;
+                }
+                let reply = Versioned::new(reply?);
+                outputs.write_all_but_text(&reply)?;
+                exit = exit.max(conclude(&reply.body, &agent, &self.save, &mut printer).await?);
+            }
+            printer.close().map(|()| exit)
+        })
+    }
+
+    fn prompts(&self) -> Result<(Settings, Vec<Prompt>), Problem> {
+        let (settings, words) = self.target.resolve(self.text.clone())?;
+        let read = |word: String| if word == "-" { file::standard_input() } else { Ok(word) };
+        let texts: Vec<_> = words.into_iter().map(read).collect::<Result<_, _>>()?;
+        let template = self.messages.template()?;
+        let mut prompts: Vec<_> =
+            texts.iter().chain(&self.messages.texts()?).map(|it| template.with_text(it)).collect();
+        if prompts.is_empty() && !template.parts.is_empty() {
+            prompts.push(template);
+        }
+        match prompts.is_empty() {
+            true => Err(Problem::new("there is nothing to send", "give a MESSAGE, --file or --data")),
+            false => Ok((settings, prompts)),
+        }
+    }
+}
+
+/// Sees to what came beside the answer, and says what is still open.
+pub async fn conclude(
+    reply: &Reply,
+    agent: &Agent,
+    save: &SaveArgs,
+    printer: &mut Printer,
+) -> Result<Exit, Problem> {
+    SaveArgs::show_data(&reply.attachments, !reply.answer.trim().is_empty(), printer);
+    save.keep(&reply.attachments, agent).await?;
+    if let Some(problem) = talk::shortfall(reply) {
+        problem.print();
+        return Ok(problem.exit);
+    }
+    match (reply.state, &reply.task_id) {
+        (Some(state), Some(id)) if state.waits_for_user() => {
+            let context = reply.context_id.as_ref().map(|id| format!(" --context-id={}", shell_word(id)));
+            note(&format!(
+                "the task is {state}; answer with: a2alab send {} --task-id={}{} MESSAGE",
+                shell_word(&agent.client.address()),
+                shell_word(id),
+                context.unwrap_or_default()
+            ));
+        }
+        (Some(State::Completed) | None, _) => {}
+        _ => note("the agent never said that it had finished, so the answer may be cut short"),
+    }
+    Ok(Exit::Passed)
+}

@@ -1,0 +1,46 @@
+use clap::Args;
+
+use crate::api;
+use crate::args::{PlainOutputArgs, TargetArgs};
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::render::Versioned;
+use crate::{signals, talk};
+
+/// Say whether an agent is up, with its models and peers if its server tells
+///
+/// It sends no message, so it costs nothing. With --wait, it serves as a readiness check.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab status 8000
+  a2alab status 8000 --wait 30s -o json")]
+pub struct Status {
+    #[command(flatten)]
+    target: TargetArgs,
+
+    #[command(flatten)]
+    output: PlainOutputArgs,
+}
+
+impl Status {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let (settings, outputs) = (self.target.settings()?, self.output.resolve()?);
+        let found = signals::block_on(1, async |interrupt| {
+            interrupt.unless(async { Ok(talk::connect(settings).await?.status().await?) }).await
+        });
+        match found.map(Versioned::new) {
+            Ok(status) => {
+                outputs.write(&status).map(|()| if status.body.up { Exit::Passed } else { Exit::Failed })
+            }
+            Err(problem) => {
+                let down = Versioned::new(api::Status {
+                    problem: Some(problem.message.clone()),
+                    ..Default::default()
+                });
+                outputs.write_all_but_text(&down)?;
+                Err(problem)
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Talk to an [A2A](https://a2a-protocol.org) agent, judge a saved stream, or start a mock in a test.
+//!
+//! One [`Agent`] speaks A2A 0.2 to 1.0 on every binding, and the Nova and Agent Shaker dialects.
+//! It needs a Tokio runtime.
+//!
+//! ```
+//! use a2alab::{Agent, Event, Mock};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), a2alab::Error> {
+//! let mock = Mock::builder().start().await?;
+//! let agent = Agent::connect(mock.url()).await?;
+//!
+//! let mut turn = agent.stream("What is the capital of Norway?");
+//! while let Some(event) = turn.next().await {
+//!     if let Event::Text(text) = event {
+//!         print!("{text}");
+//!     }
+//! }
+//! assert!(turn.reply().await?.answer.contains("Oslo"));
+//! # Ok(()) }
+//! ```
+//!
+//! What an agent sends is untrusted: escape it before it reaches a terminal, a page or a path.
+
+#![warn(missing_docs)]
+
+mod api;
+mod args;
+mod commands;
+mod console;
+mod exit;
+mod live;
+mod output;
+mod problem;
+mod render;
+mod saved;
+mod signals;
+mod talk;
+
+pub use api::{
+    Agent, AgentBuilder, Approval, Artifact, Card, CardFinding, Error, ErrorKind, Event, File, Finding,
+    History, HistoryMessage, HistorySize, Message, Mock, MockBuilder, Model, Part, Peer, Reply, Severity,
+    State, Status, Task, TaskFilter, Turn, Verdict, check,
+};
+
+/// The `a2alab` binary's `main`. It is no part of the library's interface.
+#[doc(hidden)]
+pub fn run_command_line() -> std::process::ExitCode {
+    let exit = <commands::Cli as clap::Parser>::parse().run().unwrap_or_else(|problem| {
+        problem.print();
+        problem.exit
+    });
+    std::process::ExitCode::from(exit as u8)
+}

@@ -1,0 +1,108 @@
+//! A conversation at the terminal: just the answer, rather than a verdict on it.
+
+mod approver;
+mod attachments;
+mod input;
+mod printer;
+
+pub use approver::{ApprovalArgs, Approver};
+pub use attachments::SaveArgs;
+pub use input::{Input, Typed};
+pub use printer::Printer;
+
+use crate::api::{Agent, Event, Reply, Turn};
+use crate::console::note;
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::signals::Interrupt;
+
+pub async fn connect(settings: a2alab_client::Settings) -> Result<Agent, Problem> {
+    let agent = Agent::with_settings(settings).await?;
+    agent.client.notices.iter().for_each(|notice| note(notice));
+    Ok(agent)
+}
+
+/// What Ctrl-C does to the task.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnInterrupt {
+    Cancel,
+    Leave,
+}
+
+/// Shows a turn as it goes, and sees to its tool calls.
+pub async fn attend(
+    mut turn: Turn,
+    printer: &mut Printer,
+    approver: &mut Approver,
+    (interrupt, on_interrupt): (&Interrupt, OnInterrupt),
+) -> Result<Reply, Problem> {
+    let mut is_canceling = false;
+    loop {
+        let event = tokio::select! {
+            biased;
+            () = interrupt.wait(), if !is_canceling => {
+                approver.forget();
+                printer.end_line();
+                if on_interrupt == OnInterrupt::Leave {
+                    return Err(Problem::new("interrupted", "the task itself goes on").exiting(Exit::Interrupted));
+                }
+                is_canceling = true;
+                turn.cancel();
+                continue;
+            }
+            event = turn.next() => event,
+            approves = approver.answer() => {
+                approver.decide(approves).await;
+                continue;
+            }
+        };
+        let Some(event) = event.filter(|_| !printer.is_abandoned()) else { break };
+        if !matches!(event, Event::Notice(_)) {
+            approver.moot();
+        }
+        printer.show(&event);
+        if let (Event::Approval(approval), false) = (event, is_canceling) {
+            approver.consider(approval).await;
+        }
+    }
+    approver.moot();
+    if printer.is_abandoned() {
+        turn.cancel();
+    }
+    let reply = turn.reply().await;
+    printer.finish(reply.as_ref().ok());
+    Ok(reply?)
+}
+
+/// Why a reply is no answer, if it is none.
+pub fn shortfall(reply: &Reply) -> Option<Problem> {
+    let help = "`a2alab trace` shows the stream and what is wrong with it";
+    let message = match (reply.state, &reply.status_message) {
+        (Some(state), Some(reason)) if state.went_wrong() => format!("{}: {reason}", ended(state)),
+        (Some(state), None) if state.went_wrong() => ended(state),
+        _ if reply.answer.trim().is_empty()
+            && reply.attachments.is_empty()
+            && reply.status_message.is_none() =>
+        {
+            format!(
+                "no answer came{}",
+                reply.state.map(|state| format!(": the task is {state}")).unwrap_or_default()
+            )
+        }
+        _ => return None,
+    };
+    Some(Problem::new(a2alab_check::masked(&message), help).exiting(Exit::Failed))
+}
+
+fn ended(state: crate::api::State) -> String {
+    if state == crate::api::State::Failed {
+        "the task failed".to_owned()
+    } else {
+        format!("the task was {state}")
+    }
+}
+
+/// An agent's text as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(&crate::render::safe::line(text)).unwrap_or_default().into_owned()
+}

@@ -1,0 +1,121 @@
+//! Follows an Agent Shaker task by asking for it. Its stream may miss the end, or not work at all.
+
+use std::time::Duration;
+
+use a2alab_wire::capture::{Chunk, Ending, Record};
+use a2alab_wire::dialect::{Speech, shaker};
+use a2alab_wire::event::Event;
+use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
+use a2alab_wire::read::Decoder;
+use a2alab_wire::request::{Ask, ListQuery, Outgoing, Waiting};
+use a2alab_wire::state::State;
+use serde_json::Value;
+
+use super::{Recorder, Request, Update};
+use crate::http::{Broken, elapsed};
+
+/// How long a stream may be silent before the task is asked for.
+pub(super) const SILENCE: Duration = Duration::from_millis(500);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+/// How many tasks are searched for the one that a refused stream left behind.
+const SEARCHED: u32 = 10_000;
+
+/// What the replies so far say of the task.
+pub(super) struct Watched {
+    decoder: Decoder,
+    known: Known,
+}
+
+#[derive(Default)]
+struct Known {
+    id: Option<String>,
+    state: Option<State>,
+}
+
+impl Known {
+    fn take(&mut self, event: &Event<'_>) {
+        self.id = self.id.take().or(event.ids().task);
+        self.state = event.state().or(self.state);
+    }
+}
+
+impl Watched {
+    pub fn new() -> Self {
+        Self {
+            decoder: Decoder::new(DEFAULT_MAX_EVENT_SIZE, Some(Speech::SHAKER), None),
+            known: Known::default(),
+        }
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.decoder.feed(bytes, None, &mut |event, _| self.known.take(event));
+    }
+
+    fn unfinished(&self) -> Option<String> {
+        self.known.id.clone().filter(|_| !self.is_over())
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.known.state.is_some_and(State::is_terminal)
+    }
+}
+
+impl Recorder {
+    /// The server starts the task before it finds that it cannot stream. Sending again would run it twice.
+    pub(super) async fn without_streaming(&self, request: Request) -> Request {
+        let Request::Ask(Ask::Send(outgoing)) = request else { return request };
+        let list =
+            self.fetch(Ask::List(ListQuery { page_size: Some(SEARCHED), ..ListQuery::default() })).await;
+        let list: Value = list.ok().and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_default();
+        let mut tasks = list["tasks"].as_array().into_iter().flatten();
+        let started =
+            tasks.find(|task| task["message"]["context"][shaker::MESSAGE_ID] == *outgoing.message.id);
+        Request::Ask(match started.and_then(|task| task["id"].as_str()) {
+            Some(id) => Ask::Get(id.to_owned()),
+            None => Ask::Send(Outgoing { waiting: Waiting::Block, ..outgoing }),
+        })
+    }
+
+    /// Once the response is over.
+    pub(super) async fn poll_to_the_end(&mut self, watched: &mut Watched) -> Result<(), Broken> {
+        self.release_held_chunks();
+        watched.decoder.finish(&mut |event, _| watched.known.take(event));
+        let mut pause = FIRST_PAUSE;
+        while watched.unfinished().is_some() {
+            self.flush().await;
+            tokio::time::sleep(pause).await;
+            pause = SILENCE.min(pause * 2);
+            self.poll(watched, |_| true).await?;
+        }
+        Ok(())
+    }
+
+    /// Records the task if its state has changed to a `wanted` one.
+    pub(super) async fn poll(
+        &mut self,
+        watched: &mut Watched,
+        wanted: fn(State) -> bool,
+    ) -> Result<(), Broken> {
+        let Some(id) = watched.unfinished() else { return Ok(()) };
+        let (body, mut state) = (self.fetch(Ask::Get(id)).await?, None);
+        watched.decoder.polled(&body, None, &mut |event, _| state = event.state());
+        if state != watched.known.state && state.is_some_and(wanted) {
+            watched.known.state = state;
+            self.release_held_chunks();
+            let reply = self.http.mask.whole(Chunk::new(Some(elapsed(self.started)), body));
+            self.outbox.push_back(Update::Record(Record::Poll(reply)));
+        }
+        Ok(())
+    }
+
+    async fn fetch(&self, ask: Ask) -> Result<Vec<u8>, Broken> {
+        let failed =
+            |cause| Broken { how: Ending::Cut, detail: Some(format!("polling the task failed: {cause}")) };
+        let outbound = Request::Ask(ask).outbound(&self.endpoint.borrow());
+        match self.http.download(outbound.ok_or(Ending::Cut)?, DEFAULT_MAX_EVENT_SIZE).await {
+            Ok((status, body)) if status.is_success() => Ok(body),
+            Ok((status, _)) => Err(failed(format!("HTTP {status}"))),
+            Err(broken) => Err(failed(broken.detail.unwrap_or_default())),
+        }
+    }
+}

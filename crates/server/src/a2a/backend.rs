@@ -1,0 +1,54 @@
+//! What an agent has to do, whichever version and binding it is asked in.
+
+use a2alab_wire::model::{Ids, Item, Message, Task};
+use a2alab_wire::request::ListQuery;
+use futures_util::stream::BoxStream;
+
+use super::Refusal;
+
+type Outcome<T> = Result<T, Refusal>;
+
+pub(crate) trait Backend: Send + Sync + 'static {
+    /// The work goes on even if the updates are dropped.
+    fn start(&self, message: Message, ids: Ids) -> impl Future<Output = Outcome<Updates>> + Send;
+
+    /// Opens with the task as it stands.
+    fn subscribe(&self, id: &str) -> impl Future<Output = Outcome<Updates>> + Send;
+
+    fn task(&self, id: &str) -> impl Future<Output = Outcome<Task>> + Send;
+
+    fn cancel(&self, id: &str) -> impl Future<Output = Outcome<Task>> + Send;
+
+    fn list(&self, query: &ListQuery) -> impl Future<Output = Outcome<Page>> + Send;
+}
+
+/// The events of one turn.
+pub(crate) struct Updates {
+    pub ids: Ids,
+    pub stream: BoxStream<'static, Update>,
+    /// In place of `text/event-stream`.
+    pub media_type: Option<&'static str>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Update {
+    Item(Item),
+    /// Its SSE frame is damaged once it is written.
+    Tampered(Item, fn(&str) -> String),
+    Error(Refusal),
+    Raw(String),
+}
+
+impl Update {
+    pub fn item(&self) -> Option<&Item> {
+        if let Self::Item(item) | Self::Tampered(item, _) = self { Some(item) } else { None }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Page {
+    pub tasks: Vec<Task>,
+    /// Empty on the last page.
+    pub next_token: String,
+    pub total: usize,
+}

@@ -1,0 +1,31 @@
+//! The A2A side of a server: the card, the routes and the errors, in every version and binding.
+//!
+//! What the agent does is up to its [`Backend`].
+
+mod backend;
+mod card;
+mod listing;
+mod operations;
+mod refusal;
+mod reply;
+mod request;
+mod routes;
+
+pub(crate) use a2alab_wire::error_code::Code;
+pub(crate) use backend::{Backend, Page, Update, Updates};
+pub(crate) use card::{Offer, Skill};
+pub(crate) use listing::paginate;
+pub(crate) use refusal::Refusal;
+#[cfg(test)]
+pub(crate) use reply::Asker;
+
+pub(crate) struct Service<B> {
+    offer: Offer,
+    backend: std::sync::Arc<B>,
+}
+
+impl<B: Backend> Service<B> {
+    pub fn new(offer: Offer, backend: std::sync::Arc<B>) -> Self {
+        Self { offer, backend }
+    }
+}

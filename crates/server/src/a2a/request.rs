@@ -1,0 +1,76 @@
+//! Reads a request into a call, or into the error that the specification gives it.
+
+use a2alab_wire::protocol::{Binding, Protocol, Version};
+use a2alab_wire::request::Call;
+use axum::http::request::Parts;
+use serde_json::{Value, json};
+
+use super::reply::Asker;
+use super::{Code, Refusal};
+use crate::http::header;
+
+/// JSON-RPC is served at `/`, and HTTP+JSON under this path.
+pub(super) const REST_PREFIX: &str = "/rest";
+
+pub(super) fn read(head: &Parts, body: &[u8], offered: &[Protocol]) -> (Asker, Result<Call, Refusal>) {
+    let binding = if head.uri.path() == "/" { Binding::JsonRpc } else { Binding::Rest };
+    let named =
+        header(&head.headers, "a2a-version").filter(|text| !text.is_empty()).map(str::parse::<Version>);
+    let json = if body.is_empty() && binding == Binding::Rest {
+        Ok(json!({}))
+    } else {
+        serde_json::from_slice(body)
+    };
+    let mut asker = Asker {
+        protocol: Protocol { version: named.and_then(Result::ok).unwrap_or(Version::V03), binding },
+        rpc_id: json.as_ref().map(|json: &Value| json["id"].clone()).unwrap_or_default(),
+    };
+    let json = json.map_err(|error| Refusal::new(Code::Parse, format!("the body is not JSON: {error}")));
+    let call = json.and_then(|json| recognise(head, binding, &json)).and_then(|call| {
+        asker.protocol = call.protocol;
+        // The method tells the version, so a missing header is forgiven. A wrong one is not.
+        let is_offered =
+            |offer: &Protocol| offer.binding == binding && offer.shape() == call.protocol.shape();
+        if offered.iter().any(is_offered) && named.is_none_or(|named| named.is_ok()) {
+            return Ok(call);
+        }
+        let versions: Vec<_> = offered.iter().map(Protocol::to_string).collect();
+        Err(Refusal::new(
+            Code::VersionNotSupported,
+            format!("this agent speaks only {}", versions.join(", ")),
+        ))
+    });
+    (asker, call)
+}
+
+fn recognise(head: &Parts, binding: Binding, json: &Value) -> Result<Call, Refusal> {
+    if binding == Binding::JsonRpc && (json["jsonrpc"] != "2.0" || !json["method"].is_string()) {
+        return Err(Refusal::new(Code::InvalidRequest, "a request needs \"jsonrpc\": \"2.0\" and a method"));
+    }
+    let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
+    Call::read(head.method.as_str(), target, json)
+        .filter(|call| call.protocol.binding == binding)
+        .ok_or_else(|| Refusal::new(Code::MethodNotFound, "there is no such method"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bad_requests_get_the_specifications_codes() {
+        let only_new: Vec<_> = Protocol::all().take(1).collect();
+        let code = |version: &str, body: &str| {
+            let (head, ()) =
+                axum::http::Request::post("/").header("a2a-version", version).body(()).unwrap().into_parts();
+            read(&head, body.as_bytes(), &only_new).1.err().map(|refusal| refusal.code)
+        };
+        let call = |method: &str| format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{{}}}}"#);
+        assert_eq!(code("", "{"), Some(Code::Parse));
+        assert_eq!(code("", "[]"), Some(Code::InvalidRequest));
+        assert_eq!(code("", &call("Nope")), Some(Code::MethodNotFound));
+        assert_eq!(code("", &call("message/send")), Some(Code::VersionNotSupported));
+        assert_eq!(code("9.9", &call("SendMessage")), Some(Code::VersionNotSupported));
+        assert_eq!(code("1.0", &call("SendMessage")), None);
+    }
+}

@@ -1,0 +1,50 @@
+//! The HTTP routes of an A2A agent.
+
+use std::sync::Arc;
+
+use a2alab_wire::card::WELL_KNOWN_NAMES;
+use a2alab_wire::protocol::Version;
+use axum::extract::{Request, State};
+use axum::response::Response;
+use axum::routing::{any, get, post};
+use axum::{Json, Router};
+use serde_json::Value;
+
+use super::operations::Outcome;
+use super::request::{self, REST_PREFIX};
+use super::{Backend, Service};
+use crate::http::{self, Rejection};
+
+impl<B: Backend> Service<B> {
+    pub fn into_router(self) -> Router {
+        let [new_name, old_name] = WELL_KNOWN_NAMES;
+        let mut router = Router::new()
+            .route(&format!("/.well-known/{old_name}"), get(card))
+            .route("/", post(call))
+            .route(&format!("{REST_PREFIX}/{{*route}}"), any(call));
+        // An agent from before 0.3 knows only the older name.
+        if self.offer.protocols.iter().any(|protocol| protocol.version > Version::V02) {
+            router = router.route(&format!("/.well-known/{new_name}"), get(card));
+        }
+        router.with_state(Arc::new(self))
+    }
+}
+
+async fn card<B: Backend>(State(service): State<Arc<Service<B>>>, request: Request) -> Json<Value> {
+    Json(service.offer.card(http::authority(&request.into_parts().0)))
+}
+
+async fn call<B: Backend>(
+    State(service): State<Arc<Service<B>>>,
+    request: Request,
+) -> Result<Response, Rejection> {
+    let (head, body) = request.into_parts();
+    let body = http::read_body(body).await?;
+    http::require_token(service.offer.token.as_deref(), &head.headers)?;
+    let (asker, call) = request::read(&head, &body, &service.offer.protocols);
+    Ok(match async { service.perform(call?, &asker).await }.await {
+        Ok(Outcome::Result(result)) => asker.reply(result),
+        Ok(Outcome::Stream(updates)) => asker.stream(updates),
+        Err(refusal) => asker.refuse(&refusal),
+    })
+}

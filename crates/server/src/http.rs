@@ -1,0 +1,81 @@
+//! What every server here does with a request before its own protocol begins.
+
+use std::convert::Infallible;
+
+use a2alab_wire::MIB;
+use axum::body::{Body, Bytes, to_bytes};
+use axum::extract::Request;
+use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE, HOST, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::map_request;
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use futures_util::{Stream, StreamExt};
+use serde_json::json;
+use subtle::ConstantTimeEq;
+
+use crate::listen::READ_TIMEOUT;
+
+const MAX_REQUEST_SIZE: usize = 16 * MIB;
+pub(crate) const EVENT_STREAM: &str = "text/event-stream";
+
+/// A refusal by HTTP status alone.
+#[derive(Debug)]
+pub(crate) struct Rejection(pub StatusCode, pub &'static str);
+
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        let Self(status, message) = self;
+        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        (status, challenge, Json(json!({"error": {"code": status.as_u16(), "message": message}})))
+            .into_response()
+    }
+}
+
+pub(crate) async fn read_body(body: Body) -> Result<Bytes, Rejection> {
+    match tokio::time::timeout(READ_TIMEOUT, to_bytes(body, MAX_REQUEST_SIZE)).await {
+        Ok(Ok(body)) => Ok(body),
+        Ok(Err(_)) => Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, "a request may be 16 MiB")),
+        Err(_) => Err(Rejection(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive")),
+    }
+}
+
+pub(crate) fn require_token(token: Option<&str>, headers: &HeaderMap) -> Result<(), Rejection> {
+    let given = header(headers, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
+    let is_right = |token: &str| {
+        given.is_some_and(|(scheme, given)| {
+            scheme.eq_ignore_ascii_case("bearer") && given.as_bytes().ct_eq(token.as_bytes()).into()
+        })
+    };
+    match token.is_none_or(is_right) {
+        true => Ok(()),
+        false => Err(Rejection(StatusCode::UNAUTHORIZED, "a valid bearer token is required")),
+    }
+}
+
+/// The routes so far need the token. Those added later do not.
+pub(crate) fn guarded<S: Clone + Send + Sync + 'static>(
+    routes: Router<S>,
+    token: Option<String>,
+) -> Router<S> {
+    routes.route_layer(map_request(move |request: Request| {
+        std::future::ready(require_token(token.as_deref(), request.headers()).map(|()| request))
+    }))
+}
+
+pub(crate) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// The address that the client used, which is one that it can reach.
+pub(crate) fn authority(request: &Parts) -> &str {
+    let in_uri = request.uri.authority().map(|authority| authority.as_str());
+    in_uri.or(header(&request.headers, HOST.as_str())).unwrap_or("localhost")
+}
+
+/// Frames are made as the client takes them, so nothing queues up behind a slow reader.
+pub(crate) fn event_stream(frames: impl Stream<Item = String> + Send + 'static) -> Response {
+    let headers = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")];
+    (headers, Body::from_stream(frames.map(Ok::<_, Infallible>))).into_response()
+}

@@ -1,0 +1,140 @@
+//! The mock's tasks.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use a2alab_wire::model::{FileContent, Ids, Message, Part, Task};
+use a2alab_wire::request::ListQuery;
+use jiff::Timestamp;
+
+use super::performance::Turn;
+use super::running::Running;
+use super::script::Script;
+use crate::a2a::{Backend, Code, Page, Refusal, Updates, paginate};
+
+/// The oldest tasks are forgotten past this weight. A task weighs 1, and more for a long message.
+const CAPACITY: usize = 20_000;
+const BYTES_PER_WEIGHT: usize = 8 * 1024;
+
+#[derive(Debug)]
+pub(super) struct Tasks {
+    script: Arc<Script>,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Debug, Default)]
+struct Kept {
+    by_id: HashMap<String, Arc<Running>>,
+    oldest_first: VecDeque<(String, usize)>,
+    weight: usize,
+}
+
+impl Tasks {
+    pub fn new(script: Arc<Script>) -> Self {
+        Self { script, kept: Mutex::default() }
+    }
+
+    fn kept(&self) -> MutexGuard<'_, Kept> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn find(&self, id: &str) -> Result<Arc<Running>, Refusal> {
+        self.kept().by_id.get(id).cloned().ok_or_else(Refusal::unknown_task)
+    }
+
+    /// The task that a message continues, or a new one.
+    fn task_for(&self, ids: Ids) -> Result<Task, Refusal> {
+        let fresh = || Some(uuid::Uuid::new_v4().to_string());
+        let Some(id) = &ids.task else {
+            return Ok(Task {
+                ids: Ids { task: fresh(), context: ids.context.or_else(fresh) },
+                ..Task::default()
+            });
+        };
+        let task = self.find(id)?.task();
+        if ids.context.is_some() && ids.context != task.ids.context {
+            return Err(Refusal::new(Code::InvalidParams, "the task belongs to another context"));
+        }
+        if !task.status.state.is_interrupted() {
+            let message = format!("the task is {}, so it takes no message", task.status.state);
+            return Err(Refusal::new(Code::UnsupportedOperation, message));
+        }
+        Ok(task)
+    }
+}
+
+impl Kept {
+    fn insert(&mut self, id: String, weight: usize, running: Arc<Running>) {
+        self.by_id.insert(id.clone(), running);
+        self.oldest_first.push_back((id, weight));
+        self.weight += weight;
+        while self.weight > CAPACITY
+            && let Some((id, weight)) = self.oldest_first.pop_front()
+        {
+            self.by_id.remove(&id);
+            self.weight -= weight;
+        }
+    }
+}
+
+fn weight(message: &Message) -> usize {
+    let size = |part: &Part| match part {
+        Part::Text(text) => text.len(),
+        Part::Data(data) => data.to_string().len(),
+        Part::File(file) => {
+            if let FileContent::Bytes(bytes) = &file.content {
+                bytes.len()
+            } else {
+                0
+            }
+        }
+    };
+    1 + message.parts.iter().map(size).sum::<usize>() / BYTES_PER_WEIGHT
+}
+
+impl Backend for Tasks {
+    async fn start(&self, message: Message, ids: Ids) -> Result<Updates, Refusal> {
+        if !self.script.status.is_success() {
+            return Err(Refusal::by_status(self.script.status, "the agent crashed before it could reply"));
+        }
+        let (task, weight) = (self.task_for(ids)?, weight(&message));
+        let id = task.ids.task.clone().unwrap_or_default();
+        let running = Running::new(Turn::new(self.script.clone(), task, message, Timestamp::now()));
+        self.kept().insert(id, weight, running.clone());
+        Ok(running.updates())
+    }
+
+    async fn subscribe(&self, id: &str) -> Result<Updates, Refusal> {
+        let running = self.find(id)?;
+        match running.task().status.state {
+            state if state.is_terminal() => {
+                Err(Refusal::new(Code::UnsupportedOperation, format!("the task is {state}")))
+            }
+            _ => Ok(running.subscription()),
+        }
+    }
+
+    async fn task(&self, id: &str) -> Result<Task, Refusal> {
+        Ok(self.find(id)?.task())
+    }
+
+    async fn cancel(&self, id: &str) -> Result<Task, Refusal> {
+        let running = self.find(id)?;
+        let state = running.task().status.state;
+        if state.is_terminal() {
+            return Err(Refusal::new(Code::TaskNotCancelable, format!("the task is already {state}")));
+        }
+        running.cancel();
+        Ok(running.task())
+    }
+
+    async fn list(&self, query: &ListQuery) -> Result<Page, Refusal> {
+        let all: Vec<_> = self.kept().by_id.values().cloned().collect();
+        let entries = all.into_iter().map(|running| {
+            let Task { ids, status, .. } = running.task();
+            (ids, status, running)
+        });
+        let (page, next_token, total) = paginate(entries, query);
+        Ok(Page { tasks: page.iter().map(|running| running.task()).collect(), next_token, total })
+    }
+}
