@@ -5,6 +5,7 @@
 pub mod capture;
 pub mod card;
 pub mod dialect;
+pub mod duration;
 pub mod error_code;
 pub mod event;
 pub mod frames;
