@@ -44,8 +44,10 @@ def reference_agent(name, *flags):
 
 
 @contextlib.contextmanager
-def mock(*flags):
-    with running([BINARY, "mock", "--port", "0", *flags], stdout=subprocess.PIPE, text=True) as process:
+def mock(*flags, command="mock"):
+    with running(
+        [BINARY, command, "--port", "0", *flags], stdout=subprocess.PIPE, text=True
+    ) as process:
         yield process.stdout.readline().removeprefix("listening on ").strip()
 
 

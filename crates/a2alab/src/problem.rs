@@ -42,6 +42,16 @@ impl Problem {
         Self { exit, ..self }
     }
 
+    pub fn cannot_listen(host: &str, port: u16, error: &io::Error) -> Self {
+        let help = match error.kind() {
+            io::ErrorKind::AddrInUse | io::ErrorKind::PermissionDenied => {
+                "choose another --port, or 0 for any free one"
+            }
+            _ => "give --host an address of this machine",
+        };
+        Self::new(format_args!("cannot listen on {host}:{port}: {error}"), help)
+    }
+
     /// Says which of several things it concerns.
     pub fn about(self, subject: impl Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }

@@ -23,7 +23,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub(crate) async fn start(host: &str, port: u16, router: Router) -> io::Result<Self> {
+    pub async fn start(host: &str, port: u16, router: Router) -> io::Result<Self> {
         let listener = TcpListener::bind((host, port)).await?;
         Ok(Self { address: listener.local_addr()?, task: tokio::spawn(accept(listener, router)) })
     }

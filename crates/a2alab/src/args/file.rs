@@ -7,6 +7,7 @@ use std::path::Path;
 use a2alab_check::yaml;
 use a2alab_wire::MIB;
 use a2alab_wire::card::{Card, MAX_CARD_SIZE};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::problem::Problem;
@@ -39,6 +40,16 @@ pub fn standard_input() -> Result<String, Problem> {
     Ok(decode(&read_within(yaml::MAX_SIZE, name, Ok(io::stdin()))?, name)?
         .trim_end_matches(['\r', '\n'])
         .to_owned())
+}
+
+/// `manual` is the page that describes the format.
+pub fn yaml<T: DeserializeOwned>(path: &Path, manual: &str) -> Result<T, Problem> {
+    yaml::parse(text(path)?.as_bytes()).map_err(|error| {
+        let help = error
+            .suggestion
+            .map_or(format!("{manual} describes the format"), |key| format!("did you mean `{key}`?"));
+        Problem::new(error.in_file(&path.to_string_lossy()), help)
+    })
 }
 
 fn read_within(limit: usize, path: &Path, opened: io::Result<impl Read>) -> Result<Vec<u8>, Problem> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use a2alab_check::conventions::{Conventions, InForce};
 use a2alab_check::rules::{Rule, UnknownRule};
-use a2alab_check::{Limits, Options, yaml};
+use a2alab_check::{Limits, Options};
 use clap::Args;
 
 use super::{file, values};
@@ -110,12 +110,7 @@ fn conventions(name: &str) -> Result<Conventions, Problem> {
             help,
         ));
     }
-    let mut parsed: Conventions = yaml::parse(&file::read(path)?).map_err(|error| {
-        let help = error.suggestion.map_or("docs/conventions.md describes the format".to_owned(), |key| {
-            format!("did you mean `{key}`?")
-        });
-        Problem::new(error.in_file(name), help)
-    })?;
+    let mut parsed: Conventions = file::yaml(path, "docs/conventions.md")?;
     if parsed.name.is_empty() {
         parsed.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     }

@@ -1,4 +1,3 @@
-use std::io;
 use std::time::Duration;
 
 use a2alab_check::rules::{Rule, UnknownRule};
@@ -111,13 +110,5 @@ impl Mock {
 pub async fn start(config: Config, host: &str, port: u16) -> Result<Server, Problem> {
     let mock = mock::Mock::new(config)
         .map_err(|error| Problem::new(error, "check --dialect, --a2a-version and --transport"))?;
-    mock.listen(host, port).await.map_err(|error| {
-        let help = match error.kind() {
-            io::ErrorKind::AddrInUse | io::ErrorKind::PermissionDenied => {
-                "choose another --port, or 0 for any free one"
-            }
-            _ => "give --host an address of this machine",
-        };
-        Problem::new(format_args!("cannot listen on {host}:{port}: {error}"), help)
-    })
+    mock.listen(host, port).await.map_err(|error| Problem::cannot_listen(host, port, &error))
 }

@@ -9,6 +9,7 @@ mod demo;
 mod explain;
 mod history;
 pub mod mock;
+mod mock_llm;
 mod send;
 mod status;
 mod task;
@@ -51,6 +52,7 @@ enum Command {
     Approval(Box<approval::Approval>),
     Explain(explain::Explain),
     Mock(mock::Mock),
+    MockLlm(mock_llm::MockLlm),
 }
 
 impl Cli {
@@ -69,6 +71,7 @@ impl Cli {
             Command::Approval(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Mock(command) => command.run(),
+            Command::MockLlm(command) => command.run(),
         }
     }
 }

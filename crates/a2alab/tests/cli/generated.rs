@@ -5,6 +5,7 @@ use a2alab_check::compare::Comparisons;
 use a2alab_check::conventions::Conventions;
 use a2alab_check::report::Report;
 use a2alab_check::rules::Pages;
+use a2alab_model::journal::Snapshot;
 use a2alab_wire::capture::Line;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -43,8 +44,10 @@ fn the_schemas_are_current() {
     schema::<Report>("report", written.clone());
     schema::<Comparisons>("comparison", written.clone());
     schema::<CardReport>("card", written.clone());
+    schema::<Snapshot>("model-journal", written.clone());
     schema::<Pages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
+    schema::<a2alab_model::Script>("model-script", read.clone());
     schema::<Conventions>("conventions", read);
 }
 

@@ -13,6 +13,7 @@ mod failures;
 mod formats;
 mod generated;
 mod mock;
+mod mock_llm;
 mod send;
 mod support;
 mod tasks;

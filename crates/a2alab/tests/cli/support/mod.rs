@@ -71,7 +71,11 @@ impl Lab {
     }
 
     pub fn mock(&self, args: &[&str]) -> Mock {
-        let mut process = self.start(&[&["mock", "--port", "0"], args].concat());
+        self.server("mock", args)
+    }
+
+    pub fn server(&self, command: &str, args: &[&str]) -> Mock {
+        let mut process = self.start(&[&[command, "--port", "0"], args].concat());
         let url = process.wait_for("\n").strip_prefix("listening on ").unwrap().trim().to_owned();
         Mock { url, process }
     }

@@ -1,0 +1,75 @@
+use std::path::PathBuf;
+
+use a2alab_model::{DEFAULT_TEXT, Model, Script};
+use a2alab_server::Server;
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+
+use crate::args::file;
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::render::safe;
+use crate::render::style::ERROR;
+use crate::signals;
+
+/// Run a scripted model, so that a real agent can be tested offline
+///
+/// It serves OpenAI's Chat Completions and Responses and Anthropic's Messages, streamed or not, and
+/// lists the requests that it has had at /journal. Once it is ready it prints `listening on URL`.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab mock-llm --text \"The capital is Oslo.\"
+  a2alab mock-llm model.yaml --port 0 --api-key test-key
+
+Then start your agent with OPENAI_BASE_URL=URL/v1 or ANTHROPIC_BASE_URL=URL.")]
+pub struct MockLlm {
+    /// A YAML file of replies, tool calls and faults; without one, every reply is the same sentence
+    script: Option<PathBuf>,
+
+    /// Answer every request with this text
+    #[arg(long, conflicts_with = "script", allow_hyphen_values = true)]
+    text: Option<String>,
+
+    /// Require this key, as a bearer token or in x-api-key
+    #[arg(long, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
+    api_key: Option<String>,
+
+    /// The address to bind
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+
+    /// The port to bind; 0 picks a free one
+    #[arg(short, long, default_value_t = 8001)]
+    port: u16,
+}
+
+impl MockLlm {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let script = match &self.script {
+            Some(path) => file::yaml(path, "docs/mock-llm.md")?,
+            None => Script::saying(self.text.as_deref().unwrap_or(DEFAULT_TEXT)),
+        };
+        let model = Model::new(script, self.api_key);
+        let mut errors = model.journal().errors();
+        let workers = std::thread::available_parallelism().map_or(1, usize::from);
+        signals::block_on(workers, async |interrupt| {
+            let server = Server::start(&self.host, self.port, model.into_router())
+                .await
+                .map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
+            Console::stdout().write(&format!("listening on {}\n", server.url()));
+            // Written from here, so that a full pipe holds up no request.
+            while !(interrupt.is_set() && errors.is_empty()) {
+                tokio::select! {
+                    error = errors.recv() => {
+                        let line = error.unwrap_or_else(|_| "more requests failed: see /journal".to_owned());
+                        Console::stderr().write(&format!("{ERROR}error{ERROR:#}: {}\n", safe::line(&line)));
+                    }
+                    () = interrupt.wait() => {}
+                }
+            }
+            Ok(Exit::Passed)
+        })
+    }
+}

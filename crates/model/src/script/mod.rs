@@ -1,0 +1,161 @@
+//! The script file. These types are the format, and their comments are its schema's.
+
+mod fault;
+mod values;
+
+pub use fault::Fault;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+pub(crate) use values::Times;
+use values::{FormatVersion, Fraction, Pattern, Pause, Rate, Replies};
+
+/// What the model says when it has no script, and when a fault needs some text to spoil.
+pub const DEFAULT_TEXT: &str = "This is a scripted reply from the mock model.";
+
+/// What a mock model replies. Each request gets the first reply that matches it and is not used up.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "a2alab model script")]
+pub struct Script {
+    /// The version of this file format: 1.
+    #[serde(rename = "version")]
+    #[schemars(with = "Option<u32>")]
+    _version: Option<FormatVersion>,
+    /// The names that `GET /v1/models` lists; by default `mock`. A request may name any model.
+    #[serde(default)]
+    pub(crate) models: Vec<String>,
+    /// Seeds `chance` and `jitter`.
+    #[serde(default)]
+    pub(crate) seed: u64,
+    /// The pace of every reply.
+    #[serde(default)]
+    pub(crate) pace: Pace,
+    /// In the order in which they are tried.
+    #[schemars(with = "Vec<Reply>", length(min = 1))]
+    pub(crate) replies: Replies,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Reply {
+    /// The requests that this reply is for. Every condition must hold.
+    pub when: Option<When>,
+    /// How often it may be used: a number or `always`. By default once, or always if it has `when`.
+    pub times: Option<Times>,
+    /// Sent before the text.
+    pub reasoning: Option<String>,
+    /// Streamed a word at a time. `{{user_text}}` and `{{tool_result}}` are filled in from the request.
+    pub text: Option<String>,
+    /// In place of `text`: the exact pieces to stream.
+    pub chunks: Vec<String>,
+    /// Sent after the text.
+    pub tool_calls: Vec<ToolCall>,
+    /// Token counts to report in place of the estimates.
+    pub usage: Usage,
+    /// Overrides the script's pace, key by key.
+    pub pace: Pace,
+    /// What goes wrong.
+    pub fault: Option<Fault>,
+    /// The `Retry-After` of a fault that is an HTTP error.
+    pub retry_after: Option<Pause>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct When {
+    /// The last user text contains this. Case matters.
+    pub contains: Option<String>,
+    /// This regular expression is found in the last user text.
+    #[schemars(with = "Option<String>")]
+    pub regex: Option<Pattern>,
+    /// Whether the last message is a tool's result.
+    pub tool_result: Option<bool>,
+    /// The request offers the tool of this name.
+    pub offers_tool: Option<String>,
+    /// The request names this model.
+    pub model: Option<String>,
+    /// The share of otherwise matching requests to take, drawn at random.
+    #[schemars(with = "Option<f64>", range(min = 0, max = 1))]
+    pub chance: Option<Fraction>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ToolCall {
+    /// The tool, whether or not the request offers it.
+    pub name: String,
+    /// A mapping; or a string, which is sent as it is and so may be broken JSON.
+    #[serde(default)]
+    pub arguments: Value,
+    /// By default a fresh one.
+    pub id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Usage {
+    /// By default one for every four bytes of the request.
+    pub input_tokens: Option<u32>,
+    /// By default one for each piece of reasoning, text and arguments.
+    pub output_tokens: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Pace {
+    /// The wait before the first token or an HTTP error.
+    pub first_token: Option<Pause>,
+    /// The rate of the later tokens; by default as fast as they are read.
+    #[schemars(with = "Option<f64>", range(min = 0.001))]
+    pub tokens_per_second: Option<Rate>,
+    /// Each wait is longer or shorter at random, by up to this share of it.
+    #[schemars(with = "Option<f64>", range(min = 0, max = 1))]
+    pub jitter: Option<Fraction>,
+}
+
+impl Script {
+    /// Answers every request with `text`.
+    pub fn saying(text: &str) -> Self {
+        let reply = Reply { text: Some(text.to_owned()), times: Some(Times::Always), ..Reply::default() };
+        Self {
+            _version: None,
+            models: Vec::new(),
+            seed: 0,
+            pace: Pace::default(),
+            replies: Replies(vec![reply]),
+        }
+    }
+}
+
+impl Reply {
+    pub fn has_content(&self) -> bool {
+        self.text.is_some()
+            || self.reasoning.is_some()
+            || !self.chunks.is_empty()
+            || !self.tool_calls.is_empty()
+    }
+
+    /// What is wrong with these keys together.
+    fn mistake(&self) -> Option<&'static str> {
+        if !self.has_content() && self.fault.is_none() {
+            Some("a reply needs `text`, `chunks`, `reasoning`, `tool_calls` or `fault`")
+        } else if self.text.is_some() && !self.chunks.is_empty() {
+            Some("a reply has `text` or `chunks`, not both")
+        } else if self.retry_after.is_some() && self.fault.and_then(Fault::http_error).is_none() {
+            Some("`retry_after` needs a `fault` that is an HTTP error, such as `rate-limit`")
+        } else {
+            None
+        }
+    }
+}
+
+impl Pace {
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            first_token: self.first_token.or(fallback.first_token),
+            tokens_per_second: self.tokens_per_second.or(fallback.tokens_per_second),
+            jitter: self.jitter.or(fallback.jitter),
+        }
+    }
+}

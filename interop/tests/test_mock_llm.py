@@ -1,0 +1,182 @@
+"""Drives `mock-llm` with the official OpenAI and Anthropic clients."""
+
+import contextlib
+import json
+import urllib.request
+
+import anthropic
+import openai
+import pytest
+
+from conftest import INTEROP, mock
+from model_clients import KEY, Chat, Messages, Responses
+
+
+def user(text):
+    return [{"role": "user", "content": text}]
+
+
+def ask(client, messages, streamed):
+    request = client.request(messages)
+    return client.read(client.accumulate(request) if streamed else client.api.create(**request))
+
+
+def events(client):
+    return client.api.create(**client.request(user("Hi")), stream=True)
+
+
+def journal(url):
+    request = urllib.request.Request(f"{url}/journal", headers={"x-api-key": KEY})
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+        return json.load(response)
+
+
+@pytest.fixture
+def serve(tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        def start(*replies):
+            script = tmp_path / "model.yaml"
+            script.write_text(json.dumps({"replies": replies}))
+            return stack.enter_context(mock(script, "--api-key", KEY, command="mock-llm"))
+
+        yield start
+
+
+every_api = pytest.mark.parametrize("api", [Chat, Responses, Messages])
+both_ways = pytest.mark.parametrize("streamed", [False, True], ids=["whole", "streamed"])
+
+
+@every_api
+@both_ways
+def test_a_round_of_reasoning_and_tool_calls(api, streamed):
+    with mock(INTEROP.parent / "testdata/frozen/model-script-v1.yaml", command="mock-llm") as url:
+        client, question = api(url), user("How is the weather?")
+        first = ask(client, question, streamed)
+        ids = [call[0] for call in first.calls]
+        results = client.results(zip(ids, ["-4 °C", "2 °C"], strict=True))
+        second = ask(client, question + first.turn + results, streamed)
+        assert [model.id for model in client.client.models.list()] == ["small", "large"]
+    assert (first.reasoning, first.text) == ("Two cities, so two calls.", "Let me look.")
+    assert first.calls == [
+        (ids[0], "forecast", {"city": "Tromsø", "days": 2}),
+        ("call_oslo", "forecast", {"city": "Oslo"}),
+    ]
+    assert (first.usage, first.cut_short) == ((11, 22), False)
+    assert (second.text, second.calls, second.usage[1]) == ("The tools said: -4 °C\n2 °C", [], 7)
+
+
+@every_api
+def test_chunks_arrive_as_scripted(api, serve):
+    client = api(serve({"chunks": ["a <th", "ink>\n\n", "語"]}))
+    assert list(filter(None, map(client.delta, events(client)))) == ["a <th", "ink>\n\n", "語"]
+
+
+def test_a_chat_stream_has_usage_only_on_request(serve):
+    assert {chunk.usage for chunk in events(Chat(serve({"text": "Hi"})))} == {None}
+
+
+@every_api
+@both_ways
+def test_valid_but_unwelcome_replies(api, streamed, serve):
+    client = api(serve({"fault": "max-tokens", "text": "The capital is"}, {"fault": "empty"}))
+    cut, empty = (ask(client, user("Hi"), streamed) for _ in range(2))
+    assert (cut.text, cut.cut_short, empty.text, empty.cut_short) == ("The capital is", True, "", False)
+
+
+@every_api
+@both_ways
+def test_http_errors(api, streamed, serve):
+    errors = {
+        "rate-limit": (429, "Rate limit"),
+        "quota-exceeded": (429, "quota"),
+        "server-error": (500, "had an error"),
+        "service-unavailable": (503, "unavailable"),
+        "auth-error": (401, "API key"),
+        "invalid-request": (400, "invalid"),
+        "context-overflow": (400, "maximum context length"),
+    }
+    client = api(serve(*({"fault": fault} for fault in errors)))
+    for status, words in errors.values():
+        with pytest.raises(api.sdk.APIStatusError, match=words) as raised:
+            ask(client, user("Hi"), streamed)
+        assert raised.value.status_code == status
+        shape = anthropic.types.ErrorResponse if api is Messages else openai.types.ErrorObject
+        shape.model_validate(raised.value.body)
+
+
+@every_api
+def test_faults_are_retried_and_a_gap_in_the_script_is_not(api, serve):
+    faults = [{"fault": "rate-limit", "retry_after": "10ms"}, {"fault": "connection-reset"}]
+    url = serve(*faults, {"text": "At last"})
+    client = api(url, max_retries=3)
+    assert ask(client, user("Hi"), streamed=False).text == "At last"
+    with pytest.raises(api.sdk.BadRequestError, match=r"does not cover .*And then"):
+        ask(client, user("And then?"), streamed=False)
+    assert [request["reply"] for request in journal(url)["requests"]] == [1, 2, 3, None]
+
+
+@every_api
+def test_a_wrong_key_is_refused(api, serve):
+    with pytest.raises(api.sdk.AuthenticationError):
+        ask(api(serve({"text": "Hi"}), api_key="another-key"), user("Hi"), streamed=False)
+
+
+@every_api
+@pytest.mark.parametrize(
+    ("fault", "text", "error"),
+    [
+        ("connection-reset", "", "without sending a response"),
+        ("stream-disconnect", "", "incomplete chunked read"),
+        ("partial-disconnect", "one two ", "incomplete chunked read"),
+        ("stall", "", "timed out"),
+        ("empty-body", "", None),
+        ("stream-eof", "", None),
+        ("partial-eof", "one two ", None),
+        ("stream-error", "one two ", "had an error"),
+        ("malformed-json", "one two ", "JSONDecodeError"),
+        ("malformed-event", "one two ", "ValidationError"),
+        ("wrong-content-type", "one two three four", None),
+    ],
+)
+def test_a_broken_stream(api, fault, text, error, serve):
+    url = serve({"fault": fault, "text": "one two three four"})
+    client = api(url, timeout=0.5 if fault == "stall" else 60)
+    seen, failure = "", None
+    try:
+        for event in events(client):
+            seen += client.delta(event) or ""
+            # The client hands over the error event of Responses, where it raises for the others.
+            if getattr(event, "type", None) == "response.failed":
+                failure = event.response.error.message
+    except Exception as raised:
+        failure = f"{raised!r} from {raised.__cause__!r}"
+    assert seen == text
+    assert error in failure if error else failure is None
+
+
+@every_api
+def test_a_broken_document(api, serve):
+    faults = {
+        "stream-disconnect": api.sdk.APIConnectionError,
+        "partial-disconnect": api.sdk.APIConnectionError,
+        "empty-body": json.JSONDecodeError,
+        "stream-eof": json.JSONDecodeError,
+        "partial-eof": json.JSONDecodeError,
+        "malformed-json": json.JSONDecodeError,
+        "stream-error": api.sdk.InternalServerError,
+        "malformed-event": api.sdk.APIResponseValidationError,
+    }
+    client = api(serve(*({"fault": fault} for fault in faults)))
+    for error in faults.values():
+        with pytest.raises(error):
+            ask(client, user("Hi"), streamed=False)
+
+
+@every_api
+@both_ways
+def test_a_wrong_content_type(api, streamed, serve):
+    client = api(serve({"text": "Hi"}, {"fault": "wrong-content-type"}))
+    request = client.request(user("Hi")) | {"stream": streamed}
+    labels = [client.api.with_raw_response.create(**request).headers["content-type"] for _ in range(2)]
+    assert labels[:: -1 if streamed else 1] == ["application/json", "text/event-stream"]
