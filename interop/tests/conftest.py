@@ -29,10 +29,14 @@ def running(command, **options):
             process.kill()
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 @contextlib.contextmanager
 def reference_agent(name, *flags):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with running([*AGENTS[name], "--port", str(port), *flags]) as process:
         deadline = time.monotonic() + 120
         while True:

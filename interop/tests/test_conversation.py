@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from conftest import a2alab, command, reference_agent
+from conftest import a2alab, command, free_port, reference_agent
 
 HELLO = "Hello from the reference agent, one word at a time.\n"
 SETUPS = [
@@ -39,13 +39,16 @@ class Agent:
 @pytest.fixture(scope="module", params=SETUPS, ids=lambda setup: "".join([setup[0], *setup[1]]))
 def server(request):
     name, flags, version = request.param
-    with reference_agent(name, *flags) as url:
+    grpc = ["--grpc-port", str(free_port())] if (name, version) == ("python-1", "1.0") else []
+    with reference_agent(name, *flags, *grpc) as url:
         yield name, version, url
 
 
-@pytest.fixture(params=["jsonrpc", "rest"])
+@pytest.fixture(params=["jsonrpc", "rest", "grpc"])
 def agent(server, request):
     name, version, url = server
+    if request.param == "grpc" and (name, version) != ("python-1", "1.0"):
+        pytest.skip("only this agent serves gRPC")
     flags = ["--url", url, "--a2a-version", version, "--transport", request.param]
     return Agent(name, version, request.param, flags)
 

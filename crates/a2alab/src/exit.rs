@@ -27,14 +27,26 @@ impl Exit {
     }
 
     pub fn of_live(run: &Run) -> Self {
-        let by_ending = match run.error.as_ref().map(|failure| failure.kind) {
-            Some(Ending::Interrupted) => Self::Interrupted,
-            Some(Ending::TimedOut) => Self::TimedOut,
-            Some(Ending::TooLarge) => Self::Usage,
-            Some(_) => Self::Unreachable,
+        let by_ending = match &run.error {
+            Some(failure) => Self::of_ending(failure.kind),
             None if run.details.refuses_credentials => Self::CredentialsRefused,
             None => Self::Passed,
         };
         by_ending.max(Self::of_saved(run))
     }
+
+    pub fn of_ending(ending: Ending) -> Self {
+        BY_ENDING.iter().find(|(known, _)| *known == ending).map_or(Self::Unreachable, |(_, exit)| *exit)
+    }
+
+    pub fn as_ending(self) -> Ending {
+        BY_ENDING.iter().find(|(_, exit)| *exit == self).map_or(Ending::Unreachable, |(ending, _)| *ending)
+    }
 }
+
+const BY_ENDING: [(Ending, Exit); 4] = [
+    (Ending::Interrupted, Exit::Interrupted),
+    (Ending::TimedOut, Exit::TimedOut),
+    (Ending::NoToken, Exit::CredentialsRefused),
+    (Ending::TooLarge, Exit::Usage),
+];

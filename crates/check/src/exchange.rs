@@ -12,6 +12,9 @@ use a2alab_wire::request::{Call, Operation};
 /// How much of a body is kept, to show when it turns out to be an error page.
 pub const BODY_SAMPLE_SIZE: usize = 1024;
 
+const GRPC_PERMISSION_DENIED: u8 = 7;
+const GRPC_UNAUTHENTICATED: u8 = 16;
+
 #[derive(Debug, Default)]
 pub struct Exchange {
     pub card: Option<Arc<Card>>,
@@ -19,6 +22,7 @@ pub struct Exchange {
     pub call: Option<Call>,
     pub prompt: Option<String>,
     pub response: Option<Response>,
+    pub grpc_status: Option<u8>,
     pub end: Option<End>,
     pub body_sample: Vec<u8>,
     /// The first event in which the agent sent back a credential of ours.
@@ -46,6 +50,15 @@ impl Exchange {
 
     pub fn operation(&self) -> Option<Operation> {
         self.call.as_ref().map(|call| call.operation)
+    }
+
+    /// The HTTP status, or the one that a refusal of credentials over gRPC stands for.
+    pub fn status(&self) -> Option<u16> {
+        match self.grpc_status {
+            Some(GRPC_UNAUTHENTICATED) => Some(401),
+            Some(GRPC_PERMISSION_DENIED) => Some(403),
+            _ => self.response.as_ref().map(|response| response.status),
+        }
     }
 
     pub fn ending(&self) -> Option<Ending> {

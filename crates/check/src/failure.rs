@@ -22,7 +22,7 @@ pub fn describe(exchange: &Exchange) -> Option<Failure> {
         }
         Ending::Cut => (
             format!("{host} closed the connection without an HTTP reply{cause}"),
-            "read the agent's log, and check whether the port expects https:// or --http2",
+            "read the agent's log, and check whether the port expects https://, --http2 or a client certificate (--cert)",
         ),
         Ending::Refused => (
             format!("connection refused: nothing is listening at {host}"),
@@ -34,7 +34,11 @@ pub fn describe(exchange: &Exchange) -> Option<Failure> {
         ),
         Ending::Tls => (
             format!("the TLS handshake with {host} failed{cause}"),
-            "for a test certificate, pass --insecure; if the port does not speak TLS, use http://",
+            "--cacert trusts a private authority, --insecure any, and --cert gives a client certificate; if the port does not speak TLS, use http://",
+        ),
+        Ending::NoToken => (
+            format!("no OAuth token could be had{cause}"),
+            "check --client-id, --client-secret, --scope and --token-url",
         ),
         Ending::Unreachable => (
             format!("could not connect to {host}{cause}"),

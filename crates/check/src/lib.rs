@@ -14,6 +14,7 @@ mod failure;
 mod findings;
 mod listener;
 mod options;
+mod refusal;
 pub mod report;
 pub mod rules;
 mod session;

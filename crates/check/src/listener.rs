@@ -5,9 +5,10 @@
 use a2alab_wire::capture::Record;
 use a2alab_wire::dialect::Speech;
 use a2alab_wire::event::{Approval, Event, Kind};
-use a2alab_wire::frames::{Carrier, DEFAULT_MAX_EVENT_SIZE};
+use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 use a2alab_wire::model::{Ids, Item, Part, Task};
 use a2alab_wire::read::Decoder;
+use a2alab_wire::request::Operation;
 use a2alab_wire::state::State;
 use serde_json::Value;
 
@@ -72,24 +73,28 @@ impl Listener {
     }
 
     pub fn feed(&mut self, record: &Record) {
+        self.feed_and(record, |_| {});
+    }
+
+    pub fn feed_and(&mut self, record: &Record, mut visit: impl FnMut(&Event<'_>)) {
         let Self { decoder, notes, .. } = self;
         match record {
-            Record::Card(_) => {}
             Record::Request(request) => {
                 let exchange = Exchange::of(request.clone(), None);
                 *decoder = exchange.decoder(DEFAULT_MAX_EVENT_SIZE);
                 notes.error = None;
-                notes.resumes_a_task =
-                    exchange.call.is_some_and(|call| call.message.is_some() && call.ids.task.is_some());
+                notes.resumes_a_task = exchange
+                    .call
+                    .is_some_and(|call| call.operation == Operation::Stream && call.ids.task.is_some());
             }
             Record::Response(response) => self.is_error_page = !response.is_success(),
-            Record::Chunk(chunk) if self.is_error_page => {
-                decoder.feed(&chunk.bytes, chunk.at, &mut |event, _| notes.take_error(event));
-            }
-            Record::Chunk(chunk) => decoder.feed(&chunk.bytes, chunk.at, &mut |event, _| notes.take(event)),
-            Record::Poll(chunk) => decoder.polled(&chunk.bytes, chunk.at, &mut |event, _| notes.take(event)),
-            Record::End(_) => decoder.finish(&mut |event, _| notes.take(event)),
+            _ => {}
         }
+        let take = if self.is_error_page { Notes::take_error } else { Notes::take };
+        decoder.record(record, &mut |event, _| {
+            take(notes, event);
+            visit(event);
+        });
     }
 
     /// Leaves out of the answer what an earlier turn of the same task already said.
@@ -174,7 +179,7 @@ impl Notes {
         self.task.ids =
             Ids { task: self.transcript.task_id.clone(), context: self.transcript.context_id.clone() };
 
-        let is_stale = self.resumes_a_task && event.is_opening_task() && event.carrier == Carrier::Sse;
+        let is_stale = self.resumes_a_task && event.is_opening_task();
         if let Some(now) = event.state().filter(|_| self.transcript.is_about_its_task(event) && !is_stale) {
             self.is_settled = now.ends_turn() && event.approval.is_none();
             self.news.extend((state != Some(now)).then_some(Heard::State(now)));

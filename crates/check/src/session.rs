@@ -26,10 +26,9 @@ impl Session {
         match record {
             Record::Card(card) => self.card = Some(Arc::new(card)),
             Record::Request(request) => self.current = Some(self.begin().with_request(request)),
-            Record::Response(response) => self.analysis().response(response),
             Record::Chunk(chunk) => self.analysis().chunk(&chunk),
-            Record::Poll(reply) => self.analysis().poll(&reply),
             Record::End(end) => return Some(self.end(end)),
+            other => self.analysis().other(other),
         }
         None
     }

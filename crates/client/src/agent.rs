@@ -7,15 +7,17 @@ use a2alab_wire::capture::Record;
 use a2alab_wire::card::Card;
 use a2alab_wire::dialect::Speech;
 use a2alab_wire::model::{Ids, Message, Part};
+use a2alab_wire::protocol::{Binding, Protocol};
 use a2alab_wire::request::{Ask, Outgoing, Waiting};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
-use crate::credentials::HeaderError;
+use crate::credentials::CredentialError;
 use crate::endpoint::{self, Endpoint};
-use crate::http::{Http, Outbound};
+use crate::http::Http;
+use crate::mask::names_a_credential;
 use crate::recorder::{Recorder, Recording, Request};
-use crate::{Settings, discovery};
+use crate::{Credentials, Settings, discovery};
 
 /// For a file in either direction. Its base64 still fits in one event.
 pub const MAX_FILE_SIZE: usize = 32 * a2alab_wire::MIB;
@@ -34,7 +36,7 @@ pub struct Agent {
 
 #[derive(Debug)]
 pub enum ConnectError {
-    Credentials(HeaderError),
+    Credentials(CredentialError),
     /// The request for the card, as an exchange.
     NoAnswer(Vec<Record>),
 }
@@ -69,10 +71,12 @@ impl Prompt {
 impl Agent {
     pub async fn connect(settings: Settings) -> Result<Self, ConnectError> {
         let settings = Arc::new(settings);
-        let place = |card| settings.placed_credentials(card).map_err(ConnectError::Credentials);
-        let http = Http::new(settings.clone(), place(None)?);
-        let (found, (endpoint, notices)) = match discovery::find_card(&http, &settings).await {
+        let (http, found) = discovery::find_card(&settings).await.map_err(ConnectError::Credentials)?;
+        let (card, (endpoint, notices)) = match found {
             Ok(found) => (Some(found.card.clone()), endpoint::choose(&settings, Some(&found))),
+            Err(miss) if miss.may_be_grpc() && settings.binding == Some(Binding::Grpc) => {
+                (None, endpoint::choose(&settings, None))
+            }
             Err(miss) => {
                 let answer = miss.answer().filter(|_| !discovery::is_card_url(&settings.address.0));
                 let answer = answer.ok_or(ConnectError::NoAnswer(miss.records))?;
@@ -84,8 +88,37 @@ impl Agent {
             }
         };
         let notices = notices.iter().map(|notice| http.mask.text(notice)).collect();
-        let http = http.with_credentials(place(found.as_ref())?);
-        Ok(Self { settings, http, endpoint: watch::Sender::new(endpoint), card: found, notices })
+        let http = http
+            .with_credentials(settings.placed_credentials(card.as_ref()).map_err(ConnectError::Credentials)?);
+        Ok(Self { settings, http, endpoint: watch::Sender::new(endpoint), card, notices })
+    }
+
+    /// The same agent, asked on another of its card's interfaces.
+    pub async fn speaking(&self, protocol: Protocol) -> Result<Self, ConnectError> {
+        let (version, binding) = (Some(protocol.version), Some(protocol.binding));
+        Self::connect(Settings { version, binding, ..(*self.settings).clone() }).await
+    }
+
+    /// The same agent, asked with no credentials but these.
+    pub fn impersonated(&self, credentials: Credentials) -> Result<Self, CredentialError> {
+        let credentials =
+            Credentials { headers: self.settings.credentials.stripped().headers, ..credentials };
+        let http = self.http.clone().with_credentials(credentials.place(&[], self.card.as_ref())?);
+        let mut endpoint = self.endpoint.borrow().clone();
+        let pairs = endpoint.url.query().into_iter().flat_map(|query| query.split('&'));
+        let kept: Vec<_> =
+            pairs.filter(|pair| !names_a_credential(pair.split('=').next().unwrap_or(pair))).collect();
+        let kept = kept.join("&");
+        endpoint.url.set_query(Some(&*kept).filter(|query| !query.is_empty()));
+        Ok(Self { http, endpoint: watch::Sender::new(endpoint), ..self.clone() })
+    }
+
+    pub fn credentials(&self) -> &Credentials {
+        &self.settings.credentials
+    }
+
+    pub fn tenant(&self) -> Option<String> {
+        self.endpoint.borrow().tenant.clone()
     }
 
     pub fn speech(&self) -> Speech {
@@ -118,13 +151,7 @@ impl Agent {
     /// Fetches a file that the agent points to. Credentials go along only to the agent's own host.
     pub async fn download(&self, url: &str) -> Result<Vec<u8>, String> {
         let url = url::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let download =
-            self.http.download(Outbound::get(url.ok_or("it is no http or https URL")?), MAX_FILE_SIZE);
-        match tokio::time::timeout(self.timeout(), download).await.map_err(|_| "timed out")? {
-            Ok((status, body)) if status.is_success() => Ok(body),
-            Ok((status, _)) => Err(format!("HTTP {status}")),
-            Err(broken) => Err(broken.detail.unwrap_or_default()),
-        }
+        self.http.get(url.ok_or("it is no http or https URL")?, MAX_FILE_SIZE).await
     }
 
     /// An agent with no card is given the benefit of the doubt, and Nova does nothing else.

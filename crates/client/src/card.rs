@@ -1,4 +1,4 @@
-//! Fetches an agent's card, and nothing else.
+//! Fetches an agent's card, or the keys that it is signed with.
 
 use std::sync::Arc;
 
@@ -6,7 +6,8 @@ use a2alab_wire::capture::Record;
 use a2alab_wire::card::Card;
 use url::Url;
 
-use crate::credentials::HeaderError;
+use crate::credentials::CredentialError;
+use crate::credentials::Placed;
 use crate::http::Http;
 use crate::mask::mask_url;
 use crate::{Settings, discovery};
@@ -20,7 +21,7 @@ pub struct ServedCard {
 
 #[derive(Debug)]
 pub enum CardError {
-    Credentials(HeaderError),
+    Credentials(CredentialError),
     Missing {
         /// The request for the card, as an exchange.
         records: Vec<Record>,
@@ -31,13 +32,20 @@ pub enum CardError {
 
 pub async fn fetch_card(settings: Settings) -> Result<ServedCard, CardError> {
     let settings = Arc::new(settings);
-    let credentials = settings.placed_credentials(None).map_err(CardError::Credentials)?;
-    let http = Http::new(settings.clone(), credentials);
-    match discovery::find_card(&http, &settings).await {
+    let (http, found) = discovery::find_card(&settings).await.map_err(CardError::Credentials)?;
+    match found {
         Ok(found) => {
             let shown_url = http.mask.text(&mask_url(&found.url));
             Ok(ServedCard { card: found.card, url: found.url, shown_url })
         }
         Err(miss) => Err(CardError::Missing { answer: miss.answer(), records: miss.records }),
     }
+}
+
+/// What is at the address itself.
+pub async fn fetch_text(settings: Settings) -> Result<String, String> {
+    let url = settings.address.0.clone();
+    let body =
+        Http::new(Arc::new(settings), Placed::default()).get(url, a2alab_wire::card::MAX_CARD_SIZE).await?;
+    Ok(encoding_rs::UTF_8.decode(&body).0.into_owned())
 }

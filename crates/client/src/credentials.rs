@@ -2,20 +2,28 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
-use a2alab_wire::card::{Card, Scheme};
+use a2alab_wire::card::Card;
+use a2alab_wire::security::Scheme;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use percent_encoding::percent_decode_str;
+use reqwest::Identity;
 use reqwest::header::{AUTHORIZATION, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
-use crate::mask::names_a_credential;
+use crate::mask::{mask_url, names_a_credential};
+use crate::oauth::{OAuth, TokenSource};
 
 #[derive(Clone, Default)]
 pub struct Credentials {
     pub token: Option<String>,
     pub api_key: Option<String>,
+    /// `USER:PASSWORD`.
+    pub basic: Option<String>,
+    pub oauth: Option<OAuth>,
+    pub identity: Option<Identity>,
     /// Any of them may be a credential, so all are treated as one on the way out.
     pub headers: Vec<Header>,
 }
@@ -34,26 +42,48 @@ pub struct Header {
 
 /// Never quotes the value, which may be a credential.
 #[derive(Debug, thiserror::Error)]
-pub enum HeaderError {
+pub enum CredentialError {
     #[error("a header is written as 'Name: value'")]
     Form,
     #[error("a header's name may hold only letters, digits and hyphens")]
     Name,
     #[error("a header or credential holds a line break or another control character")]
     Value,
+    #[error("the client certificate and its private key are not both there as PEM")]
+    Identity,
+    #[error("the file of authorities holds no PEM certificate")]
+    Authority,
+    #[error("the card names no token URL for OAuth client credentials")]
+    NoTokenUrl,
+    #[error("the card wants the client secret sent to {0}, which you did not name")]
+    UnnamedTokenUrl(String),
 }
 
-impl FromStr for Header {
-    type Err = HeaderError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (name, value) = text.split_once(':').ok_or(HeaderError::Form)?;
-        Ok(Self { name: name.trim().parse().map_err(|_| HeaderError::Name)?, value: sensitive(value)? })
+impl CredentialError {
+    pub fn help(&self) -> &'static str {
+        match self {
+            Self::Form | Self::Name | Self::Value => "check the values of --token and --api-key",
+            Self::Identity => {
+                "give both with --cert and --key; `openssl pkey` decrypts a key or converts one from DER"
+            }
+            Self::Authority => "`openssl x509 -inform der` converts one from DER",
+            Self::NoTokenUrl => "give it with --token-url",
+            Self::UnnamedTokenUrl(_) => "if you trust that address, give it with --token-url",
+        }
     }
 }
 
-fn sensitive(text: &str) -> Result<HeaderValue, HeaderError> {
-    let mut value = HeaderValue::from_bytes(text.trim().as_bytes()).map_err(|_| HeaderError::Value)?;
+impl FromStr for Header {
+    type Err = CredentialError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (name, value) = text.split_once(':').ok_or(CredentialError::Form)?;
+        Ok(Self { name: name.trim().parse().map_err(|_| CredentialError::Name)?, value: sensitive(value)? })
+    }
+}
+
+pub(crate) fn sensitive(text: &str) -> Result<HeaderValue, CredentialError> {
+    let mut value = HeaderValue::from_bytes(text.trim().as_bytes()).map_err(|_| CredentialError::Value)?;
     value.set_sensitive(true);
     Ok(value)
 }
@@ -63,14 +93,26 @@ fn sensitive(text: &str) -> Result<HeaderValue, HeaderError> {
 pub(crate) struct Placed {
     pub headers: HeaderMap,
     pub query: Option<(String, String)>,
+    pub oauth: Option<Arc<TokenSource>>,
+    pub identity: Option<Identity>,
     /// What must not be seen in a capture.
     pub secrets: Vec<String>,
 }
 
 impl Credentials {
+    pub fn with_certificate(self, pem: &[u8]) -> Result<Self, CredentialError> {
+        Ok(Self { identity: Some(Identity::from_pem(pem).map_err(|_| CredentialError::Identity)?), ..self })
+    }
+
+    /// Only the headers that are no credentials.
+    pub(crate) fn stripped(&self) -> Self {
+        let headers = self.headers.iter().filter(|header| !names_a_credential(header.name.as_str()));
+        Self { headers: headers.cloned().collect(), ..Self::default() }
+    }
+
     /// The URLs that the user gave may hold a password, or a key in their query. The card says where an API key goes.
-    pub(crate) fn place(&self, named: &[&Url], card: Option<&Card>) -> Result<Placed, HeaderError> {
-        let mut placed = Placed::default();
+    pub(crate) fn place(&self, named: &[&Url], card: Option<&Card>) -> Result<Placed, CredentialError> {
+        let mut placed = Placed { identity: self.identity.clone(), ..Placed::default() };
         placed.secrets.extend(
             named
                 .iter()
@@ -80,10 +122,18 @@ impl Credentials {
         );
         for address in named.iter().filter(|url| !url.username().is_empty() || url.password().is_some()) {
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-            let password = decoded(address.password().unwrap_or_default());
-            let encoded = BASE64.encode(format!("{}:{password}", decoded(address.username())));
-            placed.headers.insert(AUTHORIZATION, sensitive(&format!("Basic {encoded}"))?);
-            placed.secrets.extend([password, encoded]);
+            placed.basic(&format!(
+                "{}:{}",
+                decoded(address.username()),
+                decoded(address.password().unwrap_or_default())
+            ))?;
+        }
+        if let Some(pair) = given(self.basic.as_deref()) {
+            placed.basic(pair)?;
+        }
+        if let Some(oauth) = &self.oauth {
+            placed.secrets.push(oauth.client_secret.clone());
+            placed.oauth = Some(Arc::new(token_source(oauth.clone(), named, card)?));
         }
         if let Some(token) = given(self.token.as_deref()) {
             let token = token.strip_prefix("Bearer ").unwrap_or(token);
@@ -106,15 +156,28 @@ impl Credentials {
 
 impl Placed {
     pub fn is_empty(&self) -> bool {
-        self.headers.is_empty() && self.query.is_none()
+        self.secrets.is_empty() && self.headers.is_empty() && self.identity.is_none()
     }
 
-    fn api_key(&mut self, key: &str, card: Option<&Card>) -> Result<(), HeaderError> {
-        let declared =
-            card.map(Card::schemes).unwrap_or_default().into_iter().find_map(|scheme| match scheme {
+    pub fn proves_identity(&self) -> bool {
+        !self.secrets.is_empty() || self.identity.is_some()
+    }
+
+    fn basic(&mut self, pair: &str) -> Result<(), CredentialError> {
+        let (user, password) = pair.split_once(':').unwrap_or((pair, ""));
+        let encoded = BASE64.encode(format!("{user}:{password}"));
+        self.headers.insert(AUTHORIZATION, sensitive(&format!("Basic {encoded}"))?);
+        self.secrets.extend([password.to_owned(), encoded]);
+        Ok(())
+    }
+
+    fn api_key(&mut self, key: &str, card: Option<&Card>) -> Result<(), CredentialError> {
+        let declared = card.map(Card::schemes).unwrap_or_default().into_iter().find_map(|declared| {
+            match declared.scheme {
                 Scheme::ApiKey { location, name } => Some((location, name)),
                 _ => None,
-            });
+            }
+        });
         match declared {
             Some((location, name)) if location == "query" => self.query = Some((name, key.to_owned())),
             Some((location, name)) if location == "cookie" => {
@@ -131,6 +194,31 @@ impl Placed {
         self.secrets.push(key.to_owned());
         Ok(())
     }
+}
+
+/// The card fills in what the user left out, but cannot send the secret to another origin.
+fn token_source(
+    mut oauth: OAuth,
+    named: &[&Url],
+    card: Option<&Card>,
+) -> Result<TokenSource, CredentialError> {
+    let declared = card.map(Card::schemes).unwrap_or_default().into_iter().filter_map(|declared| {
+        match declared.scheme {
+            Scheme::OAuth { token_url } => Some((token_url, declared.scopes)),
+            _ => None,
+        }
+    });
+    let (listed, scopes) = declared.min_by_key(|(token_url, _)| token_url.is_none()).unwrap_or_default();
+    if oauth.scopes.is_empty() {
+        oauth.scopes = scopes;
+    }
+    let url = match (&oauth.token_url, listed.and_then(|listed| named.first()?.join(&listed).ok())) {
+        (Some(given), _) => given.0.clone(),
+        (None, Some(url)) if named.iter().any(|named| named.origin() == url.origin()) => url,
+        (None, Some(url)) => return Err(CredentialError::UnnamedTokenUrl(mask_url(&url))),
+        (None, None) => return Err(CredentialError::NoTokenUrl),
+    };
+    Ok(TokenSource::new(oauth, url))
 }
 
 /// An unset variable in a CI script gives an empty value, which means none.

@@ -1,5 +1,6 @@
 //! Looks for an agent's card.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use a2alab_wire::MIB;
@@ -10,9 +11,9 @@ use a2alab_wire::protocol::Version;
 use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
 use url::Url;
 
-use crate::Settings;
 use crate::address::with_segments;
 use crate::http::{Broken, Http, Outbound, elapsed};
+use crate::{CredentialError, Credentials, Settings};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// How long one attempt may take once `--wait` has all but run out.
@@ -38,7 +39,24 @@ pub(crate) fn is_card_url(url: &Url) -> bool {
     url.path().ends_with(".json")
 }
 
-pub(crate) async fn find_card(http: &Http, settings: &Settings) -> Result<Found, Miss> {
+/// The card may say where OAuth tokens come from, so one is fetched for it only if it is guarded.
+pub(crate) async fn find_card(
+    settings: &Arc<Settings>,
+) -> Result<(Http, Result<Found, Miss>), CredentialError> {
+    let named: Vec<_> = settings.named_urls().collect();
+    let without_oauth = Credentials { oauth: None, ..settings.credentials.clone() }.place(&named, None)?;
+    let mut http = Http::new(settings.clone(), without_oauth);
+    let mut found = wait_for_card(&http, settings).await;
+    if settings.credentials.oauth.is_some()
+        && found.as_ref().is_err_and(|miss| matches!(miss.status, Some(401 | 403)))
+    {
+        http = http.with_credentials(settings.placed_credentials(None)?);
+        found = wait_for_card(&http, settings).await;
+    }
+    Ok((http, found))
+}
+
+async fn wait_for_card(http: &Http, settings: &Settings) -> Result<Found, Miss> {
     let started = Instant::now();
     loop {
         let timeout = match settings.wait {
@@ -73,6 +91,11 @@ impl Miss {
     pub fn answer(&self) -> Option<String> {
         let status = self.status.filter(|_| self.how == Ending::Closed)?;
         Some(self.not_a_card.clone().unwrap_or_else(|| format!("HTTP {status}")))
+    }
+
+    /// Something listens, but does not speak HTTP/1.
+    pub fn may_be_grpc(&self) -> bool {
+        self.how == Ending::Cut
     }
 
     fn may_be_starting(&self) -> bool {

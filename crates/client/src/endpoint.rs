@@ -59,11 +59,14 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
     let protocol = Protocol {
         version: settings
             .version
+            .or((settings.binding == Some(Binding::Grpc)).then_some(Version::V10))
             .or(offered.map(|offered| offered.version))
             .or_else(|| found?.card.stated_version())
             .unwrap_or(Version::V10),
         binding: settings.binding.or(offered.map(|offered| offered.binding)).unwrap_or(Binding::JsonRpc),
     };
+    let protocol =
+        if protocol.is_spoken() { protocol } else { Protocol { binding: Binding::JsonRpc, ..protocol } };
     // A card in the older shape that claims 1.0 often means the agent's own version.
     let is_stated =
         offered.is_some() && found.is_some_and(|found| found.card.json.get("supportedInterfaces").is_some());
@@ -74,7 +77,10 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
         cannot_stream: false,
         tenant: listed.as_ref().and_then(|(interface, _)| interface.tenant.clone()),
         if_unreachable: None,
-        may_be_older: settings.version.is_none() && protocol.version == Version::V10 && !is_stated,
+        may_be_older: settings.version.is_none()
+            && protocol.version == Version::V10
+            && !is_stated
+            && protocol.binding != Binding::Grpc,
     };
 
     match (found, &listed) {
@@ -88,6 +94,9 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
     }
     match (&settings.endpoint, found.zip(listed)) {
         (Some(given), _) => endpoint.url = given.0.clone(),
+        (None, Some((_, (_, url)))) if offered == Some(Protocol::GRPC) => {
+            follow_grpc(url, address, &mut endpoint)
+        }
         // The user named an endpoint that the host's card does not list.
         (None, Some((found, (_, url)))) if found.is_above_address && !is_within(&url, address) => {}
         (None, Some((_, (_, url)))) => follow(url, address, &mut endpoint, &mut notices),
@@ -103,13 +112,19 @@ fn best_interface<'a>(
     all: &'a [Interface],
 ) -> Option<(&'a Interface, Url)> {
     let usable = all.iter().filter_map(|interface| {
-        let url =
-            found.url.join(&interface.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
         let Protocol { version, binding } = interface.protocol?;
+        let url = if binding == Binding::Grpc {
+            grpc_url(&interface.url, &found.url)
+        } else {
+            found.url.join(&interface.url).ok()
+        };
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"))?;
         let misfits = [
             settings.binding.is_some_and(|wanted| wanted != binding),
             settings.version.is_some_and(|wanted| wanted != version),
-            found.is_above_address && !is_within(&url, &settings.address.0),
+            found.is_above_address
+                && !is_within(&url, &settings.address.0)
+                && settings.binding != Some(Binding::Grpc),
         ];
         Some((misfits, interface, url))
     });
@@ -142,6 +157,24 @@ fn follow(url: Url, address: &Url, endpoint: &mut Endpoint, notices: &mut Vec<St
     } else {
         (endpoint.url, endpoint.if_unreachable) = (url, Some(on_own_origin));
     }
+}
+
+/// A bare `host:port` has TLS if the card had.
+fn grpc_url(listed: &str, card_url: &Url) -> Option<Url> {
+    let listed = listed.trim_start_matches("dns:///");
+    let (scheme, rest) = listed.split_once("://").unwrap_or((card_url.scheme(), listed));
+    let is_tls = matches!(scheme, "https" | "grpcs") || rest.ends_with(":443");
+    Url::parse(&format!("{}://{rest}", if is_tls { "https" } else { "http" })).ok()
+}
+
+/// gRPC keeps its own port, even where the card's host is only where the server binds.
+fn follow_grpc(url: Url, address: &Url, endpoint: &mut Endpoint) {
+    let mut on_own_host = url.clone();
+    _ = on_own_host.set_host(address.host_str());
+    (endpoint.url, endpoint.if_unreachable) = match is_local(&url) || url == on_own_host {
+        true => (on_own_host, None),
+        false => (url, Some(on_own_host)),
+    };
 }
 
 fn home_of(address: &Url, found: Option<&Found>) -> Url {
@@ -177,7 +210,7 @@ mod tests {
 
     fn two_bindings() -> Value {
         json!({"supportedInterfaces": [
-            {"url": "agent:50051", "protocolBinding": "GRPC", "protocolVersion": "1.0"},
+            {"url": "agent:50051", "protocolBinding": "GRPC", "protocolVersion": "0.3"},
             {"url": "http://127.0.0.1:8000/rpc", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"},
             {"url": "/rest", "protocolBinding": "HTTP+JSON", "protocolVersion": "0.3"},
         ]})
@@ -192,6 +225,16 @@ mod tests {
         let rest = ("http://localhost:8000/rest A2A 0.3 over HTTP+JSON".to_owned(), 0);
         assert_eq!(chosen("8000", two_bindings(), |settings| settings.binding = Some(Binding::Rest)), rest);
         assert_eq!(chosen("localhost:8000/rest", two_bindings(), |_| {}), rest);
+    }
+
+    #[test]
+    fn grpc_keeps_its_port_on_the_users_host() {
+        let card = |url| json!({"supportedInterfaces": [{"url": url, "protocolBinding": "GRPC", "protocolVersion": "1.0"}]});
+        assert_eq!(chosen("agent:80", card("[::]:50051"), |_| {}).0, "http://agent:50051/ A2A 1.0 over gRPC");
+        assert_eq!(
+            chosen("https://agent", card("rpc.invalid:9"), |_| {}).0,
+            "https://rpc.invalid:9/ A2A 1.0 over gRPC"
+        );
     }
 
     #[test]

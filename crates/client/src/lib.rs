@@ -10,12 +10,16 @@ mod discovery;
 mod endpoint;
 mod http;
 mod mask;
+mod oauth;
 mod recorder;
 mod settings;
+mod transport;
 
 pub use address::{Address, AddressError};
 pub use agent::{Agent, ConnectError, MAX_FILE_SIZE, Prompt};
-pub use card::{CardError, ServedCard, fetch_card};
-pub use credentials::{Credentials, Header, HeaderError};
+pub use card::{CardError, ServedCard, fetch_card, fetch_text};
+pub use credentials::{CredentialError, Credentials, Header};
+pub use oauth::OAuth;
 pub use recorder::{Recording, Request, Update};
 pub use settings::{HttpVersion, Settings};
+pub use transport::Tls;

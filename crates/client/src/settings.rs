@@ -5,8 +5,8 @@ use std::time::Duration;
 use a2alab_wire::card::Card;
 use a2alab_wire::protocol::{Binding, Version};
 
-use crate::credentials::{HeaderError, Placed};
-use crate::{Address, Credentials};
+use crate::credentials::{CredentialError, Placed};
+use crate::{Address, Credentials, Tls};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -19,7 +19,7 @@ pub struct Settings {
     pub stream: Option<bool>,
     pub credentials: Credentials,
     pub http_version: HttpVersion,
-    pub insecure: bool,
+    pub tls: Tls,
     /// Bounds one exchange.
     pub timeout: Duration,
     /// How long to keep trying an agent that is not up yet.
@@ -34,7 +34,7 @@ impl Settings {
         std::iter::once(&self.address).chain(&self.endpoint).map(|address| &address.0)
     }
 
-    pub(crate) fn placed_credentials(&self, card: Option<&Card>) -> Result<Placed, HeaderError> {
+    pub(crate) fn placed_credentials(&self, card: Option<&Card>) -> Result<Placed, CredentialError> {
         self.credentials.place(&self.named_urls().collect::<Vec<_>>(), card)
     }
 
@@ -47,7 +47,7 @@ impl Settings {
             stream: None,
             credentials: Credentials::default(),
             http_version: HttpVersion::default(),
-            insecure: false,
+            tls: Tls::default(),
             timeout: Self::DEFAULT_TIMEOUT,
             wait: Duration::ZERO,
         }

@@ -1,7 +1,5 @@
 //! Reads an agent card of any version, however incomplete.
 
-use std::fmt;
-
 use serde_json::Value;
 
 use crate::dialect::shaker;
@@ -28,23 +26,6 @@ pub struct Interface {
     /// As the card writes it.
     pub binding: String,
     pub stated_version: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Scheme {
-    Bearer,
-    ApiKey { location: String, name: String },
-    Other(String),
-}
-
-impl fmt::Display for Scheme {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bearer => formatter.write_str("a bearer token"),
-            Self::ApiKey { location, name } => write!(formatter, "an API key in the {location} {name}"),
-            Self::Other(name) => formatter.write_str(name),
-        }
-    }
 }
 
 impl Card {
@@ -102,14 +83,9 @@ impl Card {
         }
         all
     }
-
-    pub fn schemes(&self) -> Vec<Scheme> {
-        let declared = self.json["securitySchemes"].as_object().into_iter().flatten();
-        declared.map(|(name, entry)| scheme(name, entry)).collect()
-    }
 }
 
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
+pub(crate) fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
@@ -129,39 +105,18 @@ fn interface(
     let version = stated_version.unwrap_or(default_version).parse::<Version>().ok();
     Some(Interface {
         url: filled(&entry["url"])?.to_owned(),
-        protocol: version.zip(binding).map(|(version, binding)| Protocol { version, binding }),
+        protocol: version
+            .zip(binding)
+            .map(|(version, binding)| Protocol { version, binding })
+            // Cards in the older shape often say GRPC, or 1.0, without meaning it.
+            .filter(|it| {
+                it.is_spoken() && (it.binding != Binding::Grpc || field.starts_with("supportedInterfaces"))
+            }),
         tenant: filled(&entry["tenant"]).map(str::to_owned),
         field,
         binding: binding_name.to_owned(),
         stated_version: stated_version.map(str::to_owned),
     })
-}
-
-fn scheme(name: &str, entry: &Value) -> Scheme {
-    // 0.3 has `type`, 1.0 a wrapper key, and the JavaScript SDK serves its internal `$case` form.
-    let (kind, details) = entry["type"]
-        .as_str()
-        .map(|kind| (kind, entry))
-        .or_else(|| Some((entry["scheme"]["$case"].as_str()?, &entry["scheme"]["value"])))
-        .or_else(|| entry.as_object()?.iter().next().map(|(key, details)| (key.as_str(), details)))
-        .unwrap_or((name, entry));
-    let text = |key: &str| details[key].as_str();
-    match kind.trim_end_matches("SecurityScheme") {
-        "apiKey" => Scheme::ApiKey {
-            location: text("in").or(text("location")).unwrap_or("header").to_ascii_lowercase(),
-            name: text("name").unwrap_or("X-API-Key").to_owned(),
-        },
-        "http" | "httpAuth" => match text("scheme") {
-            Some(other) if !other.eq_ignore_ascii_case("bearer") => {
-                Scheme::Other(format!("HTTP {other} authentication"))
-            }
-            _ => Scheme::Bearer,
-        },
-        "oauth2" => Scheme::Other("an OAuth 2 access token".to_owned()),
-        "openIdConnect" => Scheme::Other("an OpenID Connect token".to_owned()),
-        "mutualTLS" | "mtls" => Scheme::Other("a client certificate".to_owned()),
-        _ => Scheme::Other(format!("the scheme \"{name}\"")),
-    }
 }
 
 #[cfg(test)]
@@ -184,20 +139,11 @@ mod tests {
             card.unwrap().interfaces().iter().map(|i| i.protocol.map(|p| p.to_string())).collect();
         assert_eq!(
             found,
-            [None, Some("A2A 1.0 over HTTP+JSON".into()), Some("A2A 0.2 over JSON-RPC".into())]
-        );
-    }
-
-    #[test]
-    fn a_scheme_reads_alike_in_all_three_forms() {
-        let card = Card::new(json!({"name": "", "securitySchemes": {
-            "old": {"type": "apiKey", "in": "query", "name": "key"},
-            "new": {"apiKeySecurityScheme": {"location": "query", "name": "key"}},
-            "js": {"scheme": {"$case": "apiKeySecurityScheme", "value": {"location": "query", "name": "key"}}},
-        }}));
-        assert_eq!(
-            card.unwrap().schemes(),
-            vec![Scheme::ApiKey { location: "query".into(), name: "key".into() }; 3]
+            [
+                Some("A2A 1.0 over gRPC".to_owned()),
+                Some("A2A 1.0 over HTTP+JSON".into()),
+                Some("A2A 0.2 over JSON-RPC".into())
+            ]
         );
     }
 }

@@ -13,6 +13,7 @@ pub enum Code {
     TaskNotCancelable,
     PushNotSupported,
     UnsupportedOperation,
+    ExtendedCardNotConfigured,
     VersionNotSupported,
 }
 
@@ -30,7 +31,7 @@ const fn row(code: Code, json_rpc: i32, http: u16, grpc: &'static str, reason: &
 }
 
 /// In the order of [`Code`].
-const SPELLINGS: [Spelling; 10] = [
+const SPELLINGS: [Spelling; 11] = [
     row(Code::Parse, -32700, 400, "INVALID_ARGUMENT", "INVALID_REQUEST"),
     row(Code::InvalidRequest, -32600, 400, "INVALID_ARGUMENT", "INVALID_REQUEST"),
     row(Code::MethodNotFound, -32601, 404, "UNIMPLEMENTED", "METHOD_NOT_FOUND"),
@@ -40,6 +41,13 @@ const SPELLINGS: [Spelling; 10] = [
     row(Code::TaskNotCancelable, -32002, 400, "FAILED_PRECONDITION", "TASK_NOT_CANCELABLE"),
     row(Code::PushNotSupported, -32003, 400, "FAILED_PRECONDITION", "PUSH_NOTIFICATION_NOT_SUPPORTED"),
     row(Code::UnsupportedOperation, -32004, 400, "FAILED_PRECONDITION", "UNSUPPORTED_OPERATION"),
+    row(
+        Code::ExtendedCardNotConfigured,
+        -32007,
+        400,
+        "FAILED_PRECONDITION",
+        "EXTENDED_AGENT_CARD_NOT_CONFIGURED",
+    ),
     row(Code::VersionNotSupported, -32009, 400, "FAILED_PRECONDITION", "VERSION_NOT_SUPPORTED"),
 ];
 

@@ -9,6 +9,7 @@ pub mod duration;
 pub mod error_code;
 pub mod event;
 pub mod frames;
+pub mod grpc;
 pub mod host;
 pub mod json;
 pub mod model;
@@ -16,6 +17,7 @@ pub mod protocol;
 pub mod read;
 pub mod request;
 pub mod saved;
+pub mod security;
 pub mod state;
 pub mod write;
 

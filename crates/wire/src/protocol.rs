@@ -50,21 +50,21 @@ impl fmt::Display for Version {
     }
 }
 
-/// How A2A is carried: JSON-RPC or HTTP+JSON.
+/// How A2A is carried: JSON-RPC, HTTP+JSON or gRPC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Binding {
     JsonRpc,
     Rest,
+    Grpc,
 }
 
 impl Binding {
-    pub const ALL: [Self; 2] = [Self::JsonRpc, Self::Rest];
-
     pub fn card_name(self) -> &'static str {
         match self {
             Self::JsonRpc => "JSONRPC",
             Self::Rest => "HTTP+JSON",
+            Self::Grpc => "GRPC",
         }
     }
 }
@@ -76,7 +76,8 @@ impl FromStr for Binding {
         match text.trim().to_ascii_lowercase().replace(['-', '_', '+'], "").as_str() {
             "jsonrpc" | "jsonrpc2.0" => Ok(Self::JsonRpc),
             "rest" | "httpjson" => Ok(Self::Rest),
-            _ => Err("use jsonrpc or rest"),
+            "grpc" => Ok(Self::Grpc),
+            _ => Err("use jsonrpc, rest or grpc"),
         }
     }
 }
@@ -86,6 +87,7 @@ impl fmt::Display for Binding {
         formatter.pad(match self {
             Self::JsonRpc => "JSON-RPC",
             Self::Rest => "HTTP+JSON",
+            Self::Grpc => "gRPC",
         })
     }
 }
@@ -98,18 +100,27 @@ pub struct Protocol {
 }
 
 impl Protocol {
-    /// Every combination, the preferred one first.
+    /// Before 1.0, gRPC had other messages, which are not spoken.
+    pub const GRPC: Self = Self { version: Version::V10, binding: Binding::Grpc };
+
+    /// Every combination that is spoken, the preferred one first.
     pub fn all() -> impl Iterator<Item = Self> {
-        Version::NEWEST_FIRST
+        let bindings = [Binding::JsonRpc, Binding::Rest, Binding::Grpc];
+        let all = Version::NEWEST_FIRST
             .into_iter()
-            .flat_map(|version| Binding::ALL.map(|binding| Self { version, binding }))
+            .flat_map(move |version| bindings.map(|binding| Self { version, binding }));
+        all.filter(|protocol| protocol.is_spoken())
+    }
+
+    pub fn is_spoken(self) -> bool {
+        self.binding != Binding::Grpc || self == Self::GRPC
     }
 
     pub fn shape(self) -> Shape {
         match (self.version, self.binding) {
             (Version::V10, _) => Shape::Proto10,
             (_, Binding::JsonRpc) => Shape::Tagged,
-            (_, Binding::Rest) => Shape::Proto03,
+            _ => Shape::Proto03,
         }
     }
 }

@@ -108,8 +108,8 @@ impl AgentBuilder {
     }
 }
 
-pub(crate) fn bad_credentials(error: a2alab_client::HeaderError) -> Error {
-    Error::new(ErrorKind::InvalidInput, error, "check the values of --token and --api-key")
+pub(crate) fn bad_credentials(error: a2alab_client::CredentialError) -> Error {
+    Error::new(ErrorKind::InvalidInput, &error, error.help())
 }
 
 impl fmt::Debug for Agent {

@@ -7,7 +7,11 @@ use a2alab_check::{AgentError, Listener, Options, Session};
 use a2alab_client::Request;
 use a2alab_wire::capture::{End, Ending, Record};
 use a2alab_wire::card::Card;
+use a2alab_wire::dialect::Speech;
 use a2alab_wire::error_code::Code;
+use a2alab_wire::grpc::Codec;
+use a2alab_wire::protocol::Protocol;
+use a2alab_wire::request::Ask;
 use serde_json::Value;
 
 use super::{Agent, Error, ErrorKind};
@@ -33,6 +37,8 @@ pub(super) fn judge(card: Option<Card>, records: Vec<Record>) -> Run {
 impl Agent {
     /// Fails only if no reply came, or if it refuses the credentials.
     pub(super) async fn call(&self, request: impl Into<Request>) -> Result<Answered, Error> {
+        let request = request.into();
+        let operation = request.ask().map(Ask::operation);
         let records = self.client.start(request).collect().await;
         let (mut listener, mut body) = (Listener::default(), Vec::new());
         for record in &records {
@@ -40,6 +46,12 @@ impl Agent {
             if let Record::Chunk(chunk) = record {
                 body.extend_from_slice(&chunk.bytes);
             }
+        }
+        if let Some(json) = operation
+            .filter(|_| self.speech() == Speech::A2a(Protocol::GRPC))
+            .and_then(|it| Codec::of_reply(it).read(&body).ok())
+        {
+            body = json.to_string().into_bytes();
         }
         let run = judge(self.client.card.clone(), records);
         let refused = Error::of_refused(&run).filter(|error| error.kind() == ErrorKind::CredentialsRefused);
@@ -64,6 +76,7 @@ impl Answered {
 
     pub fn lacks_the_operation(&self) -> bool {
         matches!(self.code(), Some(Code::MethodNotFound | Code::UnsupportedOperation))
+            || self.listener.error().is_some_and(|error| error.json["code"] == "UNIMPLEMENTED")
             || matches!(self.run.http_status, Some(404 | 405 | 501))
     }
 }

@@ -1,7 +1,12 @@
 use a2alab_check::card::{self, CardReport};
+use a2alab_client::Request;
+use a2alab_wire::error_code::Code;
+use a2alab_wire::protocol::{Binding, Protocol, Version};
+use a2alab_wire::request::{Ask, Written};
 use serde_json::Value;
 
-use super::{Error, ErrorKind, Severity};
+use super::tasks::unreadable;
+use super::{Agent, Error, ErrorKind, Severity};
 
 /// An agent card of any version, however incomplete.
 #[derive(Clone, Debug)]
@@ -21,6 +26,26 @@ pub struct CardFinding {
     pub field: String,
     /// What is wrong.
     pub message: String,
+}
+
+impl Agent {
+    /// The fuller card that the agent shows to callers with credentials.
+    pub async fn extended_card(&self) -> Result<Card, Error> {
+        let unsupported = || Error::unsupported("the agent has no extended card", "leave out --extended");
+        let request = match self.speech().protocol().ok_or_else(unsupported)? {
+            Protocol { version: Version::V02, binding: Binding::JsonRpc } => {
+                Request::Raw(Written::new("GET", "../agent/authenticatedExtendedCard"))
+            }
+            _ => Request::Ask(Ask::ExtendedCard),
+        };
+        let answered = self.call(request).await?;
+        if answered.lacks_the_operation() || answered.code() == Some(Code::ExtendedCardNotConfigured) {
+            return Err(unsupported());
+        }
+        a2alab_wire::card::Card::new(answered.succeeded()?.json())
+            .map(Card::new)
+            .ok_or_else(|| unreadable("a card"))
+    }
 }
 
 impl Card {
@@ -76,6 +101,6 @@ impl Card {
     }
 
     fn report(&self) -> CardReport {
-        CardReport::new(self.card.clone(), String::new(), None)
+        CardReport::new(self.card.clone(), String::new(), None, None)
     }
 }

@@ -46,6 +46,7 @@ impl Error {
         let failure = run.error.as_ref()?;
         let kind = match failure.kind {
             Ending::TimedOut => ErrorKind::TimedOut,
+            Ending::NoToken => ErrorKind::CredentialsRefused,
             Ending::TooLarge => ErrorKind::InvalidInput,
             _ => ErrorKind::Unreachable,
         };

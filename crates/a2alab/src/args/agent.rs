@@ -2,29 +2,18 @@
 
 use std::time::Duration;
 
-use a2alab_client::{Address, Credentials, HttpVersion, Settings};
-use a2alab_wire::protocol::{Binding, Version};
+use a2alab_client::{Address, HttpVersion, Settings};
+use a2alab_wire::protocol::{Binding, Protocol, Version};
 use clap::Args;
 
+use super::credentials::CredentialArgs;
 use super::values;
 use crate::problem::Problem;
 
-// Addresses and headers are parsed after clap, whose errors would quote any credential in them.
+// Addresses are parsed after clap, whose errors would quote any credential in them.
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
 pub struct ReachArgs {
-    /// Send this bearer token
-    #[arg(long, visible_alias = "bearer", env = "A2ALAB_TOKEN", hide_env_values = true)]
-    token: Option<String>,
-
-    /// Send this API key where the card asks for it, or else as X-API-Key
-    #[arg(long, value_name = "KEY")]
-    api_key: Option<String>,
-
-    /// Send this header, written as 'Name: value' (repeatable)
-    #[arg(short = 'H', long)]
-    header: Vec<String>,
-
     /// Speak this version, whatever the card prefers: 0.2, 0.3 or 1.0
     #[arg(long, value_name = "VERSION")]
     a2a_version: Option<Version>,
@@ -45,26 +34,21 @@ pub struct ReachArgs {
     #[arg(long)]
     http1: bool,
 
-    /// Accept any TLS certificate
-    #[arg(short = 'k', long)]
-    insecure: bool,
+    #[command(flatten)]
+    credentials: CredentialArgs,
 }
 
 impl ReachArgs {
     pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
-        let headers = self.header.iter().map(|header| header.parse()).collect::<Result<_, _>>();
-        let headers = headers.map_err(|error| {
-            Problem::new(format_args!("--header is not valid: {error}"), "for example: -H 'X-Tenant: acme'")
-        })?;
         Ok(Settings {
             version: self.a2a_version,
-            credentials: Credentials { token: self.token.clone(), api_key: self.api_key.clone(), headers },
+            credentials: self.credentials.credentials()?,
             http_version: match (self.http1, self.http2) {
                 (true, _) => HttpVersion::Http1,
                 (_, true) => HttpVersion::Http2,
                 _ => HttpVersion::Negotiated,
             },
-            insecure: self.insecure,
+            tls: self.credentials.tls()?,
             timeout: self.timeout,
             wait: self.wait.unwrap_or_default(),
             ..Settings::new(address)
@@ -81,7 +65,7 @@ pub struct RouteArgs {
     #[arg(long, value_name = "URL")]
     endpoint: Option<String>,
 
-    /// Use this binding, whatever the card prefers: jsonrpc or rest
+    /// Use this binding, whatever the card prefers: jsonrpc, rest or grpc
     #[arg(long, value_name = "BINDING")]
     transport: Option<Binding>,
 
@@ -91,10 +75,21 @@ pub struct RouteArgs {
 
 impl RouteArgs {
     pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
+        let settings = self.reach.settings(address)?;
+        if settings
+            .version
+            .zip(self.transport)
+            .is_some_and(|(version, binding)| !Protocol { version, binding }.is_spoken())
+        {
+            return Err(Problem::new(
+                "gRPC is spoken only in A2A 1.0",
+                "leave out --a2a-version or --transport",
+            ));
+        }
         Ok(Settings {
             endpoint: self.endpoint.as_deref().map(parse_address).transpose()?,
             binding: self.transport,
-            ..self.reach.settings(address)?
+            ..settings
         })
     }
 }

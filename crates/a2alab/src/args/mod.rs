@@ -1,6 +1,7 @@
 //! Flags that several commands share, and how they become ready objects.
 
 mod agent;
+mod credentials;
 pub mod file;
 mod message;
 mod target;

@@ -1,9 +1,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use a2alab_check::card::signature::Keys;
 use a2alab_check::card::{self, CardReport};
 use a2alab_check::{Options, Session};
-use a2alab_client::{CardError, ServedCard, fetch_card};
+use a2alab_client::{CardError, Credentials, ServedCard, Settings, fetch_card, fetch_text};
 use a2alab_wire::capture::Record;
 use clap::Args;
 
@@ -12,7 +13,7 @@ use crate::console::Console;
 use crate::exit::Exit;
 use crate::problem::Problem;
 use crate::render::{Format, safe};
-use crate::{live, signals};
+use crate::{live, signals, talk};
 
 /// Show an agent's card, and say what is wrong with it
 #[derive(Args)]
@@ -35,6 +36,14 @@ pub struct Card {
     #[arg(long, value_name = "CAPABILITY")]
     has: Option<String>,
 
+    /// Get the extended card, which the agent shows to callers with credentials
+    #[arg(long)]
+    extended: bool,
+
+    /// Verify the card's signatures with this PEM public key, JWK or JWK set; exit 1 unless one holds
+    #[arg(long, value_name = "FILE|URL", visible_alias = "jwks")]
+    verify_with: Option<String>,
+
     #[command(flatten)]
     output: PlainOutputArgs,
 
@@ -44,10 +53,15 @@ pub struct Card {
 
 impl Card {
     pub fn run(self) -> Result<Exit, Problem> {
-        let given = self.url.or(self.agent).unwrap_or_default();
+        let given = self.url.clone().or(self.agent.clone()).unwrap_or_default();
         let path = file::is_meant(&given).then(|| Path::new(&given));
         let outputs = self.output.sparing(path)?;
+        let keys = self.verify_with.as_deref().map(|place| self.keys(place)).transpose()?;
         let (card, source, url) = match path {
+            Some(_) if self.extended => {
+                return Err(Problem::new("a file has no extended card", "give the agent's address"));
+            }
+            None if self.extended => extended(self.reach.settings(parse_address(&given)?)?)?,
             Some(path) => (file::card(path)?, given.clone(), None),
             None => match fetch(&self.reach, &given)? {
                 Ok(ServedCard { card, url, shown_url }) => (card, shown_url, Some(url)),
@@ -57,7 +71,7 @@ impl Card {
             },
         };
         let asked = self.has.map(|name| (card::has(&card, &name), name));
-        let report = CardReport::new(card, source, url.as_ref());
+        let report = CardReport::new(card, source, url.as_ref(), keys.as_ref());
         match &asked {
             Some((has, name)) if outputs.stdout == Format::Text => {
                 let mut console = Console::stdout();
@@ -66,8 +80,40 @@ impl Card {
             }
             _ => outputs.write(&report)?,
         }
-        Ok(if asked.map_or(report.valid, |(has, _)| has) { Exit::Passed } else { Exit::Failed })
+        let passes = asked.map_or(report.valid, |(has, _)| has) && report.verified != Some(false);
+        Ok(if passes { Exit::Passed } else { Exit::Failed })
     }
+
+    fn keys(&self, place: &str) -> Result<Keys, Problem> {
+        let help = "give a PEM public key, a JWK or a JWK set";
+        let text = if place.starts_with("https://") || place.starts_with("http://") {
+            // The agent's credentials are not for the key server.
+            let settings = Settings {
+                credentials: Credentials::default(),
+                ..self.reach.settings(parse_address(place)?)?
+            };
+            let fetch = async {
+                fetch_text(settings)
+                    .await
+                    .map_err(|cause| Problem::new(format_args!("cannot fetch the keys: {cause}"), help))
+            };
+            signals::block_on(1, async |interrupt| interrupt.unless(fetch).await)?
+        } else {
+            file::text(Path::new(place))?
+        };
+        Keys::parse(&text).map_err(|error| Problem::new(error, help).about("--verify-with"))
+    }
+}
+
+fn extended(settings: Settings) -> Result<(a2alab_wire::card::Card, String, Option<url::Url>), Problem> {
+    signals::block_on(1, async |interrupt| {
+        let fetch = async {
+            let agent = talk::connect(settings).await?;
+            let (json, source) = (agent.extended_card().await?.json().clone(), agent.client.url());
+            Ok((a2alab_wire::card::Card { json }, format!("{source} (extended)"), source.parse().ok()))
+        };
+        interrupt.unless(fetch).await
+    })
 }
 
 /// If there is no card, says why and gives the exit code.

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use a2alab_check::rules::{Rule, UnknownRule};
 use a2alab_server::Server;
-use a2alab_server::mock::{self, Config, Fault, MAX_CHUNKS};
+use a2alab_server::mock::{self, Config, Fault, MAX_CHUNKS, Misbehaviour};
 use a2alab_wire::dialect::Dialect;
 use a2alab_wire::protocol::{Binding, Protocol, Version};
 use clap::Args;
@@ -16,7 +16,7 @@ use crate::signals;
 /// Run an agent that needs no model, healthy or with a fault
 ///
 /// It answers every message with the same reply. JSON-RPC is at / and HTTP+JSON under /rest, in
-/// A2A 1.0, 0.3 and 0.2, on HTTP/1.1 and HTTP/2. Once it is ready it prints `listening on URL`.
+/// A2A 1.0, 0.3 and 0.2, and gRPC is on the same port. Once it is ready it prints `listening on URL`.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -31,6 +31,10 @@ pub struct Mock {
     #[arg(long, value_name = "RULE", value_parser = fault, value_delimiter = ',')]
     fault: Vec<&'static Fault>,
 
+    /// Misbehave in the way that fails this probe (repeatable)
+    #[arg(long, value_name = "PROBE", value_parser = misbehaviour, value_delimiter = ',')]
+    misbehave: Vec<Misbehaviour>,
+
     /// Reply with this many numbered chunks; at least 8 with a fault
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_CHUNKS)))]
     chunks: Option<u32>,
@@ -43,7 +47,7 @@ pub struct Mock {
     #[arg(long, value_name = "VERSION")]
     a2a_version: Option<Version>,
 
-    /// Offer only this binding: jsonrpc or rest
+    /// Offer only this binding: jsonrpc, rest or grpc
     #[arg(long, value_name = "BINDING")]
     transport: Option<Binding>,
 
@@ -73,8 +77,16 @@ pub struct Mock {
 }
 
 pub fn fault(id: &str) -> Result<&'static Fault, String> {
-    let rule = Rule::find(id).map_err(|error: UnknownRule| error.to_string())?;
+    let rule = Rule::find(id).map_err(|error: UnknownRule| match Misbehaviour::for_probe(id) {
+        Some(_) => format!("{id} is a probe, not a rule: use --misbehave {id}"),
+        None => error.to_string(),
+    })?;
     Fault::for_rule(rule.id).ok_or_else(|| format!("no agent can cause {id} in one stream"))
+}
+
+fn misbehaviour(id: &str) -> Result<Misbehaviour, String> {
+    Misbehaviour::for_probe(a2alab_probe::Probe::find(id)?.id)
+        .ok_or_else(|| format!("the mock cannot fail {id}"))
 }
 
 impl Mock {
@@ -92,6 +104,7 @@ impl Mock {
             chunks: self.chunks,
             delay: self.delay,
             faults: self.fault.clone(),
+            misbehaviours: self.misbehave,
             ..Config::default()
         };
         let workers = std::thread::available_parallelism().map_or(1, usize::from);

@@ -10,6 +10,7 @@ mod explain;
 mod history;
 pub mod mock;
 mod mock_llm;
+mod probe;
 mod send;
 mod status;
 mod task;
@@ -45,6 +46,7 @@ enum Command {
     Compare(Box<compare::Compare>),
     Card(Box<card::Card>),
     Status(Box<status::Status>),
+    Probe(Box<probe::Probe>),
     Send(Box<send::Send>),
     Chat(Box<chat::Chat>),
     Task(Box<task::Task>),
@@ -64,6 +66,7 @@ impl Cli {
             Command::Compare(command) => command.run(),
             Command::Card(command) => command.run(),
             Command::Status(command) => command.run(),
+            Command::Probe(command) => command.run(),
             Command::Send(command) => command.run(),
             Command::Chat(command) => command.run(),
             Command::Task(command) => command.run(),

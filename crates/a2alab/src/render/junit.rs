@@ -2,6 +2,7 @@
 
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::{Millis, Run};
+use a2alab_probe::{Outcome, ProbeReport};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{View, safe, sheet, text};
@@ -42,6 +43,29 @@ pub fn of_comparisons(all: &Comparisons) -> String {
             comparison.worse.then(|| (kind, worst.unwrap_or_else(|| "B is worse than A".to_owned()))),
             details,
         )
+    })))
+}
+
+pub fn of_probes(report: &ProbeReport) -> String {
+    let stopped = report.error.iter().map(|failure| {
+        case(
+            &report.source,
+            "probe",
+            None,
+            Some((NonSuccessKind::Error, failure.message.clone())),
+            safe::line(&failure.help),
+        )
+    });
+    document(stopped.chain(report.probes.iter().map(|probed| {
+        let fault =
+            (probed.outcome == Outcome::Fail).then(|| (NonSuccessKind::Failure, probed.detail.clone()));
+        let details = text::plain(&text::probe::line(probed, VIEW));
+        let mut case = case(&report.source, probed.id, Some(probed.duration), fault, details);
+        if probed.outcome == Outcome::Skip {
+            case.status = TestCaseStatus::skipped();
+            case.status.set_message(safe::line(&probed.detail));
+        }
+        case
     })))
 }
 

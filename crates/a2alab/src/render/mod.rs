@@ -15,6 +15,7 @@ mod versioned;
 use a2alab_check::card::CardReport;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::Report;
+use a2alab_probe::ProbeReport;
 pub use versioned::{ApprovalList, Done, Shown, TaskList, Versioned};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +92,19 @@ impl Document for Comparisons {
             Format::Html => html::render(&sheet::of_comparisons(self)),
             Format::Junit => junit::of_comparisons(self),
             Format::Sarif => sarif::of_comparisons(self),
+        }
+    }
+}
+
+impl Document for ProbeReport {
+    fn render(&self, format: Format, view: View) -> String {
+        match format {
+            Format::Text => text::probe::render(self, view),
+            Format::Json => json::to_string(self),
+            Format::Markdown => markdown::render(&sheet::of_probes(self)),
+            Format::Html => html::render(&sheet::of_probes(self)),
+            Format::Junit => junit::of_probes(self),
+            Format::Sarif => sarif::of_probes(self),
         }
     }
 }

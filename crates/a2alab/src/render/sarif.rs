@@ -5,12 +5,15 @@ use std::path::Path;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::{Finding, Run};
 use a2alab_check::rules;
+use a2alab_probe::{Outcome, ProbeReport};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{safe, sheet};
 
 const SLOWER_RULE: &str = "slower-than-allowed";
+/// A probe and a rule may have the same name.
+const PROBE_PREFIX: &str = "probe/";
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub fn of_runs(runs: &[Run]) -> String {
@@ -31,11 +34,25 @@ pub fn of_comparisons(all: &Comparisons) -> String {
             results.push(result);
         }
         for line in comparison.timings.iter().filter(|timing| timing.breaks_limit).filter_map(sheet::timing) {
-            let (message, location) = (message(&line.text), location(&comparison.b, None));
+            let (message, location) = (message(&line.text), location(&comparison.b.source, None));
             results.push(json!({"ruleId": SLOWER_RULE, "level": "error", "message": message, "locations": [location], "baselineState": "new"}));
         }
     }
     document(results, all.errors.iter().map(|trouble| format!("side {}: {}", trouble.side, trouble.message)))
+}
+
+pub fn of_probes(report: &ProbeReport) -> String {
+    let results = report.probes.iter().filter_map(|probed| {
+        let text =
+            format!("{} ({}). To repeat it: {}", probed.detail, probed.spec, probed.reproduce.as_ref()?);
+        Some(json!({
+            "ruleId": format!("{PROBE_PREFIX}{}", probed.id),
+            "level": if probed.outcome == Outcome::Fail { "error" } else { "warning" },
+            "message": message(&text),
+            "locations": [location(&report.source, None)],
+        }))
+    });
+    document(results.collect(), report.error.iter().map(|failure| failure.message.clone()))
 }
 
 fn result(finding: &Finding, run: &Run) -> Value {
@@ -45,7 +62,7 @@ fn result(finding: &Finding, run: &Run) -> Value {
         "level": finding.severity,
         "message": message(&format!("{}{event}. Users see: {}. Fix: {}.", finding.message, finding.effect, finding.fix)),
         "occurrenceCount": finding.count,
-        "locations": [location(run, finding.position(run))],
+        "locations": [location(&run.source, finding.position(run))],
     })
 }
 
@@ -55,11 +72,11 @@ fn message(text: &str) -> Value {
     json!({"text": unlinked.replace('{', "{{").replace('}', "}}")})
 }
 
-fn location(run: &Run, position: Option<(u32, Option<u32>)>) -> Value {
-    let path = run.source.replace(std::path::MAIN_SEPARATOR, "/");
+fn location(source: &str, position: Option<(u32, Option<u32>)>) -> Value {
+    let path = source.replace(std::path::MAIN_SEPARATOR, "/");
     let uri = match utf8_percent_encode(path.trim_start_matches("./"), IN_PATH) {
-        _ if run.source.contains("://") => run.source.clone(),
-        encoded if Path::new(&run.source).is_absolute() => {
+        _ if source.contains("://") => source.to_owned(),
+        encoded if Path::new(source).is_absolute() => {
             format!("file:///{}", encoded.to_string().trim_start_matches('/'))
         }
         encoded => encoded.to_string(),
@@ -83,13 +100,17 @@ fn document(results: Vec<Value>, failures: impl Iterator<Item = String>) -> Stri
     let slower = is_used(SLOWER_RULE).then(
         || json!({"id": SLOWER_RULE, "shortDescription": {"text": "B is slower than --max-slower allows."}}),
     );
+    let probes = a2alab_probe::ALL.iter().map(|probe| (format!("{PROBE_PREFIX}{}", probe.id), probe.summary));
+    let probes = probes
+        .filter(|(id, _)| is_used(id))
+        .map(|(id, text)| json!({"id": id, "shortDescription": {"text": text}}));
     let notifications: Vec<_> =
         failures.map(|failure| json!({"level": "error", "message": message(&failure)})).collect();
     super::json::to_string(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "a2alab", "version": env!("CARGO_PKG_VERSION"), "rules": described.chain(slower).collect::<Value>()}},
+            "tool": {"driver": {"name": "a2alab", "version": env!("CARGO_PKG_VERSION"), "rules": described.chain(slower).chain(probes).collect::<Value>()}},
             "invocations": [{"executionSuccessful": notifications.is_empty(), "toolExecutionNotifications": notifications}],
             "columnKind": "unicodeCodePoints",
             "results": results,

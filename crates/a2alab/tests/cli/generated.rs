@@ -45,6 +45,7 @@ fn the_schemas_are_current() {
     schema::<Comparisons>("comparison", written.clone());
     schema::<CardReport>("card", written.clone());
     schema::<Snapshot>("model-journal", written.clone());
+    schema::<a2alab_probe::ProbeReport>("probe", written.clone());
     schema::<Pages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
     schema::<a2alab_model::Script>("model-script", read.clone());

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agreement;
+mod auth;
 mod card;
 mod check;
 mod compare;
@@ -12,9 +13,12 @@ mod discovery;
 mod failures;
 mod formats;
 mod generated;
+mod grpc;
 mod mock;
 mod mock_llm;
+mod probe;
 mod send;
+mod signatures;
 mod support;
 mod tasks;
 mod tls;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::ServerConfig;
 use rustls::pki_types::PrivateKeyDer;
+use rustls::server::WebPkiClientVerifier;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
@@ -19,17 +20,28 @@ fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
 }
 
 /// Returns the proxy's port. It stops with the runtime.
-fn terminate_tls(runtime: &Runtime, issuer: &CertifiedIssuer<'_, KeyPair>, upstream: &str) -> u16 {
+fn terminate_tls(
+    runtime: &Runtime,
+    issuer: &CertifiedIssuer<'_, KeyPair>,
+    upstream: &str,
+    checks_clients: bool,
+) -> u16 {
     let key = KeyPair::generate().unwrap();
     let certificate =
         CertificateParams::new(["localhost".to_owned()]).unwrap().signed_by(&key, issuer).unwrap();
     let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-    let builder =
-        ServerConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(issuer.der().clone()).unwrap();
+    let verifier = match checks_clients {
+        true => WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap(),
+        false => WebPkiClientVerifier::no_client_auth(),
+    };
+    let builder = ServerConfig::builder_with_provider(provider);
     let mut config = builder
         .with_safe_default_protocol_versions()
         .unwrap()
-        .with_no_client_auth()
+        .with_client_cert_verifier(verifier)
         .with_single_cert(vec![certificate.into()], key)
         .unwrap();
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
@@ -55,7 +67,7 @@ fn terminate_tls(runtime: &Runtime, issuer: &CertifiedIssuer<'_, KeyPair>, upstr
 fn a_certificate_must_be_trusted_and_name_the_host() {
     let (lab, runtime, issuer) = (Lab::new(), Runtime::new().unwrap(), authority("ours"));
     let mock = lab.mock(&[]);
-    let port = terminate_tls(&runtime, &issuer, &mock.url);
+    let port = terminate_tls(&runtime, &issuer, &mock.url, false);
     lab.write("ours.pem", issuer.pem()).write("other.pem", authority("other").pem());
     let trace = |host: &str, roots: &str, flag: &str| {
         let mut command = lab.command(&["trace", &format!("https://{host}:{port}"), "--raw", flag]);
@@ -77,4 +89,20 @@ fn https_to_a_plain_port_says_so() {
         .exits(3)
         .says("TLS handshake")
         .says("use http://");
+}
+
+#[test]
+fn a_client_certificate_and_a_private_authority_work_on_http_and_grpc() {
+    let (lab, runtime, issuer) = (Lab::new(), Runtime::new().unwrap(), authority("ours"));
+    let (mock, key) = (lab.mock(&[]), KeyPair::generate().unwrap());
+    let url = format!("https://localhost:{}", terminate_tls(&runtime, &issuer, &mock.url, true));
+    let certificate = CertificateParams::default().signed_by(&key, &issuer).unwrap();
+    lab.write("ca.pem", issuer.pem()).write("me.pem", certificate.pem()).write("me.key", key.serialize_pem());
+    let send = |flags: &[&str]| lab.run(&[&["send", &url, "hi", "--cacert", "ca.pem"], flags].concat());
+    for binding in ["jsonrpc", "grpc"] {
+        send(&["--cert", "me.pem", "--key", "me.key", "--transport", binding]).exits(0).says("Oslo");
+    }
+    send(&[]).exits(3).says("--cert");
+    send(&["--cert", "me.pem"]).exits(2).says("private key");
+    lab.run(&["send", &url, "hi", "--cacert", "me.key"]).exits(2).says("no PEM certificate");
 }

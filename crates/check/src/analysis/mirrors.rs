@@ -30,6 +30,7 @@ impl Mirrors {
         let is_moot = exchange.is_unanswered()
             || run.details.past_limit
             || form.dialect().is_some()
+            || form.binding() == Some(Binding::Grpc)
             || (run.findings.is_empty() && !self.are_wanted);
         let Some(body) = self.body.as_ref().filter(|_| !is_moot) else {
             run.clients = self.are_wanted.then(Vec::new);

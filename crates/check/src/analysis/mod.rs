@@ -7,7 +7,7 @@ mod verdict;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_wire::capture::{Chunk, End, Request, Response};
+use a2alab_wire::capture::{Chunk, End, Record, Request, Response, header};
 use a2alab_wire::card::Card;
 use a2alab_wire::event::{Event, Kind};
 use a2alab_wire::frames::Carrier;
@@ -70,8 +70,22 @@ impl Analysis {
         self
     }
 
-    pub(crate) fn response(&mut self, response: Response) {
-        self.judge.exchange.response = Some(response);
+    /// Any record but a chunk, and those that open and close the exchange.
+    pub(crate) fn other(&mut self, record: Record) {
+        let exchange = &mut self.judge.exchange;
+        match &record {
+            Record::Response(response) => exchange.response = Some(response.clone()),
+            Record::Poll(reply) if !reply.masked.is_empty() => {
+                exchange.credential_echoed_in.get_or_insert(self.judge.transcript.events + 1);
+            }
+            _ => {}
+        }
+        if let Record::Response(Response { headers, .. }) | Record::Trailers { headers, .. } = &record {
+            exchange.grpc_status = header(headers, "grpc-status")
+                .and_then(|number| number.parse().ok())
+                .or(exchange.grpc_status);
+        }
+        self.decoder.record(&record, &mut |event, form| self.judge.event(event, form));
     }
 
     pub(crate) fn chunk(&mut self, chunk: &Chunk) {
@@ -86,13 +100,6 @@ impl Analysis {
             self.judge.exchange.credential_echoed_in.get_or_insert(self.judge.transcript.events + 1);
         }
         self.decode(bytes, chunk.at);
-    }
-
-    pub(crate) fn poll(&mut self, reply: &Chunk) {
-        if !reply.masked.is_empty() {
-            self.judge.exchange.credential_echoed_in.get_or_insert(self.judge.transcript.events + 1);
-        }
-        self.decoder.polled(&reply.bytes, reply.at, &mut |event, form| self.judge.event(event, form));
     }
 
     fn decode(&mut self, bytes: &[u8], at: Option<Duration>) {

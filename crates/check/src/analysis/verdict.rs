@@ -84,10 +84,8 @@ impl Judge {
                 rules_off: rules::ALL.iter().filter(is_off).map(|rule| rule.id).collect(),
                 past_limit: decoder.is_past_limit(),
                 was_cut: exchange.ending() == Some(Ending::Cut),
-                refuses_credentials: exchange
-                    .response
-                    .as_ref()
-                    .is_some_and(|it| matches!(it.status, 401 | 403)),
+                refuses_credentials: matches!(exchange.status(), Some(401 | 403))
+                    || exchange.ending() == Some(Ending::NoToken),
                 not_traffic: is_other_file
                     .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),
             },

@@ -2,6 +2,7 @@
 
 use a2alab_wire::card::Interface;
 use a2alab_wire::host::{is_local, is_public, is_wildcard};
+use a2alab_wire::protocol::Protocol;
 use url::Url;
 
 use super::finding::{CardFinding, Fault};
@@ -45,7 +46,7 @@ fn faults_of(interface: &Interface, served_from: Option<&Url>) -> Vec<CardFindin
         ));
     }
     // Other bindings have addresses of their own form.
-    if http_url.is_none() && interface.protocol.is_some() {
+    if http_url.is_none() && interface.protocol.is_some_and(|it| it != Protocol::GRPC) {
         findings.push(Fault::BadUrl.at(
             field,
             format!("{shown} is not an absolute HTTP URL"),

@@ -35,6 +35,8 @@ pub(super) enum Fault {
     BindAddress,
     PlainHttp,
     GrpcOverHttp,
+    Unverified,
+    UnsignedField,
 }
 
 impl Fault {
@@ -50,6 +52,8 @@ impl Fault {
             Self::BadUrl => ("card-bad-url", Severity::Warning),
             Self::BindAddress => ("card-bind-address", Severity::Warning),
             Self::PlainHttp => ("card-plain-http", Severity::Warning),
+            Self::Unverified => ("card-unverified", Severity::Error),
+            Self::UnsignedField => ("card-unsigned-field", Severity::Warning),
             Self::GrpcOverHttp => ("card-grpc-over-http", Severity::Warning),
         };
         CardFinding {

@@ -4,6 +4,7 @@ mod addresses;
 mod capabilities;
 mod finding;
 mod shape;
+pub mod signature;
 mod structure;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ pub use finding::CardFinding;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
+use signature::{Keys, Signature};
 use url::Url;
 
 use crate::text::secrets;
@@ -46,6 +48,9 @@ pub struct CardReport {
     pub credentials: Vec<String>,
     /// It has every field that its version requires, and every known field has the right type.
     pub valid: bool,
+    pub signatures: Vec<Signature>,
+    /// A key that was given verifies one of the signatures. Null if no key was given.
+    pub verified: Option<bool>,
     pub findings: Vec<CardFinding>,
 }
 
@@ -69,11 +74,14 @@ pub struct Skill {
 
 impl CardReport {
     /// `served_from` is `None` for a file.
-    pub fn new(mut card: Card, source: String, served_from: Option<&Url>) -> Self {
+    pub fn new(mut card: Card, source: String, served_from: Option<&Url>, keys: Option<&Keys>) -> Self {
+        let signatures = signature::verify(&card.json, keys);
         mask_secrets(&mut card.json);
         let (json, interfaces) = (&card.json, card.interfaces());
         let (edition, mut findings) = structure::judge(json);
         findings.extend(addresses::judge(&interfaces, served_from));
+        let valid = !findings.iter().any(CardFinding::is_error);
+        findings.extend(signature::finding(&signatures, keys.is_some()));
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         let endpoints = interfaces.into_iter().map(|interface| Endpoint {
             url: interface.url,
@@ -81,7 +89,7 @@ impl CardReport {
                 _ if shaker::base(&card).is_some() => Dialect::Shaker.name().to_owned(),
                 Ok(Binding::JsonRpc) => "jsonrpc".to_owned(),
                 Ok(Binding::Rest) => "rest".to_owned(),
-                Err(_) if interface.binding.eq_ignore_ascii_case("grpc") => "grpc".to_owned(),
+                Ok(Binding::Grpc) => "grpc".to_owned(),
                 Err(_) => interface.binding,
             },
             protocol: interface.stated_version,
@@ -100,7 +108,9 @@ impl CardReport {
             skills: json["skills"].as_array().into_iter().flatten().map(Skill::new).collect(),
             capabilities: capabilities::list(&card),
             credentials: card.schemes().iter().map(ToString::to_string).collect(),
-            valid: !findings.iter().any(CardFinding::is_error),
+            valid,
+            verified: keys.map(|_| signatures.iter().any(|it| it.status == signature::Status::Verified)),
+            signatures,
             findings,
         }
     }

@@ -25,7 +25,7 @@ fn with(mut card: Value, changes: Value) -> Value {
 }
 
 fn report(json: Value, served_from: Option<&str>) -> CardReport {
-    CardReport::new(Card { json }, String::new(), served_from.map(|url| url.parse().unwrap()).as_ref())
+    CardReport::new(Card { json }, String::new(), served_from.map(|url| url.parse().unwrap()).as_ref(), None)
 }
 
 fn faults(report: &CardReport) -> String {

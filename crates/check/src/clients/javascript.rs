@@ -30,7 +30,7 @@ pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), 
         let item = match reply.binding {
             Binding::JsonRpc => result_of(document.root(), reply.shape, &mut expected_id)?,
             Binding::Rest if frame.is_error => return Err(Raised::by_agent()),
-            Binding::Rest => document.root(),
+            Binding::Rest | Binding::Grpc => document.root(),
         };
         let found = match reply.shape {
             Shape::Tagged => Some(converted(item).map_err(Raised::invalid)?),

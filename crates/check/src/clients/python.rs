@@ -28,7 +28,7 @@ pub(super) fn version_0_3(reply: &Reply<'_>, display: &mut Display) -> Result<()
         let document = parse(&mut parser, &frame.data, Language::Python)?;
         let (kind, json) = match reply.binding {
             Binding::JsonRpc => validated_response(document.root())?,
-            Binding::Rest => proto(document.root(), PROTO_0_3, Validator::StrictProto)?
+            Binding::Rest | Binding::Grpc => proto(document.root(), PROTO_0_3, Validator::StrictProto)?
                 .ok_or_else(|| Raised::invalid("it is empty"))?,
         };
         let update = Update::read(kind, json, reply.shape, display);
@@ -110,7 +110,7 @@ fn event_of_version_1<'a>(root: Json<'a>, reply: &Reply<'_>) -> Result<Option<Fo
         (Shape::Proto03, _) => proto(root, PROTO_0_3, Validator::LenientProto)?
             .map(Some)
             .ok_or_else(|| Raised::invalid("it is empty")),
-        (_, Binding::Rest) => proto(root, PROTO_1_0, Validator::LenientProto),
+        (_, Binding::Rest | Binding::Grpc) => proto(root, PROTO_1_0, Validator::LenientProto),
         (_, Binding::JsonRpc) => proto(
             result.ok_or_else(|| Raised::invalid("`result` is missing"))?,
             PROTO_1_0,

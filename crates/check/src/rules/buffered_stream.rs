@@ -1,6 +1,5 @@
 use std::time::Duration;
 
-use a2alab_wire::frames::Carrier;
 use jiff::Timestamp;
 
 use super::prelude::*;
@@ -47,7 +46,7 @@ struct Burst {
 
 impl Check for Checker {
     fn event(&mut self, Step { event, content, before, .. }: &Step<'_>, _: &mut Findings) {
-        let Some(at) = event.at.filter(|_| event.carrier == Carrier::Sse) else { return };
+        let Some(at) = event.at.filter(|_| event.carrier.is_stream()) else { return };
         let is_chunk = content.iter().any(Content::has_any_text);
         self.chunks += u32::from(is_chunk);
         let silence = before.timing.gap_before(at).unwrap_or(at);

@@ -24,7 +24,9 @@ impl Check for Checker {
         Outcome { transcript, exchange, stray_text, .. }: &Outcome<'_>,
         findings: &mut Findings,
     ) {
-        let Some(response) = exchange.response.as_ref().filter(|response| !response.is_event_stream()) else {
+        let Some(response) =
+            exchange.response.as_ref().filter(|response| !response.is_event_stream() && !response.is_grpc())
+        else {
             return;
         };
         let media_type = response.media_type().filter(|name| !name.is_empty());

@@ -1,5 +1,4 @@
 use a2alab_wire::capture::Response;
-use a2alab_wire::card::Scheme;
 use serde_json::Value;
 
 use super::prelude::*;
@@ -57,7 +56,7 @@ fn reason(body: &[u8]) -> Option<String> {
 
 fn next_step(response: &Response, exchange: &Exchange) -> Option<String> {
     Some(match response.status {
-        401 | 403 => credential_advice(response, exchange),
+        401 | 403 => crate::refusal::advice(exchange),
         404 | 405 if exchange.card.is_some() => {
             "check the address in the agent's card, or give the right one with --endpoint".to_owned()
         }
@@ -80,33 +79,6 @@ fn next_step(response: &Response, exchange: &Exchange) -> Option<String> {
         }
         _ => return None,
     })
-}
-
-fn credential_advice(response: &Response, exchange: &Exchange) -> String {
-    let schemes = exchange.card.as_ref().map(|card| card.schemes()).unwrap_or_default();
-    let asked = match response.header("www-authenticate") {
-        _ if !schemes.is_empty() => {
-            format!(
-                "the card asks for {}",
-                schemes.iter().map(Scheme::to_string).collect::<Vec<_>>().join(" or ")
-            )
-        }
-        Some(challenge) => format!("the server asks for {}", quoted(challenge)),
-        None => "neither the card nor the server names a scheme".to_owned(),
-    };
-    let was_sent = exchange.request.as_ref().is_some_and(|request| {
-        request.url.contains("=*") || request.headers.iter().any(|(_, value)| value.ends_with('*'))
-    });
-    let step = match schemes.first() {
-        _ if response.status == 403 && was_sent => {
-            "the credential that was sent lacks the permission or scope"
-        }
-        _ if was_sent => "the credential that was sent is wrong, expired or of another kind",
-        Some(Scheme::ApiKey { .. }) => "pass it with --api-key",
-        Some(Scheme::Bearer) => "pass it with --token, or set A2ALAB_TOKEN",
-        _ => "pass a credential with --token, --api-key or --header",
-    };
-    format!("{asked}: {step}")
 }
 
 #[cfg(test)]

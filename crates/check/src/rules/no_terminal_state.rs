@@ -54,7 +54,9 @@ impl Check for Checker {
             Some(Ending::Cut) => "the connection was cut",
             Some(Ending::TimedOut) => "time ran out",
             Some(Ending::Interrupted) => "the recording stopped",
-            _ if transcript.is_sse || transcript.events != 1 => "the stream ended",
+            _ if transcript.is_sse || transcript.events != 1 || exchange.grpc_status.is_some() => {
+                "the stream ended"
+            }
             _ => "the reply came",
         };
         let draft = match transcript.state() {

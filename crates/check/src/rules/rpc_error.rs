@@ -20,7 +20,7 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, .. }: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, Step { event, exchange, .. }: &Step<'_>, findings: &mut Findings) {
         let Some(error) = &event.error else { return };
         findings.report(&RULE, || {
             let code =
@@ -29,6 +29,7 @@ impl Check for Checker {
                 format!("the agent answered with error{code}: {}", quoted_at_length(&error.message));
             let draft = Draft::new(message).at(event, event.span, "");
             match error.code.as_deref() {
+                Some("UNAUTHENTICATED" | "PERMISSION_DENIED") => draft.fix(crate::refusal::advice(exchange)),
                 Some("-32601" | "-32009") => {
                     draft.fix("the agent speaks another version: correct its card, or pass --a2a-version")
                 }

@@ -41,8 +41,16 @@ impl Check for Checker {
         }
     }
 
-    /// In A2A, `no-terminal-state` reports this.
     fn finish(&mut self, Outcome { form, exchange, transcript, .. }: &Outcome<'_>, findings: &mut Findings) {
+        let is_grpc = exchange.response.as_ref().is_some_and(|response| response.is_grpc());
+        if is_grpc && exchange.grpc_status.is_none() && exchange.ending() == Some(Ending::Closed) {
+            findings.report(&RULE, || {
+                Draft::new("the call ended with no `grpc-status`")
+                    .effect("gRPC clients raise an error at the end")
+                    .fix("look for a proxy that drops HTTP/2 trailers")
+            });
+        }
+        // In A2A, `no-terminal-state` reports a cut.
         let is_cut =
             exchange.ending() == Some(Ending::Cut) && !transcript.state().is_some_and(State::is_terminal);
         if form.dialect().is_some() && is_cut && !findings.has(&RULE) {

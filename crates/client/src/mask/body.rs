@@ -10,6 +10,7 @@ use std::ops::Range;
 use a2alab_wire::capture::Chunk;
 
 use super::lexer::{Decoded, Lane, Lexer};
+use super::protobuf::ProtobufLexer;
 
 /// Chunks are held for a match across events only from this length on, since any text may end in
 /// a credential's first letters. So this many characters, less one, can reach a capture.
@@ -25,6 +26,8 @@ pub(crate) struct BodyMasker {
     /// By artifact id, the latest first.
     in_artifact: VecDeque<(u64, Vec<Matcher>)>,
     lexer: Lexer,
+    /// Takes the place of `lexer`.
+    protobuf: Option<ProtobufLexer>,
     held: VecDeque<Held>,
     length: u64,
 }
@@ -36,13 +39,14 @@ struct Held {
 }
 
 impl BodyMasker {
-    pub(super) fn new(spellings: &[String]) -> Self {
+    pub(super) fn new(spellings: &[String], is_protobuf: bool) -> Self {
         let matchers = || spellings.iter().map(|secret| Matcher::new(secret.as_bytes())).collect();
         Self {
             in_bytes: matchers(),
             in_text: [matchers(), matchers()],
             in_artifact: VecDeque::new(),
             lexer: Lexer::default(),
+            protobuf: is_protobuf.then(ProtobufLexer::default),
             held: VecDeque::new(),
             length: 0,
         }
@@ -55,7 +59,13 @@ impl BodyMasker {
         }
         let mut hits = Vec::new();
         for (offset, &byte) in (self.length..).zip(&chunk.bytes) {
-            let Some(decoded) = self.lexer.push(byte, offset) else { continue };
+            let decoded = match &mut self.protobuf {
+                Some(lexer) => {
+                    Some(Decoded { byte, place: offset..offset + 1, lane: lexer.push(byte, offset) })
+                }
+                None => self.lexer.push(byte, offset),
+            };
+            let Some(decoded) = decoded else { continue };
             let in_text = decoded.lane.map_or(&mut [][..], |lane| &mut self.in_text[lane as usize]);
             self.in_bytes.iter_mut().chain(in_text).for_each(|matcher| matcher.push(&decoded, &mut hits));
             if decoded.lane == Some(Lane::Artifacts) {
@@ -147,13 +157,12 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::Mask;
     use super::*;
 
     const SECRET: &str = "abab/abc-12345";
 
     fn masked<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Vec<Chunk> {
-        let (mut masker, mut out) = (Mask::new(&[SECRET.to_owned()]).body(), Vec::new());
+        let (mut masker, mut out) = (BodyMasker::new(&[SECRET.to_owned()], false), Vec::new());
         pieces
             .into_iter()
             .for_each(|piece| masker.feed(Chunk::new(None, piece.to_vec()), |chunk| out.push(chunk)));
@@ -163,6 +172,25 @@ mod tests {
 
     fn text_of(chunks: &[Chunk]) -> String {
         String::from_utf8(chunks.iter().flat_map(|chunk| chunk.bytes.to_vec()).collect()).unwrap()
+    }
+
+    #[test]
+    fn a_secret_is_followed_through_grpc_messages() {
+        use a2alab_wire::grpc::Codec;
+        let codec = Codec::of_reply(a2alab_wire::request::Operation::Stream);
+        let parts = |text: &str| serde_json::json!([{"text": text, "metadata": {"n": 1.5}}]);
+        let artifact = |text| serde_json::json!({"artifactUpdate": {"append": true, "artifact": {"parts": parts(text)}}});
+        let status =
+            |text| serde_json::json!({"statusUpdate": {"status": {"message": {"parts": parts(text)}}}});
+        // A text of 92 bytes has a backslash for its length.
+        let whole = format!("{SECRET:92}");
+        let events = [artifact("is abab/"), status("Working"), artifact("abc-12345."), status(&whole)];
+        let (mut masker, mut out) = (BodyMasker::new(&[SECRET.to_owned()], true), Vec::new());
+        events.into_iter().for_each(|json| {
+            masker.feed(Chunk::new(None, codec.write(json).unwrap()), |chunk| out.push(chunk))
+        });
+        let read: String = out.iter().map(|chunk| codec.read(&chunk.bytes).unwrap().to_string()).collect();
+        assert!(!read.contains("abab") && !read.contains("123") && read.contains("\"*********.\""), "{read}");
     }
 
     proptest! {

@@ -2,8 +2,14 @@
 
 mod body;
 mod lexer;
+mod protobuf;
+
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use a2alab_wire::capture::{Chunk, Headers};
+use a2alab_wire::model::from_base64;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 pub(crate) use body::BodyMasker;
 use reqwest::header::HeaderMap;
 use url::Url;
@@ -35,28 +41,33 @@ pub(crate) fn mask_url(url: &Url) -> String {
     url.into()
 }
 
-/// Every spelling in which the agent might send our credentials back.
+/// Every spelling in which the agent might send our credentials back. Clones learn of new ones together.
 #[derive(Clone, Default)]
 pub(crate) struct Mask {
-    spellings: Vec<String>,
+    spellings: Arc<RwLock<Vec<String>>>,
 }
 
 impl Mask {
-    pub fn new(secrets: &[String]) -> Self {
-        let mut spellings = Vec::new();
-        for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_IN_BODY) {
-            let quoted = serde_json::Value::from(secret.as_str()).to_string();
-            let in_json = &quoted[1..quoted.len() - 1];
-            let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-            spellings.extend([secret.clone(), in_json.to_owned(), in_json.replace('/', "\\/"), in_url]);
+    pub fn learn(&self, secret: &str) {
+        let quoted = serde_json::Value::from(secret).to_string();
+        let in_json = &quoted[1..quoted.len() - 1];
+        let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        let mut known = self.spellings.write().unwrap_or_else(PoisonError::into_inner);
+        for spelling in [secret.to_owned(), in_json.to_owned(), in_json.replace('/', "\\/"), in_url] {
+            if secret.len() >= SHORTEST_IN_BODY && !known.contains(&spelling) {
+                known.push(spelling);
+            }
         }
-        spellings.sort();
-        spellings.dedup();
-        Self { spellings }
+    }
+
+    fn spellings(&self) -> RwLockReadGuard<'_, Vec<String>> {
+        self.spellings.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn text(&self, text: &str) -> String {
-        self.spellings.iter().fold(text.to_owned(), |text, spelling| text.replace(spelling, &stars(spelling)))
+        self.spellings()
+            .iter()
+            .fold(text.to_owned(), |text, spelling| text.replace(spelling, &stars(spelling)))
     }
 
     pub fn headers(&self, headers: &HeaderMap) -> Headers {
@@ -68,6 +79,12 @@ impl Mask {
                 _ if names_a_credential(name.as_str()) || (value.is_sensitive() && !is_protocol) => {
                     stars(&text)
                 }
+                // gRPC's binary headers, such as an error's details.
+                _ if name.as_str().ends_with("-bin")
+                    && let Some(bytes) = from_base64(&text) =>
+                {
+                    STANDARD_NO_PAD.encode(self.whole(Chunk::new(None, bytes), true).bytes)
+                }
                 _ => self.text(&text),
             };
             (name.to_string(), text)
@@ -76,14 +93,14 @@ impl Mask {
     }
 
     /// For a body that came in one piece.
-    pub fn whole(&self, mut body: Chunk) -> Chunk {
-        let mut masker = self.body();
+    pub fn whole(&self, mut body: Chunk, is_protobuf: bool) -> Chunk {
+        let mut masker = self.body(is_protobuf);
         masker.feed(body.clone(), |masked| body = masked);
         masker.finish(|masked| body = masked);
         body
     }
 
-    pub fn body(&self) -> BodyMasker {
-        BodyMasker::new(&self.spellings)
+    pub fn body(&self, is_protobuf: bool) -> BodyMasker {
+        BodyMasker::new(&self.spellings(), is_protobuf)
     }
 }

@@ -16,6 +16,7 @@ use a2alab_wire::request::Ask;
 use a2alab_wire::state::State;
 use bytes::Bytes;
 use flate2::write::MultiGzDecoder;
+use http_body_util::BodyExt;
 use polling::Watched;
 pub use request::Request;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -105,7 +106,7 @@ impl Recorder {
     ) -> Recording {
         let (updates, receiver) = mpsc::channel(QUEUE_LENGTH);
         let (stop, stopped) = oneshot::channel();
-        let masker = http.mask.body();
+        let masker = http.mask.body(false);
         let mut recorder = Self {
             http,
             endpoint,
@@ -129,7 +130,10 @@ impl Recorder {
 
     async fn run(&mut self, request: Request) -> Result<(), Broken> {
         let is_send = matches!(request, Request::Ask(Ask::Send(_)));
-        let opening::Opened { head, mut first_chunk, mut response } = self.open(request).await?;
+        let opening::Opened { head, mut first_chunk, response } = self.open(request).await?;
+        let mut response = reqwest::Body::from(response);
+        // Made only now, since opening may have brought a new token.
+        self.masker = self.http.mask.body(head.is_grpc());
         let needs_polling = is_send && head.is_success() && self.endpoint.borrow().speech == Speech::SHAKER;
         self.watched = needs_polling.then(Watched::new);
         // Compression is undone before recording: credentials could not be masked otherwise.
@@ -161,13 +165,13 @@ impl Recorder {
     }
 
     /// `None` at the end of the body, or once a poll has found the task over.
-    async fn next_chunk(&mut self, response: &mut reqwest::Response) -> Result<Option<Chunk>, Broken> {
+    async fn next_chunk(&mut self, body: &mut reqwest::Body) -> Result<Option<Chunk>, Broken> {
         self.flush().await;
-        let bytes = loop {
+        let frame = loop {
             let Some(mut watched) = self.watched.take_if(|watched| !watched.is_over()) else {
-                break response.chunk().await;
+                break body.frame().await;
             };
-            let Ok(bytes) = tokio::time::timeout(polling::SILENCE, response.chunk()).await else {
+            let Ok(frame) = tokio::time::timeout(polling::SILENCE, body.frame()).await else {
                 // The stream may still tell, so a poll that fails ends nothing.
                 _ = self.poll(&mut watched, State::is_terminal).await;
                 if self.watched.insert(watched).is_over() {
@@ -176,10 +180,20 @@ impl Recorder {
                 continue;
             };
             self.watched = Some(watched);
-            break bytes;
+            break frame;
         };
-        let bytes = bytes.map_err(|error| self.http.broken(error))?;
-        Ok(bytes.map(|bytes| Chunk::new(Some(elapsed(self.started)), bytes)))
+        let frame = frame.transpose().map_err(|error| self.http.broken(error))?;
+        let at = Some(elapsed(self.started));
+        match frame.map(|frame| frame.into_data().map_err(|frame| frame.into_trailers())) {
+            Some(Ok(bytes)) => return Ok(Some(Chunk::new(at, bytes))),
+            Some(Err(Ok(trailers))) => {
+                self.release_held_chunks();
+                let headers = self.http.mask.headers(&trailers);
+                self.outbox.push_back(Update::Record(Record::Trailers { at, headers }));
+            }
+            _ => {}
+        }
+        Ok(None)
     }
 
     fn release_held_chunks(&mut self) {

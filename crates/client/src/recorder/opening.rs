@@ -77,7 +77,7 @@ impl Recorder {
     async fn send(&mut self, mut request: Outbound) -> Result<(Response, reqwest::Response), Broken> {
         let asked = request.url.clone();
         self.request = Some(self.http.request_record(&request));
-        self.http.prepare(&request)?;
+        self.http.prepare(&request).await?;
         self.started = Instant::now();
         let sent = self.http.send(&mut request).await;
         if request.url != asked {
@@ -87,7 +87,7 @@ impl Recorder {
         }
         let response = sent?;
         let head = self.http.response_record(&response, self.started);
-        if self.http.withholds_from(&request.url) {
+        if self.http.withholds_from(&request) {
             let origin = request.url.origin().ascii_serialization();
             self.notify(format!(
                 "credentials and headers were not sent to {origin}, which you did not name; --endpoint names it"
@@ -124,6 +124,7 @@ fn older_protocol(opened: &Opened, endpoint: &Endpoint, operation: Option<Operat
         // A web framework's own validation, in front of the agent.
         (Binding::JsonRpc, None) => matches!(opened.head.status, 400 | 422),
         (Binding::Rest, _) => is_send && matches!(opened.head.status, 404 | 405),
+        (Binding::Grpc, _) => false,
     };
     is_refused.then_some(Protocol { version: Version::V03, binding })
 }

@@ -102,7 +102,7 @@ impl Recorder {
         if state != watched.known.state && state.is_some_and(wanted) {
             watched.known.state = state;
             self.release_held_chunks();
-            let reply = self.http.mask.whole(Chunk::new(Some(elapsed(self.started)), body));
+            let reply = self.http.mask.whole(Chunk::new(Some(elapsed(self.started)), body), false);
             self.outbox.push_back(Update::Record(Record::Poll(reply)));
         }
         Ok(())

@@ -14,7 +14,10 @@ pub(crate) struct Offer {
     pub skills: Vec<Skill>,
     /// In order of preference.
     pub protocols: Vec<Protocol>,
+    /// Only the extended card lists them.
+    pub hidden_skills: Vec<Skill>,
     pub streams: bool,
+    pub pushes: bool,
     pub token: Option<String>,
 }
 
@@ -28,16 +31,23 @@ pub(crate) struct Skill {
 }
 
 impl Offer {
+    pub(super) fn extended_card(&self, authority: &str) -> Option<Value> {
+        let skills = [&self.skills[..], &self.hidden_skills].concat();
+        (!self.hidden_skills.is_empty()).then(|| Self { skills, ..self.clone() }.card(authority))
+    }
+
     /// With 1.0 and an older version on offer, the fields of both stand side by side.
     pub(super) fn card(&self, authority: &str) -> Value {
-        let url = |binding| {
-            format!("http://{authority}{}", if binding == Binding::Rest { REST_PREFIX } else { "/" })
+        let url = |binding| match binding {
+            Binding::JsonRpc => format!("http://{authority}/"),
+            Binding::Rest => format!("http://{authority}{REST_PREFIX}"),
+            Binding::Grpc => authority.to_owned(),
         };
         let mut card = json!({
             "name": self.name,
             "description": self.description,
             "version": env!("CARGO_PKG_VERSION"),
-            "capabilities": {"streaming": self.streams},
+            "capabilities": {"streaming": self.streams, "pushNotifications": self.pushes},
             "defaultInputModes": ["text/plain"],
             "defaultOutputModes": ["text/plain"],
             "skills": self.skills,
@@ -47,6 +57,9 @@ impl Offer {
                 json!({"url": url(*binding), "protocolBinding": binding.card_name(), "protocolVersion": version.name()})
             });
             card["supportedInterfaces"] = interfaces.collect();
+            if !self.hidden_skills.is_empty() {
+                card["capabilities"]["extendedAgentCard"] = json!(true);
+            }
             if self.token.is_some() {
                 card["securitySchemes"]["bearer"]["httpAuthSecurityScheme"] = json!({"scheme": "bearer"});
                 card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
@@ -54,6 +67,9 @@ impl Offer {
         }
         if let Some(first) = self.protocols.iter().find(|protocol| protocol.version != Version::V10) {
             let same_version = self.protocols.iter().filter(|protocol| protocol.version == first.version);
+            if !self.hidden_skills.is_empty() {
+                card["supportsAuthenticatedExtendedCard"] = json!(true);
+            }
             card["url"] = json!(url(first.binding));
             card["protocolVersion"] = json!(if first.version == Version::V03 { "0.3.0" } else { "0.2.6" });
             card["preferredTransport"] = json!(first.binding.card_name());

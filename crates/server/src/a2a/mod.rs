@@ -4,12 +4,16 @@
 
 mod backend;
 mod card;
+mod grpc;
 mod listing;
 mod operations;
+mod push;
 mod refusal;
 mod reply;
 mod request;
 mod routes;
+
+use std::sync::Arc;
 
 pub(crate) use a2alab_wire::error_code::Code;
 pub(crate) use backend::{Backend, Page, Update, Updates};
@@ -21,11 +25,12 @@ pub(crate) use reply::Asker;
 
 pub(crate) struct Service<B> {
     offer: Offer,
-    backend: std::sync::Arc<B>,
+    backend: Arc<B>,
+    webhooks: push::Webhooks,
 }
 
 impl<B: Backend> Service<B> {
-    pub fn new(offer: Offer, backend: std::sync::Arc<B>) -> Self {
-        Self { offer, backend }
+    pub fn new(offer: Offer, backend: Arc<B>) -> Self {
+        Self { offer, backend, webhooks: push::Webhooks::default() }
     }
 }

@@ -6,6 +6,7 @@ use a2alab_wire::request::{Call, Operation, Waiting};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
+use super::push::Webhook;
 use super::reply::Asker;
 use super::{Backend, Code, Refusal, Service, Update, Updates, listing};
 
@@ -15,7 +16,12 @@ pub(super) enum Outcome {
 }
 
 impl<B: Backend> Service<B> {
-    pub(super) async fn perform(&self, call: Call, asker: &Asker) -> Result<Outcome, Refusal> {
+    pub(super) async fn perform(
+        &self,
+        call: Call,
+        asker: &Asker,
+        authority: &str,
+    ) -> Result<Outcome, Refusal> {
         let id =
             || call.ids.task.as_deref().ok_or(Refusal::new(Code::InvalidParams, "the request names no task"));
         let unsupported = |message| Err(Refusal::new(Code::UnsupportedOperation, message));
@@ -34,9 +40,12 @@ impl<B: Backend> Service<B> {
                 return Err(Refusal::new(Code::MethodNotFound, "tasks can be listed only in A2A 1.0"));
             }
             Operation::List => Outcome::Result(self.list(&call.params, asker).await?),
-            Operation::ExtendedCard => return unsupported("this agent has no extended card"),
+            Operation::ExtendedCard => match self.offer.extended_card(authority) {
+                Some(card) => Outcome::Result(card),
+                None => return unsupported("this agent has no extended card"),
+            },
             Operation::SetPush | Operation::GetPush | Operation::ListPush | Operation::DeletePush => {
-                return Err(Refusal::new(Code::PushNotSupported, "this agent sends no push notifications"));
+                Outcome::Result(self.configure_push(&call, id()?).await?)
             }
         })
     }
@@ -46,7 +55,13 @@ impl<B: Backend> Service<B> {
         let length = listing::count(&call.params["configuration"], "historyLength")?;
         let message =
             call.message.ok_or(Refusal::new(Code::InvalidParams, "the request has no message with parts"))?;
+        let shape = call.protocol.shape();
+        let config =
+            call.params["configuration"].get(shape.webhook_key()).filter(|config| config.is_object());
+        let webhook =
+            config.map(|config| self.require_push().and(Webhook::read(config.clone(), shape))).transpose()?;
         let mut updates = self.backend.start(message, call.ids).await?;
+        webhook.zip(updates.ids.task.as_deref()).map(|(webhook, task)| self.register(webhook, task));
         if waiting == Waiting::Stream {
             return Ok(Outcome::Stream(updates));
         }

@@ -77,7 +77,9 @@ impl Asker {
 
     pub(super) fn stream(self, Updates { ids, stream, media_type }: Updates) -> Response {
         let mut response = event_stream(stream.map(move |update| self.frame(&ids, update)));
-        response.headers_mut().extend(media_type.map(|name| (CONTENT_TYPE, HeaderValue::from_static(name))));
+        if let Some(name) = media_type {
+            response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(name));
+        }
         response
     }
 }

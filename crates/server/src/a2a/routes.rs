@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use a2alab_wire::card::WELL_KNOWN_NAMES;
-use a2alab_wire::protocol::Version;
+use a2alab_wire::grpc::SERVICE;
+use a2alab_wire::protocol::{Protocol, Version};
 use axum::extract::{Request, State};
 use axum::response::Response;
 use axum::routing::{any, get, post};
@@ -22,6 +23,9 @@ impl<B: Backend> Service<B> {
             .route(&format!("/.well-known/{old_name}"), get(card))
             .route("/", post(call))
             .route(&format!("{REST_PREFIX}/{{*route}}"), any(call));
+        if self.offer.protocols.contains(&Protocol::GRPC) {
+            router = router.route(&format!("/{SERVICE}/{{method}}"), post(super::grpc::call));
+        }
         // An agent from before 0.3 knows only the older name.
         if self.offer.protocols.iter().any(|protocol| protocol.version > Version::V02) {
             router = router.route(&format!("/.well-known/{new_name}"), get(card));
@@ -42,7 +46,7 @@ async fn call<B: Backend>(
     let body = http::read_body(body).await?;
     http::require_token(service.offer.token.as_deref(), &head.headers)?;
     let (asker, call) = request::read(&head, &body, &service.offer.protocols);
-    Ok(match async { service.perform(call?, &asker).await }.await {
+    Ok(match async { service.perform(call?, &asker, http::authority(&head)).await }.await {
         Ok(Outcome::Result(result)) => asker.reply(result),
         Ok(Outcome::Stream(updates)) => asker.stream(updates),
         Err(refusal) => asker.refuse(&refusal),

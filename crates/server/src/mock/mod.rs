@@ -2,6 +2,7 @@
 
 mod edits;
 mod faults;
+mod misbehaviours;
 mod nova;
 mod performance;
 mod running;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use a2alab_wire::dialect::{Dialect, Speech};
 use a2alab_wire::protocol::Protocol;
 pub use faults::{FAULTS, Fault};
+pub use misbehaviours::Misbehaviour;
 use script::Script;
 use tasks::Tasks;
 
@@ -23,6 +25,8 @@ use crate::Server;
 use crate::a2a::{Offer, Service, Skill};
 
 pub const EXAMPLE_PROMPT: &str = "What is the capital of Norway?";
+/// Slow enough for a probe to find a task under way.
+const CATCHABLE_DELAY: Duration = Duration::from_millis(60);
 pub const MAX_CHUNKS: u32 = 1_000_000;
 
 #[derive(Clone, Debug)]
@@ -41,6 +45,7 @@ pub struct Config {
     /// Before each chunk.
     pub delay: Duration,
     pub faults: Vec<&'static Fault>,
+    pub misbehaviours: Vec<Misbehaviour>,
 }
 
 impl Default for Config {
@@ -55,16 +60,41 @@ impl Default for Config {
             chunks: None,
             delay: Duration::ZERO,
             faults: Vec::new(),
+            misbehaviours: Vec::new(),
         }
+    }
+}
+
+impl Config {
+    fn suit_misbehaviours(&mut self) -> Result<(), Inapplicable> {
+        if self.misbehaviours.is_empty() {
+            return Ok(());
+        }
+        let has = |misbehaviour| self.misbehaviours.contains(&misbehaviour);
+        // The first two are 1.0 over JSON-RPC and over HTTP+JSON.
+        let needed: Vec<_> =
+            Protocol::all().take(if has(Misbehaviour::BindingsAgree) { 2 } else { 1 }).collect();
+        if self.dialect.is_some() || !needed.iter().all(|protocol| self.protocols.contains(protocol)) {
+            return Err(Inapplicable::Misbehaviour);
+        }
+        if has(Misbehaviour::AuthRequired) {
+            self.token.get_or_insert_with(|| uuid::Uuid::new_v4().to_string());
+        }
+        (self.protocols, self.delay) = (needed, self.delay.max(CATCHABLE_DELAY));
+        Ok(())
     }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Inapplicable {
-    #[error("the fault {} exists only on {}", .0.rule, .0.scope.described())]
+    #[error("the fault {} exists only on {}, and on gRPC only if it is no fault of SSE or JSON", .0.rule, .0.scope.described())]
     Fault(&'static Fault),
     #[error("only the Nova dialect has tool calls that wait")]
     ToolCalls,
+    #[error("gRPC is served only in A2A 1.0")]
+    OldGrpc,
+    #[error("the mock misbehaves only in A2A 1.0 over JSON-RPC")]
+    Misbehaviour,
 }
 
 #[derive(Debug)]
@@ -76,25 +106,30 @@ pub struct Mock {
 impl Mock {
     /// Offers only the protocols on which every fault can occur.
     pub fn new(mut config: Config) -> Result<Self, Inapplicable> {
+        if config.protocols.is_empty() {
+            return Err(Inapplicable::OldGrpc);
+        }
         if !config.tools.is_empty() && config.dialect != Some(Dialect::Nova) {
             return Err(Inapplicable::ToolCalls);
         }
+        config.suit_misbehaviours()?;
         // Most faults need a few chunks to show in.
         let fewest = if config.faults.is_empty() { 1 } else { faults::FEWEST_CHUNKS };
         let mut script = Script::built_in(config.chunks.map(|chunks| chunks.max(fewest)), config.delay);
         for fault in &config.faults {
             config.protocols.retain(|protocol| fault.scope.includes(Speech::A2a(*protocol)));
+            (fault.plant)(&mut script);
+            config.protocols.retain(|protocol| *protocol != Protocol::GRPC || !script.depends_on_http());
             let misfits = |dialect| !fault.scope.includes(Speech::Dialect(dialect));
             if config.protocols.is_empty() || config.dialect.is_some_and(misfits) {
                 return Err(Inapplicable::Fault(fault));
             }
-            (fault.plant)(&mut script);
         }
         Ok(Self { config, script: Arc::new(script) })
     }
 
     pub async fn listen(self, host: &str, port: u16) -> io::Result<Server> {
-        let Config { name, protocols, dialect, tools, streams, token, .. } = self.config;
+        let Config { name, protocols, dialect, tools, streams, token, misbehaviours, .. } = self.config;
         let description = "Streams a fixed reply, whatever it is asked.".to_owned();
         let skill = Skill {
             id: "chat".to_owned(),
@@ -103,13 +138,29 @@ impl Mock {
             tags: vec!["test".to_owned()],
             examples: vec![EXAMPLE_PROMPT.to_owned()],
         };
-        let offer = Offer { name, description, skills: vec![skill], protocols, streams, token };
+        let hidden = token.as_ref().map(|_| Skill {
+            id: "members-only".to_owned(),
+            name: "Members only".to_owned(),
+            ..skill.clone()
+        });
+        let (skills, hidden_skills) = (vec![skill], hidden.into_iter().collect());
+        let offer = Offer {
+            name,
+            description,
+            skills,
+            hidden_skills,
+            protocols,
+            streams,
+            pushes: true,
+            token: token.clone(),
+        };
         let tasks = Tasks::new(self.script);
         let router = match dialect {
             Some(Dialect::Nova) => nova::router(offer.token, tools, tasks),
             Some(Dialect::Shaker) => shaker::router(offer, tasks),
             None => Service::new(offer, Arc::new(tasks)).into_router(),
         };
+        let router = misbehaviours.iter().fold(router, |router, how| how.wrap(router, token.as_deref()));
         Server::start(host, port, router).await
     }
 }

@@ -5,6 +5,8 @@ use std::time::Duration;
 use a2alab_wire::state::State;
 use axum::http::StatusCode;
 
+use crate::http::EVENT_STREAM;
+
 const ANSWER: &str = "The capital of Norway is Oslo. It lies at the head of a long fjord.";
 
 #[derive(Clone, Debug)]
@@ -86,7 +88,7 @@ impl Script {
     pub fn built_in(chunks: Option<u32>, delay: Duration) -> Self {
         let mut script = Self {
             status: StatusCode::OK,
-            media_type: "text/event-stream",
+            media_type: EVENT_STREAM,
             opening: vec![Action::Task.into(), Action::Status(State::Working, None).into()],
             chunks: Vec::new(),
             closing: vec![Action::Status(State::Completed, None).into()],
@@ -129,6 +131,14 @@ impl Script {
 
     pub fn beats_mut(&mut self) -> impl Iterator<Item = &mut Beat> {
         self.opening.iter_mut().chain(&mut self.chunks).chain(&mut self.closing)
+    }
+
+    /// It does something that has no counterpart in gRPC.
+    pub fn depends_on_http(&self) -> bool {
+        let mut beats = self.opening.iter().chain(&self.chunks).chain(&self.closing);
+        !self.status.is_success()
+            || self.media_type != EVENT_STREAM
+            || beats.any(|beat| beat.tamper.is_some() || matches!(beat.action, Action::Raw(_)))
     }
 
     pub fn echoes_the_prompt(&self) -> bool {

@@ -13,6 +13,11 @@ use super::performance::{Position, Turn};
 use super::*;
 use crate::a2a::Asker;
 
+/// gRPC is tested over real connections.
+fn on_http(protocol: &Protocol) -> bool {
+    *protocol != Protocol::GRPC
+}
+
 fn judge(mock: &Mock, protocol: Protocol, stream: bool, options: Options) -> Run {
     let message = Message::of_text("m", true, "hi");
     let waiting = if stream { Waiting::Stream } else { Waiting::Block };
@@ -61,7 +66,9 @@ fn judge(mock: &Mock, protocol: Protocol, stream: bool, options: Options) -> Run
 fn the_plain_reply_passes_every_rule_in_every_protocol() {
     for chunks in [None, Some(1), Some(500)] {
         let mock = Mock::new(Config { chunks, ..Config::default() }).unwrap();
-        for (protocol, stream) in Protocol::all().flat_map(|protocol| [(protocol, true), (protocol, false)]) {
+        for (protocol, stream) in
+            Protocol::all().filter(on_http).flat_map(|protocol| [(protocol, true), (protocol, false)])
+        {
             let run = judge(&mock, protocol, stream, Options::default());
             assert_eq!(run.findings, [], "{protocol}");
             assert_eq!(
@@ -80,7 +87,7 @@ fn every_rule_has_a_fault_that_fires_it_and_no_other() {
     {
         let faults = vec![Fault::for_rule(rule.id).unwrap_or_else(|| panic!("{} has no fault", rule.id))];
         let mock = Mock::new(Config { faults, chunks, ..Config::default() }).unwrap();
-        for protocol in &mock.config.protocols {
+        for protocol in mock.config.protocols.iter().filter(|it| on_http(it)) {
             let mut options = Options::default();
             if rule.id == "required-artifact-missing" {
                 options.conventions = InForce::exactly(vec![

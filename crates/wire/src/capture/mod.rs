@@ -15,6 +15,10 @@ use crate::dialect::Speech;
 
 pub type Headers = Vec<(String, String)>;
 
+pub fn header<'a>(headers: &'a Headers, name: &str) -> Option<&'a str> {
+    headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+}
+
 /// Times run from the start of the request, and are `None` where a file does not keep them.
 #[derive(Clone, Debug)]
 pub enum Record {
@@ -26,6 +30,11 @@ pub enum Record {
     Chunk(Chunk),
     /// The task as a later request gave it, where a dialect has to be polled.
     Poll(Chunk),
+    /// Where gRPC gives its status.
+    Trailers {
+        at: Option<Duration>,
+        headers: Headers,
+    },
     /// Closes an exchange.
     End(End),
 }
@@ -52,7 +61,7 @@ pub struct Response {
 
 impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        header(&self.headers, name)
     }
 
     /// The content type in lower case, without parameters.
@@ -62,6 +71,10 @@ impl Response {
 
     pub fn is_event_stream(&self) -> bool {
         self.media_type().as_deref() == Some("text/event-stream")
+    }
+
+    pub fn is_grpc(&self) -> bool {
+        self.media_type().is_some_and(|name| name.starts_with(crate::grpc::MEDIA_TYPE))
     }
 
     pub fn is_success(&self) -> bool {
@@ -119,6 +132,8 @@ pub enum Ending {
     NameLookup,
     /// The TLS handshake failed.
     Tls,
+    /// The credentials were refused, by the token server or before any message.
+    NoToken,
     /// No connection could be made, for another reason.
     Unreachable,
 }

@@ -26,7 +26,7 @@ pub enum Line<'a> {
     Capture { version: u32, written_by: String },
     /// The agent card, as served.
     Card { card: Value },
-    /// Opens an exchange. Credentials are masked.
+    /// Opens an exchange. Credentials are masked. A gRPC request's body is given as proto-JSON.
     Request {
         started: Option<String>,
         method: String,
@@ -43,6 +43,8 @@ pub enum Line<'a> {
     Chunk(Piece<'a>),
     /// The whole reply to a later request for the task, where a dialect has to be polled.
     Poll(Piece<'a>),
+    /// Headers after the body.
+    Trailers { us: Option<u64>, headers: Headers },
     /// Closes an exchange.
     End {
         us: Option<u64>,
@@ -96,6 +98,7 @@ impl<'a> From<&'a Record> for Line<'a> {
             }
             Record::Chunk(chunk) => Self::Chunk(chunk.into()),
             Record::Poll(chunk) => Self::Poll(chunk.into()),
+            Record::Trailers { at, headers } => Self::Trailers { us: micros(*at), headers: headers.clone() },
             Record::End(End { at, how, detail }) => {
                 Self::End { us: micros(*at), how: *how, detail: detail.clone() }
             }
@@ -118,6 +121,7 @@ impl Line<'_> {
             }
             Self::Chunk(piece) => Record::Chunk(piece.into_chunk()?),
             Self::Poll(piece) => Record::Poll(piece.into_chunk()?),
+            Self::Trailers { us, headers } => Record::Trailers { at: time(us), headers },
             Self::End { us, how, detail } => Record::End(End { at: time(us), how, detail }),
         }))
     }

@@ -25,6 +25,14 @@ pub enum Carrier {
     Bare,
     /// A body of its own: the reply to a poll.
     Separate,
+    Grpc,
+}
+
+impl Carrier {
+    /// It can bring one event after another.
+    pub fn is_stream(self) -> bool {
+        matches!(self, Self::Sse | Self::Grpc)
+    }
 }
 
 /// A framing mistake that makes an SSE reader lose or merge the event.

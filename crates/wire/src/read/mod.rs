@@ -13,9 +13,11 @@ use std::time::Duration;
 
 pub use form::Form;
 
+use crate::capture::{Headers, Record};
 use crate::dialect::Speech;
 use crate::event::{Defect, DefectKind, Event};
 use crate::frames::{Carrier, Close, Frame, FrameDecoder};
+use crate::grpc::{self, Codec, Deframer};
 use crate::json::{Parser, Problem, Span, SyntaxError};
 use crate::model::{Item, Message};
 use crate::protocol::Protocol;
@@ -25,8 +27,14 @@ use fields::Reader;
 #[derive(Debug)]
 pub struct Decoder {
     frames: FrameDecoder,
+    /// Takes the place of `frames`.
+    grpc: Option<Box<Deframer>>,
     events: EventReader,
 }
+
+/// Takes each event, with what is known so far of the stream's form.
+pub trait Emit: FnMut(&Event<'_>, &Form) {}
+impl<F: FnMut(&Event<'_>, &Form)> Emit for F {}
 
 impl Decoder {
     /// `speech` and `operation` are those of the request, where it is known.
@@ -39,23 +47,54 @@ impl Decoder {
             count: 0,
             past_limit: false,
         };
-        Self { frames: FrameDecoder::new(max_event_size), events }
+        let codec = operation.filter(|_| speech == Some(Speech::A2a(Protocol::GRPC))).map(Codec::of_reply);
+        let grpc = codec.map(|codec| Box::new(Deframer::new(codec, max_event_size)));
+        Self { frames: FrameDecoder::new(max_event_size), grpc, events }
     }
 
-    pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl FnMut(&Event<'_>, &Form)) {
-        self.frames.feed(chunk, at, &mut |frame| self.events.read(frame, emit));
+    /// Takes any record of the exchange.
+    pub fn record(&mut self, record: &Record, emit: &mut impl Emit) {
+        match record {
+            Record::Card(_) | Record::Request(_) => {}
+            Record::Response(response) => {
+                // A proxy or a web server may answer a gRPC request in its own way.
+                self.grpc.take_if(|_| !response.is_grpc());
+                self.grpc_status(&response.headers, response.at, emit);
+            }
+            Record::Chunk(chunk) => self.feed(&chunk.bytes, chunk.at, emit),
+            Record::Poll(reply) => self.polled(&reply.bytes, reply.at, emit),
+            Record::Trailers { at, headers } => self.grpc_status(headers, *at, emit),
+            Record::End(_) => self.finish(emit),
+        }
     }
 
-    pub fn finish(&mut self, emit: &mut impl FnMut(&Event<'_>, &Form)) {
-        self.frames.finish(&mut |frame| self.events.read(frame, emit));
+    pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl Emit) {
+        match &mut self.grpc {
+            None => self.frames.feed(chunk, at, &mut |frame| self.events.read(frame, emit)),
+            Some(grpc) => grpc.feed(chunk, at, &mut |frame, fault| self.events.read_grpc(frame, fault, emit)),
+        }
+    }
+
+    pub fn finish(&mut self, emit: &mut impl Emit) {
+        match &mut self.grpc {
+            None => self.frames.finish(&mut |frame| self.events.read(frame, emit)),
+            Some(grpc) => grpc.finish(&mut |frame, fault| self.events.read_grpc(frame, fault, emit)),
+        }
     }
 
     /// Reads the reply to a poll, as the next event.
-    pub fn polled(&mut self, data: &[u8], at: Option<Duration>, emit: &mut impl FnMut(&Event<'_>, &Form)) {
-        self.events.read(
-            Frame { data, at, carrier: Carrier::Separate, line: 1, column: 1, ..Frame::default() },
-            emit,
-        );
+    pub fn polled(&mut self, data: &[u8], at: Option<Duration>, emit: &mut impl Emit) {
+        let frame = Frame { data, at, carrier: Carrier::Separate, line: 1, column: 1, ..Frame::default() };
+        self.events.read(frame, emit);
+    }
+
+    /// A status other than OK is read as an error event.
+    fn grpc_status(&mut self, headers: &Headers, at: Option<Duration>, emit: &mut impl Emit) {
+        if let Some(error) =
+            grpc::read_status(headers).filter(|_| self.form().requested == Some(Protocol::GRPC))
+        {
+            self.polled(format!("{{\"error\":{error}}}").as_bytes(), at, emit);
+        }
     }
 
     pub fn form(&self) -> &Form {
@@ -99,7 +138,21 @@ struct EventReader {
 }
 
 impl EventReader {
-    fn read(&mut self, frame: Frame<'_>, emit: &mut impl FnMut(&Event<'_>, &Form)) {
+    fn read_grpc(&mut self, frame: Frame<'_>, fault: Option<&str>, emit: &mut impl Emit) {
+        let Some(fault) = fault.filter(|_| frame.close != Close::TooLarge && !self.past_limit) else {
+            return self.read(frame, emit);
+        };
+        self.count = self.count.saturating_add(1);
+        let kind = if frame.close == Close::EndOfBody { DefectKind::Truncated } else { DefectKind::Schema };
+        let (Frame { at, carrier, .. }, defects) = (frame, vec![defect(kind, 0..0, fault)]);
+        // The braces tell the rules that an event was lost here.
+        emit(
+            &Event { number: self.count, at, text: "{…}", carrier, defects, ..Event::default() },
+            &self.form,
+        );
+    }
+
+    fn read(&mut self, frame: Frame<'_>, emit: &mut impl Emit) {
         let mut defects = Vec::new();
         let text = match str::from_utf8(frame.data) {
             Ok(text) => Cow::Borrowed(text),
@@ -128,7 +181,7 @@ impl EventReader {
         text: &str,
         start: usize,
         defects: Vec<Defect>,
-        emit: &mut impl FnMut(&Event<'_>, &Form),
+        emit: &mut impl Emit,
     ) -> Option<usize> {
         self.count = self.count.saturating_add(1);
         let Frame { at, line, column, carrier, id: sse_id, .. } = frame;

@@ -67,6 +67,11 @@ impl Operation {
         self.names().new
     }
 
+    pub fn of_grpc_path(path: &str) -> Option<Self> {
+        let method = path.split('?').next()?.rsplit_once(crate::grpc::SERVICE)?.1.strip_prefix('/')?;
+        NAMES.iter().find(|names| names.new == method).map(|names| names.operation)
+    }
+
     pub fn streams(self) -> bool {
         matches!(self, Self::Stream | Self::Subscribe)
     }

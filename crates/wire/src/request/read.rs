@@ -26,6 +26,9 @@ pub struct Call {
 impl Call {
     /// `None` if this is no A2A call.
     pub fn read(verb: &str, url: &str, body: &Value) -> Option<Self> {
+        if let Some(operation) = Operation::of_grpc_path(url) {
+            return Some(Self::new(operation, Protocol::GRPC, body.clone()));
+        }
         let Some(method) = body["method"].as_str() else { return Self::read_rest(verb, url, body) };
         let names = NAMES.iter().find(|names| method == names.old || method == names.new)?;
         let version = if method == names.new { Version::V10 } else { Version::V03 };

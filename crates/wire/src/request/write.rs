@@ -68,6 +68,8 @@ pub struct Written {
     pub query: Vec<(String, String)>,
     pub body: String,
     pub streams: bool,
+    /// In place of the right `A2A-Version`.
+    pub claimed_version: Option<&'static str>,
 }
 
 impl Written {
@@ -129,6 +131,10 @@ impl Operation {
         }
         if let Some(tenant) = tenant {
             params["tenant"] = json!(tenant);
+        }
+        if protocol.binding == Binding::Grpc {
+            let route = format!("{}/{}", crate::grpc::SERVICE, names.new);
+            return Written { streams: self.streams(), ..Written::post(route, &params) };
         }
         let method = if is_old { names.old } else { names.new };
         let body = json!({"jsonrpc": "2.0", "id": rpc_id, "method": method, "params": params});

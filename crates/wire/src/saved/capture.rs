@@ -33,6 +33,7 @@ pub(super) fn read(mut input: impl BufRead, mut sink: impl Sink) -> Result<(), R
             Record::Request(_) => killed_at(None),
             Record::Response(response) => killed_at(response.at),
             Record::Chunk(chunk) | Record::Poll(chunk) => killed_at(chunk.at),
+            Record::Trailers { at, .. } => killed_at(*at),
             Record::Card(_) | Record::End(_) => None,
         };
         let superseded = open.filter(|_| matches!(record, Record::Request(_) | Record::Card(_)));

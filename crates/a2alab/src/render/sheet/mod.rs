@@ -4,12 +4,14 @@
 
 mod comparison;
 mod diff;
+mod probe;
 mod run;
 mod tables;
 mod verdict;
 
 use a2alab_check::report::{Finding, Run, Severity};
 pub use comparison::of_comparisons;
+pub use probe::of_probes;
 use run::clients;
 pub use run::of_runs;
 use serde::Serialize;

@@ -1,9 +1,10 @@
 //! An agent card for the terminal.
 
+use a2alab_check::card::signature::{Form, Signature, Status};
 use a2alab_check::card::{CardFinding, CardReport, Skill};
 use a2alab_check::report::Severity;
 
-use crate::render::style::{self, ACCENT, BOLD, DIM, ERROR, GOOD, GUTTER, HEADING};
+use crate::render::style::{self, ACCENT, BOLD, DIM, ERROR, GOOD, GUTTER, HEADING, WARNING};
 use crate::render::{View, safe};
 
 const NAME_COLUMNS: usize = 24;
@@ -36,6 +37,9 @@ pub fn render(card: &CardReport, view: View) -> String {
         &mut out,
     );
     section("Skills", card.skills.iter().map(|it| skill(it, room, view)), &mut out);
+    if !card.signatures.is_empty() {
+        section("Signatures", card.signatures.iter().map(signature), &mut out);
+    }
     out.extend(card.findings.iter().map(finding));
     out + &verdict(card)
 }
@@ -66,6 +70,18 @@ fn skill(skill: &Skill, room: usize, view: View) -> String {
     rows
 }
 
+fn signature(signature: &Signature) -> String {
+    let name = [&signature.key_id, &signature.algorithm].map(|text| text.as_deref().unwrap_or("?")).join(" ");
+    let (colour, words) = match (signature.status, signature.form) {
+        (Status::Verified, Some(Form::Sdk)) => (GOOD, "verified, in the form that the SDKs sign"),
+        (Status::Verified, _) => (GOOD, "verified, in the specification's form"),
+        (Status::Unchecked, _) => (WARNING, "not checked: --verify-with KEY checks it"),
+        (Status::NoKey, _) => (WARNING, "not checked: no key fits it"),
+        (Status::Mismatch, _) => (ERROR, "does not match"),
+    };
+    row(&name, &format!("{colour}{words}{colour:#}"))
+}
+
 fn finding(finding: &CardFinding) -> String {
     let CardFinding { rule, severity, count, .. } = finding;
     let (colour, [message, field, fix]) =
@@ -80,8 +96,14 @@ fn finding(finding: &CardFinding) -> String {
 fn verdict(card: &CardReport) -> String {
     let tally = Severity::tally(card.findings.iter().map(|finding| finding.severity));
     let (colour, word) = if card.valid { (GOOD, "valid") } else { (ERROR, "not valid") };
+    let signed = match card.verified {
+        Some(true) => format!(", {GOOD}signature verified{GOOD:#}"),
+        Some(false) => format!(", {ERROR}signature not verified{ERROR:#}"),
+        None if card.signatures.is_empty() => String::new(),
+        None => ", signature not checked".to_owned(),
+    };
     format!(
-        "\n{colour}{word}{colour:#} as A2A {}{}\n",
+        "\n{colour}{word}{colour:#} as A2A {}{signed}{}\n",
         card.protocol,
         tally.map(|tally| format!(", {tally}")).unwrap_or_default()
     )

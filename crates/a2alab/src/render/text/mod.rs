@@ -4,6 +4,7 @@ mod accumulation;
 pub mod card;
 mod conversation;
 mod finding;
+pub mod probe;
 mod run;
 mod sheet;
 mod timeline;

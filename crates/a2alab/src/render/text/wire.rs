@@ -13,6 +13,7 @@ const LONGEST_LINE: usize = 1 << 20;
 pub struct Wire {
     /// Whole lines are shown, so that no character or credential is cut in two.
     partial: Vec<u8>,
+    is_binary: bool,
 }
 
 impl Wire {
@@ -25,10 +26,15 @@ impl Wire {
                 headers('>', &request.headers, &mut out);
                 put!(out, "{}\n", shown(&request.body));
             }
-            Record::Response(response) => out = Self::head(response) + "\n",
+            Record::Response(response) => {
+                (out, self.is_binary) = (Self::head(response) + "\n", response.is_grpc())
+            }
             Record::Chunk(chunk) => {
                 let at = chunk.at.unwrap_or_default().as_secs_f64();
                 put!(out, "{DIM}── {at:.3} s, {} bytes{DIM:#}", chunk.bytes.len());
+                if self.is_binary {
+                    return out + &shown(&chunk.bytes.escape_ascii().to_string()) + "\n";
+                }
                 let whole = chunk
                     .bytes
                     .iter()
@@ -42,6 +48,7 @@ impl Wire {
                 put!(out, "{DIM}── {:.3} s, by polling{DIM:#}", reply.at.unwrap_or_default().as_secs_f64());
                 put!(out, "{}", shown(String::from_utf8_lossy(&reply.bytes).trim_end()));
             }
+            Record::Trailers { headers: trailers, .. } => headers('<', trailers, &mut out),
             Record::End(_) => self.lines(self.partial.len(), &mut out),
         }
         out

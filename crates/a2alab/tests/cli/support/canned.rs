@@ -59,7 +59,10 @@ impl Exchange {
         let (mut reader, mut head) = (BufReader::new(&socket), String::new());
         while reader.read_line(&mut head).is_ok_and(|length| length > 2) {}
         let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-        let body = serde_json::from_reader(reader.take(length.unwrap_or(0))).unwrap_or_default();
+        let text = std::io::read_to_string(reader.take(length.unwrap_or(0))).unwrap_or_default();
+        // A form goes in the log as a string.
+        let body =
+            serde_json::from_str(&text).unwrap_or(if text.is_empty() { Value::Null } else { text.into() });
         socket.set_nodelay(true).unwrap();
         Self { head, body, socket }
     }

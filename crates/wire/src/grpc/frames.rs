@@ -1,0 +1,89 @@
+//! Cuts a gRPC body into messages: a flag, a length and that many bytes.
+
+use std::io::Read;
+use std::time::Duration;
+
+use super::Codec;
+use crate::frames::{Carrier, Close, Frame};
+
+const HEADER_SIZE: usize = 5;
+
+#[derive(Debug)]
+pub(crate) struct Deframer {
+    codec: Codec,
+    max_size: usize,
+    pending: Vec<u8>,
+    last_at: Option<Duration>,
+    stopped: bool,
+}
+
+/// Takes each message as JSON, or else why it cannot be read.
+pub(crate) trait Emit: FnMut(Frame<'_>, Option<&str>) {}
+impl<F: FnMut(Frame<'_>, Option<&str>)> Emit for F {}
+
+impl Deframer {
+    pub fn new(codec: Codec, max_size: usize) -> Self {
+        Self { codec, max_size, pending: Vec::new(), last_at: None, stopped: false }
+    }
+
+    pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl Emit) {
+        if self.stopped {
+            return;
+        }
+        self.last_at = at;
+        self.pending.extend_from_slice(chunk);
+        let mut rest = &self.pending[..];
+        while let Some((&[flag, a, b, c, d], body)) = rest.split_first_chunk::<HEADER_SIZE>() {
+            let length = u32::from_be_bytes([a, b, c, d]) as usize;
+            // Past either of these, nothing says where the next message starts.
+            self.stopped = flag > 1 || length > self.max_size;
+            if self.stopped {
+                let close = if flag > 1 { Close::Whole } else { Close::TooLarge };
+                return emit(self.frame(b"", close), Some("the bytes are not a gRPC message"));
+            }
+            let Some((message, after)) = body.split_at_checked(length) else { break };
+            self.message(message, flag == 1, emit);
+            rest = after;
+        }
+        self.pending.drain(..self.pending.len() - rest.len());
+    }
+
+    pub fn finish(&mut self, emit: &mut impl Emit) {
+        if !std::mem::replace(&mut self.stopped, true) && !self.pending.is_empty() {
+            emit(self.frame(b"", Close::EndOfBody), Some("the body ends in the middle of a gRPC message"));
+        }
+    }
+
+    fn message(&self, bytes: &[u8], is_compressed: bool, emit: &mut impl Emit) {
+        let mut inflated = Vec::new();
+        if is_compressed {
+            let read =
+                flate2::read::GzDecoder::new(bytes).take(self.max_size as u64 + 1).read_to_end(&mut inflated);
+            if !read.as_ref().is_ok_and(|length| *length <= self.max_size) {
+                let close = if read.is_ok() { Close::TooLarge } else { Close::Whole };
+                return emit(
+                    self.frame(b"", close),
+                    Some("a message is marked as compressed, but is not gzip"),
+                );
+            }
+        }
+        match (self.codec.decode)(if is_compressed { &inflated } else { bytes }) {
+            Ok(json) => emit(self.frame(json.as_bytes(), Close::Whole), None),
+            Err(cause) => {
+                emit(self.frame(b"", Close::Whole), Some(&format!("a gRPC message cannot be read: {cause}")))
+            }
+        }
+    }
+
+    fn frame<'a>(&self, data: &'a [u8], close: Close) -> Frame<'a> {
+        Frame {
+            data,
+            carrier: Carrier::Grpc,
+            line: 1,
+            column: 1,
+            at: self.last_at,
+            close,
+            ..Frame::default()
+        }
+    }
+}

@@ -1,0 +1,100 @@
+"""Probes the agents on the official SDKs, and lets the official client use the mock."""
+
+import json
+import subprocess
+
+import pytest
+
+from conftest import ENVIRONMENT, INTEROP, PYTHON_V1, a2alab, command, free_port, mock, reference_agent
+
+TOKEN = "interop-token-123"
+ANSWER = "The capital of Norway is Oslo. It lies at the head of a long fjord."
+OLD = {"version": "skip", "list-tasks": "skip"}
+# With a subscriber, the 0.3 SDK stores each chunk twice.
+DOUBLES = {"resubscribe": "warn"}
+# The agent, the version, the binding, and every outcome but "pass".
+EXPECTED = [
+    ("python-1", "1.0", "jsonrpc", {}),
+    ("python-1", "1.0", "rest", {}),
+    # Its gRPC handler does not look at the version.
+    ("python-1", "1.0", "grpc", {"invalid-json": "skip", "version": "fail"}),
+    ("python-1", "0.3", "jsonrpc", OLD),
+    ("js-1", "1.0", "jsonrpc", {"push": "skip"}),
+    ("js-1", "1.0", "rest", {"push": "skip"}),
+    ("js-1", "0.3", "jsonrpc", {**OLD, "push": "skip"}),
+    ("python-0.3", "0.3", "jsonrpc", {**OLD, **DOUBLES}),
+    # It answers bad bodies with 500, and drops a subscription to an unknown task.
+    (
+        "python-0.3",
+        "0.3",
+        "rest",
+        {**OLD, **DOUBLES, "invalid-json": "fail", "missing-params": "fail", "unknown-task": "warn"},
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "version", "binding", "expected"), EXPECTED)
+def test_the_reference_agents_get_the_outcomes_that_their_replies_call_for(
+    name, version, binding, expected
+):
+    flags = ["--token", TOKEN]
+    flags += ["--compat"] if version == "0.3" and name != "python-0.3" else []
+    flags += ["--grpc-port", str(free_port())] if name == "python-1" and version == "1.0" else []
+    with reference_agent(name, *flags) as url:
+        speak = ["--a2a-version", version, "--transport", binding, "--token", TOKEN]
+        code, report = a2alab("probe", url, "-m", "slow 8", "--push", *speak)
+    others = {probe["id"]: probe for probe in report["probes"] if probe["outcome"] != "pass"}
+    details = {name: probe["detail"] for name, probe in others.items()}
+    assert {name: probe["outcome"] for name, probe in others.items()} == expected, details
+    assert code == int("fail" in expected.values())
+
+
+@pytest.mark.parametrize("name", ["python-1", "python-0.3", "js-1"])
+def test_no_other_prompt_raises_a_false_alarm(name):
+    with reference_agent(name) as url:
+        for prompt in ["hello", "message", "status", "ask", "fail", "parts", "unicode"]:
+            report = a2alab("probe", url, "-m", prompt)[1]
+            alarms = [probe for probe in report["probes"] if probe["outcome"] in {"warn", "fail"}]
+            assert [(prompt, probe["id"], probe["detail"]) for probe in alarms] == []
+
+
+def test_the_curl_line_repeats_the_failure():
+    with reference_agent("python-0.3", "--token", TOKEN) as url:
+        report = a2alab(
+            "probe", url, "--transport", "rest", "--only", "invalid-json", "--token", TOKEN
+        )[1]
+        environment = {**ENVIRONMENT, "A2ALAB_TOKEN": TOKEN, "no_proxy": "*"}
+        line = report["probes"][0]["reproduce"]
+        repeated = subprocess.run(["sh", "-c", line], env=environment, capture_output=True, text=True)
+    assert repeated.stdout.startswith("HTTP/1.1 500")
+
+
+def test_every_behaviour_comes_over_grpc():
+    with reference_agent("python-1", "--grpc-port", str(port := free_port())) as url:
+        prompts = ["hello", "message", "status", "ask", "fail", "parts", "unicode", "flood 200"]
+        for mode in ["--stream", "--no-stream"]:
+            over = [
+                a2alab("trace", url, *prompts, mode, "--transport", it)[1] for it in ["grpc", "jsonrpc"]
+            ]
+            seen = [
+                [(it["state"], it["answer"], len(it["findings"])) for it in all["runs"]] for all in over
+            ]
+            assert seen[0] == seen[1]
+        assert command("send", str(port), "hello", "--transport", "grpc").stdout.startswith(
+            "Hello from"
+        )
+
+
+@pytest.mark.parametrize("binding", ["GRPC", "JSONRPC", "HTTP+JSON"])
+def test_the_official_python_client_uses_every_operation_of_the_mock(binding):
+    with mock("--delay", "50ms") as url:
+        output = subprocess.check_output([PYTHON_V1, "python/tasks_v1.py", url, binding], cwd=INTEROP)
+    assert json.loads(output) == {
+        **dict.fromkeys(["streamed", "sent", "stored", "followed"], ANSWER),
+        **{
+            "canceled": "TASK_STATE_CANCELED",
+            "listed": 4,
+            "webhooks": 1,
+            "unknown": "TaskNotFoundError",
+        },
+    }
