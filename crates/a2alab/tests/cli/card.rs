@@ -10,7 +10,7 @@ fn the_mocks_card_is_faultless_in_every_version() {
         let card = lab.run(&["card", &mock.url, "-o", "json"]).exits(0).json();
         assert_eq!((&card["protocol"], rules(&card)), (&json!(version), vec![]));
         lab.run(&["card", &mock.url, "--has", "streaming"]).exits(0).says("streaming: yes");
-        lab.run(&["card", &mock.url, "--has", "extendedAgentCard"]).exits(1).says("pushNotifications: no");
+        lab.run(&["card", &mock.url, "--has", "extendedAgentCard"]).exits(1).says("extendedAgentCard: no");
     }
 }
 
