@@ -22,7 +22,7 @@ pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 
 /// A refusal by HTTP status alone.
 #[derive(Debug)]
-pub(crate) struct Rejection(pub StatusCode, pub &'static str);
+pub struct Rejection(pub StatusCode, pub &'static str);
 
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
@@ -33,7 +33,7 @@ impl IntoResponse for Rejection {
     }
 }
 
-pub(crate) async fn read_body(body: Body) -> Result<Bytes, Rejection> {
+pub async fn read_body(body: Body) -> Result<Bytes, Rejection> {
     match tokio::time::timeout(READ_TIMEOUT, to_bytes(body, MAX_REQUEST_SIZE)).await {
         Ok(Ok(body)) => Ok(body),
         Ok(Err(_)) => Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, "a request may be 16 MiB")),
@@ -55,7 +55,7 @@ pub(crate) fn require_token(token: Option<&str>, headers: &HeaderMap) -> Result<
 }
 
 /// The routes so far need the token. Those added later do not.
-pub(crate) fn guarded<S: Clone + Send + Sync + 'static>(
+pub fn guarded<S: Clone + Send + Sync + 'static>(
     routes: Router<S>,
     token: Option<String>,
 ) -> Router<S> {
@@ -64,18 +64,18 @@ pub(crate) fn guarded<S: Clone + Send + Sync + 'static>(
     }))
 }
 
-pub(crate) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
 /// The address that the client used, which is one that it can reach.
-pub(crate) fn authority(request: &Parts) -> &str {
+pub fn authority(request: &Parts) -> &str {
     let in_uri = request.uri.authority().map(|authority| authority.as_str());
     in_uri.or(header(&request.headers, HOST.as_str())).unwrap_or("localhost")
 }
 
 /// Frames are made as the client takes them, so nothing queues up behind a slow reader.
-pub(crate) fn event_stream(frames: impl Stream<Item = String> + Send + 'static) -> Response {
+pub fn event_stream(frames: impl Stream<Item = String> + Send + 'static) -> Response {
     let headers = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")];
     (headers, Body::from_stream(frames.map(Ok::<_, Infallible>))).into_response()
 }

@@ -2,8 +2,8 @@
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
-mod a2a;
-mod http;
+pub mod a2a;
+pub mod http;
 mod listen;
 pub mod mock;
 

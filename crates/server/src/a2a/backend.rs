@@ -8,7 +8,7 @@ use super::Refusal;
 
 type Outcome<T> = Result<T, Refusal>;
 
-pub(crate) trait Backend: Send + Sync + 'static {
+pub trait Backend: Send + Sync + 'static {
     /// The work goes on even if the updates are dropped.
     fn start(&self, message: Message, ids: Ids) -> impl Future<Output = Outcome<Updates>> + Send;
 
@@ -23,7 +23,7 @@ pub(crate) trait Backend: Send + Sync + 'static {
 }
 
 /// The events of one turn.
-pub(crate) struct Updates {
+pub struct Updates {
     pub ids: Ids,
     pub stream: BoxStream<'static, Update>,
     /// In place of `text/event-stream`.
@@ -31,7 +31,7 @@ pub(crate) struct Updates {
 }
 
 #[derive(Debug)]
-pub(crate) enum Update {
+pub enum Update {
     Item(Item),
     /// Its SSE frame is damaged once it is written.
     Tampered(Item, fn(&str) -> String),
@@ -46,7 +46,7 @@ impl Update {
 }
 
 #[derive(Debug)]
-pub(crate) struct Page {
+pub struct Page {
     pub tasks: Vec<Task>,
     /// Empty on the last page.
     pub next_token: String,

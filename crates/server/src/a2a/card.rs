@@ -8,10 +8,12 @@ use super::request::REST_PREFIX;
 
 /// What an agent says of itself, and holds its callers to.
 #[derive(Clone, Debug)]
-pub(crate) struct Offer {
+pub struct Offer {
     pub name: String,
     pub description: String,
     pub skills: Vec<Skill>,
+    /// Entries for `capabilities.extensions`.
+    pub extensions: Vec<Value>,
     /// In order of preference.
     pub protocols: Vec<Protocol>,
     /// Only the extended card lists them.
@@ -22,7 +24,7 @@ pub(crate) struct Offer {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Skill {
+pub struct Skill {
     pub id: String,
     pub name: String,
     pub description: String,
@@ -52,6 +54,9 @@ impl Offer {
             "defaultOutputModes": ["text/plain"],
             "skills": self.skills,
         });
+        if !self.extensions.is_empty() {
+            card["capabilities"]["extensions"] = json!(self.extensions);
+        }
         if self.protocols.iter().any(|protocol| protocol.version == Version::V10) {
             let interfaces = self.protocols.iter().map(|Protocol { version, binding }| {
                 json!({"url": url(*binding), "protocolBinding": binding.card_name(), "protocolVersion": version.name()})

@@ -15,15 +15,15 @@ mod routes;
 
 use std::sync::Arc;
 
-pub(crate) use a2alab_wire::error_code::Code;
-pub(crate) use backend::{Backend, Page, Update, Updates};
-pub(crate) use card::{Offer, Skill};
+pub use a2alab_wire::error_code::Code;
+pub use backend::{Backend, Page, Update, Updates};
+pub use card::{Offer, Skill};
 pub(crate) use listing::paginate;
-pub(crate) use refusal::Refusal;
+pub use refusal::Refusal;
 #[cfg(test)]
 pub(crate) use reply::Asker;
 
-pub(crate) struct Service<B> {
+pub struct Service<B> {
     offer: Offer,
     backend: Arc<B>,
     webhooks: push::Webhooks,

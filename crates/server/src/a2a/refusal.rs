@@ -4,7 +4,7 @@ use a2alab_wire::error_code::Code;
 use axum::http::StatusCode;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Refusal {
+pub struct Refusal {
     pub code: Code,
     pub message: String,
     /// Set if it is no error of the protocol's, but this status on every binding.

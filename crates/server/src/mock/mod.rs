@@ -148,6 +148,7 @@ impl Mock {
             name,
             description,
             skills,
+            extensions: Vec::new(),
             hidden_skills,
             protocols,
             streams,
