@@ -31,6 +31,7 @@ mod console;
 mod exit;
 mod live;
 mod output;
+mod peer;
 mod problem;
 mod render;
 mod saved;

@@ -55,10 +55,7 @@ pub(crate) fn require_token(token: Option<&str>, headers: &HeaderMap) -> Result<
 }
 
 /// The routes so far need the token. Those added later do not.
-pub fn guarded<S: Clone + Send + Sync + 'static>(
-    routes: Router<S>,
-    token: Option<String>,
-) -> Router<S> {
+pub fn guarded<S: Clone + Send + Sync + 'static>(routes: Router<S>, token: Option<String>) -> Router<S> {
     routes.route_layer(map_request(move |request: Request| {
         std::future::ready(require_token(token.as_deref(), request.headers()).map(|()| request))
     }))

@@ -8,6 +8,7 @@ pub mod dialect;
 pub mod duration;
 pub mod error_code;
 pub mod event;
+pub mod extension;
 pub mod frames;
 pub mod grpc;
 pub mod host;

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use a2alab_client::{Address, ConnectError, Credentials, Settings};
 use a2alab_wire::dialect::Speech;
+use a2alab_wire::extension;
 
 use super::call::judge;
 use super::{Card, Error, ErrorKind};
@@ -64,6 +65,11 @@ impl Agent {
             Speech::A2a(protocol) => protocol.version.name(),
             Speech::Dialect(dialect) => dialect.name(),
         }
+    }
+
+    /// Its card declares the routes and the waiting tool calls of `a2alab serve`.
+    pub(crate) fn is_host(&self) -> bool {
+        self.client.card.as_ref().is_some_and(|card| a2alab_check::card::has(card, extension::URI))
     }
 
     pub(crate) fn speech(&self) -> Speech {

@@ -2,6 +2,8 @@
 
 use a2alab_client::Request;
 use a2alab_wire::dialect::{Speech, nova};
+use a2alab_wire::event;
+use a2alab_wire::extension::LIST_OPERATIONS;
 use a2alab_wire::request::Written;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -23,9 +25,7 @@ pub struct Approval {
 }
 
 impl Approval {
-    pub(crate) fn of(
-        a2alab_wire::event::Approval { id, tool, arguments }: a2alab_wire::event::Approval,
-    ) -> Self {
+    pub(crate) fn of(event::Approval { id, tool, arguments }: event::Approval) -> Self {
         Self { id, tool, arguments }
     }
 }
@@ -34,10 +34,16 @@ impl Agent {
     /// The tool calls that wait. Nova has no route for this: it tells only the stream that waits.
     pub async fn approvals(&self) -> Result<Vec<Approval>, Error> {
         self.require_approvals()?;
-        Err(Error::unsupported(
-            "Nova has no way to list the tool calls that wait",
-            "`send`, `chat` and `trace` print each call's id as it comes; `approval reset` abandons them all",
-        ))
+        if !self.is_host() {
+            return Err(Error::unsupported(
+                "Nova has no way to list the tool calls that wait",
+                "`send`, `chat` and `trace` print each call's id as it comes; `approval reset` abandons them all",
+            ));
+        }
+        let json =
+            self.call(Request::Beside(Written::new("GET", LIST_OPERATIONS))).await?.succeeded()?.json();
+        let listed = json["operations"].as_array().ok_or_else(|| unreadable("a list of tool calls"))?;
+        Ok(listed.iter().filter_map(event::Approval::from_json).map(Approval::of).collect())
     }
 
     /// Lets a waiting tool call run. Its stream then goes on, wherever it is being read.
@@ -72,12 +78,14 @@ impl Agent {
     /// What the server says to it.
     async fn operate(&self, route: &str, body: Value) -> Result<String, Error> {
         self.require_approvals()?;
-        Ok(self.call(Request::Beside(Written::post(route, &body))).await?.succeeded()?.listener.answer())
+        let answered = self.call(Request::Beside(Written::post(route, &body))).await?.succeeded()?;
+        Ok(nova::reply_in(&answered.body))
     }
 
     fn require_approvals(&self) -> Result<(), Error> {
         match self.speech() {
             Speech::NOVA => Ok(()),
+            Speech::A2a(_) if self.is_host() => Ok(()),
             Speech::SHAKER => {
                 Err(Error::unsupported("Agent Shaker has no tool approvals", "it runs every task unasked"))
             }

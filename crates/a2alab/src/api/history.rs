@@ -2,6 +2,7 @@
 
 use a2alab_client::Request;
 use a2alab_wire::dialect::{Speech, nova};
+use a2alab_wire::extension::CONTEXT_ID;
 use a2alab_wire::request::Written;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -61,7 +62,8 @@ impl Agent {
     /// Nova's one conversation, or the tasks of an A2A context. With no id, the latest context.
     pub async fn history(&self, context_id: Option<&str>) -> Result<History, Error> {
         match self.speech() {
-            Speech::NOVA => self.nova_history().await,
+            Speech::NOVA => self.memory(None).await,
+            Speech::A2a(_) if self.is_host() => self.memory(context_id).await,
             Speech::SHAKER => Err(no_conversation()),
             Speech::A2a(_) => self.context_history(context_id).await,
         }
@@ -93,14 +95,14 @@ impl Agent {
         })
     }
 
-    /// Makes the server forget the conversation. A2A has no way to ask for that.
-    pub async fn reset_history(&self, _context_id: Option<&str>) -> Result<(), Error> {
+    /// Makes the server forget the conversation. Nova and `a2alab serve` can, but A2A has no way to ask.
+    pub async fn reset_history(&self, context_id: Option<&str>) -> Result<(), Error> {
+        let reset = async |context_id| {
+            self.call(memory_route("POST", nova::RESET_MEMORY, context_id)).await?.succeeded().map(drop)
+        };
         match self.speech() {
-            Speech::NOVA => self
-                .call(Request::Beside(Written::new("POST", nova::RESET_MEMORY)))
-                .await?
-                .succeeded()
-                .map(drop),
+            Speech::NOVA => reset(None).await,
+            Speech::A2a(_) if self.is_host() => reset(context_id).await,
             Speech::SHAKER => Err(no_conversation()),
             Speech::A2a(_) => Err(Error::unsupported(
                 "A2A has no way to reset a conversation",
@@ -109,16 +111,24 @@ impl Agent {
         }
     }
 
-    async fn nova_history(&self) -> Result<History, Error> {
-        let json = self.call(Request::Beside(Written::new("GET", nova::MESSAGES))).await?.succeeded()?.json();
+    /// By Nova's route, to which the host adds contexts and tasks.
+    async fn memory(&self, context_id: Option<&str>) -> Result<History, Error> {
+        let json = self.call(memory_route("GET", nova::MESSAGES, context_id)).await?.succeeded()?.json();
         // Go writes an empty list as null.
         let listed = json.get("messages").ok_or_else(|| unreadable("a list of messages"))?.as_array();
         let text = |message: &Value, key: &str| {
             message[key].as_str().or(message[key.to_lowercase()].as_str()).unwrap_or_default().to_owned()
         };
-        let message =
-            |it| HistoryMessage { role: text(it, "Role"), content: text(it, "Content"), task_id: None };
-        Ok(History { context_id: None, messages: listed.into_iter().flatten().map(message).collect() })
+        let id = |json: &Value, key: &str| json[key].as_str().map(str::to_owned);
+        let message = |it| HistoryMessage {
+            role: text(it, "Role"),
+            content: text(it, "Content"),
+            task_id: id(it, "task_id"),
+        };
+        Ok(History {
+            context_id: id(&json, CONTEXT_ID),
+            messages: listed.into_iter().flatten().map(message).collect(),
+        })
     }
 
     async fn context_history(&self, context_id: Option<&str>) -> Result<History, Error> {
@@ -135,6 +145,11 @@ impl Agent {
         });
         Ok(History { context_id, messages: tasks.into_iter().flat_map(exchanges).collect() })
     }
+}
+
+fn memory_route(method: &'static str, route: &str, context_id: Option<&str>) -> Request {
+    let query = context_id.map(|id| (CONTEXT_ID.to_owned(), id.to_owned())).into_iter().collect();
+    Request::Beside(Written { query, ..Written::new(method, route) })
 }
 
 /// What each side said in a task. History also holds progress notes and deltas, and lacks the answer.

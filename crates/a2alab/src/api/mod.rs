@@ -26,6 +26,6 @@ pub use mock::{Mock, MockBuilder};
 pub use status::{Model, Peer, Status};
 pub use task::{Artifact, State, Task};
 pub use tasks::TaskFilter;
-pub(crate) use turn::require_parts;
 pub use turn::{Event, Reply, Turn};
+pub(crate) use turn::{Manner, Witness, require_parts};
 pub use verdict::{Finding, Severity, Verdict, check};

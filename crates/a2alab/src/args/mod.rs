@@ -14,7 +14,7 @@ pub use agent::{ConnectionArgs, ReachArgs, parse_address};
 use clap::Args;
 pub use message::{MessageArgs, attachment, data};
 pub use target::{TargetArgs, with_agent};
-pub use values::duration;
+pub use values::{duration, timeout};
 pub use verdict::VerdictArgs;
 
 use crate::output::{Destination, Outputs};

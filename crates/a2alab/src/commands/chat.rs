@@ -121,7 +121,7 @@ impl Conversation<'_> {
         let message = Message::of(self.next.with_text(text));
         let message = if let Some(last) = &self.last { message.after(last) } else { message };
         (self.next.parts, self.next.ids.task) = (Vec::new(), None);
-        let turn = self.agent.begin(message, !self.chat.no_stream);
+        let turn = self.agent.begin(message, !self.chat.no_stream, true);
         let reply =
             talk::attend(turn, &mut self.printer, &mut self.approver, (interrupt, OnInterrupt::Cancel)).await;
         // A task that refuses one message would refuse the next.

@@ -12,6 +12,7 @@ pub mod mock;
 mod mock_llm;
 mod probe;
 mod send;
+mod serve;
 mod status;
 mod task;
 mod trace;
@@ -55,6 +56,7 @@ enum Command {
     Explain(explain::Explain),
     Mock(mock::Mock),
     MockLlm(mock_llm::MockLlm),
+    Serve(Box<serve::Serve>),
 }
 
 impl Cli {
@@ -75,6 +77,7 @@ impl Cli {
             Command::Explain(command) => command.run(),
             Command::Mock(command) => command.run(),
             Command::MockLlm(command) => command.run(),
+            Command::Serve(command) => command.run(),
         }
     }
 }

@@ -63,7 +63,11 @@ impl Send {
             let mut printer = Printer::new(outputs.stdout == Format::Text, self.stream);
             let (mut approver, mut exit) = (Approver::new(agent.clone(), &self.approvals), Exit::Passed);
             for prompt in prompts {
-                let turn = agent.begin(Message::of(prompt), self.stream);
+                let turn = agent.begin(
+                    Message::of(prompt),
+                    self.stream,
+                    self.stream || self.approvals.are_attended(),
+                );
                 let reply =
                     talk::attend(turn, &mut printer, &mut approver, (&interrupt, OnInterrupt::Cancel)).await;
                 if interrupt.is_set() || printer.is_abandoned() {
@@ -110,6 +114,14 @@ pub async fn conclude(
         return Ok(problem.exit);
     }
     match (reply.state, &reply.task_id) {
+        (_, Some(id)) if !reply.approvals.is_empty() => {
+            reply.approvals.iter().for_each(|approval| talk::announce(approval, Some(agent)));
+            let address = shell_word(&agent.client.address());
+            note(&format!(
+                "the task is input-required; see the rest with: a2alab task subscribe {address} {}",
+                shell_word(id)
+            ));
+        }
         (Some(state), Some(id)) if state.waits_for_user() => {
             let context = reply.context_id.as_ref().map(|id| format!(" --context-id={}", shell_word(id)));
             note(&format!(

@@ -29,11 +29,12 @@ impl CaptureFile {
         }
     }
 
+    pub fn problem(&self) -> Option<Problem> {
+        self.error.as_ref().map(|error| Problem::cannot_write(&self.path, error))
+    }
+
     pub fn finish(self) -> Result<PathBuf, Problem> {
-        match self.error {
-            Some(error) => Err(Problem::cannot_write(&self.path, &error)),
-            None => Ok(self.path),
-        }
+        self.problem().map_or(Ok(self.path), Err)
     }
 }
 

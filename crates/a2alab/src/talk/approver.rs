@@ -34,6 +34,11 @@ enum Policy {
 }
 
 impl ApprovalArgs {
+    /// A person or a flag is there to see to a call.
+    pub fn are_attended(&self) -> bool {
+        self.approvals.is_some() || !self.approve_tool.is_empty() || Input::is_terminal()
+    }
+
     /// Asks even if standard input is a pipe.
     pub fn or_ask(self) -> Self {
         Self { approvals: self.approvals.or(Some(Policy::Ask)), ..self }
@@ -57,20 +62,7 @@ impl Approver {
 
     pub async fn consider(&mut self, approval: Approval) {
         let policy = if self.trusted.contains(&approval.tool) { Policy::Approve } else { self.policy };
-        let arguments =
-            approval.arguments.as_ref().map(|json| safe::line(&json.to_string()) + " ").unwrap_or_default();
-        let mut notice = format!(
-            "{WARNING}tool call{WARNING:#}: {BOLD}{}{BOLD:#} {arguments}waits for approval\n",
-            safe::start(&approval.tool, 200)
-        );
-        if matches!(policy, Policy::Ask | Policy::Wait) {
-            let dashes = if approval.id.starts_with('-') { "-- " } else { "" };
-            let (address, id) = (shell_word(&self.agent.client.address()), shell_word(&approval.id));
-            for verb in ["approve", "deny"] {
-                notice += &format!("  {DIM}a2alab approval {verb} {address} {dashes}{id}{DIM:#}\n");
-            }
-        }
-        Console::stderr().write(&notice);
+        announce(&approval, matches!(policy, Policy::Ask | Policy::Wait).then_some(&self.agent));
         match policy {
             Policy::Wait => {}
             Policy::Ask => {
@@ -130,6 +122,24 @@ impl Approver {
             Err(error) => Problem::from(error).print(),
         }
     }
+}
+
+/// With an agent, it adds the commands that decide the call there.
+pub fn announce(approval: &Approval, agent: Option<&Agent>) {
+    let arguments =
+        approval.arguments.as_ref().map(|json| safe::line(&json.to_string()) + " ").unwrap_or_default();
+    let mut notice = format!(
+        "{WARNING}tool call{WARNING:#}: {BOLD}{}{BOLD:#} {arguments}waits for approval\n",
+        safe::start(&approval.tool, 200)
+    );
+    if let Some(agent) = agent {
+        let dashes = if approval.id.starts_with('-') { "-- " } else { "" };
+        let (address, id) = (shell_word(&agent.client.address()), shell_word(&approval.id));
+        for verb in ["approve", "deny"] {
+            notice += &format!("  {DIM}a2alab approval {verb} {address} {dashes}{id}{DIM:#}\n");
+        }
+    }
+    Console::stderr().write(&notice);
 }
 
 fn ask() {

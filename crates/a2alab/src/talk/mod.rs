@@ -5,7 +5,7 @@ mod attachments;
 mod input;
 mod printer;
 
-pub use approver::{ApprovalArgs, Approver};
+pub use approver::{ApprovalArgs, Approver, announce};
 pub use attachments::SaveArgs;
 pub use input::{Input, Typed};
 pub use printer::Printer;

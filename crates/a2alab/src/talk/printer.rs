@@ -104,7 +104,7 @@ impl Printer {
                 self.note("the agent replaced that text with this:");
             }
             self.print(rest.unwrap_or(&reply.answer));
-            let is_question = reply.state.is_some_and(State::waits_for_user);
+            let is_question = reply.state.is_some_and(State::waits_for_user) && reply.approvals.is_empty();
             if let Some(question) =
                 reply.status_message.as_ref().filter(|it| is_question && **it != reply.answer)
             {

@@ -49,6 +49,7 @@ fn the_schemas_are_current() {
     schema::<Pages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
     schema::<a2alab_model::Script>("model-script", read.clone());
+    schema::<a2alab_host::Config>("host-config", read.clone());
     schema::<Conventions>("conventions", read);
 }
 

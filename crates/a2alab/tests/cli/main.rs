@@ -18,6 +18,7 @@ mod mock;
 mod mock_llm;
 mod probe;
 mod send;
+mod serve;
 mod signatures;
 mod support;
 mod tasks;

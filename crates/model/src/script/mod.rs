@@ -7,8 +7,9 @@ pub use fault::Fault;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+pub use values::Pause;
 pub(crate) use values::Times;
-use values::{FormatVersion, Fraction, Pattern, Pause, Rate, Replies};
+use values::{FormatVersion, Fraction, Pattern, Rate, Replies};
 
 /// What the model says when it has no script, and when a fault needs some text to spoil.
 pub const DEFAULT_TEXT: &str = "This is a scripted reply from the mock model.";

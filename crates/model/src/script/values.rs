@@ -86,7 +86,7 @@ impl JsonSchema for Times {
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Value")]
-pub(crate) struct Pause(pub Duration);
+pub struct Pause(pub Duration);
 
 impl TryFrom<Value> for Pause {
     type Error = &'static str;

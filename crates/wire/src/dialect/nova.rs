@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::frames::{DEFAULT_MAX_EVENT_SIZE, Frame, FrameDecoder};
 use crate::request::{Ask, Written};
 
 pub const COMPLETION: &str = "completion";
@@ -44,6 +45,19 @@ pub fn decision_reply(id: &str, approved: Option<bool>) -> String {
 
 pub fn reset_reply(count: usize) -> String {
     format!("🔄 All pending operations cancelled ({count} operations)")
+}
+
+/// The words in the body that an operation route answers with.
+pub fn reply_in(body: &[u8]) -> String {
+    let (mut frames, mut reply) = (FrameDecoder::new(DEFAULT_MAX_EVENT_SIZE), String::new());
+    let mut read = |frame: Frame<'_>| {
+        reply += serde_json::from_slice::<Value>(frame.data).unwrap_or_default()["message"]
+            .as_str()
+            .unwrap_or_default();
+    };
+    frames.feed(body, None, &mut read);
+    frames.finish(&mut read);
+    reply
 }
 
 /// Reads a [`decision_reply`]: whether there was such an operation.

@@ -19,7 +19,7 @@ impl Follower {
             return self.cancel_completion().await;
         }
         _ = timeout(ID_WAIT, self.listen_while(|follower| follower.listener.ids().task.is_none())).await;
-        if self.listener.is_settled() {
+        if self.listener.is_settled() && self.waiting_calls().is_empty() {
             return Ok(());
         }
         let id = self.listener.ids().task.clone().ok_or_else(|| {

@@ -13,14 +13,14 @@ use a2alab_wire::request::{Ask, Waiting};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Event, Reply};
+use super::{Event, Manner, Reply};
 use crate::api::call::{is_unknown_task, session, unknown_task};
-use crate::api::{Agent, Error, ErrorKind, Finding, Message, Part, State};
+use crate::api::{Agent, Approval, Error, ErrorKind, Finding, Message, Part, State};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// How long an agent may be unreachable, or leave a task open that it has answered and closed the stream on.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) enum Opening {
     Message(Box<Message>, Waiting),
@@ -35,7 +35,8 @@ pub(super) struct Follower {
     pub awaits_approval: bool,
     /// Takes the place of the last state that was heard.
     pub ended_as: Option<State>,
-    events: mpsc::Sender<Event>,
+    pub events: mpsc::Sender<Event>,
+    manner: Manner,
     started: Instant,
     /// The answer as the events have told it.
     told: String,
@@ -43,7 +44,7 @@ pub(super) struct Follower {
 }
 
 impl Follower {
-    pub fn new(agent: Agent, events: mpsc::Sender<Event>) -> Self {
+    pub fn new(agent: Agent, manner: Manner, events: mpsc::Sender<Event>) -> Self {
         Self {
             agent,
             listener: Listener::default(),
@@ -51,6 +52,7 @@ impl Follower {
             awaits_approval: false,
             ended_as: None,
             events,
+            manner,
             started: Instant::now(),
             told: String::new(),
             findings: Vec::new(),
@@ -59,12 +61,13 @@ impl Follower {
 
     pub async fn run(&mut self, opening: Opening) -> Result<(), Error> {
         match opening {
-            Opening::Message(message, waiting) => self.send(*message, waiting).await,
+            Opening::Message(message, waiting) => self.send(*message, waiting).await?,
             Opening::Task(id) => {
                 self.agent.require_tasks()?;
-                self.follow(&id, false).await
+                self.follow(&id, false).await?;
             }
         }
+        if self.manner.awaits_decisions { self.await_decisions().await } else { Ok(()) }
     }
 
     async fn send(&mut self, Message { prompt, earlier }: Message, waiting: Waiting) -> Result<(), Error> {
@@ -116,7 +119,7 @@ impl Follower {
     /// Gets the task and subscribes to it, in turn. Where subscribing fails, that amounts to polling.
     ///
     /// `may_be_done` is for an agent that closed the stream itself, and may just have left out the last status.
-    async fn follow(&mut self, id: &str, may_be_done: bool) -> Result<(), Error> {
+    pub async fn follow(&mut self, id: &str, may_be_done: bool) -> Result<(), Error> {
         let mut subscribes = self.agent.client.streams() && self.agent.speech() != Speech::SHAKER;
         let (mut pause, mut last_news) = (FIRST_PAUSE, Instant::now());
         loop {
@@ -164,7 +167,7 @@ impl Follower {
         }
     }
 
-    async fn ask(&mut self, ask: Ask, id: &str) -> Result<(), Error> {
+    pub async fn ask(&mut self, ask: Ask, id: &str) -> Result<(), Error> {
         let run = self.exchange(ask).await;
         if is_unknown_task(&run, self.listener.error()) {
             return Err(unknown_task(id));
@@ -180,6 +183,7 @@ impl Follower {
     }
 
     async fn exchange(&mut self, ask: Ask) -> Run {
+        let is_subscription = matches!(ask, Ask::Subscribe(_));
         let time_left = self.agent.client.timeout().saturating_sub(self.started.elapsed());
         self.recording = Some(self.agent.client.start_within(time_left, ask));
         let (mut session, mut closes_at) = (session(self.agent.client.card.clone()), None);
@@ -196,6 +200,10 @@ impl Follower {
             if let Some(run) = session.feed(record) {
                 self.tell().await;
                 return run;
+            }
+            // A host keeps a subscription open while its task waits, but someone here may have to decide.
+            if is_subscription && self.listener.is_settled() && !self.waiting_calls().is_empty() {
+                self.stop(Ending::LeftOpen);
             }
             let Some(analysis) = session.current() else { continue };
             if analysis.is_past_limit() {
@@ -220,6 +228,7 @@ impl Follower {
                 Some(Update::Notice(notice)) => self.notify(notice).await,
                 Some(Update::Record(record)) => {
                     self.listener.feed(&record);
+                    self.manner.witness.iter_mut().for_each(|witness| witness(&record));
                     self.recording.take_if(|_| matches!(record, Record::End(_)));
                     return record;
                 }
@@ -266,8 +275,8 @@ impl Follower {
 
     pub async fn into_reply(mut self) -> Reply {
         let state = self.ended_as.or(self.listener.state().map(State::of));
-        // The notes of a task that went wrong are no answer.
-        let answer = if state.is_some_and(State::went_wrong) {
+        // The notes of a task that went wrong are no answer, and neither is a request for approval.
+        let answer = if state.is_some_and(State::went_wrong) || !self.waiting_calls().is_empty() {
             self.listener.answer_so_far()
         } else {
             self.listener.answer()
@@ -275,14 +284,18 @@ impl Follower {
         if let Some(event) = self.catch_up(answer.clone()) {
             _ = self.events.send(event).await;
         }
-        let listener = &self.listener;
+        let (listener, waiting) = (&self.listener, self.waiting_calls());
+        let mut attachments = listener.attachments();
+        attachments.retain(|part| waiting.iter().all(|call| *part != model::Part::Data(call.to_json())));
+        let still_waiting = waiting.into_iter().filter(|_| self.ended_as.is_none());
         Reply {
             answer,
             state,
             status_message: listener.status_message().map(str::to_owned),
             task_id: listener.ids().task.clone(),
             context_id: listener.ids().context.clone(),
-            attachments: listener.attachments().into_iter().map(Part::of).collect(),
+            attachments: attachments.into_iter().map(Part::of).collect(),
+            approvals: still_waiting.map(Approval::of).collect(),
             findings: self.findings,
             artifact_texts: listener.artifact_texts(),
         }

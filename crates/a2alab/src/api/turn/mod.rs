@@ -1,5 +1,6 @@
 //! One message and the reply to it.
 
+mod approvals;
 mod cancel;
 mod follower;
 
@@ -7,6 +8,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use a2alab_check::Heard;
+use a2alab_wire::capture::Record;
 use a2alab_wire::request::Waiting;
 pub(crate) use follower::require_parts;
 use follower::{Follower, Opening};
@@ -56,6 +58,8 @@ pub struct Reply {
     pub context_id: Option<String>,
     /// The data and files that came with the answer.
     pub attachments: Vec<Part>,
+    /// The tool calls that the task still waits on, at an agent that `a2alab serve` runs.
+    pub approvals: Vec<Approval>,
     /// What the rules say of the response to the message.
     pub findings: Vec<Finding>,
     #[serde(skip)]
@@ -73,6 +77,23 @@ pub struct Turn {
     outcome: JoinHandle<Result<Reply, Error>>,
 }
 
+/// How a turn is run, beyond what it asks.
+#[derive(Default)]
+pub(crate) struct Manner {
+    /// A host's task that waits for approval is followed past the decisions.
+    pub awaits_decisions: bool,
+    /// Sees the records of every exchange.
+    pub witness: Option<Witness>,
+}
+
+pub(crate) type Witness = Box<dyn FnMut(&Record) + Send + Sync>;
+
+impl Manner {
+    fn patient(awaits_decisions: bool) -> Self {
+        Self { awaits_decisions, witness: None }
+    }
+}
+
 impl Event {
     fn of(heard: Heard) -> Self {
         match heard {
@@ -87,16 +108,17 @@ impl Event {
 impl Agent {
     /// Sends a message without streaming, and waits for the whole reply.
     ///
-    /// A tool call that waits for approval shows only in [`Self::stream`].
+    /// It returns when a task of `a2alab serve` waits on [`Reply::approvals`]. Nova's tool calls show only
+    /// in [`Self::stream`].
     pub async fn send(&self, message: impl Into<Message>) -> Result<Reply, Error> {
-        self.begin(message.into(), false).reply().await
+        self.begin(message.into(), false, false).reply().await
     }
 
     /// Sends a message, and gives the reply as it comes. An agent that does not stream gives it in one piece.
     ///
     /// If the connection is lost while the task goes on, the task is followed over a new one.
     pub fn stream(&self, message: impl Into<Message>) -> Turn {
-        self.begin(message.into(), true)
+        self.begin(message.into(), true, true)
     }
 
     /// Like [`Self::stream`], with a callback for each event.
@@ -112,23 +134,27 @@ impl Agent {
         turn.reply().await
     }
 
-    /// Follows a task from its start until it is over or waits for input.
+    /// Follows a task from its start until it is over or waits for input other than an approval.
     pub fn subscribe(&self, task_id: &str) -> Turn {
-        Turn::start(self.clone(), Opening::Task(task_id.to_owned()))
+        Turn::start(self.clone(), Opening::Task(task_id.to_owned()), Manner::patient(true))
     }
 
-    pub(crate) fn begin(&self, message: Message, streams: bool) -> Turn {
+    pub(crate) fn begin(&self, message: Message, streams: bool, awaits_decisions: bool) -> Turn {
         let waiting = if streams && self.client.streams() { Waiting::Stream } else { Waiting::Block };
-        Turn::start(self.clone(), Opening::Message(Box::new(message), waiting))
+        self.begin_as(message, waiting, Manner::patient(awaits_decisions))
+    }
+
+    pub(crate) fn begin_as(&self, message: Message, waiting: Waiting, manner: Manner) -> Turn {
+        Turn::start(self.clone(), Opening::Message(Box::new(message), waiting), manner)
     }
 }
 
 impl Turn {
-    fn start(agent: Agent, opening: Opening) -> Self {
+    fn start(agent: Agent, opening: Opening, manner: Manner) -> Self {
         let (sender, events) = mpsc::channel(QUEUE_LENGTH);
         let (cancel, canceled) = oneshot::channel();
         let outcome = tokio::spawn(async move {
-            let mut follower = Follower::new(agent, sender);
+            let mut follower = Follower::new(agent, manner, sender);
             tokio::select! {
                 outcome = follower.run(opening) => outcome?,
                 Ok(()) = canceled => follower.cancel().await?,

@@ -75,15 +75,20 @@ impl Lab {
     }
 
     pub fn server(&self, command: &str, args: &[&str]) -> Mock {
-        let mut process = self.start(&[&[command, "--port", "0"], args].concat());
-        let url = process.wait_for("\n").strip_prefix("listening on ").unwrap().trim().to_owned();
-        Mock { url, process }
+        Mock::listening(self.start(&[&[command, "--port", "0"], args].concat()))
     }
 }
 
 pub struct Mock {
     pub url: String,
     pub process: Running,
+}
+
+impl Mock {
+    pub fn listening(mut process: Running) -> Self {
+        let url = process.wait_for("\n").strip_prefix("listening on ").unwrap().trim().to_owned();
+        Self { url, process }
+    }
 }
 
 /// Killed when dropped, so that a failing test leaves nothing behind.

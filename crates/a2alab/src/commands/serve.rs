@@ -1,0 +1,197 @@
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use a2alab_client::Settings;
+use a2alab_host::config::{Name, Peer};
+use a2alab_host::{Config, Link, OpenError, Parts, StartError, Store};
+use a2alab_model::Pause;
+use a2alab_server::Server;
+use clap::Args;
+use tokio::sync::mpsc;
+
+use crate::args::{self, file, parse_address};
+use crate::console::{Console, note};
+use crate::exit::Exit;
+use crate::peer::PeerLink;
+use crate::problem::Problem;
+use crate::signals;
+
+/// Lines that may wait for a slow standard error before the next are dropped.
+const QUEUED_NOTES: usize = 1024;
+const OTHER_DATABASE: &str = "give --db another file";
+
+/// Run a small real agent: a model, other agents as its tools, approvals, and storage
+///
+/// With no model given it runs on a scripted one, which calls each tool that a message names and
+/// else says one sentence. Once it is ready it prints `listening on URL`.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab serve --confirm-tools                 then: a2alab send 8000 \"echo this\"
+  a2alab serve --port 8001 --peer mine=8000    then: a2alab send 8001 \"ask a2a__mine__chat\"
+  a2alab serve agent.yaml --model-url http://localhost:8080/v1 --model qwen3")]
+pub struct Serve {
+    /// A YAML file with the card, instructions, scripted tools and a model script
+    config: Option<PathBuf>,
+
+    /// An OpenAI-compatible server, up to /v1; its key is read from OPENAI_API_KEY
+    #[arg(long, value_name = "URL")]
+    model_url: Option<String>,
+
+    /// The model to ask for
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+
+    /// Offer the model each skill of this agent as the tool a2a__NAME__SKILL (repeatable)
+    #[arg(long, value_name = "NAME=AGENT")]
+    peer: Vec<String>,
+
+    /// Let each tool call wait until a person approves or denies it
+    #[arg(long)]
+    confirm_tools: bool,
+
+    /// The SQLite database, or :memory: [default: a2alab/serve-PORT.db in the user's data folder]
+    #[arg(long, value_name = "FILE")]
+    db: Option<PathBuf>,
+
+    /// Keep a capture of each call to a peer in this folder
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
+
+    /// Give up on a request to the model or a call to a peer after this long [default: 300s]
+    #[arg(long, value_name = "DURATION", value_parser = args::timeout)]
+    timeout: Option<Duration>,
+
+    /// Give up on a model that is silent for this long [default: 60s]
+    #[arg(long, value_name = "DURATION", value_parser = args::timeout)]
+    stall_timeout: Option<Duration>,
+
+    /// Require this bearer token; the card and /health stay public
+    #[arg(long, visible_alias = "bearer", env = "A2ALAB_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+
+    /// The address to bind
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+
+    /// The port to bind; 0 picks a free one
+    #[arg(short, long, default_value_t = 8000)]
+    port: u16,
+}
+
+impl Serve {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let (config, (notes, mut queued)) = (self.config()?, mpsc::channel(QUEUED_NOTES));
+        let links = config.peers.iter().map(|(name, peer)| self.link(&name.0, peer, &config, &notes));
+        let links = links.collect::<Result<_, _>>()?;
+        let model_key = match &config.model.api_key_env {
+            Some(name) if config.model.url.is_some() => Some(secret(name)?),
+            _ => secret("OPENAI_API_KEY").ok(),
+        };
+        let database = config.db.clone().map_or_else(|| self.default_database(), Ok)?;
+        let store = Store::open(&database).map_err(|error| unusable(&database, &error))?;
+        let token = self.token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(str::to_owned);
+        let workers = std::thread::available_parallelism().map_or(1, usize::from);
+        signals::block_on(workers, async |interrupt| {
+            let started = a2alab_host::start(Parts { config, store, links, model_key, token, notes }).await;
+            let router = started.map_err(|error| match error {
+                StartError::Model(_) => Problem::new(error, "check --model-url and the key"),
+                StartError::Store(_) => Problem::new(error, OTHER_DATABASE).about(database.display()),
+            })?;
+            let server = Server::start(&self.host, self.port, router)
+                .await
+                .map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
+            Console::stdout().write(&format!("listening on {}\n", server.url()));
+            note(&format!("tasks are kept in {}", database.display()));
+            // On a thread of its own, so that a full pipe holds up neither a task nor the exit.
+            std::thread::spawn(move || {
+                std::iter::from_fn(|| queued.blocking_recv()).for_each(|line| note(&line))
+            });
+            interrupt.wait().await;
+            Ok(Exit::Passed)
+        })
+    }
+
+    /// The file, with the flags laid over it.
+    fn config(&self) -> Result<Config, Problem> {
+        let mut config = Config::default();
+        if let Some(path) = &self.config {
+            config = file::yaml::<Option<Config>>(path, "docs/serve.md")?.unwrap_or_default();
+            config.db = config
+                .db
+                .map(|db| if db == Path::new(":memory:") { db } else { path.with_file_name("").join(db) });
+        }
+        // Parsed here, since clap would quote a value that may hold a password.
+        let url = self.model_url.as_deref().map(str::parse).transpose();
+        config.model.url =
+            url.map_err(|help| Problem::new("--model-url is wrong", help))?.or(config.model.url);
+        config.model.name = self.model.clone().or(config.model.name);
+        if self.model.is_some() && config.model.url.is_none() {
+            note("there is no --model-url, so the scripted model answers under that name");
+        }
+        config.db = self.db.clone().or(config.db);
+        config.confirm_tools |= self.confirm_tools;
+        config.limits.timeout = self.timeout.map(Pause).or(config.limits.timeout);
+        config.limits.stall = self.stall_timeout.map(Pause).or(config.limits.stall);
+        let mut named = Vec::new();
+        for flag in &self.peer {
+            let wrong = |cause| {
+                Problem::new(format_args!("--peer is wrong: {cause}"), "write --peer b=http://localhost:8001")
+            };
+            let (name, url) = flag.split_once('=').ok_or_else(|| wrong("it has no NAME="))?;
+            let name = Name::try_from(name.to_owned()).map_err(wrong)?;
+            if named.contains(&name) {
+                return Err(wrong("two peers have the same name"));
+            }
+            named.push(name.clone());
+            let token_env = config.peers.remove(&name).and_then(|peer| peer.token_env);
+            config.peers.insert(name, Peer { url: url.to_owned(), token_env });
+        }
+        Ok(config)
+    }
+
+    fn link(
+        &self,
+        name: &str,
+        peer: &Peer,
+        config: &Config,
+        notes: &mpsc::Sender<String>,
+    ) -> Result<(String, Box<dyn Link>), Problem> {
+        let about = |problem: Problem| problem.about(format_args!("the peer {name}"));
+        let mut settings = Settings::new(parse_address(&peer.url).map_err(about)?);
+        settings.credentials.token = peer.token_env.as_deref().map(secret).transpose().map_err(about)?;
+        settings.timeout = config.limits.timeout();
+        if let Some(folder) = &self.save {
+            std::fs::create_dir_all(folder).map_err(|error| Problem::cannot_write(folder, &error))?;
+        }
+        Ok((
+            name.to_owned(),
+            Box::new(PeerLink::new(name.to_owned(), settings, self.save.clone(), notes.clone())),
+        ))
+    }
+
+    /// One for each port, so that two hosts can run side by side.
+    fn default_database(&self) -> Result<PathBuf, Problem> {
+        let folder =
+            dirs::data_local_dir().ok_or(Problem::new("this user has no data folder", "give --db FILE"))?;
+        Ok(folder.join("a2alab").join(format!("serve-{}.db", self.port)))
+    }
+}
+
+fn secret(variable: &str) -> Result<String, Problem> {
+    let value = std::env::var(variable).map(|value| value.trim().to_owned());
+    // The name is not quoted, in case the credential itself was written in its place.
+    value.ok().filter(|value| !value.is_empty()).ok_or_else(|| {
+        let message = "the environment variable that `api_key_env` or `token_env` names is not set";
+        Problem::new(message, "export it, with the credential as its value")
+    })
+}
+
+fn unusable(database: &Path, error: &OpenError) -> Problem {
+    let help = match error {
+        OpenError::TooNew(_) => "upgrade a2alab, or give --db another file; this one was not changed",
+        OpenError::InUse => "stop that one, or give --db another file",
+        _ => OTHER_DATABASE,
+    };
+    Problem::new(format_args!("cannot use the database {}: {error}", database.display()), help)
+}

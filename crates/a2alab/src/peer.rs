@@ -1,0 +1,143 @@
+//! The host's way to another agent: the library's client, so that each call is checked and can be saved.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use a2alab_client::Settings;
+use a2alab_host::{Link, PeerCall, PeerOutcome, PeerSkill};
+use a2alab_wire::capture::Record;
+use a2alab_wire::extension::DEPTH;
+use a2alab_wire::request::Waiting;
+use futures_util::future::BoxFuture;
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::api::{Agent, Manner, Message, Part, Reply, Severity, State, Turn, Witness};
+use crate::live::CaptureFile;
+
+/// The client's own timeout is longer by this, which leaves time to cancel a task that took too long.
+const CANCEL_TIME: Duration = Duration::from_secs(10);
+
+pub struct PeerLink {
+    name: String,
+    settings: Settings,
+    captures: Option<PathBuf>,
+    notes: mpsc::Sender<String>,
+    /// As it was last found.
+    agent: watch::Sender<Option<Agent>>,
+}
+
+impl PeerLink {
+    pub fn new(
+        name: String,
+        settings: Settings,
+        captures: Option<PathBuf>,
+        notes: mpsc::Sender<String>,
+    ) -> Self {
+        Self { name, settings, captures, notes, agent: watch::Sender::new(None) }
+    }
+
+    async fn find(&self) -> Result<Vec<PeerSkill>, String> {
+        let settings = Settings { timeout: self.settings.timeout + CANCEL_TIME, ..self.settings.clone() };
+        let agent = Agent::with_settings(settings).await.map_err(|error| error.to_string())?;
+        let card = agent.card().ok_or("it serves no agent card")?;
+        let listed = card.json()["skills"].as_array().into_iter().flatten().filter_map(|skill| {
+            let description = skill["description"].as_str().unwrap_or_default().to_owned();
+            Some(PeerSkill { id: skill["id"].as_str()?.to_owned(), description })
+        });
+        let mut skills: Vec<_> = listed.collect();
+        if skills.is_empty() {
+            let description = card.json()["description"].as_str().unwrap_or_default().to_owned();
+            skills.push(PeerSkill { id: "chat".to_owned(), description });
+        }
+        self.agent.send_replace(Some(agent));
+        Ok(skills)
+    }
+
+    async fn ask(&self, call: PeerCall) -> Result<Reply, String> {
+        let agent = self.agent.borrow().clone().ok_or("it has not been reached yet")?;
+        let mut message = Message::from(&call.prompt)
+            .context(&call.context)
+            .metadata("skill", call.skill)
+            .metadata(DEPTH, call.depth);
+        message.prompt.ids.task = call.task;
+        // A blocking send would not name its task in time to cancel it.
+        let waiting = if agent.client.streams() { Waiting::Stream } else { Waiting::ReturnAtOnce };
+        // A call that waits at the peer is for a person there to decide, not for this host's model.
+        let manner = Manner { awaits_decisions: true, witness: self.capture(&agent, &call.operation_id) };
+        let (sender, reply) = oneshot::channel();
+        tokio::spawn(see_through(agent.begin_as(message, waiting, manner), sender));
+        let limit = self.settings.timeout;
+        let reply =
+            tokio::time::timeout(limit, reply).await.map_err(|_| format!("timed out after {limit:?}"))?;
+        reply.map_err(|error| error.to_string())?
+    }
+
+    fn capture(&self, agent: &Agent, operation_id: &str) -> Option<Witness> {
+        let path = self.captures.as_ref()?.join(format!("{}-{operation_id}.jsonl", self.name));
+        let created = CaptureFile::create(&path)
+            .inspect_err(|problem| _ = self.notes.try_send(problem.message.clone()));
+        let (mut file, notes) = (created.ok()?, self.notes.clone());
+        agent.client.card.clone().inspect(|card| file.write(&Record::Card(card.clone())));
+        Some(Box::new(move |record| {
+            file.write(record);
+            if let (Record::End(_), Some(problem)) = (record, file.problem()) {
+                _ = notes.try_send(problem.message);
+            }
+        }))
+    }
+
+    /// The rules that the reply broke. Advice is left out.
+    fn report(&self, reply: &Reply) -> Vec<&'static str> {
+        let faults = reply.findings.iter().filter(|finding| finding.severity > Severity::Note);
+        let reported = faults.inspect(|finding| {
+            _ = self
+                .notes
+                .try_send(format!("the peer {}: [{}] {}", self.name, finding.rule, finding.message));
+        });
+        reported.map(|finding| finding.rule).collect()
+    }
+}
+
+impl Link for PeerLink {
+    fn discover(&self) -> BoxFuture<'_, Result<Vec<PeerSkill>, String>> {
+        Box::pin(self.find())
+    }
+
+    fn call(&self, call: PeerCall) -> BoxFuture<'_, PeerOutcome> {
+        Box::pin(async {
+            let reply = self.ask(call).await;
+            let findings = reply.as_ref().map(|reply| self.report(reply)).unwrap_or_default();
+            PeerOutcome { result: reply.and_then(for_the_model), findings }
+        })
+    }
+}
+
+/// Reads a turn to its end, and cancels it once nobody waits for the reply.
+async fn see_through(mut turn: Turn, mut reply: oneshot::Sender<Result<Reply, String>>) {
+    tokio::select! {
+        () = async { while turn.next().await.is_some() {} } => {}
+        () = reply.closed() => turn.cancel(),
+    }
+    _ = reply.send(turn.reply().await.map_err(|error| error.to_string()));
+}
+
+fn for_the_model(reply: Reply) -> Result<String, String> {
+    match (reply.state, &reply.task_id) {
+        (Some(state), Some(id)) if state.waits_for_user() => {
+            Ok(format!("[remote agent {state} task={id}] {}", reply.status_message.unwrap_or(reply.answer)))
+        }
+        (Some(state), _) if state != State::Completed && !state.is_terminal() => {
+            Err(format!("the agent left its task {state}"))
+        }
+        _ => {
+            crate::talk::shortfall(&reply).map_or(Ok(()), |problem| Err(problem.message))?;
+            let attached = reply.attachments.iter().map(|part| match part {
+                Part::Text(text) => text.clone(),
+                Part::Data(data) => data.to_string(),
+                Part::File(file) => format!("[file {}]", file.name.as_deref().unwrap_or("with no name")),
+            });
+            let said = std::iter::once(reply.answer.clone()).chain(attached).filter(|text| !text.is_empty());
+            Ok(said.collect::<Vec<_>>().join("\n"))
+        }
+    }
+}

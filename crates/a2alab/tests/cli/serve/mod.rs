@@ -1,0 +1,78 @@
+//! `a2alab serve`. `interop/` has the official clients drive it, and has it call the reference agents.
+
+mod approvals;
+mod crashes;
+mod models;
+mod peers;
+mod protocol;
+mod storage;
+
+use std::time::{Duration, Instant};
+
+use reqwest::{Client, RequestBuilder};
+use serde_json::{Value, json};
+
+use crate::support::{Lab, Mock, testdata};
+
+/// Keeps its tasks in the lab's `host.db`.
+fn serve(lab: &Lab, args: &[&str]) -> Mock {
+    lab.server("serve", &[&["--db", "host.db"], args].concat())
+}
+
+/// A message with "trip" makes two tool calls wait: `forecast`, and `book`, which fails.
+fn planner(lab: &Lab) -> Mock {
+    serve(lab, &[&testdata("frozen/host-config-v1.yaml")])
+}
+
+fn client() -> Client {
+    Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(120)).build().unwrap()
+}
+
+fn post(url: &str, path: &str, body: impl ToString) -> RequestBuilder {
+    client().post(format!("{url}{path}")).body(body.to_string())
+}
+
+async fn text(request: RequestBuilder) -> (u16, String) {
+    let response = request.send().await.unwrap();
+    (response.status().as_u16(), response.text().await.unwrap())
+}
+
+async fn get(host: &Mock, path: &str) -> Value {
+    serde_json::from_str(&text(client().get(format!("{}{path}", host.url))).await.1).unwrap()
+}
+
+fn envelope(method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+}
+
+/// The result, or else the error.
+async fn rpc(host: &Mock, method: &str, params: Value) -> Value {
+    let (_, body) = text(post(&host.url, "/", envelope(method, params))).await;
+    let reply: Value = serde_json::from_str(&body).unwrap();
+    reply.get("result").unwrap_or(&reply["error"]).clone()
+}
+
+fn message(id: &str, text: &str) -> Value {
+    json!({"message": {"messageId": id, "role": "ROLE_USER", "parts": [{"text": text}]}})
+}
+
+fn send(lab: &Lab, host: &Mock, args: &[&str]) -> Value {
+    lab.run(&[&["send", &host.url, "-o", "json"], args].concat()).json()
+}
+
+fn tasks(lab: &Lab, host: &Mock) -> Vec<Value> {
+    lab.run(&["task", "list", &host.url, "-o", "json"]).exits(0).json()["tasks"].as_array().unwrap().clone()
+}
+
+fn word(json: &Value) -> &str {
+    json.as_str().unwrap_or_else(|| panic!("{json} is no string"))
+}
+
+#[track_caller]
+fn eventually(mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !holds() {
+        assert!(Instant::now() < deadline, "the condition never held");
+        std::thread::sleep(Duration::from_millis(30));
+    }
+}

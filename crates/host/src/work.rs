@@ -1,0 +1,124 @@
+//! What the model has been asked and has said in one task. It is stored, so a change needs a migration.
+
+use a2alab_wire::event::Approval;
+use a2alab_wire::extension::DEPTH;
+use a2alab_wire::model::{File, FileContent, Message, Part};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// Leaves room for the task around the arguments, within the 128 levels that readers allow.
+const DEEPEST_ARGUMENTS: usize = 64;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Work {
+    pub prompt: String,
+    /// How many agents passed the request on.
+    pub depth: u32,
+    pub rounds: Vec<Round>,
+}
+
+/// One reply of the model.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Round {
+    pub text: String,
+    pub calls: Vec<Call>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Call {
+    /// The model's name for the call, which need not be unique.
+    pub id: String,
+    pub operation_id: String,
+    pub tool: String,
+    /// As the model wrote them.
+    pub arguments: String,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Stage {
+    Waiting,
+    /// Stored before the tool starts, and never started from storage: that is why none runs twice.
+    Running,
+    /// With what the model is told.
+    Done(String),
+}
+
+impl Work {
+    pub fn new(message: &Message) -> Self {
+        // Numbers in metadata may come as doubles.
+        let depth = message.metadata.get(DEPTH).and_then(Value::as_f64).unwrap_or_default() as u32;
+        let prompt = message.parts.iter().map(as_text).collect::<Vec<_>>().join("\n");
+        Self { prompt, depth, rounds: Vec::new() }
+    }
+
+    /// Those of the latest round.
+    pub fn calls(&self) -> &[Call] {
+        self.rounds.last().map_or(&[], |round| &round.calls)
+    }
+
+    pub fn calls_mut(&mut self) -> &mut [Call] {
+        self.rounds.last_mut().map_or(&mut [], |round| &mut round.calls)
+    }
+
+    pub fn waiting(&self) -> Vec<Approval> {
+        let waiting = self.calls().iter().filter(|call| call.stage == Stage::Waiting);
+        let approval = |call: &Call| Approval {
+            id: call.operation_id.clone(),
+            tool: call.tool.clone(),
+            arguments: call.read_arguments().ok().map(Value::Object),
+        };
+        waiting.map(approval).collect()
+    }
+
+    pub fn answer(&self) -> String {
+        let texts = self.rounds.iter().map(|round| round.text.as_str());
+        texts.filter(|text| !text.trim().is_empty()).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+impl Call {
+    pub fn read_arguments(&self) -> Result<Map<String, Value>, String> {
+        if self.arguments.trim().is_empty() {
+            return Ok(Map::new());
+        }
+        match serde_json::from_str(&self.arguments) {
+            Ok(json) if nesting(&json) > DEEPEST_ARGUMENTS => Err("the arguments nest too deeply".to_owned()),
+            Ok(Value::Object(arguments)) => Ok(arguments),
+            Ok(_) => Err("the arguments are not a JSON object".to_owned()),
+            Err(error) => Err(format!("the arguments are not JSON: {error}")),
+        }
+    }
+}
+
+impl Stage {
+    pub fn failed(cause: &str) -> Self {
+        Self::Done(format!("The call failed: {cause}"))
+    }
+}
+
+/// The parser has bounded the depth.
+fn nesting(json: &Value) -> usize {
+    match json {
+        Value::Array(items) => 1 + items.iter().map(nesting).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(nesting).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// The model takes only text, and a file's URL is never fetched.
+fn as_text(part: &Part) -> String {
+    match part {
+        Part::Text(text) => text.clone(),
+        Part::Data(data) => data.to_string(),
+        Part::File(File { name, content, .. }) => {
+            let shown = match content {
+                FileContent::Bytes(bytes) => str::from_utf8(bytes).unwrap_or("(not text)"),
+                FileContent::Url(url) => url,
+                FileContent::Unreadable => "(unreadable)",
+            };
+            format!("File {}:\n{shown}", name.as_deref().unwrap_or("with no name"))
+        }
+    }
+}
