@@ -1,0 +1,60 @@
+"""The official clients drive `a2alab serve`, and it calls the reference agents as peers."""
+
+import json
+import subprocess
+
+import pytest
+
+from conftest import AGENTS, INTEROP, PYTHON_V03, PYTHON_V1, a2alab, mock, reference_agent
+
+DRIVERS = {
+    "python-0.3": [PYTHON_V03, "drive/drive_v03.py"],
+    "python-1": [PYTHON_V1, "drive/drive_v1.py"],
+    "javascript": ["node", "js/drive.mjs"],
+}
+PLANNER = str(INTEROP.parent / "testdata/frozen/host-config-v1.yaml")
+PLANNED = "Let me check.\n\nI learned this: 4 °C in Oslo\nThe call failed: no rooms are left"
+RELAY = """
+model:
+  script:
+    replies:
+      - {when: {tool_result: true}, text: "{{tool_result}}"}
+      - {times: always, tool_calls: [{name: a2a__b__script, arguments: {prompt: "{{user_text}}"}}]}
+"""
+
+
+@pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_an_official_client_drives_it(driver, binding, tmp_path):
+    """A driver finds the card, starts a task, approves its calls, and cancels a second task.
+
+    It prints the three states, the answer as streamed and as stored, and how many tasks are listed.
+    """
+    with mock(PLANNER, "--db", str(tmp_path / "host.db"), command="serve") as url:
+        seen = json.loads(
+            subprocess.check_output([*DRIVERS[driver], url, binding], cwd=INTEROP, timeout=120)
+        )
+    states = [state.removeprefix("TASK_STATE_").lower() for state in seen["states"]]
+    assert states == ["input_required", "completed", "canceled"]
+    assert seen["streamed"] == seen["stored"] == PLANNED
+    assert seen["listed"] == (None if driver == "python-0.3" else 2)
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_it_calls_a_reference_agent(name, tmp_path):
+    config = tmp_path / "host.yaml"
+    config.write_text(RELAY)
+    flags = [str(config), "--db", str(tmp_path / "host.db"), "--save", str(tmp_path)]
+    with reference_agent(name) as peer, mock(*flags, "--peer", f"b={peer}", command="serve") as url:
+        assert a2alab("status", url)[1]["peers"][0]["tools"] == 1
+        told = {
+            "hello": "Hello from the reference agent, one word at a time.",
+            "message": "This reply is a single message with no task.",
+            "ask": "[remote agent input-required task=",
+            "fail": "The call failed: the task failed: The scripted failure happened.",
+        }
+        for prompt, start in told.items():
+            assert a2alab("send", url, prompt, "--context-id", "one")[1]["answer"].startswith(start)
+    _, report = a2alab("check", *map(str, tmp_path.glob("b-*.jsonl")))
+    states = {run["state"] for run in report["runs"]}
+    assert states == {"completed", None, "input-required", "failed"}
