@@ -24,6 +24,13 @@ pub fn block_on<T>(
     outcome
 }
 
+/// Makes a write past the limit on a file's size an error. By default it ends the process.
+pub fn survive_file_size_limit() {
+    // The handler stays once it is set.
+    #[cfg(unix)]
+    drop(tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into()));
+}
+
 /// Ctrl-C or SIGTERM. It stays set once it has come.
 #[derive(Clone, Debug)]
 pub struct Interrupt(watch::Sender<Option<Signal>>);

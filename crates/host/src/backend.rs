@@ -9,7 +9,7 @@ use a2alab_wire::state::State;
 
 use crate::store::StoreError;
 use crate::turn::{Opened, Turn};
-use crate::{Host, decision, feed};
+use crate::{Host, decision, feed, work};
 
 pub(crate) struct Tasks(pub Arc<Host>);
 
@@ -60,6 +60,10 @@ impl Backend for Tasks {
     async fn start(&self, message: Message, ids: Ids) -> Result<Updates, Refusal> {
         if message.id.is_empty() {
             return Err(Refusal::new(Code::InvalidParams, "the message has no `messageId`"));
+        }
+        if work::nests_too_deeply(&message) {
+            let cause = format!("a message's data and metadata may nest {} levels", work::DEEPEST_JSON);
+            return Err(Refusal::new(Code::InvalidParams, cause));
         }
         let message = Message { from_user: true, ..message };
         match &ids.task {

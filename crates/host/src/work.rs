@@ -6,8 +6,8 @@ use a2alab_wire::model::{File, FileContent, Message, Part};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// Leaves room for the task around the arguments, within the 128 levels that readers allow.
-const DEEPEST_ARGUMENTS: usize = 64;
+/// Leaves room for the task around a piece of JSON, within the 128 levels that readers allow.
+pub(crate) const DEEPEST_JSON: usize = 64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Work {
@@ -84,7 +84,7 @@ impl Call {
             return Ok(Map::new());
         }
         match serde_json::from_str(&self.arguments) {
-            Ok(json) if nesting(&json) > DEEPEST_ARGUMENTS => Err("the arguments nest too deeply".to_owned()),
+            Ok(json) if nesting(&json) > DEEPEST_JSON => Err("the arguments nest too deeply".to_owned()),
             Ok(Value::Object(arguments)) => Ok(arguments),
             Ok(_) => Err("the arguments are not a JSON object".to_owned()),
             Err(error) => Err(format!("the arguments are not JSON: {error}")),
@@ -96,6 +96,13 @@ impl Stage {
     pub fn failed(cause: &str) -> Self {
         Self::Done(format!("The call failed: {cause}"))
     }
+}
+
+/// A task that held it could not be read back.
+pub(crate) fn nests_too_deeply(message: &Message) -> bool {
+    let data =
+        message.parts.iter().filter_map(|part| if let Part::Data(data) = part { Some(data) } else { None });
+    data.chain(message.metadata.values()).any(|json| nesting(json) > DEEPEST_JSON)
 }
 
 /// The parser has bounded the depth.

@@ -93,6 +93,7 @@ impl Serve {
         let token = self.token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(str::to_owned);
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
         signals::block_on(workers, async |interrupt| {
+            signals::survive_file_size_limit();
             let started = a2alab_host::start(Parts { config, store, links, model_key, token, notes }).await;
             let router = started.map_err(|error| match error {
                 StartError::Model(_) => Problem::new(error, "check --model-url and the key"),

@@ -31,6 +31,29 @@ fn answers_pass_every_rule_on_every_version_and_binding() {
 }
 
 #[test]
+fn probe_passes_with_no_warning() {
+    let lab = Lab::new();
+    // A model that takes a moment lets the probes cancel and subscribe.
+    lab.write("paced.yaml", "model: {script: {pace: {tokens_per_second: 8}, replies: [{text: The capital of Norway is Oslo and no other town., times: always}]}}");
+    let paced = serve(&lab, &["paced.yaml", "--token", "made-up-token"]);
+    let plain = lab.server("serve", &["--db", ":memory:"]);
+    let runs = Protocol::all().map(|Protocol { version, binding }| {
+        let flags = ["--a2a-version", version.name(), "--transport", binding.card_name()];
+        lab.start(
+            &[&["probe", &paced.url, "--token", "made-up-token", "--push", "-o", "json"], &flags[..]]
+                .concat(),
+        )
+    });
+    let mut runs: Vec<_> = runs.collect();
+    runs.push(lab.start(&["probe", &plain.url, "-o", "json"]));
+    for run in runs {
+        let report = run.finish().json();
+        let mut probes = report["probes"].as_array().unwrap().iter();
+        assert_eq!(probes.find(|probe| probe["outcome"] != "pass" && probe["outcome"] != "skip"), None);
+    }
+}
+
+#[test]
 fn a_mistake_in_the_config_or_a_flag_says_what_to_do() {
     let lab = Lab::new();
     let run =
@@ -98,7 +121,10 @@ async fn cancel_ends_a_task_for_its_subscribers_and_bad_requests_get_their_codes
     let stream = post(&host.url, "/", envelope("SubscribeToTask", json!({"id": id}))).send().await.unwrap();
     assert_eq!(rpc(&host, "CancelTask", json!({"id": id})).await["status"]["state"], "TASK_STATE_CANCELED");
     assert!(stream.text().await.unwrap().contains("TASK_STATE_CANCELED"));
+    let mut too_deep = message("deep", "Hello");
+    too_deep["message"]["metadata"]["key"] = (0..100).fold(json!(1), |inner, _| json!([inner]));
     let refused = [
+        ("SendMessage", too_deep, -32602),
         ("SubscribeToTask", json!({"id": id}), -32004),
         ("GetTask", json!({"id": "none"}), -32001),
         ("CancelTask", json!({"id": "none"}), -32001),

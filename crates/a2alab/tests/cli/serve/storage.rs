@@ -90,6 +90,27 @@ fn a_locked_database_fails_the_task_and_runs_no_tool() {
     assert!(tasks(&lab, &b).is_empty() && is_whole(&lab));
 }
 
+#[cfg(unix)]
+#[test]
+fn running_out_of_room_is_told_and_loses_no_completed_task() {
+    use crate::support::{Mock, Running};
+    let lab = Lab::new();
+    let script = "ulimit -f 1000 && exec \"$0\" serve --port 0 --db host.db";
+    let mut limited = std::process::Command::new("sh");
+    limited
+        .args(["-c", script, env!("CARGO_BIN_EXE_a2alab")])
+        .current_dir(lab.path(""))
+        .env_remove("A2ALAB_TOKEN");
+    limited.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::piped());
+    let (host, long) = (Mock::listening(Running::new(limited)), "word ".repeat(4000));
+    let mut sent = (0..100).map(|_| lab.run(&["send", &host.url, &long])).enumerate();
+    let (completed, refused) = sent.find(|(_, done)| done.code != Some(0)).unwrap();
+    refused.exits(1).says("the database could not be written");
+    drop(host);
+    let kept = tasks(&lab, &serve(&lab, &[])).iter().filter(|task| task["state"] == "completed").count();
+    assert!(kept == completed && kept > 0 && is_whole(&lab));
+}
+
 #[test]
 fn an_answer_that_cannot_be_stored_is_never_completed() {
     let lab = Lab::new();
