@@ -25,7 +25,8 @@ async def drive(url: str, binding: str) -> dict[str, object]:
         card = await A2ACardResolver(http, url).get_agent_card()
         config = ClientConfig(httpx_client=http, supported_protocol_bindings=[binding])
         client = ClientFactory(config).create(card)
-        context, streamed = str(uuid.uuid4()), []
+        context = str(uuid.uuid4())
+        streamed: list[str] = []
 
         async def say(text: str, task_id: str = "") -> Task:
             message = Message(

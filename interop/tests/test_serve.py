@@ -1,6 +1,7 @@
 """The official clients drive `a2alab serve`, and it calls the reference agents as peers."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -19,6 +20,8 @@ model:
   script:
     replies:
       - {when: {tool_result: true}, text: "{{tool_result}}"}
+      - when: {regex: "^[0-9a-f-]{36}$"}
+        tool_calls: [{name: a2a__b__script, arguments: {prompt: Bergen, taskId: "{{user_text}}"}}]
       - {times: always, tool_calls: [{name: a2a__b__script, arguments: {prompt: "{{user_text}}"}}]}
 """
 
@@ -50,11 +53,15 @@ def test_it_calls_a_reference_agent(name, tmp_path):
         told = {
             "hello": "Hello from the reference agent, one word at a time.",
             "message": "This reply is a single message with no task.",
-            "ask": "[remote agent input-required task=",
             "fail": "The call failed: the task failed: The scripted failure happened.",
         }
-        for prompt, start in told.items():
-            assert a2alab("send", url, prompt, "--context-id", "one")[1]["answer"].startswith(start)
+
+        def answer(prompt):
+            return a2alab("send", url, prompt, "--context-id", "one")[1]["answer"]
+
+        assert {prompt: answer(prompt) for prompt in told} == told
+        asked = re.fullmatch(r"\[remote agent input-required task=(.+)] Which city .*", answer("ask"))
+        assert "Bergen" in answer(asked[1])
     _, report = a2alab("check", *map(str, tmp_path.glob("b-*.jsonl")))
     states = {run["state"] for run in report["runs"]}
     assert states == {"completed", None, "input-required", "failed"}

@@ -5,17 +5,19 @@ use std::time::Duration;
 
 use a2alab_client::Settings;
 use a2alab_host::{Link, PeerCall, PeerOutcome, PeerSkill};
+use a2alab_wire::MIB;
 use a2alab_wire::capture::Record;
 use a2alab_wire::extension::DEPTH;
 use a2alab_wire::request::Waiting;
 use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::api::{Agent, Manner, Message, Part, Reply, Severity, State, Turn, Witness};
+use crate::api::{Agent, Event, Manner, Message, Part, Reply, Severity, State, Turn, Witness};
 use crate::live::CaptureFile;
 
 /// The client's own timeout is longer by this, which leaves time to cancel a task that took too long.
 const CANCEL_TIME: Duration = Duration::from_secs(10);
+const LONGEST_ANSWER: usize = 16 * MIB;
 
 pub struct PeerLink {
     name: String,
@@ -112,13 +114,23 @@ impl Link for PeerLink {
     }
 }
 
-/// Reads a turn to its end, and cancels it once nobody waits for the reply.
+/// Reads a turn to its end, and cancels it if it says too much or nobody waits for the reply.
 async fn see_through(mut turn: Turn, mut reply: oneshot::Sender<Result<Reply, String>>) {
-    tokio::select! {
-        () = async { while turn.next().await.is_some() {} } => {}
-        () = reply.closed() => turn.cancel(),
+    let mut size = 0;
+    loop {
+        tokio::select! {
+            event = turn.next(), if size <= LONGEST_ANSWER => match event {
+                Some(Event::Text(text) | Event::Progress(text)) => size += text.len(),
+                Some(_) => {}
+                None => break,
+            },
+            () = reply.closed(), if size <= LONGEST_ANSWER => break turn.cancel(),
+            else => break turn.cancel(),
+        }
     }
-    _ = reply.send(turn.reply().await.map_err(|error| error.to_string()));
+    let outcome = turn.reply().await.map_err(|error| error.to_string());
+    let too_long = format!("its answer passed {} MiB", LONGEST_ANSWER / MIB);
+    _ = reply.send(if size > LONGEST_ANSWER { Err(too_long) } else { outcome });
 }
 
 fn for_the_model(reply: Reply) -> Result<String, String> {

@@ -29,6 +29,11 @@ impl Approval {
     }
 }
 
+/// The data part with which a message decides a call.
+pub fn decision(operation_id: &str, approves: bool) -> Part {
+    Part::Data(json!({"operation_id": operation_id, "approved": approves}))
+}
+
 impl Status {
     /// The calls that the task waits on: one data part each.
     pub fn approvals(&self) -> Vec<Approval> {

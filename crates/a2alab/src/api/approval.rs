@@ -4,7 +4,7 @@ use a2alab_client::Request;
 use a2alab_wire::dialect::{Speech, nova};
 use a2alab_wire::event;
 use a2alab_wire::extension::LIST_OPERATIONS;
-use a2alab_wire::request::Written;
+use a2alab_wire::request::{Ask, Written};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -44,6 +44,12 @@ impl Agent {
             self.call(Request::Beside(Written::new("GET", LIST_OPERATIONS))).await?.succeeded()?.json();
         let listed = json["operations"].as_array().ok_or_else(|| unreadable("a list of tool calls"))?;
         Ok(listed.iter().filter_map(event::Approval::from_json).map(Approval::of).collect())
+    }
+
+    /// Those that one task of a host waits on.
+    pub(crate) async fn approvals_of(&self, task_id: &str) -> Result<Vec<Approval>, Error> {
+        let answered = self.call_on_task(Ask::Get(task_id.to_owned()), task_id).await?;
+        Ok(answered.listener.task().status.approvals().into_iter().map(Approval::of).collect())
     }
 
     /// Lets a waiting tool call run. Its stream then goes on, wherever it is being read.

@@ -140,7 +140,7 @@ impl Agent {
         Ok((listed.iter().map(read).collect::<Result<_, _>>()?, next_token))
     }
 
-    async fn call_on_task(&self, ask: Ask, id: &str) -> Result<Answered, Error> {
+    pub(super) async fn call_on_task(&self, ask: Ask, id: &str) -> Result<Answered, Error> {
         self.require_tasks()?;
         let operation = ask.operation().name();
         match self.call(ask).await? {

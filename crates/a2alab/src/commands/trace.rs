@@ -129,7 +129,16 @@ async fn trace(
             crate::api::require_parts(&template.parts, agent.speech())?;
             screen.introduce(&agent);
             for text in live::texts_or_example(texts, &agent) {
-                conclude(tracer.exchange(&agent, template.with_text(&text), screen).await, screen);
+                let mut next = Some(template.with_text(&text));
+                while let Some(prompt) = next.take() {
+                    let run = tracer.exchange(&agent, prompt, screen).await;
+                    let waiting =
+                        run.task_id.clone().filter(|_| run.state.as_deref() == Some("input-required"));
+                    conclude(run, screen);
+                    if let Some(task) = waiting {
+                        next = tracer.decisions(&agent, task).await;
+                    }
+                }
                 if tracer.is_interrupted() || screen.is_abandoned() {
                     break;
                 }

@@ -9,6 +9,8 @@ use a2alab_check::report::Run;
 use a2alab_check::{Limits, Options, Session};
 use a2alab_client::{Agent, ConnectError, Prompt, Settings, Update};
 use a2alab_wire::capture::{End, Ending, Record};
+use a2alab_wire::extension;
+use a2alab_wire::model::Ids;
 use tokio::time::{Instant, MissedTickBehavior, interval};
 
 use super::{CaptureFile, Screen};
@@ -137,6 +139,23 @@ impl Tracer {
                 recording.stop(Ending::TooLarge);
             }
         }
+    }
+
+    /// The message that decides the calls which a host's task waits on, so that the rest can be traced too.
+    pub async fn decisions(&self, agent: &Agent, task: String) -> Option<Prompt> {
+        let agent = Some(api::Agent { client: agent.clone() }).filter(api::Agent::is_host)?;
+        let mut approver = Approver::new(agent.clone(), &self.approvals);
+        let choices = self.interrupt.unless(async {
+            let mut parts = Vec::new();
+            for call in agent.approvals_of(&task).await? {
+                parts.extend(
+                    approver.choose(&call).await.map(|approves| extension::decision(&call.id, approves)),
+                );
+            }
+            Ok(parts)
+        });
+        let parts = choices.await.inspect_err(Problem::print).ok().filter(|parts| !parts.is_empty())?;
+        Some(Prompt { parts, ids: Ids { task: Some(task), context: None }, ..Prompt::default() })
     }
 
     fn feed(&mut self, record: Record) -> Option<Run> {

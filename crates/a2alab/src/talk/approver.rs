@@ -61,16 +61,28 @@ impl Approver {
     }
 
     pub async fn consider(&mut self, approval: Approval) {
-        let policy = if self.trusted.contains(&approval.tool) { Policy::Approve } else { self.policy };
-        announce(&approval, matches!(policy, Policy::Ask | Policy::Wait).then_some(&self.agent));
-        match policy {
-            Policy::Wait => {}
-            Policy::Ask => {
-                self.asked = Some(approval);
-                ask();
-            }
-            decided => self.send(&approval, decided == Policy::Approve).await,
+        if let Some(approves) = self.present(&approval) {
+            self.send(&approval, approves).await;
         }
+    }
+
+    /// The decision, for the caller to deliver. `None` if it is left to someone else.
+    pub async fn choose(&mut self, approval: &Approval) -> Option<bool> {
+        match self.present(approval) {
+            None if self.is_asking() => Some(self.answer().await).inspect(|_| self.asked = None),
+            decided => decided,
+        }
+    }
+
+    /// Shows the call, and gives the decision if the policy makes it.
+    fn present(&mut self, approval: &Approval) -> Option<bool> {
+        let policy = if self.trusted.contains(&approval.tool) { Policy::Approve } else { self.policy };
+        announce(approval, matches!(policy, Policy::Ask | Policy::Wait).then_some(&self.agent));
+        if policy == Policy::Ask {
+            self.asked = Some(approval.clone());
+            ask();
+        }
+        matches!(policy, Policy::Approve | Policy::Deny).then_some(policy == Policy::Approve)
     }
 
     /// Whether the user approves. It never returns while nothing is asked, and may be dropped.

@@ -62,6 +62,19 @@ fn policies_and_the_prompt_decide_each_call() {
     chat.exits(0).never_says(RAN).says("no rooms").says("Hello from the planner.");
 }
 
+#[test]
+fn trace_decides_by_message_and_judges_the_rest() {
+    let lab = Lab::new();
+    let host = planner(&lab);
+    let traced =
+        lab.start(&["trace", &host.url, "A trip", "--approvals", "ask", "-o", "json"]).feed(b"y\nn\n");
+    let runs = traced.finish().exits(0).json()["runs"].clone();
+    assert_eq!([&runs[0]["state"], &runs[1]["state"]], ["input-required", "completed"]);
+    assert!(word(&runs[1]["answer"]).contains(&format!("{RAN}\n{DENIED}")));
+    assert_eq!([&runs[0]["findings"], &runs[1]["findings"]], [&json!([]); 2]);
+    lab.run(&["trace", &host.url, "A trip"]).exits(0).says("a2alab approval approve").never_says(RAN);
+}
+
 #[cfg(unix)]
 #[test]
 fn ctrl_c_cancels_a_task_that_waits() {

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{eventually, send, serve, tasks, word};
-use crate::support::{ANSWER, Lab, Mock, Running, refusing_address, repository, rules};
+use crate::support::{ANSWER, Canned, Lab, Mock, Running, refusing_address, repository, rules};
 
 fn peer(lab: &Lab, host: &Mock) -> Value {
     lab.run(&["status", &host.url, "-o", "json"]).exits(0).json()["peers"][0].clone()
@@ -31,6 +31,7 @@ fn the_two_agent_example_runs_and_b_keeps_its_task_through_a_kill() {
     assert_eq!(peer(&lab, &a), json!({"name": "b", "state": "connected", "tools": 1, "error": null}));
     assert_eq!(send(&lab, &a, &["Who keeps the lighthouse?"])["answer"], format!("B says: {secret}"));
 
+    assert!(tasks(&lab, &at_home(&home_b, &[])).is_empty(), "a second host has a database of its own");
     drop(b);
     let kept = tasks(&lab, &at_home(&home_b, &[&example("b")]));
     assert_eq!([&kept[0]["state"], &kept[0]["answer"]], ["completed", secret]);
@@ -83,6 +84,19 @@ fn a_cancel_or_a_timeout_reaches_the_peer_whether_or_not_it_streams() {
         lab.run(&["send", &a.url, "Ask a2a__b__chat"]).says("The call failed: timed out");
         eventually(|| tasks(&lab, &b).iter().filter(|task| task["state"] == "canceled").count() == 2);
     }
+}
+
+#[test]
+fn an_answer_past_the_limit_fails_the_call() {
+    let (lab, long) = (Lab::new(), "word ".repeat(3_400_000));
+    let b = Canned::agent(move |it| {
+        it.json(
+            200,
+            &json!({"message": {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": long}]}}),
+        );
+    });
+    let a = serve(&lab, &["--peer", &format!("b={}", b.url)]);
+    lab.run(&["send", &a.url, "Ask a2a__b__chat"]).says("The call failed: its answer passed 16 MiB");
 }
 
 #[test]

@@ -1,12 +1,15 @@
+mod database;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use a2alab_client::Settings;
 use a2alab_host::config::{Name, Peer};
-use a2alab_host::{Config, Link, OpenError, Parts, StartError, Store};
+use a2alab_host::{Config, Link, Parts, StartError};
 use a2alab_model::Pause;
 use a2alab_server::Server;
 use clap::Args;
+use database::OTHER_DATABASE;
 use tokio::sync::mpsc;
 
 use crate::args::{self, file, parse_address};
@@ -18,7 +21,6 @@ use crate::signals;
 
 /// Lines that may wait for a slow standard error before the next are dropped.
 const QUEUED_NOTES: usize = 1024;
-const OTHER_DATABASE: &str = "give --db another file";
 
 /// Run a small real agent: a model, other agents as its tools, approvals, and storage
 ///
@@ -88,8 +90,7 @@ impl Serve {
             Some(name) if config.model.url.is_some() => Some(secret(name)?),
             _ => secret("OPENAI_API_KEY").ok(),
         };
-        let database = config.db.clone().map_or_else(|| self.default_database(), Ok)?;
-        let store = Store::open(&database).map_err(|error| unusable(&database, &error))?;
+        let (store, database) = database::open(config.db.clone(), self.port)?;
         let token = self.token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(str::to_owned);
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
         signals::block_on(workers, async |interrupt| {
@@ -170,13 +171,6 @@ impl Serve {
             Box::new(PeerLink::new(name.to_owned(), settings, self.save.clone(), notes.clone())),
         ))
     }
-
-    /// One for each port, so that two hosts can run side by side.
-    fn default_database(&self) -> Result<PathBuf, Problem> {
-        let folder =
-            dirs::data_local_dir().ok_or(Problem::new("this user has no data folder", "give --db FILE"))?;
-        Ok(folder.join("a2alab").join(format!("serve-{}.db", self.port)))
-    }
 }
 
 fn secret(variable: &str) -> Result<String, Problem> {
@@ -186,13 +180,4 @@ fn secret(variable: &str) -> Result<String, Problem> {
         let message = "the environment variable that `api_key_env` or `token_env` names is not set";
         Problem::new(message, "export it, with the credential as its value")
     })
-}
-
-fn unusable(database: &Path, error: &OpenError) -> Problem {
-    let help = match error {
-        OpenError::TooNew(_) => "upgrade a2alab, or give --db another file; this one was not changed",
-        OpenError::InUse => "stop that one, or give --db another file",
-        _ => OTHER_DATABASE,
-    };
-    Problem::new(format_args!("cannot use the database {}: {error}", database.display()), help)
 }
