@@ -28,6 +28,10 @@ impl Console {
         Self { stream: Box::new(io::stdout()), columns: || None, error: None }
     }
 
+    pub fn silent() -> Self {
+        Self { stream: Box::new(io::sink()), columns: || None, error: None }
+    }
+
     pub fn stderr() -> Self {
         let columns = || io::stderr().is_terminal().then(|| usable(terminal_size_of(io::stderr())));
         Self { stream: Box::new(AutoStream::auto(io::stderr())), columns, error: None }

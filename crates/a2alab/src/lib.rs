@@ -36,6 +36,7 @@ mod problem;
 mod render;
 mod saved;
 mod signals;
+mod suite;
 mod talk;
 
 pub use api::{

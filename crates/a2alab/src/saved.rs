@@ -1,4 +1,4 @@
-//! Judges saved traffic: a file, or standard input.
+//! Reads saved traffic: a file, or standard input.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -8,11 +8,16 @@ use std::sync::Arc;
 
 use a2alab_check::report::Run;
 use a2alab_check::{Options, Session};
+use a2alab_server::mock::Replay;
 use a2alab_wire::capture::Record;
 use a2alab_wire::saved::{self, Layout, ReadError};
 
+use crate::args::file;
+use crate::console::note;
 use crate::problem::Problem;
 
+/// It is all held in memory.
+const MAX_REPLAY_SIZE: usize = 512 * a2alab_wire::MIB;
 const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl -N`, a JSON reply, a HAR file, \
                         a CAIPE capture, or the A2A CLI's JSON Lines";
 
@@ -58,6 +63,45 @@ pub fn judge_input(
         _ => None,
     };
     (runs, problem)
+}
+
+/// A file, or the files of a folder, ready to be served again.
+pub fn replay(path: &Path) -> Result<Replay, Problem> {
+    let is_folder = path.is_dir();
+    let listed = || path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
+    let mut files = if is_folder {
+        listed().map_err(|error| Problem::cannot_read(path, &error))?
+    } else {
+        vec![path.to_owned()]
+    };
+    files.sort();
+    let (mut replay, mut room) = (Replay::default(), MAX_REPLAY_SIZE);
+    for file in files.iter().filter(|file| !is_folder || file.is_file()) {
+        let bytes = file::read_within(room, file, File::open(file))?;
+        match judge_input(&bytes[..], file, &Arc::default()).1 {
+            Some(problem) if is_folder => note(&format!("left out: {}", problem.message)),
+            Some(problem) => return Err(problem),
+            None => {
+                let mut records = Vec::new();
+                _ = saved::read(&bytes[..], |record| {
+                    records.push(record);
+                    ControlFlow::Continue(())
+                });
+                replay.add(&file.file_stem().unwrap_or_default().to_string_lossy(), records);
+                room -= bytes.len();
+            }
+        }
+    }
+    let speeches = replay.speeches();
+    if speeches.len() > 1 && speeches.iter().any(|speech| speech.dialect().is_some()) {
+        return Err(Problem::new(
+            "a dialect cannot be replayed beside another protocol",
+            "give each a folder of its own",
+        ));
+    } else if replay.is_empty() {
+        return Err(Problem::new(format_args!("{} holds no reply to replay", path.display()), EXPECTED));
+    }
+    Ok(replay)
 }
 
 fn unreadable(path: &Path, error: &ReadError) -> Problem {

@@ -69,6 +69,19 @@ impl Interrupt {
         Ok(Self(sender))
     }
 
+    /// Makes a terminal that closes count as SIGTERM. Under `nohup` there is none, and nothing changes.
+    pub fn include_hangup(&self) {
+        #[cfg(unix)]
+        if std::io::IsTerminal::is_terminal(&std::io::stdout())
+            && let Ok(mut listener) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())
+        {
+            let sender = self.0.clone();
+            tokio::spawn(async move {
+                listener.recv().await.map(|()| sender.send_replace(Some(Signal::Terminate)))
+            });
+        }
+    }
+
     pub fn is_set(&self) -> bool {
         self.0.borrow().is_some()
     }

@@ -19,6 +19,7 @@ pub use address::{Address, AddressError};
 pub use agent::{Agent, ConnectError, MAX_FILE_SIZE, Prompt};
 pub use card::{CardError, ServedCard, fetch_card, fetch_text};
 pub use credentials::{CredentialError, Credentials, Header};
+pub use mask::names_a_credential;
 pub use oauth::OAuth;
 pub use recorder::{Recording, Request, Update};
 pub use settings::{HttpVersion, Settings};

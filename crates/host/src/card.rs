@@ -38,6 +38,7 @@ pub(crate) fn offer(config: &Config, token: Option<String>) -> Offer {
         extensions: vec![json!({"uri": extension::URI, "description": purpose})],
         protocols: Protocol::all().collect(),
         hidden_skills: Vec::new(),
+        overrides: serde_json::Map::new(),
         streams: true,
         pushes: true,
         token,

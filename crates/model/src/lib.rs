@@ -24,7 +24,7 @@ use axum::Router;
 use director::Director;
 pub use journal::Journal;
 pub use prompt::Prompt;
-pub use script::{DEFAULT_TEXT, Fault, Pause, Script};
+pub use script::{DEFAULT_TEXT, Fault, Script};
 
 pub struct Model {
     director: Director,

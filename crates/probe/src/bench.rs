@@ -44,6 +44,12 @@ pub struct PushReceiver {
     pub url: Option<String>,
 }
 
+impl Default for PushReceiver {
+    fn default() -> Self {
+        Self { host: "127.0.0.1".to_owned(), port: 0, url: None }
+    }
+}
+
 /// Whether each task that was heard of is known to be over.
 #[derive(Clone, Default)]
 pub(crate) struct Started(Arc<Mutex<HashMap<String, bool>>>);

@@ -1,6 +1,7 @@
 //! What every server here does with a request before its own protocol begins.
 
-use std::convert::Infallible;
+use std::io;
+use std::time::Duration;
 
 use a2alab_wire::MIB;
 use axum::body::{Body, Bytes, to_bytes};
@@ -73,6 +74,18 @@ pub fn authority(request: &Parts) -> &str {
 
 /// Frames are made as the client takes them, so nothing queues up behind a slow reader.
 pub fn event_stream(frames: impl Stream<Item = String> + Send + 'static) -> Response {
-    let headers = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")];
-    (headers, Body::from_stream(frames.map(Ok::<_, Infallible>))).into_response()
+    breakable_event_stream(frames.map(Ok))
+}
+
+/// An error drops the connection.
+pub(crate) fn breakable_event_stream(
+    frames: impl Stream<Item = io::Result<String>> + Send + 'static,
+) -> Response {
+    ([(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")], Body::from_stream(frames)).into_response()
+}
+
+/// The error that drops a connection, once what came before has had time to go out.
+pub(crate) async fn cut() -> io::Error {
+    tokio::time::sleep(Duration::from_millis(20)).await;
+    io::ErrorKind::ConnectionAborted.into()
 }

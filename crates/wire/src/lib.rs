@@ -20,6 +20,7 @@ pub mod request;
 pub mod saved;
 pub mod security;
 pub mod state;
+pub mod values;
 pub mod write;
 
 /// Bytes in one mebibyte.

@@ -52,7 +52,7 @@ pub fn yaml<T: DeserializeOwned>(path: &Path, manual: &str) -> Result<T, Problem
     })
 }
 
-fn read_within(limit: usize, path: &Path, opened: io::Result<impl Read>) -> Result<Vec<u8>, Problem> {
+pub fn read_within(limit: usize, path: &Path, opened: io::Result<impl Read>) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
     let read = opened.and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
     if read.map_err(|error| Problem::cannot_read(path, &error))? > limit {

@@ -64,7 +64,11 @@ fn denial(text: &str) -> Result<Denial, UnknownRule> {
 
 impl VerdictArgs {
     pub fn options(&self, keep_entries: bool) -> Result<Options, Problem> {
-        let chosen = self.conventions.iter().map(|name| conventions(name)).collect::<Result<Vec<_>, _>>()?;
+        let chosen = self
+            .conventions
+            .iter()
+            .map(|name| conventions(name, Path::new("")))
+            .collect::<Result<Vec<_>, _>>()?;
         let defaults = Limits::default();
         Ok(Options {
             conventions: if chosen.is_empty() { InForce::default() } else { InForce::exactly(chosen) },
@@ -97,8 +101,9 @@ impl VerdictArgs {
     }
 }
 
-fn conventions(name: &str) -> Result<Conventions, Problem> {
-    let (built_in, path) = (Conventions::built_in(), Path::new(name));
+/// A built-in name, or a path from `folder`.
+pub fn conventions(name: &str, folder: &Path) -> Result<Conventions, Problem> {
+    let (built_in, path) = (Conventions::built_in(), &folder.join(name));
     if let Some(found) = built_in.iter().find(|conventions| conventions.name == name) {
         return Ok(found.clone());
     }

@@ -1,3 +1,4 @@
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use a2alab_check::rules::{Rule, UnknownRule};
@@ -7,23 +8,33 @@ use a2alab_wire::dialect::Dialect;
 use a2alab_wire::protocol::{Binding, Protocol, Version};
 use clap::Args;
 
-use crate::args::duration;
+use crate::args::{duration, file};
 use crate::console::{Console, note};
 use crate::exit::Exit;
 use crate::problem::Problem;
-use crate::signals;
+use crate::{saved, signals};
 
-/// Run an agent that needs no model, healthy or with a fault
+/// Run an agent that needs no model: scripted, replayed, or with a fault
 ///
-/// It answers every message with the same reply. JSON-RPC is at / and HTTP+JSON under /rest, in
+/// It plays a script, replays saved traffic, or answers every message with the same reply. JSON-RPC is at / and HTTP+JSON under /rest, in
 /// A2A 1.0, 0.3 and 0.2, and gRPC is on the same port. Once it is ready it prints `listening on URL`.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   a2alab mock --port 8000 --delay 50ms
   a2alab mock --port 0 --fault duplicate-answer
+  a2alab mock weather.yaml
+  a2alab mock bug.jsonl --speed 10
   a2alab mock --a2a-version 0.3 --transport rest --chunks 10000")]
 pub struct Mock {
+    /// A YAML script, any file that `check` reads, or a folder of such files
+    #[arg(value_name = "SCRIPT|CAPTURE", conflicts_with_all = ["fault", "chunks"])]
+    source: Option<PathBuf>,
+
+    /// Replay this many times as fast; 0 leaves out the pauses [default: 1]
+    #[arg(long, value_name = "FACTOR", requires = "source", value_parser = speed)]
+    speed: Option<f64>,
+
     /// Plant the fault that this rule reports (repeatable)
     ///
     /// Only the versions and bindings that can have the fault are offered. Faults show in
@@ -89,27 +100,44 @@ fn misbehaviour(id: &str) -> Result<Misbehaviour, String> {
         .ok_or_else(|| format!("the mock cannot fail {id}"))
 }
 
+pub fn is_script(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|factor: &f64| factor.is_finite() && *factor >= 0.0)
+        .ok_or("give a number from 0 up")
+}
+
 impl Mock {
     pub fn run(self) -> Result<Exit, Problem> {
-        let is_offered = |protocol: &Protocol| {
-            self.a2a_version.is_none_or(|version| version == protocol.version)
-                && self.transport.is_none_or(|binding| binding == protocol.binding)
-        };
-        let config = Config {
-            protocols: Protocol::all().filter(is_offered).collect(),
-            dialect: self.dialect,
-            tools: self.tool_call,
-            streams: !self.no_stream,
-            token: self.token,
-            chunks: self.chunks,
-            delay: self.delay,
-            faults: self.fault.clone(),
-            misbehaviours: self.misbehave,
-            ..Config::default()
-        };
+        let script = self
+            .source
+            .as_deref()
+            .filter(|path| is_script(path))
+            .map(|path| file::yaml(path, "docs/mock.md"))
+            .transpose()?;
+        let replay = self.source.as_deref().filter(|_| script.is_none()).map(saved::replay).transpose()?;
+        if replay.is_some() && self.shapes_the_reply() {
+            return Err(Problem::new(
+                "a replay is served as it was recorded",
+                "give only --speed, --token, --host and --port",
+            ));
+        } else if script.is_some() && self.speed.is_some() {
+            return Err(Problem::new("--speed is for a replay", "--delay paces a script"));
+        }
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
+        let Self { host, port, .. } = &self;
         signals::block_on(workers, async |interrupt| {
-            let server = start(config, &self.host, self.port).await?;
+            let server = match replay {
+                Some(replay) => {
+                    let listening = replay.listen(self.speed.unwrap_or(1.0), self.token.clone(), host, *port);
+                    listening.await.map_err(|error| Problem::cannot_listen(host, *port, &error))?
+                }
+                None => start(Config { script, ..self.config() }, host, *port).await?,
+            };
             Console::stdout().write(&format!("listening on {}\n", server.url()));
             if self.fault.iter().any(|fault| fault.rule == "required-artifact-missing") {
                 note("this fault shows under conventions that have `required_artifacts: [answer]`");
@@ -117,6 +145,32 @@ impl Mock {
             interrupt.wait().await;
             Ok(Exit::Passed)
         })
+    }
+
+    fn shapes_the_reply(&self) -> bool {
+        let has_protocol = self.a2a_version.is_some() || self.transport.is_some() || self.dialect.is_some();
+        has_protocol
+            || self.no_stream
+            || !(self.delay.is_zero() && self.misbehave.is_empty() && self.tool_call.is_empty())
+    }
+
+    fn config(&self) -> Config {
+        let is_offered = |protocol: &Protocol| {
+            self.a2a_version.is_none_or(|version| version == protocol.version)
+                && self.transport.is_none_or(|binding| binding == protocol.binding)
+        };
+        Config {
+            protocols: Protocol::all().filter(is_offered).collect(),
+            dialect: self.dialect,
+            tools: self.tool_call.clone(),
+            streams: !self.no_stream,
+            token: self.token.clone(),
+            chunks: self.chunks,
+            delay: self.delay,
+            faults: self.fault.clone(),
+            misbehaviours: self.misbehave.clone(),
+            ..Config::default()
+        }
     }
 }
 

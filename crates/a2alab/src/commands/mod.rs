@@ -8,6 +8,7 @@ mod compare;
 mod demo;
 mod explain;
 mod history;
+mod init;
 pub mod mock;
 mod mock_llm;
 mod probe;
@@ -15,6 +16,7 @@ mod send;
 mod serve;
 mod status;
 mod task;
+mod test;
 mod trace;
 
 use clap::{Parser, Subcommand};
@@ -53,6 +55,8 @@ enum Command {
     Task(Box<task::Task>),
     History(Box<history::History>),
     Approval(Box<approval::Approval>),
+    Test(Box<test::Test>),
+    Init(Box<init::Init>),
     Explain(explain::Explain),
     Mock(mock::Mock),
     MockLlm(mock_llm::MockLlm),
@@ -74,6 +78,8 @@ impl Cli {
             Command::Task(command) => command.run(),
             Command::History(command) => command.run(),
             Command::Approval(command) => command.run(),
+            Command::Test(command) => command.run(),
+            Command::Init(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Mock(command) => command.run(),
             Command::MockLlm(command) => command.run(),

@@ -15,7 +15,7 @@ pub use tracer::Tracer;
 use crate::console::note;
 use crate::problem::Problem;
 
-const GREETING: &str = "Hello! What can you do?";
+pub const GREETING: &str = "Hello! What can you do?";
 
 pub fn texts_or_example(texts: &[String], agent: &Agent) -> Vec<String> {
     let example = agent.card.as_ref().and_then(|card| card.example());

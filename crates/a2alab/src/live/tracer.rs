@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use a2alab_check::report::Run;
 use a2alab_check::{Limits, Options, Session};
-use a2alab_client::{Agent, ConnectError, Prompt, Settings, Update};
+use a2alab_client::{Agent, ConnectError, Prompt, Recording, Settings, Update};
 use a2alab_wire::capture::{End, Ending, Record};
 use a2alab_wire::extension;
 use a2alab_wire::model::Ids;
@@ -76,8 +76,18 @@ impl Tracer {
 
     pub async fn exchange(&mut self, agent: &Agent, prompt: Prompt, screen: &mut Screen) -> Run {
         screen.begin(&agent.masked(&a2alab_wire::model::text_of(&prompt.parts)));
+        self.follow(agent, agent.send(prompt), screen, |_| {}).await
+    }
+
+    /// `observe` sees each record too.
+    pub async fn follow(
+        &mut self,
+        agent: &Agent,
+        mut recording: Recording,
+        screen: &mut Screen,
+        mut observe: impl FnMut(&Record),
+    ) -> Run {
         let mut approver = Approver::new(api::Agent { client: agent.clone() }, &self.approvals);
-        let mut recording = agent.send(prompt);
         let interrupt = self.interrupt.clone();
         let mut interrupted = pin!(interrupt.wait());
         let mut ticks = interval(TICK);
@@ -115,6 +125,7 @@ impl Tracer {
             };
 
             approver.moot();
+            observe(&record);
             screen.record(&record);
             if let Some(mut run) = self.feed(record) {
                 screen.entries(&run.details.entries[shown..]);

@@ -6,6 +6,8 @@ use a2alab_probe::{Outcome, ProbeReport};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{View, safe, sheet, text};
+use crate::exit::Exit;
+use crate::suite::report::{CaseOutcome, TestReport};
 
 const VIEW: View = View { columns: None, verbose: false };
 
@@ -67,6 +69,23 @@ pub fn of_probes(report: &ProbeReport) -> String {
         }
         case
     })))
+}
+
+pub fn of_tests(report: &TestReport) -> String {
+    document(report.cases.iter().map(|result| {
+        let fault = result.failures.first().filter(|_| result.outcome == CaseOutcome::Fail).map(|first| {
+            let kind =
+                if first.exit == Exit::Failed { NonSuccessKind::Failure } else { NonSuccessKind::Error };
+            (kind, format!("{}: expected {}, but got {}", first.what, first.expected, first.actual))
+        });
+        let details = text::plain(&text::suite::case(result, false, VIEW));
+        let mut case = case(&result.suite, &result.title(), Some(result.duration), fault, details);
+        if matches!(result.outcome, CaseOutcome::Skip | CaseOutcome::KnownFailure) {
+            case.status = TestCaseStatus::skipped();
+            case.status.set_message(safe::line(result.known_failure.as_deref().unwrap_or("it was not run")));
+        }
+        case
+    }))
 }
 
 fn name_of(run: &Run) -> &str {

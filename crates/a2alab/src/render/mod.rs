@@ -18,6 +18,8 @@ use a2alab_check::report::Report;
 use a2alab_probe::ProbeReport;
 pub use versioned::{ApprovalList, Done, Shown, TaskList, Versioned};
 
+use crate::suite::report::TestReport;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Text,
@@ -107,6 +109,27 @@ impl Document for ProbeReport {
             Format::Sarif => sarif::of_probes(self),
         }
     }
+}
+
+pub type TestDocument = Versioned<TestReport>;
+
+impl Document for TestDocument {
+    fn render(&self, format: Format, view: View) -> String {
+        let report = &self.body;
+        match format {
+            Format::Text => text::suite::render(report, view),
+            Format::Json => json::to_string(self),
+            Format::Markdown => markdown::render(&sheet::of_tests(report)),
+            Format::Html => html::render(&sheet::of_tests(report)),
+            Format::Junit => junit::of_tests(report),
+            Format::Sarif => sarif::of_tests(report),
+        }
+    }
+}
+
+/// A timing that has changed, in a sentence.
+pub fn slower_by(timing: &a2alab_check::compare::TimingChange) -> Option<String> {
+    sheet::timing(timing).map(|line| line.to_string())
 }
 
 /// A card has only text and JSON.

@@ -10,7 +10,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{safe, sheet};
+use crate::suite::report::{CaseOutcome, TestReport};
 
+const FAILED_CASE: &str = "failed-case";
 const SLOWER_RULE: &str = "slower-than-allowed";
 /// A probe and a rule may have the same name.
 const PROBE_PREFIX: &str = "probe/";
@@ -55,6 +57,16 @@ pub fn of_probes(report: &ProbeReport) -> String {
     document(results.collect(), report.error.iter().map(|failure| failure.message.clone()))
 }
 
+pub fn of_tests(report: &TestReport) -> String {
+    let failed = report.cases.iter().filter(|case| case.outcome == CaseOutcome::Fail);
+    let results = failed.flat_map(|case| case.failures.iter().map(move |failure| (case, failure))).map(|(case, it)| {
+        let text = format!("{}: {}: expected {}, but got {}", case.title(), it.what, it.expected, it.actual);
+        let location = location(&case.suite, Some((it.line.max(1), None)));
+        json!({"ruleId": FAILED_CASE, "level": "error", "message": message(&text), "locations": [location]})
+    });
+    document(results.collect(), std::iter::empty())
+}
+
 fn result(finding: &Finding, run: &Run) -> Value {
     let event = finding.event.map(|event| format!(" (event {event})")).unwrap_or_default();
     json!({
@@ -97,11 +109,13 @@ fn document(results: Vec<Value>, failures: impl Iterator<Item = String>) -> Stri
             "defaultConfiguration": {"level": rule.level},
         })
     });
-    let slower = is_used(SLOWER_RULE).then(
-        || json!({"id": SLOWER_RULE, "shortDescription": {"text": "B is slower than --max-slower allows."}}),
-    );
+    let own =
+        [(SLOWER_RULE, "B is slower than --max-slower allows."), (FAILED_CASE, "A case of a suite failed.")];
     let probes = a2alab_probe::ALL.iter().map(|probe| (format!("{PROBE_PREFIX}{}", probe.id), probe.summary));
-    let probes = probes
+    let others = own
+        .into_iter()
+        .map(|(id, text)| (id.to_owned(), text))
+        .chain(probes)
         .filter(|(id, _)| is_used(id))
         .map(|(id, text)| json!({"id": id, "shortDescription": {"text": text}}));
     let notifications: Vec<_> =
@@ -110,7 +124,7 @@ fn document(results: Vec<Value>, failures: impl Iterator<Item = String>) -> Stri
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "a2alab", "version": env!("CARGO_PKG_VERSION"), "rules": described.chain(slower).chain(probes).collect::<Value>()}},
+            "tool": {"driver": {"name": "a2alab", "version": env!("CARGO_PKG_VERSION"), "rules": described.chain(others).collect::<Value>()}},
             "invocations": [{"executionSuccessful": notifications.is_empty(), "toolExecutionNotifications": notifications}],
             "columnKind": "unicodeCodePoints",
             "results": results,

@@ -24,7 +24,13 @@ pub struct Versioned<T> {
 
 impl<T: Shown> Versioned<T> {
     pub fn new(body: T) -> Self {
-        Self { version: 1, kind: T::KIND, body }
+        Self::of_kind(T::KIND, body)
+    }
+}
+
+impl<T> Versioned<T> {
+    pub fn of_kind(kind: &'static str, body: T) -> Self {
+        Self { version: 1, kind, body }
     }
 }
 
@@ -68,12 +74,16 @@ mod tests {
     use crate::api::{History, HistorySize, Reply, Status};
 
     fn assert_is_published<T: Shown + JsonSchema>() {
+        assert_is_published_as::<T>(T::KIND);
+    }
+
+    fn assert_is_published_as<T: JsonSchema>(kind: &str) {
         let mut schema = SchemaSettings::draft2020_12()
             .for_serialize()
             .into_generator()
             .into_root_schema_for::<Versioned<T>>();
-        schema.insert("title".into(), format!("a2alab {}", T::KIND).into());
-        let path = format!("{}/../../docs/schemas/{}.schema.json", env!("CARGO_MANIFEST_DIR"), T::KIND);
+        schema.insert("title".into(), format!("a2alab {kind}").into());
+        let path = format!("{}/../../docs/schemas/{kind}.schema.json", env!("CARGO_MANIFEST_DIR"));
         assert_data_eq!(
             format!("{:#}\n", schema.as_value()),
             Data::read_from(path.as_ref(), Some(DataFormat::Text)).raw()
@@ -90,5 +100,6 @@ mod tests {
         assert_is_published::<HistorySize>();
         assert_is_published::<ApprovalList>();
         assert_is_published::<Done>();
+        assert_is_published_as::<crate::suite::report::TestReport>("test");
     }
 }

@@ -45,10 +45,12 @@ fn the_schemas_are_current() {
     schema::<Comparisons>("comparison", written.clone());
     schema::<CardReport>("card", written.clone());
     schema::<Snapshot>("model-journal", written.clone());
+    schema::<a2alab_server::mock::journal::Snapshot>("mock-journal", written.clone());
     schema::<a2alab_probe::ProbeReport>("probe", written.clone());
     schema::<Pages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
     schema::<a2alab_model::Script>("model-script", read.clone());
+    schema::<a2alab_server::mock::ScriptFile>("mock-script", read.clone());
     schema::<a2alab_host::Config>("host-config", read.clone());
     schema::<Conventions>("conventions", read);
 }

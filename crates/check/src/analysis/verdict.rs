@@ -83,6 +83,7 @@ impl Judge {
                 line_offset: None,
                 rules_off: rules::ALL.iter().filter(is_off).map(|rule| rule.id).collect(),
                 past_limit: decoder.is_past_limit(),
+                is_message: exchange.prompt.is_some(),
                 was_cut: exchange.ending() == Some(Ending::Cut),
                 refuses_credentials: matches!(exchange.status(), Some(401 | 403))
                     || exchange.ending() == Some(Ending::NoToken),

@@ -160,6 +160,8 @@ pub struct Details {
     /// Empty unless the options ask for them.
     pub entries: Vec<Entry>,
     pub past_limit: bool,
+    /// The request was a send, not a look at a task.
+    pub is_message: bool,
     pub was_cut: bool,
     pub refuses_credentials: bool,
     /// The start of the input, if it held nothing that an agent would send.

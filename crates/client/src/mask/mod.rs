@@ -17,7 +17,7 @@ use url::Url;
 /// A shorter value would match ordinary text in a body.
 const SHORTEST_IN_BODY: usize = 8;
 
-pub(crate) fn names_a_credential(name: &str) -> bool {
+pub fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let is_public =
         name.ends_with("-authenticate") || name.contains("idempotency") || name.contains("ratelimit");

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use a2alab_model::{Pause, Script};
+use a2alab_model::Script;
+use a2alab_wire::values::{FormatVersion, Pause};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use values::{FormatVersion, Text};
+use values::Text;
 pub use values::{ModelUrl, Name};
 
 /// An agent for `a2alab serve`. Every key is optional, and a flag overrides it.
@@ -21,7 +22,7 @@ pub struct Config {
     /// The version of this file format: 1.
     #[serde(rename = "version")]
     #[schemars(with = "Option<u32>")]
-    _version: Option<FormatVersion>,
+    _version: Option<FormatVersion<1>>,
     /// The agent's name, for its card.
     pub(crate) name: Option<Text>,
     /// What the agent does, for its card.

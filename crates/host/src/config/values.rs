@@ -10,21 +10,6 @@ use url::Url;
 use super::Limits;
 use crate::tools::{LONGEST_NAME, is_name_character};
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "u32")]
-pub(super) struct FormatVersion;
-
-impl TryFrom<u32> for FormatVersion {
-    type Error = String;
-
-    fn try_from(found: u32) -> Result<Self, String> {
-        match found {
-            1 => Ok(Self),
-            _ => Err(format!("this build reads host config format 1, not {found}: upgrade a2alab")),
-        }
-    }
-}
-
 /// Text that is not blank.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]

@@ -3,13 +3,13 @@
 mod fault;
 mod values;
 
+use a2alab_wire::values::{FormatVersion, Fraction, Pattern, Pause};
 pub use fault::Fault;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-pub use values::Pause;
 pub(crate) use values::Times;
-use values::{FormatVersion, Fraction, Pattern, Rate, Replies};
+use values::{Rate, Replies};
 
 /// What the model says when it has no script, and when a fault needs some text to spoil.
 pub const DEFAULT_TEXT: &str = "This is a scripted reply from the mock model.";
@@ -22,7 +22,7 @@ pub struct Script {
     /// The version of this file format: 1.
     #[serde(rename = "version")]
     #[schemars(with = "Option<u32>")]
-    _version: Option<FormatVersion>,
+    _version: Option<FormatVersion<1>>,
     /// The names that `GET /v1/models` lists; by default `mock`. A request may name any model.
     #[serde(default)]
     pub(crate) models: Vec<String>,

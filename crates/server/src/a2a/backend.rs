@@ -1,7 +1,7 @@
 //! What an agent has to do, whichever version and binding it is asked in.
 
 use a2alab_wire::model::{Ids, Item, Message, Task};
-use a2alab_wire::request::ListQuery;
+use a2alab_wire::request::{Call, ListQuery};
 use futures_util::stream::BoxStream;
 
 use super::Refusal;
@@ -9,6 +9,9 @@ use super::Refusal;
 type Outcome<T> = Result<T, Refusal>;
 
 pub trait Backend: Send + Sync + 'static {
+    /// Sees every call that could be read.
+    fn witness(&self, _: &Call) {}
+
     /// The work goes on even if the updates are dropped.
     fn start(&self, message: Message, ids: Ids) -> impl Future<Output = Outcome<Updates>> + Send;
 
@@ -37,6 +40,8 @@ pub enum Update {
     Tampered(Item, fn(&str) -> String),
     Error(Refusal),
     Raw(String),
+    /// The connection is dropped.
+    Cut,
 }
 
 impl Update {

@@ -2,7 +2,7 @@
 
 use a2alab_wire::protocol::{Binding, Protocol, Version};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::request::REST_PREFIX;
 
@@ -18,6 +18,8 @@ pub struct Offer {
     pub protocols: Vec<Protocol>,
     /// Only the extended card lists them.
     pub hidden_skills: Vec<Skill>,
+    /// Fields that replace the card's own.
+    pub overrides: Map<String, Value>,
     pub streams: bool,
     pub pushes: bool,
     pub token: Option<String>,
@@ -39,7 +41,7 @@ impl Offer {
     }
 
     /// With 1.0 and an older version on offer, the fields of both stand side by side.
-    pub(super) fn card(&self, authority: &str) -> Value {
+    pub(crate) fn card(&self, authority: &str) -> Value {
         let url = |binding| match binding {
             Binding::JsonRpc => format!("http://{authority}/"),
             Binding::Rest => format!("http://{authority}{REST_PREFIX}"),
@@ -86,6 +88,7 @@ impl Offer {
                 card["security"] = json!([{"bearer": []}]);
             }
         }
+        self.overrides.iter().for_each(|(key, value)| card[key] = value.clone());
         card
     }
 }

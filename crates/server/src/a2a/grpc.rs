@@ -51,6 +51,9 @@ impl<B: Backend> Service<B> {
             Outcome::Stream(updates) => {
                 let reply = move |update: Update| match update {
                     Update::Error(refusal) => Some(Err(refusal)),
+                    Update::Cut => {
+                        Some(Err(Refusal::new(Code::Internal, "the script cuts the connection here")))
+                    }
                     update => update.item().map(|item| Ok(asker.item(&updates.ids, item))),
                 };
                 updates.stream.map(reply).filter_map(std::future::ready).boxed()

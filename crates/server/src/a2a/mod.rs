@@ -20,7 +20,6 @@ pub use backend::{Backend, Page, Update, Updates};
 pub use card::{Offer, Skill};
 pub(crate) use listing::paginate;
 pub use refusal::Refusal;
-#[cfg(test)]
 pub(crate) use reply::Asker;
 
 pub struct Service<B> {

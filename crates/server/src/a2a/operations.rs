@@ -22,6 +22,7 @@ impl<B: Backend> Service<B> {
         asker: &Asker,
         authority: &str,
     ) -> Result<Outcome, Refusal> {
+        self.backend.witness(&call);
         let id =
             || call.ids.task.as_deref().ok_or(Refusal::new(Code::InvalidParams, "the request names no task"));
         let unsupported = |message| Err(Refusal::new(Code::UnsupportedOperation, message));
@@ -68,6 +69,10 @@ impl<B: Backend> Service<B> {
         let mut has_task = false;
         while let Some(update) = updates.stream.next().await {
             match (&update, update.item()) {
+                (Update::Cut, _) => {
+                    updates.stream = futures_util::stream::iter([Update::Cut]).boxed();
+                    return Ok(Outcome::Stream(updates));
+                }
                 (Update::Error(refusal), _) => return Err(refusal.clone()),
                 (_, Some(message @ Item::Message(_))) if !has_task => {
                     return Ok(Outcome::Result(asker.item(&updates.ids, message)));

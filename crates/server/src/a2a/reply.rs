@@ -7,11 +7,12 @@ use axum::Json;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt;
+use futures_util::future::Either;
+use futures_util::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 
 use super::{Refusal, Update, Updates};
-use crate::http::event_stream;
+use crate::http;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Asker {
@@ -61,6 +62,7 @@ impl Asker {
             Update::Tampered(item, tamper) => tamper(&data(item)),
             Update::Error(refusal) => format!("event: error\ndata: {}\n\n", self.error(&refusal)),
             Update::Raw(text) => text,
+            Update::Cut => String::new(),
         }
     }
 
@@ -68,7 +70,7 @@ impl Asker {
         Json(self.result(result)).into_response()
     }
 
-    pub(super) fn refuse(&self, refusal: &Refusal) -> Response {
+    pub fn refuse(&self, refusal: &Refusal) -> Response {
         let usual =
             if self.protocol.binding == Binding::JsonRpc { 200 } else { refusal.code.spelling().http };
         let status = refusal.status.or(StatusCode::from_u16(usual).ok()).unwrap_or_default();
@@ -76,7 +78,11 @@ impl Asker {
     }
 
     pub(super) fn stream(self, Updates { ids, stream, media_type }: Updates) -> Response {
-        let mut response = event_stream(stream.map(move |update| self.frame(&ids, update)));
+        let frames = stream.then(move |update| match update {
+            Update::Cut => Either::Left(http::cut().map(Err)),
+            update => Either::Right(std::future::ready(Ok(self.frame(&ids, update)))),
+        });
+        let mut response = http::breakable_event_stream(frames);
         if let Some(name) = media_type {
             response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(name));
         }

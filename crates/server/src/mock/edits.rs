@@ -1,5 +1,6 @@
 //! The edits to a script that several faults share.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::script::{Action, Beat, Chunk, Script, Text};
@@ -41,10 +42,12 @@ impl Script {
         self.rewrite(|start| start.into_iter().chain([text.into()]).collect());
     }
 
-    pub fn like_caipe(&mut self, flags: &'static [&'static str], has_final_result: bool) {
+    pub fn like_caipe(&mut self, flags: &[&str], has_final_result: bool) {
+        let metadata = Some(Arc::new(flags.iter().map(|flag| ((*flag).to_owned(), true.into())).collect()));
         let whole = self.answer();
-        self.each_chunk()
-            .for_each(|chunk| (chunk.name, chunk.flags, chunk.last) = (STREAMING_RESULT, flags, false));
+        self.each_chunk().for_each(|chunk| {
+            (chunk.name, chunk.metadata, chunk.last) = (STREAMING_RESULT.into(), metadata.clone(), false)
+        });
         if has_final_result {
             self.then(Chunk::whole("final_result", whole));
         }

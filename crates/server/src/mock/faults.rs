@@ -74,7 +74,7 @@ const fn fault_in(scope: Scope, rule: &'static str, plant: fn(&mut Script)) -> F
 
 pub static FAULTS: &[Fault] = &[
     fault("sse-framing", |s| s.tamper_with_chunks(|frame| frame.replace("\n\n", "\n"))),
-    fault("invalid-json", |s| s.closing.push(Action::Raw("data: [DONE]\n\n").into())),
+    fault("invalid-json", |s| s.closing.push(Action::Raw("data: [DONE]\n\n".into()).into())),
     fault("truncated-stream", |s| {
         s.tamper_with_end(|frame| frame[..frame.floor_char_boundary(frame.len() / 2)].to_owned())
     }),
@@ -90,7 +90,7 @@ pub static FAULTS: &[Fault] = &[
         s.tamper_with_chunks(|frame| frame.replace(r#""jsonrpc":"2.0","#, ""))
     }),
     fault_in(Scope::JsonRpc, "rpc-id-mismatch", |s| s.tamper_with_chunks(with_another_id)),
-    fault_in(Scope::Deltas, "rpc-error", |s| s.break_off(Action::Error("Internal error"))),
+    fault_in(Scope::Deltas, "rpc-error", |s| s.break_off(Action::Error("Internal error".into()))),
     fault("schema", |s| s.tamper_with_chunks(|frame| frame.replace(r#""artifactId":"#, r#""id":"#))),
     fault("unknown-state", |s| {
         s.opening.push(tampered(working(), |frame| {
@@ -198,16 +198,16 @@ pub static FAULTS: &[Fault] = &[
     }),
     fault_in(Scope::Anywhere, "stall", |s| s.pause_before_chunk(s.chunks.len() / 2, Duration::from_secs(11))),
     fault("stream-not-closed", |s| {
-        s.closing.push(Beat { wait: Duration::from_secs(600), ..Action::Raw(": bye\n\n").into() })
+        s.closing.push(Beat { wait: Duration::from_secs(600), ..Action::Raw(": bye\n\n".into()).into() })
     }),
-    fault("required-artifact-missing", |s| s.each_chunk().for_each(|chunk| chunk.name = "draft")),
+    fault("required-artifact-missing", |s| s.each_chunk().for_each(|chunk| chunk.name = "draft".into())),
     fault("final-answer-flag-missing", |s| s.like_caipe(&[], true)),
     fault("flags-conflict", |s| s.like_caipe(&["is_final_answer", "is_narration"], true)),
     fault("final-artifact-missing", |s| s.like_caipe(&["is_final_answer"], false)),
     fault("nothing-streamed", |s| {
         s.like_caipe(&["is_final_answer"], true);
         s.each_chunk()
-            .filter(|chunk| chunk.name == STREAMING_RESULT)
+            .filter(|chunk| *chunk.name == *STREAMING_RESULT)
             .for_each(|chunk| chunk.text = "".into());
     }),
     fault("narration-leak", |s| {

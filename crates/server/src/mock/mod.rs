@@ -2,9 +2,12 @@
 
 mod edits;
 mod faults;
+mod file;
+pub mod journal;
 mod misbehaviours;
 mod nova;
 mod performance;
+mod replay;
 mod running;
 mod script;
 mod shaker;
@@ -16,9 +19,14 @@ use std::time::Duration;
 
 use a2alab_wire::dialect::{Dialect, Speech};
 use a2alab_wire::protocol::Protocol;
+use axum::routing::get;
+use axum::{Json, Router};
 pub use faults::{FAULTS, Fault};
+pub use file::ScriptFile;
+pub use journal::Journal;
 pub use misbehaviours::Misbehaviour;
-use script::Script;
+pub use replay::Replay;
+use script::{Scene, Script};
 use tasks::Tasks;
 
 use crate::Server;
@@ -40,6 +48,8 @@ pub struct Config {
     pub tools: Vec<String>,
     pub streams: bool,
     pub token: Option<String>,
+    /// In place of the built-in reply.
+    pub script: Option<ScriptFile>,
     /// `None` is the built-in sentence, a word to a chunk.
     pub chunks: Option<u32>,
     /// Before each chunk.
@@ -57,6 +67,7 @@ impl Default for Config {
             tools: Vec::new(),
             streams: true,
             token: None,
+            script: None,
             chunks: None,
             delay: Duration::ZERO,
             faults: Vec::new(),
@@ -66,6 +77,37 @@ impl Default for Config {
 }
 
 impl Config {
+    fn offer(&self) -> Offer {
+        let script = self.script.as_ref();
+        let description =
+            if script.is_some() { "Plays a script." } else { "Streams a fixed reply, whatever it is asked." };
+        let skill = Skill {
+            id: "chat".to_owned(),
+            name: "Chat".to_owned(),
+            description: description.to_owned(),
+            tags: vec!["test".to_owned()],
+            examples: script.map_or(vec![EXAMPLE_PROMPT.to_owned()], ScriptFile::examples),
+        };
+        let token = self.token.clone().or_else(|| script?.token.clone());
+        let hidden =
+            Skill { id: "members-only".to_owned(), name: "Members only".to_owned(), ..skill.clone() };
+        let overrides = script.map(|script| script.card.clone()).unwrap_or_default();
+        let claims =
+            |name| overrides.get("capabilities").is_none_or(|capabilities| capabilities[name] == true);
+        Offer {
+            name: self.name.clone(),
+            description: description.to_owned(),
+            skills: vec![skill],
+            hidden_skills: token.iter().map(|_| hidden.clone()).collect(),
+            protocols: self.protocols.clone(),
+            extensions: Vec::new(),
+            streams: self.streams && claims("streaming"),
+            pushes: claims("pushNotifications"),
+            overrides,
+            token,
+        }
+    }
+
     fn suit_misbehaviours(&mut self) -> Result<(), Inapplicable> {
         if self.misbehaviours.is_empty() {
             return Ok(());
@@ -100,7 +142,8 @@ pub enum Inapplicable {
 #[derive(Debug)]
 pub struct Mock {
     config: Config,
-    script: Arc<Script>,
+    scenes: Vec<Scene>,
+    journal: Journal,
 }
 
 impl Mock {
@@ -113,6 +156,9 @@ impl Mock {
             return Err(Inapplicable::ToolCalls);
         }
         config.suit_misbehaviours()?;
+        if let Some(file) = &config.script {
+            return Ok(Self { scenes: file.scenes(config.delay), config, journal: Journal::default() });
+        }
         // Most faults need a few chunks to show in.
         let fewest = if config.faults.is_empty() { 1 } else { faults::FEWEST_CHUNKS };
         let mut script = Script::built_in(config.chunks.map(|chunks| chunks.max(fewest)), config.delay);
@@ -125,43 +171,31 @@ impl Mock {
                 return Err(Inapplicable::Fault(fault));
             }
         }
-        Ok(Self { config, script: Arc::new(script) })
+        let scenes = vec![Scene { when: file::When::default(), turns: vec![Arc::new(script)] }];
+        Ok(Self { config, scenes, journal: Journal::default() })
+    }
+
+    pub fn journal(&self) -> Journal {
+        self.journal.clone()
     }
 
     pub async fn listen(self, host: &str, port: u16) -> io::Result<Server> {
-        let Config { name, protocols, dialect, tools, streams, token, misbehaviours, .. } = self.config;
-        let description = "Streams a fixed reply, whatever it is asked.".to_owned();
-        let skill = Skill {
-            id: "chat".to_owned(),
-            name: "Chat".to_owned(),
-            description: description.clone(),
-            tags: vec!["test".to_owned()],
-            examples: vec![EXAMPLE_PROMPT.to_owned()],
-        };
-        let hidden = token.as_ref().map(|_| Skill {
-            id: "members-only".to_owned(),
-            name: "Members only".to_owned(),
-            ..skill.clone()
-        });
-        let (skills, hidden_skills) = (vec![skill], hidden.into_iter().collect());
-        let offer = Offer {
-            name,
-            description,
-            skills,
-            extensions: Vec::new(),
-            hidden_skills,
-            protocols,
-            streams,
-            pushes: true,
-            token: token.clone(),
-        };
-        let tasks = Tasks::new(self.script);
-        let router = match dialect {
-            Some(Dialect::Nova) => nova::router(offer.token, tools, tasks),
+        let Self { config, scenes, journal } = self;
+        let (offer, tasks) = (config.offer(), Tasks::new(scenes, journal.clone()));
+        let token = offer.token.clone();
+        let router = match config.dialect {
+            Some(Dialect::Nova) => nova::router(offer.token, config.tools, tasks),
             Some(Dialect::Shaker) => shaker::router(offer, tasks),
-            None => Service::new(offer, Arc::new(tasks)).into_router(),
+            None => {
+                let journal = Router::new()
+                    .route("/journal", get(move || std::future::ready(Json(journal.snapshot()))));
+                Service::new(offer, Arc::new(tasks))
+                    .into_router()
+                    .merge(crate::http::guarded(journal, token.clone()))
+            }
         };
-        let router = misbehaviours.iter().fold(router, |router, how| how.wrap(router, token.as_deref()));
+        let router =
+            config.misbehaviours.iter().fold(router, |router, how| how.wrap(router, token.as_deref()));
         Server::start(host, port, router).await
     }
 }

@@ -62,8 +62,9 @@ impl Turn {
                 append: chunk.append,
                 last_chunk: chunk.last,
             },
-            Action::Error(message) => return Some(Update::Error(Refusal::new(Code::Internal, *message))),
-            Action::Raw(text) => return Some(Update::Raw((*text).to_owned())),
+            Action::Error(message) => return Some(Update::Error(Refusal::new(Code::Internal, message))),
+            Action::Raw(text) => return Some(Update::Raw(text.clone())),
+            Action::Cut => return Some(Update::Cut),
         };
         Some(match beat.tamper {
             Some(tamper) => Update::Tampered(item, tamper),
@@ -91,7 +92,7 @@ impl Turn {
     }
 
     fn message(&self, text: &str, position: Position) -> Message {
-        Message::of_text(format!("{}-{}", self.nonce, position.beat), false, text)
+        Message::of_text(format!("{}-{}", self.nonce, position.beat), false, self.filled(text))
     }
 
     fn status(&self, state: State, text: Option<&str>, position: Position) -> Status {
@@ -104,15 +105,20 @@ impl Turn {
     }
 
     fn artifact(&self, chunk: &Chunk) -> Artifact {
-        let text = match &chunk.text {
-            Text::Fixed(text) => text.clone(),
-            Text::Prompt => self.prompt.clone(),
+        let part = match &chunk.text {
+            Text::Fixed(text) => Part::Text(self.filled(text)),
+            Text::Prompt => Part::Text(self.prompt.clone()),
+            Text::Part(part) => (**part).clone(),
         };
         Artifact {
             id: format!("{}-{}-{}", chunk.name, self.nonce, chunk.serial),
-            name: Some(chunk.name.to_owned()),
-            parts: vec![Part::Text(text)],
-            metadata: chunk.flags.iter().map(|flag| ((*flag).to_owned(), true.into())).collect(),
+            name: Some(chunk.name.to_string()),
+            parts: vec![part],
+            metadata: chunk.metadata.as_deref().cloned().unwrap_or_default(),
         }
+    }
+
+    fn filled(&self, text: &str) -> String {
+        text.replace("{{message}}", &self.prompt)
     }
 }

@@ -9,21 +9,25 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
 use super::performance::{Position, Turn};
+use super::script::Script;
 use crate::a2a::{Update, Updates};
 use crate::http::EVENT_STREAM;
 
 #[derive(Debug)]
 pub(super) struct Running {
     turn: Turn,
+    /// The scripts for the answers to this turn's question, and to later ones.
+    pub later: Vec<Arc<Script>>,
     started: Instant,
     canceled_after: OnceLock<Duration>,
     cancellation: Notify,
 }
 
 impl Running {
-    pub fn new(turn: Turn) -> Arc<Self> {
+    pub fn new(turn: Turn, later: Vec<Arc<Script>>) -> Arc<Self> {
         Arc::new(Self {
             turn,
+            later,
             started: Instant::now(),
             canceled_after: OnceLock::new(),
             cancellation: Notify::new(),

@@ -1,13 +1,25 @@
 //! What the mock says and when, apart from any version or binding.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use a2alab_wire::model::Part;
 use a2alab_wire::state::State;
 use axum::http::StatusCode;
+use serde_json::{Map, Value};
 
+use super::file::When;
 use crate::http::EVENT_STREAM;
 
 const ANSWER: &str = "The capital of Norway is Oslo. It lies at the head of a long fjord.";
+
+/// The reply to one kind of message.
+#[derive(Debug)]
+pub(super) struct Scene {
+    pub when: When,
+    /// Each but the last ends by asking the user.
+    pub turns: Vec<Arc<Script>>,
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Script {
@@ -34,19 +46,20 @@ pub(super) enum Action {
     Status(State, Option<String>),
     Message(String),
     Chunk(Chunk),
-    Error(&'static str),
-    Raw(&'static str),
+    Error(String),
+    Raw(String),
+    Cut,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Chunk {
-    pub name: &'static str,
+    pub name: Arc<str>,
     /// Tells apart artifacts of one name.
     pub serial: usize,
     pub text: Text,
     pub append: bool,
     pub last: bool,
-    pub flags: &'static [&'static str],
+    pub metadata: Option<Arc<Map<String, Value>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -54,13 +67,15 @@ pub(super) enum Text {
     Fixed(String),
     /// The user's own message.
     Prompt,
+    /// Data or a file, in place of text.
+    Part(Box<Part>),
 }
 
 impl Text {
     pub fn fixed(&self) -> &str {
         match self {
             Self::Fixed(text) => text,
-            Self::Prompt => "",
+            Self::Prompt | Self::Part(_) => "",
         }
     }
 }
@@ -79,8 +94,8 @@ impl From<Action> for Beat {
 
 impl Chunk {
     /// An artifact that is sent in one piece.
-    pub fn whole(name: &'static str, text: impl Into<Text>) -> Self {
-        Self { name, serial: 0, text: text.into(), append: false, last: true, flags: &[] }
+    pub fn whole(name: &str, text: impl Into<Text>) -> Self {
+        Self { name: name.into(), serial: 0, text: text.into(), append: false, last: true, metadata: None }
     }
 }
 
@@ -138,7 +153,9 @@ impl Script {
         let mut beats = self.opening.iter().chain(&self.chunks).chain(&self.closing);
         !self.status.is_success()
             || self.media_type != EVENT_STREAM
-            || beats.any(|beat| beat.tamper.is_some() || matches!(beat.action, Action::Raw(_)))
+            || beats.any(|beat| {
+                beat.tamper.is_some() || matches!(&beat.action, Action::Raw(bytes) if !bytes.is_empty())
+            })
     }
 
     pub fn echoes_the_prompt(&self) -> bool {

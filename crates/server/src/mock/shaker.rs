@@ -36,25 +36,28 @@ pub(super) fn router(offer: Offer, tasks: Tasks) -> Router {
         .route("/tasks/{id}", get(task).delete(cancel));
     Router::new()
         .nest(PREFIX, http::guarded(routes, offer.token.clone()))
-        .route("/.well-known/agent-card.json", get(card))
+        .route("/.well-known/agent-card.json", get(serve_card))
         .with_state(Arc::new(Shaker { offer, tasks }))
 }
 
-async fn card(State(shaker): Shared, request: Request) -> Json<Value> {
-    let Offer { name, description, token, .. } = &shaker.offer;
+async fn serve_card(State(shaker): Shared, request: Request) -> Json<Value> {
+    Json(card(&shaker.offer, http::authority(&request.into_parts().0)))
+}
+
+pub(super) fn card(Offer { name, description, token, .. }: &Offer, authority: &str) -> Value {
     let skill = |id, name| json!({"id": id, "name": name, "description": description});
-    Json(json!({
+    json!({
         "schemaVersion": "1.0",
         "humanReadableId": "a2alab/mock",
         "agentVersion": env!("CARGO_PKG_VERSION"),
         "name": name,
         "description": description,
-        "url": format!("http://{}{PREFIX}", http::authority(&request.into_parts().0)),
+        "url": format!("http://{authority}{PREFIX}"),
         "provider": {"name": "a2alab"},
         "capabilities": {"a2aVersion": "1.0", "supportedMessageParts": ["text"]},
         "authSchemes": [{"scheme": if token.is_some() { "bearer" } else { "none" }}],
         "skills": [skill("task_execution", "Run a task"), skill("sse_streaming", "Follow a task")],
-    }))
+    })
 }
 
 fn failure(status: StatusCode, message: &str) -> Failure {

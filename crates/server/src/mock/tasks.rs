@@ -4,12 +4,13 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use a2alab_wire::model::{FileContent, Ids, Message, Part, Task};
-use a2alab_wire::request::ListQuery;
+use a2alab_wire::request::{Call, ListQuery};
 use jiff::Timestamp;
 
+use super::Journal;
 use super::performance::Turn;
 use super::running::Running;
-use super::script::Script;
+use super::script::{Scene, Script};
 use crate::a2a::{Backend, Code, Page, Refusal, Updates, paginate};
 
 /// The oldest tasks are forgotten past this weight. A task weighs 1, and more for a long message.
@@ -18,7 +19,8 @@ const BYTES_PER_WEIGHT: usize = 8 * 1024;
 
 #[derive(Debug)]
 pub(super) struct Tasks {
-    script: Arc<Script>,
+    scenes: Vec<Scene>,
+    journal: Journal,
     kept: Mutex<Kept>,
 }
 
@@ -30,8 +32,8 @@ struct Kept {
 }
 
 impl Tasks {
-    pub fn new(script: Arc<Script>) -> Self {
-        Self { script, kept: Mutex::default() }
+    pub fn new(scenes: Vec<Scene>, journal: Journal) -> Self {
+        Self { scenes, journal, kept: Mutex::default() }
     }
 
     fn kept(&self) -> MutexGuard<'_, Kept> {
@@ -40,6 +42,20 @@ impl Tasks {
 
     fn find(&self, id: &str) -> Result<Arc<Running>, Refusal> {
         self.kept().by_id.get(id).cloned().ok_or_else(Refusal::unknown_task)
+    }
+
+    /// The script for this turn, and those for the task's later ones.
+    fn scripts_for(&self, message: &Message, ids: &Ids) -> Result<Vec<Arc<Script>>, Refusal> {
+        let continued = ids.task.as_deref().map(|id| self.find(id)).transpose()?;
+        if let Some(running) = continued.filter(|running| !running.later.is_empty()) {
+            return Ok(running.later.clone());
+        }
+        let text = message.text();
+        let scene = self.scenes.iter().find(|scene| scene.when.holds_for(&text)).ok_or_else(|| {
+            let start = &text[..text.floor_char_boundary(200)];
+            Refusal::new(Code::InvalidParams, format!("the mock's script has no reply for {start:?}"))
+        })?;
+        Ok(scene.turns.clone())
     }
 
     /// The task that a message continues, or a new one.
@@ -93,13 +109,19 @@ fn weight(message: &Message) -> usize {
 }
 
 impl Backend for Tasks {
+    fn witness(&self, call: &Call) {
+        self.journal.record(call);
+    }
+
     async fn start(&self, message: Message, ids: Ids) -> Result<Updates, Refusal> {
-        if !self.script.status.is_success() {
-            return Err(Refusal::by_status(self.script.status, "the agent crashed before it could reply"));
+        let mut later = self.scripts_for(&message, &ids)?;
+        let script = later.remove(0);
+        if !script.status.is_success() {
+            return Err(Refusal::by_status(script.status, "the agent crashed before it could reply"));
         }
         let (task, weight) = (self.task_for(ids)?, weight(&message));
         let id = task.ids.task.clone().unwrap_or_default();
-        let running = Running::new(Turn::new(self.script.clone(), task, message, Timestamp::now()));
+        let running = Running::new(Turn::new(script, task, message, Timestamp::now()), later);
         self.kept().insert(id, weight, running.clone());
         Ok(running.updates())
     }

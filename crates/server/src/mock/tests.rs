@@ -25,11 +25,11 @@ fn judge(mock: &Mock, protocol: Protocol, stream: bool, options: Options) -> Run
         .write(protocol, None, "1");
     let ids = Ids { task: Some("t".into()), context: Some("c".into()) };
     let task = Task { ids: ids.clone(), ..Task::default() };
-    let turn = Turn::new(mock.script.clone(), task, message, Timestamp::UNIX_EPOCH);
+    let turn = Turn::new(mock.scenes[0].turns[0].clone(), task, message, Timestamp::UNIX_EPOCH);
     let (asker, mut position) = (Asker { protocol, rpc_id: "1".into() }, Position::default());
     let (media_type, frames): (_, Vec<_>) = if stream {
         let next = || Some((turn.due(position)?, asker.frame(&ids, turn.next(&mut position)?)));
-        (mock.script.media_type, std::iter::from_fn(next).collect())
+        (mock.scenes[0].turns[0].media_type, std::iter::from_fn(next).collect())
     } else {
         let task = Item::Task(turn.task_after(Duration::MAX).0);
         ("application/json", vec![(Duration::ZERO, asker.result(asker.item(&ids, &task)).to_string())])
@@ -47,7 +47,7 @@ fn judge(mock: &Mock, protocol: Protocol, stream: bool, options: Options) -> Run
     session.feed(Record::Response(Response {
         at: None,
         http_version: String::new(),
-        status: mock.script.status.as_u16(),
+        status: mock.scenes[0].turns[0].status.as_u16(),
         headers,
     }));
     let (mut now, mut how) = (Duration::ZERO, Ending::Closed);

@@ -1,4 +1,4 @@
-mod limit;
+pub mod limit;
 mod side;
 
 use std::path::PathBuf;

@@ -6,6 +6,7 @@ mod comparison;
 mod diff;
 mod probe;
 mod run;
+mod suite;
 mod tables;
 mod verdict;
 
@@ -15,6 +16,7 @@ pub use probe::of_probes;
 use run::clients;
 pub use run::of_runs;
 use serde::Serialize;
+pub use suite::of_tests;
 pub use verdict::{reasons, timing};
 
 #[derive(Debug)]

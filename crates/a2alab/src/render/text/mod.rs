@@ -7,6 +7,7 @@ mod finding;
 pub mod probe;
 mod run;
 mod sheet;
+pub mod suite;
 mod timeline;
 mod wire;
 

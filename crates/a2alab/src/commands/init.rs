@@ -1,0 +1,133 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use a2alab_check::card::CardReport;
+use clap::Args;
+
+use super::test::DEFAULT_SUITE;
+use crate::api::Agent;
+use crate::args::{ReachArgs, parse_address, with_agent};
+use crate::console::note;
+use crate::exit::Exit;
+use crate::live::GREETING;
+use crate::problem::Problem;
+use crate::render::json;
+
+const MAX_CASES: usize = 20;
+const HEAD: &str = "# Run this with `a2alab test`. Every rule runs on every reply.\nversion: 1\n";
+const WITH_A_MOCK: &str = r#"
+services:
+  # To test your own agent, give `command: [python, agent.py, --port, "${agent.port}"]` in place of `mock`.
+  agent:
+    mock:
+      replies:
+        - when: {contains: weather}
+          steps:
+            - ask: Which city?
+            - say: It is sunny in {{message}}.
+        - steps:
+            - say: Hello! Ask me about the weather.
+
+cases:
+  - name: greets
+    send: Hello
+    expect:
+      state: completed
+      answer: {contains: Hello}
+
+  - name: asks for the city
+    steps:
+      - send: How is the weather?
+        expect: {state: input-required}
+      - send: Oslo
+        expect:
+          answer: {equals: It is sunny in Oslo.}
+"#;
+const SERVICES_HINT: &str = r#"
+# To start the agent on a scripted model, take out `agent:` above and adapt this:
+#
+# services:
+#   model:
+#     mock_llm: {replies: [{text: Hello!, times: always}]}
+#   agent:
+#     command: [python, agent.py, --port, "${agent.port}"]
+#     env: {OPENAI_BASE_URL: "${model.url}/v1", OPENAI_API_KEY: none}
+"#;
+
+/// Write a first test suite, with a case for each example in the agent's card
+///
+/// With no agent, the suite brings a mock of its own. No message is sent.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab init
+  a2alab init 8000 -o tests/smoke.suite.yaml")]
+pub struct Init {
+    /// A base URL, an endpoint, a card's URL, host:port, or a port on localhost
+    agent: Option<String>,
+
+    /// The agent, in place of AGENT
+    #[arg(short = 'a', long, visible_alias = "agent-card", value_name = "AGENT", conflicts_with = "agent")]
+    url: Option<String>,
+
+    /// The file to write; it must not exist
+    #[arg(short, long, value_name = "FILE", default_value = DEFAULT_SUITE)]
+    output: PathBuf,
+
+    #[command(flatten)]
+    reach: ReachArgs,
+}
+
+impl Init {
+    pub fn run(self) -> Result<Exit, Problem> {
+        match self.url.as_ref().or(self.agent.as_ref()) {
+            None => self.write(WITH_A_MOCK),
+            Some(address) => with_agent(self.reach.settings(parse_address(address)?)?, async |agent| {
+                self.write(&suite_for(&agent))
+            }),
+        }
+    }
+
+    fn write(&self, body: &str) -> Result<Exit, Problem> {
+        let path = &self.output;
+        let written = std::fs::File::create_new(path).and_then(|mut file| write!(file, "{HEAD}{body}"));
+        written.map_err(|error| match error.kind() {
+            std::io::ErrorKind::AlreadyExists => {
+                Problem::new(format_args!("{} already exists", path.display()), "give -o another name")
+            }
+            _ => Problem::cannot_write(path, &error),
+        })?;
+        note(&format!("wrote {0}; `a2alab test {0}` runs it", path.display()));
+        Ok(Exit::Passed)
+    }
+}
+
+fn suite_for(agent: &Agent) -> String {
+    let skills =
+        agent.client.card.clone().map(|card| CardReport::new(card, String::new(), None, None).skills);
+    let examples = skills
+        .into_iter()
+        .flatten()
+        .flat_map(|skill| skill.examples)
+        .filter(|example| !example.trim().is_empty());
+    let mut examples: Vec<_> =
+        examples.collect::<indexmap::IndexSet<_>>().into_iter().take(MAX_CASES).collect();
+    examples.extend(examples.is_empty().then(|| GREETING.to_owned()));
+    let mut suite = format!("agent: {}\n", literal(&agent.client.address()));
+    if agent.client.has_credentials() {
+        suite += "# Credentials are not written here: give them to `a2alab test` as you did to `init`.\n";
+    }
+    suite += SERVICES_HINT;
+    suite += "\ncases:\n";
+    for (number, example) in (1..).zip(examples) {
+        let name = format!("{}. {}", u32::to_string(&number), example.chars().take(50).collect::<String>());
+        suite += &format!("  - name: {}    send: {}\n", json::to_string(&name), literal(&example));
+        suite += "    # expect: {state: completed, answer: {contains: some words}}\n\n";
+    }
+    suite.trim_end().to_owned() + "\n"
+}
+
+/// The card's text must stay text: JSON's strings are YAML's too, and `$${` is no variable.
+fn literal(text: &str) -> String {
+    json::to_string(&text.replace("${", "$${")).trim_end().to_owned()
+}

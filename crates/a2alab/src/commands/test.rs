@@ -1,0 +1,191 @@
+use std::io::Write;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+
+use a2alab_check::compare::SlowerLimit;
+use clap::Args;
+
+use crate::args::{OutputArgs, ReachArgs};
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::render::{Document, Format, TestDocument, View, text};
+use crate::signals;
+use crate::suite::report::{CaseOutcome, TestReport};
+use crate::suite::{Plan, Runner};
+
+pub const DEFAULT_SUITE: &str = "a2alab.yaml";
+/// In a folder, the suites are the files whose names end like this.
+const SUITE_ENDINGS: [&str; 3] = [DEFAULT_SUITE, ".suite.yaml", ".suite.yml"];
+
+/// Run test suites: start your agent, fake its model, and hold its replies to every rule
+///
+/// A suite is a YAML file of services and cases. `a2alab init` writes one to start from.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab test
+  a2alab test tests/ --filter weather --keep
+  a2alab test --baseline main --jobs 4 -o results.xml")]
+pub struct Test {
+    /// Suite files, or folders of *.suite.yaml files
+    #[arg(value_name = "SUITE", default_value = DEFAULT_SUITE)]
+    suites: Vec<PathBuf>,
+
+    /// Run only the cases whose name or variant contains this (repeatable)
+    #[arg(short, long, value_name = "TEXT")]
+    filter: Vec<String>,
+
+    /// Run this many cases at once
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+
+    /// Play every case this many times, whatever the suite says
+    #[arg(long, value_name = "N")]
+    repeat: Option<NonZeroU32>,
+
+    /// Set one of the suite's variables (repeatable)
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+    var: Vec<(String, String)>,
+
+    /// Keep every home, log and capture, and not just the logs and captures of failures
+    #[arg(long)]
+    keep: bool,
+
+    /// Save each case's capture in this folder, for --baseline
+    #[arg(long, value_name = "DIR")]
+    save_baseline: Option<PathBuf>,
+
+    /// Fail a case that has a warning which it did not have in this baseline
+    #[arg(long, value_name = "DIR")]
+    baseline: Option<PathBuf>,
+
+    /// Also fail one that is this much slower, such as first-content=20% or total=2s (repeatable)
+    #[arg(long, value_name = "METRIC=LIMIT", requires = "baseline", value_parser = super::compare::limit::parse)]
+    max_slower: Vec<SlowerLimit>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    reach: ReachArgs,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("give NAME=VALUE")
+}
+
+impl Test {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let paths = self.suites.iter().map(|path| suites_in(path)).collect::<Result<Vec<_>, _>>()?.concat();
+        let plans = paths.iter().map(|path| Plan::read(path, &self.var)).collect::<Result<Vec<_>, _>>()?;
+        let outputs = self.output.resolve(paths.iter().map(PathBuf::as_path))?;
+        if let Some(folder) = &self.save_baseline {
+            std::fs::create_dir_all(folder).map_err(|error| Problem::cannot_write(folder, &error))?;
+        }
+        self.baseline
+            .iter()
+            .try_for_each(|it| it.read_dir().map(drop).map_err(|error| Problem::cannot_read(it, &error)))?;
+        let work = tempfile::Builder::new().prefix("a2alab-").tempdir();
+        let work = work.map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))?;
+        let mut console = if outputs.stdout == Format::Text { Console::stdout() } else { Console::stderr() };
+        let (mut report, was_interrupted) = signals::block_on(1, async |interrupt| {
+            interrupt.include_hangup();
+            let report = self.run_all(&plans, work.path(), &mut console, &interrupt).await?;
+            Ok((report, interrupt.is_set()))
+        })?;
+
+        report.passed = report.count(CaseOutcome::Fail) + report.count(CaseOutcome::Skip) == 0;
+        if self.keep || report.cases.iter().any(|case| case.capture.is_some() || !case.logs.is_empty()) {
+            report.kept = Some(work.keep().display().to_string());
+        }
+        console.write(&text::suite::summary(&report));
+        let exit = if was_interrupted { Exit::Interrupted } else { report.exit() };
+        let document = TestDocument::of_kind("test", report);
+        outputs
+            .write_all_but_text(&document)
+            .and(step_summary(&document))
+            .and(console.finish())
+            .map(|()| exit)
+    }
+
+    async fn run_all(
+        &self,
+        plans: &[Plan],
+        work: &Path,
+        console: &mut Console,
+        interrupt: &signals::Interrupt,
+    ) -> Result<TestReport, Problem> {
+        let runner = Runner {
+            reach: &self.reach,
+            filter: &self.filter,
+            jobs: self.jobs.get(),
+            repeat: self.repeat.map(Into::into),
+            keeps_all: self.keep,
+            baseline: self.baseline.as_deref(),
+            save_baseline: self.save_baseline.as_deref(),
+            max_slower: &self.max_slower,
+            interrupt: interrupt.clone(),
+        };
+        let (mut report, view) = (TestReport::default(), console.view(self.output.verbose));
+        let variants =
+            plans.iter().flat_map(|plan| plan.variants().into_iter().map(move |variant| (plan, variant)));
+        for (number, (plan, variant)) in
+            (1..).zip(variants.filter(|(plan, it)| !runner.chosen(plan, it).is_empty()))
+        {
+            let folder = work.join(u32::to_string(&number));
+            std::fs::create_dir(&folder).map_err(|error| Problem::cannot_write(&folder, &error))?;
+            let ran = runner.run(plan, &variant, &folder, |result| {
+                let is_new_suite = report.cases.last().is_none_or(|last| last.suite != result.suite);
+                console.write(&text::suite::case(&result, is_new_suite, view));
+                report.cases.push(result);
+            });
+            ran.await?;
+            if !self.keep {
+                _ = std::fs::remove_dir_all(folder.join("homes"));
+            }
+        }
+        match report.cases.is_empty() {
+            true => Err(Problem::new(
+                "no case matches --filter",
+                "it is looked for in each case's name and variant",
+            )),
+            false => Ok(report),
+        }
+    }
+}
+
+fn suites_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
+    let Ok(entries) = path.read_dir() else {
+        let is_missing_default = path == Path::new(DEFAULT_SUITE) && !path.exists();
+        let missing = || {
+            Problem::new(
+                format_args!("there is no {DEFAULT_SUITE} here"),
+                "`a2alab init` writes one; or name a suite",
+            )
+        };
+        return if is_missing_default { Err(missing()) } else { Ok(vec![path.to_owned()]) };
+    };
+    let is_suite =
+        |path: &PathBuf| SUITE_ENDINGS.iter().any(|ending| path.to_string_lossy().ends_with(ending));
+    let mut found: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(is_suite).collect();
+    found.sort();
+    match found.is_empty() {
+        true => Err(Problem::new(
+            format_args!("{} holds no suite", path.display()),
+            "name the files, or end their names in .suite.yaml",
+        )),
+        false => Ok(found),
+    }
+}
+
+/// GitHub Actions shows this file on the run's page.
+fn step_summary(document: &TestDocument) -> Result<(), Problem> {
+    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
+        return Ok(());
+    };
+    let markdown = document.render(Format::Markdown, View { columns: None, verbose: false });
+    let file = std::fs::File::options().create(true).append(true).open(&path);
+    file.and_then(|mut file| writeln!(file, "{markdown}"))
+        .map_err(|error| Problem::cannot_write(path.as_ref(), &error))
+}

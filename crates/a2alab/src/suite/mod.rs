@@ -1,0 +1,14 @@
+//! Test suites: services that are started, cases that are played against them, and what is expected.
+
+mod attempt;
+mod baseline;
+mod expectations;
+pub mod file;
+mod plan;
+pub mod report;
+mod runner;
+mod services;
+mod variables;
+
+pub use plan::Plan;
+pub use runner::Runner;

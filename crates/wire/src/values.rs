@@ -1,0 +1,84 @@
+//! Values of the files that people write. They are checked as they are read, so that a mistake is shown
+//! at its line.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use regex::Regex;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// A format's version, of which this build reads up to `NEWEST`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct FormatVersion<const NEWEST: u64>;
+
+impl<const NEWEST: u64> TryFrom<Value> for FormatVersion<NEWEST> {
+    type Error = String;
+
+    fn try_from(found: Value) -> Result<Self, String> {
+        match found.as_u64() {
+            Some(number) if number > NEWEST => {
+                Err(format!("this build reads format {NEWEST}, not {number}: upgrade a2alab"))
+            }
+            Some(1..) => Ok(Self),
+            _ => Err(format!("give the number {NEWEST}, with no quotes")),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Pause(pub Duration);
+
+impl TryFrom<Value> for Pause {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        crate::duration::parse(&text).map(Self)
+    }
+}
+
+impl JsonSchema for Pause {
+    fn schema_name() -> Cow<'static, str> {
+        "Duration".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "Such as `500ms`, `30s` or `2m`. A bare number is seconds.",
+            "type": ["string", "number"],
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Fraction(pub f64);
+
+impl TryFrom<f64> for Fraction {
+    type Error = &'static str;
+
+    fn try_from(share: f64) -> Result<Self, Self::Error> {
+        (0.0..=1.0).contains(&share).then_some(Self(share)).ok_or("give a number from 0 to 1")
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Pattern(pub Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(pattern: String) -> Result<Self, String> {
+        Regex::new(&pattern).map(Self).map_err(|error| {
+            // The lines above the last draw the pattern, which the file's own snippet shows.
+            let drawn = error.to_string();
+            let cause = drawn.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            format!("this is not a regular expression: {cause}")
+        })
+    }
+}
