@@ -39,6 +39,11 @@ fn the_two_agent_example_runs_and_b_keeps_its_task_through_a_kill() {
 }
 
 #[test]
+fn the_two_agent_suites_pass() {
+    Lab::new().run(&["test", repository("examples/two-agents").to_str().unwrap()]).exits(0);
+}
+
+#[test]
 fn calls_keep_a_context_and_are_saved_and_checked_without_the_token() {
     let (lab, token) = (Lab::new(), "made-up-peer-token");
     let b = lab.mock(&["--fault", "marker-leak", "--token", token]);
