@@ -43,7 +43,8 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
 pub fn closest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let scored = candidates.map(|candidate| (strsim::jaro_winkler(typed, candidate), candidate));
     scored
-        .filter(|(score, _)| *score > 0.8)
+        // The score is too strict with two swapped letters in a short word.
+        .filter(|(score, candidate)| *score > 0.8 || strsim::osa_distance(typed, candidate) == 1)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
 }

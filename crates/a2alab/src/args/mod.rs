@@ -15,7 +15,7 @@ use clap::Args;
 pub use message::{MessageArgs, attachment, data};
 pub use target::{TargetArgs, with_agent};
 pub use values::{duration, timeout};
-pub use verdict::{VerdictArgs, conventions};
+pub use verdict::{RuleArgs, VerdictArgs, conventions};
 
 use crate::output::{Destination, Outputs};
 use crate::problem::Problem;

@@ -21,6 +21,14 @@ pub struct VerdictArgs {
     #[arg(long)]
     clients: bool,
 
+    #[command(flatten)]
+    rules: RuleArgs,
+}
+
+/// For a command whose report has no place for `--clients`.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Rules")]
+pub struct RuleArgs {
     /// Silence a rule (repeatable)
     #[arg(long, value_name = "RULE", value_parser = Rule::find, value_delimiter = ',')]
     allow: Vec<&'static Rule>,
@@ -64,6 +72,20 @@ fn denial(text: &str) -> Result<Denial, UnknownRule> {
 
 impl VerdictArgs {
     pub fn options(&self, keep_entries: bool) -> Result<Options, Problem> {
+        Ok(Options { keep_entries, mirror_clients: self.clients, ..self.rules.options()? })
+    }
+
+    pub fn rules_with_given_limits(&self) -> impl Iterator<Item = &'static Rule> {
+        self.rules.with_given_limits()
+    }
+}
+
+impl RuleArgs {
+    pub fn names_conventions(&self) -> bool {
+        !self.conventions.is_empty()
+    }
+
+    pub fn options(&self) -> Result<Options, Problem> {
         let chosen = self
             .conventions
             .iter()
@@ -85,13 +107,12 @@ impl VerdictArgs {
                 .filter_map(|denial| if let Denial::Rule(rule) = denial { Some(*rule) } else { None })
                 .collect(),
             deny_warnings: self.deny.iter().any(|denial| matches!(denial, Denial::Warnings)),
-            keep_entries,
-            mirror_clients: self.clients,
+            ..Options::default()
         })
     }
 
     /// The timing rules whose limits were given and not left at their defaults.
-    pub fn rules_with_given_limits(&self) -> impl Iterator<Item = &'static Rule> {
+    fn with_given_limits(&self) -> impl Iterator<Item = &'static Rule> {
         let limits = [
             ("slow-first-content", self.max_first_content),
             ("stall", self.max_gap),

@@ -16,8 +16,9 @@ use crate::{saved, signals};
 
 /// Run an agent that needs no model: scripted, replayed, or with a fault
 ///
-/// It plays a script, replays saved traffic, or answers every message with the same reply. JSON-RPC is at / and HTTP+JSON under /rest, in
-/// A2A 1.0, 0.3 and 0.2, and gRPC is on the same port. Once it is ready it prints `listening on URL`.
+/// It plays a script, replays saved traffic, or answers every message with the same reply.
+/// JSON-RPC is at / and HTTP+JSON under /rest, in A2A 1.0, 0.3 and 0.2, and gRPC is on the same
+/// port. Once it is ready it prints `listening on URL`.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use a2alab_check::compare::SlowerLimit;
 use clap::Args;
 
-use crate::args::{OutputArgs, ReachArgs};
+use crate::args::{OutputArgs, ReachArgs, RuleArgs};
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::problem::Problem;
@@ -69,6 +69,9 @@ pub struct Test {
 
     #[command(flatten)]
     reach: ReachArgs,
+
+    #[command(flatten)]
+    rules: RuleArgs,
 }
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {
@@ -78,7 +81,10 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
 impl Test {
     pub fn run(self) -> Result<Exit, Problem> {
         let paths = self.suites.iter().map(|path| suites_in(path)).collect::<Result<Vec<_>, _>>()?.concat();
-        let plans = paths.iter().map(|path| Plan::read(path, &self.var)).collect::<Result<Vec<_>, _>>()?;
+        let plans = paths
+            .iter()
+            .map(|path| Plan::read(path, &self.var, &self.rules))
+            .collect::<Result<Vec<_>, _>>()?;
         let outputs = self.output.resolve(paths.iter().map(PathBuf::as_path))?;
         if let Some(folder) = &self.save_baseline {
             std::fs::create_dir_all(folder).map_err(|error| Problem::cannot_write(folder, &error))?;

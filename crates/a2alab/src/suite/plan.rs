@@ -13,7 +13,7 @@ use a2alab_wire::state::State;
 
 use super::file::{Action, At, Case, Named, Service, Step, Suite, Text};
 use super::variables::Variables;
-use crate::args::{self, file};
+use crate::args::{self, RuleArgs, file};
 use crate::problem::Problem;
 
 const MANUAL: &str = "docs/suites.md";
@@ -48,8 +48,8 @@ impl Variant {
 }
 
 impl Plan {
-    /// `vars` override the suite's own.
-    pub fn read(path: &Path, vars: &[(String, String)]) -> Result<Self, Problem> {
+    /// `vars` override the suite's own, and `rules` add to them.
+    pub fn read(path: &Path, vars: &[(String, String)], rules: &RuleArgs) -> Result<Self, Problem> {
         let (mut suite, source): (Suite, _) = (file::yaml(path, MANUAL)?, file::text(path)?);
         suite.vars.extend(vars.iter().cloned());
         suite.matrix.vars.retain(|name, _| vars.iter().all(|(given, _)| given != name));
@@ -63,7 +63,7 @@ impl Plan {
         let folder = absolute.parent().unwrap_or(&absolute).to_owned();
         let mut plan = Self { path: path.to_owned(), folder, suite, options: Options::default(), source };
         plan.check()?;
-        plan.options = plan.read_options()?;
+        plan.options = plan.read_options(rules)?;
         Ok(plan)
     }
 
@@ -124,25 +124,26 @@ impl Plan {
         variables
     }
 
-    fn read_options(&self) -> Result<Options, Problem> {
-        let Suite { conventions, allow, deny, .. } = &self.suite;
+    fn read_options(&self, given: &RuleArgs) -> Result<Options, Problem> {
+        let (Suite { conventions, allow, deny, .. }, mut options) = (&self.suite, given.options()?);
         let conventions = conventions
             .0
             .iter()
             .map(|name| args::conventions(name, &self.folder))
             .collect::<Result<Vec<_>, _>>()?;
-        let (warnings, rules): (Vec<_>, Vec<_>) = deny.0.iter().partition(|name| name.value == "warnings");
-        Ok(Options {
-            conventions: if conventions.is_empty() {
-                InForce::default()
-            } else {
-                InForce::exactly(conventions)
-            },
-            allow: allow.0.iter().map(|name| self.rule(name)).collect::<Result<_, _>>()?,
-            deny: rules.into_iter().map(|name| self.rule(name)).collect::<Result<_, _>>()?,
-            deny_warnings: !warnings.is_empty(),
-            ..Options::default()
-        })
+        if !conventions.is_empty() && !given.names_conventions() {
+            options.conventions = InForce::exactly(conventions);
+        }
+        for name in &allow.0 {
+            options.allow.push(self.rule(name)?);
+        }
+        for name in &deny.0 {
+            match name.as_str() {
+                "warnings" => options.deny_warnings = true,
+                _ => options.deny.push(self.rule(name)?),
+            }
+        }
+        Ok(options)
     }
 
     fn check(&self) -> Result<(), Problem> {

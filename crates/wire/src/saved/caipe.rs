@@ -59,7 +59,7 @@ fn frame(event: &Event<'_>) -> String {
 fn reply(file: &File<'_>) -> Value {
     if file.raw_status["state"].is_null() && file.artifacts.is_empty() {
         let message = "the capture has no status, which is how CAIPE's script saves an error reply";
-        return envelope(&Value::Null, "error", json!({"message": message}));
+        return envelope(&json!("-"), "error", json!({"message": message}));
     }
     let artifacts = file.artifacts.iter().enumerate().map(|(index, artifact)| {
         let parts = match &artifact["parts"] {
@@ -81,5 +81,5 @@ fn reply(file: &File<'_>) -> Value {
         "kind": "task", "id": "-", "contextId": "-", "status": file.raw_status,
         "artifacts": artifacts.collect::<Value>(), "history": history.collect::<Value>(),
     });
-    envelope(&Value::Null, "result", task)
+    envelope(&json!("-"), "result", task)
 }

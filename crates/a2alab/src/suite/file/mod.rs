@@ -40,7 +40,7 @@ pub struct Suite {
     pub matrix: Matrix,
     /// What the agent's artifact names and flags mean: built-in names, or files.
     #[serde(default)]
-    pub conventions: Many<Text>,
+    pub conventions: Many<Named>,
     /// Rules that are silenced.
     #[serde(default)]
     pub allow: Many<Named>,

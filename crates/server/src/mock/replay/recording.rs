@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use a2alab_wire::capture::{End, Ending, Headers, Record, Response};
+use a2alab_wire::capture::{Chunk, End, Ending, Headers, Record, Response};
 use a2alab_wire::dialect::Speech;
 use a2alab_wire::event::{Event, Kind};
 use a2alab_wire::frames::{Carrier, LARGEST_MAX_EVENT_SIZE};
@@ -13,6 +13,7 @@ use a2alab_wire::read::{Decoder, Form};
 use a2alab_wire::request::{Call, Operation};
 use axum::body::Bytes;
 use memchr::memmem;
+use serde_json::value::RawValue;
 
 use crate::http::EVENT_STREAM;
 
@@ -87,7 +88,14 @@ impl Recording {
             .iter()
             .for_each(|record| decoder.record(record, &mut |event, form| found.take(event, form, &body)));
         let speech = asked.unwrap_or_else(|| spoken(decoder.form()));
-        if head.is_none() && found.is_cli_output(speech) {
+        if head.is_none()
+            && found.is_extract(speech)
+            && let Ok(result) = serde_json::from_slice::<&RawValue>(&body)
+        {
+            let wrapped = format!(r#"{{"jsonrpc":"2.0","id":"-","result":{result}}}"#);
+            let end = Record::End(End::new(None, Ending::Closed));
+            return Self::new(name, &[Record::Chunk(Chunk::new(None, wrapped)), end]);
+        } else if head.is_none() && found.is_cli_output(speech) {
             body = body
                 .split(|byte| *byte == b'\n')
                 .filter(|line| !line.trim_ascii().is_empty())
@@ -153,6 +161,14 @@ impl Found {
         if self.rpc_id.get_or_insert_with(|| id.raw().to_owned()) == id.raw() {
             self.rpc_id_places.push(line + span.start - start..line + span.end - start);
         }
+    }
+
+    /// A lone result was taken out of its envelope, as `check` assumes too.
+    fn is_extract(&self, speech: Speech) -> bool {
+        self.events == 1
+            && !self.has_sse
+            && !self.has_envelope
+            && speech.protocol().is_some_and(|it| it.binding == Binding::JsonRpc)
     }
 
     /// The official CLI prints a stream's events one to a line.

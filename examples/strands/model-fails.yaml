@@ -1,0 +1,4 @@
+version: 1
+replies:
+  - fault: context-overflow
+    times: always
