@@ -27,6 +27,8 @@ pub struct Exchange {
     pub body_sample: Vec<u8>,
     /// The first event in which the agent sent back a credential of ours.
     pub credential_echoed_in: Option<u32>,
+    /// An open stream of another conversation has the same task id.
+    pub shares_its_task: bool,
 }
 
 impl Exchange {

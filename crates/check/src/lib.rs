@@ -13,6 +13,7 @@ mod exchange;
 mod failure;
 mod findings;
 mod listener;
+mod nonce;
 mod options;
 mod refusal;
 pub mod report;
@@ -26,6 +27,7 @@ pub mod yaml;
 
 pub use analysis::Analysis;
 pub use listener::{AgentError, Heard, Listener};
+pub use nonce::Nonce;
 pub use options::{Limits, Options};
 pub use session::Session;
 pub use text::secrets::masked;

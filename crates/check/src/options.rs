@@ -19,6 +19,8 @@ pub struct Options {
     pub keep_entries: bool,
     /// Says what each client would show, for which the whole body is kept.
     pub mirror_clients: bool,
+    /// Keeps not even a small body, so findings do not say which clients they hurt.
+    pub keep_no_body: bool,
 }
 
 impl Options {

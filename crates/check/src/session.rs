@@ -21,6 +21,11 @@ impl Session {
         Self { options, card: None, current: None }
     }
 
+    /// As after a [`Record::Card`], but many sessions share the one card.
+    pub fn with_card(self, card: Option<Arc<Card>>) -> Self {
+        Self { card, ..self }
+    }
+
     /// Returns the run when `record` ends an exchange.
     pub fn feed(&mut self, record: Record) -> Option<Run> {
         match record {

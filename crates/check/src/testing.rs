@@ -202,6 +202,17 @@ impl Stream {
         self.served(200, &[("content-type", "text/event-stream; charset=utf-8")])
     }
 
+    /// Live, with another message than [`PROMPT`].
+    pub fn asked(self, message: &str) -> Self {
+        let mut live = self.live();
+        for record in &mut live.head {
+            if let Record::Request(request) = record {
+                request.body = request.body.replace(PROMPT, message);
+            }
+        }
+        live
+    }
+
     pub fn with_card(mut self, card: serde_json::Value) -> Self {
         self.head.insert(0, Record::Card(a2alab_wire::card::Card { json: card }));
         self

@@ -21,6 +21,13 @@ pub enum AddressError {
     Invalid(#[from] url::ParseError),
 }
 
+impl Address {
+    /// Its user part or its query holds something that is masked wherever the address is shown.
+    pub fn has_credentials(&self) -> bool {
+        mask_url(&self.0) != self.0.as_str()
+    }
+}
+
 impl FromStr for Address {
     type Err = AddressError;
 

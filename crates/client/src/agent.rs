@@ -1,9 +1,9 @@
 //! An agent that has been found, and can be asked things.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use a2alab_wire::capture::Record;
+use a2alab_wire::capture::{Ending, Record};
 use a2alab_wire::card::Card;
 use a2alab_wire::dialect::Speech;
 use a2alab_wire::model::{Ids, Message, Part};
@@ -14,9 +14,9 @@ use tokio::sync::watch;
 
 use crate::credentials::CredentialError;
 use crate::endpoint::{self, Endpoint};
-use crate::http::Http;
+use crate::http::{Dialer, Http};
 use crate::mask::names_a_credential;
-use crate::recorder::{Recorder, Recording, Request};
+use crate::recorder::{Recorder, Recording, Request, Sink};
 use crate::{Credentials, Settings, discovery};
 
 /// For a file in either direction. Its base64 still fits in one event.
@@ -163,8 +163,12 @@ impl Agent {
 
     /// Streams if the agent does.
     pub fn send(&self, prompt: Prompt) -> Recording {
+        self.start(self.sending(prompt))
+    }
+
+    fn sending(&self, prompt: Prompt) -> Request {
         let waiting = if self.streams() { Waiting::Stream } else { Waiting::Block };
-        self.start(Ask::Send(prompt.into_outgoing(waiting)))
+        Ask::Send(prompt.into_outgoing(waiting)).into()
     }
 
     /// Runs the exchange on a task of its own, so that a slow consumer does not skew its times.
@@ -173,6 +177,32 @@ impl Agent {
     }
 
     pub fn start_within(&self, timeout: Duration, request: impl Into<Request>) -> Recording {
-        Recorder::start(self.http.clone(), self.endpoint.clone(), request.into(), timeout)
+        Recording::start(self.http.clone(), self.endpoint.clone(), request.into(), timeout)
+    }
+
+    /// The same agent, on connections that no other copy shares and that `dialer` times.
+    pub fn apart(&self, dialer: Arc<Dialer>) -> Self {
+        Self { http: self.http.apart(dialer), ..self.clone() }
+    }
+
+    /// Loads certificates and gets any token now. Returns whether it could: if not, an exchange says why.
+    pub async fn warm_up(&self) -> bool {
+        let Some(outbound) = self.sending(Prompt::default()).outbound(&self.endpoint.borrow()) else {
+            return false;
+        };
+        matches!(tokio::time::timeout(self.timeout(), self.http.prepare(&outbound)).await, Ok(Ok(_)))
+    }
+
+    /// Like [`Self::send`], but on the caller's task, with no queue and no timeout. Times run from `due`.
+    pub fn send_into(
+        &self,
+        prompt: Prompt,
+        due: Instant,
+        sink: impl Sink,
+        stop: impl Future<Output = Ending>,
+    ) -> impl Future<Output = ()> {
+        let request = Box::new(self.sending(prompt));
+        let mut recorder = Recorder::new(self.http.clone(), self.endpoint.clone(), Some(due), sink);
+        async move { recorder.record_until(request, stop).await }
     }
 }

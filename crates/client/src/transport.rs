@@ -2,16 +2,18 @@
 //! many a whole exchange.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use reqwest::{Certificate, Client, Identity};
+use tower::util::MapFutureLayer;
 
 use crate::credentials::CredentialError;
-use crate::{HttpVersion, Settings};
+use crate::{Dialer, HttpVersion, Settings};
 
 /// Short enough to leave time for the fallback when a card names an address that drops packets.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const USER_AGENT: &str = concat!("a2alab/", env!("CARGO_PKG_VERSION"));
 
 #[derive(Clone, Debug, Default)]
 pub struct Tls {
@@ -42,25 +44,40 @@ pub(crate) struct Route {
 }
 
 #[derive(Default)]
-pub(crate) struct Clients(Mutex<HashMap<Route, Client>>);
+pub(crate) struct Clients {
+    built: Mutex<HashMap<Route, Client>>,
+    dialer: Option<Arc<Dialer>>,
+}
 
 impl Clients {
+    pub fn timed_by(dialer: Arc<Dialer>) -> Self {
+        Self { dialer: Some(dialer), ..Self::default() }
+    }
+
+    pub fn dialer(&self) -> Option<&Arc<Dialer>> {
+        self.dialer.as_ref()
+    }
+
     pub fn get(
         &self,
         route: Route,
         settings: &Settings,
         identity: Option<&Identity>,
     ) -> reqwest::Result<Client> {
-        let mut built = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(client) = built.get(&route) {
             return Ok(client.clone());
         }
         let mut builder = Client::builder()
-            .user_agent(concat!("a2alab/", env!("CARGO_PKG_VERSION")))
+            .user_agent(USER_AGENT)
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .connect_timeout(CONNECT_TIMEOUT)
             .tls_danger_accept_invalid_certs(settings.tls.insecure);
+        if let Some(dialer) = self.dialer.clone() {
+            let timed = move |connecting| dialer.clone().timed(connecting);
+            builder = builder.connector_layer(MapFutureLayer::new(timed));
+        }
         if route.is_local {
             builder = builder.no_proxy();
         }

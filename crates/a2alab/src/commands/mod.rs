@@ -9,6 +9,7 @@ mod demo;
 mod explain;
 mod history;
 mod init;
+mod load;
 pub mod mock;
 mod mock_llm;
 mod probe;
@@ -50,6 +51,7 @@ enum Command {
     Card(Box<card::Card>),
     Status(Box<status::Status>),
     Probe(Box<probe::Probe>),
+    Load(Box<load::Load>),
     Send(Box<send::Send>),
     Chat(Box<chat::Chat>),
     Task(Box<task::Task>),
@@ -73,6 +75,7 @@ impl Cli {
             Command::Card(command) => command.run(),
             Command::Status(command) => command.run(),
             Command::Probe(command) => command.run(),
+            Command::Load(command) => command.run(),
             Command::Send(command) => command.run(),
             Command::Chat(command) => command.run(),
             Command::Task(command) => command.run(),

@@ -92,6 +92,16 @@ fn name_of(run: &Run) -> &str {
     run.message.as_ref().unwrap_or(&run.source)
 }
 
+/// A case for each page's verdict.
+pub fn of_sheet(sheet: &sheet::Sheet<'_>) -> String {
+    document(sheet.pages.iter().map(|page| {
+        let details = page.reasons.iter().map(|reason| safe::line(&reason.to_string()) + "\n").collect();
+        let fault = (page.verdict.tone == sheet::Tone::Bad)
+            .then(|| (NonSuccessKind::Failure, page.verdict.to_string()));
+        case(&sheet.subject, sheet.title, None, fault, details)
+    }))
+}
+
 fn case(
     class: &str,
     name: &str,

@@ -59,7 +59,7 @@ fn page(page: &Page<'_>, budget: Budget) -> String {
     page.reasons.iter().for_each(|reason| put!(out, "- {}", line(reason)));
     for Section { title, is_detail, body } in &page.sections {
         match is_detail {
-            _ if matches!(body, Body::Plot(_)) => {}
+            _ if matches!(body, Body::Plot(_) | Body::Charts(_)) => {}
             false => put!(out, "\n#### {title}\n\n{}", self::body(body, budget).trim_end()),
             true if budget.has_details => {
                 put!(out, "\n<details><summary>{title}</summary>\n\n{}\n</details>", self::body(body, budget))
@@ -112,7 +112,7 @@ fn body(body: &Body<'_>, budget: Budget) -> String {
                 fence("text", &text::plain(&text::finding(finding, run, BLOCK)), budget, &mut out);
             }
         }
-        Body::Plot(_) => {}
+        Body::Plot(_) | Body::Charts(_) => {}
     }
     out
 }

@@ -3,6 +3,7 @@
 mod html;
 pub mod json;
 mod junit;
+mod load;
 mod markdown;
 pub mod rule_pages;
 pub mod safe;
@@ -16,6 +17,7 @@ use a2alab_check::card::CardReport;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::Report;
 use a2alab_probe::ProbeReport;
+pub use load::ComparedLoads;
 pub use versioned::{ApprovalList, Done, Shown, TaskList, Versioned};
 
 use crate::suite::report::TestReport;

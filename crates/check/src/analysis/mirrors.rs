@@ -6,6 +6,7 @@ use a2alab_wire::read::Form;
 
 use crate::clients::{self, Delivery, Reply, SMALL_BODY};
 use crate::exchange::Exchange;
+use crate::options::Options;
 use crate::report::Run;
 use crate::transcript::Transcript;
 
@@ -17,8 +18,8 @@ pub struct Mirrors {
 }
 
 impl Mirrors {
-    pub fn new(are_wanted: bool) -> Self {
-        Self { are_wanted, body: Some(Vec::new()) }
+    pub fn new(options: &Options) -> Self {
+        Self { are_wanted: options.mirror_clients, body: (!options.keep_no_body).then(Vec::new) }
     }
 
     pub fn keep(&mut self, bytes: &[u8]) {

@@ -51,7 +51,7 @@ impl Analysis {
         let decoder = Decoder::new(options.limits.event_size, None, None);
         let judge = Judge {
             conventions: options.conventions.clone(),
-            mirrors: Mirrors::new(options.mirror_clients),
+            mirrors: Mirrors::new(&options),
             options,
             exchange: Exchange { card, ..Exchange::default() },
             transcript: Transcript::default(),
@@ -115,6 +115,23 @@ impl Analysis {
     /// When the stream reached a state at which the agent should close it.
     pub fn settled_at(&self) -> Option<Duration> {
         self.judge.settled_at
+    }
+
+    pub fn events(&self) -> u32 {
+        self.judge.transcript.events
+    }
+
+    pub fn first_content(&self) -> Option<Duration> {
+        self.judge.transcript.timing.first_content?.at()
+    }
+
+    pub fn task_id(&self) -> Option<&str> {
+        self.judge.transcript.task_id.as_deref()
+    }
+
+    /// An open stream of another conversation has the same task id, which no record of this one shows.
+    pub fn shares_its_task(&mut self) {
+        self.judge.exchange.shares_its_task = true;
     }
 
     /// Nothing more is read after this.

@@ -58,6 +58,7 @@ check::registry! {
     error_as_answer,
     broken_unicode,
     secret_leak,
+    cross_talk,
     glued_narration,
     http_status,
     content_type,

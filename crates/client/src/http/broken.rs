@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::io;
 
-use a2alab_wire::capture::Ending;
+use a2alab_wire::capture::{End, Ending};
 use rustls::AlertDescription as Alert;
 
 use crate::mask::Mask;
@@ -21,10 +21,48 @@ impl From<Ending> for Broken {
     }
 }
 
+/// Something that this machine ran out of, so that the agent is not to blame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortage {
+    Files,
+    Ports,
+}
+
+impl Shortage {
+    pub fn of(end: &End) -> Option<Self> {
+        [Self::Files, Self::Ports].into_iter().find(|it| end.detail.as_deref() == Some(it.detail()))
+    }
+
+    pub(super) fn behind(error: &io::Error) -> Option<Self> {
+        /// ENFILE and EMFILE on every Unix, and WSAEMFILE. They have no `ErrorKind`.
+        const NO_FILES: &[i32] = if cfg!(windows) { &[10024] } else { &[23, 24] };
+        match error.kind() {
+            io::ErrorKind::AddrNotAvailable | io::ErrorKind::AddrInUse => Some(Self::Ports),
+            _ => error.raw_os_error().filter(|code| NO_FILES.contains(code)).map(|_| Self::Files),
+        }
+    }
+
+    fn detail(self) -> &'static str {
+        match self {
+            Self::Files => "a2alab has run out of file descriptors",
+            Self::Ports => "this machine has no free port or address to connect from",
+        }
+    }
+}
+
+impl From<Shortage> for Broken {
+    fn from(shortage: Shortage) -> Self {
+        Self { how: Ending::Unreachable, detail: Some(shortage.detail().to_owned()) }
+    }
+}
+
 impl Broken {
     pub fn of(error: reqwest::Error, mask: &Mask) -> Self {
         let error = error.without_url();
         let causes = || causes(&error);
+        if let Some(shortage) = causes().find_map(|cause| Shortage::behind(cause.downcast_ref()?)) {
+            return shortage.into();
+        }
         let tls_error = causes().find_map(|cause| cause.downcast_ref::<rustls::Error>());
         let io_kind =
             causes().filter_map(|cause| cause.downcast_ref::<io::Error>()).last().map(io::Error::kind);

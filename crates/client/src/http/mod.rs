@@ -1,9 +1,12 @@
 //! Sends one HTTP request, and makes sure that credentials reach only the hosts that the user named.
 
 mod broken;
+mod direct;
 mod outbound;
 
+pub use broken::Shortage;
 pub(crate) use broken::{Broken, causes};
+pub use direct::Dialer;
 pub(crate) use outbound::Outbound;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -25,14 +28,14 @@ const MAX_REDIRECTS: usize = 8;
 pub(crate) struct Http {
     settings: Arc<Settings>,
     clients: Arc<Clients>,
-    credentials: Placed,
+    credentials: Arc<Placed>,
     pub mask: Mask,
 }
 
 impl Http {
     pub fn new(settings: Arc<Settings>, credentials: Placed) -> Self {
         let blank =
-            Self { settings, clients: Arc::default(), credentials: Placed::default(), mask: Mask::default() };
+            Self { settings, clients: Arc::default(), credentials: Arc::default(), mask: Mask::default() };
         blank.with_credentials(credentials)
     }
 
@@ -41,7 +44,11 @@ impl Http {
         credentials.secrets.iter().for_each(|secret| self.mask.learn(secret));
         // A connection that has shown a certificate must not be used without it.
         let clients = if self.credentials.identity.is_some() { Arc::default() } else { self.clients };
-        Self { credentials, clients, ..self }
+        Self { credentials: Arc::new(credentials), clients, ..self }
+    }
+
+    pub fn apart(&self, dialer: Arc<Dialer>) -> Self {
+        Self { clients: Arc::new(Clients::timed_by(dialer)), ..self.clone() }
     }
 
     pub fn has_credentials(&self) -> bool {
@@ -103,6 +110,9 @@ impl Http {
             let (url, mut headers) = self.dressed(request);
             if let Some(Ok(bearer)) = token.as_ref().map(|token| sensitive(&format!("Bearer {token}"))) {
                 headers.insert(AUTHORIZATION, bearer);
+            }
+            if let Some(dialer) = self.clients.dialer().filter(|it| it.can_send(request, &self.settings)) {
+                return dialer.send(&request.method, &url, &headers, request.body.as_bytes()).await;
             }
             let builder = client.request(request.method.clone(), url).headers(headers);
             let builder = request.wire_body().into_iter().fold(builder, RequestBuilder::body);

@@ -2,31 +2,29 @@
 
 mod opening;
 mod polling;
+mod recording;
 mod request;
 
 use std::collections::VecDeque;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use a2alab_wire::MIB;
 use a2alab_wire::capture::{self, Chunk, End, Ending, Record};
 use a2alab_wire::dialect::Speech;
-use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 use a2alab_wire::request::Ask;
 use a2alab_wire::state::State;
 use bytes::Bytes;
 use flate2::write::MultiGzDecoder;
 use http_body_util::BodyExt;
 use polling::Watched;
+pub use recording::Recording;
 pub use request::Request;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::watch;
 
 use crate::endpoint::Endpoint;
 use crate::http::{Broken, Http, elapsed};
 use crate::mask::BodyMasker;
 
-/// Chunks that may wait for a slow consumer before the agent is made to.
-const QUEUE_LENGTH: usize = 256;
 /// Compressed input is taken in slices this small, since each can grow a thousandfold.
 const GZIP_SLICE: usize = 512;
 
@@ -37,108 +35,65 @@ pub enum Update {
     Notice(String),
 }
 
-/// An exchange under way. Its last record is always [`Record::End`].
-#[derive(Debug)]
-pub struct Recording {
-    updates: mpsc::Receiver<Update>,
-    stop: Option<oneshot::Sender<Ending>>,
+/// Where the updates of an exchange go.
+pub trait Sink {
+    /// Takes every update out of `outbox`. Nothing more is read until it returns, and it may be dropped early.
+    fn drain(&mut self, outbox: &mut VecDeque<Update>) -> impl Future<Output = ()>;
 }
 
-impl Recording {
-    /// Nothing is lost if this future is dropped.
-    pub async fn next(&mut self) -> Option<Update> {
-        self.updates.recv().await
-    }
-
-    /// The whole of a reply that is no stream. Notices are dropped.
-    pub async fn collect(mut self) -> Vec<Record> {
-        let (mut records, mut size) = (Vec::new(), 0);
-        while let Some(update) = self.next().await {
-            let Update::Record(mut record) = update else { continue };
-            match &mut record {
-                Record::Chunk(chunk) => size += chunk.bytes.len(),
-                Record::End(end) if size > DEFAULT_MAX_EVENT_SIZE => {
-                    let detail = Some(format!("a reply may be {} MiB", DEFAULT_MAX_EVENT_SIZE / MIB));
-                    (end.how, end.detail) = (Ending::TooLarge, detail);
-                }
-                _ => {}
-            }
-            if size > DEFAULT_MAX_EVENT_SIZE {
-                self.stop(Ending::TooLarge);
-            }
-            records.push(record);
-        }
-        records
-    }
-
-    /// The next update, if it has already come.
-    pub fn try_next(&mut self) -> Option<Update> {
-        self.updates.try_recv().ok()
-    }
-
-    /// Closes the connection. What had arrived still comes, and then the end.
-    pub fn stop(&mut self, how: Ending) {
-        if let Some(stop) = self.stop.take() {
-            _ = stop.send(how);
-        }
-    }
-}
-
-pub(crate) struct Recorder {
+pub(crate) struct Recorder<S> {
     http: Http,
     endpoint: watch::Sender<Endpoint>,
+    /// Times run from here, and not from when the request goes out.
+    due: Option<Instant>,
     started: Instant,
     /// The request being tried. It is recorded once no fallback can replace it.
     request: Option<capture::Request>,
     masker: BodyMasker,
-    watched: Option<Watched>,
+    watched: Option<Box<Watched>>,
     /// Kept here until sent, so that stopping in mid-send loses nothing.
     outbox: VecDeque<Update>,
-    updates: mpsc::Sender<Update>,
+    sink: S,
 }
 
-impl Recorder {
-    pub fn start(
-        http: Http,
-        endpoint: watch::Sender<Endpoint>,
-        request: Request,
-        timeout: Duration,
-    ) -> Recording {
-        let (updates, receiver) = mpsc::channel(QUEUE_LENGTH);
-        let (stop, stopped) = oneshot::channel();
-        let masker = http.mask.body(false);
-        let mut recorder = Self {
+impl<S: Sink> Recorder<S> {
+    pub fn new(http: Http, endpoint: watch::Sender<Endpoint>, due: Option<Instant>, sink: S) -> Self {
+        let (masker, started) = (http.mask.body(false), due.unwrap_or_else(Instant::now));
+        Self {
             http,
             endpoint,
-            started: Instant::now(),
+            due,
+            started,
             request: None,
             masker,
             watched: None,
             outbox: VecDeque::new(),
-            updates,
-        };
-        tokio::spawn(async move {
-            let outcome = tokio::select! {
-                biased;
-                outcome = tokio::time::timeout(timeout, recorder.run(request)) => outcome.unwrap_or(Err(Ending::TimedOut.into())),
-                how = stopped => Err(how.unwrap_or(Ending::Interrupted).into()),
-            };
-            recorder.finish(outcome.err().unwrap_or(Ending::Closed.into())).await;
-        });
-        Recording { updates: receiver, stop: Some(stop) }
+            sink,
+        }
     }
 
-    async fn run(&mut self, request: Request) -> Result<(), Broken> {
-        let is_send = matches!(request, Request::Ask(Ask::Send(_)));
-        let opening::Opened { head, mut first_chunk, response } = self.open(request).await?;
+    /// Runs the exchange until it ends, or until `stop` says how it does.
+    pub async fn record_until(&mut self, request: Box<Request>, stop: impl Future<Output = Ending>) {
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.run(request) => outcome,
+            how = stop => Err(how.into()),
+        };
+        self.finish(outcome.err().unwrap_or(Ending::Closed.into())).await;
+    }
+
+    async fn run(&mut self, request: Box<Request>) -> Result<(), Broken> {
+        let is_send = matches!(*request, Request::Ask(Ask::Send(_)));
+        // Opening and polling are boxed, or every open stream would keep room for their state.
+        let opening::Opened { head, mut first_chunk, response } = Box::pin(self.open(*request)).await?;
         let mut response = reqwest::Body::from(response);
         // Made only now, since opening may have brought a new token.
         self.masker = self.http.mask.body(head.is_grpc());
         let needs_polling = is_send && head.is_success() && self.endpoint.borrow().speech == Speech::SHAKER;
-        self.watched = needs_polling.then(Watched::new);
+        self.watched = needs_polling.then(|| Box::new(Watched::new()));
         // Compression is undone before recording: credentials could not be masked otherwise.
         let is_gzip = head.header("content-encoding").is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
-        let mut gzip = is_gzip.then(|| MultiGzDecoder::new(Vec::new()));
+        let mut gzip = is_gzip.then(|| Box::new(MultiGzDecoder::new(Vec::new())));
         self.commit_request();
         self.outbox.push_back(Update::Record(Record::Response(head)));
         while let Some(chunk) = match first_chunk.take() {
@@ -159,7 +114,7 @@ impl Recorder {
             }
         }
         match self.watched.take() {
-            Some(mut watched) => self.poll_to_the_end(&mut watched).await,
+            Some(mut watched) => Box::pin(self.poll_to_the_end(&mut watched)).await,
             None => Ok(()),
         }
     }
@@ -173,7 +128,7 @@ impl Recorder {
             };
             let Ok(frame) = tokio::time::timeout(polling::SILENCE, body.frame()).await else {
                 // The stream may still tell, so a poll that fails ends nothing.
-                _ = self.poll(&mut watched, State::is_terminal).await;
+                _ = Box::pin(self.poll(&mut watched, State::is_terminal)).await;
                 if self.watched.insert(watched).is_over() {
                     return Ok(None);
                 }
@@ -213,7 +168,7 @@ impl Recorder {
         self.outbox.extend(self.request.take().map(|request| Update::Record(Record::Request(request))));
     }
 
-    async fn finish(mut self, Broken { how, detail }: Broken) {
+    async fn finish(&mut self, Broken { how, detail }: Broken) {
         let end = End { at: Some(elapsed(self.started)), how, detail };
         self.commit_request();
         self.release_held_chunks();
@@ -222,11 +177,6 @@ impl Recorder {
     }
 
     async fn flush(&mut self) {
-        while !self.outbox.is_empty() {
-            let Ok(permit) = self.updates.reserve().await else { return self.outbox.clear() };
-            if let Some(update) = self.outbox.pop_front() {
-                permit.send(update);
-            }
-        }
+        self.sink.drain(&mut self.outbox).await;
     }
 }

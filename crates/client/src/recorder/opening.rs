@@ -11,7 +11,7 @@ use a2alab_wire::request::{Ask, Operation};
 use reqwest::Method;
 use serde_json::Value;
 
-use super::{Recorder, Request, Update};
+use super::{Recorder, Request, Sink, Update};
 use crate::endpoint::Endpoint;
 use crate::http::{Broken, Outbound, elapsed};
 use crate::mask::mask_url;
@@ -23,7 +23,7 @@ pub(super) struct Opened {
     pub response: reqwest::Response,
 }
 
-impl Recorder {
+impl<S: Sink> Recorder<S> {
     pub(super) async fn open(&mut self, mut request: Request) -> Result<Opened, Broken> {
         loop {
             let mut endpoint = self.endpoint.borrow().clone();
@@ -78,7 +78,7 @@ impl Recorder {
         let asked = request.url.clone();
         self.request = Some(self.http.request_record(&request));
         self.http.prepare(&request).await?;
-        self.started = Instant::now();
+        self.started = self.due.unwrap_or_else(Instant::now);
         let sent = self.http.send(&mut request).await;
         if request.url != asked {
             let (from, to) = (mask_url(&asked), mask_url(&request.url));

@@ -11,7 +11,7 @@ use a2alab_wire::request::{Ask, ListQuery, Outgoing, Waiting};
 use a2alab_wire::state::State;
 use serde_json::Value;
 
-use super::{Recorder, Request, Update};
+use super::{Recorder, Request, Sink, Update};
 use crate::http::{Broken, elapsed};
 
 /// How long a stream may be silent before the task is asked for.
@@ -60,7 +60,7 @@ impl Watched {
     }
 }
 
-impl Recorder {
+impl<S: Sink> Recorder<S> {
     /// The server starts the task before it finds that it cannot stream. Sending again would run it twice.
     pub(super) async fn without_streaming(&self, request: Request) -> Request {
         let Request::Ask(Ask::Send(outgoing)) = request else { return request };

@@ -30,7 +30,7 @@ impl Request {
     }
 
     /// `None` for what the agent's dialect has no route for.
-    pub(super) fn outbound(&self, endpoint: &Endpoint) -> Option<Outbound> {
+    pub(crate) fn outbound(&self, endpoint: &Endpoint) -> Option<Outbound> {
         let Endpoint { url, home, speech, tenant, .. } = endpoint;
         let (written, base) = match self {
             Self::Ask(ask) => (speech.write(ask, tenant.as_deref(), &uuid::Uuid::new_v4().to_string())?, url),

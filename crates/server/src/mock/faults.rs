@@ -179,6 +179,7 @@ pub static FAULTS: &[Fault] = &[
     fault_in(Scope::Anywhere, "secret-leak", |s| {
         s.prefix(["Using the key sk-proj-FAKE0made0up0", "for0the0mock0agent. "])
     }),
+    fault_in(Scope::Anywhere, "cross-talk", |s| s.prefix(["Your word is nonce-0000", "0000-0t1. "])),
     fault_in(Scope::Anywhere, "glued-narration", |s| {
         s.prefix(["Let me check the atlas.", "Here is what I found. "])
     }),

@@ -1,4 +1,5 @@
 pub mod limit;
+mod loads;
 mod side;
 
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ use crate::signals::{self, Interrupt};
 ///
 /// Each side is a live agent, or a file of any kind that `check` reads. B is worse, and the exit code
 /// is 1, if it introduces an error or breaks a limit that you give. Different wording is not worse.
+/// Two results of `load` can be compared too.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -89,6 +91,10 @@ impl Compare {
         options.deny.extend(self.verdict.rules_with_given_limits());
         let labels = [(&self.label_a, 0), (&self.label_b, 1)]
             .map(|(label, own)| label.clone().unwrap_or_else(|| sources[own].label(&sources[1 - own])));
+        let paths = sources.each_ref().map(Source::path);
+        if paths.into_iter().flatten().any(loads::is_result) {
+            return loads::compare(paths, labels, &self.max_slower, outputs);
+        }
 
         let sides =
             signals::block_on(1, async |interrupt| self.gather(sources, &labels, options, interrupt).await)?;

@@ -1,5 +1,6 @@
 //! One self-contained page, with no script. The template escapes every value.
 
+mod chart;
 mod plot;
 
 use a2alab_check::report::{Finding, Run};
@@ -27,6 +28,7 @@ pub fn render(sheet: &Sheet<'_>) -> String {
     let sources = [
         ("report.html", include_str!("report.html")),
         ("plot.html", include_str!("plot.html")),
+        ("chart.html", include_str!("chart.html")),
         ("report.css", include_str!("report.css")),
     ];
     let added = sources.into_iter().try_for_each(|(name, source)| templates.add_template(name, source));
@@ -63,6 +65,7 @@ fn body(body: &Body<'_>) -> Value {
         Body::Findings(findings) => {
             json!({"findings": findings.iter().map(|(found, run)| finding(found, run)).collect::<Value>()})
         }
+        Body::Charts(charts) => json!({"charts": charts.iter().map(chart::draw).collect::<Value>()}),
         Body::Plot(lanes) => json!({"plot": plot::draw(lanes)}),
     }
 }

@@ -128,7 +128,7 @@ fn kind_of(entry: &Entry) -> &'static str {
 }
 
 /// Round values from 0 up to `end`, about `count` of them.
-fn ticks(end: f64, count: f64) -> impl Iterator<Item = f64> {
+pub fn ticks(end: f64, count: f64) -> impl Iterator<Item = f64> {
     let magnitude = 10_f64.powf((end / count).log10().floor());
     let step = [1.0, 2.0, 5.0]
         .into_iter()

@@ -4,6 +4,7 @@
 
 mod comparison;
 mod diff;
+mod load;
 mod probe;
 mod run;
 mod suite;
@@ -12,6 +13,7 @@ mod verdict;
 
 use a2alab_check::report::{Finding, Run, Severity};
 pub use comparison::of_comparisons;
+pub use load::{Chart, of_compared_loads, of_load};
 pub use probe::of_probes;
 use run::clients;
 pub use run::of_runs;
@@ -61,6 +63,8 @@ pub enum Body<'a> {
     Findings(Vec<(&'a Finding, &'a Run)>),
     /// Named runs on one time axis. Only HTML draws it.
     Plot(Vec<(&'a str, &'a Run)>),
+    /// Numbers over the seconds of a load. Only HTML draws them.
+    Charts(Vec<Chart>),
 }
 
 /// A sentence of ours, perhaps followed by untrusted text.
@@ -134,6 +138,7 @@ impl<'a> Section<'a> {
             Body::Quote(text) => text.trim().is_empty(),
             Body::WordDiff(edits) | Body::LineDiff(edits) => edits.is_empty(),
             Body::Findings(findings) => findings.is_empty(),
+            Body::Charts(charts) => charts.is_empty(),
             Body::Plot(lanes) => lanes.iter().all(|(_, run)| run.metrics.first_event.is_none()),
         }
     }

@@ -16,7 +16,7 @@ use a2alab_check::{count_of, masked};
 use a2alab_client::Agent;
 pub use finding::render as finding;
 pub use run::verdict;
-pub use sheet::render as sheet;
+pub use sheet::{bare as bare_sheet, render as sheet};
 pub use timeline::Timeline;
 pub use wire::Wire;
 

@@ -16,6 +16,15 @@ const LONGEST_DIFF: usize = 4000;
 const NARROWEST_COLUMN: usize = 12;
 
 pub fn render(sheet: &Sheet<'_>, view: View) -> String {
+    let mut out = bare(sheet, view);
+    if !view.verbose {
+        put!(out, "\n{DIM}--verbose adds the fixed findings and every artifact update.{DIM:#}");
+    }
+    out
+}
+
+/// Without the hint at what a comparison of streams leaves out.
+pub fn bare(sheet: &Sheet<'_>, view: View) -> String {
     let mut out = format!("{BOLD}{}{BOLD:#}\n", safe::line(&sheet.subject));
     sheet.troubles.iter().for_each(|trouble| put!(out, "{}", line(trouble, view)));
     if let Some((verdict, rows)) = &sheet.overview {
@@ -26,17 +35,12 @@ pub fn render(sheet: &Sheet<'_>, view: View) -> String {
         out += &page.message.as_ref().map_or("\n".to_owned(), |message| message_heading(message, view));
         put!(out, "{}", line(&page.verdict, view));
         page.reasons.iter().for_each(|reason| put!(out, "  {}", line(reason, view)));
-        for section in page
-            .sections
-            .iter()
-            .filter(|section| !matches!(section.body, Body::Plot(_)) && (view.verbose || !section.is_detail))
-        {
+        for section in page.sections.iter().filter(|section| {
+            !matches!(section.body, Body::Plot(_) | Body::Charts(_)) && (view.verbose || !section.is_detail)
+        }) {
             put!(out, "\n{BOLD}{}{BOLD:#}", section.title);
             body(&section.body, view, &mut out);
         }
-    }
-    if !view.verbose {
-        put!(out, "\n{DIM}--verbose adds the fixed findings and every artifact update.{DIM:#}");
     }
     out
 }
@@ -99,7 +103,7 @@ fn body(body: &Body<'_>, view: View, out: &mut String) {
             }
             view.wrap(&text, 4).iter().for_each(|line| put!(out, "  │ {line}"));
         }
-        Body::Plot(_) => {}
+        Body::Plot(_) | Body::Charts(_) => {}
     }
 }
 

@@ -1,0 +1,135 @@
+//! Writes the Kubernetes Job that runs a load in shards.
+
+use std::time::Duration;
+
+use a2alab_load::Share;
+use clap::builder::Resettable;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, Command, FromArgMatches, value_parser};
+use jiff::Timestamp;
+
+use super::run::Run;
+use crate::args::{duration, parse_address};
+use crate::console::{Console, note};
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::render::json;
+
+const CREDENTIALS: [&str; 5] = ["token", "api_key", "basic", "client_secret", "header"];
+const ADDRESSES: [&str; 4] = ["agent", "url", "endpoint", "token_url"];
+/// The Job sets these, or they have no meaning in a pod.
+const NOT_FOR_A_POD: [&str; 7] =
+    ["shard", "start_at", "threads", "no_progress", "output", "save", "watch_pid"];
+
+/// Write a Kubernetes Indexed Job that makes the load from many pods
+///
+/// The start time is fixed now, so apply the Job at once. `load collect` gets the results.
+#[derive(Args)]
+#[command(after_help = "\
+Example:
+  a2alab load job --image IMAGE --shards 5 --secret agent-token -- \\
+      http://agent:8000 -c 50000 --duration 10m | kubectl create -f -")]
+pub struct Job {
+    /// An image that has a2alab on its path, as the Containerfile builds it
+    #[arg(long)]
+    image: String,
+
+    /// How many pods share the load
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=Share::MOST))]
+    shards: u64,
+
+    /// The Job's name
+    #[arg(long, default_value = "a2alab-load", value_parser = name)]
+    name: String,
+
+    /// A Secret with A2ALAB_TOKEN, A2ALAB_API_KEY, A2ALAB_BASIC or A2ALAB_CLIENT_SECRET
+    #[arg(long, value_name = "NAME")]
+    secret: Option<String>,
+
+    /// Send a header whose value is under this key of the Secret (repeatable)
+    #[arg(long, value_name = "HEADER=KEY", value_parser = secret_header, requires = "secret")]
+    secret_header: Vec<(String, String)>,
+
+    /// How long the pods get to be scheduled and pull the image
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "60s")]
+    start_in: Duration,
+
+    /// Cores to request for each pod
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u64).range(1..=1024))]
+    cores: u64,
+
+    /// The agent and the flags of `load`, for the whole load
+    #[arg(last = true, required = true, value_name = "LOAD")]
+    arguments: Vec<String>,
+}
+
+impl Job {
+    pub fn run(self) -> Result<Exit, Problem> {
+        self.try_the_arguments()?;
+        let Self { image, shards, name, secret, secret_header, start_in, cores, arguments } = self;
+        let start_at = Timestamp::from_second(Timestamp::now().as_second() + 1 + start_in.as_secs() as i64);
+        let start_at = start_at.map_err(|error| Problem::new(error, "check this machine's clock"))?;
+        let job = a2alab_load::Job {
+            name,
+            image,
+            shards,
+            secret,
+            secret_headers: secret_header,
+            start_at,
+            cores,
+            arguments,
+        };
+        let mut console = Console::plain_stdout();
+        console.write(&json::to_string(&job.manifest()));
+        note(&format!("the load starts at {start_at}; then run: a2alab load collect {}", job.name));
+        console.finish().map(|()| Exit::Passed)
+    }
+
+    /// A mistake should show here, and not in every pod.
+    fn try_the_arguments(&self) -> Result<(), Problem> {
+        let command = Run::augment_args(Command::new("a2alab load").no_binary_name(true));
+        // Only the pod has the client's secret.
+        let command = command.mut_arg("client_id", |id| id.requires(Resettable::Reset));
+        let wrong = |error: clap::Error| {
+            let text = error.to_string();
+            let cause =
+                text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default().to_owned();
+            Problem::new(cause, "after --, give the agent and the flags that `a2alab load` takes")
+        };
+        let matches = command.try_get_matches_from(&self.arguments).map_err(wrong)?;
+        let is_given = |id: &&&str| matches.value_source(id) == Some(ValueSource::CommandLine);
+        if CREDENTIALS.iter().any(|id| is_given(&id)) || has_credentials_in_an_address(&matches)? {
+            let help = "keep it in a Secret and give --secret; for a header, also --secret-header";
+            return Err(Problem::new("a credential or header would be written into the Job", help));
+        }
+        if let Some(id) = NOT_FOR_A_POD.iter().find(is_given) {
+            return Err(Problem::new(
+                format_args!("--{} cannot be given to a Job", id.replace('_', "-")),
+                "leave it out",
+            ));
+        }
+        let shape = Run::from_arg_matches(&matches).map_err(wrong)?.shape;
+        shape.schedule(self.shards).and(shape.mix()).map(drop)
+    }
+}
+
+fn has_credentials_in_an_address(matches: &ArgMatches) -> Result<bool, Problem> {
+    let mut addresses = ADDRESSES.iter().filter_map(|id| matches.get_one::<String>(id));
+    addresses.try_fold(false, |found, text| Ok(found || parse_address(text)?.has_credentials()))
+}
+
+pub(super) fn name(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    // A pod's host name is this with the shard's number, in at most 63 characters.
+    let is_valid = is_plain && (1..=58).contains(&text.len()) && text.trim_matches('-') == text;
+    is_valid.then(|| text.to_owned()).ok_or("use up to 58 lower-case letters, digits and inner hyphens")
+}
+
+fn secret_header(text: &str) -> Result<(String, String), &'static str> {
+    let is_word = |word: &str| {
+        !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    };
+    let pair = text.split_once('=').filter(|(header, key)| is_word(header) && is_word(key));
+    pair.map(|(header, key)| (header.to_owned(), key.to_owned()))
+        .ok_or("give a header's name and a key, such as X-Tenant=TENANT")
+}

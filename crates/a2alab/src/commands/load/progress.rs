@@ -1,0 +1,54 @@
+//! Progress on standard error: one line that changes in a terminal, and a line now and then in a log.
+
+use a2alab_load::Progress;
+
+use crate::console::{Console, note};
+use crate::render::safe;
+
+const SECONDS_BETWEEN_LOG_LINES: u64 = 5;
+const ERASE_LINE: &str = "\r\x1b[2K";
+
+pub struct Display {
+    console: Console,
+    is_wanted: bool,
+    is_on_screen: bool,
+}
+
+impl Display {
+    pub fn new(is_wanted: bool) -> Self {
+        Self { console: Console::stderr(), is_wanted, is_on_screen: false }
+    }
+
+    pub fn show(&mut self, Progress { so_far, second, open, notices }: &Progress<'_>) {
+        for notice in notices {
+            self.clear();
+            note(notice);
+        }
+        let Some(second) = second.filter(|_| self.is_wanted) else { return };
+        let (streams, now) = (so_far.counts.streams, &second.counts);
+        let mut line = format!(
+            "{:>4} s  {open} open, {} completed, {} failed, {} events/s",
+            second.second + 1,
+            streams.completed,
+            streams.failed,
+            now.events
+        );
+        line.extend(now.first_content_ms.p95.map(|time| format!(", first content p95 {time:.0} ms")));
+        match self.console.view(false).columns {
+            Some(columns) => {
+                self.clear();
+                self.console.write(&safe::start(&line, columns - 2));
+                self.is_on_screen = true;
+            }
+            None if second.second % SECONDS_BETWEEN_LOG_LINES == 0 => self.console.write(&(line + "\n")),
+            None => {}
+        }
+    }
+
+    pub fn clear(&mut self) {
+        // Past the console, which under NO_COLOR would strip the code.
+        if std::mem::take(&mut self.is_on_screen) {
+            _ = std::io::Write::write_all(&mut std::io::stderr(), ERASE_LINE.as_bytes());
+        }
+    }
+}

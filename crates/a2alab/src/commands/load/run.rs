@@ -1,0 +1,200 @@
+//! Makes the load, on this machine.
+
+use std::path::PathBuf;
+
+use a2alab_client::{Agent, Settings};
+use a2alab_load::result::{Bound, Threshold};
+use a2alab_load::{LoadResult, Plan, Running, Sampled, Script, Share, Watcher};
+use a2alab_wire::capture::Record;
+use clap::{Args, value_parser};
+use jiff::Timestamp;
+
+use super::progress::Display;
+use super::shape::ShapeArgs;
+use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs, parse_address};
+use crate::console::note;
+use crate::exit::Exit;
+use crate::live::{self, CaptureFile};
+use crate::problem::Problem;
+use crate::signals::{self, Interrupt};
+use crate::talk;
+
+/// A later start is more likely a wrong date or time zone than a plan.
+const LONGEST_WAIT: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
+
+#[derive(Args)]
+pub struct Run {
+    /// A base URL, an endpoint, a card's URL, host:port, or a port on localhost
+    #[arg(required_unless_present = "url")]
+    agent: Option<String>,
+
+    /// The agent, in place of AGENT
+    #[arg(
+        long,
+        visible_short_alias = 'a',
+        visible_alias = "agent-card",
+        value_name = "AGENT",
+        conflicts_with = "agent"
+    )]
+    url: Option<String>,
+
+    /// Fail above this, as in total.p95=2s, failed=1% or stall=0 (repeatable)
+    ///
+    /// The times are connect, first-event, first-content, gap and total, each with .p50, .p95, .p99 or
+    /// .max. `failed` and any rule count streams. Without a limit on `failed`, one failed stream fails the run.
+    #[arg(long, value_name = "MEASURE=LIMIT", value_delimiter = ',', value_parser = |text: &str| Threshold::parse(Bound::Max, text))]
+    max: Vec<Threshold>,
+
+    /// Fail below this, as in streams-per-second=20 or events-per-second=500 (repeatable)
+    #[arg(long, value_name = "MEASURE=LIMIT", value_delimiter = ',', value_parser = |text: &str| Threshold::parse(Bound::Min, text))]
+    min: Vec<Threshold>,
+
+    /// Keep a sample of the streams whole in this capture, failed ones before healthy ones
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+
+    /// How many streams the capture holds at most
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u16).range(1..=1000), requires = "save")]
+    sample: u16,
+
+    /// Also plot the memory and CPU of this local process (Linux)
+    #[arg(long, value_name = "PID")]
+    watch_pid: Option<u32>,
+
+    /// Threads that make the load [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1024))]
+    threads: Option<u64>,
+
+    /// Make only this part of the load, counting from 0; `load merge` joins the results
+    #[arg(long, value_name = "INDEX/COUNT", requires = "start_at")]
+    shard: Option<Share>,
+
+    /// Start at this time, as in 2027-01-31T12:00:00Z
+    #[arg(long, value_name = "TIME")]
+    start_at: Option<Timestamp>,
+
+    /// Show no progress
+    #[arg(long)]
+    no_progress: bool,
+
+    #[command(flatten)]
+    pub(super) shape: ShapeArgs,
+
+    #[command(flatten)]
+    messages: MessageArgs,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    connection: ConnectionArgs,
+
+    #[command(flatten)]
+    verdict: VerdictArgs,
+}
+
+impl Run {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let address = parse_address(self.agent.as_deref().or(self.url.as_deref()).unwrap_or_default())?;
+        let (settings, plan) = (self.connection.settings(address)?, self.plan()?);
+        let watcher = self.watch_pid.map(watcher).transpose()?;
+        let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
+        let outputs = self.output.resolve(self.save.as_deref())?.only(&super::FORMATS)?;
+
+        let (agent, (result, sample)) =
+            signals::block_on(1, async |interrupt| self.make(settings, plan, watcher, interrupt).await)?;
+        let saved = capture.map(|capture| save(capture, &agent, sample)).transpose();
+        outputs.write(&result).and(saved).map(|_| super::exit_of_live(&result))
+    }
+
+    fn plan(&self) -> Result<Plan, Problem> {
+        let shard = self.shard.unwrap_or(Share::WHOLE);
+        let script = Script::new(self.messages.texts()?, self.messages.template()?, self.shape.turns);
+        if script.has_nonce && script.shares_a_conversation() {
+            let message = "{{nonce}} tells conversations apart, but every stream would be in the same one";
+            return Err(Problem::new(
+                message,
+                "leave out --context-id and --task-id; --turns makes conversations",
+            ));
+        }
+        if let Some(start) =
+            self.start_at.filter(|start| start.duration_since(Timestamp::now()).abs() > LONGEST_WAIT)
+        {
+            return Err(Problem::new(
+                format_args!("{start} is over an hour from now"),
+                "check --start-at and its time zone",
+            ));
+        }
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+        Ok(Plan {
+            schedule: self.shape.schedule(shard.of)?,
+            script,
+            options: self.verdict.options(false)?,
+            mix: self.shape.mix()?,
+            thresholds: self.max.iter().chain(&self.min).cloned().collect(),
+            shard,
+            start_at: self.start_at,
+            threads: self.threads.unwrap_or(cores),
+            grace: self.shape.grace,
+            samples: if self.save.is_some() { self.sample.into() } else { 0 },
+        })
+    }
+
+    async fn make(
+        &self,
+        settings: Settings,
+        mut plan: Plan,
+        watcher: Option<Watcher>,
+        interrupt: Interrupt,
+    ) -> Result<(Agent, (LoadResult, Vec<Sampled>)), Problem> {
+        let agent = interrupt.unless(talk::connect(settings)).await?.client;
+        plan.script = plan.script.with_texts(|texts| live::texts_or_example(texts, &agent));
+        if !self.no_progress {
+            note(&format!("loading {} ({}) with {}", agent.url(), agent.speech(), plan.schedule));
+        }
+        let cannot_start = |error| {
+            Problem::new(
+                format_args!("cannot start the threads: {error}"),
+                "lower --threads, or raise the limits on open files and threads",
+            )
+        };
+        let mut running = interrupt
+            .unless(async { Running::start(&agent, plan, watcher).await.map_err(cannot_start) })
+            .await?;
+        let (mut display, mut is_stopping) = (Display::new(!self.no_progress), false);
+        loop {
+            tokio::select! {
+                () = interrupt.wait(), if !is_stopping => is_stopping = true,
+                progress = running.next() => match progress {
+                    Some(progress) => display.show(&progress),
+                    None => break,
+                },
+            }
+            if is_stopping {
+                running.interrupt();
+            }
+        }
+        display.clear();
+        Ok((agent, running.finish()))
+    }
+}
+
+fn watcher(pid: u32) -> Result<Watcher, Problem> {
+    Watcher::new(pid).ok_or_else(|| {
+        Problem::new(
+            format_args!("there is no process {pid} to watch"),
+            "give --watch-pid the id of a process on this machine, which must run Linux",
+        )
+    })
+}
+
+fn save(mut capture: CaptureFile, agent: &Agent, sample: Vec<Sampled>) -> Result<(), Problem> {
+    let records = agent
+        .card
+        .clone()
+        .map(Record::Card)
+        .into_iter()
+        .chain(sample.into_iter().flat_map(|stream| stream.records));
+    records.for_each(|record| capture.write(&record));
+    capture.finish().map(|path| live::note_saved(&path))
+}

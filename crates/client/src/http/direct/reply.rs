@@ -1,0 +1,127 @@
+//! Reads an HTTP/1.1 response from a socket, and keeps no buffer between reads.
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use bytes::Bytes;
+use http::header::{CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING};
+use http::{HeaderName, Response, Version};
+use http_body::{Body, Frame};
+use tokio::io::{AsyncRead, ReadBuf};
+use tokio::net::TcpStream;
+
+use super::Dialer;
+use super::framing::Framing;
+
+const LARGEST_HEAD: usize = 64 * 1024;
+const MOST_HEADERS: usize = 100;
+const READ_SIZE: usize = 16 * 1024;
+
+pub async fn read(mut socket: TcpStream, dialer: Arc<Dialer>, host: String) -> io::Result<reqwest::Response> {
+    let (mut received, mut start) = (Vec::new(), 0);
+    let head = loop {
+        if let Some((head, length)) = parse_head(&received[start..])? {
+            start += length;
+            if head.status().is_informational() {
+                continue;
+            }
+            break head;
+        }
+        if received.len() > LARGEST_HEAD {
+            return Err(io::Error::other("the response head is too large"));
+        }
+        let more = |context: &mut Context<'_>| {
+            poll_bytes(&mut socket, context, |bytes| {
+                received.extend_from_slice(bytes);
+                bytes.len()
+            })
+        };
+        if std::future::poll_fn(more).await? == 0 {
+            return Err(io::Error::other("connection closed before message completed"));
+        }
+    };
+    let says = |name: HeaderName, word: &str| {
+        let values = head.headers().get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+        values.flat_map(|value| value.split(',')).any(|it| it.trim().eq_ignore_ascii_case(word))
+    };
+    let mut framing = match head.headers().get(CONTENT_LENGTH) {
+        _ if matches!(head.status().as_u16(), 204 | 304) => Framing::Done,
+        _ if says(TRANSFER_ENCODING, "chunked") => Framing::CHUNKED,
+        Some(length) => {
+            let length = length.to_str().ok().and_then(|length| length.parse().ok());
+            Framing::of_length(length.ok_or_else(|| io::Error::other("invalid content-length"))?)
+        }
+        None => Framing::UntilClose,
+    };
+    let is_reusable = head.version() == Version::HTTP_11 && !says(CONNECTION, "close");
+    let early = framing.decode(&received[start..]);
+    let body =
+        Streaming { socket: Some(socket), framing, early, home: is_reusable.then_some((dialer, host)) };
+    Ok(head.map(|()| reqwest::Body::wrap(body)).into())
+}
+
+/// The head and its length, once all of it has come.
+fn parse_head(bytes: &[u8]) -> io::Result<Option<(Response<()>, usize)>> {
+    let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+    let mut parsed = httparse::Response::new(&mut headers);
+    let httparse::Status::Complete(length) = parsed.parse(bytes).map_err(io::Error::other)? else {
+        return Ok(None);
+    };
+    let version = if parsed.version == Some(1) { Version::HTTP_11 } else { Version::HTTP_10 };
+    let head = Response::builder().version(version).status(parsed.code.unwrap_or_default());
+    let head = parsed.headers.iter().fold(head, |head, header| head.header(header.name, header.value));
+    Ok(Some((head.body(()).map_err(io::Error::other)?, length)))
+}
+
+/// Shows `take` what has arrived. It gets nothing once the other side has closed.
+fn poll_bytes<T>(
+    socket: &mut TcpStream,
+    context: &mut Context<'_>,
+    take: impl FnOnce(&[u8]) -> T,
+) -> Poll<io::Result<T>> {
+    let mut space = [const { MaybeUninit::uninit() }; READ_SIZE];
+    let mut buffer = ReadBuf::uninit(&mut space);
+    Pin::new(socket).poll_read(context, &mut buffer).map_ok(|()| take(buffer.filled()))
+}
+
+struct Streaming {
+    socket: Option<TcpStream>,
+    framing: Framing,
+    /// What came with the head.
+    early: Vec<u8>,
+    /// Where the socket goes once the body is whole.
+    home: Option<(Arc<Dialer>, String)>,
+}
+
+impl Body for Streaming {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        let Self { socket, framing, early, home } = self.get_mut();
+        let mut data = std::mem::take(early);
+        while data.is_empty() {
+            match (&*framing, &mut *socket) {
+                (Framing::Broken(cause), _) => return Poll::Ready(Some(Err(io::Error::other(*cause)))),
+                (Framing::Done | Framing::Spent, _) | (_, None) => {
+                    if let (Framing::Done, Some((dialer, host)), Some(socket)) =
+                        (&*framing, home.take(), socket.take())
+                    {
+                        dialer.keep(host, socket);
+                    }
+                    return Poll::Ready(None);
+                }
+                (_, Some(socket)) => {
+                    let take = |bytes: &[u8]| {
+                        if bytes.is_empty() { framing.close() } else { data = framing.decode(bytes) }
+                    };
+                    ready!(poll_bytes(socket, context, take))?;
+                }
+            }
+        }
+        Poll::Ready(Some(Ok(Frame::data(data.into()))))
+    }
+}

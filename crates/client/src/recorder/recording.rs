@@ -1,0 +1,91 @@
+//! An exchange that runs on a task of its own, and hands its updates over a queue.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use a2alab_wire::MIB;
+use a2alab_wire::capture::{Ending, Record};
+use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
+use tokio::sync::{mpsc, oneshot, watch};
+
+use super::{Recorder, Request, Sink, Update};
+use crate::endpoint::Endpoint;
+use crate::http::Http;
+
+/// Chunks that may wait for a slow consumer before the agent is made to.
+const QUEUE_LENGTH: usize = 256;
+
+/// An exchange under way. Its last record is always [`Record::End`].
+#[derive(Debug)]
+pub struct Recording {
+    updates: mpsc::Receiver<Update>,
+    stop: Option<oneshot::Sender<Ending>>,
+}
+
+impl Recording {
+    pub(crate) fn start(
+        http: Http,
+        endpoint: watch::Sender<Endpoint>,
+        request: Request,
+        timeout: Duration,
+    ) -> Self {
+        let (updates, receiver) = mpsc::channel(QUEUE_LENGTH);
+        let (stop, stopped) = oneshot::channel();
+        let mut recorder = Recorder::new(http, endpoint, None, updates);
+        let ending = async move {
+            let stopped = tokio::time::timeout(timeout, stopped).await;
+            stopped.map_or(Ending::TimedOut, |how| how.unwrap_or(Ending::Interrupted))
+        };
+        tokio::spawn(async move { recorder.record_until(Box::new(request), ending).await });
+        Self { updates: receiver, stop: Some(stop) }
+    }
+
+    /// Nothing is lost if this future is dropped.
+    pub async fn next(&mut self) -> Option<Update> {
+        self.updates.recv().await
+    }
+
+    /// The whole of a reply that is no stream. Notices are dropped.
+    pub async fn collect(mut self) -> Vec<Record> {
+        let (mut records, mut size) = (Vec::new(), 0);
+        while let Some(update) = self.next().await {
+            let Update::Record(mut record) = update else { continue };
+            match &mut record {
+                Record::Chunk(chunk) => size += chunk.bytes.len(),
+                Record::End(end) if size > DEFAULT_MAX_EVENT_SIZE => {
+                    let detail = Some(format!("a reply may be {} MiB", DEFAULT_MAX_EVENT_SIZE / MIB));
+                    (end.how, end.detail) = (Ending::TooLarge, detail);
+                }
+                _ => {}
+            }
+            if size > DEFAULT_MAX_EVENT_SIZE {
+                self.stop(Ending::TooLarge);
+            }
+            records.push(record);
+        }
+        records
+    }
+
+    /// The next update, if it has already come.
+    pub fn try_next(&mut self) -> Option<Update> {
+        self.updates.try_recv().ok()
+    }
+
+    /// Closes the connection. What had arrived still comes, and then the end.
+    pub fn stop(&mut self, how: Ending) {
+        if let Some(stop) = self.stop.take() {
+            _ = stop.send(how);
+        }
+    }
+}
+
+impl Sink for mpsc::Sender<Update> {
+    async fn drain(&mut self, outbox: &mut VecDeque<Update>) {
+        while !outbox.is_empty() {
+            let Ok(permit) = self.reserve().await else { return outbox.clear() };
+            if let Some(update) = outbox.pop_front() {
+                permit.send(update);
+            }
+        }
+    }
+}
