@@ -8,12 +8,14 @@ use axum::Router;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::task::{JoinHandle, JoinSet};
 
 pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(30);
 /// Accepting fails while file descriptors are short, and would spin without a pause.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+/// The usual 128 overflows when a load starts, and each dropped connection then waits a second.
+const BACKLOG: u32 = 16_384;
 
 /// A running server. Dropping it closes the port and every connection.
 #[derive(Debug)]
@@ -24,7 +26,7 @@ pub struct Server {
 
 impl Server {
     pub async fn start(host: &str, port: u16, router: Router) -> io::Result<Self> {
-        let listener = TcpListener::bind((host, port)).await?;
+        let listener = listen(host, port).await?;
         Ok(Self { address: listener.local_addr()?, task: tokio::spawn(accept(listener, router)) })
     }
 
@@ -37,6 +39,19 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.task.abort();
     }
+}
+
+async fn listen(host: &str, port: u16) -> io::Result<TcpListener> {
+    let mut outcome = Err(io::ErrorKind::AddrNotAvailable.into());
+    for address in lookup_host((host, port)).await? {
+        outcome = outcome.or_else(|_| {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            // On Windows, this would let a second server take the port.
+            socket.set_reuseaddr(cfg!(unix))?;
+            socket.bind(address).and_then(|()| socket.listen(BACKLOG))
+        });
+    }
+    outcome
 }
 
 async fn accept(listener: TcpListener, router: Router) {

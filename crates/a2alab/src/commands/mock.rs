@@ -129,6 +129,7 @@ impl Mock {
         } else if script.is_some() && self.speed.is_some() {
             return Err(Problem::new("--speed is for a replay", "--delay paces a script"));
         }
+        crate::open_files::raise_the_limit();
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
         let Self { host, port, .. } = &self;
         signals::block_on(workers, async |interrupt| {

@@ -50,7 +50,6 @@ pub struct Progress<'a> {
 impl Running {
     /// Returns at the start of the run, which is not before every worker is ready.
     pub async fn start(agent: &Agent, plan: Plan, mut watcher: Option<Watcher>) -> io::Result<Self> {
-        raise_the_file_limit();
         let (sender, reports) = mpsc::unbounded_channel();
         let threads = plan.threads.min(plan.shard.part_of(plan.schedule.peak())).max(1);
         let (common, mut starts) = (Arc::new(Common::new(plan, agent.clone())), Vec::new());
@@ -124,17 +123,4 @@ async fn wait_until(start: Option<Timestamp>) -> u64 {
     let Some(wait) = start.map(|start| start.duration_since(Timestamp::now())) else { return 0 };
     tokio::time::sleep(Duration::try_from(wait).unwrap_or_default()).await;
     wait.as_secs().min(0).unsigned_abs()
-}
-
-/// The usual soft limit of 1,024 is there for `select`, which nothing here calls.
-fn raise_the_file_limit() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        /// macOS has no hard limit, yet refuses more than this.
-        const OPEN_MAX: u64 = 10_240;
-        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-        let raised = current.map(|current| current.max(maximum.unwrap_or(OPEN_MAX)));
-        _ = setrlimit(Resource::Nofile, Rlimit { current: raised, maximum });
-    }
 }

@@ -51,7 +51,11 @@ impl Tally {
     }
 
     pub fn end(&mut self, stream: u64, run: &Run, shortage: Option<Shortage>) -> Fate {
-        run.findings.iter().for_each(|finding| self.found.add_finding(finding, stream));
+        // A stream that we stopped gets a note for having no end, which says nothing of the agent.
+        let was_stopped = run.error.as_ref().is_some_and(|failure| failure.kind == Ending::Interrupted);
+        for finding in run.findings.iter().filter(|it| !was_stopped || it.severity > Severity::Note) {
+            self.found.add_finding(finding, stream);
+        }
         if let Some(shortage) = shortage {
             self.found.reach(if shortage == Shortage::Files { Limit::Files } else { Limit::Ports }, 1);
         } else if let Some(cause) = cause_of_failure(run) {
@@ -81,6 +85,7 @@ fn cause_of_failure(run: &Run) -> Option<String> {
         _ if run.details.refuses_credentials => Some(Explained::cause_for(Ending::NoToken)),
         (Some(ending), ..) => Some(Explained::cause_for(ending)),
         (_, Some(_), Some(status)) if !(200..300).contains(&status) => Some(format!("http-{status}")),
+        (_, Some(_), _) if run.details.was_cut => Some(Explained::cause_for(Ending::Cut)),
         (_, error, _) => error.map(|finding| finding.rule.to_owned()),
     }
 }

@@ -68,7 +68,7 @@ impl StageResult {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AgentLimit {
-    /// The load of the stage before. Null if the first stage gave way.
+    /// The load of the last stage before it in which streams ended, if there is one.
     pub kept_up_with: Option<String>,
     /// The first stage in which over 1% failed, or a p95 was over twice the first stage's and 100 ms more.
     pub gave_way_at: String,
@@ -80,7 +80,10 @@ impl AgentLimit {
         let first =
             stages.iter().find(|stage| stage.first_content_p95_ms.is_some()).filter(|_| stages.len() > 1)?;
         stages.iter().enumerate().find_map(|(index, stage)| {
-            let kept_up_with = stages[..index].last().map(|before| before.load.clone());
+            let kept_up_with = stages[..index]
+                .iter()
+                .rfind(|before| before.failed_percent.is_some())
+                .map(|before| before.load.clone());
             Some(Self { reason: stage.trouble(first)?, kept_up_with, gave_way_at: stage.load.clone() })
         })
     }

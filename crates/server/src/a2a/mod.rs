@@ -4,6 +4,7 @@
 
 mod backend;
 mod card;
+mod framer;
 mod grpc;
 mod listing;
 mod operations;

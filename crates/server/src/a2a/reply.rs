@@ -11,6 +11,7 @@ use futures_util::future::Either;
 use futures_util::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 
+use super::framer::Framer;
 use super::{Refusal, Update, Updates};
 use crate::http;
 
@@ -78,9 +79,10 @@ impl Asker {
     }
 
     pub(super) fn stream(self, Updates { ids, stream, media_type }: Updates) -> Response {
+        let mut framer = Framer::new(self, ids);
         let frames = stream.then(move |update| match update {
             Update::Cut => Either::Left(http::cut().map(Err)),
-            update => Either::Right(std::future::ready(Ok(self.frame(&ids, update)))),
+            update => Either::Right(std::future::ready(Ok(framer.frame(update)))),
         });
         let mut response = http::breakable_event_stream(frames);
         if let Some(name) = media_type {

@@ -119,6 +119,6 @@ impl Turn {
     }
 
     fn filled(&self, text: &str) -> String {
-        text.replace("{{message}}", &self.prompt)
+        if text.contains('{') { text.replace("{{message}}", &self.prompt) } else { text.to_owned() }
     }
 }

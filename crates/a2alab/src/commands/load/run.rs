@@ -17,7 +17,7 @@ use crate::exit::Exit;
 use crate::live::{self, CaptureFile};
 use crate::problem::Problem;
 use crate::signals::{self, Interrupt};
-use crate::talk;
+use crate::{open_files, talk};
 
 /// A later start is more likely a wrong date or time zone than a plan.
 const LONGEST_WAIT: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
@@ -101,6 +101,7 @@ impl Run {
         let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
         let outputs = self.output.resolve(self.save.as_deref())?.only(&super::FORMATS)?;
 
+        open_files::raise_the_limit();
         let (agent, (result, sample)) =
             signals::block_on(1, async |interrupt| self.make(settings, plan, watcher, interrupt).await)?;
         let saved = capture.map(|capture| save(capture, &agent, sample)).transpose();
