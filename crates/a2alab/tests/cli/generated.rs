@@ -47,6 +47,8 @@ fn the_schemas_are_current() {
     schema::<Snapshot>("model-journal", written.clone());
     schema::<a2alab_server::mock::journal::Snapshot>("mock-journal", written.clone());
     schema::<a2alab_probe::ProbeReport>("probe", written.clone());
+    schema::<a2alab_load::LoadResult>("load", written.clone());
+    schema::<a2alab_load::LoadComparison>("load-comparison", written.clone());
     schema::<Pages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
     schema::<a2alab_model::Script>("model-script", read.clone());

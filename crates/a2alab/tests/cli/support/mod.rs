@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStderr, ChildStdout, Command, Stdio};
 
-pub use canned::{Canned, card_at, chunk, completed, task};
+pub use canned::{Canned, Exchange, card_at, chunk, completed, task};
 use serde_json::Value;
 
 /// The mock's built-in reply.

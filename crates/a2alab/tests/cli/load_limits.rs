@@ -1,0 +1,131 @@
+//! `load` when something gives way: the agent, this machine, the user's patience or the flags.
+
+use serde_json::json;
+
+use crate::load::{answer, load, numbering, of_task, streams};
+use crate::support::{Lab, refusing_address, task};
+
+fn holding() -> crate::support::Canned {
+    numbering(|number, exchange| exchange.stream().write(of_task(number, &task())).hold())
+}
+
+#[test]
+fn a_duration_and_a_timeout_each_end_streams_that_never_would() {
+    let (lab, agent) = (Lab::new(), holding());
+    assert_eq!(
+        streams(&load(&lab, &agent.url, "-c 3 --duration 2s --grace 0").exits(0).json()),
+        [3, 0, 0, 3]
+    );
+    assert_eq!(
+        load(&lab, &agent.url, "-n 3 --timeout 2s").exits(5).json()["errors"],
+        json!({"timed-out": 3})
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_and_an_agent_that_dies_still_give_the_report() {
+    let (lab, agent) = (Lab::new(), holding());
+    let mut running = lab.start(&["load", &agent.url, "-c", "4", "--duration", "5m", "-o", "json"]);
+    running.wait_for_note(" open,");
+    running.signal("INT");
+    let result = running.finish().exits(130).json();
+    assert_eq!((streams(&result), &result["interrupted"]), ([4, 0, 0, 4], &json!(true)));
+
+    let mock = lab.mock(&["--chunks", "1000", "--delay", "100ms"]);
+    let mut running = lab.start(&["load", &mock.url, "-c", "4", "-n", "12", "-o", "json"]);
+    running.wait_for_note("4 open,");
+    drop(mock);
+    let result = running.finish().exits(3).json();
+    assert_eq!(streams(&result), [12, 0, 12, 0]);
+    assert!(result["errors"]["cut"].as_u64() > Some(0) && result["errors"]["refused"].as_u64() > Some(0));
+}
+
+#[cfg(unix)]
+#[test]
+fn too_few_file_descriptors_are_our_own_limit() {
+    let mut limited = std::process::Command::new("sh");
+    let (agent, script) = (
+        holding(),
+        "ulimit -n 40 && exec \"$0\" load \"$1\" -c 60 --threads 1 --duration 2s --grace 0 -o json",
+    );
+    limited.args(["-c", script, env!("CARGO_BIN_EXE_a2alab"), &agent.url]);
+    let done = limited.env_clear().output().unwrap();
+    let result: serde_json::Value = serde_json::from_slice(&done.stdout).unwrap();
+    assert_eq!((done.status.code(), &result["streams"]["failed"]), (Some(2), &json!(0)));
+    let files = result["own_limits"].as_array().unwrap().iter().find(|it| it["limit"] == "files").unwrap();
+    assert!(files["remedy"].as_str().unwrap().contains("ulimit"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_generator_that_falls_behind_says_so() {
+    let (lab, agent) = (Lab::new(), holding());
+    let mut running = lab.start(&["load", &agent.url, "-c", "1", "--duration", "4s", "--grace", "0"]);
+    running.wait_for_note(" open,");
+    running.signal("STOP");
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    running.signal("CONT");
+    running.finish().exits(0).says("Our own limit").says("fell behind").says("--threads");
+}
+
+#[test]
+fn a_rate_that_the_concurrency_cannot_hold_is_our_own_limit() {
+    let result = load(&Lab::new(), &holding().url, "--rate 5 -c 2 --duration 2s --grace 0 --threads 1")
+        .exits(2)
+        .json();
+    let reached =
+        result["own_limits"].as_array().unwrap().iter().find(|it| it["limit"] == "concurrency").unwrap();
+    assert_eq!((streams(&result), &reached["count"]), ([2, 0, 0, 2], &json!(8)));
+}
+
+#[test]
+fn credentials_are_sent_and_reach_no_output() {
+    const TOKEN: &str = "made-up-token-12345";
+    let (lab, agent) =
+        (Lab::new(), numbering(|number, exchange| answer(number, exchange, &format!("You sent {TOKEN}."))));
+    let flags = format!("-n 4 --token {TOKEN} --save sample.jsonl -o load.html");
+    assert_eq!(
+        load(&lab, &agent.url, &flags).exits(1).never_says(TOKEN).json()["errors"],
+        json!({"secret-leak": 4})
+    );
+    assert!(agent.requests().last().unwrap().contains(TOKEN));
+    assert!(!lab.read("sample.jsonl").contains(TOKEN) && !lab.read("load.html").contains(TOKEN));
+    load(&lab, &lab.mock(&["--token", TOKEN]).url, "-n 2").exits(4);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_watched_process_is_plotted() {
+    let (lab, agent) = (Lab::new(), holding());
+    let flags = format!("-c 1 --duration 3s --grace 0 --watch-pid {} -o load.html", std::process::id());
+    assert!(
+        load(&lab, &agent.url, &flags).exits(0).json()["seconds"][0]["agent"]["memory_mib"].as_f64()
+            > Some(1.0)
+    );
+    assert!(lab.read("load.html").contains("memory, MiB"));
+}
+
+#[test]
+fn impossible_loads_are_refused_before_anything_is_sent() {
+    let (lab, agent) = (Lab::new(), holding());
+    let cases = [
+        ("-c 5", "nothing says when the load ends"),
+        ("-n 0", "0 is not in"),
+        ("-n 1 --rate 0", "above 0"),
+        ("--duration 1s --ramp 2s", "longer than the run"),
+        ("--stage 1s:5,1s:5/s", "mix"),
+        ("--stage 1s:0", "no stage has any load"),
+        ("-n 1 --max total.p42=1s", "the measures are"),
+        ("-n 1 --slow-readers 60% --disconnects 60%", "over 100%"),
+        ("-n 1 --shard 3/3", "counting from 0"),
+        ("-n 1 --start-at 2001-01-01T00:00:00Z", "over an hour"),
+        ("-n 1 -m {{nonce}} --context-id c", "--turns"),
+        ("-n 1 --watch-pid 4294967295", "no process"),
+        ("-n 1 -o load.sarif", "no sarif"),
+    ];
+    cases.iter().for_each(|(flags, text)| _ = load(&lab, &agent.url, flags).exits(2).says(text));
+    assert_eq!(agent.requests(), [""; 0]);
+    let (_socket, url) = refusing_address();
+    load(&lab, &url, "-n 1").exits(3);
+}
