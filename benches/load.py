@@ -103,14 +103,16 @@ def hold(folder: Path) -> None:
         print(f"| {name} | {held} | {micros:.1f} µs | {cost.kibibytes / held:.1f} KiB |")
     to_h2load, to_locust = ours.cpu / peer.cpu, ours.cpu / events / (locust.cpu / theirs["events"])
     print(f"\n`load` costs {to_h2load:.2f} times `h2load`, and {to_locust:.2f} times Locust.")
+    # A busy machine merges events into fewer reads and writes, which makes each look cheaper.
+    print(f"The median gap was {result['gap_ms']['p50']:.0f} ms, where 100 is planned.")
     print(f"`mock` takes {serving / events * 1e6:.1f} µs, {serving / bare:.2f} times the peer.")
 
 
 def timing(_: Path) -> None:
     """2,000 streams are open at a time. The errors include the mock's own lateness."""
-    with mock(50) as (url, _pid):
-        result = json.loads(measure(*load(url, "--rate 400 --duration 15s")).output)
-    for name, known in [("first_content_ms", 100), ("gap_ms", 100), ("total_ms", 5000)]:
+    with mock(20) as (url, _pid):
+        result = json.loads(measure(*load(url, "--rate 1000 --duration 12s")).output)
+    for name, known in [("first_content_ms", 100), ("gap_ms", 100), ("total_ms", 2000)]:
         errors = ", ".join(f"{it} {result[name][it] - known:+.2f} ms" for it in ["p50", "p95", "p99"])
         print(f"With {result['streams']['peak']} streams, {name} is off by: {errors}.")
 

@@ -43,6 +43,10 @@ impl Stage {
         (self.to - self.from) / self.duration.as_secs_f64()
     }
 
+    fn arrivals(&self) -> f64 {
+        (self.from + self.to) / 2.0 * self.duration.as_secs_f64()
+    }
+
     /// Such as "100 at once" or "0 to 50 a second".
     pub fn load(&self) -> String {
         let from = if self.from == self.to { String::new() } else { format!("{} to ", self.from) };
@@ -106,11 +110,16 @@ impl Schedule {
         }
     }
 
+    /// How many conversations are due under a rate.
+    pub fn arrivals(&self) -> u64 {
+        self.stages.iter().map(Stage::arrivals).sum::<f64>().ceil() as u64
+    }
+
     /// When a conversation is due under a rate. `None` if the stages end before it.
     pub fn arrival(&self, conversation: u64) -> Option<Duration> {
         let mut left = conversation as f64;
         self.timeline().find_map(|(start, stage)| {
-            let arrivals = (stage.from + stage.to) / 2.0 * stage.duration.as_secs_f64();
+            let arrivals = stage.arrivals();
             if left >= arrivals {
                 left -= arrivals;
                 return None;

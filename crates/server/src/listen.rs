@@ -73,6 +73,8 @@ async fn serve(socket: TcpStream, router: Router) {
     }
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder.http1().timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
+    // Events are small, so one plain write of a copy costs less than a vectored one.
+    builder.http1().writev(false);
     // A client that goes away is no news.
     _ = builder.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router)).await;
 }

@@ -58,6 +58,14 @@ fn a_token_is_kept_until_it_expires_or_is_refused_and_is_never_recorded() {
 }
 
 #[test]
+fn a_load_gets_one_token_for_all_its_streams() {
+    let (lab, agent) = (Lab::new(), oauth_agent(3600, 0));
+    let flags = ["load", &agent.url, "-n", "20", "--allow", "secret-leak,cross-talk"];
+    lab.run(&[&flags[..], &CLIENT].concat()).exits(0).says("20 completed");
+    assert_eq!(agent.requests().iter().filter(|request| request.contains("grant_type")).count(), 1);
+}
+
+#[test]
 fn a_refusal_names_the_scheme_and_the_scopes() {
     let (lab, agent) = (Lab::new(), oauth_agent(3600, 9));
     let asked = "the card asks for an OAuth 2 access token with the scope chat";

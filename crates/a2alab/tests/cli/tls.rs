@@ -101,6 +101,9 @@ fn a_client_certificate_and_a_private_authority_work_on_http_and_grpc() {
     let send = |flags: &[&str]| lab.run(&[&["send", &url, "hi", "--cacert", "ca.pem"], flags].concat());
     for binding in ["jsonrpc", "grpc"] {
         send(&["--cert", "me.pem", "--key", "me.key", "--transport", binding]).exits(0).says("Oslo");
+        let flags = "-n 4 --cacert ca.pem --cert me.pem --key me.key --transport";
+        let result = crate::load::load(&lab, &url, &format!("{flags} {binding}")).exits(0).json();
+        assert!(result["streams"]["completed"] == 4 && result["connect_ms"]["count"] != 0);
     }
     send(&[]).exits(3).says("--cert");
     send(&["--cert", "me.pem"]).exits(2).says("private key");

@@ -44,6 +44,16 @@ pub struct Passage {
     since: Option<Place>,
 }
 
+/// Room to reserve for `more`. Small passages do not double, since a load holds thousands of them.
+#[inline]
+fn growth(length: usize, capacity: usize, more: usize) -> usize {
+    match length {
+        _ if length + more <= capacity => 0,
+        ..16_384 => more + length / 4 + 16,
+        _ => more + length,
+    }
+}
+
 impl Passage {
     pub fn as_str(&self) -> &str {
         &self.text
@@ -59,8 +69,10 @@ impl Passage {
         }
         // Past 4 GiB, further text is credited to the last chunk that fitted.
         if let Ok(offset) = self.text.len().try_into() {
+            self.marks.reserve_exact(growth(self.marks.len(), self.marks.capacity(), 1));
             self.marks.push(Mark { offset, place });
         }
+        self.text.reserve_exact(growth(self.text.len(), self.text.capacity(), text.len()));
         self.text.push_str(text);
     }
 

@@ -45,6 +45,15 @@ impl Common {
         Some(self.plan.shard.nth(self.taken.fetch_add(1, Relaxed))).filter(|it| self.is_planned(*it, 0))
     }
 
+    /// How many of a rate's conversations nobody has taken. The next caller finds none.
+    pub fn take_the_rest(&self) -> u64 {
+        let Plan { schedule, script, shard, .. } = &self.plan;
+        let planned = shard.part_of(
+            schedule.arrivals().min(schedule.count.map_or(u64::MAX, |count| count.div_ceil(script.turns))),
+        );
+        planned.saturating_sub(self.taken.fetch_max(planned, Relaxed))
+    }
+
     pub fn has_conversations_left(&self) -> bool {
         self.is_planned(self.plan.shard.nth(self.taken.load(Relaxed)), 0)
     }

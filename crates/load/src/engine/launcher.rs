@@ -9,6 +9,8 @@ use crate::result::Limit;
 
 /// How often a wait looks at a ramp, and at Ctrl-C.
 const GLANCE: Duration = Duration::from_millis(20);
+/// Timers fire up to 2 ms late, so they are set this much early.
+const LEAD: Duration = Duration::from_millis(1);
 /// Conversations that start in a row before the open streams get a turn.
 const BURST: u64 = 16;
 
@@ -56,24 +58,24 @@ async fn next(worker: &Worker) -> Option<(u64, Instant)> {
     if has_waited && due + GLANCE < Instant::now() {
         worker.tally.borrow_mut().found.reach(Limit::Concurrency, 1);
     }
-    while Instant::now() < due && !common.is_stopped() {
-        tokio::time::sleep_until(due.min(Instant::now() + GLANCE).into()).await;
+    while Instant::now() + LEAD < due && !common.is_stopped() {
+        tokio::time::sleep_until((due - LEAD).min(Instant::now() + GLANCE).into()).await;
     }
     if !has_waited {
         worker.tally.borrow_mut().lag.add(due.elapsed(), 1);
     }
     // One that was due in time may start a little after the end, so that a rate gives an exact count.
     let is_too_late = origin.elapsed() > schedule.end() + Duration::from_secs(1);
-    (!common.is_stopped() && !is_too_late).then_some((conversation, due))
+    (!common.is_stopped() && !is_too_late).then(|| (conversation, due.min(Instant::now())))
 }
 
 /// Under a rate, the conversations that were due but never had room.
 fn note_any_left_out(worker: &Worker) {
     let (common, schedule) = (&worker.common, &worker.common.plan.schedule);
     if schedule.is_rate() && !common.is_stopped() {
-        let left = std::iter::from_fn(|| schedule.arrival(common.take_conversation()?)).count();
+        let left = common.take_the_rest();
         if left > 0 {
-            worker.tally.borrow_mut().found.reach(Limit::Concurrency, left as u64);
+            worker.tally.borrow_mut().found.reach(Limit::Concurrency, left);
         }
     }
 }

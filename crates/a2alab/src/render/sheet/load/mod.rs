@@ -75,6 +75,12 @@ fn reasons(result: &LoadResult) -> Vec<Line> {
             number(result.events_per_second)
         ),
     )];
+    if counts.streams.failed_percent().is_none() {
+        lines.push(Line::new(
+            Tone::Warning,
+            "No stream ran to its end, so none was judged whole; --grace gives them longer",
+        ));
+    }
     let listed = |shards: &[u64]| shards.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");
     if !shards.missing.is_empty() {
         lines.push(Line::new(
