@@ -77,10 +77,9 @@ impl<'a> Observer<'a> {
         let Worker { common, leashes, .. } = self.worker;
         if self.claimed_task.is_none()
             && let Some(id) = analysis.task_id().filter(|id| !id.is_empty())
+            && common.claim_task(self.claimed_task.insert(id.to_owned()))
         {
-            if common.claim_task(self.claimed_task.insert(id.to_owned())) {
-                analysis.shares_its_task();
-            }
+            analysis.shares_its_task();
         }
         if self.is_settled != analysis.settled_at().is_some() {
             self.is_settled = !self.is_settled;
