@@ -110,9 +110,9 @@ def hold(folder: Path) -> None:
 
 def timing(_: Path) -> None:
     """2,000 streams are open at a time. The errors include the mock's own lateness."""
-    with mock(20) as (url, _pid):
-        result = json.loads(measure(*load(url, "--rate 1000 --duration 12s")).output)
-    for name, known in [("first_content_ms", 100), ("gap_ms", 100), ("total_ms", 2000)]:
+    with mock(50) as (url, _pid):
+        result = json.loads(measure(*load(url, "--rate 400 --duration 15s")).output)
+    for name, known in [("first_content_ms", 100), ("gap_ms", 100), ("total_ms", 5000)]:
         errors = ", ".join(f"{it} {result[name][it] - known:+.2f} ms" for it in ["p50", "p95", "p99"])
         print(f"With {result['streams']['peak']} streams, {name} is off by: {errors}.")
 
