@@ -82,8 +82,10 @@ mod tests {
     #[test]
     fn a_foreign_nonce_is_found_across_chunks_and_outside_the_answer() {
         stream().chunks(&["It is non", "ce-3fa9c2d1-1", "t1."]).done().asked(OWN).fires(&RULE);
-        answer("Done.")
+        stream()
+            .artifact("answer", "Done.")
             .edit(r#""artifactId""#, r#""description":"nonce-3fa9c2d1-170t1","artifactId""#)
+            .done()
             .asked(OWN)
             .fires(&RULE);
         answer("It is nonce-00000000-17t2.").asked(OWN).fires(&RULE);
