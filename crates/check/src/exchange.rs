@@ -52,6 +52,16 @@ impl Exchange {
         Decoder::new(max_event_size, speech, self.operation())
     }
 
+    /// The request, if another client wrote it and meant it as A2A.
+    pub fn relayed_request(&self) -> Option<&Request> {
+        self.request.as_ref().filter(|request| request.relayed && request.speech.is_none())
+    }
+
+    /// The proxy also relays calls whose reply is a list, a card or an extension's own.
+    pub fn expects_events(&self) -> bool {
+        self.relayed_request().is_none() || self.operation().is_some_and(Operation::gives_events)
+    }
+
     pub fn operation(&self) -> Option<Operation> {
         self.call.as_ref().map(|call| call.operation)
     }

@@ -52,6 +52,9 @@ pub fn describe(exchange: &Exchange) -> Option<Failure> {
             format!("timed out{after} with the reply still open"),
             "read the agent's log to see where it waits, or raise --timeout",
         ),
+        Ending::Interrupted if detail.is_some() => {
+            (format!("interrupted{after}{cause}"), "only what had arrived is judged")
+        }
         Ending::Interrupted => (
             format!("interrupted{after}: only what had arrived is judged"),
             "let the exchange finish for a full verdict",

@@ -101,7 +101,7 @@ impl Excerpt {
 }
 
 /// The first of a rule's findings and their number, for a rule that decides at the end.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tally {
     first: Option<Box<Draft>>,
     count: u32,
@@ -123,7 +123,7 @@ impl Tally {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Fired {
     rule: &'static Rule,
     /// A milder form of the fault, which is never louder than this by default.
@@ -156,6 +156,15 @@ impl Findings {
 
     pub fn has(&self, rule: &Rule) -> bool {
         self.fired.iter().any(|fired| fired.rule == rule)
+    }
+
+    pub fn retain(&mut self, keeps: impl Fn(&Rule) -> bool) {
+        self.fired.retain(|fired| keeps(fired.rule));
+    }
+
+    /// A copy to settle early.
+    pub fn so_far(&self) -> Self {
+        Self { fired: self.fired.clone(), ..Self::default() }
     }
 
     fn tally(&mut self, rule: &'static Rule, ceiling: Severity) -> &mut Tally {

@@ -213,6 +213,27 @@ impl Stream {
         live
     }
 
+    /// Live, and asked by another client with a request that `edit` may break.
+    pub fn relayed(self, edit: impl FnOnce(&mut Request)) -> Self {
+        let version = self.protocol.version;
+        let mut live = self.live();
+        if let Some(Record::Request(request)) = live.head.first_mut() {
+            request.relayed = true;
+            request.headers.push(("content-type".into(), "application/json".into()));
+            request.headers.extend((version == Version::V10).then(|| ("a2a-version".into(), "1.0".into())));
+            edit(request);
+        }
+        live
+    }
+
+    /// Relayed, with `from` replaced in the request's body.
+    pub fn relayed_with(self, from: &str, to: &str) -> Self {
+        self.relayed(|request| {
+            assert!(request.body.contains(from), "no {from} in {}", request.body);
+            request.body = request.body.replace(from, to);
+        })
+    }
+
     pub fn with_card(mut self, card: serde_json::Value) -> Self {
         self.head.insert(0, Record::Card(a2alab_wire::card::Card { json: card }));
         self

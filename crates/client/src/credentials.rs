@@ -226,7 +226,7 @@ fn given(value: Option<&str>) -> Option<&str> {
     value.map(str::trim).filter(|value| !value.is_empty())
 }
 
-fn secrets_in(name: &HeaderName, value: &str) -> Vec<String> {
+pub(crate) fn secrets_in(name: &HeaderName, value: &str) -> Vec<String> {
     if name == COOKIE {
         value.split(';').filter_map(|cookie| Some(cookie.split_once('=')?.1.to_owned())).collect()
     } else {

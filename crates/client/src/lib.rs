@@ -9,9 +9,11 @@ mod credentials;
 mod discovery;
 mod endpoint;
 mod http;
+mod inflate;
 mod mask;
 mod oauth;
 mod recorder;
+mod relay;
 mod settings;
 mod transport;
 
@@ -23,5 +25,6 @@ pub use http::{Dialer, Shortage};
 pub use mask::names_a_credential;
 pub use oauth::OAuth;
 pub use recorder::{Recording, Request, Sink, Update};
+pub use relay::{Relay, Relayed, Tap};
 pub use settings::{HttpVersion, Settings};
 pub use transport::Tls;

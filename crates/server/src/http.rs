@@ -35,9 +35,13 @@ impl IntoResponse for Rejection {
 }
 
 pub async fn read_body(body: Body) -> Result<Bytes, Rejection> {
-    match tokio::time::timeout(READ_TIMEOUT, to_bytes(body, MAX_REQUEST_SIZE)).await {
+    read_body_within(body, MAX_REQUEST_SIZE, "a request may be 16 MiB").await
+}
+
+pub async fn read_body_within(body: Body, limit: usize, if_larger: &'static str) -> Result<Bytes, Rejection> {
+    match tokio::time::timeout(READ_TIMEOUT, to_bytes(body, limit)).await {
         Ok(Ok(body)) => Ok(body),
-        Ok(Err(_)) => Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, "a request may be 16 MiB")),
+        Ok(Err(_)) => Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, if_larger)),
         Err(_) => Err(Rejection(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive")),
     }
 }
@@ -85,7 +89,7 @@ pub(crate) fn breakable_event_stream(
 }
 
 /// The error that drops a connection, once what came before has had time to go out.
-pub(crate) async fn cut() -> io::Error {
+pub async fn cut() -> io::Error {
     tokio::time::sleep(Duration::from_millis(20)).await;
     io::ErrorKind::ConnectionAborted.into()
 }

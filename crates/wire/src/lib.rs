@@ -16,6 +16,7 @@ pub mod json;
 pub mod model;
 pub mod protocol;
 pub mod read;
+pub mod readdress;
 pub mod request;
 pub mod saved;
 pub mod security;

@@ -13,6 +13,7 @@ mod load;
 pub mod mock;
 mod mock_llm;
 mod probe;
+mod proxy;
 mod send;
 mod serve;
 mod status;
@@ -59,6 +60,7 @@ enum Command {
     Approval(Box<approval::Approval>),
     Test(Box<test::Test>),
     Init(Box<init::Init>),
+    Proxy(Box<proxy::Proxy>),
     Explain(explain::Explain),
     Mock(mock::Mock),
     MockLlm(mock_llm::MockLlm),
@@ -83,6 +85,7 @@ impl Cli {
             Command::Approval(command) => command.run(),
             Command::Test(command) => command.run(),
             Command::Init(command) => command.run(),
+            Command::Proxy(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Mock(command) => command.run(),
             Command::MockLlm(command) => command.run(),

@@ -21,6 +21,7 @@ mod mock;
 mod mock_llm;
 mod mock_script;
 mod probe;
+mod proxy;
 mod replay;
 mod send;
 mod serve;

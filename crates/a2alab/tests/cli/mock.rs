@@ -9,7 +9,8 @@ const SLOW: [&str; 3] = ["slow-first-content", "slow-total", "stall"];
 fn every_fault_is_found_over_real_http() {
     let lab = Lab::new();
     lab.write("team.yaml", "required_artifacts: [answer]");
-    for rule in rules::ALL.iter().map(|rule| rule.id).filter(|id| !SLOW.contains(id)) {
+    let about_agents = rules::ALL.iter().filter(|rule| rule.group != rules::Group::Requests);
+    for rule in about_agents.map(|rule| rule.id).filter(|id| !SLOW.contains(id)) {
         let mock = lab.mock(&["--fault", rule]);
         let conventions: &[&str] =
             if rule == "required-artifact-missing" { &["--conventions", "team.yaml"] } else { &[] };

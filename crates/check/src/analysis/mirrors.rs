@@ -29,6 +29,7 @@ impl Mirrors {
 
     pub fn add_to(&self, run: &mut Run, exchange: &Exchange, transcript: &Transcript, form: &Form) {
         let is_moot = exchange.is_unanswered()
+            || !exchange.expects_events()
             || run.details.past_limit
             || form.dialect().is_some()
             || form.binding() == Some(Binding::Grpc)

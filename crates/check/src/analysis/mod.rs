@@ -21,8 +21,8 @@ use crate::entry::Entry;
 use crate::exchange::{BODY_SAMPLE_SIZE, Exchange};
 use crate::findings::Findings;
 use crate::options::Options;
-use crate::report::Run;
-use crate::rules::{AllChecks, Check, Seen, Step};
+use crate::report::{Finding, Run};
+use crate::rules::{AllChecks, Asked, Check, Rule, Seen, Step};
 use crate::transcript::Transcript;
 
 #[derive(Debug)]
@@ -67,6 +67,10 @@ impl Analysis {
     pub(crate) fn with_request(mut self, request: Request) -> Self {
         self.judge.exchange = Exchange::of(request, self.judge.exchange.card.take());
         self.decoder = self.judge.exchange.decoder(self.judge.options.limits.event_size);
+        let Judge { exchange, checks, findings, .. } = &mut self.judge;
+        if let Some(request) = exchange.relayed_request() {
+            checks.request(&Asked { request, call: exchange.call.as_ref() }, findings);
+        }
         self
     }
 
@@ -134,6 +138,24 @@ impl Analysis {
         self.judge.exchange.shares_its_task = true;
     }
 
+    /// The client has all that it waited for: a settled task, or a message with no task.
+    pub fn is_answered(&self) -> bool {
+        let transcript = &self.judge.transcript;
+        self.judge.settled_at.is_some() || (transcript.a2a_events > 0 && !transcript.has_task)
+    }
+
+    /// What is known to be wrong before the exchange is over. The verdict may add to it.
+    pub fn findings_so_far(&self) -> Vec<Finding> {
+        let Judge { findings, exchange, conventions, options, .. } = &self.judge;
+        let mut early = findings.so_far();
+        if !exchange.expects_events() || exchange.response.as_ref().is_some_and(|it| !it.is_success()) {
+            early.retain(Rule::applies_without_events);
+        }
+        let mut settled = early.settle(conventions, options, self.decoder.form().dialect());
+        redact::redact_findings(&mut settled, &findings.secrets);
+        settled
+    }
+
     /// Nothing more is read after this.
     pub fn is_past_limit(&self) -> bool {
         self.decoder.is_past_limit()
@@ -147,6 +169,9 @@ impl Analysis {
 
 impl Judge {
     fn event(&mut self, event: &Event<'_>, form: &Form) {
+        if event.error.is_none() && !self.exchange.expects_events() {
+            return;
+        }
         self.saw_traffic = self.saw_traffic || is_traffic(event);
         self.conventions.detect(event);
         let sorted = Sorted::new(event, &self.conventions);

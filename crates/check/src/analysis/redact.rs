@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::entry::Entry;
-use crate::report::Run;
+use crate::report::{Finding, Run};
 use crate::text::secrets::{self, Secrets};
 
 pub fn redact(run: &mut Run, found: &Secrets) {
@@ -11,13 +11,7 @@ pub fn redact(run: &mut Run, found: &Secrets) {
     run.message.iter_mut().chain(&mut run.details.not_traffic).for_each(secrets::mask);
     let pieces = run.details.entries.iter_mut().flat_map(|entry| &mut entry.pieces);
     pieces.filter(|piece| piece.flags.contains(&"user")).for_each(|piece| secrets::mask(&mut piece.text));
-    for finding in &mut run.findings {
-        let excerpts = finding.excerpts.iter_mut().map(|excerpt| &mut excerpt.text);
-        for text in excerpts.chain([&mut finding.message, &mut finding.effect, &mut finding.fix]) {
-            secrets::mask(text);
-            found.mask_fragments(text);
-        }
-    }
+    redact_findings(&mut run.findings, found);
     run.clients.iter_mut().flatten().for_each(|view| secrets::mask(&mut view.text));
     if !found.is_empty() {
         // A client that drops chunks may be left with a piece of a secret.
@@ -25,6 +19,16 @@ pub fn redact(run: &mut Run, found: &Secrets) {
         let asides = run.details.asides.iter_mut().map(|(_, text)| text);
         asides.chain([&mut run.answer]).chain(&mut run.status_message).for_each(secrets::mask);
         redact_entries(&mut run.details.entries, found);
+    }
+}
+
+pub fn redact_findings(findings: &mut [Finding], found: &Secrets) {
+    for finding in findings {
+        let excerpts = finding.excerpts.iter_mut().map(|excerpt| &mut excerpt.text);
+        for text in excerpts.chain([&mut finding.message, &mut finding.effect, &mut finding.fix]) {
+            secrets::mask(text);
+            found.mask_fragments(text);
+        }
     }
 }
 

@@ -44,6 +44,10 @@ impl Judge {
             checks.finish(&outcome, findings);
         }
 
+        if !exchange.expects_events() {
+            findings.retain(Rule::applies_without_events);
+        }
+
         let has_content = transcript.events > 0 || decoder.stray_text().is_some();
         let is_known_exchange = exchange.request.is_some() || exchange.response.is_some();
         let is_other_file = has_content && !*saw_traffic && !is_known_exchange && !decoder.is_past_limit();

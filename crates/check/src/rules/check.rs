@@ -1,9 +1,12 @@
 //! What a rule is shown, and when.
 
+use std::ops::Range;
 use std::time::Duration;
 
+use a2alab_wire::capture::Request;
 use a2alab_wire::event::{DefectKind, Event, Kind};
 use a2alab_wire::read::Form;
+use a2alab_wire::request::Call;
 
 use super::Rule;
 use crate::content::{Content, Sorted};
@@ -11,11 +14,15 @@ use crate::conventions::InForce;
 use crate::exchange::Exchange;
 use crate::findings::{Draft, Findings};
 use crate::options::Limits;
-use crate::report::Metrics;
+use crate::report::{Excerpt, Metrics};
 use crate::transcript::{Answer, Artifact, Passage, Replacement, Transcript};
 
 /// One value of each rule's `Checker` lives as long as a stream.
 pub trait Check {
+    /// A request that another client wrote.
+    #[inline]
+    fn request(&mut self, _: &Asked<'_>, _: &mut Findings) {}
+
     /// An event, before the transcript takes it in.
     #[inline]
     fn event(&mut self, _: &Step<'_>, _: &mut Findings) {}
@@ -31,6 +38,20 @@ pub trait Check {
     /// The exchange is over.
     #[inline]
     fn finish(&mut self, _: &Outcome<'_>, _: &mut Findings) {}
+}
+
+pub struct Asked<'a> {
+    pub request: &'a Request,
+    /// `None` if it is no A2A call.
+    pub call: Option<&'a Call>,
+}
+
+impl Asked<'_> {
+    /// Points at bytes of the body.
+    pub fn excerpt(&self, range: Range<usize>) -> Option<Excerpt> {
+        let body = Some(&self.request.body).filter(|body| !body.is_empty())?;
+        Some(Excerpt::of_text(body, range, "in the request"))
+    }
 }
 
 pub struct Step<'a> {
@@ -104,6 +125,10 @@ macro_rules! registry {
         }
 
         impl Check for AllChecks {
+            fn request(&mut self, asked: &Asked<'_>, findings: &mut prelude::Findings) {
+                $(self.$rule.request(asked, findings);)+
+            }
+
             fn event(&mut self, step: &Step<'_>, findings: &mut prelude::Findings) {
                 $(self.$rule.event(step, findings);)+
             }

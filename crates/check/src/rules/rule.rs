@@ -33,6 +33,8 @@ pub enum Group {
     Content,
     Delivery,
     Conventions,
+    /// About the client, and so only for requests that the proxy relayed.
+    Requests,
 }
 
 impl Group {
@@ -45,6 +47,7 @@ impl Group {
             Self::Content => "The answer",
             Self::Delivery => "HTTP and timing",
             Self::Conventions => "Conventions",
+            Self::Requests => "Requests through the proxy",
         }
     }
 }
@@ -94,6 +97,11 @@ impl Rule {
         dialect.is_none() || self.applies_to_dialects()
     }
 
+    /// Whether it can judge an exchange whose reply is no task or message, such as a list.
+    pub(crate) fn applies_without_events(&self) -> bool {
+        self.group == Group::Requests || [&super::http_status::RULE, &super::rpc_error::RULE].contains(&self)
+    }
+
     /// One sentence.
     pub fn summary(&self) -> &'static str {
         self.doc.lines().next().unwrap_or_default().trim()
@@ -107,8 +115,8 @@ impl Rule {
 
     /// The body of an HTTP error is not an agent's reply, so only a credential in it matters.
     pub(crate) fn hides(&self, other: &Self) -> bool {
-        let voids_the_body =
-            *self == super::http_status::RULE && self != other && *other != super::secret_leak::RULE;
+        let is_about_the_body = *other != super::secret_leak::RULE && other.group != Group::Requests;
+        let voids_the_body = *self == super::http_status::RULE && self != other && is_about_the_body;
         voids_the_body || other.hidden_by.contains(&self.id)
     }
 }

@@ -3,6 +3,7 @@
 mod broken;
 mod direct;
 mod outbound;
+mod unchanged;
 
 pub use broken::Shortage;
 pub(crate) use broken::{Broken, causes};
@@ -201,17 +202,23 @@ impl Http {
             headers: self.mask.headers(&headers),
             body: self.mask.text(&request.body),
             speech: request.speech,
+            relayed: false,
         }
     }
 
     pub fn response_record(&self, response: &reqwest::Response, started: Instant) -> capture::Response {
         capture::Response {
             at: Some(elapsed(started)),
-            http_version: format!("{:?}", response.version()).replace("2.0", "2"),
+            http_version: version_name(response.version()),
             status: response.status().as_u16(),
             headers: self.mask.headers(response.headers()),
         }
     }
+}
+
+/// As in a status line.
+pub(crate) fn version_name(version: reqwest::Version) -> String {
+    format!("{version:?}").replace("2.0", "2")
 }
 
 /// To the microsecond, as a capture stores it, so that a live run and its capture agree.

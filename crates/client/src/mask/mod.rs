@@ -60,6 +60,13 @@ impl Mask {
         }
     }
 
+    /// Learns what `other` knows by now, and teaches it nothing.
+    pub fn include(&self, other: &Self) {
+        let mut known = self.spellings.write().unwrap_or_else(PoisonError::into_inner);
+        let new: Vec<_> = other.spellings().iter().filter(|it| !known.contains(it)).cloned().collect();
+        known.extend(new);
+    }
+
     fn spellings(&self) -> RwLockReadGuard<'_, Vec<String>> {
         self.spellings.read().unwrap_or_else(PoisonError::into_inner)
     }

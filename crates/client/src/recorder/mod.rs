@@ -6,7 +6,6 @@ mod recording;
 mod request;
 
 use std::collections::VecDeque;
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use a2alab_wire::capture::{self, Chunk, End, Ending, Record};
@@ -14,7 +13,6 @@ use a2alab_wire::dialect::Speech;
 use a2alab_wire::request::Ask;
 use a2alab_wire::state::State;
 use bytes::Bytes;
-use flate2::write::MultiGzDecoder;
 use http_body_util::BodyExt;
 use polling::Watched;
 pub use recording::Recording;
@@ -23,10 +21,8 @@ use tokio::sync::watch;
 
 use crate::endpoint::Endpoint;
 use crate::http::{Broken, Http, elapsed};
+use crate::inflate::Inflater;
 use crate::mask::BodyMasker;
-
-/// Compressed input is taken in slices this small, since each can grow a thousandfold.
-const GZIP_SLICE: usize = 512;
 
 #[derive(Debug)]
 pub enum Update {
@@ -91,9 +87,7 @@ impl<S: Sink> Recorder<S> {
         self.masker = self.http.mask.body(head.is_grpc());
         let needs_polling = is_send && head.is_success() && self.endpoint.borrow().speech == Speech::SHAKER;
         self.watched = needs_polling.then(|| Box::new(Watched::new()));
-        // Compression is undone before recording: credentials could not be masked otherwise.
-        let is_gzip = head.header("content-encoding").is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
-        let mut gzip = is_gzip.then(|| Box::new(MultiGzDecoder::new(Vec::new())));
+        let mut gzip = Inflater::of(head.header("content-encoding"));
         self.commit_request();
         self.outbox.push_back(Update::Record(Record::Response(head)));
         while let Some(chunk) = match first_chunk.take() {
@@ -104,12 +98,8 @@ impl<S: Sink> Recorder<S> {
                 self.record(chunk.at, chunk.bytes);
                 continue;
             };
-            for slice in chunk.bytes.chunks(GZIP_SLICE) {
-                gzip.write_all(slice).and_then(|()| gzip.flush()).map_err(|error| Broken {
-                    how: Ending::Cut,
-                    detail: Some(format!("the body is not valid gzip: {error}")),
-                })?;
-                self.record(chunk.at, std::mem::take(gzip.get_mut()).into());
+            for piece in gzip.feed(&chunk.bytes) {
+                self.record(chunk.at, piece?);
                 self.flush().await;
             }
         }

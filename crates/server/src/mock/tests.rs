@@ -82,8 +82,8 @@ fn the_plain_reply_passes_every_rule_in_every_protocol() {
 
 #[test]
 fn every_rule_has_a_fault_that_fires_it_and_no_other() {
-    for (rule, chunks) in
-        rules::ALL.iter().flat_map(|rule| [None, Some(1), Some(60)].map(|chunks| (rule, chunks)))
+    let about_agents = rules::ALL.iter().filter(|rule| rule.group != rules::Group::Requests);
+    for (rule, chunks) in about_agents.flat_map(|rule| [None, Some(1), Some(60)].map(|chunks| (rule, chunks)))
     {
         let faults = vec![Fault::for_rule(rule.id).unwrap_or_else(|| panic!("{} has no fault", rule.id))];
         let mock = Mock::new(Config { faults, chunks, ..Config::default() }).unwrap();

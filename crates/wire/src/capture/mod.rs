@@ -19,6 +19,11 @@ pub fn header<'a>(headers: &'a Headers, name: &str) -> Option<&'a str> {
     headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
 }
 
+/// The content type in lower case, without parameters.
+pub fn media_type(headers: &Headers) -> Option<String> {
+    Some(header(headers, "content-type")?.split(';').next()?.trim().to_ascii_lowercase())
+}
+
 /// Times run from the start of the request, and are `None` where a file does not keep them.
 #[derive(Clone, Debug)]
 pub enum Record {
@@ -48,6 +53,8 @@ pub struct Request {
     pub headers: Headers,
     pub body: String,
     pub speech: Option<Speech>,
+    /// Another client wrote it, and the proxy passed it on.
+    pub relayed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -64,9 +71,8 @@ impl Response {
         header(&self.headers, name)
     }
 
-    /// The content type in lower case, without parameters.
     pub fn media_type(&self) -> Option<String> {
-        Some(self.header("content-type")?.split(';').next()?.trim().to_ascii_lowercase())
+        media_type(&self.headers)
     }
 
     pub fn is_event_stream(&self) -> bool {
@@ -122,7 +128,7 @@ pub enum Ending {
     LeftOpen,
     /// `--timeout` ran out.
     TimedOut,
-    /// Ctrl-C, or the recording was killed.
+    /// Ctrl-C, the recording was killed, or the proxy's client went away.
     Interrupted,
     /// The response was past a limit.
     TooLarge,

@@ -36,6 +36,9 @@ pub enum Line<'a> {
         protocol: Option<Protocol>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         dialect: Option<Dialect>,
+        /// Another client wrote it, and `a2alab proxy` passed it on. Such a request is judged too.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        relayed: bool,
     },
     /// The response head.
     Response { us: Option<u64>, http: String, status: u16, headers: Headers },
@@ -87,10 +90,10 @@ impl<'a> From<&'a Record> for Line<'a> {
         match record {
             Record::Card(card) => Self::Card { card: card.json.clone() },
             Record::Request(request) => {
-                let Request { started, method, url, headers, body, speech } = request.clone();
+                let Request { started, method, url, headers, body, speech, relayed } = request.clone();
                 let (protocol, dialect) =
                     (speech.and_then(Speech::protocol), speech.and_then(Speech::dialect));
-                Self::Request { started, method, url, headers, body, protocol, dialect }
+                Self::Request { started, method, url, headers, body, protocol, dialect, relayed }
             }
             Record::Response(response) => {
                 let Response { at, http_version, status, headers } = response.clone();
@@ -112,9 +115,9 @@ impl Line<'_> {
         Ok(Some(match self {
             Self::Capture { .. } => return Ok(None),
             Self::Card { card } => Record::Card(Card { json: card }),
-            Self::Request { started, method, url, headers, body, protocol, dialect } => {
+            Self::Request { started, method, url, headers, body, protocol, dialect, relayed } => {
                 let speech = protocol.map(Speech::A2a).or(dialect.map(Speech::Dialect));
-                Record::Request(Request { started, method, url, headers, body, speech })
+                Record::Request(Request { started, method, url, headers, body, speech, relayed })
             }
             Self::Response { us, http, status, headers } => {
                 Record::Response(Response { at: time(us), http_version: http, status, headers })

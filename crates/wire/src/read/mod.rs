@@ -18,9 +18,9 @@ use crate::dialect::Speech;
 use crate::event::{Defect, DefectKind, Event};
 use crate::frames::{Carrier, Close, Frame, FrameDecoder};
 use crate::grpc::{self, Codec, Deframer};
-use crate::json::{Parser, Problem, Span, SyntaxError};
+use crate::json::{Parser, Problem, Span, SyntaxError, Type};
 use crate::model::{Item, Message};
-use crate::protocol::Protocol;
+use crate::protocol::{Binding, Protocol};
 use crate::request::Operation;
 use fields::Reader;
 
@@ -125,6 +125,22 @@ pub(crate) fn message(json: &serde_json::Value, protocol: Protocol) -> Option<Me
         },
     );
     message
+}
+
+/// What is wrong with the message in a request's `body`, held to the shape of `protocol`.
+pub fn message_defects(body: &str, protocol: Protocol) -> Vec<Defect> {
+    let mut parser = Parser::default();
+    let Ok(document) = parser.parse(body, 0) else { return Vec::new() };
+    let params = match protocol.binding {
+        Binding::JsonRpc => document.root().get("params"),
+        _ => Some(document.root()),
+    };
+    let message = params.and_then(|params| params.get("message"));
+    let (mut event, form) = (Event { text: body, ..Event::default() }, Form::new(None));
+    if let Some(message) = message.filter(|message| message.kind() == Type::Object) {
+        Reader::new(&mut event, &form, None).request_message(message, protocol);
+    }
+    event.defects
 }
 
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::fields::{Field, Owner, Reader, names};
 use crate::event::{Artifact, DefectKind, Kind, Message, Spanned, Status, Text};
 use crate::json::{Json, Type};
-use crate::protocol::Shape;
+use crate::protocol::{Protocol, Shape};
 use crate::state::{CANCELLED_IN_0_3, State};
 
 impl<'a> Reader<'_, 'a> {
@@ -23,6 +23,25 @@ impl<'a> Reader<'_, 'a> {
                 self.event.context_id = self.text(context_id).filter(|id| !id.value.is_empty());
                 self.event.message = Some(self.message(json));
             }
+        }
+    }
+
+    pub(super) fn request_message(&mut self, json: Json<'a>, protocol: Protocol) {
+        self.shape = protocol.shape();
+        self.payload(Kind::Message, json);
+        // The official 0.3 clients leave `kind` to its default, and the servers supply it.
+        self.event.defects.retain(|defect| !defect.message.ends_with("has no `kind`"));
+        let signs = &self.event.signs;
+        let foreign = match self.shape {
+            Shape::Tagged => signs.proto.or(signs.proto10),
+            Shape::Proto03 => signs.tagged.or(signs.proto10),
+            Shape::Proto10 => signs.tagged.or(signs.proto03),
+        };
+        if let Some(span) = foreign {
+            let text = self.event.text;
+            self.event.defects.clear();
+            let message = format_args!("{} is not part of {protocol}", &text[span.range()]);
+            self.defect(DefectKind::Schema, span, message);
         }
     }
 

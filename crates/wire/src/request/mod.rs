@@ -67,6 +67,11 @@ impl Operation {
         self.names().new
     }
 
+    /// Every JSON-RPC method, in any version.
+    pub fn methods() -> impl Iterator<Item = &'static str> + Clone {
+        NAMES.iter().flat_map(|names| [names.new, names.old])
+    }
+
     pub fn of_grpc_path(path: &str) -> Option<Self> {
         let method = path.split('?').next()?.rsplit_once(crate::grpc::SERVICE)?.1.strip_prefix('/')?;
         NAMES.iter().find(|names| names.new == method).map(|names| names.operation)

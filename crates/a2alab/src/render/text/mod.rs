@@ -5,6 +5,7 @@ pub mod card;
 mod conversation;
 mod finding;
 pub mod probe;
+pub mod proxy;
 mod run;
 mod sheet;
 pub mod suite;

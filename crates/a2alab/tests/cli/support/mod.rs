@@ -142,6 +142,11 @@ impl Running {
         assert!(Command::new("sh").args(script).status().unwrap().success());
     }
 
+    #[cfg(not(unix))]
+    pub fn kill(&mut self) {
+        _ = self.child.kill();
+    }
+
     pub fn finish(mut self) -> Done {
         drop(self.child.stdin.take());
         let mut errors = self.stderr.take().unwrap();

@@ -1,0 +1,160 @@
+mod judge;
+mod network;
+mod printer;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use a2alab_check::Session;
+use a2alab_client::{Relay, Settings};
+use a2alab_server::Server;
+use a2alab_wire::capture::Record;
+use a2alab_wire::host::is_local;
+use clap::Args;
+use judge::Judge;
+use network::NetworkArgs;
+use url::Url;
+
+use crate::api::bad_credentials;
+use crate::args::{TargetArgs, VerdictArgs};
+use crate::console::{Console, note};
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::signals;
+
+/// Sit between any client and an agent, and judge both
+///
+/// Give the client the proxy's URL in place of the agent's. Each chunk is forwarded at once and
+/// unchanged, on JSON-RPC and HTTP+JSON, and the card is rewritten so that the client stays on the
+/// proxy. Findings are printed as they happen. Once it is ready it prints `listening on URL`.
+#[derive(Args)]
+#[command(
+    after_help = "\
+Examples:
+  a2alab proxy 8000 --save captures
+  a2alab proxy https://agent.example.com --port 9000 -v
+  a2alab proxy 8000 --delay 50ms..2s --recut 1..64 --drop-after 0..4KiB --drop-rate 0.2 --seed 7
+
+Then `a2alab check captures/*.jsonl` gives the same verdicts in any format.",
+    mut_arg("a2a_version", |flag| flag.hide(true)),
+    mut_arg("transport", |flag| flag.hide(true)),
+    mut_arg("timeout", |flag| flag.help("Answer 504 if the agent has not begun its reply after this long")),
+    mut_arg("endpoint", |flag| flag.help("Forward calls to this host, and ask AGENT only for the card").long_help(None)),
+    mut_arg("clients", |flag| flag.requires("verbose")),
+)]
+pub struct Proxy {
+    /// Keep a capture of each call in this folder, which is created if need be
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
+
+    /// The address to bind
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+
+    /// The port to bind; 0 picks a free one
+    #[arg(short, long, default_value_t = 8090)]
+    port: u16,
+
+    /// Show each call's answer, metrics and findings in full
+    #[arg(short, long)]
+    verbose: bool,
+
+    #[command(flatten)]
+    target: TargetArgs,
+
+    #[command(flatten)]
+    network: NetworkArgs,
+
+    #[command(flatten)]
+    verdict: VerdictArgs,
+}
+
+impl Proxy {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let settings = self.target.settings()?;
+        self.refuse_what_cannot_work(&settings)?;
+        let options = self.verdict.options(false)?;
+        self.save.as_deref().map(prepare_folder).transpose()?;
+        let network = self.network.network();
+
+        crate::open_files::raise_the_limit();
+        let workers = std::thread::available_parallelism().map_or(1, usize::from);
+        signals::block_on(workers, async |interrupt| {
+            signals::survive_file_size_limit();
+            let (relay, card) = tokio::select! {
+                opened = Relay::open(settings) => opened.map_err(bad_credentials)?,
+                () = interrupt.wait() => return Ok(Exit::Passed),
+            };
+            let mut notes = vec![format!("forwarding to {}", relay.endpoint.origin().ascii_serialization())];
+            let card = card.map_err(|records| notes.push(why_no_card(records))).ok();
+            notes.extend(relay.has_credentials().then(|| {
+                "your credentials replace the client's own, for any program that can reach the proxy"
+                    .to_owned()
+            }));
+            notes.extend(
+                network.is_poor().then(|| format!("the network is poor, with --seed {}", network.seed)),
+            );
+
+            let (proxy, journal) = a2alab_proxy::Proxy::new(relay, card, network);
+            let server = Server::start(&self.host, self.port, proxy.router())
+                .await
+                .map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
+            let mut console = Console::stdout();
+            console.write(&format!("listening on {}\n", server.url()));
+            notes.iter().for_each(|text| note(text));
+
+            let mut judge = Judge::new(options, self.save, console.view(self.verbose));
+            let judging = tokio::task::spawn_blocking(move || {
+                journal.tell(&mut judge);
+                judge.finish();
+            });
+            interrupt.wait().await;
+            proxy.stop();
+            drop(server);
+            _ = judging.await;
+            Ok(Exit::Passed)
+        })
+    }
+
+    fn refuse_what_cannot_work(&self, settings: &Settings) -> Result<(), Problem> {
+        if settings.version.is_some() || settings.binding.is_some() {
+            let help = "leave out --a2a-version and --transport";
+            return Err(Problem::new("each client chooses its own version and binding", help));
+        }
+        let is_the_proxy = |url: Url| {
+            (is_local(&url) || url.host_str() == Some(&self.host))
+                && url.port_or_known_default() == Some(self.port)
+        };
+        let named = std::iter::once(&settings.address).chain(&settings.endpoint);
+        match named.filter_map(|address| address.to_string().parse().ok()).any(is_the_proxy) {
+            true => Err(Problem::new(
+                format_args!("the agent is on port {}, so the proxy would forward to itself", self.port),
+                "choose another --port, or 0 for any free one",
+            )),
+            false => Ok(()),
+        }
+    }
+}
+
+/// Fails now, rather than at the first call.
+fn prepare_folder(folder: &Path) -> Result<(), Problem> {
+    let usable = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    usable.map(drop).map_err(|error| Problem {
+        help: "give --save a folder that may be written to".to_owned(),
+        ..Problem::cannot_write(folder, &error)
+    })
+}
+
+fn why_no_card(records: Vec<Record>) -> String {
+    let mut session = Session::new(Arc::default());
+    let run = records.into_iter().find_map(|record| session.feed(record));
+    match run.map(|run| (run.error, run.http_status)) {
+        Some((Some(failure), _)) => {
+            format!("{}; clients get HTTP 502 until the agent answers", failure.message)
+        }
+        Some((_, Some(status @ 300..))) => {
+            format!("no agent card found (HTTP {status}); calls pass all the same")
+        }
+        _ => "no agent card found; calls pass all the same".to_owned(),
+    }
+}

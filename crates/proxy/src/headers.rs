@@ -1,0 +1,75 @@
+//! The few headers that cannot pass as they are.
+
+use a2alab_server::http::{authority, header};
+use a2alab_wire::host::is_public;
+use axum::http::header::*;
+use axum::http::request::Parts;
+use url::{Position, Url};
+
+/// RFC 9110 §7.6.1, and the two that speak to a proxy. `Alt-Svc` would lead the client around this one.
+const HOP_BY_HOP: [&str; 10] = [
+    "connection",
+    "keep-alive",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "proxy-authenticate",
+    "proxy-authorization",
+    "alt-svc",
+];
+
+fn listed<'a>(headers: &'a HeaderMap, name: &HeaderName) -> impl Iterator<Item = &'a str> {
+    let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+    values.flat_map(|value| value.split(',')).map(str::trim)
+}
+
+fn end_to_end(headers: &HeaderMap) -> HeaderMap {
+    let is_for_this_hop = |name: &str| {
+        HOP_BY_HOP.contains(&name) || listed(headers, &CONNECTION).any(|it| it.eq_ignore_ascii_case(name))
+    };
+    let kept = headers.iter().filter(|(name, _)| !is_for_this_hop(name.as_str()));
+    kept.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+pub(crate) fn for_the_agent(given: &HeaderMap, asks_for_a_card: bool) -> HeaderMap {
+    let mut headers = end_to_end(given);
+    for name in [HOST, EXPECT, ACCEPT_ENCODING] {
+        headers.remove(name);
+    }
+    // Compression is a common cause of a buffered stream, so the one that can be read is still offered.
+    let gzip = listed(given, &ACCEPT_ENCODING).find(|it| it.to_ascii_lowercase().starts_with("gzip"));
+    if asks_for_a_card {
+        // Only a whole card can be rewritten.
+        [IF_NONE_MATCH, IF_MODIFIED_SINCE, RANGE].into_iter().for_each(|name| _ = headers.remove(name));
+    } else if given.contains_key(ACCEPT_ENCODING) {
+        headers.extend(gzip.unwrap_or("identity").parse().map(|value| (ACCEPT_ENCODING, value)));
+    }
+    headers
+}
+
+/// A redirect within the agent stays on the proxy, which clients know as `origin`.
+pub(crate) fn for_the_client(given: &HeaderMap, asked: &Url, origin: &str) -> HeaderMap {
+    let mut headers = end_to_end(given);
+    // A length beside chunked framing is void (RFC 9112 §6.3).
+    if given.contains_key(TRANSFER_ENCODING) {
+        headers.remove(CONTENT_LENGTH);
+    }
+    if let Some(to) = location(given, asked).filter(|to| to.origin() == asked.origin())
+        && let Ok(moved) = format!("{origin}{}", &to[Position::BeforePath..]).parse()
+    {
+        headers.insert(LOCATION, moved);
+    }
+    headers
+}
+
+pub(crate) fn location(headers: &HeaderMap, asked: &Url) -> Option<Url> {
+    asked.join(header(headers, LOCATION.as_str())?).ok()
+}
+
+/// A web page can reach a port on localhost, also under a name of its own, and must not act as the user.
+pub(crate) fn may_borrow_credentials(head: &Parts) -> bool {
+    let is_from_a_page = head.headers.contains_key(ORIGIN) || head.headers.contains_key("sec-fetch-site");
+    !is_from_a_page && Url::parse(&format!("http://{}", authority(head))).is_ok_and(|url| !is_public(&url))
+}
