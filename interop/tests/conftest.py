@@ -18,6 +18,13 @@ AGENTS = {
     "python-0.3": [PYTHON_V03, "python/agent_v03.py"],
     "js-1": ["node", "js/agent.mjs"],
 }
+DRIVERS = {
+    "python-0.3": [PYTHON_V03, "drive/drive_v03.py"],
+    "python-1": [PYTHON_V1, "drive/drive_v1.py"],
+    "javascript": ["node", "js/drive.mjs"],
+}
+PLANNER = str(INTEROP.parent / "testdata/frozen/host-config-v1.yaml")
+PLANNED = "Let me check.\n\nI learned this: 4 °C in Oslo\nThe call failed: no rooms are left"
 
 
 @contextlib.contextmanager

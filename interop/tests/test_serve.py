@@ -6,15 +6,8 @@ import subprocess
 
 import pytest
 
-from conftest import AGENTS, INTEROP, PYTHON_V03, PYTHON_V1, a2alab, mock, reference_agent
+from conftest import AGENTS, DRIVERS, INTEROP, PLANNED, PLANNER, a2alab, mock, reference_agent
 
-DRIVERS = {
-    "python-0.3": [PYTHON_V03, "drive/drive_v03.py"],
-    "python-1": [PYTHON_V1, "drive/drive_v1.py"],
-    "javascript": ["node", "js/drive.mjs"],
-}
-PLANNER = str(INTEROP.parent / "testdata/frozen/host-config-v1.yaml")
-PLANNED = "Let me check.\n\nI learned this: 4 °C in Oslo\nThe call failed: no rooms are left"
 RELAY = """
 model:
   script:

@@ -11,7 +11,7 @@ declare_rule! {
     /// names no task.
     ///
     /// Null optionals and unknown fields are fine. So is a 0.3 message or part with no `kind`, which
-    /// the official servers supply.
+    /// the Python SDK's server supplies.
     id: "request-schema",
     level: Severity::Error,
     group: Group::Requests,

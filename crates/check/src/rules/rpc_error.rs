@@ -30,6 +30,9 @@ impl Check for Checker {
             let draft = Draft::new(message).at(event, event.span, "");
             match error.code.as_deref() {
                 Some("UNAUTHENTICATED" | "PERMISSION_DENIED") => draft.fix(crate::refusal::advice(exchange)),
+                Some("-32700" | "-32600" | "-32601" | "-32602" | "-32009") if exchange.relayed_request().is_some() => {
+                    draft.fix("the agent blames the request: correct the client, or the versions in the agent's card")
+                }
                 Some("-32601" | "-32009") => {
                     draft.fix("the agent speaks another version: correct its card, or pass --a2a-version")
                 }

@@ -29,7 +29,7 @@ impl<'a> Reader<'_, 'a> {
     pub(super) fn request_message(&mut self, json: Json<'a>, protocol: Protocol) {
         self.shape = protocol.shape();
         self.payload(Kind::Message, json);
-        // The official 0.3 clients leave `kind` to its default, and the servers supply it.
+        // Servers supply a missing `kind`, so no client is hurt by it.
         self.event.defects.retain(|defect| !defect.message.ends_with("has no `kind`"));
         let signs = &self.event.signs;
         let foreign = match self.shape {

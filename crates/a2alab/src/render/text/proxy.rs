@@ -55,7 +55,7 @@ pub fn request(number: u64, request: &Request, view: View) -> String {
         (_, Some(call)) => {
             (call.operation.name().to_owned(), call.prompt().or(call.ids.task), call.protocol.to_string())
         }
-        (_, None) => (route, body["method"].as_str().map(str::to_owned), String::new()),
+        (_, None) => (route, body["method"].as_str().map(str::to_owned), "no A2A call".to_owned()),
     };
     let room = view.width().saturating_sub(MARGIN + name.width() + speech.len() + 6).max(12);
     let subject =
