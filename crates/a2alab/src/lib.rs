@@ -49,7 +49,7 @@ pub use api::{
 /// The `a2alab` binary's `main`. It is no part of the library's interface.
 #[doc(hidden)]
 pub fn run_command_line() -> std::process::ExitCode {
-    let exit = <commands::Cli as clap::Parser>::parse().run().unwrap_or_else(|problem| {
+    let exit = commands::Cli::from_arguments().run().unwrap_or_else(|problem| {
         problem.print();
         problem.exit
     });

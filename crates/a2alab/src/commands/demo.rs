@@ -17,6 +17,7 @@ use crate::signals;
 
 /// Trace a healthy and a faulty built-in agent; needs no set-up
 #[derive(Debug, Args)]
+#[command(after_help = "Example:\n  a2alab demo")]
 pub struct Demo {}
 
 /// A title, the agent's name, and its faults.

@@ -5,13 +5,17 @@ mod card;
 mod chat;
 mod check;
 mod compare;
+mod completion;
 mod demo;
+#[cfg(test)]
+mod examples;
 mod explain;
 mod history;
 mod init;
 mod load;
 pub mod mock;
 mod mock_llm;
+mod overview;
 mod probe;
 mod proxy;
 mod send;
@@ -21,23 +25,14 @@ mod task;
 mod test;
 mod trace;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::exit::Exit;
 use crate::problem::Problem;
 
-const AFTER_HELP: &str = "\
-Start here:
-  a2alab demo                  See a healthy and a faulty agent; needs no set-up
-  a2alab trace 8000 \"Hello\"    Watch your own agent on localhost:8000
-
-Exit codes:
-  0 passed, 1 an error was found, 2 wrong usage or unreadable input,
-  3 unreachable, 4 credentials refused, 5 timed out, 130 interrupted";
-
 /// The test bench for A2A agents that stream: see what people really get, and why.
 #[derive(Parser)]
-#[command(name = "a2alab", version, after_help = AFTER_HELP, max_term_width = 110)]
+#[command(name = "a2alab", version, max_term_width = 110)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -62,12 +57,19 @@ enum Command {
     Init(Box<init::Init>),
     Proxy(Box<proxy::Proxy>),
     Explain(explain::Explain),
+    Completion(completion::Completion),
     Mock(mock::Mock),
     MockLlm(mock_llm::MockLlm),
     Serve(Box<serve::Serve>),
 }
 
 impl Cli {
+    /// Exits on wrong usage, and after help.
+    pub fn from_arguments() -> Self {
+        let matches = overview::with_overview(Self::command()).get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
+
     pub fn run(self) -> Result<Exit, Problem> {
         match self.command {
             Command::Demo(command) => command.run(),
@@ -87,6 +89,7 @@ impl Cli {
             Command::Init(command) => command.run(),
             Command::Proxy(command) => command.run(),
             Command::Explain(command) => command.run(),
+            Command::Completion(command) => command.run(),
             Command::Mock(command) => command.run(),
             Command::MockLlm(command) => command.run(),
             Command::Serve(command) => command.run(),

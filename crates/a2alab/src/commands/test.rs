@@ -18,7 +18,7 @@ pub const DEFAULT_SUITE: &str = "a2alab.yaml";
 /// In a folder, the suites are the files whose names end like this.
 const SUITE_ENDINGS: [&str; 3] = [DEFAULT_SUITE, ".suite.yaml", ".suite.yml"];
 
-/// Run test suites: start your agent, fake its model, and hold its replies to every rule
+/// Run suites that start your agent, fake its model, and check every reply
 ///
 /// A suite is a YAML file of services and cases. `a2alab init` writes one to start from.
 #[derive(Args)]

@@ -79,6 +79,21 @@ fn real_output_conforms_to_the_schemas() {
     assert_conforms("conventions", &a2alab_check::yaml::parse(&conventions).unwrap());
 }
 
+#[cfg(unix)]
+#[test]
+fn bash_completes_a_command_and_a_flag() {
+    let lab = Lab::new();
+    lab.write("script", lab.run(&["completion", "bash"]).exits(0).stdout);
+    let complete = |words: &str| {
+        let script = format!(
+            r#"source "$0"; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _a2alab a2alab "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD-1]}}"; echo "${{COMPREPLY[@]}}""#
+        );
+        let done = std::process::Command::new("bash").args(["-c", &script]).arg(lab.path("script")).output();
+        String::from_utf8(done.unwrap().stdout).unwrap()
+    };
+    assert_eq!([complete("a2alab tra"), complete("a2alab test --kee")], ["trace\n", "--keep\n"]);
+}
+
 #[test]
 fn explain_lists_the_rules_and_shows_a_page() {
     Lab::new().run(&["explain"]).exits(0).says("duplicate-answer");
