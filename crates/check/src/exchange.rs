@@ -36,8 +36,10 @@ impl Exchange {
         let body = serde_json::from_str(&request.body).unwrap_or_default();
         let dialect = request.speech.and_then(Speech::dialect);
         let mut call = Call::read(&request.method, &request.url, &body).filter(|_| dialect.is_none());
-        // The call also has the message as read, and this copy would cost each open stream a kilobyte.
-        _ = call.as_mut().and_then(|call| call.params.as_object_mut()?.remove("message"));
+        // Only another client's message is judged, and this copy would cost each stream of a load a kilobyte.
+        if !request.relayed {
+            _ = call.as_mut().and_then(|call| call.params.as_object_mut()?.remove("message"));
+        }
         let prompt = match dialect {
             Some(dialect) => dialect.prompt(&body).map(str::to_owned),
             None => call.as_ref().and_then(Call::prompt),

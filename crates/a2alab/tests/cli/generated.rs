@@ -98,4 +98,5 @@ fn bash_completes_a_command_and_a_flag() {
 fn explain_lists_the_rules_and_shows_a_page() {
     Lab::new().run(&["explain"]).exits(0).says("duplicate-answer");
     Lab::new().run(&["explain", "stall"]).exits(0).says("Users see").says("a2alab mock --fault stall");
+    Lab::new().run(&["explain", "card-bad-url"]).exits(2).says("docs/cards.md");
 }

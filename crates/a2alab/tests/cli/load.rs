@@ -190,3 +190,13 @@ fn slow_readers_and_disconnects_are_not_held_against_the_agent() {
     let result = load(&lab, &mock.url, flags).exits(0).json();
     assert_eq!((streams(&result), &result["total_ms"]["count"]), ([20, 18, 0, 2], &json!(14)));
 }
+
+#[test]
+fn both_dialects_can_be_loaded() {
+    let lab = Lab::new();
+    for dialect in ["nova", "shaker"] {
+        let mock = lab.mock(&["--dialect", dialect]);
+        let result = lab.run(&["load", &mock.url, "-c", "4", "-n", "12", "-o", "json"]).exits(0).json();
+        assert_eq!(result["streams"]["completed"], 12, "{dialect}");
+    }
+}

@@ -54,6 +54,7 @@ impl Group {
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("there is no rule \"{id}\"; {}", match suggestion {
+    _ if id.starts_with("card-") => "the findings of `a2alab card` are listed in docs/cards.md".to_owned(),
     Some(rule) => format!("did you mean \"{rule}\"?"),
     None => "`a2alab explain` lists them".to_owned(),
 })]

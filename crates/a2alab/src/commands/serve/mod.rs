@@ -30,7 +30,7 @@ const QUEUED_NOTES: usize = 1024;
 #[command(after_help = "\
 Examples:
   a2alab serve --confirm-tools    # then: a2alab send 8000 \"echo this\"
-  a2alab serve --port 8001 --peer mine=8000    then: a2alab send 8001 \"ask a2a__mine__chat\"
+  a2alab serve --port 8001 --peer mine=8000    # then: a2alab send 8001 \"ask a2a__mine__chat\"
   a2alab serve agent.yaml --model-url http://localhost:8080/v1 --model qwen3")]
 pub struct Serve {
     /// A YAML file with the card, instructions, scripted tools and a model script
