@@ -30,6 +30,7 @@ mod commands;
 mod console;
 mod exit;
 mod live;
+mod mcp;
 mod open_files;
 mod output;
 mod peer;

@@ -12,12 +12,14 @@ use a2alab_wire::request::Waiting;
 use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::api::{Agent, Event, Manner, Message, Part, Reply, Severity, State, Turn, Witness};
+use crate::api::{Agent, Card, Event, Manner, Message, Part, Reply, Severity, State, Turn, Witness};
 use crate::live::CaptureFile;
 
 /// The client's own timeout is longer by this, which leaves time to cancel a task that took too long.
-const CANCEL_TIME: Duration = Duration::from_secs(10);
-const LONGEST_ANSWER: usize = 16 * MIB;
+pub const CANCEL_TIME: Duration = Duration::from_secs(10);
+pub const LONGEST_ANSWER: usize = 16 * MIB;
+/// Stands in for the skills of a peer that lists none.
+pub const ANY_SKILL: &str = "chat";
 
 pub struct PeerLink {
     name: String,
@@ -41,16 +43,7 @@ impl PeerLink {
     async fn find(&self) -> Result<Vec<PeerSkill>, String> {
         let settings = Settings { timeout: self.settings.timeout + CANCEL_TIME, ..self.settings.clone() };
         let agent = Agent::with_settings(settings).await.map_err(|error| error.to_string())?;
-        let card = agent.card().ok_or("it serves no agent card")?;
-        let listed = card.json()["skills"].as_array().into_iter().flatten().filter_map(|skill| {
-            let description = skill["description"].as_str().unwrap_or_default().to_owned();
-            Some(PeerSkill { id: skill["id"].as_str()?.to_owned(), description })
-        });
-        let mut skills: Vec<_> = listed.collect();
-        if skills.is_empty() {
-            let description = card.json()["description"].as_str().unwrap_or_default().to_owned();
-            skills.push(PeerSkill { id: "chat".to_owned(), description });
-        }
+        let skills = skills_of(&agent.card().ok_or("it serves no agent card")?);
         self.agent.send_replace(Some(agent));
         Ok(skills)
     }
@@ -112,6 +105,19 @@ impl Link for PeerLink {
             PeerOutcome { result: reply.and_then(for_the_model), findings }
         })
     }
+}
+
+pub fn skills_of(card: &Card) -> Vec<PeerSkill> {
+    let listed = card.json()["skills"].as_array().into_iter().flatten().filter_map(|skill| {
+        let description = skill["description"].as_str().unwrap_or_default().to_owned();
+        Some(PeerSkill { id: skill["id"].as_str()?.to_owned(), description })
+    });
+    let mut skills: Vec<_> = listed.collect();
+    if skills.is_empty() {
+        let description = card.json()["description"].as_str().unwrap_or_default().to_owned();
+        skills.push(PeerSkill { id: ANY_SKILL.to_owned(), description });
+    }
+    skills
 }
 
 /// Reads a turn to its end, and cancels it if it says too much or nobody waits for the reply.

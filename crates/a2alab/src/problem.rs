@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use a2alab_check::report::Run;
+
 use crate::api::{Error, ErrorKind};
 use crate::console::Console;
 use crate::exit::Exit;
@@ -36,6 +38,18 @@ impl Problem {
     pub fn cannot_write(path: &Path, error: &io::Error) -> Self {
         let help = "check that its folder exists, may be written to and has room";
         Self::new(format_args!("cannot write {}: {error}", path.display()), help)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new("interrupted", "run it again to finish").exiting(Exit::Interrupted)
+    }
+
+    /// Why a live run gave no usable reply.
+    pub fn of_run(run: &Run) -> Self {
+        let failure = run.error.as_ref().map(|failure| Self::new(&failure.message, &failure.help));
+        let finding = || run.findings.first().map(|finding| Self::new(&finding.message, &finding.fix));
+        let unknown = || Self::new("it gave no usable reply", "`a2alab trace` shows why");
+        failure.or_else(finding).unwrap_or_else(unknown).exiting(Exit::of_live(run))
     }
 
     pub fn exiting(self, exit: Exit) -> Self {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use a2alab_check::report::Run;
@@ -65,18 +65,23 @@ pub fn judge_input(
     (runs, problem)
 }
 
+/// The regular files of a folder in the order of their names, or else `path` itself.
+pub fn files_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let listed = || path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
+    let mut files = listed().map_err(|error| Problem::cannot_read(path, &error))?;
+    files.retain(|file| file.is_file());
+    files.sort();
+    Ok(files)
+}
+
 /// A file, or the files of a folder, ready to be served again.
 pub fn replay(path: &Path) -> Result<Replay, Problem> {
     let is_folder = path.is_dir();
-    let listed = || path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
-    let mut files = if is_folder {
-        listed().map_err(|error| Problem::cannot_read(path, &error))?
-    } else {
-        vec![path.to_owned()]
-    };
-    files.sort();
     let (mut replay, mut room) = (Replay::default(), MAX_REPLAY_SIZE);
-    for file in files.iter().filter(|file| !is_folder || file.is_file()) {
+    for file in &files_in(path)? {
         let bytes = file::read_within(room, file, File::open(file))?;
         match judge_input(&bytes[..], file, &Arc::default()).1 {
             Some(problem) if is_folder => note(&format!("left out: {}", problem.message)),
@@ -115,6 +120,14 @@ fn unreadable(path: &Path, error: &ReadError) -> Problem {
         ReadError::TooLarge => "export only the requests that matter",
     };
     Problem::new(format_args!("cannot read {}: {error}", path.display()), help)
+}
+
+/// For a reader who is not to learn what is in a file that holds no traffic.
+pub fn unquoted(path: &Path, problem: Problem) -> Problem {
+    match problem.help == EXPECTED {
+        true => Problem::new(format_args!("{} is not agent traffic", path.display()), EXPECTED),
+        false => problem,
+    }
 }
 
 fn not_traffic(path: &Path, start: &str) -> Problem {

@@ -69,6 +69,15 @@ impl Interrupt {
         Ok(Self(sender))
     }
 
+    /// One that no signal sets, but only [`Self::raise`].
+    pub fn by_hand() -> Self {
+        Self(watch::Sender::new(None))
+    }
+
+    pub fn raise(&self) {
+        self.0.send_replace(Some(Signal::CtrlC));
+    }
+
     /// Makes a terminal that closes count as SIGTERM. Under `nohup` there is none, and nothing changes.
     pub fn include_hangup(&self) {
         #[cfg(unix)]
@@ -93,7 +102,7 @@ impl Interrupt {
     pub async fn unless<T>(&self, work: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
         tokio::select! {
             outcome = work => outcome,
-            () = self.wait() => Err(Problem::new("interrupted", "run it again to finish").exiting(Exit::Interrupted)),
+            () = self.wait() => Err(Problem::interrupted()),
         }
     }
 

@@ -104,6 +104,12 @@ impl Credentials {
         Ok(Self { identity: Some(Identity::from_pem(pem).map_err(|_| CredentialError::Identity)?), ..self })
     }
 
+    pub fn are_given(&self) -> bool {
+        let has_text =
+            [&self.token, &self.api_key, &self.basic].iter().any(|it| given(it.as_deref()).is_some());
+        has_text || self.oauth.is_some() || self.identity.is_some() || !self.headers.is_empty()
+    }
+
     /// Only the headers that are no credentials.
     pub(crate) fn stripped(&self) -> Self {
         let headers = self.headers.iter().filter(|header| !names_a_credential(header.name.as_str()));

@@ -24,6 +24,7 @@ use model::Model;
 pub use store::{OpenError, Store};
 use tokio::sync::mpsc;
 use tools::Toolbox;
+pub use tools::names::of_skill as tool_name;
 pub use tools::peer::{Link, PeerCall, PeerOutcome, PeerSkill};
 use turn::{Handle, Turn};
 

@@ -28,7 +28,7 @@ pub(super) fn session(card: Option<Card>) -> Session {
     session
 }
 
-pub(super) fn judge(card: Option<Card>, records: Vec<Record>) -> Run {
+pub(crate) fn judge(card: Option<Card>, records: Vec<Record>) -> Run {
     let mut session = session(card);
     let run = records.into_iter().find_map(|record| session.feed(record));
     run.unwrap_or_else(|| session.end(End::new(None, Ending::Interrupted)))

@@ -17,6 +17,7 @@ mod verdict;
 pub(crate) use agent::bad_credentials;
 pub use agent::{Agent, AgentBuilder};
 pub use approval::Approval;
+pub(crate) use call::judge;
 pub use card::{Card, CardFinding};
 pub use error::{Error, ErrorKind};
 pub use history::{History, HistoryMessage, HistorySize};

@@ -1,9 +1,7 @@
 use std::path::Path;
-use std::sync::Arc;
 
 use a2alab_check::card::signature::Keys;
 use a2alab_check::card::{self, CardReport};
-use a2alab_check::{Options, Session};
 use a2alab_client::{CardError, Credentials, ServedCard, Settings, fetch_card, fetch_text};
 use a2alab_wire::capture::Record;
 use clap::Args;
@@ -13,7 +11,7 @@ use crate::console::Console;
 use crate::exit::Exit;
 use crate::problem::Problem;
 use crate::render::{Format, safe};
-use crate::{live, signals, talk};
+use crate::{signals, talk};
 
 /// Show an agent's card, and say what is wrong with it
 #[derive(Args)]
@@ -119,31 +117,29 @@ fn extended(settings: Settings) -> Result<(a2alab_wire::card::Card, String, Opti
 /// If there is no card, says why and gives the exit code.
 fn fetch(reach: &ReachArgs, address: &str) -> Result<Result<ServedCard, Exit>, Problem> {
     let settings = reach.settings(parse_address(address)?)?;
-    let address = settings.address.to_string();
     signals::block_on(1, async |interrupt| {
         tokio::select! {
             () = interrupt.wait() => Ok(Err(Exit::Interrupted)),
-            fetched = fetch_card(settings) => match fetched {
-                Ok(served) => Ok(Ok(served)),
-                Err(CardError::Missing { records, answer }) => Ok(Err(explain_miss(&address, records, answer))),
-                Err(CardError::Credentials(error)) => Err(crate::api::bad_credentials(error).into()),
-            },
+            found = find(settings) => Ok(found.inspect_err(Problem::print).map_err(|problem| problem.exit)),
         }
     })
 }
 
-fn explain_miss(address: &str, records: Vec<Record>, answer: Option<String>) -> Exit {
-    let mut session = Session::new(Arc::new(Options::default()));
-    let run = records.into_iter().find_map(|record| session.feed(record));
-    let exit = run.as_ref().map_or(Exit::Failed, Exit::of_live).max(Exit::Failed);
-    let Some(answer) = answer else {
-        run.iter().for_each(live::print_failure);
-        return exit;
-    };
+pub async fn find(settings: Settings) -> Result<ServedCard, Problem> {
+    let address = settings.address.to_string();
+    fetch_card(settings).await.map_err(|error| match error {
+        CardError::Missing { records, answer } => explain_miss(&address, records, answer),
+        CardError::Credentials(error) => crate::api::bad_credentials(error).into(),
+    })
+}
+
+fn explain_miss(address: &str, records: Vec<Record>, answer: Option<String>) -> Problem {
+    let missed = Problem::of_run(&crate::api::judge(None, records));
+    let exit = missed.exit.max(Exit::Failed);
+    let Some(answer) = answer else { return missed.exiting(exit) };
     let help = match exit {
         Exit::CredentialsRefused => "the card itself is guarded: pass a valid --token, --api-key or -H",
         _ => "serve a JSON card at /.well-known/agent-card.json, or give the card's own URL; Nova has none",
     };
-    Problem::new(format_args!("no agent card at {address}: {answer}"), help).print();
-    exit
+    Problem::new(format_args!("no agent card at {address}: {answer}"), help).exiting(exit)
 }

@@ -1,10 +1,10 @@
 //! The command line. Each subcommand has a file with its flags and its job.
 
 mod approval;
-mod card;
+pub mod card;
 mod chat;
 mod check;
-mod compare;
+pub mod compare;
 mod completion;
 mod demo;
 #[cfg(test)]
@@ -13,10 +13,11 @@ mod explain;
 mod history;
 mod init;
 mod load;
+mod mcp;
 pub mod mock;
 mod mock_llm;
 mod overview;
-mod probe;
+pub mod probe;
 mod proxy;
 mod send;
 mod serve;
@@ -61,6 +62,7 @@ enum Command {
     Mock(mock::Mock),
     MockLlm(mock_llm::MockLlm),
     Serve(Box<serve::Serve>),
+    Mcp(Box<mcp::Mcp>),
 }
 
 impl Cli {
@@ -93,6 +95,7 @@ impl Cli {
             Command::Mock(command) => command.run(),
             Command::MockLlm(command) => command.run(),
             Command::Serve(command) => command.run(),
+            Command::Mcp(command) => command.run(),
         }
     }
 }

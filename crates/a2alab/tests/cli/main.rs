@@ -17,6 +17,7 @@ mod grpc;
 mod load;
 mod load_limits;
 mod load_results;
+mod mcp;
 mod mock;
 mod mock_llm;
 mod mock_script;

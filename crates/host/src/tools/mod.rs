@@ -1,7 +1,7 @@
 //! What the model may call: the config's scripted tools, and the skills of peers.
 
 mod local;
-mod names;
+pub(crate) mod names;
 pub(crate) mod peer;
 
 use std::sync::Arc;

@@ -8,7 +8,7 @@ pub(crate) fn is_name_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 
-pub(super) fn of_skill(peer: &str, skill: &str, is_taken: impl Fn(&str) -> bool) -> String {
+pub fn of_skill(peer: &str, skill: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let raw = format!("a2a__{peer}__{skill}");
     let safe = raw.chars().map(|character| if is_name_character(character) { character } else { '_' });
     let name: String = safe.take(LONGEST_NAME).collect();

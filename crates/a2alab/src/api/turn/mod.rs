@@ -73,8 +73,15 @@ pub struct Reply {
 #[must_use]
 pub struct Turn {
     events: mpsc::Receiver<Event>,
-    cancel: Option<oneshot::Sender<()>>,
+    stop: Option<oneshot::Sender<Stop>>,
     outcome: JoinHandle<Result<Reply, Error>>,
+}
+
+/// What becomes of the task when its turn is ended early.
+#[derive(Debug)]
+enum Stop {
+    Cancel,
+    Leave,
 }
 
 /// How a turn is run, beyond what it asks.
@@ -152,16 +159,19 @@ impl Agent {
 impl Turn {
     fn start(agent: Agent, opening: Opening, manner: Manner) -> Self {
         let (sender, events) = mpsc::channel(QUEUE_LENGTH);
-        let (cancel, canceled) = oneshot::channel();
+        let (stop, stopped) = oneshot::channel();
         let outcome = tokio::spawn(async move {
             let mut follower = Follower::new(agent, manner, sender);
             tokio::select! {
                 outcome = follower.run(opening) => outcome?,
-                Ok(()) = canceled => follower.cancel().await?,
+                Ok(stop) = stopped => match stop {
+                    Stop::Cancel => follower.cancel().await?,
+                    Stop::Leave => {}
+                },
             }
             Ok(follower.into_reply().await)
         });
-        Self { events, cancel: Some(cancel), outcome }
+        Self { events, stop: Some(stop), outcome }
     }
 
     /// `None` once the turn is over. Nothing is lost if this future is dropped.
@@ -171,7 +181,12 @@ impl Turn {
 
     /// Asks the agent to stop. The turn then ends, and [`Self::reply`] says how.
     pub fn cancel(&mut self) {
-        self.cancel.take().map(|cancel| cancel.send(()));
+        self.stop.take().map(|stop| stop.send(Stop::Cancel));
+    }
+
+    /// Lets the task go on. [`Self::reply`] then has what had come.
+    pub(crate) fn leave(&mut self) {
+        self.stop.take().map(|stop| stop.send(Stop::Leave));
     }
 
     /// Waits for the end, skipping any events that are left.

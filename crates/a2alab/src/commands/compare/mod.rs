@@ -1,21 +1,20 @@
 pub mod limit;
 mod loads;
+mod plan;
 mod side;
 
 use std::path::PathBuf;
 
-use a2alab_check::compare::{Comparison, Comparisons, SlowerLimit, pair};
-use a2alab_check::{Options, count_of};
+use a2alab_check::compare::SlowerLimit;
 use clap::Args;
-use side::{Side, Source};
+pub use plan::Plan;
+pub use side::Source;
 
 use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs};
-use crate::console::{Console, note};
 use crate::exit::Exit;
-use crate::live::{self, Screen};
 use crate::problem::Problem;
 use crate::render::Format;
-use crate::signals::{self, Interrupt};
+use crate::signals;
 
 /// Say whether streaming got worse from version A to version B
 ///
@@ -96,26 +95,11 @@ impl Compare {
             return loads::compare(paths, labels, &self.max_slower, outputs);
         }
 
-        let sides =
-            signals::block_on(1, async |interrupt| self.gather(sources, &labels, options, interrupt).await)?;
-        let exit = sides.iter().map(|side| side.exit).max().unwrap_or_default();
-        let troubles = sides.iter().flat_map(|side| side.troubles.clone()).collect();
-        let [a, b] = sides.map(Side::finish);
-        let pairs = pair(a?, b?);
-        for (left_over, name) in pairs
-            .left_over
-            .into_iter()
-            .zip(['A', 'B'])
-            .filter(|(count, _)| *count > 0 && !pairs.matched.is_empty())
-        {
-            note(&format!(
-                "left out {} of side {name}, whose message the other side does not have",
-                count_of(left_over, "run")
-            ));
-        }
-        let comparisons: Vec<_> =
-            pairs.matched.iter().filter_map(|[a, b]| Comparison::new(a, b, &self.max_slower)).collect();
-        let report = Comparisons::new(labels, troubles, comparisons);
+        let (texts, template) = (self.messages.texts()?, self.messages.template()?);
+        let (repeat, save, max_slower) = (self.repeat, self.save.as_deref(), &self.max_slower);
+        let plan = Plan { labels, texts, template, repeat, save, max_slower };
+        let (report, exit) =
+            signals::block_on(1, async |interrupt| plan.run(sources, options, &interrupt).await)?;
         // With nothing compared, the errors above are all the text there is. Files are still written, so none goes stale.
         if report.comparisons.is_empty() && outputs.stdout == Format::Text {
             outputs.write_files(&report)?
@@ -154,45 +138,5 @@ impl Compare {
         } else {
             Ok(())
         }
-    }
-
-    /// Reads or records both sides.
-    async fn gather(
-        &self,
-        [a, b]: [Source; 2],
-        labels: &[String; 2],
-        options: Options,
-        interrupt: Interrupt,
-    ) -> Result<[Side; 2], Problem> {
-        let (mut texts, template) = (self.messages.texts()?, self.messages.template()?);
-        let save = self
-            .save
-            .as_deref()
-            .map(|folder| side::capture_paths(folder, [&a, &b]))
-            .transpose()?
-            .unwrap_or_default();
-        let mut sides = [
-            Side::open(a, &labels[0], &options, save[0].as_deref(), &interrupt).await?,
-            Side::open(b, &labels[1], &options, save[1].as_deref(), &interrupt).await?,
-        ];
-        // Each message costs money, so with one side down the other is recorded only if it is to be kept.
-        if sides.iter().any(Side::is_missing) && self.save.is_none() {
-            return Ok(sides);
-        }
-        if texts.is_empty() {
-            texts = sides.iter().flat_map(Side::saved_messages).collect();
-        }
-        let texts = sides
-            .iter()
-            .find_map(Side::agent)
-            .map(|agent| live::texts_or_example(&texts, agent))
-            .unwrap_or_default();
-        let mut screen = Screen::quiet(Console::stderr());
-        for text in (0..self.repeat).flat_map(|_| &texts) {
-            for side in sides.iter_mut().filter(|_| !interrupt.is_set()) {
-                side.record(template.with_text(text), &mut screen).await;
-            }
-        }
-        Ok(sides)
     }
 }

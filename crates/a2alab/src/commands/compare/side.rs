@@ -35,12 +35,20 @@ impl Source {
         connection: &ConnectionArgs,
     ) -> Result<Self, Problem> {
         if file::is_meant(text) {
-            return Ok(Self { letter, kind: Kind::File(text.into()) });
+            return Ok(Self::file(letter, text));
         }
         let mut settings = connection
             .settings(parse_address(text).map_err(|problem| problem.about(format_args!("side {letter}")))?)?;
         settings.credentials.token = token.map(str::to_owned).or(settings.credentials.token);
-        Ok(Self { letter, kind: Kind::Agent(Box::new(settings)) })
+        Ok(Self::agent(letter, settings))
+    }
+
+    pub fn file(letter: char, path: &str) -> Self {
+        Self { letter, kind: Kind::File(path.into()) }
+    }
+
+    pub fn agent(letter: char, settings: Settings) -> Self {
+        Self { letter, kind: Kind::Agent(Box::new(settings)) }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -180,12 +188,7 @@ impl Side {
     }
 
     fn note_trouble(&mut self, run: &Run) {
-        let failure = run.error.as_ref().map(|failure| Problem::new(&failure.message, &failure.help));
-        let finding = || run.findings.first().map(|finding| Problem::new(&finding.message, &finding.fix));
-        let problem = failure
-            .or_else(finding)
-            .unwrap_or_else(|| Problem::new("it gave no usable reply", "`a2alab trace` shows why"));
-        self.complain(problem, Exit::of_live(run).max(Exit::Usage));
+        self.complain(Problem::of_run(run), Exit::of_live(run).max(Exit::Usage));
     }
 
     fn complain(&mut self, problem: Problem, exit: Exit) {

@@ -12,7 +12,7 @@ use a2alab_wire::capture::{End, Ending, Record, Request};
 use a2alab_wire::card::Card;
 
 use super::printer::{Output, Printer};
-use crate::live::CaptureFile;
+use crate::live::{CaptureFile, capture_name};
 use crate::problem::Problem;
 use crate::render::View;
 use crate::render::text::proxy::{self as text, Totals};
@@ -63,10 +63,8 @@ impl Judge {
         self.printer.print(Output::Text(text));
     }
 
-    /// Names sort by time, across runs too.
     fn create_capture(&mut self, number: u64, request: &Request) -> Option<CaptureFile> {
-        let started: jiff::Timestamp = request.started.as_ref()?.parse().ok()?;
-        let name = format!("{}-{number:04}.jsonl", started.strftime("%Y%m%dT%H%M%S%.6fZ"));
+        let name = capture_name(request.started.as_ref()?.parse().ok()?, &format!("{number:04}"));
         let path = self.folder.as_ref()?.join(name);
         let created = CaptureFile::create(&path).map_err(|problem| {
             // An empty file would pass for an empty stream.

@@ -2,10 +2,8 @@ mod judge;
 mod network;
 mod printer;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use a2alab_check::Session;
 use a2alab_client::{Relay, Settings};
 use a2alab_server::Server;
 use a2alab_wire::capture::Record;
@@ -20,7 +18,7 @@ use crate::args::{TargetArgs, VerdictArgs};
 use crate::console::{Console, note};
 use crate::exit::Exit;
 use crate::problem::Problem;
-use crate::signals;
+use crate::{live, signals};
 
 /// Sit between any client and an agent, and judge both
 ///
@@ -74,7 +72,7 @@ impl Proxy {
         let settings = self.target.settings()?;
         self.refuse_what_cannot_work(&settings)?;
         let options = self.verdict.options(false)?;
-        self.save.as_deref().map(prepare_folder).transpose()?;
+        self.save.as_deref().map(live::prepare_folder).transpose()?;
         let network = self.network.network();
 
         crate::open_files::raise_the_limit();
@@ -136,25 +134,11 @@ impl Proxy {
     }
 }
 
-/// Fails now, rather than at the first call.
-fn prepare_folder(folder: &Path) -> Result<(), Problem> {
-    let usable = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
-    usable.map(drop).map_err(|error| Problem {
-        help: "give --save a folder that may be written to".to_owned(),
-        ..Problem::cannot_write(folder, &error)
-    })
-}
-
 fn why_no_card(records: Vec<Record>) -> String {
-    let mut session = Session::new(Arc::default());
-    let run = records.into_iter().find_map(|record| session.feed(record));
-    match run.map(|run| (run.error, run.http_status)) {
-        Some((Some(failure), _)) => {
-            format!("{}; clients get HTTP 502 until the agent answers", failure.message)
-        }
-        Some((_, Some(status @ 300..))) => {
-            format!("no agent card found (HTTP {status}); calls pass all the same")
-        }
+    let run = crate::api::judge(None, records);
+    match (run.error, run.http_status) {
+        (Some(failure), _) => format!("{}; clients get HTTP 502 until the agent answers", failure.message),
+        (_, Some(status @ 300..)) => format!("no agent card found (HTTP {status}); calls pass all the same"),
         _ => "no agent card found; calls pass all the same".to_owned(),
     }
 }

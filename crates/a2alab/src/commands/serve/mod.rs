@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use a2alab_client::Settings;
-use a2alab_host::config::{Name, Peer};
+use a2alab_host::config::Peer;
 use a2alab_host::{Config, Link, Parts, StartError};
 use a2alab_server::Server;
 use a2alab_wire::values::Pause;
@@ -135,17 +135,7 @@ impl Serve {
         config.confirm_tools |= self.confirm_tools;
         config.limits.timeout = self.timeout.map(Pause).or(config.limits.timeout);
         config.limits.stall = self.stall_timeout.map(Pause).or(config.limits.stall);
-        let mut named = Vec::new();
-        for flag in &self.peer {
-            let wrong = |cause| {
-                Problem::new(format_args!("--peer is wrong: {cause}"), "write --peer b=http://localhost:8001")
-            };
-            let (name, url) = flag.split_once('=').ok_or_else(|| wrong("it has no NAME="))?;
-            let name = Name::try_from(name.to_owned()).map_err(wrong)?;
-            if named.contains(&name) {
-                return Err(wrong("two peers have the same name"));
-            }
-            named.push(name.clone());
+        for (name, url) in args::peers(&self.peer)? {
             let token_env = config.peers.remove(&name).and_then(|peer| peer.token_env);
             config.peers.insert(name, Peer { url: url.to_owned(), token_env });
         }

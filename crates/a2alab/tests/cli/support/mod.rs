@@ -112,6 +112,11 @@ impl Running {
         self
     }
 
+    /// Leaves standard input open.
+    pub fn say(&mut self, line: &str) {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
+    }
+
     /// Reads standard output until it holds `text`.
     pub fn wait_for(&mut self, text: &str) -> &str {
         let mut bytes = std::mem::take(&mut self.seen).into_bytes();

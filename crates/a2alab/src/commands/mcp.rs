@@ -1,0 +1,72 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use clap::Args;
+use indexmap::IndexMap;
+
+use crate::args::{self, ReachArgs, VerdictArgs, parse_address};
+use crate::console::note;
+use crate::exit::Exit;
+use crate::mcp::{self, Desk};
+use crate::problem::Problem;
+use crate::{live, signals};
+
+/// Let an editor's assistant find, ask and test agents: an MCP server on standard input and output
+///
+/// The tools are discover_a2a_agent, delegate_to_a2a_agent, get_a2a_task_status, trace_agent,
+/// check_capture, compare_agents and probe_agent. Credentials and headers go only to peers, and never
+/// to an address that the model names.
+#[derive(Args)]
+#[command(
+    after_help = r#"Examples:
+  a2alab mcp
+  a2alab mcp --peer mine=8000 --peer staging=https://agent.example.com --peers-only
+
+For VS Code, put this in .vscode/mcp.json:
+  {"servers": {"a2alab": {"type": "stdio", "command": "a2alab", "args": ["mcp"]}}}"#,
+    mut_arg("wait", |flag| flag.hide(true))
+)]
+pub struct Mcp {
+    /// Offer each skill of this agent as the tool a2a__NAME__SKILL, and NAME as its address (repeatable)
+    #[arg(long, value_name = "NAME=AGENT")]
+    peer: Vec<String>,
+
+    /// Refuse every address but the peers'
+    #[arg(long, requires = "peer")]
+    peers_only: bool,
+
+    /// Keep a capture of each trace_agent in this folder, for check_capture and compare_agents
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
+
+    #[command(flatten)]
+    reach: ReachArgs,
+
+    #[command(flatten)]
+    verdict: VerdictArgs,
+}
+
+impl Mcp {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let mut peers = IndexMap::new();
+        for (name, address) in args::peers(&self.peer)? {
+            let address =
+                parse_address(address).map_err(|it| it.about(format_args!("the peer {}", name.0)))?;
+            peers.insert(name.0, address);
+        }
+        let (settings, options) =
+            (self.reach.settings(parse_address("localhost")?)?, self.verdict.options(false)?);
+        self.save.as_deref().map(live::prepare_folder).transpose()?;
+        if peers.is_empty() && settings.credentials.are_given() {
+            note("credentials and headers go only to peers, and there is no --peer");
+        }
+        if std::io::stdin().is_terminal() {
+            note("waiting for an MCP client on standard input; `a2alab mcp --help` shows how to set one up");
+        }
+        let desk = Desk { settings, peers, peers_only: self.peers_only, options, captures: self.save };
+        signals::block_on(1, async |interrupt| {
+            signals::survive_file_size_limit();
+            mcp::serve(desk, interrupt).await.map(|()| Exit::Passed)
+        })
+    }
+}

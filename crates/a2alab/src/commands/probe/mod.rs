@@ -1,0 +1,95 @@
+mod plan;
+
+use a2alab_probe::{Outcome, PushReceiver};
+use clap::Args;
+pub use plan::Plan;
+
+use crate::args::{OutputArgs, TargetArgs};
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::problem::Problem;
+use crate::render::{Format, text};
+use crate::signals;
+
+/// Test what one stream cannot show: auth, bad requests, cancel, resubscribe and more
+///
+/// It uses your own prompt, says first how many messages it will send, and cancels the tasks that
+/// it leaves running. A broken MUST fails, and a broken SHOULD warns. A prompt that takes a few
+/// seconds lets it test cancel and resubscribe.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  a2alab probe 8000 -m \"Count slowly to twenty\"
+  a2alab probe 8000 --dry-run
+  a2alab probe 8000 --only cancel,resubscribe --transport rest -o probes.xml")]
+pub struct Probe {
+    /// The prompt [default: an example from the card, or a greeting]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+
+    /// Run only these probes (repeatable)
+    #[arg(long, value_name = "PROBE", value_parser = a2alab_probe::Probe::find, value_delimiter = ',')]
+    only: Vec<&'static a2alab_probe::Probe>,
+
+    /// Leave out these probes (repeatable)
+    #[arg(long, visible_alias = "allow", value_name = "PROBE", value_parser = a2alab_probe::Probe::find, value_delimiter = ',')]
+    skip: Vec<&'static a2alab_probe::Probe>,
+
+    /// Exit 1 on warnings too
+    #[arg(long, value_name = "warnings", value_parser = ["warnings"], hide_possible_values = true)]
+    deny: Option<String>,
+
+    /// List the probes and count their messages, but send none
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Also test push notifications, with a receiver on this machine
+    #[arg(long)]
+    push: bool,
+
+    /// Where the receiver listens
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:0")]
+    push_listen: std::net::SocketAddr,
+
+    /// The URL at which the agent reaches the receiver, such as a tunnel's
+    #[arg(long, value_name = "URL")]
+    push_url: Option<url::Url>,
+
+    #[command(flatten)]
+    target: TargetArgs,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl Probe {
+    pub fn run(self) -> Result<Exit, Problem> {
+        let (settings, outputs) = (self.target.settings()?, self.output.resolve(None)?);
+        let plan = self.plan();
+        if plan.probes.is_empty() {
+            return Err(Problem::new("no probe is left to run", "check --only and --skip"));
+        }
+        let mut console = if outputs.stdout == Format::Text { Console::stdout() } else { Console::stderr() };
+        let (report, exit) =
+            signals::block_on(1, async |interrupt| plan.run(settings, &mut console, &interrupt).await)?;
+        if !report.probes.is_empty() && !self.dry_run {
+            console.write(&text::probe::summary(&report));
+        }
+        report.error.iter().for_each(|failure| Problem::new(&failure.message, &failure.help).print());
+        let is_denied = self.deny.is_some() && report.count(Outcome::Warn) > 0;
+        let exit = exit.max(if report.passed() && !is_denied { Exit::Passed } else { Exit::Failed });
+        outputs.write_all_but_text(&report).and(console.finish()).map(|()| exit)
+    }
+
+    fn plan(&self) -> Plan {
+        let wants_push =
+            self.push || self.push_url.is_some() || self.only.iter().any(|probe| probe.id == "push");
+        let push = wants_push.then(|| PushReceiver {
+            host: self.push_listen.ip().to_string(),
+            port: self.push_listen.port(),
+            url: self.push_url.as_ref().map(ToString::to_string),
+        });
+        let (message, dry_run, verbose) = (self.message.clone(), self.dry_run, self.output.verbose);
+        Plan { message, push, dry_run, verbose, ..Plan::of(&self.only, &self.skip) }
+    }
+}

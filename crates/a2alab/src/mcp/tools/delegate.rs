@@ -1,0 +1,179 @@
+use std::time::Duration;
+
+use a2alab_client::Settings;
+use a2alab_wire::request::Waiting;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep_until};
+
+use super::task_status::{TaskView, status_of};
+use crate::api::{Event, Finding, Manner, Message, State, Turn};
+use crate::exit::Exit;
+use crate::mcp::Desk;
+use crate::mcp::tool::Job;
+use crate::peer::{CANCEL_TIME, LONGEST_ANSWER};
+use crate::problem::Problem;
+use crate::signals::Interrupt;
+use crate::talk;
+
+const DEFAULT_WAIT: Duration = Duration::from_secs(60);
+
+/// Sends a message to an A2A agent, which may bill for it. With wait_for_completion it gives the answer.
+/// Otherwise it gives the task's id at once, for get_a2a_task_status.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Delegate {
+    /// The agent: a URL, host:port, a port on localhost, or a peer's name.
+    agent_url: String,
+    /// What to ask the agent.
+    message: String,
+    /// Wait until the task is over or asks for input.
+    #[serde(default)]
+    wait_for_completion: bool,
+    /// How long to wait; 60 unless given. The task goes on after that.
+    timeout_seconds: Option<f64>,
+    /// Continues the conversation of an earlier result.
+    context_id: Option<String>,
+    /// Answers a task that is input-required.
+    task_id: Option<String>,
+}
+
+/// A message to an agent that is already chosen.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Errand {
+    /// What to ask the agent.
+    message: String,
+    /// How long to wait; 60 unless given. The task goes on after that.
+    timeout_seconds: Option<f64>,
+    /// Continues the conversation of an earlier result.
+    context_id: Option<String>,
+    /// Answers a task that is input-required.
+    task_id: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Delegated {
+    agent_url: String,
+    /// Null if the agent answered with no task.
+    task_id: Option<String>,
+    /// The last state that was heard.
+    status: State,
+    /// When the message was sent.
+    created_at: String,
+    /// Only after waiting. It is `unknown` if there is a `wait_error`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    final_status: Option<State>,
+    /// Why the waiting ended before the task did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wait_error: Option<String>,
+    task: TaskView,
+    /// What is wrong with the way that the agent replied. trace_agent says more.
+    findings: Vec<Finding>,
+}
+
+impl Job for Delegate {
+    const NAME: &str = "delegate_to_a2a_agent";
+    const TITLE: &str = "Delegate to an A2A agent";
+    type Output = Delegated;
+
+    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Delegated, Problem> {
+        let Self { agent_url, message, wait_for_completion, timeout_seconds, context_id, task_id } = self;
+        let errand = Errand { message, timeout_seconds, context_id, task_id };
+        errand.run(desk.reach(&agent_url)?, None, wait_for_completion, interrupt).await
+    }
+}
+
+impl Errand {
+    pub async fn run(
+        self,
+        settings: Settings,
+        skill: Option<&str>,
+        waits: bool,
+        interrupt: &Interrupt,
+    ) -> Result<Delegated, Problem> {
+        let patience = self.patience()?.min(settings.timeout);
+        let deadline = Instant::now() + patience;
+        let timed_out = |what: &str| {
+            let help = "raise timeout_seconds; if a message was sent, the agent may still be working on it";
+            Problem::new(format_args!("{what} within {patience:?}"), help).exiting(Exit::TimedOut)
+        };
+        let settings = Settings { timeout: patience + CANCEL_TIME, ..settings };
+        let agent = tokio::time::timeout_at(deadline, interrupt.unless(talk::connect(settings))).await;
+        let agent = agent.map_err(|_| timed_out("the agent was not found"))??;
+
+        // Models often fill an optional argument with an empty text.
+        let mut message = Message::from(&self.message);
+        message.prompt.ids.task = self.task_id.filter(|id| !id.is_empty());
+        message.prompt.ids.context = self.context_id.filter(|id| !id.is_empty());
+        message.prompt.metadata.extend(skill.map(|skill| ("skill".to_owned(), skill.into())));
+        // A blocking send would not name its task in time to leave it or cancel it.
+        let waiting = if waits && agent.client.streams() { Waiting::Stream } else { Waiting::ReturnAtOnce };
+        let created_at = format!("{:.0}", jiff::Timestamp::now());
+        let mut turn = agent.begin_as(message, waiting, Manner::default());
+        let cut_short = attend(&mut turn, waits, deadline, interrupt).await;
+        let reply = turn.reply().await?;
+        if let (Some(why), None) = (&cut_short, &reply.task_id) {
+            return Err(timed_out(&format!("{why}: the agent gave neither a task nor a whole answer")));
+        }
+
+        let status = status_of(reply.state);
+        let is_open = !status.is_terminal() && !status.waits_for_user();
+        let why = cut_short.unwrap_or("the agent stopped reporting");
+        Ok(Delegated {
+            agent_url: agent.client.address(),
+            task_id: reply.task_id.clone(),
+            status,
+            created_at,
+            final_status: waits.then_some(if is_open { State::Unknown } else { status }),
+            wait_error: (waits && is_open).then(|| format!("{why}; get_a2a_task_status follows the task")),
+            findings: reply.findings.clone(),
+            task: reply.into(),
+        })
+    }
+
+    fn patience(&self) -> Result<Duration, Problem> {
+        match self.timeout_seconds {
+            _ if self.message.trim().is_empty() => {
+                Err(Problem::new("the message is empty", "say what to ask"))
+            }
+            None => Ok(DEFAULT_WAIT),
+            Some(seconds) if seconds > 0.0 => {
+                Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+            }
+            Some(_) => {
+                Err(Problem::new("timeout_seconds must be more than 0", "leave it out to wait for 60"))
+            }
+        }
+    }
+}
+
+/// Says why, if it has to leave the turn before its end.
+async fn attend(
+    turn: &mut Turn,
+    waits: bool,
+    deadline: Instant,
+    interrupt: &Interrupt,
+) -> Option<&'static str> {
+    let mut size = 0;
+    let why = loop {
+        let event = tokio::select! {
+            event = turn.next() => event?,
+            () = sleep_until(deadline) => break Some("time ran out"),
+            () = interrupt.wait() => {
+                turn.cancel();
+                return None;
+            }
+        };
+        match event {
+            Event::State(state) if !waits && !state.on_the_wire().ends_turn() => break None,
+            Event::Text(text) | Event::Progress(text) => size += text.len(),
+            _ => {}
+        }
+        if size > LONGEST_ANSWER {
+            break Some("the answer is too long to follow");
+        }
+    };
+    turn.leave();
+    why
+}

@@ -1,0 +1,65 @@
+use a2alab_check::card::{Capability, CardFinding, CardReport, Endpoint, Skill};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::commands::card;
+use crate::mcp::Desk;
+use crate::mcp::tool::Job;
+use crate::problem::Problem;
+use crate::signals::Interrupt;
+
+/// Fetches an A2A agent's card: what the agent can do, where it is reached, and what is wrong with the card.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Discover {
+    /// The agent: a URL, host:port, a port on localhost, or a peer's name.
+    agent_url: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Discovered {
+    agent_url: String,
+    name: Option<String>,
+    description: Option<String>,
+    /// The agent's own version.
+    version: Option<String>,
+    /// The version of A2A that the card is judged as.
+    protocol: &'static str,
+    streaming: bool,
+    capabilities: Vec<Capability>,
+    endpoints: Vec<Endpoint>,
+    skills: Vec<Skill>,
+    /// Those that the card asks for, in words.
+    credentials: Vec<String>,
+    /// The card has what its version requires. An invalid one may still be usable.
+    valid: bool,
+    findings: Vec<CardFinding>,
+}
+
+impl Job for Discover {
+    const NAME: &str = "discover_a2a_agent";
+    const TITLE: &str = "Discover an A2A agent";
+    const IS_READ_ONLY: bool = true;
+    type Output = Discovered;
+
+    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Discovered, Problem> {
+        let settings = desk.reach(&self.agent_url)?;
+        let agent_url = settings.address.to_string().trim_end_matches('/').to_owned();
+        let served = interrupt.unless(card::find(settings)).await?;
+        let card = CardReport::new(served.card, served.shown_url, Some(&served.url), None);
+        Ok(Discovered {
+            agent_url,
+            name: card.name,
+            description: card.description,
+            version: card.agent_version,
+            protocol: card.protocol,
+            streaming: card.streaming,
+            capabilities: card.capabilities,
+            endpoints: card.endpoints,
+            skills: card.skills,
+            credentials: card.credentials,
+            valid: card.valid,
+            findings: card.findings,
+        })
+    }
+}

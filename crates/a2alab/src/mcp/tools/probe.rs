@@ -1,0 +1,56 @@
+use a2alab_probe::{Outcome, ProbeReport};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+
+use crate::commands::probe::Plan;
+use crate::console::Console;
+use crate::mcp::Desk;
+use crate::mcp::tool::Job;
+use crate::problem::Problem;
+use crate::signals::Interrupt;
+
+/// Tests behaviour of an A2A agent that one stream cannot show: auth, bad requests, cancel, resubscribe
+/// and more. All probes together send about 13 messages, each of which the agent may bill.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Probe {
+    /// The agent: a URL, host:port, a port on localhost, or a peer's name.
+    agent_url: String,
+    /// The prompt. One that takes a few seconds lets cancel and resubscribe be tested.
+    message: Option<String>,
+    /// Run only these probes.
+    #[serde(default)]
+    #[schemars(schema_with = "probe_ids")]
+    only: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Probed {
+    /// No probe failed, and all could be run.
+    passed: bool,
+    #[serde(flatten)]
+    report: ProbeReport,
+}
+
+fn probe_ids(_: &mut SchemaGenerator) -> Schema {
+    let ids: Vec<_> = a2alab_probe::ALL.iter().map(|probe| probe.id).collect();
+    json_schema!({"type": "array", "items": {"type": "string", "enum": ids}})
+}
+
+impl Job for Probe {
+    const NAME: &str = "probe_agent";
+    const TITLE: &str = "Probe an A2A agent";
+    type Output = Probed;
+
+    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Probed, Problem> {
+        let only = self.only.iter().map(|id| a2alab_probe::Probe::find(id)).collect::<Result<Vec<_>, _>>();
+        let only = only.map_err(|error| Problem::new(error, "leave out `only` to run them all"))?;
+        let plan = Plan { message: self.message, ..Plan::of(&only, &[]) };
+        let (report, exit) =
+            plan.run(desk.reach(&self.agent_url)?, &mut Console::silent(), interrupt).await?;
+        match report.error.as_ref().filter(|_| report.count(Outcome::Skip) == report.probes.len()) {
+            Some(failure) => Err(Problem::new(&failure.message, &failure.help).exiting(exit)),
+            None => Ok(Probed { passed: report.passed(), report }),
+        }
+    }
+}

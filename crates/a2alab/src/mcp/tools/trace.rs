@@ -1,0 +1,74 @@
+use std::path::Path;
+
+use a2alab_check::report::Run;
+use a2alab_client::Prompt;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::check::Judged;
+use crate::api::Agent;
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::live::{self, CaptureFile, Screen, Tracer};
+use crate::mcp::Desk;
+use crate::mcp::tool::Job;
+use crate::peer::CANCEL_TIME;
+use crate::problem::Problem;
+use crate::signals::Interrupt;
+
+/// Streams one message to an A2A agent and judges the reply: the answer that users really end up with,
+/// its timings, and each fault with its fix. Use it to debug an agent, and again to check a fix.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Trace {
+    /// The agent: a URL, host:port, a port on localhost, or a peer's name.
+    agent_url: String,
+    /// What to send; an example from the agent's card unless given.
+    message: Option<String>,
+    /// Continues the conversation of an earlier result.
+    context_id: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Traced {
+    #[serde(flatten)]
+    judged: Judged,
+    /// The saved file, for check_capture and compare_agents. Null unless the user gave --save.
+    capture: Option<String>,
+}
+
+impl Job for Trace {
+    const NAME: &str = "trace_agent";
+    const TITLE: &str = "Trace an A2A agent";
+    type Output = Traced;
+
+    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Traced, Problem> {
+        let settings = desk.reach(&self.agent_url)?;
+        let capture = desk.captures.as_deref().map(new_capture).transpose()?;
+        let mut tracer = Tracer::new(desk.options.clone(), false, capture, interrupt.clone());
+        let agent = match tracer.connect(settings).await? {
+            Ok(agent) => agent,
+            Err(run) => return Err(run.map_or_else(Problem::interrupted, |run| Problem::of_run(&run))),
+        };
+        let mut prompt = Prompt::of_text(&live::texts_or_example(self.message.as_slice(), &agent).concat());
+        prompt.ids.context = self.context_id.filter(|id| !id.is_empty());
+        let run = tracer.exchange(&agent, prompt, &mut Screen::quiet(Console::silent())).await;
+        cancel_if_interrupted(Agent { client: agent }, &run).await;
+        if matches!(Exit::of_live(&run), Exit::Unreachable | Exit::CredentialsRefused) {
+            return Err(Problem::of_run(&run));
+        }
+        // The message is paid for, so a full disk does not cost the verdict too.
+        let capture = tracer.finish().inspect_err(Problem::print).ok().flatten();
+        Ok(Traced { judged: run.into(), capture: capture.map(|path| path.display().to_string()) })
+    }
+}
+
+fn new_capture(folder: &Path) -> Result<CaptureFile, Problem> {
+    CaptureFile::create(&folder.join(live::capture_name(jiff::Timestamp::now(), "trace")))
+}
+
+async fn cancel_if_interrupted(agent: Agent, run: &Run) {
+    if let (Exit::Interrupted, Some(id)) = (Exit::of_live(run), &run.task_id) {
+        _ = tokio::time::timeout(CANCEL_TIME, agent.cancel(id)).await;
+    }
+}
