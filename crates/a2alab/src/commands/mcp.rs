@@ -11,11 +11,11 @@ use crate::mcp::{self, Desk};
 use crate::problem::Problem;
 use crate::{live, signals};
 
-/// Let an editor's assistant find, ask and test agents: an MCP server on standard input and output
+/// Give an editor's assistant these commands as MCP tools
 ///
-/// The tools are discover_a2a_agent, delegate_to_a2a_agent, get_a2a_task_status, trace_agent,
-/// check_capture, compare_agents and probe_agent. Credentials and headers go only to peers, and never
-/// to an address that the model names.
+/// It is an MCP server on standard input and output. The tools are discover_a2a_agent,
+/// delegate_to_a2a_agent, get_a2a_task_status, trace_agent, check_capture, compare_agents and
+/// probe_agent. Credentials and headers go only to peers, never to an address that the model names.
 #[derive(Args)]
 #[command(
     after_help = r#"Examples:
