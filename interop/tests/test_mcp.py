@@ -100,7 +100,7 @@ def test_a_long_answer_is_cut_and_only_a_peer_gets_the_token() -> None:
     async def work(assistant: Assistant) -> None:
         traced = await assistant.call("trace_agent", agent_url="ref", message="flood 3000")
         assert traced["answer"].endswith("chunk-3000 ") and len(json.dumps(traced)) < 21_000
-        assert traced["shortened"] == ["/answer has 31,893 characters"]
+        assert traced["shortened"] == ["/answer has 31893 characters"]
         unnamed = url.replace("127.0.0.1", "localhost")
         assert "401" in (await assistant.call("trace_agent", agent_url=unnamed))["error"]
 

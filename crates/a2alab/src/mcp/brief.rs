@@ -112,7 +112,7 @@ mod tests {
         let kept = brief["runs"][0]["answer"].as_str().unwrap();
         assert!(kept.starts_with("start é") && kept.contains("é […] é") && kept.ends_with("é end"));
         assert_eq!(brief["shortened"][0], "/runs has 60 items");
-        assert_eq!(brief["shortened"][1], "/runs/0/answer has 100,010 characters");
+        assert_eq!(brief["shortened"][1], "/runs/0/answer has 100010 characters");
     }
 
     #[test]
