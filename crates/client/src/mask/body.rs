@@ -20,6 +20,8 @@ const HELD_FROM: usize = 4;
 const FOLLOWED_ARTIFACTS: usize = 16;
 
 pub(crate) struct BodyMasker {
+    /// With no escape undone: in a body that is not JSON, a backslash is just that.
+    verbatim: Vec<Matcher>,
     in_bytes: Vec<Matcher>,
     /// By lane.
     in_text: [Vec<Matcher>; 2],
@@ -42,6 +44,7 @@ impl BodyMasker {
     pub(super) fn new(spellings: &[String], is_protobuf: bool) -> Self {
         let matchers = || spellings.iter().map(|secret| Matcher::new(secret.as_bytes())).collect();
         Self {
+            verbatim: matchers(),
             in_bytes: matchers(),
             in_text: [matchers(), matchers()],
             in_artifact: VecDeque::new(),
@@ -59,10 +62,10 @@ impl BodyMasker {
         }
         let mut hits = Vec::new();
         for (offset, &byte) in (self.length..).zip(&chunk.bytes) {
+            let plain = Decoded { byte, place: offset..offset + 1, lane: None };
+            self.verbatim.iter_mut().for_each(|matcher| matcher.push(&plain, &mut hits));
             let decoded = match &mut self.protobuf {
-                Some(lexer) => {
-                    Some(Decoded { byte, place: offset..offset + 1, lane: lexer.push(byte, offset) })
-                }
+                Some(lexer) => Some(Decoded { lane: lexer.push(byte, offset), ..plain }),
                 None => self.lexer.push(byte, offset),
             };
             let Some(decoded) = decoded else { continue };
@@ -82,8 +85,11 @@ impl BodyMasker {
         }
 
         let in_text = self.in_text.iter().chain(self.in_artifact.iter().map(|(_, matchers)| matchers));
-        let open =
-            self.in_bytes.iter().chain(in_text.flatten().filter(|matcher| matcher.places.len() >= HELD_FROM));
+        let open = self
+            .in_bytes
+            .iter()
+            .chain(&self.verbatim)
+            .chain(in_text.flatten().filter(|matcher| matcher.places.len() >= HELD_FROM));
         let safe_until = open
             .filter_map(|matcher| Some(matcher.places.first()?.start))
             .fold(self.length - self.lexer.undecided(), u64::min);
@@ -172,6 +178,13 @@ mod tests {
 
     fn text_of(chunks: &[Chunk]) -> String {
         String::from_utf8(chunks.iter().flat_map(|chunk| chunk.bytes.to_vec()).collect()).unwrap()
+    }
+
+    #[test]
+    fn a_backslash_does_not_hide_a_credential() {
+        let body = format!("no user OFFICE\\{SECRET}");
+        let kept: Vec<_> = masked(body.as_bytes().chunks(3)).into_iter().flat_map(|it| it.bytes).collect();
+        assert_eq!(kept, b"no user OFFICE\\**************");
     }
 
     #[test]
