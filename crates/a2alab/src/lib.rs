@@ -40,6 +40,7 @@ mod saved;
 mod signals;
 mod suite;
 mod talk;
+mod ui;
 
 pub use api::{
     Agent, AgentBuilder, Approval, Artifact, Card, CardFinding, Error, ErrorKind, Event, File, Finding,

@@ -21,11 +21,15 @@ pub const LONGEST_ANSWER: usize = 16 * MIB;
 /// Stands in for the skills of a peer that lists none.
 pub const ANY_SKILL: &str = "chat";
 
+/// Makes the witness of one call, given the peer and the prompt.
+type Watcher = Box<dyn Fn(&Agent, &str) -> Witness + Send + Sync>;
+
 pub struct PeerLink {
     name: String,
     settings: Settings,
     captures: Option<PathBuf>,
     notes: mpsc::Sender<String>,
+    watcher: Option<Watcher>,
     /// As it was last found.
     agent: watch::Sender<Option<Agent>>,
 }
@@ -37,7 +41,12 @@ impl PeerLink {
         captures: Option<PathBuf>,
         notes: mpsc::Sender<String>,
     ) -> Self {
-        Self { name, settings, captures, notes, agent: watch::Sender::new(None) }
+        Self { name, settings, captures, notes, watcher: None, agent: watch::Sender::new(None) }
+    }
+
+    /// Shows each call to `watcher`, in place of saving it.
+    pub fn watched(self, watcher: impl Fn(&Agent, &str) -> Witness + Send + Sync + 'static) -> Self {
+        Self { watcher: Some(Box::new(watcher)), ..self }
     }
 
     async fn find(&self) -> Result<Vec<PeerSkill>, String> {
@@ -57,8 +66,10 @@ impl PeerLink {
         message.prompt.ids.task = call.task;
         // A blocking send would not name its task in time to cancel it.
         let waiting = if agent.client.streams() { Waiting::Stream } else { Waiting::ReturnAtOnce };
+        let watched = self.watcher.as_ref().map(|watcher| watcher(&agent, &call.prompt));
+        let witness = watched.or_else(|| self.capture(&agent, &call.operation_id));
         // A call that waits at the peer is for a person there to decide, not for this host's model.
-        let manner = Manner { awaits_decisions: true, witness: self.capture(&agent, &call.operation_id) };
+        let manner = Manner { awaits_decisions: true, witness };
         let (sender, reply) = oneshot::channel();
         tokio::spawn(see_through(agent.begin_as(message, waiting, manner), sender));
         let limit = self.settings.timeout;

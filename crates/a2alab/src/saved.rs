@@ -40,8 +40,19 @@ pub fn judge_input(
     name: impl AsRef<Path>,
     options: &Arc<Options>,
 ) -> (Vec<Run>, Option<Problem>) {
+    judge_watched(input, name, options, |_| {})
+}
+
+/// `watch` sees each record too.
+pub fn judge_watched(
+    input: impl Read,
+    name: impl AsRef<Path>,
+    options: &Arc<Options>,
+    mut watch: impl FnMut(&Record),
+) -> (Vec<Run>, Option<Problem>) {
     let (mut session, mut runs, mut has_requests) = (Session::new(options.clone()), Vec::new(), false);
     let layout = saved::read(input, |record| {
+        watch(&record);
         has_requests |= matches!(record, Record::Request(_));
         runs.extend(session.feed(record));
         // A bare body may be endless, and holds no further exchange to skip to.
@@ -83,15 +94,11 @@ pub fn replay(path: &Path) -> Result<Replay, Problem> {
     let (mut replay, mut room) = (Replay::default(), MAX_REPLAY_SIZE);
     for file in &files_in(path)? {
         let bytes = file::read_within(room, file, File::open(file))?;
-        match judge_input(&bytes[..], file, &Arc::default()).1 {
+        let mut records = Vec::new();
+        match judge_watched(&bytes[..], file, &Arc::default(), |record| records.push(record.clone())).1 {
             Some(problem) if is_folder => note(&format!("left out: {}", problem.message)),
             Some(problem) => return Err(problem),
             None => {
-                let mut records = Vec::new();
-                _ = saved::read(&bytes[..], |record| {
-                    records.push(record);
-                    ControlFlow::Continue(())
-                });
                 replay.add(&file.file_stem().unwrap_or_default().to_string_lossy(), records);
                 room -= bytes.len();
             }

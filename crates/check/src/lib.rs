@@ -15,6 +15,7 @@ mod findings;
 mod listener;
 mod nonce;
 mod options;
+pub mod playback;
 mod refusal;
 pub mod report;
 pub mod rules;

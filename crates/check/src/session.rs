@@ -52,7 +52,7 @@ impl Session {
     }
 
     /// A bare body has no request to open its exchange.
-    fn analysis(&mut self) -> &mut Analysis {
+    pub(crate) fn analysis(&mut self) -> &mut Analysis {
         self.current.get_or_insert_with(|| Analysis::new(self.options.clone(), self.card.clone()))
     }
 }

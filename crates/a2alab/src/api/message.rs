@@ -146,7 +146,7 @@ impl File {
     }
 
     /// Not hidden, no flag to a shell command, and legal on Windows too.
-    fn safe_name(&self) -> String {
+    pub(crate) fn safe_name(&self) -> String {
         let last = self.name.as_deref().unwrap_or_default().rsplit(['/', '\\']).next().unwrap_or_default();
         let last = last[last.ceil_char_boundary(last.len().saturating_sub(LONGEST_NAME))..]
             .replace(crate::render::safe::is_active, "");

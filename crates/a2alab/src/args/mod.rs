@@ -3,6 +3,7 @@
 mod agent;
 mod credentials;
 pub mod file;
+mod listen;
 mod message;
 mod peers;
 mod target;
@@ -13,6 +14,7 @@ use std::path::Path;
 
 pub use agent::{ConnectionArgs, ReachArgs, parse_address};
 use clap::Args;
+pub use listen::ListenArgs;
 pub use message::{MessageArgs, attachment, data};
 pub use peers::peers;
 pub use target::{TargetArgs, with_agent};

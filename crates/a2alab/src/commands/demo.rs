@@ -6,7 +6,7 @@ use a2alab_server::mock::{Config, EXAMPLE_PROMPT, Fault};
 use clap::Args;
 
 use super::mock;
-use crate::args::parse_address;
+use crate::args::{ListenArgs, parse_address};
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::live::{self, Screen, Tracer};
@@ -14,11 +14,20 @@ use crate::problem::Problem;
 use crate::render::style::{BOLD, HEADING};
 use crate::render::text;
 use crate::signals;
+use crate::ui::{self, Launch};
 
 /// Trace a healthy and a faulty built-in agent; needs no set-up
 #[derive(Debug, Args)]
-#[command(after_help = "Example:\n  a2alab demo")]
-pub struct Demo {}
+#[command(after_help = "Examples:\n  a2alab demo\n  a2alab demo --ui")]
+#[command(mut_arg("host", |arg| arg.requires("ui")), mut_arg("port", |arg| arg.requires("ui")))]
+pub struct Demo {
+    /// Run two agents that talk to each other, and show them in the dashboard
+    #[arg(long)]
+    ui: bool,
+
+    #[command(flatten)]
+    listen: ListenArgs,
+}
 
 /// A title, the agent's name, and its faults.
 const ACTS: [(&str, &str, &[&str]); 2] = [
@@ -32,6 +41,9 @@ const ACTS: [(&str, &str, &[&str]); 2] = [
 
 impl Demo {
     pub fn run(self) -> Result<Exit, Problem> {
+        if self.ui {
+            return ui::run(Launch { with_demo: true, ..Launch::default() }, &self.listen);
+        }
         signals::block_on(1, async |interrupt| {
             let mut screen = Screen::new(Console::stdout(), false, false);
             let mut tracer =
@@ -62,6 +74,7 @@ impl Demo {
             }
             screen.write(&format!(
                 "{HEADING}Next{HEADING:#}\n  {BOLD}a2alab trace 8000 \"Hello\"{BOLD:#}   watch your own agent on localhost:8000\n  \
+                 {BOLD}a2alab demo --ui{BOLD:#}            see two agents talk, in your browser\n  \
                  {BOLD}a2alab explain{BOLD:#}              list everything that is checked\n"
             ));
             screen.finish().map(|()| Exit::Passed)

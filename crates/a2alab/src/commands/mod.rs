@@ -25,6 +25,7 @@ mod status;
 mod task;
 mod test;
 mod trace;
+mod ui;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -45,6 +46,7 @@ enum Command {
     Trace(Box<trace::Trace>),
     Check(check::Check),
     Compare(Box<compare::Compare>),
+    Ui(Box<ui::Ui>),
     Card(Box<card::Card>),
     Status(Box<status::Status>),
     Probe(Box<probe::Probe>),
@@ -78,6 +80,7 @@ impl Cli {
             Command::Trace(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Compare(command) => command.run(),
+            Command::Ui(command) => command.run(),
             Command::Card(command) => command.run(),
             Command::Status(command) => command.run(),
             Command::Probe(command) => command.run(),

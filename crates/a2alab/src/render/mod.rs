@@ -8,7 +8,7 @@ mod markdown;
 pub mod rule_pages;
 pub mod safe;
 mod sarif;
-mod sheet;
+pub mod sheet;
 pub mod style;
 pub mod text;
 mod versioned;

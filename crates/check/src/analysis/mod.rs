@@ -44,6 +44,7 @@ struct Judge {
     mirrors: Mirrors,
     settled_at: Option<Duration>,
     saw_traffic: bool,
+    keeps_provenance: bool,
 }
 
 impl Analysis {
@@ -60,6 +61,7 @@ impl Analysis {
             entries: Vec::new(),
             settled_at: None,
             saw_traffic: false,
+            keeps_provenance: false,
         };
         Self { decoder, judge }
     }
@@ -114,6 +116,10 @@ impl Analysis {
         self.judge.exchange.end = Some(end);
         self.decoder.finish(&mut |event, form| self.judge.event(event, form));
         self.judge.verdict(&self.decoder)
+    }
+
+    pub(crate) fn keep_provenance(&mut self) {
+        self.judge.keeps_provenance = true;
     }
 
     /// When the stream reached a state at which the agent should close it.

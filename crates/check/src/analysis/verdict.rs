@@ -1,11 +1,14 @@
 //! Closes an exchange: assembles the answer, runs the last rules and writes the run.
 
+use std::sync::Arc;
+
 use a2alab_wire::capture::Ending;
 use a2alab_wire::read::Decoder;
 
 use super::{Judge, redact};
 use crate::content::Channel;
 use crate::failure;
+use crate::playback::Provenance;
 use crate::report::{Details, ProtocolName, Run};
 use crate::rules::{self, Check, Outcome, Rule, Seen};
 use crate::transcript::{Answer, Source};
@@ -23,6 +26,7 @@ impl Judge {
             mirrors,
             settled_at,
             saw_traffic,
+            keeps_provenance,
         } = &mut self;
         let answer = Answer::assemble(transcript);
         let metrics = transcript.timing.metrics(exchange, *settled_at, answer.first_seen);
@@ -93,10 +97,15 @@ impl Judge {
                     || exchange.ending() == Some(Ending::NoToken),
                 not_traffic: is_other_file
                     .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),
+                provenance: None,
             },
         };
         mirrors.add_to(&mut run, exchange, transcript, decoder.form());
         redact::redact(&mut run, &findings.secrets);
+        run.details.provenance = keeps_provenance.then(|| {
+            let pieces = answer.text.pieces().map(|(text, place)| (text.len(), place.event)).collect();
+            Arc::new(Provenance { pieces, secrets: std::mem::take(&mut findings.secrets) })
+        });
         run
     }
 }

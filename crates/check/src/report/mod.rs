@@ -3,6 +3,8 @@
 mod finding;
 mod metrics;
 
+use std::sync::Arc;
+
 use a2alab_wire::capture::Ending;
 use a2alab_wire::dialect::{Dialect, Speech};
 use a2alab_wire::protocol::{Binding, Protocol, Version};
@@ -14,6 +16,7 @@ use serde::Serialize;
 use crate::compare::Metric;
 use crate::entry::Entry;
 use crate::options::Limits;
+use crate::playback::Provenance;
 
 /// What `trace` and `check` found.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -166,6 +169,8 @@ pub struct Details {
     pub refuses_credentials: bool,
     /// The start of the input, if it held nothing that an agent would send.
     pub not_traffic: Option<String>,
+    /// Only in the runs of a playback.
+    pub(crate) provenance: Option<Arc<Provenance>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

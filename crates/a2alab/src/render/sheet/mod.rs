@@ -17,6 +17,7 @@ pub use load::{Chart, of_compared_loads, of_load};
 pub use probe::of_probes;
 use run::clients;
 pub use run::of_runs;
+use schemars::JsonSchema;
 use serde::Serialize;
 pub use suite::of_tests;
 pub use verdict::{reasons, timing};
@@ -68,14 +69,14 @@ pub enum Body<'a> {
 }
 
 /// A sentence of ours, perhaps followed by untrusted text.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Line {
     pub tone: Tone,
     pub text: String,
     pub quoted: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Tone {
     #[default]
@@ -92,14 +93,14 @@ pub struct Table {
     pub rows: Vec<Vec<Cell>>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Cell {
     pub text: String,
     pub tone: Tone,
     pub kind: CellKind,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum CellKind {
     #[default]
@@ -109,13 +110,13 @@ pub enum CellKind {
     Untrusted,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Edit {
     pub change: Change,
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Change {
     Kept,

@@ -1,0 +1,40 @@
+const PATHS = {
+  agent: "M4 5h16v11H10l-4 4v-4H4z",
+  attach: "M19 11l-7 7a4.5 4.5 0 01-6.5-6.5L13 4a3 3 0 014.5 4.5L10 16a1.5 1.5 0 01-2-2l6.5-6.5",
+  check: "M5 12.5l4.5 4.5L19 7.5",
+  close: "M6 6l12 12M18 6L6 18",
+  compare: "M4 5h6v14H4zM14 5h6v14h-6z",
+  download: "M12 4v11M7 11l5 5 5-5M5 20h14",
+  file: "M6 3h8l4 4v14H6zM14 3v4h4",
+  hop: "M3 12a3 3 0 106 0 3 3 0 10-6 0M15 12a3 3 0 106 0 3 3 0 10-6 0M9 12h6",
+  live: "M3 12h4l3-7 4 14 3-7h4",
+  lock: "M6 11h12v9H6zM9 11V8a3 3 0 016 0v3",
+  menu: "M4 7h16M4 12h16M4 17h16",
+  pause: "M9 6v12M15 6v12",
+  play: "M8 5.5v13l11-6.5z",
+  plus: "M12 5v14M5 12h14",
+  send: "M12 19V5M6 11l6-6 6 6",
+  stop: "M7 7h10v10H7z",
+  theme: "M12 4a8 8 0 100 16 8 8 0 000-16v16M12 9h5M12 15h5M12 12h7",
+  tool: "M13 3L5 13.5h6L10 21l9-11h-6z",
+  user: "M8 8a4 4 0 108 0 4 4 0 10-8 0M5 20a7 6 0 0114 0",
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }) {
+  return (
+    <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}
+
+export function IconButton(props: { icon: IconName; label: string; onClick: () => void; class?: string }) {
+  const { icon, label, onClick, class: look = "ghost" } = props;
+  return (
+    <button type="button" class={`square ${look}`} aria-label={label} title={label} onClick={onClick}>
+      <Icon name={icon} />
+    </button>
+  );
+}

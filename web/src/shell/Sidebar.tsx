@@ -1,0 +1,98 @@
+import type { ComponentChildren } from "preact";
+import { duration } from "../format";
+import { FileButton } from "../parts/FileButton";
+import { Icon, IconButton } from "../parts/Icon";
+import { Dot } from "../parts/Verdict";
+import { link, route } from "../route";
+import type { Overview, RunSummary } from "../types";
+import { openCaptures } from "./captures";
+import { switchTheme } from "./theme";
+
+export function Brand() {
+  return (
+    <a class="brand" href={link("start")}>
+      <img src="icon.svg" alt="" />
+      a2alab
+    </a>
+  );
+}
+
+export function Sidebar({ overview }: { overview: Overview }) {
+  const { runs, chats, folders, troubles, demo } = overview;
+  return (
+    <nav class="sidebar" aria-label="Views">
+      <header>
+        <Brand />
+        <IconButton icon="theme" label="Switch between light and dark" onClick={switchTheme} />
+      </header>
+      {demo && (
+        <Item href={link("demo")}>
+          <Icon name="hop" /> Two agents
+        </Item>
+      )}
+      {folders.length > 0 && (
+        <Item href={link("latest")}>
+          <Icon name="live" /> Latest traffic
+        </Item>
+      )}
+      <Item href={link("compare")}>
+        <Icon name="compare" /> Compare
+      </Item>
+
+      <h2>
+        Agents
+        <a class="button square ghost" href={link("start")} aria-label="Add an agent" title="Add an agent">
+          <Icon name="plus" />
+        </a>
+      </h2>
+      {chats.map((chat) => (
+        <Item key={chat.id} href={link("chat", chat.id)}>
+          <Icon name="agent" /> <span class="cut">{chat.name}</span>
+        </Item>
+      ))}
+      {chats.length === 0 && <p>None connected</p>}
+
+      <h2>
+        Runs
+        <FileButton class="square ghost" label="Open captures" onFiles={openCaptures}>
+          <Icon name="plus" />
+        </FileButton>
+      </h2>
+      <div class="runs">
+        {runs.toReversed().map((run) => (
+          <RunItem key={run.id} run={run} />
+        ))}
+        {runs.length === 0 && <p>None yet</p>}
+        {troubles.map(({ message, help }) => (
+          <p class="left-out" title={help}>
+            {message}
+          </p>
+        ))}
+      </div>
+    </nav>
+  );
+}
+
+function Item({ href, children }: { href: string; children: ComponentChildren }) {
+  const { view, ids } = route.value;
+  const isCurrent = href === `#/${view}` || href === `#/${view}/${ids.join("/")}`;
+  return (
+    <a class="item" href={href} aria-current={isCurrent && "page"}>
+      {children}
+    </a>
+  );
+}
+
+function RunItem({ run: { id, label, message, outcome } }: { run: RunSummary }) {
+  const total = outcome?.total_ms ?? null;
+  return (
+    <Item href={link("run", id)}>
+      <Dot outcome={outcome} />
+      <span class="lines">
+        <span class="cut">{label}</span>
+        <small class="cut">{message ?? outcome?.tally}</small>
+      </span>
+      {total !== null && <small>{duration(total)}</small>}
+    </Item>
+  );
+}
