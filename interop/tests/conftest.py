@@ -3,10 +3,14 @@
 import contextlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import time
 from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
 
 INTEROP = Path(__file__).resolve().parent.parent
 BINARY = os.environ.get("A2ALAB", str(INTEROP.parent / "target/debug/a2alab"))
@@ -77,3 +81,11 @@ def a2alab(*args):
 
 def rules(run):
     return [finding["rule"] for finding in run["findings"]]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    assert path, "install Chromium, or set CHROMIUM to its path"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

@@ -1,9 +1,7 @@
 """Gives reports on hostile text to real readers: Chromium, GitHub's Markdown parser, an XML parser."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -11,7 +9,6 @@ from xml.etree import ElementTree
 import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options
-from playwright.sync_api import sync_playwright
 
 from conftest import BINARY
 
@@ -53,14 +50,6 @@ def reports(request, tmp_path):
     args = [BINARY, command, "a.json", "b.json", "--clients", *labels, *outputs]
     assert subprocess.run(args, cwd=tmp_path, capture_output=True).returncode == 1
     return tmp_path
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    assert path, "install Chromium, or set CHROMIUM to its path"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 def test_html_shows_hostile_text_as_text_in_light_and_dark(browser, reports):

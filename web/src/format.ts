@@ -2,7 +2,7 @@
 
 export function duration(ms: number): string {
   if (ms >= 1000) return `${Number((ms / 1000).toFixed(2))} s`;
-  return `${ms < 10 ? Number(ms.toFixed(1)) : Math.round(ms)} ms`;
+  return `${ms < 10 ? Number(ms.toFixed(1)) : Math.floor(ms)} ms`;
 }
 
 export const grouped = (number: number) => number.toLocaleString("en");

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, Refusal } from "./api";
 
 export interface Loaded<T> {
@@ -28,7 +28,7 @@ export function useLoaded<T>(path: string, revision?: unknown): Loaded<T> {
     queue.isBusy = false;
   }
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     queue.next = [path];
     if (!queue.isBusy) void drain();
   }, [path, revision]);

@@ -2,6 +2,7 @@
 
 import { download, post } from "../api";
 import { counted } from "../format";
+import { Chips } from "../parts/Chips";
 import { Icon } from "../parts/Icon";
 import { Markdown } from "../parts/Markdown";
 import { TroubleNote } from "../parts/Notice";
@@ -58,20 +59,6 @@ export function Turn({ path, index, turn, runs, shown, onShow }: Props) {
         </footer>
       </div>
     </article>
-  );
-}
-
-function Chips({ icon, names }: { icon: "file" | "tool"; names: string[] }) {
-  return (
-    names.length > 0 && (
-      <div class="chips">
-        {names.map((name) => (
-          <span class="chip">
-            <Icon name={icon} /> <span class="cut">{name}</span>
-          </span>
-        ))}
-      </div>
-    )
   );
 }
 

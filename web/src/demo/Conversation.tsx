@@ -1,6 +1,7 @@
 /** What one of the demo's agents was asked, by whom, and what it said. */
 
 import { withQuery } from "../api";
+import { Chips } from "../parts/Chips";
 import { Empty } from "../parts/Notice";
 import { Panel } from "../parts/Panel";
 import { useFollowing } from "../parts/useFollowing";
@@ -37,6 +38,7 @@ function Exchange({ run: { id, version, message, outcome }, from }: { run: RunSu
       <p class="said">
         <small>{from}</small> {message}
       </p>
+      <Chips icon="tool" names={screen?.tools ?? []} />
       <p class={answer || outcome ? "reply" : "progress"}>{answer || screen?.state || "sent"}</p>
     </article>
   );

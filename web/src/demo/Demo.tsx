@@ -4,6 +4,7 @@ import "./demo.css";
 import { send } from "../chat/Composer";
 import { counted } from "../format";
 import { Icon } from "../parts/Icon";
+import { Empty } from "../parts/Notice";
 import { link } from "../route";
 import { attempt } from "../store";
 import type { ChatView, Demo as Cast, Overview, RunSummary, Status } from "../types";
@@ -13,7 +14,7 @@ import { Tasks } from "./Tasks";
 
 export function Demo({ demo, overview }: { demo: Cast; overview: Overview }) {
   const [a, b] = [demo.a, demo.b].map((id) => overview.chats.find((chat) => chat.id === id));
-  if (!a || !b) return null;
+  if (!a || !b) return <Empty title="One of the agents was disconnected">Start the demo again.</Empty>;
   const callsTo = ({ id }: ChatView) =>
     overview.runs.filter(({ origin }) => "chat" in origin && origin.chat === id);
   const [toA, toB] = [callsTo(a), callsTo(b)];
@@ -31,7 +32,7 @@ export function Demo({ demo, overview }: { demo: Cast; overview: Overview }) {
       <header class="heading">
         <div>
           <h1>Two agents</h1>
-          <p>Only B knows the answer to “{demo.question}” A has B as a tool.</p>
+          <p>Both buttons ask “{demo.question}” Only B knows, and A has B as a tool.</p>
         </div>
       </header>
       <section class="stage" aria-label="Agents">
@@ -50,7 +51,7 @@ export function Demo({ demo, overview }: { demo: Cast; overview: Overview }) {
       </section>
       <Conversation agent={a.name} caller={a.name} calls={toA} />
       <Conversation agent={b.name} caller={a.name} calls={toB} />
-      <Tasks runs={[...toA, ...toB]} now={overview.now_ms} />
+      <Tasks runs={[...toA, ...toB]} caller={a.name} />
     </div>
   );
 }

@@ -3,15 +3,17 @@
 import { duration, percent } from "../format";
 import { Empty } from "../parts/Notice";
 import { Panel } from "../parts/Panel";
+import { useNow } from "../parts/useNow";
 import { Dot } from "../parts/Verdict";
 import { link } from "../route";
 import type { RunSummary } from "../types";
 
-export function Tasks({ runs, now }: { runs: RunSummary[]; now: number }) {
+export function Tasks({ runs, caller }: { runs: RunSummary[]; caller: string }) {
+  const now = useNow(runs.some(({ outcome }) => outcome === null));
   const started = (run: RunSummary) => run.started_ms ?? now;
   const bars = runs.map((run) => {
     const isHop = run.origin.kind === "hop";
-    const root = (isHop && runs.findLast((other) => other.id < run.id && other.label !== run.label)) || run;
+    const root = (isHop && runs.findLast((other) => other.id < run.id && other.label === caller)) || run;
     return {
       run,
       isHop,
@@ -28,7 +30,7 @@ export function Tasks({ runs, now }: { runs: RunSummary[]; now: number }) {
         {bars.map(({ run, isHop, start, length }) => (
           <a key={run.id} href={link("run", run.id)} data-hop={isHop}>
             <span class="who">
-              <Dot outcome={run.outcome} /> {isHop ? "hop" : "You"} → {run.label}
+              <Dot outcome={run.outcome} /> {isHop ? caller : "You"} → {run.label}
             </span>
             <span class="lane">
               <span style={{ marginLeft: percent(start, longest), width: percent(length, longest) }} />

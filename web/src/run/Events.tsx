@@ -13,6 +13,7 @@ const ROW_PX = 28;
 /** Browsers cap an element's height, so past this one pixel of scrolling stands for several. */
 const TALLEST_PX = 8_000_000;
 const PAGE = 100;
+const LONG_WAIT_MS = 1000;
 
 export function Events({ focus }: { focus: Focus }) {
   const { detail, selected, after, isLive, select } = focus;
@@ -78,9 +79,14 @@ function Cells({ row, longestWait }: { row: EventRow; longestWait: number }) {
   const { gap_ms, at_ms, kind, subject, preview, flags } = row;
   return (
     <>
-      <span class="gap" title={at_ms === null ? undefined : `at ${duration(at_ms)}`}>
-        <span style={{ width: percent(Math.min(gap_ms ?? 0, longestWait), longestWait) }} />
+      <span
+        class={`gap ${(gap_ms ?? 0) >= LONG_WAIT_MS ? "warning" : ""}`}
+        title={at_ms === null ? undefined : `at ${duration(at_ms)}`}
+      >
         {gap_ms !== null && `+${duration(gap_ms)}`}
+      </span>
+      <span class="bar">
+        <span style={{ width: percent(Math.min(gap_ms ?? 0, longestWait), longestWait) }} />
       </span>
       <span class="kind">{kind}</span>
       <span class="content cut">
@@ -111,7 +117,7 @@ function useWindow(count: number, selected: number | null, isLive: boolean) {
   }, []);
   useLayoutEffect(() => {
     if (selected === null || !scroller.current) return;
-    const [least, most] = [(selected + 2) * ROW_PX - clientHeight, (selected - 1) * ROW_PX];
+    const [least, most] = [(selected + 2) * ROW_PX - scroller.current.clientHeight, (selected - 1) * ROW_PX];
     if (top < least || top > most) scroller.current.scrollTop = (top < least ? least : most) / scale;
     measure();
   }, [selected]);

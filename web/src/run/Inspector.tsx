@@ -56,7 +56,8 @@ function Actions({ run: { id, origin, outcome }, mayClose }: { run: RunSummary; 
 }
 
 function Linked({ run, detail }: { run: RunSummary; detail: RunDetail }) {
-  const [selected, setSelected] = useState<number | null>(null);
+  const [chosen, setSelected] = useState<number | null>(null);
+  const selected = chosen ?? detail.findings[0]?.events[0] ?? null;
   const [playhead, setPlayhead] = useState<Playhead | null>(null);
   const focus: Focus = {
     detail,
@@ -77,13 +78,17 @@ function Linked({ run, detail }: { run: RunSummary; detail: RunDetail }) {
     <>
       <section class="card overview" aria-label="Timeline">
         <Figures detail={detail} />
-        <Scrubber focus={focus} playhead={playhead} onMove={move} />
+        <Scrubber focus={focus} started={run.started_ms} playhead={playhead} onMove={move} />
       </section>
       <div class="panels">
-        <Answer focus={focus} />
-        <Events focus={focus} />
-        <Findings focus={focus} />
-        <Bytes focus={focus} />
+        <div>
+          <Answer focus={focus} />
+          <Findings focus={focus} />
+        </div>
+        <div>
+          <Events focus={focus} />
+          <Bytes focus={focus} />
+        </div>
       </div>
     </>
   );

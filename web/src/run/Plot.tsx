@@ -47,7 +47,7 @@ export function Plot({ strip, length, height }: { strip: Strip; length: number; 
 }
 
 export function Axis({ strip, length }: { strip: Strip; length: number }) {
-  const rough = Math.max(length / 5, 1);
+  const rough = Math.max(length / 7, 1);
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * ([1, 2, 5].find((factor) => factor * unit >= rough) ?? 10);
   const positions = Array.from(

@@ -3,6 +3,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { clamp, grouped, percent } from "../format";
 import { IconButton } from "../parts/Icon";
+import { useNow } from "../parts/useNow";
 import type { Strip } from "../types";
 import { faults, type Focus, stepped } from "./focus";
 import { answerLength, Axis, labelled, Legend, Plot } from "./Plot";
@@ -19,6 +20,8 @@ export interface Playhead {
 
 interface Props {
   focus: Focus;
+  /** When the request began, on the server's clock. */
+  started: number | null;
   playhead: Playhead | null;
   onMove: (to: Playhead | null) => void;
 }
@@ -31,6 +34,19 @@ function playheadAt({ marks, length }: Strip, position: number): Playhead | null
   return position < length ? { position, after } : null;
 }
 
+/** A stream that is still open has been silent since its last event. */
+function stretched(strip: Strip, length: number): Strip {
+  if (length <= strip.length) return strip;
+  const { start = 0, end = 0 } = strip.longest_gap ?? {};
+  const isLongest = length - strip.length > end - start;
+  return {
+    ...strip,
+    is_timed: true,
+    length,
+    longest_gap: isLongest ? { start: strip.length, end: length } : strip.longest_gap,
+  };
+}
+
 function replayMs({ is_timed, length }: Strip): number {
   return Math.max(
     SHORTEST_REPLAY_MS,
@@ -38,27 +54,25 @@ function replayMs({ is_timed, length }: Strip): number {
   );
 }
 
-export function Scrubber({ focus: { detail, selected, isLive }, playhead, onMove }: Props) {
-  const { strip, events } = detail;
+export function Scrubber({ focus: { detail, selected, isLive }, started, playhead, onMove }: Props) {
+  const { events } = detail;
+  const now = useNow(isLive);
+  const strip = isLive && started !== null ? stretched(detail.strip, now - started) : detail.strip;
   const [isPlaying, setPlaying] = useState(false);
   const { position, after } = playhead ?? { position: strip.length, after: events };
   const left = (at: number) => ({ left: percent(at, strip.length) });
 
   useEffect(() => {
     if (!isPlaying) return;
-    const [from, started, speed] = [
-      playhead?.position ?? 0,
-      performance.now(),
-      strip.length / replayMs(strip),
-    ];
+    const [from, since, speed] = [playhead?.position ?? 0, performance.now(), strip.length / replayMs(strip)];
     let frame = requestAnimationFrame(function advance() {
-      const next = playheadAt(strip, from + (performance.now() - started) * speed);
+      const next = playheadAt(strip, from + (performance.now() - since) * speed);
       onMove(next);
       if (next) frame = requestAnimationFrame(advance);
       else setPlaying(false);
     });
     return () => cancelAnimationFrame(frame);
-  }, [isPlaying, strip]);
+  }, [isPlaying, detail]);
 
   const jump = (to: Playhead | null) => {
     setPlaying(false);

@@ -45,11 +45,13 @@ export function Sidebar({ overview }: { overview: Overview }) {
           <Icon name="plus" />
         </a>
       </h2>
-      {chats.map((chat) => (
-        <Item key={chat.id} href={link("chat", chat.id)}>
-          <Icon name="agent" /> <span class="cut">{chat.name}</span>
-        </Item>
-      ))}
+      {chats
+        .toSorted((a, b) => a.name.localeCompare(b.name))
+        .map((chat) => (
+          <Item key={chat.id} href={link("chat", chat.id)}>
+            <Icon name="agent" /> <span class="cut">{chat.name}</span>
+          </Item>
+        ))}
       {chats.length === 0 && <p>None connected</p>}
 
       <h2>
@@ -83,16 +85,16 @@ function Item({ href, children }: { href: string; children: ComponentChildren })
   );
 }
 
-function RunItem({ run: { id, label, message, outcome } }: { run: RunSummary }) {
+function RunItem({ run: { id, label, origin, message, outcome } }: { run: RunSummary }) {
   const total = outcome?.total_ms ?? null;
   return (
     <Item href={link("run", id)}>
       <Dot outcome={outcome} />
-      <span class="lines">
-        <span class="cut">{label}</span>
+      <span class="lines" title={label}>
+        <span class="cut">{origin.kind === "hop" ? `Hop to ${label}` : label}</span>
+        <small>{total !== null && duration(total)}</small>
         <small class="cut">{message ?? outcome?.tally}</small>
       </span>
-      {total !== null && <small>{duration(total)}</small>}
     </Item>
   );
 }

@@ -20,7 +20,7 @@ export function Start() {
         <h2>
           <Icon name="file" /> Open a capture
         </h2>
-        <p>Drop it anywhere: a capture, a HAR file, or what curl saved.</p>
+        <p>Or a HAR file, or curl’s output. Drop it anywhere.</p>
         <FileButton label="Choose files" onFiles={openCaptures}>
           Choose files
         </FileButton>

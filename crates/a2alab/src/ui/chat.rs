@@ -123,6 +123,12 @@ impl Chat {
         call.map(|(_, call)| call).ok_or_else(gone)
     }
 
+    pub fn decided(&mut self, call: Id, tool: &str, approves: bool) {
+        let Some(turn) = self.turns.last_mut() else { return };
+        turn.approval.take_if(|(waiting, _)| *waiting == call);
+        turn.tools.push(format!("{tool}: {}", if approves { "approved" } else { "denied" }));
+    }
+
     fn finish(&mut self, outcome: Result<Reply, Problem>) {
         let Some(turn) = self.turns.last_mut() else { return };
         if let Ok(reply) = &outcome {

@@ -39,6 +39,14 @@ fn the_rule_pages_are_current() {
 }
 
 #[test]
+fn the_demos_agents_are_those_of_the_example() {
+    for name in ["a.yaml", "b.yaml"] {
+        let example = std::fs::read_to_string(repository("examples/two-agents").join(name)).unwrap();
+        assert_is_current(&format!("crates/a2alab/src/ui/demo/{name}"), example);
+    }
+}
+
+#[test]
 fn the_schemas_are_current() {
     let (written, read) = (SchemaSettings::draft2020_12().for_serialize(), SchemaSettings::draft2020_12());
     schema::<Report>("report", written.clone());

@@ -32,3 +32,4 @@ mod support;
 mod tasks;
 mod tls;
 mod trace;
+mod ui;

@@ -21,6 +21,9 @@ use display::Display;
 /// Up to this size a body is kept, so that findings can say whom they hurt without being asked.
 pub const SMALL_BODY: usize = 1 << 20;
 
+/// The client that shows nothing until the reply is over.
+pub const FINAL_TASK: &str = "final-task";
+
 /// A response as a client meets it.
 pub struct Reply<'a> {
     pub body: &'a [u8],
@@ -82,7 +85,7 @@ const MIRRORS: [(&str, Mirror); 5] = [
     ("python-1", python::version_1),
     ("javascript", javascript::version_1),
     ("join-everything", plain::join_everything),
-    ("final-task", plain::final_task),
+    (FINAL_TASK, plain::final_task),
 ];
 
 pub fn predict(reply: &Reply<'_>) -> Vec<ClientView> {

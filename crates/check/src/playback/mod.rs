@@ -8,6 +8,7 @@ use std::sync::Arc;
 use a2alab_wire::capture::{Chunk, End, Ending, Record};
 use index::{Index, Stop};
 
+use crate::clients::FINAL_TASK;
 use crate::options::Options;
 use crate::report::Run;
 use crate::session::Session;
@@ -144,7 +145,13 @@ fn judge_so_far(records: &[Record], stop: Option<&Stop>, options: Options) -> Ru
         Record::End(_) => None,
         other => Some(other.clone()),
     });
-    Run { findings: Vec::new(), error: None, ..judge(taken, options) }
+    let mut run = Run { findings: Vec::new(), error: None, ..judge(taken, options) };
+    run.clients
+        .iter_mut()
+        .flatten()
+        .filter(|view| view.client == FINAL_TASK)
+        .for_each(|view| view.text.clear());
+    run
 }
 
 #[cfg(test)]

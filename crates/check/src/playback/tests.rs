@@ -59,9 +59,18 @@ fn winding_back_shows_text_that_was_later_replaced() {
     assert_eq!(answers, ["", "", "One", "One two", "Three", "Three"]);
     assert_eq!(answer_pieces(&playback.after(3, false)).collect::<Vec<_>>(), [("One", 2), (" two", 3)]);
     assert_eq!(answer_pieces(playback.run()).collect::<Vec<_>>(), [("Three", 4)]);
-    let clients = playback.after(4, true).clients.unwrap();
-    let shown = |name| &clients.iter().find(|view| view.client == name).unwrap().text;
-    assert_eq!([shown("python-1"), shown("join-everything")], ["Three", "One twoThree"]);
+    let shown = |events, name| {
+        playback
+            .after(events, true)
+            .clients
+            .unwrap()
+            .into_iter()
+            .find(|view| view.client == name)
+            .unwrap()
+            .text
+    };
+    assert_eq!([shown(4, "python-1"), shown(4, "join-everything")], ["Three", "One twoThree"]);
+    assert_eq!([shown(4, FINAL_TASK), shown(5, FINAL_TASK)], ["", "Three"]);
 }
 
 #[test]

@@ -123,10 +123,8 @@ async fn decide(State(board): Shared, Path(id): Path<Id>, Json(decision): Json<D
     let call = board.read(|contents| contents.chat(id)?.waiting_call(decision.call))?;
     agent_of(&board, id)?.0.decide(&call.id, decision.approves).await?;
     board.change(|contents| {
-        let turn = contents.chats.get_mut(&id)?.turns.last_mut()?;
-        turn.approval.take_if(|(waiting, _)| *waiting == decision.call)
-    });
-    Ok(Safe(()))
+        contents.chat_mut(id).map(|chat| chat.decided(decision.call, &call.tool, decision.approves)).map(Safe)
+    })
 }
 
 /// With no context, an A2A agent would take the latest conversation, which may be someone else's.

@@ -62,12 +62,8 @@ impl Recorder {
     fn begin(&mut self) {
         let mut session = Session::new(self.board.options.clone());
         self.card.clone().map(|card| session.feed(card));
-        let tape = Tape::new(
-            self.label.clone(),
-            self.origin,
-            Some(&self.message),
-            self.card.iter().cloned().collect(),
-        );
+        let label = if self.has_begun { format!("{}, continued", self.label) } else { self.label.clone() };
+        let tape = Tape::new(label, self.origin, Some(&self.message), self.card.iter().cloned().collect());
         let id = self.board.change(|contents| {
             let id = contents.add(tape);
             if let Origin::Chat { chat } = self.origin {

@@ -24,6 +24,7 @@ pub struct Screen {
     state: Option<String>,
     /// The agent's question, or why the task failed.
     status_message: Option<String>,
+    tools: Vec<String>,
     pieces: Vec<AnswerPiece>,
     earlier: Option<Beyond>,
     later: Option<Beyond>,
@@ -86,6 +87,7 @@ impl Screen {
         });
         Self {
             state: run.state.clone(),
+            tools: run.tools.clone(),
             status_message: run.status_message.as_deref().map(clipped),
             pieces: shown.iter().map(|&(text, event)| AnswerPiece { event, text: clipped(text) }).collect(),
             earlier: Beyond::of(earlier, earlier.last()),

@@ -1,0 +1,333 @@
+"""Drives `ui` and `demo --ui` in Chromium, by what a person sees."""
+
+import contextlib
+import json
+import re
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from conftest import AGENTS, BINARY, command, mock, reference_agent, running
+from test_reports import HOSTILE, capture
+
+ANSWER = "The capital of Norway is Oslo. It lies at the head of a long fjord."
+KEEPER = "The lighthouse keeper is called Ingrid."
+PATIENCE_MS = 60_000
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture
+def start():
+    """Starts a server of ours for the length of the test, and gives its URL."""
+    with contextlib.ExitStack() as servers:
+        yield lambda name, *flags: servers.enter_context(mock(*flags, command=name))
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. The test fails if it throws, breaks its policy, or calls another origin."""
+    with contextlib.ExitStack() as contexts:
+        faults = []
+
+        def open_page(url, **options):
+            page = contexts.enter_context(browser.new_context(**options)).new_page()
+            page.set_default_timeout(PATIENCE_MS)
+            origin = url.partition("#")[0]
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+            page.on("request", lambda sent: origin in sent.url or faults.append(sent.url))
+            page.goto(url)
+            return page
+
+        yield open_page
+        assert faults == []
+
+
+@pytest.fixture
+def captures(start, tmp_path):
+    """A healthy run, and one with a doubled answer."""
+    for name, flags in (("good.jsonl", []), ("bad.jsonl", ["--fault", "duplicate-answer"])):
+        command("trace", start("mock", *flags), "Hello", "--save", tmp_path / name)
+    return tmp_path / "good.jsonl", tmp_path / "bad.jsonl"
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def say(page, text):
+    expect(page.get_by_role("button", name="Send")).to_be_visible()
+    turns = page.get_by_role("log").get_by_role("article")
+    count = turns.count()
+    page.get_by_label("Message").fill(text)
+    page.get_by_label("Message").press("Enter")
+    expect(turns).to_have_count(count + 1)
+    return turns.last.locator(".reply")
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        press(page, button)
+    return download.value.path().read_bytes()
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_chat_with_an_official_agent(start, visit, name):
+    with reference_agent(name, "--token", "open-sesame") as agent:
+        page = visit(start("ui"))
+        page.get_by_label("Address").fill(agent)
+        page.get_by_label("Bearer token").fill("open-sesame")
+        press(page, "Connect")
+        expect(region(page, "Agent card")).to_contain_text("valid as A2A")
+
+        expect(say(page, "hello")).to_contain_text(
+            "Hello from the reference agent, one word at a time."
+        )
+        expect(region(page, "Answer")).to_contain_text("one word at a time.")
+        expect(region(page, "Findings")).to_contain_text("No rule found a fault")
+
+        expect(say(page, "ask")).to_contain_text("Which city do you mean?")
+        expect(say(page, "Oslo")).to_contain_text("It is sunny in Oslo.")
+
+        expect(say(page, "parts")).to_contain_text('"celsius": 4.5')
+        assert downloaded(page, ".csv") == b"city,celsius\nOslo,4.5\n"
+
+        reply = say(page, "slow 10000")
+        expect(page.get_by_role("option", name="artifact").first).to_be_visible()
+        expect(region(page, "Findings")).to_contain_text("Still streaming")
+        press(page, "Cancel")
+        expect(reply).to_contain_text("canceled")
+
+
+def test_an_attachment_reaches_the_agent(start, visit):
+    page = visit(start("ui", "--url", start("mock")))
+    with page.expect_file_chooser() as chooser:
+        press(page, "Attach files")
+    chooser.value.set_files({"name": "note.txt", "mimeType": "text/plain", "buffer": b"Hello"})
+    expect(say(page, "Read this")).to_contain_text(ANSWER)
+    page.get_by_role("listbox").press("Home")
+    expect(region(page, "Bytes")).to_contain_text(
+        re.compile('"SGVsbG8=".*"note.txt"|"note.txt".*"SGVsbG8="')
+    )
+
+
+def test_approve_deny_cancel_then_history_export_and_reset(start, visit):
+    agent = start("serve", "--db", ":memory:", "--confirm-tools")
+    page = visit(start("ui", "--url", agent))
+    for text, button, outcome in (
+        ("echo one", "Approve", "echo: approved.*one.*completed"),
+        ("echo two", "Deny", "echo: denied.*completed"),
+        ("echo three", "Cancel", "canceled"),
+    ):
+        reply = say(page, text)
+        expect(region(page, "Tool call")).to_contain_text(text)
+        # The server holds the conversation, so the call still waits after a reload.
+        page.reload()
+        expect(region(page, "Tool call")).to_be_visible()
+        press(page, button)
+        expect(reply).to_contain_text(re.compile(outcome))
+        expect(region(page, "Tool call")).to_be_hidden()
+
+    press(page, "History")
+    expect(region(page, "History")).to_contain_text("echo two")
+    exported = json.loads(downloaded(page, "Export"))
+    assert exported == json.loads(command("history", "export", agent).stdout)
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(page, "Reset")
+    expect(page.get_by_role("log")).to_contain_text("Say something")
+    held = command("history", "export", agent, "--context-id", exported["context_id"])
+    assert json.loads(held.stdout)["messages"] == []
+
+
+def test_a_word_an_event_and_a_finding_select_one_another(start, visit, captures):
+    page = visit(start("ui", captures[1]))
+    word, row = page.locator(".chunks .selected"), page.get_by_role("option", selected=True)
+    finding = page.get_by_role("article", name="duplicate-answer")
+
+    region(page, "Answer").get_by_text("Norway", exact=True).click()
+    expect(row).to_contain_text("Norway")
+    expect(region(page, "Bytes")).to_contain_text('"text":"Norway "')
+    expect(finding).to_have_attribute("aria-current", "false")
+
+    page.get_by_role("listbox").press("ArrowDown")
+    expect(word).to_have_text("is")
+
+    finding.get_by_role("button").click()
+    expect(word).to_have_text(ANSWER)
+    expect(region(page, "Bytes")).to_contain_text(f'"text":"{ANSWER}"')
+    expect(finding).to_contain_text("the whole answer appears twice")
+
+    page.get_by_role("listbox").press("ArrowUp")
+    expect(finding).to_have_attribute("aria-current", "false")
+    page.get_by_role("option", name="The capital").click()
+    expect(finding).to_have_attribute("aria-current", "true")
+
+
+def test_the_scrubber_replays_what_each_client_showed(start, visit, captures):
+    page = visit(start("ui", captures[0]))
+    slider, text = page.get_by_role("slider"), page.locator(".chunks")
+    expect(text).to_have_text(ANSWER)
+    slider.press("Home")
+    expect(region(page, "Answer")).to_contain_text("Nothing on screen yet")
+    for _ in range(4):
+        slider.press("ArrowRight")
+    expect(text).to_have_text("The capital")
+
+    press(page, "Clients")
+    expect(region(page, "javascript").locator("p")).to_have_text("The capital")
+    expect(region(page, "final-task")).to_contain_text("shows nothing")
+    expect(region(page, "python-0.3")).to_contain_text("raises an error")
+    press(page, "Replay")
+    expect(region(page, "final-task")).to_contain_text(ANSWER)
+
+
+def test_dropped_captures_are_compared(start, visit, captures):
+    page = visit(start("ui"))
+    page.get_by_role("link", name="Compare").click()
+    expect(page.get_by_text("It takes two runs to compare")).to_be_visible()
+
+    def drop(name, text):
+        files = """([name, text]) => {
+            const dragged = new DataTransfer();
+            dragged.items.add(new File([text], name));
+            return dragged;
+        }"""
+        page.dispatch_event("main", "drop", {"dataTransfer": page.evaluate_handle(files, [name, text])})
+
+    drop("page.html", "<html>Hello</html>")
+    expect(page.get_by_role("alert")).to_contain_text("page.html is not agent traffic")
+    for path in captures:
+        drop(path.name, path.read_text())
+        expect(page.get_by_role("heading", name=path.name)).to_be_visible()
+    page.get_by_role("link", name="Compare").click()
+    expect(region(page, "Verdict")).to_contain_text(re.compile("B is worse than A.*duplicate-answer"))
+    expect(page.locator(".of-words ins")).to_contain_text("The capital of Norway")
+    press(page, "Swap")
+    expect(region(page, "Verdict")).to_contain_text("Fixed error duplicate-answer")
+
+
+def test_a_capture_is_followed_while_it_is_written(start, visit, tmp_path):
+    script, folder = tmp_path / "slow.yaml", tmp_path / "runs"
+    script.write_text("replies: [{steps: [{say: Half an answer}, {wait: 10m}]}]")
+    folder.mkdir()
+    page = visit(start("ui", folder))
+    expect(page.get_by_text("Waiting for traffic")).to_be_visible()
+    trace = [BINARY, "trace", start("mock", script), "Hello", "--save", folder / "run.jsonl"]
+    with running(trace, stdout=subprocess.DEVNULL) as process:
+        expect(page.locator(".chunks")).to_have_text("Half an answer")
+        expect(region(page, "Findings")).to_contain_text("Still streaming")
+        expect(region(page, "Timeline")).to_contain_text("of silence")
+        process.terminate()
+        expect(page.locator(".pill")).to_contain_text("interrupted")
+
+
+def test_a_long_run_has_few_rows_and_any_event_is_a_key_away(start, visit, tmp_path):
+    command("trace", start("mock", "--chunks", "20000"), "Hello", "--save", tmp_path / "long.jsonl")
+    page = visit(start("ui", tmp_path / "long.jsonl"))
+    events = page.get_by_role("listbox")
+    events.press("End")
+    expect(page.get_by_role("option", selected=True)).to_contain_text(re.compile("^20003.*completed"))
+    events.press("PageUp")
+    expect(page.locator(".chunks .selected")).to_have_attribute("data-event", "19983")
+    expect(page.locator(".chunks .selected")).to_be_in_viewport()
+    assert page.locator("*").count() < 2000
+
+
+def test_both_demo_buttons(start, visit):
+    page = visit(start("demo", "--ui"))
+    of_a, of_b = (region(page, f"Conversations of Agent {name}") for name in "AB")
+    tasks = region(page, "Task timeline").get_by_role("link")
+    expect(region(page, "Agent A")).to_contain_text("b: connected")
+
+    press(page, "Inbound")
+    expect(of_b.get_by_role("article")).to_have_text([re.compile(f"^You.*{KEEPER}")])
+    expect(tasks).to_have_text([re.compile("You → Agent B.*completed")])
+    expect(of_a).to_contain_text("Nobody has asked")
+
+    # The hop is over in a moment, so the page itself notes that it showed.
+    page.evaluate("""() => new MutationObserver(() => {
+        window.sawHop ||= document.querySelector('[aria-label="hop: streaming"]') !== null
+    }).observe(document.body, {attributes: true, subtree: true})""")
+    press(page, "Outbound")
+    expect(of_a).to_contain_text(re.compile(f"a2a__b__chat.*B says: {KEEPER}"))
+    expect(of_b.get_by_role("article").last).to_have_text(re.compile(f"^Agent A.*{KEEPER}"))
+    assert page.evaluate("window.sawHop")
+    tasks.filter(has_text="Agent A → Agent B").click()
+    expect(page.locator(".chunks")).to_have_text(KEEPER)
+
+
+MARKDOWN = (
+    "**bold** [run](javascript:alert(1)) [data](data:text/html,x) <javascript:alert(1)> "
+    "[site](http://127.0.0.1:9/site) ![pixel][far]\n\n[far]: http://127.0.0.1:9/pixel\n\n"
+    "<iframe src=http://127.0.0.1:9/></iframe>\n\n<style>*{display:none}</style>\n\n\u202e"
+)
+
+
+def test_hostile_text_stays_text_in_every_view(start, visit, tmp_path):
+    text = MARKDOWN + HOSTILE
+    skill = {"id": text, "name": text, "description": text, "tags": [text], "examples": [text]}
+    steps = [
+        {"say": text, "artifact": text},
+        {"file": {"name": text, "url": "http://127.0.0.1:9/file"}},
+        {"data": {text: text}},
+        {"fail": "> " * 5000 + text},
+    ]
+    card = {"name": text, "description": text, "skills": [skill], text: text}
+    (tmp_path / "agent.yaml").write_text(json.dumps({"card": card, "replies": [{"steps": steps}]}))
+    (tmp_path / "saved.json").write_text(capture(HOSTILE, with_fault=True))
+    url = start("ui", tmp_path / "saved.json", "--url", start("mock", tmp_path / "agent.yaml"))
+    # The page's own policy is set aside, so that it is the rendering that is tested.
+    page = visit(url, bypass_csp=True)
+
+    def assert_inert(view):
+        expect(view).to_contain_text("<script>document.title='owned'</script>")
+        assert page.locator("main").locator("script, img, iframe, style, [onerror]").count() == 0
+        links = page.locator("main a").evaluate_all("all => all.map(link => link.href)")
+        assert all(link.startswith("http://127.0.0.1:9/") for link in links)
+        assert not re.search("[\x00\x1b\u202e]", page.locator("body").inner_text())
+        assert page.title() == "a2alab"
+
+    assert_inert(region(page, "Agent card"))
+    reply = say(page, "Hello")
+    expect(reply).to_contain_text("was not fetched")
+    expect(reply.locator("strong").first).to_have_text("bold")
+    expect(reply).to_contain_text(r"\x1b[2J")
+    assert_inert(reply)
+    for form in ("Markdown", "Clients", "Chunks"):
+        press(page, form)
+        assert_inert(region(page, "Answer"))
+    press(page, "History")
+    assert_inert(region(page, "History"))
+    page.get_by_role("link", name="saved.json").click()
+    assert_inert(region(page, "Bytes"))
+    page.get_by_role("link", name="Compare").click()
+    assert_inert(page.locator(".of-words"))
+
+
+def test_the_page_says_when_it_has_no_token_or_no_server(visit):
+    with mock(command="ui") as url:
+        page = visit(url.partition("#")[0])
+        expect(page.get_by_text("This page needs the token")).to_be_visible()
+        page.goto(url)
+        expect(page.get_by_label("Address")).to_be_focused()
+        assert "token" not in page.url
+    expect(page.get_by_role("alert")).to_contain_text("a2alab does not answer")
+
+
+def test_a_narrow_page_fits_in_light_and_dark(start, visit, captures):
+    page = visit(start("ui", *captures), viewport={"width": 360, "height": 700}, color_scheme="dark")
+    backgrounds = set()
+    for name, shown in (("bad.jsonl", "Findings"), ("Compare", "Verdict")):
+        press(page, "Menu")
+        press(page, "Switch between light and dark")
+        page.get_by_role("link", name=name).click()
+        expect(region(page, shown)).to_contain_text("duplicate-answer")
+        assert page.locator("main").evaluate("main => main.scrollWidth <= innerWidth")
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(backgrounds) == 2
