@@ -212,19 +212,20 @@ def test_dropped_captures_are_compared(start, visit, captures):
     expect(region(page, "Verdict")).to_contain_text("Fixed error duplicate-answer")
 
 
-def test_a_capture_is_followed_while_it_is_written(start, visit, tmp_path):
+def test_a_proxy_is_followed_live(start, visit, tmp_path):
     script, folder = tmp_path / "slow.yaml", tmp_path / "runs"
-    script.write_text("replies: [{steps: [{say: Half an answer}, {wait: 10m}]}]")
-    folder.mkdir()
+    script.write_text("replies: [{steps: [{say: Half an answer, append: true}, {wait: 10m}]}]")
+    proxy = start("proxy", start("mock", script), "--save", folder)
     page = visit(start("ui", folder))
     expect(page.get_by_text("Waiting for traffic")).to_be_visible()
-    trace = [BINARY, "trace", start("mock", script), "Hello", "--save", folder / "run.jsonl"]
-    with running(trace, stdout=subprocess.DEVNULL) as process:
+    with running([BINARY, "trace", proxy, "Hello"], stdout=subprocess.DEVNULL):
         expect(page.locator(".chunks")).to_have_text("Half an answer")
-        expect(region(page, "Findings")).to_contain_text("Still streaming")
+        expect(region(page, "Findings")).to_contain_text("append-without-artifact")
         expect(region(page, "Timeline")).to_contain_text("of silence")
-        process.terminate()
-        expect(page.locator(".pill")).to_contain_text("interrupted")
+        expect(page.locator(".pill")).to_have_text("live")
+    expect(page.locator(".pill")).to_contain_text("error")
+    command("task", "list", proxy)
+    expect(page.locator("main header").first).to_contain_text("ListTasks")
 
 
 def test_a_long_run_has_few_rows_and_any_event_is_a_key_away(start, visit, tmp_path):

@@ -66,7 +66,7 @@ function Approval({ call, path }: { call: WaitingCall; path: string }) {
   const decide = (approves: boolean) =>
     attempt(() => post(`${path}/decision`, { call: call.id, approves } satisfies Decision));
   return (
-    <section class="approval warning" aria-label="Tool call">
+    <section class="approval" aria-label="Tool call">
       <p>
         The agent asks to run <code>{call.tool}</code>
       </p>

@@ -15,6 +15,8 @@ const TALLEST_PX = 8_000_000;
 const PAGE = 100;
 const LONG_WAIT_MS = 1000;
 
+const numbered = (rows: EventRow[], number: number) => rows[number - (rows[0]?.number ?? 0)];
+
 export function Events({ focus }: { focus: Focus }) {
   const { detail, selected, after, isLive, select } = focus;
   const { scroller, measure, height, numbers, topOf } = useWindow(detail.events + 1, selected, isLive);
@@ -49,7 +51,7 @@ export function Events({ focus }: { focus: Focus }) {
       >
         <div style={{ height: `${height}px` }}>
           {numbers.map((number) => {
-            const row = rows[number - (rows[0]?.number ?? 0)];
+            const row = numbered(rows, number) ?? numbered(detail.latest, number);
             return (
               <div
                 key={number}

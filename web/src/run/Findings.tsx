@@ -30,7 +30,7 @@ export function Findings({ focus: { detail, selected, select, isLive } }: { focu
         {findings.length === 0 &&
           (isLive ? (
             <Empty icon="live" title="Still streaming">
-              The verdict comes when the stream ends.
+              No fault so far.
             </Empty>
           ) : (
             <Empty icon="check" title="No rule found a fault" tone={detail.trouble ? "quiet" : "good"} />

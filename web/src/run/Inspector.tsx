@@ -57,11 +57,13 @@ function Actions({ run: { id, origin, outcome }, mayClose }: { run: RunSummary; 
 
 function Linked({ run, detail }: { run: RunSummary; detail: RunDetail }) {
   const [chosen, setSelected] = useState<number | null>(null);
-  const selected = chosen ?? detail.findings[0]?.events[0] ?? null;
+  const isLive = run.outcome === null;
+  // A selection would keep a live run from being followed.
+  const selected = chosen ?? (isLive ? null : (detail.findings[0]?.events[0] ?? null));
   const [playhead, setPlayhead] = useState<Playhead | null>(null);
   const focus: Focus = {
     detail,
-    isLive: run.outcome === null,
+    isLive,
     selected,
     after: playhead?.after ?? null,
     path: (rest, query) => withQuery(`runs/${run.id}/${rest}`, { ...query, version: detail.version }),

@@ -91,7 +91,9 @@ function RunItem({ run: { id, label, origin, message, outcome } }: { run: RunSum
     <Item href={link("run", id)}>
       <Dot outcome={outcome} />
       <span class="lines" title={label}>
-        <span class="cut">{origin.kind === "hop" ? `Hop to ${label}` : label}</span>
+        <span class="cut" data-origin={origin.kind}>
+          <bdi>{origin.kind === "hop" ? `Hop to ${label}` : label}</bdi>
+        </span>
         <small>{total !== null && duration(total)}</small>
         <small class="cut">{message ?? outcome?.tally}</small>
       </span>

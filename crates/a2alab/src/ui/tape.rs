@@ -2,6 +2,7 @@
 
 use a2alab_check::report::{Run, Severity};
 use a2alab_wire::capture::{Record, Request};
+use a2alab_wire::request::{Call, Operation};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -29,6 +30,7 @@ pub struct Tape {
     /// The file or the agent.
     pub label: String,
     pub origin: Origin,
+    /// The user's, or else the operation that was called.
     pub message: Option<String>,
     /// The card first, if there is one. An exchange that is over closes with its end.
     pub records: Vec<Record>,
@@ -52,6 +54,7 @@ pub struct Outcome {
 
 impl Tape {
     pub fn new(label: String, origin: Origin, message: Option<&str>, records: Vec<Record>) -> Self {
+        let message = message.or_else(|| Some(operation_of(request_in(&records)?)?.name()));
         let message = message.map(|text| safe::start(text, MESSAGE_COLUMNS));
         Self { label, origin, message, records, version: 1, outcome: None }
     }
@@ -61,7 +64,12 @@ impl Tape {
     }
 }
 
-pub fn request_in(records: &[Record]) -> Option<&Request> {
+pub fn operation_of(request: &Request) -> Option<Operation> {
+    let body = serde_json::from_str(&request.body).unwrap_or_default();
+    Some(Call::read(&request.method, &request.url, &body)?.operation)
+}
+
+fn request_in(records: &[Record]) -> Option<&Request> {
     records.iter().take(2).find_map(|record| if let Record::Request(it) = record { Some(it) } else { None })
 }
 

@@ -39,7 +39,7 @@ pub struct Playback {
 }
 
 impl Playback {
-    /// An exchange that has not ended is read up to its last whole event, and has no findings yet.
+    /// An exchange that has not ended is read up to its last whole event, with the findings known by then.
     pub fn new(records: Vec<Record>, options: &Options) -> Self {
         let index = Index::new(&records, options.limits.event_size);
         let whole = Options { keep_entries: true, ..options.clone() };
@@ -117,19 +117,27 @@ pub fn answer_pieces(run: &Run) -> impl Iterator<Item = (&str, u32)> {
     })
 }
 
+/// Records with no end are judged as far as they go.
 fn judge(records: impl Iterator<Item = Record>, options: Options) -> Run {
-    let (mut session, mut end) = (Session::new(Arc::new(options)), End::new(None, Ending::Closed));
+    let (mut session, mut end) = (Session::new(Arc::new(options)), None);
     for record in records {
         match record {
-            Record::End(own) => end = own,
+            Record::End(own) => end = Some(own),
             record => _ = session.feed(record),
         }
     }
     session.analysis().keep_provenance();
-    session.end(end)
+    match end {
+        Some(end) => session.end(end),
+        // The verdict would hold the early end against the agent.
+        None => Run {
+            findings: session.analysis().findings_so_far(),
+            error: None,
+            ..session.end(End::new(None, Ending::Closed))
+        },
+    }
 }
 
-/// The rules would hold its early end against it, so their findings are left out.
 fn judge_so_far(records: &[Record], stop: Option<&Stop>, options: Options) -> Run {
     let is_head =
         |record: &&Record| matches!(record, Record::Card(_) | Record::Request(_) | Record::Response(_));
@@ -145,7 +153,7 @@ fn judge_so_far(records: &[Record], stop: Option<&Stop>, options: Options) -> Ru
         Record::End(_) => None,
         other => Some(other.clone()),
     });
-    let mut run = Run { findings: Vec::new(), error: None, ..judge(taken, options) };
+    let mut run = judge(taken, options);
     run.clients
         .iter_mut()
         .flatten()

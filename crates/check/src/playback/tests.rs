@@ -74,12 +74,15 @@ fn winding_back_shows_text_that_was_later_replaced() {
 }
 
 #[test]
-fn an_open_exchange_has_only_whole_events_and_no_findings() {
+fn an_open_exchange_has_only_whole_events_and_is_not_blamed_for_being_open() {
     let body = frames(&[("One", false), (" two", true)], "\n\n")[..3].concat();
     let open = Playback::new(records(&body[..body.len() - 9], 50), &Options::default());
     let run = open.run();
     assert_eq!((run.events, &*run.answer, run.findings.len()), (2, "One", 0));
     assert_ne!(played(&body, 50).run().findings, []);
+    let orphan = frames(&[("One", true)], "\n\n")[..2].concat();
+    let open = Playback::new(records(&orphan, 50), &Options::default());
+    assert_eq!(open.run().findings[0].rule, "append-without-artifact");
 }
 
 #[test]

@@ -56,7 +56,7 @@ async fn host(
         .map_err(|error| cannot_start(error.in_file("its config")))?;
     // Slow enough for the eye to follow.
     config["model"]["script"]["pace"] =
-        json!({"first_token": "500ms", "tokens_per_second": 7, "jitter": 0.4});
+        json!({"first_token": "500ms", "tokens_per_second": 5, "jitter": 0.4});
     let parts = Parts {
         config: serde_json::from_value(config).map_err(cannot_start)?,
         store: Store::open(Path::new(":memory:")).map_err(cannot_start)?,

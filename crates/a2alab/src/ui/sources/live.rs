@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use a2alab_check::Session;
-use a2alab_wire::capture::{End, Ending, Record, Request};
-use a2alab_wire::request::{Call, Operation};
+use a2alab_wire::capture::{End, Ending, Record};
+use a2alab_wire::request::Operation;
 
 use super::MAX_FILE_SIZE;
 use crate::api::{Agent, Witness};
 use crate::ui::board::{Board, Id};
-use crate::ui::tape::{Origin, Outcome, Tape};
+use crate::ui::tape::{Origin, Outcome, Tape, operation_of};
 
 pub struct Recorder {
     board: Arc<Board>,
@@ -51,7 +51,7 @@ impl Recorder {
         if let Record::Request(request) = record {
             self.close(Ending::Interrupted);
             self.look.clear();
-            if self.has_begun && !is_subscription(request) {
+            if self.has_begun && operation_of(request) != Some(Operation::Subscribe) {
                 return self.look.push(record.clone());
             }
             self.begin();
@@ -105,10 +105,4 @@ impl Drop for Recorder {
             std::mem::take(&mut self.look).iter().for_each(|record| self.append(record));
         }
     }
-}
-
-fn is_subscription(request: &Request) -> bool {
-    let body = serde_json::from_str(&request.body).unwrap_or_default();
-    Call::read(&request.method, &request.url, &body)
-        .is_some_and(|call| call.operation == Operation::Subscribe)
 }

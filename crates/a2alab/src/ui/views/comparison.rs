@@ -49,13 +49,13 @@ impl ComparisonView {
         let comparisons = Comparisons::new(Default::default(), Vec::new(), comparisons);
         let page = sheet::of_comparisons(&comparisons).pages.pop();
         let page = page.ok_or_else(|| Problem::new("there is nothing to compare", "choose two runs"))?;
-        let sections = page.sections.into_iter().map(SectionView::of).collect();
+        let sections = page.sections.into_iter().filter_map(SectionView::of).collect();
         Ok(Self { verdict: page.verdict, reasons: page.reasons, sections })
     }
 }
 
 impl SectionView {
-    fn of(Section { title, is_detail, body }: Section<'_>) -> Self {
+    fn of(Section { title, is_detail, body }: Section<'_>) -> Option<Self> {
         let mut left_out = 0;
         let mut edits = |edits: Vec<Edit>| {
             let edits = limited(edits, &mut left_out).into_iter();
@@ -67,6 +67,8 @@ impl SectionView {
             Body::Table(table) => {
                 SectionBody::Table { header: table.header, rows: limited(table.rows, &mut left_out) }
             }
+            // Only the sheet of a load has any.
+            Body::Charts(_) => return None,
             Body::Quote(text) => SectionBody::Quote { text: clipped(text) },
             Body::Findings(all) => {
                 SectionBody::Findings { findings: all.iter().map(|(it, _)| FindingView::of(it)).collect() }
@@ -75,7 +77,7 @@ impl SectionView {
                 SectionBody::Strips { strips: lanes.iter().map(|(_, run)| Strip::of(run)).collect() }
             }
         };
-        Self { title, is_detail, body, left_out }
+        Some(Self { title, is_detail, body, left_out })
     }
 }
 

@@ -7,10 +7,12 @@ use a2alab_check::seconds;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Trouble;
 use super::strip::Strip;
+use super::{EventRow, Trouble};
 use crate::render::sheet::Tone;
 use crate::ui::playbacks::Played;
+
+const LATEST_ROWS: usize = 40;
 
 #[derive(Serialize, JsonSchema)]
 pub struct RunDetail {
@@ -20,6 +22,8 @@ pub struct RunDetail {
     state: Option<String>,
     /// How many have a row.
     events: usize,
+    /// The last few, so that the end of a growing list is never blank.
+    latest: Vec<EventRow>,
     /// Those that are known.
     timings: Vec<TimingView>,
     findings: Vec<FindingView>,
@@ -66,11 +70,13 @@ impl RunDetail {
         let run: &Run = played.playback.run();
         let trouble =
             run.error.clone().map(|failure| Trouble { message: failure.message, help: failure.help });
+        let events = run.details.entries.len();
         Self {
             version: played.version,
             speech: run.spoken().map(|speech| speech.to_string()),
             state: run.state.clone(),
-            events: run.details.entries.len(),
+            events,
+            latest: EventRow::list(run, events.saturating_sub(LATEST_ROWS), LATEST_ROWS),
             timings: run.timings().into_iter().filter_map(TimingView::of).collect(),
             findings: run.findings.iter().map(FindingView::of).collect(),
             trouble,

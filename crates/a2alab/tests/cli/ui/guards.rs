@@ -105,7 +105,7 @@ async fn the_credentials_of_a_har_file_stay_on_the_server() {
 #[test]
 fn what_stops_a_launch_is_named() {
     let lab = Lab::new();
-    let ui = |args: &[&str]| lab.run(&[&["ui", "--port", "0"], args].concat()).never_says("listening");
+    let ui = |args: &[&str]| lab.run(&[&["ui", "--port", "0"], args].concat()).never_says("listening on");
     ui(&["missing.jsonl"]).exits(2).says("cannot read missing.jsonl");
     lab.write("page.html", "<html>Hello</html>");
     ui(&["page.html"]).exits(2).says("page.html is not agent traffic");
