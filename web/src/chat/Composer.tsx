@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { post, Refusal } from "../api";
 import { FileButton } from "../parts/FileButton";
 import { Icon, IconButton } from "../parts/Icon";
+import { useFocus } from "../parts/useFocus";
 import { attempt } from "../store";
 import type { ChatView, Outgoing, OutgoingFile } from "../types";
 
@@ -32,7 +33,9 @@ function encoded(file: File): Promise<OutgoingFile> {
 export function Composer({ chat: { id, turns } }: { chat: ChatView }) {
   const [text, setText] = useState("");
   const [files, setFiles] = useState<File[]>([]);
-  const { is_open, awaits_reply } = turns.at(-1) ?? {};
+  const { is_open, awaits_reply, approval } = turns.at(-1) ?? {};
+  // The button that began a turn or decided a call is gone, and took the focus with it.
+  const box = useFocus<HTMLTextAreaElement>(`${turns.length} ${approval?.id ?? ""}`);
   const cancel = () => attempt(() => post(`chats/${id}/cancel`));
   const submit = () => {
     if (is_open || (text.trim() === "" && files.length === 0)) return;
@@ -74,7 +77,7 @@ export function Composer({ chat: { id, turns } }: { chat: ChatView }) {
         <Icon name="attach" />
       </FileButton>
       <textarea
-        autofocus
+        ref={box}
         rows={1}
         aria-label="Message"
         placeholder={awaits_reply ? "Reply to its question" : "Message"}

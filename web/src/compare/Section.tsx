@@ -2,7 +2,7 @@
 
 import { grouped } from "../format";
 import { Finding } from "../run/Findings";
-import { answerLength, Axis, Legend, Plot } from "../run/Plot";
+import { textLength, Axis, Legend, Plot } from "../run/Plot";
 import type { Cell, Edit, SectionBody, SectionView, Strip } from "../types";
 
 export function Section({ section: { title, is_detail, body, left_out } }: { section: SectionView }) {
@@ -66,7 +66,7 @@ function Table({ header, rows }: { header: string[]; rows: Cell[][] }) {
 function Plots({ strips }: { strips: Strip[] }) {
   const timed = strips.filter(({ is_timed }) => is_timed);
   const length = Math.max(...timed.map((strip) => strip.length));
-  const height = Math.max(...timed.map(answerLength));
+  const height = Math.max(...timed.map(textLength));
   return (
     <>
       {strips.map((strip, index) => (

@@ -21,7 +21,7 @@ export function Demo({ demo, overview }: { demo: Cast; overview: Overview }) {
   const ask = (chat: ChatView, name: string, meaning: string) => (
     <button
       class="primary"
-      disabled={chat.turns.at(-1)?.is_open}
+      aria-disabled={chat.turns.at(-1)?.is_open}
       onClick={() => attempt(() => send(chat.id, demo.question))}
     >
       {name} <small>{meaning}</small>

@@ -6,6 +6,8 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 
 const MAX_DEPTH = 24;
+/** The lexer takes quadratic time on some text, so longer text is shown as it is. */
+const MAX_LENGTH = 40_000;
 const ENTITIES: Record<string, string> = {
   amp: "&",
   lt: "<",
@@ -18,7 +20,7 @@ const ENTITIES: Record<string, string> = {
 export function Markdown({ text }: { text: string }) {
   const content = useMemo(() => {
     try {
-      return all(Lexer.lex(text), 0);
+      return text.length > MAX_LENGTH ? <p>{text}</p> : all(Lexer.lex(text), 0);
     } catch {
       // Deep nesting overflows the lexer's stack.
       return <p>{text}</p>;

@@ -25,7 +25,9 @@ export function Bytes({ focus: { selected, detail, path } }: { focus: Focus }) {
       <div class="body" tabIndex={0}>
         {trouble && <TroubleNote trouble={trouble} />}
         {event ? (
-          <pre>{coloured((form === "JSON" && event.json) || event.raw)}</pre>
+          <pre>
+            {coloured((form === "JSON" && event.json) || event.raw || "The file holds only the body.")}
+          </pre>
         ) : (
           <Empty title="Select a word, an event or a finding">
             The others follow, and its bytes show here.

@@ -75,7 +75,7 @@ export function Finding({ finding, isOpen, isCurrent = false, onChoose }: Props)
             {notes.map(({ name, text }) => (
               <>
                 <dt>{name}</dt>
-                <dd>{text}</dd>
+                <dd>{text.split("`").map((part, index) => (index % 2 ? <code>{part}</code> : part))}</dd>
               </>
             ))}
           </dl>

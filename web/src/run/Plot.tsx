@@ -1,4 +1,4 @@
-/** A run to scale: a tick for each event, under the growth of the answer. */
+/** A run to scale: a tick for each event, under the growth of its text. */
 
 import "./plot.css";
 import { useMemo } from "preact/hooks";
@@ -18,7 +18,7 @@ export function Plot({ strip, length, height }: { strip: Strip; length: number; 
   const drawing = useMemo(() => {
     const x = (position: number) => ((1000 * position) / (length || 1)).toFixed(1);
     const steps = marks.map(
-      (mark) => `H${x(mark.position)}V${(66 - (60 * mark.answered) / (height || 1)).toFixed(1)}`,
+      (mark) => `H${x(mark.position)}V${(66 - (60 * mark.received) / (height || 1)).toFixed(1)}`,
     );
     const growth = `M0 66${steps.join("")}H${x(strip.length)}`;
     const ticks = (lane: Lane) =>
@@ -51,7 +51,7 @@ export function Axis({ strip, length }: { strip: Strip; length: number }) {
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * ([1, 2, 5].find((factor) => factor * unit >= rough) ?? 10);
   const positions = Array.from(
-    { length: Math.floor((0.96 * length) / step) + 1 },
+    { length: Math.floor((0.93 * length) / step) + 1 },
     (_, index) => index * step,
   );
   return (
@@ -67,10 +67,10 @@ export function Legend({ strips }: { strips: Strip[] }) {
   const used = new Set(strips.flatMap(({ marks }) => marks.map(({ lane }) => lane)));
   return (
     <span class="legend">
-      <span class="line">answer length</span>
+      <span class="line">text received</span>
       {LANES.map((lane) => used.has(lane) && <span class={`lane-${lane}`}>{lane}</span>)}
     </span>
   );
 }
 
-export const answerLength = ({ marks }: Strip) => marks.at(-1)?.answered ?? 0;
+export const textLength = ({ marks }: Strip) => marks.at(-1)?.received ?? 0;

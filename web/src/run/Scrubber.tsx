@@ -6,7 +6,7 @@ import { IconButton } from "../parts/Icon";
 import { useNow } from "../parts/useNow";
 import type { Strip } from "../types";
 import { faults, type Focus, stepped } from "./focus";
-import { answerLength, Axis, labelled, Legend, Plot } from "./Plot";
+import { textLength, Axis, labelled, Legend, Plot } from "./Plot";
 
 /** A faster run is slowed down to this, and a file with no times gets this pace. */
 const SHORTEST_REPLAY_MS = 2500;
@@ -118,7 +118,7 @@ export function Scrubber({ focus: { detail, selected, isLive }, started, playhea
         onPointerMove={drag}
         onKeyDown={press}
       >
-        <Plot strip={strip} length={strip.length} height={answerLength(strip)} />
+        <Plot strip={strip} length={strip.length} height={textLength(strip)} />
         <Axis strip={strip} length={strip.length} />
         {selected !== null && !playhead && <span class="cursor" style={left(positionOf(strip, selected))} />}
         <span class="playhead" style={left(position)} />

@@ -6,6 +6,7 @@ import { post, Refusal } from "../api";
 import { FileButton } from "../parts/FileButton";
 import { Icon } from "../parts/Icon";
 import { TroubleNote } from "../parts/Notice";
+import { useFocus } from "../parts/useFocus";
 import { go } from "../route";
 import type { Connection } from "../types";
 import { openCaptures } from "./captures";
@@ -60,7 +61,7 @@ function Connect() {
         Address
         <input
           required
-          autofocus
+          ref={useFocus<HTMLInputElement>()}
           spellcheck={false}
           placeholder="8000, host:port or a URL"
           value={connection.address}

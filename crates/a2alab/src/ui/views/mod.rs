@@ -23,9 +23,13 @@ pub fn millis(time: Duration) -> f64 {
     time.as_micros() as f64 / 1e3
 }
 
-/// The start of `text`, and how much is left out.
 fn clipped(text: &str) -> String {
-    match text.split_at(text.floor_char_boundary(LONGEST_TEXT)) {
+    clipped_to(LONGEST_TEXT, text)
+}
+
+/// The start of `text`, and how much is left out.
+fn clipped_to(bytes: usize, text: &str) -> String {
+    match text.split_at(text.floor_char_boundary(bytes)) {
         (whole, "") => whole.to_owned(),
         (start, rest) => format!("{start}\n… and {} more", count_of(rest.len(), "byte")),
     }

@@ -5,10 +5,12 @@ use a2alab_check::report::Run;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LONGEST_TEXT, clipped};
+use super::{LONGEST_TEXT, clipped, clipped_to};
 
 /// A long answer is sent in windows of this many pieces.
 const WINDOW: usize = 1000;
+/// The pieces of a window that is larger than this are each cut to their share of it.
+const WINDOW_SIZE: usize = 256 * 1024;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Moment {
@@ -79,6 +81,8 @@ impl Screen {
         let start = centred.unwrap_or(usize::MAX).min(pieces.len().saturating_sub(WINDOW));
         let (earlier, rest) = pieces.split_at(start);
         let (shown, later) = rest.split_at(rest.len().min(WINDOW));
+        let is_large = shown.iter().map(|(text, _)| text.len()).sum::<usize>() > WINDOW_SIZE;
+        let share = if is_large { WINDOW_SIZE / shown.len() } else { WINDOW_SIZE };
         let clients = run.clients.iter().flatten().map(|view| ClientScreen {
             client: view.client,
             text: ending(&view.text),
@@ -89,7 +93,10 @@ impl Screen {
             state: run.state.clone(),
             tools: run.tools.clone(),
             status_message: run.status_message.as_deref().map(clipped),
-            pieces: shown.iter().map(|&(text, event)| AnswerPiece { event, text: clipped(text) }).collect(),
+            pieces: shown
+                .iter()
+                .map(|&(text, event)| AnswerPiece { event, text: clipped_to(share, text) })
+                .collect(),
             earlier: Beyond::of(earlier, earlier.last()),
             later: Beyond::of(later, later.first()),
             asides: run

@@ -1,6 +1,5 @@
 //! A run on one axis, in no more marks than a screen can tell apart.
 
-use a2alab_check::playback::answer_pieces;
 use a2alab_check::report::Run;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -25,8 +24,8 @@ struct Mark {
     event: u32,
     position: f64,
     lane: Lane,
-    /// The bytes of the answer that had come by then.
-    answered: usize,
+    /// The bytes of text that had come by then, asides apart.
+    received: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,16 +38,15 @@ impl Strip {
     pub fn of(run: &Run) -> Self {
         let entries = &run.details.entries;
         let is_timed = entries.first().map_or(run.metrics.total.is_some(), |entry| entry.at.is_some());
-        let mut brought = vec![0; entries.len() + 1];
-        for (text, event) in answer_pieces(run) {
-            brought.get_mut(event as usize).into_iter().for_each(|bytes| *bytes += text.len());
-        }
-        let (mut position, mut answered) = (0.0_f64, 0);
-        let marks = entries.iter().zip(&brought[1..]).map(|(entry, bytes)| {
+        let (mut position, mut received) = (0.0_f64, 0);
+        let marks = entries.iter().map(|entry| {
             position =
                 position.max(if is_timed { entry.at.map_or(0.0, millis) } else { entry.number.into() });
-            answered += bytes;
-            Mark { event: entry.number, position, lane: Lane::of(entry), answered }
+            let lane = Lane::of(entry);
+            if lane == Lane::Text {
+                received += entry.pieces.iter().map(|piece| piece.text.len()).sum::<usize>();
+            }
+            Mark { event: entry.number, position, lane, received }
         });
         let marks: Vec<_> = marks.collect();
         let total = run.metrics.total.filter(|_| is_timed).map_or(0.0, |total| millis(total.0));
