@@ -22,6 +22,9 @@ export async function followServer(): Promise<never> {
       outage.value = Refusal.of(error);
     }
     await new Promise((resolve) => setTimeout(resolve, outage.value ? RETRY_MS : FRAME_MS));
+    // A browser has only a few connections to a server, and each tab that waits holds one.
+    if (document.hidden)
+      await new Promise((resolve) => addEventListener("visibilitychange", resolve, { once: true }));
   }
 }
 

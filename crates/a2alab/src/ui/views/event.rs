@@ -45,7 +45,7 @@ pub struct EventRow {
 pub struct EventDetail {
     number: u32,
     at_ms: Option<f64>,
-    /// Such as "bytes 120 to 388 of the body".
+    /// Where it stands in the body, such as "bytes 120–388".
     place: Option<String>,
     raw: String,
     /// The JSON in it, indented.
@@ -113,7 +113,7 @@ impl EventDetail {
         Self {
             number,
             at_ms: entry.and_then(|entry| entry.at).map(millis),
-            place: raw.range.map(|range| format!("bytes {} to {} of the body", range.start, range.end)),
+            place: raw.range.map(|range| format!("bytes {}–{}", range.start, range.end)),
             json: indented(&raw.text),
             raw: clipped(&raw.text),
         }
