@@ -80,6 +80,8 @@ def measure(page: Page, capture: str, agent: str) -> None:
             page.evaluate(WAITS, ["listbox", "PageDown", ".bytes"]),
         )
         row("A frame while dragging the scrubber", page.evaluate(FRAMES, True))
+        if page.get_by_role("slider").get_attribute("aria-valuenow") == str(EVENTS):
+            sys.exit("the scrubber did not move")
         for form in ("Chunks", "Clients"):
             page.get_by_role("button", name=form).click()
             page.locator(".answer [aria-busy=false]").wait_for()

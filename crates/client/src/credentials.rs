@@ -100,14 +100,6 @@ pub(crate) struct Placed {
 }
 
 impl Credentials {
-    pub fn is_empty(&self) -> bool {
-        let Self { token, api_key, basic, oauth, identity, headers } = self;
-        [token, api_key, basic].into_iter().all(Option::is_none)
-            && oauth.is_none()
-            && identity.is_none()
-            && headers.is_empty()
-    }
-
     pub fn with_certificate(self, pem: &[u8]) -> Result<Self, CredentialError> {
         Ok(Self { identity: Some(Identity::from_pem(pem).map_err(|_| CredentialError::Identity)?), ..self })
     }

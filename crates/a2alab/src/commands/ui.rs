@@ -8,16 +8,16 @@ use crate::exit::Exit;
 use crate::problem::Problem;
 use crate::ui::{self, Launch};
 
-/// Open a dashboard in the browser: chat with an agent, replay streams, and compare them
+/// Serve a dashboard: chat with an agent, replay streams, and compare them
 ///
 /// Once it is ready it prints `listening on URL`. The URL holds a token that is new at each launch.
 /// Credentials given here go only to the agent of --url, and never reach the page.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
-  a2alab ui --url 8000              chat with the agent on localhost:8000
-  a2alab ui old.jsonl new.jsonl     replay two captures, and compare them
-  a2alab ui captures/               follow what `proxy --save captures/` records")]
+  a2alab ui --url 8000              # chat with the agent on localhost:8000
+  a2alab ui old.jsonl new.jsonl     # replay two captures, and compare them
+  a2alab ui captures/               # follow what `proxy --save captures/` records")]
 pub struct Ui {
     /// Saved traffic, or a folder of it; both are followed as they grow
     #[arg(value_name = "PATH")]
@@ -41,7 +41,7 @@ impl Ui {
     pub fn run(self) -> Result<Exit, Problem> {
         let settings =
             self.connection.settings(parse_address(self.url.as_deref().unwrap_or("localhost"))?)?;
-        if self.url.is_none() && (!settings.credentials.is_empty() || self.connection.has_endpoint()) {
+        if self.url.is_none() && (settings.credentials.are_given() || self.connection.has_endpoint()) {
             note("credentials and --endpoint are for the agent of --url alone, so they are not used");
         }
         let launch = Launch {
