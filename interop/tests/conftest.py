@@ -63,7 +63,9 @@ def mock(*flags, command="mock"):
     with running(
         [BINARY, command, "--port", "0", *flags], stdout=subprocess.PIPE, text=True
     ) as process:
-        yield process.stdout.readline().removeprefix("listening on ").strip()
+        first_line = process.stdout.readline()
+        assert first_line.startswith("listening on "), f"{command} {flags} did not start"
+        yield first_line.removeprefix("listening on ").strip()
 
 
 def command(*args, **options):

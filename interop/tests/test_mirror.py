@@ -69,7 +69,9 @@ def replayed():
 @pytest.fixture(scope="module")
 def mocked():
     """The same for the mock, healthy and with each fault, in every version and binding."""
-    faults = [page["rule"] for page in a2alab("explain")[1]["rules"] if page["rule"] not in UNMIRRORED]
+    every_rule = [page["rule"] for page in a2alab("explain")[1]["rules"]]
+    # The `request-` rules judge clients, so no agent can break them.
+    faults = [rule for rule in every_rule if rule not in UNMIRRORED and not rule.startswith("request-")]
     streams = []
     with contextlib.ExitStack() as stack:
         for flags in [[], *(["--fault", fault] for fault in faults)]:
