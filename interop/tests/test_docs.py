@@ -1,0 +1,107 @@
+"""Runs each command of the manual in a shell, in a folder with the files and agents that it names."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from conftest import BINARY, ENVIRONMENT, INTEROP, command, mock
+
+ROOT = INTEROP.parent
+FILES = {
+    "testdata/frozen/capture-v1.jsonl": ["bug.jsonl"],
+    "testdata/frozen/conventions-v1.yaml": ["acme.yaml"],
+    "testdata/frozen/model-script-v1.yaml": ["model.yaml"],
+    "examples/weather/agent.yaml": ["weather.yaml"],
+    "docs/comparison.png": ["a.pdf"],
+}
+# These need a cluster or a signed card. interop/kubernetes and test_auth.py run their like.
+ELSEWHERE = ["load collect", "--verify-with"]
+SERVERS = r"a2alab (mock|mock-llm|serve|proxy|ui|demo --ui)(?= |$)"
+
+
+def lines(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text().replace("\\\n", " "), re.S)
+    found = [line.split("  #")[0].strip() for block in blocks for line in block.splitlines()]
+    return [line for line in found if "a2alab " in line and not any(it in line for it in ELSEWHERE)]
+
+
+PAGES = {
+    page.name: found for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if (found := lines(page))
+}
+
+
+def localised(line, url):
+    """Only addresses, ports, times and the size of a load change."""
+    request = '{"message": {"messageId": "m", "role": "ROLE_USER", "parts": [{"text": "Hello"}]}}'
+    for pattern, replacement in [
+        (r" --port \d+", ""),
+        (SERVERS, r"\g<0> --port 0"),
+        (r"https://agent.example.com|http://agent:8000|\b80(00|41)\b", url),
+        (r"curl -sNi \.\.\.", f"curl -sNi --noproxy '*' --json '{request}' {url}/rest/message:stream"),
+        (r"http://localhost:8080", url),
+        (r"\| kubectl .*", ""),
+        (r"--duration \w+", "--duration 300ms"),
+        (r"30s:", "300ms:"),
+        (r"-c 30000", "-c 3"),
+        (r"4242", str(os.getpid())),
+        (r"2027-\S+", datetime.now(UTC).isoformat()),
+    ]:
+        line = re.sub(pattern, replacement, line)
+    if "--shard 0/3" in line:
+        return " && ".join(
+            line.replace("0/3", f"{n}/3").replace("0.json", f"{n}.json") for n in range(3)
+        )
+    return line
+
+
+def run(line, folder):
+    path = f"{Path(BINARY).parent}{os.pathsep}{os.environ['PATH']}"
+    with subprocess.Popen(
+        ["bash", "-o", "pipefail", "-c", line],
+        cwd=folder,
+        env=ENVIRONMENT | {"PATH": path, "XDG_DATA_HOME": str(folder)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as shell:
+        try:
+            if re.search(SERVERS, line):
+                assert shell.stdout.readline().startswith("listening on "), line
+            else:
+                output = shell.communicate(timeout=120)[0]
+                # The mock lacks an artifact that these conventions require.
+                assert shell.returncode == (1 if "acme.yaml" in line else 0), f"{line}\n{output}"
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_the_commands_of_a_page_work_in_their_order(page, tmp_path):
+    for source, names in FILES.items():
+        for name in names:
+            shutil.copy(ROOT / source, tmp_path / name)
+    (tmp_path / "captures").mkdir()
+    with mock("--delay", "5ms") as url:
+        for name in ["run", "old", "new", "baseline", "captures/call"]:
+            assert command("trace", url, "--save", f"{name}.jsonl", cwd=tmp_path).returncode == 0
+        card = [
+            "curl",
+            "-s",
+            "--noproxy",
+            "*",
+            "-o",
+            "agent-card.json",
+            f"{url}/.well-known/agent-card.json",
+        ]
+        subprocess.run(card, cwd=tmp_path, check=True)
+        for line in PAGES[page]:
+            run(localised(line, url), tmp_path)
