@@ -36,7 +36,7 @@ pub fn describe(exchange: &Exchange) -> Option<Failure> {
             format!("the TLS handshake with {host} failed{cause}"),
             "--cacert trusts a private authority, --insecure any, and --cert gives a client certificate; if the port does not speak TLS, use http://",
         ),
-        Ending::NoToken => (
+        Ending::CredentialsRefused => (
             format!("no OAuth token could be had{cause}"),
             "check --client-id, --client-secret, --scope and --token-url",
         ),

@@ -26,7 +26,9 @@ impl YamlError {
 /// `bytes` may be UTF-16, with or without CRLF, as Windows editors save it.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let options = serde_saphyr::options! { strict_booleans: true };
+    // Many cases may share one anchor. The limits on nodes and size still stop an alias bomb.
+    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
+    let options = serde_saphyr::options! { strict_booleans: true, budget: budget };
     serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
         let suggestion = match error.without_snippet() {
             Error::SerdeUnknownField { field: found, expected, .. }
@@ -47,4 +49,18 @@ pub fn closest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Op
         .filter(|(score, candidate)| *score > 0.8 || strsim::osa_distance(typed, candidate) == 1)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    #[test]
+    fn an_anchor_may_be_used_often_but_not_to_blow_up() {
+        let shared = format!("- &a {{state: completed}}\n{}", "- *a\n".repeat(500));
+        assert_eq!(super::parse::<Vec<Value>>(shared.as_bytes()).unwrap().len(), 501);
+        let level = |n: usize| format!("- &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(10));
+        let bomb: String = std::iter::once("- &a0 x\n".to_owned()).chain((1..12).map(level)).collect();
+        assert!(super::parse::<Value>(bomb.as_bytes()).is_err());
+    }
 }

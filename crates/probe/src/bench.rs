@@ -81,7 +81,7 @@ impl Bench {
         bench.protocol = bench.agent.speech().protocol().unwrap_or(protocol);
         let obstacle = run.and_then(|run| match run.findings.first() {
             Some(finding) if run.details.refuses_credentials => Some(Failure {
-                kind: Ending::NoToken,
+                kind: Ending::CredentialsRefused,
                 message: finding.message.clone(),
                 help: finding.fix.clone(),
             }),

@@ -75,6 +75,8 @@ async fn serve(socket: TcpStream, router: Router) {
     builder.http1().timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
     // Events are small, so one plain write of a copy costs less than a vectored one.
     builder.http1().writev(false);
+    // Past hyper's 200, a client's streams would wait unseen, and the agent would look slow.
+    builder.http2().max_concurrent_streams(None);
     // A client that goes away is no news.
     _ = builder.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router)).await;
 }

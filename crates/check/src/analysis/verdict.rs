@@ -94,7 +94,7 @@ impl Judge {
                 is_message: exchange.prompt.is_some(),
                 was_cut: exchange.ending() == Some(Ending::Cut),
                 refuses_credentials: matches!(exchange.status(), Some(401 | 403))
-                    || exchange.ending() == Some(Ending::NoToken),
+                    || exchange.ending() == Some(Ending::CredentialsRefused),
                 not_traffic: is_other_file
                     .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),
                 provenance: None,

@@ -1,12 +1,11 @@
 //! The conventions file. These types are the format, and their comments are its schema's.
 
+use a2alab_wire::values::FormatVersion;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::rules::Rule;
-
-const FORMAT_VERSION: u32 = 1;
 
 /// What an agent's artifact names and metadata mean, and which rules apply to it.
 ///
@@ -17,7 +16,7 @@ const FORMAT_VERSION: u32 = 1;
 pub struct Conventions {
     /// The version of this file format: 1.
     #[schemars(with = "Option<u32>")]
-    version: Option<FormatVersion>,
+    version: Option<FormatVersion<1>>,
     /// Shown in reports.
     pub name: String,
     /// What switches built-in conventions on. A file given with `--conventions` is always on.
@@ -96,21 +95,5 @@ impl TryFrom<String> for RuleId {
 
     fn try_from(id: String) -> Result<Self, Self::Error> {
         Rule::find(&id).map(|_| Self(id))
-    }
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "u32")]
-struct FormatVersion;
-
-impl TryFrom<u32> for FormatVersion {
-    type Error = String;
-
-    fn try_from(found: u32) -> Result<Self, Self::Error> {
-        if found == FORMAT_VERSION {
-            Ok(Self)
-        } else {
-            Err(format!("this build reads conventions format {FORMAT_VERSION}, not {found}: upgrade a2alab"))
-        }
     }
 }

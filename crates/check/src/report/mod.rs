@@ -73,11 +73,29 @@ pub struct Run {
 }
 
 /// A version of A2A, or a dialect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum ProtocolName {
     A2a(Version),
     Dialect(Dialect),
+}
+
+impl ProtocolName {
+    pub fn over(self, binding: Option<Binding>) -> Option<Speech> {
+        Some(match self {
+            Self::A2a(version) => Speech::A2a(Protocol { version, binding: binding? }),
+            Self::Dialect(dialect) => Speech::Dialect(dialect),
+        })
+    }
+}
+
+impl From<Speech> for ProtocolName {
+    fn from(speech: Speech) -> Self {
+        match speech {
+            Speech::A2a(protocol) => Self::A2a(protocol.version),
+            Speech::Dialect(dialect) => Self::Dialect(dialect),
+        }
+    }
 }
 
 impl Run {
@@ -114,10 +132,7 @@ impl Run {
     }
 
     pub fn spoken(&self) -> Option<Speech> {
-        Some(match self.protocol? {
-            ProtocolName::A2a(version) => Speech::A2a(Protocol { version, binding: self.binding? }),
-            ProtocolName::Dialect(dialect) => Speech::Dialect(dialect),
-        })
+        self.protocol?.over(self.binding)
     }
 
     pub fn timings(&self) -> [Timing; 5] {

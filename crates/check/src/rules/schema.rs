@@ -4,7 +4,8 @@ declare_rule! {
     /// An event does not have the shape that its version requires.
     ///
     /// Fires when a required field is missing, a field has the wrong type or is in snake case, a 1.0
-    /// `parts` is empty, or the result is no A2A event. The event is read as well as it can be.
+    /// `parts` is empty, a proto-JSON `timestamp` has no zone, or the result is no A2A event. The event
+    /// is read as well as it can be.
     ///
     /// Null optionals, omitted or printed defaults, unknown fields and empty text are fine. So is a
     /// bare Task as the reply to get or cancel.
@@ -14,7 +15,7 @@ declare_rule! {
     harm: Harm::Loss,
     effect: "clients that validate events, as the Python SDK does, raise an error here",
     fix: "build events from an official SDK's types instead of by hand",
-    spec: Some("A2A 1.0 §4.1, §4.2 and §5.7"),
+    spec: Some("A2A 1.0 §4.1, §4.2, §5.6.1 and §5.7"),
 }
 
 #[derive(Debug, Default)]
@@ -53,5 +54,13 @@ mod tests {
             .edit(r#""parts""#, r#""metadata":null,"my_field":1,"parts""#)
             .done()
             .passes();
+    }
+
+    #[test]
+    fn a_timestamp_needs_a_zone_only_in_proto_json() {
+        let at = |stream: Stream, time| stream.artifact("a", "Hi").done().edit(":00Z", time);
+        assert!(at(stream(), ":00").fires(&RULE).message.contains("with a zone"));
+        at(stream(), ":00.123456+00:00").passes();
+        at(stream_0_3(), ":00").passes();
     }
 }

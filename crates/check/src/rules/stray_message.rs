@@ -4,7 +4,8 @@ declare_rule! {
     /// A bare Message is not the stream's only event.
     ///
     /// A Message is a whole reply. Tokens sent as a run of Messages, or a Message among a task's
-    /// updates, end the stream early for clients that follow the specification.
+    /// updates, end the stream early for clients that follow the specification. That of 0.3 has no such
+    /// rule, but its Python client raises all the same.
     ///
     /// Messages inside statuses or history are fine.
     id: "stray-message",

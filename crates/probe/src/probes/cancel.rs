@@ -61,8 +61,12 @@ async fn cancel_running(bench: &Bench) -> Checked {
         Some(_) if !went_on && bench.agent.streams() && canceled.state() != Some(State::Canceled) => {
             Err(too_quick())
         }
+        Some(state) if canceled.state() == Some(State::Canceled) => {
+            Err(canceled.fail(format!("the task was said to be canceled, but it went on and is {state}")))
+        }
+        // The specification promises only an attempt.
         Some(state) => {
-            Err(canceled.fail(format!("the cancel was accepted, but the task went on and is {state}")))
+            Err(canceled.warn(format!("the cancel was accepted, but the task went on and is {state}")))
         }
         None => Err(stored.warn(format!("getting the canceled task got {}", stored.described()))),
     }

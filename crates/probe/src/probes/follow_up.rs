@@ -6,9 +6,9 @@ pub(super) async fn follow_up(bench: &Bench) -> Checked {
     let first = bench.baseline().await?;
     let Ids { task, context } = first.listener.ids().clone();
     if context.is_none() {
-        return Err(
-            first.judged(bench.must_since_1_0(), "the reply names no context, so no message can follow it")
-        );
+        // Only a bare Message must have one.
+        let outcome = if first.state().is_some() { Outcome::Warn } else { bench.must_since_1_0() };
+        return Err(first.judged(outcome, "the reply names no context, so no message can follow it"));
     }
     let is_waiting = first.state().is_some_and(State::is_interrupted);
     let ids = Ids { task: task.clone().filter(|_| is_waiting), context: context.clone() };

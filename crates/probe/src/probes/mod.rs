@@ -57,7 +57,7 @@ impl Probe {
 const FREE: Probe = Probe {
     id: "",
     summary: "",
-    spec: ("A2A 1.0 §5.4 and §9.5", "A2A 0.3 §8"),
+    spec: ("A2A 1.0 §3.3.2 and §5.4", "A2A 0.3 §8"),
     uses_baseline: false,
     messages: |_| 0,
     run: |bench| auth::required(bench).boxed(),

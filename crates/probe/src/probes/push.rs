@@ -40,13 +40,16 @@ pub(super) async fn push(bench: &Bench) -> Checked {
     } else if sent.state().is_none() {
         return Err(skip("the agent answers the prompt with a Message, and no task"));
     }
-    let mut count = 0;
+    let (mut count, mut lacks_token) = (0, false);
     while let Ok(Some(notification)) = tokio::time::timeout(LAG * 2, notifications.recv()).await {
         count += 1;
+        lacks_token |= notification.token.as_ref() != Some(&token);
         if notification.task.as_deref() != sent.task_id() {
             return Err(sent.fail("a notification is no A2A event of the task"));
-        } else if notification.token.as_ref() != Some(&token) {
-            return Err(sent.warn("a notification lacks the token in X-A2A-Notification-Token"));
+        } else if notification.state == sent.state() && lacks_token {
+            return Err(
+                sent.warn("a notification lacks the token, which the SDKs send as X-A2A-Notification-Token")
+            );
         } else if notification.state == sent.state() {
             return Ok(pass(format!("the task's end was posted, as notification {count}")));
         }

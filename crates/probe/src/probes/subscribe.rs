@@ -116,6 +116,15 @@ pub(super) async fn two_subscribers(bench: &Bench) -> Checked {
         tokio::join!(bench.closes(&mut sender, &id), bench.closes(&mut a, &id), bench.closes(&mut b, &id));
     let stored = bench.ask(Ask::Get(id)).await;
     for (subscriber, closes) in [(&a, a_closes), (&b, b_closes)] {
+        // An agent may serve one stream for each task.
+        if !subscriber.was_served()
+            && subscriber.listener.error().is_some()
+            && !is_too_late(bench, subscriber)
+        {
+            return Err(
+                subscriber.warn(format!("a second stream of the task got {}", subscriber.described()))
+            );
+        }
         judge_subscription(bench, subscriber, &stored, closes)?;
         // Before 1.0, a server may replay from the start; even so it is the end of what the sender got.
         if !sender.updates.ends_with(&subscriber.updates) {

@@ -52,7 +52,7 @@ impl Offer {
             "description": self.description,
             "version": env!("CARGO_PKG_VERSION"),
             "capabilities": {"streaming": self.streams, "pushNotifications": self.pushes},
-            "defaultInputModes": ["text/plain"],
+            "defaultInputModes": ["text/plain", "application/json", "*/*"],
             "defaultOutputModes": ["text/plain"],
             "skills": self.skills,
         });

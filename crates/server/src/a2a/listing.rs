@@ -27,8 +27,11 @@ pub(super) fn count(params: &Value, name: &str) -> Result<Option<u32>, Refusal> 
 
 pub(super) fn query(params: &Value) -> Result<ListQuery, Refusal> {
     let text = |name: &str| params[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
-    let state =
-        text("status").filter(|name| name != "TASK_STATE_UNSPECIFIED").map(|name| State::from_name(&name));
+    let state = match &params["status"] {
+        none if none.is_null() || *none == 0 || *none == "" || *none == "TASK_STATE_UNSPECIFIED" => None,
+        Value::String(name) => Some(State::from_name(name)),
+        other => Some(other.as_u64().map_or(State::Unknown, |number| State::from_number(number as usize))),
+    };
     if state == Some(State::Unknown) {
         return Err(invalid("status", "a task state"));
     }

@@ -1,6 +1,6 @@
 //! Carries out a call.
 
-use a2alab_wire::model::{Item, Task};
+use a2alab_wire::model::{File, FileContent, Item, Message, Part, Task};
 use a2alab_wire::protocol::Version;
 use a2alab_wire::request::{Call, Operation, Waiting};
 use futures_util::StreamExt;
@@ -33,7 +33,7 @@ impl<B: Backend> Service<B> {
             Operation::Send | Operation::Stream => self.send(call, asker).await?,
             Operation::Subscribe => Outcome::Stream(self.backend.subscribe(id()?).await?),
             Operation::Get => {
-                let length = listing::count(&call.params, "historyLength")?;
+                let length = history_length(&call, &call.params)?;
                 Outcome::Result(asker.task(&with_history(self.backend.task(id()?).await?, length)))
             }
             Operation::Cancel => Outcome::Result(asker.task(&self.backend.cancel(id()?).await?)),
@@ -53,16 +53,17 @@ impl<B: Backend> Service<B> {
 
     async fn send(&self, call: Call, asker: &Asker) -> Result<Outcome, Refusal> {
         let waiting = call.waiting();
-        let length = listing::count(&call.params["configuration"], "historyLength")?;
-        let message =
-            call.message.ok_or(Refusal::new(Code::InvalidParams, "the request has no message with parts"))?;
+        let length = history_length(&call, &call.params["configuration"])?;
+        let message = valid(call.message)?;
         let shape = call.protocol.shape();
         let config =
             call.params["configuration"].get(shape.webhook_key()).filter(|config| config.is_object());
         let webhook =
             config.map(|config| self.require_push().and(Webhook::read(config.clone(), shape))).transpose()?;
         let mut updates = self.backend.start(message, call.ids).await?;
-        webhook.zip(updates.ids.task.as_deref()).map(|(webhook, task)| self.register(webhook, task));
+        if let Some(task) = &updates.ids.task {
+            self.resume_push(task, webhook);
+        }
         if waiting == Waiting::Stream {
             return Ok(Outcome::Stream(updates));
         }
@@ -98,6 +99,26 @@ impl<B: Backend> Service<B> {
             json!({"tasks": tasks, "nextPageToken": page.next_token, "pageSize": query.page_size, "totalSize": page.total}),
         )
     }
+}
+
+/// Before 1.0, 0 means no limit.
+fn history_length(call: &Call, params: &Value) -> Result<Option<u32>, Refusal> {
+    Ok(listing::count(params, "historyLength")?
+        .filter(|length| *length > 0 || call.protocol.version == Version::V10))
+}
+
+fn valid(message: Option<Message>) -> Result<Message, Refusal> {
+    let is_unreadable =
+        |part: &Part| matches!(part, Part::File(File { content: FileContent::Unreadable, .. }));
+    let cause = match message {
+        None => "the request has no message with parts",
+        Some(message) if message.id.is_empty() => "the message has no `messageId`",
+        Some(message) if message.parts.iter().any(is_unreadable) => {
+            "a file has neither a URL nor bytes in base64"
+        }
+        Some(message) => return Ok(message),
+    };
+    Err(Refusal::new(Code::InvalidParams, cause))
 }
 
 fn with_history(mut task: Task, length: Option<u32>) -> Task {

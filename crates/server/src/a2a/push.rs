@@ -117,7 +117,16 @@ impl<B: Backend> Service<B> {
             .ok_or(Refusal::new(Code::PushNotSupported, "this agent sends no push notifications"))
     }
 
-    pub(super) fn register(&self, webhook: Webhook, task: &str) -> Webhook {
+    /// A delivery ends with its turn, but a webhook lasts as long as its task (A2A 1.0 §3.1.7).
+    pub(super) fn resume_push(&self, task: &str, new: Option<Webhook>) {
+        let known: Vec<_> =
+            self.webhooks().iter().filter(|(it, _)| it.task == task).map(|(it, _)| it.clone()).collect();
+        for webhook in known.into_iter().chain(new) {
+            self.register(webhook, task);
+        }
+    }
+
+    fn register(&self, webhook: Webhook, task: &str) -> Webhook {
         let webhook = Webhook { task: task.to_owned(), ..webhook };
         let delivery = Delivery(tokio::spawn(webhook.clone().deliver(self.backend.clone())).abort_handle());
         let mut all = self.webhooks();
@@ -141,7 +150,19 @@ impl<B: Backend> Service<B> {
             Operation::SetPush => {
                 let nested = [&params["pushNotificationConfig"], &params["config"]["pushNotificationConfig"]];
                 let config = nested.into_iter().find(|config| config.is_object()).unwrap_or(params);
-                self.register(Webhook::read(config.clone(), shape)?, task).written(shape)
+                let mut config = config.clone();
+                if let (true, Some(id)) = (config["id"].is_null(), params.get("configId")) {
+                    config["id"] = id.clone();
+                }
+                self.register(Webhook::read(config, shape)?, task).written(shape)
+            }
+            // Before 1.0, a get may leave it out.
+            operation
+                if call.config_id.is_none()
+                    && (operation == Operation::DeletePush
+                        || (operation == Operation::GetPush && shape == Shape::Proto10)) =>
+            {
+                return Err(Refusal::new(Code::InvalidParams, "the request names no configuration"));
             }
             Operation::GetPush => {
                 found.into_iter().next().ok_or(Refusal::new(Code::TaskNotFound, "configuration not found"))?

@@ -2,6 +2,7 @@
 
 use a2alab_wire::protocol::{Binding, Protocol, Version};
 use a2alab_wire::request::Call;
+use axum::extract::Query;
 use axum::http::request::Parts;
 use serde_json::{Value, json};
 
@@ -14,8 +15,7 @@ pub(super) const REST_PREFIX: &str = "/rest";
 
 pub(super) fn read(head: &Parts, body: &[u8], offered: &[Protocol]) -> (Asker, Result<Call, Refusal>) {
     let binding = if head.uri.path() == "/" { Binding::JsonRpc } else { Binding::Rest };
-    let named =
-        header(&head.headers, "a2a-version").filter(|text| !text.is_empty()).map(str::parse::<Version>);
+    let named = named_version(head).filter(|text| !text.is_empty()).map(|text| text.parse::<Version>());
     let json = if body.is_empty() && binding == Binding::Rest {
         Ok(json!({}))
     } else {
@@ -23,7 +23,7 @@ pub(super) fn read(head: &Parts, body: &[u8], offered: &[Protocol]) -> (Asker, R
     };
     let mut asker = Asker {
         protocol: Protocol { version: named.and_then(Result::ok).unwrap_or(Version::V03), binding },
-        rpc_id: json.as_ref().map(|json: &Value| json["id"].clone()).unwrap_or_default(),
+        rpc_id: json.as_ref().ok().map(|json: &Value| json["id"].clone()).filter(is_id).unwrap_or_default(),
     };
     let json = json.map_err(|error| Refusal::new(Code::Parse, format!("the body is not JSON: {error}")));
     let call = json.and_then(|json| recognise(head, binding, &json)).and_then(|call| {
@@ -31,21 +31,36 @@ pub(super) fn read(head: &Parts, body: &[u8], offered: &[Protocol]) -> (Asker, R
         // The method tells the version, so a missing header is forgiven. A wrong one is not.
         let is_offered =
             |offer: &Protocol| offer.binding == binding && offer.shape() == call.protocol.shape();
-        if offered.iter().any(is_offered) && named.is_none_or(|named| named.is_ok()) {
+        let is_the_calls = |named| (named == Version::V10) == (call.protocol.version == Version::V10);
+        if offered.iter().any(is_offered) && named.is_none_or(|named| named.is_ok_and(is_the_calls)) {
             return Ok(call);
         }
         let versions: Vec<_> = offered.iter().map(Protocol::to_string).collect();
         Err(Refusal::new(
             Code::VersionNotSupported,
-            format!("this agent speaks only {}", versions.join(", ")),
+            format!("a request and its A2A-Version must both be one of: {}", versions.join(", ")),
         ))
     });
     (asker, call)
 }
 
+/// In the header, or else in the query (A2A 1.0 §3.6.1).
+fn named_version(head: &Parts) -> Option<String> {
+    const NAME: &str = "a2a-version";
+    let Query(mut query) = Query::<Vec<(String, String)>>::try_from_uri(&head.uri).unwrap_or_default();
+    query.retain(|(name, _)| name.eq_ignore_ascii_case(NAME));
+    header(&head.headers, NAME).map(str::to_owned).or(query.pop().map(|(_, value)| value))
+}
+
+fn is_id(id: &Value) -> bool {
+    id.is_string() || id.is_number() || id.is_null()
+}
+
 fn recognise(head: &Parts, binding: Binding, json: &Value) -> Result<Call, Refusal> {
     if binding == Binding::JsonRpc && (json["jsonrpc"] != "2.0" || !json["method"].is_string()) {
         return Err(Refusal::new(Code::InvalidRequest, "a request needs \"jsonrpc\": \"2.0\" and a method"));
+    } else if binding == Binding::JsonRpc && !is_id(&json["id"]) {
+        return Err(Refusal::new(Code::InvalidRequest, "an id is a string or a number"));
     }
     let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
     Call::read(head.method.as_str(), target, json)
@@ -71,6 +86,14 @@ mod tests {
         assert_eq!(code("", &call("Nope")), Some(Code::MethodNotFound));
         assert_eq!(code("", &call("message/send")), Some(Code::VersionNotSupported));
         assert_eq!(code("9.9", &call("SendMessage")), Some(Code::VersionNotSupported));
+        assert_eq!(code("0.3", &call("SendMessage")), Some(Code::VersionNotSupported));
+        assert_eq!(code("1.0", &call("SendMessage").replace(":1,", ":{},")), Some(Code::InvalidRequest));
         assert_eq!(code("1.0", &call("SendMessage")), None);
+    }
+
+    #[test]
+    fn the_query_may_name_the_version() {
+        let (head, ()) = axum::http::Request::post("/?x=1&A2A-Version=9.9").body(()).unwrap().into_parts();
+        assert_eq!(named_version(&head).as_deref(), Some("9.9"));
     }
 }

@@ -161,6 +161,11 @@ impl Misbehaving {
             (Misbehaviour::StoredTask, "GetTask") => remove("/result", "artifacts"),
             (Misbehaviour::SendMatchesStream, "SendMessage") => remove("/result/task", "artifacts"),
             (Misbehaviour::ListTasks, "ListTasks") => remove("/result", "nextPageToken"),
+            (Misbehaviour::Cancel, "CancelTask") => {
+                if let Some(state) = reply.pointer_mut("/result/status/state") {
+                    *state = json!("TASK_STATE_CANCELED");
+                }
+            }
             _ => {}
         }
         if let (Misbehaviour::InvalidJson, Some(-32700))

@@ -139,7 +139,7 @@ pub enum Ending {
     /// The TLS handshake failed.
     Tls,
     /// The credentials were refused, by the token server or before any message.
-    NoToken,
+    CredentialsRefused,
     /// No connection could be made, for another reason.
     Unreachable,
 }

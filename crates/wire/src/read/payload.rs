@@ -104,7 +104,7 @@ impl<'a> Reader<'_, 'a> {
             Some(json) => {
                 let [state, message, timestamp] = self.fields(json, names!["state", "message", "timestamp"]);
                 self.event.message = self.typed(message, Type::Object).map(|json| self.message(json));
-                let timestamp = self.text(timestamp).map(|text| text.value);
+                let timestamp = self.text(timestamp).map(|text| self.timestamp(text));
                 self.required_text(Owner { json, name: "a status" }, state).map(|name| (name, timestamp))
             }
             // `"status": "completed"` is a schema fault, but it still says how the task stands.
@@ -115,6 +115,18 @@ impl<'a> Reader<'_, 'a> {
         if let Some((name, timestamp)) = state {
             self.event.status = Some(Status { state: self.state(&name), name, timestamp });
         }
+    }
+
+    /// Proto-JSON readers refuse a time with no zone. Elsewhere it is any string.
+    fn timestamp(&mut self, text: Text<'a>) -> Cow<'a, str> {
+        if self.shape != Shape::Tagged && text.value.parse::<jiff::Timestamp>().is_err() {
+            self.defect(
+                DefectKind::Schema,
+                text.span,
+                format_args!("`timestamp` is not an RFC 3339 time with a zone, such as 2030-01-31T12:00:00Z"),
+            );
+        }
+        text.value
     }
 
     fn state(&mut self, name: &Text<'a>) -> State {

@@ -67,7 +67,9 @@ impl Call {
         let (ids, config_id) = match (operation, text(&params, "taskId")) {
             (Operation::Send | Operation::Stream, _) => {
                 let message = &params["message"];
-                (Ids { task: text(message, "taskId"), context: text(message, "contextId") }, None)
+                // Proto-JSON readers take both spellings.
+                let id = |camel, snake| text(message, camel).or_else(|| text(message, snake));
+                (Ids { task: id("taskId", "task_id"), context: id("contextId", "context_id") }, None)
             }
             // In 1.0's push operations, `id` is the configuration's.
             (_, task @ Some(_)) => (Ids { task, context: None }, text(&params, "id")),
@@ -89,6 +91,13 @@ impl Call {
             Operation::Stream => Waiting::Stream,
             _ if configuration["returnImmediately"] == true => Waiting::ReturnAtOnce,
             _ if configuration["blocking"] == false && self.protocol.shape() != Shape::Proto10 => {
+                Waiting::ReturnAtOnce
+            }
+            // Proto-JSON leaves out a `false`. A request with no configuration at all still waits.
+            _ if self.protocol.shape() == Shape::Proto03
+                && configuration.is_object()
+                && configuration["blocking"] != true =>
+            {
                 Waiting::ReturnAtOnce
             }
             _ => Waiting::Block,
