@@ -211,6 +211,7 @@ fn token_source(
     let declared = card.map(Card::schemes).unwrap_or_default().into_iter().filter_map(|declared| {
         match declared.scheme {
             Scheme::OAuth { token_url } => Some((token_url, declared.scopes)),
+            Scheme::OpenId => Some((None, declared.scopes)),
             _ => None,
         }
     });

@@ -10,6 +10,7 @@ use oauth2::{
     TokenResponse, TokenUrl,
 };
 use reqwest::Client;
+use serde_json::Value;
 use tokio::sync::Mutex;
 use url::Url;
 
@@ -20,6 +21,7 @@ use crate::mask::{Mask, mask_url};
 /// A token is replaced this long before it expires, or at half its life if that is shorter.
 const MARGIN: Duration = Duration::from_secs(30);
 const MAX_REPLY_SIZE: usize = a2alab_wire::MIB;
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct OAuth {
@@ -67,7 +69,7 @@ impl TokenSource {
                     how: if matches!(failure, Failure::Request(_)) {
                         Ending::Unreachable
                     } else {
-                        Ending::NoToken
+                        Ending::CredentialsRefused
                     },
                     detail: Some(mask.text(&self.explain(&failure))),
                 }
@@ -130,8 +132,22 @@ async fn post(client: Client, request: HttpRequest) -> io::Result<HttpResponse> 
         let error = error.without_url();
         io::Error::other(crate::http::causes(&error).last().map(ToString::to_string).unwrap_or_default())
     };
-    let response = client.execute(request.try_into().map_err(root_cause)?).await.map_err(root_cause)?;
+    let mut request: reqwest::Request = request.try_into().map_err(root_cause)?;
+    *request.timeout_mut() = Some(TIMEOUT);
+    let response = client.execute(request).await.map_err(root_cause)?;
     let (head, body) = oauth2::http::Response::from(response).into_parts();
+    // None of these is a verdict on the credentials.
+    if matches!(head.status.as_u16(), 300..400 | 404 | 405 | 429 | 500..) {
+        return Err(io::Error::other(format!("it answered HTTP {}", head.status)));
+    }
     let body = http_body_util::BodyExt::collect(http_body_util::Limited::new(body, MAX_REPLY_SIZE)).await;
-    Ok(HttpResponse::from_parts(head, body.map_err(io::Error::other)?.to_bytes().to_vec()))
+    Ok(HttpResponse::from_parts(head, with_numeric_life(&body.map_err(io::Error::other)?.to_bytes())))
+}
+
+/// Microsoft's servers write `expires_in` as a string.
+fn with_numeric_life(body: &[u8]) -> Vec<u8> {
+    let mut reply: Value = serde_json::from_slice(body).unwrap_or_default();
+    let Some(life) = reply["expires_in"].as_str() else { return body.to_vec() };
+    reply["expires_in"] = life.parse::<u64>().ok().into();
+    reply.to_string().into_bytes()
 }

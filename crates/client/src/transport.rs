@@ -2,6 +2,7 @@
 //! many a whole exchange.
 
 use std::collections::HashMap;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -79,7 +80,7 @@ impl Clients {
             builder = builder.connector_layer(MapFutureLayer::new(timed));
         }
         if route.is_local {
-            builder = builder.no_proxy();
+            builder = builder.no_proxy().resolve_to_addrs("localhost", &localhost(0));
         }
         builder = match route.is_tls {
             true => builder.tls_certs_merge(settings.tls.authorities.clone()),
@@ -96,4 +97,9 @@ impl Clients {
         };
         Ok(built.entry(route).or_insert(builder.build()?).clone())
     }
+}
+
+/// IPv4 first: most agents bind only that, and Windows takes two seconds to report a refusal.
+pub(crate) fn localhost(port: u16) -> [SocketAddr; 2] {
+    [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]
 }

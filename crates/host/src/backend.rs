@@ -58,9 +58,6 @@ impl Tasks {
 
 impl Backend for Tasks {
     async fn start(&self, message: Message, ids: Ids) -> Result<Updates, Refusal> {
-        if message.id.is_empty() {
-            return Err(Refusal::new(Code::InvalidParams, "the message has no `messageId`"));
-        }
         if work::nests_too_deeply(&message) {
             let cause = format!("a message's data and metadata may nest {} levels", work::DEEPEST_JSON);
             return Err(Refusal::new(Code::InvalidParams, cause));

@@ -21,6 +21,9 @@ pub(crate) struct Work {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Round {
     pub text: String,
+    /// Some servers refuse a tool's result unless the reasoning before the call is sent back.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
     pub calls: Vec<Call>,
 }
 
@@ -32,6 +35,9 @@ pub(crate) struct Call {
     pub tool: String,
     /// As the model wrote them.
     pub arguments: String,
+    /// JSON that Gemini must get back. As text, it adds no depth to what is stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extra_content: Option<String>,
     pub stage: Stage,
 }
 
@@ -79,6 +85,20 @@ impl Work {
 }
 
 impl Call {
+    /// With no `id`, the operation's serves.
+    pub fn new(id: &str) -> Self {
+        let operation_id = format!("op_{}", uuid::Uuid::new_v4().simple());
+        let id = if id.is_empty() { &operation_id } else { id }.to_owned();
+        Self {
+            id,
+            operation_id,
+            tool: String::new(),
+            arguments: String::new(),
+            extra_content: None,
+            stage: Stage::Waiting,
+        }
+    }
+
     pub fn read_arguments(&self) -> Result<Map<String, Value>, String> {
         if self.arguments.trim().is_empty() {
             return Ok(Map::new());

@@ -1,11 +1,9 @@
 //! Puts a model's reply together from its events. Only one that is whole and says something is a reply.
 
-use std::collections::BTreeMap;
-
 use a2alab_wire::MIB;
 use serde_json::Value;
 
-use crate::work::{Call, Round, Stage};
+use crate::work::{Call, Round};
 
 pub(super) const LONGEST_REPLY: usize = 16 * MIB;
 const MOST_CALLS: usize = 64;
@@ -15,7 +13,9 @@ pub(super) struct Reply {
     text: String,
     /// How much of the text has been passed on.
     told: usize,
-    calls: BTreeMap<u64, Call>,
+    reasoning: String,
+    /// Each with the index that the model gave it.
+    calls: Vec<(Option<u64>, Call)>,
     size: usize,
     ending: Option<Result<(), String>>,
 }
@@ -50,6 +50,9 @@ impl Reply {
         // A server that does not stream sends the whole message.
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         self.add_text(delta["content"].as_str().or(delta["refusal"].as_str()).unwrap_or_default(), on_text);
+        let reasoning = delta["reasoning_content"].as_str().unwrap_or_default();
+        self.reasoning += reasoning;
+        self.size += reasoning.len();
         delta["tool_calls"].as_array().into_iter().flatten().for_each(|piece| self.add_to_call(piece));
         if self.size > LONGEST_REPLY || self.calls.len() > MOST_CALLS {
             return Err(format!(
@@ -79,14 +82,19 @@ impl Reply {
     fn add_to_call(&mut self, piece: &Value) {
         let (id, function) = (piece["id"].as_str().unwrap_or_default(), &piece["function"]);
         let name = function["name"].as_str().unwrap_or_default();
-        // Where calls have no index, a name starts the next one.
-        let latest = self.calls.last_key_value().map_or(0, |(index, _)| *index);
-        let index = piece["index"].as_u64().unwrap_or(latest.saturating_add(u64::from(!name.is_empty())));
-        let call = self.calls.entry(index).or_insert_with(|| {
-            let operation_id = format!("op_{}", uuid::Uuid::new_v4().simple());
-            let id = if id.is_empty() { &operation_id } else { id }.to_owned();
-            Call { id, operation_id, tool: String::new(), arguments: String::new(), stage: Stage::Waiting }
+        let index = piece["index"].as_u64();
+        let latest = self.calls.iter().rposition(|(known, _)| index.is_none() || *known == index);
+        // Some servers give every call no index, or the same one. Then a name starts the next.
+        let goes_on = |call: &Call| name.is_empty() || (index.is_some() && (id.is_empty() || id == call.id));
+        let position = latest.filter(|latest| goes_on(&self.calls[*latest].1)).unwrap_or_else(|| {
+            self.calls.push((index, Call::new(id)));
+            self.calls.len() - 1
         });
+        let call = &mut self.calls[position].1;
+        if let Some(extra) = piece.get("extra_content").map(Value::to_string) {
+            self.size += extra.len();
+            call.extra_content = Some(extra);
+        }
         if call.tool.is_empty() {
             name.clone_into(&mut call.tool);
         }
@@ -104,7 +112,13 @@ impl Reply {
         if self.told == 0 && self.calls.is_empty() {
             return Err("the model said nothing: its reply was empty".to_owned());
         }
-        Ok(Round { text: self.text, calls: self.calls.into_values().collect() })
+        // Only a reply with calls has to be sent back with its reasoning.
+        let reasoning = if self.calls.is_empty() { String::new() } else { self.reasoning };
+        Ok(Round {
+            text: self.text,
+            reasoning,
+            calls: self.calls.into_iter().map(|(_, call)| call).collect(),
+        })
     }
 }
 
@@ -143,5 +157,36 @@ mod tests {
         assert_eq!([&told, &calls[0].tool, &calls[1].tool], ["Wait.", "a", "b"]);
         assert_eq!(calls[1].read_arguments().unwrap()["city"], "Oslo");
         assert_ne!(calls[0].id, calls[1].id);
+    }
+
+    #[test]
+    fn calls_are_told_apart_by_index_or_else_by_id() {
+        let piece = |index, id, name, arguments| json!({"delta": {"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments}}]}});
+        let end = json!({"finish_reason": "tool_calls"});
+        let pieces = [
+            piece(0, "1", "a", "["),
+            piece(1, "2", "b", "{}"),
+            piece(0, "1", "a", "]"),
+            piece(0, "3", "c", "4"),
+            piece(0, "", "", "2"),
+            end,
+        ];
+        let calls = read(&pieces).0.unwrap().calls;
+        let said: Vec<_> = calls.iter().map(|call| format!("{}{}", call.tool, call.arguments)).collect();
+        assert_eq!(said, ["a[]", "b{}", "c42"]);
+    }
+
+    #[test]
+    fn what_a_server_needs_back_with_a_call_is_sent_back() {
+        let extra = json!({"google": {"thought_signature": "s"}});
+        let call = json!({"id": "1", "function": {"name": "a"}, "extra_content": extra});
+        let delta = json!({"reasoning_content": "Hm.", "tool_calls": [call]});
+        let (round, told) = read(&[json!({"delta": delta, "finish_reason": "tool_calls"})]);
+        let sent = crate::model::request::reply(&round.unwrap());
+        assert_eq!(
+            (&sent["reasoning_content"], &sent["tool_calls"][0]["extra_content"]),
+            (&json!("Hm."), &extra)
+        );
+        assert_eq!(told, "");
     }
 }

@@ -29,13 +29,21 @@ pub(super) fn body(
     body.to_string()
 }
 
-fn reply(Round { text, calls }: &Round) -> Value {
+pub(super) fn reply(Round { text, reasoning, calls }: &Round) -> Value {
     let mut message = json!({"role": "assistant", "content": text});
+    if !reasoning.is_empty() {
+        message["reasoning_content"] = json!(reasoning);
+    }
     if !calls.is_empty() {
         let written = |call: &Call| {
             // Some servers parse them, and refuse the whole conversation for a model's own broken JSON.
             let arguments = Value::Object(call.read_arguments().unwrap_or_default()).to_string();
-            json!({"id": call.id, "type": "function", "function": {"name": call.tool, "arguments": arguments}})
+            let function = json!({"name": call.tool, "arguments": arguments});
+            let mut written = json!({"id": call.id, "type": "function", "function": function});
+            if let Some(extra) = &call.extra_content {
+                written["extra_content"] = serde_json::from_str(extra).unwrap_or_default();
+            }
+            written
         };
         message["tool_calls"] = calls.iter().map(written).collect();
     }

@@ -49,7 +49,7 @@ pub struct PeerOutcome {
     /// What the model is told.
     pub result: Result<String, String>,
     /// The rules that the peer's reply broke.
-    pub findings: Vec<&'static str>,
+    pub findings: Vec<String>,
 }
 
 pub(super) struct Peer {
@@ -65,7 +65,7 @@ struct Known {
     skills: Vec<PeerSkill>,
     error: Option<String>,
     calls: u64,
-    last_findings: Vec<&'static str>,
+    last_findings: Vec<String>,
 }
 
 impl Peer {

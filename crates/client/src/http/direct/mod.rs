@@ -109,6 +109,9 @@ impl Dialer {
         let known = self.state().addresses.get(host).copied();
         let addresses = match known {
             Some(address) => vec![address],
+            None if let Some(Ok(port)) = host.strip_prefix("localhost:").map(str::parse) => {
+                crate::transport::localhost(port).into()
+            }
             None => tokio::net::lookup_host(host)
                 .await
                 .map_err(|error| broken(Ending::NameLookup, &error))?
