@@ -11,6 +11,6 @@ async fn main() -> Result<(), Error> {
     // Any bytes that `a2alab check` reads: here, a task that completes with no answer.
     let body = r#"data: {"task": {"id": "1", "status": {"state": "TASK_STATE_COMPLETED"}}}"#;
     let verdict = a2alab::check(format!("{body}\n\n").as_bytes())?.remove(0);
-    assert_eq!((verdict.passed, verdict.findings[0].rule), (false, "empty-answer"));
+    assert_eq!((verdict.passed, verdict.findings[0].rule.as_str()), (false, "empty-answer"));
     Ok(())
 }

@@ -47,6 +47,6 @@ impl Exit {
 const BY_ENDING: [(Ending, Exit); 4] = [
     (Ending::Interrupted, Exit::Interrupted),
     (Ending::TimedOut, Exit::TimedOut),
-    (Ending::NoToken, Exit::CredentialsRefused),
+    (Ending::CredentialsRefused, Exit::CredentialsRefused),
     (Ending::TooLarge, Exit::Usage),
 ];

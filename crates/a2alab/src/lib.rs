@@ -20,6 +20,9 @@
 //! # Ok(()) }
 //! ```
 //!
+//! Results implement serde's `Serialize`, which gives the JSON of the command line. Their `JsonSchema`
+//! implementations are no part of the interface.
+//!
 //! What an agent sends is untrusted: escape it before it reaches a terminal, a page or a path.
 
 #![warn(missing_docs)]
@@ -35,7 +38,10 @@ mod open_files;
 mod output;
 mod peer;
 mod problem;
+#[cfg(test)]
+mod promises;
 mod render;
+mod replay;
 mod saved;
 mod signals;
 mod suite;

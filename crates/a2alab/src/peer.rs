@@ -93,14 +93,14 @@ impl PeerLink {
     }
 
     /// The rules that the reply broke. Advice is left out.
-    fn report(&self, reply: &Reply) -> Vec<&'static str> {
+    fn report(&self, reply: &Reply) -> Vec<String> {
         let faults = reply.findings.iter().filter(|finding| finding.severity > Severity::Note);
         let reported = faults.inspect(|finding| {
             _ = self
                 .notes
                 .try_send(format!("the peer {}: [{}] {}", self.name, finding.rule, finding.message));
         });
-        reported.map(|finding| finding.rule).collect()
+        reported.map(|finding| finding.rule.clone()).collect()
     }
 }
 

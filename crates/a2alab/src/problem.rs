@@ -17,11 +17,13 @@ pub struct Problem {
     pub message: String,
     pub help: String,
     pub exit: Exit,
+    /// The message without what it tells of a file, for a reader who may not be allowed to see that.
+    pub unquoted: Option<String>,
 }
 
 impl Problem {
     pub fn new(message: impl Display, help: impl Display) -> Self {
-        Self { message: message.to_string(), help: help.to_string(), exit: Exit::Usage }
+        Self { message: message.to_string(), help: help.to_string(), exit: Exit::Usage, unquoted: None }
     }
 
     pub fn cannot_read(path: &Path, error: &io::Error) -> Self {
@@ -69,6 +71,10 @@ impl Problem {
     /// Says which of several things it concerns.
     pub fn about(self, subject: impl Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+
+    pub fn without_quotes(self) -> Self {
+        Self { message: self.unquoted.unwrap_or(self.message), unquoted: None, ..self }
     }
 
     pub fn print(&self) {

@@ -8,17 +8,12 @@ use std::sync::Arc;
 
 use a2alab_check::report::Run;
 use a2alab_check::{Options, Session};
-use a2alab_server::mock::Replay;
 use a2alab_wire::capture::Record;
 use a2alab_wire::saved::{self, Layout, ReadError};
 
-use crate::args::file;
-use crate::console::note;
 use crate::problem::Problem;
 
-/// It is all held in memory.
-const MAX_REPLAY_SIZE: usize = 512 * a2alab_wire::MIB;
-const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl -N`, a JSON reply, a HAR file, \
+pub const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl -N`, a JSON reply, a HAR file, \
                         a CAIPE capture, or the A2A CLI's JSON Lines";
 
 /// The runs that could be read, and what stopped the reading, if anything did.
@@ -88,34 +83,6 @@ pub fn files_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     Ok(files)
 }
 
-/// A file, or the files of a folder, ready to be served again.
-pub fn replay(path: &Path) -> Result<Replay, Problem> {
-    let is_folder = path.is_dir();
-    let (mut replay, mut room) = (Replay::default(), MAX_REPLAY_SIZE);
-    for file in &files_in(path)? {
-        let bytes = file::read_within(room, file, File::open(file))?;
-        let mut records = Vec::new();
-        match judge_watched(&bytes[..], file, &Arc::default(), |record| records.push(record.clone())).1 {
-            Some(problem) if is_folder => note(&format!("left out: {}", problem.message)),
-            Some(problem) => return Err(problem),
-            None => {
-                replay.add(&file.file_stem().unwrap_or_default().to_string_lossy(), records);
-                room -= bytes.len();
-            }
-        }
-    }
-    let speeches = replay.speeches();
-    if speeches.len() > 1 && speeches.iter().any(|speech| speech.dialect().is_some()) {
-        return Err(Problem::new(
-            "a dialect cannot be replayed beside another protocol",
-            "give each a folder of its own",
-        ));
-    } else if replay.is_empty() {
-        return Err(Problem::new(format_args!("{} holds no reply to replay", path.display()), EXPECTED));
-    }
-    Ok(replay)
-}
-
 fn unreadable(path: &Path, error: &ReadError) -> Problem {
     let help = match error {
         ReadError::Io(error) => return Problem::cannot_read(path, error),
@@ -127,14 +94,6 @@ fn unreadable(path: &Path, error: &ReadError) -> Problem {
         ReadError::TooLarge => "export only the requests that matter",
     };
     Problem::new(format_args!("cannot read {}: {error}", path.display()), help)
-}
-
-/// For a reader who is not to learn what is in a file that holds no traffic.
-pub fn unquoted(path: &Path, problem: Problem) -> Problem {
-    match problem.help == EXPECTED {
-        true => Problem::new(format_args!("{} is not agent traffic", path.display()), EXPECTED),
-        false => problem,
-    }
 }
 
 fn not_traffic(path: &Path, start: &str) -> Problem {
@@ -151,5 +110,6 @@ fn not_traffic(path: &Path, start: &str) -> Problem {
             start.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(50).collect::<String>()
         )
     };
-    Problem::new(format_args!("{} is not agent traffic: {what}", path.display()), EXPECTED)
+    let unquoted = format!("{} is not agent traffic", path.display());
+    Problem { unquoted: Some(unquoted.clone()), ..Problem::new(format_args!("{unquoted}: {what}"), EXPECTED) }
 }

@@ -18,14 +18,23 @@ pub fn block_on<T>(
         .enable_all()
         .build()
         .map_err(failed)?;
-    let outcome = runtime.block_on(async { work(Interrupt::listen().map_err(failed)?).await });
+    let outcome = runtime.block_on(async {
+        survive_file_size_limit();
+        work(Interrupt::listen().map_err(failed)?).await
+    });
     // A name look-up that hangs cannot be cancelled, and must not hold up the exit.
     runtime.shutdown_background();
     outcome
 }
 
+/// Runs a server on every core, with as many connections as the system allows.
+pub fn serve<T>(work: impl AsyncFnOnce(Interrupt) -> Result<T, Problem>) -> Result<T, Problem> {
+    crate::open_files::raise_the_limit();
+    block_on(std::thread::available_parallelism().map_or(1, usize::from), work)
+}
+
 /// Makes a write past the limit on a file's size an error. By default it ends the process.
-pub fn survive_file_size_limit() {
+fn survive_file_size_limit() {
     // The handler stays once it is set.
     #[cfg(unix)]
     drop(tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into()));

@@ -22,7 +22,8 @@ pub struct LoadComparison {
     pub label_a: String,
     pub label_b: String,
     /// Each side's load, in words. Times mean little unless the two are the same.
-    pub plans: [String; 2],
+    pub plan_a: String,
+    pub plan_b: String,
     pub worse: bool,
     /// Why B is worse.
     pub reasons: Vec<String>,
@@ -84,13 +85,14 @@ impl LoadComparison {
                     .push(format!("{name} rose by more than {allowance}, from {old:.0} ms to {new:.0} ms"));
             }
         }
-        let (plans, worse, fixed) = ([a.plan.clone(), b.plan.clone()], !reasons.is_empty(), only_in(a, b));
+        let (worse, fixed) = (!reasons.is_empty(), only_in(a, b));
         Ok(Self {
             version: 1,
             kind: "load-comparison",
             label_a,
             label_b,
-            plans,
+            plan_a: a.plan.clone(),
+            plan_b: b.plan.clone(),
             worse,
             reasons,
             introduced,

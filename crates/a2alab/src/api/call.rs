@@ -17,9 +17,9 @@ use serde_json::Value;
 use super::{Agent, Error, ErrorKind};
 
 pub(super) struct Answered {
-    pub run: Run,
-    pub listener: Listener,
-    pub body: Vec<u8>,
+    pub(super) run: Run,
+    pub(super) listener: Listener,
+    pub(super) body: Vec<u8>,
 }
 
 pub(super) fn session(card: Option<Card>) -> Session {
@@ -60,21 +60,21 @@ impl Agent {
 }
 
 impl Answered {
-    pub fn succeeded(self) -> Result<Self, Error> {
+    pub(super) fn succeeded(self) -> Result<Self, Error> {
         Error::of_refused(&self.run).map_or(Ok(self), Err)
     }
 
     /// The body, or the `result` in it. Null if it is not JSON.
-    pub fn json(&self) -> Value {
+    pub(super) fn json(&self) -> Value {
         let mut json: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         if json.get("jsonrpc").is_some() { json["result"].take() } else { json }
     }
 
-    pub fn code(&self) -> Option<Code> {
+    pub(super) fn code(&self) -> Option<Code> {
         Code::of(&self.listener.error()?.json)
     }
 
-    pub fn lacks_the_operation(&self) -> bool {
+    pub(super) fn lacks_the_operation(&self) -> bool {
         matches!(self.code(), Some(Code::MethodNotFound | Code::UnsupportedOperation))
             || self.listener.error().is_some_and(|error| error.json["code"] == "UNIMPLEMENTED")
             || matches!(self.run.http_status, Some(404 | 405 | 501))

@@ -19,7 +19,7 @@ pub struct Card {
 #[non_exhaustive]
 pub struct CardFinding {
     /// Such as `card-missing-field`.
-    pub rule: &'static str,
+    pub rule: String,
     /// An error makes the card invalid.
     pub severity: Severity,
     /// Where in the card, such as `skills[0].id`.
@@ -87,7 +87,7 @@ impl Card {
         let findings = self.report().findings.into_iter();
         findings
             .map(|it| CardFinding {
-                rule: it.rule,
+                rule: it.rule.to_owned(),
                 severity: Severity::of(it.severity),
                 field: it.field,
                 message: it.message,

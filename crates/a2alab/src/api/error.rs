@@ -46,7 +46,7 @@ impl Error {
         let failure = run.error.as_ref()?;
         let kind = match failure.kind {
             Ending::TimedOut => ErrorKind::TimedOut,
-            Ending::NoToken => ErrorKind::CredentialsRefused,
+            Ending::CredentialsRefused => ErrorKind::CredentialsRefused,
             Ending::TooLarge => ErrorKind::InvalidInput,
             _ => ErrorKind::Unreachable,
         };

@@ -34,7 +34,7 @@ pub struct HistoryMessage {
 }
 
 /// How large a conversation is. What the server does not tell is null.
-#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct HistorySize {
     /// How many messages it has.
@@ -141,7 +141,7 @@ impl Agent {
         tasks.reverse();
         // Not every server keeps to the specification's order.
         tasks.sort_by_key(|task| {
-            task.updated.as_deref().and_then(|time| time.parse::<jiff::Timestamp>().ok())
+            task.updated_at.as_deref().and_then(|time| time.parse::<jiff::Timestamp>().ok())
         });
         Ok(History { context_id, messages: tasks.into_iter().flat_map(exchanges).collect() })
     }

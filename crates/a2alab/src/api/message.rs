@@ -54,9 +54,21 @@ fn length<S: serde::Serializer>(bytes: &Option<Vec<u8>>, serializer: S) -> Resul
     bytes.as_ref().map(Vec::len).serialize(serializer)
 }
 
-impl<T: AsRef<str>> From<T> for Message {
-    fn from(text: T) -> Self {
-        Self::of(Prompt::of_text(text.as_ref()))
+impl From<&str> for Message {
+    fn from(text: &str) -> Self {
+        Self::of(Prompt::of_text(text))
+    }
+}
+
+impl From<&String> for Message {
+    fn from(text: &String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<String> for Message {
+    fn from(text: String) -> Self {
+        text.as_str().into()
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use a2alab_check::rules::Rule;
 use a2alab_server::Server;
-use a2alab_server::mock::{self, Config};
+use a2alab_server::mock::{self, Config, Fault};
 
 use super::{Error, ErrorKind};
-use crate::commands::mock::fault;
 
 /// A running mock agent on a free loopback port. Dropping it closes the port.
 #[derive(Debug)]
@@ -24,6 +24,11 @@ pub struct MockBuilder {
 }
 
 impl Mock {
+    pub(crate) async fn start(config: Config) -> Result<Self, Error> {
+        let mock = mock::Mock::new(config).map_err(invalid)?;
+        Ok(Self { server: mock.listen("127.0.0.1", 0).await.map_err(invalid)? })
+    }
+
     /// The settings of `a2alab mock`.
     pub fn builder() -> MockBuilder {
         MockBuilder::default()
@@ -67,14 +72,18 @@ impl MockBuilder {
 
     /// Starts it on the current Tokio runtime.
     pub async fn start(mut self) -> Result<Mock, Error> {
-        let invalid = |error: &dyn std::fmt::Display| {
-            Error::new(ErrorKind::InvalidInput, error, "check the mock's settings")
-        };
         let faults = self.faults.iter().map(|rule| fault(rule)).collect::<Result<_, _>>();
-        self.config.faults = faults.map_err(|error| invalid(&error))?;
-        self.config.dialect =
-            self.dialect.map(|name| name.parse()).transpose().map_err(|error| invalid(&error))?;
-        let mock = mock::Mock::new(self.config).map_err(|error| invalid(&error))?;
-        Ok(Mock { server: mock.listen("127.0.0.1", 0).await.map_err(|error| invalid(&error))? })
+        self.config.faults = faults.map_err(invalid)?;
+        self.config.dialect = self.dialect.map(|name| name.parse()).transpose().map_err(invalid)?;
+        Mock::start(self.config).await
     }
+}
+
+pub(crate) fn fault(id: &str) -> Result<&'static Fault, String> {
+    let rule = Rule::find(id).map_err(|error| error.to_string())?;
+    Fault::for_rule(rule.id).ok_or_else(|| format!("no agent can cause {id} in one stream"))
+}
+
+fn invalid(error: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidInput, error, "check the mock's settings")
 }

@@ -23,6 +23,7 @@ pub use error::{Error, ErrorKind};
 pub use history::{History, HistoryMessage, HistorySize};
 pub(crate) use message::file_part;
 pub use message::{File, Message, Part};
+pub(crate) use mock::fault;
 pub use mock::{Mock, MockBuilder};
 pub use status::{Model, Peer, Status};
 pub use task::{Artifact, State, Task};

@@ -18,7 +18,7 @@ pub struct Task {
     /// How it stands.
     pub state: State,
     /// When its status last changed, as the agent wrote it.
-    pub updated: Option<String>,
+    pub updated_at: Option<String>,
     /// The text that a user ends up with.
     pub answer: String,
     /// The agent's question, or why the task failed.
@@ -116,7 +116,7 @@ impl Task {
         Some(Self {
             context_id: task.ids.context,
             state: State::of(listener.state()?),
-            updated: task.status.timestamp,
+            updated_at: task.status.timestamp,
             answer: listener.answer(),
             status_message: listener.status_message().map(str::to_owned),
             artifacts: artifacts.collect(),

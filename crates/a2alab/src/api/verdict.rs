@@ -29,7 +29,7 @@ pub struct Verdict {
 #[non_exhaustive]
 pub struct Finding {
     /// Such as `duplicate-answer`. `a2alab explain` has a page on each.
-    pub rule: &'static str,
+    pub rule: String,
     /// How bad it is.
     pub severity: Severity,
     /// What is wrong.
@@ -41,6 +41,7 @@ pub struct Finding {
 /// How bad a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Severity {
     /// Advice.
     Note,
@@ -72,7 +73,7 @@ impl Verdict {
 impl Finding {
     pub(super) fn all_of(run: &Run) -> Vec<Self> {
         let own = |it: &report::Finding| Self {
-            rule: it.rule,
+            rule: it.rule.to_owned(),
             severity: Severity::of(it.severity),
             message: it.message.clone(),
             event: it.event,

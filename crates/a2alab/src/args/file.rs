@@ -1,4 +1,4 @@
-//! Reads the small files that flags name.
+//! The small files and the folders that flags name.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -20,6 +20,10 @@ pub fn is_meant(text: &str) -> bool {
         .is_some_and(|found| ["jsonl", "json", "sse", "har", "txt"].iter().any(|known| found == *known));
     let is_named_like_a_file = (has_file_extension && !text.contains(':')) || text.starts_with(['.', '/']);
     text == "-" || is_named_like_a_file || (path.exists() && !path.is_dir())
+}
+
+pub fn is_yaml(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Problem> {
@@ -44,7 +48,11 @@ pub fn standard_input() -> Result<String, Problem> {
 
 /// `manual` is the page that describes the format.
 pub fn yaml<T: DeserializeOwned>(path: &Path, manual: &str) -> Result<T, Problem> {
-    yaml::parse(text(path)?.as_bytes()).map_err(|error| {
+    parse_yaml(&text(path)?, path, manual)
+}
+
+pub fn parse_yaml<T: DeserializeOwned>(text: &str, path: &Path, manual: &str) -> Result<T, Problem> {
+    yaml::parse(text.as_bytes()).map_err(|error| {
         let help = error
             .suggestion
             .map_or(format!("{manual} describes the format"), |key| format!("did you mean `{key}`?"));
@@ -97,4 +105,13 @@ pub fn messages(path: &Path) -> Result<Vec<String>, Problem> {
         return Err(Problem::new(format_args!("{} holds no messages", path.display()), help));
     }
     Ok(lines)
+}
+
+/// Makes a folder for output. It fails now, rather than after the work is done.
+pub fn prepare_folder(folder: &Path) -> Result<(), Problem> {
+    let usable = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    usable.map(drop).map_err(|error| Problem {
+        help: "name a folder that may be written to".to_owned(),
+        ..Problem::cannot_write(folder, &error)
+    })
 }

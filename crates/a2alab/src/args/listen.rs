@@ -1,25 +1,36 @@
-//! Flags that say where the dashboard listens.
+//! Flags that say where a server listens.
+
+use std::io;
 
 use a2alab_server::Server;
 use axum::Router;
 use clap::Args;
 
+use crate::console::Console;
 use crate::problem::Problem;
 
+/// `PORT` is the default.
 #[derive(Debug, Args)]
-pub struct ListenArgs {
+#[command(mut_arg("port", |flag| flag.default_value(PORT.to_string())))]
+pub struct ListenArgs<const PORT: u16> {
     /// The address to bind
     #[arg(long, default_value = "127.0.0.1")]
     pub host: String,
 
     /// The port to bind; 0 picks a free one
-    #[arg(short, long, default_value_t = 8220)]
-    port: u16,
+    #[arg(short, long, required = false)]
+    pub port: u16,
 }
 
-impl ListenArgs {
+impl<const PORT: u16> ListenArgs<PORT> {
     pub async fn start(&self, router: Router) -> Result<Server, Problem> {
-        let started = Server::start(&self.host, self.port, router).await;
-        started.map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))
+        self.announce(Server::start(&self.host, self.port, router).await, "")
+    }
+
+    /// Prints the line that scripts wait for, with `tail` after the URL.
+    pub fn announce(&self, started: io::Result<Server>, tail: &str) -> Result<Server, Problem> {
+        let server = started.map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
+        Console::stdout().write(&format!("listening on {}{tail}\n", server.url()));
+        Ok(server)
     }
 }

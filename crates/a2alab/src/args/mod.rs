@@ -17,8 +17,8 @@ use clap::Args;
 pub use listen::ListenArgs;
 pub use message::{MessageArgs, attachment, data};
 pub use peers::peers;
-pub use target::{TargetArgs, with_agent};
-pub use values::{duration, timeout};
+pub use target::{AgentArg, TargetArgs};
+pub use values::{duration, required_secret, share, timeout};
 pub use verdict::{RuleArgs, VerdictArgs, conventions};
 
 use crate::output::{Destination, Outputs};
@@ -55,7 +55,7 @@ pub struct PlainOutputArgs {
     #[arg(short, long, value_name = "FORMAT|FILE")]
     output: Vec<Destination>,
 
-    /// Show everything, and long text in full
+    /// Show in full any text or list that would be cut
     #[arg(short, long)]
     verbose: bool,
 }

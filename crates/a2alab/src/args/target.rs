@@ -5,13 +5,10 @@ use clap::Args;
 
 use super::agent::RouteArgs;
 use super::parse_address;
-use crate::api::Agent;
-use crate::exit::Exit;
 use crate::problem::Problem;
-use crate::{signals, talk};
 
 #[derive(Args)]
-pub struct TargetArgs {
+pub struct AgentArg {
     /// A base URL, an endpoint, a card's URL, host:port, or a port on localhost
     #[arg(required_unless_present = "url")]
     agent: Option<String>,
@@ -19,27 +16,48 @@ pub struct TargetArgs {
     /// The agent, in place of AGENT
     #[arg(long, visible_short_alias = 'a', visible_alias = "agent-card", value_name = "AGENT")]
     url: Option<String>,
+}
+
+#[derive(Args)]
+pub struct TargetArgs {
+    #[command(flatten)]
+    agent: AgentArg,
 
     #[command(flatten)]
     route: RouteArgs,
 }
 
-impl TargetArgs {
+impl AgentArg {
     /// With `--url`, what clap took for AGENT is the first of the `words` after it.
+    pub fn before(&self, words: impl IntoIterator<Item = String>) -> (String, Vec<String>) {
+        let mut words = self.url.clone().into_iter().chain(self.agent.clone()).chain(words);
+        (words.next().unwrap_or_default(), words.collect())
+    }
+
+    /// For a command with no other argument.
+    pub fn alone(&self) -> Result<String, Problem> {
+        match self.before([]) {
+            (agent, rest) if rest.is_empty() => Ok(agent),
+            _ => Err(Problem::new("the agent is given twice", "give either AGENT or --url")),
+        }
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.agent.is_some() || self.url.is_some()
+    }
+}
+
+impl TargetArgs {
     pub fn resolve(
         &self,
         words: impl IntoIterator<Item = String>,
     ) -> Result<(Settings, Vec<String>), Problem> {
-        let mut words = self.url.clone().into_iter().chain(self.agent.clone()).chain(words);
-        Ok((self.route.settings(parse_address(&words.next().unwrap_or_default())?)?, words.collect()))
+        let (agent, words) = self.agent.before(words);
+        Ok((self.route.settings(parse_address(&agent)?)?, words))
     }
 
-    /// For a command with no other argument.
     pub fn settings(&self) -> Result<Settings, Problem> {
-        match self.resolve([])? {
-            (settings, rest) if rest.is_empty() => Ok(settings),
-            _ => Err(Problem::new("the agent is given twice", "give either AGENT or --url")),
-        }
+        self.route.settings(parse_address(&self.agent.alone()?)?)
     }
 
     /// For a command that takes the id of a `thing`.
@@ -50,14 +68,4 @@ impl TargetArgs {
         })?;
         Ok((settings, id))
     }
-}
-
-/// Connects and does `work`, unless Ctrl-C comes first.
-pub fn with_agent(
-    settings: Settings,
-    work: impl AsyncFnOnce(Agent) -> Result<Exit, Problem>,
-) -> Result<Exit, Problem> {
-    signals::block_on(1, async |interrupt| {
-        interrupt.unless(async { work(talk::connect(settings).await?).await }).await
-    })
 }

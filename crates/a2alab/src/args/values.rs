@@ -29,3 +29,26 @@ pub fn metadata(text: &str) -> Result<Map<String, Value>, String> {
         None => Err("give KEY=VALUE or a JSON object".to_owned()),
     }
 }
+
+/// What a server is to ask of its callers. An unset shell variable must not leave it open.
+pub fn required_secret(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned())
+        .filter(|secret| !secret.is_empty())
+        .ok_or("it is blank; give one, or leave it unset")
+}
+
+/// `25%` or `0.25`.
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let share = number.parse().map(|number: f64| number / whole);
+    share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a share such as 25% or 0.25")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_share_is_a_percentage_or_a_fraction() {
+        let read = ["25%", "0.25", "25", "101%", "NaN"].map(|text| super::share(text).ok());
+        assert_eq!(read, [Some(0.25), Some(0.25), None, None, None]);
+    }
+}

@@ -6,7 +6,7 @@ use a2alab_client::{CardError, Credentials, ServedCard, Settings, fetch_card, fe
 use a2alab_wire::capture::Record;
 use clap::Args;
 
-use crate::args::{PlainOutputArgs, ReachArgs, file, parse_address};
+use crate::args::{AgentArg, PlainOutputArgs, ReachArgs, file, parse_address};
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::problem::Problem;
@@ -21,14 +21,10 @@ Examples:
   a2alab card agent-card.json -o json
   a2alab card https://agent.example.com --has streaming")]
 #[command(mut_arg("a2a_version", |arg| arg.help("Ask for the card as a client of this version: 0.2, 0.3 or 1.0")))]
+#[command(mut_arg("agent", |arg| arg.help("A URL, host:port, a port on localhost, or a file (- is standard input)")))]
 pub struct Card {
-    /// A URL, host:port, a port on localhost, or a file (- is standard input)
-    #[arg(required_unless_present = "url")]
-    agent: Option<String>,
-
-    /// The agent's address, in place of AGENT
-    #[arg(short = 'a', long, visible_alias = "agent-card", conflicts_with = "agent")]
-    url: Option<String>,
+    #[command(flatten)]
+    agent: AgentArg,
 
     /// Only say whether the agent has this capability or extension: exit 0 if so, and 1 if not
     #[arg(long, value_name = "CAPABILITY")]
@@ -51,7 +47,7 @@ pub struct Card {
 
 impl Card {
     pub fn run(self) -> Result<Exit, Problem> {
-        let given = self.url.clone().or(self.agent.clone()).unwrap_or_default();
+        let given = self.agent.alone()?;
         let path = file::is_meant(&given).then(|| Path::new(&given));
         let outputs = self.output.sparing(path)?;
         let keys = self.verify_with.as_deref().map(|place| self.keys(place)).transpose()?;

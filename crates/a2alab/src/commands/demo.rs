@@ -5,8 +5,8 @@ use a2alab_client::{Prompt, Settings};
 use a2alab_server::mock::{Config, EXAMPLE_PROMPT, Fault};
 use clap::Args;
 
-use super::mock;
-use crate::args::{ListenArgs, parse_address};
+use crate::api;
+use crate::args::parse_address;
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::live::{self, Screen, Tracer};
@@ -26,7 +26,7 @@ pub struct Demo {
     ui: bool,
 
     #[command(flatten)]
-    listen: ListenArgs,
+    listen: ui::ListenArgs,
 }
 
 /// A title, the agent's name, and its faults.
@@ -57,7 +57,7 @@ impl Demo {
                     faults,
                     ..Config::default()
                 };
-                let server = mock::start(config, "127.0.0.1", 0).await?;
+                let server = api::Mock::start(config).await?;
                 let run = match tracer.connect(Settings::new(parse_address(&server.url())?)).await? {
                     Ok(agent) => {
                         screen.introduce(&agent);

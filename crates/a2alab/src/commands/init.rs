@@ -3,15 +3,17 @@ use std::path::PathBuf;
 
 use a2alab_check::card::CardReport;
 use clap::Args;
+use clap::builder::Resettable;
 
 use super::test::DEFAULT_SUITE;
 use crate::api::Agent;
-use crate::args::{ReachArgs, parse_address, with_agent};
+use crate::args::{AgentArg, ReachArgs, file, parse_address};
 use crate::console::note;
 use crate::exit::Exit;
 use crate::live::GREETING;
 use crate::problem::Problem;
 use crate::render::json;
+use crate::talk::with_agent;
 
 const MAX_CASES: usize = 20;
 const HEAD: &str = "# Run this with `a2alab test`. Every rule runs on every reply.\nversion: 1\n";
@@ -62,13 +64,10 @@ const SERVICES_HINT: &str = r#"
 Examples:
   a2alab init
   a2alab init 8000 -o tests/smoke.suite.yaml")]
+#[command(mut_arg("agent", |arg| arg.required_unless_present(Resettable::Reset)))]
 pub struct Init {
-    /// A base URL, an endpoint, a card's URL, host:port, or a port on localhost
-    agent: Option<String>,
-
-    /// The agent, in place of AGENT
-    #[arg(short = 'a', long, visible_alias = "agent-card", value_name = "AGENT", conflicts_with = "agent")]
-    url: Option<String>,
+    #[command(flatten)]
+    agent: AgentArg,
 
     /// The file to write; it must not exist
     #[arg(short, long, value_name = "FILE", default_value = DEFAULT_SUITE)]
@@ -80,12 +79,14 @@ pub struct Init {
 
 impl Init {
     pub fn run(self) -> Result<Exit, Problem> {
-        match self.url.as_ref().or(self.agent.as_ref()) {
-            None => self.write(WITH_A_MOCK),
-            Some(address) => with_agent(self.reach.settings(parse_address(address)?)?, async |agent| {
-                self.write(&suite_for(&agent))
-            }),
+        if !file::is_yaml(&self.output) {
+            let message = format!("{} is no name for a suite", self.output.display());
+            return Err(Problem::new(message, "give -o a file that ends in .yaml"));
+        } else if !self.agent.is_given() {
+            return self.write(WITH_A_MOCK);
         }
+        let settings = self.reach.settings(parse_address(&self.agent.alone()?)?)?;
+        with_agent(settings, async |agent| self.write(&suite_for(&agent)))
     }
 
     fn write(&self, body: &str) -> Result<Exit, Problem> {

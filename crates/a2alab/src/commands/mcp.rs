@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use clap::Args;
 use indexmap::IndexMap;
 
-use crate::args::{self, ReachArgs, VerdictArgs, parse_address};
+use crate::args::{self, ReachArgs, VerdictArgs, file, parse_address};
 use crate::console::note;
 use crate::exit::Exit;
 use crate::mcp::{self, Desk};
 use crate::problem::Problem;
-use crate::{live, signals};
+use crate::signals;
 
 /// Give an editor's assistant these commands as MCP tools
 ///
@@ -56,7 +56,7 @@ impl Mcp {
         }
         let (settings, options) =
             (self.reach.settings(parse_address("localhost")?)?, self.verdict.options(false)?);
-        self.save.as_deref().map(live::prepare_folder).transpose()?;
+        self.save.as_deref().map(file::prepare_folder).transpose()?;
         if peers.is_empty() && settings.credentials.are_given() {
             note("credentials and headers go only to peers, and there is no --peer");
         }
@@ -64,9 +64,6 @@ impl Mcp {
             note("waiting for an MCP client on standard input; `a2alab mcp --help` shows how to set one up");
         }
         let desk = Desk { settings, peers, peers_only: self.peers_only, options, captures: self.save };
-        signals::block_on(1, async |interrupt| {
-            signals::survive_file_size_limit();
-            mcp::serve(desk, interrupt).await.map(|()| Exit::Passed)
-        })
+        signals::block_on(1, async |interrupt| mcp::serve(desk, interrupt).await.map(|()| Exit::Passed))
     }
 }

@@ -1,18 +1,17 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use a2alab_check::rules::{Rule, UnknownRule};
-use a2alab_server::Server;
 use a2alab_server::mock::{self, Config, Fault, MAX_CHUNKS, Misbehaviour};
 use a2alab_wire::dialect::Dialect;
 use a2alab_wire::protocol::{Binding, Protocol, Version};
 use clap::Args;
 
-use crate::args::{duration, file};
-use crate::console::{Console, note};
+use crate::api;
+use crate::args::{ListenArgs, duration, file, required_secret};
+use crate::console::note;
 use crate::exit::Exit;
 use crate::problem::Problem;
-use crate::{saved, signals};
+use crate::{replay, signals};
 
 /// Run an agent that needs no model: scripted, replayed, or with a fault
 ///
@@ -76,33 +75,23 @@ pub struct Mock {
     no_stream: bool,
 
     /// Require this bearer token; the card stays public
-    #[arg(long, visible_alias = "bearer")]
+    #[arg(long, visible_alias = "bearer", value_parser = required_secret)]
     token: Option<String>,
 
-    /// The address to bind
-    #[arg(long, default_value = "127.0.0.1")]
-    host: String,
-
-    /// The port to bind; 0 picks a free one
-    #[arg(short, long, default_value_t = 8000)]
-    port: u16,
+    #[command(flatten)]
+    listen: ListenArgs<8000>,
 }
 
-pub fn fault(id: &str) -> Result<&'static Fault, String> {
-    let rule = Rule::find(id).map_err(|error: UnknownRule| match Misbehaviour::for_probe(id) {
+fn fault(id: &str) -> Result<&'static Fault, String> {
+    api::fault(id).map_err(|error| match Misbehaviour::for_probe(id) {
         Some(_) => format!("{id} is a probe, not a rule: use --misbehave {id}"),
-        None => error.to_string(),
-    })?;
-    Fault::for_rule(rule.id).ok_or_else(|| format!("no agent can cause {id} in one stream"))
+        None => error,
+    })
 }
 
 fn misbehaviour(id: &str) -> Result<Misbehaviour, String> {
     Misbehaviour::for_probe(a2alab_probe::Probe::find(id)?.id)
         .ok_or_else(|| format!("the mock cannot fail {id}"))
-}
-
-pub fn is_script(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
 }
 
 fn speed(text: &str) -> Result<f64, &'static str> {
@@ -117,10 +106,10 @@ impl Mock {
         let script = self
             .source
             .as_deref()
-            .filter(|path| is_script(path))
+            .filter(|path| file::is_yaml(path))
             .map(|path| file::yaml(path, "docs/mock.md"))
             .transpose()?;
-        let replay = self.source.as_deref().filter(|_| script.is_none()).map(saved::replay).transpose()?;
+        let replay = self.source.as_deref().filter(|_| script.is_none()).map(replay::read).transpose()?;
         if replay.is_some() && self.shapes_the_reply() {
             return Err(Problem::new(
                 "a replay is served as it was recorded",
@@ -129,18 +118,22 @@ impl Mock {
         } else if script.is_some() && self.speed.is_some() {
             return Err(Problem::new("--speed is for a replay", "--delay paces a script"));
         }
-        crate::open_files::raise_the_limit();
-        let workers = std::thread::available_parallelism().map_or(1, usize::from);
-        let Self { host, port, .. } = &self;
-        signals::block_on(workers, async |interrupt| {
-            let server = match replay {
+        signals::serve(async |interrupt| {
+            let ListenArgs { host, port } = &self.listen;
+            let started = match replay {
                 Some(replay) => {
-                    let listening = replay.listen(self.speed.unwrap_or(1.0), self.token.clone(), host, *port);
-                    listening.await.map_err(|error| Problem::cannot_listen(host, *port, &error))?
+                    replay.listen(self.speed.unwrap_or(1.0), self.token.clone(), host, *port).await
                 }
-                None => start(Config { script, ..self.config() }, host, *port).await?,
+                None => {
+                    mock::Mock::new(Config { script, ..self.config() })
+                        .map_err(|error| {
+                            Problem::new(error, "check --dialect, --a2a-version and --transport")
+                        })?
+                        .listen(host, *port)
+                        .await
+                }
             };
-            Console::stdout().write(&format!("listening on {}\n", server.url()));
+            let _server = self.listen.announce(started, "")?;
             if self.fault.iter().any(|fault| fault.rule == "required-artifact-missing") {
                 note("this fault shows under conventions that have `required_artifacts: [answer]`");
             }
@@ -174,10 +167,4 @@ impl Mock {
             ..Config::default()
         }
     }
-}
-
-pub async fn start(config: Config, host: &str, port: u16) -> Result<Server, Problem> {
-    let mock = mock::Mock::new(config)
-        .map_err(|error| Problem::new(error, "check --dialect, --a2a-version and --transport"))?;
-    mock.listen(host, port).await.map_err(|error| Problem::cannot_listen(host, port, &error))
 }

@@ -1,11 +1,9 @@
 use std::path::PathBuf;
 
 use a2alab_model::{DEFAULT_TEXT, Model, Script};
-use a2alab_server::Server;
 use clap::Args;
-use clap::builder::NonEmptyStringValueParser;
 
-use crate::args::file;
+use crate::args::{ListenArgs, file, required_secret};
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::problem::Problem;
@@ -33,16 +31,11 @@ pub struct MockLlm {
     text: Option<String>,
 
     /// Require this key, as a bearer token or in x-api-key
-    #[arg(long, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "KEY", value_parser = required_secret)]
     api_key: Option<String>,
 
-    /// The address to bind
-    #[arg(long, default_value = "127.0.0.1")]
-    host: String,
-
-    /// The port to bind; 0 picks a free one
-    #[arg(short, long, default_value_t = 8001)]
-    port: u16,
+    #[command(flatten)]
+    listen: ListenArgs<8001>,
 }
 
 impl MockLlm {
@@ -53,12 +46,8 @@ impl MockLlm {
         };
         let model = Model::new(script, self.api_key);
         let mut errors = model.journal().errors();
-        let workers = std::thread::available_parallelism().map_or(1, usize::from);
-        signals::block_on(workers, async |interrupt| {
-            let server = Server::start(&self.host, self.port, model.into_router())
-                .await
-                .map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
-            Console::stdout().write(&format!("listening on {}\n", server.url()));
+        signals::serve(async |interrupt| {
+            let _server = self.listen.start(model.into_router()).await?;
             // Written from here, so that a full pipe holds up no request.
             while !(interrupt.is_set() && errors.is_empty()) {
                 tokio::select! {

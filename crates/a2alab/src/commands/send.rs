@@ -1,14 +1,14 @@
 use a2alab_client::{Prompt, Settings};
 use clap::Args;
 
-use crate::api::{Agent, Message, Reply, State};
+use crate::api::Message;
 use crate::args::{MessageArgs, PlainOutputArgs, TargetArgs, file};
 use crate::console::note;
 use crate::exit::Exit;
 use crate::problem::Problem;
 use crate::render::{Format, Versioned};
 use crate::signals;
-use crate::talk::{self, ApprovalArgs, Approver, OnInterrupt, Printer, SaveArgs, shell_word};
+use crate::talk::{self, ApprovalArgs, Approver, OnInterrupt, Printer, SaveArgs};
 
 /// Send a message, and print just the answer
 ///
@@ -77,7 +77,7 @@ impl Send {
                 }
                 let reply = Versioned::new(reply?);
                 outputs.write_all_but_text(&reply)?;
-                exit = exit.max(conclude(&reply.body, &agent, &self.save, &mut printer).await?);
+                exit = exit.max(talk::conclude(&reply.body, &agent, &self.save, &mut printer).await?);
             }
             printer.close().map(|()| exit)
         })
@@ -98,41 +98,4 @@ impl Send {
             false => Ok((settings, prompts)),
         }
     }
-}
-
-/// Sees to what came beside the answer, and says what is still open.
-pub async fn conclude(
-    reply: &Reply,
-    agent: &Agent,
-    save: &SaveArgs,
-    printer: &mut Printer,
-) -> Result<Exit, Problem> {
-    SaveArgs::show_data(&reply.attachments, !reply.answer.trim().is_empty(), printer);
-    save.keep(&reply.attachments, agent).await?;
-    if let Some(problem) = talk::shortfall(reply) {
-        problem.print();
-        return Ok(problem.exit);
-    }
-    match (reply.state, &reply.task_id) {
-        (_, Some(id)) if !reply.approvals.is_empty() => {
-            reply.approvals.iter().for_each(|approval| talk::announce(approval, Some(agent)));
-            let address = shell_word(&agent.client.address());
-            note(&format!(
-                "the task is input-required; see the rest with: a2alab task subscribe {address} {}",
-                shell_word(id)
-            ));
-        }
-        (Some(state), Some(id)) if state.waits_for_user() => {
-            let context = reply.context_id.as_ref().map(|id| format!(" --context-id={}", shell_word(id)));
-            note(&format!(
-                "the task is {state}; answer with: a2alab send {} --task-id={}{} MESSAGE",
-                shell_word(&agent.client.address()),
-                shell_word(id),
-                context.unwrap_or_default()
-            ));
-        }
-        (Some(State::Completed) | None, _) => {}
-        _ => note("the agent never said that it had finished, so the answer may be cut short"),
-    }
-    Ok(Exit::Passed)
 }

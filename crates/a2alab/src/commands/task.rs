@@ -1,13 +1,13 @@
 use a2alab_wire::state::State as WireState;
 use clap::{Args, Subcommand};
 
-use super::send::conclude;
 use crate::api::{State, TaskFilter};
-use crate::args::{PlainOutputArgs, TargetArgs, with_agent};
+use crate::args::{PlainOutputArgs, TargetArgs};
 use crate::exit::Exit;
 use crate::problem::Problem;
 use crate::render::{Format, TaskList, Versioned};
 use crate::signals;
+use crate::talk::with_agent;
 use crate::talk::{self, ApprovalArgs, Approver, OnInterrupt, Printer, SaveArgs};
 
 /// Get, list, cancel or follow an agent's tasks
@@ -154,7 +154,7 @@ impl OneTask {
             );
             let reply = Versioned::new(reply.await?);
             outputs.write_all_but_text(&reply)?;
-            let exit = conclude(&reply.body, &agent, save, &mut printer).await?;
+            let exit = talk::conclude(&reply.body, &agent, save, &mut printer).await?;
             printer.close().map(|()| exit)
         })
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use a2alab_check::compare::SlowerLimit;
 use clap::Args;
 
-use crate::args::{OutputArgs, ReachArgs, RuleArgs};
+use crate::args::{OutputArgs, ReachArgs, RuleArgs, file};
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::problem::Problem;
@@ -33,7 +33,7 @@ pub struct Test {
     suites: Vec<PathBuf>,
 
     /// Run only the cases whose name or variant contains this (repeatable)
-    #[arg(short, long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT")]
     filter: Vec<String>,
 
     /// Run this many cases at once
@@ -61,7 +61,7 @@ pub struct Test {
     baseline: Option<PathBuf>,
 
     /// Also fail one that is this much slower, such as first-content=20% or total=2s (repeatable)
-    #[arg(long, value_name = "METRIC=LIMIT", requires = "baseline", value_parser = super::compare::limit::parse)]
+    #[arg(long, value_name = "METRIC=LIMIT", requires = "baseline", value_parser = super::compare::limit::parse, value_delimiter = ',')]
     max_slower: Vec<SlowerLimit>,
 
     #[command(flatten)]
@@ -86,9 +86,7 @@ impl Test {
             .map(|path| Plan::read(path, &self.var, &self.rules))
             .collect::<Result<Vec<_>, _>>()?;
         let outputs = self.output.resolve(paths.iter().map(PathBuf::as_path))?;
-        if let Some(folder) = &self.save_baseline {
-            std::fs::create_dir_all(folder).map_err(|error| Problem::cannot_write(folder, &error))?;
-        }
+        self.save_baseline.as_deref().map(file::prepare_folder).transpose()?;
         self.baseline
             .iter()
             .try_for_each(|it| it.read_dir().map(drop).map_err(|error| Problem::cannot_read(it, &error)))?;

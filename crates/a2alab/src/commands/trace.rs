@@ -4,7 +4,7 @@ use a2alab_check::report::{Report, Run};
 use a2alab_client::{Prompt, Settings};
 use clap::Args;
 
-use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs, parse_address};
+use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs, parse_address};
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::live::{self, CaptureFile, Screen, Tracer};
@@ -26,17 +26,12 @@ Examples:
   a2alab trace https://agent.example.com -m Hello --token \"$TOKEN\" --save run.jsonl
   a2alab trace 8000 --wait 30s --deny warnings -o report.json")]
 pub struct Trace {
-    /// A base URL, an endpoint, a card's URL, host:port, or a port on localhost
-    #[arg(required_unless_present = "url")]
-    agent: Option<String>,
+    #[command(flatten)]
+    agent: AgentArg,
 
     /// What to send [default: an example from the card, or a greeting]
     #[arg(value_name = "MESSAGE")]
     texts: Vec<String>,
-
-    /// The agent, in place of AGENT
-    #[arg(long, visible_short_alias = 'a', visible_alias = "agent-card", value_name = "AGENT")]
-    url: Option<String>,
 
     /// Keep a capture of every exchange, for `check`
     #[arg(long, value_name = "FILE")]
@@ -64,8 +59,7 @@ pub struct Trace {
 
 impl Trace {
     pub fn run(self) -> Result<Exit, Problem> {
-        let mut words = self.url.into_iter().chain(self.agent).chain(self.texts);
-        let address = words.next().unwrap_or_default();
+        let (address, words) = self.agent.before(self.texts);
         if address.contains('.') && std::path::Path::new(&address).is_file() {
             return Err(Problem::new(
                 format_args!("{address} is a file, not an agent"),
@@ -73,7 +67,7 @@ impl Trace {
             ));
         }
         let settings = self.connection.settings(parse_address(&address)?)?;
-        let texts: Vec<_> = words.chain(self.messages.texts()?).collect();
+        let texts: Vec<_> = words.into_iter().chain(self.messages.texts()?).collect();
         let template = self.messages.template()?;
         let outputs = self.output.resolve(self.save.as_deref())?;
         let options = self.verdict.options(true)?;

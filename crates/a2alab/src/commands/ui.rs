@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::args::{ConnectionArgs, ListenArgs, VerdictArgs, parse_address};
+use crate::args::{ConnectionArgs, RuleArgs, parse_address};
 use crate::console::note;
 use crate::exit::Exit;
 use crate::problem::Problem;
-use crate::ui::{self, Launch};
+use crate::ui::{self, Launch, ListenArgs};
 
 /// Serve a dashboard: chat with an agent, replay streams, and compare them
 ///
@@ -34,7 +34,7 @@ pub struct Ui {
     connection: ConnectionArgs,
 
     #[command(flatten)]
-    verdict: VerdictArgs,
+    rules: RuleArgs,
 }
 
 impl Ui {
@@ -45,7 +45,7 @@ impl Ui {
             note("credentials and --endpoint are for the agent of --url alone, so they are not used");
         }
         let launch = Launch {
-            options: self.verdict.options(false)?,
+            options: self.rules.options()?,
             paths: self.paths,
             agent: self.url.map(|_| settings.clone()),
             reach: Some(settings),

@@ -43,15 +43,6 @@ pub fn capture_name(started: jiff::Timestamp, tag: &str) -> String {
     format!("{}-{tag}.jsonl", started.strftime("%Y%m%dT%H%M%S%.6fZ"))
 }
 
-/// Makes a server's folder of captures. It fails now, rather than at the first call.
-pub fn prepare_folder(folder: &Path) -> Result<(), Problem> {
-    let usable = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
-    usable.map(drop).map_err(|error| Problem {
-        help: "give --save a folder that may be written to".to_owned(),
-        ..Problem::cannot_write(folder, &error)
-    })
-}
-
 /// A capture holds whole conversations, so only its owner may read it.
 #[cfg(unix)]
 fn create_private(path: &Path) -> io::Result<File> {

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use a2alab_check::report::Run;
 use a2alab_client::Agent;
-pub use capture_file::{CaptureFile, capture_name, prepare_folder};
+pub use capture_file::{CaptureFile, capture_name};
 pub use screen::Screen;
 pub use tracer::Tracer;
 

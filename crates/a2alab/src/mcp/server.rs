@@ -24,6 +24,8 @@ const CALLS_AT_ONCE: u32 = 16;
 const HEARTBEAT: Duration = Duration::from_secs(2);
 /// How long the exit waits for stopped calls to cancel their tasks.
 const WINDING_UP: Duration = Duration::from_secs(5);
+/// How long calls may go on once the input has ended.
+const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 const INSTRUCTIONS: &str = "\
 a2alab talks to A2A (Agent2Agent) agents and tests how they stream. To get work done, use \
@@ -46,8 +48,16 @@ pub async fn serve(desk: Desk, interrupt: Interrupt) -> Result<(), Problem> {
     let (seats, closing) = (Arc::new(Semaphore::new(CALLS_AT_ONCE as usize)), Interrupt::by_hand());
     let (desk, own_tools, peers) = (Arc::new(desk), tools::all(), PeerTools::default());
     let server = Server { desk, own_tools, peers, seats: seats.clone(), closing: closing.clone() };
+    // rmcp would go on with open calls for 5 s after the input ends, and clients kill us before that.
+    let (input, mut passed_on) = tokio::io::duplex(8 * 1024);
+    let abandoned = async move {
+        _ = tokio::io::copy(&mut tokio::io::stdin(), &mut passed_on).await;
+        drop(passed_on);
+        tokio::time::sleep(LAST_ANSWERS).await;
+    };
     let outcome = tokio::select! {
-        outcome = async { server.serve(rmcp::transport::stdio()).await?.waiting().await.ok(); Ok(()) } => outcome,
+        () = abandoned => Ok(()),
+        outcome = async { server.serve((input, tokio::io::stdout())).await?.waiting().await.ok(); Ok(()) } => outcome,
         () = interrupt.wait() => Ok(()),
     };
     closing.raise();

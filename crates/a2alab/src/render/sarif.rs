@@ -85,9 +85,10 @@ fn message(text: &str) -> Value {
 }
 
 fn location(source: &str, position: Option<(u32, Option<u32>)>) -> Value {
+    // Code scanning refuses a whole upload for one `http` URI, so an agent's address becomes a path.
+    let source = source.split_once("://").map_or(source, |(_, rest)| rest.trim_end_matches('/'));
     let path = source.replace(std::path::MAIN_SEPARATOR, "/");
     let uri = match utf8_percent_encode(path.trim_start_matches("./"), IN_PATH) {
-        _ if source.contains("://") => source.to_owned(),
         encoded if Path::new(source).is_absolute() => {
             format!("file:///{}", encoded.to_string().trim_start_matches('/'))
         }

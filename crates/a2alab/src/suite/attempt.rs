@@ -37,7 +37,7 @@ pub struct Attempt<'a> {
 
 type Checked<T = ()> = Result<T, Vec<Mismatch>>;
 
-fn stopped(line: u32, what: &str, Problem { message, help, exit }: Problem) -> Vec<Mismatch> {
+fn stopped(line: u32, what: &str, Problem { message, help, exit, .. }: Problem) -> Vec<Mismatch> {
     vec![Mismatch::new(line, what, "to work", format!("{message}; {help}")).exiting(exit)]
 }
 

@@ -50,7 +50,8 @@ impl Variant {
 impl Plan {
     /// `vars` override the suite's own, and `rules` add to them.
     pub fn read(path: &Path, vars: &[(String, String)], rules: &RuleArgs) -> Result<Self, Problem> {
-        let (mut suite, source): (Suite, _) = (file::yaml(path, MANUAL)?, file::text(path)?);
+        let source = file::text(path)?;
+        let mut suite: Suite = file::parse_yaml(&source, path, MANUAL)?;
         suite.vars.extend(vars.iter().cloned());
         suite.matrix.vars.retain(|name, _| vars.iter().all(|(given, _)| given != name));
         for At { value: case, line } in &mut suite.cases {

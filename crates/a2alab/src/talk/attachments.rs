@@ -29,9 +29,7 @@ pub struct SaveArgs {
 impl SaveArgs {
     /// Fails now, before a message is paid for.
     pub fn prepare(&self) -> Result<(), Problem> {
-        let create =
-            |folder| std::fs::create_dir_all(folder).map_err(|error| Problem::cannot_write(folder, &error));
-        self.save_files.as_deref().map_or(Ok(()), create)
+        self.save_files.as_deref().map_or(Ok(()), crate::args::file::prepare_folder)
     }
 
     /// Data stands in for an answer that has no text, and is a note beside one that has.

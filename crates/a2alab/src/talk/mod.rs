@@ -2,24 +2,38 @@
 
 mod approver;
 mod attachments;
+mod conclusion;
 mod input;
 mod printer;
 
 pub use approver::{ApprovalArgs, Approver, announce};
 pub use attachments::SaveArgs;
+pub use conclusion::{conclude, shortfall};
 pub use input::{Input, Typed};
 pub use printer::Printer;
+
+use a2alab_client::Settings;
 
 use crate::api::{Agent, Event, Reply, Turn};
 use crate::console::note;
 use crate::exit::Exit;
 use crate::problem::Problem;
-use crate::signals::Interrupt;
+use crate::signals::{self, Interrupt};
 
-pub async fn connect(settings: a2alab_client::Settings) -> Result<Agent, Problem> {
+pub async fn connect(settings: Settings) -> Result<Agent, Problem> {
     let agent = Agent::with_settings(settings).await?;
     agent.client.notices.iter().for_each(|notice| note(notice));
     Ok(agent)
+}
+
+/// Connects and does `work`, unless Ctrl-C comes first.
+pub fn with_agent(
+    settings: Settings,
+    work: impl AsyncFnOnce(Agent) -> Result<Exit, Problem>,
+) -> Result<Exit, Problem> {
+    signals::block_on(1, async |interrupt| {
+        interrupt.unless(async { work(connect(settings).await?).await }).await
+    })
 }
 
 /// What Ctrl-C does to the task.
@@ -72,34 +86,6 @@ pub async fn attend(
     let reply = turn.reply().await;
     printer.finish(reply.as_ref().ok());
     Ok(reply?)
-}
-
-/// Why a reply is no answer, if it is none.
-pub fn shortfall(reply: &Reply) -> Option<Problem> {
-    let help = "`a2alab trace` shows the stream and what is wrong with it";
-    let message = match (reply.state, &reply.status_message) {
-        (Some(state), Some(reason)) if state.went_wrong() => format!("{}: {reason}", ended(state)),
-        (Some(state), None) if state.went_wrong() => ended(state),
-        _ if reply.answer.trim().is_empty()
-            && reply.attachments.is_empty()
-            && reply.status_message.is_none() =>
-        {
-            format!(
-                "no answer came{}",
-                reply.state.map(|state| format!(": the task is {state}")).unwrap_or_default()
-            )
-        }
-        _ => return None,
-    };
-    Some(Problem::new(a2alab_check::masked(&message), help).exiting(Exit::Failed))
-}
-
-fn ended(state: crate::api::State) -> String {
-    if state == crate::api::State::Failed {
-        "the task failed".to_owned()
-    } else {
-        format!("the task was {state}")
-    }
 }
 
 /// An agent's text as one word of a shell command.

@@ -20,14 +20,15 @@ use board::Board;
 use guard::Guard;
 
 use crate::api::Agent;
-use crate::args::ListenArgs;
-use crate::console::{Console, note};
+use crate::console::note;
 use crate::exit::Exit;
 use crate::problem::Problem;
 use crate::signals::{self, Interrupt};
 
 /// One serves the page while the other waits on a lock or records a fast stream.
 const WORKERS: usize = 2;
+
+pub type ListenArgs = crate::args::ListenArgs<8220>;
 
 /// What the dashboard has when it starts.
 #[derive(Default)]
@@ -58,10 +59,10 @@ async fn start(launch: Launch, listen: &ListenArgs, interrupt: &Interrupt) -> Re
     }
     let mut servers = if launch.with_demo { demo::start(&board).await? } else { Vec::new() };
     let guard = Guard::new(&listen.host);
-    let token = guard.token().to_owned();
-    let server = listen.start(routes::all(board, guard)).await?;
     // A fragment is never sent, so the token reaches no proxy's log.
-    Console::stdout().write(&format!("listening on {}/#token={token}\n", server.url()));
+    let fragment = format!("/#token={}", guard.token());
+    let started = Server::start(&listen.host, listen.port, routes::all(board, guard)).await;
+    let server = listen.announce(started, &fragment)?;
     note("open that address in a browser; Ctrl-C stops everything");
     follower.follow(interrupt.clone());
     servers.push(server);

@@ -115,3 +115,20 @@ fn the_extended_card_needs_the_token() {
     }
     lab.run(&["card", &lab.mock(&[]).url, "--extended"]).exits(1).says("no extended card");
 }
+
+#[test]
+fn a_token_may_give_its_life_as_a_string_and_a_broken_token_server_is_unreachable() {
+    let send = |status: u16| {
+        let agent =
+            Canned::with_card(oauth_card("/token"), move |it| match it.head.starts_with("POST /token") {
+                true => it.json(
+                    status,
+                    &json!({"access_token": "access-token", "token_type": "Bearer", "expires_in": "3599"}),
+                ),
+                false => it.answer("Hi"),
+            });
+        Lab::new().run(&[&["send", &agent.url, "hi"][..], &CLIENT].concat())
+    };
+    send(200).exits(0);
+    send(503).exits(3).says("the token server").says("HTTP 503");
+}

@@ -99,3 +99,12 @@ fn clients_are_listed_only_when_asked_for() {
         (None, &json!(["python-0.3", "python-1"]))
     );
 }
+
+#[test]
+fn sarif_of_a_live_run_names_no_web_address() {
+    let lab = Lab::new();
+    let mock = lab.mock(&["--fault", "marker-leak"]);
+    let sarif = lab.run(&["trace", &mock.url, "-o", "sarif"]).json();
+    let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"];
+    assert_eq!(place["uri"], mock.url.replace("http://127.0.0.1:", "127.0.0.1%3A"));
+}

@@ -54,7 +54,7 @@ fn too_few_file_descriptors_are_our_own_limit() {
     let result: serde_json::Value = serde_json::from_slice(&done.stdout).unwrap();
     assert_eq!((done.status.code(), &result["streams"]["failed"]), (Some(2), &json!(0)));
     let files = result["own_limits"].as_array().unwrap().iter().find(|it| it["limit"] == "files").unwrap();
-    assert!(files["remedy"].as_str().unwrap().contains("ulimit"));
+    assert!(files["help"].as_str().unwrap().contains("ulimit"));
 }
 
 #[cfg(unix)]

@@ -50,3 +50,10 @@ fn it_stops_cleanly_on_either_signal() {
         mock.process.finish().exits(0);
     }
 }
+
+#[test]
+fn a_blank_token_does_not_leave_a_server_open() {
+    for [command, flag] in [["mock", "--token"], ["serve", "--token"], ["mock-llm", "--api-key"]] {
+        Lab::new().run(&[command, "--port", "0", flag, ""]).exits(2).says("it is blank");
+    }
+}

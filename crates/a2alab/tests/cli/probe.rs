@@ -112,7 +112,7 @@ fn every_format_has_the_failure_and_no_credential() {
     let files = ["r.txt", "r.json", "r.md", "r.html", "r.xml", "r.sarif"];
     let mut args = vec!["probe", &mock.url, "--only", "unknown-task,push", "--token", "the-right-token"];
     args.extend(files.iter().flat_map(|file| ["-o", file]));
-    lab.run(&args).exits(1).says("A2A 1.0 §5.4").never_says("the-right-token");
+    lab.run(&args).exits(1).says("§3.3.2 and §5.4").never_says("the-right-token");
     for report in files.map(|file| lab.read(file)) {
         assert!(
             report.contains("-32603")

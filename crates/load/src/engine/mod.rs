@@ -63,7 +63,8 @@ impl Running {
             signals.push(is_ready.await.map_err(io::Error::other)??);
         }
         let lateness = wait_until(common.plan.start_at).await;
-        let mut result = LoadResult::new(agent.url(), Some(agent.speech().to_string()), &common.plan);
+        let mut result = LoadResult::new(&common.plan);
+        result.set_agent(agent.url(), agent.speech());
         if lateness > 0 {
             result.found.reach(Limit::LateStart, lateness);
         }
@@ -112,7 +113,7 @@ impl Running {
     pub fn finish(mut self) -> (LoadResult, Vec<Sampled>) {
         // The exchanges may have fallen back on another address or version.
         let agent = &self.common.agent;
-        (self.result.source, self.result.speech) = (agent.url(), Some(agent.speech().to_string()));
+        self.result.set_agent(agent.url(), agent.speech());
         self.result.conclude();
         (self.result, self.common.sample.take())
     }

@@ -82,7 +82,7 @@ fn cause_of_failure(run: &Run) -> Option<String> {
     let error = run.findings.iter().find(|finding| finding.severity == Severity::Error);
     let ending = run.error.as_ref().map(|failure| failure.kind).filter(|kind| *kind != Ending::Interrupted);
     match (ending, error, run.http_status) {
-        _ if run.details.refuses_credentials => Some(Explained::cause_for(Ending::NoToken)),
+        _ if run.details.refuses_credentials => Some(Explained::cause_for(Ending::CredentialsRefused)),
         (Some(ending), ..) => Some(Explained::cause_for(ending)),
         (_, Some(_), Some(status)) if !(200..300).contains(&status) => Some(format!("http-{status}")),
         (_, Some(_), _) if run.details.was_cut => Some(Explained::cause_for(Ending::Cut)),

@@ -44,10 +44,7 @@ pub struct Explained {
 impl Explained {
     /// As a capture names the ending.
     pub fn cause_for(ending: Ending) -> String {
-        match serde_json::to_value(ending) {
-            _ if ending == Ending::NoToken => "credentials-refused".to_owned(),
-            name => name.unwrap_or_default().as_str().unwrap_or_default().to_owned(),
-        }
+        serde_json::to_value(ending).unwrap_or_default().as_str().unwrap_or_default().to_owned()
     }
 }
 
@@ -58,7 +55,7 @@ pub struct OwnLimit {
     /// Streams for the first three, and seconds for the others.
     pub count: u64,
     pub message: String,
-    pub remedy: String,
+    pub help: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,8 +138,8 @@ impl Found {
     }
 
     pub(crate) fn reach(&mut self, limit: Limit, count: u64) {
-        let [limit, message, remedy] = limit.wording().map(str::to_owned);
-        self.add_limit(OwnLimit { limit, count, message, remedy });
+        let [limit, message, help] = limit.wording().map(str::to_owned);
+        self.add_limit(OwnLimit { limit, count, message, help });
     }
 
     fn add_limit(&mut self, reached: OwnLimit) {

@@ -89,7 +89,7 @@ impl LoadResult {
             return Err(MergeError::Twice(*twice));
         }
         self.shards.present.extend(other.shards.present);
-        self.speech = self.speech.take().or(other.speech);
+        (self.protocol, self.binding) = (self.protocol.or(other.protocol), self.binding.or(other.binding));
         self.duration_ms = self.duration_ms.max(other.duration_ms);
         self.interrupted |= other.interrupted;
         if other.stages.len() > self.stages.len() {

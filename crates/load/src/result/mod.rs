@@ -7,6 +7,9 @@ mod stages;
 mod threshold;
 mod times;
 
+use a2alab_check::report::ProtocolName;
+use a2alab_wire::dialect::Speech;
+use a2alab_wire::protocol::Binding;
 pub(crate) use counts::second_in;
 pub use counts::{Counts, Second, Streams, Usage};
 pub(crate) use found::Limit;
@@ -34,8 +37,9 @@ pub struct LoadResult {
     kind: String,
     /// The agent's URL.
     pub source: String,
-    /// The version and binding, or the dialect, in words.
-    pub speech: Option<String>,
+    pub protocol: Option<ProtocolName>,
+    /// Null for a dialect.
+    pub binding: Option<Binding>,
     /// The whole load, of all shards, in words.
     pub plan: String,
     /// In RFC 3339 form. Shards have it in common.
@@ -71,13 +75,16 @@ pub struct Shards {
 }
 
 impl LoadResult {
+    pub fn set_agent(&mut self, source: String, speech: Speech) {
+        (self.source, self.protocol) = (source, Some(speech.into()));
+        self.binding = speech.protocol().map(|protocol| protocol.binding);
+    }
+
     /// Of a run that has yet to start.
-    pub fn new(source: String, speech: Option<String>, plan: &Plan) -> Self {
+    pub fn new(plan: &Plan) -> Self {
         Self {
             version: VERSION,
             kind: KIND.to_owned(),
-            source,
-            speech,
             plan: plan.schedule.to_string(),
             started_at: plan.start_at.unwrap_or_else(jiff::Timestamp::now).to_string(),
             shards: Shards { count: plan.shard.of, present: vec![plan.shard.index], missing: Vec::new() },

@@ -88,9 +88,9 @@ enum Stop {
 #[derive(Default)]
 pub(crate) struct Manner {
     /// A host's task that waits for approval is followed past the decisions.
-    pub awaits_decisions: bool,
+    pub(crate) awaits_decisions: bool,
     /// Sees the records of every exchange.
-    pub witness: Option<Witness>,
+    pub(crate) witness: Option<Witness>,
 }
 
 pub(crate) type Witness = Box<dyn FnMut(&Record) + Send + Sync>;

@@ -27,6 +27,11 @@ Examples:
   a2alab compare old.jsonl new.jsonl
   a2alab compare 8041 8000 -m \"What can you do?\" -o report.html
   a2alab compare baseline.jsonl 8000 --repeat 5 --max-slower first-content=20% -o markdown")]
+#[command(
+    mut_arg("max_first_content", |flag| flag.help("B is worse if only it gives no text for this long")),
+    mut_arg("max_gap", |flag| flag.help("B is worse if only it sends no event for this long")),
+    mut_arg("max_total", |flag| flag.help("B is worse if only its reply takes longer")),
+)]
 pub struct Compare {
     /// The version that you have: a saved file, or an agent's address
     a: String,
@@ -53,7 +58,7 @@ pub struct Compare {
     max_slower: Vec<SlowerLimit>,
 
     /// Keep the captures of live sides in this folder, as a.jsonl and b.jsonl
-    #[arg(long, value_name = "FOLDER")]
+    #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
 
     #[command(flatten)]
@@ -66,11 +71,11 @@ pub struct Compare {
     connection: ConnectionArgs,
 
     /// A's bearer token, in place of --token
-    #[arg(long, value_name = "TOKEN", help_heading = "Connection")]
+    #[arg(long, value_name = "TOKEN", help_heading = "Credentials")]
     token_a: Option<String>,
 
     /// B's bearer token, in place of --token
-    #[arg(long, value_name = "TOKEN", help_heading = "Connection")]
+    #[arg(long, value_name = "TOKEN", help_heading = "Credentials")]
     token_b: Option<String>,
 
     #[command(flatten)]

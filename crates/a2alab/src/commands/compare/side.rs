@@ -71,7 +71,7 @@ impl Source {
 
 /// Where each live side's capture goes.
 pub fn capture_paths(folder: &Path, sources: [&Source; 2]) -> Result<[Option<PathBuf>; 2], Problem> {
-    std::fs::create_dir_all(folder).map_err(|error| Problem::cannot_write(folder, &error))?;
+    file::prepare_folder(folder)?;
     let paths = sources.map(|source| {
         source.path().is_none().then(|| folder.join(format!("{}.jsonl", source.letter.to_ascii_lowercase())))
     });

@@ -1,7 +1,6 @@
 //! Joins stored results.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use a2alab_load::LoadResult;
@@ -9,7 +8,7 @@ use a2alab_load::result::ReadError;
 use a2alab_wire::MIB;
 use clap::Args;
 
-use crate::args::OutputArgs;
+use crate::args::{OutputArgs, file};
 use crate::exit::Exit;
 use crate::output::Outputs;
 use crate::problem::Problem;
@@ -45,14 +44,7 @@ pub(super) fn report(shards: Vec<LoadResult>, outputs: &Outputs) -> Result<Exit,
 }
 
 pub fn read_result(path: &Path) -> Result<LoadResult, Problem> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(LARGEST as u64 + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| Problem::cannot_read(path, &error))? > LARGEST {
-        return Err(Problem::new(
-            format_args!("{} is larger than {} MiB", path.display(), LARGEST / MIB),
-            "check that it is a load result",
-        ));
-    }
+    let bytes = file::read_within(LARGEST, path, File::open(path))?;
     // A shell may have added a byte order mark, or written UTF-16.
     parse(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|problem| problem.about(path.display()))
 }

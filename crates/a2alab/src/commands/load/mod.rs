@@ -72,7 +72,7 @@ fn exit_of_live(result: &LoadResult) -> Exit {
     use Ending::*;
     let has_failed_by =
         |cause: &str| result.has_unexcused_failures() && result.counts.errors.contains_key(cause);
-    let endings = [Refused, NameLookup, Tls, Unreachable, TimedOut, NoToken, TooLarge];
+    let endings = [Refused, NameLookup, Tls, Unreachable, TimedOut, CredentialsRefused, TooLarge];
     let by_ending = endings
         .into_iter()
         .filter(|ending| has_failed_by(&Explained::cause_for(*ending)))

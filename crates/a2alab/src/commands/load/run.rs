@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::progress::Display;
 use super::shape::ShapeArgs;
-use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs, parse_address};
+use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, RuleArgs, parse_address};
 use crate::console::note;
 use crate::exit::Exit;
 use crate::live::{self, CaptureFile};
@@ -24,19 +24,8 @@ const LONGEST_WAIT: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
 
 #[derive(Args)]
 pub struct Run {
-    /// A base URL, an endpoint, a card's URL, host:port, or a port on localhost
-    #[arg(required_unless_present = "url")]
-    agent: Option<String>,
-
-    /// The agent, in place of AGENT
-    #[arg(
-        long,
-        visible_short_alias = 'a',
-        visible_alias = "agent-card",
-        value_name = "AGENT",
-        conflicts_with = "agent"
-    )]
-    url: Option<String>,
+    #[command(flatten)]
+    agent: AgentArg,
 
     /// Fail above this, as in total.p95=2s, failed=1% or stall=0 (repeatable)
     ///
@@ -90,16 +79,16 @@ pub struct Run {
     connection: ConnectionArgs,
 
     #[command(flatten)]
-    verdict: VerdictArgs,
+    rules: RuleArgs,
 }
 
 impl Run {
     pub fn run(self) -> Result<Exit, Problem> {
-        let address = parse_address(self.agent.as_deref().or(self.url.as_deref()).unwrap_or_default())?;
+        let address = parse_address(&self.agent.alone()?)?;
         let (settings, plan) = (self.connection.settings(address)?, self.plan()?);
         let watcher = self.watch_pid.map(watcher).transpose()?;
-        let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
         let outputs = self.output.resolve(self.save.as_deref())?.only(&super::FORMATS)?;
+        let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
 
         open_files::raise_the_limit();
         let (agent, (result, sample)) =
@@ -130,7 +119,7 @@ impl Run {
         Ok(Plan {
             schedule: self.shape.schedule(shard.of)?,
             script,
-            options: self.verdict.options(false)?,
+            options: self.rules.options()?,
             mix: self.shape.mix()?,
             thresholds: self.max.iter().chain(&self.min).cloned().collect(),
             shard,

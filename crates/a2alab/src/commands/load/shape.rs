@@ -5,7 +5,7 @@ use std::time::Duration;
 use a2alab_load::{Mix, Schedule, Stage, Unit};
 use clap::{Args, value_parser};
 
-use crate::args::duration;
+use crate::args::{duration, share};
 use crate::problem::Problem;
 
 const USUAL_CONCURRENCY: u64 = 10;
@@ -49,7 +49,7 @@ pub struct ShapeArgs {
     pub turns: u64,
 
     /// Have this share of the streams read slowly, as in 10%
-    #[arg(long, value_name = "PERCENT", value_parser = fraction)]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
     slow_readers: Option<f64>,
 
     /// How long a slow reader waits between reads
@@ -57,7 +57,7 @@ pub struct ShapeArgs {
     read_delay: Duration,
 
     /// Have this share of the streams hang up early, as in 5%
-    #[arg(long, value_name = "PERCENT", value_parser = fraction)]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
     disconnects: Option<f64>,
 
     /// After how many events they hang up
@@ -140,12 +140,4 @@ fn rate(text: &str) -> Result<f64, &'static str> {
 
 fn length(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|length| !length.is_zero()).ok_or("it must be more than 0")
-}
-
-fn fraction(text: &str) -> Result<f64, &'static str> {
-    let percent = text.strip_suffix('%').and_then(|percent| percent.parse::<f64>().ok());
-    percent
-        .filter(|it| (0.0..=100.0).contains(it))
-        .map(|it| it / 100.0)
-        .ok_or("give a percentage from 0% to 100%, such as 10%")
 }

@@ -1,5 +1,7 @@
 mod plan;
 
+use std::net::{Ipv4Addr, SocketAddr};
+
 use a2alab_probe::{Outcome, PushReceiver};
 use clap::Args;
 pub use plan::Plan;
@@ -47,11 +49,11 @@ pub struct Probe {
     #[arg(long)]
     push: bool,
 
-    /// Where the receiver listens
-    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:0")]
-    push_listen: std::net::SocketAddr,
+    /// Where the receiver listens; implies --push [default: a free port on 127.0.0.1]
+    #[arg(long, value_name = "IP:PORT")]
+    push_listen: Option<SocketAddr>,
 
-    /// The URL at which the agent reaches the receiver, such as a tunnel's
+    /// The URL at which the agent reaches the receiver, such as a tunnel's; implies --push
     #[arg(long, value_name = "URL")]
     push_url: Option<url::Url>,
 
@@ -82,11 +84,14 @@ impl Probe {
     }
 
     fn plan(&self) -> Plan {
-        let wants_push =
-            self.push || self.push_url.is_some() || self.only.iter().any(|probe| probe.id == "push");
+        let wants_push = self.push
+            || self.push_url.is_some()
+            || self.push_listen.is_some()
+            || self.only.iter().any(|probe| probe.id == "push");
+        let listen = self.push_listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
         let push = wants_push.then(|| PushReceiver {
-            host: self.push_listen.ip().to_string(),
-            port: self.push_listen.port(),
+            host: listen.ip().to_string(),
+            port: listen.port(),
             url: self.push_url.as_ref().map(ToString::to_string),
         });
         let (message, dry_run, verbose) = (self.message.clone(), self.dry_run, self.output.verbose);

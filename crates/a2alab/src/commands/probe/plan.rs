@@ -39,7 +39,7 @@ impl Plan {
         let mut report = ProbeReport::new(settings.address.to_string(), None);
         let (bench, obstacle) = match interrupt.unless(self.set_up(settings, console)).await {
             Ok(ready) => ready,
-            Err(Problem { message, help, exit }) if exit > Exit::Usage => {
+            Err(Problem { message, help, exit, .. }) if exit > Exit::Usage => {
                 report.error = Some(Failure { kind: exit.as_ending(), message, help });
                 return Ok((report, exit));
             }
@@ -58,7 +58,7 @@ impl Plan {
             let is_stopped = report
                 .error
                 .as_ref()
-                .is_some_and(|it| it.kind != Ending::NoToken || probe.id != "auth-required");
+                .is_some_and(|it| it.kind != Ending::CredentialsRefused || probe.id != "auth-required");
             let probed = match () {
                 () if self.dry_run => bench.skipped(probe, probe.summary),
                 () if is_stopped => bench.skipped(probe, "it could not be run"),

@@ -5,7 +5,6 @@ mod printer;
 use std::path::PathBuf;
 
 use a2alab_client::{Relay, Settings};
-use a2alab_server::Server;
 use a2alab_wire::capture::Record;
 use a2alab_wire::host::is_local;
 use clap::Args;
@@ -14,11 +13,11 @@ use network::NetworkArgs;
 use url::Url;
 
 use crate::api::bad_credentials;
-use crate::args::{TargetArgs, VerdictArgs};
+use crate::args::{ListenArgs, TargetArgs, VerdictArgs, file};
 use crate::console::{Console, note};
 use crate::exit::Exit;
 use crate::problem::Problem;
-use crate::{live, signals};
+use crate::signals;
 
 /// Sit between any client and an agent, and judge both
 ///
@@ -45,13 +44,8 @@ pub struct Proxy {
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
 
-    /// The address to bind
-    #[arg(long, default_value = "127.0.0.1")]
-    host: String,
-
-    /// The port to bind; 0 picks a free one
-    #[arg(short, long, default_value_t = 8090)]
-    port: u16,
+    #[command(flatten)]
+    listen: ListenArgs<8090>,
 
     /// Show each call's answer, metrics and findings in full
     #[arg(short, long)]
@@ -72,13 +66,10 @@ impl Proxy {
         let settings = self.target.settings()?;
         self.refuse_what_cannot_work(&settings)?;
         let options = self.verdict.options(false)?;
-        self.save.as_deref().map(live::prepare_folder).transpose()?;
+        self.save.as_deref().map(file::prepare_folder).transpose()?;
         let network = self.network.network();
 
-        crate::open_files::raise_the_limit();
-        let workers = std::thread::available_parallelism().map_or(1, usize::from);
-        signals::block_on(workers, async |interrupt| {
-            signals::survive_file_size_limit();
+        signals::serve(async |interrupt| {
             let (relay, card) = tokio::select! {
                 opened = Relay::open(settings) => opened.map_err(bad_credentials)?,
                 () = interrupt.wait() => return Ok(Exit::Passed),
@@ -94,14 +85,10 @@ impl Proxy {
             );
 
             let (proxy, journal) = a2alab_proxy::Proxy::new(relay, card, network);
-            let server = Server::start(&self.host, self.port, proxy.router())
-                .await
-                .map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
-            let mut console = Console::stdout();
-            console.write(&format!("listening on {}\n", server.url()));
+            let server = self.listen.start(proxy.router()).await?;
             notes.iter().for_each(|text| note(text));
 
-            let mut judge = Judge::new(options, self.save, console.view(self.verbose));
+            let mut judge = Judge::new(options, self.save, Console::stdout().view(self.verbose));
             let judging = tokio::task::spawn_blocking(move || {
                 journal.tell(&mut judge);
                 judge.finish();
@@ -120,13 +107,16 @@ impl Proxy {
             return Err(Problem::new("each client chooses its own version and binding", help));
         }
         let is_the_proxy = |url: Url| {
-            (is_local(&url) || url.host_str() == Some(&self.host))
-                && url.port_or_known_default() == Some(self.port)
+            (is_local(&url) || url.host_str() == Some(&self.listen.host))
+                && url.port_or_known_default() == Some(self.listen.port)
         };
         let named = std::iter::once(&settings.address).chain(&settings.endpoint);
         match named.filter_map(|address| address.to_string().parse().ok()).any(is_the_proxy) {
             true => Err(Problem::new(
-                format_args!("the agent is on port {}, so the proxy would forward to itself", self.port),
+                format_args!(
+                    "the agent is on port {}, so the proxy would forward to itself",
+                    self.listen.port
+                ),
                 "choose another --port, or 0 for any free one",
             )),
             false => Ok(()),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use a2alab_proxy::Network;
 use clap::Args;
 
-use crate::args::duration;
+use crate::args::{duration, share};
 
 #[derive(Args)]
 #[command(next_help_heading = "A poor network (a value written as LEAST..MOST is drawn from that range)")]
@@ -32,7 +32,7 @@ pub struct NetworkArgs {
     #[arg(long, value_name = "SIZE", value_parser = |text: &str| range(text, offset))]
     drop_after: Option<RangeInclusive<u64>>,
 
-    /// Drop only this share of the replies, from 0 to 1 [default: 1]
+    /// Drop only this share of the replies, such as 25% [default: 100%]
     #[arg(long, value_name = "SHARE", value_parser = share, requires = "drop_after")]
     drop_rate: Option<f64>,
 
@@ -66,11 +66,4 @@ fn offset(text: &str) -> Result<u64, &'static str> {
 fn size(text: &str) -> Result<NonZeroU64, &'static str> {
     let size = NonZeroU64::new(offset(text)?).filter(|size| size.get() <= bytesize::GIB);
     size.ok_or("give a size from 1 byte to 1GiB")
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or("give a number from 0 to 1, such as 0.25")
 }

@@ -6,14 +6,13 @@ use std::time::Duration;
 use a2alab_client::Settings;
 use a2alab_host::config::Peer;
 use a2alab_host::{Config, Link, Parts, StartError};
-use a2alab_server::Server;
 use a2alab_wire::values::Pause;
 use clap::Args;
 use database::OTHER_DATABASE;
 use tokio::sync::mpsc;
 
-use crate::args::{self, file, parse_address};
-use crate::console::{Console, note};
+use crate::args::{self, ListenArgs, file, parse_address};
+use crate::console::note;
 use crate::exit::Exit;
 use crate::peer::PeerLink;
 use crate::problem::Problem;
@@ -69,41 +68,38 @@ pub struct Serve {
     stall_timeout: Option<Duration>,
 
     /// Require this bearer token; the card and /health stay public
-    #[arg(long, visible_alias = "bearer", env = "A2ALAB_TOKEN", hide_env_values = true)]
+    #[arg(long, visible_alias = "bearer", env = "A2ALAB_TOKEN", hide_env_values = true, value_parser = args::required_secret)]
     token: Option<String>,
 
-    /// The address to bind
-    #[arg(long, default_value = "127.0.0.1")]
-    host: String,
-
-    /// The port to bind; 0 picks a free one
-    #[arg(short, long, default_value_t = 8000)]
-    port: u16,
+    #[command(flatten)]
+    listen: ListenArgs<8000>,
 }
 
 impl Serve {
     pub fn run(self) -> Result<Exit, Problem> {
         let (config, (notes, mut queued)) = (self.config()?, mpsc::channel(QUEUED_NOTES));
+        if self.save.is_some() && config.peers.is_empty() {
+            return Err(Problem::new(
+                "--save keeps calls to peers, and there is none",
+                "give --peer, or record with `a2alab proxy`",
+            ));
+        }
+        self.save.as_deref().map(file::prepare_folder).transpose()?;
         let links = config.peers.iter().map(|(name, peer)| self.link(&name.0, peer, &config, &notes));
         let links = links.collect::<Result<_, _>>()?;
         let model_key = match &config.model.api_key_env {
             Some(name) if config.model.url.is_some() => Some(secret(name)?),
             _ => secret("OPENAI_API_KEY").ok(),
         };
-        let (store, database) = database::open(config.db.clone(), self.port)?;
-        let token = self.token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(str::to_owned);
-        let workers = std::thread::available_parallelism().map_or(1, usize::from);
-        signals::block_on(workers, async |interrupt| {
-            signals::survive_file_size_limit();
+        let (store, database) = database::open(config.db.clone(), self.listen.port)?;
+        let token = self.token.clone();
+        signals::serve(async |interrupt| {
             let started = a2alab_host::start(Parts { config, store, links, model_key, token, notes }).await;
             let router = started.map_err(|error| match error {
                 StartError::Model(_) => Problem::new(error, "check --model-url and the key"),
                 StartError::Store(_) => Problem::new(error, OTHER_DATABASE).about(database.display()),
             })?;
-            let server = Server::start(&self.host, self.port, router)
-                .await
-                .map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
-            Console::stdout().write(&format!("listening on {}\n", server.url()));
+            let _server = self.listen.start(router).await?;
             note(&format!("tasks are kept in {}", database.display()));
             // On a thread of its own, so that a full pipe holds up neither a task nor the exit.
             std::thread::spawn(move || {
@@ -153,9 +149,6 @@ impl Serve {
         let mut settings = Settings::new(parse_address(&peer.url).map_err(about)?);
         settings.credentials.token = peer.token_env.as_deref().map(secret).transpose().map_err(about)?;
         settings.timeout = config.limits.timeout();
-        if let Some(folder) = &self.save {
-            std::fs::create_dir_all(folder).map_err(|error| Problem::cannot_write(folder, &error))?;
-        }
         Ok((
             name.to_owned(),
             Box::new(PeerLink::new(name.to_owned(), settings, self.save.clone(), notes.clone())),

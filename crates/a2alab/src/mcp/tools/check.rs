@@ -82,7 +82,7 @@ pub fn judge(path: &Path, desk: &Desk) -> (Vec<Run>, Option<Problem>) {
         return (Vec::new(), Some(problem));
     }
     let (runs, problem) = saved::judge(path, &Arc::new(desk.options.clone()));
-    (runs, problem.map(|problem| saved::unquoted(path, problem)))
+    (runs, problem.map(Problem::without_quotes))
 }
 
 impl From<Run> for Judged {

@@ -72,7 +72,7 @@ impl Shown for Task {
         let style = style(self.state);
         let mut out = format!("{BOLD}{}{BOLD:#}  {style}{}{style:#}\n", safe::line(&self.id), self.state);
         fact("context", self.context_id.as_ref(), &mut out);
-        fact("updated", self.updated.as_ref(), &mut out);
+        fact("updated", self.updated_at.as_ref(), &mut out);
         for part in self.artifacts.iter().flat_map(|artifact| &artifact.parts) {
             match part {
                 Part::Data(data) if view.verbose => fact("data", Some(data), &mut out),
@@ -103,7 +103,7 @@ impl Shown for TaskList {
         for task in &self.tasks {
             // An id is there to be copied, so it is never cut.
             let (id, style) = (safe::line(&task.id), style(task.state));
-            let updated: String = task.updated.iter().flat_map(|time| time.chars().take(19)).collect();
+            let updated: String = task.updated_at.iter().flat_map(|time| time.chars().take(19)).collect();
             let asked =
                 task.history.iter().find(|message| message.role == "user").map_or("", |it| &it.content);
             let asked = safe::start(asked, view.width().saturating_sub(id.len() + 40).max(16));

@@ -8,9 +8,8 @@ use serde_json::Value;
 
 use super::HOST;
 use crate::args::file;
-use crate::commands::mock::is_script;
 use crate::problem::Problem;
-use crate::saved;
+use crate::replay;
 use crate::suite::Plan;
 use crate::suite::file::{Inline, Service};
 use crate::suite::variables::Variables;
@@ -34,8 +33,8 @@ pub async fn start(
     };
     let cannot_listen = |error| Problem::cannot_listen(HOST, port, &error);
     match (&service.mock, &service.mock_llm) {
-        (Some(Inline::Named(name)), _) if !is_script(&path(name)?) => Ok((
-            saved::replay(&path(name)?)?.listen(1.0, None, HOST, port).await.map_err(cannot_listen)?,
+        (Some(Inline::Named(name)), _) if !file::is_yaml(&path(name)?) => Ok((
+            replay::read(&path(name)?)?.listen(1.0, None, HOST, port).await.map_err(cannot_listen)?,
             None,
         )),
         (Some(script), _) => {

@@ -171,7 +171,9 @@ impl<'a> Services<'a> {
             .collect();
         processes.iter().for_each(|process| process.ask_to_stop());
         let asked = Instant::now();
-        while asked.elapsed() < STOP_GRACE
+        // Windows has no way to ask.
+        while cfg!(unix)
+            && asked.elapsed() < STOP_GRACE
             && processes.iter_mut().any(|process| process.exit_status().is_none())
         {
             tokio::time::sleep(POLL_INTERVAL).await;

@@ -1,9 +1,9 @@
 use a2alab_wire::protocol::Protocol;
 use serde_json::{Value, json};
 
-use super::{client, envelope, get, message, planner, post, rpc, send, serve, text, word};
+use super::{client, envelope, eventually, get, message, planner, post, rpc, send, serve, text, word};
 use crate::generated::assert_conforms;
-use crate::support::{Lab, rules, testdata};
+use crate::support::{Canned, Lab, rules, testdata};
 
 const SLOW: &str =
     "model: {script: {replies: [{text: Never said., pace: {first_token: 10m}, times: always}]}}";
@@ -164,4 +164,31 @@ async fn a_reader_who_stops_holds_up_nobody() {
     assert_eq!(word(&same["task"]["artifacts"][0]["parts"][0]["text"]).len(), 5 * words);
     assert_eq!(send(&lab, &host, &["Hello"])["answer"], "Hello");
     assert_eq!(unread.text().await.unwrap().matches("artifactUpdate").count(), words + 1);
+}
+
+#[tokio::test]
+async fn a_webhook_lasts_as_long_as_its_task_and_is_deleted_only_by_its_id() {
+    let (lab, receiver) = (Lab::new(), Canned::new(|it| it.json(200, &json!({}))));
+    let host = planner(&lab);
+    let mut first = message("1", "A trip");
+    first["configuration"] = json!({"taskPushNotificationConfig": {"url": receiver.url}});
+    let task = rpc(&host, "SendMessage", first).await["task"]["id"].clone();
+    assert_eq!(rpc(&host, "DeleteTaskPushNotificationConfig", json!({"taskId": task})).await["code"], -32602);
+    let mut second = message("2", "approve");
+    second["message"]["task_id"] = task;
+    rpc(&host, "SendMessage", second).await;
+    eventually(|| receiver.requests().iter().any(|posted| posted.contains("TASK_STATE_COMPLETED")));
+    let count =
+        async |status: u8| rpc(&host, "ListTasks", json!({"status": status})).await["totalSize"].clone();
+    assert_eq!([count(3).await, count(4).await], [1, 0]);
+}
+
+#[tokio::test]
+async fn proto_json_of_0_3_leaves_out_what_is_false_or_unlimited() {
+    let lab = Lab::new();
+    let host = serve(lab.write("slow.yaml", SLOW), &["slow.yaml"]);
+    let message = json!({"messageId": "1", "role": "ROLE_USER", "content": [{"text": "Hi"}]});
+    let body = json!({"message": message, "configuration": {"historyLength": 0}});
+    let (_, reply) = text(post(&host.url, "/rest/v1/message:send", body)).await;
+    assert!(reply.contains("history") && !reply.contains("COMPLETED"), "{reply}");
 }

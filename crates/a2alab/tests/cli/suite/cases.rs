@@ -106,10 +106,13 @@ fn the_filter_and_variables_choose_what_runs() {
     let lab = desk(
         "  - {name: Greets, send: '${word}'}\n  - {name: other, send: twice}\nmatrix: {vars: {word: [hi, fail]}}",
     );
-    assert_eq!(outcomes(&test(&lab, &["-f", "greets", "-o", "json"])), ["pass", "fail"]);
-    assert_eq!(outcomes(&test(&lab, &["-f", "greets", "--var", "word=report", "-o", "json"])), ["pass"]);
-    assert_eq!(outcomes(&test(&lab, &["-f", "word=hi", "-o", "json"])), ["pass", "fail"]);
-    test(&lab, &["-f", "nothing"]).exits(2).says("no case matches");
+    assert_eq!(outcomes(&test(&lab, &["--filter", "greets", "-o", "json"])), ["pass", "fail"]);
+    assert_eq!(
+        outcomes(&test(&lab, &["--filter", "greets", "--var", "word=report", "-o", "json"])),
+        ["pass"]
+    );
+    assert_eq!(outcomes(&test(&lab, &["--filter", "word=hi", "-o", "json"])), ["pass", "fail"]);
+    test(&lab, &["--filter", "nothing"]).exits(2).says("no case matches");
 }
 
 #[test]

@@ -6,8 +6,7 @@ use super::{charts, number, time};
 use crate::render::sheet::{Body, Cell, Line, Page, Section, Sheet, Table, Tone};
 
 pub fn of_compared_loads<'a>(comparison: &LoadComparison, results: &[LoadResult; 2]) -> Sheet<'a> {
-    let LoadComparison { label_a, label_b, plans: [plan_a, plan_b], introduced, fixed, measures, .. } =
-        comparison;
+    let LoadComparison { label_a, label_b, plan_a, plan_b, introduced, fixed, measures, .. } = comparison;
     let mut reasons: Vec<_> =
         comparison.reasons.iter().map(|reason| Line::new(Tone::Bad, "Worse:").quoting(reason)).collect();
     if plan_a != plan_b {

@@ -27,7 +27,11 @@ pub fn of_load(result: &LoadResult) -> Sheet<'_> {
     }));
     sections.push(Section::new("Each second", Body::Table(tables::seconds(&result.seconds))).detail());
     sections.retain(|section| !section.is_empty());
-    let speech = result.speech.as_ref().map(|speech| format!(" ({speech})")).unwrap_or_default();
+    let speech = result
+        .protocol
+        .and_then(|name| name.over(result.binding))
+        .map(|speech| format!(" ({speech})"))
+        .unwrap_or_default();
     Sheet {
         title: "a2alab load",
         subject: format!("{}{speech}: {}", result.source, result.plan),
@@ -106,7 +110,7 @@ fn reasons(result: &LoadResult) -> Vec<Line> {
     });
     for reached in &found.own_limits {
         let tone = if reached.cut_the_load() { Tone::Bad } else { Tone::Warning };
-        let text = format!("{} ({} in all); {}", reached.message, reached.count, reached.remedy);
+        let text = format!("{} ({} in all); {}", reached.message, reached.count, reached.help);
         lines.push(Line::new(tone, "Our own limit, not the agent's fault:").quoting(&text));
     }
     for threshold in &result.thresholds {
