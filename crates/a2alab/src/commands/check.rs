@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use a2alab_check::report::Report;
@@ -20,7 +20,7 @@ Examples:
   a2alab check --verbose stream.sse
   curl -sN ... | a2alab check - -o json")]
 pub struct Check {
-    /// The files to judge; - is standard input
+    /// The files to judge, or folders of them; - is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
@@ -33,10 +33,11 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<Exit, Problem> {
-        let outputs = self.output.resolve(self.files.iter().map(PathBuf::as_path))?;
+        let files = self.files.iter().map(|path| files_of(path)).collect::<Result<Vec<_>, _>>()?.concat();
+        let outputs = self.output.resolve(files.iter().map(PathBuf::as_path))?;
         let options = Arc::new(self.verdict.options(outputs.shows_events())?);
         let (mut runs, mut exit) = (Vec::new(), Exit::Passed);
-        for path in &self.files {
+        for path in &files {
             let (read, problem) = saved::judge(path, &options);
             runs.extend(read);
             if let Some(problem) = problem {
@@ -50,4 +51,10 @@ impl Check {
         }
         Ok(exit)
     }
+}
+
+/// An empty folder must not pass for one with no faults.
+fn files_of(path: &Path) -> Result<Vec<PathBuf>, Problem> {
+    let empty = || Problem::new(format_args!("{} holds no files", path.display()), "check the path");
+    Some(saved::files_in(path)?).filter(|files| !files.is_empty()).ok_or_else(empty)
 }

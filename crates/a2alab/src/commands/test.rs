@@ -78,6 +78,19 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("give NAME=VALUE")
 }
 
+/// A slip in a name would leave the default in force, and test the wrong thing.
+fn require_used(name: &str, plans: &[Plan]) -> Result<(), Problem> {
+    let used = || plans.iter().flat_map(Plan::used_variables);
+    if used().any(|it| it == name) {
+        return Ok(());
+    }
+    let meant = a2alab_check::yaml::closest(name, used()).map(|it| format!("did you mean `{it}`?"));
+    Err(Problem::new(
+        format_args!("no suite uses ${{{name}}}"),
+        meant.unwrap_or("leave that --var out".into()),
+    ))
+}
+
 impl Test {
     pub fn run(self) -> Result<Exit, Problem> {
         let paths = self.suites.iter().map(|path| suites_in(path)).collect::<Result<Vec<_>, _>>()?.concat();
@@ -85,6 +98,7 @@ impl Test {
             .iter()
             .map(|path| Plan::read(path, &self.var, &self.rules))
             .collect::<Result<Vec<_>, _>>()?;
+        self.var.iter().try_for_each(|(name, _)| require_used(name, &plans))?;
         let outputs = self.output.resolve(paths.iter().map(PathBuf::as_path))?;
         self.save_baseline.as_deref().map(file::prepare_folder).transpose()?;
         self.baseline

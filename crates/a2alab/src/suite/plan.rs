@@ -68,6 +68,11 @@ impl Plan {
         Ok(plan)
     }
 
+    /// The names between `${` and `}`.
+    pub fn used_variables(&self) -> impl Iterator<Item = &str> {
+        self.source.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0.trim()))
+    }
+
     pub fn line(&self, number: u32) -> &str {
         self.source.lines().nth((number as usize).saturating_sub(1)).unwrap_or_default()
     }

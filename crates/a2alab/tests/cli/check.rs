@@ -177,3 +177,18 @@ fn frozen_formats_still_open() {
     );
     assert_eq!(second["error"]["kind"], "refused");
 }
+
+#[test]
+fn a_folder_stands_for_its_files_and_an_empty_one_is_refused() {
+    let lab = Lab::new();
+    std::fs::create_dir(lab.path("calls")).unwrap();
+    lab.run(&["check", "calls"]).exits(2).says("holds no files");
+    let mock = lab.mock(&[]);
+    for name in ["calls/a.jsonl", "calls/b.jsonl"] {
+        lab.run(&["trace", &mock.url, "--save", name]).exits(0);
+    }
+    assert_eq!(
+        lab.run(&["check", "calls", "-o", "json"]).exits(0).json()["runs"][1]["answer"],
+        crate::support::ANSWER
+    );
+}

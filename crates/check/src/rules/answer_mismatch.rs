@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::text::words::{ends_a_sentence, similarity, words};
+use crate::text::words::{ends_a_sentence, is_spread_through, similarity, words};
 use crate::transcript::{Artifact, Passage, Replacement};
 
 declare_rule! {
@@ -33,7 +33,10 @@ impl Check for Checker {
         if !was_streamed || !old.holds_answer_text() || (may_grow && replacement.keeps_old_text()) {
             return;
         }
-        if let Some(difference) = Difference::between(&old.text, &new.text, 0.6) {
+        // Every streamed word in its order, among many others, is what a buffer shared between users gives.
+        let is_diluted = !may_grow && is_spread_through(old.text.as_str(), &new.text);
+        let likeness = if is_diluted { 0.0 } else { 0.6 };
+        if let Some(difference) = Difference::between(&old.text, &new.text, likeness) {
             findings.report(&RULE, || difference.draft(&old.text, &new.text).in_event(Some(event.number)));
         }
     }
@@ -133,5 +136,15 @@ mod tests {
             .artifact("a", &whole)
             .done()
             .passes();
+    }
+
+    #[test]
+    fn a_final_text_with_other_answers_mixed_in_is_reported_but_not_one_that_shares_a_few_words() {
+        let own = ["The fence comes to", " 1,580 pounds, including", " labour and all the posts."];
+        let mixed: String = own.concat().split(' ').map(|word| format!("{word} rain is due ")).collect();
+        stream().chunks(&own).artifact("answer", &mixed).sealed().done().fires(&RULE);
+        let long =
+            "Let the posts set, then tell me if I should check the line of the fence before we paint it.";
+        stream().chunks(&["Let me", " check the fence"]).artifact("answer", long).sealed().done().passes();
     }
 }

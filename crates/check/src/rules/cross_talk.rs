@@ -8,7 +8,8 @@ declare_rule! {
     ///
     /// `a2alab load` turns `{{nonce}}` in a message into a word that names the conversation, such as
     /// `nonce-3fa9c2d1-17t1`. The rule fires on a stream that shows the word of another one: in the
-    /// answer, even when chunks split it, or anywhere else in an event. Ask the agent to repeat the word.
+    /// answer, even when chunks split it, or anywhere else in an event. Ask the agent to repeat the word:
+    /// text that never holds it cannot show a mix-up.
     ///
     /// Under `load`, it also fires on a stream whose task id an open stream of another conversation
     /// already has. A capture of one stream cannot show that.
@@ -30,7 +31,7 @@ pub struct Checker {
 
 impl Checker {
     fn foreign_in(&self, text: &str) -> Option<(Draft, std::ops::Range<usize>)> {
-        let (nonce, range) = Nonce::all_in(text).find(|(nonce, _)| Some(*nonce) != self.own)?;
+        let (nonce, range) = Nonce::foreign_in(text, self.own)?;
         let of_run = if self.own.is_some_and(|own| own.run == nonce.run) { "" } else { " in another run" };
         let message = format!("the stream shows the nonce of conversation {}{of_run}", nonce.conversation);
         Some((Draft::new(message), range))
@@ -88,6 +89,7 @@ mod tests {
             .done()
             .asked(OWN)
             .fires(&RULE);
+        answer("It nonce-3fa9c2d1-6is t1.").asked(OWN).fires(&RULE);
         answer("It is nonce-00000000-17t2.").asked(OWN).fires(&RULE);
     }
 

@@ -10,7 +10,8 @@ declare_rule! {
     /// The answer is in essence one passage twice.
     ///
     /// The passage is about 30 characters or more, and stands twice in one artifact or once in each
-    /// of two. a2alab counts a restated artifact once, but most clients do not.
+    /// of two. a2alab counts a restated artifact once, but most clients do not. A shorter one counts
+    /// if it was streamed in pieces, and the last chunk appends all of it again.
     ///
     /// Refrains, table rows and lines of code may repeat. Status deltas that an artifact restates, a
     /// closing replacement, and a restatement that conventions declare are fine too.
@@ -31,6 +32,26 @@ const PROBE_LENGTH: usize = 16;
 const MAX_CANDIDATES: usize = 16;
 
 impl Check for Checker {
+    #[inline]
+    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+        if step.event.last_chunk.is_set
+            && let Some((content, Some(artifact))) = step.appended()
+            && let (text, Some(last)) = (artifact.text.as_str().trim(), artifact.text.piece_from_end(0))
+            && artifact.text.piece_from_end(1).is_some_and(|before| before.trim() != last.trim())
+            && content.text.trim() == text
+            && text.contains(char::is_alphabetic)
+            && !is_passage(text)
+        {
+            findings.report(&RULE, || {
+                Draft::new("the answer says the same thing twice").at(
+                    step.event,
+                    content.span,
+                    "the second time",
+                )
+            });
+        }
+    }
+
     fn text(&mut self, Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
         if let Some(copy) = second_copy(passage.as_str()) {
             findings.report(&RULE, || {
@@ -110,7 +131,9 @@ fn repeat_in(text: &[u8]) -> Option<(usize, usize)> {
                 .zip(text[..length - period].iter().rev())
                 .take_while(|(a, b)| a == b)
                 .count();
-            is_most(matched, period).then(|| (length - period - matched, period))
+            // What comes before the first copy may by chance end as the copy does.
+            let repeated = if matched > period { matched - matched % period } else { matched };
+            is_most(matched, period).then(|| (length - period - repeated, period))
         })
     })
 }
@@ -144,5 +167,19 @@ mod tests {
         answer(&"ha ".repeat(60)).passes();
         answer("```\nprint('hello there, all of you')\nprint('hello there, all of you')\n```").passes();
         answer("Yes, it is. Yes, it is.").passes();
+    }
+
+    #[test]
+    fn a_short_answer_is_doubled_only_if_the_last_chunk_restates_its_pieces() {
+        stream().chunks(&["It ", "is ", "Oslo.", "It is Oslo."]).sealed().done().fires(&RULE);
+        stream().chunks(&["ha", "ha", "haha"]).sealed().done().passes();
+        stream().chunks(&["2", "0", "20"]).sealed().done().passes();
+        stream().chunks(&["Bye ", "Bye"]).sealed().done().passes();
+    }
+
+    #[test]
+    fn the_second_copy_is_found_where_it_starts() {
+        let text = format!("Let me see.{TEXT}{TEXT}");
+        assert_eq!(&text[second_copy(&text).unwrap()], TEXT);
     }
 }

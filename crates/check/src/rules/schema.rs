@@ -13,8 +13,8 @@ declare_rule! {
     level: Severity::Error,
     group: Group::Protocol,
     harm: Harm::Loss,
-    effect: "clients that validate events, as the Python SDK does, raise an error here",
-    fix: "build events from an official SDK's types instead of by hand",
+    effect: "a client that validates events may raise an error here",
+    fix: "build events from an official SDK's types, and leave no required field or list of parts empty",
     spec: Some("A2A 1.0 §4.1, §4.2, §5.6.1 and §5.7"),
 }
 

@@ -13,12 +13,17 @@ use crate::endpoint::Endpoint;
 use crate::http::Http;
 
 /// Chunks that may wait for a slow consumer before the agent is made to.
-const QUEUE_LENGTH: usize = 256;
+const QUEUE_LENGTH: usize = 1024;
+/// After this many updates with no wait, the next are left to gather: being woken for each costs more
+/// than judging it. Their times are taken on arrival, and so do not change.
+const FLOOD: u32 = 16;
+const GATHERING: Duration = Duration::from_millis(1);
 
 /// An exchange under way. Its last record is always [`Record::End`].
 #[derive(Debug)]
 pub struct Recording {
     updates: mpsc::Receiver<Update>,
+    taken_in_a_row: u32,
     stop: Option<oneshot::Sender<Ending>>,
 }
 
@@ -37,11 +42,15 @@ impl Recording {
             stopped.map_or(Ending::TimedOut, |how| how.unwrap_or(Ending::Interrupted))
         };
         tokio::spawn(async move { recorder.record_until(Box::new(request), ending).await });
-        Self { updates: receiver, stop: Some(stop) }
+        Self { updates: receiver, taken_in_a_row: 0, stop: Some(stop) }
     }
 
     /// Nothing is lost if this future is dropped.
     pub async fn next(&mut self) -> Option<Update> {
+        if self.updates.is_empty() && std::mem::take(&mut self.taken_in_a_row) >= FLOOD {
+            tokio::time::sleep(GATHERING).await;
+        }
+        self.taken_in_a_row = self.taken_in_a_row.saturating_add(1);
         self.updates.recv().await
     }
 

@@ -44,5 +44,10 @@ pub(super) async fn concurrent(bench: &Bench) -> Checked {
             verdict
         })?;
     }
-    Ok(pass("five replies at once, and none has anything of another"))
+    Ok(pass(match all.iter().any(|(mark, own)| own.listener.answer().contains(mark)) {
+        true => "five replies at once, and none has anything of another",
+        false => {
+            "five replies at once have their own tasks; to test their text, ask for the prompt to be repeated"
+        }
+    }))
 }

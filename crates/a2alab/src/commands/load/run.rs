@@ -27,6 +27,10 @@ pub struct Run {
     #[command(flatten)]
     agent: AgentArg,
 
+    /// What to send, as with -m
+    #[arg(value_name = "MESSAGE")]
+    texts: Vec<String>,
+
     /// Fail above this, as in total.p95=2s, failed=1% or stall=0 (repeatable)
     ///
     /// The times are connect, first-event, first-content, gap and total, each with .p50, .p95, .p99 or
@@ -84,7 +88,7 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> Result<Exit, Problem> {
-        let address = parse_address(&self.agent.alone()?)?;
+        let address = parse_address(&self.agent.before(None).0)?;
         let (settings, plan) = (self.connection.settings(address)?, self.plan()?);
         let watcher = self.watch_pid.map(watcher).transpose()?;
         let outputs = self.output.resolve(self.save.as_deref())?.only(&super::FORMATS)?;
@@ -99,7 +103,8 @@ impl Run {
 
     fn plan(&self) -> Result<Plan, Problem> {
         let shard = self.shard.unwrap_or(Share::WHOLE);
-        let script = Script::new(self.messages.texts()?, self.messages.template()?, self.shape.turns);
+        let texts = [self.agent.before(self.texts.clone()).1, self.messages.texts()?].concat();
+        let script = Script::new(texts, self.messages.template()?, self.shape.turns);
         if script.has_nonce && script.shares_a_conversation() {
             let message = "{{nonce}} tells conversations apart, but every stream would be in the same one";
             return Err(Problem::new(

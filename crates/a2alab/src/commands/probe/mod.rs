@@ -60,14 +60,22 @@ pub struct Probe {
     #[command(flatten)]
     target: TargetArgs,
 
+    /// The prompt, as with -m
+    #[arg(value_name = "MESSAGE")]
+    text: Option<String>,
+
     #[command(flatten)]
     output: OutputArgs,
 }
 
 impl Probe {
     pub fn run(self) -> Result<Exit, Problem> {
-        let (settings, outputs) = (self.target.settings()?, self.output.resolve(None)?);
-        let plan = self.plan();
+        let (settings, mut texts) = self.target.resolve(self.text.clone())?;
+        texts.extend(self.message.clone());
+        if texts.len() > 1 {
+            return Err(Problem::new("the probes use one prompt", "give it once, in quotes"));
+        }
+        let (plan, outputs) = (self.plan(texts.pop()), self.output.resolve(None)?);
         if plan.probes.is_empty() {
             return Err(Problem::new("no probe is left to run", "check --only and --skip"));
         }
@@ -83,7 +91,7 @@ impl Probe {
         outputs.write_all_but_text(&report).and(console.finish()).map(|()| exit)
     }
 
-    fn plan(&self) -> Plan {
+    fn plan(&self, message: Option<String>) -> Plan {
         let wants_push = self.push
             || self.push_url.is_some()
             || self.push_listen.is_some()
@@ -94,7 +102,7 @@ impl Probe {
             port: listen.port(),
             url: self.push_url.as_ref().map(ToString::to_string),
         });
-        let (message, dry_run, verbose) = (self.message.clone(), self.dry_run, self.output.verbose);
+        let (dry_run, verbose) = (self.dry_run, self.output.verbose);
         Plan { message, push, dry_run, verbose, ..Plan::of(&self.only, &self.skip) }
     }
 }

@@ -32,7 +32,7 @@ Examples:
   a2alab proxy https://agent.example.com --port 9000 -v
   a2alab proxy 8000 --delay 50ms..2s --recut 1..64 --drop-after 0..4KiB --drop-rate 0.2 --seed 7
 
-Then `a2alab check captures/*.jsonl` gives the same verdicts in any format.",
+Then `a2alab check captures` gives the same verdicts in any format.",
     mut_arg("a2a_version", |flag| flag.hide(true)),
     mut_arg("transport", |flag| flag.hide(true)),
     mut_arg("timeout", |flag| flag.help("Answer 504 if the agent has not begun its reply after this long")),

@@ -36,7 +36,7 @@ pub fn line(probed: &Probed, view: View) -> String {
 pub fn summary(report: &ProbeReport) -> String {
     let (style, word) = if report.passed() { (GOOD, "passed") } else { (ERROR, "failed") };
     format!(
-        "\n{style}{word}{style:#}: {}; {} sent.\n",
+        "\n{style}{word}{style:#}: {}; {} sent. For the answer itself: a2alab trace\n",
         report.tally(),
         count_of(report.messages_sent, "message")
     )

@@ -55,3 +55,14 @@ fn a_suite_from_a_windows_editor_reads_the_same() {
             .says("\"Hello!\"");
     }
 }
+
+#[test]
+fn a_variable_that_no_suite_uses_is_refused() {
+    let lab = Lab::new();
+    lab.write(
+        "a2alab.yaml",
+        "vars: {mode: a}\nservices: {agent: {mock: {replies: [steps: [say: Hello]]}}}\ncases: [{name: a, send: '${mode}'}]",
+    );
+    lab.run(&["test", "--var", "mod=b"]).exits(2).says("did you mean `mode`?");
+    lab.run(&["test", "--var", "mode=b"]).exits(0);
+}

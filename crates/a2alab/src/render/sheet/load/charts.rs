@@ -15,21 +15,17 @@ pub struct Chart {
 type Reading = fn(&Second) -> Option<f64>;
 
 const OPEN: Reading = |it| Some(it.counts.streams.peak as f64);
-const EVENTS: Reading = |it| Some(it.counts.events as f64);
 const FAILED: Reading = |it| Some(it.counts.streams.failed as f64);
 const MEMORY: Reading = |it| Some(it.agent?.memory_mib);
 
 fn points(result: &LoadResult, read: impl Fn(&Second) -> Option<f64>) -> Vec<(f64, f64)> {
-    // The last second is cut short, and would look like a collapse, unless it is where streams failed.
-    let is_whole = |it: &&Second| {
-        it.second == 0 || (it.second as f64 + 1.0) * 1e3 <= result.duration_ms || it.counts.streams.failed > 0
-    };
-    result
-        .seconds
-        .iter()
-        .filter(is_whole)
-        .filter_map(|it| Some((it.second as f64 + 0.5, read(it)?)))
-        .collect()
+    result.seconds.iter().filter_map(|it| Some((it.second as f64 + 0.5, read(it)?))).collect()
+}
+
+/// The last second is cut short, so its count of events would look like a collapse.
+fn event_rate(result: &LoadResult) -> Vec<(f64, f64)> {
+    let is_whole = |it: &Second| it.second == 0 || (it.second as f64 + 1.0) * 1e3 <= result.duration_ms;
+    points(result, |it| is_whole(it).then_some(it.counts.events as f64))
 }
 
 fn span(result: &LoadResult) -> f64 {
@@ -61,7 +57,7 @@ pub fn of_result(result: &LoadResult) -> Vec<Chart> {
     ];
     drawn([
         chart("Open streams", &[("", OPEN)]),
-        chart("Events a second", &[("", EVENTS)]),
+        Chart { series: vec![("", event_rate(result))], ..chart("Events a second", &[]) },
         chart("Streams that end, a second", &ended),
         percentiles("First content, ms", |counts| &counts.first_content_ms),
         percentiles("Gap between events, ms", |counts| &counts.gap_ms),
@@ -75,9 +71,8 @@ pub fn of_result(result: &LoadResult) -> Vec<Chart> {
 }
 
 pub fn of_pair([a, b]: &[LoadResult; 2]) -> Vec<Chart> {
-    let readings: [(_, Reading); 7] = [
+    let readings: [(_, Reading); 6] = [
         ("Open streams", OPEN),
-        ("Events a second", EVENTS),
         ("Failed streams a second", FAILED),
         ("First content p95, ms", |it| it.counts.first_content_ms.p95),
         ("Gap p95, ms", |it| it.counts.gap_ms.p95),
@@ -85,9 +80,7 @@ pub fn of_pair([a, b]: &[LoadResult; 2]) -> Vec<Chart> {
         ("The agent's memory, MiB", MEMORY),
     ];
     let span = span(a).max(span(b));
-    drawn(readings.map(|(title, read)| Chart {
-        title,
-        span,
-        series: vec![("A", points(a, read)), ("B", points(b, read))],
-    }))
+    let chart = |title, [a, b]: [_; 2]| Chart { title, span, series: vec![("A", a), ("B", b)] };
+    let others = readings.map(|(title, read)| chart(title, [points(a, read), points(b, read)]));
+    drawn([chart("Events a second", [a, b].map(event_rate))].into_iter().chain(others))
 }
