@@ -22,6 +22,14 @@ AGENTS = {
     "python-0.3": [PYTHON_V03, "python/agent_v03.py"],
     "js-1": ["node", "js/agent.mjs"],
 }
+# The agent, its flags, and the version to speak.
+SETUPS = [
+    ("python-1", [], "1.0"),
+    ("python-0.3", [], "0.3"),
+    ("js-1", [], "1.0"),
+    ("python-1", ["--compat"], "0.3"),
+    ("js-1", ["--compat"], "0.3"),
+]
 DRIVERS = {
     "python-0.3": [PYTHON_V03, "drive/drive_v03.py"],
     "python-1": [PYTHON_V1, "drive/drive_v1.py"],

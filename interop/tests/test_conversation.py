@@ -5,16 +5,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from conftest import a2alab, command, free_port, reference_agent
+from conftest import SETUPS, a2alab, command, free_port, reference_agent
 
 HELLO = "Hello from the reference agent, one word at a time.\n"
-SETUPS = [
-    ("python-1", [], "1.0"),
-    ("python-0.3", [], "0.3"),
-    ("js-1", [], "1.0"),
-    ("python-1", ["--compat"], "0.3"),
-    ("js-1", ["--compat"], "0.3"),
-]
 
 
 @dataclass

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from conftest import a2alab, reference_agent, rules
+from conftest import SETUPS, a2alab, reference_agent, rules
 
 TOKEN = "interop-token-123"
 UNICODE = "你好，世界。\nこんにちは 👩\u200d💻🎉\n\ndata: not a field\r\ncafe\u0301\u2028مرحبا"  # noqa: RUF001
@@ -26,14 +26,6 @@ BEHAVIOURS = {
     "parts": ("completed", "Here is the report.", []),
     "unicode": ("completed", UNICODE, []),
 }
-# The agent, its flags, and the version to speak.
-SETUPS = [
-    ("python-1", [], "1.0"),
-    ("python-0.3", [], "0.3"),
-    ("js-1", [], "1.0"),
-    ("python-1", ["--compat"], "0.3"),
-    ("js-1", ["--compat"], "0.3"),
-]
 
 
 @dataclass
