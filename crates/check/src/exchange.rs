@@ -9,6 +9,8 @@ use a2alab_wire::dialect::Speech;
 use a2alab_wire::read::Decoder;
 use a2alab_wire::request::{Call, Operation};
 
+use crate::transcript::Overflow;
+
 /// How much of a body is kept, to show when it turns out to be an error page.
 pub const BODY_SAMPLE_SIZE: usize = 1024;
 
@@ -29,6 +31,8 @@ pub struct Exchange {
     pub credential_echoed_in: Option<u32>,
     /// An open stream of another conversation has the same task id.
     pub shares_its_task: bool,
+    /// Why the rest of the stream was not read.
+    pub overflow: Option<Overflow>,
 }
 
 impl Exchange {

@@ -15,6 +15,8 @@ pub struct Address(pub(crate) Url);
 pub enum AddressError {
     #[error("a port is a number from 1 to 65535")]
     Port,
+    #[error("it is a path; give a URL, host:port or a port on localhost")]
+    Path,
     #[error("only http and https are supported, not {0}")]
     Scheme(String),
     #[error("{0}; give a URL, host:port or a port on localhost")]
@@ -37,6 +39,8 @@ impl FromStr for Address {
         let url = if !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit()) {
             let port: std::num::NonZeroU16 = port.parse().map_err(|_| AddressError::Port)?;
             Url::parse(&format!("http://localhost:{port}"))?
+        } else if text.starts_with(['/', '.']) {
+            return Err(AddressError::Path);
         } else if text.contains("://") {
             Url::parse(text)?
         } else {

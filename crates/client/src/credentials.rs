@@ -173,7 +173,8 @@ impl Placed {
         let (user, password) = pair.split_once(':').unwrap_or((pair, ""));
         let encoded = BASE64.encode(format!("{user}:{password}"));
         self.headers.insert(AUTHORIZATION, sensitive(&format!("Basic {encoded}"))?);
-        self.secrets.extend([password.to_owned(), encoded]);
+        // Some services take an API key as the user, with no password.
+        self.secrets.extend([if password.is_empty() { user } else { password }.to_owned(), encoded]);
         Ok(())
     }
 

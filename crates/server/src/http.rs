@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use a2alab_wire::MIB;
+use a2alab_wire::json::Parser;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::Request;
 use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE, HOST, WWW_AUTHENTICATE};
@@ -19,6 +20,8 @@ use subtle::ConstantTimeEq;
 use crate::listen::READ_TIMEOUT;
 
 const MAX_REQUEST_SIZE: usize = 16 * MIB;
+/// Once read, each takes hundreds of bytes, however few it had in the body.
+const MAX_VALUES: usize = 500_000;
 pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 
 /// A refusal by HTTP status alone.
@@ -40,6 +43,9 @@ pub async fn read_body(body: Body) -> Result<Bytes, Rejection> {
 
 pub async fn read_body_within(body: Body, limit: usize, if_larger: &'static str) -> Result<Bytes, Rejection> {
     match tokio::time::timeout(READ_TIMEOUT, to_bytes(body, limit)).await {
+        Ok(Ok(body)) if body.len() > MAX_VALUES && Parser::count(&body) > MAX_VALUES => {
+            Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, "a request may hold 500,000 JSON keys and values"))
+        }
         Ok(Ok(body)) => Ok(body),
         Ok(Err(_)) => Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, if_larger)),
         Err(_) => Err(Rejection(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive")),

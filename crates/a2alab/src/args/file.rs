@@ -1,7 +1,7 @@
 //! The small files and the folders that flags name.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use a2alab_check::yaml;
@@ -44,6 +44,15 @@ pub fn standard_input() -> Result<String, Problem> {
     Ok(decode(&read_within(yaml::MAX_SIZE, name, Ok(io::stdin()))?, name)?
         .trim_end_matches(['\r', '\n'])
         .to_owned())
+}
+
+/// `None` at its end.
+pub fn line_of_standard_input() -> Option<Result<String, Problem>> {
+    let (name, mut bytes) = (Path::new("a line of standard input"), Vec::new());
+    let read = io::stdin().lock().take(yaml::MAX_SIZE as u64 + 1).read_until(b'\n', &mut bytes);
+    read.ok().filter(|length| *length > 0)?;
+    let line = read_within(yaml::MAX_SIZE, name, Ok(&bytes[..])).and_then(|bytes| decode(&bytes, name));
+    Some(line.map(|line| line.trim_end_matches(['\r', '\n']).to_owned()))
 }
 
 /// `manual` is the page that describes the format.

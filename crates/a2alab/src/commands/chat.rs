@@ -98,6 +98,7 @@ impl Conversation<'_> {
                 Typed::Line(line) if matches!(line.trim(), "/quit" | "/exit") => break,
                 Typed::Line(line) if !line.trim().is_empty() => line,
                 Typed::Line(_) | Typed::Abandoned => continue,
+                Typed::Unreadable(problem) => return Err(problem),
                 Typed::End => break,
             };
             let outcome = match line.strip_prefix('/') {

@@ -1,15 +1,19 @@
 //! Lines from the user: edited at a terminal, or read from a pipe.
 
-use std::io::{self, BufRead, IsTerminal};
+use std::io::{self, IsTerminal};
 
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 use tokio::sync::mpsc;
 
+use crate::args::file;
+use crate::problem::Problem;
+
 pub enum Typed {
     Line(String),
     /// Ctrl-C at the prompt.
     Abandoned,
+    Unreadable(Problem),
     End,
 }
 
@@ -17,7 +21,7 @@ pub enum Typed {
 #[derive(Default)]
 pub struct Input {
     editor: Option<DefaultEditor>,
-    piped: Option<mpsc::Receiver<String>>,
+    piped: Option<mpsc::Receiver<Result<String, Problem>>>,
 }
 
 impl Input {
@@ -28,7 +32,10 @@ impl Input {
     /// With editing and recall. At a terminal, the prompt stays up if this future is dropped.
     pub async fn message(&mut self, prompt: &'static str) -> Typed {
         if !Self::is_terminal() {
-            return self.line().await.map_or(Typed::End, Typed::Line);
+            return self
+                .piped_line()
+                .await
+                .map_or(Typed::End, |read| read.map_or_else(Typed::Unreadable, Typed::Line));
         }
         // With standard output redirected, the editing still has to be seen.
         let config =
@@ -50,25 +57,26 @@ impl Input {
 
     /// A plain line. Nothing is lost if this future is dropped.
     pub async fn line(&mut self) -> Option<String> {
-        if Self::is_terminal() {
+        let read = if Self::is_terminal() {
             wait_for_a_typed_line().await;
-            return read_line();
-        }
+            file::line_of_standard_input()
+        } else {
+            self.piped_line().await
+        };
+        read?.inspect_err(Problem::print).ok()
+    }
+
+    async fn piped_line(&mut self) -> Option<Result<String, Problem>> {
         let spawn_reader = || {
             let (sender, lines) = mpsc::channel(1);
             std::thread::spawn(move || {
-                std::iter::from_fn(read_line).try_for_each(|line| sender.blocking_send(line))
+                std::iter::from_fn(file::line_of_standard_input)
+                    .try_for_each(|line| sender.blocking_send(line))
             });
             lines
         };
         self.piped.get_or_insert_with(spawn_reader).recv().await
     }
-}
-
-fn read_line() -> Option<String> {
-    let mut bytes = Vec::new();
-    io::stdin().lock().read_until(b'\n', &mut bytes).ok().filter(|length| *length > 0)?;
-    Some(encoding_rs::UTF_8.decode(&bytes).0.trim_end_matches(['\r', '\n']).to_owned())
 }
 
 #[cfg(unix)]

@@ -99,3 +99,13 @@ fn a_secret_that_the_agent_leaks_in_pieces_is_masked_in_verbose_output() {
     let case = crate::support::testdata("cases/secret-leak--key-split.sse");
     Lab::new().run(&["check", "-v", &case]).exits(1).never_says("FAKE7q2").never_says("w5Rk3Hy6");
 }
+
+#[test]
+fn an_echo_is_masked_in_its_usual_encodings_and_as_a_user_name() {
+    let spellings = ["Key+One/two=", "Key%2BOne/two%3D", "Key%2bOne%2ftwo%3d", "S2V5K09uZS90d289"];
+    let agent = Canned::agent(move |it| it.answer(&spellings.join(" and ")));
+    for flag in ["--token=Key+One/two=", "--basic=Key+One/two=:"] {
+        let done = Lab::new().run(&["send", &agent.url, "hi", flag]).exits(0);
+        assert_eq!(done.stdout.replace('*', "").trim(), "and  and  and");
+    }
+}

@@ -149,3 +149,18 @@ fn wrong_usage_exits_2_before_anything_is_sent() {
     assert_eq!(agent.requests(), [""; 0]);
     lab.run(&["trace", "what is this"]).exits(2).says("is not an agent's address");
 }
+
+#[test]
+fn an_endless_answer_ends_at_the_limit() {
+    let event = chunk(&"x".repeat(1 << 20)).replace(r#""artifact":"#, r#""append":true,"artifact":"#);
+    let agent = Canned::agent(move |it| {
+        it.stream().write(task());
+        (0..30).for_each(|_| _ = it.write(&event));
+        it.hold();
+    });
+    let run = Lab::new()
+        .run(&["trace", &agent.url, "hi", "--max-event-size", "2MiB", "-o", "json"])
+        .exits(2)
+        .first_run();
+    assert!(run["findings"].to_string().contains("the stream holds more than 16 MiB of text"));
+}

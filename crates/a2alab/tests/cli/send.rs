@@ -140,3 +140,11 @@ fn a_piped_chat_keeps_the_context_and_answers_a_question_on_its_task() {
     let sent: Vec<_> = agent.requests()[1..].iter().map(ids).collect();
     assert_eq!(sent, [(false, false), (true, true), (false, true), (false, false)]);
 }
+
+#[test]
+fn chat_refuses_input_that_is_not_utf_8_before_it_sends_any() {
+    let lab = Lab::new();
+    let mock = lab.mock(&[]);
+    let done = lab.start(&["chat", &mock.url]).feed(b"\xff\xfeh\0i\0\n\0").finish();
+    done.exits(2).says("not UTF-8").never_says("Oslo");
+}

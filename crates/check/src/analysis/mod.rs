@@ -23,7 +23,7 @@ use crate::findings::Findings;
 use crate::options::Options;
 use crate::report::{Finding, Run};
 use crate::rules::{AllChecks, Asked, Check, Rule, Seen, Step};
-use crate::transcript::Transcript;
+use crate::transcript::{Budget, Transcript};
 
 #[derive(Debug)]
 pub struct Analysis {
@@ -38,6 +38,7 @@ struct Judge {
     conventions: InForce,
     exchange: Exchange,
     transcript: Transcript,
+    budget: Budget,
     checks: AllChecks,
     findings: Findings,
     entries: Vec<Entry>,
@@ -56,6 +57,7 @@ impl Analysis {
             options,
             exchange: Exchange { card, ..Exchange::default() },
             transcript: Transcript::default(),
+            budget: Budget::default(),
             checks: AllChecks::default(),
             findings: Findings::default(),
             entries: Vec::new(),
@@ -110,6 +112,9 @@ impl Analysis {
 
     fn decode(&mut self, bytes: &[u8], at: Option<Duration>) {
         self.decoder.feed(bytes, at, &mut |event, form| self.judge.event(event, form));
+        if self.judge.exchange.overflow.is_some() {
+            self.decoder.give_up();
+        }
     }
 
     pub(crate) fn finish(mut self, end: End) -> Run {
@@ -175,7 +180,7 @@ impl Analysis {
 
 impl Judge {
     fn event(&mut self, event: &Event<'_>, form: &Form) {
-        if event.error.is_none() && !self.exchange.expects_events() {
+        if self.exchange.overflow.is_some() || (event.error.is_none() && !self.exchange.expects_events()) {
             return;
         }
         self.saw_traffic = self.saw_traffic || is_traffic(event);
@@ -193,6 +198,7 @@ impl Judge {
                     .text(&Seen { passage: &replacement.old.text, conventions, tool_events: &[] }, findings);
             }
         });
+        exchange.overflow = self.budget.spend(event.text.len(), transcript, options.limits.event_size);
         self.note_settling(event);
         if self.options.keep_entries && self.exchange.response.as_ref().is_none_or(Response::is_success) {
             self.entries.push(Entry::new(event, &sorted, &self.transcript));

@@ -27,6 +27,7 @@ impl Judge {
             settled_at,
             saw_traffic,
             keeps_provenance,
+            budget: _,
         } = &mut self;
         let answer = Answer::assemble(transcript);
         let metrics = transcript.timing.metrics(exchange, *settled_at, answer.first_seen);

@@ -6,6 +6,8 @@ use crate::report::{ClientView, Finding};
 use crate::rules::Rule;
 
 const RECOGNISABLE: usize = 40;
+/// How many paragraphs may be out of order before the rest are taken to be there.
+const MOST_REWINDS: u32 = 16;
 
 /// How a fault shows in a client's text. Apart from this, a client is hurt by what makes it raise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,9 +40,7 @@ pub fn attribute(findings: &mut [Finding], answer: &str, views: &[ClientView]) {
             view.causes.contains(&finding.rule)
                 || match harm {
                     Harm::Unseen => false,
-                    Harm::Loss => {
-                        view.error.is_none() && !answer.split("\n\n").all(|part| text.contains(part.trim()))
-                    }
+                    Harm::Loss => view.error.is_none() && lacks_a_paragraph(text, answer),
                     Harm::Shown => occurrences(text) > 0,
                     Harm::Doubled => occurrences(text) > 1,
                     Harm::InAnswer => text == answer && (view.error.is_none() || !text.is_empty()),
@@ -49,4 +49,26 @@ pub fn attribute(findings: &mut [Finding], answer: &str, views: &[ClientView]) {
         let hurt: Vec<_> = views.iter().filter(is_hurt).map(|view| view.client).collect();
         finding.hurts = Some(hurt).filter(|hurt| !hurt.is_empty() || harm != Harm::Unseen);
     }
+}
+
+/// Each paragraph is looked for from where the last was found, or the search would be quadratic.
+fn lacks_a_paragraph(text: &str, answer: &str) -> bool {
+    let (mut from, mut rewinds) = (0, 0);
+    for paragraph in answer.split("\n\n").map(str::trim) {
+        match text[from..].find(paragraph) {
+            Some(offset) => from += offset,
+            None if rewinds == MOST_REWINDS => break,
+            None => match text.find(paragraph) {
+                Some(start) => (from, rewinds) = (start, rewinds + 1),
+                None => return true,
+            },
+        }
+    }
+    false
+}
+
+#[test]
+fn paragraphs_may_come_in_any_order_but_none_may_be_missing() {
+    assert!(!lacks_a_paragraph("b c a", "a\n\nb\n\nc"));
+    assert!(lacks_a_paragraph("b a", "a\n\nb\n\nc"));
 }

@@ -1,15 +1,16 @@
 use super::prelude::*;
 
 declare_rule! {
-    /// An event is past one of a2alab's limits.
+    /// An event or a stream is past one of a2alab's limits.
     ///
-    /// An event may be 64 MiB (`--max-event-size`), and JSON may nest 128 levels deep. Past either,
+    /// An event may be 64 MiB (`--max-event-size`), and JSON may nest 128 levels deep. A stream may hold
+    /// twice that much text (16 MiB at the least), and 1,048,576 artifacts. Past any of these,
     /// the rest of that stream is not read and the exit code is 2.
     id: "limit-exceeded",
     level: Severity::Error,
     group: Group::Framing,
     effect: "clients have limits too (4 MiB an event in the JavaScript SDK), and fail at this event",
-    fix: "send large content in chunks or by URL; --max-event-size raises the size limit here",
+    fix: "send large content in chunks or by URL, and keep JSON shallow; --max-event-size raises the limit on size",
 }
 
 #[derive(Debug, Default)]
@@ -18,6 +19,15 @@ pub struct Checker;
 impl Check for Checker {
     fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
         step.report_defects(DefectKind::Limit, &RULE, findings);
+    }
+
+    fn finish(&mut self, Outcome { exchange, .. }: &Outcome<'_>, findings: &mut Findings) {
+        if let Some(overflow) = exchange.overflow {
+            findings.report(&RULE, || {
+                Draft::new(overflow.to_string())
+                    .fix("check that the answer ends, and send large content by URL")
+            });
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod answer;
 mod artifacts;
+mod budget;
 mod deltas;
 mod passage;
 mod restatement;
@@ -13,6 +14,7 @@ use a2alab_wire::state::State;
 pub use answer::{Answer, Source};
 use artifacts::Artifacts;
 pub use artifacts::{Artifact, Replacement};
+pub use budget::{Budget, Overflow};
 use deltas::Deltas;
 use indexmap::IndexSet;
 pub use passage::{Passage, Place};

@@ -53,7 +53,14 @@ impl Mask {
         let in_json = &quoted[1..quoted.len() - 1];
         let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         let mut known = self.spellings.write().unwrap_or_else(PoisonError::into_inner);
-        for spelling in [secret.to_owned(), in_json.to_owned(), in_json.replace('/', "\\/"), in_url] {
+        let mut escapes = in_url.split('%');
+        let start = escapes.next().unwrap_or_default().to_owned();
+        let in_lower_case = escapes.fold(start, |text, it| text + "%" + &it[..2].to_lowercase() + &it[2..]);
+        let in_path = in_url.replace("%2F", "/");
+        let plain = [secret.to_owned(), in_json.to_owned(), in_json.replace('/', "\\/")];
+        for spelling in
+            plain.into_iter().chain([in_url, in_lower_case, in_path, STANDARD_NO_PAD.encode(secret)])
+        {
             if secret.len() >= SHORTEST_IN_BODY && !known.contains(&spelling) {
                 known.push(spelling);
             }

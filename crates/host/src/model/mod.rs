@@ -5,7 +5,9 @@ mod reply;
 mod request;
 mod transport;
 
-use a2alab_wire::frames::FrameDecoder;
+use std::borrow::Cow;
+
+use a2alab_wire::frames::{Frame, FrameDecoder};
 use futures_util::StreamExt;
 use reply::{LONGEST_REPLY, Reply};
 use serde_json::Value;
@@ -85,11 +87,14 @@ impl Model {
         }
         let (mut frames, mut reply) = (FrameDecoder::new(LONGEST_REPLY), Reply::default());
         while !reply.is_over() {
+            let mut take = |frame: Frame<'_>| {
+                reply.take(self.masked(&String::from_utf8_lossy(frame.data)).as_bytes(), &mut on_text)
+            };
             let bytes = self.unless_silent(body.next()).await?.transpose();
             match bytes.map_err(|cause| format!("the model's reply was cut off: {cause}"))? {
-                Some(bytes) => frames.feed(&bytes, None, &mut |frame| reply.take(frame.data, &mut on_text)),
+                Some(bytes) => frames.feed(&bytes, None, &mut take),
                 None => {
-                    frames.finish(&mut |frame| reply.take(frame.data, &mut on_text));
+                    frames.finish(&mut take);
                     break;
                 }
             }
@@ -111,11 +116,15 @@ impl Model {
         self.quoted(&reply::error_in(&json).unwrap_or_else(|| String::from_utf8_lossy(&page).into_owned()))
     }
 
-    /// Servers quote the key that they refuse.
     fn quoted(&self, text: &str) -> String {
-        match self.key.as_deref().filter(|key| key.len() >= SHORTEST_MASKED) {
-            Some(key) => clipped(&text.replace(key, &"*".repeat(key.len()))).to_owned(),
-            None => clipped(text).to_owned(),
+        clipped(&self.masked(text)).to_owned()
+    }
+
+    /// Servers quote the key that they refuse, and a debugging gateway may echo it.
+    fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        match self.key.as_deref().filter(|key| key.len() >= SHORTEST_MASKED && text.contains(key)) {
+            Some(key) => text.replace(key, &"*".repeat(key.len())).into(),
+            None => text.into(),
         }
     }
 }

@@ -32,6 +32,13 @@ pub struct Parser {
 }
 
 impl Parser {
+    /// How many keys and values a reader would build before it stops.
+    pub fn count(bytes: &[u8]) -> usize {
+        let mut nodes = Vec::new();
+        Indexer { nodes: &mut nodes, lapse: None, failure: None }.document(bytes, 0);
+        nodes.len()
+    }
+
     /// Indexes the one value that starts at `offset`, and ignores whatever follows it.
     pub fn parse<'a>(&'a mut self, text: &'a str, offset: usize) -> Result<Document<'a>, SyntaxError> {
         self.nodes.clear();

@@ -102,6 +102,11 @@ impl Decoder {
     }
 
     /// Nothing more is read once an event is past a limit.
+    /// Reads nothing more, as after an event that is past a limit.
+    pub fn give_up(&mut self) {
+        self.events.past_limit = true;
+    }
+
     pub fn is_past_limit(&self) -> bool {
         self.events.past_limit
     }

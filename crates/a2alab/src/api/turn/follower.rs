@@ -21,6 +21,9 @@ const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// How long an agent may be unreachable, or leave a task open that it has answered and closed the stream on.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+const LONG_ANSWER: usize = 64 * 1024;
+/// Keeps telling to a fiftieth of the time.
+const QUIET_FACTOR: u32 = 50;
 
 pub(super) enum Opening {
     Message(Box<Message>, Waiting),
@@ -40,6 +43,8 @@ pub(super) struct Follower {
     started: Instant,
     /// The answer as the events have told it.
     told: String,
+    /// Telling costs as much as the answer is long, so a long one is told less often.
+    quiet_until: Option<Instant>,
     findings: Vec<Finding>,
 }
 
@@ -55,6 +60,7 @@ impl Follower {
             manner,
             started: Instant::now(),
             told: String::new(),
+            quiet_until: None,
             findings: Vec::new(),
         }
     }
@@ -218,6 +224,11 @@ impl Follower {
     pub async fn next_record(&mut self) -> Record {
         loop {
             let mut update = self.recording.as_mut().and_then(Recording::try_next);
+            if let (None, Some(recording), Some(deadline)) = (&update, &mut self.recording, self.quiet_until)
+                && Instant::now() < deadline
+            {
+                update = timeout_at(deadline, recording.next()).await.ok().flatten();
+            }
             if update.is_none() {
                 self.tell().await;
             }
@@ -252,7 +263,9 @@ impl Follower {
             event => matches!(event, Event::Approval(_)),
         };
         let place = events.iter().rposition(|event| !is_closing(event)).map_or(0, |index| index + 1);
+        let began = Instant::now();
         events.splice(place..place, self.catch_up(self.listener.answer_so_far()));
+        self.quiet_until = (self.told.len() > LONG_ANSWER).then(|| began + began.elapsed() * QUIET_FACTOR);
         for event in events {
             _ = self.events.send(event).await;
         }

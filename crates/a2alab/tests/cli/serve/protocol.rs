@@ -192,3 +192,12 @@ async fn proto_json_of_0_3_leaves_out_what_is_false_or_unlimited() {
     let (_, reply) = text(post(&host.url, "/rest/v1/message:send", body)).await;
     assert!(reply.contains("history") && !reply.contains("COMPLETED"), "{reply}");
 }
+
+#[tokio::test]
+async fn a_request_may_be_long_but_not_hold_countless_values() {
+    let lab = Lab::new();
+    let host = serve(&lab, &[]);
+    let status = async |id: String| text(post(&host.url, "/", format!(r#"{{"id":{id}}}"#))).await.0;
+    assert_eq!(status(format!("[{}0]", "0,".repeat(600_000))).await, 413);
+    assert_eq!(status(format!("\"{}\"", "0,".repeat(600_000))).await, 200);
+}

@@ -1,0 +1,48 @@
+//! Bounds what a transcript holds, so that an endless answer ends in a finding and not in an abort.
+
+use a2alab_wire::MIB;
+
+use super::{Passage, Transcript};
+
+const LEAST_ROOM: usize = 16 * MIB;
+const MOST_ARTIFACTS: usize = 1 << 20;
+/// What a passage keeps of each chunk, beside its text.
+const PIECE_SIZE: usize = 16;
+/// Weighing visits every artifact, so it is done only once for this much input.
+const WEIGH_EVERY: usize = 4 * MIB;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Overflow {
+    #[error("the stream holds more than {} MiB of text", .0 / MIB)]
+    Text(usize),
+    #[error("the stream holds more than {MOST_ARTIFACTS} artifacts")]
+    Artifacts,
+}
+
+#[derive(Debug, Default)]
+pub struct Budget {
+    unweighed: usize,
+}
+
+impl Budget {
+    /// After an event of `size` bytes. There is room for two of the `largest_event`.
+    pub fn spend(&mut self, size: usize, transcript: &Transcript, largest_event: usize) -> Option<Overflow> {
+        self.unweighed += size;
+        if self.unweighed < WEIGH_EVERY {
+            return None;
+        }
+        self.unweighed = 0;
+        let Transcript { artifacts, messages, progress, asides, .. } = transcript;
+        let passages = artifacts.iter().map(|artifact| &artifact.text).chain(asides);
+        let held: usize = passages.chain([&messages.text, &progress.text]).map(weight).sum();
+        let room = LEAST_ROOM.max(largest_event.saturating_mul(2));
+        match artifacts.iter().count() {
+            ..=MOST_ARTIFACTS => (held > room).then_some(Overflow::Text(room)),
+            _ => Some(Overflow::Artifacts),
+        }
+    }
+}
+
+fn weight(passage: &Passage) -> usize {
+    passage.as_str().len() + passage.piece_count() * PIECE_SIZE
+}
