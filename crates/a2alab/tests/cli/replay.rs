@@ -86,3 +86,12 @@ fn what_cannot_be_replayed_is_named() {
         .exits(2)
         .says("as it was recorded");
 }
+
+#[test]
+fn a_lone_error_is_not_taken_for_a_result() {
+    let lab = Lab::new();
+    lab.write("error.json", r#"{"error":{"code":404,"status":"NOT_FOUND","message":"No such task"}}"#);
+    let mock = lab.mock(&["error.json"]);
+    let run = lab.run(&["trace", &mock.url, "-o", "json"]).exits(1).first_run();
+    assert_eq!(crate::support::rules(&run), ["rpc-error"]);
+}

@@ -46,6 +46,7 @@ pub(super) struct Found {
     events: u32,
     has_sse: bool,
     has_envelope: bool,
+    has_error: bool,
     cursor: usize,
 }
 
@@ -137,6 +138,7 @@ impl Found {
         self.events += 1;
         self.has_sse |= event.carrier == Carrier::Sse;
         self.has_envelope |= event.envelope.is_some();
+        self.has_error |= event.kind == Kind::Error;
         let ids = event.ids();
         self.ids =
             Ids { task: self.ids.task.take().or(ids.task), context: self.ids.context.take().or(ids.context) };
@@ -166,6 +168,7 @@ impl Found {
     /// A lone result was taken out of its envelope, as `check` assumes too.
     fn is_extract(&self, speech: Speech) -> bool {
         self.events == 1
+            && !self.has_error
             && !self.has_sse
             && !self.has_envelope
             && speech.protocol().is_some_and(|it| it.binding == Binding::JsonRpc)
