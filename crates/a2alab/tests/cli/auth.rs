@@ -109,7 +109,7 @@ fn the_extended_card_needs_the_token() {
     let mock = lab.mock(&["--token", "the-right-token"]);
     lab.run(&["card", &mock.url]).exits(0).never_says("members-only");
     lab.run(&["card", &mock.url, "--extended"]).exits(4);
-    for version in ["1.0", "0.3"] {
+    for version in ["1.0", "0.3", "0.2"] {
         lab.run(&["card", &mock.url, "--extended", "--token", "the-right-token", "--a2a-version", version])
             .says("members-only");
     }

@@ -6,6 +6,8 @@ use a2alab_wire::card::WELL_KNOWN_NAMES;
 use a2alab_wire::grpc::SERVICE;
 use a2alab_wire::protocol::{Protocol, Version};
 use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::response::Response;
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
@@ -21,6 +23,7 @@ impl<B: Backend> Service<B> {
         let [new_name, old_name] = WELL_KNOWN_NAMES;
         let mut router = Router::new()
             .route(&format!("/.well-known/{old_name}"), get(card))
+            .route("/agent/authenticatedExtendedCard", get(extended_card_of_0_2))
             .route("/", post(call))
             .route(&format!("{REST_PREFIX}/{{*route}}"), any(call));
         if self.offer.protocols.contains(&Protocol::GRPC) {
@@ -36,6 +39,15 @@ impl<B: Backend> Service<B> {
 
 async fn card<B: Backend>(State(service): State<Arc<Service<B>>>, request: Request) -> Json<Value> {
     Json(service.offer.card(http::authority(&request.into_parts().0)))
+}
+
+async fn extended_card_of_0_2<B: Backend>(
+    State(service): State<Arc<Service<B>>>,
+    head: Parts,
+) -> Result<Json<Value>, Rejection> {
+    http::require_token(service.offer.token.as_deref(), &head.headers)?;
+    let card = service.offer.extended_card(http::authority(&head));
+    card.map(Json).ok_or(Rejection(StatusCode::NOT_FOUND, "this agent has no extended card"))
 }
 
 async fn call<B: Backend>(

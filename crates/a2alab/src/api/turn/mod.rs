@@ -3,6 +3,7 @@
 mod approvals;
 mod cancel;
 mod follower;
+mod telling;
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
