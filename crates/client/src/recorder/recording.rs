@@ -13,17 +13,14 @@ use crate::endpoint::Endpoint;
 use crate::http::Http;
 
 /// Chunks that may wait for a slow consumer before the agent is made to.
-const QUEUE_LENGTH: usize = 1024;
-/// After this many updates with no wait, the next are left to gather: being woken for each costs more
-/// than judging it. Their times are taken on arrival, and so do not change.
-const FLOOD: u32 = 16;
-const GATHERING: Duration = Duration::from_millis(1);
+const QUEUE_LENGTH: usize = 256;
 
 /// An exchange under way. Its last record is always [`Record::End`].
 #[derive(Debug)]
 pub struct Recording {
     updates: mpsc::Receiver<Update>,
-    taken_in_a_row: u32,
+    /// Taken from the queue at once, the latest first. One at a time, each would wake a waiting recorder.
+    taken: Vec<Update>,
     stop: Option<oneshot::Sender<Ending>>,
 }
 
@@ -42,16 +39,16 @@ impl Recording {
             stopped.map_or(Ending::TimedOut, |how| how.unwrap_or(Ending::Interrupted))
         };
         tokio::spawn(async move { recorder.record_until(Box::new(request), ending).await });
-        Self { updates: receiver, taken_in_a_row: 0, stop: Some(stop) }
+        Self { updates: receiver, taken: Vec::new(), stop: Some(stop) }
     }
 
     /// Nothing is lost if this future is dropped.
     pub async fn next(&mut self) -> Option<Update> {
-        if self.updates.is_empty() && std::mem::take(&mut self.taken_in_a_row) >= FLOOD {
-            tokio::time::sleep(GATHERING).await;
+        if self.taken.is_empty() {
+            self.updates.recv_many(&mut self.taken, QUEUE_LENGTH).await;
+            self.taken.reverse();
         }
-        self.taken_in_a_row = self.taken_in_a_row.saturating_add(1);
-        self.updates.recv().await
+        self.taken.pop()
     }
 
     /// The whole of a reply that is no stream. Notices are dropped.
@@ -77,7 +74,7 @@ impl Recording {
 
     /// The next update, if it has already come.
     pub fn try_next(&mut self) -> Option<Update> {
-        self.updates.try_recv().ok()
+        self.taken.pop().or_else(|| self.updates.try_recv().ok())
     }
 
     /// Closes the connection. What had arrived still comes, and then the end.
