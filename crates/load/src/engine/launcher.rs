@@ -42,6 +42,11 @@ async fn next(worker: &Worker) -> Option<(u64, Instant)> {
         _ = tokio::time::timeout(GLANCE, worker.room.notified()).await;
         has_waited = true;
     }
+    // The room may have been made by the end itself, which stops the open streams.
+    if has_waited && worker.is_over() {
+        note_any_left_out(worker);
+        return None;
+    }
     if worker.has_given_up() {
         worker
             .tally
