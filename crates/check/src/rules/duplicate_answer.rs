@@ -27,6 +27,7 @@ declare_rule! {
 #[derive(Debug, Default)]
 pub struct Checker;
 
+const SAID_TWICE: &str = "the answer says the same thing twice";
 /// How many bytes from one end of the text are looked for elsewhere in it.
 const PROBE_LENGTH: usize = 16;
 const MAX_CANDIDATES: usize = 16;
@@ -36,27 +37,20 @@ impl Check for Checker {
     fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
         if step.event.last_chunk.is_set
             && let Some((content, Some(artifact))) = step.appended()
-            && let (text, Some(last)) = (artifact.text.as_str().trim(), artifact.text.piece_from_end(0))
-            && artifact.text.piece_from_end(1).is_some_and(|before| before.trim() != last.trim())
-            && content.text.trim() == text
-            && text.contains(char::is_alphabetic)
-            && !is_passage(text)
+            && content.text.contains(char::is_alphabetic)
+            && !is_passage(&content.text)
+            && content.text.trim() == artifact.text.as_str().trim()
+            && let (Some(last), Some(before)) =
+                (artifact.text.piece_from_end(0), artifact.text.piece_from_end(1))
+            && before.trim() != last.trim()
         {
-            findings.report(&RULE, || {
-                Draft::new("the answer says the same thing twice").at(
-                    step.event,
-                    content.span,
-                    "the second time",
-                )
-            });
+            findings.report(&RULE, || Draft::new(SAID_TWICE).at(step.event, content.span, "the second time"));
         }
     }
 
     fn text(&mut self, Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
         if let Some(copy) = second_copy(passage.as_str()) {
-            findings.report(&RULE, || {
-                Draft::new("the answer says the same thing twice").within(passage, copy, "the second time")
-            });
+            findings.report(&RULE, || Draft::new(SAID_TWICE).within(passage, copy, "the second time"));
         }
     }
 

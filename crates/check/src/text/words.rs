@@ -56,9 +56,9 @@ pub fn similarity(a: &str, b: &str) -> f64 {
 /// Whether `text` has every word of `part` in order, though not in one piece, and too many for chance.
 pub fn is_spread_through(part: &str, text: &str) -> bool {
     let mut rest = words(text);
-    words(part).nth(9).is_some()
+    !text.contains(part.trim())
+        && words(part).nth(9).is_some()
         && words(part).all(|word| rest.any(|found| found == word))
-        && !text.contains(part.trim())
 }
 
 /// Long enough not to recur by chance: about 30 characters with their spaces.

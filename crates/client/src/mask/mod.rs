@@ -41,6 +41,26 @@ pub(crate) fn mask_url(url: &Url) -> String {
     url.into()
 }
 
+/// As it is, in JSON, in a URL as various libraries encode it, and in base64.
+fn spellings_of(secret: &str) -> [String; 7] {
+    let quoted = serde_json::Value::from(secret).to_string();
+    let in_json = &quoted[1..quoted.len() - 1];
+    let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+    let mut escapes = in_url.split('%');
+    let start = escapes.next().unwrap_or_default().to_owned();
+    let in_lower_case = escapes.fold(start, |text, it| text + "%" + &it[..2].to_lowercase() + &it[2..]);
+    let in_path = in_url.replace("%2F", "/");
+    [
+        secret.to_owned(),
+        in_json.to_owned(),
+        in_json.replace('/', "\\/"),
+        in_url,
+        in_lower_case,
+        in_path,
+        STANDARD_NO_PAD.encode(secret),
+    ]
+}
+
 /// Every spelling in which the agent might send our credentials back. Clones learn of new ones together.
 #[derive(Clone, Default)]
 pub(crate) struct Mask {
@@ -49,18 +69,8 @@ pub(crate) struct Mask {
 
 impl Mask {
     pub fn learn(&self, secret: &str) {
-        let quoted = serde_json::Value::from(secret).to_string();
-        let in_json = &quoted[1..quoted.len() - 1];
-        let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         let mut known = self.spellings.write().unwrap_or_else(PoisonError::into_inner);
-        let mut escapes = in_url.split('%');
-        let start = escapes.next().unwrap_or_default().to_owned();
-        let in_lower_case = escapes.fold(start, |text, it| text + "%" + &it[..2].to_lowercase() + &it[2..]);
-        let in_path = in_url.replace("%2F", "/");
-        let plain = [secret.to_owned(), in_json.to_owned(), in_json.replace('/', "\\/")];
-        for spelling in
-            plain.into_iter().chain([in_url, in_lower_case, in_path, STANDARD_NO_PAD.encode(secret)])
-        {
+        for spelling in spellings_of(secret) {
             if secret.len() >= SHORTEST_IN_BODY && !known.contains(&spelling) {
                 known.push(spelling);
             }
