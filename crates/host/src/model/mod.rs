@@ -87,8 +87,9 @@ impl Model {
         }
         let (mut frames, mut reply) = (FrameDecoder::new(LONGEST_REPLY), Reply::default());
         while !reply.is_over() {
-            let mut take = |frame: Frame<'_>| {
-                reply.take(self.masked(&String::from_utf8_lossy(frame.data)).as_bytes(), &mut on_text)
+            let mut take = |frame: Frame<'_>| match str::from_utf8(frame.data) {
+                Ok(text) => reply.take(self.masked(text).as_bytes(), &mut on_text),
+                Err(_) => reply.take(frame.data, &mut on_text),
             };
             let bytes = self.unless_silent(body.next()).await?.transpose();
             match bytes.map_err(|cause| format!("the model's reply was cut off: {cause}"))? {
