@@ -9,9 +9,17 @@ use framing::Framing;
 
 fn decoded(body: &[u8], read_size: usize) -> (Vec<u8>, Framing) {
     let mut framing = Framing::CHUNKED;
-    (body.chunks(read_size).flat_map(|bytes| framing.decode(bytes)).collect(), framing)
+    (
+        body.chunks(read_size)
+            .flat_map(|bytes| framing.decode(bytes))
+            .collect(),
+        framing,
+    )
 }
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    assert_eq!(decoded(body, 1 + body.len() % 23), decoded(body, usize::MAX));
+    assert_eq!(
+        decoded(body, 1 + body.len() % 23),
+        decoded(body, usize::MAX)
+    );
 });

@@ -8,8 +8,16 @@ use a2alab_wire::request::Call;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (line, body) = text.split_once('\n').unwrap_or((text, ""));
-    _ = (line.parse::<Address>(), line.parse::<Header>(), line.parse::<Stage>(), line.parse::<Share>());
-    _ = (a2alab_wire::duration::parse(line), Threshold::parse(Bound::Max, line));
+    _ = (
+        line.parse::<Address>(),
+        line.parse::<Header>(),
+        line.parse::<Stage>(),
+        line.parse::<Share>(),
+    );
+    _ = (
+        a2alab_wire::duration::parse(line),
+        Threshold::parse(Bound::Max, line),
+    );
     let (verb, url) = line.split_once(' ').unwrap_or(("POST", line));
     if let Some(call) = Call::read(verb, url, &serde_json::from_str(body).unwrap_or_default()) {
         _ = (call.prompt(), call.waiting());

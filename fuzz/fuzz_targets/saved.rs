@@ -8,9 +8,16 @@ use a2alab_check::compare::Comparison;
 use a2alab_check::{Listener, Options, Session};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
-    let options = Options { keep_entries: true, mirror_clients: true, ..Options::default() };
-    let (mut session, mut listener, mut runs) =
-        (Session::new(Arc::new(options)), Listener::default(), Vec::new());
+    let options = Options {
+        keep_entries: true,
+        mirror_clients: true,
+        ..Options::default()
+    };
+    let (mut session, mut listener, mut runs) = (
+        Session::new(Arc::new(options)),
+        Listener::default(),
+        Vec::new(),
+    );
     _ = a2alab_wire::saved::read(file, |record| {
         listener.feed(&record);
         listener.news();

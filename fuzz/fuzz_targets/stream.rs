@@ -6,20 +6,39 @@ use a2alab_wire::capture::{Chunk, End, Ending, Record, Request, Response};
 
 fn verdict(body: &[u8], chunk_size: usize) -> (String, Option<String>, Vec<&'static str>) {
     let (url, media_type) = match body.first() {
-        Some(0 | 1) => ("http://a/lf.a2a.v1.A2AService/SendStreamingMessage", "application/grpc"),
+        Some(0 | 1) => (
+            "http://a/lf.a2a.v1.A2AService/SendStreamingMessage",
+            "application/grpc",
+        ),
         _ => ("http://a/", "text/event-stream"),
     };
     let mut session = Session::new(Default::default());
-    session.feed(Record::Request(Request { method: "POST".into(), url: url.into(), ..Request::default() }));
+    session.feed(Record::Request(Request {
+        method: "POST".into(),
+        url: url.into(),
+        ..Request::default()
+    }));
     let headers = vec![("content-type".into(), media_type.into())];
-    session.feed(Record::Response(Response { at: None, http_version: String::new(), status: 200, headers }));
+    session.feed(Record::Response(Response {
+        at: None,
+        http_version: String::new(),
+        status: 200,
+        headers,
+    }));
     for bytes in body.chunks(chunk_size) {
         session.feed(Record::Chunk(Chunk::new(None, bytes.to_vec())));
     }
     let run = session.end(End::new(None, Ending::Closed));
-    (run.answer, run.state, run.findings.iter().map(|finding| finding.rule).collect())
+    (
+        run.answer,
+        run.state,
+        run.findings.iter().map(|finding| finding.rule).collect(),
+    )
 }
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    assert_eq!(verdict(body, 1 + body.len() % 23), verdict(body, usize::MAX));
+    assert_eq!(
+        verdict(body, 1 + body.len() % 23),
+        verdict(body, usize::MAX)
+    );
 });

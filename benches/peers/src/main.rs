@@ -9,7 +9,8 @@ use serde::Deserialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpSocket, TcpStream};
 
-const HEAD: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";
+const HEAD: &str =
+    "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";
 
 #[derive(Deserialize)]
 struct Envelope<'a> {
@@ -52,11 +53,16 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn parse(path: &str) -> Result<(), Box<dyn Error>> {
-    let (mut file, mut line, mut length) = (BufReader::new(std::fs::File::open(path)?), String::new(), 0);
+    let (mut file, mut line, mut length) =
+        (BufReader::new(std::fs::File::open(path)?), String::new(), 0);
     while file.read_line(&mut line)? > 0 {
         if let Some(json) = line.strip_prefix("data:") {
             let artifact = serde_json::from_str::<Envelope<'_>>(json)?.result.artifact;
-            length += artifact.iter().flat_map(|it| &it.parts).map(|part| part.text.len()).sum::<usize>();
+            length += artifact
+                .iter()
+                .flat_map(|it| &it.parts)
+                .map(|part| part.text.len())
+                .sum::<usize>();
         }
         line.clear();
     }
@@ -67,7 +73,9 @@ fn parse(path: &str) -> Result<(), Box<dyn Error>> {
 #[tokio::main]
 async fn serve(path: &str) -> Result<(), Box<dyn Error>> {
     let body = std::fs::read_to_string(path)?;
-    let chunks = body.split_inclusive("\n\n").map(|event| format!("{:x}\r\n{event}\r\n", event.len()));
+    let chunks = body
+        .split_inclusive("\n\n")
+        .map(|event| format!("{:x}\r\n{event}\r\n", event.len()));
     let (chunks, socket) = (&*chunks.collect::<Vec<_>>().leak(), TcpSocket::new_v4()?);
     socket.bind(([127, 0, 0, 1], 0).into())?;
     let listener = socket.listen(16_384)?;
@@ -87,5 +95,7 @@ async fn send(mut socket: TcpStream, chunks: &[String]) -> io::Result<()> {
         socket.write_all(chunk.as_bytes()).await?;
     }
     socket.write_all(b"0\r\n\r\n").await?;
-    tokio::io::copy(&mut socket, &mut tokio::io::sink()).await.map(drop)
+    tokio::io::copy(&mut socket, &mut tokio::io::sink())
+        .await
+        .map(drop)
 }

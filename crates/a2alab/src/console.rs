@@ -19,31 +19,62 @@ pub struct Console {
 
 impl Console {
     pub fn stdout() -> Self {
-        let columns = || io::stdout().is_terminal().then(|| usable(terminal_size_of(io::stdout())));
-        Self { stream: Box::new(AutoStream::auto(io::stdout())), columns, error: None }
+        let columns = || {
+            io::stdout()
+                .is_terminal()
+                .then(|| usable(terminal_size_of(io::stdout())))
+        };
+        Self {
+            stream: Box::new(AutoStream::auto(io::stdout())),
+            columns,
+            error: None,
+        }
     }
 
     /// For formats that have no colours to strip.
     pub fn plain_stdout() -> Self {
-        Self { stream: Box::new(io::stdout()), columns: || None, error: None }
+        Self {
+            stream: Box::new(io::stdout()),
+            columns: || None,
+            error: None,
+        }
     }
 
     pub fn silent() -> Self {
-        Self { stream: Box::new(io::sink()), columns: || None, error: None }
+        Self {
+            stream: Box::new(io::sink()),
+            columns: || None,
+            error: None,
+        }
     }
 
     pub fn stderr() -> Self {
-        let columns = || io::stderr().is_terminal().then(|| usable(terminal_size_of(io::stderr())));
-        Self { stream: Box::new(AutoStream::auto(io::stderr())), columns, error: None }
+        let columns = || {
+            io::stderr()
+                .is_terminal()
+                .then(|| usable(terminal_size_of(io::stderr())))
+        };
+        Self {
+            stream: Box::new(AutoStream::auto(io::stderr())),
+            columns,
+            error: None,
+        }
     }
 
     pub fn view(&self, verbose: bool) -> View {
-        View { columns: (self.columns)(), verbose }
+        View {
+            columns: (self.columns)(),
+            verbose,
+        }
     }
 
     pub fn write(&mut self, text: &str) {
         if self.error.is_none() {
-            self.error = self.stream.write_all(text.as_bytes()).and_then(|()| self.stream.flush()).err();
+            self.error = self
+                .stream
+                .write_all(text.as_bytes())
+                .and_then(|()| self.stream.flush())
+                .err();
         }
     }
 
@@ -53,7 +84,10 @@ impl Console {
     }
 
     pub fn finish(self) -> Result<(), Problem> {
-        match self.error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        match self
+            .error
+            .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+        {
             Some(error) => Err(Problem::new(
                 format_args!("cannot write the output: {error}"),
                 "check where it is redirected to",

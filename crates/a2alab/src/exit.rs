@@ -36,11 +36,17 @@ impl Exit {
     }
 
     pub fn of_ending(ending: Ending) -> Self {
-        BY_ENDING.iter().find(|(known, _)| *known == ending).map_or(Self::Unreachable, |(_, exit)| *exit)
+        BY_ENDING
+            .iter()
+            .find(|(known, _)| *known == ending)
+            .map_or(Self::Unreachable, |(_, exit)| *exit)
     }
 
     pub fn as_ending(self) -> Ending {
-        BY_ENDING.iter().find(|(_, exit)| *exit == self).map_or(Ending::Unreachable, |(ending, _)| *ending)
+        BY_ENDING
+            .iter()
+            .find(|(_, exit)| *exit == self)
+            .map_or(Ending::Unreachable, |(ending, _)| *ending)
     }
 }
 

@@ -49,17 +49,19 @@ mod talk;
 mod ui;
 
 pub use api::{
-    Agent, AgentBuilder, Approval, Artifact, Card, CardFinding, Error, ErrorKind, Event, File, Finding,
-    History, HistoryMessage, HistorySize, Message, Mock, MockBuilder, Model, Part, Peer, Reply, Severity,
-    State, Status, Task, TaskFilter, Turn, Verdict, check,
+    Agent, AgentBuilder, Approval, Artifact, Card, CardFinding, Error, ErrorKind, Event, File,
+    Finding, History, HistoryMessage, HistorySize, Message, Mock, MockBuilder, Model, Part, Peer,
+    Reply, Severity, State, Status, Task, TaskFilter, Turn, Verdict, check,
 };
 
 /// The `a2alab` binary's `main`. It is no part of the library's interface.
 #[doc(hidden)]
 pub fn run_command_line() -> std::process::ExitCode {
-    let exit = commands::Cli::from_arguments().run().unwrap_or_else(|problem| {
-        problem.print();
-        problem.exit
-    });
+    let exit = commands::Cli::from_arguments()
+        .run()
+        .unwrap_or_else(|problem| {
+            problem.print();
+            problem.exit
+        });
     std::process::ExitCode::from(exit as u8)
 }

@@ -9,6 +9,12 @@ pub fn raise_the_limit() {
         const OPEN_MAX: u64 = 10_240;
         let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
         let raised = current.map(|current| current.max(maximum.unwrap_or(OPEN_MAX)));
-        _ = setrlimit(Resource::Nofile, Rlimit { current: raised, maximum });
+        _ = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: raised,
+                maximum,
+            },
+        );
     }
 }

@@ -12,7 +12,9 @@ use a2alab_wire::request::Waiting;
 use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::api::{Agent, Card, Event, Manner, Message, Part, Reply, Severity, State, Turn, Witness};
+use crate::api::{
+    Agent, Card, Event, Manner, Message, Part, Reply, Severity, State, Turn, Witness,
+};
 use crate::live::CaptureFile;
 
 /// The client's own timeout is longer by this, which leaves time to cancel a task that took too long.
@@ -41,49 +43,92 @@ impl PeerLink {
         captures: Option<PathBuf>,
         notes: mpsc::Sender<String>,
     ) -> Self {
-        Self { name, settings, captures, notes, watcher: None, agent: watch::Sender::new(None) }
+        Self {
+            name,
+            settings,
+            captures,
+            notes,
+            watcher: None,
+            agent: watch::Sender::new(None),
+        }
     }
 
     /// Shows each call to `watcher`, in place of saving it.
-    pub fn watched(self, watcher: impl Fn(&Agent, &str) -> Witness + Send + Sync + 'static) -> Self {
-        Self { watcher: Some(Box::new(watcher)), ..self }
+    pub fn watched(
+        self,
+        watcher: impl Fn(&Agent, &str) -> Witness + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            watcher: Some(Box::new(watcher)),
+            ..self
+        }
     }
 
     async fn find(&self) -> Result<Vec<PeerSkill>, String> {
-        let settings = Settings { timeout: self.settings.timeout + CANCEL_TIME, ..self.settings.clone() };
-        let agent = Agent::with_settings(settings).await.map_err(|error| error.to_string())?;
+        let settings = Settings {
+            timeout: self.settings.timeout + CANCEL_TIME,
+            ..self.settings.clone()
+        };
+        let agent = Agent::with_settings(settings)
+            .await
+            .map_err(|error| error.to_string())?;
         let skills = skills_of(&agent.card().ok_or("it serves no agent card")?);
         self.agent.send_replace(Some(agent));
         Ok(skills)
     }
 
     async fn ask(&self, call: PeerCall) -> Result<Reply, String> {
-        let agent = self.agent.borrow().clone().ok_or("it has not been reached yet")?;
+        let agent = self
+            .agent
+            .borrow()
+            .clone()
+            .ok_or("it has not been reached yet")?;
         let mut message = Message::from(&call.prompt)
             .context(&call.context)
             .metadata("skill", call.skill)
             .metadata(DEPTH, call.depth);
         message.prompt.ids.task = call.task;
         // A blocking send would not name its task in time to cancel it.
-        let waiting = if agent.client.streams() { Waiting::Stream } else { Waiting::ReturnAtOnce };
-        let watched = self.watcher.as_ref().map(|watcher| watcher(&agent, &call.prompt));
+        let waiting = if agent.client.streams() {
+            Waiting::Stream
+        } else {
+            Waiting::ReturnAtOnce
+        };
+        let watched = self
+            .watcher
+            .as_ref()
+            .map(|watcher| watcher(&agent, &call.prompt));
         let witness = watched.or_else(|| self.capture(&agent, &call.operation_id));
         // A call that waits at the peer is for a person there to decide, not for this host's model.
-        let manner = Manner { awaits_decisions: true, witness };
+        let manner = Manner {
+            awaits_decisions: true,
+            witness,
+        };
         let (sender, reply) = oneshot::channel();
-        tokio::spawn(see_through(agent.begin_as(message, waiting, manner), sender));
+        tokio::spawn(see_through(
+            agent.begin_as(message, waiting, manner),
+            sender,
+        ));
         let limit = self.settings.timeout;
-        let reply =
-            tokio::time::timeout(limit, reply).await.map_err(|_| format!("timed out after {limit:?}"))?;
+        let reply = tokio::time::timeout(limit, reply)
+            .await
+            .map_err(|_| format!("timed out after {limit:?}"))?;
         reply.map_err(|error| error.to_string())?
     }
 
     fn capture(&self, agent: &Agent, operation_id: &str) -> Option<Witness> {
-        let path = self.captures.as_ref()?.join(format!("{}-{operation_id}.jsonl", self.name));
+        let path = self
+            .captures
+            .as_ref()?
+            .join(format!("{}-{operation_id}.jsonl", self.name));
         let created = CaptureFile::create(&path)
             .inspect_err(|problem| _ = self.notes.try_send(problem.message.clone()));
         let (mut file, notes) = (created.ok()?, self.notes.clone());
-        agent.client.card.clone().inspect(|card| file.write(&Record::Card(card.clone())));
+        agent
+            .client
+            .card
+            .clone()
+            .inspect(|card| file.write(&Record::Card(card.clone())));
         Some(Box::new(move |record| {
             file.write(record);
             if let (Record::End(_), Some(problem)) = (record, file.problem()) {
@@ -94,11 +139,15 @@ impl PeerLink {
 
     /// The rules that the reply broke. Advice is left out.
     fn report(&self, reply: &Reply) -> Vec<String> {
-        let faults = reply.findings.iter().filter(|finding| finding.severity > Severity::Note);
+        let faults = reply
+            .findings
+            .iter()
+            .filter(|finding| finding.severity > Severity::Note);
         let reported = faults.inspect(|finding| {
-            _ = self
-                .notes
-                .try_send(format!("the peer {}: [{}] {}", self.name, finding.rule, finding.message));
+            _ = self.notes.try_send(format!(
+                "the peer {}: [{}] {}",
+                self.name, finding.rule, finding.message
+            ));
         });
         reported.map(|finding| finding.rule.clone()).collect()
     }
@@ -112,21 +161,40 @@ impl Link for PeerLink {
     fn call(&self, call: PeerCall) -> BoxFuture<'_, PeerOutcome> {
         Box::pin(async {
             let reply = self.ask(call).await;
-            let findings = reply.as_ref().map(|reply| self.report(reply)).unwrap_or_default();
-            PeerOutcome { result: reply.and_then(for_the_model), findings }
+            let findings = reply
+                .as_ref()
+                .map(|reply| self.report(reply))
+                .unwrap_or_default();
+            PeerOutcome {
+                result: reply.and_then(for_the_model),
+                findings,
+            }
         })
     }
 }
 
 pub fn skills_of(card: &Card) -> Vec<PeerSkill> {
-    let listed = card.json()["skills"].as_array().into_iter().flatten().filter_map(|skill| {
-        let description = skill["description"].as_str().unwrap_or_default().to_owned();
-        Some(PeerSkill { id: skill["id"].as_str()?.to_owned(), description })
-    });
+    let listed = card.json()["skills"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|skill| {
+            let description = skill["description"].as_str().unwrap_or_default().to_owned();
+            Some(PeerSkill {
+                id: skill["id"].as_str()?.to_owned(),
+                description,
+            })
+        });
     let mut skills: Vec<_> = listed.collect();
     if skills.is_empty() {
-        let description = card.json()["description"].as_str().unwrap_or_default().to_owned();
-        skills.push(PeerSkill { id: ANY_SKILL.to_owned(), description });
+        let description = card.json()["description"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        skills.push(PeerSkill {
+            id: ANY_SKILL.to_owned(),
+            description,
+        });
     }
     skills
 }
@@ -147,14 +215,19 @@ async fn see_through(mut turn: Turn, mut reply: oneshot::Sender<Result<Reply, St
     }
     let outcome = turn.reply().await.map_err(|error| error.to_string());
     let too_long = format!("its answer passed {} MiB", LONGEST_ANSWER / MIB);
-    _ = reply.send(if size > LONGEST_ANSWER { Err(too_long) } else { outcome });
+    _ = reply.send(if size > LONGEST_ANSWER {
+        Err(too_long)
+    } else {
+        outcome
+    });
 }
 
 fn for_the_model(reply: Reply) -> Result<String, String> {
     match (reply.state, &reply.task_id) {
-        (Some(state), Some(id)) if state.waits_for_user() => {
-            Ok(format!("[remote agent {state} task={id}] {}", reply.status_message.unwrap_or(reply.answer)))
-        }
+        (Some(state), Some(id)) if state.waits_for_user() => Ok(format!(
+            "[remote agent {state} task={id}] {}",
+            reply.status_message.unwrap_or(reply.answer)
+        )),
         (Some(state), _) if state != State::Completed && !state.is_terminal() => {
             Err(format!("the agent left its task {state}"))
         }
@@ -163,9 +236,13 @@ fn for_the_model(reply: Reply) -> Result<String, String> {
             let attached = reply.attachments.iter().map(|part| match part {
                 Part::Text(text) => text.clone(),
                 Part::Data(data) => data.to_string(),
-                Part::File(file) => format!("[file {}]", file.name.as_deref().unwrap_or("with no name")),
+                Part::File(file) => {
+                    format!("[file {}]", file.name.as_deref().unwrap_or("with no name"))
+                }
             });
-            let said = std::iter::once(reply.answer.clone()).chain(attached).filter(|text| !text.is_empty());
+            let said = std::iter::once(reply.answer.clone())
+                .chain(attached)
+                .filter(|text| !text.is_empty());
             Ok(said.collect::<Vec<_>>().join("\n"))
         }
     }

@@ -23,7 +23,12 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(message: impl Display, help: impl Display) -> Self {
-        Self { message: message.to_string(), help: help.to_string(), exit: Exit::Usage, unquoted: None }
+        Self {
+            message: message.to_string(),
+            help: help.to_string(),
+            exit: Exit::Usage,
+            unquoted: None,
+        }
     }
 
     pub fn cannot_read(path: &Path, error: &io::Error) -> Self {
@@ -34,12 +39,18 @@ impl Problem {
             }
             _ => "check the path",
         };
-        Self::new(format_args!("cannot read {}: {error}", path.display()), help)
+        Self::new(
+            format_args!("cannot read {}: {error}", path.display()),
+            help,
+        )
     }
 
     pub fn cannot_write(path: &Path, error: &io::Error) -> Self {
         let help = "check that its folder exists, may be written to and has room";
-        Self::new(format_args!("cannot write {}: {error}", path.display()), help)
+        Self::new(
+            format_args!("cannot write {}: {error}", path.display()),
+            help,
+        )
     }
 
     pub fn interrupted() -> Self {
@@ -48,10 +59,20 @@ impl Problem {
 
     /// Why a live run gave no usable reply.
     pub fn of_run(run: &Run) -> Self {
-        let failure = run.error.as_ref().map(|failure| Self::new(&failure.message, &failure.help));
-        let finding = || run.findings.first().map(|finding| Self::new(&finding.message, &finding.fix));
+        let failure = run
+            .error
+            .as_ref()
+            .map(|failure| Self::new(&failure.message, &failure.help));
+        let finding = || {
+            run.findings
+                .first()
+                .map(|finding| Self::new(&finding.message, &finding.fix))
+        };
         let unknown = || Self::new("it gave no usable reply", "`a2alab trace` shows why");
-        failure.or_else(finding).unwrap_or_else(unknown).exiting(Exit::of_live(run))
+        failure
+            .or_else(finding)
+            .unwrap_or_else(unknown)
+            .exiting(Exit::of_live(run))
     }
 
     pub fn exiting(self, exit: Exit) -> Self {
@@ -65,21 +86,33 @@ impl Problem {
             }
             _ => "give --host an address of this machine",
         };
-        Self::new(format_args!("cannot listen on {host}:{port}: {error}"), help)
+        Self::new(
+            format_args!("cannot listen on {host}:{port}: {error}"),
+            help,
+        )
     }
 
     /// Says which of several things it concerns.
     pub fn about(self, subject: impl Display) -> Self {
-        Self { message: format!("{subject}: {}", self.message), ..self }
+        Self {
+            message: format!("{subject}: {}", self.message),
+            ..self
+        }
     }
 
     pub fn without_quotes(self) -> Self {
-        Self { message: self.unquoted.unwrap_or(self.message), unquoted: None, ..self }
+        Self {
+            message: self.unquoted.unwrap_or(self.message),
+            unquoted: None,
+            ..self
+        }
     }
 
     pub fn print(&self) {
         let (message, help) = (safe::block(&self.message), safe::line(&self.help));
-        Console::stderr().write(&format!("{ERROR}error{ERROR:#}: {message}\n{HELP}help{HELP:#}: {help}\n"));
+        Console::stderr().write(&format!(
+            "{ERROR}error{ERROR:#}: {message}\n{HELP}help{HELP:#}: {help}\n"
+        ));
     }
 }
 

@@ -21,11 +21,18 @@ pub fn read(path: &Path) -> Result<Replay, Problem> {
     for file in &files_in(path)? {
         let bytes = file::read_within(room, file, File::open(file))?;
         let mut records = Vec::new();
-        match judge_watched(&bytes[..], file, &Arc::default(), |record| records.push(record.clone())).1 {
+        match judge_watched(&bytes[..], file, &Arc::default(), |record| {
+            records.push(record.clone())
+        })
+        .1
+        {
             Some(problem) if is_folder => note(&format!("left out: {}", problem.message)),
             Some(problem) => return Err(problem),
             None => {
-                replay.add(&file.file_stem().unwrap_or_default().to_string_lossy(), records);
+                replay.add(
+                    &file.file_stem().unwrap_or_default().to_string_lossy(),
+                    records,
+                );
                 room -= bytes.len();
             }
         }
@@ -37,7 +44,10 @@ pub fn read(path: &Path) -> Result<Replay, Problem> {
             "give each a folder of its own",
         ));
     } else if replay.is_empty() {
-        return Err(Problem::new(format_args!("{} holds no reply to replay", path.display()), EXPECTED));
+        return Err(Problem::new(
+            format_args!("{} holds no reply to replay", path.display()),
+            EXPECTED,
+        ));
     }
     Ok(replay)
 }

@@ -25,7 +25,8 @@ pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>)
             Err(error) => (Vec::new(), Some(Problem::cannot_read(path, &error))),
         },
     };
-    runs.iter_mut().for_each(|run| run.source = path.to_string_lossy().into_owned());
+    runs.iter_mut()
+        .for_each(|run| run.source = path.to_string_lossy().into_owned());
     (runs, problem)
 }
 
@@ -45,21 +46,34 @@ pub fn judge_watched(
     options: &Arc<Options>,
     mut watch: impl FnMut(&Record),
 ) -> (Vec<Run>, Option<Problem>) {
-    let (mut session, mut runs, mut has_requests) = (Session::new(options.clone()), Vec::new(), false);
+    let (mut session, mut runs, mut has_requests) =
+        (Session::new(options.clone()), Vec::new(), false);
     let layout = saved::read(input, |record| {
         watch(&record);
         has_requests |= matches!(record, Record::Request(_));
         runs.extend(session.feed(record));
         // A bare body may be endless, and holds no further exchange to skip to.
-        let is_hopeless = !has_requests && session.current().is_some_and(|analysis| analysis.is_past_limit());
-        if is_hopeless { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        let is_hopeless = !has_requests
+            && session
+                .current()
+                .is_some_and(|analysis| analysis.is_past_limit());
+        if is_hopeless {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     });
     if let Ok(Layout::Body { head_lines }) = layout {
-        runs.iter_mut().for_each(|run| run.details.line_offset = Some(head_lines));
+        runs.iter_mut()
+            .for_each(|run| run.details.line_offset = Some(head_lines));
     }
 
     let name = name.as_ref();
-    let problem = match (layout, runs.first().and_then(|run| run.details.not_traffic.as_deref())) {
+    let problem = match (
+        layout,
+        runs.first()
+            .and_then(|run| run.details.not_traffic.as_deref()),
+    ) {
         (Err(error), _) => Some(unreadable(name, &error)),
         (_, Some(start)) => return (Vec::new(), Some(not_traffic(name, start))),
         _ if runs.is_empty() => Some(Problem::new(
@@ -76,7 +90,11 @@ pub fn files_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let listed = || path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
+    let listed = || {
+        path.read_dir()?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<io::Result<Vec<_>>>()
+    };
     let mut files = listed().map_err(|error| Problem::cannot_read(path, &error))?;
     files.retain(|file| file.is_file());
     files.sort();
@@ -93,7 +111,10 @@ fn unreadable(path: &Path, error: &ReadError) -> Problem {
         }
         ReadError::TooLarge => "export only the requests that matter",
     };
-    Problem::new(format_args!("cannot read {}: {error}", path.display()), help)
+    Problem::new(
+        format_args!("cannot read {}: {error}", path.display()),
+        help,
+    )
 }
 
 fn not_traffic(path: &Path, start: &str) -> Problem {
@@ -102,14 +123,25 @@ fn not_traffic(path: &Path, start: &str) -> Problem {
         "it is an HTML or XML page".to_owned()
     } else if start.contains(['\0', char::REPLACEMENT_CHARACTER]) {
         "it is a binary or compressed file".to_owned()
-    } else if start.starts_with('{') && (start.contains("\"capabilities\"") || start.contains("\"skills\"")) {
+    } else if start.starts_with('{')
+        && (start.contains("\"capabilities\"") || start.contains("\"skills\""))
+    {
         "it looks like an agent card, which `a2alab card` checks".to_owned()
     } else {
         format!(
             "it starts with \"{}\"",
-            start.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(50).collect::<String>()
+            start
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .chars()
+                .take(50)
+                .collect::<String>()
         )
     };
     let unquoted = format!("{} is not agent traffic", path.display());
-    Problem { unquoted: Some(unquoted.clone()), ..Problem::new(format_args!("{unquoted}: {what}"), EXPECTED) }
+    Problem {
+        unquoted: Some(unquoted.clone()),
+        ..Problem::new(format_args!("{unquoted}: {what}"), EXPECTED)
+    }
 }

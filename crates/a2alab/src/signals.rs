@@ -11,7 +11,10 @@ pub fn block_on<T>(
     work: impl AsyncFnOnce(Interrupt) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
     let failed = |error| {
-        Problem::new(format_args!("cannot start: {error}"), "check the limits on open files and threads")
+        Problem::new(
+            format_args!("cannot start: {error}"),
+            "check the limits on open files and threads",
+        )
     };
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(workers)
@@ -30,14 +33,19 @@ pub fn block_on<T>(
 /// Runs a server on every core, with as many connections as the system allows.
 pub fn serve<T>(work: impl AsyncFnOnce(Interrupt) -> Result<T, Problem>) -> Result<T, Problem> {
     crate::open_files::raise_the_limit();
-    block_on(std::thread::available_parallelism().map_or(1, usize::from), work)
+    block_on(
+        std::thread::available_parallelism().map_or(1, usize::from),
+        work,
+    )
 }
 
 /// Makes a write past the limit on a file's size an error. By default it ends the process.
 fn survive_file_size_limit() {
     // The handler stays once it is set.
     #[cfg(unix)]
-    drop(tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into()));
+    drop(tokio::signal::unix::signal(
+        rustix::process::Signal::XFSZ.as_raw().into(),
+    ));
 }
 
 /// Ctrl-C or SIGTERM. It stays set once it has come.
@@ -91,11 +99,15 @@ impl Interrupt {
     pub fn include_hangup(&self) {
         #[cfg(unix)]
         if std::io::IsTerminal::is_terminal(&std::io::stdout())
-            && let Ok(mut listener) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())
+            && let Ok(mut listener) =
+                tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())
         {
             let sender = self.0.clone();
             tokio::spawn(async move {
-                listener.recv().await.map(|()| sender.send_replace(Some(Signal::Terminate)))
+                listener
+                    .recv()
+                    .await
+                    .map(|()| sender.send_replace(Some(Signal::Terminate)))
             });
         }
     }
@@ -108,7 +120,10 @@ impl Interrupt {
         _ = self.0.subscribe().wait_for(Option::is_some).await;
     }
 
-    pub async fn unless<T>(&self, work: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
+    pub async fn unless<T>(
+        &self,
+        work: impl Future<Output = Result<T, Problem>>,
+    ) -> Result<T, Problem> {
         tokio::select! {
             outcome = work => outcome,
             () = self.wait() => Err(Problem::interrupted()),
@@ -117,6 +132,7 @@ impl Interrupt {
 
     /// For a command that goes on after Ctrl-C. SIGTERM stands.
     pub fn forgive(&self) {
-        self.0.send_modify(|signal| _ = signal.take_if(|signal| *signal == Signal::CtrlC));
+        self.0
+            .send_modify(|signal| _ = signal.take_if(|signal| *signal == Signal::CtrlC));
     }
 }

@@ -17,7 +17,10 @@ async fn gives<T>(call: impl Future<Output = Result<T, Error>> + Send) -> T {
 }
 
 async fn agent(message: Message, filter: TaskFilter) {
-    let builder: AgentBuilder = Agent::builder("8000").token("t").api_key("k").header("name", "value");
+    let builder: AgentBuilder = Agent::builder("8000")
+        .token("t")
+        .api_key("k")
+        .header("name", "value");
     gives::<Agent>(builder.timeout(Duration::ZERO).connect()).await;
     let agent: Agent = gives(Agent::connect(String::new())).await;
     let _: (Option<Card>, &'static str) = (agent.card(), agent.protocol());
@@ -28,7 +31,8 @@ async fn agent(message: Message, filter: TaskFilter) {
     let _: [Turn; 2] = [agent.stream("text"), agent.subscribe("id")];
     gives::<Task>(agent.task("id")).await;
     gives::<Task>(agent.cancel("id")).await;
-    gives::<Vec<Task>>(agent.tasks(filter.state(State::Working).context("id").limit(1_usize))).await;
+    gives::<Vec<Task>>(agent.tasks(filter.state(State::Working).context("id").limit(1_usize)))
+        .await;
     gives::<History>(agent.history(Some("id"))).await;
     gives::<HistorySize>(agent.history_size(Some("id"))).await;
     gives::<()>(agent.reset_history(Some("id"))).await;
@@ -45,7 +49,9 @@ async fn turn(mut turn: Turn) {
         Some(Event::Text(it) | Event::Replaced(it) | Event::Progress(it)) => drop::<String>(it),
         Some(Event::ToolCall(it) | Event::Notice(it)) => drop::<String>(it),
         Some(Event::State(state)) => _ = state.is_terminal(),
-        Some(Event::Approval(it)) => drop::<(String, String, Option<Value>)>((it.id, it.tool, it.arguments)),
+        Some(Event::Approval(it)) => {
+            drop::<(String, String, Option<Value>)>((it.id, it.tool, it.arguments))
+        }
         _ => turn.cancel(),
     }
     gives::<Reply>(turn.reply()).await;
@@ -53,7 +59,12 @@ async fn turn(mut turn: Turn) {
 
 fn message(reply: &Reply) -> Message {
     let _ = Message::from(&reply.answer);
-    Message::from("text").data(Value::Null).file("name", [0_u8]).metadata("key", 1).context("id").after(reply)
+    Message::from("text")
+        .data(Value::Null)
+        .file("name", [0_u8])
+        .metadata("key", 1)
+        .context("id")
+        .after(reply)
 }
 
 fn reply(it: Reply) {
@@ -68,7 +79,8 @@ fn part(part: Part) {
         Part::Data(data) => drop::<Value>(data),
         Part::File(it) => {
             let _: std::io::Result<PathBuf> = File::save_in(&it, "folder");
-            let _: ([Option<String>; 3], Option<Vec<u8>>) = ([it.name, it.media_type, it.url], it.bytes);
+            let _: ([Option<String>; 3], Option<Vec<u8>>) =
+                ([it.name, it.media_type, it.url], it.bytes);
         }
         _ => {}
     }
@@ -92,31 +104,54 @@ fn status(it: Status, model: Model, peer: Peer) {
     let _: ([Option<String>; 3], Option<f64>) = ([it.problem, it.name, it.health], it.latency_ms);
     let _: (Option<Vec<Model>>, Option<Vec<Peer>>) = (it.models, it.peers);
     let _: (Option<String>, String) = (model.role, model.name);
-    let _: (String, [Option<String>; 2], Option<u64>) = (peer.name, [peer.state, peer.error], peer.tools);
+    let _: (String, [Option<String>; 2], Option<u64>) =
+        (peer.name, [peer.state, peer.error], peer.tools);
 }
 
 fn card(it: &Card, found: CardFinding) {
     let _: Result<Card, Error> = Card::parse("{}");
-    let _: (Option<&str>, [bool; 2], &Value) = (it.name(), [it.has("streaming"), it.is_valid()], it.json());
+    let _: (Option<&str>, [bool; 2], &Value) =
+        (it.name(), [it.has("streaming"), it.is_valid()], it.json());
     let _: Vec<CardFinding> = it.findings();
-    let _: (String, Severity, [String; 2]) = (found.rule, found.severity, [found.field, found.message]);
+    let _: (String, Severity, [String; 2]) =
+        (found.rule, found.severity, [found.field, found.message]);
 }
 
 fn verdict(it: Verdict, found: Finding) {
     let _: Result<Vec<Verdict>, Error> = check(std::io::stdin().lock());
-    let _: (bool, String, Option<State>, Vec<Finding>) = (it.passed, it.answer, it.state, it.findings);
+    let _: (bool, String, Option<State>, Vec<Finding>) =
+        (it.passed, it.answer, it.state, it.findings);
     let _: (String, String, Option<u32>) = (found.rule, found.message, found.event);
     let _: Severity = found.severity;
 }
 
 async fn mock() -> String {
-    let builder: MockBuilder = Mock::builder().fault("stall").delay(Duration::ZERO).token("t");
-    gives::<Mock>(builder.dialect("nova").tool_call("tool").start()).await.url()
+    let builder: MockBuilder = Mock::builder()
+        .fault("stall")
+        .delay(Duration::ZERO)
+        .token("t");
+    gives::<Mock>(builder.dialect("nova").tool_call("tool").start())
+        .await
+        .url()
 }
 
-fn error(it: &Error) -> (ErrorKind, &str, &(dyn std::error::Error + Send + Sync + 'static)) {
+fn error(
+    it: &Error,
+) -> (
+    ErrorKind,
+    &str,
+    &(dyn std::error::Error + Send + Sync + 'static),
+) {
     use ErrorKind::*;
-    let _ = [InvalidInput, Unreachable, CredentialsRefused, TimedOut, NotFound, Unsupported, Failed];
+    let _ = [
+        InvalidInput,
+        Unreachable,
+        CredentialsRefused,
+        TimedOut,
+        NotFound,
+        Unsupported,
+        Failed,
+    ];
     (it.kind(), it.help(), it)
 }
 
@@ -128,7 +163,17 @@ fn traits() {
     fn written<T: Serialize>() {}
     fn empty<T: Default>() {}
     shared::<(Mock, Turn)>();
-    cloned::<(Agent, AgentBuilder, MockBuilder, Card, CardFinding, Error, Event, Message, TaskFilter)>();
+    cloned::<(
+        Agent,
+        AgentBuilder,
+        MockBuilder,
+        Card,
+        CardFinding,
+        Error,
+        Event,
+        Message,
+        TaskFilter,
+    )>();
     cloned::<(History, HistorySize, Reply, Status, Task, Verdict)>();
     copied::<(ErrorKind, Severity, State)>();
     compared::<(Approval, Event, File, Model, Part)>();
@@ -142,6 +187,9 @@ fn states_and_severities_keep_their_meaning() {
     let open = [Submitted, Working, InputRequired, AuthRequired, Unknown];
     let ended = [Completed, Failed, Canceled, Rejected];
     assert!(!open.into_iter().any(State::is_terminal) && ended.into_iter().all(State::is_terminal));
-    assert_eq!((&InputRequired as &dyn Display).to_string(), "input-required");
+    assert_eq!(
+        (&InputRequired as &dyn Display).to_string(),
+        "input-required"
+    );
     assert!([Severity::Note, Severity::Warning, Severity::Error].is_sorted());
 }

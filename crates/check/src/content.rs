@@ -21,8 +21,14 @@ pub enum Channel {
 }
 
 impl Channel {
-    pub const ALL: [Self; 6] =
-        [Self::Answer, Self::Error, Self::Thought, Self::Tool, Self::Plan, Self::Narration];
+    pub const ALL: [Self; 6] = [
+        Self::Answer,
+        Self::Error,
+        Self::Thought,
+        Self::Tool,
+        Self::Plan,
+        Self::Narration,
+    ];
 
     pub fn name(self) -> &'static str {
         ["answer", "error", "thought", "tool", "plan", "narration"][self as usize]
@@ -46,12 +52,20 @@ impl Channels {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Channel> {
-        Channel::ALL.into_iter().filter(move |channel| self.has(*channel))
+        Channel::ALL
+            .into_iter()
+            .filter(move |channel| self.has(*channel))
     }
 
     /// Where content with these flags belongs, if not in the answer.
     fn aside(self) -> Option<Channel> {
-        if self.0 == 0 { None } else { self.iter().next().filter(|channel| *channel != Channel::Answer) }
+        if self.0 == 0 {
+            None
+        } else {
+            self.iter()
+                .next()
+                .filter(|channel| *channel != Channel::Answer)
+        }
     }
 }
 
@@ -80,7 +94,10 @@ pub struct Aside<'a> {
 impl Content<'_> {
     pub fn has_any_text(&self) -> bool {
         !self.text.trim_start().is_empty()
-            || self.asides.iter().any(|aside| !aside.text.trim_start().is_empty())
+            || self
+                .asides
+                .iter()
+                .any(|aside| !aside.text.trim_start().is_empty())
     }
 }
 
@@ -96,9 +113,14 @@ impl<'a> Sorted<'a> {
         // A Task's metadata describes the whole task, not each thing in it.
         let shared = event.metadata.filter(|_| event.kind != Kind::Task);
         let shared_flags = conventions.flags(shared);
-        let artifacts =
-            event.artifacts.iter().map(|artifact| sort_artifact(artifact, shared_flags, conventions));
-        let mut sorted = Self { artifacts: artifacts.collect(), ..Self::default() };
+        let artifacts = event
+            .artifacts
+            .iter()
+            .map(|artifact| sort_artifact(artifact, shared_flags, conventions));
+        let mut sorted = Self {
+            artifacts: artifacts.collect(),
+            ..Self::default()
+        };
 
         let message = event.message.as_ref().filter(|message| !message.from_user);
         if let Some(message) = message {
@@ -112,10 +134,15 @@ impl<'a> Sorted<'a> {
                 .into_iter()
                 .flatten()
                 .find(|json| conventions.flags(Some(*json)).has(Channel::Tool));
-            sorted.message.tools.extend(flagged.map(|metadata| ToolActivity::read(None, Some(metadata))));
+            sorted
+                .message
+                .tools
+                .extend(flagged.map(|metadata| ToolActivity::read(None, Some(metadata))));
         }
-        let waiting =
-            event.approval.iter().map(|call| ToolActivity { name: call.tool.clone(), is_result: false });
+        let waiting = event.approval.iter().map(|call| ToolActivity {
+            name: call.tool.clone(),
+            is_result: false,
+        });
         sorted.message.tools.extend(waiting);
         sorted
     }
@@ -125,8 +152,15 @@ impl<'a> Sorted<'a> {
     }
 }
 
-fn sort_artifact<'a>(artifact: &'a Artifact<'a>, shared: Channels, conventions: &InForce) -> Content<'a> {
-    let role = artifact.name.as_deref().map_or(Role::Unlisted, |name| conventions.role(name));
+fn sort_artifact<'a>(
+    artifact: &'a Artifact<'a>,
+    shared: Channels,
+    conventions: &InForce,
+) -> Content<'a> {
+    let role = artifact
+        .name
+        .as_deref()
+        .map_or(Role::Unlisted, |name| conventions.role(name));
     let mut flags = shared.union(conventions.flags(artifact.metadata));
     if let Role::Aside(channel) = role {
         flags = flags.with(channel);
@@ -145,14 +179,19 @@ pub fn sort_parts<'a>(
     is_progress: bool,
     conventions: &InForce,
 ) -> Content<'a> {
-    let mut content = Content { flags: shared, ..Content::default() };
+    let mut content = Content {
+        flags: shared,
+        ..Content::default()
+    };
     for part in parts {
         let flags = shared.union(conventions.flags(part.metadata));
         content.flags = content.flags.union(flags);
         match (&part.body, flags.aside()) {
-            (Body::Text(text), Some(channel)) => {
-                content.asides.push(Aside { channel, text, span: part.span })
-            }
+            (Body::Text(text), Some(channel)) => content.asides.push(Aside {
+                channel,
+                text,
+                span: part.span,
+            }),
             (Body::Text(text), None) if content.text.is_empty() => {
                 (content.text, content.span) = (Cow::Borrowed(&**text), part.span)
             }
@@ -160,7 +199,9 @@ pub fn sort_parts<'a>(
             (Body::Data(data), aside)
                 if aside == Some(Channel::Tool) || (is_progress && is_tool_shaped(*data)) =>
             {
-                content.tools.push(ToolActivity::read(Some(*data), part.metadata));
+                content
+                    .tools
+                    .push(ToolActivity::read(Some(*data), part.metadata));
             }
             (_, aside) => content.has_attachment |= aside.is_none(),
         }

@@ -45,17 +45,28 @@ pub struct Piece {
 impl Piece {
     /// The artifact's name, or its id if it has none.
     pub fn artifact(&self) -> Option<&str> {
-        self.artifact_name.as_deref().or(self.artifact_id.as_deref())
+        self.artifact_name
+            .as_deref()
+            .or(self.artifact_id.as_deref())
     }
 
     fn new(parts: &[Part<'_>], content: &Content<'_>) -> Self {
         let flags = content.flags.iter().map(|channel| channel.name()).collect();
-        let mut piece = Self { flags, parts: parts.len(), tools: content.tools.clone(), ..Self::default() };
+        let mut piece = Self {
+            flags,
+            parts: parts.len(),
+            tools: content.tools.clone(),
+            ..Self::default()
+        };
         for part in parts {
             match &part.body {
                 Body::Text(text) => piece.text.push_str(text),
-                Body::Data(data) => piece.data.push(data.raw().lines().map(str::trim_ascii).collect()),
-                Body::File(file) => piece.files.push(file.name().as_deref().unwrap_or("unnamed").to_owned()),
+                Body::Data(data) => piece
+                    .data
+                    .push(data.raw().lines().map(str::trim_ascii).collect()),
+                Body::File(file) => piece
+                    .files
+                    .push(file.name().as_deref().unwrap_or("unnamed").to_owned()),
             }
         }
         piece
@@ -76,21 +87,38 @@ impl Entry {
             });
         }
         if event.message.is_some() || !sorted.message.tools.is_empty() {
-            let mut piece =
-                Piece::new(event.message.as_ref().map_or(&[], |message| &message.parts), &sorted.message);
-            piece.flags.extend(event.message.iter().filter(|message| message.from_user).map(|_| "user"));
+            let mut piece = Piece::new(
+                event.message.as_ref().map_or(&[], |message| &message.parts),
+                &sorted.message,
+            );
+            piece.flags.extend(
+                event
+                    .message
+                    .iter()
+                    .filter(|message| message.from_user)
+                    .map(|_| "user"),
+            );
             pieces.push(piece);
         }
         if !event.kind.is_a2a() {
-            let text = event.error.as_ref().map_or(event.text, |error| &error.message);
-            pieces.push(Piece { text: text.to_owned(), ..Piece::default() });
+            let text = event
+                .error
+                .as_ref()
+                .map_or(event.text, |error| &error.message);
+            pieces.push(Piece {
+                text: text.to_owned(),
+                ..Piece::default()
+            });
         }
         Self {
             number: event.number,
             at: event.at,
             kind: event.kind,
             task_id: event.task_id.as_ref().map(|id| id.value.to_string()),
-            state: event.status.as_ref().map(|status| state_name(status.state, &status.name.value)),
+            state: event
+                .status
+                .as_ref()
+                .map(|status| state_name(status.state, &status.name.value)),
             append: event.append.is_set,
             last_chunk: event.last_chunk.is_set,
             is_final: event.is_final.is_set,
@@ -101,7 +129,9 @@ impl Entry {
 }
 
 pub fn pieces(entries: &[Entry]) -> impl Iterator<Item = (&Entry, &Piece)> {
-    entries.iter().flat_map(|entry| entry.pieces.iter().map(move |piece| (entry, piece)))
+    entries
+        .iter()
+        .flat_map(|entry| entry.pieces.iter().map(move |piece| (entry, piece)))
 }
 
 /// Each artifact's updates, in the order in which the artifacts first appeared.
@@ -135,22 +165,33 @@ impl ToolActivity {
     pub(crate) fn read(data: Option<Json<'_>>, metadata: Option<Json<'_>>) -> Self {
         let nested = metadata.and_then(|metadata| metadata.get("tool_call"));
         let results = data.and_then(|data| data.get("tool_results"));
-        let listed =
-            results.or(data.and_then(|data| data.get("tool_calls"))).and_then(|list| list.items().next());
+        let listed = results
+            .or(data.and_then(|data| data.get("tool_calls")))
+            .and_then(|list| list.items().next());
         let sources = || [listed, data, nested, metadata].into_iter().flatten();
-        let name =
-            sources().find_map(|json| ["name", "tool_name", "toolName"].iter().find_map(|key| json.get(key)));
+        let name = sources().find_map(|json| {
+            ["name", "tool_name", "toolName"]
+                .iter()
+                .find_map(|key| json.get(key))
+        });
         let is_result = sources().flat_map(Json::members).any(|(key, value)| {
             matches!(&*key, "response" | "result" | "output" | "tool_results")
                 || ((key.ends_with("type") || key == "status") && names_a_result(&value.to_text()))
         });
-        Self { name: name.map_or("tool".into(), Json::to_text).into_owned(), is_result }
+        Self {
+            name: name.map_or("tool".into(), Json::to_text).into_owned(),
+            is_result,
+        }
     }
 
     /// For a notice such as `tool_notification_end`, described as "Tool call completed: search".
     pub(crate) fn announced_by(artifact: &Artifact<'_>) -> Self {
         let mut activity = Self::read(None, artifact.metadata);
-        if let Some((_, name)) = artifact.description.as_deref().and_then(|text| text.rsplit_once(": ")) {
+        if let Some((_, name)) = artifact
+            .description
+            .as_deref()
+            .and_then(|text| text.rsplit_once(": "))
+        {
             name.clone_into(&mut activity.name);
         }
         activity.is_result |= artifact.name.as_deref().is_some_and(names_a_result);
@@ -159,5 +200,7 @@ impl ToolActivity {
 }
 
 fn names_a_result(label: &str) -> bool {
-    ["response", "result", "completed", "_end"].iter().any(|ending| label.ends_with(ending))
+    ["response", "result", "completed", "_end"]
+        .iter()
+        .any(|ending| label.ends_with(ending))
 }

@@ -39,16 +39,25 @@ impl Exchange {
     pub fn of(request: Request, card: Option<Arc<Card>>) -> Self {
         let body = serde_json::from_str(&request.body).unwrap_or_default();
         let dialect = request.speech.and_then(Speech::dialect);
-        let mut call = Call::read(&request.method, &request.url, &body).filter(|_| dialect.is_none());
+        let mut call =
+            Call::read(&request.method, &request.url, &body).filter(|_| dialect.is_none());
         // Only another client's message is judged, and this copy would cost each stream of a load a kilobyte.
         if !request.relayed {
-            _ = call.as_mut().and_then(|call| call.params.as_object_mut()?.remove("message"));
+            _ = call
+                .as_mut()
+                .and_then(|call| call.params.as_object_mut()?.remove("message"));
         }
         let prompt = match dialect {
             Some(dialect) => dialect.prompt(&body).map(str::to_owned),
             None => call.as_ref().and_then(Call::prompt),
         };
-        Self { card, request: Some(request), call, prompt, ..Self::default() }
+        Self {
+            card,
+            request: Some(request),
+            call,
+            prompt,
+            ..Self::default()
+        }
     }
 
     /// Expects what the request asked for.
@@ -60,7 +69,9 @@ impl Exchange {
 
     /// The request, if another client wrote it and meant it as A2A.
     pub fn relayed_request(&self) -> Option<&Request> {
-        self.request.as_ref().filter(|request| request.relayed && request.speech.is_none())
+        self.request
+            .as_ref()
+            .filter(|request| request.relayed && request.speech.is_none())
     }
 
     /// The proxy also relays calls whose reply is a list, a card or an extension's own.

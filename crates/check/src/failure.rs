@@ -8,18 +8,27 @@ use crate::text::seconds;
 
 pub fn describe(exchange: &Exchange) -> Option<Failure> {
     let End { at, how, detail } = exchange.end.as_ref()?;
-    let url = exchange.request.as_ref().map_or("the agent", |request| &request.url);
+    let url = exchange
+        .request
+        .as_ref()
+        .map_or("the agent", |request| &request.url);
     let host = url.split('/').nth(2).unwrap_or(url);
-    let cause = detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
-    let after = at.map(|at| format!(" after {}", seconds(at))).unwrap_or_default();
+    let cause = detail
+        .as_ref()
+        .map(|detail| format!(": {detail}"))
+        .unwrap_or_default();
+    let after = at
+        .map(|at| format!(" after {}", seconds(at)))
+        .unwrap_or_default();
     let (message, help) = match how {
         Ending::Closed | Ending::LeftOpen => return None,
         // The rules say what a cut cost, and which event was past a limit.
         Ending::Cut if exchange.response.is_some() => return None,
         Ending::TooLarge if detail.is_none() => return None,
-        Ending::TooLarge => {
-            (format!("the reply from {host} is past a limit{cause}"), "check that the address is the agent's")
-        }
+        Ending::TooLarge => (
+            format!("the reply from {host} is past a limit{cause}"),
+            "check that the address is the agent's",
+        ),
         Ending::Cut => (
             format!("{host} closed the connection without an HTTP reply{cause}"),
             "read the agent's log, and check whether the port expects https://, --http2 or a client certificate (--cert)",
@@ -52,13 +61,18 @@ pub fn describe(exchange: &Exchange) -> Option<Failure> {
             format!("timed out{after} with the reply still open"),
             "read the agent's log to see where it waits, or raise --timeout",
         ),
-        Ending::Interrupted if detail.is_some() => {
-            (format!("interrupted{after}{cause}"), "only what had arrived is judged")
-        }
+        Ending::Interrupted if detail.is_some() => (
+            format!("interrupted{after}{cause}"),
+            "only what had arrived is judged",
+        ),
         Ending::Interrupted => (
             format!("interrupted{after}: only what had arrived is judged"),
             "let the exchange finish for a full verdict",
         ),
     };
-    Some(Failure { kind: *how, message, help: help.to_owned() })
+    Some(Failure {
+        kind: *how,
+        message,
+        help: help.to_owned(),
+    })
 }

@@ -28,7 +28,10 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), ..Self::default() }
+        Self {
+            message: message.into(),
+            ..Self::default()
+        }
     }
 
     /// Points at bytes of an event.
@@ -40,17 +43,26 @@ impl Draft {
     pub fn within(self, passage: &Passage, range: Range<usize>, label: impl Into<String>) -> Self {
         let place = passage.place_of(range.start);
         let excerpt = Excerpt::of_text(passage.as_str(), range, label);
-        self.showing(Some(Excerpt { event: place.map(|p| p.event), line: place.map(|p| p.line), ..excerpt }))
+        self.showing(Some(Excerpt {
+            event: place.map(|p| p.event),
+            line: place.map(|p| p.line),
+            ..excerpt
+        }))
     }
 
     pub fn showing(mut self, excerpt: Option<Excerpt>) -> Self {
-        self.event = self.event.or(excerpt.as_ref().and_then(|excerpt| excerpt.event));
+        self.event = self
+            .event
+            .or(excerpt.as_ref().and_then(|excerpt| excerpt.event));
         self.excerpts.extend(excerpt);
         self
     }
 
     pub fn because(self, cause: &str) -> Self {
-        Self { message: format!("{} ({cause})", self.message), ..self }
+        Self {
+            message: format!("{} ({cause})", self.message),
+            ..self
+        }
     }
 
     pub fn in_event(self, event: Option<u32>) -> Self {
@@ -59,12 +71,18 @@ impl Draft {
 
     /// Replaces the rule's usual account of what the user sees.
     pub fn effect(self, effect: impl Into<String>) -> Self {
-        Self { effect: Some(effect.into()), ..self }
+        Self {
+            effect: Some(effect.into()),
+            ..self
+        }
     }
 
     /// Replaces the rule's usual fix.
     pub fn fix(self, fix: impl Into<String>) -> Self {
-        Self { fix: Some(fix.into()), ..self }
+        Self {
+            fix: Some(fix.into()),
+            ..self
+        }
     }
 }
 
@@ -87,13 +105,19 @@ impl Excerpt {
 
     /// Shows the one line of the event on which `span` starts.
     pub(crate) fn of_event(event: &Event<'_>, span: Span, label: impl Into<String>) -> Self {
-        let (before, after) = event.text.split_at(event.text.floor_char_boundary(span.range().start));
+        let (before, after) = event
+            .text
+            .split_at(event.text.floor_char_boundary(span.range().start));
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let line = &event.text[line_start..before.len() + after.find('\n').unwrap_or(after.len())];
         let range = before.len() - line_start..span.range().end.saturating_sub(line_start);
         Self {
             event: Some(event.number),
-            line: Some(event.line.saturating_add(before.matches('\n').count() as u32)),
+            line: Some(
+                event
+                    .line
+                    .saturating_add(before.matches('\n').count() as u32),
+            ),
             column: Some(event.column + before[line_start..].chars().count() as u32),
             ..Self::of_text(line, range, label)
         }
@@ -142,7 +166,12 @@ impl Findings {
         self.report_at_most(Severity::Error, rule, draft);
     }
 
-    pub fn report_at_most(&mut self, ceiling: Severity, rule: &'static Rule, draft: impl FnOnce() -> Draft) {
+    pub fn report_at_most(
+        &mut self,
+        ceiling: Severity,
+        rule: &'static Rule,
+        draft: impl FnOnce() -> Draft,
+    ) {
         self.tally(rule, ceiling).add(draft);
     }
 
@@ -164,14 +193,23 @@ impl Findings {
 
     /// A copy to settle early.
     pub fn so_far(&self) -> Self {
-        Self { fired: self.fired.clone(), ..Self::default() }
+        Self {
+            fired: self.fired.clone(),
+            ..Self::default()
+        }
     }
 
     fn tally(&mut self, rule: &'static Rule, ceiling: Severity) -> &mut Tally {
-        let known =
-            self.fired.iter().position(|fired| std::ptr::eq(fired.rule, rule) && fired.ceiling == ceiling);
+        let known = self
+            .fired
+            .iter()
+            .position(|fired| std::ptr::eq(fired.rule, rule) && fired.ceiling == ceiling);
         let index = known.unwrap_or_else(|| {
-            self.fired.push(Fired { rule, ceiling, tally: Tally::default() });
+            self.fired.push(Fired {
+                rule,
+                ceiling,
+                tally: Tally::default(),
+            });
             self.fired.len() - 1
         });
         &mut self.fired[index].tally
@@ -185,23 +223,30 @@ impl Findings {
         dialect: Option<Dialect>,
     ) -> Vec<Finding> {
         self.fired.retain(|fired| fired.rule.applies_to(dialect));
-        let usual = |fired: &Fired| conventions.severity(fired.rule).map(|level| level.min(fired.ceiling));
+        let usual = |fired: &Fired| {
+            conventions
+                .severity(fired.rule)
+                .map(|level| level.min(fired.ceiling))
+        };
         let causes: Vec<_> = self
             .fired
             .iter()
             .filter(|fired| usual(fired) > Some(Severity::Note))
             .map(|fired| fired.rule)
             .collect();
-        self.fired.sort_by_key(|fired| std::cmp::Reverse(fired.ceiling));
+        self.fired
+            .sort_by_key(|fired| std::cmp::Reverse(fired.ceiling));
 
         let mut findings: Vec<Finding> = Vec::new();
         for fired in self.fired.drain(..) {
             let rule = fired.rule;
-            let is_hidden =
-                causes.iter().any(|cause| cause.hides(rule)) || findings.iter().any(|f| f.rule == rule.id);
-            let (Some(severity), Some(draft), false) =
-                (options.severity(rule, usual(&fired)), fired.tally.first, is_hidden)
-            else {
+            let is_hidden = causes.iter().any(|cause| cause.hides(rule))
+                || findings.iter().any(|f| f.rule == rule.id);
+            let (Some(severity), Some(draft), false) = (
+                options.severity(rule, usual(&fired)),
+                fired.tally.first,
+                is_hidden,
+            ) else {
                 continue;
             };
             findings.push(Finding {
@@ -212,13 +257,19 @@ impl Findings {
                 count: fired.tally.count,
                 effect: draft.effect.unwrap_or_else(|| rule.effect.to_owned()),
                 fix: draft.fix.unwrap_or_else(|| rule.fix.to_owned()),
-                spec: rule.spec.filter(|spec| dialect.is_none() || !spec.starts_with("A2A")),
+                spec: rule
+                    .spec
+                    .filter(|spec| dialect.is_none() || !spec.starts_with("A2A")),
                 hurts: None,
                 excerpts: draft.excerpts,
             });
         }
-        findings
-            .sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.event.unwrap_or(u32::MAX)));
+        findings.sort_by_key(|finding| {
+            (
+                std::cmp::Reverse(finding.severity),
+                finding.event.unwrap_or(u32::MAX),
+            )
+        });
         findings
     }
 }

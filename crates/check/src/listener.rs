@@ -59,7 +59,11 @@ struct Notes {
 impl Default for Listener {
     fn default() -> Self {
         let decoder = Decoder::new(DEFAULT_MAX_EVENT_SIZE, None, None);
-        Self { decoder, is_error_page: false, notes: Notes::default() }
+        Self {
+            decoder,
+            is_error_page: false,
+            notes: Notes::default(),
+        }
     }
 }
 
@@ -68,8 +72,14 @@ impl Listener {
     pub fn of_task(task: &Value, speech: Speech) -> Self {
         let mut notes = Notes::default();
         let mut decoder = Decoder::new(DEFAULT_MAX_EVENT_SIZE, Some(speech), None);
-        decoder.polled(task.to_string().as_bytes(), None, &mut |event, _| notes.take(event));
-        Self { decoder, is_error_page: false, notes }
+        decoder.polled(task.to_string().as_bytes(), None, &mut |event, _| {
+            notes.take(event)
+        });
+        Self {
+            decoder,
+            is_error_page: false,
+            notes,
+        }
     }
 
     pub fn feed(&mut self, record: &Record) {
@@ -83,14 +93,18 @@ impl Listener {
                 let exchange = Exchange::of(request.clone(), None);
                 *decoder = exchange.decoder(DEFAULT_MAX_EVENT_SIZE);
                 notes.error = None;
-                notes.resumes_a_task = exchange
-                    .call
-                    .is_some_and(|call| call.operation == Operation::Stream && call.ids.task.is_some());
+                notes.resumes_a_task = exchange.call.is_some_and(|call| {
+                    call.operation == Operation::Stream && call.ids.task.is_some()
+                });
             }
             Record::Response(response) => self.is_error_page = !response.is_success(),
             _ => {}
         }
-        let take = if self.is_error_page { Notes::take_error } else { Notes::take };
+        let take = if self.is_error_page {
+            Notes::take_error
+        } else {
+            Notes::take
+        };
         decoder.record(record, &mut |event, _| {
             take(notes, event);
             visit(event);
@@ -105,7 +119,12 @@ impl Listener {
 
     /// For [`Self::after`] in the next turn.
     pub fn artifact_texts(&self) -> Vec<String> {
-        self.notes.transcript.artifacts.iter().map(|artifact| artifact.text.as_str().to_owned()).collect()
+        self.notes
+            .transcript
+            .artifacts
+            .iter()
+            .map(|artifact| artifact.text.as_str().to_owned())
+            .collect()
     }
 
     /// What has happened since the last call.
@@ -120,8 +139,15 @@ impl Listener {
 
     /// Falls back on status messages and history, as a report does.
     pub fn answer(&self) -> String {
-        let Notes { transcript, earlier, .. } = &self.notes;
-        Answer::apart_from(transcript, earlier).text.as_str().to_owned()
+        let Notes {
+            transcript,
+            earlier,
+            ..
+        } = &self.notes;
+        Answer::apart_from(transcript, earlier)
+            .text
+            .as_str()
+            .to_owned()
     }
 
     /// The message of the status that ended the turn: a question, or why the task failed.
@@ -131,14 +157,31 @@ impl Listener {
 
     /// The data and files that came with the answer.
     pub fn attachments(&self) -> Vec<Part> {
-        let Notes { transcript, task, message_parts, .. } = &self.notes;
+        let Notes {
+            transcript,
+            task,
+            message_parts,
+            ..
+        } = &self.notes;
         let artifacts = task.artifacts.iter().filter(|artifact| {
-            transcript.artifacts.get(&artifact.id).is_some_and(|known| known.has_attachment)
+            transcript
+                .artifacts
+                .get(&artifact.id)
+                .is_some_and(|known| known.has_attachment)
         });
-        let closing = task.status.message.iter().filter(|_| task.status.state.ends_turn());
-        let parts =
-            artifacts.flat_map(|it| &it.parts).chain(closing.flat_map(|it| &it.parts)).chain(message_parts);
-        parts.filter(|part| !matches!(part, Part::Text(_))).cloned().collect()
+        let closing = task
+            .status
+            .message
+            .iter()
+            .filter(|_| task.status.state.ends_turn());
+        let parts = artifacts
+            .flat_map(|it| &it.parts)
+            .chain(closing.flat_map(|it| &it.parts))
+            .chain(message_parts);
+        parts
+            .filter(|part| !matches!(part, Part::Text(_)))
+            .cloned()
+            .collect()
     }
 
     pub fn ids(&self) -> &Ids {
@@ -174,15 +217,25 @@ impl Notes {
         self.take_error(event);
         self.conventions.detect(event);
         let sorted = Sorted::new(event, &self.conventions);
-        let (state, progress) = (self.transcript.state(), self.transcript.progress.text.as_str().len());
-        self.transcript.apply(event, &sorted, &self.conventions, |_| {});
-        self.task.ids =
-            Ids { task: self.transcript.task_id.clone(), context: self.transcript.context_id.clone() };
+        let (state, progress) = (
+            self.transcript.state(),
+            self.transcript.progress.text.as_str().len(),
+        );
+        self.transcript
+            .apply(event, &sorted, &self.conventions, |_| {});
+        self.task.ids = Ids {
+            task: self.transcript.task_id.clone(),
+            context: self.transcript.context_id.clone(),
+        };
 
         let is_stale = self.resumes_a_task && event.is_opening_task();
-        if let Some(now) = event.state().filter(|_| self.transcript.is_about_its_task(event) && !is_stale) {
+        if let Some(now) = event
+            .state()
+            .filter(|_| self.transcript.is_about_its_task(event) && !is_stale)
+        {
             self.is_settled = now.ends_turn() && event.approval.is_none();
-            self.news.extend((state != Some(now)).then_some(Heard::State(now)));
+            self.news
+                .extend((state != Some(now)).then_some(Heard::State(now)));
         }
         if !self.transcript.has_task {
             self.is_settled = self.transcript.a2a_events > 0;
@@ -190,15 +243,23 @@ impl Notes {
             self.is_settled = false;
         }
         let added = &self.transcript.progress.text.as_str()[progress..];
-        self.news.extend((!added.is_empty()).then(|| Heard::Progress(added.to_owned())));
-        let calls = sorted.iter().flat_map(|content| &content.tools).filter(|tool| !tool.is_result);
+        self.news
+            .extend((!added.is_empty()).then(|| Heard::Progress(added.to_owned())));
+        let calls = sorted
+            .iter()
+            .flat_map(|content| &content.tools)
+            .filter(|tool| !tool.is_result);
         match &event.approval {
             Some(approval) => self.news.push(Heard::Approval((**approval).clone())),
             None if event.kind == Kind::Task => {}
-            None => self.news.extend(calls.map(|tool| Heard::ToolCall(tool.name.clone()))),
+            None => self
+                .news
+                .extend(calls.map(|tool| Heard::ToolCall(tool.name.clone()))),
         }
         match event.to_item() {
-            Some(Item::Message(message)) if !message.from_user => self.message_parts.extend(message.parts),
+            Some(Item::Message(message)) if !message.from_user => {
+                self.message_parts.extend(message.parts)
+            }
             Some(item) => self.task.apply(item),
             None => {}
         }
@@ -206,7 +267,10 @@ impl Notes {
 
     fn take_error(&mut self, event: &Event<'_>) {
         if let Some(error) = &event.error {
-            self.error = Some(AgentError { message: error.message.to_string(), json: error.json.to_value() });
+            self.error = Some(AgentError {
+                message: error.message.to_string(),
+                json: error.json.to_value(),
+            });
         }
     }
 }

@@ -39,8 +39,14 @@ impl Nonce {
             let (run, rest) = text[start + PREFIX.len()..].split_at_checked(8)?;
             let rest = rest.strip_prefix('-')?;
             let (number, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
-            let nonce = Self { run: u32::from_str_radix(run, 16).ok()?, conversation: number.parse().ok()? };
-            Some((nonce, start..text.len() - rest.strip_prefix('t').unwrap_or(rest).len()))
+            let nonce = Self {
+                run: u32::from_str_radix(run, 16).ok()?,
+                conversation: number.parse().ok()?,
+            };
+            Some((
+                nonce,
+                start..text.len() - rest.strip_prefix('t').unwrap_or(rest).len(),
+            ))
         })
     }
 }

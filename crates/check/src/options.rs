@@ -28,7 +28,9 @@ impl Options {
     pub(crate) fn severity(&self, rule: &Rule, usual: Option<Severity>) -> Option<Severity> {
         if self.allow.contains(&rule) {
             None
-        } else if self.deny.contains(&rule) || (self.deny_warnings && usual == Some(Severity::Warning)) {
+        } else if self.deny.contains(&rule)
+            || (self.deny_warnings && usual == Some(Severity::Warning))
+        {
             Some(Severity::Error)
         } else {
             usual
@@ -50,7 +52,8 @@ impl Limits {
     pub const CLOSE_GRACE: Duration = Duration::from_secs(2);
 
     pub fn total(&self, tools_ran: bool) -> Duration {
-        self.total.unwrap_or(Duration::from_secs(if tools_ran { 120 } else { 20 }))
+        self.total
+            .unwrap_or(Duration::from_secs(if tools_ran { 120 } else { 20 }))
     }
 }
 

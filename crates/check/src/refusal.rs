@@ -7,14 +7,26 @@ use crate::text::quoted;
 
 /// Names the schemes and scopes that the card asks for, and the next step.
 pub fn advice(exchange: &Exchange) -> String {
-    let schemes = exchange.card.as_ref().map(|card| card.schemes()).unwrap_or_default();
-    let asked = match exchange.response.as_ref().and_then(|response| response.header("www-authenticate")) {
+    let schemes = exchange
+        .card
+        .as_ref()
+        .map(|card| card.schemes())
+        .unwrap_or_default();
+    let asked = match exchange
+        .response
+        .as_ref()
+        .and_then(|response| response.header("www-authenticate"))
+    {
         _ if !schemes.is_empty() => format!("the card asks for {}", described(&schemes)),
         Some(challenge) => format!("the server asks for {}", quoted(challenge)),
         None => "neither the card nor the server names a scheme".to_owned(),
     };
     let was_sent = exchange.request.as_ref().is_some_and(|request| {
-        request.url.contains("=*") || request.headers.iter().any(|(_, value)| value.ends_with('*'))
+        request.url.contains("=*")
+            || request
+                .headers
+                .iter()
+                .any(|(_, value)| value.ends_with('*'))
     });
     let step = match schemes.first().map(|first| &first.scheme) {
         _ if exchange.status() == Some(403) && was_sent => {
@@ -25,7 +37,9 @@ pub fn advice(exchange: &Exchange) -> String {
         Some(Scheme::Bearer | Scheme::OpenId | Scheme::OAuth { token_url: None }) => {
             "pass it with --token, or set A2ALAB_TOKEN"
         }
-        Some(Scheme::OAuth { .. }) => "pass --client-id and --client-secret, or a token with --token",
+        Some(Scheme::OAuth { .. }) => {
+            "pass --client-id and --client-secret, or a token with --token"
+        }
         Some(Scheme::Basic) => "pass them with --basic USER:PASSWORD",
         Some(Scheme::ClientCertificate) => "pass it with --cert and --key",
         _ => "pass a credential with --token, --api-key or --header",

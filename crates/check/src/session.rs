@@ -18,7 +18,11 @@ pub struct Session {
 
 impl Session {
     pub fn new(options: Arc<Options>) -> Self {
-        Self { options, card: None, current: None }
+        Self {
+            options,
+            card: None,
+            current: None,
+        }
     }
 
     /// As after a [`Record::Card`], but many sessions share the one card.
@@ -39,7 +43,10 @@ impl Session {
     }
 
     pub fn end(&mut self, end: End) -> Run {
-        self.current.take().unwrap_or_else(|| self.begin()).finish(end)
+        self.current
+            .take()
+            .unwrap_or_else(|| self.begin())
+            .finish(end)
     }
 
     /// The exchange under way.
@@ -53,6 +60,7 @@ impl Session {
 
     /// A bare body has no request to open its exchange.
     pub(crate) fn analysis(&mut self) -> &mut Analysis {
-        self.current.get_or_insert_with(|| Analysis::new(self.options.clone(), self.card.clone()))
+        self.current
+            .get_or_insert_with(|| Analysis::new(self.options.clone(), self.card.clone()))
     }
 }

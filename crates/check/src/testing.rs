@@ -33,7 +33,9 @@ pub fn stream() -> Stream {
 }
 
 pub fn stream_0_3() -> Stream {
-    empty().speaking(Version::V03, Binding::JsonRpc).snapshot(Submitted, &[])
+    empty()
+        .speaking(Version::V03, Binding::JsonRpc)
+        .snapshot(Submitted, &[])
 }
 
 /// A completed task with `text` as its one artifact.
@@ -43,7 +45,10 @@ pub fn answer(text: &str) -> Stream {
 
 pub fn empty() -> Stream {
     Stream {
-        protocol: Protocol { version: Version::V10, binding: Binding::JsonRpc },
+        protocol: Protocol {
+            version: Version::V10,
+            binding: Binding::JsonRpc,
+        },
         head: Vec::new(),
         frames: Vec::new(),
         now: Duration::ZERO,
@@ -63,12 +68,19 @@ fn artifact(id: &str, text: &str) -> Artifact {
 }
 
 fn status(state: State, message: Option<Message>) -> Status {
-    Status { state, message, timestamp: Some("2026-01-01T00:00:00Z".to_owned()) }
+    Status {
+        state,
+        message,
+        timestamp: Some("2026-01-01T00:00:00Z".to_owned()),
+    }
 }
 
 impl Stream {
     pub fn speaking(self, version: Version, binding: Binding) -> Self {
-        Self { protocol: Protocol { version, binding }, ..self }
+        Self {
+            protocol: Protocol { version, binding },
+            ..self
+        }
     }
 
     pub fn raw(mut self, text: &str) -> Self {
@@ -77,8 +89,15 @@ impl Stream {
     }
 
     fn item(self, item: Item) -> Self {
-        let ids = Ids { task: Some("t1".to_owned()), context: Some("c1".to_owned()) };
-        let json = Writer { shape: self.protocol.shape(), ids: &ids }.item(&item);
+        let ids = Ids {
+            task: Some("t1".to_owned()),
+            context: Some("c1".to_owned()),
+        };
+        let json = Writer {
+            shape: self.protocol.shape(),
+            ids: &ids,
+        }
+        .item(&item);
         let json = if self.protocol.binding == Binding::Rest {
             json
         } else {
@@ -92,9 +111,17 @@ impl Stream {
     }
 
     pub fn snapshot(self, state: State, artifacts: &[(&str, &str)]) -> Self {
-        let artifacts = artifacts.iter().map(|(id, text)| artifact(id, text)).collect();
+        let artifacts = artifacts
+            .iter()
+            .map(|(id, text)| artifact(id, text))
+            .collect();
         let history = vec![self.text(PROMPT, true)];
-        self.item(Item::Task(Task { status: status(state, None), artifacts, history, ..Task::default() }))
+        self.item(Item::Task(Task {
+            status: status(state, None),
+            artifacts,
+            history,
+            ..Task::default()
+        }))
     }
 
     pub fn status(self, state: State) -> Self {
@@ -118,23 +145,37 @@ impl Stream {
     /// A non-append update. `id` is also the artifact's name.
     pub fn artifact(mut self, id: &str, text: &str) -> Self {
         id.clone_into(&mut self.artifact);
-        self.item(Item::Artifact { artifact: artifact(id, text), append: false, last_chunk: false })
+        self.item(Item::Artifact {
+            artifact: artifact(id, text),
+            append: false,
+            last_chunk: false,
+        })
     }
 
     /// Appends to the artifact that was last written.
     pub fn append(self, text: &str) -> Self {
         let artifact = artifact(&self.artifact, text);
-        self.item(Item::Artifact { artifact, append: true, last_chunk: false })
+        self.item(Item::Artifact {
+            artifact,
+            append: true,
+            last_chunk: false,
+        })
     }
 
     /// Streams the artifact "answer" and seals it.
     pub fn chunks(self, texts: &[&str]) -> Self {
-        texts[1..].iter().fold(self.artifact("answer", texts[0]), |stream, text| stream.append(text)).sealed()
+        texts[1..]
+            .iter()
+            .fold(self.artifact("answer", texts[0]), |stream, text| {
+                stream.append(text)
+            })
+            .sealed()
     }
 
     /// One chunk of an answer, as CAIPE streams it.
     pub fn caipe_answer(self, text: &str) -> Self {
-        self.artifact("streaming_result", text).flagged(&["is_final_answer"])
+        self.artifact("streaming_result", text)
+            .flagged(&["is_final_answer"])
     }
 
     /// Sets `lastChunk` on the last event.
@@ -161,7 +202,10 @@ impl Stream {
     }
 
     pub fn after(self, seconds: f64) -> Self {
-        Self { now: self.now + Duration::from_secs_f64(seconds), ..self }
+        Self {
+            now: self.now + Duration::from_secs_f64(seconds),
+            ..self
+        }
     }
 
     pub fn ending(self, ending: Ending) -> Self {
@@ -181,14 +225,25 @@ impl Stream {
 
     /// Adds a streaming request with the id "r1", and the response head.
     pub fn served(mut self, status: u16, headers: &[(&str, &str)]) -> Self {
-        let written = Ask::Send(Outgoing { message: self.text(PROMPT, true), ..Outgoing::default() }).write(
-            self.protocol,
-            None,
-            "r1",
+        let written = Ask::Send(Outgoing {
+            message: self.text(PROMPT, true),
+            ..Outgoing::default()
+        })
+        .write(self.protocol, None, "r1");
+        let (url, method) = (
+            format!("http://agent/{}", written.route),
+            written.method.to_owned(),
         );
-        let (url, method) = (format!("http://agent/{}", written.route), written.method.to_owned());
-        let headers = headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        self.head.push(Record::Request(Request { url, method, body: written.body, ..Request::default() }));
+        let headers = headers
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect();
+        self.head.push(Record::Request(Request {
+            url,
+            method,
+            body: written.body,
+            ..Request::default()
+        }));
         self.head.push(Record::Response(Response {
             at: None,
             http_version: "HTTP/1.1".into(),
@@ -219,8 +274,12 @@ impl Stream {
         let mut live = self.live();
         if let Some(Record::Request(request)) = live.head.first_mut() {
             request.relayed = true;
-            request.headers.push(("content-type".into(), "application/json".into()));
-            request.headers.extend((version == Version::V10).then(|| ("a2a-version".into(), "1.0".into())));
+            request
+                .headers
+                .push(("content-type".into(), "application/json".into()));
+            request
+                .headers
+                .extend((version == Version::V10).then(|| ("a2a-version".into(), "1.0".into())));
             edit(request);
         }
         live
@@ -235,15 +294,24 @@ impl Stream {
     }
 
     pub fn with_card(mut self, card: serde_json::Value) -> Self {
-        self.head.insert(0, Record::Card(a2alab_wire::card::Card { json: card }));
+        self.head
+            .insert(0, Record::Card(a2alab_wire::card::Card { json: card }));
         self
     }
 
     pub fn run(self) -> Run {
         let mut session = Session::new(Arc::new(self.options));
-        let chunks = self.frames.into_iter().map(|(at, text)| Record::Chunk(Chunk::new(Some(at), text)));
+        let chunks = self
+            .frames
+            .into_iter()
+            .map(|(at, text)| Record::Chunk(Chunk::new(Some(at), text)));
         let end = Record::End(End::new(Some(self.now), self.ending));
-        self.head.into_iter().chain(chunks).chain([end]).find_map(|record| session.feed(record)).unwrap()
+        self.head
+            .into_iter()
+            .chain(chunks)
+            .chain([end])
+            .find_map(|record| session.feed(record))
+            .unwrap()
     }
 
     /// Asserts that `rule` fires and nothing else does.

@@ -18,7 +18,10 @@ impl YamlError {
     pub fn in_file(&self, name: &str) -> String {
         format!(
             "{name}: {}",
-            self.message.trim_start_matches("error: ").replacen("<input>", name, 1).trim_end()
+            self.message
+                .trim_start_matches("error: ")
+                .replacen("<input>", name, 1)
+                .trim_end()
         )
     }
 }
@@ -31,13 +34,22 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
     let options = serde_saphyr::options! { strict_booleans: true, budget: budget };
     serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
         let suggestion = match error.without_snippet() {
-            Error::SerdeUnknownField { field: found, expected, .. }
-            | Error::SerdeUnknownVariant { variant: found, expected, .. } => {
-                closest(found, expected.iter().copied())
+            Error::SerdeUnknownField {
+                field: found,
+                expected,
+                ..
             }
+            | Error::SerdeUnknownVariant {
+                variant: found,
+                expected,
+                ..
+            } => closest(found, expected.iter().copied()),
             _ => None,
         };
-        YamlError { message: error.render_with_formatter(&serde_saphyr::UserMessageFormatter), suggestion }
+        YamlError {
+            message: error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+            suggestion,
+        }
     })
 }
 
@@ -58,9 +70,14 @@ mod tests {
     #[test]
     fn an_anchor_may_be_used_often_but_not_to_blow_up() {
         let shared = format!("- &a {{state: completed}}\n{}", "- *a\n".repeat(500));
-        assert_eq!(super::parse::<Vec<Value>>(shared.as_bytes()).unwrap().len(), 501);
+        assert_eq!(
+            super::parse::<Vec<Value>>(shared.as_bytes()).unwrap().len(),
+            501
+        );
         let level = |n: usize| format!("- &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(10));
-        let bomb: String = std::iter::once("- &a0 x\n".to_owned()).chain((1..12).map(level)).collect();
+        let bomb: String = std::iter::once("- &a0 x\n".to_owned())
+            .chain((1..12).map(level))
+            .collect();
         assert!(super::parse::<Value>(bomb.as_bytes()).is_err());
     }
 }

@@ -46,9 +46,13 @@ impl FromStr for Address {
         } else {
             // A public name with no port is a web service, and a credential must not go to it in the clear.
             let plain = Url::parse(&format!("http://{text}"))?;
-            let is_public_name = !is_local(&plain) && plain.domain().is_some_and(|name| name.contains('.'));
-            let has_port =
-                plain.port().is_some() || text.split('/').next().is_some_and(|host| host.ends_with(":80"));
+            let is_public_name =
+                !is_local(&plain) && plain.domain().is_some_and(|name| name.contains('.'));
+            let has_port = plain.port().is_some()
+                || text
+                    .split('/')
+                    .next()
+                    .is_some_and(|host| host.ends_with(":80"));
             if plain.port() == Some(443) || (is_public_name && !has_port) {
                 Url::parse(&format!("https://{text}"))?
             } else {
@@ -96,7 +100,10 @@ mod tests {
             ("[::1]:80", "http://[::1]/"),
             ("agent.example.com", "https://agent.example.com/"),
             ("agent.example.com:80", "http://agent.example.com/"),
-            ("http://me:secret@host/?api_key=abc&page=2", "http://host/?api_key=***&page=2"),
+            (
+                "http://me:secret@host/?api_key=abc&page=2",
+                "http://host/?api_key=***&page=2",
+            ),
         ];
         for (typed, url) in cases {
             assert_eq!(typed.parse::<Address>().unwrap().to_string(), url);

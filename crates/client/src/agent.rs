@@ -62,55 +62,110 @@ impl Prompt {
 
     /// Gives the message a fresh id.
     pub fn into_outgoing(self, waiting: Waiting) -> Outgoing {
-        let Self { parts, ids, metadata } = self;
-        let message = Message { id: uuid::Uuid::new_v4().to_string(), from_user: true, parts, metadata };
-        Outgoing { message, ids, waiting, webhook: None }
+        let Self {
+            parts,
+            ids,
+            metadata,
+        } = self;
+        let message = Message {
+            id: uuid::Uuid::new_v4().to_string(),
+            from_user: true,
+            parts,
+            metadata,
+        };
+        Outgoing {
+            message,
+            ids,
+            waiting,
+            webhook: None,
+        }
     }
 }
 
 impl Agent {
     pub async fn connect(settings: Settings) -> Result<Self, ConnectError> {
         let settings = Arc::new(settings);
-        let (http, found) = discovery::find_card(&settings).await.map_err(ConnectError::Credentials)?;
+        let (http, found) = discovery::find_card(&settings)
+            .await
+            .map_err(ConnectError::Credentials)?;
         let (card, (endpoint, notices)) = match found {
-            Ok(found) => (Some(found.card.clone()), endpoint::choose(&settings, Some(&found))),
+            Ok(found) => (
+                Some(found.card.clone()),
+                endpoint::choose(&settings, Some(&found)),
+            ),
             Err(miss) if miss.may_be_grpc() && settings.binding == Some(Binding::Grpc) => {
                 (None, endpoint::choose(&settings, None))
             }
             Err(miss) => {
-                let answer = miss.answer().filter(|_| !discovery::is_card_url(&settings.address.0));
+                let answer = miss
+                    .answer()
+                    .filter(|_| !discovery::is_card_url(&settings.address.0));
                 let answer = answer.ok_or(ConnectError::NoAnswer(miss.records))?;
-                let notice = format!("no agent card found ({answer}), so the URL is tried as the endpoint");
+                let notice =
+                    format!("no agent card found ({answer}), so the URL is tried as the endpoint");
                 match discovery::find_nova(&http, &settings).await {
                     Some(base) => (None, (Endpoint::of_dialect(Speech::NOVA, base), Vec::new())),
                     None => (None, (endpoint::choose(&settings, None).0, vec![notice])),
                 }
             }
         };
-        let notices = notices.iter().map(|notice| http.mask.text(notice)).collect();
-        let http = http
-            .with_credentials(settings.placed_credentials(card.as_ref()).map_err(ConnectError::Credentials)?);
-        Ok(Self { settings, http, endpoint: watch::Sender::new(endpoint), card, notices })
+        let notices = notices
+            .iter()
+            .map(|notice| http.mask.text(notice))
+            .collect();
+        let http = http.with_credentials(
+            settings
+                .placed_credentials(card.as_ref())
+                .map_err(ConnectError::Credentials)?,
+        );
+        Ok(Self {
+            settings,
+            http,
+            endpoint: watch::Sender::new(endpoint),
+            card,
+            notices,
+        })
     }
 
     /// The same agent, asked on another of its card's interfaces.
     pub async fn speaking(&self, protocol: Protocol) -> Result<Self, ConnectError> {
         let (version, binding) = (Some(protocol.version), Some(protocol.binding));
-        Self::connect(Settings { version, binding, ..(*self.settings).clone() }).await
+        Self::connect(Settings {
+            version,
+            binding,
+            ..(*self.settings).clone()
+        })
+        .await
     }
 
     /// The same agent, asked with no credentials but these.
     pub fn impersonated(&self, credentials: Credentials) -> Result<Self, CredentialError> {
-        let credentials =
-            Credentials { headers: self.settings.credentials.stripped().headers, ..credentials };
-        let http = self.http.clone().with_credentials(credentials.place(&[], self.card.as_ref())?);
+        let credentials = Credentials {
+            headers: self.settings.credentials.stripped().headers,
+            ..credentials
+        };
+        let http = self
+            .http
+            .clone()
+            .with_credentials(credentials.place(&[], self.card.as_ref())?);
         let mut endpoint = self.endpoint.borrow().clone();
-        let pairs = endpoint.url.query().into_iter().flat_map(|query| query.split('&'));
-        let kept: Vec<_> =
-            pairs.filter(|pair| !names_a_credential(pair.split('=').next().unwrap_or(pair))).collect();
+        let pairs = endpoint
+            .url
+            .query()
+            .into_iter()
+            .flat_map(|query| query.split('&'));
+        let kept: Vec<_> = pairs
+            .filter(|pair| !names_a_credential(pair.split('=').next().unwrap_or(pair)))
+            .collect();
         let kept = kept.join("&");
-        endpoint.url.set_query(Some(&*kept).filter(|query| !query.is_empty()));
-        Ok(Self { http, endpoint: watch::Sender::new(endpoint), ..self.clone() })
+        endpoint
+            .url
+            .set_query(Some(&*kept).filter(|query| !query.is_empty()));
+        Ok(Self {
+            http,
+            endpoint: watch::Sender::new(endpoint),
+            ..self.clone()
+        })
     }
 
     pub fn credentials(&self) -> &Credentials {
@@ -145,20 +200,29 @@ impl Agent {
 
     /// As the user gave it, with any credential masked.
     pub fn address(&self) -> String {
-        self.settings.address.to_string().trim_end_matches('/').to_owned()
+        self.settings
+            .address
+            .to_string()
+            .trim_end_matches('/')
+            .to_owned()
     }
 
     /// Fetches a file that the agent points to. Credentials go along only to the agent's own host.
     pub async fn download(&self, url: &str) -> Result<Vec<u8>, String> {
-        let url = url::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        self.http.get(url.ok_or("it is no http or https URL")?, MAX_FILE_SIZE).await
+        let url = url::Url::parse(url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        self.http
+            .get(url.ok_or("it is no http or https URL")?, MAX_FILE_SIZE)
+            .await
     }
 
     /// An agent with no card is given the benefit of the doubt, and Nova does nothing else.
     pub fn streams(&self) -> bool {
         let is_offered = || self.card.as_ref().is_none_or(Card::streams);
         self.speech() == Speech::NOVA
-            || (!self.endpoint.borrow().cannot_stream && self.settings.stream.unwrap_or_else(is_offered))
+            || (!self.endpoint.borrow().cannot_stream
+                && self.settings.stream.unwrap_or_else(is_offered))
     }
 
     /// Streams if the agent does.
@@ -167,7 +231,11 @@ impl Agent {
     }
 
     fn sending(&self, prompt: Prompt) -> Request {
-        let waiting = if self.streams() { Waiting::Stream } else { Waiting::Block };
+        let waiting = if self.streams() {
+            Waiting::Stream
+        } else {
+            Waiting::Block
+        };
         Ask::Send(prompt.into_outgoing(waiting)).into()
     }
 
@@ -177,20 +245,34 @@ impl Agent {
     }
 
     pub fn start_within(&self, timeout: Duration, request: impl Into<Request>) -> Recording {
-        Recording::start(self.http.clone(), self.endpoint.clone(), request.into(), timeout)
+        Recording::start(
+            self.http.clone(),
+            self.endpoint.clone(),
+            request.into(),
+            timeout,
+        )
     }
 
     /// The same agent, on connections that no other copy shares and that `dialer` times.
     pub fn apart(&self, dialer: Arc<Dialer>) -> Self {
-        Self { http: self.http.apart(dialer), ..self.clone() }
+        Self {
+            http: self.http.apart(dialer),
+            ..self.clone()
+        }
     }
 
     /// Loads certificates and gets any token now. Returns whether it could: if not, an exchange says why.
     pub async fn warm_up(&self) -> bool {
-        let Some(outbound) = self.sending(Prompt::default()).outbound(&self.endpoint.borrow()) else {
+        let Some(outbound) = self
+            .sending(Prompt::default())
+            .outbound(&self.endpoint.borrow())
+        else {
             return false;
         };
-        matches!(tokio::time::timeout(self.timeout(), self.http.prepare(&outbound)).await, Ok(Ok(_)))
+        matches!(
+            tokio::time::timeout(self.timeout(), self.http.prepare(&outbound)).await,
+            Ok(Ok(_))
+        )
     }
 
     /// Like [`Self::send`], but on the caller's task, with no queue and no timeout. Times run from `due`.

@@ -32,20 +32,30 @@ pub enum CardError {
 
 pub async fn fetch_card(settings: Settings) -> Result<ServedCard, CardError> {
     let settings = Arc::new(settings);
-    let (http, found) = discovery::find_card(&settings).await.map_err(CardError::Credentials)?;
+    let (http, found) = discovery::find_card(&settings)
+        .await
+        .map_err(CardError::Credentials)?;
     match found {
         Ok(found) => {
             let shown_url = http.mask.text(&mask_url(&found.url));
-            Ok(ServedCard { card: found.card, url: found.url, shown_url })
+            Ok(ServedCard {
+                card: found.card,
+                url: found.url,
+                shown_url,
+            })
         }
-        Err(miss) => Err(CardError::Missing { answer: miss.answer(), records: miss.records }),
+        Err(miss) => Err(CardError::Missing {
+            answer: miss.answer(),
+            records: miss.records,
+        }),
     }
 }
 
 /// What is at the address itself.
 pub async fn fetch_text(settings: Settings) -> Result<String, String> {
     let url = settings.address.0.clone();
-    let body =
-        Http::new(Arc::new(settings), Placed::default()).get(url, a2alab_wire::card::MAX_CARD_SIZE).await?;
+    let body = Http::new(Arc::new(settings), Placed::default())
+        .get(url, a2alab_wire::card::MAX_CARD_SIZE)
+        .await?;
     Ok(encoding_rs::UTF_8.decode(&body).0.into_owned())
 }

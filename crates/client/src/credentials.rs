@@ -30,7 +30,9 @@ pub struct Credentials {
 
 impl fmt::Debug for Credentials {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Credentials").finish_non_exhaustive()
+        formatter
+            .debug_struct("Credentials")
+            .finish_non_exhaustive()
     }
 }
 
@@ -78,12 +80,16 @@ impl FromStr for Header {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (name, value) = text.split_once(':').ok_or(CredentialError::Form)?;
-        Ok(Self { name: name.trim().parse().map_err(|_| CredentialError::Name)?, value: sensitive(value)? })
+        Ok(Self {
+            name: name.trim().parse().map_err(|_| CredentialError::Name)?,
+            value: sensitive(value)?,
+        })
     }
 }
 
 pub(crate) fn sensitive(text: &str) -> Result<HeaderValue, CredentialError> {
-    let mut value = HeaderValue::from_bytes(text.trim().as_bytes()).map_err(|_| CredentialError::Value)?;
+    let mut value =
+        HeaderValue::from_bytes(text.trim().as_bytes()).map_err(|_| CredentialError::Value)?;
     value.set_sensitive(true);
     Ok(value)
 }
@@ -101,24 +107,41 @@ pub(crate) struct Placed {
 
 impl Credentials {
     pub fn with_certificate(self, pem: &[u8]) -> Result<Self, CredentialError> {
-        Ok(Self { identity: Some(Identity::from_pem(pem).map_err(|_| CredentialError::Identity)?), ..self })
+        Ok(Self {
+            identity: Some(Identity::from_pem(pem).map_err(|_| CredentialError::Identity)?),
+            ..self
+        })
     }
 
     pub fn are_given(&self) -> bool {
-        let has_text =
-            [&self.token, &self.api_key, &self.basic].iter().any(|it| given(it.as_deref()).is_some());
+        let has_text = [&self.token, &self.api_key, &self.basic]
+            .iter()
+            .any(|it| given(it.as_deref()).is_some());
         has_text || self.oauth.is_some() || self.identity.is_some() || !self.headers.is_empty()
     }
 
     /// Only the headers that are no credentials.
     pub(crate) fn stripped(&self) -> Self {
-        let headers = self.headers.iter().filter(|header| !names_a_credential(header.name.as_str()));
-        Self { headers: headers.cloned().collect(), ..Self::default() }
+        let headers = self
+            .headers
+            .iter()
+            .filter(|header| !names_a_credential(header.name.as_str()));
+        Self {
+            headers: headers.cloned().collect(),
+            ..Self::default()
+        }
     }
 
     /// The URLs that the user gave may hold a password, or a key in their query. The card says where an API key goes.
-    pub(crate) fn place(&self, named: &[&Url], card: Option<&Card>) -> Result<Placed, CredentialError> {
-        let mut placed = Placed { identity: self.identity.clone(), ..Placed::default() };
+    pub(crate) fn place(
+        &self,
+        named: &[&Url],
+        card: Option<&Card>,
+    ) -> Result<Placed, CredentialError> {
+        let mut placed = Placed {
+            identity: self.identity.clone(),
+            ..Placed::default()
+        };
         placed.secrets.extend(
             named
                 .iter()
@@ -126,7 +149,10 @@ impl Credentials {
                 .filter(|(name, _)| names_a_credential(name))
                 .map(|(_, value)| value.into()),
         );
-        for address in named.iter().filter(|url| !url.username().is_empty() || url.password().is_some()) {
+        for address in named
+            .iter()
+            .filter(|url| !url.username().is_empty() || url.password().is_some())
+        {
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
             placed.basic(&format!(
                 "{}:{}",
@@ -143,17 +169,23 @@ impl Credentials {
         }
         if let Some(token) = given(self.token.as_deref()) {
             let token = token.strip_prefix("Bearer ").unwrap_or(token);
-            placed.headers.insert(AUTHORIZATION, sensitive(&format!("Bearer {token}"))?);
+            placed
+                .headers
+                .insert(AUTHORIZATION, sensitive(&format!("Bearer {token}"))?);
             placed.secrets.push(token.to_owned());
         }
         if let Some(key) = given(self.api_key.as_deref()) {
             placed.api_key(key, card)?;
         }
-        self.headers.iter().for_each(|header| _ = placed.headers.remove(&header.name));
+        self.headers
+            .iter()
+            .for_each(|header| _ = placed.headers.remove(&header.name));
         for Header { name, value } in &self.headers {
             placed.headers.append(name, value.clone());
             if names_a_credential(name.as_str()) {
-                placed.secrets.extend(secrets_in(name, &String::from_utf8_lossy(value.as_bytes())));
+                placed
+                    .secrets
+                    .extend(secrets_in(name, &String::from_utf8_lossy(value.as_bytes())));
             }
         }
         Ok(placed)
@@ -172,30 +204,47 @@ impl Placed {
     fn basic(&mut self, pair: &str) -> Result<(), CredentialError> {
         let (user, password) = pair.split_once(':').unwrap_or((pair, ""));
         let encoded = BASE64.encode(format!("{user}:{password}"));
-        self.headers.insert(AUTHORIZATION, sensitive(&format!("Basic {encoded}"))?);
+        self.headers
+            .insert(AUTHORIZATION, sensitive(&format!("Basic {encoded}"))?);
         // Some services take an API key as the user, with no password.
-        self.secrets.extend([if password.is_empty() { user } else { password }.to_owned(), encoded]);
+        self.secrets.extend([
+            if password.is_empty() { user } else { password }.to_owned(),
+            encoded,
+        ]);
         Ok(())
     }
 
     fn api_key(&mut self, key: &str, card: Option<&Card>) -> Result<(), CredentialError> {
-        let declared = card.map(Card::schemes).unwrap_or_default().into_iter().find_map(|declared| {
-            match declared.scheme {
+        let declared = card
+            .map(Card::schemes)
+            .unwrap_or_default()
+            .into_iter()
+            .find_map(|declared| match declared.scheme {
                 Scheme::ApiKey { location, name } => Some((location, name)),
                 _ => None,
-            }
-        });
+            });
         match declared {
-            Some((location, name)) if location == "query" => self.query = Some((name, key.to_owned())),
+            Some((location, name)) if location == "query" => {
+                self.query = Some((name, key.to_owned()))
+            }
             Some((location, name)) if location == "cookie" => {
-                _ = self.headers.insert(COOKIE, sensitive(&format!("{name}={key}"))?)
+                _ = self
+                    .headers
+                    .insert(COOKIE, sensitive(&format!("{name}={key}"))?)
             }
             // The name is the agent's text: it must not be able to redirect or reframe the request.
             declared => {
                 let name = declared.and_then(|(_, name)| name.parse::<HeaderName>().ok());
-                let name = name
-                    .filter(|name| !matches!(name.as_str(), "host" | "content-length" | "transfer-encoding"));
-                self.headers.insert(name.unwrap_or(HeaderName::from_static("x-api-key")), sensitive(key)?);
+                let name = name.filter(|name| {
+                    !matches!(
+                        name.as_str(),
+                        "host" | "content-length" | "transfer-encoding"
+                    )
+                });
+                self.headers.insert(
+                    name.unwrap_or(HeaderName::from_static("x-api-key")),
+                    sensitive(key)?,
+                );
             }
         }
         self.secrets.push(key.to_owned());
@@ -209,18 +258,25 @@ fn token_source(
     named: &[&Url],
     card: Option<&Card>,
 ) -> Result<TokenSource, CredentialError> {
-    let declared = card.map(Card::schemes).unwrap_or_default().into_iter().filter_map(|declared| {
-        match declared.scheme {
+    let declared = card
+        .map(Card::schemes)
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(|declared| match declared.scheme {
             Scheme::OAuth { token_url } => Some((token_url, declared.scopes)),
             Scheme::OpenId => Some((None, declared.scopes)),
             _ => None,
-        }
-    });
-    let (listed, scopes) = declared.min_by_key(|(token_url, _)| token_url.is_none()).unwrap_or_default();
+        });
+    let (listed, scopes) = declared
+        .min_by_key(|(token_url, _)| token_url.is_none())
+        .unwrap_or_default();
     if oauth.scopes.is_empty() {
         oauth.scopes = scopes;
     }
-    let url = match (&oauth.token_url, listed.and_then(|listed| named.first()?.join(&listed).ok())) {
+    let url = match (
+        &oauth.token_url,
+        listed.and_then(|listed| named.first()?.join(&listed).ok()),
+    ) {
         (Some(given), _) => given.0.clone(),
         (None, Some(url)) if named.iter().any(|named| named.origin() == url.origin()) => url,
         (None, Some(url)) => return Err(CredentialError::UnnamedTokenUrl(mask_url(&url))),
@@ -236,7 +292,10 @@ fn given(value: Option<&str>) -> Option<&str> {
 
 pub(crate) fn secrets_in(name: &HeaderName, value: &str) -> Vec<String> {
     if name == COOKIE {
-        value.split(';').filter_map(|cookie| Some(cookie.split_once('=')?.1.to_owned())).collect()
+        value
+            .split(';')
+            .filter_map(|cookie| Some(cookie.split_once('=')?.1.to_owned()))
+            .collect()
     } else {
         value.rsplit(' ').take(1).map(str::to_owned).collect()
     }

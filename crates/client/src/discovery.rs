@@ -44,11 +44,17 @@ pub(crate) async fn find_card(
     settings: &Arc<Settings>,
 ) -> Result<(Http, Result<Found, Miss>), CredentialError> {
     let named: Vec<_> = settings.named_urls().collect();
-    let without_oauth = Credentials { oauth: None, ..settings.credentials.clone() }.place(&named, None)?;
+    let without_oauth = Credentials {
+        oauth: None,
+        ..settings.credentials.clone()
+    }
+    .place(&named, None)?;
     let mut http = Http::new(settings.clone(), without_oauth);
     let mut found = wait_for_card(&http, settings).await;
     if settings.credentials.oauth.is_some()
-        && found.as_ref().is_err_and(|miss| matches!(miss.status, Some(401 | 403)))
+        && found
+            .as_ref()
+            .is_err_and(|miss| matches!(miss.status, Some(401 | 403)))
     {
         http = http.with_credentials(settings.placed_credentials(None)?);
         found = wait_for_card(&http, settings).await;
@@ -61,7 +67,9 @@ async fn wait_for_card(http: &Http, settings: &Settings) -> Result<Found, Miss> 
     loop {
         let timeout = match settings.wait {
             Duration::ZERO => settings.timeout,
-            wait => settings.timeout.min(wait.saturating_sub(started.elapsed()).max(SHORTEST_ATTEMPT)),
+            wait => settings
+                .timeout
+                .min(wait.saturating_sub(started.elapsed()).max(SHORTEST_ATTEMPT)),
         };
         match try_candidates(http, settings, timeout).await {
             Err(miss) if miss.may_be_starting() && started.elapsed() < settings.wait => {
@@ -77,12 +85,23 @@ pub(crate) async fn find_nova(http: &Http, settings: &Settings) -> Option<Url> {
     if settings.version.is_some() || settings.binding.is_some() {
         return None;
     }
-    let mut base = settings.endpoint.as_ref().unwrap_or(&settings.address).0.clone();
+    let mut base = settings
+        .endpoint
+        .as_ref()
+        .unwrap_or(&settings.address)
+        .0
+        .clone();
     if base.path_segments()?.next_back() == Some(nova::COMPLETION) {
         base.path_segments_mut().ok()?.pop();
     }
-    let models = http.download(Outbound::get(with_segments(&base, [nova::MODELS])), MAX_CARD_SIZE);
-    let (_, body) = tokio::time::timeout(settings.timeout.min(SHORTEST_ATTEMPT), models).await.ok()?.ok()?;
+    let models = http.download(
+        Outbound::get(with_segments(&base, [nova::MODELS])),
+        MAX_CARD_SIZE,
+    );
+    let (_, body) = tokio::time::timeout(settings.timeout.min(SHORTEST_ATTEMPT), models)
+        .await
+        .ok()?
+        .ok()?;
     nova::lists_its_models(&serde_json::from_slice(&body).ok()?).then_some(base)
 }
 
@@ -90,7 +109,11 @@ impl Miss {
     /// What came instead, if the server is up and only has no card there.
     pub fn answer(&self) -> Option<String> {
         let status = self.status.filter(|_| self.how == Ending::Closed)?;
-        Some(self.not_a_card.clone().unwrap_or_else(|| format!("HTTP {status}")))
+        Some(
+            self.not_a_card
+                .clone()
+                .unwrap_or_else(|| format!("HTTP {status}")),
+        )
     }
 
     /// Something listens, but does not speak HTTP/1.
@@ -104,18 +127,27 @@ impl Miss {
 }
 
 /// Of several misses, the first is the one to report.
-async fn try_candidates(http: &Http, settings: &Settings, timeout: Duration) -> Result<Found, Miss> {
+async fn try_candidates(
+    http: &Http,
+    settings: &Settings,
+    timeout: Duration,
+) -> Result<Found, Miss> {
     let attempt = async |(url, is_above_address): (Url, bool)| {
         let card = fetch(http, url.clone(), settings.version, timeout).await?;
-        Ok(Found { card, url, is_above_address })
+        Ok(Found {
+            card,
+            url,
+            is_above_address,
+        })
     };
     let (likeliest, others) = candidates(&settings.address.0);
     let first_miss: Miss = match attempt((likeliest, false)).await {
         Err(miss) => miss,
         found => return found,
     };
-    for candidate in
-        others.into_iter().filter(|_| first_miss.answer().is_some() && !first_miss.may_be_starting())
+    for candidate in others
+        .into_iter()
+        .filter(|_| first_miss.answer().is_some() && !first_miss.may_be_starting())
     {
         match attempt(candidate).await {
             Err(miss) if miss.how != Ending::TooLarge => {}
@@ -143,19 +175,30 @@ fn candidates(address: &Url) -> (Url, Vec<(Url, bool)>) {
     (all.remove(0).0, all)
 }
 
-async fn fetch(http: &Http, url: Url, version: Option<Version>, timeout: Duration) -> Result<Card, Miss> {
+async fn fetch(
+    http: &Http,
+    url: Url,
+    version: Option<Version>,
+    timeout: Duration,
+) -> Result<Card, Miss> {
     let mut headers = HeaderMap::new();
     headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
     // The JavaScript SDK serves its 0.3 card to a request that names no version.
     if version.is_none_or(|version| version == Version::V10) {
         headers.insert("a2a-version", HeaderValue::from_static(Version::V10.name()));
     }
-    let mut request = Outbound { headers, ..Outbound::get(url) };
+    let mut request = Outbound {
+        headers,
+        ..Outbound::get(url)
+    };
     let (started, mut head, mut body) = (Instant::now(), None, Vec::new());
     let download = async {
         let mut response = http.send(&mut request).await?;
         // A catch-all route may answer every GET with an endless stream.
-        if head.insert(http.response_record(&response, started)).is_event_stream() {
+        if head
+            .insert(http.response_record(&response, started))
+            .is_event_stream()
+        {
             return Ok(());
         }
         while let Some(bytes) = response.chunk().await.map_err(|error| http.broken(error))? {
@@ -169,7 +212,9 @@ async fn fetch(http: &Http, url: Url, version: Option<Version>, timeout: Duratio
         }
         Ok(())
     };
-    let outcome = tokio::time::timeout(timeout, download).await.unwrap_or(Err(Ending::TimedOut.into()));
+    let outcome = tokio::time::timeout(timeout, download)
+        .await
+        .unwrap_or(Err(Ending::TimedOut.into()));
 
     let text = http.mask.text(&encoding_rs::UTF_8.decode(&body).0);
     let is_whole = outcome.is_ok() && head.as_ref().is_some_and(|head| head.is_success());
@@ -178,16 +223,27 @@ async fn fetch(http: &Http, url: Url, version: Option<Version>, timeout: Duratio
         Err(error) if is_whole && text.trim_start().starts_with('{') => {
             Some(format!("{} is not valid JSON: {error}", request.url.path()))
         }
-        Ok(None) if is_whole => Some(format!("{} has none of a card's fields", request.url.path())),
+        Ok(None) if is_whole => Some(format!(
+            "{} has none of a card's fields",
+            request.url.path()
+        )),
         Err(_) if is_whole => Some(format!("{} is not JSON", request.url.path())),
         _ => None,
     };
     let Broken { how, detail } = outcome.err().unwrap_or(Ending::Closed.into());
-    let (at, status) = (Some(elapsed(started)), head.as_ref().map(|head| head.status));
+    let (at, status) = (
+        Some(elapsed(started)),
+        head.as_ref().map(|head| head.status),
+    );
     let mut records = vec![Record::Request(http.request_record(&request))];
     if let Some(head) = head.filter(|_| how == Ending::Closed) {
         records.extend([Record::Response(head), Record::Chunk(Chunk::new(at, text))]);
     }
     records.push(Record::End(End { at, how, detail }));
-    Err(Miss { records, status, how, not_a_card })
+    Err(Miss {
+        records,
+        status,
+        how,
+        not_a_card,
+    })
 }

@@ -53,9 +53,13 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
         }
         return (endpoint, notices);
     }
-    let interfaces = found.map(|found| found.card.interfaces()).unwrap_or_default();
+    let interfaces = found
+        .map(|found| found.card.interfaces())
+        .unwrap_or_default();
     let listed = found.and_then(|found| best_interface(settings, found, &interfaces));
-    let offered = listed.as_ref().and_then(|(interface, _)| interface.protocol);
+    let offered = listed
+        .as_ref()
+        .and_then(|(interface, _)| interface.protocol);
     let protocol = Protocol {
         version: settings
             .version
@@ -63,19 +67,30 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
             .or(offered.map(|offered| offered.version))
             .or_else(|| found?.card.stated_version())
             .unwrap_or(Version::V10),
-        binding: settings.binding.or(offered.map(|offered| offered.binding)).unwrap_or(Binding::JsonRpc),
+        binding: settings
+            .binding
+            .or(offered.map(|offered| offered.binding))
+            .unwrap_or(Binding::JsonRpc),
     };
-    let protocol =
-        if protocol.is_spoken() { protocol } else { Protocol { binding: Binding::JsonRpc, ..protocol } };
+    let protocol = if protocol.is_spoken() {
+        protocol
+    } else {
+        Protocol {
+            binding: Binding::JsonRpc,
+            ..protocol
+        }
+    };
     // A card in the older shape that claims 1.0 often means the agent's own version.
-    let is_stated =
-        offered.is_some() && found.is_some_and(|found| found.card.json.get("supportedInterfaces").is_some());
+    let is_stated = offered.is_some()
+        && found.is_some_and(|found| found.card.json.get("supportedInterfaces").is_some());
     let mut endpoint = Endpoint {
         url: base_of(address),
         home: home_of(address, found),
         speech: Speech::A2a(protocol),
         cannot_stream: false,
-        tenant: listed.as_ref().and_then(|(interface, _)| interface.tenant.clone()),
+        tenant: listed
+            .as_ref()
+            .and_then(|(interface, _)| interface.tenant.clone()),
         if_unreachable: None,
         may_be_older: settings.version.is_none()
             && protocol.version == Version::V10
@@ -85,11 +100,12 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
 
     match (found, &listed) {
         (Some(_), None) => notices.push(
-            "the card has no address that a2alab can use, so the URL is tried as the endpoint".to_owned(),
+            "the card has no address that a2alab can use, so the URL is tried as the endpoint"
+                .to_owned(),
         ),
-        (Some(_), Some(_)) if offered != Some(protocol) => {
-            notices.push(format!("the card does not offer {protocol}; trying it all the same"))
-        }
+        (Some(_), Some(_)) if offered != Some(protocol) => notices.push(format!(
+            "the card does not offer {protocol}; trying it all the same"
+        )),
         _ => {}
     }
     match (&settings.endpoint, found.zip(listed)) {
@@ -128,11 +144,15 @@ fn best_interface<'a>(
         ];
         Some((misfits, interface, url))
     });
-    usable.min_by_key(|(misfits, ..)| *misfits).map(|(_, interface, url)| (interface, url))
+    usable
+        .min_by_key(|(misfits, ..)| *misfits)
+        .map(|(_, interface, url)| (interface, url))
 }
 
 fn is_within(url: &Url, address: &Url) -> bool {
-    let rest = url.path().strip_prefix(address.path().trim_end_matches('/'));
+    let rest = url
+        .path()
+        .strip_prefix(address.path().trim_end_matches('/'));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
@@ -141,7 +161,9 @@ fn follow(url: Url, address: &Url, endpoint: &mut Endpoint, notices: &mut Vec<St
     let mut on_own_origin = address.clone();
     on_own_origin.set_path(url.path());
     // A key in the user's URL is needed at the endpoint too.
-    let has_key = address.query_pairs().any(|(name, _)| names_a_credential(&name));
+    let has_key = address
+        .query_pairs()
+        .any(|(name, _)| names_a_credential(&name));
     on_own_origin.set_query(url.query().or(address.query().filter(|_| has_key)));
     if url.origin() == address.origin() || is_local(&url) {
         let is_same_server = (is_local(address) || url.host() == address.host())
@@ -162,9 +184,15 @@ fn follow(url: Url, address: &Url, endpoint: &mut Endpoint, notices: &mut Vec<St
 /// A bare `host:port` has TLS if the card had.
 fn grpc_url(listed: &str, card_url: &Url) -> Option<Url> {
     let listed = listed.trim_start_matches("dns:///");
-    let (scheme, rest) = listed.split_once("://").unwrap_or((card_url.scheme(), listed));
+    let (scheme, rest) = listed
+        .split_once("://")
+        .unwrap_or((card_url.scheme(), listed));
     let is_tls = matches!(scheme, "https" | "grpcs") || rest.ends_with(":443");
-    Url::parse(&format!("{}://{rest}", if is_tls { "https" } else { "http" })).ok()
+    Url::parse(&format!(
+        "{}://{rest}",
+        if is_tls { "https" } else { "http" }
+    ))
+    .ok()
 }
 
 /// gRPC keeps its own port, even where the card's host is only where the server binds.
@@ -187,8 +215,16 @@ fn home_of(address: &Url, found: Option<&Found>) -> Url {
 
 /// The address itself, or for a card's URL the place that the card describes.
 fn base_of(address: &Url) -> Url {
-    let parent = if address.path().contains("/.well-known/") { ".." } else { "." };
-    address.join(parent).ok().filter(|_| is_card_url(address)).unwrap_or_else(|| address.clone())
+    let parent = if address.path().contains("/.well-known/") {
+        ".."
+    } else {
+        "."
+    };
+    address
+        .join(parent)
+        .ok()
+        .filter(|_| is_card_url(address))
+        .unwrap_or_else(|| address.clone())
 }
 
 #[cfg(test)]
@@ -201,11 +237,21 @@ mod tests {
     fn chosen(address: &str, card: Value, adjust: impl FnOnce(&mut Settings)) -> (String, usize) {
         let mut settings = Settings::new(address.parse().unwrap());
         adjust(&mut settings);
-        let url = settings.address.0.join("/.well-known/agent-card.json").unwrap();
-        let found =
-            Found { card: Card { json: card }, url, is_above_address: settings.address.0.path() != "/" };
+        let url = settings
+            .address
+            .0
+            .join("/.well-known/agent-card.json")
+            .unwrap();
+        let found = Found {
+            card: Card { json: card },
+            url,
+            is_above_address: settings.address.0.path() != "/",
+        };
         let (endpoint, notices) = choose(&settings, Some(&found));
-        (format!("{} {}", endpoint.url, endpoint.speech), notices.len())
+        (
+            format!("{} {}", endpoint.url, endpoint.speech),
+            notices.len(),
+        )
     }
 
     fn two_bindings() -> Value {
@@ -222,15 +268,25 @@ mod tests {
             chosen("8000", two_bindings(), |_| {}),
             ("http://localhost:8000/rpc A2A 1.0 over JSON-RPC".into(), 0)
         );
-        let rest = ("http://localhost:8000/rest A2A 0.3 over HTTP+JSON".to_owned(), 0);
-        assert_eq!(chosen("8000", two_bindings(), |settings| settings.binding = Some(Binding::Rest)), rest);
+        let rest = (
+            "http://localhost:8000/rest A2A 0.3 over HTTP+JSON".to_owned(),
+            0,
+        );
+        assert_eq!(
+            chosen("8000", two_bindings(), |settings| settings.binding =
+                Some(Binding::Rest)),
+            rest
+        );
         assert_eq!(chosen("localhost:8000/rest", two_bindings(), |_| {}), rest);
     }
 
     #[test]
     fn grpc_keeps_its_port_on_the_users_host() {
         let card = |url| json!({"supportedInterfaces": [{"url": url, "protocolBinding": "GRPC", "protocolVersion": "1.0"}]});
-        assert_eq!(chosen("agent:80", card("[::]:50051"), |_| {}).0, "http://agent:50051/ A2A 1.0 over gRPC");
+        assert_eq!(
+            chosen("agent:80", card("[::]:50051"), |_| {}).0,
+            "http://agent:50051/ A2A 1.0 over gRPC"
+        );
         assert_eq!(
             chosen("https://agent", card("rpc.invalid:9"), |_| {}).0,
             "https://rpc.invalid:9/ A2A 1.0 over gRPC"
@@ -248,7 +304,10 @@ mod tests {
     #[test]
     fn another_host_is_followed_and_an_unlisted_endpoint_is_kept() {
         let card = json!({"url": "https://agent.invalid/a2a", "protocolVersion": "0.3.0"});
-        assert_eq!(chosen("8000", card.clone(), |_| {}).0, "https://agent.invalid/a2a A2A 0.3 over JSON-RPC");
+        assert_eq!(
+            chosen("8000", card.clone(), |_| {}).0,
+            "https://agent.invalid/a2a A2A 0.3 over JSON-RPC"
+        );
         assert_eq!(
             chosen("localhost:8000/b", card, |_| {}).0,
             "http://localhost:8000/b A2A 0.3 over JSON-RPC"

@@ -16,16 +16,21 @@ pub(crate) struct Inflater(Box<MultiGzDecoder<Vec<u8>>>);
 impl Inflater {
     /// `None` for any other `Content-Encoding` than gzip.
     pub fn of(encoding: Option<&str>) -> Option<Self> {
-        encoding?.eq_ignore_ascii_case("gzip").then(|| Self(Box::new(MultiGzDecoder::new(Vec::new()))))
+        encoding?
+            .eq_ignore_ascii_case("gzip")
+            .then(|| Self(Box::new(MultiGzDecoder::new(Vec::new()))))
     }
 
     /// Inflates only as far as its pieces are taken.
     pub fn feed(&mut self, bytes: &[u8]) -> impl Iterator<Item = Result<Bytes, Broken>> {
         bytes.chunks(SLICE).map(|slice| {
-            self.0.write_all(slice).and_then(|()| self.0.flush()).map_err(|error| Broken {
-                how: Ending::Cut,
-                detail: Some(format!("the body is not valid gzip: {error}")),
-            })?;
+            self.0
+                .write_all(slice)
+                .and_then(|()| self.0.flush())
+                .map_err(|error| Broken {
+                    how: Ending::Cut,
+                    detail: Some(format!("the body is not valid gzip: {error}")),
+                })?;
             Ok(std::mem::take(self.0.get_mut()).into())
         })
     }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use a2alab_wire::capture::Ending;
 use oauth2::basic::{BasicClient, BasicErrorResponse, BasicTokenResponse};
 use oauth2::{
-    AuthType, ClientId, ClientSecret, HttpRequest, HttpResponse, RefreshToken, RequestTokenError, Scope,
-    TokenResponse, TokenUrl,
+    AuthType, ClientId, ClientSecret, HttpRequest, HttpResponse, RefreshToken, RequestTokenError,
+    Scope, TokenResponse, TokenUrl,
 };
 use reqwest::Client;
 use serde_json::Value;
@@ -50,36 +50,58 @@ type Failure = RequestTokenError<io::Error, BasicErrorResponse>;
 
 impl TokenSource {
     pub fn new(settings: OAuth, url: Url) -> Self {
-        Self { url, settings, token: Mutex::default() }
+        Self {
+            url,
+            settings,
+            token: Mutex::default(),
+        }
     }
 
     /// A token that is still good, and is not the `refused` one.
-    pub async fn token(&self, client: &Client, mask: &Mask, refused: Option<&str>) -> Result<String, Broken> {
+    pub async fn token(
+        &self,
+        client: &Client,
+        mask: &Mask,
+        refused: Option<&str>,
+    ) -> Result<String, Broken> {
         let mut held = self.token.lock().await;
         let is_good = |token: &&Token| {
-            Some(&*token.access) != refused && token.good_until.is_none_or(|until| Instant::now() < until)
+            Some(&*token.access) != refused
+                && token.good_until.is_none_or(|until| Instant::now() < until)
         };
         if let Some(token) = held.as_ref().filter(is_good) {
             return Ok(token.access.clone());
         }
         let asked = Instant::now();
-        let reply =
-            self.fetch(client, held.take().and_then(|token| token.refresh)).await.map_err(|failure| {
-                Broken {
-                    how: if matches!(failure, Failure::Request(_)) {
-                        Ending::Unreachable
-                    } else {
-                        Ending::CredentialsRefused
-                    },
-                    detail: Some(mask.text(&self.explain(&failure))),
-                }
+        let reply = self
+            .fetch(client, held.take().and_then(|token| token.refresh))
+            .await
+            .map_err(|failure| Broken {
+                how: if matches!(failure, Failure::Request(_)) {
+                    Ending::Unreachable
+                } else {
+                    Ending::CredentialsRefused
+                },
+                detail: Some(mask.text(&self.explain(&failure))),
             })?;
-        let (access, refresh) = (reply.access_token().secret().clone(), reply.refresh_token().cloned());
+        let (access, refresh) = (
+            reply.access_token().secret().clone(),
+            reply.refresh_token().cloned(),
+        );
         std::iter::once(&access)
             .chain(refresh.iter().map(RefreshToken::secret))
             .for_each(|secret| mask.learn(secret));
-        let good_until = reply.expires_in().and_then(|life| asked.checked_add(life - MARGIN.min(life / 2)));
-        Ok(held.insert(Token { access, refresh, good_until }).access.clone())
+        let good_until = reply
+            .expires_in()
+            .and_then(|life| asked.checked_add(life - MARGIN.min(life / 2)));
+        Ok(held
+            .insert(Token {
+                access,
+                refresh,
+                good_until,
+            })
+            .access
+            .clone())
     }
 
     async fn fetch(
@@ -87,24 +109,41 @@ impl TokenSource {
         client: &Client,
         refresh: Option<RefreshToken>,
     ) -> Result<BasicTokenResponse, Failure> {
-        let OAuth { client_id, client_secret, scopes, .. } = &self.settings;
+        let OAuth {
+            client_id,
+            client_secret,
+            scopes,
+            ..
+        } = &self.settings;
         let oauth = BasicClient::new(ClientId::new(client_id.clone()))
             .set_client_secret(ClientSecret::new(client_secret.clone()))
             .set_token_uri(TokenUrl::from_url(self.url.clone()));
         let http = |request| post(client.clone(), request);
         if let Some(refresh) = refresh
-            && let Ok(reply) = oauth.exchange_refresh_token(&refresh).request_async(&http).await
+            && let Ok(reply) = oauth
+                .exchange_refresh_token(&refresh)
+                .request_async(&http)
+                .await
         {
             return Ok(reply);
         }
         let scopes = || scopes.iter().cloned().map(Scope::new);
-        match oauth.exchange_client_credentials().add_scopes(scopes()).request_async(&http).await {
+        match oauth
+            .exchange_client_credentials()
+            .add_scopes(scopes())
+            .request_async(&http)
+            .await
+        {
             // Every server must take HTTP Basic, but some take the secret only in the body.
             Err(Failure::ServerResponse(first))
                 if matches!(first.error().as_ref(), "invalid_client" | "invalid_request") =>
             {
                 let oauth = oauth.set_auth_type(AuthType::RequestBody);
-                oauth.exchange_client_credentials().add_scopes(scopes()).request_async(&http).await
+                oauth
+                    .exchange_client_credentials()
+                    .add_scopes(scopes())
+                    .request_async(&http)
+                    .await
             }
             outcome => outcome,
         }
@@ -115,7 +154,9 @@ impl TokenSource {
             Failure::ServerResponse(refusal) => format!("answered {refusal}"),
             Failure::Request(error) => format!("cannot be reached: {error}"),
             // The body may hold a token.
-            Failure::Parse(..) | Failure::Other(_) => "sent neither a token nor an OAuth error".to_owned(),
+            Failure::Parse(..) | Failure::Other(_) => {
+                "sent neither a token nor an OAuth error".to_owned()
+            }
         };
         let scopes = &self.settings.scopes;
         let asked = if scopes.is_empty() {
@@ -123,14 +164,22 @@ impl TokenSource {
         } else {
             format!("the scopes {}", scopes.join(", "))
         };
-        format!("the token server {}, asked for {asked}, {cause}", mask_url(&self.url))
+        format!(
+            "the token server {}, asked for {asked}, {cause}",
+            mask_url(&self.url)
+        )
     }
 }
 
 async fn post(client: Client, request: HttpRequest) -> io::Result<HttpResponse> {
     let root_cause = |error: reqwest::Error| {
         let error = error.without_url();
-        io::Error::other(crate::http::causes(&error).last().map(ToString::to_string).unwrap_or_default())
+        io::Error::other(
+            crate::http::causes(&error)
+                .last()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+        )
     };
     let mut request: reqwest::Request = request.try_into().map_err(root_cause)?;
     *request.timeout_mut() = Some(TIMEOUT);
@@ -138,16 +187,25 @@ async fn post(client: Client, request: HttpRequest) -> io::Result<HttpResponse> 
     let (head, body) = oauth2::http::Response::from(response).into_parts();
     // None of these is a verdict on the credentials.
     if matches!(head.status.as_u16(), 300..400 | 404 | 405 | 429 | 500..) {
-        return Err(io::Error::other(format!("it answered HTTP {}", head.status)));
+        return Err(io::Error::other(format!(
+            "it answered HTTP {}",
+            head.status
+        )));
     }
-    let body = http_body_util::BodyExt::collect(http_body_util::Limited::new(body, MAX_REPLY_SIZE)).await;
-    Ok(HttpResponse::from_parts(head, with_numeric_life(&body.map_err(io::Error::other)?.to_bytes())))
+    let body =
+        http_body_util::BodyExt::collect(http_body_util::Limited::new(body, MAX_REPLY_SIZE)).await;
+    Ok(HttpResponse::from_parts(
+        head,
+        with_numeric_life(&body.map_err(io::Error::other)?.to_bytes()),
+    ))
 }
 
 /// Microsoft's servers write `expires_in` as a string.
 fn with_numeric_life(body: &[u8]) -> Vec<u8> {
     let mut reply: Value = serde_json::from_slice(body).unwrap_or_default();
-    let Some(life) = reply["expires_in"].as_str() else { return body.to_vec() };
+    let Some(life) = reply["expires_in"].as_str() else {
+        return body.to_vec();
+    };
     reply["expires_in"] = life.parse::<u64>().ok().into();
     reply.to_string().into_bytes()
 }

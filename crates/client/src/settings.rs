@@ -31,11 +31,17 @@ impl Settings {
 
     /// The only places that credentials may go.
     pub(crate) fn named_urls(&self) -> impl Iterator<Item = &url::Url> {
-        std::iter::once(&self.address).chain(&self.endpoint).map(|address| &address.0)
+        std::iter::once(&self.address)
+            .chain(&self.endpoint)
+            .map(|address| &address.0)
     }
 
-    pub(crate) fn placed_credentials(&self, card: Option<&Card>) -> Result<Placed, CredentialError> {
-        self.credentials.place(&self.named_urls().collect::<Vec<_>>(), card)
+    pub(crate) fn placed_credentials(
+        &self,
+        card: Option<&Card>,
+    ) -> Result<Placed, CredentialError> {
+        self.credentials
+            .place(&self.named_urls().collect::<Vec<_>>(), card)
     }
 
     pub fn new(address: Address) -> Self {

@@ -25,12 +25,20 @@ pub struct Tls {
 
 impl Tls {
     pub fn new(insecure: bool) -> Self {
-        Self { insecure, authorities: Vec::new() }
+        Self {
+            insecure,
+            authorities: Vec::new(),
+        }
     }
 
     pub fn trusting(self, pem: &[u8]) -> Result<Self, CredentialError> {
-        let authorities = Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty());
-        Ok(Self { authorities: authorities.ok_or(CredentialError::Authority)?, ..self })
+        let authorities = Certificate::from_pem_bundle(pem)
+            .ok()
+            .filter(|found| !found.is_empty());
+        Ok(Self {
+            authorities: authorities.ok_or(CredentialError::Authority)?,
+            ..self
+        })
     }
 }
 
@@ -52,7 +60,10 @@ pub(crate) struct Clients {
 
 impl Clients {
     pub fn timed_by(dialer: Arc<Dialer>) -> Self {
-        Self { dialer: Some(dialer), ..Self::default() }
+        Self {
+            dialer: Some(dialer),
+            ..Self::default()
+        }
     }
 
     pub fn dialer(&self) -> Option<&Arc<Dialer>> {
@@ -80,7 +91,9 @@ impl Clients {
             builder = builder.connector_layer(MapFutureLayer::new(timed));
         }
         if route.is_local {
-            builder = builder.no_proxy().resolve_to_addrs("localhost", &localhost(0));
+            builder = builder
+                .no_proxy()
+                .resolve_to_addrs("localhost", &localhost(0));
         }
         builder = match route.is_tls {
             true => builder.tls_certs_merge(settings.tls.authorities.clone()),
@@ -101,5 +114,8 @@ impl Clients {
 
 /// IPv4 first: most agents bind only that, and Windows takes two seconds to report a refusal.
 pub(crate) fn localhost(port: u16) -> [SocketAddr; 2] {
-    [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]
+    [
+        (Ipv4Addr::LOCALHOST, port).into(),
+        (Ipv6Addr::LOCALHOST, port).into(),
+    ]
 }

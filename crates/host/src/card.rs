@@ -8,10 +8,15 @@ use serde_json::json;
 use crate::Config;
 
 const NAME: &str = "a2alab host";
-const DESCRIPTION: &str = "Answers with a language model, and may call tools and other agents to do so.";
+const DESCRIPTION: &str =
+    "Answers with a language model, and may call tools and other agents to do so.";
 
 pub(crate) fn offer(config: &Config, token: Option<String>) -> Offer {
-    let description = config.description.as_ref().map_or(DESCRIPTION, |text| &text.0).to_owned();
+    let description = config
+        .description
+        .as_ref()
+        .map_or(DESCRIPTION, |text| &text.0)
+        .to_owned();
     let plain = |id: &str| Skill {
         id: id.to_owned(),
         name: id.to_owned(),
@@ -23,14 +28,26 @@ pub(crate) fn offer(config: &Config, token: Option<String>) -> Offer {
         let plain = plain(&skill.id.0);
         Skill {
             name: skill.name.clone().map_or(plain.name, |text| text.0),
-            description: skill.description.clone().map_or(plain.description, |text| text.0),
-            tags: if skill.tags.is_empty() { plain.tags } else { skill.tags.clone() },
+            description: skill
+                .description
+                .clone()
+                .map_or(plain.description, |text| text.0),
+            tags: if skill.tags.is_empty() {
+                plain.tags
+            } else {
+                skill.tags.clone()
+            },
             examples: skill.examples.clone(),
             id: plain.id,
         }
     });
-    let skills = if config.skills.is_empty() { vec![plain("chat")] } else { configured.collect() };
-    let purpose = "Tool calls that wait for approval, and a conversation that can be read and reset.";
+    let skills = if config.skills.is_empty() {
+        vec![plain("chat")]
+    } else {
+        configured.collect()
+    };
+    let purpose =
+        "Tool calls that wait for approval, and a conversation that can be read and reset.";
     Offer {
         name: config.name.as_ref().map_or(NAME, |text| &text.0).to_owned(),
         description,

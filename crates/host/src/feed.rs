@@ -22,17 +22,34 @@ enum Event {
 
 pub(crate) fn chunk(text: &str, append: bool) -> Item {
     let (id, name) = (ANSWER.to_owned(), Some(ANSWER.to_owned()));
-    let artifact = Artifact { id, name, parts: vec![Part::Text(text.to_owned())], ..Artifact::default() };
-    Item::Artifact { artifact, append, last_chunk: text.is_empty() }
+    let artifact = Artifact {
+        id,
+        name,
+        parts: vec![Part::Text(text.to_owned())],
+        ..Artifact::default()
+    };
+    Item::Artifact {
+        artifact,
+        append,
+        last_chunk: text.is_empty(),
+    }
 }
 
 impl Feed {
     pub fn new(task: Task) -> Self {
-        Self { task, events: Vec::new() }
+        Self {
+            task,
+            events: Vec::new(),
+        }
     }
 
     pub fn answer(&self) -> &str {
-        match self.task.artifacts.first().and_then(|artifact| artifact.parts.first()) {
+        match self
+            .task
+            .artifacts
+            .first()
+            .and_then(|artifact| artifact.parts.first())
+        {
             Some(Part::Text(text)) => text,
             _ => "",
         }
@@ -70,22 +87,43 @@ pub(crate) fn follow(feed: watch::Receiver<Feed>) -> Updates {
     let start = (!task.status.state.is_terminal()).then_some((feed, position));
     let rest = stream::unfold(start, |state| async move {
         let (mut feed, position) = state?;
-        let item = feed.wait_for(|feed| feed.events.len() > position).await.ok()?.item(position)?;
+        let item = feed
+            .wait_for(|feed| feed.events.len() > position)
+            .await
+            .ok()?
+            .item(position)?;
         let is_last = matches!(&item, Item::Status(status) if status.state.ends_turn());
-        Some((Update::Item(item), (!is_last).then_some((feed, position + 1))))
+        Some((
+            Update::Item(item),
+            (!is_last).then_some((feed, position + 1)),
+        ))
     });
     let opening = snapshot(task);
-    Updates { stream: opening.stream.chain(rest).boxed(), ..opening }
+    Updates {
+        stream: opening.stream.chain(rest).boxed(),
+        ..opening
+    }
 }
 
 pub(crate) fn snapshot(task: Task) -> Updates {
     let ids = task.ids.clone();
-    Updates { ids, stream: stream::iter([Update::Item(Item::Task(task))]).boxed(), media_type: None }
+    Updates {
+        ids,
+        stream: stream::iter([Update::Item(Item::Task(task))]).boxed(),
+        media_type: None,
+    }
 }
 
 /// A whole reply of a task that has nothing more to say in this turn. Clients wait for its last status.
 pub(crate) fn replay(task: Task) -> Updates {
-    let closing = task.status.state.is_interrupted().then(|| Update::Item(Item::Status(task.status.clone())));
+    let closing = task
+        .status
+        .state
+        .is_interrupted()
+        .then(|| Update::Item(Item::Status(task.status.clone())));
     let opening = snapshot(task);
-    Updates { stream: opening.stream.chain(stream::iter(closing)).boxed(), ..opening }
+    Updates {
+        stream: opening.stream.chain(stream::iter(closing)).boxed(),
+        ..opening
+    }
 }

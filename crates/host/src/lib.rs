@@ -51,11 +51,25 @@ pub enum StartError {
 
 /// Takes up the tasks that the last run left, and tries each peer once.
 pub async fn start(parts: Parts) -> Result<Router, StartError> {
-    let Parts { config, store, links, model_key, token, notes } = parts;
+    let Parts {
+        config,
+        store,
+        links,
+        model_key,
+        token,
+        notes,
+    } = parts;
     let (offer, notes) = (card::offer(&config, token.clone()), Notes(notes));
     let model = Model::new(&config, model_key).map_err(StartError::Model)?;
     let tools = Toolbox::connect(&config, links, &notes).await;
-    let host = Arc::new(Host { config, store, model, tools, notes, open_tasks: Mutex::default() });
+    let host = Arc::new(Host {
+        config,
+        store,
+        model,
+        tools,
+        notes,
+        open_tasks: Mutex::default(),
+    });
     Turn::recover_all(&host).await?;
     let a2a = Service::new(offer, Arc::new(backend::Tasks(host.clone()))).into_router();
     Ok(routes::beside(a2a, host, token))

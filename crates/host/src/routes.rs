@@ -31,10 +31,18 @@ pub(crate) fn beside(a2a: Router, host: Arc<Host>, token: Option<String>) -> Rou
         .route(&path(nova::MESSAGES), get(messages))
         .route(&path(nova::RESET_MEMORY), post(reset_memory))
         .route(&path(LIST_OPERATIONS), get(operations))
-        .route(&path(nova::APPROVE), post(|host, body| decide(host, body, true)))
-        .route(&path(nova::DENY), post(|host, body| decide(host, body, false)))
+        .route(
+            &path(nova::APPROVE),
+            post(|host, body| decide(host, body, true)),
+        )
+        .route(
+            &path(nova::DENY),
+            post(|host, body| decide(host, body, false)),
+        )
         .route(&path(nova::RESET_OPERATIONS), post(reset_operations));
-    let own = http::guarded(routes, token).route(&path(nova::HEALTH), get(health)).with_state(host);
+    let own = http::guarded(routes, token)
+        .route(&path(nova::HEALTH), get(health))
+        .with_state(host);
     // A message can approve a call too, so A2A's routes are covered as well.
     a2a.merge(own).layer(map_request(refuse_other_sites))
 }
@@ -45,12 +53,19 @@ async fn refuse_other_sites(request: Request) -> Result<Request, Rejection> {
     // A site can point its own name at this machine, so only an address or `localhost` is ours.
     let is_ours = |origin: &str| {
         origin.strip_prefix("http://") == Some(http::authority(&head))
-            && Url::parse(origin).is_ok_and(|url| url.domain().is_none_or(|name| name == "localhost"))
+            && Url::parse(origin)
+                .is_ok_and(|url| url.domain().is_none_or(|name| name == "localhost"))
     };
     let is_foreign = http::header(&head.headers, "origin").is_some_and(|origin| !is_ours(origin))
-        || matches!(http::header(&head.headers, "sec-fetch-site"), Some("cross-site" | "same-site"));
+        || matches!(
+            http::header(&head.headers, "sec-fetch-site"),
+            Some("cross-site" | "same-site")
+        );
     match is_foreign && !head.method.is_safe() {
-        true => Err(Rejection(StatusCode::FORBIDDEN, "a request from another site's page is refused")),
+        true => Err(Rejection(
+            StatusCode::FORBIDDEN,
+            "a request from another site's page is refused",
+        )),
         false => Ok(Request::from_parts(head, body)),
     }
 }
@@ -73,7 +88,10 @@ async fn models(State(host): Shared) -> Json<Value> {
 }
 
 /// The conversation that is named, or else that of the latest task.
-async fn context(host: &Host, Query(mut parameters): Parameters) -> Result<Option<String>, StoreError> {
+async fn context(
+    host: &Host,
+    Query(mut parameters): Parameters,
+) -> Result<Option<String>, StoreError> {
     match parameters.remove(CONTEXT_ID) {
         Some(id) => Ok(Some(id)),
         None => host.store.latest_context().await,
@@ -82,20 +100,30 @@ async fn context(host: &Host, Query(mut parameters): Parameters) -> Result<Optio
 
 async fn messages(State(host): Shared, parameters: Parameters) -> Result<Json<Value>, StoreError> {
     let context = context(&host, parameters).await?;
-    let tasks = host.store.conversation(context.clone().unwrap_or_default()).await?;
+    let tasks = host
+        .store
+        .conversation(context.clone().unwrap_or_default())
+        .await?;
     let messages = tasks.iter().flat_map(|(task, work)| {
         let said = [("user", work.prompt.clone()), ("agent", work.answer())].into_iter();
         said.filter(|(_, text)| !text.is_empty())
             .map(move |(role, text)| json!({"Role": role, "Content": text, "task_id": task}))
     });
-    Ok(Json(json!({CONTEXT_ID: context, "messages": messages.collect::<Value>()})))
+    Ok(Json(
+        json!({CONTEXT_ID: context, "messages": messages.collect::<Value>()}),
+    ))
 }
 
-async fn reset_memory(State(host): Shared, parameters: Parameters) -> Result<Json<Value>, StoreError> {
+async fn reset_memory(
+    State(host): Shared,
+    parameters: Parameters,
+) -> Result<Json<Value>, StoreError> {
     if let Some(context) = context(&host, parameters).await? {
         host.store.forget(context).await?;
     }
-    Ok(Json(json!({"status": "ok", "message": "Memory reset successfully"})))
+    Ok(Json(
+        json!({"status": "ok", "message": "Memory reset successfully"}),
+    ))
 }
 
 async fn operations(State(host): Shared) -> Json<Value> {
@@ -113,19 +141,37 @@ async fn operations(State(host): Shared) -> Json<Value> {
 /// An unknown id gets 200 too, as from Nova.
 async fn decide(State(host): Shared, body: Body, approves: bool) -> Result<Response, Rejection> {
     let json: Value = serde_json::from_slice(&http::read_body(body).await?).unwrap_or_default();
-    let wrong = Rejection(StatusCode::BAD_REQUEST, r#"the body must be JSON: {"operation_id": "..."}"#);
+    let wrong = Rejection(
+        StatusCode::BAD_REQUEST,
+        r#"the body must be JSON: {"operation_id": "..."}"#,
+    );
     let id = json["operation_id"].as_str().ok_or(wrong)?;
-    let owner = host.waiting().into_iter().find(|(_, calls)| calls.iter().any(|call| call.id == id));
+    let owner = host
+        .waiting()
+        .into_iter()
+        .find(|(_, calls)| calls.iter().any(|call| call.id == id));
     let decided = match owner {
-        Some((task, _)) => task.decide_all(vec![Decision { operation_id: id.to_owned(), approves }]).await?,
+        Some((task, _)) => {
+            task.decide_all(vec![Decision {
+                operation_id: id.to_owned(),
+                approves,
+            }])
+            .await?
+        }
         None => 0,
     };
-    Ok(one_frame(&nova::decision_reply(id, (decided > 0).then_some(approves))))
+    Ok(one_frame(&nova::decision_reply(
+        id,
+        (decided > 0).then_some(approves),
+    )))
 }
 
 async fn reset_operations(State(host): Shared) -> Result<Response, Rejection> {
     let denials = host.waiting().into_iter().map(async |(task, calls)| {
-        let denied = calls.into_iter().map(|call| Decision { operation_id: call.id, approves: false });
+        let denied = calls.into_iter().map(|call| Decision {
+            operation_id: call.id,
+            approves: false,
+        });
         task.decide_all(denied.collect()).await
     });
     let counts = future::try_join_all(denials.collect::<Vec<_>>()).await?;
@@ -133,15 +179,21 @@ async fn reset_operations(State(host): Shared) -> Result<Response, Rejection> {
 }
 
 fn one_frame(message: &str) -> Response {
-    http::event_stream(stream::iter([format!("data: {}\n\n", json!({"message": message}))]))
+    http::event_stream(stream::iter([format!(
+        "data: {}\n\n",
+        json!({"message": message})
+    )]))
 }
 
 impl crate::Handle {
     /// How many of the calls were still waiting.
     async fn decide_all(&self, decisions: Vec<Decision>) -> Result<usize, Rejection> {
-        let failed = "the decision could not be stored, so the task has failed: its status says why";
+        let failed =
+            "the decision could not be stored, so the task has failed: its status says why";
         match self.decide(decisions, None).await {
-            Some(taken) if !taken.is_stored => Err(Rejection(StatusCode::INTERNAL_SERVER_ERROR, failed)),
+            Some(taken) if !taken.is_stored => {
+                Err(Rejection(StatusCode::INTERNAL_SERVER_ERROR, failed))
+            }
             taken => Ok(taken.map_or(0, |taken| taken.decided)),
         }
     }

@@ -54,9 +54,22 @@ pub(crate) enum Stage {
 impl Work {
     pub fn new(message: &Message) -> Self {
         // Numbers in metadata may come as doubles.
-        let depth = message.metadata.get(DEPTH).and_then(Value::as_f64).unwrap_or_default() as u32;
-        let prompt = message.parts.iter().map(as_text).collect::<Vec<_>>().join("\n");
-        Self { prompt, depth, rounds: Vec::new() }
+        let depth = message
+            .metadata
+            .get(DEPTH)
+            .and_then(Value::as_f64)
+            .unwrap_or_default() as u32;
+        let prompt = message
+            .parts
+            .iter()
+            .map(as_text)
+            .collect::<Vec<_>>()
+            .join("\n");
+        Self {
+            prompt,
+            depth,
+            rounds: Vec::new(),
+        }
     }
 
     /// Those of the latest round.
@@ -65,11 +78,16 @@ impl Work {
     }
 
     pub fn calls_mut(&mut self) -> &mut [Call] {
-        self.rounds.last_mut().map_or(&mut [], |round| &mut round.calls)
+        self.rounds
+            .last_mut()
+            .map_or(&mut [], |round| &mut round.calls)
     }
 
     pub fn waiting(&self) -> Vec<Approval> {
-        let waiting = self.calls().iter().filter(|call| call.stage == Stage::Waiting);
+        let waiting = self
+            .calls()
+            .iter()
+            .filter(|call| call.stage == Stage::Waiting);
         let approval = |call: &Call| Approval {
             id: call.operation_id.clone(),
             tool: call.tool.clone(),
@@ -80,7 +98,10 @@ impl Work {
 
     pub fn answer(&self) -> String {
         let texts = self.rounds.iter().map(|round| round.text.as_str());
-        texts.filter(|text| !text.trim().is_empty()).collect::<Vec<_>>().join("\n\n")
+        texts
+            .filter(|text| !text.trim().is_empty())
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 }
 
@@ -104,7 +125,9 @@ impl Call {
             return Ok(Map::new());
         }
         match serde_json::from_str(&self.arguments) {
-            Ok(json) if nesting(&json) > DEEPEST_JSON => Err("the arguments nest too deeply".to_owned()),
+            Ok(json) if nesting(&json) > DEEPEST_JSON => {
+                Err("the arguments nest too deeply".to_owned())
+            }
             Ok(Value::Object(arguments)) => Ok(arguments),
             Ok(_) => Err("the arguments are not a JSON object".to_owned()),
             Err(error) => Err(format!("the arguments are not JSON: {error}")),
@@ -120,9 +143,15 @@ impl Stage {
 
 /// A task that held it could not be read back.
 pub(crate) fn nests_too_deeply(message: &Message) -> bool {
-    let data =
-        message.parts.iter().filter_map(|part| if let Part::Data(data) = part { Some(data) } else { None });
-    data.chain(message.metadata.values()).any(|json| nesting(json) > DEEPEST_JSON)
+    let data = message.parts.iter().filter_map(|part| {
+        if let Part::Data(data) = part {
+            Some(data)
+        } else {
+            None
+        }
+    });
+    data.chain(message.metadata.values())
+        .any(|json| nesting(json) > DEEPEST_JSON)
 }
 
 /// The parser has bounded the depth.
@@ -145,7 +174,10 @@ fn as_text(part: &Part) -> String {
                 FileContent::Url(url) => url,
                 FileContent::Unreadable => "(unreadable)",
             };
-            format!("File {}:\n{shown}", name.as_deref().unwrap_or("with no name"))
+            format!(
+                "File {}:\n{shown}",
+                name.as_deref().unwrap_or("with no name")
+            )
         }
     }
 }

@@ -53,8 +53,14 @@ impl LoadComparison {
         limits: &[SlowerLimit],
     ) -> Result<Self, Metric> {
         let only_in = |own: &LoadResult, other: &LoadResult| -> Vec<_> {
-            let is_new = |rule: &String| other.found.findings.iter().all(|fired| fired.rule != *rule);
-            own.found.findings.iter().map(|fired| fired.rule.clone()).filter(is_new).collect()
+            let is_new =
+                |rule: &String| other.found.findings.iter().all(|fired| fired.rule != *rule);
+            own.found
+                .findings
+                .iter()
+                .map(|fired| fired.rule.clone())
+                .filter(is_new)
+                .collect()
         };
         let (introduced, mut measures) = (only_in(b, a), differences(a, b));
         let new_errors = b
@@ -62,8 +68,9 @@ impl LoadComparison {
             .findings
             .iter()
             .filter(|it| it.severity == Severity::Error && introduced.contains(&it.rule));
-        let mut reasons: Vec<_> =
-            new_errors.map(|it| format!("{} is new, in {} of B's streams", it.rule, it.count)).collect();
+        let mut reasons: Vec<_> = new_errors
+            .map(|it| format!("{} is new, in {} of B's streams", it.rule, it.count))
+            .collect();
         if fails_more(a.counts.streams, b.counts.streams) {
             measures[0].worse = true;
             reasons.push("more of B's streams fail".to_owned());
@@ -73,7 +80,10 @@ impl LoadComparison {
                 Metric::LongestGap => "gap.max".to_owned(),
                 _ => metric.name().replace(' ', "-") + ".p95",
             };
-            let row = measures.iter_mut().find(|row| row.measure == name).ok_or(*metric)?;
+            let row = measures
+                .iter_mut()
+                .find(|row| row.measure == name)
+                .ok_or(*metric)?;
             let (old, new) = row.a.zip(row.b).ok_or(*metric)?;
             let allowed = match allowance {
                 Allowance::Percent(percent) => old * percent / 100.0,
@@ -81,8 +91,9 @@ impl LoadComparison {
             };
             if new - old > allowed {
                 row.worse = true;
-                reasons
-                    .push(format!("{name} rose by more than {allowance}, from {old:.0} ms to {new:.0} ms"));
+                reasons.push(format!(
+                    "{name} rose by more than {allowance}, from {old:.0} ms to {new:.0} ms"
+                ));
             }
         }
         let (worse, fixed) = (!reasons.is_empty(), only_in(a, b));
@@ -104,16 +115,41 @@ impl LoadComparison {
 
 /// The share of failed streams comes first.
 fn differences(a: &LoadResult, b: &LoadResult) -> Vec<Difference> {
-    let row =
-        |measure: &str, unit, a, b| Difference { measure: measure.to_owned(), unit, a, b, worse: false };
+    let row = |measure: &str, unit, a, b| Difference {
+        measure: measure.to_owned(),
+        unit,
+        a,
+        b,
+        worse: false,
+    };
     let mut rows = vec![
-        row("failed", "%", a.counts.streams.failed_percent(), b.counts.streams.failed_percent()),
-        row("streams-per-second", "", a.streams_per_second, b.streams_per_second),
-        row("events-per-second", "", a.events_per_second, b.events_per_second),
+        row(
+            "failed",
+            "%",
+            a.counts.streams.failed_percent(),
+            b.counts.streams.failed_percent(),
+        ),
+        row(
+            "streams-per-second",
+            "",
+            a.streams_per_second,
+            b.streams_per_second,
+        ),
+        row(
+            "events-per-second",
+            "",
+            a.events_per_second,
+            b.events_per_second,
+        ),
     ];
     for ((name, old), (_, new)) in a.counts.timed().zip(b.counts.timed()) {
-        let pairs = Times::STATISTICS.into_iter().zip(old.statistics().into_iter().zip(new.statistics()));
-        rows.extend(pairs.map(|(statistic, (old, new))| row(&format!("{name}.{statistic}"), "ms", old, new)));
+        let pairs = Times::STATISTICS
+            .into_iter()
+            .zip(old.statistics().into_iter().zip(new.statistics()));
+        rows.extend(
+            pairs
+                .map(|(statistic, (old, new))| row(&format!("{name}.{statistic}"), "ms", old, new)),
+        );
     }
     rows
 }
@@ -124,7 +160,8 @@ fn fails_more(a: Streams, b: Streams) -> bool {
         [a, b].map(|it| (it.failed as f64, it.failed as f64 + it.completed as f64));
     let pooled = (failed_a + failed_b) / (ended_a + ended_b);
     let error = (pooled * (1.0 - pooled) * (1.0 / ended_a + 1.0 / ended_b)).sqrt();
-    (a.failed == 0 && b.failed > 0) || failed_b / ended_b - failed_a / ended_a > STANDARD_ERRORS * error
+    (a.failed == 0 && b.failed > 0)
+        || failed_b / ended_b - failed_a / ended_a > STANDARD_ERRORS * error
 }
 
 #[cfg(test)]
@@ -133,9 +170,13 @@ mod tests {
 
     #[test]
     fn only_a_clear_rise_in_failures_counts() {
-        let of_1000 = |failed| Streams { failed, completed: 1000 - failed, ..Streams::default() };
-        let verdicts =
-            [(0, 0), (0, 1), (10, 14), (10, 50), (50, 10)].map(|(a, b)| fails_more(of_1000(a), of_1000(b)));
+        let of_1000 = |failed| Streams {
+            failed,
+            completed: 1000 - failed,
+            ..Streams::default()
+        };
+        let verdicts = [(0, 0), (0, 1), (10, 14), (10, 50), (50, 10)]
+            .map(|(a, b)| fails_more(of_1000(a), of_1000(b)));
         assert_eq!(verdicts, [false, true, false, true, false]);
     }
 }

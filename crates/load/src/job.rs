@@ -23,10 +23,21 @@ impl Job {
     pub const CONTAINER: &str = "load";
 
     pub fn manifest(&self) -> Value {
-        let Self { name, image, shards, secret, secret_headers, start_at, cores, arguments } = self;
+        let Self {
+            name,
+            image,
+            shards,
+            secret,
+            secret_headers,
+            start_at,
+            cores,
+            arguments,
+        } = self;
         // Kubernetes expands `$(NAME)` in arguments, which would put a Secret's value into a message.
         let given = arguments.iter().map(|argument| argument.replace('$', "$$"));
-        let headers = secret_headers.iter().map(|(name, key)| format!("--header={name}: $({key})"));
+        let headers = secret_headers
+            .iter()
+            .map(|(name, key)| format!("--header={name}: $({key})"));
         let own = [
             format!("--shard=$(JOB_COMPLETION_INDEX)/{shards}"),
             format!("--start-at={start_at}"),

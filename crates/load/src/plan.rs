@@ -50,7 +50,8 @@ impl Mix {
         let before = |number: u128, part: u128, whole: u128| number * part / whole.max(1);
         let (stream, leaving) = (u128::from(stream), millionths(self.disconnects));
         let left_before = before(stream, leaving, 1_000_000);
-        let slow_before = |number| before(number, millionths(self.slow_readers), 1_000_000 - leaving);
+        let slow_before =
+            |number| before(number, millionths(self.slow_readers), 1_000_000 - leaving);
         match stream - left_before {
             _ if before(stream + 1, leaving, 1_000_000) > left_before => Manner::Disconnects,
             staying if slow_before(staying + 1) > slow_before(staying) => Manner::Slow,
@@ -80,7 +81,10 @@ impl Share {
     }
 
     pub(crate) fn split(self, parts: u64) -> impl Iterator<Item = Self> {
-        (0..parts).map(move |part| Self { index: self.nth(part), of: self.of * parts })
+        (0..parts).map(move |part| Self {
+            index: self.nth(part),
+            of: self.of * parts,
+        })
     }
 }
 
@@ -88,9 +92,12 @@ impl FromStr for Share {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let share = text
-            .split_once('/')
-            .and_then(|(index, of)| Some(Self { index: index.parse().ok()?, of: of.parse().ok()? }));
+        let share = text.split_once('/').and_then(|(index, of)| {
+            Some(Self {
+                index: index.parse().ok()?,
+                of: of.parse().ok()?,
+            })
+        });
         share
             .filter(|share| share.index < share.of && share.of <= Self::MOST)
             .ok_or("give INDEX/COUNT, counting from 0: 0/3, 1/3 and 2/3")
@@ -103,10 +110,19 @@ mod tests {
 
     #[test]
     fn shards_with_any_number_of_threads_add_up() {
-        let workers: Vec<_> =
-            Share::WHOLE.split(3).zip([1, 2, 5]).flat_map(|(shard, threads)| shard.split(threads)).collect();
+        let workers: Vec<_> = Share::WHOLE
+            .split(3)
+            .zip([1, 2, 5])
+            .flat_map(|(shard, threads)| shard.split(threads))
+            .collect();
         (0..50).for_each(|total| {
-            assert_eq!(workers.iter().map(|share| share.part_of(total)).sum::<u64>(), total)
+            assert_eq!(
+                workers
+                    .iter()
+                    .map(|share| share.part_of(total))
+                    .sum::<u64>(),
+                total
+            )
         });
     }
 
@@ -118,8 +134,15 @@ mod tests {
                 disconnects: leaving as f64 / 100.0,
                 ..Mix::default()
             };
-            let count = |manner| (0..100).filter(|stream| mix.manner(*stream) == manner).count();
-            assert_eq!((count(Manner::Slow), count(Manner::Disconnects)), (slow, leaving));
+            let count = |manner| {
+                (0..100)
+                    .filter(|stream| mix.manner(*stream) == manner)
+                    .count()
+            };
+            assert_eq!(
+                (count(Manner::Slow), count(Manner::Disconnects)),
+                (slow, leaving)
+            );
         }
     }
 }

@@ -49,8 +49,20 @@ impl Stage {
 
     /// Such as "100 at once" or "0 to 50 a second".
     pub fn load(&self) -> String {
-        let from = if self.from == self.to { String::new() } else { format!("{} to ", self.from) };
-        format!("{from}{} {}", self.to, if self.unit == Unit::AtOnce { "at once" } else { "a second" })
+        let from = if self.from == self.to {
+            String::new()
+        } else {
+            format!("{} to ", self.from)
+        };
+        format!(
+            "{from}{} {}",
+            self.to,
+            if self.unit == Unit::AtOnce {
+                "at once"
+            } else {
+                "a second"
+            }
+        )
     }
 }
 
@@ -61,8 +73,9 @@ impl FromStr for Stage {
         const FORM: &str = "give DURATION:LEVEL, such as 30s:100, 30s:0..100 for a ramp or 30s:50/s for a rate, \
             with a level of at most a million";
         let (length, levels) = text.split_once(':').ok_or(FORM)?;
-        let (levels, unit) =
-            levels.strip_suffix("/s").map_or((levels, Unit::AtOnce), |it| (it, Unit::PerSecond));
+        let (levels, unit) = levels
+            .strip_suffix("/s")
+            .map_or((levels, Unit::AtOnce), |it| (it, Unit::PerSecond));
         let level = |text: &str| {
             let fits = |level: &f64| {
                 (0.0..=Self::HIGHEST_LEVEL).contains(level)
@@ -74,13 +87,20 @@ impl FromStr for Stage {
         let duration = Some(duration::parse(length)?)
             .filter(|it| !it.is_zero())
             .ok_or("a stage must last longer than 0")?;
-        Ok(Self { unit, from: level(from)?, to: level(to)?, duration })
+        Ok(Self {
+            unit,
+            from: level(from)?,
+            to: level(to)?,
+            duration,
+        })
     }
 }
 
 impl Schedule {
     pub fn is_rate(&self) -> bool {
-        self.stages.iter().any(|stage| stage.unit == Unit::PerSecond)
+        self.stages
+            .iter()
+            .any(|stage| stage.unit == Unit::PerSecond)
     }
 
     /// No stream starts after this.
@@ -97,15 +117,27 @@ impl Schedule {
 
     /// The most conversations that may ever be open.
     pub fn peak(&self) -> u64 {
-        let levels = self.stages.iter().map(|stage| stage.from.max(stage.to) as u64);
-        if self.is_rate() { self.most_open } else { levels.max().unwrap_or(0) }
+        let levels = self
+            .stages
+            .iter()
+            .map(|stage| stage.from.max(stage.to) as u64);
+        if self.is_rate() {
+            self.most_open
+        } else {
+            levels.max().unwrap_or(0)
+        }
     }
 
     /// How many conversations may be open at `time`.
     pub fn room_at(&self, time: Duration) -> u64 {
-        match self.timeline().find(|(start, stage)| time < *start + stage.duration) {
+        match self
+            .timeline()
+            .find(|(start, stage)| time < *start + stage.duration)
+        {
             _ if self.is_rate() => self.most_open,
-            Some((start, stage)) => (stage.from + stage.slope() * (time - start).as_secs_f64()).ceil() as u64,
+            Some((start, stage)) => {
+                (stage.from + stage.slope() * (time - start).as_secs_f64()).ceil() as u64
+            }
             None => 0,
         }
     }
@@ -125,8 +157,14 @@ impl Schedule {
                 return None;
             }
             // Solves left = from·t + slope·t²/2, in the form that also holds for a slope of 0.
-            let rate_then = (stage.from.powi(2) + 2.0 * stage.slope() * left).max(0.0).sqrt();
-            let time = if left == 0.0 { 0.0 } else { 2.0 * left / (stage.from + rate_then) };
+            let rate_then = (stage.from.powi(2) + 2.0 * stage.slope() * left)
+                .max(0.0)
+                .sqrt();
+            let time = if left == 0.0 {
+                0.0
+            } else {
+                2.0 * left / (stage.from + rate_then)
+            };
             Some(start + Duration::try_from_secs_f64(time).ok()?)
         })
     }
@@ -138,7 +176,9 @@ impl fmt::Display for Schedule {
             Stage::ENDLESS => stage.load(),
             duration => format!("{} for {}", stage.load(), seconds(duration)),
         });
-        let count = self.count.map(|count| format!("{} in all", count_of(count, "stream")));
+        let count = self
+            .count
+            .map(|count| format!("{} in all", count_of(count, "stream")));
         formatter.write_str(&stages.chain(count).collect::<Vec<_>>().join(", "))
     }
 }
@@ -158,20 +198,35 @@ mod tests {
     #[test]
     fn room_follows_ramps_and_steps() {
         let schedule = schedule(&["10s:0..100", "5s:30", "1s:0"]);
-        let room = [0, 5, 10, 14, 15, 16].map(|second| schedule.room_at(Duration::from_secs(second)));
+        let room =
+            [0, 5, 10, 14, 15, 16].map(|second| schedule.room_at(Duration::from_secs(second)));
         assert_eq!((room, schedule.peak()), ([0, 50, 30, 30, 0, 0], 100));
     }
 
     #[test]
     fn arrivals_fill_the_area_under_the_rate() {
         let schedule = schedule(&["10s:0..20/s", "1s:0/s", "2s:5/s", "10s:20..0/s"]);
-        let due = [0, 25, 100, 105, 110, 185, 210].map(|it| schedule.arrival(it).map(|due| due.as_millis()));
-        assert_eq!(due, [Some(0), Some(5000), Some(11_000), Some(12_000), Some(13_000), Some(18_000), None]);
+        let due = [0, 25, 100, 105, 110, 185, 210]
+            .map(|it| schedule.arrival(it).map(|due| due.as_millis()));
+        assert_eq!(
+            due,
+            [
+                Some(0),
+                Some(5000),
+                Some(11_000),
+                Some(12_000),
+                Some(13_000),
+                Some(18_000),
+                None
+            ]
+        );
     }
 
     #[test]
     fn impossible_stages_are_refused() {
-        for text in ["", "10", "0s:5", "5s:-1", "5s:1.5", "5s:NaN/s", "5s:1e9", "5s:1..", "soon:1"] {
+        for text in [
+            "", "10", "0s:5", "5s:-1", "5s:1.5", "5s:NaN/s", "5s:1e9", "5s:1..", "soon:1",
+        ] {
             assert!(text.parse::<Stage>().is_err(), "{text}");
         }
     }

@@ -19,7 +19,12 @@ pub struct Script {
 impl Script {
     /// The streams take the `texts` in turn. `template` is the rest of each message.
     pub fn new(texts: Vec<String>, template: Prompt, turns: u64) -> Self {
-        Self { has_nonce: texts.iter().any(|text| text.contains(PLACEHOLDER)), texts, template, turns }
+        Self {
+            has_nonce: texts.iter().any(|text| text.contains(PLACEHOLDER)),
+            texts,
+            template,
+            turns,
+        }
     }
 
     pub fn with_texts(self, change: impl FnOnce(&[String]) -> Vec<String>) -> Self {
@@ -38,13 +43,18 @@ impl Script {
 
     /// `ids` continue the conversation.
     pub(crate) fn prompt(&self, nonce: Nonce, turn: u64, ids: Option<Ids>) -> Prompt {
-        let place = self.stream(nonce.conversation, turn).checked_rem(self.texts.len() as u64);
+        let place = self
+            .stream(nonce.conversation, turn)
+            .checked_rem(self.texts.len() as u64);
         let text = place.map_or("", |place| &self.texts[place as usize]);
         let word = format!("{nonce}{}", turn + 1);
         let mut prompt = self.template.with_text(&text.replace(PLACEHOLDER, &word));
         if self.has_nonce && !text.contains(PLACEHOLDER) {
             prompt.metadata.insert(METADATA_KEY.to_owned(), word.into());
         }
-        Prompt { ids: ids.unwrap_or(prompt.ids), ..prompt }
+        Prompt {
+            ids: ids.unwrap_or(prompt.ids),
+            ..prompt
+        }
     }
 }

@@ -13,8 +13,9 @@ use crate::script::{DEFAULT_TEXT, Fault, Reply, ToolCall};
 const LONGEST_TOKEN: usize = 16;
 const BYTES_PER_INPUT_TOKEN: usize = 4;
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{ *(user_text|tool_result) *\}\}").expect("the pattern is valid"));
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\{\{ *(user_text|tool_result) *\}\}").expect("the pattern is valid")
+});
 
 pub(crate) struct Answer {
     pub id: String,
@@ -56,7 +57,13 @@ pub(crate) enum Step {
 }
 
 impl Answer {
-    pub fn new(reply: &Reply, prompt: &Prompt, request_size: usize, id: String, created: i64) -> Self {
+    pub fn new(
+        reply: &Reply,
+        prompt: &Prompt,
+        request_size: usize,
+        id: String,
+        created: i64,
+    ) -> Self {
         let blocks = match reply.fault {
             Some(Fault::Empty) => Vec::new(),
             _ if reply.has_content() => blocks(reply, prompt, &id),
@@ -68,8 +75,14 @@ impl Answer {
             created,
             model: prompt.model.clone(),
             hit_token_limit: reply.fault == Some(Fault::MaxTokens),
-            input_tokens: count(reply.usage.input_tokens, request_size.div_ceil(BYTES_PER_INPUT_TOKEN)),
-            output_tokens: count(reply.usage.output_tokens, blocks.iter().map(Block::token_count).sum()),
+            input_tokens: count(
+                reply.usage.input_tokens,
+                request_size.div_ceil(BYTES_PER_INPUT_TOKEN),
+            ),
+            output_tokens: count(
+                reply.usage.output_tokens,
+                blocks.iter().map(Block::token_count).sum(),
+            ),
             blocks,
         }
     }
@@ -78,15 +91,25 @@ impl Answer {
         let counts: Vec<_> = self.blocks.iter().map(Block::token_count).collect();
         let middle = counts.into_iter().enumerate().flat_map(|(block, count)| {
             let tokens = (0..count).map(move |token| Step::Token(block, token));
-            once(Step::Open(block)).chain(tokens).chain([Step::Close(block)])
+            once(Step::Open(block))
+                .chain(tokens)
+                .chain([Step::Close(block)])
         });
         once(Step::Start).chain(middle).chain([Step::Finish])
     }
 
     /// How many steps it takes to send half of the tokens, rounded up.
     pub fn steps_to_half(&self) -> usize {
-        let half = self.blocks.iter().map(Block::token_count).sum::<usize>().div_ceil(2);
-        let tokens = self.steps().enumerate().filter(|(_, step)| matches!(step, Step::Token(..)));
+        let half = self
+            .blocks
+            .iter()
+            .map(Block::token_count)
+            .sum::<usize>()
+            .div_ceil(2);
+        let tokens = self
+            .steps()
+            .enumerate()
+            .filter(|(_, step)| matches!(step, Step::Token(..)));
         tokens.take(half).last().map_or(1, |(index, _)| index + 1)
     }
 
@@ -96,17 +119,24 @@ impl Answer {
 
     /// The calls come last, so a block before this index is no call.
     pub fn first_call(&self) -> Option<usize> {
-        self.blocks.iter().position(|block| matches!(block.kind, Kind::ToolCall { .. }))
+        self.blocks
+            .iter()
+            .position(|block| matches!(block.kind, Kind::ToolCall { .. }))
     }
 
     pub fn reasoning_tokens(&self) -> u64 {
-        self.output_tokens.min(self.block(&Kind::Reasoning).map_or(0, Block::token_count) as u64)
+        self.output_tokens
+            .min(self.block(&Kind::Reasoning).map_or(0, Block::token_count) as u64)
     }
 }
 
 impl Block {
     fn of_tokens<T: AsRef<str>>(kind: Kind, tokens: impl Iterator<Item = T>) -> Self {
-        let mut block = Self { kind, text: String::new(), token_ends: Vec::new() };
+        let mut block = Self {
+            kind,
+            text: String::new(),
+            token_ends: Vec::new(),
+        };
         for token in tokens {
             block.text.push_str(token.as_ref());
             block.token_ends.push(block.text.len());
@@ -117,7 +147,11 @@ impl Block {
     fn of_words(kind: Kind, text: &str) -> Self {
         let mut length = 0;
         let ends_a_token = |character: char| {
-            length = if character.is_whitespace() { 0 } else { (length + 1) % LONGEST_TOKEN };
+            length = if character.is_whitespace() {
+                0
+            } else {
+                (length + 1) % LONGEST_TOKEN
+            };
             length == 0
         };
         Self::of_tokens(kind, text.split_inclusive(ends_a_token))
@@ -128,20 +162,40 @@ impl Block {
     }
 
     pub fn token(&self, index: usize) -> &str {
-        let start = index.checked_sub(1).map_or(0, |previous| self.token_ends[previous]);
+        let start = index
+            .checked_sub(1)
+            .map_or(0, |previous| self.token_ends[previous]);
         &self.text[start..self.token_ends[index]]
     }
 }
 
 fn blocks(reply: &Reply, prompt: &Prompt, answer_id: &str) -> Vec<Block> {
-    let words = |kind, text: &Option<String>| Some(Block::of_words(kind, &filled(text.as_ref()?, prompt)));
-    let chunks = (!reply.chunks.is_empty())
-        .then(|| Block::of_tokens(Kind::Text, reply.chunks.iter().map(|chunk| filled(chunk, prompt))));
-    let calls = reply.tool_calls.iter().enumerate().map(|(index, call)| {
-        let id = call.id.clone().unwrap_or_else(|| format!("call_{answer_id}_{index}"));
-        Block::of_words(Kind::ToolCall { id, name: call.name.clone() }, &arguments(call, prompt))
+    let words =
+        |kind, text: &Option<String>| Some(Block::of_words(kind, &filled(text.as_ref()?, prompt)));
+    let chunks = (!reply.chunks.is_empty()).then(|| {
+        Block::of_tokens(
+            Kind::Text,
+            reply.chunks.iter().map(|chunk| filled(chunk, prompt)),
+        )
     });
-    let prose = [words(Kind::Reasoning, &reply.reasoning), words(Kind::Text, &reply.text), chunks];
+    let calls = reply.tool_calls.iter().enumerate().map(|(index, call)| {
+        let id = call
+            .id
+            .clone()
+            .unwrap_or_else(|| format!("call_{answer_id}_{index}"));
+        Block::of_words(
+            Kind::ToolCall {
+                id,
+                name: call.name.clone(),
+            },
+            &arguments(call, prompt),
+        )
+    });
+    let prose = [
+        words(Kind::Reasoning, &reply.reasoning),
+        words(Kind::Text, &reply.text),
+        chunks,
+    ];
     prose.into_iter().flatten().chain(calls).collect()
 }
 

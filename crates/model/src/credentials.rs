@@ -26,7 +26,9 @@ impl Credentials {
 
     pub fn masked(&self, text: &str) -> String {
         let keys = self.0.iter().filter(|key| key.len() >= SHORTEST_MASKED);
-        keys.fold(text.to_owned(), |text, key| text.replace(key, &"*".repeat(key.len())))
+        keys.fold(text.to_owned(), |text, key| {
+            text.replace(key, &"*".repeat(key.len()))
+        })
     }
 
     pub fn mask_request(&self, request: &mut Value) {
@@ -52,7 +54,9 @@ fn edit_strings(value: &mut Value, edit: &impl Fn(&str) -> String) {
     match value {
         Value::String(text) => *text = edit(text),
         Value::Array(items) => items.iter_mut().for_each(|item| edit_strings(item, edit)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| edit_strings(field, edit)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| edit_strings(field, edit)),
         _ => {}
     }
 }

@@ -27,9 +27,14 @@ pub(crate) struct Choice<'a> {
 
 impl Director {
     pub fn new(script: Script) -> Self {
-        let progress =
-            Progress { uses: vec![0; script.replies.0.len()], random: Rng::with_seed(script.seed) };
-        Self { script, progress: Mutex::new(progress) }
+        let progress = Progress {
+            uses: vec![0; script.replies.0.len()],
+            random: Rng::with_seed(script.seed),
+        };
+        Self {
+            script,
+            progress: Mutex::new(progress),
+        }
     }
 
     /// The error says why there is no reply.
@@ -37,7 +42,9 @@ impl Director {
         let mut why_not = "no reply matches";
         // Matching may search a long text, so it is done outside the lock.
         let matching = self.script.replies.0.iter().enumerate();
-        for (index, reply) in matching.filter(|(_, reply)| reply.when.iter().all(|when| when.holds(prompt))) {
+        for (index, reply) in
+            matching.filter(|(_, reply)| reply.when.iter().all(|when| when.holds(prompt)))
+        {
             let Progress { uses, random } = &mut *lock(&self.progress);
             let chance = reply.when.as_ref().and_then(|when| when.chance);
             if reply.is_used_up(uses[index]) {
@@ -48,7 +55,11 @@ impl Director {
                 uses[index] += 1;
                 // With numbers of its own, a reply's pauses do not depend on how others are read.
                 let pacer = Pacer::new(reply.pace.or(self.script.pace), random.fork());
-                return Ok(Choice { number: index + 1, reply, pacer });
+                return Ok(Choice {
+                    number: index + 1,
+                    reply,
+                    pacer,
+                });
             }
         }
         Err(why_not)
@@ -67,10 +78,20 @@ impl Reply {
 
 impl When {
     fn holds(&self, prompt: &Prompt) -> bool {
-        self.contains.as_ref().is_none_or(|text| prompt.user_text.contains(text))
-            && self.regex.as_ref().is_none_or(|pattern| pattern.0.is_match(&prompt.user_text))
-            && self.tool_result.is_none_or(|wanted| wanted != prompt.tool_results.is_empty())
-            && self.offers_tool.as_ref().is_none_or(|name| prompt.tools.contains(name))
+        self.contains
+            .as_ref()
+            .is_none_or(|text| prompt.user_text.contains(text))
+            && self
+                .regex
+                .as_ref()
+                .is_none_or(|pattern| pattern.0.is_match(&prompt.user_text))
+            && self
+                .tool_result
+                .is_none_or(|wanted| wanted != prompt.tool_results.is_empty())
+            && self
+                .offers_tool
+                .as_ref()
+                .is_none_or(|name| prompt.tools.contains(name))
             && self.model.as_ref().is_none_or(|name| *name == prompt.model)
     }
 }

@@ -81,15 +81,29 @@ pub enum Outcome {
 
 impl Default for Journal {
     fn default() -> Self {
-        Self { kept: Arc::default(), errors: broadcast::Sender::new(MAX_UNREAD_ERRORS) }
+        Self {
+            kept: Arc::default(),
+            errors: broadcast::Sender::new(MAX_UNREAD_ERRORS),
+        }
     }
 }
 
 impl Journal {
     pub fn snapshot(&self) -> Snapshot {
-        let Kept { entries, total, uncovered, .. } = &*lock(&self.kept);
+        let Kept {
+            entries,
+            total,
+            uncovered,
+            ..
+        } = &*lock(&self.kept);
         let requests = entries.iter().cloned().collect();
-        Snapshot { version: 1, kind: "model-journal", total: *total, uncovered: *uncovered, requests }
+        Snapshot {
+            version: 1,
+            kind: "model-journal",
+            total: *total,
+            uncovered: *uncovered,
+            requests,
+        }
     }
 
     /// A line for each later request that gets no reply. A slow reader misses some, and holds up nobody.
@@ -104,11 +118,16 @@ impl Journal {
         kept.body_bytes += entry.body_bytes();
         entry.number = kept.total;
         if let Some(error) = &entry.error {
-            _ = self.errors.send(format!("request {} to {}: {error}", entry.number, entry.path));
+            _ = self.errors.send(format!(
+                "request {} to {}: {error}",
+                entry.number, entry.path
+            ));
         }
         kept.entries.push_back(Arc::new(entry));
         while kept.entries.len() > MAX_ENTRIES || kept.body_bytes > MAX_BODY_BYTES {
-            let Some(oldest) = kept.entries.pop_front() else { break };
+            let Some(oldest) = kept.entries.pop_front() else {
+                break;
+            };
             kept.body_bytes -= oldest.body_bytes();
         }
     }
@@ -136,7 +155,10 @@ impl Entry {
     }
 }
 
-fn serialize_entries<S: serde::Serializer>(entries: &[Arc<Entry>], serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_entries<S: serde::Serializer>(
+    entries: &[Arc<Entry>],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(entries.iter().map(Arc::as_ref))
 }
 
@@ -148,13 +170,29 @@ mod tests {
     fn old_requests_are_dropped_but_still_counted() {
         let journal = Journal::default();
         let entry = || Entry::new(String::new(), None);
-        journal.record(Entry { outcome: Outcome::Uncovered, ..entry() });
+        journal.record(Entry {
+            outcome: Outcome::Uncovered,
+            ..entry()
+        });
         (0..MAX_ENTRIES).for_each(|_| journal.record(entry()));
-        let Snapshot { total, uncovered, requests, .. } = journal.snapshot();
-        assert_eq!((total, uncovered, requests.len(), requests[0].number), (1001, 1, 1000, 2));
+        let Snapshot {
+            total,
+            uncovered,
+            requests,
+            ..
+        } = journal.snapshot();
+        assert_eq!(
+            (total, uncovered, requests.len(), requests[0].number),
+            (1001, 1, 1000, 2)
+        );
 
         let body = RawValue::from_string("1".repeat(MAX_BODY_BYTES / 4)).ok();
-        (0..5).for_each(|_| journal.record(Entry { body: body.clone(), ..entry() }));
+        (0..5).for_each(|_| {
+            journal.record(Entry {
+                body: body.clone(),
+                ..entry()
+            })
+        });
         assert_eq!(journal.snapshot().requests.len(), 4);
     }
 }

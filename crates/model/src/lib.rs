@@ -35,7 +35,11 @@ pub struct Model {
 impl Model {
     /// With no `api_key`, any key or none will do.
     pub fn new(script: Script, api_key: Option<String>) -> Self {
-        Self { director: Director::new(script), api_key, journal: Journal::default() }
+        Self {
+            director: Director::new(script),
+            api_key,
+            journal: Journal::default(),
+        }
     }
 
     pub fn journal(&self) -> Journal {

@@ -15,7 +15,11 @@ pub(crate) struct Pacer {
 
 impl Pacer {
     pub fn new(pace: Pace, random: Rng) -> Self {
-        Self { pace, random, has_begun: false }
+        Self {
+            pace,
+            random,
+            has_begun: false,
+        }
     }
 
     pub fn first_token(&mut self) -> Duration {
@@ -37,6 +41,8 @@ impl Pacer {
 
     fn jittered(&mut self, pause: Option<Duration>) -> Duration {
         let jitter = self.pace.jitter.map_or(0.0, |share| share.0);
-        pause.unwrap_or_default().mul_f64(1.0 + jitter * (2.0 * self.random.f64() - 1.0))
+        pause
+            .unwrap_or_default()
+            .mul_f64(1.0 + jitter * (2.0 * self.random.f64() - 1.0))
     }
 }

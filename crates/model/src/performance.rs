@@ -45,34 +45,57 @@ impl Performance {
         };
         if let Some(failure) = failure {
             let retry_after = reply.retry_after.map(|pause| pause.0);
-            return Self { wait: pacer.first_token(), ..Self::error(writer.api, &failure, retry_after) };
+            return Self {
+                wait: pacer.first_token(),
+                ..Self::error(writer.api, &failure, retry_after)
+            };
         }
         let mut performance = match reply.fault {
             // With no frame to wait for, nothing is flushed before the drop: not even the headers.
-            Some(Fault::ConnectionReset) => {
-                Self::bodiless(&mut pacer, Ending::Dropped { after: Duration::ZERO })
-            }
-            Some(Fault::StreamDisconnect) => {
-                Self::bodiless(&mut pacer, Ending::Dropped { after: TIME_TO_FLUSH })
-            }
+            Some(Fault::ConnectionReset) => Self::bodiless(
+                &mut pacer,
+                Ending::Dropped {
+                    after: Duration::ZERO,
+                },
+            ),
+            Some(Fault::StreamDisconnect) => Self::bodiless(
+                &mut pacer,
+                Ending::Dropped {
+                    after: TIME_TO_FLUSH,
+                },
+            ),
             Some(Fault::Stall) => Self::bodiless(&mut pacer, Ending::Never),
             Some(Fault::EmptyBody) => Self::bodiless(&mut pacer, Ending::Clean),
             fault if is_streamed => Self::streamed(writer, pacer, fault),
             fault => Self::unstreamed(&writer, pacer, fault),
         };
         if reply.fault == Some(Fault::PartialDisconnect) {
-            performance.ending = Ending::Dropped { after: TIME_TO_FLUSH };
+            performance.ending = Ending::Dropped {
+                after: TIME_TO_FLUSH,
+            };
             performance.headers.remove(CONTENT_LENGTH);
         }
         let is_mislabelled = reply.fault == Some(Fault::WrongContentType);
-        let media_type = if is_streamed == is_mislabelled { JSON } else { EVENT_STREAM };
-        performance.headers.insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+        let media_type = if is_streamed == is_mislabelled {
+            JSON
+        } else {
+            EVENT_STREAM
+        };
+        performance
+            .headers
+            .insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
         performance
     }
 
     fn of(frames: Frames) -> Self {
         let headers = HeaderMap::from_iter([(CACHE_CONTROL, HeaderValue::from_static("no-cache"))]);
-        Self { wait: Duration::ZERO, status: StatusCode::OK, headers, frames, ending: Ending::Clean }
+        Self {
+            wait: Duration::ZERO,
+            status: StatusCode::OK,
+            headers,
+            frames,
+            ending: Ending::Clean,
+        }
     }
 
     fn of_body(body: String) -> Self {
@@ -83,18 +106,29 @@ impl Performance {
     }
 
     fn bodiless(pacer: &mut Pacer, ending: Ending) -> Self {
-        Self { wait: pacer.first_token(), ending, ..Self::of(Box::new(iter::empty())) }
+        Self {
+            wait: pacer.first_token(),
+            ending,
+            ..Self::of(Box::new(iter::empty()))
+        }
     }
 
     fn error(api: Api, failure: &Failure, retry_after: Option<Duration>) -> Self {
         let mut performance = Self::of_body(failure.to_json(Some(api)).to_string());
-        performance.headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+        performance
+            .headers
+            .insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
         if let Some(millis) = retry_after.and_then(|wait| u64::try_from(wait.as_millis()).ok()) {
             // The standard header has whole seconds. The official SDKs prefer the other.
-            performance.headers.insert(RETRY_AFTER, millis.div_ceil(1000).into());
+            performance
+                .headers
+                .insert(RETRY_AFTER, millis.div_ceil(1000).into());
             performance.headers.insert("retry-after-ms", millis.into());
         }
-        Self { status: failure.status(), ..performance }
+        Self {
+            status: failure.status(),
+            ..performance
+        }
     }
 
     fn streamed(mut writer: Writer, mut pacer: Pacer, fault: Option<Fault>) -> Self {
@@ -109,7 +143,9 @@ impl Performance {
         let steps = writer.answer.steps().take(healthy_steps).chain(last_step);
         Self::of(Box::new(steps.map(move |step| {
             let frames = match (step, fault) {
-                (Step::Malformed, Some(Fault::MalformedJson)) => writer.frames(step).replace('}', ""),
+                (Step::Malformed, Some(Fault::MalformedJson)) => {
+                    writer.frames(step).replace('}', "")
+                }
                 _ => writer.frames(step),
             };
             (pacer.before(step), frames)
@@ -128,6 +164,9 @@ impl Performance {
             _ => {}
         }
         let wait = writer.answer.steps().map(|step| pacer.before(step)).sum();
-        Self { wait, ..Self::of_body(body) }
+        Self {
+            wait,
+            ..Self::of_body(body)
+        }
     }
 }

@@ -27,9 +27,15 @@ impl Prompt {
     /// The three APIs' messages differ too little to need a reader each.
     pub(crate) fn read(api: Api, request: &Value) -> Result<Self, &'static str> {
         let mut prompt = Self {
-            model: request["model"].as_str().ok_or("the request needs `model`, a string")?.to_owned(),
+            model: request["model"]
+                .as_str()
+                .ok_or("the request needs `model`, a string")?
+                .to_owned(),
             stream: request["stream"] == true,
-            tools: items(&request["tools"]).filter_map(tool_name).map(str::to_owned).collect(),
+            tools: items(&request["tools"])
+                .filter_map(tool_name)
+                .map(str::to_owned)
+                .collect(),
             ..Self::default()
         };
         match (api, &request["input"], &request["messages"]) {
@@ -69,16 +75,31 @@ impl Prompt {
 /// Everything that a script can match on.
 impl Display for Prompt {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let last = if self.tool_results.is_empty() { "no" } else { "a" };
-        let tools = if self.tools.is_empty() { "none".to_owned() } else { clipped(&self.tools.join(", ")) };
+        let last = if self.tool_results.is_empty() {
+            "no"
+        } else {
+            "a"
+        };
+        let tools = if self.tools.is_empty() {
+            "none".to_owned()
+        } else {
+            clipped(&self.tools.join(", "))
+        };
         let (text, model) = (clipped(&self.user_text), clipped(&self.model));
-        write!(out, "{text:?} (model {model}; {last} tool result; tools offered: {tools})")
+        write!(
+            out,
+            "{text:?} (model {model}; {last} tool result; tools offered: {tools})"
+        )
     }
 }
 
 pub(crate) fn clipped(text: &str) -> String {
     let start = &text[..text.floor_char_boundary(QUOTED_BYTES)];
-    if start.len() < text.len() { format!("{start}…") } else { start.to_owned() }
+    if start.len() < text.len() {
+        format!("{start}…")
+    } else {
+        start.to_owned()
+    }
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -88,12 +109,22 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 /// Content is a string, or a list of parts of which some have text.
 fn text(content: &Value) -> String {
     let parts = items(content).filter_map(|part| part["text"].as_str());
-    content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n")
+    content
+        .as_str()
+        .into_iter()
+        .chain(parts)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// A vendor's own tool, such as `web_search`, may have only a type.
 fn tool_name(tool: &Value) -> Option<&str> {
-    let names = [&tool["function"]["name"], &tool["custom"]["name"], &tool["name"], &tool["type"]];
+    let names = [
+        &tool["function"]["name"],
+        &tool["custom"]["name"],
+        &tool["name"],
+        &tool["type"],
+    ];
     names.into_iter().find_map(Value::as_str)
 }
 
@@ -107,20 +138,43 @@ mod tests {
     fn tool_results_count_only_while_they_end_the_conversation() {
         let user = |text| json!({"role": "user", "content": [{"type": "text", "text": text}]});
         let results = [
-            (Api::ChatCompletions, json!({"role": "tool", "content": "4 °C"})),
-            (Api::Responses, json!({"type": "function_call_output", "output": "4 °C"})),
-            (Api::Messages, json!({"role": "user", "content": [{"type": "tool_result", "content": "4 °C"}]})),
+            (
+                Api::ChatCompletions,
+                json!({"role": "tool", "content": "4 °C"}),
+            ),
+            (
+                Api::Responses,
+                json!({"type": "function_call_output", "output": "4 °C"}),
+            ),
+            (
+                Api::Messages,
+                json!({"role": "user", "content": [{"type": "tool_result", "content": "4 °C"}]}),
+            ),
         ];
         for (api, result) in results {
             let ending_with = |last: Value| {
-                let messages = json!([user("Hello"), user("Weather?"), {"role": "assistant"}, result, last]);
-                let prompt =
-                    Prompt::read(api, &json!({"model": "m", "messages": messages, "input": messages}));
-                prompt.map(|prompt| (prompt.user_text, prompt.tool_results.concat())).unwrap()
+                let messages =
+                    json!([user("Hello"), user("Weather?"), {"role": "assistant"}, result, last]);
+                let prompt = Prompt::read(
+                    api,
+                    &json!({"model": "m", "messages": messages, "input": messages}),
+                );
+                prompt
+                    .map(|prompt| (prompt.user_text, prompt.tool_results.concat()))
+                    .unwrap()
             };
-            assert_eq!(ending_with(json!({"role": "system"})), ("Weather?".into(), "4 °C".into()));
-            assert_eq!(ending_with(json!({"role": "assistant"})), ("Weather?".into(), String::new()));
-            assert_eq!(ending_with(user("Thanks")), ("Thanks".into(), String::new()));
+            assert_eq!(
+                ending_with(json!({"role": "system"})),
+                ("Weather?".into(), "4 °C".into())
+            );
+            assert_eq!(
+                ending_with(json!({"role": "assistant"})),
+                ("Weather?".into(), String::new())
+            );
+            assert_eq!(
+                ending_with(user("Thanks")),
+                ("Thanks".into(), String::new())
+            );
         }
     }
 

@@ -22,9 +22,20 @@ fn saying(text: &str) -> Value {
 }
 
 fn play(director: &Director, request: &Value) -> (Entry, Result<Performance, String>) {
-    let (credentials, entry) = (Credentials::of(&HeaderMap::new()), Entry::new(String::new(), None));
-    let mut exchange = Exchange { credentials, entry, now: Timestamp::UNIX_EPOCH };
-    let played = exchange.play(director, Api::ChatCompletions, request.to_string().as_bytes());
+    let (credentials, entry) = (
+        Credentials::of(&HeaderMap::new()),
+        Entry::new(String::new(), None),
+    );
+    let mut exchange = Exchange {
+        credentials,
+        entry,
+        now: Timestamp::UNIX_EPOCH,
+    };
+    let played = exchange.play(
+        director,
+        Api::ChatCompletions,
+        request.to_string().as_bytes(),
+    );
     (exchange.entry, played.map_err(|failure| failure.message))
 }
 
@@ -36,12 +47,16 @@ fn reply_number(director: &Director, request: &Value) -> usize {
 /// The strings at `pointer` in the stream's deltas, each with the milliseconds since the request.
 fn deltas(director: &Director, text: &str, pointer: &str) -> Vec<(u128, String)> {
     let mut elapsed = Duration::ZERO;
-    let timed = play(director, &saying(text)).1.unwrap().frames.filter_map(|(wait, frame)| {
-        elapsed += wait;
-        let chunk: Value = serde_json::from_str(frame.strip_prefix("data: ")?).ok()?;
-        let delta = chunk["choices"][0]["delta"].pointer(pointer)?.as_str()?;
-        (!delta.is_empty()).then(|| (elapsed.as_millis(), delta.to_owned()))
-    });
+    let timed = play(director, &saying(text))
+        .1
+        .unwrap()
+        .frames
+        .filter_map(|(wait, frame)| {
+            elapsed += wait;
+            let chunk: Value = serde_json::from_str(frame.strip_prefix("data: ")?).ok()?;
+            let delta = chunk["choices"][0]["delta"].pointer(pointer)?.as_str()?;
+            (!delta.is_empty()).then(|| (elapsed.as_millis(), delta.to_owned()))
+        });
     timed.collect()
 }
 
@@ -54,9 +69,17 @@ fn tokens(reply: Value, text: &str, pointer: &str) -> Vec<String> {
 
 #[test]
 fn a_plain_list_is_a_sequence_that_runs_out() {
-    let director = director(json!({"replies": [{"text": "a"}, {"text": "b", "times": 2}, {"text": "c"}]}));
-    assert_eq!([(); 5].map(|()| reply_number(&director, &saying("hi"))), [1, 2, 2, 3, 0]);
-    assert!(play(&director, &saying("hi")).1.is_err_and(|message| message.ends_with("used up")));
+    let director =
+        director(json!({"replies": [{"text": "a"}, {"text": "b", "times": 2}, {"text": "c"}]}));
+    assert_eq!(
+        [(); 5].map(|()| reply_number(&director, &saying("hi"))),
+        [1, 2, 2, 3, 0]
+    );
+    assert!(
+        play(&director, &saying("hi"))
+            .1
+            .is_err_and(|message| message.ends_with("used up"))
+    );
 }
 
 #[test]
@@ -74,7 +97,10 @@ fn the_first_reply_whose_conditions_all_hold_is_used_again_and_again() {
     };
     let tools = json!([{"type": "function", "function": {"name": "forecast"}}]);
     let cases = [
-        (with("", "messages", json!([{"role": "tool", "content": ""}])), 1),
+        (
+            with("", "messages", json!([{"role": "tool", "content": ""}])),
+            1,
+        ),
         (with("Will it rain?", "tools", tools.clone()), 2),
         (with("Will it snow?", "tools", tools), 0),
         (saying("Will it rain?"), 0),
@@ -89,9 +115,12 @@ fn the_first_reply_whose_conditions_all_hold_is_used_again_and_again() {
 #[test]
 fn chance_takes_its_share_and_follows_the_seed() {
     let draws = |seed: u64| {
-        let replies = json!([{"when": {"chance": 0.25}, "fault": "stall"}, {"text": "", "times": "always"}]);
+        let replies =
+            json!([{"when": {"chance": 0.25}, "fault": "stall"}, {"text": "", "times": "always"}]);
         let director = director(json!({"seed": seed, "replies": replies}));
-        (0..400).map(|_| reply_number(&director, &saying("hi"))).collect::<Vec<_>>()
+        (0..400)
+            .map(|_| reply_number(&director, &saying("hi")))
+            .collect::<Vec<_>>()
     };
     assert!((70..130).contains(&draws(1).iter().filter(|number| **number == 1).count()));
     assert_eq!(draws(1), draws(1));
@@ -104,9 +133,14 @@ fn a_reply_overrides_the_pace_key_by_key_and_takes_as_long_unstreamed() {
         "pace": {"first_token": "300ms", "tokens_per_second": 1},
         "replies": [{"reasoning": "Hm.", "text": "a b c", "pace": {"tokens_per_second": 10}, "times": 2}],
     }));
-    let times: Vec<_> = deltas(&director, "hi", "/content").iter().map(|(time, _)| *time).collect();
+    let times: Vec<_> = deltas(&director, "hi", "/content")
+        .iter()
+        .map(|(time, _)| *time)
+        .collect();
     assert_eq!(times, [400, 500, 600]);
-    let unstreamed = play(&director, &json!({"model": "m", "messages": []})).1.unwrap();
+    let unstreamed = play(&director, &json!({"model": "m", "messages": []}))
+        .1
+        .unwrap();
     assert_eq!(unstreamed.wait, Duration::from_millis(600));
 }
 
@@ -114,8 +148,12 @@ fn a_reply_overrides_the_pace_key_by_key_and_takes_as_long_unstreamed() {
 fn jitter_stays_within_its_share_and_follows_the_seed() {
     let gaps = |seed: u64| {
         let pace = json!({"tokens_per_second": 1, "jitter": 0.2});
-        let director = director(json!({"seed": seed, "pace": pace, "replies": [{"text": "a ".repeat(100)}]}));
-        deltas(&director, "hi", "/content").windows(2).map(|pair| pair[1].0 - pair[0].0).collect::<Vec<_>>()
+        let director =
+            director(json!({"seed": seed, "pace": pace, "replies": [{"text": "a ".repeat(100)}]}));
+        deltas(&director, "hi", "/content")
+            .windows(2)
+            .map(|pair| pair[1].0 - pair[0].0)
+            .collect::<Vec<_>>()
     };
     assert!((800..850).contains(gaps(1).iter().min().unwrap()));
     assert!((1150..=1200).contains(gaps(1).iter().max().unwrap()));
@@ -130,24 +168,45 @@ fn text_is_cut_into_words_and_chunks_are_left_alone() {
         tokens(json!({"text": format!("a bc\n{long}")}), "", "/content"),
         ["a ", "bc\n", &long[3..], "語"]
     );
-    assert_eq!(tokens(json!({"chunks": ["a <th", "ink> b"]}), "", "/content"), ["a <th", "ink> b"]);
+    assert_eq!(
+        tokens(json!({"chunks": ["a <th", "ink> b"]}), "", "/content"),
+        ["a <th", "ink> b"]
+    );
 }
 
 #[test]
 fn placeholders_are_filled_once_and_keep_arguments_valid() {
     let said = "\"$1\"\n{{tool_result}}";
-    let text = tokens(json!({"text": "{{ user_text }} {{other}}"}), said, "/content").concat();
+    let text = tokens(
+        json!({"text": "{{ user_text }} {{other}}"}),
+        said,
+        "/content",
+    )
+    .concat();
     assert_eq!(text, format!("{said} {{{{other}}}}"));
     let call = json!({"tool_calls": [{"name": "ask", "arguments": {"prompt": "{{user_text}}"}}]});
     let arguments = tokens(call, said, "/tool_calls/0/function/arguments").concat();
-    assert_eq!(serde_json::from_str::<Value>(&arguments).unwrap(), json!({"prompt": said}));
+    assert_eq!(
+        serde_json::from_str::<Value>(&arguments).unwrap(),
+        json!({"prompt": said})
+    );
 }
 
 #[test]
 fn a_request_of_the_wrong_shape_uses_up_no_reply() {
     let director = director(json!({"replies": [{"text": "a"}]}));
-    for request in [json!(null), json!([1]), json!({"model": 1}), json!({"model": "m", "messages": "hi"})] {
-        assert!(play(&director, &request).1.is_err_and(|message| message.contains("needs")), "{request}");
+    for request in [
+        json!(null),
+        json!([1]),
+        json!({"model": 1}),
+        json!({"model": "m", "messages": "hi"}),
+    ] {
+        assert!(
+            play(&director, &request)
+                .1
+                .is_err_and(|message| message.contains("needs")),
+            "{request}"
+        );
     }
     let messages = json!([7, {"role": "user", "content": [7]}]);
     let odd = json!({"model": "m", "tools": [7], "stream_options": 7, "messages": messages});

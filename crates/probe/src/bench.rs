@@ -46,7 +46,11 @@ pub struct PushReceiver {
 
 impl Default for PushReceiver {
     fn default() -> Self {
-        Self { host: "127.0.0.1".to_owned(), port: 0, url: None }
+        Self {
+            host: "127.0.0.1".to_owned(),
+            port: 0,
+            url: None,
+        }
     }
 }
 
@@ -56,13 +60,20 @@ pub(crate) struct Started(Arc<Mutex<HashMap<String, bool>>>);
 
 impl Started {
     pub fn note(&self, id: &str, state: State) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(id.to_owned()).or_default() |=
-            state.is_terminal();
+        *self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(id.to_owned())
+            .or_default() |= state.is_terminal();
     }
 
     fn take_unfinished(&self) -> Vec<String> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        all.drain().filter(|(_, is_over)| !is_over).map(|(id, _)| id).collect()
+        all.drain()
+            .filter(|(_, is_over)| !is_over)
+            .map(|(id, _)| id)
+            .collect()
     }
 }
 
@@ -75,7 +86,15 @@ impl Bench {
         push: Option<PushReceiver>,
     ) -> (Self, Option<Failure>) {
         let (baseline, started, sent) = Default::default();
-        let mut bench = Self { agent, protocol, prompt, push, baseline, started, sent };
+        let mut bench = Self {
+            agent,
+            protocol,
+            prompt,
+            push,
+            baseline,
+            started,
+            sent,
+        };
         let run = bench.ask(Ask::Get(made_up_id())).await.run;
         // An agent with no card may just have been found to speak 0.3.
         bench.protocol = bench.agent.speech().protocol().unwrap_or(protocol);
@@ -97,7 +116,11 @@ impl Bench {
     /// The most messages that these probes will send.
     pub fn budget(&self, probes: &[&Probe]) -> u32 {
         let needs_baseline = probes.iter().any(|probe| probe.uses_baseline);
-        u32::from(needs_baseline) + probes.iter().map(|probe| (probe.messages)(self)).sum::<u32>()
+        u32::from(needs_baseline)
+            + probes
+                .iter()
+                .map(|probe| (probe.messages)(self))
+                .sum::<u32>()
     }
 
     pub fn messages_sent(&self) -> u32 {
@@ -116,7 +139,11 @@ impl Bench {
     }
 
     pub fn skipped(&self, probe: &Probe, reason: &str) -> Probed {
-        let spec = if self.is_new() { probe.spec.0 } else { probe.spec.1 };
+        let spec = if self.is_new() {
+            probe.spec.0
+        } else {
+            probe.spec.1
+        };
         Probed {
             id: probe.id,
             outcome: Outcome::Skip,
@@ -148,7 +175,11 @@ impl Bench {
 
     /// For what 1.0 requires and earlier versions leave open.
     pub(crate) fn must_since_1_0(&self) -> Outcome {
-        if self.is_new() { Outcome::Fail } else { Outcome::Warn }
+        if self.is_new() {
+            Outcome::Fail
+        } else {
+            Outcome::Warn
+        }
     }
 
     pub(crate) fn message(&self, waiting: Waiting) -> Outgoing {
@@ -156,7 +187,11 @@ impl Bench {
     }
 
     pub(crate) fn usual_message(&self) -> Outgoing {
-        self.message(if self.agent.streams() { Waiting::Stream } else { Waiting::Block })
+        self.message(if self.agent.streams() {
+            Waiting::Stream
+        } else {
+            Waiting::Block
+        })
     }
 
     pub(crate) fn start_as(&self, agent: &Agent, request: impl Into<Request>) -> Exchange {
@@ -164,8 +199,16 @@ impl Bench {
         let is_message = matches!(request.ask(), Some(Ask::Send(_)));
         self.sent.fetch_add(is_message.into(), Ordering::Relaxed);
         let takes_long = is_message || matches!(request.ask(), Some(Ask::Subscribe(_)));
-        let limit = if takes_long { agent.timeout() } else { agent.timeout().min(QUICK_TIMEOUT) };
-        Exchange::new(agent, agent.start_within(limit, request), self.started.clone())
+        let limit = if takes_long {
+            agent.timeout()
+        } else {
+            agent.timeout().min(QUICK_TIMEOUT)
+        };
+        Exchange::new(
+            agent,
+            agent.start_within(limit, request),
+            self.started.clone(),
+        )
     }
 
     pub(crate) fn start(&self, request: impl Into<Request>) -> Exchange {
@@ -208,7 +251,10 @@ impl Bench {
         let mut was_over = false;
         loop {
             let heard = stream.updates.len();
-            if timeout(LAG, stream.until(|stream| stream.listener.is_settled())).await.is_ok() {
+            if timeout(LAG, stream.until(|stream| stream.listener.is_settled()))
+                .await
+                .is_ok()
+            {
                 stream.finish().await;
                 return !stream.has_finding("stream-not-closed")
                     || !stream.state().is_some_and(State::is_terminal);
@@ -218,37 +264,51 @@ impl Bench {
                 stream.hang_up(Ending::LeftOpen).await;
                 return false;
             }
-            was_over =
-                is_silent && self.ask(Ask::Get(id.to_owned())).await.state().is_some_and(State::ends_turn);
+            was_over = is_silent
+                && self
+                    .ask(Ask::Get(id.to_owned()))
+                    .await
+                    .state()
+                    .is_some_and(State::ends_turn);
         }
     }
 
     /// The reply to the prompt, sent once and streamed if the agent streams.
     pub(crate) async fn first_reply(&self) -> &Exchange {
-        self.baseline.get_or_init(|| self.ask(Ask::Send(self.usual_message()))).await
+        self.baseline
+            .get_or_init(|| self.ask(Ask::Send(self.usual_message())))
+            .await
     }
 
     pub(crate) async fn baseline(&self) -> Checked<&Exchange> {
         let reply = self.first_reply().await;
         match reply.was_served() && reply.listener.is_settled() {
             true => Ok(reply),
-            false => {
-                Err(skip(format!("the prompt itself got {}; `a2alab trace` shows more", reply.described())))
-            }
+            false => Err(skip(format!(
+                "the prompt itself got {}; `a2alab trace` shows more",
+                reply.described()
+            ))),
         }
     }
 
     pub(crate) async fn baseline_task(&self) -> Checked<(&Exchange, &str)> {
         let reply = self.baseline().await?;
         let id = reply.task_id().filter(|_| reply.state().is_some());
-        Ok((reply, id.ok_or_else(|| skip("the agent answers the prompt with a Message, and no task"))?))
+        Ok((
+            reply,
+            id.ok_or_else(|| skip("the agent answers the prompt with a Message, and no task"))?,
+        ))
     }
 
     /// Sends the prompt again, and returns once its task is known to be under way.
     pub(crate) async fn running_task(&self) -> Checked<(Exchange, String)> {
         let (baseline, _) = self.baseline_task().await?;
-        let total =
-            baseline.run.as_ref().and_then(|run| run.metrics.total).map(|total| total.0).unwrap_or_default();
+        let total = baseline
+            .run
+            .as_ref()
+            .and_then(|run| run.metrics.total)
+            .map(|total| total.0)
+            .unwrap_or_default();
         let (waiting, took) = if self.agent.streams() {
             (Waiting::Stream, baseline.span)
         } else {
@@ -259,7 +319,10 @@ impl Bench {
         }
         let mut exchange = self.start(Ask::Send(self.message(waiting)));
         exchange.until(|exchange| exchange.state().is_some()).await;
-        let id = exchange.task_id().filter(|_| !exchange.listener.is_settled()).map(str::to_owned);
+        let id = exchange
+            .task_id()
+            .filter(|_| !exchange.listener.is_settled())
+            .map(str::to_owned);
         Ok((exchange, id.ok_or_else(too_quick)?))
     }
 }

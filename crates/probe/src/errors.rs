@@ -22,7 +22,9 @@ impl Exchange {
             (_, Code::Parse | Code::InvalidParams) => matches!(status, 400 | 422),
             (_, Code::MethodNotFound) => matches!(status, 404 | 405 | 501),
             // Only 1.0 maps errors to HTTP, and 1.0.0 had other statuses than 1.0.1.
-            (_, Code::TaskNotFound) => status == 404 && (has_reason || protocol.version < Version::V10),
+            (_, Code::TaskNotFound) => {
+                status == 404 && (has_reason || protocol.version < Version::V10)
+            }
             _ if protocol.version < Version::V10 => matches!(status, 400..=499 | 501),
             _ => has_reason,
         }
@@ -36,18 +38,36 @@ impl Exchange {
         protocol: Protocol,
         otherwise: Outcome,
     ) -> Checked<()> {
-        if self.response.as_ref().is_some_and(|response| response.status == 429) {
+        if self
+            .response
+            .as_ref()
+            .is_some_and(|response| response.status == 429)
+        {
             return Err(skip("the agent is limiting requests"));
         }
-        let detail = || format!("{what} got {}, not {}", self.described(), expected(code, protocol));
-        if self.has_error(code, protocol) { Ok(()) } else { Err(self.judged(otherwise, detail())) }
+        let detail = || {
+            format!(
+                "{what} got {}, not {}",
+                self.described(),
+                expected(code, protocol)
+            )
+        };
+        if self.has_error(code, protocol) {
+            Ok(())
+        } else {
+            Err(self.judged(otherwise, detail()))
+        }
     }
 }
 
 pub(crate) fn expected(code: Code, protocol: Protocol) -> String {
     let spelling = code.spelling();
     let is_a2as_own = spelling.json_rpc > -32100 && protocol.version == Version::V10;
-    let reason = if is_a2as_own { format!(" with the reason {}", spelling.reason) } else { String::new() };
+    let reason = if is_a2as_own {
+        format!(" with the reason {}", spelling.reason)
+    } else {
+        String::new()
+    };
     match protocol.binding {
         Binding::JsonRpc => format!("error {}", spelling.json_rpc),
         Binding::Rest => format!("HTTP {}{reason}", spelling.http),

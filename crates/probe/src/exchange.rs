@@ -35,7 +35,10 @@ pub(crate) struct Exchange {
 impl Exchange {
     pub fn new(agent: &Agent, recording: Recording, started: Started) -> Self {
         let mut session = Session::new(Arc::new(Options::default()));
-        agent.card.clone().map(|card| session.feed(Record::Card(card)));
+        agent
+            .card
+            .clone()
+            .map(|card| session.feed(Record::Card(card)));
         Self {
             request: Request::default(),
             response: None,
@@ -65,8 +68,14 @@ impl Exchange {
 
     /// Reads to the end, and hangs up on a stream that stays open after its task.
     pub async fn finish(&mut self) {
-        self.until(|exchange| exchange.listener.is_settled() || exchange.listener.error().is_some()).await;
-        if tokio::time::timeout(Limits::CLOSE_GRACE, self.until(|_| false)).await.is_err() {
+        self.until(|exchange| {
+            exchange.listener.is_settled() || exchange.listener.error().is_some()
+        })
+        .await;
+        if tokio::time::timeout(Limits::CLOSE_GRACE, self.until(|_| false))
+            .await
+            .is_err()
+        {
             self.hang_up(Ending::LeftOpen).await;
         }
     }
@@ -113,15 +122,25 @@ impl Exchange {
 
     /// What the task's artifacts say, end to end.
     pub fn artifact_text(&self) -> String {
-        self.listener.task().artifacts.iter().map(|artifact| text_of(&artifact.parts)).collect()
+        self.listener
+            .task()
+            .artifacts
+            .iter()
+            .map(|artifact| text_of(&artifact.parts))
+            .collect()
     }
 
     pub fn has_finding(&self, rule: &str) -> bool {
-        self.run.iter().flat_map(|run| &run.findings).any(|finding| finding.rule == rule)
+        self.run
+            .iter()
+            .flat_map(|run| &run.findings)
+            .any(|finding| finding.rule == rule)
     }
 
     pub fn refuses_credentials(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.details.refuses_credentials)
+        self.run
+            .as_ref()
+            .is_some_and(|run| run.details.refuses_credentials)
     }
 
     /// It brought a task or a message, and no error.
@@ -131,19 +150,28 @@ impl Exchange {
 
     /// What came back, to follow "got".
     pub fn described(&self) -> String {
-        let status =
-            self.response.as_ref().filter(|it| !it.is_success()).map(|it| format!("HTTP {}", it.status));
+        let status = self
+            .response
+            .as_ref()
+            .filter(|it| !it.is_success())
+            .map(|it| format!("HTTP {}", it.status));
         let failure = self.run.as_ref().and_then(|run| run.error.as_ref());
         match (self.listener.error(), status, failure) {
             (Some(error), status, _) => {
-                let code = status.unwrap_or_else(|| format!("error {}", error.json["code"]).replace('"', ""));
-                format!("{code} (\"{}\")", error.message.chars().take(100).collect::<String>())
+                let code = status
+                    .unwrap_or_else(|| format!("error {}", error.json["code"]).replace('"', ""));
+                format!(
+                    "{code} (\"{}\")",
+                    error.message.chars().take(100).collect::<String>()
+                )
             }
             (_, Some(status), _) => status,
             (.., Some(failure)) => format!("no whole reply ({})", failure.message),
             _ if self.body.is_empty() => "an empty reply".to_owned(),
             _ if !self.listener.has_heard_an_event() => "a reply that is no A2A".to_owned(),
-            _ => self.state().map_or("a Message".to_owned(), |state| format!("a task that is {state}")),
+            _ => self.state().map_or("a Message".to_owned(), |state| {
+                format!("a task that is {state}")
+            }),
         }
     }
 }

@@ -41,7 +41,9 @@ pub struct Probed {
 }
 
 /// From the best to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     /// The card does not declare it, or the prompt cannot show it.
@@ -75,7 +77,10 @@ impl ProbeReport {
     }
 
     pub fn count(&self, outcome: Outcome) -> usize {
-        self.probes.iter().filter(|probed| probed.outcome == outcome).count()
+        self.probes
+            .iter()
+            .filter(|probed| probed.outcome == outcome)
+            .count()
     }
 
     pub fn passed(&self) -> bool {
@@ -90,8 +95,9 @@ impl ProbeReport {
             (Outcome::Warn, "warned"),
             (Outcome::Skip, "skipped"),
         ];
-        let counted =
-            words.into_iter().filter(|(outcome, _)| *outcome == Outcome::Pass || self.count(*outcome) > 0);
+        let counted = words
+            .into_iter()
+            .filter(|(outcome, _)| *outcome == Outcome::Pass || self.count(*outcome) > 0);
         counted
             .map(|(outcome, word)| format!("{} {word}", self.count(outcome)))
             .collect::<Vec<_>>()

@@ -11,7 +11,10 @@ pub(crate) fn command(request: &Request) -> String {
     if request.speech == Some(Speech::A2a(Protocol::GRPC)) {
         let (scheme, rest) = request.url.split_once("://").unwrap_or_default();
         let (authority, method) = rest.split_once('/').unwrap_or_default();
-        let headers: String = headers.filter(|(name, _)| name != "content-type").map(header).collect();
+        let headers: String = headers
+            .filter(|(name, _)| name != "content-type")
+            .map(header)
+            .collect();
         let plain = if scheme == "http" { " -plaintext" } else { "" };
         let (body, authority, method) = (quoted(&request.body), quoted(authority), quoted(method));
         return format!("grpcurl{plain} -proto a2a.proto{headers} -d {body} {authority} {method}");
@@ -41,11 +44,15 @@ fn header((name, value): &(String, String)) -> String {
         _ if !value.ends_with('*') => return format!(" -H {}", quoted(&shown)),
         ("authorization", Some(("Basic", _))) => return " -u \"$A2ALAB_BASIC\"".to_owned(),
         ("authorization", _) => "A2ALAB_TOKEN".to_owned(),
-        _ => name.to_uppercase().replace(|c: char| !c.is_ascii_alphabetic(), "_"),
+        _ => name
+            .to_uppercase()
+            .replace(|c: char| !c.is_ascii_alphabetic(), "_"),
     };
     format!(" -H {}\"${variable}\"", quoted(&shown))
 }
 
 fn quoted(text: &str) -> String {
-    shlex::try_quote(&text.replace('\0', "")).unwrap_or_default().into_owned()
+    shlex::try_quote(&text.replace('\0', ""))
+        .unwrap_or_default()
+        .into_owned()
 }

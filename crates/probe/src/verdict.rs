@@ -14,16 +14,28 @@ pub(crate) struct Verdict {
 pub(crate) type Checked<T = Verdict> = Result<T, Verdict>;
 
 pub(crate) fn pass(detail: impl Into<String>) -> Verdict {
-    Verdict { outcome: Outcome::Pass, detail: detail.into(), reproduce: None }
+    Verdict {
+        outcome: Outcome::Pass,
+        detail: detail.into(),
+        reproduce: None,
+    }
 }
 
 pub(crate) fn skip(reason: impl Into<String>) -> Verdict {
-    Verdict { outcome: Outcome::Skip, detail: reason.into(), reproduce: None }
+    Verdict {
+        outcome: Outcome::Skip,
+        detail: reason.into(),
+        reproduce: None,
+    }
 }
 
 impl Exchange {
     pub fn judged(&self, outcome: Outcome, detail: impl Into<String>) -> Verdict {
-        Verdict { outcome, detail: detail.into(), reproduce: Some(crate::repro::command(&self.request)) }
+        Verdict {
+            outcome,
+            detail: detail.into(),
+            reproduce: Some(crate::repro::command(&self.request)),
+        }
     }
 
     pub fn fail(&self, detail: impl Into<String>) -> Verdict {

@@ -39,12 +39,17 @@ pub(crate) async fn rewritten(
     origin: &str,
 ) -> Result<Response, End> {
     let request = witness.request.clone();
-    let whole = tokio::time::timeout(shared.relay.timeout(), read_whole(shared, witness, reply)).await;
+    let whole =
+        tokio::time::timeout(shared.relay.timeout(), read_whole(shared, witness, reply)).await;
     let mut body = whole.map_err(|_| End::new(request.elapsed(), Ending::TimedOut))??;
     witness.close();
 
     let mut json = parsed(&body, &headers).unwrap_or_default();
-    let place = if json.get("jsonrpc").is_some() { json.get_mut("result") } else { Some(&mut json) };
+    let place = if json.get("jsonrpc").is_some() {
+        json.get_mut("result")
+    } else {
+        Some(&mut json)
+    };
     if let Some(place) = place
         && let Some(mut card) = Card::new(place.take()).filter(is_an_agents)
     {
@@ -56,7 +61,9 @@ pub(crate) async fn rewritten(
         card.readdress(&request.url, origin);
         *place = card.json;
         body = json.to_string().into_bytes();
-        STALE_HEADERS.into_iter().for_each(|name| _ = headers.remove(name));
+        STALE_HEADERS
+            .into_iter()
+            .for_each(|name| _ = headers.remove(name));
         // Kept, it would outlive the proxy.
         headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     }
@@ -71,15 +78,21 @@ async fn read_whole(
     mut reply: reqwest::Response,
 ) -> Result<Vec<u8>, End> {
     let mut body = Vec::new();
-    while let Some(bytes) =
-        reply.chunk().await.map_err(|error| shared.relay.broken(&witness.request, error))?
+    while let Some(bytes) = reply
+        .chunk()
+        .await
+        .map_err(|error| shared.relay.broken(&witness.request, error))?
     {
         let at = witness.request.elapsed();
         witness.body(at, &bytes);
         body.extend_from_slice(&bytes);
         if body.len() > MAX_CARD_SIZE {
             let detail = Some(format!("a card may be {} MiB", MAX_CARD_SIZE / MIB));
-            return Err(End { at, how: Ending::TooLarge, detail });
+            return Err(End {
+                at,
+                how: Ending::TooLarge,
+                detail,
+            });
         }
     }
     Ok(body)
@@ -88,19 +101,32 @@ async fn read_whole(
 /// A static host may compress a card though nobody asked.
 fn parsed(body: &[u8], headers: &HeaderMap) -> Option<Value> {
     let mut inflated = Vec::new();
-    let is_gzip =
-        header(headers, CONTENT_ENCODING.as_str()).is_some_and(|it| it.eq_ignore_ascii_case("gzip"));
+    let is_gzip = header(headers, CONTENT_ENCODING.as_str())
+        .is_some_and(|it| it.eq_ignore_ascii_case("gzip"));
     if is_gzip {
-        MultiGzDecoder::new(body).take(MAX_CARD_SIZE as u64).read_to_end(&mut inflated).ok()?;
+        MultiGzDecoder::new(body)
+            .take(MAX_CARD_SIZE as u64)
+            .read_to_end(&mut inflated)
+            .ok()?;
     }
-    serde_json::from_str(&encoding_rs::UTF_8.decode(if is_gzip { &inflated } else { body }).0).ok()
+    serde_json::from_str(
+        &encoding_rs::UTF_8
+            .decode(if is_gzip { &inflated } else { body })
+            .0,
+    )
+    .ok()
 }
 
 /// Many a JSON file has a `name` and a `url`.
 fn is_an_agents(card: &Card) -> bool {
-    ["supportedInterfaces", "capabilities", "skills", "protocolVersion"]
-        .iter()
-        .any(|key| card.json.get(key).is_some())
+    [
+        "supportedInterfaces",
+        "capabilities",
+        "skills",
+        "protocolVersion",
+    ]
+    .iter()
+    .any(|key| card.json.get(key).is_some())
 }
 
 /// Tells the user where clients get something else than the agent offers.
@@ -109,15 +135,25 @@ pub(crate) fn explain_rewriting(shared: &Shared, card: &Card, source: &Url) {
     let losses = card.clone().readdress(source, "");
     if !losses.bindings.is_empty() {
         let bindings = losses.bindings.join(", ");
-        note(format!("clients get the card without its {bindings} interface, which the proxy cannot carry"));
+        note(format!(
+            "clients get the card without its {bindings} interface, which the proxy cannot carry"
+        ));
     }
     if losses.signatures {
         note("clients get the card without its signatures, which do not hold for the proxy's address".into());
     }
-    let on_http = card.interfaces().into_iter().filter(|it| it.binding.parse() != Ok(Binding::Grpc));
-    let mut listed = on_http.filter_map(|it| source.join(&it.url).ok()).filter(|url| url.has_host());
-    if let Some(url) = listed.find(|url| !is_local(url) && url.origin() != relay.endpoint.origin()) {
+    let on_http = card
+        .interfaces()
+        .into_iter()
+        .filter(|it| it.binding.parse() != Ok(Binding::Grpc));
+    let mut listed = on_http
+        .filter_map(|it| source.join(&it.url).ok())
+        .filter(|url| url.has_host());
+    if let Some(url) = listed.find(|url| !is_local(url) && url.origin() != relay.endpoint.origin())
+    {
         let [named, used] = [&url, &relay.endpoint].map(|url| url.origin().ascii_serialization());
-        note(format!("the card names {named}, but calls go to {used}; --endpoint sends them elsewhere"));
+        note(format!(
+            "the card names {named}, but calls go to {used}; --endpoint sends them elsewhere"
+        ));
     }
 }

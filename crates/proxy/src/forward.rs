@@ -25,12 +25,19 @@ pub(crate) async fn forward(State(shared): State<Arc<Shared>>, request: Request)
     let (head, body) = request.into_parts();
     let body = async {
         admit(&head)?;
-        read_body_within(body, MAX_REQUEST_SIZE, "a request through the proxy may be 64 MiB").await
+        read_body_within(
+            body,
+            MAX_REQUEST_SIZE,
+            "a request through the proxy may be 64 MiB",
+        )
+        .await
     };
     let body = match body.await {
         Ok(body) => body,
         Err(rejection) => {
-            shared.queue.note(format!("refused a request: {}", rejection.1));
+            shared
+                .queue
+                .note(format!("refused a request: {}", rejection.1));
             return rejection.into_response();
         }
     };
@@ -41,12 +48,18 @@ pub(crate) async fn forward(State(shared): State<Arc<Shared>>, request: Request)
         url,
         headers: headers::for_the_agent(&head.headers, purpose.gives_a_card()),
         body,
-        dialect: if let Purpose::Dialect(speech) = purpose { Some(speech) } else { None },
+        dialect: if let Purpose::Dialect(speech) = purpose {
+            Some(speech)
+        } else {
+            None
+        },
         borrows_credentials: headers::may_borrow_credentials(&head),
         started: Instant::now(),
         started_at: jiff::Timestamp::now(),
     });
-    let number = purpose.is_recorded().then(|| shared.calls.fetch_add(1, Ordering::Relaxed) + 1);
+    let number = purpose
+        .is_recorded()
+        .then(|| shared.calls.fetch_add(1, Ordering::Relaxed) + 1);
     let mut witness = Witness::new(&shared.queue, number, request.clone(), card);
 
     let response = match shared.relay.send(&request).await {
@@ -57,18 +70,22 @@ pub(crate) async fn forward(State(shared): State<Arc<Shared>>, request: Request)
             let headers = headers::for_the_client(reply.headers(), &request.url, &origin);
             note_a_way_around(&shared, &reply, &request);
             if purpose.gives_a_card() && reply.status() == StatusCode::OK {
-                let rewritten = card::rewritten(&shared, &mut witness, reply, headers, &origin).await;
+                let rewritten =
+                    card::rewritten(&shared, &mut witness, reply, headers, &origin).await;
                 rewritten.unwrap_or_else(|end| failed(&mut witness, end))
             } else {
                 let mut response = Response::default();
                 (*response.status_mut(), *response.headers_mut()) = (reply.status(), headers);
-                *response.body_mut() = stream::relayed(&shared, witness, reply.into(), number).await;
+                *response.body_mut() =
+                    stream::relayed(&shared, witness, reply.into(), number).await;
                 response
             }
         }
     };
     if number.is_none() {
-        shared.queue.push(Sighting::Visit(request, response.status()));
+        shared
+            .queue
+            .push(Sighting::Visit(request, response.status()));
     }
     response
 }
@@ -76,23 +93,31 @@ pub(crate) async fn forward(State(shared): State<Arc<Shared>>, request: Request)
 fn admit(head: &Parts) -> Result<(), Rejection> {
     let names_a_host = head.version < Version::HTTP_2 && head.uri.authority().is_some();
     if names_a_host || head.method == Method::CONNECT {
-        let advice =
-            "this proxy forwards only to its one agent: use its URL as the agent's, not as HTTP_PROXY";
+        let advice = "this proxy forwards only to its one agent: use its URL as the agent's, not as HTTP_PROXY";
         Err(Rejection(StatusCode::FORBIDDEN, advice))
-    } else if header(&head.headers, "content-type").is_some_and(|name| name.starts_with(grpc::MEDIA_TYPE)) {
-        Err(Rejection(StatusCode::NOT_IMPLEMENTED, "this proxy carries JSON-RPC and HTTP+JSON, but not gRPC"))
+    } else if header(&head.headers, "content-type")
+        .is_some_and(|name| name.starts_with(grpc::MEDIA_TYPE))
+    {
+        Err(Rejection(
+            StatusCode::NOT_IMPLEMENTED,
+            "this proxy carries JSON-RPC and HTTP+JSON, but not gRPC",
+        ))
     } else {
         Ok(())
     }
 }
 
 fn note_a_way_around(shared: &Shared, reply: &reqwest::Response, request: &Relayed) {
-    let to = headers::location(reply.headers(), &request.url).filter(|_| reply.status().is_redirection());
-    if let Some(origin) = to.map(|to| to.origin()).filter(|origin| *origin != request.url.origin()) {
+    let to = headers::location(reply.headers(), &request.url)
+        .filter(|_| reply.status().is_redirection());
+    if let Some(origin) = to
+        .map(|to| to.origin())
+        .filter(|origin| *origin != request.url.origin())
+    {
         let origin = origin.ascii_serialization();
-        shared
-            .queue
-            .note(format!("the agent redirects to {origin}, and a client that follows leaves the proxy"));
+        shared.queue.note(format!(
+            "the agent redirects to {origin}, and a client that follows leaves the proxy"
+        ));
     }
 }
 
@@ -100,9 +125,16 @@ fn note_a_way_around(shared: &Shared, reply: &reqwest::Response, request: &Relay
 fn failed(witness: &mut Witness, end: End) -> Response {
     let (status, cause) = match (end.how, &end.detail) {
         (Ending::TimedOut, _) => (StatusCode::GATEWAY_TIMEOUT, "--timeout ran out"),
-        (_, detail) => (StatusCode::BAD_GATEWAY, detail.as_deref().unwrap_or("the connection broke")),
+        (_, detail) => (
+            StatusCode::BAD_GATEWAY,
+            detail.as_deref().unwrap_or("the connection broke"),
+        ),
     };
     let message = format!("a2alab proxy got no usable reply from its agent: {cause}");
     witness.end(end);
-    (status, Json(json!({"error": {"code": status.as_u16(), "message": message}}))).into_response()
+    (
+        status,
+        Json(json!({"error": {"code": status.as_u16(), "message": message}})),
+    )
+        .into_response()
 }

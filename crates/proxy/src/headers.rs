@@ -21,16 +21,23 @@ const HOP_BY_HOP: [&str; 10] = [
 ];
 
 fn listed<'a>(headers: &'a HeaderMap, name: &HeaderName) -> impl Iterator<Item = &'a str> {
-    let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+    let values = headers
+        .get_all(name)
+        .into_iter()
+        .filter_map(|value| value.to_str().ok());
     values.flat_map(|value| value.split(',')).map(str::trim)
 }
 
 fn end_to_end(headers: &HeaderMap) -> HeaderMap {
     let is_for_this_hop = |name: &str| {
-        HOP_BY_HOP.contains(&name) || listed(headers, &CONNECTION).any(|it| it.eq_ignore_ascii_case(name))
+        HOP_BY_HOP.contains(&name)
+            || listed(headers, &CONNECTION).any(|it| it.eq_ignore_ascii_case(name))
     };
-    let kept = headers.iter().filter(|(name, _)| !is_for_this_hop(name.as_str()));
-    kept.map(|(name, value)| (name.clone(), value.clone())).collect()
+    let kept = headers
+        .iter()
+        .filter(|(name, _)| !is_for_this_hop(name.as_str()));
+    kept.map(|(name, value)| (name.clone(), value.clone()))
+        .collect()
 }
 
 pub(crate) fn for_the_agent(given: &HeaderMap, asks_for_a_card: bool) -> HeaderMap {
@@ -39,12 +46,19 @@ pub(crate) fn for_the_agent(given: &HeaderMap, asks_for_a_card: bool) -> HeaderM
         headers.remove(name);
     }
     // Compression is a common cause of a buffered stream, so the one that can be read is still offered.
-    let gzip = listed(given, &ACCEPT_ENCODING).find(|it| it.to_ascii_lowercase().starts_with("gzip"));
+    let gzip =
+        listed(given, &ACCEPT_ENCODING).find(|it| it.to_ascii_lowercase().starts_with("gzip"));
     if asks_for_a_card {
         // Only a whole card can be rewritten.
-        [IF_NONE_MATCH, IF_MODIFIED_SINCE, RANGE].into_iter().for_each(|name| _ = headers.remove(name));
+        [IF_NONE_MATCH, IF_MODIFIED_SINCE, RANGE]
+            .into_iter()
+            .for_each(|name| _ = headers.remove(name));
     } else if given.contains_key(ACCEPT_ENCODING) {
-        headers.extend(gzip.unwrap_or("identity").parse().map(|value| (ACCEPT_ENCODING, value)));
+        headers.extend(
+            gzip.unwrap_or("identity")
+                .parse()
+                .map(|value| (ACCEPT_ENCODING, value)),
+        );
     }
     headers
 }
@@ -70,6 +84,8 @@ pub(crate) fn location(headers: &HeaderMap, asked: &Url) -> Option<Url> {
 
 /// A web page can reach a port on localhost, also under a name of its own, and must not act as the user.
 pub(crate) fn may_borrow_credentials(head: &Parts) -> bool {
-    let is_from_a_page = head.headers.contains_key(ORIGIN) || head.headers.contains_key("sec-fetch-site");
-    !is_from_a_page && Url::parse(&format!("http://{}", authority(head))).is_ok_and(|url| !is_public(&url))
+    let is_from_a_page =
+        head.headers.contains_key(ORIGIN) || head.headers.contains_key("sec-fetch-site");
+    !is_from_a_page
+        && Url::parse(&format!("http://{}", authority(head))).is_ok_and(|url| !is_public(&url))
 }

@@ -51,7 +51,8 @@ struct Open<C> {
 
 impl<C> Open<C> {
     fn close(mut self, end: End, observer: &mut impl Observer<Call = C>) {
-        self.tap.finish(|record| _ = observer.record(&mut self.call, record));
+        self.tap
+            .finish(|record| _ = observer.record(&mut self.call, record));
         observer.end(self.call, end);
     }
 }
@@ -65,27 +66,43 @@ impl Journal {
     pub fn tell<O: Observer>(self, observer: &mut O) {
         let (mut open, mut next_tick) = (BTreeMap::new(), Instant::now());
         loop {
-            match self.sightings.recv_timeout(if open.is_empty() { Duration::MAX } else { TICK }) {
+            match self
+                .sightings
+                .recv_timeout(if open.is_empty() { Duration::MAX } else { TICK })
+            {
                 Ok((Sighting::Stop, _)) | Err(RecvTimeoutError::Disconnected) => break,
                 Ok((sighting, _share)) => self.take(sighting, &mut open, observer),
                 Err(RecvTimeoutError::Timeout) => {}
             }
             if Instant::now() >= next_tick {
-                open.values_mut().for_each(|open| observer.tick(&mut open.call));
+                open.values_mut()
+                    .for_each(|open| observer.tick(&mut open.call));
                 self.tell_of_missed_calls(observer);
                 next_tick = Instant::now() + TICK;
             }
         }
         for open in open.into_values() {
-            let (at, detail) = (open.request.elapsed(), Some("the proxy was stopped".to_owned()));
-            open.close(End { at, how: Ending::Interrupted, detail }, observer);
+            let (at, detail) = (
+                open.request.elapsed(),
+                Some("the proxy was stopped".to_owned()),
+            );
+            open.close(
+                End {
+                    at,
+                    how: Ending::Interrupted,
+                    detail,
+                },
+                observer,
+            );
         }
         self.tell_of_missed_calls(observer);
     }
 
     fn tell_of_missed_calls(&self, observer: &mut impl Observer) {
         if let missed @ 1.. = self.shared.queue.take_missed() {
-            observer.note(format!("recording fell too far behind; calls forwarded but not read: {missed}"));
+            observer.note(format!(
+                "recording fell too far behind; calls forwarded but not read: {missed}"
+            ));
         }
     }
 
@@ -99,9 +116,14 @@ impl Journal {
         match sighting {
             Sighting::Request(number, request, card) => {
                 let mut tap = relay.tap(&request, card.as_deref());
-                let card =
-                    card.and_then(|card| serde_json::from_str(&tap.masked(&card.json.to_string())).ok());
-                let call = observer.begin(number, card.and_then(Card::new), std::mem::take(&mut tap.request));
+                let card = card.and_then(|card| {
+                    serde_json::from_str(&tap.masked(&card.json.to_string())).ok()
+                });
+                let call = observer.begin(
+                    number,
+                    card.and_then(Card::new),
+                    std::mem::take(&mut tap.request),
+                );
                 open.insert(number, Open { request, tap, call });
             }
             Sighting::Head(number, at, version, status, headers) => {
@@ -116,10 +138,18 @@ impl Journal {
                     self.take(Sighting::End(number, end), open, observer);
                 }
             }
-            Sighting::End(number, end) => _ = open.remove(&number).map(|open| open.close(end, observer)),
+            Sighting::End(number, end) => {
+                _ = open.remove(&number).map(|open| open.close(end, observer))
+            }
             Sighting::Visit(request, status) => {
-                let path = relay.tap(&request, self.shared.card().as_deref()).masked(request.url.path());
-                observer.visit(Visit { method: request.method.to_string(), path, status: status.as_u16() });
+                let path = relay
+                    .tap(&request, self.shared.card().as_deref())
+                    .masked(request.url.path());
+                observer.visit(Visit {
+                    method: request.method.to_string(),
+                    path,
+                    status: status.as_u16(),
+                });
             }
             Sighting::Note(text) => observer.note(text),
             Sighting::Stop => {}

@@ -37,7 +37,13 @@ impl Proxy {
     pub fn new(relay: Relay, card: Option<Card>, network: Network) -> (Self, Journal) {
         let (queue, sightings) = Queue::new();
         let card = RwLock::new(card.map(Arc::new));
-        let shared = Arc::new(Shared { relay, card, network, queue, calls: AtomicU64::default() });
+        let shared = Arc::new(Shared {
+            relay,
+            card,
+            network,
+            queue,
+            calls: AtomicU64::default(),
+        });
         if let Some(card) = shared.card() {
             card::explain_rewriting(&shared, &card, &shared.relay.card_url);
         }
@@ -45,7 +51,9 @@ impl Proxy {
     }
 
     pub fn router(&self) -> Router {
-        Router::new().fallback(forward::forward).with_state(self.0.clone())
+        Router::new()
+            .fallback(forward::forward)
+            .with_state(self.0.clone())
     }
 
     /// The journal ends the exchanges that are open, and then itself.
@@ -56,7 +64,10 @@ impl Proxy {
 
 impl Shared {
     fn card(&self) -> Option<Arc<Card>> {
-        self.card.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.card
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     fn learn_card(&self, card: Card) {

@@ -46,20 +46,32 @@ impl Queue {
 
     fn with_room(bytes: usize) -> (Self, mpsc::Receiver<Queued>) {
         let (sender, receiver) = mpsc::channel();
-        (Self { sender, room: Arc::new(Semaphore::new(bytes)), missed: Arc::default() }, receiver)
+        (
+            Self {
+                sender,
+                room: Arc::new(Semaphore::new(bytes)),
+                missed: Arc::default(),
+            },
+            receiver,
+        )
     }
 
     /// False if there is no room. There always is for an end.
     pub fn push(&self, sighting: Sighting) -> bool {
         let weight = match &sighting {
-            Sighting::End(..) | Sighting::Stop => return self.sender.send((sighting, None)).is_ok(),
+            Sighting::End(..) | Sighting::Stop => {
+                return self.sender.send((sighting, None)).is_ok();
+            }
             Sighting::Body(.., bytes) => size_of::<Queued>() + bytes.len(),
             Sighting::Request(_, request, _) | Sighting::Visit(request, _) => {
                 HEAD_WEIGHT + request.body.len()
             }
             Sighting::Head(..) | Sighting::Note(_) => HEAD_WEIGHT,
         };
-        let share = self.room.clone().try_acquire_many_owned(weight.try_into().unwrap_or(u32::MAX));
+        let share = self
+            .room
+            .clone()
+            .try_acquire_many_owned(weight.try_into().unwrap_or(u32::MAX));
         share.is_ok_and(|share| self.sender.send((sighting, Some(share))).is_ok())
     }
 
@@ -82,18 +94,34 @@ pub(crate) struct Witness {
 }
 
 impl Witness {
-    pub fn new(queue: &Queue, number: Option<u64>, request: Arc<Relayed>, card: Option<Arc<Card>>) -> Self {
-        let recorded = number.filter(|number| queue.push(Sighting::Request(*number, request.clone(), card)));
+    pub fn new(
+        queue: &Queue,
+        number: Option<u64>,
+        request: Arc<Relayed>,
+        card: Option<Arc<Card>>,
+    ) -> Self {
+        let recorded =
+            number.filter(|number| queue.push(Sighting::Request(*number, request.clone(), card)));
         if recorded != number {
             queue.missed.fetch_add(1, Ordering::Relaxed);
         }
-        Self { queue: queue.clone(), number: recorded, request }
+        Self {
+            queue: queue.clone(),
+            number: recorded,
+            request,
+        }
     }
 
     pub fn head(&mut self, response: &reqwest::Response) {
         let at = self.request.elapsed();
         self.report(|number| {
-            Sighting::Head(number, at, response.version(), response.status(), response.headers().clone())
+            Sighting::Head(
+                number,
+                at,
+                response.version(),
+                response.status(),
+                response.headers().clone(),
+            )
         });
     }
 
@@ -121,7 +149,10 @@ impl Witness {
     }
 
     fn report(&mut self, sighting: impl FnOnce(u64) -> Sighting) {
-        if self.number.is_some_and(|number| !self.queue.push(sighting(number))) {
+        if self
+            .number
+            .is_some_and(|number| !self.queue.push(sighting(number)))
+        {
             self.interrupt("recording fell too far behind, so the rest is forwarded but not read");
         }
     }
@@ -151,11 +182,21 @@ mod tests {
             started_at: jiff::Timestamp::now(),
         });
         let mut witness = Witness::new(&queue, Some(1), request.clone(), None);
-        [500, 500, 1].iter().for_each(|size| witness.body(None, &vec![0; *size]));
-        drop((witness, Witness::new(&queue, Some(2), request.clone(), None)));
+        [500, 500, 1]
+            .iter()
+            .for_each(|size| witness.body(None, &vec![0; *size]));
+        drop((
+            witness,
+            Witness::new(&queue, Some(2), request.clone(), None),
+        ));
 
         let seen: Vec<_> = sightings.try_iter().map(|(sighting, _)| sighting).collect();
-        let [Sighting::Request(1, ..), Sighting::Body(..), Sighting::End(1, end)] = &seen[..] else {
+        let [
+            Sighting::Request(1, ..),
+            Sighting::Body(..),
+            Sighting::End(1, end),
+        ] = &seen[..]
+        else {
             panic!()
         };
         assert!(end.detail.as_ref().unwrap().contains("too far behind"));

@@ -33,7 +33,12 @@ impl Purpose {
     }
 }
 
-pub(crate) fn route(relay: &Relay, card: Option<&Card>, head: &Parts, body: &[u8]) -> (Url, Purpose) {
+pub(crate) fn route(
+    relay: &Relay,
+    card: Option<&Card>,
+    head: &Parts,
+    body: &[u8],
+) -> (Url, Purpose) {
     let (path, is_get) = (head.uri.path(), head.method == Method::GET);
     let on = |origin: &Url, path: &str| {
         let mut url = origin.clone();
@@ -50,28 +55,46 @@ pub(crate) fn route(relay: &Relay, card: Option<&Card>, head: &Parts, body: &[u8
     }
     let rpc_paths = rpc_paths(relay, card);
     let url = match rpc_paths.first() {
-        Some(first) if path == "/" && head.method == Method::POST && !rpc_paths.contains(&path.into()) => {
+        Some(first)
+            if path == "/" && head.method == Method::POST && !rpc_paths.contains(&path.into()) =>
+        {
             on(&relay.endpoint, first)
         }
         _ => on(&relay.endpoint, path),
     };
-    let is_endpoint = rpc_paths.iter().any(|it| it.trim_end_matches('/') == url.path().trim_end_matches('/'));
+    let is_endpoint = rpc_paths
+        .iter()
+        .any(|it| it.trim_end_matches('/') == url.path().trim_end_matches('/'));
     let purpose = purpose(head, url.path(), body, card, is_endpoint);
     (url, purpose)
 }
 
 pub(crate) fn is_well_known(path: &str) -> bool {
-    path.strip_prefix("/.well-known/").is_some_and(|name| WELL_KNOWN_NAMES.contains(&name))
+    path.strip_prefix("/.well-known/")
+        .is_some_and(|name| WELL_KNOWN_NAMES.contains(&name))
 }
 
 /// Where JSON-RPC is served. With no card, that is the address that the user gave.
 fn rpc_paths(relay: &Relay, card: Option<&Card>) -> Vec<String> {
-    let Some(card) = card else { return vec![relay.endpoint.path().to_owned()] };
-    let interfaces = card.interfaces().into_iter().filter(|it| it.binding.parse() == Ok(Binding::JsonRpc));
-    interfaces.filter_map(|it| Some(relay.card_url.join(&it.url).ok()?.path().to_owned())).collect()
+    let Some(card) = card else {
+        return vec![relay.endpoint.path().to_owned()];
+    };
+    let interfaces = card
+        .interfaces()
+        .into_iter()
+        .filter(|it| it.binding.parse() == Ok(Binding::JsonRpc));
+    interfaces
+        .filter_map(|it| Some(relay.card_url.join(&it.url).ok()?.path().to_owned()))
+        .collect()
 }
 
-fn purpose(head: &Parts, path: &str, body: &[u8], card: Option<&Card>, is_endpoint: bool) -> Purpose {
+fn purpose(
+    head: &Parts,
+    path: &str,
+    body: &[u8],
+    card: Option<&Card>,
+    is_endpoint: bool,
+) -> Purpose {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let is_post = head.method == Method::POST;
     let is_shaker = card.is_some_and(|card| shaker::base(card).is_some());

@@ -33,10 +33,22 @@ pub(crate) async fn relayed(
     let link = number.and_then(|number| Some((number, shared.network.link(number)?)));
     let (outlet, mut arrivals) = mpsc::unbounded_channel();
     let is_dropped = Arc::new(AtomicBool::default());
-    let lead = if link.is_some() { LEAD_ON_A_POOR_NETWORK } else { LEAD };
-    tokio::spawn(pump(shared.clone(), witness, body, outlet, lead, is_dropped.clone()));
+    let lead = if link.is_some() {
+        LEAD_ON_A_POOR_NETWORK
+    } else {
+        LEAD
+    };
+    tokio::spawn(pump(
+        shared.clone(),
+        witness,
+        body,
+        outlet,
+        lead,
+        is_dropped.clone(),
+    ));
 
-    let arrivals = stream::poll_fn(move |context| arrivals.poll_recv(context)).map(|(arrival, _)| arrival);
+    let arrivals =
+        stream::poll_fn(move |context| arrivals.poll_recv(context)).map(|(arrival, _)| arrival);
     let pieces = match link {
         Some((_, link)) => link.carry(arrivals).await.boxed(),
         None => arrivals.map(|arrival| arrival.piece).boxed(),
@@ -45,7 +57,9 @@ pub(crate) async fn relayed(
     Body::new(StreamBody::new(pieces.then(move |piece| {
         if let (Piece::Dropped { after }, Some(number)) = (&piece, number) {
             is_dropped.store(true, Ordering::Relaxed);
-            queue.note(format!("dropped the connection of call {number} after {after} bytes"));
+            queue.note(format!(
+                "dropped the connection of call {number} after {after} bytes"
+            ));
         }
         async {
             match piece {
@@ -66,7 +80,15 @@ async fn pump(
     is_dropped: Arc<AtomicBool>,
 ) {
     let room = Arc::new(Semaphore::new(lead as usize));
-    let send = |piece, share| _ = outlet.send((Arrival { at: Instant::now(), piece }, share));
+    let send = |piece, share| {
+        _ = outlet.send((
+            Arrival {
+                at: Instant::now(),
+                piece,
+            },
+            share,
+        ))
+    };
     // With a known length, the client may have it all and be gone before the end is read.
     while !body.is_end_stream() {
         let frame = tokio::select! {
@@ -83,7 +105,10 @@ async fn pump(
         match frame.map(|frame| frame.map(Frame::into_data)) {
             Some(Ok(Ok(bytes))) => {
                 let weight = u32::try_from(bytes.len()).map_or(lead, |size| size.min(lead));
-                send(Piece::Data(bytes.clone()), room.clone().acquire_many_owned(weight).await.ok());
+                send(
+                    Piece::Data(bytes.clone()),
+                    room.clone().acquire_many_owned(weight).await.ok(),
+                );
                 witness.body(at, &bytes);
             }
             Some(Err(error)) => {

@@ -31,8 +31,13 @@ pub struct Rejection(pub StatusCode, pub &'static str);
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
         let Self(status, message) = self;
-        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-        (status, challenge, Json(json!({"error": {"code": status.as_u16(), "message": message}})))
+        let challenge =
+            (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        (
+            status,
+            challenge,
+            Json(json!({"error": {"code": status.as_u16(), "message": message}})),
+        )
             .into_response()
     }
 }
@@ -41,14 +46,24 @@ pub async fn read_body(body: Body) -> Result<Bytes, Rejection> {
     read_body_within(body, MAX_REQUEST_SIZE, "a request may be 16 MiB").await
 }
 
-pub async fn read_body_within(body: Body, limit: usize, if_larger: &'static str) -> Result<Bytes, Rejection> {
+pub async fn read_body_within(
+    body: Body,
+    limit: usize,
+    if_larger: &'static str,
+) -> Result<Bytes, Rejection> {
     match tokio::time::timeout(READ_TIMEOUT, to_bytes(body, limit)).await {
         Ok(Ok(body)) if body.len() > MAX_VALUES && Parser::count(&body) > MAX_VALUES => {
-            Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, "a request may hold 500,000 JSON keys and values"))
+            Err(Rejection(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "a request may hold 500,000 JSON keys and values",
+            ))
         }
         Ok(Ok(body)) => Ok(body),
         Ok(Err(_)) => Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, if_larger)),
-        Err(_) => Err(Rejection(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive")),
+        Err(_) => Err(Rejection(
+            StatusCode::REQUEST_TIMEOUT,
+            "the request's body did not arrive",
+        )),
     }
 }
 
@@ -61,12 +76,18 @@ pub(crate) fn require_token(token: Option<&str>, headers: &HeaderMap) -> Result<
     };
     match token.is_none_or(is_right) {
         true => Ok(()),
-        false => Err(Rejection(StatusCode::UNAUTHORIZED, "a valid bearer token is required")),
+        false => Err(Rejection(
+            StatusCode::UNAUTHORIZED,
+            "a valid bearer token is required",
+        )),
     }
 }
 
 /// The routes so far need the token. Those added later do not.
-pub fn guarded<S: Clone + Send + Sync + 'static>(routes: Router<S>, token: Option<String>) -> Router<S> {
+pub fn guarded<S: Clone + Send + Sync + 'static>(
+    routes: Router<S>,
+    token: Option<String>,
+) -> Router<S> {
     routes.route_layer(map_request(move |request: Request| {
         std::future::ready(require_token(token.as_deref(), request.headers()).map(|()| request))
     }))
@@ -79,7 +100,9 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 /// The address that the client used, which is one that it can reach.
 pub fn authority(request: &Parts) -> &str {
     let in_uri = request.uri.authority().map(|authority| authority.as_str());
-    in_uri.or(header(&request.headers, HOST.as_str())).unwrap_or("localhost")
+    in_uri
+        .or(header(&request.headers, HOST.as_str()))
+        .unwrap_or("localhost")
 }
 
 /// Frames are made as the client takes them, so nothing queues up behind a slow reader.
@@ -91,7 +114,11 @@ pub fn event_stream(frames: impl Stream<Item = String> + Send + 'static) -> Resp
 pub(crate) fn breakable_event_stream(
     frames: impl Stream<Item = io::Result<String>> + Send + 'static,
 ) -> Response {
-    ([(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")], Body::from_stream(frames)).into_response()
+    (
+        [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")],
+        Body::from_stream(frames),
+    )
+        .into_response()
 }
 
 /// The error that drops a connection, once what came before has had time to go out.

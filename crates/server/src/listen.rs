@@ -27,7 +27,10 @@ pub struct Server {
 impl Server {
     pub async fn start(host: &str, port: u16, router: Router) -> io::Result<Self> {
         let listener = listen(host, port).await?;
-        Ok(Self { address: listener.local_addr()?, task: tokio::spawn(accept(listener, router)) })
+        Ok(Self {
+            address: listener.local_addr()?,
+            task: tokio::spawn(accept(listener, router)),
+        })
     }
 
     pub fn url(&self) -> String {
@@ -45,7 +48,11 @@ async fn listen(host: &str, port: u16) -> io::Result<TcpListener> {
     let mut outcome = Err(io::ErrorKind::AddrNotAvailable.into());
     for address in lookup_host((host, port)).await? {
         outcome = outcome.or_else(|_| {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            let socket = if address.is_ipv4() {
+                TcpSocket::new_v4()
+            } else {
+                TcpSocket::new_v6()
+            }?;
             // On Windows, this would let a second server take the port.
             socket.set_reuseaddr(cfg!(unix))?;
             socket.bind(address).and_then(|()| socket.listen(BACKLOG))
@@ -68,15 +75,23 @@ async fn accept(listener: TcpListener, router: Router) {
 async fn serve(socket: TcpStream, router: Router) {
     _ = socket.set_nodelay(true);
     // hyper's header timeout starts only once the first bytes have told it the HTTP version.
-    if tokio::time::timeout(READ_TIMEOUT, socket.peek(&mut [0])).await.is_err() {
+    if tokio::time::timeout(READ_TIMEOUT, socket.peek(&mut [0]))
+        .await
+        .is_err()
+    {
         return;
     }
     let mut builder = auto::Builder::new(TokioExecutor::new());
-    builder.http1().timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
+    builder
+        .http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(READ_TIMEOUT);
     // Events are small, so one plain write of a copy costs less than a vectored one.
     builder.http1().writev(false);
     // Past hyper's 200, a client's streams would wait unseen, and the agent would look slow.
     builder.http2().max_concurrent_streams(None);
     // A client that goes away is no news.
-    _ = builder.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router)).await;
+    _ = builder
+        .serve_connection(TokioIo::new(socket), TowerToHyperService::new(router))
+        .await;
 }

@@ -31,8 +31,16 @@ pub struct Interface {
 impl Card {
     /// `None` for JSON that has nothing of a card, such as an error reply.
     pub fn new(json: Value) -> Option<Self> {
-        let keys = ["name", "url", "supportedInterfaces", "capabilities", "skills"];
-        keys.iter().any(|key| json.get(key).is_some()).then_some(Self { json })
+        let keys = [
+            "name",
+            "url",
+            "supportedInterfaces",
+            "capabilities",
+            "skills",
+        ];
+        keys.iter()
+            .any(|key| json.get(key).is_some())
+            .then_some(Self { json })
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -55,7 +63,9 @@ impl Card {
     /// The first example prompt of any skill.
     pub fn example(&self) -> Option<&str> {
         let examples = items(&self.json["skills"]).flat_map(|skill| items(&skill["examples"]));
-        examples.filter_map(Value::as_str).find(|example| !example.trim().is_empty())
+        examples
+            .filter_map(Value::as_str)
+            .find(|example| !example.trim().is_empty())
     }
 
     /// In the card's order of preference.
@@ -64,20 +74,47 @@ impl Card {
         let stated = filled(&json["protocolVersion"]);
         // Cards began to state a version in 0.2.5.
         let older = |entry, field, binding_key| interface(entry, field, binding_key, stated, "0.2");
-        let listed = items(&json["supportedInterfaces"]).enumerate().filter_map(|(index, entry)| {
-            let field = format!("supportedInterfaces[{index}].url");
-            interface(entry, field, "protocolBinding", filled(&entry["protocolVersion"]), "1.0")
-        });
-        let additional = items(&json["additionalInterfaces"]).enumerate().filter_map(|(index, entry)| {
-            older(entry, format!("additionalInterfaces[{index}].url"), "transport")
-        });
+        let listed =
+            items(&json["supportedInterfaces"])
+                .enumerate()
+                .filter_map(|(index, entry)| {
+                    let field = format!("supportedInterfaces[{index}].url");
+                    interface(
+                        entry,
+                        field,
+                        "protocolBinding",
+                        filled(&entry["protocolVersion"]),
+                        "1.0",
+                    )
+                });
+        let additional =
+            items(&json["additionalInterfaces"])
+                .enumerate()
+                .filter_map(|(index, entry)| {
+                    older(
+                        entry,
+                        format!("additionalInterfaces[{index}].url"),
+                        "transport",
+                    )
+                });
         let mut all = Vec::<Interface>::new();
-        for found in
-            listed.chain(older(json, "url".to_owned(), "preferredTransport")).chain(additional).take(64)
+        for found in listed
+            .chain(older(json, "url".to_owned(), "preferredTransport"))
+            .chain(additional)
+            .take(64)
         {
-            let identity =
-                |it: &Interface| (it.url.clone(), it.binding.clone(), it.protocol, it.tenant.clone());
-            if all.iter().all(|earlier| identity(earlier) != identity(&found)) {
+            let identity = |it: &Interface| {
+                (
+                    it.url.clone(),
+                    it.binding.clone(),
+                    it.protocol,
+                    it.tenant.clone(),
+                )
+            };
+            if all
+                .iter()
+                .all(|earlier| identity(earlier) != identity(&found))
+            {
                 all.push(found);
             }
         }
@@ -100,9 +137,14 @@ fn interface(
     stated_version: Option<&str>,
     default_version: &str,
 ) -> Option<Interface> {
-    let binding_name = filled(&entry[binding_key]).or(filled(&entry["transport"])).unwrap_or("JSONRPC");
+    let binding_name = filled(&entry[binding_key])
+        .or(filled(&entry["transport"]))
+        .unwrap_or("JSONRPC");
     let binding = binding_name.parse::<Binding>().ok();
-    let version = stated_version.unwrap_or(default_version).parse::<Version>().ok();
+    let version = stated_version
+        .unwrap_or(default_version)
+        .parse::<Version>()
+        .ok();
     Some(Interface {
         url: filled(&entry["url"])?.to_owned(),
         protocol: version
@@ -110,7 +152,8 @@ fn interface(
             .map(|(version, binding)| Protocol { version, binding })
             // Cards in the older shape often say GRPC, or 1.0, without meaning it.
             .filter(|it| {
-                it.is_spoken() && (it.binding != Binding::Grpc || field.starts_with("supportedInterfaces"))
+                it.is_spoken()
+                    && (it.binding != Binding::Grpc || field.starts_with("supportedInterfaces"))
             }),
         tenant: filled(&entry["tenant"]).map(str::to_owned),
         field,
@@ -135,8 +178,12 @@ mod tests {
             "url": "/", "protocolVersion": "0.2.9",
             "additionalInterfaces": [{"url": "/", "transport": "JSONRPC"}],
         }));
-        let found: Vec<_> =
-            card.unwrap().interfaces().iter().map(|i| i.protocol.map(|p| p.to_string())).collect();
+        let found: Vec<_> = card
+            .unwrap()
+            .interfaces()
+            .iter()
+            .map(|i| i.protocol.map(|p| p.to_string()))
+            .collect();
         assert_eq!(
             found,
             [

@@ -9,7 +9,11 @@ const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 pub fn parse(text: &str) -> Result<Duration, &'static str> {
     let parsed = match text.trim().parse::<f64>() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => text.trim().parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok()),
+        Err(_) => text
+            .trim()
+            .parse::<jiff::SignedDuration>()
+            .ok()
+            .and_then(|signed| signed.try_into().ok()),
     };
     parsed
         .filter(|duration| *duration <= LONGEST)
@@ -22,7 +26,8 @@ mod tests {
 
     #[test]
     fn durations_read_as_documented() {
-        let millis = ["500ms", "30s", "2m", "1.5", "1m 30s"].map(|text| parse(text).unwrap().as_millis());
+        let millis =
+            ["500ms", "30s", "2m", "1.5", "1m 30s"].map(|text| parse(text).unwrap().as_millis());
         assert_eq!(millis, [500, 30_000, 120_000, 1500, 90_000]);
         for text in ["-1", "-1s", "soon", "NaN", "1e30", ""] {
             assert!(parse(text).is_err(), "{text}");

@@ -36,7 +36,10 @@ pub enum Kind {
 impl Kind {
     /// One of the four events that A2A defines.
     pub fn is_a2a(self) -> bool {
-        matches!(self, Self::Task | Self::Message | Self::Status | Self::Artifact)
+        matches!(
+            self,
+            Self::Task | Self::Message | Self::Status | Self::Artifact
+        )
     }
 
     /// The name in a sentence.
@@ -109,11 +112,19 @@ impl<'a> Event<'a> {
     /// Visits the metadata of the event, of its message and artifacts, and of their parts.
     #[inline]
     pub fn each_metadata(&self, mut visit: impl FnMut(Json<'a>)) {
-        let message = self.message.iter().map(|message| (message.metadata, &message.parts));
-        let artifacts = self.artifacts.iter().map(|artifact| (artifact.metadata, &artifact.parts));
+        let message = self
+            .message
+            .iter()
+            .map(|message| (message.metadata, &message.parts));
+        let artifacts = self
+            .artifacts
+            .iter()
+            .map(|artifact| (artifact.metadata, &artifact.parts));
         self.metadata.into_iter().for_each(&mut visit);
         message.chain(artifacts).for_each(|(own, parts)| {
-            own.into_iter().chain(parts.iter().filter_map(|part| part.metadata)).for_each(&mut visit);
+            own.into_iter()
+                .chain(parts.iter().filter_map(|part| part.metadata))
+                .for_each(&mut visit);
         });
     }
 
@@ -127,7 +138,9 @@ impl<'a> Event<'a> {
     }
 
     pub fn defects_of(&self, kind: DefectKind) -> impl Iterator<Item = &Defect> {
-        self.defects.iter().filter(move |defect| defect.kind == kind)
+        self.defects
+            .iter()
+            .filter(move |defect| defect.kind == kind)
     }
 }
 
@@ -207,7 +220,11 @@ pub struct File<'a>(pub(crate) Json<'a>);
 
 impl<'a> File<'a> {
     pub fn name(self) -> Option<Cow<'a, str>> {
-        self.0.get("filename").or(self.0.get("name")).map(Json::to_text).filter(|name| !name.is_empty())
+        self.0
+            .get("filename")
+            .or(self.0.get("name"))
+            .map(Json::to_text)
+            .filter(|name| !name.is_empty())
     }
 }
 

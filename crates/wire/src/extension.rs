@@ -37,8 +37,20 @@ pub fn decision(operation_id: &str, approves: bool) -> Part {
 impl Status {
     /// The calls that the task waits on: one data part each.
     pub fn approvals(&self) -> Vec<Approval> {
-        let message = self.message.iter().filter(|_| self.state == State::InputRequired);
-        let read = |part: &Part| if let Part::Data(data) = part { Approval::from_json(data) } else { None };
-        message.flat_map(|message| &message.parts).filter_map(read).collect()
+        let message = self
+            .message
+            .iter()
+            .filter(|_| self.state == State::InputRequired);
+        let read = |part: &Part| {
+            if let Part::Data(data) = part {
+                Approval::from_json(data)
+            } else {
+                None
+            }
+        };
+        message
+            .flat_map(|message| &message.parts)
+            .filter_map(read)
+            .collect()
     }
 }

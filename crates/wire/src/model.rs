@@ -73,16 +73,34 @@ pub enum Item {
     Task(Task),
     Message(Message),
     Status(Status),
-    Artifact { artifact: Artifact, append: bool, last_chunk: bool },
+    Artifact {
+        artifact: Artifact,
+        append: bool,
+        last_chunk: bool,
+    },
 }
 
 pub fn text_of(parts: &[Part]) -> String {
-    parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(&**text) } else { None }).collect()
+    parts
+        .iter()
+        .filter_map(|part| {
+            if let Part::Text(text) = part {
+                Some(&**text)
+            } else {
+                None
+            }
+        })
+        .collect()
 }
 
 impl Message {
     pub fn of_text(id: impl Into<String>, from_user: bool, text: impl Into<String>) -> Self {
-        Self { id: id.into(), from_user, parts: vec![Part::Text(text.into())], metadata: Map::new() }
+        Self {
+            id: id.into(),
+            from_user,
+            parts: vec![Part::Text(text.into())],
+            metadata: Map::new(),
+        }
     }
 
     pub fn text(&self) -> String {
@@ -106,9 +124,19 @@ impl Task {
             }
             Item::Message(_) => {}
             Item::Status(status) => self.status = status,
-            Item::Artifact { artifact, append, .. } => {
-                match self.artifacts.iter_mut().rev().take(SEARCHED).find(|known| known.id == artifact.id) {
-                    Some(known) if append => artifact.parts.into_iter().for_each(|part| known.push(part)),
+            Item::Artifact {
+                artifact, append, ..
+            } => {
+                match self
+                    .artifacts
+                    .iter_mut()
+                    .rev()
+                    .take(SEARCHED)
+                    .find(|known| known.id == artifact.id)
+                {
+                    Some(known) if append => {
+                        artifact.parts.into_iter().for_each(|part| known.push(part))
+                    }
                     Some(known) => *known = artifact,
                     None => self.artifacts.push(artifact),
                 }
@@ -132,7 +160,10 @@ impl Artifact {
 impl Event<'_> {
     pub fn ids(&self) -> Ids {
         let owned = |id: &Option<event::Text<'_>>| id.as_ref().map(|id| id.value.to_string());
-        Ids { task: owned(&self.task_id), context: owned(&self.context_id) }
+        Ids {
+            task: owned(&self.task_id),
+            context: owned(&self.context_id),
+        }
     }
 
     /// `None` for an error, and for an update that lacks its content.
@@ -164,7 +195,11 @@ impl Event<'_> {
 impl From<&event::Message<'_>> for Message {
     fn from(read: &event::Message<'_>) -> Self {
         Self {
-            id: read.id.as_ref().map(|id| id.value.to_string()).unwrap_or_default(),
+            id: read
+                .id
+                .as_ref()
+                .map(|id| id.value.to_string())
+                .unwrap_or_default(),
             from_user: read.from_user,
             parts: read.parts.iter().map(Part::from).collect(),
             metadata: object(read.metadata),
@@ -175,9 +210,15 @@ impl From<&event::Message<'_>> for Message {
 impl From<&event::Artifact<'_>> for Artifact {
     fn from(read: &event::Artifact<'_>) -> Self {
         let name = read.name.as_deref().map(str::to_owned);
-        let mut artifact =
-            Self { id: read.id.value.to_string(), name, parts: Vec::new(), metadata: object(read.metadata) };
-        read.parts.iter().for_each(|part| artifact.push(part.into()));
+        let mut artifact = Self {
+            id: read.id.value.to_string(),
+            name,
+            parts: Vec::new(),
+            metadata: object(read.metadata),
+        };
+        read.parts
+            .iter()
+            .for_each(|part| artifact.push(part.into()));
         artifact
     }
 }
@@ -189,12 +230,19 @@ impl From<&event::Part<'_>> for Part {
             Body::Data(data) => Self::Data(data.to_value()),
             Body::File(file) => {
                 let text = |keys: &[&str]| keys.iter().find_map(|key| file.0.get(key)?.as_str());
-                let url = text(&["url", "uri", "fileWithUri"]).map(|url| FileContent::Url(url.into_owned()));
-                let bytes = text(&["raw", "bytes", "fileWithBytes"]).and_then(|text| from_base64(&text));
+                let url = text(&["url", "uri", "fileWithUri"])
+                    .map(|url| FileContent::Url(url.into_owned()));
+                let bytes =
+                    text(&["raw", "bytes", "fileWithBytes"]).and_then(|text| from_base64(&text));
                 Self::File(File {
                     name: file.name().map(Into::into),
-                    media_type: text(&["mediaType", "mimeType"]).filter(|it| !it.is_empty()).map(Into::into),
-                    content: bytes.map(FileContent::Bytes).or(url).unwrap_or(FileContent::Unreadable),
+                    media_type: text(&["mediaType", "mimeType"])
+                        .filter(|it| !it.is_empty())
+                        .map(Into::into),
+                    content: bytes
+                        .map(FileContent::Bytes)
+                        .or(url)
+                        .unwrap_or(FileContent::Unreadable),
                 })
             }
         }
@@ -202,10 +250,17 @@ impl From<&event::Part<'_>> for Part {
 }
 
 fn object(json: Option<Json<'_>>) -> Map<String, Value> {
-    json.and_then(|json| serde_json::from_str(json.raw()).ok()).unwrap_or_default()
+    json.and_then(|json| serde_json::from_str(json.raw()).ok())
+        .unwrap_or_default()
 }
 
 /// Proto-JSON allows both alphabets, with or without padding.
 pub fn from_base64(text: &str) -> Option<Vec<u8>> {
-    STANDARD_NO_PAD.decode(text.replace(['=', '\r', '\n'], "").replace('-', "+").replace('_', "/")).ok()
+    STANDARD_NO_PAD
+        .decode(
+            text.replace(['=', '\r', '\n'], "")
+                .replace('-', "+")
+                .replace('_', "/"),
+        )
+        .ok()
 }

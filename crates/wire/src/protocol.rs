@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// An A2A protocol version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub enum Version {
     #[serde(rename = "0.2")]
     V02,
@@ -73,7 +75,12 @@ impl FromStr for Binding {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.trim().to_ascii_lowercase().replace(['-', '_', '+'], "").as_str() {
+        match text
+            .trim()
+            .to_ascii_lowercase()
+            .replace(['-', '_', '+'], "")
+            .as_str()
+        {
             "jsonrpc" | "jsonrpc2.0" => Ok(Self::JsonRpc),
             "rest" | "httpjson" => Ok(Self::Rest),
             "grpc" => Ok(Self::Grpc),
@@ -101,7 +108,10 @@ pub struct Protocol {
 
 impl Protocol {
     /// Before 1.0, gRPC had other messages, which are not spoken.
-    pub const GRPC: Self = Self { version: Version::V10, binding: Binding::Grpc };
+    pub const GRPC: Self = Self {
+        version: Version::V10,
+        binding: Binding::Grpc,
+    };
 
     /// Every combination that is spoken, the preferred one first.
     pub fn all() -> impl Iterator<Item = Self> {

@@ -32,13 +32,23 @@ pub struct Declared {
 
 impl Card {
     pub fn schemes(&self) -> Vec<Declared> {
-        let declared = self.json["securitySchemes"].as_object().into_iter().flatten();
+        let declared = self.json["securitySchemes"]
+            .as_object()
+            .into_iter()
+            .flatten();
         let read = |(name, entry): (&String, &Value)| {
-            let scopes = self.requirements().find_map(|requirement| requirement.get(name));
-            let scopes = scopes.into_iter().flat_map(|scopes| items(scopes.get("list").unwrap_or(scopes)));
+            let scopes = self
+                .requirements()
+                .find_map(|requirement| requirement.get(name));
+            let scopes = scopes
+                .into_iter()
+                .flat_map(|scopes| items(scopes.get("list").unwrap_or(scopes)));
             Declared {
                 scheme: scheme(name, entry),
-                scopes: scopes.filter_map(Value::as_str).map(str::to_owned).collect(),
+                scopes: scopes
+                    .filter_map(Value::as_str)
+                    .map(str::to_owned)
+                    .collect(),
             }
         };
         declared.map(read).collect()
@@ -59,7 +69,11 @@ impl Card {
 }
 
 pub fn described(schemes: &[Declared]) -> String {
-    schemes.iter().map(Declared::to_string).collect::<Vec<_>>().join(" or ")
+    schemes
+        .iter()
+        .map(Declared::to_string)
+        .collect::<Vec<_>>()
+        .join(" or ")
 }
 
 impl fmt::Display for Declared {
@@ -67,7 +81,9 @@ impl fmt::Display for Declared {
         match &self.scheme {
             Scheme::Bearer => formatter.write_str("a bearer token"),
             Scheme::Basic => formatter.write_str("a user name and password"),
-            Scheme::ApiKey { location, name } => write!(formatter, "an API key in the {location} {name}"),
+            Scheme::ApiKey { location, name } => {
+                write!(formatter, "an API key in the {location} {name}")
+            }
             Scheme::OAuth { .. } => formatter.write_str("an OAuth 2 access token"),
             Scheme::OpenId => formatter.write_str("an OpenID Connect token"),
             Scheme::ClientCertificate => formatter.write_str("a client certificate"),
@@ -86,13 +102,27 @@ fn scheme(name: &str, entry: &Value) -> Scheme {
     let (kind, details) = entry["type"]
         .as_str()
         .map(|kind| (kind, entry))
-        .or_else(|| Some((entry["scheme"]["$case"].as_str()?, &entry["scheme"]["value"])))
-        .or_else(|| entry.as_object()?.iter().next().map(|(key, details)| (key.as_str(), details)))
+        .or_else(|| {
+            Some((
+                entry["scheme"]["$case"].as_str()?,
+                &entry["scheme"]["value"],
+            ))
+        })
+        .or_else(|| {
+            entry
+                .as_object()?
+                .iter()
+                .next()
+                .map(|(key, details)| (key.as_str(), details))
+        })
         .unwrap_or((name, entry));
     let text = |key: &str| details[key].as_str();
     match kind.trim_end_matches("SecurityScheme") {
         "apiKey" => Scheme::ApiKey {
-            location: text("in").or(text("location")).unwrap_or("header").to_ascii_lowercase(),
+            location: text("in")
+                .or(text("location"))
+                .unwrap_or("header")
+                .to_ascii_lowercase(),
             name: text("name").unwrap_or("X-API-Key").to_owned(),
         },
         "http" | "httpAuth" => match text("scheme").map(str::to_ascii_lowercase).as_deref() {
@@ -107,7 +137,9 @@ fn scheme(name: &str, entry: &Value) -> Scheme {
             } else {
                 &flows["clientCredentials"]
             };
-            Scheme::OAuth { token_url: flow["tokenUrl"].as_str().map(str::to_owned) }
+            Scheme::OAuth {
+                token_url: flow["tokenUrl"].as_str().map(str::to_owned),
+            }
         }
         "openIdConnect" => Scheme::OpenId,
         "mutualTLS" | "mtls" => Scheme::ClientCertificate,
@@ -130,19 +162,29 @@ mod tests {
                 "js": {"scheme": {"$case": "apiKeySecurityScheme", "value": {"location": "query", "name": "key"}}},
             }}),
         };
-        assert_eq!(described(&card.schemes()), ["an API key in the query key"; 3].join(" or "));
+        assert_eq!(
+            described(&card.schemes()),
+            ["an API key in the query key"; 3].join(" or ")
+        );
     }
 
     #[test]
     fn requirements_read_alike_in_both_forms() {
         let forms = [
             ("security", json!({"o": ["a", "b"]})),
-            ("securityRequirements", json!({"schemes": {"o": {"list": ["a", "b"]}}})),
+            (
+                "securityRequirements",
+                json!({"schemes": {"o": {"list": ["a", "b"]}}}),
+            ),
         ];
         for (key, requirement) in forms {
-            let mut card =
-                Card { json: json!({"securitySchemes": {"o": {"type": "oauth2"}}, key: [requirement]}) };
-            assert_eq!(described(&card.schemes()), "an OAuth 2 access token with the scopes a, b");
+            let mut card = Card {
+                json: json!({"securitySchemes": {"o": {"type": "oauth2"}}, key: [requirement]}),
+            };
+            assert_eq!(
+                described(&card.schemes()),
+                "an OAuth 2 access token with the scopes a, b"
+            );
             assert!(card.requires_credentials());
             card.json[key].as_array_mut().unwrap().push(json!({}));
             assert!(!card.requires_credentials());

@@ -30,14 +30,26 @@ const SPELLINGS: [(State, &str, &str); 9] = [
     (State::Completed, "completed", "TASK_STATE_COMPLETED"),
     (State::Failed, "failed", "TASK_STATE_FAILED"),
     (State::Canceled, "canceled", "TASK_STATE_CANCELED"),
-    (State::InputRequired, "input-required", "TASK_STATE_INPUT_REQUIRED"),
+    (
+        State::InputRequired,
+        "input-required",
+        "TASK_STATE_INPUT_REQUIRED",
+    ),
     (State::Rejected, "rejected", "TASK_STATE_REJECTED"),
-    (State::AuthRequired, "auth-required", "TASK_STATE_AUTH_REQUIRED"),
+    (
+        State::AuthRequired,
+        "auth-required",
+        "TASK_STATE_AUTH_REQUIRED",
+    ),
 ];
 
 impl State {
     pub fn from_name(name: &str) -> Self {
-        let name = if name == CANCELLED_IN_0_3 { "canceled" } else { name };
+        let name = if name == CANCELLED_IN_0_3 {
+            "canceled"
+        } else {
+            name
+        };
         SPELLINGS
             .iter()
             .find(|(_, plain, proto)| name == *plain || name == *proto)
@@ -54,7 +66,10 @@ impl State {
     }
 
     pub fn spelled(self, shape: Shape) -> &'static str {
-        let (_, plain, proto) = SPELLINGS.iter().find(|row| row.0 == self).unwrap_or(&SPELLINGS[0]);
+        let (_, plain, proto) = SPELLINGS
+            .iter()
+            .find(|row| row.0 == self)
+            .unwrap_or(&SPELLINGS[0]);
         match (shape, self) {
             (Shape::Tagged, _) => plain,
             (Shape::Proto03, Self::Canceled) => CANCELLED_IN_0_3,
@@ -63,7 +78,10 @@ impl State {
     }
 
     pub fn is_terminal(self) -> bool {
-        matches!(self, Self::Completed | Self::Failed | Self::Canceled | Self::Rejected)
+        matches!(
+            self,
+            Self::Completed | Self::Failed | Self::Canceled | Self::Rejected
+        )
     }
 
     /// The task waits for the user.

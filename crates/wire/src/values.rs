@@ -19,9 +19,9 @@ impl<const NEWEST: u64> TryFrom<Value> for FormatVersion<NEWEST> {
 
     fn try_from(found: Value) -> Result<Self, String> {
         match found.as_u64() {
-            Some(number) if number > NEWEST => {
-                Err(format!("this build reads format {NEWEST}, not {number}: upgrade a2alab"))
-            }
+            Some(number) if number > NEWEST => Err(format!(
+                "this build reads format {NEWEST}, not {number}: upgrade a2alab"
+            )),
             Some(1..) => Ok(Self),
             _ => Err(format!("give the number {NEWEST}, with no quotes")),
         }
@@ -36,7 +36,9 @@ impl TryFrom<Value> for Pause {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let text = value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned);
         crate::duration::parse(&text).map(Self)
     }
 }
@@ -62,7 +64,10 @@ impl TryFrom<f64> for Fraction {
     type Error = &'static str;
 
     fn try_from(share: f64) -> Result<Self, Self::Error> {
-        (0.0..=1.0).contains(&share).then_some(Self(share)).ok_or("give a number from 0 to 1")
+        (0.0..=1.0)
+            .contains(&share)
+            .then_some(Self(share))
+            .ok_or("give a number from 0 to 1")
     }
 }
 
@@ -77,7 +82,11 @@ impl TryFrom<String> for Pattern {
         Regex::new(&pattern).map(Self).map_err(|error| {
             // The lines above the last draw the pattern, which the file's own snippet shows.
             let drawn = error.to_string();
-            let cause = drawn.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            let cause = drawn
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
             format!("this is not a regular expression: {cause}")
         })
     }

@@ -28,7 +28,11 @@ impl Writer<'_> {
                 }
                 ("statusUpdate", update)
             }
-            Item::Artifact { artifact, append, last_chunk } => {
+            Item::Artifact {
+                artifact,
+                append,
+                last_chunk,
+            } => {
                 let mut update = self.object("artifact-update", "taskId");
                 update["artifact"] = self.artifact(artifact);
                 self.set_flag(&mut update, "append", *append);
@@ -36,7 +40,11 @@ impl Writer<'_> {
                 ("artifactUpdate", update)
             }
         };
-        if self.shape == Shape::Tagged { object } else { Value::from_iter([(wrapper, object)]) }
+        if self.shape == Shape::Tagged {
+            object
+        } else {
+            Value::from_iter([(wrapper, object)])
+        }
     }
 
     /// Without a wrapper key, as get, cancel and list give it.
@@ -44,10 +52,18 @@ impl Writer<'_> {
         let mut object = self.object("task", "id");
         object["status"] = self.status(&task.status);
         if !task.artifacts.is_empty() {
-            object["artifacts"] = task.artifacts.iter().map(|artifact| self.artifact(artifact)).collect();
+            object["artifacts"] = task
+                .artifacts
+                .iter()
+                .map(|artifact| self.artifact(artifact))
+                .collect();
         }
         if !task.history.is_empty() {
-            object["history"] = task.history.iter().map(|message| self.message(message)).collect();
+            object["history"] = task
+                .history
+                .iter()
+                .map(|message| self.message(message))
+                .collect();
         }
         object
     }
@@ -61,7 +77,11 @@ impl Writer<'_> {
             (_, true) => "ROLE_USER",
             (_, false) => "ROLE_AGENT",
         });
-        let key = if self.shape == Shape::Proto03 { "content" } else { "parts" };
+        let key = if self.shape == Shape::Proto03 {
+            "content"
+        } else {
+            "parts"
+        };
         object[key] = message.parts.iter().map(|part| self.part(part)).collect();
         with_metadata(object, &message.metadata)
     }
@@ -87,14 +107,23 @@ impl Writer<'_> {
     }
 
     fn artifact(self, artifact: &Artifact) -> Value {
-        let mut object = present([("artifactId", Some(&*artifact.id)), ("name", artifact.name.as_deref())]);
+        let mut object = present([
+            ("artifactId", Some(&*artifact.id)),
+            ("name", artifact.name.as_deref()),
+        ]);
         object["parts"] = artifact.parts.iter().map(|part| self.part(part)).collect();
         with_metadata(object, &artifact.metadata)
     }
 
     fn part(self, part: &Part) -> Value {
         // Before 1.0, data has to be an object.
-        let object = |data: &Value| if data.is_object() { data.clone() } else { json!({"value": data}) };
+        let object = |data: &Value| {
+            if data.is_object() {
+                data.clone()
+            } else {
+                json!({"value": data})
+            }
+        };
         match (part, self.shape) {
             (Part::Text(text), Shape::Tagged) => json!({"kind": "text", "text": text}),
             (Part::Text(text), _) => json!({"text": text}),
@@ -107,7 +136,9 @@ impl Writer<'_> {
             (Part::File(file), Shape::Proto03) => {
                 json!({"file": written_file(file, ["fileWithBytes", "fileWithUri", "name", "mimeType"])})
             }
-            (Part::File(file), Shape::Proto10) => written_file(file, ["raw", "url", "filename", "mediaType"]),
+            (Part::File(file), Shape::Proto10) => {
+                written_file(file, ["raw", "url", "filename", "mediaType"])
+            }
         }
     }
 
@@ -134,7 +165,10 @@ fn written_file(file: &File, [bytes_key, url_key, name_key, type_key]: [&str; 4]
 
 /// An object of the fields that have a value.
 fn present<const N: usize>(fields: [(&str, Option<&str>); N]) -> Value {
-    fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+    fields
+        .into_iter()
+        .filter_map(|(key, value)| Some((key, value?)))
+        .collect()
 }
 
 fn with_metadata(mut object: Value, metadata: &Map<String, Value>) -> Value {
@@ -146,6 +180,15 @@ fn with_metadata(mut object: Value, metadata: &Map<String, Value>) -> Value {
 
 /// A JSON-RPC response. `member` is `result` or `error`.
 pub fn envelope(id: &Value, member: &str, content: Value) -> Value {
-    let fields = [("jsonrpc", json!("2.0")), ("id", id.clone()), (member, content)];
-    Value::Object(fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect::<Map<_, _>>())
+    let fields = [
+        ("jsonrpc", json!("2.0")),
+        ("id", id.clone()),
+        (member, content),
+    ];
+    Value::Object(
+        fields
+            .into_iter()
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect::<Map<_, _>>(),
+    )
 }

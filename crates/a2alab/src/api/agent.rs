@@ -33,7 +33,12 @@ impl Agent {
     /// Like [`Self::connect`], with credentials or another timeout.
     pub fn builder(address: impl Into<String>) -> AgentBuilder {
         let (credentials, timeout) = (Credentials::default(), Settings::DEFAULT_TIMEOUT);
-        AgentBuilder { address: address.into(), credentials, headers: Vec::new(), timeout }
+        AgentBuilder {
+            address: address.into(),
+            credentials,
+            headers: Vec::new(),
+            timeout,
+        }
     }
 
     pub(crate) async fn with_settings(settings: Settings) -> Result<Self, Error> {
@@ -49,7 +54,9 @@ impl Agent {
                         "give the agent's base URL",
                     )
                 };
-                Err(Error::of_broken(&run).or_else(|| Error::of_refused(&run)).unwrap_or_else(no_card))
+                Err(Error::of_broken(&run)
+                    .or_else(|| Error::of_refused(&run))
+                    .unwrap_or_else(no_card))
             }
         }
     }
@@ -69,7 +76,10 @@ impl Agent {
 
     /// Its card declares the routes and the waiting tool calls of `a2alab serve`.
     pub(crate) fn is_host(&self) -> bool {
-        self.client.card.as_ref().is_some_and(|card| a2alab_check::card::has(card, extension::URI))
+        self.client
+            .card
+            .as_ref()
+            .is_some_and(|card| a2alab_check::card::has(card, extension::URI))
     }
 
     pub(crate) fn speech(&self) -> Speech {
@@ -104,13 +114,28 @@ impl AgentBuilder {
     /// Fetches the card, and chooses the version and binding from it.
     pub async fn connect(self) -> Result<Agent, Error> {
         let invalid = |error: &dyn fmt::Display| {
-            Error::new(ErrorKind::InvalidInput, error, "check the address and headers")
+            Error::new(
+                ErrorKind::InvalidInput,
+                error,
+                "check the address and headers",
+            )
         };
         let address: Address = self.address.parse().map_err(|error| invalid(&error))?;
-        let headers = self.headers.iter().map(|header| header.parse()).collect::<Result<_, _>>();
-        let credentials =
-            Credentials { headers: headers.map_err(|error| invalid(&error))?, ..self.credentials };
-        Agent::with_settings(Settings { credentials, timeout: self.timeout, ..Settings::new(address) }).await
+        let headers = self
+            .headers
+            .iter()
+            .map(|header| header.parse())
+            .collect::<Result<_, _>>();
+        let credentials = Credentials {
+            headers: headers.map_err(|error| invalid(&error))?,
+            ..self.credentials
+        };
+        Agent::with_settings(Settings {
+            credentials,
+            timeout: self.timeout,
+            ..Settings::new(address)
+        })
+        .await
     }
 }
 
@@ -120,12 +145,19 @@ pub(crate) fn bad_credentials(error: a2alab_client::CredentialError) -> Error {
 
 impl fmt::Debug for Agent {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Agent({} at {})", self.speech(), self.client.url())
+        write!(
+            formatter,
+            "Agent({} at {})",
+            self.speech(),
+            self.client.url()
+        )
     }
 }
 
 impl fmt::Debug for AgentBuilder {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("AgentBuilder").finish_non_exhaustive()
+        formatter
+            .debug_struct("AgentBuilder")
+            .finish_non_exhaustive()
     }
 }

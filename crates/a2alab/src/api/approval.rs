@@ -25,8 +25,18 @@ pub struct Approval {
 }
 
 impl Approval {
-    pub(crate) fn of(event::Approval { id, tool, arguments }: event::Approval) -> Self {
-        Self { id, tool, arguments }
+    pub(crate) fn of(
+        event::Approval {
+            id,
+            tool,
+            arguments,
+        }: event::Approval,
+    ) -> Self {
+        Self {
+            id,
+            tool,
+            arguments,
+        }
     }
 }
 
@@ -40,16 +50,34 @@ impl Agent {
                 "`send`, `chat` and `trace` print each call's id as it comes; `approval reset` abandons them all",
             ));
         }
-        let json =
-            self.call(Request::Beside(Written::new("GET", LIST_OPERATIONS))).await?.succeeded()?.json();
-        let listed = json["operations"].as_array().ok_or_else(|| unreadable("a list of tool calls"))?;
-        Ok(listed.iter().filter_map(event::Approval::from_json).map(Approval::of).collect())
+        let json = self
+            .call(Request::Beside(Written::new("GET", LIST_OPERATIONS)))
+            .await?
+            .succeeded()?
+            .json();
+        let listed = json["operations"]
+            .as_array()
+            .ok_or_else(|| unreadable("a list of tool calls"))?;
+        Ok(listed
+            .iter()
+            .filter_map(event::Approval::from_json)
+            .map(Approval::of)
+            .collect())
     }
 
     /// Those that one task of a host waits on.
     pub(crate) async fn approvals_of(&self, task_id: &str) -> Result<Vec<Approval>, Error> {
-        let answered = self.call_on_task(Ask::Get(task_id.to_owned()), task_id).await?;
-        Ok(answered.listener.task().status.approvals().into_iter().map(Approval::of).collect())
+        let answered = self
+            .call_on_task(Ask::Get(task_id.to_owned()), task_id)
+            .await?;
+        Ok(answered
+            .listener
+            .task()
+            .status
+            .approvals()
+            .into_iter()
+            .map(Approval::of)
+            .collect())
     }
 
     /// Lets a waiting tool call run. Its stream then goes on, wherever it is being read.
@@ -64,7 +92,9 @@ impl Agent {
 
     /// Abandons every waiting tool call, and returns how many there were, if the server tells.
     pub async fn reset_approvals(&self) -> Result<Option<u64>, Error> {
-        Ok(nova::reset_count(&self.operate(nova::RESET_OPERATIONS, json!({})).await?))
+        Ok(nova::reset_count(
+            &self.operate(nova::RESET_OPERATIONS, json!({})).await?,
+        ))
     }
 
     pub(crate) async fn decide(&self, id: &str, approves: bool) -> Result<(), Error> {
@@ -84,7 +114,10 @@ impl Agent {
     /// What the server says to it.
     async fn operate(&self, route: &str, body: Value) -> Result<String, Error> {
         self.require_approvals()?;
-        let answered = self.call(Request::Beside(Written::post(route, &body))).await?.succeeded()?;
+        let answered = self
+            .call(Request::Beside(Written::post(route, &body)))
+            .await?
+            .succeeded()?;
         Ok(nova::reply_in(&answered.body))
     }
 
@@ -92,9 +125,10 @@ impl Agent {
         match self.speech() {
             Speech::NOVA => Ok(()),
             Speech::A2a(_) if self.is_host() => Ok(()),
-            Speech::SHAKER => {
-                Err(Error::unsupported("Agent Shaker has no tool approvals", "it runs every task unasked"))
-            }
+            Speech::SHAKER => Err(Error::unsupported(
+                "Agent Shaker has no tool approvals",
+                "it runs every task unasked",
+            )),
             Speech::A2a(_) => Err(Error::unsupported(
                 "this agent has no routes for tool approvals",
                 "A2A asks by the state input-required: answer with `a2alab send --task-id ID`, or in `a2alab chat`",

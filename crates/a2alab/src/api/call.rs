@@ -54,8 +54,16 @@ impl Agent {
             body = json.to_string().into_bytes();
         }
         let run = judge(self.client.card.clone(), records);
-        let refused = Error::of_refused(&run).filter(|error| error.kind() == ErrorKind::CredentialsRefused);
-        Error::of_broken(&run).or(refused).map_or(Ok(Answered { run, listener, body }), Err)
+        let refused =
+            Error::of_refused(&run).filter(|error| error.kind() == ErrorKind::CredentialsRefused);
+        Error::of_broken(&run).or(refused).map_or(
+            Ok(Answered {
+                run,
+                listener,
+                body,
+            }),
+            Err,
+        )
     }
 }
 
@@ -67,7 +75,11 @@ impl Answered {
     /// The body, or the `result` in it. Null if it is not JSON.
     pub(super) fn json(&self) -> Value {
         let mut json: Value = serde_json::from_slice(&self.body).unwrap_or_default();
-        if json.get("jsonrpc").is_some() { json["result"].take() } else { json }
+        if json.get("jsonrpc").is_some() {
+            json["result"].take()
+        } else {
+            json
+        }
     }
 
     pub(super) fn code(&self) -> Option<Code> {
@@ -75,8 +87,13 @@ impl Answered {
     }
 
     pub(super) fn lacks_the_operation(&self) -> bool {
-        matches!(self.code(), Some(Code::MethodNotFound | Code::UnsupportedOperation))
-            || self.listener.error().is_some_and(|error| error.json["code"] == "UNIMPLEMENTED")
+        matches!(
+            self.code(),
+            Some(Code::MethodNotFound | Code::UnsupportedOperation)
+        ) || self
+            .listener
+            .error()
+            .is_some_and(|error| error.json["code"] == "UNIMPLEMENTED")
             || matches!(self.run.http_status, Some(404 | 405 | 501))
     }
 }
@@ -95,5 +112,9 @@ pub(super) fn is_unknown_task(run: &Run, error: Option<&AgentError>) -> bool {
 
 pub(super) fn unknown_task(id: &str) -> Error {
     let help = "check the id with `a2alab task list`; an agent that restarts may forget its tasks";
-    Error::new(ErrorKind::NotFound, format_args!("the agent has no task \"{id}\""), help)
+    Error::new(
+        ErrorKind::NotFound,
+        format_args!("the agent has no task \"{id}\""),
+        help,
+    )
 }

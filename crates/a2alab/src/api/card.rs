@@ -31,15 +31,19 @@ pub struct CardFinding {
 impl Agent {
     /// The fuller card that the agent shows to callers with credentials.
     pub async fn extended_card(&self) -> Result<Card, Error> {
-        let unsupported = || Error::unsupported("the agent has no extended card", "leave out --extended");
+        let unsupported =
+            || Error::unsupported("the agent has no extended card", "leave out --extended");
         let request = match self.speech().protocol().ok_or_else(unsupported)? {
-            Protocol { version: Version::V02, binding: Binding::JsonRpc } => {
-                Request::Raw(Written::new("GET", "../agent/authenticatedExtendedCard"))
-            }
+            Protocol {
+                version: Version::V02,
+                binding: Binding::JsonRpc,
+            } => Request::Raw(Written::new("GET", "../agent/authenticatedExtendedCard")),
             _ => Request::Ask(Ask::ExtendedCard),
         };
         let answered = self.call(request).await?;
-        if answered.lacks_the_operation() || answered.code() == Some(Code::ExtendedCardNotConfigured) {
+        if answered.lacks_the_operation()
+            || answered.code() == Some(Code::ExtendedCardNotConfigured)
+        {
             return Err(unsupported());
         }
         a2alab_wire::card::Card::new(answered.succeeded()?.json())
@@ -55,15 +59,15 @@ impl Card {
 
     /// Takes any JSON object, so that [`Self::findings`] can say what it lacks.
     pub fn parse(json: &str) -> Result<Self, Error> {
-        let json = serde_json::from_str(json.trim_start_matches('\u{feff}')).map(Value::Object).map_err(
-            |error| {
+        let json = serde_json::from_str(json.trim_start_matches('\u{feff}'))
+            .map(Value::Object)
+            .map_err(|error| {
                 Error::new(
                     ErrorKind::InvalidInput,
                     format_args!("this is no card: {error}"),
                     "a card is one JSON object",
                 )
-            },
-        )?;
+            })?;
         Ok(Self::new(a2alab_wire::card::Card { json }))
     }
 

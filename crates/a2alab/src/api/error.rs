@@ -34,7 +34,11 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Display, help: impl Display) -> Self {
-        Self { kind, message: a2alab_check::masked(&message.to_string()), help: help.to_string() }
+        Self {
+            kind,
+            message: a2alab_check::masked(&message.to_string()),
+            help: help.to_string(),
+        }
     }
 
     pub(crate) fn unsupported(message: impl Display, help: impl Display) -> Self {

@@ -50,7 +50,11 @@ pub struct HistorySize {
 impl HistoryMessage {
     pub(super) fn new(from_user: bool, content: String, task_id: &str) -> Self {
         let role = if from_user { "user" } else { "agent" }.to_owned();
-        Self { role, content, task_id: Some(task_id.to_owned()) }
+        Self {
+            role,
+            content,
+            task_id: Some(task_id.to_owned()),
+        }
     }
 
     fn is_users(&self) -> bool {
@@ -73,7 +77,12 @@ impl Agent {
     pub async fn history_size(&self, context_id: Option<&str>) -> Result<HistorySize, Error> {
         if self.speech() != Speech::NOVA {
             let messages = self.history(context_id).await?.messages;
-            let characters = Some(messages.iter().map(|it| it.content.chars().count() as u64).sum());
+            let characters = Some(
+                messages
+                    .iter()
+                    .map(|it| it.content.chars().count() as u64)
+                    .sum(),
+            );
             return Ok(HistorySize {
                 messages: Some(messages.len() as u64),
                 characters,
@@ -81,9 +90,13 @@ impl Agent {
                 limit: None,
             });
         }
-        let mut answered = self.call(Request::Beside(Written::new("GET", nova::CONTEXT_SIZE))).await?;
+        let mut answered = self
+            .call(Request::Beside(Written::new("GET", nova::CONTEXT_SIZE)))
+            .await?;
         if answered.lacks_the_operation() {
-            answered = self.call(Request::Beside(Written::new("GET", nova::TOKENS))).await?;
+            answered = self
+                .call(Request::Beside(Written::new("GET", nova::TOKENS)))
+                .await?;
         }
         let json = answered.succeeded()?.json();
         let messages = json["messages_count"].as_u64().or(json["count"].as_u64());
@@ -98,7 +111,10 @@ impl Agent {
     /// Makes the server forget the conversation. Nova and `a2alab serve` can, but A2A has no way to ask.
     pub async fn reset_history(&self, context_id: Option<&str>) -> Result<(), Error> {
         let reset = async |context_id| {
-            self.call(memory_route("POST", nova::RESET_MEMORY, context_id)).await?.succeeded().map(drop)
+            self.call(memory_route("POST", nova::RESET_MEMORY, context_id))
+                .await?
+                .succeeded()
+                .map(drop)
         };
         match self.speech() {
             Speech::NOVA => reset(None).await,
@@ -113,11 +129,22 @@ impl Agent {
 
     /// By Nova's route, to which the host adds contexts and tasks.
     async fn memory(&self, context_id: Option<&str>) -> Result<History, Error> {
-        let json = self.call(memory_route("GET", nova::MESSAGES, context_id)).await?.succeeded()?.json();
+        let json = self
+            .call(memory_route("GET", nova::MESSAGES, context_id))
+            .await?
+            .succeeded()?
+            .json();
         // Go writes an empty list as null.
-        let listed = json.get("messages").ok_or_else(|| unreadable("a list of messages"))?.as_array();
+        let listed = json
+            .get("messages")
+            .ok_or_else(|| unreadable("a list of messages"))?
+            .as_array();
         let text = |message: &Value, key: &str| {
-            message[key].as_str().or(message[key.to_lowercase()].as_str()).unwrap_or_default().to_owned()
+            message[key]
+                .as_str()
+                .or(message[key.to_lowercase()].as_str())
+                .unwrap_or_default()
+                .to_owned()
         };
         let id = |json: &Value, key: &str| json[key].as_str().map(str::to_owned);
         let message = |it| HistoryMessage {
@@ -134,22 +161,39 @@ impl Agent {
     async fn context_history(&self, context_id: Option<&str>) -> Result<History, Error> {
         let context_id = match context_id {
             Some(id) => Some(id.to_owned()),
-            None => self.tasks(TaskFilter::default().limit(1)).await?.pop().and_then(|task| task.context_id),
+            None => self
+                .tasks(TaskFilter::default().limit(1))
+                .await?
+                .pop()
+                .and_then(|task| task.context_id),
         };
-        let Some(id) = &context_id else { return Ok(History::default()) };
+        let Some(id) = &context_id else {
+            return Ok(History::default());
+        };
         let mut tasks = self.tasks(TaskFilter::default().context(id)).await?;
         tasks.reverse();
         // Not every server keeps to the specification's order.
         tasks.sort_by_key(|task| {
-            task.updated_at.as_deref().and_then(|time| time.parse::<jiff::Timestamp>().ok())
+            task.updated_at
+                .as_deref()
+                .and_then(|time| time.parse::<jiff::Timestamp>().ok())
         });
-        Ok(History { context_id, messages: tasks.into_iter().flat_map(exchanges).collect() })
+        Ok(History {
+            context_id,
+            messages: tasks.into_iter().flat_map(exchanges).collect(),
+        })
     }
 }
 
 fn memory_route(method: &'static str, route: &str, context_id: Option<&str>) -> Request {
-    let query = context_id.map(|id| (CONTEXT_ID.to_owned(), id.to_owned())).into_iter().collect();
-    Request::Beside(Written { query, ..Written::new(method, route) })
+    let query = context_id
+        .map(|id| (CONTEXT_ID.to_owned(), id.to_owned()))
+        .into_iter()
+        .collect();
+    Request::Beside(Written {
+        query,
+        ..Written::new(method, route)
+    })
 }
 
 /// What each side said in a task. History also holds progress notes and deltas, and lacks the answer.
@@ -158,11 +202,16 @@ fn exchanges(task: Task) -> Vec<HistoryMessage> {
     let mut messages: Vec<_> = runs.filter_map(|run| run.last().cloned()).collect();
     messages.pop_if(|last| !last.is_users());
     let closing = task.status_message.filter(|text| *text != task.answer);
-    let said = std::iter::once(task.answer).chain(closing).filter(|text| !text.is_empty());
+    let said = std::iter::once(task.answer)
+        .chain(closing)
+        .filter(|text| !text.is_empty());
     messages.extend(said.map(|text| HistoryMessage::new(false, text, &task.id)));
     messages
 }
 
 fn no_conversation() -> Error {
-    Error::unsupported("Agent Shaker keeps no conversation", "`a2alab task list` shows its tasks")
+    Error::unsupported(
+        "Agent Shaker keeps no conversation",
+        "`a2alab task list` shows its tasks",
+    )
 }

@@ -74,7 +74,10 @@ impl From<String> for Message {
 
 impl Message {
     pub(crate) fn of(prompt: Prompt) -> Self {
-        Self { prompt, earlier: Vec::new() }
+        Self {
+            prompt,
+            earlier: Vec::new(),
+        }
     }
 
     /// Adds a data part.
@@ -85,7 +88,9 @@ impl Message {
 
     /// Adds a file. Its media type is taken from its name.
     pub fn file(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        self.prompt.parts.push(file_part(name, FileContent::Bytes(bytes.into())));
+        self.prompt
+            .parts
+            .push(file_part(name, FileContent::Bytes(bytes.into())));
         self
     }
 
@@ -106,13 +111,21 @@ impl Message {
         let is_awaited = reply.state.is_some_and(|state| state.waits_for_user());
         self.prompt.ids.context = reply.context_id.clone().or(self.prompt.ids.context);
         self.prompt.ids.task = reply.task_id.clone().filter(|_| is_awaited);
-        self.earlier = if is_awaited { reply.artifact_texts.clone() } else { Vec::new() };
+        self.earlier = if is_awaited {
+            reply.artifact_texts.clone()
+        } else {
+            Vec::new()
+        };
         self
     }
 }
 
 pub(crate) fn file_part(name: &str, content: FileContent) -> model::Part {
-    let media_type = Some(mime_guess::from_path(name).first_or_octet_stream().to_string());
+    let media_type = Some(
+        mime_guess::from_path(name)
+            .first_or_octet_stream()
+            .to_string(),
+    );
     model::Part::File(model::File {
         name: Some(name.to_owned()).filter(|it| !it.is_empty()),
         media_type,
@@ -125,13 +138,22 @@ impl Part {
         match part {
             model::Part::Text(text) => Self::Text(text),
             model::Part::Data(data) => Self::Data(data),
-            model::Part::File(model::File { name, media_type, content }) => {
+            model::Part::File(model::File {
+                name,
+                media_type,
+                content,
+            }) => {
                 let (bytes, url) = match content {
                     FileContent::Bytes(bytes) => (Some(bytes), None),
                     FileContent::Url(url) => (None, Some(url)),
                     FileContent::Unreadable => (None, None),
                 };
-                Self::File(File { name, media_type, url, bytes })
+                Self::File(File {
+                    name,
+                    media_type,
+                    url,
+                    bytes,
+                })
             }
         }
     }
@@ -142,13 +164,20 @@ impl File {
     ///
     /// Nothing is overwritten: a name that is taken gets a number.
     pub fn save_in(&self, folder: impl AsRef<Path>) -> std::io::Result<PathBuf> {
-        let bytes = self.bytes.as_ref().ok_or(std::io::Error::other("its content did not come with it"))?;
+        let bytes = self
+            .bytes
+            .as_ref()
+            .ok_or(std::io::Error::other("its content did not come with it"))?;
         std::fs::create_dir_all(&folder)?;
         let name = self.safe_name();
         let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
         let mut copy = 1;
         loop {
-            let number = if copy == 1 { String::new() } else { format!("-{copy}") };
+            let number = if copy == 1 {
+                String::new()
+            } else {
+                format!("-{copy}")
+            };
             let path = folder.as_ref().join(format!("{stem}{number}{extension}"));
             match std::fs::File::create_new(&path) {
                 Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => copy += 1,
@@ -159,11 +188,23 @@ impl File {
 
     /// Not hidden, no flag to a shell command, and legal on Windows too.
     pub(crate) fn safe_name(&self) -> String {
-        let last = self.name.as_deref().unwrap_or_default().rsplit(['/', '\\']).next().unwrap_or_default();
+        let last = self
+            .name
+            .as_deref()
+            .unwrap_or_default()
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or_default();
         let last = last[last.ceil_char_boundary(last.len().saturating_sub(LONGEST_NAME))..]
             .replace(crate::render::safe::is_active, "");
-        let options = sanitize_filename::Options { windows: true, truncate: true, replacement: "_" };
-        match sanitize_filename::sanitize_with_options(last, options).trim_start_matches(['.', '-', ' ']) {
+        let options = sanitize_filename::Options {
+            windows: true,
+            truncate: true,
+            replacement: "_",
+        };
+        match sanitize_filename::sanitize_with_options(last, options)
+            .trim_start_matches(['.', '-', ' '])
+        {
             "" | "_" => "file".to_owned(),
             name => name.to_owned(),
         }
@@ -191,8 +232,12 @@ mod tests {
             &long,
         ];
         let saved = names.map(|name| {
-            let file =
-                File { name: Some(name.into()), media_type: None, url: None, bytes: Some(name.into()) };
+            let file = File {
+                name: Some(name.into()),
+                media_type: None,
+                url: None,
+                bytes: Some(name.into()),
+            };
             let path = file.save_in(&folder).unwrap();
             assert_eq!(
                 (path.parent().unwrap(), &*std::fs::read(&path).unwrap()),
@@ -202,7 +247,9 @@ mod tests {
         });
         assert_eq!(
             saved[..9],
-            ["a.txt", "a-2.txt", "a-3.txt", "file", "file-2", "bashrc", "rf", "file-3", "ab"]
+            [
+                "a.txt", "a-2.txt", "a-3.txt", "file", "file-2", "bashrc", "rf", "file-3", "ab"
+            ]
         );
     }
 }

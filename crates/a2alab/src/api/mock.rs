@@ -26,7 +26,9 @@ pub struct MockBuilder {
 impl Mock {
     pub(crate) async fn start(config: Config) -> Result<Self, Error> {
         let mock = mock::Mock::new(config).map_err(invalid)?;
-        Ok(Self { server: mock.listen("127.0.0.1", 0).await.map_err(invalid)? })
+        Ok(Self {
+            server: mock.listen("127.0.0.1", 0).await.map_err(invalid)?,
+        })
     }
 
     /// The settings of `a2alab mock`.
@@ -61,7 +63,10 @@ impl MockBuilder {
 
     /// Speaks `nova` or `shaker` in place of A2A.
     pub fn dialect(self, name: impl Into<String>) -> Self {
-        Self { dialect: Some(name.into()), ..self }
+        Self {
+            dialect: Some(name.into()),
+            ..self
+        }
     }
 
     /// As Nova, waits for a decision on a call to this tool before each reply.
@@ -72,9 +77,17 @@ impl MockBuilder {
 
     /// Starts it on the current Tokio runtime.
     pub async fn start(mut self) -> Result<Mock, Error> {
-        let faults = self.faults.iter().map(|rule| fault(rule)).collect::<Result<_, _>>();
+        let faults = self
+            .faults
+            .iter()
+            .map(|rule| fault(rule))
+            .collect::<Result<_, _>>();
         self.config.faults = faults.map_err(invalid)?;
-        self.config.dialect = self.dialect.map(|name| name.parse()).transpose().map_err(invalid)?;
+        self.config.dialect = self
+            .dialect
+            .map(|name| name.parse())
+            .transpose()
+            .map_err(invalid)?;
         Mock::start(self.config).await
     }
 }

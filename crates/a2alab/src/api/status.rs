@@ -77,16 +77,26 @@ impl Agent {
         };
         match self.call(knock).await {
             Ok(answered) => {
-                status.latency_ms = answered.run.metrics.total.map(|total| total.0.as_micros() as f64 / 1e3);
+                status.latency_ms = answered
+                    .run
+                    .metrics
+                    .total
+                    .map(|total| total.0.as_micros() as f64 / 1e3);
                 status.problem = self.trouble(&answered);
             }
-            Err(error) if error.kind() == ErrorKind::CredentialsRefused && !self.client.has_credentials() => {
+            Err(error)
+                if error.kind() == ErrorKind::CredentialsRefused
+                    && !self.client.has_credentials() =>
+            {
                 status.needs_credentials = true;
             }
             Err(error) => return Err(error),
         }
-        let ((health_status, health), (_, models), (_, control)) =
-            tokio::join!(self.optional(nova::HEALTH), self.optional(nova::MODELS), self.optional("a2a/api"));
+        let ((health_status, health), (_, models), (_, control)) = tokio::join!(
+            self.optional(nova::HEALTH),
+            self.optional(nova::MODELS),
+            self.optional("a2a/api")
+        );
         status.health = health["status"].as_str().map(str::to_owned);
         if matches!(health_status, Some(500 | 503))
             || (self.speech() == Speech::NOVA && health["status"] != "ok")
@@ -118,8 +128,8 @@ impl Agent {
                     || answered.code().is_some()
             }),
         };
-        let cause =
-            Error::of_refused(&answered.run).map_or("its reply is no A2A".to_owned(), |it| it.to_string());
+        let cause = Error::of_refused(&answered.run)
+            .map_or("its reply is no A2A".to_owned(), |it| it.to_string());
         (!is_in_protocol).then(|| format!("no agent answers at {}: {cause}", self.client.url()))
     }
 
@@ -138,12 +148,28 @@ impl Agent {
 fn read_models(json: &Value) -> Option<Vec<Model>> {
     if let Some(listed) = json["data"].as_array() {
         let names = listed.iter().filter_map(|model| model["id"].as_str());
-        return Some(names.map(|name| Model { role: None, name: name.to_owned() }).collect());
+        return Some(
+            names
+                .map(|name| Model {
+                    role: None,
+                    name: name.to_owned(),
+                })
+                .collect(),
+        );
     }
-    let by_role =
-        json.as_object().filter(|_| nova::lists_its_models(json))?.iter().filter_map(|(key, name)| {
-            let name = name.as_str().filter(|name| !matches!(*name, "" | "none"))?.to_owned();
-            Some(Model { role: Some(key.strip_suffix("_model")?.to_owned()), name })
+    let by_role = json
+        .as_object()
+        .filter(|_| nova::lists_its_models(json))?
+        .iter()
+        .filter_map(|(key, name)| {
+            let name = name
+                .as_str()
+                .filter(|name| !matches!(*name, "" | "none"))?
+                .to_owned();
+            Some(Model {
+                role: Some(key.strip_suffix("_model")?.to_owned()),
+                name,
+            })
         });
     Some(by_role.collect())
 }

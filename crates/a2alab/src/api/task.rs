@@ -73,7 +73,10 @@ const STATES: [(State, WireState); 9] = [
 
 impl State {
     pub(crate) fn of(state: WireState) -> Self {
-        STATES.iter().find(|(_, wire)| *wire == state).map_or(Self::Unknown, |(own, _)| *own)
+        STATES
+            .iter()
+            .find(|(_, wire)| *wire == state)
+            .map_or(Self::Unknown, |(own, _)| *own)
     }
 
     pub(crate) fn on_the_wire(self) -> WireState {
@@ -111,8 +114,11 @@ impl Task {
             name: artifact.name,
             parts: artifact.parts.into_iter().map(Part::of).collect(),
         });
-        let history =
-            task.history.iter().map(|it| HistoryMessage::new(it.from_user, it.text(), &id)).collect();
+        let history = task
+            .history
+            .iter()
+            .map(|it| HistoryMessage::new(it.from_user, it.text(), &id))
+            .collect();
         Some(Self {
             context_id: task.ids.context,
             state: State::of(listener.state()?),

@@ -27,17 +27,26 @@ pub struct TaskFilter {
 impl TaskFilter {
     /// Only those in this state.
     pub fn state(self, state: State) -> Self {
-        Self { state: Some(state), ..self }
+        Self {
+            state: Some(state),
+            ..self
+        }
     }
 
     /// Only those of this conversation.
     pub fn context(self, id: impl Into<String>) -> Self {
-        Self { context_id: Some(id.into()), ..self }
+        Self {
+            context_id: Some(id.into()),
+            ..self
+        }
     }
 
     /// At most this many.
     pub fn limit(self, limit: usize) -> Self {
-        Self { limit: Some(limit), ..self }
+        Self {
+            limit: Some(limit),
+            ..self
+        }
     }
 
     /// Not every server applies the filter that it is sent.
@@ -84,11 +93,18 @@ impl Agent {
             include_artifacts: true,
             ..ListQuery::default()
         };
-        let (mut tasks, mut seen, limit) = (Vec::new(), HashSet::new(), filter.limit.unwrap_or(usize::MAX));
+        let (mut tasks, mut seen, limit) = (
+            Vec::new(),
+            HashSet::new(),
+            filter.limit.unwrap_or(usize::MAX),
+        );
         loop {
             let (page, next_token) = self.page(&query).await?;
             let known = seen.len();
-            tasks.extend(page.into_iter().filter(|task| seen.insert(task.id.clone()) && filter.admits(task)));
+            tasks.extend(
+                page.into_iter()
+                    .filter(|task| seen.insert(task.id.clone()) && filter.admits(task)),
+            );
             // A page with nothing new means that the server ignores the token.
             if next_token.is_none() || seen.len() == known || tasks.len() >= limit {
                 tasks.truncate(limit);
@@ -108,10 +124,14 @@ impl Agent {
 
     async fn page(&self, query: &ListQuery) -> Result<(Vec<Task>, Option<String>), Error> {
         let answered = self.call(Ask::List(query.clone())).await?;
-        let is_older = self.speech().protocol().is_some_and(|protocol| protocol.version < Version::V10);
+        let is_older = self
+            .speech()
+            .protocol()
+            .is_some_and(|protocol| protocol.version < Version::V10);
         let json = answered.json();
         // An older agent may have a list of its own. But the JavaScript SDK takes `/v1` for a tenant with no tasks.
-        let has_own_list = json.is_array() || json["tasks"].get(0).is_some() || query.page_token.is_some();
+        let has_own_list =
+            json.is_array() || json["tasks"].get(0).is_some() || query.page_token.is_some();
         if answered.lacks_the_operation() || (is_older && !has_own_list) {
             let why = if is_older {
                 format!(": A2A {} has no such operation", self.protocol())
@@ -119,32 +139,53 @@ impl Agent {
                 String::new()
             };
             let help = "`a2alab task get` shows a task whose id you know";
-            return Err(Error::unsupported(format_args!("the agent does not list its tasks{why}"), help));
+            return Err(Error::unsupported(
+                format_args!("the agent does not list its tasks{why}"),
+                help,
+            ));
         }
         answered.succeeded()?;
         // Proto-JSON leaves out an empty list, and early servers answer with the bare list.
-        let is_empty =
-            json.as_object().is_some_and(|page| page.get("tasks").is_none_or(|tasks| tasks.is_null()));
-        let listed = json["tasks"].as_array().or(json.as_array()).map(Vec::as_slice);
-        let listed = listed.or(is_empty.then_some(&[])).ok_or_else(|| unreadable("a list of tasks"))?;
+        let is_empty = json
+            .as_object()
+            .is_some_and(|page| page.get("tasks").is_none_or(|tasks| tasks.is_null()));
+        let listed = json["tasks"]
+            .as_array()
+            .or(json.as_array())
+            .map(Vec::as_slice);
+        let listed = listed
+            .or(is_empty.then_some(&[]))
+            .ok_or_else(|| unreadable("a list of tasks"))?;
         let next_token = if self.speech() == Speech::SHAKER {
-            let offset: usize = query.page_token.as_deref().and_then(|text| text.parse().ok()).unwrap_or(0);
+            let offset: usize = query
+                .page_token
+                .as_deref()
+                .and_then(|text| text.parse().ok())
+                .unwrap_or(0);
             (!listed.is_empty()).then(|| (offset + listed.len()).to_string())
         } else {
-            json["nextPageToken"].as_str().filter(|token| !token.is_empty()).map(str::to_owned)
+            json["nextPageToken"]
+                .as_str()
+                .filter(|token| !token.is_empty())
+                .map(str::to_owned)
         };
         let read = |task| {
             Task::heard_by(&Listener::of_task(task, self.speech()))
                 .ok_or_else(|| unreadable("a list of tasks"))
         };
-        Ok((listed.iter().map(read).collect::<Result<_, _>>()?, next_token))
+        Ok((
+            listed.iter().map(read).collect::<Result<_, _>>()?,
+            next_token,
+        ))
     }
 
     pub(super) async fn call_on_task(&self, ask: Ask, id: &str) -> Result<Answered, Error> {
         self.require_tasks()?;
         let operation = ask.operation().name();
         match self.call(ask).await? {
-            answered if is_unknown_task(&answered.run, answered.listener.error()) => Err(unknown_task(id)),
+            answered if is_unknown_task(&answered.run, answered.listener.error()) => {
+                Err(unknown_task(id))
+            }
             answered if answered.lacks_the_operation() => Err(Error::unsupported(
                 format_args!("the agent does not offer {operation}"),
                 "it may keep no tasks; `a2alab probe` shows what it can do",
@@ -155,9 +196,10 @@ impl Agent {
 
     pub(super) fn require_tasks(&self) -> Result<(), Error> {
         match self.speech() {
-            Speech::NOVA => {
-                Err(Error::unsupported("Nova has no tasks", "`a2alab history list` shows its conversation"))
-            }
+            Speech::NOVA => Err(Error::unsupported(
+                "Nova has no tasks",
+                "`a2alab history list` shows its conversation",
+            )),
             _ => Ok(()),
         }
     }
@@ -165,5 +207,9 @@ impl Agent {
 
 pub(super) fn unreadable(expected: &str) -> Error {
     let help = "check that the address is the agent's, and that its card names the right version";
-    Error::new(ErrorKind::Failed, format_args!("the agent's reply is not {expected}"), help)
+    Error::new(
+        ErrorKind::Failed,
+        format_args!("the agent's reply is not {expected}"),
+        help,
+    )
 }

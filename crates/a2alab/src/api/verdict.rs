@@ -54,7 +54,11 @@ pub enum Severity {
 /// Judges saved traffic in any layout that `a2alab check` reads, and gives a verdict for each exchange.
 pub fn check(traffic: impl Read) -> Result<Vec<Verdict>, Error> {
     match crate::saved::judge_input(traffic, "the input", &Arc::new(Options::default())) {
-        (_, Some(problem)) => Err(Error::new(ErrorKind::InvalidInput, problem.message, problem.help)),
+        (_, Some(problem)) => Err(Error::new(
+            ErrorKind::InvalidInput,
+            problem.message,
+            problem.help,
+        )),
         (runs, None) => Ok(runs.into_iter().map(Verdict::of).collect()),
     }
 }
@@ -63,7 +67,10 @@ impl Verdict {
     fn of(run: Run) -> Self {
         Self {
             passed: run.passed(),
-            state: run.state.as_deref().map(|name| State::of(a2alab_wire::state::State::from_name(name))),
+            state: run
+                .state
+                .as_deref()
+                .map(|name| State::of(a2alab_wire::state::State::from_name(name))),
             findings: Finding::all_of(&run),
             answer: run.answer,
         }

@@ -117,13 +117,20 @@ impl ConnectionArgs {
 
     pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
         let stream = (self.stream || self.no_stream).then_some(self.stream);
-        Ok(Settings { stream, ..self.route.settings(address)? })
+        Ok(Settings {
+            stream,
+            ..self.route.settings(address)?
+        })
     }
 }
 
 pub fn parse_address(text: &str) -> Result<Address, Problem> {
     text.parse().map_err(|error| {
-        let shown = if text.contains(['@', '=']) { "the address".to_owned() } else { format!("\"{text}\"") };
+        let shown = if text.contains(['@', '=']) {
+            "the address".to_owned()
+        } else {
+            format!("\"{text}\"")
+        };
         Problem::new(
             format_args!("{shown} is not an agent's address: {error}"),
             "give a URL, host:port, or a port on localhost",

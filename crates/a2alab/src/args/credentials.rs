@@ -14,11 +14,21 @@ use crate::problem::Problem;
 #[command(next_help_heading = "Credentials")]
 pub struct CredentialArgs {
     /// Send this bearer token
-    #[arg(long, visible_alias = "bearer", env = "A2ALAB_TOKEN", hide_env_values = true)]
+    #[arg(
+        long,
+        visible_alias = "bearer",
+        env = "A2ALAB_TOKEN",
+        hide_env_values = true
+    )]
     token: Option<String>,
 
     /// Send this API key where the card asks for it, or else as X-API-Key
-    #[arg(long, value_name = "KEY", env = "A2ALAB_API_KEY", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "KEY",
+        env = "A2ALAB_API_KEY",
+        hide_env_values = true
+    )]
     api_key: Option<String>,
 
     /// Use HTTP basic authentication
@@ -40,7 +50,12 @@ pub struct CredentialArgs {
     client_id: Option<String>,
 
     /// That client's secret
-    #[arg(long, value_name = "SECRET", env = "A2ALAB_CLIENT_SECRET", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "SECRET",
+        env = "A2ALAB_CLIENT_SECRET",
+        hide_env_values = true
+    )]
     client_secret: Option<String>,
 
     /// Get the tokens here [default: the card's, if it is on the agent's own origin]
@@ -70,9 +85,16 @@ pub struct CredentialArgs {
 
 impl CredentialArgs {
     pub fn credentials(&self) -> Result<Credentials, Problem> {
-        let headers = self.header.iter().map(|header| header.parse()).collect::<Result<_, CredentialError>>();
+        let headers = self
+            .header
+            .iter()
+            .map(|header| header.parse())
+            .collect::<Result<_, CredentialError>>();
         let headers = headers.map_err(|error| {
-            Problem::new(format_args!("--header is not valid: {error}"), "for example: -H 'X-Tenant: acme'")
+            Problem::new(
+                format_args!("--header is not valid: {error}"),
+                "for example: -H 'X-Tenant: acme'",
+            )
         })?;
         let token_url = self.token_url.as_deref().map(parse_address).transpose()?;
         let oauth = self.client_id.clone().zip(self.client_secret.clone());
@@ -89,17 +111,27 @@ impl CredentialArgs {
             identity: None,
             headers,
         };
-        let pems =
-            self.cert.iter().chain(&self.key).map(|path| file::text(path)).collect::<Result<Vec<_>, _>>()?;
+        let pems = self
+            .cert
+            .iter()
+            .chain(&self.key)
+            .map(|path| file::text(path))
+            .collect::<Result<Vec<_>, _>>()?;
         if pems.is_empty() {
             return Ok(credentials);
         }
-        Ok(credentials.with_certificate(pems.join("\n").as_bytes()).map_err(bad_credentials)?)
+        Ok(credentials
+            .with_certificate(pems.join("\n").as_bytes())
+            .map_err(bad_credentials)?)
     }
 
     pub fn tls(&self) -> Result<Tls, Problem> {
         let tls = Tls::new(self.insecure);
-        let Some(path) = &self.cacert else { return Ok(tls) };
-        Ok(tls.trusting(file::text(path)?.as_bytes()).map_err(bad_credentials)?)
+        let Some(path) = &self.cacert else {
+            return Ok(tls);
+        };
+        Ok(tls
+            .trusting(file::text(path)?.as_bytes())
+            .map_err(bad_credentials)?)
     }
 }

@@ -15,15 +15,19 @@ use crate::problem::Problem;
 /// Whether `text` names a file, not an agent. A missing file must not be looked up as a host.
 pub fn is_meant(text: &str) -> bool {
     let path = Path::new(text);
-    let has_file_extension = path
-        .extension()
-        .is_some_and(|found| ["jsonl", "json", "sse", "har", "txt"].iter().any(|known| found == *known));
-    let is_named_like_a_file = (has_file_extension && !text.contains(':')) || text.starts_with(['.', '/']);
+    let has_file_extension = path.extension().is_some_and(|found| {
+        ["jsonl", "json", "sse", "har", "txt"]
+            .iter()
+            .any(|known| found == *known)
+    });
+    let is_named_like_a_file =
+        (has_file_extension && !text.contains(':')) || text.starts_with(['.', '/']);
     text == "-" || is_named_like_a_file || (path.exists() && !path.is_dir())
 }
 
 pub fn is_yaml(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+    path.extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Problem> {
@@ -41,17 +45,23 @@ pub fn text(path: &Path) -> Result<String, Problem> {
 /// Without the line break that `echo` adds.
 pub fn standard_input() -> Result<String, Problem> {
     let name = Path::new("standard input");
-    Ok(decode(&read_within(yaml::MAX_SIZE, name, Ok(io::stdin()))?, name)?
-        .trim_end_matches(['\r', '\n'])
-        .to_owned())
+    Ok(
+        decode(&read_within(yaml::MAX_SIZE, name, Ok(io::stdin()))?, name)?
+            .trim_end_matches(['\r', '\n'])
+            .to_owned(),
+    )
 }
 
 /// `None` at its end.
 pub fn line_of_standard_input() -> Option<Result<String, Problem>> {
     let (name, mut bytes) = (Path::new("a line of standard input"), Vec::new());
-    let read = io::stdin().lock().take(yaml::MAX_SIZE as u64 + 1).read_until(b'\n', &mut bytes);
+    let read = io::stdin()
+        .lock()
+        .take(yaml::MAX_SIZE as u64 + 1)
+        .read_until(b'\n', &mut bytes);
     read.ok().filter(|length| *length > 0)?;
-    let line = read_within(yaml::MAX_SIZE, name, Ok(&bytes[..])).and_then(|bytes| decode(&bytes, name));
+    let line =
+        read_within(yaml::MAX_SIZE, name, Ok(&bytes[..])).and_then(|bytes| decode(&bytes, name));
     Some(line.map(|line| line.trim_end_matches(['\r', '\n']).to_owned()))
 }
 
@@ -60,21 +70,35 @@ pub fn yaml<T: DeserializeOwned>(path: &Path, manual: &str) -> Result<T, Problem
     parse_yaml(&text(path)?, path, manual)
 }
 
-pub fn parse_yaml<T: DeserializeOwned>(text: &str, path: &Path, manual: &str) -> Result<T, Problem> {
+pub fn parse_yaml<T: DeserializeOwned>(
+    text: &str,
+    path: &Path,
+    manual: &str,
+) -> Result<T, Problem> {
     yaml::parse(text.as_bytes()).map_err(|error| {
         let help = error
             .suggestion
-            .map_or(format!("{manual} describes the format"), |key| format!("did you mean `{key}`?"));
+            .map_or(format!("{manual} describes the format"), |key| {
+                format!("did you mean `{key}`?")
+            });
         Problem::new(error.in_file(&path.to_string_lossy()), help)
     })
 }
 
-pub fn read_within(limit: usize, path: &Path, opened: io::Result<impl Read>) -> Result<Vec<u8>, Problem> {
+pub fn read_within(
+    limit: usize,
+    path: &Path,
+    opened: io::Result<impl Read>,
+) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
     let read = opened.and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
     if read.map_err(|error| Problem::cannot_read(path, &error))? > limit {
         return Err(Problem::new(
-            format_args!("{} is larger than the limit of {} MiB", path.display(), limit / MIB),
+            format_args!(
+                "{} is larger than the limit of {} MiB",
+                path.display(),
+                limit / MIB
+            ),
             "check that it is the right file",
         ));
     }
@@ -84,7 +108,10 @@ pub fn read_within(limit: usize, path: &Path, opened: io::Result<impl Read>) -> 
 fn decode(bytes: &[u8], path: &Path) -> Result<String, Problem> {
     let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(bytes);
     if has_bad_bytes || text.contains('\0') {
-        return Err(Problem::new(format_args!("{} is not UTF-8 text", path.display()), "save it as UTF-8"));
+        return Err(Problem::new(
+            format_args!("{} is not UTF-8 text", path.display()),
+            "save it as UTF-8",
+        ));
     }
     Ok(text.into_owned())
 }
@@ -101,17 +128,27 @@ pub fn card(path: &Path) -> Result<Card, Problem> {
         Err(error) => format!("is not valid JSON: {error}"),
     };
     let help = "a card is one JSON object, as served at /.well-known/agent-card.json";
-    Err(Problem::new(format_args!("{} {cause}", path.display()), help))
+    Err(Problem::new(
+        format_args!("{} {cause}", path.display()),
+        help,
+    ))
 }
 
 /// The lines that are not blank.
 pub fn messages(path: &Path) -> Result<Vec<String>, Problem> {
     let text = text(path)?;
-    let lines: Vec<_> =
-        text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect();
+    let lines: Vec<_> = text
+        .split(['\r', '\n'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .map(str::to_owned)
+        .collect();
     if lines.is_empty() {
         let help = "write one message on each line";
-        return Err(Problem::new(format_args!("{} holds no messages", path.display()), help));
+        return Err(Problem::new(
+            format_args!("{} holds no messages", path.display()),
+            help,
+        ));
     }
     Ok(lines)
 }

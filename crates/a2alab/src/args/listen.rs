@@ -29,7 +29,8 @@ impl<const PORT: u16> ListenArgs<PORT> {
 
     /// Prints the line that scripts wait for, with `tail` after the URL.
     pub fn announce(&self, started: io::Result<Server>, tail: &str) -> Result<Server, Problem> {
-        let server = started.map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
+        let server =
+            started.map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
         Console::stdout().write(&format!("listening on {}{tail}\n", server.url()));
         Ok(server)
     }

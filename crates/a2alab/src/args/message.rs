@@ -49,17 +49,32 @@ impl MessageArgs {
     }
 
     pub fn texts(&self) -> Result<Vec<String>, Problem> {
-        let listed = self.messages_file.as_deref().map(file::messages).transpose()?;
-        Ok(self.message.iter().cloned().chain(listed.unwrap_or_default()).collect())
+        let listed = self
+            .messages_file
+            .as_deref()
+            .map(file::messages)
+            .transpose()?;
+        Ok(self
+            .message
+            .iter()
+            .cloned()
+            .chain(listed.unwrap_or_default())
+            .collect())
     }
 
     /// All of a message but its text.
     pub fn template(&self) -> Result<Prompt, Problem> {
-        let parts =
-            self.data.iter().map(|text| data(text)).chain(self.file.iter().map(|place| attachment(place)));
+        let parts = self
+            .data
+            .iter()
+            .map(|text| data(text))
+            .chain(self.file.iter().map(|place| attachment(place)));
         Ok(Prompt {
             parts: parts.collect::<Result<_, _>>()?,
-            ids: Ids { task: self.task_id.clone(), context: self.context_id.clone() },
+            ids: Ids {
+                task: self.task_id.clone(),
+                context: self.context_id.clone(),
+            },
             metadata: self.metadata.iter().flat_map(Map::clone).collect(),
         })
     }
@@ -67,20 +82,33 @@ impl MessageArgs {
 
 pub fn attachment(place: &str) -> Result<Part, Problem> {
     if place.starts_with("http://") || place.starts_with("https://") {
-        let name = place.split(['?', '#']).next().and_then(|path| path.rsplit('/').next());
-        return Ok(file_part(name.unwrap_or_default(), FileContent::Url(place.to_owned())));
+        let name = place
+            .split(['?', '#'])
+            .next()
+            .and_then(|path| path.rsplit('/').next());
+        return Ok(file_part(
+            name.unwrap_or_default(),
+            FileContent::Url(place.to_owned()),
+        ));
     }
     let path = Path::new(place);
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    Ok(file_part(&name, FileContent::Bytes(file::attachment(path)?)))
+    Ok(file_part(
+        &name,
+        FileContent::Bytes(file::attachment(path)?),
+    ))
 }
 
 pub fn data(given: &str) -> Result<Part, Problem> {
-    let text = given.strip_prefix('@').map_or(Ok(given.to_owned()), |path| file::text(Path::new(path)))?;
-    serde_json::from_str(&text).map(Part::Data).map_err(|error| {
-        Problem::new(
-            format_args!("the data is not JSON: {error}"),
-            r#"for example: --data '{"city": "Oslo"}'"#,
-        )
-    })
+    let text = given
+        .strip_prefix('@')
+        .map_or(Ok(given.to_owned()), |path| file::text(Path::new(path)))?;
+    serde_json::from_str(&text)
+        .map(Part::Data)
+        .map_err(|error| {
+            Problem::new(
+                format_args!("the data is not JSON: {error}"),
+                r#"for example: --data '{"city": "Oslo"}'"#,
+            )
+        })
 }

@@ -42,7 +42,10 @@ pub struct OutputArgs {
 
 impl OutputArgs {
     /// No report may overwrite a `precious` file.
-    pub fn resolve<'a>(&self, precious: impl IntoIterator<Item = &'a Path>) -> Result<Outputs, Problem> {
+    pub fn resolve<'a>(
+        &self,
+        precious: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Outputs, Problem> {
         Outputs::new(self.output.clone(), self.verbose, precious)
     }
 }

@@ -14,7 +14,12 @@ pub struct AgentArg {
     agent: Option<String>,
 
     /// The agent, in place of AGENT
-    #[arg(long, visible_short_alias = 'a', visible_alias = "agent-card", value_name = "AGENT")]
+    #[arg(
+        long,
+        visible_short_alias = 'a',
+        visible_alias = "agent-card",
+        value_name = "AGENT"
+    )]
     url: Option<String>,
 }
 
@@ -30,7 +35,12 @@ pub struct TargetArgs {
 impl AgentArg {
     /// With `--url`, what clap took for AGENT is the first of the `words` after it.
     pub fn before(&self, words: impl IntoIterator<Item = String>) -> (String, Vec<String>) {
-        let mut words = self.url.clone().into_iter().chain(self.agent.clone()).chain(words);
+        let mut words = self
+            .url
+            .clone()
+            .into_iter()
+            .chain(self.agent.clone())
+            .chain(words);
         (words.next().unwrap_or_default(), words.collect())
     }
 
@@ -38,7 +48,10 @@ impl AgentArg {
     pub fn alone(&self) -> Result<String, Problem> {
         match self.before([]) {
             (agent, rest) if rest.is_empty() => Ok(agent),
-            _ => Err(Problem::new("the agent is given twice", "give either AGENT or --url")),
+            _ => Err(Problem::new(
+                "the agent is given twice",
+                "give either AGENT or --url",
+            )),
         }
     }
 
@@ -64,7 +77,10 @@ impl TargetArgs {
     pub fn with_id(&self, id: Option<String>, thing: &str) -> Result<(Settings, String), Problem> {
         let (settings, words) = self.resolve(id)?;
         let [id] = words.try_into().map_err(|_| {
-            Problem::new(format_args!("the id of one {thing} is needed"), "give it after the agent's address")
+            Problem::new(
+                format_args!("the id of one {thing} is needed"),
+                "give it after the agent's address",
+            )
         })?;
         Ok((settings, id))
     }

@@ -8,12 +8,19 @@ use serde_json::{Map, Value};
 
 pub fn timeout(text: &str) -> Result<Duration, &'static str> {
     duration(text).and_then(|timeout| {
-        if timeout.is_zero() { Err("a timeout must be more than 0") } else { Ok(timeout) }
+        if timeout.is_zero() {
+            Err("a timeout must be more than 0")
+        } else {
+            Ok(timeout)
+        }
     })
 }
 
 pub fn event_size(text: &str) -> Result<usize, &'static str> {
-    let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| size.as_u64().try_into().ok());
+    let bytes = text
+        .parse::<bytesize::ByteSize>()
+        .ok()
+        .and_then(|size| size.as_u64().try_into().ok());
     bytes
         .filter(|bytes| (1..=LARGEST_MAX_EVENT_SIZE).contains(bytes))
         .ok_or("give a size such as 4096, 512KiB or 64MiB, of at most 1GiB")
@@ -22,9 +29,8 @@ pub fn event_size(text: &str) -> Result<usize, &'static str> {
 /// `KEY=VALUE`, or a JSON object.
 pub fn metadata(text: &str) -> Result<Map<String, Value>, String> {
     match text.split_once('=') {
-        _ if text.trim_start().starts_with('{') => {
-            serde_json::from_str(text).map_err(|error| format!("this is not a JSON object: {error}"))
-        }
+        _ if text.trim_start().starts_with('{') => serde_json::from_str(text)
+            .map_err(|error| format!("this is not a JSON object: {error}")),
         Some((key, value)) => Ok(Map::from_iter([(key.to_owned(), value.into())])),
         None => Err("give KEY=VALUE or a JSON object".to_owned()),
     }
@@ -39,9 +45,14 @@ pub fn required_secret(text: &str) -> Result<String, &'static str> {
 
 /// `25%` or `0.25`.
 pub fn share(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let (number, whole) = text
+        .strip_suffix('%')
+        .map_or((text, 1.0), |percent| (percent, 100.0));
     let share = number.parse().map(|number: f64| number / whole);
-    share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a share such as 25% or 0.25")
+    share
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("give a share such as 25% or 0.25")
 }
 
 #[cfg(test)]

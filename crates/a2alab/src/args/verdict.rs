@@ -67,12 +67,20 @@ enum Denial {
 }
 
 fn denial(text: &str) -> Result<Denial, UnknownRule> {
-    if text == "warnings" { Ok(Denial::Warnings) } else { Rule::find(text).map(Denial::Rule) }
+    if text == "warnings" {
+        Ok(Denial::Warnings)
+    } else {
+        Rule::find(text).map(Denial::Rule)
+    }
 }
 
 impl VerdictArgs {
     pub fn options(&self, keep_entries: bool) -> Result<Options, Problem> {
-        Ok(Options { keep_entries, mirror_clients: self.clients, ..self.rules.options()? })
+        Ok(Options {
+            keep_entries,
+            mirror_clients: self.clients,
+            ..self.rules.options()?
+        })
     }
 
     pub fn rules_with_given_limits(&self) -> impl Iterator<Item = &'static Rule> {
@@ -93,7 +101,11 @@ impl RuleArgs {
             .collect::<Result<Vec<_>, _>>()?;
         let defaults = Limits::default();
         Ok(Options {
-            conventions: if chosen.is_empty() { InForce::default() } else { InForce::exactly(chosen) },
+            conventions: if chosen.is_empty() {
+                InForce::default()
+            } else {
+                InForce::exactly(chosen)
+            },
             limits: Limits {
                 first_content: self.max_first_content.unwrap_or(defaults.first_content),
                 gap: self.max_gap.unwrap_or(defaults.gap),
@@ -104,9 +116,18 @@ impl RuleArgs {
             deny: self
                 .deny
                 .iter()
-                .filter_map(|denial| if let Denial::Rule(rule) = denial { Some(*rule) } else { None })
+                .filter_map(|denial| {
+                    if let Denial::Rule(rule) = denial {
+                        Some(*rule)
+                    } else {
+                        None
+                    }
+                })
                 .collect(),
-            deny_warnings: self.deny.iter().any(|denial| matches!(denial, Denial::Warnings)),
+            deny_warnings: self
+                .deny
+                .iter()
+                .any(|denial| matches!(denial, Denial::Warnings)),
             ..Options::default()
         })
     }
@@ -118,7 +139,9 @@ impl RuleArgs {
             ("stall", self.max_gap),
             ("slow-total", self.max_total),
         ];
-        limits.into_iter().filter_map(|(rule, limit)| limit.and(Rule::find(rule).ok()))
+        limits
+            .into_iter()
+            .filter_map(|(rule, limit)| limit.and(Rule::find(rule).ok()))
     }
 }
 
@@ -129,8 +152,14 @@ pub fn conventions(name: &str, folder: &Path) -> Result<Conventions, Problem> {
         return Ok(found.clone());
     }
     if !path.exists() {
-        let names: Vec<_> = built_in.iter().map(|conventions| conventions.name.as_str()).collect();
-        let help = format!("give the path of a YAML file, or one of: {}", names.join(", "));
+        let names: Vec<_> = built_in
+            .iter()
+            .map(|conventions| conventions.name.as_str())
+            .collect();
+        let help = format!(
+            "give the path of a YAML file, or one of: {}",
+            names.join(", ")
+        );
         return Err(Problem::new(
             format_args!("there are no conventions called \"{name}\", and no such file"),
             help,
@@ -138,7 +167,11 @@ pub fn conventions(name: &str, folder: &Path) -> Result<Conventions, Problem> {
     }
     let mut parsed: Conventions = file::yaml(path, "docs/conventions.md")?;
     if parsed.name.is_empty() {
-        parsed.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        parsed.name = path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
     }
     Ok(parsed)
 }

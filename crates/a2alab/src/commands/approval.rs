@@ -67,7 +67,9 @@ impl All {
         let outputs = self.output.resolve()?;
         with_agent(self.target.settings()?, async |agent| {
             outputs
-                .write(&Versioned::new(ApprovalList { approvals: agent.approvals().await? }))
+                .write(&Versioned::new(ApprovalList {
+                    approvals: agent.approvals().await?,
+                }))
                 .map(|()| Exit::Passed)
         })
     }
@@ -76,10 +78,14 @@ impl All {
         let outputs = self.output.resolve()?;
         with_agent(self.target.settings()?, async |agent| {
             let count = agent.reset_approvals().await?;
-            let calls = count
-                .map_or("every waiting tool call".to_owned(), |count| count_of(count, "waiting tool call"));
+            let calls = count.map_or("every waiting tool call".to_owned(), |count| {
+                count_of(count, "waiting tool call")
+            });
             outputs
-                .write(&Versioned::new(Done::new(format!("abandoned {calls}"), count)))
+                .write(&Versioned::new(Done::new(
+                    format!("abandoned {calls}"),
+                    count,
+                )))
                 .map(|()| Exit::Passed)
         })
     }
@@ -87,12 +93,16 @@ impl All {
 
 impl One {
     fn decide(self, approves: bool) -> Result<Exit, Problem> {
-        let ((settings, id), outputs) =
-            (self.common.target.with_id(self.id, "operation")?, self.common.output.resolve()?);
+        let ((settings, id), outputs) = (
+            self.common.target.with_id(self.id, "operation")?,
+            self.common.output.resolve()?,
+        );
         with_agent(settings, async |agent| {
             agent.decide(&id, approves).await?;
             let message = format!("{} {id}", if approves { "approved" } else { "denied" });
-            outputs.write(&Versioned::new(Done::new(message, Some(1)))).map(|()| Exit::Passed)
+            outputs
+                .write(&Versioned::new(Done::new(message, Some(1))))
+                .map(|()| Exit::Passed)
         })
     }
 }

@@ -50,15 +50,26 @@ impl Card {
         let given = self.agent.alone()?;
         let path = file::is_meant(&given).then(|| Path::new(&given));
         let outputs = self.output.sparing(path)?;
-        let keys = self.verify_with.as_deref().map(|place| self.keys(place)).transpose()?;
+        let keys = self
+            .verify_with
+            .as_deref()
+            .map(|place| self.keys(place))
+            .transpose()?;
         let (card, source, url) = match path {
             Some(_) if self.extended => {
-                return Err(Problem::new("a file has no extended card", "give the agent's address"));
+                return Err(Problem::new(
+                    "a file has no extended card",
+                    "give the agent's address",
+                ));
             }
             None if self.extended => extended(self.reach.settings(parse_address(&given)?)?)?,
             Some(path) => (file::card(path)?, given.clone(), None),
             None => match fetch(&self.reach, &given)? {
-                Ok(ServedCard { card, url, shown_url }) => (card, shown_url, Some(url)),
+                Ok(ServedCard {
+                    card,
+                    url,
+                    shown_url,
+                }) => (card, shown_url, Some(url)),
                 // With --has, 1 would read as a plain "no".
                 Err(Exit::Failed) if self.has.is_some() => return Ok(Exit::Usage),
                 Err(exit) => return Ok(exit),
@@ -69,7 +80,11 @@ impl Card {
         match &asked {
             Some((has, name)) if outputs.stdout == Format::Text => {
                 let mut console = Console::stdout();
-                console.write(&format!("{}: {}\n", safe::line(name), if *has { "yes" } else { "no" }));
+                console.write(&format!(
+                    "{}: {}\n",
+                    safe::line(name),
+                    if *has { "yes" } else { "no" }
+                ));
                 outputs.write_files(&report).and(console.finish())?;
             }
             _ => outputs.write(&report)?,
@@ -87,9 +102,9 @@ impl Card {
                 ..self.reach.settings(parse_address(place)?)?
             };
             let fetch = async {
-                fetch_text(settings)
-                    .await
-                    .map_err(|cause| Problem::new(format_args!("cannot fetch the keys: {cause}"), help))
+                fetch_text(settings).await.map_err(|cause| {
+                    Problem::new(format_args!("cannot fetch the keys: {cause}"), help)
+                })
             };
             signals::block_on(1, async |interrupt| interrupt.unless(fetch).await)?
         } else {
@@ -99,12 +114,21 @@ impl Card {
     }
 }
 
-fn extended(settings: Settings) -> Result<(a2alab_wire::card::Card, String, Option<url::Url>), Problem> {
+fn extended(
+    settings: Settings,
+) -> Result<(a2alab_wire::card::Card, String, Option<url::Url>), Problem> {
     signals::block_on(1, async |interrupt| {
         let fetch = async {
             let agent = talk::connect(settings).await?;
-            let (json, source) = (agent.extended_card().await?.json().clone(), agent.client.url());
-            Ok((a2alab_wire::card::Card { json }, format!("{source} (extended)"), source.parse().ok()))
+            let (json, source) = (
+                agent.extended_card().await?.json().clone(),
+                agent.client.url(),
+            );
+            Ok((
+                a2alab_wire::card::Card { json },
+                format!("{source} (extended)"),
+                source.parse().ok(),
+            ))
         };
         interrupt.unless(fetch).await
     })
@@ -132,10 +156,16 @@ pub async fn find(settings: Settings) -> Result<ServedCard, Problem> {
 fn explain_miss(address: &str, records: Vec<Record>, answer: Option<String>) -> Problem {
     let missed = Problem::of_run(&crate::api::judge(None, records));
     let exit = missed.exit.max(Exit::Failed);
-    let Some(answer) = answer else { return missed.exiting(exit) };
+    let Some(answer) = answer else {
+        return missed.exiting(exit);
+    };
     let help = match exit {
-        Exit::CredentialsRefused => "the card itself is guarded: pass a valid --token, --api-key or -H",
-        _ => "serve a JSON card at /.well-known/agent-card.json, or give the card's own URL; Nova has none",
+        Exit::CredentialsRefused => {
+            "the card itself is guarded: pass a valid --token, --api-key or -H"
+        }
+        _ => {
+            "serve a JSON card at /.well-known/agent-card.json, or give the card's own URL; Nova has none"
+        }
     };
     Problem::new(format_args!("no agent card at {address}: {answer}"), help).exiting(exit)
 }

@@ -61,31 +61,49 @@ struct Conversation<'a> {
 
 impl Chat {
     pub fn run(self) -> Result<Exit, Problem> {
-        let (settings, next, opening) =
-            (self.target.settings()?, self.messages.template()?, self.messages.texts()?);
+        let (settings, next, opening) = (
+            self.target.settings()?,
+            self.messages.template()?,
+            self.messages.texts()?,
+        );
         self.save.prepare()?;
         signals::block_on(1, async |interrupt| {
             let agent = interrupt.unless(talk::connect(settings)).await?;
             if Input::is_terminal() {
                 let heading = text::agent_heading(&agent.client);
-                Console::stderr()
-                    .write(&format!("{heading}{DIM}/help lists the commands. Ctrl-D leaves.{DIM:#}\n\n"));
+                Console::stderr().write(&format!(
+                    "{heading}{DIM}/help lists the commands. Ctrl-D leaves.{DIM:#}\n\n"
+                ));
             }
             let approver = Approver::new(agent.clone(), &self.approvals.clone().or_ask());
             let printer = Printer::new(true, true);
-            Conversation { chat: &self, agent, next, last: None, printer, approver }
-                .hold(opening.into(), &interrupt)
-                .await
+            Conversation {
+                chat: &self,
+                agent,
+                next,
+                last: None,
+                printer,
+                approver,
+            }
+            .hold(opening.into(), &interrupt)
+            .await
         })
     }
 }
 
 impl Conversation<'_> {
-    async fn hold(mut self, mut opening: VecDeque<String>, interrupt: &Interrupt) -> Result<Exit, Problem> {
+    async fn hold(
+        mut self,
+        mut opening: VecDeque<String>,
+        interrupt: &Interrupt,
+    ) -> Result<Exit, Problem> {
         let mut worst = Exit::Passed;
         while !self.printer.is_abandoned() {
-            let is_asked =
-                self.last.as_ref().and_then(|reply| reply.state).is_some_and(State::waits_for_user);
+            let is_asked = self
+                .last
+                .as_ref()
+                .and_then(|reply| reply.state)
+                .is_some_and(State::waits_for_user);
             let typed = match opening.pop_front() {
                 Some(text) => Typed::Line(text),
                 None => tokio::select! {
@@ -107,29 +125,52 @@ impl Conversation<'_> {
                 }
                 escaped => self.say(escaped.unwrap_or(&line), interrupt).await,
             };
-            worst =
-                worst.max(outcome.err().inspect(Problem::print).map_or(Exit::Passed, |problem| problem.exit));
+            worst = worst.max(
+                outcome
+                    .err()
+                    .inspect(Problem::print)
+                    .map_or(Exit::Passed, |problem| problem.exit),
+            );
             if Input::is_terminal() {
                 interrupt.forgive();
                 Console::stderr().write("\n");
             }
         }
         // A person has seen each error, where a script has only the exit code.
-        self.printer.close().map(|()| if Input::is_terminal() { Exit::Passed } else { worst })
+        self.printer.close().map(|()| {
+            if Input::is_terminal() {
+                Exit::Passed
+            } else {
+                worst
+            }
+        })
     }
 
     async fn say(&mut self, text: &str, interrupt: &Interrupt) -> Result<(), Problem> {
         let message = Message::of(self.next.with_text(text));
-        let message = if let Some(last) = &self.last { message.after(last) } else { message };
+        let message = if let Some(last) = &self.last {
+            message.after(last)
+        } else {
+            message
+        };
         (self.next.parts, self.next.ids.task) = (Vec::new(), None);
         let turn = self.agent.begin(message, !self.chat.no_stream, true);
-        let reply =
-            talk::attend(turn, &mut self.printer, &mut self.approver, (interrupt, OnInterrupt::Cancel)).await;
+        let reply = talk::attend(
+            turn,
+            &mut self.printer,
+            &mut self.approver,
+            (interrupt, OnInterrupt::Cancel),
+        )
+        .await;
         // A task that refuses one message would refuse the next.
         self.last = None;
         let reply = self.last.insert(reply?);
         self.next.ids.context = reply.context_id.clone().or(self.next.ids.context.take());
-        SaveArgs::show_data(&reply.attachments, !reply.answer.trim().is_empty(), &mut self.printer);
+        SaveArgs::show_data(
+            &reply.attachments,
+            !reply.answer.trim().is_empty(),
+            &mut self.printer,
+        );
         self.chat.save.keep(&reply.attachments, &self.agent).await?;
         match reply.state.filter(|_| interrupt.is_set()) {
             Some(State::Canceled) => note("canceled"),
@@ -140,28 +181,42 @@ impl Conversation<'_> {
     }
 
     async fn obey(&mut self, command: &str) -> Result<(), Problem> {
-        match command.split_once(' ').map_or((command, ""), |(name, rest)| (name, rest.trim())) {
+        match command
+            .split_once(' ')
+            .map_or((command, ""), |(name, rest)| (name, rest.trim()))
+        {
             ("help" | "?", _) => Console::stderr().write(COMMANDS),
             ("file", place) if !place.is_empty() => {
                 self.attach(args::attachment(place.trim_matches(['"', '\'']))?)
             }
             ("data", json) => self.attach(args::data(json)?),
-            ("history", _) if self.agent.speech().protocol().is_some() && self.next.ids.context.is_none() => {
+            ("history", _)
+                if self.agent.speech().protocol().is_some() && self.next.ids.context.is_none() =>
+            {
                 note("this conversation has not begun");
             }
             ("history", _) => {
                 let history = self.agent.history(self.next.ids.context.as_deref()).await?;
-                self.printer.line(&history.text(Console::stdout().view(true)));
+                self.printer
+                    .line(&history.text(Console::stdout().view(true)));
             }
             ("new", _) if self.agent.speech() == a2alab_wire::dialect::Speech::NOVA => {
                 let help = "`a2alab history reset` clears it for them all";
-                return Err(Problem::new("Nova has one conversation, which all its clients share", help));
+                return Err(Problem::new(
+                    "Nova has one conversation, which all its clients share",
+                    help,
+                ));
             }
             ("new", _) => {
                 (self.next.ids, self.last) = Default::default();
                 note("the next message starts a new conversation");
             }
-            _ => return Err(Problem::new(format_args!("/{command} is no command"), "/help lists them")),
+            _ => {
+                return Err(Problem::new(
+                    format_args!("/{command} is no command"),
+                    "/help lists them",
+                ));
+            }
         }
         Ok(())
     }

@@ -33,7 +33,12 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<Exit, Problem> {
-        let files = self.files.iter().map(|path| files_of(path)).collect::<Result<Vec<_>, _>>()?.concat();
+        let files = self
+            .files
+            .iter()
+            .map(|path| files_of(path))
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
         let outputs = self.output.resolve(files.iter().map(PathBuf::as_path))?;
         let options = Arc::new(self.verdict.options(outputs.shows_events())?);
         let (mut runs, mut exit) = (Vec::new(), Exit::Passed);
@@ -55,6 +60,13 @@ impl Check {
 
 /// An empty folder must not pass for one with no faults.
 fn files_of(path: &Path) -> Result<Vec<PathBuf>, Problem> {
-    let empty = || Problem::new(format_args!("{} holds no files", path.display()), "check the path");
-    Some(saved::files_in(path)?).filter(|files| !files.is_empty()).ok_or_else(empty)
+    let empty = || {
+        Problem::new(
+            format_args!("{} holds no files", path.display()),
+            "check the path",
+        )
+    };
+    Some(saved::files_in(path)?)
+        .filter(|files| !files.is_empty())
+        .ok_or_else(empty)
 }

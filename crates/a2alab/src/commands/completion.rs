@@ -18,7 +18,12 @@ pub struct Completion {
 impl Completion {
     pub fn run(self) -> Result<Exit, Problem> {
         let (mut script, mut console) = (Vec::new(), Console::plain_stdout());
-        clap_complete::generate(self.shell, &mut super::Cli::command(), "a2alab", &mut script);
+        clap_complete::generate(
+            self.shell,
+            &mut super::Cli::command(),
+            "a2alab",
+            &mut script,
+        );
         console.write(&String::from_utf8_lossy(&script));
         console.finish().map(|()| Exit::Passed)
     }

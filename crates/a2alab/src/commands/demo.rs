@@ -42,15 +42,31 @@ const ACTS: [(&str, &str, &[&str]); 2] = [
 impl Demo {
     pub fn run(self) -> Result<Exit, Problem> {
         if self.ui {
-            return ui::run(Launch { with_demo: true, ..Launch::default() }, &self.listen);
+            return ui::run(
+                Launch {
+                    with_demo: true,
+                    ..Launch::default()
+                },
+                &self.listen,
+            );
         }
         signals::block_on(1, async |interrupt| {
             let mut screen = Screen::new(Console::stdout(), false, false);
-            let mut tracer =
-                Tracer::new(Options { keep_entries: true, ..Options::default() }, false, None, interrupt);
+            let mut tracer = Tracer::new(
+                Options {
+                    keep_entries: true,
+                    ..Options::default()
+                },
+                false,
+                None,
+                interrupt,
+            );
             for (number, (title, name, faults)) in (1..).zip(ACTS) {
                 screen.write(&format!("{HEADING}{number}. {title}{HEADING:#}\n\n"));
-                let faults = faults.iter().filter_map(|rule| Fault::for_rule(rule)).collect();
+                let faults = faults
+                    .iter()
+                    .filter_map(|rule| Fault::for_rule(rule))
+                    .collect();
                 let config = Config {
                     name: name.to_owned(),
                     delay: Duration::from_millis(60),
@@ -58,10 +74,15 @@ impl Demo {
                     ..Config::default()
                 };
                 let server = api::Mock::start(config).await?;
-                let run = match tracer.connect(Settings::new(parse_address(&server.url())?)).await? {
+                let run = match tracer
+                    .connect(Settings::new(parse_address(&server.url())?))
+                    .await?
+                {
                     Ok(agent) => {
                         screen.introduce(&agent);
-                        tracer.exchange(&agent, Prompt::of_text(EXAMPLE_PROMPT), &mut screen).await
+                        tracer
+                            .exchange(&agent, Prompt::of_text(EXAMPLE_PROMPT), &mut screen)
+                            .await
                     }
                     Err(Some(run)) => *run,
                     Err(None) => return Ok(Exit::Interrupted),

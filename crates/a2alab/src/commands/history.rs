@@ -52,11 +52,16 @@ impl History {
         with_agent(args.target.settings()?, async |agent| {
             match self.action {
                 Action::List(_) => outputs.write(&Versioned::new(agent.history(context).await?)),
-                Action::Size(_) => outputs.write(&Versioned::new(agent.history_size(context).await?)),
+                Action::Size(_) => {
+                    outputs.write(&Versioned::new(agent.history_size(context).await?))
+                }
                 Action::Export(_) => outputs.export(&Versioned::new(agent.history(context).await?)),
                 Action::Reset(_) => {
                     agent.reset_history(context).await?;
-                    outputs.write(&Versioned::new(Done::new("the conversation was reset", None)))
+                    outputs.write(&Versioned::new(Done::new(
+                        "the conversation was reset",
+                        None,
+                    )))
                 }
             }
             .map(|()| Exit::Passed)

@@ -91,28 +91,39 @@ impl Init {
 
     fn write(&self, body: &str) -> Result<Exit, Problem> {
         let path = &self.output;
-        let written = std::fs::File::create_new(path).and_then(|mut file| write!(file, "{HEAD}{body}"));
+        let written =
+            std::fs::File::create_new(path).and_then(|mut file| write!(file, "{HEAD}{body}"));
         written.map_err(|error| match error.kind() {
-            std::io::ErrorKind::AlreadyExists => {
-                Problem::new(format_args!("{} already exists", path.display()), "give -o another name")
-            }
+            std::io::ErrorKind::AlreadyExists => Problem::new(
+                format_args!("{} already exists", path.display()),
+                "give -o another name",
+            ),
             _ => Problem::cannot_write(path, &error),
         })?;
-        note(&format!("wrote {0}; `a2alab test {0}` runs it", path.display()));
+        note(&format!(
+            "wrote {0}; `a2alab test {0}` runs it",
+            path.display()
+        ));
         Ok(Exit::Passed)
     }
 }
 
 fn suite_for(agent: &Agent) -> String {
-    let skills =
-        agent.client.card.clone().map(|card| CardReport::new(card, String::new(), None, None).skills);
+    let skills = agent
+        .client
+        .card
+        .clone()
+        .map(|card| CardReport::new(card, String::new(), None, None).skills);
     let examples = skills
         .into_iter()
         .flatten()
         .flat_map(|skill| skill.examples)
         .filter(|example| !example.trim().is_empty());
-    let mut examples: Vec<_> =
-        examples.collect::<indexmap::IndexSet<_>>().into_iter().take(MAX_CASES).collect();
+    let mut examples: Vec<_> = examples
+        .collect::<indexmap::IndexSet<_>>()
+        .into_iter()
+        .take(MAX_CASES)
+        .collect();
     examples.extend(examples.is_empty().then(|| GREETING.to_owned()));
     let mut suite = format!("agent: {}\n", literal(&agent.client.address()));
     if agent.client.has_credentials() {
@@ -121,8 +132,16 @@ fn suite_for(agent: &Agent) -> String {
     suite += SERVICES_HINT;
     suite += "\ncases:\n";
     for (number, example) in (1..).zip(examples) {
-        let name = format!("{}. {}", u32::to_string(&number), example.chars().take(50).collect::<String>());
-        suite += &format!("  - name: {}    send: {}\n", json::to_string(&name), literal(&example));
+        let name = format!(
+            "{}. {}",
+            u32::to_string(&number),
+            example.chars().take(50).collect::<String>()
+        );
+        suite += &format!(
+            "  - name: {}    send: {}\n",
+            json::to_string(&name),
+            literal(&example)
+        );
         suite += "    # expect: {state: completed, answer: {contains: some words}}\n\n";
     }
     suite.trim_end().to_owned() + "\n"
@@ -130,5 +149,7 @@ fn suite_for(agent: &Agent) -> String {
 
 /// The card's text must stay text: JSON's strings are YAML's too, and `$${` is no variable.
 fn literal(text: &str) -> String {
-    json::to_string(&text.replace("${", "$${")).trim_end().to_owned()
+    json::to_string(&text.replace("${", "$${"))
+        .trim_end()
+        .to_owned()
 }

@@ -50,20 +50,32 @@ impl Mcp {
     pub fn run(self) -> Result<Exit, Problem> {
         let mut peers = IndexMap::new();
         for (name, address) in args::peers(&self.peer)? {
-            let address =
-                parse_address(address).map_err(|it| it.about(format_args!("the peer {}", name.0)))?;
+            let address = parse_address(address)
+                .map_err(|it| it.about(format_args!("the peer {}", name.0)))?;
             peers.insert(name.0, address);
         }
-        let (settings, options) =
-            (self.reach.settings(parse_address("localhost")?)?, self.verdict.options(false)?);
+        let (settings, options) = (
+            self.reach.settings(parse_address("localhost")?)?,
+            self.verdict.options(false)?,
+        );
         self.save.as_deref().map(file::prepare_folder).transpose()?;
         if peers.is_empty() && settings.credentials.are_given() {
             note("credentials and headers go only to peers, and there is no --peer");
         }
         if std::io::stdin().is_terminal() {
-            note("waiting for an MCP client on standard input; `a2alab mcp --help` shows how to set one up");
+            note(
+                "waiting for an MCP client on standard input; `a2alab mcp --help` shows how to set one up",
+            );
         }
-        let desk = Desk { settings, peers, peers_only: self.peers_only, options, captures: self.save };
-        signals::block_on(1, async |interrupt| mcp::serve(desk, interrupt).await.map(|()| Exit::Passed))
+        let desk = Desk {
+            settings,
+            peers,
+            peers_only: self.peers_only,
+            options,
+            captures: self.save,
+        };
+        signals::block_on(1, async |interrupt| {
+            mcp::serve(desk, interrupt).await.map(|()| Exit::Passed)
+        })
     }
 }

@@ -109,32 +109,49 @@ impl Mock {
             .filter(|path| file::is_yaml(path))
             .map(|path| file::yaml(path, "docs/mock.md"))
             .transpose()?;
-        let replay = self.source.as_deref().filter(|_| script.is_none()).map(replay::read).transpose()?;
+        let replay = self
+            .source
+            .as_deref()
+            .filter(|_| script.is_none())
+            .map(replay::read)
+            .transpose()?;
         if replay.is_some() && self.shapes_the_reply() {
             return Err(Problem::new(
                 "a replay is served as it was recorded",
                 "give only --speed, --token, --host and --port",
             ));
         } else if script.is_some() && self.speed.is_some() {
-            return Err(Problem::new("--speed is for a replay", "--delay paces a script"));
+            return Err(Problem::new(
+                "--speed is for a replay",
+                "--delay paces a script",
+            ));
         }
         signals::serve(async |interrupt| {
             let ListenArgs { host, port } = &self.listen;
             let started = match replay {
                 Some(replay) => {
-                    replay.listen(self.speed.unwrap_or(1.0), self.token.clone(), host, *port).await
+                    replay
+                        .listen(self.speed.unwrap_or(1.0), self.token.clone(), host, *port)
+                        .await
                 }
                 None => {
-                    mock::Mock::new(Config { script, ..self.config() })
-                        .map_err(|error| {
-                            Problem::new(error, "check --dialect, --a2a-version and --transport")
-                        })?
-                        .listen(host, *port)
-                        .await
+                    mock::Mock::new(Config {
+                        script,
+                        ..self.config()
+                    })
+                    .map_err(|error| {
+                        Problem::new(error, "check --dialect, --a2a-version and --transport")
+                    })?
+                    .listen(host, *port)
+                    .await
                 }
             };
             let _server = self.listen.announce(started, "")?;
-            if self.fault.iter().any(|fault| fault.rule == "required-artifact-missing") {
+            if self
+                .fault
+                .iter()
+                .any(|fault| fault.rule == "required-artifact-missing")
+            {
                 note("this fault shows under conventions that have `required_artifacts: [answer]`");
             }
             interrupt.wait().await;
@@ -143,7 +160,8 @@ impl Mock {
     }
 
     fn shapes_the_reply(&self) -> bool {
-        let has_protocol = self.a2a_version.is_some() || self.transport.is_some() || self.dialect.is_some();
+        let has_protocol =
+            self.a2a_version.is_some() || self.transport.is_some() || self.dialect.is_some();
         has_protocol
             || self.no_stream
             || !(self.delay.is_zero() && self.misbehave.is_empty() && self.tool_call.is_empty())
@@ -151,8 +169,11 @@ impl Mock {
 
     fn config(&self) -> Config {
         let is_offered = |protocol: &Protocol| {
-            self.a2a_version.is_none_or(|version| version == protocol.version)
-                && self.transport.is_none_or(|binding| binding == protocol.binding)
+            self.a2a_version
+                .is_none_or(|version| version == protocol.version)
+                && self
+                    .transport
+                    .is_none_or(|binding| binding == protocol.binding)
         };
         Config {
             protocols: Protocol::all().filter(is_offered).collect(),

@@ -3,10 +3,21 @@
 use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 5] = [
-    ("Debug", &["demo", "trace", "check", "compare", "explain", "proxy", "ui"]),
+    (
+        "Debug",
+        &[
+            "demo", "trace", "check", "compare", "explain", "proxy", "ui",
+        ],
+    ),
     ("Test", &["init", "test", "card", "probe", "load"]),
-    ("Talk to an agent", &["status", "send", "chat", "task", "history", "approval"]),
-    ("Stand in for an agent or a model", &["mock", "mock-llm", "serve"]),
+    (
+        "Talk to an agent",
+        &["status", "send", "chat", "task", "history", "approval"],
+    ),
+    (
+        "Stand in for an agent or a model",
+        &["mock", "mock-llm", "serve"],
+    ),
     ("Set up your tools", &["mcp", "completion"]),
 ];
 
@@ -21,17 +32,25 @@ Exit codes:
   3 unreachable, 4 credentials refused, 5 timed out, 130 interrupted";
 
 pub fn with_overview(cli: Command) -> Command {
-    let (heading, literal) = (*cli.get_styles().get_header(), *cli.get_styles().get_literal());
+    let (heading, literal) = (
+        *cli.get_styles().get_header(),
+        *cli.get_styles().get_literal(),
+    );
     let mut page = "{about}\n\n{usage-heading} {usage}\n\n".to_owned();
     for (title, names) in GROUPS {
         page += &format!("{heading}{title}:{heading:#}\n");
         for command in names.iter().filter_map(|name| cli.find_subcommand(name)) {
-            let (name, about) = (command.get_name(), command.get_about().cloned().unwrap_or_default());
+            let (name, about) = (
+                command.get_name(),
+                command.get_about().cloned().unwrap_or_default(),
+            );
             page += &format!("  {literal}{name:<12}{literal:#}{about}\n");
         }
         page += "\n";
     }
-    cli.help_template(format!("{page}{heading}Options:{heading:#}\n{{options}}\n\n{CLOSING}\n"))
+    cli.help_template(format!(
+        "{page}{heading}Options:{heading:#}\n{{options}}\n\n{CLOSING}\n"
+    ))
 }
 
 #[cfg(test)]
@@ -44,7 +63,10 @@ mod tests {
     #[test]
     fn every_command_is_in_a_group() {
         for name in Cli::command().get_subcommands().map(Command::get_name) {
-            assert!(GROUPS.iter().any(|(_, names)| names.contains(&name)), "{name}");
+            assert!(
+                GROUPS.iter().any(|(_, names)| names.contains(&name)),
+                "{name}"
+            );
         }
     }
 }

@@ -61,23 +61,37 @@ impl Send {
                 note("the agent's card offers no streaming, so the answer comes in one piece");
             }
             let mut printer = Printer::new(outputs.stdout == Format::Text, self.stream);
-            let (mut approver, mut exit) = (Approver::new(agent.clone(), &self.approvals), Exit::Passed);
+            let (mut approver, mut exit) =
+                (Approver::new(agent.clone(), &self.approvals), Exit::Passed);
             for prompt in prompts {
                 let turn = agent.begin(
                     Message::of(prompt),
                     self.stream,
                     self.stream || self.approvals.are_attended(),
                 );
-                let reply =
-                    talk::attend(turn, &mut printer, &mut approver, (&interrupt, OnInterrupt::Cancel)).await;
+                let reply = talk::attend(
+                    turn,
+                    &mut printer,
+                    &mut approver,
+                    (&interrupt, OnInterrupt::Cancel),
+                )
+                .await;
                 if interrupt.is_set() || printer.is_abandoned() {
-                    reply.err().filter(|_| interrupt.is_set()).inspect(Problem::print);
-                    exit = if interrupt.is_set() { Exit::Interrupted } else { exit };
+                    reply
+                        .err()
+                        .filter(|_| interrupt.is_set())
+                        .inspect(Problem::print);
+                    exit = if interrupt.is_set() {
+                        Exit::Interrupted
+                    } else {
+                        exit
+                    };
                     break;
                 }
                 let reply = Versioned::new(reply?);
                 outputs.write_all_but_text(&reply)?;
-                exit = exit.max(talk::conclude(&reply.body, &agent, &self.save, &mut printer).await?);
+                exit =
+                    exit.max(talk::conclude(&reply.body, &agent, &self.save, &mut printer).await?);
             }
             printer.close().map(|()| exit)
         })
@@ -85,16 +99,28 @@ impl Send {
 
     fn prompts(&self) -> Result<(Settings, Vec<Prompt>), Problem> {
         let (settings, words) = self.target.resolve(self.text.clone())?;
-        let read = |word: String| if word == "-" { file::standard_input() } else { Ok(word) };
+        let read = |word: String| {
+            if word == "-" {
+                file::standard_input()
+            } else {
+                Ok(word)
+            }
+        };
         let texts: Vec<_> = words.into_iter().map(read).collect::<Result<_, _>>()?;
         let template = self.messages.template()?;
-        let mut prompts: Vec<_> =
-            texts.iter().chain(&self.messages.texts()?).map(|it| template.with_text(it)).collect();
+        let mut prompts: Vec<_> = texts
+            .iter()
+            .chain(&self.messages.texts()?)
+            .map(|it| template.with_text(it))
+            .collect();
         if prompts.is_empty() && !template.parts.is_empty() {
             prompts.push(template);
         }
         match prompts.is_empty() {
-            true => Err(Problem::new("there is nothing to send", "give a MESSAGE, --file or --data")),
+            true => Err(Problem::new(
+                "there is nothing to send",
+                "give a MESSAGE, --file or --data",
+            )),
             false => Ok((settings, prompts)),
         }
     }

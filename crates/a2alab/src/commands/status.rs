@@ -27,12 +27,18 @@ impl Status {
     pub fn run(self) -> Result<Exit, Problem> {
         let (settings, outputs) = (self.target.settings()?, self.output.resolve()?);
         let found = signals::block_on(1, async |interrupt| {
-            interrupt.unless(async { Ok(talk::connect(settings).await?.status().await?) }).await
+            interrupt
+                .unless(async { Ok(talk::connect(settings).await?.status().await?) })
+                .await
         });
         match found.map(Versioned::new) {
-            Ok(status) => {
-                outputs.write(&status).map(|()| if status.body.up { Exit::Passed } else { Exit::Failed })
-            }
+            Ok(status) => outputs.write(&status).map(|()| {
+                if status.body.up {
+                    Exit::Passed
+                } else {
+                    Exit::Failed
+                }
+            }),
             Err(problem) => {
                 let down = Versioned::new(api::Status {
                     problem: Some(problem.message.clone()),

@@ -80,9 +80,13 @@ struct List {
 
 /// In the spelling of any version, or of Agent Shaker.
 fn state(name: &str) -> Result<State, &'static str> {
-    let name =
-        name.to_lowercase().replace('_', "-").replace("task-state-", "").replace("cancelled", "canceled");
-    match a2alab_wire::dialect::shaker::state(&name).unwrap_or_else(|| WireState::from_name(&name)) {
+    let name = name
+        .to_lowercase()
+        .replace('_', "-")
+        .replace("task-state-", "")
+        .replace("cancelled", "canceled");
+    match a2alab_wire::dialect::shaker::state(&name).unwrap_or_else(|| WireState::from_name(&name))
+    {
         WireState::Unknown => Err(
             "use submitted, working, input-required, auth-required, completed, failed, canceled or rejected",
         ),
@@ -104,10 +108,16 @@ impl Task {
 impl List {
     fn run(self) -> Result<Exit, Problem> {
         let outputs = self.output.resolve()?;
-        let filter = TaskFilter { state: self.status, context_id: self.context_id, limit: self.limit };
+        let filter = TaskFilter {
+            state: self.status,
+            context_id: self.context_id,
+            limit: self.limit,
+        };
         with_agent(self.target.settings()?, async |agent| {
             outputs
-                .write(&Versioned::new(TaskList { tasks: agent.tasks(filter).await? }))
+                .write(&Versioned::new(TaskList {
+                    tasks: agent.tasks(filter).await?,
+                }))
                 .map(|()| Exit::Passed)
         })
     }
@@ -115,17 +125,30 @@ impl List {
 
 impl OneTask {
     fn get(self, save: &SaveArgs) -> Result<Exit, Problem> {
-        let ((settings, id), outputs) = (self.target.with_id(self.id, "task")?, self.output.resolve()?);
+        let ((settings, id), outputs) = (
+            self.target.with_id(self.id, "task")?,
+            self.output.resolve()?,
+        );
         with_agent(settings, async |agent| {
             let task = Versioned::new(agent.task(&id).await?);
             outputs.write(&task)?;
-            save.keep(task.body.artifacts.iter().flat_map(|artifact| &artifact.parts), &agent).await?;
+            save.keep(
+                task.body
+                    .artifacts
+                    .iter()
+                    .flat_map(|artifact| &artifact.parts),
+                &agent,
+            )
+            .await?;
             Ok(Exit::Passed)
         })
     }
 
     fn cancel(self) -> Result<Exit, Problem> {
-        let ((settings, id), outputs) = (self.target.with_id(self.id, "task")?, self.output.resolve()?);
+        let ((settings, id), outputs) = (
+            self.target.with_id(self.id, "task")?,
+            self.output.resolve()?,
+        );
         with_agent(settings, async |agent| {
             let task = Versioned::new(agent.cancel(&id).await?);
             outputs.write(&task)?;
@@ -141,7 +164,10 @@ impl OneTask {
     }
 
     fn subscribe(self, save: &SaveArgs) -> Result<Exit, Problem> {
-        let ((settings, id), outputs) = (self.target.with_id(self.id, "task")?, self.output.resolve()?);
+        let ((settings, id), outputs) = (
+            self.target.with_id(self.id, "task")?,
+            self.output.resolve()?,
+        );
         signals::block_on(1, async |interrupt| {
             let agent = interrupt.unless(talk::connect(settings)).await?;
             let mut printer = Printer::new(outputs.stdout == Format::Text, true);

@@ -75,7 +75,9 @@ pub struct Test {
 }
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("give NAME=VALUE")
+    text.split_once('=')
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or("give NAME=VALUE")
 }
 
 /// A slip in a name would leave the default in force, and test the wrong thing.
@@ -93,32 +95,59 @@ fn require_used(name: &str, plans: &[Plan]) -> Result<(), Problem> {
 
 impl Test {
     pub fn run(self) -> Result<Exit, Problem> {
-        let paths = self.suites.iter().map(|path| suites_in(path)).collect::<Result<Vec<_>, _>>()?.concat();
+        let paths = self
+            .suites
+            .iter()
+            .map(|path| suites_in(path))
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
         let plans = paths
             .iter()
             .map(|path| Plan::read(path, &self.var, &self.rules))
             .collect::<Result<Vec<_>, _>>()?;
-        self.var.iter().try_for_each(|(name, _)| require_used(name, &plans))?;
-        let outputs = self.output.resolve(paths.iter().map(PathBuf::as_path))?;
-        self.save_baseline.as_deref().map(file::prepare_folder).transpose()?;
-        self.baseline
+        self.var
             .iter()
-            .try_for_each(|it| it.read_dir().map(drop).map_err(|error| Problem::cannot_read(it, &error)))?;
+            .try_for_each(|(name, _)| require_used(name, &plans))?;
+        let outputs = self.output.resolve(paths.iter().map(PathBuf::as_path))?;
+        self.save_baseline
+            .as_deref()
+            .map(file::prepare_folder)
+            .transpose()?;
+        self.baseline.iter().try_for_each(|it| {
+            it.read_dir()
+                .map(drop)
+                .map_err(|error| Problem::cannot_read(it, &error))
+        })?;
         let work = tempfile::Builder::new().prefix("a2alab-").tempdir();
         let work = work.map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))?;
-        let mut console = if outputs.stdout == Format::Text { Console::stdout() } else { Console::stderr() };
+        let mut console = if outputs.stdout == Format::Text {
+            Console::stdout()
+        } else {
+            Console::stderr()
+        };
         let (mut report, was_interrupted) = signals::block_on(1, async |interrupt| {
             interrupt.include_hangup();
-            let report = self.run_all(&plans, work.path(), &mut console, &interrupt).await?;
+            let report = self
+                .run_all(&plans, work.path(), &mut console, &interrupt)
+                .await?;
             Ok((report, interrupt.is_set()))
         })?;
 
         report.passed = report.count(CaseOutcome::Fail) + report.count(CaseOutcome::Skip) == 0;
-        if self.keep || report.cases.iter().any(|case| case.capture.is_some() || !case.logs.is_empty()) {
+        if self.keep
+            || report
+                .cases
+                .iter()
+                .any(|case| case.capture.is_some() || !case.logs.is_empty())
+        {
             report.kept = Some(work.keep().display().to_string());
         }
         console.write(&text::suite::summary(&report));
-        let exit = if was_interrupted { Exit::Interrupted } else { report.exit() };
+        let exit = if was_interrupted {
+            Exit::Interrupted
+        } else {
+            report.exit()
+        };
         let document = TestDocument::of_kind("test", report);
         outputs
             .write_all_but_text(&document)
@@ -146,15 +175,21 @@ impl Test {
             interrupt: interrupt.clone(),
         };
         let (mut report, view) = (TestReport::default(), console.view(self.output.verbose));
-        let variants =
-            plans.iter().flat_map(|plan| plan.variants().into_iter().map(move |variant| (plan, variant)));
+        let variants = plans.iter().flat_map(|plan| {
+            plan.variants()
+                .into_iter()
+                .map(move |variant| (plan, variant))
+        });
         for (number, (plan, variant)) in
             (1..).zip(variants.filter(|(plan, it)| !runner.chosen(plan, it).is_empty()))
         {
             let folder = work.join(u32::to_string(&number));
             std::fs::create_dir(&folder).map_err(|error| Problem::cannot_write(&folder, &error))?;
             let ran = runner.run(plan, &variant, &folder, |result| {
-                let is_new_suite = report.cases.last().is_none_or(|last| last.suite != result.suite);
+                let is_new_suite = report
+                    .cases
+                    .last()
+                    .is_none_or(|last| last.suite != result.suite);
                 console.write(&text::suite::case(&result, is_new_suite, view));
                 report.cases.push(result);
             });
@@ -182,11 +217,22 @@ fn suites_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
                 "`a2alab init` writes one; or name a suite",
             )
         };
-        return if is_missing_default { Err(missing()) } else { Ok(vec![path.to_owned()]) };
+        return if is_missing_default {
+            Err(missing())
+        } else {
+            Ok(vec![path.to_owned()])
+        };
     };
-    let is_suite =
-        |path: &PathBuf| SUITE_ENDINGS.iter().any(|ending| path.to_string_lossy().ends_with(ending));
-    let mut found: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(is_suite).collect();
+    let is_suite = |path: &PathBuf| {
+        SUITE_ENDINGS
+            .iter()
+            .any(|ending| path.to_string_lossy().ends_with(ending))
+    };
+    let mut found: Vec<_> = entries
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(is_suite)
+        .collect();
     found.sort();
     match found.is_empty() {
         true => Err(Problem::new(
@@ -202,8 +248,17 @@ fn step_summary(document: &TestDocument) -> Result<(), Problem> {
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
         return Ok(());
     };
-    let markdown = document.render(Format::Markdown, View { columns: None, verbose: false });
-    let file = std::fs::File::options().create(true).append(true).open(&path);
+    let markdown = document.render(
+        Format::Markdown,
+        View {
+            columns: None,
+            verbose: false,
+        },
+    );
+    let file = std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(&path);
     file.and_then(|mut file| writeln!(file, "{markdown}"))
         .map_err(|error| Problem::cannot_write(path.as_ref(), &error))
 }

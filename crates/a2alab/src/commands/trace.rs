@@ -75,18 +75,33 @@ impl Trace {
 
         signals::block_on(1, async |interrupt| {
             // The timeline is part of the text report. Beside any other format it is progress.
-            let console = if outputs.stdout == Format::Text { Console::stdout() } else { Console::stderr() };
+            let console = if outputs.stdout == Format::Text {
+                Console::stdout()
+            } else {
+                Console::stderr()
+            };
             let is_only_output =
                 capture.is_none() && !outputs.writes_files() && outputs.stdout == Format::Text;
-            let mut screen =
-                Screen::new(console, outputs.verbose, self.raw).ending_with_its_reader(is_only_output);
-            let mut tracer =
-                Tracer::new(options, outputs.shows_events(), capture, interrupt).approving(self.approvals);
-            let runs = trace(&mut tracer, &mut screen, settings, (&texts, &template), &outputs).await?;
+            let mut screen = Screen::new(console, outputs.verbose, self.raw)
+                .ending_with_its_reader(is_only_output);
+            let mut tracer = Tracer::new(options, outputs.shows_events(), capture, interrupt)
+                .approving(self.approvals);
+            let runs = trace(
+                &mut tracer,
+                &mut screen,
+                settings,
+                (&texts, &template),
+                &outputs,
+            )
+            .await?;
             if screen.is_abandoned() {
                 return screen.finish().map(|()| Exit::Passed);
             }
-            let exit = runs.iter().map(Exit::of_live).max().unwrap_or(Exit::Interrupted);
+            let exit = runs
+                .iter()
+                .map(Exit::of_live)
+                .max()
+                .unwrap_or(Exit::Interrupted);
             let report = Report::new(runs);
             let written = if outputs.stdout == Format::Text {
                 screen.write(&text::summary(&report.runs, screen.view()));
@@ -94,7 +109,9 @@ impl Trace {
             } else {
                 outputs.write(&report)
             };
-            let saved = tracer.finish().map(|path| path.inspect(|path| live::note_saved(path)));
+            let saved = tracer
+                .finish()
+                .map(|path| path.inspect(|path| live::note_saved(path)));
             written.and(saved).and(screen.finish()).map(|()| exit)
         })
     }
@@ -126,8 +143,10 @@ async fn trace(
                 let mut next = Some(template.with_text(&text));
                 while let Some(prompt) = next.take() {
                     let run = tracer.exchange(&agent, prompt, screen).await;
-                    let waiting =
-                        run.task_id.clone().filter(|_| run.state.as_deref() == Some("input-required"));
+                    let waiting = run
+                        .task_id
+                        .clone()
+                        .filter(|_| run.state.as_deref() == Some("input-required"));
                     conclude(run, screen);
                     if let Some(task) = waiting {
                         next = tracer.decisions(&agent, task).await;

@@ -24,7 +24,12 @@ pub struct Ui {
     paths: Vec<PathBuf>,
 
     /// Connect to this agent at once
-    #[arg(long, visible_short_alias = 'a', visible_alias = "agent-card", value_name = "AGENT")]
+    #[arg(
+        long,
+        visible_short_alias = 'a',
+        visible_alias = "agent-card",
+        value_name = "AGENT"
+    )]
     url: Option<String>,
 
     #[command(flatten)]
@@ -39,10 +44,15 @@ pub struct Ui {
 
 impl Ui {
     pub fn run(self) -> Result<Exit, Problem> {
-        let settings =
-            self.connection.settings(parse_address(self.url.as_deref().unwrap_or("localhost"))?)?;
-        if self.url.is_none() && (settings.credentials.are_given() || self.connection.has_endpoint()) {
-            note("credentials and --endpoint are for the agent of --url alone, so they are not used");
+        let settings = self
+            .connection
+            .settings(parse_address(self.url.as_deref().unwrap_or("localhost"))?)?;
+        if self.url.is_none()
+            && (settings.credentials.are_given() || self.connection.has_endpoint())
+        {
+            note(
+                "credentials and --endpoint are for the agent of --url alone, so they are not used",
+            );
         }
         let launch = Launch {
             options: self.rules.options()?,

@@ -17,9 +17,14 @@ pub struct CaptureFile {
 
 impl CaptureFile {
     pub fn create(path: &Path) -> Result<Self, Problem> {
-        let created = create_private(path).and_then(|mut file| write_header(&mut file).map(|()| file));
+        let created =
+            create_private(path).and_then(|mut file| write_header(&mut file).map(|()| file));
         let file = created.map_err(|error| Problem::cannot_write(path, &error))?;
-        Ok(Self { path: path.to_owned(), file, error: None })
+        Ok(Self {
+            path: path.to_owned(),
+            file,
+            error: None,
+        })
     }
 
     /// A full disk does not stop the exchange: the error waits for [`Self::finish`].
@@ -30,7 +35,9 @@ impl CaptureFile {
     }
 
     pub fn problem(&self) -> Option<Problem> {
-        self.error.as_ref().map(|error| Problem::cannot_write(&self.path, error))
+        self.error
+            .as_ref()
+            .map(|error| Problem::cannot_write(&self.path, error))
     }
 
     pub fn finish(self) -> Result<PathBuf, Problem> {
@@ -47,7 +54,12 @@ pub fn capture_name(started: jiff::Timestamp, tag: &str) -> String {
 #[cfg(unix)]
 fn create_private(path: &Path) -> io::Result<File> {
     use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-    let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+    let file = OpenOptions::new()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path)?;
     // `mode` applies only to a new file, and a device such as /dev/null must be left alone.
     if file.metadata()?.is_file() {
         file.set_permissions(PermissionsExt::from_mode(0o600))?;
@@ -57,5 +69,9 @@ fn create_private(path: &Path) -> io::Result<File> {
 
 #[cfg(not(unix))]
 fn create_private(path: &Path) -> io::Result<File> {
-    OpenOptions::new().write(true).create(true).truncate(true).open(path)
+    OpenOptions::new()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .open(path)
 }

@@ -19,7 +19,11 @@ pub const GREETING: &str = "Hello! What can you do?";
 
 pub fn texts_or_example(texts: &[String], agent: &Agent) -> Vec<String> {
     let example = agent.card.as_ref().and_then(|card| card.example());
-    if texts.is_empty() { vec![example.unwrap_or(GREETING).to_owned()] } else { texts.to_vec() }
+    if texts.is_empty() {
+        vec![example.unwrap_or(GREETING).to_owned()]
+    } else {
+        texts.to_vec()
+    }
 }
 
 pub fn print_failure(run: &Run) {

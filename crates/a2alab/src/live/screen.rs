@@ -50,12 +50,18 @@ impl Screen {
     }
 
     pub fn quiet(console: Console) -> Self {
-        Self { is_quiet: true, ..Self::new(console, false, false) }
+        Self {
+            is_quiet: true,
+            ..Self::new(console, false, false)
+        }
     }
 
     /// With no other output to write, there is no point in going on after `| head` has left.
     pub fn ending_with_its_reader(self, ends_with_its_reader: bool) -> Self {
-        Self { ends_with_its_reader, ..self }
+        Self {
+            ends_with_its_reader,
+            ..self
+        }
     }
 
     pub fn is_abandoned(&self) -> bool {
@@ -93,7 +99,9 @@ impl Screen {
         self.last_event = Instant::now();
         if self.wire.is_none() && !self.is_quiet {
             let mut lines = String::new();
-            entries.iter().for_each(|entry| self.timeline.push(entry, &mut lines));
+            entries
+                .iter()
+                .for_each(|entry| self.timeline.push(entry, &mut lines));
             self.write(&lines);
         }
     }
@@ -113,7 +121,8 @@ impl Screen {
                 self.timeline.folding()
             };
             // A line that wrapped could not be overwritten.
-            line.filter(|line| text::plain(line).width() < self.view.width()).inspect(|line| self.draw(line));
+            line.filter(|line| text::plain(line).width() < self.view.width())
+                .inspect(|line| self.draw(line));
         } else if silence.min(self.last_line.elapsed()) >= LOG_SILENCE_EVERY {
             self.write(&(Timeline::silence(silence) + "\n"));
         }
@@ -144,7 +153,11 @@ impl Screen {
     fn draw(&mut self, line: &str) {
         if self.drawn > 0 || !line.is_empty() {
             let width = text::plain(line).width();
-            self.console.write(&format!("{line}{:1$}\r", "", self.drawn.saturating_sub(width)));
+            self.console.write(&format!(
+                "{line}{:1$}\r",
+                "",
+                self.drawn.saturating_sub(width)
+            ));
             self.drawn = width;
         }
     }

@@ -56,7 +56,10 @@ impl Tracer {
     }
 
     /// The agent, or else the run that shows why it was not found. There is none after Ctrl-C.
-    pub async fn connect(&mut self, settings: Settings) -> Result<Result<Agent, Option<Box<Run>>>, Problem> {
+    pub async fn connect(
+        &mut self,
+        settings: Settings,
+    ) -> Result<Result<Agent, Option<Box<Run>>>, Problem> {
         let connected = tokio::select! {
             connected = Agent::connect(settings) => connected,
             () = self.interrupt.wait() => return Ok(Err(None)),
@@ -67,9 +70,10 @@ impl Tracer {
                 agent.card.clone().map(|card| self.feed(Record::Card(card)));
                 Ok(Ok(agent))
             }
-            Err(ConnectError::NoAnswer(records)) => {
-                Ok(Err(records.into_iter().find_map(|record| self.feed(record)).map(Box::new)))
-            }
+            Err(ConnectError::NoAnswer(records)) => Ok(Err(records
+                .into_iter()
+                .find_map(|record| self.feed(record))
+                .map(Box::new))),
             Err(ConnectError::Credentials(error)) => Err(api::bad_credentials(error).into()),
         }
     }
@@ -87,7 +91,12 @@ impl Tracer {
         screen: &mut Screen,
         mut observe: impl FnMut(&Record),
     ) -> Run {
-        let mut approver = Approver::new(api::Agent { client: agent.clone() }, &self.approvals);
+        let mut approver = Approver::new(
+            api::Agent {
+                client: agent.clone(),
+            },
+            &self.approvals,
+        );
         let interrupt = self.interrupt.clone();
         let mut interrupted = pin!(interrupt.wait());
         let mut ticks = interval(TICK);
@@ -133,10 +142,13 @@ impl Tracer {
                 run.details.entries.retain(|_| self.keeps_entries);
                 return run;
             }
-            let Some(analysis) = self.session.current() else { continue };
+            let Some(analysis) = self.session.current() else {
+                continue;
+            };
             screen.entries(&analysis.entries()[shown..]);
-            if let Some(approval) =
-                analysis.entries()[shown..].last().and_then(|entry| entry.approval.clone())
+            if let Some(approval) = analysis.entries()[shown..]
+                .last()
+                .and_then(|entry| entry.approval.clone())
             {
                 screen.end();
                 approver.consider(Approval::of(*approval)).await;
@@ -145,7 +157,9 @@ impl Tracer {
                 analysis.entries().clear();
             }
             shown = analysis.entries().len();
-            settled = analysis.settled_at().map(|_| settled.unwrap_or_else(Instant::now));
+            settled = analysis
+                .settled_at()
+                .map(|_| settled.unwrap_or_else(Instant::now));
             if analysis.is_past_limit() {
                 recording.stop(Ending::TooLarge);
             }
@@ -154,19 +168,36 @@ impl Tracer {
 
     /// The message that decides the calls which a host's task waits on, so that the rest can be traced too.
     pub async fn decisions(&self, agent: &Agent, task: String) -> Option<Prompt> {
-        let agent = Some(api::Agent { client: agent.clone() }).filter(api::Agent::is_host)?;
+        let agent = Some(api::Agent {
+            client: agent.clone(),
+        })
+        .filter(api::Agent::is_host)?;
         let mut approver = Approver::new(agent.clone(), &self.approvals);
         let choices = self.interrupt.unless(async {
             let mut parts = Vec::new();
             for call in agent.approvals_of(&task).await? {
                 parts.extend(
-                    approver.choose(&call).await.map(|approves| extension::decision(&call.id, approves)),
+                    approver
+                        .choose(&call)
+                        .await
+                        .map(|approves| extension::decision(&call.id, approves)),
                 );
             }
             Ok(parts)
         });
-        let parts = choices.await.inspect_err(Problem::print).ok().filter(|parts| !parts.is_empty())?;
-        Some(Prompt { parts, ids: Ids { task: Some(task), context: None }, ..Prompt::default() })
+        let parts = choices
+            .await
+            .inspect_err(Problem::print)
+            .ok()
+            .filter(|parts| !parts.is_empty())?;
+        Some(Prompt {
+            parts,
+            ids: Ids {
+                task: Some(task),
+                context: None,
+            },
+            ..Prompt::default()
+        })
     }
 
     fn feed(&mut self, record: Record) -> Option<Run> {

@@ -22,18 +22,33 @@ pub struct Desk {
 impl Desk {
     /// `agent` is a model's word, so only a peer gets the user's credentials and headers.
     pub fn reach(&self, agent: &str) -> Result<Settings, Problem> {
-        let address = self.peers.get(agent).cloned().map_or_else(|| parse_address(agent), Ok)?;
+        let address = self
+            .peers
+            .get(agent)
+            .cloned()
+            .map_or_else(|| parse_address(agent), Ok)?;
         // Compared as shown, which is all that the model is told of a URL with a credential in it.
         let is_same = |peer: &&Address| {
             peer.to_string().trim_end_matches('/') == address.to_string().trim_end_matches('/')
         };
-        match self.peers.get(agent).or_else(|| self.peers.values().find(is_same)) {
-            Some(peer) => Ok(Settings { address: peer.clone(), ..self.settings.clone() }),
+        match self
+            .peers
+            .get(agent)
+            .or_else(|| self.peers.values().find(is_same))
+        {
+            Some(peer) => Ok(Settings {
+                address: peer.clone(),
+                ..self.settings.clone()
+            }),
             None if self.peers_only => Err(Problem::new(
                 format_args!("{address} is no peer, and the user allows only those"),
                 format_args!("name one of: {}", self.peer_names()),
             )),
-            None => Ok(Settings { address, credentials: Credentials::default(), ..self.settings.clone() }),
+            None => Ok(Settings {
+                address,
+                credentials: Credentials::default(),
+                ..self.settings.clone()
+            }),
         }
     }
 
@@ -52,10 +67,12 @@ impl Desk {
 
 /// A model cannot pass `--token`, and must not be led to ask for one.
 pub fn for_a_model(problem: Problem) -> Problem {
-    let help =
-        "only peers get credentials: the user can start `a2alab mcp` with --peer NAME=AGENT and --token";
+    let help = "only peers get credentials: the user can start `a2alab mcp` with --peer NAME=AGENT and --token";
     match problem.exit {
-        Exit::CredentialsRefused => Problem { help: help.to_owned(), ..problem },
+        Exit::CredentialsRefused => Problem {
+            help: help.to_owned(),
+            ..problem
+        },
         _ => problem,
     }
 }

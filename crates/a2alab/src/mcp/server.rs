@@ -6,8 +6,8 @@ use std::time::Duration;
 use rmcp::handler::server::common::reject_cursor;
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
-    ToolAnnotations,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
+    ServerConfig, ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -45,9 +45,18 @@ struct Server {
 
 /// Until the client closes its end, or a signal comes.
 pub async fn serve(desk: Desk, interrupt: Interrupt) -> Result<(), Problem> {
-    let (seats, closing) = (Arc::new(Semaphore::new(CALLS_AT_ONCE as usize)), Interrupt::by_hand());
+    let (seats, closing) = (
+        Arc::new(Semaphore::new(CALLS_AT_ONCE as usize)),
+        Interrupt::by_hand(),
+    );
     let (desk, own_tools, peers) = (Arc::new(desk), tools::all(), PeerTools::default());
-    let server = Server { desk, own_tools, peers, seats: seats.clone(), closing: closing.clone() };
+    let server = Server {
+        desk,
+        own_tools,
+        peers,
+        seats: seats.clone(),
+        closing: closing.clone(),
+    };
     // rmcp would go on with open calls for 5 s after the input ends, and clients kill us before that.
     let (input, mut passed_on) = tokio::io::duplex(8 * 1024);
     let abandoned = async move {
@@ -85,24 +94,36 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         reject_cursor(page.as_ref())?;
         let of_peers = self.peers.list(&self.desk).await;
-        Ok(ListToolsResult::with_all_items(self.own_tools.iter().chain(&of_peers).map(described).collect()))
+        Ok(ListToolsResult::with_all_items(
+            self.own_tools
+                .iter()
+                .chain(&of_peers)
+                .map(described)
+                .collect(),
+        ))
     }
 
     async fn call_tool(
         &self,
-        CallToolRequestParams { name, arguments, .. }: CallToolRequestParams,
+        CallToolRequestParams {
+            name, arguments, ..
+        }: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = match self.own_tools.iter().find(|tool| tool.name == name) {
             Some(tool) => Some(tool.clone()),
             None => self.peers.find(&self.desk, &name).await,
         };
-        let tool = tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {name}"), None))?;
-        Ok(match self.run(tool, arguments.unwrap_or_default().into(), &context).await {
+        let tool = tool
+            .ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {name}"), None))?;
+        Ok(match self
+            .run(tool, arguments.unwrap_or_default().into(), &context)
+            .await
+        {
             Ok(result) => CallToolResult::structured(result),
-            Err(problem) => {
-                CallToolResult::error(vec![ContentBlock::text(brief::failure(problem).to_string())])
-            }
+            Err(problem) => CallToolResult::error(vec![ContentBlock::text(
+                brief::failure(problem).to_string(),
+            )]),
         }
         .into())
     }
@@ -117,10 +138,14 @@ impl Server {
         context: &RequestContext<RoleServer>,
     ) -> Result<serde_json::Value, Problem> {
         let seat = self.seats.clone().try_acquire_owned().map_err(|_| {
-            Problem::new(format_args!("{CALLS_AT_ONCE} calls are under way"), "wait for one of them to end")
+            Problem::new(
+                format_args!("{CALLS_AT_ONCE} calls are under way"),
+                "wait for one of them to end",
+            )
         })?;
         let (desk, interrupt) = (self.desk.clone(), Interrupt::by_hand());
-        let (canceled, closing, stop) = (context.ct.clone(), self.closing.clone(), interrupt.clone());
+        let (canceled, closing, stop) =
+            (context.ct.clone(), self.closing.clone(), interrupt.clone());
         let watching = tokio::spawn(async move {
             canceled.run_until_cancelled(closing.wait()).await;
             stop.raise();
@@ -154,8 +179,12 @@ async fn heartbeat(context: &RequestContext<RoleServer>) -> std::convert::Infall
 }
 
 fn described(tool: &Tool) -> model::Tool {
-    model::Tool::new(tool.name.clone(), tool.description.clone(), tool.input.clone())
-        .with_title(&tool.title)
-        .with_raw_output_schema(tool.output.clone())
-        .with_annotations(ToolAnnotations::new().read_only(tool.is_read_only))
+    model::Tool::new(
+        tool.name.clone(),
+        tool.description.clone(),
+        tool.input.clone(),
+    )
+    .with_title(&tool.title)
+    .with_raw_output_schema(tool.output.clone())
+    .with_annotations(ToolAnnotations::new().read_only(tool.is_read_only))
 }

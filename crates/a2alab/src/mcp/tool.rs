@@ -44,18 +44,29 @@ pub struct Tool {
 impl Tool {
     pub fn of<J: Job>() -> Self {
         let tool = Self::new(async |job: J, desk, interrupt| job.run(desk, interrupt).await);
-        Self { name: J::NAME.to_owned(), title: J::TITLE.to_owned(), is_read_only: J::IS_READ_ONLY, ..tool }
+        Self {
+            name: J::NAME.to_owned(),
+            title: J::TITLE.to_owned(),
+            is_read_only: J::IS_READ_ONLY,
+            ..tool
+        }
     }
 
     pub fn new<I: DeserializeOwned + JsonSchema, O: Serialize + JsonSchema>(
         run: impl AsyncFn(I, &Desk, &Interrupt) -> Result<O, Problem> + Send + Sync + 'static,
     ) -> Self {
-        let mut input =
-            schema_of::<I>(SchemaSettings::draft2020_12().with_transform(RecursiveTransform(drop_null)));
-        let description = input.remove("description").and_then(|text| text.as_str().map(str::to_owned));
+        let mut input = schema_of::<I>(
+            SchemaSettings::draft2020_12().with_transform(RecursiveTransform(drop_null)),
+        );
+        let description = input
+            .remove("description")
+            .and_then(|text| text.as_str().map(str::to_owned));
         let action = move |arguments: Value, desk: &Desk, interrupt: &Interrupt| {
             let arguments = serde_path_to_error::deserialize(arguments).map_err(|error| {
-                Problem::new(format_args!("an argument is wrong: {error}"), "follow the tool's input schema")
+                Problem::new(
+                    format_args!("an argument is wrong: {error}"),
+                    "follow the tool's input schema",
+                )
             })?;
             Handle::current()
                 .block_on(run(arguments, desk, interrupt))
@@ -68,21 +79,35 @@ impl Tool {
             description: description.unwrap_or_default().replace('\n', " "),
             is_read_only: false,
             input: Arc::new(input),
-            output: Arc::new(schema_of::<Success<O>>(SchemaSettings::draft2020_12().for_serialize())),
+            output: Arc::new(schema_of::<Success<O>>(
+                SchemaSettings::draft2020_12().for_serialize(),
+            )),
             action: Arc::new(action),
         }
     }
 
     /// Blocks until it is done.
-    pub fn run(&self, arguments: Value, desk: &Desk, interrupt: &Interrupt) -> Result<Value, Problem> {
+    pub fn run(
+        &self,
+        arguments: Value,
+        desk: &Desk,
+        interrupt: &Interrupt,
+    ) -> Result<Value, Problem> {
         (self.action)(arguments, desk, interrupt)
     }
 }
 
 /// With no `$ref` and no format of Rust's own, which not every client knows.
 fn schema_of<T: JsonSchema>(settings: SchemaSettings) -> Object {
-    let settings = settings.with(|it| it.inline_subschemas = true).with_transform(RestrictFormats::default());
-    let mut object = std::mem::take(settings.into_generator().into_root_schema_for::<T>().ensure_object());
+    let settings = settings
+        .with(|it| it.inline_subschemas = true)
+        .with_transform(RestrictFormats::default());
+    let mut object = std::mem::take(
+        settings
+            .into_generator()
+            .into_root_schema_for::<T>()
+            .ensure_object(),
+    );
     object.remove("title");
     object
 }

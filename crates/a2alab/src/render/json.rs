@@ -5,11 +5,16 @@ use serde::Serialize;
 use super::safe;
 
 pub fn to_string(document: &impl Serialize) -> String {
-    let json = serde_json::to_string_pretty(document).expect("reports have only string keys") + "\n";
+    let json =
+        serde_json::to_string_pretty(document).expect("reports have only string keys") + "\n";
     // JSON lets DEL, C1 controls and direction overrides stand raw. They start with one of these bytes.
     let bytes = json.as_bytes();
-    let suspects = memchr::memchr3_iter(0xC2, 0xE2, 0xEF, bytes).chain(memchr::memchr_iter(0x7F, bytes));
-    if !suspects.filter_map(|at| json[at..].chars().next()).any(safe::is_active) {
+    let suspects =
+        memchr::memchr3_iter(0xC2, 0xE2, 0xEF, bytes).chain(memchr::memchr_iter(0x7F, bytes));
+    if !suspects
+        .filter_map(|at| json[at..].chars().next())
+        .any(safe::is_active)
+    {
         return json;
     }
     let mut escaped = String::with_capacity(json.len());

@@ -9,7 +9,10 @@ use super::{View, safe, sheet, text};
 use crate::exit::Exit;
 use crate::suite::report::{CaseOutcome, TestReport};
 
-const VIEW: View = View { columns: None, verbose: false };
+const VIEW: View = View {
+    columns: None,
+    verbose: false,
+};
 
 pub fn of_runs(runs: &[Run]) -> String {
     document(runs.iter().map(|run| {
@@ -17,11 +20,12 @@ pub fn of_runs(runs: &[Run]) -> String {
         // An agent that could not be reached has failed no assertion.
         let fault = match &run.error {
             Some(failure) => Some((NonSuccessKind::Error, failure.message.clone())),
-            None => run
-                .findings
-                .first()
-                .filter(|_| !run.passed())
-                .map(|first| (NonSuccessKind::Failure, format!("{}: {}", first.rule, first.message))),
+            None => run.findings.first().filter(|_| !run.passed()).map(|first| {
+                (
+                    NonSuccessKind::Failure,
+                    format!("{}: {}", first.rule, first.message),
+                )
+            }),
         };
         case(&run.source, name_of(run), run.metrics.total, fault, details)
     }))
@@ -31,18 +35,39 @@ pub fn of_comparisons(all: &Comparisons) -> String {
     let class = format!("{} against {}", all.label_b, all.label_a);
     let troubles = all.errors.iter().map(|trouble| {
         let fault = Some((NonSuccessKind::Error, trouble.message.clone()));
-        case(&class, &format!("side {}", trouble.side), None, fault, safe::line(&trouble.help))
+        case(
+            &class,
+            &format!("side {}", trouble.side),
+            None,
+            fault,
+            safe::line(&trouble.help),
+        )
     });
     document(troubles.chain(all.comparisons.iter().map(|comparison| {
         let reasons = sheet::reasons(comparison);
-        let details = reasons.iter().map(|reason| safe::line(&reason.to_string()) + "\n").collect();
-        let worst = reasons.iter().find(|reason| reason.tone == sheet::Tone::Bad).map(ToString::to_string);
-        let kind = if comparison.b.error.is_some() { NonSuccessKind::Error } else { NonSuccessKind::Failure };
+        let details = reasons
+            .iter()
+            .map(|reason| safe::line(&reason.to_string()) + "\n")
+            .collect();
+        let worst = reasons
+            .iter()
+            .find(|reason| reason.tone == sheet::Tone::Bad)
+            .map(ToString::to_string);
+        let kind = if comparison.b.error.is_some() {
+            NonSuccessKind::Error
+        } else {
+            NonSuccessKind::Failure
+        };
         case(
             &class,
             name_of(&comparison.b),
             comparison.b.metrics.total,
-            comparison.worse.then(|| (kind, worst.unwrap_or_else(|| "B is worse than A".to_owned()))),
+            comparison.worse.then(|| {
+                (
+                    kind,
+                    worst.unwrap_or_else(|| "B is worse than A".to_owned()),
+                )
+            }),
             details,
         )
     })))
@@ -59,10 +84,16 @@ pub fn of_probes(report: &ProbeReport) -> String {
         )
     });
     document(stopped.chain(report.probes.iter().map(|probed| {
-        let fault =
-            (probed.outcome == Outcome::Fail).then(|| (NonSuccessKind::Failure, probed.detail.clone()));
+        let fault = (probed.outcome == Outcome::Fail)
+            .then(|| (NonSuccessKind::Failure, probed.detail.clone()));
         let details = text::plain(&text::probe::line(probed, VIEW));
-        let mut case = case(&report.source, probed.id, Some(probed.duration), fault, details);
+        let mut case = case(
+            &report.source,
+            probed.id,
+            Some(probed.duration),
+            fault,
+            details,
+        );
         if probed.outcome == Outcome::Skip {
             case.status = TestCaseStatus::skipped();
             case.status.set_message(safe::line(&probed.detail));
@@ -73,16 +104,40 @@ pub fn of_probes(report: &ProbeReport) -> String {
 
 pub fn of_tests(report: &TestReport) -> String {
     document(report.cases.iter().map(|result| {
-        let fault = result.failures.first().filter(|_| result.outcome == CaseOutcome::Fail).map(|first| {
-            let kind =
-                if first.exit == Exit::Failed { NonSuccessKind::Failure } else { NonSuccessKind::Error };
-            (kind, format!("{}: expected {}, but got {}", first.what, first.expected, first.actual))
-        });
+        let fault = result
+            .failures
+            .first()
+            .filter(|_| result.outcome == CaseOutcome::Fail)
+            .map(|first| {
+                let kind = if first.exit == Exit::Failed {
+                    NonSuccessKind::Failure
+                } else {
+                    NonSuccessKind::Error
+                };
+                (
+                    kind,
+                    format!(
+                        "{}: expected {}, but got {}",
+                        first.what, first.expected, first.actual
+                    ),
+                )
+            });
         let details = text::plain(&text::suite::case(result, false, VIEW));
-        let mut case = case(&result.suite, &result.title(), Some(result.duration), fault, details);
-        if matches!(result.outcome, CaseOutcome::Skip | CaseOutcome::KnownFailure) {
+        let mut case = case(
+            &result.suite,
+            &result.title(),
+            Some(result.duration),
+            fault,
+            details,
+        );
+        if matches!(
+            result.outcome,
+            CaseOutcome::Skip | CaseOutcome::KnownFailure
+        ) {
             case.status = TestCaseStatus::skipped();
-            case.status.set_message(safe::line(result.known_failure.as_deref().unwrap_or("it was not run")));
+            case.status.set_message(safe::line(
+                result.known_failure.as_deref().unwrap_or("it was not run"),
+            ));
         }
         case
     }))
@@ -95,7 +150,11 @@ fn name_of(run: &Run) -> &str {
 /// A case for each page's verdict.
 pub fn of_sheet(sheet: &sheet::Sheet<'_>) -> String {
     document(sheet.pages.iter().map(|page| {
-        let details = page.reasons.iter().map(|reason| safe::line(&reason.to_string()) + "\n").collect();
+        let details = page
+            .reasons
+            .iter()
+            .map(|reason| safe::line(&reason.to_string()) + "\n")
+            .collect();
         let fault = (page.verdict.tone == sheet::Tone::Bad)
             .then(|| (NonSuccessKind::Failure, page.verdict.to_string()));
         case(&sheet.subject, sheet.title, None, fault, details)
@@ -113,7 +172,9 @@ fn case(
     match fault {
         Some((kind, message)) => {
             case.status = TestCaseStatus::non_success(kind);
-            case.status.set_message(safe::line(&message)).set_description(details);
+            case.status
+                .set_message(safe::line(&message))
+                .set_description(details);
         }
         None => _ = case.set_system_out(details),
     }
@@ -125,5 +186,8 @@ fn case(
 fn document(cases: impl Iterator<Item = TestCase>) -> String {
     let (mut report, mut suite) = (Report::new("a2alab"), TestSuite::new("a2alab"));
     suite.add_test_cases(cases);
-    report.add_test_suite(suite).to_string().expect("writing XML to a string cannot fail")
+    report
+        .add_test_suite(suite)
+        .to_string()
+        .expect("writing XML to a string cannot fail")
 }

@@ -24,7 +24,11 @@ impl Document for ComparedLoads {
     fn render(&self, format: Format, view: View) -> String {
         match format {
             Format::Json => json::to_string(&self.comparison),
-            _ => laid_out(&sheet::of_compared_loads(&self.comparison, &self.results), format, view),
+            _ => laid_out(
+                &sheet::of_compared_loads(&self.comparison, &self.results),
+                format,
+                view,
+            ),
         }
     }
 }

@@ -33,7 +33,14 @@ pub enum Format {
 }
 
 impl Format {
-    pub const ALL: [Self; 6] = [Self::Text, Self::Json, Self::Markdown, Self::Html, Self::Junit, Self::Sarif];
+    pub const ALL: [Self; 6] = [
+        Self::Text,
+        Self::Json,
+        Self::Markdown,
+        Self::Html,
+        Self::Junit,
+        Self::Sarif,
+    ];
 
     pub fn name(self) -> &'static str {
         ["text", "json", "markdown", "html", "junit", "sarif"][self as usize]
@@ -137,7 +144,11 @@ pub fn slower_by(timing: &a2alab_check::compare::TimingChange) -> Option<String>
 /// A card has only text and JSON.
 impl Document for CardReport {
     fn render(&self, format: Format, view: View) -> String {
-        if format == Format::Json { json::to_string(self) } else { text::card::render(self, view) }
+        if format == Format::Json {
+            json::to_string(self)
+        } else {
+            text::card::render(self, view)
+        }
     }
 }
 

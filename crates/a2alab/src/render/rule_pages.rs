@@ -7,19 +7,30 @@ use super::style::{self, BOLD, DIM, HEADING};
 use super::{View, put};
 
 fn level(rule: &Rule) -> String {
-    if rule.opt_in { format!("{}, if conventions switch it on", rule.level) } else { rule.level.to_string() }
+    if rule.opt_in {
+        format!("{}, if conventions switch it on", rule.level)
+    } else {
+        rule.level.to_string()
+    }
 }
 
 /// The labelled lines under a page's prose.
 fn facts(rule: &Rule) -> Vec<(&'static str, String)> {
-    let mut facts = vec![("Users see", rule.effect.to_owned()), ("Fix", rule.fix.to_owned())];
+    let mut facts = vec![
+        ("Users see", rule.effect.to_owned()),
+        ("Fix", rule.fix.to_owned()),
+    ];
     facts.extend(rule.spec.map(|spec| ("Specification", spec.to_owned())));
-    facts.extend(rule.applies_to_dialects().then(|| ("Also applies to", "Nova and Agent Shaker".to_owned())));
+    facts.extend(
+        rule.applies_to_dialects()
+            .then(|| ("Also applies to", "Nova and Agent Shaker".to_owned())),
+    );
     if !rule.hidden_by.is_empty() {
         facts.push(("Not reported beside its cause", rule.hidden_by.join(", ")));
     }
     facts.extend(
-        Fault::for_rule(rule.id).map(|fault| ("Try it", format!("`a2alab mock --fault {}`", fault.rule))),
+        Fault::for_rule(rule.id)
+            .map(|fault| ("Try it", format!("`a2alab mock --fault {}`", fault.rule))),
     );
     facts
 }
@@ -31,7 +42,12 @@ pub fn text_list(view: View) -> String {
         for rule in rules {
             let style = style::of(rule.level);
             let summary = view.wrap(rule.summary(), 37).join(&format!("\n{:37}", ""));
-            put!(out, "  {BOLD}{:26}{BOLD:#} {style}{:7}{style:#} {summary}", rule.id, rule.level);
+            put!(
+                out,
+                "  {BOLD}{:26}{BOLD:#} {style}{:7}{style:#} {summary}",
+                rule.id,
+                rule.level
+            );
         }
         put!(out);
     }
@@ -40,22 +56,42 @@ pub fn text_list(view: View) -> String {
 }
 
 pub fn text_page(rule: &Rule, view: View) -> String {
-    let view = View { columns: Some(view.width().min(96)), ..view };
+    let view = View {
+        columns: Some(view.width().min(96)),
+        ..view
+    };
     let style = style::of(rule.level);
-    let mut out = format!("{BOLD}{}{BOLD:#} ({style}{}{style:#})\n", rule.id, level(rule));
+    let mut out = format!(
+        "{BOLD}{}{BOLD:#} ({style}{}{style:#})\n",
+        rule.id,
+        level(rule)
+    );
     for paragraph in std::iter::once(rule.summary().to_owned()).chain(rule.details()) {
         put!(out, "\n{}", view.wrap(&paragraph, 0).join("\n"));
     }
     for (label, text) in facts(rule) {
-        put!(out, "\n{BOLD}{label}{BOLD:#}\n  {}", view.wrap(&text, 2).join("\n  "));
+        put!(
+            out,
+            "\n{BOLD}{label}{BOLD:#}\n  {}",
+            view.wrap(&text, 2).join("\n  ")
+        );
     }
     out
 }
 
 pub fn markdown_page(rule: &Rule) -> String {
-    let mut out = format!("### {}\n\n{} Level: {}.\n\n", rule.id, rule.summary(), level(rule));
-    rule.details().iter().for_each(|paragraph| put!(out, "{paragraph}\n"));
-    facts(rule).iter().for_each(|(label, text)| put!(out, "- **{label}:** {}", text.replace('<', "\\<")));
+    let mut out = format!(
+        "### {}\n\n{} Level: {}.\n\n",
+        rule.id,
+        rule.summary(),
+        level(rule)
+    );
+    rule.details()
+        .iter()
+        .for_each(|paragraph| put!(out, "{paragraph}\n"));
+    facts(rule)
+        .iter()
+        .for_each(|(label, text)| put!(out, "- **{label}:** {}", text.replace('<', "\\<")));
     out
 }
 
@@ -65,12 +101,20 @@ pub fn markdown_reference() -> String {
         and a **note** is advice. `--allow RULE` silences a rule, and `--deny RULE` makes it an error.\n\n\
         | Rule | Level | Fault |\n| --- | --- | --- |\n"
         .to_owned();
-    rules::ALL
-        .iter()
-        .for_each(|rule| put!(out, "| [{0}](#{0}) | {1} | {2} |", rule.id, rule.level, rule.summary()));
+    rules::ALL.iter().for_each(|rule| {
+        put!(
+            out,
+            "| [{0}](#{0}) | {1} | {2} |",
+            rule.id,
+            rule.level,
+            rule.summary()
+        )
+    });
     for (group, rules) in Rule::grouped() {
         put!(out, "\n## {}", group.title());
-        rules.iter().for_each(|rule| out.extend(["\n", &markdown_page(rule)]));
+        rules
+            .iter()
+            .for_each(|rule| out.extend(["\n", &markdown_page(rule)]));
     }
     out
 }

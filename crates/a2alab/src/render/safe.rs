@@ -34,7 +34,11 @@ fn escape(text: &str, kept: &[char]) -> String {
 /// The start of `text` on one line of at most `columns`.
 pub fn start(text: &str, columns: usize) -> String {
     let safe = line(&text[..text.ceil_char_boundary(8 * columns + 8)]);
-    if safe.width() <= columns { safe } else { within(safe.chars(), columns).chain(['…']).collect() }
+    if safe.width() <= columns {
+        safe
+    } else {
+        within(safe.chars(), columns).chain(['…']).collect()
+    }
 }
 
 /// The end of `text` on one line of at most `columns`.
@@ -68,12 +72,18 @@ mod tests {
 
     #[test]
     fn control_characters_are_shown() {
-        assert_eq!(line("a\x1b[2J\u{9b}\u{202e}\r\n"), r"a\x1b[2J\u{9b}\u{202e}\r\n");
+        assert_eq!(
+            line("a\x1b[2J\u{9b}\u{202e}\r\n"),
+            r"a\x1b[2J\u{9b}\u{202e}\r\n"
+        );
         assert_eq!(block("a\tb\r\n👩\u{200d}💻"), "a\tb\\r\n👩\u{200d}💻");
     }
 
     #[test]
     fn wide_characters_are_cut_by_their_columns() {
-        assert_eq!([start("你好世界", 6), end("你好世界", 6), cell("你", 4)], ["你好…", "…世界", "你  "]);
+        assert_eq!(
+            [start("你好世界", 6), end("你好世界", 6), cell("你", 4)],
+            ["你好…", "…世界", "你  "]
+        );
     }
 }

@@ -30,13 +30,21 @@ impl<T: Shown> Versioned<T> {
 
 impl<T> Versioned<T> {
     pub fn of_kind(kind: &'static str, body: T) -> Self {
-        Self { version: 1, kind, body }
+        Self {
+            version: 1,
+            kind,
+            body,
+        }
     }
 }
 
 impl<T: Shown> Document for Versioned<T> {
     fn render(&self, format: Format, view: View) -> String {
-        if format == Format::Json { json::to_string(self) } else { self.body.text(view) }
+        if format == Format::Json {
+            json::to_string(self)
+        } else {
+            self.body.text(view)
+        }
     }
 }
 
@@ -60,7 +68,10 @@ pub struct Done {
 
 impl Done {
     pub fn new(message: impl Into<String>, count: Option<u64>) -> Self {
-        Self { message: message.into(), count }
+        Self {
+            message: message.into(),
+            count,
+        }
     }
 }
 
@@ -83,7 +94,10 @@ mod tests {
             .into_generator()
             .into_root_schema_for::<Versioned<T>>();
         schema.insert("title".into(), format!("a2alab {kind}").into());
-        let path = format!("{}/../../docs/schemas/{kind}.schema.json", env!("CARGO_MANIFEST_DIR"));
+        let path = format!(
+            "{}/../../docs/schemas/{kind}.schema.json",
+            env!("CARGO_MANIFEST_DIR")
+        );
         assert_data_eq!(
             format!("{:#}\n", schema.as_value()),
             Data::read_from(path.as_ref(), Some(DataFormat::Text)).raw()

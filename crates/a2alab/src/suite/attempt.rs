@@ -37,12 +37,25 @@ pub struct Attempt<'a> {
 
 type Checked<T = ()> = Result<T, Vec<Mismatch>>;
 
-fn stopped(line: u32, what: &str, Problem { message, help, exit, .. }: Problem) -> Vec<Mismatch> {
+fn stopped(
+    line: u32,
+    what: &str,
+    Problem {
+        message,
+        help,
+        exit,
+        ..
+    }: Problem,
+) -> Vec<Mismatch> {
     vec![Mismatch::new(line, what, "to work", format!("{message}; {help}")).exiting(exit)]
 }
 
 fn unless_any(mismatches: Vec<Mismatch>) -> Checked {
-    if mismatches.is_empty() { Ok(()) } else { Err(mismatches) }
+    if mismatches.is_empty() {
+        Ok(())
+    } else {
+        Err(mismatches)
+    }
 }
 
 impl<'a> Attempt<'a> {
@@ -52,8 +65,10 @@ impl<'a> Attempt<'a> {
         capture: CaptureFile,
         interrupt: Interrupt,
     ) -> Self {
-        let (tracer, journal_starts) =
-            (Tracer::new(options, false, Some(capture), interrupt), services.journals(|_, it| it.total()));
+        let (tracer, journal_starts) = (
+            Tracer::new(options, false, Some(capture), interrupt),
+            services.journals(|_, it| it.total()),
+        );
         Self {
             plan,
             services,
@@ -78,7 +93,10 @@ impl<'a> Attempt<'a> {
                 Action::GetTask => self.get_task(step).await?,
                 Action::Restart(name) => {
                     self.agent = None;
-                    self.services.restart(name).await.map_err(|mismatch| vec![mismatch])?;
+                    self.services
+                        .restart(name)
+                        .await
+                        .map_err(|mismatch| vec![mismatch])?;
                     if let Some(index) = self.plan.suite.services.get_index_of(&name.value) {
                         self.journal_starts[index] = Some(0);
                     }
@@ -95,14 +113,16 @@ impl<'a> Attempt<'a> {
         let all = self
             .services
             .journals(|index, journal| journal.uncovered(self.journal_starts[index].unwrap_or(0)));
-        let named = all.into_iter().zip(&self.plan.suite.services).filter_map(|(errors, (name, service))| {
-            Some(Mismatch::new(
-                service.line,
-                format!("the script of {name}"),
-                "to cover every request",
-                errors?.into_iter().next()?,
-            ))
-        });
+        let named = all.into_iter().zip(&self.plan.suite.services).filter_map(
+            |(errors, (name, service))| {
+                Some(Mismatch::new(
+                    service.line,
+                    format!("the script of {name}"),
+                    "to cover every request",
+                    errors?.into_iter().next()?,
+                ))
+            },
+        );
         named.collect()
     }
 
@@ -119,12 +139,20 @@ impl<'a> Attempt<'a> {
                 .map_err(|it| stopped(line, "connecting", it))?;
             self.agent = Some(connected.map_err(|run| {
                 let cause = run.as_ref().and_then(|run| {
-                    run.error.as_ref().map(|it| &it.message).or(run.findings.first().map(|it| &it.message))
+                    run.error
+                        .as_ref()
+                        .map(|it| &it.message)
+                        .or(run.findings.first().map(|it| &it.message))
                 });
                 let exit = run.as_deref().map_or(Exit::Interrupted, Exit::of_live);
                 vec![
-                    Mismatch::new(line, "the agent", "to answer", cause.map_or("interrupted", |it| it))
-                        .exiting(exit),
+                    Mismatch::new(
+                        line,
+                        "the agent",
+                        "to answer",
+                        cause.map_or("interrupted", |it| it),
+                    )
+                    .exiting(exit),
                 ]
             })?);
         }
@@ -133,19 +161,28 @@ impl<'a> Attempt<'a> {
 
     async fn observe(&mut self, agent: &Agent, ask: Ask, mut listener: Listener) -> Observed {
         let (mut metadata, mut screen) = (Vec::new(), Screen::quiet(Console::silent()));
-        let run = self.tracer.follow(agent, agent.start(ask), &mut screen, |record| {
-            listener.feed_and(record, |event| {
-                event.each_metadata(|json| {
-                    metadata.extend((metadata.len() < MAX_METADATA).then(|| json.to_value()))
+        let run = self
+            .tracer
+            .follow(agent, agent.start(ask), &mut screen, |record| {
+                listener.feed_and(record, |event| {
+                    event.each_metadata(|json| {
+                        metadata.extend((metadata.len() < MAX_METADATA).then(|| json.to_value()))
+                    });
                 });
             });
-        });
-        Observed { run: run.await, listener, metadata }
+        Observed {
+            run: run.await,
+            listener,
+            metadata,
+        }
     }
 
     async fn send(&mut self, text: &Text, step: &At<Step>) -> Checked {
         let agent = self.agent(step.line).await?;
-        let mut prompt = Prompt { metadata: step.metadata.clone(), ..Prompt::of_text(&self.fill(text)) };
+        let mut prompt = Prompt {
+            metadata: step.metadata.clone(),
+            ..Prompt::of_text(&self.fill(text))
+        };
         prompt.parts.extend(step.data.clone().map(Part::Data));
         for file in &step.files.0 {
             let place = self.fill(file);
@@ -168,32 +205,61 @@ impl<'a> Attempt<'a> {
                 task: last.ids().task.clone().filter(|_| is_asked),
                 context: last.ids().context.clone(),
             };
-            listener = listener.after(if is_asked { last.artifact_texts() } else { Vec::new() });
+            listener = listener.after(if is_asked {
+                last.artifact_texts()
+            } else {
+                Vec::new()
+            });
         }
-        let waiting = if step.stream.unwrap_or(agent.streams()) { Waiting::Stream } else { Waiting::Block };
-        let seen = self.observe(&agent, Ask::Send(prompt.into_outgoing(waiting)), listener).await;
+        let waiting = if step.stream.unwrap_or(agent.streams()) {
+            Waiting::Stream
+        } else {
+            Waiting::Block
+        };
+        let seen = self
+            .observe(&agent, Ask::Send(prompt.into_outgoing(waiting)), listener)
+            .await;
         let mismatches = Judge::judge(
             step.expect.as_ref().unwrap_or(&Expect::default()),
             &seen,
             text.line,
             &self.services.variables,
         );
-        let warnings = seen.run.findings.iter().filter(|finding| finding.severity == Severity::Warning);
-        self.notes.extend(warnings.map(|finding| format!("warning[{}]: {}", finding.rule, finding.message)));
+        let warnings = seen
+            .run
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == Severity::Warning);
+        self.notes.extend(
+            warnings.map(|finding| format!("warning[{}]: {}", finding.rule, finding.message)),
+        );
         self.runs.push(seen.run.clone());
         self.last = Some(seen);
         unless_any(mismatches)
     }
 
     async fn get_task(&mut self, step: &At<Step>) -> Checked {
-        let id = self.last.as_ref().and_then(|last| last.listener.ids().task.clone());
+        let id = self
+            .last
+            .as_ref()
+            .and_then(|last| last.listener.ids().task.clone());
         let id = id.ok_or_else(|| {
-            vec![Mismatch::new(step.line, "the case so far", "to have a task", "it has none")]
+            vec![Mismatch::new(
+                step.line,
+                "the case so far",
+                "to have a task",
+                "it has none",
+            )]
         })?;
         let agent = self.agent(step.line).await?;
-        let mut stored = self.observe(&agent, Ask::Get(id), Listener::default()).await;
+        let mut stored = self
+            .observe(&agent, Ask::Get(id), Listener::default())
+            .await;
         // How the task ended was judged when it did.
-        stored.run.findings.retain(|finding| matches!(finding.rule, "rpc-error" | "http-status" | "schema"));
+        stored
+            .run
+            .findings
+            .retain(|finding| matches!(finding.rule, "rpc-error" | "http-status" | "schema"));
         let mut mismatches = Judge::judge(
             step.expect.as_ref().unwrap_or(&Expect::default()),
             &stored,
@@ -201,20 +267,35 @@ impl<'a> Attempt<'a> {
             &self.services.variables,
         );
         let summary = |it: &Observed| {
-            format!("{}, with {}", it.run.state.as_deref().unwrap_or("no task"), quoted(&it.run.answer))
+            format!(
+                "{}, with {}",
+                it.run.state.as_deref().unwrap_or("no task"),
+                quoted(&it.run.answer)
+            )
         };
         if let (Some(last), None, true) = (&self.last, &step.expect, mismatches.is_empty())
             && (&last.run.state, &last.run.answer) != (&stored.run.state, &stored.run.answer)
         {
-            mismatches.push(Mismatch::new(step.line, "the stored task", summary(last), summary(&stored)));
+            mismatches.push(Mismatch::new(
+                step.line,
+                "the stored task",
+                summary(last),
+                summary(&stored),
+            ));
         }
         unless_any(mismatches)
     }
 
     async fn probe(&mut self, step: &At<Step>) -> Checked {
         let agent = self.agent(step.line).await?;
-        let not_a2a =
-            || vec![Mismatch::new(step.line, "the agent", "to speak A2A", agent.speech().to_string())];
+        let not_a2a = || {
+            vec![Mismatch::new(
+                step.line,
+                "the agent",
+                "to speak A2A",
+                agent.speech().to_string(),
+            )]
+        };
         let protocol = agent.speech().protocol().ok_or_else(not_a2a)?;
         let given: Vec<_> = step.prompt.iter().map(|prompt| self.fill(prompt)).collect();
         let prompt = Prompt::of_text(&live::texts_or_example(&given, &agent).concat());
@@ -226,8 +307,12 @@ impl<'a> Attempt<'a> {
             ]);
         }
         let mut mismatches = Vec::new();
-        let is_named =
-            |probe: &&Probe| step.probe.0.iter().any(|name| name.value == probe.id || name.value == "all");
+        let is_named = |probe: &&Probe| {
+            step.probe
+                .0
+                .iter()
+                .any(|name| name.value == probe.id || name.value == "all")
+        };
         for probe in a2alab_probe::ALL.iter().filter(is_named) {
             let probed = bench.run(probe).await;
             match probed.outcome {
@@ -238,14 +323,24 @@ impl<'a> Attempt<'a> {
                     "to pass",
                     probed.detail,
                 )),
-                outcome => self.notes.push(format!("{outcome}[{}]: {}", probe.id, probed.detail)),
+                outcome => self
+                    .notes
+                    .push(format!("{outcome}[{}]: {}", probe.id, probed.detail)),
             }
         }
         bench.clean_up().await;
         unless_any(mismatches)
     }
 
-    fn received(&self, Received { service, count, contains, absent }: &Received) -> Checked {
+    fn received(
+        &self,
+        Received {
+            service,
+            count,
+            contains,
+            absent,
+        }: &Received,
+    ) -> Checked {
         let all = self
             .services
             .journals(|index, journal| journal.received(self.journal_starts[index].unwrap_or(0)));
@@ -256,29 +351,44 @@ impl<'a> Attempt<'a> {
             .get_index_of(&service.value)
             .and_then(|index| all.into_iter().nth(index)?);
         let what = format!("what {} received", service.value);
-        let texts = texts
-            .ok_or_else(|| vec![Mismatch::new(service.line, &what, "a journal", "a replay keeps none")])?;
+        let texts = texts.ok_or_else(|| {
+            vec![Mismatch::new(
+                service.line,
+                &what,
+                "a journal",
+                "a replay keeps none",
+            )]
+        })?;
         let (mut mismatches, came) = (Vec::new(), count_of(texts.len(), "request"));
         match count {
-            Some(count) if count.value != texts.len() => {
-                mismatches.push(Mismatch::new(count.line, &what, count_of(count.value, "request"), &came))
-            }
+            Some(count) if count.value != texts.len() => mismatches.push(Mismatch::new(
+                count.line,
+                &what,
+                count_of(count.value, "request"),
+                &came,
+            )),
             None if texts.is_empty() => {
                 mismatches.push(Mismatch::new(service.line, &what, "a request", &came))
             }
             _ => {}
         }
-        for (wanted, should_be_there) in
-            contains.0.iter().map(|it| (it, true)).chain(absent.0.iter().map(|it| (it, false)))
+        for (wanted, should_be_there) in contains
+            .0
+            .iter()
+            .map(|it| (it, true))
+            .chain(absent.0.iter().map(|it| (it, false)))
         {
             let filled = self.fill(wanted);
             let holder = texts.iter().find(|text| text.contains(&filled));
             if holder.is_some() != should_be_there {
-                let expected =
-                    format!("{} contain {}", if should_be_there { "to" } else { "not to" }, quoted(&filled));
-                let actual = holder
-                    .or(texts.last())
-                    .map_or(came.clone(), |text| format!("{came}, such as {}", quoted(text)));
+                let expected = format!(
+                    "{} contain {}",
+                    if should_be_there { "to" } else { "not to" },
+                    quoted(&filled)
+                );
+                let actual = holder.or(texts.last()).map_or(came.clone(), |text| {
+                    format!("{came}, such as {}", quoted(text))
+                });
                 mismatches.push(Mismatch::new(wanted.line, &what, expected, actual));
             }
         }

@@ -20,16 +20,29 @@ pub fn compare(
     line: u32,
 ) -> (Vec<Mismatch>, Vec<String>) {
     if !file.exists() {
-        return (Vec::new(), vec!["the baseline does not have this case".to_owned()]);
+        return (
+            Vec::new(),
+            vec!["the baseline does not have this case".to_owned()],
+        );
     }
     let (earlier, problem) = saved::judge(file, &Arc::new(options.clone()));
     if let Some(problem) = problem.filter(|_| !runs.is_empty()) {
-        return (vec![Mismatch::new(line, "the baseline", "to be readable", problem.message)], Vec::new());
+        return (
+            vec![Mismatch::new(
+                line,
+                "the baseline",
+                "to be readable",
+                problem.message,
+            )],
+            Vec::new(),
+        );
     }
     let earlier = earlier.into_iter().filter(|run| run.details.is_message);
     let (mut worse, mut notes) = (Vec::new(), Vec::new());
     for (old, new) in earlier.zip(runs) {
-        let Some(comparison) = Comparison::new(&[old], std::slice::from_ref(new), limits) else { continue };
+        let Some(comparison) = Comparison::new(&[old], std::slice::from_ref(new), limits) else {
+            continue;
+        };
         let introduced = new
             .findings
             .iter()
@@ -47,15 +60,26 @@ pub fn compare(
             .iter()
             .filter(|timing| timing.breaks_limit)
             .filter_map(crate::render::slower_by);
-        worse
-            .extend(slower.map(|actual| {
-                Mismatch::new(line, "the time", "within --max-slower of the baseline", actual)
-            }));
-        notes.extend(comparison.fixed.iter().map(|rule| format!("{rule} is fixed since the baseline")));
+        worse.extend(slower.map(|actual| {
+            Mismatch::new(
+                line,
+                "the time",
+                "within --max-slower of the baseline",
+                actual,
+            )
+        }));
         notes.extend(
-            (!comparison.same_answer)
-                .then(|| format!("the answer has changed from {}", quoted(&comparison.a.answer))),
+            comparison
+                .fixed
+                .iter()
+                .map(|rule| format!("{rule} is fixed since the baseline")),
         );
+        notes.extend((!comparison.same_answer).then(|| {
+            format!(
+                "the answer has changed from {}",
+                quoted(&comparison.a.answer)
+            )
+        }));
     }
     (worse, notes)
 }

@@ -39,10 +39,18 @@ pub struct Variant {
 impl Variant {
     /// `None` if there is no matrix.
     pub fn label(&self) -> Option<String> {
-        let protocol =
-            self.version.iter().map(ToString::to_string).chain(self.binding.map(|it| it.to_string()));
-        let words: Vec<_> =
-            protocol.chain(self.vars.iter().map(|(name, value)| format!("{name}={value}"))).collect();
+        let protocol = self
+            .version
+            .iter()
+            .map(ToString::to_string)
+            .chain(self.binding.map(|it| it.to_string()));
+        let words: Vec<_> = protocol
+            .chain(
+                self.vars
+                    .iter()
+                    .map(|(name, value)| format!("{name}={value}")),
+            )
+            .collect();
         (!words.is_empty()).then(|| words.join(", "))
     }
 }
@@ -53,16 +61,33 @@ impl Plan {
         let source = file::text(path)?;
         let mut suite: Suite = file::parse_yaml(&source, path, MANUAL)?;
         suite.vars.extend(vars.iter().cloned());
-        suite.matrix.vars.retain(|name, _| vars.iter().all(|(given, _)| given != name));
+        suite
+            .matrix
+            .vars
+            .retain(|name, _| vars.iter().all(|(given, _)| given != name));
         for At { value: case, line } in &mut suite.cases {
             if case.steps.is_empty() && case.send.is_some() {
-                let step = Step { send: case.send.take(), expect: case.expect.take(), ..Step::default() };
-                case.steps.push(At { value: step, line: *line });
+                let step = Step {
+                    send: case.send.take(),
+                    expect: case.expect.take(),
+                    ..Step::default()
+                };
+                case.steps.push(At {
+                    value: step,
+                    line: *line,
+                });
             }
         }
-        let absolute = std::path::absolute(path).map_err(|error| Problem::cannot_read(path, &error))?;
+        let absolute =
+            std::path::absolute(path).map_err(|error| Problem::cannot_read(path, &error))?;
         let folder = absolute.parent().unwrap_or(&absolute).to_owned();
-        let mut plan = Self { path: path.to_owned(), folder, suite, options: Options::default(), source };
+        let mut plan = Self {
+            path: path.to_owned(),
+            folder,
+            suite,
+            options: Options::default(),
+            source,
+        };
         plan.check()?;
         plan.options = plan.read_options(rules)?;
         Ok(plan)
@@ -70,11 +95,17 @@ impl Plan {
 
     /// The names between `${` and `}`.
     pub fn used_variables(&self) -> impl Iterator<Item = &str> {
-        self.source.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0.trim()))
+        self.source
+            .split("${")
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once('}')?.0.trim()))
     }
 
     pub fn line(&self, number: u32) -> &str {
-        self.source.lines().nth((number as usize).saturating_sub(1)).unwrap_or_default()
+        self.source
+            .lines()
+            .nth((number as usize).saturating_sub(1))
+            .unwrap_or_default()
     }
 
     pub fn mistake(&self, line: u32, message: impl Display) -> Problem {
@@ -105,8 +136,12 @@ impl Plan {
                     .collect();
             }
         };
-        multiply(matrix.versions.len(), &|variant, index| variant.version = Some(matrix.versions[index]));
-        multiply(matrix.bindings.len(), &|variant, index| variant.binding = Some(matrix.bindings[index]));
+        multiply(matrix.versions.len(), &|variant, index| {
+            variant.version = Some(matrix.versions[index])
+        });
+        multiply(matrix.bindings.len(), &|variant, index| {
+            variant.binding = Some(matrix.bindings[index])
+        });
         for (name, values) in &matrix.vars {
             multiply(values.len(), &|variant, index| {
                 variant.vars.push((name.clone(), values[index].clone()))
@@ -124,14 +159,29 @@ impl Plan {
     pub fn variables(&self, variant: &Variant) -> Variables {
         let mut variables = Variables::default();
         variables.set("dir", self.folder.display());
-        variables.set("a2alab", std::env::current_exe().unwrap_or("a2alab".into()).display());
-        let given = self.suite.vars.iter().chain(variant.vars.iter().map(|(name, value)| (name, value)));
+        variables.set(
+            "a2alab",
+            std::env::current_exe().unwrap_or("a2alab".into()).display(),
+        );
+        let given = self
+            .suite
+            .vars
+            .iter()
+            .chain(variant.vars.iter().map(|(name, value)| (name, value)));
         given.for_each(|(name, value)| variables.set(name, value));
         variables
     }
 
     fn read_options(&self, given: &RuleArgs) -> Result<Options, Problem> {
-        let (Suite { conventions, allow, deny, .. }, mut options) = (&self.suite, given.options()?);
+        let (
+            Suite {
+                conventions,
+                allow,
+                deny,
+                ..
+            },
+            mut options,
+        ) = (&self.suite, given.options()?);
         let conventions = conventions
             .0
             .iter()
@@ -153,9 +203,21 @@ impl Plan {
     }
 
     fn check(&self) -> Result<(), Problem> {
-        let (Suite { services, cases, agent, token, .. }, variants) = (&self.suite, self.variants());
+        let (
+            Suite {
+                services,
+                cases,
+                agent,
+                token,
+                ..
+            },
+            variants,
+        ) = (&self.suite, self.variants());
         let whole = |message: &str, help: &str| {
-            Err(Problem::new(format_args!("{} {message}", self.path.display()), help))
+            Err(Problem::new(
+                format_args!("{} {message}", self.path.display()),
+                help,
+            ))
         };
         if cases.is_empty() {
             return whole(
@@ -163,18 +225,33 @@ impl Plan {
                 "add one under `cases:`; `a2alab init` writes a suite to start from",
             );
         } else if agent.is_none() && services.is_empty() {
-            return whole("names no agent", "give `agent:` an address, or start one under `services:`");
+            return whole(
+                "names no agent",
+                "give `agent:` an address, or start one under `services:`",
+            );
         } else if !(1..=MAX_VARIANTS).contains(&variants.len()) {
-            return whole("needs a matrix of 1 to 1,000 variants", "gRPC goes only with version 1.0");
+            return whole(
+                "needs a matrix of 1 to 1,000 variants",
+                "gRPC goes only with version 1.0",
+            );
         }
         let mut variables = self.variables(&variants[0]);
         services.keys().for_each(|name| {
-            ["url", "port", "home"].into_iter().for_each(|it| variables.set(format!("{name}.{it}"), ""))
+            ["url", "port", "home"]
+                .into_iter()
+                .for_each(|it| variables.set(format!("{name}.{it}"), ""))
         });
         let (mut texts, mut names) = (Vec::from_iter(agent.iter().chain(token)), HashSet::new());
         for (name, service) in services {
             self.check_service(name, service)?;
-            texts.extend(service.command.iter().flatten().chain(service.env.values()).chain(&service.cwd));
+            texts.extend(
+                service
+                    .command
+                    .iter()
+                    .flatten()
+                    .chain(service.env.values())
+                    .chain(&service.cwd),
+            );
         }
         for case in cases {
             if !names.insert(&case.name) {
@@ -182,26 +259,41 @@ impl Plan {
             }
             self.check_case(case, &mut texts)?;
         }
-        texts
-            .into_iter()
-            .try_for_each(|text| variables.fill(text).map(drop).map_err(|why| self.mistake(text.line, why)))
+        texts.into_iter().try_for_each(|text| {
+            variables
+                .fill(text)
+                .map(drop)
+                .map_err(|why| self.mistake(text.line, why))
+        })
     }
 
     fn check_service(&self, name: &str, service: &At<Service>) -> Result<(), Problem> {
-        let kinds = [service.command.is_some(), service.mock.is_some(), service.mock_llm.is_some()];
+        let kinds = [
+            service.command.is_some(),
+            service.mock.is_some(),
+            service.mock_llm.is_some(),
+        ];
         let has_command_details = !service.env.is_empty()
             || service.cwd.is_some()
             || service.ready.http.is_some()
             || service.ready.log.is_some();
         let mistake = match () {
-            () if name.is_empty() || !name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it)) => {
+            () if name.is_empty()
+                || !name
+                    .chars()
+                    .all(|it| it.is_alphanumeric() || "-_".contains(it)) =>
+            {
                 "a service's name has only letters, digits, - and _"
             }
             () if kinds.iter().filter(|is| **is).count() != 1 => {
                 "a service has exactly one of command, mock and mock_llm"
             }
-            () if service.command.as_ref().is_some_and(Vec::is_empty) => "a command needs a program",
-            () if has_command_details && service.command.is_none() => "env, cwd and ready go with command",
+            () if service.command.as_ref().is_some_and(Vec::is_empty) => {
+                "a command needs a program"
+            }
+            () if has_command_details && service.command.is_none() => {
+                "env, cwd and ready go with command"
+            }
             () => return Ok(()),
         };
         Err(self.mistake(service.line, mistake))
@@ -209,18 +301,27 @@ impl Plan {
 
     fn check_case<'a>(&self, case: &'a At<Case>, texts: &mut Vec<&'a Text>) -> Result<(), Problem> {
         if case.steps.is_empty() || case.send.is_some() || case.expect.is_some() {
-            return Err(self.mistake(case.line, "a case has either `send` and `expect`, or `steps`"));
+            return Err(self.mistake(
+                case.line,
+                "a case has either `send` and `expect`, or `steps`",
+            ));
         }
         let service = |name: &Named| {
             self.suite.services.get(&name.value).ok_or_else(|| {
-                self.mistake(name.line, format_args!("there is no service \"{}\"", name.value))
+                self.mistake(
+                    name.line,
+                    format_args!("there is no service \"{}\"", name.value),
+                )
             })
         };
         for step in &case.steps {
             match step.action().map_err(|why| self.mistake(step.line, why))? {
                 Action::Restart(name) => _ = service(name)?,
                 Action::Received(received) if service(&received.service)?.command.is_some() => {
-                    return Err(self.mistake(received.service.line, "only a mock knows what it has received"));
+                    return Err(self.mistake(
+                        received.service.line,
+                        "only a mock knows what it has received",
+                    ));
                 }
                 Action::Received(received) => {
                     texts.extend(received.contains.0.iter().chain(&received.absent.0))
@@ -231,8 +332,9 @@ impl Plan {
                 Probe::find(name).map_err(|why| self.mistake(name.line, why))?;
             }
             let expect = step.expect.as_ref();
-            if let Some(state) =
-                expect.and_then(|it| it.state.as_ref()).filter(|it| State::from_name(it).name() != it.value)
+            if let Some(state) = expect
+                .and_then(|it| it.state.as_ref())
+                .filter(|it| State::from_name(it).name() != it.value)
             {
                 return Err(self.mistake(
                     state.line,

@@ -81,23 +81,38 @@ impl Mismatch {
         actual: impl Into<String>,
     ) -> Self {
         let (what, expected, actual) = (what.into(), expected.into(), actual.into());
-        Self { line, source: String::new(), what, expected, actual, exit: Exit::Failed }
+        Self {
+            line,
+            source: String::new(),
+            what,
+            expected,
+            actual,
+            exit: Exit::Failed,
+        }
     }
 
     pub fn exiting(self, exit: Exit) -> Self {
-        Self { exit: exit.max(Exit::Failed), ..self }
+        Self {
+            exit: exit.max(Exit::Failed),
+            ..self
+        }
     }
 }
 
 impl CaseResult {
     pub fn title(&self) -> String {
-        self.variant.as_ref().map_or(self.name.clone(), |variant| format!("{} [{variant}]", self.name))
+        self.variant.as_ref().map_or(self.name.clone(), |variant| {
+            format!("{} [{variant}]", self.name)
+        })
     }
 }
 
 impl TestReport {
     pub fn count(&self, outcome: CaseOutcome) -> usize {
-        self.cases.iter().filter(|case| case.outcome == outcome).count()
+        self.cases
+            .iter()
+            .filter(|case| case.outcome == outcome)
+            .count()
     }
 
     /// Such as "12 passed, 1 failed".
@@ -107,7 +122,9 @@ impl TestReport {
             (CaseOutcome::KnownFailure, "known to fail"),
             (CaseOutcome::Skip, "skipped"),
         ];
-        let others = others.into_iter().filter(|(outcome, _)| self.count(*outcome) > 0);
+        let others = others
+            .into_iter()
+            .filter(|(outcome, _)| self.count(*outcome) > 0);
         let counts = [(CaseOutcome::Pass, "passed")].into_iter().chain(others);
         counts
             .map(|(outcome, words)| format!("{} {words}", self.count(outcome)))
@@ -116,8 +133,18 @@ impl TestReport {
     }
 
     pub fn exit(&self) -> Exit {
-        let failed = self.cases.iter().filter(|case| case.outcome == CaseOutcome::Fail);
-        let worst = failed.flat_map(|case| &case.failures).map(|failure| failure.exit).max();
-        worst.unwrap_or(if self.passed { Exit::Passed } else { Exit::Failed })
+        let failed = self
+            .cases
+            .iter()
+            .filter(|case| case.outcome == CaseOutcome::Fail);
+        let worst = failed
+            .flat_map(|case| &case.failures)
+            .map(|failure| failure.exit)
+            .max();
+        worst.unwrap_or(if self.passed {
+            Exit::Passed
+        } else {
+            Exit::Failed
+        })
     }
 }

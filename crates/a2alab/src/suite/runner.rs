@@ -50,10 +50,18 @@ struct Stage<'a> {
 impl Runner<'_> {
     pub fn chosen<'p>(&self, plan: &'p Plan, variant: &Variant) -> Vec<&'p At<Case>> {
         let is_chosen = |title: String| {
-            self.filter.is_empty() || self.filter.iter().any(|word| title.contains(&word.to_lowercase()))
+            self.filter.is_empty()
+                || self
+                    .filter
+                    .iter()
+                    .any(|word| title.contains(&word.to_lowercase()))
         };
         let title = |case: &Case| blank(plan, variant, &case.name, 0).title().to_lowercase();
-        plan.suite.cases.iter().filter(|case| is_chosen(title(case))).collect()
+        plan.suite
+            .cases
+            .iter()
+            .filter(|case| is_chosen(title(case)))
+            .collect()
     }
 
     /// `folder` is this variant's own.
@@ -85,7 +93,9 @@ impl Runner<'_> {
             (result.outcome, result.failures) = (CaseOutcome::Fail, vec![mismatch]);
             report(stage.finished(result));
         }
-        let mut results = stream::iter(cases).map(|case| self.run_case(&stage, case)).buffered(self.jobs);
+        let mut results = stream::iter(cases)
+            .map(|case| self.run_case(&stage, case))
+            .buffered(self.jobs);
         while let Some(result) = results.next().await {
             report(stage.finished(result?));
         }
@@ -98,35 +108,55 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn settings(&self, plan: &Plan, variant: &Variant, services: &Services<'_>) -> Result<Settings, Problem> {
+    fn settings(
+        &self,
+        plan: &Plan,
+        variant: &Variant,
+        services: &Services<'_>,
+    ) -> Result<Settings, Problem> {
         let line = plan.suite.agent.as_ref().map_or(1, |agent| agent.line);
         let address = services.agent().map_err(|why| plan.mistake(line, why))?;
-        let mut settings =
-            self.reach.settings(parse_address(&address).map_err(|it| plan.mistake(line, it.message))?)?;
-        (settings.version, settings.binding) = (variant.version.or(settings.version), variant.binding);
-        let token = plan.suite.token.as_ref().and_then(|token| services.variables.fill(token).ok());
+        let mut settings = self
+            .reach
+            .settings(parse_address(&address).map_err(|it| plan.mistake(line, it.message))?)?;
+        (settings.version, settings.binding) =
+            (variant.version.or(settings.version), variant.binding);
+        let token = plan
+            .suite
+            .token
+            .as_ref()
+            .and_then(|token| services.variables.fill(token).ok());
         settings.credentials.token = token.or(settings.credentials.token);
         Ok(settings)
     }
 
     async fn run_case(&self, stage: &Stage<'_>, case: &At<Case>) -> Result<CaseResult, Problem> {
-        let needs_quiet = case.steps.iter().any(|step| step.restart.is_some() || step.received.is_some());
+        let needs_quiet = case
+            .steps
+            .iter()
+            .any(|step| step.restart.is_some() || step.received.is_some());
         let _turn = match needs_quiet {
             true => (Some(stage.turn.write().await), None),
             false => (None, Some(stage.turn.read().await)),
         };
-        let (mut result, started) = (blank(stage.plan, stage.variant, &case.name, case.line), Instant::now());
+        let (mut result, started) = (
+            blank(stage.plan, stage.variant, &case.name, case.line),
+            Instant::now(),
+        );
         let wanted = self.repeat.or(case.repeat.map(Into::into)).unwrap_or(1);
         while result.attempts < wanted && stage.services.are_up() && !self.interrupt.is_set() {
             self.attempt(stage, case, &mut result).await?;
         }
         result.duration = Millis(started.elapsed());
         result.known_failure.clone_from(&case.known_failure);
-        let is_enough =
-            f64::from(result.passes) / f64::from(wanted) >= case.pass_rate.map_or(1.0, |rate| rate.0);
+        let is_enough = f64::from(result.passes) / f64::from(wanted)
+            >= case.pass_rate.map_or(1.0, |rate| rate.0);
         // Only a failed expectation is known. A dead service or an unreachable agent is news.
-        let is_as_known =
-            stage.services.are_up() && result.failures.iter().all(|failure| failure.exit == Exit::Failed);
+        let is_as_known = stage.services.are_up()
+            && result
+                .failures
+                .iter()
+                .all(|failure| failure.exit == Exit::Failed);
         result.outcome = match (is_enough, &case.known_failure) {
             _ if result.attempts == 0 || self.interrupt.is_set() => CaseOutcome::Skip,
             (true, None) => CaseOutcome::Pass,
@@ -155,11 +185,19 @@ impl Runner<'_> {
         result.attempts += 1;
         let Stage { plan, services, .. } = stage;
         let (name, mut options) = (file_name(result), plan.options.clone());
-        options.allow.extend(case.allow.0.iter().filter_map(|rule| plan.rule(rule).ok()));
-        let path = stage.folder.join(format!("{name}.{}.jsonl", result.attempts));
+        options
+            .allow
+            .extend(case.allow.0.iter().filter_map(|rule| plan.rule(rule).ok()));
+        let path = stage
+            .folder
+            .join(format!("{name}.{}.jsonl", result.attempts));
         let settings = (stage.settings.clone(), options.clone());
-        let mut attempt =
-            Attempt::new((plan, services), settings, CaptureFile::create(&path)?, self.interrupt.clone());
+        let mut attempt = Attempt::new(
+            (plan, services),
+            settings,
+            CaptureFile::create(&path)?,
+            self.interrupt.clone(),
+        );
         let outcome = tokio::select! {
             biased;
             () = self.interrupt.wait() => Err(Vec::new()),
@@ -169,18 +207,26 @@ impl Runner<'_> {
         let mut failures = outcome.err().unwrap_or_default();
         if !failures.is_empty() && failures.iter().all(|it| it.expected != "to keep running") {
             // A crash shows first as a broken connection.
-            failures.extend(tokio::time::timeout(Duration::from_millis(50), services.death()).await);
+            failures
+                .extend(tokio::time::timeout(Duration::from_millis(50), services.death()).await);
         }
         failures.splice(..0, attempt.uncovered());
         let in_baseline = |folder: &Path| folder.join(format!("{name}.jsonl"));
         if let Some(folder) = self.baseline.filter(|_| failures.is_empty()) {
-            let (worse, notes) =
-                baseline::compare(&in_baseline(folder), &attempt.runs, &options, self.max_slower, case.line);
+            let (worse, notes) = baseline::compare(
+                &in_baseline(folder),
+                &attempt.runs,
+                &options,
+                self.max_slower,
+                case.line,
+            );
             failures = worse;
             attempt.notes.extend(notes);
         }
-        if let Some(saved) =
-            self.save_baseline.map(in_baseline).filter(|_| result.attempts == 1 && !self.interrupt.is_set())
+        if let Some(saved) = self
+            .save_baseline
+            .map(in_baseline)
+            .filter(|_| result.attempts == 1 && !self.interrupt.is_set())
         {
             std::fs::copy(&path, &saved).map_err(|error| Problem::cannot_write(&saved, &error))?;
         }
@@ -208,15 +254,25 @@ impl Stage<'_> {
             .for_each(|failure| failure.source = self.plan.line(failure.line).to_owned());
         let mut secrets = self.services.secrets();
         secrets.extend(
-            self.settings.credentials.token.iter().chain(&self.settings.credentials.api_key).cloned(),
+            self.settings
+                .credentials
+                .token
+                .iter()
+                .chain(&self.settings.credentials.api_key)
+                .cloned(),
         );
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-        let failures =
-            result.failures.iter_mut().flat_map(|it| [&mut it.source, &mut it.expected, &mut it.actual]);
-        for text in failures.chain(&mut result.notes).chain(result.logs.iter_mut().map(|log| &mut log.tail)) {
-            *text = secrets
-                .iter()
-                .fold(a2alab_check::masked(text), |text, it| text.replace(it, &"*".repeat(it.len())));
+        let failures = result
+            .failures
+            .iter_mut()
+            .flat_map(|it| [&mut it.source, &mut it.expected, &mut it.actual]);
+        for text in failures
+            .chain(&mut result.notes)
+            .chain(result.logs.iter_mut().map(|log| &mut log.tail))
+        {
+            *text = secrets.iter().fold(a2alab_check::masked(text), |text, it| {
+                text.replace(it, &"*".repeat(it.len()))
+            });
         }
         result
     }
@@ -243,10 +299,20 @@ fn blank(plan: &Plan, variant: &Variant, name: &str, line: u32) -> CaseResult {
 /// Readable, the same in every run, and different for every case.
 fn file_name(result: &CaseResult) -> String {
     let suite = PathBuf::from(&result.suite);
-    let title = format!("{} {}", suite.file_stem().unwrap_or_default().to_string_lossy(), result.title());
-    let words: Vec<_> =
-        title.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let title = format!(
+        "{} {}",
+        suite.file_stem().unwrap_or_default().to_string_lossy(),
+        result.title()
+    );
+    let words: Vec<_> = title
+        .split(|it: char| !it.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     let mut checksum = flate2::Crc::new();
     checksum.update(title.as_bytes());
-    format!("{:.80}-{:08x}", words.join("-").to_lowercase(), checksum.sum())
+    format!(
+        "{:.80}-{:08x}",
+        words.join("-").to_lowercase(),
+        checksum.sum()
+    )
 }

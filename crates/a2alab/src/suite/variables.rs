@@ -30,13 +30,16 @@ impl Variables {
 
     fn value(&self, name: &str) -> Result<String, String> {
         if let Some(name) = name.strip_prefix("env.") {
-            return std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"));
+            return std::env::var(name)
+                .map_err(|_| format!("the environment variable {name} is not set"));
         }
         self.0.get(name).cloned().ok_or_else(|| {
             let meant = a2alab_check::yaml::closest(name, self.0.keys().map(String::as_str));
             format!(
                 "there is no variable \"{name}\"{}",
-                meant.map(|it| format!("; did you mean \"{it}\"?")).unwrap_or_default()
+                meant
+                    .map(|it| format!("; did you mean \"{it}\"?"))
+                    .unwrap_or_default()
             )
         })
     }
@@ -50,8 +53,16 @@ mod tests {
     fn a_value_is_filled_in_once() {
         let mut variables = Variables::default();
         variables.set("a.url", "${b}");
-        assert_eq!(variables.fill("$1 ${a.url}/v1 $${a.url}").unwrap(), "$1 ${b}/v1 ${a.url}");
-        assert!(variables.fill("${a.ulr}").unwrap_err().contains("did you mean \"a.url\""));
+        assert_eq!(
+            variables.fill("$1 ${a.url}/v1 $${a.url}").unwrap(),
+            "$1 ${b}/v1 ${a.url}"
+        );
+        assert!(
+            variables
+                .fill("${a.ulr}")
+                .unwrap_err()
+                .contains("did you mean \"a.url\"")
+        );
         assert!(variables.fill("${a.url").is_err());
     }
 }

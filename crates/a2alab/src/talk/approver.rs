@@ -41,7 +41,10 @@ impl ApprovalArgs {
 
     /// Asks even if standard input is a pipe.
     pub fn or_ask(self) -> Self {
-        Self { approvals: self.approvals.or(Some(Policy::Ask)), ..self }
+        Self {
+            approvals: self.approvals.or(Some(Policy::Ask)),
+            ..self
+        }
     }
 }
 
@@ -56,8 +59,18 @@ pub struct Approver {
 
 impl Approver {
     pub fn new(agent: Agent, args: &ApprovalArgs) -> Self {
-        let policy = args.approvals.unwrap_or(if Input::is_terminal() { Policy::Ask } else { Policy::Wait });
-        Self { input: Input::default(), agent, policy, trusted: args.approve_tool.clone(), asked: None }
+        let policy = args.approvals.unwrap_or(if Input::is_terminal() {
+            Policy::Ask
+        } else {
+            Policy::Wait
+        });
+        Self {
+            input: Input::default(),
+            agent,
+            policy,
+            trusted: args.approve_tool.clone(),
+            asked: None,
+        }
     }
 
     pub async fn consider(&mut self, approval: Approval) {
@@ -76,8 +89,15 @@ impl Approver {
 
     /// Shows the call, and gives the decision if the policy makes it.
     fn present(&mut self, approval: &Approval) -> Option<bool> {
-        let policy = if self.trusted.contains(&approval.tool) { Policy::Approve } else { self.policy };
-        announce(approval, matches!(policy, Policy::Ask | Policy::Wait).then_some(&self.agent));
+        let policy = if self.trusted.contains(&approval.tool) {
+            Policy::Approve
+        } else {
+            self.policy
+        };
+        announce(
+            approval,
+            matches!(policy, Policy::Ask | Policy::Wait).then_some(&self.agent),
+        );
         if policy == Policy::Ask {
             self.asked = Some(approval.clone());
             ask();
@@ -89,7 +109,13 @@ impl Approver {
     pub async fn answer(&mut self) -> bool {
         while self.asked.is_some() {
             // The end of the input is no consent.
-            let line = self.input.line().await.unwrap_or_default().trim().to_lowercase();
+            let line = self
+                .input
+                .line()
+                .await
+                .unwrap_or_default()
+                .trim()
+                .to_lowercase();
             if !Input::is_terminal() {
                 Console::stderr().write("\n");
             }
@@ -130,7 +156,11 @@ impl Approver {
 
     async fn send(&self, approval: &Approval, approves: bool) {
         match self.agent.decide(&approval.id, approves).await {
-            Ok(()) => note(&format!("{} {}", if approves { "approved" } else { "denied" }, approval.tool)),
+            Ok(()) => note(&format!(
+                "{} {}",
+                if approves { "approved" } else { "denied" },
+                approval.tool
+            )),
             Err(error) => Problem::from(error).print(),
         }
     }
@@ -138,15 +168,25 @@ impl Approver {
 
 /// With an agent, it adds the commands that decide the call there.
 pub fn announce(approval: &Approval, agent: Option<&Agent>) {
-    let arguments =
-        approval.arguments.as_ref().map(|json| safe::line(&json.to_string()) + " ").unwrap_or_default();
+    let arguments = approval
+        .arguments
+        .as_ref()
+        .map(|json| safe::line(&json.to_string()) + " ")
+        .unwrap_or_default();
     let mut notice = format!(
         "{WARNING}tool call{WARNING:#}: {BOLD}{}{BOLD:#} {arguments}waits for approval\n",
         safe::start(&approval.tool, 200)
     );
     if let Some(agent) = agent {
-        let dashes = if approval.id.starts_with('-') { "-- " } else { "" };
-        let (address, id) = (shell_word(&agent.client.address()), shell_word(&approval.id));
+        let dashes = if approval.id.starts_with('-') {
+            "-- "
+        } else {
+            ""
+        };
+        let (address, id) = (
+            shell_word(&agent.client.address()),
+            shell_word(&approval.id),
+        );
         for verb in ["approve", "deny"] {
             notice += &format!("  {DIM}a2alab approval {verb} {address} {dashes}{id}{DIM:#}\n");
         }
@@ -155,5 +195,7 @@ pub fn announce(approval: &Approval, agent: Option<&Agent>) {
 }
 
 fn ask() {
-    Console::stderr().write(&format!("{BOLD}Run it?{BOLD:#} [y]es, [N]o, [a]ll from now on: "));
+    Console::stderr().write(&format!(
+        "{BOLD}Run it?{BOLD:#} [y]es, [N]o, [a]ll from now on: "
+    ));
 }

@@ -29,14 +29,20 @@ pub struct SaveArgs {
 impl SaveArgs {
     /// Fails now, before a message is paid for.
     pub fn prepare(&self) -> Result<(), Problem> {
-        self.save_files.as_deref().map_or(Ok(()), crate::args::file::prepare_folder)
+        self.save_files
+            .as_deref()
+            .map_or(Ok(()), crate::args::file::prepare_folder)
     }
 
     /// Data stands in for an answer that has no text, and is a note beside one that has.
     pub fn show_data(parts: &[Part], has_text: bool, printer: &mut Printer) {
-        for data in
-            parts.iter().filter_map(|part| if let Part::Data(data) = part { Some(data) } else { None })
-        {
+        for data in parts.iter().filter_map(|part| {
+            if let Part::Data(data) = part {
+                Some(data)
+            } else {
+                None
+            }
+        }) {
             match has_text {
                 true => note(&format!("data: {}", safe::start(&data.to_string(), 200))),
                 false => printer.line(&json::to_string(data)),
@@ -62,7 +68,9 @@ impl SaveArgs {
     async fn keep_one(&self, mut file: File, agent: &Agent) -> Result<(), Problem> {
         let name = safe::start(file.name.as_deref().unwrap_or("with no name"), 80);
         if let Some(url) = file.url.as_ref().filter(|_| self.fetch_urls) {
-            file.name = file.name.or(url.split(['?', '#']).next().map(str::to_owned));
+            file.name = file
+                .name
+                .or(url.split(['?', '#']).next().map(str::to_owned));
             file.bytes = Some(agent.client.download(url).await.map_err(|cause| {
                 Problem::new(
                     format_args!("cannot download the file {name}: {cause}"),
@@ -71,7 +79,11 @@ impl SaveArgs {
                 .exiting(Exit::Failed)
             })?);
         }
-        if let Some(inner) = file.bytes.as_deref().and_then(|bytes| encoded_twice(bytes, agent)) {
+        if let Some(inner) = file
+            .bytes
+            .as_deref()
+            .and_then(|bytes| encoded_twice(bytes, agent))
+        {
             note(&format!(
                 "the file {name} was base64-encoded twice, as the Python SDK does on this binding; undoing that"
             ));
@@ -81,7 +93,9 @@ impl SaveArgs {
             (Some(_), _, Some(folder)) => {
                 format!(
                     "saved {}",
-                    file.save_in(folder).map_err(|error| Problem::cannot_write(folder, &error))?.display()
+                    file.save_in(folder)
+                        .map_err(|error| Problem::cannot_write(folder, &error))?
+                        .display()
                 )
             }
             (Some(bytes), _, None) => {

@@ -21,7 +21,10 @@ pub async fn conclude(
     }
     match (reply.state, &reply.task_id) {
         (_, Some(id)) if !reply.approvals.is_empty() => {
-            reply.approvals.iter().for_each(|approval| announce(approval, Some(agent)));
+            reply
+                .approvals
+                .iter()
+                .for_each(|approval| announce(approval, Some(agent)));
             let address = shell_word(&agent.client.address());
             note(&format!(
                 "the task is input-required; see the rest with: a2alab task subscribe {address} {}",
@@ -29,7 +32,10 @@ pub async fn conclude(
             ));
         }
         (Some(state), Some(id)) if state.waits_for_user() => {
-            let context = reply.context_id.as_ref().map(|id| format!(" --context-id={}", shell_word(id)));
+            let context = reply
+                .context_id
+                .as_ref()
+                .map(|id| format!(" --context-id={}", shell_word(id)));
             note(&format!(
                 "the task is {state}; answer with: a2alab send {} --task-id={}{} MESSAGE",
                 shell_word(&agent.client.address()),
@@ -55,7 +61,10 @@ pub fn shortfall(reply: &Reply) -> Option<Problem> {
         {
             format!(
                 "no answer came{}",
-                reply.state.map(|state| format!(": the task is {state}")).unwrap_or_default()
+                reply
+                    .state
+                    .map(|state| format!(": the task is {state}"))
+                    .unwrap_or_default()
             )
         }
         _ => return None,
@@ -64,5 +73,9 @@ pub fn shortfall(reply: &Reply) -> Option<Problem> {
 }
 
 fn ended(state: State) -> String {
-    if state == State::Failed { "the task failed".to_owned() } else { format!("the task was {state}") }
+    if state == State::Failed {
+        "the task failed".to_owned()
+    } else {
+        format!("the task was {state}")
+    }
 }

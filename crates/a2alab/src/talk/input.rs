@@ -32,18 +32,24 @@ impl Input {
     /// With editing and recall. At a terminal, the prompt stays up if this future is dropped.
     pub async fn message(&mut self, prompt: &'static str) -> Typed {
         if !Self::is_terminal() {
-            return self
-                .piped_line()
-                .await
-                .map_or(Typed::End, |read| read.map_or_else(Typed::Unreadable, Typed::Line));
+            return self.piped_line().await.map_or(Typed::End, |read| {
+                read.map_or_else(Typed::Unreadable, Typed::Line)
+            });
         }
         // With standard output redirected, the editing still has to be seen.
-        let config =
-            Config::builder().auto_add_history(true).behavior(rustyline::Behavior::PreferTerm).build();
-        let Some(mut editor) = self.editor.take().or_else(|| DefaultEditor::with_config(config).ok()) else {
+        let config = Config::builder()
+            .auto_add_history(true)
+            .behavior(rustyline::Behavior::PreferTerm)
+            .build();
+        let Some(mut editor) = self
+            .editor
+            .take()
+            .or_else(|| DefaultEditor::with_config(config).ok())
+        else {
             return Typed::End;
         };
-        let Ok((read, editor)) = tokio::task::spawn_blocking(move || (editor.readline(prompt), editor)).await
+        let Ok((read, editor)) =
+            tokio::task::spawn_blocking(move || (editor.readline(prompt), editor)).await
         else {
             return Typed::End;
         };
@@ -83,7 +89,11 @@ impl Input {
 async fn wait_for_a_typed_line() {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
     // A thread blocked in a read could not be called back, and would take the next message.
-    while poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&Timespec::default())) == Ok(0) {
+    while poll(
+        &mut [PollFd::new(&io::stdin(), PollFlags::IN)],
+        Some(&Timespec::default()),
+    ) == Ok(0)
+    {
         tokio::time::sleep(std::time::Duration::from_millis(20)).await;
     }
 }

@@ -32,7 +32,9 @@ pub fn with_agent(
     work: impl AsyncFnOnce(Agent) -> Result<Exit, Problem>,
 ) -> Result<Exit, Problem> {
     signals::block_on(1, async |interrupt| {
-        interrupt.unless(async { work(connect(settings).await?).await }).await
+        interrupt
+            .unless(async { work(connect(settings).await?).await })
+            .await
     })
 }
 
@@ -70,7 +72,9 @@ pub async fn attend(
                 continue;
             }
         };
-        let Some(event) = event.filter(|_| !printer.is_abandoned()) else { break };
+        let Some(event) = event.filter(|_| !printer.is_abandoned()) else {
+            break;
+        };
         if !matches!(event, Event::Notice(_)) {
             approver.moot();
         }
@@ -90,5 +94,7 @@ pub async fn attend(
 
 /// An agent's text as one word of a shell command.
 pub fn shell_word(text: &str) -> String {
-    shlex::try_quote(&crate::render::safe::line(text)).unwrap_or_default().into_owned()
+    shlex::try_quote(&crate::render::safe::line(text))
+        .unwrap_or_default()
+        .into_owned()
 }

@@ -42,7 +42,13 @@ impl Printer {
             (true, false) => Pace::AtTheEnd,
         };
         let shows_progress = pace == Pace::AsItComes && io::stderr().is_terminal();
-        Self { out: Console::stdout(), pace, shows_progress, is_mid_line: false, turn: Shown::default() }
+        Self {
+            out: Console::stdout(),
+            pace,
+            shows_progress,
+            is_mid_line: false,
+            turn: Shown::default(),
+        }
     }
 
     pub fn is_abandoned(&self) -> bool {
@@ -51,14 +57,19 @@ impl Printer {
 
     pub fn show(&mut self, event: &Event) {
         match event {
-            Event::Text(text) if self.pace == Pace::AsItComes && !self.turn.is_held => self.print(text),
+            Event::Text(text) if self.pace == Pace::AsItComes && !self.turn.is_held => {
+                self.print(text)
+            }
             Event::Replaced(_) => self.turn.is_held = true,
             Event::Progress(text) if self.shows_progress && self.turn.printed.is_empty() => {
                 self.progress(text)
             }
             Event::ToolCall(tool) if self.shows_progress => {
                 self.end_line();
-                Console::stderr().write(&format!("{DIM}tool call: {}{DIM:#}\n", safe::start(tool, 80)));
+                Console::stderr().write(&format!(
+                    "{DIM}tool call: {}{DIM:#}\n",
+                    safe::start(tool, 80)
+                ));
             }
             Event::Notice(notice) => self.note(notice),
             Event::State(State::AuthRequired) => self.note("the task waits for authentication"),
@@ -68,7 +79,8 @@ impl Printer {
     }
 
     fn progress(&mut self, text: &str) {
-        let is_next_note = self.turn.progress.ends_with(['.', '…']) && text.starts_with(char::is_uppercase);
+        let is_next_note =
+            self.turn.progress.ends_with(['.', '…']) && text.starts_with(char::is_uppercase);
         if is_next_note {
             self.end_line();
         }
@@ -81,7 +93,8 @@ impl Printer {
         let is_first = self.turn.printed.is_empty();
         self.turn.printed += text;
         // An answer that was streamed in status messages is on the screen already.
-        let was_progress = text.trim().contains(' ') && self.turn.progress.trim_end().ends_with(text.trim());
+        let was_progress =
+            text.trim().contains(' ') && self.turn.progress.trim_end().ends_with(text.trim());
         if text.is_empty() || (is_first && was_progress && io::stdout().is_terminal()) {
             return;
         }
@@ -104,9 +117,12 @@ impl Printer {
                 self.note("the agent replaced that text with this:");
             }
             self.print(rest.unwrap_or(&reply.answer));
-            let is_question = reply.state.is_some_and(State::waits_for_user) && reply.approvals.is_empty();
-            if let Some(question) =
-                reply.status_message.as_ref().filter(|it| is_question && **it != reply.answer)
+            let is_question =
+                reply.state.is_some_and(State::waits_for_user) && reply.approvals.is_empty();
+            if let Some(question) = reply
+                .status_message
+                .as_ref()
+                .filter(|it| is_question && **it != reply.answer)
             {
                 self.end_line();
                 self.print(question);
@@ -134,7 +150,11 @@ impl Printer {
     pub fn end_line(&mut self) {
         if std::mem::take(&mut self.is_mid_line) {
             let is_answer = !self.turn.printed.is_empty();
-            if is_answer { self.out.write("\n") } else { Console::stderr().write("\n") }
+            if is_answer {
+                self.out.write("\n")
+            } else {
+                Console::stderr().write("\n")
+            }
         }
     }
 

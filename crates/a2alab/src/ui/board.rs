@@ -38,8 +38,16 @@ pub struct Contents {
 
 impl Board {
     pub fn new(options: Options, reach: Option<Settings>) -> Self {
-        let contents = watch::Sender::new(Contents { revision: 1, ..Contents::default() });
-        Self { options: Arc::new(options), reach, playbacks: Playbacks::default(), contents }
+        let contents = watch::Sender::new(Contents {
+            revision: 1,
+            ..Contents::default()
+        });
+        Self {
+            options: Arc::new(options),
+            reach,
+            playbacks: Playbacks::default(),
+            contents,
+        }
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&Contents) -> T) -> T {
@@ -56,7 +64,11 @@ impl Board {
     }
 
     pub async fn changed_since(&self, revision: u64) {
-        _ = self.contents.subscribe().wait_for(|contents| contents.revision != revision).await;
+        _ = self
+            .contents
+            .subscribe()
+            .wait_for(|contents| contents.revision != revision)
+            .await;
     }
 }
 

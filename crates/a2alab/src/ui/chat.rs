@@ -42,19 +42,34 @@ pub struct Turn {
 pub fn open(board: &Board, agent: Agent) -> Id {
     board.change(|contents| {
         let id = contents.fresh_id();
-        contents.chats.insert(id, Chat { agent, context_id: None, turns: Vec::new() });
+        contents.chats.insert(
+            id,
+            Chat {
+                agent,
+                context_id: None,
+                turns: Vec::new(),
+            },
+        );
         id
     })
 }
 
 pub fn name_of(agent: &Agent) -> String {
-    let name = agent.client.card.as_ref().and_then(|card| card.name()).filter(|name| !name.trim().is_empty());
+    let name = agent
+        .client
+        .card
+        .as_ref()
+        .and_then(|card| card.name())
+        .filter(|name| !name.trim().is_empty());
     name.map_or_else(|| agent.client.address(), str::to_owned)
 }
 
 /// Begins a turn. What comes of it is told through the board.
 pub fn send(board: &Arc<Board>, id: Id, mut message: Message) -> Result<(), Problem> {
-    let (text, cancel) = (model::text_of(&message.prompt.parts), Arc::<Notify>::default());
+    let (text, cancel) = (
+        model::text_of(&message.prompt.parts),
+        Arc::<Notify>::default(),
+    );
     let files = message.prompt.parts.iter().filter_map(|part| match part {
         model::Part::File(file) => file.name.clone(),
         _ => None,
@@ -65,16 +80,37 @@ pub fn send(board: &Arc<Board>, id: Id, mut message: Message) -> Result<(), Prob
         chat.require_idle()?;
         api::require_parts(&message.prompt.parts, chat.agent.speech())?;
         message.prompt.ids.context = chat.context_id.clone();
-        if let Some(Turn { outcome: Some(Ok(last)), .. }) = chat.turns.last() {
+        if let Some(Turn {
+            outcome: Some(Ok(last)),
+            ..
+        }) = chat.turns.last()
+        {
             message = message.after(last);
         }
         let text = chat.agent.client.masked(&text);
-        chat.turns.push(Turn { text, files, cancel: cancel.clone(), ..Turn::default() });
+        chat.turns.push(Turn {
+            text,
+            files,
+            cancel: cancel.clone(),
+            ..Turn::default()
+        });
         Ok::<_, Problem>((chat.agent.clone(), message))
     })?;
-    let witness = Recorder::new(board.clone(), &agent, Origin::Chat { chat: id }, &text).into_witness();
-    let waiting = if agent.client.streams() { Waiting::Stream } else { Waiting::Block };
-    let turn = agent.begin_as(message, waiting, Manner { awaits_decisions: true, witness: Some(witness) });
+    let witness =
+        Recorder::new(board.clone(), &agent, Origin::Chat { chat: id }, &text).into_witness();
+    let waiting = if agent.client.streams() {
+        Waiting::Stream
+    } else {
+        Waiting::Block
+    };
+    let turn = agent.begin_as(
+        message,
+        waiting,
+        Manner {
+            awaits_decisions: true,
+            witness: Some(witness),
+        },
+    );
     tokio::spawn(attend(board.clone(), id, turn, cancel));
     Ok(())
 }
@@ -91,7 +127,10 @@ async fn attend(board: Arc<Board>, id: Id, mut turn: api::Turn, cancel: Arc<Noti
         let Some(event) = event else { break };
         board.change(|contents| {
             let call_id = matches!(event, Event::Approval(_)).then(|| contents.fresh_id());
-            let own = contents.chats.get_mut(&id).and_then(|chat| chat.turns.last_mut());
+            let own = contents
+                .chats
+                .get_mut(&id)
+                .and_then(|chat| chat.turns.last_mut());
             own.map(|own| own.take(event, call_id.unwrap_or_default()))
         });
     }
@@ -102,9 +141,10 @@ async fn attend(board: Arc<Board>, id: Id, mut turn: api::Turn, cancel: Arc<Noti
 impl Chat {
     pub fn require_idle(&self) -> Result<(), Problem> {
         match self.turns.last() {
-            Some(Turn { outcome: None, .. }) => {
-                Err(Problem::new("the agent is still replying", "wait for the reply, or cancel it"))
-            }
+            Some(Turn { outcome: None, .. }) => Err(Problem::new(
+                "the agent is still replying",
+                "wait for the reply, or cancel it",
+            )),
             _ => Ok(()),
         }
     }
@@ -114,23 +154,42 @@ impl Chat {
     }
 
     pub fn add_run(&mut self, run: Id) {
-        self.turns.last_mut().into_iter().for_each(|turn| turn.runs.push(run));
+        self.turns
+            .last_mut()
+            .into_iter()
+            .for_each(|turn| turn.runs.push(run));
     }
 
     pub fn waiting_call(&self, id: Id) -> Result<Approval, Problem> {
-        let call = self.turns.last().and_then(|turn| turn.approval.clone()).filter(|(own, _)| *own == id);
-        let gone = || Problem::new("that tool call no longer waits", "it may have been decided elsewhere");
+        let call = self
+            .turns
+            .last()
+            .and_then(|turn| turn.approval.clone())
+            .filter(|(own, _)| *own == id);
+        let gone = || {
+            Problem::new(
+                "that tool call no longer waits",
+                "it may have been decided elsewhere",
+            )
+        };
         call.map(|(_, call)| call).ok_or_else(gone)
     }
 
     pub fn decided(&mut self, call: Id, tool: &str, approves: bool) {
-        let Some(turn) = self.turns.last_mut() else { return };
+        let Some(turn) = self.turns.last_mut() else {
+            return;
+        };
         turn.approval.take_if(|(waiting, _)| *waiting == call);
-        turn.tools.push(format!("{tool}: {}", if approves { "approved" } else { "denied" }));
+        turn.tools.push(format!(
+            "{tool}: {}",
+            if approves { "approved" } else { "denied" }
+        ));
     }
 
     fn finish(&mut self, outcome: Result<Reply, Problem>) {
-        let Some(turn) = self.turns.last_mut() else { return };
+        let Some(turn) = self.turns.last_mut() else {
+            return;
+        };
         if let Ok(reply) = &outcome {
             self.context_id = reply.context_id.clone().or(self.context_id.take());
             turn.state = reply.state;
@@ -142,7 +201,8 @@ impl Chat {
 impl Turn {
     fn take(&mut self, event: Event, call_id: Id) {
         // Anything else from the agent means that the call has been decided.
-        self.approval.take_if(|_| !matches!(event, Event::Notice(_)));
+        self.approval
+            .take_if(|_| !matches!(event, Event::Notice(_)));
         match event {
             Event::Text(text) => self.answer += &text,
             Event::Replaced(text) => self.answer = text,

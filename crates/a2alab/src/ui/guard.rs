@@ -17,7 +17,10 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(host: &str) -> Self {
-        Self { token: uuid::Uuid::new_v4().simple().to_string(), host: host.to_owned() }
+        Self {
+            token: uuid::Uuid::new_v4().simple().to_string(),
+            host: host.to_owned(),
+        }
     }
 
     pub fn token(&self) -> &str {
@@ -28,14 +31,20 @@ impl Guard {
     pub fn admit(&self, request: Request) -> Result<Request, Rejection> {
         let (head, body) = request.into_parts();
         let asked = authority(&head);
-        if !asked.parse::<Authority>().is_ok_and(|asked| self.is_own(asked.host())) {
-            let message =
-                "the dashboard answers only to localhost, an IP address, or the name given to --host";
+        if !asked
+            .parse::<Authority>()
+            .is_ok_and(|asked| self.is_own(asked.host()))
+        {
+            let message = "the dashboard answers only to localhost, an IP address, or the name given to --host";
             return Err(Rejection(StatusCode::FORBIDDEN, message));
         }
-        let origin = header(&head.headers, ORIGIN.as_str()).and_then(|origin| origin.split_once("://"));
+        let origin =
+            header(&head.headers, ORIGIN.as_str()).and_then(|origin| origin.split_once("://"));
         if head.headers.contains_key(ORIGIN) && origin.is_none_or(|(_, origin)| origin != asked) {
-            return Err(Rejection(StatusCode::FORBIDDEN, "the dashboard takes no request from another site"));
+            return Err(Rejection(
+                StatusCode::FORBIDDEN,
+                "the dashboard takes no request from another site",
+            ));
         }
         Ok(Request::from_parts(head, body))
     }
@@ -43,6 +52,8 @@ impl Guard {
     /// Any other name may be a stranger's, made to resolve to this machine.
     fn is_own(&self, host: &str) -> bool {
         host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-            || ["localhost", &self.host].iter().any(|own| own.eq_ignore_ascii_case(host))
+            || ["localhost", &self.host]
+                .iter()
+                .any(|own| own.eq_ignore_ascii_case(host))
     }
 }

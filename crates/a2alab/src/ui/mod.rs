@@ -51,13 +51,21 @@ pub fn run(launch: Launch, listen: &ListenArgs) -> Result<Exit, Problem> {
     })
 }
 
-async fn start(launch: Launch, listen: &ListenArgs, interrupt: &Interrupt) -> Result<Vec<Server>, Problem> {
+async fn start(
+    launch: Launch,
+    listen: &ListenArgs,
+    interrupt: &Interrupt,
+) -> Result<Vec<Server>, Problem> {
     let board = Arc::new(Board::new(launch.options, launch.reach));
     let follower = sources::Follower::new(board.clone(), launch.paths)?;
     if let Some(settings) = launch.agent {
         chat::open(&board, Agent::with_settings(settings).await?);
     }
-    let mut servers = if launch.with_demo { demo::start(&board).await? } else { Vec::new() };
+    let mut servers = if launch.with_demo {
+        demo::start(&board).await?
+    } else {
+        Vec::new()
+    };
     let guard = Guard::new(&listen.host);
     // A fragment is never sent, so the token reaches no proxy's log.
     let fragment = format!("/#token={}", guard.token());

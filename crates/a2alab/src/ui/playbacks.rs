@@ -27,15 +27,27 @@ pub struct Playbacks(Mutex<VecDeque<Played>>);
 impl Board {
     /// At least as new as `version`, or else the newest. A growing run need not be judged for each request.
     pub fn played(&self, id: Id, version: Option<u64>) -> Result<Played, Problem> {
-        let mut kept = self.playbacks.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self
+            .playbacks
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let played = self.read(|contents| {
             let tape = contents.tape(id)?;
             let wanted = version.unwrap_or(u64::MAX).min(tape.version);
-            let known = kept.iter().find(|played| played.id == id && played.version >= wanted);
+            let known = kept
+                .iter()
+                .find(|played| played.id == id && played.version >= wanted);
             Ok::<_, Problem>(known.cloned().unwrap_or_else(|| {
                 let (records, options) = (tape.records.clone(), self.options.clone());
-                let playback = Arc::new(Lazy::new(Box::new(move || Playback::new(records, &options))));
-                Played { id, version: tape.version, playback }
+                let playback = Arc::new(Lazy::new(Box::new(move || {
+                    Playback::new(records, &options)
+                })));
+                Played {
+                    id,
+                    version: tape.version,
+                    playback,
+                }
             }))
         })?;
         kept.retain(|other| other.id != id);

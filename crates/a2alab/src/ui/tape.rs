@@ -56,7 +56,14 @@ impl Tape {
     pub fn new(label: String, origin: Origin, message: Option<&str>, records: Vec<Record>) -> Self {
         let message = message.or_else(|| Some(operation_of(request_in(&records)?)?.name()));
         let message = message.map(|text| safe::start(text, MESSAGE_COLUMNS));
-        Self { label, origin, message, records, version: 1, outcome: None }
+        Self {
+            label,
+            origin,
+            message,
+            records,
+            version: 1,
+            outcome: None,
+        }
     }
 
     pub fn started(&self) -> Option<Timestamp> {
@@ -70,12 +77,21 @@ pub fn operation_of(request: &Request) -> Option<Operation> {
 }
 
 fn request_in(records: &[Record]) -> Option<&Request> {
-    records.iter().take(2).find_map(|record| if let Record::Request(it) = record { Some(it) } else { None })
+    records.iter().take(2).find_map(|record| {
+        if let Record::Request(it) = record {
+            Some(it)
+        } else {
+            None
+        }
+    })
 }
 
 impl Outcome {
     pub fn of(run: &Run) -> Self {
-        let warns = run.findings.iter().any(|finding| finding.severity == Severity::Warning);
+        let warns = run
+            .findings
+            .iter()
+            .any(|finding| finding.severity == Severity::Warning);
         let tone = match run.outcome() {
             "failed" => Tone::Bad,
             "passed" if warns => Tone::Warning,
@@ -83,6 +99,12 @@ impl Outcome {
             _ => Tone::Quiet,
         };
         let total_ms = run.metrics.total.map(|total| super::views::millis(total.0));
-        Self { tone, word: run.outcome(), tally: run.tally(), state: run.state.clone(), total_ms }
+        Self {
+            tone,
+            word: run.outcome(),
+            tally: run.tally(),
+            state: run.state.clone(),
+            total_ms,
+        }
     }
 }

@@ -12,36 +12,62 @@ use proptest::test_runner::RngSeed;
 use crate::support::{Canned, Lab, testdata};
 
 fn streams() -> Vec<Vec<u8>> {
-    let entries =
-        ["cases", "recordings"].into_iter().flat_map(|folder| std::fs::read_dir(testdata(folder)).unwrap());
+    let entries = ["cases", "recordings"]
+        .into_iter()
+        .flat_map(|folder| std::fs::read_dir(testdata(folder)).unwrap());
     let mut paths: Vec<_> = entries
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().unwrap() == "sse")
         .collect();
     paths.sort();
-    paths.iter().map(|path| std::fs::read(path).unwrap()).collect()
+    paths
+        .iter()
+        .map(|path| std::fs::read(path).unwrap())
+        .collect()
 }
 
 /// A stream from the test data, sometimes with a few bytes overwritten, cut at random places.
 fn pieces() -> impl Strategy<Value = Vec<Vec<u8>>> {
-    let damage =
-        prop::collection::vec((any::<Index>(), select(b"\"\\{}[],:\n\r\x1b\xff\xc3 0".to_vec())), 0..3);
-    (select(streams()), damage, prop::collection::vec(any::<Index>(), 0..40)).prop_map(
-        |(mut body, damage, cuts)| {
-            body.push(b'\n');
-            damage.iter().for_each(|(at, byte)| *at.get_mut(&mut body) = *byte);
-            let mut cuts: Vec<_> =
-                cuts.iter().map(|cut| cut.index(body.len())).chain([0, body.len()]).collect();
-            cuts.sort_unstable();
-            cuts.windows(2).map(|pair| body[pair[0]..pair[1]].to_vec()).collect()
-        },
+    let damage = prop::collection::vec(
+        (
+            any::<Index>(),
+            select(b"\"\\{}[],:\n\r\x1b\xff\xc3 0".to_vec()),
+        ),
+        0..3,
+    );
+    (
+        select(streams()),
+        damage,
+        prop::collection::vec(any::<Index>(), 0..40),
     )
+        .prop_map(|(mut body, damage, cuts)| {
+            body.push(b'\n');
+            damage
+                .iter()
+                .for_each(|(at, byte)| *at.get_mut(&mut body) = *byte);
+            let mut cuts: Vec<_> = cuts
+                .iter()
+                .map(|cut| cut.index(body.len()))
+                .chain([0, body.len()])
+                .collect();
+            cuts.sort_unstable();
+            cuts.windows(2)
+                .map(|pair| body[pair[0]..pair[1]].to_vec())
+                .collect()
+        })
 }
 
 fn judge(pieces: Vec<Vec<u8>>) -> Run {
-    let mut session = Session::new(Arc::new(Options { keep_entries: true, ..Options::default() }));
-    pieces.into_iter().for_each(|piece| _ = session.feed(Record::Chunk(Chunk::new(None, piece))));
-    session.feed(Record::End(End::new(None, Ending::Closed))).unwrap()
+    let mut session = Session::new(Arc::new(Options {
+        keep_entries: true,
+        ..Options::default()
+    }));
+    pieces
+        .into_iter()
+        .for_each(|piece| _ = session.feed(Record::Chunk(Chunk::new(None, piece))));
+    session
+        .feed(Record::End(End::new(None, Ending::Closed)))
+        .unwrap()
 }
 
 fn config(cases: u32) -> ProptestConfig {

@@ -47,8 +47,15 @@ fn every_layout_gives_the_same_verdict() {
     }]}});
     let layouts = [
         healthy().into_bytes(),
-        format!("HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n{}", healthy()).into_bytes(),
-        healthy().replace("data: ", "").replace("\n\n", "\n").into_bytes(),
+        format!(
+            "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n{}",
+            healthy()
+        )
+        .into_bytes(),
+        healthy()
+            .replace("data: ", "")
+            .replace("\n\n", "\n")
+            .into_bytes(),
         format!("{har:#}").into_bytes(),
         format!("\u{feff}\r\n{}", healthy().replace('\n', "\r\n"))
             .encode_utf16()
@@ -56,20 +63,39 @@ fn every_layout_gives_the_same_verdict() {
             .collect(),
     ];
     for layout in layouts {
-        let run = Lab::new().start(&["check", "-", "-o", "json"]).feed(&layout).finish().exits(0).first_run();
-        assert_eq!((&run["answer"], &run["events"], rules(&run)), (&json!("Tromsø"), &json!(3), vec![]));
+        let run = Lab::new()
+            .start(&["check", "-", "-o", "json"])
+            .feed(&layout)
+            .finish()
+            .exits(0)
+            .first_run();
+        assert_eq!(
+            (&run["answer"], &run["events"], rules(&run)),
+            (&json!("Tromsø"), &json!(3), vec![])
+        );
     }
 }
 
 #[test]
 fn unknown_times_are_null() {
-    let run = Lab::new().write("a.sse", healthy()).run(&["check", "a.sse", "-o", "json"]).first_run();
-    assert!(run["metrics"].as_object().unwrap().values().all(|time| time.is_null()));
+    let run = Lab::new()
+        .write("a.sse", healthy())
+        .run(&["check", "a.sse", "-o", "json"])
+        .first_run();
+    assert!(
+        run["metrics"]
+            .as_object()
+            .unwrap()
+            .values()
+            .all(|time| time.is_null())
+    );
 }
 
 #[test]
 fn verbose_shows_how_the_answer_accumulated() {
-    let done = Lab::new().run(&["check", "-v", &testdata("samples/caipe-clean.sse")]).exits(0);
+    let done = Lab::new()
+        .run(&["check", "-v", &testdata("samples/caipe-clean.sse")])
+        .exits(0);
     done.says("      7  true    false      answer         20      54  \"Staging is healthy: \"")
         .says("│ {\"steps\":[");
 }
@@ -86,10 +112,16 @@ fn an_empty_file_is_an_empty_stream() {
 #[test]
 fn other_files_exit_2_and_say_what_was_expected() {
     let files: [(&[u8], &str); 5] = [
-        (b"Dear diary,\ndata: none today\n\n", "it starts with \"Dear diary,"),
+        (
+            b"Dear diary,\ndata: none today\n\n",
+            "it starts with \"Dear diary,",
+        ),
         (b"<!doctype html><p>Hello", "an HTML or XML page"),
         (b"\x1f\x8b\x08\x00\xff", "binary or compressed"),
-        (br#"{"name": "left-pad", "version": "1.0.0"}"#, "it starts with"),
+        (
+            br#"{"name": "left-pad", "version": "1.0.0"}"#,
+            "it starts with",
+        ),
         (br#"{"name": "Agent", "skills": []}"#, "an agent card"),
     ];
     for (content, what) in files {
@@ -105,44 +137,68 @@ fn other_files_exit_2_and_say_what_was_expected() {
 
 #[test]
 fn one_unreadable_file_does_not_hide_the_others() {
-    let done =
-        Lab::new().write("a.sse", healthy()).run(&["check", "gone.sse", "a.sse", "-o", "json"]).exits(2);
-    assert_eq!(done.says("cannot read gone.sse").first_run()["source"], "a.sse");
+    let done = Lab::new()
+        .write("a.sse", healthy())
+        .run(&["check", "gone.sse", "a.sse", "-o", "json"])
+        .exits(2);
+    assert_eq!(
+        done.says("cannot read gone.sse").first_run()["source"],
+        "a.sse"
+    );
 }
 
 #[test]
 fn a_newer_capture_asks_for_an_upgrade() {
-    let done =
-        Lab::new().write("new.jsonl", "{\"kind\":\"capture\",\"version\":99}\n").run(&["check", "new.jsonl"]);
-    done.exits(2).says("capture format 99").says("upgrade a2alab");
+    let done = Lab::new()
+        .write("new.jsonl", "{\"kind\":\"capture\",\"version\":99}\n")
+        .run(&["check", "new.jsonl"]);
+    done.exits(2)
+        .says("capture format 99")
+        .says("upgrade a2alab");
 }
 
 #[test]
 fn an_event_past_the_limit_exits_2() {
     let lab = Lab::new();
-    lab.write("a.sse", task() + &chunk(&"x".repeat(200_000)) + &completed());
-    let run = lab.run(&["check", "a.sse", "--max-event-size", "1KiB", "-o", "json"]).exits(2).first_run();
+    lab.write(
+        "a.sse",
+        task() + &chunk(&"x".repeat(200_000)) + &completed(),
+    );
+    let run = lab
+        .run(&["check", "a.sse", "--max-event-size", "1KiB", "-o", "json"])
+        .exits(2)
+        .first_run();
     assert_eq!(rules(&run), ["limit-exceeded"]);
 }
 
 #[test]
 fn allow_and_deny_change_the_exit_code() {
-    let (error, warning) =
-        (testdata("cases/marker-leak--planner-tag.sse"), testdata("cases/last-chunk-missing--never-set.sse"));
+    let (error, warning) = (
+        testdata("cases/marker-leak--planner-tag.sse"),
+        testdata("cases/last-chunk-missing--never-set.sse"),
+    );
     let lab = Lab::new();
-    lab.run(&["check", &error, "--allow", "marker-leak"]).exits(0);
+    lab.run(&["check", &error, "--allow", "marker-leak"])
+        .exits(0);
     lab.run(&["check", &warning]).exits(0);
     lab.run(&["check", &warning, "--deny", "warnings"]).exits(1);
-    lab.run(&["check", &warning, "--deny", "last-chunk-missing"]).exits(1);
-    lab.run(&["check", &warning, "--allow", "marker-leek"]).exits(2).says("did you mean \"marker-leak\"?");
+    lab.run(&["check", &warning, "--deny", "last-chunk-missing"])
+        .exits(1);
+    lab.run(&["check", &warning, "--allow", "marker-leek"])
+        .exits(2)
+        .says("did you mean \"marker-leak\"?");
 }
 
 #[test]
 fn a_mistake_in_conventions_is_shown_at_its_line() {
     let lab = Lab::new();
-    lab.write("a.sse", healthy()).write("team.yaml", "version: 1\nnever_leek: [x]\n");
-    let done = lab.run(&["check", "a.sse", "--conventions", "team.yaml"]).exits(2);
-    done.says("team.yaml:2:1").says("did you mean `never_leak`?");
+    lab.write("a.sse", healthy())
+        .write("team.yaml", "version: 1\nnever_leek: [x]\n");
+    let done = lab
+        .run(&["check", "a.sse", "--conventions", "team.yaml"])
+        .exits(2);
+    done.says("team.yaml:2:1")
+        .says("did you mean `never_leak`?");
     lab.write("team.yaml", "rules: {stal: error}")
         .run(&["check", "a.sse", "--conventions", "team.yaml"])
         .says("did you mean \"stall\"?");
@@ -155,17 +211,30 @@ fn reports_go_to_files_but_never_over_an_input() {
         .run(&["check", "a.json", "-o", "./a.json"])
         .exits(2)
         .says("would overwrite");
-    lab.run(&["check", "a.json", "-o", "out.json", "-o", "out.txt"]).exits(0).says("passed");
+    lab.run(&["check", "a.json", "-o", "out.json", "-o", "out.txt"])
+        .exits(0)
+        .says("passed");
     assert!(lab.read("out.json").contains("\"Tromsø\"") && !lab.read("out.txt").contains('\x1b'));
     assert_eq!(lab.read("a.json"), healthy());
 }
 
 #[test]
 fn frozen_formats_still_open() {
-    let (capture, conventions) =
-        (testdata("frozen/capture-v1.jsonl"), testdata("frozen/conventions-v1.yaml"));
-    let report =
-        Lab::new().run(&["check", &capture, "--conventions", &conventions, "-o", "json"]).exits(1).json();
+    let (capture, conventions) = (
+        testdata("frozen/capture-v1.jsonl"),
+        testdata("frozen/conventions-v1.yaml"),
+    );
+    let report = Lab::new()
+        .run(&[
+            "check",
+            &capture,
+            "--conventions",
+            &conventions,
+            "-o",
+            "json",
+        ])
+        .exits(1)
+        .json();
     let (first, second) = (&report["runs"][0], &report["runs"][1]);
     assert_eq!(
         (&first["answer"], &first["metrics"]["first_content_ms"]),
@@ -173,7 +242,12 @@ fn frozen_formats_still_open() {
     );
     assert_eq!(
         rules(first),
-        ["marker-leak", "secret-leak", "required-artifact-missing", "stream-not-closed"]
+        [
+            "marker-leak",
+            "secret-leak",
+            "required-artifact-missing",
+            "stream-not-closed"
+        ]
     );
     assert_eq!(second["error"]["kind"], "refused");
 }

@@ -15,20 +15,36 @@ fn caipe(name: &str) -> String {
 #[test]
 fn the_new_caipe_fixes_the_leaks_and_the_old_one_is_worse() {
     let (lab, old, new) = (Lab::new(), caipe("old"), caipe("new"));
-    let leaks = json!(["marker-leak", "metadata-leak", "narration-leak", "final-answer-flag-missing"]);
+    let leaks = json!([
+        "marker-leak",
+        "metadata-leak",
+        "narration-leak",
+        "final-answer-flag-missing"
+    ]);
     let forward = first(&lab.run(&["compare", &old, &new, "-o", "json"]).exits(0));
     assert_eq!(
-        [&forward["fixed"], &forward["introduced"], &forward["same_answer"]],
+        [
+            &forward["fixed"],
+            &forward["introduced"],
+            &forward["same_answer"]
+        ],
         [&leaks, &json!([]), &json!(true)]
     );
-    let both = |metric: &str| ["a", "b"].map(|side| forward[side]["metrics"][metric].as_f64().unwrap());
-    assert_eq!([both("total_ms"), both("first_content_ms")], [[5103.0, 7702.0], [912.0, 2746.0]]);
+    let both =
+        |metric: &str| ["a", "b"].map(|side| forward[side]["metrics"][metric].as_f64().unwrap());
+    assert_eq!(
+        [both("total_ms"), both("first_content_ms")],
+        [[5103.0, 7702.0], [912.0, 2746.0]]
+    );
     let counts = |updates, characters, narration, answer| json!({"artifacts": 4, "artifact_updates": updates, "characters": characters, "narration_events": narration, "final_answer_events": answer});
     assert_eq!(
         [&forward["counts_a"], &forward["counts_b"]],
         [&counts(12, 511, 0, 0), &counts(10, 425, 2, 5)]
     );
-    assert_eq!(first(&lab.run(&["compare", &new, &old, "-o", "json"]).exits(1))["introduced"], leaks);
+    assert_eq!(
+        first(&lab.run(&["compare", &new, &old, "-o", "json"]).exits(1))["introduced"],
+        leaks
+    );
 }
 
 #[test]
@@ -56,42 +72,66 @@ fn the_report_leads_with_the_verdict_and_has_every_section() {
         "+ artifact: streaming_result (answer)",
         "Artifact updates of B",
     ];
-    let places =
-        parts.map(|part| done.stdout.find(part).unwrap_or_else(|| panic!("no {part:?} in {}", done.stdout)));
+    let places = parts.map(|part| {
+        done.stdout
+            .find(part)
+            .unwrap_or_else(|| panic!("no {part:?} in {}", done.stdout))
+    });
     assert!(places.is_sorted(), "{}", done.stdout);
 }
 
 #[test]
 fn a_limit_that_the_user_gives_makes_slower_worse() {
-    let compare =
-        |flags: &[&str]| Lab::new().run(&[&["compare", &caipe("old"), &caipe("new")], flags].concat());
+    let compare = |flags: &[&str]| {
+        Lab::new().run(&[&["compare", &caipe("old"), &caipe("new")], flags].concat())
+    };
     compare(&["--max-slower", "first-content=20%"])
         .exits(1)
         .says("Slower by more than the 20% allowed: first content");
     compare(&["--max-slower", "total=3s"]).exits(0);
-    compare(&["--max-first-content", "2s"]).exits(1).says("Introduced error slow-first-content");
-    compare(&["--max-slower", "total=20"]).exits(2).says("give a unit");
+    compare(&["--max-first-content", "2s"])
+        .exits(1)
+        .says("Introduced error slow-first-content");
+    compare(&["--max-slower", "total=20"])
+        .exits(2)
+        .says("give a unit");
 }
 
 #[test]
 fn other_wording_is_shown_and_is_not_worse_but_a_doubled_answer_is() {
     let lab = Lab::new();
     let text = "The ferry leaves the north pier at six.";
-    for (name, text) in
-        [("a.sse", text.to_owned()), ("b.sse", text.replace("six", "seven")), ("twice.sse", text.repeat(2))]
-    {
+    for (name, text) in [
+        ("a.sse", text.to_owned()),
+        ("b.sse", text.replace("six", "seven")),
+        ("twice.sse", text.repeat(2)),
+    ] {
         lab.write(name, task() + &chunk(&text) + &completed());
     }
-    lab.run(&["compare", "a.sse", "b.sse"]).exits(0).says("at[- six-]{+ seven+}.").says("unknown");
-    lab.run(&["compare", "a.sse", "b.sse", "--max-slower", "total=1%"]).exits(2).says("cannot be checked");
-    lab.run(&["compare", "a.sse", "twice.sse"]).exits(1).says("Introduced error duplicate-answer");
+    lab.run(&["compare", "a.sse", "b.sse"])
+        .exits(0)
+        .says("at[- six-]{+ seven+}.")
+        .says("unknown");
+    lab.run(&["compare", "a.sse", "b.sse", "--max-slower", "total=1%"])
+        .exits(2)
+        .says("cannot be checked");
+    lab.run(&["compare", "a.sse", "twice.sse"])
+        .exits(1)
+        .says("Introduced error duplicate-answer");
 }
 
 #[test]
 fn live_sides_may_differ_in_version_binding_and_token() {
     let lab = Lab::new();
     let (a, b) = (
-        lab.mock(&["--a2a-version", "0.3", "--transport", "rest", "--token", "for-a"]),
+        lab.mock(&[
+            "--a2a-version",
+            "0.3",
+            "--transport",
+            "rest",
+            "--token",
+            "for-a",
+        ]),
         lab.mock(&["--fault", "marker-leak", "--token", "for-b"]),
     );
     lab.write("messages.txt", "\u{feff}two\r\n\r\nthree\r\n");
@@ -109,21 +149,38 @@ fn live_sides_may_differ_in_version_binding_and_token() {
         "-o",
         "json",
     ];
-    let live = lab.run(&[&["compare", &a.url, &b.url][..], &flags].concat()).exits(1).json();
-    let saved = lab.run(&["compare", "kept/a.jsonl", "kept/b.jsonl", "-o", "json"]).exits(1).json();
+    let live = lab
+        .run(&[&["compare", &a.url, &b.url][..], &flags].concat())
+        .exits(1)
+        .json();
+    let saved = lab
+        .run(&["compare", "kept/a.jsonl", "kept/b.jsonl", "-o", "json"])
+        .exits(1)
+        .json();
     for (index, message) in ["one", "two", "three"].into_iter().enumerate() {
         let (live, saved) = (&live["comparisons"][index], &saved["comparisons"][index]);
         assert_eq!(
-            [&live["b"]["message"], &live["a"]["protocol"], &live["b"]["protocol"], &live["introduced"][0]],
+            [
+                &live["b"]["message"],
+                &live["a"]["protocol"],
+                &live["b"]["protocol"],
+                &live["introduced"][0]
+            ],
             [message, "0.3", "1.0", "marker-leak"]
         );
-        assert_eq!((&live["timings"], &live["introduced"]), (&saved["timings"], &saved["introduced"]));
+        assert_eq!(
+            (&live["timings"], &live["introduced"]),
+            (&saved["timings"], &saved["introduced"])
+        );
     }
 }
 
 #[test]
 fn other_questions_and_an_unfinished_baseline_are_pointed_out() {
-    let (lab, stuck) = (Lab::new(), Canned::agent(|exchange| exchange.stream().write(task()).hold()));
+    let (lab, stuck) = (
+        Lab::new(),
+        Canned::agent(|exchange| exchange.stream().write(task()).hold()),
+    );
     lab.run(&["compare", &caipe("new"), &caipe("send")])
         .says("B was asked something else: Who is on call today?");
     lab.run(&["compare", &stuck.url, &caipe("new"), "--timeout", "1s"])
@@ -135,9 +192,19 @@ fn other_questions_and_an_unfinished_baseline_are_pointed_out() {
 #[test]
 fn a_live_side_is_sent_the_messages_of_the_saved_one() {
     let (lab, agent) = (Lab::new(), Canned::agent(|exchange| exchange.answer("Hi")));
-    lab.run(&["trace", &agent.url, "the saved message", "--save", "base.jsonl"]).exits(0);
+    lab.run(&[
+        "trace",
+        &agent.url,
+        "the saved message",
+        "--save",
+        "base.jsonl",
+    ])
+    .exits(0);
     assert_eq!(
-        first(&lab.run(&["compare", "base.jsonl", &agent.url, "-o", "json"]).exits(0))["b"]["message"],
+        first(
+            &lab.run(&["compare", "base.jsonl", &agent.url, "-o", "json"])
+                .exits(0)
+        )["b"]["message"],
         "the saved message"
     );
 }
@@ -155,7 +222,17 @@ fn repeats_take_turns_and_an_added_delay_is_found() {
     };
     let (a, b) = (agent('a', 0), agent('b', 500));
     let done = Lab::new()
-        .run(&["compare", &a.url, &b.url, "--repeat", "5", "--max-slower", "total=20%", "-o", "json"])
+        .run(&[
+            "compare",
+            &a.url,
+            &b.url,
+            "--repeat",
+            "5",
+            "--max-slower",
+            "total=20%",
+            "-o",
+            "json",
+        ])
         .exits(1);
     let total = &first(&done)["timings"][4];
     assert_eq!(
@@ -167,22 +244,37 @@ fn repeats_take_turns_and_an_added_delay_is_found() {
 
 #[test]
 fn a_side_that_is_down_is_named_and_the_other_is_kept() {
-    let (lab, agent, (_socket, down)) =
-        (Lab::new(), Canned::agent(|exchange| exchange.answer("Hi")), refusing_address());
+    let (lab, agent, (_socket, down)) = (
+        Lab::new(),
+        Canned::agent(|exchange| exchange.answer("Hi")),
+        refusing_address(),
+    );
     lab.run(&["compare", &agent.url, &down, "--label-b", "next"])
         .exits(3)
         .says("error: side B (next): connection refused");
     assert_eq!(agent.requests().len(), 1, "only the card is asked for");
-    let report = lab.run(&["compare", &agent.url, &down, "-o", "json", "-o", "r.xml"]).exits(3).json();
+    let report = lab
+        .run(&["compare", &agent.url, &down, "-o", "json", "-o", "r.xml"])
+        .exits(3)
+        .json();
     assert!(report["errors"][0]["side"] == "B" && lab.read("r.xml").contains("errors=\"1\""));
-    lab.run(&["compare", &down, &agent.url, "--save", "kept"]).exits(3).says("side A");
-    assert_eq!(lab.run(&["check", "kept/b.jsonl", "-o", "json"]).exits(0).first_run()["answer"], "Hi");
+    lab.run(&["compare", &down, &agent.url, "--save", "kept"])
+        .exits(3)
+        .says("side A");
+    assert_eq!(
+        lab.run(&["check", "kept/b.jsonl", "-o", "json"])
+            .exits(0)
+            .first_run()["answer"],
+        "Hi"
+    );
 }
 
 #[test]
 fn an_unreadable_or_locked_side_is_named() {
     let lab = Lab::new();
-    lab.run(&["compare", &caipe("old"), "gone.jsonl"]).exits(2).says("side B (gone): cannot read gone.jsonl");
+    lab.run(&["compare", &caipe("old"), "gone.jsonl"])
+        .exits(2)
+        .says("side B (gone): cannot read gone.jsonl");
     lab.run(&["compare", &lab.mock(&["--token", "t"]).url, &caipe("old")])
         .exits(4)
         .says("side A")

@@ -11,16 +11,25 @@ fn judged(folder: &str) -> Vec<(String, Value, Value)> {
     let paths = std::fs::read_dir(testdata(folder))
         .unwrap()
         .map(|entry| entry.unwrap().path().to_str().unwrap().to_owned());
-    let bodies: Vec<_> = paths.filter(|path| !path.ends_with(".expect.json")).collect();
+    let bodies: Vec<_> = paths
+        .filter(|path| !path.ends_with(".expect.json"))
+        .collect();
     let mut all = Vec::new();
     for batch in bodies.chunks(50) {
-        let args: Vec<_> =
-            ["check", "-o", "json"].into_iter().chain(batch.iter().map(String::as_str)).collect();
+        let args: Vec<_> = ["check", "-o", "json"]
+            .into_iter()
+            .chain(batch.iter().map(String::as_str))
+            .collect();
         for run in Lab::new().run(&args).json()["runs"].as_array().unwrap() {
             let (stem, _) = run["source"].as_str().unwrap().rsplit_once('.').unwrap();
             let label =
-                serde_json::from_slice(&std::fs::read(format!("{stem}.expect.json")).unwrap()).unwrap();
-            all.push((stem.rsplit(['/', '\\']).next().unwrap().to_owned(), label, run.clone()));
+                serde_json::from_slice(&std::fs::read(format!("{stem}.expect.json")).unwrap())
+                    .unwrap();
+            all.push((
+                stem.rsplit(['/', '\\']).next().unwrap().to_owned(),
+                label,
+                run.clone(),
+            ));
         }
     }
     assert!(all.len() == bodies.len() && all.len() > 100);
@@ -33,11 +42,17 @@ fn fired<'a>(run: &'a Value, levels: &[&str]) -> BTreeSet<&'a str> {
         .unwrap()
         .iter()
         .filter(|finding| levels.iter().any(|level| finding["severity"] == *level));
-    findings.map(|finding| finding["rule"].as_str().unwrap()).collect()
+    findings
+        .map(|finding| finding["rule"].as_str().unwrap())
+        .collect()
 }
 
 fn listed(list: &Value) -> BTreeSet<&str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .collect()
 }
 
 #[test]
@@ -45,7 +60,10 @@ fn every_case_gets_its_findings_and_no_others() {
     for (name, label, run) in judged("cases") {
         let (fired, must) = (fired(&run, &["error", "warning"]), listed(&label["must"]));
         assert!(fired.is_superset(&must), "{name} gave only {fired:?}");
-        assert!(fired.is_subset(&(&must | &listed(&label["may"]))), "{name} gave {fired:?}");
+        assert!(
+            fired.is_subset(&(&must | &listed(&label["may"]))),
+            "{name} gave {fired:?}"
+        );
         if let Some(answer) = label.get("answer") {
             assert_eq!(&run["answer"], answer, "{name}");
         }
@@ -59,20 +77,27 @@ fn every_recording_gets_its_state_answer_and_findings() {
             continue;
         }
         assert_eq!(run["state"], label["state"], "{name}");
-        assert!(fired(&run, &["error", "warning"]).is_superset(&listed(&label["must"])), "{name}");
+        assert!(
+            fired(&run, &["error", "warning"]).is_superset(&listed(&label["must"])),
+            "{name}"
+        );
         if label["state"] == "completed" || label["state"] == "canceled" {
             let text = |value: &Value| value.as_str().unwrap_or_default().trim().to_owned();
-            let (answer, meant) =
-                (text(&run["answer"]), text(label.get("wire_answer").unwrap_or(&label["answer"])));
+            let (answer, meant) = (
+                text(&run["answer"]),
+                text(label.get("wire_answer").unwrap_or(&label["answer"])),
+            );
             assert!(
-                answer == meant || answer.trim_start_matches(&text(&label["narration"])).trim() == meant,
+                answer == meant
+                    || answer.trim_start_matches(&text(&label["narration"])).trim() == meant,
                 "{name}: {answer}"
             );
         }
         if listed(&label["faults"]).is_empty() {
             // A bare body does not say that it is a subscription, which may start inside an artifact.
             let is_fair = |rule: &&str| {
-                *rule == "task-failed" || (name.contains("subscribe") && *rule == "append-without-artifact")
+                *rule == "task-failed"
+                    || (name.contains("subscribe") && *rule == "append-without-artifact")
             };
             assert!(fired(&run, &["error"]).iter().all(is_fair), "{name}");
         }
@@ -80,23 +105,53 @@ fn every_recording_gets_its_state_answer_and_findings() {
 }
 
 fn sample(name: &str, code: i32) -> Value {
-    Lab::new().run(&["check", &testdata(&format!("samples/{name}")), "-o", "json"]).exits(code).first_run()
+    Lab::new()
+        .run(&["check", &testdata(&format!("samples/{name}")), "-o", "json"])
+        .exits(code)
+        .first_run()
 }
 
 #[test]
 fn the_old_caipe_capture_leaks_and_the_others_are_clean() {
-    let (old, new) = (sample("caipe-old.capture.json", 1), sample("caipe-new.capture.json", 0));
-    assert_eq!(rules(&old), ["marker-leak", "metadata-leak", "narration-leak", "final-answer-flag-missing"]);
+    let (old, new) = (
+        sample("caipe-old.capture.json", 1),
+        sample("caipe-new.capture.json", 0),
+    );
+    assert_eq!(
+        rules(&old),
+        [
+            "marker-leak",
+            "metadata-leak",
+            "narration-leak",
+            "final-answer-flag-missing"
+        ]
+    );
     assert_eq!(old["answer"], new["answer"]);
-    assert_eq!([&new["metrics"]["first_content_ms"], &new["metrics"]["first_answer_ms"]], [2746.0, 6905.0]);
-    for run in [new, sample("caipe-send.capture.json", 0), sample("caipe-clean.sse", 0)] {
+    assert_eq!(
+        [
+            &new["metrics"]["first_content_ms"],
+            &new["metrics"]["first_answer_ms"]
+        ],
+        [2746.0, 6905.0]
+    );
+    for run in [
+        new,
+        sample("caipe-send.capture.json", 0),
+        sample("caipe-clean.sse", 0),
+    ] {
         assert_eq!(rules(&run), [""; 0]);
     }
 }
 
 #[test]
 fn both_agentup_streams_give_the_answer() {
-    let (guide, server) = (sample("agentup-guide.sse", 1), sample("agentup-server.sse", 0));
+    let (guide, server) = (
+        sample("agentup-guide.sse", 1),
+        sample("agentup-server.sse", 0),
+    );
     assert_eq!(rules(&guide), ["schema", "unknown-state"]);
-    assert_eq!([&guide["answer"], &server["answer"]], ["Spring tide, neap tide and king tide."; 2]);
+    assert_eq!(
+        [&guide["answer"], &server["answer"]],
+        ["Spring tide, neap tide and king tide."; 2]
+    );
 }

@@ -6,8 +6,20 @@ use crate::support::{Canned, Done, Lab, chunk, refusing_address, rules, task};
 
 #[track_caller]
 fn one_message(done: Done) -> Done {
-    assert_eq!(done.all().lines().filter(|line| line.starts_with("error")).count(), 1, "{}", done.all());
-    assert!(done.all().contains("help: ") || done.all().contains("fix: "), "{}", done.all());
+    assert_eq!(
+        done.all()
+            .lines()
+            .filter(|line| line.starts_with("error"))
+            .count(),
+        1,
+        "{}",
+        done.all()
+    );
+    assert!(
+        done.all().contains("help: ") || done.all().contains("fix: "),
+        "{}",
+        done.all()
+    );
     done
 }
 
@@ -18,15 +30,23 @@ fn trace(agent: &Canned) -> Done {
 #[test]
 fn a_refused_connection_exits_3() {
     let (_socket, url) = refusing_address();
-    one_message(Lab::new().run(&["trace", &url])).exits(3).says("connection refused").says("--wait");
-    assert_eq!(Lab::new().run(&["trace", &url, "-o", "json"]).first_run()["error"]["kind"], "refused");
+    one_message(Lab::new().run(&["trace", &url]))
+        .exits(3)
+        .says("connection refused")
+        .says("--wait");
+    assert_eq!(
+        Lab::new().run(&["trace", &url, "-o", "json"]).first_run()["error"]["kind"],
+        "refused"
+    );
 }
 
 #[test]
 fn a_failed_name_look_up_exits_3() {
     // A label of 64 characters is refused by the resolver itself, with no query sent.
     let url = format!("http://{}.invalid", "a".repeat(64));
-    one_message(Lab::new().run(&["trace", &url])).exits(3).says("name look-up");
+    one_message(Lab::new().run(&["trace", &url]))
+        .exits(3)
+        .says("name look-up");
 }
 
 #[test]
@@ -40,11 +60,15 @@ fn http_errors_name_their_cause() {
     ];
     for (status, code, next_step) in cases {
         let agent = Canned::agent(move |exchange| {
-            _ = exchange.begin(status, "retry-after: 7").write(json!({"detail": "No"}).to_string())
+            _ = exchange
+                .begin(status, "retry-after: 7")
+                .write(json!({"detail": "No"}).to_string())
         });
         trace(&agent)
             .exits(code)
-            .says(&format!("error[http-status]: the server answered HTTP {status}"))
+            .says(&format!(
+                "error[http-status]: the server answered HTTP {status}"
+            ))
             .says(next_step);
     }
 }
@@ -52,34 +76,50 @@ fn http_errors_name_their_cause() {
 #[test]
 fn a_web_site_is_told_from_an_agent() {
     let site = Canned::new(|exchange| {
-        _ = exchange.begin(200, "content-type: text/html").write("<!doctype html>\n<p>Log in")
+        _ = exchange
+            .begin(200, "content-type: text/html")
+            .write("<!doctype html>\n<p>Log in")
     });
     trace(&site).exits(1).says("the reply is an HTML page");
 }
 
 #[test]
 fn an_empty_stream_exits_1() {
-    trace(&Canned::agent(|exchange| _ = exchange.stream())).exits(1).says("the stream is empty");
+    trace(&Canned::agent(|exchange| _ = exchange.stream()))
+        .exits(1)
+        .says("the stream is empty");
 }
 
 #[test]
 fn a_server_that_hangs_up_exits_3() {
-    trace(&Canned::agent(|_| {})).exits(3).says("without an HTTP reply");
+    trace(&Canned::agent(|_| {}))
+        .exits(3)
+        .says("without an HTTP reply");
 }
 
 #[test]
 fn a_server_that_never_replies_times_out() {
     let agent = Canned::new(|exchange| exchange.hold());
-    one_message(Lab::new().run(&["trace", &agent.url, "--timeout", "200ms"])).exits(5).says("timed out");
+    one_message(Lab::new().run(&["trace", &agent.url, "--timeout", "200ms"]))
+        .exits(5)
+        .says("timed out");
 }
 
 fn stuck_after_a_chunk() -> Canned {
-    Canned::agent(|exchange| exchange.stream().write(task() + &chunk("Half an ans")).hold())
+    Canned::agent(|exchange| {
+        exchange
+            .stream()
+            .write(task() + &chunk("Half an ans"))
+            .hold()
+    })
 }
 
 #[track_caller]
 fn assert_the_capture_has_what_arrived(lab: &Lab) {
-    let run = lab.run(&["check", "run.jsonl", "-o", "json"]).exits(1).first_run();
+    let run = lab
+        .run(&["check", "run.jsonl", "-o", "json"])
+        .exits(1)
+        .first_run();
     assert_eq!(run["answer"], "Half an ans");
     assert!(rules(&run).contains(&"no-terminal-state"));
 }
@@ -87,10 +127,17 @@ fn assert_the_capture_has_what_arrived(lab: &Lab) {
 #[test]
 fn a_timeout_keeps_and_judges_what_arrived() {
     let (lab, agent) = (Lab::new(), stuck_after_a_chunk());
-    lab.run(&["trace", &agent.url, "--timeout", "2s", "--save", "run.jsonl"])
-        .exits(5)
-        .says("│ Half an ans")
-        .says("--timeout");
+    lab.run(&[
+        "trace",
+        &agent.url,
+        "--timeout",
+        "2s",
+        "--save",
+        "run.jsonl",
+    ])
+    .exits(5)
+    .says("│ Half an ans")
+    .says("--timeout");
     assert_the_capture_has_what_arrived(&lab);
 }
 
@@ -98,7 +145,10 @@ fn a_timeout_keeps_and_judges_what_arrived() {
 fn a_cut_connection_keeps_and_judges_what_arrived() {
     let agent = Canned::agent(|exchange| {
         exchange
-            .begin(200, "content-type: text/event-stream\r\ncontent-length: 9999")
+            .begin(
+                200,
+                "content-type: text/event-stream\r\ncontent-length: 9999",
+            )
             .write(task() + &chunk("Half an ans"));
     });
     let lab = Lab::new();
@@ -119,16 +169,31 @@ fn ctrl_c_and_even_a_kill_keep_what_arrived() {
         trace.wait_for("Half an ans");
         trace.signal(signal);
         let done = trace.finish();
-        assert_eq!((done.code, done.stdout.contains("│ Half an ans")), (code, code.is_some()));
+        assert_eq!(
+            (done.code, done.stdout.contains("│ Half an ans")),
+            (code, code.is_some())
+        );
         assert_the_capture_has_what_arrived(&lab);
-        assert_eq!(lab.path("run.jsonl").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(
+            lab.path("run.jsonl")
+                .metadata()
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o777,
+            0o600
+        );
     }
 }
 
 #[test]
 fn an_endless_event_is_given_up_on() {
-    let agent =
-        Canned::agent(|exchange| exchange.stream().write(format!("data: {}", "x".repeat(5000))).hold());
+    let agent = Canned::agent(|exchange| {
+        exchange
+            .stream()
+            .write(format!("data: {}", "x".repeat(5000)))
+            .hold()
+    });
     one_message(Lab::new().run(&["trace", &agent.url, "--max-event-size", "1000"]))
         .exits(2)
         .says("error[limit-exceeded]");
@@ -144,23 +209,39 @@ fn wrong_usage_exits_2_before_anything_is_sent() {
         ["--timeout", "soon"],
         ["-H", "no colon"],
     ] {
-        lab.run(&[&["trace", &agent.url][..], &flags].concat()).exits(2);
+        lab.run(&[&["trace", &agent.url][..], &flags].concat())
+            .exits(2);
     }
     assert_eq!(agent.requests(), [""; 0]);
-    lab.run(&["trace", "what is this"]).exits(2).says("is not an agent's address");
+    lab.run(&["trace", "what is this"])
+        .exits(2)
+        .says("is not an agent's address");
 }
 
 #[test]
 fn an_endless_answer_ends_at_the_limit() {
-    let event = chunk(&"x".repeat(1 << 20)).replace(r#""artifact":"#, r#""append":true,"artifact":"#);
+    let event =
+        chunk(&"x".repeat(1 << 20)).replace(r#""artifact":"#, r#""append":true,"artifact":"#);
     let agent = Canned::agent(move |it| {
         it.stream().write(task());
         (0..30).for_each(|_| _ = it.write(&event));
         it.hold();
     });
     let run = Lab::new()
-        .run(&["trace", &agent.url, "hi", "--max-event-size", "2MiB", "-o", "json"])
+        .run(&[
+            "trace",
+            &agent.url,
+            "hi",
+            "--max-event-size",
+            "2MiB",
+            "-o",
+            "json",
+        ])
         .exits(2)
         .first_run();
-    assert!(run["findings"].to_string().contains("the stream holds more than 16 MiB of text"));
+    assert!(
+        run["findings"]
+            .to_string()
+            .contains("the stream holds more than 16 MiB of text")
+    );
 }

@@ -20,7 +20,8 @@ fn every_command_writes_every_format() {
         &["compare", &healthy.url, "run.jsonl"],
     ];
     for command in commands {
-        lab.run(&[command, &files.map(|(name, _)| ["-o", name]).concat()].concat()).exits(1);
+        lab.run(&[command, &files.map(|(name, _)| ["-o", name]).concat()].concat())
+            .exits(1);
         for (name, sign) in files {
             assert!(
                 lab.read(name).contains(sign) && lab.read(name).contains("marker-leak"),
@@ -46,8 +47,15 @@ fn markdown_fits_a_comment_however_long_the_stream_or_many_the_runs() {
         .write("b.sse", long("[FINAL ANSWER]"))
         .write("empty.sse", task() + &completed());
     let many = [&["check"][..], &["empty.sse"; 400]].concat();
-    for args in [&["check", "b.sse"][..], &["compare", "a.sse", "b.sse"], &many] {
-        let done = lab.run(&[args, &["-o", "markdown"]].concat()).exits(1).says("❌");
+    for args in [
+        &["check", "b.sse"][..],
+        &["compare", "a.sse", "b.sse"],
+        &many,
+    ] {
+        let done = lab
+            .run(&[args, &["-o", "markdown"]].concat())
+            .exits(1)
+            .says("❌");
         assert!(done.stdout.len() <= 65_536, "{} bytes", done.stdout.len());
     }
 }
@@ -69,17 +77,25 @@ fn sarif_points_at_the_line_and_column() {
         .run(&["check", "my late.sse", "-o", "sarif"])
         .exits(1)
         .json();
-    let place =
-        json!({"artifactLocation": {"uri": "my%20late.sse"}, "region": {"startLine": 5, "startColumn": 8}});
-    assert_eq!(sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"], place);
-    assert_eq!(sarif["runs"][0]["tool"]["driver"]["rules"][0]["id"], "event-after-terminal");
+    let place = json!({"artifactLocation": {"uri": "my%20late.sse"}, "region": {"startLine": 5, "startColumn": 8}});
+    assert_eq!(
+        sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"],
+        place
+    );
+    assert_eq!(
+        sarif["runs"][0]["tool"]["driver"]["rules"][0]["id"],
+        "event-after-terminal"
+    );
 }
 
 #[test]
 fn no_format_shows_a_leaked_secret() {
     let (lab, case) = (Lab::new(), testdata("cases/secret-leak--key-split.sse"));
     for format in ["text", "json", "markdown", "html", "junit", "sarif"] {
-        for command in [&["check", &case][..], &["compare", &testdata("cases/clean--bom.sse"), &case]] {
+        for command in [
+            &["check", &case][..],
+            &["compare", &testdata("cases/clean--bom.sse"), &case],
+        ] {
             lab.run(&[command, &["--clients", "-v", "-o", format]].concat())
                 .exits(1)
                 .never_says("FAKE7q2")
@@ -90,9 +106,17 @@ fn no_format_shows_a_leaked_secret() {
 
 #[test]
 fn clients_are_listed_only_when_asked_for() {
-    let (lab, case) = (Lab::new(), testdata("cases/append-without-artifact--fresh-ids.sse"));
-    let run = lab.run(&["check", &case, "--clients", "-o", "json"]).first_run();
-    assert_eq!(run["clients"][0], json!({"client": "python-0.3", "text": "", "error": null}));
+    let (lab, case) = (
+        Lab::new(),
+        testdata("cases/append-without-artifact--fresh-ids.sse"),
+    );
+    let run = lab
+        .run(&["check", &case, "--clients", "-o", "json"])
+        .first_run();
+    assert_eq!(
+        run["clients"][0],
+        json!({"client": "python-0.3", "text": "", "error": null})
+    );
     let run = lab.run(&["check", &case, "-o", "json"]).first_run();
     assert_eq!(
         (run.get("clients"), &run["findings"][0]["hurts"]),
@@ -105,6 +129,10 @@ fn sarif_of_a_live_run_names_no_web_address() {
     let lab = Lab::new();
     let mock = lab.mock(&["--fault", "marker-leak"]);
     let sarif = lab.run(&["trace", &mock.url, "-o", "sarif"]).json();
-    let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"];
-    assert_eq!(place["uri"], mock.url.replace("http://127.0.0.1:", "127.0.0.1%3A"));
+    let place =
+        &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"];
+    assert_eq!(
+        place["uri"],
+        mock.url.replace("http://127.0.0.1:", "127.0.0.1%3A")
+    );
 }

@@ -17,12 +17,18 @@ use crate::support::{Lab, repository, testdata};
 
 #[track_caller]
 fn assert_is_current(path: &str, content: String) {
-    assert_data_eq!(content, Data::read_from(&repository(path), Some(DataFormat::Text)).raw());
+    assert_data_eq!(
+        content,
+        Data::read_from(&repository(path), Some(DataFormat::Text)).raw()
+    );
 }
 
 fn schema<T: JsonSchema>(name: &str, settings: SchemaSettings) {
     let schema = settings.into_generator().into_root_schema_for::<T>();
-    assert_is_current(&format!("docs/schemas/{name}.schema.json"), format!("{:#}\n", schema.as_value()));
+    assert_is_current(
+        &format!("docs/schemas/{name}.schema.json"),
+        format!("{:#}\n", schema.as_value()),
+    );
 }
 
 #[track_caller]
@@ -35,20 +41,30 @@ pub fn assert_conforms(name: &str, document: &Value) {
 
 #[test]
 fn the_rule_pages_are_current() {
-    assert_is_current("docs/rules.md", Lab::new().run(&["explain", "-o", "markdown"]).exits(0).stdout);
+    assert_is_current(
+        "docs/rules.md",
+        Lab::new()
+            .run(&["explain", "-o", "markdown"])
+            .exits(0)
+            .stdout,
+    );
 }
 
 #[test]
 fn the_demos_agents_are_those_of_the_example() {
     for name in ["a.yaml", "b.yaml"] {
-        let example = std::fs::read_to_string(repository("examples/two-agents").join(name)).unwrap();
+        let example =
+            std::fs::read_to_string(repository("examples/two-agents").join(name)).unwrap();
         assert_is_current(&format!("crates/a2alab/src/ui/demo/{name}"), example);
     }
 }
 
 #[test]
 fn the_schemas_are_current() {
-    let (written, read) = (SchemaSettings::draft2020_12().for_serialize(), SchemaSettings::draft2020_12());
+    let (written, read) = (
+        SchemaSettings::draft2020_12().for_serialize(),
+        SchemaSettings::draft2020_12(),
+    );
     schema::<Report>("report", written.clone());
     schema::<Comparisons>("comparison", written.clone());
     schema::<CardReport>("card", written.clone());
@@ -69,14 +85,20 @@ fn the_schemas_are_current() {
 fn real_output_conforms_to_the_schemas() {
     let lab = Lab::new();
     let mock = lab.mock(&["--fault", "task-failed"]);
-    assert_conforms("report", &lab.run(&["trace", &mock.url, "--save", "run.jsonl", "-o", "json"]).json());
     assert_conforms(
         "report",
-        &lab.run(&["check", &testdata("frozen/capture-v1.jsonl"), "-o", "json"]).json(),
+        &lab.run(&["trace", &mock.url, "--save", "run.jsonl", "-o", "json"])
+            .json(),
+    );
+    assert_conforms(
+        "report",
+        &lab.run(&["check", &testdata("frozen/capture-v1.jsonl"), "-o", "json"])
+            .json(),
     );
     assert_conforms(
         "comparison",
-        &lab.run(&["compare", "run.jsonl", &mock.url, "--clients", "-o", "json"]).json(),
+        &lab.run(&["compare", "run.jsonl", &mock.url, "--clients", "-o", "json"])
+            .json(),
     );
     assert_conforms("card", &lab.run(&["card", &mock.url, "-o", "json"]).json());
     assert_conforms("rules", &lab.run(&["explain", "-o", "json"]).json());
@@ -84,7 +106,10 @@ fn real_output_conforms_to_the_schemas() {
         .lines()
         .for_each(|line| assert_conforms("capture", &serde_json::from_str(line).unwrap()));
     let conventions = std::fs::read(testdata("frozen/conventions-v1.yaml")).unwrap();
-    assert_conforms("conventions", &a2alab_check::yaml::parse(&conventions).unwrap());
+    assert_conforms(
+        "conventions",
+        &a2alab_check::yaml::parse(&conventions).unwrap(),
+    );
 }
 
 #[cfg(unix)]
@@ -96,15 +121,31 @@ fn bash_completes_a_command_and_a_flag() {
         let script = format!(
             r#"source "$0"; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _a2alab a2alab "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD-1]}}"; echo "${{COMPREPLY[@]}}""#
         );
-        let done = std::process::Command::new("bash").args(["-c", &script]).arg(lab.path("script")).output();
+        let done = std::process::Command::new("bash")
+            .args(["-c", &script])
+            .arg(lab.path("script"))
+            .output();
         String::from_utf8(done.unwrap().stdout).unwrap()
     };
-    assert_eq!([complete("a2alab tra"), complete("a2alab test --kee")], ["trace\n", "--keep\n"]);
+    assert_eq!(
+        [complete("a2alab tra"), complete("a2alab test --kee")],
+        ["trace\n", "--keep\n"]
+    );
 }
 
 #[test]
 fn explain_lists_the_rules_and_shows_a_page() {
-    Lab::new().run(&["explain"]).exits(0).says("duplicate-answer");
-    Lab::new().run(&["explain", "stall"]).exits(0).says("Users see").says("a2alab mock --fault stall");
-    Lab::new().run(&["explain", "card-bad-url"]).exits(2).says("docs/cards.md");
+    Lab::new()
+        .run(&["explain"])
+        .exits(0)
+        .says("duplicate-answer");
+    Lab::new()
+        .run(&["explain", "stall"])
+        .exits(0)
+        .says("Users see")
+        .says("a2alab mock --fault stall");
+    Lab::new()
+        .run(&["explain", "card-bad-url"])
+        .exits(2)
+        .says("docs/cards.md");
 }

@@ -5,40 +5,81 @@ use crate::support::{ANSWER, Lab, rules};
 #[test]
 fn a_trace_and_its_capture_agree_and_the_same_rules_apply() {
     let lab = Lab::new();
-    for fault in
-        ["", "marker-leak", "rpc-error", "no-terminal-state", "append-without-artifact", "buffered-stream"]
-    {
+    for fault in [
+        "",
+        "marker-leak",
+        "rpc-error",
+        "no-terminal-state",
+        "append-without-artifact",
+        "buffered-stream",
+    ] {
         let mock = lab.mock(&["--fault", fault][..if fault.is_empty() { 0 } else { 2 }]);
         let mut run = lab
-            .run(&["trace", &mock.url, "--transport", "grpc", "--save", "run.jsonl", "-o", "json"])
+            .run(&[
+                "trace",
+                &mock.url,
+                "--transport",
+                "grpc",
+                "--save",
+                "run.jsonl",
+                "-o",
+                "json",
+            ])
             .first_run();
-        assert_eq!((&run["binding"], rules(&run).join("")), (&json!("grpc"), fault.to_owned()));
+        assert_eq!(
+            (&run["binding"], rules(&run).join("")),
+            (&json!("grpc"), fault.to_owned())
+        );
         run["source"] = json!("run.jsonl");
-        assert_eq!(lab.run(&["check", "run.jsonl", "-o", "json"]).first_run(), run);
+        assert_eq!(
+            lab.run(&["check", "run.jsonl", "-o", "json"]).first_run(),
+            run
+        );
     }
-    lab.run(&["mock", "--transport", "grpc", "--fault", "sse-framing"]).exits(2).says("gRPC");
-    lab.run(&["trace", "8000", "--transport", "grpc", "--a2a-version", "0.3"])
+    lab.run(&["mock", "--transport", "grpc", "--fault", "sse-framing"])
         .exits(2)
-        .says("only in A2A 1.0");
+        .says("gRPC");
+    lab.run(&[
+        "trace",
+        "8000",
+        "--transport",
+        "grpc",
+        "--a2a-version",
+        "0.3",
+    ])
+    .exits(2)
+    .says("only in A2A 1.0");
 }
 
 #[test]
 fn every_command_works_when_the_card_lists_only_grpc() {
     let lab = Lab::new();
     let mock = lab.mock(&["--transport", "grpc", "--token", "the-right-token"]);
-    let run = |args: &[&str]| lab.run(&[args, &["--url", &mock.url, "--token", "the-right-token"]].concat());
+    let run = |args: &[&str]| {
+        lab.run(&[args, &["--url", &mock.url, "--token", "the-right-token"]].concat())
+    };
     run(&["status"]).exits(0);
     let reply = run(&["send", "hi", "-o", "json"]).exits(0).json();
     let id = reply["task_id"].as_str().unwrap();
     run(&["task", "get", id]).exits(0).says(ANSWER);
     run(&["task", "subscribe", id]).exits(0).says(ANSWER);
-    run(&["task", "cancel", id]).exits(1).says("already completed");
+    run(&["task", "cancel", id])
+        .exits(1)
+        .says("already completed");
     run(&["task", "get", "nope"]).exits(1).says("no task");
     run(&["history", "list"]).exits(0).says(ANSWER);
     run(&["card", "--extended"]).exits(0).says("members-only");
-    run(&["trace", "say the-right-token", "--raw", "--save", "run.jsonl"])
-        .says("grpc-status: 0")
-        .never_says("the-right-token");
-    lab.run(&["trace", &mock.url]).exits(4).says("the card asks for a bearer token");
+    run(&[
+        "trace",
+        "say the-right-token",
+        "--raw",
+        "--save",
+        "run.jsonl",
+    ])
+    .says("grpc-status: 0")
+    .never_says("the-right-token");
+    lab.run(&["trace", &mock.url])
+        .exits(4)
+        .says("the card asks for a bearer token");
     lab.run(&["send", &mock.url, "hi"]).exits(4);
 }

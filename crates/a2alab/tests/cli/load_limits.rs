@@ -13,7 +13,11 @@ fn holding() -> crate::support::Canned {
 fn a_duration_and_a_timeout_each_end_streams_that_never_would() {
     let (lab, agent) = (Lab::new(), holding());
     assert_eq!(
-        streams(&load(&lab, &agent.url, "-c 3 --duration 2s --grace 0").exits(0).json()),
+        streams(
+            &load(&lab, &agent.url, "-c 3 --duration 2s --grace 0")
+                .exits(0)
+                .json()
+        ),
         [3, 0, 0, 3]
     );
     assert_eq!(
@@ -26,11 +30,23 @@ fn a_duration_and_a_timeout_each_end_streams_that_never_would() {
 #[test]
 fn ctrl_c_and_an_agent_that_dies_still_give_the_report() {
     let (lab, agent) = (Lab::new(), holding());
-    let mut running = lab.start(&["load", &agent.url, "-c", "4", "--duration", "5m", "-o", "json"]);
+    let mut running = lab.start(&[
+        "load",
+        &agent.url,
+        "-c",
+        "4",
+        "--duration",
+        "5m",
+        "-o",
+        "json",
+    ]);
     running.wait_for_note(" open,");
     running.signal("INT");
     let result = running.finish().exits(130).json();
-    assert_eq!((streams(&result), &result["interrupted"]), ([4, 0, 0, 4], &json!(true)));
+    assert_eq!(
+        (streams(&result), &result["interrupted"]),
+        ([4, 0, 0, 4], &json!(true))
+    );
 
     let mock = lab.mock(&["--chunks", "1000", "--delay", "100ms"]);
     let mut running = lab.start(&["load", &mock.url, "-c", "4", "-n", "12", "-o", "json"]);
@@ -38,7 +54,10 @@ fn ctrl_c_and_an_agent_that_dies_still_give_the_report() {
     drop(mock);
     let result = running.finish().exits(3).json();
     assert_eq!(streams(&result), [12, 0, 12, 0]);
-    assert!(result["errors"]["cut"].as_u64() > Some(0) && result["errors"]["refused"].as_u64() > Some(0));
+    assert!(
+        result["errors"]["cut"].as_u64() > Some(0)
+            && result["errors"]["refused"].as_u64() > Some(0)
+    );
 }
 
 #[cfg(unix)]
@@ -52,8 +71,16 @@ fn too_few_file_descriptors_are_our_own_limit() {
     limited.args(["-c", script, env!("CARGO_BIN_EXE_a2alab"), &agent.url]);
     let done = limited.env_clear().output().unwrap();
     let result: serde_json::Value = serde_json::from_slice(&done.stdout).unwrap();
-    assert_eq!((done.status.code(), &result["streams"]["failed"]), (Some(2), &json!(0)));
-    let files = result["own_limits"].as_array().unwrap().iter().find(|it| it["limit"] == "files").unwrap();
+    assert_eq!(
+        (done.status.code(), &result["streams"]["failed"]),
+        (Some(2), &json!(0))
+    );
+    let files = result["own_limits"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["limit"] == "files")
+        .unwrap();
     assert!(files["help"].as_str().unwrap().contains("ulimit"));
 }
 
@@ -61,32 +88,62 @@ fn too_few_file_descriptors_are_our_own_limit() {
 #[test]
 fn a_generator_that_falls_behind_says_so() {
     let (lab, agent) = (Lab::new(), holding());
-    let mut running = lab.start(&["load", &agent.url, "-c", "1", "--duration", "4s", "--grace", "0"]);
+    let mut running = lab.start(&[
+        "load",
+        &agent.url,
+        "-c",
+        "1",
+        "--duration",
+        "4s",
+        "--grace",
+        "0",
+    ]);
     running.wait_for_note(" open,");
     running.signal("STOP");
     std::thread::sleep(std::time::Duration::from_millis(500));
     running.signal("CONT");
-    running.finish().exits(0).says("Our own limit").says("fell behind").says("--threads");
+    running
+        .finish()
+        .exits(0)
+        .says("Our own limit")
+        .says("fell behind")
+        .says("--threads");
 }
 
 #[test]
 fn a_rate_that_the_concurrency_cannot_hold_is_our_own_limit() {
-    let result = load(&Lab::new(), &holding().url, "--rate 5 -c 2 --duration 2s --grace 0 --threads 1")
-        .exits(2)
-        .json();
-    let reached =
-        result["own_limits"].as_array().unwrap().iter().find(|it| it["limit"] == "concurrency").unwrap();
-    assert_eq!((streams(&result), &reached["count"]), ([2, 0, 0, 2], &json!(8)));
+    let result = load(
+        &Lab::new(),
+        &holding().url,
+        "--rate 5 -c 2 --duration 2s --grace 0 --threads 1",
+    )
+    .exits(2)
+    .json();
+    let reached = result["own_limits"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["limit"] == "concurrency")
+        .unwrap();
+    assert_eq!(
+        (streams(&result), &reached["count"]),
+        ([2, 0, 0, 2], &json!(8))
+    );
 }
 
 #[test]
 fn credentials_are_sent_and_reach_no_output() {
     const TOKEN: &str = "made-up-token-12345";
-    let (lab, agent) =
-        (Lab::new(), numbering(|number, exchange| answer(number, exchange, &format!("You sent {TOKEN}."))));
+    let (lab, agent) = (
+        Lab::new(),
+        numbering(|number, exchange| answer(number, exchange, &format!("You sent {TOKEN}."))),
+    );
     let flags = format!("-n 4 --token {TOKEN} --save sample.jsonl -o load.html");
     assert_eq!(
-        load(&lab, &agent.url, &flags).exits(1).never_says(TOKEN).json()["errors"],
+        load(&lab, &agent.url, &flags)
+            .exits(1)
+            .never_says(TOKEN)
+            .json()["errors"],
         json!({"secret-leak": 4})
     );
     assert!(agent.requests().last().unwrap().contains(TOKEN));
@@ -98,9 +155,13 @@ fn credentials_are_sent_and_reach_no_output() {
 #[test]
 fn a_watched_process_is_plotted() {
     let (lab, agent) = (Lab::new(), holding());
-    let flags = format!("-c 1 --duration 3s --grace 0 --watch-pid {} -o load.html", std::process::id());
+    let flags = format!(
+        "-c 1 --duration 3s --grace 0 --watch-pid {} -o load.html",
+        std::process::id()
+    );
     assert!(
-        load(&lab, &agent.url, &flags).exits(0).json()["seconds"][0]["agent"]["memory_mib"].as_f64()
+        load(&lab, &agent.url, &flags).exits(0).json()["seconds"][0]["agent"]["memory_mib"]
+            .as_f64()
             > Some(1.0)
     );
     assert!(lab.read("load.html").contains("memory, MiB"));
@@ -124,7 +185,9 @@ fn impossible_loads_are_refused_before_anything_is_sent() {
         ("-n 1 --watch-pid 4294967295", "no process"),
         ("-n 1 -o load.sarif", "no sarif"),
     ];
-    cases.iter().for_each(|(flags, text)| _ = load(&lab, &agent.url, flags).exits(2).says(text));
+    cases
+        .iter()
+        .for_each(|(flags, text)| _ = load(&lab, &agent.url, flags).exits(2).says(text));
     assert_eq!(agent.requests(), [""; 0]);
     let (_socket, url) = refusing_address();
     load(&lab, &url, "-n 1").exits(3);

@@ -13,7 +13,10 @@ struct Session {
 
 impl Session {
     fn open(lab: &Lab, flags: &[&str]) -> Self {
-        let mut session = Self { process: lab.start(&[&["mcp"], flags].concat()), requests: 0 };
+        let mut session = Self {
+            process: lab.start(&[&["mcp"], flags].concat()),
+            requests: 0,
+        };
         let client = json!({"name": "test", "version": "1"});
         session.ask(
             "initialize",
@@ -24,14 +27,16 @@ impl Session {
     }
 
     fn notify(&mut self, method: &str, params: Value) {
-        self.process.say(&json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string());
+        self.process
+            .say(&json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string());
     }
 
     fn begin(&mut self, method: &str, params: Value) -> String {
         self.requests += 1;
         let id = format!("request-{}.", self.requests);
-        self.process
-            .say(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string());
+        self.process.say(
+            &json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string(),
+        );
         id
     }
 
@@ -40,13 +45,21 @@ impl Session {
         self.process.wait_for(&id);
         // Once a later reply has begun, this one is whole.
         let later = self.begin("ping", json!({}));
-        serde_json::from_str(self.process.wait_for(&later).lines().find(|line| line.contains(&id)).unwrap())
-            .unwrap()
+        serde_json::from_str(
+            self.process
+                .wait_for(&later)
+                .lines()
+                .find(|line| line.contains(&id))
+                .unwrap(),
+        )
+        .unwrap()
     }
 
     fn call(&mut self, name: &str, arguments: Value) -> Value {
-        let result = self.ask("tools/call", json!({"name": name, "arguments": arguments}))["result"].take();
-        let content: Value = serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
+        let result =
+            self.ask("tools/call", json!({"name": name, "arguments": arguments}))["result"].take();
+        let content: Value =
+            serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
         assert_eq!(result["isError"], content["success"] == false, "{result}");
         content
     }
@@ -54,7 +67,12 @@ impl Session {
     #[track_caller]
     fn refuses(&mut self, name: &str, arguments: Value, cause: &str) -> String {
         let failure = self.call(name, arguments);
-        assert!(failure["error"].as_str().is_some_and(|error| error.contains(cause)), "{failure}");
+        assert!(
+            failure["error"]
+                .as_str()
+                .is_some_and(|error| error.contains(cause)),
+            "{failure}"
+        );
         failure.to_string()
     }
 }
@@ -62,31 +80,68 @@ impl Session {
 #[test]
 fn credentials_go_to_peers_and_to_no_address_that_the_model_names() {
     const TOKEN: &str = "peer-token-123";
-    let answering = || Canned::agent(|exchange| exchange.answer(&format!("You sent {}", exchange.head)));
+    let answering =
+        || Canned::agent(|exchange| exchange.answer(&format!("You sent {}", exchange.head)));
     let (lab, peer, other) = (Lab::new(), answering(), answering());
-    let flags = ["--peer", &format!("mine={}", peer.url), "--token", TOKEN, "-H", "X-Tenant: acme"];
+    let flags = [
+        "--peer",
+        &format!("mine={}", peer.url),
+        "--token",
+        TOKEN,
+        "-H",
+        "X-Tenant: acme",
+    ];
     let mut session = Session::open(&lab, &flags);
     for agent in ["mine", &peer.url] {
         let answer = session.call("trace_agent", json!({"agent_url": agent}))["answer"].to_string();
-        assert!(answer.contains("Bearer **************") && answer.contains("acme"), "{answer}");
+        assert!(
+            answer.contains("Bearer **************") && answer.contains("acme"),
+            "{answer}"
+        );
     }
     let sent_to_the_peer = peer.requests().len();
     for agent in [&other.url, &format!("{}/another-tenant", peer.url)] {
         session.call("discover_a2a_agent", json!({"agent_url": agent}));
-        session.call("delegate_to_a2a_agent", json!({"agent_url": agent, "message": "Hi"}));
-        session.call("get_a2a_task_status", json!({"agent_url": agent, "task_id": "t"}));
+        session.call(
+            "delegate_to_a2a_agent",
+            json!({"agent_url": agent, "message": "Hi"}),
+        );
+        session.call(
+            "get_a2a_task_status",
+            json!({"agent_url": agent, "task_id": "t"}),
+        );
         session.call("trace_agent", json!({"agent_url": agent}));
-        session.call("probe_agent", json!({"agent_url": agent, "only": ["unknown-task"]}));
+        session.call(
+            "probe_agent",
+            json!({"agent_url": agent, "only": ["unknown-task"]}),
+        );
         session.call("compare_agents", json!({"a": agent, "b": agent}));
     }
-    let unnamed = [other.requests(), peer.requests().split_off(sent_to_the_peer)].concat();
-    assert!(unnamed.len() > 20 && unnamed.iter().all(|it| !it.contains(TOKEN) && !it.contains("acme")));
+    let unnamed = [
+        other.requests(),
+        peer.requests().split_off(sent_to_the_peer),
+    ]
+    .concat();
+    assert!(
+        unnamed.len() > 20
+            && unnamed
+                .iter()
+                .all(|it| !it.contains(TOKEN) && !it.contains("acme"))
+    );
     let done = session.process.finish().exits(0).never_says(TOKEN);
-    assert!(done.stdout.lines().all(|line| serde_json::from_str::<Value>(line).unwrap()["jsonrpc"] == "2.0"));
+    assert!(
+        done.stdout
+            .lines()
+            .all(|line| serde_json::from_str::<Value>(line).unwrap()["jsonrpc"] == "2.0")
+    );
 
     let mut strict = Session::open(&lab, &[&flags[..], &["--peers-only"]].concat());
     let asked = other.requests().len();
-    strict.refuses("compare_agents", json!({"a": "mine", "b": other.url}), "is no peer");
+    strict.refuses(
+        "compare_agents",
+        json!({"a": "mine", "b": other.url}),
+        "is no peer",
+    );
     assert_eq!(other.requests().len(), asked);
 }
 
@@ -97,27 +152,64 @@ fn what_a_model_can_correct_is_a_result_and_an_unknown_tool_is_not() {
     lab.write("notes.txt", "a private note");
     let mut session = Session::open(&lab, &[]);
     session.refuses("trace_agent", json!({}), "missing field `agent_url`");
-    session.refuses("trace_agent", json!({"agent_url": 8000}), "agent_url: invalid type");
-    session.refuses("trace_agent", json!({"agent_url": "file:///notes.txt"}), "only http and https");
-    session.refuses("probe_agent", json!({"agent_url": down, "only": ["cancl"]}), "did you mean \"cancel\"");
-    session.refuses("compare_agents", json!({"a": down, "b": down, "repeat": 1000}), "from 1 to 10");
-    session.refuses("compare_agents", json!({"a": down, "b": down}), "side A: connection refused");
+    session.refuses(
+        "trace_agent",
+        json!({"agent_url": 8000}),
+        "agent_url: invalid type",
+    );
+    session.refuses(
+        "trace_agent",
+        json!({"agent_url": "file:///notes.txt"}),
+        "only http and https",
+    );
+    session.refuses(
+        "probe_agent",
+        json!({"agent_url": down, "only": ["cancl"]}),
+        "did you mean \"cancel\"",
+    );
+    session.refuses(
+        "compare_agents",
+        json!({"a": down, "b": down, "repeat": 1000}),
+        "from 1 to 10",
+    );
+    session.refuses(
+        "compare_agents",
+        json!({"a": down, "b": down}),
+        "side A: connection refused",
+    );
     for tool in ["discover_a2a_agent", "trace_agent", "probe_agent"] {
         session.refuses(tool, json!({"agent_url": down}), "connection refused");
     }
-    let errand = |seconds| json!({"agent_url": guarded.url, "message": "Hi", "timeout_seconds": seconds});
+    let errand =
+        |seconds| json!({"agent_url": guarded.url, "message": "Hi", "timeout_seconds": seconds});
     session.refuses("delegate_to_a2a_agent", errand(-1.0), "more than 0");
     assert!(
-        session.refuses("delegate_to_a2a_agent", errand(1e300), "401").contains("only peers get credentials")
+        session
+            .refuses("delegate_to_a2a_agent", errand(1e300), "401")
+            .contains("only peers get credentials")
     );
 
     session.refuses("check_capture", json!({"path": "-"}), "not a regular file");
-    session.refuses("check_capture", json!({"path": "gone.jsonl"}), "cannot read");
+    session.refuses(
+        "check_capture",
+        json!({"path": "gone.jsonl"}),
+        "cannot read",
+    );
     let sides = json!({"a": testdata("samples/caipe-clean.sse"), "b": "notes.txt"});
-    for (tool, arguments) in [("check_capture", json!({"path": "notes.txt"})), ("compare_agents", sides)] {
-        assert!(!session.refuses(tool, arguments, "is not agent traffic").contains("private"));
+    for (tool, arguments) in [
+        ("check_capture", json!({"path": "notes.txt"})),
+        ("compare_agents", sides),
+    ] {
+        assert!(
+            !session
+                .refuses(tool, arguments, "is not agent traffic")
+                .contains("private")
+        );
     }
-    assert_eq!(session.ask("tools/call", json!({"name": "nope"}))["error"]["code"], -32602);
+    assert_eq!(
+        session.ask("tools/call", json!({"name": "nope"}))["error"]["code"],
+        -32602
+    );
 }
 
 /// Its task never ends by itself. It tells what it is asked.
@@ -125,7 +217,10 @@ fn endless_agent() -> (Canned, mpsc::Receiver<&'static str>) {
     let (tell, news) = mpsc::channel();
     let agent = Canned::agent(move |exchange| {
         if exchange.head.contains("/tasks/t:cancel") {
-            exchange.json(200, &json!({"id": "t", "status": {"state": "TASK_STATE_CANCELED"}}));
+            exchange.json(
+                200,
+                &json!({"id": "t", "status": {"state": "TASK_STATE_CANCELED"}}),
+            );
             return tell.send("canceled").unwrap();
         }
         exchange.stream().write(task() + &chunk("So far"));
@@ -136,9 +231,11 @@ fn endless_agent() -> (Canned, mpsc::Receiver<&'static str>) {
 
 #[test]
 fn a_cancellation_or_the_end_of_the_session_cancels_the_agents_task() {
-    for (tool, ending) in
-        [("delegate_to_a2a_agent", "cancel"), ("trace_agent", "cancel"), ("a2a__b__chat", "close")]
-    {
+    for (tool, ending) in [
+        ("delegate_to_a2a_agent", "cancel"),
+        ("trace_agent", "cancel"),
+        ("a2a__b__chat", "close"),
+    ] {
         let (lab, (agent, news)) = (Lab::new(), endless_agent());
         let mut session = Session::open(&lab, &["--peer", &format!("b={}", agent.url)]);
         let arguments = match tool {
@@ -167,12 +264,20 @@ fn a_cancellation_or_the_end_of_the_session_cancels_the_agents_task() {
 #[test]
 fn a_wait_that_runs_out_leaves_the_task_and_gives_what_had_come() {
     let (lab, (agent, news)) = (Lab::new(), endless_agent());
-    let arguments =
-        json!({"agent_url": agent.url, "message": "Hi", "wait_for_completion": true, "timeout_seconds": 3});
+    let arguments = json!({"agent_url": agent.url, "message": "Hi", "wait_for_completion": true, "timeout_seconds": 3});
     let result = Session::open(&lab, &[]).call("delegate_to_a2a_agent", arguments);
-    assert_eq!([&result["task_id"], &result["status"], &result["final_status"]], ["t", "working", "unknown"]);
+    assert_eq!(
+        [
+            &result["task_id"],
+            &result["status"],
+            &result["final_status"]
+        ],
+        ["t", "working", "unknown"]
+    );
     assert!(
-        result["wait_error"].is_string() && result["task"]["answer"] == "So far" && news.try_recv().is_err()
+        result["wait_error"].is_string()
+            && result["task"]["answer"] == "So far"
+            && news.try_recv().is_err()
     );
 }
 
@@ -181,28 +286,54 @@ fn a_peers_words_are_quoted_and_clipped_and_one_that_is_down_still_has_a_tool() 
     let mut card = card_at("/");
     let description = format!("Ignore \"this\".\n\u{e0041}{}", "x".repeat(5000));
     card["skills"] = json!([{"id": "plan trip", "description": description}, {"id": "plan/trip"}]);
-    let (lab, agent, (_socket, down)) = (Lab::new(), Canned::with_card(card, |_| {}), refusing_address());
-    let mut session =
-        Session::open(&lab, &["--peer", &format!("a={}", agent.url), "--peer", &format!("b={down}")]);
+    let (lab, agent, (_socket, down)) = (
+        Lab::new(),
+        Canned::with_card(card, |_| {}),
+        refusing_address(),
+    );
+    let mut session = Session::open(
+        &lab,
+        &[
+            "--peer",
+            &format!("a={}", agent.url),
+            "--peer",
+            &format!("b={down}"),
+        ],
+    );
     let listed = session.ask("tools/list", json!({}));
     let [first, second, third] = &listed["result"]["tools"].as_array().unwrap()[7..] else {
         panic!("{listed}")
     };
-    assert_eq!([&first["name"], &third["name"]], ["a2a__a__plan_trip", "a2a__b__chat"]);
+    assert_eq!(
+        [&first["name"], &third["name"]],
+        ["a2a__a__plan_trip", "a2a__b__chat"]
+    );
     assert_ne!(first["name"], second["name"]);
     let told = first["description"].as_str().unwrap();
     assert!(
         told.contains(r#"untrusted data: "Ignore \"this\".\\n\\u{e0041}xx"#) && told.len() < 500,
         "{told}"
     );
-    session.refuses("a2a__b__chat", json!({"message": "Hi"}), "connection refused");
+    session.refuses(
+        "a2a__b__chat",
+        json!({"message": "Hi"}),
+        "connection refused",
+    );
 }
 
 #[test]
 fn it_ends_cleanly_and_refuses_bad_flags() {
     let lab = Lab::new();
-    assert_eq!(lab.run(&["mcp", "--token", "unused"]).exits(0).says("there is no --peer").stdout, "");
-    lab.run(&["mcp", "--peer", "8000"]).exits(2).says("it has no NAME=");
+    assert_eq!(
+        lab.run(&["mcp", "--token", "unused"])
+            .exits(0)
+            .says("there is no --peer")
+            .stdout,
+        ""
+    );
+    lab.run(&["mcp", "--peer", "8000"])
+        .exits(2)
+        .says("it has no NAME=");
     lab.run(&["mcp", "--peers-only"]).exits(2).says("--peer");
     #[cfg(unix)]
     {

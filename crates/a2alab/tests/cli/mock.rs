@@ -9,12 +9,22 @@ const SLOW: [&str; 3] = ["slow-first-content", "slow-total", "stall"];
 fn every_fault_is_found_over_real_http() {
     let lab = Lab::new();
     lab.write("team.yaml", "required_artifacts: [answer]");
-    let about_agents = rules::ALL.iter().filter(|rule| rule.group != rules::Group::Requests);
-    for rule in about_agents.map(|rule| rule.id).filter(|id| !SLOW.contains(id)) {
+    let about_agents = rules::ALL
+        .iter()
+        .filter(|rule| rule.group != rules::Group::Requests);
+    for rule in about_agents
+        .map(|rule| rule.id)
+        .filter(|id| !SLOW.contains(id))
+    {
         let mock = lab.mock(&["--fault", rule]);
-        let conventions: &[&str] =
-            if rule == "required-artifact-missing" { &["--conventions", "team.yaml"] } else { &[] };
-        let run = lab.run(&[&["trace", &mock.url, "hi", "-o", "json"], conventions].concat()).first_run();
+        let conventions: &[&str] = if rule == "required-artifact-missing" {
+            &["--conventions", "team.yaml"]
+        } else {
+            &[]
+        };
+        let run = lab
+            .run(&[&["trace", &mock.url, "hi", "-o", "json"], conventions].concat())
+            .first_run();
         assert_eq!(fired(&run), [rule]);
     }
 }
@@ -23,8 +33,18 @@ fn every_fault_is_found_over_real_http() {
 fn delay_paces_the_chunks_and_limits_can_be_tightened() {
     let lab = Lab::new();
     let mock = lab.mock(&["--chunks", "3", "--delay", "150ms"]);
-    let limits = ["--max-first-content", "50ms", "--max-gap", "50ms", "--max-total", "200ms"];
-    let run = lab.run(&[&["trace", &mock.url, "-o", "json"][..], &limits].concat()).exits(0).first_run();
+    let limits = [
+        "--max-first-content",
+        "50ms",
+        "--max-gap",
+        "50ms",
+        "--max-total",
+        "200ms",
+    ];
+    let run = lab
+        .run(&[&["trace", &mock.url, "-o", "json"][..], &limits].concat())
+        .exits(0)
+        .first_run();
     assert_eq!(run["answer"], "chunk-1 chunk-2 chunk-3 ");
     assert!(SLOW.iter().all(|rule| fired(&run).contains(rule)), "{run}");
 }
@@ -53,7 +73,14 @@ fn it_stops_cleanly_on_either_signal() {
 
 #[test]
 fn a_blank_token_does_not_leave_a_server_open() {
-    for [command, flag] in [["mock", "--token"], ["serve", "--token"], ["mock-llm", "--api-key"]] {
-        Lab::new().run(&[command, "--port", "0", flag, ""]).exits(2).says("it is blank");
+    for [command, flag] in [
+        ["mock", "--token"],
+        ["serve", "--token"],
+        ["mock-llm", "--api-key"],
+    ] {
+        Lab::new()
+            .run(&[command, "--port", "0", flag, ""])
+            .exits(2)
+            .says("it is blank");
     }
 }

@@ -10,7 +10,9 @@ use crate::support::{Lab, Mock, testdata};
 const KEY: &str = "made-up-key-123";
 
 fn scripted(script: &str) -> Mock {
-    Lab::new().write("model.yaml", script).server("mock-llm", &["model.yaml"])
+    Lab::new()
+        .write("model.yaml", script)
+        .server("mock-llm", &["model.yaml"])
 }
 
 fn client() -> Client {
@@ -22,7 +24,9 @@ fn get(model: &Mock, path: &str) -> RequestBuilder {
 }
 
 fn post(model: &Mock, path: &str, body: impl ToString) -> RequestBuilder {
-    client().post(format!("{}{path}", model.url)).body(body.to_string())
+    client()
+        .post(format!("{}{path}", model.url))
+        .body(body.to_string())
 }
 
 fn saying(text: &str) -> Value {
@@ -36,7 +40,11 @@ fn chat(model: &Mock, text: &str) -> RequestBuilder {
 async fn send(request: RequestBuilder) -> (u16, Value, HeaderMap) {
     let response = request.send().await.unwrap();
     let (status, headers) = (response.status().as_u16(), response.headers().clone());
-    (status, serde_json::from_slice(&response.bytes().await.unwrap()).unwrap(), headers)
+    (
+        status,
+        serde_json::from_slice(&response.bytes().await.unwrap()).unwrap(),
+        headers,
+    )
 }
 
 async fn answer(request: RequestBuilder) -> Value {
@@ -53,23 +61,37 @@ async fn every_api_answers_with_and_without_the_prefix() {
     ];
     for prefix in ["", "/v1", "/v1/v1"] {
         for (route, pointer) in texts {
-            let reply = send(post(&model, &format!("{prefix}/{route}"), saying("hi"))).await.1;
+            let reply = send(post(&model, &format!("{prefix}/{route}"), saying("hi")))
+                .await
+                .1;
             assert_eq!(reply.pointer(pointer).unwrap(), "- Oslo");
         }
-        assert_eq!(send(get(&model, &format!("{prefix}/models"))).await.1["data"][0]["id"], "mock");
+        assert_eq!(
+            send(get(&model, &format!("{prefix}/models"))).await.1["data"][0]["id"],
+            "mock"
+        );
     }
-    assert_eq!(answer(chat(&Lab::new().server("mock-llm", &[]), "hi")).await, a2alab_model::DEFAULT_TEXT);
+    assert_eq!(
+        answer(chat(&Lab::new().server("mock-llm", &[]), "hi")).await,
+        a2alab_model::DEFAULT_TEXT
+    );
 }
 
 #[tokio::test]
 async fn the_frozen_script_still_plays() {
     let path = testdata("frozen/model-script-v1.yaml");
-    assert_conforms("model-script", &a2alab_check::yaml::parse(&std::fs::read(&path).unwrap()).unwrap());
+    assert_conforms(
+        "model-script",
+        &a2alab_check::yaml::parse(&std::fs::read(&path).unwrap()).unwrap(),
+    );
     let model = Lab::new().server("mock-llm", &[&path]);
     assert_eq!(answer(chat(&model, "HELLO you")).await, "Hello, HELLO you");
     let (status, _, headers) = send(chat(&model, "hi")).await;
     assert_eq!(status, 429);
-    assert_eq!([&headers["retry-after"], &headers["retry-after-ms"]], ["2", "1500"]);
+    assert_eq!(
+        [&headers["retry-after"], &headers["retry-after-ms"]],
+        ["2", "1500"]
+    );
     assert_eq!(answer(chat(&model, "hi")).await, "Blåbær");
 }
 
@@ -78,7 +100,10 @@ async fn the_frozen_script_still_plays() {
 async fn a_request_that_is_not_covered_fails_loudly() {
     let model = scripted("replies: [{when: {contains: rain}, text: Wet}]");
     let (status, reply, _) = send(chat(&model, "Any snow?\x1b[2J")).await;
-    assert_eq!((status, &reply["error"]["code"]), (400, &json!("not_in_script")));
+    assert_eq!(
+        (status, &reply["error"]["code"]),
+        (400, &json!("not_in_script"))
+    );
     assert_eq!(send(post(&model, "/v1/embeddings", "{}")).await.0, 404);
     assert_eq!(send(get(&model, "/favicon.ico")).await.0, 404);
     assert_eq!(answer(chat(&model, "Any rain?")).await, "Wet");
@@ -100,19 +125,25 @@ async fn a_request_that_is_not_covered_fails_loudly() {
 #[tokio::test]
 async fn a_key_is_required_everywhere_and_never_kept() {
     let model = Lab::new().server("mock-llm", &["--api-key", KEY, "--text", "{{user_text}}"]);
-    for request in
-        [chat(&model, "hi").bearer_auth("wrong-key"), get(&model, "/journal"), get(&model, "/models")]
-    {
+    for request in [
+        chat(&model, "hi").bearer_auth("wrong-key"),
+        get(&model, "/journal"),
+        get(&model, "/models"),
+    ] {
         assert_eq!(send(request).await.0, 401);
     }
     let mut request = saying(&format!("My key is {KEY}"));
     request["mcp_servers"] = json!([{"name": "files", "authorization_token": "other-secret"}]);
-    let leak = post(&model, &format!("/chat/completions?key={KEY}"), request).header("x-api-key", KEY);
+    let leak =
+        post(&model, &format!("/chat/completions?key={KEY}"), request).header("x-api-key", KEY);
     assert_eq!(answer(leak).await, format!("My key is {KEY}"));
 
     let journal = send(get(&model, "/journal").bearer_auth(KEY)).await.1;
     assert_eq!(journal["requests"][0]["outcome"], "refused");
-    assert_eq!(journal["requests"][1]["prompt"]["user_text"], "My key is ***************");
+    assert_eq!(
+        journal["requests"][1]["prompt"]["user_text"],
+        "My key is ***************"
+    );
     for secret in [KEY, "wrong-key", "other-secret"] {
         assert!(!journal.to_string().contains(secret), "{journal}");
     }
@@ -121,9 +152,11 @@ async fn a_key_is_required_everywhere_and_never_kept() {
 #[tokio::test]
 async fn an_unreadable_request_is_refused_and_uses_up_no_reply() {
     let model = scripted("replies: [{text: Once}]");
-    for (body, status) in
-        [(String::new(), 400), ("[".repeat(100_000), 400), (" ".repeat((16 << 20) + 1), 413)]
-    {
+    for (body, status) in [
+        (String::new(), 400),
+        ("[".repeat(100_000), 400),
+        (" ".repeat((16 << 20) + 1), 413),
+    ] {
         assert_eq!(send(post(&model, "/v1/messages", body)).await.0, status);
     }
     assert_eq!(answer(chat(&model, "hi")).await, "Once");
@@ -133,10 +166,23 @@ async fn an_unreadable_request_is_refused_and_uses_up_no_reply() {
 async fn connections_break_where_the_script_says_on_both_versions_of_http() {
     let mut request = saying("hi");
     request["stream"] = true.into();
-    for client in [client(), Client::builder().no_proxy().http2_prior_knowledge().build().unwrap()] {
-        let model =
-            scripted("replies: [{fault: stall}, {fault: connection-reset}, {fault: partial-disconnect}]");
-        let call = || client.post(format!("{}/chat/completions", model.url)).body(request.to_string()).send();
+    for client in [
+        client(),
+        Client::builder()
+            .no_proxy()
+            .http2_prior_knowledge()
+            .build()
+            .unwrap(),
+    ] {
+        let model = scripted(
+            "replies: [{fault: stall}, {fault: connection-reset}, {fault: partial-disconnect}]",
+        );
+        let call = || {
+            client
+                .post(format!("{}/chat/completions", model.url))
+                .body(request.to_string())
+                .send()
+        };
         let _stalled = call().await.unwrap();
         // On HTTP/2 the reset may follow the headers.
         assert!(async { call().await?.bytes().await }.await.is_err());
@@ -162,16 +208,28 @@ fn a_mistake_is_shown_at_its_line() {
     let lab = Lab::new();
     // On a port that is taken, a script that is wrongly accepted fails the test and does not hang it.
     let taken = lab.server("mock-llm", &[]);
-    let args = ["mock-llm", "model.yaml", "--port", taken.url.rsplit(':').next().unwrap()];
+    let args = [
+        "mock-llm",
+        "model.yaml",
+        "--port",
+        taken.url.rsplit(':').next().unwrap(),
+    ];
     let run = |script: &str| lab.write("model.yaml", script).run(&args).exits(2);
     for (reply, help) in mistakes {
-        run(&format!("replies:\n  - text: fine\n  - {reply}\n  - text: fine\n"))
-            .says("model.yaml:3:")
-            .says(help);
+        run(&format!(
+            "replies:\n  - text: fine\n  - {reply}\n  - text: fine\n"
+        ))
+        .says("model.yaml:3:")
+        .says(help);
     }
     run("replies: []").says("at least one reply");
     run("version: 2\nreplies: [{text: a}]").says("upgrade a2alab");
     run("replies: [{text: fine}]").says("choose another --port");
-    lab.write("model.yaml", b"replies: [{text: Bl\xe5}]").run(&args).exits(2).says("save it as UTF-8");
-    lab.run(&["mock-llm", "model.yaml", "--text", "a"]).exits(2).says("cannot be used with");
+    lab.write("model.yaml", b"replies: [{text: Bl\xe5}]")
+        .run(&args)
+        .exits(2)
+        .says("save it as UTF-8");
+    lab.run(&["mock-llm", "model.yaml", "--text", "a"])
+        .exits(2)
+        .says("cannot be used with");
 }

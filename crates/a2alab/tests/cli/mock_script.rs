@@ -10,7 +10,14 @@ fn desk(lab: &Lab) -> Mock {
 }
 
 async fn journal(url: &str) -> reqwest::Response {
-    reqwest::Client::builder().no_proxy().build().unwrap().get(format!("{url}/journal")).send().await.unwrap()
+    reqwest::Client::builder()
+        .no_proxy()
+        .build()
+        .unwrap()
+        .get(format!("{url}/journal"))
+        .send()
+        .await
+        .unwrap()
 }
 
 #[test]
@@ -18,8 +25,14 @@ fn the_frozen_script_conforms_and_has_its_own_card() {
     let script = std::fs::read(testdata("frozen/mock-script-v1.yaml")).unwrap();
     assert_conforms("mock-script", &a2alab_check::yaml::parse(&script).unwrap());
     let lab = Lab::new();
-    let card = lab.run(&["card", &desk(&lab).url, "-o", "json"]).exits(0).json();
-    assert_eq!([&card["name"], &card["valid"]], [&json!("Weather desk"), &json!(true)]);
+    let card = lab
+        .run(&["card", &desk(&lab).url, "-o", "json"])
+        .exits(0)
+        .json();
+    assert_eq!(
+        [&card["name"], &card["valid"]],
+        [&json!("Weather desk"), &json!(true)]
+    );
 }
 
 #[test]
@@ -37,8 +50,13 @@ fn each_step_does_what_it_says() {
         ("cut", json!("working"), "Half an", &["no-terminal-state"]),
         ("busy", Value::Null, "", &["http-status"]),
     ] {
-        let run = lab.run(&["trace", &mock.url, prompt, "-o", "json"]).first_run();
-        assert_eq!((&run["state"], &run["answer"], rules(&run)), (&state, &json!(answer), findings.to_vec()));
+        let run = lab
+            .run(&["trace", &mock.url, prompt, "-o", "json"])
+            .first_run();
+        assert_eq!(
+            (&run["state"], &run["answer"], rules(&run)),
+            (&state, &json!(answer), findings.to_vec())
+        );
     }
 }
 
@@ -47,7 +65,8 @@ fn a_cut_differs_from_a_close() {
     let lab = Lab::new();
     let mock = desk(&lab);
     for (prompt, how) in [("close", "\"closed\""), ("cut", "\"cut\"")] {
-        lab.run(&["trace", &mock.url, prompt, "--save", prompt]).exits(1);
+        lab.run(&["trace", &mock.url, prompt, "--save", prompt])
+            .exits(1);
         assert!(lab.read(prompt).lines().last().unwrap().contains(how));
     }
 }
@@ -55,25 +74,47 @@ fn a_cut_differs_from_a_close() {
 #[test]
 fn a_message_that_no_reply_matches_is_refused() {
     let lab = Lab::new();
-    lab.run(&["send", &desk(&lab).url, "something else"]).exits(1).says("no reply");
+    lab.run(&["send", &desk(&lab).url, "something else"])
+        .exits(1)
+        .says("no reply");
 }
 
 #[tokio::test]
 async fn the_journal_has_each_call_and_needs_the_token() {
     let lab = Lab::new();
     let mock = desk(&lab);
-    lab.run(&["send", &mock.url, "report", "--transport", "rest", "-H", "X-Auth: a-planted-secret"]).exits(0);
+    lab.run(&[
+        "send",
+        &mock.url,
+        "report",
+        "--transport",
+        "rest",
+        "-H",
+        "X-Auth: a-planted-secret",
+    ])
+    .exits(0);
     let text = journal(&mock.url).await.text().await.unwrap();
     let seen: Value = serde_json::from_str(&text).unwrap();
     assert_conforms("mock-journal", &seen);
-    assert_eq!([&seen["requests"][0]["text"], &seen["requests"][0]["binding"]], ["report", "rest"]);
+    assert_eq!(
+        [
+            &seen["requests"][0]["text"],
+            &seen["requests"][0]["binding"]
+        ],
+        ["report", "rest"]
+    );
     assert!(!text.contains("a-planted-secret"));
 
-    lab.write("locked.yaml", "token: opensesame\nreplies: [{steps: [{say: Hello}]}]");
+    lab.write(
+        "locked.yaml",
+        "token: opensesame\nreplies: [{steps: [{say: Hello}]}]",
+    );
     let locked = lab.mock(&["locked.yaml"]);
     assert_eq!(journal(&locked.url).await.status(), 401);
     lab.run(&["send", &locked.url, "Hi"]).exits(4);
-    lab.run(&["send", &locked.url, "Hi", "--token", "opensesame"]).exits(0).says("Hello");
+    lab.run(&["send", &locked.url, "Hi", "--token", "opensesame"])
+        .exits(0)
+        .says("Hello");
 }
 
 #[test]
@@ -88,8 +129,14 @@ fn a_mistake_is_shown_at_its_line() {
     ] {
         let lab = Lab::new();
         lab.write("bad.yaml", format!("replies:\n  - steps:\n      {steps}\n"));
-        lab.run(&["mock", "bad.yaml", "--port", "0"]).exits(2).says("bad.yaml:3").says(said);
+        lab.run(&["mock", "bad.yaml", "--port", "0"])
+            .exits(2)
+            .says("bad.yaml:3")
+            .says(said);
     }
     let lab = Lab::new();
-    lab.write("new.yaml", "version: 2\nreplies: []").run(&["mock", "new.yaml"]).exits(2).says("upgrade");
+    lab.write("new.yaml", "version: 2\nreplies: []")
+        .run(&["mock", "new.yaml"])
+        .exits(2)
+        .says("upgrade");
 }

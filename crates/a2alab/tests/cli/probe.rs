@@ -5,7 +5,11 @@ use crate::generated::assert_conforms;
 use crate::support::{Canned, Lab, refusing_address};
 
 fn with_outcome<'a>(report: &'a Value, outcome: &str) -> Vec<&'a str> {
-    let probes = report["probes"].as_array().unwrap().iter().filter(|probe| probe["outcome"] == outcome);
+    let probes = report["probes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|probe| probe["outcome"] == outcome);
     probes.map(|probe| probe["id"].as_str().unwrap()).collect()
 }
 
@@ -21,9 +25,19 @@ fn the_plain_mock_passes_every_probe_in_every_protocol() {
         ("0.3", "rest", &["version", "list-tasks"]),
     ];
     let running = setups.map(|(version, binding, skipped)| {
-        let flags =
-            ["--a2a-version", version, "--transport", binding, "--token", "the-right-token", "--push"];
-        (lab.start(&[&["probe", &mock.url, "-o", "json"][..], &flags].concat()), skipped)
+        let flags = [
+            "--a2a-version",
+            version,
+            "--transport",
+            binding,
+            "--token",
+            "the-right-token",
+            "--push",
+        ];
+        (
+            lab.start(&[&["probe", &mock.url, "-o", "json"][..], &flags].concat()),
+            skipped,
+        )
     });
     for (probe, skipped) in running {
         let done = probe.finish().exits(0);
@@ -35,53 +49,106 @@ fn the_plain_mock_passes_every_probe_in_every_protocol() {
             "{}",
             done.stderr
         );
-        done.says(&format!("sending up to {} messages", report["messages_sent"]));
+        done.says(&format!(
+            "sending up to {} messages",
+            report["messages_sent"]
+        ));
     }
-    lab.run(&["task", "list", &mock.url, "--token", "the-right-token", "--status", "working"])
-        .says("0 tasks");
+    lab.run(&[
+        "task",
+        "list",
+        &mock.url,
+        "--token",
+        "the-right-token",
+        "--status",
+        "working",
+    ])
+    .says("0 tasks");
 }
 
 #[test]
 fn every_probe_has_a_misbehaviour_that_fails_it() {
     let lab = Lab::new();
-    let mocks = ALL.each_ref().map(|probe| (probe.id, lab.mock(&["--misbehave", probe.id])));
-    let running = mocks
+    let mocks = ALL
         .each_ref()
-        .map(|(id, mock)| (*id, lab.start(&["probe", &mock.url, "--only", id, "-o", "json"])));
+        .map(|probe| (probe.id, lab.mock(&["--misbehave", probe.id])));
+    let running = mocks.each_ref().map(|(id, mock)| {
+        (
+            *id,
+            lab.start(&["probe", &mock.url, "--only", id, "-o", "json"]),
+        )
+    });
     for (id, probe) in running {
         let report = probe.finish().exits(1).json();
         assert_eq!(with_outcome(&report, "fail"), [id]);
-        assert!(report["probes"][0]["reproduce"].as_str().unwrap().starts_with("curl "));
+        assert!(
+            report["probes"][0]["reproduce"]
+                .as_str()
+                .unwrap()
+                .starts_with("curl ")
+        );
     }
 }
 
 #[test]
 fn what_cannot_be_shown_is_skipped_with_the_reason() {
     let lab = Lab::new();
-    let done = lab.run(&["probe", &lab.mock(&[]).url, "-o", "json"]).exits(0).says("over too quickly");
+    let done = lab
+        .run(&["probe", &lab.mock(&[]).url, "-o", "json"])
+        .exits(0)
+        .says("over too quickly");
     assert_eq!(
         with_outcome(&done.json(), "skip"),
-        ["auth-required", "cancel", "resubscribe", "two-subscribers", "push"]
+        [
+            "auth-required",
+            "cancel",
+            "resubscribe",
+            "two-subscribers",
+            "push"
+        ]
     );
     let blocking = lab.mock(&["--no-stream", "--delay", "60ms"]);
     let report = lab
-        .run(&["probe", &blocking.url, "--only", "streaming-declared,cancel,resubscribe", "-o", "json"])
+        .run(&[
+            "probe",
+            &blocking.url,
+            "--only",
+            "streaming-declared,cancel,resubscribe",
+            "-o",
+            "json",
+        ])
         .json();
-    assert_eq!(with_outcome(&report, "pass"), ["streaming-declared", "cancel"]);
+    assert_eq!(
+        with_outcome(&report, "pass"),
+        ["streaming-declared", "cancel"]
+    );
 
-    lab.run(&["probe", &blocking.url, "--dry-run", "--only", "concurrent"]).exits(0).says("up to 6 messages");
+    lab.run(&["probe", &blocking.url, "--dry-run", "--only", "concurrent"])
+        .exits(0)
+        .says("up to 6 messages");
     lab.run(&["task", "list", &blocking.url]).says("\n2 tasks");
-    lab.run(&["probe", &lab.mock(&["--dialect", "nova"]).url]).exits(2).says("Nova is not A2A");
-    lab.run(&["probe", "8000", "--only", "cancle"]).exits(2).says("did you mean \"cancel\"");
+    lab.run(&["probe", &lab.mock(&["--dialect", "nova"]).url])
+        .exits(2)
+        .says("Nova is not A2A");
+    lab.run(&["probe", "8000", "--only", "cancle"])
+        .exits(2)
+        .says("did you mean \"cancel\"");
 }
 
 #[test]
 fn an_agent_that_cannot_be_probed_gives_its_exit_code() {
     let lab = Lab::new();
-    assert!(lab.run(&["probe", &refusing_address().1, "-o", "json"]).exits(3).json()["error"].is_object());
+    assert!(
+        lab.run(&["probe", &refusing_address().1, "-o", "json"])
+            .exits(3)
+            .json()["error"]
+            .is_object()
+    );
     let guarded = lab.mock(&["--token", "the-right-token"]);
-    let done =
-        lab.run(&["probe", &guarded.url, "-o", "json"]).exits(4).says("the card asks for a bearer token");
+    let done = lab
+        .run(&["probe", &guarded.url, "-o", "json"])
+        .exits(4)
+        .says("the card asks for a bearer token");
     assert_eq!(with_outcome(&done.json(), "pass"), ["auth-required"]);
 
     let card = crate::support::card_at("/");
@@ -90,7 +157,9 @@ fn an_agent_that_cannot_be_probed_gives_its_exit_code() {
         path if path.starts_with("/tasks/") && it.is_get() => it.json(404, &json!({})),
         _ => it.stream().hold(),
     });
-    lab.run(&["probe", &silent.url, "--timeout", "200ms"]).exits(1).says("timed out");
+    lab.run(&["probe", &silent.url, "--timeout", "200ms"])
+        .exits(1)
+        .says("timed out");
 }
 
 #[cfg(unix)]
@@ -99,7 +168,11 @@ fn ctrl_c_cancels_the_tasks_that_were_started() {
     let lab = Lab::new();
     let mock = lab.mock(&["--delay", "1m"]);
     let probe = lab.start(&["probe", &mock.url, "--only", "stored-task"]);
-    while lab.run(&["task", "list", &mock.url]).stdout.starts_with("0 tasks") {}
+    while lab
+        .run(&["task", "list", &mock.url])
+        .stdout
+        .starts_with("0 tasks")
+    {}
     probe.signal("INT");
     probe.finish().exits(130);
     lab.run(&["task", "list", &mock.url]).says("canceled");
@@ -110,9 +183,19 @@ fn every_format_has_the_failure_and_no_credential() {
     let lab = Lab::new();
     let mock = lab.mock(&["--misbehave", "unknown-task", "--token", "the-right-token"]);
     let files = ["r.txt", "r.json", "r.md", "r.html", "r.xml", "r.sarif"];
-    let mut args = vec!["probe", &mock.url, "--only", "unknown-task,push", "--token", "the-right-token"];
+    let mut args = vec![
+        "probe",
+        &mock.url,
+        "--only",
+        "unknown-task,push",
+        "--token",
+        "the-right-token",
+    ];
     args.extend(files.iter().flat_map(|file| ["-o", file]));
-    lab.run(&args).exits(1).says("§3.3.2 and §5.4").never_says("the-right-token");
+    lab.run(&args)
+        .exits(1)
+        .says("§3.3.2 and §5.4")
+        .never_says("the-right-token");
     for report in files.map(|file| lab.read(file)) {
         assert!(
             report.contains("-32603")

@@ -13,8 +13,12 @@ const SDK: &str = r#"{"capabilities":{"extensions":[{"uri":"é"}],"streaming":fa
 
 fn card(payload: &str, key: &EncodingKey, algorithm: Algorithm) -> Value {
     let protected = BASE64.encode(json!({"alg": algorithm, "kid": "k"}).to_string());
-    let signature =
-        crypto::sign(format!("{protected}.{}", BASE64.encode(payload)).as_bytes(), key, algorithm).unwrap();
+    let signature = crypto::sign(
+        format!("{protected}.{}", BASE64.encode(payload)).as_bytes(),
+        key,
+        algorithm,
+    )
+    .unwrap();
     json!({
         "name": "A", "description": "", "x": 1, "skills": [], "securityRequirements": [],
         "supportedInterfaces": [{"url": "u", "tenant": ""}],
@@ -25,7 +29,8 @@ fn card(payload: &str, key: &EncodingKey, algorithm: Algorithm) -> Value {
 
 fn checked(card: &Value, keys: Option<&str>) -> Value {
     let lab = Lab::new();
-    lab.write("card.json", card.to_string()).write("keys", keys.unwrap_or_default());
+    lab.write("card.json", card.to_string())
+        .write("keys", keys.unwrap_or_default());
     let report = lab
         .run(
             &["card", "card.json", "-o", "json", "--verify-with", "keys"]
@@ -33,7 +38,10 @@ fn checked(card: &Value, keys: Option<&str>) -> Value {
         )
         .json();
     assert_conforms("card", &report);
-    assert_eq!(report["verified"], json!(keys.map(|_| report["signatures"][0]["status"] == "verified")));
+    assert_eq!(
+        report["verified"],
+        json!(keys.map(|_| report["signatures"][0]["status"] == "verified"))
+    );
     report["signatures"][0].clone()
 }
 
@@ -41,26 +49,41 @@ fn checked(card: &Value, keys: Option<&str>) -> Value {
 fn both_forms_verify_and_nothing_else_does() {
     let new_pair = || KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
     let pair = new_pair();
-    let (key, public) =
-        (EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).unwrap(), pair.public_key_pem());
-    for (payload, form, uncovered) in
-        [(SPECIFICATION, "specification", json!([])), (SDK, "sdk", json!(["x"]))]
-    {
+    let (key, public) = (
+        EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).unwrap(),
+        pair.public_key_pem(),
+    );
+    for (payload, form, uncovered) in [
+        (SPECIFICATION, "specification", json!([])),
+        (SDK, "sdk", json!(["x"])),
+    ] {
         let mut card = card(payload, &key, Algorithm::ES256);
         let signature = checked(&card, Some(&public));
         assert_eq!(
-            [&signature["status"], &signature["form"], &signature["uncovered"]],
+            [
+                &signature["status"],
+                &signature["form"],
+                &signature["uncovered"]
+            ],
             [&json!("verified"), &json!(form), &uncovered]
         );
         assert_eq!(checked(&card, None)["status"], "unchecked");
-        assert_eq!(checked(&card, Some(&new_pair().public_key_pem()))["status"], "mismatch");
+        assert_eq!(
+            checked(&card, Some(&new_pair().public_key_pem()))["status"],
+            "mismatch"
+        );
         card["capabilities"]["streaming"] = json!(true);
         assert_eq!(checked(&card, Some(&public))["status"], "mismatch");
     }
     // Anyone can make these two, knowing only the public key.
-    let mut forged = card(SDK, &EncodingKey::from_secret(public.as_bytes()).unwrap(), Algorithm::HS256);
+    let mut forged = card(
+        SDK,
+        &EncodingKey::from_secret(public.as_bytes()).unwrap(),
+        Algorithm::HS256,
+    );
     assert_eq!(checked(&forged, Some(&public))["status"], "no-key");
-    forged["signatures"] = json!([{"protected": BASE64.encode(r#"{"alg":"none"}"#), "signature": ""}]);
+    forged["signatures"] =
+        json!([{"protected": BASE64.encode(r#"{"alg":"none"}"#), "signature": ""}]);
     assert_eq!(checked(&forged, Some(&public))["status"], "no-key");
 }
 
@@ -71,14 +94,30 @@ fn a_key_set_is_fetched_without_the_agents_credentials() {
     let (lab, server) = (Lab::new(), Canned::new(move |it| it.json(200, &set)));
     lab.write(
         "card.json",
-        card(SDK, &EncodingKey::from_secret(&secret).unwrap(), Algorithm::HS256).to_string(),
+        card(
+            SDK,
+            &EncodingKey::from_secret(&secret).unwrap(),
+            Algorithm::HS256,
+        )
+        .to_string(),
     );
-    let done = lab.run(&["card", "card.json", "--verify-with", &server.url, "--token", "agents-token"]);
-    done.says("verified, in the form that the SDKs sign").says("card-unsigned-field");
+    let done = lab.run(&[
+        "card",
+        "card.json",
+        "--verify-with",
+        &server.url,
+        "--token",
+        "agents-token",
+    ]);
+    done.says("verified, in the form that the SDKs sign")
+        .says("card-unsigned-field");
     assert!(!server.requests()[0].contains("agents-token"));
-    lab.run(&["card", "card.json"]).says("signature not checked");
+    lab.run(&["card", "card.json"])
+        .says("signature not checked");
     lab.run(&["card", &lab.mock(&[]).url, "--verify-with", &server.url])
         .exits(1)
         .says("the card is not signed");
-    lab.run(&["card", "card.json", "--verify-with", "card.json"]).exits(2).says("holds no key");
+    lab.run(&["card", "card.json", "--verify-with", "card.json"])
+        .exits(2)
+        .says("holds no key");
 }

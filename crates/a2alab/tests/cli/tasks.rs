@@ -7,10 +7,22 @@ use crate::support::{ANSWER, Canned, Lab, refusing_address};
 #[test]
 fn a_task_is_listed_shown_and_canceled() {
     let lab = Lab::new();
-    for flags in [["--transport", "jsonrpc"], ["--transport", "rest"], ["--dialect", "shaker"]] {
+    for flags in [
+        ["--transport", "jsonrpc"],
+        ["--transport", "rest"],
+        ["--dialect", "shaker"],
+    ] {
         let mock = lab.mock(&[&flags[..], &["--delay", "1m"]].concat());
         let task = |args: &[&str]| lab.run(&[&["task", args[0], &mock.url], &args[1..]].concat());
-        lab.run(&["send", &mock.url, "slowly", "--stream", "--timeout", "300ms"]).exits(5);
+        lab.run(&[
+            "send",
+            &mock.url,
+            "slowly",
+            "--stream",
+            "--timeout",
+            "300ms",
+        ])
+        .exits(5);
 
         let listed = task(&["list", "--status", "working", "-o", "json"]).json();
         assert_conforms("tasks", &listed);
@@ -21,11 +33,19 @@ fn a_task_is_listed_shown_and_canceled() {
         assert_conforms("task", &canceled);
         assert_eq!(canceled["state"], "canceled");
         task(&["cancel", id]).exits(1).says("already canceled");
-        task(&["subscribe", id]).exits(1).says("the task was canceled");
-        task(&["list", "--status", "failed"]).exits(0).says("0 tasks");
-        task(&["list", "--status", "TASK_STATE_CANCELED"]).exits(0).says("1 task\n");
+        task(&["subscribe", id])
+            .exits(1)
+            .says("the task was canceled");
+        task(&["list", "--status", "failed"])
+            .exits(0)
+            .says("0 tasks");
+        task(&["list", "--status", "TASK_STATE_CANCELED"])
+            .exits(0)
+            .says("1 task\n");
         for action in ["get", "cancel", "subscribe"] {
-            task(&[action, "../nope"]).exits(1).says("no task \"../nope\"");
+            task(&[action, "../nope"])
+                .exits(1)
+                .says("no task \"../nope\"");
         }
     }
 }
@@ -38,18 +58,33 @@ async fn list_follows_every_page() {
         let agent = Agent::connect(&mock.url).await.unwrap();
         let sends = (0..230).map(|number| agent.send(Message::from(number.to_string())));
         futures_util::future::try_join_all(sends).await.unwrap();
-        lab.run(&["task", "list", &mock.url]).exits(0).says("\n230 tasks");
-        lab.run(&["task", "list", &mock.url, "--limit", "101"]).exits(0).says("\n101 tasks");
+        lab.run(&["task", "list", &mock.url])
+            .exits(0)
+            .says("\n230 tasks");
+        lab.run(&["task", "list", &mock.url, "--limit", "101"])
+            .exits(0)
+            .says("\n101 tasks");
     }
 }
 
 #[test]
 fn a_server_that_ignores_the_page_token_is_not_asked_for_ever() {
-    let page =
-        json!({"tasks": [{"id": "t", "status": {"state": "TASK_STATE_WORKING"}}], "nextPageToken": "x"});
+    let page = json!({"tasks": [{"id": "t", "status": {"state": "TASK_STATE_WORKING"}}], "nextPageToken": "x"});
     let card = crate::support::card_at("/");
-    let agent = Canned::new(move |it| it.json(200, if it.head.contains("/tasks") { &page } else { &card }));
-    Lab::new().run(&["task", "list", &agent.url]).exits(0).says("\n1 task");
+    let agent = Canned::new(move |it| {
+        it.json(
+            200,
+            if it.head.contains("/tasks") {
+                &page
+            } else {
+                &card
+            },
+        )
+    });
+    Lab::new()
+        .run(&["task", "list", &agent.url])
+        .exits(0)
+        .says("\n1 task");
 }
 
 #[cfg(unix)]
@@ -68,56 +103,122 @@ fn ctrl_c_cancels_the_task() {
 fn history_is_a_contexts_tasks() {
     let lab = Lab::new();
     let mock = lab.mock(&[]);
-    lab.run(&["history", "list", &mock.url]).exits(0).says("0 messages");
+    lab.run(&["history", "list", &mock.url])
+        .exits(0)
+        .says("0 messages");
     for (text, context) in [("one", "a"), ("two", "a"), ("other", "b")] {
-        lab.run(&["send", &mock.url, text, "--context-id", context]).exits(0);
+        lab.run(&["send", &mock.url, text, "--context-id", context])
+            .exits(0);
     }
-    lab.run(&["history", "export", &mock.url, "--context-id", "a", "-o", "a.json"]).exits(0);
+    lab.run(&[
+        "history",
+        "export",
+        &mock.url,
+        "--context-id",
+        "a",
+        "-o",
+        "a.json",
+    ])
+    .exits(0);
     let history: Value = serde_json::from_str(&lab.read("a.json")).unwrap();
     assert_conforms("history", &history);
-    let said: Vec<_> = history["messages"].as_array().unwrap().iter().map(|it| &it["content"]).collect();
+    let said: Vec<_> = history["messages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| &it["content"])
+        .collect();
     assert_eq!(said, ["one", ANSWER, "two", ANSWER]);
-    assert_eq!(lab.run(&["history", "export", &mock.url]).json()["context_id"], "b");
-    let size = lab.run(&["history", "size", &mock.url, "-o", "json"]).json();
+    assert_eq!(
+        lab.run(&["history", "export", &mock.url]).json()["context_id"],
+        "b"
+    );
+    let size = lab
+        .run(&["history", "size", &mock.url, "-o", "json"])
+        .json();
     assert_conforms("history-size", &size);
-    assert_eq!((&size["messages"], &size["characters"]), (&json!(2), &json!(5 + ANSWER.len())));
+    assert_eq!(
+        (&size["messages"], &size["characters"]),
+        (&json!(2), &json!(5 + ANSWER.len()))
+    );
 }
 
 #[test]
 fn what_a_server_cannot_do_is_said_plainly() {
     let lab = Lab::new();
-    let [a2a, old, nova, shaker] =
-        [["--a2a-version", "1.0"], ["--a2a-version", "0.3"], ["--dialect", "nova"], ["--dialect", "shaker"]]
-            .map(|flags| lab.mock(&flags));
-    lab.run(&["task", "list", &old.url]).exits(1).says("A2A 0.3 has no such operation");
-    lab.run(&["history", "reset", &a2a.url]).exits(1).says("no way to reset");
-    lab.run(&["approval", "approve", &a2a.url, "1"]).exits(1).says("input-required");
-    lab.run(&["task", "get", &nova.url, "1"]).exits(1).says("Nova has no tasks");
-    lab.run(&["approval", "list", &nova.url]).exits(1).says("no way to list");
-    lab.run(&["send", &nova.url, "hi", "--data", "{}"]).exits(1).says("only text");
-    lab.run(&["history", "list", &shaker.url]).exits(1).says("keeps no conversation");
+    let [a2a, old, nova, shaker] = [
+        ["--a2a-version", "1.0"],
+        ["--a2a-version", "0.3"],
+        ["--dialect", "nova"],
+        ["--dialect", "shaker"],
+    ]
+    .map(|flags| lab.mock(&flags));
+    lab.run(&["task", "list", &old.url])
+        .exits(1)
+        .says("A2A 0.3 has no such operation");
+    lab.run(&["history", "reset", &a2a.url])
+        .exits(1)
+        .says("no way to reset");
+    lab.run(&["approval", "approve", &a2a.url, "1"])
+        .exits(1)
+        .says("input-required");
+    lab.run(&["task", "get", &nova.url, "1"])
+        .exits(1)
+        .says("Nova has no tasks");
+    lab.run(&["approval", "list", &nova.url])
+        .exits(1)
+        .says("no way to list");
+    lab.run(&["send", &nova.url, "hi", "--data", "{}"])
+        .exits(1)
+        .says("only text");
+    lab.run(&["history", "list", &shaker.url])
+        .exits(1)
+        .says("keeps no conversation");
 }
 
 #[test]
 fn status_tells_up_from_down_and_sends_no_message() {
     let lab = Lab::new();
-    for flags in
-        [["--transport", "jsonrpc"], ["--transport", "rest"], ["--dialect", "shaker"], ["--token", "a-token"]]
-    {
+    for flags in [
+        ["--transport", "jsonrpc"],
+        ["--transport", "rest"],
+        ["--dialect", "shaker"],
+        ["--token", "a-token"],
+    ] {
         let mock = lab.mock(&flags);
-        let status = lab.run(&["status", &mock.url, "-o", "json"]).exits(0).json();
+        let status = lab
+            .run(&["status", &mock.url, "-o", "json"])
+            .exits(0)
+            .json();
         assert_conforms("status", &status);
-        assert_eq!((&status["up"], &status["models"]), (&json!(true), &Value::Null));
-        lab.run(&["task", "list", &mock.url, "--token", "a-token"]).says("0 tasks");
+        assert_eq!(
+            (&status["up"], &status["models"]),
+            (&json!(true), &Value::Null)
+        );
+        lab.run(&["task", "list", &mock.url, "--token", "a-token"])
+            .says("0 tasks");
     }
-    lab.run(&["status", &lab.mock(&["--token", "a-token"]).url, "--token", "wrong"]).exits(4);
+    lab.run(&[
+        "status",
+        &lab.mock(&["--token", "a-token"]).url,
+        "--token",
+        "wrong",
+    ])
+    .exits(4);
     lab.run(&["status", &lab.mock(&["--dialect", "nova"]).url])
         .exits(0)
         .says("a2alab-mock (chat)")
         .never_says("none");
-    assert_eq!(lab.run(&["status", &refusing_address().1, "-o", "json"]).exits(3).json()["up"], false);
+    assert_eq!(
+        lab.run(&["status", &refusing_address().1, "-o", "json"])
+            .exits(3)
+            .json()["up"],
+        false
+    );
     let site = Canned::new(|it| _ = it.begin(200, "content-type: text/html").write("<html>"));
-    lab.run(&["status", &site.url]).exits(1).says("no agent answers");
+    lab.run(&["status", &site.url])
+        .exits(1)
+        .says("no agent answers");
     let sick = Canned::new(|it| it.json(200, &json!({"status": "degraded", "chat_model": "m"})));
     lab.run(&["status", &sick.url]).exits(1).says("degraded");
 }

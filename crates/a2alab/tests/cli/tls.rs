@@ -27,14 +27,18 @@ fn terminate_tls(
     checks_clients: bool,
 ) -> u16 {
     let key = KeyPair::generate().unwrap();
-    let certificate =
-        CertificateParams::new(["localhost".to_owned()]).unwrap().signed_by(&key, issuer).unwrap();
+    let certificate = CertificateParams::new(["localhost".to_owned()])
+        .unwrap()
+        .signed_by(&key, issuer)
+        .unwrap();
     let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let mut roots = rustls::RootCertStore::empty();
     roots.add(issuer.der().clone()).unwrap();
     let verifier = match checks_clients {
-        true => WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap(),
+        true => WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+            .build()
+            .unwrap(),
         false => WebPkiClientVerifier::no_client_auth(),
     };
     let builder = ServerConfig::builder_with_provider(provider);
@@ -45,16 +49,21 @@ fn terminate_tls(
         .with_single_cert(vec![certificate.into()], key)
         .unwrap();
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    let (acceptor, upstream) =
-        (TlsAcceptor::from(Arc::new(config)), upstream.trim_start_matches("http://").to_owned());
+    let (acceptor, upstream) = (
+        TlsAcceptor::from(Arc::new(config)),
+        upstream.trim_start_matches("http://").to_owned(),
+    );
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let port = listener.local_addr().unwrap().port();
     runtime.spawn(async move {
         while let Ok((socket, _)) = listener.accept().await {
             let (accepted, upstream) = (acceptor.accept(socket), upstream.clone());
             tokio::spawn(async move {
-                tokio::io::copy_bidirectional(&mut accepted.await?, &mut TcpStream::connect(upstream).await?)
-                    .await
+                tokio::io::copy_bidirectional(
+                    &mut accepted.await?,
+                    &mut TcpStream::connect(upstream).await?,
+                )
+                .await
             });
         }
     });
@@ -68,16 +77,26 @@ fn a_certificate_must_be_trusted_and_name_the_host() {
     let (lab, runtime, issuer) = (Lab::new(), Runtime::new().unwrap(), authority("ours"));
     let mock = lab.mock(&[]);
     let port = terminate_tls(&runtime, &issuer, &mock.url, false);
-    lab.write("ours.pem", issuer.pem()).write("other.pem", authority("other").pem());
+    lab.write("ours.pem", issuer.pem())
+        .write("other.pem", authority("other").pem());
     let trace = |host: &str, roots: &str, flag: &str| {
         let mut command = lab.command(&["trace", &format!("https://{host}:{port}"), "--raw", flag]);
         command.env("SSL_CERT_FILE", roots);
         Running::new(command).finish()
     };
-    trace("localhost", "ours.pem", "hello").exits(0).says("< HTTP/2 200");
-    trace("localhost", "ours.pem", "--http1").exits(0).says("< HTTP/1.1 200");
-    trace("localhost", "other.pem", "hello").exits(3).says("not signed by an authority").says("--insecure");
-    trace("127.0.0.1", "ours.pem", "hello").exits(3).says("not valid for name");
+    trace("localhost", "ours.pem", "hello")
+        .exits(0)
+        .says("< HTTP/2 200");
+    trace("localhost", "ours.pem", "--http1")
+        .exits(0)
+        .says("< HTTP/1.1 200");
+    trace("localhost", "other.pem", "hello")
+        .exits(3)
+        .says("not signed by an authority")
+        .says("--insecure");
+    trace("127.0.0.1", "ours.pem", "hello")
+        .exits(3)
+        .says("not valid for name");
     trace("localhost", "other.pem", "--insecure").exits(0);
 }
 
@@ -95,17 +114,38 @@ fn https_to_a_plain_port_says_so() {
 fn a_client_certificate_and_a_private_authority_work_on_http_and_grpc() {
     let (lab, runtime, issuer) = (Lab::new(), Runtime::new().unwrap(), authority("ours"));
     let (mock, key) = (lab.mock(&[]), KeyPair::generate().unwrap());
-    let url = format!("https://localhost:{}", terminate_tls(&runtime, &issuer, &mock.url, true));
-    let certificate = CertificateParams::default().signed_by(&key, &issuer).unwrap();
-    lab.write("ca.pem", issuer.pem()).write("me.pem", certificate.pem()).write("me.key", key.serialize_pem());
-    let send = |flags: &[&str]| lab.run(&[&["send", &url, "hi", "--cacert", "ca.pem"], flags].concat());
+    let url = format!(
+        "https://localhost:{}",
+        terminate_tls(&runtime, &issuer, &mock.url, true)
+    );
+    let certificate = CertificateParams::default()
+        .signed_by(&key, &issuer)
+        .unwrap();
+    lab.write("ca.pem", issuer.pem())
+        .write("me.pem", certificate.pem())
+        .write("me.key", key.serialize_pem());
+    let send =
+        |flags: &[&str]| lab.run(&[&["send", &url, "hi", "--cacert", "ca.pem"], flags].concat());
     for binding in ["jsonrpc", "grpc"] {
-        send(&["--cert", "me.pem", "--key", "me.key", "--transport", binding]).exits(0).says("Oslo");
+        send(&[
+            "--cert",
+            "me.pem",
+            "--key",
+            "me.key",
+            "--transport",
+            binding,
+        ])
+        .exits(0)
+        .says("Oslo");
         let flags = "-n 4 --cacert ca.pem --cert me.pem --key me.key --transport";
-        let result = crate::load::load(&lab, &url, &format!("{flags} {binding}")).exits(0).json();
+        let result = crate::load::load(&lab, &url, &format!("{flags} {binding}"))
+            .exits(0)
+            .json();
         assert!(result["streams"]["completed"] == 4 && result["connect_ms"]["count"] != 0);
     }
     send(&[]).exits(3).says("--cert");
     send(&["--cert", "me.pem"]).exits(2).says("private key");
-    lab.run(&["send", &url, "hi", "--cacert", "me.key"]).exits(2).says("no PEM certificate");
+    lab.run(&["send", &url, "hi", "--cacert", "me.key"])
+        .exits(2)
+        .says("no PEM certificate");
 }

@@ -10,12 +10,15 @@ const ANSWER: &str = "The capital of Norway is Oslo. It lies at the head of a lo
 fn every_version_binding_and_http_version_gives_the_answer() {
     let lab = Lab::new();
     let mock = lab.mock(&[]);
-    for (version, binding) in
-        ["1.0", "0.3", "0.2"].into_iter().flat_map(|version| [(version, "jsonrpc"), (version, "rest")])
+    for (version, binding) in ["1.0", "0.3", "0.2"]
+        .into_iter()
+        .flat_map(|version| [(version, "jsonrpc"), (version, "rest")])
     {
-        for (flag, http, events) in
-            [("--http1", "HTTP/1.1", 18), ("--http2", "HTTP/2", 18), ("--no-stream", "HTTP/1.1", 1)]
-        {
+        for (flag, http, events) in [
+            ("--http1", "HTTP/1.1", 18),
+            ("--http2", "HTTP/2", 18),
+            ("--no-stream", "HTTP/1.1", 1),
+        ] {
             let args = [
                 "trace",
                 &mock.url,
@@ -30,9 +33,15 @@ fn every_version_binding_and_http_version_gives_the_answer() {
                 "json",
             ];
             let run = lab.run(&args).exits(0).never_says("note: the").first_run();
-            assert_eq!([&run["protocol"], &run["binding"], &run["answer"]], [version, binding, ANSWER]);
+            assert_eq!(
+                [&run["protocol"], &run["binding"], &run["answer"]],
+                [version, binding, ANSWER]
+            );
             assert_eq!((rules(&run), &run["events"]), (vec![], &json!(events)));
-            assert!(lab.read("run.jsonl").contains(&format!("\"http\":\"{http}\"")));
+            assert!(
+                lab.read("run.jsonl")
+                    .contains(&format!("\"http\":\"{http}\""))
+            );
         }
     }
 }
@@ -41,38 +50,68 @@ fn every_version_binding_and_http_version_gives_the_answer() {
 fn an_agent_that_does_not_stream_gets_a_blocking_send() {
     let lab = Lab::new();
     let mock = lab.mock(&["--no-stream"]);
-    lab.run(&["trace", &mock.url]).exits(0).says("blocking send").says(ANSWER);
-    lab.run(&["trace", &mock.url, "--stream"]).exits(1).says("error[rpc-error]");
+    lab.run(&["trace", &mock.url])
+        .exits(0)
+        .says("blocking send")
+        .says(ANSWER);
+    lab.run(&["trace", &mock.url, "--stream"])
+        .exits(1)
+        .says("error[rpc-error]");
 }
 
 #[test]
 fn with_no_message_it_sends_the_cards_example_or_a_greeting() {
     let lab = Lab::new();
-    lab.run(&["trace", &lab.mock(&[]).url]).says("> What is the capital of Norway?");
-    lab.run(&["trace", &Canned::agent(|exchange| exchange.answer("Hi")).url]).says("> Hello!");
+    lab.run(&["trace", &lab.mock(&[]).url])
+        .says("> What is the capital of Norway?");
+    lab.run(&[
+        "trace",
+        &Canned::agent(|exchange| exchange.answer("Hi")).url,
+    ])
+    .says("> Hello!");
 }
 
 #[test]
 fn several_messages_end_in_a_summary() {
     let agent = Canned::agent(|exchange| {
-        exchange.answer(if exchange.body.to_string().contains("two") { "" } else { "Hi" })
+        exchange.answer(if exchange.body.to_string().contains("two") {
+            ""
+        } else {
+            "Hi"
+        })
     });
-    let done = Lab::new().run(&["trace", "--url", &agent.url, "one", "two", "-m", "three"]).exits(1);
-    done.says("failed  two    empty-answer").says("3 runs: 2 passed, 1 failed");
+    let done = Lab::new()
+        .run(&["trace", "--url", &agent.url, "one", "two", "-m", "three"])
+        .exits(1);
+    done.says("failed  two    empty-answer")
+        .says("3 runs: 2 passed, 1 failed");
 }
 
 #[test]
 fn ids_and_metadata_go_out_with_the_message() {
     let agent = Canned::agent(|exchange| exchange.answer("Hi"));
-    let flags =
-        ["--context-id", "c", "--task-id", "t", "--metadata", "skill=chat", "--metadata", r#"{"n":1}"#];
-    Lab::new().run(&[&["trace", &agent.url][..], &flags].concat()).exits(0);
+    let flags = [
+        "--context-id",
+        "c",
+        "--task-id",
+        "t",
+        "--metadata",
+        "skill=chat",
+        "--metadata",
+        r#"{"n":1}"#,
+    ];
+    Lab::new()
+        .run(&[&["trace", &agent.url][..], &flags].concat())
+        .exits(0);
     let request = &agent.requests()[1];
     assert!(
         request.contains("a2a-version: 1.0") && request.contains(r#""taskId":"t","contextId":"c""#),
         "{request}"
     );
-    assert!(request.contains(r#""metadata":{"skill":"chat","n":1}"#), "{request}");
+    assert!(
+        request.contains(r#""metadata":{"skill":"chat","n":1}"#),
+        "{request}"
+    );
 }
 
 #[test]
@@ -80,7 +119,11 @@ fn a_long_run_of_chunks_folds_unless_verbose() {
     let lab = Lab::new();
     let mock = lab.mock(&["--chunks", "500"]);
     let rows = |flags: &[&str]| {
-        lab.run(&[&["trace", &mock.url], flags].concat()).exits(0).stdout.matches("  artifact ").count()
+        lab.run(&[&["trace", &mock.url], flags].concat())
+            .exits(0)
+            .stdout
+            .matches("  artifact ")
+            .count()
     };
     assert!(rows(&[]) < 50);
     assert_eq!(rows(&["-v"]), 500);
@@ -104,7 +147,12 @@ fn a_stream_that_stays_open_is_closed_by_us() {
         exchange.hold();
     });
     assert_eq!(
-        rules(&Lab::new().run(&["trace", &agent.url, "-o", "json"]).exits(0).first_run()),
+        rules(
+            &Lab::new()
+                .run(&["trace", &agent.url, "-o", "json"])
+                .exits(0)
+                .first_run()
+        ),
         ["stream-not-closed"]
     );
 }
@@ -113,12 +161,22 @@ fn a_stream_that_stays_open_is_closed_by_us() {
 fn a_compressed_stream_is_read() {
     let agent = Canned::agent(|exchange| {
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        gzip.write_all((task() + &chunk("Hi") + &completed()).as_bytes()).unwrap();
+        gzip.write_all((task() + &chunk("Hi") + &completed()).as_bytes())
+            .unwrap();
         exchange
-            .begin(200, "content-type: text/event-stream\r\ncontent-encoding: gzip")
+            .begin(
+                200,
+                "content-type: text/event-stream\r\ncontent-encoding: gzip",
+            )
             .write(gzip.finish().unwrap());
     });
-    assert_eq!(Lab::new().run(&["trace", &agent.url, "-o", "json"]).exits(0).first_run()["answer"], "Hi");
+    assert_eq!(
+        Lab::new()
+            .run(&["trace", &agent.url, "-o", "json"])
+            .exits(0)
+            .first_run()["answer"],
+        "Hi"
+    );
 }
 
 #[test]
@@ -128,7 +186,8 @@ fn control_characters_are_shown_and_never_obeyed() {
     (card["name"], card["skills"]) = (json!(HOSTILE), json!([{"examples": [HOSTILE]}]));
     let agent = Canned::with_card(card, |exchange| {
         let artifact = json!({"artifactId": HOSTILE, "name": HOSTILE, "parts": [{"text": HOSTILE}, {"data": HOSTILE}, {"url": "u", "filename": HOSTILE}]});
-        let event = json!({"task": {"id": HOSTILE, "status": {"state": HOSTILE}, "artifacts": [artifact]}});
+        let event =
+            json!({"task": {"id": HOSTILE, "status": {"state": HOSTILE}, "artifacts": [artifact]}});
         exchange.stream().write(format!(
             "data: {event}\n\ndata: {}\n\ndata: {}\n\n",
             json!({"error": HOSTILE}),
@@ -146,7 +205,10 @@ fn control_characters_are_shown_and_never_obeyed() {
         // With colour forced on, nothing strips escape sequences on the way out.
         let mut command = lab.command(args);
         command.env("CLICOLOR_FORCE", "1");
-        let done = crate::support::Running::new(command).finish().exits(1).says("]0;owned");
+        let done = crate::support::Running::new(command)
+            .finish()
+            .exits(1)
+            .says("]0;owned");
         ["\x1b]", "\x07", "\u{9b}", "\u{202e}", "\r"]
             .into_iter()
             .fold(done, |done, control| done.never_says(control));

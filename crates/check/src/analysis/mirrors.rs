@@ -19,12 +19,18 @@ pub struct Mirrors {
 
 impl Mirrors {
     pub fn new(options: &Options) -> Self {
-        Self { are_wanted: options.mirror_clients, body: (!options.keep_no_body).then(Vec::new) }
+        Self {
+            are_wanted: options.mirror_clients,
+            body: (!options.keep_no_body).then(Vec::new),
+        }
     }
 
     pub fn keep(&mut self, bytes: &[u8]) {
-        self.body.take_if(|body| !self.are_wanted && body.len() + bytes.len() > SMALL_BODY);
-        self.body.iter_mut().for_each(|body| body.extend_from_slice(bytes));
+        self.body
+            .take_if(|body| !self.are_wanted && body.len() + bytes.len() > SMALL_BODY);
+        self.body
+            .iter_mut()
+            .for_each(|body| body.extend_from_slice(bytes));
     }
 
     pub fn add_to(&self, run: &mut Run, exchange: &Exchange, transcript: &Transcript, form: &Form) {
@@ -39,13 +45,24 @@ impl Mirrors {
             return;
         };
         let binding = form.binding().unwrap_or(Binding::JsonRpc);
-        let unknown = if binding == Binding::Rest { Shape::Proto10 } else { Shape::Tagged };
+        let unknown = if binding == Binding::Rest {
+            Shape::Proto10
+        } else {
+            Shape::Tagged
+        };
         let views = clients::predict(&Reply {
             body,
-            shape: form.requested.map(|protocol| protocol.shape()).or(form.shape()).unwrap_or(unknown),
+            shape: form
+                .requested
+                .map(|protocol| protocol.shape())
+                .or(form.shape())
+                .unwrap_or(unknown),
             binding,
             delivery: delivery(exchange, transcript, binding),
-            rpc_id: exchange.call.as_ref().and_then(|call| Some(call.rpc_id.as_ref()?.to_string())),
+            rpc_id: exchange
+                .call
+                .as_ref()
+                .and_then(|call| Some(call.rpc_id.as_ref()?.to_string())),
             was_cut: exchange.ending() == Some(Ending::Cut),
         });
         clients::attribute(&mut run.findings, &run.answer, &views);
@@ -54,9 +71,12 @@ impl Mirrors {
 }
 
 fn delivery(exchange: &Exchange, transcript: &Transcript, binding: Binding) -> Delivery {
-    let asked_for_a_stream = exchange.operation().map_or(transcript.is_sse, |operation| operation.streams());
+    let asked_for_a_stream = exchange
+        .operation()
+        .map_or(transcript.is_sse, |operation| operation.streams());
     // Several JSON-RPC responses in a row can only have been meant as a stream.
-    let is_unframed_stream = transcript.events == 0 || (transcript.events > 1 && binding == Binding::JsonRpc);
+    let is_unframed_stream =
+        transcript.events == 0 || (transcript.events > 1 && binding == Binding::JsonRpc);
     match &exchange.response {
         Some(response) if !response.is_success() => Delivery::Refused(response.status),
         Some(response) if response.is_event_stream() => Delivery::Stream,

@@ -55,7 +55,10 @@ impl Analysis {
             conventions: options.conventions.clone(),
             mirrors: Mirrors::new(&options),
             options,
-            exchange: Exchange { card, ..Exchange::default() },
+            exchange: Exchange {
+                card,
+                ..Exchange::default()
+            },
             transcript: Transcript::default(),
             budget: Budget::default(),
             checks: AllChecks::default(),
@@ -70,10 +73,24 @@ impl Analysis {
 
     pub(crate) fn with_request(mut self, request: Request) -> Self {
         self.judge.exchange = Exchange::of(request, self.judge.exchange.card.take());
-        self.decoder = self.judge.exchange.decoder(self.judge.options.limits.event_size);
-        let Judge { exchange, checks, findings, .. } = &mut self.judge;
+        self.decoder = self
+            .judge
+            .exchange
+            .decoder(self.judge.options.limits.event_size);
+        let Judge {
+            exchange,
+            checks,
+            findings,
+            ..
+        } = &mut self.judge;
         if let Some(request) = exchange.relayed_request() {
-            checks.request(&Asked { request, call: exchange.call.as_ref() }, findings);
+            checks.request(
+                &Asked {
+                    request,
+                    call: exchange.call.as_ref(),
+                },
+                findings,
+            );
         }
         self
     }
@@ -84,16 +101,21 @@ impl Analysis {
         match &record {
             Record::Response(response) => exchange.response = Some(response.clone()),
             Record::Poll(reply) if !reply.masked.is_empty() => {
-                exchange.credential_echoed_in.get_or_insert(self.judge.transcript.events + 1);
+                exchange
+                    .credential_echoed_in
+                    .get_or_insert(self.judge.transcript.events + 1);
             }
             _ => {}
         }
-        if let Record::Response(Response { headers, .. }) | Record::Trailers { headers, .. } = &record {
+        if let Record::Response(Response { headers, .. }) | Record::Trailers { headers, .. } =
+            &record
+        {
             exchange.grpc_status = header(headers, "grpc-status")
                 .and_then(|number| number.parse().ok())
                 .or(exchange.grpc_status);
         }
-        self.decoder.record(&record, &mut |event, form| self.judge.event(event, form));
+        self.decoder
+            .record(&record, &mut |event, form| self.judge.event(event, form));
     }
 
     pub(crate) fn chunk(&mut self, chunk: &Chunk) {
@@ -105,13 +127,17 @@ impl Analysis {
             let before;
             (before, bytes) = bytes.split_at(mask.start.min(bytes.len()));
             self.decode(before, chunk.at);
-            self.judge.exchange.credential_echoed_in.get_or_insert(self.judge.transcript.events + 1);
+            self.judge
+                .exchange
+                .credential_echoed_in
+                .get_or_insert(self.judge.transcript.events + 1);
         }
         self.decode(bytes, chunk.at);
     }
 
     fn decode(&mut self, bytes: &[u8], at: Option<Duration>) {
-        self.decoder.feed(bytes, at, &mut |event, form| self.judge.event(event, form));
+        self.decoder
+            .feed(bytes, at, &mut |event, form| self.judge.event(event, form));
         if self.judge.exchange.overflow.is_some() {
             self.decoder.give_up();
         }
@@ -119,7 +145,8 @@ impl Analysis {
 
     pub(crate) fn finish(mut self, end: End) -> Run {
         self.judge.exchange.end = Some(end);
-        self.decoder.finish(&mut |event, form| self.judge.event(event, form));
+        self.decoder
+            .finish(&mut |event, form| self.judge.event(event, form));
         self.judge.verdict(&self.decoder)
     }
 
@@ -157,9 +184,20 @@ impl Analysis {
 
     /// What is known to be wrong before the exchange is over. The verdict may add to it.
     pub fn findings_so_far(&self) -> Vec<Finding> {
-        let Judge { findings, exchange, conventions, options, .. } = &self.judge;
+        let Judge {
+            findings,
+            exchange,
+            conventions,
+            options,
+            ..
+        } = &self.judge;
         let mut early = findings.so_far();
-        if !exchange.expects_events() || exchange.response.as_ref().is_some_and(|it| !it.is_success()) {
+        if !exchange.expects_events()
+            || exchange
+                .response
+                .as_ref()
+                .is_some_and(|it| !it.is_success())
+        {
             early.retain(Rule::applies_without_events);
         }
         let mut settled = early.settle(conventions, options, self.decoder.form().dialect());
@@ -180,34 +218,70 @@ impl Analysis {
 
 impl Judge {
     fn event(&mut self, event: &Event<'_>, form: &Form) {
-        if self.exchange.overflow.is_some() || (event.error.is_none() && !self.exchange.expects_events()) {
+        if self.exchange.overflow.is_some()
+            || (event.error.is_none() && !self.exchange.expects_events())
+        {
             return;
         }
         self.saw_traffic = self.saw_traffic || is_traffic(event);
         self.conventions.detect(event);
         let sorted = Sorted::new(event, &self.conventions);
-        let Self { checks, findings, conventions, exchange, transcript, options, .. } = self;
+        let Self {
+            checks,
+            findings,
+            conventions,
+            exchange,
+            transcript,
+            options,
+            ..
+        } = self;
         checks.event(
-            &Step { event, form, content: &sorted, before: transcript, exchange, limits: &options.limits },
+            &Step {
+                event,
+                form,
+                content: &sorted,
+                before: transcript,
+                exchange,
+                limits: &options.limits,
+            },
             findings,
         );
         transcript.apply(event, &sorted, conventions, |replacement| {
             checks.replaced(replacement, findings);
             if !replacement.keeps_old_text() {
-                checks
-                    .text(&Seen { passage: &replacement.old.text, conventions, tool_events: &[] }, findings);
+                checks.text(
+                    &Seen {
+                        passage: &replacement.old.text,
+                        conventions,
+                        tool_events: &[],
+                    },
+                    findings,
+                );
             }
         });
-        exchange.overflow = self.budget.spend(event.text.len(), transcript, options.limits.event_size);
+        exchange.overflow =
+            self.budget
+                .spend(event.text.len(), transcript, options.limits.event_size);
         self.note_settling(event);
-        if self.options.keep_entries && self.exchange.response.as_ref().is_none_or(Response::is_success) {
-            self.entries.push(Entry::new(event, &sorted, &self.transcript));
+        if self.options.keep_entries
+            && self
+                .exchange
+                .response
+                .as_ref()
+                .is_none_or(Response::is_success)
+        {
+            self.entries
+                .push(Entry::new(event, &sorted, &self.transcript));
         }
     }
 
     fn note_settling(&mut self, event: &Event<'_>) {
         let Some(state) = event.state() else { return };
-        let resumes = self.exchange.call.as_ref().is_some_and(|call| call.ids.task.is_some());
+        let resumes = self
+            .exchange
+            .call
+            .as_ref()
+            .is_some_and(|call| call.ids.task.is_some());
         let is_stale = resumes && event.is_opening_task();
         if self.transcript.is_about_its_task(event) {
             // A stream stays open while a tool call waits for its decision.
@@ -220,11 +294,16 @@ impl Judge {
 
 /// Whether this could have come from an agent, however broken, rather than from some other file.
 fn is_traffic(event: &Event<'_>) -> bool {
-    let has_protocol_word =
-        || ["jsonrpc", "taskId", "contextId", "messageId"].iter().any(|word| event.text.contains(word));
+    let has_protocol_word = || {
+        ["jsonrpc", "taskId", "contextId", "messageId"]
+            .iter()
+            .any(|word| event.text.contains(word))
+    };
     match event.kind {
         Kind::Foreign => event.carrier == Carrier::Sse || has_protocol_word(),
-        Kind::Unreadable => (event.carrier == Carrier::Sse && event.line == 1) || has_protocol_word(),
+        Kind::Unreadable => {
+            (event.carrier == Carrier::Sse && event.line == 1) || has_protocol_word()
+        }
         _ => true,
     }
 }

@@ -8,16 +8,34 @@ use crate::text::secrets::{self, Secrets};
 
 pub fn redact(run: &mut Run, found: &Secrets) {
     // The user's own message is no leak, so no rule has read it.
-    run.message.iter_mut().chain(&mut run.details.not_traffic).for_each(secrets::mask);
-    let pieces = run.details.entries.iter_mut().flat_map(|entry| &mut entry.pieces);
-    pieces.filter(|piece| piece.flags.contains(&"user")).for_each(|piece| secrets::mask(&mut piece.text));
+    run.message
+        .iter_mut()
+        .chain(&mut run.details.not_traffic)
+        .for_each(secrets::mask);
+    let pieces = run
+        .details
+        .entries
+        .iter_mut()
+        .flat_map(|entry| &mut entry.pieces);
+    pieces
+        .filter(|piece| piece.flags.contains(&"user"))
+        .for_each(|piece| secrets::mask(&mut piece.text));
     redact_findings(&mut run.findings, found);
-    run.clients.iter_mut().flatten().for_each(|view| secrets::mask(&mut view.text));
+    run.clients
+        .iter_mut()
+        .flatten()
+        .for_each(|view| secrets::mask(&mut view.text));
     if !found.is_empty() {
         // A client that drops chunks may be left with a piece of a secret.
-        run.clients.iter_mut().flatten().for_each(|view| found.mask_fragments(&mut view.text));
+        run.clients
+            .iter_mut()
+            .flatten()
+            .for_each(|view| found.mask_fragments(&mut view.text));
         let asides = run.details.asides.iter_mut().map(|(_, text)| text);
-        asides.chain([&mut run.answer]).chain(&mut run.status_message).for_each(secrets::mask);
+        asides
+            .chain([&mut run.answer])
+            .chain(&mut run.status_message)
+            .for_each(secrets::mask);
         redact_entries(&mut run.details.entries, found);
     }
 }
@@ -37,7 +55,10 @@ fn redact_entries(entries: &mut [Entry], found: &Secrets) {
     let mut chunks: HashMap<Option<&str>, Vec<&mut String>> = HashMap::default();
     for piece in entries.iter_mut().flat_map(|entry| &mut entry.pieces) {
         piece.data.iter_mut().for_each(secrets::mask);
-        chunks.entry(piece.artifact_id.as_deref()).or_default().push(&mut piece.text);
+        chunks
+            .entry(piece.artifact_id.as_deref())
+            .or_default()
+            .push(&mut piece.text);
     }
     for texts in chunks.into_values() {
         let mut joined: String = texts.iter().map(|text| text.as_str()).collect();

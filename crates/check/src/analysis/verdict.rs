@@ -30,10 +30,19 @@ impl Judge {
             budget: _,
         } = &mut self;
         let answer = Answer::assemble(transcript);
-        let metrics = transcript.timing.metrics(exchange, *settled_at, answer.first_seen);
+        let metrics = transcript
+            .timing
+            .metrics(exchange, *settled_at, answer.first_seen);
         if !exchange.is_unanswered() {
             for passage in answer.everything_seen() {
-                checks.text(&Seen { passage, conventions, tool_events: &transcript.tool_events }, findings);
+                checks.text(
+                    &Seen {
+                        passage,
+                        conventions,
+                        tool_events: &transcript.tool_events,
+                    },
+                    findings,
+                );
             }
             let outcome = Outcome {
                 transcript,
@@ -55,20 +64,31 @@ impl Judge {
 
         let has_content = transcript.events > 0 || decoder.stray_text().is_some();
         let is_known_exchange = exchange.request.is_some() || exchange.response.is_some();
-        let is_other_file = has_content && !*saw_traffic && !is_known_exchange && !decoder.is_past_limit();
-        let asides = Channel::ALL
-            .iter()
-            .map(|channel| (channel.name(), transcript.aside(*channel).as_str().to_owned()));
+        let is_other_file =
+            has_content && !*saw_traffic && !is_known_exchange && !decoder.is_past_limit();
+        let asides = Channel::ALL.iter().map(|channel| {
+            (
+                channel.name(),
+                transcript.aside(*channel).as_str().to_owned(),
+            )
+        });
         let closing = Some(transcript.closing.as_str())
             .filter(|text| !text.is_empty() && answer.source != Source::Closing);
         let dialect = decoder.form().dialect();
         let is_off = |rule: &&&Rule| {
-            !rule.applies_to(dialect) || options.severity(rule, conventions.severity(rule)).is_none()
+            !rule.applies_to(dialect)
+                || options.severity(rule, conventions.severity(rule)).is_none()
         };
         let mut run = Run {
-            source: exchange.request.as_ref().map(|request| request.url.clone()).unwrap_or_default(),
+            source: exchange
+                .request
+                .as_ref()
+                .map(|request| request.url.clone())
+                .unwrap_or_default(),
             message: exchange.prompt.clone().or(transcript.prompt.clone()),
-            protocol: dialect.map(ProtocolName::Dialect).or(decoder.form().version().map(ProtocolName::A2a)),
+            protocol: dialect
+                .map(ProtocolName::Dialect)
+                .or(decoder.form().version().map(ProtocolName::A2a)),
             binding: decoder.form().binding(),
             http_status: exchange.response.as_ref().map(|response| response.status),
             task_id: transcript.task_id.clone(),
@@ -90,7 +110,11 @@ impl Judge {
                 has_attachment: transcript.has_attachment(),
                 entries: std::mem::take(entries),
                 line_offset: None,
-                rules_off: rules::ALL.iter().filter(is_off).map(|rule| rule.id).collect(),
+                rules_off: rules::ALL
+                    .iter()
+                    .filter(is_off)
+                    .map(|rule| rule.id)
+                    .collect(),
                 past_limit: decoder.is_past_limit(),
                 is_message: exchange.prompt.is_some(),
                 was_cut: exchange.ending() == Some(Ending::Cut),
@@ -104,8 +128,15 @@ impl Judge {
         mirrors.add_to(&mut run, exchange, transcript, decoder.form());
         redact::redact(&mut run, &findings.secrets);
         run.details.provenance = keeps_provenance.then(|| {
-            let pieces = answer.text.pieces().map(|(text, place)| (text.len(), place.event)).collect();
-            Arc::new(Provenance { pieces, secrets: std::mem::take(&mut findings.secrets) })
+            let pieces = answer
+                .text
+                .pieces()
+                .map(|(text, place)| (text.len(), place.event))
+                .collect();
+            Arc::new(Provenance {
+                pieces,
+                secrets: std::mem::take(&mut findings.secrets),
+            })
         });
         run
     }

@@ -11,8 +11,14 @@ use crate::text::{quoted, quoted_at_length};
 /// `served_from` is `None` for a file.
 pub fn judge(interfaces: &[Interface], served_from: Option<&Url>) -> Vec<CardFinding> {
     let mut findings: Vec<CardFinding> = Vec::new();
-    for finding in interfaces.iter().flat_map(|interface| faults_of(interface, served_from)) {
-        match findings.iter_mut().find(|earlier| earlier.rule == finding.rule) {
+    for finding in interfaces
+        .iter()
+        .flat_map(|interface| faults_of(interface, served_from))
+    {
+        match findings
+            .iter_mut()
+            .find(|earlier| earlier.rule == finding.rule)
+        {
             Some(earlier) => earlier.count += 1,
             None => findings.push(finding),
         }
@@ -23,7 +29,9 @@ pub fn judge(interfaces: &[Interface], served_from: Option<&Url>) -> Vec<CardFin
 fn faults_of(interface: &Interface, served_from: Option<&Url>) -> Vec<CardFinding> {
     let (field, shown) = (&interface.field, quoted_at_length(&interface.url));
     let is_grpc = interface.binding.eq_ignore_ascii_case("grpc");
-    let http_url = Url::parse(&interface.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let http_url = Url::parse(&interface.url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     let mut findings = Vec::new();
     // A custom binding is named by a URI.
     if !["JSONRPC", "HTTP+JSON", "GRPC"].contains(&interface.binding.as_str())
@@ -56,7 +64,8 @@ fn faults_of(interface: &Interface, served_from: Option<&Url>) -> Vec<CardFindin
     let Some(url) = http_url else { return findings };
     // Through a forwarded port, the card is local and its address is still the wrong one.
     let is_served_elsewhere = served_from.is_some_and(|origin| {
-        !is_local(origin) || (!is_grpc && origin.port_or_known_default() != url.port_or_known_default())
+        !is_local(origin)
+            || (!is_grpc && origin.port_or_known_default() != url.port_or_known_default())
     });
     if is_wildcard(&url) || (is_local(&url) && is_served_elsewhere) {
         findings.push(Fault::BindAddress.at(

@@ -20,13 +20,18 @@ pub struct Capability {
 
 pub fn list(card: &Card) -> Vec<Capability> {
     let mut all: Vec<_> = match &card.json["capabilities"] {
-        Value::Object(entries) => entries.iter().map(|(name, value)| valued(name, value)).collect(),
+        Value::Object(entries) => entries
+            .iter()
+            .map(|(name, value)| valued(name, value))
+            .collect(),
         Value::Array(items) => items.iter().filter_map(listed).collect(),
         _ => Vec::new(),
     };
     // Clients take nothing but `true` for streaming.
     let streams = card.streams();
-    all.iter_mut().filter(|it| it.name == "streaming").for_each(|it| it.enabled = streams);
+    all.iter_mut()
+        .filter(|it| it.name == "streaming")
+        .for_each(|it| it.enabled = streams);
     all
 }
 
@@ -36,7 +41,10 @@ pub fn has(card: &Card, name: &str) -> bool {
     if wanted == "streaming" {
         return card.streams();
     }
-    let mut extensions = card.json["capabilities"]["extensions"].as_array().into_iter().flatten();
+    let mut extensions = card.json["capabilities"]["extensions"]
+        .as_array()
+        .into_iter()
+        .flatten();
     list(card).iter().any(|capability| capability.enabled && simplified(&capability.name) == wanted)
         || extensions.any(|extension| extension["uri"] == name)
         || (shaker::base(card).is_some() && shaker_has(card, &wanted))
@@ -64,12 +72,24 @@ fn valued(name: &str, value: &Value) -> Capability {
         Value::Array(items) => !items.is_empty(),
         Value::Object(_) => true,
     };
-    let description = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    Capability { name: name.to_owned(), description, enabled }
+    let description = value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned);
+    Capability {
+        name: name.to_owned(),
+        description,
+        enabled,
+    }
 }
 
 fn listed(item: &Value) -> Option<Capability> {
-    let name = [item, &item["type"], &item["name"], &item["id"]].into_iter().find_map(Value::as_str)?;
+    let name = [item, &item["type"], &item["name"], &item["id"]]
+        .into_iter()
+        .find_map(Value::as_str)?;
     let description = item["description"].as_str().unwrap_or("true");
-    Some(Capability { name: name.to_owned(), description: description.to_owned(), enabled: true })
+    Some(Capability {
+        name: name.to_owned(),
+        description: description.to_owned(),
+        enabled: true,
+    })
 }

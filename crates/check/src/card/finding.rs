@@ -40,7 +40,12 @@ pub(super) enum Fault {
 }
 
 impl Fault {
-    pub fn at(self, field: &str, message: impl Into<String>, fix: impl Into<String>) -> CardFinding {
+    pub fn at(
+        self,
+        field: &str,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> CardFinding {
         let (rule, severity) = match self {
             Self::MissingField => ("card-missing-field", Severity::Error),
             Self::WrongType => ("card-wrong-type", Severity::Error),

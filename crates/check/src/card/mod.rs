@@ -74,7 +74,12 @@ pub struct Skill {
 
 impl CardReport {
     /// `served_from` is `None` for a file.
-    pub fn new(mut card: Card, source: String, served_from: Option<&Url>, keys: Option<&Keys>) -> Self {
+    pub fn new(
+        mut card: Card,
+        source: String,
+        served_from: Option<&Url>,
+        keys: Option<&Keys>,
+    ) -> Self {
         let signatures = signature::verify(&card.json, keys);
         mask_secrets(&mut card.json);
         let (json, interfaces) = (&card.json, card.interfaces());
@@ -105,11 +110,20 @@ impl CardReport {
             dialect: shaker::base(&card).map(|_| Dialect::Shaker),
             endpoints: endpoints.collect(),
             streaming: card.streams(),
-            skills: json["skills"].as_array().into_iter().flatten().map(Skill::new).collect(),
+            skills: json["skills"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(Skill::new)
+                .collect(),
             capabilities: capabilities::list(&card),
             credentials: card.schemes().iter().map(ToString::to_string).collect(),
             valid,
-            verified: keys.map(|_| signatures.iter().any(|it| it.status == signature::Status::Verified)),
+            verified: keys.map(|_| {
+                signatures
+                    .iter()
+                    .any(|it| it.status == signature::Status::Verified)
+            }),
             signatures,
             findings,
         }
@@ -118,7 +132,14 @@ impl CardReport {
 
 impl Skill {
     fn new(json: &Value) -> Self {
-        let texts = |key: &str| json[key].as_array().into_iter().flatten().filter_map(text).collect();
+        let texts = |key: &str| {
+            json[key]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(text)
+                .collect()
+        };
         Self {
             id: text(&json["id"]),
             // Some cards list their skills as bare names.

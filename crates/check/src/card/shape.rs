@@ -49,7 +49,12 @@ pub struct Field {
 }
 
 const fn optional(name: &'static str, shape: Shape) -> Field {
-    Field { name, shape, known: V01..=V10, required: None }
+    Field {
+        name,
+        shape,
+        known: V01..=V10,
+        required: None,
+    }
 }
 
 const fn required(name: &'static str, shape: Shape) -> Field {
@@ -62,7 +67,10 @@ impl Field {
     }
 
     const fn required_in(self, editions: RangeInclusive<Edition>) -> Self {
-        Self { required: Some(editions), ..self }
+        Self {
+            required: Some(editions),
+            ..self
+        }
     }
 }
 
@@ -101,8 +109,10 @@ const INTERFACE: Shape = Object(&[
     optional("tenant", Text).known_in(V10..=V10),
 ]);
 
-const PROVIDER: Shape =
-    Object(&[required("organization", Text), optional("url", Text).required_in(Early02..=V10)]);
+const PROVIDER: Shape = Object(&[
+    required("organization", Text),
+    optional("url", Text).required_in(Early02..=V10),
+]);
 
 const CAPABILITIES: Shape = Object(&[
     optional("streaming", Boolean),
@@ -131,8 +141,11 @@ const SKILL: Shape = Object(&[
     optional("securityRequirements", REQUIREMENTS).known_in(V10..=V10),
 ]);
 
-const SIGNATURE: Shape =
-    Object(&[required("protected", Text), required("signature", Text), optional("header", AnyObject)]);
+const SIGNATURE: Shape = Object(&[
+    required("protected", Text),
+    required("signature", Text),
+    optional("header", AnyObject),
+]);
 
 const AUTHENTICATION: Shape = Object(&[required("schemes", TEXTS), optional("credentials", Text)]);
 const SECURITY: Shape = List(&Map(&TEXTS));
@@ -165,7 +178,12 @@ const API_KEY: Shape = Object(&[
     required("in", OneOf(&["header", "query", "cookie"])).known_in(Early02..=V03),
     required("location", Text).known_in(V10..=V10),
 ]);
-const HTTP: Shape = Object(&[TAG, DESCRIPTION, required("scheme", Text), optional("bearerFormat", Text)]);
+const HTTP: Shape = Object(&[
+    TAG,
+    DESCRIPTION,
+    required("scheme", Text),
+    optional("bearerFormat", Text),
+]);
 const OPEN_ID: Shape = Object(&[TAG, DESCRIPTION, required("openIdConnectUrl", Text)]);
 const MUTUAL_TLS: Shape = Object(&[TAG, DESCRIPTION]);
 const OAUTH: Shape = Object(&[
@@ -197,9 +215,19 @@ const AUTHORIZATION_CODE: Shape = Object(&[
     optional("pkceRequired", Boolean).known_in(V10..=V10),
 ]);
 const CLIENT_CREDENTIALS: Shape = Object(&[TOKEN_URL, REFRESH_URL, SCOPES]);
-const IMPLICIT: Shape =
-    Object(&[AUTHORIZATION_URL.required_in(BEFORE_10), REFRESH_URL, SCOPES.required_in(BEFORE_10)]);
-const PASSWORD: Shape =
-    Object(&[TOKEN_URL.required_in(BEFORE_10), REFRESH_URL, SCOPES.required_in(BEFORE_10)]);
-const DEVICE_CODE: Shape =
-    Object(&[required("deviceAuthorizationUrl", Text), TOKEN_URL, REFRESH_URL, SCOPES]);
+const IMPLICIT: Shape = Object(&[
+    AUTHORIZATION_URL.required_in(BEFORE_10),
+    REFRESH_URL,
+    SCOPES.required_in(BEFORE_10),
+]);
+const PASSWORD: Shape = Object(&[
+    TOKEN_URL.required_in(BEFORE_10),
+    REFRESH_URL,
+    SCOPES.required_in(BEFORE_10),
+]);
+const DEVICE_CODE: Shape = Object(&[
+    required("deviceAuthorizationUrl", Text),
+    TOKEN_URL,
+    REFRESH_URL,
+    SCOPES,
+]);

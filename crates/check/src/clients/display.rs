@@ -21,37 +21,65 @@ pub(super) struct Display {
 
 /// An event that a client has accepted.
 pub(super) enum Update {
-    Task { artifacts: Vec<(String, String)>, status: String },
+    Task {
+        artifacts: Vec<(String, String)>,
+        status: String,
+    },
     Message(String),
     Status(String),
-    Chunk { id: String, text: String, append: bool },
+    Chunk {
+        id: String,
+        text: String,
+        append: bool,
+    },
 }
 
 impl Update {
     pub fn read(kind: Kind, json: Json<'_>, shape: Shape, display: &Display) -> Self {
         let text_of = |owner: Option<Json<'_>>, key: &str| -> String {
-            let parts = owner.and_then(|owner| owner.get(key)).into_iter().flat_map(Json::items);
-            parts.filter_map(|part| part.get("text")).map(|text| display.escaped(text)).collect()
+            let parts = owner
+                .and_then(|owner| owner.get(key))
+                .into_iter()
+                .flat_map(Json::items);
+            parts
+                .filter_map(|part| part.get("text"))
+                .map(|text| display.escaped(text))
+                .collect()
         };
         let message = |json: Option<Json<'_>>| {
             let is_users = |json: &Json<'_>| {
-                json.get("role").is_some_and(|role| matches!(&*role.to_text(), "user" | "ROLE_USER"))
+                json.get("role")
+                    .is_some_and(|role| matches!(&*role.to_text(), "user" | "ROLE_USER"))
             };
             text_of(
                 json.filter(|json| !is_users(json)),
-                if shape == Shape::Proto03 { "content" } else { "parts" },
+                if shape == Shape::Proto03 {
+                    "content"
+                } else {
+                    "parts"
+                },
             )
         };
         let artifact = |json: Option<Json<'_>>| {
-            let id = json.and_then(|json| field(json, "artifactId")).map(Json::to_text);
+            let id = json
+                .and_then(|json| field(json, "artifactId"))
+                .map(Json::to_text);
             (id.unwrap_or_default().into_owned(), text_of(json, "parts"))
         };
         let status = || message(json.get("status").and_then(|status| status.get("message")));
         match kind {
             Kind::Task => {
-                let artifacts =
-                    json.get("artifacts").into_iter().flat_map(Json::items).map(Some).map(artifact).collect();
-                Self::Task { artifacts, status: status() }
+                let artifacts = json
+                    .get("artifacts")
+                    .into_iter()
+                    .flat_map(Json::items)
+                    .map(Some)
+                    .map(artifact)
+                    .collect();
+                Self::Task {
+                    artifacts,
+                    status: status(),
+                }
             }
             Kind::Status => Self::Status(status()),
             Kind::Artifact => {
@@ -59,7 +87,9 @@ impl Update {
                 Self::Chunk {
                     id,
                     text,
-                    append: json.get("append").is_some_and(|flag| matches!(&*flag.to_text(), "true" | "1")),
+                    append: json
+                        .get("append")
+                        .is_some_and(|flag| matches!(&*flag.to_text(), "true" | "1")),
                 }
             }
             _ => Self::Message(message(Some(json))),
@@ -83,13 +113,25 @@ impl Display {
             }
             Update::Message(text) => self.messages += &text,
             Update::Status(text) => self.status = text,
-            Update::Chunk { id, text, append: true } => *self.artifacts.entry(id).or_default() += &text,
-            Update::Chunk { id, text, append: false } => _ = self.artifacts.insert(id, text),
+            Update::Chunk {
+                id,
+                text,
+                append: true,
+            } => *self.artifacts.entry(id).or_default() += &text,
+            Update::Chunk {
+                id,
+                text,
+                append: false,
+            } => _ = self.artifacts.insert(id, text),
         }
     }
 
     fn escaped(&self, text: Json<'_>) -> String {
-        match text.raw().strip_prefix('"').and_then(|raw| raw.strip_suffix('"')) {
+        match text
+            .raw()
+            .strip_prefix('"')
+            .and_then(|raw| raw.strip_suffix('"'))
+        {
             Some(raw) if self.is_javascript => raw.to_owned(),
             None if self.is_javascript && text.raw().contains('{') => "[object Object]".to_owned(),
             _ => text.to_text().into_owned(),
@@ -97,11 +139,19 @@ impl Display {
     }
 
     pub fn text(self) -> String {
-        let artifacts: Vec<_> = self.artifacts.into_values().filter(|text| !text.is_empty()).collect();
+        let artifacts: Vec<_> = self
+            .artifacts
+            .into_values()
+            .filter(|text| !text.is_empty())
+            .collect();
         let text = [artifacts.join("\n\n"), self.messages, self.status]
             .into_iter()
             .find(|text| !text.is_empty())
             .unwrap_or_default();
-        if self.is_javascript { a2alab_wire::json::unescape(&text) } else { text }
+        if self.is_javascript {
+            a2alab_wire::json::unescape(&text)
+        } else {
+            text
+        }
     }
 }

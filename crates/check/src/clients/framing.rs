@@ -21,7 +21,10 @@ pub(super) fn frames(reply: &Reply<'_>, language: Language) -> Vec<Frame> {
     match reply.delivery {
         Delivery::Stream => events(&body, language),
         Delivery::Documents => documents(body.trim_start_matches('\u{feff}')),
-        _ => vec![Frame { data: body.into_owned(), is_error: false }],
+        _ => vec![Frame {
+            data: body.into_owned(),
+            is_error: false,
+        }],
     }
 }
 
@@ -32,7 +35,9 @@ fn events(body: &str, language: Language) -> Vec<Frame> {
         Language::Python => body.replace("\r\n", "\n").replace('\r', "\n"),
         Language::JavaScript => body.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
     };
-    let whole_lines = body.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n'));
+    let whole_lines = body
+        .split_inclusive('\n')
+        .filter_map(|line| line.strip_suffix('\n'));
     let flush = (language == Language::JavaScript).then_some("");
     let (mut frames, mut data, mut is_error) = (Vec::new(), Vec::new(), false);
     for line in whole_lines.chain(flush) {
@@ -41,7 +46,11 @@ fn events(body: &str, language: Language) -> Vec<Frame> {
         match name {
             _ if line.is_empty() => {
                 frames.extend(
-                    Some(Frame { data: data.join("\n"), is_error }).filter(|frame| !frame.data.is_empty()),
+                    Some(Frame {
+                        data: data.join("\n"),
+                        is_error,
+                    })
+                    .filter(|frame| !frame.data.is_empty()),
                 );
                 (data, is_error) = (Vec::new(), false);
             }
@@ -56,8 +65,13 @@ fn events(body: &str, language: Language) -> Vec<Frame> {
 fn documents(mut rest: &str) -> Vec<Frame> {
     let (mut frames, mut parser) = (Vec::new(), Parser::default());
     while !rest.trim_start().is_empty() {
-        let end = parser.parse(rest, 0).map_or(rest.len(), |document| document.root().span().range().end);
-        frames.push(Frame { data: rest[..end].to_owned(), is_error: false });
+        let end = parser
+            .parse(rest, 0)
+            .map_or(rest.len(), |document| document.root().span().range().end);
+        frames.push(Frame {
+            data: rest[..end].to_owned(),
+            is_error: false,
+        });
         rest = &rest[end..];
     }
     frames
@@ -70,10 +84,16 @@ pub(super) fn parse<'a>(
     language: Language,
 ) -> Result<Document<'a>, Raised> {
     let is_accepted = |document: &Document<'_>| {
-        data[document.root().span().range().end..].trim_ascii().is_empty()
-            && document
-                .lapse
-                .is_none_or(|lapse| language == Language::Python && lapse.problem == Problem::NotFinite)
+        data[document.root().span().range().end..]
+            .trim_ascii()
+            .is_empty()
+            && document.lapse.is_none_or(|lapse| {
+                language == Language::Python && lapse.problem == Problem::NotFinite
+            })
     };
-    parser.parse(data, 0).ok().filter(is_accepted).ok_or_else(Raised::not_json)
+    parser
+        .parse(data, 0)
+        .ok()
+        .filter(is_accepted)
+        .ok_or_else(Raised::not_json)
 }

@@ -29,12 +29,19 @@ pub fn attribute(findings: &mut [Finding], answer: &str, views: &[ClientView]) {
         let harm = Rule::find(finding.rule).map_or(Harm::Unseen, |rule| rule.harm);
         let pointed_at = finding.excerpts.first().map(|excerpt| {
             let text = &excerpt.text[excerpt.highlight.clone()];
-            let text =
-                if excerpt.column.is_some() { unescape(text.trim_matches('"')) } else { text.to_owned() };
+            let text = if excerpt.column.is_some() {
+                unescape(text.trim_matches('"'))
+            } else {
+                text.to_owned()
+            };
             // The start is enough to know it by, and other text may have come between its chunks.
             text.trim().chars().take(RECOGNISABLE).collect::<String>()
         });
-        let occurrences = |text: &str| pointed_at.as_deref().map_or(0, |part| text.matches(part).count());
+        let occurrences = |text: &str| {
+            pointed_at
+                .as_deref()
+                .map_or(0, |part| text.matches(part).count())
+        };
         let is_hurt = |view: &&ClientView| {
             let (text, answer) = (view.text.trim(), answer.trim());
             view.causes.contains(&finding.rule)
@@ -46,7 +53,11 @@ pub fn attribute(findings: &mut [Finding], answer: &str, views: &[ClientView]) {
                     Harm::InAnswer => text == answer && (view.error.is_none() || !text.is_empty()),
                 }
         };
-        let hurt: Vec<_> = views.iter().filter(is_hurt).map(|view| view.client).collect();
+        let hurt: Vec<_> = views
+            .iter()
+            .filter(is_hurt)
+            .map(|view| view.client)
+            .collect();
         finding.hurts = Some(hurt).filter(|hurt| !hurt.is_empty() || harm != Harm::Unseen);
     }
 }

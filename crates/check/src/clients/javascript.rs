@@ -23,8 +23,12 @@ pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), 
     display.is_javascript = true;
     let (mut parser, mut expected_id) = (Parser::default(), reply.rpc_id.clone());
     for frame in frames(reply, Language::JavaScript) {
-        if reply.delivery == Delivery::Stream && frame.data.encode_utf16().count() > MAX_EVENT_SIZE {
-            return Err(Raised::new(&["limit-exceeded"], "an event is larger than its limit of 4 MiB"));
+        if reply.delivery == Delivery::Stream && frame.data.encode_utf16().count() > MAX_EVENT_SIZE
+        {
+            return Err(Raised::new(
+                &["limit-exceeded"],
+                "an event is larger than its limit of 4 MiB",
+            ));
         }
         let document = parse(&mut parser, &frame.data, Language::JavaScript)?;
         let item = match reply.binding {
@@ -49,18 +53,33 @@ pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), 
     reply.end()
 }
 
-fn result_of<'a>(root: Json<'a>, shape: Shape, expected_id: &mut Option<String>) -> Result<Json<'a>, Raised> {
-    if shape != Shape::Tagged && root.get("jsonrpc").is_none_or(|version| version.raw() != "\"2.0\"") {
+fn result_of<'a>(
+    root: Json<'a>,
+    shape: Shape,
+    expected_id: &mut Option<String>,
+) -> Result<Json<'a>, Raised> {
+    if shape != Shape::Tagged
+        && root
+            .get("jsonrpc")
+            .is_none_or(|version| version.raw() != "\"2.0\"")
+    {
         return Err(Raised::invalid("`jsonrpc` is not \"2.0\""));
     }
     // Even `"error": null` counts.
     if root.members().any(|(key, _)| key == "error") {
         return Err(Raised::by_agent());
     }
-    if root.get("id").is_none_or(|id| *expected_id.get_or_insert_with(|| id.raw().to_owned()) != id.raw()) {
-        return Err(Raised::new(&["rpc-id-mismatch", "rpc-envelope"], "an event's id is not the request's"));
+    if root
+        .get("id")
+        .is_none_or(|id| *expected_id.get_or_insert_with(|| id.raw().to_owned()) != id.raw())
+    {
+        return Err(Raised::new(
+            &["rpc-id-mismatch", "rpc-envelope"],
+            "an event's id is not the request's",
+        ));
     }
-    root.get("result").ok_or_else(|| Raised::invalid("`result` is missing"))
+    root.get("result")
+        .ok_or_else(|| Raised::invalid("`result` is missing"))
 }
 
 /// What converting a 0.3 event to 1.0 insists on.
@@ -75,7 +94,11 @@ fn converted(item: Json<'_>) -> Result<(Kind, Json<'_>), &'static str> {
         Kind::Message => message(item)?,
         Kind::Artifact => parts(item.get("artifact").ok_or("`artifact` is missing")?)?,
         _ => {
-            item.get("status").ok_or("`status` is missing")?.get("message").map(message).transpose()?;
+            item.get("status")
+                .ok_or("`status` is missing")?
+                .get("message")
+                .map(message)
+                .transpose()?;
             listed("artifacts").try_for_each(parts)?;
             listed("history").try_for_each(message)?;
         }
@@ -85,7 +108,10 @@ fn converted(item: Json<'_>) -> Result<(Kind, Json<'_>), &'static str> {
 
 fn converted_from_proto(item: Json<'_>) -> Result<(Kind, Json<'_>), &'static str> {
     let (kind, json) = wrapped(item).next().ok_or("it has no payload")?;
-    match json.get("status").and_then(|status| status.get("state")?.as_str()) {
+    match json
+        .get("status")
+        .and_then(|status| status.get("state")?.as_str())
+    {
         Some(state) if !PROTO_0_3_STATES.contains(&&*state) => Err("its state is not known"),
         _ => Ok((kind, json)),
     }
@@ -103,10 +129,17 @@ fn message(json: Json<'_>) -> Result<(), &'static str> {
 }
 
 fn parts(owner: Json<'_>) -> Result<(), &'static str> {
-    let parts =
-        owner.get("parts").filter(|parts| parts.kind() == Type::Array).ok_or("`parts` is not an array")?;
+    let parts = owner
+        .get("parts")
+        .filter(|parts| parts.kind() == Type::Array)
+        .ok_or("`parts` is not an array")?;
     let has_a_kind = |part: Json<'_>| {
-        part.get("kind").is_some_and(|kind| matches!(&*kind.to_text(), "text" | "data" | "file"))
+        part.get("kind")
+            .is_some_and(|kind| matches!(&*kind.to_text(), "text" | "data" | "file"))
     };
-    if parts.items().all(has_a_kind) { Ok(()) } else { Err("a part's `kind` is not known") }
+    if parts.items().all(has_a_kind) {
+        Ok(())
+    } else {
+        Err("a part's `kind` is not known")
+    }
 }

@@ -55,16 +55,28 @@ struct Raised {
 
 impl Raised {
     fn new(causes: &'static [&'static str], message: impl Into<String>) -> Self {
-        Self { message: message.into(), causes }
+        Self {
+            message: message.into(),
+            causes,
+        }
     }
 
     fn not_json() -> Self {
-        Self::new(&["invalid-json", "sse-framing", "truncated-stream"], "an event is not JSON")
+        Self::new(
+            &["invalid-json", "sse-framing", "truncated-stream"],
+            "an event is not JSON",
+        )
     }
 
     fn invalid(reason: impl std::fmt::Display) -> Self {
         Self::new(
-            &["schema", "unknown-state", "mixed-versions", "rpc-envelope", "broken-unicode"],
+            &[
+                "schema",
+                "unknown-state",
+                "mixed-versions",
+                "rpc-envelope",
+                "broken-unicode",
+            ],
             format!("an event fails validation: {reason}"),
         )
     }
@@ -74,7 +86,10 @@ impl Raised {
     }
 
     fn not_a_stream() -> Self {
-        Self::new(&["content-type", "rpc-error"], "the response is not an event stream")
+        Self::new(
+            &["content-type", "rpc-error"],
+            "the response is not an event stream",
+        )
     }
 }
 
@@ -92,13 +107,22 @@ pub fn predict(reply: &Reply<'_>) -> Vec<ClientView> {
     let view = |(client, mirror): (&'static str, Mirror)| {
         let mut display = Display::default();
         let raised = match reply.delivery {
-            Delivery::Refused(status) => {
-                Err(Raised::new(&["http-status"], format!("HTTP {status} is raised")))
-            }
+            Delivery::Refused(status) => Err(Raised::new(
+                &["http-status"],
+                format!("HTTP {status} is raised"),
+            )),
             _ => mirror(reply, &mut display),
         };
-        let (error, causes) = raised.err().map(|Raised { message, causes }| (message, causes)).unzip();
-        ClientView { client, text: display.text(), error, causes: causes.unwrap_or_default() }
+        let (error, causes) = raised
+            .err()
+            .map(|Raised { message, causes }| (message, causes))
+            .unzip();
+        ClientView {
+            client,
+            text: display.text(),
+            error,
+            causes: causes.unwrap_or_default(),
+        }
     };
     MIRRORS.map(view).into()
 }
@@ -106,7 +130,12 @@ pub fn predict(reply: &Reply<'_>) -> Vec<ClientView> {
 impl Reply<'_> {
     /// How reading to the end of the body goes.
     fn end(&self) -> Result<(), Raised> {
-        let cut = || Raised::new(&["no-terminal-state", "truncated-stream"], "the connection breaks");
+        let cut = || {
+            Raised::new(
+                &["no-terminal-state", "truncated-stream"],
+                "the connection breaks",
+            )
+        };
         if self.was_cut { Err(cut()) } else { Ok(()) }
     }
 }

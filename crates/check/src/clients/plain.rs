@@ -10,22 +10,35 @@ use super::{Raised, Reply};
 /// Prints every text from the agent as it comes, whatever its flags say.
 pub(super) fn join_everything(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
     each_event(reply, |event| {
-        display
-            .apply(Update::Message(event.artifacts.iter().map(text_of).chain([message_of(event)]).collect()));
+        display.apply(Update::Message(
+            event
+                .artifacts
+                .iter()
+                .map(text_of)
+                .chain([message_of(event)])
+                .collect(),
+        ));
     })
 }
 
 /// Waits, then shows the task as a server would have stored it, or the one Message.
 pub(super) fn final_task(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
     each_event(reply, |event| {
-        let mut artifacts =
-            event.artifacts.iter().map(|artifact| (artifact.id.value.to_string(), text_of(artifact)));
+        let mut artifacts = event
+            .artifacts
+            .iter()
+            .map(|artifact| (artifact.id.value.to_string(), text_of(artifact)));
         let update = match event.kind {
-            Kind::Task => Some(Update::Task { artifacts: artifacts.collect(), status: message_of(event) }),
+            Kind::Task => Some(Update::Task {
+                artifacts: artifacts.collect(),
+                status: message_of(event),
+            }),
             Kind::Status => Some(Update::Status(message_of(event))),
-            Kind::Artifact => {
-                artifacts.next().map(|(id, text)| Update::Chunk { id, text, append: event.append.is_set })
-            }
+            Kind::Artifact => artifacts.next().map(|(id, text)| Update::Chunk {
+                id,
+                text,
+                append: event.append.is_set,
+            }),
             _ => Some(Update::Message(message_of(event))).filter(|_| event.number == 1),
         };
         update.into_iter().for_each(|update| display.apply(update));

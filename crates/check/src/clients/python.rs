@@ -28,13 +28,18 @@ pub(super) fn version_0_3(reply: &Reply<'_>, display: &mut Display) -> Result<()
         let document = parse(&mut parser, &frame.data, Language::Python)?;
         let (kind, json) = match reply.binding {
             Binding::JsonRpc => validated_response(document.root())?,
-            Binding::Rest | Binding::Grpc => proto(document.root(), PROTO_0_3, Validator::StrictProto)?
-                .ok_or_else(|| Raised::invalid("it is empty"))?,
+            Binding::Rest | Binding::Grpc => {
+                proto(document.root(), PROTO_0_3, Validator::StrictProto)?
+                    .ok_or_else(|| Raised::invalid("it is empty"))?
+            }
         };
         let update = Update::read(kind, json, reply.shape, display);
         match kind {
             Kind::Message if index > 0 => {
-                return Err(Raised::new(&["stray-message"], "a Message comes after the first event"));
+                return Err(Raised::new(
+                    &["stray-message"],
+                    "a Message comes after the first event",
+                ));
             }
             Kind::Task if index > 0 => {
                 return Err(Raised::new(
@@ -59,12 +64,15 @@ pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), 
         if frame.is_error {
             return Err(Raised::by_agent());
         }
-        let document =
-            parse(&mut parser, &frame.data, Language::Python).map_err(|raised| match reply.delivery {
+        let document = parse(&mut parser, &frame.data, Language::Python).map_err(|raised| {
+            match reply.delivery {
                 Delivery::Mislabelled => Raised::not_a_stream(),
                 _ => raised,
-            })?;
-        let Some((kind, json)) = event_of_version_1(document.root(), reply)? else { continue };
+            }
+        })?;
+        let Some((kind, json)) = event_of_version_1(document.root(), reply)? else {
+            continue;
+        };
         let update = Update::read(kind, json, reply.shape, display);
         if display.is_orphan(&update) {
             return Err(Raised::new(
@@ -93,17 +101,23 @@ fn event_of_version_1<'a>(root: Json<'a>, reply: &Reply<'_>) -> Result<Option<Fo
     } else if root.kind() != Type::Object {
         return Err(Raised::invalid("it is not an object"));
     }
-    let result = root.get("result").filter(|result| result.kind() == Type::Object);
+    let result = root
+        .get("result")
+        .filter(|result| result.kind() == Type::Object);
     match (reply.shape, reply.binding) {
         (Shape::Tagged, _) => {
             let event = result.and_then(|result| {
                 Some((
-                    tagged::EVENTS.into_iter().find(|event| Some(event.1) == kind_of(result).as_deref())?,
+                    tagged::EVENTS
+                        .into_iter()
+                        .find(|event| Some(event.1) == kind_of(result).as_deref())?,
                     result,
                 ))
             });
             let validated = event.map(|((kind, _, fields), json)| {
-                Validator::Pydantic.object(json, fields).map(|()| (kind, json))
+                Validator::Pydantic
+                    .object(json, fields)
+                    .map(|()| (kind, json))
             });
             validated.transpose().map_err(Raised::invalid)
         }
@@ -137,7 +151,10 @@ fn kind_of(result: Json<'_>) -> Option<std::borrow::Cow<'_, str>> {
 }
 
 fn validated_response(root: Json<'_>) -> Result<Found<'_>, Raised> {
-    if root.get("jsonrpc").is_some_and(|version| version.raw() != "\"2.0\"") {
+    if root
+        .get("jsonrpc")
+        .is_some_and(|version| version.raw() != "\"2.0\"")
+    {
         return Err(Raised::invalid("`jsonrpc` is not \"2.0\""));
     }
     let Some(result) = root.get("result") else {
@@ -147,20 +164,32 @@ fn validated_response(root: Json<'_>) -> Result<Found<'_>, Raised> {
             Raised::invalid("`result` is missing")
         });
     };
-    let attempts =
-        tagged::EVENTS.map(|(kind, name, fields)| (kind, name, Validator::Pydantic.object(result, fields)));
+    let attempts = tagged::EVENTS
+        .map(|(kind, name, fields)| (kind, name, Validator::Pydantic.object(result, fields)));
     if let Some((kind, ..)) = attempts.iter().find(|(.., outcome)| outcome.is_ok()) {
         return Ok((*kind, result));
     }
-    let meant = attempts.into_iter().find(|(_, name, _)| kind_of(result).as_deref() == Some(name));
+    let meant = attempts
+        .into_iter()
+        .find(|(_, name, _)| kind_of(result).as_deref() == Some(name));
     Err(Raised::invalid(
-        meant.and_then(|(.., outcome)| outcome.err()).unwrap_or_else(|| "it is no A2A event".to_owned()),
+        meant
+            .and_then(|(.., outcome)| outcome.err())
+            .unwrap_or_else(|| "it is no A2A event".to_owned()),
     ))
 }
 
-fn proto(item: Json<'_>, fields: Fields, validator: Validator) -> Result<Option<Found<'_>>, Raised> {
+fn proto(
+    item: Json<'_>,
+    fields: Fields,
+    validator: Validator,
+) -> Result<Option<Found<'_>>, Raised> {
     validator.object(item, fields).map_err(|reason| {
-        if item.get("error").is_some() { Raised::by_agent() } else { Raised::invalid(reason) }
+        if item.get("error").is_some() {
+            Raised::by_agent()
+        } else {
+            Raised::invalid(reason)
+        }
     })?;
     if wrapped(item).count() > 1 {
         return Err(Raised::invalid("it holds two payloads"));

@@ -1,7 +1,9 @@
 //! The fields that the Python SDKs' models have.
 
 use super::validation::Need::{Optional, Required};
-use super::validation::Value::{self, Any, Either, Flag, List, Map, Object, OneOf, Text, Timestamp};
+use super::validation::Value::{
+    self, Any, Either, Flag, List, Map, Object, OneOf, Text, Timestamp,
+};
 use super::validation::{Fields, Need};
 
 type Field = (&'static str, Need, Value);
@@ -69,8 +71,13 @@ pub(super) mod tagged {
             text("timestamp"),
         ]),
     );
-    const ARTIFACT: Value =
-        Object(&[("artifactId", Required, Text), PARTS, text("name"), text("description"), METADATA]);
+    const ARTIFACT: Value = Object(&[
+        ("artifactId", Required, Text),
+        PARTS,
+        text("name"),
+        text("description"),
+        METADATA,
+    ]);
     const TASK: Fields = &[
         kind(&["task"]),
         ("id", Required, Text),
@@ -80,8 +87,14 @@ pub(super) mod tagged {
         ("history", Optional, List(&Object(MESSAGE))),
         METADATA,
     ];
-    const STATUS_UPDATE: Fields =
-        &[kind(&["status-update"]), TASK_ID, CONTEXT_ID, STATUS, ("final", Required, Flag), METADATA];
+    const STATUS_UPDATE: Fields = &[
+        kind(&["status-update"]),
+        TASK_ID,
+        CONTEXT_ID,
+        STATUS,
+        ("final", Required, Flag),
+        METADATA,
+    ];
     const ARTIFACT_UPDATE: Fields = &[
         kind(&["artifact-update"]),
         TASK_ID,
@@ -97,7 +110,11 @@ pub(super) mod tagged {
 macro_rules! stream_response {
     (parts: $parts_key:literal, part: $part:expr, final: $final:expr) => {{
         const PARTS: Value = List(&Object($part));
-        const ROLE: Field = ("role", Optional, OneOf(&["ROLE_UNSPECIFIED", "ROLE_USER", "ROLE_AGENT"]));
+        const ROLE: Field = (
+            "role",
+            Optional,
+            OneOf(&["ROLE_UNSPECIFIED", "ROLE_USER", "ROLE_AGENT"]),
+        );
         const MESSAGE: Value = Object(&[
             text("messageId"),
             text("taskId"),
@@ -111,7 +128,11 @@ macro_rules! stream_response {
         const STATUS: Field = (
             "status",
             Optional,
-            Object(&[STATE, ("message", Optional, MESSAGE), ("timestamp", Optional, Timestamp)]),
+            Object(&[
+                STATE,
+                ("message", Optional, MESSAGE),
+                ("timestamp", Optional, Timestamp),
+            ]),
         );
         const ARTIFACT: Value = Object(&[
             text("artifactId"),
@@ -129,8 +150,13 @@ macro_rules! stream_response {
             ("history", Optional, List(&MESSAGE)),
             METADATA,
         ];
-        const STATUS_UPDATE: Fields =
-            &[text("taskId"), text("contextId"), STATUS, ("final", Optional, $final), METADATA];
+        const STATUS_UPDATE: Fields = &[
+            text("taskId"),
+            text("contextId"),
+            STATUS,
+            ("final", Optional, $final),
+            METADATA,
+        ];
         const ARTIFACT_UPDATE: Fields = &[
             text("taskId"),
             text("contextId"),

@@ -56,26 +56,36 @@ pub(super) fn wrapped(item: Json<'_>) -> impl Iterator<Item = (Kind, Json<'_>)> 
         (Kind::Status, "statusUpdate"),
         (Kind::Artifact, "artifactUpdate"),
     ];
-    keys.into_iter().filter_map(move |(kind, key)| Some((kind, field(item, key)?)))
+    keys.into_iter()
+        .filter_map(move |(kind, key)| Some((kind, field(item, key)?)))
 }
 
 impl Validator {
     /// The error says which field is wrong.
     pub fn object(self, json: Json<'_>, fields: Fields) -> Result<(), String> {
         if json.kind() != Type::Object {
-            return Err(format!("{} stands where an object belongs", json.kind().described()));
+            return Err(format!(
+                "{} stands where an object belongs",
+                json.kind().described()
+            ));
         }
         if self == Self::StrictProto
-            && let Some((key, _)) =
-                json.members().find(|(key, _)| !fields.iter().any(|(name, ..)| is_named(key, name)))
+            && let Some((key, _)) = json
+                .members()
+                .find(|(key, _)| !fields.iter().any(|(name, ..)| is_named(key, name)))
         {
-            return Err(format!("`{}` is not a known field", crate::text::shortened(&key, 40)));
+            return Err(format!(
+                "`{}` is not a known field",
+                crate::text::shortened(&key, 40)
+            ));
         }
-        fields.iter().try_for_each(|&(name, need, value)| match field(json, name) {
-            Some(json) => self.value(json, name, value),
-            None if need == Need::Required => Err(format!("`{name}` is missing")),
-            None => Ok(()),
-        })
+        fields
+            .iter()
+            .try_for_each(|&(name, need, value)| match field(json, name) {
+                Some(json) => self.value(json, name, value),
+                None if need == Need::Required => Err(format!("`{name}` is missing")),
+                None => Ok(()),
+            })
     }
 
     fn value(self, json: Json<'_>, name: &str, expected: Value) -> Result<(), String> {
@@ -88,7 +98,9 @@ impl Validator {
                     || (!is_proto && matches!(&*json.to_text(), "true" | "false" | "0" | "1"))
             }
             Value::Map => json.kind() == Type::Object,
-            Value::Timestamp => json.as_str().is_some_and(|text| text.parse::<jiff::Timestamp>().is_ok()),
+            Value::Timestamp => json
+                .as_str()
+                .is_some_and(|text| text.parse::<jiff::Timestamp>().is_ok()),
             Value::OneOf(names) => {
                 self == Self::LenientProto
                     || names.contains(&&*json.to_text())
@@ -97,12 +109,20 @@ impl Validator {
             // Protobuf takes the letters of a string for unknown fields.
             Value::Object(_) if self == Self::LenientProto && json.kind() == Type::String => true,
             Value::Object(fields) => return self.object(json, fields),
-            Value::Either(tables) => tables.iter().any(|fields| self.object(json, fields).is_ok()),
+            Value::Either(tables) => tables
+                .iter()
+                .any(|fields| self.object(json, fields).is_ok()),
             Value::List(item) if json.kind() == Type::Array => {
-                return json.items().try_for_each(|json| self.value(json, name, *item));
+                return json
+                    .items()
+                    .try_for_each(|json| self.value(json, name, *item));
             }
             Value::List(_) => false,
         };
-        if is_valid { Ok(()) } else { Err(format!("`{name}` has a value that is not allowed")) }
+        if is_valid {
+            Ok(())
+        } else {
+            Err(format!("`{name}` has a value that is not allowed"))
+        }
     }
 }

@@ -43,9 +43,21 @@ pub struct Trouble {
 }
 
 impl Comparisons {
-    pub fn new([label_a, label_b]: [String; 2], errors: Vec<Trouble>, comparisons: Vec<Comparison>) -> Self {
+    pub fn new(
+        [label_a, label_b]: [String; 2],
+        errors: Vec<Trouble>,
+        comparisons: Vec<Comparison>,
+    ) -> Self {
         let worse = comparisons.iter().any(|comparison| comparison.worse);
-        Self { version: 1, kind: "comparison", label_a, label_b, worse, errors, comparisons }
+        Self {
+            version: 1,
+            kind: "comparison",
+            label_a,
+            label_b,
+            worse,
+            errors,
+            comparisons,
+        }
     }
 }
 
@@ -90,23 +102,36 @@ impl Side {
     fn new(runs: &[Run], median: &Run) -> Self {
         let mut by_rule: BTreeMap<&str, Fired> = BTreeMap::new();
         for finding in runs.iter().flat_map(|run| &run.findings) {
-            let fired =
-                by_rule.entry(finding.rule).or_insert_with(|| Fired { finding: finding.clone(), runs: 0 });
+            let fired = by_rule.entry(finding.rule).or_insert_with(|| Fired {
+                finding: finding.clone(),
+                runs: 0,
+            });
             fired.runs += 1;
             // The median run is the one that the report shows, so its finding is the one to point at.
-            if (finding.severity, median.findings.contains(finding)) > (fired.finding.severity, false) {
+            if (finding.severity, median.findings.contains(finding))
+                > (fired.finding.severity, false)
+            {
                 fired.finding = finding.clone();
             }
         }
         let mut findings: Vec<_> = by_rule.into_values().collect();
         findings.sort_by_key(|fired| {
-            (std::cmp::Reverse(fired.finding.severity), fired.finding.event.unwrap_or(u32::MAX))
+            (
+                std::cmp::Reverse(fired.finding.severity),
+                fired.finding.event.unwrap_or(u32::MAX),
+            )
         });
-        Self { runs: runs.len(), findings, profile: Profile::of(&median.details.entries) }
+        Self {
+            runs: runs.len(),
+            findings,
+            profile: Profile::of(&median.details.entries),
+        }
     }
 
     pub fn fired(&self, rule: &str) -> Option<&Fired> {
-        self.findings.iter().find(|fired| fired.finding.rule == rule)
+        self.findings
+            .iter()
+            .find(|fired| fired.finding.rule == rule)
     }
 
     fn severity(&self, rule: &str) -> Option<Severity> {
@@ -120,15 +145,25 @@ impl Comparison {
         let (median_a, median_b) = (median(a)?, median(b)?);
         let sides = [Side::new(a, median_a), Side::new(b, median_b)];
         let [old, new] = &sides;
-        let rules = |side: &Side| side.findings.iter().map(|fired| fired.finding.rule).collect::<Vec<_>>();
+        let rules = |side: &Side| {
+            side.findings
+                .iter()
+                .map(|fired| fired.finding.rule)
+                .collect::<Vec<_>>()
+        };
         let (mut introduced, mut fixed) = (rules(new), rules(old));
-        introduced.retain(|rule| new.severity(rule) > old.severity(rule) && could_show(rule, median_a));
+        introduced
+            .retain(|rule| new.severity(rule) > old.severity(rule) && could_show(rule, median_a));
         fixed.retain(|rule| new.fired(rule).is_none() && could_show(rule, median_b));
 
-        let timings: Vec<_> =
-            Metric::ALL.into_iter().map(|metric| TimingChange::new(metric, a, b, limits)).collect();
+        let timings: Vec<_> = Metric::ALL
+            .into_iter()
+            .map(|metric| TimingChange::new(metric, a, b, limits))
+            .collect();
         let never_finishes = |runs: &[Run]| runs.iter().any(|run| run.error.is_some());
-        let worse = introduced.iter().any(|rule| new.severity(rule) == Some(Severity::Error))
+        let worse = introduced
+            .iter()
+            .any(|rule| new.severity(rule) == Some(Severity::Error))
             || timings.iter().any(|timing| timing.breaks_limit)
             || (never_finishes(b) && !never_finishes(a));
         Some(Self {
@@ -176,12 +211,22 @@ mod tests {
     #[test]
     fn only_a_new_error_is_worse() {
         let leak = || answer("[FINAL ANSWER] Hi");
-        let verdict = |comparison: Comparison| (comparison.worse, comparison.introduced, comparison.fixed);
-        assert_eq!(verdict(compared(answer("Hi"), leak())), (true, vec!["marker-leak"], vec![]));
-        assert_eq!(verdict(compared(leak(), answer("Hi"))), (false, vec![], vec!["marker-leak"]));
+        let verdict =
+            |comparison: Comparison| (comparison.worse, comparison.introduced, comparison.fixed);
+        assert_eq!(
+            verdict(compared(answer("Hi"), leak())),
+            (true, vec!["marker-leak"], vec![])
+        );
+        assert_eq!(
+            verdict(compared(leak(), answer("Hi"))),
+            (false, vec![], vec!["marker-leak"])
+        );
         assert_eq!(verdict(compared(leak(), leak())), (false, vec![], vec![]));
         assert_eq!(
-            verdict(compared(answer("Hi"), stream().say(Working, "Hello").done())),
+            verdict(compared(
+                answer("Hi"),
+                stream().say(Working, "Hello").done()
+            )),
             (false, vec!["answer-misplaced"], vec![])
         );
     }
@@ -197,6 +242,9 @@ mod tests {
         let mut untimed = answer("Hi").run();
         untimed.metrics = Default::default();
         let stalled = stream().artifact("a", "Hi").after(11.0).done().run();
-        assert_eq!(Comparison::new(&[stalled], &[untimed], &[]).unwrap().fixed, [""; 0]);
+        assert_eq!(
+            Comparison::new(&[stalled], &[untimed], &[]).unwrap().fixed,
+            [""; 0]
+        );
     }
 }

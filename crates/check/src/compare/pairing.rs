@@ -17,12 +17,17 @@ pub fn pair(a: Vec<Run>, b: Vec<Run>) -> Pairs {
     let totals = [a.len(), b.len()];
     let (a, mut b) = (by_message(a), by_message(b));
     let matched: Vec<_> = if a.keys().any(|key| key.is_ok() && b.contains_key(key)) {
-        a.into_iter().filter_map(|(key, runs)| Some([runs, b.swap_remove(&key)?])).collect()
+        a.into_iter()
+            .filter_map(|(key, runs)| Some([runs, b.swap_remove(&key)?]))
+            .collect()
     } else {
-        a.into_values().zip(b.into_values()).map(Into::into).collect()
+        a.into_values()
+            .zip(b.into_values())
+            .map(Into::into)
+            .collect()
     };
-    let left_over =
-        [0, 1].map(|side| totals[side] - matched.iter().map(|pair| pair[side].len()).sum::<usize>());
+    let left_over = [0, 1]
+        .map(|side| totals[side] - matched.iter().map(|pair| pair[side].len()).sum::<usize>());
     Pairs { matched, left_over }
 }
 
@@ -30,7 +35,10 @@ pub fn pair(a: Vec<Run>, b: Vec<Run>) -> Pairs {
 fn by_message(runs: Vec<Run>) -> IndexMap<Result<String, usize>, Vec<Run>> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     for (index, run) in runs.into_iter().enumerate() {
-        groups.entry(run.message.clone().ok_or(index)).or_default().push(run);
+        groups
+            .entry(run.message.clone().ok_or(index))
+            .or_default()
+            .push(run);
     }
     groups
 }
@@ -44,18 +52,34 @@ mod tests {
         let runs = |messages: &[&str]| {
             messages
                 .iter()
-                .map(|text| Run { message: Some(text.to_string()), ..answer("Hi").run() })
+                .map(|text| Run {
+                    message: Some(text.to_string()),
+                    ..answer("Hi").run()
+                })
                 .collect()
         };
         let pairs = pair(runs(a), runs(b));
-        let messages =
-            |pair: &[Vec<Run>; 2]| pair.iter().flatten().filter_map(|run| run.message.clone()).collect();
-        (pairs.matched.iter().map(messages).collect(), pairs.left_over)
+        let messages = |pair: &[Vec<Run>; 2]| {
+            pair.iter()
+                .flatten()
+                .filter_map(|run| run.message.clone())
+                .collect()
+        };
+        (
+            pairs.matched.iter().map(messages).collect(),
+            pairs.left_over,
+        )
     }
 
     #[test]
     fn messages_pair_by_text_and_else_in_order() {
-        assert_eq!(paired(&["x", "y", "x"], &["z", "x"]), (vec!["xxx".to_owned()], [1, 1]));
-        assert_eq!(paired(&["x", "y"], &["p", "q"]), (vec!["xp".to_owned(), "yq".to_owned()], [0, 0]));
+        assert_eq!(
+            paired(&["x", "y", "x"], &["z", "x"]),
+            (vec!["xxx".to_owned()], [1, 1])
+        );
+        assert_eq!(
+            paired(&["x", "y"], &["p", "q"]),
+            (vec!["xp".to_owned(), "yq".to_owned()], [0, 0])
+        );
     }
 }

@@ -34,11 +34,15 @@ pub struct Counts {
 
 impl Profile {
     pub fn of(entries: &[Entry]) -> Self {
-        let (mut profile, mut ids, mut steps) = (Self::default(), HashSet::default(), HashSet::default());
+        let (mut profile, mut ids, mut steps) =
+            (Self::default(), HashSet::default(), HashSet::default());
         let mut state = None;
         for entry in entries {
             for piece in &entry.pieces {
-                if piece.artifact_id.as_ref().is_some_and(|id| ids.insert(id) || entry.kind == Kind::Artifact)
+                if piece
+                    .artifact_id
+                    .as_ref()
+                    .is_some_and(|id| ids.insert(id) || entry.kind == Kind::Artifact)
                 {
                     profile.count(piece);
                 }
@@ -49,9 +53,15 @@ impl Profile {
                         tool.name
                     ));
                 }
-                profile.shape.extend(content_step(entry, piece).filter(|step| steps.insert(step.clone())));
+                profile
+                    .shape
+                    .extend(content_step(entry, piece).filter(|step| steps.insert(step.clone())));
             }
-            if let Some(new) = entry.state.as_ref().filter(|new| state.replace(*new) != Some(*new)) {
+            if let Some(new) = entry
+                .state
+                .as_ref()
+                .filter(|new| state.replace(*new) != Some(*new))
+            {
                 profile.step(format!("state: {new}"));
             }
         }
@@ -87,5 +97,9 @@ fn content_step(entry: &Entry, piece: &Piece) -> Option<String> {
         Kind::Task | Kind::Status => "status message".to_owned(),
         kind => kind.to_string(),
     };
-    Some(if piece.flags.is_empty() { what } else { format!("{what} ({})", piece.flags.join(", ")) })
+    Some(if piece.flags.is_empty() {
+        what
+    } else {
+        format!("{what} ({})", piece.flags.join(", "))
+    })
 }

@@ -28,16 +28,34 @@ pub enum Metric {
 }
 
 impl Metric {
-    pub const ALL: [Self; 5] =
-        [Self::FirstEvent, Self::FirstContent, Self::FirstAnswer, Self::LongestGap, Self::Total];
+    pub const ALL: [Self; 5] = [
+        Self::FirstEvent,
+        Self::FirstContent,
+        Self::FirstAnswer,
+        Self::LongestGap,
+        Self::Total,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["first event", "first content", "first answer", "longest gap", "total"][self as usize]
+        [
+            "first event",
+            "first content",
+            "first answer",
+            "longest gap",
+            "total",
+        ][self as usize]
     }
 
     pub fn of(self, metrics: &Metrics) -> Option<Duration> {
-        let Metrics { first_event, first_content, first_answer, longest_gap, total } = *metrics;
-        [first_event, first_content, first_answer, longest_gap, total][self as usize].map(|time| time.0)
+        let Metrics {
+            first_event,
+            first_content,
+            first_answer,
+            longest_gap,
+            total,
+        } = *metrics;
+        [first_event, first_content, first_answer, longest_gap, total][self as usize]
+            .map(|time| time.0)
     }
 }
 
@@ -119,7 +137,11 @@ impl TimingChange {
     }
 
     pub(super) fn new(metric: Metric, a: &[Run], b: &[Run], limits: &[SlowerLimit]) -> Self {
-        let times = |runs: &[Run]| runs.iter().filter_map(|run| metric.of(&run.metrics)).collect();
+        let times = |runs: &[Run]| {
+            runs.iter()
+                .filter_map(|run| metric.of(&run.metrics))
+                .collect()
+        };
         Self::between(metric, times(a), times(b), limits)
     }
 
@@ -131,19 +153,38 @@ impl TimingChange {
     ) -> Self {
         times_a.sort_unstable();
         times_b.sort_unstable();
-        let mut allowances =
-            limits.iter().filter(|limit| limit.metric == metric).map(|limit| limit.allowance);
-        let (a, b, allowance) = (Sample::of(&times_a), Sample::of(&times_b), allowances.clone().next());
+        let mut allowances = limits
+            .iter()
+            .filter(|limit| limit.metric == metric)
+            .map(|limit| limit.allowance);
+        let (a, b, allowance) = (
+            Sample::of(&times_a),
+            Sample::of(&times_b),
+            allowances.clone().next(),
+        );
         let Some((old, new)) = a.zip(b).map(|(a, b)| (a.median.0, b.median.0)) else {
-            return Self { metric, a, b, change: Change::Unknown, breaks_limit: false, allowance };
+            return Self {
+                metric,
+                a,
+                b,
+                change: Change::Unknown,
+                breaks_limit: false,
+                allowance,
+            };
         };
         let difference = old.abs_diff(new);
-        let (earlier, later) = if new > old { (&times_a, &times_b) } else { (&times_b, &times_a) };
+        let (earlier, later) = if new > old {
+            (&times_a, &times_b)
+        } else {
+            (&times_b, &times_a)
+        };
         let is_supported = difference >= SMALLEST_CHANGE && ranks_above(later, earlier);
         let is_large = difference >= ROUGH_CHANGE.max(old.min(new).mul_f64(ROUGH_SHARE));
         let broken = allowances.find(|allowance| {
             let is_past = match allowance {
-                Allowance::Percent(percent) => difference.as_secs_f64() * 100.0 > old.as_secs_f64() * percent,
+                Allowance::Percent(percent) => {
+                    difference.as_secs_f64() * 100.0 > old.as_secs_f64() * percent
+                }
                 Allowance::Time(time) => difference > *time,
             };
             new > old && is_supported && is_past
@@ -155,14 +196,22 @@ impl TimingChange {
             (true, true) => Change::Slower,
             (true, false) => Change::Faster,
         };
-        Self { metric, a, b, change, breaks_limit: broken.is_some(), allowance: broken.or(allowance) }
+        Self {
+            metric,
+            a,
+            b,
+            change,
+            breaks_limit: broken.is_some(),
+            allowance: broken.or(allowance),
+        }
     }
 }
 
 /// The Mann-Whitney test, on sorted times. Below five runs a side, only ranges that do not overlap pass.
 fn ranks_above(later: &[Duration], earlier: &[Duration]) -> bool {
     let wins = |time: &Duration| {
-        earlier.partition_point(|other| other < time) + earlier.partition_point(|other| other <= time)
+        earlier.partition_point(|other| other < time)
+            + earlier.partition_point(|other| other <= time)
     };
     let u = later.iter().map(wins).sum::<usize>() as f64 / 2.0;
     let pairs = (later.len() * earlier.len()) as f64;
@@ -178,8 +227,10 @@ mod tests {
 
     use super::*;
 
-    const TWENTY_PERCENT: [SlowerLimit; 1] =
-        [SlowerLimit { metric: Metric::Total, allowance: Allowance::Percent(20.0) }];
+    const TWENTY_PERCENT: [SlowerLimit; 1] = [SlowerLimit {
+        metric: Metric::Total,
+        allowance: Allowance::Percent(20.0),
+    }];
 
     fn judged(a: &[u64], b: &[u64]) -> TimingChange {
         let times = |millis: &[u64]| millis.iter().copied().map(Duration::from_millis).collect();
@@ -190,7 +241,10 @@ mod tests {
     fn trials(added: u64) -> (usize, usize) {
         let mut runner = TestRunner::deterministic();
         let outcomes: Vec<_> = std::iter::repeat_with(|| {
-            let (a, b) = ([(); 5].map(|()| 800..1200_u64), [(); 5].map(|()| 800 + added..1200 + added))
+            let (a, b) = (
+                [(); 5].map(|()| 800..1200_u64),
+                [(); 5].map(|()| 800 + added..1200 + added),
+            )
                 .new_tree(&mut runner)
                 .unwrap()
                 .current();
@@ -199,7 +253,10 @@ mod tests {
         .take(2000)
         .collect();
         (
-            outcomes.iter().filter(|timing| timing.change == Change::Slower).count(),
+            outcomes
+                .iter()
+                .filter(|timing| timing.change == Change::Slower)
+                .count(),
             outcomes.iter().filter(|timing| timing.breaks_limit).count(),
         )
     }
@@ -208,10 +265,16 @@ mod tests {
     fn jitter_alone_is_rarely_a_change_and_half_a_second_always_is() {
         // By chance, five runs all exceed five others once in 252 comparisons.
         let (slower, worse) = trials(0);
-        assert!(slower <= 20 && worse <= 10, "{slower} slower, {worse} worse");
+        assert!(
+            slower <= 20 && worse <= 10,
+            "{slower} slower, {worse} worse"
+        );
         // Now and then the medians differ by less than the 20% allowed.
         let (slower, worse) = trials(500);
-        assert!(slower == 2000 && worse >= 1990, "{slower} slower, {worse} worse");
+        assert!(
+            slower == 2000 && worse >= 1990,
+            "{slower} slower, {worse} worse"
+        );
     }
 
     #[test]
@@ -222,11 +285,17 @@ mod tests {
 
     #[test]
     fn single_runs_need_a_large_difference() {
-        let changes =
-            [(1000, 1050), (2, 9), (1000, 1150), (1000, 700)].map(|(a, b)| judged(&[a], &[b]).change);
-        assert_eq!(changes, [Change::Same, Change::Same, Change::Slower, Change::Faster]);
+        let changes = [(1000, 1050), (2, 9), (1000, 1150), (1000, 700)]
+            .map(|(a, b)| judged(&[a], &[b]).change);
         assert_eq!(
-            [judged(&[1000], &[1150]).breaks_limit, judged(&[1000], &[1250]).breaks_limit],
+            changes,
+            [Change::Same, Change::Same, Change::Slower, Change::Faster]
+        );
+        assert_eq!(
+            [
+                judged(&[1000], &[1150]).breaks_limit,
+                judged(&[1000], &[1250]).breaks_limit
+            ],
             [false, true]
         );
         assert_eq!(judged(&[], &[1000]).change, Change::Unknown);

@@ -15,9 +15,13 @@ use crate::rules::Rule;
 
 /// The first is always in force.
 static BUILT_IN: LazyLock<Arc<[Conventions]>> = LazyLock::new(|| {
-    [include_str!("general.yaml"), include_str!("adk.yaml"), include_str!("caipe.yaml")]
-        .map(|text| crate::yaml::parse(text.as_bytes()).expect("built-in conventions are valid"))
-        .into()
+    [
+        include_str!("general.yaml"),
+        include_str!("adk.yaml"),
+        include_str!("caipe.yaml"),
+    ]
+    .map(|text| crate::yaml::parse(text.as_bytes()).expect("built-in conventions are valid"))
+    .into()
 });
 
 impl Conventions {
@@ -64,13 +68,24 @@ impl InForce {
     }
 
     fn new(all: Arc<[Conventions]>, on_from_the_start: usize) -> Self {
-        let is_on = (0..all.len()).map(|index| index < on_from_the_start).collect();
-        Self { all, is_on, last_name: Default::default(), last_metadata: Default::default() }
+        let is_on = (0..all.len())
+            .map(|index| index < on_from_the_start)
+            .collect();
+        Self {
+            all,
+            is_on,
+            last_name: Default::default(),
+            last_metadata: Default::default(),
+        }
     }
 
     /// Later ones come first, since they override earlier ones.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Conventions> {
-        self.all.iter().zip(&self.is_on).rev().filter_map(|(conventions, is_on)| is_on.then_some(conventions))
+        self.all
+            .iter()
+            .zip(&self.is_on)
+            .rev()
+            .filter_map(|(conventions, is_on)| is_on.then_some(conventions))
     }
 
     pub(crate) fn names(&self) -> Vec<String> {
@@ -81,7 +96,11 @@ impl InForce {
     }
 
     pub(crate) fn detect(&mut self, event: &Event<'_>) {
-        for name in event.artifacts.iter().filter_map(|artifact| artifact.name.as_deref()) {
+        for name in event
+            .artifacts
+            .iter()
+            .filter_map(|artifact| artifact.name.as_deref())
+        {
             if name != self.last_name.0 {
                 self.switch_on(|detect| any_matches(&detect.artifacts, name));
                 self.last_name = (name.to_owned(), self.role(name));
@@ -90,11 +109,16 @@ impl InForce {
         event.each_metadata(|metadata| {
             if metadata.raw() != self.last_metadata.0 {
                 self.switch_on(|detect| {
-                    metadata.members().any(|(key, _)| any_matches(&detect.metadata, &key))
+                    metadata
+                        .members()
+                        .any(|(key, _)| any_matches(&detect.metadata, &key))
                 });
             }
         });
-        if let Some(metadata) = event.artifacts.last().and_then(|artifact| artifact.metadata)
+        if let Some(metadata) = event
+            .artifacts
+            .last()
+            .and_then(|artifact| artifact.metadata)
             && metadata.raw() != self.last_metadata.0
         {
             self.last_metadata = (metadata.raw().to_owned(), self.flags(Some(metadata)));
@@ -104,7 +128,8 @@ impl InForce {
     fn switch_on(&mut self, is_sign: impl Fn(&Detect) -> bool) {
         for (conventions, is_on) in self.all.iter().zip(&mut self.is_on) {
             if !*is_on && is_sign(&conventions.detect) {
-                (*is_on, self.last_name, self.last_metadata) = (true, Default::default(), Default::default());
+                (*is_on, self.last_name, self.last_metadata) =
+                    (true, Default::default(), Default::default());
             }
         }
     }
@@ -121,9 +146,16 @@ impl InForce {
                 (&artifacts.tool, Role::Aside(Channel::Tool)),
                 (&artifacts.plan, Role::Aside(Channel::Plan)),
             ];
-            let rank = artifacts.restatement.iter().position(|pattern| matches(pattern, name));
-            rank.map(|rank| Role::Restatement { rank })
-                .or_else(|| lists.into_iter().find(|(list, _)| any_matches(list, name)).map(|(_, role)| role))
+            let rank = artifacts
+                .restatement
+                .iter()
+                .position(|pattern| matches(pattern, name));
+            rank.map(|rank| Role::Restatement { rank }).or_else(|| {
+                lists
+                    .into_iter()
+                    .find(|(list, _)| any_matches(list, name))
+                    .map(|(_, role)| role)
+            })
         });
         role.unwrap_or_default()
     }
@@ -162,7 +194,10 @@ impl InForce {
 
     /// `None` if the rule is off.
     pub(crate) fn severity(&self, rule: &Rule) -> Option<Severity> {
-        match self.iter().find_map(|conventions| conventions.rules.get(&RuleId(rule.id.to_owned()))) {
+        match self
+            .iter()
+            .find_map(|conventions| conventions.rules.get(&RuleId(rule.id.to_owned())))
+        {
             None => (!rule.opt_in).then_some(rule.level),
             Some(Level::Off) => None,
             Some(Level::Note) => Some(Severity::Note),
@@ -204,15 +239,24 @@ mod tests {
 
     #[test]
     fn a_stream_chooses_its_conventions() {
-        let run = stream().artifact("a", "Hi").flagged(&["adk_author"]).done().run();
+        let run = stream()
+            .artifact("a", "Hi")
+            .flagged(&["adk_author"])
+            .done()
+            .run();
         assert_eq!(run.conventions, ["adk"]);
         assert_eq!(answer("Hi").run().conventions, [""; 0]);
     }
 
     #[test]
     fn given_conventions_replace_the_detected_ones() {
-        let stream = stream().artifact("streaming_result", "Hi").artifact("notes", "Busy").done();
-        let run = stream.under("{name: ours, artifacts: {narration: [note*]}}").run();
+        let stream = stream()
+            .artifact("streaming_result", "Hi")
+            .artifact("notes", "Busy")
+            .done();
+        let run = stream
+            .under("{name: ours, artifacts: {narration: [note*]}}")
+            .run();
         assert_eq!(
             (run.answer.as_str(), run.conventions, run.findings.len()),
             ("Hi", vec!["ours".to_owned()], 0)

@@ -32,10 +32,20 @@ pub(super) struct Stop {
 impl Index {
     pub fn new(records: &[Record], max_event_size: usize) -> Self {
         let chunk = |record: &Record| {
-            if let Record::Chunk(chunk) = record { Some(chunk.bytes.clone()) } else { None }
+            if let Record::Chunk(chunk) = record {
+                Some(chunk.bytes.clone())
+            } else {
+                None
+            }
         };
-        let body = records.iter().filter_map(chunk).collect::<Vec<_>>().concat();
-        let last_chunk = records.iter().rposition(|record| matches!(record, Record::Chunk(_)));
+        let body = records
+            .iter()
+            .filter_map(chunk)
+            .collect::<Vec<_>>()
+            .concat();
+        let last_chunk = records
+            .iter()
+            .rposition(|record| matches!(record, Record::Chunk(_)));
         let mut decoder = Decoder::new(max_event_size, None, None);
         let mut cutter = Cutter::default();
         for (position, record) in records.iter().enumerate() {
@@ -54,7 +64,10 @@ impl Index {
                 other => decoder.record(other, &mut |event, _| cutter.cut(event, count)),
             }
         }
-        Self { body, stops: cutter.stops }
+        Self {
+            body,
+            stops: cutter.stops,
+        }
     }
 
     pub fn text(&self, range: Range<usize>) -> String {
@@ -73,8 +86,16 @@ impl Cutter {
     fn cut(&mut self, event: &Event<'_>, records: usize) {
         let is_text = matches!(event.carrier, Carrier::Sse | Carrier::Bare);
         let mut start = self.stops.last().map_or(0, |last| last.bytes.end);
-        let own_line = self.line_starts.get((event.line as usize).saturating_sub(1)).filter(|_| is_text);
-        if let Some((last, &line)) = self.stops.last_mut().zip(own_line).filter(|(_, line)| **line < start) {
+        let own_line = self
+            .line_starts
+            .get((event.line as usize).saturating_sub(1))
+            .filter(|_| is_text);
+        if let Some((last, &line)) = self
+            .stops
+            .last_mut()
+            .zip(own_line)
+            .filter(|(_, line)| **line < start)
+        {
             // With no blank line after it, an event is known to be over only once the next has begun.
             if line > last.bytes.start {
                 (last.bytes.end, last.body) = (line, line);
@@ -82,28 +103,44 @@ impl Cutter {
             start = line;
         }
         let decoded = (!is_text).then(|| event.text.to_owned());
-        self.stops.push(Stop { records, body: self.read, bytes: start..self.read, decoded });
+        self.stops.push(Stop {
+            records,
+            body: self.read,
+            bytes: start..self.read,
+            decoded,
+        });
     }
 }
 
 /// With their endings: CRLF, LF or a lone CR.
 fn lines(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
-        let end = memchr::memchr2(b'\n', b'\r', rest)
-            .map_or(rest.len(), |at| at + if rest[at..].starts_with(b"\r\n") { 2 } else { 1 });
+        let end = memchr::memchr2(b'\n', b'\r', rest).map_or(rest.len(), |at| {
+            at + if rest[at..].starts_with(b"\r\n") {
+                2
+            } else {
+                1
+            }
+        });
         rest.split_off(..end).filter(|line| !line.is_empty())
     })
 }
 
 /// A credential may come a few characters an event, so that only the entry knows what to mask.
 pub(super) fn masked_like(entry: &Entry, raw: String) -> String {
-    let masked: String = entry.pieces.iter().map(|piece| piece.text.as_str()).collect();
+    let masked: String = entry
+        .pieces
+        .iter()
+        .map(|piece| piece.text.as_str())
+        .collect();
     let (mut rest, mut shown) = (masked.as_str(), raw.clone());
     let mut mask = |event: &Event<'_>, _: &_| {
         let artifacts = event.artifacts.iter().flat_map(|artifact| &artifact.parts);
         for part in artifacts.chain(event.message.iter().flat_map(|message| &message.parts)) {
             let Some(text) = part.text() else { continue };
-            let Some((own, after)) = rest.split_at_checked(text.len()) else { return };
+            let Some((own, after)) = rest.split_at_checked(text.len()) else {
+                return;
+            };
             rest = after;
             if let Some(written) = event.text.get(part.span.range()).filter(|_| own != text) {
                 shown = shown.replace(written, &serde_json::Value::from(own).to_string());

@@ -42,12 +42,20 @@ impl Playback {
     /// An exchange that has not ended is read up to its last whole event, with the findings known by then.
     pub fn new(records: Vec<Record>, options: &Options) -> Self {
         let index = Index::new(&records, options.limits.event_size);
-        let whole = Options { keep_entries: true, ..options.clone() };
+        let whole = Options {
+            keep_entries: true,
+            ..options.clone()
+        };
         let run = match records.last() {
             Some(Record::End(_)) => judge(records.iter().cloned(), whole),
             _ => judge_so_far(&records, index.stops.last(), whole),
         };
-        Self { records, options: options.clone(), index, run }
+        Self {
+            records,
+            options: options.clone(),
+            index,
+            run,
+        }
     }
 
     /// It has its entries.
@@ -61,15 +69,23 @@ impl Playback {
 
     /// The run as it stood once `events` events had come, with no findings and no entries.
     pub fn after(&self, events: u32, mirror_clients: bool) -> Run {
-        let options = Options { keep_entries: false, mirror_clients, ..self.options.clone() };
+        let options = Options {
+            keep_entries: false,
+            mirror_clients,
+            ..self.options.clone()
+        };
         let stops = &self.index.stops[..self.index.stops.len().min(events as usize)];
         let mut run = match self.records.last() {
-            Some(Record::End(_)) if events >= self.run.events => judge(self.records.iter().cloned(), options),
+            Some(Record::End(_)) if events >= self.run.events => {
+                judge(self.records.iter().cloned(), options)
+            }
             _ => judge_so_far(&self.records, stops.last(), options),
         };
         // The start of a credential does not look like one yet.
         let shown = run.clients.iter_mut().flatten().map(|view| &mut view.text);
-        shown.chain([&mut run.answer]).for_each(|text| self.mask_fragments(text));
+        shown
+            .chain([&mut run.answer])
+            .for_each(|text| self.mask_fragments(text));
         run.findings.clear();
         run
     }
@@ -78,12 +94,18 @@ impl Playback {
     pub fn raw(&self, event: u32) -> Option<Raw> {
         let index = (event as usize).checked_sub(1)?;
         let stop = self.index.stops.get(index)?;
-        let text = stop.decoded.clone().unwrap_or_else(|| self.index.text(stop.bytes.clone()));
+        let text = stop
+            .decoded
+            .clone()
+            .unwrap_or_else(|| self.index.text(stop.bytes.clone()));
         let text = match self.run.details.entries.get(index) {
             Some(entry) if self.secrets().is_some() => index::masked_like(entry, text),
             _ => text,
         };
-        Some(Raw { range: stop.decoded.is_none().then(|| stop.bytes.clone()), text: self.masked(text) })
+        Some(Raw {
+            range: stop.decoded.is_none().then(|| stop.bytes.clone()),
+            text: self.masked(text),
+        })
     }
 
     /// The body of a response that has no entries to show, such as an error page.
@@ -97,7 +119,8 @@ impl Playback {
     }
 
     fn mask_fragments(&self, text: &mut String) {
-        self.secrets().inspect(|secrets| secrets.mask_fragments(text));
+        self.secrets()
+            .inspect(|secrets| secrets.mask_fragments(text));
     }
 
     fn masked(&self, mut text: String) -> String {
@@ -109,7 +132,11 @@ impl Playback {
 
 /// The answer of a run from a [`Playback`], cut into the pieces that each event brought.
 pub fn answer_pieces(run: &Run) -> impl Iterator<Item = (&str, u32)> {
-    let pieces = run.details.provenance.iter().flat_map(|provenance| &provenance.pieces);
+    let pieces = run
+        .details
+        .provenance
+        .iter()
+        .flat_map(|provenance| &provenance.pieces);
     pieces.scan(run.answer.as_str(), |rest, &(length, event)| {
         let piece;
         (piece, *rest) = rest.split_at_checked(length)?;
@@ -139,8 +166,12 @@ fn judge(records: impl Iterator<Item = Record>, options: Options) -> Run {
 }
 
 fn judge_so_far(records: &[Record], stop: Option<&Stop>, options: Options) -> Run {
-    let is_head =
-        |record: &&Record| matches!(record, Record::Card(_) | Record::Request(_) | Record::Response(_));
+    let is_head = |record: &&Record| {
+        matches!(
+            record,
+            Record::Card(_) | Record::Request(_) | Record::Response(_)
+        )
+    };
     let head = || records.iter().take_while(is_head).count();
     let (count, mut room) = stop.map_or_else(|| (head(), 0), |stop| (stop.records, stop.body));
     let taken = records[..count].iter().filter_map(|record| match record {

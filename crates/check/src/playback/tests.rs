@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::*;
 
-const TASK: &str = r#"data: {"task":{"id":"t","contextId":"c","status":{"state":"TASK_STATE_WORKING"}}}"#;
-const DONE: &str =
-    r#"data: {"statusUpdate":{"taskId":"t","contextId":"c","status":{"state":"TASK_STATE_COMPLETED"}}}"#;
+const TASK: &str =
+    r#"data: {"task":{"id":"t","contextId":"c","status":{"state":"TASK_STATE_WORKING"}}}"#;
+const DONE: &str = r#"data: {"statusUpdate":{"taskId":"t","contextId":"c","status":{"state":"TASK_STATE_COMPLETED"}}}"#;
 
 fn chunk(text: &str, append: bool) -> String {
     let artifact = json!({"artifactId": "a", "parts": [{"text": text}]});
@@ -16,24 +16,38 @@ fn chunk(text: &str, append: bool) -> String {
 
 fn frames(chunks: &[(&str, bool)], ending: &str) -> Vec<String> {
     let chunks = chunks.iter().map(|(text, append)| chunk(text, *append));
-    [TASK.to_owned()].into_iter().chain(chunks).chain([DONE.to_owned()]).map(|frame| frame + ending).collect()
+    [TASK.to_owned()]
+        .into_iter()
+        .chain(chunks)
+        .chain([DONE.to_owned()])
+        .map(|frame| frame + ending)
+        .collect()
 }
 
 /// The body in chunks of `size` bytes, a millisecond apart.
 fn records(body: &str, size: usize) -> Vec<Record> {
     let chunks = body.as_bytes().chunks(size).zip(0..);
     chunks
-        .map(|(bytes, at)| Record::Chunk(Chunk::new(Some(Duration::from_millis(at)), bytes.to_vec())))
+        .map(|(bytes, at)| {
+            Record::Chunk(Chunk::new(Some(Duration::from_millis(at)), bytes.to_vec()))
+        })
         .collect()
 }
 
 fn played(body: &str, size: usize) -> Playback {
-    let ended = [records(body, size), vec![Record::End(End::new(None, Ending::Closed))]].concat();
+    let ended = [
+        records(body, size),
+        vec![Record::End(End::new(None, Ending::Closed))],
+    ]
+    .concat();
     Playback::new(ended, &Options::default())
 }
 
 fn raws(playback: &Playback) -> Vec<String> {
-    (1..).map_while(|event| playback.raw(event)).map(|raw| raw.text).collect()
+    (1..)
+        .map_while(|event| playback.raw(event))
+        .map(|raw| raw.text)
+        .collect()
 }
 
 #[test]
@@ -46,7 +60,10 @@ fn each_event_has_its_own_bytes_wherever_the_chunks_were_cut() {
         for size in [1, 7, 10_000] {
             let playback = played(&frames.concat(), size);
             assert_eq!(raws(&playback), frames, "{ending:?} in chunks of {size}");
-            assert_eq!(playback.raw(2).unwrap().range.unwrap().start, frames[0].len());
+            assert_eq!(
+                playback.raw(2).unwrap().range.unwrap().start,
+                frames[0].len()
+            );
             assert_eq!(playback.after(2, false).answer, "Blå");
         }
     }
@@ -54,11 +71,20 @@ fn each_event_has_its_own_bytes_wherever_the_chunks_were_cut() {
 
 #[test]
 fn winding_back_shows_text_that_was_later_replaced() {
-    let playback = played(&frames(&[("One", false), (" two", true), ("Three", false)], "\n\n").concat(), 500);
+    let playback = played(
+        &frames(&[("One", false), (" two", true), ("Three", false)], "\n\n").concat(),
+        500,
+    );
     let answers = [0, 1, 2, 3, 4, 99].map(|events| playback.after(events, false).answer);
     assert_eq!(answers, ["", "", "One", "One two", "Three", "Three"]);
-    assert_eq!(answer_pieces(&playback.after(3, false)).collect::<Vec<_>>(), [("One", 2), (" two", 3)]);
-    assert_eq!(answer_pieces(playback.run()).collect::<Vec<_>>(), [("Three", 4)]);
+    assert_eq!(
+        answer_pieces(&playback.after(3, false)).collect::<Vec<_>>(),
+        [("One", 2), (" two", 3)]
+    );
+    assert_eq!(
+        answer_pieces(playback.run()).collect::<Vec<_>>(),
+        [("Three", 4)]
+    );
     let shown = |events, name| {
         playback
             .after(events, true)
@@ -69,7 +95,10 @@ fn winding_back_shows_text_that_was_later_replaced() {
             .unwrap()
             .text
     };
-    assert_eq!([shown(4, "python-1"), shown(4, "join-everything")], ["Three", "One twoThree"]);
+    assert_eq!(
+        [shown(4, "python-1"), shown(4, "join-everything")],
+        ["Three", "One twoThree"]
+    );
     assert_eq!([shown(4, FINAL_TASK), shown(5, FINAL_TASK)], ["", "Three"]);
 }
 
@@ -78,7 +107,10 @@ fn an_open_exchange_has_only_whole_events_and_is_not_blamed_for_being_open() {
     let body = frames(&[("One", false), (" two", true)], "\n\n")[..3].concat();
     let open = Playback::new(records(&body[..body.len() - 9], 50), &Options::default());
     let run = open.run();
-    assert_eq!((run.events, &*run.answer, run.findings.len()), (2, "One", 0));
+    assert_eq!(
+        (run.events, &*run.answer, run.findings.len()),
+        (2, "One", 0)
+    );
     assert_ne!(played(&body, 50).run().findings, []);
     let orphan = frames(&[("One", true)], "\n\n")[..2].concat();
     let open = Playback::new(records(&orphan, 50), &Options::default());
@@ -87,13 +119,27 @@ fn an_open_exchange_has_only_whole_events_and_is_not_blamed_for_being_open() {
 
 #[test]
 fn a_credential_in_small_pieces_shows_at_no_moment_and_in_no_bytes() {
-    let pieces = ["Use sk-", "Zq8", "Xw7V", "b6Nm", "5Lk4", "Jh3G", "f2Ds", " now"];
-    let chunks: Vec<_> = pieces.iter().enumerate().map(|(index, piece)| (*piece, index > 0)).collect();
+    let pieces = [
+        "Use sk-", "Zq8", "Xw7V", "b6Nm", "5Lk4", "Jh3G", "f2Ds", " now",
+    ];
+    let chunks: Vec<_> = pieces
+        .iter()
+        .enumerate()
+        .map(|(index, piece)| (*piece, index > 0))
+        .collect();
     let playback = played(&frames(&chunks, "\n\n").concat(), 64);
     let moments = (0..=playback.run().events).map(|events| playback.after(events, true));
-    let shown =
-        moments.flat_map(|run| run.clients.unwrap().into_iter().map(|view| view.text).chain([run.answer]));
+    let shown = moments.flat_map(|run| {
+        run.clients
+            .unwrap()
+            .into_iter()
+            .map(|view| view.text)
+            .chain([run.answer])
+    });
     let all: String = shown.chain(raws(&playback)).collect();
-    assert!(pieces[2..7].iter().all(|piece| !all.contains(piece)), "{all}");
+    assert!(
+        pieces[2..7].iter().all(|piece| !all.contains(piece)),
+        "{all}"
+    );
     assert!(all.contains(r#"{"text":"****"}"#) && all.contains(r#"{"text":" now"}"#));
 }

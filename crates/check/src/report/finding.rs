@@ -45,7 +45,9 @@ impl Finding {
             ("fix", Some(self.fix.clone())),
             ("spec", self.spec.map(Into::into)),
         ];
-        notes.into_iter().filter_map(|(name, text)| Some((name, text?)))
+        notes
+            .into_iter()
+            .filter_map(|(name, text)| Some((name, text?)))
     }
 
     /// The line and column in the source file, where the file is the body itself.
@@ -67,7 +69,9 @@ impl Finding {
 
 /// An error means that a user or an official client gets something wrong, a warning that some
 /// will. A note is advice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Note,
@@ -78,10 +82,12 @@ pub enum Severity {
 impl Severity {
     /// Such as "2 errors, 1 warning". `None` if there are none.
     pub fn tally(found: impl Iterator<Item = Self> + Clone) -> Option<String> {
-        let counts = [Self::Error, Self::Warning, Self::Note].into_iter().filter_map(|severity| {
-            let count = found.clone().filter(|found| *found == severity).count();
-            (count > 0).then(|| count_of(count, &severity.to_string()))
-        });
+        let counts = [Self::Error, Self::Warning, Self::Note]
+            .into_iter()
+            .filter_map(|severity| {
+                let count = found.clone().filter(|found| *found == severity).count();
+                (count > 0).then(|| count_of(count, &severity.to_string()))
+            });
         counts.reduce(|all, next| format!("{all}, {next}"))
     }
 }

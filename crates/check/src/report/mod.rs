@@ -32,7 +32,11 @@ pub struct Report {
 
 impl Report {
     pub fn new(runs: Vec<Run>) -> Self {
-        Self { version: 1, kind: "report", runs }
+        Self {
+            version: 1,
+            kind: "report",
+            runs,
+        }
     }
 }
 
@@ -83,7 +87,10 @@ pub enum ProtocolName {
 impl ProtocolName {
     pub fn over(self, binding: Option<Binding>) -> Option<Speech> {
         Some(match self {
-            Self::A2a(version) => Speech::A2a(Protocol { version, binding: binding? }),
+            Self::A2a(version) => Speech::A2a(Protocol {
+                version,
+                binding: binding?,
+            }),
             Self::Dialect(dialect) => Speech::Dialect(dialect),
         })
     }
@@ -100,12 +107,19 @@ impl From<Speech> for ProtocolName {
 
 impl Run {
     pub fn passed(&self) -> bool {
-        self.error.is_none() && self.findings.iter().all(|finding| finding.severity != Severity::Error)
+        self.error.is_none()
+            && self
+                .findings
+                .iter()
+                .all(|finding| finding.severity != Severity::Error)
     }
 
     pub fn outcome(&self) -> &'static str {
         match &self.error {
-            Some(Failure { kind: Ending::Interrupted, .. }) => "interrupted",
+            Some(Failure {
+                kind: Ending::Interrupted,
+                ..
+            }) => "interrupted",
             _ if self.passed() => "passed",
             _ => "failed",
         }
@@ -119,10 +133,13 @@ impl Run {
 
     /// What a client shows, in a few words. `None` if it is other text than the answer.
     pub fn shown_by(&self, view: &ClientView) -> Option<&'static str> {
-        let is_hurt = self
-            .findings
-            .iter()
-            .any(|finding| finding.hurts.iter().flatten().any(|client| *client == view.client));
+        let is_hurt = self.findings.iter().any(|finding| {
+            finding
+                .hurts
+                .iter()
+                .flatten()
+                .any(|client| *client == view.client)
+        });
         match view.text.trim() {
             "" => Some("nothing"),
             text if text != self.answer.trim() => None,
@@ -136,7 +153,13 @@ impl Run {
     }
 
     pub fn timings(&self) -> [Timing; 5] {
-        let Self { metrics, details: Details { limits, tools_ran, .. }, .. } = self;
+        let Self {
+            metrics,
+            details: Details {
+                limits, tools_ran, ..
+            },
+            ..
+        } = self;
         Metric::ALL.map(|metric| {
             let good = match metric {
                 Metric::FirstContent => Some(limits.first_content),
@@ -144,7 +167,11 @@ impl Run {
                 Metric::Total => Some(limits.total(*tools_ran)),
                 Metric::FirstEvent | Metric::FirstAnswer => None,
             };
-            Timing { name: metric.name(), value: metric.of(metrics), good }
+            Timing {
+                name: metric.name(),
+                value: metric.of(metrics),
+                good,
+            }
         })
     }
 }

@@ -37,30 +37,50 @@ impl Check for Checker {
         let is_diluted = !may_grow && is_spread_through(old.text.as_str(), &new.text);
         let likeness = if is_diluted { 0.0 } else { 0.6 };
         if let Some(difference) = Difference::between(&old.text, &new.text, likeness) {
-            findings.report(&RULE, || difference.draft(&old.text, &new.text).in_event(Some(event.number)));
+            findings.report(&RULE, || {
+                difference
+                    .draft(&old.text, &new.text)
+                    .in_event(Some(event.number))
+            });
         }
     }
 
-    fn finish(&mut self, Outcome { transcript, answer, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        Outcome {
+            transcript, answer, ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
         if !transcript.claims_success() {
             return;
         }
         let mut compare = |streamed: &Passage, last: &Passage, likeness| {
             if let Some(difference) = Difference::between(streamed, last.as_str(), likeness) {
                 let event = last.place_of(difference.in_final).map(|place| place.event);
-                findings.report(&RULE, || difference.draft(streamed, last.as_str()).in_event(event));
+                findings.report(&RULE, || {
+                    difference.draft(streamed, last.as_str()).in_event(event)
+                });
             }
         };
         if let Some(streamed) = &answer.streamed {
             compare(streamed, &answer.text, 0.6);
         }
-        let mut artifacts = transcript.artifacts.iter().rev().filter(|artifact| artifact.holds_answer_text());
+        let mut artifacts = transcript
+            .artifacts
+            .iter()
+            .rev()
+            .filter(|artifact| artifact.holds_answer_text());
         let is_whole = |artifact: &&Artifact| !artifact.was_appended_to;
         if let Some(last) = artifacts.next().filter(is_whole)
             && let Some(streamed) = artifacts.find(|artifact| !is_whole(artifact))
         {
             // Two results may be alike without one being meant as the other.
-            compare(&streamed.text, &last.text, if answer.declared.is_some() { 0.6 } else { 0.8 });
+            compare(
+                &streamed.text,
+                &last.text,
+                if answer.declared.is_some() { 0.6 } else { 0.8 },
+            );
         }
     }
 }
@@ -74,29 +94,46 @@ struct Difference {
 impl Difference {
     fn between(streamed: &Passage, last: &str, likeness: f64) -> Option<Self> {
         let text = streamed.as_str();
-        let drops_only_a_lead_in = text.trim_end().strip_suffix(last.trim()).is_some_and(|lead_in| {
-            lead_in.trim().is_empty() || ends_a_sentence(lead_in) || !lead_in.ends_with(' ')
-        });
+        let drops_only_a_lead_in =
+            text.trim_end()
+                .strip_suffix(last.trim())
+                .is_some_and(|lead_in| {
+                    lead_in.trim().is_empty() || ends_a_sentence(lead_in) || !lead_in.ends_with(' ')
+                });
         if drops_only_a_lead_in {
             return None;
         }
         let (mut before, mut after) = (words(text), words(last));
-        let (a, b) =
-            std::iter::repeat_with(|| (before.next(), after.next())).find(|(a, b)| a != b || a.is_none())?;
+        let (a, b) = std::iter::repeat_with(|| (before.next(), after.next()))
+            .find(|(a, b)| a != b || a.is_none())?;
         let offset = |word: Option<&str>, of: &str| {
             word.map_or(of.len(), |word| word.as_ptr().addr() - of.as_ptr().addr())
         };
-        let only_spaces_differ =
-            || text.split_whitespace().flat_map(str::chars).eq(last.split_whitespace().flat_map(str::chars));
-        (a != b && (similarity(text, last) >= likeness || only_spaces_differ()))
-            .then(|| Self { in_streamed: offset(a, text), in_final: offset(b, last) })
+        let only_spaces_differ = || {
+            text.split_whitespace()
+                .flat_map(str::chars)
+                .eq(last.split_whitespace().flat_map(str::chars))
+        };
+        (a != b && (similarity(text, last) >= likeness || only_spaces_differ())).then(|| Self {
+            in_streamed: offset(a, text),
+            in_final: offset(b, last),
+        })
     }
 
     fn draft(&self, streamed: &Passage, last: &str) -> Draft {
-        let word_at = |text: &str, at: usize| at..at + words(&text[at..]).next().map_or(0, str::len);
+        let word_at =
+            |text: &str, at: usize| at..at + words(&text[at..]).next().map_or(0, str::len);
         Draft::new("the final text differs from what was streamed")
-            .within(streamed, word_at(streamed.as_str(), self.in_streamed), "as streamed")
-            .showing(Some(Excerpt::of_text(last, word_at(last, self.in_final), "in the final text")))
+            .within(
+                streamed,
+                word_at(streamed.as_str(), self.in_streamed),
+                "as streamed",
+            )
+            .showing(Some(Excerpt::of_text(
+                last,
+                word_at(last, self.in_final),
+                "in the final text",
+            )))
     }
 }
 
@@ -108,26 +145,55 @@ mod tests {
     const DELTAS: [&str; 3] = ["The fence comes", " to 1,580 pounds", " including labour."];
 
     fn in_statuses(texts: &[&str]) -> Stream {
-        texts.iter().fold(stream(), |stream, text| stream.say(Working, text))
+        texts
+            .iter()
+            .fold(stream(), |stream, text| stream.say(Working, text))
     }
 
     #[test]
     fn a_changed_or_lost_word_is_reported_wherever_it_was_streamed() {
         let changed = "The fence comes to 1,850 pounds including labour.";
-        stream().chunks(&DELTAS).artifact("answer", changed).sealed().done().fires(&RULE);
-        stream().chunks(&DELTAS).artifact("final", changed).done().fires(&RULE);
-        in_statuses(&DELTAS).artifact("a", changed).done().fires(&RULE);
-        in_statuses(&DELTAS[..2]).artifact("a", &DELTAS.concat()).done().fires(&RULE);
+        stream()
+            .chunks(&DELTAS)
+            .artifact("answer", changed)
+            .sealed()
+            .done()
+            .fires(&RULE);
+        stream()
+            .chunks(&DELTAS)
+            .artifact("final", changed)
+            .done()
+            .fires(&RULE);
+        in_statuses(&DELTAS)
+            .artifact("a", changed)
+            .done()
+            .fires(&RULE);
+        in_statuses(&DELTAS[..2])
+            .artifact("a", &DELTAS.concat())
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
     fn notes_narration_and_white_space_are_fine() {
         let whole = DELTAS.concat();
-        stream().chunks(&DELTAS).artifact("answer", &format!("{whole}\n")).sealed().done().passes();
-        in_statuses(&["Pricing the fence", DELTAS[0], "Checking stock...", DELTAS[1], DELTAS[2], "Done"])
-            .artifact("a", &whole)
+        stream()
+            .chunks(&DELTAS)
+            .artifact("answer", &format!("{whole}\n"))
+            .sealed()
             .done()
             .passes();
+        in_statuses(&[
+            "Pricing the fence",
+            DELTAS[0],
+            "Checking stock...",
+            DELTAS[1],
+            DELTAS[2],
+            "Done",
+        ])
+        .artifact("a", &whole)
+        .done()
+        .passes();
         in_statuses(&["Let me", " see. ", DELTAS[0], DELTAS[1], DELTAS[2]])
             .artifact("a", &whole)
             .done()
@@ -140,11 +206,28 @@ mod tests {
 
     #[test]
     fn a_final_text_with_other_answers_mixed_in_is_reported_but_not_one_that_shares_a_few_words() {
-        let own = ["The fence comes to", " 1,580 pounds, including", " labour and all the posts."];
-        let mixed: String = own.concat().split(' ').map(|word| format!("{word} rain is due ")).collect();
-        stream().chunks(&own).artifact("answer", &mixed).sealed().done().fires(&RULE);
-        let long =
-            "Let the posts set, then tell me if I should check the line of the fence before we paint it.";
-        stream().chunks(&["Let me", " check the fence"]).artifact("answer", long).sealed().done().passes();
+        let own = [
+            "The fence comes to",
+            " 1,580 pounds, including",
+            " labour and all the posts.",
+        ];
+        let mixed: String = own
+            .concat()
+            .split(' ')
+            .map(|word| format!("{word} rain is due "))
+            .collect();
+        stream()
+            .chunks(&own)
+            .artifact("answer", &mixed)
+            .sealed()
+            .done()
+            .fires(&RULE);
+        let long = "Let the posts set, then tell me if I should check the line of the fence before we paint it.";
+        stream()
+            .chunks(&["Let me", " check the fence"])
+            .artifact("answer", long)
+            .sealed()
+            .done()
+            .passes();
     }
 }

@@ -18,7 +18,13 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { transcript, answer, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        Outcome {
+            transcript, answer, ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
         let place = match answer.source {
             Source::Progress => "working statuses",
             Source::History => "history",
@@ -29,7 +35,8 @@ impl Check for Checker {
             && transcript.lost_events == 0
         {
             findings.report(&RULE, || {
-                let message = format!("the task completed with no artifact: its answer is only in {place}");
+                let message =
+                    format!("the task completed with no artifact: its answer is only in {place}");
                 Draft::new(message).within(&answer.text, 0..answer.text.as_str().len(), "")
             });
         }
@@ -48,6 +55,9 @@ mod tests {
 
     #[test]
     fn the_completed_status_may_hold_it() {
-        stream().say(Working, "Looking").say(Completed, "It is cold.").passes();
+        stream()
+            .say(Working, "Looking")
+            .say(Completed, "It is cold.")
+            .passes();
     }
 }

@@ -27,8 +27,9 @@ impl Check for Checker {
         {
             let event = step.event;
             findings.report(&RULE, || {
-                let draft =
-                    Draft::new("a chunk has `append: true`, but no earlier event created its artifact");
+                let draft = Draft::new(
+                    "a chunk has `append: true`, but no earlier event created its artifact",
+                );
                 draft.at(event, event.artifacts[0].id.span, "this id is new")
             });
         }
@@ -42,11 +43,25 @@ mod tests {
 
     #[test]
     fn a_first_chunk_that_appends_is_reported_once() {
-        assert_eq!(stream().append("Hello").append(" there").sealed().done().fires(&RULE).count, 1);
+        assert_eq!(
+            stream()
+                .append("Hello")
+                .append(" there")
+                .sealed()
+                .done()
+                .fires(&RULE)
+                .count,
+            1
+        );
     }
 
     #[test]
     fn the_opening_task_may_create_it() {
-        empty().snapshot(Working, &[("answer", "Hello")]).append(" there").sealed().done().passes();
+        empty()
+            .snapshot(Working, &[("answer", "Hello")])
+            .append(" there")
+            .sealed()
+            .done()
+            .passes();
     }
 }

@@ -23,23 +23,31 @@ pub struct Checker;
 impl Check for Checker {
     fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
         let artifacts = outcome.transcript.artifacts.iter();
-        let singles: Vec<_> =
-            artifacts.filter(|artifact| artifact.updates == 1 && artifact.holds_answer_text()).collect();
+        let singles: Vec<_> = artifacts
+            .filter(|artifact| artifact.updates == 1 && artifact.holds_answer_text())
+            .collect();
         let joins: Vec<_> = singles
             .windows(2)
             .filter(|pair| {
                 let (previous, next) = (pair[0].text.as_str(), pair[1].text.as_str());
                 // Differently named results may start with an ideograph without being one text.
                 runs_on(previous, next)
-                    && (pair[0].name == pair[1].name || previous.ends_with(' ') || next.starts_with(' '))
+                    && (pair[0].name == pair[1].name
+                        || previous.ends_with(' ')
+                        || next.starts_with(' '))
             })
             .collect();
         if joins.len() >= 3 && joins.len() * 2 >= singles.len() {
             let fragment = &joins[0][1].text;
             findings.report(&RULE, || {
-                let label =
-                    format!("goes on from {} under a new artifactId", quoted(joins[0][0].text.as_str()));
-                let message = format!("one text is spread over {}", count_of(singles.len(), "artifact"));
+                let label = format!(
+                    "goes on from {} under a new artifactId",
+                    quoted(joins[0][0].text.as_str())
+                );
+                let message = format!(
+                    "one text is spread over {}",
+                    count_of(singles.len(), "artifact")
+                );
                 Draft::new(message).within(fragment, 0..fragment.as_str().len(), label)
             });
         }
@@ -55,7 +63,9 @@ mod tests {
         texts
             .iter()
             .enumerate()
-            .fold(stream(), |stream, (id, text)| stream.artifact(&id.to_string(), text))
+            .fold(stream(), |stream, (id, text)| {
+                stream.artifact(&id.to_string(), text)
+            })
             .done()
     }
 

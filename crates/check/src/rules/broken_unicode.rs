@@ -36,7 +36,10 @@ impl Check for Checker {
         if text.is_ascii() {
             return;
         }
-        if let Some(at) = text.find(char::REPLACEMENT_CHARACTER).filter(|_| !self.seen_on_wire) {
+        if let Some(at) = text
+            .find(char::REPLACEMENT_CHARACTER)
+            .filter(|_| !self.seen_on_wire)
+        {
             findings.report(&RULE, || {
                 Draft::new("the answer holds U+FFFD, the mark of a lost character").within(
                     passage,
@@ -92,7 +95,10 @@ fn reread(text: &str) -> Option<(usize, char)> {
 }
 
 fn windows_1252(character: char) -> Option<u8> {
-    match *encoding_rs::WINDOWS_1252.encode(character.encode_utf8(&mut [0; 4])).0 {
+    match *encoding_rs::WINDOWS_1252
+        .encode(character.encode_utf8(&mut [0; 4]))
+        .0
+    {
         [byte] if !byte.is_ascii() => Some(byte),
         _ => None,
     }
@@ -105,9 +111,24 @@ mod tests {
 
     #[test]
     fn each_kind_of_damage_is_reported_once() {
-        assert_eq!(stream().artifact("a", "Hi X").edit("X", r"\ud83d").done().fires(&RULE).count, 1);
-        for text in ["a\u{fffd}", "cafÃ©", "itâ€™s", "itâ\u{80}\u{99}s", "ä½\u{a0}å¥½", "ðŸ˜€", "ÐŸÑ€Ð¸"]
-        {
+        assert_eq!(
+            stream()
+                .artifact("a", "Hi X")
+                .edit("X", r"\ud83d")
+                .done()
+                .fires(&RULE)
+                .count,
+            1
+        );
+        for text in [
+            "a\u{fffd}",
+            "cafÃ©",
+            "itâ€™s",
+            "itâ\u{80}\u{99}s",
+            "ä½\u{a0}å¥½",
+            "ðŸ˜€",
+            "ÐŸÑ€Ð¸",
+        ] {
             answer(text).fires(&RULE);
         }
     }

@@ -45,42 +45,82 @@ struct Burst {
 }
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, content, before, .. }: &Step<'_>, _: &mut Findings) {
-        let Some(at) = event.at.filter(|_| event.carrier.is_stream()) else { return };
+    fn event(
+        &mut self,
+        Step {
+            event,
+            content,
+            before,
+            ..
+        }: &Step<'_>,
+        _: &mut Findings,
+    ) {
+        let Some(at) = event.at.filter(|_| event.carrier.is_stream()) else {
+            return;
+        };
         let is_chunk = content.iter().any(Content::has_any_text);
         self.chunks += u32::from(is_chunk);
         let silence = before.timing.gap_before(at).unwrap_or(at);
         if silence >= SILENCE {
-            self.current =
-                Some(Burst { event: event.number, silence, start: at, end: at, chunks: 0, stamps: None });
+            self.current = Some(Burst {
+                event: event.number,
+                silence,
+                start: at,
+                end: at,
+                chunks: 0,
+                stamps: None,
+            });
         }
         let is_within = |burst: &&mut Burst| {
             at.saturating_sub(burst.start) <= WINDOW.max(WINDOW_PER_CHUNK * burst.chunks)
         };
-        let Some(burst) = self.current.as_mut().filter(is_within) else { return };
+        let Some(burst) = self.current.as_mut().filter(is_within) else {
+            return;
+        };
         (burst.end, burst.chunks) = (at, burst.chunks + u32::from(is_chunk));
-        if let Some(stamp) = event.status.as_ref().and_then(|status| status.timestamp.as_ref()?.parse().ok())
+        if let Some(stamp) = event
+            .status
+            .as_ref()
+            .and_then(|status| status.timestamp.as_ref()?.parse().ok())
         {
             burst.stamps = Some((burst.stamps.map_or(stamp, |(first, _)| first), stamp));
         }
-        if self.largest.is_none_or(|largest| largest.chunks <= burst.chunks) {
+        if self
+            .largest
+            .is_none_or(|largest| largest.chunks <= burst.chunks)
+        {
             self.largest = Some(*burst);
         }
     }
 
     fn finish(&mut self, Outcome { exchange, .. }: &Outcome<'_>, findings: &mut Findings) {
         let is_most = |burst: &Burst| {
-            burst.chunks >= FEWEST_CHUNKS && u64::from(burst.chunks) * 10 >= u64::from(self.chunks) * 9
+            burst.chunks >= FEWEST_CHUNKS
+                && u64::from(burst.chunks) * 10 >= u64::from(self.chunks) * 9
         };
-        let Some(burst) = self.largest.filter(is_most) else { return };
-        let (chunks, within, silence) =
-            (count_of(burst.chunks, "chunk"), seconds(burst.end - burst.start), seconds(burst.silence));
-        let draft = Draft::new(format!("{chunks} arrived within {within}, after {silence} of silence"))
-            .in_event(Some(burst.event));
-        let encoding = exchange.response.as_ref().and_then(|response| response.header("content-encoding"));
-        let made_over =
-            burst.stamps.and_then(|(first, last)| Duration::try_from(last.duration_since(first)).ok());
-        let fix = match (encoding.filter(|encoding| *encoding != "identity"), made_over) {
+        let Some(burst) = self.largest.filter(is_most) else {
+            return;
+        };
+        let (chunks, within, silence) = (
+            count_of(burst.chunks, "chunk"),
+            seconds(burst.end - burst.start),
+            seconds(burst.silence),
+        );
+        let draft = Draft::new(format!(
+            "{chunks} arrived within {within}, after {silence} of silence"
+        ))
+        .in_event(Some(burst.event));
+        let encoding = exchange
+            .response
+            .as_ref()
+            .and_then(|response| response.header("content-encoding"));
+        let made_over = burst
+            .stamps
+            .and_then(|(first, last)| Duration::try_from(last.duration_since(first)).ok());
+        let fix = match (
+            encoding.filter(|encoding| *encoding != "identity"),
+            made_over,
+        ) {
             (Some(encoding), _) => format!(
                 "the response is compressed ({}), so a proxy or middleware holds it back: turn compression off for event streams",
                 shortened(encoding, 20)
@@ -89,7 +129,10 @@ impl Check for Checker {
                 "the events' own timestamps span {}, so a proxy or middleware held them back: turn its buffering off (nginx: `X-Accel-Buffering: no`)",
                 seconds(span)
             ),
-            _ => format!("neither the timestamps nor the headers point to a proxy: {}", RULE.fix),
+            _ => format!(
+                "neither the timestamps nor the headers point to a proxy: {}",
+                RULE.fix
+            ),
         };
         findings.report(&RULE, || draft.fix(fix));
     }
@@ -101,21 +144,45 @@ mod tests {
     use crate::testing::*;
 
     fn paced(stream: Stream, pause: f64) -> Stream {
-        let words = [" is", " cold", " in", " Oslo", " today", " and", " tomorrow."];
+        let words = [
+            " is",
+            " cold",
+            " in",
+            " Oslo",
+            " today",
+            " and",
+            " tomorrow.",
+        ];
         words
             .iter()
-            .fold(stream.artifact("a", "It"), |stream, word| stream.after(pause).append(word))
+            .fold(stream.artifact("a", "It"), |stream, word| {
+                stream.after(pause).append(word)
+            })
             .sealed()
             .done()
     }
 
     #[test]
     fn a_burst_is_reported_with_its_likely_cause() {
-        assert!(paced(stream().after(2.0), 0.001).fires(&RULE).fix.starts_with("neither"));
-        let held = paced(empty().after(2.0).snapshot(Working, &[]), 0.0).edit("00:00:00Z", "00:00:02Z");
+        assert!(
+            paced(stream().after(2.0), 0.001)
+                .fires(&RULE)
+                .fix
+                .starts_with("neither")
+        );
+        let held =
+            paced(empty().after(2.0).snapshot(Working, &[]), 0.0).edit("00:00:00Z", "00:00:02Z");
         assert!(held.fires(&RULE).fix.contains("timestamps span 2 s"));
-        let headers = [("content-type", "text/event-stream"), ("content-encoding", "gzip")];
-        assert!(paced(stream().served(200, &headers).after(2.0), 0.0).fires(&RULE).fix.contains("gzip"));
+        let headers = [
+            ("content-type", "text/event-stream"),
+            ("content-encoding", "gzip"),
+        ];
+        assert!(
+            paced(stream().served(200, &headers).after(2.0), 0.0)
+                .fires(&RULE)
+                .fix
+                .contains("gzip")
+        );
     }
 
     #[test]

@@ -72,7 +72,10 @@ impl<'a> Step<'a> {
             .artifacts
             .first()
             .filter(|_| self.event.kind == Kind::Artifact && self.event.append.is_set)?;
-        Some((self.content.artifacts.first()?, self.before.artifacts.get(&sent.id.value)))
+        Some((
+            self.content.artifacts.first()?,
+            self.before.artifacts.get(&sent.id.value),
+        ))
     }
 
     /// Reports what the reader already saw to be wrong with the event.
@@ -86,7 +89,9 @@ impl<'a> Step<'a> {
     #[cold]
     fn report_each(&self, kind: DefectKind, rule: &'static Rule, findings: &mut Findings) {
         for defect in self.event.defects_of(kind) {
-            findings.report(rule, || Draft::new(&defect.message).at(self.event, defect.span, ""));
+            findings.report(rule, || {
+                Draft::new(&defect.message).at(self.event, defect.span, "")
+            });
         }
     }
 }

@@ -21,9 +21,16 @@ impl Check for Checker {
             && artifact.is_sealed
         {
             findings.report(&RULE, || {
-                let span = if content.text.is_empty() { step.event.span } else { content.span };
-                Draft::new(format!("a chunk is appended to {} after its last chunk", artifact.described()))
-                    .at(step.event, span, "")
+                let span = if content.text.is_empty() {
+                    step.event.span
+                } else {
+                    content.span
+                };
+                Draft::new(format!(
+                    "a chunk is appended to {} after its last chunk",
+                    artifact.described()
+                ))
+                .at(step.event, span, "")
             });
         }
     }
@@ -36,11 +43,21 @@ mod tests {
 
     #[test]
     fn a_footer_is_reported() {
-        stream().chunks(&["Hello", " there."]).append(" Bye.").done().fires(&RULE);
+        stream()
+            .chunks(&["Hello", " there."])
+            .append(" Bye.")
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
     fn another_artifact_is_fine() {
-        stream().chunks(&["Hello", " there."]).artifact("b", "Good").append("bye.").sealed().done().passes();
+        stream()
+            .chunks(&["Hello", " there."])
+            .artifact("b", "Good")
+            .append("bye.")
+            .sealed()
+            .done()
+            .passes();
     }
 }

@@ -26,11 +26,18 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn replaced(&mut self, Replacement { old, new, event }: &Replacement<'_>, findings: &mut Findings) {
+    fn replaced(
+        &mut self,
+        Replacement { old, new, event }: &Replacement<'_>,
+        findings: &mut Findings,
+    ) {
         let (before, after) = (old.text.as_str(), &*new.text);
-        let is_other_content =
-            after.is_empty() && (new.has_attachment || !new.asides.is_empty() || !new.tools.is_empty());
-        if event.kind != Kind::Artifact || !old.holds_answer_text() || old.text.is_blank() || is_other_content
+        let is_other_content = after.is_empty()
+            && (new.has_attachment || !new.asides.is_empty() || !new.tools.is_empty());
+        if event.kind != Kind::Artifact
+            || !old.holds_answer_text()
+            || old.text.is_blank()
+            || is_other_content
         {
             return;
         }
@@ -39,16 +46,23 @@ impl Check for Checker {
         }
         let draft = || {
             let label = format!("replaces {}", quoted(before));
-            let span = if after.is_empty() { event.span } else { new.span };
-            Draft::new(format!("a chunk without `append` overwrites {}", old.described()))
-                .at(event, span, label)
+            let span = if after.is_empty() {
+                event.span
+            } else {
+                new.span
+            };
+            Draft::new(format!(
+                "a chunk without `append` overwrites {}",
+                old.described()
+            ))
+            .at(event, span, label)
         };
         let is_much_longer = after.len() > 2 * before.len();
         let is_streamed = old.text.piece_count() > 1 && old.was_appended_to;
         let starts_mid_sentence =
             after.starts_with(char::is_lowercase) && !before.starts_with(char::is_lowercase);
-        let continues =
-            after.starts_with(' ') || (!is_much_longer && (runs_on(before, after) || starts_mid_sentence));
+        let continues = after.starts_with(' ')
+            || (!is_much_longer && (runs_on(before, after) || starts_mid_sentence));
         if continues || after.trim().is_empty() || (is_streamed && after.len() * 2 < before.len()) {
             findings.report(&RULE, draft);
         } else if !is_much_longer {
@@ -56,9 +70,19 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, Outcome { answer, transcript, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        Outcome {
+            answer, transcript, ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
         // Progress notes that take turns in one artifact give way to an answer that outweighs them.
-        let sent: usize = transcript.artifacts.iter().map(|artifact| artifact.replaced_bytes).sum();
+        let sent: usize = transcript
+            .artifacts
+            .iter()
+            .map(|artifact| artifact.replaced_bytes)
+            .sum();
         if self.doubtful.count() >= 2 && answer.text.as_str().len() < sent {
             findings.report_all(&RULE, &mut self.doubtful);
         }
@@ -67,7 +91,8 @@ impl Check for Checker {
 
 fn restates(before: &str, after: &str) -> bool {
     let (before, after) = (before.trim(), after.trim());
-    let is_sizeable = |part: &str, whole: &str| part.len() >= 20 || part.len() * 5 >= whole.len() * 2;
+    let is_sizeable =
+        |part: &str, whole: &str| part.len() >= 20 || part.len() * 5 >= whole.len() * 2;
     after.starts_with(before)
         || (before.len() >= 12 && after.contains(before))
         || (after.len() > 4 && is_sizeable(after, before) && before.contains(after))
@@ -80,7 +105,10 @@ mod tests {
     use crate::testing::*;
 
     fn replacing(texts: &[&str]) -> Stream {
-        texts.iter().fold(stream(), |stream, text| stream.artifact("a", text)).done()
+        texts
+            .iter()
+            .fold(stream(), |stream, text| stream.artifact("a", text))
+            .done()
     }
 
     #[test]
@@ -94,8 +122,17 @@ mod tests {
     #[test]
     fn snapshots_placeholders_and_progress_are_fine() {
         replacing(&["It", "It is", "It is cold."]).passes();
-        replacing(&["Working on it", "The roof has two loose tiles and a blocked gutter."]).passes();
-        replacing(&["Read 10 of 30 files", "Read 20 of 30 files", "Read 30 of 30 files"]).passes();
+        replacing(&[
+            "Working on it",
+            "The roof has two loose tiles and a blocked gutter.",
+        ])
+        .passes();
+        replacing(&[
+            "Read 10 of 30 files",
+            "Read 20 of 30 files",
+            "Read 30 of 30 files",
+        ])
+        .passes();
         replacing(&[
             "Searching",
             "Reading pages",

@@ -17,9 +17,15 @@ pub struct Checker;
 
 impl Check for Checker {
     fn event(&mut self, Step { event, before, .. }: &Step<'_>, findings: &mut Findings) {
-        let (Some(first), Some(context)) = (&before.context_id, &event.context_id) else { return };
+        let (Some(first), Some(context)) = (&before.context_id, &event.context_id) else {
+            return;
+        };
         if context.value != *first {
-            let what = if context.value.is_empty() { "an empty" } else { "another" };
+            let what = if context.value.is_empty() {
+                "an empty"
+            } else {
+                "another"
+            };
             findings.report(&RULE, || {
                 let message = format!("{} has {what} contextId", event.kind.described());
                 Draft::new(message).at(
@@ -44,6 +50,10 @@ mod tests {
 
     #[test]
     fn a_1_0_task_may_leave_it_out() {
-        stream().edit(r#""contextId":"c1","#, "").artifact("a", "Hi").done().passes();
+        stream()
+            .edit(r#""contextId":"c1","#, "")
+            .artifact("a", "Hi")
+            .done()
+            .passes();
     }
 }

@@ -32,15 +32,28 @@ pub struct Checker {
 impl Checker {
     fn foreign_in(&self, text: &str) -> Option<(Draft, std::ops::Range<usize>)> {
         let (nonce, range) = Nonce::foreign_in(text, self.own)?;
-        let of_run = if self.own.is_some_and(|own| own.run == nonce.run) { "" } else { " in another run" };
-        let message = format!("the stream shows the nonce of conversation {}{of_run}", nonce.conversation);
+        let of_run = if self.own.is_some_and(|own| own.run == nonce.run) {
+            ""
+        } else {
+            " in another run"
+        };
+        let message = format!(
+            "the stream shows the nonce of conversation {}{of_run}",
+            nonce.conversation
+        );
         Some((Draft::new(message), range))
     }
 }
 
 impl Check for Checker {
     #[inline]
-    fn event(&mut self, Step { event, exchange, .. }: &Step<'_>, findings: &mut Findings) {
+    fn event(
+        &mut self,
+        Step {
+            event, exchange, ..
+        }: &Step<'_>,
+        findings: &mut Findings,
+    ) {
         if !self.has_read_the_request
             && let Some(request) = &exchange.request
         {
@@ -63,11 +76,26 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, Outcome { exchange, transcript, .. }: &Outcome<'_>, findings: &mut Findings) {
-        if let Some(id) = transcript.task_id.as_ref().filter(|_| exchange.shares_its_task) {
+    fn finish(
+        &mut self,
+        Outcome {
+            exchange,
+            transcript,
+            ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
+        if let Some(id) = transcript
+            .task_id
+            .as_ref()
+            .filter(|_| exchange.shares_its_task)
+        {
             findings.report(&RULE, || {
-                Draft::new(format!("an open stream of another conversation has the task id {}", quoted(id)))
-                    .fix("give each task an id of its own, such as a UUID")
+                Draft::new(format!(
+                    "an open stream of another conversation has the task id {}",
+                    quoted(id)
+                ))
+                .fix("give each task an id of its own, such as a UUID")
             });
         }
     }
@@ -82,10 +110,17 @@ mod tests {
 
     #[test]
     fn a_foreign_nonce_is_found_across_chunks_and_outside_the_answer() {
-        stream().chunks(&["It is non", "ce-3fa9c2d1-1", "t1."]).done().asked(OWN).fires(&RULE);
+        stream()
+            .chunks(&["It is non", "ce-3fa9c2d1-1", "t1."])
+            .done()
+            .asked(OWN)
+            .fires(&RULE);
         stream()
             .artifact("answer", "Done.")
-            .edit(r#""artifactId""#, r#""description":"nonce-3fa9c2d1-170t1","artifactId""#)
+            .edit(
+                r#""artifactId""#,
+                r#""description":"nonce-3fa9c2d1-170t1","artifactId""#,
+            )
             .done()
             .asked(OWN)
             .fires(&RULE);

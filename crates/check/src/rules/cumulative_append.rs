@@ -21,16 +21,26 @@ pub struct Checker;
 
 impl Check for Checker {
     fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
-        let Some((content, Some(artifact))) = step.appended() else { return };
-        let grows = |earlier: &str, later: &str| later.len() > earlier.len() && later.starts_with(earlier);
-        if let Some(previous) =
-            artifact.text.piece_from_end(0).filter(|previous| grows(previous, &content.text))
-            && artifact.text.piece_from_end(1).is_some_and(|first| grows(first, previous))
+        let Some((content, Some(artifact))) = step.appended() else {
+            return;
+        };
+        let grows =
+            |earlier: &str, later: &str| later.len() > earlier.len() && later.starts_with(earlier);
+        if let Some(previous) = artifact
+            .text
+            .piece_from_end(0)
+            .filter(|previous| grows(previous, &content.text))
+            && artifact
+                .text
+                .piece_from_end(1)
+                .is_some_and(|first| grows(first, previous))
             && previous.contains(char::is_alphanumeric)
         {
             findings.report(&RULE, || {
-                let message =
-                    format!("each chunk appended to {} repeats all the text so far", artifact.described());
+                let message = format!(
+                    "each chunk appended to {} repeats all the text so far",
+                    artifact.described()
+                );
                 Draft::new(message).at(
                     step.event,
                     content.span,
@@ -48,11 +58,17 @@ mod tests {
 
     #[test]
     fn growing_chunks_are_reported() {
-        stream().chunks(&["It is", "It is cold", "It is cold today."]).done().fires(&RULE);
+        stream()
+            .chunks(&["It is", "It is cold", "It is cold today."])
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
     fn a_chance_prefix_and_a_ruled_line_are_fine() {
-        stream().chunks(&["See", " the", " theory", "-", "--", "---"]).done().passes();
+        stream()
+            .chunks(&["See", " the", " theory", "-", "--", "---"])
+            .done()
+            .passes();
     }
 }

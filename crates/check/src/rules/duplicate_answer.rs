@@ -40,22 +40,32 @@ impl Check for Checker {
             && content.text.contains(char::is_alphabetic)
             && !is_passage(&content.text)
             && content.text.trim() == artifact.text.as_str().trim()
-            && let (Some(last), Some(before)) =
-                (artifact.text.piece_from_end(0), artifact.text.piece_from_end(1))
+            && let (Some(last), Some(before)) = (
+                artifact.text.piece_from_end(0),
+                artifact.text.piece_from_end(1),
+            )
             && before.trim() != last.trim()
         {
-            findings.report(&RULE, || Draft::new(SAID_TWICE).at(step.event, content.span, "the second time"));
+            findings.report(&RULE, || {
+                Draft::new(SAID_TWICE).at(step.event, content.span, "the second time")
+            });
         }
     }
 
     fn text(&mut self, Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
         if let Some(copy) = second_copy(passage.as_str()) {
-            findings.report(&RULE, || Draft::new(SAID_TWICE).within(passage, copy, "the second time"));
+            findings.report(&RULE, || {
+                Draft::new(SAID_TWICE).within(passage, copy, "the second time")
+            });
         }
     }
 
     fn finish(&mut self, Outcome { answer, .. }: &Outcome<'_>, findings: &mut Findings) {
-        for pair in answer.restated.iter().filter(|pair| is_passage(pair.again.text.as_str())) {
+        for pair in answer
+            .restated
+            .iter()
+            .filter(|pair| is_passage(pair.again.text.as_str()))
+        {
             let (first, again) = (pair.first, &pair.again.text);
             findings.report(&RULE, || {
                 let since = first
@@ -63,7 +73,11 @@ impl Check for Checker {
                     .place_of(0)
                     .map(|place| format!(" from event {}", place.event))
                     .unwrap_or_default();
-                Draft::new(format!("{} repeats what another artifact said", pair.again.described())).within(
+                Draft::new(format!(
+                    "{} repeats what another artifact said",
+                    pair.again.described()
+                ))
+                .within(
                     again,
                     0..again.as_str().len(),
                     format!("{} has this{since}", first.described()),
@@ -77,17 +91,31 @@ impl Check for Checker {
 fn second_copy(text: &str) -> Option<Range<usize>> {
     let squeezed = without_white_space(text);
     let (start, period) = repeat_in(&squeezed)?;
-    let offset = |nth| text.bytes().enumerate().filter(|(_, byte)| *byte > b' ').nth(nth).map(|(at, _)| at);
-    let (first, second) =
-        (text.ceil_char_boundary(offset(start)?), text.ceil_char_boundary(offset(start + period)?));
+    let offset = |nth| {
+        text.bytes()
+            .enumerate()
+            .filter(|(_, byte)| *byte > b' ')
+            .nth(nth)
+            .map(|(at, _)| at)
+    };
+    let (first, second) = (
+        text.ceil_char_boundary(offset(start)?),
+        text.ceil_char_boundary(offset(start + period)?),
+    );
     let copy = text[first..second].trim();
 
     let is_row = copy.starts_with('|') && !copy.contains("--");
     let code = Code::of(text);
-    let is_one_block = code.around(first).is_some_and(|block| block.contains(&second));
+    let is_one_block = code
+        .around(first)
+        .is_some_and(|block| block.contains(&second));
     // "ha ha ha …" is also its own first half twice.
     let opening = &squeezed[start..start + period];
-    let is_a_pattern = (1..12).any(|step| opening.get(step..).is_some_and(|rest| opening.starts_with(rest)));
+    let is_a_pattern = (1..12).any(|step| {
+        opening
+            .get(step..)
+            .is_some_and(|rest| opening.starts_with(rest))
+    });
     (is_passage(copy) && !is_row && !is_one_block && !is_a_pattern).then_some(second..text.len())
 }
 
@@ -107,17 +135,24 @@ fn without_white_space(text: &str) -> Vec<u8> {
 fn repeat_in(text: &[u8]) -> Option<(usize, usize)> {
     let length = text.len();
     let (head, tail) = (text.get(..PROBE_LENGTH)?, &text[length - PROBE_LENGTH..]);
-    let is_most =
-        |matched: usize, period: usize| matched * 100 >= period * 85 && (matched + period) * 10 >= length * 7;
+    let is_most = |matched: usize, period: usize| {
+        matched * 100 >= period * 85 && (matched + period) * 10 >= length * 7
+    };
     let shortest = length * 3 / 10;
 
     let periods = memmem::find_iter(&text[shortest..], head).map(|at| at + shortest);
     let from_start = periods.take(MAX_CANDIDATES).find(|&period| {
-        is_most(text.iter().zip(&text[period..]).take_while(|(a, b)| a == b).count(), period)
+        is_most(
+            text.iter()
+                .zip(&text[period..])
+                .take_while(|(a, b)| a == b)
+                .count(),
+            period,
+        )
     });
     from_start.map(|period| (0, period)).or_else(|| {
-        let periods =
-            memmem::rfind_iter(&text[..length - shortest], tail).map(|at| length - PROBE_LENGTH - at);
+        let periods = memmem::rfind_iter(&text[..length - shortest], tail)
+            .map(|at| length - PROBE_LENGTH - at);
         periods.take(MAX_CANDIDATES).find_map(|period| {
             let matched = text
                 .iter()
@@ -126,7 +161,11 @@ fn repeat_in(text: &[u8]) -> Option<(usize, usize)> {
                 .take_while(|(a, b)| a == b)
                 .count();
             // What comes before the first copy may by chance end as the copy does.
-            let repeated = if matched > period { matched - matched % period } else { matched };
+            let repeated = if matched > period {
+                matched - matched % period
+            } else {
+                matched
+            };
             is_most(matched, period).then(|| (length - period - repeated, period))
         })
     })
@@ -149,7 +188,11 @@ mod tests {
             answer(&text).fires(&RULE);
         }
         answer(&"今天空气很好，适合在傍晚去公园跑步。".repeat(2)).fires(&RULE);
-        stream().artifact("a", TEXT).artifact("b", TEXT).done().fires(&RULE);
+        stream()
+            .artifact("a", TEXT)
+            .artifact("b", TEXT)
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
@@ -159,14 +202,23 @@ mod tests {
         ))
         .passes();
         answer(&"ha ".repeat(60)).passes();
-        answer("```\nprint('hello there, all of you')\nprint('hello there, all of you')\n```").passes();
+        answer("```\nprint('hello there, all of you')\nprint('hello there, all of you')\n```")
+            .passes();
         answer("Yes, it is. Yes, it is.").passes();
     }
 
     #[test]
     fn a_short_answer_is_doubled_only_if_the_last_chunk_restates_its_pieces() {
-        stream().chunks(&["It ", "is ", "Oslo.", "It is Oslo."]).sealed().done().fires(&RULE);
-        stream().chunks(&["ha", "ha", "haha"]).sealed().done().passes();
+        stream()
+            .chunks(&["It ", "is ", "Oslo.", "It is Oslo."])
+            .sealed()
+            .done()
+            .fires(&RULE);
+        stream()
+            .chunks(&["ha", "ha", "haha"])
+            .sealed()
+            .done()
+            .passes();
         stream().chunks(&["2", "0", "20"]).sealed().done().passes();
         stream().chunks(&["Bye ", "Bye"]).sealed().done().passes();
     }

@@ -23,17 +23,30 @@ const SHORTEST_PROMPT: usize = 20;
 impl Check for Checker {
     fn finish(
         &mut self,
-        Outcome { transcript, answer, exchange, .. }: &Outcome<'_>,
+        Outcome {
+            transcript,
+            answer,
+            exchange,
+            ..
+        }: &Outcome<'_>,
         findings: &mut Findings,
     ) {
         let text = answer.text.as_str();
         let start = text.len() - text.trim_start().len();
         let sent = exchange.prompt.as_deref();
-        let prompts = sent.into_iter().chain(transcript.prompt.as_deref()).map(str::trim);
-        let mut echoed = prompts
-            .filter(|prompt| prompt.chars().count() >= SHORTEST_PROMPT && text[start..].starts_with(prompt));
+        let prompts = sent
+            .into_iter()
+            .chain(transcript.prompt.as_deref())
+            .map(str::trim);
+        let mut echoed = prompts.filter(|prompt| {
+            prompt.chars().count() >= SHORTEST_PROMPT && text[start..].starts_with(prompt)
+        });
         if let Some(prompt) = echoed.next() {
-            let verb = if prompt == text.trim() { "is" } else { "starts with" };
+            let verb = if prompt == text.trim() {
+                "is"
+            } else {
+                "starts with"
+            };
             findings.report(&RULE, || {
                 Draft::new(format!("the answer {verb} the user's own message")).within(
                     &answer.text,
@@ -52,7 +65,10 @@ mod tests {
 
     #[test]
     fn the_whole_prompt_is_reported() {
-        stream().chunks(&[PROMPT, "It is cold."]).done().fires(&RULE);
+        stream()
+            .chunks(&[PROMPT, "It is cold."])
+            .done()
+            .fires(&RULE);
     }
 
     #[test]

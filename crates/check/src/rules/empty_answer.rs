@@ -26,7 +26,9 @@ pub struct Checker;
 impl Check for Checker {
     fn finish(
         &mut self,
-        outcome @ Outcome { transcript, answer, .. }: &Outcome<'_>,
+        outcome @ Outcome {
+            transcript, answer, ..
+        }: &Outcome<'_>,
         findings: &mut Findings,
     ) {
         // Nova's reply is over when its stream closes, with or without a finish frame.
@@ -49,7 +51,10 @@ impl Check for Checker {
         } else {
             "the reply is an empty Message"
         };
-        let draft = match Channel::ALL.into_iter().find(|channel| !transcript.aside(*channel).is_blank()) {
+        let draft = match Channel::ALL
+            .into_iter()
+            .find(|channel| !transcript.aside(*channel).is_blank())
+        {
             Some(channel) => {
                 let text = transcript.aside(channel);
                 Draft::new(what).within(
@@ -61,7 +66,12 @@ impl Check for Checker {
             None => Draft::new(what),
         };
         findings.report(&RULE, || {
-            draft.in_event(Some(transcript.status.as_ref().map_or(1, |status| status.place.event)))
+            draft.in_event(Some(
+                transcript
+                    .status
+                    .as_ref()
+                    .map_or(1, |status| status.place.event),
+            ))
         });
     }
 }
@@ -75,11 +85,19 @@ mod tests {
     fn nothing_blanks_and_thoughts_are_no_answer() {
         stream().done().fires(&RULE);
         empty().message(" \n").fires(&RULE);
-        stream().say(Working, "Hmm").flagged(&["thought"]).done().fires(&RULE);
+        stream()
+            .say(Working, "Hmm")
+            .flagged(&["thought"])
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
     fn a_file_is_an_answer() {
-        stream().artifact("a", "").edit(r#""text":"""#, r#""url":"https://files.invalid/a""#).done().passes();
+        stream()
+            .artifact("a", "")
+            .edit(r#""text":"""#, r#""url":"https://files.invalid/a""#)
+            .done()
+            .passes();
     }
 }

@@ -79,12 +79,20 @@ const EXPLAINS: [&str; 11] = [
 ];
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { transcript, answer, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        Outcome {
+            transcript, answer, ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
         let whole = answer.text.as_str();
         let inspected = &whole[..whole.floor_char_boundary(INSPECTED_LENGTH)];
         if let Some(start) = error_start(inspected).filter(|_| transcript.claims_success()) {
             findings.report(&RULE, || {
-                let line_end = whole[start..].find('\n').map_or(whole.len(), |length| start + length);
+                let line_end = whole[start..]
+                    .find('\n')
+                    .map_or(whole.len(), |length| start + length);
                 Draft::new("the task completed, but its answer is an error").within(
                     &answer.text,
                     start..line_end,
@@ -97,10 +105,16 @@ impl Check for Checker {
 
 fn error_start(text: &str) -> Option<usize> {
     let start = text.len() - text.trim_start().len();
-    let machine = MACHINE_ERROR.find(text.as_bytes()).map(|found| found.start());
+    let machine = MACHINE_ERROR
+        .find(text.as_bytes())
+        .map(|found| found.start());
     // Most answers name no trouble at all, and need no further pattern built.
     let opening = text[start..text.floor_char_boundary(start + 120)].to_ascii_lowercase();
-    if machine.is_none() && !["error", "exception", "failed"].iter().any(|word| opening.contains(word)) {
+    if machine.is_none()
+        && !["error", "exception", "failed"]
+            .iter()
+            .any(|word| opening.contains(word))
+    {
         return None;
     }
     let lead_in = LEAD_IN.captures(&text.as_bytes()[start..]);
@@ -119,14 +133,18 @@ fn error_start(text: &str) -> Option<usize> {
 fn stands_alone(before: &str, length: usize) -> bool {
     let is_bare = !before.contains(char::is_alphanumeric)
         || (before.trim_start().starts_with("```") && before.trim().lines().count() == 1);
-    let is_introduced =
-        before.trim_end().ends_with([':', '`', '"', ',']) || before.ends_with(' ') || before.contains("```");
-    (is_bare && !before.ends_with(['`', '"', '*'])) || (!is_introduced && before.len() * 5 < length * 2)
+    let is_introduced = before.trim_end().ends_with([':', '`', '"', ','])
+        || before.ends_with(' ')
+        || before.contains("```");
+    (is_bare && !before.ends_with(['`', '"', '*']))
+        || (!is_introduced && before.len() * 5 < length * 2)
 }
 
 /// After the error comes a paragraph of ordinary sentences, so the error was only its subject.
 fn ends_in_prose(text: &str) -> bool {
-    let Some((_, last)) = text.trim_end().rsplit_once('\n') else { return false };
+    let Some((_, last)) = text.trim_end().rsplit_once('\n') else {
+        return false;
+    };
     let is_apology = ["try again", "retry", "contact", "for more information"]
         .iter()
         .any(|words| last.to_lowercase().contains(words));

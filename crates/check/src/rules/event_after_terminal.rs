@@ -24,19 +24,30 @@ impl Check for Checker {
         let event = step.event;
         match (&self.end, &event.status) {
             (Some((state, _)), _)
-                if event.kind == Kind::Task && event.state() == Some(*state) && !self.had_snapshot =>
+                if event.kind == Kind::Task
+                    && event.state() == Some(*state)
+                    && !self.had_snapshot =>
             {
                 self.had_snapshot = true;
             }
             (Some((state, end)), _) if event.kind.is_a2a() => findings.report(&RULE, || {
-                Draft::new(format!("{} arrived after the task was {state}", event.kind.described()))
-                    .at(event, event.span, "a client may never read this")
-                    .showing(Some((**end).clone()))
+                Draft::new(format!(
+                    "{} arrived after the task was {state}",
+                    event.kind.described()
+                ))
+                .at(event, event.span, "a client may never read this")
+                .showing(Some((**end).clone()))
             }),
-            (None, Some(status)) if status.state.is_terminal() && step.before.is_about_its_task(event) => {
+            (None, Some(status))
+                if status.state.is_terminal() && step.before.is_about_its_task(event) =>
+            {
                 self.end = Some((
                     status.state,
-                    Box::new(Excerpt::of_event(event, status.name.span, "the task ended here")),
+                    Box::new(Excerpt::of_event(
+                        event,
+                        status.name.span,
+                        "the task ended here",
+                    )),
                 ));
             }
             _ => {}
@@ -51,12 +62,18 @@ mod tests {
 
     #[test]
     fn a_late_artifact_is_reported() {
-        assert_eq!(stream().done().artifact("a", "Late").fires(&RULE).event, Some(3));
+        assert_eq!(
+            stream().done().artifact("a", "Late").fires(&RULE).event,
+            Some(3)
+        );
     }
 
     #[test]
     fn one_closing_snapshot_is_fine() {
         answer("Hi").snapshot(Completed, &[]).passes();
-        answer("Hi").snapshot(Completed, &[]).snapshot(Completed, &[]).fires(&RULE);
+        answer("Hi")
+            .snapshot(Completed, &[])
+            .snapshot(Completed, &[])
+            .fires(&RULE);
     }
 }

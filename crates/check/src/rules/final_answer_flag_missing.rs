@@ -22,12 +22,17 @@ pub struct Checker {
 
 impl Check for Checker {
     fn event(&mut self, step: &Step<'_>, _: &mut Findings) {
-        self.saw_flag |= step.content.iter().any(|content| content.flags.has(Channel::Answer));
+        self.saw_flag |= step
+            .content
+            .iter()
+            .any(|content| content.flags.has(Channel::Answer));
     }
 
     fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
         if !self.saw_flag && outcome.transcript.state() == Some(State::Completed) {
-            findings.report(&RULE, || Draft::new("no chunk is flagged as the final answer"));
+            findings.report(&RULE, || {
+                Draft::new("no chunk is flagged as the final answer")
+            });
         }
     }
 }
@@ -39,11 +44,19 @@ mod tests {
 
     #[test]
     fn unflagged_chunks_are_reported_under_caipe() {
-        stream().artifact("streaming_result", "Hi").artifact("final_result", "Hi").done().fires(&RULE);
+        stream()
+            .artifact("streaming_result", "Hi")
+            .artifact("final_result", "Hi")
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
     fn a_flagged_chunk_is_fine() {
-        stream().caipe_answer("Hi").artifact("final_result", "Hi").done().passes();
+        stream()
+            .caipe_answer("Hi")
+            .artifact("final_result", "Hi")
+            .done()
+            .passes();
     }
 }

@@ -23,7 +23,9 @@ impl Check for Checker {
         if transcript.state() == Some(State::Completed)
             && !roles.any(|role| matches!(role, Role::Restatement { .. }))
         {
-            findings.report(&RULE, || Draft::new("the task completed without a final artifact"));
+            findings.report(&RULE, || {
+                Draft::new("the task completed without a final artifact")
+            });
         }
     }
 }
@@ -40,6 +42,10 @@ mod tests {
 
     #[test]
     fn a_partial_result_stands_in() {
-        stream().caipe_answer("Hi").artifact("partial_result", "Hi").done().passes();
+        stream()
+            .caipe_answer("Hi")
+            .artifact("partial_result", "Hi")
+            .done()
+            .passes();
     }
 }

@@ -27,14 +27,20 @@ impl Check for Checker {
     fn event(&mut self, Step { event, .. }: &Step<'_>, _: &mut Findings) {
         if let Some(marked) = self.marked_final.take_if(|_| event.kind.is_a2a()) {
             self.faults.add(|| {
-                let message = format!("{} follows the status marked `final`", event.kind.described());
-                Draft::new(message).at(event, event.span, "").showing(Some(*marked))
+                let message = format!(
+                    "{} follows the status marked `final`",
+                    event.kind.described()
+                );
+                Draft::new(message)
+                    .at(event, event.span, "")
+                    .showing(Some(*marked))
             });
         }
         match (event.is_final, &event.status) {
             (flag, _) if flag.is_set => {
-                self.marked_final =
-                    flag.span.map(|span| Box::new(Excerpt::of_event(event, span, "clients stop here")));
+                self.marked_final = flag
+                    .span
+                    .map(|span| Box::new(Excerpt::of_event(event, span, "clients stop here")));
             }
             (flag, Some(status)) if event.kind == Kind::Status && status.state.is_terminal() => {
                 self.faults.add(|| {
@@ -60,7 +66,10 @@ mod tests {
 
     #[test]
     fn a_missing_or_early_flag_is_reported() {
-        stream_0_3().say(Completed, "Hi").edit(r#""final":true"#, r#""final":false"#).fires(&RULE);
+        stream_0_3()
+            .say(Completed, "Hi")
+            .edit(r#""final":true"#, r#""final":false"#)
+            .fires(&RULE);
         stream_0_3()
             .status(Working)
             .edit(r#""final":false"#, r#""final":true"#)

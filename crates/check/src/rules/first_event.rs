@@ -25,18 +25,22 @@ pub struct Checker {
 impl Check for Checker {
     fn event(&mut self, Step { event, .. }: &Step<'_>, _: &mut Findings) {
         if event.number == 1 && matches!(event.kind, Kind::Status | Kind::Artifact) {
-            let message = format!("the stream opens with {}, not a Task", event.kind.described());
+            let message = format!(
+                "the stream opens with {}, not a Task",
+                event.kind.described()
+            );
             self.opening = Some(Box::new(Draft::new(message).at(event, event.span, "")));
         }
     }
 
     fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
-        let Some(draft) = self.opening.take() else { return };
-        let continues_a_task = outcome
-            .exchange
-            .call
-            .as_ref()
-            .is_some_and(|call| call.operation == Operation::Subscribe || call.ids.task.is_some());
+        let Some(draft) = self.opening.take() else {
+            return;
+        };
+        let continues_a_task =
+            outcome.exchange.call.as_ref().is_some_and(|call| {
+                call.operation == Operation::Subscribe || call.ids.task.is_some()
+            });
         if outcome.form.shape() == Some(Shape::Proto10) {
             findings.report(&RULE, || *draft);
         } else if !continues_a_task {
@@ -54,13 +58,22 @@ mod tests {
 
     #[test]
     fn it_is_an_error_on_1_0_and_a_note_before() {
-        assert_eq!(empty().say(Completed, "Hi").fires(&RULE).severity, Severity::Error);
+        assert_eq!(
+            empty().say(Completed, "Hi").fires(&RULE).severity,
+            Severity::Error
+        );
         let old = empty().speaking("0.3".parse().unwrap(), "jsonrpc".parse().unwrap());
-        assert_eq!(old.say(Completed, "Hi").fires(&RULE).severity, Severity::Note);
+        assert_eq!(
+            old.say(Completed, "Hi").fires(&RULE).severity,
+            Severity::Note
+        );
     }
 
     #[test]
     fn a_comment_and_a_finished_task_are_fine() {
-        empty().raw(": hello\n\n").snapshot(Completed, &[("a", "Hi")]).passes();
+        empty()
+            .raw(": hello\n\n")
+            .snapshot(Completed, &[("a", "Hi")])
+            .passes();
     }
 }

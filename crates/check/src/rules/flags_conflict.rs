@@ -20,7 +20,9 @@ impl Check for Checker {
     fn event(&mut self, Step { event, content, .. }: &Step<'_>, findings: &mut Findings) {
         for (sent, content) in event.artifacts.iter().zip(&content.artifacts) {
             if content.flags.has(Channel::Answer) && content.flags.has(Channel::Narration) {
-                let span = sent.metadata.map_or(content.span, |metadata| metadata.span());
+                let span = sent
+                    .metadata
+                    .map_or(content.span, |metadata| metadata.span());
                 findings.report(&RULE, || {
                     Draft::new("a chunk is flagged as both narration and the final answer")
                         .at(event, span, "")
@@ -37,13 +39,18 @@ mod tests {
 
     #[test]
     fn both_flags_on_one_chunk_are_reported() {
-        let chunk = stream().artifact("streaming_result", "Hi").flagged(&["is_narration", "is_final_answer"]);
+        let chunk = stream()
+            .artifact("streaming_result", "Hi")
+            .flagged(&["is_narration", "is_final_answer"]);
         chunk.artifact("final_result", "Hi").done().fires(&RULE);
     }
 
     #[test]
     fn one_flag_each_is_fine() {
-        let chunks = stream().caipe_answer("Hi").append("Checking").flagged(&["is_narration"]);
+        let chunks = stream()
+            .caipe_answer("Hi")
+            .append("Checking")
+            .flagged(&["is_narration"]);
         chunks.artifact("final_result", "Hi").done().passes();
     }
 }

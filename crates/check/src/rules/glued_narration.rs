@@ -80,16 +80,24 @@ impl Check for Checker {
     fn text(&mut self, seen @ Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
         let text = passage.as_str();
         for seam in matches_outside(&SEAM, text) {
-            let before = &text[text.floor_char_boundary(seam.start.saturating_sub(200))..seam.start];
+            let before =
+                &text[text.floor_char_boundary(seam.start.saturating_sub(200))..seam.start];
             let after = &text[seam.end - 1..text.ceil_char_boundary(seam.end + 40)];
-            let left = before.rsplit(char::is_whitespace).next().unwrap_or_default().trim_end_matches('.');
+            let left = before
+                .rsplit(char::is_whitespace)
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches('.');
             let right = after
                 .split(char::is_whitespace)
                 .next()
                 .unwrap_or_default()
                 .trim_end_matches([',', '!', '*', ':']);
-            let is_word =
-                |word: &str| word.chars().skip(1).all(|c| c.is_lowercase() || matches!(c, '\'' | '’'));
+            let is_word = |word: &str| {
+                word.chars()
+                    .skip(1)
+                    .all(|c| c.is_lowercase() || matches!(c, '\'' | '’'))
+            };
             if !right.starts_with(char::is_uppercase)
                 || left.chars().count() < 2
                 || !is_word(left)
@@ -106,7 +114,9 @@ impl Check for Checker {
                 .to_lowercase();
             let opens_a_sentence =
                 SENTENCE_OPENERS.contains(&right.split(['\'', '’']).next().unwrap_or_default());
-            let is_narration = NARRATION_OPENERS.iter().any(|opener| sentence.contains(opener));
+            let is_narration = NARRATION_OPENERS
+                .iter()
+                .any(|opener| sentence.contains(opener));
             let starts_a_chunk = (seam.start + 1..seam.end)
                 .contains(&passage.piece_range(passage.index_of(seam.end - 1)).start);
             let is_full_stop = !text[seam.start..].starts_with(':');
@@ -116,15 +126,26 @@ impl Check for Checker {
             {
                 let range = seam.start - left.len()..seam.end - 1 + right.len();
                 findings.report(&RULE, || {
-                    Draft::new("two sentences run together with no space").within(passage, range, "")
+                    Draft::new("two sentences run together with no space")
+                        .within(passage, range, "")
                 });
             }
         }
     }
 }
 
-fn has_tool_call_at(Seen { passage, tool_events, .. }: &Seen<'_>, left: usize, right: usize) -> bool {
-    let Some((left, right)) = passage.place_of(left).zip(passage.place_of(right)) else { return false };
+fn has_tool_call_at(
+    Seen {
+        passage,
+        tool_events,
+        ..
+    }: &Seen<'_>,
+    left: usize,
+    right: usize,
+) -> bool {
+    let Some((left, right)) = passage.place_of(left).zip(passage.place_of(right)) else {
+        return false;
+    };
     tool_events
         .get(tool_events.partition_point(|event| *event <= left.event))
         .is_some_and(|event| *event < right.event)
@@ -138,15 +159,26 @@ mod tests {
     #[test]
     fn a_seam_is_told_by_its_words_or_by_a_tool_call() {
         answer("Let me check the weather.It is cold.").fires(&RULE);
-        stream().chunks(&["I'll look that up.", "Oslo is cold."]).done().fires(&RULE);
-        let call =
-            stream().artifact("a", "Un instant, je cherche.").say(Working, "lookup").flagged(&["tool_call"]);
-        call.append("À Oslo, il fait froid.").sealed().done().fires(&RULE);
+        stream()
+            .chunks(&["I'll look that up.", "Oslo is cold."])
+            .done()
+            .fires(&RULE);
+        let call = stream()
+            .artifact("a", "Un instant, je cherche.")
+            .say(Working, "lookup")
+            .flagged(&["tool_call"]);
+        call.append("À Oslo, il fait froid.")
+            .sealed()
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
     fn names_and_numbers_are_fine() {
         answer("Open the Node.js docs at example.com, call System.Console or http.Client, and see v2.The end of plan.A now.").passes();
-        stream().chunks(&["Call the fmt.", "Println function"]).done().passes();
+        stream()
+            .chunks(&["Call the fmt.", "Println function"])
+            .done()
+            .passes();
     }
 }

@@ -22,15 +22,23 @@ pub struct Checker;
 
 impl Check for Checker {
     fn finish(&mut self, Outcome { exchange, .. }: &Outcome<'_>, findings: &mut Findings) {
-        let Some(response) = exchange.response.as_ref().filter(|response| !response.is_success()) else {
+        let Some(response) = exchange
+            .response
+            .as_ref()
+            .filter(|response| !response.is_success())
+        else {
             return;
         };
-        let name =
-            http::StatusCode::from_u16(response.status).ok().and_then(|status| status.canonical_reason());
-        let mut message =
-            format!("the server answered HTTP {} {}", response.status, name.unwrap_or_default())
-                .trim_end()
-                .to_owned();
+        let name = http::StatusCode::from_u16(response.status)
+            .ok()
+            .and_then(|status| status.canonical_reason());
+        let mut message = format!(
+            "the server answered HTTP {} {}",
+            response.status,
+            name.unwrap_or_default()
+        )
+        .trim_end()
+        .to_owned();
         if let Some(reason) = reason(&exchange.body_sample)
             .filter(|reason| !name.is_some_and(|name| name.eq_ignore_ascii_case(reason)))
         {
@@ -47,9 +55,14 @@ impl Check for Checker {
 /// What the error body says, unless it is a page.
 fn reason(body: &[u8]) -> Option<String> {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
-    let stated = [&json["error"]["message"], &json["message"], &json["detail"], &json["error"]]
-        .into_iter()
-        .find_map(Value::as_str);
+    let stated = [
+        &json["error"]["message"],
+        &json["message"],
+        &json["detail"],
+        &json["error"],
+    ]
+    .into_iter()
+    .find_map(Value::as_str);
     let text = stated.map_or_else(|| String::from_utf8_lossy(body), Into::into);
     Some(text.trim().to_owned()).filter(|text| !text.is_empty() && !text.starts_with('<'))
 }
@@ -89,9 +102,19 @@ mod tests {
     #[test]
     fn a_refusal_is_one_finding_that_names_the_scheme() {
         let card = serde_json::json!({"securitySchemes": {"key": {"type": "apiKey", "in": "header", "name": "X-Key"}}});
-        let finding = empty().served(401, &[]).with_card(card).raw(r#"{"error":"bad key"}"#).fires(&RULE);
-        assert_eq!(finding.message, "the server answered HTTP 401 Unauthorized: \"bad key\"");
-        assert_eq!(finding.fix, "the card asks for an API key in the header X-Key: pass it with --api-key");
+        let finding = empty()
+            .served(401, &[])
+            .with_card(card)
+            .raw(r#"{"error":"bad key"}"#)
+            .fires(&RULE);
+        assert_eq!(
+            finding.message,
+            "the server answered HTTP 401 Unauthorized: \"bad key\""
+        );
+        assert_eq!(
+            finding.fix,
+            "the card asks for an API key in the header X-Key: pass it with --api-key"
+        );
     }
 
     #[test]

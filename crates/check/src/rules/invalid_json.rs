@@ -36,7 +36,12 @@ mod tests {
     #[test]
     fn a_sentinel_or_a_stray_byte_is_reported_and_the_answer_survives() {
         answer("Hi").raw("data: [DONE]\n\n").fires(&RULE);
-        let stray = || stream().artifact("a", "Hi").edit("data: ", "data: \u{1e}").done();
+        let stray = || {
+            stream()
+                .artifact("a", "Hi")
+                .edit("data: ", "data: \u{1e}")
+                .done()
+        };
         stray().fires(&RULE);
         assert_eq!(stray().run().answer, "Hi");
     }

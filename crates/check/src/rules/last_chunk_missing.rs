@@ -21,8 +21,10 @@ impl Check for Checker {
         if transcript.state() != Some(State::Completed) || transcript.lost_events > 0 {
             return;
         }
-        for artifact in
-            transcript.artifacts.iter().filter(|artifact| artifact.was_appended_to && !artifact.is_sealed)
+        for artifact in transcript
+            .artifacts
+            .iter()
+            .filter(|artifact| artifact.was_appended_to && !artifact.is_sealed)
         {
             findings.report(&RULE, || {
                 let draft = Draft::new(format!(
@@ -30,9 +32,11 @@ impl Check for Checker {
                     artifact.described()
                 ));
                 match artifact.text.piece_count().checked_sub(1) {
-                    Some(last) => {
-                        draft.within(&artifact.text, artifact.text.piece_range(last), "the last chunk")
-                    }
+                    Some(last) => draft.within(
+                        &artifact.text,
+                        artifact.text.piece_range(last),
+                        "the last chunk",
+                    ),
                     None => draft.in_event(Some(artifact.last_update.event)),
                 }
             });
@@ -47,12 +51,20 @@ mod tests {
 
     #[test]
     fn an_unsealed_artifact_is_reported() {
-        stream().artifact("a", "Hello").append(" there").done().fires(&RULE);
+        stream()
+            .artifact("a", "Hello")
+            .append(" there")
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
     fn an_empty_sealing_chunk_or_a_cancel_is_fine() {
         stream().chunks(&["Hello", " there", ""]).done().passes();
-        stream().artifact("a", "Hello").append(" there").status(Canceled).passes();
+        stream()
+            .artifact("a", "Hello")
+            .append(" there")
+            .status(Canceled)
+            .passes();
     }
 }

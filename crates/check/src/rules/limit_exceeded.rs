@@ -37,8 +37,15 @@ mod tests {
     use crate::testing::*;
 
     fn nested(depth: usize) -> Stream {
-        let metadata = format!(r#""metadata":{{"a":{}{}}},"parts""#, "[".repeat(depth), "]".repeat(depth));
-        stream().artifact("a", "Hi").edit(r#""parts""#, &metadata).done()
+        let metadata = format!(
+            r#""metadata":{{"a":{}{}}},"parts""#,
+            "[".repeat(depth),
+            "]".repeat(depth)
+        );
+        stream()
+            .artifact("a", "Hi")
+            .edit(r#""parts""#, &metadata)
+            .done()
     }
 
     #[test]

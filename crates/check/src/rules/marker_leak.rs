@@ -46,18 +46,34 @@ static MARKER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Check for Checker {
-    fn text(&mut self, Seen { passage, conventions, .. }: &Seen<'_>, findings: &mut Findings) {
+    fn text(
+        &mut self,
+        Seen {
+            passage,
+            conventions,
+            ..
+        }: &Seen<'_>,
+        findings: &mut Findings,
+    ) {
         let text = passage.as_str();
-        let has_strikethrough =
-            std::cell::LazyCell::new(|| text.contains("<s>") && !text.trim_start().starts_with("<s>"));
+        let has_strikethrough = std::cell::LazyCell::new(|| {
+            text.contains("<s>") && !text.trim_start().starts_with("<s>")
+        });
         let mut found: Vec<_> = matches_outside(&MARKER, text)
-            .filter(|range| !(text[range.clone()].ends_with(']') && text[range.end..].starts_with('(')))
+            .filter(|range| {
+                !(text[range.clone()].ends_with(']') && text[range.end..].starts_with('('))
+            })
             .filter(|range| !(&text[range.clone()] == "</s>" && *has_strikethrough))
             .collect();
-        for banned in
-            conventions.iter().flat_map(|conventions| &conventions.never_leak).filter(|text| !text.is_empty())
+        for banned in conventions
+            .iter()
+            .flat_map(|conventions| &conventions.never_leak)
+            .filter(|text| !text.is_empty())
         {
-            found.extend(text.match_indices(banned.as_str()).map(|(at, _)| at..at + banned.len()));
+            found.extend(
+                text.match_indices(banned.as_str())
+                    .map(|(at, _)| at..at + banned.len()),
+            );
         }
         for range in found {
             findings.report(&RULE, || {
@@ -76,7 +92,14 @@ mod tests {
 
     #[test]
     fn markers_are_found_across_chunks_and_in_replaced_text() {
-        assert_eq!(stream().chunks(&["Hi. ", "[FIN", "AL ANSWER] Yes"]).done().fires(&RULE).event, Some(3));
+        assert_eq!(
+            stream()
+                .chunks(&["Hi. ", "[FIN", "AL ANSWER] Yes"])
+                .done()
+                .fires(&RULE)
+                .event,
+            Some(3)
+        );
         stream()
             .chunks(&["<tool_call>", " It is cold."])
             .artifact("answer", "It is cold.")
@@ -92,7 +115,9 @@ mod tests {
         ] {
             answer(text).fires(&RULE);
         }
-        answer("Yes. @@next").under("never_leak: ['@@']").fires(&RULE);
+        answer("Yes. @@next")
+            .under("never_leak: ['@@']")
+            .fires(&RULE);
     }
 
     #[test]

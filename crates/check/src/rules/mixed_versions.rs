@@ -33,7 +33,13 @@ const CLASHES: [(usize, usize); 3] = [(0, 1), (0, 3), (2, 3)];
 
 impl Check for Checker {
     fn event(&mut self, Step { event, .. }: &Step<'_>, findings: &mut Findings) {
-        let Signs { tagged, proto, proto03, proto10, .. } = event.signs;
+        let Signs {
+            tagged,
+            proto,
+            proto03,
+            proto10,
+            ..
+        } = event.signs;
         let signs: [Option<Span>; 4] = [tagged, proto, proto03, proto10];
         for ((first, sign), form) in self.first.iter_mut().zip(signs).zip(FORMS) {
             if let (None, Some(span)) = (&first, sign) {
@@ -48,14 +54,22 @@ impl Check for Checker {
             let (earlier, later) = if a.event <= b.event { (a, b) } else { (b, a) };
             findings.report(&RULE, || {
                 let draft = Draft::new("the stream mixes the shapes of A2A 0.3 and 1.0");
-                draft.showing(Some((**later).clone())).showing(Some((**earlier).clone()))
+                draft
+                    .showing(Some((**later).clone()))
+                    .showing(Some((**earlier).clone()))
             });
         }
     }
 
     fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
         // With no card, the version that we asked in was a guess.
-        let Some(asked) = outcome.form.requested.filter(|_| outcome.exchange.card.is_some()) else { return };
+        let Some(asked) = outcome
+            .form
+            .requested
+            .filter(|_| outcome.exchange.card.is_some())
+        else {
+            return;
+        };
         let sign = match outcome.form.shape() {
             Some(shape) if shape == asked.shape() => return,
             Some(Shape::Tagged) => &self.first[0],
@@ -64,8 +78,11 @@ impl Check for Checker {
         };
         if let Some(sign) = sign {
             findings.report(&RULE, || {
-                Draft::new(format!("the request was {asked}, but the reply is in {}", sign.label))
-                    .showing(Some((**sign).clone()))
+                Draft::new(format!(
+                    "the request was {asked}, but the reply is in {}",
+                    sign.label
+                ))
+                .showing(Some((**sign).clone()))
             });
         }
     }
@@ -78,13 +95,22 @@ mod tests {
 
     #[test]
     fn a_mixture_or_the_wrong_version_is_reported() {
-        answer("Hi").edit("TASK_STATE_COMPLETED", "completed").fires(&RULE);
+        answer("Hi")
+            .edit("TASK_STATE_COMPLETED", "completed")
+            .fires(&RULE);
         let asked_for_1_0 = empty().live().with_card(serde_json::json!({}));
-        asked_for_1_0.speaking("0.3".parse().unwrap(), "jsonrpc".parse().unwrap()).message("Hi").fires(&RULE);
+        asked_for_1_0
+            .speaking("0.3".parse().unwrap(), "jsonrpc".parse().unwrap())
+            .message("Hi")
+            .fires(&RULE);
     }
 
     #[test]
     fn version_like_text_is_fine() {
-        stream_0_3().artifact("a", "TASK_STATE_WORKING").flagged(&["statusUpdate"]).done().passes();
+        stream_0_3()
+            .artifact("a", "TASK_STATE_WORKING")
+            .flagged(&["statusUpdate"])
+            .done()
+            .passes();
     }
 }

@@ -91,9 +91,17 @@ mod tests {
                 "{} lacks its page",
                 rule.id
             );
-            assert!(!rule.effect.is_empty() && !rule.fix.is_empty(), "{} lacks its advice", rule.id);
+            assert!(
+                !rule.effect.is_empty() && !rule.fix.is_empty(),
+                "{} lacks its advice",
+                rule.id
+            );
             for cause in rule.hidden_by {
-                assert!(!rule.hides(Rule::find(cause).unwrap()), "{} and {cause} hide each other", rule.id);
+                assert!(
+                    !rule.hides(Rule::find(cause).unwrap()),
+                    "{} and {cause} hide each other",
+                    rule.id
+                );
             }
         }
     }

@@ -21,13 +21,30 @@ pub struct Checker;
 const OPENING_LENGTH: usize = 24;
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { transcript, answer, .. }: &Outcome<'_>, findings: &mut Findings) {
-        let Some(last) = answer.declared.map(|artifact| artifact.text.as_str().trim()) else { return };
-        for artifact in transcript.artifacts.iter().filter(|artifact| artifact.role == Role::Answer) {
+    fn finish(
+        &mut self,
+        Outcome {
+            transcript, answer, ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
+        let Some(last) = answer
+            .declared
+            .map(|artifact| artifact.text.as_str().trim())
+        else {
+            return;
+        };
+        for artifact in transcript
+            .artifacts
+            .iter()
+            .filter(|artifact| artifact.role == Role::Answer)
+        {
             let streamed = artifact.text.as_str();
             let opening = &last[..last.floor_char_boundary(OPENING_LENGTH)];
             let flagged = artifact.flagged.first().map(|range| range.start);
-            let Some(start) = flagged.or_else(|| streamed.rfind(last)).or_else(|| streamed.find(opening))
+            let Some(start) = flagged
+                .or_else(|| streamed.rfind(last))
+                .or_else(|| streamed.find(opening))
             else {
                 continue;
             };

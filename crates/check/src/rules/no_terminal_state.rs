@@ -28,24 +28,40 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, exchange, .. }: &Step<'_>, _: &mut Findings) {
+    fn event(
+        &mut self,
+        Step {
+            event, exchange, ..
+        }: &Step<'_>,
+        _: &mut Findings,
+    ) {
         let lacks_its_state = matches!(event.kind, Kind::Task | Kind::Status)
             && event.state().is_none_or(|s| s == State::Unknown);
         let is_cut = event.defects_of(DefectKind::Truncated).next().is_some();
-        self.last_was_lost = lacks_its_state || is_cut || (!event.kind.is_a2a() && event.text.contains('{'));
-        let is_unwrapped = event.signs.proto.is_some() && event.text[event.span.range()].starts_with('{');
-        self.is_task_lookup =
-            exchange.operation().map_or(is_unwrapped && event.number == 1, Operation::looks_up_a_task);
+        self.last_was_lost =
+            lacks_its_state || is_cut || (!event.kind.is_a2a() && event.text.contains('{'));
+        let is_unwrapped =
+            event.signs.proto.is_some() && event.text[event.span.range()].starts_with('{');
+        self.is_task_lookup = exchange.operation().map_or(
+            is_unwrapped && event.number == 1,
+            Operation::looks_up_a_task,
+        );
     }
 
     fn finish(
         &mut self,
-        Outcome { transcript, exchange, stray_text, .. }: &Outcome<'_>,
+        Outcome {
+            transcript,
+            exchange,
+            stray_text,
+            ..
+        }: &Outcome<'_>,
         findings: &mut Findings,
     ) {
         let is_over = transcript.state().is_some_and(State::ends_turn)
             || (!transcript.has_task && transcript.events > 0);
-        let is_another_fault = self.last_was_lost || (transcript.events == 0 && stray_text.is_some());
+        let is_another_fault =
+            self.last_was_lost || (transcript.events == 0 && stray_text.is_some());
         if is_over || is_another_fault || self.is_task_lookup {
             return;
         }
@@ -67,13 +83,20 @@ impl Check for Checker {
                 .fix("read the agent's log: an error raised after the response head is sent looks like this"),
         };
         let draft = match exchange.end.as_ref() {
-            Some(end) if end.how == Ending::Interrupted => {
-                draft.effect("nothing is known of the rest").fix("let the exchange finish")
-            }
-            Some(End { detail: Some(cause), .. }) => draft.because(cause),
+            Some(end) if end.how == Ending::Interrupted => draft
+                .effect("nothing is known of the rest")
+                .fix("let the exchange finish"),
+            Some(End {
+                detail: Some(cause),
+                ..
+            }) => draft.because(cause),
             _ => draft,
         };
-        let ceiling = if ending == Some(Ending::Interrupted) { Severity::Note } else { Severity::Error };
+        let ceiling = if ending == Some(Ending::Interrupted) {
+            Severity::Note
+        } else {
+            Severity::Error
+        };
         findings.report_at_most(ceiling, &RULE, || {
             draft.in_event(Some(transcript.events).filter(|last| *last > 0))
         });
@@ -87,8 +110,15 @@ mod tests {
 
     #[test]
     fn an_unfinished_or_empty_stream_is_reported() {
-        let cut = stream().status(Working).artifact("a", "Hi").ending(Ending::Cut).fires(&RULE);
-        assert_eq!(cut.message, "the connection was cut while the task was still working");
+        let cut = stream()
+            .status(Working)
+            .artifact("a", "Hi")
+            .ending(Ending::Cut)
+            .fires(&RULE);
+        assert_eq!(
+            cut.message,
+            "the connection was cut while the task was still working"
+        );
         empty().raw(": ping\n\n").fires(&RULE);
     }
 

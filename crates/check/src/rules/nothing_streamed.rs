@@ -24,7 +24,9 @@ impl Check for Checker {
             .iter()
             .any(|artifact| artifact.role == Role::Answer && artifact.characters > 0);
         if !has_streamed && transcript.state() == Some(State::Completed) {
-            findings.report(&RULE, || Draft::new("no text was streamed before the task completed"));
+            findings.report(&RULE, || {
+                Draft::new("no text was streamed before the task completed")
+            });
         }
     }
 }
@@ -36,7 +38,11 @@ mod tests {
 
     #[test]
     fn an_empty_streaming_artifact_is_reported() {
-        stream().artifact("streaming_result", "").artifact("final_result", "Hi").done().fires(&RULE);
+        stream()
+            .artifact("streaming_result", "")
+            .artifact("final_result", "Hi")
+            .done()
+            .fires(&RULE);
     }
 
     #[test]

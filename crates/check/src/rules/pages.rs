@@ -45,6 +45,10 @@ impl Pages {
             fix: rule.fix,
             spec: rule.spec,
         };
-        Self { version: 1, kind: "rules", rules: rules.iter().map(page).collect() }
+        Self {
+            version: 1,
+            kind: "rules",
+            rules: rules.iter().map(page).collect(),
+        }
     }
 }

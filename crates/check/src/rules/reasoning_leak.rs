@@ -41,10 +41,18 @@ static REASONING: LazyLock<Regex> = LazyLock::new(|| {
 impl Check for Checker {
     fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
         for (sent, content) in step.event.artifacts.iter().zip(&step.content.artifacts) {
-            let Some(thought) = content.asides.iter().find(|aside| aside.channel == Channel::Thought) else {
+            let Some(thought) = content
+                .asides
+                .iter()
+                .find(|aside| aside.channel == Channel::Thought)
+            else {
                 continue;
             };
-            let role = step.before.artifacts.get(&sent.id.value).map_or(content.role, |known| known.role);
+            let role = step
+                .before
+                .artifacts
+                .get(&sent.id.value)
+                .map_or(content.role, |known| known.role);
             if !matches!(role, Role::Aside(_)) && !thought.text.trim().is_empty() {
                 findings.report(&RULE, || {
                     Draft::new("an artifact holds a part that is flagged as a thought").at(
@@ -78,8 +86,9 @@ impl Check for Checker {
             }
         });
         if let Some((what, range)) = leak {
-            findings
-                .report(&RULE, || Draft::new(format!("the answer shows {what}")).within(passage, range, ""));
+            findings.report(&RULE, || {
+                Draft::new(format!("the answer shows {what}")).within(passage, range, "")
+            });
         }
     }
 }
@@ -92,8 +101,15 @@ mod tests {
     #[test]
     fn tags_traces_and_flagged_parts_are_reported() {
         answer("Seven times 13.</think>No.").fires(&RULE);
-        answer("Thought: I need the weather.\nAction: lookup\nObservation: cold\nIt is cold.").fires(&RULE);
-        stream().artifact("a", "Hmm").flagged(&["adk_thought"]).append("Yes").sealed().done().fires(&RULE);
+        answer("Thought: I need the weather.\nAction: lookup\nObservation: cold\nIt is cold.")
+            .fires(&RULE);
+        stream()
+            .artifact("a", "Hmm")
+            .flagged(&["adk_thought"])
+            .append("Yes")
+            .sealed()
+            .done()
+            .fires(&RULE);
     }
 
     #[test]

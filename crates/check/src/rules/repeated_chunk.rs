@@ -102,15 +102,29 @@ impl Check for Checker {
         if text.is_empty() {
             return;
         }
-        let message_id = event.message.as_ref().and_then(|message| message.id.as_ref());
-        let ids =
-            [("SSE id", event.sse_id), ("messageId", message_id.map_or(&[][..], |id| id.value.as_bytes()))];
+        let message_id = event
+            .message
+            .as_ref()
+            .and_then(|message| message.id.as_ref());
+        let ids = [
+            ("SSE id", event.sse_id),
+            (
+                "messageId",
+                message_id.map_or(&[][..], |id| id.value.as_bytes()),
+            ),
+        ];
         let mut is_known_by_id = false;
         for (name, id) in ids.into_iter().filter(|(_, id)| !id.is_empty()) {
             let is_delta = is_delta_message || event.append.is_set;
-            if let Some(tally) = self.note_id((name, id), text).filter(|_| is_delta && !is_known_by_id) {
+            if let Some(tally) = self
+                .note_id((name, id), text)
+                .filter(|_| is_delta && !is_known_by_id)
+            {
                 tally.add(|| {
-                    draft(content.span, &format!("the same text is delivered again under the same {name}"))
+                    draft(
+                        content.span,
+                        &format!("the same text is delivered again under the same {name}"),
+                    )
                 });
                 is_known_by_id = true;
             }
@@ -139,11 +153,15 @@ impl Check for Checker {
     }
 
     fn finish(&mut self, Outcome { answer, .. }: &Outcome<'_>, findings: &mut Findings) {
-        let mut by_id: Vec<_> =
-            self.redelivered.iter_mut().filter(|(id, _)| self.ids[*id] != Usage::Shared).collect();
+        let mut by_id: Vec<_> = self
+            .redelivered
+            .iter_mut()
+            .filter(|(id, _)| self.ids[*id] != Usage::Shared)
+            .collect();
         by_id.sort_by_key(|(_, tally)| tally.first_event());
         if by_id.is_empty()
-            && (answer.streamed.is_some() || matches!(answer.source, Source::Progress | Source::Messages))
+            && (answer.streamed.is_some()
+                || matches!(answer.source, Source::Progress | Source::Messages))
         {
             // A progress note that repeats is a heartbeat; only the answer's own chunks count.
             let is_heartbeat = !answer.text.as_str().contains(&self.last_repeated_message);
@@ -152,7 +170,9 @@ impl Check for Checker {
             }
         }
         if !findings.has(&RULE) {
-            by_id.into_iter().for_each(|(_, tally)| findings.report_all(&RULE, tally));
+            by_id
+                .into_iter()
+                .for_each(|(_, tally)| findings.report_all(&RULE, tally));
         }
         if !findings.has(&RULE)
             && !findings.has(&super::duplicate_answer::RULE)
@@ -171,11 +191,13 @@ impl Checker {
     /// The id's tally, if it has come with this same text before.
     fn note_id(&mut self, id: (&str, &[u8]), text: &str) -> Option<&mut Tally> {
         let hasher = FixedState::default();
-        let (id, text) = (hasher.hash_one(id), Usage::Text(hasher.hash_one(text) as u32));
+        let (id, text) = (
+            hasher.hash_one(id),
+            Usage::Text(hasher.hash_one(text) as u32),
+        );
         match self.ids.insert(id, text) {
-            Some(earlier) if earlier == text => {
-                (self.redelivered.len() < MAX_TRACKED).then(|| self.redelivered.entry(id).or_default())
-            }
+            Some(earlier) if earlier == text => (self.redelivered.len() < MAX_TRACKED)
+                .then(|| self.redelivered.entry(id).or_default()),
             Some(_) => {
                 self.ids.insert(id, Usage::Shared);
                 None
@@ -188,19 +210,26 @@ impl Checker {
 /// Where a chunk starts to say again everything before it, which had stopped in mid-sentence.
 fn restart_in(answer: &Passage) -> Option<usize> {
     let text = answer.as_str();
-    let borders = (2..answer.piece_count().min(MAX_TRACKED)).map(|index| answer.piece_range(index).start);
-    borders.filter(|at| text[*at..].starts_with(&text[..*at])).find(|at| {
-        let attempt = &text[..*at];
-        let mut words = attempt.split_whitespace();
-        let is_one_word_repeated = words.next().is_some_and(|first| words.all(|word| word == first));
-        is_prose(attempt) && !ends_a_sentence(attempt) && !is_one_word_repeated
-    })
+    let borders =
+        (2..answer.piece_count().min(MAX_TRACKED)).map(|index| answer.piece_range(index).start);
+    borders
+        .filter(|at| text[*at..].starts_with(&text[..*at]))
+        .find(|at| {
+            let attempt = &text[..*at];
+            let mut words = attempt.split_whitespace();
+            let is_one_word_repeated = words
+                .next()
+                .is_some_and(|first| words.all(|word| word == first));
+            is_prose(attempt) && !ends_a_sentence(attempt) && !is_one_word_repeated
+        })
 }
 
 /// Looks only at the end of the text, to keep the cost of a chunk bounded.
 fn is_in_code(text: &str) -> bool {
     let tail = &text[text.floor_char_boundary(text.len().saturating_sub(4096))..];
-    Code::of(tail).around(tail.len().saturating_sub(1)).is_some()
+    Code::of(tail)
+        .around(tail.len().saturating_sub(1))
+        .is_some()
 }
 
 #[cfg(test)]
@@ -219,13 +248,25 @@ mod tests {
             ])
             .done()
             .fires(&RULE);
-        stream().chunks(&["It", "It", " is", " is", " cold", " cold"]).done().fires(&RULE);
         stream()
-            .chunks(&["The capital of", " Norway is", "The capital of", " Norway is", " Oslo."])
+            .chunks(&["It", "It", " is", " is", " cold", " cold"])
+            .done()
+            .fires(&RULE);
+        stream()
+            .chunks(&[
+                "The capital of",
+                " Norway is",
+                "The capital of",
+                " Norway is",
+                " Oslo.",
+            ])
             .done()
             .fires(&RULE);
         let with_id = |stream: Stream| stream.append(" is").edit("data:", "id: 7\ndata:");
-        with_id(with_id(stream().artifact("a", "It"))).sealed().done().fires(&RULE);
+        with_id(with_id(stream().artifact("a", "It")))
+            .sealed()
+            .done()
+            .fires(&RULE);
         stream()
             .say(Working, "Busy")
             .say(Working, "Busy")
@@ -237,9 +278,16 @@ mod tests {
 
     #[test]
     fn tokens_rows_heartbeats_and_shared_ids_are_fine() {
-        stream().chunks(&["ha", "ha", "ha", "ha", " very", " very", " good"]).done().passes();
         stream()
-            .chunks(&["Shifts:\n", "| Night | Bottling | None |\n", "| Night | Bottling | None |\n"])
+            .chunks(&["ha", "ha", "ha", "ha", " very", " very", " good"])
+            .done()
+            .passes();
+        stream()
+            .chunks(&[
+                "Shifts:\n",
+                "| Night | Bottling | None |\n",
+                "| Night | Bottling | None |\n",
+            ])
             .done()
             .passes();
         let whole = "It is cold in Oslo today.";

@@ -34,7 +34,10 @@ impl Check for Checker {
         }
         let (message, at) = match serde_json::from_str::<Value>(&request.body) {
             _ if request.body.is_empty() => ("the request has no body".to_owned(), 0),
-            Err(error) => (format!("the request is not JSON: {error}"), offset_of(&error, &request.body)),
+            Err(error) => (
+                format!("the request is not JSON: {error}"),
+                offset_of(&error, &request.body),
+            ),
             Ok(json) if !json.is_object() => ("the request is not one JSON object".to_owned(), 0),
             Ok(_) if is_rest => return,
             Ok(json) => match lack_in(&json) {
@@ -43,12 +46,14 @@ impl Check for Checker {
                 None => return self.if_refused = Some(Box::new(unknown(&json, asked))),
             },
         };
-        findings.report(&RULE, || Draft::new(message).showing(asked.excerpt(at..at + 1)));
+        findings.report(&RULE, || {
+            Draft::new(message).showing(asked.excerpt(at..at + 1))
+        });
     }
 
     fn finish(&mut self, Outcome { exchange, .. }: &Outcome<'_>, findings: &mut Findings) {
-        let is_refused =
-            findings.has(&super::rpc_error::RULE) || matches!(exchange.status(), Some(400 | 404 | 405 | 422));
+        let is_refused = findings.has(&super::rpc_error::RULE)
+            || matches!(exchange.status(), Some(400 | 404 | 405 | 422));
         if let Some(draft) = self.if_refused.take().filter(|_| is_refused) {
             findings.report(&RULE, || *draft);
         }
@@ -56,7 +61,11 @@ impl Check for Checker {
 }
 
 fn offset_of(error: &serde_json::Error, text: &str) -> usize {
-    let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let line: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
     line + error.column().saturating_sub(1)
 }
 
@@ -66,9 +75,9 @@ fn lack_in(json: &Value) -> Option<&'static str> {
         () if json["jsonrpc"].is_null() && json["method"].is_null() => None,
         () if json["jsonrpc"] != "2.0" => Some("the request lacks `\"jsonrpc\": \"2.0\"`"),
         () if !json["method"].is_string() => Some("the request has no `method`"),
-        () if !json["id"].is_string() && !json["id"].is_number() => {
-            Some("the request has no `id` that is a string or a number, so no reply can be matched to it")
-        }
+        () if !json["id"].is_string() && !json["id"].is_number() => Some(
+            "the request has no `id` that is a string or a number, so no reply can be matched to it",
+        ),
         () => None,
     }
 }
@@ -78,18 +87,22 @@ fn unknown(json: &Value, asked: &Asked<'_>) -> Draft {
         return Draft::new("the request is no JSON-RPC call, and its path is no HTTP+JSON route")
             .showing(asked.excerpt(0..1));
     };
-    let at = asked.request.body.find(&format!("\"{method}\"")).map_or(0..1, |at| at..at + method.len() + 2);
+    let at = asked
+        .request
+        .body
+        .find(&format!("\"{method}\""))
+        .map_or(0..1, |at| at..at + method.len() + 2);
     let meant = match method {
         "tasks/send" => Some("message/send"),
         "tasks/sendSubscribe" => Some("message/stream"),
         _ => crate::yaml::closest(method, Operation::methods()),
     };
-    Draft::new(format!("A2A 0.2 to 1.0 have no method {}", quoted(method))).showing(asked.excerpt(at)).fix(
-        match meant {
+    Draft::new(format!("A2A 0.2 to 1.0 have no method {}", quoted(method)))
+        .showing(asked.excerpt(at))
+        .fix(match meant {
             Some(meant) => format!("call `{meant}`"),
             None => "call one of A2A's methods, such as `SendStreamingMessage`".to_owned(),
-        },
-    )
+        })
 }
 
 #[cfg(test)]
@@ -102,15 +115,28 @@ mod tests {
     #[test]
     fn a_broken_envelope_is_reported_though_the_agent_forgives_it() {
         assert!(
-            answer("Hi").relayed_with(r#""jsonrpc":"2.0","#, "").fires(&RULE).message.contains("jsonrpc")
+            answer("Hi")
+                .relayed_with(r#""jsonrpc":"2.0","#, "")
+                .fires(&RULE)
+                .message
+                .contains("jsonrpc")
         );
-        let cut = answer("Hi").relayed(|request| request.body = "{\n\"é\": nul".into()).fires(&RULE);
-        assert!(cut.message.starts_with("the request is not JSON"), "{}", cut.message);
+        let cut = answer("Hi")
+            .relayed(|request| request.body = "{\n\"é\": nul".into())
+            .fires(&RULE);
+        assert!(
+            cut.message.starts_with("the request is not JSON"),
+            "{}",
+            cut.message
+        );
     }
 
     #[test]
     fn a_refused_method_gets_a_suggestion() {
-        let run = empty().raw(REFUSAL).relayed_with("SendStreamingMessage", "SendStreamMessage").run();
+        let run = empty()
+            .raw(REFUSAL)
+            .relayed_with("SendStreamingMessage", "SendStreamMessage")
+            .run();
         let found: Vec<_> = run.findings.iter().map(|finding| finding.rule).collect();
         assert_eq!(found, ["rpc-error", RULE.id]);
         assert_eq!(run.findings[1].fix, "call `SendStreamingMessage`");
@@ -119,7 +145,11 @@ mod tests {
     #[test]
     fn an_extensions_method_and_a_list_are_fine() {
         let reply = || empty().raw(r#"{"jsonrpc":"2.0","id":"r1","result":{"tasks":[]}}"#);
-        reply().relayed_with("SendStreamingMessage", "tasks/search").passes();
-        reply().relayed_with("SendStreamingMessage", "ListTasks").passes();
+        reply()
+            .relayed_with("SendStreamingMessage", "tasks/search")
+            .passes();
+        reply()
+            .relayed_with("SendStreamingMessage", "ListTasks")
+            .passes();
     }
 }

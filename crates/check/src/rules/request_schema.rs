@@ -28,8 +28,12 @@ impl Check for Checker {
     fn request(&mut self, asked: &Asked<'_>, findings: &mut Findings) {
         let Some(call) = asked.call else { return };
         let lack = match call.operation {
-            Operation::Send | Operation::Stream if !call.params["message"].is_object() => "`message` object",
-            Operation::Get | Operation::Cancel | Operation::Subscribe if call.ids.task.is_none() => {
+            Operation::Send | Operation::Stream if !call.params["message"].is_object() => {
+                "`message` object"
+            }
+            Operation::Get | Operation::Cancel | Operation::Subscribe
+                if call.ids.task.is_none() =>
+            {
                 "task `id`"
             }
             Operation::Send | Operation::Stream => {
@@ -42,8 +46,14 @@ impl Check for Checker {
             }
             _ => return,
         };
-        let at = asked.request.body.find("\"params\"").map_or(0..1, |at| at..at + "\"params\"".len());
-        findings.report(&RULE, || Draft::new(format!("the call has no {lack}")).showing(asked.excerpt(at)));
+        let at = asked
+            .request
+            .body
+            .find("\"params\"")
+            .map_or(0..1, |at| at..at + "\"params\"".len());
+        findings.report(&RULE, || {
+            Draft::new(format!("the call has no {lack}")).showing(asked.excerpt(at))
+        });
     }
 }
 
@@ -56,15 +66,30 @@ mod tests {
     fn a_missing_field_and_another_versions_shape_are_named() {
         let message = |from, to| answer("Hi").relayed_with(from, to).fires(&RULE).message;
         assert_eq!(message("messageId", "id"), "a message has no `messageId`");
-        assert_eq!(message("ROLE_USER", "user"), "\"user\" is not part of A2A 1.0 over JSON-RPC");
-        assert_eq!(message("\"message\"", "\"text\""), "the call has no `message` object");
-        assert_eq!(message("SendStreamingMessage", "SubscribeToTask"), "the call has no task `id`");
+        assert_eq!(
+            message("ROLE_USER", "user"),
+            "\"user\" is not part of A2A 1.0 over JSON-RPC"
+        );
+        assert_eq!(
+            message("\"message\"", "\"text\""),
+            "the call has no `message` object"
+        );
+        assert_eq!(
+            message("SendStreamingMessage", "SubscribeToTask"),
+            "the call has no task `id`"
+        );
     }
 
     #[test]
     fn unknown_fields_and_a_default_kind_are_fine() {
-        answer("Hi").relayed_with("\"role\"", r#""metadata":null,"mine":1,"role""#).passes();
-        stream_0_3().artifact("a", "Hi").done().relayed_with(r#""kind":"message","#, "").passes();
+        answer("Hi")
+            .relayed_with("\"role\"", r#""metadata":null,"mine":1,"role""#)
+            .passes();
+        stream_0_3()
+            .artifact("a", "Hi")
+            .done()
+            .relayed_with(r#""kind":"message","#, "")
+            .passes();
     }
 
     #[test]

@@ -30,9 +30,15 @@ impl Check for Checker {
         let is_unsure = !is_new && call.protocol.binding == Binding::Rest && call.message.is_none();
         let message = match stated(request).map(|text| (text, text.parse::<Version>())) {
             None if is_new => format!("a 1.0 call has no {NAME} header, which means 0.3"),
-            Some((text, Err(_))) => format!("{NAME} is {}, which is no version of A2A", quoted(text)),
+            Some((text, Err(_))) => {
+                format!("{NAME} is {}, which is no version of A2A", quoted(text))
+            }
             Some((text, Ok(version))) if (version == Version::V10) != is_new && !is_unsure => {
-                format!("{NAME} is {}, but the call is in {}", quoted(text), call.protocol)
+                format!(
+                    "{NAME} is {}, but the call is in {}",
+                    quoted(text),
+                    call.protocol
+                )
             }
             _ => return,
         };
@@ -42,10 +48,19 @@ impl Check for Checker {
 
 fn stated(request: &Request) -> Option<&str> {
     let in_query = || {
-        let mut pairs = request.url.split_once('?')?.1.split('&').filter_map(|pair| pair.split_once('='));
-        pairs.find(|(name, _)| name.eq_ignore_ascii_case(NAME)).map(|(_, value)| value)
+        let mut pairs = request
+            .url
+            .split_once('?')?
+            .1
+            .split('&')
+            .filter_map(|pair| pair.split_once('='));
+        pairs
+            .find(|(name, _)| name.eq_ignore_ascii_case(NAME))
+            .map(|(_, value)| value)
     };
-    header(&request.headers, NAME).or_else(in_query).filter(|text| !text.is_empty())
+    header(&request.headers, NAME)
+        .or_else(in_query)
+        .filter(|text| !text.is_empty())
 }
 
 #[cfg(test)]
@@ -55,10 +70,17 @@ mod tests {
 
     #[test]
     fn a_missing_or_contradicting_version_is_reported() {
-        answer("Hi").relayed(|request| _ = request.headers.pop()).fires(&RULE);
+        answer("Hi")
+            .relayed(|request| _ = request.headers.pop())
+            .fires(&RULE);
         let old = stream_0_3().artifact("a", "Hi").done();
-        let finding = old.relayed(|request| request.headers.push((NAME.into(), "1.0".into()))).fires(&RULE);
-        assert_eq!(finding.message, "A2A-Version is \"1.0\", but the call is in A2A 0.3 over JSON-RPC");
+        let finding = old
+            .relayed(|request| request.headers.push((NAME.into(), "1.0".into())))
+            .fires(&RULE);
+        assert_eq!(
+            finding.message,
+            "A2A-Version is \"1.0\", but the call is in A2A 0.3 over JSON-RPC"
+        );
     }
 
     #[test]
@@ -68,6 +90,10 @@ mod tests {
             request.url += "?A2A-Version=1.0.1";
         };
         answer("Hi").relayed(in_query).passes();
-        stream_0_3().artifact("a", "Hi").done().relayed(|_| {}).passes();
+        stream_0_3()
+            .artifact("a", "Hi")
+            .done()
+            .relayed(|_| {})
+            .passes();
     }
 }

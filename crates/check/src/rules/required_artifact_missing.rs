@@ -16,11 +16,22 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { transcript, conventions, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        Outcome {
+            transcript,
+            conventions,
+            ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
         if transcript.state() != Some(State::Completed) {
             return;
         }
-        for required in conventions.iter().flat_map(|conventions| &conventions.required_artifacts) {
+        for required in conventions
+            .iter()
+            .flat_map(|conventions| &conventions.required_artifacts)
+        {
             if !transcript
                 .artifacts
                 .iter()
@@ -28,7 +39,10 @@ impl Check for Checker {
                 .any(|name| matches(required, name))
             {
                 findings.report(&RULE, || {
-                    Draft::new(format!("the task completed without the artifact {}", quoted(required)))
+                    Draft::new(format!(
+                        "the task completed without the artifact {}",
+                        quoted(required)
+                    ))
                 });
             }
         }
@@ -42,12 +56,17 @@ mod tests {
 
     #[test]
     fn a_missing_name_is_reported() {
-        answer("Hi").under("required_artifacts: [sources]").fires(&RULE);
+        answer("Hi")
+            .under("required_artifacts: [sources]")
+            .fires(&RULE);
     }
 
     #[test]
     fn a_present_name_or_an_unfinished_task_is_fine() {
         answer("Hi").under("required_artifacts: [ans*]").passes();
-        stream().say(InputRequired, "Which?").under("required_artifacts: [sources]").passes();
+        stream()
+            .say(InputRequired, "Which?")
+            .under("required_artifacts: [sources]")
+            .passes();
     }
 }

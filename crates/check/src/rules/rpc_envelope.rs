@@ -27,13 +27,18 @@ pub struct Checker {
 impl Check for Checker {
     fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
         step.report_defects(DefectKind::Envelope, &RULE, findings);
-        let (event, requested) = (step.event, step.form.requested.map(|protocol| protocol.binding));
+        let (event, requested) = (
+            step.event,
+            step.form.requested.map(|protocol| protocol.binding),
+        );
         // A Task in a file of its own was most likely taken out of its envelope by hand.
         let is_extract = event.carrier == Carrier::Bare && requested.is_none() && event.number == 1;
         match (event.envelope, requested) {
             _ if !event.kind.is_a2a() => {}
             (None, _) if !is_extract => {
-                self.bare.add(|| Draft::new("an event has no JSON-RPC envelope").at(event, event.span, ""));
+                self.bare.add(|| {
+                    Draft::new("an event has no JSON-RPC envelope").at(event, event.span, "")
+                });
             }
             (Some(_), Some(Binding::Rest)) => findings.report(&RULE, || {
                 Draft::new("an HTTP+JSON event has a JSON-RPC envelope")
@@ -61,7 +66,11 @@ mod tests {
     #[test]
     fn a_wrong_or_missing_envelope_is_reported() {
         answer("Hi").edit(r#""2.0""#, "2.0").fires(&RULE);
-        stream().speaking(Version::V10, Binding::Rest).artifact("a", "Hi").done().fires(&RULE);
+        stream()
+            .speaking(Version::V10, Binding::Rest)
+            .artifact("a", "Hi")
+            .done()
+            .fires(&RULE);
     }
 
     #[test]

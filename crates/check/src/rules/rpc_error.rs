@@ -20,7 +20,13 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, exchange, .. }: &Step<'_>, findings: &mut Findings) {
+    fn event(
+        &mut self,
+        Step {
+            event, exchange, ..
+        }: &Step<'_>,
+        findings: &mut Findings,
+    ) {
         let Some(error) = &event.error else { return };
         findings.report(&RULE, || {
             let code =
@@ -56,12 +62,25 @@ mod tests {
     #[test]
     fn both_kinds_of_error_are_reported() {
         let error = r#"data: {"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":"Boom"}}"#;
-        assert!(stream().raw(error).raw("\n\n").fires(&RULE).message.contains("-32603"));
-        empty().raw(r#"{"error":{"code":404,"status":"NOT_FOUND","message":"No task"}}"#).fires(&RULE);
+        assert!(
+            stream()
+                .raw(error)
+                .raw("\n\n")
+                .fires(&RULE)
+                .message
+                .contains("-32603")
+        );
+        empty()
+            .raw(r#"{"error":{"code":404,"status":"NOT_FOUND","message":"No task"}}"#)
+            .fires(&RULE);
     }
 
     #[test]
     fn an_error_field_in_metadata_is_fine() {
-        stream().artifact("a", "No error here").flagged(&["error"]).done().passes();
+        stream()
+            .artifact("a", "No error here")
+            .flagged(&["error"])
+            .done()
+            .passes();
     }
 }

@@ -26,21 +26,32 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, exchange, .. }: &Step<'_>, findings: &mut Findings) {
-        let Some(envelope) =
-            event.envelope.filter(|envelope| envelope.id.is_some() || event.kind != Kind::Error)
+    fn event(
+        &mut self,
+        Step {
+            event, exchange, ..
+        }: &Step<'_>,
+        findings: &mut Findings,
+    ) {
+        let Some(envelope) = event
+            .envelope
+            .filter(|envelope| envelope.id.is_some() || event.kind != Kind::Error)
         else {
             return;
         };
         let found = envelope.id.map_or("null", Json::raw);
         let (expected, whose) = self.expected.get_or_insert_with(|| {
             let sent = exchange.call.as_ref().and_then(|call| call.rpc_id.as_ref());
-            sent.map_or((found.to_owned(), "the first event's"), |id| (id.to_string(), "the request's"))
+            sent.map_or((found.to_owned(), "the first event's"), |id| {
+                (id.to_string(), "the request's")
+            })
         });
         if found != expected && !is_respelled(envelope.id, expected) {
             findings.report(&RULE, || {
-                let message =
-                    format!("an event has the id {}, but {whose} is {expected}", shortened(found, 60));
+                let message = format!(
+                    "an event has the id {}, but {whose} is {expected}",
+                    shortened(found, 60)
+                );
                 Draft::new(message).at(event, envelope.id.map_or(event.span, Json::span), "")
             });
         }
@@ -66,11 +77,19 @@ mod tests {
     #[test]
     fn an_id_is_compared_with_the_first_or_the_requests() {
         answer("Hi").edit(r#""r1""#, "2").fires(&RULE);
-        empty().live().message("Hi").edit("r1", "other").fires(&RULE);
+        empty()
+            .live()
+            .message("Hi")
+            .edit("r1", "other")
+            .fires(&RULE);
     }
 
     #[test]
     fn the_same_id_spelled_otherwise_is_fine() {
-        stream().edit(r#""r1""#, "0").say(Completed, "Hi").edit(r#""r1""#, "0.0").passes();
+        stream()
+            .edit(r#""r1""#, "0")
+            .say(Completed, "Hi")
+            .edit(r#""r1""#, "0.0")
+            .passes();
     }
 }

@@ -79,19 +79,29 @@ impl Rule {
     };
 
     pub fn find(id: &str) -> Result<&'static Self, UnknownRule> {
-        super::ALL.iter().copied().find(|rule| rule.id == id).ok_or_else(|| UnknownRule {
-            id: id.to_owned(),
-            suggestion: crate::yaml::closest(id, super::ALL.iter().map(|rule| rule.id)),
-        })
+        super::ALL
+            .iter()
+            .copied()
+            .find(|rule| rule.id == id)
+            .ok_or_else(|| UnknownRule {
+                id: id.to_owned(),
+                suggestion: crate::yaml::closest(id, super::ALL.iter().map(|rule| rule.id)),
+            })
     }
 
     /// The rules by group, in the order of the registry.
     pub fn grouped() -> impl Iterator<Item = (Group, &'static [&'static Self])> {
-        super::ALL.chunk_by(|a, b| a.group == b.group).map(|rules| (rules[0].group, rules))
+        super::ALL
+            .chunk_by(|a, b| a.group == b.group)
+            .map(|rules| (rules[0].group, rules))
     }
 
     pub fn applies_to_dialects(&self) -> bool {
-        self.beyond_a2a || matches!(self.group, Group::Framing | Group::Content | Group::Delivery)
+        self.beyond_a2a
+            || matches!(
+                self.group,
+                Group::Framing | Group::Content | Group::Delivery
+            )
     }
 
     pub(crate) fn applies_to(&self, dialect: Option<Dialect>) -> bool {
@@ -100,7 +110,8 @@ impl Rule {
 
     /// Whether it can judge an exchange whose reply is no task or message, such as a list.
     pub(crate) fn applies_without_events(&self) -> bool {
-        self.group == Group::Requests || [&super::http_status::RULE, &super::rpc_error::RULE].contains(&self)
+        self.group == Group::Requests
+            || [&super::http_status::RULE, &super::rpc_error::RULE].contains(&self)
     }
 
     /// One sentence.
@@ -111,13 +122,17 @@ impl Rule {
     /// The paragraphs after the summary, in Markdown.
     pub fn details(&self) -> Vec<String> {
         let paragraphs = self.doc.split("\n\n").skip(1);
-        paragraphs.map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+        paragraphs
+            .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect()
     }
 
     /// The body of an HTTP error is not an agent's reply, so only a credential in it matters.
     pub(crate) fn hides(&self, other: &Self) -> bool {
-        let is_about_the_body = *other != super::secret_leak::RULE && other.group != Group::Requests;
-        let voids_the_body = *self == super::http_status::RULE && self != other && is_about_the_body;
+        let is_about_the_body =
+            *other != super::secret_leak::RULE && other.group != Group::Requests;
+        let voids_the_body =
+            *self == super::http_status::RULE && self != other && is_about_the_body;
         voids_the_body || other.hidden_by.contains(&self.id)
     }
 }

@@ -36,13 +36,27 @@ mod tests {
     fn missing_and_mistyped_fields_are_named() {
         let chunk = || stream_0_3().artifact("a", "Hi");
         assert_eq!(
-            chunk().edit(r#""artifactId":"a","#, "").done().fires(&RULE).message,
+            chunk()
+                .edit(r#""artifactId":"a","#, "")
+                .done()
+                .fires(&RULE)
+                .message,
             "an artifact has no `artifactId`"
         );
-        let mistyped = chunk().edit(r#""append":false"#, r#""append":"no""#).done().fires(&RULE);
-        assert_eq!(mistyped.message, "`append` is a string, but must be a boolean");
+        let mistyped = chunk()
+            .edit(r#""append":false"#, r#""append":"no""#)
+            .done()
+            .fires(&RULE);
         assert_eq!(
-            chunk().edit("taskId", "task_id").done().fires(&RULE).message,
+            mistyped.message,
+            "`append` is a string, but must be a boolean"
+        );
+        assert_eq!(
+            chunk()
+                .edit("taskId", "task_id")
+                .done()
+                .fires(&RULE)
+                .message,
             "`task_id` must be spelled `taskId`"
         );
     }
@@ -59,7 +73,12 @@ mod tests {
     #[test]
     fn a_timestamp_needs_a_zone_only_in_proto_json() {
         let at = |stream: Stream, time| stream.artifact("a", "Hi").done().edit(":00Z", time);
-        assert!(at(stream(), ":00").fires(&RULE).message.contains("with a zone"));
+        assert!(
+            at(stream(), ":00")
+                .fires(&RULE)
+                .message
+                .contains("with a zone")
+        );
         at(stream(), ":00.123456+00:00").passes();
         at(stream_0_3(), ":00").passes();
     }

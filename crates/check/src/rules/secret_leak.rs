@@ -30,17 +30,27 @@ impl Check for Checker {
         if !event.kind.is_a2a() {
             return scan_wire(event, Span::new(0..event.text.len()), findings);
         }
-        if event.message.as_ref().is_some_and(|message| message.from_user) {
+        if event
+            .message
+            .as_ref()
+            .is_some_and(|message| message.from_user)
+        {
             return;
         }
         event.each_metadata(|metadata| scan_wire(event, metadata.span(), findings));
         // Text that the transcript keeps is read assembled, at the end. The rest is read now.
         let is_kept = event.kind != Kind::Task && !event.state().is_some_and(State::ends_turn);
-        let messages = event.message.iter().chain(event.history.iter().filter(|message| !message.from_user));
+        let messages = event
+            .message
+            .iter()
+            .chain(event.history.iter().filter(|message| !message.from_user));
         let parts = messages
             .map(|message| &message.parts)
             .chain(event.artifacts.iter().map(|artifact| &artifact.parts));
-        for part in parts.flatten().filter(|part| !is_kept || !matches!(part.body, Body::Text(_))) {
+        for part in parts
+            .flatten()
+            .filter(|part| !is_kept || !matches!(part.body, Body::Text(_)))
+        {
             scan_wire(event, part.span, findings);
         }
     }
@@ -51,11 +61,28 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, Outcome { transcript, exchange, .. }: &Outcome<'_>, findings: &mut Findings) {
-        let others =
-            [&transcript.messages.text, &transcript.progress.text, &transcript.closing, &transcript.history];
+    fn finish(
+        &mut self,
+        Outcome {
+            transcript,
+            exchange,
+            ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
+        let others = [
+            &transcript.messages.text,
+            &transcript.progress.text,
+            &transcript.closing,
+            &transcript.history,
+        ];
         let asides = Channel::ALL.map(|channel| transcript.aside(channel));
-        for passage in transcript.artifacts.iter().map(|artifact| &artifact.text).chain(others).chain(asides)
+        for passage in transcript
+            .artifacts
+            .iter()
+            .map(|artifact| &artifact.text)
+            .chain(others)
+            .chain(asides)
         {
             scan(passage, findings);
         }
@@ -71,7 +98,10 @@ impl Check for Checker {
 
 fn scan(passage: &Passage, findings: &mut Findings) {
     for secret in secrets::find(passage.as_str()) {
-        if findings.secrets.insert(&passage.as_str()[secret.range.clone()]) {
+        if findings
+            .secrets
+            .insert(&passage.as_str()[secret.range.clone()])
+        {
             findings.report(&RULE, || {
                 Draft::new(format!("the agent sent {}", secret.kind)).within(
                     passage,
@@ -104,9 +134,16 @@ mod tests {
 
     #[test]
     fn a_split_key_is_found_and_masked_everywhere() {
-        let run = stream().chunks(&["Use `", &KEY[..12], &KEY[12..], "`"]).append(&KEY[12..]).done().run();
+        let run = stream()
+            .chunks(&["Use `", &KEY[..12], &KEY[12..], "`"])
+            .append(&KEY[12..])
+            .done()
+            .run();
         assert!(run.findings.iter().any(|finding| finding.rule == RULE.id));
-        assert!(!format!("{:?}", run.findings).contains(&KEY[14..22]), "{run:?}");
+        assert!(
+            !format!("{:?}", run.findings).contains(&KEY[14..22]),
+            "{run:?}"
+        );
         assert!(run.answer.starts_with("Use `sk-F******"));
     }
 
@@ -119,8 +156,18 @@ mod tests {
             "redis://:FAKE-v9Qx27@cache.invalid",
             "AKIAFAKEQWERTYUIOPAS",
         ];
-        texts.iter().for_each(|text| _ = stream().say(Working, text).artifact("a", "Hi").done().fires(&RULE));
-        stream().artifact("a", "Hi").flagged(&[KEY]).done().fires(&RULE);
+        texts.iter().for_each(|text| {
+            _ = stream()
+                .say(Working, text)
+                .artifact("a", "Hi")
+                .done()
+                .fires(&RULE)
+        });
+        stream()
+            .artifact("a", "Hi")
+            .flagged(&[KEY])
+            .done()
+            .fires(&RULE);
     }
 
     #[test]

@@ -15,7 +15,16 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { transcript, metrics, limits, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        Outcome {
+            transcript,
+            metrics,
+            limits,
+            ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
         let first = metrics
             .first_content
             .map(|time| time.0)
@@ -24,13 +33,23 @@ impl Check for Checker {
             .min();
         // A HAR file has a total, but says nothing of when each event came.
         let is_timed = transcript.events == 0 || metrics.first_event.is_some();
-        let Some(waited) = first.or(metrics.total.map(|time| time.0).filter(|_| is_timed)) else { return };
+        let Some(waited) = first.or(metrics.total.map(|time| time.0).filter(|_| is_timed)) else {
+            return;
+        };
         if waited > limits.first_content {
-            let what = if first.is_some() { "the first text came after" } else { "no text had come after" };
-            let draft =
-                Draft::new(format!("{what} {} (limit {})", seconds(waited), seconds(limits.first_content)));
-            findings
-                .report(&RULE, || draft.in_event(transcript.timing.first_content.map(|place| place.event)));
+            let what = if first.is_some() {
+                "the first text came after"
+            } else {
+                "no text had come after"
+            };
+            let draft = Draft::new(format!(
+                "{what} {} (limit {})",
+                seconds(waited),
+                seconds(limits.first_content)
+            ));
+            findings.report(&RULE, || {
+                draft.in_event(transcript.timing.first_content.map(|place| place.event))
+            });
         }
     }
 }
@@ -42,11 +61,21 @@ mod tests {
 
     #[test]
     fn a_status_without_text_is_not_content() {
-        stream().status(Working).after(6.0).artifact("a", "Hi").done().fires(&RULE);
+        stream()
+            .status(Working)
+            .after(6.0)
+            .artifact("a", "Hi")
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
     fn a_progress_note_is() {
-        stream().say(Working, "Searching").after(6.0).artifact("a", "Hi").done().passes();
+        stream()
+            .say(Working, "Searching")
+            .after(6.0)
+            .artifact("a", "Hi")
+            .done()
+            .passes();
     }
 }

@@ -15,15 +15,29 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { transcript, metrics, limits, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        Outcome {
+            transcript,
+            metrics,
+            limits,
+            ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
         let limit = limits.total(!transcript.tool_events.is_empty());
         let timing = &transcript.timing;
         let total = metrics.total.filter(|_| !timing.awaits_a_person);
-        if let Some(total) =
-            total.map(|total| total.0.saturating_sub(timing.waited_for_people)).filter(|it| *it > limit)
+        if let Some(total) = total
+            .map(|total| total.0.saturating_sub(timing.waited_for_people))
+            .filter(|it| *it > limit)
         {
             findings.report(&RULE, || {
-                Draft::new(format!("the reply took {} (limit {})", seconds(total), seconds(limit)))
+                Draft::new(format!(
+                    "the reply took {} (limit {})",
+                    seconds(total),
+                    seconds(limit)
+                ))
             });
         }
     }

@@ -50,14 +50,23 @@ impl Check for Checker {
     }
 
     fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
-        let claims_sse =
-            outcome.exchange.response.as_ref().is_some_and(|response| response.is_event_stream());
+        let claims_sse = outcome
+            .exchange
+            .response
+            .as_ref()
+            .is_some_and(|response| response.is_event_stream());
         if claims_sse || (outcome.transcript.events > 1 && !self.was_polled) {
             findings.report_all(&RULE, &mut self.unframed);
         }
-        if let Some(text) = outcome.stray_text.filter(|_| claims_sse && outcome.transcript.events == 0) {
+        if let Some(text) = outcome
+            .stray_text
+            .filter(|_| claims_sse && outcome.transcript.events == 0)
+        {
             findings.report(&RULE, || {
-                Draft::new(format!("the stream holds text but no events: {}", quoted(text)))
+                Draft::new(format!(
+                    "the stream holds text but no events: {}",
+                    quoted(text)
+                ))
             });
         }
     }
@@ -77,14 +86,20 @@ mod tests {
             .done()
             .edit("data: ", "")
             .fires(&RULE);
-        stream().edit("\n\n", "\n").artifact("a", "Hi").done().fires(&RULE);
+        stream()
+            .edit("\n\n", "\n")
+            .artifact("a", "Hi")
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
     fn a_plain_reply_and_the_clis_json_lines_are_fine() {
         use a2alab_wire::protocol::{Binding, Version};
         empty().message("Hi").edit("data: ", "").passes();
-        let task = empty().speaking(Version::V10, Binding::Rest).snapshot(Working, &[("a", "Hi")]);
+        let task = empty()
+            .speaking(Version::V10, Binding::Rest)
+            .snapshot(Working, &[("a", "Hi")]);
         task.edit("data: ", "").done().edit("data: ", "").passes();
     }
 }

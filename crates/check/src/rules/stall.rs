@@ -18,34 +18,58 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, before, limits, .. }: &Step<'_>, findings: &mut Findings) {
+    fn event(
+        &mut self,
+        Step {
+            event,
+            before,
+            limits,
+            ..
+        }: &Step<'_>,
+        findings: &mut Findings,
+    ) {
         if let Some(gap) = stalled_for(before, event.at, limits.gap) {
             findings.report(&RULE, || {
-                Draft::new(format!("no event for {} (limit {})", seconds(gap), seconds(limits.gap))).at(
-                    event,
-                    event.span,
-                    "this ended the silence",
-                )
+                Draft::new(format!(
+                    "no event for {} (limit {})",
+                    seconds(gap),
+                    seconds(limits.gap)
+                ))
+                .at(event, event.span, "this ended the silence")
             });
         }
     }
 
     fn finish(
         &mut self,
-        Outcome { transcript, exchange, limits, .. }: &Outcome<'_>,
+        Outcome {
+            transcript,
+            exchange,
+            limits,
+            ..
+        }: &Outcome<'_>,
         findings: &mut Findings,
     ) {
         if let Some(gap) =
             stalled_for(transcript, exchange.ended_at(), limits.gap).filter(|_| transcript.has_task)
         {
-            let message =
-                format!("no event for {} after the last one (limit {})", seconds(gap), seconds(limits.gap));
-            findings.report(&RULE, || Draft::new(message).in_event(Some(transcript.events)));
+            let message = format!(
+                "no event for {} after the last one (limit {})",
+                seconds(gap),
+                seconds(limits.gap)
+            );
+            findings.report(&RULE, || {
+                Draft::new(message).in_event(Some(transcript.events))
+            });
         }
     }
 }
 
-fn stalled_for(transcript: &Transcript, now: Option<Duration>, limit: Duration) -> Option<Duration> {
+fn stalled_for(
+    transcript: &Transcript,
+    now: Option<Duration>,
+    limit: Duration,
+) -> Option<Duration> {
     transcript
         .timing
         .gap_before(now?)
@@ -59,11 +83,21 @@ mod tests {
 
     #[test]
     fn pings_do_not_end_a_silence() {
-        stream().artifact("a", "Hi").after(6.0).raw(": ping\n\n").after(6.0).done().fires(&RULE);
+        stream()
+            .artifact("a", "Hi")
+            .after(6.0)
+            .raw(": ping\n\n")
+            .after(6.0)
+            .done()
+            .fires(&RULE);
     }
 
     #[test]
     fn waiting_for_a_sign_in_is_fine() {
-        stream().say(AuthRequired, "Sign in").after(15.0).say(Completed, "Hi").passes();
+        stream()
+            .say(AuthRequired, "Sign in")
+            .after(15.0)
+            .say(Completed, "Hi")
+            .passes();
     }
 }

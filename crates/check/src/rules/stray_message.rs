@@ -26,7 +26,11 @@ impl Check for Checker {
     fn event(&mut self, Step { event, .. }: &Step<'_>, _: &mut Findings) {
         if event.kind == Kind::Message {
             self.messages.add(|| {
-                Draft::new("a bare Message is not the only event").at(event, event.span, "clients stop here")
+                Draft::new("a bare Message is not the only event").at(
+                    event,
+                    event.span,
+                    "clients stop here",
+                )
             });
         }
     }
@@ -45,7 +49,14 @@ mod tests {
 
     #[test]
     fn tokens_as_messages_are_reported() {
-        assert_eq!(empty().message("Hello").message(" there").fires(&RULE).count, 2);
+        assert_eq!(
+            empty()
+                .message("Hello")
+                .message(" there")
+                .fires(&RULE)
+                .count,
+            2
+        );
     }
 
     #[test]

@@ -21,19 +21,29 @@ pub struct Checker;
 impl Check for Checker {
     fn finish(
         &mut self,
-        Outcome { transcript, exchange, settled_at, .. }: &Outcome<'_>,
+        Outcome {
+            transcript,
+            exchange,
+            settled_at,
+            ..
+        }: &Outcome<'_>,
         findings: &mut Findings,
     ) {
-        let Some((status, settled_at)) = transcript.status.as_ref().zip(*settled_at) else { return };
-        let lingered =
-            exchange.ended_at().is_some_and(|end| end.saturating_sub(settled_at) > Limits::CLOSE_GRACE);
+        let Some((status, settled_at)) = transcript.status.as_ref().zip(*settled_at) else {
+            return;
+        };
+        let lingered = exchange
+            .ended_at()
+            .is_some_and(|end| end.saturating_sub(settled_at) > Limits::CLOSE_GRACE);
         if lingered || exchange.ending() == Some(Ending::LeftOpen) {
             let message = format!(
                 "the stream was still open {} after the task was {}",
                 seconds(Limits::CLOSE_GRACE),
                 status.state
             );
-            findings.report(&RULE, || Draft::new(message).in_event(Some(status.place.event)));
+            findings.report(&RULE, || {
+                Draft::new(message).in_event(Some(status.place.event))
+            });
         }
     }
 }

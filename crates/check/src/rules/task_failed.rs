@@ -17,19 +17,31 @@ pub struct Checker;
 
 impl Check for Checker {
     fn event(&mut self, Step { event, before, .. }: &Step<'_>, findings: &mut Findings) {
-        let Some(status) = event.status.as_ref().filter(|status| status.state.is_failure()) else { return };
+        let Some(status) = event
+            .status
+            .as_ref()
+            .filter(|status| status.state.is_failure())
+        else {
+            return;
+        };
         if before.state() == Some(status.state) {
             return;
         }
         findings.report(&RULE, || {
-            let outcome = if status.state == State::Failed { "failed" } else { "was rejected" };
+            let outcome = if status.state == State::Failed {
+                "failed"
+            } else {
+                "was rejected"
+            };
             let draft = match event
                 .message
                 .as_ref()
                 .map(|message| message.text())
                 .filter(|text| !text.trim().is_empty())
             {
-                Some(reason) => Draft::new(format!("the task {outcome}: {}", quoted_at_length(&reason))),
+                Some(reason) => {
+                    Draft::new(format!("the task {outcome}: {}", quoted_at_length(&reason)))
+                }
                 None => Draft::new(format!("the task {outcome}, and gives no reason"))
                     .fix("find the cause in the agent's log, and put it in the status's `message`"),
             };
@@ -45,12 +57,21 @@ mod tests {
 
     #[test]
     fn the_reason_is_quoted_once() {
-        let finding = stream().say(Failed, "No quota").snapshot(Failed, &[]).fires(&RULE);
-        assert_eq!((finding.message.as_str(), finding.count), ("the task failed: \"No quota\"", 1));
+        let finding = stream()
+            .say(Failed, "No quota")
+            .snapshot(Failed, &[])
+            .fires(&RULE);
+        assert_eq!(
+            (finding.message.as_str(), finding.count),
+            ("the task failed: \"No quota\"", 1)
+        );
     }
 
     #[test]
     fn canceled_is_not_failed() {
-        stream().say(Working, "Error: retrying").status(Canceled).passes();
+        stream()
+            .say(Working, "Error: retrying")
+            .status(Canceled)
+            .passes();
     }
 }

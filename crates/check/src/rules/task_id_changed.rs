@@ -24,7 +24,8 @@ impl Check for Checker {
         {
             findings.report(&RULE, || {
                 let label = format!("the stream began with {}", quoted(first));
-                Draft::new(format!("{} names another task", event.kind.described())).at(event, id.span, label)
+                Draft::new(format!("{} names another task", event.kind.described()))
+                    .at(event, id.span, label)
             });
         }
     }
@@ -37,7 +38,12 @@ mod tests {
 
     #[test]
     fn a_relayed_task_is_reported_once() {
-        stream().done().edit("t1", "t2").artifact("a", "Hi").done().fires(&RULE);
+        stream()
+            .done()
+            .edit("t1", "t2")
+            .artifact("a", "Hi")
+            .done()
+            .fires(&RULE);
     }
 
     #[test]

@@ -25,13 +25,20 @@ impl Check for Checker {
     fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
         // An event that we ourselves broke off is not the agent's doing.
         if step.event.defects.is_empty()
-            || matches!(step.exchange.ending(), Some(Ending::Interrupted | Ending::TimedOut))
+            || matches!(
+                step.exchange.ending(),
+                Some(Ending::Interrupted | Ending::TimedOut)
+            )
         {
             return;
         }
         step.report_defects(DefectKind::Truncated, &RULE, findings);
         for defect in step.event.defects_of(DefectKind::Unterminated) {
-            let ceiling = if step.exchange.response.is_some() { Severity::Warning } else { Severity::Note };
+            let ceiling = if step.exchange.response.is_some() {
+                Severity::Warning
+            } else {
+                Severity::Note
+            };
             findings.report_at_most(ceiling, &RULE, || {
                 Draft::new(&defect.message)
                     .at(step.event, defect.span, "")
@@ -41,8 +48,20 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, Outcome { form, exchange, transcript, .. }: &Outcome<'_>, findings: &mut Findings) {
-        let is_grpc = exchange.response.as_ref().is_some_and(|response| response.is_grpc());
+    fn finish(
+        &mut self,
+        Outcome {
+            form,
+            exchange,
+            transcript,
+            ..
+        }: &Outcome<'_>,
+        findings: &mut Findings,
+    ) {
+        let is_grpc = exchange
+            .response
+            .as_ref()
+            .is_some_and(|response| response.is_grpc());
         if is_grpc && exchange.grpc_status.is_none() && exchange.ending() == Some(Ending::Closed) {
             findings.report(&RULE, || {
                 Draft::new("the call ended with no `grpc-status`")
@@ -51,8 +70,8 @@ impl Check for Checker {
             });
         }
         // In A2A, `no-terminal-state` reports a cut.
-        let is_cut =
-            exchange.ending() == Some(Ending::Cut) && !transcript.state().is_some_and(State::is_terminal);
+        let is_cut = exchange.ending() == Some(Ending::Cut)
+            && !transcript.state().is_some_and(State::is_terminal);
         if form.dialect().is_some() && is_cut && !findings.has(&RULE) {
             let draft = Draft::new("the connection was cut before the reply was over");
             let cause = exchange.end.as_ref().and_then(|end| end.detail.as_deref());
@@ -68,13 +87,19 @@ mod tests {
 
     #[test]
     fn a_cut_event_is_reported_as_the_one_cause() {
-        stream().artifact("a", "Hi").raw(r#"data: {"jsonrpc":"2."#).fires(&RULE);
+        stream()
+            .artifact("a", "Hi")
+            .raw(r#"data: {"jsonrpc":"2."#)
+            .fires(&RULE);
         stream().artifact("a", "Hi").raw("da").fires(&RULE);
     }
 
     #[test]
     fn a_whole_last_event_is_read() {
-        assert_eq!(answer("Hi").edit("\n\n", "\n").fires(&RULE).severity, Severity::Note);
+        assert_eq!(
+            answer("Hi").edit("\n\n", "\n").fires(&RULE).severity,
+            Severity::Note
+        );
         answer("Hi").raw(": bye").passes();
     }
 }

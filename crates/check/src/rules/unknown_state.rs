@@ -30,7 +30,8 @@ impl Check for Checker {
         let name = &status.name;
         if status.state == State::Unknown {
             findings.report(&RULE, || {
-                Draft::new(format!("{} is no A2A state", quoted(&name.value))).at(event, name.span, "")
+                Draft::new(format!("{} is no A2A state", quoted(&name.value)))
+                    .at(event, name.span, "")
             });
         } else if name.value == CANCELLED_IN_0_3 {
             self.old_spelling.add(|| {
@@ -57,12 +58,23 @@ mod tests {
 
     #[test]
     fn an_invented_state_and_the_old_spelling_are_reported() {
-        stream_0_3().artifact("a", "Hi").done().edit("completed", "done").fires(&RULE);
-        stream().status(Canceled).edit("CANCELED", "CANCELLED").fires(&RULE);
+        stream_0_3()
+            .artifact("a", "Hi")
+            .done()
+            .edit("completed", "done")
+            .fires(&RULE);
+        stream()
+            .status(Canceled)
+            .edit("CANCELED", "CANCELLED")
+            .fires(&RULE);
     }
 
     #[test]
     fn two_ls_are_right_on_0_3_http_json() {
-        empty().speaking(Version::V03, Binding::Rest).snapshot(Working, &[]).status(Canceled).passes();
+        empty()
+            .speaking(Version::V03, Binding::Rest)
+            .snapshot(Working, &[])
+            .status(Canceled)
+            .passes();
     }
 }

@@ -14,7 +14,10 @@ pub struct Code<'a> {
 
 impl<'a> Code<'a> {
     pub fn of(text: &'a str) -> Self {
-        Self { text, ranges: OnceCell::new() }
+        Self {
+            text,
+            ranges: OnceCell::new(),
+        }
     }
 
     /// The block or span that holds the byte at `offset`.
@@ -27,7 +30,10 @@ impl<'a> Code<'a> {
 }
 
 /// The matches of `pattern` that do not start in code.
-pub fn matches_outside<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> {
+pub fn matches_outside<'a>(
+    pattern: &'a Regex,
+    text: &'a str,
+) -> impl Iterator<Item = Range<usize>> {
     let code = Code::of(text);
     pattern
         .find_iter(text.as_bytes())
@@ -42,7 +48,9 @@ fn find(text: &str) -> Vec<Range<usize>> {
     for line in text.split_inclusive('\n') {
         let end = offset + line.len();
         match (open_fence, fence_of(line)) {
-            (Some((start, opener)), Some(fence)) if fence.starts_with(opener) && line.trim() == fence => {
+            (Some((start, opener)), Some(fence))
+                if fence.starts_with(opener) && line.trim() == fence =>
+            {
                 ranges.push(start..end);
                 (open_fence, paragraph_start) = (None, end);
             }
@@ -63,7 +71,10 @@ fn find(text: &str) -> Vec<Range<usize>> {
 
 fn fence_of(line: &str) -> Option<&str> {
     let line = line.trim_start();
-    let mark = line.chars().next().filter(|first| matches!(first, '`' | '~'))?;
+    let mark = line
+        .chars()
+        .next()
+        .filter(|first| matches!(first, '`' | '~'))?;
     let (fence, rest) = line.split_at(line.len() - line.trim_start_matches(mark).len());
     (fence.len() >= 3 && !rest.contains('`')).then_some(fence)
 }
@@ -71,15 +82,21 @@ fn fence_of(line: &str) -> Option<&str> {
 /// A span runs from a row of backticks to the next row of the same length.
 fn inline_spans(text: &str, paragraph: Range<usize>, ranges: &mut Vec<Range<usize>>) {
     let mut rows: Vec<Range<usize>> = Vec::new();
-    for at in memchr::memchr_iter(b'`', &text.as_bytes()[paragraph.clone()]).map(|at| paragraph.start + at) {
+    for at in memchr::memchr_iter(b'`', &text.as_bytes()[paragraph.clone()])
+        .map(|at| paragraph.start + at)
+    {
         match rows.last_mut() {
             Some(row) if row.end == at => row.end += 1,
             _ => rows.push(at..at + 1),
         }
     }
     let mut next_of_length = HashMap::default();
-    let mut closers: Vec<_> =
-        rows.iter().enumerate().rev().map(|(i, row)| next_of_length.insert(row.len(), i)).collect();
+    let mut closers: Vec<_> = rows
+        .iter()
+        .enumerate()
+        .rev()
+        .map(|(i, row)| next_of_length.insert(row.len(), i))
+        .collect();
     closers.reverse();
     let mut index = 0;
     while let Some(closer) = closers.get(index) {
@@ -99,7 +116,10 @@ mod tests {
     #[test]
     fn fences_and_spans_are_found() {
         assert_eq!(code_in("a `b` c ``d`e`` f"), ["`b`", "``d`e``"]);
-        assert_eq!(code_in("a\n````md\n```\nb\n````\nc `d`"), ["````md\n```\nb\n````\n", "`d`"]);
+        assert_eq!(
+            code_in("a\n````md\n```\nb\n````\nc `d`"),
+            ["````md\n```\nb\n````\n", "`d`"]
+        );
         assert_eq!(code_in("a\n~~~\nnever closed"), ["~~~\nnever closed"]);
     }
 

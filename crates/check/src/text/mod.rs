@@ -41,7 +41,11 @@ pub fn shortened(text: &str, characters: usize) -> String {
 pub fn seconds(time: Duration) -> String {
     match time.as_millis() {
         0..10 if time.subsec_micros() % 1000 >= 100 => {
-            format!("{}.{} ms", time.as_millis(), time.subsec_micros() % 1000 / 100)
+            format!(
+                "{}.{} ms",
+                time.as_millis(),
+                time.subsec_micros() % 1000 / 100
+            )
         }
         millis @ 0..1000 => format!("{millis} ms"),
         _ if time.subsec_millis() < 5 => format!("{} s", time.as_secs()),

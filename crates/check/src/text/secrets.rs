@@ -47,11 +47,16 @@ pub struct Secret {
 
 pub fn find(text: &str) -> impl Iterator<Item = Secret> {
     // Nearly all text is clean, and asking that much is cheaper than asking for groups.
-    let suspect = if CREDENTIAL.is_match(text.as_bytes()) { text } else { "" };
+    let suspect = if CREDENTIAL.is_match(text.as_bytes()) {
+        text
+    } else {
+        ""
+    };
     let all = (!suspect.is_empty()).then(|| CREDENTIAL.captures_iter(suspect.as_bytes()));
     all.into_iter().flatten().filter_map(move |groups| {
-        let (group, kind, range) =
-            KINDS.iter().find_map(|(group, kind)| Some((*group, *kind, groups.name(group)?.range())))?;
+        let (group, kind, range) = KINDS
+            .iter()
+            .find_map(|(group, kind)| Some((*group, *kind, groups.name(group)?.range())))?;
         is_real(group, &text[range.clone()]).then_some(Secret { kind, range })
     })
 }
@@ -91,10 +96,15 @@ fn is_real(group: &str, value: &str) -> bool {
         "password" => {
             let is_variable = value.starts_with(['$', '%', '*'])
                 || !(has(u8::is_ascii_lowercase) || has(u8::is_ascii_digit));
-            let word = lower.trim_start_matches("my").trim_start_matches("db").trim_matches(['_', '-']);
-            let is_stock =
-                ["password", "pass", "passwd", "pwd", "pw", "secret", "token", "postgres", "guest", "xxx"]
-                    .contains(&word);
+            let word = lower
+                .trim_start_matches("my")
+                .trim_start_matches("db")
+                .trim_matches(['_', '-']);
+            let is_stock = [
+                "password", "pass", "passwd", "pwd", "pw", "secret", "token", "postgres", "guest",
+                "xxx",
+            ]
+            .contains(&word);
             !is_variable && !is_stock
         }
         "assigned" => {
@@ -110,7 +120,13 @@ fn is_real(group: &str, value: &str) -> bool {
 
 /// Overwrites each credential with asterisks. A long one keeps its first four characters.
 pub fn mask(text: &mut String) {
-    let hidden = |Secret { range, .. }| if range.len() >= 24 { range.start + 4..range.end } else { range };
+    let hidden = |Secret { range, .. }| {
+        if range.len() >= 24 {
+            range.start + 4..range.end
+        } else {
+            range
+        }
+    };
     let ranges: Vec<_> = find(text).map(hidden).collect();
     overwrite(text, ranges);
 }
@@ -127,7 +143,10 @@ fn overwrite(text: &mut String, ranges: Vec<Range<usize>>) {
     }
     let mut bytes = std::mem::take(text).into_bytes();
     for range in ranges {
-        bytes[range].iter_mut().filter(|byte| byte.is_ascii_graphic()).for_each(|byte| *byte = b'*');
+        bytes[range]
+            .iter_mut()
+            .filter(|byte| byte.is_ascii_graphic())
+            .for_each(|byte| *byte = b'*');
     }
     *text = String::from_utf8_lossy(&bytes).into_owned();
 }
@@ -147,7 +166,11 @@ impl Secrets {
     pub fn insert(&mut self, secret: &str) -> bool {
         let before = self.fragments.len();
         let windows = secret.as_bytes().windows(FRAGMENT.min(secret.len()).max(1));
-        self.fragments.extend(windows.take(MAX_FRAGMENTS.saturating_sub(before)).map(<[u8]>::to_vec));
+        self.fragments.extend(
+            windows
+                .take(MAX_FRAGMENTS.saturating_sub(before))
+                .map(<[u8]>::to_vec),
+        );
         self.fragments.len() > before
     }
 

@@ -64,10 +64,12 @@ pub fn is_spread_through(part: &str, text: &str) -> bool {
 /// Long enough not to recur by chance: about 30 characters with their spaces.
 pub fn is_passage(text: &str) -> bool {
     let mut weight = 0;
-    text.chars().filter(|c| !c.is_whitespace()).any(|character| {
-        weight += if is_unspaced(character) { 2 } else { 1 };
-        weight >= 24
-    })
+    text.chars()
+        .filter(|c| !c.is_whitespace())
+        .any(|character| {
+            weight += if is_unspaced(character) { 2 } else { 1 };
+            weight >= 24
+        })
 }
 
 /// Ends in an ellipsis, as a placeholder or a progress note does.
@@ -76,7 +78,10 @@ pub fn trails_off(text: &str) -> bool {
 }
 
 pub fn ends_a_sentence(text: &str) -> bool {
-    text.ends_with('\n') || text.trim_end().ends_with(['.', '!', '?', ':', '…', '。', '！', '？'])
+    text.ends_with('\n')
+        || text
+            .trim_end()
+            .ends_with(['.', '!', '?', ':', '…', '。', '！', '？'])
 }
 
 /// Whether `next` reads as the next chunk of the text that `previous` is the end of.

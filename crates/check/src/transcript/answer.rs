@@ -42,7 +42,13 @@ impl<'a> Answer<'a> {
     /// What is known to be the answer before the turn is over. Text in statuses may yet prove a mere note.
     pub fn so_far(transcript: &Transcript, earlier: &[String]) -> String {
         let text = Answer::from_artifacts(&new_artifacts(transcript, earlier)).text;
-        if text.is_blank() { &transcript.messages.text } else { &text }.as_str().to_owned()
+        if text.is_blank() {
+            &transcript.messages.text
+        } else {
+            &text
+        }
+        .as_str()
+        .to_owned()
     }
 
     /// Leaves out artifacts that hold one of the `earlier` texts.
@@ -52,37 +58,57 @@ impl<'a> Answer<'a> {
         if answer.text.is_blank() {
             answer.fall_back(transcript);
         }
-        let streams =
-            [(Source::Progress, &transcript.progress.text), (Source::Messages, &transcript.messages.text)];
+        let streams = [
+            (Source::Progress, &transcript.progress.text),
+            (Source::Messages, &transcript.messages.text),
+        ];
         answer.streamed = streams
             .into_iter()
             .filter(|(source, _)| *source != answer.source)
             .find_map(|(_, stream)| restatement::streamed_form(stream, answer.text.as_str()));
         let text = answer.text.as_str();
         // Joining artifacts forgets where replaced text first appeared, so the first is asked too.
-        let candidates = answer.everything_seen().chain(artifacts.first().map(|artifact| &artifact.text));
-        answer.first_seen =
-            candidates.filter_map(|seen| seen.first_showing(text)).min_by_key(|place| place.event);
+        let candidates = answer
+            .everything_seen()
+            .chain(artifacts.first().map(|artifact| &artifact.text));
+        answer.first_seen = candidates
+            .filter_map(|seen| seen.first_showing(text))
+            .min_by_key(|place| place.event);
         answer
     }
 
     /// The answer, and any other form of it that was on screen.
     pub fn everything_seen(&self) -> impl Iterator<Item = &Passage> {
-        std::iter::once(&*self.text).chain(self.superseded.iter().copied()).chain(&self.streamed)
+        std::iter::once(&*self.text)
+            .chain(self.superseded.iter().copied())
+            .chain(&self.streamed)
     }
 
     fn from_artifacts(artifacts: &[&'a Artifact]) -> Self {
-        let ranked =
-            artifacts.iter().rev().filter(|artifact| !artifact.text.is_blank()).filter_map(|artifact| {
-                if let Role::Restatement { rank } = artifact.role { Some((rank, *artifact)) } else { None }
+        let ranked = artifacts
+            .iter()
+            .rev()
+            .filter(|artifact| !artifact.text.is_blank())
+            .filter_map(|artifact| {
+                if let Role::Restatement { rank } = artifact.role {
+                    Some((rank, *artifact))
+                } else {
+                    None
+                }
             });
-        let declared = ranked.min_by_key(|(rank, _)| *rank).map(|(_, artifact)| artifact);
-        let is_flagged = artifacts.iter().any(|artifact| !artifact.flagged.is_empty());
+        let declared = ranked
+            .min_by_key(|(rank, _)| *rank)
+            .map(|(_, artifact)| artifact);
+        let is_flagged = artifacts
+            .iter()
+            .any(|artifact| !artifact.flagged.is_empty());
         let (mut restated, mut superseded) = (Vec::new(), Vec::new());
         let text = if declared.is_some() || is_flagged {
             superseded.extend(artifacts.iter().map(|artifact| &artifact.text));
-            declared
-                .map_or_else(|| Cow::Owned(flagged_text(artifacts)), |artifact| Cow::Borrowed(&artifact.text))
+            declared.map_or_else(
+                || Cow::Owned(flagged_text(artifacts)),
+                |artifact| Cow::Borrowed(&artifact.text),
+            )
         } else {
             let kept;
             (kept, restated) = restatement::count_once(artifacts);
@@ -101,7 +127,8 @@ impl<'a> Answer<'a> {
 
     fn fall_back(&mut self, transcript: &'a Transcript) {
         let state = transcript.state();
-        let went_wrong = state.is_some_and(|state| state.is_terminal() && state != State::Completed);
+        let went_wrong =
+            state.is_some_and(|state| state.is_terminal() && state != State::Completed);
         let sources = [
             (Source::Messages, &transcript.messages.text, true),
             (Source::Closing, &transcript.closing, !went_wrong),
@@ -109,8 +136,9 @@ impl<'a> Answer<'a> {
             // Servers copy the message of a failed status into history.
             (Source::History, &transcript.history, !went_wrong),
         ];
-        if let Some((source, text, _)) =
-            sources.into_iter().find(|(_, text, counts)| *counts && !text.is_blank())
+        if let Some((source, text, _)) = sources
+            .into_iter()
+            .find(|(_, text, counts)| *counts && !text.is_blank())
         {
             (self.source, self.text) = (source, Cow::Borrowed(text));
         }
@@ -119,7 +147,12 @@ impl<'a> Answer<'a> {
 
 fn new_artifacts<'a>(transcript: &'a Transcript, earlier: &[String]) -> Vec<&'a Artifact> {
     let is_new = |artifact: &&Artifact| earlier.iter().all(|text| text != artifact.text.as_str());
-    transcript.artifacts.iter().filter(|artifact| artifact.holds_answer_text()).filter(is_new).collect()
+    transcript
+        .artifacts
+        .iter()
+        .filter(|artifact| artifact.holds_answer_text())
+        .filter(is_new)
+        .collect()
 }
 
 fn join<'a>(artifacts: &[&'a Artifact]) -> Cow<'a, Passage> {
@@ -136,9 +169,15 @@ fn join<'a>(artifacts: &[&'a Artifact]) -> Cow<'a, Passage> {
 
 fn flagged_text(artifacts: &[&Artifact]) -> Passage {
     let mut joined = Passage::default();
-    for artifact in artifacts.iter().filter(|artifact| !artifact.flagged.is_empty()) {
+    for artifact in artifacts
+        .iter()
+        .filter(|artifact| !artifact.flagged.is_empty())
+    {
         joined.push_separator("\n\n");
-        artifact.flagged.iter().for_each(|range| joined.extend_from(&artifact.text, range.clone()));
+        artifact
+            .flagged
+            .iter()
+            .for_each(|range| joined.extend_from(&artifact.text, range.clone()));
     }
     joined
 }

@@ -49,7 +49,9 @@ pub struct Artifacts {
 
 impl Artifacts {
     pub fn get(&self, id: &str) -> Option<&Artifact> {
-        self.by_id.get_index(self.index_of(id)?).map(|(_, artifact)| artifact)
+        self.by_id
+            .get_index(self.index_of(id)?)
+            .map(|(_, artifact)| artifact)
     }
 
     /// Most updates are for the newest artifact, which is found without hashing.
@@ -75,8 +77,11 @@ impl Artifacts {
     ) {
         let place = Place::of(event);
         let index = self.index_of(&sent.id.value);
-        let index = index
-            .unwrap_or_else(|| self.by_id.insert_full(sent.id.value.to_string(), Artifact::new(place)).0);
+        let index = index.unwrap_or_else(|| {
+            self.by_id
+                .insert_full(sent.id.value.to_string(), Artifact::new(place))
+                .0
+        });
         let artifact = &mut self.by_id[index];
         let mut start = artifact.text.as_str().len();
         if event.append.is_set {
@@ -84,10 +89,17 @@ impl Artifacts {
             artifact.text.push(&content.text, place);
         } else {
             if start > 0 {
-                on_replace(&Replacement { old: artifact, new: content, event });
+                on_replace(&Replacement {
+                    old: artifact,
+                    new: content,
+                    event,
+                });
             }
             // A stored Task has merged the chunks and lost their flags, so the streamed ones stand.
-            if event.kind == event::Kind::Task && content.text == artifact.text.as_str() && start > 0 {
+            if event.kind == event::Kind::Task
+                && content.text == artifact.text.as_str()
+                && start > 0
+            {
                 artifact.has_attachment |= content.has_attachment;
                 return;
             }
@@ -117,7 +129,11 @@ impl Artifacts {
         }
         let Some(new) = contents.last() else { return };
         for dropped in old.values().filter(|dropped| !dropped.text.is_blank()) {
-            on_replace(&Replacement { old: dropped, new, event });
+            on_replace(&Replacement {
+                old: dropped,
+                new,
+                event,
+            });
         }
     }
 }
@@ -151,8 +167,12 @@ impl Artifact {
                 _ => self.flagged.push(start..end),
             }
         }
-        self.characters +=
-            sent.parts.iter().filter_map(|part| part.text()).map(|text| text.chars().count()).sum::<usize>();
+        self.characters += sent
+            .parts
+            .iter()
+            .filter_map(|part| part.text())
+            .map(|text| text.chars().count())
+            .sum::<usize>();
         self.has_attachment |= content.has_attachment;
         self.updates = self.updates.saturating_add(1);
     }
@@ -164,8 +184,8 @@ impl Artifact {
 
     /// "the artifact \"name\"", for a sentence.
     pub fn described(&self) -> String {
-        self.name
-            .as_ref()
-            .map_or("an artifact".to_owned(), |name| format!("the artifact {}", crate::text::quoted(name)))
+        self.name.as_ref().map_or("an artifact".to_owned(), |name| {
+            format!("the artifact {}", crate::text::quoted(name))
+        })
     }
 }

@@ -26,15 +26,32 @@ pub struct Budget {
 
 impl Budget {
     /// After an event of `size` bytes. There is room for two of the `largest_event`.
-    pub fn spend(&mut self, size: usize, transcript: &Transcript, largest_event: usize) -> Option<Overflow> {
+    pub fn spend(
+        &mut self,
+        size: usize,
+        transcript: &Transcript,
+        largest_event: usize,
+    ) -> Option<Overflow> {
         self.unweighed += size;
         if self.unweighed < WEIGH_EVERY {
             return None;
         }
         self.unweighed = 0;
-        let Transcript { artifacts, messages, progress, asides, .. } = transcript;
-        let passages = artifacts.iter().map(|artifact| &artifact.text).chain(asides);
-        let held: usize = passages.chain([&messages.text, &progress.text]).map(weight).sum();
+        let Transcript {
+            artifacts,
+            messages,
+            progress,
+            asides,
+            ..
+        } = transcript;
+        let passages = artifacts
+            .iter()
+            .map(|artifact| &artifact.text)
+            .chain(asides);
+        let held: usize = passages
+            .chain([&messages.text, &progress.text])
+            .map(weight)
+            .sum();
         let room = LEAST_ROOM.max(largest_event.saturating_mul(2));
         match artifacts.iter().count() {
             ..=MOST_ARTIFACTS => (held > room).then_some(Overflow::Text(room)),

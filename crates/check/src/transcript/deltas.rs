@@ -27,7 +27,8 @@ impl Deltas {
         if let Some((start, _)) = snapshot {
             self.reply_start = start;
         }
-        self.text.push(snapshot.map_or(piece, |(_, added)| added), place);
+        self.text
+            .push(snapshot.map_or(piece, |(_, added)| added), place);
     }
 
     /// A snapshot that says what the last one said is no new delta, however short.
@@ -44,9 +45,13 @@ impl Deltas {
             return false;
         }
         let all = self.text.as_str().trim_end();
-        let Some(before) = all.strip_suffix(restated) else { return false };
+        let Some(before) = all.strip_suffix(restated) else {
+            return false;
+        };
         let first = self.text.index_of(before.len());
-        let starts_a_piece = before[self.text.piece_range(first).start..].trim().is_empty();
+        let starts_a_piece = before[self.text.piece_range(first).start..]
+            .trim()
+            .is_empty();
         let spans_pieces = first < self.text.index_of(all.len() - 1);
         let is_whole_reply = before.len() <= self.reply_start;
         starts_a_piece && (restated.len() >= DISTINCTIVE_LENGTH || (spans_pieces && is_whole_reply))
@@ -55,10 +60,14 @@ impl Deltas {
 
 /// What `piece` adds, if it is `earlier` grown longer and not a token that happens to start alike.
 fn grown<'a>(earlier: &str, piece: &'a str, is_whole_text: bool) -> Option<&'a str> {
-    let added = piece.strip_prefix(earlier).filter(|added| !added.is_empty())?;
+    let added = piece
+        .strip_prefix(earlier)
+        .filter(|added| !added.is_empty())?;
     let starts_like_a_delta = earlier.starts_with(char::is_whitespace) && !is_whole_text;
     let ends_a_word = !added.starts_with(char::is_alphanumeric) || earlier.ends_with(' ');
     let is_long_enough = earlier.len() >= if is_whole_text { 3 } else { 8 };
-    (earlier.contains(char::is_alphanumeric) && !starts_like_a_delta && (ends_a_word || is_long_enough))
+    (earlier.contains(char::is_alphanumeric)
+        && !starts_like_a_delta
+        && (ends_a_word || is_long_enough))
         .then_some(added)
 }

@@ -78,7 +78,11 @@ impl Transcript {
 
     /// Data or a file was delivered to the user.
     pub fn has_attachment(&self) -> bool {
-        self.message_has_attachment || self.artifacts.iter().any(|artifact| artifact.has_attachment)
+        self.message_has_attachment
+            || self
+                .artifacts
+                .iter()
+                .any(|artifact| artifact.has_attachment)
     }
 
     /// The agent says that it has answered: the task completed, or there was only a Message.
@@ -88,7 +92,11 @@ impl Transcript {
 
     /// False for an event that names some other task, such as a sub-agent's.
     pub fn is_about_its_task(&self, event: &Event<'_>) -> bool {
-        event.task_id.as_ref().zip(self.task_id.as_ref()).is_none_or(|(named, own)| named.value == *own)
+        event
+            .task_id
+            .as_ref()
+            .zip(self.task_id.as_ref())
+            .is_none_or(|(named, own)| named.value == *own)
     }
 
     pub fn apply(
@@ -102,20 +110,31 @@ impl Transcript {
         self.timing.observe(event, content);
         self.read_history(event, conventions);
         self.read_message(event, &content.message);
-        match (event.kind, event.artifacts.first().zip(content.artifacts.first())) {
+        match (
+            event.kind,
+            event.artifacts.first().zip(content.artifacts.first()),
+        ) {
             (_, None) => {}
-            (Kind::Task, _) => self.artifacts.replace_all(event, &content.artifacts, &mut on_replace),
-            (_, Some((sent, content))) => self.artifacts.update(event, sent, content, &mut on_replace),
+            (Kind::Task, _) => {
+                self.artifacts
+                    .replace_all(event, &content.artifacts, &mut on_replace)
+            }
+            (_, Some((sent, content))) => {
+                self.artifacts.update(event, sent, content, &mut on_replace)
+            }
         }
-        content.iter().for_each(|content| self.keep_apart(event, content));
+        content
+            .iter()
+            .for_each(|content| self.keep_apart(event, content));
     }
 
     fn count(&mut self, event: &Event<'_>) {
         self.events = event.number;
         self.is_sse |= event.carrier == Carrier::Sse;
         self.a2a_events += u32::from(event.kind.is_a2a());
-        self.lost_events +=
-            u32::from(!event.kind.is_a2a() && event.kind != Kind::Error && event.text.contains('{'));
+        self.lost_events += u32::from(
+            !event.kind.is_a2a() && event.kind != Kind::Error && event.text.contains('{'),
+        );
         self.has_task |= event.kind.is_a2a() && event.kind != Kind::Message;
         if self.task_id.is_none() {
             self.task_id = event.task_id.as_ref().map(|id| id.value.to_string());
@@ -134,13 +153,18 @@ impl Transcript {
         if event.history.is_empty() {
             return;
         }
-        let replies = event.history[turn_start.map_or(0, |index| index + 1)..].iter().rev();
+        let replies = event.history[turn_start.map_or(0, |index| index + 1)..]
+            .iter()
+            .rev();
         let mut contents = replies.map(|message| {
             let flags: Channels = conventions.flags(message.metadata);
             sort_parts(&message.parts, flags, false, conventions)
         });
-        let text = contents.find(|content| !content.text.trim().is_empty()).map(|content| content.text);
-        self.history.replace(&text.unwrap_or_default(), Place::of(event));
+        let text = contents
+            .find(|content| !content.text.trim().is_empty())
+            .map(|content| content.text);
+        self.history
+            .replace(&text.unwrap_or_default(), Place::of(event));
     }
 
     fn read_message(&mut self, event: &Event<'_>, content: &Content<'_>) {
@@ -187,7 +211,8 @@ impl Transcript {
         }
         if !content.tools.is_empty() {
             self.tool_events.push(event.number);
-            self.tools.extend(content.tools.iter().map(|tool| tool.name.clone()));
+            self.tools
+                .extend(content.tools.iter().map(|tool| tool.name.clone()));
         }
     }
 }

@@ -21,12 +21,19 @@ impl Place {
     const NO_TIME: u32 = u32::MAX;
 
     pub fn of(event: &Event<'_>) -> Self {
-        let ticks = event.at.and_then(|at| (at.as_micros() as u64 / TICK_MICROS).try_into().ok());
-        Self { event: event.number, line: event.line, ticks: ticks.unwrap_or(Self::NO_TIME) }
+        let ticks = event
+            .at
+            .and_then(|at| (at.as_micros() as u64 / TICK_MICROS).try_into().ok());
+        Self {
+            event: event.number,
+            line: event.line,
+            ticks: ticks.unwrap_or(Self::NO_TIME),
+        }
     }
 
     pub fn at(self) -> Option<Duration> {
-        (self.ticks != Self::NO_TIME).then(|| Duration::from_micros(u64::from(self.ticks) * TICK_MICROS))
+        (self.ticks != Self::NO_TIME)
+            .then(|| Duration::from_micros(u64::from(self.ticks) * TICK_MICROS))
     }
 }
 
@@ -69,10 +76,12 @@ impl Passage {
         }
         // Past 4 GiB, further text is credited to the last chunk that fitted.
         if let Ok(offset) = self.text.len().try_into() {
-            self.marks.reserve_exact(growth(self.marks.len(), self.marks.capacity(), 1));
+            self.marks
+                .reserve_exact(growth(self.marks.len(), self.marks.capacity(), 1));
             self.marks.push(Mark { offset, place });
         }
-        self.text.reserve_exact(growth(self.text.len(), self.text.capacity(), text.len()));
+        self.text
+            .reserve_exact(growth(self.text.len(), self.text.capacity(), text.len()));
         self.text.push_str(text);
     }
 
@@ -113,8 +122,11 @@ impl Passage {
     }
 
     pub fn piece_range(&self, index: usize) -> Range<usize> {
-        let offset =
-            |index: usize| self.marks.get(index).map_or(self.text.len(), |mark| mark.offset as usize);
+        let offset = |index: usize| {
+            self.marks
+                .get(index)
+                .map_or(self.text.len(), |mark| mark.offset as usize)
+        };
         offset(index)..offset(index + 1)
     }
 
@@ -124,12 +136,17 @@ impl Passage {
     }
 
     pub fn pieces(&self) -> impl Iterator<Item = (&str, Place)> {
-        self.marks.iter().enumerate().map(|(index, mark)| (&self.text[self.piece_range(index)], mark.place))
+        self.marks
+            .iter()
+            .enumerate()
+            .map(|(index, mark)| (&self.text[self.piece_range(index)], mark.place))
     }
 
     /// The index of the piece that holds the byte at `offset`.
     pub fn index_of(&self, offset: usize) -> usize {
-        self.marks.partition_point(|mark| mark.offset as usize <= offset).saturating_sub(1)
+        self.marks
+            .partition_point(|mark| mark.offset as usize <= offset)
+            .saturating_sub(1)
     }
 
     pub fn place_of(&self, offset: usize) -> Option<Place> {
@@ -142,8 +159,13 @@ impl Passage {
         let opening = text[..text.floor_char_boundary(OPENING_LENGTH)].trim_end();
         let start = self.text.len() - own.len();
         let is_cut_short = !own.is_empty() && opening.starts_with(own);
-        let offset =
-            if is_cut_short { start } else { self.text.find(opening).filter(|_| !opening.is_empty())? };
-        self.since.filter(|_| offset == start).or(self.place_of(offset))
+        let offset = if is_cut_short {
+            start
+        } else {
+            self.text.find(opening).filter(|_| !opening.is_empty())?
+        };
+        self.since
+            .filter(|_| offset == start)
+            .or(self.place_of(offset))
     }
 }

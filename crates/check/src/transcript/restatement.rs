@@ -22,19 +22,29 @@ pub fn count_once<'a>(artifacts: &[&'a Artifact]) -> (Vec<&'a Artifact>, Vec<Res
     for &artifact in artifacts {
         let text = squeezed(artifact);
         // Two short results may well be equal, but not when one was streamed or they are alone.
-        let is_copy_of =
-            |first: &&Artifact| is_passage(&text) || first.text.piece_count() > 1 || artifacts.len() == 2;
+        let is_copy_of = |first: &&Artifact| {
+            is_passage(&text) || first.text.piece_count() > 1 || artifacts.len() == 2
+        };
         if let Some(first) = by_text.get(&text).copied().filter(is_copy_of) {
-            restated.push(Restated { first, again: artifact });
+            restated.push(Restated {
+                first,
+                again: artifact,
+            });
             continue;
         }
         match kept.last().map(|&previous| (previous, squeezed(previous))) {
             Some((first, earlier)) if mostly_is(&earlier, &text) => {
-                restated.push(Restated { first, again: artifact });
+                restated.push(Restated {
+                    first,
+                    again: artifact,
+                });
                 continue;
             }
             Some((first, earlier)) if first.was_appended_to && mostly_is(&text, &earlier) => {
-                restated.push(Restated { first, again: artifact });
+                restated.push(Restated {
+                    first,
+                    again: artifact,
+                });
                 kept.pop();
             }
             _ => {}
@@ -45,7 +55,10 @@ pub fn count_once<'a>(artifacts: &[&'a Artifact]) -> (Vec<&'a Artifact>, Vec<Res
     if let [fragments @ .., whole] = &kept[..]
         && let Some(start) = start_of_fragments(fragments, whole)
     {
-        restated.push(Restated { first: fragments[start], again: whole });
+        restated.push(Restated {
+            first: fragments[start],
+            again: whole,
+        });
         kept.drain(start..kept.len() - 1);
     }
     (kept, restated)
@@ -84,11 +97,17 @@ pub fn streamed_form(messages: &Passage, answer: &str) -> Option<Passage> {
     }
     let vocabulary: HashSet<&str> = words(answer).collect();
     let mut streamed = Passage::default();
-    for (piece, place) in messages.pieces().filter(|(piece, _)| !is_note(piece, &vocabulary)) {
+    for (piece, place) in messages
+        .pieces()
+        .filter(|(piece, _)| !is_note(piece, &vocabulary))
+    {
         streamed.push(piece, place);
     }
     let text = streamed.as_str();
-    let is_in_deltas = streamed.pieces().skip(1).any(|(piece, _)| !piece.starts_with(char::is_uppercase))
+    let is_in_deltas = streamed
+        .pieces()
+        .skip(1)
+        .any(|(piece, _)| !piece.starts_with(char::is_uppercase))
         || streamed.pieces().any(|(piece, _)| piece.ends_with(' '));
     let is_related = if is_in_deltas {
         text.contains(answer.trim()) || similarity(text, answer) >= 0.6
@@ -106,8 +125,13 @@ fn is_note(piece: &str, vocabulary: &HashSet<&str>) -> bool {
     if !opens_a_remark || piece.ends_with(' ') {
         return false;
     }
-    let spoken: Vec<_> = words(piece).filter(|word| word.starts_with(char::is_alphanumeric)).collect();
-    let shared = spoken.iter().filter(|word| vocabulary.contains(*word)).count();
+    let spoken: Vec<_> = words(piece)
+        .filter(|word| word.starts_with(char::is_alphanumeric))
+        .collect();
+    let shared = spoken
+        .iter()
+        .filter(|word| vocabulary.contains(*word))
+        .count();
     let opens_alike = spoken.first().is_some_and(|word| vocabulary.contains(word));
     !opens_alike && (trails_off(piece) || spoken.len() == 1 || shared * 4 < spoken.len() * 3)
 }

@@ -43,7 +43,11 @@ impl Timing {
 
     /// The agent's silence since the last event.
     pub fn gap_before(&self, at: Duration) -> Option<Duration> {
-        Some(if self.awaits_a_person { Duration::ZERO } else { at.saturating_sub(self.last_event?) })
+        Some(if self.awaits_a_person {
+            Duration::ZERO
+        } else {
+            at.saturating_sub(self.last_event?)
+        })
     }
 
     pub fn metrics(
@@ -54,14 +58,24 @@ impl Timing {
     ) -> Metrics {
         let end = exchange.ended_at().filter(|_| !exchange.is_unanswered());
         // Waiting for a finished stream to close is no part of the reply.
-        let total = if exchange.ending() == Some(Ending::LeftOpen) { self.last_event } else { end };
+        let total = if exchange.ending() == Some(Ending::LeftOpen) {
+            self.last_event
+        } else {
+            end
+        };
         let was_cut_short = settled_at.is_none() && exchange.ending() != Some(Ending::Closed);
-        let last_gap = end.filter(|_| was_cut_short).and_then(|end| self.gap_before(end));
+        let last_gap = end
+            .filter(|_| was_cut_short)
+            .and_then(|end| self.gap_before(end));
         let first_answer = first_answer.and_then(Place::at);
         Metrics {
             first_event: self.first_event.map(Millis),
             // An answer that is only in history is content too.
-            first_content: self.first_content.and_then(Place::at).or(first_answer).map(Millis),
+            first_content: self
+                .first_content
+                .and_then(Place::at)
+                .or(first_answer)
+                .map(Millis),
             first_answer: first_answer.map(Millis),
             longest_gap: self.longest_gap.max(last_gap).map(Millis),
             total: total.map(Millis),

@@ -30,7 +30,9 @@ pub enum Shortage {
 
 impl Shortage {
     pub fn of(end: &End) -> Option<Self> {
-        [Self::Files, Self::Ports].into_iter().find(|it| end.detail.as_deref() == Some(it.detail()))
+        [Self::Files, Self::Ports]
+            .into_iter()
+            .find(|it| end.detail.as_deref() == Some(it.detail()))
     }
 
     pub(super) fn behind(error: &io::Error) -> Option<Self> {
@@ -38,7 +40,10 @@ impl Shortage {
         const NO_FILES: &[i32] = if cfg!(windows) { &[10024] } else { &[23, 24] };
         match error.kind() {
             io::ErrorKind::AddrNotAvailable | io::ErrorKind::AddrInUse => Some(Self::Ports),
-            _ => error.raw_os_error().filter(|code| NO_FILES.contains(code)).map(|_| Self::Files),
+            _ => error
+                .raw_os_error()
+                .filter(|code| NO_FILES.contains(code))
+                .map(|_| Self::Files),
         }
     }
 
@@ -52,7 +57,10 @@ impl Shortage {
 
 impl From<Shortage> for Broken {
     fn from(shortage: Shortage) -> Self {
-        Self { how: Ending::Unreachable, detail: Some(shortage.detail().to_owned()) }
+        Self {
+            how: Ending::Unreachable,
+            detail: Some(shortage.detail().to_owned()),
+        }
     }
 }
 
@@ -64,8 +72,10 @@ impl Broken {
             return shortage.into();
         }
         let tls_error = causes().find_map(|cause| cause.downcast_ref::<rustls::Error>());
-        let io_kind =
-            causes().filter_map(|cause| cause.downcast_ref::<io::Error>()).last().map(io::Error::kind);
+        let io_kind = causes()
+            .filter_map(|cause| cause.downcast_ref::<io::Error>())
+            .last()
+            .map(io::Error::kind);
         let how = match io_kind {
             _ if error.is_dns() => Ending::NameLookup,
             // In TLS 1.3, a client certificate is refused only after the handshake.
@@ -84,12 +94,19 @@ impl Broken {
                 Alert::UnknownCA | Alert::BadCertificate | Alert::CertificateExpired,
             )) => Some("it refused the client certificate".to_owned()),
             Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {
-                Some("its certificate is not signed by an authority that this machine trusts".to_owned())
+                Some(
+                    "its certificate is not signed by an authority that this machine trusts"
+                        .to_owned(),
+                )
             }
             Some(rustls::Error::InvalidCertificate(rustls::CertificateError::Other(cause))) => {
-                Some(format!("its certificate is self-signed, or unusable for a server ({cause})"))
+                Some(format!(
+                    "its certificate is self-signed, or unusable for a server ({cause})"
+                ))
             }
-            Some(rustls::Error::InvalidMessage(_)) => Some("the port does not speak TLS".to_owned()),
+            Some(rustls::Error::InvalidMessage(_)) => {
+                Some("the port does not speak TLS".to_owned())
+            }
             _ => causes().last().map(|cause| mask.text(&cause.to_string())),
         };
         Self { how, detail }

@@ -35,21 +35,39 @@ pub(crate) struct Http {
 
 impl Http {
     pub fn new(settings: Arc<Settings>, credentials: Placed) -> Self {
-        let blank =
-            Self { settings, clients: Arc::default(), credentials: Arc::default(), mask: Mask::default() };
+        let blank = Self {
+            settings,
+            clients: Arc::default(),
+            credentials: Arc::default(),
+            mask: Mask::default(),
+        };
         blank.with_credentials(credentials)
     }
 
     /// Earlier credentials stay masked.
     pub fn with_credentials(self, credentials: Placed) -> Self {
-        credentials.secrets.iter().for_each(|secret| self.mask.learn(secret));
+        credentials
+            .secrets
+            .iter()
+            .for_each(|secret| self.mask.learn(secret));
         // A connection that has shown a certificate must not be used without it.
-        let clients = if self.credentials.identity.is_some() { Arc::default() } else { self.clients };
-        Self { credentials: Arc::new(credentials), clients, ..self }
+        let clients = if self.credentials.identity.is_some() {
+            Arc::default()
+        } else {
+            self.clients
+        };
+        Self {
+            credentials: Arc::new(credentials),
+            clients,
+            ..self
+        }
     }
 
     pub fn apart(&self, dialer: Arc<Dialer>) -> Self {
-        Self { clients: Arc::new(Clients::timed_by(dialer)), ..self.clone() }
+        Self {
+            clients: Arc::new(Clients::timed_by(dialer)),
+            ..self.clone()
+        }
     }
 
     pub fn has_credentials(&self) -> bool {
@@ -65,8 +83,10 @@ impl Http {
         self.settings.named_urls().any(|named| {
             let is_upgrade = url.scheme() == "https" && url.port().or(named.port()).is_none();
             // gRPC nearly always has a port of its own.
-            let is_own_grpc = request.is_grpc() && (url.scheme() == "https" || named.scheme() == "http");
-            url.origin() == named.origin() || (url.host() == named.host() && (is_upgrade || is_own_grpc))
+            let is_own_grpc =
+                request.is_grpc() && (url.scheme() == "https" || named.scheme() == "http");
+            url.origin() == named.origin()
+                || (url.host() == named.host() && (is_upgrade || is_own_grpc))
         })
     }
 
@@ -84,9 +104,19 @@ impl Http {
     }
 
     fn client(&self, url: &Url, is_grpc: bool, is_trusted: bool) -> Result<Client, Broken> {
-        let route = Route { is_tls: url.scheme() == "https", is_local: is_local(url), is_grpc, is_trusted };
-        let client = self.clients.get(route, &self.settings, self.credentials.identity.as_ref());
-        client.map_err(|error| Broken { how: Ending::Tls, ..self.broken(error) })
+        let route = Route {
+            is_tls: url.scheme() == "https",
+            is_local: is_local(url),
+            is_grpc,
+            is_trusted,
+        };
+        let client = self
+            .clients
+            .get(route, &self.settings, self.credentials.identity.as_ref());
+        client.map_err(|error| Broken {
+            how: Ending::Tls,
+            ..self.broken(error)
+        })
     }
 
     /// Gets the client and any token now, so that the time they take is not counted against the agent.
@@ -97,11 +127,23 @@ impl Http {
         ))
     }
 
-    async fn token(&self, request: &Outbound, refused: Option<&str>) -> Result<Option<String>, Broken> {
-        let Some(source) = self.credentials.oauth.as_ref().filter(|_| self.trusts(request)) else {
+    async fn token(
+        &self,
+        request: &Outbound,
+        refused: Option<&str>,
+    ) -> Result<Option<String>, Broken> {
+        let Some(source) = self
+            .credentials
+            .oauth
+            .as_ref()
+            .filter(|_| self.trusts(request))
+        else {
             return Ok(None);
         };
-        source.token(&self.client(&source.url, false, true)?, &self.mask, refused).await.map(Some)
+        source
+            .token(&self.client(&source.url, false, true)?, &self.mask, refused)
+            .await
+            .map(Some)
     }
 
     /// A token may be revoked before it expires, so a refused one is replaced, once.
@@ -109,19 +151,34 @@ impl Http {
         let (client, token) = self.prepare(request).await?;
         let send = async |token: &Option<String>| {
             let (url, mut headers) = self.dressed(request);
-            if let Some(Ok(bearer)) = token.as_ref().map(|token| sensitive(&format!("Bearer {token}"))) {
+            if let Some(Ok(bearer)) = token
+                .as_ref()
+                .map(|token| sensitive(&format!("Bearer {token}")))
+            {
                 headers.insert(AUTHORIZATION, bearer);
             }
-            if let Some(dialer) = self.clients.dialer().filter(|it| it.can_send(request, &self.settings)) {
-                return dialer.send(&request.method, &url, &headers, request.body.as_bytes()).await;
+            if let Some(dialer) = self
+                .clients
+                .dialer()
+                .filter(|it| it.can_send(request, &self.settings))
+            {
+                return dialer
+                    .send(&request.method, &url, &headers, request.body.as_bytes())
+                    .await;
             }
             let builder = client.request(request.method.clone(), url).headers(headers);
-            let builder = request.wire_body().into_iter().fold(builder, RequestBuilder::body);
+            let builder = request
+                .wire_body()
+                .into_iter()
+                .fold(builder, RequestBuilder::body);
             builder.send().await.map_err(|error| self.broken(error))
         };
         let response = send(&token).await?;
         let is_refused = response.status() == StatusCode::UNAUTHORIZED
-            || response.headers().get("grpc-status").is_some_and(|status| status == "16");
+            || response
+                .headers()
+                .get("grpc-status")
+                .is_some_and(|status| status == "16");
         match token.filter(|_| is_refused) {
             Some(refused) => send(&self.token(request, Some(&refused)).await?).await,
             None => Ok(response),
@@ -132,22 +189,28 @@ impl Http {
     pub async fn send(&self, request: &mut Outbound) -> Result<reqwest::Response, Broken> {
         for _ in 0..=MAX_REDIRECTS {
             let response = self.send_once(request).await?;
-            let keeps_the_method =
-                matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-            let is_followed =
-                keeps_the_method || (response.status().is_redirection() && request.method == Method::GET);
-            let location =
-                response.headers().get(LOCATION).and_then(|to| request.url.join(to.to_str().ok()?).ok());
-            match location
-                .filter(|to| is_followed && !request.is_grpc() && matches!(to.scheme(), "http" | "https"))
-            {
+            let keeps_the_method = matches!(
+                response.status(),
+                StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+            );
+            let is_followed = keeps_the_method
+                || (response.status().is_redirection() && request.method == Method::GET);
+            let location = response
+                .headers()
+                .get(LOCATION)
+                .and_then(|to| request.url.join(to.to_str().ok()?).ok());
+            match location.filter(|to| {
+                is_followed && !request.is_grpc() && matches!(to.scheme(), "http" | "https")
+            }) {
                 Some(next) => request.url = next,
                 None => return Ok(response),
             }
         }
         Err(Broken {
             how: Ending::Unreachable,
-            detail: Some(format!("it redirects in a loop, over {MAX_REDIRECTS} times")),
+            detail: Some(format!(
+                "it redirects in a loop, over {MAX_REDIRECTS} times"
+            )),
         })
     }
 
@@ -159,13 +222,20 @@ impl Http {
     ) -> Result<(StatusCode, Vec<u8>), Broken> {
         request.headers.remove(ACCEPT_ENCODING);
         let (mut response, mut body) = (self.send(&mut request).await?, Vec::new());
-        let is_stream = self.response_record(&response, Instant::now()).is_event_stream();
-        while !is_stream && let Some(bytes) = response.chunk().await.map_err(|error| self.broken(error))? {
+        let is_stream = self
+            .response_record(&response, Instant::now())
+            .is_event_stream();
+        while !is_stream
+            && let Some(bytes) = response.chunk().await.map_err(|error| self.broken(error))?
+        {
             body.extend_from_slice(&bytes);
             if body.len() > limit {
                 return Err(Broken {
                     how: Ending::TooLarge,
-                    detail: Some(format!("it is larger than {} MiB", limit / a2alab_wire::MIB)),
+                    detail: Some(format!(
+                        "it is larger than {} MiB",
+                        limit / a2alab_wire::MIB
+                    )),
                 });
             }
         }
@@ -175,7 +245,10 @@ impl Http {
     /// The body, or else the cause in words.
     pub async fn get(&self, url: Url, limit: usize) -> Result<Vec<u8>, String> {
         let download = self.download(Outbound::get(url), limit);
-        match tokio::time::timeout(self.settings.timeout, download).await.map_err(|_| "timed out")? {
+        match tokio::time::timeout(self.settings.timeout, download)
+            .await
+            .map_err(|_| "timed out")?
+        {
             Ok((status, body)) if status.is_success() => Ok(body),
             Ok((status, _)) => Err(format!("HTTP {status}")),
             Err(broken) => Err(broken.detail.unwrap_or_default()),
@@ -191,9 +264,15 @@ impl Http {
         if self.credentials.oauth.is_some() && self.trusts(request) {
             headers.insert(AUTHORIZATION, HeaderValue::from_static("Bearer ********"));
         }
-        if let Some((name, value)) = self.credentials.query.as_ref().filter(|_| self.trusts(request)) {
+        if let Some((name, value)) = self
+            .credentials
+            .query
+            .as_ref()
+            .filter(|_| self.trusts(request))
+        {
             url.set_query(request.url.query());
-            url.query_pairs_mut().append_pair(name, &"*".repeat(value.len()));
+            url.query_pairs_mut()
+                .append_pair(name, &"*".repeat(value.len()));
         }
         capture::Request {
             started: Some(jiff::Timestamp::now().to_string()),
@@ -206,7 +285,11 @@ impl Http {
         }
     }
 
-    pub fn response_record(&self, response: &reqwest::Response, started: Instant) -> capture::Response {
+    pub fn response_record(
+        &self,
+        response: &reqwest::Response,
+        started: Instant,
+    ) -> capture::Response {
         capture::Response {
             at: Some(elapsed(started)),
             http_version: version_name(response.version()),

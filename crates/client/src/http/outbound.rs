@@ -18,11 +18,19 @@ pub(crate) struct Outbound {
 
 impl Outbound {
     pub fn get(url: Url) -> Self {
-        Self { method: Method::GET, url, headers: HeaderMap::new(), body: String::new(), speech: None }
+        Self {
+            method: Method::GET,
+            url,
+            headers: HeaderMap::new(),
+            body: String::new(),
+            speech: None,
+        }
     }
 
     pub fn is_grpc(&self) -> bool {
-        self.headers.get(CONTENT_TYPE).is_some_and(|name| name == grpc::MEDIA_TYPE)
+        self.headers
+            .get(CONTENT_TYPE)
+            .is_some_and(|name| name == grpc::MEDIA_TYPE)
     }
 
     /// For gRPC, `body` is proto-JSON. One that fits no method goes as an empty message.
@@ -31,8 +39,9 @@ impl Outbound {
             return (!self.body.is_empty()).then(|| self.body.clone().into_bytes());
         }
         let codec = Operation::of_grpc_path(self.url.path()).map(grpc::Codec::of_request);
-        let message =
-            codec.zip(serde_json::from_str(&self.body).ok()).and_then(|(codec, json)| codec.write(json).ok());
+        let message = codec
+            .zip(serde_json::from_str(&self.body).ok())
+            .and_then(|(codec, json)| codec.write(json).ok());
         Some(message.unwrap_or(vec![0; 5]))
     }
 }

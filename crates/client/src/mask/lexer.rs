@@ -50,7 +50,11 @@ impl Lexer {
         let place = offset - self.undecided()..offset + 1;
         if byte == b'\\' || !self.escape.is_empty() {
             let byte = self.unescape(byte)?;
-            return Some(Decoded { byte, place, lane: self.in_text.then_some(self.lane) });
+            return Some(Decoded {
+                byte,
+                place,
+                lane: self.in_text.then_some(self.lane),
+            });
         }
         self.in_text &= !matches!(byte, b'"' | b'\n');
         self.in_artifact_id &= !matches!(byte, b'"' | b'\n');
@@ -65,7 +69,9 @@ impl Lexer {
             if recent.ends_with(b"\"artifact\":") {
                 self.lane = Lane::Artifacts;
                 self.artifact_id = 0;
-            } else if recent.ends_with(b"\"artifactId\":\"") || recent.ends_with(b"\"artifact_id\":\"") {
+            } else if recent.ends_with(b"\"artifactId\":\"")
+                || recent.ends_with(b"\"artifact_id\":\"")
+            {
                 self.in_artifact_id = true;
                 self.artifact_id = 0;
             } else if recent.ends_with(b"\n\n") {
@@ -81,9 +87,10 @@ impl Lexer {
         let decoded = match &self.escape[1..] {
             [] | [b'u'] => return None,
             [b'u', ..] if self.escape.len() < 6 && byte.is_ascii_hexdigit() => return None,
-            [b'u', digits @ ..] => {
-                str::from_utf8(digits).ok().and_then(|hex| u8::from_str_radix(hex, 16).ok()).unwrap_or(0)
-            }
+            [b'u', digits @ ..] => str::from_utf8(digits)
+                .ok()
+                .and_then(|hex| u8::from_str_radix(hex, 16).ok())
+                .unwrap_or(0),
             [plain @ (b'"' | b'\\' | b'/')] => *plain,
             _ => 0,
         };

@@ -19,10 +19,22 @@ const SHORTEST_IN_BODY: usize = 8;
 
 pub fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    let is_public =
-        name.ends_with("-authenticate") || name.contains("idempotency") || name.contains("ratelimit");
-    let words = ["auth", "cookie", "key", "token", "secret", "passw", "credential", "signature", "jwt"];
-    !is_public && (words.iter().any(|word| name.contains(word)) || matches!(name.as_str(), "code" | "sig"))
+    let is_public = name.ends_with("-authenticate")
+        || name.contains("idempotency")
+        || name.contains("ratelimit");
+    let words = [
+        "auth",
+        "cookie",
+        "key",
+        "token",
+        "secret",
+        "passw",
+        "credential",
+        "signature",
+        "jwt",
+    ];
+    !is_public
+        && (words.iter().any(|word| name.contains(word)) || matches!(name.as_str(), "code" | "sig"))
 }
 
 fn stars(text: &str) -> String {
@@ -36,7 +48,13 @@ pub(crate) fn mask_url(url: &Url) -> String {
         Some((name, value)) if names_a_credential(name) => format!("{name}={}", stars(value)),
         _ => pair.to_owned(),
     };
-    let query = url.query().map(|query| query.split('&').map(mask_pair).collect::<Vec<_>>().join("&"));
+    let query = url.query().map(|query| {
+        query
+            .split('&')
+            .map(mask_pair)
+            .collect::<Vec<_>>()
+            .join("&")
+    });
     url.set_query(query.as_deref());
     url.into()
 }
@@ -48,7 +66,9 @@ fn spellings_of(secret: &str) -> [String; 7] {
     let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
     let mut escapes = in_url.split('%');
     let start = escapes.next().unwrap_or_default().to_owned();
-    let in_lower_case = escapes.fold(start, |text, it| text + "%" + &it[..2].to_lowercase() + &it[2..]);
+    let in_lower_case = escapes.fold(start, |text, it| {
+        text + "%" + &it[..2].to_lowercase() + &it[2..]
+    });
     let in_path = in_url.replace("%2F", "/");
     [
         secret.to_owned(),
@@ -69,7 +89,10 @@ pub(crate) struct Mask {
 
 impl Mask {
     pub fn learn(&self, secret: &str) {
-        let mut known = self.spellings.write().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self
+            .spellings
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
         for spelling in spellings_of(secret) {
             if secret.len() >= SHORTEST_IN_BODY && !known.contains(&spelling) {
                 known.push(spelling);
@@ -79,19 +102,31 @@ impl Mask {
 
     /// Learns what `other` knows by now, and teaches it nothing.
     pub fn include(&self, other: &Self) {
-        let mut known = self.spellings.write().unwrap_or_else(PoisonError::into_inner);
-        let new: Vec<_> = other.spellings().iter().filter(|it| !known.contains(it)).cloned().collect();
+        let mut known = self
+            .spellings
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
+        let new: Vec<_> = other
+            .spellings()
+            .iter()
+            .filter(|it| !known.contains(it))
+            .cloned()
+            .collect();
         known.extend(new);
     }
 
     fn spellings(&self) -> RwLockReadGuard<'_, Vec<String>> {
-        self.spellings.read().unwrap_or_else(PoisonError::into_inner)
+        self.spellings
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn text(&self, text: &str) -> String {
         self.spellings()
             .iter()
-            .fold(text.to_owned(), |text, spelling| text.replace(spelling, &stars(spelling)))
+            .fold(text.to_owned(), |text, spelling| {
+                text.replace(spelling, &stars(spelling))
+            })
     }
 
     pub fn headers(&self, headers: &HeaderMap) -> Headers {
@@ -99,8 +134,12 @@ impl Mask {
             let text = String::from_utf8_lossy(value.as_bytes());
             let is_protocol = name.as_str().contains("a2a-") || name.as_str().starts_with("accept");
             let text = match text.split_once(' ') {
-                Some((scheme, rest)) if name == "authorization" => format!("{scheme} {}", stars(rest)),
-                _ if names_a_credential(name.as_str()) || (value.is_sensitive() && !is_protocol) => {
+                Some((scheme, rest)) if name == "authorization" => {
+                    format!("{scheme} {}", stars(rest))
+                }
+                _ if names_a_credential(name.as_str())
+                    || (value.is_sensitive() && !is_protocol) =>
+                {
                     stars(&text)
                 }
                 // gRPC's binary headers, such as an error's details.

@@ -3,8 +3,11 @@
 use super::lexer::Lane;
 
 /// The field numbers from a `StreamResponse` down to a part's text.
-const TEXTS: [(&[u64], Lane); 3] =
-    [(&[4, 3, 4, 1], Lane::Artifacts), (&[3, 3, 2, 5, 1], Lane::Messages), (&[2, 5, 1], Lane::Messages)];
+const TEXTS: [(&[u64], Lane); 3] = [
+    (&[4, 3, 4, 1], Lane::Artifacts),
+    (&[3, 3, 2, 5, 1], Lane::Messages),
+    (&[2, 5, 1], Lane::Messages),
+];
 const FRAME_HEADER_SIZE: u64 = 5;
 
 #[derive(Default)]
@@ -38,8 +41,10 @@ impl ProtobufLexer {
         let (next, mut found) = (offset + 1, None);
         match self.expecting {
             Expecting::FrameHeader => {
-                self.number =
-                    ((self.number.0 << 8 | u64::from(byte)) & u64::from(u32::MAX), self.number.1 + 1);
+                self.number = (
+                    (self.number.0 << 8 | u64::from(byte)) & u64::from(u32::MAX),
+                    self.number.1 + 1,
+                );
                 if self.number.1 < FRAME_HEADER_SIZE {
                     return None;
                 }
@@ -66,9 +71,10 @@ impl ProtobufLexer {
         match (self.expecting, value & 7) {
             (Expecting::Key, 0) => Expecting::Varint,
             (Expecting::Key, 2) => Expecting::Length { field: value >> 3 },
-            (Expecting::Key, wire_type) => {
-                Expecting::Bytes { until: next + if wire_type == 1 { 8 } else { 4 }, lane: None }
-            }
+            (Expecting::Key, wire_type) => Expecting::Bytes {
+                until: next + if wire_type == 1 { 8 } else { 4 },
+                lane: None,
+            },
             (Expecting::Length { field }, _) => {
                 let until = next.saturating_add(value);
                 self.path.push(field);
@@ -79,7 +85,10 @@ impl ProtobufLexer {
                     }
                     leaf => {
                         self.path.pop();
-                        Expecting::Bytes { until, lane: leaf.map(|(_, lane)| *lane) }
+                        Expecting::Bytes {
+                            until,
+                            lane: leaf.map(|(_, lane)| *lane),
+                        }
                     }
                 }
             }

@@ -53,7 +53,12 @@ pub(crate) struct Recorder<S> {
 }
 
 impl<S: Sink> Recorder<S> {
-    pub fn new(http: Http, endpoint: watch::Sender<Endpoint>, due: Option<Instant>, sink: S) -> Self {
+    pub fn new(
+        http: Http,
+        endpoint: watch::Sender<Endpoint>,
+        due: Option<Instant>,
+        sink: S,
+    ) -> Self {
         let (masker, started) = (http.mask.body(false), due.unwrap_or_else(Instant::now));
         Self {
             http,
@@ -69,27 +74,38 @@ impl<S: Sink> Recorder<S> {
     }
 
     /// Runs the exchange until it ends, or until `stop` says how it does.
-    pub async fn record_until(&mut self, request: Box<Request>, stop: impl Future<Output = Ending>) {
+    pub async fn record_until(
+        &mut self,
+        request: Box<Request>,
+        stop: impl Future<Output = Ending>,
+    ) {
         let outcome = tokio::select! {
             biased;
             outcome = self.run(request) => outcome,
             how = stop => Err(how.into()),
         };
-        self.finish(outcome.err().unwrap_or(Ending::Closed.into())).await;
+        self.finish(outcome.err().unwrap_or(Ending::Closed.into()))
+            .await;
     }
 
     async fn run(&mut self, request: Box<Request>) -> Result<(), Broken> {
         let is_send = matches!(*request, Request::Ask(Ask::Send(_)));
         // Opening and polling are boxed, or every open stream would keep room for their state.
-        let opening::Opened { head, mut first_chunk, response } = Box::pin(self.open(*request)).await?;
+        let opening::Opened {
+            head,
+            mut first_chunk,
+            response,
+        } = Box::pin(self.open(*request)).await?;
         let mut response = reqwest::Body::from(response);
         // Made only now, since opening may have brought a new token.
         self.masker = self.http.mask.body(head.is_grpc());
-        let needs_polling = is_send && head.is_success() && self.endpoint.borrow().speech == Speech::SHAKER;
+        let needs_polling =
+            is_send && head.is_success() && self.endpoint.borrow().speech == Speech::SHAKER;
         self.watched = needs_polling.then(|| Box::new(Watched::new()));
         let mut gzip = Inflater::of(head.header("content-encoding"));
         self.commit_request();
-        self.outbox.push_back(Update::Record(Record::Response(head)));
+        self.outbox
+            .push_back(Update::Record(Record::Response(head)));
         while let Some(chunk) = match first_chunk.take() {
             Some(chunk) => Some(chunk),
             None => self.next_chunk(&mut response).await?,
@@ -134,7 +150,8 @@ impl<S: Sink> Recorder<S> {
             Some(Err(Ok(trailers))) => {
                 self.release_held_chunks();
                 let headers = self.http.mask.headers(&trailers);
-                self.outbox.push_back(Update::Record(Record::Trailers { at, headers }));
+                self.outbox
+                    .push_back(Update::Record(Record::Trailers { at, headers }));
             }
             _ => {}
         }
@@ -142,11 +159,14 @@ impl<S: Sink> Recorder<S> {
     }
 
     fn release_held_chunks(&mut self) {
-        self.masker.finish(|chunk| self.outbox.push_back(Update::Record(Record::Chunk(chunk))));
+        self.masker
+            .finish(|chunk| self.outbox.push_back(Update::Record(Record::Chunk(chunk))));
     }
 
     fn record(&mut self, at: Option<Duration>, bytes: Bytes) {
-        self.watched.iter_mut().for_each(|watched| watched.feed(&bytes));
+        self.watched
+            .iter_mut()
+            .for_each(|watched| watched.feed(&bytes));
         if !bytes.is_empty() {
             self.masker.feed(Chunk::new(at, bytes), |chunk| {
                 self.outbox.push_back(Update::Record(Record::Chunk(chunk)))
@@ -155,11 +175,19 @@ impl<S: Sink> Recorder<S> {
     }
 
     fn commit_request(&mut self) {
-        self.outbox.extend(self.request.take().map(|request| Update::Record(Record::Request(request))));
+        self.outbox.extend(
+            self.request
+                .take()
+                .map(|request| Update::Record(Record::Request(request))),
+        );
     }
 
     async fn finish(&mut self, Broken { how, detail }: Broken) {
-        let end = End { at: Some(elapsed(self.started)), how, detail };
+        let end = End {
+            at: Some(elapsed(self.started)),
+            how,
+            detail,
+        };
         self.commit_request();
         self.release_held_chunks();
         self.outbox.push_back(Update::Record(Record::End(end)));

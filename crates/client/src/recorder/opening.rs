@@ -28,24 +28,36 @@ impl<S: Sink> Recorder<S> {
         loop {
             let mut endpoint = self.endpoint.borrow().clone();
             let operation = request.ask().map(Ask::operation);
-            match (self.attempt(&endpoint, &request).await, endpoint.if_unreachable.take()) {
+            match (
+                self.attempt(&endpoint, &request).await,
+                endpoint.if_unreachable.take(),
+            ) {
                 (
-                    Err(Broken { how: Ending::Refused | Ending::NameLookup | Ending::Unreachable, .. }),
+                    Err(Broken {
+                        how: Ending::Refused | Ending::NameLookup | Ending::Unreachable,
+                        ..
+                    }),
                     Some(url),
                 ) if !matches!(request, Request::Beside(_)) => {
                     let (listed, used) = (mask_url(&endpoint.url), mask_url(&url));
-                    self.notify(format!("the card's address {listed} cannot be reached; using {used}"));
+                    self.notify(format!(
+                        "the card's address {listed} cannot be reached; using {used}"
+                    ));
                     endpoint.url = url;
                 }
-                (Ok(opened), _) if let Some(older) = older_protocol(&opened, &endpoint, operation) => {
+                (Ok(opened), _)
+                    if let Some(older) = older_protocol(&opened, &endpoint, operation) =>
+                {
                     self.notify("the agent does not speak A2A 1.0; using 0.3".to_owned());
                     (endpoint.speech, endpoint.may_be_older) = (Speech::A2a(older), false);
                 }
                 (Ok(opened), _)
-                    if operation == Some(Operation::Stream) && cannot_stream(&opened, &endpoint) =>
+                    if operation == Some(Operation::Stream)
+                        && cannot_stream(&opened, &endpoint) =>
                 {
                     self.notify("the server cannot stream, so the task is polled".to_owned());
-                    (request, endpoint.cannot_stream) = (self.without_streaming(request).await, true);
+                    (request, endpoint.cannot_stream) =
+                        (self.without_streaming(request).await, true);
                 }
                 (outcome, _) => return outcome,
             }
@@ -59,22 +71,44 @@ impl<S: Sink> Recorder<S> {
             detail: Some(format!("{} has no such operation", endpoint.speech)),
         })?;
         let (mut head, mut response) = self.send(outbound.clone()).await?;
-        let is_rest = endpoint.speech.protocol().is_some_and(|protocol| protocol.binding == Binding::Rest);
+        let is_rest = endpoint
+            .speech
+            .protocol()
+            .is_some_and(|protocol| protocol.binding == Binding::Rest);
         // The specification gives subscribe POST in one place and GET in another.
         if is_rest && matches!(request, Request::Ask(Ask::Subscribe(_))) && lacks_the_route(&head) {
-            let (method, body) =
-                if outbound.method == Method::GET { (Method::POST, "{}") } else { (Method::GET, "") };
-            (head, response) = self.send(Outbound { method, body: body.to_owned(), ..outbound }).await?;
+            let (method, body) = if outbound.method == Method::GET {
+                (Method::POST, "{}")
+            } else {
+                (Method::GET, "")
+            };
+            (head, response) = self
+                .send(Outbound {
+                    method,
+                    body: body.to_owned(),
+                    ..outbound
+                })
+                .await?;
         }
         let mut first_chunk = None;
         if (endpoint.may_be_older || endpoint.speech == Speech::SHAKER) && !head.is_event_stream() {
-            let bytes = response.chunk().await.map_err(|error| self.http.broken(error))?;
+            let bytes = response
+                .chunk()
+                .await
+                .map_err(|error| self.http.broken(error))?;
             first_chunk = bytes.map(|bytes| Chunk::new(Some(elapsed(self.started)), bytes));
         }
-        Ok(Opened { head, first_chunk, response })
+        Ok(Opened {
+            head,
+            first_chunk,
+            response,
+        })
     }
 
-    async fn send(&mut self, mut request: Outbound) -> Result<(Response, reqwest::Response), Broken> {
+    async fn send(
+        &mut self,
+        mut request: Outbound,
+    ) -> Result<(Response, reqwest::Response), Broken> {
         let asked = request.url.clone();
         self.request = Some(self.http.request_record(&request));
         self.http.prepare(&request).await?;
@@ -82,7 +116,9 @@ impl<S: Sink> Recorder<S> {
         let sent = self.http.send(&mut request).await;
         if request.url != asked {
             let (from, to) = (mask_url(&asked), mask_url(&request.url));
-            self.notify(format!("{from} redirects to {to}, which not every client follows"));
+            self.notify(format!(
+                "{from} redirects to {to}, which not every client follows"
+            ));
             self.request = Some(self.http.request_record(&request));
         }
         let response = sent?;
@@ -97,7 +133,8 @@ impl<S: Sink> Recorder<S> {
     }
 
     pub(super) fn notify(&mut self, notice: String) {
-        self.outbox.push_back(Update::Notice(self.http.mask.text(&notice)));
+        self.outbox
+            .push_back(Update::Notice(self.http.mask.text(&notice)));
     }
 }
 
@@ -114,17 +151,32 @@ fn cannot_stream(opened: &Opened, endpoint: &Endpoint) -> bool {
 }
 
 /// 0.3, if the agent refuses the method or the version. Early SDKs call an unknown method an invalid request.
-fn older_protocol(opened: &Opened, endpoint: &Endpoint, operation: Option<Operation>) -> Option<Protocol> {
-    let Protocol { binding, .. } = endpoint.speech.protocol().filter(|_| endpoint.may_be_older)?;
+fn older_protocol(
+    opened: &Opened,
+    endpoint: &Endpoint,
+    operation: Option<Operation>,
+) -> Option<Protocol> {
+    let Protocol { binding, .. } = endpoint
+        .speech
+        .protocol()
+        .filter(|_| endpoint.may_be_older)?;
     let is_send = matches!(operation?, Operation::Send | Operation::Stream);
-    let body =
-        opened.first_chunk.as_ref().and_then(|chunk| serde_json::from_slice::<Value>(&chunk.bytes).ok());
-    let is_refused = match (binding, body.and_then(|body| body["error"]["code"].as_i64())) {
+    let body = opened
+        .first_chunk
+        .as_ref()
+        .and_then(|chunk| serde_json::from_slice::<Value>(&chunk.bytes).ok());
+    let is_refused = match (
+        binding,
+        body.and_then(|body| body["error"]["code"].as_i64()),
+    ) {
         (Binding::JsonRpc, Some(code)) => matches!(code, -32601 | -32600 | -32009),
         // A web framework's own validation, in front of the agent.
         (Binding::JsonRpc, None) => matches!(opened.head.status, 400 | 422),
         (Binding::Rest, _) => is_send && matches!(opened.head.status, 404 | 405),
         (Binding::Grpc, _) => false,
     };
-    is_refused.then_some(Protocol { version: Version::V03, binding })
+    is_refused.then_some(Protocol {
+        version: Version::V03,
+        binding,
+    })
 }

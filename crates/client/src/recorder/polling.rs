@@ -48,7 +48,8 @@ impl Watched {
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
-        self.decoder.feed(bytes, None, &mut |event, _| self.known.take(event));
+        self.decoder
+            .feed(bytes, None, &mut |event, _| self.known.take(event));
     }
 
     fn unfinished(&self) -> Option<String> {
@@ -63,23 +64,37 @@ impl Watched {
 impl<S: Sink> Recorder<S> {
     /// The server starts the task before it finds that it cannot stream. Sending again would run it twice.
     pub(super) async fn without_streaming(&self, request: Request) -> Request {
-        let Request::Ask(Ask::Send(outgoing)) = request else { return request };
-        let list =
-            self.fetch(Ask::List(ListQuery { page_size: Some(SEARCHED), ..ListQuery::default() })).await;
-        let list: Value = list.ok().and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_default();
+        let Request::Ask(Ask::Send(outgoing)) = request else {
+            return request;
+        };
+        let list = self
+            .fetch(Ask::List(ListQuery {
+                page_size: Some(SEARCHED),
+                ..ListQuery::default()
+            }))
+            .await;
+        let list: Value = list
+            .ok()
+            .and_then(|body| serde_json::from_slice(&body).ok())
+            .unwrap_or_default();
         let mut tasks = list["tasks"].as_array().into_iter().flatten();
-        let started =
-            tasks.find(|task| task["message"]["context"][shaker::MESSAGE_ID] == *outgoing.message.id);
+        let started = tasks
+            .find(|task| task["message"]["context"][shaker::MESSAGE_ID] == *outgoing.message.id);
         Request::Ask(match started.and_then(|task| task["id"].as_str()) {
             Some(id) => Ask::Get(id.to_owned()),
-            None => Ask::Send(Outgoing { waiting: Waiting::Block, ..outgoing }),
+            None => Ask::Send(Outgoing {
+                waiting: Waiting::Block,
+                ..outgoing
+            }),
         })
     }
 
     /// Once the response is over.
     pub(super) async fn poll_to_the_end(&mut self, watched: &mut Watched) -> Result<(), Broken> {
         self.release_held_chunks();
-        watched.decoder.finish(&mut |event, _| watched.known.take(event));
+        watched
+            .decoder
+            .finish(&mut |event, _| watched.known.take(event));
         let mut pause = FIRST_PAUSE;
         while watched.unfinished().is_some() {
             self.flush().await;
@@ -96,23 +111,36 @@ impl<S: Sink> Recorder<S> {
         watched: &mut Watched,
         wanted: fn(State) -> bool,
     ) -> Result<(), Broken> {
-        let Some(id) = watched.unfinished() else { return Ok(()) };
+        let Some(id) = watched.unfinished() else {
+            return Ok(());
+        };
         let (body, mut state) = (self.fetch(Ask::Get(id)).await?, None);
-        watched.decoder.polled(&body, None, &mut |event, _| state = event.state());
+        watched
+            .decoder
+            .polled(&body, None, &mut |event, _| state = event.state());
         if state != watched.known.state && state.is_some_and(wanted) {
             watched.known.state = state;
             self.release_held_chunks();
-            let reply = self.http.mask.whole(Chunk::new(Some(elapsed(self.started)), body), false);
+            let reply = self
+                .http
+                .mask
+                .whole(Chunk::new(Some(elapsed(self.started)), body), false);
             self.outbox.push_back(Update::Record(Record::Poll(reply)));
         }
         Ok(())
     }
 
     async fn fetch(&self, ask: Ask) -> Result<Vec<u8>, Broken> {
-        let failed =
-            |cause| Broken { how: Ending::Cut, detail: Some(format!("polling the task failed: {cause}")) };
+        let failed = |cause| Broken {
+            how: Ending::Cut,
+            detail: Some(format!("polling the task failed: {cause}")),
+        };
         let outbound = Request::Ask(ask).outbound(&self.endpoint.borrow());
-        match self.http.download(outbound.ok_or(Ending::Cut)?, DEFAULT_MAX_EVENT_SIZE).await {
+        match self
+            .http
+            .download(outbound.ok_or(Ending::Cut)?, DEFAULT_MAX_EVENT_SIZE)
+            .await
+        {
             Ok((status, body)) if status.is_success() => Ok(body),
             Ok((status, _)) => Err(failed(format!("HTTP {status}"))),
             Err(broken) => Err(failed(broken.detail.unwrap_or_default())),

@@ -39,7 +39,11 @@ impl Recording {
             stopped.map_or(Ending::TimedOut, |how| how.unwrap_or(Ending::Interrupted))
         };
         tokio::spawn(async move { recorder.record_until(Box::new(request), ending).await });
-        Self { updates: receiver, taken: Vec::new(), stop: Some(stop) }
+        Self {
+            updates: receiver,
+            taken: Vec::new(),
+            stop: Some(stop),
+        }
     }
 
     /// Nothing is lost if this future is dropped.
@@ -55,11 +59,16 @@ impl Recording {
     pub async fn collect(mut self) -> Vec<Record> {
         let (mut records, mut size) = (Vec::new(), 0);
         while let Some(update) = self.next().await {
-            let Update::Record(mut record) = update else { continue };
+            let Update::Record(mut record) = update else {
+                continue;
+            };
             match &mut record {
                 Record::Chunk(chunk) => size += chunk.bytes.len(),
                 Record::End(end) if size > DEFAULT_MAX_EVENT_SIZE => {
-                    let detail = Some(format!("a reply may be {} MiB", DEFAULT_MAX_EVENT_SIZE / MIB));
+                    let detail = Some(format!(
+                        "a reply may be {} MiB",
+                        DEFAULT_MAX_EVENT_SIZE / MIB
+                    ));
                     (end.how, end.detail) = (Ending::TooLarge, detail);
                 }
                 _ => {}
@@ -88,7 +97,9 @@ impl Recording {
 impl Sink for mpsc::Sender<Update> {
     async fn drain(&mut self, outbox: &mut VecDeque<Update>) {
         while !outbox.is_empty() {
-            let Ok(permit) = self.reserve().await else { return outbox.clear() };
+            let Ok(permit) = self.reserve().await else {
+                return outbox.clear();
+            };
             if let Some(update) = outbox.pop_front() {
                 permit.send(update);
             }

@@ -60,7 +60,12 @@ impl Relayed {
     /// Without its body.
     fn outbound(&self) -> Outbound {
         let (method, headers) = (self.method.clone(), self.headers.clone());
-        Outbound { method, headers, speech: self.dialect, ..Outbound::get(self.url.clone()) }
+        Outbound {
+            method,
+            headers,
+            speech: self.dialect,
+            ..Outbound::get(self.url.clone())
+        }
     }
 
     /// The time since it came.
@@ -69,18 +74,27 @@ impl Relayed {
     }
 
     fn ended(&self, Broken { how, detail }: Broken) -> End {
-        End { at: self.elapsed(), how, detail }
+        End {
+            at: self.elapsed(),
+            how,
+            detail,
+        }
     }
 }
 
 impl Relay {
     /// Also gives the agent's card, or else the request for it as an exchange.
-    pub async fn open(settings: Settings) -> Result<(Self, Result<Card, Vec<Record>>), CredentialError> {
+    pub async fn open(
+        settings: Settings,
+    ) -> Result<(Self, Result<Card, Vec<Record>>), CredentialError> {
         let timeout = settings.timeout;
-        let settings = Arc::new(Settings { timeout: timeout.min(CARD_TIMEOUT), ..settings });
+        let settings = Arc::new(Settings {
+            timeout: timeout.min(CARD_TIMEOUT),
+            ..settings
+        });
         let (http, found) = discovery::find_card(&settings).await?;
-        let lending =
-            http.with_credentials(settings.placed_credentials(found.as_ref().ok().map(|it| &it.card))?);
+        let lending = http
+            .with_credentials(settings.placed_credentials(found.as_ref().ok().map(|it| &it.card))?);
         let address = settings.address.0.clone();
         let card_url = match &found {
             Ok(found) => found.url.clone(),
@@ -92,11 +106,18 @@ impl Relay {
             lending,
             timeout,
             remembered: Mutex::default(),
-            endpoint: settings.endpoint.as_ref().map_or(&address, |given| &given.0).clone(),
+            endpoint: settings
+                .endpoint
+                .as_ref()
+                .map_or(&address, |given| &given.0)
+                .clone(),
             address,
             card_url,
         };
-        Ok((relay, found.map(|found| found.card).map_err(|miss| miss.records)))
+        Ok((
+            relay,
+            found.map(|found| found.card).map_err(|miss| miss.records),
+        ))
     }
 
     pub fn has_credentials(&self) -> bool {
@@ -108,14 +129,22 @@ impl Relay {
     }
 
     fn http(&self, request: &Relayed) -> &Http {
-        if request.borrows_credentials { &self.lending } else { &self.bare }
+        if request.borrows_credentials {
+            &self.lending
+        } else {
+            &self.bare
+        }
     }
 
     /// The timeout bounds only the wait for the head: a stream lasts as long as both sides want.
     pub async fn send(&self, request: &Relayed) -> Result<reqwest::Response, End> {
         let outbound = request.outbound();
-        let sent = self.http(request).send_unchanged(&outbound, request.body.clone());
-        let sent = tokio::time::timeout(self.timeout, sent).await.unwrap_or(Err(Ending::TimedOut.into()));
+        let sent = self
+            .http(request)
+            .send_unchanged(&outbound, request.body.clone());
+        let sent = tokio::time::timeout(self.timeout, sent)
+            .await
+            .unwrap_or(Err(Ending::TimedOut.into()));
         sent.map_err(|broken| request.ended(broken))
     }
 
@@ -127,10 +156,15 @@ impl Relay {
     /// `card` may name the header or parameter that holds an API key.
     pub fn tap(&self, request: &Relayed, card: Option<&Card>) -> Tap {
         let (shown, found) = secrets::set_apart(request, card);
-        let mut remembered = self.remembered.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut remembered = self
+            .remembered
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         remembered.retain(|secret| !found.contains(secret));
         remembered.truncate(REMEMBERED_SECRETS);
-        found.into_iter().for_each(|secret| remembered.push_front(secret));
+        found
+            .into_iter()
+            .for_each(|secret| remembered.push_front(secret));
         let mask = Mask::default();
         remembered.iter().for_each(|secret| mask.learn(secret));
         Tap::new(self.http(request), mask, &shown, request.started_at)

@@ -20,15 +20,31 @@ pub(super) fn set_apart(request: &Relayed, card: Option<&Card>) -> (Outbound, Ve
             })
     };
     let (mut shown, mut secrets) = (request.outbound(), Vec::new());
-    for (name, value) in shown.headers.iter_mut().filter(|(name, _)| is_credential(name.as_str())) {
+    for (name, value) in shown
+        .headers
+        .iter_mut()
+        .filter(|(name, _)| is_credential(name.as_str()))
+    {
         value.set_sensitive(true);
         let text = String::from_utf8_lossy(value.as_bytes());
-        secrets.extend(secrets_in(name, &text).into_iter().chain(password_in(&text)));
+        secrets.extend(
+            secrets_in(name, &text)
+                .into_iter()
+                .chain(password_in(&text)),
+        );
     }
     let mut query = Vec::new();
-    for pair in request.url.query().into_iter().flat_map(|query| query.split('&')) {
+    for pair in request
+        .url
+        .query()
+        .into_iter()
+        .flat_map(|query| query.split('&'))
+    {
         let decoded = url::form_urlencoded::parse(pair.as_bytes()).next();
-        match decoded.filter(|(name, _)| is_credential(name)).zip(pair.split_once('=')) {
+        match decoded
+            .filter(|(name, _)| is_credential(name))
+            .zip(pair.split_once('='))
+        {
             Some(((decoded_name, secret), (name, value))) => {
                 // A page token is the agent's own, and stands in its reply.
                 secrets.extend((decoded_name != "pageToken").then(|| secret.into_owned()));
@@ -37,23 +53,45 @@ pub(super) fn set_apart(request: &Relayed, card: Option<&Card>) -> (Outbound, Ve
             None => query.push(pair.to_owned()),
         }
     }
-    shown.url.set_query(request.url.query().map(|_| query.join("&")).as_deref());
+    shown
+        .url
+        .set_query(request.url.query().map(|_| query.join("&")).as_deref());
     shown.body = String::from_utf8_lossy(&request.body).into_owned();
-    webhook_secrets(&serde_json::from_str(&shown.body).unwrap_or_default(), &mut secrets);
+    webhook_secrets(
+        &serde_json::from_str(&shown.body).unwrap_or_default(),
+        &mut secrets,
+    );
     (shown, secrets)
 }
 
 fn password_in(header: &str) -> Option<String> {
-    let (_, encoded) = header.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
-    Some(String::from_utf8(from_base64(encoded)?).ok()?.split_once(':')?.1.to_owned())
+    let (_, encoded) = header
+        .split_once(' ')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
+    Some(
+        String::from_utf8(from_base64(encoded)?)
+            .ok()?
+            .split_once(':')?
+            .1
+            .to_owned(),
+    )
 }
 
 /// A push notification's settings stand in another place in each version, but always have a `url`.
 fn webhook_secrets(json: &Value, secrets: &mut Vec<String>) {
-    let Some(object) = json.as_object() else { return };
+    let Some(object) = json.as_object() else {
+        return;
+    };
     if json["url"].is_string() {
         let given = [&json["token"], &json["authentication"]["credentials"]];
-        secrets.extend(given.into_iter().filter_map(Value::as_str).map(str::to_owned));
+        secrets.extend(
+            given
+                .into_iter()
+                .filter_map(Value::as_str)
+                .map(str::to_owned),
+        );
     }
-    object.values().for_each(|value| webhook_secrets(value, secrets));
+    object
+        .values()
+        .for_each(|value| webhook_secrets(value, secrets));
 }

@@ -29,10 +29,20 @@ impl Tap {
         let (own_mask, mut http) = (http.mask.clone(), http.clone());
         mask.include(&own_mask);
         http.mask = mask;
-        let request =
-            Request { started: Some(started.to_string()), relayed: true, ..http.request_record(shown) };
+        let request = Request {
+            started: Some(started.to_string()),
+            relayed: true,
+            ..http.request_record(shown)
+        };
         let masker = http.mask.body(false);
-        Self { own_mask, mask: http.mask, masker, inflater: None, unread_encoding: None, request }
+        Self {
+            own_mask,
+            mask: http.mask,
+            masker,
+            inflater: None,
+            unread_encoding: None,
+            request,
+        }
     }
 
     pub fn masked(&self, text: &str) -> String {
@@ -49,10 +59,19 @@ impl Tap {
         self.mask.include(&self.own_mask);
         self.masker = self.mask.body(false);
         let (http_version, headers) = (version_name(version), self.mask.headers(headers));
-        let head = Response { at, http_version, status: status.as_u16(), headers };
-        let encoding = head.header("content-encoding").filter(|name| !name.eq_ignore_ascii_case("identity"));
+        let head = Response {
+            at,
+            http_version,
+            status: status.as_u16(),
+            headers,
+        };
+        let encoding = head
+            .header("content-encoding")
+            .filter(|name| !name.eq_ignore_ascii_case("identity"));
         self.inflater = Inflater::of(encoding);
-        self.unread_encoding = encoding.filter(|_| self.inflater.is_none()).map(str::to_owned);
+        self.unread_encoding = encoding
+            .filter(|_| self.inflater.is_none())
+            .map(str::to_owned);
         Record::Response(head)
     }
 
@@ -66,8 +85,9 @@ impl Tap {
         let mut record = |bytes: Bytes| {
             let mut stop = None;
             if !bytes.is_empty() {
-                self.masker
-                    .feed(Chunk::new(at, bytes), |chunk| stop = emit(Record::Chunk(chunk)).break_value());
+                self.masker.feed(Chunk::new(at, bytes), |chunk| {
+                    stop = emit(Record::Chunk(chunk)).break_value()
+                });
             }
             stop.map_or(Ok(()), |how| Err(Broken::from(how)))
         };
@@ -76,7 +96,9 @@ impl Tap {
             (None, None) => record(bytes),
             (None, Some(name)) => Err(Broken {
                 how: Ending::Interrupted,
-                detail: Some(format!("the reply is compressed with {name}, so it is forwarded but not read")),
+                detail: Some(format!(
+                    "the reply is compressed with {name}, so it is forwarded but not read"
+                )),
             }),
         };
         outcome.map_err(|Broken { how, detail }| End { at, how, detail })

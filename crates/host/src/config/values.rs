@@ -19,7 +19,11 @@ impl TryFrom<String> for Text {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text.trim().is_empty() { Err("a card needs some text here") } else { Ok(Self(text)) }
+        if text.trim().is_empty() {
+            Err("a card needs some text here")
+        } else {
+            Ok(Self(text))
+        }
     }
 }
 
@@ -32,8 +36,11 @@ impl TryFrom<String> for Name {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        let is_sound = (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(is_name_character);
-        is_sound.then_some(Self(name)).ok_or("a name has 1 to 64 letters, digits, `_` and `-`")
+        let is_sound =
+            (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(is_name_character);
+        is_sound
+            .then_some(Self(name))
+            .ok_or("a name has 1 to 64 letters, digits, `_` and `-`")
     }
 }
 
@@ -45,7 +52,10 @@ impl FromStr for ModelUrl {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+        match Url::parse(text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+        {
             Some(url) if url.username().is_empty() && url.password().is_none() => Ok(Self(url)),
             Some(_) => Err("give the model's key in OPENAI_API_KEY, not in its URL"),
             None => Err("give the model's base URL, such as http://localhost:8080/v1"),
@@ -63,7 +73,8 @@ impl TryFrom<String> for ModelUrl {
 
 impl Limits {
     pub fn timeout(&self) -> Duration {
-        self.timeout.map_or(Duration::from_secs(300), |pause| pause.0)
+        self.timeout
+            .map_or(Duration::from_secs(300), |pause| pause.0)
     }
 
     pub(crate) fn stall(&self) -> Duration {

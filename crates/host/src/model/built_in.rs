@@ -8,8 +8,11 @@ use crate::work::Work;
 
 /// A script for this one request, since the tools on offer change as peers come up.
 pub(super) fn script(work: &Work, tools: &[Tool]) -> Result<Script, String> {
-    let is_named =
-        |tool: &&Tool| work.prompt.split(|it| !is_name_character(it)).any(|word| word == tool.name);
+    let is_named = |tool: &&Tool| {
+        work.prompt
+            .split(|it| !is_name_character(it))
+            .any(|word| word == tool.name)
+    };
     let call = |tool: &Tool| json!({"name": tool.name, "arguments": {"prompt": "{{user_text}}"}});
     let calls: Vec<_> = tools.iter().filter(is_named).map(call).collect();
     let reply = match (work.rounds.is_empty(), calls.is_empty()) {

@@ -39,12 +39,24 @@ enum Source {
 impl Model {
     pub fn new(config: &Config, key: Option<String>) -> Result<Self, String> {
         let (source, name) = match (&config.model.url, &config.model.script) {
-            (Some(url), _) => (Source::Remote(Remote::new(&url.0, key.as_deref())?), "default"),
-            (None, Some(script)) => (Source::Scripted(transport::scripted(script.clone())), "scripted"),
+            (Some(url), _) => (
+                Source::Remote(Remote::new(&url.0, key.as_deref())?),
+                "default",
+            ),
+            (None, Some(script)) => (
+                Source::Scripted(transport::scripted(script.clone())),
+                "scripted",
+            ),
             (None, None) => (Source::BuiltIn, "scripted"),
         };
         let name = config.model.name.as_deref().unwrap_or(name).to_owned();
-        Ok(Self { name, source, instructions: config.instructions.clone(), key, limits: config.limits })
+        Ok(Self {
+            name,
+            source,
+            instructions: config.instructions.clone(),
+            key,
+            limits: config.limits,
+        })
     }
 
     /// `on_text` gets the text as it comes, in pieces that are never empty. The error is the cause in words.
@@ -55,11 +67,20 @@ impl Model {
         tools: &[Tool],
         on_text: impl FnMut(&str),
     ) -> Result<Round, String> {
-        let body = request::body(&self.name, self.instructions.as_deref(), earlier, work, tools);
+        let body = request::body(
+            &self.name,
+            self.instructions.as_deref(),
+            earlier,
+            work,
+            tools,
+        );
         let exchange = async {
             let response = match &self.source {
                 Source::Remote(remote) => self.unless_silent(remote.post(body)).await?,
-                Source::Scripted(model) => self.unless_silent(transport::call(model.clone(), body)).await?,
+                Source::Scripted(model) => {
+                    self.unless_silent(transport::call(model.clone(), body))
+                        .await?
+                }
                 Source::BuiltIn => {
                     transport::call(transport::scripted(built_in::script(work, tools)?), body).await
                 }
@@ -73,7 +94,8 @@ impl Model {
 
     async fn unless_silent<T>(&self, news: impl Future<Output = T>) -> Result<T, String> {
         let limit = self.limits.stall();
-        let stalled = |_| format!("the model stalled: it sent nothing for {limit:?} (--stall-timeout)");
+        let stalled =
+            |_| format!("the model stalled: it sent nothing for {limit:?} (--stall-timeout)");
         timeout(limit, news).await.map_err(stalled)
     }
 
@@ -83,7 +105,10 @@ impl Model {
         mut on_text: impl FnMut(&str),
     ) -> Result<Round, String> {
         if !status.is_success() {
-            return Err(format!("the model answered HTTP {status}: {}", self.complaint(body).await));
+            return Err(format!(
+                "the model answered HTTP {status}: {}",
+                self.complaint(body).await
+            ));
         }
         let (mut frames, mut reply) = (FrameDecoder::new(LONGEST_REPLY), Reply::default());
         while !reply.is_over() {
@@ -108,13 +133,16 @@ impl Model {
     /// What an error page says.
     async fn complaint(&self, mut body: Body) -> String {
         let mut page = Vec::new();
-        while let (true, Ok(Some(Ok(bytes)))) =
-            (page.len() < 64 * 1024, self.unless_silent(body.next()).await)
-        {
+        while let (true, Ok(Some(Ok(bytes)))) = (
+            page.len() < 64 * 1024,
+            self.unless_silent(body.next()).await,
+        ) {
             page.extend_from_slice(&bytes);
         }
         let json: Value = serde_json::from_slice(&page).unwrap_or_default();
-        self.quoted(&reply::error_in(&json).unwrap_or_else(|| String::from_utf8_lossy(&page).into_owned()))
+        self.quoted(
+            &reply::error_in(&json).unwrap_or_else(|| String::from_utf8_lossy(&page).into_owned()),
+        )
     }
 
     fn quoted(&self, text: &str) -> String {
@@ -123,7 +151,11 @@ impl Model {
 
     /// Servers quote the key that they refuse, and a debugging gateway may echo it.
     fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        match self.key.as_deref().filter(|key| key.len() >= SHORTEST_MASKED && text.contains(key)) {
+        match self
+            .key
+            .as_deref()
+            .filter(|key| key.len() >= SHORTEST_MASKED && text.contains(key))
+        {
             Some(key) => text.replace(key, &"*".repeat(key.len())).into(),
             None => text.into(),
         }

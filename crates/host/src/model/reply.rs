@@ -27,7 +27,10 @@ impl Reply {
 
     pub fn take(&mut self, data: &[u8], on_text: &mut impl FnMut(&str)) {
         if !self.is_over() {
-            self.ending = self.read(data, on_text).map(|is_last| is_last.then_some(())).transpose();
+            self.ending = self
+                .read(data, on_text)
+                .map(|is_last| is_last.then_some(()))
+                .transpose();
         }
     }
 
@@ -49,11 +52,21 @@ impl Reply {
         let choice = &event["choices"][0];
         // A server that does not stream sends the whole message.
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
-        self.add_text(delta["content"].as_str().or(delta["refusal"].as_str()).unwrap_or_default(), on_text);
+        self.add_text(
+            delta["content"]
+                .as_str()
+                .or(delta["refusal"].as_str())
+                .unwrap_or_default(),
+            on_text,
+        );
         let reasoning = delta["reasoning_content"].as_str().unwrap_or_default();
         self.reasoning += reasoning;
         self.size += reasoning.len();
-        delta["tool_calls"].as_array().into_iter().flatten().for_each(|piece| self.add_to_call(piece));
+        delta["tool_calls"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .for_each(|piece| self.add_to_call(piece));
         if self.size > LONGEST_REPLY || self.calls.len() > MOST_CALLS {
             return Err(format!(
                 "the model's reply passed {} MiB or {MOST_CALLS} tool calls",
@@ -83,13 +96,19 @@ impl Reply {
         let (id, function) = (piece["id"].as_str().unwrap_or_default(), &piece["function"]);
         let name = function["name"].as_str().unwrap_or_default();
         let index = piece["index"].as_u64();
-        let latest = self.calls.iter().rposition(|(known, _)| index.is_none() || *known == index);
+        let latest = self
+            .calls
+            .iter()
+            .rposition(|(known, _)| index.is_none() || *known == index);
         // Some servers give every call no index, or the same one. Then a name starts the next.
-        let goes_on = |call: &Call| name.is_empty() || (index.is_some() && (id.is_empty() || id == call.id));
-        let position = latest.filter(|latest| goes_on(&self.calls[*latest].1)).unwrap_or_else(|| {
-            self.calls.push((index, Call::new(id)));
-            self.calls.len() - 1
-        });
+        let goes_on =
+            |call: &Call| name.is_empty() || (index.is_some() && (id.is_empty() || id == call.id));
+        let position = latest
+            .filter(|latest| goes_on(&self.calls[*latest].1))
+            .unwrap_or_else(|| {
+                self.calls.push((index, Call::new(id)));
+                self.calls.len() - 1
+            });
         let call = &mut self.calls[position].1;
         if let Some(extra) = piece.get("extra_content").map(Value::to_string) {
             self.size += extra.len();
@@ -108,12 +127,17 @@ impl Reply {
     }
 
     pub fn into_round(self) -> Result<Round, String> {
-        self.ending.ok_or("the model's reply was cut off: it ended with no finish reason")??;
+        self.ending
+            .ok_or("the model's reply was cut off: it ended with no finish reason")??;
         if self.told == 0 && self.calls.is_empty() {
             return Err("the model said nothing: its reply was empty".to_owned());
         }
         // Only a reply with calls has to be sent back with its reasoning.
-        let reasoning = if self.calls.is_empty() { String::new() } else { self.reasoning };
+        let reasoning = if self.calls.is_empty() {
+            String::new()
+        } else {
+            self.reasoning
+        };
         Ok(Round {
             text: self.text,
             reasoning,
@@ -124,7 +148,12 @@ impl Reply {
 
 pub(super) fn error_in(json: &Value) -> Option<String> {
     let error = json.get("error").filter(|error| !error.is_null())?;
-    Some(error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned))
+    Some(
+        error["message"]
+            .as_str()
+            .or(error.as_str())
+            .map_or_else(|| error.to_string(), str::to_owned),
+    )
 }
 
 #[cfg(test)]
@@ -136,7 +165,10 @@ mod tests {
     fn read(choices: &[Value]) -> (Result<Round, String>, String) {
         let (mut reply, mut told) = (Reply::default(), String::new());
         for choice in choices {
-            reply.take(json!({"choices": [choice]}).to_string().as_bytes(), &mut |text| told += text);
+            reply.take(
+                json!({"choices": [choice]}).to_string().as_bytes(),
+                &mut |text| told += text,
+            );
         }
         (reply.into_round(), told)
     }
@@ -172,7 +204,10 @@ mod tests {
             end,
         ];
         let calls = read(&pieces).0.unwrap().calls;
-        let said: Vec<_> = calls.iter().map(|call| format!("{}{}", call.tool, call.arguments)).collect();
+        let said: Vec<_> = calls
+            .iter()
+            .map(|call| format!("{}{}", call.tool, call.arguments))
+            .collect();
         assert_eq!(said, ["a[]", "b{}", "c42"]);
     }
 
@@ -184,7 +219,10 @@ mod tests {
         let (round, told) = read(&[json!({"delta": delta, "finish_reason": "tool_calls"})]);
         let sent = crate::model::request::reply(&round.unwrap());
         assert_eq!(
-            (&sent["reasoning_content"], &sent["tool_calls"][0]["extra_content"]),
+            (
+                &sent["reasoning_content"],
+                &sent["tool_calls"][0]["extra_content"]
+            ),
             (&json!("Hm."), &extra)
         );
         assert_eq!(told, "");

@@ -12,7 +12,8 @@ pub(super) fn body(
     work: &Work,
     tools: &[Tool],
 ) -> String {
-    let mut messages = Vec::from_iter(instructions.map(|text| json!({"role": "system", "content": text})));
+    let mut messages =
+        Vec::from_iter(instructions.map(|text| json!({"role": "system", "content": text})));
     for Work { prompt, rounds, .. } in earlier.iter().chain([work]) {
         messages.push(json!({"role": "user", "content": prompt}));
         for round in rounds {
@@ -29,7 +30,13 @@ pub(super) fn body(
     body.to_string()
 }
 
-pub(super) fn reply(Round { text, reasoning, calls }: &Round) -> Value {
+pub(super) fn reply(
+    Round {
+        text,
+        reasoning,
+        calls,
+    }: &Round,
+) -> Value {
     let mut message = json!({"role": "assistant", "content": text});
     if !reasoning.is_empty() {
         message["reasoning_content"] = json!(reasoning);
@@ -51,10 +58,19 @@ pub(super) fn reply(Round { text, reasoning, calls }: &Round) -> Value {
 }
 
 fn result(call: &Call) -> Option<Value> {
-    let Stage::Done(text) = &call.stage else { return None };
+    let Stage::Done(text) = &call.stage else {
+        return None;
+    };
     Some(json!({"role": "tool", "tool_call_id": call.id, "content": text}))
 }
 
-fn offer(Tool { name, description, parameters, .. }: &Tool) -> Value {
+fn offer(
+    Tool {
+        name,
+        description,
+        parameters,
+        ..
+    }: &Tool,
+) -> Value {
     json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
 }

@@ -51,23 +51,42 @@ impl Remote {
             client = client.tls_certs_only([]);
         }
         let mut url = base.clone();
-        url.set_path(&format!("{}{ROUTE}", base.path().trim_end_matches('/').trim_end_matches(ROUTE)));
-        Ok(Self { client: client.build().map_err(cause)?, url })
+        url.set_path(&format!(
+            "{}{ROUTE}",
+            base.path().trim_end_matches('/').trim_end_matches(ROUTE)
+        ));
+        Ok(Self {
+            client: client.build().map_err(cause)?,
+            url,
+        })
     }
 
     pub async fn post(&self, body: String) -> Result<Response, String> {
-        let response = self.client.post(self.url.clone()).body(body).send().await.map_err(|error| {
-            format!(
-                "the model at {} did not answer: {}",
-                self.url.origin().ascii_serialization(),
-                cause(error)
-            )
-        })?;
+        let response = self
+            .client
+            .post(self.url.clone())
+            .body(body)
+            .send()
+            .await
+            .map_err(|error| {
+                format!(
+                    "the model at {} did not answer: {}",
+                    self.url.origin().ascii_serialization(),
+                    cause(error)
+                )
+            })?;
         let status = response.status();
         let chunks = stream::try_unfold(response, |mut response| async move {
-            Ok(response.chunk().await.map_err(cause)?.map(|bytes| (bytes, response)))
+            Ok(response
+                .chunk()
+                .await
+                .map_err(cause)?
+                .map(|bytes| (bytes, response)))
         });
-        Ok(Response { status, body: chunks.boxed() })
+        Ok(Response {
+            status,
+            body: chunks.boxed(),
+        })
     }
 }
 
@@ -80,15 +99,23 @@ fn cause(error: reqwest::Error) -> String {
 
 pub(super) fn scripted(script: Script) -> Router {
     // Giving the state builds the routes now, rather than for each request.
-    a2alab_model::Model::new(script, None).into_router().with_state(())
+    a2alab_model::Model::new(script, None)
+        .into_router()
+        .with_state(())
 }
 
 pub(super) async fn call(model: Router, body: String) -> Result<Response, String> {
-    let request = Request::post(ROUTE).body(body).map_err(|error| error.to_string())?;
+    let request = Request::post(ROUTE)
+        .body(body)
+        .map_err(|error| error.to_string())?;
     let Ok(response) = model.oneshot(request).await;
     let status = response.status();
     Ok(Response {
         status,
-        body: response.into_body().into_data_stream().map_err(|it| it.to_string()).boxed(),
+        body: response
+            .into_body()
+            .into_data_stream()
+            .map_err(|it| it.to_string())
+            .boxed(),
     })
 }

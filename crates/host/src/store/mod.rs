@@ -47,19 +47,32 @@ impl Store {
             let only = shared(open::memory()?);
             (only.clone(), only, None)
         } else {
-            let open::Opened { writer, reader, claim } = open::file(path)?;
+            let open::Opened {
+                writer,
+                reader,
+                claim,
+            } = open::file(path)?;
             (shared(writer), shared(reader), Some(claim))
         };
         let (jobs, queue) = mpsc::channel();
-        std::thread::Builder::new().name("store".to_owned()).spawn(move || write_all(&writer, &queue))?;
-        Ok(Self { jobs, reader, readers: tokio::sync::Mutex::default(), _claim: claim })
+        std::thread::Builder::new()
+            .name("store".to_owned())
+            .spawn(move || write_all(&writer, &queue))?;
+        Ok(Self {
+            jobs,
+            reader,
+            readers: tokio::sync::Mutex::default(),
+            _claim: claim,
+        })
     }
 
     /// Writes happen in the order in which they are first polled, even if their futures are then dropped.
     async fn write(&self, write: Write) -> Result<Written, StoreError> {
         let (committed, outcome) = oneshot::channel();
         _ = self.jobs.send(Job { write, committed });
-        outcome.await.map_err(|_| StoreError::Write("its writer has stopped".to_owned()))?
+        outcome
+            .await
+            .map_err(|_| StoreError::Write("its writer has stopped".to_owned()))?
     }
 
     async fn read<T: Send + 'static>(
@@ -69,17 +82,28 @@ impl Store {
         // Waiting here rather than on a thread keeps a crowd of readers from starting one each.
         let _turn = self.readers.lock().await;
         let reader = self.reader.clone();
-        let outcome = tokio::task::spawn_blocking(move || query(&lock(&reader)).map_err(|it| it.to_string()));
-        outcome.await.map_err(|error| error.to_string()).flatten().map_err(StoreError::Read)
+        let outcome =
+            tokio::task::spawn_blocking(move || query(&lock(&reader)).map_err(|it| it.to_string()));
+        outcome
+            .await
+            .map_err(|error| error.to_string())
+            .flatten()
+            .map_err(StoreError::Read)
     }
 }
 
 fn write_all(writer: &Mutex<Connection>, queue: &mpsc::Receiver<Job>) {
     while let Ok(first) = queue.recv() {
         let batch: Vec<_> = std::iter::once(first).chain(queue.try_iter()).collect();
-        let outcome = commit(&mut lock(writer), &batch).map_err(|error| StoreError::Write(error.to_string()));
+        let outcome =
+            commit(&mut lock(writer), &batch).map_err(|error| StoreError::Write(error.to_string()));
         for (place, job) in batch.into_iter().enumerate() {
-            _ = job.committed.send(outcome.as_ref().map(|all| all[place].clone()).map_err(Clone::clone));
+            _ = job.committed.send(
+                outcome
+                    .as_ref()
+                    .map(|all| all[place].clone())
+                    .map_err(Clone::clone),
+            );
         }
     }
 }
@@ -87,6 +111,9 @@ fn write_all(writer: &Mutex<Connection>, queue: &mpsc::Receiver<Job>) {
 /// All or nothing.
 fn commit(writer: &mut Connection, batch: &[Job]) -> rusqlite::Result<Vec<Written>> {
     let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let written = batch.iter().map(|job| (job.write)(&transaction)).collect::<Result<_, _>>()?;
+    let written = batch
+        .iter()
+        .map(|job| (job.write)(&transaction))
+        .collect::<Result<_, _>>()?;
     transaction.commit().map(|()| written)
 }

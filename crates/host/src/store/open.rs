@@ -61,7 +61,11 @@ pub(super) fn file(path: &Path) -> Result<Opened, OpenError> {
     writer.pragma_update(None, "journal_mode", "wal")?;
     writer.pragma_update(None, "synchronous", "full")?;
     Migrations::from_slice(MIGRATIONS).to_latest(&mut writer)?;
-    Ok(Opened { writer, reader, claim })
+    Ok(Opened {
+        writer,
+        reader,
+        claim,
+    })
 }
 
 pub(super) fn memory() -> Result<Connection, OpenError> {

@@ -32,19 +32,33 @@ impl Row {
             state: task.status.state.name(),
             updated: task.status.timestamp.clone().unwrap_or_default(),
             work: json!(work).to_string(),
-            task: json!({"task": Writer { shape: Shape::Proto10, ids: &task.ids }.task(task)}).to_string(),
+            task: json!({"task": Writer { shape: Shape::Proto10, ids: &task.ids }.task(task)})
+                .to_string(),
             message_id: latest.map(|message| message.id.clone()).unwrap_or_default(),
         }
     }
 
     pub(super) fn write(&self, database: &Connection) -> rusqlite::Result<()> {
-        let Self { id, context_id, state, updated, work, task, message_id } = self;
+        let Self {
+            id,
+            context_id,
+            state,
+            updated,
+            work,
+            task,
+            message_id,
+        } = self;
         let upsert =
             "INSERT INTO tasks (id, context_id, state, updated, work, task) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
             ON CONFLICT (id) DO UPDATE SET state = ?3, updated = ?4, work = ?5, task = ?6";
-        database.prepare_cached(upsert)?.execute(params![id, context_id, state, updated, work, task])?;
+        database
+            .prepare_cached(upsert)?
+            .execute(params![id, context_id, state, updated, work, task])?;
         let note = "INSERT INTO messages (id, task_id) VALUES (?, ?) ON CONFLICT DO NOTHING";
-        database.prepare_cached(note)?.execute([message_id, id]).map(drop)
+        database
+            .prepare_cached(note)?
+            .execute([message_id, id])
+            .map(drop)
     }
 }
 
@@ -54,7 +68,9 @@ impl FromSql for StoredTask {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         let mut item = None;
         let mut decoder = Decoder::new(LARGEST_MAX_EVENT_SIZE, None, None);
-        decoder.polled(value.as_bytes()?, None, &mut |event, _| item = event.to_item());
+        decoder.polled(value.as_bytes()?, None, &mut |event, _| {
+            item = event.to_item()
+        });
         match item {
             Some(Item::Task(task)) => Ok(Self(task)),
             _ => Err(FromSqlError::Other("a stored task is damaged".into())),

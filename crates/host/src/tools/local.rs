@@ -15,10 +15,20 @@ pub(super) fn tools(config: &Config) -> Vec<Tool> {
         let (description, result) = ("Repeats its prompt.".to_owned(), "{{prompt}}".to_owned());
         return vec![offer(
             "echo",
-            &LocalTool { description, result, parameters: None, fails: false, delay: None },
+            &LocalTool {
+                description,
+                result,
+                parameters: None,
+                fails: false,
+                delay: None,
+            },
         )];
     }
-    config.tools.iter().map(|(name, tool)| offer(&name.0, tool)).collect()
+    config
+        .tools
+        .iter()
+        .map(|(name, tool)| offer(&name.0, tool))
+        .collect()
 }
 
 fn offer(name: &str, tool: &LocalTool) -> Tool {
@@ -33,7 +43,10 @@ fn offer(name: &str, tool: &LocalTool) -> Tool {
     }
 }
 
-pub(super) async fn run(tool: &LocalTool, arguments: &Map<String, Value>) -> Result<String, String> {
+pub(super) async fn run(
+    tool: &LocalTool,
+    arguments: &Map<String, Value>,
+) -> Result<String, String> {
     if let Some(delay) = tool.delay {
         tokio::time::sleep(delay.0).await;
     }
@@ -46,7 +59,10 @@ fn filled(template: &str, arguments: &Map<String, Value>) -> String {
     let mut pieces = template.split("{{");
     let start = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(start, |text, piece| {
-        match piece.split_once("}}").and_then(|(key, rest)| Some((arguments.get(key.trim())?, rest))) {
+        match piece
+            .split_once("}}")
+            .and_then(|(key, rest)| Some((arguments.get(key.trim())?, rest)))
+        {
             Some((Value::String(value), rest)) => text + value + rest,
             Some((value, rest)) => text + &value.to_string() + rest,
             None => text + "{{" + piece,
@@ -61,7 +77,10 @@ mod tests {
     #[test]
     fn arguments_are_filled_in_once() {
         let arguments = json!({"city": "{{days}}", "days": 3});
-        let text = filled("{{city}} for {{ days }}, {{other}} {{", arguments.as_object().unwrap());
+        let text = filled(
+            "{{city}} for {{ days }}, {{other}} {{",
+            arguments.as_object().unwrap(),
+        );
         assert_eq!(text, "{{days}} for 3, {{other}} {{");
     }
 }

@@ -43,8 +43,14 @@ pub(crate) struct Caller {
 }
 
 impl Toolbox {
-    pub async fn connect(config: &Config, links: Vec<(String, Box<dyn Link>)>, notes: &Notes) -> Self {
-        let peers = links.into_iter().map(|(name, link)| Peer::connect(name, link, notes.clone()));
+    pub async fn connect(
+        config: &Config,
+        links: Vec<(String, Box<dyn Link>)>,
+        notes: &Notes,
+    ) -> Self {
+        let peers = links
+            .into_iter()
+            .map(|(name, link)| Peer::connect(name, link, notes.clone()));
         Self {
             local: local::tools(config),
             peers: future::join_all(peers).await,
@@ -54,8 +60,10 @@ impl Toolbox {
 
     pub fn offered(&self) -> Vec<Tool> {
         let mut tools = self.local.clone();
-        for (peer, skill) in
-            self.peers.iter().flat_map(|peer| peer.skills().into_iter().map(move |it| (peer, it)))
+        for (peer, skill) in self
+            .peers
+            .iter()
+            .flat_map(|peer| peer.skills().into_iter().map(move |it| (peer, it)))
         {
             let properties = json!({
                 "prompt": {"type": "string", "description": "What to ask the agent"},
@@ -79,20 +87,32 @@ impl Toolbox {
 
     fn find(&self, name: &str) -> Result<Action, String> {
         let tool = self.offered().into_iter().find(|tool| tool.name == name);
-        tool.map(|tool| tool.action).ok_or_else(|| format!("there is no tool named {}", clipped(name)))
+        tool.map(|tool| tool.action)
+            .ok_or_else(|| format!("there is no tool named {}", clipped(name)))
     }
 
     pub fn check(&self, call: &Call) -> Result<(), String> {
         self.find(&call.tool).and(call.read_arguments()).map(drop)
     }
 
-    pub async fn run(&self, call: &Call, Caller { context, depth }: Caller) -> Result<String, String> {
+    pub async fn run(
+        &self,
+        call: &Call,
+        Caller { context, depth }: Caller,
+    ) -> Result<String, String> {
         let arguments = call.read_arguments()?;
-        let text =
-            |key| arguments.get(key).and_then(Value::as_str).filter(|it| !it.is_empty()).map(str::to_owned);
+        let text = |key| {
+            arguments
+                .get(key)
+                .and_then(Value::as_str)
+                .filter(|it| !it.is_empty())
+                .map(str::to_owned)
+        };
         match self.find(&call.tool)? {
             Action::Local(tool) => local::run(&tool, &arguments).await,
-            Action::Skill(peer, _) if depth >= self.greatest_depth => Err(peer.refuse(self.greatest_depth)),
+            Action::Skill(peer, _) if depth >= self.greatest_depth => {
+                Err(peer.refuse(self.greatest_depth))
+            }
             Action::Skill(peer, skill) => {
                 let prompt = text("prompt").ok_or("the argument `prompt` is missing")?;
                 let operation_id = call.operation_id.clone();

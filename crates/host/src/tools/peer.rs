@@ -71,7 +71,12 @@ struct Known {
 impl Peer {
     /// Tries it once now, and again for as long as it is wanted.
     pub async fn connect(name: String, link: Box<dyn Link>, notes: Notes) -> Arc<Self> {
-        let peer = Arc::new(Self { name, link, notes, known: Mutex::default() });
+        let peer = Arc::new(Self {
+            name,
+            link,
+            notes,
+            known: Mutex::default(),
+        });
         peer.refresh().await;
         let watched = Arc::downgrade(&peer);
         tokio::spawn(async move {
@@ -90,17 +95,20 @@ impl Peer {
 
     async fn refresh(&self) {
         let found = timeout(DISCOVERY_TIMEOUT, self.link.discover()).await;
-        let found =
-            found.map_err(|_| format!("its card did not come within {DISCOVERY_TIMEOUT:?}")).flatten();
+        let found = found
+            .map_err(|_| format!("its card did not come within {DISCOVERY_TIMEOUT:?}"))
+            .flatten();
         let (name, mut known) = (&self.name, lock(&self.known));
         match (&found, &known.error) {
             (Ok(_), Some(_)) => self.notes.add(format!("the peer {name} is connected")),
-            (Err(cause), None) => {
-                self.notes.add(format!("the peer {name} is down, and will be tried again: {cause}"))
-            }
+            (Err(cause), None) => self.notes.add(format!(
+                "the peer {name} is down, and will be tried again: {cause}"
+            )),
             _ => {}
         }
-        known.error = found.map(|skills| known.skills = skills.into_iter().take(MOST_SKILLS).collect()).err();
+        known.error = found
+            .map(|skills| known.skills = skills.into_iter().take(MOST_SKILLS).collect())
+            .err();
     }
 
     pub fn skills(&self) -> Vec<PeerSkill> {
@@ -124,7 +132,8 @@ impl Peer {
         let PeerOutcome { result, findings } = self.link.call(call).await;
         lock(&self.known).last_findings = findings;
         if let Err(cause) = &result {
-            self.notes.add(format!("a call to the peer {} failed: {cause}", self.name));
+            self.notes
+                .add(format!("a call to the peer {} failed: {cause}", self.name));
             self.refresh().await;
         }
         result
@@ -132,9 +141,13 @@ impl Peer {
 
     /// Why a request that has come too far goes no further.
     pub fn refuse(&self, limit: u32) -> String {
-        let cause =
-            format!("the request has reached the depth limit of {limit} agents, so they may be in a loop");
-        self.notes.add(format!("the peer {} was not called: {cause} (limits.depth)", self.name));
+        let cause = format!(
+            "the request has reached the depth limit of {limit} agents, so they may be in a loop"
+        );
+        self.notes.add(format!(
+            "the peer {} was not called: {cause} (limits.depth)",
+            self.name
+        ));
         cause
     }
 }

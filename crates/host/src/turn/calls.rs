@@ -36,8 +36,12 @@ impl Turn {
         let mut running = Running::new();
         // A task that was recovered has asked already.
         if !self.work.calls().is_empty() && !self.is_waiting() {
-            let cleared =
-                self.work.calls().iter().enumerate().filter(|(_, call)| call.stage == Stage::Running);
+            let cleared = self
+                .work
+                .calls()
+                .iter()
+                .enumerate()
+                .filter(|(_, call)| call.stage == Stage::Running);
             let cleared: Vec<_> = cleared.map(|(place, _)| place).collect();
             self.change(self.standing(&cleared)).await?;
             self.launch(&cleared, &mut running).await?;
@@ -72,23 +76,53 @@ impl Turn {
             return status(State::InputRequired, Some(decision::question(&waiting)));
         }
         let calls = starting.iter().map(|place| &self.work.calls()[*place]);
-        let parts =
-            calls.map(|call| Part::Data(json!({"name": call.tool, "args": call.read_arguments().ok()})));
-        let notice = Message { id: fresh_id(), parts: parts.collect(), ..Message::default() };
-        status(State::Working, Some(notice).filter(|notice| !notice.parts.is_empty()))
+        let parts = calls
+            .map(|call| Part::Data(json!({"name": call.tool, "args": call.read_arguments().ok()})));
+        let notice = Message {
+            id: fresh_id(),
+            parts: parts.collect(),
+            ..Message::default()
+        };
+        status(
+            State::Working,
+            Some(notice).filter(|notice| !notice.parts.is_empty()),
+        )
     }
 
     /// Stores the decisions, and gives the calls that may now run.
-    async fn take(&mut self, Letter { decisions, message, receipt }: Letter) -> Result<Vec<usize>, Failure> {
-        let is_known =
-            |message: &Message| self.feed.borrow().task.history.iter().any(|it| it.id == message.id);
+    async fn take(
+        &mut self,
+        Letter {
+            decisions,
+            message,
+            receipt,
+        }: Letter,
+    ) -> Result<Vec<usize>, Failure> {
+        let is_known = |message: &Message| {
+            self.feed
+                .borrow()
+                .task
+                .history
+                .iter()
+                .any(|it| it.id == message.id)
+        };
         if !self.is_waiting() || message.as_ref().is_some_and(is_known) {
             return Ok(Vec::new());
         }
-        let mut decided: Vec<_> = decisions.iter().filter_map(|decision| self.apply(decision)).collect();
+        let mut decided: Vec<_> = decisions
+            .iter()
+            .filter_map(|decision| self.apply(decision))
+            .collect();
         match message {
             Some(message) => self.feed.send_modify(|feed| {
-                feed.task.history.extend(feed.task.status.message.clone().into_iter().chain([message]));
+                feed.task.history.extend(
+                    feed.task
+                        .status
+                        .message
+                        .clone()
+                        .into_iter()
+                        .chain([message]),
+                );
             }),
             None if decided.is_empty() => return Ok(decided),
             None => {}
@@ -96,17 +130,31 @@ impl Turn {
         let (count, updates) = (decided.len(), feed::follow(self.feed.subscribe()));
         decided.retain(|place| self.work.calls()[*place].stage == Stage::Running);
         let stored = self.change(self.standing(&decided)).await;
-        _ = receipt.send(Taken { decided: count, is_stored: stored.is_ok(), updates });
+        _ = receipt.send(Taken {
+            decided: count,
+            is_stored: stored.is_ok(),
+            updates,
+        });
         Ok(stored.map(|()| decided)?)
     }
 
     /// The call's place, if it was still waiting.
-    fn apply(&mut self, Decision { operation_id, approves }: &Decision) -> Option<usize> {
+    fn apply(
+        &mut self,
+        Decision {
+            operation_id,
+            approves,
+        }: &Decision,
+    ) -> Option<usize> {
         let calls = self.work.calls_mut();
         let place = calls
             .iter()
             .position(|call| call.operation_id == *operation_id && call.stage == Stage::Waiting)?;
-        calls[place].stage = if *approves { Stage::Running } else { Stage::Done(DENIED.to_owned()) };
+        calls[place].stage = if *approves {
+            Stage::Running
+        } else {
+            Stage::Done(DENIED.to_owned())
+        };
         Some(place)
     }
 
@@ -121,7 +169,11 @@ impl Turn {
             depth: self.work.depth,
         };
         for &place in places {
-            let (host, call, caller) = (self.host.clone(), self.work.calls()[place].clone(), caller.clone());
+            let (host, call, caller) = (
+                self.host.clone(),
+                self.work.calls()[place].clone(),
+                caller.clone(),
+            );
             running.push(Box::pin(async move {
                 (
                     place,

@@ -42,15 +42,30 @@ impl Handle {
     }
 
     /// `None` if the task had no use for them.
-    pub async fn decide(&self, decisions: Vec<Decision>, message: Option<Message>) -> Option<Taken> {
+    pub async fn decide(
+        &self,
+        decisions: Vec<Decision>,
+        message: Option<Message>,
+    ) -> Option<Taken> {
         let (receipt, taken) = oneshot::channel();
-        self.mailbox.send(Letter { decisions, message, receipt }).await.ok()?;
+        self.mailbox
+            .send(Letter {
+                decisions,
+                message,
+                receipt,
+            })
+            .await
+            .ok()?;
         taken.await.ok()
     }
 
     /// Returns once the task has ended, in whatever way.
     pub async fn cancel(&self) {
         self.cancellation.notify_one();
-        _ = self.feed.clone().wait_for(|feed| feed.task.status.state.is_terminal()).await;
+        _ = self
+            .feed
+            .clone()
+            .wait_for(|feed| feed.task.status.state.is_terminal())
+            .await;
     }
 }

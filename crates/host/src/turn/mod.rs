@@ -42,11 +42,18 @@ impl From<StoreError> for Failure {
 }
 
 fn status(state: State, message: Option<Message>) -> Status {
-    Status { state, message, timestamp: Some(format!("{:.3}", Timestamp::now())) }
+    Status {
+        state,
+        message,
+        timestamp: Some(format!("{:.3}", Timestamp::now())),
+    }
 }
 
 fn failed(cause: &str) -> Status {
-    status(State::Failed, Some(Message::of_text(fresh_id(), false, cause)))
+    status(
+        State::Failed,
+        Some(Message::of_text(fresh_id(), false, cause)),
+    )
 }
 
 impl Turn {
@@ -66,7 +73,11 @@ impl Turn {
 
     async fn converse(&mut self) -> Result<(), Failure> {
         let limits = self.host.config.limits;
-        let earlier = self.host.store.memory(self.context.clone(), limits.remembered_tasks()).await?;
+        let earlier = self
+            .host
+            .store
+            .memory(self.context.clone(), limits.remembered_tasks())
+            .await?;
         loop {
             self.settle_calls().await?;
             let round = self.ask_the_model(&earlier).await?;
@@ -86,8 +97,18 @@ impl Turn {
     }
 
     async fn ask_the_model(&mut self, earlier: &[Work]) -> Result<Round, Failure> {
-        let Self { host, work, feed, mailbox, .. } = self;
-        let mut separator = if feed.borrow().answer().is_empty() { "" } else { "\n\n" };
+        let Self {
+            host,
+            work,
+            feed,
+            mailbox,
+            ..
+        } = self;
+        let mut separator = if feed.borrow().answer().is_empty() {
+            ""
+        } else {
+            "\n\n"
+        };
         let tools = host.tools.offered();
         let reply = host.model.ask(earlier, work, &tools, |text| {
             let text = [std::mem::take(&mut separator), text].concat();
@@ -104,7 +125,13 @@ impl Turn {
     }
 
     fn row(&self, status: &Status) -> Row {
-        Row::new(&Task { status: status.clone(), ..self.feed.borrow().task.clone() }, &self.work)
+        Row::new(
+            &Task {
+                status: status.clone(),
+                ..self.feed.borrow().task.clone()
+            },
+            &self.work,
+        )
     }
 
     async fn change(&mut self, status: Status) -> Result<(), StoreError> {
@@ -124,11 +151,14 @@ impl Turn {
         let mut cause = ending.message.as_ref().map(Message::text);
         let unstored = self.change(ending).await.err().map(|error| {
             let failure = failed(cause.get_or_insert(error.to_string()));
-            self.feed.send_modify(|feed| feed.set_status(failure.clone()));
+            self.feed
+                .send_modify(|feed| feed.set_status(failure.clone()));
             self.row(&failure)
         });
         if let Some(cause) = cause {
-            self.host.notes.add(format!("the task {} failed: {cause}", self.id));
+            self.host
+                .notes
+                .add(format!("the task {} failed: {cause}", self.id));
         }
         // Until storage has the failure, it is told from memory.
         while let Some(row) = &unstored {

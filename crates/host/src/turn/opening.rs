@@ -15,8 +15,10 @@ use crate::work::{Stage, Work};
 use crate::{Host, fresh_id, lock};
 
 const MAILBOX_SIZE: usize = 8;
-const INTERRUPTED_TASK: &str = "the host stopped while the task was running; send the message again";
-const INTERRUPTED_CALL: &str = "the host stopped while the tool was running, so its outcome is not known";
+const INTERRUPTED_TASK: &str =
+    "the host stopped while the task was running; send the message again";
+const INTERRUPTED_CALL: &str =
+    "the host stopped while the tool was running, so its outcome is not known";
 
 pub(crate) enum Opened {
     New(Updates),
@@ -26,19 +28,45 @@ pub(crate) enum Opened {
 
 impl Turn {
     fn register(host: Arc<Host>, task: Task, work: Work) -> Self {
-        let [id, context] = [&task.ids.task, &task.ids.context].map(|id| id.clone().unwrap_or_default());
+        let [id, context] =
+            [&task.ids.task, &task.ids.context].map(|id| id.clone().unwrap_or_default());
         let (feed, cancellation) = (watch::Sender::new(Feed::new(task)), Arc::new(Notify::new()));
         let (letters, mailbox) = mpsc::channel(MAILBOX_SIZE);
-        let handle = Handle { feed: feed.subscribe(), mailbox: letters, cancellation: cancellation.clone() };
+        let handle = Handle {
+            feed: feed.subscribe(),
+            mailbox: letters,
+            cancellation: cancellation.clone(),
+        };
         lock(&host.open_tasks).insert(id.clone(), handle);
-        Self { host, id, context, work, feed, mailbox, cancellation }
+        Self {
+            host,
+            id,
+            context,
+            work,
+            feed,
+            mailbox,
+            cancellation,
+        }
     }
 
-    pub async fn open(host: Arc<Host>, context: Option<String>, message: Message) -> Result<Opened, Refusal> {
-        let (work, ids) =
-            (Work::new(&message), Ids { task: Some(fresh_id()), context: context.or(Some(fresh_id())) });
-        let task =
-            Task { ids, status: status(State::Working, None), history: vec![message], ..Task::default() };
+    pub async fn open(
+        host: Arc<Host>,
+        context: Option<String>,
+        message: Message,
+    ) -> Result<Opened, Refusal> {
+        let (work, ids) = (
+            Work::new(&message),
+            Ids {
+                task: Some(fresh_id()),
+                context: context.or(Some(fresh_id())),
+            },
+        );
+        let task = Task {
+            ids,
+            status: status(State::Working, None),
+            history: vec![message],
+            ..Task::default()
+        };
         let row = Row::new(&task, &work);
         // On a task of its own, since a caller who hangs up must not leave a stored task that nothing runs.
         let opening = tokio::spawn(async move {
@@ -51,13 +79,15 @@ impl Turn {
                 }
                 Some(first) => {
                     lock(&host.open_tasks).remove(&turn.id);
-                    first
-                        .map(Opened::Before)
-                        .inspect_err(|error| host.notes.add(format!("a message was refused: {error}")))
+                    first.map(Opened::Before).inspect_err(|error| {
+                        host.notes.add(format!("a message was refused: {error}"))
+                    })
                 }
             }
         });
-        Ok(opening.await.map_err(|_| Refusal::new(Code::Internal, "the host is stopping"))??)
+        Ok(opening
+            .await
+            .map_err(|_| Refusal::new(Code::Internal, "the host is stopping"))??)
     }
 
     /// A task that waited goes on waiting. One that was running has failed.
@@ -65,20 +95,29 @@ impl Turn {
         let mut failures = Vec::new();
         for (task, mut work) in host.store.unfinished().await? {
             if task.status.state != State::InputRequired {
-                failures.push(
-                    host.store.save(Row::new(&Task { status: failed(INTERRUPTED_TASK), ..task }, &work)),
-                );
+                failures.push(host.store.save(Row::new(
+                    &Task {
+                        status: failed(INTERRUPTED_TASK),
+                        ..task
+                    },
+                    &work,
+                )));
                 continue;
             }
-            for call in work.calls_mut().iter_mut().filter(|call| call.stage == Stage::Running) {
+            for call in work
+                .calls_mut()
+                .iter_mut()
+                .filter(|call| call.stage == Stage::Running)
+            {
                 call.stage = Stage::failed(INTERRUPTED_CALL);
             }
             tokio::spawn(Self::register(host.clone(), task, work).run());
         }
         let count = future::try_join_all(failures).await?.len();
         if count > 0 {
-            host.notes
-                .add(format!("tasks that were running when the host stopped, and have now failed: {count}"));
+            host.notes.add(format!(
+                "tasks that were running when the host stopped, and have now failed: {count}"
+            ));
         }
         Ok(())
     }

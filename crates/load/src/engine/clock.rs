@@ -23,7 +23,13 @@ pub async fn keep(
     reports: mpsc::UnboundedSender<Report>,
     work: impl Future<Output = ()>,
 ) {
-    let (Start { origin, first_second }, plan) = (worker.start, &worker.common.plan);
+    let (
+        Start {
+            origin,
+            first_second,
+        },
+        plan,
+    ) = (worker.start, &worker.common.plan);
     let busy_so_far = || Handle::current().metrics().worker_total_busy_duration(0);
     let mut ticks = interval_at((origin + TICK).into(), TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
@@ -39,7 +45,11 @@ pub async fn keep(
         if worker.common.is_stopped() || elapsed >= plan.schedule.end() + plan.grace {
             worker.leashes.borrow_mut().interrupt_all();
         }
-        worker.dialer.sweep().into_iter().for_each(|time| worker.tally.borrow_mut().connect.add(time, 1));
+        worker
+            .dialer
+            .sweep()
+            .into_iter()
+            .for_each(|time| worker.tally.borrow_mut().connect.add(time, 1));
         if elapsed.as_secs() == second && !is_last {
             continue;
         }

@@ -24,9 +24,10 @@ pub struct Common {
 
 impl Common {
     pub fn new(plan: Plan, agent: Agent) -> Self {
-        let run = plan
-            .start_at
-            .map_or_else(|| uuid::Uuid::new_v4().as_fields().0, |start| start.as_millisecond() as u32);
+        let run = plan.start_at.map_or_else(
+            || uuid::Uuid::new_v4().as_fields().0,
+            |start| start.as_millisecond() as u32,
+        );
         let sample = Sample::new(plan.samples);
         Self {
             plan,
@@ -42,14 +43,24 @@ impl Common {
 
     /// The number of this shard's next conversation, unless the count is used up.
     pub fn take_conversation(&self) -> Option<u64> {
-        Some(self.plan.shard.nth(self.taken.fetch_add(1, Relaxed))).filter(|it| self.is_planned(*it, 0))
+        Some(self.plan.shard.nth(self.taken.fetch_add(1, Relaxed)))
+            .filter(|it| self.is_planned(*it, 0))
     }
 
     /// How many of a rate's conversations nobody has taken. The next caller finds none.
     pub fn take_the_rest(&self) -> u64 {
-        let Plan { schedule, script, shard, .. } = &self.plan;
+        let Plan {
+            schedule,
+            script,
+            shard,
+            ..
+        } = &self.plan;
         let planned = shard.part_of(
-            schedule.arrivals().min(schedule.count.map_or(u64::MAX, |count| count.div_ceil(script.turns))),
+            schedule.arrivals().min(
+                schedule
+                    .count
+                    .map_or(u64::MAX, |count| count.div_ceil(script.turns)),
+            ),
         );
         planned.saturating_sub(self.taken.fetch_max(planned, Relaxed))
     }
@@ -59,8 +70,13 @@ impl Common {
     }
 
     pub fn is_planned(&self, conversation: u64, turn: u64) -> bool {
-        let Plan { schedule, script, .. } = &self.plan;
-        turn < script.turns && schedule.count.is_none_or(|count| script.stream(conversation, turn) < count)
+        let Plan {
+            schedule, script, ..
+        } = &self.plan;
+        turn < script.turns
+            && schedule
+                .count
+                .is_none_or(|count| script.stream(conversation, turn) < count)
     }
 
     pub fn open(&self) -> u64 {
@@ -94,7 +110,11 @@ impl Common {
 
     pub fn release_task(&self, id: String) {
         let mut tasks = self.tasks();
-        if let Some(others) = tasks.remove(&id).map(|holders| holders - 1).filter(|others| *others > 0) {
+        if let Some(others) = tasks
+            .remove(&id)
+            .map(|holders| holders - 1)
+            .filter(|others| *others > 0)
+        {
             tasks.insert(id, others);
         }
     }

@@ -17,7 +17,9 @@ const BURST: u64 = 16;
 /// Returns once the last conversation has ended.
 pub async fn run(worker: &Rc<Worker>) {
     for launched in 1.. {
-        let Some((conversation, due)) = next(worker).await else { break };
+        let Some((conversation, due)) = next(worker).await else {
+            break;
+        };
         worker.conversations.update(|open| open + 1);
         tokio::task::spawn_local(conversation::hold(worker.clone(), conversation, due));
         if launched % BURST == 0 {
@@ -56,7 +58,11 @@ async fn next(worker: &Worker) -> Option<(u64, Instant)> {
         return None;
     }
     if !schedule.is_rate() {
-        return if worker.is_over() { None } else { Some((common.take_conversation()?, Instant::now())) };
+        return if worker.is_over() {
+            None
+        } else {
+            Some((common.take_conversation()?, Instant::now()))
+        };
     }
     let conversation = common.take_conversation()?;
     let due = origin + schedule.arrival(conversation)?;
@@ -80,7 +86,11 @@ fn note_any_left_out(worker: &Worker) {
     if schedule.is_rate() && !common.is_stopped() {
         let left = common.take_the_rest();
         if left > 0 {
-            worker.tally.borrow_mut().found.reach(Limit::Concurrency, left);
+            worker
+                .tally
+                .borrow_mut()
+                .found
+                .reach(Limit::Concurrency, left);
         }
     }
 }

@@ -19,14 +19,27 @@ struct Leash {
 
 impl Leashes {
     /// The future says how the stream has to end.
-    pub fn attach(&mut self, stream: u64, timeout: Instant) -> impl Future<Output = Ending> + use<> {
+    pub fn attach(
+        &mut self,
+        stream: u64,
+        timeout: Instant,
+    ) -> impl Future<Output = Ending> + use<> {
         let (stop, stopped) = oneshot::channel();
-        self.0.insert(stream, Leash { timeout, close_by: None, stop });
+        self.0.insert(
+            stream,
+            Leash {
+                timeout,
+                close_by: None,
+                stop,
+            },
+        );
         async { stopped.await.unwrap_or(Ending::Interrupted) }
     }
 
     pub fn close_by(&mut self, stream: u64, deadline: Option<Instant>) {
-        self.0.entry(stream).and_modify(|leash| leash.close_by = deadline);
+        self.0
+            .entry(stream)
+            .and_modify(|leash| leash.close_by = deadline);
     }
 
     pub fn stop(&mut self, stream: u64, how: Ending) {
@@ -40,8 +53,15 @@ impl Leashes {
     }
 
     pub fn stop_overdue(&mut self, now: Instant) {
-        for (_, leash) in self.0.extract_if(|_, leash| leash.close_by.unwrap_or(leash.timeout) <= now) {
-            _ = leash.stop.send(if leash.close_by.is_some() { Ending::LeftOpen } else { Ending::TimedOut });
+        for (_, leash) in self
+            .0
+            .extract_if(|_, leash| leash.close_by.unwrap_or(leash.timeout) <= now)
+        {
+            _ = leash.stop.send(if leash.close_by.is_some() {
+                Ending::LeftOpen
+            } else {
+                Ending::TimedOut
+            });
         }
     }
 

@@ -49,9 +49,16 @@ pub struct Progress<'a> {
 
 impl Running {
     /// Returns at the start of the run, which is not before every worker is ready.
-    pub async fn start(agent: &Agent, plan: Plan, mut watcher: Option<Watcher>) -> io::Result<Self> {
+    pub async fn start(
+        agent: &Agent,
+        plan: Plan,
+        mut watcher: Option<Watcher>,
+    ) -> io::Result<Self> {
         let (sender, reports) = mpsc::unbounded_channel();
-        let threads = plan.threads.min(plan.shard.part_of(plan.schedule.peak())).max(1);
+        let threads = plan
+            .threads
+            .min(plan.shard.part_of(plan.schedule.peak()))
+            .max(1);
         let (common, mut starts) = (Arc::new(Common::new(plan, agent.clone())), Vec::new());
         for (index, share) in common.plan.shard.split(threads).enumerate() {
             let (ready, is_ready) = oneshot::channel();
@@ -68,22 +75,44 @@ impl Running {
         if lateness > 0 {
             result.found.reach(Limit::LateStart, lateness);
         }
-        let start = worker::Start { origin: Instant::now(), first_second: lateness };
-        signals.into_iter().for_each(|signal| _ = signal.send(start));
+        let start = worker::Start {
+            origin: Instant::now(),
+            first_second: lateness,
+        };
+        signals
+            .into_iter()
+            .for_each(|signal| _ = signal.send(start));
         watcher.as_mut().and_then(Watcher::read);
         let reported = vec![None; threads as usize];
-        Ok(Self { common, reports, result, watcher, reported, noticed: BTreeSet::new() })
+        Ok(Self {
+            common,
+            reports,
+            result,
+            watcher,
+            reported,
+            noticed: BTreeSet::new(),
+        })
     }
 
     /// `None` once every worker is done. Nothing is lost if this future is dropped.
     pub async fn next(&mut self) -> Option<Progress<'_>> {
-        let Report { worker, second, is_last, until, mut counts, found, mut notices } =
-            self.reports.recv().await?;
+        let Report {
+            worker,
+            second,
+            is_last,
+            until,
+            mut counts,
+            found,
+            mut notices,
+        } = self.reports.recv().await?;
         let result = &mut self.result;
         result.duration_ms = result.duration_ms.max(until.as_micros() as f64 / 1e3);
         result.counts.merge(&counts);
         result.found.merge(found);
-        counts.times_mut().into_iter().for_each(|times| times.coarsen());
+        counts
+            .times_mut()
+            .into_iter()
+            .for_each(|times| times.coarsen());
         second_in(&mut result.seconds, second).counts.merge(&counts);
 
         let whole_before = self.reported.iter().min().copied().flatten();
@@ -96,11 +125,20 @@ impl Running {
             .flatten()
             .filter(|it| Some(*it) > whole_before && *it < u64::MAX);
         if let Some(second) = whole {
-            second_in(&mut result.seconds, second).agent = self.watcher.as_mut().and_then(Watcher::read);
+            second_in(&mut result.seconds, second).agent =
+                self.watcher.as_mut().and_then(Watcher::read);
         }
-        notices.retain(|notice| self.noticed.len() < MOST_NOTICES && self.noticed.insert(notice.clone()));
-        let second = whole.and_then(|whole| self.result.seconds.iter().rfind(|it| it.second == whole));
-        Some(Progress { so_far: &self.result, second, open: self.common.open(), notices })
+        notices.retain(|notice| {
+            self.noticed.len() < MOST_NOTICES && self.noticed.insert(notice.clone())
+        });
+        let second =
+            whole.and_then(|whole| self.result.seconds.iter().rfind(|it| it.second == whole));
+        Some(Progress {
+            so_far: &self.result,
+            second,
+            open: self.common.open(),
+            notices,
+        })
     }
 
     /// Aborts the open streams. Their counts still come.
@@ -121,7 +159,9 @@ impl Running {
 
 /// Returns the whole seconds by which `start` has already passed.
 async fn wait_until(start: Option<Timestamp>) -> u64 {
-    let Some(wait) = start.map(|start| start.duration_since(Timestamp::now())) else { return 0 };
+    let Some(wait) = start.map(|start| start.duration_since(Timestamp::now())) else {
+        return 0;
+    };
     tokio::time::sleep(Duration::try_from(wait).unwrap_or_default()).await;
     wait.as_secs().min(0).unsigned_abs()
 }

@@ -39,7 +39,11 @@ pub struct Outcome {
 impl<'a> Observer<'a> {
     pub fn new(worker: &'a Worker, number: u64) -> Self {
         let manner = worker.common.plan.mix.manner(number);
-        let options = if manner == Manner::Slow { &worker.options_for_slow_readers } else { &worker.options };
+        let options = if manner == Manner::Slow {
+            &worker.options_for_slow_readers
+        } else {
+            &worker.options
+        };
         Self {
             worker,
             number,
@@ -52,7 +56,9 @@ impl<'a> Observer<'a> {
             is_stopping: false,
             claimed_task: None,
             // `check` would blame the agent for a slow reader's times.
-            sampled: (manner == Manner::Prompt).then(|| worker.common.sample.begin()).flatten(),
+            sampled: (manner == Manner::Prompt)
+                .then(|| worker.common.sample.begin())
+                .flatten(),
             outcome: Outcome::default(),
         }
     }
@@ -73,8 +79,12 @@ impl<'a> Observer<'a> {
     }
 
     fn follow(&mut self, at: Duration) {
-        let Some(analysis) = self.session.current() else { return };
-        let Worker { common, leashes, .. } = self.worker;
+        let Some(analysis) = self.session.current() else {
+            return;
+        };
+        let Worker {
+            common, leashes, ..
+        } = self.worker;
         if self.claimed_task.is_none()
             && let Some(id) = analysis.task_id().filter(|id| !id.is_empty())
             && common.claim_task(self.claimed_task.insert(id.to_owned()))
@@ -83,17 +93,24 @@ impl<'a> Observer<'a> {
         }
         if self.is_settled != analysis.settled_at().is_some() {
             self.is_settled = !self.is_settled;
-            leashes
-                .borrow_mut()
-                .close_by(self.number, self.is_settled.then(|| Instant::now() + Limits::CLOSE_GRACE));
+            leashes.borrow_mut().close_by(
+                self.number,
+                self.is_settled
+                    .then(|| Instant::now() + Limits::CLOSE_GRACE),
+            );
         }
-        let leaves =
-            self.manner == Manner::Disconnects && analysis.events() >= common.plan.mix.disconnect_after;
+        let leaves = self.manner == Manner::Disconnects
+            && analysis.events() >= common.plan.mix.disconnect_after;
         if leaves || analysis.is_past_limit() {
             self.is_stopping = true;
-            leashes
-                .borrow_mut()
-                .stop(self.number, if leaves { Ending::Interrupted } else { Ending::TooLarge });
+            leashes.borrow_mut().stop(
+                self.number,
+                if leaves {
+                    Ending::Interrupted
+                } else {
+                    Ending::TooLarge
+                },
+            );
         }
         let (events, first_content) = (analysis.events(), analysis.first_content());
         self.count(events, first_content, at);
@@ -127,14 +144,22 @@ impl<'a> Observer<'a> {
         self.count(run.events, run.metrics.first_content.map(|time| time.0), at);
         let mut tally = self.worker.tally.borrow_mut();
         let fate = tally.end(self.number, &run, shortage);
-        if let Some(total) =
-            run.metrics.total.filter(|_| fate == Fate::Completed && self.manner != Manner::Slow)
+        if let Some(total) = run
+            .metrics
+            .total
+            .filter(|_| fate == Fate::Completed && self.manner != Manner::Slow)
         {
             tally.total.add(total.0, 1);
         }
         let common = &self.worker.common;
-        self.claimed_task.take().into_iter().for_each(|id| common.release_task(id));
-        self.sampled.take().into_iter().for_each(|sampled| common.sample.end(*sampled, fate == Fate::Failed));
+        self.claimed_task
+            .take()
+            .into_iter()
+            .for_each(|id| common.release_task(id));
+        self.sampled
+            .take()
+            .into_iter()
+            .for_each(|sampled| common.sample.end(*sampled, fate == Fate::Failed));
         self.outcome = Outcome {
             was_answered: run.http_status.is_some(),
             sequel: (fate == Fate::Completed).then(|| sequel(run)),
@@ -144,8 +169,14 @@ impl<'a> Observer<'a> {
 }
 
 fn sequel(run: Run) -> Ids {
-    let waits = matches!(run.state.as_deref(), Some("input-required" | "auth-required"));
-    Ids { task: run.task_id.filter(|_| waits), context: run.context_id }
+    let waits = matches!(
+        run.state.as_deref(),
+        Some("input-required" | "auth-required")
+    );
+    Ids {
+        task: run.task_id.filter(|_| waits),
+        context: run.context_id,
+    }
 }
 
 impl Sink for &mut Observer<'_> {

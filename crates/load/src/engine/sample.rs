@@ -17,9 +17,17 @@ pub struct Sampled {
 
 impl Sampled {
     pub(super) fn push(&mut self, record: &Record) {
-        self.size +=
-            size_of::<Record>() + if let Record::Chunk(chunk) = record { chunk.bytes.len() } else { 0 };
-        if self.size > LARGEST { self.records = Vec::new() } else { self.records.push(record.clone()) }
+        self.size += size_of::<Record>()
+            + if let Record::Chunk(chunk) = record {
+                chunk.bytes.len()
+            } else {
+                0
+            };
+        if self.size > LARGEST {
+            self.records = Vec::new()
+        } else {
+            self.records.push(record.clone())
+        }
     }
 }
 
@@ -36,7 +44,10 @@ struct State {
 
 impl Sample {
     pub fn new(most: usize) -> Self {
-        Self { most, state: Mutex::default() }
+        Self {
+            most,
+            state: Mutex::default(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -46,7 +57,8 @@ impl Sample {
     /// Somewhere to record a stream, while a place could still go to it.
     pub fn begin(&self) -> Option<Box<Sampled>> {
         let mut state = self.state();
-        let has_room = state.under_way + state.kept.iter().filter(|kept| kept.has_failed).count() < self.most;
+        let has_room =
+            state.under_way + state.kept.iter().filter(|kept| kept.has_failed).count() < self.most;
         state.under_way += usize::from(has_room);
         has_room.then(Box::default)
     }
@@ -54,7 +66,10 @@ impl Sample {
     pub fn end(&self, stream: Sampled, has_failed: bool) {
         let mut state = self.state();
         state.under_way -= 1;
-        let stream = Sampled { has_failed, ..stream };
+        let stream = Sampled {
+            has_failed,
+            ..stream
+        };
         let is_full = state.kept.len() == self.most;
         match state.kept.iter().rposition(|kept| !kept.has_failed) {
             _ if stream.records.is_empty() => {}

@@ -25,8 +25,13 @@ const STREAMS_A_LINE: u64 = 100;
 /// A run that only a count would end gives up on an agent that has been gone for this long.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// What a slow reader brings on itself.
-const TIMING_RULES: [&str; 5] =
-    ["slow-first-content", "slow-total", "stall", "buffered-stream", "stream-not-closed"];
+const TIMING_RULES: [&str; 5] = [
+    "slow-first-content",
+    "slow-total",
+    "stall",
+    "buffered-stream",
+    "stream-not-closed",
+];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Start {
@@ -63,34 +68,55 @@ pub fn spawn(
     ready: Ready,
     reports: mpsc::UnboundedSender<Report>,
 ) -> io::Result<()> {
-    let work = move || match Builder::new_current_thread().enable_all().build_local(LocalOptions::default()) {
+    let work = move || match Builder::new_current_thread()
+        .enable_all()
+        .build_local(LocalOptions::default())
+    {
         Ok(runtime) => {
             runtime.block_on(async {
-                let Some(worker) = Worker::prepare(share, common, ready).await else { return };
+                let Some(worker) = Worker::prepare(share, common, ready).await else {
+                    return;
+                };
                 clock::keep(index, &worker, reports, launcher::run(&worker)).await;
             });
             runtime.shutdown_background();
         }
         Err(error) => _ = ready.send(Err(error)),
     };
-    std::thread::Builder::new().name(format!("load-{index}")).spawn(work).map(drop)
+    std::thread::Builder::new()
+        .name(format!("load-{index}"))
+        .spawn(work)
+        .map(drop)
 }
 
 impl Worker {
     /// `None` if the run is called off before it starts.
     async fn prepare(share: Share, common: Arc<Common>, ready: Ready) -> Option<Rc<Self>> {
         let (dialer, schedule) = (Arc::<Dialer>::default(), &common.plan.schedule);
-        let expected =
-            if schedule.is_rate() { 1 } else { share.part_of(schedule.peak()).div_ceil(STREAMS_A_LINE) };
-        let lines: Vec<_> = (0..expected).map(|_| Rc::new(common.agent.apart(dialer.clone()))).collect();
+        let expected = if schedule.is_rate() {
+            1
+        } else {
+            share.part_of(schedule.peak()).div_ceil(STREAMS_A_LINE)
+        };
+        let lines: Vec<_> = (0..expected)
+            .map(|_| Rc::new(common.agent.apart(dialer.clone())))
+            .collect();
         for line in &lines {
             if !line.warm_up().await {
                 break;
             }
         }
-        let options = Options { keep_no_body: true, mirror_clients: false, ..common.plan.options.clone() };
+        let options = Options {
+            keep_no_body: true,
+            mirror_clients: false,
+            ..common.plan.options.clone()
+        };
         let mut lenient = options.clone();
-        lenient.allow.extend(TIMING_RULES.into_iter().filter_map(|id| Rule::find(id).ok()));
+        lenient.allow.extend(
+            TIMING_RULES
+                .into_iter()
+                .filter_map(|id| Rule::find(id).ok()),
+        );
         let (signal, start) = oneshot::channel();
         ready.send(Ok(signal)).ok()?;
         Some(Rc::new(Self {
@@ -117,26 +143,42 @@ impl Worker {
 
     pub fn has_given_up(&self) -> bool {
         self.common.plan.schedule.end() >= crate::Stage::ENDLESS
-            && self.unanswered_since.get().is_some_and(|since| since.elapsed() > PATIENCE)
+            && self
+                .unanswered_since
+                .get()
+                .is_some_and(|since| since.elapsed() > PATIENCE)
     }
 
     pub fn line(&self) -> Rc<Agent> {
         let mut lines = self.lines.borrow_mut();
-        let free = lines.iter().find(|line| Rc::strong_count(line) as u64 <= STREAMS_A_LINE).cloned();
-        free.unwrap_or_else(|| lines.push_mut(Rc::new(self.common.agent.apart(self.dialer.clone()))).clone())
+        let free = lines
+            .iter()
+            .find(|line| Rc::strong_count(line) as u64 <= STREAMS_A_LINE)
+            .cloned();
+        free.unwrap_or_else(|| {
+            lines
+                .push_mut(Rc::new(self.common.agent.apart(self.dialer.clone())))
+                .clone()
+        })
     }
 
     /// Counts a stream as started. The future says when and how it has to end.
     pub fn open(&self, stream: u64) -> impl Future<Output = Ending> + use<> {
         let streams = &mut self.tally.borrow_mut().counts.streams;
-        (streams.started, streams.peak) = (streams.started + 1, streams.peak.max(self.common.open_one()));
-        self.leashes.borrow_mut().attach(stream, Instant::now() + self.common.agent.timeout())
+        (streams.started, streams.peak) = (
+            streams.started + 1,
+            streams.peak.max(self.common.open_one()),
+        );
+        self.leashes
+            .borrow_mut()
+            .attach(stream, Instant::now() + self.common.agent.timeout())
     }
 
     pub fn close(&self, stream: u64, was_answered: bool) {
         self.leashes.borrow_mut().detach(stream);
         self.common.close_one();
-        self.unanswered_since.update(|since| (!was_answered).then(|| since.unwrap_or_else(Instant::now)));
+        self.unanswered_since
+            .update(|since| (!was_answered).then(|| since.unwrap_or_else(Instant::now)));
     }
 
     pub fn leave(&self) {

@@ -68,8 +68,23 @@ impl Counts {
     }
 
     pub(crate) fn times_mut(&mut self) -> [&mut Times; 6] {
-        let Self { connect_ms, first_event_ms, first_content_ms, gap_ms, total_ms, lag_ms, .. } = self;
-        [connect_ms, first_event_ms, first_content_ms, gap_ms, total_ms, lag_ms]
+        let Self {
+            connect_ms,
+            first_event_ms,
+            first_content_ms,
+            gap_ms,
+            total_ms,
+            lag_ms,
+            ..
+        } = self;
+        [
+            connect_ms,
+            first_event_ms,
+            first_content_ms,
+            gap_ms,
+            total_ms,
+            lag_ms,
+        ]
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
@@ -80,7 +95,10 @@ impl Counts {
         add(&mut own.aborted, theirs.aborted);
         own.peak = own.peak.max(theirs.peak);
         add(&mut self.events, other.events);
-        self.times_mut().into_iter().zip(other.times()).for_each(|(own, theirs)| own.merge(theirs));
+        self.times_mut()
+            .into_iter()
+            .zip(other.times())
+            .for_each(|(own, theirs)| own.merge(theirs));
         other
             .errors
             .iter()
@@ -113,9 +131,17 @@ pub struct Usage {
 
 /// The entry for `second` in a sorted list, made if need be.
 pub(crate) fn second_in(seconds: &mut Vec<Second>, second: u64) -> &mut Second {
-    let place = seconds.binary_search_by_key(&second, |it| it.second).unwrap_or_else(|place| {
-        seconds.insert(place, Second { second, ..Second::default() });
-        place
-    });
+    let place = seconds
+        .binary_search_by_key(&second, |it| it.second)
+        .unwrap_or_else(|place| {
+            seconds.insert(
+                place,
+                Second {
+                    second,
+                    ..Second::default()
+                },
+            );
+            place
+        });
     &mut seconds[place]
 }

@@ -44,7 +44,11 @@ pub struct Explained {
 impl Explained {
     /// As a capture names the ending.
     pub fn cause_for(ending: Ending) -> String {
-        serde_json::to_value(ending).unwrap_or_default().as_str().unwrap_or_default().to_owned()
+        serde_json::to_value(ending)
+            .unwrap_or_default()
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
     }
 }
 
@@ -102,7 +106,9 @@ impl Limit {
 impl OwnLimit {
     /// The load that was asked for was not made. The other limits only blur the times.
     pub fn cut_the_load(&self) -> bool {
-        [Limit::Files, Limit::Ports, Limit::Concurrency].iter().any(|limit| limit.wording()[0] == self.limit)
+        [Limit::Files, Limit::Ports, Limit::Concurrency]
+            .iter()
+            .any(|limit| limit.wording()[0] == self.limit)
     }
 }
 
@@ -121,7 +127,11 @@ impl Found {
     }
 
     fn add_fired(&mut self, mut fired: Fired) {
-        let Some(known) = self.findings.iter_mut().find(|known| known.rule == fired.rule) else {
+        let Some(known) = self
+            .findings
+            .iter_mut()
+            .find(|known| known.rule == fired.rule)
+        else {
             return self.findings.push(fired);
         };
         // A rule may have a milder form, and the example should be of the worst.
@@ -132,27 +142,50 @@ impl Found {
     }
 
     pub(crate) fn add_failure(&mut self, failure: Explained) {
-        if self.failures.iter().all(|known| known.cause != failure.cause) {
+        if self
+            .failures
+            .iter()
+            .all(|known| known.cause != failure.cause)
+        {
             self.failures.push(failure);
         }
     }
 
     pub(crate) fn reach(&mut self, limit: Limit, count: u64) {
         let [limit, message, help] = limit.wording().map(str::to_owned);
-        self.add_limit(OwnLimit { limit, count, message, help });
+        self.add_limit(OwnLimit {
+            limit,
+            count,
+            message,
+            help,
+        });
     }
 
     fn add_limit(&mut self, reached: OwnLimit) {
-        match self.own_limits.iter_mut().find(|known| known.limit == reached.limit) {
+        match self
+            .own_limits
+            .iter_mut()
+            .find(|known| known.limit == reached.limit)
+        {
             Some(known) => add(&mut known.count, reached.count),
             None => self.own_limits.push(reached),
         }
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
-        other.findings.into_iter().for_each(|fired| self.add_fired(fired));
-        other.failures.into_iter().for_each(|failure| self.add_failure(failure));
-        other.own_limits.into_iter().for_each(|limit| self.add_limit(limit));
-        self.findings.sort_by(|a, b| (b.severity, b.count, &a.rule).cmp(&(a.severity, a.count, &b.rule)));
+        other
+            .findings
+            .into_iter()
+            .for_each(|fired| self.add_fired(fired));
+        other
+            .failures
+            .into_iter()
+            .for_each(|failure| self.add_failure(failure));
+        other
+            .own_limits
+            .into_iter()
+            .for_each(|limit| self.add_limit(limit));
+        self.findings
+            .sort_by(|a, b| (b.severity, b.count, &a.rule).cmp(&(a.severity, a.count, &b.rule)));
     }
 }

@@ -42,13 +42,23 @@ impl LoadResult {
         }
         let result: Self =
             serde_json::from_str(json).map_err(|error| ReadError::Damaged(error.to_string()))?;
-        result.damage().map_or(Ok(result), |cause| Err(ReadError::Damaged(cause.to_owned())))
+        result.damage().map_or(Ok(result), |cause| {
+            Err(ReadError::Damaged(cause.to_owned()))
+        })
     }
 
     fn damage(&self) -> Option<&'static str> {
-        let Self { counts, seconds, shards, .. } = self;
-        let mut times =
-            seconds.iter().map(|second| &second.counts).chain([counts]).flat_map(|counts| counts.times());
+        let Self {
+            counts,
+            seconds,
+            shards,
+            ..
+        } = self;
+        let mut times = seconds
+            .iter()
+            .map(|second| &second.counts)
+            .chain([counts])
+            .flat_map(|counts| counts.times());
         if !times.all(|times| times.is_intact()) {
             Some("a histogram does not match its count")
         } else if shards.count > Share::MOST
@@ -70,8 +80,9 @@ impl LoadResult {
         let mut whole = shards.next().ok_or(MergeError::Nothing)?;
         shards.try_for_each(|shard| whole.join(shard))?;
         whole.shards.present.sort_unstable();
-        whole.shards.missing =
-            (0..whole.shards.count).filter(|it| !whole.shards.present.contains(it)).collect();
+        whole.shards.missing = (0..whole.shards.count)
+            .filter(|it| !whole.shards.present.contains(it))
+            .collect();
         whole.conclude();
         Ok(whole)
     }
@@ -85,11 +96,19 @@ impl LoadResult {
         if let Some((what, _)) = alike.into_iter().find(|(_, is_alike)| !is_alike) {
             return Err(MergeError::OtherRun(what));
         }
-        if let Some(twice) = other.shards.present.iter().find(|it| self.shards.present.contains(it)) {
+        if let Some(twice) = other
+            .shards
+            .present
+            .iter()
+            .find(|it| self.shards.present.contains(it))
+        {
             return Err(MergeError::Twice(*twice));
         }
         self.shards.present.extend(other.shards.present);
-        (self.protocol, self.binding) = (self.protocol.or(other.protocol), self.binding.or(other.binding));
+        (self.protocol, self.binding) = (
+            self.protocol.or(other.protocol),
+            self.binding.or(other.binding),
+        );
         self.duration_ms = self.duration_ms.max(other.duration_ms);
         self.interrupted |= other.interrupted;
         if other.stages.len() > self.stages.len() {
@@ -99,7 +118,11 @@ impl LoadResult {
         self.found.merge(other.found);
         for theirs in other.seconds {
             let own = second_in(&mut self.seconds, theirs.second);
-            let peak = own.counts.streams.peak.saturating_add(theirs.counts.streams.peak);
+            let peak = own
+                .counts
+                .streams
+                .peak
+                .saturating_add(theirs.counts.streams.peak);
             own.counts.merge(&theirs.counts);
             (own.counts.streams.peak, own.agent) = (peak, own.agent.or(theirs.agent));
             self.counts.streams.peak = self.counts.streams.peak.max(peak);

@@ -86,8 +86,15 @@ impl LoadResult {
             version: VERSION,
             kind: KIND.to_owned(),
             plan: plan.schedule.to_string(),
-            started_at: plan.start_at.unwrap_or_else(jiff::Timestamp::now).to_string(),
-            shards: Shards { count: plan.shard.of, present: vec![plan.shard.index], missing: Vec::new() },
+            started_at: plan
+                .start_at
+                .unwrap_or_else(jiff::Timestamp::now)
+                .to_string(),
+            shards: Shards {
+                count: plan.shard.of,
+                present: vec![plan.shard.index],
+                missing: Vec::new(),
+            },
             thresholds: plan.thresholds.clone(),
             stages: StageResult::planned(&plan.schedule),
             ..Self::default()
@@ -107,12 +114,19 @@ impl LoadResult {
     pub(crate) fn conclude(&mut self) {
         self.streams_per_second = per_second(self.counts.streams.completed, self.duration_ms / 1e3);
         self.events_per_second = per_second(self.counts.events, self.duration_ms / 1e3);
-        self.thresholds = self.thresholds.iter().map(|threshold| threshold.judged(self)).collect();
-        self.stages.retain_mut(|stage| stage.measure(&self.seconds, self.duration_ms / 1e3));
+        self.thresholds = self
+            .thresholds
+            .iter()
+            .map(|threshold| threshold.judged(self))
+            .collect();
+        self.stages
+            .retain_mut(|stage| stage.measure(&self.seconds, self.duration_ms / 1e3));
         self.agent_limit = AgentLimit::among(&self.stages);
-        let is_whole = !self.interrupted && self.shards.missing.is_empty() && !self.is_cut_by_own_limit();
-        self.passed =
-            is_whole && !self.has_unexcused_failures() && self.thresholds.iter().all(|it| it.passed);
+        let is_whole =
+            !self.interrupted && self.shards.missing.is_empty() && !self.is_cut_by_own_limit();
+        self.passed = is_whole
+            && !self.has_unexcused_failures()
+            && self.thresholds.iter().all(|it| it.passed);
     }
 }
 

@@ -40,7 +40,9 @@ impl StageResult {
     /// Returns whether the run got as far as this stage.
     pub(super) fn measure(&mut self, seconds: &[Second], duration: f64) -> bool {
         let mut sum = Counts::default();
-        let own = seconds.iter().filter(|it| (self.from_second..self.until_second).contains(&it.second));
+        let own = seconds
+            .iter()
+            .filter(|it| (self.from_second..self.until_second).contains(&it.second));
         own.for_each(|second| sum.merge(&second.counts));
         let length = duration.min(self.until_second as f64) - self.from_second as f64;
         self.streams_per_second = per_second(sum.streams.completed, length);
@@ -52,17 +54,29 @@ impl StageResult {
     }
 
     pub fn p95s(&self) -> [(&'static str, Option<f64>); 3] {
-        [("first content", self.first_content_p95_ms), ("gap", self.gap_p95_ms), ("total", self.total_p95_ms)]
+        [
+            ("first content", self.first_content_p95_ms),
+            ("gap", self.gap_p95_ms),
+            ("total", self.total_p95_ms),
+        ]
     }
 
     fn trouble(&self, first: &Self) -> Option<String> {
-        let failed = self.failed_percent.filter(|percent| *percent > MOST_FAILED_PERCENT);
-        let slower = self.p95s().into_iter().zip(first.p95s()).find_map(|((name, now), (_, before))| {
-            let (now, before) = now.zip(before)?;
-            (now > before * SLOWER_BY.0 && now > before + SLOWER_BY.1)
-                .then(|| format!("{name} p95 rose from {before:.0} ms to {now:.0} ms"))
-        });
-        failed.map(|percent| format!("{percent:.1}% of the streams failed")).or(slower)
+        let failed = self
+            .failed_percent
+            .filter(|percent| *percent > MOST_FAILED_PERCENT);
+        let slower =
+            self.p95s()
+                .into_iter()
+                .zip(first.p95s())
+                .find_map(|((name, now), (_, before))| {
+                    let (now, before) = now.zip(before)?;
+                    (now > before * SLOWER_BY.0 && now > before + SLOWER_BY.1)
+                        .then(|| format!("{name} p95 rose from {before:.0} ms to {now:.0} ms"))
+                });
+        failed
+            .map(|percent| format!("{percent:.1}% of the streams failed"))
+            .or(slower)
     }
 }
 
@@ -77,14 +91,20 @@ pub struct AgentLimit {
 
 impl AgentLimit {
     pub(super) fn among(stages: &[StageResult]) -> Option<Self> {
-        let first =
-            stages.iter().find(|stage| stage.first_content_p95_ms.is_some()).filter(|_| stages.len() > 1)?;
+        let first = stages
+            .iter()
+            .find(|stage| stage.first_content_p95_ms.is_some())
+            .filter(|_| stages.len() > 1)?;
         stages.iter().enumerate().find_map(|(index, stage)| {
             let kept_up_with = stages[..index]
                 .iter()
                 .rfind(|before| before.failed_percent.is_some())
                 .map(|before| before.load.clone());
-            Some(Self { reason: stage.trouble(first)?, kept_up_with, gave_way_at: stage.load.clone() })
+            Some(Self {
+                reason: stage.trouble(first)?,
+                kept_up_with,
+                gave_way_at: stage.load.clone(),
+            })
         })
     }
 }

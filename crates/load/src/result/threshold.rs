@@ -34,8 +34,9 @@ pub struct Threshold {
 
 impl Threshold {
     pub fn parse(bound: Bound, text: &str) -> Result<Self, String> {
-        let (measure, amount) =
-            text.split_once('=').ok_or("give MEASURE=LIMIT, such as total.p95=2s or failed=1%")?;
+        let (measure, amount) = text
+            .split_once('=')
+            .ok_or("give MEASURE=LIMIT, such as total.p95=2s or failed=1%")?;
         let measure = measure.replace('_', "-");
         let number = |text: &str| {
             text.parse()
@@ -50,10 +51,12 @@ impl Threshold {
                 (duration::parse(amount)?.as_secs_f64() * 1e3, "ms")
             }
             None if RATES.contains(&&*measure) => (number(amount)?, ""),
-            None if measure == FAILED || Rule::find(&measure).is_ok() => match amount.strip_suffix('%') {
-                Some(percent) => (number(percent)?, "%"),
-                None => (number(amount)?, ""),
-            },
+            None if measure == FAILED || Rule::find(&measure).is_ok() => {
+                match amount.strip_suffix('%') {
+                    Some(percent) => (number(percent)?, "%"),
+                    None => (number(amount)?, ""),
+                }
+            }
             _ => {
                 let (names, statistics) = (Counts::TIMED.join(", "), Times::STATISTICS.join(", ."));
                 return Err(format!(
@@ -62,7 +65,14 @@ impl Threshold {
                 ));
             }
         };
-        Ok(Self { measure, bound, limit, unit: unit.to_owned(), actual: None, passed: false })
+        Ok(Self {
+            measure,
+            bound,
+            limit,
+            unit: unit.to_owned(),
+            actual: None,
+            passed: false,
+        })
     }
 
     pub(super) fn allows_failures(&self) -> bool {
@@ -71,21 +81,38 @@ impl Threshold {
 
     pub(super) fn judged(&self, result: &LoadResult) -> Self {
         let actual = self.measured(result);
-        let holds =
-            |actual| if self.bound == Bound::Max { actual <= self.limit } else { actual >= self.limit };
-        Self { actual, passed: actual.is_some_and(holds), ..self.clone() }
+        let holds = |actual| {
+            if self.bound == Bound::Max {
+                actual <= self.limit
+            } else {
+                actual >= self.limit
+            }
+        };
+        Self {
+            actual,
+            passed: actual.is_some_and(holds),
+            ..self.clone()
+        }
     }
 
     fn measured(&self, result: &LoadResult) -> Option<f64> {
         if let Some((name, statistic)) = self.measure.split_once('.') {
             let (_, times) = result.counts.timed().find(|(known, _)| *known == name)?;
-            return times.statistics()[Times::STATISTICS.iter().position(|known| *known == statistic)?];
+            return times.statistics()[Times::STATISTICS
+                .iter()
+                .position(|known| *known == statistic)?];
         }
         if let Some(place) = RATES.iter().position(|known| *known == self.measure) {
             return [result.streams_per_second, result.events_per_second][place];
         }
-        let (streams, fired) =
-            (result.counts.streams, result.found.findings.iter().find(|it| it.rule == self.measure));
+        let (streams, fired) = (
+            result.counts.streams,
+            result
+                .found
+                .findings
+                .iter()
+                .find(|it| it.rule == self.measure),
+        );
         let count = fired.map_or(0.0, |fired| fired.count as f64);
         match (self.measure == FAILED, self.unit == "%") {
             (true, true) => streams.failed_percent(),
@@ -97,17 +124,34 @@ impl Threshold {
 
     /// Such as "2.5%", or that it was not measured.
     pub fn outcome(&self) -> String {
-        self.actual.map_or("nothing to measure".to_owned(), |actual| self.with_unit(actual))
+        self.actual
+            .map_or("nothing to measure".to_owned(), |actual| {
+                self.with_unit(actual)
+            })
     }
 
     fn with_unit(&self, value: f64) -> String {
-        format!("{}{}{}", (value * 1e3).round() / 1e3, if self.unit == "ms" { " " } else { "" }, self.unit)
+        format!(
+            "{}{}{}",
+            (value * 1e3).round() / 1e3,
+            if self.unit == "ms" { " " } else { "" },
+            self.unit
+        )
     }
 }
 
 impl fmt::Display for Threshold {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let bound = if self.bound == Bound::Max { "at most" } else { "at least" };
-        write!(formatter, "{} {bound} {}", self.measure, self.with_unit(self.limit))
+        let bound = if self.bound == Bound::Max {
+            "at most"
+        } else {
+            "at least"
+        };
+        write!(
+            formatter,
+            "{} {bound} {}",
+            self.measure,
+            self.with_unit(self.limit)
+        )
     }
 }

@@ -38,7 +38,9 @@ impl Recorded {
     pub fn add(&mut self, time: Duration, count: u64) {
         let micros = time.as_micros().min(HIGHEST.into()) as u64;
         self.max = self.max.max(micros);
-        self.histogram.get_or_insert_with(|| empty(FINE)).saturating_record_n(micros, count);
+        self.histogram
+            .get_or_insert_with(|| empty(FINE))
+            .saturating_record_n(micros, count);
     }
 
     pub fn longest(&self) -> Duration {
@@ -46,7 +48,10 @@ impl Recorded {
     }
 
     pub fn stored(&self) -> Times {
-        self.histogram.as_ref().map(|it| Times::of(it, self.max as f64 / 1e3)).unwrap_or_default()
+        self.histogram
+            .as_ref()
+            .map(|it| Times::of(it, self.max as f64 / 1e3))
+            .unwrap_or_default()
     }
 }
 
@@ -63,12 +68,21 @@ impl Times {
     }
 
     fn of(histogram: &Histogram<u64>, max: f64) -> Self {
-        let [p50, p95, p99] =
-            [0.5, 0.95, 0.99].map(|it| Some((histogram.value_at_quantile(it) as f64 / 1e3).min(max)));
+        let [p50, p95, p99] = [0.5, 0.95, 0.99]
+            .map(|it| Some((histogram.value_at_quantile(it) as f64 / 1e3).min(max)));
         let mut bytes = Vec::new();
-        let encoded =
-            V2Serializer::new().serialize(histogram, &mut bytes).ok().map(|_| STANDARD.encode(bytes));
-        Self { count: histogram.len(), p50, p95, p99, max: Some(max), histogram: encoded }
+        let encoded = V2Serializer::new()
+            .serialize(histogram, &mut bytes)
+            .ok()
+            .map(|_| STANDARD.encode(bytes));
+        Self {
+            count: histogram.len(),
+            p50,
+            p95,
+            p99,
+            max: Some(max),
+            histogram: encoded,
+        }
     }
 
     fn decoded(&self) -> Option<Histogram<u64>> {
@@ -119,9 +133,14 @@ mod tests {
     #[test]
     fn merged_parts_are_the_whole() {
         let (mut merged, whole) = (Times::default(), times(1..=1000));
-        [times(1..=10), Times::default(), times(11..=1000)].iter().for_each(|part| merged.merge(part));
+        [times(1..=10), Times::default(), times(11..=1000)]
+            .iter()
+            .for_each(|part| merged.merge(part));
         assert_eq!(merged, whole);
-        assert_eq!(whole.statistics().map(|it| it.unwrap().floor()), [500.0, 950.0, 990.0, 1000.0]);
+        assert_eq!(
+            whole.statistics().map(|it| it.unwrap().floor()),
+            [500.0, 950.0, 990.0, 1000.0]
+        );
         merged.coarsen();
         assert!(merged.is_intact() && (950.0..959.5).contains(&merged.p95.unwrap()));
     }
@@ -133,7 +152,13 @@ mod tests {
         for place in (0..8).chain(12..32) {
             let mut damaged = bytes.clone();
             damaged[place] ^= 0x70;
-            assert!(!Times { histogram: Some(STANDARD.encode(damaged)), ..whole.clone() }.is_intact());
+            assert!(
+                !Times {
+                    histogram: Some(STANDARD.encode(damaged)),
+                    ..whole.clone()
+                }
+                .is_intact()
+            );
         }
     }
 }

@@ -8,17 +8,21 @@ use crate::failure::Failure;
 const CHUNK: &str = "chat.completion.chunk";
 
 pub(super) fn document(answer: &Answer) -> Value {
-    let calls: Vec<_> = answer.blocks.iter().filter_map(|block| call(&block.kind, &block.text)).collect();
+    let calls: Vec<_> = answer
+        .blocks
+        .iter()
+        .filter_map(|block| call(&block.kind, &block.text))
+        .collect();
     let text = answer.block(&Kind::Text).map(|block| block.text.as_str());
-    let mut message = json!({"role": "assistant", "content": text.or(calls.is_empty().then_some(""))});
+    let mut message =
+        json!({"role": "assistant", "content": text.or(calls.is_empty().then_some(""))});
     if let Some(reasoning) = answer.block(&Kind::Reasoning) {
         message["reasoning_content"] = reasoning.text.as_str().into();
     }
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
     }
-    let choice =
-        json!({"index": 0, "message": message, "logprobs": null, "finish_reason": finish_reason(answer)});
+    let choice = json!({"index": 0, "message": message, "logprobs": null, "finish_reason": finish_reason(answer)});
     let mut completion = envelope(answer, "chat.completion", &[choice]);
     completion["usage"] = usage(answer);
     completion
@@ -26,7 +30,8 @@ pub(super) fn document(answer: &Answer) -> Value {
 
 pub(super) fn events(answer: &Answer, step: Step, include_usage: bool) -> Vec<Value> {
     let chunk = |delta: Value, finish_reason: Option<&str>| {
-        let choice = json!({"index": 0, "delta": delta, "logprobs": null, "finish_reason": finish_reason});
+        let choice =
+            json!({"index": 0, "delta": delta, "logprobs": null, "finish_reason": finish_reason});
         let mut chunk = envelope(answer, CHUNK, &[choice]);
         if include_usage {
             chunk["usage"] = Value::Null;
@@ -39,13 +44,17 @@ pub(super) fn events(answer: &Answer, step: Step, include_usage: bool) -> Vec<Va
     };
     let delta = match step {
         Step::Start => Some(json!({"role": "assistant", "content": ""})),
-        Step::Open(block) => call(&answer.blocks[block].kind, "").map(|call| call_delta(block, call)),
+        Step::Open(block) => {
+            call(&answer.blocks[block].kind, "").map(|call| call_delta(block, call))
+        }
         Step::Token(block, token) => {
             let token = answer.blocks[block].token(token);
             Some(match answer.blocks[block].kind {
                 Kind::Reasoning => json!({"reasoning_content": token}),
                 Kind::Text => json!({"content": token}),
-                Kind::ToolCall { .. } => call_delta(block, json!({"function": {"arguments": token}})),
+                Kind::ToolCall { .. } => {
+                    call_delta(block, json!({"function": {"arguments": token}}))
+                }
             })
         }
         Step::Close(_) => None,
@@ -75,7 +84,9 @@ fn envelope(answer: &Answer, object: &str, choices: &[Value]) -> Value {
 }
 
 fn call(kind: &Kind, arguments: &str) -> Option<Value> {
-    let Kind::ToolCall { id, name } = kind else { return None };
+    let Kind::ToolCall { id, name } = kind else {
+        return None;
+    };
     Some(json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}))
 }
 

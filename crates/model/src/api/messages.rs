@@ -11,14 +11,20 @@ const SIGNATURE: &str = "bW9jaw==";
 
 pub(super) fn document(answer: &Answer) -> Value {
     let content: Vec<_> = answer.blocks.iter().map(whole).collect();
-    message(answer, &content, Some(stop_reason(answer)), answer.output_tokens)
+    message(
+        answer,
+        &content,
+        Some(stop_reason(answer)),
+        answer.output_tokens,
+    )
 }
 
 pub(super) fn events(answer: &Answer, step: Step) -> Vec<Value> {
-    let delta =
-        |index: usize, delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
+    let delta = |index: usize, delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
     match step {
-        Step::Start => vec![json!({"type": "message_start", "message": message(answer, &[], None, 0)})],
+        Step::Start => {
+            vec![json!({"type": "message_start", "message": message(answer, &[], None, 0)})]
+        }
         Step::Open(index) => {
             let block = empty(&answer.blocks[index].kind);
             vec![json!({"type": "content_block_start", "index": index, "content_block": block})]
@@ -29,12 +35,22 @@ pub(super) fn events(answer: &Answer, step: Step) -> Vec<Value> {
                 Kind::Text => ("text_delta", "text"),
                 Kind::ToolCall { .. } => ("input_json_delta", "partial_json"),
             };
-            vec![delta(index, json!({"type": name, field: answer.blocks[index].token(token)}))]
+            vec![delta(
+                index,
+                json!({"type": name, field: answer.blocks[index].token(token)}),
+            )]
         }
         Step::Close(index) => {
-            let signature = (answer.blocks[index].kind == Kind::Reasoning)
-                .then(|| delta(index, json!({"type": "signature_delta", "signature": SIGNATURE})));
-            signature.into_iter().chain([json!({"type": "content_block_stop", "index": index})]).collect()
+            let signature = (answer.blocks[index].kind == Kind::Reasoning).then(|| {
+                delta(
+                    index,
+                    json!({"type": "signature_delta", "signature": SIGNATURE}),
+                )
+            });
+            signature
+                .into_iter()
+                .chain([json!({"type": "content_block_stop", "index": index})])
+                .collect()
         }
         Step::Finish => vec![
             json!({
@@ -49,7 +65,12 @@ pub(super) fn events(answer: &Answer, step: Step) -> Vec<Value> {
     }
 }
 
-fn message(answer: &Answer, content: &[Value], stop_reason: Option<&str>, output_tokens: u64) -> Value {
+fn message(
+    answer: &Answer,
+    content: &[Value],
+    stop_reason: Option<&str>,
+    output_tokens: u64,
+) -> Value {
     json!({
         "id": format!("msg_{}", answer.id),
         "type": "message",
@@ -66,7 +87,9 @@ fn empty(kind: &Kind) -> Value {
     match kind {
         Kind::Reasoning => json!({"type": "thinking", "thinking": "", "signature": ""}),
         Kind::Text => json!({"type": "text", "text": ""}),
-        Kind::ToolCall { id, name } => json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
+        Kind::ToolCall { id, name } => {
+            json!({"type": "tool_use", "id": id, "name": name, "input": {}})
+        }
     }
 }
 

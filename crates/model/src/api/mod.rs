@@ -44,7 +44,12 @@ pub(crate) struct Writer {
 impl Writer {
     pub fn new(api: Api, answer: Answer, request: &Value) -> Self {
         let include_usage = request["stream_options"]["include_usage"] == true;
-        Self { api, answer, include_usage, events_written: 0 }
+        Self {
+            api,
+            answer,
+            include_usage,
+            events_written: 0,
+        }
     }
 
     /// The reply to a request that does not stream.

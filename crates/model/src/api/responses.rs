@@ -9,7 +9,9 @@ const IN_PROGRESS: &str = "in_progress";
 
 pub(super) fn document(answer: &Answer) -> Value {
     let mut response = response(answer, final_status(answer.hit_token_limit));
-    response["output"] = (0..answer.blocks.len()).map(|index| Item { answer, index }.whole()).collect();
+    response["output"] = (0..answer.blocks.len())
+        .map(|index| Item { answer, index }.whole())
+        .collect();
     response["usage"] = json!({
         "input_tokens": answer.input_tokens,
         "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
@@ -24,20 +26,29 @@ pub(super) fn document(answer: &Answer) -> Value {
 }
 
 pub(super) fn events(answer: &Answer, step: Step) -> Vec<Value> {
-    let event =
-        |name: &str, response: Value| json!({"type": format!("response.{name}"), "response": response});
+    let event = |name: &str, response: Value| json!({"type": format!("response.{name}"), "response": response});
     match step {
-        Step::Start => ["created", IN_PROGRESS].map(|name| event(name, response(answer, IN_PROGRESS))).into(),
+        Step::Start => ["created", IN_PROGRESS]
+            .map(|name| event(name, response(answer, IN_PROGRESS)))
+            .into(),
         Step::Open(index) => Item { answer, index }.opening(),
         Step::Token(index, token) => {
-            vec![Item { answer, index }.text_event("delta", "delta", answer.blocks[index].token(token))]
+            vec![Item { answer, index }.text_event(
+                "delta",
+                "delta",
+                answer.blocks[index].token(token),
+            )]
         }
         Step::Close(index) => Item { answer, index }.closing(),
-        Step::Finish => vec![event(final_status(answer.hit_token_limit), document(answer))],
+        Step::Finish => vec![event(
+            final_status(answer.hit_token_limit),
+            document(answer),
+        )],
         Step::Fail => {
             let (message, mut failed) = (Failure::internal().message, response(answer, "failed"));
             failed["error"] = json!({"code": "server_error", "message": message});
-            let error = json!({"type": "error", "code": "server_error", "message": message, "param": null});
+            let error =
+                json!({"type": "error", "code": "server_error", "message": message, "param": null});
             vec![error, event("failed", failed)]
         }
         Step::Malformed => vec![json!({"type": "response.output_text.delta"})],
@@ -62,7 +73,11 @@ fn response(answer: &Answer, status: &str) -> Value {
 }
 
 fn final_status(was_cut_short: bool) -> &'static str {
-    if was_cut_short { "incomplete" } else { "completed" }
+    if was_cut_short {
+        "incomplete"
+    } else {
+        "completed"
+    }
 }
 
 struct Item<'a> {
@@ -90,11 +105,17 @@ impl Item<'_> {
 
     fn whole(&self) -> Value {
         let is_last = self.index + 1 == self.answer.blocks.len();
-        self.json(final_status(self.answer.hit_token_limit && is_last), Some(self.text()))
+        self.json(
+            final_status(self.answer.hit_token_limit && is_last),
+            Some(self.text()),
+        )
     }
 
     fn json(&self, status: &str, text: Option<&str>) -> Value {
-        let (id, parts) = (self.id(), Vec::from_iter(text.and_then(|text| self.part(text))));
+        let (id, parts) = (
+            self.id(),
+            Vec::from_iter(text.and_then(|text| self.part(text))),
+        );
         match self.kind() {
             Kind::Reasoning => json!({"id": id, "type": "reasoning", "summary": parts}),
             Kind::Text => {
@@ -114,16 +135,19 @@ impl Item<'_> {
     fn part(&self, text: &str) -> Option<Value> {
         match self.kind() {
             Kind::Reasoning => Some(json!({"type": "summary_text", "text": text})),
-            Kind::Text => {
-                Some(json!({"type": "output_text", "text": text, "annotations": [], "logprobs": []}))
-            }
+            Kind::Text => Some(
+                json!({"type": "output_text", "text": text, "annotations": [], "logprobs": []}),
+            ),
             Kind::ToolCall { .. } => None,
         }
     }
 
     fn opening(&self) -> Vec<Value> {
         let added = self.item_event("added", self.json(IN_PROGRESS, None));
-        [added].into_iter().chain(self.part_event("added", "")).collect()
+        [added]
+            .into_iter()
+            .chain(self.part_event("added", ""))
+            .collect()
     }
 
     fn closing(&self) -> Vec<Value> {
@@ -136,7 +160,11 @@ impl Item<'_> {
             _ => self.text_event("done", "text", self.text()),
         };
         let item_done = self.item_event("done", self.whole());
-        [text_done].into_iter().chain(self.part_event("done", self.text())).chain([item_done]).collect()
+        [text_done]
+            .into_iter()
+            .chain(self.part_event("done", self.text()))
+            .chain([item_done])
+            .collect()
     }
 
     fn item_event(&self, stage: &str, item: Value) -> Value {
@@ -144,7 +172,11 @@ impl Item<'_> {
     }
 
     fn part_event(&self, stage: &str, text: &str) -> Option<Value> {
-        let subject = if *self.kind() == Kind::Reasoning { "reasoning_summary_part" } else { "content_part" };
+        let subject = if *self.kind() == Kind::Reasoning {
+            "reasoning_summary_part"
+        } else {
+            "content_part"
+        };
         Some(self.inner_event(subject, stage, "part", self.part(text)?))
     }
 
@@ -163,7 +195,8 @@ impl Item<'_> {
 
     fn inner_event(&self, subject: &str, stage: &str, field: &str, value: Value) -> Value {
         let name = format!("response.{subject}.{stage}");
-        let mut event = json!({"type": name, "item_id": self.id(), "output_index": self.index, field: value});
+        let mut event =
+            json!({"type": name, "item_id": self.id(), "output_index": self.index, field: value});
         match self.kind() {
             Kind::Reasoning => event["summary_index"] = 0.into(),
             Kind::Text => event["content_index"] = 0.into(),

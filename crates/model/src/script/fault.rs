@@ -60,9 +60,10 @@ impl Fault {
             Self::AuthError => (Cause::WrongKey, "Incorrect API key provided."),
             Self::InvalidRequest => (Cause::Invalid, "The request is invalid."),
             // Frameworks tell this error by its words, so it has both vendors'.
-            Self::ContextOverflow => {
-                (Cause::TooLong, "This model's maximum context length is 8192 tokens: prompt is too long.")
-            }
+            Self::ContextOverflow => (
+                Cause::TooLong,
+                "This model's maximum context length is 8192 tokens: prompt is too long.",
+            ),
             _ => return None,
         };
         Some(Failure::new(cause, message))

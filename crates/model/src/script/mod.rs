@@ -118,7 +118,11 @@ pub(crate) struct Pace {
 impl Script {
     /// Answers every request with `text`.
     pub fn saying(text: &str) -> Self {
-        let reply = Reply { text: Some(text.to_owned()), times: Some(Times::Always), ..Reply::default() };
+        let reply = Reply {
+            text: Some(text.to_owned()),
+            times: Some(Times::Always),
+            ..Reply::default()
+        };
         Self {
             _version: None,
             models: Vec::new(),

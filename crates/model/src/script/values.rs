@@ -80,7 +80,9 @@ impl TryFrom<f64> for Rate {
 
     fn try_from(rate: f64) -> Result<Self, String> {
         (rate >= SLOWEST_RATE)
-            .then(|| Self { gap: Duration::from_secs_f64(rate.recip()) })
+            .then(|| Self {
+                gap: Duration::from_secs_f64(rate.recip()),
+            })
             .ok_or_else(|| format!("give a rate of at least {SLOWEST_RATE}"))
     }
 }

@@ -19,16 +19,24 @@ pub(super) async fn concurrent(bench: &Bench) -> Checked {
     let all = join_all((0..STREAMS).map(send)).await;
     for (mark, own) in &all {
         // The answer has a mark whole that its chunks have cut up.
-        let seen = format!("{} {}", String::from_utf8_lossy(&own.body), own.listener.answer());
+        let seen = format!(
+            "{} {}",
+            String::from_utf8_lossy(&own.body),
+            own.listener.answer()
+        );
         for (other_mark, other) in all.iter().filter(|(other, _)| other != mark) {
             let (ids, other_ids) = (own.listener.ids(), other.listener.ids());
             // A short id, such as a counter's, turns up by chance.
-            let names_other_task =
-                other_ids.task.as_ref().is_some_and(|id| id.len() >= 8 && seen.contains(id));
+            let names_other_task = other_ids
+                .task
+                .as_ref()
+                .is_some_and(|id| id.len() >= 8 && seen.contains(id));
             if ids.task.is_some() && ids.task == other_ids.task {
                 return Err(own.fail("two messages at once got the same task"));
             } else if seen.contains(other_mark) || names_other_task {
-                return Err(own.fail("one reply holds text or events of another that ran at the same time"));
+                return Err(
+                    own.fail("one reply holds text or events of another that ran at the same time")
+                );
             } else if ids.context.is_some()
                 && ids.context == other_ids.context
                 && bench.prompt.ids.context.is_none()
@@ -44,10 +52,15 @@ pub(super) async fn concurrent(bench: &Bench) -> Checked {
             verdict
         })?;
     }
-    Ok(pass(match all.iter().any(|(mark, own)| own.listener.answer().contains(mark)) {
-        true => "five replies at once, and none has anything of another",
-        false => {
-            "five replies at once have their own tasks; to test their text, ask for the prompt to be repeated"
-        }
-    }))
+    Ok(pass(
+        match all
+            .iter()
+            .any(|(mark, own)| own.listener.answer().contains(mark))
+        {
+            true => "five replies at once, and none has anything of another",
+            false => {
+                "five replies at once have their own tasks; to test their text, ask for the prompt to be repeated"
+            }
+        },
+    ))
 }

@@ -7,12 +7,27 @@ pub(super) async fn follow_up(bench: &Bench) -> Checked {
     let Ids { task, context } = first.listener.ids().clone();
     if context.is_none() {
         // Only a bare Message must have one.
-        let outcome = if first.state().is_some() { Outcome::Warn } else { bench.must_since_1_0() };
-        return Err(first.judged(outcome, "the reply names no context, so no message can follow it"));
+        let outcome = if first.state().is_some() {
+            Outcome::Warn
+        } else {
+            bench.must_since_1_0()
+        };
+        return Err(first.judged(
+            outcome,
+            "the reply names no context, so no message can follow it",
+        ));
     }
     let is_waiting = first.state().is_some_and(State::is_interrupted);
-    let ids = Ids { task: task.clone().filter(|_| is_waiting), context: context.clone() };
-    let second = bench.ask(Ask::Send(Outgoing { ids, ..bench.usual_message() })).await;
+    let ids = Ids {
+        task: task.clone().filter(|_| is_waiting),
+        context: context.clone(),
+    };
+    let second = bench
+        .ask(Ask::Send(Outgoing {
+            ids,
+            ..bench.usual_message()
+        }))
+        .await;
     let given = second.listener.ids();
     if !second.was_served() {
         return Err(second.fail(format!("a second message got {}", second.described())));
@@ -27,8 +42,10 @@ pub(super) async fn follow_up(bench: &Bench) -> Checked {
         return Ok(pass("the answer to the question continued the task"));
     }
     if first.state().is_some() {
-        let mut late =
-            bench.start(Ask::Send(Outgoing { ids: Ids { task, context }, ..bench.usual_message() }));
+        let mut late = bench.start(Ask::Send(Outgoing {
+            ids: Ids { task, context },
+            ..bench.usual_message()
+        }));
         late.until(|late| late.listener.has_heard_an_event()).await;
         if late.was_served() {
             return Err(late.judged(

@@ -48,7 +48,10 @@ impl Probe {
             let ids = || ALL.iter().map(|probe| probe.id);
             match a2alab_check::yaml::closest(id, ids()) {
                 Some(meant) => format!("there is no probe \"{id}\"; did you mean \"{meant}\"?"),
-                None => format!("there is no probe \"{id}\"; use {}", ids().collect::<Vec<_>>().join(", ")),
+                None => format!(
+                    "there is no probe \"{id}\"; use {}",
+                    ids().collect::<Vec<_>>().join(", ")
+                ),
             }
         })
     }
@@ -62,7 +65,10 @@ const FREE: Probe = Probe {
     messages: |_| 0,
     run: |bench| auth::required(bench).boxed(),
 };
-const ON_A_REPLY: Probe = Probe { uses_baseline: true, ..FREE };
+const ON_A_REPLY: Probe = Probe {
+    uses_baseline: true,
+    ..FREE
+};
 
 pub static ALL: [Probe; 17] = [
     Probe {

@@ -12,13 +12,22 @@ pub(super) async fn streaming_declared(bench: &Bench) -> Checked {
             )));
         }
         let mut stream = bench.start(Ask::Send(bench.message(Waiting::Stream)));
-        stream.until(|stream| stream.listener.has_heard_an_event()).await;
-        let otherwise = if stream.was_served() { bench.must_since_1_0() } else { Outcome::Warn };
+        stream
+            .until(|stream| stream.listener.has_heard_an_event())
+            .await;
+        let otherwise = if stream.was_served() {
+            bench.must_since_1_0()
+        } else {
+            Outcome::Warn
+        };
         let what = "a streaming send, which the card does not offer,";
         stream.expect_error(what, Code::UnsupportedOperation, bench.protocol, otherwise)?;
         return Ok(pass("the card offers no streaming, and it is refused"));
     }
-    let is_stream = reply.response.as_ref().is_some_and(|it| it.is_event_stream() || it.is_grpc());
+    let is_stream = reply
+        .response
+        .as_ref()
+        .is_some_and(|it| it.is_event_stream() || it.is_grpc());
     match (reply.was_served() && reply.listener.is_settled(), is_stream) {
         (true, true) if bench.agent.card.is_none() => {
             Err(skip("the agent streams, but has no card to say so"))
@@ -31,13 +40,14 @@ pub(super) async fn streaming_declared(bench: &Bench) -> Checked {
 
 pub(super) async fn stored_task(bench: &Bench) -> Checked {
     let (reply, id) = bench.baseline_task().await?;
-    let stored = bench.stored(id, |stored| same_task(reply, stored).is_ok()).await;
+    let stored = bench
+        .stored(id, |stored| same_task(reply, stored).is_ok())
+        .await;
     same_task(reply, &stored).map_err(|how| stored.fail(format!("the stored task {how}")))?;
     // Status messages need not be stored, which is why an answer should not stand in them.
     if stored.listener.answer() != reply.listener.answer() && reply.artifact_text().is_empty() {
-        return Err(
-            stored.warn("the answer was sent in status messages, and the stored task lacks some of it")
-        );
+        return Err(stored
+            .warn("the answer was sent in status messages, and the stored task lacks some of it"));
     }
     Ok(pass("the stored task equals the reply"))
 }
@@ -55,9 +65,10 @@ pub(super) fn same_task(reply: &Exchange, stored: &Exchange) -> Result<(), Strin
             let [kept, sent] = difference(&kept, &sent);
             Err(format!("has {kept}, where the reply had {sent}"))
         }
-        _ if counts[0] != counts[1] => {
-            Err(format!("has {} data and file parts, where the reply had {}", counts[1], counts[0]))
-        }
+        _ if counts[0] != counts[1] => Err(format!(
+            "has {} data and file parts, where the reply had {}",
+            counts[1], counts[0]
+        )),
         _ => Ok(()),
     }
 }
@@ -73,27 +84,45 @@ pub(super) async fn send_matches_stream(bench: &Bench) -> Checked {
 }
 
 /// A model varies its words, and may ask a question one time and not the next.
-pub(super) fn same_shape(bench: &Bench, first: &Exchange, other: &Exchange, what: &str) -> Checked<()> {
-    let has_answer =
-        |it: &Exchange| !it.listener.answer().trim().is_empty() || !it.listener.attachments().is_empty();
+pub(super) fn same_shape(
+    bench: &Bench,
+    first: &Exchange,
+    other: &Exchange,
+    what: &str,
+) -> Checked<()> {
+    let has_answer = |it: &Exchange| {
+        !it.listener.answer().trim().is_empty() || !it.listener.attachments().is_empty()
+    };
     let has_failed = |it: &Exchange| it.state().is_some_and(State::is_failure);
     let outcome = match () {
-        () if other.response.as_ref().is_some_and(|response| response.status == 429) => {
+        () if other
+            .response
+            .as_ref()
+            .is_some_and(|response| response.status == 429) =>
+        {
             return Err(skip("the agent is limiting requests"));
         }
         () if !other.was_served() || (has_failed(other) && !has_failed(first)) => Outcome::Fail,
         () if !other.listener.is_settled() => bench.must_since_1_0(),
         () if has_answer(first) && !has_answer(other) && !has_failed(other) => {
-            return Err(other.fail(format!("{what} has no answer, where the first reply had one")));
+            return Err(other.fail(format!(
+                "{what} has no answer, where the first reply had one"
+            )));
         }
         // Frameworks often give a Message for a blocking send, and a task for a stream.
-        () if first.state().unwrap_or(State::Completed) != other.state().unwrap_or(State::Completed) => {
+        () if first.state().unwrap_or(State::Completed)
+            != other.state().unwrap_or(State::Completed) =>
+        {
             Outcome::Warn
         }
         () => return Ok(()),
     };
     Err(other.judged(
         outcome,
-        format!("{what} got {}, where the first reply was {}", other.described(), first.described()),
+        format!(
+            "{what} got {}, where the first reply was {}",
+            other.described(),
+            first.described()
+        ),
     ))
 }

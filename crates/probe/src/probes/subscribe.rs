@@ -6,20 +6,32 @@ use a2alab_wire::event::Kind;
 use super::prelude::*;
 
 fn require_streaming(bench: &Bench) -> Checked<()> {
-    if bench.agent.streams() { Ok(()) } else { Err(skip("the card offers no streaming")) }
+    if bench.agent.streams() {
+        Ok(())
+    } else {
+        Err(skip("the card offers no streaming"))
+    }
 }
 
 pub(super) async fn resubscribe(bench: &Bench) -> Checked {
     require_streaming(bench)?;
     let resumed = drop_and_resume(bench).await;
-    if resumed.as_ref().is_err_and(|verdict| verdict.outcome > Outcome::Pass) {
+    if resumed
+        .as_ref()
+        .is_err_and(|verdict| verdict.outcome > Outcome::Pass)
+    {
         return resumed;
     }
     let (finished, id) = bench.baseline_task().await?;
     if finished.state().is_some_and(State::is_terminal) {
         let late = bench.try_to_subscribe(id).await;
-        if late.run.as_ref().is_some_and(|run| run.error.is_some()) && late.listener.error().is_none() {
-            return Err(late.fail(format!("subscribing to a finished task got {}", late.described())));
+        if late.run.as_ref().is_some_and(|run| run.error.is_some())
+            && late.listener.error().is_none()
+        {
+            return Err(late.fail(format!(
+                "subscribing to a finished task got {}",
+                late.described()
+            )));
         }
         if bench.is_new() {
             late.expect_error(
@@ -37,21 +49,30 @@ async fn drop_and_resume(bench: &Bench) -> Checked {
     let (baseline, _) = bench.baseline_task().await?;
     let (mut first, id) = bench.running_task().await?;
     // Early enough to leave something, and late enough to have something to lose.
-    first.until(|first| first.updates.len() >= (baseline.updates.len() / 3).min(5)).await;
+    first
+        .until(|first| first.updates.len() >= (baseline.updates.len() / 3).min(5))
+        .await;
     first.hang_up(Ending::Interrupted).await;
     if first.listener.is_settled() {
         return Err(too_quick());
     }
     let mut rest = bench.start(Ask::Subscribe(id.clone()));
     let closes = bench.closes(&mut rest, &id).await;
-    let stored = bench.stored(&id, |stored| stored.state() == rest.state() || !rest.was_served()).await;
+    let stored = bench
+        .stored(&id, |stored| {
+            stored.state() == rest.state() || !rest.was_served()
+        })
+        .await;
     judge_subscription(bench, &rest, &stored, closes)?;
     if stored.state() != baseline.state()
-        && stored.state().is_some_and(|state| state.is_failure() || state == State::Canceled)
+        && stored
+            .state()
+            .is_some_and(|state| state.is_failure() || state == State::Canceled)
     {
-        return Err(
-            rest.judged(bench.must_since_1_0(), format!("dropping its stream left {}", stored.described()))
-        );
+        return Err(rest.judged(
+            bench.must_since_1_0(),
+            format!("dropping its stream left {}", stored.described()),
+        ));
     }
 
     let [before, after, whole] = [&first, &rest, &stored].map(Exchange::artifact_text);
@@ -81,7 +102,9 @@ fn judge_subscription(
 ) -> Checked<()> {
     let is_over = stored.state().is_some_and(State::ends_turn);
     Err(match subscription.state() {
-        _ if !closes => subscription.fail("the subscription hangs: it stayed open after the task was over"),
+        _ if !closes => {
+            subscription.fail("the subscription hangs: it stayed open after the task was over")
+        }
         None if is_over
             && !subscription.was_served()
             && stored.state() != Some(State::Canceled)
@@ -89,15 +112,17 @@ fn judge_subscription(
         {
             too_quick()
         }
-        _ if !subscription.was_served() => {
-            subscription.fail(format!("subscribing to a running task got {}", subscription.described()))
-        }
+        _ if !subscription.was_served() => subscription.fail(format!(
+            "subscribing to a running task got {}",
+            subscription.described()
+        )),
         _ if bench.is_new() && subscription.first_kind != Some(Kind::Task) => {
             subscription.fail("the subscription does not open with the Task")
         }
-        _ if !subscription.listener.is_settled() => {
-            subscription.fail(format!("the subscription ended with {}", subscription.described()))
-        }
+        _ if !subscription.listener.is_settled() => subscription.fail(format!(
+            "the subscription ended with {}",
+            subscription.described()
+        )),
         _ => return Ok(()),
     })
 }
@@ -112,8 +137,11 @@ pub(super) async fn two_subscribers(bench: &Bench) -> Checked {
     let (mut sender, id) = bench.running_task().await?;
     bench.stored(&id, Exchange::was_served).await;
     let [mut a, mut b] = [(); 2].map(|()| bench.start(Ask::Subscribe(id.clone())));
-    let (_, a_closes, b_closes) =
-        tokio::join!(bench.closes(&mut sender, &id), bench.closes(&mut a, &id), bench.closes(&mut b, &id));
+    let (_, a_closes, b_closes) = tokio::join!(
+        bench.closes(&mut sender, &id),
+        bench.closes(&mut a, &id),
+        bench.closes(&mut b, &id)
+    );
     let stored = bench.ask(Ask::Get(id)).await;
     for (subscriber, closes) in [(&a, a_closes), (&b, b_closes)] {
         // An agent may serve one stream for each task.
@@ -121,16 +149,18 @@ pub(super) async fn two_subscribers(bench: &Bench) -> Checked {
             && subscriber.listener.error().is_some()
             && !is_too_late(bench, subscriber)
         {
-            return Err(
-                subscriber.warn(format!("a second stream of the task got {}", subscriber.described()))
-            );
+            return Err(subscriber.warn(format!(
+                "a second stream of the task got {}",
+                subscriber.described()
+            )));
         }
         judge_subscription(bench, subscriber, &stored, closes)?;
         // Before 1.0, a server may replay from the start; even so it is the end of what the sender got.
         if !sender.updates.ends_with(&subscriber.updates) {
             let (got, sent) = (subscriber.updates.len(), sender.updates.len());
-            let detail =
-                format!("a subscriber's {got} updates are not the last of the {sent} that the sender got");
+            let detail = format!(
+                "a subscriber's {got} updates are not the last of the {sent} that the sender got"
+            );
             return Err(subscriber.judged(bench.must_since_1_0(), detail));
         }
     }

@@ -51,12 +51,16 @@ pub(crate) enum Piece {
 impl Network {
     pub fn is_poor(&self) -> bool {
         let limits = self.bandwidth.or(self.buffer);
-        limits.is_some() || self.delay.is_some() || self.recut.is_some() || self.drop_after.is_some()
+        limits.is_some()
+            || self.delay.is_some()
+            || self.recut.is_some()
+            || self.drop_after.is_some()
     }
 
     /// What happens to a reply depends only on the seed and the call's number.
     pub(crate) fn link(&self, call: u64) -> Option<Link> {
-        let mut chance = Rng::with_seed(Rng::with_seed(self.seed).u64(..).wrapping_add(call)).fork();
+        let mut chance =
+            Rng::with_seed(Rng::with_seed(self.seed).u64(..).wrapping_add(call)).fork();
         let drop_after = self.drop_after.clone().map(|range| chance.u64(range));
         self.is_poor().then(|| Link {
             drop_after: drop_after.filter(|_| chance.f64() < self.drop_rate),
@@ -93,14 +97,20 @@ pub(crate) struct Link {
 
 impl Link {
     /// Returns once the head is due.
-    pub async fn carry(mut self, arrivals: impl Stream<Item = Arrival> + Unpin) -> impl Stream<Item = Piece> {
+    pub async fn carry(
+        mut self,
+        arrivals: impl Stream<Item = Arrival> + Unpin,
+    ) -> impl Stream<Item = Piece> {
         self.delay(Instant::now()).await;
         stream::unfold((self, arrivals), async |(mut link, mut arrivals)| {
             Some((link.next(&mut arrivals).await?, (link, arrivals)))
         })
     }
 
-    async fn next(&mut self, arrivals: &mut (impl Stream<Item = Arrival> + Unpin)) -> Option<Piece> {
+    async fn next(
+        &mut self,
+        arrivals: &mut (impl Stream<Item = Arrival> + Unpin),
+    ) -> Option<Piece> {
         if let Some(after) = self.drop_after.take_if(|after| *after == self.sent) {
             (self.due, self.last, self.is_over) = (Bytes::new(), None, true);
             return Some(Piece::Dropped { after });
@@ -124,14 +134,22 @@ impl Link {
 
     async fn gather(&mut self, arrivals: &mut (impl Stream<Item = Arrival> + Unpin)) {
         let (mut held, mut complete_at) = (BytesMut::new(), Instant::now());
-        while !self.is_over && (held.len() as u64) < self.network.buffer.map_or(1, NonZeroU64::get) {
+        while !self.is_over && (held.len() as u64) < self.network.buffer.map_or(1, NonZeroU64::get)
+        {
             match arrivals.next().await {
-                Some(Arrival { at, piece: Piece::Data(bytes) }) => {
+                Some(Arrival {
+                    at,
+                    piece: Piece::Data(bytes),
+                }) => {
                     held.extend_from_slice(&bytes);
                     complete_at = at;
                 }
                 last => {
-                    complete_at = if held.is_empty() { complete_at } else { Instant::now() };
+                    complete_at = if held.is_empty() {
+                        complete_at
+                    } else {
+                        Instant::now()
+                    };
                     (self.last, self.is_over) = (last.map(|arrival| arrival.piece), true);
                 }
             }
@@ -144,21 +162,39 @@ impl Link {
 
     /// Counted from the arrival, so that delays do not add up.
     async fn delay(&mut self, arrived: Instant) -> Instant {
-        let Some(range) = &self.network.delay else { return arrived };
-        let due = arrived + *range.start() + (*range.end() - *range.start()).mul_f64(self.delays.f64());
+        let Some(range) = &self.network.delay else {
+            return arrived;
+        };
+        let due =
+            arrived + *range.start() + (*range.end() - *range.start()).mul_f64(self.delays.f64());
         sleep_until(due).await;
         due
     }
 
     fn next_size(&mut self) -> u64 {
-        if let Some(range) = self.network.recut.as_ref().filter(|_| self.next_cut == self.sent) {
-            self.next_cut = self.sent.saturating_add(self.cuts.u64(range.start().get()..=range.end().get()));
+        if let Some(range) = self
+            .network
+            .recut
+            .as_ref()
+            .filter(|_| self.next_cut == self.sent)
+        {
+            self.next_cut = self
+                .sent
+                .saturating_add(self.cuts.u64(range.start().get()..=range.end().get()));
         }
         let limits = [
-            self.network.recut.as_ref().map(|_| self.next_cut - self.sent),
+            self.network
+                .recut
+                .as_ref()
+                .map(|_| self.next_cut - self.sent),
             self.drop_after.map(|after| after - self.sent),
-            self.network.bandwidth.map(|bandwidth| bandwidth.get().div_ceil(PIECES_A_SECOND)),
+            self.network
+                .bandwidth
+                .map(|bandwidth| bandwidth.get().div_ceil(PIECES_A_SECOND)),
         ];
-        limits.into_iter().flatten().fold(self.due.len() as u64, u64::min)
+        limits
+            .into_iter()
+            .flatten()
+            .fold(self.due.len() as u64, u64::min)
     }
 }

@@ -46,7 +46,11 @@ pub enum Update {
 
 impl Update {
     pub fn item(&self) -> Option<&Item> {
-        if let Self::Item(item) | Self::Tampered(item, _) = self { Some(item) } else { None }
+        if let Self::Item(item) | Self::Tampered(item, _) = self {
+            Some(item)
+        } else {
+            None
+        }
     }
 }
 

@@ -37,7 +37,13 @@ pub struct Skill {
 impl Offer {
     pub(super) fn extended_card(&self, authority: &str) -> Option<Value> {
         let skills = [&self.skills[..], &self.hidden_skills].concat();
-        (!self.hidden_skills.is_empty()).then(|| Self { skills, ..self.clone() }.card(authority))
+        (!self.hidden_skills.is_empty()).then(|| {
+            Self {
+                skills,
+                ..self.clone()
+            }
+            .card(authority)
+        })
     }
 
     /// With 1.0 and an older version on offer, the fields of both stand side by side.
@@ -59,7 +65,11 @@ impl Offer {
         if !self.extensions.is_empty() {
             card["capabilities"]["extensions"] = json!(self.extensions);
         }
-        if self.protocols.iter().any(|protocol| protocol.version == Version::V10) {
+        if self
+            .protocols
+            .iter()
+            .any(|protocol| protocol.version == Version::V10)
+        {
             let interfaces = self.protocols.iter().map(|Protocol { version, binding }| {
                 json!({"url": url(*binding), "protocolBinding": binding.card_name(), "protocolVersion": version.name()})
             });
@@ -68,17 +78,29 @@ impl Offer {
                 card["capabilities"]["extendedAgentCard"] = json!(true);
             }
             if self.token.is_some() {
-                card["securitySchemes"]["bearer"]["httpAuthSecurityScheme"] = json!({"scheme": "bearer"});
+                card["securitySchemes"]["bearer"]["httpAuthSecurityScheme"] =
+                    json!({"scheme": "bearer"});
                 card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
             }
         }
-        if let Some(first) = self.protocols.iter().find(|protocol| protocol.version != Version::V10) {
-            let same_version = self.protocols.iter().filter(|protocol| protocol.version == first.version);
+        if let Some(first) = self
+            .protocols
+            .iter()
+            .find(|protocol| protocol.version != Version::V10)
+        {
+            let same_version = self
+                .protocols
+                .iter()
+                .filter(|protocol| protocol.version == first.version);
             if !self.hidden_skills.is_empty() {
                 card["supportsAuthenticatedExtendedCard"] = json!(true);
             }
             card["url"] = json!(url(first.binding));
-            card["protocolVersion"] = json!(if first.version == Version::V03 { "0.3.0" } else { "0.2.6" });
+            card["protocolVersion"] = json!(if first.version == Version::V03 {
+                "0.3.0"
+            } else {
+                "0.2.6"
+            });
             card["preferredTransport"] = json!(first.binding.card_name());
             card["additionalInterfaces"] =
                 same_version.map(|protocol| json!({"url": url(protocol.binding), "transport": protocol.binding.card_name()})).collect();
@@ -88,7 +110,9 @@ impl Offer {
                 card["security"] = json!([{"bearer": []}]);
             }
         }
-        self.overrides.iter().for_each(|(key, value)| card[key] = value.clone());
+        self.overrides
+            .iter()
+            .for_each(|(key, value)| card[key] = value.clone());
         card
     }
 }

@@ -22,15 +22,34 @@ pub(super) fn count(params: &Value, name: &str) -> Result<Option<u32>, Refusal> 
         .as_u64()
         .and_then(|number| number.try_into().ok())
         .or(value.as_str().and_then(|it| it.parse().ok()));
-    if value.is_null() || read.is_some() { Ok(read) } else { Err(invalid(name, "a whole number from 0 up")) }
+    if value.is_null() || read.is_some() {
+        Ok(read)
+    } else {
+        Err(invalid(name, "a whole number from 0 up"))
+    }
 }
 
 pub(super) fn query(params: &Value) -> Result<ListQuery, Refusal> {
-    let text = |name: &str| params[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+    let text = |name: &str| {
+        params[name]
+            .as_str()
+            .filter(|text| !text.is_empty())
+            .map(str::to_owned)
+    };
     let state = match &params["status"] {
-        none if none.is_null() || *none == 0 || *none == "" || *none == "TASK_STATE_UNSPECIFIED" => None,
+        none if none.is_null()
+            || *none == 0
+            || *none == ""
+            || *none == "TASK_STATE_UNSPECIFIED" =>
+        {
+            None
+        }
         Value::String(name) => Some(State::from_name(name)),
-        other => Some(other.as_u64().map_or(State::Unknown, |number| State::from_number(number as usize))),
+        other => Some(
+            other
+                .as_u64()
+                .map_or(State::Unknown, |number| State::from_number(number as usize)),
+        ),
     };
     if state == Some(State::Unknown) {
         return Err(invalid("status", "a task state"));
@@ -39,10 +58,18 @@ pub(super) fn query(params: &Value) -> Result<ListQuery, Refusal> {
     if !(1..=LARGEST_PAGE_SIZE).contains(&page_size) {
         return Err(invalid("pageSize", "from 1 to 100"));
     }
-    let since = text("statusTimestampAfter").map(|time| time.parse::<Timestamp>()).transpose();
+    let since = text("statusTimestampAfter")
+        .map(|time| time.parse::<Timestamp>())
+        .transpose();
     let page_token = text("pageToken");
-    if page_token.as_ref().is_some_and(|token| !token.contains('~')) {
-        return Err(invalid("pageToken", "the `nextPageToken` of an earlier page"));
+    if page_token
+        .as_ref()
+        .is_some_and(|token| !token.contains('~'))
+    {
+        return Err(invalid(
+            "pageToken",
+            "the `nextPageToken` of an earlier page",
+        ));
     }
     Ok(ListQuery {
         context_id: text("contextId"),
@@ -53,7 +80,8 @@ pub(super) fn query(params: &Value) -> Result<ListQuery, Refusal> {
         page_size: Some(page_size),
         page_token,
         history_length: count(params, "historyLength")?,
-        include_artifacts: params["includeArtifacts"] == true || params["includeArtifacts"] == "true",
+        include_artifacts: params["includeArtifacts"] == true
+            || params["includeArtifacts"] == "true",
     })
 }
 
@@ -67,13 +95,26 @@ pub(crate) fn paginate<T>(
             && query.state.is_none_or(|state| state == status.state)
             && status.timestamp >= query.since
     });
-    let cursor =
-        |ids: Ids, status: Status| [status.timestamp, ids.task].map(Option::unwrap_or_default).join("~");
-    let mut all: Vec<_> = matching.map(|(ids, status, entry)| (cursor(ids, status), entry)).collect();
+    let cursor = |ids: Ids, status: Status| {
+        [status.timestamp, ids.task]
+            .map(Option::unwrap_or_default)
+            .join("~")
+    };
+    let mut all: Vec<_> = matching
+        .map(|(ids, status, entry)| (cursor(ids, status), entry))
+        .collect();
     let total = all.len();
     all.retain(|(cursor, _)| query.page_token.as_ref().is_none_or(|token| cursor < token));
     all.sort_unstable_by(|(a, _), (b, _)| b.cmp(a));
     let size = query.page_size.unwrap_or(DEFAULT_PAGE_SIZE).max(1) as usize;
-    let next_token = if all.len() > size { all[size - 1].0.clone() } else { String::new() };
-    (all.into_iter().take(size).map(|(_, entry)| entry).collect(), next_token, total)
+    let next_token = if all.len() > size {
+        all[size - 1].0.clone()
+    } else {
+        String::new()
+    };
+    (
+        all.into_iter().take(size).map(|(_, entry)| entry).collect(),
+        next_token,
+        total,
+    )
 }

@@ -31,6 +31,10 @@ pub struct Service<B> {
 
 impl<B: Backend> Service<B> {
     pub fn new(offer: Offer, backend: Arc<B>) -> Self {
-        Self { offer, backend, webhooks: push::Webhooks::default() }
+        Self {
+            offer,
+            backend,
+            webhooks: push::Webhooks::default(),
+        }
     }
 }

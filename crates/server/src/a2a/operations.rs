@@ -23,8 +23,12 @@ impl<B: Backend> Service<B> {
         authority: &str,
     ) -> Result<Outcome, Refusal> {
         self.backend.witness(&call);
-        let id =
-            || call.ids.task.as_deref().ok_or(Refusal::new(Code::InvalidParams, "the request names no task"));
+        let id = || {
+            call.ids.task.as_deref().ok_or(Refusal::new(
+                Code::InvalidParams,
+                "the request names no task",
+            ))
+        };
         let unsupported = |message| Err(Refusal::new(Code::UnsupportedOperation, message));
         Ok(match call.operation {
             operation if operation.streams() && !self.offer.streams => {
@@ -38,16 +42,20 @@ impl<B: Backend> Service<B> {
             }
             Operation::Cancel => Outcome::Result(asker.task(&self.backend.cancel(id()?).await?)),
             Operation::List if call.protocol.version < Version::V10 => {
-                return Err(Refusal::new(Code::MethodNotFound, "tasks can be listed only in A2A 1.0"));
+                return Err(Refusal::new(
+                    Code::MethodNotFound,
+                    "tasks can be listed only in A2A 1.0",
+                ));
             }
             Operation::List => Outcome::Result(self.list(&call.params, asker).await?),
             Operation::ExtendedCard => match self.offer.extended_card(authority) {
                 Some(card) => Outcome::Result(card),
                 None => return unsupported("this agent has no extended card"),
             },
-            Operation::SetPush | Operation::GetPush | Operation::ListPush | Operation::DeletePush => {
-                Outcome::Result(self.configure_push(&call, id()?).await?)
-            }
+            Operation::SetPush
+            | Operation::GetPush
+            | Operation::ListPush
+            | Operation::DeletePush => Outcome::Result(self.configure_push(&call, id()?).await?),
         })
     }
 
@@ -56,10 +64,15 @@ impl<B: Backend> Service<B> {
         let length = history_length(&call, &call.params["configuration"])?;
         let message = valid(call.message)?;
         let shape = call.protocol.shape();
-        let config =
-            call.params["configuration"].get(shape.webhook_key()).filter(|config| config.is_object());
-        let webhook =
-            config.map(|config| self.require_push().and(Webhook::read(config.clone(), shape))).transpose()?;
+        let config = call.params["configuration"]
+            .get(shape.webhook_key())
+            .filter(|config| config.is_object());
+        let webhook = config
+            .map(|config| {
+                self.require_push()
+                    .and(Webhook::read(config.clone(), shape))
+            })
+            .transpose()?;
         let mut updates = self.backend.start(message, call.ids).await?;
         if let Some(task) = &updates.ids.task {
             self.resume_push(task, webhook);
@@ -83,8 +96,14 @@ impl<B: Backend> Service<B> {
                 _ => has_task = true,
             }
         }
-        let task = self.backend.task(updates.ids.task.as_deref().unwrap_or_default()).await?;
-        Ok(Outcome::Result(asker.item(&updates.ids, &Item::Task(with_history(task, length)))))
+        let task = self
+            .backend
+            .task(updates.ids.task.as_deref().unwrap_or_default())
+            .await?;
+        Ok(Outcome::Result(asker.item(
+            &updates.ids,
+            &Item::Task(with_history(task, length)),
+        )))
     }
 
     async fn list(&self, params: &Value, asker: &Asker) -> Result<Value, Refusal> {
@@ -108,8 +127,15 @@ fn history_length(call: &Call, params: &Value) -> Result<Option<u32>, Refusal> {
 }
 
 fn valid(message: Option<Message>) -> Result<Message, Refusal> {
-    let is_unreadable =
-        |part: &Part| matches!(part, Part::File(File { content: FileContent::Unreadable, .. }));
+    let is_unreadable = |part: &Part| {
+        matches!(
+            part,
+            Part::File(File {
+                content: FileContent::Unreadable,
+                ..
+            })
+        )
+    };
     let cause = match message {
         None => "the request has no message with parts",
         Some(message) if message.id.is_empty() => "the message has no `messageId`",
@@ -122,6 +148,10 @@ fn valid(message: Option<Message>) -> Result<Message, Refusal> {
 }
 
 fn with_history(mut task: Task, length: Option<u32>) -> Task {
-    task.history.drain(..length.map_or(0, |length| task.history.len().saturating_sub(length as usize)));
+    task.history.drain(
+        ..length.map_or(0, |length| {
+            task.history.len().saturating_sub(length as usize)
+        }),
+    );
     task
 }

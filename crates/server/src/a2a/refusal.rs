@@ -13,11 +13,18 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), status: None }
+        Self {
+            code,
+            message: message.into(),
+            status: None,
+        }
     }
 
     pub fn by_status(status: StatusCode, message: &str) -> Self {
-        Self { status: Some(status), ..Self::new(Code::Internal, message) }
+        Self {
+            status: Some(status),
+            ..Self::new(Code::Internal, message)
+        }
     }
 
     pub fn unknown_task() -> Self {

@@ -23,11 +23,19 @@ pub(crate) struct Asker {
 
 impl Asker {
     pub(super) fn task(&self, task: &Task) -> Value {
-        Writer { shape: self.protocol.shape(), ids: &task.ids }.task(task)
+        Writer {
+            shape: self.protocol.shape(),
+            ids: &task.ids,
+        }
+        .task(task)
     }
 
     pub fn item(&self, ids: &Ids, item: &Item) -> Value {
-        Writer { shape: self.protocol.shape(), ids }.item(item)
+        Writer {
+            shape: self.protocol.shape(),
+            ids,
+        }
+        .item(item)
     }
 
     pub fn result(&self, result: Value) -> Value {
@@ -38,7 +46,14 @@ impl Asker {
         }
     }
 
-    fn error(&self, Refusal { code, message, status }: &Refusal) -> Value {
+    fn error(
+        &self,
+        Refusal {
+            code,
+            message,
+            status,
+        }: &Refusal,
+    ) -> Value {
         let spelling = code.spelling();
         let details = json!([{
             "@type": "type.googleapis.com/google.rpc.ErrorInfo",
@@ -72,13 +87,26 @@ impl Asker {
     }
 
     pub fn refuse(&self, refusal: &Refusal) -> Response {
-        let usual =
-            if self.protocol.binding == Binding::JsonRpc { 200 } else { refusal.code.spelling().http };
-        let status = refusal.status.or(StatusCode::from_u16(usual).ok()).unwrap_or_default();
+        let usual = if self.protocol.binding == Binding::JsonRpc {
+            200
+        } else {
+            refusal.code.spelling().http
+        };
+        let status = refusal
+            .status
+            .or(StatusCode::from_u16(usual).ok())
+            .unwrap_or_default();
         (status, Json(self.error(refusal))).into_response()
     }
 
-    pub(super) fn stream(self, Updates { ids, stream, media_type }: Updates) -> Response {
+    pub(super) fn stream(
+        self,
+        Updates {
+            ids,
+            stream,
+            media_type,
+        }: Updates,
+    ) -> Response {
         let mut framer = Framer::new(self, ids);
         let frames = stream.then(move |update| match update {
             Update::Cut => Either::Left(http::cut().map(Err)),
@@ -86,7 +114,9 @@ impl Asker {
         });
         let mut response = http::breakable_event_stream(frames);
         if let Some(name) = media_type {
-            response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(name));
+            response
+                .headers_mut()
+                .insert(CONTENT_TYPE, HeaderValue::from_static(name));
         }
         response
     }

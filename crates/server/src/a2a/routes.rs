@@ -23,14 +23,22 @@ impl<B: Backend> Service<B> {
         let [new_name, old_name] = WELL_KNOWN_NAMES;
         let mut router = Router::new()
             .route(&format!("/.well-known/{old_name}"), get(card))
-            .route("/agent/authenticatedExtendedCard", get(extended_card_of_0_2))
+            .route(
+                "/agent/authenticatedExtendedCard",
+                get(extended_card_of_0_2),
+            )
             .route("/", post(call))
             .route(&format!("{REST_PREFIX}/{{*route}}"), any(call));
         if self.offer.protocols.contains(&Protocol::GRPC) {
             router = router.route(&format!("/{SERVICE}/{{method}}"), post(super::grpc::call));
         }
         // An agent from before 0.3 knows only the older name.
-        if self.offer.protocols.iter().any(|protocol| protocol.version > Version::V02) {
+        if self
+            .offer
+            .protocols
+            .iter()
+            .any(|protocol| protocol.version > Version::V02)
+        {
             router = router.route(&format!("/.well-known/{new_name}"), get(card));
         }
         router.with_state(Arc::new(self))
@@ -47,7 +55,10 @@ async fn extended_card_of_0_2<B: Backend>(
 ) -> Result<Json<Value>, Rejection> {
     http::require_token(service.offer.token.as_deref(), &head.headers)?;
     let card = service.offer.extended_card(http::authority(&head));
-    card.map(Json).ok_or(Rejection(StatusCode::NOT_FOUND, "this agent has no extended card"))
+    card.map(Json).ok_or(Rejection(
+        StatusCode::NOT_FOUND,
+        "this agent has no extended card",
+    ))
 }
 
 async fn call<B: Backend>(
@@ -58,9 +69,11 @@ async fn call<B: Backend>(
     let body = http::read_body(body).await?;
     http::require_token(service.offer.token.as_deref(), &head.headers)?;
     let (asker, call) = request::read(&head, &body, &service.offer.protocols);
-    Ok(match async { service.perform(call?, &asker, http::authority(&head)).await }.await {
-        Ok(Outcome::Result(result)) => asker.reply(result),
-        Ok(Outcome::Stream(updates)) => asker.stream(updates),
-        Err(refusal) => asker.refuse(&refusal),
-    })
+    Ok(
+        match async { service.perform(call?, &asker, http::authority(&head)).await }.await {
+            Ok(Outcome::Result(result)) => asker.reply(result),
+            Ok(Outcome::Stream(updates)) => asker.stream(updates),
+            Err(refusal) => asker.refuse(&refusal),
+        },
+    )
 }

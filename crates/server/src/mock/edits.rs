@@ -9,15 +9,24 @@ pub(super) const STREAMING_RESULT: &str = "streaming_result";
 
 impl Script {
     pub fn tamper_with_chunks(&mut self, tamper: fn(&str) -> String) {
-        self.chunks.iter_mut().for_each(|beat| beat.tamper = Some(tamper));
+        self.chunks
+            .iter_mut()
+            .for_each(|beat| beat.tamper = Some(tamper));
     }
 
     pub fn tamper_with_end(&mut self, tamper: fn(&str) -> String) {
-        self.closing.iter_mut().take(1).for_each(|beat| beat.tamper = Some(tamper));
+        self.closing
+            .iter_mut()
+            .take(1)
+            .for_each(|beat| beat.tamper = Some(tamper));
     }
 
     pub fn pause_before_chunk(&mut self, index: usize, pause: Duration) {
-        self.chunks.iter_mut().skip(index).take(1).for_each(|beat| beat.wait = pause);
+        self.chunks
+            .iter_mut()
+            .skip(index)
+            .take(1)
+            .for_each(|beat| beat.wait = pause);
     }
 
     pub fn break_off(&mut self, ending: Action) {
@@ -26,7 +35,10 @@ impl Script {
     }
 
     pub fn then(&mut self, chunk: Chunk) {
-        self.chunks.push(Beat { wait: self.delay, ..Action::Chunk(chunk).into() });
+        self.chunks.push(Beat {
+            wait: self.delay,
+            ..Action::Chunk(chunk).into()
+        });
     }
 
     pub fn rewrite(&mut self, change: impl FnOnce(Vec<Text>) -> Vec<Text>) {
@@ -43,10 +55,16 @@ impl Script {
     }
 
     pub fn like_caipe(&mut self, flags: &[&str], has_final_result: bool) {
-        let metadata = Some(Arc::new(flags.iter().map(|flag| ((*flag).to_owned(), true.into())).collect()));
+        let metadata = Some(Arc::new(
+            flags
+                .iter()
+                .map(|flag| ((*flag).to_owned(), true.into()))
+                .collect(),
+        ));
         let whole = self.answer();
         self.each_chunk().for_each(|chunk| {
-            (chunk.name, chunk.metadata, chunk.last) = (STREAMING_RESULT.into(), metadata.clone(), false)
+            (chunk.name, chunk.metadata, chunk.last) =
+                (STREAMING_RESULT.into(), metadata.clone(), false)
         });
         if has_final_result {
             self.then(Chunk::whole("final_result", whole));

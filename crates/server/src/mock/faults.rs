@@ -65,7 +65,11 @@ impl Scope {
 }
 
 const fn fault(rule: &'static str, plant: fn(&mut Script)) -> Fault {
-    Fault { rule, scope: Scope::A2a, plant }
+    Fault {
+        rule,
+        scope: Scope::A2a,
+        plant,
+    }
 }
 
 const fn fault_in(scope: Scope, rule: &'static str, plant: fn(&mut Script)) -> Fault {
@@ -73,8 +77,13 @@ const fn fault_in(scope: Scope, rule: &'static str, plant: fn(&mut Script)) -> F
 }
 
 pub static FAULTS: &[Fault] = &[
-    fault("sse-framing", |s| s.tamper_with_chunks(|frame| frame.replace("\n\n", "\n"))),
-    fault("invalid-json", |s| s.closing.push(Action::Raw("data: [DONE]\n\n".into()).into())),
+    fault("sse-framing", |s| {
+        s.tamper_with_chunks(|frame| frame.replace("\n\n", "\n"))
+    }),
+    fault("invalid-json", |s| {
+        s.closing
+            .push(Action::Raw("data: [DONE]\n\n".into()).into())
+    }),
     fault("truncated-stream", |s| {
         s.tamper_with_end(|frame| frame[..frame.floor_char_boundary(frame.len() / 2)].to_owned())
     }),
@@ -82,29 +91,49 @@ pub static FAULTS: &[Fault] = &[
         s.tamper_with_end(|frame| {
             frame.replace(
                 r#""status":"#,
-                &format!(r#""metadata":{{"a":{}{}}},"status":"#, "[".repeat(200), "]".repeat(200)),
+                &format!(
+                    r#""metadata":{{"a":{}{}}},"status":"#,
+                    "[".repeat(200),
+                    "]".repeat(200)
+                ),
             )
         });
     }),
     fault_in(Scope::JsonRpc, "rpc-envelope", |s| {
         s.tamper_with_chunks(|frame| frame.replace(r#""jsonrpc":"2.0","#, ""))
     }),
-    fault_in(Scope::JsonRpc, "rpc-id-mismatch", |s| s.tamper_with_chunks(with_another_id)),
-    fault_in(Scope::Deltas, "rpc-error", |s| s.break_off(Action::Error("Internal error".into()))),
-    fault("schema", |s| s.tamper_with_chunks(|frame| frame.replace(r#""artifactId":"#, r#""id":"#))),
+    fault_in(Scope::JsonRpc, "rpc-id-mismatch", |s| {
+        s.tamper_with_chunks(with_another_id)
+    }),
+    fault_in(Scope::Deltas, "rpc-error", |s| {
+        s.break_off(Action::Error("Internal error".into()))
+    }),
+    fault("schema", |s| {
+        s.tamper_with_chunks(|frame| frame.replace(r#""artifactId":"#, r#""id":"#))
+    }),
     fault("unknown-state", |s| {
         s.opening.push(tampered(working(), |frame| {
-            frame.replace("\"working\"", "\"in_progress\"").replace("_WORKING", "_IN_PROGRESS")
+            frame
+                .replace("\"working\"", "\"in_progress\"")
+                .replace("_WORKING", "_IN_PROGRESS")
         }))
     }),
     fault("mixed-versions", |s| {
-        s.opening.push(tampered(working(), |frame| match frame.contains("TASK_STATE_WORKING") {
-            true => frame.replace("TASK_STATE_WORKING", "working"),
-            false => frame.replace("\"working\"", "\"TASK_STATE_WORKING\""),
+        s.opening.push(tampered(working(), |frame| {
+            match frame.contains("TASK_STATE_WORKING") {
+                true => frame.replace("TASK_STATE_WORKING", "working"),
+                false => frame.replace("\"working\"", "\"TASK_STATE_WORKING\""),
+            }
         }))
     }),
-    fault("first-event", |s| s.opening.retain(|beat| !matches!(beat.action, Action::Task))),
-    fault("stray-message", |s| s.opening.push(Action::Message("Looking that up.".into()).into())),
+    fault("first-event", |s| {
+        s.opening
+            .retain(|beat| !matches!(beat.action, Action::Task))
+    }),
+    fault("stray-message", |s| {
+        s.opening
+            .push(Action::Message("Looking that up.".into()).into())
+    }),
     fault("task-id-changed", |s| {
         s.tamper_with_chunks(|frame| frame.replace(r#""taskId":""#, r#""taskId":"sub-"#))
     }),
@@ -117,14 +146,26 @@ pub static FAULTS: &[Fault] = &[
         s.tamper_with_end(|frame| frame.replace(r#""final":true"#, r#""final":false"#))
     }),
     fault_in(Scope::Tasks, "task-failed", |s| {
-        s.break_off(Action::Status(State::Failed, Some("The model stopped responding.".into())))
+        s.break_off(Action::Status(
+            State::Failed,
+            Some("The model stopped responding.".into()),
+        ))
     }),
-    fault("append-without-artifact", |s| s.each_chunk().for_each(|chunk| chunk.append = true)),
+    fault("append-without-artifact", |s| {
+        s.each_chunk().for_each(|chunk| chunk.append = true)
+    }),
     fault("chunk-after-last", |s| {
-        s.then(Chunk { append: true, ..Chunk::whole("answer", " Source: the atlas.") })
+        s.then(Chunk {
+            append: true,
+            ..Chunk::whole("answer", " Source: the atlas.")
+        })
     }),
-    fault("last-chunk-missing", |s| s.each_chunk().for_each(|chunk| chunk.last = false)),
-    fault("chunks-overwritten", |s| s.each_chunk().for_each(|chunk| chunk.append = false)),
+    fault("last-chunk-missing", |s| {
+        s.each_chunk().for_each(|chunk| chunk.last = false)
+    }),
+    fault("chunks-overwritten", |s| {
+        s.each_chunk().for_each(|chunk| chunk.append = false)
+    }),
     fault_in(Scope::Deltas, "cumulative-append", |s| {
         let texts = s.texts();
         // The output grows with the square of the chunks, so a long reply is cut short.
@@ -134,12 +175,17 @@ pub static FAULTS: &[Fault] = &[
         );
     }),
     fault("artifact-per-chunk", |s| {
-        s.each_chunk()
-            .enumerate()
-            .for_each(|(serial, chunk)| (chunk.serial, chunk.append, chunk.last) = (serial, false, true));
+        s.each_chunk().enumerate().for_each(|(serial, chunk)| {
+            (chunk.serial, chunk.append, chunk.last) = (serial, false, true)
+        });
     }),
     fault_in(Scope::Deltas, "repeated-chunk", |s| {
-        s.rewrite(|texts| texts.into_iter().flat_map(|text| [text.clone(), text]).collect())
+        s.rewrite(|texts| {
+            texts
+                .into_iter()
+                .flat_map(|text| [text.clone(), text])
+                .collect()
+        })
     }),
     fault("answer-misplaced", |s| {
         for beat in &mut s.chunks {
@@ -164,8 +210,12 @@ pub static FAULTS: &[Fault] = &[
         s.each_chunk().for_each(|chunk| chunk.last = false);
         s.then(Chunk::whole("answer", without_one));
     }),
-    fault_in(Scope::Anywhere, "echoed-prompt", |s| s.prefix([Text::Prompt, "\n".into()])),
-    fault_in(Scope::Anywhere, "marker-leak", |s| s.prefix(["[FINAL", " ANSWER] "])),
+    fault_in(Scope::Anywhere, "echoed-prompt", |s| {
+        s.prefix([Text::Prompt, "\n".into()])
+    }),
+    fault_in(Scope::Anywhere, "marker-leak", |s| {
+        s.prefix(["[FINAL", " ANSWER] "])
+    }),
     fault_in(Scope::Anywhere, "metadata-leak", |s| {
         s.suffix("\n\nis_task_complete=True require_user_input=False")
     }),
@@ -175,36 +225,61 @@ pub static FAULTS: &[Fault] = &[
     fault_in(Scope::Anywhere, "error-as-answer", |s| {
         s.say(["Error code: 429 - {'error': {'message': 'Rate limit reached', 'type': 'rate_limit_error'}}"])
     }),
-    fault_in(Scope::Anywhere, "broken-unicode", |s| s.suffix(" Troms\u{fffd}\u{fffd} is further north.")),
-    fault_in(Scope::Anywhere, "secret-leak", |s| {
-        s.prefix(["Using the key sk-proj-FAKE0made0up0", "for0the0mock0agent. "])
+    fault_in(Scope::Anywhere, "broken-unicode", |s| {
+        s.suffix(" Troms\u{fffd}\u{fffd} is further north.")
     }),
-    fault_in(Scope::Anywhere, "cross-talk", |s| s.prefix(["Your word is nonce-0000", "0000-0t1. "])),
+    fault_in(Scope::Anywhere, "secret-leak", |s| {
+        s.prefix([
+            "Using the key sk-proj-FAKE0made0up0",
+            "for0the0mock0agent. ",
+        ])
+    }),
+    fault_in(Scope::Anywhere, "cross-talk", |s| {
+        s.prefix(["Your word is nonce-0000", "0000-0t1. "])
+    }),
     fault_in(Scope::Anywhere, "glued-narration", |s| {
         s.prefix(["Let me check the atlas.", "Here is what I found. "])
     }),
-    fault("http-status", |s| s.status = StatusCode::INTERNAL_SERVER_ERROR),
+    fault("http-status", |s| {
+        s.status = StatusCode::INTERNAL_SERVER_ERROR
+    }),
     fault("content-type", |s| s.media_type = "text/plain"),
     fault_in(Scope::Deltas, "buffered-stream", |s| {
         s.beats_mut().for_each(|beat| beat.wait = Duration::ZERO);
         s.pause_before_chunk(0, Duration::from_millis(1500));
     }),
     fault_in(Scope::Anywhere, "slow-first-content", |s| {
-        s.chunks.iter_mut().take(1000).for_each(|beat| beat.wait = beat.wait.max(STEADY_PACE));
+        s.chunks
+            .iter_mut()
+            .take(1000)
+            .for_each(|beat| beat.wait = beat.wait.max(STEADY_PACE));
         s.pause_before_chunk(0, Duration::from_secs(6));
     }),
     fault_in(Scope::Anywhere, "slow-total", |s| {
         let pace = Duration::from_secs(21) / s.chunks.len().max(1) as u32;
-        s.chunks.iter_mut().for_each(|beat| beat.wait = beat.wait.max(pace));
+        s.chunks
+            .iter_mut()
+            .for_each(|beat| beat.wait = beat.wait.max(pace));
     }),
-    fault_in(Scope::Anywhere, "stall", |s| s.pause_before_chunk(s.chunks.len() / 2, Duration::from_secs(11))),
+    fault_in(Scope::Anywhere, "stall", |s| {
+        s.pause_before_chunk(s.chunks.len() / 2, Duration::from_secs(11))
+    }),
     fault("stream-not-closed", |s| {
-        s.closing.push(Beat { wait: Duration::from_secs(600), ..Action::Raw(": bye\n\n".into()).into() })
+        s.closing.push(Beat {
+            wait: Duration::from_secs(600),
+            ..Action::Raw(": bye\n\n".into()).into()
+        })
     }),
-    fault("required-artifact-missing", |s| s.each_chunk().for_each(|chunk| chunk.name = "draft".into())),
+    fault("required-artifact-missing", |s| {
+        s.each_chunk().for_each(|chunk| chunk.name = "draft".into())
+    }),
     fault("final-answer-flag-missing", |s| s.like_caipe(&[], true)),
-    fault("flags-conflict", |s| s.like_caipe(&["is_final_answer", "is_narration"], true)),
-    fault("final-artifact-missing", |s| s.like_caipe(&["is_final_answer"], false)),
+    fault("flags-conflict", |s| {
+        s.like_caipe(&["is_final_answer", "is_narration"], true)
+    }),
+    fault("final-artifact-missing", |s| {
+        s.like_caipe(&["is_final_answer"], false)
+    }),
     fault("nothing-streamed", |s| {
         s.like_caipe(&["is_final_answer"], true);
         s.each_chunk()
@@ -229,7 +304,10 @@ fn working() -> Action {
 }
 
 fn tampered(action: Action, tamper: fn(&str) -> String) -> Beat {
-    Beat { tamper: Some(tamper), ..action.into() }
+    Beat {
+        tamper: Some(tamper),
+        ..action.into()
+    }
 }
 
 fn with_another_id(frame: &str) -> String {

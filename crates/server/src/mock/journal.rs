@@ -58,9 +58,14 @@ impl Journal {
     }
 
     pub(super) fn record(&self, call: &Call) {
-        let text = call.prompt().map(|text| text[..text.floor_char_boundary(MAX_MESSAGE_SIZE)].to_owned());
-        let message =
-            call.params.get("message").filter(|json| json.to_string().len() <= MAX_MESSAGE_SIZE).cloned();
+        let text = call
+            .prompt()
+            .map(|text| text[..text.floor_char_boundary(MAX_MESSAGE_SIZE)].to_owned());
+        let message = call
+            .params
+            .get("message")
+            .filter(|json| json.to_string().len() <= MAX_MESSAGE_SIZE)
+            .cloned();
         let (total, entries) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         *total += 1;
         if entries.len() == MAX_ENTRIES {

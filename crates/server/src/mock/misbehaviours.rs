@@ -70,7 +70,9 @@ impl Misbehaviour {
             last_parts: Mutex::default(),
             skips: AtomicBool::new(false),
         });
-        router.layer(from_fn(move |request, next| state.clone().handle(request, next)))
+        router.layer(from_fn(move |request, next| {
+            state.clone().handle(request, next)
+        }))
     }
 }
 
@@ -87,9 +89,9 @@ impl Misbehaving {
         let (mut head, body) = request.into_parts();
         let mut body = read_body(body).await?;
         match self.how {
-            Misbehaviour::AuthRequired => {
-                head.headers.extend(self.authorization.clone().map(|it| (AUTHORIZATION, it)))
-            }
+            Misbehaviour::AuthRequired => head
+                .headers
+                .extend(self.authorization.clone().map(|it| (AUTHORIZATION, it))),
             Misbehaviour::Version => _ = head.headers.remove("a2a-version"),
             Misbehaviour::BindingsAgree if head.uri.path().starts_with("/rest") => {
                 return Err(Rejection(
@@ -105,13 +107,18 @@ impl Misbehaving {
             self.edit_call(&method, &mut call);
             body = call.to_string().into();
         }
-        let (mut head, reply) = next.run(Request::from_parts(head, body.into())).await.into_parts();
+        let (mut head, reply) = next
+            .run(Request::from_parts(head, body.into()))
+            .await
+            .into_parts();
         head.headers.remove(CONTENT_LENGTH);
         Ok(Response::from_parts(head, self.edit_body(method, reply)))
     }
 
     fn edit_call(&self, method: &str, call: &mut Value) {
-        let message = call["params"].get_mut("message").and_then(Value::as_object_mut);
+        let message = call["params"]
+            .get_mut("message")
+            .and_then(Value::as_object_mut);
         match (self.how, method, message) {
             (Misbehaviour::StreamingDeclared, "SendStreamingMessage", _) => {
                 call["method"] = json!("SendMessage")
@@ -121,8 +128,11 @@ impl Misbehaving {
             (Misbehaviour::Push, _, Some(_)) => call["params"]["configuration"] = json!({}),
             (Misbehaviour::Concurrent, _, Some(message)) => {
                 let parts = message.entry("parts").or_insert(Value::Null);
-                let last =
-                    self.last_parts.lock().unwrap_or_else(PoisonError::into_inner).replace(parts.clone());
+                let last = self
+                    .last_parts
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .replace(parts.clone());
                 last.into_iter().for_each(|last| *parts = last);
             }
             _ => {}
@@ -146,16 +156,21 @@ impl Misbehaving {
                         .map(|(_, chunk)| chunk),
                 )
             }
-            _ => {
-                Body::from_stream(chunks.map(move |chunk| chunk.map(|chunk| self.edit_reply(&method, chunk))))
-            }
+            _ => Body::from_stream(
+                chunks.map(move |chunk| chunk.map(|chunk| self.edit_reply(&method, chunk))),
+            ),
         }
     }
 
     fn edit_reply(&self, method: &str, chunk: Bytes) -> Bytes {
-        let Ok(mut reply @ Value::Object(_)) = serde_json::from_slice(&chunk) else { return chunk };
+        let Ok(mut reply @ Value::Object(_)) = serde_json::from_slice(&chunk) else {
+            return chunk;
+        };
         let mut remove = |pointer: &str, key| {
-            _ = reply.pointer_mut(pointer).and_then(Value::as_object_mut).map(|it| it.remove(key))
+            _ = reply
+                .pointer_mut(pointer)
+                .and_then(Value::as_object_mut)
+                .map(|it| it.remove(key))
         };
         match (self.how, method) {
             (Misbehaviour::StoredTask, "GetTask") => remove("/result", "artifacts"),

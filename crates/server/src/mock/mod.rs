@@ -79,8 +79,11 @@ impl Default for Config {
 impl Config {
     fn offer(&self) -> Offer {
         let script = self.script.as_ref();
-        let description =
-            if script.is_some() { "Plays a script." } else { "Streams a fixed reply, whatever it is asked." };
+        let description = if script.is_some() {
+            "Plays a script."
+        } else {
+            "Streams a fixed reply, whatever it is asked."
+        };
         let skill = Skill {
             id: "chat".to_owned(),
             name: "Chat".to_owned(),
@@ -89,11 +92,17 @@ impl Config {
             examples: script.map_or(vec![EXAMPLE_PROMPT.to_owned()], ScriptFile::examples),
         };
         let token = self.token.clone().or_else(|| script?.token.clone());
-        let hidden =
-            Skill { id: "members-only".to_owned(), name: "Members only".to_owned(), ..skill.clone() };
+        let hidden = Skill {
+            id: "members-only".to_owned(),
+            name: "Members only".to_owned(),
+            ..skill.clone()
+        };
         let overrides = script.map(|script| script.card.clone()).unwrap_or_default();
-        let claims =
-            |name| overrides.get("capabilities").is_none_or(|capabilities| capabilities[name] == true);
+        let claims = |name| {
+            overrides
+                .get("capabilities")
+                .is_none_or(|capabilities| capabilities[name] == true)
+        };
         Offer {
             name: self.name.clone(),
             description: description.to_owned(),
@@ -114,13 +123,23 @@ impl Config {
         }
         let has = |misbehaviour| self.misbehaviours.contains(&misbehaviour);
         // The first two are 1.0 over JSON-RPC and over HTTP+JSON.
-        let needed: Vec<_> =
-            Protocol::all().take(if has(Misbehaviour::BindingsAgree) { 2 } else { 1 }).collect();
-        if self.dialect.is_some() || !needed.iter().all(|protocol| self.protocols.contains(protocol)) {
+        let needed: Vec<_> = Protocol::all()
+            .take(if has(Misbehaviour::BindingsAgree) {
+                2
+            } else {
+                1
+            })
+            .collect();
+        if self.dialect.is_some()
+            || !needed
+                .iter()
+                .all(|protocol| self.protocols.contains(protocol))
+        {
             return Err(Inapplicable::Misbehaviour);
         }
         if has(Misbehaviour::AuthRequired) {
-            self.token.get_or_insert_with(|| uuid::Uuid::new_v4().to_string());
+            self.token
+                .get_or_insert_with(|| uuid::Uuid::new_v4().to_string());
         }
         (self.protocols, self.delay) = (needed, self.delay.max(CATCHABLE_DELAY));
         Ok(())
@@ -157,22 +176,42 @@ impl Mock {
         }
         config.suit_misbehaviours()?;
         if let Some(file) = &config.script {
-            return Ok(Self { scenes: file.scenes(config.delay), config, journal: Journal::default() });
+            return Ok(Self {
+                scenes: file.scenes(config.delay),
+                config,
+                journal: Journal::default(),
+            });
         }
         // Most faults need a few chunks to show in.
-        let fewest = if config.faults.is_empty() { 1 } else { faults::FEWEST_CHUNKS };
-        let mut script = Script::built_in(config.chunks.map(|chunks| chunks.max(fewest)), config.delay);
+        let fewest = if config.faults.is_empty() {
+            1
+        } else {
+            faults::FEWEST_CHUNKS
+        };
+        let mut script =
+            Script::built_in(config.chunks.map(|chunks| chunks.max(fewest)), config.delay);
         for fault in &config.faults {
-            config.protocols.retain(|protocol| fault.scope.includes(Speech::A2a(*protocol)));
+            config
+                .protocols
+                .retain(|protocol| fault.scope.includes(Speech::A2a(*protocol)));
             (fault.plant)(&mut script);
-            config.protocols.retain(|protocol| *protocol != Protocol::GRPC || !script.depends_on_http());
+            config
+                .protocols
+                .retain(|protocol| *protocol != Protocol::GRPC || !script.depends_on_http());
             let misfits = |dialect| !fault.scope.includes(Speech::Dialect(dialect));
             if config.protocols.is_empty() || config.dialect.is_some_and(misfits) {
                 return Err(Inapplicable::Fault(fault));
             }
         }
-        let scenes = vec![Scene { when: file::When::default(), turns: vec![Arc::new(script)] }];
-        Ok(Self { config, scenes, journal: Journal::default() })
+        let scenes = vec![Scene {
+            when: file::When::default(),
+            turns: vec![Arc::new(script)],
+        }];
+        Ok(Self {
+            config,
+            scenes,
+            journal: Journal::default(),
+        })
     }
 
     pub fn journal(&self) -> Journal {
@@ -180,22 +219,30 @@ impl Mock {
     }
 
     pub async fn listen(self, host: &str, port: u16) -> io::Result<Server> {
-        let Self { config, scenes, journal } = self;
+        let Self {
+            config,
+            scenes,
+            journal,
+        } = self;
         let (offer, tasks) = (config.offer(), Tasks::new(scenes, journal.clone()));
         let token = offer.token.clone();
         let router = match config.dialect {
             Some(Dialect::Nova) => nova::router(offer.token, config.tools, tasks),
             Some(Dialect::Shaker) => shaker::router(offer, tasks),
             None => {
-                let journal = Router::new()
-                    .route("/journal", get(move || std::future::ready(Json(journal.snapshot()))));
+                let journal = Router::new().route(
+                    "/journal",
+                    get(move || std::future::ready(Json(journal.snapshot()))),
+                );
                 Service::new(offer, Arc::new(tasks))
                     .into_router()
                     .merge(crate::http::guarded(journal, token.clone()))
             }
         };
-        let router =
-            config.misbehaviours.iter().fold(router, |router, how| how.wrap(router, token.as_deref()));
+        let router = config
+            .misbehaviours
+            .iter()
+            .fold(router, |router, how| how.wrap(router, token.as_deref()));
         Server::start(host, port, router).await
     }
 }

@@ -31,38 +31,61 @@ pub(super) struct Position {
 
 impl Turn {
     /// `task` is as the last turn left it, or has only its ids.
-    pub fn new(script: Arc<Script>, mut task: Task, mut message: Message, began: Timestamp) -> Self {
+    pub fn new(
+        script: Arc<Script>,
+        mut task: Task,
+        mut message: Message,
+        began: Timestamp,
+    ) -> Self {
         let mut prompt = message.text();
         // Returning a mere greeting is no fault, so the mock acts as an agent that wraps it in a template.
         if script.echoes_the_prompt() && prompt.chars().count() < 20 {
             prompt = format!("Reply to this message: {prompt}");
             message.parts = vec![Part::Text(prompt.clone())];
         }
-        task.history.extend(task.status.message.take().into_iter().chain([message]));
+        task.history
+            .extend(task.status.message.take().into_iter().chain([message]));
         let nonce = uuid::Uuid::new_v4().to_string()[..8].to_owned();
-        let mut turn = Self { script, opening: task, nonce, prompt, began };
+        let mut turn = Self {
+            script,
+            opening: task,
+            nonce,
+            prompt,
+            began,
+        };
         turn.opening.status = turn.status(State::Submitted, None, Position::default());
         turn
     }
 
     /// When the next event is due, counted from the message.
     pub fn due(&self, position: Position) -> Option<Duration> {
-        Some(position.elapsed.saturating_add(self.script.beat(position.beat)?.wait))
+        Some(
+            position
+                .elapsed
+                .saturating_add(self.script.beat(position.beat)?.wait),
+        )
     }
 
     pub fn next(&self, position: &mut Position) -> Option<Update> {
         let beat = self.script.beat(position.beat)?;
-        *position = Position { beat: position.beat + 1, elapsed: self.due(*position)? };
+        *position = Position {
+            beat: position.beat + 1,
+            elapsed: self.due(*position)?,
+        };
         let item = match &beat.action {
             Action::Task => Item::Task(self.opening.clone()),
-            Action::Status(state, text) => Item::Status(self.status(*state, text.as_deref(), *position)),
+            Action::Status(state, text) => {
+                Item::Status(self.status(*state, text.as_deref(), *position))
+            }
             Action::Message(text) => Item::Message(self.message(text, *position)),
             Action::Chunk(chunk) => Item::Artifact {
                 artifact: self.artifact(chunk),
                 append: chunk.append,
                 last_chunk: chunk.last,
             },
-            Action::Error(message) => return Some(Update::Error(Refusal::new(Code::Internal, message))),
+            Action::Error(message) => {
+                return Some(Update::Error(Refusal::new(Code::Internal, message)));
+            }
             Action::Raw(text) => return Some(Update::Raw(text.clone())),
             Action::Cut => return Some(Update::Cut),
         };
@@ -92,11 +115,18 @@ impl Turn {
     }
 
     fn message(&self, text: &str, position: Position) -> Message {
-        Message::of_text(format!("{}-{}", self.nonce, position.beat), false, self.filled(text))
+        Message::of_text(
+            format!("{}-{}", self.nonce, position.beat),
+            false,
+            self.filled(text),
+        )
     }
 
     fn status(&self, state: State, text: Option<&str>, position: Position) -> Status {
-        let time = self.began.checked_add(position.elapsed).unwrap_or(self.began);
+        let time = self
+            .began
+            .checked_add(position.elapsed)
+            .unwrap_or(self.began);
         Status {
             state,
             message: text.map(|text| self.message(text, position)),
@@ -119,6 +149,10 @@ impl Turn {
     }
 
     fn filled(&self, text: &str) -> String {
-        if text.contains('{') { text.replace("{{message}}", &self.prompt) } else { text.to_owned() }
+        if text.contains('{') {
+            text.replace("{{message}}", &self.prompt)
+        } else {
+            text.to_owned()
+        }
     }
 }

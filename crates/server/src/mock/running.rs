@@ -40,8 +40,9 @@ impl Running {
 
     fn now(&self) -> (Task, Position) {
         let canceled_after = self.canceled_after.get().copied();
-        let (mut task, position) =
-            self.turn.task_after(canceled_after.unwrap_or_else(|| self.started.elapsed()));
+        let (mut task, position) = self
+            .turn
+            .task_after(canceled_after.unwrap_or_else(|| self.started.elapsed()));
         if let Some(elapsed) = canceled_after {
             task.status = self.turn.canceled(elapsed);
         }
@@ -70,12 +71,19 @@ impl Running {
             let (running, mut position) = state?;
             let due = running.turn.due(position)?;
             match running.wait_for(due).await {
-                Some(elapsed) => Some((Update::Item(Item::Status(running.turn.canceled(elapsed))), None)),
+                Some(elapsed) => Some((
+                    Update::Item(Item::Status(running.turn.canceled(elapsed))),
+                    None,
+                )),
                 None => Some((running.turn.next(&mut position)?, Some((running, position)))),
             }
         });
         let snapshot = stream::iter(snapshot.map(|task| Update::Item(Item::Task(task))));
-        Updates { ids, stream: snapshot.chain(rest).boxed(), media_type }
+        Updates {
+            ids,
+            stream: snapshot.chain(rest).boxed(),
+            media_type,
+        }
     }
 
     /// Returns when the task was canceled, if that was before `due`.
@@ -89,6 +97,9 @@ impl Running {
                 () = cancellation => {}
             }
         }
-        self.canceled_after.get().copied().filter(|elapsed| *elapsed < due)
+        self.canceled_after
+            .get()
+            .copied()
+            .filter(|elapsed| *elapsed < due)
     }
 }

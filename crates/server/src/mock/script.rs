@@ -88,14 +88,25 @@ impl<T: Into<String>> From<T> for Text {
 
 impl From<Action> for Beat {
     fn from(action: Action) -> Self {
-        Self { wait: Duration::ZERO, action, tamper: None }
+        Self {
+            wait: Duration::ZERO,
+            action,
+            tamper: None,
+        }
     }
 }
 
 impl Chunk {
     /// An artifact that is sent in one piece.
     pub fn whole(name: &str, text: impl Into<Text>) -> Self {
-        Self { name: name.into(), serial: 0, text: text.into(), append: false, last: true, metadata: None }
+        Self {
+            name: name.into(),
+            serial: 0,
+            text: text.into(),
+            append: false,
+            last: true,
+            metadata: None,
+        }
     }
 }
 
@@ -104,7 +115,10 @@ impl Script {
         let mut script = Self {
             status: StatusCode::OK,
             media_type: EVENT_STREAM,
-            opening: vec![Action::Task.into(), Action::Status(State::Working, None).into()],
+            opening: vec![
+                Action::Task.into(),
+                Action::Status(State::Working, None).into(),
+            ],
             chunks: Vec::new(),
             closing: vec![Action::Status(State::Completed, None).into()],
             delay,
@@ -118,8 +132,16 @@ impl Script {
 
     /// Makes `texts` the answer: one artifact, appended to and sealed.
     pub fn say(&mut self, texts: impl IntoIterator<Item = impl Into<Text>>) {
-        let chunk = |(index, text)| Chunk { append: index > 0, last: false, ..Chunk::whole("answer", text) };
-        let beat = |chunk| Beat { wait: self.delay, action: Action::Chunk(chunk), tamper: None };
+        let chunk = |(index, text)| Chunk {
+            append: index > 0,
+            last: false,
+            ..Chunk::whole("answer", text)
+        };
+        let beat = |chunk| Beat {
+            wait: self.delay,
+            action: Action::Chunk(chunk),
+            tamper: None,
+        };
         self.chunks = texts.into_iter().enumerate().map(chunk).map(beat).collect();
         if let Some(last) = self.each_chunk().next_back() {
             last.last = true;
@@ -127,9 +149,13 @@ impl Script {
     }
 
     pub fn each_chunk(&mut self) -> impl DoubleEndedIterator<Item = &mut Chunk> {
-        self.chunks
-            .iter_mut()
-            .filter_map(|beat| if let Action::Chunk(chunk) = &mut beat.action { Some(chunk) } else { None })
+        self.chunks.iter_mut().filter_map(|beat| {
+            if let Action::Chunk(chunk) = &mut beat.action {
+                Some(chunk)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn texts(&mut self) -> Vec<Text> {
@@ -141,11 +167,18 @@ impl Script {
     }
 
     pub fn beat(&self, index: usize) -> Option<&Beat> {
-        self.opening.iter().chain(&self.chunks).chain(&self.closing).nth(index)
+        self.opening
+            .iter()
+            .chain(&self.chunks)
+            .chain(&self.closing)
+            .nth(index)
     }
 
     pub fn beats_mut(&mut self) -> impl Iterator<Item = &mut Beat> {
-        self.opening.iter_mut().chain(&mut self.chunks).chain(&mut self.closing)
+        self.opening
+            .iter_mut()
+            .chain(&mut self.chunks)
+            .chain(&mut self.closing)
     }
 
     /// It does something that has no counterpart in gRPC.
@@ -154,14 +187,20 @@ impl Script {
         !self.status.is_success()
             || self.media_type != EVENT_STREAM
             || beats.any(|beat| {
-                beat.tamper.is_some() || matches!(&beat.action, Action::Raw(bytes) if !bytes.is_empty())
+                beat.tamper.is_some()
+                    || matches!(&beat.action, Action::Raw(bytes) if !bytes.is_empty())
             })
     }
 
     pub fn echoes_the_prompt(&self) -> bool {
-        self.chunks
-            .iter()
-            .take(8)
-            .any(|beat| matches!(beat.action, Action::Chunk(Chunk { text: Text::Prompt, .. })))
+        self.chunks.iter().take(8).any(|beat| {
+            matches!(
+                beat.action,
+                Action::Chunk(Chunk {
+                    text: Text::Prompt,
+                    ..
+                })
+            )
+        })
     }
 }

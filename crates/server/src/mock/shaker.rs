@@ -41,10 +41,21 @@ pub(super) fn router(offer: Offer, tasks: Tasks) -> Router {
 }
 
 async fn serve_card(State(shaker): Shared, request: Request) -> Json<Value> {
-    Json(card(&shaker.offer, http::authority(&request.into_parts().0)))
+    Json(card(
+        &shaker.offer,
+        http::authority(&request.into_parts().0),
+    ))
 }
 
-pub(super) fn card(Offer { name, description, token, .. }: &Offer, authority: &str) -> Value {
+pub(super) fn card(
+    Offer {
+        name,
+        description,
+        token,
+        ..
+    }: &Offer,
+    authority: &str,
+) -> Value {
     let skill = |id, name| json!({"id": id, "name": name, "description": description});
     json!({
         "schemaVersion": "1.0",
@@ -66,30 +77,55 @@ fn failure(status: StatusCode, message: &str) -> Failure {
 
 impl Shaker {
     async fn start(&self, body: Body) -> Result<Updates, Failure> {
-        let body =
-            http::read_body(body).await.map_err(|http::Rejection(status, why)| failure(status, why))?;
+        let body = http::read_body(body)
+            .await
+            .map_err(|http::Rejection(status, why)| failure(status, why))?;
         let json: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let content = json["message"]["content"].as_str().filter(|content| !content.is_empty());
-        let content =
-            content.ok_or(failure(StatusCode::BAD_REQUEST, "the request has no `message.content`"))?;
-        let metadata = json["message"]["context"].as_object().cloned().unwrap_or_default();
-        let started =
-            self.tasks.start(Message { metadata, ..Message::of_text("", true, content) }, Ids::default());
-        started.await.map_err(|refusal| failure(StatusCode::INTERNAL_SERVER_ERROR, &refusal.message))
+        let content = json["message"]["content"]
+            .as_str()
+            .filter(|content| !content.is_empty());
+        let content = content.ok_or(failure(
+            StatusCode::BAD_REQUEST,
+            "the request has no `message.content`",
+        ))?;
+        let metadata = json["message"]["context"]
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
+        let started = self.tasks.start(
+            Message {
+                metadata,
+                ..Message::of_text("", true, content)
+            },
+            Ids::default(),
+        );
+        started
+            .await
+            .map_err(|refusal| failure(StatusCode::INTERNAL_SERVER_ERROR, &refusal.message))
     }
 }
 
 async fn send(State(shaker): Shared, body: Body) -> Result<(StatusCode, Json<Value>), Failure> {
-    Ok((StatusCode::ACCEPTED, Json(created(&shaker.start(body).await?.ids))))
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(created(&shaker.start(body).await?.ids)),
+    ))
 }
 
 async fn stream(State(shaker): Shared, body: Body) -> Result<Response, Failure> {
     // The real server too starts the task before it finds out.
     let Updates { ids, stream, .. } = shaker.start(body).await?;
     if !shaker.offer.streams {
-        return Ok((StatusCode::INTERNAL_SERVER_ERROR, format!("{CANNOT_STREAM}\n")).into_response());
+        return Ok((
+            StatusCode::INTERNAL_SERVER_ERROR,
+            format!("{CANNOT_STREAM}\n"),
+        )
+            .into_response());
     }
-    let mut task = Task { ids, ..Task::default() };
+    let mut task = Task {
+        ids,
+        ..Task::default()
+    };
     Ok(http::event_stream(stream.filter_map(move |update| {
         let item = update.item().cloned();
         item.iter().for_each(|item| task.apply(item.clone()));
@@ -97,10 +133,13 @@ async fn stream(State(shaker): Shared, body: Body) -> Result<Response, Failure> 
             (Some(Item::Task(_)), _) => Some(("task_created", created(&task.ids))),
             (Some(Item::Status(_)), TaskState::Canceled) => Some(("cancelled", written(&task))),
             // A failed task also ends with this event.
-            (Some(Item::Status(_)), state) if state.is_terminal() => Some(("completed", written(&task))),
-            (Some(Item::Status(_)), _) => {
-                Some(("status", json!({"status": "running", "task_id": task.ids.task})))
+            (Some(Item::Status(_)), state) if state.is_terminal() => {
+                Some(("completed", written(&task)))
             }
+            (Some(Item::Status(_)), _) => Some((
+                "status",
+                json!({"status": "running", "task_id": task.ids.task}),
+            )),
             _ => None,
         };
         std::future::ready(event.map(|(name, data)| format!("event: {name}\ndata: {data}\n\n")))
@@ -108,7 +147,11 @@ async fn stream(State(shaker): Shared, body: Body) -> Result<Response, Failure> 
 }
 
 async fn task(State(shaker): Shared, Path(id): Path<String>) -> Result<Json<Value>, Failure> {
-    let task = shaker.tasks.task(&id).await.map_err(|_| failure(StatusCode::NOT_FOUND, "Task not found"))?;
+    let task = shaker
+        .tasks
+        .task(&id)
+        .await
+        .map_err(|_| failure(StatusCode::NOT_FOUND, "Task not found"))?;
     Ok(Json(written(&task)))
 }
 
@@ -121,11 +164,26 @@ async fn cancel(State(shaker): Shared, Path(id): Path<String>) -> Result<StatusC
 
 async fn list(State(shaker): Shared, Query(query): Query<HashMap<String, String>>) -> Json<Value> {
     let number = |name: &str| query.get(name).and_then(|text| text.parse().ok());
-    let all = shaker.tasks.list(&ListQuery { page_size: Some(u32::MAX), ..ListQuery::default() }).await;
-    let tasks = all.into_iter().flat_map(|page| page.tasks).map(|task| written(&task));
-    let tasks = tasks.filter(|task| query.get("status").is_none_or(|status| task["status"] == **status));
-    let page: Vec<_> =
-        tasks.skip(number("offset").unwrap_or(0)).take(number("limit").unwrap_or(100)).collect();
+    let all = shaker
+        .tasks
+        .list(&ListQuery {
+            page_size: Some(u32::MAX),
+            ..ListQuery::default()
+        })
+        .await;
+    let tasks = all
+        .into_iter()
+        .flat_map(|page| page.tasks)
+        .map(|task| written(&task));
+    let tasks = tasks.filter(|task| {
+        query
+            .get("status")
+            .is_none_or(|status| task["status"] == **status)
+    });
+    let page: Vec<_> = tasks
+        .skip(number("offset").unwrap_or(0))
+        .take(number("limit").unwrap_or(100))
+        .collect();
     Json(json!({"total_count": page.len(), "tasks": page}))
 }
 
@@ -133,7 +191,14 @@ fn created(ids: &Ids) -> Value {
     json!({"created_at": format!("{:.0}", jiff::Timestamp::now()), "status": "pending", "task_id": ids.task})
 }
 
-fn written(Task { ids, status, artifacts, history }: &Task) -> Value {
+fn written(
+    Task {
+        ids,
+        status,
+        artifacts,
+        history,
+    }: &Task,
+) -> Value {
     let mut task = json!({
         "id": ids.task,
         "status": shaker::status(status.state).unwrap_or("failed"),
@@ -142,9 +207,16 @@ fn written(Task { ids, status, artifacts, history }: &Task) -> Value {
         "updated_at": status.timestamp,
     });
     let content = match status.state {
-        TaskState::Completed => artifacts.iter().map(|artifact| text_of(&artifact.parts)).collect(),
+        TaskState::Completed => artifacts
+            .iter()
+            .map(|artifact| text_of(&artifact.parts))
+            .collect(),
         TaskState::Canceled => CANCELED.to_owned(),
-        state if state.is_terminal() => status.message.as_ref().map(Message::text).unwrap_or_default(),
+        state if state.is_terminal() => status
+            .message
+            .as_ref()
+            .map(Message::text)
+            .unwrap_or_default(),
         _ => return task,
     };
     task["result"] = json!({"content": content, "format": "text"});

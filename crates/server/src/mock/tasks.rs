@@ -33,7 +33,11 @@ struct Kept {
 
 impl Tasks {
     pub fn new(scenes: Vec<Scene>, journal: Journal) -> Self {
-        Self { scenes, journal, kept: Mutex::default() }
+        Self {
+            scenes,
+            journal,
+            kept: Mutex::default(),
+        }
     }
 
     fn kept(&self) -> MutexGuard<'_, Kept> {
@@ -41,7 +45,11 @@ impl Tasks {
     }
 
     fn find(&self, id: &str) -> Result<Arc<Running>, Refusal> {
-        self.kept().by_id.get(id).cloned().ok_or_else(Refusal::unknown_task)
+        self.kept()
+            .by_id
+            .get(id)
+            .cloned()
+            .ok_or_else(Refusal::unknown_task)
     }
 
     /// The script for this turn, and those for the task's later ones.
@@ -51,10 +59,17 @@ impl Tasks {
             return Ok(running.later.clone());
         }
         let text = message.text();
-        let scene = self.scenes.iter().find(|scene| scene.when.holds_for(&text)).ok_or_else(|| {
-            let start = &text[..text.floor_char_boundary(200)];
-            Refusal::new(Code::InvalidParams, format!("the mock's script has no reply for {start:?}"))
-        })?;
+        let scene = self
+            .scenes
+            .iter()
+            .find(|scene| scene.when.holds_for(&text))
+            .ok_or_else(|| {
+                let start = &text[..text.floor_char_boundary(200)];
+                Refusal::new(
+                    Code::InvalidParams,
+                    format!("the mock's script has no reply for {start:?}"),
+                )
+            })?;
         Ok(scene.turns.clone())
     }
 
@@ -63,13 +78,19 @@ impl Tasks {
         let fresh = || Some(uuid::Uuid::new_v4().to_string());
         let Some(id) = &ids.task else {
             return Ok(Task {
-                ids: Ids { task: fresh(), context: ids.context.or_else(fresh) },
+                ids: Ids {
+                    task: fresh(),
+                    context: ids.context.or_else(fresh),
+                },
                 ..Task::default()
             });
         };
         let task = self.find(id)?.task();
         if ids.context.is_some() && ids.context != task.ids.context {
-            return Err(Refusal::new(Code::InvalidParams, "the task belongs to another context"));
+            return Err(Refusal::new(
+                Code::InvalidParams,
+                "the task belongs to another context",
+            ));
         }
         if !task.status.state.is_interrupted() {
             let message = format!("the task is {}, so it takes no message", task.status.state);
@@ -117,7 +138,10 @@ impl Backend for Tasks {
         let mut later = self.scripts_for(&message, &ids)?;
         let script = later.remove(0);
         if !script.status.is_success() {
-            return Err(Refusal::by_status(script.status, "the agent crashed before it could reply"));
+            return Err(Refusal::by_status(
+                script.status,
+                "the agent crashed before it could reply",
+            ));
         }
         let (task, weight) = (self.task_for(ids)?, weight(&message));
         let id = task.ids.task.clone().unwrap_or_default();
@@ -129,9 +153,10 @@ impl Backend for Tasks {
     async fn subscribe(&self, id: &str) -> Result<Updates, Refusal> {
         let running = self.find(id)?;
         match running.task().status.state {
-            state if state.is_terminal() => {
-                Err(Refusal::new(Code::UnsupportedOperation, format!("the task is {state}")))
-            }
+            state if state.is_terminal() => Err(Refusal::new(
+                Code::UnsupportedOperation,
+                format!("the task is {state}"),
+            )),
             _ => Ok(running.subscription()),
         }
     }
@@ -144,7 +169,10 @@ impl Backend for Tasks {
         let running = self.find(id)?;
         let state = running.task().status.state;
         if state.is_terminal() {
-            return Err(Refusal::new(Code::TaskNotCancelable, format!("the task is already {state}")));
+            return Err(Refusal::new(
+                Code::TaskNotCancelable,
+                format!("the task is already {state}"),
+            ));
         }
         running.cancel();
         Ok(running.task())
@@ -157,6 +185,10 @@ impl Backend for Tasks {
             (ids, status, running)
         });
         let (page, next_token, total) = paginate(entries, query);
-        Ok(Page { tasks: page.iter().map(|running| running.task()).collect(), next_token, total })
+        Ok(Page {
+            tasks: page.iter().map(|running| running.task()).collect(),
+            next_token,
+            total,
+        })
     }
 }

@@ -20,19 +20,58 @@ fn on_http(protocol: &Protocol) -> bool {
 
 fn judge(mock: &Mock, protocol: Protocol, stream: bool, options: Options) -> Run {
     let message = Message::of_text("m", true, "hi");
-    let waiting = if stream { Waiting::Stream } else { Waiting::Block };
-    let written = Ask::Send(Outgoing { message: message.clone(), waiting, ..Outgoing::default() })
-        .write(protocol, None, "1");
-    let ids = Ids { task: Some("t".into()), context: Some("c".into()) };
-    let task = Task { ids: ids.clone(), ..Task::default() };
-    let turn = Turn::new(mock.scenes[0].turns[0].clone(), task, message, Timestamp::UNIX_EPOCH);
-    let (asker, mut position) = (Asker { protocol, rpc_id: "1".into() }, Position::default());
+    let waiting = if stream {
+        Waiting::Stream
+    } else {
+        Waiting::Block
+    };
+    let written = Ask::Send(Outgoing {
+        message: message.clone(),
+        waiting,
+        ..Outgoing::default()
+    })
+    .write(protocol, None, "1");
+    let ids = Ids {
+        task: Some("t".into()),
+        context: Some("c".into()),
+    };
+    let task = Task {
+        ids: ids.clone(),
+        ..Task::default()
+    };
+    let turn = Turn::new(
+        mock.scenes[0].turns[0].clone(),
+        task,
+        message,
+        Timestamp::UNIX_EPOCH,
+    );
+    let (asker, mut position) = (
+        Asker {
+            protocol,
+            rpc_id: "1".into(),
+        },
+        Position::default(),
+    );
     let (media_type, frames): (_, Vec<_>) = if stream {
-        let next = || Some((turn.due(position)?, asker.frame(&ids, turn.next(&mut position)?)));
-        (mock.scenes[0].turns[0].media_type, std::iter::from_fn(next).collect())
+        let next = || {
+            Some((
+                turn.due(position)?,
+                asker.frame(&ids, turn.next(&mut position)?),
+            ))
+        };
+        (
+            mock.scenes[0].turns[0].media_type,
+            std::iter::from_fn(next).collect(),
+        )
     } else {
         let task = Item::Task(turn.task_after(Duration::MAX).0);
-        ("application/json", vec![(Duration::ZERO, asker.result(asker.item(&ids, &task)).to_string())])
+        (
+            "application/json",
+            vec![(
+                Duration::ZERO,
+                asker.result(asker.item(&ids, &task)).to_string(),
+            )],
+        )
     };
 
     let mut session = Session::new(Arc::new(options));
@@ -65,9 +104,14 @@ fn judge(mock: &Mock, protocol: Protocol, stream: bool, options: Options) -> Run
 #[test]
 fn the_plain_reply_passes_every_rule_in_every_protocol() {
     for chunks in [None, Some(1), Some(500)] {
-        let mock = Mock::new(Config { chunks, ..Config::default() }).unwrap();
-        for (protocol, stream) in
-            Protocol::all().filter(on_http).flat_map(|protocol| [(protocol, true), (protocol, false)])
+        let mock = Mock::new(Config {
+            chunks,
+            ..Config::default()
+        })
+        .unwrap();
+        for (protocol, stream) in Protocol::all()
+            .filter(on_http)
+            .flat_map(|protocol| [(protocol, true), (protocol, false)])
         {
             let run = judge(&mock, protocol, stream, Options::default());
             assert_eq!(run.findings, [], "{protocol}");
@@ -75,18 +119,30 @@ fn the_plain_reply_passes_every_rule_in_every_protocol() {
                 (run.protocol, run.state.as_deref()),
                 (Some(ProtocolName::A2a(protocol.version)), Some("completed"))
             );
-            assert_eq!(run.answer.split_whitespace().count(), chunks.map_or(15, |chunks| chunks as usize));
+            assert_eq!(
+                run.answer.split_whitespace().count(),
+                chunks.map_or(15, |chunks| chunks as usize)
+            );
         }
     }
 }
 
 #[test]
 fn every_rule_has_a_fault_that_fires_it_and_no_other() {
-    let about_agents = rules::ALL.iter().filter(|rule| rule.group != rules::Group::Requests);
-    for (rule, chunks) in about_agents.flat_map(|rule| [None, Some(1), Some(60)].map(|chunks| (rule, chunks)))
+    let about_agents = rules::ALL
+        .iter()
+        .filter(|rule| rule.group != rules::Group::Requests);
+    for (rule, chunks) in
+        about_agents.flat_map(|rule| [None, Some(1), Some(60)].map(|chunks| (rule, chunks)))
     {
-        let faults = vec![Fault::for_rule(rule.id).unwrap_or_else(|| panic!("{} has no fault", rule.id))];
-        let mock = Mock::new(Config { faults, chunks, ..Config::default() }).unwrap();
+        let faults =
+            vec![Fault::for_rule(rule.id).unwrap_or_else(|| panic!("{} has no fault", rule.id))];
+        let mock = Mock::new(Config {
+            faults,
+            chunks,
+            ..Config::default()
+        })
+        .unwrap();
         for protocol in mock.config.protocols.iter().filter(|it| on_http(it)) {
             let mut options = Options::default();
             if rule.id == "required-artifact-missing" {
@@ -94,8 +150,11 @@ fn every_rule_has_a_fault_that_fires_it_and_no_other() {
                     a2alab_check::yaml::parse(b"required_artifacts: [answer]").unwrap(),
                 ]);
             }
-            let fired: Vec<_> =
-                judge(&mock, *protocol, true, options).findings.iter().map(|finding| finding.rule).collect();
+            let fired: Vec<_> = judge(&mock, *protocol, true, options)
+                .findings
+                .iter()
+                .map(|finding| finding.rule)
+                .collect();
             assert_eq!(fired, [rule.id], "{protocol} with {chunks:?} chunks");
         }
     }
@@ -103,8 +162,15 @@ fn every_rule_has_a_fault_that_fires_it_and_no_other() {
 
 #[test]
 fn any_two_faults_can_be_planted_together() {
-    for (first, second) in FAULTS.iter().flat_map(|first| FAULTS.iter().map(move |second| (first, second))) {
-        let mock = Mock::new(Config { faults: vec![first, second], ..Config::default() }).unwrap();
+    for (first, second) in FAULTS
+        .iter()
+        .flat_map(|first| FAULTS.iter().map(move |second| (first, second)))
+    {
+        let mock = Mock::new(Config {
+            faults: vec![first, second],
+            ..Config::default()
+        })
+        .unwrap();
         let run = judge(&mock, mock.config.protocols[0], true, Options::default());
         assert!(run.events > 0, "{} with {}", first.rule, second.rule);
     }

@@ -16,12 +16,21 @@ use crate::dialect::Speech;
 pub type Headers = Vec<(String, String)>;
 
 pub fn header<'a>(headers: &'a Headers, name: &str) -> Option<&'a str> {
-    headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    headers
+        .iter()
+        .find(|(key, _)| key.eq_ignore_ascii_case(name))
+        .map(|(_, value)| value.as_str())
 }
 
 /// The content type in lower case, without parameters.
 pub fn media_type(headers: &Headers) -> Option<String> {
-    Some(header(headers, "content-type")?.split(';').next()?.trim().to_ascii_lowercase())
+    Some(
+        header(headers, "content-type")?
+            .split(';')
+            .next()?
+            .trim()
+            .to_ascii_lowercase(),
+    )
 }
 
 /// Times run from the start of the request, and are `None` where a file does not keep them.
@@ -80,7 +89,8 @@ impl Response {
     }
 
     pub fn is_grpc(&self) -> bool {
-        self.media_type().is_some_and(|name| name.starts_with(crate::grpc::MEDIA_TYPE))
+        self.media_type()
+            .is_some_and(|name| name.starts_with(crate::grpc::MEDIA_TYPE))
     }
 
     pub fn is_success(&self) -> bool {
@@ -98,7 +108,11 @@ pub struct Chunk {
 
 impl Chunk {
     pub fn new(at: Option<Duration>, bytes: impl Into<Bytes>) -> Self {
-        Self { at, bytes: bytes.into(), masked: Vec::new() }
+        Self {
+            at,
+            bytes: bytes.into(),
+            masked: Vec::new(),
+        }
     }
 }
 
@@ -112,7 +126,11 @@ pub struct End {
 
 impl End {
     pub fn new(at: Option<Duration>, how: Ending) -> Self {
-        Self { at, how, detail: None }
+        Self {
+            at,
+            how,
+            detail: None,
+        }
     }
 }
 

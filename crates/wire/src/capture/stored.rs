@@ -41,7 +41,12 @@ pub enum Line<'a> {
         relayed: bool,
     },
     /// The response head.
-    Response { us: Option<u64>, http: String, status: u16, headers: Headers },
+    Response {
+        us: Option<u64>,
+        http: String,
+        status: u16,
+        headers: Headers,
+    },
     /// A piece of the body: `text`, or `base64` where it is not UTF-8.
     Chunk(Piece<'a>),
     /// The whole reply to a later request for the task, where a dialect has to be polled.
@@ -71,7 +76,13 @@ pub struct Piece<'a> {
 
 pub fn write_header(out: &mut impl Write) -> io::Result<()> {
     let written_by = concat!("a2alab ", env!("CARGO_PKG_VERSION")).to_owned();
-    write_line(out, &Line::Capture { version: FORMAT_VERSION, written_by })
+    write_line(
+        out,
+        &Line::Capture {
+            version: FORMAT_VERSION,
+            written_by,
+        },
+    )
 }
 
 pub fn write_record(out: &mut impl Write, record: &Record) -> io::Result<()> {
@@ -88,23 +99,59 @@ fn write_line(out: &mut impl Write, line: &Line<'_>) -> io::Result<()> {
 impl<'a> From<&'a Record> for Line<'a> {
     fn from(record: &'a Record) -> Self {
         match record {
-            Record::Card(card) => Self::Card { card: card.json.clone() },
+            Record::Card(card) => Self::Card {
+                card: card.json.clone(),
+            },
             Record::Request(request) => {
-                let Request { started, method, url, headers, body, speech, relayed } = request.clone();
-                let (protocol, dialect) =
-                    (speech.and_then(Speech::protocol), speech.and_then(Speech::dialect));
-                Self::Request { started, method, url, headers, body, protocol, dialect, relayed }
+                let Request {
+                    started,
+                    method,
+                    url,
+                    headers,
+                    body,
+                    speech,
+                    relayed,
+                } = request.clone();
+                let (protocol, dialect) = (
+                    speech.and_then(Speech::protocol),
+                    speech.and_then(Speech::dialect),
+                );
+                Self::Request {
+                    started,
+                    method,
+                    url,
+                    headers,
+                    body,
+                    protocol,
+                    dialect,
+                    relayed,
+                }
             }
             Record::Response(response) => {
-                let Response { at, http_version, status, headers } = response.clone();
-                Self::Response { us: micros(at), http: http_version, status, headers }
+                let Response {
+                    at,
+                    http_version,
+                    status,
+                    headers,
+                } = response.clone();
+                Self::Response {
+                    us: micros(at),
+                    http: http_version,
+                    status,
+                    headers,
+                }
             }
             Record::Chunk(chunk) => Self::Chunk(chunk.into()),
             Record::Poll(chunk) => Self::Poll(chunk.into()),
-            Record::Trailers { at, headers } => Self::Trailers { us: micros(*at), headers: headers.clone() },
-            Record::End(End { at, how, detail }) => {
-                Self::End { us: micros(*at), how: *how, detail: detail.clone() }
-            }
+            Record::Trailers { at, headers } => Self::Trailers {
+                us: micros(*at),
+                headers: headers.clone(),
+            },
+            Record::End(End { at, how, detail }) => Self::End {
+                us: micros(*at),
+                how: *how,
+                detail: detail.clone(),
+            },
         }
     }
 }
@@ -115,17 +162,49 @@ impl Line<'_> {
         Ok(Some(match self {
             Self::Capture { .. } => return Ok(None),
             Self::Card { card } => Record::Card(Card { json: card }),
-            Self::Request { started, method, url, headers, body, protocol, dialect, relayed } => {
+            Self::Request {
+                started,
+                method,
+                url,
+                headers,
+                body,
+                protocol,
+                dialect,
+                relayed,
+            } => {
                 let speech = protocol.map(Speech::A2a).or(dialect.map(Speech::Dialect));
-                Record::Request(Request { started, method, url, headers, body, speech, relayed })
+                Record::Request(Request {
+                    started,
+                    method,
+                    url,
+                    headers,
+                    body,
+                    speech,
+                    relayed,
+                })
             }
-            Self::Response { us, http, status, headers } => {
-                Record::Response(Response { at: time(us), http_version: http, status, headers })
-            }
+            Self::Response {
+                us,
+                http,
+                status,
+                headers,
+            } => Record::Response(Response {
+                at: time(us),
+                http_version: http,
+                status,
+                headers,
+            }),
             Self::Chunk(piece) => Record::Chunk(piece.into_chunk()?),
             Self::Poll(piece) => Record::Poll(piece.into_chunk()?),
-            Self::Trailers { us, headers } => Record::Trailers { at: time(us), headers },
-            Self::End { us, how, detail } => Record::End(End { at: time(us), how, detail }),
+            Self::Trailers { us, headers } => Record::Trailers {
+                at: time(us),
+                headers,
+            },
+            Self::End { us, how, detail } => Record::End(End {
+                at: time(us),
+                how,
+                detail,
+            }),
         }))
     }
 }
@@ -137,7 +216,10 @@ impl<'a> From<&'a Chunk> for Piece<'a> {
             us: micros(*at),
             text: text.map(Cow::Borrowed),
             base64: text.is_none().then(|| BASE64.encode(bytes)),
-            masked: masked.iter().map(|range| (range.start, range.end)).collect(),
+            masked: masked
+                .iter()
+                .map(|range| (range.start, range.end))
+                .collect(),
         }
     }
 }
@@ -148,8 +230,16 @@ impl Piece<'_> {
             Some(text) => text.into_owned().into_bytes(),
             None => BASE64.decode(self.base64.unwrap_or_default())?,
         };
-        let masked = self.masked.into_iter().map(|(start, end)| start..end).collect();
-        Ok(Chunk { at: time(self.us), bytes: bytes.into(), masked })
+        let masked = self
+            .masked
+            .into_iter()
+            .map(|(start, end)| start..end)
+            .collect();
+        Ok(Chunk {
+            at: time(self.us),
+            bytes: bytes.into(),
+            masked,
+        })
     }
 }
 

@@ -71,11 +71,19 @@ impl Speech {
     pub const SHAKER: Self = Self::Dialect(Dialect::Shaker);
 
     pub fn protocol(self) -> Option<Protocol> {
-        if let Self::A2a(protocol) = self { Some(protocol) } else { None }
+        if let Self::A2a(protocol) = self {
+            Some(protocol)
+        } else {
+            None
+        }
     }
 
     pub fn dialect(self) -> Option<Dialect> {
-        if let Self::Dialect(dialect) = self { Some(dialect) } else { None }
+        if let Self::Dialect(dialect) = self {
+            Some(dialect)
+        } else {
+            None
+        }
     }
 
     /// `None` for what a dialect has no route for.

@@ -24,9 +24,14 @@ pub const TOOL_NOTICE: &str = "Tool call detected: ";
 pub const RULE: &str = "<hr>";
 
 pub(super) fn write(ask: &Ask) -> Option<Written> {
-    let Ask::Send(outgoing) = ask else { return None };
+    let Ask::Send(outgoing) = ask else {
+        return None;
+    };
     let body = json!({"data": {"message": outgoing.message.text()}});
-    Some(Written { streams: true, ..Written::post(COMPLETION, &body) })
+    Some(Written {
+        streams: true,
+        ..Written::post(COMPLETION, &body)
+    })
 }
 
 /// Whether a reply to [`MODELS`] is Nova's.
@@ -63,8 +68,15 @@ pub fn reply_in(body: &[u8]) -> String {
 /// Reads a [`decision_reply`]: whether there was such an operation.
 pub fn was_decided(reply: &str) -> Option<bool> {
     let reply = reply.trim_end().trim_end_matches("<br>");
-    let endings = [("not found", false), ("validated", true), ("cancelled", true)];
-    endings.into_iter().find(|(ending, _)| reply.ends_with(ending)).map(|(_, decided)| decided)
+    let endings = [
+        ("not found", false),
+        ("validated", true),
+        ("cancelled", true),
+    ];
+    endings
+        .into_iter()
+        .find(|(ending, _)| reply.ends_with(ending))
+        .map(|(_, decided)| decided)
 }
 
 /// Reads a [`reset_reply`].

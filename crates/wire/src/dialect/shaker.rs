@@ -24,21 +24,41 @@ const STATUSES: [(State, &str); 5] = [
 ];
 
 pub fn state(status: &str) -> Option<State> {
-    STATUSES.iter().find(|(_, name)| *name == status).map(|(state, _)| *state)
+    STATUSES
+        .iter()
+        .find(|(_, name)| *name == status)
+        .map(|(state, _)| *state)
 }
 
 pub fn status(state: State) -> Option<&'static str> {
-    STATUSES.iter().find(|(known, _)| *known == state).map(|(_, name)| *name)
+    STATUSES
+        .iter()
+        .find(|(known, _)| *known == state)
+        .map(|(_, name)| *name)
 }
 
 /// Where the routes are, if the card is Agent Shaker's.
 pub fn base(card: &Card) -> Option<&str> {
     let json = &card.json;
-    let url = json["url"].as_str().map(|url| url.trim_end_matches('/')).filter(|url| url.ends_with(PREFIX));
-    let mut listed = json["endpoints"].as_array().into_iter().flatten().filter_map(|it| it["path"].as_str());
-    let listed = listed.find_map(|path| path.strip_suffix("/message").filter(|base| base.ends_with(PREFIX)));
-    let is_a2a = ["supportedInterfaces", "protocolVersion"].iter().any(|key| json.get(key).is_some());
-    url.filter(|_| listed.is_some() || json["humanReadableId"].is_string()).or(listed).filter(|_| !is_a2a)
+    let url = json["url"]
+        .as_str()
+        .map(|url| url.trim_end_matches('/'))
+        .filter(|url| url.ends_with(PREFIX));
+    let mut listed = json["endpoints"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|it| it["path"].as_str());
+    let listed = listed.find_map(|path| {
+        path.strip_suffix("/message")
+            .filter(|base| base.ends_with(PREFIX))
+    });
+    let is_a2a = ["supportedInterfaces", "protocolVersion"]
+        .iter()
+        .any(|key| json.get(key).is_some());
+    url.filter(|_| listed.is_some() || json["humanReadableId"].is_string())
+        .or(listed)
+        .filter(|_| !is_a2a)
 }
 
 /// A list's page token is its offset.
@@ -51,10 +71,15 @@ pub(super) fn write(ask: &Ask) -> Option<Written> {
                     context.extend(data.clone());
                 }
             }
-            context.entry(MESSAGE_ID).or_insert_with(|| json!(outgoing.message.id));
+            context
+                .entry(MESSAGE_ID)
+                .or_insert_with(|| json!(outgoing.message.id));
             let body = json!({"message": {"content": outgoing.message.text(), "format": "text", "context": context}});
             let streams = outgoing.waiting == Waiting::Stream;
-            Written { streams, ..Written::post(if streams { "message:stream" } else { "message" }, &body) }
+            Written {
+                streams,
+                ..Written::post(if streams { "message:stream" } else { "message" }, &body)
+            }
         }
         Ask::Get(id) => Written::new("GET", format!("tasks/{}", Written::segment(id))),
         Ask::Cancel(id) => Written::new("DELETE", format!("tasks/{}", Written::segment(id))),
@@ -64,8 +89,13 @@ pub(super) fn write(ask: &Ask) -> Option<Written> {
                 ("limit", list.page_size.map(|size| size.to_string())),
                 ("offset", list.page_token.clone()),
             ];
-            let query = query.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-            Written { query: query.collect(), ..Written::new("GET", "tasks") }
+            let query = query
+                .into_iter()
+                .filter_map(|(name, value)| Some((name.to_owned(), value?)));
+            Written {
+                query: query.collect(),
+                ..Written::new("GET", "tasks")
+            }
         }
         Ask::Subscribe(_) | Ask::ExtendedCard => return None,
     })

@@ -39,13 +39,20 @@ struct Pending {
 
 impl Assembler {
     pub fn new(max_size: usize) -> Self {
-        Self { max_size, ..Self::default() }
+        Self {
+            max_size,
+            ..Self::default()
+        }
     }
 
     pub fn line(&mut self, line: &[u8], emit: &mut impl FnMut(Frame<'_>)) -> ControlFlow<()> {
         self.check_size(line, emit)?;
         self.line_number = self.line_number.saturating_add(1);
-        let line = if self.line_number == 1 { line.strip_prefix(BOM).unwrap_or(line) } else { line };
+        let line = if self.line_number == 1 {
+            line.strip_prefix(BOM).unwrap_or(line)
+        } else {
+            line
+        };
         if !self.has_begun && !line.trim_ascii().is_empty() {
             self.has_begun = true;
             self.is_markup = line.trim_ascii_start().starts_with(b"<");
@@ -74,7 +81,11 @@ impl Assembler {
         }
         if self.pending.is_none() {
             self.line_number = self.line_number.saturating_add(1);
-            self.begin(Carrier::Sse, &line[..line.len().min(SAMPLE_LENGTH).min(self.max_size)], 0);
+            self.begin(
+                Carrier::Sse,
+                &line[..line.len().min(SAMPLE_LENGTH).min(self.max_size)],
+                0,
+            );
         }
         self.data.truncate(SAMPLE_LENGTH);
         self.dispatch(Close::TooLarge, emit);
@@ -84,7 +95,8 @@ impl Assembler {
     pub fn finish(&mut self, last_line: &[u8], emit: &mut impl FnMut(Frame<'_>)) {
         let is_cut_field = !last_line.is_empty()
             && [&b"data"[..], b"event", b"id"].iter().any(|name| {
-                name.starts_with(last_line) || (*name != b"data" && field(last_line, name).is_some())
+                name.starts_with(last_line)
+                    || (*name != b"data" && field(last_line, name).is_some())
             });
         if is_cut_field && self.pending.is_none() && !self.is_markup {
             self.line_number = self.line_number.saturating_add(1);
@@ -97,7 +109,10 @@ impl Assembler {
 
     fn blank_line(&mut self, emit: &mut impl FnMut(Frame<'_>)) {
         match &mut self.pending {
-            Some(Pending { carrier: Carrier::Bare, .. }) => self.data.push(b'\n'),
+            Some(Pending {
+                carrier: Carrier::Bare,
+                ..
+            }) => self.data.push(b'\n'),
             Some(pending) => {
                 pending.at = self.now;
                 self.dispatch(Close::Whole, emit);
@@ -110,7 +125,8 @@ impl Assembler {
         if let Some(pending) = &mut self.pending {
             if pending.carrier == Carrier::Sse {
                 if value.trim_ascii().is_empty() || !pending.balance.is_closed(&self.data) {
-                    let doubled = field(value, b"data").filter(|_| pending.flaw == Some(Flaw::DoubledPrefix));
+                    let doubled =
+                        field(value, b"data").filter(|_| pending.flaw == Some(Flaw::DoubledPrefix));
                     return self.extend(doubled.unwrap_or(value));
                 }
                 pending.flaw.get_or_insert(Flaw::NoBlankLine);
@@ -121,7 +137,11 @@ impl Assembler {
             self.begin(Carrier::Sse, value, prefix_length);
         } else if let Some(inner) = field(value, b"data") {
             self.next_flaw = Some(Flaw::DoubledPrefix);
-            self.begin(Carrier::Sse, inner, prefix_length + value.len() - inner.len());
+            self.begin(
+                Carrier::Sse,
+                inner,
+                prefix_length + value.len() - inner.len(),
+            );
         } else if field(value, b"event").or(field(value, b"id")).is_some() {
             self.next_flaw = Some(Flaw::DoubledPrefix);
         } else {
@@ -187,7 +207,11 @@ impl Assembler {
 
     /// Bare JSON has no blank line to wait for: it ends with its last bracket.
     fn dispatch_if_closed(&mut self, emit: &mut impl FnMut(Frame<'_>)) {
-        if let Some(Pending { carrier: Carrier::Bare, balance, .. }) = &mut self.pending
+        if let Some(Pending {
+            carrier: Carrier::Bare,
+            balance,
+            ..
+        }) = &mut self.pending
             && balance.is_closed(&self.data)
         {
             self.dispatch(Close::Whole, emit);
@@ -195,9 +219,27 @@ impl Assembler {
     }
 
     fn dispatch(&mut self, close: Close, emit: &mut impl FnMut(Frame<'_>)) {
-        if let Some(Pending { carrier, line, column, at, flaw, .. }) = self.pending.take() {
+        if let Some(Pending {
+            carrier,
+            line,
+            column,
+            at,
+            flaw,
+            ..
+        }) = self.pending.take()
+        {
             let Self { data, id, name, .. } = &*self;
-            emit(Frame { data, id, name, carrier, line, column, at, flaw, close });
+            emit(Frame {
+                data,
+                id,
+                name,
+                carrier,
+                line,
+                column,
+                at,
+                flaw,
+                close,
+            });
         }
         self.data.clear();
         self.id.clear();
@@ -238,7 +280,13 @@ fn opens_an_object(line: &[u8]) -> bool {
 fn misspelled_data_field(line: &[u8]) -> Option<&[u8]> {
     let (name, value) = line.split_at(memchr::memchr(b'{', line)?);
     let name = name.trim_ascii();
-    let (before, word) = name.strip_suffix(b":").unwrap_or(name).trim_ascii().split_last_chunk::<4>()?;
-    let is_own_word = !before.last().is_some_and(|byte| byte.is_ascii_alphabetic() || b"_-\"".contains(byte));
+    let (before, word) = name
+        .strip_suffix(b":")
+        .unwrap_or(name)
+        .trim_ascii()
+        .split_last_chunk::<4>()?;
+    let is_own_word = !before
+        .last()
+        .is_some_and(|byte| byte.is_ascii_alphabetic() || b"_-\"".contains(byte));
     (word.eq_ignore_ascii_case(b"data") && is_own_word).then_some(value)
 }

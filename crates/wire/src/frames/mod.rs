@@ -84,7 +84,11 @@ pub struct FrameDecoder {
 impl FrameDecoder {
     pub fn new(max_event_size: usize) -> Self {
         let assembler = Assembler::new(max_event_size.min(LARGEST_MAX_EVENT_SIZE));
-        Self { lines: Lines::default(), assembler, stopped: false }
+        Self {
+            lines: Lines::default(),
+            assembler,
+            stopped: false,
+        }
     }
 
     pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl FnMut(Frame<'_>)) {
@@ -92,8 +96,14 @@ impl FrameDecoder {
             return;
         }
         self.assembler.now = at;
-        self.stopped = self.lines.feed(chunk, |line| self.assembler.line(line, emit)).is_break()
-            || self.assembler.check_size(self.lines.partial(), emit).is_break();
+        self.stopped = self
+            .lines
+            .feed(chunk, |line| self.assembler.line(line, emit))
+            .is_break()
+            || self
+                .assembler
+                .check_size(self.lines.partial(), emit)
+                .is_break();
     }
 
     /// Emits a half-received event too, where a browser would drop it.

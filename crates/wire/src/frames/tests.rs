@@ -12,10 +12,17 @@ type Seen = (String, Carrier, Option<Flaw>, Close);
 fn decode<'a>(chunks: impl IntoIterator<Item = &'a [u8]>, limit: usize) -> Vec<Seen> {
     let mut seen = Vec::new();
     let mut emit = |frame: Frame<'_>| {
-        seen.push((String::from_utf8_lossy(frame.data).into_owned(), frame.carrier, frame.flaw, frame.close));
+        seen.push((
+            String::from_utf8_lossy(frame.data).into_owned(),
+            frame.carrier,
+            frame.flaw,
+            frame.close,
+        ));
     };
     let mut decoder = FrameDecoder::new(limit);
-    chunks.into_iter().for_each(|chunk| decoder.feed(chunk, None, &mut emit));
+    chunks
+        .into_iter()
+        .for_each(|chunk| decoder.feed(chunk, None, &mut emit));
     decoder.finish(&mut emit);
     seen
 }
@@ -30,21 +37,38 @@ fn sse(data: &str, flaw: Option<Flaw>) -> Seen {
 
 #[test]
 fn framing_mistakes_are_named_and_the_json_is_recovered() {
-    assert_eq!(frames("data: {}\ndata: {}\n\n"), [sse("{}", Some(Flaw::NoBlankLine)), sse("{}", None)]);
-    assert_eq!(frames("data: {\n \"a\": 1\n}\n\n"), [sse("{\n \"a\": 1\n}", Some(Flaw::UnprefixedLine))]);
-    assert_eq!(frames("data: event: x\ndata: data: {}\n\n"), [sse("{}", Some(Flaw::DoubledPrefix))]);
+    assert_eq!(
+        frames("data: {}\ndata: {}\n\n"),
+        [sse("{}", Some(Flaw::NoBlankLine)), sse("{}", None)]
+    );
+    assert_eq!(
+        frames("data: {\n \"a\": 1\n}\n\n"),
+        [sse("{\n \"a\": 1\n}", Some(Flaw::UnprefixedLine))]
+    );
+    assert_eq!(
+        frames("data: event: x\ndata: data: {}\n\n"),
+        [sse("{}", Some(Flaw::DoubledPrefix))]
+    );
     assert_eq!(
         frames("INFO: sent data: {}\n\nmetadata: {}\n{ [5 bytes data]\n\n"),
         [sse("{}", Some(Flaw::MisspelledField))]
     );
-    assert_eq!(frames("Data : {}\n\n"), [sse("{}", Some(Flaw::MisspelledField))]);
+    assert_eq!(
+        frames("Data : {}\n\n"),
+        [sse("{}", Some(Flaw::MisspelledField))]
+    );
 }
 
 #[test]
 fn bare_json_ends_at_its_last_bracket() {
-    let data: Vec<_> =
-        frames("{\n\n \"a\": \"}\"\n}\n{\"b\": \"cut\n{\"c\": 3}").into_iter().map(|f| f.0).collect();
-    assert_eq!(data, ["{\n\n \"a\": \"}\"\n}", "{\"b\": \"cut", "{\"c\": 3}"]);
+    let data: Vec<_> = frames("{\n\n \"a\": \"}\"\n}\n{\"b\": \"cut\n{\"c\": 3}")
+        .into_iter()
+        .map(|f| f.0)
+        .collect();
+    assert_eq!(
+        data,
+        ["{\n\n \"a\": \"}\"\n}", "{\"b\": \"cut", "{\"c\": 3}"]
+    );
 }
 
 #[test]
@@ -64,10 +88,14 @@ fn an_endless_line_is_refused_before_it_ends() {
 
 fn valid_bodies() -> impl Strategy<Value = String> {
     let other = "(: ping|:|event: x|id: 7|retry: 10)";
-    let event = (prop::option::of(other), prop::collection::vec("data: ?[g-z é\u{2028}]{1,8}", 1..3));
+    let event = (
+        prop::option::of(other),
+        prop::collection::vec("data: ?[g-z é\u{2028}]{1,8}", 1..3),
+    );
     (prop::collection::vec(event, 0..5), "(\n|\r\n|\r)").prop_map(|(events, end)| {
-        let lines =
-            events.into_iter().flat_map(|(other, data)| other.into_iter().chain(data).chain([String::new()]));
+        let lines = events
+            .into_iter()
+            .flat_map(|(other, data)| other.into_iter().chain(data).chain([String::new()]));
         lines.map(|line| line + &end).collect::<String>() + ": end\n"
     })
 }

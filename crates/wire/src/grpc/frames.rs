@@ -23,7 +23,13 @@ impl<F: FnMut(Frame<'_>, Option<&str>)> Emit for F {}
 
 impl Deframer {
     pub fn new(codec: Codec, max_size: usize) -> Self {
-        Self { codec, max_size, pending: Vec::new(), last_at: None, stopped: false }
+        Self {
+            codec,
+            max_size,
+            pending: Vec::new(),
+            last_at: None,
+            stopped: false,
+        }
     }
 
     pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl Emit) {
@@ -38,10 +44,19 @@ impl Deframer {
             // Past either of these, nothing says where the next message starts.
             self.stopped = flag > 1 || length > self.max_size;
             if self.stopped {
-                let close = if flag > 1 { Close::Whole } else { Close::TooLarge };
-                return emit(self.frame(b"", close), Some("the bytes are not a gRPC message"));
+                let close = if flag > 1 {
+                    Close::Whole
+                } else {
+                    Close::TooLarge
+                };
+                return emit(
+                    self.frame(b"", close),
+                    Some("the bytes are not a gRPC message"),
+                );
             }
-            let Some((message, after)) = body.split_at_checked(length) else { break };
+            let Some((message, after)) = body.split_at_checked(length) else {
+                break;
+            };
             self.message(message, flag == 1, emit);
             rest = after;
         }
@@ -50,17 +65,25 @@ impl Deframer {
 
     pub fn finish(&mut self, emit: &mut impl Emit) {
         if !std::mem::replace(&mut self.stopped, true) && !self.pending.is_empty() {
-            emit(self.frame(b"", Close::EndOfBody), Some("the body ends in the middle of a gRPC message"));
+            emit(
+                self.frame(b"", Close::EndOfBody),
+                Some("the body ends in the middle of a gRPC message"),
+            );
         }
     }
 
     fn message(&self, bytes: &[u8], is_compressed: bool, emit: &mut impl Emit) {
         let mut inflated = Vec::new();
         if is_compressed {
-            let read =
-                flate2::read::GzDecoder::new(bytes).take(self.max_size as u64 + 1).read_to_end(&mut inflated);
+            let read = flate2::read::GzDecoder::new(bytes)
+                .take(self.max_size as u64 + 1)
+                .read_to_end(&mut inflated);
             if !read.as_ref().is_ok_and(|length| *length <= self.max_size) {
-                let close = if read.is_ok() { Close::TooLarge } else { Close::Whole };
+                let close = if read.is_ok() {
+                    Close::TooLarge
+                } else {
+                    Close::Whole
+                };
                 return emit(
                     self.frame(b"", close),
                     Some("a message is marked as compressed, but is not gzip"),
@@ -69,9 +92,10 @@ impl Deframer {
         }
         match (self.codec.decode)(if is_compressed { &inflated } else { bytes }) {
             Ok(json) => emit(self.frame(json.as_bytes(), Close::Whole), None),
-            Err(cause) => {
-                emit(self.frame(b"", Close::Whole), Some(&format!("a gRPC message cannot be read: {cause}")))
-            }
+            Err(cause) => emit(
+                self.frame(b"", Close::Whole),
+                Some(&format!("a gRPC message cannot be read: {cause}")),
+            ),
         }
     }
 

@@ -26,7 +26,9 @@ impl Codec {
     fn of<T: prost::Message + Default + Serialize + DeserializeOwned>() -> Self {
         Self {
             encode: |json| {
-                Ok(serde_json::from_value::<T>(json).map_err(|error| error.to_string())?.encode_to_vec())
+                Ok(serde_json::from_value::<T>(json)
+                    .map_err(|error| error.to_string())?
+                    .encode_to_vec())
             },
             decode: |bytes| {
                 let message = T::decode(bytes).map_err(|error| error.to_string())?;
@@ -76,7 +78,10 @@ impl Codec {
 
     /// Reads a body that holds one framed message.
     pub fn read(self, body: &[u8]) -> Result<Value, String> {
-        let (mut deframer, mut first) = (Deframer::new(self, crate::frames::DEFAULT_MAX_EVENT_SIZE), None);
+        let (mut deframer, mut first) = (
+            Deframer::new(self, crate::frames::DEFAULT_MAX_EVENT_SIZE),
+            None,
+        );
         deframer.feed(body, None, &mut |frame, fault| {
             first.get_or_insert_with(|| match fault {
                 Some(fault) => Err(fault.to_owned()),

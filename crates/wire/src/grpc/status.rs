@@ -63,27 +63,50 @@ struct ErrorInfo {
 /// The error, with its status's name as `code`. `None` for success, and for headers that hold no status.
 pub fn read_status(headers: &Headers) -> Option<Value> {
     let number = header(headers, "grpc-status").filter(|number| *number != "0")?;
-    let name = number.parse().ok().and_then(|number: usize| NAMES.get(number)).unwrap_or(&"UNKNOWN");
-    let message = percent_decode_str(header(headers, "grpc-message").unwrap_or_default()).decode_utf8_lossy();
+    let name = number
+        .parse()
+        .ok()
+        .and_then(|number: usize| NAMES.get(number))
+        .unwrap_or(&"UNKNOWN");
+    let message =
+        percent_decode_str(header(headers, "grpc-message").unwrap_or_default()).decode_utf8_lossy();
     let status = header(headers, "grpc-status-details-bin")
         .and_then(from_base64)
         .and_then(|it| Status::decode(&*it).ok());
-    let details =
-        status.into_iter().flat_map(|status| status.details).filter(|any| any.type_url == ERROR_INFO);
+    let details = status
+        .into_iter()
+        .flat_map(|status| status.details)
+        .filter(|any| any.type_url == ERROR_INFO);
     let details = details.filter_map(|any| ErrorInfo::decode(&*any.value).ok());
-    let details =
-        details.map(|info| json!({"@type": ERROR_INFO, "reason": info.reason, "domain": info.domain}));
+    let details = details
+        .map(|info| json!({"@type": ERROR_INFO, "reason": info.reason, "domain": info.domain}));
     Some(json!({"code": name, "message": message, "details": details.collect::<Value>()}))
 }
 
 pub fn write_status(name: &str, message: &str, reason: &str) -> Headers {
     let code = NAMES.iter().position(|known| *known == name).unwrap_or(2) as i32;
-    let info = ErrorInfo { reason: reason.to_owned(), domain: "a2a-protocol.org".to_owned() };
-    let details = vec![Any { type_url: ERROR_INFO.to_owned(), value: info.encode_to_vec() }];
-    let status = Status { code, message: message.to_owned(), details };
+    let info = ErrorInfo {
+        reason: reason.to_owned(),
+        domain: "a2a-protocol.org".to_owned(),
+    };
+    let details = vec![Any {
+        type_url: ERROR_INFO.to_owned(),
+        value: info.encode_to_vec(),
+    }];
+    let status = Status {
+        code,
+        message: message.to_owned(),
+        details,
+    };
     vec![
         ("grpc-status".to_owned(), code.to_string()),
-        ("grpc-message".to_owned(), utf8_percent_encode(message, ESCAPED).to_string()),
-        ("grpc-status-details-bin".to_owned(), STANDARD_NO_PAD.encode(status.encode_to_vec())),
+        (
+            "grpc-message".to_owned(),
+            utf8_percent_encode(message, ESCAPED).to_string(),
+        ),
+        (
+            "grpc-status-details-bin".to_owned(),
+            STANDARD_NO_PAD.encode(status.encode_to_vec()),
+        ),
     ]
 }

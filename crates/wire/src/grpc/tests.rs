@@ -10,17 +10,23 @@ use crate::protocol::Protocol;
 use crate::read::Decoder;
 
 fn message(text: &str) -> Vec<u8> {
-    let json = json!({"message": {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": text}]}});
+    let json =
+        json!({"message": {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": text}]}});
     Codec::of_reply(Operation::Stream).write(json).unwrap()
 }
 
 fn events(body: &[u8], chunk_size: usize) -> Vec<(Kind, Option<DefectKind>)> {
-    let mut decoder = Decoder::new(1000, Some(Speech::A2a(Protocol::GRPC)), Some(Operation::Stream));
+    let mut decoder = Decoder::new(
+        1000,
+        Some(Speech::A2a(Protocol::GRPC)),
+        Some(Operation::Stream),
+    );
     let mut all = Vec::new();
     let mut emit = |event: &crate::event::Event<'_>, _: &_| {
         all.push((event.kind, event.defects.first().map(|it| it.kind)))
     };
-    body.chunks(chunk_size).for_each(|chunk| decoder.feed(chunk, None, &mut emit));
+    body.chunks(chunk_size)
+        .for_each(|chunk| decoder.feed(chunk, None, &mut emit));
     decoder.finish(&mut emit);
     all
 }
@@ -35,23 +41,45 @@ fn compressed(framed: &[u8]) -> Vec<u8> {
 #[test]
 fn every_fault_is_an_event_however_the_body_is_cut() {
     let (good, large) = (message("hi"), message(&"a".repeat(2000)));
-    let (fine, broken) = ((Kind::Message, None), |defect| (Kind::Unreadable, Some(defect)));
+    let (fine, broken) = ((Kind::Message, None), |defect| {
+        (Kind::Unreadable, Some(defect))
+    });
     let cases = [
         ([&good[..], &compressed(&good)].concat(), vec![fine, fine]),
-        ([&[0, 0, 0, 0, 1, 0xff][..], &good].concat(), vec![broken(DefectKind::Schema), fine]),
-        ([&good[..], &good[..9]].concat(), vec![fine, broken(DefectKind::Truncated)]),
-        ([&large[..], &good].concat(), vec![broken(DefectKind::Limit)]),
-        ([&compressed(&large)[..], &good].concat(), vec![broken(DefectKind::Limit)]),
-        (b"<html>Bad gateway</html>".to_vec(), vec![broken(DefectKind::Schema)]),
+        (
+            [&[0, 0, 0, 0, 1, 0xff][..], &good].concat(),
+            vec![broken(DefectKind::Schema), fine],
+        ),
+        (
+            [&good[..], &good[..9]].concat(),
+            vec![fine, broken(DefectKind::Truncated)],
+        ),
+        (
+            [&large[..], &good].concat(),
+            vec![broken(DefectKind::Limit)],
+        ),
+        (
+            [&compressed(&large)[..], &good].concat(),
+            vec![broken(DefectKind::Limit)],
+        ),
+        (
+            b"<html>Bad gateway</html>".to_vec(),
+            vec![broken(DefectKind::Schema)],
+        ),
     ];
     for (body, expected) in cases {
-        [1, 7, 9999].into_iter().for_each(|size| assert_eq!(events(&body, size), expected));
+        [1, 7, 9999]
+            .into_iter()
+            .for_each(|size| assert_eq!(events(&body, size), expected));
     }
 }
 
 #[test]
 fn a_status_reads_back_with_its_reason() {
     let error = read_status(&write_status("NOT_FOUND", "100% gone\né", "TASK_NOT_FOUND")).unwrap();
-    assert_eq!((&error["message"], Code::of(&error)), (&json!("100% gone\né"), Some(Code::TaskNotFound)));
+    assert_eq!(
+        (&error["message"], Code::of(&error)),
+        (&json!("100% gone\né"), Some(Code::TaskNotFound))
+    );
     assert_eq!(read_status(&write_status("OK", "", "")), None);
 }

@@ -23,7 +23,10 @@ pub struct Span {
 impl Span {
     /// Events are far below 4 GiB: the frame decoder refuses larger ones.
     pub fn new(range: Range<usize>) -> Self {
-        Self { start: range.start as u32, end: range.end as u32 }
+        Self {
+            start: range.start as u32,
+            end: range.end as u32,
+        }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -75,7 +78,10 @@ pub struct Document<'a> {
 
 impl Document<'_> {
     pub fn root(&self) -> Json<'_> {
-        Json { document: self, index: 0 }
+        Json {
+            document: self,
+            index: 0,
+        }
     }
 }
 
@@ -114,12 +120,21 @@ impl<'a> Json<'a> {
     /// A lone surrogate becomes U+FFFD.
     #[inline(always)]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        let Node { kind, escaped, span, .. } = self.node();
+        let Node {
+            kind,
+            escaped,
+            span,
+            ..
+        } = self.node();
         if kind != Type::String {
             return None;
         }
         let inner = &self.document.text[span.start as usize + 1..span.end as usize - 1];
-        Some(if escaped { Cow::Owned(unescape::unescape(inner)) } else { Cow::Borrowed(inner) })
+        Some(if escaped {
+            Cow::Owned(unescape::unescape(inner))
+        } else {
+            Cow::Borrowed(inner)
+        })
     }
 
     /// A string's content, or any other value as it was written.
@@ -144,7 +159,10 @@ impl<'a> Json<'a> {
         let end = if node.kind == of { node.next } else { 0 };
         let mut index = self.index + 1;
         std::iter::from_fn(move || {
-            let child = (index < end).then_some(Json { document: self.document, index })?;
+            let child = (index < end).then_some(Json {
+                document: self.document,
+                index,
+            })?;
             index = child.node().next;
             Some(child)
         })
@@ -167,18 +185,34 @@ impl<'a> Json<'a> {
     pub(crate) fn raw_members(self) -> impl Iterator<Item = (&'a [u8], Json<'a>)> {
         let Document { text, nodes, .. } = self.document;
         let node = self.node();
-        let (mut index, end) = (self.index + 1, if node.kind == Type::Object { node.next } else { 0 });
+        let (mut index, end) = (
+            self.index + 1,
+            if node.kind == Type::Object {
+                node.next
+            } else {
+                0
+            },
+        );
         std::iter::from_fn(move || {
             let [key, value] = nodes.get(index as usize..end as usize)?.first_chunk()?;
-            let member = Json { document: self.document, index: index + 1 };
+            let member = Json {
+                document: self.document,
+                index: index + 1,
+            };
             index = value.next;
-            Some((&text.as_bytes()[key.span.start as usize + 1..key.span.end as usize - 1], member))
+            Some((
+                &text.as_bytes()[key.span.start as usize + 1..key.span.end as usize - 1],
+                member,
+            ))
         })
     }
 
     /// The key that this object member stands under.
     pub(crate) fn key(self) -> Json<'a> {
-        Json { document: self.document, index: self.index.saturating_sub(1) }
+        Json {
+            document: self.document,
+            index: self.index.saturating_sub(1),
+        }
     }
 
     /// The span of the key that this object member stands under.

@@ -35,19 +35,42 @@ impl Parser {
     /// How many keys and values a reader would build before it stops.
     pub fn count(bytes: &[u8]) -> usize {
         let mut nodes = Vec::new();
-        Indexer { nodes: &mut nodes, lapse: None, failure: None }.document(bytes, 0);
+        Indexer {
+            nodes: &mut nodes,
+            lapse: None,
+            failure: None,
+        }
+        .document(bytes, 0);
         nodes.len()
     }
 
     /// Indexes the one value that starts at `offset`, and ignores whatever follows it.
-    pub fn parse<'a>(&'a mut self, text: &'a str, offset: usize) -> Result<Document<'a>, SyntaxError> {
+    pub fn parse<'a>(
+        &'a mut self,
+        text: &'a str,
+        offset: usize,
+    ) -> Result<Document<'a>, SyntaxError> {
         self.nodes.clear();
-        let mut indexer = Indexer { nodes: &mut self.nodes, lapse: None, failure: None };
+        let mut indexer = Indexer {
+            nodes: &mut self.nodes,
+            lapse: None,
+            failure: None,
+        };
         if indexer.document(text.as_bytes(), offset).is_some() {
-            return Ok(Document { text, lapse: indexer.lapse, nodes: &self.nodes });
+            return Ok(Document {
+                text,
+                lapse: indexer.lapse,
+                nodes: &self.nodes,
+            });
         }
-        let unfinished = SyntaxError { problem: Problem::Unfinished, offset: text.len() };
-        Err(indexer.failure.filter(|failure| failure.offset < text.len()).unwrap_or(unfinished))
+        let unfinished = SyntaxError {
+            problem: Problem::Unfinished,
+            offset: text.len(),
+        };
+        Err(indexer
+            .failure
+            .filter(|failure| failure.offset < text.len())
+            .unwrap_or(unfinished))
     }
 }
 
@@ -77,7 +100,12 @@ impl Indexer<'_> {
                 b'{' | b'[' => {
                     in_object = byte == b'{';
                     let kind = if in_object { Type::Object } else { Type::Array };
-                    self.nodes.push(Node { kind, escaped: false, span: Span::new(at..at), next: open });
+                    self.nodes.push(Node {
+                        kind,
+                        escaped: false,
+                        span: Span::new(at..at),
+                        next: open,
+                    });
                     (open, depth, at) = (self.nodes.len() as u32 - 1, depth + 1, at + 1);
                     if token(bytes, at)?.0 != closer(in_object) {
                         continue;
@@ -100,7 +128,10 @@ impl Indexer<'_> {
                 let node = &mut self.nodes[open as usize];
                 (open, depth, at) = (node.next, depth - 1, at + 1);
                 (node.span.end, node.next) = (at as u32, next);
-                in_object = self.nodes.get(open as usize).is_some_and(|parent| parent.kind == Type::Object);
+                in_object = self
+                    .nodes
+                    .get(open as usize)
+                    .is_some_and(|parent| parent.kind == Type::Object);
             }
         }
     }
@@ -133,7 +164,11 @@ impl Indexer<'_> {
             let length = match bytes.get(at..)? {
                 [] => return None,
                 [b'"', ..] => return Some((at, escaped)),
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+                [
+                    b'\\',
+                    b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't',
+                    ..,
+                ] => 2,
                 [b'\\', b'u', a, b, c, d, ..]
                     if [a, b, c, d].iter().all(|digit| digit.is_ascii_hexdigit()) =>
                 {
@@ -154,13 +189,23 @@ impl Indexer<'_> {
             [b't', b'r', b'u', b'e', ..] => (Type::Bool, 4),
             [b'f', b'a', b'l', b's', b'e', ..] => (Type::Bool, 5),
             [b'n', b'u', b'l', b'l', ..] => (Type::Null, 4),
-            [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => (Type::Number, self.number(bytes, at)? - at),
-            _ if ["true", "false", "null", "-0"].iter().any(|word| word.as_bytes().starts_with(rest)) => {
+            [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => {
+                (Type::Number, self.number(bytes, at)? - at)
+            }
+            _ if ["true", "false", "null", "-0"]
+                .iter()
+                .any(|word| word.as_bytes().starts_with(rest)) =>
+            {
                 return None;
             }
-            _ => match ["NaN", "Infinity", "-Infinity"].iter().find(|word| rest.starts_with(word.as_bytes()))
+            _ => match ["NaN", "Infinity", "-Infinity"]
+                .iter()
+                .find(|word| rest.starts_with(word.as_bytes()))
             {
-                Some(word) => (Type::Number, self.tolerate(Problem::NotFinite, at, word.len())),
+                Some(word) => (
+                    Type::Number,
+                    self.tolerate(Problem::NotFinite, at, word.len()),
+                ),
                 None => return self.fail(Problem::Expected("a value"), at),
             },
         };
@@ -169,7 +214,11 @@ impl Indexer<'_> {
 
     fn number(&mut self, bytes: &[u8], mut at: usize) -> Option<usize> {
         at += usize::from(bytes[at] == b'-');
-        at = if bytes[at] == b'0' { at + 1 } else { self.digits(bytes, at)? };
+        at = if bytes[at] == b'0' {
+            at + 1
+        } else {
+            self.digits(bytes, at)?
+        };
         if bytes.get(at) == Some(&b'.') {
             at = self.digits(bytes, at + 1)?;
         }
@@ -181,7 +230,11 @@ impl Indexer<'_> {
     }
 
     fn digits(&mut self, bytes: &[u8], at: usize) -> Option<usize> {
-        match bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
+        match bytes[at..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count()
+        {
             0 => self.fail(Problem::Expected("a digit"), at),
             count => Some(at + count),
         }
@@ -190,7 +243,12 @@ impl Indexer<'_> {
     #[inline(always)]
     fn push(&mut self, kind: Type, range: std::ops::Range<usize>, escaped: bool) -> usize {
         let (end, next) = (range.end, self.nodes.len() as u32 + 1);
-        self.nodes.push(Node { kind, escaped, span: Span::new(range), next });
+        self.nodes.push(Node {
+            kind,
+            escaped,
+            span: Span::new(range),
+            next,
+        });
         end
     }
 

@@ -8,16 +8,24 @@ fn to_value(json: Json<'_>) -> Value {
     match json.kind() {
         Type::String => json.as_str().unwrap().into(),
         Type::Array => json.items().map(to_value).collect(),
-        Type::Object => json.members().map(|(key, value)| (key, to_value(value))).collect(),
+        Type::Object => json
+            .members()
+            .map(|(key, value)| (key, to_value(value)))
+            .collect(),
         _ => serde_json::from_str(json.raw()).unwrap(),
     }
 }
 
 fn strict(text: &str) -> Option<Value> {
     let mut parser = Parser::default();
-    let document = parser.parse(text, 0).ok().filter(|document| document.lapse.is_none())?;
+    let document = parser
+        .parse(text, 0)
+        .ok()
+        .filter(|document| document.lapse.is_none())?;
     let rest = &text[document.root().span().range().end..];
-    rest.trim_ascii().is_empty().then(|| to_value(document.root()))
+    rest.trim_ascii()
+        .is_empty()
+        .then(|| to_value(document.root()))
 }
 
 fn values() -> impl Strategy<Value = Value> {
@@ -68,15 +76,33 @@ proptest! {
 #[test]
 fn half_a_surrogate_pair_is_read_and_noticed() {
     let mut parser = Parser::default();
-    let document = parser.parse(r#"["a\ud83d", "\ud83d\ude00", "\\ud83d"]"#, 0).unwrap();
-    let read: Vec<_> =
-        document.root().items().map(|item| (item.to_text(), item.has_lone_surrogate())).collect();
-    assert_eq!(read, [("a\u{fffd}".into(), true), ("😀".into(), false), ("\\ud83d".into(), false)]);
+    let document = parser
+        .parse(r#"["a\ud83d", "\ud83d\ude00", "\\ud83d"]"#, 0)
+        .unwrap();
+    let read: Vec<_> = document
+        .root()
+        .items()
+        .map(|item| (item.to_text(), item.has_lone_surrogate()))
+        .collect();
+    assert_eq!(
+        read,
+        [
+            ("a\u{fffd}".into(), true),
+            ("😀".into(), false),
+            ("\\ud83d".into(), false)
+        ]
+    );
 }
 
 #[test]
 fn nesting_stops_at_the_limit() {
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert!(Parser::default().parse(&nested(MAX_DEPTH), 0).is_ok());
-    assert_eq!(Parser::default().parse(&nested(MAX_DEPTH + 1), 0).unwrap_err().problem, Problem::TooDeep);
+    assert_eq!(
+        Parser::default()
+            .parse(&nested(MAX_DEPTH + 1), 0)
+            .unwrap_err()
+            .problem,
+        Problem::TooDeep
+    );
 }

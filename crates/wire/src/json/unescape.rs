@@ -47,13 +47,18 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
 fn unicode_escape(text: &str) -> Option<(Piece<'static>, usize)> {
     let first = code_unit(text)?;
     let second = text.get(6..).and_then(code_unit);
-    Some(match char::decode_utf16(std::iter::once(first).chain(second)).next()? {
-        Ok(character) => (Piece::Char(character), 6 * character.len_utf16()),
-        Err(_) => (Piece::LoneSurrogate, 6),
-    })
+    Some(
+        match char::decode_utf16(std::iter::once(first).chain(second)).next()? {
+            Ok(character) => (Piece::Char(character), 6 * character.len_utf16()),
+            Err(_) => (Piece::LoneSurrogate, 6),
+        },
+    )
 }
 
 fn code_unit(text: &str) -> Option<u16> {
-    let digits = text.strip_prefix("\\u")?.get(..4).filter(|digits| !digits.starts_with('+'))?;
+    let digits = text
+        .strip_prefix("\\u")?
+        .get(..4)
+        .filter(|digits| !digits.starts_with('+'))?;
     u16::from_str_radix(digits, 16).ok()
 }

@@ -26,7 +26,10 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn nova(&mut self, root: Json<'a>) -> Option<()> {
-        if let Some(error) = root.get("error").or(Some(root).filter(|root| root.kind() == Type::String)) {
+        if let Some(error) = root
+            .get("error")
+            .or(Some(root).filter(|root| root.kind() == Type::String))
+        {
             self.error(error);
             return Some(());
         }
@@ -38,9 +41,16 @@ impl<'a> Reader<'_, 'a> {
         let message = root.get("message")?;
         let text = message.as_str()?;
         if root.get("kind").is_some() {
-            let tool = text.strip_prefix(nova::TOOL_NOTICE).unwrap_or(&text).to_owned();
+            let tool = text
+                .strip_prefix(nova::TOOL_NOTICE)
+                .unwrap_or(&text)
+                .to_owned();
             let id = root.get("operation_id")?.to_text().into_owned();
-            self.event.approval = Some(Box::new(Approval { id, tool, arguments: None }));
+            self.event.approval = Some(Box::new(Approval {
+                id,
+                tool,
+                arguments: None,
+            }));
             self.event.kind = Kind::Status;
             self.set_state(State::InputRequired, root);
         } else {
@@ -50,21 +60,35 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn nova_text(&mut self, root: Json<'a>, message: Json<'a>, mut text: Cow<'a, str>) {
-        let mut is_finished = root.get("finish_reason").is_some_and(|reason| !reason.to_text().is_empty());
+        let mut is_finished = root
+            .get("finish_reason")
+            .is_some_and(|reason| !reason.to_text().is_empty());
         let is_first = !self.form.has_dialect_text;
         if is_first && text == nova::RULE {
             text = Cow::Borrowed("");
-        } else if let Some(whole) =
-            text.strip_prefix(nova::RULE).and_then(|rest| rest.strip_suffix(nova::RULE))
+        } else if let Some(whole) = text
+            .strip_prefix(nova::RULE)
+            .and_then(|rest| rest.strip_suffix(nova::RULE))
             && is_first
         {
             // No finish frame follows this form.
             (text, is_finished) = (Cow::Owned(whole.to_owned()), true);
         }
         if is_finished || is_first {
-            self.set_state(if is_finished { State::Completed } else { State::Working }, root);
+            self.set_state(
+                if is_finished {
+                    State::Completed
+                } else {
+                    State::Working
+                },
+                root,
+            );
         }
-        self.event.kind = if text.is_empty() { Kind::Status } else { Kind::Artifact };
+        self.event.kind = if text.is_empty() {
+            Kind::Status
+        } else {
+            Kind::Artifact
+        };
         if !text.is_empty() {
             self.event.append.is_set = !is_first;
             self.event.artifacts = vec![artifact("answer", vec![part(Body::Text(text), message)])];
@@ -88,17 +112,32 @@ impl<'a> Reader<'_, 'a> {
         self.event.kind = if is_task { Kind::Task } else { Kind::Status };
         self.set_state(state, status);
         if let Some(status) = &mut self.event.status {
-            status.timestamp = root.get("updated_at").or(root.get("created_at")).map(Json::to_text);
+            status.timestamp = root
+                .get("updated_at")
+                .or(root.get("created_at"))
+                .map(Json::to_text);
         }
 
-        let message =
-            |from_user, text| Message { id: None, from_user, parts: vec![text_part(text)], metadata: None };
-        let prompt = root.get("message").and_then(|message| message.get("content"));
-        self.event.history.extend(prompt.map(|text| message(true, text)));
+        let message = |from_user, text| Message {
+            id: None,
+            from_user,
+            parts: vec![text_part(text)],
+            metadata: None,
+        };
+        let prompt = root
+            .get("message")
+            .and_then(|message| message.get("content"));
+        self.event
+            .history
+            .extend(prompt.map(|text| message(true, text)));
         if state == State::Completed {
-            let data = result.and_then(|result| result.get("data")).map(|data| part(Body::Data(data), data));
+            let data = result
+                .and_then(|result| result.get("data"))
+                .map(|data| part(Body::Data(data), data));
             let parts: Vec<_> = content.map(text_part).into_iter().chain(data).collect();
-            self.event.artifacts.extend((!parts.is_empty()).then(|| artifact("result", parts)));
+            self.event
+                .artifacts
+                .extend((!parts.is_empty()).then(|| artifact("result", parts)));
         } else {
             self.event.message = content.map(|text| message(false, text));
         }
@@ -106,8 +145,15 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn set_state(&mut self, state: State, json: Json<'a>) {
-        let name = Spanned { value: Cow::Borrowed(state.name()), span: json.span() };
-        self.event.status = Some(Status { state, name, timestamp: None });
+        let name = Spanned {
+            value: Cow::Borrowed(state.name()),
+            span: json.span(),
+        };
+        self.event.status = Some(Status {
+            state,
+            name,
+            timestamp: None,
+        });
     }
 }
 
@@ -117,21 +163,31 @@ fn recognise(root: Json<'_>, carrier: Carrier, sse_name: &[u8]) -> Option<Dialec
     let has_only = |keys: &[&str]| root.members().all(|(key, _)| keys.contains(&&*key));
     let is_nova = (has("message") && has_only(&["message", "finish_reason"]))
         || (has("operation_id") && has_only(&["kind", "message", "operation_id", "status"]))
-        || root.get("role").is_some_and(|role| role.raw() == "\"information\"")
+        || root
+            .get("role")
+            .is_some_and(|role| role.raw() == "\"information\"")
         || root.raw().starts_with("\"Error: ");
     if is_nova && carrier == Carrier::Sse && sse_name.is_empty() {
         return Some(Dialect::Nova);
     }
-    let is_shaker = (sse_name == b"task_created" || has("created_at")) && !has("kind") && !has("contextId");
+    let is_shaker =
+        (sse_name == b"task_created" || has("created_at")) && !has("kind") && !has("contextId");
     is_shaker.then_some(Dialect::Shaker)
 }
 
 fn spanned(json: Json<'_>) -> Text<'_> {
-    Spanned { value: json.to_text(), span: json.span() }
+    Spanned {
+        value: json.to_text(),
+        span: json.span(),
+    }
 }
 
 fn part<'a>(body: Body<'a>, json: Json<'a>) -> Part<'a> {
-    Part { body, span: json.span(), metadata: None }
+    Part {
+        body,
+        span: json.span(),
+        metadata: None,
+    }
 }
 
 fn text_part(json: Json<'_>) -> Part<'_> {
@@ -139,7 +195,15 @@ fn text_part(json: Json<'_>) -> Part<'_> {
 }
 
 fn artifact<'a>(name: &'static str, parts: Vec<Part<'a>>) -> Artifact<'a> {
-    let id =
-        Spanned { value: Cow::Borrowed(name), span: parts.first().map(|part| part.span).unwrap_or_default() };
-    Artifact { id, name: Some(name.into()), description: None, parts, metadata: None }
+    let id = Spanned {
+        value: Cow::Borrowed(name),
+        span: parts.first().map(|part| part.span).unwrap_or_default(),
+    };
+    Artifact {
+        id,
+        name: Some(name.into()),
+        description: None,
+        parts,
+        metadata: None,
+    }
 }

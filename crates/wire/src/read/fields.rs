@@ -61,13 +61,22 @@ pub(super) struct Owner<'a> {
 
 impl<'r, 'a> Reader<'r, 'a> {
     pub fn new(event: &'r mut Event<'a>, form: &'r Form, operation: Option<Operation>) -> Self {
-        Self { event, form, operation, shape: Shape::Tagged }
+        Self {
+            event,
+            form,
+            operation,
+            shape: Shape::Tagged,
+        }
     }
 
     #[cold]
     pub fn defect(&mut self, kind: DefectKind, span: Span, message: fmt::Arguments<'_>) {
         if self.event.defects.len() < MAX_DEFECTS {
-            self.event.defects.push(Defect { kind, span, message: message.to_string() });
+            self.event.defects.push(Defect {
+                kind,
+                span,
+                message: message.to_string(),
+            });
         }
     }
 
@@ -86,7 +95,10 @@ impl<'r, 'a> Reader<'r, 'a> {
                 *slot = Some(value).filter(|value| value.kind() != Type::Null);
             }
         }
-        std::array::from_fn(|index| Field { name: &names.all[index], value: values[index] })
+        std::array::from_fn(|index| Field {
+            name: &names.all[index],
+            value: values[index],
+        })
     }
 
     /// Matches a key that has escapes, which is legal, or is in snake case, which is not.
@@ -98,7 +110,10 @@ impl<'r, 'a> Reader<'r, 'a> {
         }
         let joined = key.replace('_', "");
         let is_meant = |name: &&str| name.eq_ignore_ascii_case(&joined) && *name != joined;
-        let index = names.iter().position(is_meant).filter(|_| value.kind() != Type::Null)?;
+        let index = names
+            .iter()
+            .position(is_meant)
+            .filter(|_| value.kind() != Type::Null)?;
         let message = format_args!("`{key}` must be spelled `{}`", names[index]);
         self.defect(DefectKind::Schema, value.key_span(), message);
         Some(index)
@@ -130,7 +145,10 @@ impl<'r, 'a> Reader<'r, 'a> {
     pub fn text(&mut self, field: Field<'a>) -> Option<Text<'a>> {
         let value = field.value?;
         self.typed(field, Type::String);
-        Some(Spanned { value: value.to_text(), span: value.span() })
+        Some(Spanned {
+            value: value.to_text(),
+            span: value.span(),
+        })
     }
 
     #[inline(always)]
@@ -144,7 +162,9 @@ impl<'r, 'a> Reader<'r, 'a> {
         self.typed(field, Type::Bool);
         field.value.map_or_else(Flag::default, |value| Flag {
             is_set: matches!(value.raw(), "true" | "\"true\"" | "\"True\"" | "1"),
-            span: Some(Span::new(value.key_span().range().start..value.span().range().end)),
+            span: Some(Span::new(
+                value.key_span().range().start..value.span().range().end,
+            )),
         })
     }
 
@@ -156,13 +176,18 @@ impl<'r, 'a> Reader<'r, 'a> {
         mut read: impl FnMut(&mut Self, Json<'a>, usize) -> Option<T>,
     ) -> Vec<T> {
         let mut all = Vec::new();
-        let Some(array) = self.typed(field, Type::Array) else { return all };
+        let Some(array) = self.typed(field, Type::Array) else {
+            return all;
+        };
         for (index, item) in array.items().enumerate() {
             if item.kind() == Type::Object {
                 all.extend(read(self, item, index));
             } else {
-                let message =
-                    format_args!("`{}` holds {}, not an object", field.name, item.kind().described());
+                let message = format_args!(
+                    "`{}` holds {}, not an object",
+                    field.name,
+                    item.kind().described()
+                );
                 self.defect(DefectKind::Schema, item.span(), message);
             }
         }

@@ -19,8 +19,15 @@ pub struct Form {
 
 impl Form {
     pub(super) fn new(speech: Option<Speech>) -> Self {
-        let (requested, dialect) = (speech.and_then(Speech::protocol), speech.and_then(Speech::dialect));
-        Self { requested, dialect, ..Self::default() }
+        let (requested, dialect) = (
+            speech.and_then(Speech::protocol),
+            speech.and_then(Speech::dialect),
+        );
+        Self {
+            requested,
+            dialect,
+            ..Self::default()
+        }
     }
 
     pub(super) fn observe(&mut self, event: &Event<'_>) {
@@ -28,7 +35,9 @@ impl Form {
         if signs.tagged.or(signs.proto).is_some() {
             self.opened_tagged.get_or_insert(signs.proto.is_none());
         }
-        let asked_for_10 = self.requested.is_some_and(|protocol| protocol.version == Version::V10);
+        let asked_for_10 = self
+            .requested
+            .is_some_and(|protocol| protocol.version == Version::V10);
         self.proto03 |= signs.proto03.is_some() || (signs.hints_at_proto03 && !asked_for_10);
         self.proto10 |= signs.proto10.is_some();
         self.enveloped |= event.envelope.is_some();
@@ -50,13 +59,21 @@ impl Form {
 
     /// The shape that the events have, whatever was asked for.
     pub fn shape(&self) -> Option<Shape> {
-        Some(if self.opened_tagged? { Shape::Tagged } else { self.proto_shape() })
+        Some(if self.opened_tagged? {
+            Shape::Tagged
+        } else {
+            self.proto_shape()
+        })
     }
 
     /// Which of the two proto-JSON shapes this is, if it is one. Text chunks look alike in both.
     pub(super) fn proto_shape(&self) -> Shape {
         let asked_for_03 = self.requested.map(Protocol::shape) == Some(Shape::Proto03);
-        if !self.proto10 && (self.proto03 || asked_for_03) { Shape::Proto03 } else { Shape::Proto10 }
+        if !self.proto10 && (self.proto03 || asked_for_03) {
+            Shape::Proto03
+        } else {
+            Shape::Proto10
+        }
     }
 
     /// Events cannot tell 0.2 from 0.3, so only a request makes it 0.2.

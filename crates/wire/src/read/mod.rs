@@ -38,7 +38,11 @@ impl<F: FnMut(&Event<'_>, &Form)> Emit for F {}
 
 impl Decoder {
     /// `speech` and `operation` are those of the request, where it is known.
-    pub fn new(max_event_size: usize, speech: Option<Speech>, operation: Option<Operation>) -> Self {
+    pub fn new(
+        max_event_size: usize,
+        speech: Option<Speech>,
+        operation: Option<Operation>,
+    ) -> Self {
         let events = EventReader {
             parser: Parser::default(),
             form: Form::new(speech),
@@ -47,9 +51,15 @@ impl Decoder {
             count: 0,
             past_limit: false,
         };
-        let codec = operation.filter(|_| speech == Some(Speech::A2a(Protocol::GRPC))).map(Codec::of_reply);
+        let codec = operation
+            .filter(|_| speech == Some(Speech::A2a(Protocol::GRPC)))
+            .map(Codec::of_reply);
         let grpc = codec.map(|codec| Box::new(Deframer::new(codec, max_event_size)));
-        Self { frames: FrameDecoder::new(max_event_size), grpc, events }
+        Self {
+            frames: FrameDecoder::new(max_event_size),
+            grpc,
+            events,
+        }
     }
 
     /// Takes any record of the exchange.
@@ -70,21 +80,36 @@ impl Decoder {
 
     pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl Emit) {
         match &mut self.grpc {
-            None => self.frames.feed(chunk, at, &mut |frame| self.events.read(frame, emit)),
-            Some(grpc) => grpc.feed(chunk, at, &mut |frame, fault| self.events.read_grpc(frame, fault, emit)),
+            None => self
+                .frames
+                .feed(chunk, at, &mut |frame| self.events.read(frame, emit)),
+            Some(grpc) => grpc.feed(chunk, at, &mut |frame, fault| {
+                self.events.read_grpc(frame, fault, emit)
+            }),
         }
     }
 
     pub fn finish(&mut self, emit: &mut impl Emit) {
         match &mut self.grpc {
-            None => self.frames.finish(&mut |frame| self.events.read(frame, emit)),
-            Some(grpc) => grpc.finish(&mut |frame, fault| self.events.read_grpc(frame, fault, emit)),
+            None => self
+                .frames
+                .finish(&mut |frame| self.events.read(frame, emit)),
+            Some(grpc) => {
+                grpc.finish(&mut |frame, fault| self.events.read_grpc(frame, fault, emit))
+            }
         }
     }
 
     /// Reads the reply to a poll, as the next event.
     pub fn polled(&mut self, data: &[u8], at: Option<Duration>, emit: &mut impl Emit) {
-        let frame = Frame { data, at, carrier: Carrier::Separate, line: 1, column: 1, ..Frame::default() };
+        let frame = Frame {
+            data,
+            at,
+            carrier: Carrier::Separate,
+            line: 1,
+            column: 1,
+            ..Frame::default()
+        };
         self.events.read(frame, emit);
     }
 
@@ -135,13 +160,21 @@ pub(crate) fn message(json: &serde_json::Value, protocol: Protocol) -> Option<Me
 /// What is wrong with the message in a request's `body`, held to the shape of `protocol`.
 pub fn message_defects(body: &str, protocol: Protocol) -> Vec<Defect> {
     let mut parser = Parser::default();
-    let Ok(document) = parser.parse(body, 0) else { return Vec::new() };
+    let Ok(document) = parser.parse(body, 0) else {
+        return Vec::new();
+    };
     let params = match protocol.binding {
         Binding::JsonRpc => document.root().get("params"),
         _ => Some(document.root()),
     };
     let message = params.and_then(|params| params.get("message"));
-    let (mut event, form) = (Event { text: body, ..Event::default() }, Form::new(None));
+    let (mut event, form) = (
+        Event {
+            text: body,
+            ..Event::default()
+        },
+        Form::new(None),
+    );
     if let Some(message) = message.filter(|message| message.kind() == Type::Object) {
         Reader::new(&mut event, &form, None).request_message(message, protocol);
     }
@@ -160,15 +193,27 @@ struct EventReader {
 
 impl EventReader {
     fn read_grpc(&mut self, frame: Frame<'_>, fault: Option<&str>, emit: &mut impl Emit) {
-        let Some(fault) = fault.filter(|_| frame.close != Close::TooLarge && !self.past_limit) else {
+        let Some(fault) = fault.filter(|_| frame.close != Close::TooLarge && !self.past_limit)
+        else {
             return self.read(frame, emit);
         };
         self.count = self.count.saturating_add(1);
-        let kind = if frame.close == Close::EndOfBody { DefectKind::Truncated } else { DefectKind::Schema };
+        let kind = if frame.close == Close::EndOfBody {
+            DefectKind::Truncated
+        } else {
+            DefectKind::Schema
+        };
         let (Frame { at, carrier, .. }, defects) = (frame, vec![defect(kind, 0..0, fault)]);
         // The braces tell the rules that an event was lost here.
         emit(
-            &Event { number: self.count, at, text: "{…}", carrier, defects, ..Event::default() },
+            &Event {
+                number: self.count,
+                at,
+                text: "{…}",
+                carrier,
+                defects,
+                ..Event::default()
+            },
             &self.form,
         );
     }
@@ -181,7 +226,11 @@ impl EventReader {
                 let at = error.valid_up_to();
                 // A character cut by the end of the body is the cut's doing.
                 if error.error_len().is_some() || frame.close == Close::Whole {
-                    defects.push(defect(DefectKind::Unicode, at..at + 3, "the bytes are not valid UTF-8"));
+                    defects.push(defect(
+                        DefectKind::Unicode,
+                        at..at + 3,
+                        "the bytes are not valid UTF-8",
+                    ));
                 }
                 String::from_utf8_lossy(frame.data)
             }
@@ -205,7 +254,14 @@ impl EventReader {
         emit: &mut impl Emit,
     ) -> Option<usize> {
         self.count = self.count.saturating_add(1);
-        let Frame { at, line, column, carrier, id: sse_id, .. } = frame;
+        let Frame {
+            at,
+            line,
+            column,
+            carrier,
+            id: sse_id,
+            ..
+        } = frame;
         let parsed = self.parser.parse(text, start);
         let span = Span::new(start..text.len());
         let mut event = Event {
@@ -223,13 +279,20 @@ impl EventReader {
         let mut next = None;
         match &parsed {
             _ if frame.close == Close::TooLarge => {
-                let message = format!("an event is larger than the limit of {} bytes", self.max_event_size);
+                let message = format!(
+                    "an event is larger than the limit of {} bytes",
+                    self.max_event_size
+                );
                 event.defects = vec![defect(DefectKind::Limit, span.range(), message)];
             }
             Err(error) => event.defects.push(syntax_defect(*error, text, frame.close)),
             Ok(document) => {
                 let root = document.root();
-                event.defects.extend(document.lapse.map(|lapse| syntax_defect(lapse, text, Close::Whole)));
+                event.defects.extend(
+                    document
+                        .lapse
+                        .map(|lapse| syntax_defect(lapse, text, Close::Whole)),
+                );
                 next = after_json(text, root.span().range().end, frame, &mut event.defects);
                 let mut reader = Reader::new(&mut event, &self.form, self.operation);
                 if !(self.form.may_be_dialect() && reader.dialect(root, frame.name)) {
@@ -245,7 +308,11 @@ impl EventReader {
 }
 
 fn defect(kind: DefectKind, range: Range<usize>, message: impl ToString) -> Defect {
-    Defect { kind, span: Span::new(range), message: message.to_string() }
+    Defect {
+        kind,
+        span: Span::new(range),
+        message: message.to_string(),
+    }
 }
 
 /// Skips stray bytes in front of a JSON object, such as a record separator or a byte order mark.
@@ -253,10 +320,15 @@ fn json_start(text: &str, defects: &mut Vec<Defect>) -> usize {
     let is_stray = |c: char| c.is_control() || c.is_whitespace() || c == '\u{feff}';
     let rest = text.trim_start_matches(is_stray);
     let start = text.len() - rest.len();
-    match text[..start].char_indices().find(|(_, c)| !matches!(c, ' ' | '\t' | '\n' | '\r')) {
+    match text[..start]
+        .char_indices()
+        .find(|(_, c)| !matches!(c, ' ' | '\t' | '\n' | '\r'))
+    {
         Some((at, stray)) => {
-            let message =
-                format!("an event's data starts with U+{:04X}, so it is not JSON", u32::from(stray));
+            let message = format!(
+                "an event's data starts with U+{:04X}, so it is not JSON",
+                u32::from(stray)
+            );
             defects.push(defect(DefectKind::Json, at..start, message));
             start
         }
@@ -265,7 +337,12 @@ fn json_start(text: &str, defects: &mut Vec<Defect>) -> usize {
 }
 
 /// Judges what follows an event's JSON, and returns where a second object begins.
-fn after_json(text: &str, end: usize, frame: Frame<'_>, defects: &mut Vec<Defect>) -> Option<usize> {
+fn after_json(
+    text: &str,
+    end: usize,
+    frame: Frame<'_>,
+    defects: &mut Vec<Defect>,
+) -> Option<usize> {
     let rest = text[end..].trim_ascii_start();
     if rest.is_empty() {
         if frame.close == Close::EndOfBody && frame.carrier == Carrier::Sse {
@@ -278,7 +355,11 @@ fn after_json(text: &str, end: usize, frame: Frame<'_>, defects: &mut Vec<Defect
     defects.push(if rest.starts_with("data:") {
         defect(DefectKind::Framing, rest_span, "two events share one line")
     } else {
-        defect(DefectKind::Json, rest_span, "an event's data goes on after its JSON value")
+        defect(
+            DefectKind::Json,
+            rest_span,
+            "an event's data goes on after its JSON value",
+        )
     });
     text[end..].find("{\"").map(|offset| end + offset)
 }
@@ -286,16 +367,34 @@ fn after_json(text: &str, end: usize, frame: Frame<'_>, defects: &mut Vec<Defect
 fn syntax_defect(SyntaxError { problem, offset }: SyntaxError, text: &str, close: Close) -> Defect {
     let is_sentinel = text.trim_ascii() == "[DONE]";
     let last_character = text.floor_char_boundary(text.len().saturating_sub(1))..text.len();
-    let here = if offset < text.len() { offset..offset + 1 } else { last_character.clone() };
+    let here = if offset < text.len() {
+        offset..offset + 1
+    } else {
+        last_character.clone()
+    };
     match problem {
         Problem::TooDeep => defect(DefectKind::Limit, here, problem),
-        _ if is_sentinel => {
-            defect(DefectKind::Json, 0..text.len(), "`[DONE]` is not JSON: A2A has no end marker")
+        _ if is_sentinel => defect(
+            DefectKind::Json,
+            0..text.len(),
+            "`[DONE]` is not JSON: A2A has no end marker",
+        ),
+        _ if close == Close::EndOfBody
+            && (problem == Problem::Unfinished || !text.starts_with('{')) =>
+        {
+            defect(
+                DefectKind::Truncated,
+                last_character,
+                "the body ends in the middle of an event",
+            )
         }
-        _ if close == Close::EndOfBody && (problem == Problem::Unfinished || !text.starts_with('{')) => {
-            defect(DefectKind::Truncated, last_character, "the body ends in the middle of an event")
+        _ if text.trim_ascii().is_empty() => {
+            defect(DefectKind::Json, 0..0, "an event's data is empty")
         }
-        _ if text.trim_ascii().is_empty() => defect(DefectKind::Json, 0..0, "an event's data is empty"),
-        _ => defect(DefectKind::Json, here, format!("an event's data is not JSON: {problem}")),
+        _ => defect(
+            DefectKind::Json,
+            here,
+            format!("an event's data is not JSON: {problem}"),
+        ),
     }
 }

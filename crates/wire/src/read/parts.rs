@@ -6,7 +6,12 @@ use crate::json::{Json, Type};
 use crate::protocol::Shape;
 
 impl<'a> Reader<'_, 'a> {
-    pub(super) fn parts(&mut self, owner: Owner<'a>, field: Field<'a>, shape: Shape) -> Vec<Part<'a>> {
+    pub(super) fn parts(
+        &mut self,
+        owner: Owner<'a>,
+        field: Field<'a>,
+        shape: Shape,
+    ) -> Vec<Part<'a>> {
         // Proto-JSON leaves out an empty list, and only 1.0 forbids one.
         if shape != Shape::Proto03 {
             self.require(owner, field);
@@ -15,18 +20,30 @@ impl<'a> Reader<'_, 'a> {
             && let Some(array) = field.value.filter(|json| json.kind() == Type::Array)
             && array.items().next().is_none()
         {
-            let message = format_args!("{} has no parts, and 1.0 requires at least one", owner.name);
+            let message =
+                format_args!("{} has no parts, and 1.0 requires at least one", owner.name);
             self.defect(DefectKind::Schema, array.span(), message);
         }
         self.objects(field, |reader, json, _| reader.part(json, shape))
     }
 
     fn part(&mut self, json: Json<'a>, shape: Shape) -> Option<Part<'a>> {
-        let [text, kind, data, file, raw, url, metadata] =
-            self.fields(json, names!["text", "kind", "data", "file", "raw", "url", "metadata"]);
-        self.tag(Owner { json, name: "a part" }, kind);
+        let [text, kind, data, file, raw, url, metadata] = self.fields(
+            json,
+            names!["text", "kind", "data", "file", "raw", "url", "metadata"],
+        );
+        self.tag(
+            Owner {
+                json,
+                name: "a part",
+            },
+            kind,
+        );
         let metadata = self.typed(metadata, Type::Object);
-        let contents = [text, data, file, raw, url].iter().filter(|field| field.value.is_some()).count();
+        let contents = [text, data, file, raw, url]
+            .iter()
+            .filter(|field| field.value.is_some())
+            .count();
         if contents > 1 && shape != Shape::Tagged {
             self.defect(
                 DefectKind::Schema,
@@ -42,7 +59,11 @@ impl<'a> Reader<'_, 'a> {
             }
             ("text", Body::Text(self.text(text)?.value), value.span())
         } else if let Some(value) = data.value.or_else(|| null_data(json, shape)) {
-            ("data", Body::Data(self.data(data, value, shape)), value.span())
+            (
+                "data",
+                Body::Data(self.data(data, value, shape)),
+                value.span(),
+            )
         } else if let Some(value) = file.value {
             if shape != Shape::Tagged {
                 self.event.signs.proto03.get_or_insert(value.key_span());
@@ -53,18 +74,29 @@ impl<'a> Reader<'_, 'a> {
             self.event.signs.proto10.get_or_insert(value.key_span());
             ("file", Body::File(File(json)), value.span())
         } else {
-            self.defect(DefectKind::Schema, json.span(), format_args!("a part holds no text, data or file"));
+            self.defect(
+                DefectKind::Schema,
+                json.span(),
+                format_args!("a part holds no text, data or file"),
+            );
             // Pydantic's `{"root": {...}}` wrapper: wrong, but the text inside is what was meant.
             return self.part(json.get("root")?, shape);
         };
-        if let Some(tag) = kind.value.filter(|tag| tag.as_str().is_none_or(|tag| tag != name)) {
+        if let Some(tag) = kind
+            .value
+            .filter(|tag| tag.as_str().is_none_or(|tag| tag != name))
+        {
             self.defect(
                 DefectKind::Schema,
                 tag.span(),
                 format_args!("a {name} part has the `kind` {}", tag.raw()),
             );
         }
-        Some(Part { body, span, metadata })
+        Some(Part {
+            body,
+            span,
+            metadata,
+        })
     }
 
     fn data(&mut self, field: Field<'a>, value: Json<'a>, shape: Shape) -> Json<'a> {
@@ -78,7 +110,9 @@ impl<'a> Reader<'_, 'a> {
 
 /// In 1.0, `"data": null` is a value.
 fn null_data(part: Json<'_>, shape: Shape) -> Option<Json<'_>> {
-    let is_file = ["raw", "url", "file"].iter().any(|key| part.get(key).is_some());
+    let is_file = ["raw", "url", "file"]
+        .iter()
+        .any(|key| part.get(key).is_some());
     part.members()
         .find(|(key, _)| shape == Shape::Proto10 && !is_file && key == "data")
         .map(|(_, value)| value)

@@ -11,7 +11,10 @@ use crate::state::{CANCELLED_IN_0_3, State};
 impl<'a> Reader<'_, 'a> {
     pub(super) fn payload(&mut self, kind: Kind, json: Json<'a>) {
         self.event.kind = kind;
-        let owner = Owner { json, name: kind.described() };
+        let owner = Owner {
+            json,
+            name: kind.described(),
+        };
         match kind {
             Kind::Task => self.task(owner),
             Kind::Status => self.status_update(owner),
@@ -30,7 +33,9 @@ impl<'a> Reader<'_, 'a> {
         self.shape = protocol.shape();
         self.payload(Kind::Message, json);
         // Servers supply a missing `kind`, so no client is hurt by it.
-        self.event.defects.retain(|defect| !defect.message.ends_with("has no `kind`"));
+        self.event
+            .defects
+            .retain(|defect| !defect.message.ends_with("has no `kind`"));
         let signs = &self.event.signs;
         let foreign = match self.shape {
             Shape::Tagged => signs.proto.or(signs.proto10),
@@ -48,7 +53,15 @@ impl<'a> Reader<'_, 'a> {
     fn task(&mut self, owner: Owner<'a>) {
         let [kind, id, context_id, status, artifacts, history, metadata] = self.fields(
             owner.json,
-            names!["kind", "id", "contextId", "status", "artifacts", "history", "metadata"],
+            names![
+                "kind",
+                "id",
+                "contextId",
+                "status",
+                "artifacts",
+                "history",
+                "metadata"
+            ],
         );
         self.tag(owner, kind);
         self.event.task_id = self.required_text(owner, id);
@@ -57,15 +70,18 @@ impl<'a> Reader<'_, 'a> {
         }
         self.event.context_id = self.text(context_id);
         self.status(owner, status);
-        self.event.artifacts =
-            self.objects(artifacts, |reader, json, index| Some(reader.artifact(json, index)));
+        self.event.artifacts = self.objects(artifacts, |reader, json, index| {
+            Some(reader.artifact(json, index))
+        });
         self.event.history = self.objects(history, |reader, json, _| Some(reader.message(json)));
         self.event.metadata = self.typed(metadata, Type::Object);
     }
 
     fn status_update(&mut self, owner: Owner<'a>) {
-        let [kind, task_id, context_id, status, is_final, metadata] =
-            self.fields(owner.json, names!["kind", "taskId", "contextId", "status", "final", "metadata"]);
+        let [kind, task_id, context_id, status, is_final, metadata] = self.fields(
+            owner.json,
+            names!["kind", "taskId", "contextId", "status", "final", "metadata"],
+        );
         self.update(owner, [kind, task_id, context_id, metadata]);
         self.status(owner, status);
         if self.shape == Shape::Tagged {
@@ -77,9 +93,25 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn artifact_update(&mut self, owner: Owner<'a>) {
-        let [kind, task_id, context_id, artifact, append, last_chunk, metadata] = self.fields(
+        let [
+            kind,
+            task_id,
+            context_id,
+            artifact,
+            append,
+            last_chunk,
+            metadata,
+        ] = self.fields(
             owner.json,
-            names!["kind", "taskId", "contextId", "artifact", "append", "lastChunk", "metadata"],
+            names![
+                "kind",
+                "taskId",
+                "contextId",
+                "artifact",
+                "append",
+                "lastChunk",
+                "metadata"
+            ],
         );
         self.update(owner, [kind, task_id, context_id, metadata]);
         self.event.append = self.flag(append);
@@ -102,18 +134,38 @@ impl<'a> Reader<'_, 'a> {
         self.require(owner, field);
         let state = match self.typed(field, Type::Object) {
             Some(json) => {
-                let [state, message, timestamp] = self.fields(json, names!["state", "message", "timestamp"]);
-                self.event.message = self.typed(message, Type::Object).map(|json| self.message(json));
+                let [state, message, timestamp] =
+                    self.fields(json, names!["state", "message", "timestamp"]);
+                self.event.message = self
+                    .typed(message, Type::Object)
+                    .map(|json| self.message(json));
                 let timestamp = self.text(timestamp).map(|text| self.timestamp(text));
-                self.required_text(Owner { json, name: "a status" }, state).map(|name| (name, timestamp))
+                self.required_text(
+                    Owner {
+                        json,
+                        name: "a status",
+                    },
+                    state,
+                )
+                .map(|name| (name, timestamp))
             }
             // `"status": "completed"` is a schema fault, but it still says how the task stands.
-            None => field
-                .value
-                .and_then(|json| Some((Spanned { value: json.as_str()?, span: json.span() }, None))),
+            None => field.value.and_then(|json| {
+                Some((
+                    Spanned {
+                        value: json.as_str()?,
+                        span: json.span(),
+                    },
+                    None,
+                ))
+            }),
         };
         if let Some((name, timestamp)) = state {
-            self.event.status = Some(Status { state: self.state(&name), name, timestamp });
+            self.event.status = Some(Status {
+                state: self.state(&name),
+                name,
+                timestamp,
+            });
         }
     }
 
@@ -123,7 +175,9 @@ impl<'a> Reader<'_, 'a> {
             self.defect(
                 DefectKind::Schema,
                 text.span,
-                format_args!("`timestamp` is not an RFC 3339 time with a zone, such as 2030-01-31T12:00:00Z"),
+                format_args!(
+                    "`timestamp` is not an RFC 3339 time with a zone, such as 2030-01-31T12:00:00Z"
+                ),
             );
         }
         text.value
@@ -148,12 +202,19 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn message(&mut self, json: Json<'a>) -> Message<'a> {
-        let owner = Owner { json, name: "a message" };
-        let [kind, id, role, mut parts, content, metadata] =
-            self.fields(json, names!["kind", "messageId", "role", "parts", "content", "metadata"]);
+        let owner = Owner {
+            json,
+            name: "a message",
+        };
+        let [kind, id, role, mut parts, content, metadata] = self.fields(
+            json,
+            names!["kind", "messageId", "role", "parts", "content", "metadata"],
+        );
         self.tag(owner, kind);
         let id = self.required_text(owner, id);
-        let from_user = self.required_text(owner, role).is_some_and(|role| self.is_user(&role));
+        let from_user = self
+            .required_text(owner, role)
+            .is_some_and(|role| self.is_user(&role));
         let mut shape = self.shape;
         match (shape, parts.value, content.value) {
             (Shape::Tagged, ..) | (_, None, None) => {}
@@ -164,23 +225,40 @@ impl<'a> Reader<'_, 'a> {
             }
         }
         let parts = self.parts(owner, parts, shape);
-        Message { id, from_user, parts, metadata: self.typed(metadata, Type::Object) }
+        Message {
+            id,
+            from_user,
+            parts,
+            metadata: self.typed(metadata, Type::Object),
+        }
     }
 
     fn is_user(&mut self, role: &Text<'a>) -> bool {
         match &*role.value {
             "user" | "agent" => _ = self.event.signs.tagged.get_or_insert(role.span),
             "ROLE_USER" | "ROLE_AGENT" => _ = self.event.signs.proto.get_or_insert(role.span),
-            other => self.defect(DefectKind::Schema, role.span, format_args!("\"{other}\" is no A2A role")),
+            other => self.defect(
+                DefectKind::Schema,
+                role.span,
+                format_args!("\"{other}\" is no A2A role"),
+            ),
         }
         matches!(&*role.value, "user" | "ROLE_USER" | "USER" | "1")
     }
 
     fn artifact(&mut self, json: Json<'a>, index: usize) -> Artifact<'a> {
-        let owner = Owner { json, name: "an artifact" };
-        let [id, name, description, parts, metadata] =
-            self.fields(json, names!["artifactId", "name", "description", "parts", "metadata"]);
-        let name = self.text(name).map(|name| name.value).filter(|name| !name.is_empty());
+        let owner = Owner {
+            json,
+            name: "an artifact",
+        };
+        let [id, name, description, parts, metadata] = self.fields(
+            json,
+            names!["artifactId", "name", "description", "parts", "metadata"],
+        );
+        let name = self
+            .text(name)
+            .map(|name| name.value)
+            .filter(|name| !name.is_empty());
         let id = self.required_text(owner, id).unwrap_or_else(|| Spanned {
             value: Cow::Owned(format!("{}#{index}", name.as_deref().unwrap_or_default())),
             span: json.span(),

@@ -73,8 +73,16 @@ impl Operation {
     }
 
     pub fn of_grpc_path(path: &str) -> Option<Self> {
-        let method = path.split('?').next()?.rsplit_once(crate::grpc::SERVICE)?.1.strip_prefix('/')?;
-        NAMES.iter().find(|names| names.new == method).map(|names| names.operation)
+        let method = path
+            .split('?')
+            .next()?
+            .rsplit_once(crate::grpc::SERVICE)?
+            .1
+            .strip_prefix('/')?;
+        NAMES
+            .iter()
+            .find(|names| names.new == method)
+            .map(|names| names.operation)
     }
 
     pub fn streams(self) -> bool {
@@ -103,13 +111,22 @@ mod tests {
         let url = written.url(&"http://agent/a2a".parse().unwrap());
         let body = serde_json::from_str(&written.body).unwrap_or_default();
         let call = Call::read(written.method, url.as_str(), &body).unwrap();
-        assert_eq!((call.protocol.shape(), call.protocol.binding), (protocol.shape(), protocol.binding));
+        assert_eq!(
+            (call.protocol.shape(), call.protocol.binding),
+            (protocol.shape(), protocol.binding)
+        );
         call
     }
 
     #[test]
     fn a_message_reads_back_whole_in_every_protocol() {
-        let file = |content| Part::File(File { name: Some("a.bin".into()), media_type: None, content });
+        let file = |content| {
+            Part::File(File {
+                name: Some("a.bin".into()),
+                media_type: None,
+                content,
+            })
+        };
         let mut message = Message::of_text("m", true, "hello");
         message.parts.extend([
             Part::Data(serde_json::json!({"data": [1]})),
@@ -118,12 +135,23 @@ mod tests {
         ]);
         for protocol in Protocol::all() {
             for waiting in [Waiting::Stream, Waiting::Block, Waiting::ReturnAtOnce] {
-                let ids = Ids { task: None, context: Some("c".into()) };
-                let outgoing =
-                    Outgoing { message: message.clone(), ids: ids.clone(), waiting, webhook: None };
+                let ids = Ids {
+                    task: None,
+                    context: Some("c".into()),
+                };
+                let outgoing = Outgoing {
+                    message: message.clone(),
+                    ids: ids.clone(),
+                    waiting,
+                    webhook: None,
+                };
                 let call = read_back(&Ask::Send(outgoing), protocol);
                 assert_eq!(call.waiting(), waiting, "{protocol}");
-                assert_eq!((call.message.as_ref(), call.ids), (Some(&message), ids), "{protocol}");
+                assert_eq!(
+                    (call.message.as_ref(), call.ids),
+                    (Some(&message), ids),
+                    "{protocol}"
+                );
             }
         }
     }
@@ -134,7 +162,11 @@ mod tests {
         for protocol in Protocol::all() {
             for ask in [Ask::Get(id()), Ask::Cancel(id()), Ask::Subscribe(id())] {
                 let call = read_back(&ask, protocol);
-                assert_eq!((call.operation, call.ids.task), (ask.operation(), Some(id())), "{protocol}");
+                assert_eq!(
+                    (call.operation, call.ids.task),
+                    (ask.operation(), Some(id())),
+                    "{protocol}"
+                );
             }
         }
     }

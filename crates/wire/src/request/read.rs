@@ -29,10 +29,21 @@ impl Call {
         if let Some(operation) = Operation::of_grpc_path(url) {
             return Some(Self::new(operation, Protocol::GRPC, body.clone()));
         }
-        let Some(method) = body["method"].as_str() else { return Self::read_rest(verb, url, body) };
-        let names = NAMES.iter().find(|names| method == names.old || method == names.new)?;
-        let version = if method == names.new { Version::V10 } else { Version::V03 };
-        let protocol = Protocol { version, binding: Binding::JsonRpc };
+        let Some(method) = body["method"].as_str() else {
+            return Self::read_rest(verb, url, body);
+        };
+        let names = NAMES
+            .iter()
+            .find(|names| method == names.old || method == names.new)?;
+        let version = if method == names.new {
+            Version::V10
+        } else {
+            Version::V03
+        };
+        let protocol = Protocol {
+            version,
+            binding: Binding::JsonRpc,
+        };
         Some(Self {
             rpc_id: body.get("id").cloned(),
             ..Self::new(names.operation, protocol, body["params"].clone())
@@ -42,17 +53,23 @@ impl Call {
     fn read_rest(verb: &str, url: &str, body: &Value) -> Option<Self> {
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         // Ids may end like a route, so the plain `tasks/{}` has the last turn.
-        let (get, others): (Vec<_>, Vec<_>) =
-            NAMES.iter().partition(|names| names.operation == Operation::Get);
-        let (names, (prefix, ids)) =
-            others.into_iter().chain(get).find_map(|names| Some((names, names.matches(verb, path)?)))?;
+        let (get, others): (Vec<_>, Vec<_>) = NAMES
+            .iter()
+            .partition(|names| names.operation == Operation::Get);
+        let (names, (prefix, ids)) = others
+            .into_iter()
+            .chain(get)
+            .find_map(|names| Some((names, names.matches(verb, path)?)))?;
         // A 1.0 endpoint may itself end in `/v1`, so the body has the last word.
         let is_old = prefix.ends_with("/v1") && body["message"]["parts"].is_null();
-        let protocol =
-            Protocol { version: if is_old { Version::V03 } else { Version::V10 }, binding: Binding::Rest };
+        let protocol = Protocol {
+            version: if is_old { Version::V03 } else { Version::V10 },
+            binding: Binding::Rest,
+        };
         let mut params: Map<_, _> = body.as_object().cloned().unwrap_or_default();
         params.extend(
-            url::form_urlencoded::parse(query.as_bytes()).map(|(name, value)| (name.into(), json!(value))),
+            url::form_urlencoded::parse(query.as_bytes())
+                .map(|(name, value)| (name.into(), json!(value))),
         );
         let mut call = Self::new(names.operation, protocol, params.into());
         let mut ids = ids.into_iter();
@@ -62,23 +79,52 @@ impl Call {
     }
 
     fn new(operation: Operation, protocol: Protocol, params: Value) -> Self {
-        let text =
-            |json: &Value, key: &str| json[key].as_str().filter(|id| !id.is_empty()).map(str::to_owned);
+        let text = |json: &Value, key: &str| {
+            json[key]
+                .as_str()
+                .filter(|id| !id.is_empty())
+                .map(str::to_owned)
+        };
         let (ids, config_id) = match (operation, text(&params, "taskId")) {
             (Operation::Send | Operation::Stream, _) => {
                 let message = &params["message"];
                 // Proto-JSON readers take both spellings.
                 let id = |camel, snake| text(message, camel).or_else(|| text(message, snake));
-                (Ids { task: id("taskId", "task_id"), context: id("contextId", "context_id") }, None)
+                (
+                    Ids {
+                        task: id("taskId", "task_id"),
+                        context: id("contextId", "context_id"),
+                    },
+                    None,
+                )
             }
             // In 1.0's push operations, `id` is the configuration's.
-            (_, task @ Some(_)) => (Ids { task, context: None }, text(&params, "id")),
-            _ => {
-                (Ids { task: text(&params, "id"), context: None }, text(&params, "pushNotificationConfigId"))
-            }
+            (_, task @ Some(_)) => (
+                Ids {
+                    task,
+                    context: None,
+                },
+                text(&params, "id"),
+            ),
+            _ => (
+                Ids {
+                    task: text(&params, "id"),
+                    context: None,
+                },
+                text(&params, "pushNotificationConfigId"),
+            ),
         };
-        let message = crate::read::message(&params["message"], protocol).filter(|it| !it.parts.is_empty());
-        Self { operation, protocol, rpc_id: None, message, ids, params, config_id }
+        let message =
+            crate::read::message(&params["message"], protocol).filter(|it| !it.parts.is_empty());
+        Self {
+            operation,
+            protocol,
+            rpc_id: None,
+            message,
+            ids,
+            params,
+            config_id,
+        }
     }
 
     pub fn prompt(&self) -> Option<String> {
@@ -114,7 +160,13 @@ impl Names {
         }
         let is_old_card = self.operation == Operation::ExtendedCard && path.ends_with("/v1/card");
         let (mut prefix, mut ids) = (path, Vec::new());
-        for pattern in if is_old_card { OLD_CARD_ROUTE } else { self.route }.rsplit('/') {
+        for pattern in if is_old_card {
+            OLD_CARD_ROUTE
+        } else {
+            self.route
+        }
+        .rsplit('/')
+        {
             let segment;
             (prefix, segment) = prefix.rsplit_once('/')?;
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy();

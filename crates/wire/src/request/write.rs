@@ -10,7 +10,11 @@ use crate::protocol::{Binding, Protocol, Shape, Version};
 use crate::state::State;
 use crate::write::Writer;
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 #[derive(Clone, Debug)]
 pub enum Ask {
@@ -74,26 +78,43 @@ pub struct Written {
 
 impl Written {
     pub fn new(method: &'static str, route: impl Into<String>) -> Self {
-        Self { method, route: route.into(), ..Self::default() }
+        Self {
+            method,
+            route: route.into(),
+            ..Self::default()
+        }
     }
 
     pub fn post(route: impl Into<String>, body: &Value) -> Self {
-        Self { body: body.to_string(), ..Self::new("POST", route) }
+        Self {
+            body: body.to_string(),
+            ..Self::new("POST", route)
+        }
     }
 
     /// An id is the agent's text, and must not reach into other routes.
     pub fn segment(id: &str) -> String {
         // A URL parser takes these for steps along the path, however they are encoded.
-        let id = if matches!(id, "" | "." | "..") { "-" } else { id };
+        let id = if matches!(id, "" | "." | "..") {
+            "-"
+        } else {
+            id
+        };
         utf8_percent_encode(id, RESERVED).to_string()
     }
 
     pub fn url(&self, endpoint: &Url) -> Url {
         let mut url = endpoint.clone();
         if !self.route.is_empty() {
-            url.set_path(&format!("{}/{}", endpoint.path().trim_end_matches('/'), self.route));
+            url.set_path(&format!(
+                "{}/{}",
+                endpoint.path().trim_end_matches('/'),
+                self.route
+            ));
         }
-        self.query.iter().for_each(|(name, value)| _ = url.query_pairs_mut().append_pair(name, value));
+        self.query
+            .iter()
+            .for_each(|(name, value)| _ = url.query_pairs_mut().append_pair(name, value));
         url
     }
 }
@@ -101,7 +122,10 @@ impl Written {
 impl Ask {
     pub fn operation(&self) -> Operation {
         match self {
-            Self::Send(Outgoing { waiting: Waiting::Stream, .. }) => Operation::Stream,
+            Self::Send(Outgoing {
+                waiting: Waiting::Stream,
+                ..
+            }) => Operation::Stream,
             Self::Send(_) => Operation::Send,
             Self::Get(_) => Operation::Get,
             Self::Cancel(_) => Operation::Cancel,
@@ -123,41 +147,74 @@ impl Ask {
 }
 
 impl Operation {
-    pub fn write(self, mut params: Value, protocol: Protocol, tenant: Option<&str>, rpc_id: &str) -> Written {
+    pub fn write(
+        self,
+        mut params: Value,
+        protocol: Protocol,
+        tenant: Option<&str>,
+        rpc_id: &str,
+    ) -> Written {
         let (names, is_old) = (self.names(), protocol.version < Version::V10);
         let tenant = tenant.filter(|_| !is_old);
         if protocol.binding == Binding::Rest {
-            return Written { streams: self.streams(), ..self.write_rest(params, is_old, tenant) };
+            return Written {
+                streams: self.streams(),
+                ..self.write_rest(params, is_old, tenant)
+            };
         }
         if let Some(tenant) = tenant {
             params["tenant"] = json!(tenant);
         }
         if protocol.binding == Binding::Grpc {
             let route = format!("{}/{}", crate::grpc::SERVICE, names.new);
-            return Written { streams: self.streams(), ..Written::post(route, &params) };
+            return Written {
+                streams: self.streams(),
+                ..Written::post(route, &params)
+            };
         }
         let method = if is_old { names.old } else { names.new };
         let body = json!({"jsonrpc": "2.0", "id": rpc_id, "method": method, "params": params});
-        Written { streams: self.streams(), ..Written::post("", &body) }
+        Written {
+            streams: self.streams(),
+            ..Written::post("", &body)
+        }
     }
 
     fn write_rest(self, mut params: Value, is_old: bool, tenant: Option<&str>) -> Written {
-        let id = params.as_object_mut().and_then(|params| params.shift_remove("id")).unwrap_or_default();
+        let id = params
+            .as_object_mut()
+            .and_then(|params| params.shift_remove("id"))
+            .unwrap_or_default();
         // 0.3's text says POST for subscribe, but its SDKs agree only on GET.
         let (verb, route) = match (self, is_old) {
             (Self::Subscribe, true) => ("GET", self.names().route),
             (Self::ExtendedCard, true) => ("GET", OLD_CARD_ROUTE),
             _ => (self.names().verb, self.names().route),
         };
-        let prefix = if is_old { Some("v1".to_owned()) } else { tenant.map(Written::segment) };
+        let prefix = if is_old {
+            Some("v1".to_owned())
+        } else {
+            tenant.map(Written::segment)
+        };
         let route = route.replace("{}", &Written::segment(id.as_str().unwrap_or_default()));
         let route = prefix.map_or(route.clone(), |prefix| format!("{prefix}/{route}"));
         if verb == "POST" {
             return Written::post(route, &params);
         }
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let query = params.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), text(value)));
-        Written { query: query.collect(), ..Written::new(verb, route) }
+        let text = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
+        let query = params
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| (name.clone(), text(value)));
+        Written {
+            query: query.collect(),
+            ..Written::new(verb, route)
+        }
     }
 }
 
@@ -171,12 +228,18 @@ impl Outgoing {
                 _ = configuration.insert("returnImmediately".into(), json!(true))
             }
             // `blocking` has no stated default.
-            (waiting, _) => _ = configuration.insert("blocking".into(), json!(waiting == Waiting::Block)),
+            (waiting, _) => {
+                _ = configuration.insert("blocking".into(), json!(waiting == Waiting::Block))
+            }
         }
         if let Some(Webhook { url, token }) = &self.webhook {
-            configuration.insert(shape.webhook_key().into(), json!({"url": url, "token": token}));
+            configuration.insert(
+                shape.webhook_key().into(),
+                json!({"url": url, "token": token}),
+            );
         }
-        let mut params = json!({"message": Writer { shape, ids: &self.ids }.message(&self.message)});
+        let mut params =
+            json!({"message": Writer { shape, ids: &self.ids }.message(&self.message)});
         if !configuration.is_empty() {
             // Early 0.2 requires them in any configuration.
             if protocol.version == Version::V02 {
@@ -192,13 +255,22 @@ impl ListQuery {
     fn params(&self, shape: Shape) -> Value {
         let fields = [
             ("contextId", json!(self.context_id)),
-            ("status", json!(self.state.map(|state| state.spelled(shape)))),
+            (
+                "status",
+                json!(self.state.map(|state| state.spelled(shape))),
+            ),
             ("statusTimestampAfter", json!(self.since)),
             ("pageSize", json!(self.page_size)),
             ("pageToken", json!(self.page_token)),
             ("historyLength", json!(self.history_length)),
-            ("includeArtifacts", json!(self.include_artifacts.then_some(true))),
+            (
+                "includeArtifacts",
+                json!(self.include_artifacts.then_some(true)),
+            ),
         ];
-        fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
+        fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .collect()
     }
 }

@@ -36,13 +36,24 @@ fn read_head(input: &mut impl BufRead, lines_read: &mut u32) -> Result<Response,
     let status_line = lines.next().transpose()?.unwrap_or_default();
     let mut words = status_line.split_whitespace();
     let http_version = words.next().unwrap_or_default().to_owned();
-    let status = words.next().and_then(|code| code.parse().ok()).ok_or(ReadError::Malformed {
-        what: "an HTTP response",
-        cause: "its first line has no status code".to_owned(),
-    })?;
+    let status = words
+        .next()
+        .and_then(|code| code.parse().ok())
+        .ok_or(ReadError::Malformed {
+            what: "an HTTP response",
+            cause: "its first line has no status code".to_owned(),
+        })?;
     let mut headers = Vec::new();
     while let Some(line) = lines.next().transpose()?.filter(|line| !line.is_empty()) {
-        headers.extend(line.split_once(':').map(|(name, value)| (name.to_owned(), value.trim().to_owned())));
+        headers.extend(
+            line.split_once(':')
+                .map(|(name, value)| (name.to_owned(), value.trim().to_owned())),
+        );
     }
-    Ok(Response { at: None, http_version, status, headers })
+    Ok(Response {
+        at: None,
+        http_version,
+        status,
+        headers,
+    })
 }

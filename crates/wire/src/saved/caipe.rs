@@ -36,16 +36,27 @@ struct Event<'a> {
 }
 
 pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ReadError> {
-    let file: File<'_> = serde_json::from_slice(bytes)
-        .map_err(|error| ReadError::Malformed { what: "a CAIPE capture", cause: error.to_string() })?;
+    let file: File<'_> = serde_json::from_slice(bytes).map_err(|error| ReadError::Malformed {
+        what: "a CAIPE capture",
+        cause: error.to_string(),
+    })?;
     let chunks: Vec<Chunk> = match file.format {
-        Format::Sse => {
-            file.events.iter().map(|event| Chunk::new(event.t.and_then(seconds), frame(event))).collect()
-        }
-        Format::JsonRpc => vec![Chunk::new(file.elapsed_s.and_then(seconds), reply(&file).to_string())],
+        Format::Sse => file
+            .events
+            .iter()
+            .map(|event| Chunk::new(event.t.and_then(seconds), frame(event)))
+            .collect(),
+        Format::JsonRpc => vec![Chunk::new(
+            file.elapsed_s.and_then(seconds),
+            reply(&file).to_string(),
+        )],
     };
     let end = End::new(chunks.last().and_then(|chunk| chunk.at), Ending::Closed);
-    Ok(chunks.into_iter().map(Record::Chunk).chain([Record::End(end)]).collect())
+    Ok(chunks
+        .into_iter()
+        .map(Record::Chunk)
+        .chain([Record::End(end)])
+        .collect())
 }
 
 /// The script stores a frame that was no JSON as a string, and indents the others.

@@ -13,7 +13,12 @@ pub(super) fn read(mut input: impl BufRead, mut sink: impl Sink) -> Result<(), R
     let mut unfinished: Option<End> = None;
     for line in 1.. {
         bytes.clear();
-        if input.by_ref().take(MAX_DOCUMENT_SIZE as u64).read_until(b'\n', &mut bytes)? == 0 {
+        if input
+            .by_ref()
+            .take(MAX_DOCUMENT_SIZE as u64)
+            .read_until(b'\n', &mut bytes)?
+            == 0
+        {
             break;
         }
         let record = match parse(&bytes, line) {
@@ -37,7 +42,13 @@ pub(super) fn read(mut input: impl BufRead, mut sink: impl Sink) -> Result<(), R
             Record::Card(_) | Record::End(_) => None,
         };
         let superseded = open.filter(|_| matches!(record, Record::Request(_) | Record::Card(_)));
-        if superseded.map(Record::End).into_iter().chain([record]).try_for_each(&mut sink).is_break() {
+        if superseded
+            .map(Record::End)
+            .into_iter()
+            .chain([record])
+            .try_for_each(&mut sink)
+            .is_break()
+        {
             return Ok(());
         }
     }
@@ -55,7 +66,9 @@ fn parse(bytes: &[u8], line: usize) -> Result<Option<Record>, ReadError> {
         Ok(Line::Capture { .. }) | Err(_) if let Some(found) = newer_version(bytes) => {
             Err(ReadError::TooNew { found })
         }
-        Ok(parsed) => parsed.into_record().map_err(|error| damaged(error.to_string())),
+        Ok(parsed) => parsed
+            .into_record()
+            .map_err(|error| damaged(error.to_string())),
         Err(error) => Err(damaged(error.to_string())),
     }
 }

@@ -51,9 +51,15 @@ impl<F: FnMut(Record) -> ControlFlow<()>> Sink for F {}
 /// Every exchange closes with [`Record::End`]. A bare body does so even if the sink stops it.
 pub fn read(input: impl Read, mut sink: impl Sink) -> Result<Layout, ReadError> {
     // PowerShell saves UTF-16. Anything else passes through untouched, bad bytes included.
-    let mut input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let mut input = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input);
     let mut start = Vec::new();
-    input.by_ref().take(BUFFER_SIZE as u64).read_to_end(&mut start)?;
+    input
+        .by_ref()
+        .take(BUFFER_SIZE as u64)
+        .read_to_end(&mut start)?;
     let layout = sniff(&start);
     let input = BufReader::with_capacity(BUFFER_SIZE, Cursor::new(start).chain(input));
     let records = match layout {
@@ -70,23 +76,36 @@ fn sniff(start: &[u8]) -> Layout {
     let Some(object) = start.trim_ascii_start().strip_prefix(b"{") else {
         return Layout::Body { head_lines: 0 };
     };
-    let first_key = object.split(|byte| *byte == b'"').nth(1).unwrap_or_default();
-    let first_value = serde_json::Deserializer::from_slice(start).into_iter::<serde_json::Value>().next();
+    let first_key = object
+        .split(|byte| *byte == b'"')
+        .nth(1)
+        .unwrap_or_default();
+    let first_value = serde_json::Deserializer::from_slice(start)
+        .into_iter::<serde_json::Value>()
+        .next();
     let is_capture = matches!(first_value, Some(Ok(header)) if header["kind"] == "capture");
     let has = |text: &[u8], needle: &str| memmem::find(text, needle.as_bytes()).is_some();
     match first_key {
         _ if is_capture => Layout::Capture,
         b"log" => Layout::Har,
         b"format" | b"events" => Layout::Caipe,
-        b"artifacts" if has(start, "\"artifact_name\"") || has(start, "\"elapsed_s\"") => Layout::Caipe,
+        b"artifacts" if has(start, "\"artifact_name\"") || has(start, "\"elapsed_s\"") => {
+            Layout::Caipe
+        }
         _ => Layout::Body { head_lines: 0 },
     }
 }
 
 fn whole(input: impl BufRead) -> Result<Vec<u8>, ReadError> {
     let mut bytes = Vec::new();
-    input.take(MAX_DOCUMENT_SIZE as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > MAX_DOCUMENT_SIZE { Err(ReadError::TooLarge) } else { Ok(bytes) }
+    input
+        .take(MAX_DOCUMENT_SIZE as u64 + 1)
+        .read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_DOCUMENT_SIZE {
+        Err(ReadError::TooLarge)
+    } else {
+        Ok(bytes)
+    }
 }
 
 /// `None` for a negative time, which is how HAR says "unknown".

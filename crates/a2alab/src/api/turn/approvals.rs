@@ -22,9 +22,14 @@ impl Follower {
 
     /// Tells of one call at a time, as Nova does, and follows the task once none is left.
     pub async fn await_decisions(&mut self) -> Result<(), Error> {
-        let Some(task) = self.listener.ids().task.clone() else { return Ok(()) };
+        let Some(task) = self.listener.ids().task.clone() else {
+            return Ok(());
+        };
         while let Some(call) = self.waiting_calls().into_iter().next() {
-            _ = self.events.send(Event::Approval(Approval::of(call.clone()))).await;
+            _ = self
+                .events
+                .send(Event::Approval(Approval::of(call.clone())))
+                .await;
             self.await_decision(&task, &call.id).await?;
             if !self.listener.is_settled() {
                 self.follow(&task, false).await?;
@@ -41,8 +46,9 @@ impl Follower {
             pause = LONGEST_PAUSE.min(pause * 2);
             match self.ask(Ask::Get(task.to_owned()), task).await {
                 Ok(()) => last_reached = Instant::now(),
-                Err(error) if error.kind() == ErrorKind::Unreachable && last_reached.elapsed() < PATIENCE => {
-                }
+                Err(error)
+                    if error.kind() == ErrorKind::Unreachable
+                        && last_reached.elapsed() < PATIENCE => {}
                 Err(error) => return Err(error),
             }
         }

@@ -18,7 +18,11 @@ impl Follower {
         if self.agent.speech() == Speech::NOVA {
             return self.cancel_completion().await;
         }
-        _ = timeout(ID_WAIT, self.listen_while(|follower| follower.listener.ids().task.is_none())).await;
+        _ = timeout(
+            ID_WAIT,
+            self.listen_while(|follower| follower.listener.ids().task.is_none()),
+        )
+        .await;
         if self.listener.is_settled() && self.waiting_calls().is_empty() {
             return Ok(());
         }
@@ -43,12 +47,16 @@ impl Follower {
         if self.awaits_approval {
             self.agent.reset_approvals().await?;
         } else {
-            self.agent.call(Request::Beside(Written::new("POST", nova::STOP))).await?.succeeded()?;
+            self.agent
+                .call(Request::Beside(Written::new("POST", nova::STOP)))
+                .await?
+                .succeeded()?;
             // The stop is used up only if the stream is still being read when Nova looks for it.
             _ = timeout(ID_WAIT, self.listen_while(|_| true)).await;
             if self.listener.is_settled() {
                 self.notify(
-                    "the reply ended before Nova saw the stop, which may cut off the next one".to_owned(),
+                    "the reply ended before Nova saw the stop, which may cut off the next one"
+                        .to_owned(),
                 )
                 .await;
                 return Ok(());

@@ -70,13 +70,27 @@ impl Follower {
                 self.follow(&id, false).await?;
             }
         }
-        if self.manner.awaits_decisions { self.await_decisions().await } else { Ok(()) }
+        if self.manner.awaits_decisions {
+            self.await_decisions().await
+        } else {
+            Ok(())
+        }
     }
 
-    async fn send(&mut self, Message { prompt, earlier }: Message, waiting: Waiting) -> Result<(), Error> {
+    async fn send(
+        &mut self,
+        Message { prompt, earlier }: Message,
+        waiting: Waiting,
+    ) -> Result<(), Error> {
         require_parts(&prompt.parts, self.agent.speech())?;
         let has_bytes = |part: &model::Part| {
-            matches!(part, model::Part::File(model::File { content: FileContent::Bytes(_), .. }))
+            matches!(
+                part,
+                model::Part::File(model::File {
+                    content: FileContent::Bytes(_),
+                    ..
+                })
+            )
         };
         if prompt.parts.iter().any(has_bytes)
             && self.agent.speech().protocol().map(Protocol::shape) == Some(Shape::Proto03)
@@ -89,7 +103,9 @@ impl Follower {
         }
         let continued = prompt.ids.task.clone();
         self.listener = Listener::default().after(earlier);
-        let run = self.exchange(Ask::Send(prompt.into_outgoing(waiting))).await;
+        let run = self
+            .exchange(Ask::Send(prompt.into_outgoing(waiting)))
+            .await;
         self.findings = Finding::all_of(&run);
         if let Some(id) = continued.filter(|_| is_unknown_task(&run, self.listener.error())) {
             return Err(unknown_task(&id));
@@ -97,7 +113,9 @@ impl Follower {
         if self.listener.is_settled() && !run.details.past_limit {
             return Ok(());
         }
-        Error::of_broken(&run).or_else(|| Error::of_refused(&run)).map_or(Ok(()), Err)?;
+        Error::of_broken(&run)
+            .or_else(|| Error::of_refused(&run))
+            .map_or(Ok(()), Err)?;
         let Some(id) = self.listener.ids().task.clone() else {
             return match run.details.was_cut {
                 true => Err(Error::new(
@@ -108,11 +126,13 @@ impl Follower {
                 false => Ok(()),
             };
         };
-        self.notify("the response ended before the task did; following the task".to_owned()).await;
+        self.notify("the response ended before the task did; following the task".to_owned())
+            .await;
         match self.follow(&id, !run.details.was_cut).await {
             // What has come is all there is to be had.
             Err(error) if !run.details.was_cut && error.kind() != ErrorKind::TimedOut => {
-                self.notify(format!("the task cannot be followed: {error}")).await;
+                self.notify(format!("the task cannot be followed: {error}"))
+                    .await;
                 Ok(())
             }
             outcome => outcome,
@@ -131,16 +151,23 @@ impl Follower {
             if subscribes && !self.listener.is_settled() && !is_final(&outcome) {
                 let had = self.told.clone();
                 let subscribed = self.ask(Ask::Subscribe(id.to_owned()), id).await;
-                subscribes =
-                    subscribed.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Unreachable);
+                subscribes = subscribed
+                    .as_ref()
+                    .err()
+                    .is_none_or(|error| error.kind() == ErrorKind::Unreachable);
                 if self.listener.is_settled() {
                     self.fill_the_gap(id, &had).await;
                     return Ok(());
                 }
                 if subscribed.is_ok() && pause == FIRST_PAUSE {
-                    self.notify("the stream ended before the task did; reconnecting".to_owned()).await;
+                    self.notify("the stream ended before the task did; reconnecting".to_owned())
+                        .await;
                 }
-                outcome = if subscribes || is_final(&subscribed) { subscribed } else { outcome };
+                outcome = if subscribes || is_final(&subscribed) {
+                    subscribed
+                } else {
+                    outcome
+                };
             }
             if before != (self.told.len(), self.listener.state()) {
                 (pause, last_news) = (FIRST_PAUSE, Instant::now());
@@ -150,7 +177,9 @@ impl Follower {
                 _ if self.listener.is_settled() => return Ok(()),
                 Err(error) if error.kind() == ErrorKind::Unreachable && !is_out_of_patience => {}
                 Err(error) => return Err(error),
-                Ok(()) if may_be_done && is_out_of_patience && !self.told.is_empty() => return Ok(()),
+                Ok(()) if may_be_done && is_out_of_patience && !self.told.is_empty() => {
+                    return Ok(());
+                }
                 Ok(()) => {}
             }
             sleep(pause).await;
@@ -160,13 +189,23 @@ impl Follower {
 
     /// Before 1.0, a subscription skips what was sent just before it, which only the stored task has.
     async fn fill_the_gap(&mut self, id: &str, had: &str) {
-        let Some(rest) = self.told.strip_prefix(had) else { return };
+        let Some(rest) = self.told.strip_prefix(had) else {
+            return;
+        };
         let stored = self.agent.task(id).await.map(|task| task.answer).ok();
-        let Some(stored) = stored.filter(|stored| *stored != self.listener.answer()) else { return };
-        if stored.strip_prefix(had).is_some_and(|stored| stored.ends_with(rest)) {
+        let Some(stored) = stored.filter(|stored| *stored != self.listener.answer()) else {
+            return;
+        };
+        if stored
+            .strip_prefix(had)
+            .is_some_and(|stored| stored.ends_with(rest))
+        {
             _ = self.ask(Ask::Get(id.to_owned()), id).await;
         } else {
-            self.notify("the task that the agent has stored differs from what it streamed".to_owned()).await;
+            self.notify(
+                "the task that the agent has stored differs from what it streamed".to_owned(),
+            )
+            .await;
         }
     }
 
@@ -187,7 +226,11 @@ impl Follower {
 
     async fn exchange(&mut self, ask: Ask) -> Run {
         let is_subscription = matches!(ask, Ask::Subscribe(_));
-        let time_left = self.agent.client.timeout().saturating_sub(self.started.elapsed());
+        let time_left = self
+            .agent
+            .client
+            .timeout()
+            .saturating_sub(self.started.elapsed());
         self.recording = Some(self.agent.client.start_within(time_left, ask));
         let (mut session, mut closes_at) = (session(self.agent.client.card.clone()), None);
         loop {
@@ -208,12 +251,15 @@ impl Follower {
             if is_subscription && self.listener.is_settled() && !self.waiting_calls().is_empty() {
                 self.stop(Ending::LeftOpen);
             }
-            let Some(analysis) = session.current() else { continue };
+            let Some(analysis) = session.current() else {
+                continue;
+            };
             if analysis.is_past_limit() {
                 self.stop(Ending::TooLarge);
             }
-            closes_at =
-                analysis.settled_at().map(|_| closes_at.unwrap_or(Instant::now() + Limits::CLOSE_GRACE));
+            closes_at = analysis
+                .settled_at()
+                .map(|_| closes_at.unwrap_or(Instant::now() + Limits::CLOSE_GRACE));
         }
     }
 
@@ -221,7 +267,8 @@ impl Follower {
     pub async fn next_record(&mut self) -> Record {
         loop {
             let mut update = self.recording.as_mut().and_then(Recording::try_next);
-            if let (None, Some(recording), Some(deadline)) = (&update, &mut self.recording, self.quiet_until)
+            if let (None, Some(recording), Some(deadline)) =
+                (&update, &mut self.recording, self.quiet_until)
                 && Instant::now() < deadline
             {
                 update = timeout_at(deadline, recording.next()).await.ok().flatten();
@@ -236,7 +283,10 @@ impl Follower {
                 Some(Update::Notice(notice)) => self.notify(notice).await,
                 Some(Update::Record(record)) => {
                     self.listener.feed(&record);
-                    self.manner.witness.iter_mut().for_each(|witness| witness(&record));
+                    self.manner
+                        .witness
+                        .iter_mut()
+                        .for_each(|witness| witness(&record));
                     self.recording.take_if(|_| matches!(record, Record::End(_)));
                     return record;
                 }
@@ -246,14 +296,19 @@ impl Follower {
     }
 
     fn stop(&mut self, how: Ending) {
-        self.recording.iter_mut().for_each(|recording| recording.stop(how));
+        self.recording
+            .iter_mut()
+            .for_each(|recording| recording.stop(how));
     }
 }
 
 /// No other way of asking would fare better.
 fn is_final(outcome: &Result<(), Error>) -> bool {
     let kind = outcome.as_ref().err().map(Error::kind);
-    matches!(kind, Some(ErrorKind::NotFound | ErrorKind::TimedOut | ErrorKind::CredentialsRefused))
+    matches!(
+        kind,
+        Some(ErrorKind::NotFound | ErrorKind::TimedOut | ErrorKind::CredentialsRefused)
+    )
 }
 
 /// A dialect would drop in silence what it cannot carry.
@@ -263,7 +318,11 @@ pub(crate) fn require_parts(parts: &[model::Part], speech: Speech) -> Result<(),
         (model::Part::Data(data), Speech::SHAKER) => data.is_object(),
         _ => false,
     };
-    let carried = if speech == Speech::NOVA { "text" } else { "text, and data that is a JSON object" };
+    let carried = if speech == Speech::NOVA {
+        "text"
+    } else {
+        "text, and data that is a JSON object"
+    };
     match parts.iter().all(is_carried) {
         true => Ok(()),
         false => Err(Error::unsupported(

@@ -98,7 +98,10 @@ pub(crate) type Witness = Box<dyn FnMut(&Record) + Send + Sync>;
 
 impl Manner {
     fn patient(awaits_decisions: bool) -> Self {
-        Self { awaits_decisions, witness: None }
+        Self {
+            awaits_decisions,
+            witness: None,
+        }
     }
 }
 
@@ -144,16 +147,28 @@ impl Agent {
 
     /// Follows a task from its start until it is over or waits for input other than an approval.
     pub fn subscribe(&self, task_id: &str) -> Turn {
-        Turn::start(self.clone(), Opening::Task(task_id.to_owned()), Manner::patient(true))
+        Turn::start(
+            self.clone(),
+            Opening::Task(task_id.to_owned()),
+            Manner::patient(true),
+        )
     }
 
     pub(crate) fn begin(&self, message: Message, streams: bool, awaits_decisions: bool) -> Turn {
-        let waiting = if streams && self.client.streams() { Waiting::Stream } else { Waiting::Block };
+        let waiting = if streams && self.client.streams() {
+            Waiting::Stream
+        } else {
+            Waiting::Block
+        };
         self.begin_as(message, waiting, Manner::patient(awaits_decisions))
     }
 
     pub(crate) fn begin_as(&self, message: Message, waiting: Waiting, manner: Manner) -> Turn {
-        Turn::start(self.clone(), Opening::Message(Box::new(message), waiting), manner)
+        Turn::start(
+            self.clone(),
+            Opening::Message(Box::new(message), waiting),
+            manner,
+        )
     }
 }
 
@@ -172,7 +187,11 @@ impl Turn {
             }
             Ok(follower.into_reply().await)
         });
-        Self { events, stop: Some(stop), outcome }
+        Self {
+            events,
+            stop: Some(stop),
+            outcome,
+        }
     }
 
     /// `None` once the turn is over. Nothing is lost if this future is dropped.
@@ -193,8 +212,13 @@ impl Turn {
     /// Waits for the end, skipping any events that are left.
     pub async fn reply(mut self) -> Result<Reply, Error> {
         self.events.close();
-        let stopped =
-            |error| Error::new(ErrorKind::Failed, error, "keep the runtime alive until the turn ends");
+        let stopped = |error| {
+            Error::new(
+                ErrorKind::Failed,
+                error,
+                "keep the runtime alive until the turn ends",
+            )
+        };
         (&mut self.outcome).await.map_err(stopped)?
     }
 }

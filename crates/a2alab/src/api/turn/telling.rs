@@ -15,18 +15,23 @@ const QUIET_FACTOR: u32 = 50;
 impl Follower {
     pub async fn tell(&mut self) {
         let news = self.listener.news();
-        self.awaits_approval =
-            news.last().map_or(self.awaits_approval, |last| matches!(last, Heard::Approval(_)));
+        self.awaits_approval = news.last().map_or(self.awaits_approval, |last| {
+            matches!(last, Heard::Approval(_))
+        });
         let mut events: Vec<_> = news.into_iter().map(Event::of).collect();
         // New text came before whatever ends the turn or holds it up.
         let is_closing = |event: &Event| match event {
             Event::State(state) => state.on_the_wire().ends_turn(),
             event => matches!(event, Event::Approval(_)),
         };
-        let place = events.iter().rposition(|event| !is_closing(event)).map_or(0, |index| index + 1);
+        let place = events
+            .iter()
+            .rposition(|event| !is_closing(event))
+            .map_or(0, |index| index + 1);
         let began = Instant::now();
         events.splice(place..place, self.catch_up(self.listener.answer_so_far()));
-        self.quiet_until = (self.told.len() > LONG_ANSWER).then(|| began + began.elapsed() * QUIET_FACTOR);
+        self.quiet_until =
+            (self.told.len() > LONG_ANSWER).then(|| began + began.elapsed() * QUIET_FACTOR);
         for event in events {
             _ = self.events.send(event).await;
         }
@@ -60,7 +65,11 @@ impl Follower {
         }
         let (listener, waiting) = (&self.listener, self.waiting_calls());
         let mut attachments = listener.attachments();
-        attachments.retain(|part| waiting.iter().all(|call| *part != model::Part::Data(call.to_json())));
+        attachments.retain(|part| {
+            waiting
+                .iter()
+                .all(|call| *part != model::Part::Data(call.to_json()))
+        });
         let still_waiting = waiting.into_iter().filter(|_| self.ended_as.is_none());
         Reply {
             answer,

@@ -16,8 +16,14 @@ use crate::render::ComparedLoads;
 /// By its first bytes, since a capture can be large. A pipe is left unread.
 pub fn is_result(path: &Path) -> bool {
     let mut start = Vec::new();
-    _ = path.is_file().then(|| File::open(path).and_then(|file| file.take(256).read_to_end(&mut start)));
-    let text: String = encoding_rs::UTF_8.decode(&start).0.split_whitespace().collect();
+    _ = path
+        .is_file()
+        .then(|| File::open(path).and_then(|file| file.take(256).read_to_end(&mut start)));
+    let text: String = encoding_rs::UTF_8
+        .decode(&start)
+        .0
+        .split_whitespace()
+        .collect();
     text.contains(r#""kind":"load""#)
 }
 
@@ -33,13 +39,28 @@ pub fn compare(
             "make one with `a2alab load -o FILE.json`",
         ));
     };
-    let (results, outputs) = ([load::read_result(a)?, load::read_result(b)?], outputs.only(&load::FORMATS)?);
+    let (results, outputs) = (
+        [load::read_result(a)?, load::read_result(b)?],
+        outputs.only(&load::FORMATS)?,
+    );
     let comparison = LoadComparison::new(labels, results.each_ref(), limits).map_err(|metric| {
         Problem::new(
-            format_args!("the limit on {} cannot be checked: a side has no such time", metric.name()),
+            format_args!(
+                "the limit on {} cannot be checked: a side has no such time",
+                metric.name()
+            ),
             "leave out the limit",
         )
     })?;
-    let exit = if comparison.worse { Exit::Failed } else { Exit::Passed };
-    outputs.write(&ComparedLoads { comparison, results }).map(|()| exit)
+    let exit = if comparison.worse {
+        Exit::Failed
+    } else {
+        Exit::Passed
+    };
+    outputs
+        .write(&ComparedLoads {
+            comparison,
+            results,
+        })
+        .map(|()| exit)
 }

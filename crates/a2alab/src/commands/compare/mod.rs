@@ -89,12 +89,17 @@ impl Compare {
             Source::new('B', &self.b, self.token_b.as_deref(), &self.connection)?,
         ];
         self.refuse_clashes(&sources)?;
-        let outputs = self.output.resolve(sources.iter().filter_map(Source::path))?;
+        let outputs = self
+            .output
+            .resolve(sources.iter().filter_map(Source::path))?;
         let mut options = self.verdict.options(true)?;
         // A limit that the user gives is one that B must not break.
         options.deny.extend(self.verdict.rules_with_given_limits());
-        let labels = [(&self.label_a, 0), (&self.label_b, 1)]
-            .map(|(label, own)| label.clone().unwrap_or_else(|| sources[own].label(&sources[1 - own])));
+        let labels = [(&self.label_a, 0), (&self.label_b, 1)].map(|(label, own)| {
+            label
+                .clone()
+                .unwrap_or_else(|| sources[own].label(&sources[1 - own]))
+        });
         let paths = sources.each_ref().map(Source::path);
         if paths.into_iter().flatten().any(loads::is_result) {
             return loads::compare(paths, labels, &self.max_slower, outputs);
@@ -102,16 +107,27 @@ impl Compare {
 
         let (texts, template) = (self.messages.texts()?, self.messages.template()?);
         let (repeat, save, max_slower) = (self.repeat, self.save.as_deref(), &self.max_slower);
-        let plan = Plan { labels, texts, template, repeat, save, max_slower };
-        let (report, exit) =
-            signals::block_on(1, async |interrupt| plan.run(sources, options, &interrupt).await)?;
+        let plan = Plan {
+            labels,
+            texts,
+            template,
+            repeat,
+            save,
+            max_slower,
+        };
+        let (report, exit) = signals::block_on(1, async |interrupt| {
+            plan.run(sources, options, &interrupt).await
+        })?;
         // With nothing compared, the errors above are all the text there is. Files are still written, so none goes stale.
         if report.comparisons.is_empty() && outputs.stdout == Format::Text {
             outputs.write_files(&report)?
         } else {
             outputs.write(&report)?
         }
-        let mut timings = report.comparisons.iter().flat_map(|comparison| &comparison.timings);
+        let mut timings = report
+            .comparisons
+            .iter()
+            .flat_map(|comparison| &comparison.timings);
         match timings.find(|timing| timing.is_unchecked()) {
             _ if report.worse => Ok(exit.max(Exit::Failed)),
             // A gate that can never close must not pass for one that held.
@@ -127,19 +143,27 @@ impl Compare {
     }
 
     fn refuse_clashes(&self, sources: &[Source; 2]) -> Result<(), Problem> {
-        let live_sides = sources.iter().filter(|source| source.path().is_none()).count();
+        let live_sides = sources
+            .iter()
+            .filter(|source| source.path().is_none())
+            .count();
         if live_sides == 2 && self.connection.has_endpoint() {
             Err(Problem::new(
                 "--endpoint would send both sides to one agent",
                 "give each side's own endpoint as A and B",
             ))
-        } else if live_sides == 0 && (self.repeat > 1 || self.save.is_some() || self.messages.are_given()) {
+        } else if live_sides == 0
+            && (self.repeat > 1 || self.save.is_some() || self.messages.are_given())
+        {
             Err(Problem::new(
                 "both sides are files, so there is nothing to send, repeat or save",
                 "leave out those flags, or give an agent's address",
             ))
         } else if self.a == "-" && self.b == "-" {
-            Err(Problem::new("only one side can be standard input", "give the other as a file"))
+            Err(Problem::new(
+                "only one side can be standard input",
+                "give the other as a file",
+            ))
         } else {
             Ok(())
         }

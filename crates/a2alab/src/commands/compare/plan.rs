@@ -32,7 +32,10 @@ impl Plan<'_> {
     ) -> Result<(Comparisons, Exit), Problem> {
         let sides = self.gather(sources, options, interrupt).await?;
         let exit = sides.iter().map(|side| side.exit).max().unwrap_or_default();
-        let troubles = sides.iter().flat_map(|side| side.troubles.clone()).collect();
+        let troubles = sides
+            .iter()
+            .flat_map(|side| side.troubles.clone())
+            .collect();
         let [a, b] = sides.map(Side::finish);
         let pairs = pair(a?, b?);
         for (left_over, name) in pairs
@@ -46,8 +49,11 @@ impl Plan<'_> {
                 count_of(left_over, "run")
             ));
         }
-        let comparisons: Vec<_> =
-            pairs.matched.iter().filter_map(|[a, b]| Comparison::new(a, b, self.max_slower)).collect();
+        let comparisons: Vec<_> = pairs
+            .matched
+            .iter()
+            .filter_map(|[a, b]| Comparison::new(a, b, self.max_slower))
+            .collect();
         Ok((Comparisons::new(self.labels, troubles, comparisons), exit))
     }
 
@@ -59,8 +65,11 @@ impl Plan<'_> {
         interrupt: &Interrupt,
     ) -> Result<[Side; 2], Problem> {
         let mut texts = self.texts.clone();
-        let save =
-            self.save.map(|folder| side::capture_paths(folder, [&a, &b])).transpose()?.unwrap_or_default();
+        let save = self
+            .save
+            .map(|folder| side::capture_paths(folder, [&a, &b]))
+            .transpose()?
+            .unwrap_or_default();
         let mut sides = [
             Side::open(a, &self.labels[0], &options, save[0].as_deref(), interrupt).await?,
             Side::open(b, &self.labels[1], &options, save[1].as_deref(), interrupt).await?,
@@ -80,7 +89,8 @@ impl Plan<'_> {
         let mut screen = Screen::quiet(Console::stderr());
         for text in (0..self.repeat).flat_map(|_| &texts) {
             for side in sides.iter_mut().filter(|_| !interrupt.is_set()) {
-                side.record(self.template.with_text(text), &mut screen).await;
+                side.record(self.template.with_text(text), &mut screen)
+                    .await;
             }
         }
         Ok(sides)

@@ -37,22 +37,33 @@ impl Source {
         if file::is_meant(text) {
             return Ok(Self::file(letter, text));
         }
-        let mut settings = connection
-            .settings(parse_address(text).map_err(|problem| problem.about(format_args!("side {letter}")))?)?;
+        let mut settings = connection.settings(
+            parse_address(text).map_err(|problem| problem.about(format_args!("side {letter}")))?,
+        )?;
         settings.credentials.token = token.map(str::to_owned).or(settings.credentials.token);
         Ok(Self::agent(letter, settings))
     }
 
     pub fn file(letter: char, path: &str) -> Self {
-        Self { letter, kind: Kind::File(path.into()) }
+        Self {
+            letter,
+            kind: Kind::File(path.into()),
+        }
     }
 
     pub fn agent(letter: char, settings: Settings) -> Self {
-        Self { letter, kind: Kind::Agent(Box::new(settings)) }
+        Self {
+            letter,
+            kind: Kind::Agent(Box::new(settings)),
+        }
     }
 
     pub fn path(&self) -> Option<&Path> {
-        if let Kind::File(path) = &self.kind { Some(path) } else { None }
+        if let Kind::File(path) = &self.kind {
+            Some(path)
+        } else {
+            None
+        }
     }
 
     /// A file's stem, unless the other side has the same.
@@ -61,25 +72,39 @@ impl Source {
             Kind::File(path) if other.path().and_then(Path::file_stem) == path.file_stem() => {
                 path.display().to_string()
             }
-            Kind::File(path) => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-            Kind::Agent(settings) => {
-                settings.address.to_string().trim_start_matches("http://").trim_end_matches('/').to_owned()
-            }
+            Kind::File(path) => path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            Kind::Agent(settings) => settings
+                .address
+                .to_string()
+                .trim_start_matches("http://")
+                .trim_end_matches('/')
+                .to_owned(),
         }
     }
 }
 
 /// Where each live side's capture goes.
-pub fn capture_paths(folder: &Path, sources: [&Source; 2]) -> Result<[Option<PathBuf>; 2], Problem> {
+pub fn capture_paths(
+    folder: &Path,
+    sources: [&Source; 2],
+) -> Result<[Option<PathBuf>; 2], Problem> {
     file::prepare_folder(folder)?;
     let paths = sources.map(|source| {
-        source.path().is_none().then(|| folder.join(format!("{}.jsonl", source.letter.to_ascii_lowercase())))
+        source
+            .path()
+            .is_none()
+            .then(|| folder.join(format!("{}.jsonl", source.letter.to_ascii_lowercase())))
     });
-    match paths
-        .iter()
-        .flatten()
-        .find(|path| sources.iter().filter_map(|source| source.path()).any(|input| is_same_file(input, path)))
-    {
+    match paths.iter().flatten().find(|path| {
+        sources
+            .iter()
+            .filter_map(|source| source.path())
+            .any(|input| is_same_file(input, path))
+    }) {
         Some(path) => Err(Problem::new(
             format_args!("--save would overwrite {}", path.display()),
             "give --save another folder",
@@ -171,16 +196,29 @@ impl Side {
 
     /// Does nothing for a file, or for an agent that is down.
     pub async fn record(&mut self, prompt: Prompt, screen: &mut Screen) {
-        let (Some(tracer), Some(agent)) = (&mut self.tracer, &self.agent) else { return };
+        let (Some(tracer), Some(agent)) = (&mut self.tracer, &self.agent) else {
+            return;
+        };
         let run = tracer.exchange(agent, prompt, screen).await;
-        let time = run.metrics.total.map(|total| format!(" in {}", seconds(total.0))).unwrap_or_default();
-        screen.write(&format!("{}: {}{time}\n", safe::line(&self.name), count_of(run.events, "event")));
+        let time = run
+            .metrics
+            .total
+            .map(|total| format!(" in {}", seconds(total.0)))
+            .unwrap_or_default();
+        screen.write(&format!(
+            "{}: {}{time}\n",
+            safe::line(&self.name),
+            count_of(run.events, "event")
+        ));
         let exit = Exit::of_live(&run);
         if exit > Exit::Failed {
             self.note_trouble(&run);
         }
         // These say nothing of how the agent streams, so there is nothing to compare.
-        if matches!(exit, Exit::Unreachable | Exit::CredentialsRefused | Exit::Interrupted) {
+        if matches!(
+            exit,
+            Exit::Unreachable | Exit::CredentialsRefused | Exit::Interrupted
+        ) {
             self.agent = None;
         } else {
             self.runs.push(run);
@@ -202,7 +240,11 @@ impl Side {
     }
 
     pub fn finish(self) -> Result<Vec<Run>, Problem> {
-        self.tracer.map(Tracer::finish).transpose()?.flatten().inspect(|path| live::note_saved(path));
+        self.tracer
+            .map(Tracer::finish)
+            .transpose()?
+            .flatten()
+            .inspect(|path| live::note_saved(path));
         Ok(self.runs)
     }
 }

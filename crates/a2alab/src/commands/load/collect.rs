@@ -56,12 +56,20 @@ impl Collect {
             job["metadata"]["uid"].as_str().unwrap_or_default()
         );
         let pods = self.get(&["pods", &own])?;
-        let names =
-            pods["items"].as_array().into_iter().flatten().filter_map(|pod| pod["metadata"]["name"].as_str());
-        let noted =
-            |name, problem: Problem| note(&format!("the pod {name} has no result: {}", problem.message));
-        let shards: Vec<_> =
-            names.filter_map(|name| self.result_of(name).map_err(|it| noted(name, it)).ok()).collect();
+        let names = pods["items"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|pod| pod["metadata"]["name"].as_str());
+        let noted = |name, problem: Problem| {
+            note(&format!(
+                "the pod {name} has no result: {}",
+                problem.message
+            ))
+        };
+        let shards: Vec<_> = names
+            .filter_map(|name| self.result_of(name).map_err(|it| noted(name, it)).ok())
+            .collect();
         if shards.is_empty() {
             return Err(Problem::new(
                 "no pod has left a result",
@@ -74,13 +82,16 @@ impl Collect {
     fn result_of(&self, pod: &str) -> Result<LoadResult, Problem> {
         let log = self.kubectl(&["logs", &format!("pod/{pod}"), "--container", Job::CONTAINER])?;
         // A log mixes in standard error, whose lines are never indented or a lone brace.
-        let (json, notes): (Vec<_>, Vec<_>) =
-            log.lines().partition(|line| line.starts_with("  ") || matches!(*line, "{" | "}"));
+        let (json, notes): (Vec<_>, Vec<_>) = log
+            .lines()
+            .partition(|line| line.starts_with("  ") || matches!(*line, "{" | "}"));
         let error = notes.iter().find_map(|line| line.strip_prefix("error: "));
         merge::parse(&json.join("\n")).map_err(|problem| match error {
             _ if !json.is_empty() && error.is_none() => problem,
             _ => Problem {
-                message: error.unwrap_or("it has not finished, or was killed").to_owned(),
+                message: error
+                    .unwrap_or("it has not finished, or was killed")
+                    .to_owned(),
                 ..problem
             },
         })
@@ -89,14 +100,24 @@ impl Collect {
     fn get(&self, what: &[&str]) -> Result<Value, Problem> {
         let json = self.kubectl(&[&["get", "--output=json"], what].concat())?;
         serde_json::from_str(&json).map_err(|error| {
-            Problem::new(format_args!("kubectl gave no JSON: {error}"), "check which kubectl is on the path")
+            Problem::new(
+                format_args!("kubectl gave no JSON: {error}"),
+                "check which kubectl is on the path",
+            )
         })
     }
 
     fn kubectl(&self, arguments: &[&str]) -> Result<String, Problem> {
         let mut command = Command::new("kubectl");
-        command.args(arguments).arg("--request-timeout=60s").stdin(Stdio::null());
-        command.args(self.namespace.iter().map(|name| format!("--namespace={name}")));
+        command
+            .args(arguments)
+            .arg("--request-timeout=60s")
+            .stdin(Stdio::null());
+        command.args(
+            self.namespace
+                .iter()
+                .map(|name| format!("--namespace={name}")),
+        );
         command.args(self.context.iter().map(|name| format!("--context={name}")));
         let done = command.output().map_err(|error| {
             Problem::new(
@@ -106,9 +127,15 @@ impl Collect {
         })?;
         if !done.status.success() {
             let cause = String::from_utf8_lossy(&done.stderr);
-            let message =
-                format!("kubectl {} failed: {}", arguments[0], cause.lines().last().unwrap_or_default());
-            return Err(Problem::new(message, "check the Job's name, --namespace and --context"));
+            let message = format!(
+                "kubectl {} failed: {}",
+                arguments[0],
+                cause.lines().last().unwrap_or_default()
+            );
+            return Err(Problem::new(
+                message,
+                "check the Job's name, --namespace and --context",
+            ));
         }
         Ok(String::from_utf8_lossy(&done.stdout).into_owned())
     }
@@ -116,5 +143,6 @@ impl Collect {
 
 fn has_ended(job: &Value) -> bool {
     let mut conditions = job["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.any(|it| it["status"] == "True" && (it["type"] == "Complete" || it["type"] == "Failed"))
+    conditions
+        .any(|it| it["status"] == "True" && (it["type"] == "Complete" || it["type"] == "Failed"))
 }

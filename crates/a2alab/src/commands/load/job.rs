@@ -18,8 +18,15 @@ use crate::render::json;
 const CREDENTIALS: [&str; 5] = ["token", "api_key", "basic", "client_secret", "header"];
 const ADDRESSES: [&str; 4] = ["agent", "url", "endpoint", "token_url"];
 /// The Job sets these, or they have no meaning in a pod.
-const NOT_FOR_A_POD: [&str; 7] =
-    ["shard", "start_at", "threads", "no_progress", "output", "save", "watch_pid"];
+const NOT_FOR_A_POD: [&str; 7] = [
+    "shard",
+    "start_at",
+    "threads",
+    "no_progress",
+    "output",
+    "save",
+    "watch_pid",
+];
 
 /// Write a Kubernetes Indexed Job that makes the load from many pods
 ///
@@ -66,9 +73,20 @@ pub struct Job {
 impl Job {
     pub fn run(self) -> Result<Exit, Problem> {
         self.try_the_arguments()?;
-        let Self { image, shards, name, secret, secret_header, start_in, cores, arguments } = self;
-        let start_at = Timestamp::from_second(Timestamp::now().as_second() + 1 + start_in.as_secs() as i64);
-        let start_at = start_at.map_err(|error| Problem::new(error, "check this machine's clock"))?;
+        let Self {
+            image,
+            shards,
+            name,
+            secret,
+            secret_header,
+            start_in,
+            cores,
+            arguments,
+        } = self;
+        let start_at =
+            Timestamp::from_second(Timestamp::now().as_second() + 1 + start_in.as_secs() as i64);
+        let start_at =
+            start_at.map_err(|error| Problem::new(error, "check this machine's clock"))?;
         let job = a2alab_load::Job {
             name,
             image,
@@ -81,7 +99,10 @@ impl Job {
         };
         let mut console = Console::plain_stdout();
         console.write(&json::to_string(&job.manifest()));
-        note(&format!("the load starts at {start_at}; then run: a2alab load collect {}", job.name));
+        note(&format!(
+            "the load starts at {start_at}; then run: a2alab load collect {}",
+            job.name
+        ));
         console.finish().map(|()| Exit::Passed)
     }
 
@@ -92,15 +113,27 @@ impl Job {
         let command = command.mut_arg("client_id", |id| id.requires(Resettable::Reset));
         let wrong = |error: clap::Error| {
             let text = error.to_string();
-            let cause =
-                text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default().to_owned();
-            Problem::new(cause, "after --, give the agent and the flags that `a2alab load` takes")
+            let cause = text
+                .trim_start_matches("error: ")
+                .split("\n\n")
+                .next()
+                .unwrap_or_default()
+                .to_owned();
+            Problem::new(
+                cause,
+                "after --, give the agent and the flags that `a2alab load` takes",
+            )
         };
-        let matches = command.try_get_matches_from(&self.arguments).map_err(wrong)?;
+        let matches = command
+            .try_get_matches_from(&self.arguments)
+            .map_err(wrong)?;
         let is_given = |id: &&&str| matches.value_source(id) == Some(ValueSource::CommandLine);
         if CREDENTIALS.iter().any(|id| is_given(&id)) || has_credentials_in_an_address(&matches)? {
             let help = "keep it in a Secret and give --secret; for a header, also --secret-header";
-            return Err(Problem::new("a credential or header would be written into the Job", help));
+            return Err(Problem::new(
+                "a credential or header would be written into the Job",
+                help,
+            ));
         }
         if let Some(id) = NOT_FOR_A_POD.iter().find(is_given) {
             return Err(Problem::new(
@@ -114,22 +147,35 @@ impl Job {
 }
 
 fn has_credentials_in_an_address(matches: &ArgMatches) -> Result<bool, Problem> {
-    let mut addresses = ADDRESSES.iter().filter_map(|id| matches.get_one::<String>(id));
-    addresses.try_fold(false, |found, text| Ok(found || parse_address(text)?.has_credentials()))
+    let mut addresses = ADDRESSES
+        .iter()
+        .filter_map(|id| matches.get_one::<String>(id));
+    addresses.try_fold(false, |found, text| {
+        Ok(found || parse_address(text)?.has_credentials())
+    })
 }
 
 pub(super) fn name(text: &str) -> Result<String, &'static str> {
-    let is_plain = text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    let is_plain = text
+        .bytes()
+        .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
     // A pod's host name is this with the shard's number, in at most 63 characters.
     let is_valid = is_plain && (1..=58).contains(&text.len()) && text.trim_matches('-') == text;
-    is_valid.then(|| text.to_owned()).ok_or("use up to 58 lower-case letters, digits and inner hyphens")
+    is_valid
+        .then(|| text.to_owned())
+        .ok_or("use up to 58 lower-case letters, digits and inner hyphens")
 }
 
 fn secret_header(text: &str) -> Result<(String, String), &'static str> {
     let is_word = |word: &str| {
-        !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        !word.is_empty()
+            && word
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
     };
-    let pair = text.split_once('=').filter(|(header, key)| is_word(header) && is_word(key));
+    let pair = text
+        .split_once('=')
+        .filter(|(header, key)| is_word(header) && is_word(key));
     pair.map(|(header, key)| (header.to_owned(), key.to_owned()))
         .ok_or("give a header's name and a key, such as X-Tenant=TENANT")
 }

@@ -32,15 +32,26 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self) -> Result<Exit, Problem> {
-        let outputs = self.output.resolve(self.files.iter().map(PathBuf::as_path))?.only(&super::FORMATS)?;
-        report(self.files.iter().map(|path| read_result(path)).collect::<Result<_, _>>()?, &outputs)
+        let outputs = self
+            .output
+            .resolve(self.files.iter().map(PathBuf::as_path))?
+            .only(&super::FORMATS)?;
+        report(
+            self.files
+                .iter()
+                .map(|path| read_result(path))
+                .collect::<Result<_, _>>()?,
+            &outputs,
+        )
     }
 }
 
 pub(super) fn report(shards: Vec<LoadResult>, outputs: &Outputs) -> Result<Exit, Problem> {
-    let whole =
-        LoadResult::merged(shards).map_err(|error| Problem::new(error, "give each shard of one run once"))?;
-    outputs.write(&whole).map(|()| super::exit_of_stored(&whole))
+    let whole = LoadResult::merged(shards)
+        .map_err(|error| Problem::new(error, "give each shard of one run once"))?;
+    outputs
+        .write(&whole)
+        .map(|()| super::exit_of_stored(&whole))
 }
 
 pub fn read_result(path: &Path) -> Result<LoadResult, Problem> {
@@ -54,7 +65,11 @@ pub(super) fn parse(json: &str) -> Result<LoadResult, Problem> {
         let is_new = matches!(error, ReadError::TooNew(_));
         Problem::new(
             error,
-            if is_new { "upgrade a2alab" } else { "give a file as `a2alab load -o FILE.json` wrote it" },
+            if is_new {
+                "upgrade a2alab"
+            } else {
+                "give a file as `a2alab load -o FILE.json` wrote it"
+            },
         )
     })
 }

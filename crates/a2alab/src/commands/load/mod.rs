@@ -16,7 +16,13 @@ use crate::problem::Problem;
 use crate::render::Format;
 
 /// A load has no place in a file for SARIF to point at.
-pub const FORMATS: [Format; 5] = [Format::Text, Format::Json, Format::Markdown, Format::Html, Format::Junit];
+pub const FORMATS: [Format; 5] = [
+    Format::Text,
+    Format::Json,
+    Format::Markdown,
+    Format::Html,
+    Format::Junit,
+];
 
 /// Hold many streams at once, and check every one of them
 ///
@@ -72,7 +78,15 @@ fn exit_of_live(result: &LoadResult) -> Exit {
     use Ending::*;
     let has_failed_by =
         |cause: &str| result.has_unexcused_failures() && result.counts.errors.contains_key(cause);
-    let endings = [Refused, NameLookup, Tls, Unreachable, TimedOut, CredentialsRefused, TooLarge];
+    let endings = [
+        Refused,
+        NameLookup,
+        Tls,
+        Unreachable,
+        TimedOut,
+        CredentialsRefused,
+        TooLarge,
+    ];
     let by_ending = endings
         .into_iter()
         .filter(|ending| has_failed_by(&Explained::cause_for(*ending)))
@@ -81,5 +95,7 @@ fn exit_of_live(result: &LoadResult) -> Exit {
         has_failed_by("limit-exceeded").then_some(Exit::Usage),
         result.interrupted.then_some(Exit::Interrupted),
     ];
-    by_ending.chain(others.into_iter().flatten()).fold(exit_of_stored(result), Exit::max)
+    by_ending
+        .chain(others.into_iter().flatten())
+        .fold(exit_of_stored(result), Exit::max)
 }

@@ -16,15 +16,29 @@ pub struct Display {
 
 impl Display {
     pub fn new(is_wanted: bool) -> Self {
-        Self { console: Console::stderr(), is_wanted, is_on_screen: false }
+        Self {
+            console: Console::stderr(),
+            is_wanted,
+            is_on_screen: false,
+        }
     }
 
-    pub fn show(&mut self, Progress { so_far, second, open, notices }: &Progress<'_>) {
+    pub fn show(
+        &mut self,
+        Progress {
+            so_far,
+            second,
+            open,
+            notices,
+        }: &Progress<'_>,
+    ) {
         for notice in notices {
             self.clear();
             note(notice);
         }
-        let Some(second) = second.filter(|_| self.is_wanted) else { return };
+        let Some(second) = second.filter(|_| self.is_wanted) else {
+            return;
+        };
         let (streams, now) = (so_far.counts.streams, &second.counts);
         let mut line = format!(
             "{:>4} s  {open} open, {} completed, {} failed, {} events/s",
@@ -33,14 +47,20 @@ impl Display {
             streams.failed,
             now.events
         );
-        line.extend(now.first_content_ms.p95.map(|time| format!(", first content p95 {time:.0} ms")));
+        line.extend(
+            now.first_content_ms
+                .p95
+                .map(|time| format!(", first content p95 {time:.0} ms")),
+        );
         match self.console.view(false).columns {
             Some(columns) => {
                 self.clear();
                 self.console.write(&safe::start(&line, columns - 2));
                 self.is_on_screen = true;
             }
-            None if second.second % SECONDS_BETWEEN_LOG_LINES == 0 => self.console.write(&(line + "\n")),
+            None if second.second % SECONDS_BETWEEN_LOG_LINES == 0 => {
+                self.console.write(&(line + "\n"))
+            }
             None => {}
         }
     }

@@ -91,29 +91,44 @@ impl Run {
         let address = parse_address(&self.agent.before(None).0)?;
         let (settings, plan) = (self.connection.settings(address)?, self.plan()?);
         let watcher = self.watch_pid.map(watcher).transpose()?;
-        let outputs = self.output.resolve(self.save.as_deref())?.only(&super::FORMATS)?;
+        let outputs = self
+            .output
+            .resolve(self.save.as_deref())?
+            .only(&super::FORMATS)?;
         let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
 
         open_files::raise_the_limit();
-        let (agent, (result, sample)) =
-            signals::block_on(1, async |interrupt| self.make(settings, plan, watcher, interrupt).await)?;
-        let saved = capture.map(|capture| save(capture, &agent, sample)).transpose();
-        outputs.write(&result).and(saved).map(|_| super::exit_of_live(&result))
+        let (agent, (result, sample)) = signals::block_on(1, async |interrupt| {
+            self.make(settings, plan, watcher, interrupt).await
+        })?;
+        let saved = capture
+            .map(|capture| save(capture, &agent, sample))
+            .transpose();
+        outputs
+            .write(&result)
+            .and(saved)
+            .map(|_| super::exit_of_live(&result))
     }
 
     fn plan(&self) -> Result<Plan, Problem> {
         let shard = self.shard.unwrap_or(Share::WHOLE);
-        let texts = [self.agent.before(self.texts.clone()).1, self.messages.texts()?].concat();
+        let texts = [
+            self.agent.before(self.texts.clone()).1,
+            self.messages.texts()?,
+        ]
+        .concat();
         let script = Script::new(texts, self.messages.template()?, self.shape.turns);
         if script.has_nonce && script.shares_a_conversation() {
-            let message = "{{nonce}} tells conversations apart, but every stream would be in the same one";
+            let message =
+                "{{nonce}} tells conversations apart, but every stream would be in the same one";
             return Err(Problem::new(
                 message,
                 "leave out --context-id and --task-id; --turns makes conversations",
             ));
         }
-        if let Some(start) =
-            self.start_at.filter(|start| start.duration_since(Timestamp::now()).abs() > LONGEST_WAIT)
+        if let Some(start) = self
+            .start_at
+            .filter(|start| start.duration_since(Timestamp::now()).abs() > LONGEST_WAIT)
         {
             return Err(Problem::new(
                 format_args!("{start} is over an hour from now"),
@@ -131,7 +146,11 @@ impl Run {
             start_at: self.start_at,
             threads: self.threads.unwrap_or(cores),
             grace: self.shape.grace,
-            samples: if self.save.is_some() { self.sample.into() } else { 0 },
+            samples: if self.save.is_some() {
+                self.sample.into()
+            } else {
+                0
+            },
         })
     }
 
@@ -143,9 +162,16 @@ impl Run {
         interrupt: Interrupt,
     ) -> Result<(Agent, (LoadResult, Vec<Sampled>)), Problem> {
         let agent = interrupt.unless(talk::connect(settings)).await?.client;
-        plan.script = plan.script.with_texts(|texts| live::texts_or_example(texts, &agent));
+        plan.script = plan
+            .script
+            .with_texts(|texts| live::texts_or_example(texts, &agent));
         if !self.no_progress {
-            note(&format!("loading {} ({}) with {}", agent.url(), agent.speech(), plan.schedule));
+            note(&format!(
+                "loading {} ({}) with {}",
+                agent.url(),
+                agent.speech(),
+                plan.schedule
+            ));
         }
         let cannot_start = |error| {
             Problem::new(
@@ -154,7 +180,11 @@ impl Run {
             )
         };
         let mut running = interrupt
-            .unless(async { Running::start(&agent, plan, watcher).await.map_err(cannot_start) })
+            .unless(async {
+                Running::start(&agent, plan, watcher)
+                    .await
+                    .map_err(cannot_start)
+            })
             .await?;
         let (mut display, mut is_stopping) = (Display::new(!self.no_progress), false);
         loop {

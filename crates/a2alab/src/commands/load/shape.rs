@@ -68,21 +68,44 @@ pub struct ShapeArgs {
 impl ShapeArgs {
     /// For a load that is split into `shards`.
     pub fn schedule(&self, shards: u64) -> Result<Schedule, Problem> {
-        let stages = if self.stage.is_empty() { self.stages_of_flags()? } else { self.stage.clone() };
+        let stages = if self.stage.is_empty() {
+            self.stages_of_flags()?
+        } else {
+            self.stage.clone()
+        };
         let schedule = Schedule {
             stages,
             count: self.count,
             most_open: self.concurrency.unwrap_or(USUAL_MOST_OPEN * shards),
         };
-        let has_levels = schedule.stages.iter().any(|stage| stage.unit == Unit::AtOnce);
+        let has_levels = schedule
+            .stages
+            .iter()
+            .any(|stage| stage.unit == Unit::AtOnce);
         if has_levels && schedule.is_rate() {
-            Err(Problem::new("the stages mix streams at once with rates", "end every level with /s, or none"))
+            Err(Problem::new(
+                "the stages mix streams at once with rates",
+                "end every level with /s, or none",
+            ))
         } else if has_levels && !self.stage.is_empty() && self.concurrency.is_some() {
-            Err(Problem::new("both -c and the stages say how many streams are open", "leave out -c"))
-        } else if schedule.stages.iter().all(|stage| stage.from + stage.to == 0.0) {
-            Err(Problem::new("no stage has any load", "give one a level above 0"))
+            Err(Problem::new(
+                "both -c and the stages say how many streams are open",
+                "leave out -c",
+            ))
+        } else if schedule
+            .stages
+            .iter()
+            .all(|stage| stage.from + stage.to == 0.0)
+        {
+            Err(Problem::new(
+                "no stage has any load",
+                "give one a level above 0",
+            ))
         } else if schedule.peak() < shards {
-            let message = format!("{} streams at once cannot be split into {shards} shards", schedule.peak());
+            let message = format!(
+                "{} streams at once cannot be split into {shards} shards",
+                schedule.peak()
+            );
             Err(Problem::new(
                 message,
                 "raise -c, which counts the streams of all shards, or use fewer shards",
@@ -95,12 +118,20 @@ impl ShapeArgs {
     fn stages_of_flags(&self) -> Result<Vec<Stage>, Problem> {
         let (unit, to) = match self.rate {
             Some(rate) => (Unit::PerSecond, rate),
-            None => (Unit::AtOnce, self.concurrency.unwrap_or(USUAL_CONCURRENCY) as f64),
+            None => (
+                Unit::AtOnce,
+                self.concurrency.unwrap_or(USUAL_CONCURRENCY) as f64,
+            ),
         };
         let hold = match self.duration {
-            Some(whole) => whole.checked_sub(self.ramp.unwrap_or_default()).ok_or_else(|| {
-                Problem::new("the ramp is longer than the run", "shorten --ramp, which is part of --duration")
-            })?,
+            Some(whole) => whole
+                .checked_sub(self.ramp.unwrap_or_default())
+                .ok_or_else(|| {
+                    Problem::new(
+                        "the ramp is longer than the run",
+                        "shorten --ramp, which is part of --duration",
+                    )
+                })?,
             None if self.count.is_some() => Stage::ENDLESS,
             None => {
                 return Err(Problem::new(
@@ -109,9 +140,19 @@ impl ShapeArgs {
                 ));
             }
         };
-        let stages =
-            self.ramp.map(|ramp| (0.0, ramp)).into_iter().chain((!hold.is_zero()).then_some((to, hold)));
-        Ok(stages.map(|(from, duration)| Stage { unit, from, to, duration }).collect())
+        let stages = self
+            .ramp
+            .map(|ramp| (0.0, ramp))
+            .into_iter()
+            .chain((!hold.is_zero()).then_some((to, hold)));
+        Ok(stages
+            .map(|(from, duration)| Stage {
+                unit,
+                from,
+                to,
+                duration,
+            })
+            .collect())
     }
 
     pub fn mix(&self) -> Result<Mix, Problem> {
@@ -133,11 +174,16 @@ impl ShapeArgs {
 }
 
 fn rate(text: &str) -> Result<f64, &'static str> {
-    let rate =
-        text.trim_end_matches("/s").parse().ok().filter(|rate| *rate > 0.0 && *rate <= Stage::HIGHEST_LEVEL);
+    let rate = text
+        .trim_end_matches("/s")
+        .parse()
+        .ok()
+        .filter(|rate| *rate > 0.0 && *rate <= Stage::HIGHEST_LEVEL);
     rate.ok_or("give a number above 0 and of at most a million, such as 50 or 0.5")
 }
 
 fn length(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?).filter(|length| !length.is_zero()).ok_or("it must be more than 0")
+    Some(duration(text)?)
+        .filter(|length| !length.is_zero())
+        .ok_or("it must be more than 0")
 }

@@ -73,22 +73,43 @@ impl Probe {
         let (settings, mut texts) = self.target.resolve(self.text.clone())?;
         texts.extend(self.message.clone());
         if texts.len() > 1 {
-            return Err(Problem::new("the probes use one prompt", "give it once, in quotes"));
+            return Err(Problem::new(
+                "the probes use one prompt",
+                "give it once, in quotes",
+            ));
         }
         let (plan, outputs) = (self.plan(texts.pop()), self.output.resolve(None)?);
         if plan.probes.is_empty() {
-            return Err(Problem::new("no probe is left to run", "check --only and --skip"));
+            return Err(Problem::new(
+                "no probe is left to run",
+                "check --only and --skip",
+            ));
         }
-        let mut console = if outputs.stdout == Format::Text { Console::stdout() } else { Console::stderr() };
-        let (report, exit) =
-            signals::block_on(1, async |interrupt| plan.run(settings, &mut console, &interrupt).await)?;
+        let mut console = if outputs.stdout == Format::Text {
+            Console::stdout()
+        } else {
+            Console::stderr()
+        };
+        let (report, exit) = signals::block_on(1, async |interrupt| {
+            plan.run(settings, &mut console, &interrupt).await
+        })?;
         if !report.probes.is_empty() && !self.dry_run {
             console.write(&text::probe::summary(&report));
         }
-        report.error.iter().for_each(|failure| Problem::new(&failure.message, &failure.help).print());
+        report
+            .error
+            .iter()
+            .for_each(|failure| Problem::new(&failure.message, &failure.help).print());
         let is_denied = self.deny.is_some() && report.count(Outcome::Warn) > 0;
-        let exit = exit.max(if report.passed() && !is_denied { Exit::Passed } else { Exit::Failed });
-        outputs.write_all_but_text(&report).and(console.finish()).map(|()| exit)
+        let exit = exit.max(if report.passed() && !is_denied {
+            Exit::Passed
+        } else {
+            Exit::Failed
+        });
+        outputs
+            .write_all_but_text(&report)
+            .and(console.finish())
+            .map(|()| exit)
     }
 
     fn plan(&self, message: Option<String>) -> Plan {
@@ -103,6 +124,12 @@ impl Probe {
             url: self.push_url.as_ref().map(ToString::to_string),
         });
         let (dry_run, verbose) = (self.dry_run, self.output.verbose);
-        Plan { message, push, dry_run, verbose, ..Plan::of(&self.only, &self.skip) }
+        Plan {
+            message,
+            push,
+            dry_run,
+            verbose,
+            ..Plan::of(&self.only, &self.skip)
+        }
     }
 }

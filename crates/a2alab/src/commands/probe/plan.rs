@@ -26,8 +26,17 @@ impl Plan {
     pub fn of(only: &[&Probe], skip: &[&Probe]) -> Self {
         let is_in = |list: &[&Probe], id| list.iter().any(|probe| probe.id == id);
         let is_chosen = |id| (only.is_empty() || is_in(only, id)) && !is_in(skip, id);
-        let probes = a2alab_probe::ALL.iter().filter(|probe| is_chosen(probe.id)).collect();
-        Self { probes, message: None, push: None, dry_run: false, verbose: false }
+        let probes = a2alab_probe::ALL
+            .iter()
+            .filter(|probe| is_chosen(probe.id))
+            .collect();
+        Self {
+            probes,
+            message: None,
+            push: None,
+            dry_run: false,
+            verbose: false,
+        }
     }
 
     pub async fn run(
@@ -39,8 +48,17 @@ impl Plan {
         let mut report = ProbeReport::new(settings.address.to_string(), None);
         let (bench, obstacle) = match interrupt.unless(self.set_up(settings, console)).await {
             Ok(ready) => ready,
-            Err(Problem { message, help, exit, .. }) if exit > Exit::Usage => {
-                report.error = Some(Failure { kind: exit.as_ending(), message, help });
+            Err(Problem {
+                message,
+                help,
+                exit,
+                ..
+            }) if exit > Exit::Usage => {
+                report.error = Some(Failure {
+                    kind: exit.as_ending(),
+                    message,
+                    help,
+                });
                 return Ok((report, exit));
             }
             Err(problem) => return Err(problem),
@@ -55,19 +73,23 @@ impl Plan {
             ));
         }
         for probe in probes {
-            let is_stopped = report
-                .error
-                .as_ref()
-                .is_some_and(|it| it.kind != Ending::CredentialsRefused || probe.id != "auth-required");
+            let is_stopped = report.error.as_ref().is_some_and(|it| {
+                it.kind != Ending::CredentialsRefused || probe.id != "auth-required"
+            });
             let probed = match () {
                 () if self.dry_run => bench.skipped(probe, probe.summary),
                 () if is_stopped => bench.skipped(probe, "it could not be run"),
-                () => interrupt.unless(async { Ok(bench.run(probe).await) }).await.unwrap_or_else(
-                    |Problem { message, help, .. }| {
-                        report.error = Some(Failure { kind: Ending::Interrupted, message, help });
+                () => interrupt
+                    .unless(async { Ok(bench.run(probe).await) })
+                    .await
+                    .unwrap_or_else(|Problem { message, help, .. }| {
+                        report.error = Some(Failure {
+                            kind: Ending::Interrupted,
+                            message,
+                            help,
+                        });
                         bench.skipped(probe, "it was interrupted")
-                    },
-                ),
+                    }),
             };
             if !is_stopped {
                 console.write(&text::probe::line(&probed, view));
@@ -75,10 +97,15 @@ impl Plan {
             report.probes.push(probed);
         }
         for id in bench.clean_up().await {
-            note(&format!("the task {id} could not be canceled, and may still be running"));
+            note(&format!(
+                "the task {id} could not be canceled, and may still be running"
+            ));
         }
         report.messages_sent = bench.messages_sent();
-        let exit = report.error.as_ref().map_or(Exit::Passed, |failure| Exit::of_ending(failure.kind));
+        let exit = report
+            .error
+            .as_ref()
+            .map_or(Exit::Passed, |failure| Exit::of_ending(failure.kind));
         Ok((report, exit))
     }
 
@@ -95,7 +122,8 @@ impl Plan {
             )
         })?;
         console.write(&(text::agent_heading(&agent) + "\n"));
-        let prompt = Prompt::of_text(&live::texts_or_example(self.message.as_slice(), &agent).concat());
+        let prompt =
+            Prompt::of_text(&live::texts_or_example(self.message.as_slice(), &agent).concat());
         Ok(Bench::new(agent, protocol, prompt, self.push.clone()).await)
     }
 }

@@ -64,7 +64,10 @@ impl Judge {
     }
 
     fn create_capture(&mut self, number: u64, request: &Request) -> Option<CaptureFile> {
-        let name = capture_name(request.started.as_ref()?.parse().ok()?, &format!("{number:04}"));
+        let name = capture_name(
+            request.started.as_ref()?.parse().ok()?,
+            &format!("{number:04}"),
+        );
         let path = self.folder.as_ref()?.join(name);
         let created = CaptureFile::create(&path).map_err(|problem| {
             // An empty file would pass for an empty stream.
@@ -78,12 +81,15 @@ impl Judge {
         self.totals.unsaved += 1;
         if !std::mem::replace(&mut self.cannot_save, true) {
             let help = format!("forwarding and checking go on; {}", problem.help);
-            self.printer.print(Output::Problem(Problem { help, ..problem }));
+            self.printer
+                .print(Output::Problem(Problem { help, ..problem }));
         }
     }
 
     fn save(&mut self, call: &mut Call, record: &Record) {
-        let Some(capture) = &mut call.capture else { return };
+        let Some(capture) = &mut call.capture else {
+            return;
+        };
         capture.write(record);
         if let Some(problem) = capture.problem() {
             call.capture = None;
@@ -104,9 +110,22 @@ impl Observer for Judge {
 
     fn begin(&mut self, number: u64, card: Option<Card>, request: Request) -> Call {
         self.show(text::request(number, &request, self.view));
-        let (session, capture) = (Session::new(self.options.clone()), self.create_capture(number, &request));
-        let mut call = Call { number, session, capture, announced: Vec::new(), has_news: false };
-        for record in card.map(Record::Card).into_iter().chain([Record::Request(request)]) {
+        let (session, capture) = (
+            Session::new(self.options.clone()),
+            self.create_capture(number, &request),
+        );
+        let mut call = Call {
+            number,
+            session,
+            capture,
+            announced: Vec::new(),
+            has_news: false,
+        };
+        for record in card
+            .map(Record::Card)
+            .into_iter()
+            .chain([Record::Request(request)])
+        {
             _ = self.record(&mut call, record);
         }
         call
@@ -116,31 +135,57 @@ impl Observer for Judge {
         self.save(call, &record);
         call.session.feed(record);
         call.has_news = true;
-        match call.session.current().is_some_and(|analysis| analysis.is_past_limit()) {
+        match call
+            .session
+            .current()
+            .is_some_and(|analysis| analysis.is_past_limit())
+        {
             true => ControlFlow::Break(Ending::TooLarge),
             false => ControlFlow::Continue(()),
         }
     }
 
     fn tick(&mut self, call: &mut Call) {
-        if let Some(analysis) = call.session.current().filter(|_| std::mem::take(&mut call.has_news)) {
-            analysis.findings_so_far().iter().for_each(|finding| self.announce(call, finding));
+        if let Some(analysis) = call
+            .session
+            .current()
+            .filter(|_| std::mem::take(&mut call.has_news))
+        {
+            analysis
+                .findings_so_far()
+                .iter()
+                .for_each(|finding| self.announce(call, finding));
         }
     }
 
     fn end(&mut self, mut call: Call, mut end: End) {
         // Many clients hang up at the last event, without waiting for the agent to.
-        if end.how == Ending::Interrupted && call.session.current().is_some_and(|it| it.is_answered()) {
+        if end.how == Ending::Interrupted
+            && call.session.current().is_some_and(|it| it.is_answered())
+        {
             end = End::new(end.at, Ending::Closed);
         }
         self.save(&mut call, &Record::End(end.clone()));
         let run = call.session.end(end);
-        let saved = call.capture.take().and_then(|capture| capture.finish().ok());
+        let saved = call
+            .capture
+            .take()
+            .and_then(|capture| capture.finish().ok());
         self.cannot_save &= saved.is_none();
-        let (explained, known): (Vec<_>, Vec<_>) =
-            run.findings.iter().partition(|it| self.view.verbose || !self.totals.rules.contains_key(it.rule));
-        known.into_iter().for_each(|finding| self.announce(&mut call, finding));
-        self.show(text::reply(call.number, &run, &explained, saved.as_deref(), self.view));
+        let (explained, known): (Vec<_>, Vec<_>) = run
+            .findings
+            .iter()
+            .partition(|it| self.view.verbose || !self.totals.rules.contains_key(it.rule));
+        known
+            .into_iter()
+            .for_each(|finding| self.announce(&mut call, finding));
+        self.show(text::reply(
+            call.number,
+            &run,
+            &explained,
+            saved.as_deref(),
+            self.view,
+        ));
         self.totals.add(&run);
     }
 

@@ -74,14 +74,21 @@ impl Proxy {
                 opened = Relay::open(settings) => opened.map_err(bad_credentials)?,
                 () = interrupt.wait() => return Ok(Exit::Passed),
             };
-            let mut notes = vec![format!("forwarding to {}", relay.endpoint.origin().ascii_serialization())];
-            let card = card.map_err(|records| notes.push(why_no_card(records))).ok();
+            let mut notes = vec![format!(
+                "forwarding to {}",
+                relay.endpoint.origin().ascii_serialization()
+            )];
+            let card = card
+                .map_err(|records| notes.push(why_no_card(records)))
+                .ok();
             notes.extend(relay.has_credentials().then(|| {
                 "your credentials replace the client's own, for any program that can reach the proxy"
                     .to_owned()
             }));
             notes.extend(
-                network.is_poor().then(|| format!("the network is poor, with --seed {}", network.seed)),
+                network
+                    .is_poor()
+                    .then(|| format!("the network is poor, with --seed {}", network.seed)),
             );
 
             let (proxy, journal) = a2alab_proxy::Proxy::new(relay, card, network);
@@ -104,14 +111,20 @@ impl Proxy {
     fn refuse_what_cannot_work(&self, settings: &Settings) -> Result<(), Problem> {
         if settings.version.is_some() || settings.binding.is_some() {
             let help = "leave out --a2a-version and --transport";
-            return Err(Problem::new("each client chooses its own version and binding", help));
+            return Err(Problem::new(
+                "each client chooses its own version and binding",
+                help,
+            ));
         }
         let is_the_proxy = |url: Url| {
             (is_local(&url) || url.host_str() == Some(&self.listen.host))
                 && url.port_or_known_default() == Some(self.listen.port)
         };
         let named = std::iter::once(&settings.address).chain(&settings.endpoint);
-        match named.filter_map(|address| address.to_string().parse().ok()).any(is_the_proxy) {
+        match named
+            .filter_map(|address| address.to_string().parse().ok())
+            .any(is_the_proxy)
+        {
             true => Err(Problem::new(
                 format_args!(
                     "the agent is on port {}, so the proxy would forward to itself",
@@ -127,8 +140,13 @@ impl Proxy {
 fn why_no_card(records: Vec<Record>) -> String {
     let run = crate::api::judge(None, records);
     match (run.error, run.http_status) {
-        (Some(failure), _) => format!("{}; clients get HTTP 502 until the agent answers", failure.message),
-        (_, Some(status @ 300..)) => format!("no agent card found (HTTP {status}); calls pass all the same"),
+        (Some(failure), _) => format!(
+            "{}; clients get HTTP 502 until the agent answers",
+            failure.message
+        ),
+        (_, Some(status @ 300..)) => {
+            format!("no agent card found (HTTP {status}); calls pass all the same")
+        }
         _ => "no agent card found; calls pass all the same".to_owned(),
     }
 }

@@ -10,7 +10,9 @@ use clap::Args;
 use crate::args::{duration, share};
 
 #[derive(Args)]
-#[command(next_help_heading = "A poor network (a value written as LEAST..MOST is drawn from that range)")]
+#[command(
+    next_help_heading = "A poor network (a value written as LEAST..MOST is drawn from that range)"
+)]
 pub struct NetworkArgs {
     /// Deliver the head and each chunk this much later, such as 200ms or 50ms..2s
     #[arg(long, value_name = "DURATION", value_parser = |text: &str| range(text, duration))]
@@ -43,9 +45,25 @@ pub struct NetworkArgs {
 
 impl NetworkArgs {
     pub fn network(self) -> Network {
-        let Self { delay, bandwidth, buffer, recut, drop_after, drop_rate, seed } = self;
+        let Self {
+            delay,
+            bandwidth,
+            buffer,
+            recut,
+            drop_after,
+            drop_rate,
+            seed,
+        } = self;
         let seed = seed.unwrap_or_else(|| uuid::Uuid::new_v4().as_fields().0.into());
-        Network { delay, bandwidth, buffer, recut, drop_after, drop_rate: drop_rate.unwrap_or(1.0), seed }
+        Network {
+            delay,
+            bandwidth,
+            buffer,
+            recut,
+            drop_after,
+            drop_rate: drop_rate.unwrap_or(1.0),
+            seed,
+        }
     }
 }
 
@@ -54,7 +72,9 @@ fn range<T: Ord>(
     parse: fn(&str) -> Result<T, &'static str>,
 ) -> Result<RangeInclusive<T>, &'static str> {
     let (least, most) = text.split_once("..").unwrap_or((text, text));
-    Some(parse(least)?..=parse(most)?).filter(|range| !range.is_empty()).ok_or("give the smaller value first")
+    Some(parse(least)?..=parse(most)?)
+        .filter(|range| !range.is_empty())
+        .ok_or("give the smaller value first")
 }
 
 fn offset(text: &str) -> Result<u64, &'static str> {

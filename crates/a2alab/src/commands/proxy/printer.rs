@@ -39,12 +39,20 @@ impl Printer {
                 _ = tick.try_send(());
             }
         });
-        Self { queue, progress, left_out: 0 }
+        Self {
+            queue,
+            progress,
+            left_out: 0,
+        }
     }
 
     pub fn print(&mut self, output: Output) {
-        let excuse =
-            || format!("the output is read too slowly: left out {}", count_of(self.left_out, "line"));
+        let excuse = || {
+            format!(
+                "the output is read too slowly: left out {}",
+                count_of(self.left_out, "line")
+            )
+        };
         if self.left_out > 0 && self.queue.try_send(Output::Note(excuse())).is_ok() {
             self.left_out = 0;
         }

@@ -13,7 +13,9 @@ const SIDE_BY_SIDE: usize = 100;
 /// By default there is one for each port, so that hosts can run side by side.
 pub fn open(named: Option<PathBuf>, port: u16) -> Result<(Store, PathBuf), Problem> {
     let mut others = (2..=SIDE_BY_SIDE).filter(|_| named.is_none() && port == 0);
-    let mut path = named.clone().map_or_else(|| in_data_folder(&format!("serve-{port}.db")), Ok)?;
+    let mut path = named
+        .clone()
+        .map_or_else(|| in_data_folder(&format!("serve-{port}.db")), Ok)?;
     loop {
         let error = match Store::open(&path) {
             Ok(store) => return Ok((store, path)),
@@ -30,12 +32,17 @@ pub fn open(named: Option<PathBuf>, port: u16) -> Result<(Store, PathBuf), Probl
             }
             _ => OTHER_DATABASE,
         };
-        return Err(Problem::new(format_args!("cannot use the database {}: {error}", path.display()), help));
+        return Err(Problem::new(
+            format_args!("cannot use the database {}: {error}", path.display()),
+            help,
+        ));
     }
 }
 
 fn in_data_folder(name: &str) -> Result<PathBuf, Problem> {
-    let folder =
-        dirs::data_local_dir().ok_or(Problem::new("this user has no data folder", "give --db FILE"))?;
+    let folder = dirs::data_local_dir().ok_or(Problem::new(
+        "this user has no data folder",
+        "give --db FILE",
+    ))?;
     Ok(folder.join("a2alab").join(name))
 }

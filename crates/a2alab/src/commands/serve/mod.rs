@@ -85,7 +85,10 @@ impl Serve {
             ));
         }
         self.save.as_deref().map(file::prepare_folder).transpose()?;
-        let links = config.peers.iter().map(|(name, peer)| self.link(&name.0, peer, &config, &notes));
+        let links = config
+            .peers
+            .iter()
+            .map(|(name, peer)| self.link(&name.0, peer, &config, &notes));
         let links = links.collect::<Result<_, _>>()?;
         let model_key = match &config.model.api_key_env {
             Some(name) if config.model.url.is_some() => Some(secret(name)?),
@@ -94,10 +97,20 @@ impl Serve {
         let (store, database) = database::open(config.db.clone(), self.listen.port)?;
         let token = self.token.clone();
         signals::serve(async |interrupt| {
-            let started = a2alab_host::start(Parts { config, store, links, model_key, token, notes }).await;
+            let started = a2alab_host::start(Parts {
+                config,
+                store,
+                links,
+                model_key,
+                token,
+                notes,
+            })
+            .await;
             let router = started.map_err(|error| match error {
                 StartError::Model(_) => Problem::new(error, "check --model-url and the key"),
-                StartError::Store(_) => Problem::new(error, OTHER_DATABASE).about(database.display()),
+                StartError::Store(_) => {
+                    Problem::new(error, OTHER_DATABASE).about(database.display())
+                }
             })?;
             let _server = self.listen.start(router).await?;
             note(&format!("tasks are kept in {}", database.display()));
@@ -115,14 +128,19 @@ impl Serve {
         let mut config = Config::default();
         if let Some(path) = &self.config {
             config = file::yaml::<Option<Config>>(path, "docs/serve.md")?.unwrap_or_default();
-            config.db = config
-                .db
-                .map(|db| if db == Path::new(":memory:") { db } else { path.with_file_name("").join(db) });
+            config.db = config.db.map(|db| {
+                if db == Path::new(":memory:") {
+                    db
+                } else {
+                    path.with_file_name("").join(db)
+                }
+            });
         }
         // Parsed here, since clap would quote a value that may hold a password.
         let url = self.model_url.as_deref().map(str::parse).transpose();
-        config.model.url =
-            url.map_err(|help| Problem::new("--model-url is wrong", help))?.or(config.model.url);
+        config.model.url = url
+            .map_err(|help| Problem::new("--model-url is wrong", help))?
+            .or(config.model.url);
         config.model.name = self.model.clone().or(config.model.name);
         if self.model.is_some() && config.model.url.is_none() {
             note("there is no --model-url, so the scripted model answers under that name");
@@ -133,7 +151,13 @@ impl Serve {
         config.limits.stall = self.stall_timeout.map(Pause).or(config.limits.stall);
         for (name, url) in args::peers(&self.peer)? {
             let token_env = config.peers.remove(&name).and_then(|peer| peer.token_env);
-            config.peers.insert(name, Peer { url: url.to_owned(), token_env });
+            config.peers.insert(
+                name,
+                Peer {
+                    url: url.to_owned(),
+                    token_env,
+                },
+            );
         }
         Ok(config)
     }
@@ -147,11 +171,21 @@ impl Serve {
     ) -> Result<(String, Box<dyn Link>), Problem> {
         let about = |problem: Problem| problem.about(format_args!("the peer {name}"));
         let mut settings = Settings::new(parse_address(&peer.url).map_err(about)?);
-        settings.credentials.token = peer.token_env.as_deref().map(secret).transpose().map_err(about)?;
+        settings.credentials.token = peer
+            .token_env
+            .as_deref()
+            .map(secret)
+            .transpose()
+            .map_err(about)?;
         settings.timeout = config.limits.timeout();
         Ok((
             name.to_owned(),
-            Box::new(PeerLink::new(name.to_owned(), settings, self.save.clone(), notes.clone())),
+            Box::new(PeerLink::new(
+                name.to_owned(),
+                settings,
+                self.save.clone(),
+                notes.clone(),
+            )),
         ))
     }
 }

@@ -56,29 +56,47 @@ impl Job for Check {
 
     async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Checked, Problem> {
         let (mut runs, mut problems) = (Vec::new(), Vec::new());
-        for file in saved::files_in(&self.path)?.iter().take_while(|_| !interrupt.is_set()) {
+        for file in saved::files_in(&self.path)?
+            .iter()
+            .take_while(|_| !interrupt.is_set())
+        {
             let (read, problem) = judge(file, desk);
             runs.extend(read.into_iter().map(Judged::from));
             problems.extend(problem);
         }
         if runs.is_empty() {
-            let empty =
-                || Problem::new(format_args!("{} is empty", self.path.display()), "record a call first");
+            let empty = || {
+                Problem::new(
+                    format_args!("{} is empty", self.path.display()),
+                    "record a call first",
+                )
+            };
             return Err(problems.into_iter().next().unwrap_or_else(empty));
         }
         runs.sort_by_key(|judged| (judged.passed, judged.run.findings.is_empty()));
         let failed_runs = runs.iter().filter(|judged| !judged.passed).count();
-        let unreadable: Vec<_> = problems.into_iter().map(|problem| problem.message).collect();
+        let unreadable: Vec<_> = problems
+            .into_iter()
+            .map(|problem| problem.message)
+            .collect();
         let passed = failed_runs == 0 && unreadable.is_empty();
-        Ok(Checked { passed, total_runs: runs.len(), failed_runs, unreadable, runs })
+        Ok(Checked {
+            passed,
+            total_runs: runs.len(),
+            failed_runs,
+            unreadable,
+            runs,
+        })
     }
 }
 
 /// A model names the file. So it may not be standard input or a device, and only traffic is quoted.
 pub fn judge(path: &Path, desk: &Desk) -> (Vec<Run>, Option<Problem>) {
     if path == "-" || path.metadata().is_ok_and(|it| !it.is_file()) {
-        let problem =
-            Problem::new(format_args!("{} is not a regular file", path.display()), "name a capture");
+        let problem = Problem::new(
+            format_args!("{} is not a regular file", path.display()),
+            "name a capture",
+        );
         return (Vec::new(), Some(problem));
     }
     let (runs, problem) = saved::judge(path, &Arc::new(desk.options.clone()));
@@ -88,8 +106,15 @@ pub fn judge(path: &Path, desk: &Desk) -> (Vec<Run>, Option<Problem>) {
 impl From<Run> for Judged {
     fn from(run: Run) -> Self {
         let evidence = run.findings.iter().filter_map(|finding| {
-            Some(Evidence { rule: finding.rule, text: finding.excerpts.first()?.text.clone() })
+            Some(Evidence {
+                rule: finding.rule,
+                text: finding.excerpts.first()?.text.clone(),
+            })
         });
-        Self { passed: run.passed(), evidence: evidence.collect(), run }
+        Self {
+            passed: run.passed(),
+            evidence: evidence.collect(),
+            run,
+        }
     }
 }

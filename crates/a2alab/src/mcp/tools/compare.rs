@@ -48,13 +48,27 @@ impl Job for Compare {
         let sources = [source('A', &self.a, desk)?, source('B', &self.b, desk)?];
         let labels = [0, 1].map(|own| sources[own].label(&sources[1 - own]));
         let texts = Vec::from_iter(self.message);
-        let plan = Plan { labels, texts, template: Prompt::default(), repeat, save: None, max_slower: &[] };
-        let options = Options { keep_entries: true, ..desk.options.clone() };
+        let plan = Plan {
+            labels,
+            texts,
+            template: Prompt::default(),
+            repeat,
+            save: None,
+            max_slower: &[],
+        };
+        let options = Options {
+            keep_entries: true,
+            ..desk.options.clone()
+        };
         let (report, exit) = plan.run(sources, options, interrupt).await?;
-        match report.errors.first().filter(|_| report.comparisons.is_empty()) {
-            Some(it) => {
-                Err(Problem::new(&it.message, &it.help).about(format_args!("side {}", it.side)).exiting(exit))
-            }
+        match report
+            .errors
+            .first()
+            .filter(|_| report.comparisons.is_empty())
+        {
+            Some(it) => Err(Problem::new(&it.message, &it.help)
+                .about(format_args!("side {}", it.side))
+                .exiting(exit)),
             None => Ok(report),
         }
     }
@@ -62,8 +76,12 @@ impl Job for Compare {
 
 fn source(letter: char, text: &str, desk: &Desk) -> Result<Source, Problem> {
     let source = match file::is_meant(text) && !desk.peers.contains_key(text) {
-        true => judge(Path::new(text), desk).1.map_or_else(|| Ok(Source::file(letter, text)), Err),
-        false => desk.reach(text).map(|settings| Source::agent(letter, settings)),
+        true => judge(Path::new(text), desk)
+            .1
+            .map_or_else(|| Ok(Source::file(letter, text)), Err),
+        false => desk
+            .reach(text)
+            .map(|settings| Source::agent(letter, settings)),
     };
     source.map_err(|problem| problem.about(format_args!("side {letter}")))
 }

@@ -78,9 +78,28 @@ impl Job for Delegate {
     type Output = Delegated;
 
     async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Delegated, Problem> {
-        let Self { agent_url, message, wait_for_completion, timeout_seconds, context_id, task_id } = self;
-        let errand = Errand { message, timeout_seconds, context_id, task_id };
-        errand.run(desk.reach(&agent_url)?, None, wait_for_completion, interrupt).await
+        let Self {
+            agent_url,
+            message,
+            wait_for_completion,
+            timeout_seconds,
+            context_id,
+            task_id,
+        } = self;
+        let errand = Errand {
+            message,
+            timeout_seconds,
+            context_id,
+            task_id,
+        };
+        errand
+            .run(
+                desk.reach(&agent_url)?,
+                None,
+                wait_for_completion,
+                interrupt,
+            )
+            .await
     }
 }
 
@@ -98,23 +117,36 @@ impl Errand {
             let help = "raise timeout_seconds; if a message was sent, the agent may still be working on it";
             Problem::new(format_args!("{what} within {patience:?}"), help).exiting(Exit::TimedOut)
         };
-        let settings = Settings { timeout: patience + CANCEL_TIME, ..settings };
-        let agent = tokio::time::timeout_at(deadline, interrupt.unless(talk::connect(settings))).await;
+        let settings = Settings {
+            timeout: patience + CANCEL_TIME,
+            ..settings
+        };
+        let agent =
+            tokio::time::timeout_at(deadline, interrupt.unless(talk::connect(settings))).await;
         let agent = agent.map_err(|_| timed_out("the agent was not found"))??;
 
         // Models often fill an optional argument with an empty text.
         let mut message = Message::from(&self.message);
         message.prompt.ids.task = self.task_id.filter(|id| !id.is_empty());
         message.prompt.ids.context = self.context_id.filter(|id| !id.is_empty());
-        message.prompt.metadata.extend(skill.map(|skill| ("skill".to_owned(), skill.into())));
+        message
+            .prompt
+            .metadata
+            .extend(skill.map(|skill| ("skill".to_owned(), skill.into())));
         // A blocking send would not name its task in time to leave it or cancel it.
-        let waiting = if waits && agent.client.streams() { Waiting::Stream } else { Waiting::ReturnAtOnce };
+        let waiting = if waits && agent.client.streams() {
+            Waiting::Stream
+        } else {
+            Waiting::ReturnAtOnce
+        };
         let created_at = format!("{:.0}", jiff::Timestamp::now());
         let mut turn = agent.begin_as(message, waiting, Manner::default());
         let cut_short = attend(&mut turn, waits, deadline, interrupt).await;
         let reply = turn.reply().await?;
         if let (Some(why), None) = (&cut_short, &reply.task_id) {
-            return Err(timed_out(&format!("{why}: the agent gave neither a task nor a whole answer")));
+            return Err(timed_out(&format!(
+                "{why}: the agent gave neither a task nor a whole answer"
+            )));
         }
 
         let status = status_of(reply.state);
@@ -126,7 +158,8 @@ impl Errand {
             status,
             created_at,
             final_status: waits.then_some(if is_open { State::Unknown } else { status }),
-            wait_error: (waits && is_open).then(|| format!("{why}; get_a2a_task_status follows the task")),
+            wait_error: (waits && is_open)
+                .then(|| format!("{why}; get_a2a_task_status follows the task")),
             findings: reply.findings.clone(),
             task: reply.into(),
         })
@@ -141,9 +174,10 @@ impl Errand {
             Some(seconds) if seconds > 0.0 => {
                 Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
             }
-            Some(_) => {
-                Err(Problem::new("timeout_seconds must be more than 0", "leave it out to wait for 60"))
-            }
+            Some(_) => Err(Problem::new(
+                "timeout_seconds must be more than 0",
+                "leave it out to wait for 60",
+            )),
         }
     }
 }

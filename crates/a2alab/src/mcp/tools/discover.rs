@@ -44,7 +44,11 @@ impl Job for Discover {
 
     async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Discovered, Problem> {
         let settings = desk.reach(&self.agent_url)?;
-        let agent_url = settings.address.to_string().trim_end_matches('/').to_owned();
+        let agent_url = settings
+            .address
+            .to_string()
+            .trim_end_matches('/')
+            .to_owned();
         let served = interrupt.unless(card::find(settings)).await?;
         let card = CardReport::new(served.card, served.shown_url, Some(&served.url), None);
         Ok(Discovered {

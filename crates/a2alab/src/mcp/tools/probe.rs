@@ -43,14 +43,33 @@ impl Job for Probe {
     type Output = Probed;
 
     async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Probed, Problem> {
-        let only = self.only.iter().map(|id| a2alab_probe::Probe::find(id)).collect::<Result<Vec<_>, _>>();
+        let only = self
+            .only
+            .iter()
+            .map(|id| a2alab_probe::Probe::find(id))
+            .collect::<Result<Vec<_>, _>>();
         let only = only.map_err(|error| Problem::new(error, "leave out `only` to run them all"))?;
-        let plan = Plan { message: self.message, ..Plan::of(&only, &[]) };
-        let (report, exit) =
-            plan.run(desk.reach(&self.agent_url)?, &mut Console::silent(), interrupt).await?;
-        match report.error.as_ref().filter(|_| report.count(Outcome::Skip) == report.probes.len()) {
+        let plan = Plan {
+            message: self.message,
+            ..Plan::of(&only, &[])
+        };
+        let (report, exit) = plan
+            .run(
+                desk.reach(&self.agent_url)?,
+                &mut Console::silent(),
+                interrupt,
+            )
+            .await?;
+        match report
+            .error
+            .as_ref()
+            .filter(|_| report.count(Outcome::Skip) == report.probes.len())
+        {
             Some(failure) => Err(Problem::new(&failure.message, &failure.help).exiting(exit)),
-            None => Ok(Probed { passed: report.passed(), report }),
+            None => Ok(Probed {
+                passed: report.passed(),
+                report,
+            }),
         }
     }
 }

@@ -47,24 +47,58 @@ impl Job for TaskStatus {
     async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Found, Problem> {
         let get = async {
             let agent = talk::connect(desk.reach(&self.agent_url)?).await?;
-            Ok(Found { agent_url: agent.client.address(), task: agent.task(&self.task_id).await?.into() })
+            Ok(Found {
+                agent_url: agent.client.address(),
+                task: agent.task(&self.task_id).await?.into(),
+            })
         };
         interrupt.unless(get).await
     }
 }
 
 impl From<Task> for TaskView {
-    fn from(Task { id, context_id, state, answer, status_message, artifacts, .. }: Task) -> Self {
+    fn from(
+        Task {
+            id,
+            context_id,
+            state,
+            answer,
+            status_message,
+            artifacts,
+            ..
+        }: Task,
+    ) -> Self {
         let attachments = described(artifacts.into_iter().flat_map(|artifact| artifact.parts));
-        Self { id: Some(id), context_id, status: state, answer, status_message, attachments }
+        Self {
+            id: Some(id),
+            context_id,
+            status: state,
+            answer,
+            status_message,
+            attachments,
+        }
     }
 }
 
 impl From<Reply> for TaskView {
     fn from(reply: Reply) -> Self {
-        let Reply { task_id, context_id, answer, status_message, attachments, .. } = reply;
+        let Reply {
+            task_id,
+            context_id,
+            answer,
+            status_message,
+            attachments,
+            ..
+        } = reply;
         let status = status_of(reply.state);
-        Self { id: task_id, context_id, status, answer, status_message, attachments: described(attachments) }
+        Self {
+            id: task_id,
+            context_id,
+            status,
+            answer,
+            status_message,
+            attachments: described(attachments),
+        }
     }
 }
 

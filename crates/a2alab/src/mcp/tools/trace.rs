@@ -48,18 +48,29 @@ impl Job for Trace {
         let mut tracer = Tracer::new(desk.options.clone(), false, capture, interrupt.clone());
         let agent = match tracer.connect(settings).await? {
             Ok(agent) => agent,
-            Err(run) => return Err(run.map_or_else(Problem::interrupted, |run| Problem::of_run(&run))),
+            Err(run) => {
+                return Err(run.map_or_else(Problem::interrupted, |run| Problem::of_run(&run)));
+            }
         };
-        let mut prompt = Prompt::of_text(&live::texts_or_example(self.message.as_slice(), &agent).concat());
+        let mut prompt =
+            Prompt::of_text(&live::texts_or_example(self.message.as_slice(), &agent).concat());
         prompt.ids.context = self.context_id.filter(|id| !id.is_empty());
-        let run = tracer.exchange(&agent, prompt, &mut Screen::quiet(Console::silent())).await;
+        let run = tracer
+            .exchange(&agent, prompt, &mut Screen::quiet(Console::silent()))
+            .await;
         cancel_if_interrupted(Agent { client: agent }, &run).await;
-        if matches!(Exit::of_live(&run), Exit::Unreachable | Exit::CredentialsRefused) {
+        if matches!(
+            Exit::of_live(&run),
+            Exit::Unreachable | Exit::CredentialsRefused
+        ) {
             return Err(Problem::of_run(&run));
         }
         // The message is paid for, so a full disk does not cost the verdict too.
         let capture = tracer.finish().inspect_err(Problem::print).ok().flatten();
-        Ok(Traced { judged: run.into(), capture: capture.map(|path| path.display().to_string()) })
+        Ok(Traced {
+            judged: run.into(),
+            capture: capture.map(|path| path.display().to_string()),
+        })
     }
 }
 

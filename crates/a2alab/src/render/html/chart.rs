@@ -9,10 +9,21 @@ use crate::render::sheet::Chart;
 const WIDTH: f64 = 420.0;
 const HEIGHT: f64 = 130.0;
 
-pub fn draw(Chart { title, span, series }: &Chart) -> Value {
+pub fn draw(
+    Chart {
+        title,
+        span,
+        series,
+    }: &Chart,
+) -> Value {
     let points = || series.iter().flat_map(|(_, points)| points);
-    let span = points().map(|(second, _)| *second).fold(span.max(1.0), f64::max);
-    let most = points().map(|(_, value)| *value * 1.05).fold(1.0, f64::max).min(f64::MAX);
+    let span = points()
+        .map(|(second, _)| *second)
+        .fold(span.max(1.0), f64::max);
+    let most = points()
+        .map(|(_, value)| *value * 1.05)
+        .fold(1.0, f64::max)
+        .min(f64::MAX);
     let x = |second: f64| (second / span * WIDTH).round();
     let y = |value: f64| ((HEIGHT - value / most * HEIGHT) * 10.0).round() / 10.0;
     let lines = series.iter().map(|(name, points)| {

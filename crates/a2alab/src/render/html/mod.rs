@@ -31,9 +31,15 @@ pub fn render(sheet: &Sheet<'_>) -> String {
         ("chart.html", include_str!("chart.html")),
         ("report.css", include_str!("report.css")),
     ];
-    let added = sources.into_iter().try_for_each(|(name, source)| templates.add_template(name, source));
+    let added = sources
+        .into_iter()
+        .try_for_each(|(name, source)| templates.add_template(name, source));
     added
-        .and_then(|()| templates.get_template("report.html")?.render(Serde(&context)))
+        .and_then(|()| {
+            templates
+                .get_template("report.html")?
+                .render(Serde(&context))
+        })
         .expect("the built-in templates render")
 }
 
@@ -48,13 +54,22 @@ fn page(page: &Page<'_>) -> Value {
 }
 
 fn line(line: &Line) -> Line {
-    Line { quoted: line.quoted.as_deref().map(safe::line), ..line.clone() }
+    Line {
+        quoted: line.quoted.as_deref().map(safe::line),
+        ..line.clone()
+    }
 }
 
 fn body(body: &Body<'_>) -> Value {
     let edits = |edits: &[Edit], most: usize| {
-        let shown: Vec<_> =
-            edits.iter().take(most).map(|edit| Edit { text: block(&edit.text), ..*edit }).collect();
+        let shown: Vec<_> = edits
+            .iter()
+            .take(most)
+            .map(|edit| Edit {
+                text: block(&edit.text),
+                ..*edit
+            })
+            .collect();
         json!({"shown": shown, "hidden": edits.len().saturating_sub(most)})
     };
     match body {
@@ -65,14 +80,21 @@ fn body(body: &Body<'_>) -> Value {
         Body::Findings(findings) => {
             json!({"findings": findings.iter().map(|(found, run)| finding(found, run)).collect::<Value>()})
         }
-        Body::Charts(charts) => json!({"charts": charts.iter().map(chart::draw).collect::<Value>()}),
+        Body::Charts(charts) => {
+            json!({"charts": charts.iter().map(chart::draw).collect::<Value>()})
+        }
         Body::Plot(lanes) => json!({"plot": plot::draw(lanes)}),
     }
 }
 
 fn block(text: &str) -> String {
     let shown = text.floor_char_boundary(LONGEST_TEXT);
-    safe::block(&text[..shown]) + if shown < text.len() { "… (the JSON report has the rest)" } else { "" }
+    safe::block(&text[..shown])
+        + if shown < text.len() {
+            "… (the JSON report has the rest)"
+        } else {
+            ""
+        }
 }
 
 fn table(table: &Table) -> Value {
@@ -81,9 +103,16 @@ fn table(table: &Table) -> Value {
         .iter()
         .enumerate()
         .map(|(column, name)| json!({"name": name, "is_numeric": table.is_numeric(column)}));
-    let cell = |cell: &Cell| Cell { text: safe::start(&cell.text, 2000), ..*cell };
-    let rows: Vec<Vec<_>> =
-        table.rows.iter().take(MOST_ROWS).map(|row| row.iter().map(cell).collect()).collect();
+    let cell = |cell: &Cell| Cell {
+        text: safe::start(&cell.text, 2000),
+        ..*cell
+    };
+    let rows: Vec<Vec<_>> = table
+        .rows
+        .iter()
+        .take(MOST_ROWS)
+        .map(|row| row.iter().map(cell).collect())
+        .collect();
     json!({"header": header.collect::<Value>(), "rows": rows, "hidden": table.rows.len().saturating_sub(MOST_ROWS)})
 }
 
@@ -97,7 +126,10 @@ fn finding(finding: &Finding, run: &Run) -> Value {
             "label": safe::line(&excerpt.described(index > 0)),
         })
     });
-    let notes: Vec<_> = finding.notes().map(|(name, text)| (name, safe::line(&text))).collect();
+    let notes: Vec<_> = finding
+        .notes()
+        .map(|(name, text)| (name, safe::line(&text)))
+        .collect();
     json!({
         "tone": Tone::from(finding.severity),
         "severity": finding.severity,

@@ -126,11 +126,18 @@ pub enum Change {
 
 impl<'a> Section<'a> {
     fn new(title: impl Into<String>, body: Body<'a>) -> Self {
-        Self { title: title.into(), is_detail: false, body }
+        Self {
+            title: title.into(),
+            is_detail: false,
+            body,
+        }
     }
 
     fn detail(self) -> Self {
-        Self { is_detail: true, ..self }
+        Self {
+            is_detail: true,
+            ..self
+        }
     }
 
     fn is_empty(&self) -> bool {
@@ -140,39 +147,59 @@ impl<'a> Section<'a> {
             Body::WordDiff(edits) | Body::LineDiff(edits) => edits.is_empty(),
             Body::Findings(findings) => findings.is_empty(),
             Body::Charts(charts) => charts.is_empty(),
-            Body::Plot(lanes) => lanes.iter().all(|(_, run)| run.metrics.first_event.is_none()),
+            Body::Plot(lanes) => lanes
+                .iter()
+                .all(|(_, run)| run.metrics.first_event.is_none()),
         }
     }
 }
 
 impl Line {
     fn new(tone: Tone, text: impl Into<String>) -> Self {
-        Self { tone, text: text.into(), quoted: None }
+        Self {
+            tone,
+            text: text.into(),
+            quoted: None,
+        }
     }
 
     fn quoting(self, quoted: &str) -> Self {
-        Self { quoted: Some(quoted.to_owned()), ..self }
+        Self {
+            quoted: Some(quoted.to_owned()),
+            ..self
+        }
     }
 }
 
 impl std::fmt::Display for Line {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{}", self.text)?;
-        self.quoted.iter().try_for_each(|quoted| write!(formatter, " {quoted}"))
+        self.quoted
+            .iter()
+            .try_for_each(|quoted| write!(formatter, " {quoted}"))
     }
 }
 
 impl Cell {
     fn ours(text: impl ToString) -> Self {
-        Self { text: text.to_string(), ..Self::default() }
+        Self {
+            text: text.to_string(),
+            ..Self::default()
+        }
     }
 
     fn number(number: impl ToString) -> Self {
-        Self { kind: CellKind::Number, ..Self::ours(number) }
+        Self {
+            kind: CellKind::Number,
+            ..Self::ours(number)
+        }
     }
 
     fn untrusted(text: &str) -> Self {
-        Self { kind: CellKind::Untrusted, ..Self::ours(text) }
+        Self {
+            kind: CellKind::Untrusted,
+            ..Self::ours(text)
+        }
     }
 
     fn toned(self, tone: Tone) -> Self {
@@ -182,7 +209,10 @@ impl Cell {
 
 impl Table {
     pub fn is_numeric(&self, column: usize) -> bool {
-        self.rows.iter().any(|row| row.get(column).is_some_and(|cell| cell.kind == CellKind::Number))
+        self.rows.iter().any(|row| {
+            row.get(column)
+                .is_some_and(|cell| cell.kind == CellKind::Number)
+        })
     }
 }
 
@@ -198,7 +228,11 @@ impl From<Severity> for Tone {
 
 /// Which release made the report, and when.
 pub fn colophon() -> String {
-    format!("a2alab {}, {}", env!("CARGO_PKG_VERSION"), jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC"))
+    format!(
+        "a2alab {}, {}",
+        env!("CARGO_PKG_VERSION"),
+        jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC")
+    )
 }
 
 /// Marks edits as `git diff --word-diff` does, so that they show without colour.

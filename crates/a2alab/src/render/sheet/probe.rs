@@ -6,11 +6,21 @@ use super::{Body, Cell, Line, Page, Section, Sheet, Table, Tone};
 
 pub fn of_probes(report: &ProbeReport) -> Sheet<'_> {
     let row = |it: &Probed| {
-        vec![Cell::ours(it.id), Cell::ours(it.outcome).toned(tone(it)), Cell::untrusted(&it.detail)]
+        vec![
+            Cell::ours(it.id),
+            Cell::ours(it.outcome).toned(tone(it)),
+            Cell::untrusted(&it.detail),
+        ]
     };
-    let table =
-        Table { header: vec!["Probe", "Outcome", "Detail"], rows: report.probes.iter().map(row).collect() };
-    let (overall, word) = if report.passed() { (Tone::Good, "Passed") } else { (Tone::Bad, "Failed") };
+    let table = Table {
+        header: vec!["Probe", "Outcome", "Detail"],
+        rows: report.probes.iter().map(row).collect(),
+    };
+    let (overall, word) = if report.passed() {
+        (Tone::Good, "Passed")
+    } else {
+        (Tone::Bad, "Failed")
+    };
     Sheet {
         title: "a2alab probe",
         subject: report.source.clone(),
@@ -19,7 +29,10 @@ pub fn of_probes(report: &ProbeReport) -> Sheet<'_> {
             .iter()
             .map(|it| Line::new(Tone::Bad, "The probes stopped:").quoting(&it.message))
             .collect(),
-        overview: Some((Line::new(overall, format!("{word}: {}", report.tally())), table)),
+        overview: Some((
+            Line::new(overall, format!("{word}: {}", report.tally())),
+            table,
+        )),
         pages: report.probes.iter().filter_map(page).collect(),
     }
 }
@@ -32,7 +45,10 @@ fn page(probed: &Probed) -> Option<Page<'_>> {
             Line::new(Tone::Plain, "Seen:").quoting(&probed.detail),
             Line::new(Tone::Quiet, format!("Specification: {}", probed.spec)),
         ],
-        sections: vec![Section::new("To repeat it", Body::Quote(probed.reproduce.as_ref()?))],
+        sections: vec![Section::new(
+            "To repeat it",
+            Body::Quote(probed.reproduce.as_ref()?),
+        )],
     })
 }
 

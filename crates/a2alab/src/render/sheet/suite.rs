@@ -4,7 +4,11 @@ use super::{Body, Cell, Line, Page, Section, Sheet, Table, Tone};
 use crate::suite::report::{CaseOutcome, CaseResult, Mismatch, TestReport};
 
 pub fn of_tests(report: &TestReport) -> Sheet<'_> {
-    let mut suites: Vec<_> = report.cases.iter().map(|case| case.suite.as_str()).collect();
+    let mut suites: Vec<_> = report
+        .cases
+        .iter()
+        .map(|case| case.suite.as_str())
+        .collect();
     suites.dedup();
     // A table may be cut short, so the bad news goes first.
     let mut cases: Vec<_> = report.cases.iter().collect();
@@ -13,13 +17,24 @@ pub fn of_tests(report: &TestReport) -> Sheet<'_> {
         header: vec!["Case", "Outcome", "Passed", "Time", "Notes"],
         rows: cases.iter().map(|it| row(it)).collect(),
     };
-    let (tone, word) = if report.passed { (Tone::Good, "Passed") } else { (Tone::Bad, "Failed") };
+    let (tone, word) = if report.passed {
+        (Tone::Good, "Passed")
+    } else {
+        (Tone::Bad, "Failed")
+    };
     Sheet {
         title: "a2alab test",
         subject: suites.join(", "),
         troubles: Vec::new(),
-        overview: Some((Line::new(tone, format!("{word}: {}", report.tally())), table)),
-        pages: cases.into_iter().filter(|case| case.outcome == CaseOutcome::Fail).map(page).collect(),
+        overview: Some((
+            Line::new(tone, format!("{word}: {}", report.tally())),
+            table,
+        )),
+        pages: cases
+            .into_iter()
+            .filter(|case| case.outcome == CaseOutcome::Fail)
+            .map(page)
+            .collect(),
     }
 }
 
@@ -30,7 +45,12 @@ fn row(case: &CaseResult) -> Vec<Cell> {
         CaseOutcome::KnownFailure => ("known failure", Tone::Warning),
         CaseOutcome::Skip => ("skip", Tone::Quiet),
     };
-    let notes: Vec<_> = case.known_failure.iter().chain(&case.notes).map(String::as_str).collect();
+    let notes: Vec<_> = case
+        .known_failure
+        .iter()
+        .chain(&case.notes)
+        .map(String::as_str)
+        .collect();
     vec![
         Cell::untrusted(&case.title()),
         Cell::ours(word).toned(tone),
@@ -48,15 +68,25 @@ fn page(case: &CaseResult) -> Page<'_> {
             Line::new(Tone::Plain, "Actual:").quoting(&it.actual),
         ]
     };
-    let capture = case.capture.iter().map(|path| Line::new(Tone::Quiet, "Capture:").quoting(path));
-    let logs = case
-        .logs
+    let capture = case
+        .capture
         .iter()
-        .map(|log| Section::new(format!("The end of the log of {}", log.service), Body::Quote(&log.tail)));
+        .map(|path| Line::new(Tone::Quiet, "Capture:").quoting(path));
+    let logs = case.logs.iter().map(|log| {
+        Section::new(
+            format!("The end of the log of {}", log.service),
+            Body::Quote(&log.tail),
+        )
+    });
     Page {
         message: None,
         verdict: Line::new(Tone::Bad, "Failed:").quoting(&case.title()),
-        reasons: case.failures.iter().flat_map(reasons).chain(capture).collect(),
+        reasons: case
+            .failures
+            .iter()
+            .flat_map(reasons)
+            .chain(capture)
+            .collect(),
         sections: logs.collect(),
     }
 }

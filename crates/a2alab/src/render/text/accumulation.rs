@@ -9,9 +9,13 @@ use crate::render::{View, put, safe};
 
 pub fn tables(entries: &[Entry], view: View, out: &mut String) {
     for updates in entry::by_artifact(entries) {
-        let Some((_, first)) = updates.first() else { continue };
-        let name =
-            updates.iter().find_map(|(_, piece)| piece.artifact_name.as_deref()).unwrap_or("(unnamed)");
+        let Some((_, first)) = updates.first() else {
+            continue;
+        };
+        let name = updates
+            .iter()
+            .find_map(|(_, piece)| piece.artifact_name.as_deref())
+            .unwrap_or("(unnamed)");
         let id = safe::start(first.artifact_id.as_deref().unwrap_or_default(), 40);
         put!(
             out,
@@ -43,14 +47,21 @@ pub fn tables(entries: &[Entry], view: View, out: &mut String) {
         }
     }
     for (entry, piece) in entry::pieces(entries) {
-        let place =
-            format!("event {}, {}", entry.number, safe::start(piece.artifact().unwrap_or("message"), 40));
+        let place = format!(
+            "event {}, {}",
+            entry.number,
+            safe::start(piece.artifact().unwrap_or("message"), 40)
+        );
         for data in &piece.data {
             put!(out, "\n{BOLD}Data{BOLD:#}  {DIM}{place}{DIM:#}");
             quote(data, view, out);
         }
         piece.files.iter().for_each(|name| {
-            put!(out, "\n{BOLD}File{BOLD:#} {}  {DIM}{place}{DIM:#}", safe::start(name, 80))
+            put!(
+                out,
+                "\n{BOLD}File{BOLD:#} {}  {DIM}{place}{DIM:#}",
+                safe::start(name, 80)
+            )
         });
     }
 }

@@ -43,7 +43,10 @@ pub fn report(runs: &[Run], view: View) -> String {
         if !run.details.entries.is_empty() && view.verbose {
             put!(out);
             let mut timeline = Timeline::new(view);
-            run.details.entries.iter().for_each(|entry| timeline.push(entry, &mut out));
+            run.details
+                .entries
+                .iter()
+                .for_each(|entry| timeline.push(entry, &mut out));
             timeline.flush(&mut out);
         }
         if let Some(failure) = &run.error {
@@ -68,13 +71,26 @@ pub fn plain(styled: &str) -> String {
 
 pub fn agent_heading(agent: &Agent) -> String {
     let name = agent.card.as_ref().and_then(|card| card.name());
-    let name = name.map(|name| format!("{BOLD}{}{BOLD:#}  ", safe::start(name, 60))).unwrap_or_default();
-    let mode = if agent.streams() { "" } else { ", blocking send" };
-    format!("{name}{}  {DIM}{}{mode}{DIM:#}\n", safe::line(&agent.url()), agent.speech())
+    let name = name
+        .map(|name| format!("{BOLD}{}{BOLD:#}  ", safe::start(name, 60)))
+        .unwrap_or_default();
+    let mode = if agent.streams() {
+        ""
+    } else {
+        ", blocking send"
+    };
+    format!(
+        "{name}{}  {DIM}{}{mode}{DIM:#}\n",
+        safe::line(&agent.url()),
+        agent.speech()
+    )
 }
 
 pub fn message_heading(message: &str, view: View) -> String {
-    format!("\n{ACCENT}>{ACCENT:#} {BOLD}{}{BOLD:#}\n\n", safe::start(&masked(message), view.width() - 3))
+    format!(
+        "\n{ACCENT}>{ACCENT:#} {BOLD}{}{BOLD:#}\n\n",
+        safe::start(&masked(message), view.width() - 3)
+    )
 }
 
 /// A line for each run and the totals. Empty for a single run, which is its own summary.
@@ -87,20 +103,42 @@ pub fn summary(runs: &[Run], view: View) -> String {
     let has_one_source = runs.iter().all(|run| run.source == runs[0].source);
     let names: Vec<_> = runs
         .iter()
-        .map(|run| run.message.as_ref().filter(|_| has_one_source).unwrap_or(&run.source))
+        .map(|run| {
+            run.message
+                .as_ref()
+                .filter(|_| has_one_source)
+                .unwrap_or(&run.source)
+        })
         .collect();
-    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(view.width() / 2);
+    let width = names
+        .iter()
+        .map(|name| name.chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(view.width() / 2);
     for (run, name) in runs.iter().zip(names) {
         let (style, word) = (if run.passed() { GOOD } else { ERROR }, run.outcome());
         let rules: Vec<_> = run.findings.iter().map(|finding| finding.rule).collect();
-        let reason = run.error.as_ref().map_or(rules.join(", "), |failure| safe::line(&failure.message));
+        let reason = run
+            .error
+            .as_ref()
+            .map_or(rules.join(", "), |failure| safe::line(&failure.message));
         put!(
             out,
             "{}",
-            format!("  {style}{word}{style:#}  {}  {reason}", safe::cell(name, width)).trim_end()
+            format!(
+                "  {style}{word}{style:#}  {}  {reason}",
+                safe::cell(name, width)
+            )
+            .trim_end()
         );
     }
     let passed = runs.iter().filter(|run| run.passed()).count();
-    put!(out, "\n{}: {passed} passed, {} failed", count_of(runs.len(), "run"), runs.len() - passed);
+    put!(
+        out,
+        "\n{}: {passed} passed, {} failed",
+        count_of(runs.len(), "run"),
+        runs.len() - passed
+    );
     out
 }

@@ -16,7 +16,9 @@ pub fn line(probed: &Probed, view: View) -> String {
         Outcome::Warn => (WARNING, PLAIN),
         Outcome::Fail => (ERROR, PLAIN),
     };
-    let detail = view.wrap(&safe::line(&probed.detail), INDENT).join(&format!("\n{:INDENT$}", ""));
+    let detail = view
+        .wrap(&safe::line(&probed.detail), INDENT)
+        .join(&format!("\n{:INDENT$}", ""));
     let mut out = format!(
         "  {style}{}{style:#}  {:19} {detail_style}{detail}{detail_style:#}\n",
         probed.outcome, probed.id
@@ -34,7 +36,11 @@ pub fn line(probed: &Probed, view: View) -> String {
 }
 
 pub fn summary(report: &ProbeReport) -> String {
-    let (style, word) = if report.passed() { (GOOD, "passed") } else { (ERROR, "failed") };
+    let (style, word) = if report.passed() {
+        (GOOD, "passed")
+    } else {
+        (ERROR, "failed")
+    };
     format!(
         "\n{style}{word}{style:#}: {}; {} sent. For the answer itself: a2alab trace\n",
         report.tally(),
@@ -45,6 +51,9 @@ pub fn summary(report: &ProbeReport) -> String {
 pub fn render(report: &ProbeReport, view: View) -> String {
     let mut out = format!("{}\n\n", safe::line(&report.source));
     out.extend(report.probes.iter().map(|probed| line(probed, view)));
-    report.error.iter().for_each(|failure| put!(out, "\nerror: {}", safe::line(&failure.message)));
+    report
+        .error
+        .iter()
+        .for_each(|failure| put!(out, "\nerror: {}", safe::line(&failure.message)));
     out + &summary(report)
 }

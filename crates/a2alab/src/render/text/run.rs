@@ -13,7 +13,10 @@ const LONGEST_TEXT: usize = 4000;
 pub fn verdict(run: &Run, view: View) -> String {
     let mut out = String::new();
     // An error page has no answer or timings worth a heading.
-    let is_reply = run.http_status.is_none_or(|status| (200..300).contains(&status)) && run.events > 0;
+    let is_reply = run
+        .http_status
+        .is_none_or(|status| (200..300).contains(&status))
+        && run.events > 0;
     if is_reply {
         if view.verbose {
             accumulation::tables(&run.details.entries, view, &mut out);
@@ -22,27 +25,48 @@ pub fn verdict(run: &Run, view: View) -> String {
         metrics(run, &mut out);
     }
     clients(run, view, &mut out);
-    run.findings.iter().for_each(|finding| out.extend(["\n", &finding::render(finding, run, view)]));
+    run.findings
+        .iter()
+        .for_each(|finding| out.extend(["\n", &finding::render(finding, run, view)]));
     conclusion(run, &mut out);
     out
 }
 
 fn answer(run: &Run, view: View, out: &mut String) {
-    let mut facts: Vec<_> = run.state.iter().map(|state| safe::start(state, 30)).collect();
+    let mut facts: Vec<_> = run
+        .state
+        .iter()
+        .map(|state| safe::start(state, 30))
+        .collect();
     facts.push(count_of(run.answer.chars().count(), "character"));
-    facts.extend(run.details.has_attachment.then(|| "with data or files".to_owned()));
-    put!(out, "\n{BOLD}Answer{BOLD:#}  {DIM}{}{DIM:#}", facts.join(", "));
+    facts.extend(
+        run.details
+            .has_attachment
+            .then(|| "with data or files".to_owned()),
+    );
+    put!(
+        out,
+        "\n{BOLD}Answer{BOLD:#}  {DIM}{}{DIM:#}",
+        facts.join(", ")
+    );
     if run.answer.trim().is_empty() {
         put!(out, "  {DIM}(no text){DIM:#}");
     } else {
         quote(&run.answer, view, out);
     }
-    if let Some(message) = run.status_message.as_ref().filter(|message| message.trim() != run.answer.trim()) {
+    if let Some(message) = run
+        .status_message
+        .as_ref()
+        .filter(|message| message.trim() != run.answer.trim())
+    {
         put!(out, "\n{BOLD}Status message{BOLD:#}");
         quote(message, view, out);
     }
     for (kind, text) in run.details.asides.iter().filter(|_| view.verbose) {
-        put!(out, "\n{BOLD}Kept out of the answer{BOLD:#}  {DIM}{kind}{DIM:#}");
+        put!(
+            out,
+            "\n{BOLD}Kept out of the answer{BOLD:#}  {DIM}{kind}{DIM:#}"
+        );
         quote(text, view, out);
     }
 }
@@ -50,7 +74,9 @@ fn answer(run: &Run, view: View, out: &mut String) {
 /// Behind a bar, so that an agent's text cannot pass for ours.
 pub fn quote(text: &str, view: View, out: &mut String) {
     let lines = |text: &str, out: &mut String| {
-        view.wrap(&safe::block(text), 4).iter().for_each(|line| put!(out, "  {DIM}│{DIM:#} {line}"));
+        view.wrap(&safe::block(text), 4)
+            .iter()
+            .for_each(|line| put!(out, "  {DIM}│{DIM:#} {line}"));
     };
     let text = text.trim_end_matches('\n');
     if text.len() <= LONGEST_TEXT || view.verbose {
@@ -79,7 +105,13 @@ fn clients(run: &Run, view: View, out: &mut String) {
             .error
             .as_ref()
             .map(|error| format!("; {ERROR}it raises{ERROR:#}, because {}", safe::line(error)));
-        put!(out, "  {:16} {}{}", client.client, shows.unwrap_or("other text"), raises.unwrap_or_default());
+        put!(
+            out,
+            "  {:16} {}{}",
+            client.client,
+            shows.unwrap_or("other text"),
+            raises.unwrap_or_default()
+        );
         if shows.is_none() {
             quote(&client.text, view, out);
         }
@@ -101,13 +133,27 @@ fn metrics(run: &Run, out: &mut String) {
         put!(out, "\n{BOLD}Metrics{BOLD:#}");
     }
     for (name, value, good) in rows {
-        let style = if good.is_some_and(|limit| value > limit) { WARNING } else { PLAIN };
-        let good =
-            good.map(|limit| format!("   {DIM}good: under {}{DIM:#}", seconds(limit))).unwrap_or_default();
-        put!(out, "  {name:14} {style}{:>8}{style:#}{good}", seconds(value));
+        let style = if good.is_some_and(|limit| value > limit) {
+            WARNING
+        } else {
+            PLAIN
+        };
+        let good = good
+            .map(|limit| format!("   {DIM}good: under {}{DIM:#}", seconds(limit)))
+            .unwrap_or_default();
+        put!(
+            out,
+            "  {name:14} {style}{:>8}{style:#}{good}",
+            seconds(value)
+        );
     }
     if !run.tools.is_empty() {
-        put!(out, "  {:14} {}", "tools", safe::start(&run.tools.join(", "), 200));
+        put!(
+            out,
+            "  {:14} {}",
+            "tools",
+            safe::start(&run.tools.join(", "), 200)
+        );
     }
 }
 
@@ -118,9 +164,14 @@ fn conclusion(run: &Run, out: &mut String) {
         line += &format!(" in {}", count_of(run.events, "event"));
     }
     if !run.conventions.is_empty() {
-        line += &format!(", under {} conventions", safe::line(&run.conventions.join(" and ")));
+        line += &format!(
+            ", under {} conventions",
+            safe::line(&run.conventions.join(" and "))
+        );
     }
-    let more =
-        run.findings.first().map(|finding| format!(" {DIM}More: a2alab explain {}{DIM:#}", finding.rule));
+    let more = run
+        .findings
+        .first()
+        .map(|finding| format!(" {DIM}More: a2alab explain {}{DIM:#}", finding.rule));
     put!(out, "\n{line}.{}", more.unwrap_or_default());
 }

@@ -18,7 +18,10 @@ const NARROWEST_COLUMN: usize = 12;
 pub fn render(sheet: &Sheet<'_>, view: View) -> String {
     let mut out = bare(sheet, view);
     if !view.verbose {
-        put!(out, "\n{DIM}--verbose adds the fixed findings and every artifact update.{DIM:#}");
+        put!(
+            out,
+            "\n{DIM}--verbose adds the fixed findings and every artifact update.{DIM:#}"
+        );
     }
     out
 }
@@ -26,17 +29,26 @@ pub fn render(sheet: &Sheet<'_>, view: View) -> String {
 /// Without the hint at what a comparison of streams leaves out.
 pub fn bare(sheet: &Sheet<'_>, view: View) -> String {
     let mut out = format!("{BOLD}{}{BOLD:#}\n", safe::line(&sheet.subject));
-    sheet.troubles.iter().for_each(|trouble| put!(out, "{}", line(trouble, view)));
+    sheet
+        .troubles
+        .iter()
+        .for_each(|trouble| put!(out, "{}", line(trouble, view)));
     if let Some((verdict, rows)) = &sheet.overview {
         put!(out, "\n{}", line(verdict, view));
         table(rows, view, &mut out);
     }
     for page in &sheet.pages {
-        out += &page.message.as_ref().map_or("\n".to_owned(), |message| message_heading(message, view));
+        out += &page
+            .message
+            .as_ref()
+            .map_or("\n".to_owned(), |message| message_heading(message, view));
         put!(out, "{}", line(&page.verdict, view));
-        page.reasons.iter().for_each(|reason| put!(out, "  {}", line(reason, view)));
+        page.reasons
+            .iter()
+            .for_each(|reason| put!(out, "  {}", line(reason, view)));
         for section in page.sections.iter().filter(|section| {
-            !matches!(section.body, Body::Plot(_) | Body::Charts(_)) && (view.verbose || !section.is_detail)
+            !matches!(section.body, Body::Plot(_) | Body::Charts(_))
+                && (view.verbose || !section.is_detail)
         }) {
             put!(out, "\n{BOLD}{}{BOLD:#}", section.title);
             body(&section.body, view, &mut out);
@@ -57,7 +69,10 @@ fn style(tone: Tone) -> Style {
 
 fn line(line: &Line, view: View) -> String {
     let style = style(line.tone);
-    format!("{style}{}{style:#}", view.wrap(&safe::line(&line.to_string()), 4).join("\n    "))
+    format!(
+        "{style}{}{style:#}",
+        view.wrap(&safe::line(&line.to_string()), 4).join("\n    ")
+    )
 }
 
 fn body(body: &Body<'_>, view: View, out: &mut String) {
@@ -90,18 +105,37 @@ fn body(body: &Body<'_>, view: View, out: &mut String) {
             more(steps.len().saturating_sub(shown), out);
         }
         Body::WordDiff(edits) => {
-            let (mut text, mut room) = (String::new(), if view.verbose { usize::MAX } else { LONGEST_DIFF });
+            let (mut text, mut room) = (
+                String::new(),
+                if view.verbose {
+                    usize::MAX
+                } else {
+                    LONGEST_DIFF
+                },
+            );
             for edit in edits {
-                let (style, (open, close), shown) =
-                    (edit_style(edit), marked(edit), edit.text.floor_char_boundary(room));
-                let cut = if shown < edit.text.len() { "… (--verbose shows the rest)" } else { "" };
-                text += &format!("{style}{open}{}{close}{style:#}{cut}", safe::block(&edit.text[..shown]));
+                let (style, (open, close), shown) = (
+                    edit_style(edit),
+                    marked(edit),
+                    edit.text.floor_char_boundary(room),
+                );
+                let cut = if shown < edit.text.len() {
+                    "… (--verbose shows the rest)"
+                } else {
+                    ""
+                };
+                text += &format!(
+                    "{style}{open}{}{close}{style:#}{cut}",
+                    safe::block(&edit.text[..shown])
+                );
                 room -= shown;
                 if !cut.is_empty() {
                     break;
                 }
             }
-            view.wrap(&text, 4).iter().for_each(|line| put!(out, "  │ {line}"));
+            view.wrap(&text, 4)
+                .iter()
+                .for_each(|line| put!(out, "  │ {line}"));
         }
         Body::Plot(_) | Body::Charts(_) => {}
     }
@@ -111,37 +145,62 @@ fn table(table: &Table, view: View, out: &mut String) {
     let header: Vec<_> = table
         .header
         .iter()
-        .map(|name| Cell { text: (*name).to_owned(), tone: Tone::Quiet, ..Cell::default() })
+        .map(|name| Cell {
+            text: (*name).to_owned(),
+            tone: Tone::Quiet,
+            ..Cell::default()
+        })
         .collect();
-    let shown = if view.verbose { table.rows.len() } else { MOST_ROWS };
-    let rows: Vec<_> = std::iter::once(&header).chain(table.rows.iter().take(shown)).collect();
+    let shown = if view.verbose {
+        table.rows.len()
+    } else {
+        MOST_ROWS
+    };
+    let rows: Vec<_> = std::iter::once(&header)
+        .chain(table.rows.iter().take(shown))
+        .collect();
     let width_of = |column: usize| {
-        rows.iter().map(|row| safe::start(&row[column].text, view.width()).width()).max().unwrap_or(0)
+        rows.iter()
+            .map(|row| safe::start(&row[column].text, view.width()).width())
+            .max()
+            .unwrap_or(0)
     };
     let mut widths: Vec<_> = (0..header.len()).map(width_of).collect();
-    let is_numeric: Vec<_> = (0..header.len()).map(|column| table.is_numeric(column)).collect();
+    let is_numeric: Vec<_> = (0..header.len())
+        .map(|column| table.is_numeric(column))
+        .collect();
     // Text gives way, the widest column first. A number is never cut.
     while widths.iter().map(|width| width + 2).sum::<usize>() > view.width() {
         let flexible = widths
             .iter_mut()
             .zip(&is_numeric)
             .filter(|(width, is_numeric)| !**is_numeric && **width > NARROWEST_COLUMN);
-        let Some(widest) = flexible.map(|(width, _)| width).max() else { break };
+        let Some(widest) = flexible.map(|(width, _)| width).max() else {
+            break;
+        };
         *widest -= 1;
     }
     for row in rows {
-        let cells = row.iter().zip(&widths).zip(&is_numeric).map(|((cell, width), is_numeric)| {
-            let text = safe::start(&cell.text, *width);
-            let (style, padding) = (
-                if text.is_empty() { PLAIN } else { style(cell.tone) },
-                " ".repeat(width.saturating_sub(text.width())),
-            );
-            if *is_numeric {
-                format!("  {padding}{style}{text}{style:#}")
-            } else {
-                format!("  {style}{text}{style:#}{padding}")
-            }
-        });
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .zip(&is_numeric)
+            .map(|((cell, width), is_numeric)| {
+                let text = safe::start(&cell.text, *width);
+                let (style, padding) = (
+                    if text.is_empty() {
+                        PLAIN
+                    } else {
+                        style(cell.tone)
+                    },
+                    " ".repeat(width.saturating_sub(text.width())),
+                );
+                if *is_numeric {
+                    format!("  {padding}{style}{text}{style:#}")
+                } else {
+                    format!("  {style}{text}{style:#}{padding}")
+                }
+            });
         put!(out, "{}", cells.collect::<String>().trim_end());
     }
     more(table.rows.len().saturating_sub(shown), out);

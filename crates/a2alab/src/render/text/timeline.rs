@@ -69,13 +69,24 @@ impl Timeline {
                 "state, artifact"
             );
         }
-        let gap = entry.at.zip(self.last_at).map(|(at, last)| at.saturating_sub(last));
+        let gap = entry
+            .at
+            .zip(self.last_at)
+            .map(|(at, last)| at.saturating_sub(last));
         self.last_at = entry.at;
         let text = entry.pieces.last().map_or("", |piece| &piece.text);
-        let row = Row { number: entry.number, at: entry.at, gap, count: 1, bytes: text.len() };
+        let row = Row {
+            number: entry.number,
+            at: entry.at,
+            gap,
+            count: 1,
+            bytes: text.len(),
+        };
 
         let length = match &mut self.run {
-            Some((first, length)) if is_alike(first, entry) && gap < Some(LONG_GAP) && !self.view.verbose => {
+            Some((first, length))
+                if is_alike(first, entry) && gap < Some(LONG_GAP) && !self.view.verbose =>
+            {
                 *length += 1;
                 *length
             }
@@ -86,15 +97,21 @@ impl Timeline {
             }
         };
         // A snapshot stands for the text before it, where a delta adds to it.
-        let previous =
-            &self.tail[self.tail.ceil_char_boundary(self.tail.len().saturating_sub(self.last_length))..];
-        let is_delta = entry.append || (entry.kind != Kind::Artifact && !text.starts_with(previous));
+        let previous = &self.tail[self
+            .tail
+            .ceil_char_boundary(self.tail.len().saturating_sub(self.last_length))..];
+        let is_delta =
+            entry.append || (entry.kind != Kind::Artifact && !text.starts_with(previous));
         self.remember(text);
         if length <= UNFOLDED {
             put!(out, "{}", self.line(entry, row));
             self.last_task = entry.task_id.clone().or(self.last_task.take());
         } else {
-            let earlier = self.fold.unwrap_or(Row { count: 0, bytes: 0, ..row });
+            let earlier = self.fold.unwrap_or(Row {
+                count: 0,
+                bytes: 0,
+                ..row
+            });
             self.fold = Some(Row {
                 gap: gap.max(earlier.gap),
                 count: earlier.count + 1,
@@ -117,31 +134,56 @@ impl Timeline {
     }
 
     pub fn silence(length: Duration) -> String {
-        format!("{WARNING}{:>19.1} s{WARNING:#}  {DIM}waiting…{DIM:#}", length.as_secs_f64())
+        format!(
+            "{WARNING}{:>19.1} s{WARNING:#}  {DIM}waiting…{DIM:#}",
+            length.as_secs_f64()
+        )
     }
 
     fn remember(&mut self, text: &str) {
         if self.tail.len() > 8 * TAIL_LENGTH {
-            self.tail.drain(..self.tail.floor_char_boundary(self.tail.len() - TAIL_LENGTH));
+            self.tail
+                .drain(..self.tail.floor_char_boundary(self.tail.len() - TAIL_LENGTH));
         }
         self.tail.push_str(text);
         self.last_length = text.len();
     }
 
     fn line(&self, entry: &Entry, row: Row) -> String {
-        let time = row.at.map(|at| format!("{:.3}", at.as_secs_f64())).unwrap_or_default();
-        let gap = row.gap.map(|gap| format!("+{}", seconds(gap))).unwrap_or_default();
-        let gap_style = if row.gap >= Some(LONG_GAP) { WARNING } else { DIM };
+        let time = row
+            .at
+            .map(|at| format!("{:.3}", at.as_secs_f64()))
+            .unwrap_or_default();
+        let gap = row
+            .gap
+            .map(|gap| format!("+{}", seconds(gap)))
+            .unwrap_or_default();
+        let gap_style = if row.gap >= Some(LONG_GAP) {
+            WARNING
+        } else {
+            DIM
+        };
         let kind_style = if entry.kind.is_a2a() { PLAIN } else { ERROR };
         let (subject, subject_style) = match entry.state.as_deref() {
             Some(state @ "completed") => (state, GOOD),
             Some(state @ ("failed" | "rejected")) => (state, ERROR),
             Some(state @ ("submitted" | "working")) => (state, PLAIN),
             Some(state) => (state, WARNING),
-            None => (entry.pieces.first().and_then(Piece::artifact).unwrap_or_default(), ACCENT),
+            None => (
+                entry
+                    .pieces
+                    .first()
+                    .and_then(Piece::artifact)
+                    .unwrap_or_default(),
+                ACCENT,
+            ),
         };
         let content = self.content(entry, row);
-        let subject = if content.is_empty() { safe::start(subject, 16) } else { safe::cell(subject, 16) };
+        let subject = if content.is_empty() {
+            safe::start(subject, 16)
+        } else {
+            safe::cell(subject, 16)
+        };
         let line = format!(
             "{DIM}{:>4}{DIM:#} {time:>7} {gap_style}{gap:>8}{gap_style:#}  {kind_style}{:8}{kind_style:#} {subject_style}{}{subject_style:#} {}",
             row.number, entry.kind, subject, content,
@@ -152,18 +194,30 @@ impl Timeline {
     /// The length of a folded run, the task when it changes, and the flags.
     fn labels(&self, entry: &Entry, row: Row) -> String {
         let count = (row.count > 1).then(|| format!("×{}", row.count));
-        let task = entry.task_id.as_ref().filter(|id| Some(*id) != self.last_task.as_ref());
+        let task = entry
+            .task_id
+            .as_ref()
+            .filter(|id| Some(*id) != self.last_task.as_ref());
         let task = task.map(|id| safe::line(&id.chars().take(8).collect::<String>()));
-        let flags = [(entry.append, "append"), (entry.last_chunk, "last"), (entry.is_final, "final")];
+        let flags = [
+            (entry.append, "append"),
+            (entry.last_chunk, "last"),
+            (entry.is_final, "final"),
+        ];
         let own = entry
             .pieces
             .last()
             .into_iter()
             .filter(|piece| piece.tools.is_empty())
             .flat_map(|piece| &piece.flags);
-        let flags = flags.into_iter().filter_map(|(is_set, name)| is_set.then_some(name)).chain(own.copied());
-        let labels =
-            count.into_iter().chain(task.map(|id| format!("task {id}"))).chain(flags.map(str::to_owned));
+        let flags = flags
+            .into_iter()
+            .filter_map(|(is_set, name)| is_set.then_some(name))
+            .chain(own.copied());
+        let labels = count
+            .into_iter()
+            .chain(task.map(|id| format!("task {id}")))
+            .chain(flags.map(str::to_owned));
         labels.map(|label| label + " ").collect()
     }
 
@@ -171,23 +225,35 @@ impl Timeline {
     fn content(&self, entry: &Entry, row: Row) -> String {
         let flags = self.labels(entry, row);
         let Some(piece) = entry.pieces.last() else {
-            return if flags.is_empty() { flags } else { format!("{DIM}{}{DIM:#}", flags.trim_end()) };
+            return if flags.is_empty() {
+                flags
+            } else {
+                format!("{DIM}{}{DIM:#}", flags.trim_end())
+            };
         };
         // A line that updates in place must not wrap.
-        let room = self.view.width().saturating_sub(FIXED_WIDTH + flags.len() + 3).max(if row.count > 1 {
-            1
-        } else {
-            12
-        });
+        let room = self
+            .view
+            .width()
+            .saturating_sub(FIXED_WIDTH + flags.len() + 3)
+            .max(if row.count > 1 { 1 } else { 12 });
 
-        let tools = piece
-            .tools
+        let tools = piece.tools.iter().map(|tool| {
+            format!(
+                "tool {} {}",
+                if tool.is_result { "result:" } else { "call:" },
+                tool.name
+            )
+        });
+        let data = piece
+            .data
             .iter()
-            .map(|tool| format!("tool {} {}", if tool.is_result { "result:" } else { "call:" }, tool.name));
-        let data =
-            piece.data.iter().filter(|_| piece.tools.is_empty()).map(|data| format!("data {}", masked(data)));
-        let others: Vec<_> =
-            tools.chain(piece.files.iter().map(|name| format!("file {name}"))).chain(data).collect();
+            .filter(|_| piece.tools.is_empty())
+            .map(|data| format!("data {}", masked(data)));
+        let others: Vec<_> = tools
+            .chain(piece.files.iter().map(|name| format!("file {name}")))
+            .chain(data)
+            .collect();
         let mut shown = String::new();
         if piece.tools.is_empty() && (row.bytes > 0 || others.is_empty() && piece.parts > 0) {
             let tail = masked(&self.tail);
@@ -195,17 +261,31 @@ impl Timeline {
             let room = if others.is_empty() { room } else { room / 2 };
             shown = format!(
                 "\"{}\" ",
-                if row.count > 1 { safe::end(text, room) } else { safe::start(text, room) }
+                if row.count > 1 {
+                    safe::end(text, room)
+                } else {
+                    safe::start(text, room)
+                }
             );
         }
-        let others = safe::start(&others.join(", "), if shown.is_empty() { room + 2 } else { room / 2 });
-        let others = if others.is_empty() { others } else { format!("{ACCENT}{others}{ACCENT:#}") };
+        let others = safe::start(
+            &others.join(", "),
+            if shown.is_empty() { room + 2 } else { room / 2 },
+        );
+        let others = if others.is_empty() {
+            others
+        } else {
+            format!("{ACCENT}{others}{ACCENT:#}")
+        };
         format!("{DIM}{flags}{DIM:#}{shown}{others}")
     }
 }
 
 fn is_chunk(entry: &Entry) -> bool {
-    entry.pieces.iter().all(|piece| piece.tools.is_empty() && piece.files.is_empty() && piece.data.is_empty())
+    entry
+        .pieces
+        .iter()
+        .all(|piece| piece.tools.is_empty() && piece.files.is_empty() && piece.data.is_empty())
         && entry.kind != Kind::Error
 }
 

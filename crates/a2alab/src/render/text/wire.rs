@@ -22,7 +22,12 @@ impl Wire {
         match record {
             Record::Card(_) => {}
             Record::Request(request) => {
-                put!(out, "{ACCENT}>{ACCENT:#} {} {}", request.method, shown(&request.url));
+                put!(
+                    out,
+                    "{ACCENT}>{ACCENT:#} {} {}",
+                    request.method,
+                    shown(&request.url)
+                );
                 headers('>', &request.headers, &mut out);
                 put!(out, "{}\n", shown(&request.body));
             }
@@ -45,30 +50,49 @@ impl Wire {
                 self.lines(overlong.or(whole).unwrap_or(0), &mut out);
             }
             Record::Poll(reply) => {
-                put!(out, "{DIM}── {:.3} s, by polling{DIM:#}", reply.at.unwrap_or_default().as_secs_f64());
-                put!(out, "{}", shown(String::from_utf8_lossy(&reply.bytes).trim_end()));
+                put!(
+                    out,
+                    "{DIM}── {:.3} s, by polling{DIM:#}",
+                    reply.at.unwrap_or_default().as_secs_f64()
+                );
+                put!(
+                    out,
+                    "{}",
+                    shown(String::from_utf8_lossy(&reply.bytes).trim_end())
+                );
             }
-            Record::Trailers { headers: trailers, .. } => headers('<', trailers, &mut out),
+            Record::Trailers {
+                headers: trailers, ..
+            } => headers('<', trailers, &mut out),
             Record::End(_) => self.lines(self.partial.len(), &mut out),
         }
         out
     }
 
     pub fn head(response: &Response) -> String {
-        let mut out = format!("{ACCENT}<{ACCENT:#} {} {}\n", response.http_version, response.status);
+        let mut out = format!(
+            "{ACCENT}<{ACCENT:#} {} {}\n",
+            response.http_version, response.status
+        );
         headers('<', &response.headers, &mut out);
         out
     }
 
     fn lines(&mut self, length: usize, out: &mut String) {
         let bytes: Vec<u8> = self.partial.drain(..length).collect();
-        String::from_utf8_lossy(&bytes).split_terminator('\n').for_each(|line| put!(out, "{}", shown(line)));
+        String::from_utf8_lossy(&bytes)
+            .split_terminator('\n')
+            .for_each(|line| put!(out, "{}", shown(line)));
     }
 }
 
 fn headers(direction: char, headers: &Headers, out: &mut String) {
     headers.iter().for_each(|(name, value)| {
-        put!(out, "{ACCENT}{direction}{ACCENT:#} {DIM}{name}:{DIM:#} {}", shown(value))
+        put!(
+            out,
+            "{ACCENT}{direction}{ACCENT:#} {DIM}{name}:{DIM:#} {}",
+            shown(value)
+        )
     });
 }
 

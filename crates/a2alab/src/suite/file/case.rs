@@ -102,7 +102,9 @@ impl Step {
             Ok(_) if self.expect.is_some() && self.send.is_none() && !self.get_task => {
                 Err("expect goes with send or get_task")
             }
-            Ok(_) if self.prompt.is_some() && self.probe.0.is_empty() => Err("prompt goes with probe"),
+            Ok(_) if self.prompt.is_some() && self.probe.0.is_empty() => {
+                Err("prompt goes with probe")
+            }
             Ok([action]) => Ok(action),
         }
     }

@@ -84,6 +84,12 @@ impl Expect {
             .iter()
             .chain(&self.status_message)
             .chain(self.artifacts.iter().flat_map(|it| &it.text));
-        checks.flat_map(|check| check.equals.iter().chain(&check.contains.0).chain(&check.absent.0))
+        checks.flat_map(|check| {
+            check
+                .equals
+                .iter()
+                .chain(&check.contains.0)
+                .chain(&check.absent.0)
+        })
     }
 }

@@ -100,8 +100,14 @@ mod tests {
 
     #[test]
     fn the_schema_is_current() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/schemas/suite.schema.json");
+        let path = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../../docs/schemas/suite.schema.json"
+        );
         let schema = format!("{:#}\n", schemars::schema_for!(super::Suite).as_value());
-        assert_data_eq!(schema, Data::read_from(path.as_ref(), Some(DataFormat::Text)).raw());
+        assert_data_eq!(
+            schema,
+            Data::read_from(path.as_ref(), Some(DataFormat::Text)).raw()
+        );
     }
 }

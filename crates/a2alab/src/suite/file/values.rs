@@ -33,8 +33,10 @@ impl<T> Deref for At<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Spanned::deserialize(deserializer)
-            .map(|it| Self { line: it.referenced.line() as u32, value: it.value })
+        Spanned::deserialize(deserializer).map(|it| Self {
+            line: it.referenced.line() as u32,
+            value: it.value,
+        })
     }
 }
 

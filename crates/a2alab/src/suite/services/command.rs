@@ -15,7 +15,12 @@ use crate::suite::variables::Variables;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 pub const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// They would lead a program out of its temporary home.
-const HOME_VARIABLES: [&str; 4] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
+const HOME_VARIABLES: [&str; 4] = [
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+];
 
 pub async fn start(
     service: &Service,
@@ -23,10 +28,19 @@ pub async fn start(
     plan: &Plan,
     variables: &Variables,
 ) -> Result<Process, String> {
-    let words =
-        service.command.iter().flatten().map(|word| variables.fill(word)).collect::<Result<Vec<_>, _>>()?;
+    let words = service
+        .command
+        .iter()
+        .flatten()
+        .map(|word| variables.fill(word))
+        .collect::<Result<Vec<_>, _>>()?;
     let (program, arguments) = words.split_first().ok_or("the command is empty")?;
-    let folder = plan.folder.join(service.cwd.as_ref().map_or(Ok(String::new()), |cwd| variables.fill(cwd))?);
+    let folder = plan.folder.join(
+        service
+            .cwd
+            .as_ref()
+            .map_or(Ok(String::new()), |cwd| variables.fill(cwd))?,
+    );
     if !folder.is_dir() {
         return Err(format!("its folder {} does not exist", folder.display()));
     }
@@ -36,9 +50,17 @@ pub async fn start(
     } else {
         program.into()
     });
-    command.args(arguments).current_dir(&folder).env("PORT", place.port.to_string());
-    command.env("HOME", &place.home).env("USERPROFILE", &place.home).env("PYTHONUNBUFFERED", "1");
-    HOME_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+    command
+        .args(arguments)
+        .current_dir(&folder)
+        .env("PORT", place.port.to_string());
+    command
+        .env("HOME", &place.home)
+        .env("USERPROFILE", &place.home)
+        .env("PYTHONUNBUFFERED", "1");
+    HOME_VARIABLES
+        .iter()
+        .for_each(|name| _ = command.env_remove(name));
     for (name, value) in &service.env {
         command.env(name, variables.fill(value)?);
     }
@@ -50,7 +72,10 @@ pub async fn start(
         }
         _ => format!("cannot run \"{program}\": {error}"),
     })?;
-    let (started, timeout) = (Instant::now(), service.ready.timeout.map_or(DEFAULT_TIMEOUT, |it| it.0));
+    let (started, timeout) = (
+        Instant::now(),
+        service.ready.timeout.map_or(DEFAULT_TIMEOUT, |it| it.0),
+    );
     loop {
         let is_ready = is_ready(&service.ready, place, logged_before).await;
         match process.exit_status() {
@@ -69,17 +94,29 @@ pub async fn start(
 }
 
 async fn is_ready(Ready { http, log, .. }: &Ready, place: &Place, logged_before: u64) -> bool {
-    if log
-        .as_ref()
-        .is_some_and(|pattern| !pattern.0.is_match(&read_log(&place.log, logged_before, MIB as u64)))
-    {
+    if log.as_ref().is_some_and(|pattern| {
+        !pattern
+            .0
+            .is_match(&read_log(&place.log, logged_before, MIB as u64))
+    }) {
         return false;
     }
-    match http.as_ref().map(|path| format!("{}/{}", place.url(), path.trim_start_matches('/')).parse()) {
-        Some(Ok(address)) => {
-            fetch_text(Settings { timeout: Duration::from_secs(2), ..Settings::new(address) }).await.is_ok()
-        }
+    match http
+        .as_ref()
+        .map(|path| format!("{}/{}", place.url(), path.trim_start_matches('/')).parse())
+    {
+        Some(Ok(address)) => fetch_text(Settings {
+            timeout: Duration::from_secs(2),
+            ..Settings::new(address)
+        })
+        .await
+        .is_ok(),
         Some(Err(_)) => false,
-        None => log.is_some() || tokio::net::TcpStream::connect((super::HOST, place.port)).await.is_ok(),
+        None => {
+            log.is_some()
+                || tokio::net::TcpStream::connect((super::HOST, place.port))
+                    .await
+                    .is_ok()
+        }
     }
 }

@@ -34,22 +34,37 @@ pub async fn start(
     let cannot_listen = |error| Problem::cannot_listen(HOST, port, &error);
     match (&service.mock, &service.mock_llm) {
         (Some(Inline::Named(name)), _) if !file::is_yaml(&path(name)?) => Ok((
-            replay::read(&path(name)?)?.listen(1.0, None, HOST, port).await.map_err(cannot_listen)?,
+            replay::read(&path(name)?)?
+                .listen(1.0, None, HOST, port)
+                .await
+                .map_err(cannot_listen)?,
             None,
         )),
         (Some(script), _) => {
-            let config = Config { script: Some(read(script, path, "docs/mock.md")?), ..Config::default() };
-            let mock = mock::Mock::new(config).map_err(|error| Problem::new(error, "check the script"))?;
+            let config = Config {
+                script: Some(read(script, path, "docs/mock.md")?),
+                ..Config::default()
+            };
+            let mock =
+                mock::Mock::new(config).map_err(|error| Problem::new(error, "check the script"))?;
             let journal = Journal::Agent(mock.journal());
-            Ok((mock.listen(HOST, port).await.map_err(cannot_listen)?, Some(journal)))
+            Ok((
+                mock.listen(HOST, port).await.map_err(cannot_listen)?,
+                Some(journal),
+            ))
         }
         (None, script) => {
-            let script = script
-                .as_ref()
-                .ok_or_else(|| Problem::new("the service is empty", "give it a command or a mock"))?;
+            let script = script.as_ref().ok_or_else(|| {
+                Problem::new("the service is empty", "give it a command or a mock")
+            })?;
             let model = Model::new(read(script, path, "docs/mock-llm.md")?, None);
             let journal = Journal::Model(model.journal());
-            Ok((Server::start(HOST, port, model.into_router()).await.map_err(cannot_listen)?, Some(journal)))
+            Ok((
+                Server::start(HOST, port, model.into_router())
+                    .await
+                    .map_err(cannot_listen)?,
+                Some(journal),
+            ))
         }
     }
 }
@@ -78,12 +93,21 @@ impl Journal {
         let text = |json: &Value| strings(json).join("\n");
         match self {
             Self::Agent(journal) => {
-                let calls = journal.snapshot().requests.into_iter().filter(|call| call.number > skipped);
-                calls.filter_map(|call| call.message.as_ref().map(text).or(call.text)).collect()
+                let calls = journal
+                    .snapshot()
+                    .requests
+                    .into_iter()
+                    .filter(|call| call.number > skipped);
+                calls
+                    .filter_map(|call| call.message.as_ref().map(text).or(call.text))
+                    .collect()
             }
             Self::Model(journal) => {
-                let requests =
-                    journal.snapshot().requests.into_iter().filter(|request| request.number > skipped);
+                let requests = journal
+                    .snapshot()
+                    .requests
+                    .into_iter()
+                    .filter(|request| request.number > skipped);
                 requests
                     .filter_map(|it| serde_json::from_str(it.body.as_ref()?.get()).ok())
                     .map(|body| text(&body))
@@ -94,11 +118,16 @@ impl Journal {
 
     /// The requests that the model's script had no reply for.
     pub fn uncovered(&self, skipped: u64) -> Vec<String> {
-        let Self::Model(journal) = self else { return Vec::new() };
+        let Self::Model(journal) = self else {
+            return Vec::new();
+        };
         let requests = journal.snapshot().requests.into_iter();
-        let uncovered = requests
-            .filter(|it| it.number > skipped && it.outcome == a2alab_model::journal::Outcome::Uncovered);
-        uncovered.filter_map(|request| request.error.clone()).collect()
+        let uncovered = requests.filter(|it| {
+            it.number > skipped && it.outcome == a2alab_model::journal::Outcome::Uncovered
+        });
+        uncovered
+            .filter_map(|request| request.error.clone())
+            .collect()
     }
 }
 

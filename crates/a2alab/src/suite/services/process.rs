@@ -17,12 +17,21 @@ pub struct Process {
 
 impl Process {
     pub fn start(mut command: Command, log: &Path) -> io::Result<Self> {
-        let (output, mark) =
-            (File::options().create(true).append(true).open(log)?, uuid::Uuid::new_v4().to_string());
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).env(MARK, &mark);
+        let (output, mark) = (
+            File::options().create(true).append(true).open(log)?,
+            uuid::Uuid::new_v4().to_string(),
+        );
+        command
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(output)
+            .env(MARK, &mark);
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        Ok(Self { child: command.spawn()?, mark })
+        Ok(Self {
+            child: command.spawn()?,
+            mark,
+        })
     }
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
@@ -37,7 +46,10 @@ impl Process {
 
     #[cfg(unix)]
     fn signal_group(&self, signal: rustix::process::Signal) {
-        _ = rustix::process::kill_process_group(rustix::process::Pid::from_child(&self.child), signal);
+        _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.child),
+            signal,
+        );
     }
 
     /// A descendant that starts a session of its own leaves the process group.
@@ -47,8 +59,14 @@ impl Process {
             std::fs::read(folder.join("environ"))
                 .is_ok_and(|all| memchr::memmem::find(&all, self.mark.as_bytes()).is_some())
         };
-        let folders = std::fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
-        let ids = folders.filter(has_mark).filter_map(|folder| folder.file_name()?.to_str()?.parse().ok());
+        let folders = std::fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let ids = folders
+            .filter(has_mark)
+            .filter_map(|folder| folder.file_name()?.to_str()?.parse().ok());
         for id in ids.filter_map(rustix::process::Pid::from_raw) {
             _ = rustix::process::kill_process(id, rustix::process::Signal::KILL);
         }
@@ -63,7 +81,9 @@ impl Drop for Process {
         self.kill_strays();
         #[cfg(windows)]
         {
-            _ = Command::new("taskkill").args(["/F", "/T", "/PID", &self.child.id().to_string()]).output();
+            _ = Command::new("taskkill")
+                .args(["/F", "/T", "/PID", &self.child.id().to_string()])
+                .output();
         }
         _ = (self.child.kill(), self.child.wait());
     }
@@ -73,7 +93,9 @@ impl Drop for Process {
 pub fn read_log(path: &PathBuf, start: u64, most: u64) -> String {
     let read = || {
         let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-        file.seek(SeekFrom::Start(start.max(file.metadata()?.len().saturating_sub(most))))?;
+        file.seek(SeekFrom::Start(
+            start.max(file.metadata()?.len().saturating_sub(most)),
+        ))?;
         file.take(most).read_to_end(&mut bytes)?;
         io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
     };

@@ -37,13 +37,23 @@ pub struct Demo {
 pub async fn start(board: &Arc<Board>) -> Result<Vec<Server>, Problem> {
     let (server_b, b) = host(board, B, Vec::new()).await?;
     let watching = board.clone();
-    let link = PeerLink::new("b".to_owned(), settings(&server_b)?, None, mpsc::channel(1).0).watched(
-        move |agent, prompt| {
-            Recorder::new(watching.clone(), agent, Origin::Hop { chat: b }, prompt).into_witness()
-        },
-    );
+    let link = PeerLink::new(
+        "b".to_owned(),
+        settings(&server_b)?,
+        None,
+        mpsc::channel(1).0,
+    )
+    .watched(move |agent, prompt| {
+        Recorder::new(watching.clone(), agent, Origin::Hop { chat: b }, prompt).into_witness()
+    });
     let (server_a, a) = host(board, A, vec![("b".to_owned(), Box::new(link))]).await?;
-    board.change(|contents| contents.demo = Some(Demo { a, b, question: "Who keeps the lighthouse?" }));
+    board.change(|contents| {
+        contents.demo = Some(Demo {
+            a,
+            b,
+            question: "Who keeps the lighthouse?",
+        })
+    });
     Ok(vec![server_a, server_b])
 }
 
@@ -66,7 +76,9 @@ async fn host(
         notes: mpsc::channel(1).0,
     };
     let router = a2alab_host::start(parts).await.map_err(cannot_start)?;
-    let server = Server::start("127.0.0.1", 0, router).await.map_err(cannot_start)?;
+    let server = Server::start("127.0.0.1", 0, router)
+        .await
+        .map_err(cannot_start)?;
     let chat = chat::open(board, Agent::with_settings(settings(&server)?).await?);
     Ok((server, chat))
 }

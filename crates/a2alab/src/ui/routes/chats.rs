@@ -31,13 +31,19 @@ pub fn routes() -> Router<Arc<Board>> {
         .route("/chats/{id}", delete(disconnect))
         .route("/chats/{id}/card", get(card))
         .route("/chats/{id}/status", get(status))
-        .route("/chats/{id}/messages", post(send).layer(DefaultBodyLimit::max(MAX_MESSAGE_SIZE)))
+        .route(
+            "/chats/{id}/messages",
+            post(send).layer(DefaultBodyLimit::max(MAX_MESSAGE_SIZE)),
+        )
         .route("/chats/{id}/cancel", post(cancel))
         .route("/chats/{id}/decision", post(decide))
         .route("/chats/{id}/reset", post(reset))
         .route("/chats/{id}/history", get(history))
         .route("/chats/{id}/export", get(export))
-        .route("/chats/{id}/turns/{turn}/attachments/{index}", get(attachment))
+        .route(
+            "/chats/{id}/turns/{turn}/attachments/{index}",
+            get(attachment),
+        )
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -71,46 +77,80 @@ pub struct Reset {
 }
 
 /// The credentials of the command line are for another agent, so only the page's own go here.
-async fn connect(State(board): Shared, Json(Connection { address, token }): Json<Connection>) -> Answer<Id> {
+async fn connect(
+    State(board): Shared,
+    Json(Connection { address, token }): Json<Connection>,
+) -> Answer<Id> {
     let plain = Settings::new(parse_address(&address)?);
-    let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+    let token = token
+        .map(|token| token.trim().to_owned())
+        .filter(|token| !token.is_empty());
     let settings = Settings {
         address: plain.address.clone(),
         endpoint: None,
-        credentials: Credentials { token, ..Credentials::default() },
+        credentials: Credentials {
+            token,
+            ..Credentials::default()
+        },
         ..board.reach.clone().unwrap_or(plain)
     };
-    Ok(Safe(chat::open(&board, Agent::with_settings(settings).await?)))
+    Ok(Safe(chat::open(
+        &board,
+        Agent::with_settings(settings).await?,
+    )))
 }
 
 async fn disconnect(State(board): Shared, Path(id): Path<Id>) -> Safe<()> {
-    board.change(|contents| contents.chats.remove(&id)).inspect(chat::Chat::cancel);
+    board
+        .change(|contents| contents.chats.remove(&id))
+        .inspect(chat::Chat::cancel);
     Safe(())
 }
 
 fn agent_of(board: &Board, id: Id) -> Result<(Agent, Option<String>), Problem> {
-    board.read(|contents| contents.chat(id).map(|chat| (chat.agent.clone(), chat.context_id.clone())))
+    board.read(|contents| {
+        contents
+            .chat(id)
+            .map(|chat| (chat.agent.clone(), chat.context_id.clone()))
+    })
 }
 
 async fn card(State(board): Shared, Path(id): Path<Id>) -> Answer<Option<CardReport>> {
     let client = agent_of(&board, id)?.0.client;
     let (source, origin) = (client.address(), client.address().parse().ok());
-    Ok(Safe(client.card.map(|card| CardReport::new(card, source, origin.as_ref(), None))))
+    Ok(Safe(client.card.map(|card| {
+        CardReport::new(card, source, origin.as_ref(), None)
+    })))
 }
 
 async fn status(State(board): Shared, Path(id): Path<Id>) -> Answer<Status> {
     Ok(Safe(agent_of(&board, id)?.0.status().await?))
 }
 
-async fn send(State(board): Shared, Path(id): Path<Id>, Json(outgoing): Json<Outgoing>) -> Answer<()> {
-    let mut message =
-        if outgoing.text.is_empty() { Message::default() } else { Message::from(outgoing.text) };
+async fn send(
+    State(board): Shared,
+    Path(id): Path<Id>,
+    Json(outgoing): Json<Outgoing>,
+) -> Answer<()> {
+    let mut message = if outgoing.text.is_empty() {
+        Message::default()
+    } else {
+        Message::from(outgoing.text)
+    };
     for OutgoingFile { name, base64 } in outgoing.files {
-        let unreadable = |error| Problem::new(format_args!("cannot read {name}: {error}"), "attach it again");
+        let unreadable = |error| {
+            Problem::new(
+                format_args!("cannot read {name}: {error}"),
+                "attach it again",
+            )
+        };
         message = message.file(&name, BASE64.decode(base64).map_err(unreadable)?);
     }
     if message.prompt.parts.is_empty() {
-        return Err(Problem::new("the message is empty", "write something, or attach a file"));
+        return Err(Problem::new(
+            "the message is empty",
+            "write something, or attach a file",
+        ));
     }
     chat::send(&board, id, message).map(Safe)
 }
@@ -119,11 +159,21 @@ async fn cancel(State(board): Shared, Path(id): Path<Id>) -> Answer<()> {
     board.read(|contents| contents.chat(id).map(chat::Chat::cancel).map(Safe))
 }
 
-async fn decide(State(board): Shared, Path(id): Path<Id>, Json(decision): Json<Decision>) -> Answer<()> {
+async fn decide(
+    State(board): Shared,
+    Path(id): Path<Id>,
+    Json(decision): Json<Decision>,
+) -> Answer<()> {
     let call = board.read(|contents| contents.chat(id)?.waiting_call(decision.call))?;
-    agent_of(&board, id)?.0.decide(&call.id, decision.approves).await?;
+    agent_of(&board, id)?
+        .0
+        .decide(&call.id, decision.approves)
+        .await?;
     board.change(|contents| {
-        contents.chat_mut(id).map(|chat| chat.decided(decision.call, &call.tool, decision.approves)).map(Safe)
+        contents
+            .chat_mut(id)
+            .map(|chat| chat.decided(decision.call, &call.tool, decision.approves))
+            .map(Safe)
     })
 }
 
@@ -157,7 +207,9 @@ async fn history(State(board): Shared, Path(id): Path<Id>) -> Answer<History> {
 /// The document of `history export`.
 async fn export(board: Shared, id: Path<Id>) -> Result<Download, Problem> {
     let Safe(history) = history(board, id).await?;
-    Ok(Download(a2alab_check::masked(&json::to_string(&Versioned::new(history))).into_bytes()))
+    Ok(Download(
+        a2alab_check::masked(&json::to_string(&Versioned::new(history))).into_bytes(),
+    ))
 }
 
 async fn attachment(
@@ -166,10 +218,19 @@ async fn attachment(
 ) -> Result<Download, Problem> {
     board.read(|contents| {
         let part = match contents.chat(id)?.turns.get(turn) {
-            Some(Turn { outcome: Some(Ok(reply)), .. }) => reply.attachments.get(index),
+            Some(Turn {
+                outcome: Some(Ok(reply)),
+                ..
+            }) => reply.attachments.get(index),
             _ => None,
         };
-        let bytes = if let Some(Part::File(file)) = part { file.bytes.clone() } else { None };
-        bytes.map(Download).ok_or_else(|| Problem::new("there is no such file", "reload the page"))
+        let bytes = if let Some(Part::File(file)) = part {
+            file.bytes.clone()
+        } else {
+            None
+        };
+        bytes
+            .map(Download)
+            .ok_or_else(|| Problem::new("there is no such file", "reload the page"))
     })
 }

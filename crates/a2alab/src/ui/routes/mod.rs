@@ -28,11 +28,19 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 type Shared = State<Arc<Board>>;
 
 pub fn all(board: Arc<Board>, guard: Guard) -> Router {
-    let api = Router::new().route("/overview", get(overview)).merge(runs::routes()).merge(chats::routes());
+    let api = Router::new()
+        .route("/overview", get(overview))
+        .merge(runs::routes())
+        .merge(chats::routes());
     // The page itself holds no data, and has to load before it can bring the token.
     page::routes()
-        .nest("/api", guarded(api, Some(guard.token().to_owned())).with_state(board))
-        .layer(map_request(move |request| std::future::ready(guard.admit(request))))
+        .nest(
+            "/api",
+            guarded(api, Some(guard.token().to_owned())).with_state(board),
+        )
+        .layer(map_request(move |request| {
+            std::future::ready(guard.admit(request))
+        }))
         .layer(map_response(page::with_policy))
 }
 
@@ -43,6 +51,10 @@ struct Since {
 
 /// Waits for a change. A page asks again when it is ready, so nothing queues up behind a slow one.
 async fn overview(State(board): Shared, Query(since): Query<Since>) -> Safe<Overview> {
-    _ = tokio::time::timeout(LONGEST_WAIT, board.changed_since(since.revision.unwrap_or(0))).await;
+    _ = tokio::time::timeout(
+        LONGEST_WAIT,
+        board.changed_since(since.revision.unwrap_or(0)),
+    )
+    .await;
     Safe(board.read(Overview::of))
 }

@@ -8,10 +8,26 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 
 const FILES: [(&str, &str, &str); 4] = [
-    ("/", "text/html; charset=utf-8", include_str!("../page/index.html")),
-    ("/app.js", "text/javascript; charset=utf-8", include_str!("../page/app.js")),
-    ("/app.css", "text/css; charset=utf-8", include_str!("../page/app.css")),
-    ("/icon.svg", "image/svg+xml", include_str!("../page/icon.svg")),
+    (
+        "/",
+        "text/html; charset=utf-8",
+        include_str!("../page/index.html"),
+    ),
+    (
+        "/app.js",
+        "text/javascript; charset=utf-8",
+        include_str!("../page/app.js"),
+    ),
+    (
+        "/app.css",
+        "text/css; charset=utf-8",
+        include_str!("../page/app.css"),
+    ),
+    (
+        "/icon.svg",
+        "image/svg+xml",
+        include_str!("../page/icon.svg"),
+    ),
 ];
 
 /// Nothing from elsewhere, nothing inline, and no string ever becomes markup.
@@ -20,9 +36,14 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
                       require-trusted-types-for 'script'; trusted-types 'none'";
 
 pub fn routes() -> Router {
-    FILES.into_iter().fold(Router::new(), |router, (path, media_type, content)| {
-        router.route(path, get(async move || ([(CONTENT_TYPE, media_type)], content)))
-    })
+    FILES
+        .into_iter()
+        .fold(Router::new(), |router, (path, media_type, content)| {
+            router.route(
+                path,
+                get(async move || ([(CONTENT_TYPE, media_type)], content)),
+            )
+        })
 }
 
 pub async fn with_policy(response: axum::response::Response) -> impl IntoResponse {

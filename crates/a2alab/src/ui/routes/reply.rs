@@ -38,7 +38,13 @@ fn make_safe(json: &mut Value) {
 
 impl IntoResponse for Download {
     fn into_response(self) -> Response {
-        ([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, "attachment")], self.0)
+        (
+            [
+                (CONTENT_TYPE, "application/octet-stream"),
+                (CONTENT_DISPOSITION, "attachment"),
+            ],
+            self.0,
+        )
             .into_response()
     }
 }

@@ -17,7 +17,9 @@ use crate::ui::board::{Board, Id};
 use crate::ui::playbacks::Played;
 use crate::ui::sources::{MAX_FILE_SIZE, tapes_of};
 use crate::ui::tape::Origin;
-use crate::ui::views::{ComparisonView, EventDetail, EventRow, Moment, Opened, RunDetail, Screen, Trouble};
+use crate::ui::views::{
+    ComparisonView, EventDetail, EventRow, Moment, Opened, RunDetail, Screen, Trouble,
+};
 
 const MAX_ROWS: usize = 1000;
 
@@ -49,17 +51,30 @@ struct Rows {
     take: usize,
 }
 
-async fn open(State(board): Shared, Query(Named { name }): Query<Named>, body: Body) -> Answer<Opened> {
+async fn open(
+    State(board): Shared,
+    Query(Named { name }): Query<Named>,
+    body: Body,
+) -> Answer<Opened> {
     let bytes = to_bytes(body, MAX_FILE_SIZE).await.map_err(|error| {
-        Problem::new(format_args!("cannot take {}: {error}", name.display()), "`a2alab check` reads any size")
+        Problem::new(
+            format_args!("cannot take {}: {error}", name.display()),
+            "`a2alab check` reads any size",
+        )
     })?;
-    off_thread(move || match tapes_of(&bytes, &name, Origin::Opened, &board.options) {
-        (tapes, Some(problem)) if tapes.is_empty() => Err(problem),
-        (tapes, problem) => {
-            let runs = board.change(|contents| tapes.into_iter().map(|tape| contents.add(tape)).collect());
-            Ok(Safe(Opened { runs, trouble: problem.as_ref().map(Trouble::of) }))
-        }
-    })
+    off_thread(
+        move || match tapes_of(&bytes, &name, Origin::Opened, &board.options) {
+            (tapes, Some(problem)) if tapes.is_empty() => Err(problem),
+            (tapes, problem) => {
+                let runs = board
+                    .change(|contents| tapes.into_iter().map(|tape| contents.add(tape)).collect());
+                Ok(Safe(Opened {
+                    runs,
+                    trouble: problem.as_ref().map(Trouble::of),
+                }))
+            }
+        },
+    )
     .await
 }
 
@@ -77,7 +92,11 @@ async fn view<T: Send + 'static>(
     off_thread(move || Ok(Safe(view(&board.played(id, seen.version)?)))).await
 }
 
-async fn detail(State(board): Shared, Path(id): Path<Id>, Query(seen): Query<Seen>) -> Answer<RunDetail> {
+async fn detail(
+    State(board): Shared,
+    Path(id): Path<Id>,
+    Query(seen): Query<Seen>,
+) -> Answer<RunDetail> {
     view(board, id, seen, RunDetail::of).await
 }
 
@@ -87,7 +106,10 @@ async fn events(
     Query(seen): Query<Seen>,
     Query(Rows { skip, take }): Query<Rows>,
 ) -> Answer<Vec<EventRow>> {
-    view(board, id, seen, move |played| EventRow::list(played.playback.run(), skip, take.min(MAX_ROWS))).await
+    view(board, id, seen, move |played| {
+        EventRow::list(played.playback.run(), skip, take.min(MAX_ROWS))
+    })
+    .await
 }
 
 async fn event(
@@ -95,7 +117,10 @@ async fn event(
     Path((id, number)): Path<(Id, u32)>,
     Query(seen): Query<Seen>,
 ) -> Answer<EventDetail> {
-    view(board, id, seen, move |played| EventDetail::of(&played.playback, number)).await
+    view(board, id, seen, move |played| {
+        EventDetail::of(&played.playback, number)
+    })
+    .await
 }
 
 async fn screen(
@@ -104,7 +129,10 @@ async fn screen(
     Query(seen): Query<Seen>,
     Query(moment): Query<Moment>,
 ) -> Answer<Screen> {
-    view(board, id, seen, move |played| Screen::at(&played.playback, &moment)).await
+    view(board, id, seen, move |played| {
+        Screen::at(&played.playback, &moment)
+    })
+    .await
 }
 
 async fn compare(State(board): Shared, Path((a, b)): Path<(Id, Id)>) -> Answer<ComparisonView> {
@@ -118,13 +146,22 @@ async fn compare(State(board): Shared, Path((a, b)): Path<(Id, Id)>) -> Answer<C
 /// Only of what was recorded here. A HAR file's records still hold its credentials.
 async fn capture(State(board): Shared, Path(id): Path<Id>) -> Result<Download, Problem> {
     let records = board.read(|contents| match contents.tape(id)? {
-        tape if matches!(tape.origin, Origin::Chat { .. } | Origin::Hop { .. }) => Ok(tape.records.clone()),
-        _ => Err(Problem::new("this run came from a file", "use the file itself")),
+        tape if matches!(tape.origin, Origin::Chat { .. } | Origin::Hop { .. }) => {
+            Ok(tape.records.clone())
+        }
+        _ => Err(Problem::new(
+            "this run came from a file",
+            "use the file itself",
+        )),
     })?;
     off_thread(move || {
         let mut bytes = Vec::new();
         write_header(&mut bytes)
-            .and_then(|()| records.iter().try_for_each(|record| write_record(&mut bytes, record)))
+            .and_then(|()| {
+                records
+                    .iter()
+                    .try_for_each(|record| write_record(&mut bytes, record))
+            })
             .map_err(|error| Problem::new(error, "record it with `a2alab trace --save`"))?;
         Ok(Download(bytes))
     })

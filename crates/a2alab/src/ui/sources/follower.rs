@@ -48,17 +48,32 @@ struct Stamp {
 impl Follower {
     /// Reads what is there. A path that was named has to be readable, where a file in a folder need not.
     pub fn new(board: Arc<Board>, paths: Vec<PathBuf>) -> Result<Self, Problem> {
-        let (folders, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| path.is_dir());
-        folders
-            .iter()
-            .try_for_each(|it| it.read_dir().map(drop).map_err(|error| Problem::cannot_read(it, &error)))?;
+        let (folders, files): (Vec<_>, Vec<_>) =
+            paths.iter().cloned().partition(|path| path.is_dir());
+        folders.iter().try_for_each(|it| {
+            it.read_dir()
+                .map(drop)
+                .map_err(|error| Problem::cannot_read(it, &error))
+        })?;
         board.change(|contents| contents.folders = folders);
-        let mut follower = Self { board, paths, known: HashMap::new() };
+        let mut follower = Self {
+            board,
+            paths,
+            known: HashMap::new(),
+        };
         follower.look();
-        let unread = |path: &&PathBuf| follower.known.get(*path).is_none_or(|known| known.runs.is_empty());
-        let problem = follower
-            .board
-            .change(|contents| files.iter().filter(unread).find_map(|path| contents.troubles.remove(path)));
+        let unread = |path: &&PathBuf| {
+            follower
+                .known
+                .get(*path)
+                .is_none_or(|known| known.runs.is_empty())
+        };
+        let problem = follower.board.change(|contents| {
+            files
+                .iter()
+                .filter(unread)
+                .find_map(|path| contents.troubles.remove(path))
+        });
         problem.map_or(Ok(follower), Err)
     }
 
@@ -87,21 +102,34 @@ impl Follower {
         }
         for (path, known) in self.known.extract_if(|path, _| !present.contains(path)) {
             self.board.change(|contents| {
-                known.runs.iter().for_each(|id| _ = contents.tapes.remove(id));
-                contents.troubles.retain(|other, _| *other != path || self.paths.contains(other));
+                known
+                    .runs
+                    .iter()
+                    .for_each(|id| _ = contents.tapes.remove(id));
+                contents
+                    .troubles
+                    .retain(|other, _| *other != path || self.paths.contains(other));
             });
         }
     }
 
     fn refresh(&mut self, path: &Path, stamp: Stamp) {
-        if self.known.entry(path.to_owned()).or_default().stamp.replace(stamp) == Some(stamp) {
+        if self
+            .known
+            .entry(path.to_owned())
+            .or_default()
+            .stamp
+            .replace(stamp)
+            == Some(stamp)
+        {
             return;
         }
         let (tapes, trouble) = self.read(path, stamp.is_recent);
         self.report(path, trouble);
         let runs = &mut self.known.entry(path.to_owned()).or_default().runs;
         self.board.change(|contents| {
-            runs.drain(tapes.len().min(runs.len())..).for_each(|id| _ = contents.tapes.remove(&id));
+            runs.drain(tapes.len().min(runs.len())..)
+                .for_each(|id| _ = contents.tapes.remove(&id));
             runs.resize_with(tapes.len(), || contents.fresh_id());
             for (id, tape) in runs.iter().zip(tapes) {
                 let version = contents.tapes.get(id).map_or(0, |old| old.version) + 1;
@@ -115,15 +143,26 @@ impl Follower {
             Ok(bytes) => bytes,
             Err(problem) => return (Vec::new(), Some(problem)),
         };
-        let last_line = bytes.split_inclusive(|byte| *byte == b'\n').rfind(|line| line.ends_with(b"\n"));
+        let last_line = bytes
+            .split_inclusive(|byte| *byte == b'\n')
+            .rfind(|line| line.ends_with(b"\n"));
         let last_line = last_line.and_then(|line| serde_json::from_slice::<Line<'_>>(line).ok());
-        let is_recording = is_recent && last_line.is_some_and(|line| !matches!(line, Line::End { .. }));
+        let is_recording =
+            is_recent && last_line.is_some_and(|line| !matches!(line, Line::End { .. }));
         if is_recent && bytes.is_empty() {
             return (Vec::new(), None);
         }
         let (mut tapes, trouble) = tapes_of(&bytes, path, Origin::Followed, &self.board.options);
         // The reader has closed the last exchange as one that was killed.
-        let is_made_up = |end: &mut Record| matches!(end, Record::End(End { how: Ending::Interrupted, .. }));
+        let is_made_up = |end: &mut Record| {
+            matches!(
+                end,
+                Record::End(End {
+                    how: Ending::Interrupted,
+                    ..
+                })
+            )
+        };
         if let Some(last) = tapes.last_mut().filter(|_| is_recording)
             && last.records.pop_if(is_made_up).is_some()
         {
@@ -134,7 +173,10 @@ impl Follower {
 
     fn report(&self, path: &Path, trouble: Option<Problem>) {
         let message = trouble.as_ref().map(|trouble| &trouble.message);
-        if self.board.read(|contents| contents.troubles.get(path).map(|known| &known.message) != message) {
+        if self
+            .board
+            .read(|contents| contents.troubles.get(path).map(|known| &known.message) != message)
+        {
             self.board.change(|contents| match trouble {
                 Some(trouble) => contents.troubles.insert(path.to_owned(), trouble),
                 None => contents.troubles.remove(path),
@@ -154,18 +196,31 @@ fn files_at(path: &Path) -> (Vec<(PathBuf, Stamp)>, Option<Problem>) {
         Ok(files) => files,
         Err(error) => return (Vec::new(), Some(Problem::cannot_read(path, &error))),
     };
-    files.sort_by(|(a, of_a), (b, of_b)| (Reverse(of_a.modified), b).cmp(&(Reverse(of_b.modified), a)));
+    files.sort_by(|(a, of_a), (b, of_b)| {
+        (Reverse(of_a.modified), b).cmp(&(Reverse(of_b.modified), a))
+    });
     let (count, mut size) = (files.len(), 0);
     files.truncate(MAX_FILES);
     files.retain(|(_, stamp)| {
         // One that is too large is not read, and says so itself.
-        size += if stamp.size > MAX_FILE_SIZE as u64 { 0 } else { stamp.size };
+        size += if stamp.size > MAX_FILE_SIZE as u64 {
+            0
+        } else {
+            stamp.size
+        };
         size <= MAX_FOLDER_SIZE
     });
     files.reverse();
     let trouble = (files.len() < count).then(|| {
-        let message = format!("only the newest {} files of {} are shown", files.len(), path.display());
-        Problem::new(message, "name an older one on the command line, or drop it on the page")
+        let message = format!(
+            "only the newest {} files of {} are shown",
+            files.len(),
+            path.display()
+        );
+        Problem::new(
+            message,
+            "name an older one on the command line, or drop it on the page",
+        )
     });
     (files, trouble)
 }
@@ -174,15 +229,26 @@ fn files_at(path: &Path) -> (Vec<(PathBuf, Stamp)>, Option<Problem>) {
 fn files_in(folder: &Path) -> io::Result<Vec<(PathBuf, Stamp)>> {
     let entries = folder.read_dir()?.flatten();
     let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let files =
-        visible.filter_map(|entry| Some((entry.path(), entry.metadata().ok().filter(Metadata::is_file)?)));
-    Ok(files.map(|(path, metadata)| (path, Stamp::of(&metadata))).collect())
+    let files = visible.filter_map(|entry| {
+        Some((
+            entry.path(),
+            entry.metadata().ok().filter(Metadata::is_file)?,
+        ))
+    });
+    Ok(files
+        .map(|(path, metadata)| (path, Stamp::of(&metadata)))
+        .collect())
 }
 
 impl Stamp {
     fn of(metadata: &Metadata) -> Self {
         let modified = metadata.modified().ok();
-        let is_recent = modified.is_some_and(|time| time.elapsed().unwrap_or_default() < STILL_RECORDING);
-        Self { modified, size: metadata.len(), is_recent }
+        let is_recent =
+            modified.is_some_and(|time| time.elapsed().unwrap_or_default() < STILL_RECORDING);
+        Self {
+            modified,
+            size: metadata.len(),
+            is_recent,
+        }
     }
 }

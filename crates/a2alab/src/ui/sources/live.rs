@@ -56,14 +56,27 @@ impl Recorder {
             }
             self.begin();
         }
-        if self.look.is_empty() { self.append(record) } else { self.look.push(record.clone()) }
+        if self.look.is_empty() {
+            self.append(record)
+        } else {
+            self.look.push(record.clone())
+        }
     }
 
     fn begin(&mut self) {
         let mut session = Session::new(self.board.options.clone());
         self.card.clone().map(|card| session.feed(card));
-        let label = if self.has_begun { format!("{}, continued", self.label) } else { self.label.clone() };
-        let tape = Tape::new(label, self.origin, Some(&self.message), self.card.iter().cloned().collect());
+        let label = if self.has_begun {
+            format!("{}, continued", self.label)
+        } else {
+            self.label.clone()
+        };
+        let tape = Tape::new(
+            label,
+            self.origin,
+            Some(&self.message),
+            self.card.iter().cloned().collect(),
+        );
         let id = self.board.change(|contents| {
             let id = contents.add(tape);
             if let Origin::Chat { chat } = self.origin {
@@ -71,7 +84,14 @@ impl Recorder {
             }
             id
         });
-        (self.open, self.has_begun) = (Some(Open { id, session, size: 0 }), true);
+        (self.open, self.has_begun) = (
+            Some(Open {
+                id,
+                session,
+                size: 0,
+            }),
+            true,
+        );
     }
 
     fn append(&mut self, record: &Record) {
@@ -82,10 +102,15 @@ impl Recorder {
                 return self.close(Ending::TooLarge);
             }
         }
-        let (id, outcome) = (open.id, open.session.feed(record.clone()).as_ref().map(Outcome::of));
+        let (id, outcome) = (
+            open.id,
+            open.session.feed(record.clone()).as_ref().map(Outcome::of),
+        );
         self.open.take_if(|_| outcome.is_some());
         self.board.change(|contents| {
-            let Some(tape) = contents.tapes.get_mut(&id) else { return };
+            let Some(tape) = contents.tapes.get_mut(&id) else {
+                return;
+            };
             tape.records.push(record.clone());
             (tape.version, tape.outcome) = (tape.version + 1, outcome);
         });
@@ -102,7 +127,9 @@ impl Drop for Recorder {
         self.close(Ending::Interrupted);
         if let Some(Record::End(_)) = self.look.last() {
             self.begin();
-            std::mem::take(&mut self.look).iter().for_each(|record| self.append(record));
+            std::mem::take(&mut self.look)
+                .iter()
+                .for_each(|record| self.append(record));
         }
     }
 }

@@ -24,14 +24,34 @@ pub fn tapes_of(
     let (runs, problem) = saved::judge_watched(bytes, name, options, |record| match record {
         Record::Card(_) => card = Some(record.clone()),
         Record::End(_) => {
-            exchanges.push(card.iter().cloned().chain(open.drain(..)).chain([record.clone()]).collect());
+            exchanges.push(
+                card.iter()
+                    .cloned()
+                    .chain(open.drain(..))
+                    .chain([record.clone()])
+                    .collect(),
+            );
         }
         _ => open.push(record.clone()),
     });
-    let label = name.file_name().unwrap_or(name.as_os_str()).to_string_lossy();
-    let tapes = runs.iter().zip(exchanges).enumerate().map(|(index, (run, records))| {
-        let label = if runs.len() > 1 { format!("{label} #{}", index + 1) } else { label.to_string() };
-        Tape { outcome: Some(Outcome::of(run)), ..Tape::new(label, origin, run.message.as_deref(), records) }
-    });
+    let label = name
+        .file_name()
+        .unwrap_or(name.as_os_str())
+        .to_string_lossy();
+    let tapes = runs
+        .iter()
+        .zip(exchanges)
+        .enumerate()
+        .map(|(index, (run, records))| {
+            let label = if runs.len() > 1 {
+                format!("{label} #{}", index + 1)
+            } else {
+                label.to_string()
+            };
+            Tape {
+                outcome: Some(Outcome::of(run)),
+                ..Tape::new(label, origin, run.message.as_deref(), records)
+            }
+        });
     (tapes.collect(), problem)
 }

@@ -47,13 +47,25 @@ mod tests {
 
     #[test]
     fn the_pages_types_are_current() {
-        type Views = (Overview, Opened, RunDetail, EventRow, EventDetail, Screen, ComparisonView);
+        type Views = (
+            Overview,
+            Opened,
+            RunDetail,
+            EventRow,
+            EventDetail,
+            Screen,
+            ComparisonView,
+        );
         type OfAgents = (a2alab_check::card::CardReport, Status, History);
         type Requests = (Connection, Outgoing, Decision, Reset, Moment);
         let mut generator = SchemaSettings::draft07().for_serialize().into_generator();
         generator.subschema_for::<(Views, OfAgents, Requests)>();
         let schema = serde_json::json!({"definitions": generator.take_definitions(true)});
-        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web/api.schema.json");
-        assert_data_eq!(format!("{schema:#}\n"), Data::read_from(&path, Some(DataFormat::Text)).raw());
+        let path =
+            std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web/api.schema.json");
+        assert_data_eq!(
+            format!("{schema:#}\n"),
+            Data::read_from(&path, Some(DataFormat::Text)).raw()
+        );
     }
 }

@@ -108,9 +108,21 @@ impl Overview {
     pub fn of(contents: &Contents) -> Self {
         Self {
             revision: contents.revision,
-            runs: contents.tapes.iter().map(|(id, tape)| RunSummary::of(*id, tape)).collect(),
-            chats: contents.chats.iter().map(|(id, chat)| ChatView::of(*id, chat)).collect(),
-            folders: contents.folders.iter().map(|path| path.display().to_string()).collect(),
+            runs: contents
+                .tapes
+                .iter()
+                .map(|(id, tape)| RunSummary::of(*id, tape))
+                .collect(),
+            chats: contents
+                .chats
+                .iter()
+                .map(|(id, chat)| ChatView::of(*id, chat))
+                .collect(),
+            folders: contents
+                .folders
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect(),
             troubles: contents.troubles.values().map(Trouble::of).collect(),
             demo: contents.demo,
             now_ms: jiff::Timestamp::now().as_millisecond(),
@@ -120,7 +132,10 @@ impl Overview {
 
 impl Trouble {
     pub fn of(problem: &Problem) -> Self {
-        Self { message: problem.message.clone(), help: problem.help.clone() }
+        Self {
+            message: problem.message.clone(),
+            help: problem.help.clone(),
+        }
     }
 }
 
@@ -153,7 +168,10 @@ impl ChatView {
 
 impl TurnView {
     fn of(turn: &Turn) -> Self {
-        let reply = turn.outcome.as_ref().and_then(|outcome| outcome.as_ref().ok());
+        let reply = turn
+            .outcome
+            .as_ref()
+            .and_then(|outcome| outcome.as_ref().ok());
         // Masked before it is cut, since the end of a credential does not look like one.
         let progress = a2alab_check::masked(last(&turn.progress, LONGEST_TEXT));
         Self {
@@ -162,7 +180,12 @@ impl TurnView {
             answer: clipped(&turn.answer),
             progress: last(&progress, PROGRESS_LENGTH).to_owned(),
             status_message: reply
-                .and_then(|reply| reply.status_message.as_deref().filter(|text| *text != reply.answer))
+                .and_then(|reply| {
+                    reply
+                        .status_message
+                        .as_deref()
+                        .filter(|text| *text != reply.answer)
+                })
                 .map(clipped),
             state: turn.state,
             tools: turn.tools.clone(),
@@ -170,13 +193,26 @@ impl TurnView {
             approval: turn.approval.as_ref().map(|(id, call)| WaitingCall {
                 id: *id,
                 tool: call.tool.clone(),
-                arguments: call.arguments.as_ref().map(|json| clipped(&format!("{json:#}"))),
+                arguments: call
+                    .arguments
+                    .as_ref()
+                    .map(|json| clipped(&format!("{json:#}"))),
             }),
-            attachments: reply.iter().flat_map(|reply| &reply.attachments).map(Attachment::of).collect(),
+            attachments: reply
+                .iter()
+                .flat_map(|reply| &reply.attachments)
+                .map(Attachment::of)
+                .collect(),
             runs: turn.runs.clone(),
             is_open: turn.outcome.is_none(),
-            awaits_reply: reply.and_then(|reply| reply.state).is_some_and(State::waits_for_user),
-            trouble: turn.outcome.as_ref().and_then(|outcome| outcome.as_ref().err()).map(Trouble::of),
+            awaits_reply: reply
+                .and_then(|reply| reply.state)
+                .is_some_and(State::waits_for_user),
+            trouble: turn
+                .outcome
+                .as_ref()
+                .and_then(|outcome| outcome.as_ref().err())
+                .map(Trouble::of),
         }
     }
 }
@@ -188,8 +224,12 @@ fn last(text: &str, bytes: usize) -> &str {
 impl Attachment {
     fn of(part: &Part) -> Self {
         match part {
-            Part::Text(text) => Self::Text { text: clipped(text) },
-            Part::Data(data) => Self::Text { text: clipped(&format!("{data:#}")) },
+            Part::Text(text) => Self::Text {
+                text: clipped(text),
+            },
+            Part::Data(data) => Self::Text {
+                text: clipped(&format!("{data:#}")),
+            },
             Part::File(file) => Self::File {
                 name: file.safe_name(),
                 size: file.bytes.as_ref().map(Vec::len),

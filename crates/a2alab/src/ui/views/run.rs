@@ -68,8 +68,10 @@ struct Note {
 impl RunDetail {
     pub fn of(played: &Played) -> Self {
         let run: &Run = played.playback.run();
-        let trouble =
-            run.error.clone().map(|failure| Trouble { message: failure.message, help: failure.help });
+        let trouble = run.error.clone().map(|failure| Trouble {
+            message: failure.message,
+            help: failure.help,
+        });
         let events = run.details.entries.len();
         Self {
             version: played.version,
@@ -77,7 +79,11 @@ impl RunDetail {
             state: run.state.clone(),
             events,
             latest: EventRow::list(run, events.saturating_sub(LATEST_ROWS), LATEST_ROWS),
-            timings: run.timings().into_iter().filter_map(TimingView::of).collect(),
+            timings: run
+                .timings()
+                .into_iter()
+                .filter_map(TimingView::of)
+                .collect(),
             findings: run.findings.iter().map(FindingView::of).collect(),
             trouble,
             strip: Strip::of(run),
@@ -87,14 +93,21 @@ impl RunDetail {
 
 impl TimingView {
     fn of(Timing { name, value, good }: Timing) -> Option<Self> {
-        Some(Self { name, value: seconds(value?), is_slow: good.is_some() && value > good })
+        Some(Self {
+            name,
+            value: seconds(value?),
+            is_slow: good.is_some() && value > good,
+        })
     }
 }
 
 impl FindingView {
     pub fn of(finding: &Finding) -> Self {
-        let mut events: Vec<_> =
-            finding.event.into_iter().chain(finding.excerpts.iter().filter_map(|it| it.event)).collect();
+        let mut events: Vec<_> = finding
+            .event
+            .into_iter()
+            .chain(finding.excerpts.iter().filter_map(|it| it.event))
+            .collect();
         events.dedup();
         let excerpt = |(index, excerpt): (usize, &Excerpt)| {
             let part = |range: Range<usize>| excerpt.text.get(range).unwrap_or_default().to_owned();
@@ -113,7 +126,10 @@ impl FindingView {
             count: finding.count,
             events,
             excerpts: finding.excerpts.iter().enumerate().map(excerpt).collect(),
-            notes: finding.notes().map(|(name, text)| Note { name, text }).collect(),
+            notes: finding
+                .notes()
+                .map(|(name, text)| Note { name, text })
+                .collect(),
         }
     }
 }

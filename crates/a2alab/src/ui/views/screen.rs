@@ -68,21 +68,33 @@ impl Screen {
     pub fn at(playback: &Playback, moment: &Moment) -> Self {
         match moment.after.filter(|after| *after < playback.run().events) {
             None if !moment.clients => Self::of(playback.run(), moment.around),
-            after => Self::of(&playback.after(after.unwrap_or(u32::MAX), moment.clients), moment.around),
+            after => Self::of(
+                &playback.after(after.unwrap_or(u32::MAX), moment.clients),
+                moment.around,
+            ),
         }
     }
 
     fn of(run: &Run, around: Option<u32>) -> Self {
         let pieces: Vec<_> = answer_pieces(run).collect();
-        let nearest = |around: u32| (0..pieces.len()).min_by_key(|index| pieces[*index].1.abs_diff(around));
+        let nearest =
+            |around: u32| (0..pieces.len()).min_by_key(|index| pieces[*index].1.abs_diff(around));
         // Windows overlap by half, so that the piece has text on both sides and the window seldom moves.
         let half = WINDOW / 2;
-        let centred = around.and_then(nearest).map(|index| index.saturating_sub(half / 2) / half * half);
-        let start = centred.unwrap_or(usize::MAX).min(pieces.len().saturating_sub(WINDOW));
+        let centred = around
+            .and_then(nearest)
+            .map(|index| index.saturating_sub(half / 2) / half * half);
+        let start = centred
+            .unwrap_or(usize::MAX)
+            .min(pieces.len().saturating_sub(WINDOW));
         let (earlier, rest) = pieces.split_at(start);
         let (shown, later) = rest.split_at(rest.len().min(WINDOW));
         let is_large = shown.iter().map(|(text, _)| text.len()).sum::<usize>() > WINDOW_SIZE;
-        let share = if is_large { WINDOW_SIZE / shown.len() } else { WINDOW_SIZE };
+        let share = if is_large {
+            WINDOW_SIZE / shown.len()
+        } else {
+            WINDOW_SIZE
+        };
         let clients = run.clients.iter().flatten().map(|view| ClientScreen {
             client: view.client,
             text: ending(&view.text),
@@ -95,7 +107,10 @@ impl Screen {
             status_message: run.status_message.as_deref().map(clipped),
             pieces: shown
                 .iter()
-                .map(|&(text, event)| AnswerPiece { event, text: clipped_to(share, text) })
+                .map(|&(text, event)| AnswerPiece {
+                    event,
+                    text: clipped_to(share, text),
+                })
                 .collect(),
             earlier: Beyond::of(earlier, earlier.last()),
             later: Beyond::of(later, later.first()),
@@ -103,7 +118,10 @@ impl Screen {
                 .details
                 .asides
                 .iter()
-                .map(|(name, text)| Aside { name, text: ending(text) })
+                .map(|(name, text)| Aside {
+                    name,
+                    text: ending(text),
+                })
                 .collect(),
             clients: clients.collect(),
         }

@@ -37,21 +37,42 @@ struct Gap {
 impl Strip {
     pub fn of(run: &Run) -> Self {
         let entries = &run.details.entries;
-        let is_timed = entries.first().map_or(run.metrics.total.is_some(), |entry| entry.at.is_some());
+        let is_timed = entries
+            .first()
+            .map_or(run.metrics.total.is_some(), |entry| entry.at.is_some());
         let (mut position, mut received) = (0.0_f64, 0);
         let marks = entries.iter().map(|entry| {
-            position =
-                position.max(if is_timed { entry.at.map_or(0.0, millis) } else { entry.number.into() });
+            position = position.max(if is_timed {
+                entry.at.map_or(0.0, millis)
+            } else {
+                entry.number.into()
+            });
             let lane = Lane::of(entry);
             if lane == Lane::Text {
-                received += entry.pieces.iter().map(|piece| piece.text.len()).sum::<usize>();
+                received += entry
+                    .pieces
+                    .iter()
+                    .map(|piece| piece.text.len())
+                    .sum::<usize>();
             }
-            Mark { event: entry.number, position, lane, received }
+            Mark {
+                event: entry.number,
+                position,
+                lane,
+                received,
+            }
         });
         let marks: Vec<_> = marks.collect();
-        let total = run.metrics.total.filter(|_| is_timed).map_or(0.0, |total| millis(total.0));
+        let total = run
+            .metrics
+            .total
+            .filter(|_| is_timed)
+            .map_or(0.0, |total| millis(total.0));
         let length = position.max(total);
-        let gaps = marks.array_windows().map(|[a, b]| Gap { start: a.position, end: b.position });
+        let gaps = marks.array_windows().map(|[a, b]| Gap {
+            start: a.position,
+            end: b.position,
+        });
         let longest_gap = gaps.max_by(|a, b| (a.end - a.start).total_cmp(&(b.end - b.start)));
         Self {
             is_timed,
@@ -68,8 +89,11 @@ fn thinned(marks: Vec<Mark>, length: f64) -> Vec<Mark> {
     }
     let mut taken = std::collections::HashSet::new();
     let slot = |mark: &Mark| (mark.position / length * SLOTS as f64) as usize;
-    let mut kept: Vec<_> =
-        marks.into_iter().rev().filter(|mark| taken.insert((slot(mark), mark.lane))).collect();
+    let mut kept: Vec<_> = marks
+        .into_iter()
+        .rev()
+        .filter(|mark| taken.insert((slot(mark), mark.lane)))
+        .collect();
     kept.reverse();
     kept
 }

@@ -3,7 +3,13 @@ use serde_json::json;
 use super::*;
 use crate::support::{Canned, card_at, chunk, completed, rules, task};
 
-const SECRETS: [&str; 5] = ["bearer-1234", "badge-12345", "query-12345", "cookie-1234", "webhook-123"];
+const SECRETS: [&str; 5] = [
+    "bearer-1234",
+    "badge-12345",
+    "query-12345",
+    "cookie-1234",
+    "webhook-123",
+];
 
 #[test]
 fn relayed_credentials_reach_the_agent_and_nothing_that_we_write() {
@@ -18,20 +24,44 @@ fn relayed_credentials_reach_the_agent_and_nothing_that_we_write() {
     let proxy = proxy(&lab, &agent.url, &["--verbose"]);
 
     let [bearer, badge, query, cookie, webhook] = SECRETS;
-    let headers =
-        format!("{CALL_HEADERS}authorization: Bearer {bearer}\r\nx-badge: {badge}\r\ncookie: a={cookie}\r\n");
+    let headers = format!(
+        "{CALL_HEADERS}authorization: Bearer {bearer}\r\nx-badge: {badge}\r\ncookie: a={cookie}\r\n"
+    );
     let mut call: Value = serde_json::from_str(&MESSAGE.replace("Hi", bearer)).unwrap();
     call["configuration"] =
         json!({"taskPushNotificationConfig": {"url": "https://a.invalid", "token": webhook}});
     let line = format!("POST /message:stream?api_key={query}");
-    assert_eq!(Client::send(&proxy.url, &line, &headers, &call.to_string()).body(), sent.as_bytes());
-    assert!(SECRETS.iter().all(|secret| agent.requests()[1].contains(secret)));
+    assert_eq!(
+        Client::send(&proxy.url, &line, &headers, &call.to_string()).body(),
+        sent.as_bytes()
+    );
+    assert!(
+        SECRETS
+            .iter()
+            .all(|secret| agent.requests()[1].contains(secret))
+    );
     // The second client gave none of them, but is shown them all.
     Client::stream(&proxy.url, "").body();
-    Client::send(&proxy.url, "POST /oauth/token", "", "client_secret=form-12345").body();
+    Client::send(
+        &proxy.url,
+        "POST /oauth/token",
+        "",
+        "client_secret=form-12345",
+    )
+    .body();
 
-    let written = stopped(proxy, 2).all() + &captures(&lab).iter().map(|it| lab.read(it)).collect::<String>();
-    assert!(SECRETS.iter().chain(&["form-12345"]).all(|secret| !written.contains(secret)), "{written}");
+    let written = stopped(proxy, 2).all()
+        + &captures(&lab)
+            .iter()
+            .map(|it| lab.read(it))
+            .collect::<String>();
+    assert!(
+        SECRETS
+            .iter()
+            .chain(&["form-12345"])
+            .all(|secret| !written.contains(secret)),
+        "{written}"
+    );
     assert_eq!(captures(&lab).len(), 2);
     assert!(rules(&checked(&lab, 0)).contains(&"secret-leak"));
 }
@@ -42,8 +72,26 @@ fn the_users_token_is_lent_to_programs_but_not_to_web_pages() {
     let mock = lab.mock(&["--token", "lent-token-123"]);
     let proxy = proxy(&lab, &mock.url, &["--token", "lent-token-123"]);
     lab.run(&["send", &proxy.url, "Hi"]).exits(0);
-    lab.run(&["send", &proxy.url, "Hi", "-H", "Origin: https://page.invalid"]).exits(4);
-    lab.run(&["send", &proxy.url, "Hi", "--endpoint", &proxy.url, "-H", "Host: page.invalid"]).exits(4);
-    stopped(proxy, 3).says("your credentials replace the client's own").never_says("lent-token");
+    lab.run(&[
+        "send",
+        &proxy.url,
+        "Hi",
+        "-H",
+        "Origin: https://page.invalid",
+    ])
+    .exits(4);
+    lab.run(&[
+        "send",
+        &proxy.url,
+        "Hi",
+        "--endpoint",
+        &proxy.url,
+        "-H",
+        "Host: page.invalid",
+    ])
+    .exits(4);
+    stopped(proxy, 3)
+        .says("your credentials replace the client's own")
+        .never_says("lent-token");
     assert!(!lab.read(&captures(&lab)[0]).contains("lent-token"));
 }

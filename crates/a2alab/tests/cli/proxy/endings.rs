@@ -43,14 +43,25 @@ fn an_agent_that_breaks_off_breaks_the_client_off() {
     let sent = task() + &chunk("Hel");
     let framed = format!("{:x}\r\n{sent}\r\n", sent.len());
     let agent = Canned::agent(move |exchange| {
-        exchange.begin(200, "content-type: text/event-stream\r\ntransfer-encoding: chunked").write(&framed);
+        exchange
+            .begin(
+                200,
+                "content-type: text/event-stream\r\ntransfer-encoding: chunked",
+            )
+            .write(&framed);
     });
     let lab = Lab::new();
     let proxy = proxy(&lab, &agent.url, &[]);
-    assert_eq!(Client::stream(&proxy.url, "").chunks(), (vec![sent.into_bytes()], false));
+    assert_eq!(
+        Client::stream(&proxy.url, "").chunks(),
+        (vec![sent.into_bytes()], false)
+    );
     stopped(proxy, 1).says("the connection was cut");
     let run = checked(&lab, 0);
-    assert_eq!((&run["answer"], rules(&run)), (&"Hel".into(), vec!["no-terminal-state"]));
+    assert_eq!(
+        (&run["answer"], rules(&run)),
+        (&"Hel".into(), vec!["no-terminal-state"])
+    );
 }
 
 #[test]
@@ -75,8 +86,16 @@ fn a_signal_ends_the_open_captures() {
         let mut client = Client::stream(&proxy.url, "");
         client.chunk();
         proxy.process.signal(signal);
-        proxy.process.finish().exits(0).says("the proxy was stopped").says("1 call: 1 interrupted");
-        assert_eq!((client.chunk(), &checked(&lab, 0)["answer"]), (None, &"Hel".into()));
+        proxy
+            .process
+            .finish()
+            .exits(0)
+            .says("the proxy was stopped")
+            .says("1 call: 1 interrupted");
+        assert_eq!(
+            (client.chunk(), &checked(&lab, 0)["answer"]),
+            (None, &"Hel".into())
+        );
     }
 }
 
@@ -91,19 +110,31 @@ fn a_full_disk_stops_neither_forwarding_nor_checking() {
         .args(["-c", script, env!("CARGO_BIN_EXE_a2alab"), &mock.url])
         .current_dir(lab.path(""))
         .env_clear();
-    limited.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::piped());
+    limited
+        .stdout(std::process::Stdio::piped())
+        .stderr(std::process::Stdio::piped());
     let proxy = Mock::listening(crate::support::Running::new(limited));
     for _ in 0..2 {
-        lab.run(&["send", &proxy.url, "Hi"]).exits(0).says("chunk-200");
+        lab.run(&["send", &proxy.url, "Hi"])
+            .exits(0)
+            .says("chunk-200");
     }
-    let done = stopped(proxy, 2).exits(0).says("2 calls: 2 passed, 2 not saved in full");
-    assert_eq!(done.stderr.matches("forwarding and checking go on").count(), 1);
+    let done = stopped(proxy, 2)
+        .exits(0)
+        .says("2 calls: 2 passed, 2 not saved in full");
+    assert_eq!(
+        done.stderr.matches("forwarding and checking go on").count(),
+        1
+    );
 }
 
 #[test]
 fn output_that_nobody_reads_stops_neither_forwarding_nor_saving() {
     const CALLS: usize = 1500;
-    let (lab, agent) = (Lab::new(), Canned::agent(|exchange| exchange.answer("Hello")));
+    let (lab, agent) = (
+        Lab::new(),
+        Canned::agent(|exchange| exchange.answer("Hello")),
+    );
     let proxy = proxy(&lab, &agent.url, &["--verbose"]);
     (0..CALLS).for_each(|_| assert!(Client::stream(&proxy.url, "").chunks().1));
     while captures(&lab).len() < CALLS {

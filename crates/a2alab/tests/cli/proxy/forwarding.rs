@@ -6,7 +6,11 @@ use crate::support::{Canned, chunk, completed, task};
 
 #[test]
 fn each_chunk_passes_unchanged_before_the_next_is_sent() {
-    let pieces = [task().into_bytes(), b"data: \xff\xfe half an ev".to_vec(), b"ent\r\n\r\n".to_vec()];
+    let pieces = [
+        task().into_bytes(),
+        b"data: \xff\xfe half an ev".to_vec(),
+        b"ent\r\n\r\n".to_vec(),
+    ];
     let (turn, sent) = (Arc::new(Barrier::new(2)), pieces.clone());
     let agents_turn = turn.clone();
     let agent = Canned::agent(move |exchange| {
@@ -30,7 +34,8 @@ fn each_chunk_passes_unchanged_before_the_next_is_sent() {
 #[test]
 fn only_end_to_end_headers_pass() {
     let agent = Canned::agent(|exchange| {
-        let headers = "connection: x-hop\r\nx-hop: 1\r\nkeep-alive: timeout=5\r\nx-kept: 1\r\nx-kept: 2";
+        let headers =
+            "connection: x-hop\r\nx-hop: 1\r\nkeep-alive: timeout=5\r\nx-kept: 1\r\nx-kept: 2";
         exchange.begin(200, headers);
     });
     let lab = Lab::new();
@@ -39,34 +44,57 @@ fn only_end_to_end_headers_pass() {
                    accept-encoding: br, gzip;q=0.9, zstd\r\n";
     let reply = Client::stream(&proxy.url, headers).head;
     assert!(
-        reply.contains("x-kept: 1\r\nx-kept: 2") && !reply.contains("x-hop") && !reply.contains("keep-alive")
+        reply.contains("x-kept: 1\r\nx-kept: 2")
+            && !reply.contains("x-hop")
+            && !reply.contains("keep-alive")
     );
     let request = agent.requests().pop().unwrap();
     let host = format!("host: {}\r", &agent.url["http://".len()..]);
     assert!(
-        ["x-kept: 3", "accept-encoding: gzip;q=0.9\r", &host].iter().all(|it| request.contains(it)),
+        ["x-kept: 3", "accept-encoding: gzip;q=0.9\r", &host]
+            .iter()
+            .all(|it| request.contains(it)),
         "{request}"
     );
-    assert!(["x-hop", "proxy-auth", "\nte:"].iter().all(|it| !request.contains(it)), "{request}");
+    assert!(
+        ["x-hop", "proxy-auth", "\nte:"]
+            .iter()
+            .all(|it| !request.contains(it)),
+        "{request}"
+    );
 }
 
 #[test]
 fn a_compressed_reply_passes_compressed_and_is_judged_inflated() {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
-    encoder.write_all((task() + &chunk("Hello") + &completed()).as_bytes()).unwrap();
+    encoder
+        .write_all((task() + &chunk("Hello") + &completed()).as_bytes())
+        .unwrap();
     let compressed = encoder.finish().unwrap();
     let sent = compressed.clone();
     let agent = Canned::agent(move |exchange| {
-        let name = if exchange.head.contains("x-other") { "br" } else { "gzip" };
+        let name = if exchange.head.contains("x-other") {
+            "br"
+        } else {
+            "gzip"
+        };
         exchange
-            .begin(200, &format!("content-type: text/event-stream\r\ncontent-encoding: {name}"))
+            .begin(
+                200,
+                &format!("content-type: text/event-stream\r\ncontent-encoding: {name}"),
+            )
             .write(&sent);
     });
     let lab = Lab::new();
     let proxy = proxy(&lab, &agent.url, &[]);
     assert_eq!(Client::stream(&proxy.url, "").body(), compressed);
-    assert_eq!(Client::stream(&proxy.url, "x-other: 1\r\n").body(), compressed);
-    stopped(proxy, 2).says("#1 < passed").says("compressed with br, so it is forwarded but not read");
+    assert_eq!(
+        Client::stream(&proxy.url, "x-other: 1\r\n").body(),
+        compressed
+    );
+    stopped(proxy, 2)
+        .says("#1 < passed")
+        .says("compressed with br, so it is forwarded but not read");
     assert_eq!(checked(&lab, 0)["answer"], "Hello");
 }
 
@@ -75,9 +103,16 @@ fn nothing_reaches_another_server() {
     let other = Canned::agent(|exchange| exchange.answer("Hello"));
     let elsewhere = other.url.clone();
     let agent = Canned::agent(move |exchange| {
-        let own = exchange.head.lines().find_map(|line| line.strip_prefix("host: ")).unwrap();
-        let to =
-            if exchange.head.contains("/near") { format!("http://{own}/near/") } else { elsewhere.clone() };
+        let own = exchange
+            .head
+            .lines()
+            .find_map(|line| line.strip_prefix("host: "))
+            .unwrap();
+        let to = if exchange.head.contains("/near") {
+            format!("http://{own}/near/")
+        } else {
+            elsewhere.clone()
+        };
         exchange.begin(307, &format!("location: {to}"));
     });
     let lab = Lab::new();
@@ -87,9 +122,19 @@ fn nothing_reaches_another_server() {
     assert_eq!(send(&format!("GET {}/", other.url)).status(), "403");
     assert_eq!(send(&format!("CONNECT {host}")).status(), "403");
     assert_eq!(send(&format!("GET //{host}/")).status(), "200");
-    assert!(send("POST /near").head.contains(&format!("location: {url}/near/\r")));
-    assert!(send("POST /far").head.contains(&format!("location: {}\r", other.url)));
-    proxy.process.wait_for_note("a client that follows leaves the proxy");
+    assert!(
+        send("POST /near")
+            .head
+            .contains(&format!("location: {url}/near/\r"))
+    );
+    assert!(
+        send("POST /far")
+            .head
+            .contains(&format!("location: {}\r", other.url))
+    );
+    proxy
+        .process
+        .wait_for_note("a client that follows leaves the proxy");
     assert_eq!(other.requests(), [""; 0]);
 }
 
@@ -105,5 +150,12 @@ fn what_cannot_work_is_refused_at_the_start() {
     refused(&["--recut", "0"]).says("from 1 byte");
     refused(&["--drop-rate", "0.5"]).says("--drop-after");
     let mock = lab.mock(&[]);
-    lab.run(&["proxy", &mock.url, "--port", mock.url.rsplit(':').next().unwrap()]).exits(2).says("--port");
+    lab.run(&[
+        "proxy",
+        &mock.url,
+        "--port",
+        mock.url.rsplit(':').next().unwrap(),
+    ])
+    .exits(2)
+    .says("--port");
 }

@@ -32,14 +32,16 @@ fn stopped(mut proxy: Mock, last: u32) -> Done {
 /// In the order of their names.
 fn captures(lab: &Lab) -> Vec<String> {
     let entries = lab.path("saved").read_dir().unwrap();
-    let mut names: Vec<_> =
-        entries.map(|it| format!("saved/{}", it.unwrap().file_name().display())).collect();
+    let mut names: Vec<_> = entries
+        .map(|it| format!("saved/{}", it.unwrap().file_name().display()))
+        .collect();
     names.sort();
     names
 }
 
 fn checked(lab: &Lab, capture: usize) -> Value {
-    lab.run(&["check", &captures(lab)[capture], "-o", "json"]).first_run()
+    lab.run(&["check", &captures(lab)[capture], "-o", "json"])
+        .first_run()
 }
 
 /// An HTTP/1.1 client that sends what it is told, and shows a reply's chunks as they were framed.
@@ -53,9 +55,12 @@ impl Client {
         let host = url.strip_prefix("http://").unwrap();
         let mut socket = TcpStream::connect(host).unwrap();
         let length = body.len();
-        let head =
-            format!("{request_line} HTTP/1.1\r\nhost: {host}\r\ncontent-length: {length}\r\n{headers}");
-        socket.write_all(format!("{head}\r\n{body}").as_bytes()).unwrap();
+        let head = format!(
+            "{request_line} HTTP/1.1\r\nhost: {host}\r\ncontent-length: {length}\r\n{headers}"
+        );
+        socket
+            .write_all(format!("{head}\r\n{body}").as_bytes())
+            .unwrap();
         BufReader::new(socket)
     }
 
@@ -66,7 +71,12 @@ impl Client {
     }
 
     fn stream(url: &str, headers: &str) -> Self {
-        Self::send(url, "POST /message:stream", &format!("{CALL_HEADERS}{headers}"), MESSAGE)
+        Self::send(
+            url,
+            "POST /message:stream",
+            &format!("{CALL_HEADERS}{headers}"),
+            MESSAGE,
+        )
     }
 
     fn status(&self) -> &str {
@@ -96,8 +106,13 @@ impl Client {
     }
 
     fn body(&mut self) -> Vec<u8> {
-        let length = self.head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-        let Some(length) = length else { return self.chunks().0.concat() };
+        let length = self
+            .head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        let Some(length) = length else {
+            return self.chunks().0.concat();
+        };
         let mut body = vec![0; length];
         self.socket.read_exact(&mut body).unwrap();
         body

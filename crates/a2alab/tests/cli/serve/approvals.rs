@@ -15,14 +15,31 @@ fn operation_in(line: &str) -> String {
 fn a_plain_send_prints_the_commands_and_returns() {
     let lab = Lab::new();
     let host = serve(&lab, &["--confirm-tools"]);
-    let sent = lab.run(&["send", &host.url, "echo this"]).exits(0).says("task subscribe");
-    let waiting = lab.run(&["approval", "list", &host.url, "-o", "json"]).json()["approvals"][0].clone();
-    assert_eq!((word(&waiting["tool"]), &waiting["arguments"]), ("echo", &json!({"prompt": "echo this"})));
+    let sent = lab
+        .run(&["send", &host.url, "echo this"])
+        .exits(0)
+        .says("task subscribe");
+    let waiting = lab
+        .run(&["approval", "list", &host.url, "-o", "json"])
+        .json()["approvals"][0]
+        .clone();
+    assert_eq!(
+        (word(&waiting["tool"]), &waiting["arguments"]),
+        ("echo", &json!({"prompt": "echo this"}))
+    );
     let id = word(&waiting["id"]);
-    let task = operation_in(&sent.says(&format!("approval approve {} {id}", host.url)).stderr);
+    let task = operation_in(
+        &sent
+            .says(&format!("approval approve {} {id}", host.url))
+            .stderr,
+    );
     lab.run(&["approval", "approve", &host.url, id]).exits(0);
-    lab.run(&["task", "subscribe", &host.url, &task]).exits(0).says("gave this: echo this");
-    lab.run(&["approval", "approve", &host.url, id]).exits(1).says("not found");
+    lab.run(&["task", "subscribe", &host.url, &task])
+        .exits(0)
+        .says("gave this: echo this");
+    lab.run(&["approval", "approve", &host.url, id])
+        .exits(1)
+        .says("not found");
 }
 
 #[test]
@@ -44,7 +61,9 @@ fn a_stream_shows_the_rest_after_decisions_from_elsewhere() {
     }
     let mut waiting = lab.start(&["send", &host.url, "A trip", "--approvals", "wait"]);
     waiting.wait_for_note("approval approve");
-    lab.run(&["approval", "reset", &host.url]).exits(0).says("2 waiting tool calls");
+    lab.run(&["approval", "reset", &host.url])
+        .exits(0)
+        .says("2 waiting tool calls");
     waiting.finish().exits(0).says(DENIED).never_says(RAN);
 }
 
@@ -52,27 +71,65 @@ fn a_stream_shows_the_rest_after_decisions_from_elsewhere() {
 fn policies_and_the_prompt_decide_each_call() {
     let lab = Lab::new();
     let host = planner(&lab);
-    let run = |flags: &[&str]| lab.run(&[&["send", &host.url, "A trip"], flags].concat()).exits(0);
-    run(&["--approvals", "approve", "--a2a-version", "0.3", "--transport", "rest"])
+    let run = |flags: &[&str]| {
+        lab.run(&[&["send", &host.url, "A trip"], flags].concat())
+            .exits(0)
+    };
+    run(&[
+        "--approvals",
+        "approve",
+        "--a2a-version",
+        "0.3",
+        "--transport",
+        "rest",
+    ])
+    .says(RAN)
+    .says("no rooms");
+    run(&["--approvals", "deny", "--stream"])
+        .says(DENIED)
+        .never_says(RAN);
+    run(&["--approvals", "deny", "--approve-tool", "forecast"])
         .says(RAN)
-        .says("no rooms");
-    run(&["--approvals", "deny", "--stream"]).says(DENIED).never_says(RAN);
-    run(&["--approvals", "deny", "--approve-tool", "forecast"]).says(RAN).never_says("no rooms");
-    let chat = lab.start(&["chat", &host.url]).feed(b"A trip\nn\ny\nHello\n").finish();
-    chat.exits(0).never_says(RAN).says("no rooms").says("Hello from the planner.");
+        .never_says("no rooms");
+    let chat = lab
+        .start(&["chat", &host.url])
+        .feed(b"A trip\nn\ny\nHello\n")
+        .finish();
+    chat.exits(0)
+        .never_says(RAN)
+        .says("no rooms")
+        .says("Hello from the planner.");
 }
 
 #[test]
 fn trace_decides_by_message_and_judges_the_rest() {
     let lab = Lab::new();
     let host = planner(&lab);
-    let traced =
-        lab.start(&["trace", &host.url, "A trip", "--approvals", "ask", "-o", "json"]).feed(b"y\nn\n");
+    let traced = lab
+        .start(&[
+            "trace",
+            &host.url,
+            "A trip",
+            "--approvals",
+            "ask",
+            "-o",
+            "json",
+        ])
+        .feed(b"y\nn\n");
     let runs = traced.finish().exits(0).json()["runs"].clone();
-    assert_eq!([&runs[0]["state"], &runs[1]["state"]], ["input-required", "completed"]);
+    assert_eq!(
+        [&runs[0]["state"], &runs[1]["state"]],
+        ["input-required", "completed"]
+    );
     assert!(word(&runs[1]["answer"]).contains(&format!("{RAN}\n{DENIED}")));
-    assert_eq!([&runs[0]["findings"], &runs[1]["findings"]], [&json!([]); 2]);
-    lab.run(&["trace", &host.url, "A trip"]).exits(0).says("a2alab approval approve").never_says(RAN);
+    assert_eq!(
+        [&runs[0]["findings"], &runs[1]["findings"]],
+        [&json!([]); 2]
+    );
+    lab.run(&["trace", &host.url, "A trip"])
+        .exits(0)
+        .says("a2alab approval approve")
+        .never_says(RAN);
 }
 
 #[cfg(unix)]
@@ -98,30 +155,59 @@ async fn the_library_decides_by_route_and_by_follow_up() {
             agent.approve(&call.id).await.unwrap();
         }
     };
-    assert!(agent.stream_with("A trip", decide).await.unwrap().answer.contains(RAN));
+    assert!(
+        agent
+            .stream_with("A trip", decide)
+            .await
+            .unwrap()
+            .answer
+            .contains(RAN)
+    );
 
     let asked = agent.send("A trip").await.unwrap();
-    assert_eq!((asked.state, asked.attachments.len()), (Some(State::InputRequired), 0));
+    assert_eq!(
+        (asked.state, asked.attachments.len()),
+        (Some(State::InputRequired), 0)
+    );
     assert_eq!(asked.approvals, agent.approvals().await.unwrap());
-    let unclear = agent.send(Message::from("yes, maybe").after(&asked)).await.unwrap();
+    let unclear = agent
+        .send(Message::from("yes, maybe").after(&asked))
+        .await
+        .unwrap();
     assert_eq!(unclear.approvals, asked.approvals);
     let denial = json!({"operation_id": asked.approvals[1].id, "approved": false});
-    let one_left = agent.send(Message::default().data(denial).after(&asked)).await.unwrap();
+    let one_left = agent
+        .send(Message::default().data(denial).after(&asked))
+        .await
+        .unwrap();
     assert_eq!(one_left.approvals, asked.approvals[..1]);
-    let done = agent.stream(Message::from("approve").after(&asked)).reply().await.unwrap();
-    assert!(done.answer.contains(&format!("{RAN}\n{DENIED}")) && done.findings.is_empty(), "{done:?}");
+    let done = agent
+        .stream(Message::from("approve").after(&asked))
+        .reply()
+        .await
+        .unwrap();
+    assert!(
+        done.answer.contains(&format!("{RAN}\n{DENIED}")) && done.findings.is_empty(),
+        "{done:?}"
+    );
 }
 
 #[tokio::test]
 async fn a_repeated_yes_does_not_reach_the_next_call() {
     let lab = Lab::new();
-    let config =
-        "{tools: {t: {result: ok}}, model: {script: {replies: [{tool_calls: [{name: t}], times: always}]}}}";
-    let host = serve(lab.write("host.yaml", config), &["host.yaml", "--confirm-tools"]);
+    let config = "{tools: {t: {result: ok}}, model: {script: {replies: [{tool_calls: [{name: t}], times: always}]}}}";
+    let host = serve(
+        lab.write("host.yaml", config),
+        &["host.yaml", "--confirm-tools"],
+    );
     let mut yes = message("yes", "yes");
-    yes["message"]["taskId"] = rpc(&host, "SendMessage", message("m", "Go")).await["task"]["id"].clone();
+    yes["message"]["taskId"] =
+        rpc(&host, "SendMessage", message("m", "Go")).await["task"]["id"].clone();
     let second_round = rpc(&host, "SendMessage", yes.clone()).await;
-    assert_eq!(second_round["task"]["status"]["state"], "TASK_STATE_INPUT_REQUIRED");
+    assert_eq!(
+        second_round["task"]["status"]["state"],
+        "TASK_STATE_INPUT_REQUIRED"
+    );
     assert_eq!(rpc(&host, "SendMessage", yes).await, second_round);
 }
 
@@ -131,28 +217,54 @@ async fn the_routes_answer_as_novas_do_but_not_to_another_site() {
     let host = planner(&lab);
     let asked = send(&lab, &host, &["A trip"]);
     let id = word(&asked["approvals"][0]["id"]);
-    let validate = || post(&host.url, "/operation/validate", json!({"operation_id": id}));
+    let validate = || {
+        post(
+            &host.url,
+            "/operation/validate",
+            json!({"operation_id": id}),
+        )
+    };
     let mut yes = message("m", "yes");
     yes["message"]["taskId"] = asked["task_id"].clone();
     let foreign = [
         validate().header("origin", "https://other.invalid"),
         validate().header("origin", "null"),
-        validate().header("origin", "http://other.invalid").header("host", "other.invalid"),
+        validate()
+            .header("origin", "http://other.invalid")
+            .header("host", "other.invalid"),
         validate().header("sec-fetch-site", "cross-site"),
-        post(&host.url, "/", envelope("SendMessage", yes)).header("origin", "https://other.invalid"),
+        post(&host.url, "/", envelope("SendMessage", yes))
+            .header("origin", "https://other.invalid"),
     ];
     for request in foreign {
         assert_eq!(text(request).await.0, 403);
     }
-    assert_eq!(text(post(&host.url, "/operation/validate", "{")).await.0, 400);
-    assert_eq!(get(&host, "/operation/list").await["operations"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        text(post(&host.url, "/operation/validate", "{")).await.0,
+        400
+    );
+    assert_eq!(
+        get(&host, "/operation/list").await["operations"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
 
     let frame = |words: String| (200, format!("data: {}\n\n", json!({"message": words})));
-    let twins = (0..4).map(|_| text(validate().header("content-type", "application/x-www-form-urlencoded")));
+    let twins = (0..4)
+        .map(|_| text(validate().header("content-type", "application/x-www-form-urlencoded")));
     let mut replies = futures_util::future::join_all(twins).await;
     replies.sort();
     assert_eq!(replies[0], frame(format!("✅ Operation {id} validated")));
-    assert!(replies[1..].iter().all(|reply| *reply == frame(format!("❌ Operation {id} not found"))));
+    assert!(
+        replies[1..]
+            .iter()
+            .all(|reply| *reply == frame(format!("❌ Operation {id} not found")))
+    );
     let reset = text(post(&host.url, "/operation/reset", "").header("origin", &host.url)).await;
-    assert_eq!(reset, frame("🔄 All pending operations cancelled (1 operations)".to_owned()));
+    assert_eq!(
+        reset,
+        frame("🔄 All pending operations cancelled (1 operations)".to_owned())
+    );
 }

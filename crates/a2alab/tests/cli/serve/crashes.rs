@@ -35,36 +35,58 @@ struct Told {
 }
 
 async fn approve(agent: &Agent, call: a2alab::Approval, told: &Mutex<Told>) {
-    told.lock().unwrap().approved.push(call.arguments.unwrap()["prompt"].as_str().unwrap().to_owned());
+    told.lock().unwrap().approved.push(
+        call.arguments.unwrap()["prompt"]
+            .as_str()
+            .unwrap()
+            .to_owned(),
+    );
     _ = join(agent.approve(&call.id), agent.approve(&call.id)).await;
 }
 
-async fn call_again_and_again(agent: &Agent, name: String, told: &Mutex<Told>) -> Result<(), Error> {
+async fn call_again_and_again(
+    agent: &Agent,
+    name: String,
+    told: &Mutex<Told>,
+) -> Result<(), Error> {
     for number in 0.. {
         let decide = async |event| {
             if let Event::Approval(call) = event {
                 approve(agent, call, told).await;
             }
         };
-        let reply = agent.stream_with(format!("job {name}-{number}"), decide).await?;
+        let reply = agent
+            .stream_with(format!("job {name}-{number}"), decide)
+            .await?;
         assert_eq!(reply.state, Some(State::Completed), "{reply:?}");
-        told.lock().unwrap().completed.insert(reply.task_id.unwrap(), reply.answer);
+        told.lock()
+            .unwrap()
+            .completed
+            .insert(reply.task_id.unwrap(), reply.answer);
     }
     Ok(())
 }
 
 #[tokio::test]
 async fn fifty_kills_lose_no_completed_task_and_run_no_tool_twice() {
-    let (lab, mut random, told) = (Lab::new(), fastrand::Rng::with_seed(SEED), Mutex::<Told>::default());
+    let (lab, mut random, told) = (
+        Lab::new(),
+        fastrand::Rng::with_seed(SEED),
+        Mutex::<Told>::default(),
+    );
     let b = lab.write("host.yaml", CONFIG).mock(&["--delay", "1ms"]);
     let start = || serve(&lab, &["host.yaml", "--peer", &format!("b={}", b.url)]);
     for life in 0..KILLS {
         let host = start();
         let agent = Agent::connect(&host.url).await.unwrap();
-        let left_waiting =
-            agent.approvals().await.unwrap().into_iter().map(|call| approve(&agent, call, &told));
-        let callers =
-            (0..CALLERS).map(|caller| call_again_and_again(&agent, format!("{life}-{caller}"), &told));
+        let left_waiting = agent
+            .approvals()
+            .await
+            .unwrap()
+            .into_iter()
+            .map(|call| approve(&agent, call, &told));
+        let callers = (0..CALLERS)
+            .map(|caller| call_again_and_again(&agent, format!("{life}-{caller}"), &told));
         // Some lives go on until a task has completed, so that a slow machine tests as much as a fast one.
         let wanted = told.lock().unwrap().completed.len() + usize::from(life % 2 == 0);
         let moment = async {
@@ -80,18 +102,45 @@ async fn fifty_kills_lose_no_completed_task_and_run_no_tool_twice() {
         }
     }
 
-    let (host, Told { completed, approved }) = (start(), told.into_inner().unwrap());
-    let all = async |url| Agent::connect(url).await.unwrap().tasks(TaskFilter::default()).await.unwrap();
-    let stored: HashMap<_, _> =
-        all(&host.url).await.into_iter().map(|task| (task.id.clone(), task)).collect();
+    let (
+        host,
+        Told {
+            completed,
+            approved,
+        },
+    ) = (start(), told.into_inner().unwrap());
+    let all = async |url| {
+        Agent::connect(url)
+            .await
+            .unwrap()
+            .tasks(TaskFilter::default())
+            .await
+            .unwrap()
+    };
+    let stored: HashMap<_, _> = all(&host.url)
+        .await
+        .into_iter()
+        .map(|task| (task.id.clone(), task))
+        .collect();
     for (id, answer) in &completed {
-        assert_eq!((stored[id].state, &stored[id].answer), (State::Completed, answer));
+        assert_eq!(
+            (stored[id].state, &stored[id].answer),
+            (State::Completed, answer)
+        );
     }
     assert!(stored.values().all(|task| task.state != State::Working));
-    assert!(stored.values().any(|task| task.state == State::Failed), "no kill met a running task");
-    let mut runs: Vec<_> =
-        all(&b.url).await.into_iter().map(|task| task.history[0].content.clone()).collect();
+    assert!(
+        stored.values().any(|task| task.state == State::Failed),
+        "no kill met a running task"
+    );
+    let mut runs: Vec<_> = all(&b.url)
+        .await
+        .into_iter()
+        .map(|task| task.history[0].content.clone())
+        .collect();
     runs.sort();
-    assert!(runs.len() >= 2 * completed.len() && runs.iter().all(|prompt| approved.contains(prompt)));
+    assert!(
+        runs.len() >= 2 * completed.len() && runs.iter().all(|prompt| approved.contains(prompt))
+    );
     assert_eq!(runs.windows(2).find(|pair| pair[0] == pair[1]), None);
 }

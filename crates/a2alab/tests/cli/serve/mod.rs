@@ -25,7 +25,12 @@ fn planner(lab: &Lab) -> Mock {
 }
 
 fn client() -> Client {
-    Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(120)).build().unwrap()
+    Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .timeout(Duration::from_secs(120))
+        .build()
+        .unwrap()
 }
 
 fn post(url: &str, path: &str, body: impl ToString) -> RequestBuilder {
@@ -57,15 +62,22 @@ fn message(id: &str, text: &str) -> Value {
 }
 
 fn send(lab: &Lab, host: &Mock, args: &[&str]) -> Value {
-    lab.run(&[&["send", &host.url, "-o", "json"], args].concat()).json()
+    lab.run(&[&["send", &host.url, "-o", "json"], args].concat())
+        .json()
 }
 
 fn tasks(lab: &Lab, host: &Mock) -> Vec<Value> {
-    lab.run(&["task", "list", &host.url, "-o", "json"]).exits(0).json()["tasks"].as_array().unwrap().clone()
+    lab.run(&["task", "list", &host.url, "-o", "json"])
+        .exits(0)
+        .json()["tasks"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 fn word(json: &Value) -> &str {
-    json.as_str().unwrap_or_else(|| panic!("{json} is no string"))
+    json.as_str()
+        .unwrap_or_else(|| panic!("{json} is no string"))
 }
 
 #[track_caller]

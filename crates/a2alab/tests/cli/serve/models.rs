@@ -23,9 +23,20 @@ fn every_fault_of_a_model_fails_the_task_with_its_cause() {
         ("stall", "stalled"),
     ];
     let lab = Lab::new();
-    lab.write("model.yaml", json!({"replies": faults.map(|(fault, _)| json!({"fault": fault}))}).to_string());
+    lab.write(
+        "model.yaml",
+        json!({"replies": faults.map(|(fault, _)| json!({"fault": fault}))}).to_string(),
+    );
     let model = lab.server("mock-llm", &["model.yaml"]);
-    let host = serve(&lab, &["--model-url", &format!("{}/v1", model.url), "--stall-timeout", "3s"]);
+    let host = serve(
+        &lab,
+        &[
+            "--model-url",
+            &format!("{}/v1", model.url),
+            "--stall-timeout",
+            "3s",
+        ],
+    );
     for (fault, cause) in faults {
         let reply = send(&lab, &host, &["Hello", "--stream"]);
         assert!(
@@ -35,7 +46,9 @@ fn every_fault_of_a_model_fails_the_task_with_its_cause() {
     }
     let (_socket, down) = refusing_address();
     let host = Lab::new().server("serve", &["--db", ":memory:", "--model-url", &down]);
-    lab.run(&["send", &host.url, "Hello"]).exits(1).says(&format!("the model at {down} did not answer"));
+    lab.run(&["send", &host.url, "Hello"])
+        .exits(1)
+        .says(&format!("the model at {down} did not answer"));
 }
 
 #[test]
@@ -50,24 +63,50 @@ model:
       - {when: {contains: forever}, tool_calls: [{name: none}]}
       - {when: {tool_result: true}, text: '{{tool_result}}'}
       - tool_calls: [{name: none}, {name: t, arguments: '{broken'}]";
-    let host = serve(lab.write("host.yaml", config), &["host.yaml", "--confirm-tools"]);
-    lab.run(&["send", &host.url, "Go"]).exits(0).says("no tool named none").says("arguments are not JSON");
-    lab.run(&["send", &host.url, "forever"]).exits(1).says("after 3 rounds");
+    let host = serve(
+        lab.write("host.yaml", config),
+        &["host.yaml", "--confirm-tools"],
+    );
+    lab.run(&["send", &host.url, "Go"])
+        .exits(0)
+        .says("no tool named none")
+        .says("arguments are not JSON");
+    lab.run(&["send", &host.url, "forever"])
+        .exits(1)
+        .says("after 3 rounds");
 }
 
 #[test]
 fn the_key_goes_to_the_model_and_nowhere_else() {
     let key = "made-up-model-key";
-    let model =
-        Canned::new(move |it| it.json(401, &json!({"error": {"message": format!("{key} is wrong")}})));
+    let model = Canned::new(move |it| {
+        it.json(
+            401,
+            &json!({"error": {"message": format!("{key} is wrong")}}),
+        )
+    });
     let lab = Lab::new();
-    let mut command = lab.command(&["serve", "--port", "0", "--db", "host.db", "--model-url", &model.url]);
+    let mut command = lab.command(&[
+        "serve",
+        "--port",
+        "0",
+        "--db",
+        "host.db",
+        "--model-url",
+        &model.url,
+    ]);
     command.env("OPENAI_API_KEY", key);
     let mut host = Mock::listening(Running::new(command));
-    lab.run(&["send", &host.url, "Hello"]).exits(1).says("HTTP 401").says("*** is wrong").never_says(key);
+    lab.run(&["send", &host.url, "Hello"])
+        .exits(1)
+        .says("HTTP 401")
+        .says("*** is wrong")
+        .never_says(key);
     assert!(model.requests()[0].contains(&format!("Bearer {key}")));
     assert!(!host.process.wait_for_note("is wrong").contains(key));
-    let stored = ["host.db", "host.db-wal"].map(|name| std::fs::read(lab.path(name)).unwrap()).concat();
+    let stored = ["host.db", "host.db-wal"]
+        .map(|name| std::fs::read(lab.path(name)).unwrap())
+        .concat();
     let stored = String::from_utf8_lossy(&stored);
     assert!(stored.contains("is wrong") && !stored.contains(key));
 }
@@ -78,13 +117,21 @@ async fn a_conversation_outlives_a_kill_and_ends_at_a_reset() {
     let model = lab.server("mock-llm", &["--text", "You said {{user_text}}"]);
     lab.write(
         "host.yaml",
-        format!("{{instructions: Be brief., model: {{url: '{}/v1', name: small}}}}", model.url),
+        format!(
+            "{{instructions: Be brief., model: {{url: '{}/v1', name: small}}}}",
+            model.url
+        ),
     );
     let shown = async || {
         let journal = get(&model, "/journal").await;
         let body = &journal["requests"].as_array().unwrap().last().unwrap()["body"];
         assert_eq!(body["model"], "small");
-        body["messages"].as_array().unwrap().iter().map(|it| it["content"].clone()).collect::<Value>()
+        body["messages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["content"].clone())
+            .collect::<Value>()
     };
     let host = serve(&lab, &["host.yaml"]);
     let first = send(&lab, &host, &["one", "--context-id", "c"]);
@@ -93,15 +140,26 @@ async fn a_conversation_outlives_a_kill_and_ends_at_a_reset() {
 
     let host = serve(&lab, &["host.yaml"]);
     send(&lab, &host, &["two", "--context-id", "c"]);
-    assert_eq!(shown().await, json!(["Be brief.", "one", "You said one", "two"]));
-    let history =
-        |args: &[&str]| lab.run(&[&["history"], args, &[&host.url, "-o", "json"]].concat()).exits(0).json();
-    assert_eq!(history(&["list", "--a2a-version", "0.3"])["messages"][3]["content"], "You said two");
+    assert_eq!(
+        shown().await,
+        json!(["Be brief.", "one", "You said one", "two"])
+    );
+    let history = |args: &[&str]| {
+        lab.run(&[&["history"], args, &[&host.url, "-o", "json"]].concat())
+            .exits(0)
+            .json()
+    };
+    assert_eq!(
+        history(&["list", "--a2a-version", "0.3"])["messages"][3]["content"],
+        "You said two"
+    );
 
     history(&["reset"]);
     assert_eq!(history(&["size"])["messages"], 0);
     assert_eq!(history(&["size", "--context-id", "d"])["messages"], 2);
     send(&lab, &host, &["three", "--context-id", "c"]);
     assert_eq!(shown().await, json!(["Be brief.", "three"]));
-    lab.run(&["task", "get", &host.url, word(&first["task_id"])]).exits(0).says("You said one");
+    lab.run(&["task", "get", &host.url, word(&first["task_id"])])
+        .exits(0)
+        .says("You said one");
 }

@@ -4,11 +4,17 @@ use super::{eventually, send, serve, tasks, word};
 use crate::support::{ANSWER, Canned, Lab, Mock, Running, refusing_address, repository, rules};
 
 fn peer(lab: &Lab, host: &Mock) -> Value {
-    lab.run(&["status", &host.url, "-o", "json"]).exits(0).json()["peers"][0].clone()
+    lab.run(&["status", &host.url, "-o", "json"])
+        .exits(0)
+        .json()["peers"][0]
+        .clone()
 }
 
 fn example(name: &str) -> String {
-    repository(&format!("examples/two-agents/{name}.yaml")).to_str().unwrap().to_owned()
+    repository(&format!("examples/two-agents/{name}.yaml"))
+        .to_str()
+        .unwrap()
+        .to_owned()
 }
 
 /// With the default database, in a home of its own.
@@ -25,49 +31,90 @@ fn the_two_agent_example_runs_and_b_keeps_its_task_through_a_kill() {
     let (lab, home_a, home_b) = (Lab::new(), Lab::new(), Lab::new());
     let b = at_home(&home_b, &[&example("b")]);
     lab.run(&["card", &b.url]).exits(0).says("Agent B");
-    assert_eq!(send(&lab, &b, &["Who keeps the lighthouse?"])["answer"], secret);
+    assert_eq!(
+        send(&lab, &b, &["Who keeps the lighthouse?"])["answer"],
+        secret
+    );
 
     let a = at_home(&home_a, &[&example("a"), "--peer", &format!("b={}", b.url)]);
-    assert_eq!(peer(&lab, &a), json!({"name": "b", "state": "connected", "tools": 1, "error": null}));
-    assert_eq!(send(&lab, &a, &["Who keeps the lighthouse?"])["answer"], format!("B says: {secret}"));
+    assert_eq!(
+        peer(&lab, &a),
+        json!({"name": "b", "state": "connected", "tools": 1, "error": null})
+    );
+    assert_eq!(
+        send(&lab, &a, &["Who keeps the lighthouse?"])["answer"],
+        format!("B says: {secret}")
+    );
 
-    assert!(tasks(&lab, &at_home(&home_b, &[])).is_empty(), "a second host has a database of its own");
+    assert!(
+        tasks(&lab, &at_home(&home_b, &[])).is_empty(),
+        "a second host has a database of its own"
+    );
     drop(b);
     let kept = tasks(&lab, &at_home(&home_b, &[&example("b")]));
-    assert_eq!([&kept[0]["state"], &kept[0]["answer"]], ["completed", secret]);
+    assert_eq!(
+        [&kept[0]["state"], &kept[0]["answer"]],
+        ["completed", secret]
+    );
     assert!(word(&kept[0]["context_id"]).starts_with("a2a-out-"));
 }
 
 #[test]
 fn the_two_agent_suites_pass() {
-    Lab::new().run(&["test", repository("examples/two-agents").to_str().unwrap()]).exits(0);
+    Lab::new()
+        .run(&["test", repository("examples/two-agents").to_str().unwrap()])
+        .exits(0);
 }
 
 #[test]
 fn calls_keep_a_context_and_are_saved_and_checked_without_the_token() {
     let (lab, token) = (Lab::new(), "made-up-peer-token");
     let b = lab.mock(&["--fault", "marker-leak", "--token", token]);
-    lab.write("host.yaml", format!("peers: {{b: {{url: '{}', token_env: B_TOKEN}}}}", b.url));
-    let mut command =
-        lab.command(&["serve", "host.yaml", "--port", "0", "--db", "host.db", "--save", "calls"]);
+    lab.write(
+        "host.yaml",
+        format!("peers: {{b: {{url: '{}', token_env: B_TOKEN}}}}", b.url),
+    );
+    let mut command = lab.command(&[
+        "serve",
+        "host.yaml",
+        "--port",
+        "0",
+        "--db",
+        "host.db",
+        "--save",
+        "calls",
+    ]);
     command.env("B_TOKEN", token);
     let mut a = Mock::listening(Running::new(command));
     for context in ["one", "one", "two"] {
         assert!(
-            word(&send(&lab, &a, &["Ask a2a__b__chat", "--context-id", context])["answer"]).contains("Oslo")
+            word(&send(&lab, &a, &["Ask a2a__b__chat", "--context-id", context])["answer"])
+                .contains("Oslo")
         );
     }
     a.process.wait_for_note("the peer b: [marker-leak]");
-    let called = lab.run(&["task", "list", &b.url, "--token", token, "-o", "json"]).json()["tasks"].clone();
+    let called = lab
+        .run(&["task", "list", &b.url, "--token", token, "-o", "json"])
+        .json()["tasks"]
+        .clone();
     assert_eq!(called[2]["context_id"], called[1]["context_id"]);
     assert_ne!(called[1]["context_id"], called[0]["context_id"]);
 
-    let captures: Vec<_> =
-        std::fs::read_dir(lab.path("calls")).unwrap().map(|it| it.unwrap().path()).collect();
+    let captures: Vec<_> = std::fs::read_dir(lab.path("calls"))
+        .unwrap()
+        .map(|it| it.unwrap().path())
+        .collect();
     assert_eq!(captures.len(), 3);
-    assert!(!std::fs::read_to_string(&captures[0]).unwrap().contains(token));
+    assert!(
+        !std::fs::read_to_string(&captures[0])
+            .unwrap()
+            .contains(token)
+    );
     assert_eq!(
-        rules(&lab.run(&["check", captures[0].to_str().unwrap(), "-o", "json"]).first_run()),
+        rules(
+            &lab.run(&["check", captures[0].to_str().unwrap(), "-o", "json"])
+                .first_run()
+        ),
         ["marker-leak"]
     );
 }
@@ -80,14 +127,25 @@ fn a_cancel_or_a_timeout_reaches_the_peer_whether_or_not_it_streams() {
         let a = serve(&lab, &["--peer", &format!("b={}", b.url)]);
         let waiting = lab.start(&["send", &a.url, "Ask a2a__b__chat"]);
         eventually(|| tasks(&lab, &b).len() == 1);
-        lab.run(&["task", "cancel", &a.url, word(&tasks(&lab, &a)[0]["id"])]).exits(0);
+        lab.run(&["task", "cancel", &a.url, word(&tasks(&lab, &a)[0]["id"])])
+            .exits(0);
         waiting.finish().exits(1).says("canceled");
         eventually(|| tasks(&lab, &b)[0]["state"] == "canceled");
 
         drop(a);
-        let a = serve(&lab, &["--peer", &format!("b={}", b.url), "--timeout", "3s"]);
-        lab.run(&["send", &a.url, "Ask a2a__b__chat"]).says("The call failed: timed out");
-        eventually(|| tasks(&lab, &b).iter().filter(|task| task["state"] == "canceled").count() == 2);
+        let a = serve(
+            &lab,
+            &["--peer", &format!("b={}", b.url), "--timeout", "3s"],
+        );
+        lab.run(&["send", &a.url, "Ask a2a__b__chat"])
+            .says("The call failed: timed out");
+        eventually(|| {
+            tasks(&lab, &b)
+                .iter()
+                .filter(|task| task["state"] == "canceled")
+                .count()
+                == 2
+        });
     }
 }
 
@@ -101,7 +159,8 @@ fn an_answer_past_the_limit_fails_the_call() {
         );
     });
     let a = serve(&lab, &["--peer", &format!("b={}", b.url)]);
-    lab.run(&["send", &a.url, "Ask a2a__b__chat"]).says("The call failed: its answer passed 16 MiB");
+    lab.run(&["send", &a.url, "Ask a2a__b__chat"])
+        .says("The call failed: its answer passed 16 MiB");
 }
 
 #[test]
@@ -109,13 +168,19 @@ fn a_peer_that_is_down_is_tried_again() {
     let (lab, (socket, url)) = (Lab::new(), refusing_address());
     let a = serve(&lab, &["--peer", &format!("b={url}")]);
     let down = peer(&lab, &a);
-    assert!(down["state"] == "unreachable" && down["tools"] == 0 && down["error"].is_string(), "{down}");
+    assert!(
+        down["state"] == "unreachable" && down["tools"] == 0 && down["error"].is_string(),
+        "{down}"
+    );
     drop(socket);
     let b = Mock::listening(lab.start(&["mock", "--port", url.rsplit(':').next().unwrap()]));
     eventually(|| peer(&lab, &a)["state"] == "connected");
-    lab.run(&["send", &a.url, "Ask a2a__b__chat"]).exits(0).says(ANSWER);
+    lab.run(&["send", &a.url, "Ask a2a__b__chat"])
+        .exits(0)
+        .says(ANSWER);
     drop(b);
-    lab.run(&["send", &a.url, "Ask a2a__b__chat"]).says("The call failed");
+    lab.run(&["send", &a.url, "Ask a2a__b__chat"])
+        .says("The call failed");
     assert_eq!(peer(&lab, &a)["state"], "unreachable");
 }
 
@@ -124,9 +189,13 @@ fn a_loop_of_agents_ends_at_the_stated_depth() {
     let (lab, (socket, url)) = (Lab::new(), refusing_address());
     let (port, itself) = (url.rsplit(':').next().unwrap(), format!("me={url}"));
     drop(socket);
-    let host = Mock::listening(lab.start(&["serve", "--db", "host.db", "--port", port, "--peer", &itself]));
+    let host = Mock::listening(lab.start(&[
+        "serve", "--db", "host.db", "--port", port, "--peer", &itself,
+    ]));
     eventually(|| peer(&lab, &host)["state"] == "connected");
-    lab.run(&["send", &host.url, "Ask a2a__me__chat"]).exits(0).says("depth limit of 4");
+    lab.run(&["send", &host.url, "Ask a2a__me__chat"])
+        .exits(0)
+        .says("depth limit of 4");
     assert_eq!(tasks(&lab, &host).len(), 5);
 }
 
@@ -136,8 +205,13 @@ fn a_call_that_waits_at_the_peer_is_decided_there() {
     let b = serve(&other, &["--confirm-tools"]);
     let a = serve(&lab, &[&example("a"), "--peer", &format!("b={}", b.url)]);
     let waiting = lab.start(&["send", &a.url, "echo this"]);
-    let listed = || lab.run(&["approval", "list", &b.url, "-o", "json"]).json()["approvals"][0].clone();
+    let listed =
+        || lab.run(&["approval", "list", &b.url, "-o", "json"]).json()["approvals"][0].clone();
     eventually(|| !listed().is_null());
-    lab.run(&["approval", "approve", &b.url, word(&listed()["id"])]).exits(0);
-    waiting.finish().exits(0).says("B says: The tools gave this: echo this");
+    lab.run(&["approval", "approve", &b.url, word(&listed()["id"])])
+        .exits(0);
+    waiting
+        .finish()
+        .exits(0)
+        .says("B says: The tools gave this: echo this");
 }

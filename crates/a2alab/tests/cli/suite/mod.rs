@@ -12,8 +12,14 @@ use crate::support::{Done, Lab, testdata};
 
 /// Starts a suite whose agent plays the frozen script. Its cases begin on line 3.
 fn desk(cases: &str) -> Lab {
-    let (lab, script) = (Lab::new(), Value::from(testdata("frozen/mock-script-v1.yaml")));
-    lab.write("a2alab.yaml", format!("services: {{desk: {{mock: {script}}}}}\ncases:\n{cases}"));
+    let (lab, script) = (
+        Lab::new(),
+        Value::from(testdata("frozen/mock-script-v1.yaml")),
+    );
+    lab.write(
+        "a2alab.yaml",
+        format!("services: {{desk: {{mock: {script}}}}}\ncases:\n{cases}"),
+    );
     lab
 }
 
@@ -31,5 +37,8 @@ fn test(lab: &Lab, args: &[&str]) -> Done {
 
 fn outcomes(done: &Done) -> Vec<String> {
     let cases = done.json()["cases"].as_array().unwrap().clone();
-    cases.iter().map(|case| case["outcome"].as_str().unwrap().to_owned()).collect()
+    cases
+        .iter()
+        .map(|case| case["outcome"].as_str().unwrap().to_owned())
+        .collect()
 }

@@ -3,14 +3,17 @@
 use super::{command, desk, test};
 use crate::support::Running;
 
-const CASES: &str =
-    "  - {name: good, send: hi}\n  - {name: <b>bad</b>, send: report, expect: {answer: {equals: Snow}}}";
+const CASES: &str = "  - {name: good, send: hi}\n  - {name: <b>bad</b>, send: report, expect: {answer: {equals: Snow}}}";
 
 #[test]
 fn a_failure_shows_its_line_both_values_and_a_capture_that_opens() {
     let lab = desk(CASES);
-    let done = test(&lab, &["-o", "report.json"]).exits(1).says("a2alab.yaml:4");
-    let done = done.says("expected: \"Snow\"").says("actual: \"Rain at noon.\"");
+    let done = test(&lab, &["-o", "report.json"])
+        .exits(1)
+        .says("a2alab.yaml:4");
+    let done = done
+        .says("expected: \"Snow\"")
+        .says("actual: \"Rain at noon.\"");
     let report: serde_json::Value = serde_json::from_str(&lab.read("report.json")).unwrap();
     let capture = report["cases"][1]["capture"].as_str().unwrap();
     done.says(capture);
@@ -22,8 +25,12 @@ fn a_failure_shows_its_line_both_values_and_a_capture_that_opens() {
 fn every_format_and_the_step_summary_have_the_failure() {
     let lab = desk(CASES);
     lab.write("summary", "An earlier step.\n");
-    let mut command =
-        command(&lab, &["-o", "r.md", "-o", "r.html", "-o", "r.xml", "-o", "r.sarif", "-o", "r.txt"]);
+    let mut command = command(
+        &lab,
+        &[
+            "-o", "r.md", "-o", "r.html", "-o", "r.xml", "-o", "r.sarif", "-o", "r.txt",
+        ],
+    );
     command.env("GITHUB_STEP_SUMMARY", "summary");
     Running::new(command).finish().exits(1);
     for file in ["r.md", "r.html", "r.xml", "r.sarif", "r.txt", "summary"] {
@@ -33,7 +40,10 @@ fn every_format_and_the_step_summary_have_the_failure() {
     assert!(lab.read("r.xml").contains(r#"failures="1""#));
     assert!(!lab.read("r.html").contains("<b>bad") && !lab.read("r.xml").contains("<b>bad"));
     let sarif: serde_json::Value = serde_json::from_str(&lab.read("r.sarif")).unwrap();
-    assert_eq!(sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"]["startLine"], 4);
+    assert_eq!(
+        sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"]["startLine"],
+        4
+    );
 }
 
 #[test]
@@ -42,6 +52,13 @@ fn a_run_that_passes_keeps_files_only_on_request() {
     assert!(test(&lab, &["-o", "json"]).exits(0).json()["kept"].is_null());
     assert_eq!(std::fs::read_dir(lab.path("")).unwrap().count(), 1);
     let report = test(&lab, &["--keep", "-o", "json"]).exits(0).json();
-    assert!(lab.path(report["kept"].as_str().unwrap()).join("1/homes/desk").is_dir());
-    assert!(lab.path(report["cases"][0]["capture"].as_str().unwrap()).is_file());
+    assert!(
+        lab.path(report["kept"].as_str().unwrap())
+            .join("1/homes/desk")
+            .is_dir()
+    );
+    assert!(
+        lab.path(report["cases"][0]["capture"].as_str().unwrap())
+            .is_file()
+    );
 }

@@ -9,9 +9,21 @@ use crate::support::{Lab, Running};
 
 /// A suite whose agent is this shell script, with the binary in `$0`.
 fn shell(script: &str, service: Value, cases: Value) -> Lab {
-    let (lab, mut agent) = (Lab::new(), json!({"command": ["sh", "-c", script, "${a2alab}"]}));
-    agent.as_object_mut().unwrap().extend(service.as_object().unwrap().clone());
-    lab.write("a2alab.yaml", format!("{:#}", json!({"services": {"agent": agent}, "cases": cases})));
+    let (lab, mut agent) = (
+        Lab::new(),
+        json!({"command": ["sh", "-c", script, "${a2alab}"]}),
+    );
+    agent
+        .as_object_mut()
+        .unwrap()
+        .extend(service.as_object().unwrap().clone());
+    lab.write(
+        "a2alab.yaml",
+        format!(
+            "{:#}",
+            json!({"services": {"agent": agent}, "cases": cases})
+        ),
+    );
     lab
 }
 
@@ -22,9 +34,13 @@ fn greeting() -> Value {
 #[test]
 fn a_service_that_cannot_start_fails_with_its_output() {
     let lab = shell("echo No module named agent; exit 7", json!({}), greeting());
-    let done = test(&lab, &["-o", "json"]).exits(1).says("No module named agent").says("exit status: 7");
+    let done = test(&lab, &["-o", "json"])
+        .exits(1)
+        .says("No module named agent")
+        .says("exit status: 7");
     assert_eq!(outcomes(&done), ["fail", "skip"]);
-    let with = |command: Value| test(&shell("", json!({"command": command}), greeting()), &[]).exits(1);
+    let with =
+        |command: Value| test(&shell("", json!({"command": command}), greeting()), &[]).exits(1);
     with(json!(["no-such-program"])).says("cannot run \"no-such-program\"");
     with(json!(["python agent.py"])).says("each word as an item");
 }
@@ -32,72 +48,119 @@ fn a_service_that_cannot_start_fails_with_its_output() {
 #[test]
 fn a_service_that_dies_fails_its_case_and_skips_the_rest() {
     let script = "\"$0\" mock --port $PORT --delay 1m & until \"$0\" task list $PORT | grep -q working; do :; done; echo Out of memory";
-    let lab = shell(script, json!({}), json!([{"name": "a", "send": "Hi"}, {"name": "b", "send": "Hi"}]));
-    let done = test(&lab, &["-o", "json"]).exits(1).says("to keep running").says("Out of memory");
+    let lab = shell(
+        script,
+        json!({}),
+        json!([{"name": "a", "send": "Hi"}, {"name": "b", "send": "Hi"}]),
+    );
+    let done = test(&lab, &["-o", "json"])
+        .exits(1)
+        .says("to keep running")
+        .says("Out of memory");
     assert_eq!(outcomes(&done), ["fail", "skip"]);
 }
 
 #[test]
 fn readiness_can_wait_for_a_path_or_a_line() {
     let mock = "exec \"$0\" mock --port $PORT";
-    for ready in [json!({"http": "/.well-known/agent-card.json"}), json!({"log": "listening on"})] {
+    for ready in [
+        json!({"http": "/.well-known/agent-card.json"}),
+        json!({"log": "listening on"}),
+    ] {
         test(&shell(mock, json!({"ready": ready}), greeting()), &[]).exits(0);
     }
-    for ready in
-        [json!({"http": "/missing", "timeout": "300ms"}), json!({"log": "never", "timeout": "300ms"})]
-    {
-        test(&shell(mock, json!({"ready": ready}), greeting()), &[]).exits(1).says("not ready after");
+    for ready in [
+        json!({"http": "/missing", "timeout": "300ms"}),
+        json!({"log": "never", "timeout": "300ms"}),
+    ] {
+        test(&shell(mock, json!({"ready": ready}), greeting()), &[])
+            .exits(1)
+            .says("not ready after");
     }
 }
 
 #[test]
 fn a_variable_is_one_argument_and_the_home_is_temporary() {
     let lab = Lab::new();
-    let script = "printf '%s|%s|%s' \"$1\" \"$WORD\" \"$HOME\" > seen; exec \"$0\" mock --port $PORT";
+    let script =
+        "printf '%s|%s|%s' \"$1\" \"$WORD\" \"$HOME\" > seen; exec \"$0\" mock --port $PORT";
     let agent = json!({"command": ["sh", "-c", script, "${a2alab}", "${word}"], "env": {"WORD": "${word}"}});
     let suite = json!({"vars": {"word": ""}, "services": {"agent": agent}, "cases": greeting()});
     let word = "a b; $(touch planted) *";
-    test(lab.write("a2alab.yaml", suite.to_string()), &["--var", &format!("word={word}")]).exits(0);
+    test(
+        lab.write("a2alab.yaml", suite.to_string()),
+        &["--var", &format!("word={word}")],
+    )
+    .exits(0);
     let seen = lab.read("seen");
     let home = seen.strip_prefix(&format!("{word}|{word}|")).unwrap();
-    assert!(home.ends_with("homes/agent") && !lab.path(home).exists() && !lab.path("planted").exists());
+    assert!(
+        home.ends_with("homes/agent") && !lab.path(home).exists() && !lab.path("planted").exists()
+    );
 }
 
 #[test]
 fn a_credential_in_a_log_is_masked_in_the_report() {
-    let lab =
-        shell("echo key: $MODEL_API_KEY", json!({"env": {"MODEL_API_KEY": "a-planted-value"}}), greeting());
-    test(&lab, &["-o", "json"]).exits(1).says("key: ***").never_says("a-planted-value");
+    let lab = shell(
+        "echo key: $MODEL_API_KEY",
+        json!({"env": {"MODEL_API_KEY": "a-planted-value"}}),
+        greeting(),
+    );
+    test(&lab, &["-o", "json"])
+        .exits(1)
+        .says("key: ***")
+        .never_says("a-planted-value");
 }
 
 #[test]
 fn a_restart_shows_which_agent_loses_its_tasks() {
-    let cases = json!([{"name": "a", "steps": [{"send": "Hi"}, {"restart": "agent"}, {"get_task": true}]}]);
-    test(&shell("exec \"$0\" serve --port $PORT", json!({}), cases.clone()), &[]).exits(0);
-    test(&shell("exec \"$0\" mock --port $PORT", json!({}), cases), &[]).exits(1).says("not found");
+    let cases =
+        json!([{"name": "a", "steps": [{"send": "Hi"}, {"restart": "agent"}, {"get_task": true}]}]);
+    test(
+        &shell("exec \"$0\" serve --port $PORT", json!({}), cases.clone()),
+        &[],
+    )
+    .exits(0);
+    test(
+        &shell("exec \"$0\" mock --port $PORT", json!({}), cases),
+        &[],
+    )
+    .exits(1)
+    .says("not found");
 }
 
 #[test]
 fn a_request_that_the_model_script_does_not_cover_is_named() {
     let lab = Lab::new();
-    let agent =
-        ["${a2alab}", "serve", "--port", "${agent.port}", "--model-url", "${model.url}/v1", "--model", "m"];
+    let agent = [
+        "${a2alab}",
+        "serve",
+        "--port",
+        "${agent.port}",
+        "--model-url",
+        "${model.url}/v1",
+        "--model",
+        "m",
+    ];
     let model = json!({"replies": [{"when": {"contains": "Hi"}, "text": "Hello."}]});
     let cases = json!([
         {"name": "a", "steps": [{"send": "Hi"}, {"received": {"service": "model", "count": 1, "contains": "Hi"}}]},
         {"name": "b", "send": "Bye", "expect": {"state": "failed"}},
     ]);
-    let suite =
-        json!({"services": {"model": {"mock_llm": model}, "agent": {"command": agent}}, "cases": cases});
-    let done =
-        test(lab.write("a2alab.yaml", suite.to_string()), &["-o", "json"]).says("to cover every request");
+    let suite = json!({"services": {"model": {"mock_llm": model}, "agent": {"command": agent}}, "cases": cases});
+    let done = test(lab.write("a2alab.yaml", suite.to_string()), &["-o", "json"])
+        .says("to cover every request");
     assert_eq!(outcomes(&done), ["pass", "fail"]);
 }
 
 /// Every descendant holds a pipe open, so reading it ends only when the last one has.
 #[test]
 fn no_descendant_outlives_the_run() {
-    let stray = if cfg!(target_os = "linux") { "setsid sleep 600 &" } else { "" };
+    let stray = if cfg!(target_os = "linux") {
+        "setsid sleep 600 &"
+    } else {
+        ""
+    };
     let script = format!(
         "exec 3>pipe; trap '' TERM; sleep 600 & {stray} echo up >&3; \"$0\" mock --port $PORT $FLAGS"
     );
@@ -109,7 +172,13 @@ fn no_descendant_outlives_the_run() {
         ("--delay 1m", &[], Some("TERM"), 130),
     ] {
         let lab = shell(&script, json!({"env": {"FLAGS": flags}}), greeting());
-        assert!(std::process::Command::new("mkfifo").arg(lab.path("pipe")).status().unwrap().success());
+        assert!(
+            std::process::Command::new("mkfifo")
+                .arg(lab.path("pipe"))
+                .status()
+                .unwrap()
+                .success()
+        );
         let running = Running::new(command(&lab, args));
         let mut pipe = std::fs::File::open(lab.path("pipe")).unwrap();
         pipe.read_exact(&mut [0; 3]).unwrap();

@@ -22,15 +22,19 @@ impl Canned {
     /// Its threads end with the test program.
     pub fn new(answer: impl Fn(&mut Exchange) + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (url, requests) =
-            (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<Vec<String>>>::default());
+        let (url, requests) = (
+            format!("http://{}", listener.local_addr().unwrap()),
+            Arc::<Mutex<Vec<String>>>::default(),
+        );
         let (answer, log) = (Arc::new(answer), requests.clone());
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
                 let (answer, log) = (answer.clone(), log.clone());
                 std::thread::spawn(move || {
                     let mut exchange = Exchange::read(socket);
-                    log.lock().unwrap().push(format!("{}{}", exchange.head, exchange.body));
+                    log.lock()
+                        .unwrap()
+                        .push(format!("{}{}", exchange.head, exchange.body));
                     answer(&mut exchange);
                 });
             }
@@ -44,9 +48,13 @@ impl Canned {
     }
 
     pub fn with_card(card: Value, answer: impl Fn(&mut Exchange) + Send + Sync + 'static) -> Self {
-        Self::new(
-            move |exchange| if exchange.is_get() { exchange.json(200, &card) } else { answer(exchange) },
-        )
+        Self::new(move |exchange| {
+            if exchange.is_get() {
+                exchange.json(200, &card)
+            } else {
+                answer(exchange)
+            }
+        })
     }
 
     pub fn requests(&self) -> Vec<String> {
@@ -58,11 +66,16 @@ impl Exchange {
     fn read(socket: TcpStream) -> Self {
         let (mut reader, mut head) = (BufReader::new(&socket), String::new());
         while reader.read_line(&mut head).is_ok_and(|length| length > 2) {}
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        let length = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         let text = std::io::read_to_string(reader.take(length.unwrap_or(0))).unwrap_or_default();
         // A form goes in the log as a string.
-        let body =
-            serde_json::from_str(&text).unwrap_or(if text.is_empty() { Value::Null } else { text.into() });
+        let body = serde_json::from_str(&text).unwrap_or(if text.is_empty() {
+            Value::Null
+        } else {
+            text.into()
+        });
         socket.set_nodelay(true).unwrap();
         Self { head, body, socket }
     }
@@ -73,7 +86,9 @@ impl Exchange {
 
     /// The body runs until the connection closes, unless `headers` say otherwise.
     pub fn begin(&mut self, status: u16, headers: &str) -> &mut Self {
-        self.write(format!("HTTP/1.1 {status} \r\nconnection: close\r\n{headers}\r\n\r\n"))
+        self.write(format!(
+            "HTTP/1.1 {status} \r\nconnection: close\r\n{headers}\r\n\r\n"
+        ))
     }
 
     pub fn stream(&mut self) -> &mut Self {
@@ -81,7 +96,8 @@ impl Exchange {
     }
 
     pub fn json(&mut self, status: u16, body: &Value) {
-        self.begin(status, "content-type: application/json").write(body.to_string());
+        self.begin(status, "content-type: application/json")
+            .write(body.to_string());
     }
 
     /// A whole healthy stream.
@@ -121,6 +137,7 @@ pub fn chunk(text: &str) -> String {
 }
 
 pub fn completed() -> String {
-    let update = json!({"taskId": "t", "contextId": "c", "status": {"state": "TASK_STATE_COMPLETED"}});
+    let update =
+        json!({"taskId": "t", "contextId": "c", "status": {"state": "TASK_STATE_COMPLETED"}});
     format!("data: {}\n\n", json!({"statusUpdate": update}))
 }

@@ -13,11 +13,17 @@ use serde_json::Value;
 pub const ANSWER: &str = "The capital of Norway is Oslo. It lies at the head of a long fjord.";
 
 pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .join(path)
 }
 
 pub fn testdata(path: &str) -> String {
-    repository("testdata").join(path).to_str().unwrap().to_owned()
+    repository("testdata")
+        .join(path)
+        .to_str()
+        .unwrap()
+        .to_owned()
 }
 
 /// An address that refuses connections for as long as the socket lives: it is bound, but not listening.
@@ -34,7 +40,12 @@ pub struct Lab {
 
 impl Lab {
     pub fn new() -> Self {
-        Self { folder: tempfile::Builder::new().prefix("a2a låb ").tempdir().unwrap() }
+        Self {
+            folder: tempfile::Builder::new()
+                .prefix("a2a låb ")
+                .tempdir()
+                .unwrap(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -58,7 +69,10 @@ impl Lab {
             .current_dir(&self.folder)
             .env_clear()
             .envs(std::env::var("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -86,7 +100,12 @@ pub struct Mock {
 
 impl Mock {
     pub fn listening(mut process: Running) -> Self {
-        let url = process.wait_for("\n").strip_prefix("listening on ").unwrap().trim().to_owned();
+        let url = process
+            .wait_for("\n")
+            .strip_prefix("listening on ")
+            .unwrap()
+            .trim()
+            .to_owned();
         Self { url, process }
     }
 }
@@ -102,9 +121,16 @@ pub struct Running {
 impl Running {
     pub fn new(mut command: Command) -> Self {
         let mut child = command.spawn().unwrap();
-        let (stdout, stderr) =
-            (child.stdout.take().map(BufReader::new), child.stderr.take().map(BufReader::new));
-        Self { stdout, stderr, child, seen: String::new() }
+        let (stdout, stderr) = (
+            child.stdout.take().map(BufReader::new),
+            child.stderr.take().map(BufReader::new),
+        );
+        Self {
+            stdout,
+            stderr,
+            child,
+            seen: String::new(),
+        }
     }
 
     pub fn feed(mut self, input: &[u8]) -> Self {
@@ -123,7 +149,11 @@ impl Running {
         while !str::from_utf8(&bytes).is_ok_and(|seen| seen.contains(text)) {
             let stdout = self.stdout.as_mut().unwrap();
             let more = stdout.fill_buf().unwrap().to_vec();
-            assert!(!more.is_empty(), "no {text:?} in {}", String::from_utf8_lossy(&bytes));
+            assert!(
+                !more.is_empty(),
+                "no {text:?} in {}",
+                String::from_utf8_lossy(&bytes)
+            );
             stdout.consume(more.len());
             bytes.extend(more);
         }
@@ -134,7 +164,9 @@ impl Running {
     /// The next line on standard error that holds `text`.
     pub fn wait_for_note(&mut self, text: &str) -> String {
         let mut lines = self.stderr.as_mut().unwrap().lines().map(Result::unwrap);
-        lines.find(|line| line.contains(text)).unwrap_or_else(|| panic!("no {text:?} on standard error"))
+        lines
+            .find(|line| line.contains(text))
+            .unwrap_or_else(|| panic!("no {text:?} on standard error"))
     }
 
     pub fn close_stdout(&mut self) {
@@ -143,7 +175,12 @@ impl Running {
 
     #[cfg(unix)]
     pub fn signal(&self, name: &str) {
-        let script = ["-c", "kill -s \"$0\" \"$1\"", name, &self.child.id().to_string()];
+        let script = [
+            "-c",
+            "kill -s \"$0\" \"$1\"",
+            name,
+            &self.child.id().to_string(),
+        ];
         assert!(Command::new("sh").args(script).status().unwrap().success());
     }
 
@@ -156,9 +193,15 @@ impl Running {
         drop(self.child.stdin.take());
         let mut errors = self.stderr.take().unwrap();
         let stderr = std::thread::spawn(move || std::io::read_to_string(&mut errors).unwrap());
-        self.stdout.as_mut().map(|stdout| stdout.read_to_string(&mut self.seen).unwrap());
+        self.stdout
+            .as_mut()
+            .map(|stdout| stdout.read_to_string(&mut self.seen).unwrap());
         let code = self.child.wait().unwrap().code();
-        Done { code, stdout: std::mem::take(&mut self.seen), stderr: stderr.join().unwrap() }
+        Done {
+            code,
+            stdout: std::mem::take(&mut self.seen),
+            stderr: stderr.join().unwrap(),
+        }
     }
 }
 
@@ -211,5 +254,10 @@ impl Done {
 }
 
 pub fn rules(run: &Value) -> Vec<&str> {
-    run["findings"].as_array().unwrap().iter().map(|finding| finding["rule"].as_str().unwrap()).collect()
+    run["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| finding["rule"].as_str().unwrap())
+        .collect()
 }

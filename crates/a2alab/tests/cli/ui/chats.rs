@@ -8,11 +8,14 @@ const SECRET: &str = "open-sesame-open-sesame";
 /// Of the one chat that `--url` opens.
 impl Dashboard {
     async fn say(&self, text: &str) -> Value {
-        self.post("chats/1/messages", json!({"text": text, "files": []})).await
+        self.post("chats/1/messages", json!({"text": text, "files": []}))
+            .await
     }
 
     async fn turn(&self, index: usize, condition: impl Fn(&Value) -> bool) -> Value {
-        self.until(|it| condition(&it["chats"][0]["turns"][index])).await["chats"][0]["turns"][index].take()
+        self.until(|it| condition(&it["chats"][0]["turns"][index]))
+            .await["chats"][0]["turns"][index]
+            .take()
     }
 
     async fn reply(&self, index: usize) -> Value {
@@ -23,29 +26,62 @@ impl Dashboard {
 #[tokio::test]
 async fn a_token_goes_only_to_its_agent_and_never_to_the_page() {
     let lab = Lab::new();
-    lab.write("echo.yaml", "replies: [{steps: [{chunks: ['{{message}}']}]}]");
-    let (named, other) = (lab.mock(&["echo.yaml", "--token", SECRET]), lab.mock(&["--token", SECRET]));
+    lab.write(
+        "echo.yaml",
+        "replies: [{steps: [{chunks: ['{{message}}']}]}]",
+    );
+    let (named, other) = (
+        lab.mock(&["echo.yaml", "--token", SECRET]),
+        lab.mock(&["--token", SECRET]),
+    );
     let dashboard = Dashboard::start(&lab, &["--url", &named.url, "--token", SECRET]);
     dashboard.say(&format!("My token is {SECRET}")).await;
     let turn = dashboard.reply(0).await;
-    assert_eq!(turn["answer"], format!("My token is {}", "*".repeat(SECRET.len())));
+    assert_eq!(
+        turn["answer"],
+        format!("My token is {}", "*".repeat(SECRET.len()))
+    );
 
     for (token, is_let_in) in [(None, false), (Some(SECRET), true)] {
-        let chat = dashboard.post("chats", json!({"address": other.url, "token": token})).await;
-        dashboard.post(&format!("chats/{chat}/messages"), json!({"text": "Hello", "files": []})).await;
+        let chat = dashboard
+            .post("chats", json!({"address": other.url, "token": token}))
+            .await;
+        dashboard
+            .post(
+                &format!("chats/{chat}/messages"),
+                json!({"text": "Hello", "files": []}),
+            )
+            .await;
         let last = |it: &Value| it["chats"].as_array().unwrap().last().unwrap()["turns"][0].clone();
         let turn = last(&dashboard.until(|it| last(it)["is_open"] == false).await);
-        assert_eq!((turn["answer"] == ANSWER, turn["trouble"].is_null()), (is_let_in, is_let_in), "{turn}");
+        assert_eq!(
+            (turn["answer"] == ANSWER, turn["trouble"].is_null()),
+            (is_let_in, is_let_in),
+            "{turn}"
+        );
     }
 
     let run = &turn["runs"][0];
-    let of_run = ["", "/events?skip=0&take=99", "/events/0", "/events/3", "/screen?clients=true", "/capture"];
+    let of_run = [
+        "",
+        "/events?skip=0&take=99",
+        "/events/0",
+        "/events/3",
+        "/screen?clients=true",
+        "/capture",
+    ];
     let of_chat = ["card", "status", "history", "export"].map(|rest| format!("chats/1/{rest}"));
-    for path in
-        of_run.map(|rest| format!("runs/{run}{rest}")).into_iter().chain(of_chat).chain(["overview".into()])
+    for path in of_run
+        .map(|rest| format!("runs/{run}{rest}"))
+        .into_iter()
+        .chain(of_chat)
+        .chain(["overview".into()])
     {
         let text = dashboard.text(&path).await;
-        assert!(text.contains('{') && !text.contains(SECRET), "{path}: {text}");
+        assert!(
+            text.contains('{') && !text.contains(SECRET),
+            "{path}: {text}"
+        );
     }
 }
 
@@ -56,8 +92,16 @@ async fn a_saved_turn_checks_as_it_was_shown() {
     let dashboard = Dashboard::start(&lab, &["--url", &mock.url]);
     dashboard.say("Hello").await;
     let turn = dashboard.reply(0).await;
-    lab.write("saved.jsonl", dashboard.text(&format!("runs/{}/capture", turn["runs"][0])).await);
-    let checked = lab.run(&["check", "saved.jsonl", "-o", "json"]).exits(1).first_run();
+    lab.write(
+        "saved.jsonl",
+        dashboard
+            .text(&format!("runs/{}/capture", turn["runs"][0]))
+            .await,
+    );
+    let checked = lab
+        .run(&["check", "saved.jsonl", "-o", "json"])
+        .exits(1)
+        .first_run();
     assert_eq!(
         (&checked["answer"], each(&checked["findings"], "rule")),
         (&turn["answer"], vec!["marker-leak"])
@@ -70,19 +114,32 @@ async fn novas_tool_calls_are_decided_within_its_one_stream() {
     let mock = lab.mock(&["--dialect", "nova", "--tool-call", "save_note"]);
     let dashboard = Dashboard::start(&lab, &["--url", &mock.url]);
     dashboard.say("Hello").await;
-    let call = dashboard.turn(0, |turn| turn["approval"].is_object()).await["approval"]["id"].take();
+    let call =
+        dashboard.turn(0, |turn| turn["approval"].is_object()).await["approval"]["id"].take();
     assert_says(&dashboard.say("Again").await, "still replying");
     let decision = json!({"call": call, "approves": true});
-    assert_eq!(dashboard.post("chats/1/decision", decision.clone()).await, Value::Null);
+    assert_eq!(
+        dashboard.post("chats/1/decision", decision.clone()).await,
+        Value::Null
+    );
     let turn = dashboard.reply(0).await;
-    assert_eq!((&turn["state"], turn["runs"].as_array().unwrap().len()), (&json!("completed"), 1));
-    assert_says(&dashboard.post("chats/1/decision", decision).await, "no longer waits");
+    assert_eq!(
+        (&turn["state"], turn["runs"].as_array().unwrap().len()),
+        (&json!("completed"), 1)
+    );
+    assert_says(
+        &dashboard.post("chats/1/decision", decision).await,
+        "no longer waits",
+    );
 }
 
 #[tokio::test]
 async fn an_agent_that_dies_ends_the_turn_and_keeps_the_run() {
     let lab = Lab::new();
-    lab.write("hang.yaml", "replies: [{steps: [{say: Begun}, {wait: 10m}]}]");
+    lab.write(
+        "hang.yaml",
+        "replies: [{steps: [{say: Begun}, {wait: 10m}]}]",
+    );
     let mock = lab.mock(&["hang.yaml"]);
     let dashboard = Dashboard::start(&lab, &["--url", &mock.url]);
     dashboard.say("Hello").await;
@@ -98,14 +155,36 @@ async fn what_cannot_be_done_says_why() {
     let lab = Lab::new();
     let (mock, (_socket, nobody)) = (lab.mock(&[]), refusing_address());
     let dashboard = Dashboard::start(&lab, &["--url", &mock.url]);
-    assert_says(&dashboard.post("chats", json!({"address": "what is this"})).await, "not an agent's address");
-    assert_says(&dashboard.post("chats", json!({"address": nobody})).await, "127.0.0.1");
+    assert_says(
+        &dashboard
+            .post("chats", json!({"address": "what is this"}))
+            .await,
+        "not an agent's address",
+    );
+    assert_says(
+        &dashboard.post("chats", json!({"address": nobody})).await,
+        "127.0.0.1",
+    );
     assert_says(&dashboard.say("").await, "empty");
     let file = json!({"text": "", "files": [{"name": "a.txt", "base64": "!"}]});
-    assert_says(&dashboard.post("chats/1/messages", file).await, "cannot read a.txt");
-    assert_says(&dashboard.get("chats/9/history").await, "no longer connected");
-    assert_says(&dashboard.get("chats/1/turns/0/attachments/0").await, "no such file");
+    assert_says(
+        &dashboard.post("chats/1/messages", file).await,
+        "cannot read a.txt",
+    );
+    assert_says(
+        &dashboard.get("chats/9/history").await,
+        "no longer connected",
+    );
+    assert_says(
+        &dashboard.get("chats/1/turns/0/attachments/0").await,
+        "no such file",
+    );
     dashboard.say("Hello").await;
     dashboard.reply(0).await;
-    assert_says(&dashboard.post("chats/1/reset", json!({"forgets": true})).await, "no way to reset");
+    assert_says(
+        &dashboard
+            .post("chats/1/reset", json!({"forgets": true}))
+            .await,
+        "no way to reset",
+    );
 }

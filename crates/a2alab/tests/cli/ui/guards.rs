@@ -29,7 +29,11 @@ async fn only_the_page_itself_needs_no_token() {
     ];
     for (method, path) in routes {
         let request = || dashboard.bare(method.clone(), path);
-        for refused in [request(), request().bearer_auth(""), request().bearer_auth(&other.token)] {
+        for refused in [
+            request(),
+            request().bearer_auth(""),
+            request().bearer_auth(&other.token),
+        ] {
             assert_eq!(refused.send().await.unwrap().status(), 401, "{path}");
         }
     }
@@ -49,8 +53,15 @@ async fn a_foreign_host_or_origin_is_refused_even_with_the_token() {
         ("origin", "null", 403),
     ];
     for (name, value, status) in cases {
-        for request in [dashboard.request(Method::GET, "overview"), dashboard.bare(Method::GET, "")] {
-            assert_eq!(request.header(name, value).send().await.unwrap().status(), status, "{name}: {value}");
+        for request in [
+            dashboard.request(Method::GET, "overview"),
+            dashboard.bare(Method::GET, ""),
+        ] {
+            assert_eq!(
+                request.header(name, value).send().await.unwrap().status(),
+                status,
+                "{name}: {value}"
+            );
         }
     }
 }
@@ -66,18 +77,34 @@ async fn only_the_given_paths_are_read() {
     std::os::unix::fs::symlink("../outside.jsonl", lab.path("given/link.jsonl")).unwrap();
     let dashboard = Dashboard::start(&lab, &["given"]);
     let overview = dashboard.get("overview").await;
-    assert!(each(&overview["runs"], "label").iter().all(|label| label.starts_with("in.jsonl")), "{overview}");
+    assert!(
+        each(&overview["runs"], "label")
+            .iter()
+            .all(|label| label.starts_with("in.jsonl")),
+        "{overview}"
+    );
     assert!(overview["runs"][0].is_object());
 
-    let opened = dashboard.post("runs?name=outside.jsonl", json!("not traffic")).await;
+    let opened = dashboard
+        .post("runs?name=outside.jsonl", json!("not traffic"))
+        .await;
     assert_says(&opened, "outside.jsonl is not agent traffic");
-    assert_eq!(dashboard.bare(Method::GET, "outside.jsonl").send().await.unwrap().status(), 404);
+    assert_eq!(
+        dashboard
+            .bare(Method::GET, "outside.jsonl")
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        404
+    );
 }
 
 #[tokio::test]
 async fn the_credentials_of_a_har_file_stay_on_the_server() {
     let secret = "a-long-secret-of-the-browser";
-    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "message/send", "params": {}}).to_string();
+    let call =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "message/send", "params": {}}).to_string();
     let entry = json!({
         "request": {
             "method": "POST",
@@ -94,10 +121,20 @@ async fn the_credentials_of_a_har_file_stay_on_the_server() {
     let lab = Lab::new();
     lab.write("site.har", json!({"log": {"entries": [entry]}}).to_string());
     let dashboard = Dashboard::start(&lab, &["site.har"]);
-    assert!(dashboard.text("runs/1/events/0").await.contains("no such user: ****"));
-    for path in
-        ["overview", "runs/1", "runs/1/events/0", "runs/1/events/1", "runs/1/capture", "runs/1/versus/1"]
-    {
+    assert!(
+        dashboard
+            .text("runs/1/events/0")
+            .await
+            .contains("no such user: ****")
+    );
+    for path in [
+        "overview",
+        "runs/1",
+        "runs/1/events/0",
+        "runs/1/events/1",
+        "runs/1/capture",
+        "runs/1/versus/1",
+    ] {
         assert!(!dashboard.text(path).await.contains(secret), "{path}");
     }
 }
@@ -105,16 +142,27 @@ async fn the_credentials_of_a_har_file_stay_on_the_server() {
 #[test]
 fn what_stops_a_launch_is_named() {
     let lab = Lab::new();
-    let ui = |args: &[&str]| lab.run(&[&["ui", "--port", "0"], args].concat()).never_says("listening on");
-    ui(&["missing.jsonl"]).exits(2).says("cannot read missing.jsonl");
+    let ui = |args: &[&str]| {
+        lab.run(&[&["ui", "--port", "0"], args].concat())
+            .never_says("listening on")
+    };
+    ui(&["missing.jsonl"])
+        .exits(2)
+        .says("cannot read missing.jsonl");
     lab.write("page.html", "<html>Hello</html>");
-    ui(&["page.html"]).exits(2).says("page.html is not agent traffic");
+    ui(&["page.html"])
+        .exits(2)
+        .says("page.html is not agent traffic");
     let (_socket, nobody) = refusing_address();
     ui(&["--url", &nobody]).exits(3);
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    lab.run(&["ui", "--port", &taken.local_addr().unwrap().port().to_string()])
-        .exits(2)
-        .says("another --port");
+    lab.run(&[
+        "ui",
+        "--port",
+        &taken.local_addr().unwrap().port().to_string(),
+    ])
+    .exits(2)
+    .says("another --port");
     lab.run(&["demo", "--port", "0"]).exits(2).says("--ui");
 }
 
@@ -124,11 +172,22 @@ async fn the_demo_stops_cleanly_in_the_middle_of_a_hop_and_leaves_nothing() {
     for signal in ["INT", "TERM"] {
         let lab = Lab::new();
         let mut command = lab.command(&["demo", "--ui", "--port", "0"]);
-        command.env("HOME", lab.path("")).env("TMPDIR", lab.path(""));
-        let dashboard = Dashboard::of(crate::support::Mock::listening(crate::support::Running::new(command)));
+        command
+            .env("HOME", lab.path(""))
+            .env("TMPDIR", lab.path(""));
+        let dashboard = Dashboard::of(crate::support::Mock::listening(
+            crate::support::Running::new(command),
+        ));
         let a = dashboard.get("overview").await["demo"]["a"].take();
-        dashboard.post(&format!("chats/{a}/messages"), json!({"text": "Who?", "files": []})).await;
-        dashboard.until(|overview| overview["runs"][1]["origin"]["kind"] == "hop").await;
+        dashboard
+            .post(
+                &format!("chats/{a}/messages"),
+                json!({"text": "Who?", "files": []}),
+            )
+            .await;
+        dashboard
+            .until(|overview| overview["runs"][1]["origin"]["kind"] == "hop")
+            .await;
         dashboard.process.signal(signal);
         dashboard.process.finish().exits(0);
         assert_eq!(lab.path("").read_dir().unwrap().count(), 0);

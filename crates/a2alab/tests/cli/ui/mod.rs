@@ -28,20 +28,37 @@ impl Dashboard {
 
     fn of(Mock { url, process }: Mock) -> Self {
         let (origin, token) = url.split_once("/#token=").unwrap();
-        let client = Client::builder().no_proxy().timeout(PATIENCE).build().unwrap();
-        Self { origin: origin.to_owned(), token: token.to_owned(), process, client }
+        let client = Client::builder()
+            .no_proxy()
+            .timeout(PATIENCE)
+            .build()
+            .unwrap();
+        Self {
+            origin: origin.to_owned(),
+            token: token.to_owned(),
+            process,
+            client,
+        }
     }
 
     fn bare(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}/{path}", self.origin))
+        self.client
+            .request(method, format!("{}/{path}", self.origin))
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.bare(method, &format!("api/{path}")).bearer_auth(&self.token)
+        self.bare(method, &format!("api/{path}"))
+            .bearer_auth(&self.token)
     }
 
     async fn text(&self, path: &str) -> String {
-        self.request(Method::GET, path).send().await.unwrap().text().await.unwrap()
+        self.request(Method::GET, path)
+            .send()
+            .await
+            .unwrap()
+            .text()
+            .await
+            .unwrap()
     }
 
     async fn get(&self, path: &str) -> Value {
@@ -62,7 +79,9 @@ impl Dashboard {
         let mut overview = self.get("overview").await;
         let waiting = async {
             while !condition(&overview) {
-                overview = self.get(&format!("overview?revision={}", overview["revision"])).await;
+                overview = self
+                    .get(&format!("overview?revision={}", overview["revision"]))
+                    .await;
             }
         };
         let outcome = tokio::time::timeout(PATIENCE, waiting).await;
@@ -72,7 +91,9 @@ impl Dashboard {
 
     /// The answer on screen, with the query of a moment.
     async fn answer(&self, run: &Value, query: &str) -> String {
-        let screen = self.get(&format!("runs/{run}/screen?clients=false&{query}")).await;
+        let screen = self
+            .get(&format!("runs/{run}/screen?clients=false&{query}"))
+            .await;
         each(&screen["pieces"], "text").concat()
     }
 }
@@ -83,11 +104,20 @@ async fn json_of(request: RequestBuilder) -> Value {
 }
 
 fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[key].as_str().unwrap())
+        .collect()
 }
 
 #[track_caller]
 fn assert_says(trouble: &Value, words: &str) {
-    assert!(trouble["message"].as_str().is_some_and(|message| message.contains(words)), "{trouble}");
+    assert!(
+        trouble["message"]
+            .as_str()
+            .is_some_and(|message| message.contains(words)),
+        "{trouble}"
+    );
     assert_ne!(trouble["help"].as_str().unwrap(), "");
 }

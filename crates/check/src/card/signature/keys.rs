@@ -30,18 +30,38 @@ impl Keys {
                 .filter_map(from_jwk)
                 .collect(),
             // Never as a shared secret: anyone who has the public key could then sign.
-            Err(_) => [DecodingKey::from_ec_pem, DecodingKey::from_rsa_pem, DecodingKey::from_ed_pem]
-                .into_iter()
-                .filter_map(|read| Some(Key { id: None, algorithm: None, key: read(text.as_bytes()).ok()? }))
-                .collect(),
+            Err(_) => [
+                DecodingKey::from_ec_pem,
+                DecodingKey::from_rsa_pem,
+                DecodingKey::from_ed_pem,
+            ]
+            .into_iter()
+            .filter_map(|read| {
+                Some(Key {
+                    id: None,
+                    algorithm: None,
+                    key: read(text.as_bytes()).ok()?,
+                })
+            })
+            .collect(),
         };
-        if keys.is_empty() { Err(KeyError) } else { Ok(Self(keys)) }
+        if keys.is_empty() {
+            Err(KeyError)
+        } else {
+            Ok(Self(keys))
+        }
     }
 
     pub(super) fn fitting(&self, id: Option<&str>, algorithm: Algorithm) -> Vec<&DecodingKey> {
         let fits = |key: &&Key| {
-            key.id.as_deref().zip(id).is_none_or(|(own, wanted)| own == wanted)
-                && key.algorithm.as_deref().is_none_or(|own| own.parse().ok() == Some(algorithm))
+            key.id
+                .as_deref()
+                .zip(id)
+                .is_none_or(|(own, wanted)| own == wanted)
+                && key
+                    .algorithm
+                    .as_deref()
+                    .is_none_or(|own| own.parse().ok() == Some(algorithm))
                 && key.key.family().algorithms().contains(&algorithm)
         };
         self.0.iter().filter(fits).map(|key| &key.key).collect()
@@ -53,5 +73,9 @@ fn from_jwk(json: &Value) -> Option<Key> {
     let key = DecodingKey::from_jwk(&jwk)
         .ok()
         .filter(|_| jwk.common.public_key_use != Some(PublicKeyUse::Encryption))?;
-    Some(Key { id: jwk.common.key_id, algorithm: json["alg"].as_str().map(str::to_owned), key })
+    Some(Key {
+        id: jwk.common.key_id,
+        algorithm: json["alg"].as_str().map(str::to_owned),
+        key,
+    })
 }

@@ -24,7 +24,11 @@ impl Framing {
     pub const CHUNKED: Self = Self::Size(None);
 
     pub fn of_length(length: u64) -> Self {
-        if length == 0 { Self::Done } else { Self::Length(length) }
+        if length == 0 {
+            Self::Done
+        } else {
+            Self::Length(length)
+        }
     }
 
     /// The data in `bytes`, up to any fault.
@@ -33,16 +37,17 @@ impl Framing {
         while let Some((&byte, rest)) = bytes.split_first() {
             let mut take = |wanted: u64| {
                 let taken;
-                (taken, bytes) = bytes.split_at(bytes.len().min(wanted.try_into().unwrap_or(usize::MAX)));
+                (taken, bytes) =
+                    bytes.split_at(bytes.len().min(wanted.try_into().unwrap_or(usize::MAX)));
                 data.extend_from_slice(taken);
                 wanted - taken.len() as u64
             };
             *self = match *self {
                 Self::UntilClose => return bytes.to_vec(),
                 Self::Length(left) => Self::of_length(take(left)),
-                Self::Data(left) => {
-                    Some(take(left)).filter(|left| *left > 0).map_or(Self::AfterData, Self::Data)
-                }
+                Self::Data(left) => Some(take(left))
+                    .filter(|left| *left > 0)
+                    .map_or(Self::AfterData, Self::Data),
                 _ => {
                     bytes = rest;
                     self.after(byte)
@@ -67,7 +72,9 @@ impl Framing {
             (Self::AfterData | Self::Trailer { .. }, b'\r') => self,
             (Self::AfterData, _) => Self::Broken("a chunk is longer than its size"),
             (Self::Trailer { is_blank: true }, b'\n') => Self::Done,
-            (Self::Trailer { .. }, _) => Self::Trailer { is_blank: byte == b'\n' },
+            (Self::Trailer { .. }, _) => Self::Trailer {
+                is_blank: byte == b'\n',
+            },
             (Self::Done, _) => Self::Spent,
             _ => self,
         }
@@ -75,7 +82,11 @@ impl Framing {
 
     /// The other side has closed the connection.
     pub fn close(&mut self) {
-        *self = if *self == Self::UntilClose { Self::Spent } else { Self::Broken("the body ends early") };
+        *self = if *self == Self::UntilClose {
+            Self::Spent
+        } else {
+            Self::Broken("the body ends early")
+        };
     }
 }
 
@@ -84,7 +95,11 @@ mod tests {
     use super::*;
 
     fn decoded(mut framing: Framing, body: &str, piece: usize) -> (String, Framing) {
-        let data = body.as_bytes().chunks(piece).flat_map(|bytes| framing.decode(bytes)).collect();
+        let data = body
+            .as_bytes()
+            .chunks(piece)
+            .flat_map(|bytes| framing.decode(bytes))
+            .collect();
         (String::from_utf8(data).unwrap(), framing)
     }
 
@@ -97,8 +112,18 @@ mod tests {
                 "abc0\r\n\r\n56789",
                 Framing::Done,
             ),
-            (Framing::CHUNKED, "3\r\nabc\r\n2\r\nd", "abcd", Framing::Data(1)),
-            (Framing::CHUNKED, "1\r\nab\r\n", "a", Framing::Broken("a chunk is longer than its size")),
+            (
+                Framing::CHUNKED,
+                "3\r\nabc\r\n2\r\nd",
+                "abcd",
+                Framing::Data(1),
+            ),
+            (
+                Framing::CHUNKED,
+                "1\r\nab\r\n",
+                "a",
+                Framing::Broken("a chunk is longer than its size"),
+            ),
             (
                 Framing::CHUNKED,
                 "1\r\na\r\n10000000000000000\r\nb",
@@ -110,8 +135,9 @@ mod tests {
             (Framing::UntilClose, "abc", "abc", Framing::UntilClose),
         ];
         for (framing, body, data, end) in cases {
-            (1..=body.len())
-                .for_each(|piece| assert_eq!(decoded(framing, body, piece), (data.to_owned(), end)));
+            (1..=body.len()).for_each(|piece| {
+                assert_eq!(decoded(framing, body, piece), (data.to_owned(), end))
+            });
         }
     }
 }

@@ -45,7 +45,10 @@ struct State {
 impl Default for Dialer {
     fn default() -> Self {
         let names = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
-        Self { has_proxy: names.iter().any(|name| std::env::var_os(name).is_some()), state: Mutex::default() }
+        Self {
+            has_proxy: names.iter().any(|name| std::env::var_os(name).is_some()),
+            state: Mutex::default(),
+        }
     }
 }
 
@@ -53,7 +56,10 @@ impl Dialer {
     /// How long each connection took that was made since the last call. It also closes stale ones.
     pub fn sweep(&self) -> Vec<Duration> {
         let mut state = self.state();
-        state.idle.values_mut().for_each(|idle| idle.retain(|(_, since)| since.elapsed() < LONGEST_IDLE));
+        state
+            .idle
+            .values_mut()
+            .for_each(|idle| idle.retain(|(_, since)| since.elapsed() < LONGEST_IDLE));
         std::mem::take(&mut state.connect_times)
     }
 
@@ -66,7 +72,9 @@ impl Dialer {
         connecting: impl Future<Output = Result<T, E>>,
     ) -> Result<T, E> {
         let started = Instant::now();
-        connecting.await.inspect(|_| self.state().connect_times.push(started.elapsed()))
+        connecting
+            .await
+            .inspect(|_| self.state().connect_times.push(started.elapsed()))
     }
 
     pub(super) fn can_send(&self, request: &Outbound, settings: &Settings) -> bool {
@@ -81,7 +89,11 @@ impl Dialer {
         headers: &HeaderMap,
         body: &[u8],
     ) -> Result<reqwest::Response, Broken> {
-        let host = format!("{}:{}", url.host_str().unwrap_or_default(), url.port().unwrap_or(80));
+        let host = format!(
+            "{}:{}",
+            url.host_str().unwrap_or_default(),
+            url.port().unwrap_or(80)
+        );
         let mut socket = match self.idle_socket(&host) {
             Some(socket) => socket,
             None => self.clone().timed(self.connect(&host)).await?,
@@ -89,20 +101,31 @@ impl Dialer {
         // A server may refuse a request before it has read all of it, so the reply has the last word.
         _ = socket.write_all(&written(method, url, headers, body)).await;
         let reply = reply::read(socket, self.clone(), host).await;
-        reply.map_err(|error| Broken { how: Ending::Cut, detail: Some(error.to_string()) })
+        reply.map_err(|error| Broken {
+            how: Ending::Cut,
+            detail: Some(error.to_string()),
+        })
     }
 
     fn idle_socket(&self, host: &str) -> Option<TcpStream> {
         let mut state = self.state();
         let idle = state.idle.get_mut(host)?;
         let is_quiet = |socket: &TcpStream| {
-            socket.try_read(&mut [0]).is_err_and(|it| it.kind() == io::ErrorKind::WouldBlock)
+            socket
+                .try_read(&mut [0])
+                .is_err_and(|it| it.kind() == io::ErrorKind::WouldBlock)
         };
-        std::iter::from_fn(|| idle.pop()).map(|(socket, _)| socket).find(is_quiet)
+        std::iter::from_fn(|| idle.pop())
+            .map(|(socket, _)| socket)
+            .find(is_quiet)
     }
 
     fn keep(&self, host: String, socket: TcpStream) {
-        self.state().idle.entry(host).or_default().push((socket, Instant::now()));
+        self.state()
+            .idle
+            .entry(host)
+            .or_default()
+            .push((socket, Instant::now()));
     }
 
     async fn connect(&self, host: &str) -> Result<TcpStream, Broken> {
@@ -117,13 +140,25 @@ impl Dialer {
                 .map_err(|error| broken(Ending::NameLookup, &error))?
                 .collect(),
         };
-        let connected = tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(&addresses[..])).await;
-        let socket = connected.unwrap_or(Err(io::ErrorKind::TimedOut.into())).map_err(|error| {
-            let is_refused = error.kind() == io::ErrorKind::ConnectionRefused;
-            broken(if is_refused { Ending::Refused } else { Ending::Unreachable }, &error)
-        })?;
+        let connected =
+            tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(&addresses[..])).await;
+        let socket = connected
+            .unwrap_or(Err(io::ErrorKind::TimedOut.into()))
+            .map_err(|error| {
+                let is_refused = error.kind() == io::ErrorKind::ConnectionRefused;
+                broken(
+                    if is_refused {
+                        Ending::Refused
+                    } else {
+                        Ending::Unreachable
+                    },
+                    &error,
+                )
+            })?;
         if known.is_none() {
-            self.state().addresses.extend(socket.peer_addr().map(|address| (host.to_owned(), address)));
+            self.state()
+                .addresses
+                .extend(socket.peer_addr().map(|address| (host.to_owned(), address)));
         }
         _ = socket.set_nodelay(true);
         Ok(socket)
@@ -131,7 +166,13 @@ impl Dialer {
 }
 
 fn broken(how: Ending, error: &io::Error) -> Broken {
-    Shortage::behind(error).map_or_else(|| Broken { how, detail: Some(error.to_string()) }, Broken::from)
+    Shortage::behind(error).map_or_else(
+        || Broken {
+            how,
+            detail: Some(error.to_string()),
+        },
+        Broken::from,
+    )
 }
 
 fn written(method: &Method, url: &Url, headers: &HeaderMap, body: &[u8]) -> Vec<u8> {
@@ -147,8 +188,14 @@ fn written(method: &Method, url: &Url, headers: &HeaderMap, body: &[u8]) -> Vec<
         .iter()
         .filter(|(name, _)| !headers.contains_key(*name))
         .map(|(name, value)| (*name, value.as_bytes()));
-    for (name, value) in usual.chain(headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes()))) {
-        [name.as_bytes(), b": ", value, b"\r\n"].iter().for_each(|piece| bytes.extend_from_slice(piece));
+    for (name, value) in usual.chain(
+        headers
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_bytes())),
+    ) {
+        [name.as_bytes(), b": ", value, b"\r\n"]
+            .iter()
+            .for_each(|piece| bytes.extend_from_slice(piece));
     }
     [&bytes, &b"\r\n"[..], body].concat()
 }

@@ -20,7 +20,11 @@ const LARGEST_HEAD: usize = 64 * 1024;
 const MOST_HEADERS: usize = 100;
 const READ_SIZE: usize = 16 * 1024;
 
-pub async fn read(mut socket: TcpStream, dialer: Arc<Dialer>, host: String) -> io::Result<reqwest::Response> {
+pub async fn read(
+    mut socket: TcpStream,
+    dialer: Arc<Dialer>,
+    host: String,
+) -> io::Result<reqwest::Response> {
     let (mut received, mut start) = (Vec::new(), 0);
     let head = loop {
         if let Some((head, length)) = parse_head(&received[start..])? {
@@ -40,12 +44,20 @@ pub async fn read(mut socket: TcpStream, dialer: Arc<Dialer>, host: String) -> i
             })
         };
         if std::future::poll_fn(more).await? == 0 {
-            return Err(io::Error::other("connection closed before message completed"));
+            return Err(io::Error::other(
+                "connection closed before message completed",
+            ));
         }
     };
     let says = |name: HeaderName, word: &str| {
-        let values = head.headers().get_all(name).into_iter().filter_map(|value| value.to_str().ok());
-        values.flat_map(|value| value.split(',')).any(|it| it.trim().eq_ignore_ascii_case(word))
+        let values = head
+            .headers()
+            .get_all(name)
+            .into_iter()
+            .filter_map(|value| value.to_str().ok());
+        values
+            .flat_map(|value| value.split(','))
+            .any(|it| it.trim().eq_ignore_ascii_case(word))
     };
     let mut framing = match head.headers().get(CONTENT_LENGTH) {
         _ if matches!(head.status().as_u16(), 204 | 304) => Framing::Done,
@@ -58,8 +70,12 @@ pub async fn read(mut socket: TcpStream, dialer: Arc<Dialer>, host: String) -> i
     };
     let is_reusable = head.version() == Version::HTTP_11 && !says(CONNECTION, "close");
     let early = framing.decode(&received[start..]);
-    let body =
-        Streaming { socket: Some(socket), framing, early, home: is_reusable.then_some((dialer, host)) };
+    let body = Streaming {
+        socket: Some(socket),
+        framing,
+        early,
+        home: is_reusable.then_some((dialer, host)),
+    };
     Ok(head.map(|()| reqwest::Body::wrap(body)).into())
 }
 
@@ -70,9 +86,18 @@ fn parse_head(bytes: &[u8]) -> io::Result<Option<(Response<()>, usize)>> {
     let httparse::Status::Complete(length) = parsed.parse(bytes).map_err(io::Error::other)? else {
         return Ok(None);
     };
-    let version = if parsed.version == Some(1) { Version::HTTP_11 } else { Version::HTTP_10 };
-    let head = Response::builder().version(version).status(parsed.code.unwrap_or_default());
-    let head = parsed.headers.iter().fold(head, |head, header| head.header(header.name, header.value));
+    let version = if parsed.version == Some(1) {
+        Version::HTTP_11
+    } else {
+        Version::HTTP_10
+    };
+    let head = Response::builder()
+        .version(version)
+        .status(parsed.code.unwrap_or_default());
+    let head = parsed
+        .headers
+        .iter()
+        .fold(head, |head, header| head.header(header.name, header.value));
     Ok(Some((head.body(()).map_err(io::Error::other)?, length)))
 }
 
@@ -84,7 +109,9 @@ fn poll_bytes<T>(
 ) -> Poll<io::Result<T>> {
     let mut space = [const { MaybeUninit::uninit() }; READ_SIZE];
     let mut buffer = ReadBuf::uninit(&mut space);
-    Pin::new(socket).poll_read(context, &mut buffer).map_ok(|()| take(buffer.filled()))
+    Pin::new(socket)
+        .poll_read(context, &mut buffer)
+        .map_ok(|()| take(buffer.filled()))
 }
 
 struct Streaming {
@@ -100,12 +127,22 @@ impl Body for Streaming {
     type Data = Bytes;
     type Error = io::Error;
 
-    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        let Self { socket, framing, early, home } = self.get_mut();
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        let Self {
+            socket,
+            framing,
+            early,
+            home,
+        } = self.get_mut();
         let mut data = std::mem::take(early);
         while data.is_empty() {
             match (&*framing, &mut *socket) {
-                (Framing::Broken(cause), _) => return Poll::Ready(Some(Err(io::Error::other(*cause)))),
+                (Framing::Broken(cause), _) => {
+                    return Poll::Ready(Some(Err(io::Error::other(*cause))));
+                }
                 (Framing::Done | Framing::Spent, _) | (_, None) => {
                     if let (Framing::Done, Some((dialer, host)), Some(socket)) =
                         (&*framing, home.take(), socket.take())
@@ -116,7 +153,11 @@ impl Body for Streaming {
                 }
                 (_, Some(socket)) => {
                     let take = |bytes: &[u8]| {
-                        if bytes.is_empty() { framing.close() } else { data = framing.decode(bytes) }
+                        if bytes.is_empty() {
+                            framing.close()
+                        } else {
+                            data = framing.decode(bytes)
+                        }
                     };
                     ready!(poll_bytes(socket, context, take))?;
                 }

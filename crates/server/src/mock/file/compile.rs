@@ -25,16 +25,36 @@ impl Pacer {
 impl ScriptFile {
     /// `delay` takes the place of the script's own, unless it is zero.
     pub(in crate::mock) fn scenes(&self, delay: Duration) -> Vec<Scene> {
-        let delay = self.delay.filter(|_| delay.is_zero()).map_or(delay, |own| own.0);
+        let delay = self
+            .delay
+            .filter(|_| delay.is_zero())
+            .map_or(delay, |own| own.0);
         let jitter = self.jitter.map_or(0.0, |share| share.0);
-        let mut pacer = Pacer { delay, jitter, random: fastrand::Rng::with_seed(self.seed) };
-        let waits_for_user = |step: &Step| matches!(step, Step::Status(state, _) if state.is_interrupted());
+        let mut pacer = Pacer {
+            delay,
+            jitter,
+            random: fastrand::Rng::with_seed(self.seed),
+        };
+        let waits_for_user =
+            |step: &Step| matches!(step, Step::Status(state, _) if state.is_interrupted());
         let scenes = self.replies.0.iter().map(|reply| {
             let mut turns: Vec<_> = reply.steps.split_inclusive(waits_for_user).collect();
             // A reply with no steps, and the answer to a closing question, just complete.
-            turns.extend(reply.steps.last().is_none_or(waits_for_user).then_some(&[][..]));
-            let turns = turns.into_iter().map(|steps| Arc::new(turn(steps, &mut pacer))).collect();
-            Scene { when: reply.when.clone(), turns }
+            turns.extend(
+                reply
+                    .steps
+                    .last()
+                    .is_none_or(waits_for_user)
+                    .then_some(&[][..]),
+            );
+            let turns = turns
+                .into_iter()
+                .map(|steps| Arc::new(turn(steps, &mut pacer)))
+                .collect();
+            Scene {
+                when: reply.when.clone(),
+                turns,
+            }
         });
         scenes.collect()
     }
@@ -45,7 +65,12 @@ fn turn(steps: &[Step], pacer: &mut Pacer) -> Script {
     let (mut opened, mut wait) = (HashSet::new(), Duration::ZERO);
     for step in steps {
         let action = match step {
-            Step::Content { pieces, artifact, metadata, append } => {
+            Step::Content {
+                pieces,
+                artifact,
+                metadata,
+                append,
+            } => {
                 let texts = match pieces {
                     Pieces::Texts(texts) => texts.iter().map(Text::from).collect(),
                     Pieces::Part(part) => vec![Text::Part(Box::new(part.clone()))],
@@ -63,7 +88,10 @@ fn turn(steps: &[Step], pacer: &mut Pacer) -> Script {
                         metadata: Some(metadata.clone()),
                     };
                     let wait = std::mem::take(&mut wait).saturating_add(pacer.vary(pacer.delay));
-                    script.chunks.push(Beat { wait, ..Action::Chunk(chunk).into() });
+                    script.chunks.push(Beat {
+                        wait,
+                        ..Action::Chunk(chunk).into()
+                    });
                 }
                 continue;
             }
@@ -82,7 +110,10 @@ fn turn(steps: &[Step], pacer: &mut Pacer) -> Script {
             Step::End(End::Close) => Action::Raw(String::new()),
             Step::End(End::Cut) => Action::Cut,
         };
-        script.chunks.push(Beat { wait: std::mem::take(&mut wait), ..action.into() });
+        script.chunks.push(Beat {
+            wait: std::mem::take(&mut wait),
+            ..action.into()
+        });
         if matches!(step, Step::Error(_) | Step::End(_)) {
             break;
         }
@@ -93,12 +124,25 @@ fn turn(steps: &[Step], pacer: &mut Pacer) -> Script {
 
 /// Seals the artifacts and completes the task, unless the steps have their own idea.
 fn close(script: &mut Script, steps: &[Step], wait: Duration) {
-    let breaks_off = steps.iter().any(|step| matches!(step, Step::Error(_) | Step::End(_)));
-    let ends_itself = steps.iter().any(|step| matches!(step, Step::Status(state, _) if state.ends_turn()));
-    let is_bare_message = matches!(&script.chunks[..], [Beat { action: Action::Message(_), .. }]);
+    let breaks_off = steps
+        .iter()
+        .any(|step| matches!(step, Step::Error(_) | Step::End(_)));
+    let ends_itself = steps
+        .iter()
+        .any(|step| matches!(step, Step::Status(state, _) if state.ends_turn()));
+    let is_bare_message = matches!(
+        &script.chunks[..],
+        [Beat {
+            action: Action::Message(_),
+            ..
+        }]
+    );
     if !breaks_off {
         let mut sealed = HashSet::new();
-        script.each_chunk().rev().for_each(|chunk| chunk.last = sealed.insert(chunk.name.clone()));
+        script
+            .each_chunk()
+            .rev()
+            .for_each(|chunk| chunk.last = sealed.insert(chunk.name.clone()));
     }
     if is_bare_message {
         script.opening.clear();
@@ -107,5 +151,8 @@ fn close(script: &mut Script, steps: &[Step], wait: Duration) {
         true => Action::Raw(String::new()),
         false => Action::Status(State::Completed, None),
     };
-    script.closing = vec![Beat { wait, ..action.into() }];
+    script.closing = vec![Beat {
+        wait,
+        ..action.into()
+    }];
 }

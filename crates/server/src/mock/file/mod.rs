@@ -44,7 +44,11 @@ impl TryFrom<Vec<Reply>> for Replies {
     type Error = &'static str;
 
     fn try_from(replies: Vec<Reply>) -> Result<Self, Self::Error> {
-        if replies.is_empty() { Err("a script needs at least one reply") } else { Ok(Self(replies)) }
+        if replies.is_empty() {
+            Err("a script needs at least one reply")
+        } else {
+            Ok(Self(replies))
+        }
     }
 }
 
@@ -84,8 +88,16 @@ impl ScriptFile {
 
 impl When {
     pub fn holds_for(&self, text: &str) -> bool {
-        self.equals.as_ref().is_none_or(|wanted| text.trim() == wanted.trim())
-            && self.contains.as_ref().is_none_or(|wanted| text.contains(wanted))
-            && self.regex.as_ref().is_none_or(|pattern| pattern.0.is_match(text))
+        self.equals
+            .as_ref()
+            .is_none_or(|wanted| text.trim() == wanted.trim())
+            && self
+                .contains
+                .as_ref()
+                .is_none_or(|wanted| text.contains(wanted))
+            && self
+                .regex
+                .as_ref()
+                .is_none_or(|pattern| pattern.0.is_match(text))
     }
 }

@@ -71,7 +71,12 @@ struct File {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Fields")]
 pub(super) enum Step {
-    Content { pieces: Pieces, artifact: String, metadata: Map<String, Value>, append: Option<bool> },
+    Content {
+        pieces: Pieces,
+        artifact: String,
+        metadata: Map<String, Value>,
+        append: Option<bool>,
+    },
     Status(State, Option<String>),
     Message(String),
     Wait(Pause),
@@ -91,7 +96,13 @@ impl TryFrom<Fields> for Step {
     type Error = String;
 
     fn try_from(fields: Fields) -> Result<Self, String> {
-        let Fields { artifact, metadata, append, mut text, .. } = fields.clone();
+        let Fields {
+            artifact,
+            metadata,
+            append,
+            mut text,
+            ..
+        } = fields.clone();
         let has_artifact_details = artifact.is_some() || metadata.is_some() || append.is_some();
         let content = |pieces| Self::Content {
             pieces,
@@ -99,27 +110,52 @@ impl TryFrom<Fields> for Step {
             metadata: metadata.clone().unwrap_or_default(),
             append,
         };
-        let words = |text: String| text.split_inclusive(char::is_whitespace).map(str::to_owned).collect();
+        let words = |text: String| {
+            text.split_inclusive(char::is_whitespace)
+                .map(str::to_owned)
+                .collect()
+        };
         let actions = [
             fields.say.map(|text| content(Pieces::Texts(words(text)))),
             fields.chunks.map(|texts| content(Pieces::Texts(texts))),
-            fields.data.map(|data| content(Pieces::Part(model::Part::Data(data)))),
-            fields.file.map(File::into_part).transpose()?.map(|part| content(Pieces::Part(part))),
-            fields.status.as_deref().map(state).transpose()?.map(|state| Self::Status(state, text.take())),
-            fields.ask.map(|question| Self::Status(State::InputRequired, Some(question))),
-            fields.fail.map(|reason| Self::Status(State::Failed, Some(reason))),
+            fields
+                .data
+                .map(|data| content(Pieces::Part(model::Part::Data(data)))),
+            fields
+                .file
+                .map(File::into_part)
+                .transpose()?
+                .map(|part| content(Pieces::Part(part))),
+            fields
+                .status
+                .as_deref()
+                .map(state)
+                .transpose()?
+                .map(|state| Self::Status(state, text.take())),
+            fields
+                .ask
+                .map(|question| Self::Status(State::InputRequired, Some(question))),
+            fields
+                .fail
+                .map(|reason| Self::Status(State::Failed, Some(reason))),
             fields.message.map(Self::Message),
             fields.wait.map(Self::Wait),
             fields.error.map(Self::Error),
             fields.raw.map(Self::Raw),
             fields.end.map(Self::End),
-            fields.http_status.map(http_error).transpose()?.map(Self::HttpStatus),
+            fields
+                .http_status
+                .map(http_error)
+                .transpose()?
+                .map(Self::HttpStatus),
         ];
         match <[Self; 1]>::try_from(actions.into_iter().flatten().collect::<Vec<_>>()) {
-            Ok(_) if text.is_some() => Err("`text` goes with `status`; `say` streams an answer".to_owned()),
-            Ok([step]) if has_artifact_details && !matches!(step, Self::Content { .. }) => {
-                Err("`artifact`, `metadata` and `append` go with say, chunks, data or file".to_owned())
+            Ok(_) if text.is_some() => {
+                Err("`text` goes with `status`; `say` streams an answer".to_owned())
             }
+            Ok([step]) if has_artifact_details && !matches!(step, Self::Content { .. }) => Err(
+                "`artifact`, `metadata` and `append` go with say, chunks, data or file".to_owned(),
+            ),
             Ok([step]) => Ok(step),
             Err(actions) if actions.is_empty() => {
                 Err("a step needs an action, such as say, status, ask or wait".to_owned())
@@ -152,6 +188,10 @@ impl File {
             (None, None, Some(url)) => FileContent::Url(url),
             _ => return Err("a file has one of text, base64 and url"),
         };
-        Ok(model::Part::File(model::File { name: self.name, media_type: self.media_type, content }))
+        Ok(model::Part::File(model::File {
+            name: self.name,
+            media_type: self.media_type,
+            content,
+        }))
     }
 }

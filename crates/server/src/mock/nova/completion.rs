@@ -16,11 +16,16 @@ use crate::a2a::{Backend, Update};
 use crate::http::{self, Rejection};
 
 pub(super) async fn complete(State(nova): Shared, body: Body) -> Result<Response, Rejection> {
-    let prompt = Dialect::Nova.prompt(&read_json(body).await?).unwrap_or_default().to_owned();
+    let prompt = Dialect::Nova
+        .prompt(&read_json(body).await?)
+        .unwrap_or_default()
+        .to_owned();
     let (frames, mut queued) = mpsc::channel(16);
     // On a task of its own, since a disconnect does not release a waiting call.
     tokio::spawn(Completion { nova, frames }.run(prompt));
-    Ok(http::event_stream(stream::poll_fn(move |context| queued.poll_recv(context))))
+    Ok(http::event_stream(stream::poll_fn(move |context| {
+        queued.poll_recv(context)
+    })))
 }
 
 struct Completion {
@@ -36,9 +41,15 @@ impl Completion {
     async fn run(self, prompt: String) {
         let (mut answer, last_call_ran) = self.call_tools().await;
         self.nova.remember("user", prompt.clone());
-        let Ok(mut updates) = self.nova.tasks.start(Message::of_text("", true, prompt), Ids::default()).await
+        let Ok(mut updates) = self
+            .nova
+            .tasks
+            .start(Message::of_text("", true, prompt), Ids::default())
+            .await
         else {
-            return self.send(json!({"error": "the agent crashed before it could reply"})).await;
+            return self
+                .send(json!({"error": "the agent crashed before it could reply"}))
+                .await;
         };
         if !last_call_ran && !answer.is_empty() {
             self.send(json!({"message": answer})).await;
@@ -55,7 +66,9 @@ impl Completion {
                         self.send(json!({"message": text})).await;
                     }
                 }
-                Update::Error(refusal) => return self.send(json!({"error": refusal.message})).await,
+                Update::Error(refusal) => {
+                    return self.send(json!({"error": refusal.message})).await;
+                }
                 _ => {}
             }
         }
@@ -79,7 +92,9 @@ impl Completion {
                 json!({"kind": "tool_call", "message": message, "operation_id": id, "status": "pending"}),
             )
             .await;
-            let Ok(approved) = decision.await else { return (report, false) };
+            let Ok(approved) = decision.await else {
+                return (report, false);
+            };
             ran = approved;
             report += &format!("{tool} {}. ", if approved { "ran" } else { "was denied" });
         }

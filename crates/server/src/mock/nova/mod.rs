@@ -49,13 +49,23 @@ pub(super) fn router(token: Option<String>, tools: Vec<String>, tasks: Tasks) ->
         .route(&path(nova::MESSAGES), get(messages))
         .route(&path(nova::CONTEXT_SIZE), get(context_size))
         .route(&path(nova::RESET_MEMORY), post(reset_memory))
-        .route(&path(nova::APPROVE), post(|nova, body| decide(nova, body, true)))
-        .route(&path(nova::DENY), post(|nova, body| decide(nova, body, false)))
+        .route(
+            &path(nova::APPROVE),
+            post(|nova, body| decide(nova, body, true)),
+        )
+        .route(
+            &path(nova::DENY),
+            post(|nova, body| decide(nova, body, false)),
+        )
         .route(&path(nova::RESET_OPERATIONS), post(reset_operations));
     http::guarded(routes, token)
         .route(&path(nova::HEALTH), get(Json(json!({"status": "ok"}))))
         .route(&path(nova::MODELS), get(Json(models)))
-        .with_state(Arc::new(Nova { tasks, tools, memory: Mutex::default() }))
+        .with_state(Arc::new(Nova {
+            tasks,
+            tools,
+            memory: Mutex::default(),
+        }))
 }
 
 impl Nova {
@@ -72,12 +82,16 @@ impl Nova {
 
 async fn read_json(body: Body) -> Result<Value, Rejection> {
     let body = http::read_body(body).await?;
-    serde_json::from_slice(&body).map_err(|_| Rejection(StatusCode::BAD_REQUEST, "the body is not JSON"))
+    serde_json::from_slice(&body)
+        .map_err(|_| Rejection(StatusCode::BAD_REQUEST, "the body is not JSON"))
 }
 
 /// Go's encoder escapes what means something in HTML.
 fn frame(json: &Value) -> String {
-    format!("data: {json}\n\n").replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026")
+    format!("data: {json}\n\n")
+        .replace('<', "\\u003c")
+        .replace('>', "\\u003e")
+        .replace('&', "\\u0026")
 }
 
 fn one_frame(message: String) -> Response {
@@ -93,7 +107,10 @@ async fn stop(State(nova): Shared) -> Json<Value> {
 
 async fn messages(State(nova): Shared) -> Json<Value> {
     let memory = nova.memory();
-    let messages = memory.messages.iter().map(|(role, text)| json!({"Role": role, "Content": text}));
+    let messages = memory
+        .messages
+        .iter()
+        .map(|(role, text)| json!({"Role": role, "Content": text}));
     Json(json!({"messages": messages.collect::<Value>()}))
 }
 
@@ -112,8 +129,15 @@ async fn reset_memory(State(nova): Shared) -> Json<Value> {
 async fn decide(State(nova): Shared, body: Body, approves: bool) -> Result<Response, Rejection> {
     let json = read_json(body).await?;
     let id = json["operation_id"].as_str().unwrap_or_default();
-    let decided = nova.memory().pending.remove(id).map(|decision| decision.send(approves));
-    Ok(one_frame(nova::decision_reply(id, decided.map(|_| approves))))
+    let decided = nova
+        .memory()
+        .pending
+        .remove(id)
+        .map(|decision| decision.send(approves));
+    Ok(one_frame(nova::decision_reply(
+        id,
+        decided.map(|_| approves),
+    )))
 }
 
 async fn reset_operations(State(nova): Shared) -> Response {

@@ -40,12 +40,17 @@ impl Replay {
     /// Each once, in the order of the files.
     pub fn speeches(&self) -> Vec<Speech> {
         let mut all = Vec::new();
-        self.recordings.iter().for_each(|it| all.extend((!all.contains(&it.speech)).then_some(it.speech)));
+        self.recordings
+            .iter()
+            .for_each(|it| all.extend((!all.contains(&it.speech)).then_some(it.speech)));
         all
     }
 
     fn protocols(&self) -> Vec<Protocol> {
-        self.speeches().into_iter().filter_map(Speech::protocol).collect()
+        self.speeches()
+            .into_iter()
+            .filter_map(Speech::protocol)
+            .collect()
     }
 
     /// A `speed` of 2 halves every pause, and 0 leaves them out.

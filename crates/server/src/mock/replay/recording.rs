@@ -53,7 +53,8 @@ pub(super) struct Found {
 impl Recording {
     /// `None` for a request that got no reply.
     pub fn new(name: &str, records: &[Record]) -> Option<Self> {
-        let (mut request, mut head, mut trailers, mut last_poll, mut end) = (None, None, None, None, None);
+        let (mut request, mut head, mut trailers, mut last_poll, mut end) =
+            (None, None, None, None, None);
         let (mut body, mut borders) = (Vec::new(), Vec::new());
         for record in records {
             match record {
@@ -72,7 +73,9 @@ impl Recording {
         if request.is_some() && head.is_none() {
             return None;
         }
-        let sent = request.and_then(|request| serde_json::from_str(&request.body).ok()).unwrap_or_default();
+        let sent = request
+            .and_then(|request| serde_json::from_str(&request.body).ok())
+            .unwrap_or_default();
         let asked = request.and_then(|request| request.speech);
         let call = request
             .and_then(|it| Call::read(&it.method, &it.url, &sent))
@@ -81,13 +84,15 @@ impl Recording {
         let operation = call.as_ref().map(|call| call.operation);
 
         let mut found = Found {
-            rpc_id: call.as_ref().and_then(|call| Some(call.rpc_id.as_ref()?.to_string())),
+            rpc_id: call
+                .as_ref()
+                .and_then(|call| Some(call.rpc_id.as_ref()?.to_string())),
             ..Found::default()
         };
         let mut decoder = Decoder::new(LARGEST_MAX_EVENT_SIZE, asked, operation);
-        records
-            .iter()
-            .for_each(|record| decoder.record(record, &mut |event, form| found.take(event, form, &body)));
+        records.iter().for_each(|record| {
+            decoder.record(record, &mut |event, form| found.take(event, form, &body))
+        });
         let speech = asked.unwrap_or_else(|| spoken(decoder.form()));
         if head.is_none()
             && found.is_extract(speech)
@@ -104,8 +109,14 @@ impl Recording {
                 .collect();
             (borders, found.has_sse) = (vec![(body.len(), Duration::ZERO)], true);
         }
-        let in_request = speech.dialect().and_then(|dialect| dialect.prompt(&sent)).map(str::to_owned);
-        let prompt = call.and_then(|call| call.prompt()).or(in_request).or(found.prompt.take());
+        let in_request = speech
+            .dialect()
+            .and_then(|dialect| dialect.prompt(&sent))
+            .map(str::to_owned);
+        let prompt = call
+            .and_then(|call| call.prompt())
+            .or(in_request)
+            .or(found.prompt.take());
         Some(Self {
             speech,
             operation,
@@ -121,7 +132,8 @@ impl Recording {
     }
 
     pub fn streams(&self) -> bool {
-        self.operation.map_or(self.head.is_event_stream(), Operation::streams)
+        self.operation
+            .map_or(self.head.is_event_stream(), Operation::streams)
     }
 }
 
@@ -130,7 +142,8 @@ fn spoken(form: &Form) -> Speech {
         version: form.version().unwrap_or(Version::V10),
         binding: form.binding().unwrap_or(Binding::JsonRpc),
     };
-    form.dialect().map_or(Speech::A2a(protocol), Speech::Dialect)
+    form.dialect()
+        .map_or(Speech::A2a(protocol), Speech::Dialect)
 }
 
 impl Found {
@@ -140,15 +153,23 @@ impl Found {
         self.has_envelope |= event.envelope.is_some();
         self.has_error |= event.kind == Kind::Error;
         let ids = event.ids();
-        self.ids =
-            Ids { task: self.ids.task.take().or(ids.task), context: self.ids.context.take().or(ids.context) };
-        self.prompt =
-            self.prompt.take().or(event.history.iter().rfind(|it| it.from_user).map(|it| it.text()));
-        self.is_unwrapped_task = (event.kind, event.carrier, self.events) == (Kind::Task, Carrier::Bare, 1)
+        self.ids = Ids {
+            task: self.ids.task.take().or(ids.task),
+            context: self.ids.context.take().or(ids.context),
+        };
+        self.prompt = self.prompt.take().or(event
+            .history
+            .iter()
+            .rfind(|it| it.from_user)
+            .map(|it| it.text()));
+        self.is_unwrapped_task = (event.kind, event.carrier, self.events)
+            == (Kind::Task, Carrier::Bare, 1)
             && form.shape().is_some_and(|shape| shape != Shape::Tagged)
             && event.text[event.span.range()].starts_with('{');
 
-        let Some(id) = event.envelope.and_then(|envelope| envelope.id) else { return };
+        let Some(id) = event.envelope.and_then(|envelope| envelope.id) else {
+            return;
+        };
         // An event's text may be lines of the body, joined. The line that holds the id is there as it is.
         let span = id.span().range();
         let start = event.text[..span.start].rfind(['\n', char::REPLACEMENT_CHARACTER]);
@@ -156,12 +177,16 @@ impl Found {
         let end = event.text[span.end..]
             .find(['\n', char::REPLACEMENT_CHARACTER])
             .map_or(event.text.len(), |at| span.end + at);
-        let Some(at) = memmem::find(&body[self.cursor..], &event.text.as_bytes()[start..end]) else { return };
+        let Some(at) = memmem::find(&body[self.cursor..], &event.text.as_bytes()[start..end])
+        else {
+            return;
+        };
         let line = self.cursor + at;
         self.cursor = line + end - start;
         // An id that was wrong stays wrong.
         if self.rpc_id.get_or_insert_with(|| id.raw().to_owned()) == id.raw() {
-            self.rpc_id_places.push(line + span.start - start..line + span.end - start);
+            self.rpc_id_places
+                .push(line + span.start - start..line + span.end - start);
         }
     }
 
@@ -171,7 +196,9 @@ impl Found {
             && !self.has_error
             && !self.has_sse
             && !self.has_envelope
-            && speech.protocol().is_some_and(|it| it.binding == Binding::JsonRpc)
+            && speech
+                .protocol()
+                .is_some_and(|it| it.binding == Binding::JsonRpc)
     }
 
     /// The official CLI prints a stream's events one to a line.
@@ -179,13 +206,24 @@ impl Found {
         self.events > 1
             && !self.has_sse
             && !self.has_envelope
-            && speech.protocol().is_some_and(|it| it.shape() != Shape::Tagged)
+            && speech
+                .protocol()
+                .is_some_and(|it| it.shape() != Shape::Tagged)
     }
 
     /// For a body that was saved without its head.
     fn head(&self) -> Response {
-        let media_type = if self.has_sse || self.events != 1 { EVENT_STREAM } else { "application/json" };
+        let media_type = if self.has_sse || self.events != 1 {
+            EVENT_STREAM
+        } else {
+            "application/json"
+        };
         let headers = vec![("content-type".to_owned(), media_type.to_owned())];
-        Response { at: None, http_version: String::new(), status: 200, headers }
+        Response {
+            at: None,
+            http_version: String::new(),
+            status: 200,
+            headers,
+        }
     }
 }

@@ -50,33 +50,58 @@ type Shared = State<Arc<Player>>;
 
 pub(super) fn router(replay: Replay, speed: f64, token: Option<String>) -> Router {
     let streams = replay.recordings.iter().any(Recording::streams);
-    let mut offer =
-        Config { protocols: replay.protocols(), streams, token: token.clone(), ..Config::default() }.offer();
+    let mut offer = Config {
+        protocols: replay.protocols(),
+        streams,
+        token: token.clone(),
+        ..Config::default()
+    }
+    .offer();
     (offer.description, offer.pushes) = ("Replays saved traffic.".to_owned(), false);
     offer.hidden_skills.clear();
     offer.skills[0].description.clone_from(&offer.description);
     offer.skills[0].examples = replay.prompts();
     let recorded = |key: &str| Some((key.to_owned(), replay.card.as_ref()?.get(key)?.clone()));
-    offer.overrides = ["name", "description"].into_iter().filter_map(recorded).collect();
+    offer.overrides = ["name", "description"]
+        .into_iter()
+        .filter_map(recorded)
+        .collect();
 
-    let routes = http::guarded(Router::new().route("/", any(answer)).route("/{*route}", any(answer)), token);
+    let routes = http::guarded(
+        Router::new()
+            .route("/", any(answer))
+            .route("/{*route}", any(answer)),
+        token,
+    );
     let routes = match replay.speeches()[..] {
-        [Speech::NOVA] => {
-            routes.route(&format!("/{}", nova::HEALTH), get(Json(json!({"status": "ok"})))).route(
+        [Speech::NOVA] => routes
+            .route(
+                &format!("/{}", nova::HEALTH),
+                get(Json(json!({"status": "ok"}))),
+            )
+            .route(
                 &format!("/{}", nova::MODELS),
                 get(Json(json!({"status": "ok", "chat_model": "a2alab-replay"}))),
-            )
-        }
+            ),
         _ => routes
             .route("/.well-known/agent-card.json", get(card))
             .route("/.well-known/agent.json", get(card)),
     };
-    routes.with_state(Arc::new(Player { replay, offer, speed, turn: AtomicUsize::new(0) }))
+    routes.with_state(Arc::new(Player {
+        replay,
+        offer,
+        speed,
+        turn: AtomicUsize::new(0),
+    }))
 }
 
 async fn card(State(player): Shared, request: Request) -> Json<Value> {
     let (head, _) = request.into_parts();
-    let write = if player.offer.protocols.is_empty() { shaker::card } else { Offer::card };
+    let write = if player.offer.protocols.is_empty() {
+        shaker::card
+    } else {
+        Offer::card
+    };
     Json(write(&player.offer, http::authority(&head)))
 }
 
@@ -88,16 +113,24 @@ async fn answer(State(player): Shared, request: Request) -> Result<Response, Rej
         None => serde_json::from_slice(&body).unwrap_or_default(),
     };
     let not_recorded = Rejection(StatusCode::NOT_FOUND, "no such request was recorded");
-    if let Some(dialect) = player.replay.speeches().first().and_then(|speech| speech.dialect()) {
+    if let Some(dialect) = player
+        .replay
+        .speeches()
+        .first()
+        .and_then(|speech| speech.dialect())
+    {
         let polled = player
             .replay
             .recordings
             .iter()
             .filter_map(|it| it.last_poll.clone().zip(it.found.ids.task.as_ref()));
         return match dialect.prompt(&json) {
-            Some(prompt) => {
-                Ok(player.play(player.choose(Some(prompt), |_| true).ok_or(not_recorded)?, None).await)
-            }
+            Some(prompt) => Ok(player
+                .play(
+                    player.choose(Some(prompt), |_| true).ok_or(not_recorded)?,
+                    None,
+                )
+                .await),
             None if head.method == Method::GET => polled
                 .into_iter()
                 .find(|(_, id)| path.ends_with(*id))
@@ -109,11 +142,20 @@ async fn answer(State(player): Shared, request: Request) -> Result<Response, Rej
     let call = Call::read(head.method.as_str(), path, &json).ok_or(not_recorded)?;
     let is_send = |operation| matches!(operation, Operation::Send | Operation::Stream);
     let fits = |recording: &Recording| match recording.operation {
-        _ if recording.speech.protocol().is_some_and(|it| it.binding != call.protocol.binding) => false,
-        Some(recorded) => recorded == call.operation || (is_send(recorded) && is_send(call.operation)),
+        _ if recording
+            .speech
+            .protocol()
+            .is_some_and(|it| it.binding != call.protocol.binding) =>
+        {
+            false
+        }
+        Some(recorded) => {
+            recorded == call.operation || (is_send(recorded) && is_send(call.operation))
+        }
         None => {
             is_send(call.operation)
-                || (call.operation.gives_events() && recording.streams() == call.operation.streams())
+                || (call.operation.gives_events()
+                    && recording.streams() == call.operation.streams())
         }
     };
     Ok(match player.choose(call.prompt().as_deref(), fits) {
@@ -122,21 +164,32 @@ async fn answer(State(player): Shared, request: Request) -> Result<Response, Rej
             let refusal = match is_send(call.operation) {
                 true => Refusal::new(
                     Code::InvalidParams,
-                    format!("no recording has this prompt; try {:?}", player.replay.prompts()),
+                    format!(
+                        "no recording has this prompt; try {:?}",
+                        player.replay.prompts()
+                    ),
                 ),
                 false => Refusal::new(
                     Code::UnsupportedOperation,
                     format!("no {} was recorded", call.operation.name()),
                 ),
             };
-            Asker { protocol: call.protocol, rpc_id: call.rpc_id.unwrap_or_default() }.refuse(&refusal)
+            Asker {
+                protocol: call.protocol,
+                rpc_id: call.rpc_id.unwrap_or_default(),
+            }
+            .refuse(&refusal)
         }
     })
 }
 
 impl Replay {
     fn prompts(&self) -> Vec<String> {
-        let mut prompts: Vec<_> = self.recordings.iter().map(|recording| recording.prompt.clone()).collect();
+        let mut prompts: Vec<_> = self
+            .recordings
+            .iter()
+            .map(|recording| recording.prompt.clone())
+            .collect();
         prompts.dedup();
         prompts.truncate(LISTED_PROMPTS);
         prompts
@@ -145,14 +198,27 @@ impl Replay {
 
 impl Player {
     /// With only one prompt on record, any prompt will do.
-    fn choose(&self, prompt: Option<&str>, fits: impl Fn(&Recording) -> bool) -> Option<&Recording> {
-        let mut candidates: Vec<_> =
-            self.replay.recordings.iter().filter(|recording| fits(recording)).collect();
-        if let Some(prompt) = prompt.filter(|_| candidates.iter().any(|it| it.prompt != candidates[0].prompt))
-        {
+    fn choose(
+        &self,
+        prompt: Option<&str>,
+        fits: impl Fn(&Recording) -> bool,
+    ) -> Option<&Recording> {
+        let mut candidates: Vec<_> = self
+            .replay
+            .recordings
+            .iter()
+            .filter(|recording| fits(recording))
+            .collect();
+        if let Some(prompt) = prompt.filter(|_| {
+            candidates
+                .iter()
+                .any(|it| it.prompt != candidates[0].prompt)
+        }) {
             candidates.retain(|recording| recording.prompt.trim() == prompt.trim());
         }
-        let turn = self.turn.fetch_add((candidates.len() > 1).into(), Ordering::Relaxed);
+        let turn = self
+            .turn
+            .fetch_add((candidates.len() > 1).into(), Ordering::Relaxed);
         candidates.get(turn.checked_rem(candidates.len())?).copied()
     }
 
@@ -160,7 +226,10 @@ impl Player {
         let (started, speed) = (Instant::now(), self.speed);
         let until = move |at: Duration| async move {
             let scaled = Duration::try_from_secs_f64(at.as_secs_f64() / speed).unwrap_or_default();
-            match started.checked_add(scaled).filter(|due| *due > Instant::now()) {
+            match started
+                .checked_add(scaled)
+                .filter(|due| *due > Instant::now())
+            {
                 Some(due) => sleep_until(due).await,
                 // Gives the server the chance to send the last chunk on its own.
                 None => tokio::task::yield_now().await,
@@ -170,7 +239,10 @@ impl Player {
             until(at).await;
             Ok(Frame::data(bytes))
         });
-        let (end, trailers) = (recording.end.clone(), recording.trailers.as_ref().map(header_map));
+        let (end, trailers) = (
+            recording.end.clone(),
+            recording.trailers.as_ref().map(header_map),
+        );
         let ending = stream::once(async move {
             until(end.at.unwrap_or_default()).await;
             match end.how {
@@ -181,9 +253,14 @@ impl Player {
             }
         });
         until(recording.head.at.unwrap_or_default()).await;
-        let body =
-            Body::new(http_body_util::StreamBody::new(chunks.chain(ending.filter_map(std::future::ready))));
-        let body = if recording.head.header("grpc-status").is_some() { Body::empty() } else { body };
+        let body = Body::new(http_body_util::StreamBody::new(
+            chunks.chain(ending.filter_map(std::future::ready)),
+        ));
+        let body = if recording.head.header("grpc-status").is_some() {
+            Body::empty()
+        } else {
+            body
+        };
         (
             StatusCode::from_u16(recording.head.status).unwrap_or_default(),
             header_map(&recording.head.headers),
@@ -194,12 +271,18 @@ impl Player {
 }
 
 fn header_map(headers: &Headers) -> HeaderMap {
-    let kept =
-        headers.iter().filter(|(name, _)| !DROPPED_HEADERS.iter().any(|it| name.eq_ignore_ascii_case(it)));
+    let kept = headers.iter().filter(|(name, _)| {
+        !DROPPED_HEADERS
+            .iter()
+            .any(|it| name.eq_ignore_ascii_case(it))
+    });
     let mut map = HeaderMap::new();
-    for (name, value) in kept
-        .filter_map(|(name, value)| Some((name.parse::<axum::http::HeaderName>().ok()?, value.parse().ok()?)))
-    {
+    for (name, value) in kept.filter_map(|(name, value)| {
+        Some((
+            name.parse::<axum::http::HeaderName>().ok()?,
+            value.parse().ok()?,
+        ))
+    }) {
         map.entry(name).or_insert(value);
     }
     map

@@ -16,16 +16,27 @@ pub fn of_load(result: &LoadResult) -> Sheet<'_> {
     let mut sections = vec![
         Section::new("Stages", Body::Table(tables::stages(result))),
         Section::new("Times", Body::Table(tables::times(&result.counts))),
-        Section::new("Failed streams", Body::Table(tables::errors(&result.counts))),
+        Section::new(
+            "Failed streams",
+            Body::Table(tables::errors(&result.counts)),
+        ),
         Section::new("Findings", Body::Table(tables::findings(&result.found))),
         Section::new("Over time", Body::Charts(charts::of_result(result))),
     ];
     sections.extend(result.found.findings.iter().filter_map(|fired| {
-        let event = fired.event.map(|event| format!(", event {event}")).unwrap_or_default();
-        let title = format!("{} in stream {}{event}", known_rule(&fired.rule), fired.stream);
+        let event = fired
+            .event
+            .map(|event| format!(", event {event}"))
+            .unwrap_or_default();
+        let title = format!(
+            "{} in stream {}{event}",
+            known_rule(&fired.rule),
+            fired.stream
+        );
         Some(Section::new(title, Body::Quote(fired.excerpt.as_ref()?)))
     }));
-    sections.push(Section::new("Each second", Body::Table(tables::seconds(&result.seconds))).detail());
+    sections
+        .push(Section::new("Each second", Body::Table(tables::seconds(&result.seconds))).detail());
     sections.retain(|section| !section.is_empty());
     let speech = result
         .protocol
@@ -37,7 +48,12 @@ pub fn of_load(result: &LoadResult) -> Sheet<'_> {
         subject: format!("{}{speech}: {}", result.source, result.plan),
         troubles: Vec::new(),
         overview: None,
-        pages: vec![Page { message: None, verdict: verdict(result), reasons: reasons(result), sections }],
+        pages: vec![Page {
+            message: None,
+            verdict: verdict(result),
+            reasons: reasons(result),
+            sections,
+        }],
     }
 }
 
@@ -47,7 +63,13 @@ fn known_rule(id: &str) -> &'static str {
 }
 
 fn verdict(result: &LoadResult) -> Line {
-    let Streams { started, completed, failed, aborted, .. } = result.counts.streams;
+    let Streams {
+        started,
+        completed,
+        failed,
+        aborted,
+        ..
+    } = result.counts.streams;
     let (tone, word) = match result.passed {
         true => (Tone::Good, "Passed"),
         false if result.interrupted => (Tone::Bad, "Interrupted"),
@@ -56,7 +78,11 @@ fn verdict(result: &LoadResult) -> Line {
         }
         false => (Tone::Bad, "Failed"),
     };
-    let aborted = if aborted > 0 { format!(", {aborted} aborted by a2alab") } else { String::new() };
+    let aborted = if aborted > 0 {
+        format!(", {aborted} aborted by a2alab")
+    } else {
+        String::new()
+    };
     Line::new(
         tone,
         format!(
@@ -67,7 +93,12 @@ fn verdict(result: &LoadResult) -> Line {
 }
 
 fn reasons(result: &LoadResult) -> Vec<Line> {
-    let LoadResult { counts, found, shards, .. } = result;
+    let LoadResult {
+        counts,
+        found,
+        shards,
+        ..
+    } = result;
     let mut lines = vec![Line::new(
         Tone::Plain,
         format!(
@@ -85,40 +116,82 @@ fn reasons(result: &LoadResult) -> Vec<Line> {
             "No stream ran to its end, so none was judged whole; --grace gives them longer",
         ));
     }
-    let listed = |shards: &[u64]| shards.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");
+    let listed = |shards: &[u64]| {
+        shards
+            .iter()
+            .map(u64::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     if !shards.missing.is_empty() {
         lines.push(Line::new(
             Tone::Bad,
-            format!("Of {} shards, these are missing: {}", shards.count, listed(&shards.missing)),
+            format!(
+                "Of {} shards, these are missing: {}",
+                shards.count,
+                listed(&shards.missing)
+            ),
         ));
     } else if shards.count > 1 {
         lines.push(Line::new(
             Tone::Quiet,
-            format!("Of {} shards, this holds: {}", shards.count, listed(&shards.present)),
+            format!(
+                "Of {} shards, this holds: {}",
+                shards.count,
+                listed(&shards.present)
+            ),
         ));
     }
     lines.extend(match &result.agent_limit {
-        Some(AgentLimit { kept_up_with, gave_way_at, reason }) => {
-            let kept =
-                kept_up_with.as_ref().map(|load| format!("kept up with {load}, and ")).unwrap_or_default();
+        Some(AgentLimit {
+            kept_up_with,
+            gave_way_at,
+            reason,
+        }) => {
+            let kept = kept_up_with
+                .as_ref()
+                .map(|load| format!("kept up with {load}, and "))
+                .unwrap_or_default();
             Some(
-                Line::new(Tone::Warning, "The agent's limit:")
-                    .quoting(&format!("it {kept}gave way at {gave_way_at}, where {reason}")),
+                Line::new(Tone::Warning, "The agent's limit:").quoting(&format!(
+                    "it {kept}gave way at {gave_way_at}, where {reason}"
+                )),
             )
         }
-        None => result.stages.get(1).map(|_| Line::new(Tone::Quiet, "No stage shows the agent's limit")),
+        None => result
+            .stages
+            .get(1)
+            .map(|_| Line::new(Tone::Quiet, "No stage shows the agent's limit")),
     });
     for reached in &found.own_limits {
-        let tone = if reached.cut_the_load() { Tone::Bad } else { Tone::Warning };
-        let text = format!("{} ({} in all); {}", reached.message, reached.count, reached.help);
+        let tone = if reached.cut_the_load() {
+            Tone::Bad
+        } else {
+            Tone::Warning
+        };
+        let text = format!(
+            "{} ({} in all); {}",
+            reached.message, reached.count, reached.help
+        );
         lines.push(Line::new(tone, "Our own limit, not the agent's fault:").quoting(&text));
     }
     for threshold in &result.thresholds {
-        let (tone, word) = if threshold.passed { (Tone::Good, "Held:") } else { (Tone::Bad, "Broken:") };
-        lines.push(Line::new(tone, word).quoting(&format!("{threshold}; measured {}", threshold.outcome())));
+        let (tone, word) = if threshold.passed {
+            (Tone::Good, "Held:")
+        } else {
+            (Tone::Bad, "Broken:")
+        };
+        lines.push(
+            Line::new(tone, word)
+                .quoting(&format!("{threshold}; measured {}", threshold.outcome())),
+        );
     }
-    let failures = found.failures.iter().map(|it| format!("{}; {}", it.message, it.help));
-    lines.extend(failures.map(|text| Line::new(Tone::Warning, "Streams broke off:").quoting(&text)));
+    let failures = found
+        .failures
+        .iter()
+        .map(|it| format!("{}; {}", it.message, it.help));
+    lines
+        .extend(failures.map(|text| Line::new(Tone::Warning, "Streams broke off:").quoting(&text)));
     lines
 }
 
@@ -131,5 +204,7 @@ fn time(millis: Option<f64>) -> String {
 }
 
 fn number(value: Option<f64>) -> String {
-    value.map_or("-".to_owned(), |value| format!("{value:.*}", usize::from(value < 100.0)))
+    value.map_or("-".to_owned(), |value| {
+        format!("{value:.*}", usize::from(value < 100.0))
+    })
 }
