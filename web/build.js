@@ -28,7 +28,7 @@ async function licences() {
 await writeTypes();
 const { outputFiles } = await build({
   entryPoints: { app: "src/app.tsx", index: "src/index.html", icon: "src/icon.svg" },
-  outdir: "../crates/a2alab/src/ui/page",
+  outdir: "../crates/dashboard/src/page",
   loader: { ".html": "copy", ".svg": "copy" },
   banner: { js: await licences() },
   bundle: true,

@@ -2,7 +2,7 @@
 #![no_main]
 
 use a2alab_check::card::CardReport;
-use a2alab_wire::card::Card;
+use a2alab_wire::a2a::card::Card;
 
 libfuzzer_sys::fuzz_target!(|json: &[u8]| {
     if let Some(card) = serde_json::from_slice(json).ok().and_then(Card::new) {

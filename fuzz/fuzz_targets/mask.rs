@@ -8,7 +8,7 @@ mod lexer;
 #[path = "../../crates/client/src/mask/protobuf.rs"]
 mod protobuf;
 
-use a2alab_wire::capture::Chunk;
+use a2alab_capture::Chunk;
 
 const SECRET: &str = "s3cr3t-s3cr3t!";
 

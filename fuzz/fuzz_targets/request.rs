@@ -1,10 +1,10 @@
 //! What a user types, and what a client sends to our servers: a line, and then a body.
 #![no_main]
 
-use a2alab_client::{Address, Header};
+use a2alab_http::{Address, Header};
 use a2alab_load::result::{Bound, Threshold};
 use a2alab_load::{Share, Stage};
-use a2alab_wire::request::Call;
+use a2alab_wire::a2a::request::Call;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (line, body) = text.split_once('\n').unwrap_or((text, ""));

@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         Listener::default(),
         Vec::new(),
     );
-    _ = a2alab_wire::saved::read(file, |record| {
+    _ = a2alab_wire::import::read(file, |record| {
         listener.feed(&record);
         listener.news();
         runs.extend(session.feed(record));

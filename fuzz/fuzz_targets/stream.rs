@@ -1,8 +1,8 @@
 //! A live body, as SSE or gRPC. Where its chunks are cut must not change the verdict.
 #![no_main]
 
+use a2alab_capture::{Chunk, End, Ending, Record, Request, Response};
 use a2alab_check::Session;
-use a2alab_wire::capture::{Chunk, End, Ending, Record, Request, Response};
 
 fn verdict(body: &[u8], chunk_size: usize) -> (String, Option<String>, Vec<&'static str>) {
     let (url, media_type) = match body.first() {

@@ -1,14 +1,14 @@
 //! Standard output and standard error. Colour follows the stream and `NO_COLOR`; a closed pipe is no error.
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
+use std::io::{IsTerminal, Write};
 
+use a2alab_check::safe;
+use a2alab_report::View;
+use a2alab_report::style::{ERROR, HELP, NOTE};
+use a2alab_runner::Problem;
 use anstream::AutoStream;
 use terminal_size::{Height, Width, terminal_size_of};
-
-use crate::problem::Problem;
-use crate::render::View;
-use crate::render::safe;
-use crate::render::style::NOTE;
 
 pub struct Console {
     stream: Box<dyn Write>,
@@ -104,4 +104,13 @@ fn usable(size: Option<(Width, Height)>) -> usize {
 /// Tells the user something on standard error.
 pub fn note(text: &str) {
     Console::stderr().write(&format!("{NOTE}note{NOTE:#}: {}\n", safe::line(text)));
+}
+
+/// Prints a problem and its next step on standard error.
+pub fn print_problem(problem: &Problem) {
+    let message = safe::block(&problem.message);
+    let help = safe::line(&problem.help);
+    Console::stderr().write(&format!(
+        "{ERROR}error{ERROR:#}: {message}\n{HELP}help{HELP:#}: {help}\n"
+    ));
 }

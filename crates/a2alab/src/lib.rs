@@ -27,32 +27,25 @@
 
 #![warn(missing_docs)]
 
-mod api;
 mod args;
+mod check;
 mod commands;
 mod console;
-mod exit;
 mod live;
 mod mcp;
-mod open_files;
+mod mock;
 mod output;
-mod peer;
-mod problem;
 #[cfg(test)]
 mod promises;
-mod render;
-mod replay;
-mod saved;
-mod signals;
-mod suite;
 mod talk;
-mod ui;
 
-pub use api::{
+pub use a2alab_client::api::{
     Agent, AgentBuilder, Approval, Artifact, Card, CardFinding, Error, ErrorKind, Event, File,
-    Finding, History, HistoryMessage, HistorySize, Message, Mock, MockBuilder, Model, Part, Peer,
-    Reply, Severity, State, Status, Task, TaskFilter, Turn, Verdict, check,
+    Finding, History, HistoryMessage, HistorySize, Message, Model, Part, Peer, Reply, Severity,
+    State, Status, Task, TaskFilter, Turn, Verdict,
 };
+pub use check::check;
+pub use mock::{Mock, MockBuilder};
 
 /// The `a2alab` binary's `main`. It is no part of the library's interface.
 #[doc(hidden)]
@@ -60,7 +53,7 @@ pub fn run_command_line() -> std::process::ExitCode {
     let exit = commands::Cli::from_arguments()
         .run()
         .unwrap_or_else(|problem| {
-            problem.print();
+            console::print_problem(&problem);
             problem.exit
         });
     std::process::ExitCode::from(exit as u8)

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use a2alab_report::{Document, Format, View};
+use a2alab_runner::Problem;
+
 use crate::console::Console;
-use crate::problem::Problem;
-use crate::render::{Document, Format, View};
 
 /// One `-o` value.
 #[derive(Clone, Debug)]
@@ -170,7 +171,7 @@ impl Outputs {
                 },
             );
             let text = if *format == Format::Text {
-                crate::render::text::plain(&text)
+                a2alab_report::text::plain(&text)
             } else {
                 text
             };

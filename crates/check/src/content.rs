@@ -6,8 +6,8 @@ use a2alab_wire::event::{Artifact, Body, Event, Kind, Part};
 use a2alab_wire::json::{Json, Span};
 use a2alab_wire::state::State;
 
-use crate::conventions::{InForce, Role};
-use crate::entry::ToolActivity;
+use crate::conventions::{ActiveConventions, Role};
+use crate::timeline::ToolActivity;
 
 /// What a flag or an artifact's name says that some content is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,13 +103,13 @@ impl Content<'_> {
 
 /// An event's content: that of the agent's message, and that of each artifact in order.
 #[derive(Debug, Default)]
-pub struct Sorted<'a> {
+pub struct ClassifiedEvent<'a> {
     pub message: Content<'a>,
     pub artifacts: Vec<Content<'a>>,
 }
 
-impl<'a> Sorted<'a> {
-    pub fn new(event: &'a Event<'a>, conventions: &InForce) -> Self {
+impl<'a> ClassifiedEvent<'a> {
+    pub fn new(event: &'a Event<'a>, conventions: &ActiveConventions) -> Self {
         // A Task's metadata describes the whole task, not each thing in it.
         let shared = event.metadata.filter(|_| event.kind != Kind::Task);
         let shared_flags = conventions.flags(shared);
@@ -155,7 +155,7 @@ impl<'a> Sorted<'a> {
 fn sort_artifact<'a>(
     artifact: &'a Artifact<'a>,
     shared: Channels,
-    conventions: &InForce,
+    conventions: &ActiveConventions,
 ) -> Content<'a> {
     let role = artifact
         .name
@@ -177,7 +177,7 @@ pub fn sort_parts<'a>(
     parts: &'a [Part<'a>],
     shared: Channels,
     is_progress: bool,
-    conventions: &InForce,
+    conventions: &ActiveConventions,
 ) -> Content<'a> {
     let mut content = Content {
         flags: shared,

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_wire::capture::{End, Ending, Request, Response};
-use a2alab_wire::card::Card;
-use a2alab_wire::dialect::Speech;
-use a2alab_wire::read::Decoder;
-use a2alab_wire::request::{Call, Operation};
+use a2alab_capture::{End, Ending, Request, Response};
+use a2alab_wire::a2a::card::Card;
+use a2alab_wire::a2a::read::Decoder;
+use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::protocols::Protocol;
 
 use crate::transcript::Overflow;
 
@@ -38,7 +38,7 @@ pub struct Exchange {
 impl Exchange {
     pub fn of(request: Request, card: Option<Arc<Card>>) -> Self {
         let body = serde_json::from_str(&request.body).unwrap_or_default();
-        let dialect = request.speech.and_then(Speech::dialect);
+        let dialect = Protocol::named_by(&request).and_then(Protocol::dialect);
         let mut call =
             Call::read(&request.method, &request.url, &body).filter(|_| dialect.is_none());
         // Only another client's message is judged, and this copy would cost each stream of a load a kilobyte.
@@ -62,8 +62,11 @@ impl Exchange {
 
     /// Expects what the request asked for.
     pub fn decoder(&self, max_event_size: usize) -> Decoder {
-        let stated = self.request.as_ref().and_then(|request| request.speech);
-        let speech = stated.or(self.call.as_ref().map(|call| Speech::A2a(call.protocol)));
+        let stated = self
+            .request
+            .as_ref()
+            .and_then(|request| Protocol::named_by(request));
+        let speech = stated.or(self.call.as_ref().map(|call| Protocol::A2a(call.protocol)));
         Decoder::new(max_event_size, speech, self.operation())
     }
 
@@ -71,7 +74,7 @@ impl Exchange {
     pub fn relayed_request(&self) -> Option<&Request> {
         self.request
             .as_ref()
-            .filter(|request| request.relayed && request.speech.is_none())
+            .filter(|request| request.relayed && request.protocol.is_none())
     }
 
     /// The proxy also relays calls whose reply is a list, a card or an extension's own.

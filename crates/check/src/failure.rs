@@ -1,6 +1,6 @@
 //! Says why an exchange could not run its course, and what to try next.
 
-use a2alab_wire::capture::{End, Ending};
+use a2alab_capture::{End, Ending};
 
 use crate::exchange::Exchange;
 use crate::report::Failure;

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use a2alab_wire::dialect::Dialect;
 use a2alab_wire::event::Event;
 use a2alab_wire::json::Span;
+use a2alab_wire::protocols::Dialect;
 
-use crate::conventions::InForce;
+use crate::conventions::ActiveConventions;
 use crate::options::Options;
 use crate::report::{Excerpt, Finding, Severity};
 use crate::rules::Rule;
 use crate::text::secrets::Secrets;
-use crate::transcript::Passage;
+use crate::transcript::SourcedText;
 
 /// Bytes kept on each side of a highlight, and the most that one covers.
 const CONTEXT: usize = 160;
@@ -40,7 +40,12 @@ impl Draft {
     }
 
     /// Points at assembled text.
-    pub fn within(self, passage: &Passage, range: Range<usize>, label: impl Into<String>) -> Self {
+    pub fn within(
+        self,
+        passage: &SourcedText,
+        range: Range<usize>,
+        label: impl Into<String>,
+    ) -> Self {
         let place = passage.place_of(range.start);
         let excerpt = Excerpt::of_text(passage.as_str(), range, label);
         self.showing(Some(Excerpt {
@@ -218,7 +223,7 @@ impl Findings {
     /// A cause hides its consequences even when the user allows it: they would only be noise.
     pub fn settle(
         &mut self,
-        conventions: &InForce,
+        conventions: &ActiveConventions,
         options: &Options,
         dialect: Option<Dialect>,
     ) -> Vec<Finding> {

@@ -8,7 +8,6 @@ mod clients;
 pub mod compare;
 mod content;
 pub mod conventions;
-pub mod entry;
 mod exchange;
 mod failure;
 mod findings;
@@ -23,6 +22,7 @@ mod session;
 #[cfg(test)]
 mod testing;
 mod text;
+pub mod timeline;
 mod transcript;
 pub mod yaml;
 
@@ -30,7 +30,7 @@ pub use analysis::Analysis;
 pub use listener::{AgentError, Heard, Listener};
 pub use nonce::Nonce;
 pub use options::{Limits, Options};
-pub use session::Session;
+pub use session::{Session, judge};
 pub use text::secrets::masked;
 pub use text::words::spaced_words;
-pub use text::{count_of, seconds};
+pub use text::{count_of, safe, seconds};

@@ -2,18 +2,18 @@
 //!
 //! One listener may hear several responses in turn, such as a stream and the subscription that resumes it.
 
-use a2alab_wire::capture::Record;
-use a2alab_wire::dialect::Speech;
+use a2alab_capture::Record;
+use a2alab_wire::a2a::read::Decoder;
+use a2alab_wire::a2a::request::Operation;
+use a2alab_wire::a2a::types::{Ids, Item, Part, Task};
 use a2alab_wire::event::{Approval, Event, Kind};
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
-use a2alab_wire::model::{Ids, Item, Part, Task};
-use a2alab_wire::read::Decoder;
-use a2alab_wire::request::Operation;
+use a2alab_wire::protocols::Protocol;
 use a2alab_wire::state::State;
 use serde_json::Value;
 
-use crate::content::Sorted;
-use crate::conventions::InForce;
+use crate::content::ClassifiedEvent;
+use crate::conventions::ActiveConventions;
 use crate::exchange::Exchange;
 use crate::transcript::{Answer, Transcript};
 
@@ -43,7 +43,7 @@ pub struct Listener {
 
 #[derive(Debug, Default)]
 struct Notes {
-    conventions: InForce,
+    conventions: ActiveConventions,
     transcript: Transcript,
     task: Task,
     /// The parts of bare Messages.
@@ -69,7 +69,7 @@ impl Default for Listener {
 
 impl Listener {
     /// Has heard one stored task, such as an entry of a list.
-    pub fn of_task(task: &Value, speech: Speech) -> Self {
+    pub fn of_task(task: &Value, speech: Protocol) -> Self {
         let mut notes = Notes::default();
         let mut decoder = Decoder::new(DEFAULT_MAX_EVENT_SIZE, Some(speech), None);
         decoder.polled(task.to_string().as_bytes(), None, &mut |event, _| {
@@ -216,7 +216,7 @@ impl Notes {
     fn take(&mut self, event: &Event<'_>) {
         self.take_error(event);
         self.conventions.detect(event);
-        let sorted = Sorted::new(event, &self.conventions);
+        let sorted = ClassifiedEvent::new(event, &self.conventions);
         let (state, progress) = (
             self.transcript.state(),
             self.transcript.progress.text.as_str().len(),

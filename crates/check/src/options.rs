@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 
-use crate::conventions::InForce;
+use crate::conventions::ActiveConventions;
 use crate::report::Severity;
 use crate::rules::Rule;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    pub conventions: InForce,
+    pub conventions: ActiveConventions,
     pub limits: Limits,
     pub allow: Vec<&'static Rule>,
     pub deny: Vec<&'static Rule>,

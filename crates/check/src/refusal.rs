@@ -1,6 +1,6 @@
 //! What to do when an agent refuses the credentials.
 
-use a2alab_wire::security::{Scheme, described};
+use a2alab_wire::a2a::security::{Scheme, described};
 
 use crate::exchange::Exchange;
 use crate::text::quoted;

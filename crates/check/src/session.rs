@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use a2alab_wire::capture::{End, Record};
-use a2alab_wire::card::Card;
+use a2alab_capture::{End, Ending, Record};
+use a2alab_wire::a2a::card::Card;
 
 use crate::analysis::Analysis;
 use crate::options::Options;
@@ -33,7 +33,7 @@ impl Session {
     /// Returns the run when `record` ends an exchange.
     pub fn feed(&mut self, record: Record) -> Option<Run> {
         match record {
-            Record::Card(card) => self.card = Some(Arc::new(card)),
+            Record::Card(card) => self.card = Some(Arc::new(Card { json: card })),
             Record::Request(request) => self.current = Some(self.begin().with_request(request)),
             Record::Chunk(chunk) => self.analysis().chunk(&chunk),
             Record::End(end) => return Some(self.end(end)),
@@ -63,4 +63,11 @@ impl Session {
         self.current
             .get_or_insert_with(|| Analysis::new(self.options.clone(), self.card.clone()))
     }
+}
+
+/// Judges the records of one exchange. If they have no end, it counts as interrupted.
+pub fn judge(records: impl IntoIterator<Item = Record>, options: Arc<Options>) -> Run {
+    let mut session = Session::new(options);
+    let run = records.into_iter().find_map(|record| session.feed(record));
+    run.unwrap_or_else(|| session.end(End::new(None, Ending::Interrupted)))
 }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_wire::capture::{Chunk, End, Ending, Record, Request, Response};
-use a2alab_wire::model::{Artifact, Ids, Item, Message, Part, Status, Task};
-use a2alab_wire::protocol::{Binding, Protocol, Shape, Version};
-use a2alab_wire::request::{Ask, Outgoing};
-pub use a2alab_wire::state::State::{self, *};
-use a2alab_wire::write::{Writer, envelope};
+use a2alab_capture::{Chunk, End, Ending, Record, Request, Response};
+use a2alab_wire::a2a::request::{A2aRequest, Outgoing};
+use a2alab_wire::a2a::types::{Artifact, Ids, Item, Message, Part, Status, Task};
+use a2alab_wire::a2a::write::{Writer, envelope};
+use a2alab_wire::a2a::{A2aVariant, Binding, JsonEncoding, Version};
+pub use a2alab_wire::state::State;
+pub use a2alab_wire::state::State::*;
 
-use crate::conventions::InForce;
+use crate::conventions::ActiveConventions;
 use crate::report::{Finding, Run};
 use crate::rules::Rule;
 use crate::{Options, Session};
@@ -18,7 +19,7 @@ use crate::{Options, Session};
 pub const PROMPT: &str = "What is the weather in Oslo today?";
 
 pub struct Stream {
-    protocol: Protocol,
+    protocol: A2aVariant,
     head: Vec<Record>,
     frames: Vec<(Duration, String)>,
     now: Duration,
@@ -45,7 +46,7 @@ pub fn answer(text: &str) -> Stream {
 
 pub fn empty() -> Stream {
     Stream {
-        protocol: Protocol {
+        protocol: A2aVariant {
             version: Version::V10,
             binding: Binding::JsonRpc,
         },
@@ -78,7 +79,7 @@ fn status(state: State, message: Option<Message>) -> Status {
 impl Stream {
     pub fn speaking(self, version: Version, binding: Binding) -> Self {
         Self {
-            protocol: Protocol { version, binding },
+            protocol: A2aVariant { version, binding },
             ..self
         }
     }
@@ -181,7 +182,7 @@ impl Stream {
     /// Sets `lastChunk` on the last event.
     pub fn sealed(self) -> Self {
         match self.protocol.shape() {
-            Shape::Tagged => self.edit(r#""lastChunk":false"#, r#""lastChunk":true"#),
+            JsonEncoding::Tagged => self.edit(r#""lastChunk":false"#, r#""lastChunk":true"#),
             _ => self.edit(r#""artifact":"#, r#""lastChunk":true,"artifact":"#),
         }
     }
@@ -219,13 +220,13 @@ impl Stream {
 
     pub fn under(mut self, conventions: &str) -> Self {
         self.options.conventions =
-            InForce::exactly(vec![crate::yaml::parse(conventions.as_bytes()).unwrap()]);
+            ActiveConventions::exactly(vec![crate::yaml::parse(conventions.as_bytes()).unwrap()]);
         self
     }
 
     /// Adds a streaming request with the id "r1", and the response head.
     pub fn served(mut self, status: u16, headers: &[(&str, &str)]) -> Self {
-        let written = Ask::Send(Outgoing {
+        let written = A2aRequest::Send(Outgoing {
             message: self.text(PROMPT, true),
             ..Outgoing::default()
         })
@@ -294,8 +295,7 @@ impl Stream {
     }
 
     pub fn with_card(mut self, card: serde_json::Value) -> Self {
-        self.head
-            .insert(0, Record::Card(a2alab_wire::card::Card { json: card }));
+        self.head.insert(0, Record::Card(card));
         self
     }
 

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use a2alab_wire::capture::Record;
-use a2alab_wire::card::Card;
+use a2alab_capture::Record;
+use a2alab_capture::mask::mask_url;
+use a2alab_http::Settings;
+use a2alab_http::client::Http;
+use a2alab_http::credentials::{CredentialError, Placed};
+use a2alab_wire::a2a::card::Card;
 use url::Url;
 
-use crate::credentials::CredentialError;
-use crate::credentials::Placed;
-use crate::http::Http;
-use crate::mask::mask_url;
-use crate::{Settings, discovery};
+use crate::discovery;
 
 pub struct ServedCard {
     pub card: Card,
@@ -55,7 +55,7 @@ pub async fn fetch_card(settings: Settings) -> Result<ServedCard, CardError> {
 pub async fn fetch_text(settings: Settings) -> Result<String, String> {
     let url = settings.address.0.clone();
     let body = Http::new(Arc::new(settings), Placed::default())
-        .get(url, a2alab_wire::card::MAX_CARD_SIZE)
+        .get(url, a2alab_wire::a2a::card::MAX_CARD_SIZE)
         .await?;
     Ok(encoding_rs::UTF_8.decode(&body).0.into_owned())
 }

@@ -3,23 +3,22 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use a2alab_capture::{Chunk, End, Ending, Record};
+use a2alab_http::address::with_segments;
+use a2alab_http::client::{Broken, Http, Outbound, elapsed};
+use a2alab_http::{CredentialError, Credentials, Settings};
 use a2alab_wire::MIB;
-use a2alab_wire::capture::{Chunk, End, Ending, Record};
-use a2alab_wire::card::{Card, MAX_CARD_SIZE, WELL_KNOWN_NAMES};
-use a2alab_wire::dialect::nova;
-use a2alab_wire::protocol::Version;
+use a2alab_wire::a2a::Version;
+use a2alab_wire::a2a::card::{Card, MAX_CARD_SIZE, WELL_KNOWN_NAMES};
+use a2alab_wire::protocols::nova;
 use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
 use url::Url;
-
-use crate::address::with_segments;
-use crate::http::{Broken, Http, Outbound, elapsed};
-use crate::{CredentialError, Credentials, Settings};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// How long one attempt may take once `--wait` has all but run out.
 const SHORTEST_ATTEMPT: Duration = Duration::from_secs(10);
 
-pub(crate) struct Found {
+pub struct Found {
     pub card: Card,
     pub url: Url,
     /// The card is the host's, found above the path that the user gave.
@@ -27,7 +26,7 @@ pub(crate) struct Found {
 }
 
 /// A request for a card that gave none, kept as an exchange so that it is reported like any other.
-pub(crate) struct Miss {
+pub struct Miss {
     pub records: Vec<Record>,
     status: Option<u16>,
     how: Ending,
@@ -35,12 +34,12 @@ pub(crate) struct Miss {
     not_a_card: Option<String>,
 }
 
-pub(crate) fn is_card_url(url: &Url) -> bool {
+pub fn is_card_url(url: &Url) -> bool {
     url.path().ends_with(".json")
 }
 
 /// The card may say where OAuth tokens come from, so one is fetched for it only if it is guarded.
-pub(crate) async fn find_card(
+pub async fn find_card(
     settings: &Arc<Settings>,
 ) -> Result<(Http, Result<Found, Miss>), CredentialError> {
     let named: Vec<_> = settings.named_urls().collect();

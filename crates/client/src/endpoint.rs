@@ -1,21 +1,21 @@
 //! Decides, from the card and the user's flags, where a message goes and in what form.
 
-use a2alab_wire::card::Interface;
-use a2alab_wire::dialect::{Speech, shaker};
-use a2alab_wire::host::{is_local, is_wildcard};
-use a2alab_wire::protocol::{Binding, Protocol, Version};
+use a2alab_capture::mask::{mask_url, names_a_credential};
+use a2alab_http::Settings;
+use a2alab_wire::a2a::card::Interface;
+use a2alab_wire::a2a::{A2aVariant, Binding, Version};
+use a2alab_wire::protocols::{Protocol, shaker};
+use a2alab_wire::url_host::{is_local, is_wildcard};
 use url::Url;
 
-use crate::Settings;
 use crate::discovery::{Found, is_card_url};
-use crate::mask::{mask_url, names_a_credential};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Endpoint {
     pub url: Url,
     /// Where the server has routes of its own.
     pub home: Url,
-    pub speech: Speech,
+    pub speech: Protocol,
     pub tenant: Option<String>,
     /// The same path on the user's origin, for when the card's address cannot be reached.
     pub if_unreachable: Option<Url>,
@@ -26,7 +26,7 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn of_dialect(speech: Speech, url: Url) -> Self {
+    pub fn of_dialect(speech: Protocol, url: Url) -> Self {
         let home = url.clone();
         Self {
             url,
@@ -46,7 +46,7 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
     let mut notices = Vec::new();
     let shaker_url = found.and_then(|found| found.url.join(shaker::base(&found.card)?).ok());
     if let (Some(url), None, None) = (shaker_url, settings.version, settings.binding) {
-        let mut endpoint = Endpoint::of_dialect(Speech::SHAKER, home_of(address, found));
+        let mut endpoint = Endpoint::of_dialect(Protocol::SHAKER, home_of(address, found));
         match &settings.endpoint {
             Some(given) => endpoint.url = given.0.clone(),
             None => follow(url, address, &mut endpoint, &mut notices),
@@ -60,7 +60,7 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
     let offered = listed
         .as_ref()
         .and_then(|(interface, _)| interface.protocol);
-    let protocol = Protocol {
+    let protocol = A2aVariant {
         version: settings
             .version
             .or((settings.binding == Some(Binding::Grpc)).then_some(Version::V10))
@@ -75,7 +75,7 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
     let protocol = if protocol.is_spoken() {
         protocol
     } else {
-        Protocol {
+        A2aVariant {
             binding: Binding::JsonRpc,
             ..protocol
         }
@@ -86,7 +86,7 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
     let mut endpoint = Endpoint {
         url: base_of(address),
         home: home_of(address, found),
-        speech: Speech::A2a(protocol),
+        speech: Protocol::A2a(protocol),
         cannot_stream: false,
         tenant: listed
             .as_ref()
@@ -110,7 +110,7 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
     }
     match (&settings.endpoint, found.zip(listed)) {
         (Some(given), _) => endpoint.url = given.0.clone(),
-        (None, Some((_, (_, url)))) if offered == Some(Protocol::GRPC) => {
+        (None, Some((_, (_, url)))) if offered == Some(A2aVariant::GRPC) => {
             follow_grpc(url, address, &mut endpoint)
         }
         // The user named an endpoint that the host's card does not list.
@@ -128,7 +128,7 @@ fn best_interface<'a>(
     all: &'a [Interface],
 ) -> Option<(&'a Interface, Url)> {
     let usable = all.iter().filter_map(|interface| {
-        let Protocol { version, binding } = interface.protocol?;
+        let A2aVariant { version, binding } = interface.protocol?;
         let url = if binding == Binding::Grpc {
             grpc_url(&interface.url, &found.url)
         } else {
@@ -229,7 +229,7 @@ fn base_of(address: &Url) -> Url {
 
 #[cfg(test)]
 mod tests {
-    use a2alab_wire::card::Card;
+    use a2alab_wire::a2a::card::Card;
     use serde_json::{Value, json};
 
     use super::*;

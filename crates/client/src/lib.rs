@@ -1,30 +1,16 @@
-//! Finds an agent, talks to it, and records what comes back with credentials masked.
+//! Finds an agent and talks to it: discovery, the exchange loop, and turns and tasks on top of it.
 //!
-//! Internal to `a2alab`: nothing here is a stable interface.
+//! Only what `a2alab` exports from [`api`] is a stable interface.
 
-mod address;
-mod agent;
+pub mod api;
 mod card;
-mod credentials;
-mod discovery;
+mod connection;
+pub mod discovery;
 mod endpoint;
-mod http;
-mod inflate;
-mod mask;
-mod oauth;
+mod exchange;
 mod recorder;
-mod relay;
-mod settings;
-mod transport;
 
-pub use address::{Address, AddressError};
-pub use agent::{Agent, ConnectError, MAX_FILE_SIZE, Prompt};
 pub use card::{CardError, ServedCard, fetch_card, fetch_text};
-pub use credentials::{CredentialError, Credentials, Header};
-pub use http::{Dialer, Shortage};
-pub use mask::names_a_credential;
-pub use oauth::OAuth;
+pub use connection::{ConnectError, Connection, MAX_FILE_SIZE, Prompt};
+pub use exchange::Exchange;
 pub use recorder::{Recording, Request, Sink, Update};
-pub use relay::{Relay, Relayed, Tap};
-pub use settings::{HttpVersion, Settings};
-pub use transport::Tls;

@@ -2,7 +2,7 @@
 
 use a2alab_check::Nonce;
 use a2alab_client::Prompt;
-use a2alab_wire::model::Ids;
+use a2alab_wire::a2a::types::Ids;
 
 const PLACEHOLDER: &str = "{{nonce}}";
 /// Carries the nonce in a turn whose text has none, so that the request still says whose it is.

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use a2alab_capture::Ending;
 use a2alab_check::report::{Failure, Millis};
-use a2alab_client::{Agent, Prompt, Request};
-use a2alab_wire::capture::Ending;
-use a2alab_wire::protocol::{Protocol, Version};
-use a2alab_wire::request::{Ask, Outgoing, Waiting};
+use a2alab_client::{Connection, Prompt, Request};
+use a2alab_wire::a2a::request::{A2aRequest, Outgoing, Waiting};
+use a2alab_wire::a2a::{A2aVariant, Version};
 use a2alab_wire::state::State;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
@@ -26,8 +26,8 @@ const LONG_ENOUGH: Duration = Duration::from_millis(200);
 pub(crate) const LAG: Duration = Duration::from_secs(2);
 
 pub struct Bench {
-    pub(crate) agent: Agent,
-    pub(crate) protocol: Protocol,
+    pub(crate) agent: Connection,
+    pub(crate) protocol: A2aVariant,
     pub(crate) prompt: Prompt,
     pub(crate) push: Option<PushReceiver>,
     baseline: OnceCell<Exchange>,
@@ -80,8 +80,8 @@ impl Started {
 impl Bench {
     /// Also says why nothing can be learnt, if the endpoint is down or refuses the credentials.
     pub async fn new(
-        agent: Agent,
-        protocol: Protocol,
+        agent: Connection,
+        protocol: A2aVariant,
         prompt: Prompt,
         push: Option<PushReceiver>,
     ) -> (Self, Option<Failure>) {
@@ -95,9 +95,9 @@ impl Bench {
             started,
             sent,
         };
-        let run = bench.ask(Ask::Get(made_up_id())).await.run;
+        let run = bench.ask(A2aRequest::Get(made_up_id())).await.run;
         // An agent with no card may just have been found to speak 0.3.
-        bench.protocol = bench.agent.speech().protocol().unwrap_or(protocol);
+        bench.protocol = bench.agent.speech().a2a().unwrap_or(protocol);
         let obstacle = run.and_then(|run| match run.findings.first() {
             Some(finding) if run.details.refuses_credentials => Some(Failure {
                 kind: Ending::CredentialsRefused,
@@ -109,7 +109,7 @@ impl Bench {
         (bench, obstacle)
     }
 
-    pub fn protocol(&self) -> Protocol {
+    pub fn protocol(&self) -> A2aVariant {
         self.protocol
     }
 
@@ -158,8 +158,8 @@ impl Bench {
     pub async fn clean_up(&self) -> Vec<String> {
         let cancel = async |id: String| {
             let is_over = |exchange: Exchange| exchange.state().is_some_and(State::is_terminal);
-            let is_over = is_over(self.ask(Ask::Cancel(id.clone())).await)
-                || is_over(self.ask(Ask::Get(id.clone())).await);
+            let is_over = is_over(self.ask(A2aRequest::Cancel(id.clone())).await)
+                || is_over(self.ask(A2aRequest::Get(id.clone())).await);
             (!is_over).then_some(id)
         };
         futures_util::future::join_all(self.started.take_unfinished().into_iter().map(cancel))
@@ -194,11 +194,11 @@ impl Bench {
         })
     }
 
-    pub(crate) fn start_as(&self, agent: &Agent, request: impl Into<Request>) -> Exchange {
+    pub(crate) fn start_as(&self, agent: &Connection, request: impl Into<Request>) -> Exchange {
         let request = request.into();
-        let is_message = matches!(request.ask(), Some(Ask::Send(_)));
+        let is_message = matches!(request.ask(), Some(A2aRequest::Send(_)));
         self.sent.fetch_add(is_message.into(), Ordering::Relaxed);
-        let takes_long = is_message || matches!(request.ask(), Some(Ask::Subscribe(_)));
+        let takes_long = is_message || matches!(request.ask(), Some(A2aRequest::Subscribe(_)));
         let limit = if takes_long {
             agent.timeout()
         } else {
@@ -215,7 +215,7 @@ impl Bench {
         self.start_as(&self.agent, request)
     }
 
-    pub(crate) async fn ask_as(&self, agent: &Agent, request: impl Into<Request>) -> Exchange {
+    pub(crate) async fn ask_as(&self, agent: &Connection, request: impl Into<Request>) -> Exchange {
         let mut exchange = self.start_as(agent, request);
         exchange.finish().await;
         exchange
@@ -227,7 +227,7 @@ impl Bench {
 
     /// For a subscription that should be refused at once.
     pub(crate) async fn try_to_subscribe(&self, id: &str) -> Exchange {
-        let mut exchange = self.start(Ask::Subscribe(id.to_owned()));
+        let mut exchange = self.start(A2aRequest::Subscribe(id.to_owned()));
         if timeout(QUICK_TIMEOUT / 2, exchange.finish()).await.is_err() {
             exchange.hang_up(Ending::TimedOut).await;
         }
@@ -238,7 +238,7 @@ impl Bench {
     pub(crate) async fn stored(&self, id: &str, expected: impl Fn(&Exchange) -> bool) -> Exchange {
         let started = Instant::now();
         loop {
-            let stored = self.ask(Ask::Get(id.to_owned())).await;
+            let stored = self.ask(A2aRequest::Get(id.to_owned())).await;
             if expected(&stored) || started.elapsed() > LAG {
                 return stored;
             }
@@ -266,7 +266,7 @@ impl Bench {
             }
             was_over = is_silent
                 && self
-                    .ask(Ask::Get(id.to_owned()))
+                    .ask(A2aRequest::Get(id.to_owned()))
                     .await
                     .state()
                     .is_some_and(State::ends_turn);
@@ -276,7 +276,7 @@ impl Bench {
     /// The reply to the prompt, sent once and streamed if the agent streams.
     pub(crate) async fn first_reply(&self) -> &Exchange {
         self.baseline
-            .get_or_init(|| self.ask(Ask::Send(self.usual_message())))
+            .get_or_init(|| self.ask(A2aRequest::Send(self.usual_message())))
             .await
     }
 
@@ -317,7 +317,7 @@ impl Bench {
         if took < LONG_ENOUGH {
             return Err(too_quick());
         }
-        let mut exchange = self.start(Ask::Send(self.message(waiting)));
+        let mut exchange = self.start(A2aRequest::Send(self.message(waiting)));
         exchange.until(|exchange| exchange.state().is_some()).await;
         let id = exchange
             .task_id()

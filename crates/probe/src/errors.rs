@@ -1,14 +1,14 @@
 //! Holds a refusal to the error that the specification gives it in the binding and version spoken.
 
-use a2alab_wire::error_code::Code;
-use a2alab_wire::protocol::{Binding, Protocol, Version};
+use a2alab_wire::a2a::error_code::Code;
+use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 
 use crate::Outcome;
 use crate::exchange::Exchange;
 use crate::verdict::{Checked, skip};
 
 impl Exchange {
-    pub fn has_error(&self, code: Code, protocol: Protocol) -> bool {
+    pub fn has_error(&self, code: Code, protocol: A2aVariant) -> bool {
         let spelling = code.spelling();
         let error = self.listener.error().map(|error| &error.json);
         let has_reason = error.and_then(Code::of) == Some(code);
@@ -35,7 +35,7 @@ impl Exchange {
         &self,
         what: &str,
         code: Code,
-        protocol: Protocol,
+        protocol: A2aVariant,
         otherwise: Outcome,
     ) -> Checked<()> {
         if self
@@ -60,7 +60,7 @@ impl Exchange {
     }
 }
 
-pub(crate) fn expected(code: Code, protocol: Protocol) -> String {
+pub(crate) fn expected(code: Code, protocol: A2aVariant) -> String {
     let spelling = code.spelling();
     let is_a2as_own = spelling.json_rpc > -32100 && protocol.version == Version::V10;
     let reason = if is_a2as_own {

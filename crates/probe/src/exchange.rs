@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use a2alab_capture::{Ending, Record, Request, Response};
 use a2alab_check::report::Run;
 use a2alab_check::{Limits, Listener, Options, Session};
-use a2alab_client::{Agent, Recording, Update};
-use a2alab_wire::capture::{Ending, Record, Request, Response};
+use a2alab_client::{Connection, Recording, Update};
+use a2alab_wire::a2a::types::{Item, text_of};
 use a2alab_wire::event::Kind;
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
-use a2alab_wire::model::{Item, text_of};
 use a2alab_wire::state::State;
 
 use crate::bench::Started;
@@ -33,12 +33,12 @@ pub(crate) struct Exchange {
 }
 
 impl Exchange {
-    pub fn new(agent: &Agent, recording: Recording, started: Started) -> Self {
+    pub fn new(agent: &Connection, recording: Recording, started: Started) -> Self {
         let mut session = Session::new(Arc::new(Options::default()));
         agent
             .card
             .clone()
-            .map(|card| session.feed(Record::Card(card)));
+            .map(|card| session.feed(Record::Card(card.json)));
         Self {
             request: Request::default(),
             response: None,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use a2alab_check::report::{Failure, Millis};
-use a2alab_wire::protocol::{Binding, Protocol, Version};
+use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -62,7 +62,7 @@ impl fmt::Display for Outcome {
 }
 
 impl ProbeReport {
-    pub fn new(source: String, protocol: Option<Protocol>) -> Self {
+    pub fn new(source: String, protocol: Option<A2aVariant>) -> Self {
         let (protocol, binding) = protocol.map(|it| (it.version, it.binding)).unzip();
         Self {
             version: 1,

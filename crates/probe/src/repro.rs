@@ -1,14 +1,14 @@
 //! A shell command that repeats a request.
 
-use a2alab_wire::capture::Request;
-use a2alab_wire::dialect::Speech;
-use a2alab_wire::protocol::Protocol;
+use a2alab_capture::Request;
+use a2alab_wire::a2a::A2aVariant;
+use a2alab_wire::protocols::Protocol;
 
 /// The request is as it was recorded, so its credentials are asterisks. They become variables.
 pub(crate) fn command(request: &Request) -> String {
     let is_needed = |name: &str| !matches!(name, "accept-encoding" | "te");
     let headers = request.headers.iter().filter(|(name, _)| is_needed(name));
-    if request.speech == Some(Speech::A2a(Protocol::GRPC)) {
+    if Protocol::named_by(request) == Some(Protocol::A2a(A2aVariant::GRPC)) {
         let (scheme, rest) = request.url.split_once("://").unwrap_or_default();
         let (authority, method) = rest.split_once('/').unwrap_or_default();
         let headers: String = headers

@@ -2,12 +2,12 @@
 
 use std::io::Read;
 
-use a2alab_server::http::header;
+use a2alab_capture::{End, Ending};
+use a2alab_http::serve::header;
 use a2alab_wire::MIB;
-use a2alab_wire::capture::{End, Ending};
-use a2alab_wire::card::{Card, MAX_CARD_SIZE};
-use a2alab_wire::host::is_local;
-use a2alab_wire::protocol::Binding;
+use a2alab_wire::a2a::Binding;
+use a2alab_wire::a2a::card::{Card, MAX_CARD_SIZE};
+use a2alab_wire::url_host::is_local;
 use axum::http::header::{CACHE_CONTROL, CONTENT_ENCODING, HeaderMap, HeaderValue};
 use axum::response::Response;
 use flate2::read::MultiGzDecoder;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use a2alab_client::Relayed;
-use a2alab_server::http::{Rejection, authority, header, read_body_within};
-use a2alab_wire::capture::{End, Ending};
-use a2alab_wire::{MIB, grpc};
+use a2alab_capture::{End, Ending};
+use a2alab_http::serve::{Rejection, authority, header, read_body_within};
+use a2alab_wire::MIB;
+use a2alab_wire::a2a::grpc;
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
@@ -17,7 +17,7 @@ use serde_json::json;
 
 use crate::queue::{Sighting, Witness};
 use crate::route::{Purpose, route};
-use crate::{Shared, card, headers, stream};
+use crate::{Relayed, Shared, card, headers, stream};
 
 const MAX_REQUEST_SIZE: usize = 64 * MIB;
 

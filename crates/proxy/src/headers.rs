@@ -1,7 +1,7 @@
 //! The few headers that cannot pass as they are.
 
-use a2alab_server::http::{authority, header};
-use a2alab_wire::host::is_public;
+use a2alab_http::serve::{authority, header};
+use a2alab_wire::url_host::is_public;
 use axum::http::header::*;
 use axum::http::request::Parts;
 use url::{Position, Url};

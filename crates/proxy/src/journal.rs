@@ -6,12 +6,11 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use a2alab_client::{Relayed, Tap};
-use a2alab_wire::capture::{End, Ending, Record, Request};
-use a2alab_wire::card::Card;
+use a2alab_capture::{End, Ending, Record, Request};
+use a2alab_wire::a2a::card::Card;
 
-use crate::Shared;
 use crate::queue::{Queued, Sighting};
+use crate::{Relayed, Shared, Tap};
 
 const TICK: Duration = Duration::from_millis(100);
 

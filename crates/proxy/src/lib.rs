@@ -8,18 +8,19 @@ mod headers;
 mod journal;
 mod network;
 mod queue;
+mod relay;
 mod route;
 mod stream;
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use a2alab_client::Relay;
-use a2alab_wire::card::Card;
+use a2alab_wire::a2a::card::Card;
 use axum::Router;
 pub use journal::{Journal, Observer, Visit};
 pub use network::Network;
 use queue::{Queue, Sighting};
+pub use relay::{Relay, Relayed, Tap};
 
 #[derive(Clone)]
 pub struct Proxy(Arc<Shared>);

@@ -4,13 +4,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use a2alab_client::Relayed;
+use a2alab_capture::{End, Ending};
 use a2alab_wire::MIB;
-use a2alab_wire::capture::{End, Ending};
-use a2alab_wire::card::Card;
+use a2alab_wire::a2a::card::Card;
 use axum::http::{HeaderMap, StatusCode, Version};
 use bytes::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::Relayed;
 
 /// How far the journal may fall behind before traffic goes unrecorded.
 const BACKLOG: usize = 256 * MIB;

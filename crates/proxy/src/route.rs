@@ -1,15 +1,16 @@
 //! Decides where on the agent a request goes, and what it is for. Nothing in a request can choose the host.
 
-use a2alab_client::Relay;
-use a2alab_wire::card::{Card, WELL_KNOWN_NAMES};
-use a2alab_wire::dialect::{Dialect, Speech, nova, shaker};
-use a2alab_wire::protocol::Binding;
-use a2alab_wire::request::{Call, Operation};
+use a2alab_wire::a2a::Binding;
+use a2alab_wire::a2a::card::{Card, WELL_KNOWN_NAMES};
+use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::protocols::{Dialect, Protocol, nova, shaker};
 use axum::http::Method;
 use axum::http::header::CONTENT_ENCODING;
 use axum::http::request::Parts;
 use serde_json::Value;
 use url::Url;
+
+use crate::Relay;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -18,7 +19,7 @@ pub(crate) enum Purpose {
     ExtendedCard,
     /// An A2A call, or an attempt at one.
     Call,
-    Dialect(Speech),
+    Dialect(Protocol),
     /// Such as a health check, or a request for an OAuth token.
     Other,
 }
@@ -111,9 +112,11 @@ fn purpose(
             Purpose::Card
         }
         None if !is_post => Purpose::Other,
-        None if is_shaker && path.ends_with("/message:stream") => Purpose::Dialect(Speech::SHAKER),
+        None if is_shaker && path.ends_with("/message:stream") => {
+            Purpose::Dialect(Protocol::SHAKER)
+        }
         None if path.ends_with(nova::COMPLETION) && Dialect::Nova.prompt(&json).is_some() => {
-            Purpose::Dialect(Speech::NOVA)
+            Purpose::Dialect(Protocol::NOVA)
         }
         None if !is_shaker
             && (is_endpoint || json.get("jsonrpc").is_some() || json["message"].is_object()) =>

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use a2alab_server::http::cut;
+use a2alab_http::serve::cut;
 use a2alab_wire::MIB;
 use axum::body::Body;
 use futures_util::{StreamExt, stream};

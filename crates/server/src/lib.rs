@@ -1,10 +1,42 @@
-//! Serves A2A in every version and binding, and the mock agent on top of that.
+//! The A2A side of a server: the card, the routes and the errors, in every version and binding.
+//!
+//! What the agent does is up to its [`Backend`].
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
-pub mod a2a;
-pub mod http;
-mod listen;
-pub mod mock;
+mod backend;
+mod card;
+mod framer;
+mod grpc;
+mod listing;
+mod operations;
+mod push;
+mod refusal;
+mod reply;
+mod request;
+mod routes;
 
-pub use listen::Server;
+use std::sync::Arc;
+
+pub use a2alab_wire::a2a::error_code::Code;
+pub use backend::{Backend, Page, Update, Updates};
+pub use card::{Offer, Skill};
+pub use listing::paginate;
+pub use refusal::Refusal;
+pub use reply::Asker;
+
+pub struct Service<B> {
+    offer: Offer,
+    backend: Arc<B>,
+    webhooks: push::Webhooks,
+}
+
+impl<B: Backend> Service<B> {
+    pub fn new(offer: Offer, backend: Arc<B>) -> Self {
+        Self {
+            offer,
+            backend,
+            webhooks: push::Webhooks::default(),
+        }
+    }
+}

@@ -6,9 +6,9 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
-use crate::dialect::Dialect;
 use crate::frames::Carrier;
 use crate::json::{Json, Span};
+use crate::protocols::Dialect;
 use crate::state::State;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +104,7 @@ pub struct Event<'a> {
 
     /// Set if the event is no A2A, and was read into the nearest A2A event.
     pub dialect: Option<Dialect>,
-    pub signs: Signs,
+    pub signs: VersionEvidence,
     pub defects: Vec<Defect>,
 }
 
@@ -246,7 +246,7 @@ pub struct Error<'a> {
 
 /// Where an event shows which version wrote it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Signs {
+pub struct VersionEvidence {
     /// `kind`, or a state or role in lower case.
     pub tagged: Option<Span>,
     /// A wrapper key, or a state or role in upper case.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::protocol::Shape;
+use crate::a2a::JsonEncoding;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {
@@ -62,17 +62,17 @@ impl State {
 
     /// The 0.3 spelling, which reports use for every version.
     pub fn name(self) -> &'static str {
-        self.spelled(Shape::Tagged)
+        self.spelled(JsonEncoding::Tagged)
     }
 
-    pub fn spelled(self, shape: Shape) -> &'static str {
+    pub fn spelled(self, shape: JsonEncoding) -> &'static str {
         let (_, plain, proto) = SPELLINGS
             .iter()
             .find(|row| row.0 == self)
             .unwrap_or(&SPELLINGS[0]);
         match (shape, self) {
-            (Shape::Tagged, _) => plain,
-            (Shape::Proto03, Self::Canceled) => CANCELLED_IN_0_3,
+            (JsonEncoding::Tagged, _) => plain,
+            (JsonEncoding::Proto03, Self::Canceled) => CANCELLED_IN_0_3,
             _ => proto,
         }
     }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use a2alab_client::{Address, HttpVersion, Settings};
-use a2alab_wire::protocol::{Binding, Protocol, Version};
+use a2alab_http::{Address, HttpVersion, Settings};
+use a2alab_runner::{Problem, parse_address};
+use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 use clap::Args;
 
 use super::credentials::CredentialArgs;
 use super::values;
-use crate::problem::Problem;
 
 // Addresses are parsed after clap, whose errors would quote any credential in them.
 #[derive(Args)]
@@ -79,7 +79,7 @@ impl RouteArgs {
         if settings
             .version
             .zip(self.transport)
-            .is_some_and(|(version, binding)| !Protocol { version, binding }.is_spoken())
+            .is_some_and(|(version, binding)| !A2aVariant { version, binding }.is_spoken())
         {
             return Err(Problem::new(
                 "gRPC is spoken only in A2A 1.0",
@@ -122,18 +122,4 @@ impl ConnectionArgs {
             ..self.route.settings(address)?
         })
     }
-}
-
-pub fn parse_address(text: &str) -> Result<Address, Problem> {
-    text.parse().map_err(|error| {
-        let shown = if text.contains(['@', '=']) {
-            "the address".to_owned()
-        } else {
-            format!("\"{text}\"")
-        };
-        Problem::new(
-            format_args!("{shown} is not an agent's address: {error}"),
-            "give a URL, host:port, or a port on localhost",
-        )
-    })
 }

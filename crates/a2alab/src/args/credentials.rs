@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
-use a2alab_client::{CredentialError, Credentials, OAuth, Tls};
+use a2alab_client::api::bad_credentials;
+use a2alab_http::{CredentialError, Credentials, OAuth, Tls};
+use a2alab_runner::{Problem, file, parse_address};
 use clap::Args;
-
-use super::{file, parse_address};
-use crate::api::bad_credentials;
-use crate::problem::Problem;
 
 // Values are parsed after clap, whose errors would quote them.
 #[derive(Args)]

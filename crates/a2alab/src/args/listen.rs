@@ -2,12 +2,12 @@
 
 use std::io;
 
-use a2alab_server::Server;
+use a2alab_http::Server;
+use a2alab_runner::Problem;
 use axum::Router;
 use clap::Args;
 
 use crate::console::Console;
-use crate::problem::Problem;
 
 /// `PORT` is the default.
 #[derive(Debug, Args)]
@@ -27,11 +27,16 @@ impl<const PORT: u16> ListenArgs<PORT> {
         self.announce(Server::start(&self.host, self.port, router).await, "")
     }
 
-    /// Prints the line that scripts wait for, with `tail` after the URL.
+    /// Announces the server, with `tail` after the URL.
     pub fn announce(&self, started: io::Result<Server>, tail: &str) -> Result<Server, Problem> {
         let server =
             started.map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
-        Console::stdout().write(&format!("listening on {}{tail}\n", server.url()));
+        announce_url(&format!("{}{tail}", server.url()));
         Ok(server)
     }
+}
+
+/// Prints the line that scripts wait for.
+pub fn announce_url(url: &str) {
+    Console::stdout().write(&format!("listening on {url}\n"));
 }

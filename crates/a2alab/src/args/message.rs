@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use a2alab_client::Prompt;
-use a2alab_wire::model::{FileContent, Ids, Part};
+use a2alab_runner::{Problem, attachment, file};
+use a2alab_wire::a2a::types::{Ids, Part};
 use clap::Args;
 use serde_json::{Map, Value};
 
-use super::{file, values};
-use crate::api::file_part;
-use crate::problem::Problem;
+use super::values;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Messages")]
@@ -78,25 +77,6 @@ impl MessageArgs {
             metadata: self.metadata.iter().flat_map(Map::clone).collect(),
         })
     }
-}
-
-pub fn attachment(place: &str) -> Result<Part, Problem> {
-    if place.starts_with("http://") || place.starts_with("https://") {
-        let name = place
-            .split(['?', '#'])
-            .next()
-            .and_then(|path| path.rsplit('/').next());
-        return Ok(file_part(
-            name.unwrap_or_default(),
-            FileContent::Url(place.to_owned()),
-        ));
-    }
-    let path = Path::new(place);
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    Ok(file_part(
-        &name,
-        FileContent::Bytes(file::attachment(path)?),
-    ))
 }
 
 pub fn data(given: &str) -> Result<Part, Problem> {

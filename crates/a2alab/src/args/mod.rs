@@ -2,7 +2,6 @@
 
 mod agent;
 mod credentials;
-pub mod file;
 mod listen;
 mod message;
 mod peers;
@@ -12,18 +11,18 @@ mod verdict;
 
 use std::path::Path;
 
-pub use agent::{ConnectionArgs, ReachArgs, parse_address};
+use a2alab_report::Format;
+use a2alab_runner::Problem;
+pub use agent::{ConnectionArgs, ReachArgs};
 use clap::Args;
-pub use listen::ListenArgs;
-pub use message::{MessageArgs, attachment, data};
+pub use listen::{ListenArgs, announce_url};
+pub use message::{MessageArgs, data};
 pub use peers::peers;
 pub use target::{AgentArg, TargetArgs};
 pub use values::{duration, required_secret, share, timeout};
-pub use verdict::{RuleArgs, VerdictArgs, conventions};
+pub use verdict::{RuleArgs, VerdictArgs};
 
 use crate::output::{Destination, Outputs};
-use crate::problem::Problem;
-use crate::render::Format;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Output")]

@@ -1,8 +1,7 @@
 //! The `--peer` flag.
 
-use a2alab_host::config::Name;
-
-use crate::problem::Problem;
+use a2alab_agent::config::Name;
+use a2alab_runner::Problem;
 
 /// Each name with its address. They are parsed after clap, whose errors would quote a credential in a URL.
 pub fn peers(flags: &[String]) -> Result<Vec<(Name, &str)>, Problem> {

@@ -1,11 +1,10 @@
 //! The AGENT of a command that talks to one.
 
-use a2alab_client::Settings;
+use a2alab_http::Settings;
+use a2alab_runner::{Problem, parse_address};
 use clap::Args;
 
 use super::agent::RouteArgs;
-use super::parse_address;
-use crate::problem::Problem;
 
 #[derive(Args)]
 pub struct AgentArg {

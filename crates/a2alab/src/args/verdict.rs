@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use a2alab_check::conventions::{Conventions, InForce};
+use a2alab_check::conventions::ActiveConventions;
 use a2alab_check::rules::{Rule, UnknownRule};
 use a2alab_check::{Limits, Options};
+use a2alab_runner::{Problem, conventions};
 use clap::Args;
 
-use super::{file, values};
-use crate::problem::Problem;
+use super::values;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Rules")]
@@ -102,9 +102,9 @@ impl RuleArgs {
         let defaults = Limits::default();
         Ok(Options {
             conventions: if chosen.is_empty() {
-                InForce::default()
+                ActiveConventions::default()
             } else {
-                InForce::exactly(chosen)
+                ActiveConventions::exactly(chosen)
             },
             limits: Limits {
                 first_content: self.max_first_content.unwrap_or(defaults.first_content),
@@ -143,35 +143,4 @@ impl RuleArgs {
             .into_iter()
             .filter_map(|(rule, limit)| limit.and(Rule::find(rule).ok()))
     }
-}
-
-/// A built-in name, or a path from `folder`.
-pub fn conventions(name: &str, folder: &Path) -> Result<Conventions, Problem> {
-    let (built_in, path) = (Conventions::built_in(), &folder.join(name));
-    if let Some(found) = built_in.iter().find(|conventions| conventions.name == name) {
-        return Ok(found.clone());
-    }
-    if !path.exists() {
-        let names: Vec<_> = built_in
-            .iter()
-            .map(|conventions| conventions.name.as_str())
-            .collect();
-        let help = format!(
-            "give the path of a YAML file, or one of: {}",
-            names.join(", ")
-        );
-        return Err(Problem::new(
-            format_args!("there are no conventions called \"{name}\", and no such file"),
-            help,
-        ));
-    }
-    let mut parsed: Conventions = file::yaml(path, "docs/conventions.md")?;
-    if parsed.name.is_empty() {
-        parsed.name = path
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-    }
-    Ok(parsed)
 }

@@ -1,10 +1,9 @@
 use a2alab_check::count_of;
+use a2alab_report::{ApprovalList, Done, Versioned};
+use a2alab_runner::{Exit, Problem};
 use clap::{Args, Subcommand};
 
 use crate::args::{PlainOutputArgs, TargetArgs};
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::{ApprovalList, Done, Versioned};
 use crate::talk::with_agent;
 
 /// Decide on tool calls that wait for a person

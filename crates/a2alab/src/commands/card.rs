@@ -1,17 +1,18 @@
 use std::path::Path;
 
+use a2alab_capture::Record;
+use a2alab_check::card::CardReport;
 use a2alab_check::card::signature::Keys;
-use a2alab_check::card::{self, CardReport};
-use a2alab_client::{CardError, Credentials, ServedCard, Settings, fetch_card, fetch_text};
-use a2alab_wire::capture::Record;
+use a2alab_check::{card, safe};
+use a2alab_client::{CardError, ServedCard, fetch_card, fetch_text};
+use a2alab_http::{Credentials, Settings};
+use a2alab_report::Format;
+use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use clap::Args;
 
-use crate::args::{AgentArg, PlainOutputArgs, ReachArgs, file, parse_address};
-use crate::console::Console;
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::{Format, safe};
-use crate::{signals, talk};
+use crate::args::{AgentArg, PlainOutputArgs, ReachArgs};
+use crate::console::{Console, print_problem};
+use crate::talk;
 
 /// Show an agent's card, and say what is wrong with it
 #[derive(Args)]
@@ -116,7 +117,7 @@ impl Card {
 
 fn extended(
     settings: Settings,
-) -> Result<(a2alab_wire::card::Card, String, Option<url::Url>), Problem> {
+) -> Result<(a2alab_wire::a2a::card::Card, String, Option<url::Url>), Problem> {
     signals::block_on(1, async |interrupt| {
         let fetch = async {
             let agent = talk::connect(settings).await?;
@@ -125,7 +126,7 @@ fn extended(
                 agent.client.url(),
             );
             Ok((
-                a2alab_wire::card::Card { json },
+                a2alab_wire::a2a::card::Card { json },
                 format!("{source} (extended)"),
                 source.parse().ok(),
             ))
@@ -140,7 +141,7 @@ fn fetch(reach: &ReachArgs, address: &str) -> Result<Result<ServedCard, Exit>, P
     signals::block_on(1, async |interrupt| {
         tokio::select! {
             () = interrupt.wait() => Ok(Err(Exit::Interrupted)),
-            found = find(settings) => Ok(found.inspect_err(Problem::print).map_err(|problem| problem.exit)),
+            found = find(settings) => Ok(found.inspect_err(print_problem).map_err(|problem| problem.exit)),
         }
     })
 }
@@ -149,12 +150,12 @@ pub async fn find(settings: Settings) -> Result<ServedCard, Problem> {
     let address = settings.address.to_string();
     fetch_card(settings).await.map_err(|error| match error {
         CardError::Missing { records, answer } => explain_miss(&address, records, answer),
-        CardError::Credentials(error) => crate::api::bad_credentials(error).into(),
+        CardError::Credentials(error) => a2alab_client::api::bad_credentials(error).into(),
     })
 }
 
 fn explain_miss(address: &str, records: Vec<Record>, answer: Option<String>) -> Problem {
-    let missed = Problem::of_run(&crate::api::judge(None, records));
+    let missed = Problem::of_run(&a2alab_client::api::judge(None, records));
     let exit = missed.exit.max(Exit::Failed);
     let Some(answer) = answer else {
         return missed.exiting(exit);

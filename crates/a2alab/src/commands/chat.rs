@@ -1,17 +1,17 @@
 use std::collections::VecDeque;
 
 use a2alab_client::Prompt;
+use a2alab_client::api::{Agent, Message, Reply, State};
+use a2alab_report::style::DIM;
+use a2alab_report::{Shown, text};
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{Exit, Problem, signals};
 use clap::Args;
 
-use crate::api::{Agent, Message, Reply, State};
-use crate::args::{self, MessageArgs, TargetArgs};
-use crate::console::{Console, note};
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::style::DIM;
-use crate::render::{Shown, text};
-use crate::signals::{self, Interrupt};
-use crate::talk::{self, ApprovalArgs, Approver, Input, OnInterrupt, Printer, SaveArgs, Typed};
+use crate::args::{MessageArgs, TargetArgs};
+use crate::console::{Console, note, print_problem};
+use crate::talk::{ApprovalArgs, Approver, Input, OnInterrupt, Printer, SaveArgs, Typed};
+use crate::{args, talk};
 
 const COMMANDS: &str = "\
 /file PATH   attach a file to the next message
@@ -128,7 +128,7 @@ impl Conversation<'_> {
             worst = worst.max(
                 outcome
                     .err()
-                    .inspect(Problem::print)
+                    .inspect(print_problem)
                     .map_or(Exit::Passed, |problem| problem.exit),
             );
             if Input::is_terminal() {
@@ -175,7 +175,7 @@ impl Conversation<'_> {
         match reply.state.filter(|_| interrupt.is_set()) {
             Some(State::Canceled) => note("canceled"),
             Some(state) => note(&format!("the task was not canceled: it is {state}")),
-            None => return talk::shortfall(reply).map_or(Ok(()), Err),
+            None => return a2alab_runner::shortfall(reply).map_or(Ok(()), Err),
         }
         Ok(())
     }
@@ -187,11 +187,11 @@ impl Conversation<'_> {
         {
             ("help" | "?", _) => Console::stderr().write(COMMANDS),
             ("file", place) if !place.is_empty() => {
-                self.attach(args::attachment(place.trim_matches(['"', '\'']))?)
+                self.attach(a2alab_runner::attachment(place.trim_matches(['"', '\'']))?)
             }
             ("data", json) => self.attach(args::data(json)?),
             ("history", _)
-                if self.agent.speech().protocol().is_some() && self.next.ids.context.is_none() =>
+                if self.agent.speech().a2a().is_some() && self.next.ids.context.is_none() =>
             {
                 note("this conversation has not begun");
             }
@@ -200,7 +200,7 @@ impl Conversation<'_> {
                 self.printer
                     .line(&history.text(Console::stdout().view(true)));
             }
-            ("new", _) if self.agent.speech() == a2alab_wire::dialect::Speech::NOVA => {
+            ("new", _) if self.agent.speech() == a2alab_wire::protocols::Protocol::NOVA => {
                 let help = "`a2alab history reset` clears it for them all";
                 return Err(Problem::new(
                     "Nova has one conversation, which all its clients share",
@@ -221,7 +221,7 @@ impl Conversation<'_> {
         Ok(())
     }
 
-    fn attach(&mut self, part: a2alab_wire::model::Part) {
+    fn attach(&mut self, part: a2alab_wire::a2a::types::Part) {
         self.next.parts.push(part);
         note("it goes with the next message");
     }

@@ -2,12 +2,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use a2alab_check::report::Report;
+use a2alab_runner::{Exit, Problem, saved};
 use clap::Args;
 
 use crate::args::{OutputArgs, VerdictArgs};
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::saved;
+use crate::console::print_problem;
 
 /// Say what is wrong with saved traffic
 ///
@@ -46,7 +45,7 @@ impl Check {
             let (read, problem) = saved::judge(path, &options);
             runs.extend(read);
             if let Some(problem) = problem {
-                problem.print();
+                print_problem(&problem);
                 exit = Exit::Usage;
             }
         }

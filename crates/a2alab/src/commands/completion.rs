@@ -1,9 +1,8 @@
+use a2alab_runner::{Exit, Problem};
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
 use crate::console::Console;
-use crate::exit::Exit;
-use crate::problem::Problem;
 
 /// Print a script that completes commands and flags in your shell
 #[derive(Args)]

@@ -1,20 +1,19 @@
 use std::time::Duration;
 
 use a2alab_check::Options;
-use a2alab_client::{Prompt, Settings};
-use a2alab_server::mock::{Config, EXAMPLE_PROMPT, Fault};
+use a2alab_client::Prompt;
+use a2alab_dashboard::Launch;
+use a2alab_http::Settings;
+use a2alab_mock::{Config, EXAMPLE_PROMPT, Fault};
+use a2alab_report::style::{BOLD, HEADING};
+use a2alab_report::text;
+use a2alab_runner::{Exit, Lookup, Problem, Tracer, parse_address, signals};
 use clap::Args;
 
-use crate::api;
-use crate::args::parse_address;
+use super::ui;
 use crate::console::Console;
-use crate::exit::Exit;
-use crate::live::{self, Screen, Tracer};
-use crate::problem::Problem;
-use crate::render::style::{BOLD, HEADING};
-use crate::render::text;
-use crate::signals;
-use crate::ui::{self, Launch};
+use crate::live;
+use crate::live::{Screen, Watcher};
 
 /// Trace a healthy and a faulty built-in agent; needs no set-up
 #[derive(Debug, Args)]
@@ -42,7 +41,7 @@ const ACTS: [(&str, &str, &[&str]); 2] = [
 impl Demo {
     pub fn run(self) -> Result<Exit, Problem> {
         if self.ui {
-            return ui::run(
+            return ui::serve_dashboard(
                 Launch {
                     with_demo: true,
                     ..Launch::default()
@@ -52,15 +51,11 @@ impl Demo {
         }
         signals::block_on(1, async |interrupt| {
             let mut screen = Screen::new(Console::stdout(), false, false);
-            let mut tracer = Tracer::new(
-                Options {
-                    keep_entries: true,
-                    ..Options::default()
-                },
-                false,
-                None,
-                interrupt,
-            );
+            let options = Options {
+                keep_entries: true,
+                ..Options::default()
+            };
+            let mut watcher = Watcher::new(Tracer::new(options, None, interrupt), false);
             for (number, (title, name, faults)) in (1..).zip(ACTS) {
                 screen.write(&format!("{HEADING}{number}. {title}{HEADING:#}\n\n"));
                 let faults = faults
@@ -73,19 +68,19 @@ impl Demo {
                     faults,
                     ..Config::default()
                 };
-                let server = api::Mock::start(config).await?;
-                let run = match tracer
+                let server = crate::Mock::start(config).await?;
+                let run = match watcher
                     .connect(Settings::new(parse_address(&server.url())?))
                     .await?
                 {
-                    Ok(agent) => {
+                    Lookup::Found(agent) => {
                         screen.introduce(&agent);
-                        tracer
-                            .exchange(&agent, Prompt::of_text(EXAMPLE_PROMPT), &mut screen)
+                        watcher
+                            .send(&agent, Prompt::of_text(EXAMPLE_PROMPT), &mut screen)
                             .await
                     }
-                    Err(Some(run)) => *run,
-                    Err(None) => return Ok(Exit::Interrupted),
+                    Lookup::Failed(run) => *run,
+                    Lookup::Interrupted => return Ok(Exit::Interrupted),
                 };
                 if run.error.is_some() {
                     live::print_failure(&run);

@@ -1,10 +1,10 @@
-use a2alab_check::rules::{self, Pages, Rule};
+use a2alab_check::rules;
+use a2alab_check::rules::{Pages, Rule};
+use a2alab_report::{json, rule_pages};
+use a2alab_runner::{Exit, Problem};
 use clap::{Args, ValueEnum};
 
 use crate::console::Console;
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::{json, rule_pages};
 
 /// Show a rule's page, or list the rules
 #[derive(Debug, Args)]

@@ -1,9 +1,8 @@
+use a2alab_report::{Done, Versioned};
+use a2alab_runner::{Exit, Problem};
 use clap::{Args, Subcommand};
 
 use crate::args::{PlainOutputArgs, TargetArgs};
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::{Done, Versioned};
 use crate::talk::with_agent;
 
 /// Show, measure, export or reset the conversation that a server holds

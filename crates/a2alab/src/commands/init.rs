@@ -2,17 +2,15 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use a2alab_check::card::CardReport;
+use a2alab_client::api::Agent;
+use a2alab_report::json;
+use a2alab_runner::{Exit, GREETING, Problem, file, parse_address};
 use clap::Args;
 use clap::builder::Resettable;
 
 use super::test::DEFAULT_SUITE;
-use crate::api::Agent;
-use crate::args::{AgentArg, ReachArgs, file, parse_address};
+use crate::args::{AgentArg, ReachArgs};
 use crate::console::note;
-use crate::exit::Exit;
-use crate::live::GREETING;
-use crate::problem::Problem;
-use crate::render::json;
 use crate::talk::with_agent;
 
 const MAX_CASES: usize = 20;

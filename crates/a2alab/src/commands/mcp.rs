@@ -1,15 +1,14 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use clap::Args;
 use indexmap::IndexMap;
 
-use crate::args::{self, ReachArgs, VerdictArgs, file, parse_address};
+use crate::args::{ReachArgs, VerdictArgs};
 use crate::console::note;
-use crate::exit::Exit;
-use crate::mcp::{self, Desk};
-use crate::problem::Problem;
-use crate::signals;
+use crate::mcp::Desk;
+use crate::{args, mcp};
 
 /// Give an editor's assistant these commands as MCP tools
 ///

@@ -1,17 +1,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use a2alab_server::mock::{self, Config, Fault, MAX_CHUNKS, Misbehaviour};
-use a2alab_wire::dialect::Dialect;
-use a2alab_wire::protocol::{Binding, Protocol, Version};
+use a2alab_mock as mock;
+use a2alab_mock::{Config, Fault, MAX_CHUNKS, Misbehaviour};
+use a2alab_runner::{Exit, Problem, file, replay, signals};
+use a2alab_wire::a2a::{A2aVariant, Binding, Version};
+use a2alab_wire::protocols::Dialect;
 use clap::Args;
 
-use crate::api;
-use crate::args::{ListenArgs, duration, file, required_secret};
+use crate::args::{ListenArgs, duration, required_secret};
 use crate::console::note;
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::{replay, signals};
 
 /// Run an agent that needs no model: scripted, replayed, or with a fault
 ///
@@ -83,7 +81,7 @@ pub struct Mock {
 }
 
 fn fault(id: &str) -> Result<&'static Fault, String> {
-    api::fault(id).map_err(|error| match Misbehaviour::for_probe(id) {
+    crate::mock::fault(id).map_err(|error| match Misbehaviour::for_probe(id) {
         Some(_) => format!("{id} is a probe, not a rule: use --misbehave {id}"),
         None => error,
     })
@@ -113,7 +111,7 @@ impl Mock {
             .source
             .as_deref()
             .filter(|_| script.is_none())
-            .map(replay::read)
+            .map(|path| replay::read(path, note))
             .transpose()?;
         if replay.is_some() && self.shapes_the_reply() {
             return Err(Problem::new(
@@ -168,7 +166,7 @@ impl Mock {
     }
 
     fn config(&self) -> Config {
-        let is_offered = |protocol: &Protocol| {
+        let is_offered = |protocol: &A2aVariant| {
             self.a2a_version
                 .is_none_or(|version| version == protocol.version)
                 && self
@@ -176,7 +174,7 @@ impl Mock {
                     .is_none_or(|binding| binding == protocol.binding)
         };
         Config {
-            protocols: Protocol::all().filter(is_offered).collect(),
+            protocols: A2aVariant::all().filter(is_offered).collect(),
             dialect: self.dialect,
             tools: self.tool_call.clone(),
             streams: !self.no_stream,

@@ -1,15 +1,13 @@
 use std::path::PathBuf;
 
-use a2alab_model::{DEFAULT_TEXT, Model, Script};
+use a2alab_check::safe;
+use a2alab_mock_llm::{DEFAULT_TEXT, Model, Script};
+use a2alab_report::style::ERROR;
+use a2alab_runner::{Exit, Problem, file, signals};
 use clap::Args;
 
-use crate::args::{ListenArgs, file, required_secret};
+use crate::args::{ListenArgs, required_secret};
 use crate::console::Console;
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::safe;
-use crate::render::style::ERROR;
-use crate::signals;
 
 /// Run a scripted model, so that a real agent can be tested offline
 ///

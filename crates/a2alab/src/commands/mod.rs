@@ -27,10 +27,8 @@ mod test;
 mod trace;
 mod ui;
 
+use a2alab_runner::{Exit, Problem};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-
-use crate::exit::Exit;
-use crate::problem::Problem;
 
 /// The test bench for A2A agents that stream: see what people really get, and why.
 #[derive(Parser)]

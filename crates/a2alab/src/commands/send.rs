@@ -1,14 +1,14 @@
-use a2alab_client::{Prompt, Settings};
+use a2alab_client::Prompt;
+use a2alab_client::api::Message;
+use a2alab_http::Settings;
+use a2alab_report::{Format, Versioned};
+use a2alab_runner::{Exit, Problem, file, signals};
 use clap::Args;
 
-use crate::api::Message;
-use crate::args::{MessageArgs, PlainOutputArgs, TargetArgs, file};
-use crate::console::note;
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::{Format, Versioned};
-use crate::signals;
-use crate::talk::{self, ApprovalArgs, Approver, OnInterrupt, Printer, SaveArgs};
+use crate::args::{MessageArgs, PlainOutputArgs, TargetArgs};
+use crate::console::{note, print_problem};
+use crate::talk;
+use crate::talk::{ApprovalArgs, Approver, OnInterrupt, Printer, SaveArgs};
 
 /// Send a message, and print just the answer
 ///
@@ -80,7 +80,7 @@ impl Send {
                     reply
                         .err()
                         .filter(|_| interrupt.is_set())
-                        .inspect(Problem::print);
+                        .inspect(print_problem);
                     exit = if interrupt.is_set() {
                         Exit::Interrupted
                     } else {

@@ -1,11 +1,10 @@
+use a2alab_client::api;
+use a2alab_report::Versioned;
+use a2alab_runner::{Exit, Problem, signals};
 use clap::Args;
 
-use crate::api;
 use crate::args::{PlainOutputArgs, TargetArgs};
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::Versioned;
-use crate::{signals, talk};
+use crate::talk;
 
 /// Say whether an agent is up, with its models and peers if its server tells
 ///
@@ -40,10 +39,7 @@ impl Status {
                 }
             }),
             Err(problem) => {
-                let down = Versioned::new(api::Status {
-                    problem: Some(problem.message.clone()),
-                    ..Default::default()
-                });
+                let down = Versioned::new(api::Status::down(problem.message.clone()));
                 outputs.write_all_but_text(&down)?;
                 Err(problem)
             }

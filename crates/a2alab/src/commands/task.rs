@@ -1,14 +1,12 @@
+use a2alab_client::api::{State, TaskFilter};
+use a2alab_report::{Format, TaskList, Versioned};
+use a2alab_runner::{Exit, Problem, signals};
 use a2alab_wire::state::State as WireState;
 use clap::{Args, Subcommand};
 
-use crate::api::{State, TaskFilter};
 use crate::args::{PlainOutputArgs, TargetArgs};
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::{Format, TaskList, Versioned};
-use crate::signals;
-use crate::talk::with_agent;
-use crate::talk::{self, ApprovalArgs, Approver, OnInterrupt, Printer, SaveArgs};
+use crate::talk;
+use crate::talk::{ApprovalArgs, Approver, OnInterrupt, Printer, SaveArgs, with_agent};
 
 /// Get, list, cancel or follow an agent's tasks
 #[derive(Args)]
@@ -85,7 +83,8 @@ fn state(name: &str) -> Result<State, &'static str> {
         .replace('_', "-")
         .replace("task-state-", "")
         .replace("cancelled", "canceled");
-    match a2alab_wire::dialect::shaker::state(&name).unwrap_or_else(|| WireState::from_name(&name))
+    match a2alab_wire::protocols::shaker::state(&name)
+        .unwrap_or_else(|| WireState::from_name(&name))
     {
         WireState::Unknown => Err(
             "use submitted, working, input-required, auth-required, completed, failed, canceled or rejected",

@@ -3,16 +3,14 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use a2alab_check::compare::SlowerLimit;
+use a2alab_report::{Document, Format, TestDocument, View, text};
+use a2alab_runner::{Exit, Problem, file, parse_address, signals};
+use a2alab_suite::report::{CaseOutcome, TestReport};
+use a2alab_suite::{Overrides, Plan, Runner};
 use clap::Args;
 
-use crate::args::{OutputArgs, ReachArgs, RuleArgs, file};
-use crate::console::Console;
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::{Document, Format, TestDocument, View, text};
-use crate::signals;
-use crate::suite::report::{CaseOutcome, TestReport};
-use crate::suite::{Plan, Runner};
+use crate::args::{OutputArgs, ReachArgs, RuleArgs};
+use crate::console::{Console, note};
 
 pub const DEFAULT_SUITE: &str = "a2alab.yaml";
 /// In a folder, the suites are the files whose names end like this.
@@ -101,9 +99,15 @@ impl Test {
             .map(|path| suites_in(path))
             .collect::<Result<Vec<_>, _>>()?
             .concat();
+        let overrides = Overrides {
+            vars: &self.var,
+            options: self.rules.options()?,
+            has_conventions: self.rules.names_conventions(),
+            note,
+        };
         let plans = paths
             .iter()
-            .map(|path| Plan::read(path, &self.var, &self.rules))
+            .map(|path| Plan::read(path, &overrides))
             .collect::<Result<Vec<_>, _>>()?;
         self.var
             .iter()
@@ -164,7 +168,7 @@ impl Test {
         interrupt: &signals::Interrupt,
     ) -> Result<TestReport, Problem> {
         let runner = Runner {
-            reach: &self.reach,
+            reach: self.reach.settings(parse_address("localhost")?)?,
             filter: &self.filter,
             jobs: self.jobs.get(),
             repeat: self.repeat.map(Into::into),

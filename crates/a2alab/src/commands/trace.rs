@@ -1,17 +1,17 @@
 use std::path::PathBuf;
 
 use a2alab_check::report::{Report, Run};
-use a2alab_client::{Prompt, Settings};
+use a2alab_client::Prompt;
+use a2alab_http::Settings;
+use a2alab_report::{Format, text};
+use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer, parse_address, signals};
 use clap::Args;
 
-use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs, parse_address};
+use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs};
 use crate::console::Console;
-use crate::exit::Exit;
-use crate::live::{self, CaptureFile, Screen, Tracer};
+use crate::live;
+use crate::live::{Screen, Watcher};
 use crate::output::Outputs;
-use crate::problem::Problem;
-use crate::render::{Format, text};
-use crate::signals;
 use crate::talk::ApprovalArgs;
 
 /// Stream messages to an agent, and say what is wrong with the replies
@@ -84,10 +84,13 @@ impl Trace {
                 capture.is_none() && !outputs.writes_files() && outputs.stdout == Format::Text;
             let mut screen = Screen::new(console, outputs.verbose, self.raw)
                 .ending_with_its_reader(is_only_output);
-            let mut tracer = Tracer::new(options, outputs.shows_events(), capture, interrupt)
-                .approving(self.approvals);
+            let mut watcher = Watcher {
+                tracer: Tracer::new(options, capture, interrupt),
+                keeps_timeline: outputs.shows_events(),
+                approvals: self.approvals,
+            };
             let runs = trace(
-                &mut tracer,
+                &mut watcher,
                 &mut screen,
                 settings,
                 (&texts, &template),
@@ -109,7 +112,8 @@ impl Trace {
             } else {
                 outputs.write(&report)
             };
-            let saved = tracer
+            let saved = watcher
+                .tracer
                 .finish()
                 .map(|path| path.inspect(|path| live::note_saved(path)));
             written.and(saved).and(screen.finish()).map(|()| exit)
@@ -118,7 +122,7 @@ impl Trace {
 }
 
 async fn trace(
-    tracer: &mut Tracer,
+    watcher: &mut Watcher,
     screen: &mut Screen,
     settings: Settings,
     (texts, template): (&[String], &Prompt),
@@ -134,25 +138,26 @@ async fn trace(
         }
         runs.push(run);
     };
-    match tracer.connect(settings).await? {
-        Err(run) => run.into_iter().for_each(|run| conclude(*run, screen)),
-        Ok(agent) => {
-            crate::api::require_parts(&template.parts, agent.speech())?;
+    match watcher.connect(settings).await? {
+        Lookup::Interrupted => {}
+        Lookup::Failed(run) => conclude(*run, screen),
+        Lookup::Found(agent) => {
+            a2alab_client::api::require_parts(&template.parts, agent.speech())?;
             screen.introduce(&agent);
-            for text in live::texts_or_example(texts, &agent) {
+            for text in a2alab_runner::texts_or_example(texts, &agent) {
                 let mut next = Some(template.with_text(&text));
                 while let Some(prompt) = next.take() {
-                    let run = tracer.exchange(&agent, prompt, screen).await;
+                    let run = watcher.send(&agent, prompt, screen).await;
                     let waiting = run
                         .task_id
                         .clone()
                         .filter(|_| run.state.as_deref() == Some("input-required"));
                     conclude(run, screen);
                     if let Some(task) = waiting {
-                        next = tracer.decisions(&agent, task).await;
+                        next = watcher.decisions(&agent, task).await;
                     }
                 }
-                if tracer.is_interrupted() || screen.is_abandoned() {
+                if watcher.tracer.interrupt().is_set() || screen.is_abandoned() {
                     break;
                 }
             }

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
+use a2alab_dashboard::Launch;
+use a2alab_runner::{Exit, Problem, parse_address, signals};
 use clap::Args;
 
-use crate::args::{ConnectionArgs, RuleArgs, parse_address};
+use crate::args::{ConnectionArgs, RuleArgs, announce_url};
 use crate::console::note;
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::ui::{self, Launch, ListenArgs};
+
+pub type ListenArgs = crate::args::ListenArgs<8220>;
 
 /// Serve a dashboard: chat with an agent, replay streams, and compare them
 ///
@@ -61,6 +62,18 @@ impl Ui {
             reach: Some(settings),
             with_demo: false,
         };
-        ui::run(launch, &self.listen)
+        serve_dashboard(launch, &self.listen)
     }
+}
+
+/// Serves the dashboard until it is interrupted.
+pub fn serve_dashboard(launch: Launch, listen: &ListenArgs) -> Result<Exit, Problem> {
+    signals::block_on(a2alab_dashboard::WORKERS, async |interrupt| {
+        let starting = a2alab_dashboard::start(launch, &listen.host, listen.port, &interrupt);
+        let dashboard = interrupt.unless(starting).await?;
+        announce_url(&dashboard.url);
+        note("open that address in a browser; Ctrl-C stops everything");
+        interrupt.wait().await;
+        Ok(Exit::Passed)
+    })
 }

@@ -1,34 +1,20 @@
-//! Live exchanges: records go from the client to the capture, the rules and the screen at once.
+//! Shows live exchanges at the terminal.
 
-mod capture_file;
 mod screen;
-mod tracer;
+mod watcher;
 
 use std::path::Path;
 
 use a2alab_check::report::Run;
-use a2alab_client::Agent;
-pub use capture_file::{CaptureFile, capture_name};
+use a2alab_runner::Problem;
 pub use screen::Screen;
-pub use tracer::Tracer;
+pub use watcher::Watcher;
 
-use crate::console::note;
-use crate::problem::Problem;
-
-pub const GREETING: &str = "Hello! What can you do?";
-
-pub fn texts_or_example(texts: &[String], agent: &Agent) -> Vec<String> {
-    let example = agent.card.as_ref().and_then(|card| card.example());
-    if texts.is_empty() {
-        vec![example.unwrap_or(GREETING).to_owned()]
-    } else {
-        texts.to_vec()
-    }
-}
+use crate::console::{note, print_problem};
 
 pub fn print_failure(run: &Run) {
     if let Some(failure) = &run.error {
-        Problem::new(&failure.message, &failure.help).print();
+        print_problem(&Problem::new(&failure.message, &failure.help));
     }
 }
 

@@ -2,15 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use a2alab_check::entry::Entry;
-use a2alab_client::Agent;
-use a2alab_wire::capture::Record;
+use a2alab_capture::Record;
+use a2alab_check::timeline::TimelineRow;
+use a2alab_client::Connection;
+use a2alab_report::text::{Timeline, Wire};
+use a2alab_report::{View, text};
+use a2alab_runner::Problem;
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::{self, Console};
-use crate::problem::Problem;
-use crate::render::View;
-use crate::render::text::{self, Timeline, Wire};
+use crate::console;
+use crate::console::Console;
 
 /// A silence this long gets a clock.
 const NOTICEABLE: Duration = Duration::from_secs(1);
@@ -72,7 +73,7 @@ impl Screen {
         self.view
     }
 
-    pub fn introduce(&mut self, agent: &Agent) {
+    pub fn introduce(&mut self, agent: &Connection) {
         self.write(&text::agent_heading(agent));
     }
 
@@ -92,7 +93,7 @@ impl Screen {
         }
     }
 
-    pub fn entries(&mut self, entries: &[Entry]) {
+    pub fn entries(&mut self, entries: &[TimelineRow]) {
         if entries.is_empty() {
             return;
         }

@@ -1,12 +1,10 @@
 //! Makes a result fit for a model: short, with no secret, and with nothing in it that cannot be seen.
 
-use a2alab_check::{count_of, masked};
+use a2alab_check::{count_of, masked, safe};
+use a2alab_runner::Problem;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
-
-use crate::problem::Problem;
-use crate::render::safe;
 
 /// About 5,000 tokens.
 const BUDGET: usize = 20_000;

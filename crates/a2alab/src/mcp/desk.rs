@@ -3,12 +3,9 @@
 use std::path::PathBuf;
 
 use a2alab_check::Options;
-use a2alab_client::{Address, Credentials, Settings};
+use a2alab_http::{Address, Credentials, Settings};
+use a2alab_runner::{Exit, Problem, parse_address};
 use indexmap::IndexMap;
-
-use crate::args::parse_address;
-use crate::exit::Exit;
-use crate::problem::Problem;
 
 pub struct Desk {
     /// As the flags give them. The address in them is a placeholder.

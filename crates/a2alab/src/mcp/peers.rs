@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use a2alab_check::masked;
-use a2alab_client::Settings;
-use a2alab_host::{PeerSkill, tool_name};
+use a2alab_agent::peer::{ANY_SKILL, skills_of};
+use a2alab_agent::{PeerSkill, tool_name};
+use a2alab_check::{masked, safe};
+use a2alab_client::api::Agent;
+use a2alab_http::Settings;
 use futures_util::future::join_all;
 use tokio::sync::Mutex;
 
@@ -13,10 +15,7 @@ use super::Desk;
 use super::brief::visible;
 use super::tool::Tool;
 use super::tools::Errand;
-use crate::api::Agent;
 use crate::console::note;
-use crate::peer::{ANY_SKILL, skills_of};
-use crate::render::safe;
 
 /// A peer that is slow must not keep the client from its list.
 const CARD_TIMEOUT: Duration = Duration::from_secs(5);

@@ -3,21 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use a2alab_runner::Problem;
+use a2alab_runner::signals::Interrupt;
 use rmcp::handler::server::common::reject_cursor;
 use rmcp::model::{
-    self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
     ServerConfig, ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, model};
 use tokio::sync::Semaphore;
 
 use super::peers::PeerTools;
 use super::tool::Tool;
 use super::{Desk, brief, tools};
-use crate::problem::Problem;
-use crate::signals::Interrupt;
 
 const CALLS_AT_ONCE: u32 = 16;
 /// Many clients give up on a call that is silent for long.

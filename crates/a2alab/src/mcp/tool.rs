@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use a2alab_runner::Problem;
+use a2alab_runner::signals::Interrupt;
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, RestrictFormats};
 use schemars::{JsonSchema, Schema};
@@ -10,10 +12,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 
-use super::brief::{self, Success};
+use super::brief;
+use super::brief::Success;
 use super::desk::{Desk, for_a_model};
-use crate::problem::Problem;
-use crate::signals::Interrupt;
 
 pub type Object = Map<String, Value>;
 type Action = dyn Fn(Value, &Desk, &Interrupt) -> Result<Value, Problem> + Send + Sync;

@@ -91,16 +91,19 @@ fn the_frozen_program_names_every_public_item() {
     let words: BTreeSet<_> = program
         .split(|it: char| !it.is_alphanumeric() && it != '_')
         .collect();
-    let files = repository("crates/a2alab/src/api")
+    let files = repository("crates/client/src/api")
         .read_dir()
         .unwrap()
-        .map(|entry| entry.unwrap().path());
+        .map(|entry| entry.unwrap().path())
+        .chain(["mock", "check"].map(|name| repository(&format!("crates/a2alab/src/{name}.rs"))));
     let source: String = files
         .map(|it| read(if it.is_dir() { it.join("mod.rs") } else { it }))
         .collect();
-    let public = source
-        .lines()
-        .filter_map(|line| line.trim().strip_prefix("pub "));
+    let lines: Vec<_> = source.lines().map(str::trim).collect();
+    let public = lines
+        .windows(2)
+        .filter(|pair| pair[0] != "#[doc(hidden)]")
+        .filter_map(|pair| pair[1].strip_prefix("pub "));
     let names = public
         .filter(|it| !it.starts_with("use "))
         .filter_map(|it| {

@@ -1,13 +1,13 @@
 //! Decides on tool calls that wait for a person, or says how someone else can.
 
+use a2alab_check::safe;
+use a2alab_client::api::{Agent, Approval};
+use a2alab_report::style::{BOLD, DIM, WARNING};
+use a2alab_runner::Problem;
 use clap::{Args, ValueEnum};
 
 use super::{Input, shell_word};
-use crate::api::{Agent, Approval};
-use crate::console::{Console, note};
-use crate::problem::Problem;
-use crate::render::safe;
-use crate::render::style::{BOLD, DIM, WARNING};
+use crate::console::{Console, note, print_problem};
 
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Tool calls")]
@@ -161,7 +161,7 @@ impl Approver {
                 if approves { "approved" } else { "denied" },
                 approval.tool
             )),
-            Err(error) => Problem::from(error).print(),
+            Err(error) => print_problem(&Problem::from(error)),
         }
     }
 }

@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
-use a2alab_wire::protocol::Shape;
+use a2alab_check::safe;
+use a2alab_client::api::{Agent, File, Part};
+use a2alab_report::json;
+use a2alab_runner::{Exit, Problem};
+use a2alab_wire::a2a::JsonEncoding;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use clap::Args;
 
 use super::Printer;
-use crate::api::{Agent, File, Part};
 use crate::console::note;
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::{json, safe};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Files that come back")]
@@ -31,7 +31,7 @@ impl SaveArgs {
     pub fn prepare(&self) -> Result<(), Problem> {
         self.save_files
             .as_deref()
-            .map_or(Ok(()), crate::args::file::prepare_folder)
+            .map_or(Ok(()), a2alab_runner::file::prepare_folder)
     }
 
     /// Data stands in for an answer that has no text, and is a note beside one that has.
@@ -118,6 +118,6 @@ impl SaveArgs {
 
 fn encoded_twice(bytes: &[u8], agent: &Agent) -> Option<Vec<u8>> {
     // A short word may be valid base64 by chance.
-    let is_suspect = bytes.len() >= 16 && agent.speech().protocol()?.shape() == Shape::Proto03;
+    let is_suspect = bytes.len() >= 16 && agent.speech().a2a()?.shape() == JsonEncoding::Proto03;
     BASE64.decode(bytes).ok().filter(|_| is_suspect)
 }

@@ -1,10 +1,10 @@
 //! What follows the answer.
 
+use a2alab_client::api::{Agent, Reply, State};
+use a2alab_runner::{Exit, Problem, shortfall};
+
 use super::{Printer, SaveArgs, announce, shell_word};
-use crate::api::{Agent, Reply, State};
-use crate::console::note;
-use crate::exit::Exit;
-use crate::problem::Problem;
+use crate::console::{note, print_problem};
 
 /// Sees to what came beside the answer, and says what is still open.
 pub async fn conclude(
@@ -16,7 +16,7 @@ pub async fn conclude(
     SaveArgs::show_data(&reply.attachments, !reply.answer.trim().is_empty(), printer);
     save.keep(&reply.attachments, agent).await?;
     if let Some(problem) = shortfall(reply) {
-        problem.print();
+        print_problem(&problem);
         return Ok(problem.exit);
     }
     match (reply.state, &reply.task_id) {
@@ -47,35 +47,4 @@ pub async fn conclude(
         _ => note("the agent never said that it had finished, so the answer may be cut short"),
     }
     Ok(Exit::Passed)
-}
-
-/// Why a reply is no answer, if it is none.
-pub fn shortfall(reply: &Reply) -> Option<Problem> {
-    let help = "`a2alab trace` shows the stream and what is wrong with it";
-    let message = match (reply.state, &reply.status_message) {
-        (Some(state), Some(reason)) if state.went_wrong() => format!("{}: {reason}", ended(state)),
-        (Some(state), None) if state.went_wrong() => ended(state),
-        _ if reply.answer.trim().is_empty()
-            && reply.attachments.is_empty()
-            && reply.status_message.is_none() =>
-        {
-            format!(
-                "no answer came{}",
-                reply
-                    .state
-                    .map(|state| format!(": the task is {state}"))
-                    .unwrap_or_default()
-            )
-        }
-        _ => return None,
-    };
-    Some(Problem::new(a2alab_check::masked(&message), help).exiting(Exit::Failed))
-}
-
-fn ended(state: State) -> String {
-    if state == State::Failed {
-        "the task failed".to_owned()
-    } else {
-        format!("the task was {state}")
-    }
 }

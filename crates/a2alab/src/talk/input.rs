@@ -1,13 +1,14 @@
 //! Lines from the user: edited at a terminal, or read from a pipe.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 
+use a2alab_runner::{Problem, file};
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 use tokio::sync::mpsc;
 
-use crate::args::file;
-use crate::problem::Problem;
+use crate::console::print_problem;
 
 pub enum Typed {
     Line(String),
@@ -69,7 +70,7 @@ impl Input {
         } else {
             self.piped_line().await
         };
-        read?.inspect_err(Problem::print).ok()
+        read?.inspect_err(print_problem).ok()
     }
 
     async fn piped_line(&mut self) -> Option<Result<String, Problem>> {

@@ -6,19 +6,17 @@ mod conclusion;
 mod input;
 mod printer;
 
+use a2alab_client::api::{Agent, Event, Reply, Turn};
+use a2alab_http::Settings;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{Exit, Problem, signals};
 pub use approver::{ApprovalArgs, Approver, announce};
 pub use attachments::SaveArgs;
-pub use conclusion::{conclude, shortfall};
+pub use conclusion::conclude;
 pub use input::{Input, Typed};
 pub use printer::Printer;
 
-use a2alab_client::Settings;
-
-use crate::api::{Agent, Event, Reply, Turn};
 use crate::console::note;
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::signals::{self, Interrupt};
 
 pub async fn connect(settings: Settings) -> Result<Agent, Problem> {
     let agent = Agent::with_settings(settings).await?;
@@ -94,7 +92,7 @@ pub async fn attend(
 
 /// An agent's text as one word of a shell command.
 pub fn shell_word(text: &str) -> String {
-    shlex::try_quote(&crate::render::safe::line(text))
+    shlex::try_quote(&a2alab_check::safe::line(text))
         .unwrap_or_default()
         .into_owned()
 }

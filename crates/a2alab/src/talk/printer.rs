@@ -1,12 +1,14 @@
 //! Prints a reply. The answer goes to standard output, and all else to standard error.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 
-use crate::api::{Event, Reply, State};
+use a2alab_check::safe;
+use a2alab_client::api::{Event, Reply, State};
+use a2alab_report::style::DIM;
+use a2alab_runner::Problem;
+
 use crate::console::{Console, note};
-use crate::problem::Problem;
-use crate::render::safe;
-use crate::render::style::DIM;
 
 /// When the answer is printed.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use a2alab_capture::{Chunk, End, Ending, Record};
 use a2alab_check::report::Run;
 use a2alab_check::{Options, Session};
-use a2alab_wire::capture::{Chunk, End, Ending, Record};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -108,7 +108,7 @@ proptest! {
         prop_assert_eq!(traced.code, checked.code);
 
         let mut saved = Vec::new();
-        a2alab_wire::saved::read(std::fs::File::open(lab.path("run.jsonl")).unwrap(), |record| {
+        a2alab_wire::import::read(std::fs::File::open(lab.path("run.jsonl")).unwrap(), |record| {
             if let Record::Chunk(chunk) = record {
                 saved.extend(chunk.bytes);
             }

@@ -1,12 +1,12 @@
 //! Docs and schemas that come from the code. `SNAPSHOTS=overwrite cargo test` rewrites them.
 
+use a2alab_capture::Line;
 use a2alab_check::card::CardReport;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::conventions::Conventions;
 use a2alab_check::report::Report;
 use a2alab_check::rules::Pages;
-use a2alab_model::journal::Snapshot;
-use a2alab_wire::capture::Line;
+use a2alab_mock_llm::journal::Snapshot;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
@@ -55,7 +55,7 @@ fn the_demos_agents_are_those_of_the_example() {
     for name in ["a.yaml", "b.yaml"] {
         let example =
             std::fs::read_to_string(repository("examples/two-agents").join(name)).unwrap();
-        assert_is_current(&format!("crates/a2alab/src/ui/demo/{name}"), example);
+        assert_is_current(&format!("crates/dashboard/src/demo/{name}"), example);
     }
 }
 
@@ -69,15 +69,15 @@ fn the_schemas_are_current() {
     schema::<Comparisons>("comparison", written.clone());
     schema::<CardReport>("card", written.clone());
     schema::<Snapshot>("model-journal", written.clone());
-    schema::<a2alab_server::mock::journal::Snapshot>("mock-journal", written.clone());
+    schema::<a2alab_mock::journal::Snapshot>("mock-journal", written.clone());
     schema::<a2alab_probe::ProbeReport>("probe", written.clone());
     schema::<a2alab_load::LoadResult>("load", written.clone());
     schema::<a2alab_load::LoadComparison>("load-comparison", written.clone());
     schema::<Pages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
-    schema::<a2alab_model::Script>("model-script", read.clone());
-    schema::<a2alab_server::mock::ScriptFile>("mock-script", read.clone());
-    schema::<a2alab_host::Config>("host-config", read.clone());
+    schema::<a2alab_mock_llm::Script>("model-script", read.clone());
+    schema::<a2alab_mock::ScriptFile>("mock-script", read.clone());
+    schema::<a2alab_agent::Config>("host-config", read.clone());
     schema::<Conventions>("conventions", read);
 }
 

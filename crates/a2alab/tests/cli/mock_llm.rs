@@ -73,7 +73,7 @@ async fn every_api_answers_with_and_without_the_prefix() {
     }
     assert_eq!(
         answer(chat(&Lab::new().server("mock-llm", &[]), "hi")).await,
-        a2alab_model::DEFAULT_TEXT
+        a2alab_mock_llm::DEFAULT_TEXT
     );
 }
 

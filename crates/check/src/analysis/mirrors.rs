@@ -1,10 +1,11 @@
 //! Keeps a body for the client mirrors, and asks them once the exchange is over.
 
-use a2alab_wire::capture::Ending;
-use a2alab_wire::protocol::{Binding, Shape};
-use a2alab_wire::read::Form;
+use a2alab_capture::Ending;
+use a2alab_wire::a2a::read::DetectedVersion;
+use a2alab_wire::a2a::{Binding, JsonEncoding};
 
-use crate::clients::{self, Delivery, Reply, SMALL_BODY};
+use crate::clients;
+use crate::clients::{Delivery, Reply, SMALL_BODY};
 use crate::exchange::Exchange;
 use crate::options::Options;
 use crate::report::Run;
@@ -33,7 +34,13 @@ impl Mirrors {
             .for_each(|body| body.extend_from_slice(bytes));
     }
 
-    pub fn add_to(&self, run: &mut Run, exchange: &Exchange, transcript: &Transcript, form: &Form) {
+    pub fn add_to(
+        &self,
+        run: &mut Run,
+        exchange: &Exchange,
+        transcript: &Transcript,
+        form: &DetectedVersion,
+    ) {
         let is_moot = exchange.is_unanswered()
             || !exchange.expects_events()
             || run.details.past_limit
@@ -46,9 +53,9 @@ impl Mirrors {
         };
         let binding = form.binding().unwrap_or(Binding::JsonRpc);
         let unknown = if binding == Binding::Rest {
-            Shape::Proto10
+            JsonEncoding::Proto10
         } else {
-            Shape::Tagged
+            JsonEncoding::Tagged
         };
         let views = clients::predict(&Reply {
             body,

@@ -7,22 +7,22 @@ mod verdict;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_wire::capture::{Chunk, End, Record, Request, Response, header};
-use a2alab_wire::card::Card;
+use a2alab_capture::{Chunk, End, Record, Request, Response, header};
+use a2alab_wire::a2a::card::Card;
+use a2alab_wire::a2a::read::{Decoder, DetectedVersion};
 use a2alab_wire::event::{Event, Kind};
 use a2alab_wire::frames::Carrier;
-use a2alab_wire::read::{Decoder, Form};
 use a2alab_wire::state::State;
 use mirrors::Mirrors;
 
-use crate::content::Sorted;
-use crate::conventions::InForce;
-use crate::entry::Entry;
+use crate::content::ClassifiedEvent;
+use crate::conventions::ActiveConventions;
 use crate::exchange::{BODY_SAMPLE_SIZE, Exchange};
 use crate::findings::Findings;
 use crate::options::Options;
 use crate::report::{Finding, Run};
-use crate::rules::{AllChecks, Asked, Check, Rule, Seen, Step};
+use crate::rules::{AllChecks, Check, EventContext, RequestContext, Rule, TextContext};
+use crate::timeline::TimelineRow;
 use crate::transcript::{Budget, Transcript};
 
 #[derive(Debug)]
@@ -35,13 +35,13 @@ pub struct Analysis {
 #[derive(Debug)]
 struct Judge {
     options: Arc<Options>,
-    conventions: InForce,
+    conventions: ActiveConventions,
     exchange: Exchange,
     transcript: Transcript,
     budget: Budget,
     checks: AllChecks,
     findings: Findings,
-    entries: Vec<Entry>,
+    entries: Vec<TimelineRow>,
     mirrors: Mirrors,
     settled_at: Option<Duration>,
     saw_traffic: bool,
@@ -85,7 +85,7 @@ impl Analysis {
         } = &mut self.judge;
         if let Some(request) = exchange.relayed_request() {
             checks.request(
-                &Asked {
+                &RequestContext {
                     request,
                     call: exchange.call.as_ref(),
                 },
@@ -211,13 +211,13 @@ impl Analysis {
     }
 
     /// The entries so far. A caller that shows them live may drain them, to keep memory flat.
-    pub fn entries(&mut self) -> &mut Vec<Entry> {
+    pub fn entries(&mut self) -> &mut Vec<TimelineRow> {
         &mut self.judge.entries
     }
 }
 
 impl Judge {
-    fn event(&mut self, event: &Event<'_>, form: &Form) {
+    fn event(&mut self, event: &Event<'_>, form: &DetectedVersion) {
         if self.exchange.overflow.is_some()
             || (event.error.is_none() && !self.exchange.expects_events())
         {
@@ -225,7 +225,7 @@ impl Judge {
         }
         self.saw_traffic = self.saw_traffic || is_traffic(event);
         self.conventions.detect(event);
-        let sorted = Sorted::new(event, &self.conventions);
+        let sorted = ClassifiedEvent::new(event, &self.conventions);
         let Self {
             checks,
             findings,
@@ -236,7 +236,7 @@ impl Judge {
             ..
         } = self;
         checks.event(
-            &Step {
+            &EventContext {
                 event,
                 form,
                 content: &sorted,
@@ -250,7 +250,7 @@ impl Judge {
             checks.replaced(replacement, findings);
             if !replacement.keeps_old_text() {
                 checks.text(
-                    &Seen {
+                    &TextContext {
                         passage: &replacement.old.text,
                         conventions,
                         tool_events: &[],
@@ -271,7 +271,7 @@ impl Judge {
                 .is_none_or(Response::is_success)
         {
             self.entries
-                .push(Entry::new(event, &sorted, &self.transcript));
+                .push(TimelineRow::new(event, &sorted, &self.transcript));
         }
     }
 

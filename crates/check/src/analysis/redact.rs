@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 
-use crate::entry::Entry;
 use crate::report::{Finding, Run};
-use crate::text::secrets::{self, Secrets};
+use crate::text::secrets;
+use crate::text::secrets::Secrets;
+use crate::timeline::TimelineRow;
 
 pub fn redact(run: &mut Run, found: &Secrets) {
     // The user's own message is no leak, so no rule has read it.
@@ -51,7 +52,7 @@ pub fn redact_findings(findings: &mut [Finding], found: &Secrets) {
 }
 
 /// A secret may be spread over many chunks, so each artifact's chunks are masked as one text.
-fn redact_entries(entries: &mut [Entry], found: &Secrets) {
+fn redact_entries(entries: &mut [TimelineRow], found: &Secrets) {
     let mut chunks: HashMap<Option<&str>, Vec<&mut String>> = HashMap::default();
     for piece in entries.iter_mut().flat_map(|entry| &mut entry.pieces) {
         piece.data.iter_mut().for_each(secrets::mask);

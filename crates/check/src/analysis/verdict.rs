@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use a2alab_wire::capture::Ending;
-use a2alab_wire::read::Decoder;
+use a2alab_capture::Ending;
+use a2alab_wire::a2a::read::Decoder;
 
 use super::{Judge, redact};
 use crate::content::Channel;
-use crate::failure;
 use crate::playback::Provenance;
 use crate::report::{Details, ProtocolName, Run};
-use crate::rules::{self, Check, Outcome, Rule, Seen};
+use crate::rules::{Check, FinishContext, Rule, TextContext};
 use crate::transcript::{Answer, Source};
+use crate::{failure, rules};
 
 impl Judge {
     pub(super) fn verdict(mut self, decoder: &Decoder) -> Run {
@@ -36,7 +36,7 @@ impl Judge {
         if !exchange.is_unanswered() {
             for passage in answer.everything_seen() {
                 checks.text(
-                    &Seen {
+                    &TextContext {
                         passage,
                         conventions,
                         tool_events: &transcript.tool_events,
@@ -44,7 +44,7 @@ impl Judge {
                     findings,
                 );
             }
-            let outcome = Outcome {
+            let outcome = FinishContext {
                 transcript,
                 answer: &answer,
                 exchange,

@@ -1,8 +1,8 @@
 //! Whether a client that follows a card's addresses would reach the agent, and safely.
 
-use a2alab_wire::card::Interface;
-use a2alab_wire::host::{is_local, is_public, is_wildcard};
-use a2alab_wire::protocol::Protocol;
+use a2alab_wire::a2a::A2aVariant;
+use a2alab_wire::a2a::card::Interface;
+use a2alab_wire::url_host::{is_local, is_public, is_wildcard};
 use url::Url;
 
 use super::finding::{CardFinding, Fault};
@@ -54,7 +54,7 @@ fn faults_of(interface: &Interface, served_from: Option<&Url>) -> Vec<CardFindin
         ));
     }
     // Other bindings have addresses of their own form.
-    if http_url.is_none() && interface.protocol.is_some_and(|it| it != Protocol::GRPC) {
+    if http_url.is_none() && interface.protocol.is_some_and(|it| it != A2aVariant::GRPC) {
         findings.push(Fault::BadUrl.at(
             field,
             format!("{shown} is not an absolute HTTP URL"),

@@ -1,7 +1,7 @@
 //! One list of capabilities, however the card writes them.
 
-use a2alab_wire::card::Card;
-use a2alab_wire::dialect::shaker;
+use a2alab_wire::a2a::card::Card;
+use a2alab_wire::protocols::shaker;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;

@@ -9,9 +9,9 @@ mod structure;
 #[cfg(test)]
 mod tests;
 
-use a2alab_wire::card::Card;
-use a2alab_wire::dialect::{Dialect, shaker};
-use a2alab_wire::protocol::Binding;
+use a2alab_wire::a2a::Binding;
+use a2alab_wire::a2a::card::Card;
+use a2alab_wire::protocols::{Dialect, shaker};
 pub use capabilities::{Capability, has};
 pub use finding::CardFinding;
 use schemars::JsonSchema;

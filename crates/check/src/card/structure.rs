@@ -1,6 +1,6 @@
 //! Holds a card to the fields and types of its version.
 
-use a2alab_wire::protocol::Version;
+use a2alab_wire::a2a::Version;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 

@@ -1,8 +1,8 @@
 //! The text that an application shows for the events that its client hands it.
 
+use a2alab_wire::a2a::JsonEncoding;
 use a2alab_wire::event::Kind;
 use a2alab_wire::json::Json;
-use a2alab_wire::protocol::Shape;
 use indexmap::IndexMap;
 
 use super::validation::field;
@@ -35,7 +35,7 @@ pub(super) enum Update {
 }
 
 impl Update {
-    pub fn read(kind: Kind, json: Json<'_>, shape: Shape, display: &Display) -> Self {
+    pub fn read(kind: Kind, json: Json<'_>, shape: JsonEncoding, display: &Display) -> Self {
         let text_of = |owner: Option<Json<'_>>, key: &str| -> String {
             let parts = owner
                 .and_then(|owner| owner.get(key))
@@ -53,7 +53,7 @@ impl Update {
             };
             text_of(
                 json.filter(|json| !is_users(json)),
-                if shape == Shape::Proto03 {
+                if shape == JsonEncoding::Proto03 {
                     "content"
                 } else {
                     "parts"

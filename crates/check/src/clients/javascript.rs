@@ -4,9 +4,9 @@
 //! the SDK's server joins them: one that appends to nothing creates its artifact.
 
 use a2alab_wire::MIB;
+use a2alab_wire::a2a::{Binding, JsonEncoding};
 use a2alab_wire::event::Kind;
 use a2alab_wire::json::{Json, Parser, Type};
-use a2alab_wire::protocol::{Binding, Shape};
 
 use super::display::{Display, Update};
 use super::framing::{Language, frames, parse};
@@ -37,14 +37,16 @@ pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), 
             Binding::Rest | Binding::Grpc => document.root(),
         };
         let found = match reply.shape {
-            Shape::Tagged => Some(converted(item).map_err(Raised::invalid)?),
-            Shape::Proto03 => Some(converted_from_proto(item).map_err(Raised::invalid)?),
-            Shape::Proto10 => wrapped(item).next(),
+            JsonEncoding::Tagged => Some(converted(item).map_err(Raised::invalid)?),
+            JsonEncoding::Proto03 => Some(converted_from_proto(item).map_err(Raised::invalid)?),
+            JsonEncoding::Proto10 => wrapped(item).next(),
         };
         if let Some((kind, json)) = found {
             let mut update = Update::read(kind, json, reply.shape, display);
             // Its conversion from 0.3 HTTP+JSON loses `append`, so each chunk replaces the last.
-            if let (Shape::Proto03, Update::Chunk { append, .. }) = (reply.shape, &mut update) {
+            if let (JsonEncoding::Proto03, Update::Chunk { append, .. }) =
+                (reply.shape, &mut update)
+            {
                 *append = false;
             }
             display.apply(update);
@@ -55,10 +57,10 @@ pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), 
 
 fn result_of<'a>(
     root: Json<'a>,
-    shape: Shape,
+    shape: JsonEncoding,
     expected_id: &mut Option<String>,
 ) -> Result<Json<'a>, Raised> {
-    if shape != Shape::Tagged
+    if shape != JsonEncoding::Tagged
         && root
             .get("jsonrpc")
             .is_none_or(|version| version.raw() != "\"2.0\"")

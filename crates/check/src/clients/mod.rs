@@ -12,11 +12,11 @@ mod python;
 mod shapes;
 mod validation;
 
-use a2alab_wire::protocol::{Binding, Shape};
+use a2alab_wire::a2a::{Binding, JsonEncoding};
+use display::Display;
 pub use harm::{Harm, attribute};
 
 use crate::report::ClientView;
-use display::Display;
 
 /// Up to this size a body is kept, so that findings can say whom they hurt without being asked.
 pub const SMALL_BODY: usize = 1 << 20;
@@ -27,7 +27,7 @@ pub const FINAL_TASK: &str = "final-task";
 /// A response as a client meets it.
 pub struct Reply<'a> {
     pub body: &'a [u8],
-    pub shape: Shape,
+    pub shape: JsonEncoding,
     pub binding: Binding,
     pub delivery: Delivery,
     /// The id that the client sent, as JSON. Without a request, the first event's stands for it.

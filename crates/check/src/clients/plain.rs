@@ -1,8 +1,8 @@
 //! Two common hand-written clients. They stand for no one library, so they read what a2alab reads.
 
+use a2alab_wire::a2a::read::Decoder;
 use a2alab_wire::event::{Artifact, Event, Kind, Part};
 use a2alab_wire::frames::LARGEST_MAX_EVENT_SIZE;
-use a2alab_wire::read::Decoder;
 
 use super::display::{Display, Update};
 use super::{Raised, Reply};

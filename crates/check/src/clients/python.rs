@@ -1,8 +1,8 @@
 //! The official Python client: `a2a-sdk` 0.3.26 and 1.4.1.
 
+use a2alab_wire::a2a::{Binding, JsonEncoding};
 use a2alab_wire::event::Kind;
 use a2alab_wire::json::{Json, Parser, Type};
-use a2alab_wire::protocol::{Binding, Shape};
 
 use super::display::{Display, Update};
 use super::framing::{Language, frames, parse};
@@ -12,7 +12,7 @@ use super::{Delivery, Raised, Reply};
 
 /// It keeps the task itself, and is strict about what may follow what.
 pub(super) fn version_0_3(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
-    if reply.shape == Shape::Proto10 {
+    if reply.shape == JsonEncoding::Proto10 {
         return Err(Raised::new(&[], "it does not speak A2A 1.0"));
     } else if reply.delivery == Delivery::Mislabelled {
         return Err(Raised::not_a_stream());
@@ -93,7 +93,7 @@ type Found<'a> = (Kind, Json<'a>);
 /// `None` for an event that is skipped.
 fn event_of_version_1<'a>(root: Json<'a>, reply: &Reply<'_>) -> Result<Option<Found<'a>>, Raised> {
     let has_error = match reply.shape {
-        Shape::Tagged => root.members().any(|(key, _)| key == "error"),
+        JsonEncoding::Tagged => root.members().any(|(key, _)| key == "error"),
         _ => root.get("error").is_some(),
     };
     if has_error {
@@ -105,7 +105,7 @@ fn event_of_version_1<'a>(root: Json<'a>, reply: &Reply<'_>) -> Result<Option<Fo
         .get("result")
         .filter(|result| result.kind() == Type::Object);
     match (reply.shape, reply.binding) {
-        (Shape::Tagged, _) => {
+        (JsonEncoding::Tagged, _) => {
             let event = result.and_then(|result| {
                 Some((
                     tagged::EVENTS
@@ -121,7 +121,7 @@ fn event_of_version_1<'a>(root: Json<'a>, reply: &Reply<'_>) -> Result<Option<Fo
             });
             validated.transpose().map_err(Raised::invalid)
         }
-        (Shape::Proto03, _) => proto(root, PROTO_0_3, Validator::LenientProto)?
+        (JsonEncoding::Proto03, _) => proto(root, PROTO_0_3, Validator::LenientProto)?
             .map(Some)
             .ok_or_else(|| Raised::invalid("it is empty")),
         (_, Binding::Rest | Binding::Grpc) => proto(root, PROTO_1_0, Validator::LenientProto),

@@ -1,10 +1,8 @@
 //! The fields that the Python SDKs' models have.
 
 use super::validation::Need::{Optional, Required};
-use super::validation::Value::{
-    self, Any, Either, Flag, List, Map, Object, OneOf, Text, Timestamp,
-};
-use super::validation::{Fields, Need};
+use super::validation::Value::{Any, Either, Flag, List, Map, Object, OneOf, Text, Timestamp};
+use super::validation::{Fields, Need, Value};
 
 type Field = (&'static str, Need, Value);
 

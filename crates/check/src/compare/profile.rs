@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::entry::{Entry, Piece};
+use crate::timeline::{Piece, TimelineRow};
 
 #[derive(Debug, Default)]
 pub struct Profile {
@@ -33,7 +33,7 @@ pub struct Counts {
 }
 
 impl Profile {
-    pub fn of(entries: &[Entry]) -> Self {
+    pub fn of(entries: &[TimelineRow]) -> Self {
         let (mut profile, mut ids, mut steps) =
             (Self::default(), HashSet::default(), HashSet::default());
         let mut state = None;
@@ -90,7 +90,7 @@ fn name_of(piece: &Piece) -> &str {
     piece.artifact_name.as_deref().unwrap_or("(unnamed)")
 }
 
-fn content_step(entry: &Entry, piece: &Piece) -> Option<String> {
+fn content_step(entry: &TimelineRow, piece: &Piece) -> Option<String> {
     let what = match entry.kind {
         _ if !piece.tools.is_empty() || piece.flags.contains(&"user") => return None,
         _ if piece.artifact_id.is_some() => format!("artifact: {}", name_of(piece)),

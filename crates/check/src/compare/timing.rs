@@ -131,6 +131,23 @@ impl Sample {
 }
 
 impl TimingChange {
+    /// The change in a sentence. `None` if a side has no such time.
+    pub fn described(&self) -> Option<String> {
+        let old = crate::text::seconds(self.a?.median.0);
+        let new = crate::text::seconds(self.b?.median.0);
+        let verdict = match self.allowance {
+            Some(allowance) if self.breaks_limit => {
+                format!("Slower by more than the {allowance} allowed")
+            }
+            _ if self.change == Change::Slower => "Slower".to_owned(),
+            _ => "Faster".to_owned(),
+        };
+        Some(format!(
+            "{verdict}: {}, from {old} to {new}",
+            self.metric.name()
+        ))
+    }
+
     /// A limit was given, and there is no time to hold to it.
     pub fn is_unchecked(&self) -> bool {
         self.change == Change::Unknown && self.allowance.is_some()

@@ -45,7 +45,7 @@ pub(crate) enum Role {
 
 /// The conventions that apply to one stream. By default they are chosen from its events.
 #[derive(Clone, Debug)]
-pub struct InForce {
+pub struct ActiveConventions {
     all: Arc<[Conventions]>,
     is_on: Vec<bool>,
     /// The last artifact name and its role, and the last artifact metadata and its flags. Chunk after
@@ -54,13 +54,13 @@ pub struct InForce {
     last_metadata: (String, Channels),
 }
 
-impl Default for InForce {
+impl Default for ActiveConventions {
     fn default() -> Self {
         Self::new(BUILT_IN.clone(), 1)
     }
 }
 
-impl InForce {
+impl ActiveConventions {
     /// The general conventions and `chosen`, whatever the stream looks like.
     pub fn exactly(chosen: Vec<Conventions>) -> Self {
         let all: Arc<[Conventions]> = BUILT_IN[..1].iter().cloned().chain(chosen).collect();

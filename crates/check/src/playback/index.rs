@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use a2alab_wire::capture::Record;
+use a2alab_capture::Record;
+use a2alab_wire::a2a::read::Decoder;
 use a2alab_wire::event::Event;
 use a2alab_wire::frames::{Carrier, LARGEST_MAX_EVENT_SIZE};
-use a2alab_wire::read::Decoder;
 
-use crate::entry::Entry;
 use crate::exchange::Exchange;
+use crate::timeline::TimelineRow;
 
 #[derive(Debug, Default)]
 pub(super) struct Index {
@@ -127,7 +127,7 @@ fn lines(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// A credential may come a few characters an event, so that only the entry knows what to mask.
-pub(super) fn masked_like(entry: &Entry, raw: String) -> String {
+pub(super) fn masked_like(entry: &TimelineRow, raw: String) -> String {
     let masked: String = entry
         .pieces
         .iter()

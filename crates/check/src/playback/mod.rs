@@ -5,14 +5,15 @@ mod index;
 use std::ops::Range;
 use std::sync::Arc;
 
-use a2alab_wire::capture::{Chunk, End, Ending, Record};
+use a2alab_capture::{Chunk, End, Ending, Record};
 use index::{Index, Stop};
 
 use crate::clients::FINAL_TASK;
 use crate::options::Options;
 use crate::report::Run;
 use crate::session::Session;
-use crate::text::secrets::{self, Secrets};
+use crate::text::secrets;
+use crate::text::secrets::Secrets;
 
 /// What a run has to remember to be traced back to its bytes.
 #[derive(Debug, Default)]

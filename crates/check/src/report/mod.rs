@@ -5,18 +5,18 @@ mod metrics;
 
 use std::sync::Arc;
 
-use a2alab_wire::capture::Ending;
-use a2alab_wire::dialect::{Dialect, Speech};
-use a2alab_wire::protocol::{Binding, Protocol, Version};
+use a2alab_capture::Ending;
+use a2alab_wire::a2a::{A2aVariant, Binding, Version};
+use a2alab_wire::protocols::{Dialect, Protocol};
 pub use finding::{Excerpt, Finding, Severity};
 pub use metrics::{Metrics, Millis, Timing};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::compare::Metric;
-use crate::entry::Entry;
 use crate::options::Limits;
 use crate::playback::Provenance;
+use crate::timeline::TimelineRow;
 
 /// What `trace` and `check` found.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -85,22 +85,22 @@ pub enum ProtocolName {
 }
 
 impl ProtocolName {
-    pub fn over(self, binding: Option<Binding>) -> Option<Speech> {
+    pub fn over(self, binding: Option<Binding>) -> Option<Protocol> {
         Some(match self {
-            Self::A2a(version) => Speech::A2a(Protocol {
+            Self::A2a(version) => Protocol::A2a(A2aVariant {
                 version,
                 binding: binding?,
             }),
-            Self::Dialect(dialect) => Speech::Dialect(dialect),
+            Self::Dialect(dialect) => Protocol::Dialect(dialect),
         })
     }
 }
 
-impl From<Speech> for ProtocolName {
-    fn from(speech: Speech) -> Self {
+impl From<Protocol> for ProtocolName {
+    fn from(speech: Protocol) -> Self {
         match speech {
-            Speech::A2a(protocol) => Self::A2a(protocol.version),
-            Speech::Dialect(dialect) => Self::Dialect(dialect),
+            Protocol::A2a(protocol) => Self::A2a(protocol.version),
+            Protocol::Dialect(dialect) => Self::Dialect(dialect),
         }
     }
 }
@@ -148,7 +148,7 @@ impl Run {
         }
     }
 
-    pub fn spoken(&self) -> Option<Speech> {
+    pub fn spoken(&self) -> Option<Protocol> {
         self.protocol?.over(self.binding)
     }
 
@@ -203,7 +203,7 @@ pub struct Details {
     /// The answer has data or a file.
     pub has_attachment: bool,
     /// Empty unless the options ask for them.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<TimelineRow>,
     pub past_limit: bool,
     /// The request was a send, not a look at a task.
     pub is_message: bool,

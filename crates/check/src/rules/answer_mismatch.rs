@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::text::words::{ends_a_sentence, is_spread_through, similarity, words};
-use crate::transcript::{Artifact, Passage, Replacement};
+use crate::transcript::{Artifact, Replacement, SourcedText};
 
 declare_rule! {
     /// The final text mostly matches what was streamed, but not quite.
@@ -47,15 +47,15 @@ impl Check for Checker {
 
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript, answer, ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         if !transcript.claims_success() {
             return;
         }
-        let mut compare = |streamed: &Passage, last: &Passage, likeness| {
+        let mut compare = |streamed: &SourcedText, last: &SourcedText, likeness| {
             if let Some(difference) = Difference::between(streamed, last.as_str(), likeness) {
                 let event = last.place_of(difference.in_final).map(|place| place.event);
                 findings.report(&RULE, || {
@@ -92,7 +92,7 @@ struct Difference {
 }
 
 impl Difference {
-    fn between(streamed: &Passage, last: &str, likeness: f64) -> Option<Self> {
+    fn between(streamed: &SourcedText, last: &str, likeness: f64) -> Option<Self> {
         let text = streamed.as_str();
         let drops_only_a_lead_in =
             text.trim_end()
@@ -120,7 +120,7 @@ impl Difference {
         })
     }
 
-    fn draft(&self, streamed: &Passage, last: &str) -> Draft {
+    fn draft(&self, streamed: &SourcedText, last: &str) -> Draft {
         let word_at =
             |text: &str, at: usize| at..at + words(&text[at..]).next().map_or(0, str::len);
         Draft::new("the final text differs from what was streamed")

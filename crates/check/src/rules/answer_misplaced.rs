@@ -20,9 +20,9 @@ pub struct Checker;
 impl Check for Checker {
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript, answer, ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         let place = match answer.source {

@@ -1,4 +1,4 @@
-use a2alab_wire::request::Operation;
+use a2alab_wire::a2a::request::Operation;
 
 use super::prelude::*;
 
@@ -20,7 +20,7 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         if let Some((_, None)) = step.appended()
             && step.exchange.operation() != Some(Operation::Subscribe)
             && step.before.lost_events == 0

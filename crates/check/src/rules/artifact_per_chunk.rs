@@ -21,7 +21,7 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
         let artifacts = outcome.transcript.artifacts.iter();
         let singles: Vec<_> = artifacts
             .filter(|artifact| artifact.updates == 1 && artifact.holds_answer_text())

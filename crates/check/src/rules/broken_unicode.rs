@@ -26,12 +26,12 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         self.seen_on_wire |= step.event.defects_of(DefectKind::Unicode).next().is_some();
         step.report_defects(DefectKind::Unicode, &RULE, findings);
     }
 
-    fn text(&mut self, Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
+    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
         let text = passage.as_str();
         if text.is_ascii() {
             return;

@@ -47,12 +47,12 @@ struct Burst {
 impl Check for Checker {
     fn event(
         &mut self,
-        Step {
+        EventContext {
             event,
             content,
             before,
             ..
-        }: &Step<'_>,
+        }: &EventContext<'_>,
         _: &mut Findings,
     ) {
         let Some(at) = event.at.filter(|_| event.carrier.is_stream()) else {
@@ -93,7 +93,11 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, Outcome { exchange, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        FinishContext { exchange, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
         let is_most = |burst: &Burst| {
             burst.chunks >= FEWEST_CHUNKS
                 && u64::from(burst.chunks) * 10 >= u64::from(self.chunks) * 9

@@ -3,29 +3,29 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use a2alab_wire::capture::Request;
+use a2alab_capture::Request;
+use a2alab_wire::a2a::read::DetectedVersion;
+use a2alab_wire::a2a::request::Call;
 use a2alab_wire::event::{DefectKind, Event, Kind};
-use a2alab_wire::read::Form;
-use a2alab_wire::request::Call;
 
 use super::Rule;
-use crate::content::{Content, Sorted};
-use crate::conventions::InForce;
+use crate::content::{ClassifiedEvent, Content};
+use crate::conventions::ActiveConventions;
 use crate::exchange::Exchange;
 use crate::findings::{Draft, Findings};
 use crate::options::Limits;
 use crate::report::{Excerpt, Metrics};
-use crate::transcript::{Answer, Artifact, Passage, Replacement, Transcript};
+use crate::transcript::{Answer, Artifact, Replacement, SourcedText, Transcript};
 
 /// One value of each rule's `Checker` lives as long as a stream.
 pub trait Check {
     /// A request that another client wrote.
     #[inline]
-    fn request(&mut self, _: &Asked<'_>, _: &mut Findings) {}
+    fn request(&mut self, _: &RequestContext<'_>, _: &mut Findings) {}
 
     /// An event, before the transcript takes it in.
     #[inline]
-    fn event(&mut self, _: &Step<'_>, _: &mut Findings) {}
+    fn event(&mut self, _: &EventContext<'_>, _: &mut Findings) {}
 
     /// An artifact's text is about to be replaced.
     #[inline]
@@ -33,20 +33,20 @@ pub trait Check {
 
     /// Assembled text that people saw: the answer at the end, and other text before it is dropped.
     #[inline]
-    fn text(&mut self, _: &Seen<'_>, _: &mut Findings) {}
+    fn text(&mut self, _: &TextContext<'_>, _: &mut Findings) {}
 
     /// The exchange is over.
     #[inline]
-    fn finish(&mut self, _: &Outcome<'_>, _: &mut Findings) {}
+    fn finish(&mut self, _: &FinishContext<'_>, _: &mut Findings) {}
 }
 
-pub struct Asked<'a> {
+pub struct RequestContext<'a> {
     pub request: &'a Request,
     /// `None` if it is no A2A call.
     pub call: Option<&'a Call>,
 }
 
-impl Asked<'_> {
+impl RequestContext<'_> {
     /// Points at bytes of the body.
     pub fn excerpt(&self, range: Range<usize>) -> Option<Excerpt> {
         let body = Some(&self.request.body).filter(|body| !body.is_empty())?;
@@ -54,16 +54,16 @@ impl Asked<'_> {
     }
 }
 
-pub struct Step<'a> {
+pub struct EventContext<'a> {
     pub event: &'a Event<'a>,
-    pub content: &'a Sorted<'a>,
+    pub content: &'a ClassifiedEvent<'a>,
     pub before: &'a Transcript,
-    pub form: &'a Form,
+    pub form: &'a DetectedVersion,
     pub exchange: &'a Exchange,
     pub limits: &'a Limits,
 }
 
-impl<'a> Step<'a> {
+impl<'a> EventContext<'a> {
     /// For an appended chunk: its content, and the artifact that it adds to, if that exists.
     #[inline]
     pub fn appended(&self) -> Option<(&'a Content<'a>, Option<&'a Artifact>)> {
@@ -96,23 +96,23 @@ impl<'a> Step<'a> {
     }
 }
 
-pub struct Seen<'a> {
-    pub passage: &'a Passage,
-    pub conventions: &'a InForce,
+pub struct TextContext<'a> {
+    pub passage: &'a SourcedText,
+    pub conventions: &'a ActiveConventions,
     /// The numbers of the events that show tool activity, in order.
     pub tool_events: &'a [u32],
 }
 
-pub struct Outcome<'a> {
+pub struct FinishContext<'a> {
     pub transcript: &'a Transcript,
     pub answer: &'a Answer<'a>,
     pub exchange: &'a Exchange,
-    pub form: &'a Form,
+    pub form: &'a DetectedVersion,
     pub metrics: Metrics,
     /// When the stream reached a state at which the agent should close it.
     pub settled_at: Option<Duration>,
     pub limits: &'a Limits,
-    pub conventions: &'a InForce,
+    pub conventions: &'a ActiveConventions,
     /// The start of the first line that was neither SSE nor JSON.
     pub stray_text: Option<&'a str>,
 }
@@ -130,11 +130,11 @@ macro_rules! registry {
         }
 
         impl Check for AllChecks {
-            fn request(&mut self, asked: &Asked<'_>, findings: &mut prelude::Findings) {
+            fn request(&mut self, asked: &RequestContext<'_>, findings: &mut prelude::Findings) {
                 $(self.$rule.request(asked, findings);)+
             }
 
-            fn event(&mut self, step: &Step<'_>, findings: &mut prelude::Findings) {
+            fn event(&mut self, step: &EventContext<'_>, findings: &mut prelude::Findings) {
                 $(self.$rule.event(step, findings);)+
             }
 
@@ -142,11 +142,11 @@ macro_rules! registry {
                 $(self.$rule.replaced(replacement, findings);)+
             }
 
-            fn text(&mut self, seen: &Seen<'_>, findings: &mut prelude::Findings) {
+            fn text(&mut self, seen: &TextContext<'_>, findings: &mut prelude::Findings) {
                 $(self.$rule.text(seen, findings);)+
             }
 
-            fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut prelude::Findings) {
+            fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut prelude::Findings) {
                 $(self.$rule.finish(outcome, findings);)+
             }
         }

@@ -16,7 +16,7 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         if let Some((content, Some(artifact))) = step.appended()
             && artifact.is_sealed
         {

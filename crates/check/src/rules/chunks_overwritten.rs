@@ -72,9 +72,9 @@ impl Check for Checker {
 
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             answer, transcript, ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         // Progress notes that take turns in one artifact give way to an answer that outweighs them.

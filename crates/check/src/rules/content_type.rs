@@ -21,12 +21,12 @@ pub struct Checker;
 impl Check for Checker {
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript,
             exchange,
             stray_text,
             ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         let Some(response) = exchange

@@ -49,9 +49,9 @@ impl Check for Checker {
     #[inline]
     fn event(
         &mut self,
-        Step {
+        EventContext {
             event, exchange, ..
-        }: &Step<'_>,
+        }: &EventContext<'_>,
         findings: &mut Findings,
     ) {
         if !self.has_read_the_request
@@ -67,7 +67,7 @@ impl Check for Checker {
         }
     }
 
-    fn text(&mut self, Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
+    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
         if self.has_read_the_request
             && !findings.has(&RULE)
             && let Some((draft, range)) = self.foreign_in(passage.as_str())
@@ -78,11 +78,11 @@ impl Check for Checker {
 
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             exchange,
             transcript,
             ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         if let Some(id) = transcript

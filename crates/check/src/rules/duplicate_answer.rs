@@ -34,7 +34,7 @@ const MAX_CANDIDATES: usize = 16;
 
 impl Check for Checker {
     #[inline]
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         if step.event.last_chunk.is_set
             && let Some((content, Some(artifact))) = step.appended()
             && content.text.contains(char::is_alphabetic)
@@ -52,7 +52,7 @@ impl Check for Checker {
         }
     }
 
-    fn text(&mut self, Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
+    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
         if let Some(copy) = second_copy(passage.as_str()) {
             findings.report(&RULE, || {
                 Draft::new(SAID_TWICE).within(passage, copy, "the second time")
@@ -60,7 +60,11 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, Outcome { answer, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        FinishContext { answer, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
         for pair in answer
             .restated
             .iter()

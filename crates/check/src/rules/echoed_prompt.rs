@@ -23,12 +23,12 @@ const SHORTEST_PROMPT: usize = 20;
 impl Check for Checker {
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript,
             answer,
             exchange,
             ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         let text = answer.text.as_str();

@@ -1,5 +1,5 @@
-use a2alab_wire::capture::Ending;
-use a2alab_wire::dialect::Dialect;
+use a2alab_capture::Ending;
+use a2alab_wire::protocols::Dialect;
 
 use super::prelude::*;
 use crate::content::Channel;
@@ -26,9 +26,9 @@ pub struct Checker;
 impl Check for Checker {
     fn finish(
         &mut self,
-        outcome @ Outcome {
+        outcome @ FinishContext {
             transcript, answer, ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         // Nova's reply is over when its stream closes, with or without a finish frame.

@@ -81,9 +81,9 @@ const EXPLAINS: [&str; 11] = [
 impl Check for Checker {
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript, answer, ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         let whole = answer.text.as_str();

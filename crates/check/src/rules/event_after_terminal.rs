@@ -20,7 +20,7 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         let event = step.event;
         match (&self.end, &event.status) {
             (Some((state, _)), _)

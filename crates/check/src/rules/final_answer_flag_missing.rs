@@ -21,14 +21,14 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, _: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, _: &mut Findings) {
         self.saw_flag |= step
             .content
             .iter()
             .any(|content| content.flags.has(Channel::Answer));
     }
 
-    fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
         if !self.saw_flag && outcome.transcript.state() == Some(State::Completed) {
             findings.report(&RULE, || {
                 Draft::new("no chunk is flagged as the final answer")

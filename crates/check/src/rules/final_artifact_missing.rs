@@ -18,7 +18,11 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { transcript, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        FinishContext { transcript, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
         let mut roles = transcript.artifacts.iter().map(|artifact| artifact.role);
         if transcript.state() == Some(State::Completed)
             && !roles.any(|role| matches!(role, Role::Restatement { .. }))

@@ -1,4 +1,4 @@
-use a2alab_wire::protocol::Shape;
+use a2alab_wire::a2a::JsonEncoding;
 
 use super::prelude::*;
 
@@ -24,7 +24,7 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, .. }: &Step<'_>, _: &mut Findings) {
+    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, _: &mut Findings) {
         if let Some(marked) = self.marked_final.take_if(|_| event.kind.is_a2a()) {
             self.faults.add(|| {
                 let message = format!(
@@ -52,8 +52,8 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
-        if outcome.form.shape() != Some(Shape::Proto10) {
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
+        if outcome.form.shape() != Some(JsonEncoding::Proto10) {
             findings.report_all(&RULE, &mut self.faults);
         }
     }

@@ -1,5 +1,5 @@
-use a2alab_wire::protocol::Shape;
-use a2alab_wire::request::Operation;
+use a2alab_wire::a2a::JsonEncoding;
+use a2alab_wire::a2a::request::Operation;
 
 use super::prelude::*;
 
@@ -23,7 +23,7 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, .. }: &Step<'_>, _: &mut Findings) {
+    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, _: &mut Findings) {
         if event.number == 1 && matches!(event.kind, Kind::Status | Kind::Artifact) {
             let message = format!(
                 "the stream opens with {}, not a Task",
@@ -33,7 +33,7 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
         let Some(draft) = self.opening.take() else {
             return;
         };
@@ -41,7 +41,7 @@ impl Check for Checker {
             outcome.exchange.call.as_ref().is_some_and(|call| {
                 call.operation == Operation::Subscribe || call.ids.task.is_some()
             });
-        if outcome.form.shape() == Some(Shape::Proto10) {
+        if outcome.form.shape() == Some(JsonEncoding::Proto10) {
             findings.report(&RULE, || *draft);
         } else if !continues_a_task {
             findings.report_at_most(Severity::Note, &RULE, || {

@@ -17,7 +17,11 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, content, .. }: &Step<'_>, findings: &mut Findings) {
+    fn event(
+        &mut self,
+        EventContext { event, content, .. }: &EventContext<'_>,
+        findings: &mut Findings,
+    ) {
         for (sent, content) in event.artifacts.iter().zip(&content.artifacts) {
             if content.flags.has(Channel::Answer) && content.flags.has(Channel::Narration) {
                 let span = sent

@@ -77,7 +77,11 @@ const NARRATION_OPENERS: [&str; 11] = [
 ];
 
 impl Check for Checker {
-    fn text(&mut self, seen @ Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
+    fn text(
+        &mut self,
+        seen @ TextContext { passage, .. }: &TextContext<'_>,
+        findings: &mut Findings,
+    ) {
         let text = passage.as_str();
         for seam in matches_outside(&SEAM, text) {
             let before =
@@ -135,11 +139,11 @@ impl Check for Checker {
 }
 
 fn has_tool_call_at(
-    Seen {
+    TextContext {
         passage,
         tool_events,
         ..
-    }: &Seen<'_>,
+    }: &TextContext<'_>,
     left: usize,
     right: usize,
 ) -> bool {

@@ -1,4 +1,4 @@
-use a2alab_wire::capture::Response;
+use a2alab_capture::Response;
 use serde_json::Value;
 
 use super::prelude::*;
@@ -21,7 +21,11 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { exchange, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        FinishContext { exchange, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
         let Some(response) = exchange
             .response
             .as_ref()

@@ -20,7 +20,7 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         // Bad framing breaks the JSON too, and is the cause.
         if step.event.defects_of(DefectKind::Framing).next().is_none() {
             step.report_defects(DefectKind::Json, &RULE, findings);

@@ -17,7 +17,11 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { transcript, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        FinishContext { transcript, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
         if transcript.state() != Some(State::Completed) || transcript.lost_events > 0 {
             return;
         }

@@ -17,11 +17,15 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         step.report_defects(DefectKind::Limit, &RULE, findings);
     }
 
-    fn finish(&mut self, Outcome { exchange, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        FinishContext { exchange, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
         if let Some(overflow) = exchange.overflow {
             findings.report(&RULE, || {
                 Draft::new(overflow.to_string())

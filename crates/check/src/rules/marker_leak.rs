@@ -48,11 +48,11 @@ static MARKER: LazyLock<Regex> = LazyLock::new(|| {
 impl Check for Checker {
     fn text(
         &mut self,
-        Seen {
+        TextContext {
             passage,
             conventions,
             ..
-        }: &Seen<'_>,
+        }: &TextContext<'_>,
         findings: &mut Findings,
     ) {
         let text = passage.as_str();

@@ -51,7 +51,7 @@ static INTERNALS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Check for Checker {
-    fn text(&mut self, Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
+    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
         // One printed object has many signs, and is one leak.
         if let Some(range) = matches_outside(&INTERNALS, passage.as_str()).next() {
             findings.report(&RULE, || {

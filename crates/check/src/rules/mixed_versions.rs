@@ -1,6 +1,6 @@
-use a2alab_wire::event::Signs;
+use a2alab_wire::a2a::JsonEncoding;
+use a2alab_wire::event::VersionEvidence;
 use a2alab_wire::json::Span;
-use a2alab_wire::protocol::Shape;
 
 use super::prelude::*;
 
@@ -32,8 +32,8 @@ const FORMS: [&str; 4] = ["0.3 form", "1.0 form", "0.3 HTTP+JSON form", "1.0 for
 const CLASHES: [(usize, usize); 3] = [(0, 1), (0, 3), (2, 3)];
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, .. }: &Step<'_>, findings: &mut Findings) {
-        let Signs {
+    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, findings: &mut Findings) {
+        let VersionEvidence {
             tagged,
             proto,
             proto03,
@@ -61,7 +61,7 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
         // With no card, the version that we asked in was a guess.
         let Some(asked) = outcome
             .form
@@ -72,8 +72,8 @@ impl Check for Checker {
         };
         let sign = match outcome.form.shape() {
             Some(shape) if shape == asked.shape() => return,
-            Some(Shape::Tagged) => &self.first[0],
-            Some(Shape::Proto03) => &self.first[2],
+            Some(JsonEncoding::Tagged) => &self.first[0],
+            Some(JsonEncoding::Proto03) => &self.first[2],
             _ => &self.first[3],
         };
         if let Some(sign) = sign {

@@ -4,7 +4,7 @@ mod check;
 mod pages;
 mod rule;
 
-pub(crate) use check::{Asked, Check, Outcome, Seen, Step};
+pub(crate) use check::{Check, EventContext, FinishContext, RequestContext, TextContext};
 pub use pages::Pages;
 pub use rule::{Group, Rule, UnknownRule};
 
@@ -14,7 +14,9 @@ mod prelude {
     pub(super) use a2alab_wire::state::State;
 
     pub(super) use super::rule::declare_rule;
-    pub(super) use super::{Asked, Check, Group, Outcome, Rule, Seen, Step};
+    pub(super) use super::{
+        Check, EventContext, FinishContext, Group, RequestContext, Rule, TextContext,
+    };
     pub(super) use crate::clients::Harm;
     pub(super) use crate::findings::{Draft, Findings, Tally};
     pub(super) use crate::report::{Excerpt, Severity};

@@ -23,9 +23,9 @@ const OPENING_LENGTH: usize = 24;
 impl Check for Checker {
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript, answer, ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         let Some(last) = answer

@@ -1,5 +1,5 @@
-use a2alab_wire::capture::{End, Ending};
-use a2alab_wire::request::Operation;
+use a2alab_capture::{End, Ending};
+use a2alab_wire::a2a::request::Operation;
 
 use super::prelude::*;
 
@@ -30,9 +30,9 @@ pub struct Checker {
 impl Check for Checker {
     fn event(
         &mut self,
-        Step {
+        EventContext {
             event, exchange, ..
-        }: &Step<'_>,
+        }: &EventContext<'_>,
         _: &mut Findings,
     ) {
         let lacks_its_state = matches!(event.kind, Kind::Task | Kind::Status)
@@ -50,12 +50,12 @@ impl Check for Checker {
 
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript,
             exchange,
             stray_text,
             ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         let is_over = transcript.state().is_some_and(State::ends_turn)

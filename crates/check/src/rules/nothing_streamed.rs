@@ -18,7 +18,11 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn finish(&mut self, Outcome { transcript, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        FinishContext { transcript, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
         let has_streamed = transcript
             .artifacts
             .iter()

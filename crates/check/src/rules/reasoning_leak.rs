@@ -39,7 +39,7 @@ static REASONING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         for (sent, content) in step.event.artifacts.iter().zip(&step.content.artifacts) {
             let Some(thought) = content
                 .asides
@@ -65,7 +65,7 @@ impl Check for Checker {
         }
     }
 
-    fn text(&mut self, Seen { passage, .. }: &Seen<'_>, findings: &mut Findings) {
+    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
         let text = passage.as_str();
         // One label is a heading. A trace has a thought and then a step, or an action with its input.
         let mut opening = None;

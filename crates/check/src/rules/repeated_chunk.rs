@@ -7,7 +7,7 @@ use foldhash::fast::FixedState;
 use super::prelude::*;
 use crate::text::code::Code;
 use crate::text::words::ends_a_sentence;
-use crate::transcript::{Passage, Source};
+use crate::transcript::{Source, SourcedText};
 
 declare_rule! {
     /// Content is delivered twice.
@@ -88,7 +88,7 @@ fn is_prose(text: &str) -> bool {
 }
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         let event = step.event;
         let draft = |span: Span, message: &str| Draft::new(message).at(event, span, "sent before");
         let is_delta_message = event.kind == Kind::Message
@@ -152,7 +152,11 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, Outcome { answer, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        FinishContext { answer, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
         let mut by_id: Vec<_> = self
             .redelivered
             .iter_mut()
@@ -208,7 +212,7 @@ impl Checker {
 }
 
 /// Where a chunk starts to say again everything before it, which had stopped in mid-sentence.
-fn restart_in(answer: &Passage) -> Option<usize> {
+fn restart_in(answer: &SourcedText) -> Option<usize> {
     let text = answer.as_str();
     let borders =
         (2..answer.piece_count().min(MAX_TRACKED)).map(|index| answer.piece_range(index).start);

@@ -1,4 +1,4 @@
-use a2alab_wire::capture::media_type;
+use a2alab_capture::media_type;
 
 use super::prelude::*;
 
@@ -21,7 +21,11 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn request(&mut self, Asked { request, call }: &Asked<'_>, findings: &mut Findings) {
+    fn request(
+        &mut self,
+        RequestContext { request, call }: &RequestContext<'_>,
+        findings: &mut Findings,
+    ) {
         let message = match media_type(&request.headers).as_deref() {
             _ if call.is_none() || request.body.is_empty() => return,
             Some("application/json" | "application/a2a+json") => return,

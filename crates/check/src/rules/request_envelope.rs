@@ -1,5 +1,5 @@
-use a2alab_wire::protocol::Binding;
-use a2alab_wire::request::Operation;
+use a2alab_wire::a2a::Binding;
+use a2alab_wire::a2a::request::Operation;
 use serde_json::Value;
 
 use super::prelude::*;
@@ -27,7 +27,11 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn request(&mut self, asked @ Asked { request, call }: &Asked<'_>, findings: &mut Findings) {
+    fn request(
+        &mut self,
+        asked @ RequestContext { request, call }: &RequestContext<'_>,
+        findings: &mut Findings,
+    ) {
         let is_rest = call.is_some_and(|call| call.protocol.binding == Binding::Rest);
         if is_rest && request.body.is_empty() {
             return;
@@ -51,7 +55,11 @@ impl Check for Checker {
         });
     }
 
-    fn finish(&mut self, Outcome { exchange, .. }: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(
+        &mut self,
+        FinishContext { exchange, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
         let is_refused = findings.has(&super::rpc_error::RULE)
             || matches!(exchange.status(), Some(400 | 404 | 405 | 422));
         if let Some(draft) = self.if_refused.take().filter(|_| is_refused) {
@@ -82,7 +90,7 @@ fn lack_in(json: &Value) -> Option<&'static str> {
     }
 }
 
-fn unknown(json: &Value, asked: &Asked<'_>) -> Draft {
+fn unknown(json: &Value, asked: &RequestContext<'_>) -> Draft {
     let Some(method) = json["method"].as_str() else {
         return Draft::new("the request is no JSON-RPC call, and its path is no HTTP+JSON route")
             .showing(asked.excerpt(0..1));

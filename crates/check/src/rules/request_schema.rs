@@ -1,5 +1,5 @@
-use a2alab_wire::read::message_defects;
-use a2alab_wire::request::Operation;
+use a2alab_wire::a2a::read::message_defects;
+use a2alab_wire::a2a::request::Operation;
 
 use super::prelude::*;
 
@@ -25,7 +25,7 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn request(&mut self, asked: &Asked<'_>, findings: &mut Findings) {
+    fn request(&mut self, asked: &RequestContext<'_>, findings: &mut Findings) {
         let Some(call) = asked.call else { return };
         let lack = match call.operation {
             Operation::Send | Operation::Stream if !call.params["message"].is_object() => {

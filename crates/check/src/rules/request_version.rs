@@ -1,5 +1,5 @@
-use a2alab_wire::capture::{Request, header};
-use a2alab_wire::protocol::{Binding, Version};
+use a2alab_capture::{Request, header};
+use a2alab_wire::a2a::{Binding, Version};
 
 use super::prelude::*;
 
@@ -23,7 +23,11 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn request(&mut self, Asked { request, call }: &Asked<'_>, findings: &mut Findings) {
+    fn request(
+        &mut self,
+        RequestContext { request, call }: &RequestContext<'_>,
+        findings: &mut Findings,
+    ) {
         let Some(call) = call else { return };
         let is_new = call.protocol.version == Version::V10;
         // `/v1/tasks/…` is a 0.3 route, or a 1.0 one under an endpoint that ends in `/v1`.

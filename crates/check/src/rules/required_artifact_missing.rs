@@ -18,11 +18,11 @@ pub struct Checker;
 impl Check for Checker {
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript,
             conventions,
             ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         if transcript.state() != Some(State::Completed) {

@@ -1,5 +1,5 @@
+use a2alab_wire::a2a::Binding;
 use a2alab_wire::frames::Carrier;
-use a2alab_wire::protocol::Binding;
 
 use super::prelude::*;
 
@@ -25,7 +25,7 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         step.report_defects(DefectKind::Envelope, &RULE, findings);
         let (event, requested) = (
             step.event,
@@ -49,7 +49,7 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
         if outcome.form.binding() == Some(Binding::JsonRpc) {
             findings.report_all(&RULE, &mut self.bare);
         }
@@ -58,7 +58,7 @@ impl Check for Checker {
 
 #[cfg(test)]
 mod tests {
-    use a2alab_wire::protocol::Version;
+    use a2alab_wire::a2a::Version;
 
     use super::*;
     use crate::testing::*;

@@ -28,9 +28,9 @@ pub struct Checker {
 impl Check for Checker {
     fn event(
         &mut self,
-        Step {
+        EventContext {
             event, exchange, ..
-        }: &Step<'_>,
+        }: &EventContext<'_>,
         findings: &mut Findings,
     ) {
         let Some(envelope) = event

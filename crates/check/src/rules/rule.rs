@@ -1,6 +1,6 @@
 //! What a rule says about itself.
 
-use a2alab_wire::dialect::Dialect;
+use a2alab_wire::protocols::Dialect;
 
 use crate::clients::Harm;
 use crate::report::Severity;

@@ -22,7 +22,7 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         step.report_defects(DefectKind::Schema, &RULE, findings);
     }
 }

@@ -4,7 +4,7 @@ use a2alab_wire::json::Span;
 use super::prelude::*;
 use crate::content::Channel;
 use crate::text::secrets;
-use crate::transcript::{Passage, Replacement};
+use crate::transcript::{Replacement, SourcedText};
 
 declare_rule! {
     /// The agent sent a credential.
@@ -26,7 +26,7 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, .. }: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, findings: &mut Findings) {
         if !event.kind.is_a2a() {
             return scan_wire(event, Span::new(0..event.text.len()), findings);
         }
@@ -63,11 +63,11 @@ impl Check for Checker {
 
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript,
             exchange,
             ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         let others = [
@@ -96,7 +96,7 @@ impl Check for Checker {
     }
 }
 
-fn scan(passage: &Passage, findings: &mut Findings) {
+fn scan(passage: &SourcedText, findings: &mut Findings) {
     for secret in secrets::find(passage.as_str()) {
         if findings
             .secrets

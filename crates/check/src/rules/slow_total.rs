@@ -17,12 +17,12 @@ pub struct Checker;
 impl Check for Checker {
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript,
             metrics,
             limits,
             ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         let limit = limits.total(!transcript.tool_events.is_empty());

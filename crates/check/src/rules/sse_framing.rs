@@ -1,5 +1,5 @@
+use a2alab_wire::a2a::JsonEncoding;
 use a2alab_wire::frames::Carrier;
-use a2alab_wire::protocol::Shape;
 
 use super::prelude::*;
 
@@ -27,7 +27,7 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         step.report_defects(DefectKind::Framing, &RULE, findings);
         let event = step.event;
         self.was_polled |= event.carrier == Carrier::Separate;
@@ -36,7 +36,7 @@ impl Check for Checker {
         }
         let is_cli_line = step.exchange.response.is_none()
             && event.envelope.is_none()
-            && step.form.shape() != Some(Shape::Tagged)
+            && step.form.shape() != Some(JsonEncoding::Tagged)
             && !step.before.is_sse;
         if !is_cli_line {
             self.unframed.add(|| {
@@ -49,7 +49,7 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
         let claims_sse = outcome
             .exchange
             .response
@@ -95,7 +95,7 @@ mod tests {
 
     #[test]
     fn a_plain_reply_and_the_clis_json_lines_are_fine() {
-        use a2alab_wire::protocol::{Binding, Version};
+        use a2alab_wire::a2a::{Binding, Version};
         empty().message("Hi").edit("data: ", "").passes();
         let task = empty()
             .speaking(Version::V10, Binding::Rest)

@@ -20,12 +20,12 @@ pub struct Checker;
 impl Check for Checker {
     fn event(
         &mut self,
-        Step {
+        EventContext {
             event,
             before,
             limits,
             ..
-        }: &Step<'_>,
+        }: &EventContext<'_>,
         findings: &mut Findings,
     ) {
         if let Some(gap) = stalled_for(before, event.at, limits.gap) {
@@ -42,12 +42,12 @@ impl Check for Checker {
 
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript,
             exchange,
             limits,
             ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         if let Some(gap) =

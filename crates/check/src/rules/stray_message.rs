@@ -23,7 +23,7 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, .. }: &Step<'_>, _: &mut Findings) {
+    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, _: &mut Findings) {
         if event.kind == Kind::Message {
             self.messages.add(|| {
                 Draft::new("a bare Message is not the only event").at(
@@ -35,7 +35,7 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
         if outcome.transcript.a2a_events > 1 {
             findings.report_all(&RULE, &mut self.messages);
         }

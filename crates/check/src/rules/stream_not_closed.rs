@@ -1,4 +1,4 @@
-use a2alab_wire::capture::Ending;
+use a2alab_capture::Ending;
 
 use super::prelude::*;
 use crate::options::Limits;
@@ -21,12 +21,12 @@ pub struct Checker;
 impl Check for Checker {
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             transcript,
             exchange,
             settled_at,
             ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         let Some((status, settled_at)) = transcript.status.as_ref().zip(*settled_at) else {

@@ -16,7 +16,11 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, before, .. }: &Step<'_>, findings: &mut Findings) {
+    fn event(
+        &mut self,
+        EventContext { event, before, .. }: &EventContext<'_>,
+        findings: &mut Findings,
+    ) {
         let Some(status) = event
             .status
             .as_ref()

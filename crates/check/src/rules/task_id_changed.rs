@@ -18,7 +18,11 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, before, .. }: &Step<'_>, findings: &mut Findings) {
+    fn event(
+        &mut self,
+        EventContext { event, before, .. }: &EventContext<'_>,
+        findings: &mut Findings,
+    ) {
         if let (Some(first), Some(id)) = (&before.task_id, &event.task_id)
             && id.value != *first
         {

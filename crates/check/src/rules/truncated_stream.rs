@@ -1,4 +1,4 @@
-use a2alab_wire::capture::Ending;
+use a2alab_capture::Ending;
 
 use super::prelude::*;
 
@@ -22,7 +22,7 @@ declare_rule! {
 pub struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
         // An event that we ourselves broke off is not the agent's doing.
         if step.event.defects.is_empty()
             || matches!(
@@ -50,12 +50,12 @@ impl Check for Checker {
 
     fn finish(
         &mut self,
-        Outcome {
+        FinishContext {
             form,
             exchange,
             transcript,
             ..
-        }: &Outcome<'_>,
+        }: &FinishContext<'_>,
         findings: &mut Findings,
     ) {
         let is_grpc = exchange

@@ -1,4 +1,4 @@
-use a2alab_wire::protocol::Shape;
+use a2alab_wire::a2a::JsonEncoding;
 use a2alab_wire::state::CANCELLED_IN_0_3;
 
 use super::prelude::*;
@@ -25,7 +25,7 @@ pub struct Checker {
 }
 
 impl Check for Checker {
-    fn event(&mut self, Step { event, .. }: &Step<'_>, findings: &mut Findings) {
+    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, findings: &mut Findings) {
         let Some(status) = &event.status else { return };
         let name = &status.name;
         if status.state == State::Unknown {
@@ -42,8 +42,8 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &Outcome<'_>, findings: &mut Findings) {
-        if outcome.form.shape() == Some(Shape::Proto10) {
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
+        if outcome.form.shape() == Some(JsonEncoding::Proto10) {
             findings.report_all(&RULE, &mut self.old_spelling);
         }
     }
@@ -51,7 +51,7 @@ impl Check for Checker {
 
 #[cfg(test)]
 mod tests {
-    use a2alab_wire::protocol::{Binding, Version};
+    use a2alab_wire::a2a::{Binding, Version};
 
     use super::*;
     use crate::testing::*;

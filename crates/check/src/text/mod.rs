@@ -1,6 +1,7 @@
 //! Ways of reading text that several rules share.
 
 pub mod code;
+pub mod safe;
 pub mod secrets;
 pub mod words;
 

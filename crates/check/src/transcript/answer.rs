@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use a2alab_wire::state::State;
 
-use super::restatement::{self, Restated};
-use super::{Artifact, Passage, Place, Transcript};
+use super::restatement::Restated;
+use super::{Artifact, EventPosition, SourcedText, Transcript, restatement};
 use crate::conventions::Role;
 
 /// Where the answer was found, in the order in which they are tried.
@@ -20,18 +20,18 @@ pub enum Source {
 
 #[derive(Debug)]
 pub struct Answer<'a> {
-    pub text: Cow<'a, Passage>,
+    pub text: Cow<'a, SourcedText>,
     pub source: Source,
     /// The artifact that conventions declare to be the whole answer again.
     pub declared: Option<&'a Artifact>,
     /// Artifacts that are counted once, though nothing declares them restatements.
     pub restated: Vec<Restated<'a>>,
     /// The answer as status messages streamed it, if they did.
-    pub streamed: Option<Passage>,
+    pub streamed: Option<SourcedText>,
     /// Other artifact text that people saw.
-    superseded: Vec<&'a Passage>,
+    superseded: Vec<&'a SourcedText>,
     /// The event that first showed the answer's opening words.
-    pub first_seen: Option<Place>,
+    pub first_seen: Option<EventPosition>,
 }
 
 impl<'a> Answer<'a> {
@@ -78,7 +78,7 @@ impl<'a> Answer<'a> {
     }
 
     /// The answer, and any other form of it that was on screen.
-    pub fn everything_seen(&self) -> impl Iterator<Item = &Passage> {
+    pub fn everything_seen(&self) -> impl Iterator<Item = &SourcedText> {
         std::iter::once(&*self.text)
             .chain(self.superseded.iter().copied())
             .chain(&self.streamed)
@@ -155,11 +155,11 @@ fn new_artifacts<'a>(transcript: &'a Transcript, earlier: &[String]) -> Vec<&'a 
         .collect()
 }
 
-fn join<'a>(artifacts: &[&'a Artifact]) -> Cow<'a, Passage> {
+fn join<'a>(artifacts: &[&'a Artifact]) -> Cow<'a, SourcedText> {
     if let [only] = artifacts {
         return Cow::Borrowed(&only.text);
     }
-    let mut joined = Passage::default();
+    let mut joined = SourcedText::default();
     for artifact in artifacts {
         joined.push_separator("\n\n");
         joined.extend_from(&artifact.text, 0..artifact.text.as_str().len());
@@ -167,8 +167,8 @@ fn join<'a>(artifacts: &[&'a Artifact]) -> Cow<'a, Passage> {
     Cow::Owned(joined)
 }
 
-fn flagged_text(artifacts: &[&Artifact]) -> Passage {
-    let mut joined = Passage::default();
+fn flagged_text(artifacts: &[&Artifact]) -> SourcedText {
+    let mut joined = SourcedText::default();
     for artifact in artifacts
         .iter()
         .filter(|artifact| !artifact.flagged.is_empty())

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use a2alab_wire::event::{self, Event};
+use a2alab_wire::event;
+use a2alab_wire::event::Event;
 use indexmap::IndexMap;
 
-use super::passage::{Passage, Place};
+use super::sourced_text::{EventPosition, SourcedText};
 use crate::content::{Channel, Content};
 use crate::conventions::Role;
 
@@ -14,7 +15,7 @@ pub struct Artifact {
     pub name: Option<String>,
     pub role: Role,
     /// The text meant for the user.
-    pub text: Passage,
+    pub text: SourcedText,
     /// The stretches of `text` that are flagged as the answer.
     pub flagged: Vec<Range<usize>>,
     /// Characters of text of any kind.
@@ -25,7 +26,7 @@ pub struct Artifact {
     pub updates: u32,
     pub was_appended_to: bool,
     pub is_sealed: bool,
-    pub last_update: Place,
+    pub last_update: EventPosition,
 }
 
 /// Text that is about to be replaced.
@@ -75,7 +76,7 @@ impl Artifacts {
         content: &Content<'_>,
         on_replace: &mut impl FnMut(&Replacement<'_>),
     ) {
-        let place = Place::of(event);
+        let place = EventPosition::of(event);
         let index = self.index_of(&sent.id.value);
         let index = index.unwrap_or_else(|| {
             self.by_id
@@ -139,11 +140,11 @@ impl Artifacts {
 }
 
 impl Artifact {
-    fn new(place: Place) -> Self {
+    fn new(place: EventPosition) -> Self {
         Self {
             name: None,
             role: Role::default(),
-            text: Passage::default(),
+            text: SourcedText::default(),
             flagged: Vec::new(),
             characters: 0,
             replaced_bytes: 0,

@@ -2,7 +2,7 @@
 
 use a2alab_wire::MIB;
 
-use super::{Passage, Transcript};
+use super::{SourcedText, Transcript};
 
 const LEAST_ROOM: usize = 16 * MIB;
 const MOST_ARTIFACTS: usize = 1 << 20;
@@ -60,6 +60,6 @@ impl Budget {
     }
 }
 
-fn weight(passage: &Passage) -> usize {
+fn weight(passage: &SourcedText) -> usize {
     passage.as_str().len() + passage.piece_count() * PIECE_SIZE
 }

@@ -1,19 +1,19 @@
 //! Joins a run of messages that may be deltas, growing snapshots, or both.
 
-use super::passage::{Passage, Place};
+use super::sourced_text::{EventPosition, SourcedText};
 
 /// A text this long does not come twice in a row by chance.
 const DISTINCTIVE_LENGTH: usize = 20;
 
 #[derive(Debug, Default)]
 pub struct Deltas {
-    pub text: Passage,
+    pub text: SourcedText,
     /// Where the reply under way began. Each restatement closes one.
     reply_start: usize,
 }
 
 impl Deltas {
-    pub fn push(&mut self, piece: &str, place: Place) {
+    pub fn push(&mut self, piece: &str, place: EventPosition) {
         let all = self.text.as_str();
         if self.is_restatement(piece) {
             self.reply_start = all.len();
@@ -32,7 +32,7 @@ impl Deltas {
     }
 
     /// A snapshot that says what the last one said is no new delta, however short.
-    pub fn push_snapshot(&mut self, text: &str, place: Place) {
+    pub fn push_snapshot(&mut self, text: &str, place: EventPosition) {
         if !self.text.as_str().ends_with(text) {
             self.push(text, place);
         }

@@ -4,8 +4,8 @@ mod answer;
 mod artifacts;
 mod budget;
 mod deltas;
-mod passage;
 mod restatement;
+mod sourced_text;
 mod timing;
 
 use a2alab_wire::event::{Event, Kind};
@@ -17,19 +17,19 @@ pub use artifacts::{Artifact, Replacement};
 pub use budget::{Budget, Overflow};
 use deltas::Deltas;
 use indexmap::IndexSet;
-pub use passage::{Passage, Place};
+pub use sourced_text::{EventPosition, SourcedText};
 use timing::Timing;
 
-use crate::content::{Channel, Channels, Content, Sorted, sort_parts};
-use crate::conventions::InForce;
-use crate::entry::state_name;
+use crate::content::{Channel, Channels, ClassifiedEvent, Content, sort_parts};
+use crate::conventions::ActiveConventions;
+use crate::timeline::state_name;
 
 #[derive(Debug)]
 pub struct Status {
     pub state: State,
     /// The 0.3 spelling, or the name as written if no version has it.
     pub name: String,
-    pub place: Place,
+    pub place: EventPosition,
 }
 
 #[derive(Debug, Default)]
@@ -55,10 +55,10 @@ pub struct Transcript {
     /// The agent's text in statuses while the task was active.
     pub progress: Deltas,
     /// The message of the last status, if that status ended the turn.
-    pub closing: Passage,
+    pub closing: SourcedText,
     /// The agent's last message in history, if it follows the user's.
-    pub history: Passage,
-    asides: [Passage; Channel::ALL.len()],
+    pub history: SourcedText,
+    asides: [SourcedText; Channel::ALL.len()],
     message_has_attachment: bool,
 
     pub tools: IndexSet<String>,
@@ -72,7 +72,7 @@ impl Transcript {
         self.status.as_ref().map(|status| status.state)
     }
 
-    pub fn aside(&self, channel: Channel) -> &Passage {
+    pub fn aside(&self, channel: Channel) -> &SourcedText {
         &self.asides[channel as usize]
     }
 
@@ -102,8 +102,8 @@ impl Transcript {
     pub fn apply(
         &mut self,
         event: &Event<'_>,
-        content: &Sorted<'_>,
-        conventions: &InForce,
+        content: &ClassifiedEvent<'_>,
+        conventions: &ActiveConventions,
         mut on_replace: impl FnMut(&Replacement<'_>),
     ) {
         self.count(event);
@@ -144,7 +144,7 @@ impl Transcript {
         }
     }
 
-    fn read_history(&mut self, event: &Event<'_>, conventions: &InForce) {
+    fn read_history(&mut self, event: &Event<'_>, conventions: &ActiveConventions) {
         let turn_start = event.history.iter().rposition(|message| message.from_user);
         let from_user = event.message.as_ref().filter(|message| message.from_user);
         if let Some(message) = from_user.or(turn_start.map(|index| &event.history[index])) {
@@ -164,11 +164,11 @@ impl Transcript {
             .find(|content| !content.text.trim().is_empty())
             .map(|content| content.text);
         self.history
-            .replace(&text.unwrap_or_default(), Place::of(event));
+            .replace(&text.unwrap_or_default(), EventPosition::of(event));
     }
 
     fn read_message(&mut self, event: &Event<'_>, content: &Content<'_>) {
-        let place = Place::of(event);
+        let place = EventPosition::of(event);
         let Some(status) = &event.status else {
             if event.kind == Kind::Message {
                 self.messages.push(&content.text, place);
@@ -184,7 +184,7 @@ impl Transcript {
             }
             self.message_has_attachment |= content.has_attachment && !status.state.is_failure();
         } else {
-            self.closing = Passage::default();
+            self.closing = SourcedText::default();
             match event.kind {
                 Kind::Task => self.progress.push_snapshot(&content.text, place),
                 _ => self.progress.push(&content.text, place),
@@ -206,7 +206,7 @@ impl Transcript {
             let is_repeat = (event.kind == Kind::Task && !kept.is_blank())
                 || (aside.text.len() > 16 && kept.as_str().ends_with(aside.text));
             if !is_repeat {
-                kept.push(aside.text, Place::of(event));
+                kept.push(aside.text, EventPosition::of(event));
             }
         }
         if !content.tools.is_empty() {

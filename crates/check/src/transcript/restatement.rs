@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Artifact, Passage};
+use super::{Artifact, SourcedText};
 use crate::text::words::{is_passage, similarity, trails_off, words};
 
 /// An artifact that is left out of the answer because another holds its text.
@@ -88,7 +88,7 @@ fn start_of_fragments(fragments: &[&Artifact], whole: &Artifact) -> Option<usize
 
 /// The messages that streamed `answer`, without the progress notes among them. `None` if the
 /// messages are about something else.
-pub fn streamed_form(messages: &Passage, answer: &str) -> Option<Passage> {
+pub fn streamed_form(messages: &SourcedText, answer: &str) -> Option<SourcedText> {
     if messages.is_blank() || answer.trim().is_empty() {
         return None;
     }
@@ -96,7 +96,7 @@ pub fn streamed_form(messages: &Passage, answer: &str) -> Option<Passage> {
         return Some(messages.clone());
     }
     let vocabulary: HashSet<&str> = words(answer).collect();
-    let mut streamed = Passage::default();
+    let mut streamed = SourcedText::default();
     for (piece, place) in messages
         .pieces()
         .filter(|(piece, _)| !is_note(piece, &vocabulary))

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use a2alab_wire::capture::Ending;
+use a2alab_capture::Ending;
 use a2alab_wire::event::Event;
 
-use super::passage::Place;
-use crate::content::{Content, Sorted};
+use super::sourced_text::EventPosition;
+use crate::content::{ClassifiedEvent, Content};
 use crate::exchange::Exchange;
 use crate::report::{Metrics, Millis};
 
@@ -14,7 +14,7 @@ use crate::report::{Metrics, Millis};
 pub struct Timing {
     first_event: Option<Duration>,
     pub last_event: Option<Duration>,
-    pub first_content: Option<Place>,
+    pub first_content: Option<EventPosition>,
     /// Data, a file or a tool call to decide on.
     pub first_attachment: Option<Duration>,
     longest_gap: Option<Duration>,
@@ -24,7 +24,7 @@ pub struct Timing {
 }
 
 impl Timing {
-    pub(super) fn observe(&mut self, event: &Event<'_>, content: &Sorted<'_>) {
+    pub(super) fn observe(&mut self, event: &Event<'_>, content: &ClassifiedEvent<'_>) {
         let Some(at) = event.at else { return };
         self.longest_gap = self.longest_gap.max(self.gap_before(at));
         if let (true, Some(last)) = (self.awaits_a_person, self.last_event) {
@@ -34,7 +34,7 @@ impl Timing {
         self.first_event.get_or_insert(at);
         self.last_event = Some(at);
         if self.first_content.is_none() && content.iter().any(Content::has_any_text) {
-            self.first_content = Some(Place::of(event));
+            self.first_content = Some(EventPosition::of(event));
         }
         if self.awaits_a_person || content.iter().any(|content| content.has_attachment) {
             self.first_attachment.get_or_insert(at);
@@ -54,7 +54,7 @@ impl Timing {
         &self,
         exchange: &Exchange,
         settled_at: Option<Duration>,
-        first_answer: Option<Place>,
+        first_answer: Option<EventPosition>,
     ) -> Metrics {
         let end = exchange.ended_at().filter(|_| !exchange.is_unanswered());
         // Waiting for a finished stream to close is no part of the reply.
@@ -67,13 +67,13 @@ impl Timing {
         let last_gap = end
             .filter(|_| was_cut_short)
             .and_then(|end| self.gap_before(end));
-        let first_answer = first_answer.and_then(Place::at);
+        let first_answer = first_answer.and_then(EventPosition::at);
         Metrics {
             first_event: self.first_event.map(Millis),
             // An answer that is only in history is content too.
             first_content: self
                 .first_content
-                .and_then(Place::at)
+                .and_then(EventPosition::at)
                 .or(first_answer)
                 .map(Millis),
             first_answer: first_answer.map(Millis),

@@ -8,9 +8,13 @@ mod request;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use a2alab_wire::capture::{self, Chunk, End, Ending, Record};
-use a2alab_wire::dialect::Speech;
-use a2alab_wire::request::Ask;
+use a2alab_capture as capture;
+use a2alab_capture::mask::BodyMasker;
+use a2alab_capture::{Chunk, End, Ending, Record};
+use a2alab_http::client::{Broken, Http, elapsed};
+use a2alab_http::inflate::Inflater;
+use a2alab_wire::a2a::request::A2aRequest;
+use a2alab_wire::protocols::Protocol;
 use a2alab_wire::state::State;
 use bytes::Bytes;
 use http_body_util::BodyExt;
@@ -20,9 +24,6 @@ pub use request::Request;
 use tokio::sync::watch;
 
 use crate::endpoint::Endpoint;
-use crate::http::{Broken, Http, elapsed};
-use crate::inflate::Inflater;
-use crate::mask::BodyMasker;
 
 #[derive(Debug)]
 pub enum Update {
@@ -89,7 +90,7 @@ impl<S: Sink> Recorder<S> {
     }
 
     async fn run(&mut self, request: Box<Request>) -> Result<(), Broken> {
-        let is_send = matches!(*request, Request::Ask(Ask::Send(_)));
+        let is_send = matches!(*request, Request::A2a(A2aRequest::Send(_)));
         // Opening and polling are boxed, or every open stream would keep room for their state.
         let opening::Opened {
             head,
@@ -100,7 +101,7 @@ impl<S: Sink> Recorder<S> {
         // Made only now, since opening may have brought a new token.
         self.masker = self.http.mask.body(head.is_grpc());
         let needs_polling =
-            is_send && head.is_success() && self.endpoint.borrow().speech == Speech::SHAKER;
+            is_send && head.is_success() && self.endpoint.borrow().speech == Protocol::SHAKER;
         self.watched = needs_polling.then(|| Box::new(Watched::new()));
         let mut gzip = Inflater::of(head.header("content-encoding"));
         self.commit_request();

@@ -4,17 +4,17 @@
 
 use std::time::Instant;
 
-use a2alab_wire::capture::{Chunk, Ending, Response};
-use a2alab_wire::dialect::{Speech, shaker};
-use a2alab_wire::protocol::{Binding, Protocol, Version};
-use a2alab_wire::request::{Ask, Operation};
+use a2alab_capture::mask::mask_url;
+use a2alab_capture::{Chunk, Ending, Response};
+use a2alab_http::client::{Broken, Outbound, elapsed};
+use a2alab_wire::a2a::request::{A2aRequest, Operation};
+use a2alab_wire::a2a::{A2aVariant, Binding, Version};
+use a2alab_wire::protocols::{Protocol, shaker};
 use reqwest::Method;
 use serde_json::Value;
 
 use super::{Recorder, Request, Sink, Update};
 use crate::endpoint::Endpoint;
-use crate::http::{Broken, Outbound, elapsed};
-use crate::mask::mask_url;
 
 pub(super) struct Opened {
     pub head: Response,
@@ -27,7 +27,7 @@ impl<S: Sink> Recorder<S> {
     pub(super) async fn open(&mut self, mut request: Request) -> Result<Opened, Broken> {
         loop {
             let mut endpoint = self.endpoint.borrow().clone();
-            let operation = request.ask().map(Ask::operation);
+            let operation = request.ask().map(A2aRequest::operation);
             match (
                 self.attempt(&endpoint, &request).await,
                 endpoint.if_unreachable.take(),
@@ -38,7 +38,7 @@ impl<S: Sink> Recorder<S> {
                         ..
                     }),
                     Some(url),
-                ) if !matches!(request, Request::Beside(_)) => {
+                ) if !matches!(request, Request::ServerRoute(_)) => {
                     let (listed, used) = (mask_url(&endpoint.url), mask_url(&url));
                     self.notify(format!(
                         "the card's address {listed} cannot be reached; using {used}"
@@ -49,7 +49,7 @@ impl<S: Sink> Recorder<S> {
                     if let Some(older) = older_protocol(&opened, &endpoint, operation) =>
                 {
                     self.notify("the agent does not speak A2A 1.0; using 0.3".to_owned());
-                    (endpoint.speech, endpoint.may_be_older) = (Speech::A2a(older), false);
+                    (endpoint.speech, endpoint.may_be_older) = (Protocol::A2a(older), false);
                 }
                 (Ok(opened), _)
                     if operation == Some(Operation::Stream)
@@ -73,10 +73,13 @@ impl<S: Sink> Recorder<S> {
         let (mut head, mut response) = self.send(outbound.clone()).await?;
         let is_rest = endpoint
             .speech
-            .protocol()
+            .a2a()
             .is_some_and(|protocol| protocol.binding == Binding::Rest);
         // The specification gives subscribe POST in one place and GET in another.
-        if is_rest && matches!(request, Request::Ask(Ask::Subscribe(_))) && lacks_the_route(&head) {
+        if is_rest
+            && matches!(request, Request::A2a(A2aRequest::Subscribe(_)))
+            && lacks_the_route(&head)
+        {
             let (method, body) = if outbound.method == Method::GET {
                 (Method::POST, "{}")
             } else {
@@ -91,7 +94,8 @@ impl<S: Sink> Recorder<S> {
                 .await?;
         }
         let mut first_chunk = None;
-        if (endpoint.may_be_older || endpoint.speech == Speech::SHAKER) && !head.is_event_stream() {
+        if (endpoint.may_be_older || endpoint.speech == Protocol::SHAKER) && !head.is_event_stream()
+        {
             let bytes = response
                 .chunk()
                 .await
@@ -145,7 +149,7 @@ fn lacks_the_route(head: &Response) -> bool {
 
 fn cannot_stream(opened: &Opened, endpoint: &Endpoint) -> bool {
     let says_so = |chunk: &Chunk| chunk.bytes.starts_with(shaker::CANNOT_STREAM.as_bytes());
-    endpoint.speech == Speech::SHAKER
+    endpoint.speech == Protocol::SHAKER
         && opened.head.status == 500
         && opened.first_chunk.as_ref().is_some_and(says_so)
 }
@@ -155,11 +159,8 @@ fn older_protocol(
     opened: &Opened,
     endpoint: &Endpoint,
     operation: Option<Operation>,
-) -> Option<Protocol> {
-    let Protocol { binding, .. } = endpoint
-        .speech
-        .protocol()
-        .filter(|_| endpoint.may_be_older)?;
+) -> Option<A2aVariant> {
+    let A2aVariant { binding, .. } = endpoint.speech.a2a().filter(|_| endpoint.may_be_older)?;
     let is_send = matches!(operation?, Operation::Send | Operation::Stream);
     let body = opened
         .first_chunk
@@ -175,7 +176,7 @@ fn older_protocol(
         (Binding::Rest, _) => is_send && matches!(opened.head.status, 404 | 405),
         (Binding::Grpc, _) => false,
     };
-    is_refused.then_some(Protocol {
+    is_refused.then_some(A2aVariant {
         version: Version::V03,
         binding,
     })

@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use a2alab_wire::capture::{Chunk, Ending, Record};
-use a2alab_wire::dialect::{Speech, shaker};
+use a2alab_capture::{Chunk, Ending, Record};
+use a2alab_http::client::{Broken, elapsed};
+use a2alab_wire::a2a::read::Decoder;
+use a2alab_wire::a2a::request::{A2aRequest, ListQuery, Outgoing, Waiting};
 use a2alab_wire::event::Event;
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
-use a2alab_wire::read::Decoder;
-use a2alab_wire::request::{Ask, ListQuery, Outgoing, Waiting};
+use a2alab_wire::protocols::{Protocol, shaker};
 use a2alab_wire::state::State;
 use serde_json::Value;
 
 use super::{Recorder, Request, Sink, Update};
-use crate::http::{Broken, elapsed};
 
 /// How long a stream may be silent before the task is asked for.
 pub(super) const SILENCE: Duration = Duration::from_millis(500);
@@ -42,7 +42,7 @@ impl Known {
 impl Watched {
     pub fn new() -> Self {
         Self {
-            decoder: Decoder::new(DEFAULT_MAX_EVENT_SIZE, Some(Speech::SHAKER), None),
+            decoder: Decoder::new(DEFAULT_MAX_EVENT_SIZE, Some(Protocol::SHAKER), None),
             known: Known::default(),
         }
     }
@@ -64,11 +64,11 @@ impl Watched {
 impl<S: Sink> Recorder<S> {
     /// The server starts the task before it finds that it cannot stream. Sending again would run it twice.
     pub(super) async fn without_streaming(&self, request: Request) -> Request {
-        let Request::Ask(Ask::Send(outgoing)) = request else {
+        let Request::A2a(A2aRequest::Send(outgoing)) = request else {
             return request;
         };
         let list = self
-            .fetch(Ask::List(ListQuery {
+            .fetch(A2aRequest::List(ListQuery {
                 page_size: Some(SEARCHED),
                 ..ListQuery::default()
             }))
@@ -80,9 +80,9 @@ impl<S: Sink> Recorder<S> {
         let mut tasks = list["tasks"].as_array().into_iter().flatten();
         let started = tasks
             .find(|task| task["message"]["context"][shaker::MESSAGE_ID] == *outgoing.message.id);
-        Request::Ask(match started.and_then(|task| task["id"].as_str()) {
-            Some(id) => Ask::Get(id.to_owned()),
-            None => Ask::Send(Outgoing {
+        Request::A2a(match started.and_then(|task| task["id"].as_str()) {
+            Some(id) => A2aRequest::Get(id.to_owned()),
+            None => A2aRequest::Send(Outgoing {
                 waiting: Waiting::Block,
                 ..outgoing
             }),
@@ -114,7 +114,7 @@ impl<S: Sink> Recorder<S> {
         let Some(id) = watched.unfinished() else {
             return Ok(());
         };
-        let (body, mut state) = (self.fetch(Ask::Get(id)).await?, None);
+        let (body, mut state) = (self.fetch(A2aRequest::Get(id)).await?, None);
         watched
             .decoder
             .polled(&body, None, &mut |event, _| state = event.state());
@@ -130,12 +130,12 @@ impl<S: Sink> Recorder<S> {
         Ok(())
     }
 
-    async fn fetch(&self, ask: Ask) -> Result<Vec<u8>, Broken> {
+    async fn fetch(&self, ask: A2aRequest) -> Result<Vec<u8>, Broken> {
         let failed = |cause| Broken {
             how: Ending::Cut,
             detail: Some(format!("polling the task failed: {cause}")),
         };
-        let outbound = Request::Ask(ask).outbound(&self.endpoint.borrow());
+        let outbound = Request::A2a(ask).outbound(&self.endpoint.borrow());
         match self
             .http
             .download(outbound.ok_or(Ending::Cut)?, DEFAULT_MAX_EVENT_SIZE)

@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use a2alab_capture::{Ending, Record};
+use a2alab_http::client::Http;
 use a2alab_wire::MIB;
-use a2alab_wire::capture::{Ending, Record};
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{Recorder, Request, Sink, Update};
 use crate::endpoint::Endpoint;
-use crate::http::Http;
 
 /// Chunks that may wait for a slow consumer before the agent is made to.
 const QUEUE_LENGTH: usize = 256;

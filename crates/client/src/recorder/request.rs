@@ -1,34 +1,34 @@
 //! What an exchange asks for, and the HTTP request that asks it.
 
-use a2alab_wire::dialect::Speech;
-use a2alab_wire::protocol::{Protocol, Version};
-use a2alab_wire::request::{Ask, Written};
+use a2alab_http::client::Outbound;
+use a2alab_wire::a2a::request::{A2aRequest, HttpRequest};
+use a2alab_wire::a2a::{A2aVariant, Version};
+use a2alab_wire::protocols::Protocol;
 use reqwest::header::{
     ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, TE,
 };
 
 use crate::endpoint::Endpoint;
-use crate::http::Outbound;
 
 #[derive(Clone, Debug)]
 pub enum Request {
     /// Written in whatever the agent speaks.
-    Ask(Ask),
+    A2a(A2aRequest),
     /// Sent to the endpoint as it is.
-    Raw(Written),
+    Raw(HttpRequest),
     /// Sent to a route of the server itself, such as `health`.
-    Beside(Written),
+    ServerRoute(HttpRequest),
 }
 
-impl From<Ask> for Request {
-    fn from(ask: Ask) -> Self {
-        Self::Ask(ask)
+impl From<A2aRequest> for Request {
+    fn from(ask: A2aRequest) -> Self {
+        Self::A2a(ask)
     }
 }
 
 impl Request {
-    pub fn ask(&self) -> Option<&Ask> {
-        if let Self::Ask(ask) = self {
+    pub fn ask(&self) -> Option<&A2aRequest> {
+        if let Self::A2a(ask) = self {
             Some(ask)
         } else {
             None
@@ -45,14 +45,14 @@ impl Request {
             ..
         } = endpoint;
         let (written, base) = match self {
-            Self::Ask(ask) => (
+            Self::A2a(ask) => (
                 speech.write(ask, tenant.as_deref(), &uuid::Uuid::new_v4().to_string())?,
                 url,
             ),
             Self::Raw(written) => (written.clone(), url),
-            Self::Beside(written) => (written.clone(), home),
+            Self::ServerRoute(written) => (written.clone(), home),
         };
-        let is_whole_route = matches!(self, Self::Ask(Ask::Send(_)))
+        let is_whole_route = matches!(self, Self::A2a(A2aRequest::Send(_)))
             && (url.path().ends_with("/message:stream") || url.path().ends_with("/message:send"));
         Some(Outbound {
             method: written.method.parse().ok()?,
@@ -61,17 +61,17 @@ impl Request {
             } else {
                 written.url(base)
             },
-            headers: headers(&written, *speech, !matches!(self, Self::Beside(_))),
+            headers: headers(&written, *speech, !matches!(self, Self::ServerRoute(_))),
             body: written.body,
             speech: Some(*speech),
         })
     }
 }
 
-fn headers(written: &Written, speech: Speech, is_for_the_endpoint: bool) -> HeaderMap {
+fn headers(written: &HttpRequest, speech: Protocol, is_for_the_endpoint: bool) -> HeaderMap {
     let mut headers = HeaderMap::new();
     let is_new = speech
-        .protocol()
+        .a2a()
         .is_some_and(|protocol| protocol.version == Version::V10);
     let version = written
         .claimed_version
@@ -82,10 +82,10 @@ fn headers(written: &Written, speech: Speech, is_for_the_endpoint: bool) -> Head
             HeaderValue::from_static(name),
         )
     }));
-    if speech == Speech::A2a(Protocol::GRPC) && is_for_the_endpoint {
+    if speech == Protocol::A2a(A2aVariant::GRPC) && is_for_the_endpoint {
         headers.insert(
             CONTENT_TYPE,
-            HeaderValue::from_static(a2alab_wire::grpc::MEDIA_TYPE),
+            HeaderValue::from_static(a2alab_wire::a2a::grpc::MEDIA_TYPE),
         );
         headers.insert(TE, HeaderValue::from_static("trailers"));
         return headers;

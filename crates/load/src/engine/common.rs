@@ -1,9 +1,10 @@
 //! The little that workers have in common. It is touched for each stream, and never for each event.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use a2alab_client::Agent;
+use a2alab_client::Connection;
 use foldhash::HashMap;
 
 use super::sample::Sample;
@@ -11,7 +12,7 @@ use crate::Plan;
 
 pub struct Common {
     pub plan: Plan,
-    pub agent: Agent,
+    pub agent: Connection,
     /// The prefix of every nonce. Shards get the same one from their common start.
     pub run: u32,
     pub sample: Sample,
@@ -23,7 +24,7 @@ pub struct Common {
 }
 
 impl Common {
-    pub fn new(plan: Plan, agent: Agent) -> Self {
+    pub fn new(plan: Plan, agent: Connection) -> Self {
         let run = plan.start_at.map_or_else(
             || uuid::Uuid::new_v4().as_fields().0,
             |start| start.as_millisecond() as u32,

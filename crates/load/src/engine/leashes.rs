@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use a2alab_wire::capture::Ending;
+use a2alab_capture::Ending;
 use foldhash::HashMap;
 use tokio::sync::oneshot;
 

@@ -15,7 +15,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use a2alab_client::Agent;
+use a2alab_client::Connection;
 use common::Common;
 use jiff::Timestamp;
 pub use sample::Sampled;
@@ -50,7 +50,7 @@ pub struct Progress<'a> {
 impl Running {
     /// Returns at the start of the run, which is not before every worker is ready.
     pub async fn start(
-        agent: &Agent,
+        agent: &Connection,
         plan: Plan,
         mut watcher: Option<Watcher>,
     ) -> io::Result<Self> {

@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use a2alab_capture::{End, Ending, Record};
 use a2alab_check::report::Run;
 use a2alab_check::{Limits, Session};
-use a2alab_client::{Shortage, Sink, Update};
-use a2alab_wire::capture::{End, Ending, Record};
-use a2alab_wire::model::Ids;
+use a2alab_client::{Sink, Update};
+use a2alab_http::client::Shortage;
+use a2alab_wire::a2a::types::Ids;
 
 use super::sample::Sampled;
 use super::tally::Fate;

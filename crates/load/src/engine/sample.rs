@@ -2,8 +2,8 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use a2alab_capture::Record;
 use a2alab_wire::MIB;
-use a2alab_wire::capture::Record;
 
 /// A longer stream is left out, since half of one would get another verdict.
 const LARGEST: usize = 8 * MIB;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use a2alab_capture::Ending;
 use a2alab_check::report::{Run, Severity};
-use a2alab_client::Shortage;
-use a2alab_wire::capture::Ending;
+use a2alab_http::client::Shortage;
 
 use crate::result::{Counts, Explained, Found, Limit, Recorded};
 

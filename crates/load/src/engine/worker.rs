@@ -6,11 +6,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use a2alab_capture::Ending;
 use a2alab_check::Options;
 use a2alab_check::rules::Rule;
-use a2alab_client::{Agent, Dialer};
-use a2alab_wire::capture::Ending;
-use a2alab_wire::card::Card;
+use a2alab_client::Connection;
+use a2alab_http::client::Dialer;
+use a2alab_wire::a2a::card::Card;
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::sync::{Notify, mpsc, oneshot};
 
@@ -57,7 +58,7 @@ pub struct Worker {
     /// Rung when a conversation ends.
     pub room: Notify,
     /// Each conversation holds a clone of one, so its count says how full it is.
-    lines: RefCell<Vec<Rc<Agent>>>,
+    lines: RefCell<Vec<Rc<Connection>>>,
     unanswered_since: Cell<Option<Instant>>,
 }
 
@@ -149,7 +150,7 @@ impl Worker {
                 .is_some_and(|since| since.elapsed() > PATIENCE)
     }
 
-    pub fn line(&self) -> Rc<Agent> {
+    pub fn line(&self) -> Rc<Connection> {
         let mut lines = self.lines.borrow_mut();
         let free = lines
             .iter()

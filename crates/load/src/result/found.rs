@@ -1,7 +1,7 @@
 //! What went wrong in a run, each kind once, with an example.
 
+use a2alab_capture::Ending;
 use a2alab_check::report::{Finding, Severity};
-use a2alab_wire::capture::Ending;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -8,8 +8,8 @@ mod threshold;
 mod times;
 
 use a2alab_check::report::ProtocolName;
-use a2alab_wire::dialect::Speech;
-use a2alab_wire::protocol::Binding;
+use a2alab_wire::a2a::Binding;
+use a2alab_wire::protocols::Protocol;
 pub(crate) use counts::second_in;
 pub use counts::{Counts, Second, Streams, Usage};
 pub(crate) use found::Limit;
@@ -75,9 +75,9 @@ pub struct Shards {
 }
 
 impl LoadResult {
-    pub fn set_agent(&mut self, source: String, speech: Speech) {
+    pub fn set_agent(&mut self, source: String, speech: Protocol) {
         (self.source, self.protocol) = (source, Some(speech.into()));
-        self.binding = speech.protocol().map(|protocol| protocol.binding);
+        self.binding = speech.a2a().map(|protocol| protocol.binding);
     }
 
     /// Of a run that has yet to start.

@@ -1,7 +1,7 @@
-use a2alab_client::Credentials;
-use a2alab_wire::capture::Ending;
-use a2alab_wire::card::Card;
-use a2alab_wire::security::Scheme;
+use a2alab_capture::Ending;
+use a2alab_http::Credentials;
+use a2alab_wire::a2a::card::Card;
+use a2alab_wire::a2a::security::Scheme;
 
 use super::prelude::*;
 
@@ -30,7 +30,13 @@ pub(super) async fn required(bench: &Bench) -> Checked {
             .map_err(|error| skip(error.to_string()))
     };
     let anonymous = impersonated(Credentials::default())?;
-    if !is_declared && !is_turned_away(&bench.ask_as(&anonymous, Ask::Get(made_up_id())).await) {
+    if !is_declared
+        && !is_turned_away(
+            &bench
+                .ask_as(&anonymous, A2aRequest::Get(made_up_id()))
+                .await,
+        )
+    {
         return Err(skip("the card requires no credentials"));
     }
     let mut callers = vec![("no credential", anonymous)];
@@ -38,7 +44,10 @@ pub(super) async fn required(bench: &Bench) -> Checked {
         callers.push(("a wrong credential", impersonated(credentials)?));
     }
     for (what, caller) in &callers {
-        for ask in [Ask::Get(made_up_id()), Ask::Send(bench.usual_message())] {
+        for ask in [
+            A2aRequest::Get(made_up_id()),
+            A2aRequest::Send(bench.usual_message()),
+        ] {
             let name = ask.operation().name();
             let mut exchange = bench.start_as(caller, ask);
             exchange
@@ -72,7 +81,7 @@ pub(super) async fn required(bench: &Bench) -> Checked {
         "no credential is refused"
     };
     match bench
-        .ask(Ask::Get(made_up_id()))
+        .ask(A2aRequest::Get(made_up_id()))
         .await
         .refuses_credentials()
     {

@@ -1,14 +1,14 @@
 //! Requests that must be refused, each with its own error.
 
 use a2alab_client::Request;
-use a2alab_wire::protocol::Binding;
-use a2alab_wire::request::{Operation, Written};
+use a2alab_wire::a2a::Binding;
+use a2alab_wire::a2a::request::{HttpRequest, Operation};
 use serde_json::{Value, json};
 
 use super::prelude::*;
 use crate::errors::expected;
 
-fn written(bench: &Bench, operation: Operation, params: Value) -> Written {
+fn written(bench: &Bench, operation: Operation, params: Value) -> HttpRequest {
     operation.write(
         params,
         bench.protocol,
@@ -17,7 +17,7 @@ fn written(bench: &Bench, operation: Operation, params: Value) -> Written {
     )
 }
 
-async fn refused(bench: &Bench, what: &str, request: Written, code: Code) -> Checked {
+async fn refused(bench: &Bench, what: &str, request: HttpRequest, code: Code) -> Checked {
     bench.ask(Request::Raw(request)).await.expect_error(
         what,
         code,
@@ -34,7 +34,7 @@ pub(super) async fn invalid_json(bench: &Bench) -> Checked {
     if bench.protocol.binding == Binding::Grpc {
         return Err(skip("gRPC carries no JSON"));
     }
-    let request = Written {
+    let request = HttpRequest {
         body: r#"{"message": {"#.to_owned(),
         ..written(bench, Operation::Send, json!({}))
     };
@@ -76,12 +76,12 @@ pub(super) async fn unknown_task(bench: &Bench) -> Checked {
         exchange.expect_error(what, Code::TaskNotFound, bench.protocol, otherwise)
     };
     check(
-        bench.ask(Ask::Get(made_up_id())).await,
+        bench.ask(A2aRequest::Get(made_up_id())).await,
         "getting an unknown task",
         Outcome::Fail,
     )?;
     // An agent that cannot cancel at all may say that first, and before 1.0 HTTP+JSON has no errors for streams.
-    let canceled = bench.ask(Ask::Cancel(made_up_id())).await;
+    let canceled = bench.ask(A2aRequest::Cancel(made_up_id())).await;
     if !canceled.has_error(Code::UnsupportedOperation, bench.protocol) {
         check(canceled, "canceling an unknown task", Outcome::Fail)?;
     }
@@ -107,7 +107,7 @@ pub(super) async fn version(bench: &Bench) -> Checked {
     if !bench.is_new() {
         return Err(skip("versions are negotiated only from A2A 1.0"));
     }
-    let request = Written {
+    let request = HttpRequest {
         claimed_version: Some("9.9"),
         ..written(bench, Operation::Get, json!({"id": made_up_id()}))
     };

@@ -1,11 +1,11 @@
-use a2alab_wire::card::Card;
-use a2alab_wire::protocol::Protocol;
+use a2alab_wire::a2a::A2aVariant;
+use a2alab_wire::a2a::card::Card;
 
 use super::prelude::*;
 use super::replies::{same_shape, same_task};
 
 /// The card's other bindings of the version that is spoken.
-pub(super) fn others(bench: &Bench) -> Vec<Protocol> {
+pub(super) fn others(bench: &Bench) -> Vec<A2aVariant> {
     let listed: Vec<_> = bench
         .agent
         .card
@@ -13,10 +13,10 @@ pub(super) fn others(bench: &Bench) -> Vec<Protocol> {
         .flat_map(Card::interfaces)
         .filter_map(|it| it.protocol)
         .collect();
-    let is_other = |it: &Protocol| {
+    let is_other = |it: &A2aVariant| {
         it.version == bench.protocol.version && *it != bench.protocol && listed.contains(it)
     };
-    Protocol::all().filter(is_other).collect()
+    A2aVariant::all().filter(is_other).collect()
 }
 
 pub(super) async fn agree(bench: &Bench) -> Checked {
@@ -32,7 +32,9 @@ pub(super) async fn agree(bench: &Bench) -> Checked {
             .speaking(*protocol)
             .await
             .map_err(|_| skip("the card could not be fetched again"))?;
-        let reply = bench.ask_as(&agent, Ask::Send(bench.usual_message())).await;
+        let reply = bench
+            .ask_as(&agent, A2aRequest::Send(bench.usual_message()))
+            .await;
         same_shape(
             bench,
             baseline,
@@ -43,7 +45,7 @@ pub(super) async fn agree(bench: &Bench) -> Checked {
             let own = bench
                 .stored(id, |stored| stored.state() == reply.state())
                 .await;
-            let other = bench.ask_as(&agent, Ask::Get(id.to_owned())).await;
+            let other = bench.ask_as(&agent, A2aRequest::Get(id.to_owned())).await;
             if other.was_served() {
                 let first = bench.protocol.binding;
                 same_task(&other, &own).map_err(|how| {

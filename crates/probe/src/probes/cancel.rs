@@ -16,7 +16,7 @@ pub(super) async fn cancel(bench: &Bench) -> Checked {
     }
     let (finished, id) = bench.baseline_task().await?;
     if finished.state().is_some_and(State::is_terminal) {
-        let refusal = bench.ask(Ask::Cancel(id.to_owned())).await;
+        let refusal = bench.ask(A2aRequest::Cancel(id.to_owned())).await;
         refusal.expect_error(
             "canceling a finished task",
             Code::TaskNotCancelable,
@@ -31,11 +31,11 @@ async fn cancel_running(bench: &Bench) -> Checked {
     let (mut stream, id) = bench.running_task().await?;
     // Servers may announce a task before they have stored it.
     bench.stored(&id, Exchange::was_served).await;
-    let canceled = bench.ask(Ask::Cancel(id.clone())).await;
+    let canceled = bench.ask(A2aRequest::Cancel(id.clone())).await;
     let asked = Instant::now();
     if !canceled.was_served() {
         let is_over = bench
-            .ask(Ask::Get(id))
+            .ask(A2aRequest::Get(id))
             .await
             .state()
             .is_some_and(State::is_terminal);

@@ -1,4 +1,4 @@
-use a2alab_wire::model::Part;
+use a2alab_wire::a2a::types::Part;
 use futures_util::future::join_all;
 
 use super::prelude::*;
@@ -14,7 +14,7 @@ pub(super) async fn concurrent(bench: &Bench) -> Checked {
         if let Some(Part::Text(text)) = outgoing.message.parts.first_mut() {
             *text += &format!(" ({mark})");
         }
-        (mark, bench.ask(Ask::Send(outgoing)).await)
+        (mark, bench.ask(A2aRequest::Send(outgoing)).await)
     };
     let all = join_all((0..STREAMS).map(send)).await;
     for (mark, own) in &all {

@@ -1,4 +1,4 @@
-use a2alab_wire::model::Ids;
+use a2alab_wire::a2a::types::Ids;
 
 use super::prelude::*;
 
@@ -23,7 +23,7 @@ pub(super) async fn follow_up(bench: &Bench) -> Checked {
         context: context.clone(),
     };
     let second = bench
-        .ask(Ask::Send(Outgoing {
+        .ask(A2aRequest::Send(Outgoing {
             ids,
             ..bench.usual_message()
         }))
@@ -42,7 +42,7 @@ pub(super) async fn follow_up(bench: &Bench) -> Checked {
         return Ok(pass("the answer to the question continued the task"));
     }
     if first.state().is_some() {
-        let mut late = bench.start(Ask::Send(Outgoing {
+        let mut late = bench.start(A2aRequest::Send(Outgoing {
             ids: Ids { task, context },
             ..bench.usual_message()
         }));

@@ -1,6 +1,6 @@
-use a2alab_wire::grpc::Codec;
-use a2alab_wire::protocol::Binding;
-use a2alab_wire::request::{ListQuery, Operation};
+use a2alab_wire::a2a::Binding;
+use a2alab_wire::a2a::grpc::Codec;
+use a2alab_wire::a2a::request::{ListQuery, Operation};
 use serde_json::Value;
 
 use super::prelude::*;
@@ -63,7 +63,7 @@ pub(super) async fn list_tasks(bench: &Bench) -> Checked {
 }
 
 async fn list(bench: &Bench, query: ListQuery) -> Checked<(Exchange, Value)> {
-    let exchange = bench.ask(Ask::List(query)).await;
+    let exchange = bench.ask(A2aRequest::List(query)).await;
     if exchange.listener.error().is_some()
         || !exchange.response.as_ref().is_some_and(|it| it.is_success())
     {

@@ -19,8 +19,8 @@ use crate::verdict::Checked;
 
 /// What every probe file needs.
 mod prelude {
-    pub(super) use a2alab_wire::error_code::Code;
-    pub(super) use a2alab_wire::request::{Ask, Outgoing, Waiting};
+    pub(super) use a2alab_wire::a2a::error_code::Code;
+    pub(super) use a2alab_wire::a2a::request::{A2aRequest, Outgoing, Waiting};
     pub(super) use a2alab_wire::state::State;
 
     pub(super) use crate::bench::{made_up_id, too_quick};

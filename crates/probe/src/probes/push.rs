@@ -1,7 +1,7 @@
 use a2alab_check::Listener;
-use a2alab_server::Server;
-use a2alab_wire::dialect::Speech;
-use a2alab_wire::request::Webhook;
+use a2alab_http::Server;
+use a2alab_wire::a2a::request::Webhook;
+use a2alab_wire::protocols::Protocol;
 use axum::Router;
 use axum::body::Bytes;
 use axum::http::HeaderMap;
@@ -31,7 +31,7 @@ pub(super) async fn push(bench: &Bench) -> Checked {
         .as_ref()
         .ok_or_else(|| skip("it opens a port, so it runs only with --push"))?;
     let (path, token) = (format!("/{}", made_up_id()), made_up_id());
-    let (router, mut notifications) = router(&path, Speech::A2a(bench.protocol));
+    let (router, mut notifications) = router(&path, Protocol::A2a(bench.protocol));
     let server = Server::start(&receiver.host, receiver.port, router).await;
     let server = server.map_err(|error| skip(format!("the receiver cannot listen: {error}")))?;
     let url = receiver
@@ -47,7 +47,7 @@ pub(super) async fn push(bench: &Bench) -> Checked {
         token: token.clone(),
     });
     let sent = bench
-        .ask(Ask::Send(Outgoing {
+        .ask(A2aRequest::Send(Outgoing {
             webhook,
             ..bench.usual_message()
         }))
@@ -86,7 +86,7 @@ pub(super) async fn push(bench: &Bench) -> Checked {
     }))
 }
 
-fn router(path: &str, speech: Speech) -> (Router, mpsc::UnboundedReceiver<Notification>) {
+fn router(path: &str, speech: Protocol) -> (Router, mpsc::UnboundedReceiver<Notification>) {
     let (sender, notifications) = mpsc::unbounded_channel();
     let receive = move |headers: HeaderMap, body: Bytes| {
         let heard = Listener::of_task(&serde_json::from_slice(&body).unwrap_or_default(), speech);

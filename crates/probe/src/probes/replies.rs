@@ -11,7 +11,7 @@ pub(super) async fn streaming_declared(bench: &Bench) -> Checked {
                 reply.described()
             )));
         }
-        let mut stream = bench.start(Ask::Send(bench.message(Waiting::Stream)));
+        let mut stream = bench.start(A2aRequest::Send(bench.message(Waiting::Stream)));
         stream
             .until(|stream| stream.listener.has_heard_an_event())
             .await;
@@ -78,7 +78,9 @@ pub(super) async fn send_matches_stream(bench: &Bench) -> Checked {
         return Err(skip("the card offers no streaming"));
     }
     let streamed = bench.baseline().await?;
-    let sent = bench.ask(Ask::Send(bench.message(Waiting::Block))).await;
+    let sent = bench
+        .ask(A2aRequest::Send(bench.message(Waiting::Block)))
+        .await;
     same_shape(bench, streamed, &sent, "the blocking send")?;
     Ok(pass(format!("both give {}", sent.described())))
 }

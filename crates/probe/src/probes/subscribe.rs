@@ -1,6 +1,6 @@
 //! Subscribing to a task that is under way.
 
-use a2alab_wire::capture::Ending;
+use a2alab_capture::Ending;
 use a2alab_wire::event::Kind;
 
 use super::prelude::*;
@@ -56,7 +56,7 @@ async fn drop_and_resume(bench: &Bench) -> Checked {
     if first.listener.is_settled() {
         return Err(too_quick());
     }
-    let mut rest = bench.start(Ask::Subscribe(id.clone()));
+    let mut rest = bench.start(A2aRequest::Subscribe(id.clone()));
     let closes = bench.closes(&mut rest, &id).await;
     let stored = bench
         .stored(&id, |stored| {
@@ -136,13 +136,13 @@ pub(super) async fn two_subscribers(bench: &Bench) -> Checked {
     require_streaming(bench)?;
     let (mut sender, id) = bench.running_task().await?;
     bench.stored(&id, Exchange::was_served).await;
-    let [mut a, mut b] = [(); 2].map(|()| bench.start(Ask::Subscribe(id.clone())));
+    let [mut a, mut b] = [(); 2].map(|()| bench.start(A2aRequest::Subscribe(id.clone())));
     let (_, a_closes, b_closes) = tokio::join!(
         bench.closes(&mut sender, &id),
         bench.closes(&mut a, &id),
         bench.closes(&mut b, &id)
     );
-    let stored = bench.ask(Ask::Get(id)).await;
+    let stored = bench.ask(A2aRequest::Get(id)).await;
     for (subscriber, closes) in [(&a, a_closes), (&b, b_closes)] {
         // An agent may serve one stream for each task.
         if !subscriber.was_served()

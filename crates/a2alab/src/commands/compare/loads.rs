@@ -6,12 +6,11 @@ use std::path::Path;
 
 use a2alab_check::compare::SlowerLimit;
 use a2alab_load::LoadComparison;
+use a2alab_report::ComparedLoads;
+use a2alab_runner::{Exit, Problem};
 
 use crate::commands::load;
-use crate::exit::Exit;
 use crate::output::Outputs;
-use crate::problem::Problem;
-use crate::render::ComparedLoads;
 
 /// By its first bytes, since a capture can be large. A pipe is left unread.
 pub fn is_result(path: &Path) -> bool {

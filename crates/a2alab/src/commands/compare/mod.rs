@@ -6,15 +6,13 @@ mod side;
 use std::path::PathBuf;
 
 use a2alab_check::compare::SlowerLimit;
+use a2alab_report::Format;
+use a2alab_runner::{Exit, Problem, signals};
 use clap::Args;
 pub use plan::Plan;
 pub use side::Source;
 
 use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs};
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::Format;
-use crate::signals;
 
 /// Say whether streaming got worse from version A to version B
 ///

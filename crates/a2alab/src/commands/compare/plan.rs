@@ -5,13 +5,13 @@ use std::path::Path;
 use a2alab_check::compare::{Comparison, Comparisons, SlowerLimit, pair};
 use a2alab_check::{Options, count_of};
 use a2alab_client::Prompt;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{Exit, Problem};
 
-use super::side::{self, Side, Source};
+use super::side;
+use super::side::{Side, Source};
 use crate::console::{Console, note};
-use crate::exit::Exit;
-use crate::live::{self, Screen};
-use crate::problem::Problem;
-use crate::signals::Interrupt;
+use crate::live::Screen;
 
 pub struct Plan<'a> {
     pub labels: [String; 2],
@@ -84,7 +84,7 @@ impl Plan<'_> {
         let texts = sides
             .iter()
             .find_map(Side::agent)
-            .map(|agent| live::texts_or_example(&texts, agent))
+            .map(|agent| a2alab_runner::texts_or_example(&texts, agent))
             .unwrap_or_default();
         let mut screen = Screen::quiet(Console::stderr());
         for text in (0..self.repeat).flat_map(|_| &texts) {

@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use a2alab_check::compare::Trouble;
 use a2alab_check::report::Run;
-use a2alab_check::{Options, count_of, seconds};
-use a2alab_client::{Agent, Prompt, Settings};
+use a2alab_check::{Options, count_of, safe, seconds};
+use a2alab_client::{Connection, Prompt};
+use a2alab_http::Settings;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer, file, parse_address, saved};
 
-use crate::args::{ConnectionArgs, file, parse_address};
-use crate::exit::Exit;
-use crate::live::{self, CaptureFile, Screen, Tracer};
+use crate::args::ConnectionArgs;
+use crate::console::print_problem;
+use crate::live;
+use crate::live::{Screen, Watcher};
 use crate::output::is_same_file;
-use crate::problem::Problem;
-use crate::render::safe;
-use crate::saved;
-use crate::signals::Interrupt;
 
 pub struct Source {
     letter: char,
@@ -117,8 +117,8 @@ pub struct Side {
     letter: char,
     name: String,
     runs: Vec<Run>,
-    tracer: Option<Tracer>,
-    agent: Option<Agent>,
+    watcher: Option<Watcher>,
+    agent: Option<Connection>,
     /// What keeps the side from being compared fairly. Findings alone leave it at `Passed`.
     pub exit: Exit,
     pub troubles: Vec<Trouble>,
@@ -136,7 +136,7 @@ impl Side {
         let mut side = Self {
             name: format!("side {} ({label})", source.letter),
             runs: Vec::new(),
-            tracer: None,
+            watcher: None,
             agent: None,
             letter: source.letter,
             exit: Exit::Passed,
@@ -157,16 +157,13 @@ impl Side {
                 }
             }
             Kind::Agent(settings) => {
-                let tracer = side.tracer.insert(Tracer::new(
-                    options.clone(),
-                    true,
-                    save.map(CaptureFile::create).transpose()?,
-                    interrupt.clone(),
-                ));
-                match tracer.connect(*settings).await? {
-                    Ok(agent) => side.agent = Some(agent),
-                    Err(Some(run)) => side.note_trouble(&run),
-                    Err(None) => side.complain(
+                let capture = save.map(CaptureFile::create).transpose()?;
+                let tracer = Tracer::new(options.clone(), capture, interrupt.clone());
+                let watcher = side.watcher.insert(Watcher::new(tracer, true));
+                match watcher.connect(*settings).await? {
+                    Lookup::Found(agent) => side.agent = Some(agent),
+                    Lookup::Failed(run) => side.note_trouble(&run),
+                    Lookup::Interrupted => side.complain(
                         Problem::new("interrupted", "let the comparison finish"),
                         Exit::Interrupted,
                     ),
@@ -180,7 +177,7 @@ impl Side {
         self.agent.is_none() && self.runs.is_empty()
     }
 
-    pub fn agent(&self) -> Option<&Agent> {
+    pub fn agent(&self) -> Option<&Connection> {
         self.agent.as_ref()
     }
 
@@ -196,10 +193,10 @@ impl Side {
 
     /// Does nothing for a file, or for an agent that is down.
     pub async fn record(&mut self, prompt: Prompt, screen: &mut Screen) {
-        let (Some(tracer), Some(agent)) = (&mut self.tracer, &self.agent) else {
+        let (Some(watcher), Some(agent)) = (&mut self.watcher, &self.agent) else {
             return;
         };
-        let run = tracer.exchange(agent, prompt, screen).await;
+        let run = watcher.send(agent, prompt, screen).await;
         let time = run
             .metrics
             .total
@@ -236,15 +233,15 @@ impl Side {
             message: problem.message.clone(),
             help: problem.help.clone(),
         });
-        problem.about(&self.name).print();
+        print_problem(&problem.about(&self.name));
     }
 
     pub fn finish(self) -> Result<Vec<Run>, Problem> {
-        self.tracer
-            .map(Tracer::finish)
-            .transpose()?
-            .flatten()
-            .inspect(|path| live::note_saved(path));
+        if let Some(watcher) = self.watcher
+            && let Some(path) = watcher.tracer.finish()?
+        {
+            live::note_saved(&path);
+        }
         Ok(self.runs)
     }
 }

@@ -4,14 +4,13 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use a2alab_load::{Job, LoadResult};
+use a2alab_runner::{Exit, Problem};
 use clap::Args;
 use serde_json::Value;
 
 use super::merge;
 use crate::args::{OutputArgs, duration};
 use crate::console::note;
-use crate::exit::Exit;
-use crate::problem::Problem;
 
 const PAUSE: Duration = Duration::from_secs(1);
 

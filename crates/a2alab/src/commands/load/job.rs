@@ -3,17 +3,16 @@
 use std::time::Duration;
 
 use a2alab_load::Share;
+use a2alab_report::json;
+use a2alab_runner::{Exit, Problem, parse_address};
 use clap::builder::Resettable;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches, value_parser};
 use jiff::Timestamp;
 
 use super::run::Run;
-use crate::args::{duration, parse_address};
+use crate::args::duration;
 use crate::console::{Console, note};
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::json;
 
 const CREDENTIALS: [&str; 5] = ["token", "api_key", "basic", "client_secret", "header"];
 const ADDRESSES: [&str; 4] = ["agent", "url", "endpoint", "token_url"];

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use a2alab_load::LoadResult;
 use a2alab_load::result::ReadError;
+use a2alab_runner::{Exit, Problem, file};
 use a2alab_wire::MIB;
 use clap::Args;
 
-use crate::args::{OutputArgs, file};
-use crate::exit::Exit;
+use crate::args::OutputArgs;
 use crate::output::Outputs;
-use crate::problem::Problem;
 
 /// About a day of seconds.
 const LARGEST: usize = 512 * MIB;

@@ -5,15 +5,13 @@ mod progress;
 mod run;
 mod shape;
 
+use a2alab_capture::Ending;
 use a2alab_load::LoadResult;
 use a2alab_load::result::Explained;
-use a2alab_wire::capture::Ending;
+use a2alab_report::Format;
+use a2alab_runner::{Exit, Problem};
 use clap::{Args, Subcommand};
 pub use merge::read_result;
-
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::Format;
 
 /// A load has no place in a file for SARIF to point at.
 pub const FORMATS: [Format; 5] = [

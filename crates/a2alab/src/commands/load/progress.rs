@@ -1,9 +1,9 @@
 //! Progress on standard error: one line that changes in a terminal, and a line now and then in a log.
 
+use a2alab_check::safe;
 use a2alab_load::Progress;
 
 use crate::console::{Console, note};
-use crate::render::safe;
 
 const SECONDS_BETWEEN_LOG_LINES: u64 = 5;
 const ERASE_LINE: &str = "\r\x1b[2K";

@@ -2,22 +2,21 @@
 
 use std::path::PathBuf;
 
-use a2alab_client::{Agent, Settings};
+use a2alab_capture::Record;
+use a2alab_client::Connection;
+use a2alab_http::Settings;
 use a2alab_load::result::{Bound, Threshold};
 use a2alab_load::{LoadResult, Plan, Running, Sampled, Script, Share, Watcher};
-use a2alab_wire::capture::Record;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{CaptureFile, Exit, Problem, open_files, parse_address, signals};
 use clap::{Args, value_parser};
 use jiff::Timestamp;
 
 use super::progress::Display;
 use super::shape::ShapeArgs;
-use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, RuleArgs, parse_address};
+use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, RuleArgs};
 use crate::console::note;
-use crate::exit::Exit;
-use crate::live::{self, CaptureFile};
-use crate::problem::Problem;
-use crate::signals::{self, Interrupt};
-use crate::{open_files, talk};
+use crate::{live, talk};
 
 /// A later start is more likely a wrong date or time zone than a plan.
 const LONGEST_WAIT: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
@@ -160,11 +159,11 @@ impl Run {
         mut plan: Plan,
         watcher: Option<Watcher>,
         interrupt: Interrupt,
-    ) -> Result<(Agent, (LoadResult, Vec<Sampled>)), Problem> {
+    ) -> Result<(Connection, (LoadResult, Vec<Sampled>)), Problem> {
         let agent = interrupt.unless(talk::connect(settings)).await?.client;
         plan.script = plan
             .script
-            .with_texts(|texts| live::texts_or_example(texts, &agent));
+            .with_texts(|texts| a2alab_runner::texts_or_example(texts, &agent));
         if !self.no_progress {
             note(&format!(
                 "loading {} ({}) with {}",
@@ -213,11 +212,11 @@ fn watcher(pid: u32) -> Result<Watcher, Problem> {
     })
 }
 
-fn save(mut capture: CaptureFile, agent: &Agent, sample: Vec<Sampled>) -> Result<(), Problem> {
+fn save(mut capture: CaptureFile, agent: &Connection, sample: Vec<Sampled>) -> Result<(), Problem> {
     let records = agent
         .card
         .clone()
-        .map(Record::Card)
+        .map(|card| Record::Card(card.json))
         .into_iter()
         .chain(sample.into_iter().flat_map(|stream| stream.records));
     records.for_each(|record| capture.write(&record));

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use a2alab_load::{Mix, Schedule, Stage, Unit};
+use a2alab_runner::Problem;
 use clap::{Args, value_parser};
 
 use crate::args::{duration, share};
-use crate::problem::Problem;
 
 const USUAL_CONCURRENCY: u64 = 10;
 const USUAL_MOST_OPEN: u64 = 10_000;

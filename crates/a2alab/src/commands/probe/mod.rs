@@ -3,15 +3,13 @@ mod plan;
 use std::net::{Ipv4Addr, SocketAddr};
 
 use a2alab_probe::{Outcome, PushReceiver};
+use a2alab_report::{Format, text};
+use a2alab_runner::{Exit, Problem, signals};
 use clap::Args;
 pub use plan::Plan;
 
 use crate::args::{OutputArgs, TargetArgs};
-use crate::console::Console;
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::{Format, text};
-use crate::signals;
+use crate::console::{Console, print_problem};
 
 /// Test what one stream cannot show: auth, bad requests, cancel, resubscribe and more
 ///
@@ -99,7 +97,7 @@ impl Probe {
         report
             .error
             .iter()
-            .for_each(|failure| Problem::new(&failure.message, &failure.help).print());
+            .for_each(|failure| print_problem(&Problem::new(&failure.message, &failure.help)));
         let is_denied = self.deny.is_some() && report.count(Outcome::Warn) > 0;
         let exit = exit.max(if report.passed() && !is_denied {
             Exit::Passed

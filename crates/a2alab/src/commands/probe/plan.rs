@@ -1,17 +1,17 @@
 //! Runs the probes, once the flags or a tool's arguments have chosen them.
 
+use a2alab_capture::Ending;
 use a2alab_check::count_of;
 use a2alab_check::report::Failure;
-use a2alab_client::{Prompt, Settings};
+use a2alab_client::Prompt;
+use a2alab_http::Settings;
 use a2alab_probe::{Bench, Probe, ProbeReport, PushReceiver};
-use a2alab_wire::capture::Ending;
+use a2alab_report::text;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{Exit, Problem};
 
 use crate::console::{Console, note};
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::render::text;
-use crate::signals::Interrupt;
-use crate::{live, talk};
+use crate::talk;
 
 pub struct Plan {
     pub probes: Vec<&'static Probe>,
@@ -115,15 +115,16 @@ impl Plan {
         console: &mut Console,
     ) -> Result<(Bench, Option<Failure>), Problem> {
         let agent = talk::connect(settings).await?.client;
-        let protocol = agent.speech().protocol().ok_or_else(|| {
+        let protocol = agent.speech().a2a().ok_or_else(|| {
             Problem::new(
                 format_args!("{} is not A2A, and the probes test A2A", agent.speech()),
                 "`a2alab trace` judges its replies",
             )
         })?;
         console.write(&(text::agent_heading(&agent) + "\n"));
-        let prompt =
-            Prompt::of_text(&live::texts_or_example(self.message.as_slice(), &agent).concat());
+        let prompt = Prompt::of_text(
+            &a2alab_runner::texts_or_example(self.message.as_slice(), &agent).concat(),
+        );
         Ok(Bench::new(agent, protocol, prompt, self.push.clone()).await)
     }
 }

@@ -5,17 +5,18 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use a2alab_capture::{End, Ending, Record, Request};
 use a2alab_check::report::Finding;
 use a2alab_check::{Options, Session};
 use a2alab_proxy::{Observer, Visit};
-use a2alab_wire::capture::{End, Ending, Record, Request};
-use a2alab_wire::card::Card;
+use a2alab_report::View;
+use a2alab_report::text::proxy::{
+    Totals, {self as text},
+};
+use a2alab_runner::{CaptureFile, Problem, capture_name};
+use a2alab_wire::a2a::card::Card;
 
 use super::printer::{Output, Printer};
-use crate::live::{CaptureFile, capture_name};
-use crate::problem::Problem;
-use crate::render::View;
-use crate::render::text::proxy::{self as text, Totals};
 
 /// A note is said once. Past this many, the earlier ones are forgotten.
 const REMEMBERED_NOTES: usize = 256;
@@ -122,7 +123,7 @@ impl Observer for Judge {
             has_news: false,
         };
         for record in card
-            .map(Record::Card)
+            .map(|card| Record::Card(card.json))
             .into_iter()
             .chain([Record::Request(request)])
         {

@@ -4,20 +4,19 @@ mod printer;
 
 use std::path::PathBuf;
 
-use a2alab_client::{Relay, Settings};
-use a2alab_wire::capture::Record;
-use a2alab_wire::host::is_local;
+use a2alab_capture::Record;
+use a2alab_client::api::bad_credentials;
+use a2alab_http::Settings;
+use a2alab_proxy::Relay;
+use a2alab_runner::{Exit, Problem, file, signals};
+use a2alab_wire::url_host::is_local;
 use clap::Args;
 use judge::Judge;
 use network::NetworkArgs;
 use url::Url;
 
-use crate::api::bad_credentials;
-use crate::args::{ListenArgs, TargetArgs, VerdictArgs, file};
+use crate::args::{ListenArgs, TargetArgs, VerdictArgs};
 use crate::console::{Console, note};
-use crate::exit::Exit;
-use crate::problem::Problem;
-use crate::signals;
 
 /// Sit between any client and an agent, and judge both
 ///
@@ -138,7 +137,7 @@ impl Proxy {
 }
 
 fn why_no_card(records: Vec<Record>) -> String {
-    let run = crate::api::judge(None, records);
+    let run = a2alab_client::api::judge(None, records);
     match (run.error, run.http_status) {
         (Some(failure), _) => format!(
             "{}; clients get HTTP 502 until the agent answers",

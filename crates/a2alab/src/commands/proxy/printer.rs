@@ -4,9 +4,9 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
 use a2alab_check::count_of;
+use a2alab_runner::Problem;
 
-use crate::console::{Console, note};
-use crate::problem::Problem;
+use crate::console::{Console, note, print_problem};
 
 const QUEUE_LENGTH: usize = 4096;
 /// How long the exit waits for a reader that takes nothing.
@@ -34,7 +34,7 @@ impl Printer {
                 match output {
                     Output::Text(text) => console.write(&text),
                     Output::Note(text) => note(&text),
-                    Output::Problem(problem) => problem.print(),
+                    Output::Problem(problem) => print_problem(&problem),
                 }
                 _ = tick.try_send(());
             }

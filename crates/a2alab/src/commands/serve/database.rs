@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use a2alab_host::{OpenError, Store};
-
-use crate::problem::Problem;
+use a2alab_agent::{OpenError, Store};
+use a2alab_runner::Problem;
 
 pub const OTHER_DATABASE: &str = "give --db another file";
 /// How many hosts may run on `--port 0` at once with no `--db`.

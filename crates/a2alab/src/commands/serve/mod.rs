@@ -3,20 +3,19 @@ mod database;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use a2alab_client::Settings;
-use a2alab_host::config::Peer;
-use a2alab_host::{Config, Link, Parts, StartError};
+use a2alab_agent::config::Peer;
+use a2alab_agent::peer::PeerLink;
+use a2alab_agent::{Config, Link, Parts, StartError};
+use a2alab_http::Settings;
+use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use a2alab_wire::values::Pause;
 use clap::Args;
 use database::OTHER_DATABASE;
 use tokio::sync::mpsc;
 
-use crate::args::{self, ListenArgs, file, parse_address};
+use crate::args;
+use crate::args::ListenArgs;
 use crate::console::note;
-use crate::exit::Exit;
-use crate::peer::PeerLink;
-use crate::problem::Problem;
-use crate::signals;
 
 /// Lines that may wait for a slow standard error before the next are dropped.
 const QUEUED_NOTES: usize = 1024;
@@ -97,7 +96,7 @@ impl Serve {
         let (store, database) = database::open(config.db.clone(), self.listen.port)?;
         let token = self.token.clone();
         signals::serve(async |interrupt| {
-            let started = a2alab_host::start(Parts {
+            let started = a2alab_agent::start(Parts {
                 config,
                 store,
                 links,

@@ -2,14 +2,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use a2alab_check::report::Run;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{Problem, saved};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::mcp::Desk;
 use crate::mcp::tool::Job;
-use crate::problem::Problem;
-use crate::saved;
-use crate::signals::Interrupt;
 
 /// Judges saved A2A traffic, and sends nothing. It reads an a2alab capture, a folder of them from
 /// `a2alab proxy --save`, the output of `curl -N`, or a HAR file.

@@ -3,16 +3,15 @@ use std::path::Path;
 use a2alab_check::Options;
 use a2alab_check::compare::Comparisons;
 use a2alab_client::Prompt;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{Problem, file};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::check::judge;
-use crate::args::file;
 use crate::commands::compare::{Plan, Source};
 use crate::mcp::Desk;
 use crate::mcp::tool::Job;
-use crate::problem::Problem;
-use crate::signals::Interrupt;
 
 const MOST_REPEATS: u16 = 10;
 

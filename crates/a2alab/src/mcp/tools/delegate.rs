@@ -1,19 +1,18 @@
 use std::time::Duration;
 
-use a2alab_client::Settings;
-use a2alab_wire::request::Waiting;
+use a2alab_agent::peer::{CANCEL_TIME, LONGEST_ANSWER};
+use a2alab_client::api::{Event, Finding, Message, State, Turn, TurnOptions};
+use a2alab_http::Settings;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{Exit, Problem};
+use a2alab_wire::a2a::request::Waiting;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep_until};
 
 use super::task_status::{TaskView, status_of};
-use crate::api::{Event, Finding, Manner, Message, State, Turn};
-use crate::exit::Exit;
 use crate::mcp::Desk;
 use crate::mcp::tool::Job;
-use crate::peer::{CANCEL_TIME, LONGEST_ANSWER};
-use crate::problem::Problem;
-use crate::signals::Interrupt;
 use crate::talk;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
@@ -140,7 +139,7 @@ impl Errand {
             Waiting::ReturnAtOnce
         };
         let created_at = format!("{:.0}", jiff::Timestamp::now());
-        let mut turn = agent.begin_as(message, waiting, Manner::default());
+        let mut turn = agent.begin_as(message, waiting, TurnOptions::default());
         let cut_short = attend(&mut turn, waits, deadline, interrupt).await;
         let reply = turn.reply().await?;
         if let (Some(why), None) = (&cut_short, &reply.task_id) {

@@ -1,12 +1,12 @@
 use a2alab_check::card::{Capability, CardFinding, CardReport, Endpoint, Skill};
+use a2alab_runner::Problem;
+use a2alab_runner::signals::Interrupt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::commands::card;
 use crate::mcp::Desk;
 use crate::mcp::tool::Job;
-use crate::problem::Problem;
-use crate::signals::Interrupt;
 
 /// Fetches an A2A agent's card: what the agent can do, where it is reached, and what is wrong with the card.
 #[derive(Deserialize, JsonSchema)]

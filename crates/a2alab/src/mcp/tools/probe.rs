@@ -1,4 +1,6 @@
 use a2alab_probe::{Outcome, ProbeReport};
+use a2alab_runner::Problem;
+use a2alab_runner::signals::Interrupt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
@@ -6,8 +8,6 @@ use crate::commands::probe::Plan;
 use crate::console::Console;
 use crate::mcp::Desk;
 use crate::mcp::tool::Job;
-use crate::problem::Problem;
-use crate::signals::Interrupt;
 
 /// Tests behaviour of an A2A agent that one stream cannot show: auth, bad requests, cancel, resubscribe
 /// and more. All probes together send about 13 messages, each of which the agent may bill.

@@ -1,11 +1,11 @@
+use a2alab_client::api::{Part, Reply, State, Task};
+use a2alab_runner::Problem;
+use a2alab_runner::signals::Interrupt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Part, Reply, State, Task};
 use crate::mcp::Desk;
 use crate::mcp::tool::Job;
-use crate::problem::Problem;
-use crate::signals::Interrupt;
 use crate::talk;
 
 /// Gets a task from an A2A agent: how it stands, and its answer so far.
@@ -109,9 +109,9 @@ pub fn status_of(state: Option<State>) -> State {
 
 fn described(parts: impl IntoIterator<Item = Part>) -> Vec<String> {
     let lines = parts.into_iter().filter_map(|part| match part {
-        Part::Text(_) => None,
         Part::Data(data) => Some(data.to_string()),
         Part::File(file) => Some(format!("file {}", serde_json::json!(file))),
+        _ => None,
     });
     lines.collect()
 }

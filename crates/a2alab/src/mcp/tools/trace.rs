@@ -1,20 +1,18 @@
 use std::path::Path;
 
+use a2alab_agent::peer::CANCEL_TIME;
 use a2alab_check::report::Run;
 use a2alab_client::Prompt;
+use a2alab_client::api::Agent;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::check::Judged;
-use crate::api::Agent;
-use crate::console::Console;
-use crate::exit::Exit;
-use crate::live::{self, CaptureFile, Screen, Tracer};
+use crate::console::print_problem;
 use crate::mcp::Desk;
 use crate::mcp::tool::Job;
-use crate::peer::CANCEL_TIME;
-use crate::problem::Problem;
-use crate::signals::Interrupt;
 
 /// Streams one message to an A2A agent and judges the reply: the answer that users really end up with,
 /// its timings, and each fault with its fix. Use it to debug an agent, and again to check a fix.
@@ -45,19 +43,17 @@ impl Job for Trace {
     async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Traced, Problem> {
         let settings = desk.reach(&self.agent_url)?;
         let capture = desk.captures.as_deref().map(new_capture).transpose()?;
-        let mut tracer = Tracer::new(desk.options.clone(), false, capture, interrupt.clone());
+        let mut tracer = Tracer::new(desk.options.clone(), capture, interrupt.clone());
         let agent = match tracer.connect(settings).await? {
-            Ok(agent) => agent,
-            Err(run) => {
-                return Err(run.map_or_else(Problem::interrupted, |run| Problem::of_run(&run)));
-            }
+            Lookup::Found(agent) => agent,
+            Lookup::Failed(run) => return Err(Problem::of_run(&run)),
+            Lookup::Interrupted => return Err(Problem::interrupted()),
         };
-        let mut prompt =
-            Prompt::of_text(&live::texts_or_example(self.message.as_slice(), &agent).concat());
+        let mut prompt = Prompt::of_text(
+            &a2alab_runner::texts_or_example(self.message.as_slice(), &agent).concat(),
+        );
         prompt.ids.context = self.context_id.filter(|id| !id.is_empty());
-        let run = tracer
-            .exchange(&agent, prompt, &mut Screen::quiet(Console::silent()))
-            .await;
+        let run = tracer.start(&agent, agent.sending(prompt)).finish().await;
         cancel_if_interrupted(Agent { client: agent }, &run).await;
         if matches!(
             Exit::of_live(&run),
@@ -66,7 +62,7 @@ impl Job for Trace {
             return Err(Problem::of_run(&run));
         }
         // The message is paid for, so a full disk does not cost the verdict too.
-        let capture = tracer.finish().inspect_err(Problem::print).ok().flatten();
+        let capture = tracer.finish().inspect_err(print_problem).ok().flatten();
         Ok(Traced {
             judged: run.into(),
             capture: capture.map(|path| path.display().to_string()),
@@ -75,7 +71,7 @@ impl Job for Trace {
 }
 
 fn new_capture(folder: &Path) -> Result<CaptureFile, Problem> {
-    CaptureFile::create(&folder.join(live::capture_name(jiff::Timestamp::now(), "trace")))
+    CaptureFile::create(&folder.join(a2alab_runner::capture_name(jiff::Timestamp::now(), "trace")))
 }
 
 async fn cancel_if_interrupted(agent: Agent, run: &Run) {

@@ -1,4 +1,4 @@
-use a2alab_wire::protocol::Protocol;
+use a2alab_wire::a2a::A2aVariant;
 use serde_json::{Value, json};
 
 use super::{
@@ -22,7 +22,7 @@ fn answers_pass_every_rule_on_every_version_and_binding() {
         lab.write("host.yaml", config.replace("confirm_tools: true", "")),
         &["host.yaml"],
     );
-    for Protocol { version, binding } in Protocol::all() {
+    for A2aVariant { version, binding } in A2aVariant::all() {
         let flags = [
             "--a2a-version",
             version.name(),
@@ -60,7 +60,7 @@ fn probe_passes_with_no_warning() {
     lab.write("paced.yaml", "model: {script: {pace: {tokens_per_second: 8}, replies: [{text: The capital of Norway is Oslo and no other town., times: always}]}}");
     let paced = serve(&lab, &["paced.yaml", "--token", "made-up-token"]);
     let plain = lab.server("serve", &["--db", ":memory:"]);
-    let runs = Protocol::all().map(|Protocol { version, binding }| {
+    let runs = A2aVariant::all().map(|A2aVariant { version, binding }| {
         let flags = [
             "--a2a-version",
             version.name(),

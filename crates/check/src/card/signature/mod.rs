@@ -3,7 +3,7 @@
 mod canonical;
 mod keys;
 
-use a2alab_wire::model::from_base64;
+use a2alab_capture::from_base64;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 pub use canonical::Form;

@@ -1,0 +1,151 @@
+//! Shows traced exchanges at the terminal, and asks the user about tool calls that wait.
+
+use std::time::Duration;
+
+use a2alab_capture::Ending;
+use a2alab_check::report::Run;
+use a2alab_client::api::{Agent, Approval};
+use a2alab_client::{Connection, Prompt, Update};
+use a2alab_http::Settings;
+use a2alab_runner::{Lookup, Problem, Tracer};
+use a2alab_wire::a2a::extension;
+use a2alab_wire::a2a::types::{Ids, text_of};
+use tokio::time::{MissedTickBehavior, interval};
+
+use super::Screen;
+use crate::console::{note, print_problem};
+use crate::talk::{ApprovalArgs, Approver};
+
+/// How often the updating line is drawn.
+const TICK: Duration = Duration::from_millis(50);
+
+/// A [`Tracer`] with a person watching.
+pub struct Watcher {
+    pub tracer: Tracer,
+    /// Runs keep their timeline. Otherwise each row is dropped once it is shown.
+    pub keeps_timeline: bool,
+    pub approvals: ApprovalArgs,
+}
+
+impl Watcher {
+    pub fn new(tracer: Tracer, keeps_timeline: bool) -> Self {
+        Self {
+            tracer,
+            keeps_timeline,
+            approvals: ApprovalArgs::default(),
+        }
+    }
+
+    /// Looks for the agent, and prints what the user should know about how it is reached.
+    pub async fn connect(&mut self, settings: Settings) -> Result<Lookup, Problem> {
+        let lookup = self.tracer.connect(settings).await?;
+        if let Lookup::Found(connection) = &lookup {
+            for notice in &connection.notices {
+                note(notice);
+            }
+        }
+        Ok(lookup)
+    }
+
+    /// Sends a message, and shows the reply as it arrives.
+    pub async fn send(
+        &mut self,
+        connection: &Connection,
+        prompt: Prompt,
+        screen: &mut Screen,
+    ) -> Run {
+        screen.begin(&connection.masked(&text_of(&prompt.parts)));
+        let mut approver = Approver::new(
+            Agent {
+                client: connection.clone(),
+            },
+            &self.approvals,
+        );
+        let mut traced = self.tracer.start(connection, connection.sending(prompt));
+        let mut ticks = interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut shown = 0;
+
+        loop {
+            let update = tokio::select! {
+                biased;
+                approves = approver.answer() => {
+                    approver.decide(approves).await;
+                    continue;
+                }
+                _ = ticks.tick(), if !approver.is_asking() => {
+                    screen.tick();
+                    if screen.is_abandoned() {
+                        traced.exchange.stop(Ending::Interrupted);
+                    }
+                    continue;
+                }
+                update = traced.next() => update,
+            };
+            let record = match update {
+                Some(Update::Record(record)) => record,
+                Some(Update::Notice(notice)) => {
+                    screen.note(&notice);
+                    continue;
+                }
+                None => break,
+            };
+            approver.moot();
+            screen.record(&record);
+
+            let Some(analysis) = traced.exchange.analysis() else {
+                continue;
+            };
+            let rows = analysis.entries();
+            screen.entries(&rows[shown..]);
+            let approval = rows[shown..].last().and_then(|row| row.approval.clone());
+            if !self.keeps_timeline {
+                rows.clear();
+            }
+            shown = rows.len();
+            if let Some(approval) = approval {
+                screen.end();
+                approver.consider(Approval::of(*approval)).await;
+            }
+        }
+
+        let mut run = traced.finish().await;
+        screen.entries(&run.details.entries[shown..]);
+        screen.end();
+        if !self.keeps_timeline {
+            run.details.entries.clear();
+        }
+        run
+    }
+
+    /// Asks about the tool calls that a task of `a2alab serve` waits on. The decisions come as a
+    /// message to send, so that the rest of the task is traced too.
+    pub async fn decisions(&self, connection: &Connection, task: String) -> Option<Prompt> {
+        let agent = Agent {
+            client: connection.clone(),
+        };
+        if !agent.is_host() {
+            return None;
+        }
+        let mut approver = Approver::new(agent.clone(), &self.approvals);
+        let choices = self.tracer.interrupt().unless(async {
+            let mut parts = Vec::new();
+            for call in agent.approvals_of(&task).await? {
+                if let Some(approves) = approver.choose(&call).await {
+                    parts.push(extension::decision(&call.id, approves));
+                }
+            }
+            Ok(parts)
+        });
+        let parts = choices.await.inspect_err(print_problem).ok()?;
+        let ids = Ids {
+            task: Some(task),
+            context: None,
+        };
+        (!parts.is_empty()).then(|| Prompt {
+            parts,
+            ids,
+            ..Prompt::default()
+        })
+    }
+}

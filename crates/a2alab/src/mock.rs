@@ -1,0 +1,103 @@
+//! The mock agent, inside the caller's own process.
+
+use std::time::Duration;
+
+use a2alab_check::rules::Rule;
+use a2alab_http::Server;
+use a2alab_mock as mock;
+use a2alab_mock::{Config, Fault};
+
+use crate::{Error, ErrorKind};
+
+/// A running mock agent on a free loopback port. Dropping it closes the port.
+#[derive(Debug)]
+pub struct Mock {
+    server: Server,
+}
+
+/// Says how a [`Mock`] behaves. By default it streams one healthy sentence, in every version and binding.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct MockBuilder {
+    config: Config,
+    dialect: Option<String>,
+    faults: Vec<String>,
+}
+
+impl Mock {
+    pub(crate) async fn start(config: Config) -> Result<Self, Error> {
+        let mock = mock::Mock::new(config).map_err(invalid)?;
+        Ok(Self {
+            server: mock.listen("127.0.0.1", 0).await.map_err(invalid)?,
+        })
+    }
+
+    /// The settings of `a2alab mock`.
+    pub fn builder() -> MockBuilder {
+        MockBuilder::default()
+    }
+
+    /// Its base URL.
+    pub fn url(&self) -> String {
+        self.server.url()
+    }
+}
+
+impl MockBuilder {
+    /// Plants the fault that this rule reports.
+    pub fn fault(mut self, rule: impl Into<String>) -> Self {
+        self.faults.push(rule.into());
+        self
+    }
+
+    /// Waits this long before each chunk.
+    pub fn delay(mut self, delay: Duration) -> Self {
+        self.config.delay = delay;
+        self
+    }
+
+    /// Requires this bearer token.
+    pub fn token(mut self, token: impl Into<String>) -> Self {
+        self.config.token = Some(token.into());
+        self
+    }
+
+    /// Speaks `nova` or `shaker` in place of A2A.
+    pub fn dialect(self, name: impl Into<String>) -> Self {
+        Self {
+            dialect: Some(name.into()),
+            ..self
+        }
+    }
+
+    /// As Nova, waits for a decision on a call to this tool before each reply.
+    pub fn tool_call(mut self, tool: impl Into<String>) -> Self {
+        self.config.tools.push(tool.into());
+        self
+    }
+
+    /// Starts it on the current Tokio runtime.
+    pub async fn start(mut self) -> Result<Mock, Error> {
+        let faults = self
+            .faults
+            .iter()
+            .map(|rule| fault(rule))
+            .collect::<Result<_, _>>();
+        self.config.faults = faults.map_err(invalid)?;
+        self.config.dialect = self
+            .dialect
+            .map(|name| name.parse())
+            .transpose()
+            .map_err(invalid)?;
+        Mock::start(self.config).await
+    }
+}
+
+pub(crate) fn fault(id: &str) -> Result<&'static Fault, String> {
+    let rule = Rule::find(id).map_err(|error| error.to_string())?;
+    Fault::for_rule(rule.id).ok_or_else(|| format!("no agent can cause {id} in one stream"))
+}
+
+fn invalid(error: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidInput, error, "check the mock's settings")
+}

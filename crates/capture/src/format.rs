@@ -1,0 +1,273 @@
+//! The capture file: one JSON object a line. These types are the format, so they change only with it.
+
+use std::borrow::Cow;
+use std::io;
+use std::io::Write;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Chunk, End, Ending, Headers, ProtocolTag, Record, Request, Response};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// One line of an a2alab capture. `us` is microseconds since the request began.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+#[schemars(title = "a2alab capture line")]
+pub enum Line<'a> {
+    /// The first line.
+    Capture { version: u32, written_by: String },
+    /// The agent card, as served.
+    Card { card: Value },
+    /// Opens an exchange. Credentials are masked. A gRPC request's body is given as proto-JSON.
+    Request {
+        started: Option<String>,
+        method: String,
+        url: String,
+        headers: Headers,
+        body: String,
+        protocol: Option<StoredVariant>,
+        /// The name of a protocol other than A2A, such as `nova`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        dialect: Option<String>,
+        /// Another client wrote it, and `a2alab proxy` passed it on. Such a request is judged too.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        relayed: bool,
+    },
+    /// The response head.
+    Response {
+        us: Option<u64>,
+        http: String,
+        status: u16,
+        headers: Headers,
+    },
+    /// A piece of the body: `text`, or `base64` where it is not UTF-8.
+    Chunk(Piece<'a>),
+    /// The whole reply to a later request for the task, where a dialect has to be polled.
+    Poll(Piece<'a>),
+    /// Headers after the body.
+    Trailers { us: Option<u64>, headers: Headers },
+    /// Closes an exchange.
+    End {
+        us: Option<u64>,
+        how: Ending,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        detail: Option<String>,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Piece<'a> {
+    us: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    text: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    base64: Option<String>,
+    /// The start and end of each byte range that held a credential.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    masked: Vec<(usize, usize)>,
+}
+
+/// An A2A version on a binding.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Protocol")]
+pub struct StoredVariant {
+    /// `0.2`, `0.3` or `1.0`.
+    version: String,
+    /// `jsonrpc`, `rest` or `grpc`.
+    binding: String,
+}
+
+pub fn write_header(out: &mut impl Write) -> io::Result<()> {
+    let written_by = concat!("a2alab ", env!("CARGO_PKG_VERSION")).to_owned();
+    write_line(
+        out,
+        &Line::Capture {
+            version: FORMAT_VERSION,
+            written_by,
+        },
+    )
+}
+
+pub fn write_record(out: &mut impl Write, record: &Record) -> io::Result<()> {
+    write_line(out, &Line::from(record))
+}
+
+/// One write a line, so that a killed run loses at most its last line.
+fn write_line(out: &mut impl Write, line: &Line<'_>) -> io::Result<()> {
+    let mut bytes = serde_json::to_vec(line)?;
+    bytes.push(b'\n');
+    out.write_all(&bytes)
+}
+
+impl<'a> From<&'a Record> for Line<'a> {
+    fn from(record: &'a Record) -> Self {
+        match record {
+            Record::Card(card) => Self::Card { card: card.clone() },
+            Record::Request(request) => {
+                let Request {
+                    started,
+                    method,
+                    url,
+                    headers,
+                    body,
+                    protocol: tag,
+                    relayed,
+                } = request.clone();
+                let mut protocol = None;
+                let mut dialect = None;
+                match tag {
+                    Some(ProtocolTag::A2a { version, binding }) => {
+                        protocol = Some(StoredVariant {
+                            version: version.into(),
+                            binding: binding.into(),
+                        });
+                    }
+                    Some(ProtocolTag::Other(name)) => dialect = Some(name.into()),
+                    None => {}
+                }
+                Self::Request {
+                    started,
+                    method,
+                    url,
+                    headers,
+                    body,
+                    protocol,
+                    dialect,
+                    relayed,
+                }
+            }
+            Record::Response(response) => {
+                let Response {
+                    at,
+                    http_version,
+                    status,
+                    headers,
+                } = response.clone();
+                Self::Response {
+                    us: micros(at),
+                    http: http_version,
+                    status,
+                    headers,
+                }
+            }
+            Record::Chunk(chunk) => Self::Chunk(chunk.into()),
+            Record::Poll(chunk) => Self::Poll(chunk.into()),
+            Record::Trailers { at, headers } => Self::Trailers {
+                us: micros(*at),
+                headers: headers.clone(),
+            },
+            Record::End(End { at, how, detail }) => Self::End {
+                us: micros(*at),
+                how: *how,
+                detail: detail.clone(),
+            },
+        }
+    }
+}
+
+impl Line<'_> {
+    /// `None` for the header.
+    pub fn into_record(self) -> Result<Option<Record>, base64::DecodeError> {
+        Ok(Some(match self {
+            Self::Capture { .. } => return Ok(None),
+            Self::Card { card } => Record::Card(card),
+            Self::Request {
+                started,
+                method,
+                url,
+                headers,
+                body,
+                protocol,
+                dialect,
+                relayed,
+            } => {
+                let protocol = match protocol {
+                    Some(StoredVariant { version, binding }) => Some(ProtocolTag::A2a {
+                        version: version.into(),
+                        binding: binding.into(),
+                    }),
+                    None => dialect.map(|name| ProtocolTag::Other(name.into())),
+                };
+                Record::Request(Request {
+                    started,
+                    method,
+                    url,
+                    headers,
+                    body,
+                    protocol,
+                    relayed,
+                })
+            }
+            Self::Response {
+                us,
+                http,
+                status,
+                headers,
+            } => Record::Response(Response {
+                at: time(us),
+                http_version: http,
+                status,
+                headers,
+            }),
+            Self::Chunk(piece) => Record::Chunk(piece.into_chunk()?),
+            Self::Poll(piece) => Record::Poll(piece.into_chunk()?),
+            Self::Trailers { us, headers } => Record::Trailers {
+                at: time(us),
+                headers,
+            },
+            Self::End { us, how, detail } => Record::End(End {
+                at: time(us),
+                how,
+                detail,
+            }),
+        }))
+    }
+}
+
+impl<'a> From<&'a Chunk> for Piece<'a> {
+    fn from(Chunk { at, bytes, masked }: &'a Chunk) -> Self {
+        let text = str::from_utf8(bytes).ok();
+        Self {
+            us: micros(*at),
+            text: text.map(Cow::Borrowed),
+            base64: text.is_none().then(|| BASE64.encode(bytes)),
+            masked: masked
+                .iter()
+                .map(|range| (range.start, range.end))
+                .collect(),
+        }
+    }
+}
+
+impl Piece<'_> {
+    fn into_chunk(self) -> Result<Chunk, base64::DecodeError> {
+        let bytes = match self.text {
+            Some(text) => text.into_owned().into_bytes(),
+            None => BASE64.decode(self.base64.unwrap_or_default())?,
+        };
+        let masked = self
+            .masked
+            .into_iter()
+            .map(|(start, end)| start..end)
+            .collect();
+        Ok(Chunk {
+            at: time(self.us),
+            bytes: bytes.into(),
+            masked,
+        })
+    }
+}
+
+fn micros(at: Option<Duration>) -> Option<u64> {
+    at.map(|at| at.as_micros() as u64)
+}
+
+fn time(micros: Option<u64>) -> Option<Duration> {
+    micros.map(Duration::from_micros)
+}

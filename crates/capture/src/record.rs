@@ -1,0 +1,172 @@
+//! What happened on the wire, as a sequence of records. Everything else is computed from these.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::time::Duration;
+
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub const GRPC_MEDIA_TYPE: &str = "application/grpc";
+
+pub type Headers = Vec<(String, String)>;
+
+/// The first value of the header `name`, in any case.
+pub fn header<'a>(headers: &'a Headers, name: &str) -> Option<&'a str> {
+    headers
+        .iter()
+        .find(|(key, _)| key.eq_ignore_ascii_case(name))
+        .map(|(_, value)| value.as_str())
+}
+
+/// The content type in lower case, without parameters.
+pub fn media_type(headers: &Headers) -> Option<String> {
+    Some(
+        header(headers, "content-type")?
+            .split(';')
+            .next()?
+            .trim()
+            .to_ascii_lowercase(),
+    )
+}
+
+/// Times run from the start of the request, and are `None` where a file does not keep them.
+#[derive(Clone, Debug)]
+pub enum Record {
+    /// The agent card, which applies to the exchanges that follow.
+    Card(serde_json::Value),
+    /// Opens an exchange.
+    Request(Request),
+    Response(Response),
+    Chunk(Chunk),
+    /// The task as a later request gave it, where a dialect has to be polled.
+    Poll(Chunk),
+    /// Where gRPC gives its status.
+    Trailers {
+        at: Option<Duration>,
+        headers: Headers,
+    },
+    /// Closes an exchange.
+    End(End),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The wall-clock time, in RFC 3339 form.
+    pub started: Option<String>,
+    pub method: String,
+    pub url: String,
+    pub headers: Headers,
+    pub body: String,
+    /// What the request was written in, if the recorder knew.
+    pub protocol: Option<ProtocolTag>,
+    /// Another client wrote it, and the proxy passed it on.
+    pub relayed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Response {
+    pub at: Option<Duration>,
+    /// As in a status line: `HTTP/1.1` or `HTTP/2`.
+    pub http_version: String,
+    pub status: u16,
+    pub headers: Headers,
+}
+
+/// A protocol by its names in a capture. They are plain text, so that this crate knows no protocol.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ProtocolTag {
+    A2a {
+        version: Cow<'static, str>,
+        binding: Cow<'static, str>,
+    },
+    Other(Cow<'static, str>),
+}
+
+impl Response {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        header(&self.headers, name)
+    }
+
+    pub fn media_type(&self) -> Option<String> {
+        media_type(&self.headers)
+    }
+
+    pub fn is_event_stream(&self) -> bool {
+        self.media_type().as_deref() == Some("text/event-stream")
+    }
+
+    pub fn is_grpc(&self) -> bool {
+        self.media_type()
+            .is_some_and(|name| name.starts_with(GRPC_MEDIA_TYPE))
+    }
+
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Chunk {
+    pub at: Option<Duration>,
+    pub bytes: Bytes,
+    /// Where the agent sent back a credential of ours, now overwritten with asterisks.
+    pub masked: Vec<Range<usize>>,
+}
+
+impl Chunk {
+    pub fn new(at: Option<Duration>, bytes: impl Into<Bytes>) -> Self {
+        Self {
+            at,
+            bytes: bytes.into(),
+            masked: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct End {
+    pub at: Option<Duration>,
+    pub how: Ending,
+    /// The cause, in the words of the system or library that gave it.
+    pub detail: Option<String>,
+}
+
+impl End {
+    pub fn new(at: Option<Duration>, how: Ending) -> Self {
+        Self {
+            at,
+            how,
+            detail: None,
+        }
+    }
+}
+
+/// How an exchange ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    /// The body came to its end.
+    Closed,
+    /// The connection broke.
+    Cut,
+    /// The task was over, but the stream stayed open until a2alab closed it.
+    LeftOpen,
+    /// `--timeout` ran out.
+    TimedOut,
+    /// Ctrl-C, the recording was killed, or the proxy's client went away.
+    Interrupted,
+    /// The response was past a limit.
+    TooLarge,
+    /// Nothing listens at the address.
+    Refused,
+    /// The host name did not resolve.
+    NameLookup,
+    /// The TLS handshake failed.
+    Tls,
+    /// The credentials were refused, by the token server or before any message.
+    CredentialsRefused,
+    /// No connection could be made, for another reason.
+    Unreachable,
+}

@@ -1,0 +1,186 @@
+//! What a request asks, whichever API it came by.
+
+use std::fmt;
+use std::fmt::Display;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::Api;
+
+/// How much of a text an error quotes.
+const QUOTED_BYTES: usize = 200;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Prompt {
+    pub model: String,
+    pub stream: bool,
+    /// The text of the last user message that is more than tool results.
+    pub user_text: String,
+    /// The tool results with which the conversation ends.
+    pub tool_results: Vec<String>,
+    /// The names of the tools on offer.
+    pub tools: Vec<String>,
+}
+
+impl Prompt {
+    /// The three APIs' messages differ too little to need a reader each.
+    pub(crate) fn read(api: Api, request: &Value) -> Result<Self, &'static str> {
+        let mut prompt = Self {
+            model: request["model"]
+                .as_str()
+                .ok_or("the request needs `model`, a string")?
+                .to_owned(),
+            stream: request["stream"] == true,
+            tools: items(&request["tools"])
+                .filter_map(tool_name)
+                .map(str::to_owned)
+                .collect(),
+            ..Self::default()
+        };
+        match (api, &request["input"], &request["messages"]) {
+            (Api::Responses, Value::String(text), _) => prompt.user_text.clone_from(text),
+            (Api::Responses, Value::Array(messages), _)
+            | (Api::ChatCompletions | Api::Messages, _, Value::Array(messages)) => {
+                messages.iter().for_each(|message| prompt.follow(message));
+            }
+            (Api::Responses, ..) => return Err("the request needs `input`, a string or a list"),
+            _ => return Err("the request needs `messages`, a list"),
+        }
+        Ok(prompt)
+    }
+
+    fn follow(&mut self, message: &Value) {
+        let content = &message["content"];
+        match message["role"].as_str() {
+            _ if message["type"] == "function_call_output" => {
+                self.tool_results.push(text(&message["output"]))
+            }
+            Some("tool" | "function") => self.tool_results.push(text(content)),
+            Some("user") => {
+                let results = items(content).filter(|block| block["type"] == "tool_result");
+                self.tool_results = results.map(|block| text(&block["content"])).collect();
+                let said = text(content);
+                if self.tool_results.is_empty() || !said.is_empty() {
+                    self.user_text = said;
+                }
+            }
+            // Frameworks add reminders after a tool's result, and those are no turn of the conversation.
+            Some("system" | "developer") => {}
+            _ => self.tool_results.clear(),
+        }
+    }
+}
+
+/// Everything that a script can match on.
+impl Display for Prompt {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let last = if self.tool_results.is_empty() {
+            "no"
+        } else {
+            "a"
+        };
+        let tools = if self.tools.is_empty() {
+            "none".to_owned()
+        } else {
+            clipped(&self.tools.join(", "))
+        };
+        let (text, model) = (clipped(&self.user_text), clipped(&self.model));
+        write!(
+            out,
+            "{text:?} (model {model}; {last} tool result; tools offered: {tools})"
+        )
+    }
+}
+
+pub(crate) fn clipped(text: &str) -> String {
+    let start = &text[..text.floor_char_boundary(QUOTED_BYTES)];
+    if start.len() < text.len() {
+        format!("{start}…")
+    } else {
+        start.to_owned()
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// Content is a string, or a list of parts of which some have text.
+fn text(content: &Value) -> String {
+    let parts = items(content).filter_map(|part| part["text"].as_str());
+    content
+        .as_str()
+        .into_iter()
+        .chain(parts)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// A vendor's own tool, such as `web_search`, may have only a type.
+fn tool_name(tool: &Value) -> Option<&str> {
+    let names = [
+        &tool["function"]["name"],
+        &tool["custom"]["name"],
+        &tool["name"],
+        &tool["type"],
+    ];
+    names.into_iter().find_map(Value::as_str)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn tool_results_count_only_while_they_end_the_conversation() {
+        let user = |text| json!({"role": "user", "content": [{"type": "text", "text": text}]});
+        let results = [
+            (
+                Api::ChatCompletions,
+                json!({"role": "tool", "content": "4 °C"}),
+            ),
+            (
+                Api::Responses,
+                json!({"type": "function_call_output", "output": "4 °C"}),
+            ),
+            (
+                Api::Messages,
+                json!({"role": "user", "content": [{"type": "tool_result", "content": "4 °C"}]}),
+            ),
+        ];
+        for (api, result) in results {
+            let ending_with = |last: Value| {
+                let messages =
+                    json!([user("Hello"), user("Weather?"), {"role": "assistant"}, result, last]);
+                let prompt = Prompt::read(
+                    api,
+                    &json!({"model": "m", "messages": messages, "input": messages}),
+                );
+                prompt
+                    .map(|prompt| (prompt.user_text, prompt.tool_results.concat()))
+                    .unwrap()
+            };
+            assert_eq!(
+                ending_with(json!({"role": "system"})),
+                ("Weather?".into(), "4 °C".into())
+            );
+            assert_eq!(
+                ending_with(json!({"role": "assistant"})),
+                ("Weather?".into(), String::new())
+            );
+            assert_eq!(
+                ending_with(user("Thanks")),
+                ("Thanks".into(), String::new())
+            );
+        }
+    }
+
+    #[test]
+    fn a_long_text_is_clipped_between_characters() {
+        assert_eq!(clipped(&"語".repeat(100)), format!("{}…", "語".repeat(66)));
+    }
+}

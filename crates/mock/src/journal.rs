@@ -1,0 +1,85 @@
+//! The calls that the mock has had. It holds no header, no query and no webhook.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use a2alab_wire::a2a::request::Call;
+use a2alab_wire::a2a::{Binding, Version};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+const MAX_ENTRIES: usize = 1000;
+/// Of a larger message, only the start of the text is kept.
+const MAX_MESSAGE_SIZE: usize = 64 * 1024;
+
+#[derive(Clone, Debug, Default)]
+pub struct Journal(Arc<Mutex<(u64, VecDeque<Entry>)>>);
+
+/// The latest calls to a mock agent.
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(title = "a2alab mock journal")]
+pub struct Snapshot {
+    /// The version of this document's format: 1.
+    version: u32,
+    /// Always `mock-journal`.
+    kind: &'static str,
+    /// How many calls there have been in all.
+    pub total: u64,
+    /// Up to 1,000, oldest first.
+    pub requests: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Entry {
+    /// Counts from 1.
+    pub number: u64,
+    /// Its name in A2A 1.0, such as `SendStreamingMessage`.
+    pub operation: &'static str,
+    pub protocol: Version,
+    pub binding: Binding,
+    pub task_id: Option<String>,
+    pub context_id: Option<String>,
+    /// The text of its message.
+    pub text: Option<String>,
+    /// The message as it was sent. Null past 64 KiB.
+    pub message: Option<Value>,
+}
+
+impl Journal {
+    pub fn snapshot(&self) -> Snapshot {
+        let (total, entries) = &*self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        Snapshot {
+            version: 1,
+            kind: "mock-journal",
+            total: *total,
+            requests: entries.iter().cloned().collect(),
+        }
+    }
+
+    pub(super) fn record(&self, call: &Call) {
+        let text = call
+            .prompt()
+            .map(|text| text[..text.floor_char_boundary(MAX_MESSAGE_SIZE)].to_owned());
+        let message = call
+            .params
+            .get("message")
+            .filter(|json| json.to_string().len() <= MAX_MESSAGE_SIZE)
+            .cloned();
+        let (total, entries) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *total += 1;
+        if entries.len() == MAX_ENTRIES {
+            entries.pop_front();
+        }
+        entries.push_back(Entry {
+            number: *total,
+            operation: call.operation.name(),
+            protocol: call.protocol.version,
+            binding: call.protocol.binding,
+            task_id: call.ids.task.clone(),
+            context_id: call.ids.context.clone(),
+            text,
+            message,
+        });
+    }
+}

@@ -1,0 +1,194 @@
+//! One way to fail each probe. They are edits to the JSON-RPC traffic of a sound agent.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use a2alab_http::serve::{Rejection, read_body};
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::Request;
+use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH};
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::{Next, from_fn};
+use axum::response::Response;
+use futures_util::{StreamExt, future, stream};
+use serde_json::{Value, json};
+
+/// Named after the probe that it fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Misbehaviour {
+    AuthRequired,
+    InvalidJson,
+    UnknownMethod,
+    MissingParams,
+    UnknownTask,
+    Version,
+    StreamingDeclared,
+    StoredTask,
+    SendMatchesStream,
+    Cancel,
+    Resubscribe,
+    TwoSubscribers,
+    FollowUp,
+    ListTasks,
+    Push,
+    Concurrent,
+    BindingsAgree,
+}
+
+impl Misbehaviour {
+    pub fn for_probe(id: &str) -> Option<Self> {
+        Some(match id {
+            "auth-required" => Self::AuthRequired,
+            "invalid-json" => Self::InvalidJson,
+            "unknown-method" => Self::UnknownMethod,
+            "missing-params" => Self::MissingParams,
+            "unknown-task" => Self::UnknownTask,
+            "version" => Self::Version,
+            "streaming-declared" => Self::StreamingDeclared,
+            "stored-task" => Self::StoredTask,
+            "send-matches-stream" => Self::SendMatchesStream,
+            "cancel" => Self::Cancel,
+            "resubscribe" => Self::Resubscribe,
+            "two-subscribers" => Self::TwoSubscribers,
+            "follow-up" => Self::FollowUp,
+            "list-tasks" => Self::ListTasks,
+            "push" => Self::Push,
+            "concurrent" => Self::Concurrent,
+            "bindings-agree" => Self::BindingsAgree,
+            _ => return None,
+        })
+    }
+
+    /// `token` is the one that the agent behind wants.
+    pub(super) fn wrap(self, router: Router, token: Option<&str>) -> Router {
+        let authorization = token.and_then(|token| format!("Bearer {token}").parse().ok());
+        let state = Arc::new(Misbehaving {
+            how: self,
+            authorization,
+            last_parts: Mutex::default(),
+            skips: AtomicBool::new(false),
+        });
+        router.layer(from_fn(move |request, next| {
+            state.clone().handle(request, next)
+        }))
+    }
+}
+
+struct Misbehaving {
+    how: Misbehaviour,
+    authorization: Option<HeaderValue>,
+    /// The parts of the message before this one, as a global variable would keep them.
+    last_parts: Mutex<Option<Value>>,
+    skips: AtomicBool,
+}
+
+impl Misbehaving {
+    async fn handle(self: Arc<Self>, request: Request, next: Next) -> Result<Response, Rejection> {
+        let (mut head, body) = request.into_parts();
+        let mut body = read_body(body).await?;
+        match self.how {
+            Misbehaviour::AuthRequired => head
+                .headers
+                .extend(self.authorization.clone().map(|it| (AUTHORIZATION, it))),
+            Misbehaviour::Version => _ = head.headers.remove("a2a-version"),
+            Misbehaviour::BindingsAgree if head.uri.path().starts_with("/rest") => {
+                return Err(Rejection(
+                    StatusCode::NOT_IMPLEMENTED,
+                    "the card lists this binding, but it was never set up",
+                ));
+            }
+            _ => {}
+        }
+        let mut call: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let method = call["method"].as_str().unwrap_or_default().to_owned();
+        if call["params"].is_object() {
+            self.edit_call(&method, &mut call);
+            body = call.to_string().into();
+        }
+        let (mut head, reply) = next
+            .run(Request::from_parts(head, body.into()))
+            .await
+            .into_parts();
+        head.headers.remove(CONTENT_LENGTH);
+        Ok(Response::from_parts(head, self.edit_body(method, reply)))
+    }
+
+    fn edit_call(&self, method: &str, call: &mut Value) {
+        let message = call["params"]
+            .get_mut("message")
+            .and_then(Value::as_object_mut);
+        match (self.how, method, message) {
+            (Misbehaviour::StreamingDeclared, "SendStreamingMessage", _) => {
+                call["method"] = json!("SendMessage")
+            }
+            (Misbehaviour::Cancel, "CancelTask", _) => call["method"] = json!("GetTask"),
+            (Misbehaviour::FollowUp, _, Some(message)) => _ = message.remove("contextId"),
+            (Misbehaviour::Push, _, Some(_)) => call["params"]["configuration"] = json!({}),
+            (Misbehaviour::Concurrent, _, Some(message)) => {
+                let parts = message.entry("parts").or_insert(Value::Null);
+                let last = self
+                    .last_parts
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .replace(parts.clone());
+                last.into_iter().for_each(|last| *parts = last);
+            }
+            _ => {}
+        }
+    }
+
+    fn edit_body(self: Arc<Self>, method: String, body: Body) -> Body {
+        let chunks = body.into_data_stream();
+        match (self.how, method.as_str()) {
+            (Misbehaviour::Resubscribe, "SubscribeToTask") => {
+                Body::from_stream(chunks.take(1).chain(stream::pending()))
+            }
+            // Subscribers take events from one queue, so each misses those that another got.
+            (Misbehaviour::TwoSubscribers, "SubscribeToTask")
+                if self.skips.fetch_xor(true, Ordering::Relaxed) =>
+            {
+                Body::from_stream(
+                    chunks
+                        .enumerate()
+                        .filter(|(index, _)| future::ready(*index != 3))
+                        .map(|(_, chunk)| chunk),
+                )
+            }
+            _ => Body::from_stream(
+                chunks.map(move |chunk| chunk.map(|chunk| self.edit_reply(&method, chunk))),
+            ),
+        }
+    }
+
+    fn edit_reply(&self, method: &str, chunk: Bytes) -> Bytes {
+        let Ok(mut reply @ Value::Object(_)) = serde_json::from_slice(&chunk) else {
+            return chunk;
+        };
+        let mut remove = |pointer: &str, key| {
+            _ = reply
+                .pointer_mut(pointer)
+                .and_then(Value::as_object_mut)
+                .map(|it| it.remove(key))
+        };
+        match (self.how, method) {
+            (Misbehaviour::StoredTask, "GetTask") => remove("/result", "artifacts"),
+            (Misbehaviour::SendMatchesStream, "SendMessage") => remove("/result/task", "artifacts"),
+            (Misbehaviour::ListTasks, "ListTasks") => remove("/result", "nextPageToken"),
+            (Misbehaviour::Cancel, "CancelTask") => {
+                if let Some(state) = reply.pointer_mut("/result/status/state") {
+                    *state = json!("TASK_STATE_CANCELED");
+                }
+            }
+            _ => {}
+        }
+        if let (Misbehaviour::InvalidJson, Some(-32700))
+        | (Misbehaviour::UnknownMethod, Some(-32601))
+        | (Misbehaviour::MissingParams, Some(-32602))
+        | (Misbehaviour::UnknownTask, Some(-32001)) = (self.how, reply["error"]["code"].as_i64())
+        {
+            reply["error"] = json!({"code": -32603, "message": "Internal error"});
+        }
+        reply.to_string().into()
+    }
+}

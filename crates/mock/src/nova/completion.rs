@@ -1,0 +1,104 @@
+//! One completion: tool notices that wait for a decision, and then the answer.
+
+use std::sync::Arc;
+
+use a2alab_http::serve;
+use a2alab_http::serve::Rejection;
+use a2alab_server::{Backend, Update};
+use a2alab_wire::a2a::types::{Ids, Item, Message, text_of};
+use a2alab_wire::protocols::{Dialect, nova};
+use axum::body::Body;
+use axum::extract::State;
+use axum::response::Response;
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Nova, Shared, frame, read_json};
+
+pub(super) async fn complete(State(nova): Shared, body: Body) -> Result<Response, Rejection> {
+    let prompt = Dialect::Nova
+        .prompt(&read_json(body).await?)
+        .unwrap_or_default()
+        .to_owned();
+    let (frames, mut queued) = mpsc::channel(16);
+    // On a task of its own, since a disconnect does not release a waiting call.
+    tokio::spawn(Completion { nova, frames }.run(prompt));
+    Ok(serve::event_stream(stream::poll_fn(move |context| {
+        queued.poll_recv(context)
+    })))
+}
+
+struct Completion {
+    nova: Arc<Nova>,
+    frames: mpsc::Sender<String>,
+}
+
+impl Completion {
+    async fn send(&self, json: Value) {
+        _ = self.frames.send(frame(&json)).await;
+    }
+
+    async fn run(self, prompt: String) {
+        let (mut answer, last_call_ran) = self.call_tools().await;
+        self.nova.remember("user", prompt.clone());
+        let Ok(mut updates) = self
+            .nova
+            .tasks
+            .start(Message::of_text("", true, prompt), Ids::default())
+            .await
+        else {
+            return self
+                .send(json!({"error": "the agent crashed before it could reply"}))
+                .await;
+        };
+        if !last_call_ran && !answer.is_empty() {
+            self.send(json!({"message": answer})).await;
+        }
+        while let Some(update) = updates.stream.next().await {
+            if std::mem::take(&mut self.nova.memory().stop_requested) || self.frames.is_closed() {
+                return;
+            }
+            match update {
+                Update::Item(Item::Artifact { artifact, .. }) => {
+                    let text = text_of(&artifact.parts);
+                    answer += &text;
+                    if !last_call_ran {
+                        self.send(json!({"message": text})).await;
+                    }
+                }
+                Update::Error(refusal) => {
+                    return self.send(json!({"error": refusal.message})).await;
+                }
+                _ => {}
+            }
+        }
+        self.nova.remember("assistant", answer.clone());
+        self.send(match last_call_ran {
+            true => json!({"message": format!("{0}{answer}{0}", nova::RULE)}),
+            false => json!({"finish_reason": "stop", "message": ""}),
+        })
+        .await;
+    }
+
+    /// A sentence on each decision, and whether the last call ran.
+    async fn call_tools(&self) -> (String, bool) {
+        let (mut report, mut ran) = (String::new(), false);
+        for tool in &self.nova.tools {
+            let id = format!("op_0x{}", &uuid::Uuid::new_v4().simple().to_string()[..10]);
+            let (decide, decision) = oneshot::channel();
+            self.nova.memory().pending.insert(id.clone(), decide);
+            let message = format!("{}{tool}", nova::TOOL_NOTICE);
+            self.send(
+                json!({"kind": "tool_call", "message": message, "operation_id": id, "status": "pending"}),
+            )
+            .await;
+            let Ok(approved) = decision.await else {
+                return (report, false);
+            };
+            ran = approved;
+            report += &format!("{tool} {}. ", if approved { "ran" } else { "was denied" });
+        }
+        (report, ran)
+    }
+}

@@ -1,0 +1,146 @@
+//! The mock's reply, served as Nova serves its own from v1.2.0 on.
+
+mod completion;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use a2alab_http::serve;
+use a2alab_http::serve::Rejection;
+use a2alab_wire::protocols::nova;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use futures_util::stream;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use super::tasks::Tasks;
+
+/// Older messages are forgotten.
+const REMEMBERED: usize = 1000;
+
+struct Nova {
+    tasks: Tasks,
+    /// The tools that every completion asks to call.
+    tools: Vec<String>,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    messages: Vec<(&'static str, String)>,
+    /// Dropping a sender abandons that completion's remaining calls.
+    pending: HashMap<String, oneshot::Sender<bool>>,
+    /// It stays set until a completion sees it, even if none is running.
+    stop_requested: bool,
+}
+
+type Shared = State<Arc<Nova>>;
+
+pub(super) fn router(token: Option<String>, tools: Vec<String>, tasks: Tasks) -> Router {
+    let path = |route| format!("/{route}");
+    let models = json!({"status": "ok", "chat_model": "a2alab-mock", "embeddings_model": "none", "tools_model": "none"});
+    let routes = Router::new()
+        .route(&path(nova::COMPLETION), post(completion::complete))
+        .route(&path(nova::STOP), post(stop))
+        .route(&path(nova::MESSAGES), get(messages))
+        .route(&path(nova::CONTEXT_SIZE), get(context_size))
+        .route(&path(nova::RESET_MEMORY), post(reset_memory))
+        .route(
+            &path(nova::APPROVE),
+            post(|nova, body| decide(nova, body, true)),
+        )
+        .route(
+            &path(nova::DENY),
+            post(|nova, body| decide(nova, body, false)),
+        )
+        .route(&path(nova::RESET_OPERATIONS), post(reset_operations));
+    serve::guarded(routes, token)
+        .route(&path(nova::HEALTH), get(Json(json!({"status": "ok"}))))
+        .route(&path(nova::MODELS), get(Json(models)))
+        .with_state(Arc::new(Nova {
+            tasks,
+            tools,
+            memory: Mutex::default(),
+        }))
+}
+
+impl Nova {
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn remember(&self, role: &'static str, text: String) {
+        let messages = &mut self.memory().messages;
+        messages.push((role, text));
+        messages.drain(..messages.len().saturating_sub(REMEMBERED));
+    }
+}
+
+async fn read_json(body: Body) -> Result<Value, Rejection> {
+    let body = serve::read_body(body).await?;
+    serde_json::from_slice(&body)
+        .map_err(|_| Rejection(StatusCode::BAD_REQUEST, "the body is not JSON"))
+}
+
+/// Go's encoder escapes what means something in HTML.
+fn frame(json: &Value) -> String {
+    format!("data: {json}\n\n")
+        .replace('<', "\\u003c")
+        .replace('>', "\\u003e")
+        .replace('&', "\\u0026")
+}
+
+fn one_frame(message: String) -> Response {
+    serve::event_stream(stream::iter([frame(&json!({"message": message}))]))
+}
+
+async fn stop(State(nova): Shared) -> Json<Value> {
+    let was_requested = std::mem::replace(&mut nova.memory().stop_requested, true);
+    Json(
+        json!({"status": "ok", "message": if was_requested { "No stream to stop" } else { "Stream stopped" }}),
+    )
+}
+
+async fn messages(State(nova): Shared) -> Json<Value> {
+    let memory = nova.memory();
+    let messages = memory
+        .messages
+        .iter()
+        .map(|(role, text)| json!({"Role": role, "Content": text}));
+    Json(json!({"messages": messages.collect::<Value>()}))
+}
+
+async fn context_size(State(nova): Shared) -> Json<Value> {
+    let messages = &nova.memory().messages;
+    let characters: usize = messages.iter().map(|(_, text)| text.len()).sum();
+    Json(json!({"messages_count": messages.len(), "characters_count": characters, "limit": 8000}))
+}
+
+async fn reset_memory(State(nova): Shared) -> Json<Value> {
+    nova.memory().messages.clear();
+    Json(json!({"status": "ok", "message": "Memory reset successfully"}))
+}
+
+/// An unknown id gets 200 too.
+async fn decide(State(nova): Shared, body: Body, approves: bool) -> Result<Response, Rejection> {
+    let json = read_json(body).await?;
+    let id = json["operation_id"].as_str().unwrap_or_default();
+    let decided = nova
+        .memory()
+        .pending
+        .remove(id)
+        .map(|decision| decision.send(approves));
+    Ok(one_frame(nova::decision_reply(
+        id,
+        decided.map(|_| approves),
+    )))
+}
+
+async fn reset_operations(State(nova): Shared) -> Response {
+    one_frame(nova::reset_reply(nova.memory().pending.drain().count()))
+}

@@ -1,0 +1,230 @@
+//! One saved exchange, and what has to be known of it to serve it again.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use a2alab_capture::{Chunk, End, Ending, Headers, Record, Response};
+use a2alab_http::serve::EVENT_STREAM;
+use a2alab_wire::a2a::read::{Decoder, DetectedVersion};
+use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::a2a::types::Ids;
+use a2alab_wire::a2a::{A2aVariant, Binding, JsonEncoding, Version};
+use a2alab_wire::event::{Event, Kind};
+use a2alab_wire::frames::{Carrier, LARGEST_MAX_EVENT_SIZE};
+use a2alab_wire::protocols::Protocol;
+use axum::body::Bytes;
+use memchr::memmem;
+use serde_json::value::RawValue;
+
+#[derive(Debug)]
+pub(super) struct Recording {
+    pub speech: Protocol,
+    /// `None` for a bare body, which can answer anything.
+    pub operation: Option<Operation>,
+    pub prompt: String,
+    pub head: Response,
+    pub body: Vec<u8>,
+    /// Where in the body each chunk ends, and when it came.
+    pub borders: Vec<(usize, Duration)>,
+    pub trailers: Option<Headers>,
+    pub last_poll: Option<Bytes>,
+    pub end: End,
+    pub found: Found,
+}
+
+/// What the events show.
+#[derive(Debug, Default)]
+pub(super) struct Found {
+    /// The JSON-RPC id that the events should have, as it is written, and where they do.
+    rpc_id: Option<String>,
+    pub rpc_id_places: Vec<Range<usize>>,
+    pub ids: Ids,
+    /// The body is a Task with no wrapper key, as get and cancel give it.
+    pub is_unwrapped_task: bool,
+    prompt: Option<String>,
+    events: u32,
+    has_sse: bool,
+    has_envelope: bool,
+    has_error: bool,
+    cursor: usize,
+}
+
+impl Recording {
+    /// `None` for a request that got no reply.
+    pub fn new(name: &str, records: &[Record]) -> Option<Self> {
+        let (mut request, mut head, mut trailers, mut last_poll, mut end) =
+            (None, None, None, None, None);
+        let (mut body, mut borders) = (Vec::new(), Vec::new());
+        for record in records {
+            match record {
+                Record::Card(_) => {}
+                Record::Request(sent) => request = Some(sent),
+                Record::Response(response) => head = Some(response.clone()),
+                Record::Chunk(chunk) => {
+                    body.extend_from_slice(&chunk.bytes);
+                    borders.push((body.len(), chunk.at.unwrap_or_default()));
+                }
+                Record::Poll(reply) => last_poll = Some(reply.bytes.clone()),
+                Record::Trailers { headers, .. } => trailers = Some(headers.clone()),
+                Record::End(ending) => end = Some(ending.clone()),
+            }
+        }
+        if request.is_some() && head.is_none() {
+            return None;
+        }
+        let sent = request
+            .and_then(|request| serde_json::from_str(&request.body).ok())
+            .unwrap_or_default();
+        let asked = request.and_then(|request| Protocol::named_by(request));
+        let call = request
+            .and_then(|it| Call::read(&it.method, &it.url, &sent))
+            .filter(|_| asked.and_then(Protocol::dialect).is_none());
+        let asked = asked.or(call.as_ref().map(|call| Protocol::A2a(call.protocol)));
+        let operation = call.as_ref().map(|call| call.operation);
+
+        let mut found = Found {
+            rpc_id: call
+                .as_ref()
+                .and_then(|call| Some(call.rpc_id.as_ref()?.to_string())),
+            ..Found::default()
+        };
+        let mut decoder = Decoder::new(LARGEST_MAX_EVENT_SIZE, asked, operation);
+        records.iter().for_each(|record| {
+            decoder.record(record, &mut |event, form| found.take(event, form, &body))
+        });
+        let speech = asked.unwrap_or_else(|| spoken(decoder.form()));
+        if head.is_none()
+            && found.is_extract(speech)
+            && let Ok(result) = serde_json::from_slice::<&RawValue>(&body)
+        {
+            let wrapped = format!(r#"{{"jsonrpc":"2.0","id":"-","result":{result}}}"#);
+            let end = Record::End(End::new(None, Ending::Closed));
+            return Self::new(name, &[Record::Chunk(Chunk::new(None, wrapped)), end]);
+        } else if head.is_none() && found.is_cli_output(speech) {
+            body = body
+                .split(|byte| *byte == b'\n')
+                .filter(|line| !line.trim_ascii().is_empty())
+                .flat_map(|line| [b"data: ", line, b"\n\n"].concat())
+                .collect();
+            (borders, found.has_sse) = (vec![(body.len(), Duration::ZERO)], true);
+        }
+        let in_request = speech
+            .dialect()
+            .and_then(|dialect| dialect.prompt(&sent))
+            .map(str::to_owned);
+        let prompt = call
+            .and_then(|call| call.prompt())
+            .or(in_request)
+            .or(found.prompt.take());
+        Some(Self {
+            speech,
+            operation,
+            prompt: prompt.unwrap_or_else(|| name.to_owned()),
+            head: head.unwrap_or_else(|| found.head()),
+            end: end.unwrap_or(End::new(None, Ending::Closed)),
+            body,
+            borders,
+            trailers,
+            last_poll,
+            found,
+        })
+    }
+
+    pub fn streams(&self) -> bool {
+        self.operation
+            .map_or(self.head.is_event_stream(), Operation::streams)
+    }
+}
+
+fn spoken(form: &DetectedVersion) -> Protocol {
+    let protocol = A2aVariant {
+        version: form.version().unwrap_or(Version::V10),
+        binding: form.binding().unwrap_or(Binding::JsonRpc),
+    };
+    form.dialect()
+        .map_or(Protocol::A2a(protocol), Protocol::Dialect)
+}
+
+impl Found {
+    fn take(&mut self, event: &Event<'_>, form: &DetectedVersion, body: &[u8]) {
+        self.events += 1;
+        self.has_sse |= event.carrier == Carrier::Sse;
+        self.has_envelope |= event.envelope.is_some();
+        self.has_error |= event.kind == Kind::Error;
+        let ids = event.ids();
+        self.ids = Ids {
+            task: self.ids.task.take().or(ids.task),
+            context: self.ids.context.take().or(ids.context),
+        };
+        self.prompt = self.prompt.take().or(event
+            .history
+            .iter()
+            .rfind(|it| it.from_user)
+            .map(|it| it.text()));
+        self.is_unwrapped_task = (event.kind, event.carrier, self.events)
+            == (Kind::Task, Carrier::Bare, 1)
+            && form
+                .shape()
+                .is_some_and(|shape| shape != JsonEncoding::Tagged)
+            && event.text[event.span.range()].starts_with('{');
+
+        let Some(id) = event.envelope.and_then(|envelope| envelope.id) else {
+            return;
+        };
+        // An event's text may be lines of the body, joined. The line that holds the id is there as it is.
+        let span = id.span().range();
+        let start = event.text[..span.start].rfind(['\n', char::REPLACEMENT_CHARACTER]);
+        let start = start.map_or(0, |at| event.text.ceil_char_boundary(at + 1));
+        let end = event.text[span.end..]
+            .find(['\n', char::REPLACEMENT_CHARACTER])
+            .map_or(event.text.len(), |at| span.end + at);
+        let Some(at) = memmem::find(&body[self.cursor..], &event.text.as_bytes()[start..end])
+        else {
+            return;
+        };
+        let line = self.cursor + at;
+        self.cursor = line + end - start;
+        // An id that was wrong stays wrong.
+        if self.rpc_id.get_or_insert_with(|| id.raw().to_owned()) == id.raw() {
+            self.rpc_id_places
+                .push(line + span.start - start..line + span.end - start);
+        }
+    }
+
+    /// A lone result was taken out of its envelope, as `check` assumes too.
+    fn is_extract(&self, speech: Protocol) -> bool {
+        self.events == 1
+            && !self.has_error
+            && !self.has_sse
+            && !self.has_envelope
+            && speech
+                .a2a()
+                .is_some_and(|it| it.binding == Binding::JsonRpc)
+    }
+
+    /// The official CLI prints a stream's events one to a line.
+    fn is_cli_output(&self, speech: Protocol) -> bool {
+        self.events > 1
+            && !self.has_sse
+            && !self.has_envelope
+            && speech
+                .a2a()
+                .is_some_and(|it| it.shape() != JsonEncoding::Tagged)
+    }
+
+    /// For a body that was saved without its head.
+    fn head(&self) -> Response {
+        let media_type = if self.has_sse || self.events != 1 {
+            EVENT_STREAM
+        } else {
+            "application/json"
+        };
+        let headers = vec![("content-type".to_owned(), media_type.to_owned())];
+        Response {
+            at: None,
+            http_version: String::new(),
+            status: 200,
+            headers,
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! The mock's tasks, served as Agent Shaker serves its own.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use a2alab_http::serve;
+use a2alab_server::{Backend, Offer, Updates};
+use a2alab_wire::a2a::request::ListQuery;
+use a2alab_wire::a2a::types::{Ids, Item, Message, Task, text_of};
+use a2alab_wire::protocols::shaker;
+use a2alab_wire::protocols::shaker::{CANCELED, CANNOT_STREAM, PREFIX};
+use a2alab_wire::state::State as TaskState;
+use axum::body::Body;
+use axum::extract::{Path, Query, Request, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+
+use super::tasks::Tasks;
+
+struct Shaker {
+    offer: Offer,
+    tasks: Tasks,
+}
+
+type Shared = State<Arc<Shaker>>;
+type Failure = (StatusCode, Json<Value>);
+
+pub(super) fn router(offer: Offer, tasks: Tasks) -> Router {
+    let routes = Router::new()
+        .route("/message", post(send))
+        .route("/message:stream", post(stream))
+        .route("/tasks", get(list))
+        .route("/tasks/{id}", get(task).delete(cancel));
+    Router::new()
+        .nest(PREFIX, serve::guarded(routes, offer.token.clone()))
+        .route("/.well-known/agent-card.json", get(serve_card))
+        .with_state(Arc::new(Shaker { offer, tasks }))
+}
+
+async fn serve_card(State(shaker): Shared, request: Request) -> Json<Value> {
+    Json(card(
+        &shaker.offer,
+        serve::authority(&request.into_parts().0),
+    ))
+}
+
+pub(super) fn card(
+    Offer {
+        name,
+        description,
+        token,
+        ..
+    }: &Offer,
+    authority: &str,
+) -> Value {
+    let skill = |id, name| json!({"id": id, "name": name, "description": description});
+    json!({
+        "schemaVersion": "1.0",
+        "humanReadableId": "a2alab/mock",
+        "agentVersion": env!("CARGO_PKG_VERSION"),
+        "name": name,
+        "description": description,
+        "url": format!("http://{authority}{PREFIX}"),
+        "provider": {"name": "a2alab"},
+        "capabilities": {"a2aVersion": "1.0", "supportedMessageParts": ["text"]},
+        "authSchemes": [{"scheme": if token.is_some() { "bearer" } else { "none" }}],
+        "skills": [skill("task_execution", "Run a task"), skill("sse_streaming", "Follow a task")],
+    })
+}
+
+fn failure(status: StatusCode, message: &str) -> Failure {
+    (status, Json(json!({"error": message})))
+}
+
+impl Shaker {
+    async fn start(&self, body: Body) -> Result<Updates, Failure> {
+        let body = serve::read_body(body)
+            .await
+            .map_err(|serve::Rejection(status, why)| failure(status, why))?;
+        let json: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let content = json["message"]["content"]
+            .as_str()
+            .filter(|content| !content.is_empty());
+        let content = content.ok_or(failure(
+            StatusCode::BAD_REQUEST,
+            "the request has no `message.content`",
+        ))?;
+        let metadata = json["message"]["context"]
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
+        let started = self.tasks.start(
+            Message {
+                metadata,
+                ..Message::of_text("", true, content)
+            },
+            Ids::default(),
+        );
+        started
+            .await
+            .map_err(|refusal| failure(StatusCode::INTERNAL_SERVER_ERROR, &refusal.message))
+    }
+}
+
+async fn send(State(shaker): Shared, body: Body) -> Result<(StatusCode, Json<Value>), Failure> {
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(created(&shaker.start(body).await?.ids)),
+    ))
+}
+
+async fn stream(State(shaker): Shared, body: Body) -> Result<Response, Failure> {
+    // The real server too starts the task before it finds out.
+    let Updates { ids, stream, .. } = shaker.start(body).await?;
+    if !shaker.offer.streams {
+        return Ok((
+            StatusCode::INTERNAL_SERVER_ERROR,
+            format!("{CANNOT_STREAM}\n"),
+        )
+            .into_response());
+    }
+    let mut task = Task {
+        ids,
+        ..Task::default()
+    };
+    Ok(serve::event_stream(stream.filter_map(move |update| {
+        let item = update.item().cloned();
+        item.iter().for_each(|item| task.apply(item.clone()));
+        let event = match (item, task.status.state) {
+            (Some(Item::Task(_)), _) => Some(("task_created", created(&task.ids))),
+            (Some(Item::Status(_)), TaskState::Canceled) => Some(("cancelled", written(&task))),
+            // A failed task also ends with this event.
+            (Some(Item::Status(_)), state) if state.is_terminal() => {
+                Some(("completed", written(&task)))
+            }
+            (Some(Item::Status(_)), _) => Some((
+                "status",
+                json!({"status": "running", "task_id": task.ids.task}),
+            )),
+            _ => None,
+        };
+        std::future::ready(event.map(|(name, data)| format!("event: {name}\ndata: {data}\n\n")))
+    })))
+}
+
+async fn task(State(shaker): Shared, Path(id): Path<String>) -> Result<Json<Value>, Failure> {
+    let task = shaker
+        .tasks
+        .task(&id)
+        .await
+        .map_err(|_| failure(StatusCode::NOT_FOUND, "Task not found"))?;
+    Ok(Json(written(&task)))
+}
+
+async fn cancel(State(shaker): Shared, Path(id): Path<String>) -> Result<StatusCode, Failure> {
+    let canceled = shaker.tasks.cancel(&id).await;
+    canceled
+        .map(|_| StatusCode::NO_CONTENT)
+        .map_err(|refusal| failure(StatusCode::BAD_REQUEST, &refusal.message))
+}
+
+async fn list(State(shaker): Shared, Query(query): Query<HashMap<String, String>>) -> Json<Value> {
+    let number = |name: &str| query.get(name).and_then(|text| text.parse().ok());
+    let all = shaker
+        .tasks
+        .list(&ListQuery {
+            page_size: Some(u32::MAX),
+            ..ListQuery::default()
+        })
+        .await;
+    let tasks = all
+        .into_iter()
+        .flat_map(|page| page.tasks)
+        .map(|task| written(&task));
+    let tasks = tasks.filter(|task| {
+        query
+            .get("status")
+            .is_none_or(|status| task["status"] == **status)
+    });
+    let page: Vec<_> = tasks
+        .skip(number("offset").unwrap_or(0))
+        .take(number("limit").unwrap_or(100))
+        .collect();
+    Json(json!({"total_count": page.len(), "tasks": page}))
+}
+
+fn created(ids: &Ids) -> Value {
+    json!({"created_at": format!("{:.0}", jiff::Timestamp::now()), "status": "pending", "task_id": ids.task})
+}
+
+fn written(
+    Task {
+        ids,
+        status,
+        artifacts,
+        history,
+    }: &Task,
+) -> Value {
+    let mut task = json!({
+        "id": ids.task,
+        "status": shaker::status(status.state).unwrap_or("failed"),
+        "message": history.first().map(|it| json!({"content": it.text(), "format": "text", "context": it.metadata})),
+        "created_at": status.timestamp,
+        "updated_at": status.timestamp,
+    });
+    let content = match status.state {
+        TaskState::Completed => artifacts
+            .iter()
+            .map(|artifact| text_of(&artifact.parts))
+            .collect(),
+        TaskState::Canceled => CANCELED.to_owned(),
+        state if state.is_terminal() => status
+            .message
+            .as_ref()
+            .map(Message::text)
+            .unwrap_or_default(),
+        _ => return task,
+    };
+    task["result"] = json!({"content": content, "format": "text"});
+    task["completed_at"] = json!(status.timestamp);
+    task
+}

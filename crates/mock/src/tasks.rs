@@ -1,0 +1,194 @@
+//! The mock's tasks.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use a2alab_server::{Backend, Code, Page, Refusal, Updates, paginate};
+use a2alab_wire::a2a::request::{Call, ListQuery};
+use a2alab_wire::a2a::types::{FileContent, Ids, Message, Part, Task};
+use jiff::Timestamp;
+
+use super::Journal;
+use super::performance::Turn;
+use super::running::Running;
+use super::script::{Scene, Script};
+
+/// The oldest tasks are forgotten past this weight. A task weighs 1, and more for a long message.
+const CAPACITY: usize = 20_000;
+const BYTES_PER_WEIGHT: usize = 8 * 1024;
+
+#[derive(Debug)]
+pub(super) struct Tasks {
+    scenes: Vec<Scene>,
+    journal: Journal,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Debug, Default)]
+struct Kept {
+    by_id: HashMap<String, Arc<Running>>,
+    oldest_first: VecDeque<(String, usize)>,
+    weight: usize,
+}
+
+impl Tasks {
+    pub fn new(scenes: Vec<Scene>, journal: Journal) -> Self {
+        Self {
+            scenes,
+            journal,
+            kept: Mutex::default(),
+        }
+    }
+
+    fn kept(&self) -> MutexGuard<'_, Kept> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn find(&self, id: &str) -> Result<Arc<Running>, Refusal> {
+        self.kept()
+            .by_id
+            .get(id)
+            .cloned()
+            .ok_or_else(Refusal::unknown_task)
+    }
+
+    /// The script for this turn, and those for the task's later ones.
+    fn scripts_for(&self, message: &Message, ids: &Ids) -> Result<Vec<Arc<Script>>, Refusal> {
+        let continued = ids.task.as_deref().map(|id| self.find(id)).transpose()?;
+        if let Some(running) = continued.filter(|running| !running.later.is_empty()) {
+            return Ok(running.later.clone());
+        }
+        let text = message.text();
+        let scene = self
+            .scenes
+            .iter()
+            .find(|scene| scene.when.holds_for(&text))
+            .ok_or_else(|| {
+                let start = &text[..text.floor_char_boundary(200)];
+                Refusal::new(
+                    Code::InvalidParams,
+                    format!("the mock's script has no reply for {start:?}"),
+                )
+            })?;
+        Ok(scene.turns.clone())
+    }
+
+    /// The task that a message continues, or a new one.
+    fn task_for(&self, ids: Ids) -> Result<Task, Refusal> {
+        let fresh = || Some(uuid::Uuid::new_v4().to_string());
+        let Some(id) = &ids.task else {
+            return Ok(Task {
+                ids: Ids {
+                    task: fresh(),
+                    context: ids.context.or_else(fresh),
+                },
+                ..Task::default()
+            });
+        };
+        let task = self.find(id)?.task();
+        if ids.context.is_some() && ids.context != task.ids.context {
+            return Err(Refusal::new(
+                Code::InvalidParams,
+                "the task belongs to another context",
+            ));
+        }
+        if !task.status.state.is_interrupted() {
+            let message = format!("the task is {}, so it takes no message", task.status.state);
+            return Err(Refusal::new(Code::UnsupportedOperation, message));
+        }
+        Ok(task)
+    }
+}
+
+impl Kept {
+    fn insert(&mut self, id: String, weight: usize, running: Arc<Running>) {
+        self.by_id.insert(id.clone(), running);
+        self.oldest_first.push_back((id, weight));
+        self.weight += weight;
+        while self.weight > CAPACITY
+            && let Some((id, weight)) = self.oldest_first.pop_front()
+        {
+            self.by_id.remove(&id);
+            self.weight -= weight;
+        }
+    }
+}
+
+fn weight(message: &Message) -> usize {
+    let size = |part: &Part| match part {
+        Part::Text(text) => text.len(),
+        Part::Data(data) => data.to_string().len(),
+        Part::File(file) => {
+            if let FileContent::Bytes(bytes) = &file.content {
+                bytes.len()
+            } else {
+                0
+            }
+        }
+    };
+    1 + message.parts.iter().map(size).sum::<usize>() / BYTES_PER_WEIGHT
+}
+
+impl Backend for Tasks {
+    fn witness(&self, call: &Call) {
+        self.journal.record(call);
+    }
+
+    async fn start(&self, message: Message, ids: Ids) -> Result<Updates, Refusal> {
+        let mut later = self.scripts_for(&message, &ids)?;
+        let script = later.remove(0);
+        if !script.status.is_success() {
+            return Err(Refusal::by_status(
+                script.status,
+                "the agent crashed before it could reply",
+            ));
+        }
+        let (task, weight) = (self.task_for(ids)?, weight(&message));
+        let id = task.ids.task.clone().unwrap_or_default();
+        let running = Running::new(Turn::new(script, task, message, Timestamp::now()), later);
+        self.kept().insert(id, weight, running.clone());
+        Ok(running.updates())
+    }
+
+    async fn subscribe(&self, id: &str) -> Result<Updates, Refusal> {
+        let running = self.find(id)?;
+        match running.task().status.state {
+            state if state.is_terminal() => Err(Refusal::new(
+                Code::UnsupportedOperation,
+                format!("the task is {state}"),
+            )),
+            _ => Ok(running.subscription()),
+        }
+    }
+
+    async fn task(&self, id: &str) -> Result<Task, Refusal> {
+        Ok(self.find(id)?.task())
+    }
+
+    async fn cancel(&self, id: &str) -> Result<Task, Refusal> {
+        let running = self.find(id)?;
+        let state = running.task().status.state;
+        if state.is_terminal() {
+            return Err(Refusal::new(
+                Code::TaskNotCancelable,
+                format!("the task is already {state}"),
+            ));
+        }
+        running.cancel();
+        Ok(running.task())
+    }
+
+    async fn list(&self, query: &ListQuery) -> Result<Page, Refusal> {
+        let all: Vec<_> = self.kept().by_id.values().cloned().collect();
+        let entries = all.into_iter().map(|running| {
+            let Task { ids, status, .. } = running.task();
+            (ids, status, running)
+        });
+        let (page, next_token, total) = paginate(entries, query);
+        Ok(Page {
+            tasks: page.iter().map(|running| running.task()).collect(),
+            next_token,
+            total,
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! Plays the mock straight into the rules, on a simulated clock.
+
+use a2alab_capture::{Chunk, End, Ending, Record, Request, Response};
+use a2alab_check::conventions::ActiveConventions;
+use a2alab_check::report::{ProtocolName, Run};
+use a2alab_check::{Options, Session, rules};
+use a2alab_server::Asker;
+use a2alab_wire::a2a::request::{A2aRequest, Outgoing, Waiting};
+use a2alab_wire::a2a::types::{Ids, Item, Message, Task};
+use jiff::Timestamp;
+
+use super::performance::{Position, Turn};
+use super::*;
+
+/// gRPC is tested over real connections.
+fn on_http(protocol: &A2aVariant) -> bool {
+    *protocol != A2aVariant::GRPC
+}
+
+fn judge(mock: &Mock, protocol: A2aVariant, stream: bool, options: Options) -> Run {
+    let message = Message::of_text("m", true, "hi");
+    let waiting = if stream {
+        Waiting::Stream
+    } else {
+        Waiting::Block
+    };
+    let written = A2aRequest::Send(Outgoing {
+        message: message.clone(),
+        waiting,
+        ..Outgoing::default()
+    })
+    .write(protocol, None, "1");
+    let ids = Ids {
+        task: Some("t".into()),
+        context: Some("c".into()),
+    };
+    let task = Task {
+        ids: ids.clone(),
+        ..Task::default()
+    };
+    let turn = Turn::new(
+        mock.scenes[0].turns[0].clone(),
+        task,
+        message,
+        Timestamp::UNIX_EPOCH,
+    );
+    let (asker, mut position) = (
+        Asker {
+            protocol,
+            rpc_id: "1".into(),
+        },
+        Position::default(),
+    );
+    let (media_type, frames): (_, Vec<_>) = if stream {
+        let next = || {
+            Some((
+                turn.due(position)?,
+                asker.frame(&ids, turn.next(&mut position)?),
+            ))
+        };
+        (
+            mock.scenes[0].turns[0].media_type,
+            std::iter::from_fn(next).collect(),
+        )
+    } else {
+        let task = Item::Task(turn.task_after(Duration::MAX).0);
+        (
+            "application/json",
+            vec![(
+                Duration::ZERO,
+                asker.result(asker.item(&ids, &task)).to_string(),
+            )],
+        )
+    };
+
+    let mut session = Session::new(Arc::new(options));
+    session.feed(Record::Request(Request {
+        method: written.method.into(),
+        url: format!("http://mock/{}", written.route),
+        body: written.body,
+        protocol: Some(Protocol::A2a(protocol).tag()),
+        ..Request::default()
+    }));
+    let headers = vec![("content-type".to_owned(), media_type.to_owned())];
+    session.feed(Record::Response(Response {
+        at: None,
+        http_version: String::new(),
+        status: mock.scenes[0].turns[0].status.as_u16(),
+        headers,
+    }));
+    let (mut now, mut how) = (Duration::ZERO, Ending::Closed);
+    for (due, frame) in frames {
+        if due > Duration::from_secs(60) {
+            how = Ending::LeftOpen;
+            break;
+        }
+        now = due;
+        session.feed(Record::Chunk(Chunk::new(Some(now), frame)));
+    }
+    session.feed(Record::End(End::new(Some(now), how))).unwrap()
+}
+
+#[test]
+fn the_plain_reply_passes_every_rule_in_every_protocol() {
+    for chunks in [None, Some(1), Some(500)] {
+        let mock = Mock::new(Config {
+            chunks,
+            ..Config::default()
+        })
+        .unwrap();
+        for (protocol, stream) in A2aVariant::all()
+            .filter(on_http)
+            .flat_map(|protocol| [(protocol, true), (protocol, false)])
+        {
+            let run = judge(&mock, protocol, stream, Options::default());
+            assert_eq!(run.findings, [], "{protocol}");
+            assert_eq!(
+                (run.protocol, run.state.as_deref()),
+                (Some(ProtocolName::A2a(protocol.version)), Some("completed"))
+            );
+            assert_eq!(
+                run.answer.split_whitespace().count(),
+                chunks.map_or(15, |chunks| chunks as usize)
+            );
+        }
+    }
+}
+
+#[test]
+fn every_rule_has_a_fault_that_fires_it_and_no_other() {
+    let about_agents = rules::ALL
+        .iter()
+        .filter(|rule| rule.group != rules::Group::Requests);
+    for (rule, chunks) in
+        about_agents.flat_map(|rule| [None, Some(1), Some(60)].map(|chunks| (rule, chunks)))
+    {
+        let faults =
+            vec![Fault::for_rule(rule.id).unwrap_or_else(|| panic!("{} has no fault", rule.id))];
+        let mock = Mock::new(Config {
+            faults,
+            chunks,
+            ..Config::default()
+        })
+        .unwrap();
+        for protocol in mock.config.protocols.iter().filter(|it| on_http(it)) {
+            let mut options = Options::default();
+            if rule.id == "required-artifact-missing" {
+                options.conventions = ActiveConventions::exactly(vec![
+                    a2alab_check::yaml::parse(b"required_artifacts: [answer]").unwrap(),
+                ]);
+            }
+            let fired: Vec<_> = judge(&mock, *protocol, true, options)
+                .findings
+                .iter()
+                .map(|finding| finding.rule)
+                .collect();
+            assert_eq!(fired, [rule.id], "{protocol} with {chunks:?} chunks");
+        }
+    }
+}
+
+#[test]
+fn any_two_faults_can_be_planted_together() {
+    for (first, second) in FAULTS
+        .iter()
+        .flat_map(|first| FAULTS.iter().map(move |second| (first, second)))
+    {
+        let mock = Mock::new(Config {
+            faults: vec![first, second],
+            ..Config::default()
+        })
+        .unwrap();
+        let run = judge(&mock, mock.config.protocols[0], true, Options::default());
+        assert!(run.events > 0, "{} with {}", first.rule, second.rule);
+    }
+}

@@ -1,0 +1,121 @@
+//! The rules' pages, for the terminal and for the docs.
+
+use a2alab_check::rules;
+use a2alab_check::rules::Rule;
+use a2alab_mock::Fault;
+
+use super::style::{BOLD, DIM, HEADING};
+use super::{View, put, style};
+
+fn level(rule: &Rule) -> String {
+    if rule.opt_in {
+        format!("{}, if conventions switch it on", rule.level)
+    } else {
+        rule.level.to_string()
+    }
+}
+
+/// The labelled lines under a page's prose.
+fn facts(rule: &Rule) -> Vec<(&'static str, String)> {
+    let mut facts = vec![
+        ("Users see", rule.effect.to_owned()),
+        ("Fix", rule.fix.to_owned()),
+    ];
+    facts.extend(rule.spec.map(|spec| ("Specification", spec.to_owned())));
+    facts.extend(
+        rule.applies_to_dialects()
+            .then(|| ("Also applies to", "Nova and Agent Shaker".to_owned())),
+    );
+    if !rule.hidden_by.is_empty() {
+        facts.push(("Not reported beside its cause", rule.hidden_by.join(", ")));
+    }
+    facts.extend(
+        Fault::for_rule(rule.id)
+            .map(|fault| ("Try it", format!("`a2alab mock --fault {}`", fault.rule))),
+    );
+    facts
+}
+
+pub fn text_list(view: View) -> String {
+    let mut out = String::new();
+    for (group, rules) in Rule::grouped() {
+        put!(out, "{HEADING}{}{HEADING:#}", group.title());
+        for rule in rules {
+            let style = style::of(rule.level);
+            let summary = view.wrap(rule.summary(), 37).join(&format!("\n{:37}", ""));
+            put!(
+                out,
+                "  {BOLD}{:26}{BOLD:#} {style}{:7}{style:#} {summary}",
+                rule.id,
+                rule.level
+            );
+        }
+        put!(out);
+    }
+    put!(out, "{DIM}For a rule's page: a2alab explain RULE{DIM:#}");
+    out
+}
+
+pub fn text_page(rule: &Rule, view: View) -> String {
+    let view = View {
+        columns: Some(view.width().min(96)),
+        ..view
+    };
+    let style = style::of(rule.level);
+    let mut out = format!(
+        "{BOLD}{}{BOLD:#} ({style}{}{style:#})\n",
+        rule.id,
+        level(rule)
+    );
+    for paragraph in std::iter::once(rule.summary().to_owned()).chain(rule.details()) {
+        put!(out, "\n{}", view.wrap(&paragraph, 0).join("\n"));
+    }
+    for (label, text) in facts(rule) {
+        put!(
+            out,
+            "\n{BOLD}{label}{BOLD:#}\n  {}",
+            view.wrap(&text, 2).join("\n  ")
+        );
+    }
+    out
+}
+
+pub fn markdown_page(rule: &Rule) -> String {
+    let mut out = format!(
+        "### {}\n\n{} Level: {}.\n\n",
+        rule.id,
+        rule.summary(),
+        level(rule)
+    );
+    rule.details()
+        .iter()
+        .for_each(|paragraph| put!(out, "{paragraph}\n"));
+    facts(rule)
+        .iter()
+        .for_each(|(label, text)| put!(out, "- **{label}:** {}", text.replace('<', "\\<")));
+    out
+}
+
+pub fn markdown_reference() -> String {
+    let mut out = "<!-- Generated from crates/check/src/rules by `a2alab explain -o markdown`. -->\n\n# Rules\n\n\
+        An **error** means that a user or an official client gets something wrong, a **warning** that some will, \
+        and a **note** is advice. `--allow RULE` silences a rule, and `--deny RULE` makes it an error.\n\n\
+        | Rule | Level | Fault |\n| --- | --- | --- |\n"
+        .to_owned();
+    rules::ALL.iter().for_each(|rule| {
+        put!(
+            out,
+            "| [{0}](#{0}) | {1} | {2} |",
+            rule.id,
+            rule.level,
+            rule.summary()
+        )
+    });
+    for (group, rules) in Rule::grouped() {
+        put!(out, "\n## {}", group.title());
+        rules
+            .iter()
+            .for_each(|rule| out.extend(["\n", &markdown_page(rule)]));
+    }
+    out
+}

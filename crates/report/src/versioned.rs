@@ -1,0 +1,119 @@
+//! Results that have only text and JSON.
+
+use a2alab_client::api::{Approval, Task};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Document, Format, View, json};
+
+pub trait Shown: Serialize {
+    const KIND: &'static str;
+
+    fn text(&self, view: View) -> String;
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Versioned<T> {
+    /// The version of this document's format: 1.
+    version: u32,
+    /// The name of this schema.
+    kind: &'static str,
+    #[serde(flatten)]
+    pub body: T,
+}
+
+impl<T: Shown> Versioned<T> {
+    pub fn new(body: T) -> Self {
+        Self::of_kind(T::KIND, body)
+    }
+}
+
+impl<T> Versioned<T> {
+    pub fn of_kind(kind: &'static str, body: T) -> Self {
+        Self {
+            version: 1,
+            kind,
+            body,
+        }
+    }
+}
+
+impl<T: Shown> Document for Versioned<T> {
+    fn render(&self, format: Format, view: View) -> String {
+        if format == Format::Json {
+            json::to_string(self)
+        } else {
+            self.body.text(view)
+        }
+    }
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct TaskList {
+    pub tasks: Vec<Task>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ApprovalList {
+    pub approvals: Vec<Approval>,
+}
+
+/// What a command that changes something has done.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Done {
+    pub message: String,
+    /// How many tool calls it concerned, if the server tells.
+    pub count: Option<u64>,
+}
+
+impl Done {
+    pub fn new(message: impl Into<String>, count: Option<u64>) -> Self {
+        Self {
+            message: message.into(),
+            count,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use a2alab_client::api::{History, HistorySize, Reply, Status};
+    use schemars::generate::SchemaSettings;
+    use snapbox::data::DataFormat;
+    use snapbox::{Data, assert_data_eq};
+
+    use super::*;
+
+    fn assert_is_published<T: Shown + JsonSchema>() {
+        assert_is_published_as::<T>(T::KIND);
+    }
+
+    fn assert_is_published_as<T: JsonSchema>(kind: &str) {
+        let mut schema = SchemaSettings::draft2020_12()
+            .for_serialize()
+            .into_generator()
+            .into_root_schema_for::<Versioned<T>>();
+        schema.insert("title".into(), format!("a2alab {kind}").into());
+        let path = format!(
+            "{}/../../docs/schemas/{kind}.schema.json",
+            env!("CARGO_MANIFEST_DIR")
+        );
+        assert_data_eq!(
+            format!("{:#}\n", schema.as_value()),
+            Data::read_from(path.as_ref(), Some(DataFormat::Text)).raw()
+        );
+    }
+
+    #[test]
+    fn the_schemas_are_current() {
+        assert_is_published::<Status>();
+        assert_is_published::<Reply>();
+        assert_is_published::<Task>();
+        assert_is_published::<TaskList>();
+        assert_is_published::<History>();
+        assert_is_published::<HistorySize>();
+        assert_is_published::<ApprovalList>();
+        assert_is_published::<Done>();
+        assert_is_published_as::<a2alab_suite::report::TestReport>("test");
+    }
+}

@@ -1,0 +1,86 @@
+//! Turns what a user names, in a flag or in a suite, into addresses, attachments and conventions.
+
+use std::path::Path;
+
+use a2alab_check::conventions::Conventions;
+use a2alab_client::Connection;
+use a2alab_client::api::file_part;
+use a2alab_http::Address;
+use a2alab_wire::a2a::types::{FileContent, Part};
+
+use crate::{Problem, file};
+
+pub fn parse_address(text: &str) -> Result<Address, Problem> {
+    text.parse().map_err(|error| {
+        let shown = if text.contains(['@', '=']) {
+            "the address".to_owned()
+        } else {
+            format!("\"{text}\"")
+        };
+        Problem::new(
+            format_args!("{shown} is not an agent's address: {error}"),
+            "give a URL, host:port, or a port on localhost",
+        )
+    })
+}
+
+pub fn attachment(place: &str) -> Result<Part, Problem> {
+    if place.starts_with("http://") || place.starts_with("https://") {
+        let name = place
+            .split(['?', '#'])
+            .next()
+            .and_then(|path| path.rsplit('/').next());
+        return Ok(file_part(
+            name.unwrap_or_default(),
+            FileContent::Url(place.to_owned()),
+        ));
+    }
+    let path = Path::new(place);
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    Ok(file_part(
+        &name,
+        FileContent::Bytes(file::attachment(path)?),
+    ))
+}
+
+/// A built-in name, or a path from `folder`.
+pub fn conventions(name: &str, folder: &Path) -> Result<Conventions, Problem> {
+    let (built_in, path) = (Conventions::built_in(), &folder.join(name));
+    if let Some(found) = built_in.iter().find(|conventions| conventions.name == name) {
+        return Ok(found.clone());
+    }
+    if !path.exists() {
+        let names: Vec<_> = built_in
+            .iter()
+            .map(|conventions| conventions.name.as_str())
+            .collect();
+        let help = format!(
+            "give the path of a YAML file, or one of: {}",
+            names.join(", ")
+        );
+        return Err(Problem::new(
+            format_args!("there are no conventions called \"{name}\", and no such file"),
+            help,
+        ));
+    }
+    let mut parsed: Conventions = file::yaml(path, "docs/conventions.md")?;
+    if parsed.name.is_empty() {
+        parsed.name = path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+    }
+    Ok(parsed)
+}
+
+pub const GREETING: &str = "Hello! What can you do?";
+
+pub fn texts_or_example(texts: &[String], agent: &Connection) -> Vec<String> {
+    let example = agent.card.as_ref().and_then(|card| card.example());
+    if texts.is_empty() {
+        vec![example.unwrap_or(GREETING).to_owned()]
+    } else {
+        texts.to_vec()
+    }
+}

@@ -1,0 +1,21 @@
+//! What commands, suites and the dashboard share: traced exchanges, the user's files, signals and
+//! exit codes. Nothing here prints.
+//!
+//! Internal to `a2alab`: nothing here is a stable interface.
+
+mod capture_file;
+mod exit;
+pub mod file;
+mod input;
+pub mod open_files;
+mod problem;
+pub mod replay;
+pub mod saved;
+pub mod signals;
+mod tracer;
+
+pub use capture_file::{CaptureFile, capture_name};
+pub use exit::Exit;
+pub use input::{GREETING, attachment, conventions, parse_address, texts_or_example};
+pub use problem::{Problem, shortfall};
+pub use tracer::{Lookup, TracedExchange, Tracer};

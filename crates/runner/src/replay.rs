@@ -1,0 +1,51 @@
+//! Reads saved traffic so that the mock can serve it again.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use a2alab_mock::Replay;
+
+use crate::saved::{EXPECTED, files_in, judge_watched};
+use crate::{Problem, file};
+
+/// It is all held in memory.
+const MAX_REPLAY_SIZE: usize = 512 * a2alab_wire::MIB;
+
+/// Reads a file, or the files of a folder. `note` is told of each file of a folder that is left out.
+pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
+    let is_folder = path.is_dir();
+    let (mut replay, mut room) = (Replay::default(), MAX_REPLAY_SIZE);
+    for file in &files_in(path)? {
+        let bytes = file::read_within(room, file, File::open(file))?;
+        let mut records = Vec::new();
+        match judge_watched(&bytes[..], file, &Arc::default(), |record| {
+            records.push(record.clone())
+        })
+        .1
+        {
+            Some(problem) if is_folder => note(&format!("left out: {}", problem.message)),
+            Some(problem) => return Err(problem),
+            None => {
+                replay.add(
+                    &file.file_stem().unwrap_or_default().to_string_lossy(),
+                    records,
+                );
+                room -= bytes.len();
+            }
+        }
+    }
+    let speeches = replay.speeches();
+    if speeches.len() > 1 && speeches.iter().any(|speech| speech.dialect().is_some()) {
+        return Err(Problem::new(
+            "a dialect cannot be replayed beside another protocol",
+            "give each a folder of its own",
+        ));
+    } else if replay.is_empty() {
+        return Err(Problem::new(
+            format_args!("{} holds no reply to replay", path.display()),
+            EXPECTED,
+        ));
+    }
+    Ok(replay)
+}

@@ -1,0 +1,155 @@
+//! Reads saved traffic: a file, or standard input.
+
+use std::fs::File;
+use std::io;
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use a2alab_capture::{ReadError as CaptureError, Record};
+use a2alab_check::report::Run;
+use a2alab_check::{Options, Session};
+use a2alab_wire::import;
+use a2alab_wire::import::{Layout, ReadError};
+
+use crate::Problem;
+
+pub const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl -N`, a JSON reply, a HAR file, \
+                        a CAIPE capture, or the A2A CLI's JSON Lines";
+
+/// The runs that could be read, and what stopped the reading, if anything did.
+pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>) {
+    let (mut runs, problem) = match path.to_str() {
+        Some("-") => judge_input(io::stdin().lock(), "standard input", options),
+        _ => match File::open(path) {
+            Ok(file) => judge_input(file, path, options),
+            Err(error) => (Vec::new(), Some(Problem::cannot_read(path, &error))),
+        },
+    };
+    runs.iter_mut()
+        .for_each(|run| run.source = path.to_string_lossy().into_owned());
+    (runs, problem)
+}
+
+/// `name` is what messages call the input.
+pub fn judge_input(
+    input: impl Read,
+    name: impl AsRef<Path>,
+    options: &Arc<Options>,
+) -> (Vec<Run>, Option<Problem>) {
+    judge_watched(input, name, options, |_| {})
+}
+
+/// `watch` sees each record too.
+pub fn judge_watched(
+    input: impl Read,
+    name: impl AsRef<Path>,
+    options: &Arc<Options>,
+    mut watch: impl FnMut(&Record),
+) -> (Vec<Run>, Option<Problem>) {
+    let (mut session, mut runs, mut has_requests) =
+        (Session::new(options.clone()), Vec::new(), false);
+    let layout = import::read(input, |record| {
+        watch(&record);
+        has_requests |= matches!(record, Record::Request(_));
+        runs.extend(session.feed(record));
+        // A bare body may be endless, and holds no further exchange to skip to.
+        let is_hopeless = !has_requests
+            && session
+                .current()
+                .is_some_and(|analysis| analysis.is_past_limit());
+        if is_hopeless {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    });
+    if let Ok(Layout::Body { head_lines }) = layout {
+        runs.iter_mut()
+            .for_each(|run| run.details.line_offset = Some(head_lines));
+    }
+
+    let name = name.as_ref();
+    let problem = match (
+        layout,
+        runs.first()
+            .and_then(|run| run.details.not_traffic.as_deref()),
+    ) {
+        (Err(error), _) => Some(unreadable(name, &error)),
+        (_, Some(start)) => return (Vec::new(), Some(not_traffic(name, start))),
+        _ if runs.is_empty() => Some(Problem::new(
+            format_args!("{} holds no exchange", name.display()),
+            "the recording was killed before the agent replied: record it again",
+        )),
+        _ => None,
+    };
+    (runs, problem)
+}
+
+/// The regular files of a folder in the order of their names, or else `path` itself.
+pub fn files_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let listed = || {
+        path.read_dir()?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<io::Result<Vec<_>>>()
+    };
+    let mut files = listed().map_err(|error| Problem::cannot_read(path, &error))?;
+    files.retain(|file| file.is_file());
+    files.sort();
+    Ok(files)
+}
+
+fn unreadable(path: &Path, error: &ReadError) -> Problem {
+    let help = match error {
+        ReadError::Io(error) | ReadError::Capture(CaptureError::Io(error)) => {
+            return Problem::cannot_read(path, error);
+        }
+        ReadError::Capture(CaptureError::TooNew { .. }) | ReadError::UnknownProtocol(_) => {
+            "upgrade a2alab, or record again with this version"
+        }
+        ReadError::Capture(CaptureError::Damaged { .. }) => {
+            "remove or mend that line, or record again"
+        }
+        ReadError::Malformed { .. } => {
+            "save it again in full, with the response bodies, once the stream has ended"
+        }
+        ReadError::TooLarge => "export only the requests that matter",
+    };
+    Problem::new(
+        format_args!("cannot read {}: {error}", path.display()),
+        help,
+    )
+}
+
+fn not_traffic(path: &Path, start: &str) -> Problem {
+    let start = start.trim_start();
+    let what = if start.starts_with('<') {
+        "it is an HTML or XML page".to_owned()
+    } else if start.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+        "it is a binary or compressed file".to_owned()
+    } else if start.starts_with('{')
+        && (start.contains("\"capabilities\"") || start.contains("\"skills\""))
+    {
+        "it looks like an agent card, which `a2alab card` checks".to_owned()
+    } else {
+        format!(
+            "it starts with \"{}\"",
+            start
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .chars()
+                .take(50)
+                .collect::<String>()
+        )
+    };
+    let unquoted = format!("{} is not agent traffic", path.display());
+    Problem {
+        unquoted: Some(unquoted.clone()),
+        ..Problem::new(format_args!("{unquoted}: {what}"), EXPECTED)
+    }
+}

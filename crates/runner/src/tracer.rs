@@ -1,0 +1,130 @@
+//! Runs exchanges with one agent, saves their records, and stops them on Ctrl-C.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use a2alab_capture::{Ending, Record};
+use a2alab_check::Options;
+use a2alab_check::report::Run;
+use a2alab_client::{ConnectError, Connection, Exchange, Request, Update, api};
+use a2alab_http::Settings;
+
+use crate::signals::Interrupt;
+use crate::{CaptureFile, Problem};
+
+/// Holds what the exchanges of one command share: the rules' options and the capture.
+pub struct Tracer {
+    options: Arc<Options>,
+    capture: Option<CaptureFile>,
+    interrupt: Interrupt,
+}
+
+/// What came of looking for an agent.
+pub enum Lookup {
+    Found(Connection),
+    /// The run of the card request, which shows why the agent was not found.
+    Failed(Box<Run>),
+    Interrupted,
+}
+
+/// An exchange whose records go to the tracer's capture as they are read.
+pub struct TracedExchange<'a> {
+    pub exchange: Exchange,
+    tracer: &'a mut Tracer,
+}
+
+impl Tracer {
+    pub fn new(options: Options, capture: Option<CaptureFile>, interrupt: Interrupt) -> Self {
+        Self {
+            options: Arc::new(options),
+            capture,
+            interrupt,
+        }
+    }
+
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
+    }
+
+    /// Looks for the agent, and saves its card or the request that failed to get one.
+    pub async fn connect(&mut self, settings: Settings) -> Result<Lookup, Problem> {
+        let connected = tokio::select! {
+            connected = Connection::connect(settings) => connected,
+            () = self.interrupt.wait() => return Ok(Lookup::Interrupted),
+        };
+        match connected {
+            Ok(connection) => {
+                if let Some(card) = &connection.card {
+                    self.save(&Record::Card(card.json.clone()));
+                }
+                Ok(Lookup::Found(connection))
+            }
+            Err(ConnectError::NoAnswer(records)) => {
+                for record in &records {
+                    self.save(record);
+                }
+                Ok(Lookup::Failed(Box::new(a2alab_check::judge(
+                    records,
+                    self.options.clone(),
+                ))))
+            }
+            Err(ConnectError::Credentials(error)) => Err(api::bad_credentials(error).into()),
+        }
+    }
+
+    pub fn start(
+        &mut self,
+        connection: &Connection,
+        request: impl Into<Request>,
+    ) -> TracedExchange<'_> {
+        let exchange = Exchange::start(
+            connection,
+            request,
+            self.options.clone(),
+            connection.timeout(),
+        );
+        TracedExchange {
+            exchange,
+            tracer: self,
+        }
+    }
+
+    fn save(&mut self, record: &Record) {
+        if let Some(capture) = &mut self.capture {
+            capture.write(record);
+        }
+    }
+
+    /// Closes the capture, and gives its path if one was kept.
+    pub fn finish(self) -> Result<Option<PathBuf>, Problem> {
+        self.capture.map(CaptureFile::finish).transpose()
+    }
+}
+
+impl TracedExchange<'_> {
+    /// The next record or notice, or `None` after the last. Nothing is lost if this future is dropped.
+    pub async fn next(&mut self) -> Option<Update> {
+        let update = tokio::select! {
+            biased;
+            update = self.exchange.next() => update,
+            () = self.tracer.interrupt.wait() => {
+                self.exchange.stop(Ending::Interrupted);
+                self.exchange.next().await
+            }
+        };
+        // A fast stream always has a record ready, so the branch above would never see Ctrl-C.
+        if self.tracer.interrupt.is_set() {
+            self.exchange.stop(Ending::Interrupted);
+        }
+        if let Some(Update::Record(record)) = &update {
+            self.tracer.save(record);
+        }
+        update
+    }
+
+    /// Reads to the end, and gives the verdict.
+    pub async fn finish(mut self) -> Run {
+        while self.next().await.is_some() {}
+        self.exchange.finish().await
+    }
+}

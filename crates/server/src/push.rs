@@ -1,0 +1,243 @@
+//! Push notifications (A2A 1.0 §4.3). They go only to this machine, so that no caller can aim them elsewhere.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use a2alab_wire::a2a::JsonEncoding;
+use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::a2a::types::{Ids, Item};
+use a2alab_wire::a2a::write::Writer;
+use futures_util::StreamExt;
+use reqwest::Url;
+use serde_json::{Value, json};
+use tokio::task::AbortHandle;
+
+use super::{Backend, Code, Refusal, Service};
+
+/// The oldest are dropped past this.
+const MAX_WEBHOOKS: usize = 1000;
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub(super) struct Webhooks(Mutex<Vec<(Webhook, Delivery)>>);
+
+#[derive(Clone)]
+pub(super) struct Webhook {
+    task: String,
+    shape: JsonEncoding,
+    url: Url,
+    /// As the caller gave it, with an `id`.
+    config: Value,
+}
+
+struct Delivery(AbortHandle);
+
+impl Drop for Delivery {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Webhook {
+    pub fn read(mut config: Value, shape: JsonEncoding) -> Result<Self, Refusal> {
+        let url = config["url"].as_str().and_then(|url| Url::parse(url).ok());
+        let url = url.filter(|url| url.scheme() == "http" && a2alab_wire::url_host::is_local(url));
+        let url = url.ok_or(Refusal::new(
+            Code::InvalidParams,
+            "a webhook must be an http URL on this machine",
+        ))?;
+        if config["id"].as_str().is_none_or(str::is_empty) {
+            config["id"] = json!(uuid::Uuid::new_v4().to_string());
+        }
+        Ok(Self {
+            task: String::new(),
+            shape,
+            url,
+            config,
+        })
+    }
+
+    fn written(&self, shape: JsonEncoding) -> Value {
+        let mut config = self.config.clone();
+        match shape {
+            JsonEncoding::Proto10 => config["taskId"] = json!(self.task),
+            JsonEncoding::Tagged => {
+                config = json!({"taskId": self.task, "pushNotificationConfig": config})
+            }
+            JsonEncoding::Proto03 => {
+                let name = format!(
+                    "tasks/{}/pushNotificationConfigs/{}",
+                    self.task,
+                    config["id"].as_str().unwrap_or_default()
+                );
+                config = json!({"name": name, "pushNotificationConfig": config});
+            }
+        }
+        config
+    }
+
+    /// 1.0 posts each event. Earlier versions post the task, here whenever its status changes.
+    async fn deliver<B: Backend>(self, backend: Arc<B>) -> Option<()> {
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .timeout(DELIVERY_TIMEOUT);
+        let client = client
+            .redirect(reqwest::redirect::Policy::none())
+            .build()
+            .ok()?;
+        let stored = async || backend.task(&self.task).await.ok();
+        let Ok(mut updates) = backend.subscribe(&self.task).await else {
+            let task = stored().await?;
+            return self
+                .post(&client, &task.ids.clone(), &Item::Task(task))
+                .await;
+        };
+        while let Some(update) = updates.stream.next().await {
+            match (update.item(), self.shape) {
+                (Some(item), JsonEncoding::Proto10) => self.post(&client, &updates.ids, item).await,
+                (Some(Item::Status(_)), _) => {
+                    self.post(&client, &updates.ids, &Item::Task(stored().await?))
+                        .await
+                }
+                _ => None,
+            };
+        }
+        Some(())
+    }
+
+    async fn post(&self, client: &reqwest::Client, ids: &Ids, item: &Item) -> Option<()> {
+        let body = Writer {
+            shape: self.shape,
+            ids,
+        }
+        .item(item)
+        .to_string();
+        let media_type = if self.shape == JsonEncoding::Proto10 {
+            "application/a2a+json"
+        } else {
+            "application/json"
+        };
+        let mut request = client
+            .post(self.url.clone())
+            .header("content-type", media_type)
+            .body(body);
+        if let Some(token) = self.config["token"].as_str() {
+            request = request.header("x-a2a-notification-token", token);
+        }
+        let authentication = &self.config["authentication"];
+        let scheme = authentication["scheme"]
+            .as_str()
+            .or(authentication["schemes"][0].as_str());
+        if let Some((scheme, credentials)) = scheme.zip(authentication["credentials"].as_str()) {
+            request = request.header("authorization", format!("{scheme} {credentials}"));
+        }
+        request.send().await.ok().map(drop)
+    }
+}
+
+impl<B: Backend> Service<B> {
+    fn webhooks(&self) -> MutexGuard<'_, Vec<(Webhook, Delivery)>> {
+        self.webhooks
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn require_push(&self) -> Result<(), Refusal> {
+        self.offer.pushes.then_some(()).ok_or(Refusal::new(
+            Code::PushNotSupported,
+            "this agent sends no push notifications",
+        ))
+    }
+
+    /// A delivery ends with its turn, but a webhook lasts as long as its task (A2A 1.0 §3.1.7).
+    pub(super) fn resume_push(&self, task: &str, new: Option<Webhook>) {
+        let known: Vec<_> = self
+            .webhooks()
+            .iter()
+            .filter(|(it, _)| it.task == task)
+            .map(|(it, _)| it.clone())
+            .collect();
+        for webhook in known.into_iter().chain(new) {
+            self.register(webhook, task);
+        }
+    }
+
+    fn register(&self, webhook: Webhook, task: &str) -> Webhook {
+        let webhook = Webhook {
+            task: task.to_owned(),
+            ..webhook
+        };
+        let delivery =
+            Delivery(tokio::spawn(webhook.clone().deliver(self.backend.clone())).abort_handle());
+        let mut all = self.webhooks();
+        all.retain(|(known, _)| known.task != task || known.config["id"] != webhook.config["id"]);
+        all.push((webhook.clone(), delivery));
+        let excess = all.len().saturating_sub(MAX_WEBHOOKS);
+        all.drain(..excess);
+        webhook
+    }
+
+    pub(super) async fn configure_push(&self, call: &Call, task: &str) -> Result<Value, Refusal> {
+        self.require_push()?;
+        self.backend.task(task).await?;
+        let (shape, params) = (call.protocol.shape(), &call.params);
+        let is_meant = |webhook: &Webhook| {
+            webhook.task == task
+                && call
+                    .config_id
+                    .as_ref()
+                    .is_none_or(|id| webhook.config["id"] == **id)
+        };
+        let found: Vec<_> = self
+            .webhooks()
+            .iter()
+            .filter(|(it, _)| is_meant(it))
+            .map(|(it, _)| it.written(shape))
+            .collect();
+        Ok(match call.operation {
+            Operation::SetPush => {
+                let nested = [
+                    &params["pushNotificationConfig"],
+                    &params["config"]["pushNotificationConfig"],
+                ];
+                let config = nested
+                    .into_iter()
+                    .find(|config| config.is_object())
+                    .unwrap_or(params);
+                let mut config = config.clone();
+                if let (true, Some(id)) = (config["id"].is_null(), params.get("configId")) {
+                    config["id"] = id.clone();
+                }
+                self.register(Webhook::read(config, shape)?, task)
+                    .written(shape)
+            }
+            // Before 1.0, a get may leave it out.
+            operation
+                if call.config_id.is_none()
+                    && (operation == Operation::DeletePush
+                        || (operation == Operation::GetPush && shape == JsonEncoding::Proto10)) =>
+            {
+                return Err(Refusal::new(
+                    Code::InvalidParams,
+                    "the request names no configuration",
+                ));
+            }
+            Operation::GetPush => found
+                .into_iter()
+                .next()
+                .ok_or(Refusal::new(Code::TaskNotFound, "configuration not found"))?,
+            Operation::ListPush if shape == JsonEncoding::Tagged => found.into(),
+            Operation::ListPush => json!({"configs": found}),
+            _ => {
+                self.webhooks().retain(|(webhook, _)| !is_meant(webhook));
+                if shape == JsonEncoding::Tagged {
+                    Value::Null
+                } else {
+                    json!({})
+                }
+            }
+        })
+    }
+}

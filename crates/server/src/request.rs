@@ -1,0 +1,162 @@
+//! Reads a request into a call, or into the error that the specification gives it.
+
+use a2alab_http::serve::header;
+use a2alab_wire::a2a::request::Call;
+use a2alab_wire::a2a::{A2aVariant, Binding, Version};
+use axum::extract::Query;
+use axum::http::request::Parts;
+use serde_json::{Value, json};
+
+use super::reply::Asker;
+use super::{Code, Refusal};
+
+/// JSON-RPC is served at `/`, and HTTP+JSON under this path.
+pub(super) const REST_PREFIX: &str = "/rest";
+
+pub(super) fn read(
+    head: &Parts,
+    body: &[u8],
+    offered: &[A2aVariant],
+) -> (Asker, Result<Call, Refusal>) {
+    let binding = if head.uri.path() == "/" {
+        Binding::JsonRpc
+    } else {
+        Binding::Rest
+    };
+    let named = named_version(head)
+        .filter(|text| !text.is_empty())
+        .map(|text| text.parse::<Version>());
+    let json = if body.is_empty() && binding == Binding::Rest {
+        Ok(json!({}))
+    } else {
+        serde_json::from_slice(body)
+    };
+    let mut asker = Asker {
+        protocol: A2aVariant {
+            version: named.and_then(Result::ok).unwrap_or(Version::V03),
+            binding,
+        },
+        rpc_id: json
+            .as_ref()
+            .ok()
+            .map(|json: &Value| json["id"].clone())
+            .filter(is_id)
+            .unwrap_or_default(),
+    };
+    let json =
+        json.map_err(|error| Refusal::new(Code::Parse, format!("the body is not JSON: {error}")));
+    let call = json
+        .and_then(|json| recognise(head, binding, &json))
+        .and_then(|call| {
+            asker.protocol = call.protocol;
+            // The method tells the version, so a missing header is forgiven. A wrong one is not.
+            let is_offered = |offer: &A2aVariant| {
+                offer.binding == binding && offer.shape() == call.protocol.shape()
+            };
+            let is_the_calls =
+                |named| (named == Version::V10) == (call.protocol.version == Version::V10);
+            if offered.iter().any(is_offered)
+                && named.is_none_or(|named| named.is_ok_and(is_the_calls))
+            {
+                return Ok(call);
+            }
+            let versions: Vec<_> = offered.iter().map(A2aVariant::to_string).collect();
+            Err(Refusal::new(
+                Code::VersionNotSupported,
+                format!(
+                    "a request and its A2A-Version must both be one of: {}",
+                    versions.join(", ")
+                ),
+            ))
+        });
+    (asker, call)
+}
+
+/// In the header, or else in the query (A2A 1.0 §3.6.1).
+fn named_version(head: &Parts) -> Option<String> {
+    const NAME: &str = "a2a-version";
+    let Query(mut query) =
+        Query::<Vec<(String, String)>>::try_from_uri(&head.uri).unwrap_or_default();
+    query.retain(|(name, _)| name.eq_ignore_ascii_case(NAME));
+    header(&head.headers, NAME)
+        .map(str::to_owned)
+        .or(query.pop().map(|(_, value)| value))
+}
+
+fn is_id(id: &Value) -> bool {
+    id.is_string() || id.is_number() || id.is_null()
+}
+
+fn recognise(head: &Parts, binding: Binding, json: &Value) -> Result<Call, Refusal> {
+    if binding == Binding::JsonRpc && (json["jsonrpc"] != "2.0" || !json["method"].is_string()) {
+        return Err(Refusal::new(
+            Code::InvalidRequest,
+            "a request needs \"jsonrpc\": \"2.0\" and a method",
+        ));
+    } else if binding == Binding::JsonRpc && !is_id(&json["id"]) {
+        return Err(Refusal::new(
+            Code::InvalidRequest,
+            "an id is a string or a number",
+        ));
+    }
+    let target = head
+        .uri
+        .path_and_query()
+        .map_or("/", |target| target.as_str());
+    Call::read(head.method.as_str(), target, json)
+        .filter(|call| call.protocol.binding == binding)
+        .ok_or_else(|| Refusal::new(Code::MethodNotFound, "there is no such method"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bad_requests_get_the_specifications_codes() {
+        let only_new: Vec<_> = A2aVariant::all().take(1).collect();
+        let code = |version: &str, body: &str| {
+            let (head, ()) = axum::http::Request::post("/")
+                .header("a2a-version", version)
+                .body(())
+                .unwrap()
+                .into_parts();
+            read(&head, body.as_bytes(), &only_new)
+                .1
+                .err()
+                .map(|refusal| refusal.code)
+        };
+        let call = |method: &str| {
+            format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{{}}}}"#)
+        };
+        assert_eq!(code("", "{"), Some(Code::Parse));
+        assert_eq!(code("", "[]"), Some(Code::InvalidRequest));
+        assert_eq!(code("", &call("Nope")), Some(Code::MethodNotFound));
+        assert_eq!(
+            code("", &call("message/send")),
+            Some(Code::VersionNotSupported)
+        );
+        assert_eq!(
+            code("9.9", &call("SendMessage")),
+            Some(Code::VersionNotSupported)
+        );
+        assert_eq!(
+            code("0.3", &call("SendMessage")),
+            Some(Code::VersionNotSupported)
+        );
+        assert_eq!(
+            code("1.0", &call("SendMessage").replace(":1,", ":{},")),
+            Some(Code::InvalidRequest)
+        );
+        assert_eq!(code("1.0", &call("SendMessage")), None);
+    }
+
+    #[test]
+    fn the_query_may_name_the_version() {
+        let (head, ()) = axum::http::Request::post("/?x=1&A2A-Version=9.9")
+            .body(())
+            .unwrap()
+            .into_parts();
+        assert_eq!(named_version(&head).as_deref(), Some("9.9"));
+    }
+}

@@ -1,0 +1,90 @@
+//! The HTTP routes of an A2A agent.
+
+use std::sync::Arc;
+
+use a2alab_http::serve;
+use a2alab_http::serve::Rejection;
+use a2alab_wire::a2a::card::WELL_KNOWN_NAMES;
+use a2alab_wire::a2a::grpc::SERVICE;
+use a2alab_wire::a2a::{A2aVariant, Version};
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::Response;
+use axum::routing::{any, get, post};
+use axum::{Json, Router};
+use serde_json::Value;
+
+use super::operations::Outcome;
+use super::request::REST_PREFIX;
+use super::{Backend, Service, request};
+
+impl<B: Backend> Service<B> {
+    pub fn into_router(self) -> Router {
+        let [new_name, old_name] = WELL_KNOWN_NAMES;
+        let mut router = Router::new()
+            .route(&format!("/.well-known/{old_name}"), get(card))
+            .route(
+                "/agent/authenticatedExtendedCard",
+                get(extended_card_of_0_2),
+            )
+            .route("/", post(call))
+            .route(&format!("{REST_PREFIX}/{{*route}}"), any(call));
+        if self.offer.protocols.contains(&A2aVariant::GRPC) {
+            router = router.route(&format!("/{SERVICE}/{{method}}"), post(super::grpc::call));
+        }
+        // An agent from before 0.3 knows only the older name.
+        if self
+            .offer
+            .protocols
+            .iter()
+            .any(|protocol| protocol.version > Version::V02)
+        {
+            router = router.route(&format!("/.well-known/{new_name}"), get(card));
+        }
+        router.with_state(Arc::new(self))
+    }
+}
+
+async fn card<B: Backend>(State(service): State<Arc<Service<B>>>, request: Request) -> Json<Value> {
+    Json(
+        service
+            .offer
+            .card(serve::authority(&request.into_parts().0)),
+    )
+}
+
+async fn extended_card_of_0_2<B: Backend>(
+    State(service): State<Arc<Service<B>>>,
+    head: Parts,
+) -> Result<Json<Value>, Rejection> {
+    serve::require_token(service.offer.token.as_deref(), &head.headers)?;
+    let card = service.offer.extended_card(serve::authority(&head));
+    card.map(Json).ok_or(Rejection(
+        StatusCode::NOT_FOUND,
+        "this agent has no extended card",
+    ))
+}
+
+async fn call<B: Backend>(
+    State(service): State<Arc<Service<B>>>,
+    request: Request,
+) -> Result<Response, Rejection> {
+    let (head, body) = request.into_parts();
+    let body = serve::read_body(body).await?;
+    serve::require_token(service.offer.token.as_deref(), &head.headers)?;
+    let (asker, call) = request::read(&head, &body, &service.offer.protocols);
+    Ok(
+        match async {
+            service
+                .perform(call?, &asker, serve::authority(&head))
+                .await
+        }
+        .await
+        {
+            Ok(Outcome::Result(result)) => asker.reply(result),
+            Ok(Outcome::Stream(updates)) => asker.stream(updates),
+            Err(refusal) => asker.refuse(&refusal),
+        },
+    )
+}

@@ -1,0 +1,113 @@
+//! The suite file. These types are the format, and their comments are its schema's.
+//!
+//! `${name}` is filled in wherever the type is [`Text`].
+
+mod case;
+mod expect;
+mod values;
+
+use a2alab_mock::ScriptFile;
+use a2alab_wire::a2a::{Binding, Version};
+use a2alab_wire::values::{FormatVersion, Pattern, Pause};
+pub use case::{Action, Case, Received, Step};
+pub use expect::{ArtifactCheck, Expect, JsonCheck, TextCheck};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+pub use values::{At, Inline, Many, Named, Text};
+
+/// Cases to play against an agent, and the services that they need.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "a2alab suite")]
+pub struct Suite {
+    /// The version of this file format: 1.
+    #[serde(rename = "version")]
+    #[schemars(with = "Option<u32>")]
+    _version: Option<FormatVersion<1>>,
+    /// Started in this order, afresh for each variant of the matrix.
+    #[serde(default)]
+    pub services: IndexMap<String, At<Service>>,
+    /// The agent under test: a service's name, or an address. By default the last service.
+    pub agent: Option<Text>,
+    /// Its bearer token, such as `${env.AGENT_TOKEN}`. By default that of the command line.
+    pub token: Option<Text>,
+    /// Values for `${name}`.
+    #[serde(default)]
+    pub vars: IndexMap<String, String>,
+    /// Every case runs in each combination.
+    #[serde(default)]
+    pub matrix: Matrix,
+    /// What the agent's artifact names and flags mean: built-in names, or files.
+    #[serde(default)]
+    pub conventions: Many<Named>,
+    /// Rules that are silenced.
+    #[serde(default)]
+    pub allow: Many<Named>,
+    /// Rules that fail a case although they only warn. `warnings` is all of them.
+    #[serde(default)]
+    pub deny: Many<Named>,
+    #[serde(default)]
+    pub cases: Vec<At<Case>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Matrix {
+    /// Versions of A2A.
+    pub versions: Vec<Version>,
+    pub bindings: Vec<Binding>,
+    /// The values of each variable.
+    pub vars: IndexMap<String, Vec<String>>,
+}
+
+/// One of `command`, `mock` and `mock_llm`. Each has `${NAME.url}`, `${NAME.port}` and `${NAME.home}`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    /// A program and its arguments. No shell sees them. It gets its port in `PORT`, too.
+    pub command: Option<Vec<Text>>,
+    /// A mock agent: a script, the path of one, or the path of saved traffic.
+    pub mock: Option<Inline<ScriptFile>>,
+    /// A mock model: a script, or the path of one.
+    pub mock_llm: Option<Inline<a2alab_mock_llm::Script>>,
+    /// Added to the command's environment.
+    #[serde(default)]
+    pub env: IndexMap<String, Text>,
+    /// Where the command runs. By default the suite's folder.
+    pub cwd: Option<Text>,
+    /// When the command counts as started. By default, when its port takes a connection.
+    #[serde(default)]
+    pub ready: Ready,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ready {
+    /// A GET of this path succeeds.
+    pub http: Option<String>,
+    /// This regular expression is found in its output.
+    #[schemars(with = "Option<String>")]
+    pub log: Option<Pattern>,
+    /// How long that may take. By default 60 s.
+    pub timeout: Option<Pause>,
+}
+
+#[cfg(test)]
+mod tests {
+    use snapbox::data::DataFormat;
+    use snapbox::{Data, assert_data_eq};
+
+    #[test]
+    fn the_schema_is_current() {
+        let path = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../../docs/schemas/suite.schema.json"
+        );
+        let schema = format!("{:#}\n", schemars::schema_for!(super::Suite).as_value());
+        assert_data_eq!(
+            schema,
+            Data::read_from(path.as_ref(), Some(DataFormat::Text)).raw()
+        );
+    }
+}

@@ -1,0 +1,145 @@
+//! A browser's HAR export: one exchange for each A2A call in it.
+
+use a2alab_capture::{Chunk, End, Ending, Headers, Record, Request, Response};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde_json::Value;
+
+use super::{ReadError, seconds};
+use crate::a2a::request::Call;
+
+pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ReadError> {
+    let malformed = |cause: String| ReadError::Malformed {
+        what: "a HAR file",
+        cause,
+    };
+    let har: Value = serde_json::from_slice(bytes).map_err(|error| malformed(error.to_string()))?;
+    let mut records = Vec::new();
+    for entry in har["log"]["entries"].as_array().into_iter().flatten() {
+        records.extend(exchange(entry).map_err(malformed)?);
+    }
+    if records.is_empty() {
+        return Err(malformed(
+            "none of its entries is an A2A call or an event stream".to_owned(),
+        ));
+    }
+    Ok(records)
+}
+
+fn exchange(entry: &Value) -> Result<Vec<Record>, String> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let (sent, received) = (&entry["request"], &entry["response"]);
+    // The query and the request headers may hold credentials, and no rule needs them.
+    let url = text(&sent["url"])
+        .split('?')
+        .next()
+        .unwrap_or_default()
+        .to_owned();
+    let request = Request {
+        method: text(&sent["method"]),
+        url,
+        body: text(&sent["postData"]["text"]),
+        ..Request::default()
+    };
+    let content = &received["content"];
+    let mut response = Response {
+        at: None,
+        http_version: text(&received["httpVersion"]),
+        status: received["status"]
+            .as_u64()
+            .and_then(|status| status.try_into().ok())
+            .unwrap_or_default(),
+        headers: headers(&received["headers"]),
+    };
+    response
+        .headers
+        .push(("content-type".to_owned(), text(&content["mimeType"])));
+    let body = match content["text"].as_str() {
+        Some(encoded) if content["encoding"] == "base64" => {
+            Some(BASE64.decode(encoded).map_err(|e| e.to_string())?)
+        }
+        plain => plain.map(|plain| plain.as_bytes().to_vec()),
+    };
+
+    let call = Call::read(
+        &request.method,
+        &request.url,
+        &serde_json::from_str(&request.body).unwrap_or_default(),
+    );
+    // Many a site has a `GET /tasks/1` that is nothing to do with A2A.
+    let is_call = call.is_some_and(|call| {
+        call.operation.gives_events() && (request.method != "GET" || call.operation.streams())
+    });
+    let is_relayed_stream =
+        response.is_event_stream() && body.as_deref().is_some_and(mentions_a_task);
+    let is_detour = request.method == "OPTIONS" || (300..400).contains(&response.status);
+    if is_detour || !(is_call || is_relayed_stream) {
+        return Ok(Vec::new());
+    }
+    let total = entry["time"].as_f64().and_then(|ms| seconds(ms / 1e3));
+    if response.status == 0 {
+        return Ok(vec![
+            Record::Request(request),
+            Record::End(End::new(total, Ending::Unreachable)),
+        ]);
+    }
+    if body.is_none() && response.is_success() && content["size"] != 0 {
+        return Err(format!(
+            "it was saved without the response body of {}",
+            request.url
+        ));
+    }
+    let chunk = Record::Chunk(masked(body.unwrap_or_default(), &headers(&sent["headers"])));
+    Ok(vec![
+        Record::Request(request),
+        Record::Response(response),
+        chunk,
+        Record::End(End::new(total, Ending::Closed)),
+    ])
+}
+
+/// Masks the request's own credential, as a capture would have.
+fn masked(mut body: Vec<u8>, request_headers: &Headers) -> Chunk {
+    let carries_one = |name: &str| {
+        ["authorization", "x-api-key", "api-key"]
+            .iter()
+            .any(|known| name.eq_ignore_ascii_case(known))
+    };
+    let secrets = request_headers
+        .iter()
+        .filter(|(name, _)| carries_one(name))
+        .filter_map(|(_, value)| value.rsplit(' ').next());
+    let mut ranges: Vec<_> = secrets
+        .filter(|secret| secret.len() >= 8)
+        .flat_map(|secret| memchr::memmem::find_iter(&body, secret).map(|at| at..at + secret.len()))
+        .collect();
+    ranges.sort_by_key(|range| range.start);
+    ranges
+        .iter()
+        .for_each(|range| body[range.clone()].fill(b'*'));
+    Chunk {
+        masked: ranges,
+        ..Chunk::new(None, body)
+    }
+}
+
+/// Tells an A2A stream that a backend relays from a page's other event streams.
+fn mentions_a_task(body: &[u8]) -> bool {
+    ["\"taskId\"", "\"contextId\"", "\"messageId\""]
+        .iter()
+        .any(|key| memchr::memmem::find(body, key.as_bytes()).is_some())
+}
+
+fn headers(list: &Value) -> Headers {
+    let pair = |header: &Value| {
+        Some((
+            header["name"].as_str()?.to_owned(),
+            header["value"].as_str()?.to_owned(),
+        ))
+    };
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(pair)
+        .collect()
+}

@@ -1,0 +1,210 @@
+//! Takes typed fields out of JSON objects, and notes each one that is missing or mistyped.
+
+use std::fmt;
+
+use super::DetectedVersion;
+use crate::a2a::JsonEncoding;
+use crate::a2a::request::Operation;
+use crate::event::{Defect, DefectKind, Event, Flag, Spanned, Text};
+use crate::json::{Json, Span, Type};
+
+/// One event can have a fault in each of a million parts; a few are enough to report.
+const MAX_DEFECTS: usize = 32;
+
+pub(super) struct Reader<'r, 'a> {
+    pub event: &'r mut Event<'a>,
+    pub form: &'r DetectedVersion,
+    pub operation: Option<Operation>,
+    /// The shape that this event is held to.
+    pub shape: JsonEncoding,
+}
+
+/// A field that may be absent. Null reads as absent.
+#[derive(Clone, Copy)]
+pub(super) struct Field<'a> {
+    pub name: &'static &'static str,
+    pub value: Option<Json<'a>>,
+}
+
+pub(super) struct Names<const N: usize, F> {
+    pub all: &'static [&'static str; N],
+    pub position: F,
+}
+
+/// The keys to look for. Spelling out each comparison lets the compiler match on words, not bytes.
+macro_rules! names {
+    ($($name:literal),+ $(,)?) => {
+        $crate::a2a::read::fields::Names {
+            all: &[$($name),+],
+            position: |key: &[u8]| {
+                let mut positions = 0..;
+                $(let position = positions.next(); if key == $name.as_bytes() { return position; })+
+                None
+            },
+        }
+    };
+}
+pub(super) use names;
+
+/// A quick test for a backslash or an underscore, and the two characters between them.
+#[inline(always)]
+fn may_be_respelled(key: &[u8]) -> bool {
+    key.iter().any(|byte| (b'\\'..=b'_').contains(byte))
+}
+
+/// An object being read, and what to call it in a message.
+#[derive(Clone, Copy)]
+pub(super) struct Owner<'a> {
+    pub json: Json<'a>,
+    pub name: &'static str,
+}
+
+impl<'r, 'a> Reader<'r, 'a> {
+    pub fn new(
+        event: &'r mut Event<'a>,
+        form: &'r DetectedVersion,
+        operation: Option<Operation>,
+    ) -> Self {
+        Self {
+            event,
+            form,
+            operation,
+            shape: JsonEncoding::Tagged,
+        }
+    }
+
+    #[cold]
+    pub fn defect(&mut self, kind: DefectKind, span: Span, message: fmt::Arguments<'_>) {
+        if self.event.defects.len() < MAX_DEFECTS {
+            self.event.defects.push(Defect {
+                kind,
+                span,
+                message: message.to_string(),
+            });
+        }
+    }
+
+    /// Finds the named fields in one pass. Of a repeated key the last counts, as in the SDKs.
+    #[inline(always)]
+    pub fn fields<const N: usize>(
+        &mut self,
+        object: Json<'a>,
+        names: Names<N, impl Fn(&[u8]) -> Option<usize>>,
+    ) -> [Field<'a>; N] {
+        let mut values = [None; N];
+        for (key, value) in object.raw_members() {
+            let index = (names.position)(key)
+                .or_else(|| may_be_respelled(key).then(|| self.respelled(value, names.all))?);
+            if let Some(slot) = index.and_then(|index| values.get_mut(index)) {
+                *slot = Some(value).filter(|value| value.kind() != Type::Null);
+            }
+        }
+        std::array::from_fn(|index| Field {
+            name: &names.all[index],
+            value: values[index],
+        })
+    }
+
+    /// Matches a key that has escapes, which is legal, or is in snake case, which is not.
+    #[cold]
+    fn respelled(&mut self, value: Json<'a>, names: &[&str]) -> Option<usize> {
+        let key = value.key().to_text();
+        if let Some(index) = names.iter().position(|name| *name == key) {
+            return Some(index);
+        }
+        let joined = key.replace('_', "");
+        let is_meant = |name: &&str| name.eq_ignore_ascii_case(&joined) && *name != joined;
+        let index = names
+            .iter()
+            .position(is_meant)
+            .filter(|_| value.kind() != Type::Null)?;
+        let message = format_args!("`{key}` must be spelled `{}`", names[index]);
+        self.defect(DefectKind::Schema, value.key_span(), message);
+        Some(index)
+    }
+
+    #[inline(always)]
+    pub fn require(&mut self, owner: Owner<'a>, field: Field<'a>) -> Field<'a> {
+        if field.value.is_none() {
+            let message = format_args!("{} has no `{}`", owner.name, field.name);
+            self.defect(DefectKind::Schema, owner.json.span(), message);
+        }
+        field
+    }
+
+    #[inline(always)]
+    pub fn typed(&mut self, field: Field<'a>, expected: Type) -> Option<Json<'a>> {
+        let value = field.value?;
+        if value.kind() != expected {
+            let (found, expected) = (value.kind().described(), expected.described());
+            let message = format_args!("`{}` is {found}, but must be {expected}", field.name);
+            self.defect(DefectKind::Schema, value.span(), message);
+            return None;
+        }
+        Some(value)
+    }
+
+    /// A mistyped value is still read, as it was written.
+    #[inline(always)]
+    pub fn text(&mut self, field: Field<'a>) -> Option<Text<'a>> {
+        let value = field.value?;
+        self.typed(field, Type::String);
+        Some(Spanned {
+            value: value.to_text(),
+            span: value.span(),
+        })
+    }
+
+    #[inline(always)]
+    pub fn required_text(&mut self, owner: Owner<'a>, field: Field<'a>) -> Option<Text<'a>> {
+        self.require(owner, field);
+        self.text(field)
+    }
+
+    #[inline(always)]
+    pub fn flag(&mut self, field: Field<'a>) -> Flag {
+        self.typed(field, Type::Bool);
+        field.value.map_or_else(Flag::default, |value| Flag {
+            is_set: matches!(value.raw(), "true" | "\"true\"" | "\"True\"" | "1"),
+            span: Some(Span::new(
+                value.key_span().range().start..value.span().range().end,
+            )),
+        })
+    }
+
+    /// Reads each object of an array field.
+    #[inline(always)]
+    pub fn objects<T>(
+        &mut self,
+        field: Field<'a>,
+        mut read: impl FnMut(&mut Self, Json<'a>, usize) -> Option<T>,
+    ) -> Vec<T> {
+        let mut all = Vec::new();
+        let Some(array) = self.typed(field, Type::Array) else {
+            return all;
+        };
+        for (index, item) in array.items().enumerate() {
+            if item.kind() == Type::Object {
+                all.extend(read(self, item, index));
+            } else {
+                let message = format_args!(
+                    "`{}` holds {}, not an object",
+                    field.name,
+                    item.kind().described()
+                );
+                self.defect(DefectKind::Schema, item.span(), message);
+            }
+        }
+        all
+    }
+
+    /// Checks `kind`, which the tagged shape requires and proto-JSON does not have.
+    #[inline(always)]
+    pub fn tag(&mut self, owner: Owner<'a>, kind: Field<'a>) {
+        match kind.value {
+            Some(value) => _ = self.event.signs.tagged.get_or_insert(value.key_span()),
+            None if self.shape == JsonEncoding::Tagged => _ = self.require(owner, kind),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Reads the parts of a message or an artifact.
+
+use super::fields::{Field, Owner, Reader, names};
+use crate::a2a::JsonEncoding;
+use crate::event::{Body, DefectKind, File, Part};
+use crate::json::{Json, Type};
+
+impl<'a> Reader<'_, 'a> {
+    pub(super) fn parts(
+        &mut self,
+        owner: Owner<'a>,
+        field: Field<'a>,
+        shape: JsonEncoding,
+    ) -> Vec<Part<'a>> {
+        // Proto-JSON leaves out an empty list, and only 1.0 forbids one.
+        if shape != JsonEncoding::Proto03 {
+            self.require(owner, field);
+        }
+        if shape == JsonEncoding::Proto10
+            && let Some(array) = field.value.filter(|json| json.kind() == Type::Array)
+            && array.items().next().is_none()
+        {
+            let message =
+                format_args!("{} has no parts, and 1.0 requires at least one", owner.name);
+            self.defect(DefectKind::Schema, array.span(), message);
+        }
+        self.objects(field, |reader, json, _| reader.part(json, shape))
+    }
+
+    fn part(&mut self, json: Json<'a>, shape: JsonEncoding) -> Option<Part<'a>> {
+        let [text, kind, data, file, raw, url, metadata] = self.fields(
+            json,
+            names!["text", "kind", "data", "file", "raw", "url", "metadata"],
+        );
+        self.tag(
+            Owner {
+                json,
+                name: "a part",
+            },
+            kind,
+        );
+        let metadata = self.typed(metadata, Type::Object);
+        let contents = [text, data, file, raw, url]
+            .iter()
+            .filter(|field| field.value.is_some())
+            .count();
+        if contents > 1 && shape != JsonEncoding::Tagged {
+            self.defect(
+                DefectKind::Schema,
+                json.span(),
+                format_args!("a part holds more than one kind of content"),
+            );
+        }
+
+        let (name, body, span) = if let Some(value) = text.value {
+            if value.has_lone_surrogate() {
+                let message = format_args!("a chunk holds half of a surrogate pair");
+                self.defect(DefectKind::Unicode, value.span(), message);
+            }
+            ("text", Body::Text(self.text(text)?.value), value.span())
+        } else if let Some(value) = data.value.or_else(|| null_data(json, shape)) {
+            (
+                "data",
+                Body::Data(self.data(data, value, shape)),
+                value.span(),
+            )
+        } else if let Some(value) = file.value {
+            if shape != JsonEncoding::Tagged {
+                self.event.signs.proto03.get_or_insert(value.key_span());
+            }
+            self.typed(file, Type::Object);
+            ("file", Body::File(File(value)), value.span())
+        } else if let Some(value) = raw.value.or(url.value) {
+            self.event.signs.proto10.get_or_insert(value.key_span());
+            ("file", Body::File(File(json)), value.span())
+        } else {
+            self.defect(
+                DefectKind::Schema,
+                json.span(),
+                format_args!("a part holds no text, data or file"),
+            );
+            // Pydantic's `{"root": {...}}` wrapper: wrong, but the text inside is what was meant.
+            return self.part(json.get("root")?, shape);
+        };
+        if let Some(tag) = kind
+            .value
+            .filter(|tag| tag.as_str().is_none_or(|tag| tag != name))
+        {
+            self.defect(
+                DefectKind::Schema,
+                tag.span(),
+                format_args!("a {name} part has the `kind` {}", tag.raw()),
+            );
+        }
+        Some(Part {
+            body,
+            span,
+            metadata,
+        })
+    }
+
+    fn data(&mut self, field: Field<'a>, value: Json<'a>, shape: JsonEncoding) -> Json<'a> {
+        match shape {
+            JsonEncoding::Tagged => self.typed(field, Type::Object).unwrap_or(value),
+            JsonEncoding::Proto03 => value.get("data").unwrap_or(value),
+            JsonEncoding::Proto10 => value,
+        }
+    }
+}
+
+/// In 1.0, `"data": null` is a value.
+fn null_data(part: Json<'_>, shape: JsonEncoding) -> Option<Json<'_>> {
+    let is_file = ["raw", "url", "file"]
+        .iter()
+        .any(|key| part.get(key).is_some());
+    part.members()
+        .find(|(key, _)| shape == JsonEncoding::Proto10 && !is_file && key == "data")
+        .map(|(_, value)| value)
+}

@@ -1,0 +1,255 @@
+//! A2A objects that own their data: what is written, and what is kept of a task that was read.
+
+use a2alab_capture::from_base64;
+use serde_json::{Map, Value};
+
+use crate::event;
+use crate::event::{Body, Event, Kind};
+use crate::json::Json;
+use crate::state::State;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ids {
+    pub task: Option<String>,
+    pub context: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    Text(String),
+    Data(Value),
+    File(File),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct File {
+    pub name: Option<String>,
+    pub media_type: Option<String>,
+    pub content: FileContent,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileContent {
+    Bytes(Vec<u8>),
+    Url(String),
+    /// Neither a URL nor valid base64.
+    Unreadable,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Message {
+    pub id: String,
+    pub from_user: bool,
+    pub parts: Vec<Part>,
+    pub metadata: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    pub state: State,
+    pub message: Option<Message>,
+    pub timestamp: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Artifact {
+    pub id: String,
+    pub name: Option<String>,
+    pub parts: Vec<Part>,
+    pub metadata: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    pub ids: Ids,
+    pub status: Status,
+    pub artifacts: Vec<Artifact>,
+    pub history: Vec<Message>,
+}
+
+/// One event of a stream.
+#[derive(Clone, Debug)]
+pub enum Item {
+    Task(Task),
+    Message(Message),
+    Status(Status),
+    Artifact {
+        artifact: Artifact,
+        append: bool,
+        last_chunk: bool,
+    },
+}
+
+pub fn text_of(parts: &[Part]) -> String {
+    parts
+        .iter()
+        .filter_map(|part| {
+            if let Part::Text(text) = part {
+                Some(&**text)
+            } else {
+                None
+            }
+        })
+        .collect()
+}
+
+impl Message {
+    pub fn of_text(id: impl Into<String>, from_user: bool, text: impl Into<String>) -> Self {
+        Self {
+            id: id.into(),
+            from_user,
+            parts: vec![Part::Text(text.into())],
+            metadata: Map::new(),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        text_of(&self.parts)
+    }
+}
+
+impl Task {
+    /// Takes in an event as a server's task store does. A bare Message is no part of a task.
+    pub fn apply(&mut self, item: Item) {
+        match item {
+            Item::Task(task) => {
+                // A snapshot may leave out what it does not change.
+                self.status = task.status;
+                if !task.artifacts.is_empty() {
+                    self.artifacts = task.artifacts;
+                }
+                if !task.history.is_empty() {
+                    self.history = task.history;
+                }
+            }
+            Item::Message(_) => {}
+            Item::Status(status) => self.status = status,
+            Item::Artifact {
+                artifact, append, ..
+            } => {
+                match self
+                    .artifacts
+                    .iter_mut()
+                    .rev()
+                    .take(SEARCHED)
+                    .find(|known| known.id == artifact.id)
+                {
+                    Some(known) if append => {
+                        artifact.parts.into_iter().for_each(|part| known.push(part))
+                    }
+                    Some(known) => *known = artifact,
+                    None => self.artifacts.push(artifact),
+                }
+            }
+        }
+    }
+}
+
+/// How far back an update's artifact is looked for, so that one artifact a chunk stays linear.
+const SEARCHED: usize = 1000;
+
+impl Artifact {
+    fn push(&mut self, part: Part) {
+        match (self.parts.last_mut(), part) {
+            (Some(Part::Text(text)), Part::Text(more)) => text.push_str(&more),
+            (_, part) => self.parts.push(part),
+        }
+    }
+}
+
+impl Event<'_> {
+    pub fn ids(&self) -> Ids {
+        let owned = |id: &Option<event::Text<'_>>| id.as_ref().map(|id| id.value.to_string());
+        Ids {
+            task: owned(&self.task_id),
+            context: owned(&self.context_id),
+        }
+    }
+
+    /// `None` for an error, and for an update that lacks its content.
+    pub fn to_item(&self) -> Option<Item> {
+        let status = self.status.as_ref().map(|status| Status {
+            state: status.state,
+            message: self.message.as_ref().map(Message::from),
+            timestamp: status.timestamp.as_deref().map(str::to_owned),
+        });
+        Some(match self.kind {
+            Kind::Task => Item::Task(Task {
+                ids: self.ids(),
+                status: status.unwrap_or_default(),
+                artifacts: self.artifacts.iter().map(Artifact::from).collect(),
+                history: self.history.iter().map(Message::from).collect(),
+            }),
+            Kind::Message => Item::Message(self.message.as_ref()?.into()),
+            Kind::Status => Item::Status(status?),
+            Kind::Artifact => Item::Artifact {
+                artifact: self.artifacts.first()?.into(),
+                append: self.append.is_set,
+                last_chunk: self.last_chunk.is_set,
+            },
+            Kind::Error | Kind::Foreign | Kind::Unreadable => return None,
+        })
+    }
+}
+
+impl From<&event::Message<'_>> for Message {
+    fn from(read: &event::Message<'_>) -> Self {
+        Self {
+            id: read
+                .id
+                .as_ref()
+                .map(|id| id.value.to_string())
+                .unwrap_or_default(),
+            from_user: read.from_user,
+            parts: read.parts.iter().map(Part::from).collect(),
+            metadata: object(read.metadata),
+        }
+    }
+}
+
+impl From<&event::Artifact<'_>> for Artifact {
+    fn from(read: &event::Artifact<'_>) -> Self {
+        let name = read.name.as_deref().map(str::to_owned);
+        let mut artifact = Self {
+            id: read.id.value.to_string(),
+            name,
+            parts: Vec::new(),
+            metadata: object(read.metadata),
+        };
+        read.parts
+            .iter()
+            .for_each(|part| artifact.push(part.into()));
+        artifact
+    }
+}
+
+impl From<&event::Part<'_>> for Part {
+    fn from(read: &event::Part<'_>) -> Self {
+        match &read.body {
+            Body::Text(text) => Self::Text(text.to_string()),
+            Body::Data(data) => Self::Data(data.to_value()),
+            Body::File(file) => {
+                let text = |keys: &[&str]| keys.iter().find_map(|key| file.0.get(key)?.as_str());
+                let url = text(&["url", "uri", "fileWithUri"])
+                    .map(|url| FileContent::Url(url.into_owned()));
+                let bytes =
+                    text(&["raw", "bytes", "fileWithBytes"]).and_then(|text| from_base64(&text));
+                Self::File(File {
+                    name: file.name().map(Into::into),
+                    media_type: text(&["mediaType", "mimeType"])
+                        .filter(|it| !it.is_empty())
+                        .map(Into::into),
+                    content: bytes
+                        .map(FileContent::Bytes)
+                        .or(url)
+                        .unwrap_or(FileContent::Unreadable),
+                })
+            }
+        }
+    }
+}
+
+fn object(json: Option<Json<'_>>) -> Map<String, Value> {
+    json.and_then(|json| serde_json::from_str(json.raw()).ok())
+        .unwrap_or_default()
+}
