@@ -8,6 +8,8 @@ pub mod credentials;
 pub mod inflate;
 mod listen;
 mod oauth;
+pub mod player;
+pub mod request_log;
 pub mod serve;
 mod settings;
 mod transport;

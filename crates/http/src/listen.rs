@@ -11,10 +11,12 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::task::{JoinHandle, JoinSet};
 
+/// How long a client has to send a request's head, and again to send its body.
 pub const READ_TIMEOUT: Duration = Duration::from_secs(30);
-/// Accepting fails while file descriptors are short, and would spin without a pause.
+/// The pause after a failed accept, which would otherwise spin while file descriptors are short.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
-/// The usual 128 overflows when a load starts, and each dropped connection then waits a second.
+/// The length of the accept queue. The usual 128 overflows when a load test starts, and each
+/// dropped connection then waits a second.
 const BACKLOG: u32 = 16_384;
 
 /// A running server. Dropping it closes the port and every connection.
@@ -25,6 +27,7 @@ pub struct Server {
 }
 
 impl Server {
+    /// Listens on `host` and `port`, or on a free port if that is 0.
     pub async fn start(host: &str, port: u16, router: Router) -> io::Result<Self> {
         let listener = listen(host, port).await?;
         Ok(Self {
@@ -44,21 +47,28 @@ impl Drop for Server {
     }
 }
 
+/// Listens on the first of the host's addresses that can be bound.
 async fn listen(host: &str, port: u16) -> io::Result<TcpListener> {
-    let mut outcome = Err(io::ErrorKind::AddrNotAvailable.into());
+    let mut last_error = io::ErrorKind::AddrNotAvailable.into();
     for address in lookup_host((host, port)).await? {
-        outcome = outcome.or_else(|_| {
-            let socket = if address.is_ipv4() {
-                TcpSocket::new_v4()
-            } else {
-                TcpSocket::new_v6()
-            }?;
-            // On Windows, this would let a second server take the port.
-            socket.set_reuseaddr(cfg!(unix))?;
-            socket.bind(address).and_then(|()| socket.listen(BACKLOG))
-        });
+        match bind(address) {
+            Ok(listener) => return Ok(listener),
+            Err(error) => last_error = error,
+        }
     }
-    outcome
+    Err(last_error)
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()?
+    } else {
+        TcpSocket::new_v6()?
+    };
+    // On Windows, this would let a second server take the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }
 
 async fn accept(listener: TcpListener, router: Router) {
@@ -90,7 +100,7 @@ async fn serve(socket: TcpStream, router: Router) {
     builder.http1().writev(false);
     // Past hyper's 200, a client's streams would wait unseen, and the agent would look slow.
     builder.http2().max_concurrent_streams(None);
-    // A client that goes away is no news.
+    // The error of a client that disconnects is not worth reporting.
     _ = builder
         .serve_connection(TokioIo::new(socket), TowerToHyperService::new(router))
         .await;

@@ -1,4 +1,4 @@
-//! What every server here does with a request before its own protocol begins.
+//! Helpers that every server here shares: body limits, bearer tokens and event streams.
 
 use std::io;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::Request;
 use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE, HOST, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::map_request;
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
@@ -18,13 +18,15 @@ use serde_json::json;
 use subtle::ConstantTimeEq;
 
 use crate::listen::READ_TIMEOUT;
+use crate::player::{Clock, Piece, PlannedHead, ResponsePlan, TimedPiece};
 
 const MAX_REQUEST_SIZE: usize = 16 * MIB;
-/// Once read, each takes hundreds of bytes, however few it had in the body.
+/// The most JSON keys and values in a request. Once parsed, each takes hundreds of bytes, however
+/// few it had in the body.
 const MAX_VALUES: usize = 500_000;
 pub const EVENT_STREAM: &str = "text/event-stream";
 
-/// A refusal by HTTP status alone.
+/// Refuses a request with an HTTP status and a message, before any protocol has read it.
 #[derive(Debug)]
 pub struct Rejection(pub StatusCode, pub &'static str);
 
@@ -42,10 +44,12 @@ impl IntoResponse for Rejection {
     }
 }
 
+/// Reads a request's body, within the default limits on its size and time.
 pub async fn read_body(body: Body) -> Result<Bytes, Rejection> {
     read_body_within(body, MAX_REQUEST_SIZE, "a request may be 16 MiB").await
 }
 
+/// Reads a body of at most `limit` bytes. `if_larger` is the message that refuses a larger one.
 pub async fn read_body_within(
     body: Body,
     limit: usize,
@@ -67,23 +71,23 @@ pub async fn read_body_within(
     }
 }
 
+/// Checks that the request has `token` as its bearer token. With no `token`, every request passes.
 pub fn require_token(token: Option<&str>, headers: &HeaderMap) -> Result<(), Rejection> {
-    let given = header(headers, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
-    let is_right = |token: &str| {
-        given.is_some_and(|(scheme, given)| {
-            scheme.eq_ignore_ascii_case("bearer") && given.as_bytes().ct_eq(token.as_bytes()).into()
-        })
-    };
-    match token.is_none_or(is_right) {
-        true => Ok(()),
-        false => Err(Rejection(
-            StatusCode::UNAUTHORIZED,
-            "a valid bearer token is required",
-        )),
+    let Some(token) = token else { return Ok(()) };
+    let authorization = header(headers, AUTHORIZATION.as_str()).unwrap_or_default();
+    if let Some((scheme, given)) = authorization.split_once(' ')
+        && scheme.eq_ignore_ascii_case("bearer")
+        && bool::from(given.as_bytes().ct_eq(token.as_bytes()))
+    {
+        return Ok(());
     }
+    Err(Rejection(
+        StatusCode::UNAUTHORIZED,
+        "a valid bearer token is required",
+    ))
 }
 
-/// The routes so far need the token. Those added later do not.
+/// Requires the bearer token on the routes that `routes` has now. Those added later stay public.
 pub fn guarded<S: Clone + Send + Sync + 'static>(
     routes: Router<S>,
     token: Option<String>,
@@ -93,11 +97,12 @@ pub fn guarded<S: Clone + Send + Sync + 'static>(
     }))
 }
 
+/// Returns a header's value, if it is there and is text.
 pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-/// The address that the client used, which is one that it can reach.
+/// Returns the host and port that the client used, which it is therefore known to reach.
 pub fn authority(request: &Parts) -> &str {
     let in_uri = request.uri.authority().map(|authority| authority.as_str());
     in_uri
@@ -105,20 +110,25 @@ pub fn authority(request: &Parts) -> &str {
         .unwrap_or("localhost")
 }
 
-/// Frames are made as the client takes them, so nothing queues up behind a slow reader.
+/// Responds with these SSE frames, each as soon as it is ready and the client can take it.
 pub fn event_stream(frames: impl Stream<Item = String> + Send + 'static) -> Response {
-    breakable_event_stream(frames.map(Ok))
+    let pieces = frames.map(|frame| Piece::Data(frame.into()).at_once());
+    event_stream_plan(pieces).play_body(Clock::start())
 }
 
-/// An error drops the connection.
-pub fn breakable_event_stream(
-    frames: impl Stream<Item = io::Result<String>> + Send + 'static,
-) -> Response {
-    (
-        [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")],
-        Body::from_stream(frames),
+/// Plans a response that has the headers of an event stream.
+pub fn event_stream_plan(pieces: impl Stream<Item = TimedPiece> + Send + 'static) -> ResponsePlan {
+    let headers = HeaderMap::from_iter([
+        (CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM)),
+        (CACHE_CONTROL, HeaderValue::from_static("no-cache")),
+    ]);
+    ResponsePlan::new(
+        PlannedHead {
+            headers,
+            ..PlannedHead::default()
+        },
+        pieces,
     )
-        .into_response()
 }
 
 /// The error that drops a connection, once what came before has had time to go out.

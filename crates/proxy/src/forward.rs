@@ -74,11 +74,7 @@ pub(crate) async fn forward(State(shared): State<Arc<Shared>>, request: Request)
                     card::rewritten(&shared, &mut witness, reply, headers, &origin).await;
                 rewritten.unwrap_or_else(|end| failed(&mut witness, end))
             } else {
-                let mut response = Response::default();
-                (*response.status_mut(), *response.headers_mut()) = (reply.status(), headers);
-                *response.body_mut() =
-                    stream::relayed(&shared, witness, reply.into(), number).await;
-                response
+                stream::relayed(&shared, witness, reply, headers, number).await
             }
         }
     };

@@ -1,122 +1,126 @@
-//! Passes a reply's body on as it comes, and each side's going away to the other.
+//! Forwards a response's body as it arrives. If either side disconnects, so does the other.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use a2alab_http::serve::cut;
+use a2alab_http::player::{Clock, Piece, PlannedHead, ResponsePlan, TimedPiece};
 use a2alab_wire::MIB;
-use axum::body::Body;
+use axum::http::HeaderMap;
+use axum::response::Response;
 use futures_util::{StreamExt, stream};
 use http_body::{Body as _, Frame};
-use http_body_util::{BodyExt, StreamBody};
+use http_body_util::BodyExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use tokio::time::Instant;
 
 use crate::Shared;
-use crate::network::{Arrival, Piece};
 use crate::queue::Witness;
 
-/// How far the agent may be ahead of a slow client before it is made to wait.
-const LEAD: u32 = 256 * 1024;
-/// A slowness of our own making should not show in the agent's times.
-const LEAD_ON_A_POOR_NETWORK: u32 = 8 * MIB as u32;
+/// How many bytes the agent may be ahead of a slow client before it is made to wait.
+const READ_AHEAD: u32 = 256 * 1024;
+/// The same under injected faults. It is larger, so that they do not show in the agent's times.
+const READ_AHEAD_WITH_FAULTS: u32 = 8 * MIB as u32;
 
-type Outlet = mpsc::UnboundedSender<(Arrival, Option<OwnedSemaphorePermit>)>;
-
-/// `number` is the call's. Only calls get the poor network, and then this returns once the head is due.
+/// Returns the client's response once its head is due. `call` is the number of the call; other
+/// requests have none, and get no faults.
 pub(crate) async fn relayed(
     shared: &Arc<Shared>,
     witness: Witness,
-    body: reqwest::Body,
-    number: Option<u64>,
-) -> Body {
-    let link = number.and_then(|number| Some((number, shared.network.link(number)?)));
-    let (outlet, mut arrivals) = mpsc::unbounded_channel();
-    let is_dropped = Arc::new(AtomicBool::default());
-    let lead = if link.is_some() {
-        LEAD_ON_A_POOR_NETWORK
-    } else {
-        LEAD
+    upstream: reqwest::Response,
+    headers: HeaderMap,
+    call: Option<u64>,
+) -> Response {
+    let faults = call
+        .map(|call| shared.network.faults(call))
+        .unwrap_or_default();
+    let head = PlannedHead {
+        status: upstream.status(),
+        headers,
+        ..PlannedHead::default()
     };
-    tokio::spawn(pump(
-        shared.clone(),
-        witness,
-        body,
-        outlet,
-        lead,
-        is_dropped.clone(),
-    ));
+    let clock = Clock::start();
+    let (sender, mut receiver) = mpsc::unbounded_channel();
+    let is_dropped = Arc::new(AtomicBool::default());
+    let reader = UpstreamReader {
+        shared: shared.clone(),
+        clock,
+        sender,
+        read_ahead: if faults.is_empty() {
+            READ_AHEAD
+        } else {
+            READ_AHEAD_WITH_FAULTS
+        },
+        is_dropped: is_dropped.clone(),
+    };
+    tokio::spawn(reader.run(upstream.into(), witness));
 
     let arrivals =
-        stream::poll_fn(move |context| arrivals.poll_recv(context)).map(|(arrival, _)| arrival);
-    let pieces = match link {
-        Some((_, link)) => link.carry(arrivals).await.boxed(),
-        None => arrivals.map(|arrival| arrival.piece).boxed(),
-    };
+        stream::poll_fn(move |context| receiver.poll_recv(context)).map(|(piece, _permit)| piece);
+    let mut plan = ResponsePlan::new(head, arrivals).with_faults(faults);
     let queue = shared.queue.clone();
-    Body::new(StreamBody::new(pieces.then(move |piece| {
-        if let (Piece::Dropped { after }, Some(number)) = (&piece, number) {
+    let note_a_drop = move |timed: &TimedPiece| {
+        if let (Piece::Dropped { after }, Some(call)) = (&timed.piece, call) {
             is_dropped.store(true, Ordering::Relaxed);
             queue.note(format!(
-                "dropped the connection of call {number} after {after} bytes"
+                "dropped the connection of call {call} after {after} bytes"
             ));
         }
-        async {
-            match piece {
-                Piece::Data(bytes) => Ok(Frame::data(bytes)),
-                Piece::Broken | Piece::Dropped { .. } => Err(cut().await),
-            }
-        }
-    })))
+    };
+    plan.body = plan.body.inspect(note_a_drop).boxed();
+    plan.play(clock).await
 }
 
-/// Returning drops `body`, which closes the connection to the agent.
-async fn pump(
+/// Reads the agent's body on a task of its own, so that each chunk is timed when it arrives and
+/// not when the client takes it.
+struct UpstreamReader {
     shared: Arc<Shared>,
-    mut witness: Witness,
-    mut body: reqwest::Body,
-    outlet: Outlet,
-    lead: u32,
+    clock: Clock,
+    /// Each chunk holds its share of `read_ahead` until it is taken from the channel.
+    sender: mpsc::UnboundedSender<(TimedPiece, Option<OwnedSemaphorePermit>)>,
+    read_ahead: u32,
+    /// Whether an injected fault, and not the client, closed the connection.
     is_dropped: Arc<AtomicBool>,
-) {
-    let room = Arc::new(Semaphore::new(lead as usize));
-    let send = |piece, share| {
-        _ = outlet.send((
-            Arrival {
-                at: Instant::now(),
-                piece,
-            },
-            share,
-        ))
-    };
-    // With a known length, the client may have it all and be gone before the end is read.
-    while !body.is_end_stream() {
-        let frame = tokio::select! {
-            biased;
-            frame = body.frame(), if !outlet.is_closed() => frame,
-            () = outlet.closed() => {
-                if is_dropped.load(Ordering::Relaxed) {
-                    witness.interrupt("--drop-after dropped the connection");
+}
+
+impl UpstreamReader {
+    /// Forwards and records `body`. Returning drops it, which closes the connection to the agent.
+    async fn run(self, mut body: reqwest::Body, mut witness: Witness) {
+        let room = Arc::new(Semaphore::new(self.read_ahead as usize));
+        // With a known length, the client may have it all and be gone before the end is read.
+        while !body.is_end_stream() {
+            let frame = tokio::select! {
+                biased;
+                frame = body.frame(), if !self.sender.is_closed() => frame,
+                () = self.sender.closed() => {
+                    if self.is_dropped.load(Ordering::Relaxed) {
+                        witness.interrupt("--drop-after dropped the connection");
+                    }
+                    return;
                 }
-                return;
+            };
+            let at = witness.request.elapsed();
+            match frame.map(|frame| frame.map(Frame::into_data)) {
+                Some(Ok(Ok(bytes))) => {
+                    let size = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
+                    let permit = room
+                        .clone()
+                        .acquire_many_owned(size.min(self.read_ahead))
+                        .await;
+                    self.send(Piece::Data(bytes.clone()), permit.ok());
+                    witness.body(at, &bytes);
+                }
+                Some(Err(error)) => {
+                    self.send(Piece::Cut, None);
+                    return witness.end(self.shared.relay.broken(&witness.request, error));
+                }
+                Some(Ok(Err(_))) | None => break,
             }
-        };
-        let at = witness.request.elapsed();
-        match frame.map(|frame| frame.map(Frame::into_data)) {
-            Some(Ok(Ok(bytes))) => {
-                let weight = u32::try_from(bytes.len()).map_or(lead, |size| size.min(lead));
-                send(
-                    Piece::Data(bytes.clone()),
-                    room.clone().acquire_many_owned(weight).await.ok(),
-                );
-                witness.body(at, &bytes);
-            }
-            Some(Err(error)) => {
-                send(Piece::Broken, None);
-                return witness.end(shared.relay.broken(&witness.request, error));
-            }
-            Some(Ok(Err(_))) | None => break,
         }
+        // The end is recorded first, so that a client that has seen it can count on the record.
+        witness.close();
+        self.send(Piece::End, None);
     }
-    witness.close();
+
+    fn send(&self, piece: Piece, permit: Option<OwnedSemaphorePermit>) {
+        _ = self.sender.send((piece.at(self.clock.elapsed()), permit));
+    }
 }

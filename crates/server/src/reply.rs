@@ -1,15 +1,15 @@
 //! Writes results, streams and errors for the version and binding that asked.
 
+use a2alab_http::player::{Clock, Fault, Piece};
 use a2alab_http::serve;
 use a2alab_wire::a2a::types::{Ids, Item, Task};
 use a2alab_wire::a2a::write::{Writer, envelope};
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
+use a2alab_wire::frames::write;
 use axum::Json;
-use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use futures_util::future::Either;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use super::framer::Framer;
@@ -72,11 +72,11 @@ impl Asker {
     }
 
     pub fn frame(&self, ids: &Ids, update: Update) -> String {
-        let data = |item| format!("data: {}\n\n", self.result(self.item(ids, &item)));
+        let data = |item| write::event(self.result(self.item(ids, &item)));
         match update {
             Update::Item(item) => data(item),
             Update::Tampered(item, tamper) => tamper(&data(item)),
-            Update::Error(refusal) => format!("event: error\ndata: {}\n\n", self.error(&refusal)),
+            Update::Error(refusal) => write::named_event("error", self.error(&refusal)),
             Update::Raw(text) => text,
             Update::Cut => String::new(),
         }
@@ -99,7 +99,7 @@ impl Asker {
         (status, Json(self.error(refusal))).into_response()
     }
 
-    pub(super) fn stream(
+    pub(super) async fn stream(
         self,
         Updates {
             ids,
@@ -108,16 +108,13 @@ impl Asker {
         }: Updates,
     ) -> Response {
         let mut framer = Framer::new(self, ids);
-        let frames = stream.then(move |update| match update {
-            Update::Cut => Either::Left(serve::cut().map(Err)),
-            update => Either::Right(std::future::ready(Ok(framer.frame(update)))),
+        let pieces = stream.map(move |update| match update {
+            Update::Cut => Piece::Cut.at_once(),
+            update => Piece::Data(framer.frame(update).into()).at_once(),
         });
-        let mut response = serve::breakable_event_stream(frames);
-        if let Some(name) = media_type {
-            response
-                .headers_mut()
-                .insert(CONTENT_TYPE, HeaderValue::from_static(name));
-        }
-        response
+        serve::event_stream_plan(pieces)
+            .with_faults(media_type.map(Fault::ContentType))
+            .play(Clock::start())
+            .await
     }
 }

@@ -83,7 +83,7 @@ async fn call<B: Backend>(
         .await
         {
             Ok(Outcome::Result(result)) => asker.reply(result),
-            Ok(Outcome::Stream(updates)) => asker.stream(updates),
+            Ok(Outcome::Stream(updates)) => asker.stream(updates).await,
             Err(refusal) => asker.refuse(&refusal),
         },
     )

@@ -5,6 +5,7 @@
 mod assembler;
 mod balance;
 mod lines;
+pub mod write;
 
 use std::time::Duration;
 

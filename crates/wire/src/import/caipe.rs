@@ -63,7 +63,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ReadError> {
 fn frame(event: &Event<'_>) -> String {
     let data = serde_json::from_str::<String>(event.data.get())
         .unwrap_or_else(|_| event.data.get().lines().map(str::trim_ascii).collect());
-    format!("data: {}\n\n", data.replace('\n', "\ndata: "))
+    crate::frames::write::event(data)
 }
 
 /// Rebuilds the reply. The layout drops the envelope and every id, so stand-ins take their place.

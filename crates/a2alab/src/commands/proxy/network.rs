@@ -1,4 +1,4 @@
-//! Flags that make the network poor.
+//! The flags that make the proxy simulate a poor network.
 
 use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
@@ -67,14 +67,17 @@ impl NetworkArgs {
     }
 }
 
+/// Parses `LEAST..MOST`, or one value that is both.
 fn range<T: Ord>(
     text: &str,
     parse: fn(&str) -> Result<T, &'static str>,
 ) -> Result<RangeInclusive<T>, &'static str> {
     let (least, most) = text.split_once("..").unwrap_or((text, text));
-    Some(parse(least)?..=parse(most)?)
-        .filter(|range| !range.is_empty())
-        .ok_or("give the smaller value first")
+    let range = parse(least)?..=parse(most)?;
+    if range.is_empty() {
+        return Err("give the smaller value first");
+    }
+    Ok(range)
 }
 
 fn offset(text: &str) -> Result<u64, &'static str> {
