@@ -3,10 +3,11 @@
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use crate::Api;
+use crate::api::Api;
 
+/// What went wrong, which decides the status and each vendor's name for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cause {
+pub(crate) enum ApiErrorKind {
     RateLimit,
     Quota,
     Internal,
@@ -20,108 +21,98 @@ pub(crate) enum Cause {
     Uncovered,
 }
 
+/// An error that the mock model responds with.
 #[derive(Debug)]
-pub(crate) struct Failure {
-    pub cause: Cause,
+pub(crate) struct ApiError {
+    pub kind: ApiErrorKind,
     pub message: String,
 }
 
-impl Cause {
-    /// The HTTP status, OpenAI's type and code, and Anthropic's type.
-    fn row(self) -> (StatusCode, &'static str, &'static str, &'static str) {
-        const INVALID: &str = "invalid_request_error";
-        const TOO_MANY: StatusCode = StatusCode::TOO_MANY_REQUESTS;
+impl ApiErrorKind {
+    fn status(self) -> StatusCode {
         match self {
-            Self::RateLimit => (
-                TOO_MANY,
-                "requests",
-                "rate_limit_exceeded",
-                "rate_limit_error",
-            ),
-            Self::Quota => (
-                TOO_MANY,
-                "insufficient_quota",
-                "insufficient_quota",
-                "rate_limit_error",
-            ),
-            Self::Internal => (
-                StatusCode::INTERNAL_SERVER_ERROR,
-                "server_error",
-                "server_error",
-                "api_error",
-            ),
-            Self::Unavailable => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "server_error",
-                "unavailable",
-                "api_error",
-            ),
-            Self::WrongKey => (
-                StatusCode::UNAUTHORIZED,
-                INVALID,
-                "invalid_api_key",
-                "authentication_error",
-            ),
-            Self::Invalid => (StatusCode::BAD_REQUEST, INVALID, "invalid_request", INVALID),
-            Self::TooLong => (
-                StatusCode::BAD_REQUEST,
-                INVALID,
-                "context_length_exceeded",
-                INVALID,
-            ),
-            Self::TooLarge => (
-                StatusCode::PAYLOAD_TOO_LARGE,
-                INVALID,
-                "request_too_large",
-                INVALID,
-            ),
-            Self::TooSlow => (
-                StatusCode::REQUEST_TIMEOUT,
-                INVALID,
-                "request_timeout",
-                "timeout_error",
-            ),
-            Self::NoRoute => (
-                StatusCode::NOT_FOUND,
-                INVALID,
-                "unknown_url",
-                "not_found_error",
-            ),
-            // No SDK retries a 400, so the test fails at once and with this message.
-            Self::Uncovered => (StatusCode::BAD_REQUEST, INVALID, "not_in_script", INVALID),
+            Self::RateLimit | Self::Quota => StatusCode::TOO_MANY_REQUESTS,
+            Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+            Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Self::WrongKey => StatusCode::UNAUTHORIZED,
+            // No SDK retries a 400, so an uncovered request fails the test at once.
+            Self::Invalid | Self::TooLong | Self::Uncovered => StatusCode::BAD_REQUEST,
+            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
+            Self::NoRoute => StatusCode::NOT_FOUND,
+        }
+    }
+
+    fn openai_type(self) -> &'static str {
+        match self {
+            Self::RateLimit => "requests",
+            Self::Quota => "insufficient_quota",
+            Self::Internal | Self::Unavailable => "server_error",
+            _ => "invalid_request_error",
+        }
+    }
+
+    fn openai_code(self) -> &'static str {
+        match self {
+            Self::RateLimit => "rate_limit_exceeded",
+            Self::Quota => "insufficient_quota",
+            Self::Internal => "server_error",
+            Self::Unavailable => "unavailable",
+            Self::WrongKey => "invalid_api_key",
+            Self::Invalid => "invalid_request",
+            Self::TooLong => "context_length_exceeded",
+            Self::TooLarge => "request_too_large",
+            Self::TooSlow => "request_timeout",
+            Self::NoRoute => "unknown_url",
+            Self::Uncovered => "not_in_script",
+        }
+    }
+
+    fn anthropic_type(self) -> &'static str {
+        match self {
+            Self::RateLimit | Self::Quota => "rate_limit_error",
+            Self::Internal | Self::Unavailable => "api_error",
+            Self::WrongKey => "authentication_error",
+            Self::TooSlow => "timeout_error",
+            Self::NoRoute => "not_found_error",
+            Self::Invalid | Self::TooLong | Self::TooLarge | Self::Uncovered => {
+                "invalid_request_error"
+            }
         }
     }
 }
 
-impl Failure {
-    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+impl ApiError {
+    pub fn new(kind: ApiErrorKind, message: impl Into<String>) -> Self {
         Self {
-            cause,
+            kind,
             message: message.into(),
         }
     }
 
     pub fn internal() -> Self {
         Self::new(
-            Cause::Internal,
+            ApiErrorKind::Internal,
             "The server had an error while processing your request.",
         )
     }
 
     pub fn status(&self) -> StatusCode {
-        self.cause.row().0
+        self.kind.status()
     }
 
-    /// Where the route does not tell the API, OpenAI's shape serves: both have `error.message`.
+    /// Returns the error's body. If the API is not known, it has OpenAI's shape: clients of both
+    /// vendors find `error.message` in it.
     pub fn to_json(&self, api: Option<Api>) -> Value {
-        let (_, openai_type, code, anthropic_type) = self.cause.row();
-        match api {
-            Some(Api::Messages) => {
-                json!({"type": "error", "error": {"type": anthropic_type, "message": self.message}})
-            }
-            _ => {
-                json!({"error": {"message": self.message, "type": openai_type, "param": null, "code": code}})
-            }
+        let Self { kind, message } = self;
+        if api == Some(Api::Messages) {
+            return json!({"type": "error", "error": {"type": kind.anthropic_type(), "message": message}});
         }
+        json!({"error": {
+            "message": message,
+            "type": kind.openai_type(),
+            "param": null,
+            "code": kind.openai_code(),
+        }})
     }
 }

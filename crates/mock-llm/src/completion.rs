@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::Prompt;
-use crate::script::{DEFAULT_TEXT, Fault, Reply, ToolCall};
+use crate::prompt::Prompt;
+use crate::script::{DEFAULT_TEXT, ModelFault, ModelReply, ToolCall};
 
-/// Cuts up what has no spaces, such as JSON and Chinese.
+/// The most characters in a token. It cuts up text that has no spaces, such as JSON and Chinese.
 const LONGEST_TOKEN: usize = 16;
 const BYTES_PER_INPUT_TOKEN: usize = 4;
 
@@ -17,34 +17,36 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\{\{ *(user_text|tool_result) *\}\}").expect("the pattern is valid")
 });
 
-pub(crate) struct Answer {
+/// What the model says in reply to one request.
+pub(crate) struct Completion {
     pub id: String,
-    /// In seconds since 1970.
+    /// When it was made, in seconds since 1970.
     pub created: i64,
     pub model: String,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<ContentBlock>,
     pub hit_token_limit: bool,
     pub input_tokens: u64,
     pub output_tokens: u64,
 }
 
-pub(crate) struct Block {
-    pub kind: Kind,
-    /// For a tool call, its arguments.
+/// The reasoning, the text or one tool call of a completion.
+pub(crate) struct ContentBlock {
+    pub kind: BlockKind,
+    /// Its text, or the arguments of a tool call.
     pub text: String,
     token_ends: Vec<usize>,
 }
 
 #[derive(PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum BlockKind {
     Reasoning,
     Text,
     ToolCall { id: String, name: String },
 }
 
-/// A moment of a stream. The numbers are a block's index and a token's.
+/// One step in streaming a completion. The numbers are a block's index and a token's.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Step {
+pub(crate) enum StreamStep {
     Start,
     Open(usize),
     Token(usize, usize),
@@ -56,82 +58,83 @@ pub(crate) enum Step {
     Malformed,
 }
 
-impl Answer {
+impl Completion {
     pub fn new(
-        reply: &Reply,
+        reply: &ModelReply,
         prompt: &Prompt,
         request_size: usize,
         id: String,
         created: i64,
     ) -> Self {
         let blocks = match reply.fault {
-            Some(Fault::Empty) => Vec::new(),
+            Some(ModelFault::Empty) => Vec::new(),
             _ if reply.has_content() => blocks(reply, prompt, &id),
-            _ => vec![Block::of_words(Kind::Text, DEFAULT_TEXT)],
+            _ => vec![ContentBlock::of_words(BlockKind::Text, DEFAULT_TEXT)],
         };
         let count = |given: Option<u32>, estimate: usize| given.map_or(estimate as u64, u64::from);
         Self {
             id,
             created,
             model: prompt.model.clone(),
-            hit_token_limit: reply.fault == Some(Fault::MaxTokens),
+            hit_token_limit: reply.fault == Some(ModelFault::MaxTokens),
             input_tokens: count(
                 reply.usage.input_tokens,
                 request_size.div_ceil(BYTES_PER_INPUT_TOKEN),
             ),
             output_tokens: count(
                 reply.usage.output_tokens,
-                blocks.iter().map(Block::token_count).sum(),
+                blocks.iter().map(ContentBlock::token_count).sum(),
             ),
             blocks,
         }
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = Step> + use<> {
-        let counts: Vec<_> = self.blocks.iter().map(Block::token_count).collect();
+    /// Returns the steps of a healthy stream.
+    pub fn steps(&self) -> impl Iterator<Item = StreamStep> + use<> {
+        let counts: Vec<_> = self.blocks.iter().map(ContentBlock::token_count).collect();
         let middle = counts.into_iter().enumerate().flat_map(|(block, count)| {
-            let tokens = (0..count).map(move |token| Step::Token(block, token));
-            once(Step::Open(block))
+            let tokens = (0..count).map(move |token| StreamStep::Token(block, token));
+            once(StreamStep::Open(block))
                 .chain(tokens)
-                .chain([Step::Close(block)])
+                .chain([StreamStep::Close(block)])
         });
-        once(Step::Start).chain(middle).chain([Step::Finish])
+        once(StreamStep::Start)
+            .chain(middle)
+            .chain([StreamStep::Finish])
     }
 
-    /// How many steps it takes to send half of the tokens, rounded up.
+    /// Returns how many steps it takes to send half of the tokens, rounded up.
     pub fn steps_to_half(&self) -> usize {
-        let half = self
-            .blocks
-            .iter()
-            .map(Block::token_count)
-            .sum::<usize>()
-            .div_ceil(2);
+        let token_count: usize = self.blocks.iter().map(ContentBlock::token_count).sum();
+        let half = token_count.div_ceil(2);
         let tokens = self
             .steps()
             .enumerate()
-            .filter(|(_, step)| matches!(step, Step::Token(..)));
+            .filter(|(_, step)| matches!(step, StreamStep::Token(..)));
         tokens.take(half).last().map_or(1, |(index, _)| index + 1)
     }
 
-    pub fn block(&self, kind: &Kind) -> Option<&Block> {
+    pub fn block(&self, kind: &BlockKind) -> Option<&ContentBlock> {
         self.blocks.iter().find(|block| block.kind == *kind)
     }
 
-    /// The calls come last, so a block before this index is no call.
+    /// Returns the index of the first tool call. All later blocks are tool calls too.
     pub fn first_call(&self) -> Option<usize> {
         self.blocks
             .iter()
-            .position(|block| matches!(block.kind, Kind::ToolCall { .. }))
+            .position(|block| matches!(block.kind, BlockKind::ToolCall { .. }))
     }
 
     pub fn reasoning_tokens(&self) -> u64 {
-        self.output_tokens
-            .min(self.block(&Kind::Reasoning).map_or(0, Block::token_count) as u64)
+        self.output_tokens.min(
+            self.block(&BlockKind::Reasoning)
+                .map_or(0, ContentBlock::token_count) as u64,
+        )
     }
 }
 
-impl Block {
-    fn of_tokens<T: AsRef<str>>(kind: Kind, tokens: impl Iterator<Item = T>) -> Self {
+impl ContentBlock {
+    fn of_tokens<T: AsRef<str>>(kind: BlockKind, tokens: impl Iterator<Item = T>) -> Self {
         let mut block = Self {
             kind,
             text: String::new(),
@@ -144,7 +147,7 @@ impl Block {
         block
     }
 
-    fn of_words(kind: Kind, text: &str) -> Self {
+    fn of_words(kind: BlockKind, text: &str) -> Self {
         let mut length = 0;
         let ends_a_token = |character: char| {
             length = if character.is_whitespace() {
@@ -169,12 +172,16 @@ impl Block {
     }
 }
 
-fn blocks(reply: &Reply, prompt: &Prompt, answer_id: &str) -> Vec<Block> {
-    let words =
-        |kind, text: &Option<String>| Some(Block::of_words(kind, &filled(text.as_ref()?, prompt)));
+fn blocks(reply: &ModelReply, prompt: &Prompt, completion_id: &str) -> Vec<ContentBlock> {
+    let words = |kind, text: &Option<String>| {
+        Some(ContentBlock::of_words(
+            kind,
+            &filled(text.as_ref()?, prompt),
+        ))
+    };
     let chunks = (!reply.chunks.is_empty()).then(|| {
-        Block::of_tokens(
-            Kind::Text,
+        ContentBlock::of_tokens(
+            BlockKind::Text,
             reply.chunks.iter().map(|chunk| filled(chunk, prompt)),
         )
     });
@@ -182,9 +189,9 @@ fn blocks(reply: &Reply, prompt: &Prompt, answer_id: &str) -> Vec<Block> {
         let id = call
             .id
             .clone()
-            .unwrap_or_else(|| format!("call_{answer_id}_{index}"));
-        Block::of_words(
-            Kind::ToolCall {
+            .unwrap_or_else(|| format!("call_{completion_id}_{index}"));
+        ContentBlock::of_words(
+            BlockKind::ToolCall {
                 id,
                 name: call.name.clone(),
             },
@@ -192,8 +199,8 @@ fn blocks(reply: &Reply, prompt: &Prompt, answer_id: &str) -> Vec<Block> {
         )
     });
     let prose = [
-        words(Kind::Reasoning, &reply.reasoning),
-        words(Kind::Text, &reply.text),
+        words(BlockKind::Reasoning, &reply.reasoning),
+        words(BlockKind::Text, &reply.text),
         chunks,
     ];
     prose.into_iter().flatten().chain(calls).collect()
@@ -203,7 +210,7 @@ fn arguments(call: &ToolCall, prompt: &Prompt) -> String {
     match &call.arguments {
         Value::Null => "{}".to_owned(),
         Value::String(raw) => filled(raw, prompt),
-        // A placeholder can only be inside a JSON string, so what replaces it is escaped as one.
+        // A placeholder can only be inside a JSON string, so its value is escaped as one.
         mapping => fill(&mapping.to_string(), prompt, |text| {
             let quoted = Value::from(text).to_string();
             quoted[1..quoted.len() - 1].to_owned()
@@ -215,6 +222,7 @@ fn filled(template: &str, prompt: &Prompt) -> String {
     fill(template, prompt, |text| text)
 }
 
+/// Replaces the placeholders in `template` with what the request holds, passed through `escape`.
 fn fill(template: &str, prompt: &Prompt, escape: fn(String) -> String) -> String {
     let value = |found: &Captures<'_>| {
         escape(if &found[1] == "user_text" {

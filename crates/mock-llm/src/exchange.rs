@@ -1,52 +1,59 @@
-//! From a request's body to its performance, noting in a journal entry what became of it.
+//! Turns a request's body into a response plan, and fills in the request's journal entry.
 
+use a2alab_http::player::ResponsePlan;
 use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::to_raw_value;
 use uuid::Uuid;
 
-use crate::answer::Answer;
-use crate::api::Writer;
+use crate::api::ApiWriter;
+use crate::api_error::{ApiError, ApiErrorKind};
+use crate::completion::Completion;
 use crate::credentials::Credentials;
-use crate::director::{Choice, Director};
-use crate::failure::{Cause, Failure};
-use crate::journal::{Entry, Outcome};
-use crate::performance::Performance;
+use crate::journal::{ModelJournalEntry, Outcome};
+use crate::plan::plan;
+use crate::selector::{ReplySelector, SelectedReply};
 use crate::{Api, Prompt};
 
-pub(crate) struct Exchange {
+/// One request to the mock model, while it is being answered.
+pub(crate) struct ModelCall {
     pub credentials: Credentials,
-    pub entry: Entry,
+    pub entry: ModelJournalEntry,
     pub now: Timestamp,
 }
 
-impl Exchange {
-    pub fn play(
+impl ModelCall {
+    /// Selects the reply for the request in `body`, and plans the response.
+    pub fn plan(
         &mut self,
-        director: &Director,
+        selector: &ReplySelector,
         api: Api,
         body: &[u8],
-    ) -> Result<Performance, Failure> {
+    ) -> Result<ResponsePlan, ApiError> {
         let mut request: Value = serde_json::from_slice(body).map_err(|error| {
-            Failure::new(Cause::Invalid, format!("the request is not JSON: {error}"))
+            ApiError::new(
+                ApiErrorKind::Invalid,
+                format!("the request is not JSON: {error}"),
+            )
         })?;
         // The script sees the real text. The journal and errors see it masked.
         let prompt = Prompt::read(api, &request);
         self.credentials.mask_request(&mut request);
         self.entry.body = to_raw_value(&request).ok();
-        let prompt = prompt.map_err(|message| Failure::new(Cause::Invalid, message))?;
+        let prompt =
+            prompt.map_err(|missing| ApiError::new(ApiErrorKind::Invalid, missing.to_string()))?;
         let shown = self
             .entry
             .prompt
             .insert(Prompt::read(api, &request).unwrap_or_default());
 
-        let Choice {
+        let SelectedReply {
             number,
             reply,
             pacer,
-        } = director.choose(&prompt).map_err(|why| {
-            Failure::new(
-                Cause::Uncovered,
+        } = selector.choose(&prompt).map_err(|why| {
+            ApiError::new(
+                ApiErrorKind::Uncovered,
                 format!("the mock model's script does not cover {shown}: {why}"),
             )
         })?;
@@ -54,21 +61,25 @@ impl Exchange {
         self.entry.reply = Some(number);
         self.entry.fault = reply.fault;
 
-        // Not seeded, since an agent may store ids across restarts. OpenAI allows a call's id 40 characters.
+        // The id is not seeded, since an agent may store ids across restarts.
+        // OpenAI allows a call's id 40 characters.
         let id = Uuid::new_v4().simple().to_string()[..24].to_owned();
-        let answer = Answer::new(reply, &prompt, body.len(), id, self.now.as_second());
-        Ok(Performance::new(
+        let completion = Completion::new(reply, &prompt, body.len(), id, self.now.as_second());
+        Ok(plan(
             reply,
-            Writer::new(api, answer, &request),
+            ApiWriter::new(api, completion, &request),
             pacer,
             prompt.stream,
         ))
     }
 
-    pub fn note(&mut self, failure: &Failure) {
-        if matches!(failure.cause, Cause::Uncovered | Cause::NoRoute) {
+    pub fn record_error(&mut self, api_error: &ApiError) {
+        if matches!(
+            api_error.kind,
+            ApiErrorKind::Uncovered | ApiErrorKind::NoRoute
+        ) {
             self.entry.outcome = Outcome::Uncovered;
         }
-        self.entry.error = Some(failure.message.clone());
+        self.entry.error = Some(api_error.message.clone());
     }
 }

@@ -1,33 +1,31 @@
 //! The requests that the model has had. It holds no header, no query and no key.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use a2alab_wire::MIB;
+use a2alab_http::request_log::RequestLog;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::broadcast;
 
-use crate::{Api, Fault, Prompt, lock};
+use crate::api::Api;
+use crate::prompt::Prompt;
+use crate::script::ModelFault;
 
-const MAX_ENTRIES: usize = 1000;
-const MAX_BODY_BYTES: usize = 64 * MIB;
 const MAX_UNREAD_ERRORS: usize = 256;
 
-/// A handle: every clone sees the same requests.
+/// Records the requests to a mock model. Every clone sees the same ones.
 #[derive(Clone)]
 pub struct Journal {
-    kept: Arc<Mutex<Kept>>,
+    state: Arc<Mutex<JournalState>>,
     errors: broadcast::Sender<String>,
 }
 
 #[derive(Default)]
-struct Kept {
-    entries: VecDeque<Arc<Entry>>,
-    body_bytes: usize,
-    total: u64,
+struct JournalState {
+    requests: RequestLog<Arc<ModelJournalEntry>>,
     uncovered: u64,
 }
 
@@ -44,13 +42,14 @@ pub struct Snapshot {
     /// Those of them that the script did not cover.
     pub uncovered: u64,
     /// The latest ones, oldest first.
-    #[schemars(with = "Vec<Entry>")]
+    #[schemars(with = "Vec<ModelJournalEntry>")]
     #[serde(serialize_with = "serialize_entries")]
-    pub requests: Vec<Arc<Entry>>,
+    pub requests: Vec<Arc<ModelJournalEntry>>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Entry {
+#[schemars(rename = "Entry")]
+pub struct ModelJournalEntry {
     /// Counts from 1.
     pub number: u64,
     pub path: String,
@@ -58,7 +57,7 @@ pub struct Entry {
     pub outcome: Outcome,
     /// The place in the script of the reply that was used, from 1.
     pub reply: Option<usize>,
-    pub fault: Option<Fault>,
+    pub fault: Option<ModelFault>,
     /// Why it got no reply.
     pub error: Option<String>,
     /// What the script was matched against.
@@ -82,7 +81,7 @@ pub enum Outcome {
 impl Default for Journal {
     fn default() -> Self {
         Self {
-            kept: Arc::default(),
+            state: Arc::default(),
             errors: broadcast::Sender::new(MAX_UNREAD_ERRORS),
         }
     }
@@ -90,58 +89,47 @@ impl Default for Journal {
 
 impl Journal {
     pub fn snapshot(&self) -> Snapshot {
-        let Kept {
-            entries,
-            total,
-            uncovered,
-            ..
-        } = &*lock(&self.kept);
-        let requests = entries.iter().cloned().collect();
+        let state = self.state.lock();
         Snapshot {
             version: 1,
             kind: "model-journal",
-            total: *total,
-            uncovered: *uncovered,
-            requests,
+            total: state.requests.total(),
+            uncovered: state.uncovered,
+            requests: state.requests.entries(),
         }
     }
 
-    /// A line for each later request that gets no reply. A slow reader misses some, and holds up nobody.
+    /// Subscribes to one line for each later request that gets no reply. A slow reader misses
+    /// some lines, and delays no request.
     pub fn errors(&self) -> broadcast::Receiver<String> {
         self.errors.subscribe()
     }
 
-    pub(crate) fn record(&self, mut entry: Entry) {
-        let mut kept = lock(&self.kept);
-        kept.total += 1;
-        kept.uncovered += u64::from(entry.outcome == Outcome::Uncovered);
-        kept.body_bytes += entry.body_bytes();
-        entry.number = kept.total;
-        if let Some(error) = &entry.error {
-            _ = self.errors.send(format!(
-                "request {} to {}: {error}",
-                entry.number, entry.path
-            ));
+    pub(crate) fn record(&self, mut entry: ModelJournalEntry) {
+        let mut state = self.state.lock();
+        if entry.outcome == Outcome::Uncovered {
+            state.uncovered += 1;
         }
-        kept.entries.push_back(Arc::new(entry));
-        while kept.entries.len() > MAX_ENTRIES || kept.body_bytes > MAX_BODY_BYTES {
-            let Some(oldest) = kept.entries.pop_front() else {
-                break;
-            };
-            kept.body_bytes -= oldest.body_bytes();
-        }
+        state.requests.push(entry.body_bytes(), |number| {
+            entry.number = number;
+            if let Some(error) = &entry.error {
+                _ = self
+                    .errors
+                    .send(format!("request {number} to {}: {error}", entry.path));
+            }
+            Arc::new(entry)
+        });
     }
 }
 
-impl Entry {
-    /// It stands as refused until more is known.
+impl ModelJournalEntry {
+    /// Makes an entry that counts as refused until more is known.
     pub(crate) fn new(path: String, api: Option<Api>) -> Self {
-        let outcome = Outcome::Refused;
         Self {
             number: 0,
             path,
             api,
-            outcome,
+            outcome: Outcome::Refused,
             reply: None,
             fault: None,
             error: None,
@@ -156,7 +144,7 @@ impl Entry {
 }
 
 fn serialize_entries<S: serde::Serializer>(
-    entries: &[Arc<Entry>],
+    entries: &[Arc<ModelJournalEntry>],
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(entries.iter().map(Arc::as_ref))
@@ -164,17 +152,21 @@ fn serialize_entries<S: serde::Serializer>(
 
 #[cfg(test)]
 mod tests {
+    use a2alab_http::request_log::{MAX_BYTES, MAX_ENTRIES};
+
     use super::*;
 
     #[test]
     fn old_requests_are_dropped_but_still_counted() {
         let journal = Journal::default();
-        let entry = || Entry::new(String::new(), None);
-        journal.record(Entry {
+        let entry = || ModelJournalEntry::new(String::new(), None);
+        journal.record(ModelJournalEntry {
             outcome: Outcome::Uncovered,
             ..entry()
         });
-        (0..MAX_ENTRIES).for_each(|_| journal.record(entry()));
+        for _ in 0..MAX_ENTRIES {
+            journal.record(entry());
+        }
         let Snapshot {
             total,
             uncovered,
@@ -186,13 +178,13 @@ mod tests {
             (1001, 1, 1000, 2)
         );
 
-        let body = RawValue::from_string("1".repeat(MAX_BODY_BYTES / 4)).ok();
-        (0..5).for_each(|_| {
-            journal.record(Entry {
+        let body = RawValue::from_string("1".repeat(MAX_BYTES / 4)).ok();
+        for _ in 0..5 {
+            journal.record(ModelJournalEntry {
                 body: body.clone(),
                 ..entry()
-            })
-        });
+            });
+        }
         assert_eq!(journal.snapshot().requests.len(), 4);
     }
 }

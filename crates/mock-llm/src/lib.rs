@@ -2,41 +2,42 @@
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
-mod answer;
 mod api;
+mod api_error;
+mod completion;
 mod credentials;
-mod director;
 mod exchange;
-mod failure;
 pub mod journal;
 mod pacer;
-mod performance;
+mod plan;
 mod prompt;
 mod routes;
 mod script;
+mod selector;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub use api::Api;
 use axum::Router;
-use director::Director;
 pub use journal::Journal;
 pub use prompt::Prompt;
-pub use script::{DEFAULT_TEXT, Fault, Script};
+pub use script::{DEFAULT_TEXT, ModelFault, Script};
+use selector::ReplySelector;
 
+/// A model server that answers from a script.
 pub struct Model {
-    director: Director,
+    selector: ReplySelector,
     api_key: Option<String>,
     journal: Journal,
 }
 
 impl Model {
-    /// With no `api_key`, any key or none will do.
+    /// Makes a model that requires `api_key`. With none, it takes any key or no key.
     pub fn new(script: Script, api_key: Option<String>) -> Self {
         Self {
-            director: Director::new(script),
+            selector: ReplySelector::new(script),
             api_key,
             journal: Journal::default(),
         }
@@ -49,9 +50,4 @@ impl Model {
     pub fn into_router(self) -> Router {
         routes::router(Arc::new(self))
     }
-}
-
-/// What these locks guard is counts and lists, which stay usable whatever became of another request.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

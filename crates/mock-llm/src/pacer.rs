@@ -1,19 +1,19 @@
-//! The pause before each step of a reply.
+//! Draws the pause before each step of a reply.
 
 use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::answer::Step;
+use crate::completion::StreamStep;
 use crate::script::Pace;
 
-pub(crate) struct Pacer {
+pub(crate) struct TokenPacer {
     pace: Pace,
     random: Rng,
     has_begun: bool,
 }
 
-impl Pacer {
+impl TokenPacer {
     pub fn new(pace: Pace, random: Rng) -> Self {
         Self {
             pace,
@@ -22,17 +22,19 @@ impl Pacer {
         }
     }
 
+    /// Returns the pause before the first token.
     pub fn first_token(&mut self) -> Duration {
         self.has_begun = true;
         self.jittered(self.pace.first_token.map(|pause| pause.0))
     }
 
-    pub fn before(&mut self, step: Step) -> Duration {
+    /// Returns the pause before `step`. Steps must be asked for in order.
+    pub fn before(&mut self, step: StreamStep) -> Duration {
         match step {
-            Step::Start => Duration::ZERO,
+            StreamStep::Start => Duration::ZERO,
             _ if !self.has_begun => self.first_token(),
             // A block's opening goes out with its first token, since it may show a tool's name.
-            Step::Open(_) | Step::Token(_, 1..) => {
+            StreamStep::Open(_) | StreamStep::Token(_, 1..) => {
                 self.jittered(self.pace.tokens_per_second.map(|rate| rate.gap))
             }
             _ => Duration::ZERO,

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Api;
+use crate::api::Api;
 
 /// How much of a text an error quotes.
 const QUOTED_BYTES: usize = 200;
@@ -24,14 +24,23 @@ pub struct Prompt {
     pub tools: Vec<String>,
 }
 
+/// A field that the request lacks, or has with the wrong type.
+#[derive(Debug, thiserror::Error)]
+#[error("the request needs `{name}`, {expected}")]
+pub(crate) struct MissingField {
+    name: &'static str,
+    expected: &'static str,
+}
+
 impl Prompt {
-    /// The three APIs' messages differ too little to need a reader each.
-    pub(crate) fn read(api: Api, request: &Value) -> Result<Self, &'static str> {
+    /// Reads a request to any of the three APIs, whose messages differ only a little.
+    pub(crate) fn read(api: Api, request: &Value) -> Result<Self, MissingField> {
+        let missing = |name, expected| MissingField { name, expected };
+        let model = request["model"]
+            .as_str()
+            .ok_or(missing("model", "a string"))?;
         let mut prompt = Self {
-            model: request["model"]
-                .as_str()
-                .ok_or("the request needs `model`, a string")?
-                .to_owned(),
+            model: model.to_owned(),
             stream: request["stream"] == true,
             tools: items(&request["tools"])
                 .filter_map(tool_name)
@@ -43,15 +52,17 @@ impl Prompt {
             (Api::Responses, Value::String(text), _) => prompt.user_text.clone_from(text),
             (Api::Responses, Value::Array(messages), _)
             | (Api::ChatCompletions | Api::Messages, _, Value::Array(messages)) => {
-                messages.iter().for_each(|message| prompt.follow(message));
+                for message in messages {
+                    prompt.read_message(message);
+                }
             }
-            (Api::Responses, ..) => return Err("the request needs `input`, a string or a list"),
-            _ => return Err("the request needs `messages`, a list"),
+            (Api::Responses, ..) => return Err(missing("input", "a string or a list")),
+            _ => return Err(missing("messages", "a list")),
         }
         Ok(prompt)
     }
 
-    fn follow(&mut self, message: &Value) {
+    fn read_message(&mut self, message: &Value) {
         let content = &message["content"];
         match message["role"].as_str() {
             _ if message["type"] == "function_call_output" => {
@@ -66,14 +77,14 @@ impl Prompt {
                     self.user_text = said;
                 }
             }
-            // Frameworks add reminders after a tool's result, and those are no turn of the conversation.
+            // Frameworks add reminders after a tool's result. They do not count as a turn.
             Some("system" | "developer") => {}
             _ => self.tool_results.clear(),
         }
     }
 }
 
-/// Everything that a script can match on.
+/// Shows everything that a script can match on.
 impl Display for Prompt {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let last = if self.tool_results.is_empty() {
@@ -86,7 +97,8 @@ impl Display for Prompt {
         } else {
             clipped(&self.tools.join(", "))
         };
-        let (text, model) = (clipped(&self.user_text), clipped(&self.model));
+        let text = clipped(&self.user_text);
+        let model = clipped(&self.model);
         write!(
             out,
             "{text:?} (model {model}; {last} tool result; tools offered: {tools})"
@@ -94,6 +106,7 @@ impl Display for Prompt {
     }
 }
 
+/// Shortens a text to the length that an error quotes.
 pub(crate) fn clipped(text: &str) -> String {
     let start = &text[..text.floor_char_boundary(QUOTED_BYTES)];
     if start.len() < text.len() {
@@ -107,7 +120,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// Content is a string, or a list of parts of which some have text.
+/// Returns the text of a message's content, which is a string or a list of parts.
 fn text(content: &Value) -> String {
     let parts = items(content).filter_map(|part| part["text"].as_str());
     content
@@ -118,7 +131,7 @@ fn text(content: &Value) -> String {
         .join("\n")
 }
 
-/// A vendor's own tool, such as `web_search`, may have only a type.
+/// Returns a tool's name. A vendor's own tool, such as `web_search`, may have only a type.
 fn tool_name(tool: &Value) -> Option<&str> {
     let names = [
         &tool["function"]["name"],

@@ -1,26 +1,24 @@
-//! The model's HTTP routes, and all of its waiting.
+//! The HTTP routes of the mock model.
 
 use std::sync::Arc;
 use std::time::Duration;
-use std::{future, io};
 
+use a2alab_http::player::Clock;
 use a2alab_wire::MIB;
-use axum::body::{Body, Bytes};
+use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use futures_util::stream;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::timeout;
 
+use crate::api_error::{ApiError, ApiErrorKind};
 use crate::credentials::Credentials;
-use crate::exchange::Exchange;
-use crate::failure::{Cause, Failure};
-use crate::journal::Entry;
-use crate::performance::{Ending, Frames, Performance};
+use crate::exchange::ModelCall;
+use crate::journal::ModelJournalEntry;
 use crate::prompt::clipped;
 use crate::{Api, Model};
 
@@ -54,57 +52,58 @@ async fn unknown(model: State<Arc<Model>>, request: Request) -> Response {
     if request.method() == Method::POST {
         call(model, None, request).await
     } else {
-        refusal(None, &no_route())
+        error_response(None, &no_route())
     }
 }
 
 async fn call(State(model): State<Arc<Model>>, api: Option<Api>, request: Request) -> Response {
     let credentials = Credentials::of(request.headers());
-    let entry = Entry::new(clipped(&credentials.masked(request.uri().path())), api);
-    let mut exchange = Exchange {
+    let entry = ModelJournalEntry::new(clipped(&credentials.masked(request.uri().path())), api);
+    let mut exchange = ModelCall {
         credentials,
         entry,
         now: Timestamp::now(),
     };
     // The body is read first: a client that is still sending would miss an early refusal.
-    let played = read(request).await.and_then(|body| {
+    let planned = read_body(request).await.and_then(|body| {
         model.admit(&exchange.credentials)?;
-        exchange.play(&model.director, api.ok_or_else(no_route)?, &body)
+        exchange.plan(&model.selector, api.ok_or_else(no_route)?, &body)
     });
-    if let Err(failure) = &played {
-        exchange.note(failure);
+    if let Err(api_error) = &planned {
+        exchange.record_error(api_error);
     }
     model.journal.record(exchange.entry);
-    match played {
-        Ok(performance) => perform(performance).await,
-        Err(failure) => refusal(api, &failure),
+    match planned {
+        Ok(plan) => plan.play(Clock::start()).await,
+        Err(api_error) => error_response(api, &api_error),
     }
 }
 
-async fn read(request: Request) -> Result<Bytes, Failure> {
+async fn read_body(request: Request) -> Result<Bytes, ApiError> {
     match timeout(READ_TIMEOUT, Bytes::from_request(request, &())).await {
         Ok(Ok(body)) => Ok(body),
-        Ok(Err(error)) if error.status() == StatusCode::PAYLOAD_TOO_LARGE => {
-            Err(Failure::new(Cause::TooLarge, "a request may be 16 MiB"))
-        }
-        Ok(Err(_)) => Err(Failure::new(
-            Cause::Invalid,
+        Ok(Err(error)) if error.status() == StatusCode::PAYLOAD_TOO_LARGE => Err(ApiError::new(
+            ApiErrorKind::TooLarge,
+            "a request may be 16 MiB",
+        )),
+        Ok(Err(_)) => Err(ApiError::new(
+            ApiErrorKind::Invalid,
             "the request's body was cut off",
         )),
-        Err(_) => Err(Failure::new(
-            Cause::TooSlow,
+        Err(_) => Err(ApiError::new(
+            ApiErrorKind::TooSlow,
             "the request's body did not arrive",
         )),
     }
 }
 
-/// Each item has the fields of both vendors.
+/// Lists the models. Each item has the fields of both vendors.
 async fn models(State(model): State<Arc<Model>>, headers: HeaderMap) -> Response {
-    let listed = &model.director.script.models;
-    let names = listed
-        .iter()
-        .map(String::as_str)
-        .chain(listed.is_empty().then_some(DEFAULT_MODEL));
+    let listed = &model.selector.script.models;
+    let mut names: Vec<_> = listed.iter().map(String::as_str).collect();
+    if names.is_empty() {
+        names.push(DEFAULT_MODEL);
+    }
     let item = |name| {
         json!({
             "id": name, "object": "model", "created": 0, "owned_by": "a2alab",
@@ -112,8 +111,7 @@ async fn models(State(model): State<Arc<Model>>, headers: HeaderMap) -> Response
             "created_at": "1970-01-01T00:00:00Z",
         })
     };
-    let list =
-        json!({"object": "list", "data": names.map(item).collect::<Value>(), "has_more": false});
+    let list = json!({"object": "list", "data": names.into_iter().map(item).collect::<Value>(), "has_more": false});
     model.guard(&headers, Json(list))
 }
 
@@ -122,87 +120,38 @@ async fn journal(State(model): State<Arc<Model>>, headers: HeaderMap) -> Respons
 }
 
 impl Model {
-    fn admit(&self, credentials: &Credentials) -> Result<(), Failure> {
-        let is_admitted = self
-            .api_key
-            .as_ref()
-            .is_none_or(|key| credentials.include(key));
-        is_admitted
-            .then_some(())
-            .ok_or_else(|| Failure::new(Cause::WrongKey, "the API key is wrong or missing"))
+    fn admit(&self, credentials: &Credentials) -> Result<(), ApiError> {
+        match &self.api_key {
+            Some(key) if !credentials.include(key) => Err(ApiError::new(
+                ApiErrorKind::WrongKey,
+                "the API key is wrong or missing",
+            )),
+            _ => Ok(()),
+        }
     }
 
+    /// Responds with `page` if the request has the API key.
     fn guard(&self, headers: &HeaderMap, page: impl IntoResponse) -> Response {
         match self.admit(&Credentials::of(headers)) {
             Ok(()) => page.into_response(),
-            Err(failure) => refusal(None, &failure),
+            Err(api_error) => error_response(None, &api_error),
         }
     }
 }
 
-fn no_route() -> Failure {
+fn no_route() -> ApiError {
     let served = "POST /v1/chat/completions, /v1/responses and /v1/messages, and GET /v1/models and /journal";
-    Failure::new(
-        Cause::NoRoute,
+    ApiError::new(
+        ApiErrorKind::NoRoute,
         format!("the mock model serves only {served}"),
     )
 }
 
-fn refusal(api: Option<Api>, failure: &Failure) -> Response {
+fn error_response(api: Option<Api>, api_error: &ApiError) -> Response {
     (
-        failure.status(),
+        api_error.status(),
         [("x-should-retry", "false")],
-        Json(failure.to_json(api)),
+        Json(api_error.to_json(api)),
     )
         .into_response()
-}
-
-async fn perform(
-    Performance {
-        wait,
-        status,
-        headers,
-        frames,
-        ending,
-    }: Performance,
-) -> Response {
-    pause(wait).await;
-    (status, headers, paced(frames, ending)).into_response()
-}
-
-/// Frames are made as the client takes them, so nothing queues up behind a slow reader.
-fn paced(frames: Frames, ending: Ending) -> Body {
-    Body::from_stream(stream::try_unfold(
-        (frames, Instant::now()),
-        move |(mut frames, due)| async move {
-            let Some((wait, frame)) = frames.next() else {
-                return end(ending).await.map(|()| None);
-            };
-            // Counting from when the last frame was due keeps the timer's lateness from adding up.
-            let due = due + wait;
-            if !wait.is_zero() {
-                sleep_until(due).await;
-            }
-            Ok(Some((frame, (frames, due))))
-        },
-    ))
-}
-
-/// An error from a body makes the server drop the connection, or on HTTP/2 reset the stream.
-async fn end(ending: Ending) -> io::Result<()> {
-    match ending {
-        Ending::Clean => Ok(()),
-        Ending::Dropped { after } => {
-            pause(after).await;
-            Err(io::ErrorKind::ConnectionReset.into())
-        }
-        Ending::Never => future::pending().await,
-    }
-}
-
-/// Even a sleep of no length waits for the timer's next tick.
-async fn pause(wait: Duration) {
-    if !wait.is_zero() {
-        sleep(wait).await;
-    }
 }

@@ -1,61 +1,72 @@
 //! Chooses the reply for each request, and keeps count of those that are used up.
 
-use std::sync::Mutex;
-
 use fastrand::Rng;
+use parking_lot::Mutex;
 
-use crate::pacer::Pacer;
-use crate::script::{Reply, Script, Times, When};
-use crate::{Prompt, lock};
+use crate::pacer::TokenPacer;
+use crate::prompt::Prompt;
+use crate::script::{ModelReply, PromptCondition, Script, Times};
 
-pub(crate) struct Director {
-    pub script: Script,
-    progress: Mutex<Progress>,
+/// Why a request gets no reply from the script.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum NoReply {
+    #[error("no reply matches")]
+    NoMatch,
+    #[error("the replies that match are used up")]
+    UsedUp,
+    #[error("`chance` passed over the last reply that matches")]
+    PassedOver,
 }
 
-struct Progress {
+pub(crate) struct ReplySelector {
+    pub script: Script,
+    state: Mutex<SelectorState>,
+}
+
+struct SelectorState {
+    /// How often each reply has been used.
     uses: Vec<u64>,
     random: Rng,
 }
 
-pub(crate) struct Choice<'a> {
+pub(crate) struct SelectedReply<'a> {
     /// The reply's place in the script, from 1.
     pub number: usize,
-    pub reply: &'a Reply,
-    pub pacer: Pacer,
+    pub reply: &'a ModelReply,
+    pub pacer: TokenPacer,
 }
 
-impl Director {
+impl ReplySelector {
     pub fn new(script: Script) -> Self {
-        let progress = Progress {
+        let state = SelectorState {
             uses: vec![0; script.replies.0.len()],
             random: Rng::with_seed(script.seed),
         };
         Self {
             script,
-            progress: Mutex::new(progress),
+            state: Mutex::new(state),
         }
     }
 
-    /// The error says why there is no reply.
-    pub fn choose(&self, prompt: &Prompt) -> Result<Choice<'_>, &'static str> {
-        let mut why_not = "no reply matches";
-        // Matching may search a long text, so it is done outside the lock.
-        let matching = self.script.replies.0.iter().enumerate();
-        for (index, reply) in
-            matching.filter(|(_, reply)| reply.when.iter().all(|when| when.holds(prompt)))
-        {
-            let Progress { uses, random } = &mut *lock(&self.progress);
+    /// Returns the first reply that matches and is not used up, and counts this use of it.
+    pub fn choose(&self, prompt: &Prompt) -> Result<SelectedReply<'_>, NoReply> {
+        let mut why_not = NoReply::NoMatch;
+        for (index, reply) in self.script.replies.0.iter().enumerate() {
+            // Matching may search a long text, so it is done outside the lock.
+            if reply.when.as_ref().is_some_and(|when| !when.holds(prompt)) {
+                continue;
+            }
+            let SelectorState { uses, random } = &mut *self.state.lock();
             let chance = reply.when.as_ref().and_then(|when| when.chance);
             if reply.is_used_up(uses[index]) {
-                why_not = "the replies that match are used up";
+                why_not = NoReply::UsedUp;
             } else if chance.is_some_and(|chance| random.f64() >= chance.0) {
-                why_not = "`chance` passed over the last reply that matches";
+                why_not = NoReply::PassedOver;
             } else {
                 uses[index] += 1;
-                // With numbers of its own, a reply's pauses do not depend on how others are read.
-                let pacer = Pacer::new(reply.pace.or(self.script.pace), random.fork());
-                return Ok(Choice {
+                // With its own generator, a reply's pauses do not depend on how others are read.
+                let pacer = TokenPacer::new(reply.pace.or(self.script.pace), random.fork());
+                return Ok(SelectedReply {
                     number: index + 1,
                     reply,
                     pacer,
@@ -66,7 +77,7 @@ impl Director {
     }
 }
 
-impl Reply {
+impl ModelReply {
     fn is_used_up(&self, uses: u64) -> bool {
         match self.times {
             Some(Times::Count(count)) => uses >= count,
@@ -76,18 +87,20 @@ impl Reply {
     }
 }
 
-impl When {
+impl PromptCondition {
     fn holds(&self, prompt: &Prompt) -> bool {
+        let text = &prompt.user_text;
+        let has_tool_result = !prompt.tool_results.is_empty();
         self.contains
             .as_ref()
-            .is_none_or(|text| prompt.user_text.contains(text))
+            .is_none_or(|wanted| text.contains(wanted))
             && self
                 .regex
                 .as_ref()
-                .is_none_or(|pattern| pattern.0.is_match(&prompt.user_text))
+                .is_none_or(|pattern| pattern.0.is_match(text))
             && self
                 .tool_result
-                .is_none_or(|wanted| wanted != prompt.tool_results.is_empty())
+                .is_none_or(|wanted| wanted == has_tool_result)
             && self
                 .offers_tool
                 .as_ref()

@@ -1,67 +1,70 @@
-//! Scripts played with no socket and no clock.
+//! Checks the plans that scripts give, with no socket and no clock.
 
 use std::time::Duration;
 
+use a2alab_http::player::{Piece, ResponsePlan};
 use axum::http::HeaderMap;
+use futures_util::{FutureExt, StreamExt};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::Api;
 use crate::credentials::Credentials;
-use crate::director::Director;
-use crate::exchange::Exchange;
-use crate::journal::Entry;
-use crate::performance::Performance;
+use crate::exchange::ModelCall;
+use crate::journal::ModelJournalEntry;
+use crate::selector::ReplySelector;
 
-fn director(script: Value) -> Director {
-    Director::new(serde_json::from_value(script).unwrap())
+fn selector(script: Value) -> ReplySelector {
+    ReplySelector::new(serde_json::from_value(script).unwrap())
 }
 
 fn saying(text: &str) -> Value {
     json!({"model": "m", "stream": true, "messages": [{"role": "user", "content": text}]})
 }
 
-fn play(director: &Director, request: &Value) -> (Entry, Result<Performance, String>) {
-    let (credentials, entry) = (
-        Credentials::of(&HeaderMap::new()),
-        Entry::new(String::new(), None),
-    );
-    let mut exchange = Exchange {
-        credentials,
-        entry,
+fn plan(
+    selector: &ReplySelector,
+    request: &Value,
+) -> (ModelJournalEntry, Result<ResponsePlan, String>) {
+    let mut exchange = ModelCall {
+        credentials: Credentials::of(&HeaderMap::new()),
+        entry: ModelJournalEntry::new(String::new(), None),
         now: Timestamp::UNIX_EPOCH,
     };
-    let played = exchange.play(
-        director,
+    let planned = exchange.plan(
+        selector,
         Api::ChatCompletions,
         request.to_string().as_bytes(),
     );
-    (exchange.entry, played.map_err(|failure| failure.message))
+    (
+        exchange.entry,
+        planned.map_err(|api_error| api_error.message),
+    )
 }
 
-/// 0 stands for none.
-fn reply_number(director: &Director, request: &Value) -> usize {
-    play(director, request).0.reply.unwrap_or(0)
+/// Returns the number of the reply that the request gets, or 0 for none.
+fn reply_number(selector: &ReplySelector, request: &Value) -> usize {
+    plan(selector, request).0.reply.unwrap_or(0)
 }
 
-/// The strings at `pointer` in the stream's deltas, each with the milliseconds since the request.
-fn deltas(director: &Director, text: &str, pointer: &str) -> Vec<(u128, String)> {
-    let mut elapsed = Duration::ZERO;
-    let timed = play(director, &saying(text))
-        .1
-        .unwrap()
-        .frames
-        .filter_map(|(wait, frame)| {
-            elapsed += wait;
-            let chunk: Value = serde_json::from_str(frame.strip_prefix("data: ")?).ok()?;
-            let delta = chunk["choices"][0]["delta"].pointer(pointer)?.as_str()?;
-            (!delta.is_empty()).then(|| (elapsed.as_millis(), delta.to_owned()))
-        });
+/// Returns the strings at `pointer` in the stream's deltas, each with its time in milliseconds.
+fn deltas(selector: &ReplySelector, text: &str, pointer: &str) -> Vec<(u128, String)> {
+    let body = plan(selector, &saying(text)).1.unwrap().body;
+    let pieces: Vec<_> = body.collect().now_or_never().unwrap();
+    let timed = pieces.into_iter().filter_map(|timed| {
+        let Piece::Data(bytes) = timed.piece else {
+            return None;
+        };
+        let frame = str::from_utf8(&bytes).unwrap();
+        let chunk: Value = serde_json::from_str(frame.strip_prefix("data: ")?).ok()?;
+        let delta = chunk["choices"][0]["delta"].pointer(pointer)?.as_str()?;
+        (!delta.is_empty()).then(|| (timed.at.as_millis(), delta.to_owned()))
+    });
     timed.collect()
 }
 
 fn tokens(reply: Value, text: &str, pointer: &str) -> Vec<String> {
-    deltas(&director(json!({"replies": [reply]})), text, pointer)
+    deltas(&selector(json!({"replies": [reply]})), text, pointer)
         .into_iter()
         .map(|(_, token)| token)
         .collect()
@@ -69,14 +72,14 @@ fn tokens(reply: Value, text: &str, pointer: &str) -> Vec<String> {
 
 #[test]
 fn a_plain_list_is_a_sequence_that_runs_out() {
-    let director =
-        director(json!({"replies": [{"text": "a"}, {"text": "b", "times": 2}, {"text": "c"}]}));
+    let selector =
+        selector(json!({"replies": [{"text": "a"}, {"text": "b", "times": 2}, {"text": "c"}]}));
     assert_eq!(
-        [(); 5].map(|()| reply_number(&director, &saying("hi"))),
+        [(); 5].map(|()| reply_number(&selector, &saying("hi"))),
         [1, 2, 2, 3, 0]
     );
     assert!(
-        play(&director, &saying("hi"))
+        plan(&selector, &saying("hi"))
             .1
             .is_err_and(|message| message.ends_with("used up"))
     );
@@ -84,7 +87,7 @@ fn a_plain_list_is_a_sequence_that_runs_out() {
 
 #[test]
 fn the_first_reply_whose_conditions_all_hold_is_used_again_and_again() {
-    let director = director(json!({"replies": [
+    let selector = selector(json!({"replies": [
         {"when": {"tool_result": true}, "text": ""},
         {"when": {"contains": "rain", "offers_tool": "forecast"}, "text": ""},
         {"when": {"regex": r"(?i)^h\w+ø$"}, "text": ""},
@@ -108,7 +111,7 @@ fn the_first_reply_whose_conditions_all_hold_is_used_again_and_again() {
         (with("Anything", "model", json!("big")), 4),
     ];
     for (request, number) in cases.iter().chain(&cases) {
-        assert_eq!(reply_number(&director, request), *number, "{request}");
+        assert_eq!(reply_number(&selector, request), *number, "{request}");
     }
 }
 
@@ -117,9 +120,9 @@ fn chance_takes_its_share_and_follows_the_seed() {
     let draws = |seed: u64| {
         let replies =
             json!([{"when": {"chance": 0.25}, "fault": "stall"}, {"text": "", "times": "always"}]);
-        let director = director(json!({"seed": seed, "replies": replies}));
+        let selector = selector(json!({"seed": seed, "replies": replies}));
         (0..400)
-            .map(|_| reply_number(&director, &saying("hi")))
+            .map(|_| reply_number(&selector, &saying("hi")))
             .collect::<Vec<_>>()
     };
     assert!((70..130).contains(&draws(1).iter().filter(|number| **number == 1).count()));
@@ -129,28 +132,28 @@ fn chance_takes_its_share_and_follows_the_seed() {
 
 #[test]
 fn a_reply_overrides_the_pace_key_by_key_and_takes_as_long_unstreamed() {
-    let director = director(json!({
+    let selector = selector(json!({
         "pace": {"first_token": "300ms", "tokens_per_second": 1},
         "replies": [{"reasoning": "Hm.", "text": "a b c", "pace": {"tokens_per_second": 10}, "times": 2}],
     }));
-    let times: Vec<_> = deltas(&director, "hi", "/content")
+    let times: Vec<_> = deltas(&selector, "hi", "/content")
         .iter()
         .map(|(time, _)| *time)
         .collect();
     assert_eq!(times, [400, 500, 600]);
-    let unstreamed = play(&director, &json!({"model": "m", "messages": []}))
+    let unstreamed = plan(&selector, &json!({"model": "m", "messages": []}))
         .1
         .unwrap();
-    assert_eq!(unstreamed.wait, Duration::from_millis(600));
+    assert_eq!(unstreamed.head.at, Duration::from_millis(600));
 }
 
 #[test]
 fn jitter_stays_within_its_share_and_follows_the_seed() {
     let gaps = |seed: u64| {
         let pace = json!({"tokens_per_second": 1, "jitter": 0.2});
-        let director =
-            director(json!({"seed": seed, "pace": pace, "replies": [{"text": "a ".repeat(100)}]}));
-        deltas(&director, "hi", "/content")
+        let selector =
+            selector(json!({"seed": seed, "pace": pace, "replies": [{"text": "a ".repeat(100)}]}));
+        deltas(&selector, "hi", "/content")
             .windows(2)
             .map(|pair| pair[1].0 - pair[0].0)
             .collect::<Vec<_>>()
@@ -194,7 +197,7 @@ fn placeholders_are_filled_once_and_keep_arguments_valid() {
 
 #[test]
 fn a_request_of_the_wrong_shape_uses_up_no_reply() {
-    let director = director(json!({"replies": [{"text": "a"}]}));
+    let selector = selector(json!({"replies": [{"text": "a"}]}));
     for request in [
         json!(null),
         json!([1]),
@@ -202,7 +205,7 @@ fn a_request_of_the_wrong_shape_uses_up_no_reply() {
         json!({"model": "m", "messages": "hi"}),
     ] {
         assert!(
-            play(&director, &request)
+            plan(&selector, &request)
                 .1
                 .is_err_and(|message| message.contains("needs")),
             "{request}"
@@ -210,5 +213,5 @@ fn a_request_of_the_wrong_shape_uses_up_no_reply() {
     }
     let messages = json!([7, {"role": "user", "content": [7]}]);
     let odd = json!({"model": "m", "tools": [7], "stream_options": 7, "messages": messages});
-    assert_eq!(reply_number(&director, &odd), 1);
+    assert_eq!(reply_number(&selector, &odd), 1);
 }

@@ -1,14 +1,15 @@
-//! Writes an answer in each API's shape.
+//! Writes a completion in each API's shape.
 
 mod chat;
 mod messages;
 mod responses;
 
+use a2alab_wire::frames::write;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::answer::{Answer, Step};
+use crate::completion::{Completion, StreamStep};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -33,44 +34,45 @@ impl Api {
     }
 }
 
-pub(crate) struct Writer {
+/// Writes one completion for the API that was called.
+pub(crate) struct ApiWriter {
     pub api: Api,
-    pub answer: Answer,
+    pub completion: Completion,
     /// Only Chat Completions leaves usage out of a stream unless it is asked for.
     include_usage: bool,
     events_written: u64,
 }
 
-impl Writer {
-    pub fn new(api: Api, answer: Answer, request: &Value) -> Self {
+impl ApiWriter {
+    pub fn new(api: Api, completion: Completion, request: &Value) -> Self {
         let include_usage = request["stream_options"]["include_usage"] == true;
         Self {
             api,
-            answer,
+            completion,
             include_usage,
             events_written: 0,
         }
     }
 
-    /// The reply to a request that does not stream.
+    /// Returns the body for a request that does not stream.
     pub fn document(&self) -> Value {
         match self.api {
-            Api::ChatCompletions => chat::document(&self.answer),
-            Api::Responses => responses::document(&self.answer),
-            Api::Messages => messages::document(&self.answer),
+            Api::ChatCompletions => chat::document(&self.completion),
+            Api::Responses => responses::document(&self.completion),
+            Api::Messages => messages::document(&self.completion),
         }
     }
 
-    /// The SSE frames of one step, which may be none.
-    pub fn frames(&mut self, step: Step) -> String {
+    /// Returns the SSE frames of one step, which may be none.
+    pub fn frames(&mut self, step: StreamStep) -> String {
         let events = match self.api {
-            Api::ChatCompletions => chat::events(&self.answer, step, self.include_usage),
-            Api::Responses => responses::events(&self.answer, step),
-            Api::Messages => messages::events(&self.answer, step),
+            Api::ChatCompletions => chat::events(&self.completion, step, self.include_usage),
+            Api::Responses => responses::events(&self.completion, step),
+            Api::Messages => messages::events(&self.completion, step),
         };
         let mut frames: String = events.into_iter().map(|event| self.frame(event)).collect();
-        if matches!((self.api, step), (Api::ChatCompletions, Step::Finish)) {
-            frames.push_str("data: [DONE]\n\n");
+        if matches!((self.api, step), (Api::ChatCompletions, StreamStep::Finish)) {
+            frames.push_str(&write::event("[DONE]"));
         }
         frames
     }
@@ -81,8 +83,8 @@ impl Writer {
         }
         self.events_written += 1;
         match event["type"].as_str() {
-            Some(name) => format!("event: {name}\ndata: {event}\n\n"),
-            None => format!("data: {event}\n\n"),
+            Some(name) => write::named_event(name, &event),
+            None => write::event(&event),
         }
     }
 }

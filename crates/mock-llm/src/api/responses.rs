@@ -2,66 +2,67 @@
 
 use serde_json::{Value, json};
 
-use crate::answer::{Answer, Kind, Step};
-use crate::failure::Failure;
+use crate::api_error::ApiError;
+use crate::completion::{BlockKind, Completion, StreamStep};
 
 const IN_PROGRESS: &str = "in_progress";
 
-pub(super) fn document(answer: &Answer) -> Value {
-    let mut response = response(answer, final_status(answer.hit_token_limit));
-    response["output"] = (0..answer.blocks.len())
-        .map(|index| Item { answer, index }.whole())
+pub(super) fn document(completion: &Completion) -> Value {
+    let mut response = response(completion, final_status(completion.hit_token_limit));
+    response["output"] = (0..completion.blocks.len())
+        .map(|index| OutputItem { completion, index }.whole())
         .collect();
     response["usage"] = json!({
-        "input_tokens": answer.input_tokens,
+        "input_tokens": completion.input_tokens,
         "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
-        "output_tokens": answer.output_tokens,
-        "output_tokens_details": {"reasoning_tokens": answer.reasoning_tokens()},
-        "total_tokens": answer.input_tokens + answer.output_tokens,
+        "output_tokens": completion.output_tokens,
+        "output_tokens_details": {"reasoning_tokens": completion.reasoning_tokens()},
+        "total_tokens": completion.input_tokens + completion.output_tokens,
     });
-    if answer.hit_token_limit {
+    if completion.hit_token_limit {
         response["incomplete_details"] = json!({"reason": "max_output_tokens"});
     }
     response
 }
 
-pub(super) fn events(answer: &Answer, step: Step) -> Vec<Value> {
+pub(super) fn events(completion: &Completion, step: StreamStep) -> Vec<Value> {
     let event = |name: &str, response: Value| json!({"type": format!("response.{name}"), "response": response});
     match step {
-        Step::Start => ["created", IN_PROGRESS]
-            .map(|name| event(name, response(answer, IN_PROGRESS)))
+        StreamStep::Start => ["created", IN_PROGRESS]
+            .map(|name| event(name, response(completion, IN_PROGRESS)))
             .into(),
-        Step::Open(index) => Item { answer, index }.opening(),
-        Step::Token(index, token) => {
-            vec![Item { answer, index }.text_event(
+        StreamStep::Open(index) => OutputItem { completion, index }.opening(),
+        StreamStep::Token(index, token) => {
+            vec![OutputItem { completion, index }.text_event(
                 "delta",
                 "delta",
-                answer.blocks[index].token(token),
+                completion.blocks[index].token(token),
             )]
         }
-        Step::Close(index) => Item { answer, index }.closing(),
-        Step::Finish => vec![event(
-            final_status(answer.hit_token_limit),
-            document(answer),
+        StreamStep::Close(index) => OutputItem { completion, index }.closing(),
+        StreamStep::Finish => vec![event(
+            final_status(completion.hit_token_limit),
+            document(completion),
         )],
-        Step::Fail => {
-            let (message, mut failed) = (Failure::internal().message, response(answer, "failed"));
+        StreamStep::Fail => {
+            let message = ApiError::internal().message;
+            let mut failed = response(completion, "failed");
             failed["error"] = json!({"code": "server_error", "message": message});
             let error =
                 json!({"type": "error", "code": "server_error", "message": message, "param": null});
             vec![error, event("failed", failed)]
         }
-        Step::Malformed => vec![json!({"type": "response.output_text.delta"})],
+        StreamStep::Malformed => vec![json!({"type": "response.output_text.delta"})],
     }
 }
 
-fn response(answer: &Answer, status: &str) -> Value {
+fn response(completion: &Completion, status: &str) -> Value {
     json!({
-        "id": format!("resp_{}", answer.id),
+        "id": format!("resp_{}", completion.id),
         "object": "response",
-        "created_at": answer.created,
+        "created_at": completion.created,
         "status": status,
-        "model": answer.model,
+        "model": completion.model,
         "output": [],
         "error": null,
         "incomplete_details": null,
@@ -80,48 +81,47 @@ fn final_status(was_cut_short: bool) -> &'static str {
     }
 }
 
-struct Item<'a> {
-    answer: &'a Answer,
+/// One block of a completion, as an item of the response's `output`.
+struct OutputItem<'a> {
+    completion: &'a Completion,
     index: usize,
 }
 
-impl Item<'_> {
-    fn kind(&self) -> &Kind {
-        &self.answer.blocks[self.index].kind
+impl OutputItem<'_> {
+    fn kind(&self) -> &BlockKind {
+        &self.completion.blocks[self.index].kind
     }
 
     fn text(&self) -> &str {
-        &self.answer.blocks[self.index].text
+        &self.completion.blocks[self.index].text
     }
 
     fn id(&self) -> String {
         let prefix = match self.kind() {
-            Kind::Reasoning => "rs",
-            Kind::Text => "msg",
-            Kind::ToolCall { .. } => "fc",
+            BlockKind::Reasoning => "rs",
+            BlockKind::Text => "msg",
+            BlockKind::ToolCall { .. } => "fc",
         };
-        format!("{prefix}_{}_{}", self.answer.id, self.index)
+        format!("{prefix}_{}_{}", self.completion.id, self.index)
     }
 
     fn whole(&self) -> Value {
-        let is_last = self.index + 1 == self.answer.blocks.len();
+        let is_last = self.index + 1 == self.completion.blocks.len();
         self.json(
-            final_status(self.answer.hit_token_limit && is_last),
+            final_status(self.completion.hit_token_limit && is_last),
             Some(self.text()),
         )
     }
 
     fn json(&self, status: &str, text: Option<&str>) -> Value {
-        let (id, parts) = (
-            self.id(),
-            Vec::from_iter(text.and_then(|text| self.part(text))),
-        );
+        let id = self.id();
+        let parts = Vec::from_iter(text.and_then(|text| self.part(text)));
         match self.kind() {
-            Kind::Reasoning => json!({"id": id, "type": "reasoning", "summary": parts}),
-            Kind::Text => {
+            BlockKind::Reasoning => json!({"id": id, "type": "reasoning", "summary": parts}),
+            BlockKind::Text => {
                 json!({"id": id, "type": "message", "status": status, "role": "assistant", "content": parts})
             }
-            Kind::ToolCall { id: call_id, name } => json!({
+            BlockKind::ToolCall { id: call_id, name } => json!({
                 "id": id,
                 "type": "function_call",
                 "status": status,
@@ -134,37 +134,33 @@ impl Item<'_> {
 
     fn part(&self, text: &str) -> Option<Value> {
         match self.kind() {
-            Kind::Reasoning => Some(json!({"type": "summary_text", "text": text})),
-            Kind::Text => Some(
+            BlockKind::Reasoning => Some(json!({"type": "summary_text", "text": text})),
+            BlockKind::Text => Some(
                 json!({"type": "output_text", "text": text, "annotations": [], "logprobs": []}),
             ),
-            Kind::ToolCall { .. } => None,
+            BlockKind::ToolCall { .. } => None,
         }
     }
 
     fn opening(&self) -> Vec<Value> {
-        let added = self.item_event("added", self.json(IN_PROGRESS, None));
-        [added]
-            .into_iter()
-            .chain(self.part_event("added", ""))
-            .collect()
+        let mut events = vec![self.item_event("added", self.json(IN_PROGRESS, None))];
+        events.extend(self.part_event("added", ""));
+        events
     }
 
     fn closing(&self) -> Vec<Value> {
         let text_done = match self.kind() {
-            Kind::ToolCall { name, .. } => {
+            BlockKind::ToolCall { name, .. } => {
                 let mut event = self.text_event("done", "arguments", self.text());
                 event["name"] = name.as_str().into();
                 event
             }
             _ => self.text_event("done", "text", self.text()),
         };
-        let item_done = self.item_event("done", self.whole());
-        [text_done]
-            .into_iter()
-            .chain(self.part_event("done", self.text()))
-            .chain([item_done])
-            .collect()
+        let mut events = vec![text_done];
+        events.extend(self.part_event("done", self.text()));
+        events.push(self.item_event("done", self.whole()));
+        events
     }
 
     fn item_event(&self, stage: &str, item: Value) -> Value {
@@ -172,7 +168,7 @@ impl Item<'_> {
     }
 
     fn part_event(&self, stage: &str, text: &str) -> Option<Value> {
-        let subject = if *self.kind() == Kind::Reasoning {
+        let subject = if *self.kind() == BlockKind::Reasoning {
             "reasoning_summary_part"
         } else {
             "content_part"
@@ -182,12 +178,12 @@ impl Item<'_> {
 
     fn text_event(&self, stage: &str, field: &str, text: &str) -> Value {
         let subject = match self.kind() {
-            Kind::Reasoning => "reasoning_summary_text",
-            Kind::Text => "output_text",
-            Kind::ToolCall { .. } => "function_call_arguments",
+            BlockKind::Reasoning => "reasoning_summary_text",
+            BlockKind::Text => "output_text",
+            BlockKind::ToolCall { .. } => "function_call_arguments",
         };
         let mut event = self.inner_event(subject, stage, field, text.into());
-        if *self.kind() == Kind::Text {
+        if *self.kind() == BlockKind::Text {
             event["logprobs"] = json!([]);
         }
         event
@@ -198,9 +194,9 @@ impl Item<'_> {
         let mut event =
             json!({"type": name, "item_id": self.id(), "output_index": self.index, field: value});
         match self.kind() {
-            Kind::Reasoning => event["summary_index"] = 0.into(),
-            Kind::Text => event["content_index"] = 0.into(),
-            Kind::ToolCall { .. } => {}
+            BlockKind::Reasoning => event["summary_index"] = 0.into(),
+            BlockKind::Text => event["content_index"] = 0.into(),
+            BlockKind::ToolCall { .. } => {}
         }
         event
     }

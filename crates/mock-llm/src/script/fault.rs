@@ -1,13 +1,16 @@
-//! The ways in which a reply can go wrong.
+//! The faults that a model script can name. Some change what the reply says, and the others are
+//! spellings of the player's transport faults.
 
+use a2alab_http::player::{Fault, Offset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::failure::{Cause, Failure};
+use crate::api_error::{ApiError, ApiErrorKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Fault {
+#[schemars(rename = "Fault")]
+pub enum ModelFault {
     /// HTTP 429: too many requests.
     RateLimit,
     /// HTTP 429: no credit left.
@@ -50,22 +53,46 @@ pub enum Fault {
     Empty,
 }
 
-impl Fault {
-    pub(crate) fn http_error(self) -> Option<Failure> {
-        let (cause, message) = match self {
-            Self::RateLimit => (Cause::RateLimit, "Rate limit reached for requests."),
-            Self::QuotaExceeded => (Cause::Quota, "You exceeded your current quota."),
-            Self::ServerError => return Some(Failure::internal()),
-            Self::ServiceUnavailable => (Cause::Unavailable, "The service is unavailable."),
-            Self::AuthError => (Cause::WrongKey, "Incorrect API key provided."),
-            Self::InvalidRequest => (Cause::Invalid, "The request is invalid."),
-            // Frameworks tell this error by its words, so it has both vendors'.
+impl ModelFault {
+    /// Returns the transport fault that this one stands for, if it strikes before any of the body.
+    pub(crate) fn before_body(self) -> Option<Fault> {
+        let after = Offset::START;
+        match self {
+            Self::ConnectionReset => Some(Fault::Reset),
+            Self::StreamDisconnect => Some(Fault::Drop { after }),
+            Self::Stall => Some(Fault::Hang { after }),
+            Self::EmptyBody => Some(Fault::EndEarly { after }),
+            _ => None,
+        }
+    }
+
+    /// Returns the transport fault that this one stands for, if it strikes within the body.
+    /// `opening` and `half` are the places in that body where its opening and its first half end.
+    pub(crate) fn within_body(self, opening: Offset, half: Offset) -> Option<Fault> {
+        match self {
+            Self::StreamEof => Some(Fault::EndEarly { after: opening }),
+            Self::PartialEof => Some(Fault::EndEarly { after: half }),
+            Self::PartialDisconnect => Some(Fault::Drop { after: half }),
+            _ => None,
+        }
+    }
+
+    /// Returns the error to respond with, if this fault is an HTTP error.
+    pub(crate) fn http_error(self) -> Option<ApiError> {
+        let (kind, message) = match self {
+            Self::RateLimit => (ApiErrorKind::RateLimit, "Rate limit reached for requests."),
+            Self::QuotaExceeded => (ApiErrorKind::Quota, "You exceeded your current quota."),
+            Self::ServerError => return Some(ApiError::internal()),
+            Self::ServiceUnavailable => (ApiErrorKind::Unavailable, "The service is unavailable."),
+            Self::AuthError => (ApiErrorKind::WrongKey, "Incorrect API key provided."),
+            Self::InvalidRequest => (ApiErrorKind::Invalid, "The request is invalid."),
+            // Frameworks recognise this error by its text, so it has the words of both vendors.
             Self::ContextOverflow => (
-                Cause::TooLong,
+                ApiErrorKind::TooLong,
                 "This model's maximum context length is 8192 tokens: prompt is too long.",
             ),
             _ => return None,
         };
-        Some(Failure::new(cause, message))
+        Some(ApiError::new(kind, message))
     }
 }

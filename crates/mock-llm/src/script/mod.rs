@@ -1,15 +1,15 @@
-//! The script file. These types are the format, and their comments are its schema's.
+//! The format of a model script. The doc comments here become the descriptions in its schema.
 
 mod fault;
 mod values;
 
 use a2alab_wire::values::{FormatVersion, Fraction, Pattern, Pause};
-pub use fault::Fault;
+pub use fault::ModelFault;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 pub(crate) use values::Times;
-use values::{Rate, Replies};
+use values::{ModelReplies, Rate};
 
 /// What the model says when it has no script, and when a fault needs some text to spoil.
 pub const DEFAULT_TEXT: &str = "This is a scripted reply from the mock model.";
@@ -33,15 +33,16 @@ pub struct Script {
     #[serde(default)]
     pub(crate) pace: Pace,
     /// In the order in which they are tried.
-    #[schemars(with = "Vec<Reply>", length(min = 1))]
-    pub(crate) replies: Replies,
+    #[schemars(with = "Vec<ModelReply>", length(min = 1))]
+    pub(crate) replies: ModelReplies,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Reply {
+#[schemars(rename = "Reply")]
+pub(crate) struct ModelReply {
     /// The requests that this reply is for. Every condition must hold.
-    pub when: Option<When>,
+    pub when: Option<PromptCondition>,
     /// How often it may be used: a number or `always`. By default once, or always if it has `when`.
     pub times: Option<Times>,
     /// Sent before the text.
@@ -53,18 +54,19 @@ pub(crate) struct Reply {
     /// Sent after the text.
     pub tool_calls: Vec<ToolCall>,
     /// Token counts to report in place of the estimates.
-    pub usage: Usage,
+    pub usage: ScriptedUsage,
     /// Overrides the script's pace, key by key.
     pub pace: Pace,
     /// What goes wrong.
-    pub fault: Option<Fault>,
+    pub fault: Option<ModelFault>,
     /// The `Retry-After` of a fault that is an HTTP error.
     pub retry_after: Option<Pause>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct When {
+#[schemars(rename = "When")]
+pub(crate) struct PromptCondition {
     /// The last user text contains this. Case matters.
     pub contains: Option<String>,
     /// This regular expression is found in the last user text.
@@ -95,7 +97,8 @@ pub(crate) struct ToolCall {
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Usage {
+#[schemars(rename = "Usage")]
+pub(crate) struct ScriptedUsage {
     /// By default one for every four bytes of the request.
     pub input_tokens: Option<u32>,
     /// By default one for each piece of reasoning, text and arguments.
@@ -116,24 +119,24 @@ pub(crate) struct Pace {
 }
 
 impl Script {
-    /// Answers every request with `text`.
+    /// Returns a script that answers every request with `text`.
     pub fn saying(text: &str) -> Self {
-        let reply = Reply {
+        let reply = ModelReply {
             text: Some(text.to_owned()),
             times: Some(Times::Always),
-            ..Reply::default()
+            ..ModelReply::default()
         };
         Self {
             _version: None,
             models: Vec::new(),
             seed: 0,
             pace: Pace::default(),
-            replies: Replies(vec![reply]),
+            replies: ModelReplies(vec![reply]),
         }
     }
 }
 
-impl Reply {
+impl ModelReply {
     pub fn has_content(&self) -> bool {
         self.text.is_some()
             || self.reasoning.is_some()
@@ -141,13 +144,15 @@ impl Reply {
             || !self.tool_calls.is_empty()
     }
 
-    /// What is wrong with these keys together.
+    /// Returns the message for a combination of keys that is not allowed.
     fn mistake(&self) -> Option<&'static str> {
         if !self.has_content() && self.fault.is_none() {
             Some("a reply needs `text`, `chunks`, `reasoning`, `tool_calls` or `fault`")
         } else if self.text.is_some() && !self.chunks.is_empty() {
             Some("a reply has `text` or `chunks`, not both")
-        } else if self.retry_after.is_some() && self.fault.and_then(Fault::http_error).is_none() {
+        } else if self.retry_after.is_some()
+            && self.fault.and_then(ModelFault::http_error).is_none()
+        {
             Some("`retry_after` needs a `fault` that is an HTTP error, such as `rate-limit`")
         } else {
             None
@@ -156,6 +161,7 @@ impl Reply {
 }
 
 impl Pace {
+    /// Fills in the keys that are not set from `fallback`.
     pub fn or(self, fallback: Self) -> Self {
         Self {
             first_token: self.first_token.or(fallback.first_token),

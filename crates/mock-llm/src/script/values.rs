@@ -7,38 +7,44 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Reply;
+use super::ModelReply;
 
-/// Keeps every deadline far from overflowing.
+/// The lowest rate that is allowed, which keeps every deadline far from overflowing.
 const SLOWEST_RATE: f64 = 0.001;
 
+/// A list of at least one reply.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Vec<SoundReply>")]
-pub(crate) struct Replies(pub Vec<Reply>);
+#[serde(try_from = "Vec<ValidReply>")]
+pub(crate) struct ModelReplies(pub Vec<ModelReply>);
 
-impl TryFrom<Vec<SoundReply>> for Replies {
+impl TryFrom<Vec<ValidReply>> for ModelReplies {
     type Error = &'static str;
 
-    fn try_from(replies: Vec<SoundReply>) -> Result<Self, Self::Error> {
+    fn try_from(replies: Vec<ValidReply>) -> Result<Self, Self::Error> {
         if replies.is_empty() {
             return Err("a script needs at least one reply");
         }
-        Ok(Self(replies.into_iter().map(|sound| sound.0).collect()))
+        Ok(Self(replies.into_iter().map(|valid| valid.0).collect()))
     }
 }
 
+/// A reply whose keys are allowed together.
 #[derive(Deserialize)]
-#[serde(try_from = "Reply")]
-struct SoundReply(Reply);
+#[serde(try_from = "ModelReply")]
+struct ValidReply(ModelReply);
 
-impl TryFrom<Reply> for SoundReply {
+impl TryFrom<ModelReply> for ValidReply {
     type Error = &'static str;
 
-    fn try_from(reply: Reply) -> Result<Self, Self::Error> {
-        reply.mistake().map_or(Ok(Self(reply)), Err)
+    fn try_from(reply: ModelReply) -> Result<Self, Self::Error> {
+        match reply.mistake() {
+            Some(message) => Err(message),
+            None => Ok(Self(reply)),
+        }
     }
 }
 
+/// How often a reply may be used.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Value")]
 pub(crate) enum Times {
@@ -68,7 +74,7 @@ impl JsonSchema for Times {
     }
 }
 
-/// Tokens a second, kept as the gap between two.
+/// A number of tokens a second, kept as the gap between two tokens.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "f64")]
 pub(crate) struct Rate {
@@ -79,10 +85,12 @@ impl TryFrom<f64> for Rate {
     type Error = String;
 
     fn try_from(rate: f64) -> Result<Self, String> {
-        (rate >= SLOWEST_RATE)
-            .then(|| Self {
+        if rate >= SLOWEST_RATE {
+            Ok(Self {
                 gap: Duration::from_secs_f64(rate.recip()),
             })
-            .ok_or_else(|| format!("give a rate of at least {SLOWEST_RATE}"))
+        } else {
+            Err(format!("give a rate of at least {SLOWEST_RATE}"))
+        }
     }
 }
