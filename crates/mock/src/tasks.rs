@@ -184,11 +184,6 @@ impl Backend for Tasks {
             let Task { ids, status, .. } = running.task();
             (ids, status, running)
         });
-        let (page, next_token, total) = paginate(entries, query);
-        Ok(Page {
-            tasks: page.iter().map(|running| running.task()).collect(),
-            next_token,
-            total,
-        })
+        Ok(paginate(entries, query, |running| running.task()))
     }
 }

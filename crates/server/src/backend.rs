@@ -4,41 +4,48 @@ use a2alab_wire::a2a::request::{Call, ListQuery};
 use a2alab_wire::a2a::types::{Ids, Item, Message, Task};
 use futures_util::stream::BoxStream;
 
-use super::Refusal;
+use crate::refusal::Refusal;
 
-type Outcome<T> = Result<T, Refusal>;
+type BackendResult<T> = Result<T, Refusal>;
 
+/// The agent behind a server: it runs tasks and stores them.
 pub trait Backend: Send + Sync + 'static {
-    /// Sees every call that could be read.
+    /// Is told of every call that could be parsed, before the call is carried out.
     fn witness(&self, _: &Call) {}
 
-    /// The work goes on even if the updates are dropped.
-    fn start(&self, message: Message, ids: Ids) -> impl Future<Output = Outcome<Updates>> + Send;
+    /// Starts a turn for `message`. The work goes on even if the updates are dropped.
+    fn start(
+        &self,
+        message: Message,
+        ids: Ids,
+    ) -> impl Future<Output = BackendResult<Updates>> + Send;
 
-    /// Opens with the task as it stands.
-    fn subscribe(&self, id: &str) -> impl Future<Output = Outcome<Updates>> + Send;
+    /// Returns a task's later updates, after one that holds the task as it stands.
+    fn subscribe(&self, id: &str) -> impl Future<Output = BackendResult<Updates>> + Send;
 
-    fn task(&self, id: &str) -> impl Future<Output = Outcome<Task>> + Send;
+    fn task(&self, id: &str) -> impl Future<Output = BackendResult<Task>> + Send;
 
-    fn cancel(&self, id: &str) -> impl Future<Output = Outcome<Task>> + Send;
+    fn cancel(&self, id: &str) -> impl Future<Output = BackendResult<Task>> + Send;
 
-    fn list(&self, query: &ListQuery) -> impl Future<Output = Outcome<Page>> + Send;
+    fn list(&self, query: &ListQuery) -> impl Future<Output = BackendResult<Page>> + Send;
 }
 
 /// The events of one turn.
 pub struct Updates {
     pub ids: Ids,
     pub stream: BoxStream<'static, Update>,
-    /// In place of `text/event-stream`.
+    /// The media type to label the response with, in place of `text/event-stream`.
     pub media_type: Option<&'static str>,
 }
 
+/// One event of a turn, or something that a mock does in place of one.
 #[derive(Debug)]
 pub enum Update {
     Item(Item),
-    /// Its SSE frame is damaged once it is written.
+    /// An item whose SSE frame is damaged by this function once it is written.
     Tampered(Item, fn(&str) -> String),
     Error(Refusal),
+    /// Text that goes into the event stream as it is.
     Raw(String),
     /// The connection is dropped.
     Cut,
@@ -54,10 +61,11 @@ impl Update {
     }
 }
 
+/// One page of a list of tasks.
 #[derive(Debug)]
 pub struct Page {
     pub tasks: Vec<Task>,
-    /// Empty on the last page.
+    /// The token that asks for the next page. It is empty on the last one.
     pub next_token: String,
     pub total: usize,
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::request::REST_PREFIX;
 
-/// What an agent says of itself, and holds its callers to.
+/// What an agent declares in its card. The server refuses calls that go beyond it.
 #[derive(Clone, Debug)]
 pub struct Offer {
     pub name: String,
@@ -14,17 +14,19 @@ pub struct Offer {
     pub skills: Vec<Skill>,
     /// Entries for `capabilities.extensions`.
     pub extensions: Vec<Value>,
-    /// In order of preference.
+    /// The versions and bindings that are served, in order of preference.
     pub protocols: Vec<A2aVariant>,
-    /// Only the extended card lists them.
+    /// Skills that only the extended card lists.
     pub hidden_skills: Vec<Skill>,
     /// Fields that replace the card's own.
     pub overrides: Map<String, Value>,
     pub streams: bool,
     pub pushes: bool,
+    /// The bearer token that callers need.
     pub token: Option<String>,
 }
 
+/// A skill, as a card lists it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Skill {
     pub id: String,
@@ -35,24 +37,19 @@ pub struct Skill {
 }
 
 impl Offer {
+    /// Writes the card with the hidden skills in it, if there are any.
     pub(super) fn extended_card(&self, authority: &str) -> Option<Value> {
-        let skills = [&self.skills[..], &self.hidden_skills].concat();
-        (!self.hidden_skills.is_empty()).then(|| {
-            Self {
-                skills,
-                ..self.clone()
-            }
-            .card(authority)
-        })
+        if self.hidden_skills.is_empty() {
+            return None;
+        }
+        let mut extended = self.clone();
+        extended.skills.extend_from_slice(&self.hidden_skills);
+        Some(extended.card(authority))
     }
 
-    /// With 1.0 and an older version on offer, the fields of both stand side by side.
+    /// Writes the card for a client that reached the agent at `authority`. If 1.0 and an older
+    /// version are both served, it has the fields of both.
     pub fn card(&self, authority: &str) -> Value {
-        let url = |binding| match binding {
-            Binding::JsonRpc => format!("http://{authority}/"),
-            Binding::Rest => format!("http://{authority}{REST_PREFIX}"),
-            Binding::Grpc => authority.to_owned(),
-        };
         let mut card = json!({
             "name": self.name,
             "description": self.description,
@@ -70,49 +67,75 @@ impl Offer {
             .iter()
             .any(|protocol| protocol.version == Version::V10)
         {
-            let interfaces = self.protocols.iter().map(|A2aVariant { version, binding }| {
-                json!({"url": url(*binding), "protocolBinding": binding.card_name(), "protocolVersion": version.name()})
-            });
-            card["supportedInterfaces"] = interfaces.collect();
-            if !self.hidden_skills.is_empty() {
-                card["capabilities"]["extendedAgentCard"] = json!(true);
-            }
-            if self.token.is_some() {
-                card["securitySchemes"]["bearer"]["httpAuthSecurityScheme"] =
-                    json!({"scheme": "bearer"});
-                card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
-            }
+            self.add_fields_of_1_0(&mut card, authority);
         }
-        if let Some(first) = self
+        let older = self
             .protocols
             .iter()
-            .find(|protocol| protocol.version != Version::V10)
-        {
-            let same_version = self
-                .protocols
-                .iter()
-                .filter(|protocol| protocol.version == first.version);
-            if !self.hidden_skills.is_empty() {
-                card["supportsAuthenticatedExtendedCard"] = json!(true);
-            }
-            card["url"] = json!(url(first.binding));
-            card["protocolVersion"] = json!(if first.version == Version::V03 {
-                "0.3.0"
-            } else {
-                "0.2.6"
-            });
-            card["preferredTransport"] = json!(first.binding.card_name());
-            card["additionalInterfaces"] =
-                same_version.map(|protocol| json!({"url": url(protocol.binding), "transport": protocol.binding.card_name()})).collect();
-            if self.token.is_some() {
-                card["securitySchemes"]["bearer"]["type"] = json!("http");
-                card["securitySchemes"]["bearer"]["scheme"] = json!("bearer");
-                card["security"] = json!([{"bearer": []}]);
-            }
+            .find(|protocol| protocol.version != Version::V10);
+        if let Some(preferred) = older {
+            self.add_fields_before_1_0(&mut card, authority, *preferred);
         }
-        self.overrides
-            .iter()
-            .for_each(|(key, value)| card[key] = value.clone());
+        for (key, value) in &self.overrides {
+            card[key] = value.clone();
+        }
         card
+    }
+
+    fn add_fields_of_1_0(&self, card: &mut Value, authority: &str) {
+        let interfaces = self.protocols.iter().map(|protocol| {
+            json!({
+                "url": url(authority, protocol.binding),
+                "protocolBinding": protocol.binding.card_name(),
+                "protocolVersion": protocol.version.name(),
+            })
+        });
+        card["supportedInterfaces"] = interfaces.collect();
+        if !self.hidden_skills.is_empty() {
+            card["capabilities"]["extendedAgentCard"] = json!(true);
+        }
+        if self.token.is_some() {
+            card["securitySchemes"]["bearer"]["httpAuthSecurityScheme"] =
+                json!({"scheme": "bearer"});
+            card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
+        }
+    }
+
+    fn add_fields_before_1_0(&self, card: &mut Value, authority: &str, preferred: A2aVariant) {
+        if !self.hidden_skills.is_empty() {
+            card["supportsAuthenticatedExtendedCard"] = json!(true);
+        }
+        let version = if preferred.version == Version::V03 {
+            "0.3.0"
+        } else {
+            "0.2.6"
+        };
+        let same_version = self
+            .protocols
+            .iter()
+            .filter(|protocol| protocol.version == preferred.version);
+        let interfaces = same_version.map(|protocol| {
+            json!({
+                "url": url(authority, protocol.binding),
+                "transport": protocol.binding.card_name(),
+            })
+        });
+        card["url"] = json!(url(authority, preferred.binding));
+        card["protocolVersion"] = json!(version);
+        card["preferredTransport"] = json!(preferred.binding.card_name());
+        card["additionalInterfaces"] = interfaces.collect();
+        if self.token.is_some() {
+            card["securitySchemes"]["bearer"]["type"] = json!("http");
+            card["securitySchemes"]["bearer"]["scheme"] = json!("bearer");
+            card["security"] = json!([{"bearer": []}]);
+        }
+    }
+}
+
+fn url(authority: &str, binding: Binding) -> String {
+    match binding {
+        Binding::JsonRpc => format!("http://{authority}/"),
+        Binding::Rest => format!("http://{authority}{REST_PREFIX}"),
+        Binding::Grpc => authority.to_owned(),
     }
 }

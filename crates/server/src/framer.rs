@@ -1,66 +1,77 @@
-//! Writes the frames of one stream. Most are a chunk like the last one, so only their text is written anew.
+//! Writes the SSE frames of one stream. Most frames append a text to the same artifact as the
+//! last one, so only that text is serialized anew.
 
+use a2alab_http::player::{Clock, Fault, Piece};
+use a2alab_http::serve;
 use a2alab_wire::a2a::types::{Artifact, Ids, Item, Part};
+use axum::response::Response;
+use futures_util::StreamExt;
 
-use super::{Asker, Update};
+use crate::backend::{Update, Updates};
+use crate::response::Asker;
 
-pub(super) struct Framer {
-    asker: Asker,
-    ids: Ids,
-    last: Option<Stencil>,
+/// Responds with the updates as an event stream.
+pub(super) async fn event_stream(writer: Asker, updates: Updates) -> Response {
+    let mut framer = Framer::new(writer, updates.ids);
+    let pieces = updates.stream.map(move |update| match update {
+        Update::Cut => Piece::Cut.at_once(),
+        update => Piece::Data(framer.frame(update).into()).at_once(),
+    });
+    let plan =
+        serve::event_stream_plan(pieces).with_faults(updates.media_type.map(Fault::ContentType));
+    plan.play(Clock::start()).await
 }
 
-/// The frame of a chunk that appends one text, around that text.
-struct Stencil {
-    /// With no parts.
+struct Framer {
+    writer: Asker,
+    ids: Ids,
+    last: Option<FrameTemplate>,
+}
+
+/// The frame of a chunk that appends one text, with a gap where the text goes.
+struct FrameTemplate {
+    /// The artifact that it appends to, without its parts.
     artifact: Artifact,
     before: String,
     after: String,
 }
 
-impl Stencil {
-    fn fits(
-        &self,
-        Artifact {
+impl FrameTemplate {
+    fn fits(&self, artifact: &Artifact) -> bool {
+        let Artifact {
             id,
             name,
             metadata,
             parts: _,
-        }: &Artifact,
-    ) -> bool {
-        (id, name, metadata)
-            == (
-                &self.artifact.id,
-                &self.artifact.name,
-                &self.artifact.metadata,
-            )
+        } = &self.artifact;
+        *id == artifact.id && *name == artifact.name && *metadata == artifact.metadata
     }
 }
 
 impl Framer {
-    pub fn new(asker: Asker, ids: Ids) -> Self {
+    fn new(writer: Asker, ids: Ids) -> Self {
         Self {
-            asker,
+            writer,
             ids,
             last: None,
         }
     }
 
-    pub fn frame(&mut self, update: Update) -> String {
+    fn frame(&mut self, update: Update) -> String {
         let Update::Item(Item::Artifact {
             mut artifact,
             append: true,
             last_chunk: false,
         }) = update
         else {
-            return self.asker.frame(&self.ids, update);
+            return self.writer.frame(&self.ids, update);
         };
         let parts = std::mem::take(&mut artifact.parts);
         if let [Part::Text(text)] = &parts[..] {
             if self.last.as_ref().is_none_or(|last| !last.fits(&artifact)) {
-                self.last = self.stencil(&artifact);
+                self.last = self.template(&artifact);
             }
-            if let (Some(Stencil { before, after, .. }), Ok(text)) =
+            if let (Some(FrameTemplate { before, after, .. }), Ok(text)) =
                 (&self.last, serde_json::to_string(text))
             {
                 return [before, &text, after].map(String::as_str).concat();
@@ -69,15 +80,15 @@ impl Framer {
         self.appending(Artifact { parts, ..artifact })
     }
 
-    fn stencil(&self, artifact: &Artifact) -> Option<Stencil> {
-        // Random, since the client chooses some of what else is in the frame.
-        let hole = uuid::Uuid::new_v4().to_string();
+    fn template(&self, artifact: &Artifact) -> Option<FrameTemplate> {
+        // The placeholder is random, since the client chooses some of what else is in the frame.
+        let placeholder = uuid::Uuid::new_v4().to_string();
         let frame = self.appending(Artifact {
-            parts: vec![Part::Text(hole.clone())],
+            parts: vec![Part::Text(placeholder.clone())],
             ..artifact.clone()
         });
-        let (before, after) = frame.split_once(&format!("\"{hole}\""))?;
-        Some(Stencil {
+        let (before, after) = frame.split_once(&format!("\"{placeholder}\""))?;
+        Some(FrameTemplate {
             artifact: artifact.clone(),
             before: before.to_owned(),
             after: after.to_owned(),
@@ -85,7 +96,7 @@ impl Framer {
     }
 
     fn appending(&self, artifact: Artifact) -> String {
-        self.asker.frame(
+        self.writer.frame(
             &self.ids,
             Update::Item(Item::Artifact {
                 artifact,
@@ -108,11 +119,11 @@ mod tests {
             task: Some("t".into()),
             context: Some("c".into()),
         };
-        for asker in A2aVariant::all().map(|protocol| Asker {
+        for writer in A2aVariant::all().map(|protocol| Asker {
             protocol,
             rpc_id: 1.into(),
         }) {
-            let mut framer = Framer::new(asker.clone(), ids.clone());
+            let mut framer = Framer::new(writer.clone(), ids.clone());
             for (id, texts) in [
                 ("a", &["one"][..]),
                 ("a", &["\"é\"\n"]),
@@ -136,7 +147,7 @@ mod tests {
                         last_chunk: false,
                     })
                 };
-                assert_eq!(framer.frame(update()), asker.frame(&ids, update()));
+                assert_eq!(framer.frame(update()), writer.frame(&ids, update()));
             }
         }
     }

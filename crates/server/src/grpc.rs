@@ -15,14 +15,15 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream;
 use futures_util::stream::{BoxStream, StreamExt};
+use http_body::Frame;
 use http_body_util::StreamBody;
 use serde_json::Value;
 
-use super::operations::Outcome;
-use super::reply::Asker;
+use super::operations::CallResult;
+use super::response::Asker;
 use super::{Backend, Code, Refusal, Service, Update};
 
-type Replies = BoxStream<'static, Result<Value, Refusal>>;
+type GrpcMessages = BoxStream<'static, Result<Value, Refusal>>;
 
 pub(super) async fn call<B: Backend>(
     State(service): State<Arc<Service<B>>>,
@@ -30,14 +31,14 @@ pub(super) async fn call<B: Backend>(
 ) -> Response {
     let media_type = [(CONTENT_TYPE, grpc::MEDIA_TYPE)];
     match service.answer_grpc(request).await {
-        Ok((codec, replies)) => (media_type, body(codec, replies)).into_response(),
+        Ok((codec, messages)) => (media_type, body(codec, messages)).into_response(),
         // With no message to send, the status goes in the headers.
         Err(refusal) => (media_type, status(Some(&refusal))).into_response(),
     }
 }
 
 impl<B: Backend> Service<B> {
-    async fn answer_grpc(&self, request: Request) -> Result<(Codec, Replies), Refusal> {
+    async fn answer_grpc(&self, request: Request) -> Result<(Codec, GrpcMessages), Refusal> {
         let (head, body) = request.into_parts();
         let rejected = |Rejection(status, message)| Refusal::by_status(status, message);
         let body = serve::read_body(body).await.map_err(rejected)?;
@@ -56,66 +57,72 @@ impl<B: Backend> Service<B> {
             .read(&body)
             .map_err(|cause| Refusal::new(Code::Parse, cause))?;
         let call = Call::read("POST", head.uri.path(), &params).ok_or_else(unknown)?;
-        let asker = Asker {
+        let writer = Asker {
             protocol: A2aVariant::GRPC,
             rpc_id: Value::Null,
         };
-        let replies = match self.perform(call, &asker, serve::authority(&head)).await? {
-            Outcome::Result(result) => stream::iter([Ok(result)]).boxed(),
-            Outcome::Stream(updates) => {
-                let reply = move |update: Update| match update {
+        let messages = match self
+            .dispatch(call, &writer, serve::authority(&head))
+            .await?
+        {
+            CallResult::Value(result) => stream::iter([Ok(result)]).boxed(),
+            CallResult::Stream(updates) => {
+                let to_message = move |update: Update| match update {
                     Update::Error(refusal) => Some(Err(refusal)),
                     Update::Cut => Some(Err(Refusal::new(
                         Code::Internal,
                         "the script cuts the connection here",
                     ))),
-                    update => update.item().map(|item| Ok(asker.item(&updates.ids, item))),
+                    update => update
+                        .item()
+                        .map(|item| Ok(writer.item(&updates.ids, item))),
                 };
                 updates
                     .stream
-                    .map(reply)
+                    .map(to_message)
                     .filter_map(std::future::ready)
                     .boxed()
             }
         };
-        Ok((Codec::of_reply(operation), replies))
+        Ok((Codec::of_reply(operation), messages))
     }
 }
 
-fn body(codec: Codec, replies: Replies) -> Body {
-    let frames = stream::unfold(Some(replies), move |replies| async move {
-        let mut replies = replies?;
+/// Writes the messages up to the first error, and then the status as trailers.
+fn body(codec: Codec, messages: GrpcMessages) -> Body {
+    let frames = stream::unfold(Some(messages), move |messages| async move {
+        let mut messages = messages?;
         let encode = |json| {
             codec
                 .write(json)
                 .map_err(|cause| Refusal::new(Code::Internal, cause))
         };
-        Some(
-            match replies.next().await.map(|reply| reply.and_then(encode)) {
-                Some(Ok(bytes)) => (http_body::Frame::data(Bytes::from(bytes)), Some(replies)),
-                ended => (
-                    http_body::Frame::trailers(status(ended.and_then(Result::err).as_ref())),
-                    None,
-                ),
-            },
-        )
+        let refusal = match messages
+            .next()
+            .await
+            .map(|message| message.and_then(encode))
+        {
+            Some(Ok(bytes)) => return Some((Frame::data(Bytes::from(bytes)), Some(messages))),
+            Some(Err(refusal)) => Some(refusal),
+            None => None,
+        };
+        Some((Frame::trailers(status(refusal.as_ref())), None))
     });
     Body::new(StreamBody::new(frames.map(Ok::<_, Infallible>)))
 }
 
+/// Returns the headers that give a call's gRPC status. With no refusal, that is OK.
 fn status(refusal: Option<&Refusal>) -> HeaderMap {
-    let headers = refusal.map_or(
-        vec![("grpc-status".to_owned(), "0".to_owned())],
-        |refusal| {
+    let headers = match refusal {
+        None => vec![("grpc-status".to_owned(), "0".to_owned())],
+        Some(refusal) if refusal.status == Some(StatusCode::UNAUTHORIZED) => {
+            grpc::write_status("UNAUTHENTICATED", &refusal.message, "UNAUTHENTICATED")
+        }
+        Some(refusal) => {
             let spelling = refusal.code.spelling();
-            match refusal.status {
-                Some(StatusCode::UNAUTHORIZED) => {
-                    grpc::write_status("UNAUTHENTICATED", &refusal.message, "UNAUTHENTICATED")
-                }
-                _ => grpc::write_status(spelling.grpc, &refusal.message, spelling.reason),
-            }
-        },
-    );
+            grpc::write_status(spelling.grpc, &refusal.message, spelling.reason)
+        }
+    };
     headers
         .into_iter()
         .filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)))

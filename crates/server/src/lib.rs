@@ -12,8 +12,8 @@ mod listing;
 mod operations;
 mod push;
 mod refusal;
-mod reply;
 mod request;
+mod response;
 mod routes;
 
 use std::sync::Arc;
@@ -23,8 +23,9 @@ pub use backend::{Backend, Page, Update, Updates};
 pub use card::{Offer, Skill};
 pub use listing::paginate;
 pub use refusal::Refusal;
-pub use reply::Asker;
+pub use response::Asker;
 
+/// An A2A server for one agent. [`Service::into_router`] gives its routes.
 pub struct Service<B> {
     offer: Offer,
     backend: Arc<B>,

@@ -1,12 +1,12 @@
 //! ListTasks: its parameters, its order and its pages (A2A 1.0 §3.1.4).
 
 use a2alab_wire::a2a::request::ListQuery;
-use a2alab_wire::a2a::types::{Ids, Status};
+use a2alab_wire::a2a::types::{Ids, Status, Task};
 use a2alab_wire::state::State;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Code, Refusal};
+use super::{Code, Page, Refusal};
 
 pub(super) const DEFAULT_PAGE_SIZE: u32 = 50;
 const LARGEST_PAGE_SIZE: u32 = 100;
@@ -15,13 +15,13 @@ fn invalid(name: &str, expected: &str) -> Refusal {
     Refusal::new(Code::InvalidParams, format!("`{name}` must be {expected}"))
 }
 
-/// In a query string, and in proto-JSON, a number may come as a string.
+/// Reads an optional count. In a query string, and in proto-JSON, it may come as a string.
 pub(super) fn count(params: &Value, name: &str) -> Result<Option<u32>, Refusal> {
     let value = &params[name];
     let read = value
         .as_u64()
         .and_then(|number| number.try_into().ok())
-        .or(value.as_str().and_then(|it| it.parse().ok()));
+        .or(value.as_str().and_then(|text| text.parse().ok()));
     if value.is_null() || read.is_some() {
         Ok(read)
     } else {
@@ -29,6 +29,7 @@ pub(super) fn count(params: &Value, name: &str) -> Result<Option<u32>, Refusal> 
     }
 }
 
+/// Reads and checks the parameters of ListTasks.
 pub(super) fn query(params: &Value) -> Result<ListQuery, Refusal> {
     let text = |name: &str| {
         params[name]
@@ -76,7 +77,7 @@ pub(super) fn query(params: &Value) -> Result<ListQuery, Refusal> {
         state,
         since: since
             .map_err(|_| invalid("statusTimestampAfter", "an RFC 3339 time"))?
-            .map(|it| format!("{it:.3}")),
+            .map(|time| format!("{time:.3}")),
         page_size: Some(page_size),
         page_token,
         history_length: count(params, "historyLength")?,
@@ -85,11 +86,13 @@ pub(super) fn query(params: &Value) -> Result<ListQuery, Refusal> {
     })
 }
 
-/// One page of `entries`, its successor's token, and how many match. Timestamps must have three decimals.
+/// Returns the page of `entries` that `query` asks for, newest first. Timestamps must have three
+/// decimals. `load` gives the whole task, and is called only for the entries on the page.
 pub fn paginate<T>(
     entries: impl Iterator<Item = (Ids, Status, T)>,
     query: &ListQuery,
-) -> (Vec<T>, String, usize) {
+    load: impl Fn(T) -> Task,
+) -> Page {
     let matching = entries.filter(|(ids, status, _)| {
         (query.context_id.is_none() || query.context_id == ids.context)
             && query.state.is_none_or(|state| state == status.state)
@@ -112,9 +115,14 @@ pub fn paginate<T>(
     } else {
         String::new()
     };
-    (
-        all.into_iter().take(size).map(|(_, entry)| entry).collect(),
+    let tasks = all
+        .into_iter()
+        .take(size)
+        .map(|(_, entry)| load(entry))
+        .collect();
+    Page {
+        tasks,
         next_token,
         total,
-    )
+    }
 }

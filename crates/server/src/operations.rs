@@ -7,21 +7,22 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use super::push::Webhook;
-use super::reply::Asker;
+use super::response::Asker;
 use super::{Backend, Code, Refusal, Service, Update, Updates, listing};
 
-pub(super) enum Outcome {
-    Result(Value),
+/// What a call that succeeded responds with.
+pub(super) enum CallResult {
+    Value(Value),
     Stream(Updates),
 }
 
 impl<B: Backend> Service<B> {
-    pub(super) async fn perform(
+    pub(super) async fn dispatch(
         &self,
         call: Call,
-        asker: &Asker,
+        writer: &Asker,
         authority: &str,
-    ) -> Result<Outcome, Refusal> {
+    ) -> Result<CallResult, Refusal> {
         self.backend.witness(&call);
         let id = || {
             call.ids.task.as_deref().ok_or(Refusal::new(
@@ -34,62 +35,63 @@ impl<B: Backend> Service<B> {
             operation if operation.streams() && !self.offer.streams => {
                 return unsupported("this agent does not stream");
             }
-            Operation::Send | Operation::Stream => self.send(call, asker).await?,
-            Operation::Subscribe => Outcome::Stream(self.backend.subscribe(id()?).await?),
+            Operation::Send | Operation::Stream => self.send(call, writer).await?,
+            Operation::Subscribe => CallResult::Stream(self.backend.subscribe(id()?).await?),
             Operation::Get => {
                 let length = history_length(&call, &call.params)?;
-                Outcome::Result(asker.task(&with_history(self.backend.task(id()?).await?, length)))
+                CallResult::Value(
+                    writer.task(&with_history(self.backend.task(id()?).await?, length)),
+                )
             }
-            Operation::Cancel => Outcome::Result(asker.task(&self.backend.cancel(id()?).await?)),
+            Operation::Cancel => CallResult::Value(writer.task(&self.backend.cancel(id()?).await?)),
             Operation::List if call.protocol.version < Version::V10 => {
                 return Err(Refusal::new(
                     Code::MethodNotFound,
                     "tasks can be listed only in A2A 1.0",
                 ));
             }
-            Operation::List => Outcome::Result(self.list(&call.params, asker).await?),
+            Operation::List => CallResult::Value(self.list(&call.params, writer).await?),
             Operation::ExtendedCard => match self.offer.extended_card(authority) {
-                Some(card) => Outcome::Result(card),
+                Some(card) => CallResult::Value(card),
                 None => return unsupported("this agent has no extended card"),
             },
             Operation::SetPush
             | Operation::GetPush
             | Operation::ListPush
-            | Operation::DeletePush => Outcome::Result(self.configure_push(&call, id()?).await?),
+            | Operation::DeletePush => CallResult::Value(self.configure_push(&call, id()?).await?),
         })
     }
 
-    async fn send(&self, call: Call, asker: &Asker) -> Result<Outcome, Refusal> {
+    async fn send(&self, call: Call, writer: &Asker) -> Result<CallResult, Refusal> {
         let waiting = call.waiting();
         let length = history_length(&call, &call.params["configuration"])?;
-        let message = valid(call.message)?;
+        let message = validate(call.message)?;
         let shape = call.protocol.shape();
         let config = call.params["configuration"]
             .get(shape.webhook_key())
             .filter(|config| config.is_object());
-        let webhook = config
-            .map(|config| {
-                self.require_push()
-                    .and(Webhook::read(config.clone(), shape))
-            })
-            .transpose()?;
+        let mut webhook = None;
+        if let Some(config) = config {
+            self.require_push()?;
+            webhook = Some(Webhook::read(config.clone(), shape)?);
+        }
         let mut updates = self.backend.start(message, call.ids).await?;
         if let Some(task) = &updates.ids.task {
             self.resume_push(task, webhook);
         }
         if waiting == Waiting::Stream {
-            return Ok(Outcome::Stream(updates));
+            return Ok(CallResult::Stream(updates));
         }
         let mut has_task = false;
         while let Some(update) = updates.stream.next().await {
             match (&update, update.item()) {
                 (Update::Cut, _) => {
                     updates.stream = futures_util::stream::iter([Update::Cut]).boxed();
-                    return Ok(Outcome::Stream(updates));
+                    return Ok(CallResult::Stream(updates));
                 }
                 (Update::Error(refusal), _) => return Err(refusal.clone()),
                 (_, Some(message @ Item::Message(_))) if !has_task => {
-                    return Ok(Outcome::Result(asker.item(&updates.ids, message)));
+                    return Ok(CallResult::Value(writer.item(&updates.ids, message)));
                 }
                 (_, Some(Item::Status(status))) if status.state.ends_turn() => break,
                 _ if waiting == Waiting::ReturnAtOnce => break,
@@ -100,33 +102,40 @@ impl<B: Backend> Service<B> {
             .backend
             .task(updates.ids.task.as_deref().unwrap_or_default())
             .await?;
-        Ok(Outcome::Result(asker.item(
+        Ok(CallResult::Value(writer.item(
             &updates.ids,
             &Item::Task(with_history(task, length)),
         )))
     }
 
-    async fn list(&self, params: &Value, asker: &Asker) -> Result<Value, Refusal> {
+    async fn list(&self, params: &Value, writer: &Asker) -> Result<Value, Refusal> {
         let query = listing::query(params)?;
         let page = self.backend.list(&query).await?;
         let tasks = page.tasks.into_iter().map(|mut task| {
-            task.artifacts.retain(|_| query.include_artifacts);
-            asker.task(&with_history(task, query.history_length))
+            if !query.include_artifacts {
+                task.artifacts.clear();
+            }
+            writer.task(&with_history(task, query.history_length))
         });
         let tasks: Vec<_> = tasks.collect();
-        Ok(
-            json!({"tasks": tasks, "nextPageToken": page.next_token, "pageSize": query.page_size, "totalSize": page.total}),
-        )
+        Ok(json!({
+            "tasks": tasks,
+            "nextPageToken": page.next_token,
+            "pageSize": query.page_size,
+            "totalSize": page.total,
+        }))
     }
 }
 
-/// Before 1.0, 0 means no limit.
+/// Reads how many messages of a task's history are asked for. Before 1.0, 0 means no limit.
 fn history_length(call: &Call, params: &Value) -> Result<Option<u32>, Refusal> {
-    Ok(listing::count(params, "historyLength")?
-        .filter(|length| *length > 0 || call.protocol.version == Version::V10))
+    match listing::count(params, "historyLength")? {
+        Some(0) if call.protocol.version != Version::V10 => Ok(None),
+        length => Ok(length),
+    }
 }
 
-fn valid(message: Option<Message>) -> Result<Message, Refusal> {
+fn validate(message: Option<Message>) -> Result<Message, Refusal> {
     let is_unreadable = |part: &Part| {
         matches!(
             part,
@@ -147,11 +156,11 @@ fn valid(message: Option<Message>) -> Result<Message, Refusal> {
     Err(Refusal::new(Code::InvalidParams, cause))
 }
 
+/// Keeps only the last `length` messages of the history.
 fn with_history(mut task: Task, length: Option<u32>) -> Task {
-    task.history.drain(
-        ..length.map_or(0, |length| {
-            task.history.len().saturating_sub(length as usize)
-        }),
-    );
+    if let Some(length) = length {
+        let excess = task.history.len().saturating_sub(length as usize);
+        task.history.drain(..excess);
+    }
     task
 }

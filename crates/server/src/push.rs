@@ -1,6 +1,7 @@
-//! Push notifications (A2A 1.0 §4.3). They go only to this machine, so that no caller can aim them elsewhere.
+//! Push notifications (A2A 1.0 §4.3). They go only to this machine, so that no caller can aim
+//! them elsewhere.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_wire::a2a::JsonEncoding;
@@ -8,31 +9,33 @@ use a2alab_wire::a2a::request::{Call, Operation};
 use a2alab_wire::a2a::types::{Ids, Item};
 use a2alab_wire::a2a::write::Writer;
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use reqwest::Url;
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 
 use super::{Backend, Code, Refusal, Service};
 
-/// The oldest are dropped past this.
+/// The most webhooks that are kept. Past it, the oldest are dropped.
 const MAX_WEBHOOKS: usize = 1000;
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub(super) struct Webhooks(Mutex<Vec<(Webhook, Delivery)>>);
+pub(super) struct Webhooks(Mutex<Vec<(Webhook, DeliveryTask)>>);
 
 #[derive(Clone)]
 pub(super) struct Webhook {
     task: String,
     shape: JsonEncoding,
     url: Url,
-    /// As the caller gave it, with an `id`.
+    /// The configuration as the caller gave webhook, with an `id` added if it had none.
     config: Value,
 }
 
-struct Delivery(AbortHandle);
+/// The task that posts to one webhook. Dropping this stops it.
+struct DeliveryTask(AbortHandle);
 
-impl Drop for Delivery {
+impl Drop for DeliveryTask {
     fn drop(&mut self) {
         self.0.abort();
     }
@@ -57,7 +60,8 @@ impl Webhook {
         })
     }
 
-    fn written(&self, shape: JsonEncoding) -> Value {
+    /// Writes the configuration as a response in `shape` has it.
+    fn to_json(&self, shape: JsonEncoding) -> Value {
         let mut config = self.config.clone();
         match shape {
             JsonEncoding::Proto10 => config["taskId"] = json!(self.task),
@@ -76,7 +80,7 @@ impl Webhook {
         config
     }
 
-    /// 1.0 posts each event. Earlier versions post the task, here whenever its status changes.
+    /// Posts a turn's updates: in 1.0 each event, and before it the task when its status changes.
     async fn deliver<B: Backend>(self, backend: Arc<B>) -> Option<()> {
         let client = reqwest::Client::builder()
             .no_proxy()
@@ -137,27 +141,26 @@ impl Webhook {
 }
 
 impl<B: Backend> Service<B> {
-    fn webhooks(&self) -> MutexGuard<'_, Vec<(Webhook, Delivery)>> {
-        self.webhooks
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn require_push(&self) -> Result<(), Refusal> {
-        self.offer.pushes.then_some(()).ok_or(Refusal::new(
+        if self.offer.pushes {
+            return Ok(());
+        }
+        Err(Refusal::new(
             Code::PushNotSupported,
             "this agent sends no push notifications",
         ))
     }
 
-    /// A delivery ends with its turn, but a webhook lasts as long as its task (A2A 1.0 §3.1.7).
+    /// Starts delivering a new turn to the task's webhooks, and to `new`. A delivery ends with its
+    /// turn, but a webhook lasts as long as its task (A2A 1.0 §3.1.7).
     pub(super) fn resume_push(&self, task: &str, new: Option<Webhook>) {
         let known: Vec<_> = self
-            .webhooks()
+            .webhooks
+            .0
+            .lock()
             .iter()
-            .filter(|(it, _)| it.task == task)
-            .map(|(it, _)| it.clone())
+            .filter(|(webhook, _)| webhook.task == task)
+            .map(|(webhook, _)| webhook.clone())
             .collect();
         for webhook in known.into_iter().chain(new) {
             self.register(webhook, task);
@@ -169,9 +172,10 @@ impl<B: Backend> Service<B> {
             task: task.to_owned(),
             ..webhook
         };
-        let delivery =
-            Delivery(tokio::spawn(webhook.clone().deliver(self.backend.clone())).abort_handle());
-        let mut all = self.webhooks();
+        let delivery = DeliveryTask(
+            tokio::spawn(webhook.clone().deliver(self.backend.clone())).abort_handle(),
+        );
+        let mut all = self.webhooks.0.lock();
         all.retain(|(known, _)| known.task != task || known.config["id"] != webhook.config["id"]);
         all.push((webhook.clone(), delivery));
         let excess = all.len().saturating_sub(MAX_WEBHOOKS);
@@ -179,6 +183,7 @@ impl<B: Backend> Service<B> {
         webhook
     }
 
+    /// Sets, gets, lists or deletes the webhooks of a task.
     pub(super) async fn configure_push(&self, call: &Call, task: &str) -> Result<Value, Refusal> {
         self.require_push()?;
         self.backend.task(task).await?;
@@ -191,10 +196,12 @@ impl<B: Backend> Service<B> {
                     .is_none_or(|id| webhook.config["id"] == **id)
         };
         let found: Vec<_> = self
-            .webhooks()
+            .webhooks
+            .0
+            .lock()
             .iter()
-            .filter(|(it, _)| is_meant(it))
-            .map(|(it, _)| it.written(shape))
+            .filter(|(webhook, _)| is_meant(webhook))
+            .map(|(webhook, _)| webhook.to_json(shape))
             .collect();
         Ok(match call.operation {
             Operation::SetPush => {
@@ -207,13 +214,15 @@ impl<B: Backend> Service<B> {
                     .find(|config| config.is_object())
                     .unwrap_or(params);
                 let mut config = config.clone();
-                if let (true, Some(id)) = (config["id"].is_null(), params.get("configId")) {
+                if config["id"].is_null()
+                    && let Some(id) = params.get("configId")
+                {
                     config["id"] = id.clone();
                 }
                 self.register(Webhook::read(config, shape)?, task)
-                    .written(shape)
+                    .to_json(shape)
             }
-            // Before 1.0, a get may leave it out.
+            // Before 1.0, a get may leave out the configuration's id.
             operation
                 if call.config_id.is_none()
                     && (operation == Operation::DeletePush
@@ -231,7 +240,10 @@ impl<B: Backend> Service<B> {
             Operation::ListPush if shape == JsonEncoding::Tagged => found.into(),
             Operation::ListPush => json!({"configs": found}),
             _ => {
-                self.webhooks().retain(|(webhook, _)| !is_meant(webhook));
+                self.webhooks
+                    .0
+                    .lock()
+                    .retain(|(webhook, _)| !is_meant(webhook));
                 if shape == JsonEncoding::Tagged {
                     Value::Null
                 } else {

@@ -3,11 +3,12 @@
 use a2alab_wire::a2a::error_code::Code;
 use axum::http::StatusCode;
 
+/// An A2A error, before it is written for any binding.
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub code: Code,
     pub message: String,
-    /// Set if it is no error of the protocol's, but this status on every binding.
+    /// The HTTP status to send on every binding, for an error that A2A does not define.
     pub status: Option<StatusCode>,
 }
 

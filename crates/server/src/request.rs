@@ -7,12 +7,13 @@ use axum::extract::Query;
 use axum::http::request::Parts;
 use serde_json::{Value, json};
 
-use super::reply::Asker;
+use super::response::Asker;
 use super::{Code, Refusal};
 
 /// JSON-RPC is served at `/`, and HTTP+JSON under this path.
 pub(super) const REST_PREFIX: &str = "/rest";
 
+/// Returns the call or its error, and a writer that can respond with either.
 pub(super) fn read(
     head: &Parts,
     body: &[u8],
@@ -26,53 +27,52 @@ pub(super) fn read(
     let named = named_version(head)
         .filter(|text| !text.is_empty())
         .map(|text| text.parse::<Version>());
-    let json = if body.is_empty() && binding == Binding::Rest {
+    let json: Result<Value, _> = if body.is_empty() && binding == Binding::Rest {
         Ok(json!({}))
     } else {
         serde_json::from_slice(body)
     };
-    let mut asker = Asker {
+    let rpc_id = match &json {
+        Ok(json) if is_id(&json["id"]) => json["id"].clone(),
+        _ => Value::Null,
+    };
+    let mut writer = Asker {
         protocol: A2aVariant {
             version: named.and_then(Result::ok).unwrap_or(Version::V03),
             binding,
         },
-        rpc_id: json
-            .as_ref()
-            .ok()
-            .map(|json: &Value| json["id"].clone())
-            .filter(is_id)
-            .unwrap_or_default(),
+        rpc_id,
     };
-    let json =
-        json.map_err(|error| Refusal::new(Code::Parse, format!("the body is not JSON: {error}")));
     let call = json
-        .and_then(|json| recognise(head, binding, &json))
-        .and_then(|call| {
-            asker.protocol = call.protocol;
-            // The method tells the version, so a missing header is forgiven. A wrong one is not.
-            let is_offered = |offer: &A2aVariant| {
-                offer.binding == binding && offer.shape() == call.protocol.shape()
-            };
-            let is_the_calls =
-                |named| (named == Version::V10) == (call.protocol.version == Version::V10);
-            if offered.iter().any(is_offered)
-                && named.is_none_or(|named| named.is_ok_and(is_the_calls))
-            {
-                return Ok(call);
-            }
-            let versions: Vec<_> = offered.iter().map(A2aVariant::to_string).collect();
-            Err(Refusal::new(
-                Code::VersionNotSupported,
-                format!(
-                    "a request and its A2A-Version must both be one of: {}",
-                    versions.join(", ")
-                ),
-            ))
-        });
-    (asker, call)
+        .map_err(|error| Refusal::new(Code::Parse, format!("the body is not JSON: {error}")))
+        .and_then(|json| recognise(head, binding, &json));
+    let Ok(call) = call else {
+        return (writer, call);
+    };
+    writer.protocol = call.protocol;
+
+    // The method shows the version, so the header may be missing. It may not be wrong.
+    let is_v1 = call.protocol.version == Version::V10;
+    let header_agrees =
+        named.is_none_or(|named| named.is_ok_and(|version| (version == Version::V10) == is_v1));
+    let is_offered = offered
+        .iter()
+        .any(|protocol| protocol.binding == binding && protocol.shape() == call.protocol.shape());
+    if is_offered && header_agrees {
+        return (writer, Ok(call));
+    }
+    let versions: Vec<_> = offered.iter().map(A2aVariant::to_string).collect();
+    let message = format!(
+        "a request and its A2A-Version must both be one of: {}",
+        versions.join(", ")
+    );
+    (
+        writer,
+        Err(Refusal::new(Code::VersionNotSupported, message)),
+    )
 }
 
-/// In the header, or else in the query (A2A 1.0 §3.6.1).
+/// Returns the version that the header names, or else the query (A2A 1.0 §3.6.1).
 fn named_version(head: &Parts) -> Option<String> {
     const NAME: &str = "a2a-version";
     let Query(mut query) =

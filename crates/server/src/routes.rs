@@ -15,9 +15,9 @@ use axum::routing::{any, get, post};
 use axum::{Json, Router};
 use serde_json::Value;
 
-use super::operations::Outcome;
+use super::operations::CallResult;
 use super::request::REST_PREFIX;
-use super::{Backend, Service, request};
+use super::{Backend, Service, framer, request};
 
 impl<B: Backend> Service<B> {
     pub fn into_router(self) -> Router {
@@ -46,12 +46,8 @@ impl<B: Backend> Service<B> {
     }
 }
 
-async fn card<B: Backend>(State(service): State<Arc<Service<B>>>, request: Request) -> Json<Value> {
-    Json(
-        service
-            .offer
-            .card(serve::authority(&request.into_parts().0)),
-    )
+async fn card<B: Backend>(State(service): State<Arc<Service<B>>>, head: Parts) -> Json<Value> {
+    Json(service.offer.card(serve::authority(&head)))
 }
 
 async fn extended_card_of_0_2<B: Backend>(
@@ -73,18 +69,18 @@ async fn call<B: Backend>(
     let (head, body) = request.into_parts();
     let body = serve::read_body(body).await?;
     serve::require_token(service.offer.token.as_deref(), &head.headers)?;
-    let (asker, call) = request::read(&head, &body, &service.offer.protocols);
-    Ok(
-        match async {
+    let (writer, call) = request::read(&head, &body, &service.offer.protocols);
+    let result = match call {
+        Ok(call) => {
             service
-                .perform(call?, &asker, serve::authority(&head))
+                .dispatch(call, &writer, serve::authority(&head))
                 .await
         }
-        .await
-        {
-            Ok(Outcome::Result(result)) => asker.reply(result),
-            Ok(Outcome::Stream(updates)) => asker.stream(updates).await,
-            Err(refusal) => asker.refuse(&refusal),
-        },
-    )
+        Err(refusal) => Err(refusal),
+    };
+    Ok(match result {
+        Ok(CallResult::Value(result)) => writer.respond(result),
+        Ok(CallResult::Stream(updates)) => framer::event_stream(writer, updates).await,
+        Err(refusal) => writer.refuse(&refusal),
+    })
 }

@@ -1,7 +1,5 @@
-//! Writes results, streams and errors for the version and binding that asked.
+//! Writes results, events and errors in the version and binding of the request.
 
-use a2alab_http::player::{Clock, Fault, Piece};
-use a2alab_http::serve;
 use a2alab_wire::a2a::types::{Ids, Item, Task};
 use a2alab_wire::a2a::write::{Writer, envelope};
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
@@ -9,12 +7,12 @@ use a2alab_wire::frames::write;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt;
 use serde_json::{Value, json};
 
-use super::framer::Framer;
-use super::{Refusal, Update, Updates};
+use crate::backend::Update;
+use crate::refusal::Refusal;
 
+/// Writes responses in the version and binding of one request, with its JSON-RPC id.
 #[derive(Clone, Debug)]
 pub struct Asker {
     pub protocol: A2aVariant,
@@ -38,6 +36,7 @@ impl Asker {
         .item(item)
     }
 
+    /// Wraps a result in the JSON-RPC envelope, if the binding has one.
     pub fn result(&self, result: Value) -> Value {
         if self.protocol.binding == Binding::JsonRpc {
             envelope(&self.rpc_id, "result", result)
@@ -46,14 +45,12 @@ impl Asker {
         }
     }
 
-    fn error(
-        &self,
-        Refusal {
+    fn error(&self, refusal: &Refusal) -> Value {
+        let Refusal {
             code,
             message,
             status,
-        }: &Refusal,
-    ) -> Value {
+        } = refusal;
         let spelling = code.spelling();
         let details = json!([{
             "@type": "type.googleapis.com/google.rpc.ErrorInfo",
@@ -62,7 +59,12 @@ impl Asker {
         }]);
         if self.protocol.binding != Binding::JsonRpc || status.is_some() {
             let code = status.map_or(spelling.http, |status| status.as_u16());
-            return json!({"error": {"code": code, "status": spelling.grpc, "message": message, "details": details}});
+            return json!({"error": {
+                "code": code,
+                "status": spelling.grpc,
+                "message": message,
+                "details": details,
+            }});
         }
         let mut error = json!({"code": spelling.json_rpc, "message": message});
         if self.protocol.version == Version::V10 {
@@ -71,6 +73,7 @@ impl Asker {
         envelope(&self.rpc_id, "error", error)
     }
 
+    /// Writes the SSE frame of an update.
     pub fn frame(&self, ids: &Ids, update: Update) -> String {
         let data = |item| write::event(self.result(self.item(ids, &item)));
         match update {
@@ -82,10 +85,11 @@ impl Asker {
         }
     }
 
-    pub(super) fn reply(&self, result: Value) -> Response {
+    pub(super) fn respond(&self, result: Value) -> Response {
         Json(self.result(result)).into_response()
     }
 
+    /// Responds with an error, under the HTTP status that the binding gives it.
     pub fn refuse(&self, refusal: &Refusal) -> Response {
         let usual = if self.protocol.binding == Binding::JsonRpc {
             200
@@ -97,24 +101,5 @@ impl Asker {
             .or(StatusCode::from_u16(usual).ok())
             .unwrap_or_default();
         (status, Json(self.error(refusal))).into_response()
-    }
-
-    pub(super) async fn stream(
-        self,
-        Updates {
-            ids,
-            stream,
-            media_type,
-        }: Updates,
-    ) -> Response {
-        let mut framer = Framer::new(self, ids);
-        let pieces = stream.map(move |update| match update {
-            Update::Cut => Piece::Cut.at_once(),
-            update => Piece::Data(framer.frame(update).into()).at_once(),
-        });
-        serve::event_stream_plan(pieces)
-            .with_faults(media_type.map(Fault::ContentType))
-            .play(Clock::start())
-            .await
     }
 }
