@@ -102,7 +102,8 @@ impl PeerLink {
         // A call that waits at the peer is for a person there to decide, not for this host's model.
         let manner = TurnOptions {
             awaits_decisions: true,
-            witness,
+            on_record: witness,
+            rules: Default::default(),
         };
         let (sender, reply) = oneshot::channel();
         tokio::spawn(see_through(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
 use a2alab_wire::a2a::extension::{CONTEXT_ID, LIST_OPERATIONS};
-use a2alab_wire::protocols::nova;
+use a2alab_wire::protocols::control;
 use axum::body::Body;
 use axum::extract::{Query, Request, State};
 use axum::http::StatusCode;
@@ -28,21 +28,21 @@ type Parameters = Query<HashMap<String, String>>;
 pub(crate) fn beside(a2a: Router, host: Arc<Host>, token: Option<String>) -> Router {
     let path = |route| format!("/{route}");
     let routes = Router::new()
-        .route(&path(nova::MODELS), get(models))
-        .route(&path(nova::MESSAGES), get(messages))
-        .route(&path(nova::RESET_MEMORY), post(reset_memory))
+        .route(&path(control::MODELS), get(models))
+        .route(&path(control::MESSAGES), get(messages))
+        .route(&path(control::RESET_MEMORY), post(reset_memory))
         .route(&path(LIST_OPERATIONS), get(operations))
         .route(
-            &path(nova::APPROVE),
+            &path(control::APPROVE),
             post(|host, body| decide(host, body, true)),
         )
         .route(
-            &path(nova::DENY),
+            &path(control::DENY),
             post(|host, body| decide(host, body, false)),
         )
-        .route(&path(nova::RESET_OPERATIONS), post(reset_operations));
+        .route(&path(control::RESET_OPERATIONS), post(reset_operations));
     let own = serve::guarded(routes, token)
-        .route(&path(nova::HEALTH), get(health))
+        .route(&path(control::HEALTH), get(health))
         .with_state(host);
     // A message can approve a call too, so A2A's routes are covered as well.
     a2a.merge(own).layer(map_request(refuse_other_sites))
@@ -161,7 +161,7 @@ async fn decide(State(host): Shared, body: Body, approves: bool) -> Result<Respo
         }
         None => 0,
     };
-    Ok(one_frame(&nova::decision_reply(
+    Ok(one_frame(&control::decision_reply(
         id,
         (decided > 0).then_some(approves),
     )))
@@ -176,7 +176,7 @@ async fn reset_operations(State(host): Shared) -> Result<Response, Rejection> {
         task.decide_all(denied.collect()).await
     });
     let counts = future::try_join_all(denials.collect::<Vec<_>>()).await?;
-    Ok(one_frame(&nova::reset_reply(counts.iter().sum())))
+    Ok(one_frame(&control::reset_reply(counts.iter().sum())))
 }
 
 fn one_frame(message: &str) -> Response {

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use a2alab_capture::{End, Ending, Request, Response};
 use a2alab_wire::a2a::card::Card;
-use a2alab_wire::a2a::read::Decoder;
 use a2alab_wire::a2a::request::{Call, Operation};
-use a2alab_wire::protocols::Protocol;
+use a2alab_wire::decoder::Decoder;
+use a2alab_wire::protocols::{self, Protocol};
 
-use crate::transcript::Overflow;
+use crate::transcript::{Overflow, TurnStart};
 
 /// How much of a body is kept, to show when it turns out to be an error page.
 pub const BODY_SAMPLE_SIZE: usize = 1024;
@@ -18,9 +18,11 @@ const GRPC_PERMISSION_DENIED: u8 = 7;
 const GRPC_UNAUTHENTICATED: u8 = 16;
 
 #[derive(Debug, Default)]
-pub struct Exchange {
+pub struct ExchangeInfo {
     pub card: Option<Arc<Card>>,
     pub request: Option<Request>,
+    /// What the request was in, if that is known.
+    pub protocol: Option<Protocol>,
     pub call: Option<Call>,
     pub prompt: Option<String>,
     pub response: Option<Response>,
@@ -35,46 +37,61 @@ pub struct Exchange {
     pub overflow: Option<Overflow>,
 }
 
-impl Exchange {
+impl ExchangeInfo {
     pub fn of(request: Request, card: Option<Arc<Card>>) -> Self {
         let body = serde_json::from_str(&request.body).unwrap_or_default();
-        let dialect = Protocol::named_by(&request).and_then(Protocol::dialect);
-        let mut call =
-            Call::read(&request.method, &request.url, &body).filter(|_| dialect.is_none());
-        // Only another client's message is judged, and this copy would cost each stream of a load a kilobyte.
-        if !request.relayed {
-            _ = call
-                .as_mut()
-                .and_then(|call| call.params.as_object_mut()?.remove("message"));
-        }
-        let prompt = match dialect {
-            Some(dialect) => dialect.prompt(&body).map(str::to_owned),
-            None => call.as_ref().and_then(Call::prompt),
-        };
-        Self {
+        let named = protocols::named_by(&request)
+            .or_else(|| protocols::of_request(&request.url, &body).map(Protocol::Other));
+        let mut exchange = Self {
             card,
-            request: Some(request),
-            call,
-            prompt,
+            protocol: named,
             ..Self::default()
+        };
+        if let Some(Protocol::Other(protocol)) = named {
+            exchange.prompt = protocol.prompt(&body);
+        } else if let Some(mut call) = Call::read(&request.method, &request.url, &body) {
+            // Only another client's message is judged, and this copy would cost each stream of a load a kilobyte.
+            if !request.relayed
+                && let Some(params) = call.params.as_object_mut()
+            {
+                params.remove("message");
+            }
+            exchange.protocol = named.or(Some(Protocol::A2a(call.protocol)));
+            exchange.prompt = call.prompt();
+            exchange.call = Some(call);
         }
+        exchange.request = Some(request);
+        exchange
     }
 
-    /// Expects what the request asked for.
+    /// A decoder that expects what the request asked for.
     pub fn decoder(&self, max_event_size: usize) -> Decoder {
-        let stated = self
-            .request
-            .as_ref()
-            .and_then(|request| Protocol::named_by(request));
-        let speech = stated.or(self.call.as_ref().map(|call| Protocol::A2a(call.protocol)));
-        Decoder::new(max_event_size, speech, self.operation())
+        Decoder::new(max_event_size, self.protocol, self.operation())
+    }
+
+    pub fn turn_start(&self) -> TurnStart {
+        match &self.call {
+            Some(call) if call.operation == Operation::Subscribe => TurnStart::Subscribes,
+            Some(call) if call.operation == Operation::Stream && call.ids.task.is_some() => {
+                TurnStart::Continues
+            }
+            _ => TurnStart::Fresh,
+        }
     }
 
     /// The request, if another client wrote it and meant it as A2A.
     pub fn relayed_request(&self) -> Option<&Request> {
+        let is_a2a = !matches!(self.protocol, Some(Protocol::Other(_)));
         self.request
             .as_ref()
-            .filter(|request| request.relayed && request.protocol.is_none())
+            .filter(|request| request.relayed && request.protocol.is_none() && is_a2a)
+    }
+
+    /// Whether the HTTP status says that the body is no reply.
+    pub fn is_error_page(&self) -> bool {
+        self.response
+            .as_ref()
+            .is_some_and(|response| !response.is_success())
     }
 
     /// The proxy also relays calls whose reply is a list, a card or an extension's own.

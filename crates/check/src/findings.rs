@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use a2alab_wire::event::Event;
+use a2alab_wire::decoder::Event;
 use a2alab_wire::json::Span;
-use a2alab_wire::protocols::Dialect;
+use a2alab_wire::protocols::ProtocolId;
 
 use crate::conventions::ActiveConventions;
 use crate::options::Options;
-use crate::report::{Excerpt, Finding, Severity};
-use crate::rules::Rule;
+use crate::report::{Excerpt, Finding, Refusal, Severity};
+use crate::rule::{Refuses, Rule};
 use crate::text::secrets::Secrets;
 use crate::transcript::SourcedText;
 
@@ -196,6 +196,29 @@ impl Findings {
         self.fired.retain(|fired| keeps(fired.rule));
     }
 
+    /// The first finding that says why the response is no reply, whatever level the user gave it.
+    pub fn refusal(&self, events: u32) -> Option<Refusal> {
+        let refusing = self.fired.iter().filter(|fired| match fired.rule.refuses {
+            Refuses::Never => false,
+            Refuses::Always => true,
+            Refuses::WithoutEvents => events == 0,
+        });
+        let first = refusing.min_by_key(|fired| {
+            (
+                !fired.rule.voids_the_body,
+                fired.tally.first_event().unwrap_or(u32::MAX),
+            )
+        })?;
+        let draft = first.tally.first.as_ref()?;
+        Some(Refusal {
+            message: draft.message.clone(),
+            help: draft
+                .fix
+                .clone()
+                .unwrap_or_else(|| first.rule.fix.to_owned()),
+        })
+    }
+
     /// A copy to settle early.
     pub fn so_far(&self) -> Self {
         Self {
@@ -225,9 +248,10 @@ impl Findings {
         &mut self,
         conventions: &ActiveConventions,
         options: &Options,
-        dialect: Option<Dialect>,
+        protocol: Option<ProtocolId>,
     ) -> Vec<Finding> {
-        self.fired.retain(|fired| fired.rule.applies_to(dialect));
+        self.fired
+            .retain(|fired| fired.rule.scope.includes(protocol));
         let usual = |fired: &Fired| {
             conventions
                 .severity(fired.rule)
@@ -262,9 +286,7 @@ impl Findings {
                 count: fired.tally.count,
                 effect: draft.effect.unwrap_or_else(|| rule.effect.to_owned()),
                 fix: draft.fix.unwrap_or_else(|| rule.fix.to_owned()),
-                spec: rule
-                    .spec
-                    .filter(|spec| dialect.is_none() || !spec.starts_with("A2A")),
+                spec: rule.spec.and_then(|spec| spec.for_protocol(protocol)),
                 hurts: None,
                 excerpts: draft.excerpts,
             });

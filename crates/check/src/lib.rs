@@ -1,24 +1,28 @@
-//! From records to a verdict: the transcript, the metrics and the rules. No socket, file or clock.
+//! From records to a verdict. No socket, file or clock.
+//!
+//! The [`Reader`] turns records into a transcript, under the [`conventions`]. An [`Analysis`] is a
+//! reader with the [`rules`] running on it, and gives a [`report`].
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
 mod analysis;
 pub mod card;
+mod channel;
 mod clients;
 pub mod compare;
 mod content;
 pub mod conventions;
 mod exchange;
-mod failure;
 mod findings;
-mod listener;
 mod nonce;
 mod options;
 pub mod playback;
-mod refusal;
+mod reader;
 pub mod report;
+mod rule;
 pub mod rules;
 mod session;
+mod severity;
 #[cfg(test)]
 mod testing;
 mod text;
@@ -27,10 +31,11 @@ mod transcript;
 pub mod yaml;
 
 pub use analysis::Analysis;
-pub use listener::{AgentError, Heard, Listener};
 pub use nonce::Nonce;
 pub use options::{Limits, Options};
+pub use reader::{AgentError, HangUp, Reader, TurnEvent};
 pub use session::{Session, judge};
 pub use text::secrets::masked;
 pub use text::words::spaced_words;
 pub use text::{count_of, safe, seconds};
+pub use transcript::{ToolCall, TurnEnd};

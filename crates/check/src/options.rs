@@ -5,8 +5,8 @@ use std::time::Duration;
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 
 use crate::conventions::ActiveConventions;
-use crate::report::Severity;
-use crate::rules::Rule;
+use crate::rule::Rule;
+use crate::severity::Severity;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -21,6 +21,10 @@ pub struct Options {
     pub mirror_clients: bool,
     /// Keeps not even a small body, so findings do not say which clients they hurt.
     pub keep_no_body: bool,
+    /// Keeps the task whole, with its data, files and history, for a caller that wants more than text.
+    pub keep_task: bool,
+    /// With `keep_task`, also keeps what happens in the turn until the caller takes it.
+    pub keep_turn_events: bool,
 }
 
 impl Options {

@@ -1,4 +1,4 @@
-//! Splits a sequence of records into exchanges, and judges each one.
+//! Splits a sequence of records into exchanges, and judges each one on its own.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::analysis::Analysis;
 use crate::options::Options;
 use crate::report::Run;
 
-#[derive(Debug)]
+/// Judges saved or relayed records, which may hold any number of exchanges.
 pub struct Session {
     options: Arc<Options>,
     card: Option<Arc<Card>>,
@@ -25,28 +25,26 @@ impl Session {
         }
     }
 
-    /// As after a [`Record::Card`], but many sessions share the one card.
-    pub fn with_card(self, card: Option<Arc<Card>>) -> Self {
-        Self { card, ..self }
-    }
-
     /// Returns the run when `record` ends an exchange.
     pub fn feed(&mut self, record: Record) -> Option<Run> {
         match record {
-            Record::Card(card) => self.card = Some(Arc::new(Card { json: card })),
-            Record::Request(request) => self.current = Some(self.begin().with_request(request)),
-            Record::Chunk(chunk) => self.analysis().chunk(&chunk),
+            Record::Card(json) => self.card = Some(Arc::new(Card { json })),
             Record::End(end) => return Some(self.end(end)),
-            other => self.analysis().other(other),
+            Record::Request(_) => {
+                self.current = None;
+                self.analysis().feed(&record);
+            }
+            _ => self.analysis().feed(&record),
         }
         None
     }
 
     pub fn end(&mut self, end: End) -> Run {
-        self.current
-            .take()
-            .unwrap_or_else(|| self.begin())
-            .finish(end)
+        let analysis = self.analysis();
+        analysis.feed(&Record::End(end));
+        let run = analysis.verdict();
+        self.current = None;
+        run
     }
 
     /// The exchange under way.
@@ -54,11 +52,7 @@ impl Session {
         self.current.as_mut()
     }
 
-    fn begin(&self) -> Analysis {
-        Analysis::new(self.options.clone(), self.card.clone())
-    }
-
-    /// A bare body has no request to open its exchange.
+    /// The exchange under way, or a new one. A bare body has no request to open it.
     pub(crate) fn analysis(&mut self) -> &mut Analysis {
         self.current
             .get_or_insert_with(|| Analysis::new(self.options.clone(), self.card.clone()))

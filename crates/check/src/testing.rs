@@ -14,7 +14,7 @@ pub use a2alab_wire::state::State::*;
 use crate::conventions::ActiveConventions;
 use crate::report::{Finding, Run};
 use crate::rules::Rule;
-use crate::{Options, Session};
+use crate::{Analysis, Options, Session};
 
 pub const PROMPT: &str = "What is the weather in Oslo today?";
 
@@ -312,6 +312,19 @@ impl Stream {
             .chain([end])
             .find_map(|record| session.feed(record))
             .unwrap()
+    }
+
+    /// The analysis after the last event, with the response not yet closed.
+    pub fn still_open(self) -> Analysis {
+        let mut analysis = Analysis::new(Arc::new(self.options), None);
+        let chunks = self
+            .frames
+            .into_iter()
+            .map(|(at, text)| Record::Chunk(Chunk::new(Some(at), text)));
+        for record in self.head.into_iter().chain(chunks) {
+            analysis.feed(&record);
+        }
+        analysis
     }
 
     /// Asserts that `rule` fires and nothing else does.

@@ -104,10 +104,13 @@ impl Connection {
                 let answer = answer.ok_or(ConnectError::NoAnswer(miss.records))?;
                 let notice =
                     format!("no agent card found ({answer}), so the URL is tried as the endpoint");
-                match discovery::find_nova(&http, &settings).await {
-                    Some(base) => (
+                match discovery::fingerprint(&http, &settings).await {
+                    Some((protocol, base)) => (
                         None,
-                        (Endpoint::of_dialect(Protocol::NOVA, base), Vec::new()),
+                        (
+                            Endpoint::of_dialect(Protocol::Other(protocol), base),
+                            Vec::new(),
+                        ),
                     ),
                     None => (None, (endpoint::choose(&settings, None).0, vec![notice])),
                 }
@@ -221,10 +224,10 @@ impl Connection {
             .await
     }
 
-    /// An agent with no card is given the benefit of the doubt, and Nova does nothing else.
+    /// An agent with no card is given the benefit of the doubt.
     pub fn streams(&self) -> bool {
         let is_offered = || self.card.as_ref().is_none_or(Card::streams);
-        self.speech() == Protocol::NOVA
+        self.speech().abilities().only_streams
             || (!self.endpoint.borrow().cannot_stream
                 && self.settings.stream.unwrap_or_else(is_offered))
     }
@@ -240,17 +243,8 @@ impl Connection {
     }
 
     /// Runs the exchange on a task of its own, so that a slow consumer does not skew its times.
-    pub fn start(&self, request: impl Into<Request>) -> Recording {
-        self.start_within(self.settings.timeout, request)
-    }
-
-    pub fn start_within(&self, timeout: Duration, request: impl Into<Request>) -> Recording {
-        Recording::start(
-            self.http.clone(),
-            self.endpoint.clone(),
-            request.into(),
-            timeout,
-        )
+    pub(crate) fn start(&self, request: Request, timeout: Duration) -> Recording {
+        Recording::start(self.http.clone(), self.endpoint.clone(), request, timeout)
     }
 
     /// The same agent, on connections that no other copy shares and that `dialer` times.
@@ -275,7 +269,7 @@ impl Connection {
         )
     }
 
-    /// Like [`Self::send`], but on the caller's task, with no queue and no timeout. Times run from `due`.
+    /// Sends `prompt` on the caller's task, with no queue and no timeout. Times run from `due`.
     pub fn send_into(
         &self,
         prompt: Prompt,

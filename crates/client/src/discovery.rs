@@ -10,7 +10,7 @@ use a2alab_http::{CredentialError, Credentials, Settings};
 use a2alab_wire::MIB;
 use a2alab_wire::a2a::Version;
 use a2alab_wire::a2a::card::{Card, MAX_CARD_SIZE, WELL_KNOWN_NAMES};
-use a2alab_wire::protocols::nova;
+use a2alab_wire::protocols::{self, Fingerprint, ProtocolId};
 use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
 use url::Url;
 
@@ -79,29 +79,39 @@ async fn wait_for_card(http: &Http, settings: &Settings) -> Result<Found, Miss> 
     }
 }
 
-/// The base URL of a server with no card, if it is Nova. A flag that asks for A2A settles the matter.
-pub(crate) async fn find_nova(http: &Http, settings: &Settings) -> Option<Url> {
+/// The protocol and base URL of a server with no card, if it answers some protocol's telltale route.
+/// A flag that asks for A2A settles the matter.
+pub(crate) async fn fingerprint(http: &Http, settings: &Settings) -> Option<(ProtocolId, Url)> {
     if settings.version.is_some() || settings.binding.is_some() {
         return None;
     }
+    for protocol in protocols::all() {
+        if let Some(fingerprint) = protocol.driver().and_then(|driver| driver.fingerprint())
+            && let Some(base) = base_with(fingerprint, http, settings).await
+        {
+            return Some((protocol, base));
+        }
+    }
+    None
+}
+
+async fn base_with(fingerprint: Fingerprint, http: &Http, settings: &Settings) -> Option<Url> {
     let mut base = settings
         .endpoint
         .as_ref()
         .unwrap_or(&settings.address)
         .0
         .clone();
-    if base.path_segments()?.next_back() == Some(nova::COMPLETION) {
+    if base.path_segments()?.next_back() == Some(fingerprint.message_route) {
         base.path_segments_mut().ok()?.pop();
     }
-    let models = http.download(
-        Outbound::get(with_segments(&base, [nova::MODELS])),
+    let download = http.download(
+        Outbound::get(with_segments(&base, [fingerprint.route])),
         MAX_CARD_SIZE,
     );
-    let (_, body) = tokio::time::timeout(settings.timeout.min(SHORTEST_ATTEMPT), models)
-        .await
-        .ok()?
-        .ok()?;
-    nova::lists_its_models(&serde_json::from_slice(&body).ok()?).then_some(base)
+    let limit = settings.timeout.min(SHORTEST_ATTEMPT);
+    let (_, body) = tokio::time::timeout(limit, download).await.ok()?.ok()?;
+    (fingerprint.matches)(&serde_json::from_slice(&body).ok()?).then_some(base)
 }
 
 impl Miss {

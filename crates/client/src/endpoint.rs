@@ -4,7 +4,7 @@ use a2alab_capture::mask::{mask_url, names_a_credential};
 use a2alab_http::Settings;
 use a2alab_wire::a2a::card::Interface;
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
-use a2alab_wire::protocols::{Protocol, shaker};
+use a2alab_wire::protocols::{self, Protocol};
 use a2alab_wire::url_host::{is_local, is_wildcard};
 use url::Url;
 
@@ -44,9 +44,15 @@ impl Endpoint {
 pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, Vec<String>) {
     let address = &settings.address.0;
     let mut notices = Vec::new();
-    let shaker_url = found.and_then(|found| found.url.join(shaker::base(&found.card)?).ok());
-    if let (Some(url), None, None) = (shaker_url, settings.version, settings.binding) {
-        let mut endpoint = Endpoint::of_dialect(Protocol::SHAKER, home_of(address, found));
+    let other_protocol = found.and_then(|found| {
+        let (protocol, base) = protocols::of_card(&found.card)?;
+        Some((protocol, found.url.join(base).ok()?))
+    });
+    if let Some((protocol, url)) = other_protocol
+        && settings.version.is_none()
+        && settings.binding.is_none()
+    {
+        let mut endpoint = Endpoint::of_dialect(Protocol::Other(protocol), home_of(address, found));
         match &settings.endpoint {
             Some(given) => endpoint.url = given.0.clone(),
             None => follow(url, address, &mut endpoint, &mut notices),

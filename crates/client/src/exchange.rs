@@ -1,91 +1,110 @@
-//! The exchange loop. It takes each record to the analysis, and hangs up when the analysis says so.
+//! The exchange loop. It takes each record to the reader, and hangs up when the reader says so.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_capture::{End, Ending, Record};
 use a2alab_check::report::Run;
-use a2alab_check::{Analysis, Limits, Options, Session};
+use a2alab_check::{Analysis, Options, Reader};
+use a2alab_wire::decoder::Event;
 use tokio::time::{Instant, timeout_at};
 
-use crate::Connection;
+use crate::connection::Connection;
 use crate::recorder::{Recording, Request, Update};
 
-/// One request and its response, read as far as the caller pulls.
+/// A request and its response, read as far as the caller pulls. Dropping it closes the connection.
 pub struct Exchange {
-    recording: Recording,
-    session: Session,
-    hang_up_at: Option<Instant>,
-    run: Option<Run>,
+    pub analysis: Analysis,
+    /// `None` while no response is open.
+    recording: Option<Recording>,
+    hang_up: Option<(Instant, Ending)>,
 }
 
 impl Exchange {
-    pub fn start(
+    /// An exchange that has sent nothing yet.
+    pub fn new(connection: &Connection, options: Arc<Options>) -> Self {
+        let card = connection.card.clone().map(Arc::new);
+        Self {
+            analysis: Analysis::new(options, card),
+            recording: None,
+            hang_up: None,
+        }
+    }
+
+    /// Sends a request. A further one carries on the same turn, as a subscription after a lost stream does.
+    pub fn send(
+        &mut self,
         connection: &Connection,
         request: impl Into<Request>,
-        options: Arc<Options>,
         timeout: Duration,
-    ) -> Self {
-        Self {
-            recording: connection.start_within(timeout, request),
-            session: Session::new(options).with_card(connection.card.clone().map(Arc::new)),
-            hang_up_at: None,
-            run: None,
-        }
+    ) {
+        self.recording = Some(connection.start(request.into(), timeout));
+        self.hang_up = None;
     }
 
     /// The next record or notice, or `None` after the last. Nothing is lost if this future is dropped.
     pub async fn next(&mut self) -> Option<Update> {
-        if self.run.is_some() {
-            return None;
-        }
-        let update = loop {
-            let Some(deadline) = self.hang_up_at else {
-                break self.recording.next().await;
-            };
-            match timeout_at(deadline, self.recording.next()).await {
-                Ok(update) => break update,
-                Err(_) => {
-                    self.hang_up_at = None;
-                    self.stop(Ending::LeftOpen);
-                }
-            }
-        };
-        let update = update.unwrap_or(Update::Record(Record::End(End::new(
-            None,
-            Ending::Interrupted,
-        ))));
+        self.next_visiting(|_| {}).await
+    }
+
+    /// Like [`Self::next`], and `visit` sees each event that the record completes.
+    pub async fn next_visiting(&mut self, mut visit: impl FnMut(&Event<'_>)) -> Option<Update> {
+        let update = self.receive().await?;
         if let Update::Record(record) = &update {
-            self.run = self.session.feed(record.clone());
-        }
-        if let Some(analysis) = self.session.current() {
-            let deadline = self
-                .hang_up_at
-                .unwrap_or(Instant::now() + Limits::CLOSE_GRACE);
-            self.hang_up_at = analysis.settled_at().map(|_| deadline);
-            if analysis.is_past_limit() {
-                self.stop(Ending::TooLarge);
+            self.analysis.feed_visiting(record, &mut visit);
+            self.plan_hang_up();
+            if let Record::End(_) = record {
+                self.recording = None;
             }
         }
         Some(update)
     }
 
-    /// Closes the connection. What had arrived still comes, and then the end.
-    pub fn stop(&mut self, how: Ending) {
-        self.recording.stop(how);
-    }
-
-    pub fn analysis(&mut self) -> Option<&mut Analysis> {
-        self.session.current()
-    }
-
-    /// Reads to the end, and gives the verdict.
-    pub async fn finish(mut self) -> Run {
-        loop {
-            if let Some(run) = self.run {
-                return run;
+    async fn receive(&mut self) -> Option<Update> {
+        let recording = self.recording.as_mut()?;
+        if let Some((deadline, ending)) = self.hang_up {
+            if let Ok(update) = timeout_at(deadline, recording.next()).await {
+                return Some(update.unwrap_or_else(lost_end));
             }
-            self.next().await;
+            recording.stop(ending);
+        }
+        Some(recording.next().await.unwrap_or_else(lost_end))
+    }
+
+    fn plan_hang_up(&mut self) {
+        self.hang_up = None;
+        match self.reader().hang_up() {
+            // A response that never pauses would never let a deadline run out.
+            Some(hang_up) if hang_up.after.is_zero() => self.stop(hang_up.ending),
+            Some(hang_up) => self.hang_up = Some((Instant::now() + hang_up.after, hang_up.ending)),
+            None => {}
         }
     }
+
+    /// Closes the connection. What had arrived still comes, and then the end.
+    pub fn stop(&mut self, how: Ending) {
+        if let Some(recording) = &mut self.recording {
+            recording.stop(how);
+        }
+    }
+
+    /// Whether the response's last record has yet to be read.
+    pub fn is_open(&self) -> bool {
+        self.recording.is_some()
+    }
+
+    pub fn reader(&self) -> &Reader {
+        &self.analysis.reader
+    }
+
+    /// Reads to the end, and gives the verdict. Call it once for each request.
+    pub async fn finish(&mut self) -> Run {
+        while self.next().await.is_some() {}
+        self.analysis.verdict()
+    }
+}
+
+/// Stands in for the last record when the runtime shuts down under a recording.
+fn lost_end() -> Update {
+    Update::Record(Record::End(End::new(None, Ending::Interrupted)))
 }

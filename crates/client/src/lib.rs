@@ -13,4 +13,4 @@ mod recorder;
 pub use card::{CardError, ServedCard, fetch_card, fetch_text};
 pub use connection::{ConnectError, Connection, MAX_FILE_SIZE, Prompt};
 pub use exchange::Exchange;
-pub use recorder::{Recording, Request, Sink, Update};
+pub use recorder::{Request, Sink, Update};

@@ -109,7 +109,8 @@ pub fn send(board: &Arc<Board>, id: Id, mut message: Message) -> Result<(), Prob
         waiting,
         TurnOptions {
             awaits_decisions: true,
-            witness: Some(witness),
+            on_record: Some(witness),
+            rules: (*board.options).clone(),
         },
     );
     tokio::spawn(attend(board.clone(), id, turn, cancel));

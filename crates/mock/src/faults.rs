@@ -9,6 +9,7 @@ use axum::http::StatusCode;
 
 use super::edits::STREAMING_RESULT;
 use super::script::{Action, Beat, Chunk, Script, Text};
+use crate::Dialect;
 
 pub(super) const FEWEST_CHUNKS: u32 = 8;
 /// Slow enough that a reply after a long pause does not also look buffered.
@@ -44,8 +45,8 @@ impl Scope {
     pub fn includes(self, speech: Protocol) -> bool {
         match (self, speech.a2a()) {
             (Self::Anywhere, _) => true,
-            (Self::Deltas, _) => speech != Protocol::SHAKER,
-            (Self::Tasks, _) => speech != Protocol::NOVA,
+            (Self::Deltas, _) => speech != Dialect::Shaker.protocol(),
+            (Self::Tasks, _) => speech != Dialect::Nova.protocol(),
             (_, None) => false,
             (Self::A2a, _) => true,
             (Self::JsonRpc, Some(protocol)) => protocol.binding == Binding::JsonRpc,
@@ -193,6 +194,11 @@ pub static FAULTS: &[Fault] = &[
                 beat.action = Action::Status(State::Working, Some(chunk.text.fixed().to_owned()));
             }
         }
+    }),
+    fault("ambiguous-text", |s| {
+        let token = |text: &str| Action::Status(State::Working, Some(text.to_owned())).into();
+        s.chunks = vec![token("1"), token("1.")];
+        s.closing = vec![Action::Status(State::Canceled, None).into()];
     }),
     fault_in(Scope::Anywhere, "empty-answer", |s| s.chunks.clear()),
     fault_in(Scope::Anywhere, "duplicate-answer", |s| {

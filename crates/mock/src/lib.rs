@@ -2,6 +2,7 @@
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
+mod dialect;
 mod edits;
 mod faults;
 mod file;
@@ -22,9 +23,10 @@ use std::time::Duration;
 use a2alab_http::Server;
 use a2alab_server::{Offer, Service, Skill};
 use a2alab_wire::a2a::A2aVariant;
-use a2alab_wire::protocols::{Dialect, Protocol};
+use a2alab_wire::protocols::Protocol;
 use axum::routing::get;
 use axum::{Json, Router};
+pub use dialect::Dialect;
 pub use faults::{FAULTS, Fault};
 pub use file::ScriptFile;
 pub use journal::Journal;
@@ -199,7 +201,7 @@ impl Mock {
             config
                 .protocols
                 .retain(|protocol| *protocol != A2aVariant::GRPC || !script.depends_on_http());
-            let misfits = |dialect| !fault.scope.includes(Protocol::Dialect(dialect));
+            let misfits = |dialect: Dialect| !fault.scope.includes(dialect.protocol());
             if config.protocols.is_empty() || config.dialect.is_some_and(misfits) {
                 return Err(Inapplicable::Fault(fault));
             }

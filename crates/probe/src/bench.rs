@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use a2alab_capture::Ending;
 use a2alab_check::report::{Failure, Millis};
+use a2alab_check::rules::delivery::stream_not_closed;
 use a2alab_client::{Connection, Prompt, Request};
 use a2alab_wire::a2a::request::{A2aRequest, Outgoing, Waiting};
 use a2alab_wire::a2a::{A2aVariant, Version};
@@ -204,11 +205,7 @@ impl Bench {
         } else {
             agent.timeout().min(QUICK_TIMEOUT)
         };
-        Exchange::new(
-            agent,
-            agent.start_within(limit, request),
-            self.started.clone(),
-        )
+        Exchange::start(agent, request, limit, self.started.clone())
     }
 
     pub(crate) fn start(&self, request: impl Into<Request>) -> Exchange {
@@ -250,16 +247,16 @@ impl Bench {
     pub(crate) async fn closes(&self, stream: &mut Exchange, id: &str) -> bool {
         let mut was_over = false;
         loop {
-            let heard = stream.updates.len();
-            if timeout(LAG, stream.until(|stream| stream.listener.is_settled()))
+            let heard = stream.events.updates.len();
+            if timeout(LAG, stream.until(|stream| stream.reader().is_answered()))
                 .await
                 .is_ok()
             {
                 stream.finish().await;
-                return !stream.has_finding("stream-not-closed")
+                return !stream.has_finding(&stream_not_closed::RULE)
                     || !stream.state().is_some_and(State::is_terminal);
             }
-            let is_silent = heard == stream.updates.len();
+            let is_silent = heard == stream.events.updates.len();
             if was_over && is_silent {
                 stream.hang_up(Ending::LeftOpen).await;
                 return false;
@@ -282,7 +279,7 @@ impl Bench {
 
     pub(crate) async fn baseline(&self) -> Checked<&Exchange> {
         let reply = self.first_reply().await;
-        match reply.was_served() && reply.listener.is_settled() {
+        match reply.was_served() && reply.reader().is_answered() {
             true => Ok(reply),
             false => Err(skip(format!(
                 "the prompt itself got {}; `a2alab trace` shows more",
@@ -310,7 +307,7 @@ impl Bench {
             .map(|total| total.0)
             .unwrap_or_default();
         let (waiting, took) = if self.agent.streams() {
-            (Waiting::Stream, baseline.span)
+            (Waiting::Stream, baseline.events.span)
         } else {
             (Waiting::ReturnAtOnce, total)
         };
@@ -321,7 +318,7 @@ impl Bench {
         exchange.until(|exchange| exchange.state().is_some()).await;
         let id = exchange
             .task_id()
-            .filter(|_| !exchange.listener.is_settled())
+            .filter(|_| !exchange.reader().is_answered())
             .map(str::to_owned);
         Ok((exchange, id.ok_or_else(too_quick)?))
     }

@@ -10,7 +10,7 @@ use crate::verdict::{Checked, skip};
 impl Exchange {
     pub fn has_error(&self, code: Code, protocol: A2aVariant) -> bool {
         let spelling = code.spelling();
-        let error = self.listener.error().map(|error| &error.json);
+        let error = self.reader().error().map(|error| &error.json);
         let has_reason = error.and_then(Code::of) == Some(code);
         let status = self.response.as_ref().map_or(0, |response| response.status);
         match (protocol.binding, code) {

@@ -8,7 +8,7 @@ use a2alab_wire::protocols::Protocol;
 pub(crate) fn command(request: &Request) -> String {
     let is_needed = |name: &str| !matches!(name, "accept-encoding" | "te");
     let headers = request.headers.iter().filter(|(name, _)| is_needed(name));
-    if Protocol::named_by(request) == Some(Protocol::A2a(A2aVariant::GRPC)) {
+    if a2alab_wire::protocols::named_by(request) == Some(Protocol::A2a(A2aVariant::GRPC)) {
         let (scheme, rest) = request.url.split_once("://").unwrap_or_default();
         let (authority, method) = rest.split_once('/').unwrap_or_default();
         let headers: String = headers

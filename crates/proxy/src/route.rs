@@ -3,7 +3,7 @@
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::card::{Card, WELL_KNOWN_NAMES};
 use a2alab_wire::a2a::request::{Call, Operation};
-use a2alab_wire::protocols::{Dialect, Protocol, nova, shaker};
+use a2alab_wire::protocols::{self, Protocol};
 use axum::http::Method;
 use axum::http::header::CONTENT_ENCODING;
 use axum::http::request::Parts;
@@ -98,8 +98,11 @@ fn purpose(
 ) -> Purpose {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let is_post = head.method == Method::POST;
-    let is_shaker = card.is_some_and(|card| shaker::base(card).is_some());
-    let call = Call::read(head.method.as_str(), path, &json).filter(|_| !is_shaker);
+    // A card of another protocol makes none of its routes A2A.
+    let by_card = card
+        .and_then(protocols::of_card)
+        .map(|(protocol, _)| protocol);
+    let call = Call::read(head.method.as_str(), path, &json).filter(|_| by_card.is_none());
     match call.map(|call| call.operation) {
         // A credential in a compressed body could not be masked.
         _ if head.headers.contains_key(CONTENT_ENCODING) => Purpose::Other,
@@ -112,13 +115,15 @@ fn purpose(
             Purpose::Card
         }
         None if !is_post => Purpose::Other,
-        None if is_shaker && path.ends_with("/message:stream") => {
-            Purpose::Dialect(Protocol::SHAKER)
+        None if let Some(protocol) = by_card
+            && path.ends_with("/message:stream") =>
+        {
+            Purpose::Dialect(Protocol::Other(protocol))
         }
-        None if path.ends_with(nova::COMPLETION) && Dialect::Nova.prompt(&json).is_some() => {
-            Purpose::Dialect(Protocol::NOVA)
+        None if let Some(protocol) = protocols::of_request(path, &json) => {
+            Purpose::Dialect(Protocol::Other(protocol))
         }
-        None if !is_shaker
+        None if by_card.is_none()
             && (is_endpoint || json.get("jsonrpc").is_some() || json["message"].is_object()) =>
         {
             Purpose::Call

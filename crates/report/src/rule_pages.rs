@@ -3,6 +3,7 @@
 use a2alab_check::rules;
 use a2alab_check::rules::Rule;
 use a2alab_mock::Fault;
+use a2alab_wire::protocols;
 
 use super::style::{BOLD, DIM, HEADING};
 use super::{View, put, style};
@@ -21,13 +22,20 @@ fn facts(rule: &Rule) -> Vec<(&'static str, String)> {
         ("Users see", rule.effect.to_owned()),
         ("Fix", rule.fix.to_owned()),
     ];
-    facts.extend(rule.spec.map(|spec| ("Specification", spec.to_owned())));
     facts.extend(
-        rule.applies_to_dialects()
-            .then(|| ("Also applies to", "Nova and Agent Shaker".to_owned())),
+        rule.spec
+            .map(|spec| ("Specification", spec.text().to_owned())),
     );
+    let others: Vec<_> = protocols::all()
+        .filter(|protocol| rule.scope.includes(Some(*protocol)))
+        .map(|protocol| protocol.title())
+        .collect();
+    if !others.is_empty() {
+        facts.push(("Also applies to", others.join(", ")));
+    }
     if !rule.hidden_by.is_empty() {
-        facts.push(("Not reported beside its cause", rule.hidden_by.join(", ")));
+        let causes: Vec<_> = rule.hidden_by.iter().map(|cause| cause.id).collect();
+        facts.push(("Not reported beside its cause", causes.join(", ")));
     }
     facts.extend(
         Fault::for_rule(rule.id)

@@ -3,12 +3,15 @@
 use std::path::Path;
 
 use a2alab_check::conventions::Conventions;
+use a2alab_check::rules::KnownRuleIds;
 use a2alab_client::Connection;
 use a2alab_client::api::file_part;
 use a2alab_http::Address;
 use a2alab_wire::a2a::types::{FileContent, Part};
 
 use crate::{Problem, file};
+
+const CONVENTIONS_MANUAL: &str = "docs/conventions.md";
 
 pub fn parse_address(text: &str) -> Result<Address, Problem> {
     text.parse().map_err(|error| {
@@ -63,7 +66,9 @@ pub fn conventions(name: &str, folder: &Path) -> Result<Conventions, Problem> {
             help,
         ));
     }
-    let mut parsed: Conventions = file::yaml(path, "docs/conventions.md")?;
+    let text = file::text(path)?;
+    let mut parsed: Conventions = file::parse_yaml(&text, path, CONVENTIONS_MANUAL)?;
+    file::parse_yaml::<KnownRuleIds>(&text, path, CONVENTIONS_MANUAL)?;
     if parsed.name.is_empty() {
         parsed.name = path
             .file_stem()

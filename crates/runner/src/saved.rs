@@ -10,8 +10,8 @@ use std::sync::Arc;
 use a2alab_capture::{ReadError as CaptureError, Record};
 use a2alab_check::report::Run;
 use a2alab_check::{Options, Session};
-use a2alab_wire::import;
 use a2alab_wire::import::{Layout, ReadError};
+use a2alab_wire::{import, protocols};
 
 use crate::Problem;
 
@@ -58,7 +58,7 @@ pub fn judge_watched(
         let is_hopeless = !has_requests
             && session
                 .current()
-                .is_some_and(|analysis| analysis.is_past_limit());
+                .is_some_and(|analysis| analysis.reader.is_past_limit());
         if is_hopeless {
             ControlFlow::Break(())
         } else {
@@ -71,6 +71,19 @@ pub fn judge_watched(
     }
 
     let name = name.as_ref();
+    if let Some(protocol) = runs
+        .first()
+        .and_then(|run| run.details.unsupported_protocol)
+    {
+        let message = format!(
+            "{} is in the protocol {protocol}, which a2alab does not read",
+            name.display()
+        );
+        return (
+            Vec::new(),
+            Some(Problem::new(message, readable_protocols())),
+        );
+    }
     let problem = match (
         layout,
         runs.first()
@@ -152,4 +165,9 @@ fn not_traffic(path: &Path, start: &str) -> Problem {
         unquoted: Some(unquoted.clone()),
         ..Problem::new(format_args!("{unquoted}: {what}"), EXPECTED)
     }
+}
+
+fn readable_protocols() -> String {
+    let others: Vec<_> = protocols::all().map(|protocol| protocol.title()).collect();
+    format!("it reads A2A, {}", others.join(", "))
 }

@@ -8,6 +8,7 @@ use a2alab_check::Options;
 use a2alab_check::report::Run;
 use a2alab_client::{ConnectError, Connection, Exchange, Request, Update, api};
 use a2alab_http::Settings;
+use a2alab_wire::decoder::Event;
 
 use crate::signals::Interrupt;
 use crate::{CaptureFile, Problem};
@@ -77,12 +78,8 @@ impl Tracer {
         connection: &Connection,
         request: impl Into<Request>,
     ) -> TracedExchange<'_> {
-        let exchange = Exchange::start(
-            connection,
-            request,
-            self.options.clone(),
-            connection.timeout(),
-        );
+        let mut exchange = Exchange::new(connection, self.options.clone());
+        exchange.send(connection, request, connection.timeout());
         TracedExchange {
             exchange,
             tracer: self,
@@ -104,12 +101,17 @@ impl Tracer {
 impl TracedExchange<'_> {
     /// The next record or notice, or `None` after the last. Nothing is lost if this future is dropped.
     pub async fn next(&mut self) -> Option<Update> {
+        self.next_visiting(|_| {}).await
+    }
+
+    /// Like [`Self::next`], and `visit` sees each event that the record completes.
+    pub async fn next_visiting(&mut self, mut visit: impl FnMut(&Event<'_>)) -> Option<Update> {
         let update = tokio::select! {
             biased;
-            update = self.exchange.next() => update,
+            update = self.exchange.next_visiting(&mut visit) => update,
             () = self.tracer.interrupt.wait() => {
                 self.exchange.stop(Ending::Interrupted);
-                self.exchange.next().await
+                self.exchange.next_visiting(&mut visit).await
             }
         };
         // A fast stream always has a record ready, so the branch above would never see Ctrl-C.
@@ -123,7 +125,7 @@ impl TracedExchange<'_> {
     }
 
     /// Reads to the end, and gives the verdict.
-    pub async fn finish(mut self) -> Run {
+    pub async fn finish(&mut self) -> Run {
         while self.next().await.is_some() {}
         self.exchange.finish().await
     }

@@ -1,14 +1,16 @@
 //! Plays one case once.
 
 use a2alab_check::report::{Run, Severity};
-use a2alab_check::{Listener, Options, count_of};
-use a2alab_client::{Connection, Prompt, Update};
+use a2alab_check::rules::{delivery, protocol};
+use a2alab_check::{Options, count_of};
+use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
 use a2alab_probe::{Bench, Outcome, Probe};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer};
 use a2alab_wire::a2a::request::{A2aRequest, Waiting};
-use a2alab_wire::a2a::types::{Ids, Part};
+use a2alab_wire::a2a::types::Part;
+use a2alab_wire::decoder::Event;
 
 use super::Plan;
 use super::expectations::{Judge, Observed, quoted};
@@ -63,7 +65,14 @@ impl<'a> Attempt<'a> {
         interrupt: Interrupt,
     ) -> Self {
         let (tracer, journal_starts) = (
-            Tracer::new(options, Some(capture), interrupt),
+            Tracer::new(
+                Options {
+                    keep_task: true,
+                    ..options
+                },
+                Some(capture),
+                interrupt,
+            ),
             services.journals(|_, it| it.total()),
         );
         Self {
@@ -148,29 +157,29 @@ impl<'a> Attempt<'a> {
         ])
     }
 
+    /// `earlier` holds the artifact texts that the task had before this turn.
     async fn observe(
         &mut self,
         agent: &Connection,
-        ask: A2aRequest,
-        mut listener: Listener,
+        request: A2aRequest,
+        earlier: &[String],
     ) -> Observed {
         let mut metadata = Vec::new();
-        let mut exchange = self.tracer.start(agent, ask);
-        while let Some(update) = exchange.next().await {
-            let Update::Record(record) = update else {
-                continue;
-            };
-            listener.feed_and(&record, |event| {
-                event.each_metadata(|json| {
-                    if metadata.len() < MAX_METADATA {
-                        metadata.push(json.to_value());
-                    }
-                });
+        let mut keep_metadata = |event: &Event<'_>| {
+            event.each_metadata(|json| {
+                if metadata.len() < MAX_METADATA {
+                    metadata.push(json.to_value());
+                }
             });
-        }
+        };
+        let mut traced = self.tracer.start(agent, request);
+        while traced.next_visiting(&mut keep_metadata).await.is_some() {}
+        let run = traced.finish().await;
+        let reader = traced.exchange.analysis.reader;
         Observed {
-            run: exchange.finish().await,
-            listener,
+            run,
+            answer: reader.answer(earlier),
+            reader,
             metadata,
         }
     }
@@ -196,18 +205,17 @@ impl<'a> Attempt<'a> {
         }
         a2alab_client::api::require_parts(&prompt.parts, agent.speech())
             .map_err(|error| stopped(step.line, "the message", error.into()))?;
-        let mut listener = Listener::default();
-        if let Some(Observed { listener: last, .. }) = &self.last {
-            let is_asked = last.state().is_some_and(|state| state.is_interrupted());
-            prompt.ids = Ids {
-                task: last.ids().task.clone().filter(|_| is_asked),
-                context: last.ids().context.clone(),
-            };
-            listener = listener.after(if is_asked {
-                last.artifact_texts()
+        let mut earlier = Vec::new();
+        if let Some(Observed { reader: last, .. }) = &self.last {
+            prompt.ids = last.ids();
+            if last
+                .task_state()
+                .is_some_and(|state| state.is_interrupted())
+            {
+                earlier = last.artifact_texts();
             } else {
-                Vec::new()
-            });
+                prompt.ids.task = None;
+            }
         }
         let waiting = if step.stream.unwrap_or(agent.streams()) {
             Waiting::Stream
@@ -218,7 +226,7 @@ impl<'a> Attempt<'a> {
             .observe(
                 &agent,
                 A2aRequest::Send(prompt.into_outgoing(waiting)),
-                listener,
+                &earlier,
             )
             .await;
         let mismatches = Judge::judge(
@@ -241,10 +249,7 @@ impl<'a> Attempt<'a> {
     }
 
     async fn get_task(&mut self, step: &At<Step>) -> Checked {
-        let id = self
-            .last
-            .as_ref()
-            .and_then(|last| last.listener.ids().task.clone());
+        let id = self.last.as_ref().and_then(|last| last.reader.ids().task);
         let id = id.ok_or_else(|| {
             vec![Mismatch::new(
                 step.line,
@@ -254,14 +259,17 @@ impl<'a> Attempt<'a> {
             )]
         })?;
         let agent = self.agent(step.line).await?;
-        let mut stored = self
-            .observe(&agent, A2aRequest::Get(id), Listener::default())
-            .await;
+        let mut stored = self.observe(&agent, A2aRequest::Get(id), &[]).await;
         // How the task ended was judged when it did.
+        let still_judged = [
+            &protocol::rpc_error::RULE,
+            &delivery::http_status::RULE,
+            &protocol::schema::RULE,
+        ];
         stored
             .run
             .findings
-            .retain(|finding| matches!(finding.rule, "rpc-error" | "http-status" | "schema"));
+            .retain(|finding| still_judged.iter().any(|rule| finding.is(rule)));
         let mut mismatches = Judge::judge(
             step.expect.as_ref().unwrap_or(&Expect::default()),
             &stored,

@@ -1,7 +1,8 @@
 //! Holds one reply to what the suite expects of it.
 
 use a2alab_check::report::{Run, Severity};
-use a2alab_check::{Listener, seconds};
+use a2alab_check::rules::lifecycle::task_failed;
+use a2alab_check::{Reader, seconds};
 use a2alab_runner::Exit;
 use a2alab_wire::a2a::types::{Part, text_of};
 use serde_json::Value;
@@ -14,7 +15,9 @@ const LONGEST_QUOTE: usize = 500;
 
 pub struct Observed {
     pub run: Run,
-    pub listener: Listener,
+    pub reader: Reader,
+    /// The answer of this turn, with no credential masked.
+    pub answer: String,
     /// Of every event, message, artifact and part.
     pub metadata: Vec<Value>,
 }
@@ -45,7 +48,8 @@ impl<'a> Judge<'a> {
             mut judge,
             Observed {
                 run,
-                listener,
+                reader,
+                answer,
                 metadata,
             },
         ) = (
@@ -77,8 +81,8 @@ impl<'a> Judge<'a> {
         expect
             .answer
             .iter()
-            .for_each(|check| judge.text("the answer", check, &listener.answer()));
-        let status_message = listener.status_message().unwrap_or_default();
+            .for_each(|check| judge.text("the answer", check, answer));
+        let status_message = reader.status_message().unwrap_or_default();
         expect
             .status_message
             .iter()
@@ -86,21 +90,17 @@ impl<'a> Judge<'a> {
         expect
             .artifacts
             .iter()
-            .for_each(|check| judge.artifact(check, listener));
-        let in_artifacts = listener
-            .task()
-            .artifacts
-            .iter()
-            .flat_map(|artifact| artifact.parts.iter().cloned());
-        let data = in_artifacts
-            .chain(listener.attachments())
-            .filter_map(|part| {
-                if let Part::Data(data) = part {
-                    Some(data)
-                } else {
-                    None
-                }
-            });
+            .for_each(|check| judge.artifact(check, reader));
+        let in_artifacts = reader
+            .artifacts()
+            .flat_map(|(_, _, parts)| parts.iter().cloned());
+        let data = in_artifacts.chain(reader.attachments()).filter_map(|part| {
+            if let Part::Data(data) = part {
+                Some(data)
+            } else {
+                None
+            }
+        });
         let data: Vec<_> = data.collect();
         expect
             .data
@@ -143,7 +143,7 @@ impl<'a> Judge<'a> {
             .is_some_and(|state| matches!(state.as_str(), "failed" | "rejected"));
         let is_expected = |rule| {
             expect.findings.0.iter().any(|it| it.value == rule)
-                || (expects_failure && rule == "task-failed")
+                || (expects_failure && rule == task_failed::RULE.id)
         };
         for finding in run
             .findings
@@ -216,15 +216,14 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn artifact(&mut self, check: &ArtifactCheck, listener: &Listener) {
-        let all = &listener.task().artifacts;
-        let Some(artifact) = all
-            .iter()
-            .rfind(|artifact| artifact.name.as_ref() == Some(&check.name.value))
-        else {
-            let names: Vec<_> = all
-                .iter()
-                .map(|artifact| artifact.name.as_ref().unwrap_or(&artifact.id))
+    fn artifact(&mut self, check: &ArtifactCheck, reader: &Reader) {
+        let named = reader
+            .artifacts()
+            .filter(|(_, name, _)| *name == Some(&check.name.value));
+        let Some((_, _, parts)) = named.last() else {
+            let names: Vec<_> = reader
+                .artifacts()
+                .map(|(id, name, _)| name.unwrap_or(id))
                 .take(20)
                 .collect();
             return self.miss(
@@ -238,8 +237,8 @@ impl<'a> Judge<'a> {
         check
             .text
             .iter()
-            .for_each(|text| self.text(&what, text, &text_of(&artifact.parts)));
-        let files = artifact.parts.iter().filter_map(|part| {
+            .for_each(|text| self.text(&what, text, &text_of(parts)));
+        let files = parts.iter().filter_map(|part| {
             if let Part::File(file) = part {
                 file.name.as_ref()
             } else {

@@ -155,7 +155,7 @@ pub async fn find(settings: Settings) -> Result<ServedCard, Problem> {
 }
 
 fn explain_miss(address: &str, records: Vec<Record>, answer: Option<String>) -> Problem {
-    let missed = Problem::of_run(&a2alab_client::api::judge(None, records));
+    let missed = Problem::of_run(&a2alab_check::judge(records, Default::default()));
     let exit = missed.exit.max(Exit::Failed);
     let Some(answer) = answer else {
         return missed.exiting(exit);

@@ -200,7 +200,7 @@ impl Conversation<'_> {
                 self.printer
                     .line(&history.text(Console::stdout().view(true)));
             }
-            ("new", _) if self.agent.speech() == a2alab_wire::protocols::Protocol::NOVA => {
+            ("new", _) if self.agent.speech().abilities().has_control_routes => {
                 let help = "`a2alab history reset` clears it for them all";
                 return Err(Problem::new(
                     "Nova has one conversation, which all its clients share",

@@ -2,10 +2,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use a2alab_mock as mock;
-use a2alab_mock::{Config, Fault, MAX_CHUNKS, Misbehaviour};
+use a2alab_mock::{Config, Dialect, Fault, MAX_CHUNKS, Misbehaviour};
 use a2alab_runner::{Exit, Problem, file, replay, signals};
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
-use a2alab_wire::protocols::Dialect;
 use clap::Args;
 
 use crate::args::{ListenArgs, duration, required_secret};

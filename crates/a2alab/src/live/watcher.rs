@@ -93,10 +93,7 @@ impl Watcher {
             approver.moot();
             screen.record(&record);
 
-            let Some(analysis) = traced.exchange.analysis() else {
-                continue;
-            };
-            let rows = analysis.entries();
+            let rows = traced.exchange.analysis.entries();
             screen.entries(&rows[shown..]);
             let approval = rows[shown..].last().and_then(|row| row.approval.clone());
             if !self.keeps_timeline {
@@ -109,12 +106,8 @@ impl Watcher {
             }
         }
 
-        let mut run = traced.finish().await;
-        screen.entries(&run.details.entries[shown..]);
+        let run = traced.finish().await;
         screen.end();
-        if !self.keeps_timeline {
-            run.details.entries.clear();
-        }
         run
     }
 

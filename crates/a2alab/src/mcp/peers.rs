@@ -107,9 +107,7 @@ fn tool_of(name: String, peer: &str, skill: &PeerSkill) -> Tool {
     }
     let (agent, id) = (peer.to_owned(), skill.id.clone());
     let mut tool = Tool::new(async move |errand: Errand, desk, interrupt| {
-        errand
-            .run(desk.reach(&agent)?, Some(&id), true, interrupt)
-            .await
+        errand.run(desk, &agent, Some(&id), true, interrupt).await
     });
     (tool.name, tool.title, tool.description) = (
         name,

@@ -1,10 +1,8 @@
 //! A task as it is stored. Its form is A2A 1.0's JSON, which no change of ours can alter.
 
-use a2alab_wire::a2a::JsonEncoding;
-use a2alab_wire::a2a::read::Decoder;
-use a2alab_wire::a2a::types::{Item, Task};
+use a2alab_wire::a2a::types::Task;
 use a2alab_wire::a2a::write::Writer;
-use a2alab_wire::frames::LARGEST_MAX_EVENT_SIZE;
+use a2alab_wire::a2a::{JsonEncoding, read};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, params};
 use serde_json::json;
@@ -67,15 +65,9 @@ pub(super) struct StoredTask(pub Task);
 
 impl FromSql for StoredTask {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let mut item = None;
-        let mut decoder = Decoder::new(LARGEST_MAX_EVENT_SIZE, None, None);
-        decoder.polled(value.as_bytes()?, None, &mut |event, _| {
-            item = event.to_item()
-        });
-        match item {
-            Some(Item::Task(task)) => Ok(Self(task)),
-            _ => Err(FromSqlError::Other("a stored task is damaged".into())),
-        }
+        let task = read::task(value.as_str()?);
+        task.map(Self)
+            .ok_or_else(|| FromSqlError::Other("a stored task is damaged".into()))
     }
 }
 

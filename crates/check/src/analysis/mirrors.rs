@@ -1,12 +1,12 @@
 //! Keeps a body for the client mirrors, and asks them once the exchange is over.
 
 use a2alab_capture::Ending;
-use a2alab_wire::a2a::read::DetectedVersion;
 use a2alab_wire::a2a::{Binding, JsonEncoding};
+use a2alab_wire::decoder::Detected;
 
 use crate::clients;
 use crate::clients::{Delivery, Reply, SMALL_BODY};
-use crate::exchange::Exchange;
+use crate::exchange::ExchangeInfo;
 use crate::options::Options;
 use crate::report::Run;
 use crate::transcript::Transcript;
@@ -37,14 +37,15 @@ impl Mirrors {
     pub fn add_to(
         &self,
         run: &mut Run,
-        exchange: &Exchange,
+        exchange: &ExchangeInfo,
         transcript: &Transcript,
-        form: &DetectedVersion,
+        detected: &Detected,
     ) {
+        let form = &detected.a2a;
         let is_moot = exchange.is_unanswered()
             || !exchange.expects_events()
             || run.details.past_limit
-            || form.dialect().is_some()
+            || detected.other().is_some()
             || form.binding() == Some(Binding::Grpc)
             || (run.findings.is_empty() && !self.are_wanted);
         let Some(body) = self.body.as_ref().filter(|_| !is_moot) else {
@@ -77,7 +78,7 @@ impl Mirrors {
     }
 }
 
-fn delivery(exchange: &Exchange, transcript: &Transcript, binding: Binding) -> Delivery {
+fn delivery(exchange: &ExchangeInfo, transcript: &Transcript, binding: Binding) -> Delivery {
     let asked_for_a_stream = exchange
         .operation()
         .map_or(transcript.is_sse, |operation| operation.streams());

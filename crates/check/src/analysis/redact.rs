@@ -22,6 +22,12 @@ pub fn redact(run: &mut Run, found: &Secrets) {
         .filter(|piece| piece.flags.contains(&"user"))
         .for_each(|piece| secrets::mask(&mut piece.text));
     redact_findings(&mut run.findings, found);
+    if let Some(refusal) = &mut run.details.refusal {
+        for text in [&mut refusal.message, &mut refusal.help] {
+            secrets::mask(text);
+            found.mask_fragments(text);
+        }
+    }
     run.clients
         .iter_mut()
         .flatten()

@@ -3,82 +3,47 @@
 use std::sync::Arc;
 
 use a2alab_capture::Ending;
-use a2alab_wire::a2a::read::Decoder;
+use a2alab_wire::decoder::Decoder;
 
-use super::{Judge, redact};
-use crate::content::Channel;
-use crate::playback::Provenance;
-use crate::report::{Details, ProtocolName, Run};
-use crate::rules::{Check, FinishContext, Rule, TextContext};
+use super::rule_runner::RuleRunner;
+use super::{Analysis, failure, metrics, redact};
+use crate::channel::Channel;
+use crate::reader::ReaderState;
+use crate::report::{Details, Metrics, ProtocolName, Provenance, Run, ToolCallReport};
+use crate::rule::Refuses;
+use crate::rules::{self, Check, FinishContext, TextContext};
 use crate::transcript::{Answer, Source};
-use crate::{failure, rules};
 
-impl Judge {
-    pub(super) fn verdict(mut self, decoder: &Decoder) -> Run {
-        let Self {
+impl Analysis {
+    /// Judges the exchange that has just ended. If it only carried on a turn, the findings are
+    /// just those that say why a response is no reply.
+    pub fn verdict(&mut self) -> Run {
+        let state = &self.reader.state;
+        let ReaderState {
             transcript,
             exchange,
             conventions,
             options,
-            checks,
-            findings,
-            entries,
-            mirrors,
-            settled_at,
-            saw_traffic,
-            keeps_provenance,
-            budget: _,
-        } = &mut self;
+            ..
+        } = state;
+        let detected = self.reader.decoder.detected();
+        let rules = &mut self.rules;
+
         let answer = Answer::assemble(transcript);
-        let metrics = transcript
-            .timing
-            .metrics(exchange, *settled_at, answer.first_seen);
+        let metrics = metrics::measure(transcript, exchange, answer.first_seen);
         if !exchange.is_unanswered() {
-            for passage in answer.everything_seen() {
-                checks.text(
-                    &TextContext {
-                        passage,
-                        conventions,
-                        tool_events: &transcript.tool_events,
-                    },
-                    findings,
-                );
-            }
-            let outcome = FinishContext {
-                transcript,
-                answer: &answer,
-                exchange,
-                form: decoder.form(),
-                metrics,
-                settled_at: *settled_at,
-                limits: &options.limits,
-                conventions,
-                stray_text: decoder.stray_text(),
-            };
-            checks.finish(&outcome, findings);
+            run_last_rules(rules, state, &self.reader.decoder, &answer, metrics);
         }
-
         if !exchange.expects_events() {
-            findings.retain(Rule::applies_without_events);
+            rules.findings.retain(|rule| rule.judges_any_reply);
+        }
+        if self.is_resumed {
+            rules.findings.retain(|rule| rule.refuses != Refuses::Never);
         }
 
-        let has_content = transcript.events > 0 || decoder.stray_text().is_some();
-        let is_known_exchange = exchange.request.is_some() || exchange.response.is_some();
-        let is_other_file =
-            has_content && !*saw_traffic && !is_known_exchange && !decoder.is_past_limit();
-        let asides = Channel::ALL.iter().map(|channel| {
-            (
-                channel.name(),
-                transcript.aside(*channel).as_str().to_owned(),
-            )
-        });
-        let closing = Some(transcript.closing.as_str())
-            .filter(|text| !text.is_empty() && answer.source != Source::Closing);
-        let dialect = decoder.form().dialect();
-        let is_off = |rule: &&&Rule| {
-            !rule.applies_to(dialect)
-                || options.severity(rule, conventions.severity(rule)).is_none()
-        };
+        let details = details(rules, state, &self.reader.decoder);
+        let closing = transcript.closing.as_str();
+        let has_status_message = !closing.is_empty() && answer.source != Source::Closing;
         let mut run = Run {
             source: exchange
                 .request
@@ -86,58 +51,141 @@ impl Judge {
                 .map(|request| request.url.clone())
                 .unwrap_or_default(),
             message: exchange.prompt.clone().or(transcript.prompt.clone()),
-            protocol: dialect
-                .map(ProtocolName::Dialect)
-                .or(decoder.form().version().map(ProtocolName::A2a)),
-            binding: decoder.form().binding(),
+            protocol: detected
+                .other()
+                .map(ProtocolName::Other)
+                .or(detected.a2a.version().map(ProtocolName::A2a)),
+            binding: detected.a2a.binding(),
             http_status: exchange.response.as_ref().map(|response| response.status),
             task_id: transcript.task_id.clone(),
             context_id: transcript.context_id.clone(),
             state: transcript.status.as_ref().map(|status| status.name.clone()),
-            status_message: closing.map(str::to_owned),
+            status_message: has_status_message.then(|| closing.to_owned()),
+            stop_reason: transcript.stop_reason,
             answer: answer.text.as_str().to_owned(),
             events: transcript.events,
-            tools: transcript.tools.iter().cloned().collect(),
+            tools: transcript.tools.names.iter().cloned().collect(),
+            tool_calls: transcript
+                .tools
+                .calls
+                .iter()
+                .map(ToolCallReport::of)
+                .collect(),
+            usage: transcript.usage,
             conventions: conventions.names(),
             metrics,
-            findings: findings.settle(conventions, options, dialect),
+            findings: rules
+                .findings
+                .settle(conventions, options, detected.other()),
             clients: None,
-            error: failure::describe(exchange),
-            details: Details {
-                limits: options.limits,
-                tools_ran: !transcript.tool_events.is_empty(),
-                asides: asides.filter(|(_, text)| !text.trim().is_empty()).collect(),
-                has_attachment: transcript.has_attachment(),
-                entries: std::mem::take(entries),
-                line_offset: None,
-                rules_off: rules::ALL
-                    .iter()
-                    .filter(is_off)
-                    .map(|rule| rule.id)
-                    .collect(),
-                past_limit: decoder.is_past_limit(),
-                is_message: exchange.prompt.is_some(),
-                was_cut: exchange.ending() == Some(Ending::Cut),
-                refuses_credentials: matches!(exchange.status(), Some(401 | 403))
-                    || exchange.ending() == Some(Ending::CredentialsRefused),
-                not_traffic: is_other_file
-                    .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),
-                provenance: None,
-            },
+            error: failure::describe(exchange, transcript),
+            details,
         };
-        mirrors.add_to(&mut run, exchange, transcript, decoder.form());
-        redact::redact(&mut run, &findings.secrets);
-        run.details.provenance = keeps_provenance.then(|| {
+        rules
+            .mirrors
+            .add_to(&mut run, exchange, transcript, detected);
+        redact::redact(&mut run, &rules.findings.secrets);
+
+        if self.keeps_provenance {
             let pieces = answer
                 .text
                 .pieces()
                 .map(|(text, place)| (text.len(), place.event))
                 .collect();
-            Arc::new(Provenance {
-                pieces,
-                secrets: std::mem::take(&mut findings.secrets),
-            })
-        });
+            let secrets = std::mem::take(&mut rules.findings.secrets);
+            run.details.provenance = Some(Arc::new(Provenance { pieces, secrets }));
+        }
         run
+    }
+}
+
+fn run_last_rules(
+    rules: &mut RuleRunner,
+    state: &ReaderState,
+    decoder: &Decoder,
+    answer: &Answer<'_>,
+    metrics: Metrics,
+) {
+    let ReaderState {
+        transcript,
+        exchange,
+        conventions,
+        options,
+        ..
+    } = state;
+    for passage in answer.everything_seen() {
+        let context = TextContext {
+            passage,
+            conventions,
+            tool_events: &transcript.tools.events,
+        };
+        rules.checks.text(&context, &mut rules.findings);
+    }
+    let context = FinishContext {
+        transcript,
+        answer,
+        exchange,
+        detected: decoder.detected(),
+        metrics,
+        limits: &options.limits,
+        conventions,
+        stray_text: decoder.stray_text(),
+    };
+    rules.checks.finish(&context, &mut rules.findings);
+}
+
+fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> Details {
+    let ReaderState {
+        transcript,
+        exchange,
+        conventions,
+        options,
+        ..
+    } = state;
+    let detected = decoder.detected();
+
+    let has_content = transcript.events > 0 || decoder.stray_text().is_some();
+    let is_known_exchange = exchange.request.is_some() || exchange.response.is_some();
+    let is_other_file =
+        has_content && !rules.saw_traffic && !is_known_exchange && !decoder.is_past_limit();
+    // An agent that was asked in A2A and answers otherwise is at fault, whatever it answers in.
+    let is_unsupported = exchange.protocol.is_none() && transcript.reply_events == 0;
+
+    let non_answer = Channel::ALL
+        .into_iter()
+        .filter(|channel| !transcript.non_answer(*channel).is_blank());
+    let rules_off = rules::ALL.iter().filter(|rule| {
+        !rule.scope.includes(detected.other())
+            || options.severity(rule, conventions.severity(rule)).is_none()
+    });
+    Details {
+        limits: options.limits,
+        tools_ran: !transcript.tools.events.is_empty(),
+        asides: non_answer
+            .map(|channel| {
+                (
+                    channel.name(),
+                    transcript.non_answer(channel).as_str().to_owned(),
+                )
+            })
+            .collect(),
+        has_attachment: transcript.has_attachment(),
+        entries: std::mem::take(&mut rules.rows),
+        line_offset: None,
+        rules_off: rules_off.map(|rule| rule.id).collect(),
+        past_limit: decoder.is_past_limit(),
+        is_message: exchange.prompt.is_some(),
+        was_cut: exchange.ending() == Some(Ending::Cut),
+        refusal: rules.findings.refusal(transcript.events),
+        refuses_credentials: matches!(exchange.status(), Some(401 | 403))
+            || exchange.ending() == Some(Ending::CredentialsRefused),
+        not_traffic: is_other_file
+            .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),
+        unsupported_protocol: if is_unsupported {
+            detected.unsupported
+        } else {
+            None
+        },
+        provenance: None,
     }
 }

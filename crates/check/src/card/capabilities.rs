@@ -1,7 +1,6 @@
 //! One list of capabilities, however the card writes them.
 
 use a2alab_wire::a2a::card::Card;
-use a2alab_wire::protocols::shaker;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -47,20 +46,9 @@ pub fn has(card: &Card, name: &str) -> bool {
         .flatten();
     list(card).iter().any(|capability| capability.enabled && simplified(&capability.name) == wanted)
         || extensions.any(|extension| extension["uri"] == name)
-        || (shaker::base(card).is_some() && shaker_has(card, &wanted))
+        || card.implies(&wanted)
         // Before 1.0, this one stood outside `capabilities`.
         || (wanted == "extendedagentcard" && card.json["supportsAuthenticatedExtendedCard"] == true)
-}
-
-/// Agent Shaker's newer card tells by other fields what its older one listed.
-fn shaker_has(card: &Card, wanted: &str) -> bool {
-    let mut skills = card.json["skills"].as_array().into_iter().flatten();
-    match wanted {
-        "task" => skills.any(|skill| skill["id"] == "task_execution"),
-        "artifacts" => skills.any(|skill| skill["id"] == "artifact_sharing"),
-        "mcp" => card.json["capabilities"]["mcpVersion"].is_string(),
-        _ => false,
-    }
 }
 
 fn valued(name: &str, value: &Value) -> Capability {

@@ -11,7 +11,7 @@ mod tests;
 
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::card::Card;
-use a2alab_wire::protocols::{Dialect, shaker};
+use a2alab_wire::protocols::{self, ProtocolId};
 pub use capabilities::{Capability, has};
 pub use finding::CardFinding;
 use schemars::JsonSchema;
@@ -38,7 +38,7 @@ pub struct CardReport {
     /// The version of A2A that the card is judged as: 0.1, 0.2, 0.3 or 1.0.
     pub protocol: &'static str,
     /// Set if the agent does not speak A2A at all.
-    pub dialect: Option<Dialect>,
+    pub dialect: Option<ProtocolId>,
     /// In the card's order of preference.
     pub endpoints: Vec<Endpoint>,
     pub streaming: bool,
@@ -57,7 +57,7 @@ pub struct CardReport {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Endpoint {
     pub url: String,
-    /// `jsonrpc`, `rest`, `grpc`, `shaker`, or a custom binding's name.
+    /// `jsonrpc`, `rest`, `grpc`, a dialect's name, or a custom binding's name.
     pub binding: String,
     /// The version of A2A, as the card writes it.
     pub protocol: Option<String>,
@@ -88,14 +88,13 @@ impl CardReport {
         let valid = !findings.iter().any(CardFinding::is_error);
         findings.extend(signature::finding(&signatures, keys.is_some()));
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        let dialect = protocols::of_card(&card).map(|(protocol, _)| protocol);
         let endpoints = interfaces.into_iter().map(|interface| Endpoint {
             url: interface.url,
-            binding: match interface.binding.parse() {
-                _ if shaker::base(&card).is_some() => Dialect::Shaker.name().to_owned(),
-                Ok(Binding::JsonRpc) => "jsonrpc".to_owned(),
-                Ok(Binding::Rest) => "rest".to_owned(),
-                Ok(Binding::Grpc) => "grpc".to_owned(),
-                Err(_) => interface.binding,
+            binding: match (dialect, interface.binding.parse::<Binding>()) {
+                (Some(dialect), _) => dialect.id().to_owned(),
+                (None, Ok(binding)) => binding.name().to_owned(),
+                (None, Err(_)) => interface.binding,
             },
             protocol: interface.stated_version,
         });
@@ -107,7 +106,7 @@ impl CardReport {
             description: text(&json["description"]),
             agent_version: text(&json["version"]).or(text(&json["agentVersion"])),
             protocol: edition.name(),
-            dialect: shaker::base(&card).map(|_| Dialect::Shaker),
+            dialect,
             endpoints: endpoints.collect(),
             streaming: card.streams(),
             skills: json["skills"]

@@ -3,26 +3,12 @@
 use a2alab_wire::json::unescape;
 
 use crate::report::{ClientView, Finding};
+use crate::rule::Harm;
 use crate::rules::Rule;
 
 const RECOGNISABLE: usize = 40;
 /// How many paragraphs may be out of order before the rest are taken to be there.
 const MOST_REWINDS: u32 = 16;
-
-/// How a fault shows in a client's text. Apart from this, a client is hurt by what makes it raise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Harm {
-    /// It does not: it is about timing, or about clients that are not mirrored.
-    Unseen,
-    /// Only by making clients raise, or lose part of the answer.
-    Loss,
-    /// The text that the finding points at is there.
-    Shown,
-    /// That text is there twice.
-    Doubled,
-    /// The client has the same faulty answer as the report.
-    InAnswer,
-}
 
 pub fn attribute(findings: &mut [Finding], answer: &str, views: &[ClientView]) {
     for finding in findings {
@@ -44,7 +30,7 @@ pub fn attribute(findings: &mut [Finding], answer: &str, views: &[ClientView]) {
         };
         let is_hurt = |view: &&ClientView| {
             let (text, answer) = (view.text.trim(), answer.trim());
-            view.causes.contains(&finding.rule)
+            view.causes.iter().any(|cause| finding.is(cause))
                 || match harm {
                     Harm::Unseen => false,
                     Harm::Loss => view.error.is_none() && lacks_a_paragraph(text, answer),

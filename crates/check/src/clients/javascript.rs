@@ -13,6 +13,8 @@ use super::framing::{Language, frames, parse};
 use super::shapes::{PROTO_0_3_STATES, tagged};
 use super::validation::wrapped;
 use super::{Delivery, Raised, Reply};
+use crate::rules::framing::limit_exceeded;
+use crate::rules::protocol::{rpc_envelope, rpc_id_mismatch};
 
 const MAX_EVENT_SIZE: usize = 4 * MIB;
 
@@ -26,7 +28,7 @@ pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), 
         if reply.delivery == Delivery::Stream && frame.data.encode_utf16().count() > MAX_EVENT_SIZE
         {
             return Err(Raised::new(
-                &["limit-exceeded"],
+                &[&limit_exceeded::RULE],
                 "an event is larger than its limit of 4 MiB",
             ));
         }
@@ -76,7 +78,7 @@ fn result_of<'a>(
         .is_none_or(|id| *expected_id.get_or_insert_with(|| id.raw().to_owned()) != id.raw())
     {
         return Err(Raised::new(
-            &["rpc-id-mismatch", "rpc-envelope"],
+            &[&rpc_id_mismatch::RULE, &rpc_envelope::RULE],
             "an event's id is not the request's",
         ));
     }

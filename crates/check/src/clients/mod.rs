@@ -14,9 +14,15 @@ mod validation;
 
 use a2alab_wire::a2a::{Binding, JsonEncoding};
 use display::Display;
-pub use harm::{Harm, attribute};
+pub use harm::attribute;
 
 use crate::report::ClientView;
+use crate::rules::Rule;
+use crate::rules::content::broken_unicode;
+use crate::rules::delivery::{content_type, http_status};
+use crate::rules::framing::{invalid_json, sse_framing, truncated_stream};
+use crate::rules::lifecycle::no_terminal_state;
+use crate::rules::protocol::{mixed_versions, rpc_envelope, rpc_error, schema, unknown_state};
 
 /// Up to this size a body is kept, so that findings can say whom they hurt without being asked.
 pub const SMALL_BODY: usize = 1 << 20;
@@ -50,20 +56,24 @@ pub enum Delivery {
 struct Raised {
     message: String,
     /// The rules whose faults can cause it.
-    causes: &'static [&'static str],
+    causes: Vec<&'static Rule>,
 }
 
 impl Raised {
-    fn new(causes: &'static [&'static str], message: impl Into<String>) -> Self {
+    fn new(causes: &[&'static Rule], message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
-            causes,
+            causes: causes.to_vec(),
         }
     }
 
     fn not_json() -> Self {
         Self::new(
-            &["invalid-json", "sse-framing", "truncated-stream"],
+            &[
+                &invalid_json::RULE,
+                &sse_framing::RULE,
+                &truncated_stream::RULE,
+            ],
             "an event is not JSON",
         )
     }
@@ -71,23 +81,23 @@ impl Raised {
     fn invalid(reason: impl std::fmt::Display) -> Self {
         Self::new(
             &[
-                "schema",
-                "unknown-state",
-                "mixed-versions",
-                "rpc-envelope",
-                "broken-unicode",
+                &schema::RULE,
+                &unknown_state::RULE,
+                &mixed_versions::RULE,
+                &rpc_envelope::RULE,
+                &broken_unicode::RULE,
             ],
             format!("an event fails validation: {reason}"),
         )
     }
 
     fn by_agent() -> Self {
-        Self::new(&["rpc-error"], "the agent's error is raised")
+        Self::new(&[&rpc_error::RULE], "the agent's error is raised")
     }
 
     fn not_a_stream() -> Self {
         Self::new(
-            &["content-type", "rpc-error"],
+            &[&content_type::RULE, &rpc_error::RULE],
             "the response is not an event stream",
         )
     }
@@ -108,7 +118,7 @@ pub fn predict(reply: &Reply<'_>) -> Vec<ClientView> {
         let mut display = Display::default();
         let raised = match reply.delivery {
             Delivery::Refused(status) => Err(Raised::new(
-                &["http-status"],
+                &[&http_status::RULE],
                 format!("HTTP {status} is raised"),
             )),
             _ => mirror(reply, &mut display),
@@ -132,7 +142,7 @@ impl Reply<'_> {
     fn end(&self) -> Result<(), Raised> {
         let cut = || {
             Raised::new(
-                &["no-terminal-state", "truncated-stream"],
+                &[&no_terminal_state::RULE, &truncated_stream::RULE],
                 "the connection breaks",
             )
         };

@@ -1,7 +1,7 @@
 //! Two common hand-written clients. They stand for no one library, so they read what a2alab reads.
 
-use a2alab_wire::a2a::read::Decoder;
-use a2alab_wire::event::{Artifact, Event, Kind, Part};
+use a2alab_wire::decoder::{Decoder, Event};
+use a2alab_wire::event::{Block, Kind, Target};
 use a2alab_wire::frames::LARGEST_MAX_EVENT_SIZE;
 
 use super::display::{Display, Update};
@@ -10,38 +10,34 @@ use super::{Raised, Reply};
 /// Prints every text from the agent as it comes, whatever its flags say.
 pub(super) fn join_everything(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
     each_event(reply, |event| {
-        display.apply(Update::Message(
-            event
-                .artifacts
-                .iter()
-                .map(text_of)
-                .chain([message_of(event)])
-                .collect(),
-        ));
+        let texts = artifacts_of(event).map(|(_, text)| text);
+        display.apply(Update::Message(texts.chain([message_of(event)]).collect()));
     })
 }
 
 /// Waits, then shows the task as a server would have stored it, or the one Message.
 pub(super) fn final_task(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
     each_event(reply, |event| {
-        let mut artifacts = event
-            .artifacts
-            .iter()
-            .map(|artifact| (artifact.id.value.to_string(), text_of(artifact)));
         let update = match event.kind {
-            Kind::Task => Some(Update::Task {
-                artifacts: artifacts.collect(),
+            Kind::Task => Update::Task {
+                artifacts: artifacts_of(event)
+                    .map(|(block, text)| (block.id.to_owned(), text))
+                    .collect(),
                 status: message_of(event),
-            }),
-            Kind::Status => Some(Update::Status(message_of(event))),
-            Kind::Artifact => artifacts.next().map(|(id, text)| Update::Chunk {
-                id,
-                text,
-                append: event.append.is_set,
-            }),
-            _ => Some(Update::Message(message_of(event))).filter(|_| event.number == 1),
+            },
+            Kind::Status => Update::Status(message_of(event)),
+            Kind::Artifact if let Some((block, text)) = artifacts_of(event).next() => {
+                Update::Chunk {
+                    id: block.id.to_owned(),
+                    text,
+                    append: block.appends,
+                }
+            }
+            Kind::Artifact => return,
+            _ if event.number == 1 => Update::Message(message_of(event)),
+            _ => return,
         };
-        update.into_iter().for_each(|update| display.apply(update));
+        display.apply(update);
     })
 }
 
@@ -57,15 +53,18 @@ fn each_event(reply: &Reply<'_>, mut show: impl FnMut(&Event<'_>)) -> Result<(),
     outcome.and(reply.end())
 }
 
-fn text_of(artifact: &Artifact<'_>) -> String {
-    artifact.parts.iter().filter_map(Part::text).collect()
+/// Each artifact of an event, with all its text.
+fn artifacts_of<'a>(event: &Event<'a>) -> impl Iterator<Item = (Block<'a>, String)> {
+    event.contents().filter_map(|content| match content.target {
+        Target::Block(block) => Some((block, content.text())),
+        _ => None,
+    })
 }
 
+/// The text of the agent's message.
 fn message_of(event: &Event<'_>) -> String {
-    event
-        .message
-        .as_ref()
-        .filter(|message| !message.from_user)
-        .map(|message| message.text())
-        .unwrap_or_default()
+    match event.message() {
+        Some(message) if !message.is_from_user() => message.text(),
+        _ => String::new(),
+    }
 }

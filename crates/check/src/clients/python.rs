@@ -9,6 +9,11 @@ use super::framing::{Language, frames, parse};
 use super::shapes::{PROTO_0_3, PROTO_1_0, tagged};
 use super::validation::{Fields, Validator, wrapped};
 use super::{Delivery, Raised, Reply};
+use crate::rules::chunks::append_without_artifact;
+use crate::rules::framing::{sse_framing, truncated_stream};
+use crate::rules::lifecycle::{
+    event_after_terminal, final_flag, no_terminal_state, stray_message, task_id_changed,
+};
 
 /// It keeps the task itself, and is strict about what may follow what.
 pub(super) fn version_0_3(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
@@ -20,7 +25,11 @@ pub(super) fn version_0_3(reply: &Reply<'_>, display: &mut Display) -> Result<()
     let (frames, mut parser) = (frames(reply, Language::Python), Parser::default());
     if frames.is_empty() {
         return Err(Raised::new(
-            &["no-terminal-state", "sse-framing", "truncated-stream"],
+            &[
+                &no_terminal_state::RULE,
+                &sse_framing::RULE,
+                &truncated_stream::RULE,
+            ],
             "the stream ends before any event",
         ));
     }
@@ -37,13 +46,17 @@ pub(super) fn version_0_3(reply: &Reply<'_>, display: &mut Display) -> Result<()
         match kind {
             Kind::Message if index > 0 => {
                 return Err(Raised::new(
-                    &["stray-message"],
+                    &[&stray_message::RULE],
                     "a Message comes after the first event",
                 ));
             }
             Kind::Task if index > 0 => {
                 return Err(Raised::new(
-                    &["task-id-changed", "final-flag", "event-after-terminal"],
+                    &[
+                        &task_id_changed::RULE,
+                        &final_flag::RULE,
+                        &event_after_terminal::RULE,
+                    ],
                     "a Task comes after the first event",
                 ));
             }
@@ -76,7 +89,7 @@ pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), 
         let update = Update::read(kind, json, reply.shape, display);
         if display.is_orphan(&update) {
             return Err(Raised::new(
-                &["append-without-artifact"],
+                &[&append_without_artifact::RULE],
                 "a chunk appends to an artifact that does not exist",
             ));
         }

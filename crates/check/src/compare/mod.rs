@@ -10,10 +10,11 @@ pub use pairing::{Pairs, pair};
 pub use profile::{Counts, Profile};
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use timing::{Allowance, Change, Metric, Sample, SlowerLimit, TimingChange};
+pub use timing::{Allowance, Change, Sample, SlowerLimit, TimingChange};
 
+pub use crate::report::Metric;
 use crate::report::{Finding, Run, Severity};
-use crate::rules::{Group, Rule};
+use crate::rules::{Needs, Rule};
 
 /// What `compare` found.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -189,13 +190,10 @@ fn median(runs: &[Run]) -> Option<&Run> {
 
 /// A file with no times has neither got nor lost a timing fault.
 fn could_show(rule: &str, run: &Run) -> bool {
-    match rule {
-        "http-status" | "content-type" => true,
-        "slow-total" => run.metrics.total.is_some(),
-        _ => {
-            run.metrics.first_event.is_some()
-                || Rule::find(rule).is_ok_and(|rule| rule.group != Group::Delivery)
-        }
+    match Rule::find(rule).map_or(Needs::Nothing, |rule| rule.needs) {
+        Needs::Nothing => true,
+        Needs::TotalTime => run.metrics.total.is_some(),
+        Needs::EventTimes => run.metrics.first_event.is_some(),
     }
 }
 

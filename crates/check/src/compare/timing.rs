@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::report::{Metrics, Millis, Run};
+use crate::report::{Metric, Millis, Run};
 use crate::text::seconds;
 
 /// A smaller difference is never a change, and never breaks a limit.
@@ -16,48 +16,6 @@ const ROUGH_CHANGE: Duration = Duration::from_millis(50);
 const ROUGH_SHARE: f64 = 0.1;
 /// One-sided, at 1%.
 const CRITICAL_Z: f64 = 2.326;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Metric {
-    FirstEvent,
-    FirstContent,
-    FirstAnswer,
-    LongestGap,
-    Total,
-}
-
-impl Metric {
-    pub const ALL: [Self; 5] = [
-        Self::FirstEvent,
-        Self::FirstContent,
-        Self::FirstAnswer,
-        Self::LongestGap,
-        Self::Total,
-    ];
-
-    pub fn name(self) -> &'static str {
-        [
-            "first event",
-            "first content",
-            "first answer",
-            "longest gap",
-            "total",
-        ][self as usize]
-    }
-
-    pub fn of(self, metrics: &Metrics) -> Option<Duration> {
-        let Metrics {
-            first_event,
-            first_content,
-            first_answer,
-            longest_gap,
-            total,
-        } = *metrics;
-        [first_event, first_content, first_answer, longest_gap, total][self as usize]
-            .map(|time| time.0)
-    }
-}
 
 /// How much slower B may be.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,8 +5,6 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::rules::Rule;
-
 /// What an agent's artifact names and metadata mean, and which rules apply to it.
 ///
 /// A name, key or value may start or end with `*`, which matches any text.
@@ -30,8 +28,7 @@ pub struct Conventions {
     /// Names of artifacts that every completed task must have.
     pub(crate) required_artifacts: Vec<String>,
     /// Rule ids and their levels.
-    #[schemars(with = "IndexMap<String, Level>")]
-    pub(super) rules: IndexMap<RuleId, Level>,
+    pub(super) rules: IndexMap<String, Level>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -84,16 +81,4 @@ pub(super) enum Level {
     Note,
     Warning,
     Error,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct RuleId(pub String);
-
-impl TryFrom<String> for RuleId {
-    type Error = crate::rules::UnknownRule;
-
-    fn try_from(id: String) -> Result<Self, Self::Error> {
-        Rule::find(&id).map(|_| Self(id))
-    }
 }

@@ -4,14 +4,15 @@ mod file;
 
 use std::sync::{Arc, LazyLock};
 
-use a2alab_wire::event::Event;
+use a2alab_wire::decoder::Event;
+use a2alab_wire::event::Target;
 use a2alab_wire::json::Json;
 pub use file::Conventions;
-use file::{Detect, Level, RuleId};
+use file::{Detect, Level};
 
-use crate::content::{Channel, Channels};
-use crate::report::Severity;
-use crate::rules::Rule;
+use crate::channel::{Channel, Channels};
+use crate::rule::Rule;
+use crate::severity::Severity;
 
 /// The first is always in force.
 static BUILT_IN: LazyLock<Arc<[Conventions]>> = LazyLock::new(|| {
@@ -40,7 +41,7 @@ pub(crate) enum Role {
     Restatement {
         rank: usize,
     },
-    Aside(Channel),
+    NonAnswer(Channel),
 }
 
 /// The conventions that apply to one stream. By default they are chosen from its events.
@@ -95,13 +96,17 @@ impl ActiveConventions {
             .collect()
     }
 
+    /// Switches on the built-in conventions that an event shows signs of.
     pub(crate) fn detect(&mut self, event: &Event<'_>) {
-        for name in event
-            .artifacts
-            .iter()
-            .filter_map(|artifact| artifact.name.as_deref())
-        {
-            if name != self.last_name.0 {
+        let mut artifact_metadata = None;
+        for content in event.contents() {
+            let Target::Block(block) = &content.target else {
+                continue;
+            };
+            artifact_metadata = content.metadata;
+            if let Some(name) = block.name
+                && name != self.last_name.0
+            {
                 self.switch_on(|detect| any_matches(&detect.artifacts, name));
                 self.last_name = (name.to_owned(), self.role(name));
             }
@@ -115,10 +120,7 @@ impl ActiveConventions {
                 });
             }
         });
-        if let Some(metadata) = event
-            .artifacts
-            .last()
-            .and_then(|artifact| artifact.metadata)
+        if let Some(metadata) = artifact_metadata
             && metadata.raw() != self.last_metadata.0
         {
             self.last_metadata = (metadata.raw().to_owned(), self.flags(Some(metadata)));
@@ -141,10 +143,10 @@ impl ActiveConventions {
         let role = self.iter().find_map(|Conventions { artifacts, .. }| {
             let lists = [
                 (&artifacts.answer, Role::Answer),
-                (&artifacts.narration, Role::Aside(Channel::Narration)),
-                (&artifacts.thought, Role::Aside(Channel::Thought)),
-                (&artifacts.tool, Role::Aside(Channel::Tool)),
-                (&artifacts.plan, Role::Aside(Channel::Plan)),
+                (&artifacts.narration, Role::NonAnswer(Channel::Narration)),
+                (&artifacts.thought, Role::NonAnswer(Channel::Thought)),
+                (&artifacts.tool, Role::NonAnswer(Channel::Tool)),
+                (&artifacts.plan, Role::NonAnswer(Channel::Plan)),
             ];
             let rank = artifacts
                 .restatement
@@ -196,7 +198,7 @@ impl ActiveConventions {
     pub(crate) fn severity(&self, rule: &Rule) -> Option<Severity> {
         match self
             .iter()
-            .find_map(|conventions| conventions.rules.get(&RuleId(rule.id.to_owned())))
+            .find_map(|conventions| conventions.rules.get(rule.id))
         {
             None => (!rule.opt_in).then_some(rule.level),
             Some(Level::Off) => None,

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use a2alab_capture::Record;
-use a2alab_wire::a2a::read::Decoder;
-use a2alab_wire::event::Event;
+use a2alab_wire::decoder::{Decoder, Event};
+use a2alab_wire::event::Target;
 use a2alab_wire::frames::{Carrier, LARGEST_MAX_EVENT_SIZE};
 
-use crate::exchange::Exchange;
+use crate::exchange::ExchangeInfo;
 use crate::timeline::TimelineRow;
 
 #[derive(Debug, Default)]
@@ -52,7 +52,7 @@ impl Index {
             let count = position + 1;
             match record {
                 Record::Request(request) => {
-                    decoder = Exchange::of(request.clone(), None).decoder(max_event_size)
+                    decoder = ExchangeInfo::of(request.clone(), None).decoder(max_event_size)
                 }
                 // Fed a line at a time, the decoder tells where each event ends.
                 Record::Chunk(_) if Some(position) == last_chunk => lines(&body).for_each(|line| {
@@ -135,8 +135,17 @@ pub(super) fn masked_like(entry: &TimelineRow, raw: String) -> String {
         .collect();
     let (mut rest, mut shown) = (masked.as_str(), raw.clone());
     let mut mask = |event: &Event<'_>, _: &_| {
-        let artifacts = event.artifacts.iter().flat_map(|artifact| &artifact.parts);
-        for part in artifacts.chain(event.message.iter().flat_map(|message| &message.parts)) {
+        // The same order as the row's pieces.
+        let artifacts = event
+            .contents()
+            .filter(|content| matches!(content.target, Target::Block(_)));
+        let others = event
+            .contents()
+            .filter(|content| matches!(content.target, Target::Message { .. } | Target::Reasoning));
+        for part in artifacts
+            .chain(others)
+            .flat_map(|content| content.parts.iter())
+        {
             let Some(text) = part.text() else { continue };
             let Some((own, after)) = rest.split_at_checked(text.len()) else {
                 return;

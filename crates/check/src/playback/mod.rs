@@ -15,14 +15,6 @@ use crate::session::Session;
 use crate::text::secrets;
 use crate::text::secrets::Secrets;
 
-/// What a run has to remember to be traced back to its bytes.
-#[derive(Debug, Default)]
-pub(crate) struct Provenance {
-    /// The length of each piece of the answer, and the event that brought it.
-    pub pieces: Vec<(usize, u32)>,
-    pub secrets: Secrets,
-}
-
 /// Bytes as they came, with credentials masked.
 #[derive(Debug, PartialEq)]
 pub struct Raw {

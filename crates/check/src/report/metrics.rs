@@ -42,3 +42,45 @@ pub struct Timing {
     /// The most that no rule objects to.
     pub good: Option<Duration>,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Metric {
+    FirstEvent,
+    FirstContent,
+    FirstAnswer,
+    LongestGap,
+    Total,
+}
+
+impl Metric {
+    pub const ALL: [Self; 5] = [
+        Self::FirstEvent,
+        Self::FirstContent,
+        Self::FirstAnswer,
+        Self::LongestGap,
+        Self::Total,
+    ];
+
+    pub fn name(self) -> &'static str {
+        [
+            "first event",
+            "first content",
+            "first answer",
+            "longest gap",
+            "total",
+        ][self as usize]
+    }
+
+    pub fn of(self, metrics: &Metrics) -> Option<Duration> {
+        let Metrics {
+            first_event,
+            first_content,
+            first_answer,
+            longest_gap,
+            total,
+        } = *metrics;
+        [first_event, first_content, first_answer, longest_gap, total][self as usize]
+            .map(|time| time.0)
+    }
+}

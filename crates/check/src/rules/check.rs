@@ -1,20 +1,20 @@
 //! What a rule is shown, and when.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use a2alab_capture::Request;
-use a2alab_wire::a2a::read::DetectedVersion;
+use a2alab_wire::a2a::A2aEvent;
 use a2alab_wire::a2a::request::Call;
-use a2alab_wire::event::{DefectKind, Event, Kind};
+use a2alab_wire::decoder::{Detected, Event};
+use a2alab_wire::event::DefectKind;
 
-use super::Rule;
-use crate::content::{ClassifiedEvent, Content};
+use crate::content::{ClassifiedContent, ClassifiedEvent};
 use crate::conventions::ActiveConventions;
-use crate::exchange::Exchange;
+use crate::exchange::ExchangeInfo;
 use crate::findings::{Draft, Findings};
 use crate::options::Limits;
 use crate::report::{Excerpt, Metrics};
+use crate::rule::Rule;
 use crate::transcript::{Answer, Artifact, Replacement, SourcedText, Transcript};
 
 /// One value of each rule's `Checker` lives as long as a stream.
@@ -58,24 +58,27 @@ pub struct EventContext<'a> {
     pub event: &'a Event<'a>,
     pub content: &'a ClassifiedEvent<'a>,
     pub before: &'a Transcript,
-    pub form: &'a DetectedVersion,
-    pub exchange: &'a Exchange,
+    pub detected: &'a Detected,
+    pub exchange: &'a ExchangeInfo,
     pub limits: &'a Limits,
 }
 
 impl<'a> EventContext<'a> {
+    /// The event as A2A has it, for a rule on that protocol.
+    #[inline]
+    pub fn a2a(&self) -> Option<(&'a Event<'a>, &'a A2aEvent<'a>)> {
+        Some((self.event, self.event.a2a?))
+    }
+
     /// For an appended chunk: its content, and the artifact that it adds to, if that exists.
     #[inline]
-    pub fn appended(&self) -> Option<(&'a Content<'a>, Option<&'a Artifact>)> {
-        let sent = self
-            .event
+    pub fn appended(&self) -> Option<(&'a ClassifiedContent<'a>, Option<&'a Artifact>)> {
+        let update = self
+            .content
             .artifacts
             .first()
-            .filter(|_| self.event.kind == Kind::Artifact && self.event.append.is_set)?;
-        Some((
-            self.content.artifacts.first()?,
-            self.before.artifacts.get(&sent.id.value),
-        ))
+            .filter(|update| update.block.appends)?;
+        Some((&update.content, self.before.artifacts.get(update.block.id)))
     }
 
     /// Reports what the reader already saw to be wrong with the event.
@@ -106,50 +109,12 @@ pub struct TextContext<'a> {
 pub struct FinishContext<'a> {
     pub transcript: &'a Transcript,
     pub answer: &'a Answer<'a>,
-    pub exchange: &'a Exchange,
-    pub form: &'a DetectedVersion,
+    pub exchange: &'a ExchangeInfo,
+    pub detected: &'a Detected,
     pub metrics: Metrics,
-    /// When the stream reached a state at which the agent should close it.
-    pub settled_at: Option<Duration>,
+
     pub limits: &'a Limits,
     pub conventions: &'a ActiveConventions,
     /// The start of the first line that was neither SSE nor JSON.
     pub stray_text: Option<&'a str>,
 }
-
-/// Declares the rules' modules, `ALL`, and `AllChecks`, which calls each one with no indirection.
-macro_rules! registry {
-    ($($rule:ident,)+) => {
-        $(mod $rule;)+
-
-        pub static ALL: &[&Rule] = &[$(&$rule::RULE),+];
-
-        #[derive(Debug, Default)]
-        pub(crate) struct AllChecks {
-            $($rule: $rule::Checker,)+
-        }
-
-        impl Check for AllChecks {
-            fn request(&mut self, asked: &RequestContext<'_>, findings: &mut prelude::Findings) {
-                $(self.$rule.request(asked, findings);)+
-            }
-
-            fn event(&mut self, step: &EventContext<'_>, findings: &mut prelude::Findings) {
-                $(self.$rule.event(step, findings);)+
-            }
-
-            fn replaced(&mut self, replacement: &crate::transcript::Replacement<'_>, findings: &mut prelude::Findings) {
-                $(self.$rule.replaced(replacement, findings);)+
-            }
-
-            fn text(&mut self, seen: &TextContext<'_>, findings: &mut prelude::Findings) {
-                $(self.$rule.text(seen, findings);)+
-            }
-
-            fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut prelude::Findings) {
-                $(self.$rule.finish(outcome, findings);)+
-            }
-        }
-    };
-}
-pub(super) use registry;

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Rule;
 use crate::report::Severity;
+use crate::rule::{Rule, Spec};
 
 /// What `explain` says.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -43,7 +43,7 @@ impl Pages {
             details: rule.details().join("\n\n"),
             effect: rule.effect,
             fix: rule.fix,
-            spec: rule.spec,
+            spec: rule.spec.map(Spec::text),
         };
         Self {
             version: 1,

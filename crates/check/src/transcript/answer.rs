@@ -4,8 +4,11 @@ use std::borrow::Cow;
 
 use a2alab_wire::state::State;
 
+use super::artifacts::Artifact;
+use super::restatement;
 use super::restatement::Restated;
-use super::{Artifact, EventPosition, SourcedText, Transcript, restatement};
+use super::sourced_text::{EventPosition, SourcedText};
+use super::state::Transcript;
 use crate::conventions::Role;
 
 /// Where the answer was found, in the order in which they are tried.

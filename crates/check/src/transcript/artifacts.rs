@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use a2alab_wire::event;
-use a2alab_wire::event::Event;
+use a2alab_wire::a2a::types;
+use a2alab_wire::decoder::Event;
+use a2alab_wire::event::{Kind, Part};
 use indexmap::IndexMap;
 
 use super::sourced_text::{EventPosition, SourcedText};
-use crate::content::{Channel, Content};
+use crate::channel::Channel;
+use crate::content::{ArtifactUpdate, ClassifiedContent};
 use crate::conventions::Role;
 
 #[derive(Debug)]
@@ -23,6 +25,8 @@ pub struct Artifact {
     /// Bytes of text that replacements have discarded.
     pub replaced_bytes: usize,
     pub has_attachment: bool,
+    /// All its parts, if they are kept.
+    pub parts: Vec<types::Part>,
     pub updates: u32,
     pub was_appended_to: bool,
     pub is_sealed: bool,
@@ -33,7 +37,9 @@ pub struct Artifact {
 #[derive(Debug)]
 pub struct Replacement<'a> {
     pub old: &'a Artifact,
-    pub new: &'a Content<'a>,
+    pub new: &'a ClassifiedContent<'a>,
+    /// The sender says that the new text is the artifact's last.
+    pub is_last: bool,
     pub event: &'a Event<'a>,
 }
 
@@ -46,6 +52,8 @@ impl Replacement<'_> {
 #[derive(Debug, Default)]
 pub struct Artifacts {
     by_id: IndexMap<String, Artifact, foldhash::fast::RandomState>,
+    /// Each artifact keeps its parts, and not only its text.
+    pub keeps_parts: bool,
 }
 
 impl Artifacts {
@@ -68,24 +76,41 @@ impl Artifacts {
         self.by_id.values()
     }
 
+    /// Each artifact with its id.
+    pub fn with_ids(&self) -> impl Iterator<Item = (&str, &Artifact)> {
+        self.by_id
+            .iter()
+            .map(|(id, artifact)| (id.as_str(), artifact))
+    }
+
     /// Takes in an update, or one artifact of a Task.
     pub fn update(
         &mut self,
         event: &Event<'_>,
-        sent: &event::Artifact<'_>,
-        content: &Content<'_>,
+        update: &ArtifactUpdate<'_>,
         on_replace: &mut impl FnMut(&Replacement<'_>),
     ) {
+        let ArtifactUpdate {
+            block,
+            sent,
+            content,
+        } = update;
         let place = EventPosition::of(event);
-        let index = self.index_of(&sent.id.value);
-        let index = index.unwrap_or_else(|| {
-            self.by_id
-                .insert_full(sent.id.value.to_string(), Artifact::new(place))
-                .0
-        });
+        let index = match self.index_of(block.id) {
+            Some(index) => index,
+            None => {
+                self.by_id
+                    .insert_full(block.id.to_owned(), Artifact::new(place))
+                    .0
+            }
+        };
         let artifact = &mut self.by_id[index];
+        if self.keeps_parts {
+            artifact.keep_parts(&sent.parts, block.appends);
+        }
+
         let mut start = artifact.text.as_str().len();
-        if event.append.is_set {
+        if block.appends {
             artifact.was_appended_to |= artifact.updates > 0;
             artifact.text.push(&content.text, place);
         } else {
@@ -93,46 +118,47 @@ impl Artifacts {
                 on_replace(&Replacement {
                     old: artifact,
                     new: content,
+                    is_last: block.is_last,
                     event,
                 });
             }
             // A stored Task has merged the chunks and lost their flags, so the streamed ones stand.
-            if event.kind == event::Kind::Task
-                && content.text == artifact.text.as_str()
-                && start > 0
-            {
+            if event.kind == Kind::Task && content.text == artifact.text.as_str() && start > 0 {
                 artifact.has_attachment |= content.has_attachment;
                 return;
             }
             artifact.replaced_bytes += start;
             artifact.text.replace(&content.text, place);
             artifact.flagged.clear();
-            (start, artifact.characters, artifact.has_attachment) = (0, 0, false);
+            artifact.characters = 0;
+            artifact.has_attachment = false;
+            start = 0;
         }
-        artifact.take_in(sent, content, start);
-        // A new non-append update opens the artifact again, but a snapshot says nothing of that.
-        let reopens = event.kind == event::Kind::Artifact && !event.append.is_set;
-        artifact.is_sealed = event.last_chunk.is_set || (artifact.is_sealed && !reopens);
+        artifact.take_in(update, start);
+        // An update that does not append opens the artifact again, but a snapshot says nothing of that.
+        let reopens = event.kind == Kind::Artifact && !block.appends;
+        artifact.is_sealed = block.is_last || (artifact.is_sealed && !reopens);
         artifact.last_update = place;
     }
 
-    /// A Task that lists artifacts replaces the whole set.
+    /// Takes in a Task. If it lists any artifacts, they replace the whole set.
     pub fn replace_all(
         &mut self,
         event: &Event<'_>,
-        contents: &[Content<'_>],
+        updates: &[ArtifactUpdate<'_>],
         on_replace: &mut impl FnMut(&Replacement<'_>),
     ) {
+        let Some(last) = updates.last() else { return };
         let mut old = std::mem::take(&mut self.by_id);
-        for (sent, content) in event.artifacts.iter().zip(contents) {
-            self.by_id.extend(old.swap_remove_entry(&*sent.id.value));
-            self.update(event, sent, content, on_replace);
+        for update in updates {
+            self.by_id.extend(old.swap_remove_entry(update.block.id));
+            self.update(event, update, on_replace);
         }
-        let Some(new) = contents.last() else { return };
         for dropped in old.values().filter(|dropped| !dropped.text.is_blank()) {
             on_replace(&Replacement {
                 old: dropped,
-                new,
+                new: &last.content,
+                is_last: false,
                 event,
             });
         }
@@ -149,6 +175,7 @@ impl Artifact {
             characters: 0,
             replaced_bytes: 0,
             has_attachment: false,
+            parts: Vec::new(),
             updates: 0,
             was_appended_to: false,
             is_sealed: false,
@@ -156,10 +183,28 @@ impl Artifact {
         }
     }
 
-    /// `start` is where the new content's text begins in `self.text`.
-    fn take_in(&mut self, sent: &event::Artifact<'_>, content: &Content<'_>, start: usize) {
-        if sent.name.is_some() && sent.name.as_deref() != self.name.as_deref() {
-            (self.name, self.role) = (sent.name.as_deref().map(str::to_owned), content.role);
+    fn keep_parts(&mut self, parts: &[Part<'_>], appends: bool) {
+        if !appends {
+            self.parts.clear();
+        }
+        for part in parts {
+            types::push_part(&mut self.parts, part.into());
+        }
+    }
+
+    /// Notes all of an update but its text. `start` is where that text begins in `self.text`.
+    fn take_in(
+        &mut self,
+        ArtifactUpdate {
+            block,
+            sent,
+            content,
+        }: &ArtifactUpdate<'_>,
+        start: usize,
+    ) {
+        if block.name.is_some() && block.name != self.name.as_deref() {
+            self.name = block.name.map(str::to_owned);
+            self.role = content.role;
         }
         if content.flags.has(Channel::Answer) {
             let end = self.text.as_str().len();
@@ -180,7 +225,7 @@ impl Artifact {
 
     /// Later chunks often carry no name, so an artifact's own role outlasts that of its content.
     pub fn holds_answer_text(&self) -> bool {
-        !matches!(self.role, Role::Aside(_)) && !self.text.as_str().is_empty()
+        !matches!(self.role, Role::NonAnswer(_)) && !self.text.as_str().is_empty()
     }
 
     /// "the artifact \"name\"", for a sentence.

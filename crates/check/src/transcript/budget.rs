@@ -2,7 +2,8 @@
 
 use a2alab_wire::MIB;
 
-use super::{SourcedText, Transcript};
+use super::sourced_text::SourcedText;
+use super::state::Transcript;
 
 const LEAST_ROOM: usize = 16 * MIB;
 const MOST_ARTIFACTS: usize = 1 << 20;
@@ -41,17 +42,19 @@ impl Budget {
             artifacts,
             messages,
             progress,
-            asides,
+            non_answer,
+            tools,
             ..
         } = transcript;
         let passages = artifacts
             .iter()
             .map(|artifact| &artifact.text)
-            .chain(asides);
+            .chain(non_answer);
         let held: usize = passages
             .chain([&messages.text, &progress.text])
             .map(weight)
             .sum();
+        let held = held + tools.size;
         let room = LEAST_ROOM.max(largest_event.saturating_mul(2));
         match artifacts.iter().count() {
             ..=MOST_ARTIFACTS => (held > room).then_some(Overflow::Text(room)),

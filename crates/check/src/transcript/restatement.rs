@@ -2,7 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Artifact, SourcedText};
+use super::artifacts::Artifact;
+use super::sourced_text::SourcedText;
 use crate::text::words::{is_passage, similarity, trails_off, words};
 
 /// An artifact that is left out of the answer because another holds its text.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use a2alab_wire::event::Event;
+use a2alab_wire::decoder::Event;
 
 /// How much of a text identifies it, when looking for where it first appeared.
 const OPENING_LENGTH: usize = 16;
@@ -94,6 +94,15 @@ impl SourcedText {
         self.text.clear();
         self.marks.clear();
         self.push(text, place);
+    }
+
+    /// Drops the pieces from `length` on, which must be where one begins.
+    pub fn truncate(&mut self, length: usize) {
+        self.text.truncate(length);
+        self.marks.truncate(
+            self.marks
+                .partition_point(|mark| (mark.offset as usize) < length),
+        );
     }
 
     /// Adds a stretch of another passage, with its origins.

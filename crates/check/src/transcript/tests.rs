@@ -125,3 +125,112 @@ fn the_first_answer_is_when_its_words_first_appeared() {
         .map(|time| time.unwrap().0.as_secs());
     assert_eq!(seconds, [1, 2, 3]);
 }
+
+#[test]
+fn a_token_that_starts_like_the_one_before_is_kept() {
+    let cases: [&[&str]; 7] = [
+        &["谢", "谢你", "的", "帮助"],
+        &["1", "1.", "5"],
+        &["The dose is ", "1", "1.", "5", " mg."],
+        &["The count is ", "1", "1."],
+        &["1", "0", "10", " km"],
+        &["no ", "no more ", "rain"],
+        &["ban", "banana", "s"],
+    ];
+    for tokens in cases {
+        assert_eq!(answer_of(progress(tokens).done()), tokens.concat());
+        let messages = tokens
+            .iter()
+            .fold(empty(), |stream, text| stream.message(text));
+        assert_eq!(answer_of(messages), tokens.concat());
+    }
+}
+
+#[test]
+fn short_snapshots_collapse_once_a_third_shows_what_they_are() {
+    let cases: [&[&str]; 4] = [
+        &["谢", "谢谢", "谢谢你"],
+        &["1", "1.", "1.5", "1.5 mg"],
+        &["H", "He", "Hel", "Hell", "Hello"],
+        &["Yes", "Yes.", "Yes."],
+    ];
+    for snapshots in cases {
+        assert_eq!(
+            answer_of(progress(snapshots).done()),
+            snapshots[snapshots.len() - 1]
+        );
+    }
+    assert_eq!(
+        answer_of(progress(&["Searching", "Hi", "Hi,", "Hi, Bob"]).done()),
+        "SearchingHi, Bob"
+    );
+}
+
+/// Makes the last event one of another task.
+fn relayed(stream: Stream) -> Stream {
+    stream.edit(r#""t1""#, r#""sub""#)
+}
+
+fn rules_of(stream: Stream) -> Vec<&'static str> {
+    stream
+        .run()
+        .findings
+        .iter()
+        .map(|finding| finding.rule)
+        .collect()
+}
+
+#[test]
+fn the_state_of_a_sub_task_is_not_the_state_of_the_run() {
+    let cut_short = || relayed(stream().status(Working).artifact("a", "Half").done());
+    assert_eq!(cut_short().run().state.as_deref(), Some("working"));
+    assert_eq!(
+        rules_of(cut_short()),
+        ["task-id-changed", "no-terminal-state"]
+    );
+
+    let recovered = relayed(stream().say(Failed, "No luck"))
+        .artifact("a", "Yes.")
+        .done();
+    assert_eq!(rules_of(recovered), ["task-id-changed"]);
+}
+
+#[test]
+fn the_snapshot_of_a_sub_task_does_not_replace_the_artifacts() {
+    let stream = relayed(
+        stream()
+            .artifact("a", "One.")
+            .snapshot(Completed, &[("b", "Two.")]),
+    );
+    assert_eq!(answer_of(stream.done()), "One.\n\nTwo.");
+}
+
+#[test]
+fn a_tool_call_is_matched_with_its_result_by_id() {
+    let data = |stream: Stream, json: &str| {
+        stream
+            .say(Working, "DATA")
+            .edit(r#""text":"DATA""#, &format!(r#""data":{json}"#))
+    };
+    let mut stream = stream().after(1.0);
+    stream = data(
+        stream,
+        r#"{"id":"a","name":"weather","args":{"city":"Oslo"}}"#,
+    );
+    stream = data(
+        stream,
+        r#"{"id":"b","name":"weather","args":{"city":"Bergen"}}"#,
+    )
+    .after(2.0);
+    stream = data(
+        stream,
+        r#"{"id":"b","name":"weather","response":{"rain":true}}"#,
+    );
+    assert_eq!(
+        serde_json::json!(stream.artifact("a", "Rain.").done().run().tool_calls),
+        serde_json::json!([
+            {"id": "a", "name": "weather", "arguments": {"city": "Oslo"}, "called_ms": 1000.0, "result_ms": null},
+            {"id": "b", "name": "weather", "arguments": {"city": "Bergen"}, "called_ms": 1000.0, "result_ms": 3000.0},
+        ])
+    );
+}

@@ -5,7 +5,6 @@ use a2alab_http::{Address, Credentials, Settings};
 use a2alab_wire::a2a::extension;
 use a2alab_wire::protocols::Protocol;
 
-use super::call::judge;
 use super::{Card, Error, ErrorKind};
 use crate::ConnectError;
 
@@ -49,7 +48,7 @@ impl Agent {
             Ok(client) => Ok(Self { client }),
             Err(ConnectError::Credentials(error)) => Err(bad_credentials(error)),
             Err(ConnectError::NoAnswer(records)) => {
-                let run = judge(None, records);
+                let run = a2alab_check::judge(records, Default::default());
                 let no_card = || {
                     Error::new(
                         ErrorKind::Failed,
@@ -73,7 +72,7 @@ impl Agent {
     pub fn protocol(&self) -> &'static str {
         match self.speech() {
             Protocol::A2a(protocol) => protocol.version.name(),
-            Protocol::Dialect(dialect) => dialect.name(),
+            Protocol::Other(dialect) => dialect.id(),
         }
     }
 
@@ -84,6 +83,11 @@ impl Agent {
             .card
             .as_ref()
             .is_some_and(|card| a2alab_check::card::has(card, extension::URI))
+    }
+
+    /// Whether the server has the routes for health, memory and approvals.
+    pub(super) fn has_control_routes(&self) -> bool {
+        self.speech().abilities().has_control_routes || self.is_host()
     }
 
     #[doc(hidden)]

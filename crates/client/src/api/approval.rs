@@ -3,7 +3,7 @@
 use a2alab_wire::a2a::extension::LIST_OPERATIONS;
 use a2alab_wire::a2a::request::{A2aRequest, HttpRequest};
 use a2alab_wire::event;
-use a2alab_wire::protocols::{Protocol, nova};
+use a2alab_wire::protocols::{Protocol, control};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -47,7 +47,10 @@ impl Agent {
         self.require_approvals()?;
         if !self.is_host() {
             return Err(Error::unsupported(
-                "Nova has no way to list the tool calls that wait",
+                format_args!(
+                    "{} has no way to list the tool calls that wait",
+                    self.speech()
+                ),
                 "`send`, `chat` and `trace` print each call's id as it comes; `approval reset` abandons them all",
             ));
         }
@@ -76,10 +79,8 @@ impl Agent {
             .call_on_task(A2aRequest::Get(task_id.to_owned()), task_id)
             .await?;
         Ok(answered
-            .listener
-            .task()
-            .status
-            .approvals()
+            .reader
+            .waiting_calls()
             .into_iter()
             .map(Approval::of)
             .collect())
@@ -97,16 +98,20 @@ impl Agent {
 
     /// Abandons every waiting tool call, and returns how many there were, if the server tells.
     pub async fn reset_approvals(&self) -> Result<Option<u64>, Error> {
-        Ok(nova::reset_count(
-            &self.operate(nova::RESET_OPERATIONS, json!({})).await?,
+        Ok(control::reset_count(
+            &self.operate(control::RESET_OPERATIONS, json!({})).await?,
         ))
     }
 
     #[doc(hidden)]
     pub async fn decide(&self, id: &str, approves: bool) -> Result<(), Error> {
-        let route = if approves { nova::APPROVE } else { nova::DENY };
+        let route = if approves {
+            control::APPROVE
+        } else {
+            control::DENY
+        };
         // An unknown id gets 200 too, so only the words tell.
-        match nova::was_decided(&self.operate(route, json!({"operation_id": id})).await?) {
+        match control::was_decided(&self.operate(route, json!({"operation_id": id})).await?) {
             Some(true) => Ok(()),
             Some(false) => Err(Error::new(
                 ErrorKind::NotFound,
@@ -124,15 +129,14 @@ impl Agent {
             .call(Request::ServerRoute(HttpRequest::post(route, &body)))
             .await?
             .succeeded()?;
-        Ok(nova::reply_in(&answered.body))
+        Ok(control::reply_in(&answered.body))
     }
 
     fn require_approvals(&self) -> Result<(), Error> {
         match self.speech() {
-            Protocol::NOVA => Ok(()),
-            Protocol::A2a(_) if self.is_host() => Ok(()),
-            Protocol::SHAKER => Err(Error::unsupported(
-                "Agent Shaker has no tool approvals",
+            _ if self.has_control_routes() => Ok(()),
+            Protocol::Other(protocol) => Err(Error::unsupported(
+                format_args!("{protocol} has no tool approvals"),
                 "it runs every task unasked",
             )),
             Protocol::A2a(_) => Err(Error::unsupported(

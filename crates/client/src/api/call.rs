@@ -2,37 +2,36 @@
 
 use std::sync::Arc;
 
-use a2alab_capture::{End, Ending, Record};
+use a2alab_capture::Record;
 use a2alab_check::report::Run;
-use a2alab_check::{AgentError, Listener, Options, Session};
+use a2alab_check::{AgentError, Options, Reader};
+use a2alab_wire::MIB;
 use a2alab_wire::a2a::A2aVariant;
-use a2alab_wire::a2a::card::Card;
 use a2alab_wire::a2a::error_code::Code;
 use a2alab_wire::a2a::grpc::Codec;
 use a2alab_wire::a2a::request::A2aRequest;
+use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 use a2alab_wire::protocols::Protocol;
 use serde_json::Value;
 
 use super::{Agent, Error, ErrorKind};
-use crate::Request;
+use crate::{Exchange, Request, Update};
 
 pub(super) struct Answered {
     pub(super) run: Run,
-    pub(super) listener: Listener,
+    pub(super) reader: Reader,
     pub(super) body: Vec<u8>,
 }
 
-pub(super) fn session(card: Option<Card>) -> Session {
-    let mut session = Session::new(Arc::new(Options::default()));
-    card.map(|card| session.feed(Record::Card(card.json)));
-    session
-}
-
-#[doc(hidden)]
-pub fn judge(card: Option<Card>, records: Vec<Record>) -> Run {
-    let mut session = session(card);
-    let run = records.into_iter().find_map(|record| session.feed(record));
-    run.unwrap_or_else(|| session.end(End::new(None, Ending::Interrupted)))
+/// `rules` as a client needs them: with the whole task, and nothing that only a report shows.
+pub(super) fn client_options(rules: Options) -> Options {
+    Options {
+        keep_task: true,
+        keep_entries: false,
+        mirror_clients: false,
+        keep_no_body: true,
+        ..rules
+    }
 }
 
 impl Agent {
@@ -40,12 +39,25 @@ impl Agent {
     pub(super) async fn call(&self, request: impl Into<Request>) -> Result<Answered, Error> {
         let request = request.into();
         let operation = request.ask().map(A2aRequest::operation);
-        let records = self.client.start(request).collect().await;
-        let (mut listener, mut body) = (Listener::default(), Vec::new());
-        for record in &records {
-            listener.feed(record);
-            if let Record::Chunk(chunk) = record {
+        let mut exchange =
+            Exchange::new(&self.client, Arc::new(client_options(Options::default())));
+        exchange.send(&self.client, request, self.client.timeout());
+        let mut body = Vec::new();
+        while let Some(update) = exchange.next().await {
+            if let Update::Record(Record::Chunk(chunk)) = update {
                 body.extend_from_slice(&chunk.bytes);
+            }
+            if body.len() > DEFAULT_MAX_EVENT_SIZE {
+                let message = format!(
+                    "the reply from {} is past a limit: a reply may be {} MiB",
+                    self.client.address(),
+                    DEFAULT_MAX_EVENT_SIZE / MIB
+                );
+                return Err(Error::new(
+                    ErrorKind::InvalidInput,
+                    message,
+                    "check that the address is the agent's",
+                ));
             }
         }
         if let Some(json) = operation
@@ -54,13 +66,13 @@ impl Agent {
         {
             body = json.to_string().into_bytes();
         }
-        let run = judge(self.client.card.clone(), records);
+        let run = exchange.finish().await;
         let refused =
             Error::of_refused(&run).filter(|error| error.kind() == ErrorKind::CredentialsRefused);
         Error::of_broken(&run).or(refused).map_or(
             Ok(Answered {
                 run,
-                listener,
+                reader: exchange.analysis.reader,
                 body,
             }),
             Err,
@@ -84,7 +96,7 @@ impl Answered {
     }
 
     pub(super) fn code(&self) -> Option<Code> {
-        Code::of(&self.listener.error()?.json)
+        Code::of(&self.reader.error()?.json)
     }
 
     pub(super) fn lacks_the_operation(&self) -> bool {
@@ -92,7 +104,7 @@ impl Answered {
             self.code(),
             Some(Code::MethodNotFound | Code::UnsupportedOperation)
         ) || self
-            .listener
+            .reader
             .error()
             .is_some_and(|error| error.json["code"] == "UNIMPLEMENTED")
             || matches!(self.run.http_status, Some(404 | 405 | 501))

@@ -60,19 +60,18 @@ impl Error {
         Some(Self::new(kind, &failure.message, &failure.help))
     }
 
-    /// The finding that says why a response is no reply, if it is none.
+    /// The error that says why a response is no reply, if it is none.
     #[doc(hidden)]
     pub fn of_refused(run: &Run) -> Option<Self> {
-        let finding = run.findings.iter().find(|finding| match finding.rule {
-            "http-status" | "rpc-error" | "limit-exceeded" => true,
-            rule => rule == "content-type" && run.events == 0,
-        })?;
-        let kind = match finding.rule {
-            _ if run.details.refuses_credentials => ErrorKind::CredentialsRefused,
-            "limit-exceeded" => ErrorKind::InvalidInput,
-            _ => ErrorKind::Failed,
+        let refusal = run.details.refusal.as_ref()?;
+        let kind = if run.details.refuses_credentials {
+            ErrorKind::CredentialsRefused
+        } else if run.details.past_limit {
+            ErrorKind::InvalidInput
+        } else {
+            ErrorKind::Failed
         };
-        Some(Self::new(kind, &finding.message, &finding.fix))
+        Some(Self::new(kind, &refusal.message, &refusal.help))
     }
 
     /// For a program to match on.

@@ -2,7 +2,7 @@
 
 use a2alab_wire::a2a::extension::CONTEXT_ID;
 use a2alab_wire::a2a::request::HttpRequest;
-use a2alab_wire::protocols::{Protocol, nova};
+use a2alab_wire::protocols::control;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -65,17 +65,17 @@ impl HistoryMessage {
 impl Agent {
     /// Nova's one conversation, or the tasks of an A2A context. With no id, the latest context.
     pub async fn history(&self, context_id: Option<&str>) -> Result<History, Error> {
-        match self.speech() {
-            Protocol::NOVA => self.memory(None).await,
-            Protocol::A2a(_) if self.is_host() => self.memory(context_id).await,
-            Protocol::SHAKER => Err(no_conversation()),
-            Protocol::A2a(_) => self.context_history(context_id).await,
+        self.require_conversation()?;
+        if self.has_control_routes() {
+            self.memory(context_id).await
+        } else {
+            self.context_history(context_id).await
         }
     }
 
     /// The size of what [`Self::history`] gives.
     pub async fn history_size(&self, context_id: Option<&str>) -> Result<HistorySize, Error> {
-        if self.speech() != Protocol::NOVA {
+        if !self.speech().abilities().has_control_routes {
             let messages = self.history(context_id).await?.messages;
             let characters = Some(
                 messages
@@ -93,12 +93,15 @@ impl Agent {
         let mut answered = self
             .call(Request::ServerRoute(HttpRequest::new(
                 "GET",
-                nova::CONTEXT_SIZE,
+                control::CONTEXT_SIZE,
             )))
             .await?;
         if answered.lacks_the_operation() {
             answered = self
-                .call(Request::ServerRoute(HttpRequest::new("GET", nova::TOKENS)))
+                .call(Request::ServerRoute(HttpRequest::new(
+                    "GET",
+                    control::TOKENS,
+                )))
                 .await?;
         }
         let json = answered.succeeded()?.json();
@@ -113,27 +116,41 @@ impl Agent {
 
     /// Makes the server forget the conversation. Nova and `a2alab serve` can, but A2A has no way to ask.
     pub async fn reset_history(&self, context_id: Option<&str>) -> Result<(), Error> {
-        let reset = async |context_id| {
-            self.call(memory_route("POST", nova::RESET_MEMORY, context_id))
-                .await?
-                .succeeded()
-                .map(drop)
-        };
-        match self.speech() {
-            Protocol::NOVA => reset(None).await,
-            Protocol::A2a(_) if self.is_host() => reset(context_id).await,
-            Protocol::SHAKER => Err(no_conversation()),
-            Protocol::A2a(_) => Err(Error::unsupported(
+        self.require_conversation()?;
+        if !self.has_control_routes() {
+            return Err(Error::unsupported(
                 "A2A has no way to reset a conversation",
                 "send the next message without --context-id, which starts a new one",
-            )),
+            ));
         }
+        let request = self.memory_route("POST", control::RESET_MEMORY, context_id);
+        self.call(request).await?.succeeded().map(drop)
     }
 
-    /// By Nova's route, to which the host adds contexts and tasks.
+    fn require_conversation(&self) -> Result<(), Error> {
+        if self.has_control_routes() || self.speech().abilities().has_contexts {
+            return Ok(());
+        }
+        Err(Error::unsupported(
+            format_args!("{} keeps no conversation", self.speech()),
+            "`a2alab task list` shows its tasks",
+        ))
+    }
+
+    fn memory_route(&self, method: &'static str, route: &str, context_id: Option<&str>) -> Request {
+        let mut request = HttpRequest::new(method, route);
+        if let Some(id) = context_id
+            && self.speech().abilities().has_contexts
+        {
+            request.query.push((CONTEXT_ID.to_owned(), id.to_owned()));
+        }
+        Request::ServerRoute(request)
+    }
+
+    /// Reads the conversation from the control routes, to which `a2alab serve` adds contexts and tasks.
     async fn memory(&self, context_id: Option<&str>) -> Result<History, Error> {
         let json = self
-            .call(memory_route("GET", nova::MESSAGES, context_id))
+            .call(self.memory_route("GET", control::MESSAGES, context_id))
             .await?
             .succeeded()?
             .json();
@@ -188,17 +205,6 @@ impl Agent {
     }
 }
 
-fn memory_route(method: &'static str, route: &str, context_id: Option<&str>) -> Request {
-    let query = context_id
-        .map(|id| (CONTEXT_ID.to_owned(), id.to_owned()))
-        .into_iter()
-        .collect();
-    Request::ServerRoute(HttpRequest {
-        query,
-        ..HttpRequest::new(method, route)
-    })
-}
-
 /// What each side said in a task. History also holds progress notes and deltas, and lacks the answer.
 fn exchanges(task: Task) -> Vec<HistoryMessage> {
     let runs = task.history.chunk_by(|a, b| !a.is_users() && !b.is_users());
@@ -210,11 +216,4 @@ fn exchanges(task: Task) -> Vec<HistoryMessage> {
         .filter(|text| !text.is_empty());
     messages.extend(said.map(|text| HistoryMessage::new(false, text, &task.id)));
     messages
-}
-
-fn no_conversation() -> Error {
-    Error::unsupported(
-        "Agent Shaker keeps no conversation",
-        "`a2alab task list` shows its tasks",
-    )
 }

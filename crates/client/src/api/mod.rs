@@ -18,7 +18,6 @@ mod verdict;
 
 pub use agent::{Agent, AgentBuilder, bad_credentials};
 pub use approval::Approval;
-pub use call::judge;
 pub use card::{Card, CardFinding};
 pub use error::{Error, ErrorKind};
 pub use history::{History, HistoryMessage, HistorySize};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use a2alab_wire::a2a::request::{A2aRequest, HttpRequest};
-use a2alab_wire::protocols::{Protocol, nova};
+use a2alab_wire::protocols::control;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -82,9 +82,11 @@ impl Agent {
             protocol: Some(self.protocol()),
             ..Status::default()
         };
-        let knock = match self.speech() {
-            Protocol::NOVA => Request::ServerRoute(HttpRequest::new("GET", nova::HEALTH)),
-            _ => Request::A2a(A2aRequest::Get("a2alab-status-check".to_owned())),
+        let has_control_routes = self.speech().abilities().has_control_routes;
+        let knock = if has_control_routes {
+            Request::ServerRoute(HttpRequest::new("GET", control::HEALTH))
+        } else {
+            Request::A2a(A2aRequest::Get("a2alab-status-check".to_owned()))
         };
         match self.call(knock).await {
             Ok(answered) => {
@@ -104,13 +106,13 @@ impl Agent {
             Err(error) => return Err(error),
         }
         let ((health_status, health), (_, models), (_, control)) = tokio::join!(
-            self.optional(nova::HEALTH),
-            self.optional(nova::MODELS),
+            self.optional(control::HEALTH),
+            self.optional(control::MODELS),
             self.optional("a2a/api")
         );
         status.health = health["status"].as_str().map(str::to_owned);
         if matches!(health_status, Some(500 | 503))
-            || (self.speech() == Protocol::NOVA && health["status"] != "ok")
+            || (has_control_routes && health["status"] != "ok")
         {
             status.problem = Some(format!(
                 "its health route says {}",
@@ -129,10 +131,12 @@ impl Agent {
 
     /// A reply in the protocol shows that the agent is there, even if it is an error.
     fn trouble(&self, answered: &Answered) -> Option<String> {
-        let error = answered.listener.error();
+        let error = answered.reader.error();
         let is_in_protocol = match answered.run.http_status? {
             502..=504 => false,
-            _ if self.speech() == Protocol::NOVA || answered.listener.has_heard_an_event() => true,
+            _ if self.speech().abilities().has_control_routes || answered.reader.has_reply() => {
+                true
+            }
             _ => error.is_some_and(|error| {
                 error.json["code"].as_i64().is_some_and(|code| code < 0)
                     || super::call::is_unknown_task(&answered.run, Some(error))
@@ -155,7 +159,7 @@ impl Agent {
     }
 }
 
-/// Nova's form, or OpenAI's.
+/// Reads models by role, as the control routes give them, or OpenAI's list.
 fn read_models(json: &Value) -> Option<Vec<Model>> {
     if let Some(listed) = json["data"].as_array() {
         let names = listed.iter().filter_map(|model| model["id"].as_str());
@@ -170,7 +174,7 @@ fn read_models(json: &Value) -> Option<Vec<Model>> {
     }
     let by_role = json
         .as_object()
-        .filter(|_| nova::lists_its_models(json))?
+        .filter(|_| control::lists_its_models(json))?
         .iter()
         .filter_map(|(key, name)| {
             let name = name

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use a2alab_check::Listener;
+use a2alab_check::Reader;
 use a2alab_wire::state::State as WireState;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -109,28 +109,27 @@ impl fmt::Display for State {
 }
 
 impl Task {
-    /// `None` if no task was heard.
-    pub(super) fn heard_by(listener: &Listener) -> Option<Self> {
-        let task = listener.task().clone();
-        let id = task.ids.task?;
-        let artifacts = task.artifacts.into_iter().map(|artifact| Artifact {
-            id: artifact.id,
-            name: artifact.name,
-            parts: artifact.parts.into_iter().map(Part::of).collect(),
+    /// The task that `reader` has read. `None` if there was none.
+    pub(super) fn read_by(reader: &Reader) -> Option<Self> {
+        let ids = reader.ids();
+        let id = ids.task?;
+        let artifacts = reader.artifacts().map(|(id, name, parts)| Artifact {
+            id: id.to_owned(),
+            name: name.map(str::to_owned),
+            parts: parts.iter().cloned().map(Part::of).collect(),
         });
-        let history = task
-            .history
+        let history = reader
+            .history()
             .iter()
-            .map(|it| HistoryMessage::new(it.from_user, it.text(), &id))
-            .collect();
+            .map(|message| HistoryMessage::new(message.from_user, message.text(), &id));
         Some(Self {
-            context_id: task.ids.context,
-            state: State::of(listener.state()?),
-            updated_at: task.status.timestamp,
-            answer: listener.answer(),
-            status_message: listener.status_message().map(str::to_owned),
+            context_id: ids.context,
+            state: State::of(reader.task_state()?),
+            updated_at: reader.status()?.timestamp.clone(),
+            answer: reader.answer(&[]),
+            status_message: reader.status_message().map(str::to_owned),
             artifacts: artifacts.collect(),
-            history,
+            history: history.collect(),
             id,
         })
     }

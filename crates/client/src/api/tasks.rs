@@ -1,13 +1,15 @@
 //! Getting, listing and canceling tasks.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use a2alab_check::Listener;
+use a2alab_capture::{Chunk, Record};
+use a2alab_check::{Options, Reader};
 use a2alab_wire::a2a::Version;
 use a2alab_wire::a2a::request::{A2aRequest, ListQuery};
-use a2alab_wire::protocols::Protocol;
+use serde_json::Value;
 
-use super::call::{Answered, is_unknown_task, unknown_task};
+use super::call::{Answered, client_options, is_unknown_task, unknown_task};
 use super::{Agent, Error, ErrorKind, State, Task};
 
 const PAGE_SIZE: u32 = 100;
@@ -65,7 +67,7 @@ impl Agent {
         let answered = self
             .call_on_task(A2aRequest::Get(id.to_owned()), id)
             .await?;
-        Task::heard_by(&answered.listener).ok_or_else(|| unreadable("a task"))
+        Task::read_by(&answered.reader).ok_or_else(|| unreadable("a task"))
     }
 
     /// Asks the agent to cancel the task, and returns it. Its state says whether the agent did.
@@ -73,9 +75,9 @@ impl Agent {
         let answered = self
             .call_on_task(A2aRequest::Cancel(id.to_owned()), id)
             .await;
-        match answered.map(|answered| Task::heard_by(&answered.listener)) {
+        match answered.map(|answered| Task::read_by(&answered.reader)) {
             Ok(Some(task)) => Ok(task),
-            // Agent Shaker answers with no body.
+            // Some servers answer with no body.
             Ok(None) => self.task(id).await,
             Err(error) if error.kind() == ErrorKind::Failed => Err(match self.task(id).await {
                 Ok(Task { state, .. }) if state.is_terminal() => Error::new(
@@ -163,7 +165,7 @@ impl Agent {
         let listed = listed
             .or(is_empty.then_some(&[]))
             .ok_or_else(|| unreadable("a list of tasks"))?;
-        let next_token = if self.speech() == Protocol::SHAKER {
+        let next_token = if self.speech().abilities().pages_by_offset {
             let offset: usize = query
                 .page_token
                 .as_deref()
@@ -176,9 +178,11 @@ impl Agent {
                 .filter(|token| !token.is_empty())
                 .map(str::to_owned)
         };
-        let read = |task| {
-            Task::heard_by(&Listener::of_task(task, self.speech()))
-                .ok_or_else(|| unreadable("a list of tasks"))
+        let options = Arc::new(client_options(Options::default()));
+        let read = |task: &Value| {
+            let mut reader = Reader::expecting(self.speech(), options.clone());
+            reader.feed(&Record::Poll(Chunk::new(None, task.to_string())), |_| {});
+            Task::read_by(&reader).ok_or_else(|| unreadable("a list of tasks"))
         };
         Ok((
             listed.iter().map(read).collect::<Result<_, _>>()?,
@@ -190,7 +194,7 @@ impl Agent {
         self.require_tasks()?;
         let operation = ask.operation().name();
         match self.call(ask).await? {
-            answered if is_unknown_task(&answered.run, answered.listener.error()) => {
+            answered if is_unknown_task(&answered.run, answered.reader.error()) => {
                 Err(unknown_task(id))
             }
             answered if answered.lacks_the_operation() => Err(Error::unsupported(
@@ -202,13 +206,13 @@ impl Agent {
     }
 
     pub(super) fn require_tasks(&self) -> Result<(), Error> {
-        match self.speech() {
-            Protocol::NOVA => Err(Error::unsupported(
-                "Nova has no tasks",
-                "`a2alab history list` shows its conversation",
-            )),
-            _ => Ok(()),
+        if self.speech().abilities().has_tasks {
+            return Ok(());
         }
+        Err(Error::unsupported(
+            format_args!("{} has no tasks", self.speech()),
+            "`a2alab history list` shows its conversation",
+        ))
     }
 }
 

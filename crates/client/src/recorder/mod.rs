@@ -14,7 +14,6 @@ use a2alab_capture::{Chunk, End, Ending, Record};
 use a2alab_http::client::{Broken, Http, elapsed};
 use a2alab_http::inflate::Inflater;
 use a2alab_wire::a2a::request::A2aRequest;
-use a2alab_wire::protocols::Protocol;
 use a2alab_wire::state::State;
 use bytes::Bytes;
 use http_body_util::BodyExt;
@@ -100,9 +99,10 @@ impl<S: Sink> Recorder<S> {
         let mut response = reqwest::Body::from(response);
         // Made only now, since opening may have brought a new token.
         self.masker = self.http.mask.body(head.is_grpc());
-        let needs_polling =
-            is_send && head.is_success() && self.endpoint.borrow().speech == Protocol::SHAKER;
-        self.watched = needs_polling.then(|| Box::new(Watched::new()));
+        let protocol = self.endpoint.borrow().speech;
+        if is_send && head.is_success() && protocol.abilities().needs_polling {
+            self.watched = Some(Box::new(Watched::new(protocol)));
+        }
         let mut gzip = Inflater::of(head.header("content-encoding"));
         self.commit_request();
         self.outbox
@@ -165,9 +165,9 @@ impl<S: Sink> Recorder<S> {
     }
 
     fn record(&mut self, at: Option<Duration>, bytes: Bytes) {
-        self.watched
-            .iter_mut()
-            .for_each(|watched| watched.feed(&bytes));
+        if let Some(watched) = &mut self.watched {
+            watched.feed(&Record::Chunk(Chunk::new(at, bytes.clone())));
+        }
         if !bytes.is_empty() {
             self.masker.feed(Chunk::new(at, bytes), |chunk| {
                 self.outbox.push_back(Update::Record(Record::Chunk(chunk)))

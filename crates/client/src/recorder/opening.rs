@@ -9,7 +9,7 @@ use a2alab_capture::{Chunk, Ending, Response};
 use a2alab_http::client::{Broken, Outbound, elapsed};
 use a2alab_wire::a2a::request::{A2aRequest, Operation};
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
-use a2alab_wire::protocols::{Protocol, shaker};
+use a2alab_wire::protocols::Protocol;
 use reqwest::Method;
 use serde_json::Value;
 
@@ -94,7 +94,7 @@ impl<S: Sink> Recorder<S> {
                 .await?;
         }
         let mut first_chunk = None;
-        if (endpoint.may_be_older || endpoint.speech == Protocol::SHAKER) && !head.is_event_stream()
+        if (endpoint.may_be_older || endpoint.speech.driver().is_some()) && !head.is_event_stream()
         {
             let bytes = response
                 .chunk()
@@ -148,10 +148,10 @@ fn lacks_the_route(head: &Response) -> bool {
 }
 
 fn cannot_stream(opened: &Opened, endpoint: &Endpoint) -> bool {
-    let says_so = |chunk: &Chunk| chunk.bytes.starts_with(shaker::CANNOT_STREAM.as_bytes());
-    endpoint.speech == Protocol::SHAKER
-        && opened.head.status == 500
-        && opened.first_chunk.as_ref().is_some_and(says_so)
+    match (endpoint.speech.driver(), &opened.first_chunk) {
+        (Some(driver), Some(chunk)) => driver.refuses_to_stream(opened.head.status, &chunk.bytes),
+        _ => false,
+    }
 }
 
 /// 0.3, if the agent refuses the method or the version. Early SDKs call an unknown method an invalid request.

@@ -1,14 +1,14 @@
-//! Follows an Agent Shaker task by asking for it. Its stream may miss the end, or not work at all.
+//! Follows a task by asking for it, for a protocol whose stream may miss the end or not work at all.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_capture::{Chunk, Ending, Record};
+use a2alab_capture::{Chunk, End, Ending, Record};
+use a2alab_check::Reader;
 use a2alab_http::client::{Broken, elapsed};
-use a2alab_wire::a2a::read::Decoder;
 use a2alab_wire::a2a::request::{A2aRequest, ListQuery, Outgoing, Waiting};
-use a2alab_wire::event::Event;
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
-use a2alab_wire::protocols::{Protocol, shaker};
+use a2alab_wire::protocols::Protocol;
 use a2alab_wire::state::State;
 use serde_json::Value;
 
@@ -22,42 +22,33 @@ const SEARCHED: u32 = 10_000;
 
 /// What the replies so far say of the task.
 pub(super) struct Watched {
-    decoder: Decoder,
-    known: Known,
-}
-
-#[derive(Default)]
-struct Known {
-    id: Option<String>,
-    state: Option<State>,
-}
-
-impl Known {
-    fn take(&mut self, event: &Event<'_>) {
-        self.id = self.id.take().or(event.ids().task);
-        self.state = event.state().or(self.state);
-    }
+    protocol: Protocol,
+    reader: Reader,
 }
 
 impl Watched {
-    pub fn new() -> Self {
+    pub fn new(protocol: Protocol) -> Self {
         Self {
-            decoder: Decoder::new(DEFAULT_MAX_EVENT_SIZE, Some(Protocol::SHAKER), None),
-            known: Known::default(),
+            protocol,
+            reader: Reader::expecting(protocol, Arc::default()),
         }
     }
 
-    pub fn feed(&mut self, bytes: &[u8]) {
-        self.decoder
-            .feed(bytes, None, &mut |event, _| self.known.take(event));
+    pub fn feed(&mut self, record: &Record) {
+        self.reader.feed(record, |_| {});
     }
 
+    /// The id of the task, if it is known and not over.
     fn unfinished(&self) -> Option<String> {
-        self.known.id.clone().filter(|_| !self.is_over())
+        if self.is_over() {
+            None
+        } else {
+            self.reader.task_id().map(str::to_owned)
+        }
     }
 
     pub fn is_over(&self) -> bool {
-        self.known.state.is_some_and(State::is_terminal)
+        self.reader.task_state().is_some_and(State::is_terminal)
     }
 }
 
@@ -77,10 +68,9 @@ impl<S: Sink> Recorder<S> {
             .ok()
             .and_then(|body| serde_json::from_slice(&body).ok())
             .unwrap_or_default();
-        let mut tasks = list["tasks"].as_array().into_iter().flatten();
-        let started = tasks
-            .find(|task| task["message"]["context"][shaker::MESSAGE_ID] == *outgoing.message.id);
-        Request::A2a(match started.and_then(|task| task["id"].as_str()) {
+        let driver = self.endpoint.borrow().speech.driver();
+        let started = driver.and_then(|driver| driver.task_started_by(&outgoing.message.id, &list));
+        Request::A2a(match started {
             Some(id) => A2aRequest::Get(id.to_owned()),
             None => A2aRequest::Send(Outgoing {
                 waiting: Waiting::Block,
@@ -92,9 +82,7 @@ impl<S: Sink> Recorder<S> {
     /// Once the response is over.
     pub(super) async fn poll_to_the_end(&mut self, watched: &mut Watched) -> Result<(), Broken> {
         self.release_held_chunks();
-        watched
-            .decoder
-            .finish(&mut |event, _| watched.known.take(event));
+        watched.feed(&Record::End(End::new(None, Ending::Closed)));
         let mut pause = FIRST_PAUSE;
         while watched.unfinished().is_some() {
             self.flush().await;
@@ -114,18 +102,19 @@ impl<S: Sink> Recorder<S> {
         let Some(id) = watched.unfinished() else {
             return Ok(());
         };
-        let (body, mut state) = (self.fetch(A2aRequest::Get(id)).await?, None);
-        watched
-            .decoder
-            .polled(&body, None, &mut |event, _| state = event.state());
-        if state != watched.known.state && state.is_some_and(wanted) {
-            watched.known.state = state;
-            self.release_held_chunks();
-            let reply = self
-                .http
+        let body = self.fetch(A2aRequest::Get(id)).await?;
+        let reply = Record::Poll(
+            self.http
                 .mask
-                .whole(Chunk::new(Some(elapsed(self.started)), body), false);
-            self.outbox.push_back(Update::Record(Record::Poll(reply)));
+                .whole(Chunk::new(Some(elapsed(self.started)), body), false),
+        );
+        let mut polled = Watched::new(watched.protocol);
+        polled.feed(&reply);
+        let state = polled.reader.task_state();
+        if state != watched.reader.task_state() && state.is_some_and(wanted) {
+            watched.feed(&reply);
+            self.release_held_chunks();
+            self.outbox.push_back(Update::Record(reply));
         }
         Ok(())
     }

@@ -3,10 +3,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use a2alab_capture::{Ending, Record};
+use a2alab_capture::Ending;
 use a2alab_http::client::Http;
-use a2alab_wire::MIB;
-use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{Recorder, Request, Sink, Update};
@@ -53,37 +51,6 @@ impl Recording {
             self.taken.reverse();
         }
         self.taken.pop()
-    }
-
-    /// The whole of a reply that is no stream. Notices are dropped.
-    pub async fn collect(mut self) -> Vec<Record> {
-        let (mut records, mut size) = (Vec::new(), 0);
-        while let Some(update) = self.next().await {
-            let Update::Record(mut record) = update else {
-                continue;
-            };
-            match &mut record {
-                Record::Chunk(chunk) => size += chunk.bytes.len(),
-                Record::End(end) if size > DEFAULT_MAX_EVENT_SIZE => {
-                    let detail = Some(format!(
-                        "a reply may be {} MiB",
-                        DEFAULT_MAX_EVENT_SIZE / MIB
-                    ));
-                    (end.how, end.detail) = (Ending::TooLarge, detail);
-                }
-                _ => {}
-            }
-            if size > DEFAULT_MAX_EVENT_SIZE {
-                self.stop(Ending::TooLarge);
-            }
-            records.push(record);
-        }
-        records
-    }
-
-    /// The next update, if it has already come.
-    pub fn try_next(&mut self) -> Option<Update> {
-        self.taken.pop().or_else(|| self.updates.try_recv().ok())
     }
 
     /// Closes the connection. What had arrived still comes, and then the end.

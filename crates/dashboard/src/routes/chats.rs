@@ -7,7 +7,6 @@ use a2alab_client::api::{Agent, History, Message, Part, Status};
 use a2alab_http::{Credentials, Settings};
 use a2alab_report::{Versioned, json};
 use a2alab_runner::{Problem, parse_address};
-use a2alab_wire::protocols::Protocol;
 use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::routing::{delete, get, post};
 use axum::{Json, Router};
@@ -178,7 +177,7 @@ async fn decide(
 
 /// With no context, an A2A agent would take the latest conversation, which may be someone else's.
 fn has_conversation(agent: &Agent, context: Option<&str>) -> bool {
-    context.is_some() || agent.speech() == Protocol::NOVA
+    context.is_some() || agent.speech().abilities().has_control_routes
 }
 
 async fn reset(State(board): Shared, Path(id): Path<Id>, Json(reset): Json<Reset>) -> Answer<()> {

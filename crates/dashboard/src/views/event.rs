@@ -58,7 +58,7 @@ impl Lane {
             .pieces
             .iter()
             .filter(|piece| piece.parts > 0 && !piece.flags.contains(&"user"));
-        if !entry.kind.is_a2a() {
+        if !entry.kind.is_reply() {
             Self::Error
         } else if entry.approval.is_some()
             || entry.pieces.iter().any(|piece| !piece.tools.is_empty())

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use a2alab_capture::{End, Ending, Record};
+use a2alab_check::Analysis;
 use a2alab_check::report::Run;
-use a2alab_check::{Limits, Session};
 use a2alab_client::{Sink, Update};
 use a2alab_http::client::Shortage;
 use a2alab_wire::a2a::types::Ids;
@@ -19,7 +19,7 @@ pub struct Observer<'a> {
     worker: &'a Worker,
     number: u64,
     manner: Manner,
-    session: Session,
+    analysis: Analysis,
     events: u32,
     last_event: Option<Duration>,
     has_content: bool,
@@ -49,7 +49,7 @@ impl<'a> Observer<'a> {
             worker,
             number,
             manner,
-            session: Session::new(options.clone()).with_card(worker.card.clone()),
+            analysis: Analysis::new(options.clone(), worker.card.clone()),
             events: 0,
             last_event: None,
             has_content: false,
@@ -68,52 +68,44 @@ impl<'a> Observer<'a> {
         if let Some(sampled) = &mut self.sampled {
             sampled.push(&record);
         }
+        self.analysis.feed(&record);
         match record {
-            Record::End(end) => self.end(end),
-            Record::Chunk(ref chunk) | Record::Poll(ref chunk) => {
-                let at = chunk.at.unwrap_or_default();
-                self.session.feed(record);
-                self.follow(at);
-            }
-            other => _ = self.session.feed(other),
+            Record::End(end) => self.end(&end),
+            Record::Chunk(chunk) | Record::Poll(chunk) => self.follow(chunk.at.unwrap_or_default()),
+            _ => {}
         }
     }
 
     fn follow(&mut self, at: Duration) {
-        let Some(analysis) = self.session.current() else {
-            return;
-        };
+        let analysis = &mut self.analysis;
         let Worker {
             common, leashes, ..
         } = self.worker;
         if self.claimed_task.is_none()
-            && let Some(id) = analysis.task_id().filter(|id| !id.is_empty())
+            && let Some(id) = analysis.reader.task_id().filter(|id| !id.is_empty())
             && common.claim_task(self.claimed_task.insert(id.to_owned()))
         {
-            analysis.shares_its_task();
+            analysis.note_shared_task();
         }
-        if self.is_settled != analysis.settled_at().is_some() {
-            self.is_settled = !self.is_settled;
-            leashes.borrow_mut().close_by(
-                self.number,
-                self.is_settled
-                    .then(|| Instant::now() + Limits::CLOSE_GRACE),
-            );
-        }
+        let reader = &analysis.reader;
+        let hang_up = reader.hang_up();
         let leaves = self.manner == Manner::Disconnects
-            && analysis.events() >= common.plan.mix.disconnect_after;
-        if leaves || analysis.is_past_limit() {
+            && reader.events() >= common.plan.mix.disconnect_after;
+        let stop_now = match hang_up {
+            _ if leaves => Some(Ending::Interrupted),
+            Some(hang_up) if hang_up.after.is_zero() => Some(hang_up.ending),
+            _ => None,
+        };
+        if let Some(ending) = stop_now {
             self.is_stopping = true;
-            leashes.borrow_mut().stop(
-                self.number,
-                if leaves {
-                    Ending::Interrupted
-                } else {
-                    Ending::TooLarge
-                },
-            );
+            leashes.borrow_mut().stop(self.number, ending);
+        } else if self.is_settled || hang_up.is_some() {
+            let deadline = hang_up.map(|hang_up| Instant::now() + hang_up.after);
+            leashes.borrow_mut().close_by(self.number, deadline);
         }
-        let (events, first_content) = (analysis.events(), analysis.first_content());
+        self.is_settled = hang_up.is_some();
+        let events = reader.events();
+        let first_content = reader.first_content();
         self.count(events, first_content, at);
     }
 
@@ -139,9 +131,9 @@ impl<'a> Observer<'a> {
         }
     }
 
-    fn end(&mut self, end: End) {
-        let (shortage, at) = (Shortage::of(&end), end.at.unwrap_or_default());
-        let run = self.session.end(end);
+    fn end(&mut self, end: &End) {
+        let (shortage, at) = (Shortage::of(end), end.at.unwrap_or_default());
+        let run = self.analysis.verdict();
         self.count(run.events, run.metrics.first_content.map(|time| time.0), at);
         let mut tally = self.worker.tally.borrow_mut();
         let fate = tally.end(self.number, &run, shortage);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use a2alab_capture::Ending;
 use a2alab_check::Options;
-use a2alab_check::rules::Rule;
+use a2alab_check::rules::{self, Needs};
 use a2alab_client::Connection;
 use a2alab_http::client::Dialer;
 use a2alab_wire::a2a::card::Card;
@@ -25,14 +25,6 @@ use crate::Share;
 const STREAMS_A_LINE: u64 = 100;
 /// A run that only a count would end gives up on an agent that has been gone for this long.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// What a slow reader brings on itself.
-const TIMING_RULES: [&str; 5] = [
-    "slow-first-content",
-    "slow-total",
-    "stall",
-    "buffered-stream",
-    "stream-not-closed",
-];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Start {
@@ -113,10 +105,11 @@ impl Worker {
             ..common.plan.options.clone()
         };
         let mut lenient = options.clone();
+        // We cause the delays of a slow reader ourselves, so the timing rules are off for it.
         lenient.allow.extend(
-            TIMING_RULES
-                .into_iter()
-                .filter_map(|id| Rule::find(id).ok()),
+            rules::ALL
+                .iter()
+                .filter(|rule| rule.needs != Needs::Nothing),
         );
         let (signal, start) = oneshot::channel();
         ready.send(Ok(signal)).ok()?;

@@ -6,7 +6,7 @@ use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
 use a2alab_server::{Backend, Update};
 use a2alab_wire::a2a::types::{Ids, Item, Message, text_of};
-use a2alab_wire::protocols::{Dialect, nova};
+use a2alab_wire::protocols::nova;
 use axum::body::Body;
 use axum::extract::State;
 use axum::response::Response;
@@ -17,10 +17,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::{Nova, Shared, frame, read_json};
 
 pub(super) async fn complete(State(nova): Shared, body: Body) -> Result<Response, Rejection> {
-    let prompt = Dialect::Nova
-        .prompt(&read_json(body).await?)
-        .unwrap_or_default()
-        .to_owned();
+    let prompt = nova::ID.prompt(&read_json(body).await?).unwrap_or_default();
     let (frames, mut queued) = mpsc::channel(16);
     // On a task of its own, since a disconnect does not release a waiting call.
     tokio::spawn(Completion { nova, frames }.run(prompt));

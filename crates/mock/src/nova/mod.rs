@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
-use a2alab_wire::protocols::nova;
+use a2alab_wire::protocols::{control, nova};
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -46,22 +46,22 @@ pub(super) fn router(token: Option<String>, tools: Vec<String>, tasks: Tasks) ->
     let models = json!({"status": "ok", "chat_model": "a2alab-mock", "embeddings_model": "none", "tools_model": "none"});
     let routes = Router::new()
         .route(&path(nova::COMPLETION), post(completion::complete))
-        .route(&path(nova::STOP), post(stop))
-        .route(&path(nova::MESSAGES), get(messages))
-        .route(&path(nova::CONTEXT_SIZE), get(context_size))
-        .route(&path(nova::RESET_MEMORY), post(reset_memory))
+        .route(&path(control::STOP), post(stop))
+        .route(&path(control::MESSAGES), get(messages))
+        .route(&path(control::CONTEXT_SIZE), get(context_size))
+        .route(&path(control::RESET_MEMORY), post(reset_memory))
         .route(
-            &path(nova::APPROVE),
+            &path(control::APPROVE),
             post(|nova, body| decide(nova, body, true)),
         )
         .route(
-            &path(nova::DENY),
+            &path(control::DENY),
             post(|nova, body| decide(nova, body, false)),
         )
-        .route(&path(nova::RESET_OPERATIONS), post(reset_operations));
+        .route(&path(control::RESET_OPERATIONS), post(reset_operations));
     serve::guarded(routes, token)
-        .route(&path(nova::HEALTH), get(Json(json!({"status": "ok"}))))
-        .route(&path(nova::MODELS), get(Json(models)))
+        .route(&path(control::HEALTH), get(Json(json!({"status": "ok"}))))
+        .route(&path(control::MODELS), get(Json(models)))
         .with_state(Arc::new(Nova {
             tasks,
             tools,
@@ -135,12 +135,12 @@ async fn decide(State(nova): Shared, body: Body, approves: bool) -> Result<Respo
         .pending
         .remove(id)
         .map(|decision| decision.send(approves));
-    Ok(one_frame(nova::decision_reply(
+    Ok(one_frame(control::decision_reply(
         id,
         decided.map(|_| approves),
     )))
 }
 
 async fn reset_operations(State(nova): Shared) -> Response {
-    one_frame(nova::reset_reply(nova.memory().pending.drain().count()))
+    one_frame(control::reset_reply(nova.memory().pending.drain().count()))
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use a2alab_capture::{Chunk, End, Ending, Headers, Record, Response};
 use a2alab_http::serve::EVENT_STREAM;
-use a2alab_wire::a2a::read::{Decoder, DetectedVersion};
 use a2alab_wire::a2a::request::{Call, Operation};
 use a2alab_wire::a2a::types::Ids;
 use a2alab_wire::a2a::{A2aVariant, Binding, JsonEncoding, Version};
-use a2alab_wire::event::{Event, Kind};
+use a2alab_wire::decoder::{Decoder, Detected, Event};
+use a2alab_wire::event::{Content, Kind};
 use a2alab_wire::frames::{Carrier, LARGEST_MAX_EVENT_SIZE};
 use a2alab_wire::protocols::Protocol;
 use axum::body::Bytes;
@@ -75,10 +75,10 @@ impl Recording {
         let sent = request
             .and_then(|request| serde_json::from_str(&request.body).ok())
             .unwrap_or_default();
-        let asked = request.and_then(|request| Protocol::named_by(request));
+        let asked = request.and_then(a2alab_wire::protocols::named_by);
         let call = request
             .and_then(|it| Call::read(&it.method, &it.url, &sent))
-            .filter(|_| asked.and_then(Protocol::dialect).is_none());
+            .filter(|_| asked.and_then(Protocol::other).is_none());
         let asked = asked.or(call.as_ref().map(|call| Protocol::A2a(call.protocol)));
         let operation = call.as_ref().map(|call| call.operation);
 
@@ -92,7 +92,7 @@ impl Recording {
         records.iter().for_each(|record| {
             decoder.record(record, &mut |event, form| found.take(event, form, &body))
         });
-        let speech = asked.unwrap_or_else(|| spoken(decoder.form()));
+        let speech = asked.unwrap_or_else(|| spoken(decoder.detected()));
         if head.is_none()
             && found.is_extract(speech)
             && let Ok(result) = serde_json::from_slice::<&RawValue>(&body)
@@ -108,10 +108,7 @@ impl Recording {
                 .collect();
             (borders, found.has_sse) = (vec![(body.len(), Duration::ZERO)], true);
         }
-        let in_request = speech
-            .dialect()
-            .and_then(|dialect| dialect.prompt(&sent))
-            .map(str::to_owned);
+        let in_request = speech.other().and_then(|dialect| dialect.prompt(&sent));
         let prompt = call
             .and_then(|call| call.prompt())
             .or(in_request)
@@ -136,39 +133,43 @@ impl Recording {
     }
 }
 
-fn spoken(form: &DetectedVersion) -> Protocol {
+fn spoken(form: &Detected) -> Protocol {
     let protocol = A2aVariant {
-        version: form.version().unwrap_or(Version::V10),
-        binding: form.binding().unwrap_or(Binding::JsonRpc),
+        version: form.a2a.version().unwrap_or(Version::V10),
+        binding: form.a2a.binding().unwrap_or(Binding::JsonRpc),
     };
-    form.dialect()
-        .map_or(Protocol::A2a(protocol), Protocol::Dialect)
+    form.other()
+        .map_or(Protocol::A2a(protocol), Protocol::Other)
 }
 
 impl Found {
-    fn take(&mut self, event: &Event<'_>, form: &DetectedVersion, body: &[u8]) {
+    fn take(&mut self, event: &Event<'_>, form: &Detected, body: &[u8]) {
         self.events += 1;
         self.has_sse |= event.carrier == Carrier::Sse;
-        self.has_envelope |= event.envelope.is_some();
+        let envelope = event.a2a.and_then(|a2a| a2a.envelope);
+        self.has_envelope |= envelope.is_some();
         self.has_error |= event.kind == Kind::Error;
-        let ids = event.ids();
-        self.ids = Ids {
-            task: self.ids.task.take().or(ids.task),
-            context: self.ids.context.take().or(ids.context),
-        };
-        self.prompt = self.prompt.take().or(event
-            .history
-            .iter()
-            .rfind(|it| it.from_user)
-            .map(|it| it.text()));
+        if self.ids.task.is_none() {
+            self.ids.task = event.task_id.map(str::to_owned);
+        }
+        if self.ids.context.is_none() {
+            self.ids.context = event.context_id.map(str::to_owned);
+        }
+        if self.prompt.is_none() {
+            self.prompt = event
+                .history()
+                .rfind(|message| message.is_from_user())
+                .map(Content::text);
+        }
         self.is_unwrapped_task = (event.kind, event.carrier, self.events)
             == (Kind::Task, Carrier::Bare, 1)
             && form
+                .a2a
                 .shape()
                 .is_some_and(|shape| shape != JsonEncoding::Tagged)
             && event.text[event.span.range()].starts_with('{');
 
-        let Some(id) = event.envelope.and_then(|envelope| envelope.id) else {
+        let Some(id) = envelope.and_then(|envelope| envelope.id) else {
             return;
         };
         // An event's text may be lines of the body, joined. The line that holds the id is there as it is.

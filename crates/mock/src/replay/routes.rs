@@ -11,7 +11,7 @@ use a2alab_http::serve::Rejection;
 use a2alab_server::{Asker, Code, Offer, Refusal};
 use a2alab_wire::a2a::grpc::Codec;
 use a2alab_wire::a2a::request::{Call, Operation};
-use a2alab_wire::protocols::{Protocol, nova};
+use a2alab_wire::protocols::{Protocol, control, nova};
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, Method, StatusCode};
@@ -75,13 +75,13 @@ pub(super) fn router(replay: Replay, speed: f64, token: Option<String>) -> Route
         token,
     );
     let routes = match replay.speeches()[..] {
-        [Protocol::NOVA] => routes
+        [Protocol::Other(protocol)] if protocol == nova::ID => routes
             .route(
-                &format!("/{}", nova::HEALTH),
+                &format!("/{}", control::HEALTH),
                 get(Json(json!({"status": "ok"}))),
             )
             .route(
-                &format!("/{}", nova::MODELS),
+                &format!("/{}", control::MODELS),
                 get(Json(json!({"status": "ok", "chat_model": "a2alab-replay"}))),
             ),
         _ => routes
@@ -118,7 +118,7 @@ async fn answer(State(player): Shared, request: Request) -> Result<Response, Rej
         .replay
         .speeches()
         .first()
-        .and_then(|speech| speech.dialect())
+        .and_then(|speech| speech.other())
     {
         let polled = player
             .replay
@@ -128,7 +128,7 @@ async fn answer(State(player): Shared, request: Request) -> Result<Response, Rej
         return match dialect.prompt(&json) {
             Some(prompt) => Ok(player
                 .play(
-                    player.choose(Some(prompt), |_| true).ok_or(not_recorded)?,
+                    player.choose(Some(&prompt), |_| true).ok_or(not_recorded)?,
                     None,
                 )
                 .await),

@@ -51,7 +51,7 @@ pub(super) async fn required(bench: &Bench) -> Checked {
             let name = ask.operation().name();
             let mut exchange = bench.start_as(caller, ask);
             exchange
-                .until(|exchange| exchange.listener.has_heard_an_event())
+                .until(|exchange| exchange.reader().has_reply())
                 .await;
             if !is_turned_away(&exchange) {
                 let was_let_in =

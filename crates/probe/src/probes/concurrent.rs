@@ -22,10 +22,10 @@ pub(super) async fn concurrent(bench: &Bench) -> Checked {
         let seen = format!(
             "{} {}",
             String::from_utf8_lossy(&own.body),
-            own.listener.answer()
+            own.reader().answer(&[])
         );
         for (other_mark, other) in all.iter().filter(|(other, _)| other != mark) {
-            let (ids, other_ids) = (own.listener.ids(), other.listener.ids());
+            let (ids, other_ids) = (own.reader().ids(), other.reader().ids());
             // A short id, such as a counter's, turns up by chance.
             let names_other_task = other_ids
                 .task
@@ -55,7 +55,7 @@ pub(super) async fn concurrent(bench: &Bench) -> Checked {
     Ok(pass(
         match all
             .iter()
-            .any(|(mark, own)| own.listener.answer().contains(mark))
+            .any(|(mark, own)| own.reader().answer(&[]).contains(mark))
         {
             true => "five replies at once, and none has anything of another",
             false => {

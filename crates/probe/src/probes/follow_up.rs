@@ -4,7 +4,7 @@ use super::prelude::*;
 
 pub(super) async fn follow_up(bench: &Bench) -> Checked {
     let first = bench.baseline().await?;
-    let Ids { task, context } = first.listener.ids().clone();
+    let Ids { task, context } = first.reader().ids().clone();
     if context.is_none() {
         // Only a bare Message must have one.
         let outcome = if first.state().is_some() {
@@ -28,7 +28,7 @@ pub(super) async fn follow_up(bench: &Bench) -> Checked {
             ..bench.usual_message()
         }))
         .await;
-    let given = second.listener.ids();
+    let given = second.reader().ids();
     if !second.was_served() {
         return Err(second.fail(format!("a second message got {}", second.described())));
     } else if given.context != context {
@@ -46,7 +46,7 @@ pub(super) async fn follow_up(bench: &Bench) -> Checked {
             ids: Ids { task, context },
             ..bench.usual_message()
         }));
-        late.until(|late| late.listener.has_heard_an_event()).await;
+        late.until(|late| late.reader().has_reply()).await;
         if late.was_served() {
             return Err(late.judged(
                 bench.must_since_1_0(),

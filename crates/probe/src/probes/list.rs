@@ -10,7 +10,7 @@ pub(super) async fn list_tasks(bench: &Bench) -> Checked {
         return Err(skip("tasks can be listed only from A2A 1.0"));
     }
     let (reply, id) = bench.baseline_task().await?;
-    let context_id = reply.listener.ids().context.clone();
+    let context_id = reply.reader().ids().context.clone();
     let (listed, page) = list(
         bench,
         ListQuery {
@@ -64,7 +64,7 @@ pub(super) async fn list_tasks(bench: &Bench) -> Checked {
 
 async fn list(bench: &Bench, query: ListQuery) -> Checked<(Exchange, Value)> {
     let exchange = bench.ask(A2aRequest::List(query)).await;
-    if exchange.listener.error().is_some()
+    if exchange.reader().error().is_some()
         || !exchange.response.as_ref().is_some_and(|it| it.is_success())
     {
         let is_declined = [Code::UnsupportedOperation, Code::MethodNotFound]

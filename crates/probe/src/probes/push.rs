@@ -1,4 +1,5 @@
-use a2alab_check::Listener;
+use a2alab_capture::{Chunk, Record};
+use a2alab_check::Reader;
 use a2alab_http::Server;
 use a2alab_wire::a2a::request::Webhook;
 use a2alab_wire::protocols::Protocol;
@@ -89,14 +90,15 @@ pub(super) async fn push(bench: &Bench) -> Checked {
 fn router(path: &str, speech: Protocol) -> (Router, mpsc::UnboundedReceiver<Notification>) {
     let (sender, notifications) = mpsc::unbounded_channel();
     let receive = move |headers: HeaderMap, body: Bytes| {
-        let heard = Listener::of_task(&serde_json::from_slice(&body).unwrap_or_default(), speech);
+        let mut reader = Reader::expecting(speech, Default::default());
+        reader.feed(&Record::Poll(Chunk::new(None, body)), |_| {});
         let token = headers
             .get("x-a2a-notification-token")
             .and_then(|token| token.to_str().ok())
             .map(str::to_owned);
         _ = sender.send(Notification {
-            task: heard.ids().task.clone(),
-            state: heard.state(),
+            task: reader.ids().task,
+            state: reader.task_state(),
             token,
         });
         std::future::ready(())

@@ -12,9 +12,7 @@ pub(super) async fn streaming_declared(bench: &Bench) -> Checked {
             )));
         }
         let mut stream = bench.start(A2aRequest::Send(bench.message(Waiting::Stream)));
-        stream
-            .until(|stream| stream.listener.has_heard_an_event())
-            .await;
+        stream.until(|stream| stream.reader().has_reply()).await;
         let otherwise = if stream.was_served() {
             bench.must_since_1_0()
         } else {
@@ -28,7 +26,10 @@ pub(super) async fn streaming_declared(bench: &Bench) -> Checked {
         .response
         .as_ref()
         .is_some_and(|it| it.is_event_stream() || it.is_grpc());
-    match (reply.was_served() && reply.listener.is_settled(), is_stream) {
+    match (
+        reply.was_served() && reply.reader().is_answered(),
+        is_stream,
+    ) {
         (true, true) if bench.agent.card.is_none() => {
             Err(skip("the agent streams, but has no card to say so"))
         }
@@ -45,7 +46,8 @@ pub(super) async fn stored_task(bench: &Bench) -> Checked {
         .await;
     same_task(reply, &stored).map_err(|how| stored.fail(format!("the stored task {how}")))?;
     // Status messages need not be stored, which is why an answer should not stand in them.
-    if stored.listener.answer() != reply.listener.answer() && reply.artifact_text().is_empty() {
+    if stored.reader().answer(&[]) != reply.reader().answer(&[]) && reply.artifact_text().is_empty()
+    {
         return Err(stored
             .warn("the answer was sent in status messages, and the stored task lacks some of it"));
     }
@@ -55,7 +57,7 @@ pub(super) async fn stored_task(bench: &Bench) -> Checked {
 /// Says how `stored` differs, after "the task".
 pub(super) fn same_task(reply: &Exchange, stored: &Exchange) -> Result<(), String> {
     let (sent, kept) = (reply.artifact_text(), stored.artifact_text());
-    let counts = [reply, stored].map(|it| it.listener.attachments().len());
+    let counts = [reply, stored].map(|it| it.reader().attachments().len());
     match stored.state().zip(reply.state()) {
         None => Err(format!("could not be had: got {}", stored.described())),
         Some((stored, sent)) if stored != sent => {
@@ -93,7 +95,7 @@ pub(super) fn same_shape(
     what: &str,
 ) -> Checked<()> {
     let has_answer = |it: &Exchange| {
-        !it.listener.answer().trim().is_empty() || !it.listener.attachments().is_empty()
+        !it.reader().answer(&[]).trim().is_empty() || !it.reader().attachments().is_empty()
     };
     let has_failed = |it: &Exchange| it.state().is_some_and(State::is_failure);
     let outcome = match () {
@@ -105,7 +107,7 @@ pub(super) fn same_shape(
             return Err(skip("the agent is limiting requests"));
         }
         () if !other.was_served() || (has_failed(other) && !has_failed(first)) => Outcome::Fail,
-        () if !other.listener.is_settled() => bench.must_since_1_0(),
+        () if !other.reader().is_answered() => bench.must_since_1_0(),
         () if has_answer(first) && !has_answer(other) && !has_failed(other) => {
             return Err(other.fail(format!(
                 "{what} has no answer, where the first reply had one"

@@ -26,7 +26,7 @@ pub(super) async fn resubscribe(bench: &Bench) -> Checked {
     if finished.state().is_some_and(State::is_terminal) {
         let late = bench.try_to_subscribe(id).await;
         if late.run.as_ref().is_some_and(|run| run.error.is_some())
-            && late.listener.error().is_none()
+            && late.reader().error().is_none()
         {
             return Err(late.fail(format!(
                 "subscribing to a finished task got {}",
@@ -50,10 +50,10 @@ async fn drop_and_resume(bench: &Bench) -> Checked {
     let (mut first, id) = bench.running_task().await?;
     // Early enough to leave something, and late enough to have something to lose.
     first
-        .until(|first| first.updates.len() >= (baseline.updates.len() / 3).min(5))
+        .until(|first| first.events.updates.len() >= (baseline.events.updates.len() / 3).min(5))
         .await;
     first.hang_up(Ending::Interrupted).await;
-    if first.listener.is_settled() {
+    if first.reader().is_answered() {
         return Err(too_quick());
     }
     let mut rest = bench.start(A2aRequest::Subscribe(id.clone()));
@@ -76,7 +76,7 @@ async fn drop_and_resume(bench: &Bench) -> Checked {
     }
 
     let [before, after, whole] = [&first, &rest, &stored].map(Exchange::artifact_text);
-    let has_snapshot = rest.first_kind == Some(Kind::Task);
+    let has_snapshot = rest.events.first_kind == Some(Kind::Task);
     let is_sound = after == whole
         // With no snapshot, what was sent between the two streams is missed, and that is allowed.
         || (!has_snapshot && whole.strip_prefix(&before).is_some_and(|later| later.ends_with(&after)));
@@ -116,10 +116,10 @@ fn judge_subscription(
             "subscribing to a running task got {}",
             subscription.described()
         )),
-        _ if bench.is_new() && subscription.first_kind != Some(Kind::Task) => {
+        _ if bench.is_new() && subscription.events.first_kind != Some(Kind::Task) => {
             subscription.fail("the subscription does not open with the Task")
         }
-        _ if !subscription.listener.is_settled() => subscription.fail(format!(
+        _ if !subscription.reader().is_answered() => subscription.fail(format!(
             "the subscription ended with {}",
             subscription.described()
         )),
@@ -146,7 +146,7 @@ pub(super) async fn two_subscribers(bench: &Bench) -> Checked {
     for (subscriber, closes) in [(&a, a_closes), (&b, b_closes)] {
         // An agent may serve one stream for each task.
         if !subscriber.was_served()
-            && subscriber.listener.error().is_some()
+            && subscriber.reader().error().is_some()
             && !is_too_late(bench, subscriber)
         {
             return Err(subscriber.warn(format!(
@@ -156,8 +156,8 @@ pub(super) async fn two_subscribers(bench: &Bench) -> Checked {
         }
         judge_subscription(bench, subscriber, &stored, closes)?;
         // Before 1.0, a server may replay from the start; even so it is the end of what the sender got.
-        if !sender.updates.ends_with(&subscriber.updates) {
-            let (got, sent) = (subscriber.updates.len(), sender.updates.len());
+        if !sender.events.updates.ends_with(&subscriber.events.updates) {
+            let (got, sent) = (subscriber.events.updates.len(), sender.events.updates.len());
             let detail = format!(
                 "a subscriber's {got} updates are not the last of the {sent} that the sender got"
             );

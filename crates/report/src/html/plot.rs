@@ -144,7 +144,7 @@ fn characters_over_time(entries: &[TimelineRow]) -> Vec<(Duration, usize)> {
         for piece in entry
             .pieces
             .iter()
-            .filter(|piece| entry.kind.is_a2a() && !piece.flags.contains(&"user"))
+            .filter(|piece| entry.kind.is_reply() && !piece.flags.contains(&"user"))
         {
             total += match &piece.artifact_id {
                 Some(id) => piece
@@ -165,7 +165,7 @@ fn characters_over_time(entries: &[TimelineRow]) -> Vec<(Duration, usize)> {
 
 fn kind_of(entry: &TimelineRow) -> &'static str {
     match entry.pieces.last() {
-        _ if !entry.kind.is_a2a()
+        _ if !entry.kind.is_reply()
             || matches!(entry.state.as_deref(), Some("failed" | "rejected")) =>
         {
             "error"

@@ -65,14 +65,12 @@ pub fn request(number: u64, request: &Request, view: View) -> String {
         .unwrap_or_default();
     let route = safe::start(&format!("{} {path}", request.method), 40);
     let (name, subject, speech) = match (
-        Protocol::named_by(request),
+        a2alab_wire::protocols::named_by(request),
         Call::read(&request.method, &path, &body),
     ) {
-        (Some(speech @ Protocol::Dialect(dialect)), _) => (
-            route,
-            dialect.prompt(&body).map(str::to_owned),
-            speech.to_string(),
-        ),
+        (Some(speech @ Protocol::Other(dialect)), _) => {
+            (route, dialect.prompt(&body), speech.to_string())
+        }
         (_, Some(call)) => (
             call.operation.name().to_owned(),
             call.prompt().or(call.ids.task),

@@ -163,7 +163,7 @@ impl Timeline {
         } else {
             DIM
         };
-        let kind_style = if entry.kind.is_a2a() { PLAIN } else { ERROR };
+        let kind_style = if entry.kind.is_reply() { PLAIN } else { ERROR };
         let (subject, subject_style) = match entry.state.as_deref() {
             Some(state @ "completed") => (state, GOOD),
             Some(state @ ("failed" | "rejected")) => (state, ERROR),

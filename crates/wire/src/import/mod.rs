@@ -13,8 +13,8 @@ use a2alab_capture::Record;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memmem;
 
-use crate::MIB;
-use crate::protocols::{Protocol, UnknownProtocol};
+use crate::protocols::UnknownProtocol;
+use crate::{MIB, protocols};
 
 const BUFFER_SIZE: usize = 64 * 1024;
 /// HAR and CAIPE files are one JSON document, which has to be held whole.
@@ -78,7 +78,7 @@ fn read_capture(input: impl BufRead, mut sink: impl Sink) -> Result<(), ReadErro
     let mut unknown = None;
     a2alab_capture::read(input, |record| {
         if let Record::Request(request) = &record
-            && let Some(Err(error)) = request.protocol.as_ref().map(Protocol::try_from)
+            && let Some(Err(error)) = request.protocol.as_ref().map(protocols::of_tag)
         {
             unknown = Some(error);
             return ControlFlow::Break(());

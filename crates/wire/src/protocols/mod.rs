@@ -1,150 +1,89 @@
-//! Servers that resemble A2A agents but are not: their routes and request bodies.
+//! Every protocol that a2alab reads. A2A is the default, and each other one is a module here with a
+//! line in [`REGISTRY`].
 
 pub mod a2a;
+mod adapter;
+pub mod control;
+mod driver;
 pub mod nova;
+mod protocol;
 pub mod shaker;
+pub(crate) mod unsupported;
 
-use std::fmt;
-use std::str::FromStr;
-
+use a2a::card::Card;
 use a2alab_capture::{ProtocolTag, Request};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+pub use adapter::{Adapter, EventReader, JsonEvent, ProtocolId, Reading, Role, TurnEnding};
+pub use driver::{Abilities, Driver, Fingerprint};
+pub use protocol::Protocol;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::a2a::A2aVariant;
-use crate::a2a::request::{A2aRequest, HttpRequest};
+/// The first that recognises some traffic reads it.
+#[rustfmt::skip]
+const REGISTRY: &[ProtocolId] = &[
+    nova::ID,
+    shaker::ID,
+];
 
-/// A protocol that is not A2A: Nova's or Agent Shaker's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Dialect {
-    Nova,
-    Shaker,
+/// The protocols other than A2A.
+pub fn all() -> impl Iterator<Item = ProtocolId> + Clone {
+    REGISTRY.iter().copied()
 }
 
-impl Dialect {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Nova => "nova",
-            Self::Shaker => "shaker",
-        }
-    }
-
-    /// The user's text in a request's body.
-    pub fn prompt(self, body: &Value) -> Option<&str> {
-        match self {
-            Self::Nova => body["data"]["message"].as_str(),
-            Self::Shaker => body["message"]["content"].as_str(),
-        }
-    }
+/// The protocol with this id.
+pub fn find(id: &str) -> Option<ProtocolId> {
+    all().find(|protocol| protocol.id() == id)
 }
 
-impl FromStr for Dialect {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_ascii_lowercase().as_str() {
-            "nova" => Ok(Self::Nova),
-            "shaker" | "agent-shaker" => Ok(Self::Shaker),
-            _ => Err("use nova or shaker"),
-        }
-    }
+/// The protocol of a POST to `url`, if that is not A2A.
+pub fn of_request(url: &str, body: &Value) -> Option<ProtocolId> {
+    let path = url.split_once('?').map_or(url, |(path, _)| path);
+    all().find(|protocol| protocol.recognises_request(path, body))
 }
 
-impl fmt::Display for Dialect {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Nova => "Nova",
-            Self::Shaker => "Agent Shaker",
-        })
+/// The protocol that a card is for, if that is not A2A, and where the card says that it is served.
+pub fn of_card(card: &Card) -> Option<(ProtocolId, &str)> {
+    all().find_map(|protocol| Some((protocol, protocol.driver()?.base_in(card)?)))
+}
+
+/// The protocol that a recorded request names.
+pub fn named_by(request: &Request) -> Option<Protocol> {
+    of_tag(request.protocol.as_ref()?).ok()
+}
+
+/// The protocol that a capture's tag stands for.
+pub fn of_tag(tag: &ProtocolTag) -> Result<Protocol, UnknownProtocol> {
+    match tag {
+        ProtocolTag::A2a { version, binding } => match (version.parse(), binding.parse()) {
+            (Ok(version), Ok(binding)) => Ok(Protocol::A2a(a2a::A2aVariant { version, binding })),
+            _ => Err(UnknownProtocol(format!("A2A {version} over {binding}"))),
+        },
+        ProtocolTag::Other(id) => find(id)
+            .map(Protocol::Other)
+            .ok_or_else(|| UnknownProtocol(id.to_string())),
     }
 }
 
-/// Whatever an agent speaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Protocol {
-    A2a(A2aVariant),
-    Dialect(Dialect),
-}
-
-impl Protocol {
-    pub const NOVA: Self = Self::Dialect(Dialect::Nova);
-    pub const SHAKER: Self = Self::Dialect(Dialect::Shaker);
-
-    /// The protocol that a recorded request names.
-    pub fn named_by(request: &Request) -> Option<Self> {
-        Self::try_from(request.protocol.as_ref()?).ok()
-    }
-
-    pub fn tag(self) -> ProtocolTag {
-        match self {
-            Self::A2a(variant) => ProtocolTag::A2a {
-                version: variant.version.name().into(),
-                binding: variant.binding.name().into(),
-            },
-            Self::Dialect(dialect) => ProtocolTag::Other(dialect.name().into()),
-        }
-    }
-
-    pub fn a2a(self) -> Option<A2aVariant> {
-        if let Self::A2a(protocol) = self {
-            Some(protocol)
-        } else {
-            None
-        }
-    }
-
-    pub fn dialect(self) -> Option<Dialect> {
-        if let Self::Dialect(dialect) = self {
-            Some(dialect)
-        } else {
-            None
-        }
-    }
-
-    /// `None` for what a dialect has no route for.
-    pub fn write(
-        self,
-        ask: &A2aRequest,
-        tenant: Option<&str>,
-        rpc_id: &str,
-    ) -> Option<HttpRequest> {
-        match self {
-            Self::A2a(protocol) => Some(ask.write(protocol, tenant, rpc_id)),
-            Self::NOVA => nova::write(ask),
-            Self::SHAKER => shaker::write(ask),
-        }
-    }
-}
-
-impl fmt::Display for Protocol {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::A2a(protocol) => protocol.fmt(formatter),
-            Self::Dialect(dialect) => dialect.fmt(formatter),
-        }
-    }
-}
-
-/// A capture names a protocol that this build does not have.
+/// A stored file names a protocol that this build does not have.
 #[derive(Debug, thiserror::Error)]
 #[error("it was recorded in the protocol \"{0}\", which this build does not read")]
 pub struct UnknownProtocol(String);
 
-impl TryFrom<&ProtocolTag> for Protocol {
-    type Error = UnknownProtocol;
+impl<'de> Deserialize<'de> for ProtocolId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let id = String::deserialize(deserializer)?;
+        find(&id).ok_or_else(|| serde::de::Error::custom(UnknownProtocol(id)))
+    }
+}
 
-    fn try_from(tag: &ProtocolTag) -> Result<Self, UnknownProtocol> {
-        match tag {
-            ProtocolTag::A2a { version, binding } => match (version.parse(), binding.parse()) {
-                (Ok(version), Ok(binding)) => Ok(Self::A2a(A2aVariant { version, binding })),
-                _ => Err(UnknownProtocol(format!("A2A {version} over {binding}"))),
-            },
-            ProtocolTag::Other(name) => name
-                .parse()
-                .map(Self::Dialect)
-                .map_err(|_| UnknownProtocol(name.to_string())),
-        }
+impl JsonSchema for ProtocolId {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Dialect".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let ids: Vec<_> = all().map(|protocol| protocol.id()).collect();
+        json_schema!({"type": "string", "enum": ids, "description": "A protocol that is not A2A."})
     }
 }

@@ -139,7 +139,7 @@ impl Observer for Judge {
         match call
             .session
             .current()
-            .is_some_and(|analysis| analysis.is_past_limit())
+            .is_some_and(|analysis| analysis.reader.is_past_limit())
         {
             true => ControlFlow::Break(Ending::TooLarge),
             false => ControlFlow::Continue(()),
@@ -159,13 +159,7 @@ impl Observer for Judge {
         }
     }
 
-    fn end(&mut self, mut call: Call, mut end: End) {
-        // Many clients hang up at the last event, without waiting for the agent to.
-        if end.how == Ending::Interrupted
-            && call.session.current().is_some_and(|it| it.is_answered())
-        {
-            end = End::new(end.at, Ending::Closed);
-        }
+    fn end(&mut self, mut call: Call, end: End) {
         self.save(&mut call, &Record::End(end.clone()));
         let run = call.session.end(end);
         let saved = call

@@ -137,7 +137,7 @@ impl Proxy {
 }
 
 fn why_no_card(records: Vec<Record>) -> String {
-    let run = a2alab_client::api::judge(None, records);
+    let run = a2alab_check::judge(records, Default::default());
     match (run.error, run.http_status) {
         (Some(failure), _) => format!(
             "{}; clients get HTTP 502 until the agent answers",

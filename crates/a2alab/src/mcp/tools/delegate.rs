@@ -92,12 +92,7 @@ impl Job for Delegate {
             task_id,
         };
         errand
-            .run(
-                desk.reach(&agent_url)?,
-                None,
-                wait_for_completion,
-                interrupt,
-            )
+            .run(desk, &agent_url, None, wait_for_completion, interrupt)
             .await
     }
 }
@@ -105,11 +100,13 @@ impl Job for Delegate {
 impl Errand {
     pub async fn run(
         self,
-        settings: Settings,
+        desk: &Desk,
+        agent: &str,
         skill: Option<&str>,
         waits: bool,
         interrupt: &Interrupt,
     ) -> Result<Delegated, Problem> {
+        let settings = desk.reach(agent)?;
         let patience = self.patience()?.min(settings.timeout);
         let deadline = Instant::now() + patience;
         let timed_out = |what: &str| {
@@ -139,7 +136,11 @@ impl Errand {
             Waiting::ReturnAtOnce
         };
         let created_at = format!("{:.0}", jiff::Timestamp::now());
-        let mut turn = agent.begin_as(message, waiting, TurnOptions::default());
+        let options = TurnOptions {
+            rules: desk.options.clone(),
+            ..TurnOptions::default()
+        };
+        let mut turn = agent.begin_as(message, waiting, options);
         let cut_short = attend(&mut turn, waits, deadline, interrupt).await;
         let reply = turn.reply().await?;
         if let (Some(why), None) = (&cut_short, &reply.task_id) {

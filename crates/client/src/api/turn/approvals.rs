@@ -1,4 +1,4 @@
-//! Carries a turn past a host's waiting tool calls. Its stream ends there, where Nova's stays open.
+//! Carries a turn past the tool calls that a task of `a2alab serve` waits on. Its stream ends there.
 
 use std::time::Duration;
 
@@ -15,14 +15,14 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 impl Follower {
     pub fn waiting_calls(&self) -> Vec<event::Approval> {
-        let mut calls = self.listener.task().status.approvals();
+        let mut calls = self.reader().waiting_calls();
         calls.retain(|_| self.agent.is_host());
         calls
     }
 
-    /// Tells of one call at a time, as Nova does, and follows the task once none is left.
+    /// Reports one call at a time, and follows the task once none is left.
     pub async fn await_decisions(&mut self) -> Result<(), Error> {
-        let Some(task) = self.listener.ids().task.clone() else {
+        let Some(task) = self.reader().ids().task else {
             return Ok(());
         };
         while let Some(call) = self.waiting_calls().into_iter().next() {
@@ -31,7 +31,7 @@ impl Follower {
                 .send(Event::Approval(Approval::of(call.clone())))
                 .await;
             self.await_decision(&task, &call.id).await?;
-            if !self.listener.is_settled() {
+            if !self.reader().is_answered() {
                 self.follow(&task, false).await?;
             }
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use a2alab_wire::a2a::request::HttpRequest;
-use a2alab_wire::protocols::{Protocol, nova};
+use a2alab_wire::protocols::control;
 use tokio::time::timeout;
 
 use super::follower::Follower;
@@ -15,18 +15,18 @@ const ID_WAIT: Duration = Duration::from_secs(2);
 
 impl Follower {
     pub async fn cancel(&mut self) -> Result<(), Error> {
-        if self.agent.speech() == Protocol::NOVA {
+        if !self.agent.speech().abilities().has_tasks {
             return self.cancel_completion().await;
         }
         _ = timeout(
             ID_WAIT,
-            self.listen_while(|follower| follower.listener.ids().task.is_none()),
+            self.listen_while(|follower| follower.reader().ids().task.is_none()),
         )
         .await;
-        if self.listener.is_settled() && self.waiting_calls().is_empty() {
+        if self.reader().is_answered() && self.waiting_calls().is_empty() {
             return Ok(());
         }
-        let id = self.listener.ids().task.clone().ok_or_else(|| {
+        let id = self.reader().ids().task.ok_or_else(|| {
             let help = "it may still be running: look for it with `a2alab task list`";
             Error::new(
                 ErrorKind::Failed,
@@ -38,26 +38,30 @@ impl Follower {
         Ok(())
     }
 
-    /// Nova remembers a stop that finds no stream running, and cuts off the next completion with it.
+    /// Stops a reply that has no task, by the control routes. The server remembers a stop that finds
+    /// no stream running, and cuts off the next reply with it.
     async fn cancel_completion(&mut self) -> Result<(), Error> {
         _ = timeout(Duration::ZERO, self.listen_while(|_| true)).await;
-        if self.recording.is_none() || self.listener.is_settled() {
+        if !self.exchange.is_open() || self.reader().is_answered() {
             return Ok(());
         }
         if self.awaits_approval {
             self.agent.reset_approvals().await?;
         } else {
             self.agent
-                .call(Request::ServerRoute(HttpRequest::new("POST", nova::STOP)))
+                .call(Request::ServerRoute(HttpRequest::new(
+                    "POST",
+                    control::STOP,
+                )))
                 .await?
                 .succeeded()?;
-            // The stop is used up only if the stream is still being read when Nova looks for it.
+            // The stop is used up only if the stream is still being read when the server looks for it.
             _ = timeout(ID_WAIT, self.listen_while(|_| true)).await;
-            if self.listener.is_settled() {
-                self.notify(
-                    "the reply ended before Nova saw the stop, which may cut off the next one"
-                        .to_owned(),
-                )
+            if self.reader().is_answered() {
+                self.notify(format!(
+                    "the reply ended before {} saw the stop, which may cut off the next one",
+                    self.agent.speech()
+                ))
                 .await;
                 return Ok(());
             }
@@ -67,8 +71,6 @@ impl Follower {
     }
 
     async fn listen_while(&mut self, condition: fn(&Self) -> bool) {
-        while self.recording.is_some() && condition(self) {
-            self.next_record().await;
-        }
+        while condition(self) && self.read_next().await {}
     }
 }

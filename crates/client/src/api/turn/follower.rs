@@ -1,21 +1,23 @@
 //! Follows a turn to its end, over as many connections as that takes.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_capture::{End, Ending, Record};
+use a2alab_capture::Ending;
 use a2alab_check::report::Run;
-use a2alab_check::{Limits, Listener};
+use a2alab_check::{Options, Reader};
 use a2alab_wire::a2a::request::{A2aRequest, Waiting};
 use a2alab_wire::a2a::types::FileContent;
 use a2alab_wire::a2a::{A2aVariant, JsonEncoding, types};
 use a2alab_wire::protocols::Protocol;
+use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Event, TurnOptions};
-use crate::api::call::{is_unknown_task, session, unknown_task};
+use super::{Event, RecordCallback, TurnOptions};
+use crate::api::call::{client_options, is_unknown_task, unknown_task};
 use crate::api::{Agent, Error, ErrorKind, Finding, Message, State};
-use crate::{Recording, Update};
+use crate::{Exchange, Update};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -29,34 +31,41 @@ pub(super) enum Opening {
 
 pub(super) struct Follower {
     pub agent: Agent,
-    pub listener: Listener,
-    /// The connection that is open.
-    pub recording: Option<Recording>,
+    pub exchange: Exchange,
+    /// The artifact texts that the task had before this turn.
+    pub earlier: Vec<String>,
     pub awaits_approval: bool,
     /// Takes the place of the last state that was heard.
     pub ended_as: Option<State>,
     pub events: mpsc::Sender<Event>,
-    manner: TurnOptions,
+    awaits_decisions: bool,
+    on_record: Option<RecordCallback>,
     started: Instant,
     /// The answer as the events have told it.
-    pub told: String,
-    /// Telling costs as much as the answer is long, so a long one is told less often.
+    pub emitted: String,
+    /// No text event is emitted before this time. Each one rebuilds the whole answer, so long answers
+    /// are throttled.
     pub quiet_until: Option<Instant>,
     pub findings: Vec<Finding>,
 }
 
 impl Follower {
-    pub fn new(agent: Agent, manner: TurnOptions, events: mpsc::Sender<Event>) -> Self {
+    pub fn new(agent: Agent, options: TurnOptions, events: mpsc::Sender<Event>) -> Self {
+        let rules = Options {
+            keep_turn_events: true,
+            ..client_options(options.rules)
+        };
         Self {
+            exchange: Exchange::new(&agent.client, Arc::new(rules)),
             agent,
-            listener: Listener::default(),
-            recording: None,
+            earlier: Vec::new(),
             awaits_approval: false,
             ended_as: None,
             events,
-            manner,
+            awaits_decisions: options.awaits_decisions,
+            on_record: options.on_record,
             started: Instant::now(),
-            told: String::new(),
+            emitted: String::new(),
             quiet_until: None,
             findings: Vec::new(),
         }
@@ -70,7 +79,7 @@ impl Follower {
                 self.follow(&id, false).await?;
             }
         }
-        if self.manner.awaits_decisions {
+        if self.awaits_decisions {
             self.await_decisions().await
         } else {
             Ok(())
@@ -102,21 +111,21 @@ impl Follower {
             .await;
         }
         let continued = prompt.ids.task.clone();
-        self.listener = Listener::default().after(earlier);
+        self.earlier = earlier;
         let run = self
-            .exchange(A2aRequest::Send(prompt.into_outgoing(waiting)))
+            .request(A2aRequest::Send(prompt.into_outgoing(waiting)))
             .await;
         self.findings = Finding::all_of(&run);
-        if let Some(id) = continued.filter(|_| is_unknown_task(&run, self.listener.error())) {
+        if let Some(id) = continued.filter(|_| is_unknown_task(&run, self.reader().error())) {
             return Err(unknown_task(&id));
         }
-        if self.listener.is_settled() && !run.details.past_limit {
+        if self.reader().is_answered() && !run.details.past_limit {
             return Ok(());
         }
         Error::of_broken(&run)
             .or_else(|| Error::of_refused(&run))
             .map_or(Ok(()), Err)?;
-        let Some(id) = self.listener.ids().task.clone() else {
+        let Some(id) = self.reader().ids().task else {
             return match run.details.was_cut {
                 true => Err(Error::new(
                     ErrorKind::Failed,
@@ -143,19 +152,20 @@ impl Follower {
     ///
     /// `may_be_done` is for an agent that closed the stream itself, and may just have left out the last status.
     pub async fn follow(&mut self, id: &str, may_be_done: bool) -> Result<(), Error> {
-        let mut subscribes = self.agent.client.streams() && self.agent.speech() != Protocol::SHAKER;
+        let mut subscribes =
+            self.agent.client.streams() && self.agent.speech().abilities().can_subscribe;
         let (mut pause, mut last_news) = (FIRST_PAUSE, Instant::now());
         loop {
-            let before = (self.told.len(), self.listener.state());
+            let before = (self.emitted.len(), self.reader().task_state());
             let mut outcome = self.ask(A2aRequest::Get(id.to_owned()), id).await;
-            if subscribes && !self.listener.is_settled() && !is_final(&outcome) {
-                let had = self.told.clone();
+            if subscribes && !self.reader().is_answered() && !is_final(&outcome) {
+                let had = self.emitted.clone();
                 let subscribed = self.ask(A2aRequest::Subscribe(id.to_owned()), id).await;
                 subscribes = subscribed
                     .as_ref()
                     .err()
                     .is_none_or(|error| error.kind() == ErrorKind::Unreachable);
-                if self.listener.is_settled() {
+                if self.reader().is_answered() {
                     self.fill_the_gap(id, &had).await;
                     return Ok(());
                 }
@@ -169,15 +179,15 @@ impl Follower {
                     outcome
                 };
             }
-            if before != (self.told.len(), self.listener.state()) {
+            if before != (self.emitted.len(), self.reader().task_state()) {
                 (pause, last_news) = (FIRST_PAUSE, Instant::now());
             }
             let is_out_of_patience = last_news.elapsed() > PATIENCE;
             match outcome {
-                _ if self.listener.is_settled() => return Ok(()),
+                _ if self.reader().is_answered() => return Ok(()),
                 Err(error) if error.kind() == ErrorKind::Unreachable && !is_out_of_patience => {}
                 Err(error) => return Err(error),
-                Ok(()) if may_be_done && is_out_of_patience && !self.told.is_empty() => {
+                Ok(()) if may_be_done && is_out_of_patience && !self.emitted.is_empty() => {
                     return Ok(());
                 }
                 Ok(()) => {}
@@ -189,11 +199,12 @@ impl Follower {
 
     /// Before 1.0, a subscription skips what was sent just before it, which only the stored task has.
     async fn fill_the_gap(&mut self, id: &str, had: &str) {
-        let Some(rest) = self.told.strip_prefix(had) else {
+        let Some(rest) = self.emitted.strip_prefix(had) else {
             return;
         };
         let stored = self.agent.task(id).await.map(|task| task.answer).ok();
-        let Some(stored) = stored.filter(|stored| *stored != self.listener.answer()) else {
+        let Some(stored) = stored.filter(|stored| *stored != self.reader().answer(&self.earlier))
+        else {
             return;
         };
         if stored
@@ -210,8 +221,8 @@ impl Follower {
     }
 
     pub async fn ask(&mut self, ask: A2aRequest, id: &str) -> Result<(), Error> {
-        let run = self.exchange(ask).await;
-        if is_unknown_task(&run, self.listener.error()) {
+        let run = self.request(ask).await;
+        if is_unknown_task(&run, self.reader().error()) {
             return Err(unknown_task(id));
         }
         match Error::of_broken(&run).or_else(|| Error::of_refused(&run)) {
@@ -224,81 +235,55 @@ impl Follower {
         }
     }
 
-    async fn exchange(&mut self, ask: A2aRequest) -> Run {
-        let is_subscription = matches!(ask, A2aRequest::Subscribe(_));
+    pub fn reader(&self) -> &Reader {
+        self.exchange.reader()
+    }
+
+    /// Sends one request of the turn, and emits its events until its response is over.
+    async fn request(&mut self, request: A2aRequest) -> Run {
+        let is_subscription = matches!(request, A2aRequest::Subscribe(_));
         let time_left = self
             .agent
             .client
             .timeout()
             .saturating_sub(self.started.elapsed());
-        self.recording = Some(self.agent.client.start_within(time_left, ask));
-        let (mut session, mut closes_at) = (session(self.agent.client.card.clone()), None);
-        loop {
-            let record = match closes_at {
-                Some(deadline) => timeout_at(deadline, self.next_record()).await.ok(),
-                None => Some(self.next_record().await),
-            };
-            let Some(record) = record else {
-                closes_at = None;
-                self.stop(Ending::LeftOpen);
-                continue;
-            };
-            if let Some(run) = session.feed(record) {
-                self.tell().await;
-                return run;
+        self.exchange.send(&self.agent.client, request, time_left);
+        while self.read_next().await {
+            // `a2alab serve` keeps a subscription open while its task waits, but the decision may be ours.
+            if is_subscription && self.reader().is_answered() && !self.waiting_calls().is_empty() {
+                self.exchange.stop(Ending::LeftOpen);
             }
-            // A host keeps a subscription open while its task waits, but someone here may have to decide.
-            if is_subscription && self.listener.is_settled() && !self.waiting_calls().is_empty() {
-                self.stop(Ending::LeftOpen);
-            }
-            let Some(analysis) = session.current() else {
-                continue;
-            };
-            if analysis.is_past_limit() {
-                self.stop(Ending::TooLarge);
-            }
-            closes_at = analysis
-                .settled_at()
-                .map(|_| closes_at.unwrap_or(Instant::now() + Limits::CLOSE_GRACE));
         }
+        self.exchange.finish().await
     }
 
-    /// Tells the news whenever it would have to wait, so a fast stream comes as fewer, longer events.
-    pub async fn next_record(&mut self) -> Record {
-        loop {
-            let mut update = self.recording.as_mut().and_then(Recording::try_next);
-            if let (None, Some(recording), Some(deadline)) =
-                (&update, &mut self.recording, self.quiet_until)
-                && Instant::now() < deadline
-            {
-                update = timeout_at(deadline, recording.next()).await.ok().flatten();
-            }
-            if update.is_none() {
-                self.tell().await;
-            }
-            if let (None, Some(recording)) = (&update, &mut self.recording) {
-                update = recording.next().await;
-            }
-            match update {
-                Some(Update::Notice(notice)) => self.notify(notice).await,
-                Some(Update::Record(record)) => {
-                    self.listener.feed(&record);
-                    self.manner
-                        .witness
-                        .iter_mut()
-                        .for_each(|witness| witness(&record));
-                    self.recording.take_if(|_| matches!(record, Record::End(_)));
-                    return record;
+    /// Reads one record or notice, and returns false if the response is over. Events are emitted only
+    /// when it would have to wait, so a fast stream comes as fewer, longer events.
+    pub async fn read_next(&mut self) -> bool {
+        let mut update = self.exchange.next().now_or_never().flatten();
+        if update.is_none()
+            && let Some(deadline) = self.quiet_until
+            && Instant::now() < deadline
+        {
+            update = timeout_at(deadline, self.exchange.next())
+                .await
+                .ok()
+                .flatten();
+        }
+        if update.is_none() {
+            self.emit_events().await;
+            update = self.exchange.next().await;
+        }
+        match update {
+            Some(Update::Notice(notice)) => self.notify(notice).await,
+            Some(Update::Record(record)) => {
+                if let Some(on_record) = &mut self.on_record {
+                    on_record(&record);
                 }
-                None => return Record::End(End::new(None, Ending::Interrupted)),
             }
+            None => return false,
         }
-    }
-
-    fn stop(&mut self, how: Ending) {
-        self.recording
-            .iter_mut()
-            .for_each(|recording| recording.stop(how));
+        true
     }
 }
 
@@ -314,21 +299,14 @@ fn is_final(outcome: &Result<(), Error>) -> bool {
 /// A dialect would drop in silence what it cannot carry.
 #[doc(hidden)]
 pub fn require_parts(parts: &[types::Part], speech: Protocol) -> Result<(), Error> {
-    let is_carried = |part: &types::Part| match (part, speech) {
-        (types::Part::Text(_), _) | (_, Protocol::A2a(_)) => true,
-        (types::Part::Data(data), Protocol::SHAKER) => data.is_object(),
-        _ => false,
+    let Some(driver) = speech.driver() else {
+        return Ok(());
     };
-    let carried = if speech == Protocol::NOVA {
-        "text"
-    } else {
-        "text, and data that is a JSON object"
-    };
-    match parts.iter().all(is_carried) {
-        true => Ok(()),
-        false => Err(Error::unsupported(
-            format_args!("{speech} takes only {carried}"),
-            "put the content in the message's text",
-        )),
+    if parts.iter().all(|part| driver.carries(part)) {
+        return Ok(());
     }
+    Err(Error::unsupported(
+        format_args!("{speech} takes only {}", driver.carried()),
+        "put the content in the message's text",
+    ))
 }

@@ -2,14 +2,14 @@
 
 mod approvals;
 mod cancel;
+mod events;
 mod follower;
-mod telling;
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use a2alab_capture::Record;
-use a2alab_check::Heard;
+use a2alab_check::{Options, TurnEvent};
 use a2alab_wire::a2a::request::Waiting;
 pub use follower::require_parts;
 use follower::{Follower, Opening};
@@ -94,28 +94,31 @@ pub struct TurnOptions {
     pub awaits_decisions: bool,
     /// Sees the records of every exchange.
     #[doc(hidden)]
-    pub witness: Option<RecordCallback>,
+    pub on_record: Option<RecordCallback>,
+    /// The conventions that the answer is assembled under, and the rules that judge it.
+    pub rules: Options,
 }
 
 #[doc(hidden)]
 pub type RecordCallback = Box<dyn FnMut(&Record) + Send + Sync>;
 
 impl TurnOptions {
-    fn patient(awaits_decisions: bool) -> Self {
+    fn new(awaits_decisions: bool) -> Self {
         Self {
             awaits_decisions,
-            witness: None,
+            on_record: None,
+            rules: Options::default(),
         }
     }
 }
 
 impl Event {
-    fn of(heard: Heard) -> Self {
-        match heard {
-            Heard::State(state) => Self::State(State::of(state)),
-            Heard::Progress(text) => Self::Progress(text),
-            Heard::ToolCall(tool) => Self::ToolCall(tool),
-            Heard::Approval(approval) => Self::Approval(Approval::of(approval)),
+    fn of(event: TurnEvent) -> Self {
+        match event {
+            TurnEvent::State(state) => Self::State(State::of(state)),
+            TurnEvent::Progress(text) => Self::Progress(text),
+            TurnEvent::ToolCall(tool) => Self::ToolCall(tool),
+            TurnEvent::Approval(approval) => Self::Approval(Approval::of(approval)),
         }
     }
 }
@@ -154,7 +157,7 @@ impl Agent {
         Turn::start(
             self.clone(),
             Opening::Task(task_id.to_owned()),
-            TurnOptions::patient(true),
+            TurnOptions::new(true),
         )
     }
 
@@ -165,25 +168,25 @@ impl Agent {
         } else {
             Waiting::Block
         };
-        self.begin_as(message, waiting, TurnOptions::patient(awaits_decisions))
+        self.begin_as(message, waiting, TurnOptions::new(awaits_decisions))
     }
 
     #[doc(hidden)]
-    pub fn begin_as(&self, message: Message, waiting: Waiting, manner: TurnOptions) -> Turn {
+    pub fn begin_as(&self, message: Message, waiting: Waiting, options: TurnOptions) -> Turn {
         Turn::start(
             self.clone(),
             Opening::Message(Box::new(message), waiting),
-            manner,
+            options,
         )
     }
 }
 
 impl Turn {
-    fn start(agent: Agent, opening: Opening, manner: TurnOptions) -> Self {
+    fn start(agent: Agent, opening: Opening, options: TurnOptions) -> Self {
         let (sender, events) = mpsc::channel(QUEUE_LENGTH);
         let (stop, stopped) = oneshot::channel();
         let outcome = tokio::spawn(async move {
-            let mut follower = Follower::new(agent, manner, sender);
+            let mut follower = Follower::new(agent, options, sender);
             tokio::select! {
                 outcome = follower.run(opening) => outcome?,
                 Ok(stop) = stopped => match stop {

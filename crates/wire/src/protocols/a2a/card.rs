@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::a2a::{A2aVariant, Binding, Version};
-use crate::protocols::shaker;
+use crate::protocols;
 
 pub const MAX_CARD_SIZE: usize = 4 * crate::MIB;
 /// Under `/.well-known/`: the name since 0.3, then the older one.
@@ -51,8 +51,13 @@ impl Card {
         let capabilities = &self.json["capabilities"];
         capabilities["streaming"] == true
             || items(capabilities).any(|entry| entry == "streaming" || entry["type"] == "streaming")
-            || (shaker::base(self).is_some()
-                && items(&self.json["skills"]).any(|skill| skill["id"] == "sse_streaming"))
+            || self.implies("streaming")
+    }
+
+    /// Whether the card is another protocol's, which offers a capability without listing it.
+    pub fn implies(&self, capability: &str) -> bool {
+        let driver = protocols::of_card(self).and_then(|(protocol, _)| protocol.driver());
+        driver.is_some_and(|driver| driver.implies_capability(self, capability))
     }
 
     /// The top-level `protocolVersion` of a card in the older shape.

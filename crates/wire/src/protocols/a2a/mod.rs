@@ -1,7 +1,9 @@
 //! A2A 0.2 to 1.0, over JSON-RPC, HTTP+JSON and gRPC.
 
 pub mod card;
+mod detected;
 pub mod error_code;
+pub mod event;
 pub mod extension;
 pub mod grpc;
 pub mod read;
@@ -12,4 +14,6 @@ pub mod types;
 mod variant;
 pub mod write;
 
+pub use detected::DetectedVersion;
+pub use event::A2aEvent;
 pub use variant::{A2aVariant, Binding, JsonEncoding, Version};

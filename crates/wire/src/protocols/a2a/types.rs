@@ -3,8 +3,8 @@
 use a2alab_capture::from_base64;
 use serde_json::{Map, Value};
 
-use crate::event;
-use crate::event::{Body, Event, Kind};
+use super::{A2aEvent, event as read};
+use crate::event::{self, Body, Kind};
 use crate::json::Json;
 use crate::state::State;
 
@@ -150,14 +150,19 @@ const SEARCHED: usize = 1000;
 
 impl Artifact {
     fn push(&mut self, part: Part) {
-        match (self.parts.last_mut(), part) {
-            (Some(Part::Text(text)), Part::Text(more)) => text.push_str(&more),
-            (_, part) => self.parts.push(part),
-        }
+        push_part(&mut self.parts, part);
     }
 }
 
-impl Event<'_> {
+/// Adds a part to a list, and joins text that follows text.
+pub fn push_part(parts: &mut Vec<Part>, part: Part) {
+    match (parts.last_mut(), part) {
+        (Some(Part::Text(text)), Part::Text(more)) => text.push_str(&more),
+        (_, part) => parts.push(part),
+    }
+}
+
+impl A2aEvent<'_> {
     pub fn ids(&self) -> Ids {
         let owned = |id: &Option<event::Text<'_>>| id.as_ref().map(|id| id.value.to_string());
         Ids {
@@ -187,13 +192,13 @@ impl Event<'_> {
                 append: self.append.is_set,
                 last_chunk: self.last_chunk.is_set,
             },
-            Kind::Error | Kind::Foreign | Kind::Unreadable => return None,
+            Kind::Chunk | Kind::Error | Kind::Foreign | Kind::Unreadable => return None,
         })
     }
 }
 
-impl From<&event::Message<'_>> for Message {
-    fn from(read: &event::Message<'_>) -> Self {
+impl From<&read::Message<'_>> for Message {
+    fn from(read: &read::Message<'_>) -> Self {
         Self {
             id: read
                 .id
@@ -207,8 +212,8 @@ impl From<&event::Message<'_>> for Message {
     }
 }
 
-impl From<&event::Artifact<'_>> for Artifact {
-    fn from(read: &event::Artifact<'_>) -> Self {
+impl From<&read::Artifact<'_>> for Artifact {
+    fn from(read: &read::Artifact<'_>) -> Self {
         let name = read.name.as_deref().map(str::to_owned);
         let mut artifact = Self {
             id: read.id.value.to_string(),

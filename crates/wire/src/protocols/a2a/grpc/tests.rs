@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 use crate::a2a::A2aVariant;
 use crate::a2a::error_code::Code;
-use crate::a2a::read::Decoder;
+use crate::decoder::Decoder;
 use crate::event::{DefectKind, Kind};
 use crate::protocols::Protocol;
 
@@ -22,7 +22,7 @@ fn events(body: &[u8], chunk_size: usize) -> Vec<(Kind, Option<DefectKind>)> {
         Some(Operation::Stream),
     );
     let mut all = Vec::new();
-    let mut emit = |event: &crate::event::Event<'_>, _: &_| {
+    let mut emit = |event: &crate::decoder::Event<'_>, _: &_| {
         all.push((event.kind, event.defects.first().map(|it| it.kind)))
     };
     body.chunks(chunk_size)

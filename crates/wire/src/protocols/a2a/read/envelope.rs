@@ -1,11 +1,10 @@
 //! Opens the JSON-RPC envelope, if there is one, and tells which event lies inside.
 
-use std::borrow::Cow;
-
 use super::fields::{Field, Reader, names};
 use crate::a2a::JsonEncoding;
+use crate::a2a::event::Envelope;
 use crate::a2a::request::Operation;
-use crate::event::{DefectKind, Envelope, Error, Kind};
+use crate::event::{DefectKind, Error, Kind};
 use crate::frames::Carrier;
 use crate::json::{Json, Type};
 
@@ -60,22 +59,13 @@ impl<'a> Reader<'_, 'a> {
         root.get("message")
             .is_some_and(|message| message.kind() == Type::String)
             && (root.get("code").is_some()
-                || (self.event.carrier == Carrier::Bare && root.members().count() == 1))
+                || (self.context.carrier == Carrier::Bare && root.members().count() == 1))
     }
 
-    pub(super) fn error(&mut self, json: Json<'a>) {
-        let message = json.get("message").unwrap_or(json).to_text();
-        let message = match json.get("data").and_then(Json::as_str) {
-            Some(detail) => Cow::Owned(format!("{message}: {detail}")),
-            None => message,
-        };
+    fn error(&mut self, json: Json<'a>) {
         self.event.kind = Kind::Error;
         self.event.span = json.span();
-        self.event.error = Some(Error {
-            code: json.get("code").map(Json::to_text),
-            message,
-            json,
-        });
+        self.event.error = Some(Error::read(json));
     }
 
     fn item(&mut self, item: Json<'a>) {
@@ -120,8 +110,8 @@ impl<'a> Reader<'_, 'a> {
     fn wrapped(&mut self, kind: Kind, inner: Json<'a>) {
         let key = inner.key_span();
         self.event.span = key;
-        self.event.signs.proto = Some(key);
-        self.event.signs.proto10 = self.event.envelope.map(|_| key);
+        self.event.evidence.proto = Some(key);
+        self.event.evidence.proto10 = self.event.envelope.map(|_| key);
         self.choose_proto_shape();
         self.payload(kind, inner);
     }
@@ -142,13 +132,17 @@ impl<'a> Reader<'_, 'a> {
             );
         } else if is_proto
             || self
-                .form
+                .context
+                .detected
                 .shape()
                 .is_some_and(|shape| shape != JsonEncoding::Tagged)
         {
             self.choose_proto_shape();
-            let may_answer_get = self.operation.is_none_or(Operation::looks_up_a_task);
-            if !(kind == Kind::Task && self.event.carrier != Carrier::Sse && may_answer_get) {
+            let may_answer_get = self
+                .context
+                .operation
+                .is_none_or(Operation::looks_up_a_task);
+            if !(kind == Kind::Task && self.context.carrier != Carrier::Sse && may_answer_get) {
                 let message = format_args!(
                     "{} is not wrapped in the key that names it",
                     kind.described()
@@ -163,7 +157,7 @@ impl<'a> Reader<'_, 'a> {
         self.shape = if self.event.envelope.is_some() {
             JsonEncoding::Proto10
         } else {
-            self.form.proto_shape()
+            self.context.detected.proto_shape()
         };
     }
 }

@@ -2,19 +2,18 @@
 
 use std::fmt;
 
-use super::DetectedVersion;
+use super::Context;
 use crate::a2a::JsonEncoding;
-use crate::a2a::request::Operation;
-use crate::event::{Defect, DefectKind, Event, Flag, Spanned, Text};
+use crate::a2a::event::{A2aEvent, Flag};
+use crate::event::{Defect, DefectKind, Spanned, Text};
 use crate::json::{Json, Span, Type};
 
 /// One event can have a fault in each of a million parts; a few are enough to report.
 const MAX_DEFECTS: usize = 32;
 
 pub(super) struct Reader<'r, 'a> {
-    pub event: &'r mut Event<'a>,
-    pub form: &'r DetectedVersion,
-    pub operation: Option<Operation>,
+    pub event: &'r mut A2aEvent<'a>,
+    pub context: Context<'r>,
     /// The shape that this event is held to.
     pub shape: JsonEncoding,
 }
@@ -60,15 +59,10 @@ pub(super) struct Owner<'a> {
 }
 
 impl<'r, 'a> Reader<'r, 'a> {
-    pub fn new(
-        event: &'r mut Event<'a>,
-        form: &'r DetectedVersion,
-        operation: Option<Operation>,
-    ) -> Self {
+    pub fn new(event: &'r mut A2aEvent<'a>, context: Context<'r>) -> Self {
         Self {
             event,
-            form,
-            operation,
+            context,
             shape: JsonEncoding::Tagged,
         }
     }
@@ -202,7 +196,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     #[inline(always)]
     pub fn tag(&mut self, owner: Owner<'a>, kind: Field<'a>) {
         match kind.value {
-            Some(value) => _ = self.event.signs.tagged.get_or_insert(value.key_span()),
+            Some(value) => _ = self.event.evidence.tagged.get_or_insert(value.key_span()),
             None if self.shape == JsonEncoding::Tagged => _ = self.require(owner, kind),
             None => {}
         }

@@ -66,12 +66,12 @@ impl<'a> Reader<'_, 'a> {
             )
         } else if let Some(value) = file.value {
             if shape != JsonEncoding::Tagged {
-                self.event.signs.proto03.get_or_insert(value.key_span());
+                self.event.evidence.proto03.get_or_insert(value.key_span());
             }
             self.typed(file, Type::Object);
             ("file", Body::File(File(value)), value.span())
         } else if let Some(value) = raw.value.or(url.value) {
-            self.event.signs.proto10.get_or_insert(value.key_span());
+            self.event.evidence.proto10.get_or_insert(value.key_span());
             ("file", Body::File(File(json)), value.span())
         } else {
             self.defect(

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use super::fields::{Field, Owner, Reader, names};
+use crate::a2a::event::{Artifact, Message};
 use crate::a2a::{A2aVariant, JsonEncoding};
-use crate::event::{Artifact, DefectKind, Kind, Message, Spanned, Status, Text};
+use crate::event::{DefectKind, Kind, Spanned, Status, Text};
 use crate::json::{Json, Type};
 use crate::state::{CANCELLED_IN_0_3, State};
 
@@ -29,21 +30,20 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    pub(super) fn request_message(&mut self, json: Json<'a>, protocol: A2aVariant) {
+    pub(super) fn request_message(&mut self, text: &str, json: Json<'a>, protocol: A2aVariant) {
         self.shape = protocol.shape();
         self.payload(Kind::Message, json);
         // Servers supply a missing `kind`, so no client is hurt by it.
         self.event
             .defects
             .retain(|defect| !defect.message.ends_with("has no `kind`"));
-        let signs = &self.event.signs;
+        let signs = &self.event.evidence;
         let foreign = match self.shape {
             JsonEncoding::Tagged => signs.proto.or(signs.proto10),
             JsonEncoding::Proto03 => signs.tagged.or(signs.proto10),
             JsonEncoding::Proto10 => signs.tagged.or(signs.proto03),
         };
         if let Some(span) = foreign {
-            let text = self.event.text;
             self.event.defects.clear();
             let message = format_args!("{} is not part of {protocol}", &text[span.range()]);
             self.defect(DefectKind::Schema, span, message);
@@ -87,7 +87,7 @@ impl<'a> Reader<'_, 'a> {
         if self.shape == JsonEncoding::Tagged {
             self.require(owner, is_final);
         } else {
-            self.event.signs.hints_at_proto03 |= is_final.value.is_some();
+            self.event.evidence.hints_at_proto03 |= is_final.value.is_some();
         }
         self.event.is_final = self.flag(is_final);
     }
@@ -187,7 +187,7 @@ impl<'a> Reader<'_, 'a> {
         if let Ok(number) = name.value.parse() {
             return State::from_number(number);
         }
-        let (state, signs) = (State::from_name(&name.value), &mut self.event.signs);
+        let (state, signs) = (State::from_name(&name.value), &mut self.event.evidence);
         if name.value.starts_with("TASK_STATE_") {
             signs.proto.get_or_insert(name.span);
             if name.value == CANCELLED_IN_0_3 {
@@ -218,9 +218,9 @@ impl<'a> Reader<'_, 'a> {
         let mut shape = self.shape;
         match (shape, parts.value, content.value) {
             (JsonEncoding::Tagged, ..) | (_, None, None) => {}
-            (_, Some(json), _) => _ = self.event.signs.proto10.get_or_insert(json.key_span()),
+            (_, Some(json), _) => _ = self.event.evidence.proto10.get_or_insert(json.key_span()),
             (_, None, Some(json)) => {
-                self.event.signs.proto03.get_or_insert(json.key_span());
+                self.event.evidence.proto03.get_or_insert(json.key_span());
                 (parts, shape) = (content, JsonEncoding::Proto03);
             }
         }
@@ -235,8 +235,8 @@ impl<'a> Reader<'_, 'a> {
 
     fn is_user(&mut self, role: &Text<'a>) -> bool {
         match &*role.value {
-            "user" | "agent" => _ = self.event.signs.tagged.get_or_insert(role.span),
-            "ROLE_USER" | "ROLE_AGENT" => _ = self.event.signs.proto.get_or_insert(role.span),
+            "user" | "agent" => _ = self.event.evidence.tagged.get_or_insert(role.span),
+            "ROLE_USER" | "ROLE_AGENT" => _ = self.event.evidence.proto.get_or_insert(role.span),
             other => self.defect(
                 DefectKind::Schema,
                 role.span,

@@ -1,0 +1,94 @@
+//! Makes the timeline's row for an event.
+
+use a2alab_wire::decoder::Event;
+use a2alab_wire::event::{Body, Content, Target};
+
+use crate::content::{ClassifiedContent, ClassifiedEvent};
+use crate::timeline::{Piece, TimelineRow, ToolActivity};
+use crate::transcript::{Transcript, state_name};
+
+/// `transcript` has already taken the event in.
+pub(super) fn of_event(
+    event: &Event<'_>,
+    classified: &ClassifiedEvent<'_>,
+    transcript: &Transcript,
+) -> TimelineRow {
+    let mut pieces = Vec::new();
+    for update in &classified.artifacts {
+        let known = transcript.artifacts.get(update.block.id);
+        pieces.push(Piece {
+            artifact_id: Some(update.block.id.to_owned()),
+            artifact_name: known.and_then(|known| known.name.clone()),
+            running_length: known.map_or(0, |known| known.characters),
+            ..piece(Some(update.sent), &update.content)
+        });
+    }
+
+    let message = event
+        .contents()
+        .find(|content| matches!(content.target, Target::Message { .. } | Target::Reasoning));
+    let mut outside_artifacts = piece(message, &classified.message);
+    if message.is_some_and(Content::is_from_user) {
+        outside_artifacts.flags.push("user");
+    }
+    if message.is_some() || !outside_artifacts.tools.is_empty() {
+        pieces.push(outside_artifacts);
+    }
+    if !event.kind.is_reply() {
+        let text = event.error().map_or(event.text, |error| &error.message);
+        pieces.push(Piece {
+            text: text.to_owned(),
+            ..Piece::default()
+        });
+    }
+
+    TimelineRow {
+        number: event.number,
+        at: event.at,
+        kind: event.kind,
+        task_id: event.task_id.map(str::to_owned),
+        state: event
+            .status
+            .map(|status| state_name(status.state, &status.name.value)),
+        append: classified
+            .artifacts
+            .iter()
+            .any(|update| update.block.appends),
+        last_chunk: classified
+            .artifacts
+            .iter()
+            .any(|update| update.block.is_last),
+        is_final: event.a2a.is_some_and(|a2a| a2a.is_final.is_set),
+        pieces,
+        approval: event.approval().cloned().map(Box::new),
+    }
+}
+
+fn piece(sent: Option<&Content<'_>>, content: &ClassifiedContent<'_>) -> Piece {
+    let parts = sent.map_or(&[][..], |sent| &sent.parts);
+    // Only the first piece of a streamed call has its name.
+    let named_tools = content.tools.iter().filter(|tool| !tool.name.is_empty());
+    let mut piece = Piece {
+        flags: content.flags.iter().map(|channel| channel.name()).collect(),
+        parts: parts.len(),
+        tools: named_tools
+            .map(|tool| ToolActivity {
+                name: tool.name.clone(),
+                is_result: tool.is_result,
+            })
+            .collect(),
+        ..Piece::default()
+    };
+    for part in parts {
+        match &part.body {
+            Body::Text(text) => piece.text.push_str(text),
+            Body::Data(data) => piece
+                .data
+                .push(data.raw().lines().map(str::trim_ascii).collect()),
+            Body::File(file) => piece
+                .files
+                .push(file.name().as_deref().unwrap_or("unnamed").to_owned()),
+        }
+    }
+    piece
+}

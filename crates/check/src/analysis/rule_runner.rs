@@ -1,0 +1,116 @@
+//! Shows each event to every rule while the reader takes it in.
+
+use a2alab_wire::decoder::{Detected, Event};
+use a2alab_wire::event::Kind;
+use a2alab_wire::frames::Carrier;
+
+use super::mirrors::Mirrors;
+use super::rows;
+use crate::content::ClassifiedEvent;
+use crate::conventions::ActiveConventions;
+use crate::exchange::ExchangeInfo;
+use crate::findings::Findings;
+use crate::options::Options;
+use crate::reader::{Hooks, ReaderState};
+use crate::rules::{AllChecks, Check, EventContext, RequestContext, TextContext};
+use crate::timeline::TimelineRow;
+use crate::transcript::Replacement;
+
+/// The rules' state for one exchange, and what else its verdict will need.
+pub(super) struct RuleRunner {
+    pub checks: AllChecks,
+    pub findings: Findings,
+    pub rows: Vec<TimelineRow>,
+    pub mirrors: Mirrors,
+    /// Some event could have come from an agent.
+    pub saw_traffic: bool,
+}
+
+/// The rules, and a caller that wants to see each event too.
+pub(super) struct Visiting<'a> {
+    pub rules: &'a mut RuleRunner,
+    pub visit: &'a mut dyn FnMut(&Event<'_>),
+}
+
+impl RuleRunner {
+    pub fn new(options: &Options) -> Self {
+        Self {
+            checks: AllChecks::default(),
+            findings: Findings::default(),
+            rows: Vec::new(),
+            mirrors: Mirrors::new(options),
+            saw_traffic: false,
+        }
+    }
+
+    /// Judges the request, if another client wrote it.
+    pub fn check_request(&mut self, exchange: &ExchangeInfo) {
+        if let Some(request) = exchange.relayed_request() {
+            let context = RequestContext {
+                request,
+                call: exchange.call.as_ref(),
+            };
+            self.checks.request(&context, &mut self.findings);
+        }
+    }
+}
+
+impl Hooks for Visiting<'_> {
+    fn before(
+        &mut self,
+        event: &Event<'_>,
+        content: &ClassifiedEvent<'_>,
+        detected: &Detected,
+        state: &ReaderState,
+    ) {
+        let rules = &mut *self.rules;
+        rules.saw_traffic = rules.saw_traffic || is_traffic(event);
+        let context = EventContext {
+            event,
+            detected,
+            content,
+            before: &state.transcript,
+            exchange: &state.exchange,
+            limits: &state.options.limits,
+        };
+        rules.checks.event(&context, &mut rules.findings);
+    }
+
+    fn replacing(&mut self, replacement: &Replacement<'_>, conventions: &ActiveConventions) {
+        let rules = &mut *self.rules;
+        rules.checks.replaced(replacement, &mut rules.findings);
+        if !replacement.keeps_old_text() {
+            let context = TextContext {
+                passage: &replacement.old.text,
+                conventions,
+                tool_events: &[],
+            };
+            rules.checks.text(&context, &mut rules.findings);
+        }
+    }
+
+    fn after(&mut self, event: &Event<'_>, content: &ClassifiedEvent<'_>, state: &ReaderState) {
+        if state.options.keep_entries && !state.exchange.is_error_page() {
+            self.rules
+                .rows
+                .push(rows::of_event(event, content, &state.transcript));
+        }
+        (self.visit)(event);
+    }
+}
+
+/// Whether this could have come from an agent, however broken, rather than from some other file.
+fn is_traffic(event: &Event<'_>) -> bool {
+    let has_protocol_word = || {
+        ["jsonrpc", "taskId", "contextId", "messageId"]
+            .iter()
+            .any(|word| event.text.contains(word))
+    };
+    match event.kind {
+        Kind::Foreign => event.carrier == Carrier::Sse || has_protocol_word(),
+        Kind::Unreadable => {
+            (event.carrier == Carrier::Sse && event.line == 1) || has_protocol_word()
+        }
+        _ => true,
+    }
+}

@@ -1,0 +1,68 @@
+//! What a client is told while a turn goes on, apart from the text of the answer.
+
+use a2alab_wire::decoder::Event;
+use a2alab_wire::event::{Approval, Error, Kind};
+use a2alab_wire::state::State;
+use serde_json::Value;
+
+use crate::content::ClassifiedEvent;
+use crate::transcript::Transcript;
+
+/// Something that happened in a turn.
+#[derive(Clone, Debug, PartialEq)]
+pub enum TurnEvent {
+    State(State),
+    /// Text in the status of a working task: a note, or the answer a token at a time.
+    Progress(String),
+    ToolCall(String),
+    Approval(Approval),
+}
+
+/// An error that the agent sent in place of an event.
+#[derive(Clone, Debug)]
+pub struct AgentError {
+    pub message: String,
+    pub json: Value,
+}
+
+impl From<&Error<'_>> for AgentError {
+    fn from(error: &Error<'_>) -> Self {
+        Self {
+            message: error.message.to_string(),
+            json: error.json.to_value(),
+        }
+    }
+}
+
+/// An event, and what it did to the transcript.
+pub(super) struct Change<'a> {
+    pub event: &'a Event<'a>,
+    pub classified: &'a ClassifiedEvent<'a>,
+    pub earlier_state: Option<State>,
+    /// How many bytes at the end of the event's message were new progress text.
+    pub new_progress: usize,
+}
+
+impl Change<'_> {
+    pub fn report(&self, transcript: &Transcript, events: &mut Vec<TurnEvent>) {
+        if let Some(state) = transcript.state()
+            && Some(state) != self.earlier_state
+            && !transcript.turn.is_stale(self.event)
+        {
+            events.push(TurnEvent::State(state));
+        }
+        if self.new_progress > 0 {
+            let message = &self.classified.message.text;
+            events.push(TurnEvent::Progress(
+                message[message.len() - self.new_progress..].to_owned(),
+            ));
+        }
+        if let Some(approval) = self.event.approval() {
+            events.push(TurnEvent::Approval(approval.clone()));
+        } else if self.event.kind != Kind::Task {
+            let tools = self.classified.iter().flat_map(|content| &content.tools);
+            let calls = tools.filter(|tool| !tool.is_result && !tool.name.is_empty());
+            events.extend(calls.map(|tool| TurnEvent::ToolCall(tool.name.clone())));
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What a run holds for people and for the commands, beyond its JSON.
+
+use std::sync::Arc;
+
+use crate::options::Limits;
+use crate::text::secrets::Secrets;
+use crate::timeline::TimelineRow;
+
+/// What people are shown beyond the JSON.
+#[derive(Clone, Debug, Default)]
+pub struct Details {
+    pub limits: Limits,
+    pub tools_ran: bool,
+    /// Rules that the conventions or the flags left off.
+    pub rules_off: Vec<&'static str>,
+    /// The lines before the body in the source file, if the body stands in it as it was sent.
+    pub line_offset: Option<u32>,
+    /// Text that is kept out of the answer, with what it is.
+    pub asides: Vec<(&'static str, String)>,
+    /// The answer has data or a file.
+    pub has_attachment: bool,
+    /// Empty unless the options ask for them.
+    pub entries: Vec<TimelineRow>,
+    pub past_limit: bool,
+    /// The request was a send, not a look at a task.
+    pub is_message: bool,
+    pub was_cut: bool,
+    pub refusal: Option<Refusal>,
+    pub refuses_credentials: bool,
+    /// The name of the protocol that the input is in, if a2alab has no reader for it.
+    pub unsupported_protocol: Option<&'static str>,
+    /// The start of the input, if it held nothing that an agent would send.
+    pub not_traffic: Option<String>,
+    /// Only in the runs of a playback.
+    pub(crate) provenance: Option<Arc<Provenance>>,
+}
+
+/// Why a response is no reply at all, such as an HTTP error. No flag or convention switches it off.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub message: String,
+    /// The next step.
+    pub help: String,
+}
+
+/// What a run has to remember to be traced back to its bytes.
+#[derive(Debug, Default)]
+pub(crate) struct Provenance {
+    /// The length of each piece of the answer, and the event that brought it.
+    pub pieces: Vec<(usize, u32)>,
+    pub secrets: Secrets,
+}

@@ -1,0 +1,197 @@
+//! A report and its runs.
+
+use a2alab_capture::Ending;
+use a2alab_wire::a2a::Binding;
+use a2alab_wire::event::{StopReason, Usage};
+use a2alab_wire::protocols::Protocol;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::details::Details;
+use super::finding::{Excerpt, Finding};
+use super::metrics::{Metric, Metrics, Timing};
+use super::protocol_name::ProtocolName;
+use super::tool_call::ToolCallReport;
+use crate::rule::Rule;
+use crate::severity::Severity;
+
+/// What `trace` and `check` found.
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(title = "a2alab report")]
+pub struct Report {
+    /// The version of this document's format: 1.
+    version: u32,
+    /// Always `report`.
+    kind: &'static str,
+    /// One for each message or exchange.
+    pub runs: Vec<Run>,
+}
+
+impl Report {
+    pub fn new(runs: Vec<Run>) -> Self {
+        Self {
+            version: 1,
+            kind: "report",
+            runs,
+        }
+    }
+}
+
+/// One exchange with an agent. What is not known is null.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Run {
+    /// The file or the agent's URL.
+    pub source: String,
+    /// The user's message.
+    pub message: Option<String>,
+    pub protocol: Option<ProtocolName>,
+    /// Null for any protocol but A2A.
+    pub binding: Option<Binding>,
+    pub http_status: Option<u16>,
+    pub task_id: Option<String>,
+    pub context_id: Option<String>,
+    /// The last state on the wire, in 0.3 spelling. Null if there was no task.
+    pub state: Option<String>,
+    /// The message of the last status, if it is not the answer: a question, or why the task failed.
+    pub status_message: Option<String>,
+    /// Why a model stopped. Null for an agent.
+    pub stop_reason: Option<StopReason>,
+    /// The text that the user ends up with. Credentials in it are masked.
+    pub answer: String,
+    pub events: u32,
+    /// The tools that were called, each once.
+    pub tools: Vec<String>,
+    /// Each tool call that the stream shows, in order.
+    pub tool_calls: Vec<ToolCallReport>,
+    /// The tokens that a model reported.
+    pub usage: Option<Usage>,
+    /// The conventions that applied, apart from the general ones.
+    pub conventions: Vec<String>,
+    pub metrics: Metrics,
+    /// Errors first, then in the order of the stream.
+    pub findings: Vec<Finding>,
+    /// What the user of each client ends up with. Only with `--clients`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clients: Option<Vec<ClientView>>,
+    /// Why the exchange could not run its course.
+    pub error: Option<Failure>,
+    #[serde(skip)]
+    pub details: Details,
+}
+
+impl Run {
+    pub fn passed(&self) -> bool {
+        self.error.is_none()
+            && self
+                .findings
+                .iter()
+                .all(|finding| finding.severity != Severity::Error)
+    }
+
+    pub fn outcome(&self) -> &'static str {
+        match &self.error {
+            Some(Failure {
+                kind: Ending::Interrupted,
+                ..
+            }) => "interrupted",
+            _ if self.passed() => "passed",
+            _ => "failed",
+        }
+    }
+
+    /// Such as "2 errors, 1 warning".
+    pub fn tally(&self) -> String {
+        Severity::tally(self.findings.iter().map(|finding| finding.severity))
+            .unwrap_or_else(|| "no findings".to_owned())
+    }
+
+    /// What a client shows, in a few words. `None` if it is other text than the answer.
+    pub fn shown_by(&self, view: &ClientView) -> Option<&'static str> {
+        let is_hurt = self.findings.iter().any(|finding| {
+            finding
+                .hurts
+                .iter()
+                .flatten()
+                .any(|client| *client == view.client)
+        });
+        match view.text.trim() {
+            "" => Some("nothing"),
+            text if text != self.answer.trim() => None,
+            _ if is_hurt && view.error.is_none() => Some("the answer, faults included"),
+            _ => Some("the answer"),
+        }
+    }
+
+    pub fn spoken(&self) -> Option<Protocol> {
+        self.protocol?.over(self.binding)
+    }
+
+    pub fn timings(&self) -> [Timing; 5] {
+        let Self {
+            metrics,
+            details: Details {
+                limits, tools_ran, ..
+            },
+            ..
+        } = self;
+        Metric::ALL.map(|metric| {
+            let good = match metric {
+                Metric::FirstContent => Some(limits.first_content),
+                Metric::LongestGap => Some(limits.gap),
+                Metric::Total => Some(limits.total(*tools_ran)),
+                Metric::FirstEvent | Metric::FirstAnswer => None,
+            };
+            Timing {
+                name: metric.name(),
+                value: metric.of(metrics),
+                good,
+            }
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct ClientView {
+    /// `python-0.3`, `python-1`, `javascript`, `join-everything` or `final-task`.
+    pub client: &'static str,
+    /// What it shows in the end, or had shown when it raised an error.
+    pub text: String,
+    /// Why it raises an error, if it does.
+    pub error: Option<String>,
+    /// The rules whose faults can cause that error.
+    #[serde(skip)]
+    pub(crate) causes: Vec<&'static Rule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Failure {
+    pub kind: Ending,
+    pub message: String,
+    /// The next step.
+    pub help: String,
+}
+
+impl Finding {
+    /// The line and column in the source file, where the file is the body itself.
+    pub fn position(&self, run: &Run) -> Option<(u32, Option<u32>)> {
+        let excerpt = self.excerpts.first()?;
+        Some((excerpt.line_in(run)?, excerpt.column))
+    }
+
+    /// Such as `late.sse:7:8, event 4`.
+    pub fn location(&self, run: &Run) -> Option<String> {
+        let event = self.event?;
+        Some(match self.position(run) {
+            Some((line, Some(column))) => format!("{}:{line}:{column}, event {event}", run.source),
+            Some((line, None)) => format!("{}:{line}, event {event}", run.source),
+            None => format!("event {event}"),
+        })
+    }
+}
+
+impl Excerpt {
+    /// The line in the run's source file.
+    pub fn line_in(&self, run: &Run) -> Option<u32> {
+        Some(self.line?.saturating_add(run.details.line_offset?))
+    }
+}

@@ -1,0 +1,197 @@
+//! What a rule says about itself.
+
+use a2alab_wire::protocols::{ProtocolId, Role, TurnEnding};
+
+use crate::severity::Severity;
+
+/// A rule's name, page and properties. Its `Checker` does the checking.
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    pub level: Severity,
+    pub group: Group,
+    pub scope: Scope,
+    /// It is off unless conventions or `--deny` switch it on.
+    pub opt_in: bool,
+    pub needs: Needs,
+    /// What the user sees.
+    pub effect: &'static str,
+    pub fix: &'static str,
+    pub spec: Option<Spec>,
+    /// The rules that report the cause of this one.
+    pub hidden_by: &'static [&'static Rule],
+    /// It also judges an exchange whose reply is no task or message, such as a list.
+    pub(crate) judges_any_reply: bool,
+    /// When it fires, the body is an error page, so the rules on the body do not apply.
+    pub(crate) voids_the_body: bool,
+    /// It applies even then.
+    pub(crate) survives_an_error_page: bool,
+    pub(crate) refuses: Refuses,
+    pub(crate) harm: Harm,
+    pub(crate) doc: &'static str,
+}
+
+/// The protocols that a rule applies to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Any,
+    /// Those whose reply is shown to a person.
+    Agents,
+    /// Those with a specification of each event and of a reply's end.
+    Specified,
+    A2a,
+}
+
+/// The times that a run must have for a rule to judge it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Needs {
+    Nothing,
+    TotalTime,
+    EventTimes,
+}
+
+/// The part of a specification that a rule rests on.
+#[derive(Clone, Copy, Debug)]
+pub enum Spec {
+    A2a(&'static str),
+    /// One that holds for every protocol, such as that of SSE.
+    General(&'static str),
+}
+
+/// Whether a rule's finding means that the response is no reply at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refuses {
+    Never,
+    Always,
+    WithoutEvents,
+}
+
+/// How a fault shows in a client's text. Apart from this, a client is hurt by what makes it raise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Harm {
+    /// It does not: it is about timing, or about clients that are not mirrored.
+    Unseen,
+    /// Only by making clients raise, or lose part of the answer.
+    Loss,
+    /// The text that the finding points at is there.
+    Shown,
+    /// That text is there twice.
+    Doubled,
+    /// The client has the same faulty answer as the report.
+    InAnswer,
+}
+
+/// The heading that a rule is listed under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    Framing,
+    Protocol,
+    Lifecycle,
+    Chunks,
+    Content,
+    Delivery,
+    Conventions,
+    /// About the client, and so only for requests that the proxy relayed.
+    Requests,
+}
+
+impl Group {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Framing => "Framing",
+            Self::Protocol => "Protocol",
+            Self::Lifecycle => "Task lifecycle",
+            Self::Chunks => "Chunks and artifacts",
+            Self::Content => "The answer",
+            Self::Delivery => "HTTP and timing",
+            Self::Conventions => "Conventions",
+            Self::Requests => "Requests through the proxy",
+        }
+    }
+}
+
+impl Scope {
+    /// `protocol` is `None` for A2A.
+    pub fn includes(self, protocol: Option<ProtocolId>) -> bool {
+        let Some(protocol) = protocol else {
+            return true;
+        };
+        match self {
+            Self::Any => true,
+            Self::Agents => protocol.role() == Role::Agent,
+            Self::Specified => protocol.turn_ending() == TurnEnding::Specified,
+            Self::A2a => false,
+        }
+    }
+}
+
+impl Spec {
+    pub fn text(self) -> &'static str {
+        let (Self::A2a(text) | Self::General(text)) = self;
+        text
+    }
+
+    /// The reference, if it applies to `protocol`, which is `None` for A2A.
+    pub(crate) fn for_protocol(self, protocol: Option<ProtocolId>) -> Option<&'static str> {
+        match (self, protocol) {
+            (Self::A2a(_), Some(_)) => None,
+            _ => Some(self.text()),
+        }
+    }
+}
+
+impl Rule {
+    /// What a rule has for the fields that it leaves out.
+    pub(crate) const DEFAULTS: Self = Self {
+        id: "",
+        level: Severity::Error,
+        group: Group::Protocol,
+        scope: Scope::A2a,
+        opt_in: false,
+        needs: Needs::Nothing,
+        effect: "",
+        fix: "",
+        spec: None,
+        hidden_by: &[],
+        judges_any_reply: false,
+        voids_the_body: false,
+        survives_an_error_page: false,
+        refuses: Refuses::Never,
+        harm: Harm::Unseen,
+        doc: "",
+    };
+
+    /// The first sentence of its page.
+    pub fn summary(&self) -> &'static str {
+        self.doc.lines().next().unwrap_or_default().trim()
+    }
+
+    /// The paragraphs after the summary, in Markdown.
+    pub fn details(&self) -> Vec<String> {
+        let paragraphs = self.doc.split("\n\n").skip(1);
+        paragraphs
+            .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect()
+    }
+
+    /// Whether a finding of this rule makes one of `other` mere noise.
+    pub(crate) fn hides(&self, other: &Self) -> bool {
+        let is_voided = self.voids_the_body && self != other && !other.survives_an_error_page;
+        is_voided || other.hidden_by.contains(&self)
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+/// Declares `RULE`. The doc comment is the rule's page: a one-line summary, then the details.
+macro_rules! declare_rule {
+    ($(#[doc = $line:literal])+ $($field:ident: $value:expr,)+) => {
+        $(#[doc = $line])+
+        pub static RULE: Rule = Rule { doc: concat!($($line, "\n"),+), $($field: $value,)+ ..Rule::DEFAULTS };
+    };
+}
+pub(crate) use declare_rule;

@@ -1,0 +1,64 @@
+use crate::rules::prelude::*;
+use crate::transcript::Source;
+
+declare_rule! {
+    /// The task completes, and its answer is only in working statuses or in history.
+    ///
+    /// An answer in the completed status is fine.
+    id: "answer-misplaced",
+    level: Severity::Warning,
+    group: Group::Chunks,
+    scope: Scope::A2a,
+    harm: Harm::Loss,
+    effect: "a client that reads the finished task's artifacts shows nothing",
+    fix: "send the answer as an artifact before the task completes",
+    spec: Some(Spec::A2a("A2A 1.0 §3.7")),
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn finish(
+        &mut self,
+        FinishContext {
+            transcript, answer, ..
+        }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        let place = match answer.source {
+            Source::Progress => "working statuses",
+            Source::History => "history",
+            _ => return,
+        };
+        if transcript.state() == Some(State::Completed)
+            && !transcript.has_attachment()
+            && transcript.lost_events == 0
+        {
+            findings.report(&RULE, || {
+                let message =
+                    format!("the task completed with no artifact: its answer is only in {place}");
+                Draft::new(message).within(&answer.text, 0..answer.text.as_str().len(), "")
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn an_answer_in_a_working_status_is_reported() {
+        stream().say(Working, "It is cold.").done().fires(&RULE);
+    }
+
+    #[test]
+    fn the_completed_status_may_hold_it() {
+        stream()
+            .say(Working, "Looking")
+            .say(Completed, "It is cold.")
+            .passes();
+    }
+}

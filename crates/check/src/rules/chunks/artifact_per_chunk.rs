@@ -1,0 +1,83 @@
+use super::append_without_artifact;
+use crate::rules::prelude::*;
+use crate::text::words::runs_on;
+
+declare_rule! {
+    /// Each chunk of one text is sent as an artifact of its own.
+    ///
+    /// Fires when four or more artifacts, each sent once, read as fragments of one running text.
+    ///
+    /// Several whole results are fine, and so are artifacts that stream in turn.
+    id: "artifact-per-chunk",
+    level: Severity::Warning,
+    group: Group::Chunks,
+    scope: Scope::A2a,
+    harm: Harm::InAnswer,
+    effect: "a pile of fragments, often one to a line, in place of one answer",
+    fix: "make one artifactId for the answer, and append each chunk to it",
+    spec: Some(Spec::A2a("A2A 1.0 §4.2.2")),
+    hidden_by: &[&append_without_artifact::RULE],
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
+        let artifacts = outcome.transcript.artifacts.iter();
+        let singles: Vec<_> = artifacts
+            .filter(|artifact| artifact.updates == 1 && artifact.holds_answer_text())
+            .collect();
+        let joins: Vec<_> = singles
+            .windows(2)
+            .filter(|pair| {
+                let (previous, next) = (pair[0].text.as_str(), pair[1].text.as_str());
+                // Differently named results may start with an ideograph without being one text.
+                runs_on(previous, next)
+                    && (pair[0].name == pair[1].name
+                        || previous.ends_with(' ')
+                        || next.starts_with(' '))
+            })
+            .collect();
+        if joins.len() >= 3 && joins.len() * 2 >= singles.len() {
+            let fragment = &joins[0][1].text;
+            findings.report(&RULE, || {
+                let label = format!(
+                    "goes on from {} under a new artifactId",
+                    quoted(joins[0][0].text.as_str())
+                );
+                let message = format!(
+                    "one text is spread over {}",
+                    count_of(singles.len(), "artifact")
+                );
+                Draft::new(message).within(fragment, 0..fragment.as_str().len(), label)
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    fn separately(texts: &[&str]) -> Stream {
+        texts
+            .iter()
+            .enumerate()
+            .fold(stream(), |stream, (id, text)| {
+                stream.artifact(&id.to_string(), text)
+            })
+            .done()
+    }
+
+    #[test]
+    fn fragments_are_reported() {
+        separately(&["Take", " the", " early", " train."]).fires(&RULE);
+    }
+
+    #[test]
+    fn whole_results_are_fine() {
+        separately(&["apple", "pear", "plum", "fig", "A whole sentence."]).passes();
+    }
+}

@@ -1,0 +1,74 @@
+use crate::rules::prelude::*;
+
+declare_rule! {
+    /// Appended chunks each hold all the text so far.
+    ///
+    /// Fires when three or more chunks in a row grow, each starting with the whole of the one before.
+    ///
+    /// One chance prefix is fine, and so are identical short tokens and snapshots that do not append.
+    id: "cumulative-append",
+    level: Severity::Error,
+    group: Group::Chunks,
+    scope: Scope::Agents,
+    harm: Harm::InAnswer,
+    effect: "the answer stutters, starting over and over: \"It isIt is coldIt is cold today\"",
+    fix: "send only the new text with `append: true`, or the whole text with `append: false`",
+    spec: Some(Spec::A2a("A2A 1.0 §4.2.2")),
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
+        let Some((content, Some(artifact))) = step.appended() else {
+            return;
+        };
+        let grows =
+            |earlier: &str, later: &str| later.len() > earlier.len() && later.starts_with(earlier);
+        if let Some(previous) = artifact
+            .text
+            .piece_from_end(0)
+            .filter(|previous| grows(previous, &content.text))
+            && artifact
+                .text
+                .piece_from_end(1)
+                .is_some_and(|first| grows(first, previous))
+            && previous.contains(char::is_alphanumeric)
+        {
+            findings.report(&RULE, || {
+                let message = format!(
+                    "each chunk appended to {} repeats all the text so far",
+                    artifact.described()
+                );
+                Draft::new(message).at(
+                    step.event,
+                    content.span,
+                    format!("the chunk before was {}", quoted(previous)),
+                )
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn growing_chunks_are_reported() {
+        stream()
+            .chunks(&["It is", "It is cold", "It is cold today."])
+            .done()
+            .fires(&RULE);
+    }
+
+    #[test]
+    fn a_chance_prefix_and_a_ruled_line_are_fine() {
+        stream()
+            .chunks(&["See", " the", " theory", "-", "--", "---"])
+            .done()
+            .passes();
+    }
+}

@@ -1,0 +1,76 @@
+use super::chunks_overwritten;
+use crate::rules::prelude::*;
+
+declare_rule! {
+    /// The task completes, but an artifact that was streamed in chunks never got `lastChunk: true`.
+    ///
+    /// An artifact that is sent whole needs no such flag, and an empty chunk may carry it.
+    id: "last-chunk-missing",
+    level: Severity::Warning,
+    group: Group::Chunks,
+    scope: Scope::A2a,
+    effect: "a client that waits for `lastChunk` leaves the text marked as still streaming",
+    fix: "set `lastChunk: true` on the last chunk, or send an empty chunk that has it",
+    spec: Some(Spec::A2a("A2A 1.0 §4.2.2")),
+    hidden_by: &[&chunks_overwritten::RULE],
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn finish(
+        &mut self,
+        FinishContext { transcript, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        if transcript.state() != Some(State::Completed) || transcript.lost_events > 0 {
+            return;
+        }
+        for artifact in transcript
+            .artifacts
+            .iter()
+            .filter(|artifact| artifact.was_appended_to && !artifact.is_sealed)
+        {
+            findings.report(&RULE, || {
+                let draft = Draft::new(format!(
+                    "the task completed, but {} never got `lastChunk: true`",
+                    artifact.described()
+                ));
+                match artifact.text.piece_count().checked_sub(1) {
+                    Some(last) => draft.within(
+                        &artifact.text,
+                        artifact.text.piece_range(last),
+                        "the last chunk",
+                    ),
+                    None => draft.in_event(Some(artifact.last_update.event)),
+                }
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn an_unsealed_artifact_is_reported() {
+        stream()
+            .artifact("a", "Hello")
+            .append(" there")
+            .done()
+            .fires(&RULE);
+    }
+
+    #[test]
+    fn an_empty_sealing_chunk_or_a_cancel_is_fine() {
+        stream().chunks(&["Hello", " there", ""]).done().passes();
+        stream()
+            .artifact("a", "Hello")
+            .append(" there")
+            .status(Canceled)
+            .passes();
+    }
+}

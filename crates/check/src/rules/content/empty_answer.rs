@@ -1,0 +1,111 @@
+use a2alab_capture::Ending;
+use a2alab_wire::protocols::{Role, TurnEnding};
+
+use crate::channel::Channel;
+use crate::rules::framing::limit_exceeded;
+use crate::rules::prelude::*;
+use crate::rules::protocol::rpc_error;
+
+declare_rule! {
+    /// The agent reports success, but sent no text, data or file.
+    ///
+    /// Thoughts, narration and tool activity are not an answer.
+    ///
+    /// Data alone or a file alone is one, and so is a reply in the completed status. A canceled or
+    /// interrupted task owes none.
+    id: "empty-answer",
+    level: Severity::Error,
+    group: Group::Content,
+    scope: Scope::Any,
+    harm: Harm::InAnswer,
+    effect: "an empty bubble, or \"(no reply)\"",
+    fix: "send the result before completing, and end the task as `failed` when there is none",
+    hidden_by: &[&limit_exceeded::RULE],
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn finish(
+        &mut self,
+        outcome @ FinishContext {
+            transcript, answer, ..
+        }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        let protocol = outcome.detected.other();
+        let has_ended_by_closing = protocol
+            .is_some_and(|protocol| protocol.turn_ending() == TurnEnding::Close)
+            && outcome.exchange.ending() == Some(Ending::Closed)
+            && outcome.stray_text.is_none()
+            && !transcript.timing.awaits_a_person
+            && !findings.has(&rpc_error::RULE);
+        // A model that calls a tool has answered the program that asked it.
+        let is_model = protocol.is_some_and(|protocol| protocol.role() == Role::Model);
+        let has_reply = !answer.text.is_blank()
+            || transcript.has_attachment()
+            || (is_model && !transcript.tools.calls.is_empty());
+        if !(transcript.claims_success() || has_ended_by_closing)
+            || has_reply
+            || transcript.lost_events > 0
+        {
+            return;
+        }
+        let what = if has_ended_by_closing || is_model {
+            "the stream ended with no answer"
+        } else if transcript.is_only_messages() {
+            "the reply is an empty Message"
+        } else {
+            "the task completed with no answer"
+        };
+        let draft = match Channel::ALL
+            .into_iter()
+            .find(|channel| !transcript.non_answer(*channel).is_blank())
+        {
+            Some(channel) => {
+                let text = transcript.non_answer(channel);
+                Draft::new(what).within(
+                    text,
+                    0..text.as_str().len(),
+                    format!("this is flagged as {}", channel.name()),
+                )
+            }
+            None => Draft::new(what),
+        };
+        findings.report(&RULE, || {
+            draft.in_event(Some(
+                transcript
+                    .status
+                    .as_ref()
+                    .map_or(1, |status| status.place.event),
+            ))
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn nothing_blanks_and_thoughts_are_no_answer() {
+        stream().done().fires(&RULE);
+        empty().message(" \n").fires(&RULE);
+        stream()
+            .say(Working, "Hmm")
+            .flagged(&["thought"])
+            .done()
+            .fires(&RULE);
+    }
+
+    #[test]
+    fn a_file_is_an_answer() {
+        stream()
+            .artifact("a", "")
+            .edit(r#""text":"""#, r#""url":"https://files.invalid/a""#)
+            .done()
+            .passes();
+    }
+}

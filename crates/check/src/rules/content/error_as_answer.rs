@@ -1,0 +1,191 @@
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::rules::prelude::*;
+use crate::text::pattern;
+use crate::text::words::{ends_a_sentence, words};
+
+declare_rule! {
+    /// The task completes, but its answer is an error.
+    ///
+    /// Fires when the answer is in essence a stack trace, an exception or a model provider's error.
+    ///
+    /// An answer that quotes an error in order to explain it is fine. So are a failed task, and an
+    /// error in a progress note that the agent recovered from.
+    id: "error-as-answer",
+    level: Severity::Error,
+    group: Group::Content,
+    scope: Scope::Agents,
+    harm: Harm::Shown,
+    effect: "a raw error passes for the answer, and callers count the task as a success",
+    fix: "catch the error and end the task as `failed`, with a message meant for people",
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+/// An answer this long is judged by its start.
+const INSPECTED_LENGTH: usize = 16 * 1024;
+
+/// What a program prints, as opposed to what a person would write.
+static MACHINE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"
+        Traceback\x20\(most\x20recent\x20call\x20last\) | Exception\x20in\x20thread | panic:\x20 | thread\x20'[^'\n]*'\x20panicked
+        | [\w.]* [A-Za-z] (?: Error | Exception ) (?: :\x20 | \( ['"] | \x20-\x20 | \x20\[ )
+        | [Ee]rror\x20code:\x20? [45]\d\d | API\x20[Ee]rror | [Ss]tatus[\x20_]code:?\x20[45]\d\d | \[Errno\x20-?\d+\]
+        | An\x20error\x20occurred\x20\(\w+\) | (?: Client | Server ) \x20error\x20'[45]\d\d | rpc\x20error:\x20code
+        | (?: HTTP\x20(?:Error\x20)? )? [45]\d\d :?\x20 (?: [A-Z]+_[A-Z_]+ | UNAVAILABLE | Internal\x20Server\x20Error | Bad\x20(?:Gateway|Request)
+              | Too\x20Many\x20Requests | Service\x20Unavailable | Gateway\x20Time | Unauthorized | (?:Client|Server)\x20Error )
+        | \{ \s* (?: ["']type["']:\x20?["']error["'],\s* )? ["']error["']: \s* [{"']
+        | ECONN(?:REFUSED|RESET) | ETIMEDOUT | ENOTFOUND
+        "#,
+    )
+});
+
+/// The words that a catch block puts in front of what it caught.
+static LEAD_IN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i) \A \W{0,8} (?: (?:i'm\x20|i\x20am\x20)? sorry\W+ (?:but\x20)? | i\x20apologi[sz]e\W+ (?:but\x20)? )?
+        (?: (?<sure> (?: (?:agent|model|llm|api|internal|unexpected|unhandled|fatal|execution)\x20 )? (?:error|exception) \]? :
+                   | (?: an?\x20(?:\w+\x20)?(?:error|exception)\x20(?:has\x20)?occurred | i\x20(?:encountered|ran\x20into)\x20an\x20(?:\w+\x20)?error
+                       | error\x20(?:processing|calling|running|executing|invoking|generating|during|while|communicating)
+                       | (?:agent|task|request|execution)\x20(?:\w+\x20)?failed ) [^:\n.]{0,80} : )
+          | error | failed | something\x20went\x20wrong | unable\x20to | could\x20not | an\x20error | i\x20encountered )",
+    )
+});
+
+static EXPLANATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i) \x20 (?: means | indicates | usually | typically | happens\x20(?:when|because|if) | occurs\x20(?:when|because|if)
+        | is\x20(?:raised|thrown|caused|what|the\x20(?:error|status|message)) | tells\x20you | comes\x20from | to\x20fix | the\x20fix ) \b
+        | \b (?: to\x20fix | fix: | your\x20(?:code|program|script|function) )",
+    )
+});
+
+/// "Means", in other languages that models often answer in.
+const EXPLAINS: [&str; 11] = [
+    "表示",
+    "意味",
+    "意思是",
+    "说明",
+    "의미",
+    " означает",
+    " bedeutet",
+    " signifie",
+    " significa",
+    " betekent",
+    " oznacza",
+];
+
+impl Check for Checker {
+    fn finish(
+        &mut self,
+        FinishContext {
+            transcript, answer, ..
+        }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        let whole = answer.text.as_str();
+        let inspected = &whole[..whole.floor_char_boundary(INSPECTED_LENGTH)];
+        if let Some(start) = error_start(inspected).filter(|_| transcript.claims_success()) {
+            findings.report(&RULE, || {
+                let line_end = whole[start..]
+                    .find('\n')
+                    .map_or(whole.len(), |length| start + length);
+                Draft::new("the task completed, but its answer is an error").within(
+                    &answer.text,
+                    start..line_end,
+                    "",
+                )
+            });
+        }
+    }
+}
+
+fn error_start(text: &str) -> Option<usize> {
+    let start = text.len() - text.trim_start().len();
+    let machine = MACHINE_ERROR
+        .find(text.as_bytes())
+        .map(|found| found.start());
+    // Most answers name no trouble at all, and need no further pattern built.
+    let opening = text[start..text.floor_char_boundary(start + 120)].to_ascii_lowercase();
+    if machine.is_none()
+        && !["error", "exception", "failed"]
+            .iter()
+            .any(|word| opening.contains(word))
+    {
+        return None;
+    }
+    let lead_in = LEAD_IN.captures(&text.as_bytes()[start..]);
+    let start = match (lead_in, machine) {
+        (Some(lead_in), _) if lead_in.name("sure").is_some() => start,
+        (Some(_), Some(at)) if at - start < 160 && !text[..at].ends_with(['`', '"']) => start,
+        (_, Some(at)) if stands_alone(&text[..at], text.len()) => at,
+        _ => return None,
+    };
+    let is_explained =
+        EXPLANATION.is_match(text.as_bytes()) || EXPLAINS.iter().any(|word| text.contains(word));
+    (!is_explained && !ends_in_prose(&text[start..])).then_some(start)
+}
+
+/// Nothing comes before the error but a fence, or a few words of an answer that then broke off.
+fn stands_alone(before: &str, length: usize) -> bool {
+    let is_bare = !before.contains(char::is_alphanumeric)
+        || (before.trim_start().starts_with("```") && before.trim().lines().count() == 1);
+    let is_introduced = before.trim_end().ends_with([':', '`', '"', ','])
+        || before.ends_with(' ')
+        || before.contains("```");
+    (is_bare && !before.ends_with(['`', '"', '*']))
+        || (!is_introduced && before.len() * 5 < length * 2)
+}
+
+/// After the error comes a paragraph of ordinary sentences, so the error was only its subject.
+fn ends_in_prose(text: &str) -> bool {
+    let Some((_, last)) = text.trim_end().rsplit_once('\n') else {
+        return false;
+    };
+    let is_apology = ["try again", "retry", "contact", "for more information"]
+        .iter()
+        .any(|words| last.to_lowercase().contains(words));
+    !last.starts_with([' ', '\t'])
+        && !MACHINE_ERROR.is_match(last.as_bytes())
+        && words(last).count() >= 10
+        && !is_apology
+        && ends_a_sentence(last)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn traces_exceptions_and_provider_errors_are_reported() {
+        let texts = [
+            "TypeError: Cannot read properties of undefined\n    at run (agent.js:4:11)",
+            "java.lang.NullPointerException: name is null\n\tat Agent.run(Agent.java:4)",
+            "litellm.RateLimitError: OpenAIException - quota exceeded",
+            "An error occurred: Connection error.",
+            "Sorry, something went wrong. 503 Service Unavailable",
+            r#"{"error": {"message": "overloaded"}}"#,
+            "```\nTraceback (most recent call last):\n  File \"a.py\", line 1\nKeyError: 'a'\n```",
+            "The capital of\nopenai.APIConnectionError: the connection was closed by the peer",
+        ];
+        texts.iter().for_each(|text| _ = answer(text).fires(&RULE));
+    }
+
+    #[test]
+    fn talking_about_errors_is_fine() {
+        let texts = [
+            "KeyError: 'price' means that the dictionary has no such key.",
+            "The log shows ValueError: invalid literal on line 3.",
+            "Error handling in Rust: use Result.",
+            "`TypeError: x is undefined` appears twice in the log.",
+            "ValueError: bad input\n\nConvert the string to a number before you pass it to the function.",
+            "429 Too Many Requests is the status that a server sends to slow you down.",
+        ];
+        texts.iter().for_each(|text| answer(text).passes());
+    }
+}

@@ -1,0 +1,97 @@
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::error_as_answer;
+use crate::rules::prelude::*;
+use crate::text::code::matches_outside;
+use crate::text::pattern;
+
+declare_rule! {
+    /// The answer shows control fields, a printed object or a protocol envelope.
+    ///
+    /// Examples are `is_task_complete=True`, `AIMessage(content=…)`, `[object Object]`, and a
+    /// sub-agent's JSON-RPC response passed on as text.
+    ///
+    /// Ordinary JSON answers, data parts, `metadata` fields and code examples are fine.
+    id: "metadata-leak",
+    level: Severity::Error,
+    group: Group::Content,
+    scope: Scope::Agents,
+    harm: Harm::Shown,
+    effect: "the agent's internals appear in the answer",
+    fix: "send the object's text field instead of the object, and keep control fields in `metadata`",
+    hidden_by: &[&error_as_answer::RULE],
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+static INTERNALS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"
+        (?: is_task_complete | require_user_input | isTaskComplete | requireUserInput ) (?: \x20?= | ["']?:\x20?[TtFf][ra] )
+        | Returning\x20structured\x20response
+        | (?: additional_kwargs | response_metadata | usage_metadata | tool_calls | tool_call_id | finish_reason ) = [\[{'"N]
+        | ["'] (?: additional_kwargs | response_metadata | lc_kwargs ) ["']:
+        | status=' (?: completed | input_required | error ) '\x20message=
+        | \b (?: (?:AI|Human|Tool|System|Chat|Text)Message(?:Chunk|Content)? | ChatCompletion\w* | Message | (?:Text|Data)?Part
+               | TextBlock | TextContent | Content | (?:Agent)?Run(?:Result|Response|Output) | Agent(?:Result|Response|Output|Finish)
+               | CrewOutput | TaskOutput | TaskResult | ModelResponse | ResponseFormat | GenerateContentResponse | Artifact )
+             \( \s* [a-z_]+ = (?: ['"\[{<] | None | [A-Z]\w+\( )
+        | < (?: coroutine\x20object | async_generator\x20object | generator\x20object | [\w.]+\x20object ) [^<>\n]{0,80} at\x200x[0-9a-fA-F]+ >
+        | < (?: TaskState | Role ) \.\w+:\x20'
+        | (?: \A | [^"'] ) \[object\x20(?:Object|Promise|AsyncGenerator|ReadableStream)\]
+        | ["'] jsonrpc ["']:\x20?["']2\.0["']
+        | ["'] kind ["']:\x20?["'] (?: status-update | artifact-update ) ["']
+        | ["'] (?: statusUpdate | artifactUpdate ) ["']:\x20?\{
+        | ["'] parts ["']:\x20?\[\{ ["'] (?: kind["']:\x20?["'] )? text ["']
+        | ["'] object ["']:\x20?["'] chat\.completion
+        | \A \s* \[?\{ (?: 'role':\x20'(?:assistant|model|agent)' | 'type':\x20'text' | 'messages':\x20\[ )
+        "#,
+    )
+});
+
+impl Check for Checker {
+    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
+        // One printed object has many signs, and is one leak.
+        if let Some(range) = matches_outside(&INTERNALS, passage.as_str()).next() {
+            findings.report(&RULE, || {
+                let shown = &passage.as_str()[passage.as_str().ceil_char_boundary(range.start)..];
+                let message = format!(
+                    "the answer shows the agent's internals: {}",
+                    quoted(shown.lines().next().unwrap_or_default())
+                );
+                Draft::new(message).within(passage, range, "")
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn control_fields_objects_and_envelopes_are_reported() {
+        let texts = [
+            r#"{"is_task_complete": true, "content": "Yes"}"#,
+            "AgentRunResult(output='Yes')",
+            "Result: [object Object]",
+            "<coroutine object Agent.run at 0x7f3a>",
+            r#"{"jsonrpc":"2.0","id":1,"result":{}}"#,
+        ];
+        texts.iter().for_each(|text| _ = answer(text).fires(&RULE));
+    }
+
+    #[test]
+    fn json_answers_and_examples_are_fine() {
+        let texts = [
+            r#"{"status": "completed", "metadata": {}}"#,
+            "Call `AIMessage(content='x')`.",
+            "Check is_task_complete first.",
+        ];
+        texts.iter().for_each(|text| answer(text).passes());
+    }
+}

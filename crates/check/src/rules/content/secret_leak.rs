@@ -1,0 +1,190 @@
+use a2alab_wire::decoder::Event;
+use a2alab_wire::event::{Body, Content};
+use a2alab_wire::json::Span;
+
+use crate::channel::Channel;
+use crate::rules::prelude::*;
+use crate::text::secrets;
+use crate::transcript::{Replacement, SourcedText};
+
+declare_rule! {
+    /// The agent sent a credential.
+    ///
+    /// Fires on a vendor's API key, a bearer token or JWT, a private key, a password in a URL, and on
+    /// the credential that the request itself carried. It reads assembled text, code included,
+    /// statuses, errors, data and metadata. Reports mask what it finds.
+    ///
+    /// Placeholders, masked keys, hashes and UUIDs are fine.
+    id: "secret-leak",
+    level: Severity::Error,
+    group: Group::Content,
+    scope: Scope::Any,
+    survives_an_error_page: true,
+    harm: Harm::Shown,
+    effect: "whoever reads the reply, or its logs, can use the credential",
+    fix: "revoke the credential, then keep it out of prompts, tool results and error messages",
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, findings: &mut Findings) {
+        if !event.kind.is_reply() {
+            return scan_wire(event, Span::new(0..event.text.len()), findings);
+        }
+        if event.message().is_some_and(Content::is_from_user) {
+            return;
+        }
+        event.each_metadata(|metadata| scan_wire(event, metadata.span(), findings));
+        // Text that the transcript keeps is read assembled, at the end. The rest is read now.
+        let is_kept = event.kind != Kind::Task && !event.state().is_some_and(State::ends_turn);
+        let contents = event.contents().filter(|content| !content.is_from_user());
+        let parts = contents.flat_map(|content| content.parts.iter());
+        for part in parts.filter(|part| !is_kept || !matches!(part.body, Body::Text(_))) {
+            scan_wire(event, part.span, findings);
+        }
+    }
+
+    fn replaced(&mut self, replacement: &Replacement<'_>, findings: &mut Findings) {
+        if !replacement.keeps_old_text() {
+            scan(&replacement.old.text, findings);
+        }
+    }
+
+    fn finish(
+        &mut self,
+        FinishContext {
+            transcript,
+            exchange,
+            ..
+        }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        let others = [
+            &transcript.messages.text,
+            &transcript.progress.text,
+            &transcript.closing,
+            &transcript.history,
+        ];
+        let asides = Channel::ALL.map(|channel| transcript.non_answer(channel));
+        for passage in transcript
+            .artifacts
+            .iter()
+            .map(|artifact| &artifact.text)
+            .chain(others)
+            .chain(asides)
+        {
+            scan(passage, findings);
+        }
+        // A model's arguments come a few characters an event, so only the whole shows a credential.
+        for call in &transcript.tools.calls {
+            for secret in secrets::find(&call.arguments) {
+                if findings.secrets.insert(&call.arguments[secret.range]) {
+                    findings.report(&RULE, || {
+                        Draft::new(format!(
+                            "the arguments for the tool {} hold {}",
+                            quoted(&call.name),
+                            secret.kind
+                        ))
+                    });
+                }
+            }
+        }
+        if let Some(event) = exchange.credential_echoed_in {
+            findings.report(&RULE, || {
+                Draft::new("the agent sent back the credential of the request; it is masked here")
+                    .in_event(Some(event).filter(|event| *event <= transcript.events))
+                    .fix("keep request headers out of prompts, metadata and error messages")
+            });
+        }
+    }
+}
+
+fn scan(passage: &SourcedText, findings: &mut Findings) {
+    for secret in secrets::find(passage.as_str()) {
+        if findings
+            .secrets
+            .insert(&passage.as_str()[secret.range.clone()])
+        {
+            findings.report(&RULE, || {
+                Draft::new(format!("the agent sent {}", secret.kind)).within(
+                    passage,
+                    secret.range,
+                    "masked here",
+                )
+            });
+        }
+    }
+}
+
+fn scan_wire(event: &Event<'_>, span: Span, findings: &mut Findings) {
+    let (text, offset) = (&event.text[span.range()], span.range().start);
+    for secrets::Secret { kind, range } in secrets::find(text) {
+        if findings.secrets.insert(&text[range.clone()]) {
+            let span = Span::new(offset + range.start..offset + range.end);
+            findings.report(&RULE, || {
+                Draft::new(format!("the agent sent {kind}")).at(event, span, "masked here")
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    const KEY: &str = "sk-FAKE7q2Lm9Zt4Xc8Vb1Nw5Rk3Hy6";
+
+    #[test]
+    fn a_split_key_is_found_and_masked_everywhere() {
+        let run = stream()
+            .chunks(&["Use `", &KEY[..12], &KEY[12..], "`"])
+            .append(&KEY[12..])
+            .done()
+            .run();
+        assert!(run.findings.iter().any(|finding| finding.rule == RULE.id));
+        assert!(
+            !format!("{:?}", run.findings).contains(&KEY[14..22]),
+            "{run:?}"
+        );
+        assert!(run.answer.starts_with("Use `sk-F******"));
+    }
+
+    #[test]
+    fn each_kind_is_found_in_each_place() {
+        let texts = [
+            "Authorization: Bearer FAKE9a8b7c6d5e4f3g2h1i",
+            "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJGQUtFIn0.FAKEc2lnbmF0dXJl",
+            "-----BEGIN PRIVATE KEY-----\nFAKEMIIEvQIBADANBgkqhkiG9w0BAQEF\n-----END PRIVATE KEY-----",
+            "redis://:FAKE-v9Qx27@cache.invalid",
+            "AKIAFAKEQWERTYUIOPAS",
+        ];
+        texts.iter().for_each(|text| {
+            _ = stream()
+                .say(Working, text)
+                .artifact("a", "Hi")
+                .done()
+                .fires(&RULE)
+        });
+        stream()
+            .artifact("a", "Hi")
+            .flagged(&[KEY])
+            .done()
+            .fires(&RULE);
+    }
+
+    #[test]
+    fn placeholders_and_hashes_are_fine() {
+        let texts = [
+            "Bearer YOUR_ACCESS_TOKEN_123456 or Bearer authentication-scheme",
+            "sk-proj-****************abcd and sk-xxxxxxxxxxxxxxxxxxxxxxxx and AKIAIOSFODNN7EXAMPLE",
+            "postgres://user:password@host and mysql://root:$DB_PASS@db and https://host:8080/a@b",
+            "api_key: 550e8400-e29b-41d4-a716-446655440000, commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+            "the sk-learn-pipeline-for-beginners-2024 branch",
+            "A key starts with -----BEGIN PRIVATE KEY----- and goes on.",
+        ];
+        texts.iter().for_each(|text| answer(text).passes());
+    }
+}

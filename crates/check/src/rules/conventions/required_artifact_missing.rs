@@ -1,0 +1,73 @@
+use crate::conventions::matches;
+use crate::rules::prelude::*;
+
+declare_rule! {
+    /// The task completes without an artifact that the conventions require.
+    ///
+    /// Conventions list such names under `required_artifacts`. No built-in conventions do.
+    id: "required-artifact-missing",
+    level: Severity::Error,
+    group: Group::Conventions,
+    scope: Scope::A2a,
+    effect: "a client that looks for this artifact by name finds nothing",
+    fix: "send the artifact before completing, or take it out of `required_artifacts`",
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn finish(
+        &mut self,
+        FinishContext {
+            transcript,
+            conventions,
+            ..
+        }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        if transcript.state() != Some(State::Completed) {
+            return;
+        }
+        for required in conventions
+            .iter()
+            .flat_map(|conventions| &conventions.required_artifacts)
+        {
+            if !transcript
+                .artifacts
+                .iter()
+                .filter_map(|artifact| artifact.name.as_ref())
+                .any(|name| matches(required, name))
+            {
+                findings.report(&RULE, || {
+                    Draft::new(format!(
+                        "the task completed without the artifact {}",
+                        quoted(required)
+                    ))
+                });
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn a_missing_name_is_reported() {
+        answer("Hi")
+            .under("required_artifacts: [sources]")
+            .fires(&RULE);
+    }
+
+    #[test]
+    fn a_present_name_or_an_unfinished_task_is_fine() {
+        answer("Hi").under("required_artifacts: [ans*]").passes();
+        stream()
+            .say(InputRequired, "Which?")
+            .under("required_artifacts: [sources]")
+            .passes();
+    }
+}

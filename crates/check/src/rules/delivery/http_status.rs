@@ -1,0 +1,133 @@
+use a2alab_capture::Response;
+use serde_json::Value;
+
+use crate::exchange::ExchangeInfo;
+use crate::rules::credential_advice;
+use crate::rules::prelude::*;
+
+declare_rule! {
+    /// The HTTP status is not a success.
+    ///
+    /// For 401 and 403, the finding says which credential the card asks for, and a live command exits
+    /// with 4. The body is an error page, so no other rule but `secret-leak` is applied to it.
+    id: "http-status",
+    level: Severity::Error,
+    group: Group::Delivery,
+    scope: Scope::Any,
+    judges_any_reply: true,
+    voids_the_body: true,
+    refuses: Refuses::Always,
+    effect: "an error in place of the answer",
+    fix: "read the log of the agent, or of the proxy in front of it",
+    spec: Some(Spec::A2a("A2A 1.0 §3.3.2")),
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn finish(
+        &mut self,
+        FinishContext { exchange, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        let Some(response) = exchange
+            .response
+            .as_ref()
+            .filter(|response| !response.is_success())
+        else {
+            return;
+        };
+        let name = http::StatusCode::from_u16(response.status)
+            .ok()
+            .and_then(|status| status.canonical_reason());
+        let mut message = format!(
+            "the server answered HTTP {} {}",
+            response.status,
+            name.unwrap_or_default()
+        )
+        .trim_end()
+        .to_owned();
+        if let Some(reason) = reason(&exchange.body_sample)
+            .filter(|reason| !name.is_some_and(|name| name.eq_ignore_ascii_case(reason)))
+        {
+            message = format!("{message}: {}", quoted_at_length(&reason));
+        }
+        let draft = Draft::new(message);
+        findings.report(&RULE, || match next_step(response, exchange) {
+            Some(fix) => draft.fix(fix),
+            None => draft,
+        });
+    }
+}
+
+/// What the error body says, unless it is a page.
+fn reason(body: &[u8]) -> Option<String> {
+    let json: Value = serde_json::from_slice(body).unwrap_or_default();
+    let stated = [
+        &json["error"]["message"],
+        &json["message"],
+        &json["detail"],
+        &json["error"],
+    ]
+    .into_iter()
+    .find_map(Value::as_str);
+    let text = stated.map_or_else(|| String::from_utf8_lossy(body), Into::into);
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty() && !text.starts_with('<'))
+}
+
+fn next_step(response: &Response, exchange: &ExchangeInfo) -> Option<String> {
+    Some(match response.status {
+        401 | 403 => credential_advice::advice(exchange),
+        404 | 405 if exchange.card.is_some() => {
+            "check the address in the agent's card, or give the right one with --endpoint".to_owned()
+        }
+        404 | 405 => {
+            "no agent answers at this path: give the agent's base URL, its endpoint or its card's URL"
+                .to_owned()
+        }
+        429 => match response.header("retry-after") {
+            Some(wait) => format!(
+                "the agent is limiting requests: wait and retry (Retry-After: {})",
+                shortened(wait, 40)
+            ),
+            None => "the agent is limiting requests: wait and retry".to_owned(),
+        },
+        300..=399 => {
+            format!("use the address that it points to: {}", shortened(response.header("location")?, 200))
+        }
+        502..=504 => {
+            "the proxy cannot reach the agent: check that it is up; --wait gives it time to start".to_owned()
+        }
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn a_refusal_is_one_finding_that_names_the_scheme() {
+        let card = serde_json::json!({"securitySchemes": {"key": {"type": "apiKey", "in": "header", "name": "X-Key"}}});
+        let finding = empty()
+            .served(401, &[])
+            .with_card(card)
+            .raw(r#"{"error":"bad key"}"#)
+            .fires(&RULE);
+        assert_eq!(
+            finding.message,
+            "the server answered HTTP 401 Unauthorized: \"bad key\""
+        );
+        assert_eq!(
+            finding.fix,
+            "the card asks for an API key in the header X-Key: pass it with --api-key"
+        );
+    }
+
+    #[test]
+    fn a_success_is_fine() {
+        answer("Hi").live().passes();
+    }
+}

@@ -1,0 +1,83 @@
+use crate::rules::prelude::*;
+
+declare_rule! {
+    /// No text arrives for 5 s (`--max-first-content`).
+    ///
+    /// Any text from the agent counts, a progress note too, and so does data or a file.
+    id: "slow-first-content",
+    level: Severity::Warning,
+    group: Group::Delivery,
+    scope: Scope::Any,
+    needs: Needs::EventTimes,
+    effect: "nothing to read for so long that the agent seems dead",
+    fix: "send a working status with a short note before slow work begins",
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn finish(
+        &mut self,
+        FinishContext {
+            transcript,
+            metrics,
+            limits,
+            ..
+        }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        let first = metrics
+            .first_content
+            .map(|time| time.0)
+            .into_iter()
+            .chain(transcript.timing.first_attachment)
+            .min();
+        // A HAR file has a total, but says nothing of when each event came.
+        let is_timed = transcript.events == 0 || metrics.first_event.is_some();
+        let Some(waited) = first.or(metrics.total.map(|time| time.0).filter(|_| is_timed)) else {
+            return;
+        };
+        if waited > limits.first_content {
+            let what = if first.is_some() {
+                "the first text came after"
+            } else {
+                "no text had come after"
+            };
+            let draft = Draft::new(format!(
+                "{what} {} (limit {})",
+                seconds(waited),
+                seconds(limits.first_content)
+            ));
+            findings.report(&RULE, || {
+                draft.in_event(transcript.timing.first_content.map(|place| place.event))
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn a_status_without_text_is_not_content() {
+        stream()
+            .status(Working)
+            .after(6.0)
+            .artifact("a", "Hi")
+            .done()
+            .fires(&RULE);
+    }
+
+    #[test]
+    fn a_progress_note_is() {
+        stream()
+            .say(Working, "Searching")
+            .after(6.0)
+            .artifact("a", "Hi")
+            .done()
+            .passes();
+    }
+}

@@ -1,0 +1,105 @@
+use std::time::Duration;
+
+use crate::rules::prelude::*;
+use crate::transcript::Transcript;
+
+declare_rule! {
+    /// No event arrives for 10 s once the stream has begun (`--max-gap`).
+    ///
+    /// Comments do not count as events. A task that waits for the user is not stalled.
+    id: "stall",
+    level: Severity::Warning,
+    group: Group::Delivery,
+    scope: Scope::Any,
+    needs: Needs::EventTimes,
+    effect: "the screen freezes part-way, and an idle timeout may cut the connection",
+    fix: "send a working status every few seconds during long steps",
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn event(
+        &mut self,
+        EventContext {
+            event,
+            before,
+            limits,
+            ..
+        }: &EventContext<'_>,
+        findings: &mut Findings,
+    ) {
+        if let Some(gap) = stalled_for(before, event.at, limits.gap) {
+            findings.report(&RULE, || {
+                Draft::new(format!(
+                    "no event for {} (limit {})",
+                    seconds(gap),
+                    seconds(limits.gap)
+                ))
+                .at(event, event.span, "this ended the silence")
+            });
+        }
+    }
+
+    fn finish(
+        &mut self,
+        FinishContext {
+            transcript,
+            exchange,
+            limits,
+            ..
+        }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        if let Some(gap) = stalled_for(transcript, exchange.ended_at(), limits.gap)
+            .filter(|_| transcript.expects_an_end)
+        {
+            let message = format!(
+                "no event for {} after the last one (limit {})",
+                seconds(gap),
+                seconds(limits.gap)
+            );
+            findings.report(&RULE, || {
+                Draft::new(message).in_event(Some(transcript.events))
+            });
+        }
+    }
+}
+
+fn stalled_for(
+    transcript: &Transcript,
+    now: Option<Duration>,
+    limit: Duration,
+) -> Option<Duration> {
+    transcript
+        .timing
+        .gap_before(now?)
+        .filter(|gap| *gap > limit && !transcript.has_final_state())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn pings_do_not_end_a_silence() {
+        stream()
+            .artifact("a", "Hi")
+            .after(6.0)
+            .raw(": ping\n\n")
+            .after(6.0)
+            .done()
+            .fires(&RULE);
+    }
+
+    #[test]
+    fn waiting_for_a_sign_in_is_fine() {
+        stream()
+            .say(AuthRequired, "Sign in")
+            .after(15.0)
+            .say(Completed, "Hi")
+            .passes();
+    }
+}

@@ -1,0 +1,67 @@
+use crate::rules::prelude::*;
+
+declare_rule! {
+    /// An event or a stream is past one of a2alab's limits.
+    ///
+    /// An event may be 64 MiB (`--max-event-size`), and JSON may nest 128 levels deep. A stream may hold
+    /// twice that much text (16 MiB at the least), and 1,048,576 artifacts. Past any of these,
+    /// the rest of that stream is not read and the exit code is 2.
+    id: "limit-exceeded",
+    level: Severity::Error,
+    group: Group::Framing,
+    scope: Scope::Any,
+    refuses: Refuses::Always,
+    effect: "clients have limits too (4 MiB an event in the JavaScript SDK), and fail at this event",
+    fix: "send large content in chunks or by URL, and keep JSON shallow; --max-event-size raises the limit on size",
+}
+
+#[derive(Debug, Default)]
+pub struct Checker;
+
+impl Check for Checker {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
+        step.report_defects(DefectKind::Limit, &RULE, findings);
+    }
+
+    fn finish(
+        &mut self,
+        FinishContext { exchange, .. }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        if let Some(overflow) = exchange.overflow {
+            findings.report(&RULE, || {
+                Draft::new(overflow.to_string())
+                    .fix("check that the answer ends, and send large content by URL")
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    fn nested(depth: usize) -> Stream {
+        let metadata = format!(
+            r#""metadata":{{"a":{}{}}},"parts""#,
+            "[".repeat(depth),
+            "]".repeat(depth)
+        );
+        stream()
+            .artifact("a", "Hi")
+            .edit(r#""parts""#, &metadata)
+            .done()
+    }
+
+    #[test]
+    fn reading_stops_at_the_event() {
+        nested(128).fires(&RULE);
+        assert_eq!(nested(128).run().events, 2);
+    }
+
+    #[test]
+    fn deep_nesting_below_the_limit_is_fine() {
+        nested(120).passes();
+    }
+}

@@ -1,0 +1,106 @@
+use a2alab_wire::a2a::JsonEncoding;
+use a2alab_wire::frames::Carrier;
+
+use crate::rules::prelude::*;
+
+declare_rule! {
+    /// The events are not framed as Server-Sent Events.
+    ///
+    /// Fires when JSON lies outside a `data` field (JSON Lines, or continuation lines with no
+    /// prefix), when events have no blank line between them, or when the prefix is doubled.
+    ///
+    /// Comments, a byte order mark, CRLF or CR line ends, multi-line data and the `event`, `id` and
+    /// `retry` fields are all valid. So is a saved file of 1.0 JSON Lines, as the official CLI prints.
+    id: "sse-framing",
+    level: Severity::Error,
+    group: Group::Framing,
+    scope: Scope::Any,
+    harm: Harm::Loss,
+    effect: "an SSE reader drops these events or merges them, so the screen stays empty",
+    fix: "write each event as `data: `, one line of JSON, and a blank line",
+    spec: Some(Spec::General("WHATWG HTML §9.2.6")),
+}
+
+#[derive(Debug, Default)]
+pub struct Checker {
+    unframed: Tally,
+    was_polled: bool,
+}
+
+impl Check for Checker {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
+        step.report_defects(DefectKind::Framing, &RULE, findings);
+        let event = step.event;
+        self.was_polled |= event.carrier == Carrier::Separate;
+        if event.carrier != Carrier::Bare {
+            return;
+        }
+        let is_cli_line = step.exchange.response.is_none()
+            && event.a2a.is_none_or(|a2a| a2a.envelope.is_none())
+            && step.detected.a2a.shape() != Some(JsonEncoding::Tagged)
+            && !step.before.is_sse;
+        if !is_cli_line {
+            self.unframed.add(|| {
+                Draft::new("JSON lies outside a `data:` field").at(
+                    event,
+                    event.span,
+                    "no prefix on this line",
+                )
+            });
+        }
+    }
+
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
+        let claims_sse = outcome
+            .exchange
+            .response
+            .as_ref()
+            .is_some_and(|response| response.is_event_stream());
+        if claims_sse || (outcome.transcript.events > 1 && !self.was_polled) {
+            findings.report_all(&RULE, &mut self.unframed);
+        }
+        if let Some(text) = outcome
+            .stray_text
+            .filter(|_| claims_sse && outcome.transcript.events == 0)
+        {
+            findings.report(&RULE, || {
+                Draft::new(format!(
+                    "the stream holds text but no events: {}",
+                    quoted(text)
+                ))
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn json_lines_and_merged_events_are_reported() {
+        stream()
+            .edit("data: ", "")
+            .artifact("a", "Hi")
+            .edit("data: ", "")
+            .done()
+            .edit("data: ", "")
+            .fires(&RULE);
+        stream()
+            .edit("\n\n", "\n")
+            .artifact("a", "Hi")
+            .done()
+            .fires(&RULE);
+    }
+
+    #[test]
+    fn a_plain_reply_and_the_clis_json_lines_are_fine() {
+        use a2alab_wire::a2a::{Binding, Version};
+        empty().message("Hi").edit("data: ", "").passes();
+        let task = empty()
+            .speaking(Version::V10, Binding::Rest)
+            .snapshot(Working, &[("a", "Hi")]);
+        task.edit("data: ", "").done().edit("data: ", "").passes();
+    }
+}

@@ -1,0 +1,135 @@
+use a2alab_capture::{End, Ending};
+use a2alab_wire::a2a::request::Operation;
+
+use crate::rules::framing::limit_exceeded;
+use crate::rules::prelude::*;
+use crate::rules::protocol::rpc_error;
+
+declare_rule! {
+    /// The stream ends while the task is still running, or is empty.
+    ///
+    /// The last state must be completed, failed, canceled, rejected, input-required or auth-required.
+    /// After Ctrl-C this is only a note, since the agent was not given the time.
+    ///
+    /// A reply that is one Message needs no state, and neither does the reply to a get.
+    id: "no-terminal-state",
+    level: Severity::Error,
+    group: Group::Lifecycle,
+    scope: Scope::Specified,
+    harm: Harm::InAnswer,
+    effect: "the spinner never stops, or a partial answer passes for the whole",
+    fix: "end every turn with a final status, and send `failed` when the agent's code raises",
+    spec: Some(Spec::A2a("A2A 1.0 §3.1.2")),
+    hidden_by: &[&rpc_error::RULE, &limit_exceeded::RULE],
+}
+
+#[derive(Debug, Default)]
+pub struct Checker {
+    /// The last event could not be understood, and may have been the final status.
+    last_was_lost: bool,
+    is_task_lookup: bool,
+}
+
+impl Check for Checker {
+    fn event(
+        &mut self,
+        EventContext {
+            event, exchange, ..
+        }: &EventContext<'_>,
+        _: &mut Findings,
+    ) {
+        let lacks_its_state = matches!(event.kind, Kind::Task | Kind::Status)
+            && event.state().is_none_or(|s| s == State::Unknown);
+        let is_cut = event.has_defect(DefectKind::Truncated);
+        self.last_was_lost =
+            lacks_its_state || is_cut || event.is_lost() || event.kind == Kind::Error;
+        let is_proto_json = event.a2a.is_some_and(|a2a| a2a.evidence.proto.is_some());
+        let is_unwrapped = is_proto_json && event.text[event.span.range()].starts_with('{');
+        self.is_task_lookup = exchange.operation().map_or(
+            is_unwrapped && event.number == 1,
+            Operation::looks_up_a_task,
+        );
+    }
+
+    fn finish(
+        &mut self,
+        FinishContext {
+            transcript,
+            exchange,
+            detected,
+            stray_text,
+            ..
+        }: &FinishContext<'_>,
+        findings: &mut Findings,
+    ) {
+        let is_over =
+            transcript.has_final_state() || (!transcript.expects_an_end && transcript.events > 0);
+        let is_another_fault =
+            self.last_was_lost || (transcript.events == 0 && stray_text.is_some());
+        if is_over || is_another_fault || self.is_task_lookup {
+            return;
+        }
+        let ending = exchange.ending();
+        let how = match ending {
+            Some(Ending::Cut) => "the connection was cut",
+            Some(Ending::TimedOut) => "time ran out",
+            Some(Ending::Interrupted) => "the recording stopped",
+            _ if transcript.is_sse || transcript.events != 1 || exchange.grpc_status.is_some() => {
+                "the stream ended"
+            }
+            _ => "the reply came",
+        };
+        let draft = match transcript.state() {
+            Some(state) => Draft::new(format!("{how} while the task was still {state}")),
+            None if transcript.events > 0 && detected.other().is_some() => Draft::new(format!("{how} before any finish reason"))
+    .fix("treat a reply with no finish reason as failed, and retry it"),
+None if transcript.events > 0 => Draft::new(format!("{how} without any task state")),
+            None => Draft::new(format!("the stream is empty: {how} before any event"))
+                .effect("nothing appears at all")
+                .fix("read the agent's log: an error raised after the response head is sent looks like this"),
+        };
+        let draft = match exchange.end.as_ref() {
+            Some(end) if end.how == Ending::Interrupted => draft
+                .effect("nothing is known of the rest")
+                .fix("let the exchange finish"),
+            Some(End {
+                detail: Some(cause),
+                ..
+            }) => draft.because(cause),
+            _ => draft,
+        };
+        let ceiling = if ending == Some(Ending::Interrupted) {
+            Severity::Note
+        } else {
+            Severity::Error
+        };
+        findings.report_at_most(ceiling, &RULE, || {
+            draft.in_event(Some(transcript.events).filter(|last| *last > 0))
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn an_unfinished_or_empty_stream_is_reported() {
+        let cut = stream()
+            .status(Working)
+            .artifact("a", "Hi")
+            .ending(Ending::Cut)
+            .fires(&RULE);
+        assert_eq!(
+            cut.message,
+            "the connection was cut while the task was still working"
+        );
+        empty().raw(": ping\n\n").fires(&RULE);
+    }
+
+    #[test]
+    fn waiting_for_the_user_is_a_proper_end() {
+        stream().say(AuthRequired, "Please sign in.").passes();
+    }
+}

@@ -1,0 +1,86 @@
+use a2alab_wire::a2a::Binding;
+use a2alab_wire::frames::Carrier;
+
+use crate::rules::prelude::*;
+
+declare_rule! {
+    /// An event of a JSON-RPC stream is not a valid JSON-RPC response.
+    ///
+    /// Fires when the envelope is missing, when `jsonrpc` is not "2.0", or when there is not exactly
+    /// one of `result` and `error`.
+    ///
+    /// HTTP+JSON streams have no envelope. There, it is an envelope that is the fault.
+    id: "rpc-envelope",
+    level: Severity::Error,
+    group: Group::Protocol,
+    scope: Scope::A2a,
+    harm: Harm::Loss,
+    effect: "the official clients reject the event and end the stream with an error",
+    fix: "wrap every event as {\"jsonrpc\": \"2.0\", \"id\": <the request's id>, \"result\": <the event>}",
+    spec: Some(Spec::A2a("A2A 1.0 §9.4.2")),
+}
+
+#[derive(Debug, Default)]
+pub struct Checker {
+    bare: Tally,
+}
+
+impl Check for Checker {
+    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
+        step.report_defects(DefectKind::Envelope, &RULE, findings);
+        let Some((event, a2a)) = step.a2a() else {
+            return;
+        };
+        let requested = step.detected.a2a.requested.map(|variant| variant.binding);
+        // A Task in a file of its own was most likely taken out of its envelope by hand.
+        let is_extract = event.carrier == Carrier::Bare && requested.is_none() && event.number == 1;
+        match (a2a.envelope, requested) {
+            _ if !event.kind.is_reply() => {}
+            (None, _) if !is_extract => {
+                self.bare.add(|| {
+                    Draft::new("an event has no JSON-RPC envelope").at(event, event.span, "")
+                });
+            }
+            (Some(_), Some(Binding::Rest)) => findings.report(&RULE, || {
+                Draft::new("an HTTP+JSON event has a JSON-RPC envelope")
+                    .at(event, event.span, "")
+                    .fix("send the event alone, or list this address as JSONRPC in the card")
+            }),
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
+        if outcome.detected.a2a.binding() == Some(Binding::JsonRpc) {
+            findings.report_all(&RULE, &mut self.bare);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use a2alab_wire::a2a::Version;
+
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn a_wrong_or_missing_envelope_is_reported() {
+        answer("Hi").edit(r#""2.0""#, "2.0").fires(&RULE);
+        stream()
+            .speaking(Version::V10, Binding::Rest)
+            .artifact("a", "Hi")
+            .done()
+            .fires(&RULE);
+    }
+
+    #[test]
+    fn http_json_has_none() {
+        empty()
+            .speaking(Version::V03, Binding::Rest)
+            .live()
+            .snapshot(Working, &[("a", "Hi")])
+            .done()
+            .passes();
+    }
+}

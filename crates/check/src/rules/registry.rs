@@ -1,0 +1,180 @@
+//! The list of all rules. Its order is that of `a2alab explain`, and the order in which they run.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::check::{Check, EventContext, FinishContext, RequestContext, TextContext};
+use crate::findings::Findings;
+use crate::rule::{Group, Rule};
+use crate::transcript::Replacement;
+
+/// Declares `ALL`, and `AllChecks`, which calls each rule with no indirection.
+macro_rules! registry {
+    ($($group:ident::$rule:ident,)+) => {
+        pub static ALL: &[&Rule] = &[$(&super::$group::$rule::RULE),+];
+
+        #[derive(Default)]
+        pub(crate) struct AllChecks {
+            $($rule: super::$group::$rule::Checker,)+
+        }
+
+        impl Check for AllChecks {
+            fn request(&mut self, context: &RequestContext<'_>, findings: &mut Findings) {
+                $(self.$rule.request(context, findings);)+
+            }
+
+            fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+                $(self.$rule.event(context, findings);)+
+            }
+
+            fn replaced(&mut self, replacement: &Replacement<'_>, findings: &mut Findings) {
+                $(self.$rule.replaced(replacement, findings);)+
+            }
+
+            fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
+                $(self.$rule.text(context, findings);)+
+            }
+
+            fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+                $(self.$rule.finish(context, findings);)+
+            }
+        }
+    };
+}
+
+registry! {
+    framing::sse_framing,
+    framing::invalid_json,
+    framing::truncated_stream,
+    framing::limit_exceeded,
+    protocol::rpc_envelope,
+    protocol::rpc_id_mismatch,
+    protocol::rpc_error,
+    protocol::schema,
+    protocol::unknown_state,
+    protocol::mixed_versions,
+    lifecycle::first_event,
+    lifecycle::stray_message,
+    lifecycle::task_id_changed,
+    lifecycle::context_id_changed,
+    lifecycle::no_terminal_state,
+    lifecycle::event_after_terminal,
+    lifecycle::final_flag,
+    lifecycle::task_failed,
+    chunks::append_without_artifact,
+    chunks::chunk_after_last,
+    chunks::last_chunk_missing,
+    chunks::chunks_overwritten,
+    chunks::cumulative_append,
+    chunks::artifact_per_chunk,
+    chunks::repeated_chunk,
+    chunks::answer_misplaced,
+    chunks::ambiguous_text,
+    content::empty_answer,
+    content::duplicate_answer,
+    content::answer_mismatch,
+    content::echoed_prompt,
+    content::marker_leak,
+    content::metadata_leak,
+    content::reasoning_leak,
+    content::error_as_answer,
+    content::broken_unicode,
+    content::secret_leak,
+    content::cross_talk,
+    content::glued_narration,
+    delivery::http_status,
+    delivery::content_type,
+    delivery::buffered_stream,
+    delivery::slow_first_content,
+    delivery::slow_total,
+    delivery::stall,
+    delivery::stream_not_closed,
+    conventions::required_artifact_missing,
+    conventions::final_answer_flag_missing,
+    conventions::flags_conflict,
+    conventions::final_artifact_missing,
+    conventions::nothing_streamed,
+    conventions::narration_leak,
+    requests::request_envelope,
+    requests::request_schema,
+    requests::request_version,
+    requests::request_content_type,
+}
+
+/// A user named a rule that does not exist.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("there is no rule \"{id}\"; {}", match suggestion {
+    _ if id.starts_with("card-") => "the findings of `a2alab card` are listed in docs/cards.md".to_owned(),
+    Some(rule) => format!("did you mean \"{rule}\"?"),
+    None => "`a2alab explain` lists them".to_owned(),
+})]
+pub struct UnknownRule {
+    id: String,
+    suggestion: Option<&'static str>,
+}
+
+impl Rule {
+    pub fn find(id: &str) -> Result<&'static Self, UnknownRule> {
+        let found = ALL.iter().find(|rule| rule.id == id);
+        found.copied().ok_or_else(|| UnknownRule {
+            id: id.to_owned(),
+            suggestion: crate::yaml::closest(id, ALL.iter().map(|rule| rule.id)),
+        })
+    }
+
+    /// The rules by group, in the order of the registry.
+    pub fn grouped() -> impl Iterator<Item = (Group, &'static [&'static Self])> {
+        ALL.chunk_by(|a, b| a.group == b.group)
+            .map(|rules| (rules[0].group, rules))
+    }
+}
+
+/// The `rules` of a conventions file. Parsing the file as this reports an unknown id at its line.
+#[derive(Deserialize)]
+pub struct KnownRuleIds {
+    #[serde(default, rename = "rules")]
+    _rules: IndexMap<KnownRuleId, IgnoredAny>,
+}
+
+#[derive(PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "String")]
+struct KnownRuleId(String);
+
+impl TryFrom<String> for KnownRuleId {
+    type Error = UnknownRule;
+
+    fn try_from(id: String) -> Result<Self, UnknownRule> {
+        Rule::find(&id)?;
+        Ok(Self(id))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_rule_is_documented_and_no_two_hide_each_other() {
+        for rule in ALL {
+            assert!(
+                rule.summary().ends_with('.') && !rule.details().is_empty(),
+                "{} lacks its page",
+                rule.id
+            );
+            assert!(
+                !rule.effect.is_empty() && !rule.fix.is_empty(),
+                "{} lacks its advice",
+                rule.id
+            );
+            for cause in rule.hidden_by {
+                assert!(
+                    !rule.hides(cause),
+                    "{} and {} hide each other",
+                    rule.id,
+                    cause.id
+                );
+            }
+        }
+    }
+}

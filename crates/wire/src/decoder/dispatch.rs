@@ -1,0 +1,171 @@
+//! Tells which protocol a response is in, and has that protocol's reader read each event.
+
+use smallvec::SmallVec;
+
+use super::event::Event;
+use crate::a2a::request::Operation;
+use crate::a2a::{self, A2aEvent, DetectedVersion};
+use crate::event::{Defect, DefectKind, Delta, Kind};
+use crate::json::Json;
+use crate::protocols::{self, EventReader, JsonEvent, Protocol, ProtocolId, Reading};
+
+/// Takes each event, with what is known so far of the response's protocol.
+pub trait Emit: FnMut(&Event<'_>, &Detected) {}
+impl<F: FnMut(&Event<'_>, &Detected)> Emit for F {}
+
+/// What the request and the events so far say of a response's protocol.
+#[derive(Debug, Default)]
+pub struct Detected {
+    pub a2a: DetectedVersion,
+    other: Option<ProtocolId>,
+    /// The name of a protocol that the first event is in, and that has no reader.
+    pub unsupported: Option<&'static str>,
+}
+
+impl Detected {
+    /// The protocol, if it is not A2A. A2A events overrule an earlier one that looked like another's.
+    pub fn other(&self) -> Option<ProtocolId> {
+        self.other.filter(|_| !self.a2a.is_a2a())
+    }
+}
+
+pub(super) struct Dispatcher {
+    pub detected: Detected,
+    operation: Option<Operation>,
+    /// The reader of `detected.other`.
+    reader: Option<Box<dyn EventReader>>,
+}
+
+impl Dispatcher {
+    pub fn new(protocol: Option<Protocol>, operation: Option<Operation>) -> Self {
+        let other = protocol.and_then(Protocol::other);
+        let detected = Detected {
+            a2a: DetectedVersion::new(protocol.and_then(Protocol::a2a)),
+            other,
+            unsupported: None,
+        };
+        Self {
+            detected,
+            operation,
+            reader: other.map(|protocol| protocol.reader()),
+        }
+    }
+
+    /// Emits `event` with what `root` says. What no other protocol claims is read as A2A.
+    #[inline]
+    pub fn read_json<'a>(
+        &mut self,
+        event: &Event<'a>,
+        root: Json<'a>,
+        sse_name: &[u8],
+        defects: Vec<Defect>,
+        emit: &mut impl Emit,
+    ) {
+        if !self.detected.a2a.is_a2a() {
+            let sent = JsonEvent {
+                root,
+                carrier: event.carrier,
+                sse_name,
+            };
+            if let Some(reading) = self.read_other(&sent, event.number) {
+                let event = Event {
+                    span: root.span(),
+                    defects: &defects,
+                    ..*event
+                };
+                return self.emit_reading(&event, &reading, emit);
+            }
+        }
+
+        let mut read = A2aEvent {
+            span: event.span,
+            defects,
+            ..A2aEvent::default()
+        };
+        let context = a2a::read::Context {
+            carrier: event.carrier,
+            detected: &self.detected.a2a,
+            operation: self.operation,
+        };
+        a2a::read::response(root, context, &mut read);
+        self.detected.a2a.observe(&read);
+        if read.kind == Kind::Foreign
+            && let Some(protocol) = self.detected.other()
+        {
+            read.defects
+                .retain(|defect| defect.kind != DefectKind::Schema);
+            let message = format!("{protocol} has no such event");
+            read.defects.push(Defect::new(
+                DefectKind::Schema,
+                root.span().range(),
+                message,
+            ));
+        }
+
+        let mut deltas = SmallVec::<[Delta<'_>; 2]>::new();
+        read.each_delta(|delta| deltas.push(delta));
+        let event = Event {
+            kind: read.kind,
+            span: read.span,
+            task_id: read.task_id.as_ref().map(|id| &*id.value),
+            context_id: read.context_id.as_ref().map(|id| &*id.value),
+            metadata: read.metadata,
+            deltas: &deltas,
+            status: read.status.as_ref(),
+            defects: &read.defects,
+            a2a: Some(&read),
+            ..*event
+        };
+        emit(&event, &self.detected);
+    }
+
+    /// Emits an event that is not JSON, if the protocol has such a marker. Returns whether it has.
+    pub fn read_marker(
+        &mut self,
+        event: &Event<'_>,
+        defects: &[Defect],
+        emit: &mut impl Emit,
+    ) -> bool {
+        let reader = self.reader.as_mut().filter(|_| !self.detected.a2a.is_a2a());
+        let Some(reading) = reader.and_then(|reader| reader.read_marker(event.text.trim_ascii()))
+        else {
+            return false;
+        };
+        self.emit_reading(&Event { defects, ..*event }, &reading, emit);
+        true
+    }
+
+    #[cold]
+    fn read_other<'a>(&mut self, sent: &JsonEvent<'a, '_>, number: u32) -> Option<Reading<'a>> {
+        if let Some(reader) = &mut self.reader {
+            return reader.read(sent);
+        }
+        let Some(protocol) = protocols::all().find(|protocol| protocol.recognises_event(sent))
+        else {
+            if number == 1 {
+                self.detected.unsupported = protocols::unsupported::name_of(sent.root);
+            }
+            return None;
+        };
+        let mut reader = protocol.reader();
+        let reading = reader.read(sent)?;
+        self.detected.other = Some(protocol);
+        self.reader = Some(reader);
+        Some(reading)
+    }
+
+    fn emit_reading(&self, event: &Event<'_>, reading: &Reading<'_>, emit: &mut impl Emit) {
+        let status = reading.deltas.iter().find_map(|delta| match delta {
+            Delta::Status(status) => Some(status),
+            _ => None,
+        });
+        let event = Event {
+            kind: reading.kind,
+            task_id: reading.task_id.as_deref(),
+            deltas: &reading.deltas,
+            status,
+            ..*event
+        };
+        emit(&event, &self.detected);
+    }
+}

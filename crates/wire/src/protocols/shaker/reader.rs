@@ -1,0 +1,71 @@
+//! Reads Agent Shaker's tasks and status updates.
+
+use super::{CANCELED, state};
+use crate::event::{Block, Body, Delta, Kind, Part, Target};
+use crate::json::Json;
+use crate::protocols::adapter::{EventReader, JsonEvent, Reading};
+use crate::state::State;
+
+pub(super) struct Reader;
+
+impl EventReader for Reader {
+    fn read<'a>(&mut self, event: &JsonEvent<'a, '_>) -> Option<Reading<'a>> {
+        let root = event.root;
+        let status = root.get("status")?;
+        let result = root.get("result");
+        let content = result.and_then(|result| result.get("content"));
+        let state = match state(&status.as_str()?)? {
+            _ if event.sse_name == b"cancelled" => State::Canceled,
+            _ if event.sse_name == b"failed" => State::Failed,
+            State::Failed if content.is_some_and(|text| text.to_text() == CANCELED) => {
+                State::Canceled
+            }
+            state => state,
+        };
+        let timestamp = root.get("updated_at").or(root.get("created_at"));
+        let mut deltas = vec![Delta::state(state, status, timestamp.map(Json::to_text))];
+
+        if let Some(prompt) = root
+            .get("message")
+            .and_then(|message| message.get("content"))
+        {
+            deltas.push(Delta::content(
+                Target::History { from_user: true },
+                vec![text_part(prompt)],
+            ));
+        }
+        let mut parts = Vec::from_iter(content.map(text_part));
+        let mut target = Target::Message {
+            id: None,
+            from_user: false,
+        };
+        if state == State::Completed {
+            target = Target::Block(Block {
+                id: "result",
+                name: Some("result"),
+                ..Block::default()
+            });
+            if let Some(data) = result.and_then(|result| result.get("data")) {
+                parts.push(Part {
+                    body: Body::Data(data),
+                    span: data.span(),
+                    metadata: None,
+                });
+            }
+        }
+        if !parts.is_empty() {
+            deltas.push(Delta::content(target, parts));
+        }
+
+        let is_task = root.get("id").is_some() || root.get("created_at").is_some();
+        Some(Reading {
+            kind: if is_task { Kind::Task } else { Kind::Status },
+            task_id: root.get("id").or(root.get("task_id")).map(Json::to_text),
+            deltas,
+        })
+    }
+}
+
+fn text_part(json: Json<'_>) -> Part<'_> {
+    Part::of_text(json.to_text(), json)
+}
