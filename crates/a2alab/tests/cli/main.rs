@@ -22,6 +22,7 @@ mod mock;
 mod mock_llm;
 mod mock_script;
 mod probe;
+mod protocols;
 mod proxy;
 mod replay;
 mod send;

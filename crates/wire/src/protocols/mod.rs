@@ -6,6 +6,7 @@ mod adapter;
 pub mod control;
 mod driver;
 pub mod nova;
+pub mod openai_chat;
 mod protocol;
 pub mod shaker;
 pub(crate) mod unsupported;
@@ -24,6 +25,7 @@ use serde_json::Value;
 const REGISTRY: &[ProtocolId] = &[
     nova::ID,
     shaker::ID,
+    openai_chat::ID,
 ];
 
 /// The protocols other than A2A.
