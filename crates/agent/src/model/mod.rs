@@ -5,11 +5,10 @@ mod reply;
 mod request;
 mod transport;
 
-use std::borrow::Cow;
-
-use a2alab_wire::frames::{Frame, FrameDecoder};
+use a2alab_capture::mask::Mask;
+use a2alab_capture::{Chunk, End, Ending, Record};
 use futures_util::StreamExt;
-use reply::{LONGEST_REPLY, Reply};
+use reply::ModelReply;
 use serde_json::Value;
 use tokio::time::timeout;
 use transport::{Body, Remote, Response};
@@ -19,14 +18,12 @@ use crate::tools::Tool;
 use crate::work::{Round, Work};
 use crate::{Config, clipped};
 
-/// A shorter key, such as `test`, is likely to be an ordinary word too.
-const SHORTEST_MASKED: usize = 8;
-
 pub(crate) struct Model {
     pub name: String,
     source: Source,
     instructions: Option<String>,
-    key: Option<String>,
+    /// Servers quote the key that they refuse, and a debugging gateway may echo it.
+    mask: Mask,
     limits: Limits,
 }
 
@@ -50,11 +47,15 @@ impl Model {
             (None, None) => (Source::BuiltIn, "scripted"),
         };
         let name = config.model.name.as_deref().unwrap_or(name).to_owned();
+        let mask = Mask::default();
+        if let Some(key) = &key {
+            mask.learn(key);
+        }
         Ok(Self {
             name,
             source,
             instructions: config.instructions.clone(),
-            key,
+            mask,
             limits: config.limits,
         })
     }
@@ -110,24 +111,24 @@ impl Model {
                 self.complaint(body).await
             ));
         }
-        let (mut frames, mut reply) = (FrameDecoder::new(LONGEST_REPLY), Reply::default());
+        let mut reply = ModelReply::new();
+        let mut masker = self.mask.body(false);
         while !reply.is_over() {
-            let mut take = |frame: Frame<'_>| match str::from_utf8(frame.data) {
-                Ok(text) => reply.take(self.masked(text).as_bytes(), &mut on_text),
-                Err(_) => reply.take(frame.data, &mut on_text),
-            };
             let bytes = self.unless_silent(body.next()).await?.transpose();
-            match bytes.map_err(|cause| format!("the model's reply was cut off: {cause}"))? {
-                Some(bytes) => frames.feed(&bytes, None, &mut take),
-                None => {
-                    frames.finish(&mut take);
-                    break;
-                }
-            }
+            let bytes = bytes.map_err(|cause| format!("the model's reply was cut off: {cause}"))?;
+            let take = |chunk| reply.feed(&Record::Chunk(chunk), &mut on_text);
+            let Some(bytes) = bytes else {
+                masker.finish(take);
+                reply.feed(&Record::End(End::new(None, Ending::Closed)), &mut on_text);
+                break;
+            };
+            masker.feed(Chunk::new(None, bytes), take);
             // A model that is always ready would otherwise keep the thread from every other task.
             tokio::task::consume_budget().await;
         }
-        reply.into_round().map_err(|cause| self.quoted(&cause))
+        reply
+            .into_round()
+            .map_err(|cause| self.quoted(&cause.to_string()))
     }
 
     /// What an error page says.
@@ -140,24 +141,21 @@ impl Model {
             page.extend_from_slice(&bytes);
         }
         let json: Value = serde_json::from_slice(&page).unwrap_or_default();
-        self.quoted(
-            &reply::error_in(&json).unwrap_or_else(|| String::from_utf8_lossy(&page).into_owned()),
-        )
+        self.quoted(&error_in(&json).unwrap_or_else(|| String::from_utf8_lossy(&page).into_owned()))
     }
 
     fn quoted(&self, text: &str) -> String {
-        clipped(&self.masked(text)).to_owned()
+        clipped(&self.mask.text(text)).to_owned()
     }
+}
 
-    /// Servers quote the key that they refuse, and a debugging gateway may echo it.
-    fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        match self
-            .key
-            .as_deref()
-            .filter(|key| key.len() >= SHORTEST_MASKED && text.contains(key))
-        {
-            Some(key) => text.replace(key, &"*".repeat(key.len())).into(),
-            None => text.into(),
-        }
-    }
+/// The message of the error in a reply, if it has one.
+fn error_in(json: &Value) -> Option<String> {
+    let error = json.get("error").filter(|error| !error.is_null())?;
+    Some(
+        error["message"]
+            .as_str()
+            .or(error.as_str())
+            .map_or_else(|| error.to_string(), str::to_owned),
+    )
 }

@@ -1,176 +1,204 @@
-//! Puts a model's reply together from its events. Only one that is whole and says something is a reply.
+//! Holds a model's reply to what a task needs: it is whole, within limits, and says something.
 
+use std::sync::{Arc, LazyLock};
+
+use a2alab_capture::Record;
+use a2alab_check::{Limits, Options, Reader};
 use a2alab_wire::MIB;
-use serde_json::Value;
+use a2alab_wire::decoder::Event;
+use a2alab_wire::event::{DefectKind, Delta, Kind, StopReason, Target};
+use a2alab_wire::protocols::{Protocol, openai_chat};
 
 use crate::work::{Call, Round};
 
-pub(super) const LONGEST_REPLY: usize = 16 * MIB;
+const LONGEST_REPLY: usize = 16 * MIB;
 const MOST_CALLS: usize = 64;
 
-#[derive(Default)]
-pub(super) struct Reply {
-    text: String,
-    /// How much of the text has been passed on.
-    told: usize,
-    reasoning: String,
-    /// Each with the index that the model gave it.
-    calls: Vec<(Option<u64>, Call)>,
-    size: usize,
-    ending: Option<Result<(), String>>,
+static OPTIONS: LazyLock<Arc<Options>> = LazyLock::new(|| {
+    let limits = Limits {
+        event_size: LONGEST_REPLY,
+        ..Limits::default()
+    };
+    Arc::new(Options {
+        limits,
+        ..Options::default()
+    })
+});
+
+/// Why a model's reply cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ReplyError {
+    #[error("the model sent an event that is not JSON: {0}")]
+    NotJson(String),
+    #[error("the model reported an error: {0}")]
+    Reported(String),
+    #[error("the model sent an event with no `choices`")]
+    NoChoices,
+    #[error("the model's reply passed {} MiB or {MOST_CALLS} tool calls", LONGEST_REPLY / MIB)]
+    TooLarge,
+    #[error("the model's reply was cut off at its token limit")]
+    TokenLimit,
+    #[error("the model's reply was cut off: {0}")]
+    CutOff(&'static str),
+    #[error("the model said nothing: its reply was empty")]
+    Empty,
 }
 
-impl Reply {
-    pub fn is_over(&self) -> bool {
-        self.ending.is_some()
-    }
+/// A model's reply as it arrives.
+pub(super) struct ModelReply {
+    reader: Reader,
+    progress: Progress,
+}
 
-    pub fn take(&mut self, data: &[u8], on_text: &mut impl FnMut(&str)) {
-        if !self.is_over() {
-            self.ending = self
-                .read(data, on_text)
-                .map(|is_last| is_last.then_some(()))
-                .transpose();
-        }
-    }
-
-    /// Whether it is the last event.
-    fn read(&mut self, data: &[u8], on_text: &mut impl FnMut(&str)) -> Result<bool, String> {
-        match data.trim_ascii() {
-            b"" => return Ok(false),
-            b"[DONE]" => return Ok(true),
-            _ => {}
-        }
-        let event: Value = serde_json::from_slice(data)
-            .map_err(|error| format!("the model sent an event that is not JSON: {error}"))?;
-        if let Some(message) = error_in(&event) {
-            return Err(format!("the model reported an error: {message}"));
-        }
-        if !event["choices"].is_array() && !event["usage"].is_object() {
-            return Err("the model sent an event with no `choices`".to_owned());
-        }
-        let choice = &event["choices"][0];
-        // A server that does not stream sends the whole message.
-        let delta = choice.get("delta").unwrap_or(&choice["message"]);
-        self.add_text(
-            delta["content"]
-                .as_str()
-                .or(delta["refusal"].as_str())
-                .unwrap_or_default(),
-            on_text,
-        );
-        let reasoning = delta["reasoning_content"].as_str().unwrap_or_default();
-        self.reasoning += reasoning;
-        self.size += reasoning.len();
-        delta["tool_calls"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .for_each(|piece| self.add_to_call(piece));
-        if self.size > LONGEST_REPLY || self.calls.len() > MOST_CALLS {
-            return Err(format!(
-                "the model's reply passed {} MiB or {MOST_CALLS} tool calls",
-                LONGEST_REPLY / MIB
-            ));
-        }
-        match choice["finish_reason"].as_str().unwrap_or_default() {
-            "length" => Err("the model's reply was cut off at its token limit".to_owned()),
-            reason @ ("content_filter" | "error" | "abort") => {
-                Err(format!("the model's reply was cut off: {reason}"))
-            }
-            reason => Ok(!reason.is_empty()),
-        }
-    }
-
+#[derive(Default)]
+struct Progress {
     /// Blank space is held back until words follow, since a reply may have nothing else.
-    fn add_text(&mut self, text: &str, on_text: &mut impl FnMut(&str)) {
-        self.text += text;
-        self.size += text.len();
-        if !text.is_empty() && (self.told > 0 || !text.trim().is_empty()) {
-            on_text(&self.text[self.told..]);
-            self.told = self.text.len();
+    held_back: String,
+    has_words: bool,
+    size: usize,
+    ending: Option<Result<(), ReplyError>>,
+}
+
+impl ModelReply {
+    pub fn new() -> Self {
+        Self {
+            reader: Reader::expecting(Protocol::Other(openai_chat::ID), OPTIONS.clone()),
+            progress: Progress::default(),
         }
     }
 
-    fn add_to_call(&mut self, piece: &Value) {
-        let (id, function) = (piece["id"].as_str().unwrap_or_default(), &piece["function"]);
-        let name = function["name"].as_str().unwrap_or_default();
-        let index = piece["index"].as_u64();
-        let latest = self
-            .calls
-            .iter()
-            .rposition(|(known, _)| index.is_none() || *known == index);
-        // Some servers give every call no index, or the same one. Then a name starts the next.
-        let goes_on =
-            |call: &Call| name.is_empty() || (index.is_some() && (id.is_empty() || id == call.id));
-        let position = latest
-            .filter(|latest| goes_on(&self.calls[*latest].1))
-            .unwrap_or_else(|| {
-                self.calls.push((index, Call::new(id)));
-                self.calls.len() - 1
-            });
-        let call = &mut self.calls[position].1;
-        if let Some(extra) = piece.get("extra_content").map(Value::to_string) {
-            self.size += extra.len();
-            call.extra_content = Some(extra);
-        }
-        if call.tool.is_empty() {
-            name.clone_into(&mut call.tool);
-        }
-        let before = call.arguments.len();
-        match &function["arguments"] {
-            Value::Null => {}
-            Value::String(more) => call.arguments += more,
-            whole => call.arguments += &whole.to_string(),
-        }
-        self.size += call.arguments.len() - before;
+    pub fn is_over(&self) -> bool {
+        self.progress.ending.is_some()
     }
 
-    pub fn into_round(self) -> Result<Round, String> {
-        self.ending
-            .ok_or("the model's reply was cut off: it ended with no finish reason")??;
-        if self.told == 0 && self.calls.is_empty() {
-            return Err("the model said nothing: its reply was empty".to_owned());
+    /// `on_text` gets the new text, in pieces that are never empty.
+    pub fn feed(&mut self, record: &Record, on_text: &mut impl FnMut(&str)) {
+        let progress = &mut self.progress;
+        self.reader.feed(record, |event| {
+            if progress.ending.is_none() {
+                progress.ending = progress.read(event, on_text);
+            }
+        });
+    }
+
+    pub fn into_round(self) -> Result<Round, ReplyError> {
+        self.progress
+            .ending
+            .unwrap_or(Err(ReplyError::CutOff("it ended with no finish reason")))?;
+        let calls = self.reader.tool_calls().iter().map(|call| Call {
+            tool: call.name.clone(),
+            arguments: call.arguments.clone(),
+            extra_content: call.provider_data.clone(),
+            ..Call::new(call.id.as_deref().unwrap_or_default())
+        });
+        let calls: Vec<_> = calls.collect();
+        if !self.progress.has_words && calls.is_empty() {
+            return Err(ReplyError::Empty);
         }
         // Only a reply with calls has to be sent back with its reasoning.
-        let reasoning = if self.calls.is_empty() {
-            String::new()
+        let reasoning = if calls.is_empty() {
+            ""
         } else {
-            self.reasoning
+            self.reader.reasoning()
         };
         Ok(Round {
-            text: self.text,
-            reasoning,
-            calls: self.calls.into_iter().map(|(_, call)| call).collect(),
+            text: self.reader.answer(&[]),
+            reasoning: reasoning.to_owned(),
+            calls,
         })
     }
 }
 
-pub(super) fn error_in(json: &Value) -> Option<String> {
-    let error = json.get("error").filter(|error| !error.is_null())?;
-    Some(
-        error["message"]
-            .as_str()
-            .or(error.as_str())
-            .map_or_else(|| error.to_string(), str::to_owned),
-    )
+impl Progress {
+    /// Returns how the reply ends, if this event ends it.
+    fn read(
+        &mut self,
+        event: &Event<'_>,
+        on_text: &mut impl FnMut(&str),
+    ) -> Option<Result<(), ReplyError>> {
+        if let Some(error) = fault_in(event) {
+            return Some(Err(error));
+        }
+        for delta in event.deltas {
+            match delta {
+                Delta::Content(content) => {
+                    for text in content.parts.iter().filter_map(|part| part.text()) {
+                        self.size += text.len();
+                        if let Target::Block(_) = content.target {
+                            self.pass_on(text, on_text);
+                        }
+                    }
+                }
+                Delta::Tool(call) if call.position >= Some(MOST_CALLS) => {
+                    return Some(Err(ReplyError::TooLarge));
+                }
+                Delta::Tool(call) => {
+                    self.size +=
+                        call.arguments.len() + call.provider_data.as_ref().map_or(0, String::len)
+                }
+                Delta::Finish(reason) if self.size <= LONGEST_REPLY => {
+                    return Some(ending_for(*reason));
+                }
+                _ => {}
+            }
+        }
+        (self.size > LONGEST_REPLY).then_some(Err(ReplyError::TooLarge))
+    }
+
+    fn pass_on(&mut self, text: &str, on_text: &mut impl FnMut(&str)) {
+        if self.has_words {
+            return on_text(text);
+        }
+        self.held_back += text;
+        if !text.trim().is_empty() {
+            self.has_words = true;
+            on_text(&std::mem::take(&mut self.held_back));
+        }
+    }
+}
+
+fn fault_in(event: &Event<'_>) -> Option<ReplyError> {
+    if let Some(error) = event.error() {
+        return Some(ReplyError::Reported(error.message.to_string()));
+    }
+    for defect in event.defects {
+        match defect.kind {
+            DefectKind::Limit => return Some(ReplyError::TooLarge),
+            DefectKind::Json | DefectKind::Unicode | DefectKind::Truncated => {
+                return Some(ReplyError::NotJson(defect.message.clone()));
+            }
+            _ => {}
+        }
+    }
+    (event.kind != Kind::Chunk).then_some(ReplyError::NoChoices)
+}
+
+fn ending_for(reason: StopReason) -> Result<(), ReplyError> {
+    match reason {
+        StopReason::Length => Err(ReplyError::TokenLimit),
+        StopReason::ContentFilter => Err(ReplyError::CutOff("content_filter")),
+        StopReason::Error => Err(ReplyError::CutOff("error")),
+        StopReason::Stop | StopReason::ToolCalls | StopReason::Other => Ok(()),
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use a2alab_capture::Chunk;
+    use serde_json::{Value, json};
 
     use super::*;
 
     fn read(choices: &[Value]) -> (Result<Round, String>, String) {
-        let (mut reply, mut told) = (Reply::default(), String::new());
+        let mut reply = ModelReply::new();
+        let mut told = String::new();
         for choice in choices {
-            reply.take(
-                json!({"choices": [choice]}).to_string().as_bytes(),
-                &mut |text| told += text,
-            );
+            let event = format!("data: {}\n\n", json!({"choices": [choice]}));
+            reply.feed(&Record::Chunk(Chunk::new(None, event)), &mut |text| {
+                told += text
+            });
         }
-        (reply.into_round(), told)
+        (reply.into_round().map_err(|error| error.to_string()), told)
     }
 
     #[test]
