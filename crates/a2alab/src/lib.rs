@@ -1,7 +1,8 @@
 //! Talk to an [A2A](https://a2a-protocol.org) agent, judge a saved stream, or start a mock in a test.
 //!
 //! One [`Agent`] speaks A2A 0.2 to 1.0 on every binding, and the Nova and Agent Shaker dialects.
-//! It needs a Tokio runtime.
+//! It needs a Tokio runtime. The default feature `cli` builds the binary; turn it off to compile
+//! only the library.
 //!
 //! ```
 //! use a2alab::{Agent, Event, Mock};
@@ -27,16 +28,23 @@
 
 #![warn(missing_docs)]
 
+#[cfg(feature = "cli")]
 mod args;
 mod check;
+#[cfg(feature = "cli")]
 mod commands;
+#[cfg(feature = "cli")]
 mod console;
+#[cfg(feature = "cli")]
 mod live;
+#[cfg(feature = "cli")]
 mod mcp;
 mod mock;
+#[cfg(feature = "cli")]
 mod output;
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod promises;
+#[cfg(feature = "cli")]
 mod talk;
 
 pub use a2alab_client::api::{
@@ -47,7 +55,8 @@ pub use a2alab_client::api::{
 pub use check::check;
 pub use mock::{Mock, MockBuilder};
 
-/// The `a2alab` binary's `main`. It is no part of the library's interface.
+/// Runs the `a2alab` binary. It is no part of the library's interface.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub fn run_command_line() -> std::process::ExitCode {
     let exit = commands::Cli::from_arguments()
