@@ -3,9 +3,11 @@
 import contextlib
 import json
 import os
+import queue
 import shutil
 import socket
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -17,6 +19,8 @@ BINARY = os.environ.get("A2ALAB", str(INTEROP.parent / "target/debug/a2alab"))
 PYTHON_V1 = str(INTEROP / ".venvs/v1/bin/python")
 PYTHON_V03 = str(INTEROP / ".venvs/v03/bin/python")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "A2ALAB_TOKEN"}
+# The most seconds that a test waits for any one thing. Only a broken test waits this long.
+DEADLINE = 120
 AGENTS = {
     "python-1": [PYTHON_V1, "python/agent_v1.py"],
     "python-0.3": [PYTHON_V03, "python/agent_v03.py"],
@@ -48,6 +52,18 @@ def running(command, **options):
             process.kill()
 
 
+def listening_url(process):
+    """Returns the address that a server prints on its first line."""
+    lines = queue.SimpleQueue()
+    threading.Thread(target=lambda: lines.put(process.stdout.readline()), daemon=True).start()
+    try:
+        first_line = lines.get(timeout=DEADLINE)
+    except queue.Empty:
+        pytest.fail(f"timed out waiting for the first line of {process.args}")
+    assert first_line.startswith("listening on "), f"{process.args} did not start: {first_line!r}"
+    return first_line.removeprefix("listening on ").strip()
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -57,10 +73,10 @@ def free_port():
 def reference_agent(name, *flags):
     port = free_port()
     with running([*AGENTS[name], "--port", str(port), *flags]) as process:
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + DEADLINE
         while True:
             assert process.poll() is None and time.monotonic() < deadline, f"{name} did not start"
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), DEADLINE):
                 break
             time.sleep(0.05)
         yield f"http://127.0.0.1:{port}"
@@ -71,19 +87,17 @@ def mock(*flags, command="mock"):
     with running(
         [BINARY, command, "--port", "0", *flags], stdout=subprocess.PIPE, text=True
     ) as process:
-        first_line = process.stdout.readline()
-        assert first_line.startswith("listening on "), f"{command} {flags} did not start"
-        yield first_line.removeprefix("listening on ").strip()
+        yield listening_url(process)
 
 
 def command(*args, **options):
     return subprocess.run(
-        [BINARY, *args], capture_output=True, env=ENVIRONMENT, timeout=120, text=True, **options
+        [BINARY, *args], capture_output=True, env=ENVIRONMENT, timeout=DEADLINE, text=True, **options
     )
 
 
 def a2alab(*args):
-    """The exit code and the JSON document."""
+    """Returns the exit code and the JSON document."""
     done = command(*args, "-o", "json")
     assert done.stdout, done.stderr
     return done.returncode, json.loads(done.stdout)

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from oauthlib.oauth2 import BackendApplicationServer, RequestValidator
 
-from conftest import INTEROP, PYTHON_V03, PYTHON_V1, a2alab, command, reference_agent
+from conftest import DEADLINE, INTEROP, PYTHON_V03, PYTHON_V1, a2alab, command, reference_agent
 
 TOKEN = "interop-token-123"
 
@@ -41,6 +41,8 @@ class OneClient(RequestValidator):
 
 
 class TokenRoute(BaseHTTPRequestHandler):
+    timeout = DEADLINE
+
     def do_POST(self):
         form = self.rfile.read(int(self.headers["content-length"])).decode()
         oauth = BackendApplicationServer(OneClient(), token_generator=lambda _request: TOKEN)
@@ -55,7 +57,7 @@ class TokenRoute(BaseHTTPRequestHandler):
 @contextlib.contextmanager
 def token_server():
     with HTTPServer(("127.0.0.1", 0), TokenRoute) as server:
-        threading.Thread(target=server.serve_forever).start()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/token"
         finally:
@@ -149,7 +151,7 @@ def test_a_card_signed_by_an_sdk_verifies_and_a_changed_one_does_not(sdk, algori
     )
     signer, card = SIGNERS[sdk]
     signed = subprocess.check_output(
-        [*signer, algorithm, private], input=json.dumps(card).encode(), cwd=INTEROP
+        [*signer, algorithm, private], input=json.dumps(card).encode(), cwd=INTEROP, timeout=DEADLINE
     )
     for text, verified in [(signed, True), (signed.replace(b"a.test", b"b.test"), False)]:
         (tmp_path / "card.json").write_bytes(text)

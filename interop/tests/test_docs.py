@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import BINARY, ENVIRONMENT, INTEROP, command, mock
+from conftest import BINARY, DEADLINE, ENVIRONMENT, INTEROP, command, listening_url, mock
 
 ROOT = INTEROP.parent
 FILES = {
@@ -74,9 +74,9 @@ def run(line, folder):
     ) as shell:
         try:
             if re.search(SERVERS, line):
-                assert shell.stdout.readline().startswith("listening on "), line
+                listening_url(shell)
             else:
-                output = shell.communicate(timeout=120)[0]
+                output = shell.communicate(timeout=DEADLINE)[0]
                 # The mock lacks an artifact that these conventions require.
                 assert shell.returncode == (1 if "acme.yaml" in line else 0), f"{line}\n{output}"
         finally:
@@ -102,6 +102,6 @@ def test_the_commands_of_a_page_work_in_their_order(page, tmp_path):
             "agent-card.json",
             f"{url}/.well-known/agent-card.json",
         ]
-        subprocess.run(card, cwd=tmp_path, check=True)
+        subprocess.run(card, cwd=tmp_path, check=True, timeout=DEADLINE)
         for line in PAGES[page]:
             run(localised(line, url), tmp_path)

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from conftest import INTEROP, PYTHON_V03, PYTHON_V1, a2alab, mock
+from conftest import DEADLINE, INTEROP, PYTHON_V03, PYTHON_V1, a2alab, mock
 
 CLIENTS = {
     "python-0.3": [PYTHON_V03, "mirror/client_v03.py"],
@@ -96,7 +96,12 @@ def differences(client, streams):
         for _, url, run in streams
     ]
     done = subprocess.run(
-        CLIENTS[client], input=json.dumps(requests), capture_output=True, text=True, cwd=INTEROP
+        CLIENTS[client],
+        input=json.dumps(requests),
+        capture_output=True,
+        text=True,
+        cwd=INTEROP,
+        timeout=DEADLINE,
     )
     assert done.returncode == 0, done.stderr
     outcomes = json.loads(done.stdout)

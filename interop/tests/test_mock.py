@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from conftest import INTEROP, command, mock
+from conftest import DEADLINE, INTEROP, command, mock
 from test_mirror import CLIENTS
 from test_serve import DRIVERS
 
@@ -24,7 +24,7 @@ def test_an_official_client_drives_a_script(driver, binding, tmp_path):
     script.write_text(SCRIPT)
     with mock(str(script)) as url:
         seen = json.loads(
-            subprocess.check_output([*DRIVERS[driver], url, binding], cwd=INTEROP, timeout=120)
+            subprocess.check_output([*DRIVERS[driver], url, binding], cwd=INTEROP, timeout=DEADLINE)
         )
     states = [state.removeprefix("TASK_STATE_").lower() for state in seen["states"]]
     assert states == ["input_required", "completed", "canceled"]
@@ -39,6 +39,8 @@ def test_an_official_client_meets_a_recorded_bug_again(client, tmp_path):
         command("trace", url, "--a2a-version", "0.3", "--save", capture)
     with mock(capture) as url:
         request = json.dumps([{"url": url + "/", "binding": "JSONRPC", "version": "0.3"}])
-        output = subprocess.check_output(CLIENTS[client], input=request, text=True, cwd=INTEROP)
+        output = subprocess.check_output(
+            CLIENTS[client], input=request, text=True, cwd=INTEROP, timeout=DEADLINE
+        )
     [seen] = json.loads(output)
     assert not seen["error"] and seen["text"].count("The capital of Norway is Oslo.") == 2

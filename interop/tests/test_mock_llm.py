@@ -8,7 +8,7 @@ import anthropic
 import openai
 import pytest
 
-from conftest import INTEROP, mock
+from conftest import DEADLINE, INTEROP, mock
 from model_clients import KEY, Chat, Messages, Responses
 
 
@@ -27,7 +27,8 @@ def events(client):
 
 def journal(url):
     request = urllib.request.Request(f"{url}/journal", headers={"x-api-key": KEY})
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(request, timeout=DEADLINE) as response:
         return json.load(response)
 
 

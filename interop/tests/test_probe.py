@@ -5,7 +5,17 @@ import subprocess
 
 import pytest
 
-from conftest import ENVIRONMENT, INTEROP, PYTHON_V1, a2alab, command, free_port, mock, reference_agent
+from conftest import (
+    DEADLINE,
+    ENVIRONMENT,
+    INTEROP,
+    PYTHON_V1,
+    a2alab,
+    command,
+    free_port,
+    mock,
+    reference_agent,
+)
 
 TOKEN = "interop-token-123"
 ANSWER = "The capital of Norway is Oslo. It lies at the head of a long fjord."
@@ -65,7 +75,9 @@ def test_the_curl_line_repeats_the_failure():
         )[1]
         environment = {**ENVIRONMENT, "A2ALAB_TOKEN": TOKEN, "no_proxy": "*"}
         line = report["probes"][0]["reproduce"]
-        repeated = subprocess.run(["sh", "-c", line], env=environment, capture_output=True, text=True)
+        repeated = subprocess.run(
+            ["sh", "-c", line], env=environment, capture_output=True, text=True, timeout=DEADLINE
+        )
     assert repeated.stdout.startswith("HTTP/1.1 500")
 
 
@@ -88,7 +100,9 @@ def test_every_behaviour_comes_over_grpc():
 @pytest.mark.parametrize("binding", ["GRPC", "JSONRPC", "HTTP+JSON"])
 def test_the_official_python_client_uses_every_operation_of_the_mock(binding):
     with mock("--delay", "50ms") as url:
-        output = subprocess.check_output([PYTHON_V1, "python/tasks_v1.py", url, binding], cwd=INTEROP)
+        output = subprocess.check_output(
+            [PYTHON_V1, "python/tasks_v1.py", url, binding], cwd=INTEROP, timeout=DEADLINE
+        )
     assert json.loads(output) == {
         **dict.fromkeys(["streamed", "sent", "stored", "followed"], ANSWER),
         **{

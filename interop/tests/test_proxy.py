@@ -14,12 +14,14 @@ from wiretap import wiretap
 from conftest import (
     AGENTS,
     BINARY,
+    DEADLINE,
     DRIVERS,
     ENVIRONMENT,
     INTEROP,
     PLANNED,
     PLANNER,
     a2alab,
+    listening_url,
     mock,
     reference_agent,
     rules,
@@ -34,9 +36,9 @@ def proxy(agent: str, folder: Path, *flags: str) -> Iterator[str]:
     """Once it is left, the captures are whole."""
     command = [BINARY, "proxy", agent, "--port", "0", "--save", str(folder), *flags]
     with running(command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as process:
-        yield process.stdout.readline().removeprefix("listening on ").strip()
+        yield listening_url(process)
         process.terminate()
-        process.communicate(timeout=60)
+        process.communicate(timeout=DEADLINE)
         assert process.returncode == 0
 
 
@@ -54,7 +56,7 @@ def saved_runs(folder: Path) -> list[dict[str, Any]]:
 
 
 def drive(driver: str, *args: str) -> Any:
-    return json.loads(subprocess.check_output([*DRIVERS[driver], *args], cwd=INTEROP, timeout=120))
+    return json.loads(subprocess.check_output([*DRIVERS[driver], *args], cwd=INTEROP, timeout=DEADLINE))
 
 
 @pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
@@ -111,7 +113,7 @@ def test_an_official_agent_refuses_a_request_that_a_rule_reports(
     call = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": {"message": message}}
     headers = {"A2A-Version": "1.0", "Content-Type": "application/json"} | headers
     with reference_agent(name) as agent, proxy(agent, tmp_path) as url:
-        connection = http.client.HTTPConnection(url.removeprefix("http://"), timeout=60)
+        connection = http.client.HTTPConnection(url.removeprefix("http://"), timeout=DEADLINE)
         with contextlib.closing(connection):
             connection.request("POST", "/", json.dumps(call), headers)
             assert "error" in json.load(connection.getresponse())

@@ -10,7 +10,7 @@ import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options
 
-from conftest import BINARY
+from conftest import BINARY, DEADLINE
 
 HOSTILE = (
     "</pre></td></svg></title><script>document.title='owned'</script>"
@@ -48,7 +48,7 @@ def reports(request, tmp_path):
     labels = ["--label-a", text.replace("\0", "")] if command == "compare" else []
     outputs = [word for name in ("r.html", "r.md", "r.xml", "r.sarif") for word in ("-o", name)]
     args = [BINARY, command, "a.json", "b.json", "--clients", *labels, *outputs]
-    assert subprocess.run(args, cwd=tmp_path, capture_output=True).returncode == 1
+    assert subprocess.run(args, cwd=tmp_path, capture_output=True, timeout=DEADLINE).returncode == 1
     return tmp_path
 
 

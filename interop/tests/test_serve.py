@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from conftest import AGENTS, DRIVERS, INTEROP, PLANNED, PLANNER, a2alab, mock, reference_agent
+from conftest import AGENTS, DEADLINE, DRIVERS, INTEROP, PLANNED, PLANNER, a2alab, mock, reference_agent
 
 RELAY = """
 model:
@@ -28,7 +28,7 @@ def test_an_official_client_drives_it(driver, binding, tmp_path):
     """
     with mock(PLANNER, "--db", str(tmp_path / "host.db"), command="serve") as url:
         seen = json.loads(
-            subprocess.check_output([*DRIVERS[driver], url, binding], cwd=INTEROP, timeout=120)
+            subprocess.check_output([*DRIVERS[driver], url, binding], cwd=INTEROP, timeout=DEADLINE)
         )
     states = [state.removeprefix("TASK_STATE_").lower() for state in seen["states"]]
     assert states == ["input_required", "completed", "canceled"]

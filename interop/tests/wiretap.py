@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 import h11
 
+from conftest import DEADLINE
+
 
 @dataclass(frozen=True, order=True)
 class Exchange:
@@ -71,7 +73,7 @@ def wiretap(url: str) -> Iterator[Wiretap]:
         def handle(self) -> None:
             sent, received = bytearray(), bytearray()
             tap.connections.append((sent, received))
-            with socket.create_connection(("127.0.0.1", port)) as far:
+            with socket.create_connection(("127.0.0.1", port), DEADLINE) as far:
                 threading.Thread(target=copy, args=(self.request, far, sent), daemon=True).start()
                 copy(far, self.request, received)
 

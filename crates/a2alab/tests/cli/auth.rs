@@ -19,23 +19,23 @@ fn oauth_card(token_url: &str) -> Value {
     card
 }
 
-/// Numbers its tokens, and takes those from `oldest_good` on. It echoes the one that it gets.
+/// Starts an agent that numbers its tokens, accepts those from `oldest_good` on, and echoes them.
 fn oauth_agent(life: u64, oldest_good: usize) -> Canned {
     let issued = Arc::new(AtomicUsize::new(0));
-    Canned::with_card(oauth_card("/token"), move |it| {
-        if it.head.starts_with("POST /token") {
+    Canned::with_card(oauth_card("/token"), move |exchange| {
+        if exchange.head.starts_with("POST /token") {
             let token = format!("access-token-{}", issued.fetch_add(1, SeqCst));
             let reply = json!({"access_token": token, "token_type": "Bearer", "expires_in": life, "refresh_token": "refresh-token"});
-            return it.json(200, &reply);
+            return exchange.json(200, &reply);
         }
-        let number = it
+        let number = exchange
             .head
             .split("Bearer access-token-")
             .nth(1)
             .and_then(|rest| rest[..1].parse::<usize>().ok());
         match number.filter(|number| *number >= oldest_good) {
-            Some(number) => it.answer(&format!("Number {number} is access-token-{number}.")),
-            None => it.json(401, &json!({})),
+            Some(number) => exchange.answer(&format!("Number {number} is access-token-{number}.")),
+            None => exchange.json(401, &json!({})),
         }
     })
 }
@@ -97,7 +97,8 @@ fn a_token_is_kept_until_it_expires_or_is_refused_and_is_never_recorded() {
 
 #[test]
 fn a_load_gets_one_token_for_all_its_streams() {
-    let (lab, agent) = (Lab::new(), oauth_agent(3600, 0));
+    let lab = Lab::new();
+    let agent = oauth_agent(3600, 0);
     let flags = [
         "load",
         &agent.url,
@@ -121,12 +122,13 @@ fn a_load_gets_one_token_for_all_its_streams() {
 
 #[test]
 fn a_refusal_names_the_scheme_and_the_scopes() {
-    let (lab, agent) = (Lab::new(), oauth_agent(3600, 9));
+    let lab = Lab::new();
+    let agent = oauth_agent(3600, 9);
     let asked = "the card asks for an OAuth 2 access token with the scope chat";
     lab.run(&["send", &agent.url, "hi"])
         .exits(4)
-        .says(asked)
-        .says("--client-id");
+        .says_on_stderr(asked)
+        .says_on_stderr("--client-id");
     lab.run(&[&["trace", &agent.url][..], &CLIENT].concat())
         .exits(4)
         .says(asked)
@@ -135,27 +137,25 @@ fn a_refusal_names_the_scheme_and_the_scopes() {
 
 #[test]
 fn the_secret_goes_only_to_a_token_server_that_the_user_named() {
-    let server = Canned::new(|it| {
-        it.json(
+    let server = Canned::new(|exchange| {
+        exchange.json(
             401,
             &json!({"error": "invalid_client", "error_description": "not the-client-secret"}),
         )
     });
-    let (lab, agent) = (
-        Lab::new(),
-        Canned::with_card(oauth_card(&server.url), |it| it.answer("Hi")),
-    );
+    let lab = Lab::new();
+    let agent = Canned::with_card(oauth_card(&server.url), |exchange| exchange.answer("Hi"));
     let send = [&["send", &agent.url, "hi"][..], &CLIENT].concat();
     lab.run(&send)
         .exits(2)
-        .says("which you did not name")
-        .says("--token-url");
+        .says_on_stderr("which you did not name")
+        .says_on_stderr("--token-url");
     assert_eq!(server.requests(), [""; 0]);
     let named = lab.run(&[&send[..], &["--token-url", &server.url]].concat());
     named
         .exits(4)
-        .says("invalid_client")
-        .says("the scopes chat")
+        .says_on_stderr("invalid_client")
+        .says_on_stderr("the scopes chat")
         .never_says("the-client-secret");
     assert!(server.requests()[1].contains("client_secret=the-client-secret"));
 }
@@ -164,13 +164,14 @@ fn the_secret_goes_only_to_a_token_server_that_the_user_named() {
 fn basic_credentials_are_sent_and_masked() {
     let mut card = card_at("/");
     card["securitySchemes"] = json!({"b": {"httpAuthSecurityScheme": {"scheme": "Basic"}}});
-    let agent = Canned::with_card(card, |it| {
-        match it
+    let agent = Canned::with_card(card, |exchange| {
+        if exchange
             .head
             .contains("authorization: Basic bWU6b3BlbjpzZXNhbWU=")
         {
-            true => it.answer("Hello, open:sesame"),
-            false => it.json(401, &json!({})),
+            exchange.answer("Hello, open:sesame");
+        } else {
+            exchange.json(401, &json!({}));
         }
     });
     Lab::new()
@@ -205,23 +206,25 @@ fn the_extended_card_needs_the_token() {
     }
     lab.run(&["card", &lab.mock(&[]).url, "--extended"])
         .exits(1)
-        .says("no extended card");
+        .says_on_stderr("no extended card");
 }
 
 #[test]
 fn a_token_may_give_its_life_as_a_string_and_a_broken_token_server_is_unreachable() {
     let send = |status: u16| {
-        let agent = Canned::with_card(oauth_card("/token"), move |it| {
-            match it.head.starts_with("POST /token") {
-                true => it.json(
-                    status,
-                    &json!({"access_token": "access-token", "token_type": "Bearer", "expires_in": "3599"}),
-                ),
-                false => it.answer("Hi"),
+        let agent = Canned::with_card(oauth_card("/token"), move |exchange| {
+            if exchange.head.starts_with("POST /token") {
+                let token = json!({"access_token": "access-token", "token_type": "Bearer", "expires_in": "3599"});
+                exchange.json(status, &token);
+            } else {
+                exchange.answer("Hi");
             }
         });
         Lab::new().run(&[&["send", &agent.url, "hi"][..], &CLIENT].concat())
     };
     send(200).exits(0);
-    send(503).exits(3).says("the token server").says("HTTP 503");
+    send(503)
+        .exits(3)
+        .says_on_stderr("the token server")
+        .says_on_stderr("HTTP 503");
 }

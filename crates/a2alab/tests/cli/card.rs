@@ -42,12 +42,10 @@ fn an_invalid_card_is_still_shown_and_still_answers_for_a_capability() {
 
 #[test]
 fn a_file_reads_alike_however_it_was_saved() {
-    let (lab, text) = (
-        Lab::new(),
-        format!(
-            "{:#}\n",
-            json!({"name": "Café", "capabilities": ["streaming"]})
-        ),
+    let lab = Lab::new();
+    let text = format!(
+        "{:#}\n",
+        json!({"name": "Café", "capabilities": ["streaming"]})
     );
     let read = |bytes: &[u8]| {
         lab.write("my card.json", bytes)
@@ -82,19 +80,19 @@ fn a_file_that_is_no_card_is_refused_with_the_cause() {
             .run(&["card", "card.json"])
             .exits(2)
     };
-    refuses("{\"name\": \"a\",}").says("is not valid JSON: trailing comma at line 1");
-    refuses("[]").says("is not a JSON object");
-    refuses(&" ".repeat(5 << 20)).says("larger than the limit of 4 MiB");
+    refuses("{\"name\": \"a\",}").says_on_stderr("is not valid JSON: trailing comma at line 1");
+    refuses("[]").says_on_stderr("is not a JSON object");
+    refuses(&" ".repeat(5 << 20)).says_on_stderr("larger than the limit of 4 MiB");
     lab.run(&["card", "absent.json"])
         .exits(2)
-        .says("cannot read absent.json");
+        .says_on_stderr("cannot read absent.json");
     lab.write("card.json", "{}")
         .run(&["card", "card.json", "-o", "card.json"])
         .exits(2)
-        .says("overwrite");
+        .says_on_stderr("overwrite");
     lab.run(&["card", "card.json", "-o", "sarif"])
         .exits(2)
-        .says("use text or json");
+        .says_on_stderr("use text or json");
 }
 
 #[test]
@@ -104,21 +102,29 @@ fn a_server_with_no_card_is_reported_with_the_cause() {
         Lab::new().run(&["card", &server.url])
     };
     let html = "content-type: text/html";
-    ask(404, html, String::new()).exits(1).says("HTTP 404");
-    ask(200, html, "<html>".into()).exits(1).says("is not JSON");
+    ask(404, html, String::new())
+        .exits(1)
+        .says_on_stderr("HTTP 404");
+    ask(200, html, "<html>".into())
+        .exits(1)
+        .says_on_stderr("is not JSON");
     ask(200, html, "{\"ok\": true}".into())
         .exits(1)
-        .says("has none of a card's fields");
-    ask(401, html, String::new()).exits(4).says("--token");
-    ask(200, html, " ".repeat(5 << 20)).exits(2).says("4 MiB");
+        .says_on_stderr("has none of a card's fields");
+    ask(401, html, String::new())
+        .exits(4)
+        .says_on_stderr("--token");
+    ask(200, html, " ".repeat(5 << 20))
+        .exits(2)
+        .says_on_stderr("4 MiB");
     ask(302, "location: /again", String::new())
         .exits(3)
-        .says("redirect");
+        .says_on_stderr("redirect");
     let (_reserved, address) = refusing_address();
     Lab::new()
         .run(&["card", &address])
         .exits(3)
-        .says("connection refused");
+        .says_on_stderr("connection refused");
 
     let server = Canned::new(|exchange| exchange.json(404, &json!({})));
     Lab::new()

@@ -129,8 +129,8 @@ fn other_files_exit_2_and_say_what_was_expected() {
             .write("file", content)
             .run(&["check", "file"])
             .exits(2)
-            .says(what)
-            .says("expected an a2alab capture");
+            .says_on_stderr(what)
+            .says_on_stderr("expected an a2alab capture");
         assert_eq!(done.stdout, "");
     }
 }
@@ -142,7 +142,7 @@ fn one_unreadable_file_does_not_hide_the_others() {
         .run(&["check", "gone.sse", "a.sse", "-o", "json"])
         .exits(2);
     assert_eq!(
-        done.says("cannot read gone.sse").first_run()["source"],
+        done.says_on_stderr("cannot read gone.sse").first_run()["source"],
         "a.sse"
     );
 }
@@ -153,8 +153,8 @@ fn a_newer_capture_asks_for_an_upgrade() {
         .write("new.jsonl", "{\"kind\":\"capture\",\"version\":99}\n")
         .run(&["check", "new.jsonl"]);
     done.exits(2)
-        .says("capture format 99")
-        .says("upgrade a2alab");
+        .says_on_stderr("capture format 99")
+        .says_on_stderr("upgrade a2alab");
 }
 
 #[test]
@@ -173,10 +173,8 @@ fn an_event_past_the_limit_exits_2() {
 
 #[test]
 fn allow_and_deny_change_the_exit_code() {
-    let (error, warning) = (
-        testdata("cases/marker-leak--planner-tag.sse"),
-        testdata("cases/last-chunk-missing--never-set.sse"),
-    );
+    let error = testdata("cases/marker-leak--planner-tag.sse");
+    let warning = testdata("cases/last-chunk-missing--never-set.sse");
     let lab = Lab::new();
     lab.run(&["check", &error, "--allow", "marker-leak"])
         .exits(0);
@@ -186,7 +184,7 @@ fn allow_and_deny_change_the_exit_code() {
         .exits(1);
     lab.run(&["check", &warning, "--allow", "marker-leek"])
         .exits(2)
-        .says("did you mean \"marker-leak\"?");
+        .says_on_stderr("did you mean \"marker-leak\"?");
 }
 
 #[test]
@@ -197,11 +195,11 @@ fn a_mistake_in_conventions_is_shown_at_its_line() {
     let done = lab
         .run(&["check", "a.sse", "--conventions", "team.yaml"])
         .exits(2);
-    done.says("team.yaml:2:1")
-        .says("did you mean `never_leak`?");
+    done.says_on_stderr("team.yaml:2:1")
+        .says_on_stderr("did you mean `never_leak`?");
     lab.write("team.yaml", "rules: {stal: error}")
         .run(&["check", "a.sse", "--conventions", "team.yaml"])
-        .says("did you mean \"stall\"?");
+        .says_on_stderr("did you mean \"stall\"?");
 }
 
 #[test]
@@ -210,7 +208,7 @@ fn reports_go_to_files_but_never_over_an_input() {
     lab.write("a.json", healthy())
         .run(&["check", "a.json", "-o", "./a.json"])
         .exits(2)
-        .says("would overwrite");
+        .says_on_stderr("would overwrite");
     lab.run(&["check", "a.json", "-o", "out.json", "-o", "out.txt"])
         .exits(0)
         .says("passed");
@@ -220,10 +218,8 @@ fn reports_go_to_files_but_never_over_an_input() {
 
 #[test]
 fn frozen_formats_still_open() {
-    let (capture, conventions) = (
-        testdata("frozen/capture-v1.jsonl"),
-        testdata("frozen/conventions-v1.yaml"),
-    );
+    let capture = testdata("frozen/capture-v1.jsonl");
+    let conventions = testdata("frozen/conventions-v1.yaml");
     let report = Lab::new()
         .run(&[
             "check",
@@ -235,7 +231,8 @@ fn frozen_formats_still_open() {
         ])
         .exits(1)
         .json();
-    let (first, second) = (&report["runs"][0], &report["runs"][1]);
+    let first = &report["runs"][0];
+    let second = &report["runs"][1];
     assert_eq!(
         (&first["answer"], &first["metrics"]["first_content_ms"]),
         (&json!("Tromsø: ********"), &json!(912.0))
@@ -256,7 +253,9 @@ fn frozen_formats_still_open() {
 fn a_folder_stands_for_its_files_and_an_empty_one_is_refused() {
     let lab = Lab::new();
     std::fs::create_dir(lab.path("calls")).unwrap();
-    lab.run(&["check", "calls"]).exits(2).says("holds no files");
+    lab.run(&["check", "calls"])
+        .exits(2)
+        .says_on_stderr("holds no files");
     let mock = lab.mock(&[]);
     for name in ["calls/a.jsonl", "calls/b.jsonl"] {
         lab.run(&["trace", &mock.url, "--save", name]).exits(0);

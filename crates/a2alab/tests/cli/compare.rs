@@ -1,8 +1,12 @@
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::support::{Canned, Done, Lab, chunk, completed, refusing_address, task, testdata};
+use crate::support::{
+    Canned, Done, Lab, chunk, completed, millis, refusing_address, task, testdata, with_enough_time,
+};
 
 fn first(done: &Done) -> Value {
     done.json()["comparisons"][0].clone()
@@ -14,7 +18,9 @@ fn caipe(name: &str) -> String {
 
 #[test]
 fn the_new_caipe_fixes_the_leaks_and_the_old_one_is_worse() {
-    let (lab, old, new) = (Lab::new(), caipe("old"), caipe("new"));
+    let lab = Lab::new();
+    let old = caipe("old");
+    let new = caipe("new");
     let leaks = json!([
         "marker-leak",
         "metadata-leak",
@@ -94,7 +100,7 @@ fn a_limit_that_the_user_gives_makes_slower_worse() {
         .says("Introduced error slow-first-content");
     compare(&["--max-slower", "total=20"])
         .exits(2)
-        .says("give a unit");
+        .says_on_stderr("give a unit");
 }
 
 #[test]
@@ -114,7 +120,7 @@ fn other_wording_is_shown_and_is_not_worse_but_a_doubled_answer_is() {
         .says("unknown");
     lab.run(&["compare", "a.sse", "b.sse", "--max-slower", "total=1%"])
         .exits(2)
-        .says("cannot be checked");
+        .says_on_stderr("cannot be checked");
     lab.run(&["compare", "a.sse", "twice.sse"])
         .exits(1)
         .says("Introduced error duplicate-answer");
@@ -123,17 +129,15 @@ fn other_wording_is_shown_and_is_not_worse_but_a_doubled_answer_is() {
 #[test]
 fn live_sides_may_differ_in_version_binding_and_token() {
     let lab = Lab::new();
-    let (a, b) = (
-        lab.mock(&[
-            "--a2a-version",
-            "0.3",
-            "--transport",
-            "rest",
-            "--token",
-            "for-a",
-        ]),
-        lab.mock(&["--fault", "marker-leak", "--token", "for-b"]),
-    );
+    let a = lab.mock(&[
+        "--a2a-version",
+        "0.3",
+        "--transport",
+        "rest",
+        "--token",
+        "for-a",
+    ]);
+    let b = lab.mock(&["--fault", "marker-leak", "--token", "for-b"]);
     lab.write("messages.txt", "\u{feff}two\r\n\r\nthree\r\n");
     let flags = [
         "-m",
@@ -158,7 +162,8 @@ fn live_sides_may_differ_in_version_binding_and_token() {
         .exits(1)
         .json();
     for (index, message) in ["one", "two", "three"].into_iter().enumerate() {
-        let (live, saved) = (&live["comparisons"][index], &saved["comparisons"][index]);
+        let live = &live["comparisons"][index];
+        let saved = &saved["comparisons"][index];
         assert_eq!(
             [
                 &live["b"]["message"],
@@ -177,21 +182,33 @@ fn live_sides_may_differ_in_version_binding_and_token() {
 
 #[test]
 fn other_questions_and_an_unfinished_baseline_are_pointed_out() {
-    let (lab, stuck) = (
-        Lab::new(),
-        Canned::agent(|exchange| exchange.stream().write(task()).hold()),
-    );
+    let lab = Lab::new();
+    let stuck = Canned::agent(|exchange| exchange.stream().write(task()).hold());
     lab.run(&["compare", &caipe("new"), &caipe("send")])
         .says("B was asked something else: Who is on call today?");
-    lab.run(&["compare", &stuck.url, &caipe("new"), "--timeout", "1s"])
-        .exits(5)
+    let done = with_enough_time("the card", |timeout| {
+        let done = lab.run(&[
+            "compare",
+            &stuck.url,
+            &caipe("new"),
+            "--timeout",
+            &millis(timeout),
+        ]);
+        let was_called = stuck
+            .requests()
+            .iter()
+            .any(|request| request.starts_with("POST"));
+        was_called.then_some(done)
+    });
+    done.exits(5)
         .says("incomplete")
         .never_says("not worse than");
 }
 
 #[test]
 fn a_live_side_is_sent_the_messages_of_the_saved_one() {
-    let (lab, agent) = (Lab::new(), Canned::agent(|exchange| exchange.answer("Hi")));
+    let lab = Lab::new();
+    let agent = Canned::agent(|exchange| exchange.answer("Hi"));
     lab.run(&[
         "trace",
         &agent.url,
@@ -212,22 +229,26 @@ fn a_live_side_is_sent_the_messages_of_the_saved_one() {
 #[test]
 fn repeats_take_turns_and_an_added_delay_is_found() {
     let order = Arc::new(Mutex::new(String::new()));
-    let agent = |letter, millis| {
+    let agent = |letter| {
         let order = order.clone();
         Canned::agent(move |exchange| {
-            order.lock().unwrap().push(letter);
-            std::thread::sleep(std::time::Duration::from_millis(millis));
+            order.lock().push(letter);
+
             exchange.answer("Hi");
         })
     };
-    let (a, b) = (agent('a', 0), agent('b', 500));
-    let done = Lab::new()
+    let a = agent('a');
+    let b = agent('b');
+    let lab = Lab::new();
+    lab.run(&["compare", &a.url, &b.url, "--repeat", "5", "--save", "."])
+        .exits(0);
+    lab.set_times("a.jsonl", |_| Duration::from_millis(100));
+    lab.set_times("b.jsonl", |_| Duration::from_millis(600));
+    let done = lab
         .run(&[
             "compare",
-            &a.url,
-            &b.url,
-            "--repeat",
-            "5",
+            "a.jsonl",
+            "b.jsonl",
             "--max-slower",
             "total=20%",
             "-o",
@@ -239,19 +260,17 @@ fn repeats_take_turns_and_an_added_delay_is_found() {
         [&total["metric"], &total["change"], &total["b"]["runs"]],
         [&json!("total"), &json!("slower"), &json!(5)]
     );
-    assert_eq!(*order.lock().unwrap(), "ababababab");
+    assert_eq!(*order.lock(), "ababababab");
 }
 
 #[test]
 fn a_side_that_is_down_is_named_and_the_other_is_kept() {
-    let (lab, agent, (_socket, down)) = (
-        Lab::new(),
-        Canned::agent(|exchange| exchange.answer("Hi")),
-        refusing_address(),
-    );
+    let lab = Lab::new();
+    let agent = Canned::agent(|exchange| exchange.answer("Hi"));
+    let (_socket, down) = refusing_address();
     lab.run(&["compare", &agent.url, &down, "--label-b", "next"])
         .exits(3)
-        .says("error: side B (next): connection refused");
+        .says_on_stderr("error: side B (next): connection refused");
     assert_eq!(agent.requests().len(), 1, "only the card is asked for");
     let report = lab
         .run(&["compare", &agent.url, &down, "-o", "json", "-o", "r.xml"])
@@ -260,7 +279,7 @@ fn a_side_that_is_down_is_named_and_the_other_is_kept() {
     assert!(report["errors"][0]["side"] == "B" && lab.read("r.xml").contains("errors=\"1\""));
     lab.run(&["compare", &down, &agent.url, "--save", "kept"])
         .exits(3)
-        .says("side A");
+        .says_on_stderr("side A");
     assert_eq!(
         lab.run(&["check", "kept/b.jsonl", "-o", "json"])
             .exits(0)
@@ -274,11 +293,11 @@ fn an_unreadable_or_locked_side_is_named() {
     let lab = Lab::new();
     lab.run(&["compare", &caipe("old"), "gone.jsonl"])
         .exits(2)
-        .says("side B (gone): cannot read gone.jsonl");
+        .says_on_stderr("side B (gone): cannot read gone.jsonl");
     lab.run(&["compare", &lab.mock(&["--token", "t"]).url, &caipe("old")])
         .exits(4)
-        .says("side A")
-        .says("a bearer token");
+        .says_on_stderr("side A")
+        .says_on_stderr("a bearer token");
 }
 
 #[test]
@@ -287,6 +306,6 @@ fn saving_never_overwrites_a_side() {
     lab.write("b.jsonl", "precious")
         .run(&["compare", "b.jsonl", &refusing_address().1, "--save", "."])
         .exits(2)
-        .says("would overwrite");
+        .says_on_stderr("would overwrite");
     assert_eq!(lab.read("b.jsonl"), "precious");
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::support::{Lab, rules, testdata};
 
-/// The file's name, its label and its run, for every labelled file of a folder.
+/// Returns the name, the label and the checked run of every labelled file of a folder.
 fn judged(folder: &str) -> Vec<(String, Value, Value)> {
     let paths = std::fs::read_dir(testdata(folder))
         .unwrap()
@@ -58,7 +58,8 @@ fn listed(list: &Value) -> BTreeSet<&str> {
 #[test]
 fn every_case_gets_its_findings_and_no_others() {
     for (name, label, run) in judged("cases") {
-        let (fired, must) = (fired(&run, &["error", "warning"]), listed(&label["must"]));
+        let fired = fired(&run, &["error", "warning"]);
+        let must = listed(&label["must"]);
         assert!(fired.is_superset(&must), "{name} gave only {fired:?}");
         assert!(
             fired.is_subset(&(&must | &listed(&label["may"]))),
@@ -83,10 +84,8 @@ fn every_recording_gets_its_state_answer_and_findings() {
         );
         if label["state"] == "completed" || label["state"] == "canceled" {
             let text = |value: &Value| value.as_str().unwrap_or_default().trim().to_owned();
-            let (answer, meant) = (
-                text(&run["answer"]),
-                text(label.get("wire_answer").unwrap_or(&label["answer"])),
-            );
+            let answer = text(&run["answer"]);
+            let meant = text(label.get("wire_answer").unwrap_or(&label["answer"]));
             assert!(
                 answer == meant
                     || answer.trim_start_matches(&text(&label["narration"])).trim() == meant,
@@ -113,10 +112,8 @@ fn sample(name: &str, code: i32) -> Value {
 
 #[test]
 fn the_old_caipe_capture_leaks_and_the_others_are_clean() {
-    let (old, new) = (
-        sample("caipe-old.capture.json", 1),
-        sample("caipe-new.capture.json", 0),
-    );
+    let old = sample("caipe-old.capture.json", 1);
+    let new = sample("caipe-new.capture.json", 0);
     assert_eq!(
         rules(&old),
         [
@@ -145,10 +142,8 @@ fn the_old_caipe_capture_leaks_and_the_others_are_clean() {
 
 #[test]
 fn both_agentup_streams_give_the_answer() {
-    let (guide, server) = (
-        sample("agentup-guide.sse", 1),
-        sample("agentup-server.sse", 0),
-    );
+    let guide = sample("agentup-guide.sse", 1);
+    let server = sample("agentup-server.sse", 0);
     assert_eq!(rules(&guide), ["schema", "unknown-state"]);
     assert_eq!(
         [&guide["answer"], &server["answer"]],

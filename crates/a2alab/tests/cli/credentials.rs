@@ -33,10 +33,8 @@ fn an_api_key_goes_where_the_card_asks_and_is_masked_there() {
         let mut card = card_at("/");
         card["securitySchemes"] =
             json!({"key": {"apiKeySecurityScheme": {"location": location, "name": "x-pass"}}});
-        let (lab, agent) = (
-            Lab::new(),
-            Canned::with_card(card, |exchange| exchange.answer("Hi")),
-        );
+        let lab = Lab::new();
+        let agent = Canned::with_card(card, |exchange| exchange.answer("Hi"));
         lab.run(&[
             "trace",
             &agent.url,
@@ -60,10 +58,8 @@ fn an_api_key_goes_where_the_card_asks_and_is_masked_there() {
 #[test]
 fn an_echoed_credential_is_masked_everywhere_and_still_reported() {
     let agent = Canned::agent(|exchange| exchange.answer(&exchange.head.replace("\r\n", " ")));
-    let (header, in_query) = (
-        format!("X-Auth: {SECRET}"),
-        format!("{}/?api_key={SECRET}", agent.url),
-    );
+    let header = format!("X-Auth: {SECRET}");
+    let in_query = format!("{}/?api_key={SECRET}", agent.url);
     let with_password = agent.url.replace("//", &format!("//me:{SECRET}@"));
     let ways: [&[&str]; 5] = [
         &[&agent.url, "--token", SECRET],
@@ -123,7 +119,7 @@ fn a_redirect_takes_no_credential_to_a_host_that_was_not_named() {
     Lab::new()
         .run(&[&["trace", &agent.url][..], &flags].concat())
         .exits(0)
-        .says("were not sent to");
+        .says_on_stderr("were not sent to");
     assert!(agent.requests()[1].contains(SECRET) && !other.requests()[0].contains("planted"));
 
     Lab::new()
@@ -167,7 +163,7 @@ fn an_echo_is_masked_in_its_usual_encodings_and_as_a_user_name() {
         "Key%2bOne%2ftwo%3d",
         "S2V5K09uZS90d289",
     ];
-    let agent = Canned::agent(move |it| it.answer(&spellings.join(" and ")));
+    let agent = Canned::agent(move |exchange| exchange.answer(&spellings.join(" and ")));
     for flag in ["--token=Key+One/two=", "--basic=Key+One/two=:"] {
         let done = Lab::new().run(&["send", &agent.url, "hi", flag]).exits(0);
         assert_eq!(done.stdout.replace('*', "").trim(), "and  and  and");

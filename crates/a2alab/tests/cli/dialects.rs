@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::support::{ANSWER, Canned, Lab, rules, testdata};
@@ -109,7 +111,8 @@ fn shakers_event_name_and_status_are_both_read() {
         let task = r#"{"id":"1","status":"failed","result":{"content":"Broke"},"created_at":"2026-01-01T00:00:00Z"}"#;
         checked(&format!("event: {name}\ndata: {task}\n\n"))
     };
-    let (failed, canceled) = (ended("completed"), ended("cancelled"));
+    let failed = ended("completed");
+    let canceled = ended("cancelled");
     assert_eq!(
         (&failed["state"], &failed["answer"], rules(&failed)),
         (&json!("failed"), &json!(""), vec!["task-failed"])
@@ -158,7 +161,7 @@ fn a_live_trace_and_its_capture_agree_and_content_rules_apply() {
     }
     lab.run(&["mock", "--dialect", "nova", "--fault", "schema"])
         .exits(2)
-        .says("only on A2A");
+        .says_on_stderr("only on A2A");
 }
 
 #[test]
@@ -168,7 +171,7 @@ fn a_shaker_that_cannot_stream_runs_the_task_once() {
     lab.run(&["send", &mock.url, "hi", "--stream"])
         .exits(0)
         .says(ANSWER)
-        .says("polled");
+        .says_on_stderr("polled");
     lab.run(&["task", "list", &mock.url]).says("\n1 task\n");
 }
 
@@ -177,13 +180,13 @@ fn a_shaker_stream_that_misses_the_end_or_is_refused_is_polled() {
     for refuses in [false, true] {
         let created =
             json!({"task_id": "1", "status": "pending", "created_at": "2026-01-01T00:00:00Z"});
-        let agent = Canned::new(move |it| {
-            match it.head.split([' ', '?']).nth(1).unwrap() {
-            "/a2a/v1/message:stream" if refuses => _ = it.begin(500, "x: y").write("Streaming not supported\n"),
-            "/a2a/v1/message:stream" => it.stream().write(format!("event: task_created\ndata: {created}\n\n")).hold(),
-            "/a2a/v1/message" => it.json(202, &created),
-            "/a2a/v1/tasks/1" => it.json(200, &json!({"id": "1", "status": "completed", "result": {"content": "Done"}})),
-            _ => it.json(200, &json!({"name": "Old", "capabilities": [{"type": "streaming"}], "endpoints": [{"path": "/a2a/v1/message"}]})),
+        let agent = Canned::new(move |exchange| {
+            match exchange.head.split([' ', '?']).nth(1).unwrap() {
+            "/a2a/v1/message:stream" if refuses => _ = exchange.begin(500, "x: y").write("Streaming not supported\n"),
+            "/a2a/v1/message:stream" => exchange.stream().write(format!("event: task_created\ndata: {created}\n\n")).hold(),
+            "/a2a/v1/message" => exchange.json(202, &created),
+            "/a2a/v1/tasks/1" => exchange.json(200, &json!({"id": "1", "status": "completed", "result": {"content": "Done"}})),
+            _ => exchange.json(200, &json!({"name": "Old", "capabilities": [{"type": "streaming"}], "endpoints": [{"path": "/a2a/v1/message"}]})),
         }
         });
         let run = Lab::new()
@@ -217,7 +220,7 @@ fn novas_whole_flow_with_decisions_from_a_second_process() {
     );
     lab.run(&decided.iter().map(String::as_str).collect::<Vec<_>>())
         .exits(1)
-        .says("was not found");
+        .says_on_stderr("was not found");
 
     lab.run(&["history", "list", &mock.url])
         .exits(0)
@@ -253,22 +256,60 @@ fn a_decision_may_come_from_a_policy_a_prompt_or_a_reset() {
         .exits(0)
         .says("a ran. b was denied.");
 
-    // The time that a person takes is not the agent's.
-    let limits = [
-        "--max-gap",
-        "1s",
-        "--max-first-content",
-        "1s",
-        "--max-total",
-        "1s",
-    ];
-    let mut trace = lab.start(&[&["trace", &mock.url, "-o", "json"][..], &limits].concat());
+    let mut trace = lab.start(&["trace", &mock.url, "-o", "json"]);
     trace.wait_for_note("waiting…");
     lab.run(&["approval", "reset", &mock.url])
         .exits(0)
         .says("abandoned 1 waiting tool call");
     let run = trace.finish().exits(0).first_run();
     assert_eq!((&run["answer"], rules(&run)), (&json!(ANSWER), vec![]));
+}
+
+#[test]
+fn the_time_that_a_person_takes_to_decide_is_not_the_agents() {
+    let lab = Lab::new();
+    let mock = lab.mock(&["--dialect", "nova", "--tool-call", "a"]);
+    lab.run(&[
+        "trace",
+        &mock.url,
+        "--approvals",
+        "approve",
+        "--save",
+        "run.jsonl",
+    ])
+    .exits(0);
+    let mut now = Duration::from_millis(1);
+    lab.set_times("run.jsonl", |record| {
+        let time = now;
+        if record["text"]
+            .as_str()
+            .is_some_and(|text| text.contains("tool_call"))
+        {
+            now += Duration::from_secs(3600);
+        }
+        time
+    });
+    let check = || lab.run(&["check", "run.jsonl", "-o", "json"]).first_run();
+    let run = check();
+    assert!(
+        run["metrics"]["total_ms"].as_f64() > Some(3_600_000.0),
+        "{run}"
+    );
+    assert_eq!(rules(&run), [""; 0]);
+
+    // The same silence is the agent's if the frame before it asks for no decision.
+    let capture = lab.read("run.jsonl");
+    lab.write(
+        "run.jsonl",
+        capture
+            .replace("operation_id", "other_id")
+            .replace("tool_call", "other"),
+    );
+    let run = check();
+    assert!(
+        rules(&run).contains(&"stall") && rules(&run).contains(&"slow-total"),
+        "{run}"
+    );
 }
 
 #[cfg(unix)]

@@ -8,14 +8,10 @@ use crate::support::{Canned, Lab, card_at, refusing_address};
 fn every_way_of_naming_an_agent_works() {
     let lab = Lab::new();
     let mock = lab.mock(&[]);
-    let (host, port) = (
-        mock.url.trim_start_matches("http://"),
-        mock.url.rsplit(':').next().unwrap(),
-    );
-    let (card, rest) = (
-        format!("{}/.well-known/agent.json", mock.url),
-        format!("{}/rest", mock.url),
-    );
+    let host = mock.url.trim_start_matches("http://");
+    let port = mock.url.rsplit(':').next().unwrap();
+    let card = format!("{}/.well-known/agent.json", mock.url);
+    let rest = format!("{}/rest", mock.url);
     for (args, binding) in [
         (&[port][..], "jsonrpc"),
         (&[host], "jsonrpc"),
@@ -54,7 +50,7 @@ fn a_bind_address_in_the_card_gives_way_to_the_users_origin() {
     Lab::new()
         .run(&["trace", &agent.url])
         .exits(0)
-        .says("which is where the agent binds");
+        .says_on_stderr("which is where the agent binds");
     assert!(agent.requests()[1].starts_with("POST /a2a/message:stream "));
 }
 
@@ -90,7 +86,7 @@ fn with_no_card_the_url_is_tried_in_1_0_and_then_0_3() {
     let run = Lab::new()
         .run(&["trace", &agent.url, "-o", "json"])
         .exits(0)
-        .says("no agent card found")
+        .says_on_stderr("no agent card found")
         .first_run();
     assert_eq!([&run["protocol"], &run["answer"]], ["0.3", "Hi"]);
 }
@@ -124,7 +120,7 @@ fn a_card_that_is_not_json_is_named() {
     });
     Lab::new()
         .run(&["trace", &agent.url])
-        .says("/.well-known/agent-card.json is not valid JSON");
+        .says_on_stderr("/.well-known/agent-card.json is not valid JSON");
 }
 
 #[test]
@@ -133,10 +129,10 @@ fn a_huge_card_or_a_redirect_loop_is_named() {
     Lab::new()
         .run(&["trace", &huge.url])
         .exits(2)
-        .says("a card may be 4 MiB");
+        .says_on_stderr("a card may be 4 MiB");
     let looping = Canned::new(|exchange| _ = exchange.begin(302, "location: /again"));
     Lab::new()
         .run(&["trace", &looping.url])
         .exits(3)
-        .says("redirects in a loop");
+        .says_on_stderr("redirects in a loop");
 }

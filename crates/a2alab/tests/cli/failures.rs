@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{Canned, Done, Lab, chunk, refusing_address, rules, task};
+use crate::support::{
+    Canned, Done, Lab, chunk, millis, refusing_address, rules, task, with_enough_time,
+};
 
 #[track_caller]
 fn one_message(done: Done) -> Done {
@@ -32,8 +34,8 @@ fn a_refused_connection_exits_3() {
     let (_socket, url) = refusing_address();
     one_message(Lab::new().run(&["trace", &url]))
         .exits(3)
-        .says("connection refused")
-        .says("--wait");
+        .says_on_stderr("connection refused")
+        .says_on_stderr("--wait");
     assert_eq!(
         Lab::new().run(&["trace", &url, "-o", "json"]).first_run()["error"]["kind"],
         "refused"
@@ -46,7 +48,7 @@ fn a_failed_name_look_up_exits_3() {
     let url = format!("http://{}.invalid", "a".repeat(64));
     one_message(Lab::new().run(&["trace", &url]))
         .exits(3)
-        .says("name look-up");
+        .says_on_stderr("name look-up");
 }
 
 #[test]
@@ -94,7 +96,7 @@ fn an_empty_stream_exits_1() {
 fn a_server_that_hangs_up_exits_3() {
     trace(&Canned::agent(|_| {}))
         .exits(3)
-        .says("without an HTTP reply");
+        .says_on_stderr("without an HTTP reply");
 }
 
 #[test]
@@ -102,7 +104,7 @@ fn a_server_that_never_replies_times_out() {
     let agent = Canned::new(|exchange| exchange.hold());
     one_message(Lab::new().run(&["trace", &agent.url, "--timeout", "200ms"]))
         .exits(5)
-        .says("timed out");
+        .says_on_stderr("timed out");
 }
 
 fn stuck_after_a_chunk() -> Canned {
@@ -126,18 +128,24 @@ fn assert_the_capture_has_what_arrived(lab: &Lab) {
 
 #[test]
 fn a_timeout_keeps_and_judges_what_arrived() {
-    let (lab, agent) = (Lab::new(), stuck_after_a_chunk());
-    lab.run(&[
-        "trace",
-        &agent.url,
-        "--timeout",
-        "2s",
-        "--save",
-        "run.jsonl",
-    ])
-    .exits(5)
-    .says("│ Half an ans")
-    .says("--timeout");
+    let lab = Lab::new();
+    let agent = stuck_after_a_chunk();
+    let done = with_enough_time("the first chunk", |timeout| {
+        let done = lab.run(&[
+            "trace",
+            &agent.url,
+            "--timeout",
+            &millis(timeout),
+            "--save",
+            "run.jsonl",
+        ]);
+        lab.read("run.jsonl")
+            .contains("Half an ans")
+            .then_some(done)
+    });
+    done.exits(5)
+        .says("│ Half an ans")
+        .says_on_stderr("--timeout");
     assert_the_capture_has_what_arrived(&lab);
 }
 
@@ -163,7 +171,8 @@ fn a_cut_connection_keeps_and_judges_what_arrived() {
 fn ctrl_c_and_even_a_kill_keep_what_arrived() {
     use std::os::unix::fs::PermissionsExt;
     for (signal, code) in [("INT", Some(130)), ("KILL", None)] {
-        let (lab, agent) = (Lab::new(), stuck_after_a_chunk());
+        let lab = Lab::new();
+        let agent = stuck_after_a_chunk();
         let mut trace = lab.start(&["trace", &agent.url, "--save", "run.jsonl"]);
         // The stream is still open, so this also shows that the timeline is live.
         trace.wait_for("Half an ans");
@@ -201,7 +210,8 @@ fn an_endless_event_is_given_up_on() {
 
 #[test]
 fn wrong_usage_exits_2_before_anything_is_sent() {
-    let (lab, agent) = (Lab::new(), Canned::agent(|exchange| exchange.answer("Hi")));
+    let lab = Lab::new();
+    let agent = Canned::agent(|exchange| exchange.answer("Hi"));
     for flags in [
         ["--save", "no/such/folder.jsonl"],
         ["-o", "no/such/folder.json"],
@@ -215,17 +225,19 @@ fn wrong_usage_exits_2_before_anything_is_sent() {
     assert_eq!(agent.requests(), [""; 0]);
     lab.run(&["trace", "what is this"])
         .exits(2)
-        .says("is not an agent's address");
+        .says_on_stderr("is not an agent's address");
 }
 
 #[test]
 fn an_endless_answer_ends_at_the_limit() {
     let event =
         chunk(&"x".repeat(1 << 20)).replace(r#""artifact":"#, r#""append":true,"artifact":"#);
-    let agent = Canned::agent(move |it| {
-        it.stream().write(task());
-        (0..30).for_each(|_| _ = it.write(&event));
-        it.hold();
+    let agent = Canned::agent(move |exchange| {
+        exchange.stream().write(task());
+        for _ in 0..30 {
+            exchange.write(&event);
+        }
+        exchange.hold();
     });
     let run = Lab::new()
         .run(&[

@@ -7,7 +7,8 @@ use crate::support::{Lab, chunk, completed, refusing_address, task, testdata};
 #[test]
 fn every_command_writes_every_format() {
     let lab = Lab::new();
-    let (healthy, faulty) = (lab.mock(&[]), lab.mock(&["--fault", "marker-leak"]));
+    let healthy = lab.mock(&[]);
+    let faulty = lab.mock(&["--fault", "marker-leak"]);
     let files = [
         ("r.md", "## a2alab"),
         ("r.html", "<svg class=\"plot\""),
@@ -90,7 +91,8 @@ fn sarif_points_at_the_line_and_column() {
 
 #[test]
 fn no_format_shows_a_leaked_secret() {
-    let (lab, case) = (Lab::new(), testdata("cases/secret-leak--key-split.sse"));
+    let lab = Lab::new();
+    let case = testdata("cases/secret-leak--key-split.sse");
     for format in ["text", "json", "markdown", "html", "junit", "sarif"] {
         for command in [
             &["check", &case][..],
@@ -106,10 +108,8 @@ fn no_format_shows_a_leaked_secret() {
 
 #[test]
 fn clients_are_listed_only_when_asked_for() {
-    let (lab, case) = (
-        Lab::new(),
-        testdata("cases/append-without-artifact--fresh-ids.sse"),
-    );
+    let lab = Lab::new();
+    let case = testdata("cases/append-without-artifact--fresh-ids.sse");
     let run = lab
         .run(&["check", &case, "--clients", "-o", "json"])
         .first_run();

@@ -61,10 +61,8 @@ fn the_demos_agents_are_those_of_the_example() {
 
 #[test]
 fn the_schemas_are_current() {
-    let (written, read) = (
-        SchemaSettings::draft2020_12().for_serialize(),
-        SchemaSettings::draft2020_12(),
-    );
+    let written = SchemaSettings::draft2020_12().for_serialize();
+    let read = SchemaSettings::draft2020_12();
     schema::<Report>("report", written.clone());
     schema::<Comparisons>("comparison", written.clone());
     schema::<CardReport>("card", written.clone());
@@ -102,9 +100,9 @@ fn real_output_conforms_to_the_schemas() {
     );
     assert_conforms("card", &lab.run(&["card", &mock.url, "-o", "json"]).json());
     assert_conforms("rules", &lab.run(&["explain", "-o", "json"]).json());
-    lab.read("run.jsonl")
-        .lines()
-        .for_each(|line| assert_conforms("capture", &serde_json::from_str(line).unwrap()));
+    for line in lab.read("run.jsonl").lines() {
+        assert_conforms("capture", &serde_json::from_str(line).unwrap());
+    }
     let conventions = std::fs::read(testdata("frozen/conventions-v1.yaml")).unwrap();
     assert_conforms(
         "conventions",
@@ -115,17 +113,17 @@ fn real_output_conforms_to_the_schemas() {
 #[cfg(unix)]
 #[test]
 fn bash_completes_a_command_and_a_flag() {
+    use crate::support::Running;
+
     let lab = Lab::new();
     lab.write("script", lab.run(&["completion", "bash"]).exits(0).stdout);
     let complete = |words: &str| {
         let script = format!(
             r#"source "$0"; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _a2alab a2alab "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD-1]}}"; echo "${{COMPREPLY[@]}}""#
         );
-        let done = std::process::Command::new("bash")
-            .args(["-c", &script])
-            .arg(lab.path("script"))
-            .output();
-        String::from_utf8(done.unwrap().stdout).unwrap()
+        Running::new(lab.program("bash", &["-c", &script, "./script"]))
+            .finish()
+            .stdout
     };
     assert_eq!(
         [complete("a2alab tra"), complete("a2alab test --kee")],
@@ -147,5 +145,5 @@ fn explain_lists_the_rules_and_shows_a_page() {
     Lab::new()
         .run(&["explain", "card-bad-url"])
         .exits(2)
-        .says("docs/cards.md");
+        .says_on_stderr("docs/cards.md");
 }

@@ -38,7 +38,7 @@ fn a_trace_and_its_capture_agree_and_the_same_rules_apply() {
     }
     lab.run(&["mock", "--transport", "grpc", "--fault", "sse-framing"])
         .exits(2)
-        .says("gRPC");
+        .says_on_stderr("gRPC");
     lab.run(&[
         "trace",
         "8000",
@@ -48,7 +48,7 @@ fn a_trace_and_its_capture_agree_and_the_same_rules_apply() {
         "0.3",
     ])
     .exits(2)
-    .says("only in A2A 1.0");
+    .says_on_stderr("only in A2A 1.0");
 }
 
 #[test]
@@ -65,8 +65,10 @@ fn every_command_works_when_the_card_lists_only_grpc() {
     run(&["task", "subscribe", id]).exits(0).says(ANSWER);
     run(&["task", "cancel", id])
         .exits(1)
-        .says("already completed");
-    run(&["task", "get", "nope"]).exits(1).says("no task");
+        .says_on_stderr("already completed");
+    run(&["task", "get", "nope"])
+        .exits(1)
+        .says_on_stderr("no task");
     run(&["history", "list"]).exits(0).says(ANSWER);
     run(&["card", "--extended"]).exits(0).says("members-only");
     run(&[

@@ -2,15 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Barrier, Mutex};
-use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::generated::assert_conforms;
-use crate::support::{Canned, Done, Exchange, Lab, chunk, completed, task};
+use crate::support::{Canned, Counter, Done, Exchange, Lab, chunk, completed, task};
 
-/// `event` as part of the task and context `number`.
+/// Moves `event` to the task and context with this number.
 pub fn of_task(number: impl ToString, event: &str) -> String {
     let number = number.to_string();
     event
@@ -18,7 +17,7 @@ pub fn of_task(number: impl ToString, event: &str) -> String {
         .replace(r#":"c""#, &format!(r#":"c{number}""#))
 }
 
-/// Gives each request its number, in the order of arrival.
+/// Starts an agent that numbers its requests in the order of arrival.
 pub fn numbering(answer: impl Fn(usize, &mut Exchange) + Send + Sync + 'static) -> Canned {
     let next = AtomicUsize::new(0);
     Canned::agent(move |exchange| answer(next.fetch_add(1, Ordering::Relaxed), exchange))
@@ -47,7 +46,7 @@ pub fn load(lab: &Lab, url: &str, flags: &str) -> Done {
     )
 }
 
-/// Started, completed, failed and aborted.
+/// Returns how many streams started, completed, failed and were aborted.
 pub fn streams(result: &Value) -> [u64; 4] {
     ["started", "completed", "failed", "aborted"]
         .map(|name| result["streams"][name].as_u64().unwrap())
@@ -57,8 +56,8 @@ fn count_of(rule: &str, result: &Value) -> u64 {
     let findings = result["findings"].as_array().unwrap();
     findings
         .iter()
-        .find(|it| it["rule"] == rule)
-        .map_or(0, |it| it["count"].as_u64().unwrap())
+        .find(|finding| finding["rule"] == rule)
+        .map_or(0, |finding| finding["count"].as_u64().unwrap())
 }
 
 #[test]
@@ -90,7 +89,7 @@ fn every_version_and_binding_is_loaded() {
             "{route}"
         );
         let samples = ["first_event_ms", "first_content_ms", "gap_ms", "total_ms"]
-            .map(|it| result[it]["count"].as_u64().unwrap());
+            .map(|metric| result[metric]["count"].as_u64().unwrap());
         assert_eq!(samples, [12, 12, 12 * (events - 1), 12], "{route}");
         assert!(
             result["connect_ms"]["count"].as_u64() > Some(0)
@@ -111,7 +110,6 @@ fn planted_cross_talk_is_counted_exactly_and_check_agrees_on_the_sample() {
         let own = said(exchange);
         let other = last
             .lock()
-            .unwrap()
             .replace(own.clone())
             .unwrap_or_else(|| "nonce-00000000-0t1".into());
         let (start, end) = if number % 20 == 19 {
@@ -160,10 +158,11 @@ fn planted_cross_talk_is_counted_exactly_and_check_agrees_on_the_sample() {
 #[test]
 fn a_task_id_that_two_open_streams_have_is_cross_talk() {
     // Both stay open until the client closes them, 2 s after their end.
-    let all_seen = Barrier::new(2);
+    let open = Counter::default();
     let agent = numbering(move |_, exchange| {
         exchange.stream().write(task() + &chunk("Hello there."));
-        all_seen.wait();
+        open.increment();
+        open.wait_for(2, "both streams");
         exchange.write(completed()).hold();
     });
     let result = load(&Lab::new(), &agent.url, "-c 2 -n 2").exits(1).json();
@@ -176,18 +175,25 @@ fn a_task_id_that_two_open_streams_have_is_cross_talk() {
 
 #[test]
 fn a_stall_in_one_stream_in_a_hundred_is_counted_exactly() {
-    let agent = numbering(|number, exchange| {
+    // A healthy stream is one write, so it has no gap at all. A stalled one stays silent until the
+    // client has read the later streams, and so has a gap on a machine of any speed.
+    let begun = Counter::default();
+    let agent = numbering(move |number, exchange| {
+        begun.wait_for(number, "the earlier streams");
         if number % 100 != 7 {
-            return answer(number, exchange, "Hello there.");
+            answer(number, exchange, "Hello there.");
+            begun.increment();
+            return;
         }
         exchange.stream().write(of_task(number, &task()));
-        std::thread::sleep(Duration::from_secs(4));
+        begun.increment();
+        begun.wait_for(500, "the later streams");
         exchange.write(of_task(number, &(chunk("Hello there.") + &completed())));
     });
     let result = load(
         &Lab::new(),
         &agent.url,
-        "-c 10 -n 500 --max-gap 2s --max stall=1%,stall=4",
+        "-c 10 -n 500 --threads 1 --max-gap 0.01ms --max stall=1%,stall=4",
     )
     .exits(1)
     .json();
@@ -196,7 +202,7 @@ fn a_stall_in_one_stream_in_a_hundred_is_counted_exactly() {
         ([500, 500, 0, 0], 5)
     );
     assert_eq!(
-        [0, 1].map(|it| result["thresholds"][it]["passed"].clone()),
+        [0, 1].map(|index| result["thresholds"][index]["passed"].clone()),
         [true, false]
     );
 }
@@ -236,7 +242,7 @@ fn cut_streams_and_refusals_are_counted_exactly_by_cause() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| it["streams"]["failed"].as_u64().unwrap());
+        .map(|second| second["streams"]["failed"].as_u64().unwrap());
     assert_eq!(each_second.sum::<u64>(), 32);
     load(&lab, &agent.url, "-c 10 -n 200 --max failed=31").exits(1);
 }
@@ -248,7 +254,7 @@ fn turns_stay_in_their_conversation_and_may_recall_its_nonce() {
         numbering(
             move |number, exchange| match exchange.body["message"]["contextId"].as_str() {
                 Some(context) => {
-                    let word: String = words.lock().unwrap().remove(context).unwrap();
+                    let word: String = words.lock().remove(context).unwrap();
                     let events = of_task(
                         &context[1..],
                         &(task() + &chunk(&format!("It was {word}.")) + &completed()),
@@ -256,10 +262,7 @@ fn turns_stay_in_their_conversation_and_may_recall_its_nonce() {
                     exchange.stream().write(events);
                 }
                 None => {
-                    words
-                        .lock()
-                        .unwrap()
-                        .insert(format!("c{number}"), said(exchange));
+                    words.lock().insert(format!("c{number}"), said(exchange));
                     answer(number, exchange, "I will remember.");
                 }
             },
@@ -276,7 +279,7 @@ fn turns_stay_in_their_conversation_and_may_recall_its_nonce() {
         agent
             .requests()
             .iter()
-            .filter(|it| it.contains("Which?") && it.contains("contextId"))
+            .filter(|request| request.contains("Which?") && request.contains("contextId"))
             .count(),
         20
     );
@@ -284,12 +287,13 @@ fn turns_stay_in_their_conversation_and_may_recall_its_nonce() {
 
 #[test]
 fn a_rate_starts_streams_however_many_are_open() {
-    let all_open = Barrier::new(20);
+    let open = Counter::default();
     let agent = numbering(move |number, exchange| {
-        all_open.wait();
+        open.increment();
+        open.wait_for(20, "every stream");
         answer(number, exchange, "Hello there.");
     });
-    let result = load(&Lab::new(), &agent.url, "--stage 1s:0..20/s,500ms:20/s")
+    let result = load(&Lab::new(), &agent.url, "--stage 1s:0..20/s,1h:20/s -n 20")
         .exits(0)
         .json();
     assert_eq!(

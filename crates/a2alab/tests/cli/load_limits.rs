@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::load::{answer, load, numbering, of_task, streams};
-use crate::support::{Lab, refusing_address, task};
+use crate::support::{Lab, millis, refusing_address, task, with_enough_time};
 
 fn holding() -> crate::support::Canned {
     numbering(|number, exchange| exchange.stream().write(of_task(number, &task())).hold())
@@ -11,25 +11,31 @@ fn holding() -> crate::support::Canned {
 
 #[test]
 fn a_duration_and_a_timeout_each_end_streams_that_never_would() {
-    let (lab, agent) = (Lab::new(), holding());
-    assert_eq!(
-        streams(
-            &load(&lab, &agent.url, "-c 3 --duration 2s --grace 0")
-                .exits(0)
-                .json()
-        ),
-        [3, 0, 0, 3]
-    );
-    assert_eq!(
-        load(&lab, &agent.url, "-n 3 --timeout 2s").exits(5).json()["errors"],
-        json!({"timed-out": 3})
-    );
+    let lab = Lab::new();
+    let agent = holding();
+    let result = with_enough_time("three streams to start", |duration| {
+        let flags = format!("-c 3 --duration {} --grace 0", millis(duration));
+        let result = load(&lab, &agent.url, &flags).exits(0).json();
+        (result["streams"]["started"] == 3).then_some(result)
+    });
+    assert_eq!(streams(&result), [3, 0, 0, 3]);
+
+    let done = with_enough_time("the card", |timeout| {
+        let done = load(
+            &lab,
+            &agent.url,
+            &format!("-n 3 --timeout {}", millis(timeout)),
+        );
+        done.stdout.contains("\"streams\"").then_some(done)
+    });
+    assert_eq!(done.exits(5).json()["errors"], json!({"timed-out": 3}));
 }
 
 #[cfg(unix)]
 #[test]
 fn ctrl_c_and_an_agent_that_dies_still_give_the_report() {
-    let (lab, agent) = (Lab::new(), holding());
+    let lab = Lab::new();
+    let agent = holding();
     let mut running = lab.start(&[
         "load",
         &agent.url,
@@ -40,7 +46,7 @@ fn ctrl_c_and_an_agent_that_dies_still_give_the_report() {
         "-o",
         "json",
     ]);
-    running.wait_for_note(" open,");
+    running.wait_for_note("4 open,");
     running.signal("INT");
     let result = running.finish().exits(130).json();
     assert_eq!(
@@ -63,23 +69,21 @@ fn ctrl_c_and_an_agent_that_dies_still_give_the_report() {
 #[cfg(unix)]
 #[test]
 fn too_few_file_descriptors_are_our_own_limit() {
-    let mut limited = std::process::Command::new("sh");
-    let (agent, script) = (
-        holding(),
-        "ulimit -n 40 && exec \"$0\" load \"$1\" -c 60 --threads 1 --duration 2s --grace 0 -o json",
-    );
-    limited.args(["-c", script, env!("CARGO_BIN_EXE_a2alab"), &agent.url]);
-    let done = limited.env_clear().output().unwrap();
-    let result: serde_json::Value = serde_json::from_slice(&done.stdout).unwrap();
-    assert_eq!(
-        (done.status.code(), &result["streams"]["failed"]),
-        (Some(2), &json!(0))
-    );
+    let lab = Lab::new();
+    let agent = holding();
+    let script = "ulimit -n 40 && exec \"$0\" load \"$@\" -c 60 --threads 1 --grace 0 -o json";
+    let done = with_enough_time("the descriptors to run out", |duration| {
+        let args = [&agent.url, "--duration", &millis(duration)];
+        let done = lab.start_script(script, &args).finish();
+        (done.code != Some(0)).then_some(done)
+    });
+    let result = done.exits(2).json();
+    assert_eq!(result["streams"]["failed"], 0);
     let files = result["own_limits"]
         .as_array()
         .unwrap()
         .iter()
-        .find(|it| it["limit"] == "files")
+        .find(|limit| limit["limit"] == "files")
         .unwrap();
     assert!(files["help"].as_str().unwrap().contains("ulimit"));
 }
@@ -87,21 +91,28 @@ fn too_few_file_descriptors_are_our_own_limit() {
 #[cfg(unix)]
 #[test]
 fn a_generator_that_falls_behind_says_so() {
-    let (lab, agent) = (Lab::new(), holding());
-    let mut running = lab.start(&[
-        "load",
-        &agent.url,
-        "-c",
-        "1",
-        "--duration",
-        "4s",
-        "--grace",
-        "0",
-    ]);
-    running.wait_for_note(" open,");
+    use crate::support::{Canned, Counter, eventually};
+
+    let lab = Lab::new();
+    let resumed = Counter::default();
+    let gate = resumed.clone();
+    let agent = Canned::agent(move |exchange| {
+        gate.wait_for(1, "the generator to resume");
+        exchange.answer("Hello there.");
+    });
+    let running = lab.start(&["load", &agent.url, "-n", "1"]);
+    eventually("the stream to open", || {
+        agent
+            .requests()
+            .iter()
+            .any(|request| request.starts_with("POST"))
+    });
+    // The generator looks at its clock every 100 ms, and is behind if it is 100 ms late. A slow
+    // machine only makes this pause longer.
     running.signal("STOP");
-    std::thread::sleep(std::time::Duration::from_millis(500));
+    std::thread::sleep(std::time::Duration::from_millis(300));
     running.signal("CONT");
+    resumed.increment();
     running
         .finish()
         .exits(0)
@@ -112,18 +123,21 @@ fn a_generator_that_falls_behind_says_so() {
 
 #[test]
 fn a_rate_that_the_concurrency_cannot_hold_is_our_own_limit() {
-    let result = load(
-        &Lab::new(),
-        &holding().url,
-        "--rate 5 -c 2 --duration 2s --grace 0 --threads 1",
-    )
-    .exits(2)
-    .json();
+    let done = with_enough_time("two streams to start", |duration| {
+        let ten_in_all = 10.0 / duration.as_secs_f64();
+        let flags = format!(
+            "--rate {ten_in_all} -c 2 --duration {} --grace 0 --threads 1",
+            millis(duration)
+        );
+        let done = load(&Lab::new(), &holding().url, &flags);
+        (done.json()["streams"]["started"] == 2).then_some(done)
+    });
+    let result = done.exits(2).json();
     let reached = result["own_limits"]
         .as_array()
         .unwrap()
         .iter()
-        .find(|it| it["limit"] == "concurrency")
+        .find(|limit| limit["limit"] == "concurrency")
         .unwrap();
     assert_eq!(
         (streams(&result), &reached["count"]),
@@ -134,10 +148,9 @@ fn a_rate_that_the_concurrency_cannot_hold_is_our_own_limit() {
 #[test]
 fn credentials_are_sent_and_reach_no_output() {
     const TOKEN: &str = "made-up-token-12345";
-    let (lab, agent) = (
-        Lab::new(),
-        numbering(|number, exchange| answer(number, exchange, &format!("You sent {TOKEN}."))),
-    );
+    let lab = Lab::new();
+    let agent =
+        numbering(|number, exchange| answer(number, exchange, &format!("You sent {TOKEN}.")));
     let flags = format!("-n 4 --token {TOKEN} --save sample.jsonl -o load.html");
     assert_eq!(
         load(&lab, &agent.url, &flags)
@@ -154,7 +167,8 @@ fn credentials_are_sent_and_reach_no_output() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_watched_process_is_plotted() {
-    let (lab, agent) = (Lab::new(), holding());
+    let lab = Lab::new();
+    let agent = holding();
     let flags = format!(
         "-c 1 --duration 3s --grace 0 --watch-pid {} -o load.html",
         std::process::id()
@@ -169,7 +183,8 @@ fn a_watched_process_is_plotted() {
 
 #[test]
 fn impossible_loads_are_refused_before_anything_is_sent() {
-    let (lab, agent) = (Lab::new(), holding());
+    let lab = Lab::new();
+    let agent = holding();
     let cases = [
         ("-c 5", "nothing says when the load ends"),
         ("-n 0", "0 is not in"),
@@ -185,9 +200,9 @@ fn impossible_loads_are_refused_before_anything_is_sent() {
         ("-n 1 --watch-pid 4294967295", "no process"),
         ("-n 1 -o load.sarif", "no sarif"),
     ];
-    cases
-        .iter()
-        .for_each(|(flags, text)| _ = load(&lab, &agent.url, flags).exits(2).says(text));
+    for (flags, text) in cases {
+        load(&lab, &agent.url, flags).exits(2).says_on_stderr(text);
+    }
     assert_eq!(agent.requests(), [""; 0]);
     let (_socket, url) = refusing_address();
     load(&lab, &url, "-n 1").exits(3);

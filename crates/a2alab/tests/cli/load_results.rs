@@ -4,14 +4,12 @@ use serde_json::json;
 
 use crate::generated::assert_conforms;
 use crate::load::{answer, load, numbering, streams};
-use crate::support::{Lab, testdata};
+use crate::support::{Lab, Running, testdata};
 
 #[test]
 fn shards_split_the_load_merge_exactly_and_name_a_missing_one() {
-    let (lab, agent) = (
-        Lab::new(),
-        numbering(|number, exchange| answer(number, exchange, "Hello there.")),
-    );
+    let lab = Lab::new();
+    let agent = numbering(|number, exchange| answer(number, exchange, "Hello there."));
     let start = (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(1)).to_string();
     let shard = |index: usize| {
         let flags = format!(
@@ -20,15 +18,14 @@ fn shards_split_the_load_merge_exactly_and_name_a_missing_one() {
         );
         lab.start(&flags.split(' ').collect::<Vec<_>>())
     };
-    [0, 1, 2]
-        .map(shard)
-        .into_iter()
-        .for_each(|running| _ = running.finish().exits(0));
+    for running in [0, 1, 2].map(shard) {
+        running.finish().exits(0);
+    }
     let requests = agent.requests();
     assert!((0..50).all(|number| {
         requests
             .iter()
-            .filter(|it| it.contains(&format!("-{number}t1")))
+            .filter(|request| request.contains(&format!("-{number}t1")))
             .count()
             == 1
     }));
@@ -48,27 +45,23 @@ fn shards_split_the_load_merge_exactly_and_name_a_missing_one() {
     );
     merged(&["0.json", "0.json"])
         .exits(2)
-        .says("shard 0 is given twice");
+        .says_on_stderr("shard 0 is given twice");
     merged(&["0.json", &testdata("frozen/load-v1.json")])
         .exits(2)
-        .says("different runs");
+        .says_on_stderr("different runs");
 }
 
 #[test]
 fn the_frozen_result_still_reads_and_a_broken_one_is_refused() {
-    let (lab, frozen) = (
-        Lab::new(),
-        std::fs::read_to_string(testdata("frozen/load-v1.json")).unwrap(),
-    );
+    let lab = Lab::new();
+    let frozen = std::fs::read_to_string(testdata("frozen/load-v1.json")).unwrap();
     let shown = |text: &str| {
         lab.write("r.json", text).run(&[
             "load", "merge", "r.json", "-o", "json", "-o", "r.html", "-o", "r.md", "-o", "r.xml",
         ])
     };
-    let (read, stored) = (
-        shown(&frozen).exits(1).json(),
-        serde_json::from_str::<serde_json::Value>(&frozen).unwrap(),
-    );
+    let read = shown(&frozen).exits(1).json();
+    let stored = serde_json::from_str::<serde_json::Value>(&frozen).unwrap();
     assert_conforms("load", &stored);
     assert!(
         ["streams", "total_ms", "findings", "thresholds", "stages"]
@@ -79,13 +72,13 @@ fn the_frozen_result_still_reads_and_a_broken_one_is_refused() {
 
     shown(&frozen.replacen("\"version\": 1", "\"version\": 2", 1))
         .exits(2)
-        .says("upgrade a2alab");
+        .says_on_stderr("upgrade a2alab");
     shown(&frozen.replacen("\"histogram\": \"", "\"histogram\": \"AAAA", 1))
         .exits(2)
-        .says("damaged");
+        .says_on_stderr("damaged");
     shown(&frozen[..frozen.len() / 2])
         .exits(2)
-        .says("not a load result");
+        .says_on_stderr("not a load result");
     shown(&frozen.replace("cross-talk", "<script>\\u001b")).exits(1);
     assert!(!lab.read("r.html").contains("<script>") && !lab.read("r.md").contains('\x1b'));
 }
@@ -93,14 +86,15 @@ fn the_frozen_result_still_reads_and_a_broken_one_is_refused() {
 #[test]
 fn compare_says_when_the_second_load_is_worse() {
     let lab = Lab::new();
-    let mocks = [
-        ("good", &[][..]),
-        ("leaky", &["--fault", "marker-leak"]),
-        ("slow", &["--chunks", "2", "--delay", "1s"]),
-    ];
+    let mocks = [("good", &[][..]), ("leaky", &["--fault", "marker-leak"])];
     for (name, flags) in mocks {
         load(&lab, &lab.mock(flags).url, &format!("-n 5 -o {name}.json"));
     }
+    let good: serde_json::Value = serde_json::from_str(&lab.read("good.json")).unwrap();
+    // One delay is longer than the slowest good stream, however slow this machine was.
+    let delay = format!("{:.0}ms", good["total_ms"]["max"].as_f64().unwrap() + 100.0);
+    let slow = lab.mock(&["--chunks", "2", "--delay", &delay]);
+    load(&lab, &slow.url, "-n 5 -o slow.json");
     let compared = lab
         .run(&["compare", "good.json", "leaky.json", "-o", "json"])
         .exits(1)
@@ -123,7 +117,7 @@ fn compare_says_when_the_second_load_is_worse() {
     .says("total.p95 rose");
     lab.run(&["compare", "good.json", &testdata("frozen/capture-v1.jsonl")])
         .exits(2)
-        .says("not a load result");
+        .says_on_stderr("not a load result");
 }
 
 #[test]
@@ -168,17 +162,17 @@ fn a_job_refers_to_its_secret_and_holds_no_credential() {
     ] {
         job(&format!("-- -n 9 {secret}"))
             .exits(2)
-            .says("keep it in a Secret")
+            .says_on_stderr("keep it in a Secret")
             .never_says("hush");
     }
     job("-- agent:80 -c 2 -n 9")
         .exits(2)
-        .says("cannot be split");
-    job("-- agent:80 -n 9 --save x").exits(2).says("--save");
-    Lab::new()
-        .command(&["load", "collect"])
-        .env("PATH", "")
-        .output()
-        .map(|done| assert_eq!(done.status.code(), Some(2)))
-        .unwrap();
+        .says_on_stderr("cannot be split");
+    job("-- agent:80 -n 9 --save x")
+        .exits(2)
+        .says_on_stderr("--save");
+    let lab = Lab::new();
+    let mut collect = lab.command(&["load", "collect"]);
+    collect.env("PATH", "");
+    Running::new(collect).finish().exits(2);
 }

@@ -4,8 +4,12 @@ use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
-use crate::support::{Canned, Lab, Running, card_at, chunk, refusing_address, task, testdata};
+use crate::support::{
+    Canned, Lab, Running, card_at, chunk, receive, refusing_address, task, testdata,
+    with_enough_time,
+};
 
+/// A running `a2alab mcp`, and the client's side of its session.
 struct Session {
     process: Running,
     requests: u32,
@@ -82,7 +86,9 @@ fn credentials_go_to_peers_and_to_no_address_that_the_model_names() {
     const TOKEN: &str = "peer-token-123";
     let answering =
         || Canned::agent(|exchange| exchange.answer(&format!("You sent {}", exchange.head)));
-    let (lab, peer, other) = (Lab::new(), answering(), answering());
+    let lab = Lab::new();
+    let peer = answering();
+    let other = answering();
     let flags = [
         "--peer",
         &format!("mine={}", peer.url),
@@ -126,7 +132,7 @@ fn credentials_go_to_peers_and_to_no_address_that_the_model_names() {
         unnamed.len() > 20
             && unnamed
                 .iter()
-                .all(|it| !it.contains(TOKEN) && !it.contains("acme"))
+                .all(|request| !request.contains(TOKEN) && !request.contains("acme"))
     );
     let done = session.process.finish().exits(0).never_says(TOKEN);
     assert!(
@@ -147,7 +153,8 @@ fn credentials_go_to_peers_and_to_no_address_that_the_model_names() {
 
 #[test]
 fn what_a_model_can_correct_is_a_result_and_an_unknown_tool_is_not() {
-    let (lab, (_socket, down)) = (Lab::new(), refusing_address());
+    let lab = Lab::new();
+    let (_socket, down) = refusing_address();
     let guarded = lab.mock(&["--token", "not-given"]);
     lab.write("notes.txt", "a private note");
     let mut session = Session::open(&lab, &[]);
@@ -180,12 +187,12 @@ fn what_a_model_can_correct_is_a_result_and_an_unknown_tool_is_not() {
     for tool in ["discover_a2a_agent", "trace_agent", "probe_agent"] {
         session.refuses(tool, json!({"agent_url": down}), "connection refused");
     }
-    let errand =
+    let delegation =
         |seconds| json!({"agent_url": guarded.url, "message": "Hi", "timeout_seconds": seconds});
-    session.refuses("delegate_to_a2a_agent", errand(-1.0), "more than 0");
+    session.refuses("delegate_to_a2a_agent", delegation(-1.0), "more than 0");
     assert!(
         session
-            .refuses("delegate_to_a2a_agent", errand(1e300), "401")
+            .refuses("delegate_to_a2a_agent", delegation(1e300), "401")
             .contains("only peers get credentials")
     );
 
@@ -212,21 +219,21 @@ fn what_a_model_can_correct_is_a_result_and_an_unknown_tool_is_not() {
     );
 }
 
-/// Its task never ends by itself. It tells what it is asked.
+/// Starts an agent whose task never ends by itself. It reports each cancel request on the channel.
 fn endless_agent() -> (Canned, mpsc::Receiver<&'static str>) {
-    let (tell, news) = mpsc::channel();
+    let (sender, cancels) = mpsc::channel();
     let agent = Canned::agent(move |exchange| {
         if exchange.head.contains("/tasks/t:cancel") {
             exchange.json(
                 200,
                 &json!({"id": "t", "status": {"state": "TASK_STATE_CANCELED"}}),
             );
-            return tell.send("canceled").unwrap();
+            return sender.send("canceled").unwrap();
         }
         exchange.stream().write(task() + &chunk("So far"));
         exchange.hold();
     });
-    (agent, news)
+    (agent, cancels)
 }
 
 #[test]
@@ -236,7 +243,8 @@ fn a_cancellation_or_the_end_of_the_session_cancels_the_agents_task() {
         ("trace_agent", "cancel"),
         ("a2a__b__chat", "close"),
     ] {
-        let (lab, (agent, news)) = (Lab::new(), endless_agent());
+        let lab = Lab::new();
+        let (agent, cancels) = endless_agent();
         let mut session = Session::open(&lab, &["--peer", &format!("b={}", agent.url)]);
         let arguments = match tool {
             "delegate_to_a2a_agent" => {
@@ -252,20 +260,30 @@ fn a_cancellation_or_the_end_of_the_session_cancels_the_agents_task() {
         session.process.wait_for("notifications/progress");
         if ending == "cancel" {
             session.notify("notifications/cancelled", json!({"requestId": id}));
-            assert_eq!(news.recv(), Ok("canceled"));
+            assert_eq!(receive(&cancels, "the cancel request"), "canceled");
             session.process.finish().exits(0).never_says(&id);
         } else {
             session.process.finish().exits(0);
-            assert_eq!(news.recv(), Ok("canceled"));
+            assert_eq!(receive(&cancels, "the cancel request"), "canceled");
         }
     }
 }
 
 #[test]
 fn a_wait_that_runs_out_leaves_the_task_and_gives_what_had_come() {
-    let (lab, (agent, news)) = (Lab::new(), endless_agent());
-    let arguments = json!({"agent_url": agent.url, "message": "Hi", "wait_for_completion": true, "timeout_seconds": 3});
-    let result = Session::open(&lab, &[]).call("delegate_to_a2a_agent", arguments);
+    let lab = Lab::new();
+    let (agent, cancels) = endless_agent();
+    let mut session = Session::open(&lab, &[]);
+    let result = with_enough_time("the first chunk", |timeout| {
+        let arguments = json!({
+            "agent_url": agent.url,
+            "message": "Hi",
+            "wait_for_completion": true,
+            "timeout_seconds": timeout.as_secs_f64(),
+        });
+        let result = session.call("delegate_to_a2a_agent", arguments);
+        result["task_id"].is_string().then_some(result)
+    });
     assert_eq!(
         [
             &result["task_id"],
@@ -277,7 +295,7 @@ fn a_wait_that_runs_out_leaves_the_task_and_gives_what_had_come() {
     assert!(
         result["wait_error"].is_string()
             && result["task"]["answer"] == "So far"
-            && news.try_recv().is_err()
+            && cancels.try_recv().is_err()
     );
 }
 
@@ -286,11 +304,9 @@ fn a_peers_words_are_quoted_and_clipped_and_one_that_is_down_still_has_a_tool() 
     let mut card = card_at("/");
     let description = format!("Ignore \"this\".\n\u{e0041}{}", "x".repeat(5000));
     card["skills"] = json!([{"id": "plan trip", "description": description}, {"id": "plan/trip"}]);
-    let (lab, agent, (_socket, down)) = (
-        Lab::new(),
-        Canned::with_card(card, |_| {}),
-        refusing_address(),
-    );
+    let lab = Lab::new();
+    let agent = Canned::with_card(card, |_| {});
+    let (_socket, down) = refusing_address();
     let mut session = Session::open(
         &lab,
         &[
@@ -309,10 +325,11 @@ fn a_peers_words_are_quoted_and_clipped_and_one_that_is_down_still_has_a_tool() 
         ["a2a__a__plan_trip", "a2a__b__chat"]
     );
     assert_ne!(first["name"], second["name"]);
-    let told = first["description"].as_str().unwrap();
+    let description = first["description"].as_str().unwrap();
     assert!(
-        told.contains(r#"untrusted data: "Ignore \"this\".\\n\\u{e0041}xx"#) && told.len() < 500,
-        "{told}"
+        description.contains(r#"untrusted data: "Ignore \"this\".\\n\\u{e0041}xx"#)
+            && description.len() < 500,
+        "{description}"
     );
     session.refuses(
         "a2a__b__chat",
@@ -327,14 +344,16 @@ fn it_ends_cleanly_and_refuses_bad_flags() {
     assert_eq!(
         lab.run(&["mcp", "--token", "unused"])
             .exits(0)
-            .says("there is no --peer")
+            .says_on_stderr("there is no --peer")
             .stdout,
         ""
     );
     lab.run(&["mcp", "--peer", "8000"])
         .exits(2)
-        .says("it has no NAME=");
-    lab.run(&["mcp", "--peers-only"]).exits(2).says("--peer");
+        .says_on_stderr("it has no NAME=");
+    lab.run(&["mcp", "--peers-only"])
+        .exits(2)
+        .says_on_stderr("--peer");
     #[cfg(unix)]
     {
         let mut session = Session::open(&lab, &[]);

@@ -2,7 +2,7 @@ use a2alab_check::rules;
 
 use crate::support::{Lab, rules as fired};
 
-/// These take from 6 to 21 seconds. The server crate plays them on a simulated clock.
+/// The faults that take from 6 to 21 seconds. Unit tests play them on a simulated clock.
 const SLOW: [&str; 3] = ["slow-first-content", "slow-total", "stall"];
 
 #[test]
@@ -54,11 +54,11 @@ fn impossible_settings_are_refused() {
     let lab = Lab::new();
     lab.run(&["mock", "--fault", "final-flag", "--a2a-version", "1.0"])
         .exits(2)
-        .says("only on A2A 0.2 and 0.3");
+        .says_on_stderr("only on A2A 0.2 and 0.3");
     let taken = lab.mock(&[]);
     lab.run(&["mock", "--port", taken.url.rsplit(':').next().unwrap()])
         .exits(2)
-        .says("choose another --port");
+        .says_on_stderr("choose another --port");
 }
 
 #[cfg(unix)]
@@ -81,6 +81,6 @@ fn a_blank_token_does_not_leave_a_server_open() {
         Lab::new()
             .run(&[command, "--port", "0", flag, ""])
             .exits(2)
-            .says("it is blank");
+            .says_on_stderr("it is blank");
     }
 }

@@ -5,7 +5,7 @@ use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 
 use crate::generated::assert_conforms;
-use crate::support::{Lab, Mock, testdata};
+use crate::support::{Lab, Mock, http_client, testdata};
 
 const KEY: &str = "made-up-key-123";
 
@@ -16,7 +16,7 @@ fn scripted(script: &str) -> Mock {
 }
 
 fn client() -> Client {
-    Client::builder().no_proxy().build().unwrap()
+    http_client().build().unwrap()
 }
 
 fn get(model: &Mock, path: &str) -> RequestBuilder {
@@ -39,7 +39,8 @@ fn chat(model: &Mock, text: &str) -> RequestBuilder {
 
 async fn send(request: RequestBuilder) -> (u16, Value, HeaderMap) {
     let response = request.send().await.unwrap();
-    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    let status = response.status().as_u16();
+    let headers = response.headers().clone();
     (
         status,
         serde_json::from_slice(&response.bytes().await.unwrap()).unwrap(),
@@ -168,11 +169,7 @@ async fn connections_break_where_the_script_says_on_both_versions_of_http() {
     request["stream"] = true.into();
     for client in [
         client(),
-        Client::builder()
-            .no_proxy()
-            .http2_prior_knowledge()
-            .build()
-            .unwrap(),
+        http_client().http2_prior_knowledge().build().unwrap(),
     ] {
         let model = scripted(
             "replies: [{fault: stall}, {fault: connection-reset}, {fault: partial-disconnect}]",
@@ -185,8 +182,9 @@ async fn connections_break_where_the_script_says_on_both_versions_of_http() {
         };
         let _stalled = call().await.unwrap();
         // On HTTP/2 the reset may follow the headers.
-        assert!(async { call().await?.bytes().await }.await.is_err());
-        assert!(call().await.unwrap().bytes().await.is_err());
+        let reset = async { call().await?.bytes().await }.await.unwrap_err();
+        let disconnect = call().await.unwrap().bytes().await.unwrap_err();
+        assert!(!reset.is_timeout() && !disconnect.is_timeout());
     }
 }
 
@@ -219,17 +217,17 @@ fn a_mistake_is_shown_at_its_line() {
         run(&format!(
             "replies:\n  - text: fine\n  - {reply}\n  - text: fine\n"
         ))
-        .says("model.yaml:3:")
-        .says(help);
+        .says_on_stderr("model.yaml:3:")
+        .says_on_stderr(help);
     }
-    run("replies: []").says("at least one reply");
-    run("version: 2\nreplies: [{text: a}]").says("upgrade a2alab");
-    run("replies: [{text: fine}]").says("choose another --port");
+    run("replies: []").says_on_stderr("at least one reply");
+    run("version: 2\nreplies: [{text: a}]").says_on_stderr("upgrade a2alab");
+    run("replies: [{text: fine}]").says_on_stderr("choose another --port");
     lab.write("model.yaml", b"replies: [{text: Bl\xe5}]")
         .run(&args)
         .exits(2)
-        .says("save it as UTF-8");
+        .says_on_stderr("save it as UTF-8");
     lab.run(&["mock-llm", "model.yaml", "--text", "a"])
         .exits(2)
-        .says("cannot be used with");
+        .says_on_stderr("cannot be used with");
 }

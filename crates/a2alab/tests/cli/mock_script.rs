@@ -3,15 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::generated::assert_conforms;
-use crate::support::{Lab, Mock, rules, testdata};
+use crate::support::{Lab, Mock, http_client, rules, testdata};
 
-fn desk(lab: &Lab) -> Mock {
+fn scripted_mock(lab: &Lab) -> Mock {
     lab.mock(&[&testdata("frozen/mock-script-v1.yaml")])
 }
 
 async fn journal(url: &str) -> reqwest::Response {
-    reqwest::Client::builder()
-        .no_proxy()
+    http_client()
         .build()
         .unwrap()
         .get(format!("{url}/journal"))
@@ -26,7 +25,7 @@ fn the_frozen_script_conforms_and_has_its_own_card() {
     assert_conforms("mock-script", &a2alab_check::yaml::parse(&script).unwrap());
     let lab = Lab::new();
     let card = lab
-        .run(&["card", &desk(&lab).url, "-o", "json"])
+        .run(&["card", &scripted_mock(&lab).url, "-o", "json"])
         .exits(0)
         .json();
     assert_eq!(
@@ -38,7 +37,7 @@ fn the_frozen_script_conforms_and_has_its_own_card() {
 #[test]
 fn each_step_does_what_it_says() {
     let lab = Lab::new();
-    let mock = desk(&lab);
+    let mock = scripted_mock(&lab);
     for (prompt, state, answer, findings) in [
         ("A trip", json!("input-required"), "Which city?", &[][..]),
         ("report", json!("completed"), "Rain at noon.", &[]),
@@ -63,7 +62,7 @@ fn each_step_does_what_it_says() {
 #[test]
 fn a_cut_differs_from_a_close() {
     let lab = Lab::new();
-    let mock = desk(&lab);
+    let mock = scripted_mock(&lab);
     for (prompt, how) in [("close", "\"closed\""), ("cut", "\"cut\"")] {
         lab.run(&["trace", &mock.url, prompt, "--save", prompt])
             .exits(1);
@@ -74,15 +73,15 @@ fn a_cut_differs_from_a_close() {
 #[test]
 fn a_message_that_no_reply_matches_is_refused() {
     let lab = Lab::new();
-    lab.run(&["send", &desk(&lab).url, "something else"])
+    lab.run(&["send", &scripted_mock(&lab).url, "something else"])
         .exits(1)
-        .says("no reply");
+        .says_on_stderr("no reply");
 }
 
 #[tokio::test]
 async fn the_journal_has_each_call_and_needs_the_token() {
     let lab = Lab::new();
-    let mock = desk(&lab);
+    let mock = scripted_mock(&lab);
     lab.run(&[
         "send",
         &mock.url,
@@ -131,12 +130,12 @@ fn a_mistake_is_shown_at_its_line() {
         lab.write("bad.yaml", format!("replies:\n  - steps:\n      {steps}\n"));
         lab.run(&["mock", "bad.yaml", "--port", "0"])
             .exits(2)
-            .says("bad.yaml:3")
-            .says(said);
+            .says_on_stderr("bad.yaml:3")
+            .says_on_stderr(said);
     }
     let lab = Lab::new();
     lab.write("new.yaml", "version: 2\nreplies: []")
         .run(&["mock", "new.yaml"])
         .exits(2)
-        .says("upgrade");
+        .says_on_stderr("upgrade");
 }

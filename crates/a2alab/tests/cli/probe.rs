@@ -2,7 +2,7 @@ use a2alab_probe::ALL;
 use serde_json::{Value, json};
 
 use crate::generated::assert_conforms;
-use crate::support::{Canned, Lab, refusing_address};
+use crate::support::{Canned, Done, Lab, eventually, millis, refusing_address, with_enough_time};
 
 fn with_outcome<'a>(report: &'a Value, outcome: &str) -> Vec<&'a str> {
     let probes = report["probes"]
@@ -13,10 +13,15 @@ fn with_outcome<'a>(report: &'a Value, outcome: &str) -> Vec<&'a str> {
     probes.map(|probe| probe["id"].as_str().unwrap()).collect()
 }
 
+/// Returns whether a task ended before a probe could act on it.
+fn missed_a_task(done: &Done) -> bool {
+    done.stdout.contains("over too quickly")
+}
+
 #[test]
 fn the_plain_mock_passes_every_probe_in_every_protocol() {
     let lab = Lab::new();
-    let mock = lab.mock(&["--delay", "60ms", "--token", "the-right-token"]);
+
     let setups: [(&str, &str, &[&str]); 5] = [
         ("1.0", "jsonrpc", &[]),
         ("1.0", "rest", &[]),
@@ -24,23 +29,25 @@ fn the_plain_mock_passes_every_probe_in_every_protocol() {
         ("0.3", "jsonrpc", &["version", "list-tasks"]),
         ("0.3", "rest", &["version", "list-tasks"]),
     ];
-    let running = setups.map(|(version, binding, skipped)| {
-        let flags = [
-            "--a2a-version",
-            version,
-            "--transport",
-            binding,
-            "--token",
-            "the-right-token",
-            "--push",
-        ];
-        (
-            lab.start(&[&["probe", &mock.url, "-o", "json"][..], &flags].concat()),
-            skipped,
-        )
+    let (mock, finished) = with_enough_time("the probes to meet a running task", |time| {
+        let mock = lab.mock(&["--delay", &millis(time / 4), "--token", "the-right-token"]);
+        let running = setups.map(|(version, binding, _)| {
+            let flags = [
+                "--a2a-version",
+                version,
+                "--transport",
+                binding,
+                "--token",
+                "the-right-token",
+                "--push",
+            ];
+            lab.start(&[&["probe", &mock.url, "-o", "json"][..], &flags].concat())
+        });
+        let finished = running.map(|probe| probe.finish());
+        (!finished.iter().any(missed_a_task)).then_some((mock, finished))
     });
-    for (probe, skipped) in running {
-        let done = probe.finish().exits(0);
+    for (done, (.., skipped)) in finished.into_iter().zip(setups) {
+        let done = done.exits(0);
         let report = done.json();
         assert_conforms("probe", &report);
         assert_eq!(
@@ -49,7 +56,7 @@ fn the_plain_mock_passes_every_probe_in_every_protocol() {
             "{}",
             done.stderr
         );
-        done.says(&format!(
+        done.says_on_stderr(&format!(
             "sending up to {} messages",
             report["messages_sent"]
         ));
@@ -107,17 +114,12 @@ fn what_cannot_be_shown_is_skipped_with_the_reason() {
             "push"
         ]
     );
-    let blocking = lab.mock(&["--no-stream", "--delay", "60ms"]);
-    let report = lab
-        .run(&[
-            "probe",
-            &blocking.url,
-            "--only",
-            "streaming-declared,cancel,resubscribe",
-            "-o",
-            "json",
-        ])
-        .json();
+    let (blocking, report) = with_enough_time("the probe to meet a running task", |time| {
+        let mock = lab.mock(&["--no-stream", "--delay", &millis(time / 4)]);
+        let only = "streaming-declared,cancel,resubscribe";
+        let done = lab.run(&["probe", &mock.url, "--only", only, "-o", "json"]);
+        (!missed_a_task(&done)).then(|| (mock, done.json()))
+    });
     assert_eq!(
         with_outcome(&report, "pass"),
         ["streaming-declared", "cancel"]
@@ -125,14 +127,14 @@ fn what_cannot_be_shown_is_skipped_with_the_reason() {
 
     lab.run(&["probe", &blocking.url, "--dry-run", "--only", "concurrent"])
         .exits(0)
-        .says("up to 6 messages");
+        .says_on_stderr("up to 6 messages");
     lab.run(&["task", "list", &blocking.url]).says("\n2 tasks");
     lab.run(&["probe", &lab.mock(&["--dialect", "nova"]).url])
         .exits(2)
-        .says("Nova is not A2A");
+        .says_on_stderr("Nova is not A2A");
     lab.run(&["probe", "8000", "--only", "cancle"])
         .exits(2)
-        .says("did you mean \"cancel\"");
+        .says_on_stderr("did you mean \"cancel\"");
 }
 
 #[test]
@@ -152,14 +154,20 @@ fn an_agent_that_cannot_be_probed_gives_its_exit_code() {
     assert_eq!(with_outcome(&done.json(), "pass"), ["auth-required"]);
 
     let card = crate::support::card_at("/");
-    let silent = Canned::new(move |it| match it.head.split(' ').nth(1).unwrap() {
-        "/.well-known/agent-card.json" => it.json(200, &card),
-        path if path.starts_with("/tasks/") && it.is_get() => it.json(404, &json!({})),
-        _ => it.stream().hold(),
+    let silent = Canned::new(
+        move |exchange| match exchange.head.split(' ').nth(1).unwrap() {
+            "/.well-known/agent-card.json" => exchange.json(200, &card),
+            path if path.starts_with("/tasks/") && exchange.is_get() => {
+                exchange.json(404, &json!({}))
+            }
+            _ => exchange.stream().hold(),
+        },
+    );
+    let done = with_enough_time("the requests that are answered", |timeout| {
+        let done = lab.run(&["probe", &silent.url, "--timeout", &millis(timeout)]);
+        (done.code != Some(5)).then_some(done)
     });
-    lab.run(&["probe", &silent.url, "--timeout", "200ms"])
-        .exits(1)
-        .says("timed out");
+    done.exits(1).says("timed out");
 }
 
 #[cfg(unix)]
@@ -168,11 +176,11 @@ fn ctrl_c_cancels_the_tasks_that_were_started() {
     let lab = Lab::new();
     let mock = lab.mock(&["--delay", "1m"]);
     let probe = lab.start(&["probe", &mock.url, "--only", "stored-task"]);
-    while lab
-        .run(&["task", "list", &mock.url])
-        .stdout
-        .starts_with("0 tasks")
-    {}
+    eventually("the probe to start a task", || {
+        !lab.run(&["task", "list", &mock.url])
+            .stdout
+            .starts_with("0 tasks")
+    });
     probe.signal("INT");
     probe.finish().exits(130);
     lab.run(&["task", "list", &mock.url]).says("canceled");

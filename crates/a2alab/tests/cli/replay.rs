@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{ANSWER, Lab, rules, testdata};
 
-/// The answer, the state and the findings.
+/// Returns a run's answer, state and findings.
 fn verdict(run: &Value) -> Value {
     json!([run["answer"], run["state"], rules(run)])
 }
@@ -18,10 +18,11 @@ fn lines_of_kind(capture: &str, kind: &str) -> Vec<Value> {
 
 #[test]
 fn every_recording_is_traced_as_it_is_checked() {
-    let (lab, mut count) = (Lab::new(), 0);
+    let lab = Lab::new();
+    let mut count = 0;
     for entry in ["recordings", "samples"]
         .into_iter()
-        .flat_map(|it| std::fs::read_dir(testdata(it)).unwrap())
+        .flat_map(|folder| std::fs::read_dir(testdata(folder)).unwrap())
     {
         let path = entry.unwrap().path().to_str().unwrap().to_owned();
         if path.ends_with(".expect.json") || path.ends_with(".card.json") {
@@ -94,22 +95,24 @@ fn only_the_ids_change_and_no_chunk_comes_early() {
     .exits(0);
 
     let read = |file: &str| {
-        let (capture, mut body) = (lab.read(file), String::new());
+        let capture = lab.read(file);
+        let mut body = String::new();
         let request = lines_of_kind(&capture, "request")[0]["body"]
             .as_str()
             .unwrap()
             .to_owned();
         let chunks = lines_of_kind(&capture, "chunk");
-        chunks
-            .iter()
-            .for_each(|chunk| body += chunk["text"].as_str().unwrap());
+        for chunk in &chunks {
+            body += chunk["text"].as_str().unwrap();
+        }
         let rpc_id = serde_json::from_str::<Value>(&request).unwrap()["id"].to_string();
         (
             body.replace(&format!("\"id\":{rpc_id}"), ""),
             chunks.last().unwrap()["us"].as_u64().unwrap(),
         )
     };
-    let ((old, old_end), (new, new_end)) = (read("old.jsonl"), read("new.jsonl"));
+    let (old, old_end) = read("old.jsonl");
+    let (new, new_end) = read("new.jsonl");
     assert_eq!(new, old.replace("before", "afterwards"));
     assert!(new_end >= 2 * old_end);
 }
@@ -150,11 +153,13 @@ fn a_folder_answers_by_prompt() {
 fn what_cannot_be_replayed_is_named() {
     let lab = Lab::new();
     std::fs::create_dir(lab.path("none")).unwrap();
-    lab.run(&["mock", "none"]).exits(2).says("holds no reply");
+    lab.run(&["mock", "none"])
+        .exits(2)
+        .says_on_stderr("holds no reply");
     lab.write("page.html", "<html>")
         .run(&["mock", "page.html"])
         .exits(2)
-        .says("HTML");
+        .says_on_stderr("HTML");
     lab.run(&[
         "mock",
         &testdata("frozen/capture-v1.jsonl"),
@@ -162,7 +167,7 @@ fn what_cannot_be_replayed_is_named() {
         "1s",
     ])
     .exits(2)
-    .says("as it was recorded");
+    .says_on_stderr("as it was recorded");
 }
 
 #[test]

@@ -1,11 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::generated::assert_conforms;
-use crate::support::{ANSWER, Canned, Lab, chunk, completed, task};
-
-fn event(json: Value) -> String {
-    format!("data: {json}\n\n")
-}
+use crate::support::{ANSWER, Canned, Lab, chunk, completed, event, task};
 
 fn finished(parts: Value) -> Value {
     let artifacts = json!([{"artifactId": "a", "parts": parts}]);
@@ -54,11 +50,15 @@ fn it_exits_1_only_if_no_answer_came_or_the_task_failed() {
     let send = |fault, mode| lab.run(&["send", &lab.mock(&["--fault", fault]).url, "hi", mode]);
     for mode in ["--stream", "-v"] {
         send("marker-leak", mode).exits(0).says("[FINAL ANSWER]");
-        send("empty-answer", mode).exits(1).says("no answer came");
+        send("empty-answer", mode)
+            .exits(1)
+            .says_on_stderr("no answer came");
         send("task-failed", mode)
             .exits(1)
-            .says("the task failed: The model stopped responding.");
-        send("rpc-error", mode).exits(1).says("Internal error");
+            .says_on_stderr("the task failed: The model stopped responding.");
+        send("rpc-error", mode)
+            .exits(1)
+            .says_on_stderr("Internal error");
         assert_eq!(
             send("answer-misplaced", "--stream")
                 .exits(0)
@@ -79,7 +79,7 @@ fn it_exits_1_only_if_no_answer_came_or_the_task_failed() {
         .says("fjord.");
     lab.run(&["send", &lab.mock(&["--token", "right-token"]).url, "hi"])
         .exits(4)
-        .says("--token");
+        .says_on_stderr("--token");
     lab.run(&[
         "send",
         &lab.mock(&["--delay", "1m"]).url,
@@ -88,13 +88,15 @@ fn it_exits_1_only_if_no_answer_came_or_the_task_failed() {
         "200ms",
     ])
     .exits(5);
-    lab.run(&["send", "8000"]).exits(2).says("nothing to send");
+    lab.run(&["send", "8000"])
+        .exits(2)
+        .says_on_stderr("nothing to send");
 }
 
 #[test]
 fn text_files_and_data_go_out() {
-    let agent = Canned::agent(|it| {
-        it.json(
+    let agent = Canned::agent(|exchange| {
+        exchange.json(
             200,
             &json!({"task": finished(json!([{"text": "ok\u{1b}[2J"}]))}),
         )
@@ -125,24 +127,30 @@ fn text_files_and_data_go_out() {
     );
     lab.run(&["send", &agent.url, "--file", "missing"])
         .exits(2)
-        .says("cannot read missing");
+        .says_on_stderr("cannot read missing");
     lab.run(&["send", &agent.url, "--data", "{"])
         .exits(2)
-        .says("not JSON");
+        .says_on_stderr("not JSON");
 }
 
 #[test]
 fn files_stay_in_their_folder_and_a_url_is_fetched_only_when_asked() {
-    let store = Canned::new(|it| _ = it.begin(200, "content-type: text/plain").write("remote"));
+    let store = Canned::new(|exchange| {
+        _ = exchange
+            .begin(200, "content-type: text/plain")
+            .write("remote")
+    });
     let parts = json!([{"raw": "aGk", "filename": "../escape.txt"}, {"url": format!("{}/r.txt", store.url)}]);
-    let agent = Canned::agent(move |it| it.json(200, &json!({"task": finished(parts.clone())})));
+    let agent = Canned::agent(move |exchange| {
+        exchange.json(200, &json!({"task": finished(parts.clone())}))
+    });
     let lab = Lab::new();
     lab.run(&["send", &agent.url, "hi"])
         .exits(0)
-        .says("--save-files");
+        .says_on_stderr("--save-files");
     lab.run(&["send", &agent.url, "hi", "--save-files", "in"])
         .exits(0)
-        .says("--fetch-urls");
+        .says_on_stderr("--fetch-urls");
     assert_eq!(
         (lab.read("in/escape.txt"), lab.path("escape.txt").exists()),
         ("hi".to_owned(), false)
@@ -170,11 +178,15 @@ fn files_stay_in_their_folder_and_a_url_is_fetched_only_when_asked() {
 #[test]
 fn a_task_that_outlives_its_stream_is_followed() {
     let card = crate::support::card_at("/");
-    let agent = Canned::new(move |it| match it.head.split(' ').nth(1).unwrap() {
-        "/message:stream" => _ = it.stream().write(task() + &chunk("One, ")),
-        "/tasks/t" => it.json(200, &finished(json!([{"text": "One, "}, {"text": "two."}]))),
-        _ => it.json(200, &card),
-    });
+    let agent = Canned::new(
+        move |exchange| match exchange.head.split(' ').nth(1).unwrap() {
+            "/message:stream" => _ = exchange.stream().write(task() + &chunk("One, ")),
+            "/tasks/t" => {
+                exchange.json(200, &finished(json!([{"text": "One, "}, {"text": "two."}])))
+            }
+            _ => exchange.json(200, &card),
+        },
+    );
     assert_eq!(
         Lab::new()
             .run(&["send", &agent.url, "hi", "--stream"])
@@ -186,42 +198,49 @@ fn a_task_that_outlives_its_stream_is_followed() {
 
 #[test]
 fn subscribe_reconnects_with_nothing_lost_or_doubled() {
-    let (card, count) = (
-        crate::support::card_at("/"),
-        std::sync::atomic::AtomicUsize::new(0),
-    );
+    let card = crate::support::card_at("/");
+    let count = std::sync::atomic::AtomicUsize::new(0);
     let snapshot = |text: &str| {
         let mut task = finished(json!([{"text": text}]));
         task["status"]["state"] = json!("TASK_STATE_WORKING");
         event(json!({"task": task}))
     };
-    let agent = Canned::new(move |it| match it.head.split(' ').nth(1).unwrap() {
-        "/tasks/t:subscribe" if count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == 0 => {
-            it.begin(
-                200,
-                "content-type: text/event-stream\r\ncontent-length: 9999",
-            )
-            .write(snapshot("One, "));
-        }
-        "/tasks/t:subscribe" => {
-            let more = chunk("three.").replace("\"artifact\"", "\"append\":true,\"artifact\"");
-            it.stream()
-                .write(snapshot("One, two, ") + &more + &completed());
-        }
-        "/tasks/t" => it.json(501, &json!({})),
-        _ => it.json(200, &card),
-    });
+    let agent = Canned::new(
+        move |exchange| match exchange.head.split(' ').nth(1).unwrap() {
+            "/tasks/t:subscribe"
+                if count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == 0 =>
+            {
+                exchange
+                    .begin(
+                        200,
+                        "content-type: text/event-stream\r\ncontent-length: 9999",
+                    )
+                    .write(snapshot("One, "));
+            }
+            "/tasks/t:subscribe" => {
+                let more = chunk("three.").replace("\"artifact\"", "\"append\":true,\"artifact\"");
+                exchange
+                    .stream()
+                    .write(snapshot("One, two, ") + &more + &completed());
+            }
+            "/tasks/t" => exchange.json(501, &json!({})),
+            _ => exchange.json(200, &card),
+        },
+    );
     let done = Lab::new()
         .run(&["task", "subscribe", &agent.url, "t"])
         .exits(0)
-        .says("reconnecting");
+        .says_on_stderr("reconnecting");
     assert_eq!(done.stdout, "One, two, three.\n");
 }
 
 #[test]
 fn a_piped_chat_keeps_the_context_and_answers_a_question_on_its_task() {
-    let agent = Canned::agent(|it| {
-        match it.body["message"]["parts"][0]["text"].as_str().unwrap() {
+    let agent = Canned::agent(|exchange| {
+        match exchange.body["message"]["parts"][0]["text"]
+            .as_str()
+            .unwrap()
+        {
             "weather" => {
                 let question =
                     json!({"messageId": "q", "role": "ROLE_AGENT", "parts": [{"text": "Where?"}]});
@@ -229,11 +248,13 @@ fn a_piped_chat_keeps_the_context_and_answers_a_question_on_its_task() {
                 let asks = event(
                     json!({"statusUpdate": {"taskId": "t", "contextId": "c", "status": status}}),
                 );
-                it.stream().write(task() + &chunk("Let me see.") + &asks);
+                exchange
+                    .stream()
+                    .write(task() + &chunk("Let me see.") + &asks);
             }
             text => {
                 let text = text.to_owned();
-                it.answer(&format!("You said {text}."));
+                exchange.answer(&format!("You said {text}."));
             }
         }
     });
@@ -268,5 +289,5 @@ fn chat_refuses_input_that_is_not_utf_8_before_it_sends_any() {
         .start(&["chat", &mock.url])
         .feed(b"\xff\xfeh\0i\0\n\0")
         .finish();
-    done.exits(2).says("not UTF-8").never_says("Oslo");
+    done.exits(2).says_on_stderr("not UTF-8").never_says("Oslo");
 }

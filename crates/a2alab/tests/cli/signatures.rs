@@ -49,10 +49,8 @@ fn checked(card: &Value, keys: Option<&str>) -> Value {
 fn both_forms_verify_and_nothing_else_does() {
     let new_pair = || KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
     let pair = new_pair();
-    let (key, public) = (
-        EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).unwrap(),
-        pair.public_key_pem(),
-    );
+    let key = EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).unwrap();
+    let public = pair.public_key_pem();
     for (payload, form, uncovered) in [
         (SPECIFICATION, "specification", json!([])),
         (SDK, "sdk", json!(["x"])),
@@ -91,7 +89,8 @@ fn both_forms_verify_and_nothing_else_does() {
 fn a_key_set_is_fetched_without_the_agents_credentials() {
     let secret = [7; 32];
     let set = json!({"keys": [{"kty": "oct", "kid": "other", "k": "AAAA"}, {"kty": "oct", "kid": "k", "k": BASE64.encode(secret)}]});
-    let (lab, server) = (Lab::new(), Canned::new(move |it| it.json(200, &set)));
+    let lab = Lab::new();
+    let server = Canned::new(move |exchange| exchange.json(200, &set));
     lab.write(
         "card.json",
         card(
@@ -119,5 +118,5 @@ fn a_key_set_is_fetched_without_the_agents_credentials() {
         .says("the card is not signed");
     lab.run(&["card", "card.json", "--verify-with", "card.json"])
         .exits(2)
-        .says("holds no key");
+        .says_on_stderr("holds no key");
 }

@@ -2,7 +2,9 @@ use a2alab::{Agent, Message};
 use serde_json::{Value, json};
 
 use crate::generated::assert_conforms;
-use crate::support::{ANSWER, Canned, Lab, refusing_address};
+use crate::support::{
+    ANSWER, Canned, Lab, millis, refusing_address, with_enough_time, within_deadline,
+};
 
 #[test]
 fn a_task_is_listed_shown_and_canceled() {
@@ -12,17 +14,21 @@ fn a_task_is_listed_shown_and_canceled() {
         ["--transport", "rest"],
         ["--dialect", "shaker"],
     ] {
-        let mock = lab.mock(&[&flags[..], &["--delay", "1m"]].concat());
+        let mock = with_enough_time("the message to reach the mock", |timeout| {
+            let mock = lab.mock(&[&flags[..], &["--delay", "1h"]].concat());
+            lab.run(&[
+                "send",
+                &mock.url,
+                "slowly",
+                "--stream",
+                "--timeout",
+                &millis(timeout),
+            ])
+            .exits(5);
+            let listed = lab.run(&["task", "list", &mock.url, "-o", "json"]).json();
+            listed["tasks"][0].is_object().then_some(mock)
+        });
         let task = |args: &[&str]| lab.run(&[&["task", args[0], &mock.url], &args[1..]].concat());
-        lab.run(&[
-            "send",
-            &mock.url,
-            "slowly",
-            "--stream",
-            "--timeout",
-            "300ms",
-        ])
-        .exits(5);
 
         let listed = task(&["list", "--status", "working", "-o", "json"]).json();
         assert_conforms("tasks", &listed);
@@ -32,10 +38,12 @@ fn a_task_is_listed_shown_and_canceled() {
         let canceled = task(&["cancel", id, "-o", "json"]).exits(0).json();
         assert_conforms("task", &canceled);
         assert_eq!(canceled["state"], "canceled");
-        task(&["cancel", id]).exits(1).says("already canceled");
+        task(&["cancel", id])
+            .exits(1)
+            .says_on_stderr("already canceled");
         task(&["subscribe", id])
             .exits(1)
-            .says("the task was canceled");
+            .says_on_stderr("the task was canceled");
         task(&["list", "--status", "failed"])
             .exits(0)
             .says("0 tasks");
@@ -45,7 +53,7 @@ fn a_task_is_listed_shown_and_canceled() {
         for action in ["get", "cancel", "subscribe"] {
             task(&[action, "../nope"])
                 .exits(1)
-                .says("no task \"../nope\"");
+                .says_on_stderr("no task \"../nope\"");
         }
     }
 }
@@ -55,9 +63,13 @@ async fn list_follows_every_page() {
     let lab = Lab::new();
     for flags in [["--transport", "rest"], ["--dialect", "shaker"]] {
         let mock = lab.mock(&flags);
-        let agent = Agent::connect(&mock.url).await.unwrap();
+        let agent = within_deadline("the card", Agent::connect(&mock.url))
+            .await
+            .unwrap();
         let sends = (0..230).map(|number| agent.send(Message::from(number.to_string())));
-        futures_util::future::try_join_all(sends).await.unwrap();
+        within_deadline("the replies", futures_util::future::try_join_all(sends))
+            .await
+            .unwrap();
         lab.run(&["task", "list", &mock.url])
             .exits(0)
             .says("\n230 tasks");
@@ -71,10 +83,10 @@ async fn list_follows_every_page() {
 fn a_server_that_ignores_the_page_token_is_not_asked_for_ever() {
     let page = json!({"tasks": [{"id": "t", "status": {"state": "TASK_STATE_WORKING"}}], "nextPageToken": "x"});
     let card = crate::support::card_at("/");
-    let agent = Canned::new(move |it| {
-        it.json(
+    let agent = Canned::new(move |exchange| {
+        exchange.json(
             200,
-            if it.head.contains("/tasks") {
+            if exchange.head.contains("/tasks") {
                 &page
             } else {
                 &card
@@ -126,7 +138,7 @@ fn history_is_a_contexts_tasks() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| &it["content"])
+        .map(|message| &message["content"])
         .collect();
     assert_eq!(said, ["one", ANSWER, "two", ANSWER]);
     assert_eq!(
@@ -155,25 +167,25 @@ fn what_a_server_cannot_do_is_said_plainly() {
     .map(|flags| lab.mock(&flags));
     lab.run(&["task", "list", &old.url])
         .exits(1)
-        .says("A2A 0.3 has no such operation");
+        .says_on_stderr("A2A 0.3 has no such operation");
     lab.run(&["history", "reset", &a2a.url])
         .exits(1)
-        .says("no way to reset");
+        .says_on_stderr("no way to reset");
     lab.run(&["approval", "approve", &a2a.url, "1"])
         .exits(1)
-        .says("input-required");
+        .says_on_stderr("input-required");
     lab.run(&["task", "get", &nova.url, "1"])
         .exits(1)
-        .says("Nova has no tasks");
+        .says_on_stderr("Nova has no tasks");
     lab.run(&["approval", "list", &nova.url])
         .exits(1)
-        .says("no way to list");
+        .says_on_stderr("no way to list");
     lab.run(&["send", &nova.url, "hi", "--data", "{}"])
         .exits(1)
-        .says("only text");
+        .says_on_stderr("only text");
     lab.run(&["history", "list", &shaker.url])
         .exits(1)
-        .says("keeps no conversation");
+        .says_on_stderr("keeps no conversation");
 }
 
 #[test]
@@ -215,10 +227,16 @@ fn status_tells_up_from_down_and_sends_no_message() {
             .json()["up"],
         false
     );
-    let site = Canned::new(|it| _ = it.begin(200, "content-type: text/html").write("<html>"));
+    let site = Canned::new(|exchange| {
+        _ = exchange
+            .begin(200, "content-type: text/html")
+            .write("<html>")
+    });
     lab.run(&["status", &site.url])
         .exits(1)
         .says("no agent answers");
-    let sick = Canned::new(|it| it.json(200, &json!({"status": "degraded", "chat_model": "m"})));
+    let sick = Canned::new(|exchange| {
+        exchange.json(200, &json!({"status": "degraded", "chat_model": "m"}))
+    });
     lab.run(&["status", &sick.url]).exits(1).says("degraded");
 }

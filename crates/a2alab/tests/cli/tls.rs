@@ -19,7 +19,7 @@ fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
     CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
 }
 
-/// Returns the proxy's port. It stops with the runtime.
+/// Starts a TLS proxy in front of `upstream`, and returns its port. It stops with the runtime.
 fn terminate_tls(
     runtime: &Runtime,
     issuer: &CertifiedIssuer<'_, KeyPair>,
@@ -35,11 +35,12 @@ fn terminate_tls(
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let mut roots = rustls::RootCertStore::empty();
     roots.add(issuer.der().clone()).unwrap();
-    let verifier = match checks_clients {
-        true => WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+    let verifier = if checks_clients {
+        WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
             .build()
-            .unwrap(),
-        false => WebPkiClientVerifier::no_client_auth(),
+            .unwrap()
+    } else {
+        WebPkiClientVerifier::no_client_auth()
     };
     let builder = ServerConfig::builder_with_provider(provider);
     let mut config = builder
@@ -49,15 +50,14 @@ fn terminate_tls(
         .with_single_cert(vec![certificate.into()], key)
         .unwrap();
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    let (acceptor, upstream) = (
-        TlsAcceptor::from(Arc::new(config)),
-        upstream.trim_start_matches("http://").to_owned(),
-    );
+    let acceptor = TlsAcceptor::from(Arc::new(config));
+    let upstream = upstream.trim_start_matches("http://").to_owned();
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let port = listener.local_addr().unwrap().port();
     runtime.spawn(async move {
         while let Ok((socket, _)) = listener.accept().await {
-            let (accepted, upstream) = (acceptor.accept(socket), upstream.clone());
+            let accepted = acceptor.accept(socket);
+            let upstream = upstream.clone();
             tokio::spawn(async move {
                 tokio::io::copy_bidirectional(
                     &mut accepted.await?,
@@ -74,7 +74,9 @@ fn terminate_tls(
 #[cfg(target_os = "linux")]
 #[test]
 fn a_certificate_must_be_trusted_and_name_the_host() {
-    let (lab, runtime, issuer) = (Lab::new(), Runtime::new().unwrap(), authority("ours"));
+    let lab = Lab::new();
+    let runtime = Runtime::new().unwrap();
+    let issuer = authority("ours");
     let mock = lab.mock(&[]);
     let port = terminate_tls(&runtime, &issuer, &mock.url, false);
     lab.write("ours.pem", issuer.pem())
@@ -92,11 +94,11 @@ fn a_certificate_must_be_trusted_and_name_the_host() {
         .says("< HTTP/1.1 200");
     trace("localhost", "other.pem", "hello")
         .exits(3)
-        .says("not signed by an authority")
-        .says("--insecure");
+        .says_on_stderr("not signed by an authority")
+        .says_on_stderr("--insecure");
     trace("127.0.0.1", "ours.pem", "hello")
         .exits(3)
-        .says("not valid for name");
+        .says_on_stderr("not valid for name");
     trace("localhost", "other.pem", "--insecure").exits(0);
 }
 
@@ -106,14 +108,17 @@ fn https_to_a_plain_port_says_so() {
     let mock = lab.mock(&[]);
     lab.run(&["trace", &mock.url.replace("http:", "https:"), "--insecure"])
         .exits(3)
-        .says("TLS handshake")
-        .says("use http://");
+        .says_on_stderr("TLS handshake")
+        .says_on_stderr("use http://");
 }
 
 #[test]
 fn a_client_certificate_and_a_private_authority_work_on_http_and_grpc() {
-    let (lab, runtime, issuer) = (Lab::new(), Runtime::new().unwrap(), authority("ours"));
-    let (mock, key) = (lab.mock(&[]), KeyPair::generate().unwrap());
+    let lab = Lab::new();
+    let runtime = Runtime::new().unwrap();
+    let issuer = authority("ours");
+    let mock = lab.mock(&[]);
+    let key = KeyPair::generate().unwrap();
     let url = format!(
         "https://localhost:{}",
         terminate_tls(&runtime, &issuer, &mock.url, true)
@@ -143,9 +148,11 @@ fn a_client_certificate_and_a_private_authority_work_on_http_and_grpc() {
             .json();
         assert!(result["streams"]["completed"] == 4 && result["connect_ms"]["count"] != 0);
     }
-    send(&[]).exits(3).says("--cert");
-    send(&["--cert", "me.pem"]).exits(2).says("private key");
+    send(&[]).exits(3).says_on_stderr("--cert");
+    send(&["--cert", "me.pem"])
+        .exits(2)
+        .says_on_stderr("private key");
     lab.run(&["send", &url, "hi", "--cacert", "me.key"])
         .exits(2)
-        .says("no PEM certificate");
+        .says_on_stderr("no PEM certificate");
 }

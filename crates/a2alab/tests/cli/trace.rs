@@ -2,9 +2,7 @@ use std::io::Write;
 
 use serde_json::json;
 
-use crate::support::{Canned, Lab, chunk, completed, rules, task};
-
-const ANSWER: &str = "The capital of Norway is Oslo. It lies at the head of a long fjord.";
+use crate::support::{ANSWER, Canned, Lab, chunk, completed, event, rules, task};
 
 #[test]
 fn every_version_binding_and_http_version_gives_the_answer() {
@@ -158,6 +156,26 @@ fn a_stream_that_stays_open_is_closed_by_us() {
 }
 
 #[test]
+#[ignore = "does not hold yet"]
+fn one_message_on_a_stream_that_stays_open_ends_the_turn() {
+    let agent = Canned::agent(|exchange| {
+        let message = json!({"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": "Hi"}]});
+        exchange
+            .stream()
+            .write(event(json!({"message": message})))
+            .hold();
+    });
+    // The timeout is past the test's own deadline, so the commands must end by themselves.
+    let lab = Lab::new();
+    let send = lab.start(&["send", &agent.url, "Hello", "--stream", "--timeout", "300s"]);
+    let trace = lab.start(&["trace", &agent.url, "--timeout", "300s", "-o", "json"]);
+    assert_eq!(send.finish().exits(0).stdout, "Hi\n");
+    let run = trace.finish().exits(0).first_run();
+    assert_eq!(run["answer"], "Hi");
+    assert_eq!(rules(&run), ["stream-not-closed"]);
+}
+
+#[test]
 fn a_compressed_stream_is_read() {
     let agent = Canned::agent(|exchange| {
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -183,7 +201,8 @@ fn a_compressed_stream_is_read() {
 fn control_characters_are_shown_and_never_obeyed() {
     const HOSTILE: &str = "\x1b]0;owned\x07\u{9b}2J\u{202e}\r";
     let mut card = crate::support::card_at("/");
-    (card["name"], card["skills"]) = (json!(HOSTILE), json!([{"examples": [HOSTILE]}]));
+    card["name"] = json!(HOSTILE);
+    card["skills"] = json!([{"examples": [HOSTILE]}]);
     let agent = Canned::with_card(card, |exchange| {
         let artifact = json!({"artifactId": HOSTILE, "name": HOSTILE, "parts": [{"text": HOSTILE}, {"data": HOSTILE}, {"url": "u", "filename": HOSTILE}]});
         let event =
@@ -205,13 +224,13 @@ fn control_characters_are_shown_and_never_obeyed() {
         // With colour forced on, nothing strips escape sequences on the way out.
         let mut command = lab.command(args);
         command.env("CLICOLOR_FORCE", "1");
-        let done = crate::support::Running::new(command)
+        let mut done = crate::support::Running::new(command)
             .finish()
             .exits(1)
             .says("]0;owned");
-        ["\x1b]", "\x07", "\u{9b}", "\u{202e}", "\r"]
-            .into_iter()
-            .fold(done, |done, control| done.never_says(control));
+        for control in ["\x1b]", "\x07", "\u{9b}", "\u{202e}", "\r"] {
+            done = done.never_says(control);
+        }
     }
 }
 

@@ -68,9 +68,9 @@ fn public_and_extended_cards_lose_grpc_and_signatures_and_the_user_is_told() {
         enveloped(&expected)
     );
     stopped(proxy, 2)
-        .says("without its GRPC interface")
-        .says("without its signatures")
-        .says("the card names https://agent.invalid, but calls go to")
+        .says_on_stderr("without its GRPC interface")
+        .says_on_stderr("without its signatures")
+        .says_on_stderr("the card names https://agent.invalid, but calls go to")
         .says("#2 < passed");
     let kept: Value =
         serde_json::from_str(lab.read(&captures(&lab)[1]).lines().nth(1).unwrap()).unwrap();
@@ -80,13 +80,13 @@ fn public_and_extended_cards_lose_grpc_and_signatures_and_the_user_is_told() {
 #[test]
 fn an_agent_under_a_path_or_apart_from_its_card_is_found_at_the_proxys_own_url() {
     let agent = Canned::agent(|exchange| exchange.answer("Hello"));
-    let cards =
-        Canned::new(
-            |exchange| match exchange.head.starts_with("GET /b/.well-known/agent.json") {
-                true => exchange.json(200, &card_at("https://agent.invalid/b")),
-                false => exchange.json(404, &json!({})),
-            },
-        );
+    let cards = Canned::new(|exchange| {
+        if exchange.head.starts_with("GET /b/.well-known/agent.json") {
+            exchange.json(200, &card_at("https://agent.invalid/b"));
+        } else {
+            exchange.json(404, &json!({}));
+        }
+    });
     let lab = Lab::new();
     let proxy = proxy(
         &lab,

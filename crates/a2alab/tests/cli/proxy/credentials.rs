@@ -53,7 +53,7 @@ fn relayed_credentials_reach_the_agent_and_nothing_that_we_write() {
     let written = stopped(proxy, 2).all()
         + &captures(&lab)
             .iter()
-            .map(|it| lab.read(it))
+            .map(|capture| lab.read(capture))
             .collect::<String>();
     assert!(
         SECRETS
@@ -91,7 +91,7 @@ fn the_users_token_is_lent_to_programs_but_not_to_web_pages() {
     ])
     .exits(4);
     stopped(proxy, 3)
-        .says("your credentials replace the client's own")
+        .says_on_stderr("your credentials replace the client's own")
         .never_says("lent-token");
     assert!(!lab.read(&captures(&lab)[0]).contains("lent-token"));
 }

@@ -1,20 +1,23 @@
 use std::sync::mpsc;
 
 use super::*;
-use crate::support::{Canned, chunk, completed, refusing_address, rules, task};
+use crate::support::{
+    Canned, chunk, completed, eventually, receive, refusing_address, rules, task,
+};
 
-/// It sends `text` if there is any, and tells when it has a call and when the proxy hangs up.
+/// Starts an agent that sends `text`, if any, and then holds the connection open. It reports on the
+/// channel when it is called, and when the proxy hangs up.
 fn holding_agent(text: String) -> (Canned, mpsc::Receiver<&'static str>) {
-    let (tell, news) = mpsc::channel();
+    let (sender, events) = mpsc::channel();
     let agent = Canned::agent(move |exchange| {
         if !text.is_empty() {
             exchange.stream().write(&text);
         }
-        _ = tell.send("called");
+        _ = sender.send("called");
         exchange.hold();
-        _ = tell.send("hung up");
+        _ = sender.send("hung up");
     });
-    (agent, news)
+    (agent, events)
 }
 
 #[test]
@@ -24,15 +27,17 @@ fn a_client_that_goes_away_is_passed_on_and_is_no_fault_of_the_agent() {
         (task() + &chunk("Hel"), "the client went away"),
         (task() + &chunk("Hello") + &completed(), "#1 < passed"),
     ] {
-        let (lab, (agent, news)) = (Lab::new(), holding_agent(text.clone()));
+        let lab = Lab::new();
+        let (agent, events) = holding_agent(text.clone());
         let proxy = proxy(&lab, &agent.url, &[]);
         if text.is_empty() {
             let _socket = Client::open(&proxy.url, "POST /message:stream", CALL_HEADERS, MESSAGE);
-            news.recv().unwrap();
+            assert_eq!(receive(&events, "the call"), "called");
         } else {
             Client::stream(&proxy.url, "").chunk();
+            assert_eq!(receive(&events, "the call"), "called");
         }
-        assert!(news.iter().any(|news| news == "hung up"));
+        assert_eq!(receive(&events, "the proxy to hang up"), "hung up");
         stopped(proxy, 1).says(verdict).never_says("error[");
         assert_eq!(checked(&lab, 0)["events"], text.matches("data:").count());
     }
@@ -66,10 +71,11 @@ fn an_agent_that_breaks_off_breaks_the_client_off() {
 
 #[test]
 fn an_agent_that_is_down_or_silent_is_a_gateway_error() {
-    let (lab, (_socket, address)) = (Lab::new(), refusing_address());
+    let lab = Lab::new();
+    let (_socket, address) = refusing_address();
     let down = proxy(&lab, &address, &[]);
     assert_eq!(Client::stream(&down.url, "").status(), "502");
-    stopped(down, 1).says("clients get HTTP 502 until the agent answers");
+    stopped(down, 1).says_on_stderr("clients get HTTP 502 until the agent answers");
     assert_eq!(checked(&lab, 0)["error"]["kind"], "refused");
 
     let (agent, _) = holding_agent(String::new());
@@ -81,7 +87,8 @@ fn an_agent_that_is_down_or_silent_is_a_gateway_error() {
 #[test]
 fn a_signal_ends_the_open_captures() {
     for signal in ["INT", "TERM"] {
-        let (lab, (agent, _)) = (Lab::new(), holding_agent(task() + &chunk("Hel")));
+        let lab = Lab::new();
+        let (agent, _) = holding_agent(task() + &chunk("Hel"));
         let proxy = proxy(&lab, &agent.url, &[]);
         let mut client = Client::stream(&proxy.url, "");
         client.chunk();
@@ -104,16 +111,9 @@ fn a_signal_ends_the_open_captures() {
 fn a_full_disk_stops_neither_forwarding_nor_checking() {
     let lab = Lab::new();
     let mock = lab.mock(&["--chunks", "200", "--delay", "0"]);
-    let mut limited = std::process::Command::new("sh");
+
     let script = "ulimit -f 8; exec \"$0\" proxy \"$1\" --port 0 --save saved";
-    limited
-        .args(["-c", script, env!("CARGO_BIN_EXE_a2alab"), &mock.url])
-        .current_dir(lab.path(""))
-        .env_clear();
-    limited
-        .stdout(std::process::Stdio::piped())
-        .stderr(std::process::Stdio::piped());
-    let proxy = Mock::listening(crate::support::Running::new(limited));
+    let proxy = Mock::listening(lab.start_script(script, &[&mock.url]));
     for _ in 0..2 {
         lab.run(&["send", &proxy.url, "Hi"])
             .exits(0)
@@ -131,13 +131,11 @@ fn a_full_disk_stops_neither_forwarding_nor_checking() {
 #[test]
 fn output_that_nobody_reads_stops_neither_forwarding_nor_saving() {
     const CALLS: usize = 1500;
-    let (lab, agent) = (
-        Lab::new(),
-        Canned::agent(|exchange| exchange.answer("Hello")),
-    );
+    let lab = Lab::new();
+    let agent = Canned::agent(|exchange| exchange.answer("Hello"));
     let proxy = proxy(&lab, &agent.url, &["--verbose"]);
-    (0..CALLS).for_each(|_| assert!(Client::stream(&proxy.url, "").chunks().1));
-    while captures(&lab).len() < CALLS {
-        std::thread::yield_now();
+    for _ in 0..CALLS {
+        assert!(Client::stream(&proxy.url, "").chunks().1);
     }
+    eventually("a capture of every call", || captures(&lab).len() >= CALLS);
 }

@@ -1,8 +1,7 @@
 use std::io::Write;
-use std::sync::{Arc, Barrier};
 
 use super::*;
-use crate::support::{Canned, chunk, completed, task};
+use crate::support::{Canned, Counter, chunk, completed, task};
 
 #[test]
 fn each_chunk_passes_unchanged_before_the_next_is_sent() {
@@ -11,13 +10,14 @@ fn each_chunk_passes_unchanged_before_the_next_is_sent() {
         b"data: \xff\xfe half an ev".to_vec(),
         b"ent\r\n\r\n".to_vec(),
     ];
-    let (turn, sent) = (Arc::new(Barrier::new(2)), pieces.clone());
-    let agents_turn = turn.clone();
+    let sent = pieces.clone();
+    let received = Counter::default();
+    let received_so_far = received.clone();
     let agent = Canned::agent(move |exchange| {
         exchange.stream();
-        for piece in &sent {
+        for (index, piece) in sent.iter().enumerate() {
             exchange.write(piece);
-            agents_turn.wait();
+            received_so_far.wait_for(index + 1, "the client to receive the piece");
         }
     });
     let lab = Lab::new();
@@ -25,7 +25,7 @@ fn each_chunk_passes_unchanged_before_the_next_is_sent() {
     let mut client = Client::stream(&proxy.url, "");
     for piece in pieces {
         assert_eq!(client.chunk().unwrap(), piece);
-        turn.wait();
+        received.increment();
     }
     assert_eq!(client.chunk().unwrap(), b"");
     assert!(agent.requests().last().unwrap().ends_with(MESSAGE));
@@ -53,13 +53,13 @@ fn only_end_to_end_headers_pass() {
     assert!(
         ["x-kept: 3", "accept-encoding: gzip;q=0.9\r", &host]
             .iter()
-            .all(|it| request.contains(it)),
+            .all(|header| request.contains(header)),
         "{request}"
     );
     assert!(
         ["x-hop", "proxy-auth", "\nte:"]
             .iter()
-            .all(|it| !request.contains(it)),
+            .all(|header| !request.contains(header)),
         "{request}"
     );
 }
@@ -117,7 +117,8 @@ fn nothing_reaches_another_server() {
     });
     let lab = Lab::new();
     let mut proxy = proxy(&lab, &agent.url, &[]);
-    let (url, host) = (proxy.url.clone(), &other.url["http://".len()..]);
+    let url = proxy.url.clone();
+    let host = &other.url["http://".len()..];
     let send = |line: &str| Client::send(&url, line, "", "");
     assert_eq!(send(&format!("GET {}/", other.url)).status(), "403");
     assert_eq!(send(&format!("CONNECT {host}")).status(), "403");
@@ -143,12 +144,12 @@ fn what_cannot_work_is_refused_at_the_start() {
     let lab = Lab::new();
     lab.write("file", "");
     let refused = |flags: &[&str]| lab.run(&[&["proxy", "8090"], flags].concat()).exits(2);
-    refused(&[]).says("would forward to itself");
-    refused(&["--port", "0", "--save", "file"]).says("cannot write file");
-    refused(&["--transport", "grpc"]).says("each client chooses");
-    refused(&["--delay", "2s..1s"]).says("the smaller value first");
-    refused(&["--recut", "0"]).says("from 1 byte");
-    refused(&["--drop-rate", "0.5"]).says("--drop-after");
+    refused(&[]).says_on_stderr("would forward to itself");
+    refused(&["--port", "0", "--save", "file"]).says_on_stderr("cannot write file");
+    refused(&["--transport", "grpc"]).says_on_stderr("each client chooses");
+    refused(&["--delay", "2s..1s"]).says_on_stderr("the smaller value first");
+    refused(&["--recut", "0"]).says_on_stderr("from 1 byte");
+    refused(&["--drop-rate", "0.5"]).says_on_stderr("--drop-after");
     let mock = lab.mock(&[]);
     lab.run(&[
         "proxy",
@@ -157,5 +158,5 @@ fn what_cannot_work_is_refused_at_the_start() {
         mock.url.rsplit(':').next().unwrap(),
     ])
     .exits(2)
-    .says("--port");
+    .says_on_stderr("--port");
 }

@@ -87,7 +87,8 @@ fn bad_requests_are_forwarded_and_reported() {
     ];
     for (path, headers, body, _) in cases {
         let send = |url| Client::send(url, &format!("POST {path}"), headers, body);
-        let (mut relayed, direct) = (send(&proxy.url), send(&mock.url));
+        let mut relayed = send(&proxy.url);
+        let direct = send(&mock.url);
         assert_eq!(
             (relayed.json().get("error").is_some(), relayed.status()),
             (body != MESSAGE, direct.status())

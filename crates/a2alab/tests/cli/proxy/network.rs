@@ -1,18 +1,16 @@
 use super::*;
-use crate::support::{Canned, chunk, completed, task};
+use crate::support::{Canned, chunk, completed, receive, task};
 
 #[test]
 fn a_seed_repeats_a_run_and_the_capture_shows_only_what_the_agent_did() {
-    let (lab, agent) = (
-        Lab::new(),
-        Canned::agent(|exchange| exchange.answer("Blåbær 你好")),
-    );
+    let lab = Lab::new();
+    let agent = Canned::agent(|exchange| exchange.answer("Blåbær 你好"));
     let chunks = |flags: &[&str]| {
         let proxy = proxy(&lab, &agent.url, flags);
         let chunks = Client::stream(&proxy.url, "").chunks();
         stopped(proxy, 1)
             .says("#1 < passed")
-            .says("the network is poor, with --seed");
+            .says_on_stderr("the network is poor, with --seed");
         chunks
     };
     let poor = [
@@ -40,18 +38,18 @@ fn a_seed_repeats_a_run_and_the_capture_shows_only_what_the_agent_did() {
 
 #[test]
 fn a_dropped_connection_reaches_both_sides() {
-    let (tell, hung_up) = std::sync::mpsc::channel();
+    let (sender, hung_up) = std::sync::mpsc::channel();
     let agent = Canned::agent(move |exchange| {
         exchange.stream().write(task()).hold();
-        _ = tell.send(());
+        _ = sender.send(());
     });
     let lab = Lab::new();
     let proxy = proxy(&lab, &agent.url, &["--drop-after", "10"]);
     lab.run(&["trace", &proxy.url, "Hi"])
         .exits(1)
         .says("error[truncated-stream]");
-    hung_up.recv().unwrap();
+    receive(&hung_up, "the proxy to hang up on the agent");
     stopped(proxy, 1)
         .says("--drop-after dropped the connection")
-        .says("of call 1 after 10 bytes");
+        .says_on_stderr("of call 1 after 10 bytes");
 }

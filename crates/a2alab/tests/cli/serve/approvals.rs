@@ -1,8 +1,8 @@
 use a2alab::{Agent, Event, Message, State};
 use serde_json::json;
 
-use super::{envelope, get, message, planner, post, rpc, send, serve, text, word};
-use crate::support::Lab;
+use super::{as_str, envelope, get, message, planner, post, rpc, send, serve, text};
+use crate::support::{Lab, within_deadline};
 
 const RAN: &str = "4 °C in Oslo";
 const DENIED: &str = "The user denied this call";
@@ -18,19 +18,19 @@ fn a_plain_send_prints_the_commands_and_returns() {
     let sent = lab
         .run(&["send", &host.url, "echo this"])
         .exits(0)
-        .says("task subscribe");
+        .says_on_stderr("task subscribe");
     let waiting = lab
         .run(&["approval", "list", &host.url, "-o", "json"])
         .json()["approvals"][0]
         .clone();
     assert_eq!(
-        (word(&waiting["tool"]), &waiting["arguments"]),
+        (as_str(&waiting["tool"]), &waiting["arguments"]),
         ("echo", &json!({"prompt": "echo this"}))
     );
-    let id = word(&waiting["id"]);
+    let id = as_str(&waiting["id"]);
     let task = operation_in(
         &sent
-            .says(&format!("approval approve {} {id}", host.url))
+            .says_on_stderr(&format!("approval approve {} {id}", host.url))
             .stderr,
     );
     lab.run(&["approval", "approve", &host.url, id]).exits(0);
@@ -39,7 +39,7 @@ fn a_plain_send_prints_the_commands_and_returns() {
         .says("gave this: echo this");
     lab.run(&["approval", "approve", &host.url, id])
         .exits(1)
-        .says("not found");
+        .says_on_stderr("not found");
 }
 
 #[test]
@@ -121,14 +121,14 @@ fn trace_decides_by_message_and_judges_the_rest() {
         [&runs[0]["state"], &runs[1]["state"]],
         ["input-required", "completed"]
     );
-    assert!(word(&runs[1]["answer"]).contains(&format!("{RAN}\n{DENIED}")));
+    assert!(as_str(&runs[1]["answer"]).contains(&format!("{RAN}\n{DENIED}")));
     assert_eq!(
         [&runs[0]["findings"], &runs[1]["findings"]],
         [&json!([]); 2]
     );
     lab.run(&["trace", &host.url, "A trip"])
         .exits(0)
-        .says("a2alab approval approve")
+        .says_on_stderr("a2alab approval approve")
         .never_says(RAN);
 }
 
@@ -149,7 +149,11 @@ fn ctrl_c_cancels_a_task_that_waits() {
 async fn the_library_decides_by_route_and_by_follow_up() {
     let lab = Lab::new();
     let host = planner(&lab);
-    let agent = Agent::connect(&host.url).await.unwrap();
+    within_deadline("the conversation", decide_through_the_library(&host.url)).await;
+}
+
+async fn decide_through_the_library(url: &str) {
+    let agent = Agent::connect(url).await.unwrap();
     let decide = async |event| {
         if let Event::Approval(call) = event {
             agent.approve(&call.id).await.unwrap();
@@ -216,7 +220,7 @@ async fn the_routes_answer_as_novas_do_but_not_to_another_site() {
     let lab = Lab::new();
     let host = planner(&lab);
     let asked = send(&lab, &host, &["A trip"]);
-    let id = word(&asked["approvals"][0]["id"]);
+    let id = as_str(&asked["approvals"][0]["id"]);
     let validate = || {
         post(
             &host.url,

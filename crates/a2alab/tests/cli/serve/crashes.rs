@@ -1,14 +1,14 @@
 //! Kills the host at random moments, while callers send messages and approve calls.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use a2alab::{Agent, Error, Event, State, TaskFilter};
 use futures_util::future::{join, join_all};
+use parking_lot::Mutex;
 
 use super::serve;
-use crate::support::Lab;
+use crate::support::{Lab, within_deadline};
 
 const SEED: u64 = 7;
 const KILLS: usize = 50;
@@ -26,16 +26,17 @@ model:
           - {name: a2a__b__chat, arguments: {prompt: '{{user_text}} first'}}
           - {name: a2a__b__chat, arguments: {prompt: '{{user_text}} second'}}";
 
+/// What the callers saw and did, to hold against what the host stored.
 #[derive(Default)]
-struct Told {
+struct Observed {
     /// The answer of each task that was reported completed.
     completed: HashMap<String, String>,
     /// The prompt of each call for which an approval was sent, whether or not it arrived.
     approved: Vec<String>,
 }
 
-async fn approve(agent: &Agent, call: a2alab::Approval, told: &Mutex<Told>) {
-    told.lock().unwrap().approved.push(
+async fn approve(agent: &Agent, call: a2alab::Approval, observed: &Mutex<Observed>) {
+    observed.lock().approved.push(
         call.arguments.unwrap()["prompt"]
             .as_str()
             .unwrap()
@@ -47,20 +48,20 @@ async fn approve(agent: &Agent, call: a2alab::Approval, told: &Mutex<Told>) {
 async fn call_again_and_again(
     agent: &Agent,
     name: String,
-    told: &Mutex<Told>,
+    observed: &Mutex<Observed>,
 ) -> Result<(), Error> {
     for number in 0.. {
         let decide = async |event| {
             if let Event::Approval(call) = event {
-                approve(agent, call, told).await;
+                approve(agent, call, observed).await;
             }
         };
         let reply = agent
             .stream_with(format!("job {name}-{number}"), decide)
             .await?;
         assert_eq!(reply.state, Some(State::Completed), "{reply:?}");
-        told.lock()
-            .unwrap()
+        observed
+            .lock()
             .completed
             .insert(reply.task_id.unwrap(), reply.answer);
     }
@@ -69,28 +70,27 @@ async fn call_again_and_again(
 
 #[tokio::test]
 async fn fifty_kills_lose_no_completed_task_and_run_no_tool_twice() {
-    let (lab, mut random, told) = (
-        Lab::new(),
-        fastrand::Rng::with_seed(SEED),
-        Mutex::<Told>::default(),
-    );
+    let lab = Lab::new();
+    let mut random = fastrand::Rng::with_seed(SEED);
+    let observed = Mutex::<Observed>::default();
     let b = lab.write("host.yaml", CONFIG).mock(&["--delay", "1ms"]);
     let start = || serve(&lab, &["host.yaml", "--peer", &format!("b={}", b.url)]);
     for life in 0..KILLS {
         let host = start();
-        let agent = Agent::connect(&host.url).await.unwrap();
-        let left_waiting = agent
-            .approvals()
+        let agent = within_deadline("the card", Agent::connect(&host.url))
+            .await
+            .unwrap();
+        let left_waiting = within_deadline("the waiting calls", agent.approvals())
             .await
             .unwrap()
             .into_iter()
-            .map(|call| approve(&agent, call, &told));
+            .map(|call| approve(&agent, call, &observed));
         let callers = (0..CALLERS)
-            .map(|caller| call_again_and_again(&agent, format!("{life}-{caller}"), &told));
+            .map(|caller| call_again_and_again(&agent, format!("{life}-{caller}"), &observed));
         // Some lives go on until a task has completed, so that a slow machine tests as much as a fast one.
-        let wanted = told.lock().unwrap().completed.len() + usize::from(life % 2 == 0);
+        let wanted = observed.lock().completed.len() + usize::from(life % 2 == 0);
         let moment = async {
-            while told.lock().unwrap().completed.len() < wanted {
+            while observed.lock().completed.len() < wanted {
                 tokio::time::sleep(Duration::from_millis(2)).await;
             }
             tokio::time::sleep(Duration::from_millis(random.u64(..200))).await;
@@ -98,17 +98,15 @@ async fn fifty_kills_lose_no_completed_task_and_run_no_tool_twice() {
         };
         tokio::select! {
             ended = join(join_all(left_waiting), join_all(callers)) => panic!("the traffic ended: {ended:?}"),
-            () = moment => {}
+            () = within_deadline("a task to complete", moment) => {}
         }
     }
 
-    let (
-        host,
-        Told {
-            completed,
-            approved,
-        },
-    ) = (start(), told.into_inner().unwrap());
+    let host = start();
+    let Observed {
+        completed,
+        approved,
+    } = observed.into_inner();
     let all = async |url| {
         Agent::connect(url)
             .await
@@ -117,7 +115,7 @@ async fn fifty_kills_lose_no_completed_task_and_run_no_tool_twice() {
             .await
             .unwrap()
     };
-    let stored: HashMap<_, _> = all(&host.url)
+    let stored: HashMap<_, _> = within_deadline("the stored tasks", all(&host.url))
         .await
         .into_iter()
         .map(|task| (task.id.clone(), task))
@@ -133,7 +131,7 @@ async fn fifty_kills_lose_no_completed_task_and_run_no_tool_twice() {
         stored.values().any(|task| task.state == State::Failed),
         "no kill met a running task"
     );
-    let mut runs: Vec<_> = all(&b.url)
+    let mut runs: Vec<_> = within_deadline("the tool's runs", all(&b.url))
         .await
         .into_iter()
         .map(|task| task.history[0].content.clone())

@@ -7,30 +7,24 @@ mod peers;
 mod protocol;
 mod storage;
 
-use std::time::{Duration, Instant};
-
 use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 
-use crate::support::{Lab, Mock, testdata};
+use crate::support::{Lab, Mock, http_client, testdata};
 
-/// Keeps its tasks in the lab's `host.db`.
+/// Starts a host that keeps its tasks in the lab's `host.db`.
 fn serve(lab: &Lab, args: &[&str]) -> Mock {
     lab.server("serve", &[&["--db", "host.db"], args].concat())
 }
 
-/// A message with "trip" makes two tool calls wait: `forecast`, and `book`, which fails.
+/// Starts a host on which a message with "trip" makes two tool calls wait: `forecast`, and `book`,
+/// which fails.
 fn planner(lab: &Lab) -> Mock {
     serve(lab, &[&testdata("frozen/host-config-v1.yaml")])
 }
 
 fn client() -> Client {
-    Client::builder()
-        .no_proxy()
-        .tls_certs_only([])
-        .timeout(Duration::from_secs(120))
-        .build()
-        .unwrap()
+    http_client().build().unwrap()
 }
 
 fn post(url: &str, path: &str, body: impl ToString) -> RequestBuilder {
@@ -50,7 +44,7 @@ fn envelope(method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 }
 
-/// The result, or else the error.
+/// Makes a JSON-RPC call, and returns its result or else its error.
 async fn rpc(host: &Mock, method: &str, params: Value) -> Value {
     let (_, body) = text(post(&host.url, "/", envelope(method, params))).await;
     let reply: Value = serde_json::from_str(&body).unwrap();
@@ -75,16 +69,7 @@ fn tasks(lab: &Lab, host: &Mock) -> Vec<Value> {
         .clone()
 }
 
-fn word(json: &Value) -> &str {
+fn as_str(json: &Value) -> &str {
     json.as_str()
         .unwrap_or_else(|| panic!("{json} is no string"))
-}
-
-#[track_caller]
-fn eventually(mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(120);
-    while !holds() {
-        assert!(Instant::now() < deadline, "the condition never held");
-        std::thread::sleep(Duration::from_millis(30));
-    }
 }

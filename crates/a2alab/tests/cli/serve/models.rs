@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{get, send, serve, word};
+use super::{as_str, get, send, serve};
 use crate::support::{Canned, Lab, Mock, Running, refusing_address};
 
 #[test]
@@ -20,7 +20,6 @@ fn every_fault_of_a_model_fails_the_task_with_its_cause() {
         ("malformed-event", "no `choices`"),
         ("max-tokens", "token limit"),
         ("empty", "said nothing"),
-        ("stall", "stalled"),
     ];
     let lab = Lab::new();
     lab.write(
@@ -28,19 +27,11 @@ fn every_fault_of_a_model_fails_the_task_with_its_cause() {
         json!({"replies": faults.map(|(fault, _)| json!({"fault": fault}))}).to_string(),
     );
     let model = lab.server("mock-llm", &["model.yaml"]);
-    let host = serve(
-        &lab,
-        &[
-            "--model-url",
-            &format!("{}/v1", model.url),
-            "--stall-timeout",
-            "3s",
-        ],
-    );
+    let host = serve(&lab, &["--model-url", &format!("{}/v1", model.url)]);
     for (fault, cause) in faults {
         let reply = send(&lab, &host, &["Hello", "--stream"]);
         assert!(
-            reply["state"] == "failed" && word(&reply["status_message"]).contains(cause),
+            reply["state"] == "failed" && as_str(&reply["status_message"]).contains(cause),
             "{fault}: {reply}"
         );
     }
@@ -48,7 +39,22 @@ fn every_fault_of_a_model_fails_the_task_with_its_cause() {
     let host = Lab::new().server("serve", &["--db", ":memory:", "--model-url", &down]);
     lab.run(&["send", &host.url, "Hello"])
         .exits(1)
-        .says(&format!("the model at {down} did not answer"));
+        .says_on_stderr(&format!("the model at {down} did not answer"));
+}
+
+#[test]
+fn a_model_that_stalls_fails_the_task() {
+    let lab = Lab::new();
+    lab.write("model.yaml", "replies: [{fault: stall}]");
+    let model = lab.server("mock-llm", &["model.yaml"]);
+    let url = format!("{}/v1", model.url);
+    let host = serve(&lab, &["--model-url", &url, "--stall-timeout", "200ms"]);
+    let reply = send(&lab, &host, &["Hello", "--stream"]);
+    assert_eq!(reply["state"], "failed");
+    assert!(
+        as_str(&reply["status_message"]).contains("stalled"),
+        "{reply}"
+    );
 }
 
 #[test]
@@ -73,14 +79,14 @@ model:
         .says("arguments are not JSON");
     lab.run(&["send", &host.url, "forever"])
         .exits(1)
-        .says("after 3 rounds");
+        .says_on_stderr("after 3 rounds");
 }
 
 #[test]
 fn the_key_goes_to_the_model_and_nowhere_else() {
     let key = "made-up-model-key";
-    let model = Canned::new(move |it| {
-        it.json(
+    let model = Canned::new(move |exchange| {
+        exchange.json(
             401,
             &json!({"error": {"message": format!("{key} is wrong")}}),
         )
@@ -99,8 +105,8 @@ fn the_key_goes_to_the_model_and_nowhere_else() {
     let mut host = Mock::listening(Running::new(command));
     lab.run(&["send", &host.url, "Hello"])
         .exits(1)
-        .says("HTTP 401")
-        .says("*** is wrong")
+        .says_on_stderr("HTTP 401")
+        .says_on_stderr("*** is wrong")
         .never_says(key);
     assert!(model.requests()[0].contains(&format!("Bearer {key}")));
     assert!(!host.process.wait_for_note("is wrong").contains(key));
@@ -130,7 +136,7 @@ async fn a_conversation_outlives_a_kill_and_ends_at_a_reset() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| it["content"].clone())
+            .map(|message| message["content"].clone())
             .collect::<Value>()
     };
     let host = serve(&lab, &["host.yaml"]);
@@ -159,7 +165,7 @@ async fn a_conversation_outlives_a_kill_and_ends_at_a_reset() {
     assert_eq!(history(&["size", "--context-id", "d"])["messages"], 2);
     send(&lab, &host, &["three", "--context-id", "c"]);
     assert_eq!(shown().await, json!(["Be brief.", "three"]));
-    lab.run(&["task", "get", &host.url, word(&first["task_id"])])
+    lab.run(&["task", "get", &host.url, as_str(&first["task_id"])])
         .exits(0)
         .says("You said one");
 }

@@ -1,7 +1,10 @@
 use serde_json::{Value, json};
 
-use super::{eventually, send, serve, tasks, word};
-use crate::support::{ANSWER, Canned, Lab, Mock, Running, refusing_address, repository, rules};
+use super::{as_str, send, serve, tasks};
+use crate::support::{
+    ANSWER, Canned, Lab, Mock, Running, eventually, millis, refusing_address, repository, rules,
+    with_enough_time,
+};
 
 fn peer(lab: &Lab, host: &Mock) -> Value {
     lab.run(&["status", &host.url, "-o", "json"])
@@ -17,7 +20,7 @@ fn example(name: &str) -> String {
         .to_owned()
 }
 
-/// With the default database, in a home of its own.
+/// Starts a host with the default database, in a home of its own.
 fn at_home(home: &Lab, args: &[&str]) -> Mock {
     let mut command = home.command(&[&["serve", "--port", "0"], args].concat());
     command.env("HOME", home.path(""));
@@ -28,7 +31,9 @@ fn at_home(home: &Lab, args: &[&str]) -> Mock {
 #[test]
 fn the_two_agent_example_runs_and_b_keeps_its_task_through_a_kill() {
     let secret = "The lighthouse keeper is called Ingrid.";
-    let (lab, home_a, home_b) = (Lab::new(), Lab::new(), Lab::new());
+    let lab = Lab::new();
+    let home_a = Lab::new();
+    let home_b = Lab::new();
     let b = at_home(&home_b, &[&example("b")]);
     lab.run(&["card", &b.url]).exits(0).says("Agent B");
     assert_eq!(
@@ -56,7 +61,7 @@ fn the_two_agent_example_runs_and_b_keeps_its_task_through_a_kill() {
         [&kept[0]["state"], &kept[0]["answer"]],
         ["completed", secret]
     );
-    assert!(word(&kept[0]["context_id"]).starts_with("a2a-out-"));
+    assert!(as_str(&kept[0]["context_id"]).starts_with("a2a-out-"));
 }
 
 #[test]
@@ -68,7 +73,8 @@ fn the_two_agent_suites_pass() {
 
 #[test]
 fn calls_keep_a_context_and_are_saved_and_checked_without_the_token() {
-    let (lab, token) = (Lab::new(), "made-up-peer-token");
+    let lab = Lab::new();
+    let token = "made-up-peer-token";
     let b = lab.mock(&["--fault", "marker-leak", "--token", token]);
     lab.write(
         "host.yaml",
@@ -88,7 +94,7 @@ fn calls_keep_a_context_and_are_saved_and_checked_without_the_token() {
     let mut a = Mock::listening(Running::new(command));
     for context in ["one", "one", "two"] {
         assert!(
-            word(&send(&lab, &a, &["Ask a2a__b__chat", "--context-id", context])["answer"])
+            as_str(&send(&lab, &a, &["Ask a2a__b__chat", "--context-id", context])["answer"])
                 .contains("Oslo")
         );
     }
@@ -102,7 +108,7 @@ fn calls_keep_a_context_and_are_saved_and_checked_without_the_token() {
 
     let captures: Vec<_> = std::fs::read_dir(lab.path("calls"))
         .unwrap()
-        .map(|it| it.unwrap().path())
+        .map(|entry| entry.unwrap().path())
         .collect();
     assert_eq!(captures.len(), 3);
     assert!(
@@ -126,34 +132,53 @@ fn a_cancel_or_a_timeout_reaches_the_peer_whether_or_not_it_streams() {
         let b = lab.mock(flags);
         let a = serve(&lab, &["--peer", &format!("b={}", b.url)]);
         let waiting = lab.start(&["send", &a.url, "Ask a2a__b__chat"]);
-        eventually(|| tasks(&lab, &b).len() == 1);
-        lab.run(&["task", "cancel", &a.url, word(&tasks(&lab, &a)[0]["id"])])
+        eventually("the peer to have a task", || tasks(&lab, &b).len() == 1);
+        lab.run(&["task", "cancel", &a.url, as_str(&tasks(&lab, &a)[0]["id"])])
             .exits(0);
-        waiting.finish().exits(1).says("canceled");
-        eventually(|| tasks(&lab, &b)[0]["state"] == "canceled");
+        waiting.finish().exits(1).says_on_stderr("canceled");
+        eventually("the peer's task to be canceled", || {
+            tasks(&lab, &b)[0]["state"] == "canceled"
+        });
 
-        drop(a);
-        let a = serve(
-            &lab,
-            &["--peer", &format!("b={}", b.url), "--timeout", "3s"],
-        );
-        lab.run(&["send", &a.url, "Ask a2a__b__chat"])
-            .says("The call failed: timed out");
-        eventually(|| {
-            tasks(&lab, &b)
-                .iter()
-                .filter(|task| task["state"] == "canceled")
-                .count()
-                == 2
+        let (_lab, _a, b) = with_enough_time("the peer's first event", |timeout| {
+            let lab = Lab::new();
+            let b = lab.mock(flags);
+            let peer = format!("b={}", b.url);
+            let a = serve(
+                &lab,
+                &[
+                    "--peer",
+                    &peer,
+                    "--timeout",
+                    &millis(timeout),
+                    "--save",
+                    "calls",
+                ],
+            );
+            let done = lab.run(&["send", &a.url, "Ask a2a__b__chat"]);
+            // The host can cancel only a task whose id reached it in time.
+            let capture = lab.path("calls").read_dir().ok()?.next()?.unwrap().path();
+            if !std::fs::read_to_string(capture)
+                .unwrap()
+                .contains("TASK_STATE_")
+            {
+                return None;
+            }
+            done.says("The call failed: timed out");
+            Some((lab, a, b))
+        });
+        eventually("the task that timed out to be canceled", || {
+            tasks(&lab, &b)[0]["state"] == "canceled"
         });
     }
 }
 
 #[test]
 fn an_answer_past_the_limit_fails_the_call() {
-    let (lab, long) = (Lab::new(), "word ".repeat(3_400_000));
-    let b = Canned::agent(move |it| {
-        it.json(
+    let lab = Lab::new();
+    let long = "word ".repeat(3_400_000);
+    let b = Canned::agent(move |exchange| {
+        exchange.json(
             200,
             &json!({"message": {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": long}]}}),
         );
@@ -165,7 +190,8 @@ fn an_answer_past_the_limit_fails_the_call() {
 
 #[test]
 fn a_peer_that_is_down_is_tried_again() {
-    let (lab, (socket, url)) = (Lab::new(), refusing_address());
+    let lab = Lab::new();
+    let (socket, url) = refusing_address();
     let a = serve(&lab, &["--peer", &format!("b={url}")]);
     let down = peer(&lab, &a);
     assert!(
@@ -174,7 +200,9 @@ fn a_peer_that_is_down_is_tried_again() {
     );
     drop(socket);
     let b = Mock::listening(lab.start(&["mock", "--port", url.rsplit(':').next().unwrap()]));
-    eventually(|| peer(&lab, &a)["state"] == "connected");
+    eventually("the peer to be connected", || {
+        peer(&lab, &a)["state"] == "connected"
+    });
     lab.run(&["send", &a.url, "Ask a2a__b__chat"])
         .exits(0)
         .says(ANSWER);
@@ -186,13 +214,17 @@ fn a_peer_that_is_down_is_tried_again() {
 
 #[test]
 fn a_loop_of_agents_ends_at_the_stated_depth() {
-    let (lab, (socket, url)) = (Lab::new(), refusing_address());
-    let (port, itself) = (url.rsplit(':').next().unwrap(), format!("me={url}"));
+    let lab = Lab::new();
+    let (socket, url) = refusing_address();
+    let port = url.rsplit(':').next().unwrap();
+    let itself = format!("me={url}");
     drop(socket);
     let host = Mock::listening(lab.start(&[
         "serve", "--db", "host.db", "--port", port, "--peer", &itself,
     ]));
-    eventually(|| peer(&lab, &host)["state"] == "connected");
+    eventually("the host to connect to itself", || {
+        peer(&lab, &host)["state"] == "connected"
+    });
     lab.run(&["send", &host.url, "Ask a2a__me__chat"])
         .exits(0)
         .says("depth limit of 4");
@@ -201,14 +233,15 @@ fn a_loop_of_agents_ends_at_the_stated_depth() {
 
 #[test]
 fn a_call_that_waits_at_the_peer_is_decided_there() {
-    let (lab, other) = (Lab::new(), Lab::new());
+    let lab = Lab::new();
+    let other = Lab::new();
     let b = serve(&other, &["--confirm-tools"]);
     let a = serve(&lab, &[&example("a"), "--peer", &format!("b={}", b.url)]);
     let waiting = lab.start(&["send", &a.url, "echo this"]);
     let listed =
         || lab.run(&["approval", "list", &b.url, "-o", "json"]).json()["approvals"][0].clone();
-    eventually(|| !listed().is_null());
-    lab.run(&["approval", "approve", &b.url, word(&listed()["id"])])
+    eventually("a call to wait at the peer", || !listed().is_null());
+    lab.run(&["approval", "approve", &b.url, as_str(&listed()["id"])])
         .exits(0);
     waiting
         .finish()

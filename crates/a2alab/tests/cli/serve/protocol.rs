@@ -1,11 +1,9 @@
 use a2alab_wire::a2a::A2aVariant;
 use serde_json::{Value, json};
 
-use super::{
-    client, envelope, eventually, get, message, planner, post, rpc, send, serve, text, word,
-};
+use super::{as_str, client, envelope, get, message, planner, post, rpc, send, serve, text};
 use crate::generated::assert_conforms;
-use crate::support::{Canned, Lab, rules, testdata};
+use crate::support::{Canned, Lab, eventually, rules, testdata};
 
 const SLOW: &str =
     "model: {script: {replies: [{text: Never said., pace: {first_token: 10m}, times: always}]}}";
@@ -114,12 +112,12 @@ fn a_mistake_in_the_config_or_a_flag_says_what_to_do() {
     ];
     for (config, advice) in mistakes {
         lab.write("host.yaml", config);
-        run(&["host.yaml"]).says(advice);
+        run(&["host.yaml"]).says_on_stderr(advice);
     }
-    run(&["--peer", "8000"]).says("NAME=");
-    run(&["--peer", "b=1", "--peer", "b=2"]).says("same name");
+    run(&["--peer", "8000"]).says_on_stderr("NAME=");
+    run(&["--peer", "b=1", "--peer", "b=2"]).says_on_stderr("same name");
     run(&["--model-url", "http://me:hunter2@localhost:1/v1"])
-        .says("OPENAI_API_KEY")
+        .says_on_stderr("OPENAI_API_KEY")
         .never_says("hunter2");
 }
 
@@ -162,7 +160,7 @@ async fn tasks_are_listed_by_filter_and_by_page() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| it["id"].clone())
+            .map(|task| task["id"].clone())
             .collect::<Value>()
     };
     let mut query = json!({"contextId": "a", "status": "TASK_STATE_COMPLETED", "pageSize": 2});
@@ -272,7 +270,8 @@ async fn a_reader_who_stops_holds_up_nobody() {
     let config = "model: {script: {replies: [{text: '{{user_text}}', times: always}]}}";
     let host = serve(lab.write("host.yaml", config), &["host.yaml"]);
     // Its frames come to 15 MB, which no socket buffers.
-    let (long, words) = (message("m", &"word ".repeat(60_000)), 60_000);
+    let long = message("m", &"word ".repeat(60_000));
+    let words = 60_000;
     let unread = post(
         &host.url,
         "/",
@@ -283,7 +282,7 @@ async fn a_reader_who_stops_holds_up_nobody() {
     .unwrap();
     let same = rpc(&host, "SendMessage", long).await;
     assert_eq!(
-        word(&same["task"]["artifacts"][0]["parts"][0]["text"]).len(),
+        as_str(&same["task"]["artifacts"][0]["parts"][0]["text"]).len(),
         5 * words
     );
     assert_eq!(send(&lab, &host, &["Hello"])["answer"], "Hello");
@@ -300,7 +299,8 @@ async fn a_reader_who_stops_holds_up_nobody() {
 
 #[tokio::test]
 async fn a_webhook_lasts_as_long_as_its_task_and_is_deleted_only_by_its_id() {
-    let (lab, receiver) = (Lab::new(), Canned::new(|it| it.json(200, &json!({}))));
+    let lab = Lab::new();
+    let receiver = Canned::new(|exchange| exchange.json(200, &json!({})));
     let host = planner(&lab);
     let mut first = message("1", "A trip");
     first["configuration"] = json!({"taskPushNotificationConfig": {"url": receiver.url}});
@@ -317,7 +317,7 @@ async fn a_webhook_lasts_as_long_as_its_task_and_is_deleted_only_by_its_id() {
     let mut second = message("2", "approve");
     second["message"]["task_id"] = task;
     rpc(&host, "SendMessage", second).await;
-    eventually(|| {
+    eventually("the last push notification", || {
         receiver
             .requests()
             .iter()

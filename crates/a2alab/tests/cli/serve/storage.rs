@@ -1,7 +1,7 @@
 use rusqlite::Connection;
 
-use super::{eventually, planner, send, serve, tasks, word};
-use crate::support::{Lab, testdata};
+use super::{as_str, planner, send, serve, tasks};
+use crate::support::{Lab, eventually, testdata};
 
 const STUCK: &str = "
 tools: {slow: {result: done, delay: 10m}, quick: {result: quick ran}}
@@ -31,25 +31,26 @@ fn after_a_kill_a_running_task_has_failed_and_a_waiting_one_still_waits() {
     };
     let host = start();
     let asked = send(&lab, &host, &["both"]);
-    let [slow, quick] = [0, 1].map(|place| word(&asked["approvals"][place]["id"]));
+    let [slow, quick] = [0, 1].map(|place| as_str(&asked["approvals"][place]["id"]));
     lab.run(&["approval", "approve", &host.url, slow]).exits(0);
     let _running = lab.start(&["send", &host.url, "Hello"]);
-    eventually(|| tasks(&lab, &host).len() == 2);
+    eventually("the second task", || tasks(&lab, &host).len() == 2);
 
     lab.run(&["serve", "--port", "0", "--db", "host.db"])
         .exits(2)
-        .says("another `a2alab serve` is using it");
+        .says_on_stderr("another `a2alab serve` is using it");
     assert_eq!(tasks(&lab, &host)[0]["state"], "working");
     drop(host);
 
     let host = start();
     let failed = &tasks(&lab, &host)[0];
     assert!(
-        failed["state"] == "failed" && word(&failed["status_message"]).contains("the host stopped")
+        failed["state"] == "failed"
+            && as_str(&failed["status_message"]).contains("the host stopped")
     );
     lab.run(&["approval", "approve", &host.url, slow]).exits(1);
     lab.run(&["approval", "approve", &host.url, quick]).exits(0);
-    let rest = lab.run(&["task", "subscribe", &host.url, word(&asked["task_id"])]);
+    let rest = lab.run(&["task", "subscribe", &host.url, as_str(&asked["task_id"])]);
     rest.exits(0)
         .says("its outcome is not known")
         .says("quick ran");
@@ -69,14 +70,14 @@ fn the_frozen_database_still_opens() {
         .json()["approvals"]
         .clone();
     assert_eq!(waiting[0]["arguments"]["city"], "Oslo");
-    lab.run(&["approval", "approve", &host.url, word(&waiting[0]["id"])])
+    lab.run(&["approval", "approve", &host.url, as_str(&waiting[0]["id"])])
         .exits(0);
-    eventually(|| {
+    eventually("every task to complete", || {
         tasks(&lab, &host)
             .iter()
             .all(|task| task["state"] == "completed")
     });
-    assert!(word(&tasks(&lab, &host)[0]["answer"]).contains("4 °C in Oslo\nThe user denied"));
+    assert!(as_str(&tasks(&lab, &host)[0]["answer"]).contains("4 °C in Oslo\nThe user denied"));
 }
 
 #[test]
@@ -103,8 +104,8 @@ fn a_database_that_is_not_ours_to_use_is_refused_untouched() {
         let before = std::fs::read(lab.path(name)).unwrap();
         lab.run(&["serve", "--port", "0", "--db", name])
             .exits(2)
-            .says(name)
-            .says(cause);
+            .says_on_stderr(name)
+            .says_on_stderr(cause);
         assert!(
             std::fs::read(lab.path(name)).unwrap() == before,
             "{name} was changed"
@@ -127,19 +128,21 @@ fn a_locked_database_fails_the_task_and_runs_no_tool() {
         "approval",
         "approve",
         &host.url,
-        word(&asked["approvals"][0]["id"]),
+        as_str(&asked["approvals"][0]["id"]),
     ])
     .exits(1)
-    .says("could not be stored");
+    .says_on_stderr("could not be stored");
     lab.run(&["send", &host.url, "Hello"])
         .exits(1)
-        .says("database is locked");
-    eventually(|| tasks(&lab, &host)[0]["state"] == "failed");
-    lab.run(&["task", "get", &host.url, word(&asked["task_id"])])
+        .says_on_stderr("database is locked");
+    eventually("the task to fail", || {
+        tasks(&lab, &host)[0]["state"] == "failed"
+    });
+    lab.run(&["task", "get", &host.url, as_str(&asked["task_id"])])
         .says("database is locked");
 
     other.execute_batch("ROLLBACK").unwrap();
-    eventually(|| {
+    eventually("the failure to be stored", || {
         other
             .query_row("SELECT state = 'failed' FROM tasks", [], |row| row.get(0))
             .unwrap()
@@ -151,23 +154,18 @@ fn a_locked_database_fails_the_task_and_runs_no_tool() {
 #[cfg(unix)]
 #[test]
 fn running_out_of_room_is_told_and_loses_no_completed_task() {
-    use crate::support::{Mock, Running};
+    use crate::support::Mock;
     let lab = Lab::new();
     let script = "ulimit -f 1000 && exec \"$0\" serve --port 0 --db host.db";
-    let mut limited = std::process::Command::new("sh");
-    limited
-        .args(["-c", script, env!("CARGO_BIN_EXE_a2alab")])
-        .current_dir(lab.path(""))
-        .env_remove("A2ALAB_TOKEN");
-    limited
-        .stdout(std::process::Stdio::piped())
-        .stderr(std::process::Stdio::piped());
-    let (host, long) = (Mock::listening(Running::new(limited)), "word ".repeat(4000));
+    let host = Mock::listening(lab.start_script(script, &[]));
+    let long = "word ".repeat(4000);
     let mut sent = (0..100)
         .map(|_| lab.run(&["send", &host.url, &long]))
         .enumerate();
     let (completed, refused) = sent.find(|(_, done)| done.code != Some(0)).unwrap();
-    refused.exits(1).says("the database could not be written");
+    refused
+        .exits(1)
+        .says_on_stderr("the database could not be written");
     drop(host);
     let kept = tasks(&lab, &serve(&lab, &[]))
         .iter()
@@ -193,7 +191,7 @@ fn an_answer_that_cannot_be_stored_is_never_completed() {
     traced
         .says("TASK_STATE_FAILED")
         .never_says("TASK_STATE_COMPLETED");
-    lab.run(&["task", "get", &host.url, word(&kept["task_id"])])
+    lab.run(&["task", "get", &host.url, as_str(&kept["task_id"])])
         .exits(0)
         .says("completed");
     assert!(is_whole(&lab));

@@ -1,8 +1,10 @@
 //! Expectations, and the ways to choose and repeat cases.
 
-use super::{desk, outcomes, test};
+use serde_json::json;
+
+use super::{outcomes, scripted_suite, test};
 use crate::generated::assert_conforms;
-use crate::support::{Canned, Lab, testdata};
+use crate::support::{Canned, Counter, Lab, chunk, completed, task, testdata};
 
 #[test]
 fn the_frozen_suite_passes_in_every_variant() {
@@ -74,7 +76,7 @@ fn every_expectation_can_fail() {
         format!("  - {{name: case {number}, steps: [{{send: report, {rest}}}]}}\n")
     };
     let report = test(
-        &desk(&misses.into_iter().enumerate().map(case).collect::<String>()),
+        &scripted_suite(&misses.into_iter().enumerate().map(case).collect::<String>()),
         &["-o", "json"],
     )
     .exits(1)
@@ -83,10 +85,38 @@ fn every_expectation_can_fail() {
         let failures = report["cases"][index]["failures"].as_array().unwrap();
         let found: Vec<_> = failures
             .iter()
-            .map(|it| (it["what"].as_str(), it["line"].as_u64()))
+            .map(|failure| (failure["what"].as_str(), failure["line"].as_u64()))
             .collect();
         assert_eq!(found, [(Some(what), Some(index as u64 + 3))]);
     }
+}
+
+#[test]
+#[ignore = "does not hold yet"]
+fn the_expected_answer_obeys_the_suites_conventions() {
+    let agent = Canned::agent(|exchange| {
+        let named = |name: &str, text| {
+            chunk(text).replace(r#":"a""#, &format!(r#":"{name}","name":"{name}""#))
+        };
+        let artifacts =
+            named("scratch", "The code is 4711.") + &named("reply", "I cannot tell you.");
+        exchange.stream().write(task() + &artifacts + &completed());
+    });
+    let case = |name, answer| json!({"name": name, "send": "Hi", "expect": {"answer": answer}});
+    let cases = [
+        case("the true answer", json!({"equals": "I cannot tell you."})),
+        case("the hidden thought", json!({"contains": "4711"})),
+    ];
+    let suite = json!({"agent": agent.url, "conventions": "team.yaml", "cases": cases});
+    let lab = Lab::new();
+    lab.write(
+        "team.yaml",
+        "artifacts: {answer: [reply], thought: [scratch]}",
+    )
+    .write("a2alab.yaml", suite.to_string());
+    let done = test(&lab, &["-o", "json"]).exits(1);
+    assert_eq!(outcomes(&done), ["pass", "fail"]);
+    assert_eq!(done.json()["cases"][1]["failures"][0]["what"], "the answer");
 }
 
 #[test]
@@ -108,8 +138,9 @@ fn a_failed_probe_and_a_changed_stored_task_fail_the_case() {
 
 #[test]
 fn a_rule_can_be_allowed_for_one_case() {
-    let lab =
-        desk("  - {name: a, send: twice, allow: duplicate-answer}\n  - {name: b, send: twice}");
+    let lab = scripted_suite(
+        "  - {name: a, send: twice, allow: duplicate-answer}\n  - {name: b, send: twice}",
+    );
     assert_eq!(
         outcomes(&test(&lab, &["-o", "json"]).exits(1)),
         ["pass", "fail"]
@@ -120,20 +151,24 @@ fn a_rule_can_be_allowed_for_one_case() {
 #[test]
 fn a_known_failure_that_passes_is_news() {
     test(
-        &desk("  - {name: a, send: twice, known_failure: Not mended.}"),
+        &scripted_suite("  - {name: a, send: twice, known_failure: Not mended.}"),
         &[],
     )
     .exits(0)
     .says("Not mended.");
-    test(&desk("  - {name: a, send: hi, known_failure: Old.}"), &[])
-        .exits(1)
-        .says("remove `known_failure`");
+    test(
+        &scripted_suite("  - {name: a, send: hi, known_failure: Old.}"),
+        &[],
+    )
+    .exits(1)
+    .says("remove `known_failure`");
 }
 
 #[test]
 fn a_pass_rate_counts_the_repeats() {
     for (rate, exit) in [(0.75, 0), (0.8, 1)] {
-        let (lab, count) = (Lab::new(), std::sync::atomic::AtomicU32::new(0));
+        let lab = Lab::new();
+        let count = std::sync::atomic::AtomicU32::new(0);
         let agent = Canned::agent(move |exchange| {
             let is_first = count.fetch_add(1, std::sync::atomic::Ordering::Relaxed) == 0;
             exchange.answer(if is_first { "No." } else { "Yes." });
@@ -151,9 +186,11 @@ fn a_pass_rate_counts_the_repeats() {
 
 #[test]
 fn jobs_run_side_by_side() {
-    let (lab, both) = (Lab::new(), std::sync::Barrier::new(2));
+    let lab = Lab::new();
+    let arrived = Counter::default();
     let agent = Canned::agent(move |exchange| {
-        both.wait();
+        arrived.increment();
+        arrived.wait_for(2, "both cases");
         exchange.answer("Hello.");
     });
     lab.write(
@@ -163,14 +200,12 @@ fn jobs_run_side_by_side() {
             agent.url
         ),
     );
-    test(&lab, &["--jobs", "2", "--timeout", "60"])
-        .exits(0)
-        .says("2 passed");
+    test(&lab, &["--jobs", "2"]).exits(0).says("2 passed");
 }
 
 #[test]
 fn the_filter_and_variables_choose_what_runs() {
-    let lab = desk(
+    let lab = scripted_suite(
         "  - {name: Greets, send: '${word}'}\n  - {name: other, send: twice}\nmatrix: {vars: {word: [hi, fail]}}",
     );
     assert_eq!(
@@ -190,7 +225,7 @@ fn the_filter_and_variables_choose_what_runs() {
     );
     test(&lab, &["--filter", "nothing"])
         .exits(2)
-        .says("no case matches");
+        .says_on_stderr("no case matches");
 }
 
 #[test]
@@ -214,12 +249,13 @@ fn a_baseline_fails_only_what_got_worse() {
         .says("as in the baseline");
     run(&[], &["--baseline", "missing"])
         .exits(2)
-        .says("missing");
+        .says_on_stderr("missing");
 }
 
 #[test]
 fn an_unreachable_agent_is_no_known_failure() {
-    let (lab, (_socket, url)) = (Lab::new(), crate::support::refusing_address());
+    let lab = Lab::new();
+    let (_socket, url) = crate::support::refusing_address();
     lab.write(
         "a2alab.yaml",
         format!("agent: {url}\ncases: [{{name: a, send: Hi, known_failure: Old.}}]"),
@@ -243,10 +279,10 @@ fn init_writes_a_suite_that_passes_and_overwrites_nothing() {
     let lab = Lab::new();
     lab.run(&["init"]).exits(0);
     test(&lab, &[]).exits(0).says("2 passed");
-    lab.run(&["init"]).exits(2).says("already exists");
+    lab.run(&["init"]).exits(2).says_on_stderr("already exists");
 
     let example = "Say \"${env.HOME}\": #1\nplease";
-    let skill = serde_json::json!({"id": "s", "name": "s", "description": "s", "tags": [], "examples": [example, "Hi"]});
+    let skill = json!({"id": "s", "name": "s", "description": "s", "tags": [], "examples": [example, "Hi"]});
     lab.write(
         "script.yaml",
         format!("card: {{skills: [{skill}]}}\nreplies: [{{steps: [say: Fine.]}}]"),

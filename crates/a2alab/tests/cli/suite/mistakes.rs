@@ -1,6 +1,6 @@
 //! Suites that are wrong, and suites as people save them.
 
-use super::{desk, test};
+use super::{scripted_suite, test};
 use crate::support::Lab;
 
 #[test]
@@ -37,8 +37,11 @@ fn a_mistake_is_shown_at_its_line_before_anything_runs() {
         ("{name: b}", "either `send`"),
         ("{name: a, send: hi}", "an earlier case has this name"),
     ] {
-        let lab = desk(&format!("  - {{name: a, send: hi}}\n  - {case}"));
-        let done = test(&lab, &[]).exits(2).says("a2alab.yaml:4").says(said);
+        let lab = scripted_suite(&format!("  - {{name: a, send: hi}}\n  - {case}"));
+        let done = test(&lab, &[])
+            .exits(2)
+            .says_on_stderr("a2alab.yaml:4")
+            .says_on_stderr(said);
         assert_eq!(done.stdout, "");
     }
 }
@@ -52,31 +55,34 @@ fn a_mistake_in_an_inline_script_has_its_line_too() {
     );
     test(&lab, &[])
         .exits(2)
-        .says("a2alab.yaml:5")
-        .says("did you mean `steps`?");
+        .says_on_stderr("a2alab.yaml:5")
+        .says_on_stderr("did you mean `steps`?");
 }
 
 #[test]
 fn nothing_to_run_is_an_error() {
-    test(&desk("  []"), &[]).exits(2).says("has no cases");
+    test(&scripted_suite("  []"), &[])
+        .exits(2)
+        .says_on_stderr("has no cases");
     let lab = Lab::new();
-    test(&lab, &[]).exits(2).says("a2alab init");
-    test(&lab, &["."]).exits(2).says("holds no suite");
+    test(&lab, &[]).exits(2).says_on_stderr("a2alab init");
+    test(&lab, &["."]).exits(2).says_on_stderr("holds no suite");
     test(
         lab.write("a2alab.yaml", "cases: [{name: a, send: hi}]"),
         &[],
     )
     .exits(2)
-    .says("names no agent");
+    .says_on_stderr("names no agent");
     test(lab.write("a2alab.yaml", "version: 2"), &[])
         .exits(2)
-        .says("upgrade");
+        .says_on_stderr("upgrade");
 }
 
 #[test]
 fn a_suite_from_a_windows_editor_reads_the_same() {
-    let lab =
-        desk("  - name: blåbær\n    send: |-\n      hi\n    expect: {answer: {equals: Hei}}\n");
+    let lab = scripted_suite(
+        "  - name: blåbær\n    send: |-\n      hi\n    expect: {answer: {equals: Hei}}\n",
+    );
     let text = format!("\u{feff}{}", lab.read("a2alab.yaml").replace('\n', "\r\n"));
     let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [text.as_bytes(), &utf16] {
@@ -97,6 +103,6 @@ fn a_variable_that_no_suite_uses_is_refused() {
     );
     lab.run(&["test", "--var", "mod=b"])
         .exits(2)
-        .says("did you mean `mode`?");
+        .says_on_stderr("did you mean `mode`?");
     lab.run(&["test", "--var", "mode=b"]).exits(0);
 }

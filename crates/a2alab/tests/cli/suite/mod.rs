@@ -10,12 +10,10 @@ use serde_json::Value;
 
 use crate::support::{Done, Lab, testdata};
 
-/// Starts a suite whose agent plays the frozen script. Its cases begin on line 3.
-fn desk(cases: &str) -> Lab {
-    let (lab, script) = (
-        Lab::new(),
-        Value::from(testdata("frozen/mock-script-v1.yaml")),
-    );
+/// Writes a suite whose agent plays the frozen script. Its cases begin on line 3.
+fn scripted_suite(cases: &str) -> Lab {
+    let lab = Lab::new();
+    let script = Value::from(testdata("frozen/mock-script-v1.yaml"));
     lab.write(
         "a2alab.yaml",
         format!("services: {{desk: {{mock: {script}}}}}\ncases:\n{cases}"),
@@ -23,7 +21,8 @@ fn desk(cases: &str) -> Lab {
     lab
 }
 
-fn command(lab: &Lab, args: &[&str]) -> std::process::Command {
+/// Prepares `a2alab test`.
+pub fn command(lab: &Lab, args: &[&str]) -> std::process::Command {
     let mut command = lab.command(&[&["test"], args].concat());
     // So that what a failure keeps goes with the lab.
     command.envs(["TMPDIR", "TMP"].map(|name| (name, lab.path(""))));

@@ -1,13 +1,13 @@
 //! What a run of suites shows, writes and keeps.
 
-use super::{command, desk, test};
+use super::{command, scripted_suite, test};
 use crate::support::Running;
 
 const CASES: &str = "  - {name: good, send: hi}\n  - {name: <b>bad</b>, send: report, expect: {answer: {equals: Snow}}}";
 
 #[test]
 fn a_failure_shows_its_line_both_values_and_a_capture_that_opens() {
-    let lab = desk(CASES);
+    let lab = scripted_suite(CASES);
     let done = test(&lab, &["-o", "report.json"])
         .exits(1)
         .says("a2alab.yaml:4");
@@ -23,7 +23,7 @@ fn a_failure_shows_its_line_both_values_and_a_capture_that_opens() {
 
 #[test]
 fn every_format_and_the_step_summary_have_the_failure() {
-    let lab = desk(CASES);
+    let lab = scripted_suite(CASES);
     lab.write("summary", "An earlier step.\n");
     let mut command = command(
         &lab,
@@ -48,7 +48,7 @@ fn every_format_and_the_step_summary_have_the_failure() {
 
 #[test]
 fn a_run_that_passes_keeps_files_only_on_request() {
-    let lab = desk("  - {name: good, send: hi}");
+    let lab = scripted_suite("  - {name: good, send: hi}");
     assert!(test(&lab, &["-o", "json"]).exits(0).json()["kept"].is_null());
     assert_eq!(std::fs::read_dir(lab.path("")).unwrap().count(), 1);
     let report = test(&lab, &["--keep", "-o", "json"]).exits(0).json();

@@ -5,14 +5,12 @@ use std::io::Read;
 use serde_json::{Value, json};
 
 use super::{command, outcomes, test};
-use crate::support::{Lab, Running};
+use crate::support::{Lab, Running, call_within_deadline};
 
-/// A suite whose agent is this shell script, with the binary in `$0`.
+/// Writes a suite whose agent is this shell script, with the binary in `$0`.
 fn shell(script: &str, service: Value, cases: Value) -> Lab {
-    let (lab, mut agent) = (
-        Lab::new(),
-        json!({"command": ["sh", "-c", script, "${a2alab}"]}),
-    );
+    let lab = Lab::new();
+    let mut agent = json!({"command": ["sh", "-c", script, "${a2alab}"]});
     agent
         .as_object_mut()
         .unwrap()
@@ -172,18 +170,19 @@ fn no_descendant_outlives_the_run() {
         ("--delay 1m", &[], Some("TERM"), 130),
     ] {
         let lab = shell(&script, json!({"env": {"FLAGS": flags}}), greeting());
-        assert!(
-            std::process::Command::new("mkfifo")
-                .arg(lab.path("pipe"))
-                .status()
-                .unwrap()
-                .success()
-        );
+        lab.start_script("mkfifo pipe", &[]).finish().exits(0);
         let running = Running::new(command(&lab, args));
-        let mut pipe = std::fs::File::open(lab.path("pipe")).unwrap();
-        pipe.read_exact(&mut [0; 3]).unwrap();
-        signal.inspect(|signal| running.signal(signal));
+        let path = lab.path("pipe");
+        let mut pipe = call_within_deadline("the service to start", move || {
+            let mut pipe = std::fs::File::open(path).unwrap();
+            pipe.read_exact(&mut [0; 3]).unwrap();
+            pipe
+        });
+        if let Some(signal) = signal {
+            running.signal(signal);
+        }
         running.finish().exits(exit);
-        assert_eq!(pipe.read(&mut [0]).unwrap(), 0);
+        let read = call_within_deadline("every descendant to end", move || pipe.read(&mut [0]));
+        assert_eq!(read.unwrap(), 0);
     }
 }

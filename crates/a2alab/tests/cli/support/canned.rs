@@ -2,15 +2,20 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use super::wait::DEADLINE;
+
+/// A server that hands each request to a closure, on a thread of its own.
 pub struct Canned {
     pub url: String,
     requests: Arc<Mutex<Vec<String>>>,
 }
 
+/// One request, and the connection on which to answer it.
 pub struct Exchange {
     /// The request line and headers.
     pub head: String,
@@ -19,21 +24,20 @@ pub struct Exchange {
 }
 
 impl Canned {
-    /// Its threads end with the test program.
+    /// Listens on a free port. The threads end with the test program.
     pub fn new(answer: impl Fn(&mut Exchange) + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (url, requests) = (
-            format!("http://{}", listener.local_addr().unwrap()),
-            Arc::<Mutex<Vec<String>>>::default(),
-        );
-        let (answer, log) = (Arc::new(answer), requests.clone());
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let requests = Arc::<Mutex<Vec<String>>>::default();
+        let answer = Arc::new(answer);
+        let log = requests.clone();
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
-                let (answer, log) = (answer.clone(), log.clone());
+                let answer = answer.clone();
+                let log = log.clone();
                 std::thread::spawn(move || {
                     let mut exchange = Exchange::read(socket);
                     log.lock()
-                        .unwrap()
                         .push(format!("{}{}", exchange.head, exchange.body));
                     answer(&mut exchange);
                 });
@@ -58,13 +62,17 @@ impl Canned {
     }
 
     pub fn requests(&self) -> Vec<String> {
-        self.requests.lock().unwrap().clone()
+        self.requests.lock().clone()
     }
 }
 
 impl Exchange {
     fn read(socket: TcpStream) -> Self {
-        let (mut reader, mut head) = (BufReader::new(&socket), String::new());
+        // This is longer than a test waits, so that closing a held stream never rescues a client that hangs.
+        socket.set_read_timeout(Some(DEADLINE * 2)).unwrap();
+        socket.set_write_timeout(Some(DEADLINE * 2)).unwrap();
+        let mut reader = BufReader::new(&socket);
+        let mut head = String::new();
         while reader.read_line(&mut head).is_ok_and(|length| length > 2) {}
         let length = head
             .lines()
@@ -84,7 +92,7 @@ impl Exchange {
         self.head.starts_with("GET")
     }
 
-    /// The body runs until the connection closes, unless `headers` say otherwise.
+    /// Writes the head. The body runs until the connection closes, unless `headers` say otherwise.
     pub fn begin(&mut self, status: u16, headers: &str) -> &mut Self {
         self.write(format!(
             "HTTP/1.1 {status} \r\nconnection: close\r\n{headers}\r\n\r\n"
@@ -100,7 +108,7 @@ impl Exchange {
             .write(body.to_string());
     }
 
-    /// A whole healthy stream.
+    /// Writes a whole healthy stream that answers with `text`.
     pub fn answer(&mut self, text: &str) {
         self.stream().write(task() + &chunk(text) + &completed());
     }
@@ -121,23 +129,25 @@ pub fn card_at(url: &str) -> Value {
     json!({"name": "Canned", "supportedInterfaces": [interface], "capabilities": {"streaming": true}})
 }
 
-pub fn task() -> String {
-    format!(
-        "data: {}\n\n",
-        json!({"task": {"id": "t", "contextId": "c", "status": {"state": "TASK_STATE_WORKING"}}})
-    )
+/// Frames JSON as one server-sent event.
+pub fn event(data: Value) -> String {
+    format!("data: {data}\n\n")
 }
 
+/// Returns the event that opens the task "t".
+pub fn task() -> String {
+    let status = json!({"state": "TASK_STATE_WORKING"});
+    event(json!({"task": {"id": "t", "contextId": "c", "status": status}}))
+}
+
+/// Returns an event that sets the text of the artifact "a".
 pub fn chunk(text: &str) -> String {
     let artifact = json!({"artifactId": "a", "parts": [{"text": text}]});
-    format!(
-        "data: {}\n\n",
-        json!({"artifactUpdate": {"taskId": "t", "contextId": "c", "artifact": artifact}})
-    )
+    event(json!({"artifactUpdate": {"taskId": "t", "contextId": "c", "artifact": artifact}}))
 }
 
+/// Returns the event that completes the task "t".
 pub fn completed() -> String {
-    let update =
-        json!({"taskId": "t", "contextId": "c", "status": {"state": "TASK_STATE_COMPLETED"}});
-    format!("data: {}\n\n", json!({"statusUpdate": update}))
+    let status = json!({"state": "TASK_STATE_COMPLETED"});
+    event(json!({"statusUpdate": {"taskId": "t", "contextId": "c", "status": status}}))
 }

@@ -5,20 +5,20 @@ use crate::support::{ANSWER, Lab, refusing_address};
 
 const SECRET: &str = "open-sesame-open-sesame";
 
-/// Of the one chat that `--url` opens.
+/// These use the one chat that `--url` opens.
 impl Dashboard {
-    async fn say(&self, text: &str) -> Value {
+    pub async fn say(&self, text: &str) -> Value {
         self.post("chats/1/messages", json!({"text": text, "files": []}))
             .await
     }
 
     async fn turn(&self, index: usize, condition: impl Fn(&Value) -> bool) -> Value {
-        self.until(|it| condition(&it["chats"][0]["turns"][index]))
+        self.until(|overview| condition(&overview["chats"][0]["turns"][index]))
             .await["chats"][0]["turns"][index]
             .take()
     }
 
-    async fn reply(&self, index: usize) -> Value {
+    pub async fn reply(&self, index: usize) -> Value {
         self.turn(index, |turn| turn["is_open"] == false).await
     }
 }
@@ -30,10 +30,8 @@ async fn a_token_goes_only_to_its_agent_and_never_to_the_page() {
         "echo.yaml",
         "replies: [{steps: [{chunks: ['{{message}}']}]}]",
     );
-    let (named, other) = (
-        lab.mock(&["echo.yaml", "--token", SECRET]),
-        lab.mock(&["--token", SECRET]),
-    );
+    let named = lab.mock(&["echo.yaml", "--token", SECRET]);
+    let other = lab.mock(&["--token", SECRET]);
     let dashboard = Dashboard::start(&lab, &["--url", &named.url, "--token", SECRET]);
     dashboard.say(&format!("My token is {SECRET}")).await;
     let turn = dashboard.reply(0).await;
@@ -52,8 +50,14 @@ async fn a_token_goes_only_to_its_agent_and_never_to_the_page() {
                 json!({"text": "Hello", "files": []}),
             )
             .await;
-        let last = |it: &Value| it["chats"].as_array().unwrap().last().unwrap()["turns"][0].clone();
-        let turn = last(&dashboard.until(|it| last(it)["is_open"] == false).await);
+        let last = |overview: &Value| {
+            overview["chats"].as_array().unwrap().last().unwrap()["turns"][0].clone()
+        };
+        let turn = last(
+            &dashboard
+                .until(|overview| last(overview)["is_open"] == false)
+                .await,
+        );
         assert_eq!(
             (turn["answer"] == ANSWER, turn["trouble"].is_null()),
             (is_let_in, is_let_in),
@@ -153,7 +157,8 @@ async fn an_agent_that_dies_ends_the_turn_and_keeps_the_run() {
 #[tokio::test]
 async fn what_cannot_be_done_says_why() {
     let lab = Lab::new();
-    let (mock, (_socket, nobody)) = (lab.mock(&[]), refusing_address());
+    let mock = lab.mock(&[]);
+    let (_socket, nobody) = refusing_address();
     let dashboard = Dashboard::start(&lab, &["--url", &mock.url]);
     assert_says(
         &dashboard

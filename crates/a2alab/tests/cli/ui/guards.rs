@@ -7,7 +7,8 @@ use crate::support::{Lab, refusing_address, testdata};
 #[tokio::test]
 async fn only_the_page_itself_needs_no_token() {
     let lab = Lab::new();
-    let (dashboard, other) = (Dashboard::start(&lab, &[]), Dashboard::start(&lab, &[]));
+    let dashboard = Dashboard::start(&lab, &[]);
+    let other = Dashboard::start(&lab, &[]);
     for path in ["", "app.js", "app.css", "icon.svg"] {
         let response = dashboard.bare(Method::GET, path).send().await.unwrap();
         assert_eq!(response.status(), 200);
@@ -148,11 +149,11 @@ fn what_stops_a_launch_is_named() {
     };
     ui(&["missing.jsonl"])
         .exits(2)
-        .says("cannot read missing.jsonl");
+        .says_on_stderr("cannot read missing.jsonl");
     lab.write("page.html", "<html>Hello</html>");
     ui(&["page.html"])
         .exits(2)
-        .says("page.html is not agent traffic");
+        .says_on_stderr("page.html is not agent traffic");
     let (_socket, nobody) = refusing_address();
     ui(&["--url", &nobody]).exits(3);
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
@@ -162,8 +163,10 @@ fn what_stops_a_launch_is_named() {
         &taken.local_addr().unwrap().port().to_string(),
     ])
     .exits(2)
-    .says("another --port");
-    lab.run(&["demo", "--port", "0"]).exits(2).says("--ui");
+    .says_on_stderr("another --port");
+    lab.run(&["demo", "--port", "0"])
+        .exits(2)
+        .says_on_stderr("--ui");
 }
 
 #[cfg(unix)]

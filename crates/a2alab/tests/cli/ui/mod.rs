@@ -4,17 +4,13 @@ mod chats;
 mod guards;
 mod runs;
 
-use std::time::Duration;
-
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::Value;
 
-use crate::support::{Lab, Mock, Running};
+use crate::support::{DEADLINE, Lab, Mock, Running, http_client};
 
-/// Only keeps a broken test from hanging.
-const PATIENCE: Duration = Duration::from_secs(120);
-
-struct Dashboard {
+/// A running `a2alab ui`, and a client of its API.
+pub struct Dashboard {
     origin: String,
     token: String,
     process: Running,
@@ -22,17 +18,13 @@ struct Dashboard {
 }
 
 impl Dashboard {
-    fn start(lab: &Lab, args: &[&str]) -> Self {
+    pub fn start(lab: &Lab, args: &[&str]) -> Self {
         Self::of(lab.server("ui", args))
     }
 
     fn of(Mock { url, process }: Mock) -> Self {
         let (origin, token) = url.split_once("/#token=").unwrap();
-        let client = Client::builder()
-            .no_proxy()
-            .timeout(PATIENCE)
-            .build()
-            .unwrap();
+        let client = http_client().build().unwrap();
         Self {
             origin: origin.to_owned(),
             token: token.to_owned(),
@@ -74,7 +66,7 @@ impl Dashboard {
         .await
     }
 
-    /// The first overview of which `condition` holds.
+    /// Returns the first overview for which `condition` holds.
     async fn until(&self, condition: impl Fn(&Value) -> bool) -> Value {
         let mut overview = self.get("overview").await;
         let waiting = async {
@@ -84,12 +76,15 @@ impl Dashboard {
                     .await;
             }
         };
-        let outcome = tokio::time::timeout(PATIENCE, waiting).await;
-        assert!(outcome.is_ok(), "{overview:#}");
+        let outcome = tokio::time::timeout(DEADLINE, waiting).await;
+        assert!(
+            outcome.is_ok(),
+            "timed out waiting for the overview to change from {overview:#}"
+        );
         overview
     }
 
-    /// The answer on screen, with the query of a moment.
+    /// Returns the answer on screen. `query` may choose a moment of the run.
     async fn answer(&self, run: &Value, query: &str) -> String {
         let screen = self
             .get(&format!("runs/{run}/screen?clients=false&{query}"))

@@ -30,7 +30,7 @@ async fn every_labelled_stream_shows_what_check_reports() {
     };
     let files = listed("testdata/cases").chain(listed("testdata/recordings"));
     let files: Vec<_> = files
-        .filter(|path| path.extension().is_some_and(|it| it == "sse"))
+        .filter(|path| path.extension().is_some_and(|extension| extension == "sse"))
         .collect();
     let names: Vec<_> = files.iter().map(|path| path.to_str().unwrap()).collect();
     let report = lab
@@ -119,10 +119,8 @@ async fn a_long_run_is_sent_in_windows() {
     let screen = dashboard
         .get("runs/1/screen?clients=false&around=2500")
         .await;
-    let (earlier, later) = (
-        screen["earlier"]["event"].as_u64().unwrap(),
-        screen["later"]["event"].as_u64().unwrap(),
-    );
+    let earlier = screen["earlier"]["event"].as_u64().unwrap();
+    let later = screen["later"]["event"].as_u64().unwrap();
     assert!(
         earlier < 2500 && 2500 < later && later - earlier == 1001,
         "{earlier} to {later}"
@@ -137,7 +135,9 @@ async fn a_folder_is_followed_as_its_captures_come_grow_and_go() {
     let dashboard = Dashboard::start(&lab, &["runs"]);
     lab.write("runs/notes.txt", "Not a capture");
     assert_says(
-        &dashboard.until(|it| it["troubles"][0].is_object()).await["troubles"][0],
+        &dashboard
+            .until(|overview| overview["troubles"][0].is_object())
+            .await["troubles"][0],
         "not agent traffic",
     );
 
@@ -145,7 +145,10 @@ async fn a_folder_is_followed_as_its_captures_come_grow_and_go() {
     let (start, rest) = whole.split_at(whole.rfind(r#"{"kind":"end""#).unwrap() + 5);
     let mut file = std::fs::File::create(lab.path("runs/1.jsonl")).unwrap();
     file.write_all(start.as_bytes()).unwrap();
-    let open = dashboard.until(|it| it["runs"][0].is_object()).await["runs"][0].take();
+    let open = dashboard
+        .until(|overview| overview["runs"][0].is_object())
+        .await["runs"][0]
+        .take();
     let path = format!("runs/{}", open["id"]);
     assert_eq!(
         (&open["outcome"], &dashboard.get(&path).await["findings"]),
@@ -154,7 +157,7 @@ async fn a_folder_is_followed_as_its_captures_come_grow_and_go() {
 
     file.write_all(rest.as_bytes()).unwrap();
     let over = dashboard
-        .until(|it| it["runs"][0]["outcome"].is_object())
+        .until(|overview| overview["runs"][0]["outcome"].is_object())
         .await["runs"][0]
         .take();
     assert_eq!(
@@ -165,7 +168,7 @@ async fn a_folder_is_followed_as_its_captures_come_grow_and_go() {
 
     std::fs::remove_dir_all(lab.path("runs")).unwrap();
     let gone = dashboard
-        .until(|it| it["runs"] == json!([]) && it["troubles"][1].is_null())
+        .until(|overview| overview["runs"] == json!([]) && overview["troubles"][1].is_null())
         .await;
     assert_says(&dashboard.get(&path).await, "no longer open");
     assert!(!gone.to_string().contains("1.jsonl"));

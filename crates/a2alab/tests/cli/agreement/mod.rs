@@ -1,4 +1,8 @@
-//! Properties: chunk borders change nothing, and a capture gets the verdict of its live run.
+//! Properties: chunk borders change nothing, a capture gets the verdict of its live run, and every
+//! command reads the same answer and the same ending from a stream.
+
+mod commands;
+mod scenario;
 
 use std::sync::Arc;
 
@@ -26,7 +30,7 @@ fn streams() -> Vec<Vec<u8>> {
         .collect()
 }
 
-/// A stream from the test data, sometimes with a few bytes overwritten, cut at random places.
+/// Generates a stream from the test data, cut at random places. A few bytes may be overwritten.
 fn pieces() -> impl Strategy<Value = Vec<Vec<u8>>> {
     let damage = prop::collection::vec(
         (
@@ -42,9 +46,9 @@ fn pieces() -> impl Strategy<Value = Vec<Vec<u8>>> {
     )
         .prop_map(|(mut body, damage, cuts)| {
             body.push(b'\n');
-            damage
-                .iter()
-                .for_each(|(at, byte)| *at.get_mut(&mut body) = *byte);
+            for (at, byte) in damage {
+                *at.get_mut(&mut body) = byte;
+            }
             let mut cuts: Vec<_> = cuts
                 .iter()
                 .map(|cut| cut.index(body.len()))
@@ -62,9 +66,9 @@ fn judge(pieces: Vec<Vec<u8>>) -> Run {
         keep_entries: true,
         ..Options::default()
     }));
-    pieces
-        .into_iter()
-        .for_each(|piece| _ = session.feed(Record::Chunk(Chunk::new(None, piece))));
+    for piece in pieces {
+        session.feed(Record::Chunk(Chunk::new(None, piece)));
+    }
     session
         .feed(Record::End(End::new(None, Ending::Closed)))
         .unwrap()
@@ -85,7 +89,8 @@ proptest! {
 
     #[test]
     fn any_way_of_cutting_a_body_gives_the_same_transcript(pieces in pieces()) {
-        let (whole, cut) = (judge(vec![pieces.concat()]), judge(pieces));
+        let whole = judge(vec![pieces.concat()]);
+        let cut = judge(pieces);
         prop_assert_eq!(serde_json::to_value(&cut).unwrap(), serde_json::to_value(&whole).unwrap());
         prop_assert_eq!(cut.findings, whole.findings);
         prop_assert_eq!(cut.details.entries, whole.details.entries);
@@ -98,7 +103,12 @@ proptest! {
     #[test]
     fn a_saved_trace_holds_the_body_and_check_agrees_with_it(pieces in pieces()) {
         let body = pieces.concat();
-        let agent = Canned::agent(move |exchange| _ = pieces.iter().fold(exchange.stream(), |exchange, piece| exchange.write(piece)));
+        let agent = Canned::agent(move |exchange| {
+            exchange.stream();
+            for piece in &pieces {
+                exchange.write(piece);
+            }
+        });
         let lab = Lab::new();
         let traced = lab.run(&["trace", &agent.url, "hello", "--save", "run.jsonl", "-o", "json"]);
         let checked = lab.run(&["check", "run.jsonl", "-o", "json"]);
@@ -116,5 +126,15 @@ proptest! {
         })
         .unwrap();
         prop_assert_eq!(saved, body);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { max_shrink_iters: 16, ..config(40) })]
+
+    #[test]
+    #[ignore = "does not hold yet"]
+    fn every_command_reads_the_true_answer_and_ending(scenario in scenario::scenarios()) {
+        commands::assert_all_agree(&scenario);
     }
 }
