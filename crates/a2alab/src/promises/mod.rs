@@ -1,16 +1,18 @@
-//! Holds what was released to what this build offers, as one line for each promise.
+//! Checks that this build still offers what the docs of a release showed: the commands and flags,
+//! the fields of the schemas, and the ids of the rules and probes.
 //!
 //! `SNAPSHOTS=overwrite` adds new promises to `testdata/promises`, and never removes one.
 
+mod file;
 mod flags;
 mod schemas;
 
 use std::collections::BTreeSet;
+use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
-
-type Promises = BTreeSet<String>;
+use file::{Grouping, Promise, Promises};
 
 fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -18,25 +20,23 @@ fn repository(path: &str) -> PathBuf {
         .join(path)
 }
 
-fn lines<'a>(promises: impl Iterator<Item = &'a String>) -> String {
+fn lines<'a>(promises: impl Iterator<Item = &'a Promise>) -> String {
     promises.map(|promise| format!("{promise}\n")).collect()
 }
 
+/// Fails if the file `name` has a promise that is not `offered`, or lacks one that is.
 #[track_caller]
-fn assert_keeps(name: &str, offered: &Promises) {
+fn assert_keeps(name: &str, offered: &Promises, grouping: Grouping) {
     let path = repository(&format!("testdata/promises/{name}.txt"));
-    let made: Promises = std::fs::read_to_string(&path)
-        .unwrap()
-        .lines()
-        .map(str::to_owned)
-        .collect();
+    let made = file::parse(&read_to_string(&path).unwrap());
     let broken = lines(made.difference(offered));
     assert!(
         broken.is_empty(),
         "programs that use these would break:\n{broken}"
     );
     if std::env::var("SNAPSHOTS").is_ok_and(|action| action == "overwrite") {
-        return std::fs::write(path, lines(offered.iter())).unwrap();
+        std::fs::write(path, file::format(offered, grouping)).unwrap();
+        return;
     }
     let new = lines(offered.difference(&made));
     assert!(
@@ -49,71 +49,72 @@ fn assert_keeps(name: &str, offered: &Promises) {
 fn the_commands_and_flags_are_kept() {
     let mut cli = crate::commands::Cli::command();
     cli.build();
-    assert_keeps("flags", &flags::of(&cli, "a2alab"));
+    assert_keeps("flags", &flags::of(&cli, "a2alab"), Grouping::SharedLines);
 }
 
 #[test]
 fn the_fields_of_every_schema_are_kept() {
-    let files = repository("docs/schemas")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap());
-    let promises = files.flat_map(|file| {
-        let name = file
-            .file_name()
-            .into_string()
-            .unwrap()
-            .replace(".schema.json", "");
-        schemas::of(
-            &name,
-            &serde_json::from_slice(&std::fs::read(file.path()).unwrap()).unwrap(),
-        )
-    });
-    assert_keeps("fields", &promises.collect());
+    let mut promises = Promises::new();
+    for entry in repository("docs/schemas").read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_prefix().unwrap().to_str().unwrap();
+        let schema = serde_json::from_str(&read_to_string(&path).unwrap()).unwrap();
+        promises.extend(schemas::of(name, &schema));
+    }
+    assert_keeps("fields", &promises, Grouping::SameOwners);
 }
 
 #[test]
 fn the_rules_keep_their_names_and_severities_and_the_probes_their_ids() {
     let rules = a2alab_check::rules::ALL
         .iter()
-        .map(|rule| format!("rule {} {}", rule.id, rule.level));
+        .map(|rule| Promise::new("rules", rule.id, rule.level.to_string()));
     let probes = a2alab_probe::ALL
         .iter()
-        .map(|probe| format!("probe {}", probe.id));
-    assert_keeps("ids", &rules.chain(probes).collect());
+        .map(|probe| Promise::new("probes", probe.id, "exists"));
+    assert_keeps("ids", &rules.chain(probes).collect(), Grouping::SameOwners);
 }
 
-/// The compiler checks the program itself.
-#[test]
-fn the_frozen_program_names_every_public_item() {
-    let read = |path| std::fs::read_to_string(path).unwrap();
-    let program = read(repository("crates/a2alab/tests/library_v1.rs"));
-    let words: BTreeSet<_> = program
-        .split(|it: char| !it.is_alphanumeric() && it != '_')
-        .collect();
-    let files = repository("crates/client/src/api")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .chain(["mock", "check"].map(|name| repository(&format!("crates/a2alab/src/{name}.rs"))));
-    let source: String = files
-        .map(|it| read(if it.is_dir() { it.join("mod.rs") } else { it }))
-        .collect();
+fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|character: char| !character.is_alphanumeric() && character != '_')
+}
+
+/// Returns the names of the public items and fields in `source` that the reference shows.
+fn public_names(source: &str) -> Vec<&str> {
     let lines: Vec<_> = source.lines().map(str::trim).collect();
-    let public = lines
+    let declarations = lines
         .windows(2)
         .filter(|pair| pair[0] != "#[doc(hidden)]")
-        .filter_map(|pair| pair[1].strip_prefix("pub "));
-    let names = public
-        .filter(|it| !it.starts_with("use "))
-        .filter_map(|it| {
-            let mut words = it.split(|it: char| !it.is_alphanumeric() && it != '_');
-            words.find(|word| !["async", "fn", "struct", "enum"].contains(word))
+        .filter_map(|pair| pair[1].strip_prefix("pub "))
+        .filter(|declaration| !declaration.starts_with("use "));
+    let is_name = |word: &&str| !["async", "fn", "struct", "enum"].contains(word);
+    declarations
+        .filter_map(|declaration| words(declaration).find(is_name))
+        .collect()
+}
+
+/// The compiler checks that the program still builds. This checks that it leaves nothing out.
+#[test]
+fn the_frozen_program_names_every_public_item() {
+    let program = read_to_string(repository("crates/a2alab/tests/library_v1.rs")).unwrap();
+    let used: BTreeSet<_> = words(&program).collect();
+    let mut files = vec![
+        repository("crates/a2alab/src/mock.rs"),
+        repository("crates/a2alab/src/check.rs"),
+    ];
+    for entry in repository("crates/client/src/api").read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        files.push(if path.is_dir() {
+            path.join("mod.rs")
+        } else {
+            path
         });
-    assert_eq!(
-        names
-            .filter(|name| !words.contains(name))
-            .collect::<Vec<_>>(),
-        [""; 0]
-    );
+    }
+    let source: String = files
+        .iter()
+        .map(|path| read_to_string(path).unwrap())
+        .collect();
+    let mut unused = public_names(&source);
+    unused.retain(|name| !used.contains(name));
+    assert_eq!(unused, [""; 0]);
 }
