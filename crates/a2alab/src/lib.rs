@@ -42,7 +42,8 @@ mod mcp;
 mod mock;
 #[cfg(feature = "cli")]
 mod output;
-#[cfg(all(test, feature = "cli"))]
+#[cfg(test)]
+#[cfg(feature = "cli")]
 mod promises;
 #[cfg(feature = "cli")]
 mod talk;

@@ -238,7 +238,8 @@ impl Pipe {
 
 #[test]
 fn a_wait_that_runs_out_fails_with_the_output_so_far() {
-    let waits: [(fn(Running), &str); 3] = [
+    type Wait = fn(Running);
+    let waits: [(Wait, &str); 3] = [
         (
             |mut process| _ = process.wait_for("never"),
             "\"never\" on standard output",
