@@ -28,7 +28,7 @@ pub(super) struct Webhook {
     task: String,
     shape: JsonEncoding,
     url: Url,
-    /// The configuration as the caller gave webhook, with an `id` added if it had none.
+    /// The configuration as the caller gave it, with an `id` added if it had none.
     config: Value,
 }
 
