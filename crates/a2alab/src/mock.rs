@@ -5,7 +5,7 @@ use std::time::Duration;
 use a2alab_check::rules::Rule;
 use a2alab_http::Server;
 use a2alab_mock as mock;
-use a2alab_mock::{Config, Fault};
+use a2alab_mock::{MockConfig, RuleFault};
 
 use crate::{Error, ErrorKind};
 
@@ -19,14 +19,14 @@ pub struct Mock {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct MockBuilder {
-    config: Config,
+    config: MockConfig,
     dialect: Option<String>,
     faults: Vec<String>,
 }
 
 impl Mock {
-    pub(crate) async fn start(config: Config) -> Result<Self, Error> {
-        let mock = mock::Mock::new(config).map_err(invalid)?;
+    pub(crate) async fn start(config: MockConfig) -> Result<Self, Error> {
+        let mock = mock::MockAgent::new(config).map_err(invalid)?;
         Ok(Self {
             server: mock.listen("127.0.0.1", 0).await.map_err(invalid)?,
         })
@@ -93,9 +93,9 @@ impl MockBuilder {
     }
 }
 
-pub(crate) fn fault(id: &str) -> Result<&'static Fault, String> {
+pub(crate) fn fault(id: &str) -> Result<&'static RuleFault, String> {
     let rule = Rule::find(id).map_err(|error| error.to_string())?;
-    Fault::for_rule(rule.id).ok_or_else(|| format!("no agent can cause {id} in one stream"))
+    RuleFault::for_rule(rule.id).ok_or_else(|| format!("no agent can cause {id} in one stream"))
 }
 
 fn invalid(error: impl std::fmt::Display) -> Error {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use a2alab_server::{Backend, Code, Page, Refusal, Updates};
+use a2alab_server::{Backend, Code, Refusal, TaskPage, TaskUpdates};
 use a2alab_wire::a2a::request::ListQuery;
 use a2alab_wire::a2a::types::{Ids, Message, Task};
 use a2alab_wire::state::State;
@@ -21,7 +21,7 @@ impl From<StoreError> for Refusal {
 
 impl Tasks {
     /// The reply to a message that has come before.
-    async fn repeat(&self, id: &str) -> Result<Updates, Refusal> {
+    async fn repeat(&self, id: &str) -> Result<TaskUpdates, Refusal> {
         let running = self
             .0
             .open_task(id)
@@ -37,7 +37,7 @@ impl Tasks {
         id: &str,
         context: Option<String>,
         message: Message,
-    ) -> Result<Updates, Refusal> {
+    ) -> Result<TaskUpdates, Refusal> {
         if let Some(first) = self.0.store.task_of_message(message.id.clone()).await? {
             return self.repeat(&first).await;
         }
@@ -79,7 +79,7 @@ impl Tasks {
 }
 
 impl Backend for Tasks {
-    async fn start(&self, message: Message, ids: Ids) -> Result<Updates, Refusal> {
+    async fn start(&self, message: Message, ids: Ids) -> Result<TaskUpdates, Refusal> {
         if work::nests_too_deeply(&message) {
             let cause = format!(
                 "a message's data and metadata may nest {} levels",
@@ -100,7 +100,7 @@ impl Backend for Tasks {
         }
     }
 
-    async fn subscribe(&self, id: &str) -> Result<Updates, Refusal> {
+    async fn subscribe(&self, id: &str) -> Result<TaskUpdates, Refusal> {
         match self
             .0
             .open_task(id)
@@ -143,7 +143,7 @@ impl Backend for Tasks {
         }
     }
 
-    async fn list(&self, query: &ListQuery) -> Result<Page, Refusal> {
+    async fn list(&self, query: &ListQuery) -> Result<TaskPage, Refusal> {
         let mut page = self.0.store.list(query.clone()).await?;
         for task in &mut page.tasks {
             let Some(open) = task.ids.task.as_deref().and_then(|id| self.0.open_task(id)) else {

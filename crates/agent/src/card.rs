@@ -1,6 +1,6 @@
 //! What the host says of itself.
 
-use a2alab_server::{Offer, Skill};
+use a2alab_server::{AgentProfile, DeclaredSkill};
 use a2alab_wire::a2a::{A2aVariant, extension};
 use serde_json::json;
 
@@ -10,13 +10,13 @@ const NAME: &str = "a2alab host";
 const DESCRIPTION: &str =
     "Answers with a language model, and may call tools and other agents to do so.";
 
-pub(crate) fn offer(config: &Config, token: Option<String>) -> Offer {
+pub(crate) fn offer(config: &Config, token: Option<String>) -> AgentProfile {
     let description = config
         .description
         .as_ref()
         .map_or(DESCRIPTION, |text| &text.0)
         .to_owned();
-    let plain = |id: &str| Skill {
+    let plain = |id: &str| DeclaredSkill {
         id: id.to_owned(),
         name: id.to_owned(),
         description: description.clone(),
@@ -25,7 +25,7 @@ pub(crate) fn offer(config: &Config, token: Option<String>) -> Offer {
     };
     let configured = config.skills.iter().map(|skill| {
         let plain = plain(&skill.id.0);
-        Skill {
+        DeclaredSkill {
             name: skill.name.clone().map_or(plain.name, |text| text.0),
             description: skill
                 .description
@@ -47,7 +47,7 @@ pub(crate) fn offer(config: &Config, token: Option<String>) -> Offer {
     };
     let purpose =
         "Tool calls that wait for approval, and a conversation that can be read and reset.";
-    Offer {
+    AgentProfile {
         name: config.name.as_ref().map_or(NAME, |text| &text.0).to_owned(),
         description,
         skills,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use a2alab_server::{Update, Updates};
+use a2alab_server::{TaskUpdate, TaskUpdates};
 use a2alab_wire::a2a::types::{Artifact, Item, Part, Status, Task};
 use futures_util::{StreamExt, stream};
 use tokio::sync::watch;
@@ -79,7 +79,7 @@ impl Feed {
 }
 
 /// The task as it stands, and then its events up to the next status that ends a turn.
-pub(crate) fn follow(feed: watch::Receiver<Feed>) -> Updates {
+pub(crate) fn follow(feed: watch::Receiver<Feed>) -> TaskUpdates {
     let (task, position) = {
         let feed = feed.borrow();
         (feed.task.clone(), feed.events.len())
@@ -94,35 +94,35 @@ pub(crate) fn follow(feed: watch::Receiver<Feed>) -> Updates {
             .item(position)?;
         let is_last = matches!(&item, Item::Status(status) if status.state.ends_turn());
         Some((
-            Update::Item(item),
+            TaskUpdate::Item(item),
             (!is_last).then_some((feed, position + 1)),
         ))
     });
     let opening = snapshot(task);
-    Updates {
+    TaskUpdates {
         stream: opening.stream.chain(rest).boxed(),
         ..opening
     }
 }
 
-pub(crate) fn snapshot(task: Task) -> Updates {
+pub(crate) fn snapshot(task: Task) -> TaskUpdates {
     let ids = task.ids.clone();
-    Updates {
+    TaskUpdates {
         ids,
-        stream: stream::iter([Update::Item(Item::Task(task))]).boxed(),
-        media_type: None,
+        stream: stream::iter([TaskUpdate::Item(Item::Task(task))]).boxed(),
+        faults: Vec::new(),
     }
 }
 
 /// A whole reply of a task that has nothing more to say in this turn. Clients wait for its last status.
-pub(crate) fn replay(task: Task) -> Updates {
+pub(crate) fn replay(task: Task) -> TaskUpdates {
     let closing = task
         .status
         .state
         .is_interrupted()
-        .then(|| Update::Item(Item::Status(task.status.clone())));
+        .then(|| TaskUpdate::Item(Item::Status(task.status.clone())));
     let opening = snapshot(task);
-    Updates {
+    TaskUpdates {
         stream: opening.stream.chain(stream::iter(closing)).boxed(),
         ..opening
     }

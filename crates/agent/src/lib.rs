@@ -18,7 +18,7 @@ mod work;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use a2alab_server::Service;
+use a2alab_server::A2aService;
 use axum::Router;
 pub use config::Config;
 use model::Model;
@@ -72,7 +72,7 @@ pub async fn start(parts: Parts) -> Result<Router, StartError> {
         open_tasks: Mutex::default(),
     });
     Turn::recover_all(&host).await?;
-    let a2a = Service::new(offer, Arc::new(backend::Tasks(host.clone()))).into_router();
+    let a2a = A2aService::new(offer, Arc::new(backend::Tasks(host.clone()))).into_router();
     Ok(routes::beside(a2a, host, token))
 }
 

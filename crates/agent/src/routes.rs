@@ -6,6 +6,7 @@ use std::sync::Arc;
 use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
 use a2alab_wire::a2a::extension::{CONTEXT_ID, LIST_OPERATIONS};
+use a2alab_wire::frames::write;
 use a2alab_wire::protocols::control;
 use axum::body::Body;
 use axum::extract::{Query, Request, State};
@@ -180,10 +181,7 @@ async fn reset_operations(State(host): Shared) -> Result<Response, Rejection> {
 }
 
 fn one_frame(message: &str) -> Response {
-    serve::event_stream(stream::iter([format!(
-        "data: {}\n\n",
-        json!({"message": message})
-    )]))
+    serve::event_stream(stream::iter([write::event(json!({"message": message}))]))
 }
 
 impl crate::Handle {

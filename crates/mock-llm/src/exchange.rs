@@ -10,7 +10,7 @@ use crate::api::ApiWriter;
 use crate::api_error::{ApiError, ApiErrorKind};
 use crate::completion::Completion;
 use crate::credentials::Credentials;
-use crate::journal::{ModelJournalEntry, Outcome};
+use crate::journal::{ModelJournalEntry, RequestOutcome};
 use crate::plan::plan;
 use crate::selector::{ReplySelector, SelectedReply};
 use crate::{Api, Prompt};
@@ -57,7 +57,7 @@ impl ModelCall {
                 format!("the mock model's script does not cover {shown}: {why}"),
             )
         })?;
-        self.entry.outcome = Outcome::Answered;
+        self.entry.outcome = RequestOutcome::Answered;
         self.entry.reply = Some(number);
         self.entry.fault = reply.fault;
 
@@ -78,7 +78,7 @@ impl ModelCall {
             api_error.kind,
             ApiErrorKind::Uncovered | ApiErrorKind::NoRoute
         ) {
-            self.entry.outcome = Outcome::Uncovered;
+            self.entry.outcome = RequestOutcome::Uncovered;
         }
         self.entry.error = Some(api_error.message.clone());
     }

@@ -18,7 +18,7 @@ const MAX_UNREAD_ERRORS: usize = 256;
 
 /// Records the requests to a mock model. Every clone sees the same ones.
 #[derive(Clone)]
-pub struct Journal {
+pub struct ModelJournal {
     state: Arc<Mutex<JournalState>>,
     errors: broadcast::Sender<String>,
 }
@@ -32,7 +32,7 @@ struct JournalState {
 /// The requests that a mock model has had.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "a2alab model journal")]
-pub struct Snapshot {
+pub struct ModelJournalSnapshot {
     /// Always 1.
     version: u32,
     /// Always `model-journal`.
@@ -54,7 +54,7 @@ pub struct ModelJournalEntry {
     pub number: u64,
     pub path: String,
     pub api: Option<Api>,
-    pub outcome: Outcome,
+    pub outcome: RequestOutcome,
     /// The place in the script of the reply that was used, from 1.
     pub reply: Option<usize>,
     pub fault: Option<ModelFault>,
@@ -69,7 +69,8 @@ pub struct ModelJournalEntry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+#[schemars(rename = "Outcome")]
+pub enum RequestOutcome {
     /// It got a reply from the script, which may be a fault.
     Answered,
     /// The script has no reply for it, or it is for an API that is not served.
@@ -78,7 +79,7 @@ pub enum Outcome {
     Refused,
 }
 
-impl Default for Journal {
+impl Default for ModelJournal {
     fn default() -> Self {
         Self {
             state: Arc::default(),
@@ -87,10 +88,10 @@ impl Default for Journal {
     }
 }
 
-impl Journal {
-    pub fn snapshot(&self) -> Snapshot {
+impl ModelJournal {
+    pub fn snapshot(&self) -> ModelJournalSnapshot {
         let state = self.state.lock();
-        Snapshot {
+        ModelJournalSnapshot {
             version: 1,
             kind: "model-journal",
             total: state.requests.total(),
@@ -107,7 +108,7 @@ impl Journal {
 
     pub(crate) fn record(&self, mut entry: ModelJournalEntry) {
         let mut state = self.state.lock();
-        if entry.outcome == Outcome::Uncovered {
+        if entry.outcome == RequestOutcome::Uncovered {
             state.uncovered += 1;
         }
         state.requests.push(entry.body_bytes(), |number| {
@@ -129,7 +130,7 @@ impl ModelJournalEntry {
             number: 0,
             path,
             api,
-            outcome: Outcome::Refused,
+            outcome: RequestOutcome::Refused,
             reply: None,
             fault: None,
             error: None,
@@ -158,16 +159,16 @@ mod tests {
 
     #[test]
     fn old_requests_are_dropped_but_still_counted() {
-        let journal = Journal::default();
+        let journal = ModelJournal::default();
         let entry = || ModelJournalEntry::new(String::new(), None);
         journal.record(ModelJournalEntry {
-            outcome: Outcome::Uncovered,
+            outcome: RequestOutcome::Uncovered,
             ..entry()
         });
         for _ in 0..MAX_ENTRIES {
             journal.record(entry());
         }
-        let Snapshot {
+        let ModelJournalSnapshot {
             total,
             uncovered,
             requests,

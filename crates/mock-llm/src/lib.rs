@@ -21,29 +21,29 @@ use std::sync::Arc;
 
 pub use api::Api;
 use axum::Router;
-pub use journal::Journal;
+pub use journal::ModelJournal;
 pub use prompt::Prompt;
-pub use script::{DEFAULT_TEXT, ModelFault, Script};
+pub use script::{DEFAULT_TEXT, ModelFault, ModelScript};
 use selector::ReplySelector;
 
 /// A model server that answers from a script.
-pub struct Model {
+pub struct MockModel {
     selector: ReplySelector,
     api_key: Option<String>,
-    journal: Journal,
+    journal: ModelJournal,
 }
 
-impl Model {
+impl MockModel {
     /// Makes a model that requires `api_key`. With none, it takes any key or no key.
-    pub fn new(script: Script, api_key: Option<String>) -> Self {
+    pub fn new(script: ModelScript, api_key: Option<String>) -> Self {
         Self {
             selector: ReplySelector::new(script),
             api_key,
-            journal: Journal::default(),
+            journal: ModelJournal::default(),
         }
     }
 
-    pub fn journal(&self) -> Journal {
+    pub fn journal(&self) -> ModelJournal {
         self.journal.clone()
     }
 

@@ -20,13 +20,13 @@ use crate::credentials::Credentials;
 use crate::exchange::ModelCall;
 use crate::journal::ModelJournalEntry;
 use crate::prompt::clipped;
-use crate::{Api, Model};
+use crate::{Api, MockModel};
 
 const MAX_REQUEST_SIZE: usize = 16 * MIB;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_MODEL: &str = "mock";
 
-pub(crate) fn router(model: Arc<Model>) -> Router {
+pub(crate) fn router(model: Arc<MockModel>) -> Router {
     let mut routes = Router::new()
         .route("/models", get(models))
         .route("/journal", get(journal));
@@ -47,7 +47,7 @@ pub(crate) fn router(model: Arc<Model>) -> Router {
         .with_state(model)
 }
 
-async fn unknown(model: State<Arc<Model>>, request: Request) -> Response {
+async fn unknown(model: State<Arc<MockModel>>, request: Request) -> Response {
     // A readiness check or a browser is no gap in the script.
     if request.method() == Method::POST {
         call(model, None, request).await
@@ -56,7 +56,7 @@ async fn unknown(model: State<Arc<Model>>, request: Request) -> Response {
     }
 }
 
-async fn call(State(model): State<Arc<Model>>, api: Option<Api>, request: Request) -> Response {
+async fn call(State(model): State<Arc<MockModel>>, api: Option<Api>, request: Request) -> Response {
     let credentials = Credentials::of(request.headers());
     let entry = ModelJournalEntry::new(clipped(&credentials.masked(request.uri().path())), api);
     let mut exchange = ModelCall {
@@ -98,7 +98,7 @@ async fn read_body(request: Request) -> Result<Bytes, ApiError> {
 }
 
 /// Lists the models. Each item has the fields of both vendors.
-async fn models(State(model): State<Arc<Model>>, headers: HeaderMap) -> Response {
+async fn models(State(model): State<Arc<MockModel>>, headers: HeaderMap) -> Response {
     let listed = &model.selector.script.models;
     let mut names: Vec<_> = listed.iter().map(String::as_str).collect();
     if names.is_empty() {
@@ -115,11 +115,11 @@ async fn models(State(model): State<Arc<Model>>, headers: HeaderMap) -> Response
     model.guard(&headers, Json(list))
 }
 
-async fn journal(State(model): State<Arc<Model>>, headers: HeaderMap) -> Response {
+async fn journal(State(model): State<Arc<MockModel>>, headers: HeaderMap) -> Response {
     model.guard(&headers, Json(model.journal.snapshot()))
 }
 
-impl Model {
+impl MockModel {
     fn admit(&self, credentials: &Credentials) -> Result<(), ApiError> {
         match &self.api_key {
             Some(key) if !credentials.include(key) => Err(ApiError::new(

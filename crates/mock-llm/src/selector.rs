@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 
 use crate::pacer::TokenPacer;
 use crate::prompt::Prompt;
-use crate::script::{ModelReply, PromptCondition, Script, Times};
+use crate::script::{ModelReply, ModelScript, PromptCondition, Times};
 
 /// Why a request gets no reply from the script.
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +19,7 @@ pub(crate) enum NoReply {
 }
 
 pub(crate) struct ReplySelector {
-    pub script: Script,
+    pub script: ModelScript,
     state: Mutex<SelectorState>,
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct SelectedReply<'a> {
 }
 
 impl ReplySelector {
-    pub fn new(script: Script) -> Self {
+    pub fn new(script: ModelScript) -> Self {
         let state = SelectorState {
             uses: vec![0; script.replies.0.len()],
             random: Rng::with_seed(script.seed),

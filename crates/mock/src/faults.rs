@@ -16,14 +16,14 @@ pub(super) const FEWEST_CHUNKS: u32 = 8;
 const STEADY_PACE: Duration = Duration::from_millis(30);
 
 #[derive(Debug)]
-pub struct Fault {
+pub struct RuleFault {
     /// The rule that reports it.
     pub rule: &'static str,
     pub(super) scope: Scope,
     pub(super) plant: fn(&mut Script),
 }
 
-impl Fault {
+impl RuleFault {
     pub fn for_rule(rule: &str) -> Option<&'static Self> {
         FAULTS.iter().find(|fault| fault.rule == rule)
     }
@@ -65,19 +65,19 @@ impl Scope {
     }
 }
 
-const fn fault(rule: &'static str, plant: fn(&mut Script)) -> Fault {
-    Fault {
+const fn fault(rule: &'static str, plant: fn(&mut Script)) -> RuleFault {
+    RuleFault {
         rule,
         scope: Scope::A2a,
         plant,
     }
 }
 
-const fn fault_in(scope: Scope, rule: &'static str, plant: fn(&mut Script)) -> Fault {
-    Fault { rule, scope, plant }
+const fn fault_in(scope: Scope, rule: &'static str, plant: fn(&mut Script)) -> RuleFault {
+    RuleFault { rule, scope, plant }
 }
 
-pub static FAULTS: &[Fault] = &[
+pub static FAULTS: &[RuleFault] = &[
     fault("sse-framing", |s| {
         s.tamper_with_chunks(|frame| frame.replace("\n\n", "\n"))
     }),

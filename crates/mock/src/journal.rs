@@ -14,12 +14,12 @@ const MAX_ENTRIES: usize = 1000;
 const MAX_MESSAGE_SIZE: usize = 64 * 1024;
 
 #[derive(Clone, Debug, Default)]
-pub struct Journal(Arc<Mutex<(u64, VecDeque<Entry>)>>);
+pub struct AgentJournal(Arc<Mutex<(u64, VecDeque<AgentJournalEntry>)>>);
 
 /// The latest calls to a mock agent.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "a2alab mock journal")]
-pub struct Snapshot {
+pub struct AgentJournalSnapshot {
     /// The version of this document's format: 1.
     version: u32,
     /// Always `mock-journal`.
@@ -27,11 +27,12 @@ pub struct Snapshot {
     /// How many calls there have been in all.
     pub total: u64,
     /// Up to 1,000, oldest first.
-    pub requests: Vec<Entry>,
+    pub requests: Vec<AgentJournalEntry>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Entry {
+#[schemars(rename = "Entry")]
+pub struct AgentJournalEntry {
     /// Counts from 1.
     pub number: u64,
     /// Its name in A2A 1.0, such as `SendStreamingMessage`.
@@ -46,10 +47,10 @@ pub struct Entry {
     pub message: Option<Value>,
 }
 
-impl Journal {
-    pub fn snapshot(&self) -> Snapshot {
+impl AgentJournal {
+    pub fn snapshot(&self) -> AgentJournalSnapshot {
         let (total, entries) = &*self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        Snapshot {
+        AgentJournalSnapshot {
             version: 1,
             kind: "mock-journal",
             total: *total,
@@ -71,7 +72,7 @@ impl Journal {
         if entries.len() == MAX_ENTRIES {
             entries.pop_front();
         }
-        entries.push_back(Entry {
+        entries.push_back(AgentJournalEntry {
             number: *total,
             operation: call.operation.name(),
             protocol: call.protocol.version,

@@ -21,15 +21,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_http::Server;
-use a2alab_server::{Offer, Service, Skill};
+use a2alab_server::{A2aService, AgentProfile, DeclaredSkill};
 use a2alab_wire::a2a::A2aVariant;
 use a2alab_wire::protocols::Protocol;
 use axum::routing::get;
 use axum::{Json, Router};
 pub use dialect::Dialect;
-pub use faults::{FAULTS, Fault};
-pub use file::ScriptFile;
-pub use journal::Journal;
+pub use faults::{FAULTS, RuleFault};
+pub use file::MockScript;
+pub use journal::AgentJournal;
 pub use misbehaviours::Misbehaviour;
 pub use replay::Replay;
 use script::{Scene, Script};
@@ -41,7 +41,7 @@ const CATCHABLE_DELAY: Duration = Duration::from_millis(60);
 pub const MAX_CHUNKS: u32 = 1_000_000;
 
 #[derive(Clone, Debug)]
-pub struct Config {
+pub struct MockConfig {
     pub name: String,
     /// In order of preference.
     pub protocols: Vec<A2aVariant>,
@@ -52,16 +52,16 @@ pub struct Config {
     pub streams: bool,
     pub token: Option<String>,
     /// In place of the built-in reply.
-    pub script: Option<ScriptFile>,
+    pub script: Option<MockScript>,
     /// `None` is the built-in sentence, a word to a chunk.
     pub chunks: Option<u32>,
     /// Before each chunk.
     pub delay: Duration,
-    pub faults: Vec<&'static Fault>,
+    pub faults: Vec<&'static RuleFault>,
     pub misbehaviours: Vec<Misbehaviour>,
 }
 
-impl Default for Config {
+impl Default for MockConfig {
     fn default() -> Self {
         Self {
             name: "a2alab mock".to_owned(),
@@ -79,23 +79,23 @@ impl Default for Config {
     }
 }
 
-impl Config {
-    fn offer(&self) -> Offer {
+impl MockConfig {
+    fn profile(&self) -> AgentProfile {
         let script = self.script.as_ref();
         let description = if script.is_some() {
             "Plays a script."
         } else {
             "Streams a fixed reply, whatever it is asked."
         };
-        let skill = Skill {
+        let skill = DeclaredSkill {
             id: "chat".to_owned(),
             name: "Chat".to_owned(),
             description: description.to_owned(),
             tags: vec!["test".to_owned()],
-            examples: script.map_or(vec![EXAMPLE_PROMPT.to_owned()], ScriptFile::examples),
+            examples: script.map_or(vec![EXAMPLE_PROMPT.to_owned()], MockScript::examples),
         };
         let token = self.token.clone().or_else(|| script?.token.clone());
-        let hidden = Skill {
+        let hidden = DeclaredSkill {
             id: "members-only".to_owned(),
             name: "Members only".to_owned(),
             ..skill.clone()
@@ -106,7 +106,7 @@ impl Config {
                 .get("capabilities")
                 .is_none_or(|capabilities| capabilities[name] == true)
         };
-        Offer {
+        AgentProfile {
             name: self.name.clone(),
             description: description.to_owned(),
             skills: vec![skill],
@@ -120,7 +120,7 @@ impl Config {
         }
     }
 
-    fn suit_misbehaviours(&mut self) -> Result<(), Inapplicable> {
+    fn suit_misbehaviours(&mut self) -> Result<(), MockConfigError> {
         if self.misbehaviours.is_empty() {
             return Ok(());
         }
@@ -138,7 +138,7 @@ impl Config {
                 .iter()
                 .all(|protocol| self.protocols.contains(protocol))
         {
-            return Err(Inapplicable::Misbehaviour);
+            return Err(MockConfigError::Misbehaviour);
         }
         if has(Misbehaviour::AuthRequired) {
             self.token
@@ -150,9 +150,9 @@ impl Config {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Inapplicable {
+pub enum MockConfigError {
     #[error("the fault {} exists only on {}, and on gRPC only if it is no fault of SSE or JSON", .0.rule, .0.scope.described())]
-    Fault(&'static Fault),
+    RuleFault(&'static RuleFault),
     #[error("only the Nova dialect has tool calls that wait")]
     ToolCalls,
     #[error("gRPC is served only in A2A 1.0")]
@@ -162,27 +162,27 @@ pub enum Inapplicable {
 }
 
 #[derive(Debug)]
-pub struct Mock {
-    config: Config,
+pub struct MockAgent {
+    config: MockConfig,
     scenes: Vec<Scene>,
-    journal: Journal,
+    journal: AgentJournal,
 }
 
-impl Mock {
+impl MockAgent {
     /// Offers only the protocols on which every fault can occur.
-    pub fn new(mut config: Config) -> Result<Self, Inapplicable> {
+    pub fn new(mut config: MockConfig) -> Result<Self, MockConfigError> {
         if config.protocols.is_empty() {
-            return Err(Inapplicable::OldGrpc);
+            return Err(MockConfigError::OldGrpc);
         }
         if !config.tools.is_empty() && config.dialect != Some(Dialect::Nova) {
-            return Err(Inapplicable::ToolCalls);
+            return Err(MockConfigError::ToolCalls);
         }
         config.suit_misbehaviours()?;
         if let Some(file) = &config.script {
             return Ok(Self {
                 scenes: file.scenes(config.delay),
                 config,
-                journal: Journal::default(),
+                journal: AgentJournal::default(),
             });
         }
         // Most faults need a few chunks to show in.
@@ -203,7 +203,7 @@ impl Mock {
                 .retain(|protocol| *protocol != A2aVariant::GRPC || !script.depends_on_http());
             let misfits = |dialect: Dialect| !fault.scope.includes(dialect.protocol());
             if config.protocols.is_empty() || config.dialect.is_some_and(misfits) {
-                return Err(Inapplicable::Fault(fault));
+                return Err(MockConfigError::RuleFault(fault));
             }
         }
         let scenes = vec![Scene {
@@ -213,11 +213,11 @@ impl Mock {
         Ok(Self {
             config,
             scenes,
-            journal: Journal::default(),
+            journal: AgentJournal::default(),
         })
     }
 
-    pub fn journal(&self) -> Journal {
+    pub fn journal(&self) -> AgentJournal {
         self.journal.clone()
     }
 
@@ -227,17 +227,17 @@ impl Mock {
             scenes,
             journal,
         } = self;
-        let (offer, tasks) = (config.offer(), Tasks::new(scenes, journal.clone()));
-        let token = offer.token.clone();
+        let (profile, tasks) = (config.profile(), Tasks::new(scenes, journal.clone()));
+        let token = profile.token.clone();
         let router = match config.dialect {
-            Some(Dialect::Nova) => nova::router(offer.token, config.tools, tasks),
-            Some(Dialect::Shaker) => shaker::router(offer, tasks),
+            Some(Dialect::Nova) => nova::router(profile.token, config.tools, tasks),
+            Some(Dialect::Shaker) => shaker::router(profile, tasks),
             None => {
                 let journal = Router::new().route(
                     "/journal",
                     get(move || std::future::ready(Json(journal.snapshot()))),
                 );
-                Service::new(offer, Arc::new(tasks))
+                A2aService::new(profile, Arc::new(tasks))
                     .into_router()
                     .merge(a2alab_http::serve::guarded(journal, token.clone()))
             }

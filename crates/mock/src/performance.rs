@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_server::{Code, Refusal, Update};
+use a2alab_server::{Code, Refusal, TaskUpdate};
 use a2alab_wire::a2a::types::{Artifact, Item, Message, Part, Status, Task};
 use a2alab_wire::state::State;
 use jiff::Timestamp;
@@ -66,7 +66,7 @@ impl Turn {
         )
     }
 
-    pub fn next(&self, position: &mut Position) -> Option<Update> {
+    pub fn next(&self, position: &mut Position) -> Option<TaskUpdate> {
         let beat = self.script.beat(position.beat)?;
         *position = Position {
             beat: position.beat + 1,
@@ -84,14 +84,14 @@ impl Turn {
                 last_chunk: chunk.last,
             },
             Action::Error(message) => {
-                return Some(Update::Error(Refusal::new(Code::Internal, message)));
+                return Some(TaskUpdate::Error(Refusal::new(Code::Internal, message)));
             }
-            Action::Raw(text) => return Some(Update::Raw(text.clone())),
-            Action::Cut => return Some(Update::Cut),
+            Action::Raw(text) => return Some(TaskUpdate::Raw(text.clone())),
+            Action::Cut => return Some(TaskUpdate::Cut),
         };
         Some(match beat.tamper {
-            Some(tamper) => Update::Tampered(item, tamper),
-            None => Update::Item(item),
+            Some(tamper) => TaskUpdate::Tampered(item, tamper),
+            None => TaskUpdate::Item(item),
         })
     }
 
@@ -100,8 +100,8 @@ impl Turn {
         let (mut task, mut position) = (self.opening.clone(), Position::default());
         while self.due(position).is_some_and(|due| due <= elapsed) {
             match self.next(&mut position) {
-                Some(Update::Item(item) | Update::Tampered(item, _)) => task.apply(item),
-                Some(Update::Error(error)) => {
+                Some(TaskUpdate::Item(item) | TaskUpdate::Tampered(item, _)) => task.apply(item),
+                Some(TaskUpdate::Error(error)) => {
                     task.status = self.status(State::Failed, Some(&error.message), position)
                 }
                 _ => {}

@@ -3,8 +3,9 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use a2alab_http::player::Fault;
 use a2alab_http::serve::EVENT_STREAM;
-use a2alab_server::{Update, Updates};
+use a2alab_server::{TaskUpdate, TaskUpdates};
 use a2alab_wire::a2a::types::{Item, Task};
 use futures_util::{StreamExt, stream};
 use tokio::sync::Notify;
@@ -54,17 +55,17 @@ impl Running {
         self.cancellation.notify_waiters();
     }
 
-    pub fn updates(self: Arc<Self>) -> Updates {
+    pub fn updates(self: Arc<Self>) -> TaskUpdates {
         self.updates_from(None, Position::default())
     }
 
     /// The task as it stands, and then the rest.
-    pub fn subscription(self: Arc<Self>) -> Updates {
+    pub fn subscription(self: Arc<Self>) -> TaskUpdates {
         let (task, position) = self.now();
         self.updates_from(Some(task), position)
     }
 
-    fn updates_from(self: Arc<Self>, snapshot: Option<Task>, position: Position) -> Updates {
+    fn updates_from(self: Arc<Self>, snapshot: Option<Task>, position: Position) -> TaskUpdates {
         let ids = self.turn.opening.ids.clone();
         let media_type = Some(self.turn.script.media_type).filter(|name| *name != EVENT_STREAM);
         let rest = stream::unfold(Some((self, position)), |state| async move {
@@ -72,17 +73,17 @@ impl Running {
             let due = running.turn.due(position)?;
             match running.wait_for(due).await {
                 Some(elapsed) => Some((
-                    Update::Item(Item::Status(running.turn.canceled(elapsed))),
+                    TaskUpdate::Item(Item::Status(running.turn.canceled(elapsed))),
                     None,
                 )),
                 None => Some((running.turn.next(&mut position)?, Some((running, position)))),
             }
         });
-        let snapshot = stream::iter(snapshot.map(|task| Update::Item(Item::Task(task))));
-        Updates {
+        let snapshot = stream::iter(snapshot.map(|task| TaskUpdate::Item(Item::Task(task))));
+        TaskUpdates {
             ids,
             stream: snapshot.chain(rest).boxed(),
-            media_type,
+            faults: Vec::from_iter(media_type.map(Fault::ContentType)),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use a2alab_http::serve;
-use a2alab_server::{Backend, Offer, Updates};
+use a2alab_server::{AgentProfile, Backend, TaskUpdates};
 use a2alab_wire::a2a::request::ListQuery;
 use a2alab_wire::a2a::types::{Ids, Item, Message, Task, text_of};
 use a2alab_wire::protocols::shaker;
@@ -22,39 +22,39 @@ use serde_json::{Value, json};
 use super::tasks::Tasks;
 
 struct Shaker {
-    offer: Offer,
+    profile: AgentProfile,
     tasks: Tasks,
 }
 
 type Shared = State<Arc<Shaker>>;
 type Failure = (StatusCode, Json<Value>);
 
-pub(super) fn router(offer: Offer, tasks: Tasks) -> Router {
+pub(super) fn router(profile: AgentProfile, tasks: Tasks) -> Router {
     let routes = Router::new()
         .route("/message", post(send))
         .route("/message:stream", post(stream))
         .route("/tasks", get(list))
         .route("/tasks/{id}", get(task).delete(cancel));
     Router::new()
-        .nest(PREFIX, serve::guarded(routes, offer.token.clone()))
+        .nest(PREFIX, serve::guarded(routes, profile.token.clone()))
         .route("/.well-known/agent-card.json", get(serve_card))
-        .with_state(Arc::new(Shaker { offer, tasks }))
+        .with_state(Arc::new(Shaker { profile, tasks }))
 }
 
 async fn serve_card(State(shaker): Shared, request: Request) -> Json<Value> {
     Json(card(
-        &shaker.offer,
+        &shaker.profile,
         serve::authority(&request.into_parts().0),
     ))
 }
 
 pub(super) fn card(
-    Offer {
+    AgentProfile {
         name,
         description,
         token,
         ..
-    }: &Offer,
+    }: &AgentProfile,
     authority: &str,
 ) -> Value {
     let skill = |id, name| json!({"id": id, "name": name, "description": description});
@@ -77,7 +77,7 @@ fn failure(status: StatusCode, message: &str) -> Failure {
 }
 
 impl Shaker {
-    async fn start(&self, body: Body) -> Result<Updates, Failure> {
+    async fn start(&self, body: Body) -> Result<TaskUpdates, Failure> {
         let body = serve::read_body(body)
             .await
             .map_err(|serve::Rejection(status, why)| failure(status, why))?;
@@ -115,8 +115,8 @@ async fn send(State(shaker): Shared, body: Body) -> Result<(StatusCode, Json<Val
 
 async fn stream(State(shaker): Shared, body: Body) -> Result<Response, Failure> {
     // The real server too starts the task before it finds out.
-    let Updates { ids, stream, .. } = shaker.start(body).await?;
-    if !shaker.offer.streams {
+    let TaskUpdates { ids, stream, .. } = shaker.start(body).await?;
+    if !shaker.profile.streams {
         return Ok((
             StatusCode::INTERNAL_SERVER_ERROR,
             format!("{CANNOT_STREAM}\n"),

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use a2alab_server::{Backend, Code, Page, Refusal, Updates, paginate};
+use a2alab_server::{Backend, Code, Refusal, TaskPage, TaskUpdates, paginate};
 use a2alab_wire::a2a::request::{Call, ListQuery};
 use a2alab_wire::a2a::types::{FileContent, Ids, Message, Part, Task};
 use jiff::Timestamp;
 
-use super::Journal;
+use super::AgentJournal;
 use super::performance::Turn;
 use super::running::Running;
 use super::script::{Scene, Script};
@@ -20,7 +20,7 @@ const BYTES_PER_WEIGHT: usize = 8 * 1024;
 #[derive(Debug)]
 pub(super) struct Tasks {
     scenes: Vec<Scene>,
-    journal: Journal,
+    journal: AgentJournal,
     kept: Mutex<Kept>,
 }
 
@@ -32,7 +32,7 @@ struct Kept {
 }
 
 impl Tasks {
-    pub fn new(scenes: Vec<Scene>, journal: Journal) -> Self {
+    pub fn new(scenes: Vec<Scene>, journal: AgentJournal) -> Self {
         Self {
             scenes,
             journal,
@@ -130,11 +130,11 @@ fn weight(message: &Message) -> usize {
 }
 
 impl Backend for Tasks {
-    fn witness(&self, call: &Call) {
+    fn on_call(&self, call: &Call) {
         self.journal.record(call);
     }
 
-    async fn start(&self, message: Message, ids: Ids) -> Result<Updates, Refusal> {
+    async fn start(&self, message: Message, ids: Ids) -> Result<TaskUpdates, Refusal> {
         let mut later = self.scripts_for(&message, &ids)?;
         let script = later.remove(0);
         if !script.status.is_success() {
@@ -150,7 +150,7 @@ impl Backend for Tasks {
         Ok(running.updates())
     }
 
-    async fn subscribe(&self, id: &str) -> Result<Updates, Refusal> {
+    async fn subscribe(&self, id: &str) -> Result<TaskUpdates, Refusal> {
         let running = self.find(id)?;
         match running.task().status.state {
             state if state.is_terminal() => Err(Refusal::new(
@@ -178,7 +178,7 @@ impl Backend for Tasks {
         Ok(running.task())
     }
 
-    async fn list(&self, query: &ListQuery) -> Result<Page, Refusal> {
+    async fn list(&self, query: &ListQuery) -> Result<TaskPage, Refusal> {
         let all: Vec<_> = self.kept().by_id.values().cloned().collect();
         let entries = all.into_iter().map(|running| {
             let Task { ids, status, .. } = running.task();

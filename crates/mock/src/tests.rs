@@ -4,7 +4,7 @@ use a2alab_capture::{Chunk, End, Ending, Record, Request, Response};
 use a2alab_check::conventions::ActiveConventions;
 use a2alab_check::report::{ProtocolName, Run};
 use a2alab_check::{Options, Session, rules};
-use a2alab_server::Asker;
+use a2alab_server::ResponseWriter;
 use a2alab_wire::a2a::request::{A2aRequest, Outgoing, Waiting};
 use a2alab_wire::a2a::types::{Ids, Item, Message, Task};
 use jiff::Timestamp;
@@ -17,7 +17,7 @@ fn on_http(protocol: &A2aVariant) -> bool {
     *protocol != A2aVariant::GRPC
 }
 
-fn judge(mock: &Mock, protocol: A2aVariant, stream: bool, options: Options) -> Run {
+fn judge(mock: &MockAgent, protocol: A2aVariant, stream: bool, options: Options) -> Run {
     let message = Message::of_text("m", true, "hi");
     let waiting = if stream {
         Waiting::Stream
@@ -45,7 +45,7 @@ fn judge(mock: &Mock, protocol: A2aVariant, stream: bool, options: Options) -> R
         Timestamp::UNIX_EPOCH,
     );
     let (asker, mut position) = (
-        Asker {
+        ResponseWriter {
             protocol,
             rpc_id: "1".into(),
         },
@@ -103,9 +103,9 @@ fn judge(mock: &Mock, protocol: A2aVariant, stream: bool, options: Options) -> R
 #[test]
 fn the_plain_reply_passes_every_rule_in_every_protocol() {
     for chunks in [None, Some(1), Some(500)] {
-        let mock = Mock::new(Config {
+        let mock = MockAgent::new(MockConfig {
             chunks,
-            ..Config::default()
+            ..MockConfig::default()
         })
         .unwrap();
         for (protocol, stream) in A2aVariant::all()
@@ -134,12 +134,13 @@ fn every_rule_has_a_fault_that_fires_it_and_no_other() {
     for (rule, chunks) in
         about_agents.flat_map(|rule| [None, Some(1), Some(60)].map(|chunks| (rule, chunks)))
     {
-        let faults =
-            vec![Fault::for_rule(rule.id).unwrap_or_else(|| panic!("{} has no fault", rule.id))];
-        let mock = Mock::new(Config {
+        let faults = vec![
+            RuleFault::for_rule(rule.id).unwrap_or_else(|| panic!("{} has no fault", rule.id)),
+        ];
+        let mock = MockAgent::new(MockConfig {
             faults,
             chunks,
-            ..Config::default()
+            ..MockConfig::default()
         })
         .unwrap();
         for protocol in mock.config.protocols.iter().filter(|it| on_http(it)) {
@@ -165,9 +166,9 @@ fn any_two_faults_can_be_planted_together() {
         .iter()
         .flat_map(|first| FAULTS.iter().map(move |second| (first, second)))
     {
-        let mock = Mock::new(Config {
+        let mock = MockAgent::new(MockConfig {
             faults: vec![first, second],
-            ..Config::default()
+            ..MockConfig::default()
         })
         .unwrap();
         let run = judge(&mock, mock.config.protocols[0], true, Options::default());

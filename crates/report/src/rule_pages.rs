@@ -2,7 +2,7 @@
 
 use a2alab_check::rules;
 use a2alab_check::rules::Rule;
-use a2alab_mock::Fault;
+use a2alab_mock::RuleFault;
 use a2alab_wire::protocols;
 
 use super::style::{BOLD, DIM, HEADING};
@@ -38,7 +38,7 @@ fn facts(rule: &Rule) -> Vec<(&'static str, String)> {
         facts.push(("Not reported beside its cause", causes.join(", ")));
     }
     facts.extend(
-        Fault::for_rule(rule.id)
+        RuleFault::for_rule(rule.id)
             .map(|fault| ("Try it", format!("`a2alab mock --fault {}`", fault.rule))),
     );
     facts

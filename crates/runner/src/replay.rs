@@ -35,8 +35,8 @@ pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
             }
         }
     }
-    let speeches = replay.speeches();
-    if speeches.len() > 1 && speeches.iter().any(|speech| speech.other().is_some()) {
+    let protocols = replay.protocols();
+    if protocols.len() > 1 && protocols.iter().any(|speech| speech.other().is_some()) {
         return Err(Problem::new(
             "a dialect cannot be replayed beside another protocol",
             "give each a folder of its own",

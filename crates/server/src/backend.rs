@@ -1,5 +1,6 @@
 //! What an agent has to do, whichever version and binding it is asked in.
 
+use a2alab_http::player::Fault;
 use a2alab_wire::a2a::request::{Call, ListQuery};
 use a2alab_wire::a2a::types::{Ids, Item, Message, Task};
 use futures_util::stream::BoxStream;
@@ -11,36 +12,36 @@ type BackendResult<T> = Result<T, Refusal>;
 /// The agent behind a server: it runs tasks and stores them.
 pub trait Backend: Send + Sync + 'static {
     /// Is told of every call that could be parsed, before the call is carried out.
-    fn witness(&self, _: &Call) {}
+    fn on_call(&self, _: &Call) {}
 
     /// Starts a turn for `message`. The work goes on even if the updates are dropped.
     fn start(
         &self,
         message: Message,
         ids: Ids,
-    ) -> impl Future<Output = BackendResult<Updates>> + Send;
+    ) -> impl Future<Output = BackendResult<TaskUpdates>> + Send;
 
     /// Returns a task's later updates, after one that holds the task as it stands.
-    fn subscribe(&self, id: &str) -> impl Future<Output = BackendResult<Updates>> + Send;
+    fn subscribe(&self, id: &str) -> impl Future<Output = BackendResult<TaskUpdates>> + Send;
 
     fn task(&self, id: &str) -> impl Future<Output = BackendResult<Task>> + Send;
 
     fn cancel(&self, id: &str) -> impl Future<Output = BackendResult<Task>> + Send;
 
-    fn list(&self, query: &ListQuery) -> impl Future<Output = BackendResult<Page>> + Send;
+    fn list(&self, query: &ListQuery) -> impl Future<Output = BackendResult<TaskPage>> + Send;
 }
 
 /// The events of one turn.
-pub struct Updates {
+pub struct TaskUpdates {
     pub ids: Ids,
-    pub stream: BoxStream<'static, Update>,
-    /// The media type to label the response with, in place of `text/event-stream`.
-    pub media_type: Option<&'static str>,
+    pub stream: BoxStream<'static, TaskUpdate>,
+    /// The transport faults to put on the response, if it is an event stream.
+    pub faults: Vec<Fault>,
 }
 
 /// One event of a turn, or something that a mock does in place of one.
 #[derive(Debug)]
-pub enum Update {
+pub enum TaskUpdate {
     Item(Item),
     /// An item whose SSE frame is damaged by this function once it is written.
     Tampered(Item, fn(&str) -> String),
@@ -51,7 +52,7 @@ pub enum Update {
     Cut,
 }
 
-impl Update {
+impl TaskUpdate {
     pub fn item(&self) -> Option<&Item> {
         if let Self::Item(item) | Self::Tampered(item, _) = self {
             Some(item)
@@ -63,7 +64,7 @@ impl Update {
 
 /// One page of a list of tasks.
 #[derive(Debug)]
-pub struct Page {
+pub struct TaskPage {
     pub tasks: Vec<Task>,
     /// The token that asks for the next page. It is empty on the last one.
     pub next_token: String,

@@ -8,16 +8,16 @@ use super::request::REST_PREFIX;
 
 /// What an agent declares in its card. The server refuses calls that go beyond it.
 #[derive(Clone, Debug)]
-pub struct Offer {
+pub struct AgentProfile {
     pub name: String,
     pub description: String,
-    pub skills: Vec<Skill>,
+    pub skills: Vec<DeclaredSkill>,
     /// Entries for `capabilities.extensions`.
     pub extensions: Vec<Value>,
     /// The versions and bindings that are served, in order of preference.
     pub protocols: Vec<A2aVariant>,
     /// Skills that only the extended card lists.
-    pub hidden_skills: Vec<Skill>,
+    pub hidden_skills: Vec<DeclaredSkill>,
     /// Fields that replace the card's own.
     pub overrides: Map<String, Value>,
     pub streams: bool,
@@ -28,7 +28,7 @@ pub struct Offer {
 
 /// A skill, as a card lists it.
 #[derive(Clone, Debug, Serialize)]
-pub struct Skill {
+pub struct DeclaredSkill {
     pub id: String,
     pub name: String,
     pub description: String,
@@ -36,7 +36,7 @@ pub struct Skill {
     pub examples: Vec<String>,
 }
 
-impl Offer {
+impl AgentProfile {
     /// Writes the card with the hidden skills in it, if there are any.
     pub(super) fn extended_card(&self, authority: &str) -> Option<Value> {
         if self.hidden_skills.is_empty() {

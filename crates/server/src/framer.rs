@@ -1,29 +1,28 @@
 //! Writes the SSE frames of one stream. Most frames append a text to the same artifact as the
 //! last one, so only that text is serialized anew.
 
-use a2alab_http::player::{Clock, Fault, Piece};
+use a2alab_http::player::{Clock, Piece};
 use a2alab_http::serve;
 use a2alab_wire::a2a::types::{Artifact, Ids, Item, Part};
 use axum::response::Response;
 use futures_util::StreamExt;
 
-use crate::backend::{Update, Updates};
-use crate::response::Asker;
+use crate::backend::{TaskUpdate, TaskUpdates};
+use crate::response::ResponseWriter;
 
 /// Responds with the updates as an event stream.
-pub(super) async fn event_stream(writer: Asker, updates: Updates) -> Response {
+pub(super) async fn event_stream(writer: ResponseWriter, updates: TaskUpdates) -> Response {
     let mut framer = Framer::new(writer, updates.ids);
     let pieces = updates.stream.map(move |update| match update {
-        Update::Cut => Piece::Cut.at_once(),
+        TaskUpdate::Cut => Piece::Cut.at_once(),
         update => Piece::Data(framer.frame(update).into()).at_once(),
     });
-    let plan =
-        serve::event_stream_plan(pieces).with_faults(updates.media_type.map(Fault::ContentType));
+    let plan = serve::event_stream_plan(pieces).with_faults(updates.faults);
     plan.play(Clock::start()).await
 }
 
 struct Framer {
-    writer: Asker,
+    writer: ResponseWriter,
     ids: Ids,
     last: Option<FrameTemplate>,
 }
@@ -49,7 +48,7 @@ impl FrameTemplate {
 }
 
 impl Framer {
-    fn new(writer: Asker, ids: Ids) -> Self {
+    fn new(writer: ResponseWriter, ids: Ids) -> Self {
         Self {
             writer,
             ids,
@@ -57,8 +56,8 @@ impl Framer {
         }
     }
 
-    fn frame(&mut self, update: Update) -> String {
-        let Update::Item(Item::Artifact {
+    fn frame(&mut self, update: TaskUpdate) -> String {
+        let TaskUpdate::Item(Item::Artifact {
             mut artifact,
             append: true,
             last_chunk: false,
@@ -98,7 +97,7 @@ impl Framer {
     fn appending(&self, artifact: Artifact) -> String {
         self.writer.frame(
             &self.ids,
-            Update::Item(Item::Artifact {
+            TaskUpdate::Item(Item::Artifact {
                 artifact,
                 append: true,
                 last_chunk: false,
@@ -119,7 +118,7 @@ mod tests {
             task: Some("t".into()),
             context: Some("c".into()),
         };
-        for writer in A2aVariant::all().map(|protocol| Asker {
+        for writer in A2aVariant::all().map(|protocol| ResponseWriter {
             protocol,
             rpc_id: 1.into(),
         }) {
@@ -141,7 +140,7 @@ mod tests {
                     ..Artifact::default()
                 };
                 let update = || {
-                    Update::Item(Item::Artifact {
+                    TaskUpdate::Item(Item::Artifact {
                         artifact: artifact.clone(),
                         append: true,
                         last_chunk: false,

@@ -20,13 +20,13 @@ use http_body_util::StreamBody;
 use serde_json::Value;
 
 use super::operations::CallResult;
-use super::response::Asker;
-use super::{Backend, Code, Refusal, Service, Update};
+use super::response::ResponseWriter;
+use super::{A2aService, Backend, Code, Refusal, TaskUpdate};
 
 type GrpcMessages = BoxStream<'static, Result<Value, Refusal>>;
 
 pub(super) async fn call<B: Backend>(
-    State(service): State<Arc<Service<B>>>,
+    State(service): State<Arc<A2aService<B>>>,
     request: Request,
 ) -> Response {
     let media_type = [(CONTENT_TYPE, grpc::MEDIA_TYPE)];
@@ -37,12 +37,12 @@ pub(super) async fn call<B: Backend>(
     }
 }
 
-impl<B: Backend> Service<B> {
+impl<B: Backend> A2aService<B> {
     async fn answer_grpc(&self, request: Request) -> Result<(Codec, GrpcMessages), Refusal> {
         let (head, body) = request.into_parts();
         let rejected = |Rejection(status, message)| Refusal::by_status(status, message);
         let body = serve::read_body(body).await.map_err(rejected)?;
-        serve::require_token(self.offer.token.as_deref(), &head.headers).map_err(rejected)?;
+        serve::require_token(self.profile.token.as_deref(), &head.headers).map_err(rejected)?;
         let unknown = || Refusal::new(Code::MethodNotFound, "there is no such method");
         let operation = Operation::of_grpc_path(head.uri.path()).ok_or_else(unknown)?;
         if serve::header(&head.headers, "a2a-version")
@@ -57,7 +57,7 @@ impl<B: Backend> Service<B> {
             .read(&body)
             .map_err(|cause| Refusal::new(Code::Parse, cause))?;
         let call = Call::read("POST", head.uri.path(), &params).ok_or_else(unknown)?;
-        let writer = Asker {
+        let writer = ResponseWriter {
             protocol: A2aVariant::GRPC,
             rpc_id: Value::Null,
         };
@@ -67,9 +67,9 @@ impl<B: Backend> Service<B> {
         {
             CallResult::Value(result) => stream::iter([Ok(result)]).boxed(),
             CallResult::Stream(updates) => {
-                let to_message = move |update: Update| match update {
-                    Update::Error(refusal) => Some(Err(refusal)),
-                    Update::Cut => Some(Err(Refusal::new(
+                let to_message = move |update: TaskUpdate| match update {
+                    TaskUpdate::Error(refusal) => Some(Err(refusal)),
+                    TaskUpdate::Cut => Some(Err(Refusal::new(
                         Code::Internal,
                         "the script cuts the connection here",
                     ))),

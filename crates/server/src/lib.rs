@@ -19,23 +19,23 @@ mod routes;
 use std::sync::Arc;
 
 pub use a2alab_wire::a2a::error_code::Code;
-pub use backend::{Backend, Page, Update, Updates};
-pub use card::{Offer, Skill};
+pub use backend::{Backend, TaskPage, TaskUpdate, TaskUpdates};
+pub use card::{AgentProfile, DeclaredSkill};
 pub use listing::paginate;
 pub use refusal::Refusal;
-pub use response::Asker;
+pub use response::ResponseWriter;
 
-/// An A2A server for one agent. [`Service::into_router`] gives its routes.
-pub struct Service<B> {
-    offer: Offer,
+/// An A2A server for one agent. [`A2aService::into_router`] gives its routes.
+pub struct A2aService<B> {
+    profile: AgentProfile,
     backend: Arc<B>,
     webhooks: push::Webhooks,
 }
 
-impl<B: Backend> Service<B> {
-    pub fn new(offer: Offer, backend: Arc<B>) -> Self {
+impl<B: Backend> A2aService<B> {
+    pub fn new(profile: AgentProfile, backend: Arc<B>) -> Self {
         Self {
-            offer,
+            profile,
             backend,
             webhooks: push::Webhooks::default(),
         }

@@ -6,7 +6,7 @@ use a2alab_wire::state::State;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Code, Page, Refusal};
+use super::{Code, Refusal, TaskPage};
 
 pub(super) const DEFAULT_PAGE_SIZE: u32 = 50;
 const LARGEST_PAGE_SIZE: u32 = 100;
@@ -92,7 +92,7 @@ pub fn paginate<T>(
     entries: impl Iterator<Item = (Ids, Status, T)>,
     query: &ListQuery,
     load: impl Fn(T) -> Task,
-) -> Page {
+) -> TaskPage {
     let matching = entries.filter(|(ids, status, _)| {
         (query.context_id.is_none() || query.context_id == ids.context)
             && query.state.is_none_or(|state| state == status.state)
@@ -120,7 +120,7 @@ pub fn paginate<T>(
         .take(size)
         .map(|(_, entry)| load(entry))
         .collect();
-    Page {
+    TaskPage {
         tasks,
         next_token,
         total,

@@ -7,23 +7,23 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use super::push::Webhook;
-use super::response::Asker;
-use super::{Backend, Code, Refusal, Service, Update, Updates, listing};
+use super::response::ResponseWriter;
+use super::{A2aService, Backend, Code, Refusal, TaskUpdate, TaskUpdates, listing};
 
 /// What a call that succeeded responds with.
 pub(super) enum CallResult {
     Value(Value),
-    Stream(Updates),
+    Stream(TaskUpdates),
 }
 
-impl<B: Backend> Service<B> {
+impl<B: Backend> A2aService<B> {
     pub(super) async fn dispatch(
         &self,
         call: Call,
-        writer: &Asker,
+        writer: &ResponseWriter,
         authority: &str,
     ) -> Result<CallResult, Refusal> {
-        self.backend.witness(&call);
+        self.backend.on_call(&call);
         let id = || {
             call.ids.task.as_deref().ok_or(Refusal::new(
                 Code::InvalidParams,
@@ -32,7 +32,7 @@ impl<B: Backend> Service<B> {
         };
         let unsupported = |message| Err(Refusal::new(Code::UnsupportedOperation, message));
         Ok(match call.operation {
-            operation if operation.streams() && !self.offer.streams => {
+            operation if operation.streams() && !self.profile.streams => {
                 return unsupported("this agent does not stream");
             }
             Operation::Send | Operation::Stream => self.send(call, writer).await?,
@@ -51,7 +51,7 @@ impl<B: Backend> Service<B> {
                 ));
             }
             Operation::List => CallResult::Value(self.list(&call.params, writer).await?),
-            Operation::ExtendedCard => match self.offer.extended_card(authority) {
+            Operation::ExtendedCard => match self.profile.extended_card(authority) {
                 Some(card) => CallResult::Value(card),
                 None => return unsupported("this agent has no extended card"),
             },
@@ -62,7 +62,7 @@ impl<B: Backend> Service<B> {
         })
     }
 
-    async fn send(&self, call: Call, writer: &Asker) -> Result<CallResult, Refusal> {
+    async fn send(&self, call: Call, writer: &ResponseWriter) -> Result<CallResult, Refusal> {
         let waiting = call.waiting();
         let length = history_length(&call, &call.params["configuration"])?;
         let message = validate(call.message)?;
@@ -85,11 +85,11 @@ impl<B: Backend> Service<B> {
         let mut has_task = false;
         while let Some(update) = updates.stream.next().await {
             match (&update, update.item()) {
-                (Update::Cut, _) => {
-                    updates.stream = futures_util::stream::iter([Update::Cut]).boxed();
+                (TaskUpdate::Cut, _) => {
+                    updates.stream = futures_util::stream::iter([TaskUpdate::Cut]).boxed();
                     return Ok(CallResult::Stream(updates));
                 }
-                (Update::Error(refusal), _) => return Err(refusal.clone()),
+                (TaskUpdate::Error(refusal), _) => return Err(refusal.clone()),
                 (_, Some(message @ Item::Message(_))) if !has_task => {
                     return Ok(CallResult::Value(writer.item(&updates.ids, message)));
                 }
@@ -108,7 +108,7 @@ impl<B: Backend> Service<B> {
         )))
     }
 
-    async fn list(&self, params: &Value, writer: &Asker) -> Result<Value, Refusal> {
+    async fn list(&self, params: &Value, writer: &ResponseWriter) -> Result<Value, Refusal> {
         let query = listing::query(params)?;
         let page = self.backend.list(&query).await?;
         let tasks = page.tasks.into_iter().map(|mut task| {

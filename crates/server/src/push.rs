@@ -14,7 +14,7 @@ use reqwest::Url;
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 
-use super::{Backend, Code, Refusal, Service};
+use super::{A2aService, Backend, Code, Refusal};
 
 /// The most webhooks that are kept. Past it, the oldest are dropped.
 const MAX_WEBHOOKS: usize = 1000;
@@ -140,9 +140,9 @@ impl Webhook {
     }
 }
 
-impl<B: Backend> Service<B> {
+impl<B: Backend> A2aService<B> {
     pub(super) fn require_push(&self) -> Result<(), Refusal> {
-        if self.offer.pushes {
+        if self.profile.pushes {
             return Ok(());
         }
         Err(Refusal::new(

@@ -7,7 +7,7 @@ use axum::extract::Query;
 use axum::http::request::Parts;
 use serde_json::{Value, json};
 
-use super::response::Asker;
+use super::response::ResponseWriter;
 use super::{Code, Refusal};
 
 /// JSON-RPC is served at `/`, and HTTP+JSON under this path.
@@ -18,7 +18,7 @@ pub(super) fn read(
     head: &Parts,
     body: &[u8],
     offered: &[A2aVariant],
-) -> (Asker, Result<Call, Refusal>) {
+) -> (ResponseWriter, Result<Call, Refusal>) {
     let binding = if head.uri.path() == "/" {
         Binding::JsonRpc
     } else {
@@ -36,7 +36,7 @@ pub(super) fn read(
         Ok(json) if is_id(&json["id"]) => json["id"].clone(),
         _ => Value::Null,
     };
-    let mut writer = Asker {
+    let mut writer = ResponseWriter {
         protocol: A2aVariant {
             version: named.and_then(Result::ok).unwrap_or(Version::V03),
             binding,

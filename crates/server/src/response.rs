@@ -9,17 +9,17 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use crate::backend::Update;
+use crate::backend::TaskUpdate;
 use crate::refusal::Refusal;
 
 /// Writes responses in the version and binding of one request, with its JSON-RPC id.
 #[derive(Clone, Debug)]
-pub struct Asker {
+pub struct ResponseWriter {
     pub protocol: A2aVariant,
     pub rpc_id: Value,
 }
 
-impl Asker {
+impl ResponseWriter {
     pub(super) fn task(&self, task: &Task) -> Value {
         Writer {
             shape: self.protocol.shape(),
@@ -74,14 +74,14 @@ impl Asker {
     }
 
     /// Writes the SSE frame of an update.
-    pub fn frame(&self, ids: &Ids, update: Update) -> String {
+    pub fn frame(&self, ids: &Ids, update: TaskUpdate) -> String {
         let data = |item| write::event(self.result(self.item(ids, &item)));
         match update {
-            Update::Item(item) => data(item),
-            Update::Tampered(item, tamper) => tamper(&data(item)),
-            Update::Error(refusal) => write::named_event("error", self.error(&refusal)),
-            Update::Raw(text) => text,
-            Update::Cut => String::new(),
+            TaskUpdate::Item(item) => data(item),
+            TaskUpdate::Tampered(item, tamper) => tamper(&data(item)),
+            TaskUpdate::Error(refusal) => write::named_event("error", self.error(&refusal)),
+            TaskUpdate::Raw(text) => text,
+            TaskUpdate::Cut => String::new(),
         }
     }
 

@@ -17,9 +17,9 @@ use serde_json::Value;
 
 use super::operations::CallResult;
 use super::request::REST_PREFIX;
-use super::{Backend, Service, framer, request};
+use super::{A2aService, Backend, framer, request};
 
-impl<B: Backend> Service<B> {
+impl<B: Backend> A2aService<B> {
     pub fn into_router(self) -> Router {
         let [new_name, old_name] = WELL_KNOWN_NAMES;
         let mut router = Router::new()
@@ -30,12 +30,12 @@ impl<B: Backend> Service<B> {
             )
             .route("/", post(call))
             .route(&format!("{REST_PREFIX}/{{*route}}"), any(call));
-        if self.offer.protocols.contains(&A2aVariant::GRPC) {
+        if self.profile.protocols.contains(&A2aVariant::GRPC) {
             router = router.route(&format!("/{SERVICE}/{{method}}"), post(super::grpc::call));
         }
         // An agent from before 0.3 knows only the older name.
         if self
-            .offer
+            .profile
             .protocols
             .iter()
             .any(|protocol| protocol.version > Version::V02)
@@ -46,16 +46,16 @@ impl<B: Backend> Service<B> {
     }
 }
 
-async fn card<B: Backend>(State(service): State<Arc<Service<B>>>, head: Parts) -> Json<Value> {
-    Json(service.offer.card(serve::authority(&head)))
+async fn card<B: Backend>(State(service): State<Arc<A2aService<B>>>, head: Parts) -> Json<Value> {
+    Json(service.profile.card(serve::authority(&head)))
 }
 
 async fn extended_card_of_0_2<B: Backend>(
-    State(service): State<Arc<Service<B>>>,
+    State(service): State<Arc<A2aService<B>>>,
     head: Parts,
 ) -> Result<Json<Value>, Rejection> {
-    serve::require_token(service.offer.token.as_deref(), &head.headers)?;
-    let card = service.offer.extended_card(serve::authority(&head));
+    serve::require_token(service.profile.token.as_deref(), &head.headers)?;
+    let card = service.profile.extended_card(serve::authority(&head));
     card.map(Json).ok_or(Rejection(
         StatusCode::NOT_FOUND,
         "this agent has no extended card",
@@ -63,13 +63,13 @@ async fn extended_card_of_0_2<B: Backend>(
 }
 
 async fn call<B: Backend>(
-    State(service): State<Arc<Service<B>>>,
+    State(service): State<Arc<A2aService<B>>>,
     request: Request,
 ) -> Result<Response, Rejection> {
     let (head, body) = request.into_parts();
     let body = serve::read_body(body).await?;
-    serve::require_token(service.offer.token.as_deref(), &head.headers)?;
-    let (writer, call) = request::read(&head, &body, &service.offer.protocols);
+    serve::require_token(service.profile.token.as_deref(), &head.headers)?;
+    let (writer, call) = request::read(&head, &body, &service.profile.protocols);
     let result = match call {
         Ok(call) => {
             service

@@ -4,7 +4,7 @@ use a2alab_check::Options;
 use a2alab_client::Prompt;
 use a2alab_dashboard::Launch;
 use a2alab_http::Settings;
-use a2alab_mock::{Config, EXAMPLE_PROMPT, Fault};
+use a2alab_mock::{EXAMPLE_PROMPT, MockConfig, RuleFault};
 use a2alab_report::style::{BOLD, HEADING};
 use a2alab_report::text;
 use a2alab_runner::{Exit, Lookup, Problem, Tracer, parse_address, signals};
@@ -60,13 +60,13 @@ impl Demo {
                 screen.write(&format!("{HEADING}{number}. {title}{HEADING:#}\n\n"));
                 let faults = faults
                     .iter()
-                    .filter_map(|rule| Fault::for_rule(rule))
+                    .filter_map(|rule| RuleFault::for_rule(rule))
                     .collect();
-                let config = Config {
+                let config = MockConfig {
                     name: name.to_owned(),
                     delay: Duration::from_millis(60),
                     faults,
-                    ..Config::default()
+                    ..MockConfig::default()
                 };
                 let server = crate::Mock::start(config).await?;
                 let run = match watcher

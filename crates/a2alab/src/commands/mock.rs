@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use a2alab_mock as mock;
-use a2alab_mock::{Config, Dialect, Fault, MAX_CHUNKS, Misbehaviour};
+use a2alab_mock::{Dialect, MAX_CHUNKS, Misbehaviour, MockConfig, RuleFault};
 use a2alab_runner::{Exit, Problem, file, replay, signals};
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 use clap::Args;
@@ -37,7 +37,7 @@ pub struct Mock {
     /// Only the versions and bindings that can have the fault are offered. Faults show in
     /// streams; a blocking send keeps those that survive in the finished task.
     #[arg(long, value_name = "RULE", value_parser = fault, value_delimiter = ',')]
-    fault: Vec<&'static Fault>,
+    fault: Vec<&'static RuleFault>,
 
     /// Misbehave in the way that fails this probe (repeatable)
     #[arg(long, value_name = "PROBE", value_parser = misbehaviour, value_delimiter = ',')]
@@ -79,7 +79,7 @@ pub struct Mock {
     listen: ListenArgs<8000>,
 }
 
-fn fault(id: &str) -> Result<&'static Fault, String> {
+fn fault(id: &str) -> Result<&'static RuleFault, String> {
     crate::mock::fault(id).map_err(|error| match Misbehaviour::for_probe(id) {
         Some(_) => format!("{id} is a probe, not a rule: use --misbehave {id}"),
         None => error,
@@ -132,7 +132,7 @@ impl Mock {
                         .await
                 }
                 None => {
-                    mock::Mock::new(Config {
+                    mock::MockAgent::new(MockConfig {
                         script,
                         ..self.config()
                     })
@@ -164,7 +164,7 @@ impl Mock {
             || !(self.delay.is_zero() && self.misbehave.is_empty() && self.tool_call.is_empty())
     }
 
-    fn config(&self) -> Config {
+    fn config(&self) -> MockConfig {
         let is_offered = |protocol: &A2aVariant| {
             self.a2a_version
                 .is_none_or(|version| version == protocol.version)
@@ -172,7 +172,7 @@ impl Mock {
                     .transport
                     .is_none_or(|binding| binding == protocol.binding)
         };
-        Config {
+        MockConfig {
             protocols: A2aVariant::all().filter(is_offered).collect(),
             dialect: self.dialect,
             tools: self.tool_call.clone(),
@@ -182,7 +182,7 @@ impl Mock {
             delay: self.delay,
             faults: self.fault.clone(),
             misbehaviours: self.misbehave.clone(),
-            ..Config::default()
+            ..MockConfig::default()
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use a2alab_check::safe;
-use a2alab_mock_llm::{DEFAULT_TEXT, Model, Script};
+use a2alab_mock_llm::{DEFAULT_TEXT, MockModel, ModelScript};
 use a2alab_report::style::ERROR;
 use a2alab_runner::{Exit, Problem, file, signals};
 use clap::Args;
@@ -40,9 +40,9 @@ impl MockLlm {
     pub fn run(self) -> Result<Exit, Problem> {
         let script = match &self.script {
             Some(path) => file::yaml(path, "docs/mock-llm.md")?,
-            None => Script::saying(self.text.as_deref().unwrap_or(DEFAULT_TEXT)),
+            None => ModelScript::saying(self.text.as_deref().unwrap_or(DEFAULT_TEXT)),
         };
-        let model = Model::new(script, self.api_key);
+        let model = MockModel::new(script, self.api_key);
         let mut errors = model.journal().errors();
         signals::serve(async |interrupt| {
             let _server = self.listen.start(model.into_router()).await?;

@@ -6,7 +6,7 @@ use a2alab_check::compare::Comparisons;
 use a2alab_check::conventions::Conventions;
 use a2alab_check::report::Report;
 use a2alab_check::rules::Pages;
-use a2alab_mock_llm::journal::Snapshot;
+use a2alab_mock_llm::journal::ModelJournalSnapshot;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
@@ -66,15 +66,15 @@ fn the_schemas_are_current() {
     schema::<Report>("report", written.clone());
     schema::<Comparisons>("comparison", written.clone());
     schema::<CardReport>("card", written.clone());
-    schema::<Snapshot>("model-journal", written.clone());
-    schema::<a2alab_mock::journal::Snapshot>("mock-journal", written.clone());
+    schema::<ModelJournalSnapshot>("model-journal", written.clone());
+    schema::<a2alab_mock::journal::AgentJournalSnapshot>("mock-journal", written.clone());
     schema::<a2alab_probe::ProbeReport>("probe", written.clone());
     schema::<a2alab_load::LoadResult>("load", written.clone());
     schema::<a2alab_load::LoadComparison>("load-comparison", written.clone());
     schema::<Pages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
-    schema::<a2alab_mock_llm::Script>("model-script", read.clone());
-    schema::<a2alab_mock::ScriptFile>("mock-script", read.clone());
+    schema::<a2alab_mock_llm::ModelScript>("model-script", read.clone());
+    schema::<a2alab_mock::MockScript>("mock-script", read.clone());
     schema::<a2alab_agent::Config>("host-config", read.clone());
     schema::<Conventions>("conventions", read);
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use a2alab_mock_llm::Script;
+use a2alab_mock_llm::ModelScript;
 use a2alab_wire::values::{FormatVersion, Pause};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -73,7 +73,7 @@ pub struct Model {
     /// The environment variable that holds the key; by default `OPENAI_API_KEY`.
     pub api_key_env: Option<String>,
     /// The replies, as for `a2alab mock-llm`. It is used if there is no `url`.
-    pub(crate) script: Option<Script>,
+    pub(crate) script: Option<ModelScript>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

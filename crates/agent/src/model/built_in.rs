@@ -1,13 +1,13 @@
 //! The model that needs no set-up. It calls each tool that the user names, and else says one sentence.
 
-use a2alab_mock_llm::{DEFAULT_TEXT, Script};
+use a2alab_mock_llm::{DEFAULT_TEXT, ModelScript};
 use serde_json::json;
 
 use crate::tools::{Tool, is_name_character};
 use crate::work::Work;
 
 /// A script for this one request, since the tools on offer change as peers come up.
-pub(super) fn script(work: &Work, tools: &[Tool]) -> Result<Script, String> {
+pub(super) fn script(work: &Work, tools: &[Tool]) -> Result<ModelScript, String> {
     let is_named = |tool: &&Tool| {
         work.prompt
             .split(|it| !is_name_character(it))

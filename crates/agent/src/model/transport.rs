@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::time::Duration;
 
-use a2alab_mock_llm::Script;
+use a2alab_mock_llm::ModelScript;
 use a2alab_wire::url_host::is_local;
 use axum::Router;
 use axum::body::Bytes;
@@ -97,9 +97,9 @@ fn cause(error: reqwest::Error) -> String {
     chain.last().map(ToString::to_string).unwrap_or_default()
 }
 
-pub(super) fn scripted(script: Script) -> Router {
+pub(super) fn scripted(script: ModelScript) -> Router {
     // Giving the state builds the routes now, rather than for each request.
-    a2alab_mock_llm::Model::new(script, None)
+    a2alab_mock_llm::MockModel::new(script, None)
         .into_router()
         .with_state(())
 }

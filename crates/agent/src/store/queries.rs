@@ -1,6 +1,6 @@
 //! All that is asked of the database.
 
-use a2alab_server::Page;
+use a2alab_server::TaskPage;
 use a2alab_wire::a2a::request::ListQuery;
 use a2alab_wire::a2a::types::Task;
 use rusqlite::types::FromSql;
@@ -118,13 +118,13 @@ impl Store {
         Ok(latest.into_iter().rev().map(|(_, work)| work).collect())
     }
 
-    pub(crate) async fn list(&self, query: ListQuery) -> Result<Page, StoreError> {
+    pub(crate) async fn list(&self, query: ListQuery) -> Result<TaskPage, StoreError> {
         self.read(move |database| page(database, &query)).await
     }
 }
 
 /// The latest change first. A page's token is its last task's time and id.
-fn page(database: &Connection, query: &ListQuery) -> rusqlite::Result<Page> {
+fn page(database: &Connection, query: &ListQuery) -> rusqlite::Result<TaskPage> {
     let filters = [
         (" AND context_id = ?", query.context_id.as_deref()),
         (" AND state = ?", query.state.map(|state| state.name())),
@@ -155,7 +155,7 @@ fn page(database: &Connection, query: &ListQuery) -> rusqlite::Result<Page> {
     } else {
         String::new()
     };
-    Ok(Page {
+    Ok(TaskPage {
         tasks: rows
             .into_iter()
             .take(size)

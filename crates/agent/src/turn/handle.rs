@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use a2alab_server::Updates;
+use a2alab_server::TaskUpdates;
 use a2alab_wire::a2a::types::{Message, Task};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
@@ -30,7 +30,7 @@ pub(crate) struct Taken {
     pub decided: usize,
     pub is_stored: bool,
     /// From just before the decisions.
-    pub updates: Updates,
+    pub updates: TaskUpdates,
 }
 
 impl Handle {
@@ -38,7 +38,7 @@ impl Handle {
         read(&self.feed.borrow().task)
     }
 
-    pub fn follow(&self) -> Updates {
+    pub fn follow(&self) -> TaskUpdates {
         feed::follow(self.feed.clone())
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use a2alab_server::{Code, Refusal, Updates};
+use a2alab_server::{Code, Refusal, TaskUpdates};
 use a2alab_wire::a2a::types::{Ids, Message, Task};
 use a2alab_wire::state::State;
 use futures_util::future;
@@ -21,7 +21,7 @@ const INTERRUPTED_CALL: &str =
     "the host stopped while the tool was running, so its outcome is not known";
 
 pub(crate) enum Opened {
-    New(Updates),
+    New(TaskUpdates),
     /// The message's id is that of one in this task.
     Before(String),
 }

@@ -18,7 +18,8 @@ pub const DEFAULT_TEXT: &str = "This is a scripted reply from the mock model.";
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "a2alab model script")]
-pub struct Script {
+#[schemars(rename = "Script")]
+pub struct ModelScript {
     /// The version of this file format: 1.
     #[serde(rename = "version")]
     #[schemars(with = "Option<u32>")]
@@ -118,7 +119,7 @@ pub(crate) struct Pace {
     pub jitter: Option<Fraction>,
 }
 
-impl Script {
+impl ModelScript {
     /// Returns a script that answers every request with `text`.
     pub fn saying(text: &str) -> Self {
         let reply = ModelReply {

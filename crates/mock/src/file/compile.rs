@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use a2alab_wire::state::State;
 
-use super::ScriptFile;
+use super::MockScript;
 use super::step::{End, Pieces, Step};
 use crate::script::{Action, Beat, Chunk, Scene, Script, Text};
 
@@ -22,7 +22,7 @@ impl Pacer {
     }
 }
 
-impl ScriptFile {
+impl MockScript {
     /// `delay` takes the place of the script's own, unless it is zero.
     pub(crate) fn scenes(&self, delay: Duration) -> Vec<Scene> {
         let delay = self

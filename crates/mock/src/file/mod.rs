@@ -13,7 +13,8 @@ use step::Step;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "a2alab mock script")]
-pub struct ScriptFile {
+#[schemars(rename = "ScriptFile")]
+pub struct MockScript {
     /// The version of this file format: 1.
     #[serde(rename = "version")]
     #[schemars(with = "Option<u32>")]
@@ -75,7 +76,7 @@ pub(super) struct When {
     regex: Option<Pattern>,
 }
 
-impl ScriptFile {
+impl MockScript {
     /// Messages that the script has a reply for.
     pub(super) fn examples(&self) -> Vec<String> {
         self.replies

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
-use a2alab_server::{Backend, Update};
+use a2alab_server::{Backend, TaskUpdate};
 use a2alab_wire::a2a::types::{Ids, Item, Message, text_of};
 use a2alab_wire::protocols::nova;
 use axum::body::Body;
@@ -57,14 +57,14 @@ impl Completion {
                 return;
             }
             match update {
-                Update::Item(Item::Artifact { artifact, .. }) => {
+                TaskUpdate::Item(Item::Artifact { artifact, .. }) => {
                     let text = text_of(&artifact.parts);
                     answer += &text;
                     if !last_call_ran {
                         self.send(json!({"message": text})).await;
                     }
                 }
-                Update::Error(refusal) => {
+                TaskUpdate::Error(refusal) => {
                     return self.send(json!({"error": refusal.message})).await;
                 }
                 _ => {}

@@ -37,7 +37,7 @@ impl Replay {
     }
 
     /// Each once, in the order of the files.
-    pub fn speeches(&self) -> Vec<Protocol> {
+    pub fn protocols(&self) -> Vec<Protocol> {
         let mut all = Vec::new();
         self.recordings
             .iter()
@@ -45,8 +45,8 @@ impl Replay {
         all
     }
 
-    fn protocols(&self) -> Vec<A2aVariant> {
-        self.speeches()
+    fn a2a_variants(&self) -> Vec<A2aVariant> {
+        self.protocols()
             .into_iter()
             .filter_map(Protocol::a2a)
             .collect()

@@ -8,7 +8,7 @@ use std::time::Duration;
 use a2alab_capture::{Ending, Headers};
 use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
-use a2alab_server::{Asker, Code, Offer, Refusal};
+use a2alab_server::{AgentProfile, Code, Refusal, ResponseWriter};
 use a2alab_wire::a2a::grpc::Codec;
 use a2alab_wire::a2a::request::{Call, Operation};
 use a2alab_wire::protocols::{Protocol, control, nova};
@@ -25,7 +25,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Replay;
 use super::recording::Recording;
-use crate::{Config, shaker};
+use crate::{MockConfig, shaker};
 
 /// They describe the recorded connection, or an encoding that the capture has undone.
 const DROPPED_HEADERS: [&str; 7] = [
@@ -41,7 +41,7 @@ const LISTED_PROMPTS: usize = 5;
 
 struct Player {
     replay: Replay,
-    offer: Offer,
+    profile: AgentProfile,
     speed: f64,
     /// Recordings of one prompt take turns.
     turn: AtomicUsize,
@@ -51,19 +51,21 @@ type Shared = State<Arc<Player>>;
 
 pub(super) fn router(replay: Replay, speed: f64, token: Option<String>) -> Router {
     let streams = replay.recordings.iter().any(Recording::streams);
-    let mut offer = Config {
-        protocols: replay.protocols(),
+    let mut profile = MockConfig {
+        protocols: replay.a2a_variants(),
         streams,
         token: token.clone(),
-        ..Config::default()
+        ..MockConfig::default()
     }
-    .offer();
-    (offer.description, offer.pushes) = ("Replays saved traffic.".to_owned(), false);
-    offer.hidden_skills.clear();
-    offer.skills[0].description.clone_from(&offer.description);
-    offer.skills[0].examples = replay.prompts();
+    .profile();
+    (profile.description, profile.pushes) = ("Replays saved traffic.".to_owned(), false);
+    profile.hidden_skills.clear();
+    profile.skills[0]
+        .description
+        .clone_from(&profile.description);
+    profile.skills[0].examples = replay.prompts();
     let recorded = |key: &str| Some((key.to_owned(), replay.card.as_ref()?.get(key)?.clone()));
-    offer.overrides = ["name", "description"]
+    profile.overrides = ["name", "description"]
         .into_iter()
         .filter_map(recorded)
         .collect();
@@ -74,7 +76,7 @@ pub(super) fn router(replay: Replay, speed: f64, token: Option<String>) -> Route
             .route("/{*route}", any(answer)),
         token,
     );
-    let routes = match replay.speeches()[..] {
+    let routes = match replay.protocols()[..] {
         [Protocol::Other(protocol)] if protocol == nova::ID => routes
             .route(
                 &format!("/{}", control::HEALTH),
@@ -90,7 +92,7 @@ pub(super) fn router(replay: Replay, speed: f64, token: Option<String>) -> Route
     };
     routes.with_state(Arc::new(Player {
         replay,
-        offer,
+        profile,
         speed,
         turn: AtomicUsize::new(0),
     }))
@@ -98,12 +100,12 @@ pub(super) fn router(replay: Replay, speed: f64, token: Option<String>) -> Route
 
 async fn card(State(player): Shared, request: Request) -> Json<Value> {
     let (head, _) = request.into_parts();
-    let write = if player.offer.protocols.is_empty() {
+    let write = if player.profile.protocols.is_empty() {
         shaker::card
     } else {
-        Offer::card
+        AgentProfile::card
     };
-    Json(write(&player.offer, serve::authority(&head)))
+    Json(write(&player.profile, serve::authority(&head)))
 }
 
 async fn answer(State(player): Shared, request: Request) -> Result<Response, Rejection> {
@@ -116,7 +118,7 @@ async fn answer(State(player): Shared, request: Request) -> Result<Response, Rej
     let not_recorded = Rejection(StatusCode::NOT_FOUND, "no such request was recorded");
     if let Some(dialect) = player
         .replay
-        .speeches()
+        .protocols()
         .first()
         .and_then(|speech| speech.other())
     {
@@ -175,7 +177,7 @@ async fn answer(State(player): Shared, request: Request) -> Result<Response, Rej
                     format!("no {} was recorded", call.operation.name()),
                 ),
             };
-            Asker {
+            ResponseWriter {
                 protocol: call.protocol,
                 rpc_id: call.rpc_id.unwrap_or_default(),
             }

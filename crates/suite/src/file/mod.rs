@@ -6,7 +6,7 @@ mod case;
 mod expect;
 mod values;
 
-use a2alab_mock::ScriptFile;
+use a2alab_mock::MockScript;
 use a2alab_wire::a2a::{Binding, Version};
 use a2alab_wire::values::{FormatVersion, Pattern, Pause};
 pub use case::{Action, Case, Received, Step};
@@ -68,9 +68,9 @@ pub struct Service {
     /// A program and its arguments. No shell sees them. It gets its port in `PORT`, too.
     pub command: Option<Vec<Text>>,
     /// A mock agent: a script, the path of one, or the path of saved traffic.
-    pub mock: Option<Inline<ScriptFile>>,
+    pub mock: Option<Inline<MockScript>>,
     /// A mock model: a script, or the path of one.
-    pub mock_llm: Option<Inline<a2alab_mock_llm::Script>>,
+    pub mock_llm: Option<Inline<a2alab_mock_llm::ModelScript>>,
     /// Added to the command's environment.
     #[serde(default)]
     pub env: IndexMap<String, Text>,

@@ -2,8 +2,8 @@
 
 use a2alab_http::Server;
 use a2alab_mock as mock;
-use a2alab_mock::Config;
-use a2alab_mock_llm::Model;
+use a2alab_mock::MockConfig;
+use a2alab_mock_llm::MockModel;
 use a2alab_runner::{Problem, file, replay};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -14,8 +14,8 @@ use crate::file::{Inline, Service};
 use crate::variables::Variables;
 
 pub enum Journal {
-    Agent(mock::Journal),
-    Model(a2alab_mock_llm::Journal),
+    Agent(mock::AgentJournal),
+    Model(a2alab_mock_llm::ModelJournal),
 }
 
 pub async fn start(
@@ -40,12 +40,12 @@ pub async fn start(
             None,
         )),
         (Some(script), _) => {
-            let config = Config {
+            let config = MockConfig {
                 script: Some(read(script, path, "docs/mock.md")?),
-                ..Config::default()
+                ..MockConfig::default()
             };
-            let mock =
-                mock::Mock::new(config).map_err(|error| Problem::new(error, "check the script"))?;
+            let mock = mock::MockAgent::new(config)
+                .map_err(|error| Problem::new(error, "check the script"))?;
             let journal = Journal::Agent(mock.journal());
             Ok((
                 mock.listen(HOST, port).await.map_err(cannot_listen)?,
@@ -56,7 +56,7 @@ pub async fn start(
             let script = script.as_ref().ok_or_else(|| {
                 Problem::new("the service is empty", "give it a command or a mock")
             })?;
-            let model = Model::new(read(script, path, "docs/mock-llm.md")?, None);
+            let model = MockModel::new(read(script, path, "docs/mock-llm.md")?, None);
             let journal = Journal::Model(model.journal());
             Ok((
                 Server::start(HOST, port, model.into_router())
@@ -122,7 +122,7 @@ impl Journal {
         };
         let requests = journal.snapshot().requests.into_iter();
         let uncovered = requests.filter(|it| {
-            it.number > skipped && it.outcome == a2alab_mock_llm::journal::Outcome::Uncovered
+            it.number > skipped && it.outcome == a2alab_mock_llm::journal::RequestOutcome::Uncovered
         });
         uncovered
             .filter_map(|request| request.error.clone())
