@@ -2,19 +2,18 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../crates/client/src/http/direct/framing.rs"]
+#[path = "../../crates/http/src/client/direct/framing.rs"]
 mod framing;
 
 use framing::Framing;
 
 fn decoded(body: &[u8], read_size: usize) -> (Vec<u8>, Framing) {
     let mut framing = Framing::CHUNKED;
-    (
-        body.chunks(read_size)
-            .flat_map(|bytes| framing.decode(bytes))
-            .collect(),
-        framing,
-    )
+    let data = body
+        .chunks(read_size)
+        .flat_map(|bytes| framing.decode(bytes))
+        .collect();
+    (data, framing)
 }
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {

@@ -1,31 +1,37 @@
 //! Masking keeps the length of each chunk, and leaves no credential in the bytes.
 #![no_main]
 
-#[path = "../../crates/client/src/mask/body.rs"]
-mod body;
-#[path = "../../crates/client/src/mask/lexer.rs"]
-mod lexer;
-#[path = "../../crates/client/src/mask/protobuf.rs"]
-mod protobuf;
-
-use a2alab_capture::Chunk;
+use a2alab_capture::mask::Mask;
+use a2alab_capture::{Chunk, GRPC_MEDIA_TYPE, Response};
 
 const SECRET: &str = "s3cr3t-s3cr3t!";
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    // The fuzzer would be slow to spell it.
+    // Each `$` stands for the secret, which the fuzzer would be slow to spell.
     let sent = input
         .split(|byte| *byte == b'$')
         .collect::<Vec<_>>()
         .join(SECRET.as_bytes());
-    let mut masker = body::BodyMasker::new(&[SECRET.to_owned()], sent.first() == Some(&0));
-    let (chunks, mut kept) = (sent.chunks(1 + input.len() % 23), Vec::new());
+    let content_type = if sent.first() == Some(&0) {
+        GRPC_MEDIA_TYPE
+    } else {
+        "text/event-stream"
+    };
+    let response = Response {
+        at: None,
+        http_version: "HTTP/2".to_owned(),
+        status: 200,
+        headers: vec![("content-type".to_owned(), content_type.to_owned())],
+    };
+    let mut masker = Mask::from_iter([SECRET]).body(a2alab_wire::masking::format_of(&response));
+    let chunks = sent.chunks(1 + input.len() % 23);
+    let mut kept = Vec::new();
     for bytes in chunks.clone() {
         masker.feed(Chunk::new(None, bytes.to_vec()), |chunk| {
             kept.push(chunk.bytes)
         });
     }
-    masker.finish(|chunk| kept.push(chunk.bytes));
+    masker.flush(|chunk| kept.push(chunk.bytes));
     assert!(
         kept.iter()
             .map(|bytes| bytes.len())

@@ -1,4 +1,5 @@
-//! The capture file: one JSON object a line. These types are the format, so they change only with it.
+//! The capture file: one JSON object a line. These types are the format, so they change only with
+//! it.
 
 use std::borrow::Cow;
 use std::io;
@@ -13,6 +14,7 @@ use serde_json::Value;
 
 use super::{Chunk, End, Ending, Headers, ProtocolTag, Record, Request, Response};
 
+/// The newest version of the capture format that this build reads and writes.
 pub const FORMAT_VERSION: u32 = 1;
 
 /// One line of an a2alab capture. `us` is microseconds since the request began.
@@ -47,9 +49,9 @@ pub enum Line<'a> {
         headers: Headers,
     },
     /// A piece of the body: `text`, or `base64` where it is not UTF-8.
-    Chunk(Piece<'a>),
+    Chunk(StoredChunk<'a>),
     /// The whole reply to a later request for the task, where a dialect has to be polled.
-    Poll(Piece<'a>),
+    Poll(StoredChunk<'a>),
     /// Headers after the body.
     Trailers { us: Option<u64>, headers: Headers },
     /// Closes an exchange.
@@ -62,7 +64,8 @@ pub enum Line<'a> {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Piece<'a> {
+#[schemars(rename = "Piece")]
+pub struct StoredChunk<'a> {
     us: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     text: Option<Cow<'a, str>>,
@@ -83,6 +86,7 @@ pub struct StoredVariant {
     binding: String,
 }
 
+/// Writes the first line of a capture.
 pub fn write_header(out: &mut impl Write) -> io::Result<()> {
     let written_by = concat!("a2alab ", env!("CARGO_PKG_VERSION")).to_owned();
     write_line(
@@ -94,11 +98,12 @@ pub fn write_header(out: &mut impl Write) -> io::Result<()> {
     )
 }
 
+/// Writes one record as one line.
 pub fn write_record(out: &mut impl Write, record: &Record) -> io::Result<()> {
     write_line(out, &Line::from(record))
 }
 
-/// One write a line, so that a killed run loses at most its last line.
+/// Writes a line in a single call, so that a killed run loses at most its last line.
 fn write_line(out: &mut impl Write, line: &Line<'_>) -> io::Result<()> {
     let mut bytes = serde_json::to_vec(line)?;
     bytes.push(b'\n');
@@ -172,7 +177,7 @@ impl<'a> From<&'a Record> for Line<'a> {
 }
 
 impl Line<'_> {
-    /// `None` for the header.
+    /// Converts the line to a record. The header line gives `None`.
     pub fn into_record(self) -> Result<Option<Record>, base64::DecodeError> {
         Ok(Some(match self {
             Self::Capture { .. } => return Ok(None),
@@ -215,8 +220,8 @@ impl Line<'_> {
                 status,
                 headers,
             }),
-            Self::Chunk(piece) => Record::Chunk(piece.into_chunk()?),
-            Self::Poll(piece) => Record::Poll(piece.into_chunk()?),
+            Self::Chunk(stored) => Record::Chunk(stored.into_chunk()?),
+            Self::Poll(stored) => Record::Poll(stored.into_chunk()?),
             Self::Trailers { us, headers } => Record::Trailers {
                 at: time(us),
                 headers,
@@ -230,7 +235,7 @@ impl Line<'_> {
     }
 }
 
-impl<'a> From<&'a Chunk> for Piece<'a> {
+impl<'a> From<&'a Chunk> for StoredChunk<'a> {
     fn from(Chunk { at, bytes, masked }: &'a Chunk) -> Self {
         let text = str::from_utf8(bytes).ok();
         Self {
@@ -245,7 +250,7 @@ impl<'a> From<&'a Chunk> for Piece<'a> {
     }
 }
 
-impl Piece<'_> {
+impl StoredChunk<'_> {
     fn into_chunk(self) -> Result<Chunk, base64::DecodeError> {
         let bytes = match self.text {
             Some(text) => text.into_owned().into_bytes(),

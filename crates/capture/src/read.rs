@@ -32,12 +32,11 @@ pub fn read(
     let mut unfinished: Option<End> = None;
     for line in 1.. {
         bytes.clear();
-        if input
+        let length = input
             .by_ref()
             .take(MAX_LINE_SIZE as u64)
-            .read_until(b'\n', &mut bytes)?
-            == 0
-        {
+            .read_until(b'\n', &mut bytes)?;
+        if length == 0 {
             break;
         }
         let record = match parse(&bytes, line) {
@@ -60,18 +59,20 @@ pub fn read(
             Record::Trailers { at, .. } => killed_at(*at),
             Record::Card(_) | Record::End(_) => None,
         };
-        let superseded = open.filter(|_| matches!(record, Record::Request(_) | Record::Card(_)));
-        if superseded
-            .map(Record::End)
-            .into_iter()
-            .chain([record])
-            .try_for_each(&mut sink)
-            .is_break()
+        let begins_another = matches!(record, Record::Request(_) | Record::Card(_));
+        if begins_another
+            && let Some(end) = open
+            && sink(Record::End(end)).is_break()
         {
             return Ok(());
         }
+        if sink(record).is_break() {
+            return Ok(());
+        }
     }
-    _ = unfinished.map(|end| sink(Record::End(end)));
+    if let Some(end) = unfinished {
+        _ = sink(Record::End(end));
+    }
     Ok(())
 }
 

@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 
 pub const GRPC_MEDIA_TYPE: &str = "application/grpc";
 
+/// Header names and values, in the order in which they came.
 pub type Headers = Vec<(String, String)>;
 
-/// The first value of the header `name`, in any case.
+/// Returns the first value of the header `name`, in any case.
 pub fn header<'a>(headers: &'a Headers, name: &str) -> Option<&'a str> {
     headers
         .iter()
@@ -20,17 +21,15 @@ pub fn header<'a>(headers: &'a Headers, name: &str) -> Option<&'a str> {
         .map(|(_, value)| value.as_str())
 }
 
-/// The content type in lower case, without parameters.
+/// Returns the content type in lower case, without parameters.
 pub fn media_type(headers: &Headers) -> Option<String> {
-    Some(
-        header(headers, "content-type")?
-            .split(';')
-            .next()?
-            .trim()
-            .to_ascii_lowercase(),
-    )
+    let content_type = header(headers, "content-type")?;
+    let without_parameters = content_type.split(';').next()?;
+    Some(without_parameters.trim().to_ascii_lowercase())
 }
 
+/// One thing that happened in an exchange.
+///
 /// Times run from the start of the request, and are `None` where a file does not keep them.
 #[derive(Clone, Debug)]
 pub enum Record {
@@ -42,7 +41,7 @@ pub enum Record {
     Chunk(Chunk),
     /// The task as a later request gave it, where a dialect has to be polled.
     Poll(Chunk),
-    /// Where gRPC gives its status.
+    /// The headers after the body, in which gRPC gives its status.
     Trailers {
         at: Option<Duration>,
         headers: Headers,
@@ -51,9 +50,10 @@ pub enum Record {
     End(End),
 }
 
+/// A request as it was sent, with its credentials masked.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// The wall-clock time, in RFC 3339 form.
+    /// The wall-clock time from which the exchange's other times count, in RFC 3339 form.
     pub started: Option<String>,
     pub method: String,
     pub url: String,
@@ -65,10 +65,11 @@ pub struct Request {
     pub relayed: bool,
 }
 
+/// The status and headers of a response.
 #[derive(Clone, Debug)]
 pub struct Response {
     pub at: Option<Duration>,
-    /// As in a status line: `HTTP/1.1` or `HTTP/2`.
+    /// The version as in a status line: `HTTP/1.1` or `HTTP/2`.
     pub http_version: String,
     pub status: u16,
     pub headers: Headers,
@@ -107,6 +108,7 @@ impl Response {
     }
 }
 
+/// A piece of a response body, as the HTTP library delivered it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Chunk {
     pub at: Option<Duration>,
@@ -125,6 +127,7 @@ impl Chunk {
     }
 }
 
+/// When and how an exchange ended.
 #[derive(Clone, Debug)]
 pub struct End {
     pub at: Option<Duration>,

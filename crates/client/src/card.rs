@@ -5,20 +5,22 @@ use std::sync::Arc;
 use a2alab_capture::Record;
 use a2alab_capture::mask::mask_url;
 use a2alab_http::Settings;
-use a2alab_http::client::Http;
-use a2alab_http::credentials::{CredentialError, Placed};
+use a2alab_http::client::{DownloadError, Http};
+use a2alab_http::credentials::{CredentialError, ResolvedCredentials};
 use a2alab_wire::a2a::card::Card;
 use url::Url;
 
 use crate::discovery;
 
+/// A card, and the URL at which it was found.
 pub struct ServedCard {
     pub card: Card,
     pub url: Url,
-    /// With any credential masked.
+    /// The URL with any credential masked.
     pub shown_url: String,
 }
 
+/// Why there is no card.
 #[derive(Debug)]
 pub enum CardError {
     Credentials(CredentialError),
@@ -30,6 +32,7 @@ pub enum CardError {
     },
 }
 
+/// Looks for the agent's card in the usual places.
 pub async fn fetch_card(settings: Settings) -> Result<ServedCard, CardError> {
     let settings = Arc::new(settings);
     let (http, found) = discovery::find_card(&settings)
@@ -51,10 +54,10 @@ pub async fn fetch_card(settings: Settings) -> Result<ServedCard, CardError> {
     }
 }
 
-/// What is at the address itself.
-pub async fn fetch_text(settings: Settings) -> Result<String, String> {
+/// Fetches the text at the address itself, with no credentials.
+pub async fn fetch_text(settings: Settings) -> Result<String, DownloadError> {
     let url = settings.address.0.clone();
-    let body = Http::new(Arc::new(settings), Placed::default())
+    let body = Http::new(Arc::new(settings), ResolvedCredentials::default())
         .get(url, a2alab_wire::a2a::card::MAX_CARD_SIZE)
         .await?;
     Ok(encoding_rs::UTF_8.decode(&body).0.into_owned())

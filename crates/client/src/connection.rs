@@ -122,7 +122,7 @@ impl Connection {
             .collect();
         let http = http.with_credentials(
             settings
-                .placed_credentials(card.as_ref())
+                .resolve_credentials(card.as_ref())
                 .map_err(ConnectError::Credentials)?,
         );
         Ok(Self {
@@ -154,7 +154,7 @@ impl Connection {
         let http = self
             .http
             .clone()
-            .with_credentials(credentials.place(&[], self.card.as_ref())?);
+            .with_credentials(credentials.resolve(&[], self.card.as_ref())?);
         let mut endpoint = self.endpoint.borrow().clone();
         let pairs = endpoint
             .url
@@ -222,6 +222,7 @@ impl Connection {
         self.http
             .get(url.ok_or("it is no http or https URL")?, MAX_FILE_SIZE)
             .await
+            .map_err(|error| error.to_string())
     }
 
     /// An agent with no card is given the benefit of the doubt.
@@ -250,7 +251,7 @@ impl Connection {
     /// The same agent, on connections that no other copy shares and that `dialer` times.
     pub fn apart(&self, dialer: Arc<Dialer>) -> Self {
         Self {
-            http: self.http.apart(dialer),
+            http: self.http.with_own_pool(dialer),
             ..self.clone()
         }
     }
@@ -259,7 +260,7 @@ impl Connection {
     pub async fn warm_up(&self) -> bool {
         let Some(outbound) = self
             .sending(Prompt::default())
-            .outbound(&self.endpoint.borrow())
+            .to_http(&self.endpoint.borrow())
         else {
             return false;
         };

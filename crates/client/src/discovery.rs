@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use a2alab_capture::{Chunk, End, Ending, Record};
+use a2alab_capture::{Chunk, Ending, Record, Response};
 use a2alab_http::address::with_segments;
-use a2alab_http::client::{Broken, Http, Outbound, elapsed};
-use a2alab_http::{CredentialError, Credentials, Settings};
+use a2alab_http::client::{Http, OutgoingRequest};
+use a2alab_http::tap::{Tap, elapsed, wall_clock_time};
+use a2alab_http::{CredentialError, Credentials, Settings, TransportError};
 use a2alab_wire::MIB;
 use a2alab_wire::a2a::Version;
 use a2alab_wire::a2a::card::{Card, MAX_CARD_SIZE, WELL_KNOWN_NAMES};
@@ -18,7 +19,8 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// How long one attempt may take once `--wait` has all but run out.
 const SHORTEST_ATTEMPT: Duration = Duration::from_secs(10);
 
-pub struct Found {
+/// A card, and where it was found.
+pub struct FoundCard {
     pub card: Card,
     pub url: Url,
     /// The card is the host's, found above the path that the user gave.
@@ -26,7 +28,7 @@ pub struct Found {
 }
 
 /// A request for a card that gave none, kept as an exchange so that it is reported like any other.
-pub struct Miss {
+pub struct CardMiss {
     pub records: Vec<Record>,
     status: Option<u16>,
     how: Ending,
@@ -34,20 +36,24 @@ pub struct Miss {
     not_a_card: Option<String>,
 }
 
+/// Returns whether the URL names the card itself, and not the agent.
 pub fn is_card_url(url: &Url) -> bool {
     url.path().ends_with(".json")
 }
 
-/// The card may say where OAuth tokens come from, so one is fetched for it only if it is guarded.
+/// Looks for the card, and also returns the client that asked for it.
+///
+/// The card may say where OAuth tokens come from, so a token is fetched for it only if it needs
+/// one.
 pub async fn find_card(
     settings: &Arc<Settings>,
-) -> Result<(Http, Result<Found, Miss>), CredentialError> {
+) -> Result<(Http, Result<FoundCard, CardMiss>), CredentialError> {
     let named: Vec<_> = settings.named_urls().collect();
     let without_oauth = Credentials {
         oauth: None,
         ..settings.credentials.clone()
     }
-    .place(&named, None)?;
+    .resolve(&named, None)?;
     let mut http = Http::new(settings.clone(), without_oauth);
     let mut found = wait_for_card(&http, settings).await;
     if settings.credentials.oauth.is_some()
@@ -55,13 +61,14 @@ pub async fn find_card(
             .as_ref()
             .is_err_and(|miss| matches!(miss.status, Some(401 | 403)))
     {
-        http = http.with_credentials(settings.placed_credentials(None)?);
+        http = http.with_credentials(settings.resolve_credentials(None)?);
         found = wait_for_card(&http, settings).await;
     }
     Ok((http, found))
 }
 
-async fn wait_for_card(http: &Http, settings: &Settings) -> Result<Found, Miss> {
+/// Retries for as long as `--wait` allows, while the agent may still be starting.
+async fn wait_for_card(http: &Http, settings: &Settings) -> Result<FoundCard, CardMiss> {
     let started = Instant::now();
     loop {
         let timeout = match settings.wait {
@@ -79,8 +86,8 @@ async fn wait_for_card(http: &Http, settings: &Settings) -> Result<Found, Miss> 
     }
 }
 
-/// The protocol and base URL of a server with no card, if it answers some protocol's telltale route.
-/// A flag that asks for A2A settles the matter.
+/// Finds the protocol and base URL of a server with no card, by a route that only that protocol
+/// has. A flag that asks for A2A settles the matter.
 pub(crate) async fn fingerprint(http: &Http, settings: &Settings) -> Option<(ProtocolId, Url)> {
     if settings.version.is_some() || settings.binding.is_some() {
         return None;
@@ -106,7 +113,7 @@ async fn base_with(fingerprint: Fingerprint, http: &Http, settings: &Settings) -
         base.path_segments_mut().ok()?.pop();
     }
     let download = http.download(
-        Outbound::get(with_segments(&base, [fingerprint.route])),
+        OutgoingRequest::get(with_segments(&base, [fingerprint.route])),
         MAX_CARD_SIZE,
     );
     let limit = settings.timeout.min(SHORTEST_ATTEMPT);
@@ -114,10 +121,13 @@ async fn base_with(fingerprint: Fingerprint, http: &Http, settings: &Settings) -
     (fingerprint.matches)(&serde_json::from_slice(&body).ok()?).then_some(base)
 }
 
-impl Miss {
-    /// What came instead, if the server is up and only has no card there.
+impl CardMiss {
+    /// Describes what came instead, if the server is up and only has no card there.
     pub fn answer(&self) -> Option<String> {
-        let status = self.status.filter(|_| self.how == Ending::Closed)?;
+        if self.how != Ending::Closed {
+            return None;
+        }
+        let status = self.status?;
         Some(
             self.not_a_card
                 .clone()
@@ -125,7 +135,7 @@ impl Miss {
         )
     }
 
-    /// Something listens, but does not speak HTTP/1.
+    /// Returns whether something listens, but does not speak HTTP/1.
     pub fn may_be_grpc(&self) -> bool {
         self.how == Ending::Cut
     }
@@ -135,29 +145,29 @@ impl Miss {
     }
 }
 
-/// Of several misses, the first is the one to report.
+/// Tries each place where the card may be. If all fail, it reports the first.
 async fn try_candidates(
     http: &Http,
     settings: &Settings,
     timeout: Duration,
-) -> Result<Found, Miss> {
+) -> Result<FoundCard, CardMiss> {
     let attempt = async |(url, is_above_address): (Url, bool)| {
         let card = fetch(http, url.clone(), settings.version, timeout).await?;
-        Ok(Found {
+        Ok(FoundCard {
             card,
             url,
             is_above_address,
         })
     };
     let (likeliest, others) = candidates(&settings.address.0);
-    let first_miss: Miss = match attempt((likeliest, false)).await {
+    let first_miss: CardMiss = match attempt((likeliest, false)).await {
         Err(miss) => miss,
         found => return found,
     };
-    for candidate in others
-        .into_iter()
-        .filter(|_| first_miss.answer().is_some() && !first_miss.may_be_starting())
-    {
+    if first_miss.answer().is_none() || first_miss.may_be_starting() {
+        return Err(first_miss);
+    }
+    for candidate in others {
         match attempt(candidate).await {
             Err(miss) if miss.how != Ending::TooLarge => {}
             outcome => return outcome,
@@ -166,6 +176,7 @@ async fn try_candidates(
     Err(first_miss)
 }
 
+/// Returns the likeliest URL of the card, and the others with whether each is above `address`.
 fn candidates(address: &Url) -> (Url, Vec<(Url, bool)>) {
     if is_card_url(address) {
         return (address.clone(), Vec::new());
@@ -189,70 +200,110 @@ async fn fetch(
     url: Url,
     version: Option<Version>,
     timeout: Duration,
-) -> Result<Card, Miss> {
+) -> Result<Card, CardMiss> {
     let mut headers = HeaderMap::new();
     headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
     // The JavaScript SDK serves its 0.3 card to a request that names no version.
     if version.is_none_or(|version| version == Version::V10) {
         headers.insert("a2a-version", HeaderValue::from_static(Version::V10.name()));
     }
-    let mut request = Outbound {
+    let mut request = OutgoingRequest {
         headers,
-        ..Outbound::get(url)
+        ..OutgoingRequest::get(url)
     };
-    let (started, mut head, mut body) = (Instant::now(), None, Vec::new());
-    let download = async {
-        let mut response = http.send(&mut request).await?;
-        // A catch-all route may answer every GET with an endless stream.
-        if head
-            .insert(http.response_record(&response, started))
-            .is_event_stream()
-        {
-            return Ok(());
-        }
-        while let Some(bytes) = response.chunk().await.map_err(|error| http.broken(error))? {
-            body.extend_from_slice(&bytes);
-            if body.len() > MAX_CARD_SIZE {
-                return Err(Broken {
-                    how: Ending::TooLarge,
-                    detail: Some(format!("a card may be {} MiB", MAX_CARD_SIZE / MIB)),
-                });
-            }
-        }
-        Ok(())
+    let mut download = CardDownload {
+        tap: Tap::new(http.mask.clone()),
+        started: Instant::now(),
+        head: None,
+        body: Vec::new(),
     };
-    let outcome = tokio::time::timeout(timeout, download)
+    let outcome = tokio::time::timeout(timeout, download.run(http, &mut request))
         .await
         .unwrap_or(Err(Ending::TimedOut.into()));
+    let CardDownload {
+        tap,
+        started,
+        head,
+        body,
+    } = download;
 
-    let text = http.mask.text(&encoding_rs::UTF_8.decode(&body).0);
-    let is_whole = outcome.is_ok() && head.as_ref().is_some_and(|head| head.is_success());
-    let not_a_card = match serde_json::from_str(&text).map(Card::new) {
-        Ok(Some(card)) if is_whole => return Ok(card),
-        Err(error) if is_whole && text.trim_start().starts_with('{') => {
-            Some(format!("{} is not valid JSON: {error}", request.url.path()))
-        }
-        Ok(None) if is_whole => Some(format!(
-            "{} has none of a card's fields",
-            request.url.path()
-        )),
-        Err(_) if is_whole => Some(format!("{} is not JSON", request.url.path())),
-        _ => None,
-    };
-    let Broken { how, detail } = outcome.err().unwrap_or(Ending::Closed.into());
-    let (at, status) = (
-        Some(elapsed(started)),
-        head.as_ref().map(|head| head.status),
-    );
-    let mut records = vec![Record::Request(http.request_record(&request))];
-    if let Some(head) = head.filter(|_| how == Ending::Closed) {
-        records.extend([Record::Response(head), Record::Chunk(Chunk::new(at, text))]);
+    // The card is masked as one text, so that it is parsed as it would be from a capture.
+    let text = tap.mask().text(&encoding_rs::UTF_8.decode(&body).0);
+    let mut not_a_card = None;
+    if outcome.is_ok() && head.as_ref().is_some_and(Response::is_success) {
+        let path = request.url.path();
+        not_a_card = Some(match serde_json::from_str(&text).map(Card::new) {
+            Ok(Some(card)) => return Ok(card),
+            Ok(None) => format!("{path} has none of a card's fields"),
+            Err(error) if text.trim_start().starts_with('{') => {
+                format!("{path} is not valid JSON: {error}")
+            }
+            Err(_) => format!("{path} is not JSON"),
+        });
     }
-    records.push(Record::End(End { at, how, detail }));
-    Err(Miss {
+
+    let cause = outcome.err().unwrap_or(Ending::Closed.into());
+    let end = cause.into_end(Some(elapsed(started)));
+    let how = end.how;
+    let status = head.as_ref().map(|head| head.status);
+    let mut recorded = tap.request(http, &request);
+    recorded.started = Some(wall_clock_time(started).to_string());
+    let mut records = vec![Record::Request(recorded)];
+    if how == Ending::Closed
+        && let Some(head) = head
+    {
+        records.push(Record::Response(head));
+        records.push(Record::Chunk(Chunk::new(end.at, text)));
+    }
+    records.push(Record::End(end));
+    Err(CardMiss {
         records,
         status,
         how,
         not_a_card,
     })
+}
+
+/// What has come in answer to a request for a card. It outlasts a timeout of that request.
+struct CardDownload {
+    tap: Tap,
+    started: Instant,
+    head: Option<Response>,
+    body: Vec<u8>,
+}
+
+impl CardDownload {
+    async fn run(
+        &mut self,
+        http: &Http,
+        request: &mut OutgoingRequest,
+    ) -> Result<(), TransportError> {
+        http.prepare(request).await?;
+        self.started = Instant::now();
+        let mut response = http.send(request).await?;
+        let head = self.tap.response(
+            elapsed(self.started),
+            response.version(),
+            response.status(),
+            response.headers(),
+        );
+        // A catch-all route may answer every GET with an endless stream.
+        if self.head.insert(head).is_event_stream() {
+            return Ok(());
+        }
+        while let Some(mut bytes) = response
+            .chunk()
+            .await
+            .map_err(|error| http.classify(error))?
+        {
+            while !bytes.is_empty() {
+                self.body.extend_from_slice(&self.tap.decode(&mut bytes)?);
+                if self.body.len() > MAX_CARD_SIZE {
+                    let detail = format!("a card may be {} MiB", MAX_CARD_SIZE / MIB);
+                    return Err(TransportError::new(Ending::TooLarge, detail));
+                }
+            }
+        }
+        Ok(())
+    }
 }

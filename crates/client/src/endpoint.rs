@@ -8,7 +8,7 @@ use a2alab_wire::protocols::{self, Protocol};
 use a2alab_wire::url_host::{is_local, is_wildcard};
 use url::Url;
 
-use crate::discovery::{Found, is_card_url};
+use crate::discovery::{FoundCard, is_card_url};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Endpoint {
@@ -41,7 +41,7 @@ impl Endpoint {
 }
 
 /// Also returns what the user should be told about the choice.
-pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, Vec<String>) {
+pub(crate) fn choose(settings: &Settings, found: Option<&FoundCard>) -> (Endpoint, Vec<String>) {
     let address = &settings.address.0;
     let mut notices = Vec::new();
     let other_protocol = found.and_then(|found| {
@@ -130,7 +130,7 @@ pub(crate) fn choose(settings: &Settings, found: Option<&Found>) -> (Endpoint, V
 /// The card's first interface that fits the flags, or failing that the nearest.
 fn best_interface<'a>(
     settings: &Settings,
-    found: &Found,
+    found: &FoundCard,
     all: &'a [Interface],
 ) -> Option<(&'a Interface, Url)> {
     let usable = all.iter().filter_map(|interface| {
@@ -211,7 +211,7 @@ fn follow_grpc(url: Url, address: &Url, endpoint: &mut Endpoint) {
     };
 }
 
-fn home_of(address: &Url, found: Option<&Found>) -> Url {
+fn home_of(address: &Url, found: Option<&FoundCard>) -> Url {
     let mut home = base_of(address);
     if found.is_some_and(|found| found.is_above_address) {
         home.set_path("/");
@@ -248,7 +248,7 @@ mod tests {
             .0
             .join("/.well-known/agent-card.json")
             .unwrap();
-        let found = Found {
+        let found = FoundCard {
             card: Card { json: card },
             url,
             is_above_address: settings.address.0.path() != "/",

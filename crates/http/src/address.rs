@@ -1,4 +1,4 @@
-//! An agent's address, in any of the ways that people type one.
+//! Parses an agent's address, in any of the ways that people type one.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,9 +7,11 @@ use a2alab_capture::mask::mask_url;
 use a2alab_wire::url_host::is_local;
 use url::Url;
 
+/// An http or https URL. It is displayed with its credentials masked.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Address(pub Url);
 
+/// Why some text is not an address.
 #[derive(Debug, thiserror::Error)]
 pub enum AddressError {
     #[error("a port is a number from 1 to 65535")]
@@ -23,7 +25,7 @@ pub enum AddressError {
 }
 
 impl Address {
-    /// Its user part or its query holds something that is masked wherever the address is shown.
+    /// Returns whether its user part or its query holds a credential.
     pub fn has_credentials(&self) -> bool {
         mask_url(&self.0) != self.0.as_str()
     }
@@ -43,25 +45,26 @@ impl FromStr for Address {
         } else if text.contains("://") {
             Url::parse(text)?
         } else {
-            // A public name with no port is a web service, and a credential must not go to it in the clear.
-            let plain = Url::parse(&format!("http://{text}"))?;
-            let is_public_name =
-                !is_local(&plain) && plain.domain().is_some_and(|name| name.contains('.'));
-            let has_port = plain.port().is_some()
-                || text
-                    .split('/')
-                    .next()
-                    .is_some_and(|host| host.ends_with(":80"));
-            if plain.port() == Some(443) || (is_public_name && !has_port) {
-                Url::parse(&format!("https://{text}"))?
-            } else {
-                plain
-            }
+            with_default_scheme(text)?
         };
         match url.scheme() {
             "http" | "https" => Ok(Self(url)),
             other => Err(AddressError::Scheme(other.to_owned())),
         }
+    }
+}
+
+/// Parses `host[:port][/path]`. A public name with no port gets https, since it is a web service
+/// and a credential must not go to it in the clear.
+fn with_default_scheme(text: &str) -> Result<Url, url::ParseError> {
+    let plain = Url::parse(&format!("http://{text}"))?;
+    let is_public_name = !is_local(&plain) && plain.domain().is_some_and(|name| name.contains('.'));
+    let authority = text.split('/').next().unwrap_or(text);
+    let has_port = plain.port().is_some() || authority.ends_with(":80");
+    if plain.port() == Some(443) || (is_public_name && !has_port) {
+        Url::parse(&format!("https://{text}"))
+    } else {
+        Ok(plain)
     }
 }
 
@@ -78,10 +81,13 @@ impl fmt::Debug for Address {
     }
 }
 
+/// Returns `base` with `segments` added to its path.
 pub fn with_segments<'a>(base: &Url, segments: impl IntoIterator<Item = &'a str>) -> Url {
     let mut url = base.clone();
     let mut segments = segments.into_iter().peekable();
-    if let (Some(_), Ok(mut path)) = (segments.peek(), url.path_segments_mut()) {
+    if segments.peek().is_some()
+        && let Ok(mut path) = url.path_segments_mut()
+    {
         path.pop_if_empty().extend(segments);
     }
     url

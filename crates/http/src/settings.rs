@@ -1,13 +1,15 @@
-//! How to reach an agent.
+//! The settings that say how to reach an agent.
 
 use std::time::Duration;
 
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::a2a::{Binding, Version};
+use reqwest::Certificate;
 
-use crate::credentials::{CredentialError, Placed};
-use crate::{Address, Credentials, Tls};
+use crate::address::Address;
+use crate::credentials::{CredentialError, Credentials, ResolvedCredentials};
 
+/// Where an agent is, and how to connect and authenticate to it.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub address: Address,
@@ -20,7 +22,7 @@ pub struct Settings {
     pub credentials: Credentials,
     pub http_version: HttpVersion,
     pub tls: Tls,
-    /// Bounds one exchange.
+    /// The time limit on one exchange.
     pub timeout: Duration,
     /// How long to keep trying an agent that is not up yet.
     pub wait: Duration,
@@ -29,16 +31,20 @@ pub struct Settings {
 impl Settings {
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
-    /// The only places that credentials may go.
+    /// Returns the URLs that the user gave, which are the only places that credentials may go.
     pub fn named_urls(&self) -> impl Iterator<Item = &url::Url> {
         std::iter::once(&self.address)
             .chain(&self.endpoint)
             .map(|address| &address.0)
     }
 
-    pub fn placed_credentials(&self, card: Option<&Card>) -> Result<Placed, CredentialError> {
+    /// Decides where in a request each credential goes.
+    pub fn resolve_credentials(
+        &self,
+        card: Option<&Card>,
+    ) -> Result<ResolvedCredentials, CredentialError> {
         self.credentials
-            .place(&self.named_urls().collect::<Vec<_>>(), card)
+            .resolve(&self.named_urls().collect::<Vec<_>>(), card)
     }
 
     pub fn new(address: Address) -> Self {
@@ -64,4 +70,33 @@ pub enum HttpVersion {
     Negotiated,
     Http1,
     Http2,
+}
+
+/// Which server certificates are accepted.
+#[derive(Clone, Debug, Default)]
+pub struct Tls {
+    pub(crate) insecure: bool,
+    /// Authorities that are trusted beside the system's own.
+    pub(crate) authorities: Vec<Certificate>,
+}
+
+impl Tls {
+    pub fn new(insecure: bool) -> Self {
+        Self {
+            insecure,
+            authorities: Vec::new(),
+        }
+    }
+
+    /// Also trusts the authorities in `pem`.
+    pub fn trusting(self, pem: &[u8]) -> Result<Self, CredentialError> {
+        let authorities = Certificate::from_pem_bundle(pem).unwrap_or_default();
+        if authorities.is_empty() {
+            return Err(CredentialError::Authority);
+        }
+        Ok(Self {
+            authorities,
+            ..self
+        })
+    }
 }

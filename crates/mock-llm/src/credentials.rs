@@ -1,14 +1,15 @@
-//! Checks the key that a request brings, and keeps it out of the journal.
+//! Checks the key that a request brings, and keeps its credentials out of the journal.
 
+use a2alab_capture::mask::{Mask, SecretFinder, for_each_string};
 use axum::http::HeaderMap;
 use serde_json::Value;
 
-/// A shorter key, such as `test`, is likely to be an ordinary word of the prompt too.
-const SHORTEST_MASKED: usize = 8;
-/// Where a body carries credentials: for a gateway, and for the MCP servers that the vendor is to call.
-const SECRET_FIELDS: [&str; 4] = ["api_key", "authorization", "authorization_token", "headers"];
-
-pub(crate) struct Credentials(Vec<String>);
+/// The credentials of one request.
+pub(crate) struct Credentials {
+    /// The keys in the headers that the model APIs authenticate by.
+    keys: Vec<String>,
+    mask: Mask,
+}
 
 impl Credentials {
     pub fn of(headers: &HeaderMap) -> Self {
@@ -17,46 +18,35 @@ impl Credentials {
             .and_then(|value| value.split_once(' '))
             .and_then(|(scheme, key)| scheme.eq_ignore_ascii_case("bearer").then_some(key));
         let keys = [bearer, header("x-api-key"), header("api-key")];
-        Self(keys.into_iter().flatten().map(str::to_owned).collect())
+        let mut finder = SecretFinder::default();
+        finder.search_headers(headers);
+        Self {
+            keys: keys.into_iter().flatten().map(str::to_owned).collect(),
+            mask: finder.into_secrets().into_iter().collect(),
+        }
     }
 
+    /// Returns whether the request authenticates with `key`.
     pub fn include(&self, key: &str) -> bool {
-        self.0.iter().any(|given| given == key)
+        self.keys.iter().any(|given| given == key)
     }
 
     pub fn masked(&self, text: &str) -> String {
-        let keys = self.0.iter().filter(|key| key.len() >= SHORTEST_MASKED);
-        keys.fold(text.to_owned(), |text, key| {
-            text.replace(key, &"*".repeat(key.len()))
-        })
+        self.mask.text(text)
     }
 
+    /// Masks the credential fields of the request's body, and every credential in its other
+    /// strings.
     pub fn mask_request(&self, request: &mut Value) {
-        edit_strings(request, &|text| self.masked(text));
-        mask_secret_fields(request);
-        for list in ["tools", "mcp_servers"] {
-            let items = request.get_mut(list).and_then(Value::as_array_mut);
-            items.into_iter().flatten().for_each(mask_secret_fields);
+        let mut finder = SecretFinder::default();
+        finder.search_and_mask_body(request);
+        for secret in finder.into_secrets() {
+            self.mask.learn(&secret);
         }
-    }
-}
-
-fn mask_secret_fields(object: &mut Value) {
-    for field in SECRET_FIELDS {
-        if let Some(secret) = object.get_mut(field) {
-            edit_strings(secret, &|text| "*".repeat(text.len()));
-        }
-    }
-}
-
-/// The parser has bounded the depth.
-fn edit_strings(value: &mut Value, edit: &impl Fn(&str) -> String) {
-    match value {
-        Value::String(text) => *text = edit(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| edit_strings(item, edit)),
-        Value::Object(fields) => fields
-            .values_mut()
-            .for_each(|field| edit_strings(field, edit)),
-        _ => {}
+        for_each_string(request, &mut |text| {
+            if self.mask.occurs_in(text) {
+                *text = self.mask.text(text);
+            }
+        });
     }
 }

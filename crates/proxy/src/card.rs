@@ -1,8 +1,9 @@
-//! The one reply that is changed: a card gets the proxy's address, so that clients stay on it.
+//! Gives a card the proxy's address, so that clients stay on it. No other body is changed.
 
 use std::io::Read;
 
 use a2alab_capture::{End, Ending};
+use a2alab_http::TransportError;
 use a2alab_http::serve::header;
 use a2alab_wire::MIB;
 use a2alab_wire::a2a::Binding;
@@ -14,11 +15,11 @@ use flate2::read::MultiGzDecoder;
 use serde_json::Value;
 use url::Url;
 
-use crate::Shared;
-use crate::queue::Witness;
+use crate::call_recorder::CallRecorder;
 use crate::route::is_well_known;
+use crate::state::ProxyState;
 
-/// They describe the bytes that the agent sent.
+/// Headers that describe the agent's own bytes, and so do not hold for a rewritten card.
 const STALE_HEADERS: [&str; 8] = [
     "content-length",
     "content-encoding",
@@ -30,41 +31,41 @@ const STALE_HEADERS: [&str; 8] = [
     "content-md5",
 ];
 
-/// A reply that turns out to be no card passes unchanged.
+/// Reads the whole response and rewrites the card in it. One that holds no card passes unchanged.
 pub(crate) async fn rewritten(
-    shared: &Shared,
-    witness: &mut Witness,
-    reply: reqwest::Response,
+    state: &ProxyState,
+    recorder: &mut CallRecorder,
+    upstream: reqwest::Response,
     mut headers: HeaderMap,
     origin: &str,
 ) -> Result<Response, End> {
-    let request = witness.request.clone();
+    let request = recorder.request.clone();
     let whole =
-        tokio::time::timeout(shared.relay.timeout(), read_whole(shared, witness, reply)).await;
-    let mut body = whole.map_err(|_| End::new(request.elapsed(), Ending::TimedOut))??;
-    witness.close();
+        tokio::time::timeout(state.relay.timeout(), read_whole(state, recorder, upstream)).await;
+    let mut body = whole.map_err(|_| request.end(Ending::TimedOut))??;
+    recorder.close();
 
     let mut json = parsed(&body, &headers).unwrap_or_default();
-    let place = if json.get("jsonrpc").is_some() {
+    let slot = if json.get("jsonrpc").is_some() {
         json.get_mut("result")
     } else {
         Some(&mut json)
     };
-    if let Some(place) = place
-        && let Some(mut card) = Card::new(place.take()).filter(is_an_agents)
+    if let Some(slot) = slot
+        && let Some(mut card) = Card::new(slot.take()).filter(is_agent_card)
     {
-        let path = request.url.path();
-        if is_well_known(path) || path == shared.relay.card_url.path() {
-            shared.learn_card(card.clone());
+        let path = request.head.url.path();
+        if is_well_known(path) || path == state.relay.card_url.path() {
+            state.set_card(card.clone());
         }
-        explain_rewriting(shared, &card, &request.url);
-        card.readdress(&request.url, origin);
-        *place = card.json;
+        explain_rewriting(state, &card, &request.head.url);
+        card.readdress(&request.head.url, origin);
+        *slot = card.json;
         body = json.to_string().into_bytes();
-        STALE_HEADERS
-            .into_iter()
-            .for_each(|name| _ = headers.remove(name));
-        // Kept, it would outlive the proxy.
+        for name in STALE_HEADERS {
+            headers.remove(name);
+        }
+        // A cached copy would outlive the proxy.
         headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     }
     let mut response = Response::new(body.into());
@@ -73,52 +74,45 @@ pub(crate) async fn rewritten(
 }
 
 async fn read_whole(
-    shared: &Shared,
-    witness: &mut Witness,
-    mut reply: reqwest::Response,
+    state: &ProxyState,
+    recorder: &mut CallRecorder,
+    mut upstream: reqwest::Response,
 ) -> Result<Vec<u8>, End> {
     let mut body = Vec::new();
-    while let Some(bytes) = reply
+    while let Some(bytes) = upstream
         .chunk()
         .await
-        .map_err(|error| shared.relay.broken(&witness.request, error))?
+        .map_err(|error| state.relay.end_by_error(&recorder.request, error))?
     {
-        let at = witness.request.elapsed();
-        witness.body(at, &bytes);
+        recorder.body(recorder.request.elapsed(), &bytes);
         body.extend_from_slice(&bytes);
         if body.len() > MAX_CARD_SIZE {
-            let detail = Some(format!("a card may be {} MiB", MAX_CARD_SIZE / MIB));
-            return Err(End {
-                at,
-                how: Ending::TooLarge,
-                detail,
-            });
+            let detail = format!("a card may be {} MiB", MAX_CARD_SIZE / MIB);
+            return Err(recorder
+                .request
+                .end(TransportError::new(Ending::TooLarge, detail)));
         }
     }
     Ok(body)
 }
 
-/// A static host may compress a card though nobody asked.
+/// Parses the body as JSON. A static host may have compressed it though nobody asked.
 fn parsed(body: &[u8], headers: &HeaderMap) -> Option<Value> {
     let mut inflated = Vec::new();
     let is_gzip = header(headers, CONTENT_ENCODING.as_str())
-        .is_some_and(|it| it.eq_ignore_ascii_case("gzip"));
+        .is_some_and(|encoding| encoding.eq_ignore_ascii_case("gzip"));
     if is_gzip {
         MultiGzDecoder::new(body)
             .take(MAX_CARD_SIZE as u64)
             .read_to_end(&mut inflated)
             .ok()?;
     }
-    serde_json::from_str(
-        &encoding_rs::UTF_8
-            .decode(if is_gzip { &inflated } else { body })
-            .0,
-    )
-    .ok()
+    let (text, ..) = encoding_rs::UTF_8.decode(if is_gzip { &inflated } else { body });
+    serde_json::from_str(&text).ok()
 }
 
-/// Many a JSON file has a `name` and a `url`.
-fn is_an_agents(card: &Card) -> bool {
+/// Tells a card from the many other JSON files that have a `name` and a `url`.
+fn is_agent_card(card: &Card) -> bool {
     [
         "supportedInterfaces",
         "capabilities",
@@ -130,8 +124,9 @@ fn is_an_agents(card: &Card) -> bool {
 }
 
 /// Tells the user where clients get something else than the agent offers.
-pub(crate) fn explain_rewriting(shared: &Shared, card: &Card, source: &Url) {
-    let (relay, note) = (&shared.relay, |text| shared.queue.note(text));
+pub(crate) fn explain_rewriting(state: &ProxyState, card: &Card, source: &Url) {
+    let endpoint = &state.relay.endpoint;
+    let note = |text| state.queue.note(text);
     let losses = card.clone().readdress(source, "");
     if !losses.bindings.is_empty() {
         let bindings = losses.bindings.join(", ");
@@ -145,13 +140,13 @@ pub(crate) fn explain_rewriting(shared: &Shared, card: &Card, source: &Url) {
     let on_http = card
         .interfaces()
         .into_iter()
-        .filter(|it| it.binding.parse() != Ok(Binding::Grpc));
+        .filter(|interface| interface.binding.parse() != Ok(Binding::Grpc));
     let mut listed = on_http
-        .filter_map(|it| source.join(&it.url).ok())
+        .filter_map(|interface| source.join(&interface.url).ok())
         .filter(|url| url.has_host());
-    if let Some(url) = listed.find(|url| !is_local(url) && url.origin() != relay.endpoint.origin())
-    {
-        let [named, used] = [&url, &relay.endpoint].map(|url| url.origin().ascii_serialization());
+    if let Some(url) = listed.find(|url| !is_local(url) && url.origin() != endpoint.origin()) {
+        let named = url.origin().ascii_serialization();
+        let used = endpoint.origin().ascii_serialization();
         note(format!(
             "the card names {named}, but calls go to {used}; --endpoint sends them elsewhere"
         ));

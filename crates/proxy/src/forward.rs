@@ -1,136 +1,141 @@
-//! Takes a client's request to the agent, and the agent's reply back.
+//! Takes a client's request to the agent, and the agent's response back.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Instant;
 
 use a2alab_capture::{End, Ending};
+use a2alab_http::client::OutgoingRequest;
 use a2alab_http::serve::{Rejection, authority, header, read_body_within};
 use a2alab_wire::MIB;
 use a2alab_wire::a2a::grpc;
 use axum::Json;
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, Version};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use serde_json::json;
+use tokio::time::timeout;
+use url::Url;
 
-use crate::queue::{Sighting, Witness};
-use crate::route::{Purpose, route};
-use crate::{Relayed, Shared, card, headers, stream};
+use crate::call_recorder::CallRecorder;
+use crate::queue::ProxyEvent;
+use crate::relay::RelayedRequest;
+use crate::route::route;
+use crate::state::ProxyState;
+use crate::{card, headers, stream};
 
 const MAX_REQUEST_SIZE: usize = 64 * MIB;
 
-pub(crate) async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Response {
+/// Handles every request that reaches the proxy.
+pub(crate) async fn forward(State(state): State<Arc<ProxyState>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
-    let body = async {
-        admit(&head)?;
-        read_body_within(
-            body,
-            MAX_REQUEST_SIZE,
-            "a request through the proxy may be 64 MiB",
-        )
-        .await
-    };
-    let body = match body.await {
+    let body = match accept(&head, body).await {
         Ok(body) => body,
         Err(rejection) => {
-            shared
+            state
                 .queue
                 .note(format!("refused a request: {}", rejection.1));
             return rejection.into_response();
         }
     };
-    let card = shared.card();
-    let (url, purpose) = route(&shared.relay, card.as_deref(), &head, &body);
-    let request = Arc::new(Relayed {
+    let card = state.card();
+    let (url, kind) = route(&state.relay, card.as_deref(), &head, &body);
+    let outgoing = OutgoingRequest {
         method: head.method.clone(),
-        url,
-        headers: headers::for_the_agent(&head.headers, purpose.gives_a_card()),
-        body,
-        dialect: if let Purpose::Dialect(speech) = purpose {
-            Some(speech)
-        } else {
-            None
-        },
-        borrows_credentials: headers::may_borrow_credentials(&head),
-        started: Instant::now(),
-        started_at: jiff::Timestamp::now(),
-    });
-    let number = purpose
-        .is_recorded()
-        .then(|| shared.calls.fetch_add(1, Ordering::Relaxed) + 1);
-    let mut witness = Witness::new(&shared.queue, number, request.clone(), card);
+        headers: headers::for_the_agent(&head.headers, kind.gives_a_card()),
+        protocol: kind.protocol(),
+        ..OutgoingRequest::get(url)
+    };
+    let mut request = RelayedRequest::new(outgoing, body, headers::may_use_credentials(&head));
 
-    let response = match shared.relay.send(&request).await {
-        Err(end) => failed(&mut witness, end),
-        Ok(reply) => {
-            witness.head(&reply);
+    // The agent's times count from after any OAuth fetch, but the client's wait includes it.
+    let http = state.relay.http(&request);
+    let prepared = timeout(state.relay.timeout(), http.prepare(&request.head)).await;
+    let time_left = state.relay.timeout().saturating_sub(request.elapsed());
+    request.restart_clock();
+
+    let request = Arc::new(request);
+    let call = kind.is_recorded().then(|| state.next_call_number());
+    let mut recorder = CallRecorder::new(&state.queue, call, request.clone(), card);
+    let send = async {
+        let prepared = prepared.map_err(|_| Ending::TimedOut)??;
+        let sending = http.send_unchanged(&prepared, &request.head, request.body.clone());
+        timeout(time_left, sending)
+            .await
+            .map_err(|_| Ending::TimedOut)?
+    };
+    let response = match send.await {
+        Err(error) => gateway_error(&mut recorder, request.end(error)),
+        Ok(upstream) => {
+            recorder.head(&upstream);
             let origin = format!("http://{}", authority(&head));
-            let headers = headers::for_the_client(reply.headers(), &request.url, &origin);
-            note_a_way_around(&shared, &reply, &request);
-            if purpose.gives_a_card() && reply.status() == StatusCode::OK {
+            let headers = headers::for_the_client(upstream.headers(), &request.head.url, &origin);
+            note_redirect_elsewhere(&state, &upstream, &request.head.url);
+            if kind.gives_a_card() && upstream.status() == StatusCode::OK {
                 let rewritten =
-                    card::rewritten(&shared, &mut witness, reply, headers, &origin).await;
-                rewritten.unwrap_or_else(|end| failed(&mut witness, end))
+                    card::rewritten(&state, &mut recorder, upstream, headers, &origin).await;
+                rewritten.unwrap_or_else(|end| gateway_error(&mut recorder, end))
             } else {
-                stream::relayed(&shared, witness, reply, headers, number).await
+                stream::relayed(&state, recorder, upstream, headers, call).await
             }
         }
     };
-    if number.is_none() {
-        shared
-            .queue
-            .push(Sighting::Visit(request, response.status()));
+    if call.is_none() {
+        state.queue.push(ProxyEvent::Unrecorded {
+            request,
+            status: response.status(),
+        });
     }
     response
 }
 
-fn admit(head: &Parts) -> Result<(), Rejection> {
+/// Reads the body of a request that the proxy can carry, and rejects any other.
+async fn accept(head: &Parts, body: Body) -> Result<Bytes, Rejection> {
     let names_a_host = head.version < Version::HTTP_2 && head.uri.authority().is_some();
     if names_a_host || head.method == Method::CONNECT {
         let advice = "this proxy forwards only to its one agent: use its URL as the agent's, not as HTTP_PROXY";
-        Err(Rejection(StatusCode::FORBIDDEN, advice))
-    } else if header(&head.headers, "content-type")
-        .is_some_and(|name| name.starts_with(grpc::MEDIA_TYPE))
+        return Err(Rejection(StatusCode::FORBIDDEN, advice));
+    }
+    if header(&head.headers, "content-type").is_some_and(|name| name.starts_with(grpc::MEDIA_TYPE))
     {
-        Err(Rejection(
+        return Err(Rejection(
             StatusCode::NOT_IMPLEMENTED,
             "this proxy carries JSON-RPC and HTTP+JSON, but not gRPC",
-        ))
-    } else {
-        Ok(())
+        ));
     }
+    read_body_within(
+        body,
+        MAX_REQUEST_SIZE,
+        "a request through the proxy may be 64 MiB",
+    )
+    .await
 }
 
-fn note_a_way_around(shared: &Shared, reply: &reqwest::Response, request: &Relayed) {
-    let to = headers::location(reply.headers(), &request.url)
-        .filter(|_| reply.status().is_redirection());
-    if let Some(origin) = to
-        .map(|to| to.origin())
-        .filter(|origin| *origin != request.url.origin())
+/// Tells the user of a redirect that would take the client off the proxy.
+fn note_redirect_elsewhere(state: &ProxyState, upstream: &reqwest::Response, asked: &Url) {
+    if upstream.status().is_redirection()
+        && let Some(target) = headers::location(upstream.headers(), asked)
+        && target.origin() != asked.origin()
     {
-        let origin = origin.ascii_serialization();
-        shared.queue.note(format!(
+        let origin = target.origin().ascii_serialization();
+        state.queue.note(format!(
             "the agent redirects to {origin}, and a client that follows leaves the proxy"
         ));
     }
 }
 
-/// Tells the client that the fault is behind the proxy.
-fn failed(witness: &mut Witness, end: End) -> Response {
-    let (status, cause) = match (end.how, &end.detail) {
-        (Ending::TimedOut, _) => (StatusCode::GATEWAY_TIMEOUT, "--timeout ran out"),
-        (_, detail) => (
+/// Ends the call, and returns a response that tells the client that the fault is behind the proxy.
+fn gateway_error(recorder: &mut CallRecorder, end: End) -> Response {
+    let (status, cause) = match end.how {
+        Ending::TimedOut => (StatusCode::GATEWAY_TIMEOUT, "--timeout ran out"),
+        _ => (
             StatusCode::BAD_GATEWAY,
-            detail.as_deref().unwrap_or("the connection broke"),
+            end.detail.as_deref().unwrap_or("the connection broke"),
         ),
     };
     let message = format!("a2alab proxy got no usable reply from its agent: {cause}");
-    witness.end(end);
-    (
-        status,
-        Json(json!({"error": {"code": status.as_u16(), "message": message}})),
-    )
-        .into_response()
+    recorder.end(end);
+    let body = json!({"error": {"code": status.as_u16(), "message": message}});
+    (status, Json(body)).into_response()
 }

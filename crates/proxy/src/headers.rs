@@ -1,4 +1,4 @@
-//! The few headers that cannot pass as they are.
+//! Changes the few headers that cannot pass through a proxy as they are.
 
 use a2alab_http::serve::{authority, header};
 use a2alab_wire::url_host::is_public;
@@ -6,7 +6,8 @@ use axum::http::header::*;
 use axum::http::request::Parts;
 use url::{Position, Url};
 
-/// RFC 9110 §7.6.1, and the two that speak to a proxy. `Alt-Svc` would lead the client around this one.
+/// Headers that are dropped: those of RFC 9110 §7.6.1, the two that are addressed to a proxy, and
+/// `Alt-Svc`, which would lead the client around this one.
 const HOP_BY_HOP: [&str; 10] = [
     "connection",
     "keep-alive",
@@ -20,7 +21,8 @@ const HOP_BY_HOP: [&str; 10] = [
     "alt-svc",
 ];
 
-fn listed<'a>(headers: &'a HeaderMap, name: &HeaderName) -> impl Iterator<Item = &'a str> {
+/// Iterates over the comma-separated items of every header of this name.
+fn list_items<'a>(headers: &'a HeaderMap, name: &HeaderName) -> impl Iterator<Item = &'a str> {
     let values = headers
         .get_all(name)
         .into_iter()
@@ -31,7 +33,7 @@ fn listed<'a>(headers: &'a HeaderMap, name: &HeaderName) -> impl Iterator<Item =
 fn end_to_end(headers: &HeaderMap) -> HeaderMap {
     let is_for_this_hop = |name: &str| {
         HOP_BY_HOP.contains(&name)
-            || listed(headers, &CONNECTION).any(|it| it.eq_ignore_ascii_case(name))
+            || list_items(headers, &CONNECTION).any(|item| item.eq_ignore_ascii_case(name))
     };
     let kept = headers
         .iter()
@@ -40,29 +42,31 @@ fn end_to_end(headers: &HeaderMap) -> HeaderMap {
         .collect()
 }
 
+/// Returns a request's headers as they go to the agent.
 pub(crate) fn for_the_agent(given: &HeaderMap, asks_for_a_card: bool) -> HeaderMap {
     let mut headers = end_to_end(given);
     for name in [HOST, EXPECT, ACCEPT_ENCODING] {
         headers.remove(name);
     }
-    // Compression is a common cause of a buffered stream, so the one that can be read is still offered.
-    let gzip =
-        listed(given, &ACCEPT_ENCODING).find(|it| it.to_ascii_lowercase().starts_with("gzip"));
+    // Compression is a common cause of a buffered stream, so gzip, which can be read, stays on
+    // offer.
+    let gzip = list_items(given, &ACCEPT_ENCODING)
+        .find(|item| item.to_ascii_lowercase().starts_with("gzip"));
     if asks_for_a_card {
         // Only a whole card can be rewritten.
-        [IF_NONE_MATCH, IF_MODIFIED_SINCE, RANGE]
-            .into_iter()
-            .for_each(|name| _ = headers.remove(name));
-    } else if given.contains_key(ACCEPT_ENCODING) {
-        headers.extend(
-            gzip.unwrap_or("identity")
-                .parse()
-                .map(|value| (ACCEPT_ENCODING, value)),
-        );
+        for name in [IF_NONE_MATCH, IF_MODIFIED_SINCE, RANGE] {
+            headers.remove(name);
+        }
+    } else if given.contains_key(ACCEPT_ENCODING)
+        && let Ok(value) = gzip.unwrap_or("identity").parse()
+    {
+        headers.insert(ACCEPT_ENCODING, value);
     }
     headers
 }
 
+/// Returns a response's headers as they go to the client.
+///
 /// A redirect within the agent stays on the proxy, which clients know as `origin`.
 pub(crate) fn for_the_client(given: &HeaderMap, asked: &Url, origin: &str) -> HeaderMap {
     let mut headers = end_to_end(given);
@@ -78,12 +82,16 @@ pub(crate) fn for_the_client(given: &HeaderMap, asked: &Url, origin: &str) -> He
     headers
 }
 
+/// Resolves the `Location` header against the URL that was `asked` for.
 pub(crate) fn location(headers: &HeaderMap, asked: &Url) -> Option<Url> {
     asked.join(header(headers, LOCATION.as_str())?).ok()
 }
 
-/// A web page can reach a port on localhost, also under a name of its own, and must not act as the user.
-pub(crate) fn may_borrow_credentials(head: &Parts) -> bool {
+/// Returns whether the user's credentials may be added to a request.
+///
+/// A web page can reach a port on localhost, also under a name of its own, and must not act as the
+/// user.
+pub(crate) fn may_use_credentials(head: &Parts) -> bool {
     let is_from_a_page =
         head.headers.contains_key(ORIGIN) || head.headers.contains_key("sec-fetch-site");
     !is_from_a_page

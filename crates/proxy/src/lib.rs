@@ -1,54 +1,46 @@
-//! Sits between any client and one agent. It forwards first, and records from a queue that nothing waits for.
+//! A recording proxy between any client and one agent.
+//!
+//! It forwards first. What it forwards also goes on a queue, from which a [`RecordLoop`] makes the
+//! records on a thread of its own, so recording never delays a client.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
+mod call_recorder;
 mod card;
 mod forward;
 mod headers;
-mod journal;
 mod network;
 mod queue;
+mod record_loop;
 mod relay;
 mod route;
+mod secrets;
+mod state;
 mod stream;
 
-use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use a2alab_wire::a2a::card::Card;
 use axum::Router;
-pub use journal::{Journal, Observer, Visit};
 pub use network::Network;
-use queue::{Queue, Sighting};
-pub use relay::{Relay, Relayed, Tap};
+use queue::{EventQueue, ProxyEvent};
+pub use record_loop::{CallObserver, RecordLoop, UnrecordedRequest};
+pub use relay::Relay;
+use state::ProxyState;
 
+/// A handle on the forwarding half of a proxy.
 #[derive(Clone)]
-pub struct Proxy(Arc<Shared>);
-
-struct Shared {
-    relay: Relay,
-    /// As the agent last served it.
-    card: RwLock<Option<Arc<Card>>>,
-    network: Network,
-    queue: Queue,
-    calls: AtomicU64,
-}
+pub struct Proxy(Arc<ProxyState>);
 
 impl Proxy {
-    pub fn new(relay: Relay, card: Option<Card>, network: Network) -> (Self, Journal) {
-        let (queue, sightings) = Queue::new();
-        let card = RwLock::new(card.map(Arc::new));
-        let shared = Arc::new(Shared {
-            relay,
-            card,
-            network,
-            queue,
-            calls: AtomicU64::default(),
-        });
-        if let Some(card) = shared.card() {
-            card::explain_rewriting(&shared, &card, &shared.relay.card_url);
+    /// Makes a proxy, and the loop that records what it forwards.
+    pub fn new(relay: Relay, card: Option<Card>, network: Network) -> (Self, RecordLoop) {
+        let (queue, events) = EventQueue::new();
+        let state = Arc::new(ProxyState::new(relay, card, network, queue));
+        if let Some(card) = state.card() {
+            card::explain_rewriting(&state, &card, &state.relay.card_url);
         }
-        (Self(shared.clone()), Journal::new(shared, sightings))
+        (Self(state.clone()), RecordLoop::new(state, events))
     }
 
     pub fn router(&self) -> Router {
@@ -57,21 +49,8 @@ impl Proxy {
             .with_state(self.0.clone())
     }
 
-    /// The journal ends the exchanges that are open, and then itself.
+    /// Makes the record loop end the calls that are open, and then return.
     pub fn stop(&self) {
-        self.0.queue.push(Sighting::Stop);
-    }
-}
-
-impl Shared {
-    fn card(&self) -> Option<Arc<Card>> {
-        self.card
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
-    }
-
-    fn learn_card(&self, card: Card) {
-        *self.card.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(card));
+        self.0.queue.push(ProxyEvent::Stop);
     }
 }

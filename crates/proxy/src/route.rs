@@ -1,4 +1,6 @@
-//! Decides where on the agent a request goes, and what it is for. Nothing in a request can choose the host.
+//! Decides where on the agent a request goes, and what it is for.
+//!
+//! Nothing in a request can choose the host.
 
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::card::{Card, WELL_KNOWN_NAMES};
@@ -10,23 +12,37 @@ use axum::http::request::Parts;
 use serde_json::Value;
 use url::Url;
 
-use crate::Relay;
+use crate::relay::Relay;
 
+/// What a request is for, which decides whether it is recorded and whether its response is
+/// rewritten.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum RequestKind {
     /// The public card, or another file that may be a card.
     Card,
     ExtendedCard,
     /// An A2A call, or an attempt at one.
     Call,
-    Dialect(Protocol),
-    /// Such as a health check, or a request for an OAuth token.
-    Other,
+    /// A call in a protocol other than A2A.
+    OtherProtocol(Protocol),
+    /// Anything else, such as a health check or a request for an OAuth token.
+    Unrecorded,
 }
 
-impl Purpose {
+impl RequestKind {
     pub fn is_recorded(self) -> bool {
-        matches!(self, Self::ExtendedCard | Self::Call | Self::Dialect(_))
+        matches!(
+            self,
+            Self::ExtendedCard | Self::Call | Self::OtherProtocol(_)
+        )
+    }
+
+    /// Returns the protocol to name in the capture. That of an A2A call is read from its content.
+    pub fn protocol(self) -> Option<Protocol> {
+        match self {
+            Self::OtherProtocol(protocol) => Some(protocol),
+            _ => None,
+        }
     }
 
     pub fn gives_a_card(self) -> bool {
@@ -34,13 +50,15 @@ impl Purpose {
     }
 }
 
+/// Returns the URL on the agent that a request goes to, and what the request is for.
 pub(crate) fn route(
     relay: &Relay,
     card: Option<&Card>,
     head: &Parts,
     body: &[u8],
-) -> (Url, Purpose) {
-    let (path, is_get) = (head.uri.path(), head.method == Method::GET);
+) -> (Url, RequestKind) {
+    let path = head.uri.path();
+    let is_get = head.method == Method::GET;
     let on = |origin: &Url, path: &str| {
         let mut url = origin.clone();
         url.set_path(path);
@@ -49,10 +67,10 @@ pub(crate) fn route(
     };
     // Clients are given the proxy's bare URL, wherever the agent keeps its card.
     if is_get && is_well_known(path) && !is_well_known(relay.card_url.path()) {
-        return (on(&relay.address, relay.card_url.path()), Purpose::Card);
+        return (on(&relay.address, relay.card_url.path()), RequestKind::Card);
     }
     if is_get && (is_well_known(path) || path == relay.card_url.path()) {
-        return (on(&relay.address, path), Purpose::Card);
+        return (on(&relay.address, path), RequestKind::Card);
     }
     let rpc_paths = rpc_paths(relay, card);
     let url = match rpc_paths.first() {
@@ -65,9 +83,9 @@ pub(crate) fn route(
     };
     let is_endpoint = rpc_paths
         .iter()
-        .any(|it| it.trim_end_matches('/') == url.path().trim_end_matches('/'));
-    let purpose = purpose(head, url.path(), body, card, is_endpoint);
-    (url, purpose)
+        .any(|rpc_path| rpc_path.trim_end_matches('/') == url.path().trim_end_matches('/'));
+    let kind = classify(head, url.path(), body, card, is_endpoint);
+    (url, kind)
 }
 
 pub(crate) fn is_well_known(path: &str) -> bool {
@@ -75,7 +93,7 @@ pub(crate) fn is_well_known(path: &str) -> bool {
         .is_some_and(|name| WELL_KNOWN_NAMES.contains(&name))
 }
 
-/// Where JSON-RPC is served. With no card, that is the address that the user gave.
+/// Returns the paths that serve JSON-RPC. With no card, that is the address that the user gave.
 fn rpc_paths(relay: &Relay, card: Option<&Card>) -> Vec<String> {
     let Some(card) = card else {
         return vec![relay.endpoint.path().to_owned()];
@@ -83,51 +101,54 @@ fn rpc_paths(relay: &Relay, card: Option<&Card>) -> Vec<String> {
     let interfaces = card
         .interfaces()
         .into_iter()
-        .filter(|it| it.binding.parse() == Ok(Binding::JsonRpc));
+        .filter(|interface| interface.binding.parse() == Ok(Binding::JsonRpc));
     interfaces
-        .filter_map(|it| Some(relay.card_url.join(&it.url).ok()?.path().to_owned()))
+        .filter_map(|interface| Some(relay.card_url.join(&interface.url).ok()?.path().to_owned()))
         .collect()
 }
 
-fn purpose(
+fn classify(
     head: &Parts,
     path: &str,
     body: &[u8],
     card: Option<&Card>,
     is_endpoint: bool,
-) -> Purpose {
+) -> RequestKind {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let is_post = head.method == Method::POST;
     // A card of another protocol makes none of its routes A2A.
     let by_card = card
         .and_then(protocols::of_card)
         .map(|(protocol, _)| protocol);
-    let call = Call::read(head.method.as_str(), path, &json).filter(|_| by_card.is_none());
+    let call = match by_card {
+        Some(_) => None,
+        None => Call::read(head.method.as_str(), path, &json),
+    };
     match call.map(|call| call.operation) {
         // A credential in a compressed body could not be masked.
-        _ if head.headers.contains_key(CONTENT_ENCODING) => Purpose::Other,
-        Some(Operation::ExtendedCard) => Purpose::ExtendedCard,
-        Some(_) => Purpose::Call,
+        _ if head.headers.contains_key(CONTENT_ENCODING) => RequestKind::Unrecorded,
+        Some(Operation::ExtendedCard) => RequestKind::ExtendedCard,
+        Some(_) => RequestKind::Call,
         // The second is where 0.2 has its extended card.
         None if head.method == Method::GET
             && (path.ends_with(".json") || path.ends_with("/agent/authenticatedExtendedCard")) =>
         {
-            Purpose::Card
+            RequestKind::Card
         }
-        None if !is_post => Purpose::Other,
+        None if !is_post => RequestKind::Unrecorded,
         None if let Some(protocol) = by_card
             && path.ends_with("/message:stream") =>
         {
-            Purpose::Dialect(Protocol::Other(protocol))
+            RequestKind::OtherProtocol(Protocol::Other(protocol))
         }
         None if let Some(protocol) = protocols::of_request(path, &json) => {
-            Purpose::Dialect(Protocol::Other(protocol))
+            RequestKind::OtherProtocol(Protocol::Other(protocol))
         }
         None if by_card.is_none()
             && (is_endpoint || json.get("jsonrpc").is_some() || json["message"].is_object()) =>
         {
-            Purpose::Call
+            RequestKind::Call
         }
-        None => Purpose::Other,
+        None => RequestKind::Unrecorded,
     }
 }

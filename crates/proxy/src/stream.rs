@@ -12,8 +12,8 @@ use http_body::{Body as _, Frame};
 use http_body_util::BodyExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use crate::Shared;
-use crate::queue::Witness;
+use crate::call_recorder::CallRecorder;
+use crate::state::ProxyState;
 
 /// How many bytes the agent may be ahead of a slow client before it is made to wait.
 const READ_AHEAD: u32 = 256 * 1024;
@@ -23,14 +23,14 @@ const READ_AHEAD_WITH_FAULTS: u32 = 8 * MIB as u32;
 /// Returns the client's response once its head is due. `call` is the number of the call; other
 /// requests have none, and get no faults.
 pub(crate) async fn relayed(
-    shared: &Arc<Shared>,
-    witness: Witness,
+    state: &Arc<ProxyState>,
+    recorder: CallRecorder,
     upstream: reqwest::Response,
     headers: HeaderMap,
     call: Option<u64>,
 ) -> Response {
     let faults = call
-        .map(|call| shared.network.faults(call))
+        .map(|call| state.network.faults(call))
         .unwrap_or_default();
     let head = PlannedHead {
         status: upstream.status(),
@@ -41,7 +41,7 @@ pub(crate) async fn relayed(
     let (sender, mut receiver) = mpsc::unbounded_channel();
     let is_dropped = Arc::new(AtomicBool::default());
     let reader = UpstreamReader {
-        shared: shared.clone(),
+        state: state.clone(),
         clock,
         sender,
         read_ahead: if faults.is_empty() {
@@ -51,12 +51,12 @@ pub(crate) async fn relayed(
         },
         is_dropped: is_dropped.clone(),
     };
-    tokio::spawn(reader.run(upstream.into(), witness));
+    tokio::spawn(reader.run(upstream.into(), recorder));
 
     let arrivals =
         stream::poll_fn(move |context| receiver.poll_recv(context)).map(|(piece, _permit)| piece);
     let mut plan = ResponsePlan::new(head, arrivals).with_faults(faults);
-    let queue = shared.queue.clone();
+    let queue = state.queue.clone();
     let note_a_drop = move |timed: &TimedPiece| {
         if let (Piece::Dropped { after }, Some(call)) = (&timed.piece, call) {
             is_dropped.store(true, Ordering::Relaxed);
@@ -72,7 +72,7 @@ pub(crate) async fn relayed(
 /// Reads the agent's body on a task of its own, so that each chunk is timed when it arrives and
 /// not when the client takes it.
 struct UpstreamReader {
-    shared: Arc<Shared>,
+    state: Arc<ProxyState>,
     clock: Clock,
     /// Each chunk holds its share of `read_ahead` until it is taken from the channel.
     sender: mpsc::UnboundedSender<(TimedPiece, Option<OwnedSemaphorePermit>)>,
@@ -83,7 +83,7 @@ struct UpstreamReader {
 
 impl UpstreamReader {
     /// Forwards and records `body`. Returning drops it, which closes the connection to the agent.
-    async fn run(self, mut body: reqwest::Body, mut witness: Witness) {
+    async fn run(self, mut body: reqwest::Body, mut recorder: CallRecorder) {
         let room = Arc::new(Semaphore::new(self.read_ahead as usize));
         // With a known length, the client may have it all and be gone before the end is read.
         while !body.is_end_stream() {
@@ -92,12 +92,14 @@ impl UpstreamReader {
                 frame = body.frame(), if !self.sender.is_closed() => frame,
                 () = self.sender.closed() => {
                     if self.is_dropped.load(Ordering::Relaxed) {
-                        witness.interrupt("--drop-after dropped the connection");
+                        recorder.interrupt("--drop-after dropped the connection");
+                    } else {
+                        recorder.end_after_disconnect(body).await;
                     }
                     return;
                 }
             };
-            let at = witness.request.elapsed();
+            let at = recorder.request.elapsed();
             match frame.map(|frame| frame.map(Frame::into_data)) {
                 Some(Ok(Ok(bytes))) => {
                     let size = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
@@ -106,17 +108,17 @@ impl UpstreamReader {
                         .acquire_many_owned(size.min(self.read_ahead))
                         .await;
                     self.send(Piece::Data(bytes.clone()), permit.ok());
-                    witness.body(at, &bytes);
+                    recorder.body(at, &bytes);
                 }
                 Some(Err(error)) => {
                     self.send(Piece::Cut, None);
-                    return witness.end(self.shared.relay.broken(&witness.request, error));
+                    return recorder.end(self.state.relay.end_by_error(&recorder.request, error));
                 }
                 Some(Ok(Err(_))) | None => break,
             }
         }
         // The end is recorded first, so that a client that has seen it can count on the record.
-        witness.close();
+        recorder.close();
         self.send(Piece::End, None);
     }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use a2alab_capture::mask::Mask;
 use a2alab_check::compare::SlowerLimit;
 use a2alab_check::report::Millis;
 use a2alab_http::Settings;
@@ -17,9 +18,6 @@ use super::file::{At, Case};
 use super::plan::{Plan, Variant};
 use super::report::{CaseOutcome, CaseResult, Mismatch};
 use super::services::Services;
-
-/// A shorter value would match ordinary text.
-const SHORTEST_SECRET: usize = 8;
 
 pub struct Runner<'a> {
     /// How agents are reached. Each suite supplies its own address.
@@ -262,7 +260,7 @@ impl Stage<'_> {
                 .chain(&self.settings.credentials.api_key)
                 .cloned(),
         );
-        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+        let mask = Mask::from_iter(secrets);
         let failures = result
             .failures
             .iter_mut()
@@ -271,9 +269,7 @@ impl Stage<'_> {
             .chain(&mut result.notes)
             .chain(result.logs.iter_mut().map(|log| &mut log.tail))
         {
-            *text = secrets.iter().fold(a2alab_check::masked(text), |text, it| {
-                text.replace(it, &"*".repeat(it.len()))
-            });
+            *text = mask.text(&a2alab_check::masked(text));
         }
         result
     }

@@ -8,6 +8,7 @@ pub mod event;
 pub mod frames;
 pub mod import;
 pub mod json;
+pub mod masking;
 pub mod protocols;
 pub mod state;
 pub mod url_host;

@@ -17,6 +17,7 @@ mod grpc;
 mod load;
 mod load_limits;
 mod load_results;
+mod masking;
 mod mcp;
 mod mock;
 mod mock_llm;

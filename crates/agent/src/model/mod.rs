@@ -47,15 +47,12 @@ impl Model {
             (None, None) => (Source::BuiltIn, "scripted"),
         };
         let name = config.model.name.as_deref().unwrap_or(name).to_owned();
-        let mask = Mask::default();
-        if let Some(key) = &key {
-            mask.learn(key);
-        }
+
         Ok(Self {
             name,
             source,
             instructions: config.instructions.clone(),
-            mask,
+            mask: Mask::from_iter(key),
             limits: config.limits,
         })
     }
@@ -112,13 +109,13 @@ impl Model {
             ));
         }
         let mut reply = ModelReply::new();
-        let mut masker = self.mask.body(false);
+        let mut masker = self.mask.body(a2alab_wire::masking::json_format());
         while !reply.is_over() {
             let bytes = self.unless_silent(body.next()).await?.transpose();
             let bytes = bytes.map_err(|cause| format!("the model's reply was cut off: {cause}"))?;
             let take = |chunk| reply.feed(&Record::Chunk(chunk), &mut on_text);
             let Some(bytes) = bytes else {
-                masker.finish(take);
+                masker.flush(take);
                 reply.feed(&Record::End(End::new(None, Ending::Closed)), &mut on_text);
                 break;
             };

@@ -1,103 +1,114 @@
-//! Masks credentials in a body as it streams, keeping every chunk's borders and time.
+//! Masks secrets in a body as it streams, and keeps every chunk's boundaries and time.
 //!
-//! A credential may be cut by a chunk border, or by a model that repeats it a token at a time, one
-//! event each. So it is looked for in the bytes, and in the `"text"` values laid end to end: those
-//! of all messages, those of all artifacts, and those of each artifact alone.
+//! A secret may be split by a chunk boundary, or by a model that repeats it one token to an event.
+//! So it is searched for in the bytes, and also in each text that the events add up to.
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::lexer::{Decoded, Lane, Lexer};
+use super::json::{DecodedByte, JsonLexer};
+use super::layout::{BodyFormat, TextId};
 use super::protobuf::ProtobufLexer;
+use super::search::{Patterns, Search};
 use crate::Chunk;
 
-/// Chunks are held for a match across events only from this length on, since any text may end in
-/// a credential's first letters. So this many characters, less one, can reach a capture.
-const HELD_FROM: usize = 4;
+/// Chunks are held back for a match across events only from this length on, since any text may end
+/// in a secret's first letters. So this many characters, less one, can reach a capture.
+const MIN_HELD_MATCH: usize = 4;
 
-/// How many artifacts that take turns are each followed alone.
-const FOLLOWED_ARTIFACTS: usize = 16;
+/// How many interleaved blocks are each searched on their own.
+const MAX_BLOCKS: usize = 16;
 
-pub struct BodyMasker {
-    /// With no escape undone: in a body that is not JSON, a backslash is just that.
-    verbatim: Vec<Matcher>,
-    in_bytes: Vec<Matcher>,
-    /// By lane.
-    in_text: [Vec<Matcher>; 2],
-    /// By artifact id, the latest first.
-    in_artifact: VecDeque<(u64, Vec<Matcher>)>,
-    lexer: Lexer,
-    /// Takes the place of `lexer`.
-    protobuf: Option<ProtobufLexer>,
-    held: VecDeque<Held>,
-    length: u64,
-}
-
-struct Held {
-    start: u64,
-    chunk: Chunk,
-    hits: Vec<usize>,
-}
+/// Masks one body, a chunk at a time. With no secret to look for, it allocates nothing.
+#[derive(Default)]
+pub struct BodyMasker(Option<Box<Scanner>>);
 
 impl BodyMasker {
-    pub(super) fn new(spellings: &[String], is_protobuf: bool) -> Self {
-        let matchers = || {
-            spellings
-                .iter()
-                .map(|secret| Matcher::new(secret.as_bytes()))
-                .collect()
+    pub(super) fn new(spellings: &[Arc<str>], format: BodyFormat) -> Self {
+        if spellings.is_empty() {
+            return Self(None);
+        }
+        let lexer = match format {
+            BodyFormat::Json(layout) => Lexer::Json(JsonLexer::new(layout)),
+            BodyFormat::Protobuf(texts) => Lexer::Protobuf(ProtobufLexer::new(texts)),
         };
-        Self {
-            verbatim: matchers(),
-            in_bytes: matchers(),
-            in_text: [matchers(), matchers()],
-            in_artifact: VecDeque::new(),
-            lexer: Lexer::default(),
-            protobuf: is_protobuf.then(ProtobufLexer::default),
+        Self(Some(Box::new(Scanner {
+            patterns: Patterns::new(spellings),
+            lexer,
+            raw: Search::default(),
+            unescaped: Search::default(),
+            texts: TextSearches::default(),
             held: VecDeque::new(),
             length: 0,
+        })))
+    }
+
+    /// Takes the next chunk, and releases every chunk that cannot hold the start of a secret.
+    pub fn feed(&mut self, chunk: Chunk, mut release: impl FnMut(Chunk)) {
+        let Some(scanner) = &mut self.0 else {
+            return release(chunk);
+        };
+        scanner.scan(chunk);
+        let safe_until = scanner.safe_until();
+        while let Some(held) = scanner.held.pop_front_if(|held| held.end() <= safe_until) {
+            release(held.into_masked());
         }
     }
 
-    /// Releases every chunk that cannot hold the start of a credential.
-    pub fn feed(&mut self, chunk: Chunk, mut release: impl FnMut(Chunk)) {
-        if self.in_bytes.is_empty() {
-            return release(chunk);
+    /// Releases the chunks that are still held back.
+    pub fn flush(&mut self, mut release: impl FnMut(Chunk)) {
+        let Some(scanner) = &mut self.0 else { return };
+        for held in scanner.held.drain(..) {
+            release(held.into_masked());
         }
+    }
+}
+
+enum Lexer {
+    Json(JsonLexer),
+    Protobuf(ProtobufLexer),
+}
+
+struct Scanner {
+    patterns: Patterns,
+    lexer: Lexer,
+    /// Searches the bytes with no escape undone, since outside JSON a backslash is just that.
+    raw: Search,
+    unescaped: Search,
+    texts: TextSearches,
+    held: VecDeque<HeldChunk>,
+    /// How many bytes have been scanned.
+    length: u64,
+}
+
+impl Scanner {
+    fn scan(&mut self, chunk: Chunk) {
+        let patterns = &self.patterns;
         let mut hits = Vec::new();
         for (offset, &byte) in (self.length..).zip(&chunk.bytes) {
-            let plain = Decoded {
-                byte,
-                place: offset..offset + 1,
-                lane: None,
+            let range = offset..offset + 1;
+            self.raw.push(patterns, byte, &range, &mut hits);
+            let decoded = match &mut self.lexer {
+                Lexer::Protobuf(lexer) => DecodedByte {
+                    byte,
+                    range,
+                    text: lexer.push(byte, offset),
+                },
+                Lexer::Json(lexer) => {
+                    let Some(decoded) = lexer.push(byte, offset) else {
+                        continue;
+                    };
+                    self.unescaped
+                        .push(patterns, decoded.byte, &decoded.range, &mut hits);
+                    decoded
+                }
             };
-            self.verbatim
-                .iter_mut()
-                .for_each(|matcher| matcher.push(&plain, &mut hits));
-            let decoded = match &mut self.protobuf {
-                Some(lexer) => Some(Decoded {
-                    lane: lexer.push(byte, offset),
-                    ..plain
-                }),
-                None => self.lexer.push(byte, offset),
-            };
-            let Some(decoded) = decoded else { continue };
-            let in_text = decoded
-                .lane
-                .map_or(&mut [][..], |lane| &mut self.in_text[lane as usize]);
-            self.in_bytes
-                .iter_mut()
-                .chain(in_text)
-                .for_each(|matcher| matcher.push(&decoded, &mut hits));
-            if decoded.lane == Some(Lane::Artifacts) {
-                self.current_artifact()
-                    .iter_mut()
-                    .for_each(|matcher| matcher.push(&decoded, &mut hits));
-            }
+            self.texts.push(patterns, &decoded, &mut hits);
         }
         let start = self.length;
         self.length += chunk.bytes.len() as u64;
-        self.held.push_back(Held {
+        self.held.push_back(HeldChunk {
             start,
             chunk,
             hits: Vec::new(),
@@ -107,131 +118,134 @@ impl BodyMasker {
                 held.hits.push((hit - held.start) as usize);
             }
         }
-
-        let in_text = self
-            .in_text
-            .iter()
-            .chain(self.in_artifact.iter().map(|(_, matchers)| matchers));
-        let open = self.in_bytes.iter().chain(&self.verbatim).chain(
-            in_text
-                .flatten()
-                .filter(|matcher| matcher.places.len() >= HELD_FROM),
-        );
-        let safe_until = open
-            .filter_map(|matcher| Some(matcher.places.first()?.start))
-            .fold(self.length - self.lexer.undecided(), u64::min);
-        while let Some(held) = self
-            .held
-            .pop_front_if(|held| held.start + held.chunk.bytes.len() as u64 <= safe_until)
-        {
-            release(held.masked());
-        }
     }
 
-    pub fn finish(&mut self, release: impl FnMut(Chunk)) {
-        self.held.drain(..).map(Held::masked).for_each(release);
-    }
-
-    fn current_artifact(&mut self) -> &mut [Matcher] {
-        let id = self.lexer.artifact_id();
-        let known = self.in_artifact.iter().position(|(known, _)| *known == id);
-        if known != Some(0) {
-            let fresh = || {
-                (
-                    id,
-                    self.in_bytes
-                        .iter()
-                        .map(|it| Matcher::new(&it.secret))
-                        .collect(),
-                )
-            };
-            let followed = known
-                .and_then(|index| self.in_artifact.remove(index))
-                .unwrap_or_else(fresh);
-            self.in_artifact.push_front(followed);
-            self.in_artifact.truncate(FOLLOWED_ARTIFACTS);
-        }
-        &mut self.in_artifact[0].1
-    }
-}
-
-impl Held {
-    fn masked(self) -> Chunk {
-        let Self {
-            mut chunk,
-            mut hits,
-            ..
-        } = self;
-        if hits.is_empty() {
-            return chunk;
-        }
-        let mut bytes = chunk.bytes.to_vec();
-        hits.iter().for_each(|hit| bytes[*hit] = b'*');
-        hits.sort_unstable();
-        chunk.masked = hits
-            .chunk_by(|a, b| a + 1 >= *b)
-            .map(|run| run[0]..run[run.len() - 1] + 1)
-            .collect();
-        Chunk {
-            bytes: bytes.into(),
-            ..chunk
-        }
-    }
-}
-
-struct Matcher {
-    secret: Vec<u8>,
-    /// Where in the body each byte of the match so far lies.
-    places: Vec<Range<u64>>,
-}
-
-impl Matcher {
-    fn new(secret: &[u8]) -> Self {
-        Self {
-            secret: secret.to_vec(),
-            places: Vec::new(),
-        }
-    }
-
-    #[inline]
-    fn push(
-        &mut self,
-        &Decoded {
-            byte, ref place, ..
-        }: &Decoded,
-        hits: &mut Vec<u64>,
-    ) {
-        let (secret, matched) = (&self.secret, self.places.len());
-        // The longest end of the match so far that this byte still continues.
-        let kept = (0..=matched).rev().find(|&kept| {
-            secret[kept] == byte && secret[..kept] == secret[matched - kept..matched]
-        });
-        let Some(kept) = kept else {
-            return self.places.clear();
+    /// Returns the offset before which no byte can still turn out to be part of a secret.
+    fn safe_until(&self) -> u64 {
+        let decided = match &self.lexer {
+            Lexer::Json(lexer) => self.length - lexer.pending_length(),
+            Lexer::Protobuf(_) => self.length,
         };
-        self.places.drain(..matched - kept);
-        self.places.push(place.clone());
-        if self.places.len() == secret.len() {
-            hits.extend(self.places.drain(..).flatten());
+        let in_bytes = [&self.raw, &self.unescaped]
+            .into_iter()
+            .filter_map(|search| search.partial_match_start(1));
+        let in_texts = self
+            .texts
+            .iter()
+            .filter_map(|search| search.partial_match_start(MIN_HELD_MATCH));
+        in_bytes.chain(in_texts).fold(decided, u64::min)
+    }
+}
+
+/// One search for each text of a body.
+#[derive(Default)]
+struct TextSearches {
+    by_key: Vec<Search>,
+    /// Searches all blocks as one text, since some agents give each piece a new id.
+    all_blocks: Search,
+    /// The searches by block id, the latest first.
+    by_block: VecDeque<(u64, Search)>,
+}
+
+impl TextSearches {
+    #[inline]
+    fn push(&mut self, patterns: &Patterns, decoded: &DecodedByte, hits: &mut Vec<u64>) {
+        let search = match decoded.text {
+            None => return,
+            Some(TextId::Key(index)) => self.of_key(index),
+            Some(TextId::Block(id)) => {
+                self.all_blocks
+                    .push(patterns, decoded.byte, &decoded.range, hits);
+                self.of_block(id)
+            }
+        };
+        search.push(patterns, decoded.byte, &decoded.range, hits);
+    }
+
+    fn of_key(&mut self, index: usize) -> &mut Search {
+        if self.by_key.len() <= index {
+            self.by_key.resize_with(index + 1, Search::default);
+        }
+        &mut self.by_key[index]
+    }
+
+    fn of_block(&mut self, id: u64) -> &mut Search {
+        let position = self.by_block.iter().position(|(known, _)| *known == id);
+        if position != Some(0) {
+            let known = position.and_then(|index| self.by_block.remove(index));
+            self.by_block
+                .push_front(known.unwrap_or((id, Search::default())));
+            self.by_block.truncate(MAX_BLOCKS);
+        }
+        &mut self.by_block[0].1
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Search> {
+        let by_block = self.by_block.iter().map(|(_, search)| search);
+        self.by_key.iter().chain([&self.all_blocks]).chain(by_block)
+    }
+}
+
+struct HeldChunk {
+    /// The chunk's offset in the body.
+    start: u64,
+    chunk: Chunk,
+    /// The offsets in the chunk that belong to a secret.
+    hits: Vec<usize>,
+}
+
+impl HeldChunk {
+    fn end(&self) -> u64 {
+        self.start + self.chunk.bytes.len() as u64
+    }
+
+    fn into_masked(mut self) -> Chunk {
+        if self.hits.is_empty() {
+            return self.chunk;
+        }
+        self.hits.sort_unstable();
+        let runs = self.hits.chunk_by(|hit, next| hit + 1 >= *next);
+        let masked: Vec<Range<usize>> = runs.map(|run| run[0]..run[run.len() - 1] + 1).collect();
+        let mut bytes = self.chunk.bytes.to_vec();
+        for range in &masked {
+            bytes[range.clone()].fill(b'*');
+        }
+        Chunk {
+            at: self.chunk.at,
+            bytes: bytes.into(),
+            masked,
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::LazyLock;
+
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::mask::layout::{BlockKeys, TextLayout};
+
+    static LAYOUT: LazyLock<TextLayout> = LazyLock::new(|| TextLayout {
+        keys: vec!["text", "content", "reasoning_content"],
+        blocks: BlockKeys {
+            object: "artifact",
+            ids: &["artifactId"],
+            text: "text",
+        },
+    });
 
     const SECRET: &str = "abab/abc-12345";
 
     fn masked<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Vec<Chunk> {
-        let (mut masker, mut out) = (BodyMasker::new(&[SECRET.to_owned()], false), Vec::new());
-        pieces.into_iter().for_each(|piece| {
-            masker.feed(Chunk::new(None, piece.to_vec()), |chunk| out.push(chunk))
-        });
-        masker.finish(|chunk| out.push(chunk));
+        let mut masker = BodyMasker::new(&[SECRET.into()], BodyFormat::Json(&LAYOUT));
+        let mut out = Vec::new();
+        for piece in pieces {
+            masker.feed(Chunk::new(None, piece.to_vec()), |chunk| out.push(chunk));
+        }
+        masker.flush(|chunk| out.push(chunk));
         out
     }
 
@@ -250,40 +264,9 @@ mod tests {
         let body = format!("no user OFFICE\\{SECRET}");
         let kept: Vec<_> = masked(body.as_bytes().chunks(3))
             .into_iter()
-            .flat_map(|it| it.bytes)
+            .flat_map(|chunk| chunk.bytes)
             .collect();
         assert_eq!(kept, b"no user OFFICE\\**************");
-    }
-
-    #[test]
-    fn a_secret_is_followed_through_grpc_messages() {
-        use a2alab_wire::a2a::grpc::Codec;
-        let codec = Codec::of_reply(a2alab_wire::a2a::request::Operation::Stream);
-        let parts = |text: &str| serde_json::json!([{"text": text, "metadata": {"n": 1.5}}]);
-        let artifact = |text| serde_json::json!({"artifactUpdate": {"append": true, "artifact": {"parts": parts(text)}}});
-        let status = |text| serde_json::json!({"statusUpdate": {"status": {"message": {"parts": parts(text)}}}});
-        // A text of 92 bytes has a backslash for its length.
-        let whole = format!("{SECRET:92}");
-        let events = [
-            artifact("is abab/"),
-            status("Working"),
-            artifact("abc-12345."),
-            status(&whole),
-        ];
-        let (mut masker, mut out) = (BodyMasker::new(&[SECRET.to_owned()], true), Vec::new());
-        events.into_iter().for_each(|json| {
-            masker.feed(Chunk::new(None, codec.write(json).unwrap()), |chunk| {
-                out.push(chunk)
-            })
-        });
-        let read: String = out
-            .iter()
-            .map(|chunk| codec.read(&chunk.bytes).unwrap().to_string())
-            .collect();
-        assert!(
-            !read.contains("abab") && !read.contains("123") && read.contains("\"*********.\""),
-            "{read}"
-        );
     }
 
     proptest! {
@@ -320,6 +303,19 @@ mod tests {
         ];
         let expected = r#"{"text":"key ****"}{"kind":"text","text": "*****"}{"text":"*****."}"#;
         assert_eq!(text_of(&masked(events.map(str::as_bytes))), expected);
+    }
+
+    #[test]
+    fn the_text_of_one_key_does_not_interrupt_that_of_another() {
+        let stream = |pieces: [&str; 2]| {
+            let event = |piece| format!(r#"{{"reasoning_content": "{piece}", "content": "x"}}"#);
+            pieces.map(event).join("\n\n")
+        };
+        let sent = stream(["abab/", "abc-12345"]);
+        assert_eq!(
+            text_of(&masked(sent.as_bytes().chunks(7))),
+            stream(["*****", "*********"])
+        );
     }
 
     #[test]

@@ -9,21 +9,23 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use a2alab_capture as capture;
-use a2alab_capture::mask::BodyMasker;
-use a2alab_capture::{Chunk, End, Ending, Record};
-use a2alab_http::client::{Broken, Http, elapsed};
-use a2alab_http::inflate::Inflater;
+use a2alab_capture::{Chunk, Ending, Record};
+use a2alab_http::TransportError;
+use a2alab_http::client::Http;
+use a2alab_http::tap::{Tap, elapsed, wall_clock_time};
 use a2alab_wire::a2a::request::A2aRequest;
 use a2alab_wire::state::State;
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use polling::Watched;
+use opening::OpenedResponse;
+use polling::PolledTask;
 pub use recording::Recording;
 pub use request::Request;
 use tokio::sync::watch;
 
 use crate::endpoint::Endpoint;
 
+/// Something that an exchange reports as it runs.
 #[derive(Debug)]
 pub enum Update {
     Record(Record),
@@ -31,23 +33,28 @@ pub enum Update {
     Notice(String),
 }
 
-/// Where the updates of an exchange go.
+/// Receives the updates of an exchange.
 pub trait Sink {
-    /// Takes every update out of `outbox`. Nothing more is read until it returns, and it may be dropped early.
+    /// Takes every update out of `outbox`.
+    ///
+    /// Nothing more is read until the future completes, and it may be dropped before that.
     fn drain(&mut self, outbox: &mut VecDeque<Update>) -> impl Future<Output = ()>;
 }
 
+/// Sends one request, and passes the records of its exchange to a [`Sink`].
 pub(crate) struct Recorder<S> {
     http: Http,
     endpoint: watch::Sender<Endpoint>,
-    /// Times run from here, and not from when the request goes out.
+    /// When a load scheduled the request. If set, times count from here and not from its sending.
     due: Option<Instant>,
+    /// The instant from which the times of the records count.
     started: Instant,
     /// The request being tried. It is recorded once no fallback can replace it.
     request: Option<capture::Request>,
-    masker: BodyMasker,
-    watched: Option<Box<Watched>>,
-    /// Kept here until sent, so that stopping in mid-send loses nothing.
+    tap: Tap,
+    /// The task, if the protocol needs it polled.
+    polled_task: Option<Box<PolledTask>>,
+    /// Updates stay here until they are sent, so that stopping in mid-send loses nothing.
     outbox: VecDeque<Update>,
     sink: S,
 }
@@ -59,15 +66,14 @@ impl<S: Sink> Recorder<S> {
         due: Option<Instant>,
         sink: S,
     ) -> Self {
-        let (masker, started) = (http.mask.body(false), due.unwrap_or_else(Instant::now));
         Self {
+            tap: Tap::new(http.mask.clone()),
             http,
             endpoint,
             due,
-            started,
+            started: due.unwrap_or_else(Instant::now),
             request: None,
-            masker,
-            watched: None,
+            polled_task: None,
             outbox: VecDeque::new(),
             sink,
         }
@@ -84,115 +90,121 @@ impl<S: Sink> Recorder<S> {
             outcome = self.run(request) => outcome,
             how = stop => Err(how.into()),
         };
-        self.finish(outcome.err().unwrap_or(Ending::Closed.into()))
-            .await;
+        let cause = outcome.err().unwrap_or(Ending::Closed.into());
+        let end = cause.into_end(Some(self.elapsed()));
+        self.commit_request();
+        self.release_held_chunks();
+        self.emit(Record::End(end));
+        self.flush().await;
     }
 
-    async fn run(&mut self, request: Box<Request>) -> Result<(), Broken> {
+    async fn run(&mut self, request: Box<Request>) -> Result<(), TransportError> {
         let is_send = matches!(*request, Request::A2a(A2aRequest::Send(_)));
         // Opening and polling are boxed, or every open stream would keep room for their state.
-        let opening::Opened {
+        let OpenedResponse {
             head,
             mut first_chunk,
             response,
         } = Box::pin(self.open(*request)).await?;
-        let mut response = reqwest::Body::from(response);
-        // Made only now, since opening may have brought a new token.
-        self.masker = self.http.mask.body(head.is_grpc());
+        let mut body = reqwest::Body::from(response);
         let protocol = self.endpoint.borrow().speech;
         if is_send && head.is_success() && protocol.abilities().needs_polling {
-            self.watched = Some(Box::new(Watched::new(protocol)));
+            self.polled_task = Some(Box::new(PolledTask::new(protocol)));
         }
-        let mut gzip = Inflater::of(head.header("content-encoding"));
         self.commit_request();
-        self.outbox
-            .push_back(Update::Record(Record::Response(head)));
-        while let Some(chunk) = match first_chunk.take() {
-            Some(chunk) => Some(chunk),
-            None => self.next_chunk(&mut response).await?,
-        } {
-            let Some(gzip) = &mut gzip else {
-                self.record(chunk.at, chunk.bytes);
-                continue;
+        self.emit(Record::Response(head));
+        loop {
+            let next = match first_chunk.take() {
+                Some(chunk) => Some(chunk),
+                None => self.next_chunk(&mut body).await?,
             };
-            for piece in gzip.feed(&chunk.bytes) {
-                self.record(chunk.at, piece?);
+            let Some(Chunk { at, mut bytes, .. }) = next else {
+                break;
+            };
+            self.record_some(at, &mut bytes)?;
+            while !bytes.is_empty() {
                 self.flush().await;
+                self.record_some(at, &mut bytes)?;
             }
         }
-        match self.watched.take() {
-            Some(mut watched) => Box::pin(self.poll_to_the_end(&mut watched)).await,
+        match self.polled_task.take() {
+            Some(mut task) => Box::pin(self.poll_to_the_end(&mut task)).await,
             None => Ok(()),
         }
     }
 
-    /// `None` at the end of the body, or once a poll has found the task over.
-    async fn next_chunk(&mut self, body: &mut reqwest::Body) -> Result<Option<Chunk>, Broken> {
+    /// Waits for the next chunk. Returns `None` at the end of the body, or once a poll has found
+    /// the task over.
+    async fn next_chunk(
+        &mut self,
+        body: &mut reqwest::Body,
+    ) -> Result<Option<Chunk>, TransportError> {
         self.flush().await;
         let frame = loop {
-            let Some(mut watched) = self.watched.take_if(|watched| !watched.is_over()) else {
+            let Some(mut task) = self.polled_task.take_if(|task| !task.is_over()) else {
                 break body.frame().await;
             };
-            let Ok(frame) = tokio::time::timeout(polling::SILENCE, body.frame()).await else {
-                // The stream may still tell, so a poll that fails ends nothing.
-                _ = Box::pin(self.poll(&mut watched, State::is_terminal)).await;
-                if self.watched.insert(watched).is_over() {
-                    return Ok(None);
-                }
-                continue;
-            };
-            self.watched = Some(watched);
-            break frame;
-        };
-        let frame = frame.transpose().map_err(|error| self.http.broken(error))?;
-        let at = Some(elapsed(self.started));
-        match frame.map(|frame| frame.into_data().map_err(|frame| frame.into_trailers())) {
-            Some(Ok(bytes)) => return Ok(Some(Chunk::new(at, bytes))),
-            Some(Err(Ok(trailers))) => {
-                self.release_held_chunks();
-                let headers = self.http.mask.headers(&trailers);
-                self.outbox
-                    .push_back(Update::Record(Record::Trailers { at, headers }));
+            if let Ok(frame) = tokio::time::timeout(polling::MAX_SILENCE, body.frame()).await {
+                self.polled_task = Some(task);
+                break frame;
             }
-            _ => {}
+            // The stream may still bring the end, so a poll that fails is ignored.
+            _ = Box::pin(self.poll(&mut task, State::is_terminal)).await;
+            if self.polled_task.insert(task).is_over() {
+                return Ok(None);
+            }
+        };
+        let Some(frame) = frame else { return Ok(None) };
+        let frame = frame.map_err(|error| self.http.classify(error))?;
+        let at = self.elapsed();
+        match frame.into_data() {
+            Ok(bytes) => Ok(Some(Chunk::new(Some(at), bytes))),
+            Err(frame) => {
+                if let Some(trailers) = frame.trailers_ref() {
+                    self.tap.trailers(at, trailers, |record| {
+                        self.outbox.push_back(Update::Record(record))
+                    });
+                }
+                Ok(None)
+            }
         }
-        Ok(None)
+    }
+
+    /// Records bytes from the front of `received`: all of them, unless they are compressed.
+    fn record_some(
+        &mut self,
+        at: Option<Duration>,
+        received: &mut Bytes,
+    ) -> Result<(), TransportError> {
+        let decoded = self.tap.decode(received)?;
+        if let Some(task) = &mut self.polled_task {
+            task.feed(&Record::Chunk(Chunk::new(at, decoded.clone())));
+        }
+        self.tap.chunk(at, decoded, |record| {
+            self.outbox.push_back(Update::Record(record))
+        });
+        Ok(())
     }
 
     fn release_held_chunks(&mut self) {
-        self.masker
-            .finish(|chunk| self.outbox.push_back(Update::Record(Record::Chunk(chunk))));
+        self.tap
+            .flush(|record| self.outbox.push_back(Update::Record(record)));
     }
 
-    fn record(&mut self, at: Option<Duration>, bytes: Bytes) {
-        if let Some(watched) = &mut self.watched {
-            watched.feed(&Record::Chunk(Chunk::new(at, bytes.clone())));
-        }
-        if !bytes.is_empty() {
-            self.masker.feed(Chunk::new(at, bytes), |chunk| {
-                self.outbox.push_back(Update::Record(Record::Chunk(chunk)))
-            });
-        }
-    }
-
+    /// Emits the request that was tried last, with the start of its clock.
     fn commit_request(&mut self) {
-        self.outbox.extend(
-            self.request
-                .take()
-                .map(|request| Update::Record(Record::Request(request))),
-        );
+        if let Some(mut request) = self.request.take() {
+            request.started = Some(wall_clock_time(self.started).to_string());
+            self.emit(Record::Request(request));
+        }
     }
 
-    async fn finish(&mut self, Broken { how, detail }: Broken) {
-        let end = End {
-            at: Some(elapsed(self.started)),
-            how,
-            detail,
-        };
-        self.commit_request();
-        self.release_held_chunks();
-        self.outbox.push_back(Update::Record(Record::End(end)));
-        self.flush().await;
+    fn elapsed(&self) -> Duration {
+        elapsed(self.started)
+    }
+
+    fn emit(&mut self, record: Record) {
+        self.outbox.push_back(Update::Record(record));
     }
 
     async fn flush(&mut self) {

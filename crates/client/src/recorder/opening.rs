@@ -1,4 +1,4 @@
-//! Sends the request, and falls back where the card's address, version or promise turns out to be wrong.
+//! Sends the request, and falls back if the card is wrong about its address, version or streaming.
 //!
 //! A message is sent again only when it cannot have been acted on.
 
@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use a2alab_capture::mask::mask_url;
 use a2alab_capture::{Chunk, Ending, Response};
-use a2alab_http::client::{Broken, Outbound, elapsed};
+use a2alab_http::TransportError;
+use a2alab_http::client::OutgoingRequest;
 use a2alab_wire::a2a::request::{A2aRequest, Operation};
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 use a2alab_wire::protocols::Protocol;
@@ -16,61 +17,65 @@ use serde_json::Value;
 use super::{Recorder, Request, Sink, Update};
 use crate::endpoint::Endpoint;
 
-pub(super) struct Opened {
+/// A response whose head has come.
+pub(super) struct OpenedResponse {
     pub head: Response,
-    /// Read early, to see whether a fallback is called for.
+    /// The start of the body, if it was read early to see whether a fallback is called for.
     pub first_chunk: Option<Chunk>,
     pub response: reqwest::Response,
 }
 
 impl<S: Sink> Recorder<S> {
-    pub(super) async fn open(&mut self, mut request: Request) -> Result<Opened, Broken> {
+    pub(super) async fn open(
+        &mut self,
+        mut request: Request,
+    ) -> Result<OpenedResponse, TransportError> {
         loop {
             let mut endpoint = self.endpoint.borrow().clone();
             let operation = request.ask().map(A2aRequest::operation);
-            match (
-                self.attempt(&endpoint, &request).await,
-                endpoint.if_unreachable.take(),
-            ) {
-                (
-                    Err(Broken {
-                        how: Ending::Refused | Ending::NameLookup | Ending::Unreachable,
-                        ..
-                    }),
-                    Some(url),
-                ) if !matches!(request, Request::ServerRoute(_)) => {
-                    let (listed, used) = (mask_url(&endpoint.url), mask_url(&url));
+            let outcome = self.attempt(&endpoint, &request).await;
+            let fallback_url = endpoint.if_unreachable.take();
+            match &outcome {
+                Err(error)
+                    if is_unreachable(error)
+                        && !matches!(request, Request::ServerRoute(_))
+                        && let Some(url) = fallback_url =>
+                {
+                    let listed = mask_url(&endpoint.url);
+                    let used = mask_url(&url);
                     self.notify(format!(
                         "the card's address {listed} cannot be reached; using {used}"
                     ));
                     endpoint.url = url;
                 }
-                (Ok(opened), _)
-                    if let Some(older) = older_protocol(&opened, &endpoint, operation) =>
-                {
+                Ok(opened) if let Some(older) = older_protocol(opened, &endpoint, operation) => {
                     self.notify("the agent does not speak A2A 1.0; using 0.3".to_owned());
-                    (endpoint.speech, endpoint.may_be_older) = (Protocol::A2a(older), false);
+                    endpoint.speech = Protocol::A2a(older);
+                    endpoint.may_be_older = false;
                 }
-                (Ok(opened), _)
-                    if operation == Some(Operation::Stream)
-                        && cannot_stream(&opened, &endpoint) =>
+                Ok(opened)
+                    if operation == Some(Operation::Stream) && cannot_stream(opened, &endpoint) =>
                 {
                     self.notify("the server cannot stream, so the task is polled".to_owned());
-                    (request, endpoint.cannot_stream) =
-                        (self.without_streaming(request).await, true);
+                    request = self.without_streaming(request).await;
+                    endpoint.cannot_stream = true;
                 }
-                (outcome, _) => return outcome,
+                _ => return outcome,
             }
             self.endpoint.send_replace(endpoint);
         }
     }
 
-    async fn attempt(&mut self, endpoint: &Endpoint, request: &Request) -> Result<Opened, Broken> {
-        let outbound = request.outbound(endpoint).ok_or_else(|| Broken {
-            how: Ending::Unreachable,
-            detail: Some(format!("{} has no such operation", endpoint.speech)),
+    async fn attempt(
+        &mut self,
+        endpoint: &Endpoint,
+        request: &Request,
+    ) -> Result<OpenedResponse, TransportError> {
+        let outgoing = request.to_http(endpoint).ok_or_else(|| {
+            let detail = format!("{} has no such operation", endpoint.speech);
+            TransportError::new(Ending::Unreachable, detail)
         })?;
-        let (mut head, mut response) = self.send(outbound.clone()).await?;
+        let (mut head, mut response) = self.send(outgoing.clone()).await?;
         let is_rest = endpoint
             .speech
             .a2a()
@@ -80,16 +85,16 @@ impl<S: Sink> Recorder<S> {
             && matches!(request, Request::A2a(A2aRequest::Subscribe(_)))
             && lacks_the_route(&head)
         {
-            let (method, body) = if outbound.method == Method::GET {
+            let (method, body) = if outgoing.method == Method::GET {
                 (Method::POST, "{}")
             } else {
                 (Method::GET, "")
             };
             (head, response) = self
-                .send(Outbound {
+                .send(OutgoingRequest {
                     method,
                     body: body.to_owned(),
-                    ..outbound
+                    ..outgoing
                 })
                 .await?;
         }
@@ -99,10 +104,10 @@ impl<S: Sink> Recorder<S> {
             let bytes = response
                 .chunk()
                 .await
-                .map_err(|error| self.http.broken(error))?;
-            first_chunk = bytes.map(|bytes| Chunk::new(Some(elapsed(self.started)), bytes));
+                .map_err(|error| self.http.classify(error))?;
+            first_chunk = bytes.map(|bytes| Chunk::new(Some(self.elapsed()), bytes));
         }
-        Ok(Opened {
+        Ok(OpenedResponse {
             head,
             first_chunk,
             response,
@@ -111,22 +116,29 @@ impl<S: Sink> Recorder<S> {
 
     async fn send(
         &mut self,
-        mut request: Outbound,
-    ) -> Result<(Response, reqwest::Response), Broken> {
+        mut request: OutgoingRequest,
+    ) -> Result<(Response, reqwest::Response), TransportError> {
         let asked = request.url.clone();
-        self.request = Some(self.http.request_record(&request));
+        self.request = Some(self.tap.request(&self.http, &request));
+        // The time that an OAuth token takes is not the agent's.
         self.http.prepare(&request).await?;
         self.started = self.due.unwrap_or_else(Instant::now);
         let sent = self.http.send(&mut request).await;
         if request.url != asked {
-            let (from, to) = (mask_url(&asked), mask_url(&request.url));
+            let from = mask_url(&asked);
+            let to = mask_url(&request.url);
             self.notify(format!(
                 "{from} redirects to {to}, which not every client follows"
             ));
-            self.request = Some(self.http.request_record(&request));
+            self.request = Some(self.tap.request(&self.http, &request));
         }
         let response = sent?;
-        let head = self.http.response_record(&response, self.started);
+        let head = self.tap.response(
+            self.elapsed(),
+            response.version(),
+            response.status(),
+            response.headers(),
+        );
         if self.http.withholds_from(&request) {
             let origin = request.url.origin().ascii_serialization();
             self.notify(format!(
@@ -142,34 +154,43 @@ impl<S: Sink> Recorder<S> {
     }
 }
 
+fn is_unreachable(error: &TransportError) -> bool {
+    matches!(
+        error.how,
+        Ending::Refused | Ending::NameLookup | Ending::Unreachable
+    )
+}
+
 fn lacks_the_route(head: &Response) -> bool {
     head.status == 405
         || (head.status == 404 && !head.media_type().is_some_and(|name| name.ends_with("json")))
 }
 
-fn cannot_stream(opened: &Opened, endpoint: &Endpoint) -> bool {
+fn cannot_stream(opened: &OpenedResponse, endpoint: &Endpoint) -> bool {
     match (endpoint.speech.driver(), &opened.first_chunk) {
         (Some(driver), Some(chunk)) => driver.refuses_to_stream(opened.head.status, &chunk.bytes),
         _ => false,
     }
 }
 
-/// 0.3, if the agent refuses the method or the version. Early SDKs call an unknown method an invalid request.
+/// Returns A2A 0.3 if the agent has refused the method or the version. Early SDKs call an unknown
+/// method an invalid request.
 fn older_protocol(
-    opened: &Opened,
+    opened: &OpenedResponse,
     endpoint: &Endpoint,
     operation: Option<Operation>,
 ) -> Option<A2aVariant> {
-    let A2aVariant { binding, .. } = endpoint.speech.a2a().filter(|_| endpoint.may_be_older)?;
+    if !endpoint.may_be_older {
+        return None;
+    }
+    let binding = endpoint.speech.a2a()?.binding;
     let is_send = matches!(operation?, Operation::Send | Operation::Stream);
     let body = opened
         .first_chunk
         .as_ref()
         .and_then(|chunk| serde_json::from_slice::<Value>(&chunk.bytes).ok());
-    let is_refused = match (
-        binding,
-        body.and_then(|body| body["error"]["code"].as_i64()),
-    ) {
+    let error_code = body.and_then(|body| body["error"]["code"].as_i64());
+    let is_refused = match (binding, error_code) {
         (Binding::JsonRpc, Some(code)) => matches!(code, -32601 | -32600 | -32009),
         // A web framework's own validation, in front of the agent.
         (Binding::JsonRpc, None) => matches!(opened.head.status, 400 | 422),

@@ -1,32 +1,33 @@
-//! Follows a task by asking for it, for a protocol whose stream may miss the end or not work at all.
+//! Follows a task by asking for it, for a protocol whose stream may miss the end or not work at
+//! all.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_capture::{Chunk, End, Ending, Record};
+use a2alab_capture::{End, Ending, Record};
 use a2alab_check::Reader;
-use a2alab_http::client::{Broken, elapsed};
+use a2alab_http::TransportError;
 use a2alab_wire::a2a::request::{A2aRequest, ListQuery, Outgoing, Waiting};
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 use a2alab_wire::protocols::Protocol;
 use a2alab_wire::state::State;
 use serde_json::Value;
 
-use super::{Recorder, Request, Sink, Update};
+use super::{Recorder, Request, Sink};
 
 /// How long a stream may be silent before the task is asked for.
-pub(super) const SILENCE: Duration = Duration::from_millis(500);
+pub(super) const MAX_SILENCE: Duration = Duration::from_millis(500);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 /// How many tasks are searched for the one that a refused stream left behind.
-const SEARCHED: u32 = 10_000;
+const MAX_TASKS_SEARCHED: u32 = 10_000;
 
-/// What the replies so far say of the task.
-pub(super) struct Watched {
+/// Tracks the id and state of a task from the responses so far.
+pub(super) struct PolledTask {
     protocol: Protocol,
     reader: Reader,
 }
 
-impl Watched {
+impl PolledTask {
     pub fn new(protocol: Protocol) -> Self {
         Self {
             protocol,
@@ -38,8 +39,8 @@ impl Watched {
         self.reader.feed(record, |_| {});
     }
 
-    /// The id of the task, if it is known and not over.
-    fn unfinished(&self) -> Option<String> {
+    /// Returns the id of the task, if it is known and not over.
+    fn unfinished_id(&self) -> Option<String> {
         if self.is_over() {
             None
         } else {
@@ -53,14 +54,17 @@ impl Watched {
 }
 
 impl<S: Sink> Recorder<S> {
-    /// The server starts the task before it finds that it cannot stream. Sending again would run it twice.
+    /// Returns the request to make in place of a stream that the server has refused.
+    ///
+    /// The server starts the task before it finds that it cannot stream, so sending the message
+    /// again would run it twice.
     pub(super) async fn without_streaming(&self, request: Request) -> Request {
         let Request::A2a(A2aRequest::Send(outgoing)) = request else {
             return request;
         };
         let list = self
             .fetch(A2aRequest::List(ListQuery {
-                page_size: Some(SEARCHED),
+                page_size: Some(MAX_TASKS_SEARCHED),
                 ..ListQuery::default()
             }))
             .await;
@@ -79,16 +83,19 @@ impl<S: Sink> Recorder<S> {
         })
     }
 
-    /// Once the response is over.
-    pub(super) async fn poll_to_the_end(&mut self, watched: &mut Watched) -> Result<(), Broken> {
+    /// Polls until the task is over. It is called once the response has ended.
+    pub(super) async fn poll_to_the_end(
+        &mut self,
+        task: &mut PolledTask,
+    ) -> Result<(), TransportError> {
         self.release_held_chunks();
-        watched.feed(&Record::End(End::new(None, Ending::Closed)));
+        task.feed(&Record::End(End::new(None, Ending::Closed)));
         let mut pause = FIRST_PAUSE;
-        while watched.unfinished().is_some() {
+        while task.unfinished_id().is_some() {
             self.flush().await;
             tokio::time::sleep(pause).await;
-            pause = SILENCE.min(pause * 2);
-            self.poll(watched, |_| true).await?;
+            pause = MAX_SILENCE.min(pause * 2);
+            self.poll(task, |_| true).await?;
         }
         Ok(())
     }
@@ -96,43 +103,38 @@ impl<S: Sink> Recorder<S> {
     /// Records the task if its state has changed to a `wanted` one.
     pub(super) async fn poll(
         &mut self,
-        watched: &mut Watched,
+        task: &mut PolledTask,
         wanted: fn(State) -> bool,
-    ) -> Result<(), Broken> {
-        let Some(id) = watched.unfinished() else {
+    ) -> Result<(), TransportError> {
+        let Some(id) = task.unfinished_id() else {
             return Ok(());
         };
         let body = self.fetch(A2aRequest::Get(id)).await?;
-        let reply = Record::Poll(
-            self.http
-                .mask
-                .whole(Chunk::new(Some(elapsed(self.started)), body), false),
-        );
-        let mut polled = Watched::new(watched.protocol);
-        polled.feed(&reply);
+        let record = self.tap.poll(self.elapsed(), body);
+        let mut polled = PolledTask::new(task.protocol);
+        polled.feed(&record);
         let state = polled.reader.task_state();
-        if state != watched.reader.task_state() && state.is_some_and(wanted) {
-            watched.feed(&reply);
+        if state != task.reader.task_state() && state.is_some_and(wanted) {
+            task.feed(&record);
             self.release_held_chunks();
-            self.outbox.push_back(Update::Record(reply));
+            self.emit(record);
         }
         Ok(())
     }
 
-    async fn fetch(&self, ask: A2aRequest) -> Result<Vec<u8>, Broken> {
-        let failed = |cause| Broken {
-            how: Ending::Cut,
-            detail: Some(format!("polling the task failed: {cause}")),
+    async fn fetch(&self, request: A2aRequest) -> Result<Vec<u8>, TransportError> {
+        let failed = |cause: String| {
+            TransportError::new(Ending::Cut, format!("polling the task failed: {cause}"))
         };
-        let outbound = Request::A2a(ask).outbound(&self.endpoint.borrow());
+        let outgoing = Request::A2a(request).to_http(&self.endpoint.borrow());
         match self
             .http
-            .download(outbound.ok_or(Ending::Cut)?, DEFAULT_MAX_EVENT_SIZE)
+            .download(outgoing.ok_or(Ending::Cut)?, DEFAULT_MAX_EVENT_SIZE)
             .await
         {
             Ok((status, body)) if status.is_success() => Ok(body),
             Ok((status, _)) => Err(failed(format!("HTTP {status}"))),
-            Err(broken) => Err(failed(broken.detail.unwrap_or_default())),
+            Err(error) => Err(failed(error.to_string())),
         }
     }
 }

@@ -10,14 +10,15 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::{Recorder, Request, Sink, Update};
 use crate::endpoint::Endpoint;
 
-/// Chunks that may wait for a slow consumer before the agent is made to.
+/// How many updates may wait for a slow consumer before reading from the agent pauses.
 const QUEUE_LENGTH: usize = 256;
 
 /// An exchange under way. Its last record is always [`Record::End`].
 #[derive(Debug)]
 pub struct Recording {
     updates: mpsc::Receiver<Update>,
-    /// Taken from the queue at once, the latest first. One at a time, each would wake a waiting recorder.
+    /// A batch from the queue, the latest first. Taking them singly would wake the recorder each
+    /// time.
     taken: Vec<Update>,
     stop: Option<oneshot::Sender<Ending>>,
 }
@@ -44,7 +45,7 @@ impl Recording {
         }
     }
 
-    /// Nothing is lost if this future is dropped.
+    /// Waits for the next update. Nothing is lost if this future is dropped.
     pub async fn next(&mut self) -> Option<Update> {
         if self.taken.is_empty() {
             self.updates.recv_many(&mut self.taken, QUEUE_LENGTH).await;

@@ -1,42 +1,42 @@
-//! What an exchange asks for, and the HTTP request that asks it.
+//! Turns what an exchange asks for into an HTTP request.
 
-use a2alab_http::client::Outbound;
+use a2alab_http::client::OutgoingRequest;
 use a2alab_wire::a2a::request::{A2aRequest, HttpRequest};
 use a2alab_wire::a2a::{A2aVariant, Version};
 use a2alab_wire::protocols::Protocol;
-use reqwest::header::{
-    ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, TE,
-};
+use reqwest::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, TE};
 
 use crate::endpoint::Endpoint;
 
+/// What an exchange asks for.
 #[derive(Clone, Debug)]
 pub enum Request {
-    /// Written in whatever the agent speaks.
+    /// An operation, which is written in the agent's protocol.
     A2a(A2aRequest),
-    /// Sent to the endpoint as it is.
+    /// A request that is sent to the endpoint as it is.
     Raw(HttpRequest),
-    /// Sent to a route of the server itself, such as `health`.
+    /// A request for a route of the server itself, such as `health`.
     ServerRoute(HttpRequest),
 }
 
 impl From<A2aRequest> for Request {
-    fn from(ask: A2aRequest) -> Self {
-        Self::A2a(ask)
+    fn from(request: A2aRequest) -> Self {
+        Self::A2a(request)
     }
 }
 
 impl Request {
+    /// Returns the A2A operation, if that is what this is.
     pub fn ask(&self) -> Option<&A2aRequest> {
-        if let Self::A2a(ask) = self {
-            Some(ask)
+        if let Self::A2a(request) = self {
+            Some(request)
         } else {
             None
         }
     }
 
-    /// `None` for what the agent's dialect has no route for.
-    pub(crate) fn outbound(&self, endpoint: &Endpoint) -> Option<Outbound> {
+    /// Writes the HTTP request. Returns `None` if the agent's protocol has no route for it.
+    pub(crate) fn to_http(&self, endpoint: &Endpoint) -> Option<OutgoingRequest> {
         let Endpoint {
             url,
             home,
@@ -45,8 +45,12 @@ impl Request {
             ..
         } = endpoint;
         let (written, base) = match self {
-            Self::A2a(ask) => (
-                speech.write(ask, tenant.as_deref(), &uuid::Uuid::new_v4().to_string())?,
+            Self::A2a(request) => (
+                speech.write(
+                    request,
+                    tenant.as_deref(),
+                    &uuid::Uuid::new_v4().to_string(),
+                )?,
                 url,
             ),
             Self::Raw(written) => (written.clone(), url),
@@ -54,7 +58,7 @@ impl Request {
         };
         let is_whole_route = matches!(self, Self::A2a(A2aRequest::Send(_)))
             && (url.path().ends_with("/message:stream") || url.path().ends_with("/message:send"));
-        Some(Outbound {
+        Some(OutgoingRequest {
             method: written.method.parse().ok()?,
             url: if is_whole_route {
                 url.clone()
@@ -63,25 +67,22 @@ impl Request {
             },
             headers: headers(&written, *speech, !matches!(self, Self::ServerRoute(_))),
             body: written.body,
-            speech: Some(*speech),
+            protocol: Some(*speech),
         })
     }
 }
 
 fn headers(written: &HttpRequest, speech: Protocol, is_for_the_endpoint: bool) -> HeaderMap {
     let mut headers = HeaderMap::new();
-    let is_new = speech
+    let is_v1 = speech
         .a2a()
         .is_some_and(|protocol| protocol.version == Version::V10);
     let version = written
         .claimed_version
-        .or(is_new.then_some(Version::V10.name()));
-    headers.extend(version.map(|name| {
-        (
-            HeaderName::from_static("a2a-version"),
-            HeaderValue::from_static(name),
-        )
-    }));
+        .or(is_v1.then_some(Version::V10.name()));
+    if let Some(name) = version {
+        headers.insert("a2a-version", HeaderValue::from_static(name));
+    }
     if speech == Protocol::A2a(A2aVariant::GRPC) && is_for_the_endpoint {
         headers.insert(
             CONTENT_TYPE,
@@ -100,7 +101,7 @@ fn headers(written: &HttpRequest, speech: Protocol, is_for_the_endpoint: bool) -
         "application/json"
     };
     headers.insert(ACCEPT, HeaderValue::from_static(accepted));
-    // As browsers and the official clients do: compression is the commonest cause of a buffered stream.
+    // Browsers and the official clients ask for it too, and it is the commonest cause of buffering.
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
     headers
 }

@@ -1,56 +1,64 @@
-//! Sends one HTTP request, and makes sure that credentials reach only the hosts that the user named.
+//! Sends HTTP requests, and makes sure that credentials reach only the hosts that the user named.
 
-mod broken;
+mod defaults;
 mod direct;
-mod outbound;
-mod unchanged;
+mod download;
+mod pool;
+mod request;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use a2alab_capture as capture;
 use a2alab_capture::Ending;
-use a2alab_capture::mask::{Mask, mask_url};
-use a2alab_wire::protocols::Protocol;
+use a2alab_capture::mask::Mask;
 use a2alab_wire::url_host::is_local;
-pub use broken::{Broken, Shortage, causes};
+use bytes::Bytes;
 pub use direct::Dialer;
-pub use outbound::Outbound;
-use reqwest::header::{ACCEPT_ENCODING, AUTHORIZATION, HeaderMap, HeaderValue, LOCATION};
-use reqwest::{Client, Method, RequestBuilder, StatusCode};
+pub use download::DownloadError;
+use pool::{ClientKey, ClientPool};
+pub use request::OutgoingRequest;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, LOCATION};
+use reqwest::{Client, Method, Response, StatusCode};
 use url::Url;
 
-use crate::Settings;
-use crate::credentials::{Placed, sensitive};
-use crate::transport::{Clients, Route};
+use crate::credentials::{ResolvedCredentials, sensitive};
+use crate::error::TransportError;
+use crate::settings::Settings;
 
 const MAX_REDIRECTS: usize = 8;
+const GRPC_UNAUTHENTICATED: &str = "16";
 
+/// An HTTP client with the user's credentials. Clones share their connections.
 #[derive(Clone)]
 pub struct Http {
     settings: Arc<Settings>,
-    clients: Arc<Clients>,
-    credentials: Arc<Placed>,
+    clients: Arc<ClientPool>,
+    credentials: Arc<ResolvedCredentials>,
+    /// Every credential that this client has had, OAuth tokens included.
     pub mask: Mask,
 }
 
+/// What has to be ready before a request can go out.
+pub struct Prepared {
+    client: Client,
+    oauth_token: Option<String>,
+}
+
 impl Http {
-    pub fn new(settings: Arc<Settings>, credentials: Placed) -> Self {
-        let blank = Self {
+    pub fn new(settings: Arc<Settings>, credentials: ResolvedCredentials) -> Self {
+        let anonymous = Self {
             settings,
             clients: Arc::default(),
             credentials: Arc::default(),
             mask: Mask::default(),
         };
-        blank.with_credentials(credentials)
+        anonymous.with_credentials(credentials)
     }
 
-    /// Earlier credentials stay masked.
-    pub fn with_credentials(self, credentials: Placed) -> Self {
-        credentials
-            .secrets
-            .iter()
-            .for_each(|secret| self.mask.learn(secret));
+    /// Replaces the credentials. The earlier ones stay masked.
+    pub fn with_credentials(self, credentials: ResolvedCredentials) -> Self {
+        for secret in &credentials.secrets {
+            self.mask.learn(secret);
+        }
         // A connection that has shown a certificate must not be used without it.
         let clients = if self.credentials.identity.is_some() {
             Arc::default()
@@ -64,9 +72,11 @@ impl Http {
         }
     }
 
-    pub fn apart(&self, dialer: Arc<Dialer>) -> Self {
+    /// Returns a copy that shares no connection with this client, and whose connections `dialer`
+    /// times.
+    pub fn with_own_pool(&self, dialer: Arc<Dialer>) -> Self {
         Self {
-            clients: Arc::new(Clients::timed_by(dialer)),
+            clients: Arc::new(ClientPool::timed_by(dialer)),
             ..self.clone()
         }
     }
@@ -75,12 +85,103 @@ impl Http {
         self.credentials.proves_identity()
     }
 
-    /// Whether there are credentials that `request` will not get.
-    pub fn withholds_from(&self, request: &Outbound) -> bool {
+    /// Returns whether there are credentials or headers that `request` will not get.
+    pub fn withholds_from(&self, request: &OutgoingRequest) -> bool {
         !self.credentials.is_empty() && !self.trusts(request)
     }
 
-    fn trusts(&self, request @ Outbound { url, .. }: &Outbound) -> bool {
+    /// Builds the client and fetches any OAuth token, so that callers can start their clock after
+    /// that.
+    pub async fn prepare(&self, request: &OutgoingRequest) -> Result<Prepared, TransportError> {
+        let client = self.client(&request.url, request.is_grpc(), self.trusts(request))?;
+        let oauth_token = self.oauth_token(request, None).await?;
+        Ok(Prepared {
+            client,
+            oauth_token,
+        })
+    }
+
+    /// Sends the request and follows redirects. It leaves the last URL in `request`.
+    pub async fn send(&self, request: &mut OutgoingRequest) -> Result<Response, TransportError> {
+        for _ in 0..=MAX_REDIRECTS {
+            let response = self.send_with_token_retry(request).await?;
+            match redirect_target(request, &response) {
+                Some(next) => request.url = next,
+                None => return Ok(response),
+            }
+        }
+        Err(TransportError::new(
+            Ending::Unreachable,
+            format!("it redirects in a loop, over {MAX_REDIRECTS} times"),
+        ))
+    }
+
+    /// Sends another client's request once, with `body` byte for byte. A redirect or a refusal is
+    /// that client's to deal with.
+    pub async fn send_unchanged(
+        &self,
+        prepared: &Prepared,
+        request: &OutgoingRequest,
+        body: Bytes,
+    ) -> Result<Response, TransportError> {
+        let (url, headers) = self.with_auth(request, prepared.oauth_token.as_deref());
+        let mut builder = prepared
+            .client
+            .request(request.method.clone(), url)
+            .headers(headers);
+        if !body.is_empty() {
+            builder = builder.body(body);
+        }
+        builder.send().await.map_err(|error| self.classify(error))
+    }
+
+    /// Classifies an error of `reqwest`, with this client's credentials masked in its text.
+    pub fn classify(&self, error: reqwest::Error) -> TransportError {
+        TransportError::of(error, &self.mask)
+    }
+
+    /// Returns the URL and headers that `request` goes out with, for its record. Asterisks stand in
+    /// for an OAuth token and for an API key in the query.
+    pub(crate) fn with_auth_placeholders(&self, request: &OutgoingRequest) -> (Url, HeaderMap) {
+        let (mut url, mut headers) = self.with_auth(request, None);
+        if !self.trusts(request) {
+            return (url, headers);
+        }
+        if self.credentials.oauth.is_some() {
+            headers.insert(AUTHORIZATION, HeaderValue::from_static("Bearer ********"));
+        }
+        if let Some((name, value)) = &self.credentials.query {
+            url.set_query(request.url.query());
+            url.query_pairs_mut()
+                .append_pair(name, &"*".repeat(value.len()));
+        }
+        (url, headers)
+    }
+
+    /// Returns the URL and headers that `request` goes out with, credentials included.
+    fn with_auth(&self, request: &OutgoingRequest, oauth_token: Option<&str>) -> (Url, HeaderMap) {
+        let mut url = request.url.clone();
+        let mut headers = request.headers.clone();
+        _ = url.set_username("");
+        _ = url.set_password(None);
+        if !self.trusts(request) {
+            return (url, headers);
+        }
+        headers.extend(self.credentials.headers.clone());
+        if let Some((name, value)) = &self.credentials.query {
+            url.query_pairs_mut().append_pair(name, value);
+        }
+        if let Some(token) = oauth_token
+            && let Ok(bearer) = sensitive(&format!("Bearer {token}"))
+        {
+            headers.insert(AUTHORIZATION, bearer);
+        }
+        (url, headers)
+    }
+
+    /// Returns whether `request` goes to a host that the user named.
+    fn trusts(&self, request: &OutgoingRequest) -> bool {
+        let url = &request.url;
         self.settings.named_urls().any(|named| {
             let is_upgrade = url.scheme() == "https" && url.port().or(named.port()).is_none();
             // gRPC nearly always has a port of its own.
@@ -91,21 +192,8 @@ impl Http {
         })
     }
 
-    /// The request as it goes out, credentials included.
-    fn dressed(&self, request: &Outbound) -> (Url, HeaderMap) {
-        let (mut url, mut headers) = (request.url.clone(), request.headers.clone());
-        _ = (url.set_username(""), url.set_password(None));
-        if self.trusts(request) {
-            headers.extend(self.credentials.headers.clone());
-            if let Some((name, value)) = &self.credentials.query {
-                url.query_pairs_mut().append_pair(name, value);
-            }
-        }
-        (url, headers)
-    }
-
-    fn client(&self, url: &Url, is_grpc: bool, is_trusted: bool) -> Result<Client, Broken> {
-        let route = Route {
+    fn client(&self, url: &Url, is_grpc: bool, is_trusted: bool) -> Result<Client, TransportError> {
+        let key = ClientKey {
             is_tls: url.scheme() == "https",
             is_local: is_local(url),
             is_grpc,
@@ -113,199 +201,87 @@ impl Http {
         };
         let client = self
             .clients
-            .get(route, &self.settings, self.credentials.identity.as_ref());
-        client.map_err(|error| Broken {
+            .get(key, &self.settings, self.credentials.identity.as_ref());
+        client.map_err(|error| TransportError {
             how: Ending::Tls,
-            ..self.broken(error)
+            ..self.classify(error)
         })
     }
 
-    /// Gets the client and any token now, so that the time they take is not counted against the agent.
-    pub async fn prepare(&self, request: &Outbound) -> Result<(Client, Option<String>), Broken> {
-        Ok((
-            self.client(&request.url, request.is_grpc(), self.trusts(request))?,
-            self.token(request, None).await?,
-        ))
-    }
-
-    async fn token(
+    /// Returns a token other than `refused`, if `request` is to have one.
+    async fn oauth_token(
         &self,
-        request: &Outbound,
+        request: &OutgoingRequest,
         refused: Option<&str>,
-    ) -> Result<Option<String>, Broken> {
-        let Some(source) = self
-            .credentials
-            .oauth
-            .as_ref()
-            .filter(|_| self.trusts(request))
-        else {
+    ) -> Result<Option<String>, TransportError> {
+        let Some(source) = &self.credentials.oauth else {
             return Ok(None);
         };
-        source
-            .token(&self.client(&source.url, false, true)?, &self.mask, refused)
-            .await
-            .map(Some)
-    }
-
-    /// A token may be revoked before it expires, so a refused one is replaced, once.
-    async fn send_once(&self, request: &Outbound) -> Result<reqwest::Response, Broken> {
-        let (client, token) = self.prepare(request).await?;
-        let send = async |token: &Option<String>| {
-            let (url, mut headers) = self.dressed(request);
-            if let Some(Ok(bearer)) = token
-                .as_ref()
-                .map(|token| sensitive(&format!("Bearer {token}")))
-            {
-                headers.insert(AUTHORIZATION, bearer);
-            }
-            if let Some(dialer) = self
-                .clients
-                .dialer()
-                .filter(|it| it.can_send(request, &self.settings))
-            {
-                return dialer
-                    .send(&request.method, &url, &headers, request.body.as_bytes())
-                    .await;
-            }
-            let builder = client.request(request.method.clone(), url).headers(headers);
-            let builder = request
-                .wire_body()
-                .into_iter()
-                .fold(builder, RequestBuilder::body);
-            builder.send().await.map_err(|error| self.broken(error))
-        };
-        let response = send(&token).await?;
-        let is_refused = response.status() == StatusCode::UNAUTHORIZED
-            || response
-                .headers()
-                .get("grpc-status")
-                .is_some_and(|status| status == "16");
-        match token.filter(|_| is_refused) {
-            Some(refused) => send(&self.token(request, Some(&refused)).await?).await,
-            None => Ok(response),
+        if !self.trusts(request) {
+            return Ok(None);
         }
+        let client = self.client(&source.url, false, true)?;
+        source.token(&client, &self.mask, refused).await.map(Some)
     }
 
-    /// Follows redirects, and leaves the last URL in `request`. A POST follows only those that keep it one.
-    pub async fn send(&self, request: &mut Outbound) -> Result<reqwest::Response, Broken> {
-        for _ in 0..=MAX_REDIRECTS {
-            let response = self.send_once(request).await?;
-            let keeps_the_method = matches!(
-                response.status(),
-                StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
-            );
-            let is_followed = keeps_the_method
-                || (response.status().is_redirection() && request.method == Method::GET);
-            let location = response
-                .headers()
-                .get(LOCATION)
-                .and_then(|to| request.url.join(to.to_str().ok()?).ok());
-            match location.filter(|to| {
-                is_followed && !request.is_grpc() && matches!(to.scheme(), "http" | "https")
-            }) {
-                Some(next) => request.url = next,
-                None => return Ok(response),
-            }
-        }
-        Err(Broken {
-            how: Ending::Unreachable,
-            detail: Some(format!(
-                "it redirects in a loop, over {MAX_REDIRECTS} times"
-            )),
-        })
-    }
-
-    /// For a small reply that is not recorded. A catch-all route may answer with an endless stream.
-    pub async fn download(
+    /// Sends the request, and once more with a new token if it is refused. A token may be revoked
+    /// before it expires.
+    async fn send_with_token_retry(
         &self,
-        mut request: Outbound,
-        limit: usize,
-    ) -> Result<(StatusCode, Vec<u8>), Broken> {
-        request.headers.remove(ACCEPT_ENCODING);
-        let (mut response, mut body) = (self.send(&mut request).await?, Vec::new());
-        let is_stream = self
-            .response_record(&response, Instant::now())
-            .is_event_stream();
-        while !is_stream
-            && let Some(bytes) = response.chunk().await.map_err(|error| self.broken(error))?
-        {
-            body.extend_from_slice(&bytes);
-            if body.len() > limit {
-                return Err(Broken {
-                    how: Ending::TooLarge,
-                    detail: Some(format!(
-                        "it is larger than {} MiB",
-                        limit / a2alab_wire::MIB
-                    )),
-                });
-            }
+        request: &OutgoingRequest,
+    ) -> Result<Response, TransportError> {
+        let mut prepared = self.prepare(request).await?;
+        let response = self.send_once(&prepared, request).await?;
+        if prepared.oauth_token.is_none() || !is_unauthenticated(&response) {
+            return Ok(response);
         }
-        Ok((response.status(), body))
+        prepared.oauth_token = self
+            .oauth_token(request, prepared.oauth_token.as_deref())
+            .await?;
+        self.send_once(&prepared, request).await
     }
 
-    /// The body, or else the cause in words.
-    pub async fn get(&self, url: Url, limit: usize) -> Result<Vec<u8>, String> {
-        let download = self.download(Outbound::get(url), limit);
-        match tokio::time::timeout(self.settings.timeout, download)
-            .await
-            .map_err(|_| "timed out")?
-        {
-            Ok((status, body)) if status.is_success() => Ok(body),
-            Ok((status, _)) => Err(format!("HTTP {status}")),
-            Err(broken) => Err(broken.detail.unwrap_or_default()),
-        }
-    }
-
-    pub fn broken(&self, error: reqwest::Error) -> Broken {
-        Broken::of(error, &self.mask)
-    }
-
-    pub fn request_record(&self, request: &Outbound) -> capture::Request {
-        let (mut url, mut headers) = self.dressed(request);
-        if self.credentials.oauth.is_some() && self.trusts(request) {
-            headers.insert(AUTHORIZATION, HeaderValue::from_static("Bearer ********"));
-        }
-        if let Some((name, value)) = self
-            .credentials
-            .query
-            .as_ref()
-            .filter(|_| self.trusts(request))
-        {
-            url.set_query(request.url.query());
-            url.query_pairs_mut()
-                .append_pair(name, &"*".repeat(value.len()));
-        }
-        capture::Request {
-            started: Some(jiff::Timestamp::now().to_string()),
-            method: request.method.to_string(),
-            url: self.mask.text(&mask_url(&url)),
-            headers: self.mask.headers(&headers),
-            body: self.mask.text(&request.body),
-            protocol: request.speech.map(Protocol::tag),
-            relayed: false,
-        }
-    }
-
-    pub fn response_record(
+    async fn send_once(
         &self,
-        response: &reqwest::Response,
-        started: Instant,
-    ) -> capture::Response {
-        capture::Response {
-            at: Some(elapsed(started)),
-            http_version: version_name(response.version()),
-            status: response.status().as_u16(),
-            headers: self.mask.headers(response.headers()),
+        prepared: &Prepared,
+        request: &OutgoingRequest,
+    ) -> Result<Response, TransportError> {
+        let (url, headers) = self.with_auth(request, prepared.oauth_token.as_deref());
+        if let Some(dialer) = self.clients.dialer()
+            && dialer.can_send(request, &self.settings)
+        {
+            return dialer
+                .send(&request.method, &url, &headers, request.body.as_bytes())
+                .await;
         }
+        let mut builder = prepared
+            .client
+            .request(request.method.clone(), url)
+            .headers(headers);
+        if let Some(body) = request.wire_body() {
+            builder = builder.body(body);
+        }
+        builder.send().await.map_err(|error| self.classify(error))
     }
 }
 
-/// As in a status line.
-pub fn version_name(version: reqwest::Version) -> String {
-    format!("{version:?}").replace("2.0", "2")
+fn is_unauthenticated(response: &Response) -> bool {
+    let grpc_status = response.headers().get("grpc-status");
+    response.status() == StatusCode::UNAUTHORIZED
+        || grpc_status.is_some_and(|status| status == GRPC_UNAUTHENTICATED)
 }
 
-/// To the microsecond, as a capture stores it, so that a live run and its capture agree.
-pub fn elapsed(started: Instant) -> Duration {
-    Duration::from_micros(started.elapsed().as_micros() as u64)
+/// Returns where a redirect leads, if it is followed. A POST follows only those that keep it a
+/// POST.
+fn redirect_target(request: &OutgoingRequest, response: &Response) -> Option<Url> {
+    let is_followed = match response.status() {
+        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => true,
+        status => status.is_redirection() && request.method == Method::GET,
+    };
+    if !is_followed || request.is_grpc() {
+        return None;
+    }
+    let location = response.headers().get(LOCATION)?.to_str().ok()?;
+    let target = request.url.join(location).ok()?;
+    matches!(target.scheme(), "http" | "https").then_some(target)
 }

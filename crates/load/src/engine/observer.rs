@@ -7,7 +7,7 @@ use a2alab_capture::{End, Ending, Record};
 use a2alab_check::Analysis;
 use a2alab_check::report::Run;
 use a2alab_client::{Sink, Update};
-use a2alab_http::client::Shortage;
+use a2alab_http::Shortage;
 use a2alab_wire::a2a::types::Ids;
 
 use super::sample::Sampled;

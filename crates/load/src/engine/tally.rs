@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use a2alab_capture::Ending;
 use a2alab_check::report::{Run, Severity};
-use a2alab_http::client::Shortage;
+use a2alab_http::Shortage;
 
 use crate::result::{Counts, Explained, Found, Limit, Recorded};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use a2alab_capture::Request;
 use a2alab_check::report::{Finding, Run};
 use a2alab_check::{count_of, masked, safe, seconds};
-use a2alab_proxy::Visit;
+use a2alab_proxy::UnrecordedRequest;
 use a2alab_wire::a2a::request::Call;
 use a2alab_wire::protocols::Protocol;
 use unicode_width::UnicodeWidthStr;
@@ -44,11 +44,11 @@ fn margin(number: Option<u64>, arrow: char) -> String {
 }
 
 pub fn visit(
-    Visit {
+    UnrecordedRequest {
         method,
         path,
         status,
-    }: &Visit,
+    }: &UnrecordedRequest,
     view: View,
 ) -> String {
     let line = safe::start(

@@ -1,5 +1,6 @@
 //! A browser's HAR export: one exchange for each A2A call in it.
 
+use a2alab_capture::mask::{Mask, SecretFinder};
 use a2alab_capture::{Chunk, End, Ending, Headers, Record, Request, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -7,6 +8,7 @@ use serde_json::Value;
 
 use super::{ReadError, seconds};
 use crate::a2a::request::Call;
+use crate::masking;
 
 pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ReadError> {
     let malformed = |cause: String| ReadError::Malformed {
@@ -35,7 +37,7 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, String> {
         .next()
         .unwrap_or_default()
         .to_owned();
-    let request = Request {
+    let mut request = Request {
         method: text(&sent["method"]),
         url,
         body: text(&sent["postData"]["text"]),
@@ -89,7 +91,12 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, String> {
             request.url
         ));
     }
-    let chunk = Record::Chunk(masked(body.unwrap_or_default(), &headers(&sent["headers"])));
+    let mask = mask_of(sent);
+    request.body = mask.text(&request.body);
+    let chunk = Record::Chunk(mask.whole(
+        Chunk::new(None, body.unwrap_or_default()),
+        masking::json_format(),
+    ));
     Ok(vec![
         Record::Request(request),
         Record::Response(response),
@@ -98,29 +105,22 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, String> {
     ])
 }
 
-/// Masks the request's own credential, as a capture would have.
-fn masked(mut body: Vec<u8>, request_headers: &Headers) -> Chunk {
-    let carries_one = |name: &str| {
-        ["authorization", "x-api-key", "api-key"]
-            .iter()
-            .any(|known| name.eq_ignore_ascii_case(known))
-    };
-    let secrets = request_headers
-        .iter()
-        .filter(|(name, _)| carries_one(name))
-        .filter_map(|(_, value)| value.rsplit(' ').next());
-    let mut ranges: Vec<_> = secrets
-        .filter(|secret| secret.len() >= 8)
-        .flat_map(|secret| memchr::memmem::find_iter(&body, secret).map(|at| at..at + secret.len()))
-        .collect();
-    ranges.sort_by_key(|range| range.start);
-    ranges
-        .iter()
-        .for_each(|range| body[range.clone()].fill(b'*'));
-    Chunk {
-        masked: ranges,
-        ..Chunk::new(None, body)
+/// Learns the credentials of a request, so that they are masked as they would be in a capture.
+fn mask_of(request: &Value) -> Mask {
+    let mut finder = SecretFinder::default();
+    for (name, value) in headers(&request["headers"]) {
+        finder.search_header(&name, &value);
     }
+    if let Some((_, query)) = request["url"].as_str().and_then(|url| url.split_once('?')) {
+        finder.search_query(query);
+    }
+    if let Some(Ok(mut body)) = request["postData"]["text"]
+        .as_str()
+        .map(serde_json::from_str)
+    {
+        finder.search_and_mask_body(&mut body);
+    }
+    finder.into_secrets().into_iter().collect()
 }
 
 /// Tells an A2A stream that a backend relays from a page's other event streams.

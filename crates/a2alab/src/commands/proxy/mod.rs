@@ -1,6 +1,8 @@
-mod judge;
+//! The `proxy` command.
+
 mod network;
 mod printer;
+mod reporter;
 
 use std::path::PathBuf;
 
@@ -11,8 +13,8 @@ use a2alab_proxy::Relay;
 use a2alab_runner::{Exit, Problem, file, signals};
 use a2alab_wire::url_host::is_local;
 use clap::Args;
-use judge::Judge;
 use network::NetworkArgs;
+use reporter::CallReporter;
 use url::Url;
 
 use crate::args::{ListenArgs, TargetArgs, VerdictArgs};
@@ -65,7 +67,9 @@ impl Proxy {
         let settings = self.target.settings()?;
         self.refuse_what_cannot_work(&settings)?;
         let options = self.verdict.options(false)?;
-        self.save.as_deref().map(file::prepare_folder).transpose()?;
+        if let Some(folder) = &self.save {
+            file::prepare_folder(folder)?;
+        }
         let network = self.network.network();
 
         signals::serve(async |interrupt| {
@@ -77,32 +81,37 @@ impl Proxy {
                 "forwarding to {}",
                 relay.endpoint.origin().ascii_serialization()
             )];
-            let card = card
-                .map_err(|records| notes.push(why_no_card(records)))
-                .ok();
-            notes.extend(relay.has_credentials().then(|| {
-                "your credentials replace the client's own, for any program that can reach the proxy"
-                    .to_owned()
-            }));
-            notes.extend(
-                network
-                    .is_poor()
-                    .then(|| format!("the network is poor, with --seed {}", network.seed)),
-            );
+            let card = match card {
+                Ok(card) => Some(card),
+                Err(records) => {
+                    notes.push(why_no_card(records));
+                    None
+                }
+            };
+            if relay.has_credentials() {
+                let warning = "your credentials replace the client's own, for any program that can reach the proxy";
+                notes.push(warning.to_owned());
+            }
+            if network.is_poor() {
+                notes.push(format!("the network is poor, with --seed {}", network.seed));
+            }
 
-            let (proxy, journal) = a2alab_proxy::Proxy::new(relay, card, network);
+            let (proxy, record_loop) = a2alab_proxy::Proxy::new(relay, card, network);
             let server = self.listen.start(proxy.router()).await?;
-            notes.iter().for_each(|text| note(text));
+            for text in &notes {
+                note(text);
+            }
 
-            let mut judge = Judge::new(options, self.save, Console::stdout().view(self.verbose));
-            let judging = tokio::task::spawn_blocking(move || {
-                journal.tell(&mut judge);
-                judge.finish();
+            let mut reporter =
+                CallReporter::new(options, self.save, Console::stdout().view(self.verbose));
+            let recording = tokio::task::spawn_blocking(move || {
+                record_loop.run(&mut reporter);
+                reporter.finish();
             });
             interrupt.wait().await;
             proxy.stop();
             drop(server);
-            _ = judging.await;
+            _ = recording.await;
             Ok(Exit::Passed)
         })
     }
@@ -120,22 +129,21 @@ impl Proxy {
                 && url.port_or_known_default() == Some(self.listen.port)
         };
         let named = std::iter::once(&settings.address).chain(&settings.endpoint);
-        match named
-            .filter_map(|address| address.to_string().parse().ok())
-            .any(is_the_proxy)
-        {
-            true => Err(Problem::new(
+        let mut urls = named.filter_map(|address| address.to_string().parse().ok());
+        if urls.any(is_the_proxy) {
+            return Err(Problem::new(
                 format_args!(
                     "the agent is on port {}, so the proxy would forward to itself",
                     self.listen.port
                 ),
                 "choose another --port, or 0 for any free one",
-            )),
-            false => Ok(()),
+            ));
         }
+        Ok(())
     }
 }
 
+/// Explains the failed request for the card in one line.
 fn why_no_card(records: Vec<Record>) -> String {
     let run = a2alab_check::judge(records, Default::default());
     match (run.error, run.http_status) {

@@ -10,31 +10,33 @@ use crate::console::{Console, note, print_problem};
 
 const QUEUE_LENGTH: usize = 4096;
 /// How long the exit waits for a reader that takes nothing.
-const PATIENCE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub enum Output {
+pub enum PrintJob {
     Text(String),
     Note(String),
     Problem(Problem),
 }
 
-pub struct Printer {
-    queue: SyncSender<Output>,
-    /// Ticks as the printing goes on, and closes with it.
+/// Queues output for its thread, and drops it when the queue is full.
+pub struct BackgroundPrinter {
+    queue: SyncSender<PrintJob>,
+    /// Gets a message as each job is printed, and closes when the thread ends.
     progress: Receiver<()>,
-    left_out: u64,
+    dropped: u64,
 }
 
-impl Printer {
+impl BackgroundPrinter {
     pub fn start() -> Self {
-        let ((queue, outputs), (tick, progress)) = (sync_channel(QUEUE_LENGTH), sync_channel(1));
+        let (queue, jobs) = sync_channel(QUEUE_LENGTH);
+        let (tick, progress) = sync_channel(1);
         std::thread::spawn(move || {
             let mut console = Console::stdout();
-            for output in outputs {
-                match output {
-                    Output::Text(text) => console.write(&text),
-                    Output::Note(text) => note(&text),
-                    Output::Problem(problem) => print_problem(&problem),
+            for job in jobs {
+                match job {
+                    PrintJob::Text(text) => console.write(&text),
+                    PrintJob::Note(text) => note(&text),
+                    PrintJob::Problem(problem) => print_problem(&problem),
                 }
                 _ = tick.try_send(());
             }
@@ -42,25 +44,28 @@ impl Printer {
         Self {
             queue,
             progress,
-            left_out: 0,
+            dropped: 0,
         }
     }
 
-    pub fn print(&mut self, output: Output) {
-        let excuse = || {
-            format!(
+    pub fn print(&mut self, job: PrintJob) {
+        if self.dropped > 0 {
+            let note = format!(
                 "the output is read too slowly: left out {}",
-                count_of(self.left_out, "line")
-            )
-        };
-        if self.left_out > 0 && self.queue.try_send(Output::Note(excuse())).is_ok() {
-            self.left_out = 0;
+                count_of(self.dropped, "line")
+            );
+            if self.queue.try_send(PrintJob::Note(note)).is_ok() {
+                self.dropped = 0;
+            }
         }
-        self.left_out += u64::from(self.queue.try_send(output).is_err());
+        if self.queue.try_send(job).is_err() {
+            self.dropped += 1;
+        }
     }
 
+    /// Waits for the queue to empty, for as long as the reader keeps taking output.
     pub fn finish(self) {
         drop(self.queue);
-        while self.progress.recv_timeout(PATIENCE).is_ok() {}
+        while self.progress.recv_timeout(EXIT_TIMEOUT).is_ok() {}
     }
 }

@@ -2,6 +2,7 @@ mod cards;
 mod credentials;
 mod endings;
 mod forwarding;
+mod hang_ups;
 mod judging;
 mod network;
 

@@ -1,5 +1,6 @@
-//! Where an HTTP/1.1 body ends, and which of its bytes are data (RFC 9112 §6 and §7.1).
+//! Tells where an HTTP/1.1 body ends, and which of its bytes are data (RFC 9112 §6 and §7.1).
 
+/// The state of the decoder of one body: what it expects next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
     UntilClose,
@@ -15,9 +16,9 @@ pub enum Framing {
         is_blank: bool,
     },
     Done,
-    /// Done, but the connection cannot be used again.
-    Spent,
-    Broken(&'static str),
+    /// The body is whole, but the connection cannot be used again.
+    DoneAndUnusable,
+    Invalid(&'static str),
 }
 
 impl Framing {
@@ -31,23 +32,24 @@ impl Framing {
         }
     }
 
-    /// The data in `bytes`, up to any fault.
+    /// Returns the data in `bytes`, up to any framing error.
     pub fn decode(&mut self, mut bytes: &[u8]) -> Vec<u8> {
         let mut data = Vec::new();
         while let Some((&byte, rest)) = bytes.split_first() {
             let mut take = |wanted: u64| {
-                let taken;
-                (taken, bytes) =
-                    bytes.split_at(bytes.len().min(wanted.try_into().unwrap_or(usize::MAX)));
+                let length = bytes.len().min(wanted.try_into().unwrap_or(usize::MAX));
+                let (taken, after) = bytes.split_at(length);
+                bytes = after;
                 data.extend_from_slice(taken);
                 wanted - taken.len() as u64
             };
             *self = match *self {
                 Self::UntilClose => return bytes.to_vec(),
                 Self::Length(left) => Self::of_length(take(left)),
-                Self::Data(left) => Some(take(left))
-                    .filter(|left| *left > 0)
-                    .map_or(Self::AfterData, Self::Data),
+                Self::Data(left) => match take(left) {
+                    0 => Self::AfterData,
+                    left => Self::Data(left),
+                },
                 _ => {
                     bytes = rest;
                     self.after(byte)
@@ -58,7 +60,7 @@ impl Framing {
     }
 
     fn after(self, byte: u8) -> Self {
-        const BAD_SIZE: Framing = Framing::Broken("invalid chunk size line");
+        const BAD_SIZE: Framing = Framing::Invalid("invalid chunk size line");
         match (self, byte) {
             (Self::Size(size), _) if let Some(digit) = char::from(byte).to_digit(16) => size
                 .unwrap_or(0)
@@ -70,22 +72,22 @@ impl Framing {
             (Self::AfterSize(size), b'\n') => Self::Data(size),
             (Self::AfterData, b'\n') => Self::CHUNKED,
             (Self::AfterData | Self::Trailer { .. }, b'\r') => self,
-            (Self::AfterData, _) => Self::Broken("a chunk is longer than its size"),
+            (Self::AfterData, _) => Self::Invalid("a chunk is longer than its size"),
             (Self::Trailer { is_blank: true }, b'\n') => Self::Done,
             (Self::Trailer { .. }, _) => Self::Trailer {
                 is_blank: byte == b'\n',
             },
-            (Self::Done, _) => Self::Spent,
+            (Self::Done, _) => Self::DoneAndUnusable,
             _ => self,
         }
     }
 
-    /// The other side has closed the connection.
+    /// Notes that the server has closed the connection.
     pub fn close(&mut self) {
         *self = if *self == Self::UntilClose {
-            Self::Spent
+            Self::DoneAndUnusable
         } else {
-            Self::Broken("the body ends early")
+            Self::Invalid("the body ends early")
         };
     }
 }
@@ -122,22 +124,22 @@ mod tests {
                 Framing::CHUNKED,
                 "1\r\nab\r\n",
                 "a",
-                Framing::Broken("a chunk is longer than its size"),
+                Framing::Invalid("a chunk is longer than its size"),
             ),
             (
                 Framing::CHUNKED,
                 "1\r\na\r\n10000000000000000\r\nb",
                 "a",
-                Framing::Broken("invalid chunk size line"),
+                Framing::Invalid("invalid chunk size line"),
             ),
             (Framing::of_length(2), "ab", "ab", Framing::Done),
-            (Framing::of_length(2), "abc", "ab", Framing::Spent),
+            (Framing::of_length(2), "abc", "ab", Framing::DoneAndUnusable),
             (Framing::UntilClose, "abc", "abc", Framing::UntilClose),
         ];
         for (framing, body, data, end) in cases {
-            (1..=body.len()).for_each(|piece| {
-                assert_eq!(decoded(framing, body, piece), (data.to_owned(), end))
-            });
+            for piece in 1..=body.len() {
+                assert_eq!(decoded(framing, body, piece), (data.to_owned(), end));
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Judges and saves each call that passes, by the same path as a live or saved run.
+//! Checks, saves and prints each proxied call, with the same analysis as a live or saved run.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use a2alab_capture::{End, Ending, Record, Request};
 use a2alab_check::report::Finding;
 use a2alab_check::{Options, Session};
-use a2alab_proxy::{Observer, Visit};
+use a2alab_proxy::{CallObserver, UnrecordedRequest};
 use a2alab_report::View;
 use a2alab_report::text::proxy::{
     Totals, {self as text},
@@ -16,39 +16,40 @@ use a2alab_report::text::proxy::{
 use a2alab_runner::{CaptureFile, Problem, capture_name};
 use a2alab_wire::a2a::card::Card;
 
-use super::printer::{Output, Printer};
+use super::printer::{BackgroundPrinter, PrintJob};
 
-/// A note is said once. Past this many, the earlier ones are forgotten.
+/// A note is printed once. Past this many, the earlier ones are forgotten.
 const REMEMBERED_NOTES: usize = 256;
 
-pub struct Judge {
+/// Receives the proxy's records, and keeps the totals.
+pub struct CallReporter {
     options: Arc<Options>,
     folder: Option<PathBuf>,
     view: View,
-    printer: Printer,
+    printer: BackgroundPrinter,
     totals: Totals,
     notes: HashSet<String>,
-    /// The last capture failed, and the user knows.
+    /// Whether the last capture failed, which the user has then been told.
     cannot_save: bool,
 }
 
-pub struct Call {
+/// The state of a call that is open.
+pub struct ReportedCall {
     number: u64,
     session: Session,
     capture: Option<CaptureFile>,
     /// The rules that were announced while it was open.
     announced: Vec<&'static str>,
-    has_news: bool,
+    has_new_records: bool,
 }
 
-impl Judge {
+impl CallReporter {
     pub fn new(options: Options, folder: Option<PathBuf>, view: View) -> Self {
-        let (options, printer) = (Arc::new(options), Printer::start());
         Self {
-            options,
+            options: Arc::new(options),
             folder,
             view,
-            printer,
+            printer: BackgroundPrinter::start(),
             totals: Totals::default(),
             notes: HashSet::new(),
             cannot_save: false,
@@ -61,7 +62,7 @@ impl Judge {
     }
 
     fn show(&mut self, text: String) {
-        self.printer.print(Output::Text(text));
+        self.printer.print(PrintJob::Text(text));
     }
 
     fn create_capture(&mut self, number: u64, request: &Request) -> Option<CaptureFile> {
@@ -70,12 +71,15 @@ impl Judge {
             &format!("{number:04}"),
         );
         let path = self.folder.as_ref()?.join(name);
-        let created = CaptureFile::create(&path).map_err(|problem| {
-            // An empty file would pass for an empty stream.
-            _ = std::fs::remove_file(&path);
-            self.failed_to_save(problem);
-        });
-        created.ok()
+        match CaptureFile::create(&path) {
+            Ok(capture) => Some(capture),
+            Err(problem) => {
+                // An empty file would pass for an empty stream.
+                _ = std::fs::remove_file(&path);
+                self.failed_to_save(problem);
+                None
+            }
+        }
     }
 
     fn failed_to_save(&mut self, problem: Problem) {
@@ -83,11 +87,11 @@ impl Judge {
         if !std::mem::replace(&mut self.cannot_save, true) {
             let help = format!("forwarding and checking go on; {}", problem.help);
             self.printer
-                .print(Output::Problem(Problem { help, ..problem }));
+                .print(PrintJob::Problem(Problem { help, ..problem }));
         }
     }
 
-    fn save(&mut self, call: &mut Call, record: &Record) {
+    fn save(&mut self, call: &mut ReportedCall, record: &Record) {
         let Some(capture) = &mut call.capture else {
             return;
         };
@@ -98,7 +102,8 @@ impl Judge {
         }
     }
 
-    fn announce(&mut self, call: &mut Call, finding: &Finding) {
+    /// Prints one line for a finding, once for each rule and call.
+    fn announce(&mut self, call: &mut ReportedCall, finding: &Finding) {
         if !call.announced.contains(&finding.rule) {
             call.announced.push(finding.rule);
             self.show(text::headline(call.number, finding));
@@ -106,60 +111,48 @@ impl Judge {
     }
 }
 
-impl Observer for Judge {
-    type Call = Call;
+impl CallObserver for CallReporter {
+    type Call = ReportedCall;
 
-    fn begin(&mut self, number: u64, card: Option<Card>, request: Request) -> Call {
+    fn begin(&mut self, number: u64, card: Option<Card>, request: Request) -> ReportedCall {
         self.show(text::request(number, &request, self.view));
-        let (session, capture) = (
-            Session::new(self.options.clone()),
-            self.create_capture(number, &request),
-        );
-        let mut call = Call {
+        let mut call = ReportedCall {
             number,
-            session,
-            capture,
+            session: Session::new(self.options.clone()),
+            capture: self.create_capture(number, &request),
             announced: Vec::new(),
-            has_news: false,
+            has_new_records: false,
         };
-        for record in card
-            .map(|card| Record::Card(card.json))
-            .into_iter()
-            .chain([Record::Request(request)])
-        {
-            _ = self.record(&mut call, record);
+        if let Some(card) = card {
+            _ = self.record(&mut call, Record::Card(card.json));
         }
+        _ = self.record(&mut call, Record::Request(request));
         call
     }
 
-    fn record(&mut self, call: &mut Call, record: Record) -> ControlFlow<Ending> {
+    fn record(&mut self, call: &mut ReportedCall, record: Record) -> ControlFlow<Ending> {
         self.save(call, &record);
         call.session.feed(record);
-        call.has_news = true;
-        match call
-            .session
-            .current()
-            .is_some_and(|analysis| analysis.reader.is_past_limit())
-        {
-            true => ControlFlow::Break(Ending::TooLarge),
-            false => ControlFlow::Continue(()),
+        call.has_new_records = true;
+        match call.session.current() {
+            Some(analysis) if analysis.reader.is_past_limit() => {
+                ControlFlow::Break(Ending::TooLarge)
+            }
+            _ => ControlFlow::Continue(()),
         }
     }
 
-    fn tick(&mut self, call: &mut Call) {
-        if let Some(analysis) = call
-            .session
-            .current()
-            .filter(|_| std::mem::take(&mut call.has_news))
+    fn tick(&mut self, call: &mut ReportedCall) {
+        if std::mem::take(&mut call.has_new_records)
+            && let Some(analysis) = call.session.current()
         {
-            analysis
-                .findings_so_far()
-                .iter()
-                .for_each(|finding| self.announce(call, finding));
+            for finding in analysis.findings_so_far() {
+                self.announce(call, &finding);
+            }
         }
     }
 
-    fn end(&mut self, mut call: Call, end: End) {
+    fn end(&mut self, mut call: ReportedCall, end: End) {
         self.save(&mut call, &Record::End(end.clone()));
         let run = call.session.end(end);
         let saved = call
@@ -167,13 +160,12 @@ impl Observer for Judge {
             .take()
             .and_then(|capture| capture.finish().ok());
         self.cannot_save &= saved.is_none();
-        let (explained, known): (Vec<_>, Vec<_>) = run
-            .findings
-            .iter()
-            .partition(|it| self.view.verbose || !self.totals.rules.contains_key(it.rule));
-        known
-            .into_iter()
-            .for_each(|finding| self.announce(&mut call, finding));
+        let (explained, known): (Vec<_>, Vec<_>) = run.findings.iter().partition(|finding| {
+            self.view.verbose || !self.totals.rules.contains_key(finding.rule)
+        });
+        for finding in known {
+            self.announce(&mut call, finding);
+        }
         self.show(text::reply(
             call.number,
             &run,
@@ -184,8 +176,8 @@ impl Observer for Judge {
         self.totals.add(&run);
     }
 
-    fn visit(&mut self, visit: Visit) {
-        self.show(text::visit(&visit, self.view));
+    fn unrecorded(&mut self, request: UnrecordedRequest) {
+        self.show(text::visit(&request, self.view));
     }
 
     fn note(&mut self, text: String) {
@@ -193,7 +185,7 @@ impl Observer for Judge {
             self.notes.clear();
         }
         if self.notes.insert(text.clone()) {
-            self.printer.print(Output::Note(text));
+            self.printer.print(PrintJob::Note(text));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A request, before its credentials are put on it.
+//! A request that is about to be sent.
 
 use a2alab_wire::a2a::grpc;
 use a2alab_wire::a2a::request::Operation;
@@ -7,23 +7,25 @@ use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use url::Url;
 
+/// A request before the user's credentials are added to it.
 #[derive(Clone)]
-pub struct Outbound {
+pub struct OutgoingRequest {
     pub method: Method,
     pub url: Url,
     pub headers: HeaderMap,
+    /// The body as it is recorded. For gRPC, that is proto-JSON.
     pub body: String,
-    pub speech: Option<Protocol>,
+    pub protocol: Option<Protocol>,
 }
 
-impl Outbound {
+impl OutgoingRequest {
     pub fn get(url: Url) -> Self {
         Self {
             method: Method::GET,
             url,
             headers: HeaderMap::new(),
             body: String::new(),
-            speech: None,
+            protocol: None,
         }
     }
 
@@ -33,15 +35,17 @@ impl Outbound {
             .is_some_and(|name| name == grpc::MEDIA_TYPE)
     }
 
-    /// For gRPC, `body` is proto-JSON. One that fits no method goes as an empty message.
+    /// Encodes the body for sending. A gRPC body that fits no method goes as an empty message.
     pub fn wire_body(&self) -> Option<Vec<u8>> {
         if !self.is_grpc() {
             return (!self.body.is_empty()).then(|| self.body.clone().into_bytes());
         }
-        let codec = Operation::of_grpc_path(self.url.path()).map(grpc::Codec::of_request);
-        let message = codec
-            .zip(serde_json::from_str(&self.body).ok())
-            .and_then(|(codec, json)| codec.write(json).ok());
-        Some(message.unwrap_or(vec![0; 5]))
+        Some(self.grpc_message().unwrap_or(vec![0; 5]))
+    }
+
+    fn grpc_message(&self) -> Option<Vec<u8>> {
+        let operation = Operation::of_grpc_path(self.url.path())?;
+        let json = serde_json::from_str(&self.body).ok()?;
+        grpc::Codec::of_request(operation).write(json).ok()
     }
 }

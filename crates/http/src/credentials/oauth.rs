@@ -15,28 +15,30 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use url::Url;
 
-use crate::Address;
-use crate::client::Broken;
+use crate::address::Address;
+use crate::error::{TransportError, causes};
 
 /// A token is replaced this long before it expires, or at half its life if that is shorter.
 const MARGIN: Duration = Duration::from_secs(30);
-const MAX_REPLY_SIZE: usize = a2alab_wire::MIB;
+const MAX_RESPONSE_SIZE: usize = a2alab_wire::MIB;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The user's settings for the client credentials flow.
 #[derive(Clone)]
 pub struct OAuth {
     pub client_id: String,
     pub client_secret: String,
-    /// By default the card's, if that is on the agent's own origin.
+    /// The token endpoint. By default it is the card's, if that is on the agent's own origin.
     pub token_url: Option<Address>,
-    /// By default those that the card requires.
+    /// The scopes to ask for. By default they are those that the card requires.
     pub scopes: Vec<String>,
 }
 
+/// Fetches access tokens, and caches the current one.
 pub struct TokenSource {
     pub url: Url,
     settings: OAuth,
-    /// Locked while a token is being fetched, so that many streams share one request.
+    /// The cached token. It stays locked during a fetch, so that many streams share one request.
     token: Mutex<Option<Token>>,
 }
 
@@ -46,7 +48,7 @@ struct Token {
     good_until: Option<Instant>,
 }
 
-type Failure = RequestTokenError<io::Error, BasicErrorResponse>;
+type TokenError = RequestTokenError<io::Error, BasicErrorResponse>;
 
 impl TokenSource {
     pub fn new(settings: OAuth, url: Url) -> Self {
@@ -57,58 +59,51 @@ impl TokenSource {
         }
     }
 
-    /// A token that is still good, and is not the `refused` one.
+    /// Returns a token that is still good, and is not the `refused` one.
     pub async fn token(
         &self,
         client: &Client,
         mask: &Mask,
         refused: Option<&str>,
-    ) -> Result<String, Broken> {
-        let mut held = self.token.lock().await;
-        let is_good = |token: &&Token| {
-            Some(&*token.access) != refused
-                && token.good_until.is_none_or(|until| Instant::now() < until)
-        };
-        if let Some(token) = held.as_ref().filter(is_good) {
+    ) -> Result<String, TransportError> {
+        let mut cached = self.token.lock().await;
+        if let Some(token) = &*cached
+            && refused != Some(&token.access)
+            && token.good_until.is_none_or(|until| Instant::now() < until)
+        {
             return Ok(token.access.clone());
         }
-        let asked = Instant::now();
-        let reply = self
-            .fetch(client, held.take().and_then(|token| token.refresh))
-            .await
-            .map_err(|failure| Broken {
-                how: if matches!(failure, Failure::Request(_)) {
-                    Ending::Unreachable
-                } else {
-                    Ending::CredentialsRefused
-                },
-                detail: Some(mask.text(&self.explain(&failure))),
-            })?;
-        let (access, refresh) = (
-            reply.access_token().secret().clone(),
-            reply.refresh_token().cloned(),
-        );
-        std::iter::once(&access)
-            .chain(refresh.iter().map(RefreshToken::secret))
-            .for_each(|secret| mask.learn(secret));
-        let good_until = reply
+        let asked_at = Instant::now();
+        let refresh = cached.take().and_then(|token| token.refresh);
+        let response = self.fetch(client, refresh).await.map_err(|failure| {
+            let how = match failure {
+                TokenError::Request(_) => Ending::Unreachable,
+                _ => Ending::CredentialsRefused,
+            };
+            TransportError::new(how, mask.text(&self.explain(&failure)))
+        })?;
+        let access = response.access_token().secret().clone();
+        mask.learn(&access);
+        let refresh = response.refresh_token().cloned();
+        if let Some(refresh) = &refresh {
+            mask.learn(refresh.secret());
+        }
+        let good_until = response
             .expires_in()
-            .and_then(|life| asked.checked_add(life - MARGIN.min(life / 2)));
-        Ok(held
-            .insert(Token {
-                access,
-                refresh,
-                good_until,
-            })
-            .access
-            .clone())
+            .and_then(|lifetime| asked_at.checked_add(lifetime - MARGIN.min(lifetime / 2)));
+        *cached = Some(Token {
+            access: access.clone(),
+            refresh,
+            good_until,
+        });
+        Ok(access)
     }
 
     async fn fetch(
         &self,
         client: &Client,
         refresh: Option<RefreshToken>,
-    ) -> Result<BasicTokenResponse, Failure> {
+    ) -> Result<BasicTokenResponse, TokenError> {
         let OAuth {
             client_id,
             client_secret,
@@ -120,12 +115,12 @@ impl TokenSource {
             .set_token_uri(TokenUrl::from_url(self.url.clone()));
         let http = |request| post(client.clone(), request);
         if let Some(refresh) = refresh
-            && let Ok(reply) = oauth
+            && let Ok(response) = oauth
                 .exchange_refresh_token(&refresh)
                 .request_async(&http)
                 .await
         {
-            return Ok(reply);
+            return Ok(response);
         }
         let scopes = || scopes.iter().cloned().map(Scope::new);
         match oauth
@@ -135,7 +130,7 @@ impl TokenSource {
             .await
         {
             // Every server must take HTTP Basic, but some take the secret only in the body.
-            Err(Failure::ServerResponse(first))
+            Err(TokenError::ServerResponse(first))
                 if matches!(first.error().as_ref(), "invalid_client" | "invalid_request") =>
             {
                 let oauth = oauth.set_auth_type(AuthType::RequestBody);
@@ -149,12 +144,12 @@ impl TokenSource {
         }
     }
 
-    fn explain(&self, failure: &Failure) -> String {
+    fn explain(&self, failure: &TokenError) -> String {
         let cause = match failure {
-            Failure::ServerResponse(refusal) => format!("answered {refusal}"),
-            Failure::Request(error) => format!("cannot be reached: {error}"),
+            TokenError::ServerResponse(refusal) => format!("answered {refusal}"),
+            TokenError::Request(error) => format!("cannot be reached: {error}"),
             // The body may hold a token.
-            Failure::Parse(..) | Failure::Other(_) => {
+            TokenError::Parse(..) | TokenError::Other(_) => {
                 "sent neither a token nor an OAuth error".to_owned()
             }
         };
@@ -175,7 +170,7 @@ async fn post(client: Client, request: HttpRequest) -> io::Result<HttpResponse> 
     let root_cause = |error: reqwest::Error| {
         let error = error.without_url();
         io::Error::other(
-            crate::client::causes(&error)
+            causes(&error)
                 .last()
                 .map(ToString::to_string)
                 .unwrap_or_default(),
@@ -193,19 +188,20 @@ async fn post(client: Client, request: HttpRequest) -> io::Result<HttpResponse> 
         )));
     }
     let body =
-        http_body_util::BodyExt::collect(http_body_util::Limited::new(body, MAX_REPLY_SIZE)).await;
+        http_body_util::BodyExt::collect(http_body_util::Limited::new(body, MAX_RESPONSE_SIZE))
+            .await;
     Ok(HttpResponse::from_parts(
         head,
-        with_numeric_life(&body.map_err(io::Error::other)?.to_bytes()),
+        with_numeric_expires_in(&body.map_err(io::Error::other)?.to_bytes()),
     ))
 }
 
-/// Microsoft's servers write `expires_in` as a string.
-fn with_numeric_life(body: &[u8]) -> Vec<u8> {
-    let mut reply: Value = serde_json::from_slice(body).unwrap_or_default();
-    let Some(life) = reply["expires_in"].as_str() else {
+/// Turns `expires_in` into a number, since Microsoft's servers write it as a string.
+fn with_numeric_expires_in(body: &[u8]) -> Vec<u8> {
+    let mut response: Value = serde_json::from_slice(body).unwrap_or_default();
+    let Some(seconds) = response["expires_in"].as_str() else {
         return body.to_vec();
     };
-    reply["expires_in"] = life.parse::<u64>().ok().into();
-    reply.to_string().into_bytes()
+    response["expires_in"] = seconds.parse::<u64>().ok().into();
+    response.to_string().into_bytes()
 }

@@ -16,16 +16,18 @@ use tokio::net::TcpStream;
 use super::Dialer;
 use super::framing::Framing;
 
-const LARGEST_HEAD: usize = 64 * 1024;
-const MOST_HEADERS: usize = 100;
+const MAX_HEAD_SIZE: usize = 64 * 1024;
+const MAX_HEADERS: usize = 100;
 const READ_SIZE: usize = 16 * 1024;
 
+/// Reads the head of a response. The body that it returns reads the rest from the socket.
 pub async fn read(
     mut socket: TcpStream,
     dialer: Arc<Dialer>,
     host: String,
 ) -> io::Result<reqwest::Response> {
-    let (mut received, mut start) = (Vec::new(), 0);
+    let mut received = Vec::new();
+    let mut start = 0;
     let head = loop {
         if let Some((head, length)) = parse_head(&received[start..])? {
             start += length;
@@ -34,7 +36,7 @@ pub async fn read(
             }
             break head;
         }
-        if received.len() > LARGEST_HEAD {
+        if received.len() > MAX_HEAD_SIZE {
             return Err(io::Error::other("the response head is too large"));
         }
         let more = |context: &mut Context<'_>| {
@@ -49,7 +51,7 @@ pub async fn read(
             ));
         }
     };
-    let says = |name: HeaderName, word: &str| {
+    let header_lists = |name: HeaderName, word: &str| {
         let values = head
             .headers()
             .get_all(name)
@@ -57,31 +59,31 @@ pub async fn read(
             .filter_map(|value| value.to_str().ok());
         values
             .flat_map(|value| value.split(','))
-            .any(|it| it.trim().eq_ignore_ascii_case(word))
+            .any(|item| item.trim().eq_ignore_ascii_case(word))
     };
     let mut framing = match head.headers().get(CONTENT_LENGTH) {
         _ if matches!(head.status().as_u16(), 204 | 304) => Framing::Done,
-        _ if says(TRANSFER_ENCODING, "chunked") => Framing::CHUNKED,
+        _ if header_lists(TRANSFER_ENCODING, "chunked") => Framing::CHUNKED,
         Some(length) => {
             let length = length.to_str().ok().and_then(|length| length.parse().ok());
             Framing::of_length(length.ok_or_else(|| io::Error::other("invalid content-length"))?)
         }
         None => Framing::UntilClose,
     };
-    let is_reusable = head.version() == Version::HTTP_11 && !says(CONNECTION, "close");
+    let is_reusable = head.version() == Version::HTTP_11 && !header_lists(CONNECTION, "close");
     let early = framing.decode(&received[start..]);
-    let body = Streaming {
+    let body = SocketBody {
         socket: Some(socket),
         framing,
         early,
-        home: is_reusable.then_some((dialer, host)),
+        pool: is_reusable.then_some((dialer, host)),
     };
     Ok(head.map(|()| reqwest::Body::wrap(body)).into())
 }
 
-/// The head and its length, once all of it has come.
+/// Parses the head and returns it with its length, once all of it has come.
 fn parse_head(bytes: &[u8]) -> io::Result<Option<(Response<()>, usize)>> {
-    let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+    let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let mut parsed = httparse::Response::new(&mut headers);
     let httparse::Status::Complete(length) = parsed.parse(bytes).map_err(io::Error::other)? else {
         return Ok(None);
@@ -101,7 +103,7 @@ fn parse_head(bytes: &[u8]) -> io::Result<Option<(Response<()>, usize)>> {
     Ok(Some((head.body(()).map_err(io::Error::other)?, length)))
 }
 
-/// Shows `take` what has arrived. It gets nothing once the other side has closed.
+/// Passes the bytes that have arrived to `take`. They are empty once the server has closed.
 fn poll_bytes<T>(
     socket: &mut TcpStream,
     context: &mut Context<'_>,
@@ -114,16 +116,16 @@ fn poll_bytes<T>(
         .map_ok(|()| take(buffer.filled()))
 }
 
-struct Streaming {
+struct SocketBody {
     socket: Option<TcpStream>,
     framing: Framing,
-    /// What came with the head.
+    /// The data that came with the head.
     early: Vec<u8>,
-    /// Where the socket goes once the body is whole.
-    home: Option<(Arc<Dialer>, String)>,
+    /// The dialer and host to which the socket is returned once the body is whole.
+    pool: Option<(Arc<Dialer>, String)>,
 }
 
-impl Body for Streaming {
+impl Body for SocketBody {
     type Data = Bytes;
     type Error = io::Error;
 
@@ -135,19 +137,20 @@ impl Body for Streaming {
             socket,
             framing,
             early,
-            home,
+            pool,
         } = self.get_mut();
         let mut data = std::mem::take(early);
         while data.is_empty() {
             match (&*framing, &mut *socket) {
-                (Framing::Broken(cause), _) => {
+                (Framing::Invalid(cause), _) => {
                     return Poll::Ready(Some(Err(io::Error::other(*cause))));
                 }
-                (Framing::Done | Framing::Spent, _) | (_, None) => {
-                    if let (Framing::Done, Some((dialer, host)), Some(socket)) =
-                        (&*framing, home.take(), socket.take())
+                (Framing::Done | Framing::DoneAndUnusable, _) | (_, None) => {
+                    if let Some(socket) = socket.take()
+                        && *framing == Framing::Done
+                        && let Some((dialer, host)) = pool.take()
                     {
-                        dialer.keep(host, socket);
+                        dialer.return_to_pool(host, socket);
                     }
                     return Poll::Ready(None);
                 }

@@ -1,0 +1,68 @@
+//! Fetches small responses that are not recorded, such as a file or a set of keys.
+
+use a2alab_capture::{Ending, MIB};
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE};
+use reqwest::{Response, StatusCode};
+use url::Url;
+
+use super::{Http, OutgoingRequest};
+use crate::error::TransportError;
+use crate::serve::{EVENT_STREAM, header};
+
+/// Why a download gave no body.
+#[derive(Debug, thiserror::Error)]
+pub enum DownloadError {
+    #[error("timed out")]
+    TimedOut,
+    #[error("HTTP {0}")]
+    Status(StatusCode),
+    #[error(transparent)]
+    Transport(#[from] TransportError),
+}
+
+impl Http {
+    /// Returns the status and up to `limit` bytes of body.
+    ///
+    /// An event stream gives an empty body, since a catch-all route may answer with an endless one.
+    pub async fn download(
+        &self,
+        mut request: OutgoingRequest,
+        limit: usize,
+    ) -> Result<(StatusCode, Vec<u8>), TransportError> {
+        request.headers.remove(ACCEPT_ENCODING);
+        let mut response = self.send(&mut request).await?;
+        let mut body = Vec::new();
+        if is_event_stream(&response) {
+            return Ok((response.status(), body));
+        }
+        while let Some(bytes) = response
+            .chunk()
+            .await
+            .map_err(|error| self.classify(error))?
+        {
+            body.extend_from_slice(&bytes);
+            if body.len() > limit {
+                let detail = format!("it is larger than {} MiB", limit / MIB);
+                return Err(TransportError::new(Ending::TooLarge, detail));
+            }
+        }
+        Ok((response.status(), body))
+    }
+
+    /// Returns the body of a successful GET, within the timeout of the settings.
+    pub async fn get(&self, url: Url, limit: usize) -> Result<Vec<u8>, DownloadError> {
+        let download = self.download(OutgoingRequest::get(url), limit);
+        let result = tokio::time::timeout(self.settings.timeout, download).await;
+        let (status, body) = result.map_err(|_| DownloadError::TimedOut)??;
+        if !status.is_success() {
+            return Err(DownloadError::Status(status));
+        }
+        Ok(body)
+    }
+}
+
+fn is_event_stream(response: &Response) -> bool {
+    let content_type = header(response.headers(), CONTENT_TYPE.as_str()).unwrap_or_default();
+    let media_type = content_type.split(';').next().unwrap_or_default();
+    media_type.trim().eq_ignore_ascii_case(EVENT_STREAM)
+}

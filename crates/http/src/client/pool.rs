@@ -1,0 +1,88 @@
+//! Keeps the `reqwest` clients. Each is built when it is first needed, since loading the system's
+//! certificates takes longer than many a whole exchange.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use reqwest::{Client, Identity};
+use tower::util::MapFutureLayer;
+
+use super::defaults::{CONNECT_TIMEOUT, USER_AGENT, localhost};
+use super::direct::Dialer;
+use crate::settings::{HttpVersion, Settings};
+
+/// The properties of a request that decide which client sends it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ClientKey {
+    pub is_tls: bool,
+    pub is_local: bool,
+    pub is_grpc: bool,
+    /// The user named the host, so it may be shown the client certificate.
+    pub is_trusted: bool,
+}
+
+#[derive(Default)]
+pub struct ClientPool {
+    built: Mutex<HashMap<ClientKey, Client>>,
+    dialer: Option<Arc<Dialer>>,
+}
+
+impl ClientPool {
+    /// Makes a pool whose connections `dialer` times.
+    pub fn timed_by(dialer: Arc<Dialer>) -> Self {
+        Self {
+            dialer: Some(dialer),
+            ..Self::default()
+        }
+    }
+
+    pub fn dialer(&self) -> Option<&Arc<Dialer>> {
+        self.dialer.as_ref()
+    }
+
+    pub fn get(
+        &self,
+        key: ClientKey,
+        settings: &Settings,
+        identity: Option<&Identity>,
+    ) -> reqwest::Result<Client> {
+        let mut built = self.built.lock();
+        if let Some(client) = built.get(&key) {
+            return Ok(client.clone());
+        }
+        let mut builder = Client::builder()
+            .user_agent(USER_AGENT)
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .tls_danger_accept_invalid_certs(settings.tls.insecure);
+        if let Some(dialer) = self.dialer.clone() {
+            let timed = move |connecting| dialer.clone().timed(connecting);
+            builder = builder.connector_layer(MapFutureLayer::new(timed));
+        }
+        if key.is_local {
+            builder = builder
+                .no_proxy()
+                .resolve_to_addrs("localhost", &localhost(0));
+        }
+        builder = if key.is_tls {
+            builder.tls_certs_merge(settings.tls.authorities.clone())
+        } else {
+            builder.tls_certs_only([])
+        };
+        if key.is_tls
+            && key.is_trusted
+            && let Some(identity) = identity
+        {
+            builder = builder.identity(identity.clone());
+        }
+        builder = match settings.http_version {
+            _ if key.is_grpc => builder.http2_prior_knowledge(),
+            HttpVersion::Negotiated => builder,
+            HttpVersion::Http1 => builder.http1_only(),
+            HttpVersion::Http2 => builder.http2_prior_knowledge(),
+        };
+        Ok(built.entry(key).or_insert(builder.build()?).clone())
+    }
+}

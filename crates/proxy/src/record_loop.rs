@@ -1,0 +1,241 @@
+//! Turns the queue's events into masked records, on a thread that no client waits for.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use a2alab_capture::{End, Ending, Record, Request};
+use a2alab_http::TransportError;
+use a2alab_http::client::OutgoingRequest;
+use a2alab_http::tap::{Tap, unsupported_encoding};
+use a2alab_wire::a2a::card::Card;
+use bytes::Bytes;
+
+use crate::queue::{ProxyEvent, QueuedEvent};
+use crate::relay::RelayedRequest;
+use crate::secrets::{RecentSecrets, extract_secrets};
+use crate::state::ProxyState;
+
+const TICK: Duration = Duration::from_millis(100);
+
+/// Receives the records of each proxied call.
+///
+/// It runs on the record loop's thread, so blocking here never delays forwarding.
+pub trait CallObserver {
+    /// What the observer keeps for a call that is open.
+    type Call;
+
+    /// Begins a call. Their numbers count from 1.
+    fn begin(&mut self, number: u64, card: Option<Card>, request: Request) -> Self::Call;
+    /// Takes the response's head or a chunk. A break ends the recording, but not the forwarding.
+    fn record(&mut self, call: &mut Self::Call, record: Record) -> ControlFlow<Ending>;
+    /// Is called about ten times a second while a call is open.
+    fn tick(&mut self, call: &mut Self::Call);
+    fn end(&mut self, call: Self::Call, end: End);
+    fn unrecorded(&mut self, request: UnrecordedRequest);
+    /// Takes a note for the user.
+    fn note(&mut self, text: String);
+}
+
+/// A request that is not a call, such as one for the card. It is forwarded and listed, but not
+/// kept.
+pub struct UnrecordedRequest {
+    pub method: String,
+    pub path: String,
+    pub status: u16,
+}
+
+/// The recording half of a proxy.
+pub struct RecordLoop {
+    state: Arc<ProxyState>,
+    events: Receiver<QueuedEvent>,
+    secrets: RecentSecrets,
+}
+
+/// The open calls, by number.
+type OpenCalls<O> = BTreeMap<u64, OpenCall<O>>;
+
+impl RecordLoop {
+    pub(crate) fn new(state: Arc<ProxyState>, events: Receiver<QueuedEvent>) -> Self {
+        Self {
+            state,
+            events,
+            secrets: RecentSecrets::default(),
+        }
+    }
+
+    /// Blocks until the proxy is stopped, and `observer` has had all that came before.
+    pub fn run<O: CallObserver>(mut self, observer: &mut O) {
+        let mut open = OpenCalls::new();
+        let mut next_tick = Instant::now();
+        loop {
+            let timeout = if open.is_empty() { Duration::MAX } else { TICK };
+            match self.events.recv_timeout(timeout) {
+                Ok(QueuedEvent {
+                    event: ProxyEvent::Stop,
+                    ..
+                })
+                | Err(RecvTimeoutError::Disconnected) => break,
+                Ok(queued) => self.handle(queued.event, &mut open, observer),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            if Instant::now() >= next_tick {
+                for call in open.values_mut() {
+                    observer.tick(&mut call.observed);
+                }
+                self.report_missed_calls(observer);
+                next_tick = Instant::now() + TICK;
+            }
+        }
+        for call in open.into_values() {
+            let end = call.request.end(TransportError::new(
+                Ending::Interrupted,
+                "the proxy was stopped",
+            ));
+            call.end(end, observer);
+        }
+        self.report_missed_calls(observer);
+    }
+
+    fn handle<O: CallObserver>(
+        &mut self,
+        event: ProxyEvent,
+        open: &mut OpenCalls<O>,
+        observer: &mut O,
+    ) {
+        match event {
+            ProxyEvent::Request {
+                call,
+                request,
+                card,
+            } => {
+                open.insert(call, self.begin(call, request, card.as_deref(), observer));
+            }
+            ProxyEvent::Head {
+                call,
+                at,
+                version,
+                status,
+                headers,
+            } => {
+                let Some(call) = open.get_mut(&call) else {
+                    return;
+                };
+                let response = call.tap.response(at, version, status, &headers);
+                call.unsupported_encoding = unsupported_encoding(&response).map(str::to_owned);
+                _ = observer.record(&mut call.observed, Record::Response(response));
+            }
+            ProxyEvent::Body { call, at, bytes } => {
+                let Some(open_call) = open.get_mut(&call) else {
+                    return;
+                };
+                if let Err(error) = open_call.record_body(at, bytes, observer) {
+                    let end = error.into_end(Some(at));
+                    self.handle(ProxyEvent::End { call, end }, open, observer);
+                }
+            }
+            ProxyEvent::End { call, end } => {
+                if let Some(call) = open.remove(&call) {
+                    call.end(end, observer);
+                }
+            }
+            ProxyEvent::Unrecorded { request, status } => {
+                let (tap, _) = self.tap_for(&request, self.state.card().as_deref());
+                observer.unrecorded(UnrecordedRequest {
+                    method: request.head.method.to_string(),
+                    path: tap.mask().text(request.head.url.path()),
+                    status: status.as_u16(),
+                });
+            }
+            ProxyEvent::Note(text) => observer.note(text),
+            ProxyEvent::Stop => {}
+        }
+    }
+
+    fn begin<O: CallObserver>(
+        &mut self,
+        number: u64,
+        request: Arc<RelayedRequest>,
+        card: Option<&Card>,
+        observer: &mut O,
+    ) -> OpenCall<O> {
+        let (tap, to_record) = self.tap_for(&request, card);
+        let record = Request {
+            started: Some(request.started_at.to_string()),
+            relayed: true,
+            ..tap.request(self.state.relay.http(&request), &to_record)
+        };
+        let masked_card = card.and_then(|card| {
+            let masked = tap.mask().text(&card.json.to_string());
+            Card::new(serde_json::from_str(&masked).ok()?)
+        });
+        OpenCall {
+            observed: observer.begin(number, masked_card, record),
+            request,
+            tap,
+            unsupported_encoding: None,
+        }
+    }
+
+    /// Makes a tap that masks the secrets of this request, of recent ones and of the user. Also
+    /// returns the request as that tap is to see it.
+    fn tap_for(&mut self, request: &RelayedRequest, card: Option<&Card>) -> (Tap, OutgoingRequest) {
+        let (to_record, secrets) = extract_secrets(request, card);
+        let mask = self.secrets.mask_with(secrets);
+        mask.include(&self.state.relay.http(request).mask);
+        (Tap::new(mask), to_record)
+    }
+
+    fn report_missed_calls(&self, observer: &mut impl CallObserver) {
+        let missed = self.state.queue.take_missed_calls();
+        if missed > 0 {
+            observer.note(format!(
+                "recording fell too far behind; calls forwarded but not read: {missed}"
+            ));
+        }
+    }
+}
+
+struct OpenCall<O: CallObserver> {
+    request: Arc<RelayedRequest>,
+    tap: Tap,
+    /// A compression that the tap cannot undo, and in which a credential would go unmasked.
+    unsupported_encoding: Option<String>,
+    observed: O::Call,
+}
+
+impl<O: CallObserver> OpenCall<O> {
+    /// Records a piece of the body. It fails if no more can be recorded, or the observer wants no
+    /// more.
+    fn record_body(
+        &mut self,
+        at: Duration,
+        mut received: Bytes,
+        observer: &mut O,
+    ) -> Result<(), TransportError> {
+        if let Some(name) = &self.unsupported_encoding {
+            let detail =
+                format!("the reply is compressed with {name}, so it is forwarded but not read");
+            return Err(TransportError::new(Ending::Interrupted, detail));
+        }
+        while !received.is_empty() {
+            let decoded = self.tap.decode(&mut received)?;
+            let mut flow = ControlFlow::Continue(());
+            self.tap.chunk(Some(at), decoded, |record| {
+                flow = observer.record(&mut self.observed, record)
+            });
+            if let ControlFlow::Break(how) = flow {
+                return Err(how.into());
+            }
+        }
+        Ok(())
+    }
+
+    fn end(mut self, end: End, observer: &mut O) {
+        self.tap
+            .flush(|record| _ = observer.record(&mut self.observed, record));
+        observer.end(self.observed, end);
+    }
+}
