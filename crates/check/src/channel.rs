@@ -26,6 +26,7 @@ impl Channel {
     }
 }
 
+/// A set of channels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Channels(u8);
 

@@ -17,6 +17,7 @@ pub const BODY_SAMPLE_SIZE: usize = 1024;
 const GRPC_PERMISSION_DENIED: u8 = 7;
 const GRPC_UNAUTHENTICATED: u8 = 16;
 
+/// The request, the response head and the ending of one exchange.
 #[derive(Debug, Default)]
 pub struct ExchangeInfo {
     pub card: Option<Arc<Card>>,
@@ -94,7 +95,8 @@ impl ExchangeInfo {
             .is_some_and(|response| !response.is_success())
     }
 
-    /// The proxy also relays calls whose reply is a list, a card or an extension's own.
+    /// Whether the reply should be tasks or messages. The proxy also relays calls whose reply is a
+    /// list, a card or an extension's own.
     pub fn expects_events(&self) -> bool {
         self.relayed_request().is_none() || self.operation().is_some_and(Operation::gives_events)
     }
@@ -120,7 +122,7 @@ impl ExchangeInfo {
         self.end.as_ref()?.at
     }
 
-    /// The request was sent, or tried, and not even a response head came back.
+    /// Whether the request was sent, or tried, and not even a response head came back.
     pub fn is_unanswered(&self) -> bool {
         self.request.is_some() && self.response.is_none()
     }

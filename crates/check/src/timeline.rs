@@ -5,13 +5,14 @@ use std::time::Duration;
 use a2alab_wire::event::{Approval, Kind};
 use indexmap::IndexMap;
 
+/// One event, as timelines and accumulation tables show it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TimelineRow {
     pub number: u32,
     pub at: Option<Duration>,
     pub kind: Kind,
     pub task_id: Option<String>,
-    /// As it was written, if it is no A2A state.
+    /// The state in the 0.3 spelling, or as it was written if it is no A2A state.
     pub state: Option<String>,
     pub append: bool,
     pub last_chunk: bool,
@@ -63,9 +64,10 @@ pub fn by_artifact(entries: &[TimelineRow]) -> impl Iterator<Item = Vec<(&Timeli
     updates.into_values()
 }
 
+/// A tool call or its result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolActivity {
     pub name: String,
-    /// A result rather than a call.
+    /// This is a result, and not a call.
     pub is_result: bool,
 }

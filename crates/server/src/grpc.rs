@@ -55,7 +55,7 @@ impl<B: Backend> A2aService<B> {
         }
         let params = Codec::of_request(operation)
             .read(&body)
-            .map_err(|cause| Refusal::new(Code::Parse, cause))?;
+            .map_err(|cause| Refusal::new(Code::Parse, cause.to_string()))?;
         let call = Call::read("POST", head.uri.path(), &params).ok_or_else(unknown)?;
         let writer = ResponseWriter {
             protocol: A2aVariant::GRPC,
@@ -95,7 +95,7 @@ fn body(codec: Codec, messages: GrpcMessages) -> Body {
         let encode = |json| {
             codec
                 .write(json)
-                .map_err(|cause| Refusal::new(Code::Internal, cause))
+                .map_err(|cause| Refusal::new(Code::Internal, cause.to_string()))
         };
         let refusal = match messages
             .next()

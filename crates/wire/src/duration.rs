@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-/// Keeps every deadline far from overflowing.
+/// The longest duration, which keeps every deadline far from overflowing.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
-/// `500ms`, `30s`, `2m`; a bare number is seconds.
+/// Reads a duration such as `500ms`, `30s` or `2m`. A bare number is seconds.
 pub fn parse(text: &str) -> Result<Duration, &'static str> {
     let parsed = match text.trim().parse::<f64>() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::a2a::JsonEncoding;
 
+/// The state of a task.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {
     Submitted,
@@ -19,10 +20,10 @@ pub enum State {
     Unknown,
 }
 
-/// The 0.3 proto spells this state with two Ls, and 1.0 with one.
+/// How the 0.3 proto spells the canceled state. 1.0 has one L.
 pub const CANCELLED_IN_0_3: &str = "TASK_STATE_CANCELLED";
 
-/// In the order of their proto enum numbers.
+/// Each state with its names in 0.3 and in proto-JSON, in the order of the proto enum's numbers.
 const SPELLINGS: [(State, &str, &str); 9] = [
     (State::Unknown, "unknown", "TASK_STATE_UNSPECIFIED"),
     (State::Submitted, "submitted", "TASK_STATE_SUBMITTED"),
@@ -84,12 +85,12 @@ impl State {
         )
     }
 
-    /// The task waits for the user.
+    /// Whether the task waits for the user.
     pub fn is_interrupted(self) -> bool {
         matches!(self, Self::InputRequired | Self::AuthRequired)
     }
 
-    /// A stream may end here.
+    /// Whether a stream may end in this state.
     pub fn ends_turn(self) -> bool {
         self.is_terminal() || self.is_interrupted()
     }

@@ -2,7 +2,8 @@
 
 use url::{Host, Url};
 
-/// A loopback or wildcard host: where a server binds, which says nothing of where it is reached.
+/// Whether the host is a loopback or wildcard one. That is where a server binds, and says nothing
+/// of where it is reached.
 pub fn is_local(url: &Url) -> bool {
     is_wildcard(url)
         || match url.host() {
@@ -17,7 +18,7 @@ pub fn is_wildcard(url: &Url) -> bool {
     matches!(url.host_str(), Some("0.0.0.0" | "[::]"))
 }
 
-/// Reached over the internet, as far as the name tells.
+/// Whether the host is reached over the internet, as far as its name tells.
 pub fn is_public(url: &Url) -> bool {
     const PRIVATE_SUFFIXES: [&str; 5] = [".local", ".internal", ".svc", ".lan", ".home.arpa"];
     !is_local(url)

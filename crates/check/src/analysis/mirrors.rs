@@ -14,7 +14,7 @@ use crate::transcript::Transcript;
 #[derive(Debug)]
 pub struct Mirrors {
     are_wanted: bool,
-    /// `None` once it has outgrown what is kept unasked.
+    /// The body so far. `None` once it is larger than what is kept without `--clients`.
     body: Option<Vec<u8>>,
 }
 
@@ -27,11 +27,12 @@ impl Mirrors {
     }
 
     pub fn keep(&mut self, bytes: &[u8]) {
-        self.body
-            .take_if(|body| !self.are_wanted && body.len() + bytes.len() > SMALL_BODY);
-        self.body
-            .iter_mut()
-            .for_each(|body| body.extend_from_slice(bytes));
+        let Some(body) = &mut self.body else { return };
+        if self.are_wanted || body.len() + bytes.len() <= SMALL_BODY {
+            body.extend_from_slice(bytes);
+        } else {
+            self.body = None;
+        }
     }
 
     pub fn add_to(
@@ -42,15 +43,18 @@ impl Mirrors {
         detected: &Detected,
     ) {
         let form = &detected.a2a;
-        let is_moot = exchange.is_unanswered()
+        let has_nothing_to_show = exchange.is_unanswered()
             || !exchange.expects_events()
             || run.details.past_limit
             || detected.other().is_some()
             || form.binding() == Some(Binding::Grpc)
             || (run.findings.is_empty() && !self.are_wanted);
-        let Some(body) = self.body.as_ref().filter(|_| !is_moot) else {
-            run.clients = self.are_wanted.then(Vec::new);
-            return;
+        let body = match &self.body {
+            Some(body) if !has_nothing_to_show => body,
+            _ => {
+                run.clients = self.are_wanted.then(Vec::new);
+                return;
+            }
         };
         let binding = form.binding().unwrap_or(Binding::JsonRpc);
         let unknown = if binding == Binding::Rest {

@@ -7,43 +7,52 @@ use crate::text::secrets;
 use crate::text::secrets::Secrets;
 use crate::timeline::TimelineRow;
 
+/// Masks what looks like a credential, and every piece of those that the rules `found`.
 pub fn redact(run: &mut Run, found: &Secrets) {
-    // The user's own message is no leak, so no rule has read it.
-    run.message
-        .iter_mut()
-        .chain(&mut run.details.not_traffic)
-        .for_each(secrets::mask);
-    let pieces = run
+    redact_user_text(run);
+    redact_findings(&mut run.findings, found);
+    if let Some(refusal) = &mut run.details.refusal {
+        mask_with_fragments(&mut refusal.message, found);
+        mask_with_fragments(&mut refusal.help, found);
+    }
+    // A client that drops chunks may be left with a piece of a secret.
+    for view in run.clients.iter_mut().flatten() {
+        mask_with_fragments(&mut view.text, found);
+    }
+    if found.is_empty() {
+        return;
+    }
+    secrets::mask(&mut run.answer);
+    if let Some(message) = &mut run.status_message {
+        secrets::mask(message);
+    }
+    for (_, text) in &mut run.details.asides {
+        secrets::mask(text);
+    }
+    redact_entries(&mut run.details.entries, found);
+}
+
+/// Masks text that no rule has read, since a credential in the user's own message is no leak.
+fn redact_user_text(run: &mut Run) {
+    for text in run.message.iter_mut().chain(&mut run.details.not_traffic) {
+        secrets::mask(text);
+    }
+    for piece in run
         .details
         .entries
         .iter_mut()
-        .flat_map(|entry| &mut entry.pieces);
-    pieces
-        .filter(|piece| piece.flags.contains(&"user"))
-        .for_each(|piece| secrets::mask(&mut piece.text));
-    redact_findings(&mut run.findings, found);
-    if let Some(refusal) = &mut run.details.refusal {
-        for text in [&mut refusal.message, &mut refusal.help] {
-            secrets::mask(text);
-            found.mask_fragments(text);
+        .flat_map(|row| &mut row.pieces)
+    {
+        if piece.flags.contains(&"user") {
+            secrets::mask(&mut piece.text);
         }
     }
-    run.clients
-        .iter_mut()
-        .flatten()
-        .for_each(|view| secrets::mask(&mut view.text));
+}
+
+fn mask_with_fragments(text: &mut String, found: &Secrets) {
+    secrets::mask(text);
     if !found.is_empty() {
-        // A client that drops chunks may be left with a piece of a secret.
-        run.clients
-            .iter_mut()
-            .flatten()
-            .for_each(|view| found.mask_fragments(&mut view.text));
-        let asides = run.details.asides.iter_mut().map(|(_, text)| text);
-        asides
-            .chain([&mut run.answer])
-            .chain(&mut run.status_message)
-            .for_each(secrets::mask);
-        redact_entries(&mut run.details.entries, found);
+        found.mask_fragments(text);
     }
 }
 
@@ -51,17 +60,19 @@ pub fn redact_findings(findings: &mut [Finding], found: &Secrets) {
     for finding in findings {
         let excerpts = finding.excerpts.iter_mut().map(|excerpt| &mut excerpt.text);
         for text in excerpts.chain([&mut finding.message, &mut finding.effect, &mut finding.fix]) {
-            secrets::mask(text);
-            found.mask_fragments(text);
+            mask_with_fragments(text, found);
         }
     }
 }
 
-/// A secret may be spread over many chunks, so each artifact's chunks are masked as one text.
+/// Masks the timeline. A secret may be spread over many chunks, so each artifact's chunks are
+/// masked as one text.
 fn redact_entries(entries: &mut [TimelineRow], found: &Secrets) {
     let mut chunks: HashMap<Option<&str>, Vec<&mut String>> = HashMap::default();
     for piece in entries.iter_mut().flat_map(|entry| &mut entry.pieces) {
-        piece.data.iter_mut().for_each(secrets::mask);
+        for data in &mut piece.data {
+            secrets::mask(data);
+        }
         chunks
             .entry(piece.artifact_id.as_deref())
             .or_default()

@@ -1,6 +1,6 @@
 //! How the official clients cut a body into events. None of them recovers anything.
 
-use a2alab_wire::json::{Document, Parser, Problem};
+use a2alab_wire::json::{Document, Parser, SyntaxProblem};
 
 use super::{Delivery, Raised, Reply};
 
@@ -88,7 +88,7 @@ pub(super) fn parse<'a>(
             .trim_ascii()
             .is_empty()
             && document.lapse.is_none_or(|lapse| {
-                language == Language::Python && lapse.problem == Problem::NotFinite
+                language == Language::Python && lapse.problem == SyntaxProblem::NotFinite
             })
     };
     parser

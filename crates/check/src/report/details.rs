@@ -19,7 +19,7 @@ pub struct Details {
     pub asides: Vec<(&'static str, String)>,
     /// The answer has data or a file.
     pub has_attachment: bool,
-    /// Empty unless the options ask for them.
+    /// The timeline. It is empty unless the options ask for it.
     pub entries: Vec<TimelineRow>,
     pub past_limit: bool,
     /// The request was a send, not a look at a task.
@@ -31,7 +31,7 @@ pub struct Details {
     pub unsupported_protocol: Option<&'static str>,
     /// The start of the input, if it held nothing that an agent would send.
     pub not_traffic: Option<String>,
-    /// Only in the runs of a playback.
+    /// Where each piece of the answer came from. Only the runs of a playback have it.
     pub(crate) provenance: Option<Arc<Provenance>>,
 }
 

@@ -72,9 +72,9 @@ pub struct Excerpt {
 impl Excerpt {
     /// Its label. A secondary excerpt also says which event it is from.
     pub fn described(&self, is_secondary: bool) -> String {
-        match self.event.filter(|_| is_secondary) {
-            Some(event) => format!("{} (event {event})", self.label),
-            None => self.label.clone(),
+        match self.event {
+            Some(event) if is_secondary => format!("{} (event {event})", self.label),
+            _ => self.label.clone(),
         }
     }
 }

@@ -21,6 +21,7 @@ pub enum Source {
     History,
 }
 
+/// The text that the user ends up with, and how it came about.
 #[derive(Debug)]
 pub struct Answer<'a> {
     pub text: Cow<'a, SourcedText>,
@@ -45,16 +46,15 @@ impl<'a> Answer<'a> {
     /// What is known to be the answer before the turn is over. Text in statuses may yet prove a mere note.
     pub fn so_far(transcript: &Transcript, earlier: &[String]) -> String {
         let text = Answer::from_artifacts(&new_artifacts(transcript, earlier)).text;
-        if text.is_blank() {
+        let known = if text.is_blank() {
             &transcript.messages.text
         } else {
             &text
-        }
-        .as_str()
-        .to_owned()
+        };
+        known.as_str().to_owned()
     }
 
-    /// Leaves out artifacts that hold one of the `earlier` texts.
+    /// Assembles the answer without the artifacts that hold one of the `earlier` texts.
     pub fn apart_from(transcript: &'a Transcript, earlier: &[String]) -> Self {
         let artifacts = new_artifacts(transcript, earlier);
         let mut answer = Self::from_artifacts(&artifacts);
@@ -105,7 +105,8 @@ impl<'a> Answer<'a> {
         let is_flagged = artifacts
             .iter()
             .any(|artifact| !artifact.flagged.is_empty());
-        let (mut restated, mut superseded) = (Vec::new(), Vec::new());
+        let mut restated = Vec::new();
+        let mut superseded = Vec::new();
         let text = if declared.is_some() || is_flagged {
             superseded.extend(artifacts.iter().map(|artifact| &artifact.text));
             declared.map_or_else(
@@ -143,7 +144,8 @@ impl<'a> Answer<'a> {
             .into_iter()
             .find(|(_, text, counts)| *counts && !text.is_blank())
         {
-            (self.source, self.text) = (source, Cow::Borrowed(text));
+            self.source = source;
+            self.text = Cow::Borrowed(text);
         }
     }
 }
@@ -177,10 +179,9 @@ fn flagged_text(artifacts: &[&Artifact]) -> SourcedText {
         .filter(|artifact| !artifact.flagged.is_empty())
     {
         joined.push_separator("\n\n");
-        artifact
-            .flagged
-            .iter()
-            .for_each(|range| joined.extend_from(&artifact.text, range.clone()));
+        for range in &artifact.flagged {
+            joined.extend_from(&artifact.text, range.clone());
+        }
     }
     joined
 }

@@ -12,6 +12,7 @@ use crate::channel::Channel;
 use crate::content::{ArtifactUpdate, ClassifiedContent};
 use crate::conventions::Role;
 
+/// One artifact, as its updates have left it.
 #[derive(Debug)]
 pub struct Artifact {
     pub name: Option<String>,
@@ -49,6 +50,7 @@ impl Replacement<'_> {
     }
 }
 
+/// A task's artifacts, in the order in which they first appeared.
 #[derive(Debug, Default)]
 pub struct Artifacts {
     by_id: IndexMap<String, Artifact, foldhash::fast::RandomState>,
@@ -63,7 +65,8 @@ impl Artifacts {
             .map(|(_, artifact)| artifact)
     }
 
-    /// Most updates are for the newest artifact, which is found without hashing.
+    /// The position of an artifact. Most updates are for the newest, which is found without
+    /// hashing.
     #[inline]
     fn index_of(&self, id: &str) -> Option<usize> {
         match self.by_id.last()? {
@@ -223,12 +226,13 @@ impl Artifact {
         self.updates = self.updates.saturating_add(1);
     }
 
-    /// Later chunks often carry no name, so an artifact's own role outlasts that of its content.
+    /// Whether it has text that belongs in the answer. Later chunks often carry no name, so an
+    /// artifact's own role outlasts that of its content.
     pub fn holds_answer_text(&self) -> bool {
         !matches!(self.role, Role::NonAnswer(_)) && !self.text.as_str().is_empty()
     }
 
-    /// "the artifact \"name\"", for a sentence.
+    /// Its name in a sentence, such as `the artifact "report"`.
     pub fn described(&self) -> String {
         self.name.as_ref().map_or("an artifact".to_owned(), |name| {
             format!("the artifact {}", crate::text::quoted(name))

@@ -7,11 +7,13 @@ use super::state::Transcript;
 
 const LEAST_ROOM: usize = 16 * MIB;
 const MOST_ARTIFACTS: usize = 1 << 20;
-/// What a passage keeps of each chunk, beside its text.
+/// The bytes that a [`SourcedText`] keeps for each chunk, beside its text.
 const PIECE_SIZE: usize = 16;
-/// Weighing visits every artifact, so it is done only once for this much input.
+/// How much input passes between two measurements of the transcript. Each one visits every
+/// artifact.
 const WEIGH_EVERY: usize = 4 * MIB;
 
+/// The limit that a transcript has passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Overflow {
     #[error("the stream holds more than {} MiB of text", .0 / MIB)]
@@ -26,7 +28,8 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// After an event of `size` bytes. There is room for two of the `largest_event`.
+    /// Counts an event of `size` bytes, and says whether the transcript is now too large. There is
+    /// room for two of the `largest_event`.
     pub fn spend(
         &mut self,
         size: usize,

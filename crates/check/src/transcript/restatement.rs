@@ -18,10 +18,11 @@ pub fn count_once<'a>(artifacts: &[&'a Artifact]) -> (Vec<&'a Artifact>, Vec<Res
     if artifacts.len() < 2 {
         return (artifacts.to_vec(), Vec::new());
     }
-    let (mut kept, mut restated) = (Vec::<&Artifact>::new(), Vec::new());
+    let mut kept = Vec::<&Artifact>::new();
+    let mut restated = Vec::new();
     let mut by_text: HashMap<String, &Artifact> = HashMap::default();
     for &artifact in artifacts {
-        let text = squeezed(artifact);
+        let text = without_spaces(artifact);
         // Two short results may well be equal, but not when one was streamed or they are alone.
         let is_copy_of = |first: &&Artifact| {
             is_passage(&text) || first.text.piece_count() > 1 || artifacts.len() == 2
@@ -33,7 +34,10 @@ pub fn count_once<'a>(artifacts: &[&'a Artifact]) -> (Vec<&'a Artifact>, Vec<Res
             });
             continue;
         }
-        match kept.last().map(|&previous| (previous, squeezed(previous))) {
+        match kept
+            .last()
+            .map(|&previous| (previous, without_spaces(previous)))
+        {
             Some((first, earlier)) if mostly_is(&earlier, &text) => {
                 restated.push(Restated {
                     first,
@@ -65,21 +69,21 @@ pub fn count_once<'a>(artifacts: &[&'a Artifact]) -> (Vec<&'a Artifact>, Vec<Res
     (kept, restated)
 }
 
-fn squeezed(artifact: &Artifact) -> String {
+fn without_spaces(artifact: &Artifact) -> String {
     artifact.text.as_str().split_whitespace().collect()
 }
 
-/// `longer` is `shorter` with a little in front or behind.
+/// Whether `longer` is `shorter` with a little in front or behind.
 fn mostly_is(longer: &str, shorter: &str) -> bool {
     is_passage(shorter) && shorter.len() * 2 >= longer.len() && longer.contains(shorter)
 }
 
 /// Where the run of artifacts begins that `whole` puts together, if it does.
 fn start_of_fragments(fragments: &[&Artifact], whole: &Artifact) -> Option<usize> {
-    let whole = squeezed(whole);
+    let whole = without_spaces(whole);
     let mut rest = whole.as_str();
     for (index, fragment) in fragments.iter().enumerate().rev() {
-        rest = rest.strip_suffix(&squeezed(fragment))?;
+        rest = rest.strip_suffix(&without_spaces(fragment))?;
         if rest.is_empty() {
             return (index + 1 < fragments.len()).then_some(index);
         }
@@ -119,7 +123,8 @@ pub fn streamed_form(messages: &SourcedText, answer: &str) -> Option<SourcedText
     is_related.then_some(streamed)
 }
 
-/// A whole remark, such as "Searching the archive…", that has little in common with the answer.
+/// Whether a piece is a whole remark, such as "Searching the archive…", that has little in common
+/// with the answer.
 fn is_note(piece: &str, vocabulary: &HashSet<&str>) -> bool {
     let opens_a_remark =
         piece.starts_with(|c: char| c.is_uppercase() || !(c.is_ascii() || c.is_alphanumeric()));

@@ -37,12 +37,14 @@ impl EventPosition {
     }
 }
 
+/// Where a piece begins, and the event that brought it.
 #[derive(Clone, Copy, Debug)]
 struct Mark {
     offset: u32,
     place: EventPosition,
 }
 
+/// Assembled text, with the event that brought each piece of it.
 #[derive(Clone, Debug, Default)]
 pub struct SourcedText {
     text: String,
@@ -51,7 +53,7 @@ pub struct SourcedText {
     since: Option<EventPosition>,
 }
 
-/// Room to reserve for `more`. Small passages do not double, since a load holds thousands of them.
+/// Room to reserve for `more`. Small texts do not double, since a load holds thousands of them.
 #[inline]
 fn growth(length: usize, capacity: usize, more: usize) -> usize {
     match length {
@@ -85,7 +87,7 @@ impl SourcedText {
         self.text.push_str(text);
     }
 
-    /// Makes `text` the whole passage. What it keeps from before keeps its origin.
+    /// Makes `text` the whole text. What it keeps from before keeps its origin.
     pub fn replace(&mut self, text: &str, place: EventPosition) {
         if let Some(added) = text.strip_prefix(&self.text) {
             return self.push(added, place);
@@ -105,7 +107,7 @@ impl SourcedText {
         );
     }
 
-    /// Adds a stretch of another passage, with its origins.
+    /// Adds a stretch of another text, with its origins.
     pub fn extend_from(&mut self, other: &Self, range: Range<usize>) {
         for index in other.index_of(range.start)..other.marks.len() {
             let piece = other.piece_range(index);
@@ -162,19 +164,23 @@ impl SourcedText {
         self.marks.get(self.index_of(offset)).map(|mark| mark.place)
     }
 
-    /// Where this passage first showed the opening words of `text`.
+    /// Where this text first showed the opening words of `text`.
     pub fn first_showing(&self, text: &str) -> Option<EventPosition> {
-        let (text, own) = (text.trim_start(), self.text.trim_start());
+        let text = text.trim_start();
+        let own = self.text.trim_start();
         let opening = text[..text.floor_char_boundary(OPENING_LENGTH)].trim_end();
         let start = self.text.len() - own.len();
         let is_cut_short = !own.is_empty() && opening.starts_with(own);
         let offset = if is_cut_short {
             start
+        } else if opening.is_empty() {
+            return None;
         } else {
-            self.text.find(opening).filter(|_| !opening.is_empty())?
+            self.text.find(opening)?
         };
-        self.since
-            .filter(|_| offset == start)
-            .or(self.place_of(offset))
+        match self.since {
+            Some(since) if offset == start => Some(since),
+            _ => self.place_of(offset),
+        }
     }
 }

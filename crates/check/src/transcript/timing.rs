@@ -7,12 +7,13 @@ use a2alab_wire::decoder::Event;
 use super::sourced_text::EventPosition;
 use crate::content::{ClassifiedContent, ClassifiedEvent};
 
+/// When the events of a turn arrived.
 #[derive(Debug, Default)]
 pub struct Timing {
     pub first_event: Option<Duration>,
     pub last_event: Option<Duration>,
     pub first_content: Option<EventPosition>,
-    /// Data, a file or a tool call to decide on.
+    /// When the first data, file or tool call to decide on came.
     pub first_attachment: Option<Duration>,
     pub longest_gap: Option<Duration>,
     /// A tool call waits for its decision, so the silence is not the agent's.
@@ -24,7 +25,9 @@ impl Timing {
     pub(super) fn observe(&mut self, event: &Event<'_>, content: &ClassifiedEvent<'_>) {
         let Some(at) = event.at else { return };
         self.longest_gap = self.longest_gap.max(self.gap_before(at));
-        if let (true, Some(last)) = (self.awaits_a_person, self.last_event) {
+        if self.awaits_a_person
+            && let Some(last) = self.last_event
+        {
             self.waited_for_people += at.saturating_sub(last);
         }
         self.awaits_a_person = event.approval().is_some();

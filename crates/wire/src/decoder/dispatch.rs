@@ -25,7 +25,7 @@ pub struct Detected {
 impl Detected {
     /// The protocol, if it is not A2A. A2A events overrule an earlier one that looked like another's.
     pub fn other(&self) -> Option<ProtocolId> {
-        self.other.filter(|_| !self.a2a.is_a2a())
+        if self.a2a.is_a2a() { None } else { self.other }
     }
 }
 
@@ -126,7 +126,10 @@ impl Dispatcher {
         defects: &[Defect],
         emit: &mut impl Emit,
     ) -> bool {
-        let reader = self.reader.as_mut().filter(|_| !self.detected.a2a.is_a2a());
+        if self.detected.a2a.is_a2a() {
+            return false;
+        }
+        let reader = self.reader.as_mut();
         let Some(reading) = reader.and_then(|reader| reader.read_marker(event.text.trim_ascii()))
         else {
             return false;

@@ -43,9 +43,9 @@ impl FrameReader {
 
     /// Reads a gRPC message. `fault` says why it could not be turned into JSON.
     pub fn read_grpc(&mut self, frame: Frame<'_>, fault: Option<&str>, emit: &mut impl Emit) {
-        let Some(fault) = fault.filter(|_| frame.close != Close::TooLarge && !self.is_past_limit)
-        else {
-            return self.read(frame, emit);
+        let fault = match fault {
+            Some(fault) if frame.close != Close::TooLarge && !self.is_past_limit => fault,
+            _ => return self.read(frame, emit),
         };
         self.count = self.count.saturating_add(1);
         let kind = match frame.close {

@@ -34,9 +34,13 @@ impl Decoder {
         operation: Option<Operation>,
     ) -> Self {
         let is_grpc = protocol == Some(Protocol::A2a(A2aVariant::GRPC));
-        let grpc = operation
-            .filter(|_| is_grpc)
-            .map(|operation| Box::new(Deframer::new(Codec::of_reply(operation), max_event_size)));
+        let grpc = match operation {
+            Some(operation) if is_grpc => Some(Box::new(Deframer::new(
+                Codec::of_reply(operation),
+                max_event_size,
+            ))),
+            _ => None,
+        };
         Self {
             frames: FrameDecoder::new(max_event_size),
             grpc,

@@ -2,7 +2,7 @@
 
 use crate::event::{Defect, DefectKind};
 use crate::frames::{Carrier, Close, Frame};
-use crate::json::{Problem, SyntaxError};
+use crate::json::{SyntaxError, SyntaxProblem};
 
 /// Skips stray bytes in front of a JSON object, such as a record separator or a byte order mark.
 pub(super) fn json_start(text: &str, defects: &mut Vec<Defect>) -> usize {
@@ -66,14 +66,14 @@ pub(super) fn syntax_defect(
         last_character.clone()
     };
     match problem {
-        Problem::TooDeep => Defect::new(DefectKind::Limit, here, problem),
+        SyntaxProblem::TooDeep => Defect::new(DefectKind::Limit, here, problem),
         _ if is_sentinel => Defect::new(
             DefectKind::Json,
             0..text.len(),
             "`[DONE]` is not JSON: A2A has no end marker",
         ),
         _ if close == Close::EndOfBody
-            && (problem == Problem::Unfinished || !text.starts_with('{')) =>
+            && (problem == SyntaxProblem::Unfinished || !text.starts_with('{')) =>
         {
             Defect::new(
                 DefectKind::Truncated,

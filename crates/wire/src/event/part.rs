@@ -13,6 +13,7 @@ pub struct Spanned<T> {
 
 pub type Text<'a> = Spanned<Cow<'a, str>>;
 
+/// One part of a message or an artifact.
 #[derive(Debug)]
 pub struct Part<'a> {
     pub body: Body<'a>,
@@ -38,6 +39,7 @@ impl<'a> Part<'a> {
     }
 }
 
+/// What a part holds.
 #[derive(Debug)]
 pub enum Body<'a> {
     Text(Cow<'a, str>),

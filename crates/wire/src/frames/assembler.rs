@@ -18,7 +18,8 @@ pub(super) struct Assembler {
     max_size: usize,
     line_number: u32,
     has_begun: bool,
-    /// An HTML page has lines that look like JSON or SSE, and none of them is an event.
+    /// The body is an HTML page. It has lines that look like JSON or SSE, and none of them is an
+    /// event.
     is_markup: bool,
     pending: Option<Pending>,
     data: Vec<u8>,
@@ -27,6 +28,7 @@ pub(super) struct Assembler {
     next_flaw: Option<Flaw>,
 }
 
+/// The frame whose lines are being gathered.
 #[derive(Debug)]
 struct Pending {
     carrier: Carrier,
@@ -149,7 +151,7 @@ impl Assembler {
         }
     }
 
-    /// A line that SSE ignores: JSON with no prefix, an unknown field, or plain text.
+    /// Takes a line that SSE ignores: JSON with no prefix, an unknown field, or plain text.
     fn other_line(&mut self, line: &[u8], emit: &mut impl FnMut(Frame<'_>)) {
         let opens_json = opens_an_object(line.strip_prefix(RECORD_SEPARATOR).unwrap_or(line));
         if let Some(pending) = &mut self.pending {
@@ -205,7 +207,7 @@ impl Assembler {
         }
     }
 
-    /// Bare JSON has no blank line to wait for: it ends with its last bracket.
+    /// Emits bare JSON at its last bracket, since it has no blank line to wait for.
     fn dispatch_if_closed(&mut self, emit: &mut impl FnMut(Frame<'_>)) {
         if let Some(Pending {
             carrier: Carrier::Bare,
@@ -269,14 +271,14 @@ fn is_unknown_field(line: &[u8]) -> bool {
     memchr::memchr(b':', line).is_some_and(|colon| line[..colon].iter().all(is_name_byte))
 }
 
-/// `curl -v` also prints lines that start with a brace.
+/// Whether a line starts a JSON object. `curl -v` prints other lines that start with a brace.
 fn opens_an_object(line: &[u8]) -> bool {
     line.trim_ascii()
         .strip_prefix(b"{")
         .is_some_and(|rest| matches!(rest.trim_ascii().first(), None | Some(b'"' | b'\'' | b'}')))
 }
 
-/// `Data : {`, or a `data:` field behind a stray byte or a line of log.
+/// The value of a field such as `Data : {`, or of a `data:` behind a stray byte or a line of log.
 fn misspelled_data_field(line: &[u8]) -> Option<&[u8]> {
     let (name, value) = line.split_at(memchr::memchr(b'{', line)?);
     let name = name.trim_ascii();

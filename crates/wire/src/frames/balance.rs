@@ -10,14 +10,18 @@ pub(super) struct Balance {
 }
 
 impl Balance {
-    /// `data` must extend what the previous call was given.
+    /// Whether every bracket in `data` is closed. `data` must extend what the previous call was
+    /// given.
     pub fn is_closed(&mut self, data: &[u8]) -> bool {
         for &byte in &data[self.scanned..] {
             match (self.in_string, byte) {
                 (true, _) if self.escaped => self.escaped = false,
                 (true, b'\\') => self.escaped = true,
                 (_, b'"') => self.in_string = !self.in_string,
-                (false, b'{' | b'[') => (self.depth, self.opened) = (self.depth + 1, true),
+                (false, b'{' | b'[') => {
+                    self.depth += 1;
+                    self.opened = true;
+                }
                 (false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
                 _ => {}
             }

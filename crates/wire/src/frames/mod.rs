@@ -13,7 +13,8 @@ use assembler::Assembler;
 use lines::Lines;
 
 pub const DEFAULT_MAX_EVENT_SIZE: usize = 64 * crate::MIB;
-/// Spans are 32 bits wide, and replacing bad UTF-8 can triple a frame's size.
+/// The highest limit on an event's size. Spans are 32 bits wide, and replacing bad UTF-8 can triple
+/// a frame.
 pub const LARGEST_MAX_EVENT_SIZE: usize = 1024 * crate::MIB;
 
 /// What brought a frame.
@@ -22,7 +23,7 @@ pub enum Carrier {
     /// SSE `data` fields.
     #[default]
     Sse,
-    /// Nothing: a plain reply, or one line of JSON Lines.
+    /// No framing: a plain reply, or one line of JSON Lines.
     Bare,
     /// A body of its own: the reply to a poll.
     Separate,
@@ -30,7 +31,7 @@ pub enum Carrier {
 }
 
 impl Carrier {
-    /// It can bring one event after another.
+    /// Whether it can bring one event after another.
     pub fn is_stream(self) -> bool {
         matches!(self, Self::Sse | Self::Grpc)
     }
@@ -49,6 +50,7 @@ pub enum Flaw {
     MisspelledField,
 }
 
+/// How a frame came to its end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Close {
     #[default]
@@ -59,6 +61,7 @@ pub enum Close {
     TooLarge,
 }
 
+/// The bytes of one event, and where and when they came.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Frame<'a> {
     pub data: &'a [u8],
@@ -75,6 +78,7 @@ pub struct Frame<'a> {
     pub close: Close,
 }
 
+/// Cuts a text body into frames as its chunks arrive.
 #[derive(Debug)]
 pub struct FrameDecoder {
     lines: Lines,
@@ -107,7 +111,7 @@ impl FrameDecoder {
                 .is_break();
     }
 
-    /// Emits a half-received event too, where a browser would drop it.
+    /// Ends the body. It emits a half-received event too, where a browser would drop it.
     pub fn finish(&mut self, emit: &mut impl FnMut(Frame<'_>)) {
         if !std::mem::replace(&mut self.stopped, true) {
             self.assembler.finish(self.lines.partial(), emit);

@@ -10,7 +10,8 @@ const MAX_HEAD_SIZE: u64 = crate::MIB as u64;
 
 pub(super) fn read(mut input: impl BufRead, mut sink: impl Sink) -> Result<Layout, ReadError> {
     // `100 Continue`, a proxy's reply and redirects each print a head. The last one is the agent's.
-    let (mut response, mut head_lines) = (None, 0);
+    let mut response = None;
+    let mut head_lines = 0;
     while input.fill_buf()?.starts_with(b"HTTP/") {
         response = Some(read_head(&mut input, &mut head_lines)?);
     }

@@ -59,7 +59,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ReadError> {
         .collect())
 }
 
-/// The script stores a frame that was no JSON as a string, and indents the others.
+/// Writes a stored event as SSE. The script stores a frame that was no JSON as a string, and
+/// indents the others.
 fn frame(event: &Event<'_>) -> String {
     let data = serde_json::from_str::<String>(event.data.get())
         .unwrap_or_else(|_| event.data.get().lines().map(str::trim_ascii).collect());

@@ -17,9 +17,10 @@ use crate::protocols::UnknownProtocol;
 use crate::{MIB, protocols};
 
 const BUFFER_SIZE: usize = 64 * 1024;
-/// HAR and CAIPE files are one JSON document, which has to be held whole.
+/// The largest HAR or CAIPE file. Each is one JSON document, which has to be held whole.
 const MAX_DOCUMENT_SIZE: usize = 512 * MIB;
 
+/// The kind of file that some traffic was saved in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
     Capture,
@@ -31,6 +32,7 @@ pub enum Layout {
     Har,
 }
 
+/// Why saved traffic cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     #[error(transparent)]
@@ -49,7 +51,8 @@ pub enum ReadError {
 pub trait Sink: FnMut(Record) -> ControlFlow<()> {}
 impl<F: FnMut(Record) -> ControlFlow<()>> Sink for F {}
 
-/// Every exchange closes with [`Record::End`]. A bare body does so even if the sink stops it.
+/// Gives each record of a saved file to `sink`. Every exchange closes with [`Record::End`], and a
+/// bare body does so even if the sink stops it.
 pub fn read(input: impl Read, mut sink: impl Sink) -> Result<Layout, ReadError> {
     // PowerShell saves UTF-16. Anything else passes through untouched, bad bytes included.
     let mut input = DecodeReaderBytesBuilder::new()
@@ -124,7 +127,7 @@ fn whole(input: impl BufRead) -> Result<Vec<u8>, ReadError> {
     }
 }
 
-/// `None` for a negative time, which is how HAR says "unknown".
+/// A time in seconds. `None` for a negative one, which is how HAR says "unknown".
 fn seconds(seconds: f64) -> Option<Duration> {
     (seconds >= 0.0).then(|| Duration::from_micros((seconds * 1e6).round() as u64))
 }

@@ -10,7 +10,7 @@ mod unescape;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub use parse::{MAX_DEPTH, Parser, Problem, SyntaxError};
+pub use parse::{MAX_DEPTH, Parser, SyntaxError, SyntaxProblem};
 pub use unescape::unescape;
 
 /// A byte range in the text of one event.
@@ -21,7 +21,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// Events are far below 4 GiB: the frame decoder refuses larger ones.
+    /// Makes a span. Its ends fit in 32 bits, since the frame decoder refuses larger events.
     pub fn new(range: Range<usize>) -> Self {
         Self {
             start: range.start as u32,
@@ -57,7 +57,8 @@ impl Type {
     }
 }
 
-/// Nodes lie in document order. An object's children alternate between key and value.
+/// One value in the index. Nodes lie in document order, and an object's children alternate between
+/// key and value.
 #[derive(Clone, Copy, Debug)]
 struct Node {
     kind: Type,
@@ -85,6 +86,7 @@ impl Document<'_> {
     }
 }
 
+/// A value in a [`Document`].
 #[derive(Clone, Copy, Debug)]
 pub struct Json<'a> {
     document: &'a Document<'a>,
@@ -117,7 +119,7 @@ impl<'a> Json<'a> {
         (self.kind() == Type::Bool).then(|| self.raw() == "true")
     }
 
-    /// A lone surrogate becomes U+FFFD.
+    /// The content of a string. A lone surrogate becomes U+FFFD.
     #[inline(always)]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         let Node {
@@ -143,7 +145,8 @@ impl<'a> Json<'a> {
         self.as_str().unwrap_or(Cow::Borrowed(self.raw()))
     }
 
-    /// What only this parser reads, such as half a surrogate pair, comes out as a string of its JSON.
+    /// An owned copy. What only this parser reads, such as half a surrogate pair, comes out as a
+    /// string of its JSON.
     pub fn to_value(self) -> serde_json::Value {
         serde_json::from_str(self.raw()).unwrap_or_else(|_| self.raw().into())
     }
@@ -185,14 +188,12 @@ impl<'a> Json<'a> {
     pub(crate) fn raw_members(self) -> impl Iterator<Item = (&'a [u8], Json<'a>)> {
         let Document { text, nodes, .. } = self.document;
         let node = self.node();
-        let (mut index, end) = (
-            self.index + 1,
-            if node.kind == Type::Object {
-                node.next
-            } else {
-                0
-            },
-        );
+        let mut index = self.index + 1;
+        let end = if node.kind == Type::Object {
+            node.next
+        } else {
+            0
+        };
         std::iter::from_fn(move || {
             let [key, value] = nodes.get(index as usize..end as usize)?.first_chunk()?;
             let member = Json {

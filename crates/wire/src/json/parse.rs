@@ -4,8 +4,9 @@ use super::{Document, Node, Span, Type};
 
 pub const MAX_DEPTH: usize = 128;
 
+/// What is wrong with a text as JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Problem {
+pub enum SyntaxProblem {
     #[error("the JSON stops before it is complete")]
     Unfinished,
     #[error("JSON is nested more than {MAX_DEPTH} levels deep")]
@@ -22,10 +23,11 @@ pub enum Problem {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
-    pub problem: Problem,
+    pub problem: SyntaxProblem,
     pub offset: usize,
 }
 
+/// Indexes one JSON text after another, in the same buffer.
 #[derive(Debug, Default)]
 pub struct Parser {
     nodes: Vec<Node>,
@@ -64,7 +66,7 @@ impl Parser {
             });
         }
         let unfinished = SyntaxError {
-            problem: Problem::Unfinished,
+            problem: SyntaxProblem::Unfinished,
             offset: text.len(),
         };
         Err(indexer
@@ -74,8 +76,8 @@ impl Parser {
     }
 }
 
-/// Each step takes a position and returns the one after what it read, which keeps both in registers.
-/// `None` with no `failure` means that the text ran out.
+/// Builds the nodes. Each step takes a position and returns the one after what it read, which keeps
+/// both in registers. `None` with no `failure` means that the text ran out.
 struct Indexer<'a> {
     nodes: &'a mut Vec<Node>,
     lapse: Option<SyntaxError>,
@@ -85,9 +87,12 @@ struct Indexer<'a> {
 const NO_PARENT: u32 = u32::MAX;
 
 impl Indexer<'_> {
-    /// An open container's `next` holds its parent's index until it closes, so no stack is needed.
+    /// Indexes one value. An open container's `next` holds its parent's index until it closes, so
+    /// no stack is needed.
     fn document(&mut self, bytes: &[u8], mut at: usize) -> Option<()> {
-        let (mut open, mut depth, mut in_object) = (NO_PARENT, 0, false);
+        let mut open = NO_PARENT;
+        let mut depth = 0;
+        let mut in_object = false;
         loop {
             let mut byte;
             (byte, at) = token(bytes, at)?;
@@ -96,7 +101,7 @@ impl Indexer<'_> {
             }
             match byte {
                 b'"' => at = self.string(bytes, at)?,
-                b'{' | b'[' if depth == MAX_DEPTH => return self.fail(Problem::TooDeep, at),
+                b'{' | b'[' if depth == MAX_DEPTH => return self.fail(SyntaxProblem::TooDeep, at),
                 b'{' | b'[' => {
                     in_object = byte == b'{';
                     let kind = if in_object { Type::Object } else { Type::Array };
@@ -106,7 +111,9 @@ impl Indexer<'_> {
                         span: Span::new(at..at),
                         next: open,
                     });
-                    (open, depth, at) = (self.nodes.len() as u32 - 1, depth + 1, at + 1);
+                    open = self.nodes.len() as u32 - 1;
+                    depth += 1;
+                    at += 1;
                     if token(bytes, at)?.0 != closer(in_object) {
                         continue;
                     }
@@ -122,12 +129,15 @@ impl Indexer<'_> {
                     at += 1;
                     break;
                 } else if byte != closer(in_object) {
-                    return self.fail(Problem::Expected("a comma or a closing bracket"), at);
+                    return self.fail(SyntaxProblem::Expected("a comma or a closing bracket"), at);
                 }
                 let next = self.nodes.len() as u32;
                 let node = &mut self.nodes[open as usize];
-                (open, depth, at) = (node.next, depth - 1, at + 1);
-                (node.span.end, node.next) = (at as u32, next);
+                open = node.next;
+                depth -= 1;
+                at += 1;
+                node.span.end = at as u32;
+                node.next = next;
                 in_object = self
                     .nodes
                     .get(open as usize)
@@ -136,21 +146,22 @@ impl Indexer<'_> {
         }
     }
 
-    /// Returns the first token of the member's value.
+    /// Indexes a key, and returns the first token of its value.
     #[inline(always)]
     fn key(&mut self, bytes: &[u8], at: usize) -> Option<(u8, usize)> {
         if bytes.get(at) != Some(&b'"') {
-            return self.fail(Problem::Expected("a key in double quotes"), at);
+            return self.fail(SyntaxProblem::Expected("a key in double quotes"), at);
         }
         match token(bytes, self.string(bytes, at)?)? {
             (b':', at) => token(bytes, at + 1),
-            (_, at) => self.fail(Problem::Expected("a colon"), at),
+            (_, at) => self.fail(SyntaxProblem::Expected("a colon"), at),
         }
     }
 
     #[inline(always)]
     fn string(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
-        let (mut quote, mut escaped) = (end_of_plain_text(bytes, start + 1), false);
+        let mut quote = end_of_plain_text(bytes, start + 1);
+        let mut escaped = false;
         if bytes.get(quote) != Some(&b'"') {
             (quote, escaped) = self.rest_of_string(bytes, quote)?;
         }
@@ -174,8 +185,8 @@ impl Indexer<'_> {
                 {
                     6
                 }
-                [b'\\', ..] => self.tolerate(Problem::BadEscape, at, 1),
-                [0..0x20, ..] => self.tolerate(Problem::RawControl, at, 1),
+                [b'\\', ..] => self.tolerate(SyntaxProblem::BadEscape, at, 1),
+                [0..0x20, ..] => self.tolerate(SyntaxProblem::RawControl, at, 1),
                 _ => 1,
             };
             escaped |= bytes[at] == b'\\';
@@ -204,9 +215,9 @@ impl Indexer<'_> {
             {
                 Some(word) => (
                     Type::Number,
-                    self.tolerate(Problem::NotFinite, at, word.len()),
+                    self.tolerate(SyntaxProblem::NotFinite, at, word.len()),
                 ),
-                None => return self.fail(Problem::Expected("a value"), at),
+                None => return self.fail(SyntaxProblem::Expected("a value"), at),
             },
         };
         Some(self.push(kind, at..at + length, false))
@@ -235,14 +246,15 @@ impl Indexer<'_> {
             .take_while(|byte| byte.is_ascii_digit())
             .count()
         {
-            0 => self.fail(Problem::Expected("a digit"), at),
+            0 => self.fail(SyntaxProblem::Expected("a digit"), at),
             count => Some(at + count),
         }
     }
 
     #[inline(always)]
     fn push(&mut self, kind: Type, range: std::ops::Range<usize>, escaped: bool) -> usize {
-        let (end, next) = (range.end, self.nodes.len() as u32 + 1);
+        let end = range.end;
+        let next = self.nodes.len() as u32 + 1;
         self.nodes.push(Node {
             kind,
             escaped,
@@ -254,13 +266,13 @@ impl Indexer<'_> {
 
     /// Notes a lapse of `length` bytes, and returns that length.
     #[cold]
-    fn tolerate(&mut self, problem: Problem, offset: usize, length: usize) -> usize {
+    fn tolerate(&mut self, problem: SyntaxProblem, offset: usize, length: usize) -> usize {
         self.lapse.get_or_insert(SyntaxError { problem, offset });
         length
     }
 
     #[cold]
-    fn fail<T>(&mut self, problem: Problem, offset: usize) -> Option<T> {
+    fn fail<T>(&mut self, problem: SyntaxProblem, offset: usize) -> Option<T> {
         self.failure = Some(SyntaxError { problem, offset });
         None
     }

@@ -69,7 +69,7 @@ proptest! {
     fn a_cut_object_is_unfinished(value in values(), at in any::<prop::sample::Index>()) {
         let text = serde_json::json!({"key": value}).to_string();
         let cut = &text[..text.floor_char_boundary(at.index(text.len()))];
-        prop_assert_eq!(Parser::default().parse(cut, 0).unwrap_err().problem, Problem::Unfinished);
+        prop_assert_eq!(Parser::default().parse(cut, 0).unwrap_err().problem, SyntaxProblem::Unfinished);
     }
 }
 
@@ -103,6 +103,6 @@ fn nesting_stops_at_the_limit() {
             .parse(&nested(MAX_DEPTH + 1), 0)
             .unwrap_err()
             .problem,
-        Problem::TooDeep
+        SyntaxProblem::TooDeep
     );
 }

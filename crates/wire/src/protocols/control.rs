@@ -11,7 +11,7 @@ pub const HEALTH: &str = "health";
 pub const MODELS: &str = "models";
 pub const MESSAGES: &str = "memory/messages/list";
 pub const CONTEXT_SIZE: &str = "memory/messages/context-size";
-/// [`CONTEXT_SIZE`] before v1.1.8.
+/// What Nova called [`CONTEXT_SIZE`] before v1.1.8.
 pub const TOKENS: &str = "memory/messages/tokens";
 pub const RESET_MEMORY: &str = "memory/reset";
 pub const APPROVE: &str = "operation/validate";
@@ -38,11 +38,11 @@ pub fn reset_reply(count: usize) -> String {
 
 /// The words in the body that an operation route answers with.
 pub fn reply_in(body: &[u8]) -> String {
-    let (mut frames, mut reply) = (FrameDecoder::new(DEFAULT_MAX_EVENT_SIZE), String::new());
+    let mut frames = FrameDecoder::new(DEFAULT_MAX_EVENT_SIZE);
+    let mut reply = String::new();
     let mut read = |frame: Frame<'_>| {
-        reply += serde_json::from_slice::<Value>(frame.data).unwrap_or_default()["message"]
-            .as_str()
-            .unwrap_or_default();
+        let event: Value = serde_json::from_slice(frame.data).unwrap_or_default();
+        reply += event["message"].as_str().unwrap_or_default();
     };
     frames.feed(body, None, &mut read);
     frames.finish(&mut read);

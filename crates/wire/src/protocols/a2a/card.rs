@@ -5,10 +5,13 @@ use serde_json::Value;
 use crate::a2a::{A2aVariant, Binding, Version};
 use crate::protocols;
 
+/// How many of a card's interfaces are read.
+const MOST_INTERFACES: usize = 64;
 pub const MAX_CARD_SIZE: usize = 4 * crate::MIB;
-/// Under `/.well-known/`: the name since 0.3, then the older one.
+/// The card's names under `/.well-known/`: the one since 0.3, then the older one.
 pub const WELL_KNOWN_NAMES: [&str; 2] = ["agent-card.json", "agent.json"];
 
+/// An agent card, as it was served.
 #[derive(Clone, Debug)]
 pub struct Card {
     pub json: Value,
@@ -18,18 +21,27 @@ pub struct Card {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Interface {
     pub url: String,
-    /// `None` for a binding or version that we do not speak.
+    /// The version and binding. `None` if we do not speak them.
     pub protocol: Option<A2aVariant>,
     pub tenant: Option<String>,
     /// Where `url` stands in the card.
     pub field: String,
-    /// As the card writes it.
+    /// The binding as the card writes it.
     pub binding: String,
     pub stated_version: Option<String>,
 }
 
+impl Interface {
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.url == other.url
+            && self.binding == other.binding
+            && self.protocol == other.protocol
+            && self.tenant == other.tenant
+    }
+}
+
 impl Card {
-    /// `None` for JSON that has nothing of a card, such as an error reply.
+    /// Takes JSON as a card. `None` if it has nothing of one, such as an error reply.
     pub fn new(json: Value) -> Option<Self> {
         let keys = [
             "name",
@@ -73,10 +85,10 @@ impl Card {
             .find(|example| !example.trim().is_empty())
     }
 
-    /// In the card's order of preference.
+    /// The ways to reach the agent, in the card's order of preference.
     pub fn interfaces(&self) -> Vec<Interface> {
         let json = &self.json;
-        let stated = filled(&json["protocolVersion"]);
+        let stated = non_empty(&json["protocolVersion"]);
         // Cards began to state a version in 0.2.5.
         let older = |entry, field, binding_key| interface(entry, field, binding_key, stated, "0.2");
         let listed =
@@ -88,7 +100,7 @@ impl Card {
                         entry,
                         field,
                         "protocolBinding",
-                        filled(&entry["protocolVersion"]),
+                        non_empty(&entry["protocolVersion"]),
                         "1.0",
                     )
                 });
@@ -106,20 +118,9 @@ impl Card {
         for found in listed
             .chain(older(json, "url".to_owned(), "preferredTransport"))
             .chain(additional)
-            .take(64)
+            .take(MOST_INTERFACES)
         {
-            let identity = |it: &Interface| {
-                (
-                    it.url.clone(),
-                    it.binding.clone(),
-                    it.protocol,
-                    it.tenant.clone(),
-                )
-            };
-            if all
-                .iter()
-                .all(|earlier| identity(earlier) != identity(&found))
-            {
+            if !all.iter().any(|earlier| earlier.is_same_as(&found)) {
                 all.push(found);
             }
         }
@@ -131,7 +132,7 @@ pub(crate) fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-fn filled(value: &Value) -> Option<&str> {
+fn non_empty(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
@@ -142,8 +143,8 @@ fn interface(
     stated_version: Option<&str>,
     default_version: &str,
 ) -> Option<Interface> {
-    let binding_name = filled(&entry[binding_key])
-        .or(filled(&entry["transport"]))
+    let binding_name = non_empty(&entry[binding_key])
+        .or(non_empty(&entry["transport"]))
         .unwrap_or("JSONRPC");
     let binding = binding_name.parse::<Binding>().ok();
     let version = stated_version
@@ -151,16 +152,17 @@ fn interface(
         .parse::<Version>()
         .ok();
     Some(Interface {
-        url: filled(&entry["url"])?.to_owned(),
+        url: non_empty(&entry["url"])?.to_owned(),
         protocol: version
             .zip(binding)
             .map(|(version, binding)| A2aVariant { version, binding })
             // Cards in the older shape often say GRPC, or 1.0, without meaning it.
-            .filter(|it| {
-                it.is_spoken()
-                    && (it.binding != Binding::Grpc || field.starts_with("supportedInterfaces"))
+            .filter(|variant| {
+                variant.is_spoken()
+                    && (variant.binding != Binding::Grpc
+                        || field.starts_with("supportedInterfaces"))
             }),
-        tenant: filled(&entry["tenant"]).map(str::to_owned),
+        tenant: non_empty(&entry["tenant"]).map(str::to_owned),
         field,
         binding: binding_name.to_owned(),
         stated_version: stated_version.map(str::to_owned),

@@ -3,6 +3,7 @@
 use super::A2aEvent;
 use crate::a2a::{A2aVariant, Binding, JsonEncoding, Version};
 
+/// What the request and the events so far say of a stream's version and binding.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DetectedVersion {
     pub requested: Option<A2aVariant>,
@@ -22,15 +23,15 @@ impl DetectedVersion {
     }
 
     pub(crate) fn observe(&mut self, event: &A2aEvent<'_>) {
-        let signs = event.evidence;
-        if signs.tagged.or(signs.proto).is_some() {
-            self.opened_tagged.get_or_insert(signs.proto.is_none());
+        let evidence = event.evidence;
+        if evidence.tagged.or(evidence.proto).is_some() {
+            self.opened_tagged.get_or_insert(evidence.proto.is_none());
         }
         let asked_for_10 = self
             .requested
             .is_some_and(|protocol| protocol.version == Version::V10);
-        self.proto03 |= signs.proto03.is_some() || (signs.hints_at_proto03 && !asked_for_10);
-        self.proto10 |= signs.proto10.is_some();
+        self.proto03 |= evidence.proto03.is_some() || (evidence.hints_at_proto03 && !asked_for_10);
+        self.proto10 |= evidence.proto10.is_some();
         self.enveloped |= event.envelope.is_some();
     }
 
@@ -59,7 +60,7 @@ impl DetectedVersion {
         }
     }
 
-    /// Events cannot tell 0.2 from 0.3, so only a request makes it 0.2.
+    /// The version of the stream. Events cannot tell 0.2 from 0.3, so only a request makes it 0.2.
     pub fn version(&self) -> Option<Version> {
         let requested = self.requested.map(|protocol| protocol.version);
         match self.shape() {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+/// An error that A2A defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     Parse,
@@ -17,6 +18,7 @@ pub enum Code {
     VersionNotSupported,
 }
 
+/// What each binding calls one error.
 #[derive(Clone, Copy, Debug)]
 pub struct Spelling {
     code: Code,
@@ -42,7 +44,7 @@ const fn row(
     }
 }
 
-/// In the order of [`Code`].
+/// The names of each error, in the order of [`Code`].
 const SPELLINGS: [Spelling; 11] = [
     row(
         Code::Parse,
@@ -128,7 +130,7 @@ impl Code {
             .as_array()
             .into_iter()
             .flatten()
-            .find_map(|it| it["reason"].as_str());
+            .find_map(|detail| detail["reason"].as_str());
         let is_it = |row: &&Spelling| error["code"] == row.json_rpc || reason == Some(row.reason);
         SPELLINGS.iter().rfind(is_it).map(|row| row.code)
     }

@@ -84,9 +84,10 @@ pub struct Flag {
     pub span: Option<Span>,
 }
 
+/// The JSON-RPC response around an event.
 #[derive(Clone, Copy, Debug)]
 pub struct Envelope<'a> {
-    /// `None` if absent or null.
+    /// The JSON-RPC id, unless it is absent or null.
     pub id: Option<Json<'a>>,
 }
 
@@ -100,7 +101,8 @@ pub struct Message<'a> {
 
 #[derive(Debug)]
 pub struct Artifact<'a> {
-    /// Falls back on the name or the position, so that an artifact without an id is still read.
+    /// The id. It falls back on the name or the position, so that an artifact without one is still
+    /// read.
     pub id: Text<'a>,
     pub name: Option<Cow<'a, str>>,
     pub description: Option<Cow<'a, str>>,

@@ -6,13 +6,13 @@ use crate::a2a::types::{Part, Status};
 use crate::event::Approval;
 use crate::state::State;
 
-/// In the card's `capabilities.extensions`.
+/// The extension's URI in the card's `capabilities.extensions`.
 pub const URI: &str = "urn:a2alab:host:1";
-/// Lists the calls that wait, which Nova has no route for.
+/// The route that lists the calls that wait. Nova has no such route.
 pub const LIST_OPERATIONS: &str = "operation/list";
 /// The query parameter that names a conversation on Nova's memory routes.
 pub const CONTEXT_ID: &str = "context_id";
-/// In a message's metadata: how many agents have passed the request on.
+/// The key in a message's metadata that counts the agents that have passed the request on.
 pub const DEPTH: &str = "a2alab_depth";
 
 impl Approval {
@@ -37,20 +37,13 @@ pub fn decision(operation_id: &str, approves: bool) -> Part {
 impl Status {
     /// The calls that the task waits on: one data part each.
     pub fn approvals(&self) -> Vec<Approval> {
-        let message = self
-            .message
-            .iter()
-            .filter(|_| self.state == State::InputRequired);
-        let read = |part: &Part| {
-            if let Part::Data(data) = part {
-                Approval::from_json(data)
-            } else {
-                None
-            }
+        let (State::InputRequired, Some(message)) = (self.state, &self.message) else {
+            return Vec::new();
         };
-        message
-            .flat_map(|message| &message.parts)
-            .filter_map(read)
-            .collect()
+        let calls = message.parts.iter().filter_map(|part| match part {
+            Part::Data(data) => Approval::from_json(data),
+            _ => None,
+        });
+        calls.collect()
     }
 }

@@ -11,7 +11,8 @@ use crate::a2a::card::Card;
 pub struct Losses {
     /// The bindings of the interfaces that were left out, as the card writes them.
     pub bindings: Vec<String>,
-    /// They covered the old addresses, and would no longer verify.
+    /// The signatures were left out, since they covered the old addresses and would no longer
+    /// verify.
     pub signatures: bool,
 }
 
@@ -36,7 +37,9 @@ impl Card {
                     .find_map(|key| entry.get(*key)?.as_str());
                 let binding = binding.unwrap_or("JSONRPC").to_owned();
                 let is_kept = !is_grpc(&binding) && move_url(entry, source, origin);
-                losses.add(Some(binding).filter(|_| !is_kept));
+                if !is_kept {
+                    losses.add(binding);
+                }
                 is_kept
             });
         }
@@ -51,11 +54,13 @@ impl Card {
                 .cloned(),
         ) {
             Some((binding, next)) => {
-                losses.add(Some(binding.to_owned()));
+                losses.add(binding.to_owned());
                 card.insert("url".into(), next["url"].clone());
                 card.insert("preferredTransport".into(), next["transport"].clone());
             }
-            None => _ = move_url(card, source, origin),
+            None => {
+                move_url(card, source, origin);
+            }
         }
         if *card != before {
             losses.signatures = card
@@ -67,9 +72,10 @@ impl Card {
 }
 
 impl Losses {
-    fn add(&mut self, binding: Option<String>) {
-        self.bindings
-            .extend(binding.filter(|binding| !self.bindings.contains(binding)));
+    fn add(&mut self, binding: String) {
+        if !self.bindings.contains(&binding) {
+            self.bindings.push(binding);
+        }
     }
 }
 
@@ -77,7 +83,7 @@ fn is_grpc(binding: &str) -> bool {
     binding.parse() == Ok(Binding::Grpc)
 }
 
-/// False if `url` is no HTTP address.
+/// Moves an object's `url` to `origin`. Returns false if it is no HTTP address.
 fn move_url(owner: &mut Map<String, Value>, source: &Url, origin: &str) -> bool {
     let Some(Value::String(url)) = owner.get_mut("url") else {
         return true;

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::a2a::card::{Card, items};
 
+/// A kind of credential.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scheme {
     Bearer,
@@ -14,7 +15,7 @@ pub enum Scheme {
         location: String,
         name: String,
     },
-    /// `token_url` is that of the client credentials flow.
+    /// OAuth 2, with the token URL of its client credentials flow.
     OAuth {
         token_url: Option<String>,
     },
@@ -23,10 +24,11 @@ pub enum Scheme {
     Other(String),
 }
 
+/// A scheme that a card lists.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Declared {
     pub scheme: Scheme,
-    /// Those that the card's first requirement for it names.
+    /// The scopes that the card's first requirement for this scheme names.
     pub scopes: Vec<String>,
 }
 
@@ -54,14 +56,19 @@ impl Card {
         declared.map(read).collect()
     }
 
-    /// An empty requirement lets anyone in.
+    /// Whether every way in needs a credential. An empty requirement lets anyone in.
     pub fn requires_credentials(&self) -> bool {
         let mut requirements = self.requirements().peekable();
         requirements.peek().is_some()
-            && requirements.all(|it| it.as_object().is_some_and(|names| !names.is_empty()))
+            && requirements.all(|requirement| {
+                requirement
+                    .as_object()
+                    .is_some_and(|names| !names.is_empty())
+            })
     }
 
-    /// Each is an object from scheme names to scopes. Any one of them is enough.
+    /// The card's requirements, each an object from scheme names to scopes. Any one of them is
+    /// enough.
     fn requirements(&self) -> impl Iterator<Item = &Value> {
         let all = items(&self.json["securityRequirements"]).chain(items(&self.json["security"]));
         all.map(|requirement| requirement.get("schemes").unwrap_or(requirement))
@@ -131,7 +138,8 @@ fn scheme(name: &str, entry: &Value) -> Scheme {
             Some(other) => Scheme::Other(format!("HTTP {other} authentication")),
         },
         "oauth2" => {
-            let (flows, wrapped) = (&details["flows"], &details["flows"]["flow"]);
+            let flows = &details["flows"];
+            let wrapped = &flows["flow"];
             let flow = if wrapped["$case"] == "clientCredentials" {
                 &wrapped["value"]
             } else {

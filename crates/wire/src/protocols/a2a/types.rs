@@ -8,6 +8,7 @@ use crate::event::{self, Body, Kind};
 use crate::json::Json;
 use crate::state::State;
 
+/// The task and the conversation that something belongs to.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ids {
     pub task: Option<String>,
@@ -135,7 +136,9 @@ impl Task {
                     .find(|known| known.id == artifact.id)
                 {
                     Some(known) if append => {
-                        artifact.parts.into_iter().for_each(|part| known.push(part))
+                        for part in artifact.parts {
+                            known.push(part);
+                        }
                     }
                     Some(known) => *known = artifact,
                     None => self.artifacts.push(artifact),
@@ -171,7 +174,7 @@ impl A2aEvent<'_> {
         }
     }
 
-    /// `None` for an error, and for an update that lacks its content.
+    /// An owned copy. `None` for an error, and for an update that lacks its content.
     pub fn to_item(&self) -> Option<Item> {
         let status = self.status.as_ref().map(|status| Status {
             state: status.state,
@@ -221,9 +224,9 @@ impl From<&read::Artifact<'_>> for Artifact {
             parts: Vec::new(),
             metadata: object(read.metadata),
         };
-        read.parts
-            .iter()
-            .for_each(|part| artifact.push(part.into()));
+        for part in &read.parts {
+            artifact.push(part.into());
+        }
         artifact
     }
 }
@@ -242,7 +245,7 @@ impl From<&event::Part<'_>> for Part {
                 Self::File(File {
                     name: file.name().map(Into::into),
                     media_type: text(&["mediaType", "mimeType"])
-                        .filter(|it| !it.is_empty())
+                        .filter(|name| !name.is_empty())
                         .map(Into::into),
                     content: bytes
                         .map(FileContent::Bytes)

@@ -34,7 +34,8 @@ impl Version {
 impl FromStr for Version {
     type Err = &'static str;
 
-    /// The patch number is ignored, as the specification asks, and any 1.x is spoken to as 1.0.
+    /// Reads a version. The patch number is ignored, as the specification asks, and any 1.x is
+    /// spoken to as 1.0.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let mut numbers = text.trim().trim_start_matches('v').split(['.', '-']);
         match (numbers.next(), numbers.next()) {
@@ -117,7 +118,7 @@ pub struct A2aVariant {
 }
 
 impl A2aVariant {
-    /// Before 1.0, gRPC had other messages, which are not spoken.
+    /// The one variant of gRPC that is spoken. Before 1.0 it had other messages.
     pub const GRPC: Self = Self {
         version: Version::V10,
         binding: Binding::Grpc,
@@ -151,6 +152,7 @@ impl fmt::Display for A2aVariant {
     }
 }
 
+/// How a variant writes its objects as JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JsonEncoding {
     /// 0.2 and 0.3 JSON-RPC: objects carry `kind`, and states are in lower case.

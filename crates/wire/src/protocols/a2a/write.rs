@@ -15,7 +15,7 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// A stream item or a send result, without any JSON-RPC envelope.
+    /// Writes a stream item or a send result, without any JSON-RPC envelope.
     pub fn item(self, item: &Item) -> Value {
         let (wrapper, object) = match item {
             Item::Task(task) => ("task", self.task(task)),
@@ -47,7 +47,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Without a wrapper key, as get, cancel and list give it.
+    /// Writes a task without a wrapper key, as get, cancel and list give it.
     pub fn task(self, task: &Task) -> Value {
         let mut object = self.object("task", "id");
         object["status"] = self.status(&task.status);
@@ -144,7 +144,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Proto-JSON leaves out `false`.
+    /// Writes a boolean field. Proto-JSON leaves out `false`.
     fn set_flag(self, object: &mut Value, key: &str, is_set: bool) {
         if is_set || self.shape == JsonEncoding::Tagged {
             object[key] = is_set.into();

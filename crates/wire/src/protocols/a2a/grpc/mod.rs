@@ -18,22 +18,33 @@ pub const MEDIA_TYPE: &str = a2alab_capture::GRPC_MEDIA_TYPE;
 /// Converts one message type.
 #[derive(Clone, Copy, Debug)]
 pub struct Codec {
-    encode: fn(Value) -> Result<Vec<u8>, String>,
-    decode: fn(&[u8]) -> Result<String, String>,
+    encode: fn(Value) -> Result<Vec<u8>, CodecError>,
+    decode: fn(&[u8]) -> Result<String, CodecError>,
+}
+
+/// Why a message cannot be converted.
+#[derive(Debug, thiserror::Error)]
+pub enum CodecError {
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Protobuf(#[from] prost::DecodeError),
+    #[error("the message is too long for a gRPC frame")]
+    TooLong(#[from] std::num::TryFromIntError),
+    #[error("{0}")]
+    Frame(String),
+    #[error("the body holds no whole gRPC message")]
+    NoMessage,
 }
 
 impl Codec {
     fn of<T: prost::Message + Default + Serialize + DeserializeOwned>() -> Self {
         Self {
-            encode: |json| {
-                Ok(serde_json::from_value::<T>(json)
-                    .map_err(|error| error.to_string())?
-                    .encode_to_vec())
-            },
+            encode: |json| Ok(serde_json::from_value::<T>(json)?.encode_to_vec()),
             decode: |bytes| {
-                let message = T::decode(bytes).map_err(|error| error.to_string())?;
+                let message = T::decode(bytes)?;
                 // Maps come out in a random order, and a capture has to read the same each time.
-                let mut json = serde_json::to_value(&message).map_err(|error| error.to_string())?;
+                let mut json = serde_json::to_value(&message)?;
                 json.sort_all_objects();
                 Ok(json.to_string())
             },
@@ -69,26 +80,24 @@ impl Codec {
         }
     }
 
-    /// With the five bytes that frame it.
-    pub fn write(self, json: Value) -> Result<Vec<u8>, String> {
+    /// Writes a message, with the five bytes that frame it.
+    pub fn write(self, json: Value) -> Result<Vec<u8>, CodecError> {
         let message = (self.encode)(json)?;
-        let length = u32::try_from(message.len()).map_err(|error| error.to_string())?;
+        let length = u32::try_from(message.len())?;
         Ok([&[0][..], &length.to_be_bytes(), &message].concat())
     }
 
     /// Reads a body that holds one framed message.
-    pub fn read(self, body: &[u8]) -> Result<Value, String> {
-        let (mut deframer, mut first) = (
-            Deframer::new(self, crate::frames::DEFAULT_MAX_EVENT_SIZE),
-            None,
-        );
+    pub fn read(self, body: &[u8]) -> Result<Value, CodecError> {
+        let mut deframer = Deframer::new(self, crate::frames::DEFAULT_MAX_EVENT_SIZE);
+        let mut first = None;
         deframer.feed(body, None, &mut |frame, fault| {
             first.get_or_insert_with(|| match fault {
-                Some(fault) => Err(fault.to_owned()),
-                None => serde_json::from_slice(frame.data).map_err(|error| error.to_string()),
+                Some(fault) => Err(CodecError::Frame(fault.to_owned())),
+                None => Ok(serde_json::from_slice(frame.data)?),
             });
         });
-        first.unwrap_or(Err("the body holds no whole gRPC message".to_owned()))
+        first.unwrap_or(Err(CodecError::NoMessage))
     }
 }
 

@@ -11,7 +11,7 @@ const ERROR_INFO: &str = "type.googleapis.com/google.rpc.ErrorInfo";
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
-/// By number.
+/// The name of each status, by its number.
 const NAMES: [&str; 17] = [
     "OK",
     "CANCELLED",
@@ -70,7 +70,7 @@ pub fn read_status(headers: &Headers) -> Option<Value> {
         percent_decode_str(header(headers, "grpc-message").unwrap_or_default()).decode_utf8_lossy();
     let status = header(headers, "grpc-status-details-bin")
         .and_then(from_base64)
-        .and_then(|it| Status::decode(&*it).ok());
+        .and_then(|bytes| Status::decode(&*bytes).ok());
     let details = status
         .into_iter()
         .flat_map(|status| status.details)

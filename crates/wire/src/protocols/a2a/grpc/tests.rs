@@ -23,7 +23,7 @@ fn events(body: &[u8], chunk_size: usize) -> Vec<(Kind, Option<DefectKind>)> {
     );
     let mut all = Vec::new();
     let mut emit = |event: &crate::decoder::Event<'_>, _: &_| {
-        all.push((event.kind, event.defects.first().map(|it| it.kind)))
+        all.push((event.kind, event.defects.first().map(|defect| defect.kind)))
     };
     body.chunks(chunk_size)
         .for_each(|chunk| decoder.feed(chunk, None, &mut emit));
@@ -40,10 +40,10 @@ fn compressed(framed: &[u8]) -> Vec<u8> {
 
 #[test]
 fn every_fault_is_an_event_however_the_body_is_cut() {
-    let (good, large) = (message("hi"), message(&"a".repeat(2000)));
-    let (fine, broken) = ((Kind::Message, None), |defect| {
-        (Kind::Unreadable, Some(defect))
-    });
+    let good = message("hi");
+    let large = message(&"a".repeat(2000));
+    let fine = (Kind::Message, None);
+    let broken = |defect| (Kind::Unreadable, Some(defect));
     let cases = [
         ([&good[..], &compressed(&good)].concat(), vec![fine, fine]),
         (

@@ -54,7 +54,8 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    /// `{code, message}` with no wrapper, or the lone `{message}` of a 0.3 HTTP+JSON error reply.
+    /// Whether this is `{code, message}` with no wrapper, or the lone `{message}` of a 0.3
+    /// HTTP+JSON error reply.
     fn is_bare_error(&self, root: Json<'a>) -> bool {
         root.get("message")
             .is_some_and(|message| message.kind() == Type::String)
@@ -89,7 +90,9 @@ impl<'a> Reader<'_, 'a> {
         });
         self.event.span = item.span();
 
-        if let Some((kind, inner)) = wrapped.next().filter(|_| item.get("status").is_none()) {
+        if let Some((kind, inner)) = wrapped.next()
+            && item.get("status").is_none()
+        {
             if let Some((_, second)) = wrapped.next() {
                 self.defect(
                     DefectKind::Schema,
@@ -116,7 +119,7 @@ impl<'a> Reader<'_, 'a> {
         self.payload(kind, inner);
     }
 
-    /// An object with neither a known `kind` nor a wrapper key.
+    /// Reads an object with neither a known `kind` nor a wrapper key.
     fn unnamed(&mut self, kind: Kind, item: Json<'a>, tag: Field<'a>) {
         let name = item
             .get("status")

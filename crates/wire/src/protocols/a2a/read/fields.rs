@@ -8,7 +8,7 @@ use crate::a2a::event::{A2aEvent, Flag};
 use crate::event::{Defect, DefectKind, Spanned, Text};
 use crate::json::{Json, Span, Type};
 
-/// One event can have a fault in each of a million parts; a few are enough to report.
+/// The most defects that one event gets. It could have one in each of a million parts.
 const MAX_DEFECTS: usize = 32;
 
 pub(super) struct Reader<'r, 'a> {
@@ -108,10 +108,10 @@ impl<'r, 'a> Reader<'r, 'a> {
         }
         let joined = key.replace('_', "");
         let is_meant = |name: &&str| name.eq_ignore_ascii_case(&joined) && *name != joined;
-        let index = names
-            .iter()
-            .position(is_meant)
-            .filter(|_| value.kind() != Type::Null)?;
+        let index = names.iter().position(is_meant)?;
+        if value.kind() == Type::Null {
+            return None;
+        }
         let message = format_args!("`{key}` must be spelled `{}`", names[index]);
         self.defect(DefectKind::Schema, value.key_span(), message);
         Some(index)
@@ -130,7 +130,8 @@ impl<'r, 'a> Reader<'r, 'a> {
     pub fn typed(&mut self, field: Field<'a>, expected: Type) -> Option<Json<'a>> {
         let value = field.value?;
         if value.kind() != expected {
-            let (found, expected) = (value.kind().described(), expected.described());
+            let found = value.kind().described();
+            let expected = expected.described();
             let message = format_args!("`{}` is {found}, but must be {expected}", field.name);
             self.defect(DefectKind::Schema, value.span(), message);
             return None;
@@ -138,7 +139,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         Some(value)
     }
 
-    /// A mistyped value is still read, as it was written.
+    /// Reads a string field. A mistyped value is still read, as it was written.
     #[inline(always)]
     pub fn text(&mut self, field: Field<'a>) -> Option<Text<'a>> {
         let value = field.value?;
@@ -196,8 +197,12 @@ impl<'r, 'a> Reader<'r, 'a> {
     #[inline(always)]
     pub fn tag(&mut self, owner: Owner<'a>, kind: Field<'a>) {
         match kind.value {
-            Some(value) => _ = self.event.evidence.tagged.get_or_insert(value.key_span()),
-            None if self.shape == JsonEncoding::Tagged => _ = self.require(owner, kind),
+            Some(value) => {
+                self.event.evidence.tagged.get_or_insert(value.key_span());
+            }
+            None if self.shape == JsonEncoding::Tagged => {
+                self.require(owner, kind);
+            }
             None => {}
         }
     }

@@ -108,7 +108,7 @@ impl<'a> Reader<'_, 'a> {
     }
 }
 
-/// In 1.0, `"data": null` is a value.
+/// A part's `"data": null`, which in 1.0 is a value.
 fn null_data(part: Json<'_>, shape: JsonEncoding) -> Option<Json<'_>> {
     let is_file = ["raw", "url", "file"]
         .iter()

@@ -37,11 +37,11 @@ impl<'a> Reader<'_, 'a> {
         self.event
             .defects
             .retain(|defect| !defect.message.ends_with("has no `kind`"));
-        let signs = &self.event.evidence;
+        let evidence = &self.event.evidence;
         let foreign = match self.shape {
-            JsonEncoding::Tagged => signs.proto.or(signs.proto10),
-            JsonEncoding::Proto03 => signs.tagged.or(signs.proto10),
-            JsonEncoding::Proto10 => signs.tagged.or(signs.proto03),
+            JsonEncoding::Tagged => evidence.proto.or(evidence.proto10),
+            JsonEncoding::Proto03 => evidence.tagged.or(evidence.proto10),
+            JsonEncoding::Proto10 => evidence.tagged.or(evidence.proto03),
         };
         if let Some(span) = foreign {
             self.event.defects.clear();
@@ -122,7 +122,7 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    /// The fields that both kinds of update have.
+    /// Reads the fields that both kinds of update have.
     fn update(&mut self, owner: Owner<'a>, [kind, task_id, context_id, metadata]: [Field<'a>; 4]) {
         self.tag(owner, kind);
         self.event.task_id = self.required_text(owner, task_id);
@@ -169,7 +169,8 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    /// Proto-JSON readers refuse a time with no zone. Elsewhere it is any string.
+    /// Checks a timestamp. Proto-JSON readers refuse a time with no zone, and elsewhere it is any
+    /// string.
     fn timestamp(&mut self, text: Text<'a>) -> Cow<'a, str> {
         if self.shape != JsonEncoding::Tagged && text.value.parse::<jiff::Timestamp>().is_err() {
             self.defect(
@@ -187,16 +188,17 @@ impl<'a> Reader<'_, 'a> {
         if let Ok(number) = name.value.parse() {
             return State::from_number(number);
         }
-        let (state, signs) = (State::from_name(&name.value), &mut self.event.evidence);
+        let state = State::from_name(&name.value);
+        let evidence = &mut self.event.evidence;
         if name.value.starts_with("TASK_STATE_") {
-            signs.proto.get_or_insert(name.span);
+            evidence.proto.get_or_insert(name.span);
             if name.value == CANCELLED_IN_0_3 {
-                signs.hints_at_proto03 = true;
+                evidence.hints_at_proto03 = true;
             } else if state == State::Canceled {
-                signs.proto10.get_or_insert(name.span);
+                evidence.proto10.get_or_insert(name.span);
             }
         } else if state != State::Unknown {
-            signs.tagged.get_or_insert(name.span);
+            evidence.tagged.get_or_insert(name.span);
         }
         state
     }
@@ -218,10 +220,13 @@ impl<'a> Reader<'_, 'a> {
         let mut shape = self.shape;
         match (shape, parts.value, content.value) {
             (JsonEncoding::Tagged, ..) | (_, None, None) => {}
-            (_, Some(json), _) => _ = self.event.evidence.proto10.get_or_insert(json.key_span()),
+            (_, Some(json), _) => {
+                self.event.evidence.proto10.get_or_insert(json.key_span());
+            }
             (_, None, Some(json)) => {
                 self.event.evidence.proto03.get_or_insert(json.key_span());
-                (parts, shape) = (content, JsonEncoding::Proto03);
+                parts = content;
+                shape = JsonEncoding::Proto03;
             }
         }
         let parts = self.parts(owner, parts, shape);
@@ -235,8 +240,12 @@ impl<'a> Reader<'_, 'a> {
 
     fn is_user(&mut self, role: &Text<'a>) -> bool {
         match &*role.value {
-            "user" | "agent" => _ = self.event.evidence.tagged.get_or_insert(role.span),
-            "ROLE_USER" | "ROLE_AGENT" => _ = self.event.evidence.proto.get_or_insert(role.span),
+            "user" | "agent" => {
+                self.event.evidence.tagged.get_or_insert(role.span);
+            }
+            "ROLE_USER" | "ROLE_AGENT" => {
+                self.event.evidence.proto.get_or_insert(role.span);
+            }
             other => self.defect(
                 DefectKind::Schema,
                 role.span,

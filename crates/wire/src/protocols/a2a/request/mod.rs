@@ -6,6 +6,7 @@ mod write;
 pub use read::Call;
 pub use write::{A2aRequest, HttpRequest, ListQuery, Outgoing, Waiting, Webhook};
 
+/// A method of A2A.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Send,
@@ -29,7 +30,7 @@ struct Names {
     /// The JSON-RPC and gRPC method in 1.0.
     new: &'static str,
     verb: &'static str,
-    /// `{}` stands for an id.
+    /// The HTTP+JSON route, in which `{}` stands for an id.
     route: &'static str,
 }
 
@@ -39,7 +40,7 @@ macro_rules! names {
     };
 }
 
-/// In the order of [`Operation`].
+/// The names of each operation, in the order of [`Operation`].
 const NAMES: [Names; 11] = names! {
     Send "message/send" "SendMessage" POST "message:send"
     Stream "message/stream" "SendStreamingMessage" POST "message:stream"
@@ -89,12 +90,12 @@ impl Operation {
         matches!(self, Self::Stream | Self::Subscribe)
     }
 
-    /// It answers with a Task that has no wrapper key, and that need not be over.
+    /// Whether it answers with a Task that has no wrapper key, and that need not be over.
     pub fn looks_up_a_task(self) -> bool {
         matches!(self, Self::Get | Self::Cancel)
     }
 
-    /// It answers with tasks or messages, so the rules can judge the reply.
+    /// Whether it answers with tasks or messages, so that the rules can judge the reply.
     pub fn gives_events(self) -> bool {
         self == Self::Send || self.streams() || self.looks_up_a_task()
     }

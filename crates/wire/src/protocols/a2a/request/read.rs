@@ -7,24 +7,25 @@ use super::{NAMES, Names, OLD_CARD_ROUTE, Operation, Waiting};
 use crate::a2a::types::{Ids, Message};
 use crate::a2a::{A2aVariant, Binding, JsonEncoding, Version};
 
+/// What an A2A request asks for.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub operation: Operation,
-    /// 0.2 reads as 0.3: their requests look alike.
+    /// The version and binding. 0.2 reads as 0.3, since their requests look alike.
     pub protocol: A2aVariant,
     pub rpc_id: Option<Value>,
-    /// `None` unless the request holds a message with parts.
+    /// The message, if the request holds one with parts.
     pub message: Option<Message>,
-    /// Those of the message, or the task that the operation is about.
+    /// The ids in the message, or the task that the operation is about.
     pub ids: Ids,
-    /// On HTTP+JSON, the body with the query's values added as strings.
+    /// The parameters. On HTTP+JSON they are the body, with the query's values added as strings.
     pub params: Value,
     /// The second id of a push notification route.
     pub config_id: Option<String>,
 }
 
 impl Call {
-    /// `None` if this is no A2A call.
+    /// Reads a request. `None` if it is no A2A call.
     pub fn read(verb: &str, url: &str, body: &Value) -> Option<Self> {
         if let Some(operation) = Operation::of_grpc_path(url) {
             return Some(Self::new(operation, A2aVariant::GRPC, body.clone()));
@@ -115,7 +116,7 @@ impl Call {
             ),
         };
         let message = crate::a2a::read::message(&params["message"], protocol)
-            .filter(|it| !it.parts.is_empty());
+            .filter(|message| !message.parts.is_empty());
         Self {
             operation,
             protocol,
@@ -154,14 +155,15 @@ impl Call {
 }
 
 impl Names {
-    /// The path before the route, and the ids in it.
+    /// Matches a request against this route, and gives the path before the route and the ids in it.
     fn matches<'a>(&self, verb: &str, path: &'a str) -> Option<(&'a str, Vec<String>)> {
         // The specification gives subscribe both verbs.
         if verb != self.verb && !(self.operation == Operation::Subscribe && verb == "GET") {
             return None;
         }
         let is_old_card = self.operation == Operation::ExtendedCard && path.ends_with("/v1/card");
-        let (mut prefix, mut ids) = (path, Vec::new());
+        let mut prefix = path;
+        let mut ids = Vec::new();
         for pattern in if is_old_card {
             OLD_CARD_ROUTE
         } else {

@@ -16,6 +16,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'.')
     .remove(b'~');
 
+/// Something to ask of an agent, in any version and binding.
 #[derive(Clone, Debug)]
 pub enum A2aRequest {
     Send(Outgoing),
@@ -51,6 +52,7 @@ pub struct Webhook {
     pub token: String,
 }
 
+/// Which tasks to list, and how much of each.
 #[derive(Clone, Debug, Default)]
 pub struct ListQuery {
     pub context_id: Option<String>,
@@ -67,12 +69,12 @@ pub struct ListQuery {
 #[derive(Clone, Debug, Default)]
 pub struct HttpRequest {
     pub method: &'static str,
-    /// Below the endpoint, and percent-encoded.
+    /// The path below the endpoint, percent-encoded.
     pub route: String,
     pub query: Vec<(String, String)>,
     pub body: String,
     pub streams: bool,
-    /// In place of the right `A2A-Version`.
+    /// A version to send in place of the right `A2A-Version`.
     pub claimed_version: Option<&'static str>,
 }
 
@@ -92,7 +94,8 @@ impl HttpRequest {
         }
     }
 
-    /// An id is the agent's text, and must not reach into other routes.
+    /// Encodes an id as one segment of a path. It is the agent's text, and must not reach into
+    /// other routes.
     pub fn segment(id: &str) -> String {
         // A URL parser takes these for steps along the path, however they are encoded.
         let id = if matches!(id, "" | "." | "..") {
@@ -112,9 +115,9 @@ impl HttpRequest {
                 self.route
             ));
         }
-        self.query
-            .iter()
-            .for_each(|(name, value)| _ = url.query_pairs_mut().append_pair(name, value));
+        for (name, value) in &self.query {
+            url.query_pairs_mut().append_pair(name, value);
+        }
         url
     }
 }
@@ -154,8 +157,9 @@ impl Operation {
         tenant: Option<&str>,
         rpc_id: &str,
     ) -> HttpRequest {
-        let (names, is_old) = (self.names(), protocol.version < Version::V10);
-        let tenant = tenant.filter(|_| !is_old);
+        let names = self.names();
+        let is_old = protocol.version < Version::V10;
+        let tenant = if is_old { None } else { tenant };
         if protocol.binding == Binding::Rest {
             return HttpRequest {
                 streams: self.streams(),
@@ -225,11 +229,11 @@ impl Outgoing {
         match (self.waiting, protocol.version) {
             (Waiting::Stream, _) | (Waiting::Block, Version::V10) => {}
             (Waiting::ReturnAtOnce, Version::V10) => {
-                _ = configuration.insert("returnImmediately".into(), json!(true))
+                configuration.insert("returnImmediately".into(), json!(true));
             }
             // `blocking` has no stated default.
             (waiting, _) => {
-                _ = configuration.insert("blocking".into(), json!(waiting == Waiting::Block))
+                configuration.insert("blocking".into(), json!(waiting == Waiting::Block));
             }
         }
         if let Some(Webhook { url, token }) = &self.webhook {
