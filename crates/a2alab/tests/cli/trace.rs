@@ -156,7 +156,6 @@ fn a_stream_that_stays_open_is_closed_by_us() {
 }
 
 #[test]
-#[ignore = "does not hold yet"]
 fn one_message_on_a_stream_that_stays_open_ends_the_turn() {
     let agent = Canned::agent(|exchange| {
         let message = json!({"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": "Hi"}]});

@@ -133,7 +133,6 @@ proptest! {
     #![proptest_config(ProptestConfig { max_shrink_iters: 16, ..config(40) })]
 
     #[test]
-    #[ignore = "does not hold yet"]
     fn every_command_reads_the_true_answer_and_ending(scenario in scenario::scenarios()) {
         commands::assert_all_agree(&scenario);
     }

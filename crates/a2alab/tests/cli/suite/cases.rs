@@ -92,7 +92,6 @@ fn every_expectation_can_fail() {
 }
 
 #[test]
-#[ignore = "does not hold yet"]
 fn the_expected_answer_obeys_the_suites_conventions() {
     let agent = Canned::agent(|exchange| {
         let named = |name: &str, text| {
