@@ -169,15 +169,14 @@ fn credentials_are_sent_and_reach_no_output() {
 fn a_watched_process_is_plotted() {
     let lab = Lab::new();
     let agent = holding();
-    let flags = format!(
-        "-c 1 --duration 3s --grace 0 --watch-pid {} -o load.html",
-        std::process::id()
-    );
-    assert!(
-        load(&lab, &agent.url, &flags).exits(0).json()["seconds"][0]["agent"]["memory_mib"]
-            .as_f64()
-            > Some(1.0)
-    );
+    let memory = with_enough_time("a sample of the process", |time| {
+        // The process is sampled once a second.
+        let duration = millis(time * 6);
+        let pid = std::process::id();
+        let flags = format!("-c 1 --duration {duration} --grace 0 --watch-pid {pid} -o load.html");
+        load(&lab, &agent.url, &flags).exits(0).json()["seconds"][0]["agent"]["memory_mib"].as_f64()
+    });
+    assert!(memory > 1.0);
     assert!(lab.read("load.html").contains("memory, MiB"));
 }
 

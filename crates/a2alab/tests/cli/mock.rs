@@ -1,6 +1,6 @@
 use a2alab_check::rules;
 
-use crate::support::{Lab, rules as fired};
+use crate::support::{Lab, millis, rules as fired, with_enough_time};
 
 /// The faults that take from 6 to 21 seconds. Unit tests play them on a simulated clock.
 const SLOW: [&str; 3] = ["slow-first-content", "slow-total", "stall"];
@@ -32,7 +32,7 @@ fn every_fault_is_found_over_real_http() {
 #[test]
 fn delay_paces_the_chunks_and_limits_can_be_tightened() {
     let lab = Lab::new();
-    let mock = lab.mock(&["--chunks", "3", "--delay", "150ms"]);
+
     let limits = [
         "--max-first-content",
         "50ms",
@@ -41,10 +41,15 @@ fn delay_paces_the_chunks_and_limits_can_be_tightened() {
         "--max-total",
         "200ms",
     ];
-    let run = lab
-        .run(&[&["trace", &mock.url, "-o", "json"][..], &limits].concat())
-        .exits(0)
-        .first_run();
+    // A client that falls behind reads several chunks at once, and sees no gap between them.
+    let run = with_enough_time("the chunks to arrive apart", |delay| {
+        let mock = lab.mock(&["--chunks", "3", "--delay", &millis(delay)]);
+        let run = lab
+            .run(&[&["trace", &mock.url, "-o", "json"][..], &limits].concat())
+            .exits(0)
+            .first_run();
+        (run["metrics"]["longest_gap_ms"].as_f64() > Some(50.0)).then_some(run)
+    });
     assert_eq!(run["answer"], "chunk-1 chunk-2 chunk-3 ");
     assert!(SLOW.iter().all(|rule| fired(&run).contains(rule)), "{run}");
 }
