@@ -1,14 +1,14 @@
-//! Two load results, and whether the second is worse.
+//! Compares two load results, and decides whether the second is worse.
 
 use a2alab_check::compare::{Allowance, Metric, SlowerLimit};
 use a2alab_check::report::Severity;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::LoadResult;
-use crate::result::{Streams, Times};
+use crate::result::{LoadResult, Streams, Times};
 
-/// A rise in failures counts from this many standard errors on, so that chance seldom fails a build.
+/// A rise in failures counts only above this many standard errors, so that chance seldom fails a
+/// build.
 const STANDARD_ERRORS: f64 = 3.0;
 
 /// What `compare` says of two load results.
@@ -36,7 +36,7 @@ pub struct LoadComparison {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Difference {
-    /// As a threshold names it.
+    /// The name of the measure, as a threshold spells it.
     pub measure: String,
     /// `ms`, `%`, or empty for a plain number.
     pub unit: &'static str,
@@ -46,57 +46,30 @@ pub struct Difference {
 }
 
 impl LoadComparison {
-    /// Fails with the metric of a limit that a side has no time for.
+    /// Compares `b` with `a`. Fails with the metric of a limit that one side has no time for.
     pub fn new(
         [label_a, label_b]: [String; 2],
         [a, b]: [&LoadResult; 2],
         limits: &[SlowerLimit],
     ) -> Result<Self, Metric> {
-        let only_in = |own: &LoadResult, other: &LoadResult| -> Vec<_> {
-            let is_new =
-                |rule: &String| other.found.findings.iter().all(|fired| fired.rule != *rule);
-            own.found
-                .findings
-                .iter()
-                .map(|fired| fired.rule.clone())
-                .filter(is_new)
-                .collect()
-        };
-        let (introduced, mut measures) = (only_in(b, a), differences(a, b));
-        let new_errors = b
+        let introduced = rules_only_in(b, a);
+        let mut reasons: Vec<_> = b
             .found
             .findings
             .iter()
-            .filter(|it| it.severity == Severity::Error && introduced.contains(&it.rule));
-        let mut reasons: Vec<_> = new_errors
-            .map(|it| format!("{} is new, in {} of B's streams", it.rule, it.count))
+            .filter(|fired| fired.severity == Severity::Error && introduced.contains(&fired.rule))
+            .map(|fired| format!("{} is new, in {} of B's streams", fired.rule, fired.count))
             .collect();
+        let mut measures = differences(a, b);
         if fails_more(a.counts.streams, b.counts.streams) {
             measures[0].worse = true;
             reasons.push("more of B's streams fail".to_owned());
         }
-        for SlowerLimit { metric, allowance } in limits {
-            let name = match metric {
-                Metric::LongestGap => "gap.max".to_owned(),
-                _ => metric.name().replace(' ', "-") + ".p95",
-            };
-            let row = measures
-                .iter_mut()
-                .find(|row| row.measure == name)
-                .ok_or(*metric)?;
-            let (old, new) = row.a.zip(row.b).ok_or(*metric)?;
-            let allowed = match allowance {
-                Allowance::Percent(percent) => old * percent / 100.0,
-                Allowance::Time(time) => time.as_secs_f64() * 1e3,
-            };
-            if new - old > allowed {
-                row.worse = true;
-                reasons.push(format!(
-                    "{name} rose by more than {allowance}, from {old:.0} ms to {new:.0} ms"
-                ));
+        for limit in limits {
+            if let Some(reason) = apply_limit(limit, &mut measures)? {
+                reasons.push(reason);
             }
         }
-        let (worse, fixed) = (!reasons.is_empty(), only_in(a, b));
         Ok(Self {
             version: 1,
             kind: "load-comparison",
@@ -104,16 +77,52 @@ impl LoadComparison {
             label_b,
             plan_a: a.plan.clone(),
             plan_b: b.plan.clone(),
-            worse,
+            worse: !reasons.is_empty(),
             reasons,
             introduced,
-            fixed,
+            fixed: rules_only_in(a, b),
             measures,
         })
     }
 }
 
-/// The share of failed streams comes first.
+/// Returns the rules that fired in `result` and not in `other`.
+fn rules_only_in(result: &LoadResult, other: &LoadResult) -> Vec<String> {
+    let fired_in_other =
+        |rule: &String| other.found.findings.iter().any(|fired| fired.rule == *rule);
+    let rules = result.found.findings.iter().map(|fired| &fired.rule);
+    rules
+        .filter(|rule| !fired_in_other(rule))
+        .cloned()
+        .collect()
+}
+
+/// Marks the limit's measure as worse if it rose by more than is allowed, and returns the reason.
+fn apply_limit(limit: &SlowerLimit, measures: &mut [Difference]) -> Result<Option<String>, Metric> {
+    let SlowerLimit { metric, allowance } = limit;
+    let name = match metric {
+        Metric::LongestGap => "gap.max".to_owned(),
+        _ => metric.name().replace(' ', "-") + ".p95",
+    };
+    let row = measures
+        .iter_mut()
+        .find(|row| row.measure == name)
+        .ok_or(*metric)?;
+    let (old, new) = row.a.zip(row.b).ok_or(*metric)?;
+    let allowed = match allowance {
+        Allowance::Percent(percent) => old * percent / 100.0,
+        Allowance::Time(time) => time.as_secs_f64() * 1e3,
+    };
+    if new - old > allowed {
+        row.worse = true;
+        return Ok(Some(format!(
+            "{name} rose by more than {allowance}, from {old:.0} ms to {new:.0} ms"
+        )));
+    }
+    Ok(None)
+}
+
+/// Lists every measure of both results. The first row is the percentage of failed streams.
 fn differences(a: &LoadResult, b: &LoadResult) -> Vec<Difference> {
     let row = |measure: &str, unit, a, b| Difference {
         measure: measure.to_owned(),
@@ -142,26 +151,33 @@ fn differences(a: &LoadResult, b: &LoadResult) -> Vec<Difference> {
             b.events_per_second,
         ),
     ];
-    for ((name, old), (_, new)) in a.counts.timed().zip(b.counts.timed()) {
-        let pairs = Times::STATISTICS
-            .into_iter()
-            .zip(old.statistics().into_iter().zip(new.statistics()));
-        rows.extend(
-            pairs
-                .map(|(statistic, (old, new))| row(&format!("{name}.{statistic}"), "ms", old, new)),
-        );
+    for ((name, times_a), (_, times_b)) in a.counts.timed().zip(b.counts.timed()) {
+        for statistic in Times::STATISTICS {
+            let measure = format!("{name}.{statistic}");
+            rows.push(row(
+                &measure,
+                "ms",
+                times_a.statistic(statistic),
+                times_b.statistic(statistic),
+            ));
+        }
     }
     rows
 }
 
-/// A two-proportion test. Where A had no failure at all, any in B is worse.
+/// Returns whether clearly more of B's streams fail, by a two-proportion test. If A had no failure
+/// at all, any failure in B counts.
 fn fails_more(a: Streams, b: Streams) -> bool {
-    let [(failed_a, ended_a), (failed_b, ended_b)] =
-        [a, b].map(|it| (it.failed as f64, it.failed as f64 + it.completed as f64));
+    if a.failed == 0 && b.failed > 0 {
+        return true;
+    }
+    let failed_a = a.failed as f64;
+    let failed_b = b.failed as f64;
+    let ended_a = failed_a + a.completed as f64;
+    let ended_b = failed_b + b.completed as f64;
     let pooled = (failed_a + failed_b) / (ended_a + ended_b);
-    let error = (pooled * (1.0 - pooled) * (1.0 / ended_a + 1.0 / ended_b)).sqrt();
-    (a.failed == 0 && b.failed > 0)
-        || failed_b / ended_b - failed_a / ended_a > STANDARD_ERRORS * error
+    let standard_error = (pooled * (1.0 - pooled) * (1.0 / ended_a + 1.0 / ended_b)).sqrt();
+    failed_b / ended_b - failed_a / ended_a > STANDARD_ERRORS * standard_error
 }
 
 #[cfg(test)]

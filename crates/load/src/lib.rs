@@ -1,21 +1,25 @@
-//! Many streams at once, each one judged by every rule.
+//! Runs many streams against an agent at once, and checks each one with every rule.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface, apart from the JSON of [`LoadResult`].
 
 mod comparison;
 mod engine;
 mod job;
+mod mix;
 mod plan;
 pub mod result;
 mod schedule;
 mod script;
+mod share;
 mod usage;
 
 pub use comparison::{Difference, LoadComparison};
 pub use engine::{Progress, Running, Sampled};
 pub use job::Job;
-pub use plan::{Mix, Plan, Share};
+pub use mix::Mix;
+pub use plan::Plan;
 pub use result::LoadResult;
-pub use schedule::{Schedule, Stage, Unit};
+pub use schedule::{ParseStageError, Schedule, Stage, Unit};
 pub use script::Script;
+pub use share::{ParseShareError, Share};
 pub use usage::Watcher;

@@ -1,4 +1,5 @@
-//! How much load there is at each moment. It has no clock: times count from the start of the run.
+//! Computes how much load there is at each moment. It reads no clock: all times count from the
+//! start of the run.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,15 +8,16 @@ use std::time::Duration;
 use a2alab_check::{count_of, seconds};
 use a2alab_wire::duration;
 
+/// What a stage's level counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
-    /// A conversation starts when another ends.
+    /// The level is the number of open conversations. One starts when another ends.
     AtOnce,
-    /// Conversations start on time, however many are open.
+    /// The level is a rate. Conversations start on time, however many are open.
     PerSecond,
 }
 
-/// A level that holds, or that moves evenly from one value to another.
+/// A period in which the level of load holds, or moves evenly from one value to another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stage {
     pub unit: Unit,
@@ -24,13 +26,14 @@ pub struct Stage {
     pub duration: Duration,
 }
 
+/// The stages of a run, and the limits on its streams.
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    /// All in one unit.
+    /// The stages, which all have the same unit.
     pub stages: Vec<Stage>,
-    /// Streams in all.
+    /// The most streams that the whole run may start.
     pub count: Option<u64>,
-    /// The most that may be open under a rate.
+    /// The most conversations that may be open under a rate.
     pub most_open: u64,
 }
 
@@ -39,60 +42,86 @@ impl Stage {
     pub const ENDLESS: Duration = Duration::from_secs(365 * 24 * 3600);
     pub const HIGHEST_LEVEL: f64 = 1e6;
 
+    /// Returns the change of the level in one second.
     fn slope(&self) -> f64 {
         (self.to - self.from) / self.duration.as_secs_f64()
     }
 
+    /// Returns how many conversations are due in this stage, if its level is a rate.
     fn arrivals(&self) -> f64 {
         (self.from + self.to) / 2.0 * self.duration.as_secs_f64()
     }
 
-    /// Such as "100 at once" or "0 to 50 a second".
+    /// Returns the time into the stage at which the conversation at `position` in it is due.
+    fn arrival_offset(&self, position: f64) -> Option<Duration> {
+        if position == 0.0 {
+            return Some(Duration::ZERO);
+        }
+        // This solves position = from·t + slope·t²/2, in a form that also holds for a slope of 0.
+        let rate_squared = self.from.powi(2) + 2.0 * self.slope() * position;
+        let rate_then = rate_squared.max(0.0).sqrt();
+        Duration::try_from_secs_f64(2.0 * position / (self.from + rate_then)).ok()
+    }
+
+    /// Describes the stage's load, such as "100 at once" or "0 to 50 a second".
     pub fn load(&self) -> String {
-        let from = if self.from == self.to {
-            String::new()
-        } else {
-            format!("{} to ", self.from)
+        let unit = match self.unit {
+            Unit::AtOnce => "at once",
+            Unit::PerSecond => "a second",
         };
-        format!(
-            "{from}{} {}",
-            self.to,
-            if self.unit == Unit::AtOnce {
-                "at once"
-            } else {
-                "a second"
-            }
-        )
+        if self.from == self.to {
+            format!("{} {unit}", self.to)
+        } else {
+            format!("{} to {} {unit}", self.from, self.to)
+        }
     }
 }
 
+/// Why a text is not a valid stage.
+#[derive(Debug, thiserror::Error)]
+pub enum ParseStageError {
+    #[error(
+        "give DURATION:LEVEL, such as 30s:100, 30s:0..100 for a ramp or 30s:50/s for a rate, \
+         with a level of at most a million"
+    )]
+    Syntax,
+    #[error("{0}")]
+    Duration(&'static str),
+    #[error("a stage must last longer than 0")]
+    ZeroDuration,
+}
+
 impl FromStr for Stage {
-    type Err = &'static str;
+    type Err = ParseStageError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const FORM: &str = "give DURATION:LEVEL, such as 30s:100, 30s:0..100 for a ramp or 30s:50/s for a rate, \
-            with a level of at most a million";
-        let (length, levels) = text.split_once(':').ok_or(FORM)?;
-        let (levels, unit) = levels
-            .strip_suffix("/s")
-            .map_or((levels, Unit::AtOnce), |it| (it, Unit::PerSecond));
-        let level = |text: &str| {
-            let fits = |level: &f64| {
-                (0.0..=Self::HIGHEST_LEVEL).contains(level)
-                    && (unit == Unit::PerSecond || level.fract() == 0.0)
-            };
-            text.parse().ok().filter(fits).ok_or(FORM)
+        let (length, levels) = text.split_once(':').ok_or(ParseStageError::Syntax)?;
+        let duration = duration::parse(length).map_err(ParseStageError::Duration)?;
+        if duration.is_zero() {
+            return Err(ParseStageError::ZeroDuration);
+        }
+        let (levels, unit) = match levels.strip_suffix("/s") {
+            Some(rates) => (rates, Unit::PerSecond),
+            None => (levels, Unit::AtOnce),
         };
         let (from, to) = levels.split_once("..").unwrap_or((levels, levels));
-        let duration = Some(duration::parse(length)?)
-            .filter(|it| !it.is_zero())
-            .ok_or("a stage must last longer than 0")?;
         Ok(Self {
             unit,
-            from: level(from)?,
-            to: level(to)?,
+            from: parse_level(from, unit)?,
+            to: parse_level(to, unit)?,
             duration,
         })
+    }
+}
+
+/// Parses a level. Only a rate may have a fraction.
+fn parse_level(text: &str, unit: Unit) -> Result<f64, ParseStageError> {
+    let level: f64 = text.parse().map_err(|_| ParseStageError::Syntax)?;
+    let is_in_range = (0.0..=Stage::HIGHEST_LEVEL).contains(&level);
+    if is_in_range && (unit == Unit::PerSecond || level.fract() == 0.0) {
+        Ok(level)
+    } else {
+        Err(ParseStageError::Syntax)
     }
 }
 
@@ -103,70 +132,64 @@ impl Schedule {
             .any(|stage| stage.unit == Unit::PerSecond)
     }
 
-    /// No stream starts after this.
+    /// Returns the time after which no stream starts.
     pub fn end(&self) -> Duration {
         self.stages.iter().map(|stage| stage.duration).sum()
     }
 
-    /// Each stage, with its start.
+    /// Returns each stage with its start time.
     pub fn timeline(&self) -> impl Iterator<Item = (Duration, &Stage)> {
-        self.stages.iter().scan(Duration::ZERO, |start, stage| {
-            Some((std::mem::replace(start, *start + stage.duration), stage))
+        let mut end = Duration::ZERO;
+        self.stages.iter().map(move |stage| {
+            let start = end;
+            end += stage.duration;
+            (start, stage)
         })
     }
 
-    /// The most conversations that may ever be open.
+    /// Returns the most conversations that may ever be open.
     pub fn peak(&self) -> u64 {
+        if self.is_rate() {
+            return self.most_open;
+        }
         let levels = self
             .stages
             .iter()
             .map(|stage| stage.from.max(stage.to) as u64);
+        levels.max().unwrap_or(0)
+    }
+
+    /// Returns how many conversations may be open at `time`.
+    pub(crate) fn max_open_at(&self, time: Duration) -> u64 {
         if self.is_rate() {
-            self.most_open
-        } else {
-            levels.max().unwrap_or(0)
+            return self.most_open;
         }
-    }
-
-    /// How many conversations may be open at `time`.
-    pub fn room_at(&self, time: Duration) -> u64 {
-        match self
-            .timeline()
-            .find(|(start, stage)| time < *start + stage.duration)
-        {
-            _ if self.is_rate() => self.most_open,
-            Some((start, stage)) => {
-                (stage.from + stage.slope() * (time - start).as_secs_f64()).ceil() as u64
+        for (start, stage) in self.timeline() {
+            if time < start + stage.duration {
+                let level = stage.from + stage.slope() * (time - start).as_secs_f64();
+                return level.ceil() as u64;
             }
-            None => 0,
         }
+        0
     }
 
-    /// How many conversations are due under a rate.
+    /// Returns how many conversations are due in the whole run, under a rate.
     pub fn arrivals(&self) -> u64 {
         self.stages.iter().map(Stage::arrivals).sum::<f64>().ceil() as u64
     }
 
-    /// When a conversation is due under a rate. `None` if the stages end before it.
+    /// Returns when a conversation is due under a rate, or `None` if the stages end before that.
     pub fn arrival(&self, conversation: u64) -> Option<Duration> {
-        let mut left = conversation as f64;
-        self.timeline().find_map(|(start, stage)| {
+        let mut position = conversation as f64;
+        for (start, stage) in self.timeline() {
             let arrivals = stage.arrivals();
-            if left >= arrivals {
-                left -= arrivals;
-                return None;
+            if position >= arrivals {
+                position -= arrivals;
+            } else if let Some(offset) = stage.arrival_offset(position) {
+                return Some(start + offset);
             }
-            // Solves left = from·t + slope·t²/2, in the form that also holds for a slope of 0.
-            let rate_then = (stage.from.powi(2) + 2.0 * stage.slope() * left)
-                .max(0.0)
-                .sqrt();
-            let time = if left == 0.0 {
-                0.0
-            } else {
-                2.0 * left / (stage.from + rate_then)
-            };
-            Some(start + Duration::try_from_secs_f64(time).ok()?)
-        })
+        }
+        None
     }
 }
 
@@ -199,7 +222,7 @@ mod tests {
     fn room_follows_ramps_and_steps() {
         let schedule = schedule(&["10s:0..100", "5s:30", "1s:0"]);
         let room =
-            [0, 5, 10, 14, 15, 16].map(|second| schedule.room_at(Duration::from_secs(second)));
+            [0, 5, 10, 14, 15, 16].map(|second| schedule.max_open_at(Duration::from_secs(second)));
         assert_eq!((room, schedule.peak()), ([0, 50, 30, 30, 0, 0], 100));
     }
 
@@ -207,7 +230,7 @@ mod tests {
     fn arrivals_fill_the_area_under_the_rate() {
         let schedule = schedule(&["10s:0..20/s", "1s:0/s", "2s:5/s", "10s:20..0/s"]);
         let due = [0, 25, 100, 105, 110, 185, 210]
-            .map(|it| schedule.arrival(it).map(|due| due.as_millis()));
+            .map(|conversation| schedule.arrival(conversation).map(|due| due.as_millis()));
         assert_eq!(
             due,
             [

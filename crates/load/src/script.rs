@@ -1,23 +1,28 @@
-//! What each conversation says.
+//! Builds the message for each turn of each conversation.
 
 use a2alab_check::Nonce;
 use a2alab_client::Prompt;
 use a2alab_wire::a2a::types::Ids;
 
 const PLACEHOLDER: &str = "{{nonce}}";
-/// Carries the nonce in a turn whose text has none, so that the request still says whose it is.
+/// The metadata key that carries the nonce in a turn whose text has none, so that the request still
+/// names its conversation.
 const METADATA_KEY: &str = "a2alab_nonce";
 
+/// The messages that a load run sends.
 #[derive(Debug)]
 pub struct Script {
     texts: Vec<String>,
     template: Prompt,
+    /// The number of turns in each conversation.
     pub turns: u64,
+    /// Whether any of the texts holds `{{nonce}}`.
     pub has_nonce: bool,
 }
 
 impl Script {
-    /// The streams take the `texts` in turn. `template` is the rest of each message.
+    /// Makes a script whose streams take the `texts` in rotation. `template` gives the rest of each
+    /// message.
     pub fn new(texts: Vec<String>, template: Prompt, turns: u64) -> Self {
         Self {
             has_nonce: texts.iter().any(|text| text.contains(PLACEHOLDER)),
@@ -27,34 +32,40 @@ impl Script {
         }
     }
 
+    /// Replaces the texts with what `change` makes of them.
     pub fn with_texts(self, change: impl FnOnce(&[String]) -> Vec<String>) -> Self {
         Self::new(change(&self.texts), self.template, self.turns)
     }
 
-    /// Every stream is sent in the one conversation that the user named.
+    /// Returns whether every stream is sent in one conversation, which the user named.
     pub fn shares_a_conversation(&self) -> bool {
         self.template.ids != Ids::default()
     }
 
-    /// The number of a conversation's stream. Turns count from 0.
-    pub(crate) fn stream(&self, conversation: u64, turn: u64) -> u64 {
+    /// Returns the number of the stream for one turn of a conversation. Turns count from 0.
+    pub(crate) fn stream_number(&self, conversation: u64, turn: u64) -> u64 {
         conversation * self.turns + turn
     }
 
-    /// `ids` continue the conversation.
+    /// Builds the message for one turn. `ids` continue the conversation from the turn before.
     pub(crate) fn prompt(&self, nonce: Nonce, turn: u64, ids: Option<Ids>) -> Prompt {
-        let place = self
-            .stream(nonce.conversation, turn)
-            .checked_rem(self.texts.len() as u64);
-        let text = place.map_or("", |place| &self.texts[place as usize]);
-        let word = format!("{nonce}{}", turn + 1);
-        let mut prompt = self.template.with_text(&text.replace(PLACEHOLDER, &word));
+        let stream = self.stream_number(nonce.conversation, turn);
+        let text = match stream.checked_rem(self.texts.len() as u64) {
+            Some(index) => self.texts[index as usize].as_str(),
+            None => "",
+        };
+        let turn_nonce = format!("{nonce}{}", turn + 1);
+        let mut prompt = self
+            .template
+            .with_text(&text.replace(PLACEHOLDER, &turn_nonce));
         if self.has_nonce && !text.contains(PLACEHOLDER) {
-            prompt.metadata.insert(METADATA_KEY.to_owned(), word.into());
+            prompt
+                .metadata
+                .insert(METADATA_KEY.to_owned(), turn_nonce.into());
         }
-        Prompt {
-            ids: ids.unwrap_or(prompt.ids),
-            ..prompt
+        if let Some(ids) = ids {
+            prompt.ids = ids;
         }
+        prompt
     }
 }

@@ -1,45 +1,44 @@
-//! One user: a message, its stream, and then the next turn.
+//! Plays one user, who sends a message, reads its stream and then takes the next turn.
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use a2alab_check::Nonce;
 
-use super::observer::Observer;
+use super::monitor::StreamMonitor;
 use super::worker::Worker;
 
-/// An agent that is down refuses at once, and asking again at once would only spin.
-const PAUSE_AFTER_NO_ANSWER: Duration = Duration::from_millis(100);
+/// The pause after a request that got no response. An agent that is down refuses at once, and
+/// retrying at once would only spin.
+const PAUSE_AFTER_NO_RESPONSE: Duration = Duration::from_millis(100);
 
-pub async fn hold(worker: Rc<Worker>, conversation: u64, mut due: Instant) {
-    let (common, agent) = (&worker.common, worker.line());
-    let (nonce, mut ids) = (
-        Nonce {
-            run: common.run,
-            conversation,
-        },
-        None,
-    );
-    for turn in (0..).take_while(|turn| common.is_planned(conversation, *turn)) {
-        let number = common.plan.script.stream(conversation, turn);
-        let mut observer = Observer::new(&worker, number);
-        let stop = worker.open(number);
-        agent
-            .send_into(
-                common.plan.script.prompt(nonce, turn, ids),
-                due,
-                &mut observer,
-                stop,
-            )
-            .await;
-        worker.close(number, observer.outcome.was_answered);
-        if !observer.outcome.was_answered && !common.plan.schedule.is_rate() && !worker.is_over() {
-            Box::pin(tokio::time::sleep(PAUSE_AFTER_NO_ANSWER)).await;
+/// Runs the turns of one conversation. The first turn's times count from `due`.
+pub async fn run(worker: Rc<Worker>, conversation: u64, mut due: Instant) {
+    let shared = &worker.shared;
+    let connection = worker.connection();
+    let nonce = Nonce {
+        run: shared.run_id,
+        conversation,
+    };
+    let mut ids = None;
+    let mut turn = 0;
+    while shared.is_planned(conversation, turn) {
+        let number = shared.plan.script.stream_number(conversation, turn);
+        let mut monitor = StreamMonitor::new(&worker, number);
+        let stop = worker.open_stream(number);
+        let prompt = shared.plan.script.prompt(nonce, turn, ids);
+        connection.send_into(prompt, due, &mut monitor, stop).await;
+        worker.close_stream(number, monitor.got_response);
+        if !monitor.got_response && !shared.plan.schedule.is_rate() && !worker.is_over() {
+            // The box keeps the timer out of the memory of every other conversation.
+            Box::pin(tokio::time::sleep(PAUSE_AFTER_NO_RESPONSE)).await;
         }
-        (ids, due) = (observer.outcome.sequel, Instant::now());
+        ids = monitor.next_turn_ids;
+        due = Instant::now();
         if ids.is_none() || worker.is_over() {
             break;
         }
+        turn += 1;
     }
-    worker.leave();
+    worker.end_conversation();
 }

@@ -1,13 +1,14 @@
 //! Runs a plan on worker threads, and gathers what they count each second.
 
-mod clock;
-mod common;
 mod conversation;
-mod launcher;
-mod leashes;
-mod observer;
+mod counters;
+mod deadlines;
+mod housekeeping;
+mod monitor;
 mod sample;
-mod tally;
+mod scheduler;
+mod shared;
+mod thread;
 mod worker;
 
 use std::collections::BTreeSet;
@@ -16,152 +17,176 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use a2alab_client::Connection;
-use common::Common;
+use counters::WorkerReport;
 use jiff::Timestamp;
 pub use sample::Sampled;
-use tally::Report;
-use tokio::sync::{mpsc, oneshot};
+use shared::SharedState;
+use tokio::sync::mpsc;
+use worker::RunStart;
 
-use crate::result::{Limit, Second, second_in};
-use crate::{LoadResult, Plan, Watcher};
+use crate::plan::Plan;
+use crate::result::{LimitKind, LoadResult, Second, second_entry};
+use crate::usage::Watcher;
 
-/// Notices can hold what an agent sent, so there may be no end of different ones.
-const MOST_NOTICES: usize = 20;
+/// The most notices that one run shows. They can quote the agent, so there may be no end of them.
+const MAX_NOTICES: usize = 20;
+/// Takes the place of a worker's last reported second once the worker is done.
+const WORKER_DONE: u64 = u64::MAX;
 
+/// A load run in progress. Call [`Self::next`] until it returns `None`, and then [`Self::finish`].
 pub struct Running {
-    common: Arc<Common>,
-    reports: mpsc::UnboundedReceiver<Report>,
+    shared: Arc<SharedState>,
+    reports: mpsc::UnboundedReceiver<WorkerReport>,
     result: LoadResult,
     watcher: Option<Watcher>,
     /// The last second that each worker has reported.
-    reported: Vec<Option<u64>>,
-    noticed: BTreeSet<String>,
+    last_reported: Vec<Option<u64>>,
+    shown_notices: BTreeSet<String>,
 }
 
-/// What is new since the last call.
+/// The state of a run after one more report from a worker.
 pub struct Progress<'a> {
     pub so_far: &'a LoadResult,
-    /// A second that every worker has now reported.
+    /// The second that this report completed, if every worker has now reported it.
     pub second: Option<&'a Second>,
+    /// The number of streams that are open now.
     pub open: u64,
+    /// The notices that no earlier report had.
     pub notices: BTreeSet<String>,
 }
 
 impl Running {
-    /// Returns at the start of the run, which is not before every worker is ready.
+    /// Starts the workers. Returns when the run begins, which is not before all of them are ready.
     pub async fn start(
         agent: &Connection,
         plan: Plan,
         mut watcher: Option<Watcher>,
     ) -> io::Result<Self> {
-        let (sender, reports) = mpsc::unbounded_channel();
-        let threads = plan
-            .threads
-            .min(plan.shard.part_of(plan.schedule.peak()))
-            .max(1);
-        let (common, mut starts) = (Arc::new(Common::new(plan, agent.clone())), Vec::new());
-        for (index, share) in common.plan.shard.split(threads).enumerate() {
-            let (ready, is_ready) = oneshot::channel();
-            worker::spawn(index, share, common.clone(), ready, sender.clone())?;
-            starts.push(is_ready);
+        let (report_sender, reports) = mpsc::unbounded_channel();
+        let peak = plan.shard.part_of(plan.schedule.peak());
+        let threads = plan.threads.min(peak).max(1);
+        let shared = Arc::new(SharedState::new(plan, agent.clone()));
+
+        let mut preparing = Vec::new();
+        for (index, share) in shared.plan.shard.split(threads).enumerate() {
+            preparing.push(thread::spawn(
+                index,
+                share,
+                shared.clone(),
+                report_sender.clone(),
+            )?);
         }
-        let mut signals = Vec::new();
-        for is_ready in starts {
-            signals.push(is_ready.await.map_err(io::Error::other)??);
+        let mut start_senders = Vec::new();
+        for ready in preparing {
+            start_senders.push(ready.await.map_err(io::Error::other)??);
         }
-        let lateness = wait_until(common.plan.start_at).await;
-        let mut result = LoadResult::new(&common.plan);
+
+        let seconds_late = wait_until(shared.plan.start_at).await;
+        let mut result = LoadResult::new(&shared.plan);
         result.set_agent(agent.url(), agent.speech());
-        if lateness > 0 {
-            result.found.reach(Limit::LateStart, lateness);
+        if seconds_late > 0 {
+            result.found.add_limit(LimitKind::LateStart, seconds_late);
         }
-        let start = worker::Start {
+        let start = RunStart {
             origin: Instant::now(),
-            first_second: lateness,
+            first_second: seconds_late,
         };
-        signals
-            .into_iter()
-            .for_each(|signal| _ = signal.send(start));
-        watcher.as_mut().and_then(Watcher::read);
-        let reported = vec![None; threads as usize];
+        for sender in start_senders {
+            _ = sender.send(start);
+        }
+        if let Some(watcher) = &mut watcher {
+            // This discards the CPU time that the agent used before the run.
+            watcher.read();
+        }
         Ok(Self {
-            common,
+            shared,
             reports,
             result,
             watcher,
-            reported,
-            noticed: BTreeSet::new(),
+            last_reported: vec![None; threads as usize],
+            shown_notices: BTreeSet::new(),
         })
     }
 
-    /// `None` once every worker is done. Nothing is lost if this future is dropped.
+    /// Waits for a worker's next report, and adds it to the result. Returns `None` once every
+    /// worker is done. Nothing is lost if this future is dropped.
     pub async fn next(&mut self) -> Option<Progress<'_>> {
-        let Report {
-            worker,
-            second,
-            is_last,
-            until,
-            mut counts,
-            found,
-            mut notices,
-        } = self.reports.recv().await?;
-        let result = &mut self.result;
-        result.duration_ms = result.duration_ms.max(until.as_micros() as f64 / 1e3);
-        result.counts.merge(&counts);
-        result.found.merge(found);
-        counts
-            .times_mut()
-            .into_iter()
-            .for_each(|times| times.coarsen());
-        second_in(&mut result.seconds, second).counts.merge(&counts);
+        let mut report = self.reports.recv().await?;
+        let completed = self.mark_reported(&report);
 
-        let whole_before = self.reported.iter().min().copied().flatten();
-        self.reported[worker] = Some(if is_last { u64::MAX } else { second });
-        let whole = self
-            .reported
-            .iter()
-            .min()
-            .copied()
-            .flatten()
-            .filter(|it| Some(*it) > whole_before && *it < u64::MAX);
-        if let Some(second) = whole {
-            second_in(&mut result.seconds, second).agent =
-                self.watcher.as_mut().and_then(Watcher::read);
+        let result = &mut self.result;
+        result.duration_ms = result
+            .duration_ms
+            .max(report.until.as_micros() as f64 / 1e3);
+        result.counts.merge(&report.counts);
+        result.found.merge(report.found);
+        for times in report.counts.times_mut() {
+            times.coarsen();
         }
-        notices.retain(|notice| {
-            self.noticed.len() < MOST_NOTICES && self.noticed.insert(notice.clone())
-        });
-        let second =
-            whole.and_then(|whole| self.result.seconds.iter().rfind(|it| it.second == whole));
+        second_entry(&mut result.seconds, report.second)
+            .counts
+            .merge(&report.counts);
+
+        let mut completed_second = None;
+        if let Some(second) = completed {
+            let entry = second_entry(&mut result.seconds, second);
+            entry.agent = self.watcher.as_mut().and_then(Watcher::read);
+            completed_second = self
+                .result
+                .seconds
+                .iter()
+                .rfind(|entry| entry.second == second);
+        }
+        let shown = &mut self.shown_notices;
+        report
+            .notices
+            .retain(|notice| shown.len() < MAX_NOTICES && shown.insert(notice.clone()));
         Some(Progress {
             so_far: &self.result,
-            second,
-            open: self.common.open(),
-            notices,
+            second: completed_second,
+            open: self.shared.open_streams(),
+            notices: report.notices,
         })
     }
 
-    /// Aborts the open streams. Their counts still come.
-    pub fn interrupt(&mut self) {
-        self.result.interrupted = true;
-        self.common.stop();
+    /// Notes how far a worker has got, and returns the second that its report completes, if any.
+    fn mark_reported(&mut self, report: &WorkerReport) -> Option<u64> {
+        let before = self.last_reported_by_all();
+        self.last_reported[report.worker] = Some(if report.is_last {
+            WORKER_DONE
+        } else {
+            report.second
+        });
+        let now = self.last_reported_by_all()?;
+        (Some(now) > before && now != WORKER_DONE).then_some(now)
     }
 
-    /// Once [`Self::next`] has given `None`.
+    fn last_reported_by_all(&self) -> Option<u64> {
+        self.last_reported.iter().min().copied().flatten()
+    }
+
+    /// Aborts the open streams. [`Self::next`] still reports their counts.
+    pub fn interrupt(&mut self) {
+        self.result.interrupted = true;
+        self.shared.stop();
+    }
+
+    /// Returns the result and the sampled streams. Call it once [`Self::next`] has returned `None`.
     pub fn finish(mut self) -> (LoadResult, Vec<Sampled>) {
         // The exchanges may have fallen back on another address or version.
-        let agent = &self.common.agent;
+        let agent = &self.shared.agent;
         self.result.set_agent(agent.url(), agent.speech());
-        self.result.conclude();
-        (self.result, self.common.sample.take())
+        self.result.compute_summary();
+        (self.result, self.shared.sampler.take())
     }
 }
 
-/// Returns the whole seconds by which `start` has already passed.
+/// Sleeps until `start`, and returns the whole seconds by which it had already passed.
 async fn wait_until(start: Option<Timestamp>) -> u64 {
-    let Some(wait) = start.map(|start| start.duration_since(Timestamp::now())) else {
+    let Some(start) = start else {
         return 0;
     };
+    let wait = start.duration_since(Timestamp::now());
     tokio::time::sleep(Duration::try_from(wait).unwrap_or_default()).await;
     wait.as_secs().min(0).unsigned_abs()
 }

@@ -1,13 +1,14 @@
-//! The streams that are kept whole. Failed ones take the places of healthy ones.
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+//! Keeps the records of a few whole streams, and prefers failed streams to healthy ones.
 
 use a2alab_capture::Record;
 use a2alab_wire::MIB;
+use parking_lot::Mutex;
 
-/// A longer stream is left out, since half of one would get another verdict.
-const LARGEST: usize = 8 * MIB;
+/// The size of the largest stream that is kept. A longer one is left out whole, since a part of it
+/// would get another verdict.
+const MAX_STREAM_SIZE: usize = 8 * MIB;
 
+/// The records of one sampled stream.
 #[derive(Debug, Default)]
 pub struct Sampled {
     pub records: Vec<Record>,
@@ -17,69 +18,69 @@ pub struct Sampled {
 
 impl Sampled {
     pub(super) fn push(&mut self, record: &Record) {
-        self.size += size_of::<Record>()
-            + if let Record::Chunk(chunk) = record {
-                chunk.bytes.len()
-            } else {
-                0
-            };
-        if self.size > LARGEST {
-            self.records = Vec::new()
+        self.size += size_of::<Record>();
+        if let Record::Chunk(chunk) = record {
+            self.size += chunk.bytes.len();
+        }
+        if self.size > MAX_STREAM_SIZE {
+            self.records = Vec::new();
         } else {
-            self.records.push(record.clone())
+            self.records.push(record.clone());
         }
     }
 }
 
-pub struct Sample {
-    most: usize,
-    state: Mutex<State>,
+/// Chooses which streams are recorded, and holds those that are kept.
+pub struct Sampler {
+    capacity: usize,
+    state: Mutex<SamplerState>,
 }
 
 #[derive(Default)]
-struct State {
-    under_way: usize,
+struct SamplerState {
+    /// The number of open streams that are being recorded.
+    recording: usize,
     kept: Vec<Sampled>,
 }
 
-impl Sample {
-    pub fn new(most: usize) -> Self {
+impl Sampler {
+    pub fn new(capacity: usize) -> Self {
         Self {
-            most,
+            capacity,
             state: Mutex::default(),
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Somewhere to record a stream, while a place could still go to it.
+    /// Returns a buffer to record a new stream in, if the sample could still have room for it.
     pub fn begin(&self) -> Option<Box<Sampled>> {
-        let mut state = self.state();
-        let has_room =
-            state.under_way + state.kept.iter().filter(|kept| kept.has_failed).count() < self.most;
-        state.under_way += usize::from(has_room);
-        has_room.then(Box::default)
+        let mut state = self.state.lock();
+        let failed = state.kept.iter().filter(|kept| kept.has_failed).count();
+        if state.recording + failed >= self.capacity {
+            return None;
+        }
+        state.recording += 1;
+        Some(Box::default())
     }
 
-    pub fn end(&self, stream: Sampled, has_failed: bool) {
-        let mut state = self.state();
-        state.under_way -= 1;
-        let stream = Sampled {
-            has_failed,
-            ..stream
-        };
-        let is_full = state.kept.len() == self.most;
-        match state.kept.iter().rposition(|kept| !kept.has_failed) {
-            _ if stream.records.is_empty() => {}
-            _ if !is_full => state.kept.push(stream),
-            Some(healthy) if has_failed => state.kept[healthy] = stream,
-            _ => {}
+    /// Keeps a stream that has ended if there is room, or if it failed and a healthy one can go.
+    pub fn end(&self, mut stream: Sampled, has_failed: bool) {
+        stream.has_failed = has_failed;
+        let mut state = self.state.lock();
+        state.recording -= 1;
+        if stream.records.is_empty() {
+            return;
+        }
+        if state.kept.len() < self.capacity {
+            state.kept.push(stream);
+        } else if has_failed
+            && let Some(healthy) = state.kept.iter_mut().rfind(|kept| !kept.has_failed)
+        {
+            *healthy = stream;
         }
     }
 
+    /// Takes the streams that were kept.
     pub fn take(&self) -> Vec<Sampled> {
-        std::mem::take(&mut self.state().kept)
+        std::mem::take(&mut self.state.lock().kept)
     }
 }

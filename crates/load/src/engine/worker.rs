@@ -1,4 +1,4 @@
-//! One thread with a runtime, connections and counts of its own.
+//! The state of one worker thread, which has connections, deadlines and counters of its own.
 
 use std::cell::{Cell, RefCell};
 use std::io;
@@ -12,171 +12,187 @@ use a2alab_check::rules::{self, Needs};
 use a2alab_client::Connection;
 use a2alab_http::client::Dialer;
 use a2alab_wire::a2a::card::Card;
-use tokio::runtime::{Builder, LocalOptions};
-use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::sync::{Notify, oneshot};
 
-use super::common::Common;
-use super::leashes::Leashes;
-use super::tally::{Report, Tally};
-use super::{clock, launcher};
-use crate::Share;
+use super::counters::WorkerCounters;
+use super::deadlines::Deadlines;
+use super::shared::SharedState;
+use crate::result::LimitKind;
+use crate::schedule::Stage;
+use crate::share::Share;
 
-/// Streams that may share an HTTP/2 connection. Servers allow at least this many, and queue the rest unseen.
-const STREAMS_A_LINE: u64 = 100;
-/// A run that only a count would end gives up on an agent that has been gone for this long.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// The most streams that share one HTTP/2 connection. Servers allow at least this many, and queue
+/// any more without saying so.
+const STREAMS_PER_CONNECTION: u64 = 100;
+/// A run that only a count would end gives up once the agent has not responded for this long.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(10);
 
+/// The moment at which a run starts, which is the same for all workers.
 #[derive(Clone, Copy, Debug)]
-pub struct Start {
+pub struct RunStart {
     pub origin: Instant,
-    /// More than 0 in a shard that is late.
+    /// The number of the run's first second. It is more than 0 in a shard that started late.
     pub first_second: u64,
 }
 
-/// A worker answers once it is ready, and then waits for its start.
-pub type Ready = oneshot::Sender<io::Result<oneshot::Sender<Start>>>;
+/// What a worker sends once it is ready: the channel on which it waits for the run's start.
+pub type Readiness = io::Result<oneshot::Sender<RunStart>>;
 
 pub struct Worker {
-    pub common: Arc<Common>,
-    pub share: Share,
-    pub start: Start,
+    pub shared: Arc<SharedState>,
+    /// This worker's part of the conversations that may be open at once.
+    share: Share,
+    pub start: RunStart,
     pub options: Arc<Options>,
     pub options_for_slow_readers: Arc<Options>,
     pub card: Option<Arc<Card>>,
     pub dialer: Arc<Dialer>,
-    pub tally: RefCell<Tally>,
-    pub leashes: RefCell<Leashes>,
-    pub conversations: Cell<u64>,
-    /// Rung when a conversation ends.
-    pub room: Notify,
-    /// Each conversation holds a clone of one, so its count says how full it is.
-    lines: RefCell<Vec<Rc<Connection>>>,
-    unanswered_since: Cell<Option<Instant>>,
-}
-
-pub fn spawn(
-    index: usize,
-    share: Share,
-    common: Arc<Common>,
-    ready: Ready,
-    reports: mpsc::UnboundedSender<Report>,
-) -> io::Result<()> {
-    let work = move || match Builder::new_current_thread()
-        .enable_all()
-        .build_local(LocalOptions::default())
-    {
-        Ok(runtime) => {
-            runtime.block_on(async {
-                let Some(worker) = Worker::prepare(share, common, ready).await else {
-                    return;
-                };
-                clock::keep(index, &worker, reports, launcher::run(&worker)).await;
-            });
-            runtime.shutdown_background();
-        }
-        Err(error) => _ = ready.send(Err(error)),
-    };
-    std::thread::Builder::new()
-        .name(format!("load-{index}"))
-        .spawn(work)
-        .map(drop)
+    pub counters: RefCell<WorkerCounters>,
+    pub deadlines: RefCell<Deadlines>,
+    pub open_conversations: Cell<u64>,
+    pub conversation_ended: Notify,
+    /// Each conversation holds a clone of one, so its reference count says how full it is.
+    connections: RefCell<Vec<Rc<Connection>>>,
+    no_response_since: Cell<Option<Instant>>,
 }
 
 impl Worker {
-    /// `None` if the run is called off before it starts.
-    async fn prepare(share: Share, common: Arc<Common>, ready: Ready) -> Option<Rc<Self>> {
-        let (dialer, schedule) = (Arc::<Dialer>::default(), &common.plan.schedule);
-        let expected = if schedule.is_rate() {
-            1
-        } else {
-            share.part_of(schedule.peak()).div_ceil(STREAMS_A_LINE)
-        };
-        let lines: Vec<_> = (0..expected)
-            .map(|_| Rc::new(common.agent.apart(dialer.clone())))
-            .collect();
-        for line in &lines {
-            if !line.warm_up().await {
-                break;
-            }
-        }
+    /// Opens the worker's connections, reports that it is ready, and waits for the run's start.
+    /// Returns `None` if the run is called off before that.
+    pub async fn prepare(
+        share: Share,
+        shared: Arc<SharedState>,
+        ready: oneshot::Sender<Readiness>,
+    ) -> Option<Rc<Self>> {
+        let dialer = Arc::<Dialer>::default();
+        let connections = open_connections(share, &shared, &dialer).await;
         let options = Options {
             keep_no_body: true,
             mirror_clients: false,
-            ..common.plan.options.clone()
+            ..shared.plan.options.clone()
         };
-        let mut lenient = options.clone();
-        // We cause the delays of a slow reader ourselves, so the timing rules are off for it.
-        lenient.allow.extend(
-            rules::ALL
-                .iter()
-                .filter(|rule| rule.needs != Needs::Nothing),
-        );
-        let (signal, start) = oneshot::channel();
-        ready.send(Ok(signal)).ok()?;
+        let options_for_slow_readers = without_timing_rules(options.clone());
+        let (start_sender, start) = oneshot::channel();
+        ready.send(Ok(start_sender)).ok()?;
+        let start = start.await.ok()?;
         Some(Rc::new(Self {
-            start: start.await.ok()?,
-            card: common.agent.card.clone().map(Arc::new),
-            common,
+            start,
+            card: shared.agent.card.clone().map(Arc::new),
+            shared,
             share,
             options: Arc::new(options),
-            options_for_slow_readers: Arc::new(lenient),
+            options_for_slow_readers: Arc::new(options_for_slow_readers),
             dialer,
-            tally: RefCell::default(),
-            leashes: RefCell::default(),
-            conversations: Cell::new(0),
-            room: Notify::new(),
-            lines: RefCell::new(lines),
-            unanswered_since: Cell::new(None),
+            counters: RefCell::default(),
+            deadlines: RefCell::default(),
+            open_conversations: Cell::new(0),
+            conversation_ended: Notify::new(),
+            connections: RefCell::new(connections),
+            no_response_since: Cell::new(None),
         }))
     }
 
-    /// No more streams start.
+    /// Returns whether the run was stopped or its schedule has ended, so that no stream may start.
     pub fn is_over(&self) -> bool {
-        self.common.is_stopped() || self.start.origin.elapsed() >= self.common.plan.schedule.end()
+        self.shared.is_stopped() || self.start.origin.elapsed() >= self.shared.plan.schedule.end()
     }
 
+    /// Returns whether the schedule lets this worker open one more conversation now.
+    pub fn has_room(&self) -> bool {
+        let max_open = self
+            .shared
+            .plan
+            .schedule
+            .max_open_at(self.start.origin.elapsed());
+        self.open_conversations.get() < self.share.part_of(max_open)
+    }
+
+    /// Returns whether a run with no time limit should end because the agent no longer responds.
     pub fn has_given_up(&self) -> bool {
-        self.common.plan.schedule.end() >= crate::Stage::ENDLESS
+        self.shared.plan.schedule.end() >= Stage::ENDLESS
             && self
-                .unanswered_since
+                .no_response_since
                 .get()
-                .is_some_and(|since| since.elapsed() > PATIENCE)
+                .is_some_and(|since| since.elapsed() > GIVE_UP_AFTER)
     }
 
-    pub fn line(&self) -> Rc<Connection> {
-        let mut lines = self.lines.borrow_mut();
-        let free = lines
-            .iter()
-            .find(|line| Rc::strong_count(line) as u64 <= STREAMS_A_LINE)
-            .cloned();
-        free.unwrap_or_else(|| {
-            lines
-                .push_mut(Rc::new(self.common.agent.apart(self.dialer.clone())))
-                .clone()
-        })
+    /// Returns a connection that has room for one more conversation, and adds one if all are full.
+    pub fn connection(&self) -> Rc<Connection> {
+        let mut connections = self.connections.borrow_mut();
+        let has_room = |connection: &&Rc<Connection>| {
+            Rc::strong_count(connection) as u64 <= STREAMS_PER_CONNECTION
+        };
+        if let Some(connection) = connections.iter().find(has_room) {
+            return connection.clone();
+        }
+        let connection = Rc::new(self.shared.agent.apart(self.dialer.clone()));
+        connections.push(connection.clone());
+        connection
     }
 
-    /// Counts a stream as started. The future says when and how it has to end.
-    pub fn open(&self, stream: u64) -> impl Future<Output = Ending> + use<> {
-        let streams = &mut self.tally.borrow_mut().counts.streams;
-        (streams.started, streams.peak) = (
-            streams.started + 1,
-            streams.peak.max(self.common.open_one()),
-        );
-        self.leashes
-            .borrow_mut()
-            .attach(stream, Instant::now() + self.common.agent.timeout())
+    /// Counts a stream as started. The future resolves when the stream has to end, and says why.
+    pub fn open_stream(&self, stream: u64) -> impl Future<Output = Ending> + use<> {
+        let streams = &mut self.counters.borrow_mut().counts.streams;
+        streams.started += 1;
+        streams.peak = streams.peak.max(self.shared.stream_opened());
+        let timeout = Instant::now() + self.shared.agent.timeout();
+        self.deadlines.borrow_mut().insert(stream, timeout)
     }
 
-    pub fn close(&self, stream: u64, was_answered: bool) {
-        self.leashes.borrow_mut().detach(stream);
-        self.common.close_one();
-        self.unanswered_since
-            .update(|since| (!was_answered).then(|| since.unwrap_or_else(Instant::now)));
+    pub fn close_stream(&self, stream: u64, got_response: bool) {
+        self.deadlines.borrow_mut().remove(stream);
+        self.shared.stream_closed();
+        if got_response {
+            self.no_response_since.set(None);
+        } else if self.no_response_since.get().is_none() {
+            self.no_response_since.set(Some(Instant::now()));
+        }
     }
 
-    pub fn leave(&self) {
-        self.conversations.update(|open| open - 1);
-        self.room.notify_one();
+    pub fn end_conversation(&self) {
+        self.open_conversations.update(|open| open - 1);
+        self.conversation_ended.notify_one();
     }
+
+    pub fn add_notice(&self, notice: String) {
+        self.counters.borrow_mut().notices.insert(notice);
+    }
+
+    pub(super) fn add_limit(&self, limit: LimitKind, count: u64) {
+        self.counters.borrow_mut().found.add_limit(limit, count);
+    }
+}
+
+/// Makes the connections that a worker is expected to need, and warms them up before the run.
+async fn open_connections(
+    share: Share,
+    shared: &SharedState,
+    dialer: &Arc<Dialer>,
+) -> Vec<Rc<Connection>> {
+    let schedule = &shared.plan.schedule;
+    let count = if schedule.is_rate() {
+        1
+    } else {
+        share
+            .part_of(schedule.peak())
+            .div_ceil(STREAMS_PER_CONNECTION)
+    };
+    let connections: Vec<_> = (0..count)
+        .map(|_| Rc::new(shared.agent.apart(dialer.clone())))
+        .collect();
+    for connection in &connections {
+        if !connection.warm_up().await {
+            break;
+        }
+    }
+    connections
+}
+
+/// Turns off the timing rules. They do not apply to slow readers, whose delays we cause ourselves.
+fn without_timing_rules(mut options: Options) -> Options {
+    let timing_rules = rules::ALL
+        .iter()
+        .filter(|rule| rule.needs != Needs::Nothing);
+    options.allow.extend(timing_rules);
+    options
 }

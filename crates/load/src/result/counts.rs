@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Times;
+use super::times::Times;
 
 /// Times run from when a request was due. Slow readers are left out of them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -18,11 +18,12 @@ pub struct Counts {
     pub first_content_ms: Times,
     /// Every gap between two events of a stream.
     pub gap_ms: Times,
-    /// Of the streams that completed.
+    /// The total time of each stream that completed.
     pub total_ms: Times,
     /// How late a2alab's own timers fired.
     pub lag_ms: Times,
-    /// Failed streams by cause: how the exchange ended, an HTTP status, or a rule. Each has one cause.
+    /// Failed streams by cause: how the exchange ended, an HTTP status, or a rule. Each has one
+    /// cause.
     pub errors: BTreeMap<String, u64>,
 }
 
@@ -40,18 +41,26 @@ pub struct Streams {
 }
 
 impl Streams {
-    /// Of those that the agent was left to finish.
+    /// Returns the percentage of streams that failed, leaving out those that a2alab aborted.
     pub fn failed_percent(&self) -> Option<f64> {
         let ended = self.completed as f64 + self.failed as f64;
         (ended > 0.0).then(|| 100.0 * self.failed as f64 / ended)
     }
+
+    fn merge(&mut self, other: &Self) {
+        add(&mut self.started, other.started);
+        add(&mut self.completed, other.completed);
+        add(&mut self.failed, other.failed);
+        add(&mut self.aborted, other.aborted);
+        self.peak = self.peak.max(other.peak);
+    }
 }
 
 impl Counts {
-    /// The names that flags use.
+    /// The names of the agent's times, as flags spell them.
     pub const TIMED: [&str; 5] = ["connect", "first-event", "first-content", "gap", "total"];
 
-    /// The agent's times, by name.
+    /// Returns the agent's times with their names. That leaves out a2alab's own lag.
     pub fn timed(&self) -> impl Iterator<Item = (&'static str, &Times)> {
         Self::TIMED.into_iter().zip(self.times())
     }
@@ -68,45 +77,29 @@ impl Counts {
     }
 
     pub(crate) fn times_mut(&mut self) -> [&mut Times; 6] {
-        let Self {
-            connect_ms,
-            first_event_ms,
-            first_content_ms,
-            gap_ms,
-            total_ms,
-            lag_ms,
-            ..
-        } = self;
         [
-            connect_ms,
-            first_event_ms,
-            first_content_ms,
-            gap_ms,
-            total_ms,
-            lag_ms,
+            &mut self.connect_ms,
+            &mut self.first_event_ms,
+            &mut self.first_content_ms,
+            &mut self.gap_ms,
+            &mut self.total_ms,
+            &mut self.lag_ms,
         ]
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        let (own, theirs) = (&mut self.streams, other.streams);
-        add(&mut own.started, theirs.started);
-        add(&mut own.completed, theirs.completed);
-        add(&mut own.failed, theirs.failed);
-        add(&mut own.aborted, theirs.aborted);
-        own.peak = own.peak.max(theirs.peak);
+        self.streams.merge(&other.streams);
         add(&mut self.events, other.events);
-        self.times_mut()
-            .into_iter()
-            .zip(other.times())
-            .for_each(|(own, theirs)| own.merge(theirs));
-        other
-            .errors
-            .iter()
-            .for_each(|(cause, count)| add(self.errors.entry(cause.clone()).or_default(), *count));
+        for (times, other_times) in self.times_mut().into_iter().zip(other.times()) {
+            times.merge(other_times);
+        }
+        for (cause, count) in &other.errors {
+            add(self.errors.entry(cause.clone()).or_default(), *count);
+        }
     }
 }
 
-/// The numbers may come from a file.
+/// Adds without overflow, since the numbers may come from a file.
 pub(super) fn add(sum: &mut u64, more: u64) {
     *sum = sum.saturating_add(more);
 }
@@ -123,25 +116,31 @@ pub struct Second {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
-    /// Resident.
+    /// The resident memory of the agent's process.
     pub memory_mib: f64,
-    /// Of one core.
+    /// The CPU time of the agent's process, as a percentage of one core.
     pub cpu_percent: f64,
 }
 
-/// The entry for `second` in a sorted list, made if need be.
-pub(crate) fn second_in(seconds: &mut Vec<Second>, second: u64) -> &mut Second {
-    let place = seconds
-        .binary_search_by_key(&second, |it| it.second)
-        .unwrap_or_else(|place| {
+/// Returns the entry for `second` in a sorted list, and inserts an empty one if there is none.
+pub(crate) fn second_entry(seconds: &mut Vec<Second>, second: u64) -> &mut Second {
+    let index = match seconds.binary_search_by_key(&second, |entry| entry.second) {
+        Ok(index) => index,
+        Err(index) => {
             seconds.insert(
-                place,
+                index,
                 Second {
                     second,
                     ..Second::default()
                 },
             );
-            place
-        });
-    &mut seconds[place]
+            index
+        }
+    };
+    &mut seconds[index]
+}
+
+/// Returns a rate with two decimals, or `None` if no time has passed.
+pub(super) fn per_second(count: u64, seconds: f64) -> Option<f64> {
+    (seconds > 0.0).then(|| (count as f64 / seconds * 100.0).round() / 100.0)
 }

@@ -1,4 +1,4 @@
-//! What went wrong in a run, each kind once, with an example.
+//! Collects what went wrong in a run: each kind of problem once, with a count and an example.
 
 use a2alab_capture::Ending;
 use a2alab_check::report::{Finding, Severity};
@@ -42,13 +42,10 @@ pub struct Explained {
 }
 
 impl Explained {
-    /// As a capture names the ending.
+    /// Returns the name that a capture file gives to an ending, for use as a cause.
     pub fn cause_for(ending: Ending) -> String {
-        serde_json::to_value(ending)
-            .unwrap_or_default()
-            .as_str()
-            .unwrap_or_default()
-            .to_owned()
+        let name = serde_json::to_value(ending).unwrap_or_default();
+        name.as_str().unwrap_or_default().to_owned()
     }
 }
 
@@ -62,8 +59,9 @@ pub struct OwnLimit {
     pub help: String,
 }
 
+/// A way in which a2alab or its machine can fall short during a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Limit {
+pub(crate) enum LimitKind {
     Files,
     Ports,
     Concurrency,
@@ -71,44 +69,56 @@ pub(crate) enum Limit {
     LateStart,
 }
 
-impl Limit {
-    fn wording(self) -> [&'static str; 3] {
+impl LimitKind {
+    fn name(self) -> &'static str {
         match self {
-            Self::Files => [
-                "files",
-                "a2alab ran out of file descriptors, and some streams could not start",
-                "raise the hard limit (ulimit -Hn), use --http2, or split the load with --shard",
-            ],
-            Self::Ports => [
-                "ports",
-                "this machine ran out of local ports, and some streams could not start",
-                "widen net.ipv4.ip_local_port_range, use --http2, or spread shards over machines",
-            ],
-            Self::Concurrency => [
-                "concurrency",
-                "as many streams were open as -c allows, so some started late or never",
-                "raise -c, or lower the rate",
-            ],
-            Self::Behind => [
-                "behind",
-                "a2alab fell behind its schedule or was fully busy, so the times include its own delay in some seconds",
-                "give it cores of its own, raise --threads, or spread shards over machines",
-            ],
-            Self::LateStart => [
-                "late-start",
-                "a shard began after --start-at, by some seconds",
-                "choose a later start, and check the machines' clocks",
-            ],
+            Self::Files => "files",
+            Self::Ports => "ports",
+            Self::Concurrency => "concurrency",
+            Self::Behind => "behind",
+            Self::LateStart => "late-start",
+        }
+    }
+
+    fn message(self) -> &'static str {
+        match self {
+            Self::Files => "a2alab ran out of file descriptors, and some streams could not start",
+            Self::Ports => "this machine ran out of local ports, and some streams could not start",
+            Self::Concurrency => {
+                "as many streams were open as -c allows, so some started late or never"
+            }
+            Self::Behind => {
+                "a2alab fell behind its schedule or was fully busy, \
+                 so the times include its own delay in some seconds"
+            }
+            Self::LateStart => "a shard began after --start-at, by some seconds",
+        }
+    }
+
+    fn help(self) -> &'static str {
+        match self {
+            Self::Files => {
+                "raise the hard limit (ulimit -Hn), use --http2, or split the load with --shard"
+            }
+            Self::Ports => {
+                "widen net.ipv4.ip_local_port_range, use --http2, or spread shards over machines"
+            }
+            Self::Concurrency => "raise -c, or lower the rate",
+            Self::Behind => {
+                "give it cores of its own, raise --threads, or spread shards over machines"
+            }
+            Self::LateStart => "choose a later start, and check the machines' clocks",
         }
     }
 }
 
 impl OwnLimit {
-    /// The load that was asked for was not made. The other limits only blur the times.
+    /// Returns whether this limit kept part of the load from being sent. The other limits only make
+    /// the times less exact.
     pub fn cut_the_load(&self) -> bool {
-        [Limit::Files, Limit::Ports, Limit::Concurrency]
+        [LimitKind::Files, LimitKind::Ports, LimitKind::Concurrency]
             .iter()
-            .any(|limit| limit.wording()[0] == self.limit)
+            .any(|limit| limit.name() == self.limit)
     }
 }
 
@@ -132,15 +142,19 @@ impl Found {
             .iter_mut()
             .find(|known| known.rule == fired.rule)
         else {
-            return self.findings.push(fired);
+            self.findings.push(fired);
+            return;
         };
-        // A rule may have a milder form, and the example should be of the worst.
-        if (known.severity, fired.stream) < (fired.severity, known.stream) {
+        // A rule may have a milder form. The example is the first stream with the worst form.
+        let is_better_example = fired.severity > known.severity
+            || (fired.severity == known.severity && fired.stream < known.stream);
+        if is_better_example {
             std::mem::swap(known, &mut fired);
         }
         add(&mut known.count, fired.count);
     }
 
+    /// Keeps a failure as the example of its cause, unless that cause has one.
     pub(crate) fn add_failure(&mut self, failure: Explained) {
         if self
             .failures
@@ -151,17 +165,17 @@ impl Found {
         }
     }
 
-    pub(crate) fn reach(&mut self, limit: Limit, count: u64) {
-        let [limit, message, help] = limit.wording().map(str::to_owned);
-        self.add_limit(OwnLimit {
-            limit,
+    /// Records that a2alab reached a limit of its own, for `count` more streams or seconds.
+    pub(crate) fn add_limit(&mut self, kind: LimitKind, count: u64) {
+        self.merge_limit(OwnLimit {
+            limit: kind.name().to_owned(),
             count,
-            message,
-            help,
+            message: kind.message().to_owned(),
+            help: kind.help().to_owned(),
         });
     }
 
-    fn add_limit(&mut self, reached: OwnLimit) {
+    fn merge_limit(&mut self, reached: OwnLimit) {
         match self
             .own_limits
             .iter_mut()
@@ -173,19 +187,20 @@ impl Found {
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
-        other
-            .findings
-            .into_iter()
-            .for_each(|fired| self.add_fired(fired));
-        other
-            .failures
-            .into_iter()
-            .for_each(|failure| self.add_failure(failure));
-        other
-            .own_limits
-            .into_iter()
-            .for_each(|limit| self.add_limit(limit));
-        self.findings
-            .sort_by(|a, b| (b.severity, b.count, &a.rule).cmp(&(a.severity, a.count, &b.rule)));
+        for fired in other.findings {
+            self.add_fired(fired);
+        }
+        for failure in other.failures {
+            self.add_failure(failure);
+        }
+        for limit in other.own_limits {
+            self.merge_limit(limit);
+        }
+        self.findings.sort_by(|a, b| {
+            b.severity
+                .cmp(&a.severity)
+                .then(b.count.cmp(&a.count))
+                .then_with(|| a.rule.cmp(&b.rule))
+        });
     }
 }

@@ -1,22 +1,24 @@
-//! How the agent did in each stage, and at which one it stopped keeping up.
+//! Measures the agent in each stage, and finds the stage at which it stopped keeping up.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Counts, Second, per_second};
-use crate::Schedule;
+use super::counts::{Counts, Second, per_second};
+use crate::schedule::Schedule;
 
-/// A stage is too slow at this many times the first stage's p95, if that is also this much more.
-const SLOWER_BY: (f64, f64) = (2.0, 100.0);
-const MOST_FAILED_PERCENT: f64 = 1.0;
+/// A stage is too slow if a p95 is over this many times the first stage's...
+const SLOWDOWN_FACTOR: f64 = 2.0;
+/// ...and is also more than this many milliseconds above it.
+const SLOWDOWN_MS: f64 = 100.0;
+const MAX_FAILED_PERCENT: f64 = 1.0;
 
-/// From the whole seconds of a stage. A stream counts where it ends.
+/// The figures for the whole seconds of one stage. A stream counts where it ends.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StageResult {
     /// Such as "100 at once".
     pub load: String,
     pub from_second: u64,
-    /// The first second that is not its own.
+    /// The first second after the stage.
     pub until_second: u64,
     pub streams_per_second: Option<f64>,
     pub events_per_second: Option<f64>,
@@ -27,7 +29,8 @@ pub struct StageResult {
 }
 
 impl StageResult {
-    pub(super) fn planned(schedule: &Schedule) -> Vec<Self> {
+    /// Lists the stages of a schedule, with nothing measured yet.
+    pub(crate) fn planned(schedule: &Schedule) -> Vec<Self> {
         let stages = schedule.timeline().map(|(start, stage)| Self {
             load: stage.load(),
             from_second: start.as_secs_f64().round() as u64,
@@ -37,22 +40,34 @@ impl StageResult {
         stages.collect()
     }
 
-    /// Returns whether the run got as far as this stage.
-    pub(super) fn measure(&mut self, seconds: &[Second], duration: f64) -> bool {
+    /// Returns whether a run of `duration` seconds got as far as this stage.
+    pub(super) fn was_reached(&self, duration: f64) -> bool {
+        self.length_within(duration) >= 0.0
+    }
+
+    /// Returns how many seconds of this stage lie within a run of `duration` seconds.
+    fn length_within(&self, duration: f64) -> f64 {
+        duration.min(self.until_second as f64) - self.from_second as f64
+    }
+
+    /// Fills in the stage's figures from the seconds of a run of `duration` seconds.
+    pub(super) fn measure(&mut self, seconds: &[Second], duration: f64) {
         let mut sum = Counts::default();
-        let own = seconds
-            .iter()
-            .filter(|it| (self.from_second..self.until_second).contains(&it.second));
-        own.for_each(|second| sum.merge(&second.counts));
-        let length = duration.min(self.until_second as f64) - self.from_second as f64;
+        for entry in seconds {
+            if (self.from_second..self.until_second).contains(&entry.second) {
+                sum.merge(&entry.counts);
+            }
+        }
+        let length = self.length_within(duration);
         self.streams_per_second = per_second(sum.streams.completed, length);
         self.events_per_second = per_second(sum.events, length);
         self.failed_percent = sum.streams.failed_percent();
-        (self.first_content_p95_ms, self.gap_p95_ms) = (sum.first_content_ms.p95, sum.gap_ms.p95);
+        self.first_content_p95_ms = sum.first_content_ms.p95;
+        self.gap_p95_ms = sum.gap_ms.p95;
         self.total_p95_ms = sum.total_ms.p95;
-        length >= 0.0
     }
 
+    /// Returns the stage's 95th percentiles, with their names.
     pub fn p95s(&self) -> [(&'static str, Option<f64>); 3] {
         [
             ("first content", self.first_content_p95_ms),
@@ -61,22 +76,24 @@ impl StageResult {
         ]
     }
 
-    fn trouble(&self, first: &Self) -> Option<String> {
-        let failed = self
-            .failed_percent
-            .filter(|percent| *percent > MOST_FAILED_PERCENT);
-        let slower =
-            self.p95s()
-                .into_iter()
-                .zip(first.p95s())
-                .find_map(|((name, now), (_, before))| {
-                    let (now, before) = now.zip(before)?;
-                    (now > before * SLOWER_BY.0 && now > before + SLOWER_BY.1)
-                        .then(|| format!("{name} p95 rose from {before:.0} ms to {now:.0} ms"))
-                });
-        failed
-            .map(|percent| format!("{percent:.1}% of the streams failed"))
-            .or(slower)
+    /// Says why the agent did not keep up in this stage, or returns `None` if it did.
+    fn overload_reason(&self, first: &Self) -> Option<String> {
+        if let Some(percent) = self.failed_percent
+            && percent > MAX_FAILED_PERCENT
+        {
+            return Some(format!("{percent:.1}% of the streams failed"));
+        }
+        for ((name, now), (_, before)) in self.p95s().into_iter().zip(first.p95s()) {
+            if let Some((now, before)) = now.zip(before)
+                && now > before * SLOWDOWN_FACTOR
+                && now > before + SLOWDOWN_MS
+            {
+                return Some(format!(
+                    "{name} p95 rose from {before:.0} ms to {now:.0} ms"
+                ));
+            }
+        }
+        None
     }
 }
 
@@ -84,28 +101,35 @@ impl StageResult {
 pub struct AgentLimit {
     /// The load of the last stage before it in which streams ended, if there is one.
     pub kept_up_with: Option<String>,
-    /// The first stage in which over 1% failed, or a p95 was over twice the first stage's and 100 ms more.
+    /// The first stage in which over 1% failed, or a p95 was over twice the first stage's and 100
+    /// ms more.
     pub gave_way_at: String,
     pub reason: String,
 }
 
 impl AgentLimit {
-    pub(super) fn among(stages: &[StageResult]) -> Option<Self> {
+    /// Finds the first stage in which the agent did not keep up. That takes two stages or more.
+    pub(super) fn find(stages: &[StageResult]) -> Option<Self> {
+        if stages.len() < 2 {
+            return None;
+        }
         let first = stages
             .iter()
-            .find(|stage| stage.first_content_p95_ms.is_some())
-            .filter(|_| stages.len() > 1)?;
-        stages.iter().enumerate().find_map(|(index, stage)| {
-            let kept_up_with = stages[..index]
-                .iter()
-                .rfind(|before| before.failed_percent.is_some())
-                .map(|before| before.load.clone());
-            Some(Self {
-                reason: stage.trouble(first)?,
-                kept_up_with,
-                gave_way_at: stage.load.clone(),
-            })
-        })
+            .find(|stage| stage.first_content_p95_ms.is_some())?;
+        let mut kept_up_with = None;
+        for stage in stages {
+            if let Some(reason) = stage.overload_reason(first) {
+                return Some(Self {
+                    kept_up_with,
+                    gave_way_at: stage.load.clone(),
+                    reason,
+                });
+            }
+            if stage.failed_percent.is_some() {
+                kept_up_with = Some(stage.load.clone());
+            }
+        }
+        None
     }
 }
 
@@ -120,8 +144,8 @@ mod tests {
             failed_percent: Some(*failed),
             ..StageResult::default()
         };
-        AgentLimit::among(&stages.iter().enumerate().map(stage).collect::<Vec<_>>())
-            .map(|it| (it.kept_up_with, it.gave_way_at))
+        let stages: Vec<_> = stages.iter().enumerate().map(stage).collect();
+        AgentLimit::find(&stages).map(|limit| (limit.kept_up_with, limit.gave_way_at))
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Limits that the user sets on a result.
+//! Parses the limits that the user sets on a result, and evaluates them.
 
 use std::fmt;
 
@@ -7,10 +7,13 @@ use a2alab_wire::duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Counts, LoadResult, Times};
+use super::counts::Counts;
+use super::found::Fired;
+use super::times::Times;
 
 const FAILED: &str = "failed";
-const RATES: [&str; 2] = ["streams-per-second", "events-per-second"];
+const STREAM_RATE: &str = "streams-per-second";
+const EVENT_RATE: &str = "events-per-second";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -32,39 +35,37 @@ pub struct Threshold {
     pub passed: bool,
 }
 
+/// Why a text is not a valid threshold.
+#[derive(Debug, thiserror::Error)]
+pub enum ParseThresholdError {
+    #[error("give MEASURE=LIMIT, such as total.p95=2s or failed=1%")]
+    Syntax,
+    #[error("\"{0}\" is not a number of 0 or more")]
+    Number(String),
+    #[error("{0}")]
+    Duration(&'static str),
+    #[error(
+        "the measures are {FAILED}, a rule, {STREAM_RATE}, {EVENT_RATE}, and a time ({}) with .{}",
+        Counts::TIMED.join(", "),
+        Times::STATISTICS.join(", .")
+    )]
+    UnknownMeasure,
+}
+
+/// The figures of a run that a threshold can refer to.
+pub(super) struct Measurements<'a> {
+    pub counts: &'a Counts,
+    pub findings: &'a [Fired],
+    pub streams_per_second: Option<f64>,
+    pub events_per_second: Option<f64>,
+}
+
 impl Threshold {
-    pub fn parse(bound: Bound, text: &str) -> Result<Self, String> {
-        let (measure, amount) = text
-            .split_once('=')
-            .ok_or("give MEASURE=LIMIT, such as total.p95=2s or failed=1%")?;
+    /// Parses `MEASURE=LIMIT`, such as `total.p95=2s` or `failed=1%`.
+    pub fn parse(bound: Bound, text: &str) -> Result<Self, ParseThresholdError> {
+        let (measure, amount) = text.split_once('=').ok_or(ParseThresholdError::Syntax)?;
         let measure = measure.replace('_', "-");
-        let number = |text: &str| {
-            text.parse()
-                .ok()
-                .filter(|it: &f64| it.is_finite() && *it >= 0.0)
-                .ok_or(format!("\"{text}\" is not a number of 0 or more"))
-        };
-        let (limit, unit) = match measure.split_once('.') {
-            Some((name, statistic))
-                if Counts::TIMED.contains(&name) && Times::STATISTICS.contains(&statistic) =>
-            {
-                (duration::parse(amount)?.as_secs_f64() * 1e3, "ms")
-            }
-            None if RATES.contains(&&*measure) => (number(amount)?, ""),
-            None if measure == FAILED || Rule::find(&measure).is_ok() => {
-                match amount.strip_suffix('%') {
-                    Some(percent) => (number(percent)?, "%"),
-                    None => (number(amount)?, ""),
-                }
-            }
-            _ => {
-                let (names, statistics) = (Counts::TIMED.join(", "), Times::STATISTICS.join(", ."));
-                return Err(format!(
-                    "the measures are {FAILED}, a rule, {}, and a time ({names}) with .{statistics}",
-                    RATES.join(", ")
-                ));
-            }
-        };
+        let (limit, unit) = parse_limit(&measure, amount)?;
         Ok(Self {
             measure,
             bound,
@@ -79,79 +80,95 @@ impl Threshold {
         self.measure == FAILED && self.bound == Bound::Max
     }
 
-    pub(super) fn judged(&self, result: &LoadResult) -> Self {
-        let actual = self.measured(result);
-        let holds = |actual| {
-            if self.bound == Bound::Max {
-                actual <= self.limit
-            } else {
-                actual >= self.limit
-            }
-        };
-        Self {
-            actual,
-            passed: actual.is_some_and(holds),
-            ..self.clone()
-        }
+    /// Sets the actual value, and whether it keeps to the limit.
+    pub(super) fn evaluate(&mut self, measurements: &Measurements<'_>) {
+        self.actual = self.actual_value(measurements);
+        self.passed = self.actual.is_some_and(|actual| match self.bound {
+            Bound::Max => actual <= self.limit,
+            Bound::Min => actual >= self.limit,
+        });
     }
 
-    fn measured(&self, result: &LoadResult) -> Option<f64> {
+    fn actual_value(&self, measurements: &Measurements<'_>) -> Option<f64> {
         if let Some((name, statistic)) = self.measure.split_once('.') {
-            let (_, times) = result.counts.timed().find(|(known, _)| *known == name)?;
-            return times.statistics()[Times::STATISTICS
-                .iter()
-                .position(|known| *known == statistic)?];
+            let (_, times) = measurements
+                .counts
+                .timed()
+                .find(|(known, _)| *known == name)?;
+            return times.statistic(statistic);
         }
-        if let Some(place) = RATES.iter().position(|known| *known == self.measure) {
-            return [result.streams_per_second, result.events_per_second][place];
-        }
-        let (streams, fired) = (
-            result.counts.streams,
-            result
-                .found
-                .findings
-                .iter()
-                .find(|it| it.rule == self.measure),
-        );
-        let count = fired.map_or(0.0, |fired| fired.count as f64);
-        match (self.measure == FAILED, self.unit == "%") {
-            (true, true) => streams.failed_percent(),
-            (true, false) => Some(streams.failed as f64),
-            (false, true) => (streams.started > 0).then(|| 100.0 * count / streams.started as f64),
-            (false, false) => Some(count),
+        let streams = measurements.counts.streams;
+        let is_percent = self.unit == "%";
+        match self.measure.as_str() {
+            STREAM_RATE => measurements.streams_per_second,
+            EVENT_RATE => measurements.events_per_second,
+            FAILED if is_percent => streams.failed_percent(),
+            FAILED => Some(streams.failed as f64),
+            rule => {
+                let fired = measurements
+                    .findings
+                    .iter()
+                    .find(|fired| fired.rule == rule);
+                let count = fired.map_or(0.0, |fired| fired.count as f64);
+                if is_percent {
+                    (streams.started > 0).then(|| 100.0 * count / streams.started as f64)
+                } else {
+                    Some(count)
+                }
+            }
         }
     }
 
-    /// Such as "2.5%", or that it was not measured.
+    /// Describes the actual value, such as "2.5%", or says that there was nothing to measure.
     pub fn outcome(&self) -> String {
-        self.actual
-            .map_or("nothing to measure".to_owned(), |actual| {
-                self.with_unit(actual)
-            })
+        match self.actual {
+            Some(actual) => self.with_unit(actual),
+            None => "nothing to measure".to_owned(),
+        }
     }
 
     fn with_unit(&self, value: f64) -> String {
-        format!(
-            "{}{}{}",
-            (value * 1e3).round() / 1e3,
-            if self.unit == "ms" { " " } else { "" },
-            self.unit
-        )
+        let rounded = (value * 1e3).round() / 1e3;
+        let space = if self.unit == "ms" { " " } else { "" };
+        format!("{rounded}{space}{}", self.unit)
+    }
+}
+
+/// Parses the limit for a measure, and returns it with its unit.
+fn parse_limit(measure: &str, amount: &str) -> Result<(f64, &'static str), ParseThresholdError> {
+    if let Some((name, statistic)) = measure.split_once('.') {
+        if !Counts::TIMED.contains(&name) || !Times::STATISTICS.contains(&statistic) {
+            return Err(ParseThresholdError::UnknownMeasure);
+        }
+        let time = duration::parse(amount).map_err(ParseThresholdError::Duration)?;
+        return Ok((time.as_secs_f64() * 1e3, "ms"));
+    }
+    if measure == STREAM_RATE || measure == EVENT_RATE {
+        return Ok((parse_number(amount)?, ""));
+    }
+    if measure != FAILED && Rule::find(measure).is_err() {
+        return Err(ParseThresholdError::UnknownMeasure);
+    }
+    match amount.strip_suffix('%') {
+        Some(percent) => Ok((parse_number(percent)?, "%")),
+        None => Ok((parse_number(amount)?, "")),
+    }
+}
+
+fn parse_number(text: &str) -> Result<f64, ParseThresholdError> {
+    match text.parse::<f64>() {
+        Ok(number) if number.is_finite() && number >= 0.0 => Ok(number),
+        _ => Err(ParseThresholdError::Number(text.to_owned())),
     }
 }
 
 impl fmt::Display for Threshold {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let bound = if self.bound == Bound::Max {
-            "at most"
-        } else {
-            "at least"
+        let bound = match self.bound {
+            Bound::Max => "at most",
+            Bound::Min => "at least",
         };
-        write!(
-            formatter,
-            "{} {bound} {}",
-            self.measure,
-            self.with_unit(self.limit)
-        )
+        let limit = self.with_unit(self.limit);
+        write!(formatter, "{} {bound} {limit}", self.measure)
     }
 }

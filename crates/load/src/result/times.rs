@@ -1,4 +1,4 @@
-//! A histogram of times: as it is recorded, and as it is stored.
+//! Histograms of times, in the form that is recorded into and in the form that is stored.
 
 use std::time::Duration;
 
@@ -9,12 +9,16 @@ use hdrhistogram::serialization::{Deserializer, Serializer, V2Serializer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A day in microseconds. A longer time counts as this.
-const HIGHEST: u64 = 86_400_000_000;
-/// Significant digits, for a whole run and for one second of it.
-const FINE: u8 = 3;
-const COARSE: u8 = 2;
+/// The longest time that a histogram holds, which is a day. A longer time counts as this.
+const MAX_MICROS: u64 = 86_400_000_000;
+/// The significant digits of the histograms for a whole run.
+const FINE_DIGITS: u8 = 3;
+/// The significant digits of the histograms for one second.
+const COARSE_DIGITS: u8 = 2;
+/// The size of the header of the V2 encoding.
 const HEADER_SIZE: usize = 40;
+/// The first bytes of the uncompressed V2 encoding.
+const V2_COOKIE: [u8; 4] = [0x1c, 0x84, 0x93, 0x13];
 
 /// Milliseconds. All but `count` are null if there was nothing to time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,18 +32,21 @@ pub struct Times {
     histogram: Option<String>,
 }
 
+/// A histogram that times are recorded into. It allocates only when it gets the first one.
 #[derive(Debug, Default)]
-pub struct Recorded {
+pub struct TimeHistogram {
     histogram: Option<Histogram<u64>>,
+    /// The exact longest time, in microseconds.
     max: u64,
 }
 
-impl Recorded {
+impl TimeHistogram {
+    /// Records `count` occurrences of `time`.
     pub fn add(&mut self, time: Duration, count: u64) {
-        let micros = time.as_micros().min(HIGHEST.into()) as u64;
+        let micros = time.as_micros().min(MAX_MICROS.into()) as u64;
         self.max = self.max.max(micros);
         self.histogram
-            .get_or_insert_with(|| empty(FINE))
+            .get_or_insert_with(|| empty_histogram(FINE_DIGITS))
             .saturating_record_n(micros, count);
     }
 
@@ -47,77 +54,102 @@ impl Recorded {
         Duration::from_micros(self.max)
     }
 
-    pub fn stored(&self) -> Times {
-        self.histogram
-            .as_ref()
-            .map(|it| Times::of(it, self.max as f64 / 1e3))
-            .unwrap_or_default()
+    /// Converts the histogram to its stored form.
+    pub fn to_times(&self) -> Times {
+        match &self.histogram {
+            Some(histogram) => Times::from_histogram(histogram, self.max as f64 / 1e3),
+            None => Times::default(),
+        }
     }
 }
 
-fn empty(digits: u8) -> Histogram<u64> {
-    Histogram::new_with_max(HIGHEST, digits).expect("the bounds are constants that it accepts")
+fn empty_histogram(digits: u8) -> Histogram<u64> {
+    Histogram::new_with_max(MAX_MICROS, digits).expect("the bounds are constants that it accepts")
 }
 
 impl Times {
     pub const STATISTICS: [&str; 4] = ["p50", "p95", "p99", "max"];
 
-    /// In the order of [`Self::STATISTICS`].
+    /// Returns the statistics, in the order of [`Self::STATISTICS`].
     pub fn statistics(&self) -> [Option<f64>; 4] {
         [self.p50, self.p95, self.p99, self.max]
     }
 
-    fn of(histogram: &Histogram<u64>, max: f64) -> Self {
-        let [p50, p95, p99] = [0.5, 0.95, 0.99]
-            .map(|it| Some((histogram.value_at_quantile(it) as f64 / 1e3).min(max)));
-        let mut bytes = Vec::new();
-        let encoded = V2Serializer::new()
-            .serialize(histogram, &mut bytes)
-            .ok()
-            .map(|_| STANDARD.encode(bytes));
+    /// Returns the statistic with this name, which is one of [`Self::STATISTICS`].
+    pub(crate) fn statistic(&self, name: &str) -> Option<f64> {
+        let index = Self::STATISTICS.iter().position(|known| *known == name)?;
+        self.statistics()[index]
+    }
+
+    /// Summarizes and encodes a histogram. `max` is its exact longest time, in milliseconds.
+    fn from_histogram(histogram: &Histogram<u64>, max: f64) -> Self {
+        let millis_at = |quantile| (histogram.value_at_quantile(quantile) as f64 / 1e3).min(max);
         Self {
             count: histogram.len(),
-            p50,
-            p95,
-            p99,
+            p50: Some(millis_at(0.5)),
+            p95: Some(millis_at(0.95)),
+            p99: Some(millis_at(0.99)),
             max: Some(max),
-            histogram: encoded,
+            histogram: encode(histogram),
         }
     }
 
-    fn decoded(&self) -> Option<Histogram<u64>> {
+    fn decode(&self) -> Option<Histogram<u64>> {
         let bytes = STANDARD.decode(self.histogram.as_ref()?).ok()?;
-        // The decoder allocates whatever the header asks for, so only a header like our own gets that far.
-        let length = u32::try_from(bytes.len().checked_sub(HEADER_SIZE)?).ok()?;
-        let is_ours = bytes[..8] == [[0x1c, 0x84, 0x93, 0x13], length.to_be_bytes()].concat()
-            && matches!(bytes[12..16], [0, 0, 0, FINE | COARSE])
-            && bytes[16..32] == [1, HIGHEST].map(u64::to_be_bytes).concat();
-        is_ours.then(|| Deserializer::new().deserialize(&mut &bytes[..]).ok())?
+        // The decoder allocates whatever the header asks for, so the header is checked first.
+        if !has_expected_header(&bytes) {
+            return None;
+        }
+        Deserializer::new().deserialize(&mut bytes.as_slice()).ok()
     }
 
+    /// Returns whether the stored histogram holds as many times as `count` says.
     pub(crate) fn is_intact(&self) -> bool {
-        self.decoded().map_or(0, |histogram| histogram.len()) == self.count
+        self.decode().map_or(0, |histogram| histogram.len()) == self.count
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        match (other.decoded(), self.decoded()) {
-            (None, _) => {}
-            (Some(_), None) => other.clone_into(self),
-            (Some(theirs), Some(mut own)) => {
-                _ = own.add(theirs);
-                *self = Self::of(&own, self.max.unwrap_or(0.0).max(other.max.unwrap_or(0.0)));
-            }
-        }
+        let Some(other_histogram) = other.decode() else {
+            return;
+        };
+        let Some(mut histogram) = self.decode() else {
+            other.clone_into(self);
+            return;
+        };
+        _ = histogram.add(other_histogram);
+        let max = self.max.unwrap_or(0.0).max(other.max.unwrap_or(0.0));
+        *self = Self::from_histogram(&histogram, max);
     }
 
-    /// An eighth of the size, and right to 1%.
+    /// Lowers the precision to 1%, which takes an eighth of the space.
     pub(crate) fn coarsen(&mut self) {
-        if let Some((fine, max)) = self.decoded().zip(self.max) {
-            let mut coarse = empty(COARSE);
+        if let Some((fine, max)) = self.decode().zip(self.max) {
+            let mut coarse = empty_histogram(COARSE_DIGITS);
             _ = coarse.add(fine);
-            *self = Self::of(&coarse, max);
+            *self = Self::from_histogram(&coarse, max);
         }
     }
+}
+
+fn encode(histogram: &Histogram<u64>) -> Option<String> {
+    let mut bytes = Vec::new();
+    V2Serializer::new().serialize(histogram, &mut bytes).ok()?;
+    Some(STANDARD.encode(bytes))
+}
+
+/// Returns whether an encoded histogram has the length, precision and range that we write.
+fn has_expected_header(bytes: &[u8]) -> bool {
+    let Some((header, payload)) = bytes.split_at_checked(HEADER_SIZE) else {
+        return false;
+    };
+    let Ok(payload_length) = u32::try_from(payload.len()) else {
+        return false;
+    };
+    header[..4] == V2_COOKIE
+        && header[4..8] == payload_length.to_be_bytes()
+        && matches!(header[12..16], [0, 0, 0, FINE_DIGITS | COARSE_DIGITS])
+        && header[16..24] == 1_u64.to_be_bytes()
+        && header[24..32] == MAX_MICROS.to_be_bytes()
 }
 
 #[cfg(test)]
@@ -125,20 +157,23 @@ mod tests {
     use super::*;
 
     fn times(millis: impl Iterator<Item = u64>) -> Times {
-        let mut recorded = Recorded::default();
-        millis.for_each(|time| recorded.add(Duration::from_millis(time), 1));
-        recorded.stored()
+        let mut recorded = TimeHistogram::default();
+        for time in millis {
+            recorded.add(Duration::from_millis(time), 1);
+        }
+        recorded.to_times()
     }
 
     #[test]
     fn merged_parts_are_the_whole() {
-        let (mut merged, whole) = (Times::default(), times(1..=1000));
-        [times(1..=10), Times::default(), times(11..=1000)]
-            .iter()
-            .for_each(|part| merged.merge(part));
+        let whole = times(1..=1000);
+        let mut merged = Times::default();
+        for part in [times(1..=10), Times::default(), times(11..=1000)] {
+            merged.merge(&part);
+        }
         assert_eq!(merged, whole);
         assert_eq!(
-            whole.statistics().map(|it| it.unwrap().floor()),
+            whole.statistics().map(|value| value.unwrap().floor()),
             [500.0, 950.0, 990.0, 1000.0]
         );
         merged.coarsen();
