@@ -1,22 +1,24 @@
-//! Holds a refusal to the error that the specification gives it in the binding and version spoken.
+//! Checks that a refusal has the error that the specification gives it, in the binding and version
+//! that are spoken.
 
 use a2alab_wire::a2a::error_code::Code;
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 
-use crate::Outcome;
-use crate::exchange::Exchange;
-use crate::verdict::{Checked, skip};
+use crate::conclusion::ProbeResult;
+use crate::exchange::ProbeExchange;
+use crate::report::Outcome;
 
-impl Exchange {
+impl ProbeExchange {
+    /// Returns whether the response is the error `code`, as `protocol` spells it.
     pub fn has_error(&self, code: Code, protocol: A2aVariant) -> bool {
         let spelling = code.spelling();
         let error = self.reader().error().map(|error| &error.json);
         let has_reason = error.and_then(Code::of) == Some(code);
-        let status = self.response.as_ref().map_or(0, |response| response.status);
+        let status = self.http_status().unwrap_or(0);
         match (protocol.binding, code) {
             (Binding::JsonRpc, _) => error.is_some_and(|error| error["code"] == spelling.json_rpc),
             (Binding::Grpc, Code::InvalidParams | Code::MethodNotFound) => {
-                error.is_some_and(|it| it["code"] == spelling.grpc)
+                error.is_some_and(|error| error["code"] == spelling.grpc)
             }
             (Binding::Grpc, _) => has_reason,
             (_, Code::Parse | Code::InvalidParams) => matches!(status, 400 | 422),
@@ -30,40 +32,32 @@ impl Exchange {
         }
     }
 
-    /// `what` is the request, as the subject of "got".
+    /// Ends the probe with the outcome `otherwise` unless the response is the error `code`.
+    ///
+    /// `request` describes what was sent, as the subject of "... got HTTP 500".
     pub fn expect_error(
         &self,
-        what: &str,
+        request: &str,
         code: Code,
         protocol: A2aVariant,
         otherwise: Outcome,
-    ) -> Checked<()> {
-        if self
-            .response
-            .as_ref()
-            .is_some_and(|response| response.status == 429)
-        {
-            return Err(skip("the agent is limiting requests"));
-        }
-        let detail = || {
-            format!(
-                "{what} got {}, not {}",
-                self.described(),
-                expected(code, protocol)
-            )
-        };
+    ) -> ProbeResult<()> {
+        self.skip_if_rate_limited()?;
         if self.has_error(code, protocol) {
-            Ok(())
-        } else {
-            Err(self.judged(otherwise, detail()))
+            return Ok(());
         }
+        let expected = describe_error(code, protocol);
+        let detail = format!("{request} got {}, not {expected}", self.describe());
+        Err(self.conclude(otherwise, detail))
     }
 }
 
-pub(crate) fn expected(code: Code, protocol: A2aVariant) -> String {
+/// Describes how `protocol` spells the error `code`, such as "error -32001" or "HTTP 404".
+pub(crate) fn describe_error(code: Code, protocol: A2aVariant) -> String {
     let spelling = code.spelling();
-    let is_a2as_own = spelling.json_rpc > -32100 && protocol.version == Version::V10;
-    let reason = if is_a2as_own {
+    // Only A2A's own errors have a reason. JSON-RPC's standard ones have lower codes.
+    let has_reason = spelling.json_rpc > -32100 && protocol.version == Version::V10;
+    let reason = if has_reason {
         format!(" with the reason {}", spelling.reason)
     } else {
         String::new()

@@ -1,10 +1,10 @@
-//! One request, read as far as a probe wants.
+//! One request and its response, read as far as a probe needs.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_capture::{Ending, Record, Request, Response};
-use a2alab_check::report::Run;
+use a2alab_check::report::{Failure, Run};
 use a2alab_check::rules::Rule;
 use a2alab_check::{Options, Reader, TurnEnd};
 use a2alab_client::{Connection, Update};
@@ -14,17 +14,19 @@ use a2alab_wire::event::{Content, Kind};
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 use a2alab_wire::state::State;
 
-use crate::bench::Started;
+use crate::tasks::StartedTasks;
 
-pub(crate) struct Exchange {
+/// A client exchange that also keeps what the probes look at: the request, the response's head and
+/// body, and a summary of its events.
+pub(crate) struct ProbeExchange {
     pub request: Request,
     pub response: Option<Response>,
     pub events: SeenEvents,
     pub body: Vec<u8>,
-    /// Set once it is over.
+    /// The rules' verdict, which is set once the exchange is over.
     pub run: Option<Run>,
     exchange: a2alab_client::Exchange,
-    started: Started,
+    started_tasks: StartedTasks,
 }
 
 /// What the probes look at in a response's events.
@@ -44,20 +46,23 @@ impl SeenEvents {
         if let Some(at) = event.at {
             self.span = at.saturating_sub(*self.first_at.get_or_insert(at));
         }
-        self.updates.extend(match event.kind {
+        let update = match event.kind {
             Kind::Status => event.state().map(|state| state.to_string()),
             Kind::Artifact => event.contents().next().map(Content::text),
             _ => None,
-        });
+        };
+        if let Some(update) = update {
+            self.updates.push(update);
+        }
     }
 }
 
-impl Exchange {
+impl ProbeExchange {
     pub fn start(
         agent: &Connection,
         request: a2alab_client::Request,
         timeout: Duration,
-        started: Started,
+        started_tasks: StartedTasks,
     ) -> Self {
         let options = Options {
             keep_task: true,
@@ -72,7 +77,7 @@ impl Exchange {
             body: Vec::new(),
             run: None,
             exchange,
-            started,
+            started_tasks,
         }
     }
 
@@ -80,15 +85,12 @@ impl Exchange {
         self.exchange.reader()
     }
 
-    /// Reads until `is_enough`, or to the end. Nothing is lost if this future is dropped.
-    pub async fn until(&mut self, is_enough: impl Fn(&Self) -> bool) {
-        while self.run.is_none() && !is_enough(self) {
-            match self
-                .exchange
-                .next_visiting(|event| self.events.add(event))
-                .await
-            {
-                Some(Update::Record(record)) => self.take(record),
+    /// Reads until `is_done` holds, or to the end. Nothing is lost if this future is dropped.
+    pub async fn read_until(&mut self, is_done: impl Fn(&Self) -> bool) {
+        while self.run.is_none() && !is_done(self) {
+            let next = self.exchange.next_visiting(|event| self.events.add(event));
+            match next.await {
+                Some(Update::Record(record)) => self.keep(record),
                 Some(Update::Notice(_)) => {}
                 None => return,
             }
@@ -97,35 +99,36 @@ impl Exchange {
 
     /// Reads to the end of the turn.
     pub async fn finish(&mut self) {
-        self.until(|exchange| exchange.reader().turn_end().is_some())
+        self.read_until(|exchange| exchange.reader().turn_end().is_some())
             .await;
-        // The stream may stay open while its task waits for the user, and a probe has no use for that.
+        // The stream may stay open while its task waits for the user, so we close it ourselves.
         let may_stay_open = matches!(self.reader().turn_end(), Some(TurnEnd::State(_)))
             && self.reader().hang_up().is_none();
         if may_stay_open {
             self.exchange.stop(Ending::LeftOpen);
         }
-        self.until(|_| false).await;
+        self.read_until(|_| false).await;
     }
 
-    pub async fn hang_up(&mut self, how: Ending) {
-        self.exchange.stop(how);
-        self.until(|_| false).await;
+    /// Closes the connection, and reads what had already arrived.
+    pub async fn hang_up(&mut self, ending: Ending) {
+        self.exchange.stop(ending);
+        self.read_until(|_| false).await;
     }
 
-    fn take(&mut self, record: Record) {
+    fn keep(&mut self, record: Record) {
         match record {
             Record::Request(request) => self.request = request,
             Record::Response(response) => self.response = Some(response),
             Record::Chunk(_) if self.body.len() > DEFAULT_MAX_EVENT_SIZE => {
-                self.exchange.stop(Ending::TooLarge)
+                self.exchange.stop(Ending::TooLarge);
             }
             Record::Chunk(chunk) => self.body.extend_from_slice(&chunk.bytes),
             Record::End(_) => self.run = Some(self.exchange.analysis.verdict()),
             _ => {}
         }
         if let Some((id, state)) = self.task_id().zip(self.state()) {
-            self.started.note(id, state);
+            self.started_tasks.record(id, state);
         }
     }
 
@@ -133,11 +136,36 @@ impl Exchange {
         self.reader().task_id()
     }
 
+    /// Returns the task's id if the response had a task, and not just a Message that names one.
+    pub fn task_id_with_state(&self) -> Option<&str> {
+        self.state().and(self.task_id())
+    }
+
+    /// Returns whether the response shows a task that is over.
+    pub fn is_terminal(&self) -> bool {
+        self.state().is_some_and(State::is_terminal)
+    }
+
+    pub fn http_status(&self) -> Option<u16> {
+        self.response.as_ref().map(|response| response.status)
+    }
+
+    /// Returns why the exchange broke off, if it did.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.run.as_ref()?.error.as_ref()
+    }
+
+    /// Returns how long the exchange took, or zero if that is not known.
+    pub fn total_time(&self) -> Duration {
+        let total = self.run.as_ref().and_then(|run| run.metrics.total);
+        total.map_or(Duration::ZERO, |total| total.0)
+    }
+
     pub fn state(&self) -> Option<State> {
         self.reader().task_state()
     }
 
-    /// What the task's artifacts say, end to end.
+    /// Returns the text of the task's artifacts, joined.
     pub fn artifact_text(&self) -> String {
         self.reader()
             .artifacts()
@@ -158,35 +186,35 @@ impl Exchange {
             .is_some_and(|run| run.details.refuses_credentials)
     }
 
-    /// It brought a task or a message, and no error.
+    /// Returns whether the response brought a task or a message, and no error.
     pub fn was_served(&self) -> bool {
         self.reader().has_reply() && self.reader().error().is_none()
     }
 
-    /// What came back, to follow "got".
-    pub fn described(&self) -> String {
-        let status = self
+    /// Describes the response, in words that can follow "got".
+    pub fn describe(&self) -> String {
+        let bad_status = self
             .response
             .as_ref()
-            .filter(|it| !it.is_success())
-            .map(|it| format!("HTTP {}", it.status));
-        let failure = self.run.as_ref().and_then(|run| run.error.as_ref());
-        match (self.reader().error(), status, failure) {
-            (Some(error), status, _) => {
-                let code = status
-                    .unwrap_or_else(|| format!("error {}", error.json["code"]).replace('"', ""));
-                format!(
-                    "{code} (\"{}\")",
-                    error.message.chars().take(100).collect::<String>()
-                )
-            }
-            (_, Some(status), _) => status,
-            (.., Some(failure)) => format!("no whole reply ({})", failure.message),
-            _ if self.body.is_empty() => "an empty reply".to_owned(),
-            _ if !self.reader().has_reply() => "a reply that is no A2A".to_owned(),
-            _ => self.state().map_or("a Message".to_owned(), |state| {
-                format!("a task that is {state}")
-            }),
+            .filter(|response| !response.is_success())
+            .map(|response| format!("HTTP {}", response.status));
+        if let Some(error) = self.reader().error() {
+            let code = bad_status
+                .unwrap_or_else(|| format!("error {}", error.json["code"]).replace('"', ""));
+            let message: String = error.message.chars().take(100).collect();
+            format!("{code} (\"{message}\")")
+        } else if let Some(status) = bad_status {
+            status
+        } else if let Some(failure) = self.failure() {
+            format!("no whole reply ({})", failure.message)
+        } else if self.body.is_empty() {
+            "an empty reply".to_owned()
+        } else if !self.reader().has_reply() {
+            "a reply that is no A2A".to_owned()
+        } else if let Some(state) = self.state() {
+            format!("a task that is {state}")
+        } else {
+            "a Message".to_owned()
         }
     }
 }

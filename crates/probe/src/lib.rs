@@ -2,14 +2,16 @@
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
-mod bench;
+mod conclusion;
+mod context;
 mod errors;
 mod exchange;
 mod probes;
 mod report;
-mod repro;
-mod verdict;
+mod reproduce;
+mod runner;
+mod tasks;
 
-pub use bench::{Bench, PushReceiver};
-pub use probes::{ALL, Probe};
+pub use context::{Bench, PushReceiver};
+pub use probes::{ALL, Probe, UnknownProbe};
 pub use report::{Outcome, ProbeReport, Probed};

@@ -1,4 +1,4 @@
-//! What the probes found. What is serialised here is the JSON contract.
+//! The report of a probe run. What is serialized here is the JSON contract.
 
 use std::fmt;
 
@@ -34,7 +34,8 @@ pub struct Probed {
     pub detail: String,
     /// Where the specification says what should happen.
     pub spec: &'static str,
-    /// For a failure or a warning, a `curl` or `grpcurl` line. Credentials in it are shell variables.
+    /// For a failure or a warning, a `curl` or `grpcurl` line. Credentials in it are shell
+    /// variables.
     pub reproduce: Option<String>,
     #[serde(rename = "duration_ms")]
     pub duration: Millis,
@@ -57,19 +58,23 @@ pub enum Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(["skip", "pass", "warn", "fail"][*self as usize])
+        formatter.pad(match self {
+            Self::Skip => "skip",
+            Self::Pass => "pass",
+            Self::Warn => "warn",
+            Self::Fail => "fail",
+        })
     }
 }
 
 impl ProbeReport {
     pub fn new(source: String, protocol: Option<A2aVariant>) -> Self {
-        let (protocol, binding) = protocol.map(|it| (it.version, it.binding)).unzip();
         Self {
             version: 1,
             kind: "probe",
             source,
-            protocol,
-            binding,
+            protocol: protocol.map(|variant| variant.version),
+            binding: protocol.map(|variant| variant.binding),
             messages_sent: 0,
             probes: Vec::new(),
             error: None,
@@ -83,11 +88,12 @@ impl ProbeReport {
             .count()
     }
 
+    /// Returns whether the probes could run and none failed.
     pub fn passed(&self) -> bool {
         self.error.is_none() && self.count(Outcome::Fail) == 0
     }
 
-    /// Such as "12 passed, 1 failed".
+    /// Sums up the outcomes, such as "12 passed, 1 failed".
     pub fn tally(&self) -> String {
         let words = [
             (Outcome::Pass, "passed"),
@@ -95,12 +101,13 @@ impl ProbeReport {
             (Outcome::Warn, "warned"),
             (Outcome::Skip, "skipped"),
         ];
-        let counted = words
-            .into_iter()
-            .filter(|(outcome, _)| *outcome == Outcome::Pass || self.count(*outcome) > 0);
-        counted
-            .map(|(outcome, word)| format!("{} {word}", self.count(outcome)))
-            .collect::<Vec<_>>()
-            .join(", ")
+        let mut parts = Vec::new();
+        for (outcome, word) in words {
+            let count = self.count(outcome);
+            if count > 0 || outcome == Outcome::Pass {
+                parts.push(format!("{count} {word}"));
+            }
+        }
+        parts.join(", ")
     }
 }

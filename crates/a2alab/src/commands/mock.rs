@@ -87,8 +87,8 @@ fn fault(id: &str) -> Result<&'static RuleFault, String> {
 }
 
 fn misbehaviour(id: &str) -> Result<Misbehaviour, String> {
-    Misbehaviour::for_probe(a2alab_probe::Probe::find(id)?.id)
-        .ok_or_else(|| format!("the mock cannot fail {id}"))
+    let probe = a2alab_probe::Probe::find(id).map_err(|error| error.to_string())?;
+    Misbehaviour::for_probe(probe.id).ok_or_else(|| format!("the mock cannot fail {id}"))
 }
 
 fn speed(text: &str) -> Result<f64, &'static str> {

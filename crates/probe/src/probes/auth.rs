@@ -1,133 +1,136 @@
+//! Checks that an agent that requires credentials refuses callers without them.
+
 use a2alab_capture::Ending;
+use a2alab_client::Connection;
 use a2alab_http::Credentials;
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::a2a::security::Scheme;
 
 use super::prelude::*;
 
-/// Too short to be masked in a body, since it is no secret.
+/// The value of a wrong credential. It is no secret, and it is too short to be masked in a body.
 const WRONG: &str = "wrong";
 
-pub(super) fn is_expected(bench: &Bench) -> bool {
-    bench.agent.has_credentials()
-        || bench
-            .agent
-            .card
-            .as_ref()
-            .is_some_and(Card::requires_credentials)
+/// Returns whether the user gave credentials or the card requires some.
+pub(super) fn expects_credentials(context: &Bench) -> bool {
+    context.agent.has_credentials() || card_requires_credentials(context)
 }
 
-pub(super) async fn required(bench: &Bench) -> Checked {
-    let is_declared = bench
+fn card_requires_credentials(context: &Bench) -> bool {
+    context
         .agent
         .card
         .as_ref()
-        .is_some_and(Card::requires_credentials);
-    let impersonated = |credentials| {
-        bench
+        .is_some_and(Card::requires_credentials)
+}
+
+pub(super) async fn required(context: &Bench) -> ProbeResult {
+    let caller_with = |credentials| {
+        context
             .agent
             .impersonated(credentials)
             .map_err(|error| skip(error.to_string()))
     };
-    let anonymous = impersonated(Credentials::default())?;
-    if !is_declared
-        && !is_turned_away(
-            &bench
-                .ask_as(&anonymous, A2aRequest::Get(made_up_id()))
-                .await,
-        )
-    {
-        return Err(skip("the card requires no credentials"));
-    }
-    let mut callers = vec![("no credential", anonymous)];
-    if let Some(credentials) = wrong_credentials(bench) {
-        callers.push(("a wrong credential", impersonated(credentials)?));
-    }
-    for (what, caller) in &callers {
-        for ask in [
-            A2aRequest::Get(made_up_id()),
-            A2aRequest::Send(bench.usual_message()),
-        ] {
-            let name = ask.operation().name();
-            let mut exchange = bench.start_as(caller, ask);
-            exchange
-                .until(|exchange| exchange.reader().has_reply())
-                .await;
-            if !is_turned_away(&exchange) {
-                let was_let_in =
-                    exchange.was_served() || exchange.has_error(Code::TaskNotFound, bench.protocol);
-                let outcome = if was_let_in {
-                    Outcome::Fail
-                } else {
-                    Outcome::Warn
-                };
-                let mut verdict = exchange.judged(
-                    outcome,
-                    format!(
-                        "{name} with {what} got {}, not HTTP 401",
-                        exchange.described()
-                    ),
-                );
-                verdict.reproduce = verdict
-                    .reproduce
-                    .map(|line| line.replace("$A2ALAB_TOKEN", WRONG));
-                return Err(verdict);
-            }
+    let anonymous = caller_with(Credentials::default())?;
+    if !card_requires_credentials(context) {
+        let exchange = context
+            .call_as(&anonymous, A2aRequest::Get(random_id()))
+            .await;
+        if !is_refused(&exchange) {
+            return Err(skip("the card requires no credentials"));
         }
     }
-    let refused = if callers.len() > 1 {
+    let wrong = wrong_credentials(context).map(caller_with).transpose()?;
+
+    expect_refusals(context, &anonymous, "no credential").await?;
+    let refused = if let Some(wrong) = &wrong {
+        expect_refusals(context, wrong, "a wrong credential").await?;
         "no credential and a wrong one are refused"
     } else {
         "no credential is refused"
     };
-    match bench
-        .ask(A2aRequest::Get(made_up_id()))
-        .await
-        .refuses_credentials()
-    {
-        _ if !bench.agent.has_credentials() => {
-            Ok(pass(format!("{refused}; no right one was given to try")))
-        }
-        true => Err(skip(format!("{refused}, but so is the one that was given"))),
-        false => Ok(pass(format!("{refused}, and the right one is taken"))),
+
+    let with_given = context.get_task(&random_id()).await;
+    if !context.agent.has_credentials() {
+        Ok(pass(format!("{refused}; no right one was given to try")))
+    } else if with_given.refuses_credentials() {
+        Err(skip(format!("{refused}, but so is the one that was given")))
+    } else {
+        Ok(pass(format!("{refused}, and the right one is taken")))
     }
 }
 
-/// A server that wants a client certificate refuses in the handshake.
-fn is_turned_away(exchange: &Exchange) -> bool {
-    let ending = exchange
-        .run
-        .as_ref()
-        .and_then(|run| run.error.as_ref())
-        .map(|failure| failure.kind);
+/// Checks that `caller` can neither get a task nor send a message. `credential` says what it sends.
+async fn expect_refusals(
+    context: &Bench,
+    caller: &Connection,
+    credential: &str,
+) -> ProbeResult<()> {
+    let requests = [
+        A2aRequest::Get(random_id()),
+        A2aRequest::Send(context.default_message()),
+    ];
+    for request in requests {
+        let operation = request.operation().name();
+        let mut exchange = context.start_as(caller, request);
+        exchange
+            .read_until(|exchange| exchange.reader().has_reply())
+            .await;
+        if is_refused(&exchange) {
+            continue;
+        }
+        let was_let_in =
+            exchange.was_served() || exchange.has_error(Code::TaskNotFound, context.protocol);
+        let outcome = if was_let_in {
+            Outcome::Fail
+        } else {
+            Outcome::Warn
+        };
+        let detail = format!(
+            "{operation} with {credential} got {}, not HTTP 401",
+            exchange.describe()
+        );
+        let mut conclusion = exchange.conclude(outcome, detail);
+        if let Some(command) = &mut conclusion.reproduce {
+            *command = command.replace("$A2ALAB_TOKEN", WRONG);
+        }
+        return Err(conclusion);
+    }
+    Ok(())
+}
+
+/// Returns whether the caller was refused. A server that wants a client certificate refuses in the
+/// TLS handshake, with no response.
+fn is_refused(exchange: &ProbeExchange) -> bool {
+    let ending = exchange.failure().map(|failure| failure.kind);
     exchange.refuses_credentials() || matches!(ending, Some(Ending::Tls | Ending::Cut))
 }
 
-/// Of the kind that the user gave, or else that the card asks for.
-fn wrong_credentials(bench: &Bench) -> Option<Credentials> {
-    let given = bench.agent.credentials();
-    let declared = bench
-        .agent
-        .card
-        .iter()
-        .flat_map(Card::schemes)
-        .next()
-        .map(|declared| declared.scheme);
+/// Makes a wrong credential of the kind that the user gave, or else that the card asks for. Returns
+/// `None` if the user gave only a client certificate.
+fn wrong_credentials(context: &Bench) -> Option<Credentials> {
+    let given = context.agent.credentials();
+    let is_given = |value: &Option<String>| value.as_ref().is_some_and(|value| !value.is_empty());
+    let wrong_basic = || Some(format!("{WRONG}:{WRONG}"));
     let mut wrong = Credentials {
         identity: given.identity.clone(),
         ..Credentials::default()
     };
-    let is_given = |value: &Option<String>| value.as_ref().is_some_and(|value| !value.is_empty());
-    match declared {
-        _ if is_given(&given.token) || given.oauth.is_some() => {
-            wrong.token = Some(WRONG.to_owned())
+    if is_given(&given.token) || given.oauth.is_some() {
+        wrong.token = Some(WRONG.to_owned());
+    } else if is_given(&given.api_key) {
+        wrong.api_key = Some(WRONG.to_owned());
+    } else if is_given(&given.basic) {
+        wrong.basic = wrong_basic();
+    } else if given.identity.is_some() {
+        return None;
+    } else {
+        let first_declared = context.agent.card.iter().flat_map(Card::schemes).next();
+        match first_declared.map(|declared| declared.scheme) {
+            Some(Scheme::ApiKey { .. }) => wrong.api_key = Some(WRONG.to_owned()),
+            Some(Scheme::Basic) => wrong.basic = wrong_basic(),
+            _ => wrong.token = Some(WRONG.to_owned()),
         }
-        _ if is_given(&given.api_key) => wrong.api_key = Some(WRONG.to_owned()),
-        _ if is_given(&given.basic) => wrong.basic = Some(format!("{WRONG}:{WRONG}")),
-        _ if given.identity.is_some() => return None,
-        Some(Scheme::ApiKey { .. }) => wrong.api_key = Some(WRONG.to_owned()),
-        Some(Scheme::Basic) => wrong.basic = Some(format!("{WRONG}:{WRONG}")),
-        _ => wrong.token = Some(WRONG.to_owned()),
     }
     Some(wrong)
 }

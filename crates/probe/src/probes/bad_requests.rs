@@ -1,4 +1,4 @@
-//! Requests that must be refused, each with its own error.
+//! Checks that each kind of bad request is refused with its own error.
 
 use a2alab_client::Request;
 use a2alab_wire::a2a::Binding;
@@ -6,114 +6,94 @@ use a2alab_wire::a2a::request::{HttpRequest, Operation};
 use serde_json::{Value, json};
 
 use super::prelude::*;
-use crate::errors::expected;
+use crate::errors::describe_error;
 
-fn written(bench: &Bench, operation: Operation, params: Value) -> HttpRequest {
-    operation.write(
-        params,
-        bench.protocol,
-        bench.agent.tenant().as_deref(),
-        "probe",
-    )
+/// Writes a request with any parameters, valid or not, in the protocol that the agent speaks.
+fn raw_request(context: &Bench, operation: Operation, params: Value) -> HttpRequest {
+    let tenant = context.agent.tenant();
+    operation.write(params, context.protocol, tenant.as_deref(), "probe")
 }
 
-async fn refused(bench: &Bench, what: &str, request: HttpRequest, code: Code) -> Checked {
-    bench.ask(Request::Raw(request)).await.expect_error(
-        what,
-        code,
-        bench.protocol,
-        Outcome::Fail,
-    )?;
-    Ok(pass(format!(
-        "refused with {}",
-        expected(code, bench.protocol)
-    )))
+/// Sends `request`, and passes if it is refused with the error `code`.
+async fn expect_refusal(
+    context: &Bench,
+    description: &str,
+    request: HttpRequest,
+    code: Code,
+) -> ProbeResult {
+    let exchange = context.call(Request::Raw(request)).await;
+    exchange.expect_error(description, code, context.protocol, Outcome::Fail)?;
+    let error = describe_error(code, context.protocol);
+    Ok(pass(format!("refused with {error}")))
 }
 
-pub(super) async fn invalid_json(bench: &Bench) -> Checked {
-    if bench.protocol.binding == Binding::Grpc {
+pub(super) async fn invalid_json(context: &Bench) -> ProbeResult {
+    if context.protocol.binding == Binding::Grpc {
         return Err(skip("gRPC carries no JSON"));
     }
-    let request = HttpRequest {
-        body: r#"{"message": {"#.to_owned(),
-        ..written(bench, Operation::Send, json!({}))
+    let mut request = raw_request(context, Operation::Send, json!({}));
+    request.body = r#"{"message": {"#.to_owned();
+    expect_refusal(context, "a body that is not JSON", request, Code::Parse).await
+}
+
+pub(super) async fn unknown_method(context: &Bench) -> ProbeResult {
+    let mut request = raw_request(context, Operation::Send, json!({}));
+    for method in ["SendMessage", "message/send", "message:send"] {
+        request.route = request.route.replace(method, "NoSuchMethod");
+        request.body = request.body.replace(method, "NoSuchMethod");
+    }
+    expect_refusal(context, "an unknown method", request, Code::MethodNotFound).await
+}
+
+pub(super) async fn missing_params(context: &Bench) -> ProbeResult {
+    let send_empty = |operation, description| {
+        let request = raw_request(context, operation, json!({}));
+        expect_refusal(context, description, request, Code::InvalidParams)
     };
-    refused(bench, "a body that is not JSON", request, Code::Parse).await
-}
-
-pub(super) async fn unknown_method(bench: &Bench) -> Checked {
-    let mut request = written(bench, Operation::Send, json!({}));
-    for known in ["SendMessage", "message/send", "message:send"] {
-        (request.route, request.body) = [&request.route, &request.body]
-            .map(|it| it.replace(known, "NoSuchMethod"))
-            .into();
+    let blocking = send_empty(Operation::Send, "a send with no message").await?;
+    if !context.agent.streams() {
+        return Ok(blocking);
     }
-    refused(bench, "an unknown method", request, Code::MethodNotFound).await
+    send_empty(Operation::Stream, "a streaming send with no message").await
 }
 
-pub(super) async fn missing_params(bench: &Bench) -> Checked {
-    let blocking = refused(
-        bench,
-        "a send with no message",
-        written(bench, Operation::Send, json!({})),
-        Code::InvalidParams,
-    )
-    .await;
-    if blocking.is_err() || !bench.agent.streams() {
-        return blocking;
-    }
-    refused(
-        bench,
-        "a streaming send with no message",
-        written(bench, Operation::Stream, json!({})),
-        Code::InvalidParams,
-    )
-    .await
-}
-
-pub(super) async fn unknown_task(bench: &Bench) -> Checked {
-    let check = |exchange: Exchange, what, otherwise| {
-        exchange.expect_error(what, Code::TaskNotFound, bench.protocol, otherwise)
+pub(super) async fn unknown_task(context: &Bench) -> ProbeResult {
+    let protocol = context.protocol;
+    let expect_not_found = |exchange: ProbeExchange, description, otherwise| {
+        exchange.expect_error(description, Code::TaskNotFound, protocol, otherwise)
     };
-    check(
-        bench.ask(A2aRequest::Get(made_up_id())).await,
-        "getting an unknown task",
-        Outcome::Fail,
-    )?;
-    // An agent that cannot cancel at all may say that first, and before 1.0 HTTP+JSON has no errors for streams.
-    let canceled = bench.ask(A2aRequest::Cancel(made_up_id())).await;
-    if !canceled.has_error(Code::UnsupportedOperation, bench.protocol) {
-        check(canceled, "canceling an unknown task", Outcome::Fail)?;
+    let fetched = context.get_task(&random_id()).await;
+    expect_not_found(fetched, "getting an unknown task", Outcome::Fail)?;
+
+    // An agent that cannot cancel at all may say that first.
+    let canceled = context.call(A2aRequest::Cancel(random_id())).await;
+    if !canceled.has_error(Code::UnsupportedOperation, protocol) {
+        expect_not_found(canceled, "canceling an unknown task", Outcome::Fail)?;
     }
-    if bench.agent.streams() {
-        let otherwise = if bench.protocol.binding == Binding::Rest {
-            bench.must_since_1_0()
+
+    if context.agent.streams() {
+        // Before 1.0, HTTP+JSON defines no errors for streams.
+        let otherwise = if protocol.binding == Binding::Rest {
+            context.fail_since_v1()
         } else {
             Outcome::Fail
         };
-        check(
-            bench.try_to_subscribe(&made_up_id()).await,
-            "subscribing to an unknown task",
-            otherwise,
-        )?;
+        let subscribed = context.try_to_subscribe(&random_id()).await;
+        expect_not_found(subscribed, "subscribing to an unknown task", otherwise)?;
     }
-    Ok(pass(format!(
-        "refused with {}",
-        expected(Code::TaskNotFound, bench.protocol)
-    )))
+    let error = describe_error(Code::TaskNotFound, protocol);
+    Ok(pass(format!("refused with {error}")))
 }
 
-pub(super) async fn version(bench: &Bench) -> Checked {
-    if !bench.is_new() {
+pub(super) async fn version(context: &Bench) -> ProbeResult {
+    if !context.is_v1() {
         return Err(skip("versions are negotiated only from A2A 1.0"));
     }
-    let request = HttpRequest {
-        claimed_version: Some("9.9"),
-        ..written(bench, Operation::Get, json!({"id": made_up_id()}))
-    };
-    let exchange = bench.ask(Request::Raw(request)).await;
+    let mut request = raw_request(context, Operation::Get, json!({"id": random_id()}));
+    request.claimed_version = Some("9.9");
+    let exchange = context.call(Request::Raw(request)).await;
     let is_ignored =
-        exchange.has_error(Code::TaskNotFound, bench.protocol) || exchange.was_served();
+        exchange.has_error(Code::TaskNotFound, context.protocol) || exchange.was_served();
     let otherwise = if is_ignored {
         Outcome::Fail
     } else {
@@ -122,11 +102,9 @@ pub(super) async fn version(bench: &Bench) -> Checked {
     exchange.expect_error(
         "a request in version 9.9",
         Code::VersionNotSupported,
-        bench.protocol,
+        context.protocol,
         otherwise,
     )?;
-    Ok(pass(format!(
-        "9.9 is refused with {}",
-        expected(Code::VersionNotSupported, bench.protocol)
-    )))
+    let error = describe_error(Code::VersionNotSupported, context.protocol);
+    Ok(pass(format!("9.9 is refused with {error}")))
 }

@@ -1,67 +1,76 @@
-use a2alab_wire::a2a::A2aVariant;
+//! Checks that an agent behaves the same over each binding that its card lists.
+
+use a2alab_client::Connection;
 use a2alab_wire::a2a::card::Card;
+use a2alab_wire::a2a::{A2aVariant, Binding};
 
+use super::compare::{expect_same_shape, task_difference};
 use super::prelude::*;
-use super::replies::{same_shape, same_task};
 
-/// The card's other bindings of the version that is spoken.
-pub(super) fn others(bench: &Bench) -> Vec<A2aVariant> {
-    let listed: Vec<_> = bench
-        .agent
-        .card
-        .iter()
-        .flat_map(Card::interfaces)
-        .filter_map(|it| it.protocol)
+/// Returns the card's other bindings of the version that is spoken.
+pub(super) fn other_bindings(context: &Bench) -> Vec<A2aVariant> {
+    let spoken = context.protocol;
+    let interfaces = context.agent.card.iter().flat_map(Card::interfaces);
+    let listed: Vec<_> = interfaces
+        .filter_map(|interface| interface.protocol)
         .collect();
-    let is_other = |it: &A2aVariant| {
-        it.version == bench.protocol.version && *it != bench.protocol && listed.contains(it)
-    };
-    A2aVariant::all().filter(is_other).collect()
+    A2aVariant::all()
+        .filter(|variant| variant.version == spoken.version && *variant != spoken)
+        .filter(|variant| listed.contains(variant))
+        .collect()
 }
 
-pub(super) async fn agree(bench: &Bench) -> Checked {
-    let others = others(bench);
+pub(super) async fn agree(context: &Bench) -> ProbeResult {
+    let others = other_bindings(context);
     if others.is_empty() {
         return Err(skip("the card lists no other binding of this version"));
     }
-    let baseline = bench.baseline().await?;
-    for protocol in &others {
-        let binding = protocol.binding;
-        let agent = bench
-            .agent
-            .speaking(*protocol)
-            .await
-            .map_err(|_| skip("the card could not be fetched again"))?;
-        let reply = bench
-            .ask_as(&agent, A2aRequest::Send(bench.usual_message()))
+    let baseline = context.baseline().await?;
+    for variant in &others {
+        let binding = variant.binding;
+        let Ok(agent) = context.agent.speaking(*variant).await else {
+            return Err(skip("the card could not be fetched again"));
+        };
+        let reply = context
+            .call_as(&agent, A2aRequest::Send(context.default_message()))
             .await;
-        same_shape(
-            bench,
-            baseline,
-            &reply,
-            &format!("the prompt over {binding}"),
-        )?;
-        if let Some(id) = reply.task_id().filter(|_| reply.state().is_some()) {
-            let own = bench
-                .stored(id, |stored| stored.state() == reply.state())
-                .await;
-            let other = bench.ask_as(&agent, A2aRequest::Get(id.to_owned())).await;
-            if other.was_served() {
-                let first = bench.protocol.binding;
-                same_task(&other, &own).map_err(|how| {
-                    own.fail(format!("over {first}, the task from {binding} {how}"))
-                })?;
-            } else if own.was_served() {
-                return Err(other.fail(format!(
-                    "getting a task over {binding} got {}",
-                    other.described()
-                )));
-            }
-        }
+        let description = format!("the prompt over {binding}");
+        expect_same_shape(context, baseline, &reply, &description)?;
+        expect_same_task(context, &agent, binding, &reply).await?;
     }
     let names: Vec<_> = others
         .iter()
-        .map(|protocol| protocol.binding.to_string())
+        .map(|variant| variant.binding.to_string())
         .collect();
     Ok(pass(format!("it is the same over {}", names.join(" and "))))
+}
+
+/// Checks that the task of `reply`, if it has one, is the same over the first binding and `binding`.
+async fn expect_same_task(
+    context: &Bench,
+    agent: &Connection,
+    binding: Binding,
+    reply: &ProbeExchange,
+) -> ProbeResult<()> {
+    let Some(id) = reply.task_id_with_state() else {
+        return Ok(());
+    };
+    let over_first = context
+        .poll_task(id, |stored| stored.state() == reply.state())
+        .await;
+    let over_other = context.call_as(agent, A2aRequest::Get(id.to_owned())).await;
+    if over_other.was_served() {
+        if let Some(difference) = task_difference(&over_other, &over_first) {
+            let first = context.protocol.binding;
+            return Err(over_first.fail(format!(
+                "over {first}, the task from {binding} {difference}"
+            )));
+        }
+    } else if over_first.was_served() {
+        return Err(over_other.fail(format!(
+            "getting a task over {binding} got {}",
+            over_other.describe()
+        )));
+    }
+    Ok(())
 }

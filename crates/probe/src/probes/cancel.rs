@@ -1,95 +1,93 @@
+//! Checks that a running task can be canceled, and that a finished one cannot.
+
 use std::time::{Duration, Instant};
 
 use super::prelude::*;
-use crate::bench::LAG;
 
-/// A task that completes this soon after a cancel may simply have been first.
-const RACE: Duration = Duration::from_millis(100);
+/// A task that completes this soon after a cancel may simply have won the race with it.
+const RACE_WINDOW: Duration = Duration::from_millis(100);
 
-pub(super) async fn cancel(bench: &Bench) -> Checked {
-    let running = cancel_running(bench).await;
-    if running
-        .as_ref()
-        .is_err_and(|verdict| verdict.outcome > Outcome::Pass)
-    {
-        return running;
+pub(super) async fn cancel(context: &Bench) -> ProbeResult {
+    let result = cancel_running(context).await;
+    if found_fault(&result) {
+        return result;
     }
-    let (finished, id) = bench.baseline_task().await?;
-    if finished.state().is_some_and(State::is_terminal) {
-        let refusal = bench.ask(A2aRequest::Cancel(id.to_owned())).await;
+    let (baseline, id) = context.baseline_task().await?;
+    if baseline.is_terminal() {
+        let refusal = context.call(A2aRequest::Cancel(id.to_owned())).await;
         refusal.expect_error(
             "canceling a finished task",
             Code::TaskNotCancelable,
-            bench.protocol,
+            context.protocol,
             Outcome::Warn,
         )?;
     }
-    running
+    result
 }
 
-async fn cancel_running(bench: &Bench) -> Checked {
-    let (mut stream, id) = bench.running_task().await?;
-    // Servers may announce a task before they have stored it.
-    bench.stored(&id, Exchange::was_served).await;
-    let canceled = bench.ask(A2aRequest::Cancel(id.clone())).await;
-    let asked = Instant::now();
-    if !canceled.was_served() {
-        let is_over = bench
-            .ask(A2aRequest::Get(id))
-            .await
-            .state()
-            .is_some_and(State::is_terminal);
-        return Err(if is_over {
-            too_quick()
-        } else {
-            canceled.warn(format!(
-                "canceling a running task got {}",
-                canceled.described()
-            ))
-        });
+async fn cancel_running(context: &Bench) -> ProbeResult {
+    let (mut stream, id) = context.running_task().await?;
+    let cancel = request_cancel(context, &id).await?;
+    let canceled_at = Instant::now();
+    let closed = context.read_until_closed(&mut stream, &id).await;
+    let ended_at_once = canceled_at.elapsed() <= RACE_WINDOW;
+    if !context.agent.streams() {
+        // With no stream to watch, only time shows whether the work goes on.
+        tokio::time::sleep(MAX_STORE_LAG).await;
     }
-    if canceled
+    let stored = context.poll_task(&id, ProbeExchange::is_terminal).await;
+
+    // A stream that ends in another state shows that the task went on, whatever is stored.
+    let other_ending = stream
         .state()
-        .is_some_and(|state| state.is_terminal() && state != State::Canceled)
-    {
+        .filter(|state| state.ends_turn() && *state != State::Canceled);
+    let Some(state) = other_ending.or(stored.state()) else {
+        return Err(stored.warn(format!(
+            "getting the canceled task got {}",
+            stored.describe()
+        )));
+    };
+    if state == State::Canceled {
+        if !closed {
+            return Err(cancel.fail("the task was canceled, but its stream stayed open"));
+        }
+        if context.agent.streams() && stream.state() != Some(State::Canceled) {
+            return Err(
+                cancel.warn("the task was canceled, but its stream closed without saying so")
+            );
+        }
+        return Ok(pass("the task stopped, and stays canceled"));
+    }
+    if cancel.state() == Some(State::Canceled) {
+        return Err(cancel.fail(format!(
+            "the task was said to be canceled, but it went on and is {state}"
+        )));
+    }
+    if ended_at_once && context.agent.streams() {
         return Err(too_quick());
     }
-    let closes = bench.closes(&mut stream, &id).await;
-    let went_on = asked.elapsed() > RACE;
-    if !bench.agent.streams() {
-        // With no stream to watch, only time shows whether the work goes on.
-        tokio::time::sleep(LAG).await;
+    // The specification promises only an attempt.
+    Err(cancel.warn(format!(
+        "the cancel was accepted, but the task went on and is {state}"
+    )))
+}
+
+/// Cancels a running task, and returns the exchange if the agent accepted that in time.
+async fn request_cancel(context: &Bench, id: &str) -> ProbeResult<ProbeExchange> {
+    // Servers may announce a task before they have stored it.
+    context.poll_task(id, ProbeExchange::was_served).await;
+    let cancel = context.call(A2aRequest::Cancel(id.to_owned())).await;
+    if !cancel.was_served() {
+        if context.get_task(id).await.is_terminal() {
+            return Err(too_quick());
+        }
+        return Err(cancel.warn(format!(
+            "canceling a running task got {}",
+            cancel.describe()
+        )));
     }
-    let stored = bench
-        .stored(&id, |stored| stored.state().is_some_and(State::is_terminal))
-        .await;
-    let ended = stream
-        .state()
-        .filter(|state| state.ends_turn() && *state != State::Canceled)
-        .or(stored.state());
-    match ended {
-        Some(State::Canceled) if !closes => {
-            Err(canceled.fail("the task was canceled, but its stream stayed open"))
-        }
-        Some(State::Canceled) if bench.agent.streams() && stream.state() != ended => {
-            Err(canceled.warn("the task was canceled, but its stream closed without saying so"))
-        }
-        Some(State::Canceled) => Ok(pass("the task stopped, and stays canceled")),
-        Some(_)
-            if !went_on && bench.agent.streams() && canceled.state() != Some(State::Canceled) =>
-        {
-            Err(too_quick())
-        }
-        Some(state) if canceled.state() == Some(State::Canceled) => Err(canceled.fail(format!(
-            "the task was said to be canceled, but it went on and is {state}"
-        ))),
-        // The specification promises only an attempt.
-        Some(state) => Err(canceled.warn(format!(
-            "the cancel was accepted, but the task went on and is {state}"
-        ))),
-        None => Err(stored.warn(format!(
-            "getting the canceled task got {}",
-            stored.described()
-        ))),
+    if cancel.is_terminal() && cancel.state() != Some(State::Canceled) {
+        return Err(too_quick());
     }
+    Ok(cancel)
 }

@@ -1,65 +1,80 @@
+//! Checks that a second message keeps the context, and goes only to a task that waits for it.
+
 use a2alab_wire::a2a::types::Ids;
 
 use super::prelude::*;
 
-pub(super) async fn follow_up(bench: &Bench) -> Checked {
-    let first = bench.baseline().await?;
-    let Ids { task, context } = first.reader().ids().clone();
-    if context.is_none() {
-        // Only a bare Message must have one.
-        let outcome = if first.state().is_some() {
+pub(super) async fn follow_up(context: &Bench) -> ProbeResult {
+    let first = context.baseline().await?;
+    let first_ids = first.reader().ids();
+    let has_task = first.state().is_some();
+    if first_ids.context.is_none() {
+        // The specification requires a context only of a bare Message.
+        let outcome = if has_task {
             Outcome::Warn
         } else {
-            bench.must_since_1_0()
+            context.fail_since_v1()
         };
-        return Err(first.judged(
+        return Err(first.conclude(
             outcome,
             "the reply names no context, so no message can follow it",
         ));
     }
-    let is_waiting = first.state().is_some_and(State::is_interrupted);
-    let ids = Ids {
-        task: task.clone().filter(|_| is_waiting),
-        context: context.clone(),
-    };
-    let second = bench
-        .ask(A2aRequest::Send(Outgoing {
-            ids,
-            ..bench.usual_message()
-        }))
-        .await;
-    let given = second.reader().ids();
-    if !second.was_served() {
-        return Err(second.fail(format!("a second message got {}", second.described())));
-    } else if given.context != context {
-        return Err(second.fail("the reply to a second message is in another context"));
-    } else if is_waiting && given.task.is_some() && given.task != task {
-        return Err(second.fail("the answer to the task's question started another task"));
-    } else if !is_waiting && first.state().is_some() && given.task == task {
-        return Err(second.fail("a second message in the context got the id of the finished task"));
+
+    let awaits_input = first.state().is_some_and(State::is_interrupted);
+    let mut ids = first_ids.clone();
+    if !awaits_input {
+        ids.task = None;
     }
-    if is_waiting {
+    let second = context.call(message_with(context, ids)).await;
+    let second_ids = second.reader().ids();
+    if !second.was_served() {
+        return Err(second.fail(format!("a second message got {}", second.describe())));
+    }
+    if second_ids.context != first_ids.context {
+        return Err(second.fail("the reply to a second message is in another context"));
+    }
+
+    if awaits_input {
+        if second_ids.task.is_some() && second_ids.task != first_ids.task {
+            return Err(second.fail("the answer to the task's question started another task"));
+        }
         return Ok(pass("the answer to the question continued the task"));
     }
-    if first.state().is_some() {
-        let mut late = bench.start(A2aRequest::Send(Outgoing {
-            ids: Ids { task, context },
-            ..bench.usual_message()
-        }));
-        late.until(|late| late.reader().has_reply()).await;
-        if late.was_served() {
-            return Err(late.judged(
-                bench.must_since_1_0(),
-                format!("a message to a finished task got {}", late.described()),
-            ));
-        } else if bench.is_new() {
-            late.expect_error(
-                "a message to a finished task",
-                Code::UnsupportedOperation,
-                bench.protocol,
-                Outcome::Warn,
-            )?;
+    if has_task {
+        if second_ids.task == first_ids.task {
+            return Err(
+                second.fail("a second message in the context got the id of the finished task")
+            );
         }
+        expect_finished_task_refuses(context, first_ids).await?;
     }
     Ok(pass("a second message kept the context"))
+}
+
+/// Checks that a message to the finished task in `ids` is refused.
+async fn expect_finished_task_refuses(context: &Bench, ids: Ids) -> ProbeResult<()> {
+    let description = "a message to a finished task";
+    let mut late = context.start(message_with(context, ids));
+    late.read_until(|late| late.reader().has_reply()).await;
+    if late.was_served() {
+        let detail = format!("{description} got {}", late.describe());
+        return Err(late.conclude(context.fail_since_v1(), detail));
+    }
+    if context.is_v1() {
+        late.expect_error(
+            description,
+            Code::UnsupportedOperation,
+            context.protocol,
+            Outcome::Warn,
+        )?;
+    }
+    Ok(())
+}
+
+fn message_with(context: &Bench, ids: Ids) -> A2aRequest {
+    A2aRequest::Send(Outgoing {
+        ids,
+        ..context.default_message()
+    })
 }

@@ -1,3 +1,5 @@
+//! Checks that the list of tasks has the right tasks and fields, and keeps to its page size.
+
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::grpc::Codec;
 use a2alab_wire::a2a::request::{ListQuery, Operation};
@@ -5,83 +7,90 @@ use serde_json::Value;
 
 use super::prelude::*;
 
-pub(super) async fn list_tasks(bench: &Bench) -> Checked {
-    if !bench.is_new() {
+/// The fields that a page must have even when they are empty.
+const REQUIRED_FIELDS: [&str; 3] = ["nextPageToken", "pageSize", "totalSize"];
+
+pub(super) async fn list_tasks(context: &Bench) -> ProbeResult {
+    if !context.is_v1() {
         return Err(skip("tasks can be listed only from A2A 1.0"));
     }
-    let (reply, id) = bench.baseline_task().await?;
-    let context_id = reply.reader().ids().context.clone();
-    let (listed, page) = list(
-        bench,
-        ListQuery {
-            context_id: context_id.clone(),
-            ..ListQuery::default()
-        },
-    )
-    .await?;
-    let tasks = page["tasks"].as_array().map_or(&[][..], Vec::as_slice);
-    // In protobuf, an empty field and an absent one are the same.
-    let required = if bench.protocol.binding == Binding::Grpc {
-        &[][..]
-    } else {
-        &["nextPageToken", "pageSize", "totalSize"]
+    expect_baseline_listed(context).await?;
+
+    let unknown_context = ListQuery {
+        context_id: Some(random_id()),
+        ..ListQuery::default()
     };
-    if tasks.iter().all(|task| task["id"] != id) {
-        return Err(listed.fail("the list of the task's context lacks the task"));
-    } else if let Some(name) = required.iter().find(|name| page[**name].is_null()) {
-        return Err(listed.fail(format!(
-            "the page has no `{name}`, which is required even when it is empty"
-        )));
-    } else if tasks.iter().any(|task| task.get("artifacts").is_some()) {
-        return Err(listed.fail("a task has `artifacts`, though `includeArtifacts` was not set"));
+    let (exchange, page) = fetch_page(context, unknown_context).await?;
+    if !tasks_in(&page).is_empty() {
+        return Err(exchange.fail("the list of an unknown context has tasks"));
     }
-    let (listed, page) = list(
-        bench,
-        ListQuery {
-            context_id: Some(made_up_id()),
-            ..ListQuery::default()
-        },
-    )
-    .await?;
-    if page["tasks"].get(0).is_some() {
-        return Err(listed.fail("the list of an unknown context has tasks"));
-    }
-    let (listed, page) = list(
-        bench,
-        ListQuery {
-            page_size: Some(1),
-            ..ListQuery::default()
-        },
-    )
-    .await?;
-    if page["tasks"].get(1).is_some() {
-        return Err(listed.fail("a page of size 1 has more than one task"));
+
+    let one_task = ListQuery {
+        page_size: Some(1),
+        ..ListQuery::default()
+    };
+    let (exchange, page) = fetch_page(context, one_task).await?;
+    if tasks_in(&page).len() > 1 {
+        return Err(exchange.fail("a page of size 1 has more than one task"));
     }
     Ok(pass(
         "the list has the task, and keeps to its filter and page size",
     ))
 }
 
-async fn list(bench: &Bench, query: ListQuery) -> Checked<(Exchange, Value)> {
-    let exchange = bench.ask(A2aRequest::List(query)).await;
-    if exchange.reader().error().is_some()
-        || !exchange.response.as_ref().is_some_and(|it| it.is_success())
+/// Checks that the baseline's task is listed in its context, on a page that is well formed.
+async fn expect_baseline_listed(context: &Bench) -> ProbeResult<()> {
+    let (reply, id) = context.baseline_task().await?;
+    let query = ListQuery {
+        context_id: reply.reader().ids().context,
+        ..ListQuery::default()
+    };
+    let (exchange, page) = fetch_page(context, query).await?;
+    let tasks = tasks_in(&page);
+    if tasks.iter().all(|task| task["id"] != id) {
+        return Err(exchange.fail("the list of the task's context lacks the task"));
+    }
+    // In protobuf, an empty field and an absent one are the same.
+    if context.protocol.binding != Binding::Grpc
+        && let Some(name) = REQUIRED_FIELDS
+            .into_iter()
+            .find(|name| page[*name].is_null())
     {
-        let is_declined = [Code::UnsupportedOperation, Code::MethodNotFound]
-            .iter()
-            .any(|it| exchange.has_error(*it, bench.protocol));
-        let outcome = if is_declined {
+        return Err(exchange.fail(format!(
+            "the page has no `{name}`, which is required even when it is empty"
+        )));
+    }
+    if tasks.iter().any(|task| task.get("artifacts").is_some()) {
+        return Err(exchange.fail("a task has `artifacts`, though `includeArtifacts` was not set"));
+    }
+    Ok(())
+}
+
+fn tasks_in(page: &Value) -> &[Value] {
+    page["tasks"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Lists tasks, and returns the exchange with its page as JSON, whatever the binding.
+async fn fetch_page(context: &Bench, query: ListQuery) -> ProbeResult<(ProbeExchange, Value)> {
+    let protocol = context.protocol;
+    let exchange = context.call(A2aRequest::List(query)).await;
+    let is_success = exchange
+        .response
+        .as_ref()
+        .is_some_and(|response| response.is_success());
+    if !is_success || exchange.reader().error().is_some() {
+        let is_unsupported = exchange.has_error(Code::UnsupportedOperation, protocol)
+            || exchange.has_error(Code::MethodNotFound, protocol);
+        let outcome = if is_unsupported {
             Outcome::Warn
         } else {
             Outcome::Fail
         };
-        return Err(exchange.judged(
-            outcome,
-            format!("listing tasks got {}", exchange.described()),
-        ));
+        let detail = format!("listing tasks got {}", exchange.describe());
+        return Err(exchange.conclude(outcome, detail));
     }
     let json = || serde_json::from_slice::<Value>(&exchange.body).unwrap_or_default();
-    let page = match bench.protocol.binding {
+    let page = match protocol.binding {
         Binding::JsonRpc => json()["result"].take(),
         Binding::Rest => json(),
         Binding::Grpc => Codec::of_reply(Operation::List)

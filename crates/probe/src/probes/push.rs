@@ -1,3 +1,5 @@
+//! Checks that the agent posts the end of a task to a webhook.
+
 use a2alab_capture::{Chunk, Record};
 use a2alab_check::Reader;
 use a2alab_http::Server;
@@ -8,86 +10,100 @@ use axum::body::Bytes;
 use axum::http::HeaderMap;
 use axum::routing::post;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 use super::prelude::*;
-use crate::bench::LAG;
 
+/// What the webhook read from one push notification.
 struct Notification {
     task: Option<String>,
     state: Option<State>,
     token: Option<String>,
 }
 
-pub(super) async fn push(bench: &Bench) -> Checked {
-    if !bench
-        .agent
-        .card
-        .as_ref()
-        .is_some_and(|card| a2alab_check::card::has(card, "pushNotifications"))
-    {
+pub(super) async fn push(context: &Bench) -> ProbeResult {
+    let card = context.agent.card.as_ref();
+    if !card.is_some_and(|card| a2alab_check::card::has(card, "pushNotifications")) {
         return Err(skip("the card offers no push notifications"));
     }
-    let receiver = bench
-        .push
-        .as_ref()
-        .ok_or_else(|| skip("it opens a port, so it runs only with --push"))?;
-    let (path, token) = (format!("/{}", made_up_id()), made_up_id());
-    let (router, mut notifications) = router(&path, Protocol::A2a(bench.protocol));
-    let server = Server::start(&receiver.host, receiver.port, router).await;
-    let server = server.map_err(|error| skip(format!("the receiver cannot listen: {error}")))?;
-    let url = receiver
-        .url
-        .clone()
-        .unwrap_or(server.url())
-        .trim_end_matches('/')
-        .to_owned()
-        + &path;
+    let Some(receiver) = &context.push else {
+        return Err(skip("it opens a port, so it runs only with --push"));
+    };
+    let path = format!("/{}", random_id());
+    let (router, notifications) = webhook_router(&path, Protocol::A2a(context.protocol));
+    let server = Server::start(&receiver.host, receiver.port, router)
+        .await
+        .map_err(|error| skip(format!("the receiver cannot listen: {error}")))?;
+    let base_url = receiver.url.clone().unwrap_or_else(|| server.url());
 
-    let webhook = Some(Webhook {
-        url,
+    let token = random_id();
+    let webhook = Webhook {
+        url: format!("{}{path}", base_url.trim_end_matches('/')),
         token: token.clone(),
-    });
-    let sent = bench
-        .ask(A2aRequest::Send(Outgoing {
-            webhook,
-            ..bench.usual_message()
-        }))
-        .await;
-    if sent.has_error(Code::InvalidParams, bench.protocol) {
-        return Err(skip(format!(
-            "the webhook got {}: agents should refuse private addresses, and --push-url gives another",
-            sent.described()
-        )));
-    } else if !sent.was_served() {
-        return Err(sent.fail(format!("a message with a webhook got {}", sent.described())));
-    } else if sent.state().is_none() {
-        return Err(skip(
-            "the agent answers the prompt with a Message, and no task",
-        ));
-    }
-    let (mut count, mut lacks_token) = (0, false);
-    while let Ok(Some(notification)) = tokio::time::timeout(LAG * 2, notifications.recv()).await {
-        count += 1;
-        lacks_token |= notification.token.as_ref() != Some(&token);
-        if notification.task.as_deref() != sent.task_id() {
-            return Err(sent.fail("a notification is no A2A event of the task"));
-        } else if notification.state == sent.state() && lacks_token {
-            return Err(sent.warn(
-                "a notification lacks the token, which the SDKs send as X-A2A-Notification-Token",
-            ));
-        } else if notification.state == sent.state() {
-            return Ok(pass(format!(
-                "the task's end was posted, as notification {count}"
-            )));
-        }
-    }
-    Err(sent.fail(match count {
-        0 => "no notification came; if the agent cannot reach this machine, give --push-url",
-        _ => "notifications came, but none for the task's end",
-    }))
+    };
+    let reply = send_with_webhook(context, webhook).await?;
+    expect_final_notification(&reply, &token, notifications).await
 }
 
-fn router(path: &str, speech: Protocol) -> (Router, mpsc::UnboundedReceiver<Notification>) {
+/// Sends the prompt with a webhook, and returns the reply if it has a task.
+async fn send_with_webhook(context: &Bench, webhook: Webhook) -> ProbeResult<ProbeExchange> {
+    let message = Outgoing {
+        webhook: Some(webhook),
+        ..context.default_message()
+    };
+    let reply = context.call(A2aRequest::Send(message)).await;
+    if reply.has_error(Code::InvalidParams, context.protocol) {
+        return Err(skip(format!(
+            "the webhook got {}: agents should refuse private addresses, and --push-url gives \
+             another",
+            reply.describe()
+        )));
+    }
+    if !reply.was_served() {
+        return Err(reply.fail(format!("a message with a webhook got {}", reply.describe())));
+    }
+    if reply.state().is_none() {
+        return Err(no_task());
+    }
+    Ok(reply)
+}
+
+/// Reads notifications until one has the state in which `reply` ended.
+async fn expect_final_notification(
+    reply: &ProbeExchange,
+    token: &str,
+    mut notifications: mpsc::UnboundedReceiver<Notification>,
+) -> ProbeResult {
+    let mut count = 0;
+    let mut lacks_token = false;
+    while let Ok(Some(notification)) = timeout(MAX_STORE_LAG * 2, notifications.recv()).await {
+        count += 1;
+        lacks_token |= notification.token.as_deref() != Some(token);
+        if notification.task.as_deref() != reply.task_id() {
+            return Err(reply.fail("a notification is no A2A event of the task"));
+        }
+        if notification.state != reply.state() {
+            continue;
+        }
+        if lacks_token {
+            return Err(reply.warn(
+                "a notification lacks the token, which the SDKs send as X-A2A-Notification-Token",
+            ));
+        }
+        return Ok(pass(format!(
+            "the task's end was posted, as notification {count}"
+        )));
+    }
+    let detail = if count == 0 {
+        "no notification came; if the agent cannot reach this machine, give --push-url"
+    } else {
+        "notifications came, but none for the task's end"
+    };
+    Err(reply.fail(detail))
+}
+
+/// Returns a router that reads each notification posted to `path` into the channel.
+fn webhook_router(path: &str, speech: Protocol) -> (Router, mpsc::UnboundedReceiver<Notification>) {
     let (sender, notifications) = mpsc::unbounded_channel();
     let receive = move |headers: HeaderMap, body: Bytes| {
         let mut reader = Reader::expecting(speech, Default::default());

@@ -1,167 +1,176 @@
-//! Subscribing to a task that is under way.
+//! Checks subscriptions to a task that is running.
 
 use a2alab_capture::Ending;
 use a2alab_wire::event::Kind;
 
 use super::prelude::*;
 
-fn require_streaming(bench: &Bench) -> Checked<()> {
-    if bench.agent.streams() {
-        Ok(())
-    } else {
-        Err(skip("the card offers no streaming"))
+pub(super) async fn resubscribe(context: &Bench) -> ProbeResult {
+    context.require_streaming()?;
+    let result = drop_and_resume(context).await;
+    if found_fault(&result) {
+        return result;
     }
+    let (baseline, id) = context.baseline_task().await?;
+    if baseline.is_terminal() {
+        subscribe_to_finished(context, id).await?;
+    }
+    result
 }
 
-pub(super) async fn resubscribe(bench: &Bench) -> Checked {
-    require_streaming(bench)?;
-    let resumed = drop_and_resume(bench).await;
-    if resumed
-        .as_ref()
-        .is_err_and(|verdict| verdict.outcome > Outcome::Pass)
-    {
-        return resumed;
+/// Checks that a subscription to a finished task ends, and from 1.0 on that it is refused.
+async fn subscribe_to_finished(context: &Bench, id: &str) -> ProbeResult<()> {
+    let description = "subscribing to a finished task";
+    let late = context.try_to_subscribe(id).await;
+    if late.failure().is_some() && late.reader().error().is_none() {
+        return Err(late.fail(format!("{description} got {}", late.describe())));
     }
-    let (finished, id) = bench.baseline_task().await?;
-    if finished.state().is_some_and(State::is_terminal) {
-        let late = bench.try_to_subscribe(id).await;
-        if late.run.as_ref().is_some_and(|run| run.error.is_some())
-            && late.reader().error().is_none()
-        {
-            return Err(late.fail(format!(
-                "subscribing to a finished task got {}",
-                late.described()
-            )));
-        }
-        if bench.is_new() {
-            late.expect_error(
-                "subscribing to a finished task",
-                Code::UnsupportedOperation,
-                bench.protocol,
-                Outcome::Warn,
-            )?;
-        }
+    if context.is_v1() {
+        late.expect_error(
+            description,
+            Code::UnsupportedOperation,
+            context.protocol,
+            Outcome::Warn,
+        )?;
     }
-    resumed
+    Ok(())
 }
 
-async fn drop_and_resume(bench: &Bench) -> Checked {
-    let (baseline, _) = bench.baseline_task().await?;
-    let (mut first, id) = bench.running_task().await?;
-    // Early enough to leave something, and late enough to have something to lose.
-    first
-        .until(|first| first.events.updates.len() >= (baseline.events.updates.len() / 3).min(5))
+/// Drops the stream of a running task, and checks that a subscription gives the rest.
+async fn drop_and_resume(context: &Bench) -> ProbeResult {
+    let (baseline, _) = context.baseline_task().await?;
+    let (mut dropped, id) = context.running_task().await?;
+    // This is early enough to leave something, and late enough to have something to lose.
+    let drop_after = (baseline.events.updates.len() / 3).min(5);
+    dropped
+        .read_until(|stream| stream.events.updates.len() >= drop_after)
         .await;
-    first.hang_up(Ending::Interrupted).await;
-    if first.reader().is_answered() {
+    dropped.hang_up(Ending::Interrupted).await;
+    if dropped.reader().is_answered() {
         return Err(too_quick());
     }
-    let mut rest = bench.start(A2aRequest::Subscribe(id.clone()));
-    let closes = bench.closes(&mut rest, &id).await;
-    let stored = bench
-        .stored(&id, |stored| {
-            stored.state() == rest.state() || !rest.was_served()
-        })
-        .await;
-    judge_subscription(bench, &rest, &stored, closes)?;
-    if stored.state() != baseline.state()
-        && stored
-            .state()
-            .is_some_and(|state| state.is_failure() || state == State::Canceled)
-    {
-        return Err(rest.judged(
-            bench.must_since_1_0(),
-            format!("dropping its stream left {}", stored.described()),
-        ));
+
+    let mut resumed = context.start(A2aRequest::Subscribe(id.clone()));
+    let closed = context.read_until_closed(&mut resumed, &id).await;
+    let has_caught_up =
+        |stored: &ProbeExchange| stored.state() == resumed.state() || !resumed.was_served();
+    let stored = context.poll_task(&id, has_caught_up).await;
+    expect_valid_subscription(context, &resumed, &stored, closed)?;
+
+    let has_stopped = stored
+        .state()
+        .is_some_and(|state| state.is_failure() || state == State::Canceled);
+    if has_stopped && stored.state() != baseline.state() {
+        let detail = format!("dropping its stream left {}", stored.describe());
+        return Err(resumed.conclude(context.fail_since_v1(), detail));
     }
+    expect_nothing_lost(context, &dropped, &resumed, &stored)
+}
 
-    let [before, after, whole] = [&first, &rest, &stored].map(Exchange::artifact_text);
-    let has_snapshot = rest.events.first_kind == Some(Kind::Task);
-    let is_sound = after == whole
-        // With no snapshot, what was sent between the two streams is missed, and that is allowed.
-        || (!has_snapshot && whole.strip_prefix(&before).is_some_and(|later| later.ends_with(&after)));
-    if !is_sound {
-        let [kept, sent] = difference(&whole, &if has_snapshot { after } else { before + &after });
-        return Err(rest.judged(
-            bench.must_since_1_0(),
-            format!("after resubscribing, a client has {sent} where the stored task has {kept}"),
-        ));
+/// Checks that a dropped stream and the subscription after it add up to the stored task.
+fn expect_nothing_lost(
+    context: &Bench,
+    dropped: &ProbeExchange,
+    resumed: &ProbeExchange,
+    stored: &ProbeExchange,
+) -> ProbeResult {
+    let before = dropped.artifact_text();
+    let after = resumed.artifact_text();
+    let whole = stored.artifact_text();
+    let has_snapshot = resumed.events.first_kind == Some(Kind::Task);
+    if has_snapshot && after == whole {
+        return Ok(pass("nothing was lost or doubled"));
     }
-    Ok(pass(if has_snapshot {
-        "nothing was lost or doubled"
-    } else {
-        "the rest came, without what was sent in between"
-    }))
-}
-
-fn judge_subscription(
-    bench: &Bench,
-    subscription: &Exchange,
-    stored: &Exchange,
-    closes: bool,
-) -> Checked<()> {
-    let is_over = stored.state().is_some_and(State::ends_turn);
-    Err(match subscription.state() {
-        _ if !closes => {
-            subscription.fail("the subscription hangs: it stayed open after the task was over")
-        }
-        None if is_over
-            && !subscription.was_served()
-            && stored.state() != Some(State::Canceled)
-            && is_too_late(bench, subscription) =>
-        {
-            too_quick()
-        }
-        _ if !subscription.was_served() => subscription.fail(format!(
-            "subscribing to a running task got {}",
-            subscription.described()
-        )),
-        _ if bench.is_new() && subscription.events.first_kind != Some(Kind::Task) => {
-            subscription.fail("the subscription does not open with the Task")
-        }
-        _ if !subscription.reader().is_answered() => subscription.fail(format!(
-            "the subscription ended with {}",
-            subscription.described()
-        )),
-        _ => return Ok(()),
-    })
-}
-
-/// It was refused in the way that a finished task is.
-fn is_too_late(bench: &Bench, subscription: &Exchange) -> bool {
-    !bench.is_new() || subscription.has_error(Code::UnsupportedOperation, bench.protocol)
-}
-
-pub(super) async fn two_subscribers(bench: &Bench) -> Checked {
-    require_streaming(bench)?;
-    let (mut sender, id) = bench.running_task().await?;
-    bench.stored(&id, Exchange::was_served).await;
-    let [mut a, mut b] = [(); 2].map(|()| bench.start(A2aRequest::Subscribe(id.clone())));
-    let (_, a_closes, b_closes) = tokio::join!(
-        bench.closes(&mut sender, &id),
-        bench.closes(&mut a, &id),
-        bench.closes(&mut b, &id)
+    // With no snapshot, what was sent between the two streams is missed, and that is allowed.
+    let fits_with_gap = whole
+        .strip_prefix(&before)
+        .is_some_and(|rest| rest.ends_with(&after));
+    if !has_snapshot && (after == whole || fits_with_gap) {
+        return Ok(pass("the rest came, without what was sent in between"));
+    }
+    let received = if has_snapshot { after } else { before + &after };
+    let [in_stored, in_client] = quote_difference(&whole, &received);
+    let detail = format!(
+        "after resubscribing, a client has {in_client} where the stored task has {in_stored}"
     );
-    let stored = bench.ask(A2aRequest::Get(id)).await;
-    for (subscriber, closes) in [(&a, a_closes), (&b, b_closes)] {
-        // An agent may serve one stream for each task.
-        if !subscriber.was_served()
-            && subscriber.reader().error().is_some()
-            && !is_too_late(bench, subscriber)
+    Err(resumed.conclude(context.fail_since_v1(), detail))
+}
+
+/// Checks that a subscription was served, opened correctly, ran to the task's end and `closed`.
+fn expect_valid_subscription(
+    context: &Bench,
+    subscription: &ProbeExchange,
+    stored: &ProbeExchange,
+    closed: bool,
+) -> ProbeResult<()> {
+    if !closed {
+        return Err(
+            subscription.fail("the subscription hangs: it stayed open after the task was over")
+        );
+    }
+    if !subscription.was_served() {
+        let has_finished = stored
+            .state()
+            .is_some_and(|state| state.ends_turn() && state != State::Canceled);
+        if has_finished && subscription.state().is_none() && may_be_too_late(context, subscription)
         {
+            return Err(too_quick());
+        }
+        return Err(subscription.fail(format!(
+            "subscribing to a running task got {}",
+            subscription.describe()
+        )));
+    }
+    if context.is_v1() && subscription.events.first_kind != Some(Kind::Task) {
+        return Err(subscription.fail("the subscription does not open with the Task"));
+    }
+    if !subscription.reader().is_answered() {
+        return Err(subscription.fail(format!(
+            "the subscription ended with {}",
+            subscription.describe()
+        )));
+    }
+    Ok(())
+}
+
+/// Returns whether a refused subscription could have been refused because its task was finished.
+/// Only 1.0 has an error for that, so before 1.0 any refusal could.
+fn may_be_too_late(context: &Bench, subscription: &ProbeExchange) -> bool {
+    !context.is_v1() || subscription.has_error(Code::UnsupportedOperation, context.protocol)
+}
+
+pub(super) async fn two_subscribers(context: &Bench) -> ProbeResult {
+    context.require_streaming()?;
+    let (mut sender, id) = context.running_task().await?;
+    // Servers may announce a task before they have stored it.
+    context.poll_task(&id, ProbeExchange::was_served).await;
+    let mut first = context.start(A2aRequest::Subscribe(id.clone()));
+    let mut second = context.start(A2aRequest::Subscribe(id.clone()));
+    let (_, first_closed, second_closed) = tokio::join!(
+        context.read_until_closed(&mut sender, &id),
+        context.read_until_closed(&mut first, &id),
+        context.read_until_closed(&mut second, &id)
+    );
+    let stored = context.get_task(&id).await;
+    for (subscriber, closed) in [(&first, first_closed), (&second, second_closed)] {
+        // An agent may serve only one stream for each task.
+        if subscriber.reader().error().is_some() && !may_be_too_late(context, subscriber) {
             return Err(subscriber.warn(format!(
                 "a second stream of the task got {}",
-                subscriber.described()
+                subscriber.describe()
             )));
         }
-        judge_subscription(bench, subscriber, &stored, closes)?;
-        // Before 1.0, a server may replay from the start; even so it is the end of what the sender got.
-        if !sender.events.updates.ends_with(&subscriber.events.updates) {
-            let (got, sent) = (subscriber.events.updates.len(), sender.events.updates.len());
+        expect_valid_subscription(context, subscriber, &stored, closed)?;
+        // Before 1.0, a server may replay from the start. That too is a suffix of the sender's.
+        let received = &subscriber.events.updates;
+        let all = &sender.events.updates;
+        if !all.ends_with(received) {
             let detail = format!(
-                "a subscriber's {got} updates are not the last of the {sent} that the sender got"
+                "a subscriber's {} updates are not the last of the {} that the sender got",
+                received.len(),
+                all.len()
             );
-            return Err(subscriber.judged(bench.must_since_1_0(), detail));
+            return Err(subscriber.conclude(context.fail_since_v1(), detail));
         }
     }
     Ok(pass("both got the same events as the sender"))

@@ -1,0 +1,53 @@
+//! Runs one probe, and turns its conclusion into a row of the report.
+
+use std::time::{Duration, Instant};
+
+use a2alab_check::masked;
+use a2alab_check::report::Millis;
+
+use crate::context::Bench;
+use crate::probes::Probe;
+use crate::report::{Outcome, Probed};
+
+impl Bench {
+    /// Returns the most messages that these probes will send.
+    pub fn budget(&self, probes: &[&Probe]) -> u32 {
+        let needs_baseline = probes.iter().any(|probe| probe.uses_baseline);
+        let own_messages: u32 = probes.iter().map(|probe| (probe.messages)(self)).sum();
+        u32::from(needs_baseline) + own_messages
+    }
+
+    /// Runs a probe. Credentials are masked in what it reports.
+    pub async fn run(&self, probe: &Probe) -> Probed {
+        let started = Instant::now();
+        let (Ok(conclusion) | Err(conclusion)) = (probe.run)(self).await;
+        Probed {
+            id: probe.id,
+            outcome: conclusion.outcome,
+            detail: masked(&conclusion.detail),
+            spec: self.spec_section(probe),
+            reproduce: conclusion.reproduce.as_deref().map(masked),
+            duration: Millis(started.elapsed()),
+        }
+    }
+
+    /// Returns the row for a probe that was not run.
+    pub fn skipped(&self, probe: &Probe, reason: &str) -> Probed {
+        Probed {
+            id: probe.id,
+            outcome: Outcome::Skip,
+            detail: reason.to_owned(),
+            spec: self.spec_section(probe),
+            reproduce: None,
+            duration: Millis(Duration::ZERO),
+        }
+    }
+
+    fn spec_section(&self, probe: &Probe) -> &'static str {
+        if self.is_v1() {
+            probe.spec_v1
+        } else {
+            probe.spec_before_v1
+        }
+    }
+}
