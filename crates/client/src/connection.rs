@@ -1,175 +1,110 @@
-//! An agent that has been found, and can be asked things.
+//! A connection to an agent: its card, the endpoint chosen from it, and the client that calls it.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use a2alab_capture::mask::names_a_credential;
 use a2alab_capture::{Ending, Record};
-use a2alab_http::client::{Dialer, Http};
+use a2alab_http::client::{Dialer, DownloadError, Http};
 use a2alab_http::credentials::CredentialError;
 use a2alab_http::{Credentials, Settings};
 use a2alab_wire::a2a::card::Card;
-use a2alab_wire::a2a::request::{A2aRequest, Outgoing, Waiting};
-use a2alab_wire::a2a::types::{Ids, Message, Part};
+use a2alab_wire::a2a::request::{A2aRequest, Waiting};
 use a2alab_wire::a2a::{A2aVariant, Binding};
 use a2alab_wire::protocols::Protocol;
-use serde_json::{Map, Value};
 use tokio::sync::watch;
+use url::Url;
 
-use crate::endpoint::Endpoint;
+use crate::discovery::{self, CardMiss};
+use crate::endpoint;
+use crate::endpoint::{Endpoint, EndpointChoice};
+use crate::prompt::Prompt;
 use crate::recorder::{Recorder, Recording, Request, Sink};
-use crate::{discovery, endpoint};
 
-/// For a file in either direction. Its base64 still fits in one event.
+/// The size of the largest file that is sent or downloaded. Its base64 still fits in one event.
 pub const MAX_FILE_SIZE: usize = 32 * a2alab_wire::MIB;
 
-/// Clones share their connections.
+/// An agent that has been found, and can be sent requests. Clones share their HTTP connections.
 #[derive(Clone)]
 pub struct Connection {
     settings: Arc<Settings>,
     http: Http,
-    /// An exchange that has to fall back updates it for the next.
+    /// Where requests go. An exchange that has to fall back updates it for the next one.
     endpoint: watch::Sender<Endpoint>,
     pub card: Option<Card>,
     /// What the user should know about how the agent will be reached.
     pub notices: Vec<String>,
 }
 
+/// Why no connection to an agent could be set up.
 #[derive(Debug)]
 pub enum ConnectError {
     Credentials(CredentialError),
-    /// The request for the card, as an exchange.
+    /// The request for the card failed. These are its records, for reporting it like any exchange.
     NoAnswer(Vec<Record>),
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Prompt {
-    pub parts: Vec<Part>,
-    pub ids: Ids,
-    pub metadata: Map<String, Value>,
-}
-
-impl Prompt {
-    pub fn of_text(text: &str) -> Self {
-        Self::default().with_text(text)
-    }
-
-    /// A copy that has `text` before its other parts.
-    pub fn with_text(&self, text: &str) -> Self {
-        let mut prompt = self.clone();
-        prompt.parts.insert(0, Part::Text(text.to_owned()));
-        prompt
-    }
-
-    /// Gives the message a fresh id.
-    pub fn into_outgoing(self, waiting: Waiting) -> Outgoing {
-        let Self {
-            parts,
-            ids,
-            metadata,
-        } = self;
-        let message = Message {
-            id: uuid::Uuid::new_v4().to_string(),
-            from_user: true,
-            parts,
-            metadata,
-        };
-        Outgoing {
-            message,
-            ids,
-            waiting,
-            webhook: None,
-        }
-    }
+/// Why a file that an agent points to could not be fetched.
+#[derive(Debug, thiserror::Error)]
+pub enum FileDownloadError {
+    #[error("it is no http or https URL")]
+    NotHttp,
+    #[error(transparent)]
+    Http(#[from] DownloadError),
 }
 
 impl Connection {
+    /// Fetches the agent's card, and chooses the endpoint and protocol from it.
     pub async fn connect(settings: Settings) -> Result<Self, ConnectError> {
         let settings = Arc::new(settings);
         let (http, found) = discovery::find_card(&settings)
             .await
             .map_err(ConnectError::Credentials)?;
-        let (card, (endpoint, notices)) = match found {
-            Ok(found) => (
-                Some(found.card.clone()),
-                endpoint::choose(&settings, Some(&found)),
-            ),
-            Err(miss) if miss.may_be_grpc() && settings.binding == Some(Binding::Grpc) => {
-                (None, endpoint::choose(&settings, None))
+        let (card, choice) = match found {
+            Ok(found) => {
+                let choice = endpoint::choose(&settings, Some(&found));
+                (Some(found.card), choice)
             }
-            Err(miss) => {
-                let answer = miss
-                    .answer()
-                    .filter(|_| !discovery::is_card_url(&settings.address.0));
-                let answer = answer.ok_or(ConnectError::NoAnswer(miss.records))?;
-                let notice =
-                    format!("no agent card found ({answer}), so the URL is tried as the endpoint");
-                match discovery::fingerprint(&http, &settings).await {
-                    Some((protocol, base)) => (
-                        None,
-                        (
-                            Endpoint::of_dialect(Protocol::Other(protocol), base),
-                            Vec::new(),
-                        ),
-                    ),
-                    None => (None, (endpoint::choose(&settings, None).0, vec![notice])),
-                }
-            }
+            Err(miss) => (None, choose_without_card(&http, &settings, miss).await?),
         };
-        let notices = notices
+        let notices = choice
+            .notices
             .iter()
             .map(|notice| http.mask.text(notice))
             .collect();
-        let http = http.with_credentials(
-            settings
-                .resolve_credentials(card.as_ref())
-                .map_err(ConnectError::Credentials)?,
-        );
+        let credentials = settings
+            .resolve_credentials(card.as_ref())
+            .map_err(ConnectError::Credentials)?;
         Ok(Self {
             settings,
-            http,
-            endpoint: watch::Sender::new(endpoint),
+            http: http.with_credentials(credentials),
+            endpoint: watch::Sender::new(choice.endpoint),
             card,
             notices,
         })
     }
 
-    /// The same agent, asked on another of its card's interfaces.
-    pub async fn speaking(&self, protocol: A2aVariant) -> Result<Self, ConnectError> {
-        let (version, binding) = (Some(protocol.version), Some(protocol.binding));
-        Self::connect(Settings {
-            version,
-            binding,
+    /// Connects to the same agent again, over another of its card's interfaces.
+    pub async fn reconnect_as(&self, variant: A2aVariant) -> Result<Self, ConnectError> {
+        let settings = Settings {
+            version: Some(variant.version),
+            binding: Some(variant.binding),
             ..(*self.settings).clone()
-        })
-        .await
+        };
+        Self::connect(settings).await
     }
 
-    /// The same agent, asked with no credentials but these.
-    pub fn impersonated(&self, credentials: Credentials) -> Result<Self, CredentialError> {
-        let credentials = Credentials {
-            headers: self.settings.credentials.stripped().headers,
-            ..credentials
-        };
-        let http = self
-            .http
-            .clone()
-            .with_credentials(credentials.resolve(&[], self.card.as_ref())?);
+    /// Returns a connection to the same agent that sends these credentials, and none of the user's.
+    pub fn with_only_credentials(
+        &self,
+        mut credentials: Credentials,
+    ) -> Result<Self, CredentialError> {
+        credentials.headers = self.settings.credentials.stripped().headers;
+        let resolved = credentials.resolve(&[], self.card.as_ref())?;
         let mut endpoint = self.endpoint.borrow().clone();
-        let pairs = endpoint
-            .url
-            .query()
-            .into_iter()
-            .flat_map(|query| query.split('&'));
-        let kept: Vec<_> = pairs
-            .filter(|pair| !names_a_credential(pair.split('=').next().unwrap_or(pair)))
-            .collect();
-        let kept = kept.join("&");
-        endpoint
-            .url
-            .set_query(Some(&*kept).filter(|query| !query.is_empty()));
+        remove_query_credentials(&mut endpoint.url);
         Ok(Self {
-            http,
+            http: self.http.clone().with_credentials(resolved),
             endpoint: watch::Sender::new(endpoint),
             ..self.clone()
         })
@@ -195,45 +130,44 @@ impl Connection {
         self.http.has_credentials()
     }
 
-    /// `text` with our own credentials masked.
+    /// Returns `text` with our own credentials masked.
     pub fn masked(&self, text: &str) -> String {
         self.http.mask.text(text)
     }
 
-    /// With any credential masked.
+    /// Returns the endpoint's URL, with any credential masked.
     pub fn url(&self) -> String {
         self.masked(&a2alab_capture::mask::mask_url(&self.endpoint.borrow().url))
     }
 
-    /// As the user gave it, with any credential masked.
+    /// Returns the address as the user gave it, with any credential masked.
     pub fn address(&self) -> String {
-        self.settings
-            .address
-            .to_string()
-            .trim_end_matches('/')
-            .to_owned()
+        let address = self.settings.address.to_string();
+        address.trim_end_matches('/').to_owned()
     }
 
-    /// Fetches a file that the agent points to. Credentials go along only to the agent's own host.
-    pub async fn download(&self, url: &str) -> Result<Vec<u8>, String> {
-        let url = url::Url::parse(url)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"));
-        self.http
-            .get(url.ok_or("it is no http or https URL")?, MAX_FILE_SIZE)
-            .await
-            .map_err(|error| error.to_string())
+    /// Fetches a file that the agent points to. Credentials are sent only to the agent's own host.
+    pub async fn download(&self, url: &str) -> Result<Vec<u8>, FileDownloadError> {
+        let url = Url::parse(url).map_err(|_| FileDownloadError::NotHttp)?;
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(FileDownloadError::NotHttp);
+        }
+        Ok(self.http.get(url, MAX_FILE_SIZE).await?)
     }
 
-    /// An agent with no card is given the benefit of the doubt.
+    /// Returns whether messages ask for a stream. An agent with no card is assumed to stream.
     pub fn streams(&self) -> bool {
+        if self.speech().abilities().only_streams {
+            return true;
+        }
+        if self.endpoint.borrow().cannot_stream {
+            return false;
+        }
         let is_offered = || self.card.as_ref().is_none_or(Card::streams);
-        self.speech().abilities().only_streams
-            || (!self.endpoint.borrow().cannot_stream
-                && self.settings.stream.unwrap_or_else(is_offered))
+        self.settings.stream.unwrap_or_else(is_offered)
     }
 
-    /// The request that sends `prompt`. It asks for a stream if the agent streams.
+    /// Returns the request that sends `prompt`. It asks for a stream if the agent streams.
     pub fn sending(&self, prompt: Prompt) -> Request {
         let waiting = if self.streams() {
             Waiting::Stream
@@ -248,26 +182,23 @@ impl Connection {
         Recording::start(self.http.clone(), self.endpoint.clone(), request, timeout)
     }
 
-    /// The same agent, on connections that no other copy shares and that `dialer` times.
-    pub fn apart(&self, dialer: Arc<Dialer>) -> Self {
+    /// Returns a connection to the same agent with an HTTP pool of its own, which `dialer` times.
+    pub fn with_own_pool(&self, dialer: Arc<Dialer>) -> Self {
         Self {
             http: self.http.with_own_pool(dialer),
             ..self.clone()
         }
     }
 
-    /// Loads certificates and gets any token now. Returns whether it could: if not, an exchange says why.
+    /// Loads certificates and fetches any token ahead of the first request. Returns whether that
+    /// worked. If it did not, the first exchange reports why.
     pub async fn warm_up(&self) -> bool {
-        let Some(outbound) = self
-            .sending(Prompt::default())
-            .to_http(&self.endpoint.borrow())
-        else {
+        let request = self.sending(Prompt::default());
+        let Some(request) = request.to_http(&self.endpoint.borrow()) else {
             return false;
         };
-        matches!(
-            tokio::time::timeout(self.timeout(), self.http.prepare(&outbound)).await,
-            Ok(Ok(_))
-        )
+        let prepared = tokio::time::timeout(self.timeout(), self.http.prepare(&request)).await;
+        matches!(prepared, Ok(Ok(_)))
     }
 
     /// Sends `prompt` on the caller's task, with no queue and no timeout. Times run from `due`.
@@ -282,4 +213,40 @@ impl Connection {
         let mut recorder = Recorder::new(self.http.clone(), self.endpoint.clone(), Some(due), sink);
         async move { recorder.record_until(request, stop).await }
     }
+}
+
+/// Chooses the endpoint of a server that gave no card: a dialect's if the server is recognized as
+/// one, and otherwise the user's URL.
+async fn choose_without_card(
+    http: &Http,
+    settings: &Settings,
+    miss: CardMiss,
+) -> Result<EndpointChoice, ConnectError> {
+    if miss.may_be_grpc() && settings.binding == Some(Binding::Grpc) {
+        return Ok(endpoint::choose(settings, None));
+    }
+    let answer = match miss.answer() {
+        Some(answer) if !discovery::is_card_url(&settings.address.0) => answer,
+        _ => return Err(ConnectError::NoAnswer(miss.records)),
+    };
+    if let Some((dialect, base)) = discovery::fingerprint(http, settings).await {
+        return Ok(EndpointChoice {
+            endpoint: Endpoint::new(Protocol::Other(dialect), base),
+            notices: Vec::new(),
+        });
+    }
+    let mut choice = endpoint::choose(settings, None);
+    choice.notices.push(format!(
+        "no agent card found ({answer}), so the URL is tried as the endpoint"
+    ));
+    Ok(choice)
+}
+
+/// Removes the query parameters whose names are those of credentials.
+fn remove_query_credentials(url: &mut Url) {
+    let is_credential = |pair: &str| names_a_credential(pair.split('=').next().unwrap_or(pair));
+    let pairs = url.query().unwrap_or_default().split('&');
+    let kept: Vec<_> = pairs.filter(|pair| !is_credential(pair)).collect();
+    let query = kept.join("&");
+    url.set_query((!query.is_empty()).then_some(&query));
 }

@@ -1,4 +1,4 @@
-//! The exchange loop. It takes each record to the reader, and hangs up when the reader says so.
+//! The exchange loop. It feeds each record to the reader, and hangs up when the reader says so.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,13 +15,20 @@ use crate::recorder::{Recording, Request, Update};
 /// A request and its response, read as far as the caller pulls. Dropping it closes the connection.
 pub struct Exchange {
     pub analysis: Analysis,
-    /// `None` while no response is open.
+    /// The response that is being read, if one is open.
     recording: Option<Recording>,
-    hang_up: Option<(Instant, Ending)>,
+    /// When and how to end the response if nothing more arrives.
+    hang_up: Option<PlannedHangUp>,
+}
+
+#[derive(Clone, Copy)]
+struct PlannedHangUp {
+    deadline: Instant,
+    ending: Ending,
 }
 
 impl Exchange {
-    /// An exchange that has sent nothing yet.
+    /// Makes an exchange that has sent nothing yet.
     pub fn new(connection: &Connection, options: Arc<Options>) -> Self {
         let card = connection.card.clone().map(Arc::new);
         Self {
@@ -31,7 +38,8 @@ impl Exchange {
         }
     }
 
-    /// Sends a request. A further one carries on the same turn, as a subscription after a lost stream does.
+    /// Sends a request. A further one carries on the same turn, as a subscription after a lost
+    /// stream does.
     pub fn send(
         &mut self,
         connection: &Connection,
@@ -42,12 +50,13 @@ impl Exchange {
         self.hang_up = None;
     }
 
-    /// The next record or notice, or `None` after the last. Nothing is lost if this future is dropped.
+    /// Returns the next record or notice, or `None` after the last. Nothing is lost if this future
+    /// is dropped.
     pub async fn next(&mut self) -> Option<Update> {
         self.next_visiting(|_| {}).await
     }
 
-    /// Like [`Self::next`], and `visit` sees each event that the record completes.
+    /// Like [`Self::next`], and calls `visit` with each event that the record completes.
     pub async fn next_visiting(&mut self, mut visit: impl FnMut(&Event<'_>)) -> Option<Update> {
         let update = self.receive().await?;
         if let Update::Record(record) = &update {
@@ -62,33 +71,39 @@ impl Exchange {
 
     async fn receive(&mut self) -> Option<Update> {
         let recording = self.recording.as_mut()?;
-        if let Some((deadline, ending)) = self.hang_up {
+        if let Some(PlannedHangUp { deadline, ending }) = self.hang_up {
             if let Ok(update) = timeout_at(deadline, recording.next()).await {
-                return Some(update.unwrap_or_else(lost_end));
+                return Some(update.unwrap_or_else(interrupted_end));
             }
             recording.stop(ending);
         }
-        Some(recording.next().await.unwrap_or_else(lost_end))
+        Some(recording.next().await.unwrap_or_else(interrupted_end))
     }
 
     fn plan_hang_up(&mut self) {
         self.hang_up = None;
-        match self.reader().hang_up() {
-            // A response that never pauses would never let a deadline run out.
-            Some(hang_up) if hang_up.after.is_zero() => self.stop(hang_up.ending),
-            Some(hang_up) => self.hang_up = Some((Instant::now() + hang_up.after, hang_up.ending)),
-            None => {}
+        let Some(hang_up) = self.reader().hang_up() else {
+            return;
+        };
+        if hang_up.after.is_zero() {
+            // A deadline would not do, since a response that never pauses never lets one run out.
+            self.stop(hang_up.ending);
+        } else {
+            self.hang_up = Some(PlannedHangUp {
+                deadline: Instant::now() + hang_up.after,
+                ending: hang_up.ending,
+            });
         }
     }
 
-    /// Closes the connection. What had arrived still comes, and then the end.
-    pub fn stop(&mut self, how: Ending) {
+    /// Closes the connection. The records that had arrived can still be read, and then the end.
+    pub fn stop(&mut self, ending: Ending) {
         if let Some(recording) = &mut self.recording {
-            recording.stop(how);
+            recording.stop(ending);
         }
     }
 
-    /// Whether the response's last record has yet to be read.
+    /// Returns whether the response's last record has yet to be read.
     pub fn is_open(&self) -> bool {
         self.recording.is_some()
     }
@@ -97,14 +112,14 @@ impl Exchange {
         &self.analysis.reader
     }
 
-    /// Reads to the end, and gives the verdict. Call it once for each request.
+    /// Reads to the end, and returns the verdict. Call it once for each request.
     pub async fn finish(&mut self) -> Run {
         while self.next().await.is_some() {}
         self.analysis.verdict()
     }
 }
 
-/// Stands in for the last record when the runtime shuts down under a recording.
-fn lost_end() -> Update {
+/// Returns a last record for a recording that sent none, because the runtime shut down under it.
+fn interrupted_end() -> Update {
     Update::Record(Record::End(End::new(None, Ending::Interrupted)))
 }

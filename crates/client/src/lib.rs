@@ -8,9 +8,11 @@ mod connection;
 pub mod discovery;
 mod endpoint;
 mod exchange;
+mod prompt;
 mod recorder;
 
 pub use card::{CardError, ServedCard, fetch_card, fetch_text};
-pub use connection::{ConnectError, Connection, MAX_FILE_SIZE, Prompt};
+pub use connection::{ConnectError, Connection, FileDownloadError, MAX_FILE_SIZE};
 pub use exchange::Exchange;
+pub use prompt::Prompt;
 pub use recorder::{Request, Sink, Update};

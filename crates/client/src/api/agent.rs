@@ -1,3 +1,5 @@
+//! Connects to an agent. The other modules add their operations to [`Agent`].
+
 use std::fmt;
 use std::time::Duration;
 
@@ -5,17 +7,17 @@ use a2alab_http::{Address, Credentials, Settings};
 use a2alab_wire::a2a::extension;
 use a2alab_wire::protocols::Protocol;
 
-use super::{Card, Error, ErrorKind};
-use crate::ConnectError;
+use super::error::{Error, ErrorKind};
+use crate::connection::{ConnectError, Connection};
 
 /// An agent that has been found. Clones share their connections.
 #[derive(Clone)]
 pub struct Agent {
     #[doc(hidden)]
-    pub client: crate::Connection,
+    pub client: Connection,
 }
 
-/// Says how to reach an [`Agent`].
+/// The address, credentials and timeout with which to connect to an [`Agent`].
 #[derive(Clone)]
 #[must_use]
 pub struct AgentBuilder {
@@ -26,57 +28,50 @@ pub struct AgentBuilder {
 }
 
 impl Agent {
-    /// Finds the agent at a base URL, an endpoint, a card's URL, `host:port`, or a port on localhost.
+    /// Finds the agent at a base URL, an endpoint, a card's URL, `host:port`, or a port on
+    /// localhost.
     pub async fn connect(address: impl Into<String>) -> Result<Self, Error> {
         Self::builder(address).connect().await
     }
 
-    /// Like [`Self::connect`], with credentials or another timeout.
+    /// Starts to set up a connection that has credentials or another timeout.
     pub fn builder(address: impl Into<String>) -> AgentBuilder {
-        let (credentials, timeout) = (Credentials::default(), Settings::DEFAULT_TIMEOUT);
         AgentBuilder {
             address: address.into(),
-            credentials,
+            credentials: Credentials::default(),
             headers: Vec::new(),
-            timeout,
+            timeout: Settings::DEFAULT_TIMEOUT,
         }
     }
 
+    /// Connects with all the settings that the command line offers.
     #[doc(hidden)]
     pub async fn with_settings(settings: Settings) -> Result<Self, Error> {
-        match crate::Connection::connect(settings).await {
+        match Connection::connect(settings).await {
             Ok(client) => Ok(Self { client }),
             Err(ConnectError::Credentials(error)) => Err(bad_credentials(error)),
             Err(ConnectError::NoAnswer(records)) => {
                 let run = a2alab_check::judge(records, Default::default());
-                let no_card = || {
+                Err(Error::from_run(&run).unwrap_or_else(|| {
                     Error::new(
                         ErrorKind::Failed,
                         "there is no agent card at that URL",
                         "give the agent's base URL",
                     )
-                };
-                Err(Error::of_broken(&run)
-                    .or_else(|| Error::of_refused(&run))
-                    .unwrap_or_else(no_card))
+                }))
             }
         }
     }
 
-    /// `None` for Nova, and for an agent that serves none.
-    pub fn card(&self) -> Option<Card> {
-        self.client.card.clone().map(Card::new)
-    }
-
-    /// What is spoken: `1.0`, `0.3`, `0.2`, `nova` or `shaker`.
+    /// Returns what the agent speaks: an A2A version such as `1.0`, or a dialect's name.
     pub fn protocol(&self) -> &'static str {
         match self.speech() {
-            Protocol::A2a(protocol) => protocol.version.name(),
+            Protocol::A2a(variant) => variant.version.name(),
             Protocol::Other(dialect) => dialect.id(),
         }
     }
 
-    /// Its card declares the routes and the waiting tool calls of `a2alab serve`.
+    /// Returns whether the card declares the routes and the tool approvals of `a2alab serve`.
     #[doc(hidden)]
     pub fn is_host(&self) -> bool {
         self.client
@@ -85,7 +80,7 @@ impl Agent {
             .is_some_and(|card| a2alab_check::card::has(card, extension::URI))
     }
 
-    /// Whether the server has the routes for health, memory and approvals.
+    /// Returns whether the server has the routes for health, memory and approvals.
     pub(super) fn has_control_routes(&self) -> bool {
         self.speech().abilities().has_control_routes || self.is_host()
     }
@@ -115,7 +110,7 @@ impl AgentBuilder {
         self
     }
 
-    /// Bounds one call or one turn. The default is 300 seconds.
+    /// Sets the timeout of one call or one turn. The default is 300 seconds.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
@@ -130,24 +125,23 @@ impl AgentBuilder {
             )
         };
         let address: Address = self.address.parse().map_err(|error| invalid(&error))?;
-        let headers = self
+        let mut credentials = self.credentials;
+        credentials.headers = self
             .headers
             .iter()
             .map(|header| header.parse())
-            .collect::<Result<_, _>>();
-        let credentials = Credentials {
-            headers: headers.map_err(|error| invalid(&error))?,
-            ..self.credentials
-        };
-        Agent::with_settings(Settings {
+            .collect::<Result<_, _>>()
+            .map_err(|error| invalid(&error))?;
+        let settings = Settings {
             credentials,
             timeout: self.timeout,
             ..Settings::new(address)
-        })
-        .await
+        };
+        Agent::with_settings(settings).await
     }
 }
 
+/// Converts an error in the user's credentials into the library's error.
 #[doc(hidden)]
 pub fn bad_credentials(error: a2alab_http::CredentialError) -> Error {
     Error::new(ErrorKind::InvalidInput, &error, error.help())

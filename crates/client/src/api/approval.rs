@@ -1,4 +1,4 @@
-//! Tool calls that wait for a person.
+//! Lists and decides the tool calls that wait for a person.
 
 use a2alab_wire::a2a::extension::LIST_OPERATIONS;
 use a2alab_wire::a2a::request::{A2aRequest, HttpRequest};
@@ -8,41 +8,37 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::tasks::unreadable;
-use super::{Agent, Error, ErrorKind};
-use crate::Request;
+use super::agent::Agent;
+use super::call::server_route;
+use super::error::{Error, ErrorKind};
+use crate::recorder::Request;
 
 /// A tool call that waits for [`Agent::approve`] or [`Agent::deny`].
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Approval {
-    /// The operation's id. Nova may use it again for a later call.
+    /// The operation's id. Some servers use it again for a later call.
     pub id: String,
     /// The tool's name.
     pub tool: String,
-    /// Nova does not tell them.
+    /// The call's arguments. Some servers do not send them.
     pub arguments: Option<Value>,
 }
 
 impl Approval {
     #[doc(hidden)]
-    pub fn of(
-        event::Approval {
-            id,
-            tool,
-            arguments,
-        }: event::Approval,
-    ) -> Self {
+    pub fn of(call: event::Approval) -> Self {
         Self {
-            id,
-            tool,
-            arguments,
+            id: call.id,
+            tool: call.tool,
+            arguments: call.arguments,
         }
     }
 }
 
 impl Agent {
-    /// The tool calls that wait. Nova has no route for this: it tells only the stream that waits.
+    /// Lists the tool calls that wait. Some servers have no route for this, and name a call only in
+    /// the stream that waits for it.
     pub async fn approvals(&self) -> Result<Vec<Approval>, Error> {
         self.require_approvals()?;
         if !self.is_host() {
@@ -51,39 +47,27 @@ impl Agent {
                     "{} has no way to list the tool calls that wait",
                     self.speech()
                 ),
-                "`send`, `chat` and `trace` print each call's id as it comes; `approval reset` abandons them all",
+                "`send`, `chat` and `trace` print each call's id as it comes; \
+                 `approval reset` abandons them all",
             ));
         }
-        let json = self
-            .call(Request::ServerRoute(HttpRequest::new(
-                "GET",
-                LIST_OPERATIONS,
-            )))
-            .await?
-            .succeeded()?
-            .json();
+        let response = self.call(server_route("GET", LIST_OPERATIONS)).await?;
+        let json = response.error_for_refusal()?.json();
         let listed = json["operations"]
             .as_array()
-            .ok_or_else(|| unreadable("a list of tool calls"))?;
-        Ok(listed
-            .iter()
-            .filter_map(event::Approval::from_json)
-            .map(Approval::of)
-            .collect())
+            .ok_or_else(|| Error::unexpected_reply("a list of tool calls"))?;
+        let calls = listed.iter().filter_map(event::Approval::from_json);
+        Ok(calls.map(Approval::of).collect())
     }
 
-    /// Those that one task of a host waits on.
+    /// Lists the tool calls that one task of `a2alab serve` waits on.
     #[doc(hidden)]
     pub async fn approvals_of(&self, task_id: &str) -> Result<Vec<Approval>, Error> {
-        let answered = self
+        let response = self
             .call_on_task(A2aRequest::Get(task_id.to_owned()), task_id)
             .await?;
-        Ok(answered
-            .reader
-            .waiting_calls()
-            .into_iter()
-            .map(Approval::of)
-            .collect())
+        let calls = response.reader.waiting_calls();
+        Ok(calls.into_iter().map(Approval::of).collect())
     }
 
     /// Lets a waiting tool call run. Its stream then goes on, wherever it is being read.
@@ -96,13 +80,15 @@ impl Agent {
         self.decide(id, false).await
     }
 
-    /// Abandons every waiting tool call, and returns how many there were, if the server tells.
+    /// Abandons every waiting tool call. Returns how many there were, if the server says so.
     pub async fn reset_approvals(&self) -> Result<Option<u64>, Error> {
-        Ok(control::reset_count(
-            &self.operate(control::RESET_OPERATIONS, json!({})).await?,
-        ))
+        let reply = self
+            .post_approval_route(control::RESET_OPERATIONS, json!({}))
+            .await?;
+        Ok(control::reset_count(&reply))
     }
 
+    /// Approves or denies a waiting tool call.
     #[doc(hidden)]
     pub async fn decide(&self, id: &str, approves: bool) -> Result<(), Error> {
         let route = if approves {
@@ -110,38 +96,42 @@ impl Agent {
         } else {
             control::DENY
         };
-        // An unknown id gets 200 too, so only the words tell.
-        match control::was_decided(&self.operate(route, json!({"operation_id": id})).await?) {
+        let reply = self
+            .post_approval_route(route, json!({"operation_id": id}))
+            .await?;
+        // An unknown id gets HTTP 200 too, so only the text of the reply tells them apart.
+        match control::was_decided(&reply) {
             Some(true) => Ok(()),
             Some(false) => Err(Error::new(
                 ErrorKind::NotFound,
                 format_args!("the operation \"{id}\" was not found: no such tool call is waiting"),
                 "it may have been decided already; take the id from the latest tool notice",
             )),
-            None => Err(unreadable("a decision")),
+            None => Err(Error::unexpected_reply("a decision")),
         }
     }
 
-    /// What the server says to it.
-    async fn operate(&self, route: &str, body: Value) -> Result<String, Error> {
+    /// Posts to one of the approval routes, and returns the text of the server's reply.
+    async fn post_approval_route(&self, route: &str, body: Value) -> Result<String, Error> {
         self.require_approvals()?;
-        let answered = self
-            .call(Request::ServerRoute(HttpRequest::post(route, &body)))
-            .await?
-            .succeeded()?;
-        Ok(control::reply_in(&answered.body))
+        let request = Request::ServerRoute(HttpRequest::post(route, &body));
+        let response = self.call(request).await?.error_for_refusal()?;
+        Ok(control::reply_in(&response.body))
     }
 
     fn require_approvals(&self) -> Result<(), Error> {
+        if self.has_control_routes() {
+            return Ok(());
+        }
         match self.speech() {
-            _ if self.has_control_routes() => Ok(()),
             Protocol::Other(protocol) => Err(Error::unsupported(
                 format_args!("{protocol} has no tool approvals"),
                 "it runs every task unasked",
             )),
             Protocol::A2a(_) => Err(Error::unsupported(
                 "this agent has no routes for tool approvals",
-                "A2A asks by the state input-required: answer with `a2alab send --task-id ID`, or in `a2alab chat`",
+                "A2A asks by the state input-required: answer with \
+                 `a2alab send --task-id ID`, or in `a2alab chat`",
             )),
         }
     }

@@ -1,4 +1,4 @@
-//! One request with one reply, and the error that the reply amounts to.
+//! Makes one request that has one reply, and tells what error that reply amounts to.
 
 use std::sync::Arc;
 
@@ -9,21 +9,25 @@ use a2alab_wire::MIB;
 use a2alab_wire::a2a::A2aVariant;
 use a2alab_wire::a2a::error_code::Code;
 use a2alab_wire::a2a::grpc::Codec;
-use a2alab_wire::a2a::request::A2aRequest;
+use a2alab_wire::a2a::request::{A2aRequest, HttpRequest};
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 use a2alab_wire::protocols::Protocol;
 use serde_json::Value;
 
-use super::{Agent, Error, ErrorKind};
-use crate::{Exchange, Request, Update};
+use super::agent::Agent;
+use super::error::{Error, ErrorKind};
+use crate::exchange::Exchange;
+use crate::recorder::{Request, Update};
 
-pub(super) struct Answered {
+/// The whole response to one request, which may be an error from the agent.
+pub(super) struct CallResponse {
     pub(super) run: Run,
     pub(super) reader: Reader,
+    /// The body. That of a gRPC reply has been converted to JSON.
     pub(super) body: Vec<u8>,
 }
 
-/// `rules` as a client needs them: with the whole task, and nothing that only a report shows.
+/// Adapts `rules` to a client, which needs the whole task and nothing that only a report shows.
 pub(super) fn client_options(rules: Options) -> Options {
     Options {
         keep_task: true,
@@ -35,12 +39,13 @@ pub(super) fn client_options(rules: Options) -> Options {
 }
 
 impl Agent {
-    /// Fails only if no reply came, or if it refuses the credentials.
-    pub(super) async fn call(&self, request: impl Into<Request>) -> Result<Answered, Error> {
+    /// Sends a request and reads its whole response. It fails only if no response came, or if the
+    /// credentials were refused.
+    pub(super) async fn call(&self, request: impl Into<Request>) -> Result<CallResponse, Error> {
         let request = request.into();
         let operation = request.ask().map(A2aRequest::operation);
-        let mut exchange =
-            Exchange::new(&self.client, Arc::new(client_options(Options::default())));
+        let options = Arc::new(client_options(Options::default()));
+        let mut exchange = Exchange::new(&self.client, options);
         exchange.send(&self.client, request, self.client.timeout());
         let mut body = Vec::new();
         while let Some(update) = exchange.next().await {
@@ -48,44 +53,55 @@ impl Agent {
                 body.extend_from_slice(&chunk.bytes);
             }
             if body.len() > DEFAULT_MAX_EVENT_SIZE {
-                let message = format!(
-                    "the reply from {} is past a limit: a reply may be {} MiB",
-                    self.client.address(),
-                    DEFAULT_MAX_EVENT_SIZE / MIB
-                );
-                return Err(Error::new(
-                    ErrorKind::InvalidInput,
-                    message,
-                    "check that the address is the agent's",
-                ));
+                return Err(self.reply_too_large());
             }
         }
-        if let Some(json) = operation
-            .filter(|_| self.speech() == Protocol::A2a(A2aVariant::GRPC))
-            .and_then(|it| Codec::of_reply(it).read(&body).ok())
+        if let Some(operation) = operation
+            && self.speech() == Protocol::A2a(A2aVariant::GRPC)
+            && let Ok(json) = Codec::of_reply(operation).read(&body)
         {
             body = json.to_string().into_bytes();
         }
         let run = exchange.finish().await;
-        let refused =
-            Error::of_refused(&run).filter(|error| error.kind() == ErrorKind::CredentialsRefused);
-        Error::of_broken(&run).or(refused).map_or(
-            Ok(Answered {
-                run,
-                reader: exchange.analysis.reader,
-                body,
-            }),
-            Err,
+        if let Some(error) = Error::from_failure(&run) {
+            return Err(error);
+        }
+        if let Some(error) = Error::from_refusal(&run)
+            && error.kind() == ErrorKind::CredentialsRefused
+        {
+            return Err(error);
+        }
+        Ok(CallResponse {
+            run,
+            reader: exchange.analysis.reader,
+            body,
+        })
+    }
+
+    fn reply_too_large(&self) -> Error {
+        let message = format!(
+            "the reply from {} is past a limit: a reply may be {} MiB",
+            self.client.address(),
+            DEFAULT_MAX_EVENT_SIZE / MIB
+        );
+        Error::new(
+            ErrorKind::InvalidInput,
+            message,
+            "check that the address is the agent's",
         )
     }
 }
 
-impl Answered {
-    pub(super) fn succeeded(self) -> Result<Self, Error> {
-        Error::of_refused(&self.run).map_or(Ok(self), Err)
+impl CallResponse {
+    /// Turns a response that holds an HTTP or agent error into `Err`.
+    pub(super) fn error_for_refusal(self) -> Result<Self, Error> {
+        match Error::from_refusal(&self.run) {
+            Some(error) => Err(error),
+            None => Ok(self),
+        }
     }
 
-    /// The body, or the `result` in it. Null if it is not JSON.
+    /// Returns the body as JSON, without any JSON-RPC envelope. It is null if the body is not JSON.
     pub(super) fn json(&self) -> Value {
         let mut json: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         if json.get("jsonrpc").is_some() {
@@ -95,39 +111,42 @@ impl Answered {
         }
     }
 
+    /// Returns the A2A error code, if the response is an error that has one.
     pub(super) fn code(&self) -> Option<Code> {
         Code::of(&self.reader.error()?.json)
     }
 
-    pub(super) fn lacks_the_operation(&self) -> bool {
-        matches!(
+    /// Returns whether the server says, in any binding, that it has no such operation or route.
+    pub(super) fn is_unsupported(&self) -> bool {
+        let by_code = matches!(
             self.code(),
             Some(Code::MethodNotFound | Code::UnsupportedOperation)
-        ) || self
+        );
+        let by_grpc_status = self
             .reader
             .error()
-            .is_some_and(|error| error.json["code"] == "UNIMPLEMENTED")
-            || matches!(self.run.http_status, Some(404 | 405 | 501))
+            .is_some_and(|error| error.json["code"] == "UNIMPLEMENTED");
+        let by_http_status = matches!(self.run.http_status, Some(404 | 405 | 501));
+        by_code || by_grpc_status || by_http_status
     }
 }
 
-/// Servers without error codes say it by HTTP status, or in words.
+/// Returns whether an error says that the task was not found. Servers without error codes say so
+/// by HTTP status, or in words.
 pub(super) fn is_unknown_task(run: &Run, error: Option<&AgentError>) -> bool {
-    match error.and_then(|error| Code::of(&error.json)) {
-        Some(code) => code == Code::TaskNotFound,
-        None => error.is_some_and(|error| {
-            let words = error.message.to_lowercase();
-            (run.http_status == Some(404) && words != "not found")
-                || (words.contains("task") && words.contains("not found"))
-        }),
+    let Some(error) = error else {
+        return false;
+    };
+    if let Some(code) = Code::of(&error.json) {
+        return code == Code::TaskNotFound;
     }
+    let message = error.message.to_lowercase();
+    // A 404 with a bare "not found" is about the route, not the task.
+    (run.http_status == Some(404) && message != "not found")
+        || (message.contains("task") && message.contains("not found"))
 }
 
-pub(super) fn unknown_task(id: &str) -> Error {
-    let help = "check the id with `a2alab task list`; an agent that restarts may forget its tasks";
-    Error::new(
-        ErrorKind::NotFound,
-        format_args!("the agent has no task \"{id}\""),
-        help,
-    )
+/// Makes a request with no body for a route of the server's own, outside A2A.
+pub(super) fn server_route(method: &'static str, route: &str) -> Request {
+    Request::ServerRoute(HttpRequest::new(method, route))
 }

@@ -1,3 +1,5 @@
+//! The library's one error type.
+
 use std::fmt::Display;
 
 use a2alab_capture::Ending;
@@ -33,6 +35,7 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    /// Makes an error. Credentials in `message` are masked.
     #[doc(hidden)]
     pub fn new(kind: ErrorKind, message: impl Display, help: impl Display) -> Self {
         Self {
@@ -42,14 +45,34 @@ impl Error {
         }
     }
 
-    #[doc(hidden)]
-    pub fn unsupported(message: impl Display, help: impl Display) -> Self {
+    pub(crate) fn unsupported(message: impl Display, help: impl Display) -> Self {
         Self::new(ErrorKind::Unsupported, message, help)
     }
 
-    /// Why the exchange could not run its course, if it could not.
-    #[doc(hidden)]
-    pub fn of_broken(run: &Run) -> Option<Self> {
+    /// Returns the error for a reply that is not what was `expected`, such as "a task".
+    pub(crate) fn unexpected_reply(expected: &str) -> Self {
+        Self::new(
+            ErrorKind::Failed,
+            format_args!("the agent's reply is not {expected}"),
+            "check that the address is the agent's, and that its card names the right version",
+        )
+    }
+
+    pub(crate) fn unknown_task(id: &str) -> Self {
+        Self::new(
+            ErrorKind::NotFound,
+            format_args!("the agent has no task \"{id}\""),
+            "check the id with `a2alab task list`; an agent that restarts may forget its tasks",
+        )
+    }
+
+    /// Returns the error of an exchange that broke off or was refused, if it did or was.
+    pub(crate) fn from_run(run: &Run) -> Option<Self> {
+        Self::from_failure(run).or_else(|| Self::from_refusal(run))
+    }
+
+    /// Returns the error of an exchange that broke off, as by a timeout or a failed connection.
+    pub(crate) fn from_failure(run: &Run) -> Option<Self> {
         let failure = run.error.as_ref()?;
         let kind = match failure.kind {
             Ending::TimedOut => ErrorKind::TimedOut,
@@ -60,9 +83,8 @@ impl Error {
         Some(Self::new(kind, &failure.message, &failure.help))
     }
 
-    /// The error that says why a response is no reply, if it is none.
-    #[doc(hidden)]
-    pub fn of_refused(run: &Run) -> Option<Self> {
+    /// Returns the error of a response that holds no reply, such as an HTTP or JSON-RPC error.
+    pub(crate) fn from_refusal(run: &Run) -> Option<Self> {
         let refusal = run.details.refusal.as_ref()?;
         let kind = if run.details.refuses_credentials {
             ErrorKind::CredentialsRefused
@@ -74,12 +96,12 @@ impl Error {
         Some(Self::new(kind, &refusal.message, &refusal.help))
     }
 
-    /// For a program to match on.
+    /// Returns the kind of error, for a program to match on.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
 
-    /// The next step, worded for the command line.
+    /// Returns the next step to try, worded for the command line.
     pub fn help(&self) -> &str {
         &self.help
     }

@@ -1,4 +1,4 @@
-//! The conversation that a server holds.
+//! Reads, measures and resets the conversation that a server holds.
 
 use a2alab_wire::a2a::extension::CONTEXT_ID;
 use a2alab_wire::a2a::request::HttpRequest;
@@ -7,114 +7,90 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::tasks::unreadable;
-use super::{Agent, Error, Task, TaskFilter};
-use crate::Request;
+use super::agent::Agent;
+use super::call::server_route;
+use super::error::Error;
+use super::task::{HistoryMessage, Task};
+use super::tasks::TaskFilter;
+use crate::recorder::Request;
 
 /// A conversation as the server holds it.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct History {
-    /// Null for Nova, which has one conversation, and for an agent with no tasks.
+    /// The conversation's id. It is null for a server with one conversation for all clients, and
+    /// for an agent with no tasks.
     pub context_id: Option<String>,
-    /// Oldest first.
+    /// The messages, oldest first.
     pub messages: Vec<HistoryMessage>,
 }
 
-/// One message of a conversation.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct HistoryMessage {
-    /// `user` or `agent`. Nova has roles of its own, such as `assistant` and `system`.
-    pub role: String,
-    /// Its text.
-    pub content: String,
-    /// The task that it belongs to.
-    pub task_id: Option<String>,
-}
-
-/// How large a conversation is. What the server does not tell is null.
+/// How large a conversation is. What the server does not report is null.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct HistorySize {
     /// How many messages it has.
     pub messages: Option<u64>,
-    /// The length of their text. Nova's own count includes its instructions.
+    /// The length of their text. Some servers count their own instructions too.
     pub characters: Option<u64>,
-    /// Only Nova before v1.1.8 tells this.
+    /// The length in tokens. Only some servers report this.
     pub tokens: Option<u64>,
     /// The size at which the server compresses it.
     pub limit: Option<u64>,
 }
 
-impl HistoryMessage {
-    pub(super) fn new(from_user: bool, content: String, task_id: &str) -> Self {
-        let role = if from_user { "user" } else { "agent" }.to_owned();
-        Self {
-            role,
-            content,
-            task_id: Some(task_id.to_owned()),
-        }
-    }
-
-    fn is_users(&self) -> bool {
-        self.role == "user"
-    }
-}
-
 impl Agent {
-    /// Nova's one conversation, or the tasks of an A2A context. With no id, the latest context.
+    /// Returns the conversation in an A2A context, or in the latest one if no id is given. A server
+    /// with one conversation for all clients returns that.
     pub async fn history(&self, context_id: Option<&str>) -> Result<History, Error> {
         self.require_conversation()?;
         if self.has_control_routes() {
-            self.memory(context_id).await
+            self.history_from_memory(context_id).await
         } else {
-            self.context_history(context_id).await
+            self.history_from_tasks(context_id).await
         }
     }
 
-    /// The size of what [`Self::history`] gives.
+    /// Returns the size of what [`Self::history`] gives.
     pub async fn history_size(&self, context_id: Option<&str>) -> Result<HistorySize, Error> {
-        if !self.speech().abilities().has_control_routes {
-            let messages = self.history(context_id).await?.messages;
-            let characters = Some(
-                messages
-                    .iter()
-                    .map(|it| it.content.chars().count() as u64)
-                    .sum(),
-            );
-            return Ok(HistorySize {
-                messages: Some(messages.len() as u64),
-                characters,
-                tokens: None,
-                limit: None,
-            });
+        if self.speech().abilities().has_control_routes {
+            return self.reported_history_size().await;
         }
-        let mut answered = self
-            .call(Request::ServerRoute(HttpRequest::new(
-                "GET",
-                control::CONTEXT_SIZE,
-            )))
-            .await?;
-        if answered.lacks_the_operation() {
-            answered = self
-                .call(Request::ServerRoute(HttpRequest::new(
-                    "GET",
-                    control::TOKENS,
-                )))
-                .await?;
-        }
-        let json = answered.succeeded()?.json();
-        let messages = json["messages_count"].as_u64().or(json["count"].as_u64());
+        let messages = self.history(context_id).await?.messages;
+        let characters = messages
+            .iter()
+            .map(|message| message.content.chars().count() as u64)
+            .sum();
         Ok(HistorySize {
-            messages: Some(messages.ok_or_else(|| unreadable("a conversation's size"))?),
+            messages: Some(messages.len() as u64),
+            characters: Some(characters),
+            tokens: None,
+            limit: None,
+        })
+    }
+
+    /// Asks the server for the conversation's size. Older servers have another route for that.
+    async fn reported_history_size(&self) -> Result<HistorySize, Error> {
+        let mut response = self
+            .call(server_route("GET", control::CONTEXT_SIZE))
+            .await?;
+        if response.is_unsupported() {
+            response = self.call(server_route("GET", control::TOKENS)).await?;
+        }
+        let json = response.error_for_refusal()?.json();
+        let Some(messages) = json["messages_count"].as_u64().or(json["count"].as_u64()) else {
+            return Err(Error::unexpected_reply("a conversation's size"));
+        };
+        Ok(HistorySize {
+            messages: Some(messages),
             characters: json["characters_count"].as_u64(),
             tokens: json["tokens"].as_u64(),
             limit: json["limit"].as_u64(),
         })
     }
 
-    /// Makes the server forget the conversation. Nova and `a2alab serve` can, but A2A has no way to ask.
+    /// Makes the server forget the conversation. `a2alab serve` and some dialects have a route for
+    /// this, but A2A has none.
     pub async fn reset_history(&self, context_id: Option<&str>) -> Result<(), Error> {
         self.require_conversation()?;
         if !self.has_control_routes() {
@@ -124,7 +100,8 @@ impl Agent {
             ));
         }
         let request = self.memory_route("POST", control::RESET_MEMORY, context_id);
-        self.call(request).await?.succeeded().map(drop)
+        self.call(request).await?.error_for_refusal()?;
+        Ok(())
     }
 
     fn require_conversation(&self) -> Result<(), Error> {
@@ -147,73 +124,75 @@ impl Agent {
         Request::ServerRoute(request)
     }
 
-    /// Reads the conversation from the control routes, to which `a2alab serve` adds contexts and tasks.
-    async fn memory(&self, context_id: Option<&str>) -> Result<History, Error> {
-        let json = self
-            .call(self.memory_route("GET", control::MESSAGES, context_id))
-            .await?
-            .succeeded()?
-            .json();
+    /// Reads the conversation from the control routes. `a2alab serve` adds context and task ids.
+    async fn history_from_memory(&self, context_id: Option<&str>) -> Result<History, Error> {
+        let request = self.memory_route("GET", control::MESSAGES, context_id);
+        let json = self.call(request).await?.error_for_refusal()?.json();
+        let Some(listed) = json.get("messages") else {
+            return Err(Error::unexpected_reply("a list of messages"));
+        };
         // Go writes an empty list as null.
-        let listed = json
-            .get("messages")
-            .ok_or_else(|| unreadable("a list of messages"))?
-            .as_array();
-        let text = |message: &Value, key: &str| {
-            message[key]
-                .as_str()
-                .or(message[key.to_lowercase()].as_str())
-                .unwrap_or_default()
-                .to_owned()
-        };
-        let id = |json: &Value, key: &str| json[key].as_str().map(str::to_owned);
-        let message = |it| HistoryMessage {
-            role: text(it, "Role"),
-            content: text(it, "Content"),
-            task_id: id(it, "task_id"),
-        };
+        let messages = listed.as_array().into_iter().flatten();
         Ok(History {
-            context_id: id(&json, CONTEXT_ID),
-            messages: listed.into_iter().flatten().map(message).collect(),
+            context_id: json[CONTEXT_ID].as_str().map(str::to_owned),
+            messages: messages.map(read_memory_message).collect(),
         })
     }
 
-    async fn context_history(&self, context_id: Option<&str>) -> Result<History, Error> {
+    /// Puts the conversation together from the tasks of a context, or else of the latest one.
+    async fn history_from_tasks(&self, context_id: Option<&str>) -> Result<History, Error> {
         let context_id = match context_id {
             Some(id) => Some(id.to_owned()),
-            None => self
-                .tasks(TaskFilter::default().limit(1))
-                .await?
-                .pop()
-                .and_then(|task| task.context_id),
+            None => self.latest_context_id().await?,
         };
         let Some(id) = &context_id else {
             return Ok(History::default());
         };
         let mut tasks = self.tasks(TaskFilter::default().context(id)).await?;
+        // The specification lists the latest task first, but not every server keeps to that.
         tasks.reverse();
-        // Not every server keeps to the specification's order.
-        tasks.sort_by_key(|task| {
-            task.updated_at
-                .as_deref()
-                .and_then(|time| time.parse::<jiff::Timestamp>().ok())
-        });
+        tasks.sort_by_key(|task| task.updated_at.as_deref()?.parse::<jiff::Timestamp>().ok());
         Ok(History {
             context_id,
-            messages: tasks.into_iter().flat_map(exchanges).collect(),
+            messages: tasks.into_iter().flat_map(conversation_in).collect(),
         })
+    }
+
+    async fn latest_context_id(&self) -> Result<Option<String>, Error> {
+        let latest = self.tasks(TaskFilter::default().limit(1)).await?.pop();
+        Ok(latest.and_then(|task| task.context_id))
     }
 }
 
-/// What each side said in a task. History also holds progress notes and deltas, and lacks the answer.
-fn exchanges(task: Task) -> Vec<HistoryMessage> {
-    let runs = task.history.chunk_by(|a, b| !a.is_users() && !b.is_users());
-    let mut messages: Vec<_> = runs.filter_map(|run| run.last().cloned()).collect();
-    messages.pop_if(|last| !last.is_users());
+/// Reads one message from the control routes, whose keys may be capitalized.
+fn read_memory_message(json: &Value) -> HistoryMessage {
+    let text = |key: &str, other_key: &str| {
+        let value = json[key].as_str().or(json[other_key].as_str());
+        value.unwrap_or_default().to_owned()
+    };
+    HistoryMessage {
+        role: text("Role", "role"),
+        content: text("Content", "content"),
+        task_id: json["task_id"].as_str().map(str::to_owned),
+    }
+}
+
+/// Returns what each side said in a task.
+///
+/// A task's history also holds progress notes and deltas, so only the last of the agent's messages
+/// in a row is kept. It lacks the answer, which takes the place of the agent's final messages.
+fn conversation_in(task: Task) -> Vec<HistoryMessage> {
+    let groups = task
+        .history
+        .chunk_by(|a, b| !a.is_from_user() && !b.is_from_user());
+    let mut messages: Vec<_> = groups.filter_map(|group| group.last().cloned()).collect();
+    messages.pop_if(|last| !last.is_from_user());
+
     let closing = task.status_message.filter(|text| *text != task.answer);
-    let said = std::iter::once(task.answer)
-        .chain(closing)
-        .filter(|text| !text.is_empty());
-    messages.extend(said.map(|text| HistoryMessage::new(false, text, &task.id)));
+    for text in [task.answer, closing.unwrap_or_default()] {
+        if !text.is_empty() {
+            messages.push(HistoryMessage::new(false, text, &task.id));
+        }
+    }
     messages
 }

@@ -1,5 +1,5 @@
-//! The types that `a2alab` exports as its library. They are separate from the internal ones, so that
-//! those stay free to change. Items marked `#[doc(hidden)]` are for a2alab's own commands.
+//! The types that `a2alab` exports as its library. They are separate from the internal ones, so
+//! that those stay free to change. Items marked `#[doc(hidden)]` are for a2alab's own commands.
 
 #![warn(missing_docs)]
 
@@ -8,8 +8,11 @@ mod approval;
 mod call;
 mod card;
 mod error;
+mod event;
 mod history;
 mod message;
+mod part;
+mod reply;
 mod status;
 mod task;
 mod tasks;
@@ -20,10 +23,13 @@ pub use agent::{Agent, AgentBuilder, bad_credentials};
 pub use approval::Approval;
 pub use card::{Card, CardFinding};
 pub use error::{Error, ErrorKind};
-pub use history::{History, HistoryMessage, HistorySize};
-pub use message::{File, Message, Part, file_part};
+pub use event::Event;
+pub use history::{History, HistorySize};
+pub use message::{Message, file_part, require_parts};
+pub use part::{File, Part};
+pub use reply::Reply;
 pub use status::{Model, Peer, Status};
-pub use task::{Artifact, State, Task};
+pub use task::{Artifact, HistoryMessage, State, Task};
 pub use tasks::TaskFilter;
-pub use turn::{Event, RecordCallback, Reply, Turn, TurnOptions, require_parts};
+pub use turn::{RecordCallback, Turn, TurnOptions};
 pub use verdict::{Finding, Severity, Verdict};

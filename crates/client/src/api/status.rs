@@ -1,21 +1,24 @@
-//! Whether an agent is up, and what its server tells of itself.
+//! Checks whether an agent is up, and reads what its server reports about itself.
 
 use std::time::Duration;
 
-use a2alab_wire::a2a::request::{A2aRequest, HttpRequest};
+use a2alab_wire::a2a::request::A2aRequest;
 use a2alab_wire::protocols::control;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::call::Answered;
-use super::{Agent, Error, ErrorKind};
-use crate::Request;
+use super::agent::Agent;
+use super::call::{CallResponse, is_unknown_task, server_route};
+use super::error::{Error, ErrorKind};
+use crate::recorder::Request;
 
-/// Bounds each request to a route that the server need not have.
+/// The timeout of each request to a route that the server need not have.
 const OPTIONAL_TIMEOUT: Duration = Duration::from_secs(5);
+/// The route of dsh-a2a's control API, which lists the agent's peers.
+const CONTROL_API: &str = "a2a/api";
 
-/// How an agent is doing. What its server does not tell is null.
+/// How an agent is doing. What its server does not report is null.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Status {
@@ -23,9 +26,9 @@ pub struct Status {
     pub up: bool,
     /// Why it is not up.
     pub problem: Option<String>,
-    /// From its card.
+    /// The name in its card.
     pub name: Option<String>,
-    /// `1.0`, `0.3`, `0.2`, `nova` or `shaker`.
+    /// An A2A version such as `1.0`, or a dialect's name.
     pub protocol: Option<&'static str>,
     /// How long the endpoint took to answer.
     pub latency_ms: Option<f64>,
@@ -43,7 +46,7 @@ pub struct Status {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Model {
-    /// What for: `chat`, `embeddings` or `tools`.
+    /// What the model is used for: `chat`, `embeddings` or `tools`.
     pub role: Option<String>,
     /// The model's name.
     pub name: String,
@@ -55,7 +58,7 @@ pub struct Model {
 pub struct Peer {
     /// The caller's name for it.
     pub name: String,
-    /// Such as `connected`.
+    /// The state of the connection to it, such as `connected`.
     pub state: Option<String>,
     /// How many of its skills have become tools.
     pub tools: Option<u64>,
@@ -64,7 +67,7 @@ pub struct Peer {
 }
 
 impl Status {
-    /// The status of an agent that could not be asked.
+    /// Returns the status of an agent that could not be reached.
     #[doc(hidden)]
     pub fn down(problem: String) -> Self {
         Self {
@@ -74,28 +77,26 @@ impl Status {
     }
 }
 
+/// The response from a route that the server need not have. It is empty if there was none.
+#[derive(Default)]
+struct OptionalResponse {
+    http_status: Option<u16>,
+    json: Value,
+}
+
 impl Agent {
-    /// Sends no message, so it costs nothing.
+    /// Checks whether the agent is up. It sends no message, so it costs no model call.
     pub async fn status(&self) -> Result<Status, Error> {
         let mut status = Status {
             name: self.card().and_then(|card| card.name().map(str::to_owned)),
             protocol: Some(self.protocol()),
             ..Status::default()
         };
-        let has_control_routes = self.speech().abilities().has_control_routes;
-        let knock = if has_control_routes {
-            Request::ServerRoute(HttpRequest::new("GET", control::HEALTH))
-        } else {
-            Request::A2a(A2aRequest::Get("a2alab-status-check".to_owned()))
-        };
-        match self.call(knock).await {
-            Ok(answered) => {
-                status.latency_ms = answered
-                    .run
-                    .metrics
-                    .total
-                    .map(|total| total.0.as_micros() as f64 / 1e3);
-                status.problem = self.trouble(&answered);
+        match self.call(self.ping_request()).await {
+            Ok(response) => {
+                let total = response.run.metrics.total;
+                status.latency_ms = total.map(|total| total.0.as_micros() as f64 / 1e3);
+                status.problem = self.ping_problem(&response);
             }
             Err(error)
                 if error.kind() == ErrorKind::CredentialsRefused
@@ -105,88 +106,106 @@ impl Agent {
             }
             Err(error) => return Err(error),
         }
-        let ((health_status, health), (_, models), (_, control)) = tokio::join!(
-            self.optional(control::HEALTH),
-            self.optional(control::MODELS),
-            self.optional("a2a/api")
+
+        let (health, models, control_api) = tokio::join!(
+            self.get_optional(control::HEALTH),
+            self.get_optional(control::MODELS),
+            self.get_optional(CONTROL_API)
         );
-        status.health = health["status"].as_str().map(str::to_owned);
-        if matches!(health_status, Some(500 | 503))
-            || (has_control_routes && health["status"] != "ok")
+        status.health = health.json["status"].as_str().map(str::to_owned);
+        let must_say_ok = self.speech().abilities().has_control_routes;
+        if matches!(health.http_status, Some(500 | 503))
+            || (must_say_ok && health.json["status"] != "ok")
         {
-            status.problem = Some(format!(
-                "its health route says {}",
-                status.health.as_deref().unwrap_or("that it is not well")
-            ));
+            let said = status.health.as_deref().unwrap_or("that it is not well");
+            status.problem = Some(format!("its health route says {said}"));
         }
-        status.models = read_models(&models);
-        // The second is dsh-a2a's control API.
-        status.peers = health["peers"]
+        status.models = read_models(&models.json);
+        let peers = health.json["peers"]
             .as_array()
-            .or(control["outbounds"].as_array())
-            .map(|all| all.iter().map(Peer::read).collect());
+            .or(control_api.json["outbounds"].as_array());
+        status.peers = peers.map(|peers| peers.iter().map(Peer::read).collect());
         status.up = status.problem.is_none();
         Ok(status)
     }
 
-    /// A reply in the protocol shows that the agent is there, even if it is an error.
-    fn trouble(&self, answered: &Answered) -> Option<String> {
-        let error = answered.reader.error();
-        let is_in_protocol = match answered.run.http_status? {
-            502..=504 => false,
-            _ if self.speech().abilities().has_control_routes || answered.reader.has_reply() => {
-                true
-            }
-            _ => error.is_some_and(|error| {
-                error.json["code"].as_i64().is_some_and(|code| code < 0)
-                    || super::call::is_unknown_task(&answered.run, Some(error))
-                    || answered.code().is_some()
-            }),
-        };
-        let cause = Error::of_refused(&answered.run)
-            .map_or("its reply is no A2A".to_owned(), |it| it.to_string());
-        (!is_in_protocol).then(|| format!("no agent answers at {}: {cause}", self.client.url()))
+    /// Returns a cheap request that any agent of this protocol responds to.
+    fn ping_request(&self) -> Request {
+        if self.speech().abilities().has_control_routes {
+            server_route("GET", control::HEALTH)
+        } else {
+            Request::A2a(A2aRequest::Get("a2alab-status-check".to_owned()))
+        }
     }
 
-    async fn optional(&self, route: &str) -> (Option<u16>, Value) {
-        let call = self.call(Request::ServerRoute(HttpRequest::new("GET", route)));
+    /// Says why the response to the ping did not come from an agent, or returns `None` if it did.
+    fn ping_problem(&self, response: &CallResponse) -> Option<String> {
+        let is_gateway_error = matches!(response.run.http_status?, 502..=504);
+        let is_from_agent =
+            self.speech().abilities().has_control_routes || is_in_protocol(response);
+        if is_from_agent && !is_gateway_error {
+            return None;
+        }
+        let cause = match Error::from_refusal(&response.run) {
+            Some(error) => error.to_string(),
+            None => "its reply is no A2A".to_owned(),
+        };
+        Some(format!(
+            "no agent answers at {}: {cause}",
+            self.client.url()
+        ))
+    }
+
+    async fn get_optional(&self, route: &str) -> OptionalResponse {
+        let call = self.call(server_route("GET", route));
         match tokio::time::timeout(OPTIONAL_TIMEOUT, call).await {
-            Ok(Ok(answered)) if !answered.lacks_the_operation() => {
-                (answered.run.http_status, answered.json())
-            }
-            _ => (None, Value::Null),
+            Ok(Ok(response)) if !response.is_unsupported() => OptionalResponse {
+                http_status: response.run.http_status,
+                json: response.json(),
+            },
+            _ => OptionalResponse::default(),
         }
     }
 }
 
-/// Reads models by role, as the control routes give them, or OpenAI's list.
+/// Returns whether a response is a reply or an error of the protocol. Either shows an agent.
+fn is_in_protocol(response: &CallResponse) -> bool {
+    if response.reader.has_reply() {
+        return true;
+    }
+    let Some(error) = response.reader.error() else {
+        return false;
+    };
+    let is_json_rpc_error = error.json["code"].as_i64().is_some_and(|code| code < 0);
+    is_json_rpc_error || is_unknown_task(&response.run, Some(error)) || response.code().is_some()
+}
+
+/// Reads a list of models in OpenAI's format, or the models by role that the control routes give.
 fn read_models(json: &Value) -> Option<Vec<Model>> {
     if let Some(listed) = json["data"].as_array() {
         let names = listed.iter().filter_map(|model| model["id"].as_str());
-        return Some(
-            names
-                .map(|name| Model {
-                    role: None,
-                    name: name.to_owned(),
-                })
-                .collect(),
-        );
-    }
-    let by_role = json
-        .as_object()
-        .filter(|_| control::lists_its_models(json))?
-        .iter()
-        .filter_map(|(key, name)| {
-            let name = name
-                .as_str()
-                .filter(|name| !matches!(*name, "" | "none"))?
-                .to_owned();
-            Some(Model {
-                role: Some(key.strip_suffix("_model")?.to_owned()),
-                name,
-            })
+        let models = names.map(|name| Model {
+            role: None,
+            name: name.to_owned(),
         });
-    Some(by_role.collect())
+        return Some(models.collect());
+    }
+    if !control::lists_its_models(json) {
+        return None;
+    }
+    let mut models = Vec::new();
+    for (key, name) in json.as_object()? {
+        if let Some(role) = key.strip_suffix("_model")
+            && let Some(name) = name.as_str()
+            && !matches!(name, "" | "none")
+        {
+            models.push(Model {
+                role: Some(role.to_owned()),
+                name: name.to_owned(),
+            });
+        }
+    }
+    Some(models)
 }
 
 impl Peer {

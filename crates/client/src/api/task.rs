@@ -1,3 +1,5 @@
+//! A stored task, with its state, artifacts and messages.
+
 use std::fmt;
 
 use a2alab_check::Reader;
@@ -5,7 +7,7 @@ use a2alab_wire::state::State as WireState;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{HistoryMessage, Part};
+use super::part::Part;
 
 /// A task as the agent has stored it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -15,7 +17,7 @@ pub struct Task {
     pub id: String,
     /// The conversation that it belongs to.
     pub context_id: Option<String>,
-    /// How it stands.
+    /// Its current state.
     pub state: State,
     /// When its status last changed, as the agent wrote it.
     pub updated_at: Option<String>,
@@ -33,7 +35,7 @@ pub struct Task {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Artifact {
-    /// Unique within the task.
+    /// The artifact's id, which is unique within the task.
     pub id: String,
     /// The agent's name for it.
     pub name: Option<String>,
@@ -41,7 +43,34 @@ pub struct Artifact {
     pub parts: Vec<Part>,
 }
 
-/// How a task stands.
+/// One message of a conversation.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct HistoryMessage {
+    /// `user` or `agent`. Some servers have roles of their own, such as `assistant` and `system`.
+    pub role: String,
+    /// Its text.
+    pub content: String,
+    /// The task that it belongs to.
+    pub task_id: Option<String>,
+}
+
+impl HistoryMessage {
+    pub(super) fn new(from_user: bool, content: String, task_id: &str) -> Self {
+        let role = if from_user { "user" } else { "agent" };
+        Self {
+            role: role.to_owned(),
+            content,
+            task_id: Some(task_id.to_owned()),
+        }
+    }
+
+    pub(super) fn is_from_user(&self) -> bool {
+        self.role == "user"
+    }
+}
+
+/// The state of a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -58,45 +87,50 @@ pub enum State {
     Unknown,
 }
 
-/// In the order of [`State`].
-const STATES: [(State, WireState); 9] = [
-    (State::Submitted, WireState::Submitted),
-    (State::Working, WireState::Working),
-    (State::InputRequired, WireState::InputRequired),
-    (State::AuthRequired, WireState::AuthRequired),
-    (State::Completed, WireState::Completed),
-    (State::Failed, WireState::Failed),
-    (State::Canceled, WireState::Canceled),
-    (State::Rejected, WireState::Rejected),
-    (State::Unknown, WireState::Unknown),
-];
-
 impl State {
     #[doc(hidden)]
     pub fn of(state: WireState) -> Self {
-        STATES
-            .iter()
-            .find(|(_, wire)| *wire == state)
-            .map_or(Self::Unknown, |(own, _)| *own)
+        match state {
+            WireState::Submitted => Self::Submitted,
+            WireState::Working => Self::Working,
+            WireState::InputRequired => Self::InputRequired,
+            WireState::AuthRequired => Self::AuthRequired,
+            WireState::Completed => Self::Completed,
+            WireState::Failed => Self::Failed,
+            WireState::Canceled => Self::Canceled,
+            WireState::Rejected => Self::Rejected,
+            WireState::Unknown => Self::Unknown,
+        }
     }
 
     #[doc(hidden)]
     pub fn on_the_wire(self) -> WireState {
-        STATES[self as usize].1
+        match self {
+            Self::Submitted => WireState::Submitted,
+            Self::Working => WireState::Working,
+            Self::InputRequired => WireState::InputRequired,
+            Self::AuthRequired => WireState::AuthRequired,
+            Self::Completed => WireState::Completed,
+            Self::Failed => WireState::Failed,
+            Self::Canceled => WireState::Canceled,
+            Self::Rejected => WireState::Rejected,
+            Self::Unknown => WireState::Unknown,
+        }
     }
 
+    /// Returns whether the task waits for input or for credentials.
     #[doc(hidden)]
     pub fn waits_for_user(self) -> bool {
         self.on_the_wire().is_interrupted()
     }
 
-    /// Failed, rejected or canceled.
+    /// Returns whether the task failed, was rejected or was canceled.
     #[doc(hidden)]
     pub fn went_wrong(self) -> bool {
         self.is_terminal() && self != Self::Completed
     }
 
-    /// The task is over, and takes no more messages.
+    /// Returns whether the task is over, and takes no more messages.
     pub fn is_terminal(self) -> bool {
         self.on_the_wire().is_terminal()
     }
@@ -109,14 +143,14 @@ impl fmt::Display for State {
 }
 
 impl Task {
-    /// The task that `reader` has read. `None` if there was none.
-    pub(super) fn read_by(reader: &Reader) -> Option<Self> {
+    /// Returns the task that `reader` has read, or `None` if there was none.
+    pub(super) fn from_reader(reader: &Reader) -> Option<Self> {
         let ids = reader.ids();
         let id = ids.task?;
         let artifacts = reader.artifacts().map(|(id, name, parts)| Artifact {
             id: id.to_owned(),
             name: name.map(str::to_owned),
-            parts: parts.iter().cloned().map(Part::of).collect(),
+            parts: parts.iter().cloned().map(Part::from_internal).collect(),
         });
         let history = reader
             .history()

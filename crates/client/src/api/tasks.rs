@@ -1,4 +1,4 @@
-//! Getting, listing and canceling tasks.
+//! Gets, lists and cancels tasks.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -9,12 +9,14 @@ use a2alab_wire::a2a::Version;
 use a2alab_wire::a2a::request::{A2aRequest, ListQuery};
 use serde_json::Value;
 
-use super::call::{Answered, client_options, is_unknown_task, unknown_task};
-use super::{Agent, Error, ErrorKind, State, Task};
+use super::agent::Agent;
+use super::call::{CallResponse, client_options, is_unknown_task};
+use super::error::{Error, ErrorKind};
+use super::task::{State, Task};
 
 const PAGE_SIZE: u32 = 100;
 const MAX_TASKS: usize = 100_000;
-/// Left unset, some servers list no history at all.
+/// The history length that a listing asks for. If it is unset, some servers list no history at all.
 const HISTORY_LENGTH: u32 = 10_000;
 
 /// Which tasks to list. The default is all of them.
@@ -29,8 +31,14 @@ pub struct TaskFilter {
     pub limit: Option<usize>,
 }
 
+/// One page of the list of tasks.
+struct TaskPage {
+    tasks: Vec<Task>,
+    next_token: Option<String>,
+}
+
 impl TaskFilter {
-    /// Only those in this state.
+    /// Lists only the tasks in this state.
     pub fn state(self, state: State) -> Self {
         Self {
             state: Some(state),
@@ -38,7 +46,7 @@ impl TaskFilter {
         }
     }
 
-    /// Only those of this conversation.
+    /// Lists only the tasks of this conversation.
     pub fn context(self, id: impl Into<String>) -> Self {
         Self {
             context_id: Some(id.into()),
@@ -46,7 +54,7 @@ impl TaskFilter {
         }
     }
 
-    /// At most this many.
+    /// Lists at most this many tasks.
     pub fn limit(self, limit: usize) -> Self {
         Self {
             limit: Some(limit),
@@ -54,44 +62,53 @@ impl TaskFilter {
         }
     }
 
-    /// Not every server applies the filter that it is sent.
-    fn admits(&self, task: &Task) -> bool {
+    /// Applies the filter to a listed task, since not every server applies the one that it is sent.
+    fn matches(&self, task: &Task) -> bool {
         self.state.is_none_or(|state| state == task.state)
             && (self.context_id.is_none() || self.context_id == task.context_id)
     }
 }
 
 impl Agent {
-    /// The task as it stands.
+    /// Gets a task as the agent has stored it.
     pub async fn task(&self, id: &str) -> Result<Task, Error> {
-        let answered = self
+        let response = self
             .call_on_task(A2aRequest::Get(id.to_owned()), id)
             .await?;
-        Task::read_by(&answered.reader).ok_or_else(|| unreadable("a task"))
+        Task::from_reader(&response.reader).ok_or_else(|| Error::unexpected_reply("a task"))
     }
 
     /// Asks the agent to cancel the task, and returns it. Its state says whether the agent did.
     pub async fn cancel(&self, id: &str) -> Result<Task, Error> {
-        let answered = self
-            .call_on_task(A2aRequest::Cancel(id.to_owned()), id)
-            .await;
-        match answered.map(|answered| Task::read_by(&answered.reader)) {
-            Ok(Some(task)) => Ok(task),
-            // Some servers answer with no body.
-            Ok(None) => self.task(id).await,
-            Err(error) if error.kind() == ErrorKind::Failed => Err(match self.task(id).await {
-                Ok(Task { state, .. }) if state.is_terminal() => Error::new(
-                    ErrorKind::Failed,
-                    format_args!("the task is already {state}, so it cannot be canceled"),
-                    "`a2alab task get` shows how it ended",
-                ),
-                _ => error,
-            }),
-            Err(error) => Err(error),
+        let request = A2aRequest::Cancel(id.to_owned());
+        let response = match self.call_on_task(request, id).await {
+            Ok(response) => response,
+            Err(error) => return Err(self.explain_failed_cancel(id, error).await),
+        };
+        if let Some(task) = Task::from_reader(&response.reader) {
+            return Ok(task);
         }
+        // Some servers answer with no body.
+        self.task(id).await
     }
 
-    /// Follows every page. The order is the agent's: in A2A, the latest change first.
+    /// Replaces the agent's error with a plainer one, if the cause is that the task is over.
+    async fn explain_failed_cancel(&self, id: &str, error: Error) -> Error {
+        if error.kind() == ErrorKind::Failed
+            && let Ok(Task { state, .. }) = self.task(id).await
+            && state.is_terminal()
+        {
+            return Error::new(
+                ErrorKind::Failed,
+                format_args!("the task is already {state}, so it cannot be canceled"),
+                "`a2alab task get` shows how it ended",
+            );
+        }
+        error
+    }
+
+    /// Lists tasks, over as many pages as that takes. The order is the agent's, which in A2A is the
+    /// latest change first.
     pub async fn tasks(&self, filter: TaskFilter) -> Result<Vec<Task>, Error> {
         self.require_tasks()?;
         let mut query = ListQuery {
@@ -102,20 +119,20 @@ impl Agent {
             include_artifacts: true,
             ..ListQuery::default()
         };
-        let (mut tasks, mut seen, limit) = (
-            Vec::new(),
-            HashSet::new(),
-            filter.limit.unwrap_or(usize::MAX),
-        );
+        let limit = filter.limit.unwrap_or(usize::MAX);
+        let mut tasks = Vec::new();
+        let mut seen = HashSet::new();
         loop {
-            let (page, next_token) = self.page(&query).await?;
-            let known = seen.len();
-            tasks.extend(
-                page.into_iter()
-                    .filter(|task| seen.insert(task.id.clone()) && filter.admits(task)),
-            );
+            let page = self.fetch_page(&query).await?;
+            let seen_before = seen.len();
+            for task in page.tasks {
+                if seen.insert(task.id.clone()) && filter.matches(&task) {
+                    tasks.push(task);
+                }
+            }
             // A page with nothing new means that the server ignores the token.
-            if next_token.is_none() || seen.len() == known || tasks.len() >= limit {
+            let is_last_page = page.next_token.is_none() || seen.len() == seen_before;
+            if is_last_page || tasks.len() >= limit {
                 tasks.truncate(limit);
                 return Ok(tasks);
             }
@@ -127,82 +144,88 @@ impl Agent {
                     "give --limit, --status or --context-id",
                 ));
             }
-            query.page_token = next_token;
+            query.page_token = page.next_token;
         }
     }
 
-    async fn page(&self, query: &ListQuery) -> Result<(Vec<Task>, Option<String>), Error> {
-        let answered = self.call(A2aRequest::List(query.clone())).await?;
-        let is_older = self
-            .speech()
-            .a2a()
-            .is_some_and(|protocol| protocol.version < Version::V10);
-        let json = answered.json();
-        // An older agent may have a list of its own. But the JavaScript SDK takes `/v1` for a tenant with no tasks.
-        let has_own_list =
-            json.is_array() || json["tasks"].get(0).is_some() || query.page_token.is_some();
-        if answered.lacks_the_operation() || (is_older && !has_own_list) {
-            let why = if is_older {
-                format!(": A2A {} has no such operation", self.protocol())
-            } else {
-                String::new()
-            };
-            let help = "`a2alab task get` shows a task whose id you know";
-            return Err(Error::unsupported(
-                format_args!("the agent does not list its tasks{why}"),
-                help,
-            ));
-        }
-        answered.succeeded()?;
-        // Proto-JSON leaves out an empty list, and early servers answer with the bare list.
-        let is_empty = json
-            .as_object()
-            .is_some_and(|page| page.get("tasks").is_none_or(|tasks| tasks.is_null()));
-        let listed = json["tasks"]
-            .as_array()
-            .or(json.as_array())
-            .map(Vec::as_slice);
-        let listed = listed
-            .or(is_empty.then_some(&[]))
-            .ok_or_else(|| unreadable("a list of tasks"))?;
-        let next_token = if self.speech().abilities().pages_by_offset {
-            let offset: usize = query
-                .page_token
-                .as_deref()
-                .and_then(|text| text.parse().ok())
-                .unwrap_or(0);
-            (!listed.is_empty()).then(|| (offset + listed.len()).to_string())
-        } else {
-            json["nextPageToken"]
-                .as_str()
-                .filter(|token| !token.is_empty())
-                .map(str::to_owned)
-        };
+    async fn fetch_page(&self, query: &ListQuery) -> Result<TaskPage, Error> {
+        let response = self.call(A2aRequest::List(query.clone())).await?;
+        let json = response.json();
+        self.require_listing(query, &response, &json)?;
+        response.error_for_refusal()?;
+
+        let not_a_list = || Error::unexpected_reply("a list of tasks");
+        let listed = tasks_in(&json).ok_or_else(not_a_list)?;
         let options = Arc::new(client_options(Options::default()));
-        let read = |task: &Value| {
+        let mut tasks = Vec::with_capacity(listed.len());
+        for task in listed {
             let mut reader = Reader::expecting(self.speech(), options.clone());
             reader.feed(&Record::Poll(Chunk::new(None, task.to_string())), |_| {});
-            Task::read_by(&reader).ok_or_else(|| unreadable("a list of tasks"))
+            tasks.push(Task::from_reader(&reader).ok_or_else(not_a_list)?);
+        }
+        let next_token = self.next_page_token(query, &json, tasks.len());
+        Ok(TaskPage { tasks, next_token })
+    }
+
+    /// Fails if the response to `query`, whose body is `json`, shows that the agent lists no tasks.
+    fn require_listing(
+        &self,
+        query: &ListQuery,
+        response: &CallResponse,
+        json: &Value,
+    ) -> Result<(), Error> {
+        let is_before_v1 = self
+            .speech()
+            .a2a()
+            .is_some_and(|variant| variant.version < Version::V10);
+        // An agent before 1.0 may have a list of its own. An empty first page does not prove that,
+        // since the JavaScript SDK takes `/v1` for a tenant with no tasks.
+        let has_own_list =
+            json.is_array() || json["tasks"].get(0).is_some() || query.page_token.is_some();
+        if !response.is_unsupported() && (!is_before_v1 || has_own_list) {
+            return Ok(());
+        }
+        let reason = if is_before_v1 {
+            format!(": A2A {} has no such operation", self.protocol())
+        } else {
+            String::new()
         };
-        Ok((
-            listed.iter().map(read).collect::<Result<_, _>>()?,
-            next_token,
+        Err(Error::unsupported(
+            format_args!("the agent does not list its tasks{reason}"),
+            "`a2alab task get` shows a task whose id you know",
         ))
     }
 
-    pub(super) async fn call_on_task(&self, ask: A2aRequest, id: &str) -> Result<Answered, Error> {
+    /// Returns the token for the page after `page`, which has `length` tasks, if there may be one.
+    fn next_page_token(&self, query: &ListQuery, page: &Value, length: usize) -> Option<String> {
+        if self.speech().abilities().pages_by_offset {
+            let token = query.page_token.as_deref().unwrap_or_default();
+            let offset: usize = token.parse().unwrap_or(0);
+            return (length > 0).then(|| (offset + length).to_string());
+        }
+        let token = page["nextPageToken"].as_str()?;
+        (!token.is_empty()).then(|| token.to_owned())
+    }
+
+    /// Makes a request about the task `id`, and turns any refusal into the fitting error.
+    pub(super) async fn call_on_task(
+        &self,
+        request: A2aRequest,
+        id: &str,
+    ) -> Result<CallResponse, Error> {
         self.require_tasks()?;
-        let operation = ask.operation().name();
-        match self.call(ask).await? {
-            answered if is_unknown_task(&answered.run, answered.reader.error()) => {
-                Err(unknown_task(id))
-            }
-            answered if answered.lacks_the_operation() => Err(Error::unsupported(
+        let operation = request.operation().name();
+        let response = self.call(request).await?;
+        if is_unknown_task(&response.run, response.reader.error()) {
+            return Err(Error::unknown_task(id));
+        }
+        if response.is_unsupported() {
+            return Err(Error::unsupported(
                 format_args!("the agent does not offer {operation}"),
                 "it may keep no tasks; `a2alab probe` shows what it can do",
-            )),
-            answered => answered.succeeded(),
+            ));
         }
+        response.error_for_refusal()
     }
 
     pub(super) fn require_tasks(&self) -> Result<(), Error> {
@@ -216,11 +239,13 @@ impl Agent {
     }
 }
 
-pub(super) fn unreadable(expected: &str) -> Error {
-    let help = "check that the address is the agent's, and that its card names the right version";
-    Error::new(
-        ErrorKind::Failed,
-        format_args!("the agent's reply is not {expected}"),
-        help,
-    )
+/// Returns the tasks in the JSON of a page, or `None` if the JSON is no page.
+fn tasks_in(page: &Value) -> Option<&[Value]> {
+    // Early servers answer with the bare list.
+    if let Some(tasks) = page["tasks"].as_array().or(page.as_array()) {
+        return Some(tasks);
+    }
+    // Proto-JSON leaves out an empty list.
+    let is_empty_page = page.is_object() && page["tasks"].is_null();
+    is_empty_page.then_some(&[])
 }

@@ -1,11 +1,12 @@
-//! The rules, on saved bytes.
+//! What the rules say of an exchange.
 
 use a2alab_check::report;
 use a2alab_check::report::Run;
+use a2alab_wire::state::State as WireState;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::State;
+use super::task::State;
 
 /// What the rules say of one exchange.
 #[derive(Clone, Debug)]
@@ -15,9 +16,9 @@ pub struct Verdict {
     pub passed: bool,
     /// The text that a user ends up with, with credentials masked.
     pub answer: String,
-    /// `None` if there was no task.
+    /// The task's last state, or `None` if there was no task.
     pub state: Option<State>,
-    /// Errors first.
+    /// What the rules found, errors first.
     pub findings: Vec<Finding>,
 }
 
@@ -25,7 +26,7 @@ pub struct Verdict {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Finding {
-    /// Such as `duplicate-answer`. `a2alab explain` has a page on each.
+    /// The rule's id, such as `duplicate-answer`. `a2alab explain` has a page on each.
     pub rule: String,
     /// How bad it is.
     pub severity: Severity,
@@ -56,27 +57,29 @@ impl Verdict {
             state: run
                 .state
                 .as_deref()
-                .map(|name| State::of(a2alab_wire::state::State::from_name(name))),
-            findings: Finding::all_of(&run),
+                .map(|name| State::of(WireState::from_name(name))),
+            findings: Finding::all_in(&run),
             answer: run.answer,
         }
     }
 }
 
 impl Finding {
-    pub(super) fn all_of(run: &Run) -> Vec<Self> {
-        let own = |it: &report::Finding| Self {
-            rule: it.rule.to_owned(),
-            severity: Severity::of(it.severity),
-            message: it.message.clone(),
-            event: it.event,
-        };
-        run.findings.iter().map(own).collect()
+    pub(super) fn all_in(run: &Run) -> Vec<Self> {
+        run.findings
+            .iter()
+            .map(|finding| Self {
+                rule: finding.rule.to_owned(),
+                severity: Severity::from_internal(finding.severity),
+                message: finding.message.clone(),
+                event: finding.event,
+            })
+            .collect()
     }
 }
 
 impl Severity {
-    pub(super) fn of(severity: report::Severity) -> Self {
+    pub(super) fn from_internal(severity: report::Severity) -> Self {
         match severity {
             report::Severity::Note => Self::Note,
             report::Severity::Warning => Self::Warning,

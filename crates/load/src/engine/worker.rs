@@ -125,7 +125,7 @@ impl Worker {
         if let Some(connection) = connections.iter().find(has_room) {
             return connection.clone();
         }
-        let connection = Rc::new(self.shared.agent.apart(self.dialer.clone()));
+        let connection = Rc::new(self.shared.agent.with_own_pool(self.dialer.clone()));
         connections.push(connection.clone());
         connection
     }
@@ -178,7 +178,7 @@ async fn open_connections(
             .div_ceil(STREAMS_PER_CONNECTION)
     };
     let connections: Vec<_> = (0..count)
-        .map(|_| Rc::new(shared.agent.apart(dialer.clone())))
+        .map(|_| Rc::new(shared.agent.with_own_pool(dialer.clone())))
         .collect();
     for connection in &connections {
         if !connection.warm_up().await {

@@ -28,7 +28,7 @@ pub(super) async fn required(context: &Bench) -> ProbeResult {
     let caller_with = |credentials| {
         context
             .agent
-            .impersonated(credentials)
+            .with_only_credentials(credentials)
             .map_err(|error| skip(error.to_string()))
     };
     let anonymous = caller_with(Credentials::default())?;

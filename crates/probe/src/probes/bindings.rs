@@ -28,7 +28,7 @@ pub(super) async fn agree(context: &Bench) -> ProbeResult {
     let baseline = context.baseline().await?;
     for variant in &others {
         let binding = variant.binding;
-        let Ok(agent) = context.agent.speaking(*variant).await else {
+        let Ok(agent) = context.agent.reconnect_as(*variant).await else {
             return Err(skip("the card could not be fetched again"));
         };
         let reply = context

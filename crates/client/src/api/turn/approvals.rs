@@ -1,35 +1,36 @@
-//! Carries a turn past the tool calls that a task of `a2alab serve` waits on. Its stream ends there.
+//! Carries a turn past the tool calls that a task of `a2alab serve` waits on. The task's stream
+//! ends at such a call, so the decision has to be polled for.
 
 use std::time::Duration;
 
-use a2alab_wire::a2a::request::A2aRequest;
 use a2alab_wire::event;
 use tokio::time::{Instant, sleep};
 
-use super::Event;
-use super::follower::{Follower, PATIENCE};
-use crate::api::{Approval, Error, ErrorKind};
+use super::follower::{GIVE_UP_AFTER, TurnFollower};
+use crate::api::approval::Approval;
+use crate::api::error::{Error, ErrorKind};
+use crate::api::event::Event;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
-impl Follower {
+impl TurnFollower {
+    /// Returns the tool calls that the task waits on, if `a2alab serve` runs the agent.
     pub fn waiting_calls(&self) -> Vec<event::Approval> {
         let mut calls = self.reader().waiting_calls();
-        calls.retain(|_| self.agent.is_host());
+        if !calls.is_empty() && !self.agent.is_host() {
+            calls.clear();
+        }
         calls
     }
 
-    /// Reports one call at a time, and follows the task once none is left.
+    /// Reports the waiting calls one at a time, and follows the task on after each decision.
     pub async fn await_decisions(&mut self) -> Result<(), Error> {
         let Some(task) = self.reader().ids().task else {
             return Ok(());
         };
         while let Some(call) = self.waiting_calls().into_iter().next() {
-            _ = self
-                .events
-                .send(Event::Approval(Approval::of(call.clone())))
-                .await;
+            self.emit(Event::Approval(Approval::of(call.clone()))).await;
             self.await_decision(&task, &call.id).await?;
             if !self.reader().is_answered() {
                 self.follow(&task, false).await?;
@@ -38,18 +39,23 @@ impl Follower {
         Ok(())
     }
 
-    /// It polls, since a waiting task outlives both its streams and a restart of the host.
+    /// Polls the task until the call `operation` no longer waits. A waiting task outlives both its
+    /// streams and a restart of the server.
     async fn await_decision(&mut self, task: &str, operation: &str) -> Result<(), Error> {
-        let (mut pause, mut last_reached) = (FIRST_PAUSE, Instant::now());
+        let mut pause = FIRST_PAUSE;
+        let mut last_reached = Instant::now();
         while self.waiting_calls().iter().any(|call| call.id == operation) {
             sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 2);
-            match self.ask(A2aRequest::Get(task.to_owned()), task).await {
+            match self.refresh_task(task).await {
                 Ok(()) => last_reached = Instant::now(),
-                Err(error)
-                    if error.kind() == ErrorKind::Unreachable
-                        && last_reached.elapsed() < PATIENCE => {}
-                Err(error) => return Err(error),
+                Err(error) => {
+                    let may_be_restarting = error.kind() == ErrorKind::Unreachable
+                        && last_reached.elapsed() < GIVE_UP_AFTER;
+                    if !may_be_restarting {
+                        return Err(error);
+                    }
+                }
             }
         }
         Ok(())

@@ -1,76 +1,75 @@
-//! Stops a turn on the agent's side. Closing the connection would not.
+//! Stops a turn on the agent's side, which closing the connection would not do.
 
 use std::time::Duration;
 
-use a2alab_wire::a2a::request::HttpRequest;
 use a2alab_wire::protocols::control;
 use tokio::time::timeout;
 
-use super::follower::Follower;
-use crate::Request;
-use crate::api::{Error, ErrorKind, State};
+use super::follower::TurnFollower;
+use crate::api::call::server_route;
+use crate::api::error::{Error, ErrorKind};
+use crate::api::task::State;
 
 /// How long to wait for the id of a task that has only just been asked for.
-const ID_WAIT: Duration = Duration::from_secs(2);
+const TASK_ID_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long to go on reading a stream after asking the server to stop it.
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
-impl Follower {
+impl TurnFollower {
+    /// Cancels the turn's task, or stops the reply if the protocol has no tasks.
     pub async fn cancel(&mut self) -> Result<(), Error> {
         if !self.agent.speech().abilities().has_tasks {
-            return self.cancel_completion().await;
+            return self.stop_reply().await;
         }
-        _ = timeout(
-            ID_WAIT,
-            self.listen_while(|follower| follower.reader().ids().task.is_none()),
-        )
-        .await;
+        _ = timeout(TASK_ID_TIMEOUT, self.read_until_task_id()).await;
         if self.reader().is_answered() && self.waiting_calls().is_empty() {
             return Ok(());
         }
-        let id = self.reader().ids().task.ok_or_else(|| {
-            let help = "it may still be running: look for it with `a2alab task list`";
-            Error::new(
+        let Some(id) = self.reader().ids().task else {
+            return Err(Error::new(
                 ErrorKind::Failed,
                 "the task could not be canceled, since the agent had not named it yet",
-                help,
-            )
-        })?;
-        self.ended_as = Some(self.agent.cancel(&id).await?.state);
+                "it may still be running: look for it with `a2alab task list`",
+            ));
+        };
+        self.state_after_cancel = Some(self.agent.cancel(&id).await?.state);
         Ok(())
     }
 
-    /// Stops a reply that has no task, by the control routes. The server remembers a stop that finds
-    /// no stream running, and cuts off the next reply with it.
-    async fn cancel_completion(&mut self) -> Result<(), Error> {
-        _ = timeout(Duration::ZERO, self.listen_while(|_| true)).await;
+    /// Stops a reply that has no task, by the control routes.
+    ///
+    /// The server remembers a stop that finds no stream running, and cuts off the next reply with
+    /// it. So the stop is sent only if this reply is still going.
+    async fn stop_reply(&mut self) -> Result<(), Error> {
+        _ = timeout(Duration::ZERO, self.read_to_end()).await;
         if !self.exchange.is_open() || self.reader().is_answered() {
             return Ok(());
         }
-        if self.awaits_approval {
+        if self.is_awaiting_approval {
             self.agent.reset_approvals().await?;
         } else {
-            self.agent
-                .call(Request::ServerRoute(HttpRequest::new(
-                    "POST",
-                    control::STOP,
-                )))
-                .await?
-                .succeeded()?;
-            // The stop is used up only if the stream is still being read when the server looks for it.
-            _ = timeout(ID_WAIT, self.listen_while(|_| true)).await;
+            let response = self.agent.call(server_route("POST", control::STOP)).await?;
+            response.error_for_refusal()?;
+            // The server uses up the stop only if the stream is still being read when it looks.
+            _ = timeout(STOP_TIMEOUT, self.read_to_end()).await;
             if self.reader().is_answered() {
-                self.notify(format!(
+                let notice = format!(
                     "the reply ended before {} saw the stop, which may cut off the next one",
                     self.agent.speech()
-                ))
-                .await;
+                );
+                self.notify(notice).await;
                 return Ok(());
             }
         }
-        self.ended_as = Some(State::Canceled);
+        self.state_after_cancel = Some(State::Canceled);
         Ok(())
     }
 
-    async fn listen_while(&mut self, condition: fn(&Self) -> bool) {
-        while condition(self) && self.read_next().await {}
+    async fn read_until_task_id(&mut self) {
+        while self.reader().ids().task.is_none() && self.read_next().await {}
+    }
+
+    async fn read_to_end(&mut self) {
+        while self.read_next().await {}
     }
 }

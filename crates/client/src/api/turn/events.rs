@@ -1,88 +1,101 @@
-//! Turns what a follower has heard into events and a reply.
+//! Turns what has been read of a turn into events and a reply.
 
 use a2alab_check::TurnEvent;
 use a2alab_wire::a2a::types;
 use tokio::time::Instant;
 
-use super::follower::Follower;
-use super::{Event, Reply};
-use crate::api::{Approval, Part, State};
+use super::follower::TurnFollower;
+use crate::api::approval::Approval;
+use crate::api::event::Event;
+use crate::api::part::Part;
+use crate::api::reply::Reply;
+use crate::api::task::State;
 
+/// The length from which an answer's text events are throttled.
 const LONG_ANSWER: usize = 64 * 1024;
-/// Keeps telling to a fiftieth of the time.
-const QUIET_FACTOR: u32 = 50;
+/// Throttling keeps the work of rebuilding the answer to one part in this many of the time.
+const THROTTLE_FACTOR: u32 = 50;
 
-impl Follower {
+impl TurnFollower {
+    /// Emits the events for all that has been read since the last call.
     pub async fn emit_events(&mut self) {
-        let news = self.exchange.analysis.reader.take_events();
-        self.awaits_approval = news.last().map_or(self.awaits_approval, |last| {
-            matches!(last, TurnEvent::Approval(_))
-        });
-        let mut events: Vec<_> = news.into_iter().map(Event::of).collect();
-        // New text came before whatever ends the turn or holds it up.
-        let is_closing = |event: &Event| match event {
-            Event::State(state) => state.on_the_wire().ends_turn(),
-            event => matches!(event, Event::Approval(_)),
-        };
-        let place = events
-            .iter()
-            .rposition(|event| !is_closing(event))
-            .map_or(0, |index| index + 1);
+        let read = self.exchange.analysis.reader.take_events();
+        if let Some(last) = read.last() {
+            self.is_awaiting_approval = matches!(last, TurnEvent::Approval(_));
+        }
+        let mut events: Vec<_> = read.into_iter().map(Event::from_internal).collect();
+
         let began = Instant::now();
-        events.splice(
-            place..place,
-            self.catch_up(self.reader().answer_so_far(&self.earlier)),
-        );
-        self.quiet_until =
-            (self.emitted.len() > LONG_ANSWER).then(|| began + began.elapsed() * QUIET_FACTOR);
+        let answer = self.reader().answer_so_far(&self.earlier_artifacts);
+        if let Some(text) = self.text_event(answer) {
+            // The new text arrived before the events that end the turn or pause it.
+            let closing = events
+                .iter()
+                .rev()
+                .take_while(|event| event.ends_or_pauses_turn())
+                .count();
+            events.insert(events.len() - closing, text);
+        }
+        let is_long = self.emitted_answer.len() > LONG_ANSWER;
+        self.throttled_until = is_long.then(|| began + began.elapsed() * THROTTLE_FACTOR);
         for event in events {
-            _ = self.events.send(event).await;
+            self.emit(event).await;
         }
     }
 
-    /// The event that turns what was told into `answer`.
-    fn catch_up(&mut self, answer: String) -> Option<Event> {
-        let event = match answer.strip_prefix(&self.emitted) {
+    /// Returns the event that brings the emitted answer up to `answer`, and counts it as emitted.
+    fn text_event(&mut self, answer: String) -> Option<Event> {
+        let event = match answer.strip_prefix(&self.emitted_answer) {
             Some("") => return None,
             Some(more) => Event::Text(more.to_owned()),
             None => Event::Replaced(answer.clone()),
         };
-        self.emitted = answer;
+        self.emitted_answer = answer;
         Some(event)
     }
 
-    pub async fn notify(&self, notice: String) {
-        _ = self.events.send(Event::Notice(notice)).await;
+    /// Sends an event to the turn's reader. It is dropped if nobody reads events any more.
+    pub async fn emit(&self, event: Event) {
+        _ = self.events.send(event).await;
     }
 
+    pub async fn notify(&self, notice: impl Into<String>) {
+        self.emit(Event::Notice(notice.into())).await;
+    }
+
+    /// Emits the last of the answer, and builds the reply.
     pub async fn into_reply(mut self) -> Reply {
-        let state = self.ended_as.or(self.reader().task_state().map(State::of));
-        // The notes of a task that went wrong are no answer, and neither is a request for approval.
+        let state = self
+            .state_after_cancel
+            .or(self.reader().task_state().map(State::of));
+        // The notes of a task that went wrong are no answer, nor is a request for approval.
         let answer = if state.is_some_and(State::went_wrong) || !self.waiting_calls().is_empty() {
-            self.reader().answer_so_far(&self.earlier)
+            self.reader().answer_so_far(&self.earlier_artifacts)
         } else {
-            self.reader().answer(&self.earlier)
+            self.reader().answer(&self.earlier_artifacts)
         };
-        if let Some(event) = self.catch_up(answer.clone()) {
-            _ = self.events.send(event).await;
+        if let Some(event) = self.text_event(answer.clone()) {
+            self.emit(event).await;
         }
         let reader = self.exchange.reader();
-        let waiting = self.waiting_calls();
+        let mut waiting = self.waiting_calls();
+        // The waiting calls arrive as data parts, but they are no attachments.
         let mut attachments = reader.attachments();
-        attachments.retain(|part| {
-            waiting
-                .iter()
-                .all(|call| *part != types::Part::Data(call.to_json()))
-        });
-        let still_waiting = waiting.into_iter().filter(|_| self.ended_as.is_none());
+        for call in &waiting {
+            let call = types::Part::Data(call.to_json());
+            attachments.retain(|part| *part != call);
+        }
+        if self.state_after_cancel.is_some() {
+            waiting.clear();
+        }
         Reply {
             answer,
             state,
             status_message: reader.status_message().map(str::to_owned),
             task_id: reader.ids().task,
             context_id: reader.ids().context,
-            attachments: attachments.into_iter().map(Part::of).collect(),
-            approvals: still_waiting.map(Approval::of).collect(),
+            attachments: attachments.into_iter().map(Part::from_internal).collect(),
+            approvals: waiting.into_iter().map(Approval::of).collect(),
             findings: self.findings,
             artifact_texts: reader.artifact_texts(),
         }

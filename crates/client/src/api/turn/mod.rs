@@ -1,71 +1,29 @@
-//! One message and the reply to it.
+//! A turn: one message and the reply to it, which runs on a task of its own.
 
 mod approvals;
 mod cancel;
 mod events;
 mod follower;
+mod options;
+mod resume;
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use a2alab_capture::Record;
-use a2alab_check::{Options, TurnEvent};
 use a2alab_wire::a2a::request::Waiting;
-pub use follower::require_parts;
-use follower::{Follower, Opening};
-use schemars::JsonSchema;
-use serde::Serialize;
+use follower::{TurnFollower, TurnStart};
+pub use options::{RecordCallback, TurnOptions};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 
-use super::{Agent, Approval, Error, ErrorKind, Finding, Message, Part, State};
+use super::agent::Agent;
+use super::error::{Error, ErrorKind};
+use super::event::Event;
+use super::message::Message;
+use super::reply::Reply;
 
-/// Events that may wait for a slow reader before the agent is made to.
+/// How many events may queue up for a slow reader before the agent's stream is held up.
 const QUEUE_LENGTH: usize = 64;
-
-/// Something that happens during a [`Turn`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Event {
-    /// More of the answer.
-    Text(String),
-    /// The agent took back what it had said. This is the whole answer so far.
-    Replaced(String),
-    /// Text in a working task's status. If it turns out to be the answer, it comes again as `Text`.
-    Progress(String),
-    /// The task's state changed.
-    State(State),
-    /// The agent called this tool.
-    ToolCall(String),
-    /// Nothing more comes until this is decided, here or anywhere else.
-    Approval(Approval),
-    /// Something about how the agent is being reached, such as a reconnection.
-    Notice(String),
-}
-
-/// What a [`Turn`] came to. A task that failed is a reply too: see its `state`.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Reply {
-    /// The text that a user ends up with.
-    pub answer: String,
-    /// Null if there was no task.
-    pub state: Option<State>,
-    /// The agent's question, or why the task failed.
-    pub status_message: Option<String>,
-    /// The task that the message started or continued.
-    pub task_id: Option<String>,
-    /// The conversation that it belongs to.
-    pub context_id: Option<String>,
-    /// The data and files that came with the answer.
-    pub attachments: Vec<Part>,
-    /// The tool calls that the task still waits on, at an agent that `a2alab serve` runs.
-    pub approvals: Vec<Approval>,
-    /// What the rules say of the response to the message.
-    pub findings: Vec<Finding>,
-    #[serde(skip)]
-    pub(super) artifact_texts: Vec<String>,
-}
 
 /// A reply on its way, as a [`Stream`](futures_util::Stream) of events.
 ///
@@ -74,65 +32,29 @@ pub struct Reply {
 #[must_use]
 pub struct Turn {
     events: mpsc::Receiver<Event>,
-    stop: Option<oneshot::Sender<Stop>>,
-    outcome: JoinHandle<Result<Reply, Error>>,
+    stop: Option<oneshot::Sender<StopRequest>>,
+    result: JoinHandle<Result<Reply, Error>>,
 }
 
 /// What becomes of the task when its turn is ended early.
 #[derive(Debug)]
-enum Stop {
+enum StopRequest {
     Cancel,
     Leave,
-}
-
-/// How a turn is run, beyond what it asks.
-#[derive(Default)]
-#[doc(hidden)]
-pub struct TurnOptions {
-    /// A host's task that waits for approval is followed past the decisions.
-    #[doc(hidden)]
-    pub awaits_decisions: bool,
-    /// Sees the records of every exchange.
-    #[doc(hidden)]
-    pub on_record: Option<RecordCallback>,
-    /// The conventions that the answer is assembled under, and the rules that judge it.
-    pub rules: Options,
-}
-
-#[doc(hidden)]
-pub type RecordCallback = Box<dyn FnMut(&Record) + Send + Sync>;
-
-impl TurnOptions {
-    fn new(awaits_decisions: bool) -> Self {
-        Self {
-            awaits_decisions,
-            on_record: None,
-            rules: Options::default(),
-        }
-    }
-}
-
-impl Event {
-    fn of(event: TurnEvent) -> Self {
-        match event {
-            TurnEvent::State(state) => Self::State(State::of(state)),
-            TurnEvent::Progress(text) => Self::Progress(text),
-            TurnEvent::ToolCall(tool) => Self::ToolCall(tool),
-            TurnEvent::Approval(approval) => Self::Approval(Approval::of(approval)),
-        }
-    }
 }
 
 impl Agent {
     /// Sends a message without streaming, and waits for the whole reply.
     ///
-    /// It returns when a task of `a2alab serve` waits on [`Reply::approvals`]. Nova's tool calls show only
-    /// in [`Self::stream`].
+    /// It returns when a task of `a2alab serve` waits on [`Reply::approvals`]. Some servers show
+    /// their tool calls only in [`Self::stream`].
     pub async fn send(&self, message: impl Into<Message>) -> Result<Reply, Error> {
-        self.begin(message.into(), false, false).reply().await
+        let turn = self.begin_as(message.into(), Waiting::Block, TurnOptions::default());
+        turn.reply().await
     }
 
-    /// Sends a message, and gives the reply as it comes. An agent that does not stream gives it in one piece.
+    /// Sends a message, and gives the reply as it comes. An agent that does not stream gives it in
+    /// one piece.
     ///
     /// If the connection is lost while the task goes on, the task is followed over a new one.
     pub fn stream(&self, message: impl Into<Message>) -> Turn {
@@ -154,13 +76,11 @@ impl Agent {
 
     /// Follows a task from its start until it is over or waits for input other than an approval.
     pub fn subscribe(&self, task_id: &str) -> Turn {
-        Turn::start(
-            self.clone(),
-            Opening::Task(task_id.to_owned()),
-            TurnOptions::new(true),
-        )
+        let start = TurnStart::Task(task_id.to_owned());
+        Turn::start(self.clone(), start, TurnOptions::new(true))
     }
 
+    /// Starts a turn. It asks for a stream if `streams` is set and the agent streams.
     #[doc(hidden)]
     pub fn begin(&self, message: Message, streams: bool, awaits_decisions: bool) -> Turn {
         let waiting = if streams && self.client.streams() {
@@ -171,27 +91,25 @@ impl Agent {
         self.begin_as(message, waiting, TurnOptions::new(awaits_decisions))
     }
 
+    /// Starts a turn, with every setting given.
     #[doc(hidden)]
     pub fn begin_as(&self, message: Message, waiting: Waiting, options: TurnOptions) -> Turn {
-        Turn::start(
-            self.clone(),
-            Opening::Message(Box::new(message), waiting),
-            options,
-        )
+        let start = TurnStart::Message(Box::new(message), waiting);
+        Turn::start(self.clone(), start, options)
     }
 }
 
 impl Turn {
-    fn start(agent: Agent, opening: Opening, options: TurnOptions) -> Self {
+    fn start(agent: Agent, start: TurnStart, options: TurnOptions) -> Self {
         let (sender, events) = mpsc::channel(QUEUE_LENGTH);
         let (stop, stopped) = oneshot::channel();
-        let outcome = tokio::spawn(async move {
-            let mut follower = Follower::new(agent, options, sender);
+        let result = tokio::spawn(async move {
+            let mut follower = TurnFollower::new(agent, options, sender);
             tokio::select! {
-                outcome = follower.run(opening) => outcome?,
+                result = follower.run(start) => result?,
                 Ok(stop) = stopped => match stop {
-                    Stop::Cancel => follower.cancel().await?,
-                    Stop::Leave => {}
+                    StopRequest::Cancel => follower.cancel().await?,
+                    StopRequest::Leave => {}
                 },
             }
             Ok(follower.into_reply().await)
@@ -199,24 +117,32 @@ impl Turn {
         Self {
             events,
             stop: Some(stop),
-            outcome,
+            result,
         }
     }
 
-    /// `None` once the turn is over. Nothing is lost if this future is dropped.
+    /// Returns the next event, or `None` once the turn is over. Nothing is lost if this future is
+    /// dropped.
     pub async fn next(&mut self) -> Option<Event> {
         self.events.recv().await
     }
 
     /// Asks the agent to stop. The turn then ends, and [`Self::reply`] says how.
     pub fn cancel(&mut self) {
-        self.stop.take().map(|stop| stop.send(Stop::Cancel));
+        self.request_stop(StopRequest::Cancel);
     }
 
-    /// Lets the task go on. [`Self::reply`] then has what had come.
+    /// Ends the turn but lets the task go on. [`Self::reply`] then has what had arrived.
     #[doc(hidden)]
     pub fn leave(&mut self) {
-        self.stop.take().map(|stop| stop.send(Stop::Leave));
+        self.request_stop(StopRequest::Leave);
+    }
+
+    /// Ends the turn early. Only the first request counts.
+    fn request_stop(&mut self, request: StopRequest) {
+        if let Some(stop) = self.stop.take() {
+            _ = stop.send(request);
+        }
     }
 
     /// Waits for the end, skipping any events that are left.
@@ -229,7 +155,7 @@ impl Turn {
                 "keep the runtime alive until the turn ends",
             )
         };
-        (&mut self.outcome).await.map_err(stopped)?
+        (&mut self.result).await.map_err(stopped)?
     }
 }
 
@@ -243,6 +169,6 @@ impl futures_util::Stream for Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        self.outcome.abort();
+        self.result.abort();
     }
 }

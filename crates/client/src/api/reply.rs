@@ -1,0 +1,35 @@
+//! The result of a turn.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::approval::Approval;
+use super::part::Part;
+use super::task::State;
+use super::verdict::Finding;
+
+/// The result of a turn. A task that failed is a reply too: see its `state`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The text that a user ends up with.
+    pub answer: String,
+    /// The task's last state. It is null if there was no task.
+    pub state: Option<State>,
+    /// The agent's question, or why the task failed.
+    pub status_message: Option<String>,
+    /// The task that the message started or continued.
+    pub task_id: Option<String>,
+    /// The conversation that it belongs to.
+    pub context_id: Option<String>,
+    /// The data and files that came with the answer.
+    pub attachments: Vec<Part>,
+    /// The tool calls that the task still waits on, at an agent that `a2alab serve` runs.
+    pub approvals: Vec<Approval>,
+    /// What the rules say of the response to the message.
+    pub findings: Vec<Finding>,
+    /// The texts of the task's artifacts, which a further turn of the task leaves out of its
+    /// answer.
+    #[serde(skip)]
+    pub(super) artifact_texts: Vec<String>,
+}
