@@ -7,6 +7,7 @@ use a2alab_capture::Ending;
 use a2alab_check::report::{Failure, Run};
 use a2alab_check::rules::delivery::stream_not_closed;
 use a2alab_client::{Connection, Prompt, Request};
+use a2alab_wire::a2a::error_code::Code;
 use a2alab_wire::a2a::request::{A2aRequest, Outgoing, Waiting};
 use a2alab_wire::a2a::{A2aVariant, Version};
 use a2alab_wire::state::State;
@@ -89,7 +90,7 @@ impl Bench {
         self.messages_sent.load(Ordering::Relaxed)
     }
 
-    /// Cancels the tasks that are not known to be over, and returns the ids of those that still run.
+    /// Cancels the tasks that are not known to be over, and returns the ids of any still running.
     pub async fn clean_up(&self) -> Vec<String> {
         let cancel = async |id: String| {
             let is_over = self
@@ -115,6 +116,23 @@ impl Bench {
         } else {
             Outcome::Warn
         }
+    }
+
+    /// Warns unless a request to a finished task got the error for that, which only 1.0 defines.
+    pub(crate) fn expect_finished_task_error(
+        &self,
+        exchange: &ProbeExchange,
+        request: &str,
+    ) -> ProbeResult<()> {
+        if !self.is_v1() {
+            return Ok(());
+        }
+        exchange.expect_error(
+            request,
+            Code::UnsupportedOperation,
+            self.protocol,
+            Outcome::Warn,
+        )
     }
 
     /// Skips the probe unless the agent streams.
@@ -263,7 +281,7 @@ impl Bench {
         Ok((reply, id))
     }
 
-    /// Sends the prompt again, and returns the exchange and the task's id while the task is running.
+    /// Sends the prompt again, and returns the exchange and its task's id while the task runs.
     pub(crate) async fn running_task(&self) -> ProbeResult<(ProbeExchange, String)> {
         let (baseline, _) = self.baseline_task().await?;
         let (waiting, duration) = if self.agent.streams() {

@@ -45,7 +45,7 @@ pub(super) async fn agree(context: &Bench) -> ProbeResult {
     Ok(pass(format!("it is the same over {}", names.join(" and "))))
 }
 
-/// Checks that the task of `reply`, if it has one, is the same over the first binding and `binding`.
+/// Checks that any task in `reply` is the same over the first binding and `binding`.
 async fn expect_same_task(
     context: &Bench,
     agent: &Connection,

@@ -61,15 +61,7 @@ async fn expect_finished_task_refuses(context: &Bench, ids: Ids) -> ProbeResult<
         let detail = format!("{description} got {}", late.describe());
         return Err(late.conclude(context.fail_since_v1(), detail));
     }
-    if context.is_v1() {
-        late.expect_error(
-            description,
-            Code::UnsupportedOperation,
-            context.protocol,
-            Outcome::Warn,
-        )?;
-    }
-    Ok(())
+    context.expect_finished_task_error(&late, description)
 }
 
 fn message_with(context: &Bench, ids: Ids) -> A2aRequest {

@@ -163,7 +163,8 @@ pub static ALL: [Probe; 17] = [
     },
     Probe {
         id: "resubscribe",
-        summary: "After a dropped stream, a subscription gives the rest, with nothing lost or doubled.",
+        summary: "After a dropped stream, a subscription gives the rest, with nothing lost or \
+                  doubled.",
         spec_v1: "A2A 1.0 §3.1.6 and §3.5.2",
         spec_before_v1: "A2A 0.3 §7.9",
         messages: |context| context.agent.streams().into(),
@@ -190,7 +191,8 @@ pub static ALL: [Probe; 17] = [
     },
     Probe {
         id: "list-tasks",
-        summary: "The list has the task, keeps to its filter and page size, and has the required fields.",
+        summary: "The list has the task, keeps to its filter and page size, and has the \
+                  required fields.",
         spec_v1: "A2A 1.0 §3.1.4",
         spec_before_v1: "A2A 1.0 §3.1.4",
         run: |context| list::list_tasks(context).boxed(),

@@ -25,15 +25,7 @@ async fn subscribe_to_finished(context: &Bench, id: &str) -> ProbeResult<()> {
     if late.failure().is_some() && late.reader().error().is_none() {
         return Err(late.fail(format!("{description} got {}", late.describe())));
     }
-    if context.is_v1() {
-        late.expect_error(
-            description,
-            Code::UnsupportedOperation,
-            context.protocol,
-            Outcome::Warn,
-        )?;
-    }
-    Ok(())
+    context.expect_finished_task_error(&late, description)
 }
 
 /// Drops the stream of a running task, and checks that a subscription gives the rest.
