@@ -1,4 +1,5 @@
-//! Standard output and standard error. Colour follows the stream and `NO_COLOR`; a closed pipe is no error.
+//! Writes to standard output and standard error. Colour follows the stream and `NO_COLOR`, and a
+//! closed pipe is not an error.
 
 use std::io;
 use std::io::{IsTerminal, Write};
@@ -10,9 +11,11 @@ use a2alab_runner::Problem;
 use anstream::AutoStream;
 use terminal_size::{Height, Width, terminal_size_of};
 
+/// An output stream that stops writing at its first error, and reports it in [`Self::finish`].
 pub struct Console {
     stream: Box<dyn Write>,
-    /// Asked each time, since a window may be resized. `None` if this is not a terminal.
+    /// Gives the width of the terminal, or `None` if this is not one. It is called each time, since
+    /// a window may be resized.
     columns: fn() -> Option<usize>,
     error: Option<io::Error>,
 }
@@ -22,7 +25,7 @@ impl Console {
         let columns = || {
             io::stdout()
                 .is_terminal()
-                .then(|| usable(terminal_size_of(io::stdout())))
+                .then(|| usable_width(terminal_size_of(io::stdout())))
         };
         Self {
             stream: Box::new(AutoStream::auto(io::stdout())),
@@ -31,7 +34,7 @@ impl Console {
         }
     }
 
-    /// For formats that have no colours to strip.
+    /// Standard output with no handling of colour, for formats that have none.
     pub fn plain_stdout() -> Self {
         Self {
             stream: Box::new(io::stdout()),
@@ -40,6 +43,7 @@ impl Console {
         }
     }
 
+    /// A console that discards everything.
     pub fn silent() -> Self {
         Self {
             stream: Box::new(io::sink()),
@@ -52,7 +56,7 @@ impl Console {
         let columns = || {
             io::stderr()
                 .is_terminal()
-                .then(|| usable(terminal_size_of(io::stderr())))
+                .then(|| usable_width(terminal_size_of(io::stderr())))
         };
         Self {
             stream: Box::new(AutoStream::auto(io::stderr())),
@@ -78,30 +82,28 @@ impl Console {
         }
     }
 
-    /// Nobody is reading any more.
+    /// Whether a write has failed, usually because the reader of the pipe has left.
     pub fn is_closed(&self) -> bool {
         self.error.is_some()
     }
 
     pub fn finish(self) -> Result<(), Problem> {
-        match self
-            .error
-            .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
-        {
-            Some(error) => Err(Problem::new(
+        match self.error {
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Problem::new(
                 format_args!("cannot write the output: {error}"),
                 "check where it is redirected to",
             )),
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 }
 
-fn usable(size: Option<(Width, Height)>) -> usize {
+/// The width to lay text out in: 80 columns if it is unknown, and never under 40.
+fn usable_width(size: Option<(Width, Height)>) -> usize {
     size.map_or(80, |(Width(columns), _)| usize::from(columns).max(40))
 }
 
-/// Tells the user something on standard error.
+/// Prints a note on standard error.
 pub fn note(text: &str) {
     Console::stderr().write(&format!("{NOTE}note{NOTE:#}: {}\n", safe::line(text)));
 }

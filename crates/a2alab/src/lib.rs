@@ -47,6 +47,8 @@ mod output;
 mod promises;
 #[cfg(feature = "cli")]
 mod talk;
+#[cfg(feature = "cli")]
+mod workflows;
 
 pub use a2alab_client::api::{
     Agent, AgentBuilder, Approval, Artifact, Card, CardFinding, Error, ErrorKind, Event, File,

@@ -1,4 +1,4 @@
-//! The mock agent, inside the caller's own process.
+//! Runs the mock agent inside the caller's own process.
 
 use std::time::Duration;
 
@@ -15,7 +15,8 @@ pub struct Mock {
     server: Server,
 }
 
-/// Says how a [`Mock`] behaves. By default it streams one healthy sentence, in every version and binding.
+/// Says how a [`Mock`] behaves. By default it streams one healthy sentence, in every version and
+/// binding.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct MockBuilder {
@@ -27,17 +28,16 @@ pub struct MockBuilder {
 impl Mock {
     pub(crate) async fn start(config: MockConfig) -> Result<Self, Error> {
         let mock = mock::MockAgent::new(config).map_err(invalid)?;
-        Ok(Self {
-            server: mock.listen("127.0.0.1", 0).await.map_err(invalid)?,
-        })
+        let server = mock.listen("127.0.0.1", 0).await.map_err(invalid)?;
+        Ok(Self { server })
     }
 
-    /// The settings of `a2alab mock`.
+    /// Starts to describe a mock, with the settings of `a2alab mock`.
     pub fn builder() -> MockBuilder {
         MockBuilder::default()
     }
 
-    /// Its base URL.
+    /// The mock's base URL.
     pub fn url(&self) -> String {
         self.server.url()
     }
@@ -76,23 +76,19 @@ impl MockBuilder {
         self
     }
 
-    /// Starts it on the current Tokio runtime.
+    /// Starts the mock on the current Tokio runtime.
     pub async fn start(mut self) -> Result<Mock, Error> {
-        let faults = self
-            .faults
-            .iter()
-            .map(|rule| fault(rule))
-            .collect::<Result<_, _>>();
-        self.config.faults = faults.map_err(invalid)?;
-        self.config.dialect = self
-            .dialect
-            .map(|name| name.parse())
-            .transpose()
-            .map_err(invalid)?;
+        for rule in &self.faults {
+            self.config.faults.push(fault(rule).map_err(invalid)?);
+        }
+        if let Some(name) = self.dialect {
+            self.config.dialect = Some(name.parse().map_err(invalid)?);
+        }
         Mock::start(self.config).await
     }
 }
 
+/// Finds the fault that the rule `id` reports.
 pub(crate) fn fault(id: &str) -> Result<&'static RuleFault, String> {
     let rule = Rule::find(id).map_err(|error| error.to_string())?;
     RuleFault::for_rule(rule.id).ok_or_else(|| format!("no agent can cause {id} in one stream"))

@@ -1,52 +1,20 @@
 //! Where reports go, and in which formats.
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use a2alab_report::{Document, Format, View};
 use a2alab_runner::Problem;
 
 use crate::console::Console;
 
-/// One `-o` value.
+/// One value of `-o`: a format for standard output, or a file to write.
 #[derive(Clone, Debug)]
 pub enum Destination {
     Stdout(Format),
     File(PathBuf, Format),
 }
 
-impl FromStr for Destination {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let path = Path::new(text);
-        let extension = path
-            .extension()
-            .and_then(|extension| extension.to_str())
-            .map(str::to_ascii_lowercase);
-        let by_name = Format::ALL
-            .into_iter()
-            .find(|format| format.name() == text)
-            .map(Self::Stdout);
-        let by_extension = Format::ALL
-            .into_iter()
-            .find(|format| Some(format.extension()) == extension.as_deref());
-        by_name
-            .or(by_extension.map(|format| Self::File(path.to_owned(), format)))
-            .ok_or_else(|| {
-                let (names, extensions) = (
-                    Format::ALL.map(Format::name),
-                    Format::ALL.map(Format::extension),
-                );
-                format!(
-                    "give a format ({}) or a file name that ends in .{}",
-                    names.join(", "),
-                    extensions.join(", .")
-                )
-            })
-    }
-}
-
+/// All the places that a report is written to.
 #[derive(Debug)]
 pub struct Outputs {
     pub stdout: Format,
@@ -55,32 +23,32 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    /// Fails now, before any message is paid for, on what would fail or be overwritten at the end.
+    /// Checks the destinations. It fails now, before any message is paid for, if a file has no
+    /// folder or would overwrite one of the `protected` files.
     pub fn new<'a>(
         destinations: Vec<Destination>,
         verbose: bool,
-        precious: impl IntoIterator<Item = &'a Path>,
+        protected: impl IntoIterator<Item = &'a Path>,
     ) -> Result<Self, Problem> {
-        let precious: Vec<_> = precious.into_iter().filter_map(identity).collect();
-        let (mut stdout, mut files) = (None, Vec::new());
+        let protected: Vec<_> = protected.into_iter().filter_map(canonical_path).collect();
+        let mut stdout = None;
+        let mut files = Vec::new();
         for destination in destinations {
             match destination {
-                Destination::Stdout(format)
-                    if stdout
-                        .replace(format)
-                        .is_some_and(|earlier| earlier != format) =>
-                {
-                    return Err(Problem::new(
-                        "only one format can go to standard output",
-                        "give the others as file names",
-                    ));
+                Destination::Stdout(format) => {
+                    if stdout.is_some_and(|earlier| earlier != format) {
+                        return Err(Problem::new(
+                            "only one format can go to standard output",
+                            "give the others as file names",
+                        ));
+                    }
+                    stdout = Some(format);
                 }
-                Destination::Stdout(_) => {}
                 Destination::File(path, format) => {
-                    let own = identity(&path).ok_or_else(|| {
+                    let canonical = canonical_path(&path).ok_or_else(|| {
                         Problem::cannot_write(&path, &std::io::ErrorKind::NotFound.into())
                     })?;
-                    if precious.contains(&own) {
+                    if protected.contains(&canonical) {
                         return Err(Problem::new(
                             format_args!("the report would overwrite {}", path.display()),
                             "give -o another file name",
@@ -97,7 +65,7 @@ impl Outputs {
         })
     }
 
-    /// For a command that does not have every format.
+    /// Fails if a format is asked for that is not among those that the command has.
     pub fn only(self, offered: &[Format]) -> Result<Self, Problem> {
         let Some(other) = self.formats().find(|format| !offered.contains(format)) else {
             return Ok(self);
@@ -140,7 +108,8 @@ impl Outputs {
         self.write_files(document).and(console.finish())
     }
 
-    /// For a command that prints its own text as it goes.
+    /// Writes every output except text on standard output, for a command that prints that as it
+    /// goes.
     pub fn write_all_but_text(&self, document: &impl Document) -> Result<(), Problem> {
         if self.stdout == Format::Text {
             self.write_files(document)
@@ -149,53 +118,55 @@ impl Outputs {
         }
     }
 
-    /// JSON on standard output, unless a file is named.
-    pub fn export(self, document: &impl Document) -> Result<(), Problem> {
-        match self.writes_files() {
-            true => self.write_all_but_text(document),
-            false => Self {
-                stdout: Format::Json,
-                ..self
-            }
-            .write(document),
+    /// Writes JSON to standard output, unless a file is named.
+    pub fn export(mut self, document: &impl Document) -> Result<(), Problem> {
+        if self.writes_files() {
+            return self.write_all_but_text(document);
         }
+        self.stdout = Format::Json;
+        self.write(document)
     }
 
+    /// Writes every file, even if one fails, and returns the first failure.
     pub fn write_files(&self, document: &impl Document) -> Result<(), Problem> {
-        let outcomes = self.files.iter().map(|(path, format)| {
-            let text = document.render(
-                *format,
-                View {
-                    columns: None,
-                    verbose: self.verbose,
-                },
-            );
-            let text = if *format == Format::Text {
-                a2alab_report::text::plain(&text)
-            } else {
-                text
-            };
-            std::fs::write(path, text).map_err(|error| Problem::cannot_write(path, &error))
-        });
-        outcomes.fold(Ok(()), Result::and)
+        let view = View {
+            columns: None,
+            verbose: self.verbose,
+        };
+        let mut result = Ok(());
+        for (path, format) in &self.files {
+            let mut text = document.render(*format, view);
+            if *format == Format::Text {
+                text = a2alab_report::text::plain(&text);
+            }
+            let written =
+                std::fs::write(path, text).map_err(|error| Problem::cannot_write(path, &error));
+            result = result.and(written);
+        }
+        result
+    }
+
+    /// The console for what a command prints as it goes. That is part of a text report, and beside
+    /// any other format it is progress, which belongs on standard error.
+    pub fn progress_console(&self) -> Console {
+        if self.stdout == Format::Text {
+            Console::stdout()
+        } else {
+            Console::stderr()
+        }
     }
 }
 
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    identity(a).is_some_and(|a| Some(a) == identity(b))
+    canonical_path(a).is_some_and(|a| Some(a) == canonical_path(b))
 }
 
-/// The same for two paths to one file, which need not exist yet. `None` if its folder does not.
-fn identity(path: &Path) -> Option<PathBuf> {
-    let in_its_folder = || {
-        Some(
-            std::path::absolute(path)
-                .ok()?
-                .parent()?
-                .canonicalize()
-                .ok()?
-                .join(path.file_name()?),
-        )
-    };
-    path.canonicalize().ok().or_else(in_its_folder)
+/// The canonical path of a file that need not exist yet, or `None` if its folder does not exist.
+fn canonical_path(path: &Path) -> Option<PathBuf> {
+    if let Ok(existing) = path.canonicalize() {
+        return Some(existing);
+    }
+    let absolute = std::path::absolute(path).ok()?;
+    let folder = absolute.parent()?.canonicalize().ok()?;
+    Some(folder.join(path.file_name()?))
 }

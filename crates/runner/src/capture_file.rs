@@ -1,4 +1,4 @@
-//! A capture on disk, appended to as records arrive.
+//! Writes a capture to disk as its records arrive.
 
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -8,6 +8,7 @@ use a2alab_capture::{Record, write_header, write_record};
 
 use crate::Problem;
 
+/// An open capture file, which remembers the first write that failed.
 #[derive(Debug)]
 pub struct CaptureFile {
     path: PathBuf,
@@ -17,9 +18,9 @@ pub struct CaptureFile {
 
 impl CaptureFile {
     pub fn create(path: &Path) -> Result<Self, Problem> {
-        let created =
-            create_private(path).and_then(|mut file| write_header(&mut file).map(|()| file));
-        let file = created.map_err(|error| Problem::cannot_write(path, &error))?;
+        let cannot_write = |error| Problem::cannot_write(path, &error);
+        let mut file = create_private(path).map_err(cannot_write)?;
+        write_header(&mut file).map_err(cannot_write)?;
         Ok(Self {
             path: path.to_owned(),
             file,
@@ -27,30 +28,36 @@ impl CaptureFile {
         })
     }
 
-    /// A full disk does not stop the exchange: the error waits for [`Self::finish`].
+    /// Appends a record. A full disk must not stop the exchange, so a failure is reported only by
+    /// [`Self::problem`] and [`Self::finish`].
     pub fn write(&mut self, record: &Record) {
         if self.error.is_none() {
             self.error = write_record(&mut self.file, record).err();
         }
     }
 
+    /// The first failed write, if there was one.
     pub fn problem(&self) -> Option<Problem> {
         self.error
             .as_ref()
             .map(|error| Problem::cannot_write(&self.path, error))
     }
 
+    /// Closes the file and returns its path.
     pub fn finish(self) -> Result<PathBuf, Problem> {
-        self.problem().map_or(Ok(self.path), Err)
+        match self.problem() {
+            Some(problem) => Err(problem),
+            None => Ok(self.path),
+        }
     }
 }
 
-/// Names sort by time, across runs too.
+/// A file name for a capture. The names sort by start time, across runs too.
 pub fn capture_name(started: jiff::Timestamp, tag: &str) -> String {
     format!("{}-{tag}.jsonl", started.strftime("%Y%m%dT%H%M%S%.6fZ"))
 }
 
-/// A capture holds whole conversations, so only its owner may read it.
+/// Creates a file that only its owner may read, since a capture holds whole conversations.
 #[cfg(unix)]
 fn create_private(path: &Path) -> io::Result<File> {
     use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};

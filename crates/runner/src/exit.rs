@@ -1,14 +1,15 @@
-//! Exit codes. They are a contract, and with several runs the highest wins.
+//! The exit codes, which scripts depend on.
 
 use a2alab_capture::Ending;
 use a2alab_check::report::Run;
 
+/// The exit code of a command. With several runs, the highest code wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     #[default]
     Passed = 0,
     Failed = 1,
-    /// Wrong usage, or input that cannot be read or is past a limit.
+    /// The usage is wrong, or an input cannot be read or is past a limit.
     Usage = 2,
     Unreachable = 3,
     CredentialsRefused = 4,
@@ -17,15 +18,22 @@ pub enum Exit {
 }
 
 impl Exit {
-    /// A saved run has only a verdict: codes from 3 up are about this very invocation.
+    /// [`Self::Passed`] if `passed`, and otherwise [`Self::Failed`].
+    pub fn passed_if(passed: bool) -> Self {
+        if passed { Self::Passed } else { Self::Failed }
+    }
+
+    /// The code for a run that was read from a file. It reflects only the verdict, since codes from
+    /// 3 up describe this invocation.
     pub fn of_saved(run: &Run) -> Self {
-        match run.passed() {
-            _ if run.details.past_limit => Self::Usage,
-            true => Self::Passed,
-            false => Self::Failed,
+        if run.details.past_limit {
+            Self::Usage
+        } else {
+            Self::passed_if(run.passed())
         }
     }
 
+    /// The code for a run that this invocation made: the worse of its ending and its verdict.
     pub fn of_live(run: &Run) -> Self {
         let by_ending = match &run.error {
             Some(failure) => Self::of_ending(failure.kind),
@@ -35,6 +43,7 @@ impl Exit {
         by_ending.max(Self::of_saved(run))
     }
 
+    /// The code for an exchange that failed with `ending`.
     pub fn of_ending(ending: Ending) -> Self {
         BY_ENDING
             .iter()
@@ -42,6 +51,7 @@ impl Exit {
             .map_or(Self::Unreachable, |(_, exit)| *exit)
     }
 
+    /// The ending that this code stands for: the inverse of [`Self::of_ending`].
     pub fn as_ending(self) -> Ending {
         BY_ENDING
             .iter()
@@ -50,6 +60,7 @@ impl Exit {
     }
 }
 
+/// The endings that have a code of their own. Every other one counts as unreachable.
 const BY_ENDING: [(Ending, Exit); 4] = [
     (Ending::Interrupted, Exit::Interrupted),
     (Ending::TimedOut, Exit::TimedOut),

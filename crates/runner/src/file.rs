@@ -1,4 +1,4 @@
-//! The small files and the folders that flags name.
+//! Reads the small files that flags and suites name, within size limits, and prepares folders.
 
 use std::fs::File;
 use std::io;
@@ -13,8 +13,9 @@ use serde_json::Value;
 
 use crate::Problem;
 
-/// Whether `text` names a file, not an agent. A missing file must not be looked up as a host.
-pub fn is_meant(text: &str) -> bool {
+/// Whether an argument names a file and not an agent. It goes by the form of the name too, so that
+/// a missing file is not looked up as a host.
+pub fn is_file_argument(text: &str) -> bool {
     let path = Path::new(text);
     let has_file_extension = path.extension().is_some_and(|found| {
         ["jsonl", "json", "sse", "har", "txt"]
@@ -27,83 +28,101 @@ pub fn is_meant(text: &str) -> bool {
 }
 
 pub fn is_yaml(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+    path.extension().is_some_and(|extension| {
+        extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml")
+    })
 }
 
-pub fn read(path: &Path) -> Result<Vec<u8>, Problem> {
+/// Reads a settings file, or another that is as small.
+fn read(path: &Path) -> Result<Vec<u8>, Problem> {
     read_within(yaml::MAX_SIZE, path, File::open(path))
 }
 
-pub fn attachment(path: &Path) -> Result<Vec<u8>, Problem> {
+/// Reads a file that is to be attached to a message.
+pub(crate) fn attachment(path: &Path) -> Result<Vec<u8>, Problem> {
     read_within(a2alab_client::MAX_FILE_SIZE, path, File::open(path))
 }
 
+/// Reads a small text file.
 pub fn text(path: &Path) -> Result<String, Problem> {
     decode(&read(path)?, path)
 }
 
-/// Without the line break that `echo` adds.
+/// Reads all of standard input, without the final line break that `echo` adds.
 pub fn standard_input() -> Result<String, Problem> {
     let name = Path::new("standard input");
-    Ok(
-        decode(&read_within(yaml::MAX_SIZE, name, Ok(io::stdin()))?, name)?
-            .trim_end_matches(['\r', '\n'])
-            .to_owned(),
-    )
+    let bytes = read_within(yaml::MAX_SIZE, name, Ok(io::stdin()))?;
+    decode_without_line_break(&bytes, name)
 }
 
-/// `None` at its end.
+/// Reads one line of standard input, or returns `None` at its end.
 pub fn line_of_standard_input() -> Option<Result<String, Problem>> {
-    let (name, mut bytes) = (Path::new("a line of standard input"), Vec::new());
-    let read = io::stdin()
+    let name = Path::new("a line of standard input");
+    let mut bytes = Vec::new();
+    let length = io::stdin()
         .lock()
         .take(yaml::MAX_SIZE as u64 + 1)
-        .read_until(b'\n', &mut bytes);
-    read.ok().filter(|length| *length > 0)?;
-    let line =
-        read_within(yaml::MAX_SIZE, name, Ok(&bytes[..])).and_then(|bytes| decode(&bytes, name));
-    Some(line.map(|line| line.trim_end_matches(['\r', '\n']).to_owned()))
+        .read_until(b'\n', &mut bytes)
+        .ok()?;
+    if length == 0 {
+        return None;
+    }
+    if length > yaml::MAX_SIZE {
+        return Some(Err(too_large(name, yaml::MAX_SIZE)));
+    }
+    Some(decode_without_line_break(&bytes, name))
 }
 
-/// `manual` is the page that describes the format.
+/// Reads a YAML file. An error points to `manual`, the page that describes the format.
 pub fn yaml<T: DeserializeOwned>(path: &Path, manual: &str) -> Result<T, Problem> {
     parse_yaml(&text(path)?, path, manual)
 }
 
+/// Parses `text`, which was read from `path`, as [`yaml()`] does.
 pub fn parse_yaml<T: DeserializeOwned>(
     text: &str,
     path: &Path,
     manual: &str,
 ) -> Result<T, Problem> {
     yaml::parse(text.as_bytes()).map_err(|error| {
-        let help = error
-            .suggestion
-            .map_or(format!("{manual} describes the format"), |key| {
-                format!("did you mean `{key}`?")
-            });
+        let help = match &error.suggestion {
+            Some(key) => format!("did you mean `{key}`?"),
+            None => format!("{manual} describes the format"),
+        };
         Problem::new(error.in_file(&path.to_string_lossy()), help)
     })
 }
 
+/// Reads `opened` to its end, and fails if it has more than `limit` bytes. Errors call it `path`.
 pub fn read_within(
     limit: usize,
     path: &Path,
     opened: io::Result<impl Read>,
 ) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
-    let read = opened.and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| Problem::cannot_read(path, &error))? > limit {
-        return Err(Problem::new(
-            format_args!(
-                "{} is larger than the limit of {} MiB",
-                path.display(),
-                limit / MIB
-            ),
-            "check that it is the right file",
-        ));
+    let length = opened
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| Problem::cannot_read(path, &error))?;
+    if length > limit {
+        return Err(too_large(path, limit));
     }
     Ok(bytes)
+}
+
+fn too_large(path: &Path, limit: usize) -> Problem {
+    Problem::new(
+        format_args!(
+            "{} is larger than the limit of {} MiB",
+            path.display(),
+            limit / MIB
+        ),
+        "check that it is the right file",
+    )
+}
+
+fn decode_without_line_break(bytes: &[u8], path: &Path) -> Result<String, Problem> {
+    let text = decode(bytes, path)?;
+    Ok(text.trim_end_matches(['\r', '\n']).to_owned())
 }
 
 fn decode(bytes: &[u8], path: &Path) -> Result<String, Problem> {
@@ -117,7 +136,8 @@ fn decode(bytes: &[u8], path: &Path) -> Result<String, Problem> {
     Ok(text.into_owned())
 }
 
-/// Any JSON object counts, so that its findings can say what it lacks. `-` is standard input.
+/// Reads an agent card from a file, or from standard input for `-`. Any JSON object is accepted, so
+/// that the findings can say what it lacks.
 pub fn card(path: &Path) -> Result<Card, Problem> {
     let bytes = match path.to_str() {
         Some("-") => read_within(MAX_CARD_SIZE, path, Ok(io::stdin()))?,
@@ -135,7 +155,7 @@ pub fn card(path: &Path) -> Result<Card, Problem> {
     ))
 }
 
-/// The lines that are not blank.
+/// Reads a file that has one message on each line. Blank lines are skipped.
 pub fn messages(path: &Path) -> Result<Vec<String>, Problem> {
     let text = text(path)?;
     let lines: Vec<_> = text
@@ -154,7 +174,8 @@ pub fn messages(path: &Path) -> Result<Vec<String>, Problem> {
     Ok(lines)
 }
 
-/// Makes a folder for output. It fails now, rather than after the work is done.
+/// Creates an output folder and checks that it is writable, so that a command fails before it does
+/// its work and not after.
 pub fn prepare_folder(folder: &Path) -> Result<(), Problem> {
     let usable = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
     usable.map(drop).map_err(|error| Problem {

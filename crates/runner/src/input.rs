@@ -13,6 +13,7 @@ use crate::{Problem, file};
 
 const CONVENTIONS_MANUAL: &str = "docs/conventions.md";
 
+/// Parses an agent's address. The error does not quote a text that may hold a credential.
 pub fn parse_address(text: &str) -> Result<Address, Problem> {
     text.parse().map_err(|error| {
         let shown = if text.contains(['@', '=']) {
@@ -27,28 +28,28 @@ pub fn parse_address(text: &str) -> Result<Address, Problem> {
     })
 }
 
-pub fn attachment(place: &str) -> Result<Part, Problem> {
-    if place.starts_with("http://") || place.starts_with("https://") {
-        let name = place
+/// The file part for `location`. An HTTP URL is passed on as it is, and a path is read.
+pub fn attachment(location: &str) -> Result<Part, Problem> {
+    if location.starts_with("http://") || location.starts_with("https://") {
+        let name = location
             .split(['?', '#'])
             .next()
             .and_then(|path| path.rsplit('/').next());
         return Ok(file_part(
             name.unwrap_or_default(),
-            FileContent::Url(place.to_owned()),
+            FileContent::Url(location.to_owned()),
         ));
     }
-    let path = Path::new(place);
+    let path = Path::new(location);
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    Ok(file_part(
-        &name,
-        FileContent::Bytes(file::attachment(path)?),
-    ))
+    let bytes = file::attachment(path)?;
+    Ok(file_part(&name, FileContent::Bytes(bytes)))
 }
 
-/// A built-in name, or a path from `folder`.
+/// The built-in conventions called `name`, or else those in the file `name` under `folder`.
 pub fn conventions(name: &str, folder: &Path) -> Result<Conventions, Problem> {
-    let (built_in, path) = (Conventions::built_in(), &folder.join(name));
+    let built_in = Conventions::built_in();
+    let path = &folder.join(name);
     if let Some(found) = built_in.iter().find(|conventions| conventions.name == name) {
         return Ok(found.clone());
     }
@@ -68,6 +69,7 @@ pub fn conventions(name: &str, folder: &Path) -> Result<Conventions, Problem> {
     }
     let text = file::text(path)?;
     let mut parsed: Conventions = file::parse_yaml(&text, path, CONVENTIONS_MANUAL)?;
+    // The second pass only checks the rule ids, so that an unknown one is reported with its line.
     file::parse_yaml::<KnownRuleIds>(&text, path, CONVENTIONS_MANUAL)?;
     if parsed.name.is_empty() {
         parsed.name = path
@@ -79,8 +81,10 @@ pub fn conventions(name: &str, folder: &Path) -> Result<Conventions, Problem> {
     Ok(parsed)
 }
 
+/// The message that is sent if neither the user nor the card gives one.
 pub const GREETING: &str = "Hello! What can you do?";
 
+/// The messages to send: `texts` if there are any, or else the card's example or a greeting.
 pub fn texts_or_example(texts: &[String], agent: &Connection) -> Vec<String> {
     let example = agent.card.as_ref().and_then(|card| card.example());
     if texts.is_empty() {

@@ -1,30 +1,34 @@
-//! What stops a command: a cause and a next step.
+//! The error that stops a command: a cause, a next step and an exit code.
 
 use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-use a2alab_check::report::Run;
+use a2alab_check::report::{Failure, Run};
 use a2alab_client::api::{Error, ErrorKind, Reply, State};
 
 use crate::Exit;
 
+/// An error as the user sees it.
 #[derive(Debug)]
 pub struct Problem {
     pub message: String,
+    /// What the user can do about it.
     pub help: String,
     pub exit: Exit,
-    /// The message without what it tells of a file, for a reader who may not be allowed to see that.
-    pub unquoted: Option<String>,
+    /// The message without its quotation from a file, for a reader who may not be allowed to see
+    /// the file's contents.
+    pub message_without_contents: Option<String>,
 }
 
 impl Problem {
+    /// A problem that exits with [`Exit::Usage`].
     pub fn new(message: impl Display, help: impl Display) -> Self {
         Self {
             message: message.to_string(),
             help: help.to_string(),
             exit: Exit::Usage,
-            unquoted: None,
+            message_without_contents: None,
         }
     }
 
@@ -54,24 +58,19 @@ impl Problem {
         Self::new("interrupted", "run it again to finish").exiting(Exit::Interrupted)
     }
 
-    /// Why a live run gave no usable reply.
+    /// Explains why a live run gave no usable reply: its error, or else its first finding.
     pub fn of_run(run: &Run) -> Self {
-        let failure = run
-            .error
-            .as_ref()
-            .map(|failure| Self::new(&failure.message, &failure.help));
-        let finding = || {
-            run.findings
-                .first()
-                .map(|finding| Self::new(&finding.message, &finding.fix))
+        let problem = if let Some(failure) = &run.error {
+            Self::from(failure)
+        } else if let Some(finding) = run.findings.first() {
+            Self::new(&finding.message, &finding.fix)
+        } else {
+            Self::new("it gave no usable reply", "`a2alab trace` shows why")
         };
-        let unknown = || Self::new("it gave no usable reply", "`a2alab trace` shows why");
-        failure
-            .or_else(finding)
-            .unwrap_or_else(unknown)
-            .exiting(Exit::of_live(run))
+        problem.exiting(Exit::of_live(run))
     }
 
+    /// Sets the exit code.
     pub fn exiting(self, exit: Exit) -> Self {
         Self { exit, ..self }
     }
@@ -89,7 +88,7 @@ impl Problem {
         )
     }
 
-    /// Says which of several things it concerns.
+    /// Prefixes the message with `subject`, to say which of several things it concerns.
     pub fn about(self, subject: impl Display) -> Self {
         Self {
             message: format!("{subject}: {}", self.message),
@@ -97,51 +96,54 @@ impl Problem {
         }
     }
 
-    pub fn without_quotes(self) -> Self {
+    /// Removes from the message what it quotes of a file.
+    pub fn without_file_contents(self) -> Self {
         Self {
-            message: self.unquoted.unwrap_or(self.message),
-            unquoted: None,
+            message: self.message_without_contents.unwrap_or(self.message),
+            message_without_contents: None,
             ..self
         }
     }
 }
 
+impl From<&Failure> for Problem {
+    fn from(failure: &Failure) -> Self {
+        Self::new(&failure.message, &failure.help)
+    }
+}
+
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        Self::new(&error, error.help()).exiting(match error.kind() {
+        let exit = match error.kind() {
             ErrorKind::InvalidInput => Exit::Usage,
             ErrorKind::Unreachable => Exit::Unreachable,
             ErrorKind::CredentialsRefused => Exit::CredentialsRefused,
             ErrorKind::TimedOut => Exit::TimedOut,
             _ => Exit::Failed,
-        })
+        };
+        Self::new(&error, error.help()).exiting(exit)
     }
 }
 
-/// Why a reply is no answer, if it is none.
+/// The problem with a reply that is no answer: its task went wrong, or it is empty.
 pub fn shortfall(reply: &Reply) -> Option<Problem> {
     let help = "`a2alab trace` shows the stream and what is wrong with it";
+    let is_empty = reply.answer.trim().is_empty()
+        && reply.attachments.is_empty()
+        && reply.status_message.is_none();
     let message = match (reply.state, &reply.status_message) {
-        (Some(state), Some(reason)) if state.went_wrong() => format!("{}: {reason}", ended(state)),
-        (Some(state), None) if state.went_wrong() => ended(state),
-        _ if reply.answer.trim().is_empty()
-            && reply.attachments.is_empty()
-            && reply.status_message.is_none() =>
-        {
-            format!(
-                "no answer came{}",
-                reply
-                    .state
-                    .map(|state| format!(": the task is {state}"))
-                    .unwrap_or_default()
-            )
+        (Some(state), Some(reason)) if state.went_wrong() => {
+            format!("{}: {reason}", describe_bad_ending(state))
         }
+        (Some(state), None) if state.went_wrong() => describe_bad_ending(state),
+        (Some(state), _) if is_empty => format!("no answer came: the task is {state}"),
+        (None, _) if is_empty => "no answer came".to_owned(),
         _ => return None,
     };
     Some(Problem::new(a2alab_check::masked(&message), help).exiting(Exit::Failed))
 }
 
-fn ended(state: State) -> String {
+fn describe_bad_ending(state: State) -> String {
     if state == State::Failed {
         "the task failed".to_owned()
     } else {

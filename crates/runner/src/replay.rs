@@ -9,29 +9,28 @@ use a2alab_mock::Replay;
 use crate::saved::{EXPECTED, files_in, judge_watched};
 use crate::{Problem, file};
 
-/// It is all held in memory.
+/// The most bytes of saved traffic that are read, since a replay holds them all in memory.
 const MAX_REPLAY_SIZE: usize = 512 * a2alab_wire::MIB;
 
-/// Reads a file, or the files of a folder. `note` is told of each file of a folder that is left out.
+/// Reads a file, or the files of a folder. An unreadable file in a folder is left out, and `note`
+/// is called with the reason.
 pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
     let is_folder = path.is_dir();
-    let (mut replay, mut room) = (Replay::default(), MAX_REPLAY_SIZE);
+    let mut replay = Replay::default();
+    let mut bytes_left = MAX_REPLAY_SIZE;
     for file in &files_in(path)? {
-        let bytes = file::read_within(room, file, File::open(file))?;
+        let bytes = file::read_within(bytes_left, file, File::open(file))?;
         let mut records = Vec::new();
-        match judge_watched(&bytes[..], file, &Arc::default(), |record| {
-            records.push(record.clone())
-        })
-        .1
-        {
+        let (_, problem) = judge_watched(&bytes[..], file, &Arc::default(), |record| {
+            records.push(record.clone());
+        });
+        match problem {
             Some(problem) if is_folder => note(&format!("left out: {}", problem.message)),
             Some(problem) => return Err(problem),
             None => {
-                replay.add(
-                    &file.file_stem().unwrap_or_default().to_string_lossy(),
-                    records,
-                );
-                room -= bytes.len();
+                let name = file.file_stem().unwrap_or_default().to_string_lossy();
+                replay.add(&name, records);
+                bytes_left -= bytes.len();
             }
         }
     }
@@ -41,7 +40,8 @@ pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
             "a dialect cannot be replayed beside another protocol",
             "give each a folder of its own",
         ));
-    } else if replay.is_empty() {
+    }
+    if replay.is_empty() {
         return Err(Problem::new(
             format_args!("{} holds no reply to replay", path.display()),
             EXPECTED,

@@ -15,10 +15,12 @@ use a2alab_wire::{import, protocols};
 
 use crate::Problem;
 
-pub const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl -N`, a JSON reply, a HAR file, \
+/// The help for an input that holds no traffic.
+pub(crate) const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl -N`, a JSON reply, a HAR file, \
                         a CAIPE capture, or the A2A CLI's JSON Lines";
 
-/// The runs that could be read, and what stopped the reading, if anything did.
+/// Judges the traffic in a file, or on standard input for `-`. Returns the runs that could be read,
+/// and the problem that stopped the reading, if one did.
 pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>) {
     let (mut runs, problem) = match path.to_str() {
         Some("-") => judge_input(io::stdin().lock(), "standard input", options),
@@ -27,12 +29,13 @@ pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>)
             Err(error) => (Vec::new(), Some(Problem::cannot_read(path, &error))),
         },
     };
-    runs.iter_mut()
-        .for_each(|run| run.source = path.to_string_lossy().into_owned());
+    for run in &mut runs {
+        run.source = path.to_string_lossy().into_owned();
+    }
     (runs, problem)
 }
 
-/// `name` is what messages call the input.
+/// Like [`judge`], for any reader. Messages call the input `name`.
 pub fn judge_input(
     input: impl Read,
     name: impl AsRef<Path>,
@@ -41,40 +44,40 @@ pub fn judge_input(
     judge_watched(input, name, options, |_| {})
 }
 
-/// `watch` sees each record too.
+/// Like [`judge_input`], and also passes each record to `on_record`.
 pub fn judge_watched(
     input: impl Read,
     name: impl AsRef<Path>,
     options: &Arc<Options>,
-    mut watch: impl FnMut(&Record),
+    mut on_record: impl FnMut(&Record),
 ) -> (Vec<Run>, Option<Problem>) {
-    let (mut session, mut runs, mut has_requests) =
-        (Session::new(options.clone()), Vec::new(), false);
+    let mut session = Session::new(options.clone());
+    let mut runs = Vec::new();
+    let mut has_requests = false;
     let layout = import::read(input, |record| {
-        watch(&record);
+        on_record(&record);
         has_requests |= matches!(record, Record::Request(_));
         runs.extend(session.feed(record));
         // A bare body may be endless, and holds no further exchange to skip to.
-        let is_hopeless = !has_requests
+        let should_stop = !has_requests
             && session
                 .current()
                 .is_some_and(|analysis| analysis.reader.is_past_limit());
-        if is_hopeless {
+        if should_stop {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
         }
     });
     if let Ok(Layout::Body { head_lines }) = layout {
-        runs.iter_mut()
-            .for_each(|run| run.details.line_offset = Some(head_lines));
+        for run in &mut runs {
+            run.details.line_offset = Some(head_lines);
+        }
     }
 
     let name = name.as_ref();
-    if let Some(protocol) = runs
-        .first()
-        .and_then(|run| run.details.unsupported_protocol)
-    {
+    let details = runs.first().map(|run| &run.details);
+    if let Some(protocol) = details.and_then(|details| details.unsupported_protocol) {
         let message = format!(
             "{} is in the protocol {protocol}, which a2alab does not read",
             name.display()
@@ -84,23 +87,23 @@ pub fn judge_watched(
             Some(Problem::new(message, readable_protocols())),
         );
     }
-    let problem = match (
-        layout,
-        runs.first()
-            .and_then(|run| run.details.not_traffic.as_deref()),
-    ) {
-        (Err(error), _) => Some(unreadable(name, &error)),
-        (_, Some(start)) => return (Vec::new(), Some(not_traffic(name, start))),
-        _ if runs.is_empty() => Some(Problem::new(
+    if let Err(error) = layout {
+        return (runs, Some(unreadable(name, &error)));
+    }
+    if let Some(start) = details.and_then(|details| details.not_traffic.as_deref()) {
+        return (Vec::new(), Some(not_traffic(name, start)));
+    }
+    if runs.is_empty() {
+        let problem = Problem::new(
             format_args!("{} holds no exchange", name.display()),
             "the recording was killed before the agent replied: record it again",
-        )),
-        _ => None,
-    };
-    (runs, problem)
+        );
+        return (runs, Some(problem));
+    }
+    (runs, None)
 }
 
-/// The regular files of a folder in the order of their names, or else `path` itself.
+/// Lists the regular files of a folder, sorted by name. Any other path is returned as it is.
 pub fn files_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
@@ -138,6 +141,7 @@ fn unreadable(path: &Path, error: &ReadError) -> Problem {
     )
 }
 
+/// Says what a file that is not traffic seems to be, going by its `start`.
 fn not_traffic(path: &Path, start: &str) -> Problem {
     let start = start.trim_start();
     let what = if start.starts_with('<') {
@@ -149,21 +153,14 @@ fn not_traffic(path: &Path, start: &str) -> Problem {
     {
         "it looks like an agent card, which `a2alab card` checks".to_owned()
     } else {
-        format!(
-            "it starts with \"{}\"",
-            start
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ")
-                .chars()
-                .take(50)
-                .collect::<String>()
-        )
+        let words: Vec<_> = start.split_whitespace().collect();
+        let excerpt: String = words.join(" ").chars().take(50).collect();
+        format!("it starts with \"{excerpt}\"")
     };
-    let unquoted = format!("{} is not agent traffic", path.display());
+    let message = format!("{} is not agent traffic", path.display());
     Problem {
-        unquoted: Some(unquoted.clone()),
-        ..Problem::new(format_args!("{unquoted}: {what}"), EXPECTED)
+        message_without_contents: Some(message.clone()),
+        ..Problem::new(format_args!("{message}: {what}"), EXPECTED)
     }
 }
 

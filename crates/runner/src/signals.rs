@@ -4,12 +4,12 @@ use tokio::sync::watch;
 
 use crate::{Exit, Problem};
 
-/// Runs `work` on this thread, while `workers` others serve the network.
+/// Starts a runtime with `workers` threads for the network, and runs `work` on this thread.
 pub fn block_on<T>(
     workers: usize,
     work: impl AsyncFnOnce(Interrupt) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
-    let failed = |error| {
+    let cannot_start = |error| {
         Problem::new(
             format_args!("cannot start: {error}"),
             "check the limits on open files and threads",
@@ -19,23 +19,21 @@ pub fn block_on<T>(
         .worker_threads(workers)
         .enable_all()
         .build()
-        .map_err(failed)?;
-    let outcome = runtime.block_on(async {
+        .map_err(cannot_start)?;
+    let result = runtime.block_on(async {
         survive_file_size_limit();
-        work(Interrupt::listen().map_err(failed)?).await
+        work(Interrupt::listen().map_err(cannot_start)?).await
     });
     // A name look-up that hangs cannot be cancelled, and must not hold up the exit.
     runtime.shutdown_background();
-    outcome
+    result
 }
 
 /// Runs a server on every core, with as many connections as the system allows.
 pub fn serve<T>(work: impl AsyncFnOnce(Interrupt) -> Result<T, Problem>) -> Result<T, Problem> {
     crate::open_files::raise_the_limit();
-    block_on(
-        std::thread::available_parallelism().map_or(1, usize::from),
-        work,
-    )
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    block_on(cores, work)
 }
 
 /// Makes a write past the limit on a file's size an error. By default it ends the process.
@@ -47,7 +45,7 @@ fn survive_file_size_limit() {
     ));
 }
 
-/// Ctrl-C or SIGTERM. It stays set once it has come.
+/// A request to stop, from Ctrl-C or SIGTERM. Clones share it, and it stays set once it has come.
 #[derive(Clone, Debug)]
 pub struct Interrupt(watch::Sender<Option<Signal>>);
 
@@ -75,7 +73,7 @@ impl Interrupt {
             let sender = sender.clone();
             tokio::spawn(async move {
                 while listener.recv().await.is_some() {
-                    // A second one means that the user will not wait for the report.
+                    // A second signal means that the user will not wait for the report.
                     if sender.send_replace(Some(signal)).is_some() {
                         std::process::exit(Exit::Interrupted as i32);
                     }
@@ -85,16 +83,18 @@ impl Interrupt {
         Ok(Self(sender))
     }
 
-    /// One that no signal sets, but only [`Self::raise`].
-    pub fn by_hand() -> Self {
+    /// An interrupt that no signal sets. Only [`Self::raise`] does.
+    pub fn manual() -> Self {
         Self(watch::Sender::new(None))
     }
 
+    /// Sets the interrupt, as Ctrl-C would.
     pub fn raise(&self) {
         self.0.send_replace(Some(Signal::CtrlC));
     }
 
-    /// Makes a terminal that closes count as SIGTERM. Under `nohup` there is none, and nothing changes.
+    /// Makes a terminal that closes count as SIGTERM. Under `nohup` there is none, and nothing
+    /// changes.
     pub fn include_hangup(&self) {
         #[cfg(unix)]
         if std::io::IsTerminal::is_terminal(&std::io::stdout())
@@ -103,10 +103,9 @@ impl Interrupt {
         {
             let sender = self.0.clone();
             tokio::spawn(async move {
-                listener
-                    .recv()
-                    .await
-                    .map(|()| sender.send_replace(Some(Signal::Terminate)))
+                if listener.recv().await.is_some() {
+                    sender.send_replace(Some(Signal::Terminate));
+                }
             });
         }
     }
@@ -115,23 +114,28 @@ impl Interrupt {
         self.0.borrow().is_some()
     }
 
+    /// Waits until the interrupt is set.
     pub async fn wait(&self) {
         _ = self.0.subscribe().wait_for(Option::is_some).await;
     }
 
+    /// Runs `work`, and fails with [`Problem::interrupted`] if the interrupt comes first.
     pub async fn unless<T>(
         &self,
         work: impl Future<Output = Result<T, Problem>>,
     ) -> Result<T, Problem> {
         tokio::select! {
-            outcome = work => outcome,
+            result = work => result,
             () = self.wait() => Err(Problem::interrupted()),
         }
     }
 
-    /// For a command that goes on after Ctrl-C. SIGTERM stands.
-    pub fn forgive(&self) {
-        self.0
-            .send_modify(|signal| _ = signal.take_if(|signal| *signal == Signal::CtrlC));
+    /// Clears a Ctrl-C, for a command that goes on after it. A SIGTERM stays set.
+    pub fn clear_ctrl_c(&self) {
+        self.0.send_modify(|signal| {
+            if *signal == Some(Signal::CtrlC) {
+                *signal = None;
+            }
+        });
     }
 }

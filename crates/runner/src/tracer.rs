@@ -20,7 +20,7 @@ pub struct Tracer {
     interrupt: Interrupt,
 }
 
-/// What came of looking for an agent.
+/// The result of looking for an agent.
 pub enum Lookup {
     Found(Connection),
     /// The run of the card request, which shows why the agent was not found.
@@ -64,15 +64,14 @@ impl Tracer {
                 for record in &records {
                     self.save(record);
                 }
-                Ok(Lookup::Failed(Box::new(a2alab_check::judge(
-                    records,
-                    self.options.clone(),
-                ))))
+                let run = a2alab_check::judge(records, self.options.clone());
+                Ok(Lookup::Failed(Box::new(run)))
             }
             Err(ConnectError::Credentials(error)) => Err(api::bad_credentials(error).into()),
         }
     }
 
+    /// Sends `request`, and returns the exchange from which to read the response.
     pub fn start(
         &mut self,
         connection: &Connection,
@@ -99,7 +98,8 @@ impl Tracer {
 }
 
 impl TracedExchange<'_> {
-    /// The next record or notice, or `None` after the last. Nothing is lost if this future is dropped.
+    /// The next record or notice, or `None` after the last. Nothing is lost if this future is
+    /// dropped.
     pub async fn next(&mut self) -> Option<Update> {
         self.next_visiting(|_| {}).await
     }

@@ -10,10 +10,10 @@ use clap::Args;
 use super::credentials::CredentialArgs;
 use super::values;
 
-// Addresses are parsed after clap, whose errors would quote any credential in them.
+/// The flags of the HTTP client, which apply to any agent that a command talks to.
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
-pub struct ReachArgs {
+pub struct ClientArgs {
     /// Speak this version, whatever the card prefers: 0.2, 0.3 or 1.0
     #[arg(long, value_name = "VERSION")]
     a2a_version: Option<Version>,
@@ -38,7 +38,7 @@ pub struct ReachArgs {
     credentials: CredentialArgs,
 }
 
-impl ReachArgs {
+impl ClientArgs {
     pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
         Ok(Settings {
             version: self.a2a_version,
@@ -56,6 +56,7 @@ impl ReachArgs {
     }
 }
 
+/// [`ClientArgs`], and the flags that override the card's endpoint and binding.
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
 pub struct RouteArgs {
@@ -70,16 +71,15 @@ pub struct RouteArgs {
     transport: Option<Binding>,
 
     #[command(flatten)]
-    reach: ReachArgs,
+    client: ClientArgs,
 }
 
 impl RouteArgs {
     pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
-        let settings = self.reach.settings(address)?;
-        if settings
-            .version
-            .zip(self.transport)
-            .is_some_and(|(version, binding)| !A2aVariant { version, binding }.is_spoken())
+        let settings = self.client.settings(address)?;
+        if let Some(version) = settings.version
+            && let Some(binding) = self.transport
+            && !(A2aVariant { version, binding }).is_spoken()
         {
             return Err(Problem::new(
                 "gRPC is spoken only in A2A 1.0",
@@ -87,6 +87,7 @@ impl RouteArgs {
             ));
         }
         Ok(Settings {
+            // It is not parsed by clap, whose errors would quote any credential in it.
             endpoint: self.endpoint.as_deref().map(parse_address).transpose()?,
             binding: self.transport,
             ..settings
@@ -94,7 +95,7 @@ impl RouteArgs {
     }
 }
 
-/// For a command that judges streams.
+/// [`RouteArgs`], and the flags that choose whether to stream, for a command that judges streams.
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
 pub struct ConnectionArgs {
@@ -116,7 +117,13 @@ impl ConnectionArgs {
     }
 
     pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
-        let stream = (self.stream || self.no_stream).then_some(self.stream);
+        let stream = if self.stream {
+            Some(true)
+        } else if self.no_stream {
+            Some(false)
+        } else {
+            None
+        };
         Ok(Settings {
             stream,
             ..self.route.settings(address)?

@@ -1,4 +1,4 @@
-//! Flags that give credentials, and say whom to trust.
+//! Flags that give credentials, and say which certificates to trust.
 
 use std::path::PathBuf;
 
@@ -87,13 +87,13 @@ impl CredentialArgs {
             .header
             .iter()
             .map(|header| header.parse())
-            .collect::<Result<_, CredentialError>>();
-        let headers = headers.map_err(|error| {
-            Problem::new(
-                format_args!("--header is not valid: {error}"),
-                "for example: -H 'X-Tenant: acme'",
-            )
-        })?;
+            .collect::<Result<_, CredentialError>>()
+            .map_err(|error| {
+                Problem::new(
+                    format_args!("--header is not valid: {error}"),
+                    "for example: -H 'X-Tenant: acme'",
+                )
+            })?;
         let token_url = self.token_url.as_deref().map(parse_address).transpose()?;
         let oauth = self.client_id.clone().zip(self.client_secret.clone());
         let credentials = Credentials {
@@ -118,8 +118,9 @@ impl CredentialArgs {
         if pems.is_empty() {
             return Ok(credentials);
         }
+        let pem = pems.join("\n");
         Ok(credentials
-            .with_certificate(pems.join("\n").as_bytes())
+            .with_certificate(pem.as_bytes())
             .map_err(bad_credentials)?)
     }
 
@@ -128,8 +129,7 @@ impl CredentialArgs {
         let Some(path) = &self.cacert else {
             return Ok(tls);
         };
-        Ok(tls
-            .trusting(file::text(path)?.as_bytes())
-            .map_err(bad_credentials)?)
+        let pem = file::text(path)?;
+        Ok(tls.trusting(pem.as_bytes()).map_err(bad_credentials)?)
     }
 }

@@ -9,7 +9,7 @@ use clap::Args;
 
 use crate::console::Console;
 
-/// `PORT` is the default.
+/// The address that a server binds. `PORT` is the default port.
 #[derive(Debug, Args)]
 #[command(mut_arg("port", |flag| flag.default_value(PORT.to_string())))]
 pub struct ListenArgs<const PORT: u16> {
@@ -23,15 +23,16 @@ pub struct ListenArgs<const PORT: u16> {
 }
 
 impl<const PORT: u16> ListenArgs<PORT> {
+    /// Serves `router` at this address, and prints its URL.
     pub async fn start(&self, router: Router) -> Result<Server, Problem> {
         self.announce(Server::start(&self.host, self.port, router).await, "")
     }
 
-    /// Announces the server, with `tail` after the URL.
-    pub fn announce(&self, started: io::Result<Server>, tail: &str) -> Result<Server, Problem> {
+    /// Prints the URL of a server that has started, followed by `path`, or says why it could not.
+    pub fn announce(&self, started: io::Result<Server>, path: &str) -> Result<Server, Problem> {
         let server =
             started.map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
-        announce_url(&format!("{}{tail}", server.url()));
+        announce_url(&format!("{}{path}", server.url()));
         Ok(server)
     }
 }

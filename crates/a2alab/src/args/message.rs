@@ -47,29 +47,26 @@ impl MessageArgs {
         !self.message.is_empty() || self.messages_file.is_some()
     }
 
+    /// The texts of `--message`, followed by those of `--messages-file`.
     pub fn texts(&self) -> Result<Vec<String>, Problem> {
-        let listed = self
-            .messages_file
-            .as_deref()
-            .map(file::messages)
-            .transpose()?;
-        Ok(self
-            .message
-            .iter()
-            .cloned()
-            .chain(listed.unwrap_or_default())
-            .collect())
+        let mut texts = self.message.clone();
+        if let Some(path) = &self.messages_file {
+            texts.extend(file::messages(path)?);
+        }
+        Ok(texts)
     }
 
-    /// All of a message but its text.
+    /// The prompt without its text: the attachments, ids and metadata that every message gets.
     pub fn template(&self) -> Result<Prompt, Problem> {
-        let parts = self
-            .data
-            .iter()
-            .map(|text| data(text))
-            .chain(self.file.iter().map(|place| attachment(place)));
+        let mut parts = Vec::new();
+        for json in &self.data {
+            parts.push(data_part(json)?);
+        }
+        for location in &self.file {
+            parts.push(attachment(location)?);
+        }
         Ok(Prompt {
-            parts: parts.collect::<Result<_, _>>()?,
+            parts,
             ids: Ids {
                 task: self.task_id.clone(),
                 context: self.context_id.clone(),
@@ -79,10 +76,12 @@ impl MessageArgs {
     }
 }
 
-pub fn data(given: &str) -> Result<Part, Problem> {
-    let text = given
-        .strip_prefix('@')
-        .map_or(Ok(given.to_owned()), |path| file::text(Path::new(path)))?;
+/// Parses JSON, or the contents of `@FILE`, into a data part.
+pub fn data_part(given: &str) -> Result<Part, Problem> {
+    let text = match given.strip_prefix('@') {
+        Some(path) => file::text(Path::new(path))?,
+        None => given.to_owned(),
+    };
     serde_json::from_str(&text)
         .map(Part::Data)
         .map_err(|error| {

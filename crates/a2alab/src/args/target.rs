@@ -1,4 +1,4 @@
-//! The AGENT of a command that talks to one.
+//! The `AGENT` argument of a command that talks to an agent.
 
 use a2alab_http::Settings;
 use a2alab_runner::{Problem, parse_address};
@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::agent::RouteArgs;
 
+/// The agent's address, given as the first argument or with `--url`.
 #[derive(Args)]
 pub struct AgentArg {
     /// A base URL, an endpoint, a card's URL, host:port, or a port on localhost
@@ -22,6 +23,7 @@ pub struct AgentArg {
     url: Option<String>,
 }
 
+/// The agent's address, and the flags that say how to reach it.
 #[derive(Args)]
 pub struct TargetArgs {
     #[command(flatten)]
@@ -32,8 +34,9 @@ pub struct TargetArgs {
 }
 
 impl AgentArg {
-    /// With `--url`, what clap took for AGENT is the first of the `words` after it.
-    pub fn before(&self, words: impl IntoIterator<Item = String>) -> (String, Vec<String>) {
+    /// Returns the agent's address and the positional arguments after it. With `--url`, what clap
+    /// took for `AGENT` is really the first of those.
+    pub fn split_from(&self, words: impl IntoIterator<Item = String>) -> (String, Vec<String>) {
         let mut words = self
             .url
             .clone()
@@ -43,15 +46,16 @@ impl AgentArg {
         (words.next().unwrap_or_default(), words.collect())
     }
 
-    /// For a command with no other argument.
-    pub fn alone(&self) -> Result<String, Problem> {
-        match self.before([]) {
-            (agent, rest) if rest.is_empty() => Ok(agent),
-            _ => Err(Problem::new(
+    /// The agent's address, for a command that has no other positional argument.
+    pub fn address(&self) -> Result<String, Problem> {
+        let (agent, rest) = self.split_from([]);
+        if !rest.is_empty() {
+            return Err(Problem::new(
                 "the agent is given twice",
                 "give either AGENT or --url",
-            )),
+            ));
         }
+        Ok(agent)
     }
 
     pub fn is_given(&self) -> bool {
@@ -60,24 +64,26 @@ impl AgentArg {
 }
 
 impl TargetArgs {
+    /// Returns the connection's settings, and the positional arguments after the agent.
     pub fn resolve(
         &self,
         words: impl IntoIterator<Item = String>,
     ) -> Result<(Settings, Vec<String>), Problem> {
-        let (agent, words) = self.agent.before(words);
+        let (agent, words) = self.agent.split_from(words);
         Ok((self.route.settings(parse_address(&agent)?)?, words))
     }
 
     pub fn settings(&self) -> Result<Settings, Problem> {
-        self.route.settings(parse_address(&self.agent.alone()?)?)
+        self.route.settings(parse_address(&self.agent.address()?)?)
     }
 
-    /// For a command that takes the id of a `thing`.
-    pub fn with_id(&self, id: Option<String>, thing: &str) -> Result<(Settings, String), Problem> {
+    /// Returns the connection's settings and the one id that follows the agent. `kind` says what it
+    /// is the id of.
+    pub fn with_id(&self, id: Option<String>, kind: &str) -> Result<(Settings, String), Problem> {
         let (settings, words) = self.resolve(id)?;
         let [id] = words.try_into().map_err(|_| {
             Problem::new(
-                format_args!("the id of one {thing} is needed"),
+                format_args!("the id of one {kind} is needed"),
                 "give it after the agent's address",
             )
         })?;

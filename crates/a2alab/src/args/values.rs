@@ -6,53 +6,65 @@ pub use a2alab_wire::duration::parse as duration;
 use a2alab_wire::frames::LARGEST_MAX_EVENT_SIZE;
 use serde_json::{Map, Value};
 
-pub fn timeout(text: &str) -> Result<Duration, &'static str> {
-    duration(text).and_then(|timeout| {
-        if timeout.is_zero() {
-            Err("a timeout must be more than 0")
-        } else {
-            Ok(timeout)
-        }
-    })
-}
+use super::InvalidValue;
 
-pub fn event_size(text: &str) -> Result<usize, &'static str> {
-    let bytes = text
-        .parse::<bytesize::ByteSize>()
-        .ok()
-        .and_then(|size| size.as_u64().try_into().ok());
-    bytes
-        .filter(|bytes| (1..=LARGEST_MAX_EVENT_SIZE).contains(bytes))
-        .ok_or("give a size such as 4096, 512KiB or 64MiB, of at most 1GiB")
-}
-
-/// `KEY=VALUE`, or a JSON object.
-pub fn metadata(text: &str) -> Result<Map<String, Value>, String> {
-    match text.split_once('=') {
-        _ if text.trim_start().starts_with('{') => serde_json::from_str(text)
-            .map_err(|error| format!("this is not a JSON object: {error}")),
-        Some((key, value)) => Ok(Map::from_iter([(key.to_owned(), value.into())])),
-        None => Err("give KEY=VALUE or a JSON object".to_owned()),
+/// Parses a duration that must be more than zero.
+pub fn timeout(text: &str) -> Result<Duration, InvalidValue> {
+    let timeout = duration(text).map_err(InvalidValue::new)?;
+    if timeout.is_zero() {
+        return Err(InvalidValue::new("a timeout must be more than 0"));
     }
+    Ok(timeout)
 }
 
-/// What a server is to ask of its callers. An unset shell variable must not leave it open.
-pub fn required_secret(text: &str) -> Result<String, &'static str> {
-    Some(text.trim().to_owned())
-        .filter(|secret| !secret.is_empty())
-        .ok_or("it is blank; give one, or leave it unset")
+/// Parses the limit on the size of one event, into bytes.
+pub fn event_size(text: &str) -> Result<usize, InvalidValue> {
+    if let Ok(size) = text.parse::<bytesize::ByteSize>()
+        && let Ok(bytes) = usize::try_from(size.as_u64())
+        && (1..=LARGEST_MAX_EVENT_SIZE).contains(&bytes)
+    {
+        return Ok(bytes);
+    }
+    Err(InvalidValue::new(
+        "give a size such as 4096, 512KiB or 64MiB, of at most 1GiB",
+    ))
 }
 
-/// `25%` or `0.25`.
-pub fn share(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text
-        .strip_suffix('%')
-        .map_or((text, 1.0), |percent| (percent, 100.0));
-    let share = number.parse().map(|number: f64| number / whole);
-    share
-        .ok()
-        .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or("give a share such as 25% or 0.25")
+/// Parses `KEY=VALUE` or a JSON object.
+pub fn metadata(text: &str) -> Result<Map<String, Value>, InvalidValue> {
+    if text.trim_start().starts_with('{') {
+        return serde_json::from_str(text).map_err(|error| {
+            InvalidValue::new(format_args!("this is not a JSON object: {error}"))
+        });
+    }
+    let Some((key, value)) = text.split_once('=') else {
+        return Err(InvalidValue::new("give KEY=VALUE or a JSON object"));
+    };
+    Ok(Map::from_iter([(key.to_owned(), value.into())]))
+}
+
+/// Parses the secret that a server requires of its callers. A blank one is refused, so that an
+/// unset shell variable cannot leave the server open.
+pub fn required_secret(text: &str) -> Result<String, InvalidValue> {
+    let secret = text.trim();
+    if secret.is_empty() {
+        return Err(InvalidValue::new(
+            "it is blank; give one, or leave it unset",
+        ));
+    }
+    Ok(secret.to_owned())
+}
+
+/// Parses `25%` or `0.25` into a fraction from 0 to 1.
+pub fn share(text: &str) -> Result<f64, InvalidValue> {
+    let fraction = match text.strip_suffix('%') {
+        Some(percent) => percent.parse::<f64>().map(|percent| percent / 100.0),
+        None => text.parse(),
+    };
+    match fraction {
+        Ok(fraction) if (0.0..=1.0).contains(&fraction) => Ok(fraction),
+        _ => Err(InvalidValue::new("give a share such as 25% or 0.25")),
+    }
 }
 
 #[cfg(test)]

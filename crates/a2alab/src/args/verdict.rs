@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use a2alab_check::conventions::ActiveConventions;
+use a2alab_check::rules::delivery::{slow_first_content, slow_total, stall};
 use a2alab_check::rules::{Rule, UnknownRule};
 use a2alab_check::{Limits, Options};
 use a2alab_runner::{Problem, conventions};
@@ -16,8 +17,8 @@ use super::values;
 pub struct VerdictArgs {
     /// Show what the user of each client ends up with, or the error that it raises
     ///
-    /// The clients are the official Python ones (0.3 and 1.x), the official JavaScript one, a UI that
-    /// joins every text it receives, and one that reads only the final task.
+    /// The clients are the official Python ones (0.3 and 1.x), the official JavaScript one, a UI
+    /// that joins every text it receives, and one that reads only the final task.
     #[arg(long)]
     clients: bool,
 
@@ -25,7 +26,7 @@ pub struct VerdictArgs {
     rules: RuleArgs,
 }
 
-/// For a command whose report has no place for `--clients`.
+/// The flags that configure the rules, for a command whose report has no place for `--clients`.
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Rules")]
 pub struct RuleArgs {
@@ -37,7 +38,8 @@ pub struct RuleArgs {
     #[arg(long, value_name = "RULE", value_parser = denial, value_delimiter = ',')]
     deny: Vec<Denial>,
 
-    /// What the agent's artifact names and flags mean: adk, caipe, general or a YAML file (repeatable)
+    /// What the agent's artifact names and flags mean: adk, caipe, general or a YAML file
+    /// (repeatable)
     ///
     /// By default, built-in conventions are chosen from the stream.
     #[arg(long, value_name = "NAME|FILE")]
@@ -60,6 +62,7 @@ pub struct RuleArgs {
     max_event_size: Option<usize>,
 }
 
+/// One value of `--deny`.
 #[derive(Clone, Copy, Debug)]
 enum Denial {
     Warnings,
@@ -99,6 +102,14 @@ impl RuleArgs {
             .iter()
             .map(|name| conventions(name, Path::new("")))
             .collect::<Result<Vec<_>, _>>()?;
+        let mut deny = Vec::new();
+        let mut deny_warnings = false;
+        for denial in &self.deny {
+            match denial {
+                Denial::Warnings => deny_warnings = true,
+                Denial::Rule(rule) => deny.push(*rule),
+            }
+        }
         let defaults = Limits::default();
         Ok(Options {
             conventions: if chosen.is_empty() {
@@ -113,21 +124,8 @@ impl RuleArgs {
                 event_size: self.max_event_size.unwrap_or(defaults.event_size),
             },
             allow: self.allow.clone(),
-            deny: self
-                .deny
-                .iter()
-                .filter_map(|denial| {
-                    if let Denial::Rule(rule) = denial {
-                        Some(*rule)
-                    } else {
-                        None
-                    }
-                })
-                .collect(),
-            deny_warnings: self
-                .deny
-                .iter()
-                .any(|denial| matches!(denial, Denial::Warnings)),
+            deny,
+            deny_warnings,
             ..Options::default()
         })
     }
@@ -135,12 +133,13 @@ impl RuleArgs {
     /// The timing rules whose limits were given and not left at their defaults.
     fn with_given_limits(&self) -> impl Iterator<Item = &'static Rule> {
         let limits = [
-            ("slow-first-content", self.max_first_content),
-            ("stall", self.max_gap),
-            ("slow-total", self.max_total),
+            (&slow_first_content::RULE, self.max_first_content),
+            (&stall::RULE, self.max_gap),
+            (&slow_total::RULE, self.max_total),
         ];
         limits
             .into_iter()
-            .filter_map(|(rule, limit)| limit.and(Rule::find(rule).ok()))
+            .filter(|(_, limit)| limit.is_some())
+            .map(|(rule, _)| rule)
     }
 }

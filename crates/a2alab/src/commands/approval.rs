@@ -1,3 +1,5 @@
+//! The `approval` command.
+
 use a2alab_check::count_of;
 use a2alab_report::{ApprovalList, Done, Versioned};
 use a2alab_runner::{Exit, Problem};
@@ -14,25 +16,25 @@ use crate::talk::with_agent;
 Examples:
   a2alab approval approve 8080 op_0xc0003b4150
   a2alab approval reset 8080")]
-pub struct Approval {
+pub struct ApprovalCommand {
     #[command(subcommand)]
-    action: Action,
+    action: ApprovalAction,
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum ApprovalAction {
     /// Show the calls that wait, if the server tells
-    List(All),
+    List(AllCallsArgs),
     /// Let a call run
-    Approve(One),
+    Approve(OneCallArgs),
     /// Skip a call, and have the model told
-    Deny(One),
+    Deny(OneCallArgs),
     /// Abandon every call that waits
-    Reset(All),
+    Reset(AllCallsArgs),
 }
 
 #[derive(Args)]
-struct All {
+struct AllCallsArgs {
     #[command(flatten)]
     target: TargetArgs,
 
@@ -41,35 +43,33 @@ struct All {
 }
 
 #[derive(Args)]
-struct One {
+struct OneCallArgs {
     #[command(flatten)]
-    common: All,
+    common: AllCallsArgs,
 
     /// The operation's id, from the tool notice
     #[arg(help_heading = None)]
     id: Option<String>,
 }
 
-impl Approval {
+impl ApprovalCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         match self.action {
-            Action::Approve(one) => one.decide(true),
-            Action::Deny(one) => one.decide(false),
-            Action::List(all) => all.list(),
-            Action::Reset(all) => all.reset(),
+            ApprovalAction::Approve(args) => args.decide(true),
+            ApprovalAction::Deny(args) => args.decide(false),
+            ApprovalAction::List(args) => args.list(),
+            ApprovalAction::Reset(args) => args.reset(),
         }
     }
 }
 
-impl All {
+impl AllCallsArgs {
     fn list(self) -> Result<Exit, Problem> {
         let outputs = self.output.resolve()?;
         with_agent(self.target.settings()?, async |agent| {
-            outputs
-                .write(&Versioned::new(ApprovalList {
-                    approvals: agent.approvals().await?,
-                }))
-                .map(|()| Exit::Passed)
+            let approvals = agent.approvals().await?;
+            outputs.write(&Versioned::new(ApprovalList { approvals }))?;
+            Ok(Exit::Passed)
         })
     }
 
@@ -77,25 +77,21 @@ impl All {
         let outputs = self.output.resolve()?;
         with_agent(self.target.settings()?, async |agent| {
             let count = agent.reset_approvals().await?;
-            let calls = count.map_or("every waiting tool call".to_owned(), |count| {
-                count_of(count, "waiting tool call")
-            });
-            outputs
-                .write(&Versioned::new(Done::new(
-                    format!("abandoned {calls}"),
-                    count,
-                )))
-                .map(|()| Exit::Passed)
+            let calls = match count {
+                Some(count) => count_of(count, "waiting tool call"),
+                None => "every waiting tool call".to_owned(),
+            };
+            let done = Done::new(format!("abandoned {calls}"), count);
+            outputs.write(&Versioned::new(done))?;
+            Ok(Exit::Passed)
         })
     }
 }
 
-impl One {
+impl OneCallArgs {
     fn decide(self, approves: bool) -> Result<Exit, Problem> {
-        let ((settings, id), outputs) = (
-            self.common.target.with_id(self.id, "operation")?,
-            self.common.output.resolve()?,
-        );
+        let (settings, id) = self.common.target.with_id(self.id, "operation")?;
+        let outputs = self.common.output.resolve()?;
         with_agent(settings, async |agent| {
             agent.decide(&id, approves).await?;
             let message = format!("{} {id}", if approves { "approved" } else { "denied" });

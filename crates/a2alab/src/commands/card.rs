@@ -1,18 +1,23 @@
+//! The `card` command.
+
 use std::path::Path;
 
-use a2alab_capture::Record;
 use a2alab_check::card::CardReport;
 use a2alab_check::card::signature::Keys;
 use a2alab_check::{card, safe};
-use a2alab_client::{CardError, ServedCard, fetch_card, fetch_text};
+use a2alab_client::fetch_text;
 use a2alab_http::{Credentials, Settings};
 use a2alab_report::Format;
 use a2alab_runner::{Exit, Problem, file, parse_address, signals};
+use a2alab_wire::a2a::card::Card;
 use clap::Args;
+use url::Url;
 
-use crate::args::{AgentArg, PlainOutputArgs, ReachArgs};
+use crate::args::{AgentArg, ClientArgs, PlainOutputArgs};
 use crate::console::{Console, print_problem};
+use crate::output::Outputs;
 use crate::talk;
+use crate::workflows::card::fetch_public_card;
 
 /// Show an agent's card, and say what is wrong with it
 #[derive(Args)]
@@ -23,7 +28,7 @@ Examples:
   a2alab card https://agent.example.com --has streaming")]
 #[command(mut_arg("a2a_version", |arg| arg.help("Ask for the card as a client of this version: 0.2, 0.3 or 1.0")))]
 #[command(mut_arg("agent", |arg| arg.help("A URL, host:port, a port on localhost, or a file (- is standard input)")))]
-pub struct Card {
+pub struct CardCommand {
     #[command(flatten)]
     agent: AgentArg,
 
@@ -35,7 +40,8 @@ pub struct Card {
     #[arg(long)]
     extended: bool,
 
-    /// Verify the card's signatures with this PEM public key, JWK or JWK set; exit 1 unless one holds
+    /// Verify the card's signatures with this PEM public key, JWK or JWK set; exit 1 unless one
+    /// holds
     #[arg(long, value_name = "FILE|URL", visible_alias = "jwks")]
     verify_with: Option<String>,
 
@@ -43,64 +49,94 @@ pub struct Card {
     output: PlainOutputArgs,
 
     #[command(flatten)]
-    reach: ReachArgs,
+    client: ClientArgs,
 }
 
-impl Card {
+/// A card, and where it came from.
+struct LoadedCard {
+    card: Card,
+    /// The path or URL as the report shows it.
+    source: String,
+    url: Option<Url>,
+}
+
+impl CardCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let given = self.agent.alone()?;
-        let path = file::is_meant(&given).then(|| Path::new(&given));
-        let outputs = self.output.sparing(path)?;
+        let given = self.agent.address()?;
+        let path = file::is_file_argument(&given).then(|| Path::new(&given));
+        let outputs = self.output.resolve_protecting(path)?;
         let keys = self
             .verify_with
             .as_deref()
-            .map(|place| self.keys(place))
+            .map(|location| self.keys(location))
             .transpose()?;
-        let (card, source, url) = match path {
+        let loaded = match path {
             Some(_) if self.extended => {
                 return Err(Problem::new(
                     "a file has no extended card",
                     "give the agent's address",
                 ));
             }
-            None if self.extended => extended(self.reach.settings(parse_address(&given)?)?)?,
-            Some(path) => (file::card(path)?, given.clone(), None),
-            None => match fetch(&self.reach, &given)? {
-                Ok(ServedCard {
-                    card,
-                    url,
-                    shown_url,
-                }) => (card, shown_url, Some(url)),
-                // With --has, 1 would read as a plain "no".
-                Err(Exit::Failed) if self.has.is_some() => return Ok(Exit::Usage),
-                Err(exit) => return Ok(exit),
+            Some(path) => LoadedCard {
+                card: file::card(path)?,
+                source: given.clone(),
+                url: None,
             },
-        };
-        let asked = self.has.map(|name| (card::has(&card, &name), name));
-        let report = CardReport::new(card, source, url.as_ref(), keys.as_ref());
-        match &asked {
-            Some((has, name)) if outputs.stdout == Format::Text => {
-                let mut console = Console::stdout();
-                console.write(&format!(
-                    "{}: {}\n",
-                    safe::line(name),
-                    if *has { "yes" } else { "no" }
-                ));
-                outputs.write_files(&report).and(console.finish())?;
+            None => {
+                let settings = self.client.settings(parse_address(&given)?)?;
+                if self.extended {
+                    fetch_extended(settings)?
+                } else {
+                    match fetch_public(settings)? {
+                        Ok(loaded) => loaded,
+                        // With --has, 1 would read as a plain "no".
+                        Err(Exit::Failed) if self.has.is_some() => return Ok(Exit::Usage),
+                        Err(exit) => return Ok(exit),
+                    }
+                }
             }
-            _ => outputs.write(&report)?,
-        }
-        let passes = asked.map_or(report.valid, |(has, _)| has) && report.verified != Some(false);
-        Ok(if passes { Exit::Passed } else { Exit::Failed })
+        };
+        self.report(loaded, keys.as_ref(), &outputs)
     }
 
-    fn keys(&self, place: &str) -> Result<Keys, Problem> {
+    /// Writes the report on a card, or just the answer to `--has`.
+    fn report(
+        &self,
+        loaded: LoadedCard,
+        keys: Option<&Keys>,
+        outputs: &Outputs,
+    ) -> Result<Exit, Problem> {
+        let has_capability = self
+            .has
+            .as_ref()
+            .is_some_and(|name| card::has(&loaded.card, name));
+        let report = CardReport::new(loaded.card, loaded.source, loaded.url.as_ref(), keys);
+        if let Some(name) = &self.has
+            && outputs.stdout == Format::Text
+        {
+            let answer = if has_capability { "yes" } else { "no" };
+            let mut console = Console::stdout();
+            console.write(&format!("{}: {answer}\n", safe::line(name)));
+            outputs.write_files(&report).and(console.finish())?;
+        } else {
+            outputs.write(&report)?;
+        }
+        let passes = if self.has.is_some() {
+            has_capability
+        } else {
+            report.valid
+        };
+        Ok(Exit::passed_if(passes && report.verified != Some(false)))
+    }
+
+    /// Reads the keys of `--verify-with` from a file or a URL.
+    fn keys(&self, location: &str) -> Result<Keys, Problem> {
         let help = "give a PEM public key, a JWK or a JWK set";
-        let text = if place.starts_with("https://") || place.starts_with("http://") {
+        let text = if location.starts_with("https://") || location.starts_with("http://") {
             // The agent's credentials are not for the key server.
             let settings = Settings {
                 credentials: Credentials::default(),
-                ..self.reach.settings(parse_address(place)?)?
+                ..self.client.settings(parse_address(location)?)?
             };
             let fetch = async {
                 fetch_text(settings).await.map_err(|cause| {
@@ -109,64 +145,43 @@ impl Card {
             };
             signals::block_on(1, async |interrupt| interrupt.unless(fetch).await)?
         } else {
-            file::text(Path::new(place))?
+            file::text(Path::new(location))?
         };
         Keys::parse(&text).map_err(|error| Problem::new(error, help).about("--verify-with"))
     }
 }
 
-fn extended(
-    settings: Settings,
-) -> Result<(a2alab_wire::a2a::card::Card, String, Option<url::Url>), Problem> {
+fn fetch_extended(settings: Settings) -> Result<LoadedCard, Problem> {
+    let fetch = async {
+        let agent = talk::connect(settings).await?;
+        let json = agent.extended_card().await?.json().clone();
+        let url = agent.client.url();
+        Ok(LoadedCard {
+            card: Card { json },
+            source: format!("{url} (extended)"),
+            url: url.parse().ok(),
+        })
+    };
+    signals::block_on(1, async |interrupt| interrupt.unless(fetch).await)
+}
+
+/// Fetches the public card. If there is none, it prints why and gives the exit code.
+fn fetch_public(settings: Settings) -> Result<Result<LoadedCard, Exit>, Problem> {
     signals::block_on(1, async |interrupt| {
-        let fetch = async {
-            let agent = talk::connect(settings).await?;
-            let (json, source) = (
-                agent.extended_card().await?.json().clone(),
-                agent.client.url(),
-            );
-            Ok((
-                a2alab_wire::a2a::card::Card { json },
-                format!("{source} (extended)"),
-                source.parse().ok(),
-            ))
+        let fetched = tokio::select! {
+            () = interrupt.wait() => return Ok(Err(Exit::Interrupted)),
+            fetched = fetch_public_card(settings) => fetched,
         };
-        interrupt.unless(fetch).await
-    })
-}
-
-/// If there is no card, says why and gives the exit code.
-fn fetch(reach: &ReachArgs, address: &str) -> Result<Result<ServedCard, Exit>, Problem> {
-    let settings = reach.settings(parse_address(address)?)?;
-    signals::block_on(1, async |interrupt| {
-        tokio::select! {
-            () = interrupt.wait() => Ok(Err(Exit::Interrupted)),
-            found = find(settings) => Ok(found.inspect_err(print_problem).map_err(|problem| problem.exit)),
+        match fetched {
+            Ok(served) => Ok(Ok(LoadedCard {
+                card: served.card,
+                source: served.shown_url,
+                url: Some(served.url),
+            })),
+            Err(problem) => {
+                print_problem(&problem);
+                Ok(Err(problem.exit))
+            }
         }
     })
-}
-
-pub async fn find(settings: Settings) -> Result<ServedCard, Problem> {
-    let address = settings.address.to_string();
-    fetch_card(settings).await.map_err(|error| match error {
-        CardError::Missing { records, answer } => explain_miss(&address, records, answer),
-        CardError::Credentials(error) => a2alab_client::api::bad_credentials(error).into(),
-    })
-}
-
-fn explain_miss(address: &str, records: Vec<Record>, answer: Option<String>) -> Problem {
-    let missed = Problem::of_run(&a2alab_check::judge(records, Default::default()));
-    let exit = missed.exit.max(Exit::Failed);
-    let Some(answer) = answer else {
-        return missed.exiting(exit);
-    };
-    let help = match exit {
-        Exit::CredentialsRefused => {
-            "the card itself is guarded: pass a valid --token, --api-key or -H"
-        }
-        _ => {
-            "serve a JSON card at /.well-known/agent-card.json, or give the card's own URL; Nova has none"
-        }
-    };
-    Problem::new(format_args!("no agent card at {address}: {answer}"), help).exiting(exit)
 }

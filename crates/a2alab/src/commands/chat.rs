@@ -1,3 +1,5 @@
+//! The `chat` command.
+
 use std::collections::VecDeque;
 
 use a2alab_client::Prompt;
@@ -6,11 +8,14 @@ use a2alab_report::style::DIM;
 use a2alab_report::{Shown, text};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem, signals};
+use a2alab_wire::a2a::types::{Ids, Part};
 use clap::Args;
 
 use crate::args::{MessageArgs, TargetArgs};
 use crate::console::{Console, note, print_problem};
-use crate::talk::{ApprovalArgs, Approver, Input, OnInterrupt, Printer, SaveArgs, Typed};
+use crate::talk::{
+    AnswerPrinter, ApprovalArgs, Approver, LineReader, OnInterrupt, SaveArgs, UserInput,
+};
 use crate::{args, talk};
 
 const COMMANDS: &str = "\
@@ -31,7 +36,7 @@ Ctrl-C cancels a reply. Start with // to send a message that starts with /.
 Examples:
   a2alab chat 8000
   a2alab chat 8000 --context-id trip-42 --save-files downloads")]
-pub struct Chat {
+pub struct ChatCommand {
     #[command(flatten)]
     target: TargetArgs,
 
@@ -49,147 +54,154 @@ pub struct Chat {
     approvals: ApprovalArgs,
 }
 
-struct Conversation<'a> {
-    chat: &'a Chat,
+/// The state of a chat between messages.
+struct ChatSession<'a> {
+    chat: &'a ChatCommand,
     agent: Agent,
-    /// All of the next message but its text.
+    /// The attachments, ids and metadata of the next message.
     next: Prompt,
     last: Option<Reply>,
-    printer: Printer,
+    printer: AnswerPrinter,
     approver: Approver,
 }
 
-impl Chat {
+impl ChatCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let (settings, next, opening) = (
-            self.target.settings()?,
-            self.messages.template()?,
-            self.messages.texts()?,
-        );
+        let settings = self.target.settings()?;
+        let next = self.messages.template()?;
+        let opening = self.messages.texts()?;
         self.save.prepare()?;
         signals::block_on(1, async |interrupt| {
             let agent = interrupt.unless(talk::connect(settings)).await?;
-            if Input::is_terminal() {
+            if LineReader::is_terminal() {
                 let heading = text::agent_heading(&agent.client);
                 Console::stderr().write(&format!(
                     "{heading}{DIM}/help lists the commands. Ctrl-D leaves.{DIM:#}\n\n"
                 ));
             }
             let approver = Approver::new(agent.clone(), &self.approvals.clone().or_ask());
-            let printer = Printer::new(true, true);
-            Conversation {
+            let printer = AnswerPrinter::new(true, true);
+            let session = ChatSession {
                 chat: &self,
                 agent,
                 next,
                 last: None,
                 printer,
                 approver,
-            }
-            .hold(opening.into(), &interrupt)
-            .await
+            };
+            session.run(opening.into(), &interrupt).await
         })
     }
 }
 
-impl Conversation<'_> {
-    async fn hold(
+impl ChatSession<'_> {
+    /// Sends the `opening` messages, and then what the user types, until the input ends.
+    async fn run(
         mut self,
         mut opening: VecDeque<String>,
         interrupt: &Interrupt,
     ) -> Result<Exit, Problem> {
         let mut worst = Exit::Passed;
-        while !self.printer.is_abandoned() {
-            let is_asked = self
-                .last
-                .as_ref()
-                .and_then(|reply| reply.state)
-                .is_some_and(State::waits_for_user);
-            let typed = match opening.pop_front() {
-                Some(text) => Typed::Line(text),
+        while !self.printer.is_closed() {
+            let last_state = self.last.as_ref().and_then(|reply| reply.state);
+            let prompt = if last_state.is_some_and(State::waits_for_user) {
+                "reply> "
+            } else {
+                "> "
+            };
+            let input = match opening.pop_front() {
+                Some(text) => UserInput::Line(text),
                 None => tokio::select! {
                     biased;
                     () = interrupt.wait() => return Ok(Exit::Interrupted),
-                    typed = self.approver.input.message(if is_asked { "reply> " } else { "> " }) => typed,
+                    input = self.approver.input.message(prompt) => input,
                 },
             };
-            let line = match typed {
-                Typed::Line(line) if matches!(line.trim(), "/quit" | "/exit") => break,
-                Typed::Line(line) if !line.trim().is_empty() => line,
-                Typed::Line(_) | Typed::Abandoned => continue,
-                Typed::Unreadable(problem) => return Err(problem),
-                Typed::End => break,
+            let line = match input {
+                UserInput::Line(line) if matches!(line.trim(), "/quit" | "/exit") => break,
+                UserInput::Line(line) if !line.trim().is_empty() => line,
+                UserInput::Line(_) | UserInput::Canceled => continue,
+                UserInput::Unreadable(problem) => return Err(problem),
+                UserInput::End => break,
             };
-            let outcome = match line.strip_prefix('/') {
+            let result = match line.strip_prefix('/') {
                 Some(command) if !command.starts_with('/') => {
-                    interrupt.unless(self.obey(command.trim())).await
+                    interrupt
+                        .unless(self.run_slash_command(command.trim()))
+                        .await
                 }
-                escaped => self.say(escaped.unwrap_or(&line), interrupt).await,
+                escaped => self.send_message(escaped.unwrap_or(&line), interrupt).await,
             };
-            worst = worst.max(
-                outcome
-                    .err()
-                    .inspect(print_problem)
-                    .map_or(Exit::Passed, |problem| problem.exit),
-            );
-            if Input::is_terminal() {
-                interrupt.forgive();
+            if let Err(problem) = result {
+                print_problem(&problem);
+                worst = worst.max(problem.exit);
+            }
+            if LineReader::is_terminal() {
+                interrupt.clear_ctrl_c();
                 Console::stderr().write("\n");
             }
         }
         // A person has seen each error, where a script has only the exit code.
-        self.printer.close().map(|()| {
-            if Input::is_terminal() {
-                Exit::Passed
-            } else {
-                worst
-            }
+        self.printer.close()?;
+        Ok(if LineReader::is_terminal() {
+            Exit::Passed
+        } else {
+            worst
         })
     }
 
-    async fn say(&mut self, text: &str, interrupt: &Interrupt) -> Result<(), Problem> {
-        let message = Message::of(self.next.with_text(text));
-        let message = if let Some(last) = &self.last {
-            message.after(last)
-        } else {
-            message
-        };
-        (self.next.parts, self.next.ids.task) = (Vec::new(), None);
+    async fn send_message(&mut self, text: &str, interrupt: &Interrupt) -> Result<(), Problem> {
+        let mut message = Message::of(self.next.with_text(text));
+        if let Some(last) = &self.last {
+            message = message.after(last);
+        }
+        self.next.parts.clear();
+        self.next.ids.task = None;
         let turn = self.agent.begin(message, !self.chat.no_stream, true);
-        let reply = talk::attend(
+        let reply = talk::show_turn(
             turn,
             &mut self.printer,
             &mut self.approver,
-            (interrupt, OnInterrupt::Cancel),
+            interrupt,
+            OnInterrupt::CancelTask,
         )
         .await;
         // A task that refuses one message would refuse the next.
         self.last = None;
         let reply = self.last.insert(reply?);
-        self.next.ids.context = reply.context_id.clone().or(self.next.ids.context.take());
-        SaveArgs::show_data(
-            &reply.attachments,
-            !reply.answer.trim().is_empty(),
-            &mut self.printer,
-        );
-        self.chat.save.keep(&reply.attachments, &self.agent).await?;
-        match reply.state.filter(|_| interrupt.is_set()) {
-            Some(State::Canceled) => note("canceled"),
-            Some(state) => note(&format!("the task was not canceled: it is {state}")),
-            None => return a2alab_runner::shortfall(reply).map_or(Ok(()), Err),
+        if let Some(context_id) = &reply.context_id {
+            self.next.ids.context = Some(context_id.clone());
         }
-        Ok(())
+        self.chat
+            .save
+            .handle_attachments(reply, &self.agent, &mut self.printer)
+            .await?;
+        if interrupt.is_set()
+            && let Some(state) = reply.state
+        {
+            if state == State::Canceled {
+                note("canceled");
+            } else {
+                note(&format!("the task was not canceled: it is {state}"));
+            }
+            return Ok(());
+        }
+        match a2alab_runner::shortfall(reply) {
+            Some(problem) => Err(problem),
+            None => Ok(()),
+        }
     }
 
-    async fn obey(&mut self, command: &str) -> Result<(), Problem> {
-        match command
-            .split_once(' ')
-            .map_or((command, ""), |(name, rest)| (name, rest.trim()))
-        {
+    /// Runs a command such as `/file PATH`, which is given without its slash.
+    async fn run_slash_command(&mut self, command: &str) -> Result<(), Problem> {
+        let (name, argument) = command.split_once(' ').unwrap_or((command, ""));
+        match (name, argument.trim()) {
             ("help" | "?", _) => Console::stderr().write(COMMANDS),
-            ("file", place) if !place.is_empty() => {
-                self.attach(a2alab_runner::attachment(place.trim_matches(['"', '\'']))?)
+            ("file", argument) if !argument.is_empty() => {
+                let location = argument.trim_matches(['"', '\'']);
+                self.attach(a2alab_runner::attachment(location)?);
             }
-            ("data", json) => self.attach(args::data(json)?),
+            ("data", json) => self.attach(args::data_part(json)?),
             ("history", _)
                 if self.agent.speech().a2a().is_some() && self.next.ids.context.is_none() =>
             {
@@ -208,7 +220,8 @@ impl Conversation<'_> {
                 ));
             }
             ("new", _) => {
-                (self.next.ids, self.last) = Default::default();
+                self.next.ids = Ids::default();
+                self.last = None;
                 note("the next message starts a new conversation");
             }
             _ => {
@@ -221,7 +234,7 @@ impl Conversation<'_> {
         Ok(())
     }
 
-    fn attach(&mut self, part: a2alab_wire::a2a::types::Part) {
+    fn attach(&mut self, part: Part) {
         self.next.parts.push(part);
         note("it goes with the next message");
     }

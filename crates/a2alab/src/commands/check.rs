@@ -1,3 +1,5 @@
+//! The `check` command.
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,7 +20,7 @@ Examples:
   a2alab check run.jsonl
   a2alab check --verbose stream.sse
   curl -sN ... | a2alab check - -o json")]
-pub struct Check {
+pub struct CheckCommand {
     /// The files to judge, or folders of them; - is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
@@ -30,17 +32,16 @@ pub struct Check {
     verdict: VerdictArgs,
 }
 
-impl Check {
+impl CheckCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let files = self
-            .files
-            .iter()
-            .map(|path| files_of(path))
-            .collect::<Result<Vec<_>, _>>()?
-            .concat();
+        let mut files = Vec::new();
+        for path in &self.files {
+            files.extend(files_of(path)?);
+        }
         let outputs = self.output.resolve(files.iter().map(PathBuf::as_path))?;
         let options = Arc::new(self.verdict.options(outputs.shows_events())?);
-        let (mut runs, mut exit) = (Vec::new(), Exit::Passed);
+        let mut runs = Vec::new();
+        let mut exit = Exit::Passed;
         for path in &files {
             let (read, problem) = saved::judge(path, &options);
             runs.extend(read);
@@ -57,15 +58,14 @@ impl Check {
     }
 }
 
-/// An empty folder must not pass for one with no faults.
+/// Lists the files at `path`. An empty folder is an error, so that it cannot pass as faultless.
 fn files_of(path: &Path) -> Result<Vec<PathBuf>, Problem> {
-    let empty = || {
-        Problem::new(
+    let files = saved::files_in(path)?;
+    if files.is_empty() {
+        return Err(Problem::new(
             format_args!("{} holds no files", path.display()),
             "check the path",
-        )
-    };
-    Some(saved::files_in(path)?)
-        .filter(|files| !files.is_empty())
-        .ok_or_else(empty)
+        ));
+    }
+    Ok(files)
 }

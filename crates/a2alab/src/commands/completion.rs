@@ -1,5 +1,7 @@
+//! The `completion` command.
+
 use a2alab_runner::{Exit, Problem};
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
 use crate::console::Console;
@@ -10,19 +12,16 @@ use crate::console::Console;
 Examples:
   source <(a2alab completion bash)
   a2alab completion fish > ~/.config/fish/completions/a2alab.fish")]
-pub struct Completion {
+pub struct CompletionCommand {
     shell: Shell,
 }
 
-impl Completion {
-    pub fn run(self) -> Result<Exit, Problem> {
-        let (mut script, mut console) = (Vec::new(), Console::plain_stdout());
-        clap_complete::generate(
-            self.shell,
-            &mut super::Cli::command(),
-            "a2alab",
-            &mut script,
-        );
+impl CompletionCommand {
+    /// Prints the script that completes `cli`.
+    pub fn run(self, mut cli: Command) -> Result<Exit, Problem> {
+        let mut script = Vec::new();
+        let mut console = Console::plain_stdout();
+        clap_complete::generate(self.shell, &mut cli, "a2alab", &mut script);
         console.write(&String::from_utf8_lossy(&script));
         console.finish().map(|()| Exit::Passed)
     }

@@ -1,3 +1,5 @@
+//! The `demo` command.
+
 use std::time::Duration;
 
 use a2alab_check::Options;
@@ -13,13 +15,13 @@ use clap::Args;
 use super::ui;
 use crate::console::Console;
 use crate::live;
-use crate::live::{Screen, Watcher};
+use crate::live::{LiveTracer, Screen};
 
 /// Trace a healthy and a faulty built-in agent; needs no set-up
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:\n  a2alab demo\n  a2alab demo --ui")]
 #[command(mut_arg("host", |arg| arg.requires("ui")), mut_arg("port", |arg| arg.requires("ui")))]
-pub struct Demo {
+pub struct DemoCommand {
     /// Run two agents that talk to each other, and show them in the dashboard
     #[arg(long)]
     ui: bool,
@@ -28,17 +30,28 @@ pub struct Demo {
     listen: ui::ListenArgs,
 }
 
-/// A title, the agent's name, and its faults.
-const ACTS: [(&str, &str, &[&str]); 2] = [
-    ("A healthy agent", "Healthy agent", &[]),
-    (
-        "An agent whose every event is valid A2A, and whose users still complain",
-        "Faulty agent",
-        &["duplicate-answer", "marker-leak", "buffered-stream"],
-    ),
+/// One of the mock agents that the demo traces.
+struct DemoAgent {
+    title: &'static str,
+    name: &'static str,
+    /// The ids of the rules that it breaks.
+    faults: &'static [&'static str],
+}
+
+const AGENTS: [DemoAgent; 2] = [
+    DemoAgent {
+        title: "A healthy agent",
+        name: "Healthy agent",
+        faults: &[],
+    },
+    DemoAgent {
+        title: "An agent whose every event is valid A2A, and whose users still complain",
+        name: "Faulty agent",
+        faults: &["duplicate-answer", "marker-leak", "buffered-stream"],
+    },
 ];
 
-impl Demo {
+impl DemoCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         if self.ui {
             return ui::serve_dashboard(
@@ -55,8 +68,16 @@ impl Demo {
                 keep_entries: true,
                 ..Options::default()
             };
-            let mut watcher = Watcher::new(Tracer::new(options, None, interrupt), false);
-            for (number, (title, name, faults)) in (1..).zip(ACTS) {
+            let mut live_tracer = LiveTracer::new(Tracer::new(options, None, interrupt), false);
+            for (
+                number,
+                DemoAgent {
+                    title,
+                    name,
+                    faults,
+                },
+            ) in (1..).zip(AGENTS)
+            {
                 screen.write(&format!("{HEADING}{number}. {title}{HEADING:#}\n\n"));
                 let faults = faults
                     .iter()
@@ -69,13 +90,11 @@ impl Demo {
                     ..MockConfig::default()
                 };
                 let server = crate::Mock::start(config).await?;
-                let run = match watcher
-                    .connect(Settings::new(parse_address(&server.url())?))
-                    .await?
-                {
+                let settings = Settings::new(parse_address(&server.url())?);
+                let run = match live_tracer.connect(settings).await? {
                     Lookup::Found(agent) => {
-                        screen.introduce(&agent);
-                        watcher
+                        screen.show_agent(&agent);
+                        live_tracer
                             .send(&agent, Prompt::of_text(EXAMPLE_PROMPT), &mut screen)
                             .await
                     }

@@ -1,4 +1,4 @@
-//! Holds the commands that the help and the docs show to the real flags.
+//! Tests that the commands shown in the help and the docs parse with the real flags.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ fn invocations(lines: &str) -> Vec<Vec<String>> {
     let words = joined
         .lines()
         .filter(|line| line.contains("a2alab "))
-        .map(|it| shlex::split(it).expect(it));
+        .map(|line| shlex::split(line).expect(line));
     let commands = words.flat_map(|words| {
         words
             .split(is_operator)
@@ -56,7 +56,9 @@ fn every_command_has_examples_that_parse() {
             "{}",
             command.get_name()
         );
-        examples.iter().for_each(|words| assert_parses(words));
+        for words in &examples {
+            assert_parses(words);
+        }
     }
 }
 
@@ -69,7 +71,7 @@ fn every_command_in_the_docs_parses() {
         .unwrap()
         .map(|entry| entry.unwrap().path());
     let pages = pages
-        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .chain([root.join("README.md")]);
     let text: String = pages
         .map(|path| std::fs::read_to_string(path).unwrap())
@@ -79,6 +81,8 @@ fn every_command_in_the_docs_parses() {
         .skip(1)
         .filter_map(|rest| rest.split("```").next());
     let all: Vec<_> = blocks.flat_map(invocations).collect();
-    all.iter().for_each(|words| assert_parses(words));
+    for words in &all {
+        assert_parses(words);
+    }
     assert!(all.len() > 50);
 }

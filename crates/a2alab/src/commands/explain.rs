@@ -1,3 +1,5 @@
+//! The `explain` command.
+
 use a2alab_check::rules;
 use a2alab_check::rules::{Pages, Rule};
 use a2alab_report::{json, rule_pages};
@@ -12,7 +14,7 @@ use crate::console::Console;
 Examples:
   a2alab explain
   a2alab explain duplicate-answer")]
-pub struct Explain {
+pub struct ExplainCommand {
     /// A rule's id, as a finding shows it
     #[arg(value_parser = Rule::find)]
     rule: Option<&'static Rule>,
@@ -30,18 +32,19 @@ enum PageFormat {
     Json,
 }
 
-impl Explain {
+impl ExplainCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let mut console = Console::stdout();
         let view = console.view(false);
-        console.write(&match (self.output, self.rule) {
+        let page = match (self.output, self.rule) {
             (PageFormat::Text, Some(rule)) => rule_pages::text_page(rule, view),
             (PageFormat::Text, None) => rule_pages::text_list(view),
             (PageFormat::Markdown, Some(rule)) => rule_pages::markdown_page(rule),
             (PageFormat::Markdown, None) => rule_pages::markdown_reference(),
             (PageFormat::Json, Some(rule)) => json::to_string(&Pages::of(&[rule])),
             (PageFormat::Json, None) => json::to_string(&Pages::of(rules::ALL)),
-        });
+        };
+        console.write(&page);
         console.finish().map(|()| Exit::Passed)
     }
 }

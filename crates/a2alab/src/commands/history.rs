@@ -1,3 +1,5 @@
+//! The `history` command.
+
 use a2alab_report::{Done, Versioned};
 use a2alab_runner::{Exit, Problem};
 use clap::{Args, Subcommand};
@@ -13,25 +15,25 @@ use crate::talk::with_agent;
 Examples:
   a2alab history list 8000 --context-id trip-42
   a2alab history export 8080 -o conversation.json")]
-pub struct History {
+pub struct HistoryCommand {
     #[command(subcommand)]
-    action: Action,
+    action: HistoryAction,
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum HistoryAction {
     /// Show the messages
-    List(Conversation),
+    List(ConversationArgs),
     /// Count the messages and their characters
-    Size(Conversation),
+    Size(ConversationArgs),
     /// Write the messages as JSON
-    Export(Conversation),
+    Export(ConversationArgs),
     /// Make the server forget the conversation
-    Reset(Conversation),
+    Reset(ConversationArgs),
 }
 
 #[derive(Args)]
-struct Conversation {
+struct ConversationArgs {
     /// The conversation [default: that of the latest task]
     #[arg(long, value_name = "ID")]
     context_id: Option<String>,
@@ -43,24 +45,29 @@ struct Conversation {
     output: PlainOutputArgs,
 }
 
-impl History {
+impl HistoryCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let (Action::List(args) | Action::Size(args) | Action::Export(args) | Action::Reset(args)) =
-            &self.action;
-        let (outputs, context) = (args.output.resolve()?, args.context_id.as_deref());
+        let (HistoryAction::List(args)
+        | HistoryAction::Size(args)
+        | HistoryAction::Export(args)
+        | HistoryAction::Reset(args)) = &self.action;
+        let outputs = args.output.resolve()?;
+        let context = args.context_id.as_deref();
         with_agent(args.target.settings()?, async |agent| {
             match self.action {
-                Action::List(_) => outputs.write(&Versioned::new(agent.history(context).await?)),
-                Action::Size(_) => {
+                HistoryAction::List(_) => {
+                    outputs.write(&Versioned::new(agent.history(context).await?))
+                }
+                HistoryAction::Size(_) => {
                     outputs.write(&Versioned::new(agent.history_size(context).await?))
                 }
-                Action::Export(_) => outputs.export(&Versioned::new(agent.history(context).await?)),
-                Action::Reset(_) => {
+                HistoryAction::Export(_) => {
+                    outputs.export(&Versioned::new(agent.history(context).await?))
+                }
+                HistoryAction::Reset(_) => {
                     agent.reset_history(context).await?;
-                    outputs.write(&Versioned::new(Done::new(
-                        "the conversation was reset",
-                        None,
-                    )))
+                    let done = Done::new("the conversation was reset", None);
+                    outputs.write(&Versioned::new(done))
                 }
             }
             .map(|()| Exit::Passed)

@@ -1,3 +1,5 @@
+//! The `init` command.
+
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -7,15 +9,17 @@ use a2alab_report::json;
 use a2alab_runner::{Exit, GREETING, Problem, file, parse_address};
 use clap::Args;
 use clap::builder::Resettable;
+use indexmap::IndexSet;
 
 use super::test::DEFAULT_SUITE;
-use crate::args::{AgentArg, ReachArgs};
+use crate::args::{AgentArg, ClientArgs};
 use crate::console::note;
 use crate::talk::with_agent;
 
 const MAX_CASES: usize = 20;
-const HEAD: &str = "# Run this with `a2alab test`. Every rule runs on every reply.\nversion: 1\n";
-const WITH_A_MOCK: &str = r#"
+const SUITE_HEADER: &str =
+    "# Run this with `a2alab test`. Every rule runs on every reply.\nversion: 1\n";
+const SUITE_WITH_MOCK: &str = r#"
 services:
   # To test your own agent, give `command: [python, agent.py, --port, "${agent.port}"]` in place of `mock`.
   agent:
@@ -63,7 +67,7 @@ Examples:
   a2alab init
   a2alab init 8000 -o tests/smoke.suite.yaml")]
 #[command(mut_arg("agent", |arg| arg.required_unless_present(Resettable::Reset)))]
-pub struct Init {
+pub struct InitCommand {
     #[command(flatten)]
     agent: AgentArg,
 
@@ -72,25 +76,28 @@ pub struct Init {
     output: PathBuf,
 
     #[command(flatten)]
-    reach: ReachArgs,
+    client: ClientArgs,
 }
 
-impl Init {
+impl InitCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         if !file::is_yaml(&self.output) {
             let message = format!("{} is no name for a suite", self.output.display());
             return Err(Problem::new(message, "give -o a file that ends in .yaml"));
-        } else if !self.agent.is_given() {
-            return self.write(WITH_A_MOCK);
         }
-        let settings = self.reach.settings(parse_address(&self.agent.alone()?)?)?;
+        if !self.agent.is_given() {
+            return self.write(SUITE_WITH_MOCK);
+        }
+        let settings = self
+            .client
+            .settings(parse_address(&self.agent.address()?)?)?;
         with_agent(settings, async |agent| self.write(&suite_for(&agent)))
     }
 
     fn write(&self, body: &str) -> Result<Exit, Problem> {
         let path = &self.output;
-        let written =
-            std::fs::File::create_new(path).and_then(|mut file| write!(file, "{HEAD}{body}"));
+        let written = std::fs::File::create_new(path)
+            .and_then(|mut file| write!(file, "{SUITE_HEADER}{body}"));
         written.map_err(|error| match error.kind() {
             std::io::ErrorKind::AlreadyExists => Problem::new(
                 format_args!("{} already exists", path.display()),
@@ -106,47 +113,47 @@ impl Init {
     }
 }
 
-fn suite_for(agent: &Agent) -> String {
-    let skills = agent
-        .client
-        .card
-        .clone()
-        .map(|card| CardReport::new(card, String::new(), None, None).skills);
-    let examples = skills
+/// The distinct example messages in the agent's card, or a greeting if it has none.
+fn example_messages(agent: &Agent) -> Vec<String> {
+    let skills = match &agent.client.card {
+        Some(card) => CardReport::new(card.clone(), String::new(), None, None).skills,
+        None => Vec::new(),
+    };
+    let examples: IndexSet<_> = skills
         .into_iter()
-        .flatten()
         .flat_map(|skill| skill.examples)
-        .filter(|example| !example.trim().is_empty());
-    let mut examples: Vec<_> = examples
-        .collect::<indexmap::IndexSet<_>>()
-        .into_iter()
-        .take(MAX_CASES)
+        .filter(|example| !example.trim().is_empty())
         .collect();
-    examples.extend(examples.is_empty().then(|| GREETING.to_owned()));
-    let mut suite = format!("agent: {}\n", literal(&agent.client.address()));
+    if examples.is_empty() {
+        return vec![GREETING.to_owned()];
+    }
+    examples.into_iter().take(MAX_CASES).collect()
+}
+
+/// The YAML of a suite with one case for each of the agent's examples.
+fn suite_for(agent: &Agent) -> String {
+    let mut suite = format!("agent: {}\n", yaml_literal(&agent.client.address()));
     if agent.client.has_credentials() {
         suite += "# Credentials are not written here: give them to `a2alab test` as you did to `init`.\n";
     }
     suite += SERVICES_HINT;
     suite += "\ncases:\n";
-    for (number, example) in (1..).zip(examples) {
-        let name = format!(
-            "{}. {}",
-            u32::to_string(&number),
-            example.chars().take(50).collect::<String>()
-        );
+    for (number, example) in (1..).zip(example_messages(agent)) {
+        let start: String = example.chars().take(50).collect();
+        let name = format!("{number}. {start}");
         suite += &format!(
             "  - name: {}    send: {}\n",
             json::to_string(&name),
-            literal(&example)
+            yaml_literal(&example)
         );
         suite += "    # expect: {state: completed, answer: {contains: some words}}\n\n";
     }
     suite.trim_end().to_owned() + "\n"
 }
 
-/// The card's text must stay text: JSON's strings are YAML's too, and `$${` is no variable.
-fn literal(text: &str) -> String {
+/// Quotes a card's text as a YAML string in which no variable is expanded. JSON's strings are valid
+/// YAML, and `$${` escapes `${`.
+fn yaml_literal(text: &str) -> String {
     json::to_string(&text.replace("${", "$${"))
         .trim_end()
         .to_owned()

@@ -1,3 +1,5 @@
+//! The `mcp` command.
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
@@ -5,9 +7,9 @@ use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use clap::Args;
 use indexmap::IndexMap;
 
-use crate::args::{ReachArgs, VerdictArgs};
+use crate::args::{ClientArgs, VerdictArgs};
 use crate::console::note;
-use crate::mcp::Desk;
+use crate::mcp::ToolContext;
 use crate::{args, mcp};
 
 /// Give an editor's assistant these commands as MCP tools
@@ -25,8 +27,9 @@ For VS Code, put this in .vscode/mcp.json:
   {"servers": {"a2alab": {"type": "stdio", "command": "a2alab", "args": ["mcp"]}}}"#,
     mut_arg("wait", |flag| flag.hide(true))
 )]
-pub struct Mcp {
-    /// Offer each skill of this agent as the tool a2a__NAME__SKILL, and NAME as its address (repeatable)
+pub struct McpCommand {
+    /// Offer each skill of this agent as the tool a2a__NAME__SKILL, and NAME as its address
+    /// (repeatable)
     #[arg(long, value_name = "NAME=AGENT")]
     peer: Vec<String>,
 
@@ -39,25 +42,25 @@ pub struct Mcp {
     save: Option<PathBuf>,
 
     #[command(flatten)]
-    reach: ReachArgs,
+    client: ClientArgs,
 
     #[command(flatten)]
     verdict: VerdictArgs,
 }
 
-impl Mcp {
+impl McpCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let mut peers = IndexMap::new();
         for (name, address) in args::peers(&self.peer)? {
             let address = parse_address(address)
-                .map_err(|it| it.about(format_args!("the peer {}", name.0)))?;
+                .map_err(|problem| problem.about(format_args!("the peer {}", name.0)))?;
             peers.insert(name.0, address);
         }
-        let (settings, options) = (
-            self.reach.settings(parse_address("localhost")?)?,
-            self.verdict.options(false)?,
-        );
-        self.save.as_deref().map(file::prepare_folder).transpose()?;
+        let settings = self.client.settings(parse_address("localhost")?)?;
+        let options = self.verdict.options(false)?;
+        if let Some(folder) = &self.save {
+            file::prepare_folder(folder)?;
+        }
         if peers.is_empty() && settings.credentials.are_given() {
             note("credentials and headers go only to peers, and there is no --peer");
         }
@@ -66,7 +69,7 @@ impl Mcp {
                 "waiting for an MCP client on standard input; `a2alab mcp --help` shows how to set one up",
             );
         }
-        let desk = Desk {
+        let context = ToolContext {
             settings,
             peers,
             peers_only: self.peers_only,
@@ -74,7 +77,7 @@ impl Mcp {
             captures: self.save,
         };
         signals::block_on(1, async |interrupt| {
-            mcp::serve(desk, interrupt).await.map(|()| Exit::Passed)
+            mcp::serve(context, interrupt).await.map(|()| Exit::Passed)
         })
     }
 }

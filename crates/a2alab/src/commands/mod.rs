@@ -1,10 +1,10 @@
-//! The command line. Each subcommand has a file with its flags and its job.
+//! The command line. Each subcommand has a module with its flags and its `run` method.
 
 mod approval;
-pub mod card;
+mod card;
 mod chat;
 mod check;
-pub mod compare;
+mod compare;
 mod completion;
 mod demo;
 #[cfg(test)]
@@ -17,7 +17,7 @@ mod mcp;
 pub mod mock;
 mod mock_llm;
 mod overview;
-pub mod probe;
+mod probe;
 mod proxy;
 mod send;
 mod serve;
@@ -40,33 +40,33 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Demo(demo::Demo),
-    Trace(Box<trace::Trace>),
-    Check(check::Check),
-    Compare(Box<compare::Compare>),
-    Ui(Box<ui::Ui>),
-    Card(Box<card::Card>),
-    Status(Box<status::Status>),
-    Probe(Box<probe::Probe>),
-    Load(Box<load::Load>),
-    Send(Box<send::Send>),
-    Chat(Box<chat::Chat>),
-    Task(Box<task::Task>),
-    History(Box<history::History>),
-    Approval(Box<approval::Approval>),
-    Test(Box<test::Test>),
-    Init(Box<init::Init>),
+    Demo(demo::DemoCommand),
+    Trace(Box<trace::TraceCommand>),
+    Check(check::CheckCommand),
+    Compare(Box<compare::CompareCommand>),
+    Ui(Box<ui::UiCommand>),
+    Card(Box<card::CardCommand>),
+    Status(Box<status::StatusCommand>),
+    Probe(Box<probe::ProbeCommand>),
+    Load(Box<load::LoadCommand>),
+    Send(Box<send::SendCommand>),
+    Chat(Box<chat::ChatCommand>),
+    Task(Box<task::TaskCommand>),
+    History(Box<history::HistoryCommand>),
+    Approval(Box<approval::ApprovalCommand>),
+    Test(Box<test::TestCommand>),
+    Init(Box<init::InitCommand>),
     Proxy(Box<proxy::Proxy>),
-    Explain(explain::Explain),
-    Completion(completion::Completion),
+    Explain(explain::ExplainCommand),
+    Completion(completion::CompletionCommand),
     Mock(mock::Mock),
     MockLlm(mock_llm::MockLlm),
-    Serve(Box<serve::Serve>),
-    Mcp(Box<mcp::Mcp>),
+    Serve(Box<serve::ServeCommand>),
+    Mcp(Box<mcp::McpCommand>),
 }
 
 impl Cli {
-    /// Exits on wrong usage, and after help.
+    /// Parses the process's arguments. It exits on wrong usage, and after printing help.
     pub fn from_arguments() -> Self {
         let matches = overview::with_overview(Self::command()).get_matches();
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
@@ -92,7 +92,7 @@ impl Cli {
             Command::Init(command) => command.run(),
             Command::Proxy(command) => command.run(),
             Command::Explain(command) => command.run(),
-            Command::Completion(command) => command.run(),
+            Command::Completion(command) => command.run(Self::command()),
             Command::Mock(command) => command.run(),
             Command::MockLlm(command) => command.run(),
             Command::Serve(command) => command.run(),

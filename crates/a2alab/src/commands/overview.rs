@@ -1,4 +1,4 @@
-//! The first page of help. clap cannot put subcommands under headings, so it is laid out here.
+//! Lays out the first page of help, since clap cannot put subcommands under headings.
 
 use clap::Command;
 
@@ -31,19 +31,16 @@ Exit codes:
   0 passed, 1 an error was found, 2 wrong usage or unreadable input,
   3 unreachable, 4 credentials refused, 5 timed out, 130 interrupted";
 
+/// Gives `cli` a help page that lists its commands in groups.
 pub fn with_overview(cli: Command) -> Command {
-    let (heading, literal) = (
-        *cli.get_styles().get_header(),
-        *cli.get_styles().get_literal(),
-    );
+    let heading = *cli.get_styles().get_header();
+    let literal = *cli.get_styles().get_literal();
     let mut page = "{about}\n\n{usage-heading} {usage}\n\n".to_owned();
     for (title, names) in GROUPS {
         page += &format!("{heading}{title}:{heading:#}\n");
         for command in names.iter().filter_map(|name| cli.find_subcommand(name)) {
-            let (name, about) = (
-                command.get_name(),
-                command.get_about().cloned().unwrap_or_default(),
-            );
+            let name = command.get_name();
+            let about = command.get_about().cloned().unwrap_or_default();
             page += &format!("  {literal}{name:<12}{literal:#}{about}\n");
         }
         page += "\n";

@@ -1,3 +1,5 @@
+//! The `send` command.
+
 use a2alab_client::Prompt;
 use a2alab_client::api::Message;
 use a2alab_http::Settings;
@@ -8,7 +10,7 @@ use clap::Args;
 use crate::args::{MessageArgs, PlainOutputArgs, TargetArgs};
 use crate::console::{note, print_problem};
 use crate::talk;
-use crate::talk::{ApprovalArgs, Approver, OnInterrupt, Printer, SaveArgs};
+use crate::talk::{AnswerPrinter, ApprovalArgs, Approver, OnInterrupt, SaveArgs};
 
 /// Send a message, and print just the answer
 ///
@@ -19,7 +21,7 @@ Examples:
   a2alab send 8000 \"What can you do?\"
   a2alab send 8000 \"Summarise this\" --file report.pdf --stream
   git diff | a2alab send 8000 - -o json")]
-pub struct Send {
+pub struct SendCommand {
     #[command(flatten)]
     target: TargetArgs,
 
@@ -44,7 +46,7 @@ pub struct Send {
     output: PlainOutputArgs,
 }
 
-impl Send {
+impl SendCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let (settings, prompts) = self.prompts()?;
         let outputs = self.output.resolve()?;
@@ -60,38 +62,39 @@ impl Send {
             if self.stream && !agent.client.streams() {
                 note("the agent's card offers no streaming, so the answer comes in one piece");
             }
-            let mut printer = Printer::new(outputs.stdout == Format::Text, self.stream);
-            let (mut approver, mut exit) =
-                (Approver::new(agent.clone(), &self.approvals), Exit::Passed);
+            let mut printer = AnswerPrinter::new(outputs.stdout == Format::Text, self.stream);
+            let mut approver = Approver::new(agent.clone(), &self.approvals);
+            let mut exit = Exit::Passed;
             for prompt in prompts {
                 let turn = agent.begin(
                     Message::of(prompt),
                     self.stream,
-                    self.stream || self.approvals.are_attended(),
+                    self.stream || self.approvals.can_decide(),
                 );
-                let reply = talk::attend(
+                let reply = talk::show_turn(
                     turn,
                     &mut printer,
                     &mut approver,
-                    (&interrupt, OnInterrupt::Cancel),
+                    &interrupt,
+                    OnInterrupt::CancelTask,
                 )
                 .await;
-                if interrupt.is_set() || printer.is_abandoned() {
-                    reply
-                        .err()
-                        .filter(|_| interrupt.is_set())
-                        .inspect(print_problem);
-                    exit = if interrupt.is_set() {
-                        Exit::Interrupted
-                    } else {
-                        exit
-                    };
+                if interrupt.is_set() {
+                    if let Err(problem) = &reply {
+                        print_problem(problem);
+                    }
+                    exit = Exit::Interrupted;
+                    break;
+                }
+                if printer.is_closed() {
                     break;
                 }
                 let reply = Versioned::new(reply?);
                 outputs.write_all_but_text(&reply)?;
-                exit =
-                    exit.max(talk::conclude(&reply.body, &agent, &self.save, &mut printer).await?);
+                self.save
+                    .handle_attachments(&reply.body, &agent, &mut printer)
+                    .await?;
+                exit = exit.max(talk::report_ending(&reply.body, &agent));
             }
             printer.close().map(|()| exit)
         })
@@ -111,17 +114,17 @@ impl Send {
         let mut prompts: Vec<_> = texts
             .iter()
             .chain(&self.messages.texts()?)
-            .map(|it| template.with_text(it))
+            .map(|text| template.with_text(text))
             .collect();
         if prompts.is_empty() && !template.parts.is_empty() {
             prompts.push(template);
         }
-        match prompts.is_empty() {
-            true => Err(Problem::new(
+        if prompts.is_empty() {
+            return Err(Problem::new(
                 "there is nothing to send",
                 "give a MESSAGE, --file or --data",
-            )),
-            false => Ok((settings, prompts)),
+            ));
         }
+        Ok((settings, prompts))
     }
 }

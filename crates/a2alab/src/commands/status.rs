@@ -1,3 +1,5 @@
+//! The `status` command.
+
 use a2alab_client::api;
 use a2alab_report::Versioned;
 use a2alab_runner::{Exit, Problem, signals};
@@ -14,7 +16,7 @@ use crate::talk;
 Examples:
   a2alab status 8000
   a2alab status 8000 --wait 30s -o json")]
-pub struct Status {
+pub struct StatusCommand {
     #[command(flatten)]
     target: TargetArgs,
 
@@ -22,22 +24,20 @@ pub struct Status {
     output: PlainOutputArgs,
 }
 
-impl Status {
+impl StatusCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let (settings, outputs) = (self.target.settings()?, self.output.resolve()?);
+        let settings = self.target.settings()?;
+        let outputs = self.output.resolve()?;
         let found = signals::block_on(1, async |interrupt| {
             interrupt
                 .unless(async { Ok(talk::connect(settings).await?.status().await?) })
                 .await
         });
         match found.map(Versioned::new) {
-            Ok(status) => outputs.write(&status).map(|()| {
-                if status.body.up {
-                    Exit::Passed
-                } else {
-                    Exit::Failed
-                }
-            }),
+            Ok(status) => {
+                outputs.write(&status)?;
+                Ok(Exit::passed_if(status.body.up))
+            }
             Err(problem) => {
                 let down = Versioned::new(api::Status::down(problem.message.clone()));
                 outputs.write_all_but_text(&down)?;

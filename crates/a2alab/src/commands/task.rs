@@ -1,12 +1,14 @@
+//! The `task` command.
+
 use a2alab_client::api::{State, TaskFilter};
 use a2alab_report::{Format, TaskList, Versioned};
 use a2alab_runner::{Exit, Problem, signals};
 use a2alab_wire::state::State as WireState;
 use clap::{Args, Subcommand};
 
-use crate::args::{PlainOutputArgs, TargetArgs};
+use crate::args::{InvalidValue, PlainOutputArgs, TargetArgs};
 use crate::talk;
-use crate::talk::{ApprovalArgs, Approver, OnInterrupt, Printer, SaveArgs, with_agent};
+use crate::talk::{AnswerPrinter, ApprovalArgs, Approver, OnInterrupt, SaveArgs, with_agent};
 
 /// Get, list, cancel or follow an agent's tasks
 #[derive(Args)]
@@ -15,35 +17,35 @@ Examples:
   a2alab task list 8000 --status working
   a2alab task get 8000 TASK_ID -o json
   a2alab task subscribe 8000 TASK_ID")]
-pub struct Task {
+pub struct TaskCommand {
     #[command(subcommand)]
-    action: Action,
+    action: TaskAction,
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum TaskAction {
     /// Show a task as the agent has stored it
     Get {
         #[command(flatten)]
-        task: OneTask,
+        task: TaskArgs,
         #[command(flatten)]
         save: SaveArgs,
     },
     /// List tasks, following every page
-    List(List),
+    List(ListArgs),
     /// Cancel a task
-    Cancel(OneTask),
+    Cancel(TaskArgs),
     /// Print a task's answer as it comes, reconnecting if the connection is lost
     Subscribe {
         #[command(flatten)]
-        task: OneTask,
+        task: TaskArgs,
         #[command(flatten)]
         save: SaveArgs,
     },
 }
 
 #[derive(Args)]
-struct OneTask {
+struct TaskArgs {
     #[command(flatten)]
     target: TargetArgs,
 
@@ -56,7 +58,7 @@ struct OneTask {
 }
 
 #[derive(Args)]
-struct List {
+struct ListArgs {
     /// Only tasks in this state, such as working or completed
     #[arg(long, value_name = "STATE", visible_alias = "state", value_parser = state)]
     status: Option<State>,
@@ -76,8 +78,8 @@ struct List {
     output: PlainOutputArgs,
 }
 
-/// In the spelling of any version, or of Agent Shaker.
-fn state(name: &str) -> Result<State, &'static str> {
+/// Parses a state's name, in the spelling of any A2A version or of Agent Shaker.
+fn state(name: &str) -> Result<State, InvalidValue> {
     let name = name
         .to_lowercase()
         .replace('_', "-")
@@ -86,25 +88,25 @@ fn state(name: &str) -> Result<State, &'static str> {
     match a2alab_wire::protocols::shaker::state(&name)
         .unwrap_or_else(|| WireState::from_name(&name))
     {
-        WireState::Unknown => Err(
+        WireState::Unknown => Err(InvalidValue::new(
             "use submitted, working, input-required, auth-required, completed, failed, canceled or rejected",
-        ),
+        )),
         state => Ok(State::of(state)),
     }
 }
 
-impl Task {
+impl TaskCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         match self.action {
-            Action::Get { task, save } => task.get(&save),
-            Action::List(list) => list.run(),
-            Action::Cancel(task) => task.cancel(),
-            Action::Subscribe { task, save } => task.subscribe(&save),
+            TaskAction::Get { task, save } => task.get(&save),
+            TaskAction::List(list) => list.run(),
+            TaskAction::Cancel(task) => task.cancel(),
+            TaskAction::Subscribe { task, save } => task.subscribe(&save),
         }
     }
 }
 
-impl List {
+impl ListArgs {
     fn run(self) -> Result<Exit, Problem> {
         let outputs = self.output.resolve()?;
         let filter = TaskFilter {
@@ -113,41 +115,33 @@ impl List {
             limit: self.limit,
         };
         with_agent(self.target.settings()?, async |agent| {
-            outputs
-                .write(&Versioned::new(TaskList {
-                    tasks: agent.tasks(filter).await?,
-                }))
-                .map(|()| Exit::Passed)
+            let tasks = agent.tasks(filter).await?;
+            outputs.write(&Versioned::new(TaskList { tasks }))?;
+            Ok(Exit::Passed)
         })
     }
 }
 
-impl OneTask {
+impl TaskArgs {
     fn get(self, save: &SaveArgs) -> Result<Exit, Problem> {
-        let ((settings, id), outputs) = (
-            self.target.with_id(self.id, "task")?,
-            self.output.resolve()?,
-        );
+        let (settings, id) = self.target.with_id(self.id, "task")?;
+        let outputs = self.output.resolve()?;
         with_agent(settings, async |agent| {
             let task = Versioned::new(agent.task(&id).await?);
             outputs.write(&task)?;
-            save.keep(
-                task.body
-                    .artifacts
-                    .iter()
-                    .flat_map(|artifact| &artifact.parts),
-                &agent,
-            )
-            .await?;
+            let parts = task
+                .body
+                .artifacts
+                .iter()
+                .flat_map(|artifact| &artifact.parts);
+            save.handle_files(parts, &agent).await?;
             Ok(Exit::Passed)
         })
     }
 
     fn cancel(self) -> Result<Exit, Problem> {
-        let ((settings, id), outputs) = (
-            self.target.with_id(self.id, "task")?,
-            self.output.resolve()?,
-        );
+        let (settings, id) = self.target.with_id(self.id, "task")?;
+        let outputs = self.output.resolve()?;
         with_agent(settings, async |agent| {
             let task = Versioned::new(agent.cancel(&id).await?);
             outputs.write(&task)?;
@@ -163,23 +157,24 @@ impl OneTask {
     }
 
     fn subscribe(self, save: &SaveArgs) -> Result<Exit, Problem> {
-        let ((settings, id), outputs) = (
-            self.target.with_id(self.id, "task")?,
-            self.output.resolve()?,
-        );
+        let (settings, id) = self.target.with_id(self.id, "task")?;
+        let outputs = self.output.resolve()?;
         signals::block_on(1, async |interrupt| {
             let agent = interrupt.unless(talk::connect(settings)).await?;
-            let mut printer = Printer::new(outputs.stdout == Format::Text, true);
+            let mut printer = AnswerPrinter::new(outputs.stdout == Format::Text, true);
             let mut approver = Approver::new(agent.clone(), &ApprovalArgs::default());
-            let reply = talk::attend(
+            let reply = talk::show_turn(
                 agent.subscribe(&id),
                 &mut printer,
                 &mut approver,
-                (&interrupt, OnInterrupt::Leave),
+                &interrupt,
+                OnInterrupt::LeaveTaskRunning,
             );
             let reply = Versioned::new(reply.await?);
             outputs.write_all_but_text(&reply)?;
-            let exit = talk::conclude(&reply.body, &agent, save, &mut printer).await?;
+            save.handle_attachments(&reply.body, &agent, &mut printer)
+                .await?;
+            let exit = talk::report_ending(&reply.body, &agent);
             printer.close().map(|()| exit)
         })
     }

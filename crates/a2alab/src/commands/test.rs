@@ -1,3 +1,5 @@
+//! The `test` command.
+
 use std::io::Write;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
@@ -9,7 +11,7 @@ use a2alab_suite::report::{CaseOutcome, TestReport};
 use a2alab_suite::{Overrides, Plan, Runner};
 use clap::Args;
 
-use crate::args::{OutputArgs, ReachArgs, RuleArgs};
+use crate::args::{ClientArgs, InvalidValue, OutputArgs, RuleArgs, slower_limit};
 use crate::console::{Console, note};
 
 pub const DEFAULT_SUITE: &str = "a2alab.yaml";
@@ -25,7 +27,7 @@ Examples:
   a2alab test
   a2alab test tests/ --filter weather --keep
   a2alab test --baseline main --jobs 4 -o results.xml")]
-pub struct Test {
+pub struct TestCommand {
     /// Suite files, or folders of *.suite.yaml files
     #[arg(value_name = "SUITE", default_value = DEFAULT_SUITE)]
     suites: Vec<PathBuf>,
@@ -59,76 +61,62 @@ pub struct Test {
     baseline: Option<PathBuf>,
 
     /// Also fail one that is this much slower, such as first-content=20% or total=2s (repeatable)
-    #[arg(long, value_name = "METRIC=LIMIT", requires = "baseline", value_parser = super::compare::limit::parse, value_delimiter = ',')]
+    #[arg(long, value_name = "METRIC=LIMIT", requires = "baseline", value_parser = slower_limit, value_delimiter = ',')]
     max_slower: Vec<SlowerLimit>,
 
     #[command(flatten)]
     output: OutputArgs,
 
     #[command(flatten)]
-    reach: ReachArgs,
+    client: ClientArgs,
 
     #[command(flatten)]
     rules: RuleArgs,
 }
 
-fn variable(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .ok_or("give NAME=VALUE")
+fn variable(text: &str) -> Result<(String, String), InvalidValue> {
+    let Some((name, value)) = text.split_once('=') else {
+        return Err(InvalidValue::new("give NAME=VALUE"));
+    };
+    Ok((name.to_owned(), value.to_owned()))
 }
 
-/// A slip in a name would leave the default in force, and test the wrong thing.
+/// Fails if no suite uses the variable `name`. A misspelt `--var` would otherwise leave the default
+/// in force, and test the wrong thing.
 fn require_used(name: &str, plans: &[Plan]) -> Result<(), Problem> {
     let used = || plans.iter().flat_map(Plan::used_variables);
-    if used().any(|it| it == name) {
+    if used().any(|variable| variable == name) {
         return Ok(());
     }
-    let meant = a2alab_check::yaml::closest(name, used()).map(|it| format!("did you mean `{it}`?"));
+    let help = match a2alab_check::yaml::closest(name, used()) {
+        Some(closest) => format!("did you mean `{closest}`?"),
+        None => "leave that --var out".to_owned(),
+    };
     Err(Problem::new(
         format_args!("no suite uses ${{{name}}}"),
-        meant.unwrap_or("leave that --var out".into()),
+        help,
     ))
 }
 
-impl Test {
+impl TestCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let paths = self
-            .suites
-            .iter()
-            .map(|path| suites_in(path))
-            .collect::<Result<Vec<_>, _>>()?
-            .concat();
-        let overrides = Overrides {
-            vars: &self.var,
-            options: self.rules.options()?,
-            has_conventions: self.rules.names_conventions(),
-            note,
-        };
-        let plans = paths
-            .iter()
-            .map(|path| Plan::read(path, &overrides))
-            .collect::<Result<Vec<_>, _>>()?;
-        self.var
-            .iter()
-            .try_for_each(|(name, _)| require_used(name, &plans))?;
+        let mut paths = Vec::new();
+        for path in &self.suites {
+            paths.extend(suites_in(path)?);
+        }
+        let plans = self.read_suites(&paths)?;
         let outputs = self.output.resolve(paths.iter().map(PathBuf::as_path))?;
-        self.save_baseline
-            .as_deref()
-            .map(file::prepare_folder)
-            .transpose()?;
-        self.baseline.iter().try_for_each(|it| {
-            it.read_dir()
-                .map(drop)
-                .map_err(|error| Problem::cannot_read(it, &error))
-        })?;
+        if let Some(folder) = &self.save_baseline {
+            file::prepare_folder(folder)?;
+        }
+        if let Some(folder) = &self.baseline
+            && let Err(error) = folder.read_dir()
+        {
+            return Err(Problem::cannot_read(folder, &error));
+        }
         let work = tempfile::Builder::new().prefix("a2alab-").tempdir();
         let work = work.map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))?;
-        let mut console = if outputs.stdout == Format::Text {
-            Console::stdout()
-        } else {
-            Console::stderr()
-        };
+        let mut console = outputs.progress_console();
         let (mut report, was_interrupted) = signals::block_on(1, async |interrupt| {
             interrupt.include_hangup();
             let report = self
@@ -138,12 +126,11 @@ impl Test {
         })?;
 
         report.passed = report.count(CaseOutcome::Fail) + report.count(CaseOutcome::Skip) == 0;
-        if self.keep
-            || report
-                .cases
-                .iter()
-                .any(|case| case.capture.is_some() || !case.logs.is_empty())
-        {
+        let has_files_to_keep = report
+            .cases
+            .iter()
+            .any(|case| case.capture.is_some() || !case.logs.is_empty());
+        if self.keep || has_files_to_keep {
             report.kept = Some(work.keep().display().to_string());
         }
         console.write(&text::suite::summary(&report));
@@ -155,11 +142,29 @@ impl Test {
         let document = TestDocument::of_kind("test", report);
         outputs
             .write_all_but_text(&document)
-            .and(step_summary(&document))
+            .and(write_github_summary(&document))
             .and(console.finish())
             .map(|()| exit)
     }
 
+    fn read_suites(&self, paths: &[PathBuf]) -> Result<Vec<Plan>, Problem> {
+        let overrides = Overrides {
+            vars: &self.var,
+            options: self.rules.options()?,
+            has_conventions: self.rules.names_conventions(),
+            note,
+        };
+        let plans = paths
+            .iter()
+            .map(|path| Plan::read(path, &overrides))
+            .collect::<Result<Vec<_>, _>>()?;
+        for (name, _) in &self.var {
+            require_used(name, &plans)?;
+        }
+        Ok(plans)
+    }
+
+    /// Runs each variant of each suite in a folder of its own under `work`.
     async fn run_all(
         &self,
         plans: &[Plan],
@@ -168,7 +173,7 @@ impl Test {
         interrupt: &signals::Interrupt,
     ) -> Result<TestReport, Problem> {
         let runner = Runner {
-            reach: self.reach.settings(parse_address("localhost")?)?,
+            reach: self.client.settings(parse_address("localhost")?)?,
             filter: &self.filter,
             jobs: self.jobs.get(),
             repeat: self.repeat.map(Into::into),
@@ -178,16 +183,16 @@ impl Test {
             max_slower: &self.max_slower,
             interrupt: interrupt.clone(),
         };
-        let (mut report, view) = (TestReport::default(), console.view(self.output.verbose));
+        let mut report = TestReport::default();
+        let view = console.view(self.output.verbose);
         let variants = plans.iter().flat_map(|plan| {
             plan.variants()
                 .into_iter()
                 .map(move |variant| (plan, variant))
         });
-        for (number, (plan, variant)) in
-            (1..).zip(variants.filter(|(plan, it)| !runner.chosen(plan, it).is_empty()))
-        {
-            let folder = work.join(u32::to_string(&number));
+        let chosen = variants.filter(|(plan, variant)| !runner.chosen(plan, variant).is_empty());
+        for (number, (plan, variant)) in (1_u32..).zip(chosen) {
+            let folder = work.join(number.to_string());
             std::fs::create_dir(&folder).map_err(|error| Problem::cannot_write(&folder, &error))?;
             let ran = runner.run(plan, &variant, &folder, |result| {
                 let is_new_suite = report
@@ -202,30 +207,26 @@ impl Test {
                 _ = std::fs::remove_dir_all(folder.join("homes"));
             }
         }
-        match report.cases.is_empty() {
-            true => Err(Problem::new(
+        if report.cases.is_empty() {
+            return Err(Problem::new(
                 "no case matches --filter",
                 "it is looked for in each case's name and variant",
-            )),
-            false => Ok(report),
+            ));
         }
+        Ok(report)
     }
 }
 
+/// Lists the suites in a folder, sorted by name. Any other path is returned as it is.
 fn suites_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     let Ok(entries) = path.read_dir() else {
-        let is_missing_default = path == Path::new(DEFAULT_SUITE) && !path.exists();
-        let missing = || {
-            Problem::new(
+        if path == Path::new(DEFAULT_SUITE) && !path.exists() {
+            return Err(Problem::new(
                 format_args!("there is no {DEFAULT_SUITE} here"),
                 "`a2alab init` writes one; or name a suite",
-            )
-        };
-        return if is_missing_default {
-            Err(missing())
-        } else {
-            Ok(vec![path.to_owned()])
-        };
+            ));
+        }
+        return Ok(vec![path.to_owned()]);
     };
     let is_suite = |path: &PathBuf| {
         SUITE_ENDINGS
@@ -238,17 +239,17 @@ fn suites_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
         .filter(is_suite)
         .collect();
     found.sort();
-    match found.is_empty() {
-        true => Err(Problem::new(
+    if found.is_empty() {
+        return Err(Problem::new(
             format_args!("{} holds no suite", path.display()),
             "name the files, or end their names in .suite.yaml",
-        )),
-        false => Ok(found),
+        ));
     }
+    Ok(found)
 }
 
-/// GitHub Actions shows this file on the run's page.
-fn step_summary(document: &TestDocument) -> Result<(), Problem> {
+/// Appends the report to the file that GitHub Actions shows on the run's page, if there is one.
+fn write_github_summary(document: &TestDocument) -> Result<(), Problem> {
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
         return Ok(());
     };

@@ -1,17 +1,17 @@
+//! The `trace` command.
+
 use std::path::PathBuf;
 
 use a2alab_check::report::{Report, Run};
-use a2alab_client::Prompt;
+use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
 use a2alab_report::{Format, text};
 use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer, parse_address, signals};
 use clap::Args;
 
 use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs};
-use crate::console::Console;
 use crate::live;
-use crate::live::{Screen, Watcher};
-use crate::output::Outputs;
+use crate::live::{LiveTracer, Screen};
 use crate::talk::ApprovalArgs;
 
 /// Stream messages to an agent, and say what is wrong with the replies
@@ -25,7 +25,7 @@ Examples:
   a2alab trace 8000 \"What can you do?\"
   a2alab trace https://agent.example.com -m Hello --token \"$TOKEN\" --save run.jsonl
   a2alab trace 8000 --wait 30s --deny warnings -o report.json")]
-pub struct Trace {
+pub struct TraceCommand {
     #[command(flatten)]
     agent: AgentArg,
 
@@ -57,9 +57,9 @@ pub struct Trace {
     approvals: ApprovalArgs,
 }
 
-impl Trace {
+impl TraceCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let (address, words) = self.agent.before(self.texts);
+        let (address, words) = self.agent.split_from(self.texts);
         if address.contains('.') && std::path::Path::new(&address).is_file() {
             return Err(Problem::new(
                 format_args!("{address} is a file, not an agent"),
@@ -74,30 +74,25 @@ impl Trace {
         let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
 
         signals::block_on(1, async |interrupt| {
-            // The timeline is part of the text report. Beside any other format it is progress.
-            let console = if outputs.stdout == Format::Text {
-                Console::stdout()
-            } else {
-                Console::stderr()
-            };
+            let console = outputs.progress_console();
             let is_only_output =
                 capture.is_none() && !outputs.writes_files() && outputs.stdout == Format::Text;
             let mut screen = Screen::new(console, outputs.verbose, self.raw)
-                .ending_with_its_reader(is_only_output);
-            let mut watcher = Watcher {
+                .stopping_when_closed(is_only_output);
+            let mut live_tracer = LiveTracer {
                 tracer: Tracer::new(options, capture, interrupt),
                 keeps_timeline: outputs.shows_events(),
                 approvals: self.approvals,
             };
-            let runs = trace(
-                &mut watcher,
-                &mut screen,
-                settings,
-                (&texts, &template),
-                &outputs,
-            )
-            .await?;
-            if screen.is_abandoned() {
+            let mut session = TraceSession {
+                live_tracer: &mut live_tracer,
+                screen: &mut screen,
+                prints_verdicts: outputs.stdout == Format::Text,
+                runs: Vec::new(),
+            };
+            session.trace(settings, &texts, &template).await?;
+            let runs = session.runs;
+            if screen.should_stop() {
                 return screen.finish().map(|()| Exit::Passed);
             }
             let exit = runs
@@ -112,56 +107,72 @@ impl Trace {
             } else {
                 outputs.write(&report)
             };
-            let saved = watcher
-                .tracer
-                .finish()
-                .map(|path| path.inspect(|path| live::note_saved(path)));
+            let saved = live_tracer.tracer.finish();
+            if let Ok(Some(path)) = &saved {
+                live::note_saved(path);
+            }
             written.and(saved).and(screen.finish()).map(|()| exit)
         })
     }
 }
 
-async fn trace(
-    watcher: &mut Watcher,
-    screen: &mut Screen,
-    settings: Settings,
-    (texts, template): (&[String], &Prompt),
-    outputs: &Outputs,
-) -> Result<Vec<Run>, Problem> {
-    let mut runs = Vec::new();
-    let mut conclude = |run: Run, screen: &mut Screen| {
-        if outputs.stdout == Format::Text && run.http_status.is_some() {
-            screen.write(&text::verdict(&run, screen.view()));
+/// Traces messages one after another, and collects their runs.
+struct TraceSession<'a> {
+    live_tracer: &'a mut LiveTracer,
+    screen: &'a mut Screen,
+    prints_verdicts: bool,
+    runs: Vec<Run>,
+}
+
+impl TraceSession<'_> {
+    /// Connects to the agent, and sends each of `texts` with the rest of `template`.
+    async fn trace(
+        &mut self,
+        settings: Settings,
+        texts: &[String],
+        template: &Prompt,
+    ) -> Result<(), Problem> {
+        let agent = match self.live_tracer.connect(settings).await? {
+            Lookup::Found(agent) => agent,
+            Lookup::Failed(run) => {
+                self.add_run(*run);
+                return Ok(());
+            }
+            Lookup::Interrupted => return Ok(()),
+        };
+        a2alab_client::api::require_parts(&template.parts, agent.speech())?;
+        self.screen.show_agent(&agent);
+        for text in a2alab_runner::texts_or_example(texts, &agent) {
+            self.send(&agent, template.with_text(&text)).await;
+            if self.live_tracer.tracer.interrupt().is_set() || self.screen.should_stop() {
+                break;
+            }
         }
-        if !screen.is_abandoned() {
-            live::print_failure(&run);
-        }
-        runs.push(run);
-    };
-    match watcher.connect(settings).await? {
-        Lookup::Interrupted => {}
-        Lookup::Failed(run) => conclude(*run, screen),
-        Lookup::Found(agent) => {
-            a2alab_client::api::require_parts(&template.parts, agent.speech())?;
-            screen.introduce(&agent);
-            for text in a2alab_runner::texts_or_example(texts, &agent) {
-                let mut next = Some(template.with_text(&text));
-                while let Some(prompt) = next.take() {
-                    let run = watcher.send(&agent, prompt, screen).await;
-                    let waiting = run
-                        .task_id
-                        .clone()
-                        .filter(|_| run.state.as_deref() == Some("input-required"));
-                    conclude(run, screen);
-                    if let Some(task) = waiting {
-                        next = watcher.decisions(&agent, task).await;
-                    }
-                }
-                if watcher.tracer.interrupt().is_set() || screen.is_abandoned() {
-                    break;
-                }
+        Ok(())
+    }
+
+    /// Sends one message, and then the decisions on any tool calls that its task waits for.
+    async fn send(&mut self, agent: &Connection, prompt: Prompt) {
+        let mut next = Some(prompt);
+        while let Some(prompt) = next.take() {
+            let run = self.live_tracer.send(agent, prompt, self.screen).await;
+            let waits_for_input = run.state.as_deref() == Some("input-required");
+            let task_id = run.task_id.clone();
+            self.add_run(run);
+            if waits_for_input && let Some(task_id) = task_id {
+                next = self.live_tracer.ask_for_decisions(agent, task_id).await;
             }
         }
     }
-    Ok(runs)
+
+    /// Prints a run's verdict and its error, and keeps it for the report.
+    fn add_run(&mut self, run: Run) {
+        if self.prints_verdicts && run.http_status.is_some() {
+            self.screen.write(&text::verdict(&run, self.screen.view()));
+        }
+        if !self.screen.should_stop() {
+            live::print_failure(&run);
+        }
+        self.runs.push(run);
+    }
 }

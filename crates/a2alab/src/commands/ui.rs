@@ -1,3 +1,5 @@
+//! The `ui` command.
+
 use std::path::PathBuf;
 
 use a2alab_dashboard::Launch;
@@ -19,7 +21,7 @@ Examples:
   a2alab ui --url 8000              # chat with the agent on localhost:8000
   a2alab ui old.jsonl new.jsonl     # replay two captures, and compare them
   a2alab ui captures/               # follow what `proxy --save captures/` records")]
-pub struct Ui {
+pub struct UiCommand {
     /// Saved traffic, or a folder of it; both are followed as they grow
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -43,7 +45,7 @@ pub struct Ui {
     rules: RuleArgs,
 }
 
-impl Ui {
+impl UiCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let settings = self
             .connection
@@ -58,7 +60,7 @@ impl Ui {
         let launch = Launch {
             options: self.rules.options()?,
             paths: self.paths,
-            agent: self.url.map(|_| settings.clone()),
+            agent: self.url.is_some().then(|| settings.clone()),
             reach: Some(settings),
             with_demo: false,
         };

@@ -1,20 +1,21 @@
 //! Shows live exchanges at the terminal.
 
 mod screen;
-mod watcher;
+mod tracer;
 
 use std::path::Path;
 
 use a2alab_check::report::Run;
 use a2alab_runner::Problem;
 pub use screen::Screen;
-pub use watcher::Watcher;
+pub use tracer::LiveTracer;
 
 use crate::console::{note, print_problem};
 
+/// Prints the error that ended a run, if there was one.
 pub fn print_failure(run: &Run) {
     if let Some(failure) = &run.error {
-        print_problem(&Problem::new(&failure.message, &failure.help));
+        print_problem(&Problem::from(failure));
     }
 }
 

@@ -1,4 +1,5 @@
-//! Shows an exchange as it happens. A terminal gets one line that updates; a log gets only whole lines.
+//! Shows an exchange as it happens. A terminal gets a status line that is redrawn, and a log gets
+//! only whole lines.
 
 use std::time::{Duration, Instant};
 
@@ -13,43 +14,46 @@ use unicode_width::UnicodeWidthStr;
 use crate::console;
 use crate::console::Console;
 
-/// A silence this long gets a clock.
-const NOTICEABLE: Duration = Duration::from_secs(1);
-/// How often a log is told of a silence.
+/// A silence of at least this long is shown, with a running clock.
+const SHOWN_SILENCE: Duration = Duration::from_secs(1);
+/// How often a line about a silence is written when the output is not a terminal.
 const LOG_SILENCE_EVERY: Duration = Duration::from_secs(5);
 
+/// Prints the timeline of live exchanges.
 pub struct Screen {
     console: Console,
     view: View,
     timeline: Timeline,
-    /// Replaces the timeline under `--raw`.
+    /// Under `--raw`, prints the bytes in place of the timeline.
     wire: Option<Wire>,
     /// Only silences are shown.
     is_quiet: bool,
-    ends_with_its_reader: bool,
+    /// The command stops once the output is closed.
+    stops_when_closed: bool,
     last_event: Instant,
     last_line: Instant,
-    /// The columns that the updating line covers.
-    drawn: usize,
+    /// How many columns the status line covers now.
+    status_width: usize,
 }
 
 impl Screen {
     pub fn new(console: Console, verbose: bool, raw: bool) -> Self {
-        let (view, now) = (console.view(verbose), Instant::now());
-        let (timeline, wire) = (Timeline::new(view), raw.then(Wire::default));
+        let view = console.view(verbose);
+        let now = Instant::now();
         Self {
             console,
             view,
-            timeline,
-            wire,
+            timeline: Timeline::new(view),
+            wire: raw.then(Wire::default),
             is_quiet: false,
-            ends_with_its_reader: false,
+            stops_when_closed: false,
             last_event: now,
             last_line: now,
-            drawn: 0,
+            status_width: 0,
         }
     }
 
+    /// A screen that shows only silences, and what is written to it directly.
     pub fn quiet(console: Console) -> Self {
         Self {
             is_quiet: true,
@@ -57,42 +61,50 @@ impl Screen {
         }
     }
 
-    /// With no other output to write, there is no point in going on after `| head` has left.
-    pub fn ending_with_its_reader(self, ends_with_its_reader: bool) -> Self {
+    /// Sets whether the command stops once the output is closed, as by `| head`. That is right when
+    /// it has no other output to write.
+    pub fn stopping_when_closed(self, stops_when_closed: bool) -> Self {
         Self {
-            ends_with_its_reader,
+            stops_when_closed,
             ..self
         }
     }
 
-    pub fn is_abandoned(&self) -> bool {
-        self.ends_with_its_reader && self.console.is_closed()
+    /// Whether the output is closed, and the command should stop for that reason.
+    pub fn should_stop(&self) -> bool {
+        self.stops_when_closed && self.console.is_closed()
     }
 
     pub fn view(&self) -> View {
         self.view
     }
 
-    pub fn introduce(&mut self, agent: &Connection) {
+    pub fn show_agent(&mut self, agent: &Connection) {
         self.write(&text::agent_heading(agent));
     }
 
+    /// Starts the timeline of a new exchange, under a heading with its `message`.
     pub fn begin(&mut self, message: &str) {
-        (self.timeline, self.last_event) = (Timeline::new(self.view), Instant::now());
+        self.timeline = Timeline::new(self.view);
+        self.last_event = Instant::now();
         if !self.is_quiet {
             self.write(&text::message_heading(message, self.view));
         }
     }
 
+    /// Shows a record's bytes under `--raw`, or a response's headers under `--verbose`.
     pub fn record(&mut self, record: &Record) {
         if let Some(wire) = &mut self.wire {
             let lines = wire.show(record);
             self.write(&lines);
-        } else if let (Record::Response(response), true) = (record, self.view.verbose) {
+        } else if self.view.verbose
+            && let Record::Response(response) = record
+        {
             self.write(&(Wire::head(response) + "\n"));
         }
     }
 
+    /// Shows new rows of the timeline.
     pub fn entries(&mut self, entries: &[TimelineRow]) {
         if entries.is_empty() {
             return;
@@ -100,66 +112,69 @@ impl Screen {
         self.last_event = Instant::now();
         if self.wire.is_none() && !self.is_quiet {
             let mut lines = String::new();
-            entries
-                .iter()
-                .for_each(|entry| self.timeline.push(entry, &mut lines));
+            for row in entries {
+                self.timeline.push(row, &mut lines);
+            }
             self.write(&lines);
         }
     }
 
+    /// Redraws the status line, or writes to a log that the stream is silent.
     pub fn tick(&mut self) {
         self.view = self.console.view(self.view.verbose);
         self.timeline.view = self.view;
-        self.drawn = self.drawn.min(self.view.width() - 1);
-        let (silence, is_terminal) = (self.last_event.elapsed(), self.view.columns.is_some());
-        if silence >= NOTICEABLE || (!is_terminal && self.last_line.elapsed() >= NOTICEABLE) {
-            self.end();
+        self.status_width = self.status_width.min(self.view.width() - 1);
+        let silence = self.last_event.elapsed();
+        let is_terminal = self.view.columns.is_some();
+        if silence >= SHOWN_SILENCE || (!is_terminal && self.last_line.elapsed() >= SHOWN_SILENCE) {
+            self.flush();
         }
         if is_terminal {
-            let line = if silence >= NOTICEABLE {
+            let line = if silence >= SHOWN_SILENCE {
                 Some(Timeline::silence(silence))
             } else {
                 self.timeline.folding()
             };
             // A line that wrapped could not be overwritten.
-            line.filter(|line| text::plain(line).width() < self.view.width())
-                .inspect(|line| self.draw(line));
+            if let Some(line) = line
+                && text::plain(&line).width() < self.view.width()
+            {
+                self.draw_status(&line);
+            }
         } else if silence.min(self.last_line.elapsed()) >= LOG_SILENCE_EVERY {
             self.write(&(Timeline::silence(silence) + "\n"));
         }
     }
 
-    /// Makes the updating line a lasting one.
-    pub fn end(&mut self) {
+    /// Replaces the status line with the rows that it stood for.
+    pub fn flush(&mut self) {
         let mut lines = String::new();
         self.timeline.flush(&mut lines);
-        self.draw("");
+        self.draw_status("");
         self.write(&lines);
     }
 
     pub fn note(&mut self, notice: &str) {
-        self.draw("");
+        self.draw_status("");
         console::note(notice);
     }
 
     pub fn write(&mut self, text: &str) {
         if !text.is_empty() {
-            self.draw("");
+            self.draw_status("");
             self.console.write(text);
             self.last_line = Instant::now();
         }
     }
 
-    /// Overwrites with spaces, which works on every terminal and under `NO_COLOR`.
-    fn draw(&mut self, line: &str) {
-        if self.drawn > 0 || !line.is_empty() {
+    /// Draws the status line. It erases the old one with spaces, which works on every terminal and
+    /// under `NO_COLOR`.
+    fn draw_status(&mut self, line: &str) {
+        if self.status_width > 0 || !line.is_empty() {
             let width = text::plain(line).width();
-            self.console.write(&format!(
-                "{line}{:1$}\r",
-                "",
-                self.drawn.saturating_sub(width)
-            ));
-            self.drawn = width;
+            let padding = " ".repeat(self.status_width.saturating_sub(width));
+            self.console.write(&format!("{line}{padding}\r"));
+            self.status_width = width;
         }
     }
 

@@ -1,11 +1,12 @@
-//! Tools for an editor's assistant. Each calls what its command calls, and only `server` knows the protocol.
+//! The MCP server, which gives an editor's assistant the commands as tools. Only `server` knows the
+//! protocol.
 
-mod brief;
-mod desk;
+mod context;
 mod peers;
+mod result;
 mod server;
 mod tool;
 mod tools;
 
-pub use desk::Desk;
+pub use context::ToolContext;
 pub use server::serve;

@@ -6,7 +6,8 @@ use a2alab_report::style::{BOLD, DIM, WARNING};
 use a2alab_runner::Problem;
 use clap::{Args, ValueEnum};
 
-use super::{Input, shell_word};
+use super::input::LineReader;
+use super::shell::shell_word;
 use crate::console::{Console, note, print_problem};
 
 #[derive(Clone, Debug, Default, Args)]
@@ -14,7 +15,7 @@ use crate::console::{Console, note, print_problem};
 pub struct ApprovalArgs {
     /// What to do when a tool call waits for approval [default: ask at a terminal, else wait]
     #[arg(long, value_name = "POLICY")]
-    approvals: Option<Policy>,
+    approvals: Option<ApprovalPolicy>,
 
     /// Approve calls to this tool, whatever the policy (repeatable)
     #[arg(long, value_name = "TOOL", value_delimiter = ',')]
@@ -22,7 +23,7 @@ pub struct ApprovalArgs {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-enum Policy {
+enum ApprovalPolicy {
     /// Ask on standard input
     Ask,
     /// Approve every call
@@ -34,104 +35,116 @@ enum Policy {
 }
 
 impl ApprovalArgs {
-    /// A person or a flag is there to see to a call.
-    pub fn are_attended(&self) -> bool {
-        self.approvals.is_some() || !self.approve_tool.is_empty() || Input::is_terminal()
+    /// Whether a tool call that waits would get a decision here, from a flag or from a person.
+    pub fn can_decide(&self) -> bool {
+        self.approvals.is_some() || !self.approve_tool.is_empty() || LineReader::is_terminal()
     }
 
-    /// Asks even if standard input is a pipe.
+    /// Makes asking the default policy, even if standard input is a pipe.
     pub fn or_ask(self) -> Self {
         Self {
-            approvals: self.approvals.or(Some(Policy::Ask)),
+            approvals: self.approvals.or(Some(ApprovalPolicy::Ask)),
             ..self
         }
     }
 }
 
+/// Applies the approval policy to the tool calls of one agent.
 pub struct Approver {
-    pub input: Input,
+    pub input: LineReader,
     agent: Agent,
-    policy: Policy,
-    trusted: Vec<String>,
+    policy: ApprovalPolicy,
+    /// The tools whose calls are approved whatever the policy.
+    approved_tools: Vec<String>,
     /// The call that the user has been asked about.
     asked: Option<Approval>,
 }
 
 impl Approver {
     pub fn new(agent: Agent, args: &ApprovalArgs) -> Self {
-        let policy = args.approvals.unwrap_or(if Input::is_terminal() {
-            Policy::Ask
+        let default_policy = if LineReader::is_terminal() {
+            ApprovalPolicy::Ask
         } else {
-            Policy::Wait
-        });
+            ApprovalPolicy::Wait
+        };
+        let policy = args.approvals.unwrap_or(default_policy);
         Self {
-            input: Input::default(),
+            input: LineReader::default(),
             agent,
             policy,
-            trusted: args.approve_tool.clone(),
+            approved_tools: args.approve_tool.clone(),
             asked: None,
         }
     }
 
+    /// Shows a call, and sends the decision if the policy makes it. If the user is asked instead,
+    /// [`Self::answer`] gives the reply, for [`Self::decide`] to send.
     pub async fn consider(&mut self, approval: Approval) {
         if let Some(approves) = self.present(&approval) {
             self.send(&approval, approves).await;
         }
     }
 
-    /// The decision, for the caller to deliver. `None` if it is left to someone else.
+    /// Shows a call and returns the decision, for the caller to send. `None` means that it is left
+    /// to someone else.
     pub async fn choose(&mut self, approval: &Approval) -> Option<bool> {
-        match self.present(approval) {
-            None if self.is_asking() => Some(self.answer().await).inspect(|_| self.asked = None),
-            decided => decided,
+        let decision = self.present(approval);
+        if decision.is_some() || !self.is_asking() {
+            return decision;
         }
+        let approves = self.answer().await;
+        self.asked = None;
+        Some(approves)
     }
 
     /// Shows the call, and gives the decision if the policy makes it.
     fn present(&mut self, approval: &Approval) -> Option<bool> {
-        let policy = if self.trusted.contains(&approval.tool) {
-            Policy::Approve
+        let policy = if self.approved_tools.contains(&approval.tool) {
+            ApprovalPolicy::Approve
         } else {
             self.policy
         };
-        announce(
-            approval,
-            matches!(policy, Policy::Ask | Policy::Wait).then_some(&self.agent),
-        );
-        if policy == Policy::Ask {
-            self.asked = Some(approval.clone());
-            ask();
+        match policy {
+            ApprovalPolicy::Approve | ApprovalPolicy::Deny => {
+                announce(approval, None);
+                Some(policy == ApprovalPolicy::Approve)
+            }
+            ApprovalPolicy::Wait => {
+                announce(approval, Some(&self.agent));
+                None
+            }
+            ApprovalPolicy::Ask => {
+                announce(approval, Some(&self.agent));
+                self.asked = Some(approval.clone());
+                print_question();
+                None
+            }
         }
-        matches!(policy, Policy::Approve | Policy::Deny).then_some(policy == Policy::Approve)
     }
 
-    /// Whether the user approves. It never returns while nothing is asked, and may be dropped.
+    /// Waits for the user's answer, and returns whether it approves. It never returns while no
+    /// question is open, and its future may be dropped.
     pub async fn answer(&mut self) -> bool {
         while self.asked.is_some() {
             // The end of the input is no consent.
-            let line = self
-                .input
-                .line()
-                .await
-                .unwrap_or_default()
-                .trim()
-                .to_lowercase();
-            if !Input::is_terminal() {
+            let line = self.input.line().await.unwrap_or_default();
+            if !LineReader::is_terminal() {
                 Console::stderr().write("\n");
             }
-            match line.as_str() {
+            match line.trim().to_lowercase().as_str() {
                 "y" | "yes" => return true,
                 "a" | "all" => {
-                    self.policy = Policy::Approve;
+                    self.policy = ApprovalPolicy::Approve;
                     return true;
                 }
                 "" | "n" | "no" => return false,
-                _ => ask(),
+                _ => print_question(),
             }
         }
         std::future::pending().await
     }
 
+    /// Sends the decision on the call that the user was asked about.
     pub async fn decide(&mut self, approves: bool) {
         if let Some(approval) = self.asked.take() {
             self.send(&approval, approves).await;
@@ -142,31 +155,31 @@ impl Approver {
         self.asked.is_some()
     }
 
-    /// The reply has gone on without the user's answer.
-    pub fn moot(&mut self) {
+    /// Withdraws any open question and says why: the reply has gone on without the answer.
+    pub fn note_decided_elsewhere(&mut self) {
         if self.asked.is_some() {
-            self.forget();
+            self.withdraw_question();
             note("it was decided elsewhere");
         }
     }
 
-    pub fn forget(&mut self) {
-        self.asked.take().inspect(|_| Console::stderr().write("\n"));
+    /// Withdraws any open question, and ends its line.
+    pub fn withdraw_question(&mut self) {
+        if self.asked.take().is_some() {
+            Console::stderr().write("\n");
+        }
     }
 
     async fn send(&self, approval: &Approval, approves: bool) {
         match self.agent.decide(&approval.id, approves).await {
-            Ok(()) => note(&format!(
-                "{} {}",
-                if approves { "approved" } else { "denied" },
-                approval.tool
-            )),
+            Ok(()) if approves => note(&format!("approved {}", approval.tool)),
+            Ok(()) => note(&format!("denied {}", approval.tool)),
             Err(error) => print_problem(&Problem::from(error)),
         }
     }
 }
 
-/// With an agent, it adds the commands that decide the call there.
+/// Prints that a tool call waits. Given the agent, it adds the commands that decide the call.
 pub fn announce(approval: &Approval, agent: Option<&Agent>) {
     let arguments = approval
         .arguments
@@ -183,10 +196,8 @@ pub fn announce(approval: &Approval, agent: Option<&Agent>) {
         } else {
             ""
         };
-        let (address, id) = (
-            shell_word(&agent.client.address()),
-            shell_word(&approval.id),
-        );
+        let address = shell_word(&agent.client.address());
+        let id = shell_word(&approval.id);
         for verb in ["approve", "deny"] {
             notice += &format!("  {DIM}a2alab approval {verb} {address} {dashes}{id}{DIM:#}\n");
         }
@@ -194,7 +205,7 @@ pub fn announce(approval: &Approval, agent: Option<&Agent>) {
     Console::stderr().write(&notice);
 }
 
-fn ask() {
+fn print_question() {
     Console::stderr().write(&format!(
         "{BOLD}Run it?{BOLD:#} [y]es, [N]o, [a]ll from now on: "
     ));

@@ -1,9 +1,9 @@
-//! The data and files that come with an answer.
+//! Shows the data, and saves the files, that come with an answer.
 
 use std::path::PathBuf;
 
 use a2alab_check::safe;
-use a2alab_client::api::{Agent, File, Part};
+use a2alab_client::api::{Agent, File, Part, Reply};
 use a2alab_report::json;
 use a2alab_runner::{Exit, Problem};
 use a2alab_wire::a2a::JsonEncoding;
@@ -11,7 +11,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use clap::Args;
 
-use super::Printer;
+use super::printer::AnswerPrinter;
 use crate::console::note;
 
 #[derive(Debug, Args)]
@@ -27,97 +27,105 @@ pub struct SaveArgs {
 }
 
 impl SaveArgs {
-    /// Fails now, before a message is paid for.
+    /// Creates the folder now, so that a failure comes before a message is paid for.
     pub fn prepare(&self) -> Result<(), Problem> {
         self.save_files
             .as_deref()
             .map_or(Ok(()), a2alab_runner::file::prepare_folder)
     }
 
-    /// Data stands in for an answer that has no text, and is a note beside one that has.
-    pub fn show_data(parts: &[Part], has_text: bool, printer: &mut Printer) {
-        for data in parts.iter().filter_map(|part| {
-            if let Part::Data(data) = part {
-                Some(data)
-            } else {
-                None
-            }
-        }) {
-            match has_text {
-                true => note(&format!("data: {}", safe::start(&data.to_string(), 200))),
-                false => printer.line(&json::to_string(data)),
-            }
-        }
+    /// Prints a reply's data parts, and saves or describes its files.
+    pub async fn handle_attachments(
+        &self,
+        reply: &Reply,
+        agent: &Agent,
+        printer: &mut AnswerPrinter,
+    ) -> Result<(), Problem> {
+        show_data(reply, printer);
+        self.handle_files(&reply.attachments, agent).await
     }
 
-    /// Sees to every file, even if one fails.
-    pub async fn keep<'a>(
+    /// Saves or describes every file among `parts`, even if one fails, and returns the first
+    /// failure.
+    pub async fn handle_files<'a>(
         &self,
         parts: impl IntoIterator<Item = &'a Part>,
         agent: &Agent,
     ) -> Result<(), Problem> {
-        let mut outcome = Ok(());
+        let mut result = Ok(());
         for part in parts {
             if let Part::File(file) = part {
-                outcome = outcome.and(self.keep_one(file.clone(), agent).await);
+                result = result.and(self.handle_file(file.clone(), agent).await);
             }
         }
-        outcome
+        result
     }
 
-    async fn keep_one(&self, mut file: File, agent: &Agent) -> Result<(), Problem> {
+    async fn handle_file(&self, mut file: File, agent: &Agent) -> Result<(), Problem> {
         let name = safe::start(file.name.as_deref().unwrap_or("with no name"), 80);
-        if let Some(url) = file.url.as_ref().filter(|_| self.fetch_urls) {
-            file.name = file
-                .name
-                .or(url.split(['?', '#']).next().map(str::to_owned));
-            file.bytes = Some(agent.client.download(url).await.map_err(|cause| {
-                Problem::new(
-                    format_args!("cannot download the file {name}: {cause}"),
-                    "-o json shows its URL",
-                )
-                .exiting(Exit::Failed)
-            })?);
+        if self.fetch_urls
+            && let Some(url) = &file.url
+        {
+            if file.name.is_none() {
+                file.name = url.split(['?', '#']).next().map(str::to_owned);
+            }
+            let bytes = agent.client.download(url).await.map_err(|cause| {
+                let message = format!("cannot download the file {name}: {cause}");
+                Problem::new(message, "-o json shows its URL").exiting(Exit::Failed)
+            })?;
+            file.bytes = Some(bytes);
         }
-        if let Some(inner) = file
-            .bytes
-            .as_deref()
-            .and_then(|bytes| encoded_twice(bytes, agent))
+        if let Some(bytes) = &file.bytes
+            && let Some(decoded) = undo_double_base64(bytes, agent)
         {
             note(&format!(
                 "the file {name} was base64-encoded twice, as the Python SDK does on this binding; undoing that"
             ));
-            file.bytes = Some(inner);
+            file.bytes = Some(decoded);
         }
-        note(&match (&file.bytes, &file.url, &self.save_files) {
+        let message = match (&file.bytes, &file.url, &self.save_files) {
             (Some(_), _, Some(folder)) => {
-                format!(
-                    "saved {}",
-                    file.save_in(folder)
-                        .map_err(|error| Problem::cannot_write(folder, &error))?
-                        .display()
-                )
+                let path = file
+                    .save_in(folder)
+                    .map_err(|error| Problem::cannot_write(folder, &error))?;
+                format!("saved {}", path.display())
             }
             (Some(bytes), _, None) => {
-                format!(
-                    "a file {name} of {} came; --save-files DIR saves it",
-                    a2alab_check::count_of(bytes.len(), "byte")
-                )
+                let size = a2alab_check::count_of(bytes.len(), "byte");
+                format!("a file {name} of {size} came; --save-files DIR saves it")
             }
             (None, Some(url), _) => {
-                format!(
-                    "a file {name} is at {}; --save-files DIR --fetch-urls downloads it",
-                    safe::start(url, 300)
-                )
+                let url = safe::start(url, 300);
+                format!("a file {name} is at {url}; --save-files DIR --fetch-urls downloads it")
             }
             (None, None, _) => format!("a file {name} came with neither a URL nor valid base64"),
-        });
+        };
+        note(&message);
         Ok(())
     }
 }
 
-fn encoded_twice(bytes: &[u8], agent: &Agent) -> Option<Vec<u8>> {
+/// Prints the data parts: as the answer if that has no text, and otherwise as notes.
+fn show_data(reply: &Reply, printer: &mut AnswerPrinter) {
+    let has_text = !reply.answer.trim().is_empty();
+    for part in &reply.attachments {
+        let Part::Data(data) = part else {
+            continue;
+        };
+        if has_text {
+            note(&format!("data: {}", safe::start(&data.to_string(), 200)));
+        } else {
+            printer.line(&json::to_string(data));
+        }
+    }
+}
+
+/// Decodes a file's bytes once more, if they seem to have been base64-encoded twice.
+fn undo_double_base64(bytes: &[u8], agent: &Agent) -> Option<Vec<u8>> {
     // A short word may be valid base64 by chance.
     let is_suspect = bytes.len() >= 16 && agent.speech().a2a()?.shape() == JsonEncoding::Proto03;
-    BASE64.decode(bytes).ok().filter(|_| is_suspect)
+    if !is_suspect {
+        return None;
+    }
+    BASE64.decode(bytes).ok()
 }

@@ -1,4 +1,4 @@
-//! Lines from the user: edited at a terminal, or read from a pipe.
+//! Reads lines from the user, with editing at a terminal, or else from a pipe.
 
 use std::io;
 use std::io::IsTerminal;
@@ -10,32 +10,36 @@ use tokio::sync::mpsc;
 
 use crate::console::print_problem;
 
-pub enum Typed {
+/// What came of prompting for a message.
+pub enum UserInput {
     Line(String),
-    /// Ctrl-C at the prompt.
-    Abandoned,
+    /// The user pressed Ctrl-C at the prompt.
+    Canceled,
     Unreadable(Problem),
     End,
 }
 
-/// Nothing is read until a line is asked for.
+/// Reads lines from standard input. Nothing is read until a line is asked for.
 #[derive(Default)]
-pub struct Input {
+pub struct LineReader {
     editor: Option<DefaultEditor>,
     piped: Option<mpsc::Receiver<Result<String, Problem>>>,
 }
 
-impl Input {
+impl LineReader {
     pub fn is_terminal() -> bool {
         io::stdin().is_terminal()
     }
 
-    /// With editing and recall. At a terminal, the prompt stays up if this future is dropped.
-    pub async fn message(&mut self, prompt: &'static str) -> Typed {
+    /// Prompts for a message, with editing and history. At a terminal, the prompt stays up if this
+    /// future is dropped.
+    pub async fn message(&mut self, prompt: &'static str) -> UserInput {
         if !Self::is_terminal() {
-            return self.piped_line().await.map_or(Typed::End, |read| {
-                read.map_or_else(Typed::Unreadable, Typed::Line)
-            });
+            return match self.piped_line().await {
+                Some(Ok(line)) => UserInput::Line(line),
+                Some(Err(problem)) => UserInput::Unreadable(problem),
+                None => UserInput::End,
+            };
         }
         // With standard output redirected, the editing still has to be seen.
         let config = Config::builder()
@@ -47,22 +51,22 @@ impl Input {
             .take()
             .or_else(|| DefaultEditor::with_config(config).ok())
         else {
-            return Typed::End;
+            return UserInput::End;
         };
         let Ok((read, editor)) =
             tokio::task::spawn_blocking(move || (editor.readline(prompt), editor)).await
         else {
-            return Typed::End;
+            return UserInput::End;
         };
         self.editor = Some(editor);
         match read {
-            Ok(line) => Typed::Line(line),
-            Err(ReadlineError::Interrupted) => Typed::Abandoned,
-            Err(_) => Typed::End,
+            Ok(line) => UserInput::Line(line),
+            Err(ReadlineError::Interrupted) => UserInput::Canceled,
+            Err(_) => UserInput::End,
         }
     }
 
-    /// A plain line. Nothing is lost if this future is dropped.
+    /// Reads a line with no prompt or editing. Nothing is lost if this future is dropped.
     pub async fn line(&mut self) -> Option<String> {
         let read = if Self::is_terminal() {
             wait_for_a_typed_line().await;
@@ -77,8 +81,11 @@ impl Input {
         let spawn_reader = || {
             let (sender, lines) = mpsc::channel(1);
             std::thread::spawn(move || {
-                std::iter::from_fn(file::line_of_standard_input)
-                    .try_for_each(|line| sender.blocking_send(line))
+                while let Some(line) = file::line_of_standard_input() {
+                    if sender.blocking_send(line).is_err() {
+                        break;
+                    }
+                }
             });
             lines
         };
@@ -99,6 +106,6 @@ async fn wait_for_a_typed_line() {
     }
 }
 
-/// Here the read blocks, so a decision from elsewhere shows only after Enter.
+/// Returns at once. The read then blocks, so a decision from elsewhere shows only after Enter.
 #[cfg(not(unix))]
 async fn wait_for_a_typed_line() {}

@@ -12,59 +12,65 @@ use crate::console::{Console, note};
 
 /// When the answer is printed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pace {
-    AsItComes,
-    AtTheEnd,
+pub enum PrintMode {
+    Streaming,
+    AtEnd,
     /// Standard output has another format.
     Never,
 }
 
-pub struct Printer {
+/// Prints the answers of a conversation, with progress and notes around them.
+pub struct AnswerPrinter {
     out: Console,
-    pace: Pace,
-    /// Progress is shown only to a person.
+    mode: PrintMode,
+    /// Whether to show progress and tool calls, which only a terminal gets.
     shows_progress: bool,
     is_mid_line: bool,
-    turn: Shown,
+    turn: PrintedTurn,
 }
 
+/// What has been printed of the current turn.
 #[derive(Default)]
-struct Shown {
+struct PrintedTurn {
     printed: String,
     progress: String,
-    /// Printed text cannot be taken back, so after one replacement the rest waits for the end.
-    is_held: bool,
+    /// The agent has replaced its text. Printed text cannot be taken back, so the rest waits for
+    /// the end of the turn.
+    was_replaced: bool,
 }
 
-impl Printer {
+impl AnswerPrinter {
+    /// `is_text` says that standard output has the text format, and `streams` that the answer is
+    /// printed as it comes.
     pub fn new(is_text: bool, streams: bool) -> Self {
-        let pace = match (is_text, streams) {
-            (false, _) => Pace::Never,
-            (true, true) => Pace::AsItComes,
-            (true, false) => Pace::AtTheEnd,
+        let mode = match (is_text, streams) {
+            (false, _) => PrintMode::Never,
+            (true, true) => PrintMode::Streaming,
+            (true, false) => PrintMode::AtEnd,
         };
-        let shows_progress = pace == Pace::AsItComes && io::stderr().is_terminal();
+        let shows_progress = mode == PrintMode::Streaming && io::stderr().is_terminal();
         Self {
             out: Console::stdout(),
-            pace,
+            mode,
             shows_progress,
             is_mid_line: false,
-            turn: Shown::default(),
+            turn: PrintedTurn::default(),
         }
     }
 
-    pub fn is_abandoned(&self) -> bool {
+    /// Whether standard output is closed, as by `| head`.
+    pub fn is_closed(&self) -> bool {
         self.out.is_closed()
     }
 
     pub fn show(&mut self, event: &Event) {
         match event {
-            Event::Text(text) if self.pace == Pace::AsItComes && !self.turn.is_held => {
-                self.print(text)
+            Event::Text(text) if self.mode == PrintMode::Streaming && !self.turn.was_replaced => {
+                self.print(text);
             }
-            Event::Replaced(_) => self.turn.is_held = true,
+            Event::Replaced(_) => self.turn.was_replaced = true,
             Event::Progress(text) if self.shows_progress && self.turn.printed.is_empty() => {
-                self.progress(text)
+                self.progress(text);
             }
             Event::ToolCall(tool) if self.shows_progress => {
                 self.end_line();
@@ -109,54 +115,65 @@ impl Printer {
 
     /// Prints what is left of the reply.
     pub fn finish(&mut self, reply: Option<&Reply>) {
-        if let Some(reply) = reply.filter(|_| self.pace != Pace::Never) {
-            let printed = self.turn.printed.clone();
-            let rest = reply
-                .answer
-                .strip_prefix(&printed)
-                .or(reply.answer.trim_start().strip_prefix(printed.trim()));
-            if rest.is_none() {
-                self.note("the agent replaced that text with this:");
-            }
-            self.print(rest.unwrap_or(&reply.answer));
-            let is_question =
-                reply.state.is_some_and(State::waits_for_user) && reply.approvals.is_empty();
-            if let Some(question) = reply
-                .status_message
-                .as_ref()
-                .filter(|it| is_question && **it != reply.answer)
-            {
-                self.end_line();
-                self.print(question);
-            }
+        if self.mode != PrintMode::Never
+            && let Some(reply) = reply
+        {
+            self.print_rest_of_answer(&reply.answer);
+            self.print_question(reply);
         }
         self.end_line();
-        self.turn = Shown::default();
+        self.turn = PrintedTurn::default();
     }
 
-    /// Text that stands in for the answer, such as data.
+    fn print_rest_of_answer(&mut self, answer: &str) {
+        let printed = &self.turn.printed;
+        let rest = answer
+            .strip_prefix(printed)
+            .or_else(|| answer.trim_start().strip_prefix(printed.trim()));
+        if rest.is_none() {
+            self.note("the agent replaced that text with this:");
+        }
+        self.print(rest.unwrap_or(answer));
+    }
+
+    /// Prints the question of a task that waits for input, unless it was printed as the answer.
+    fn print_question(&mut self, reply: &Reply) {
+        let waits_for_input =
+            reply.state.is_some_and(State::waits_for_user) && reply.approvals.is_empty();
+        if waits_for_input
+            && let Some(question) = &reply.status_message
+            && *question != reply.answer
+        {
+            self.end_line();
+            self.print(question);
+        }
+    }
+
+    /// Prints text that stands in for the answer, such as data. The caller has escaped it.
     pub fn line(&mut self, safe_text: &str) {
-        if self.pace != Pace::Never {
+        if self.mode != PrintMode::Never {
             self.out.write(safe_text);
         }
     }
 
     fn note(&mut self, notice: &str) {
         // In a pipe, a note must not break the answer's line.
-        if self.turn.printed.is_empty() || self.turn.is_held || io::stdout().is_terminal() {
+        if self.turn.printed.is_empty() || self.turn.was_replaced || io::stdout().is_terminal() {
             self.end_line();
         }
         note(notice);
     }
 
+    /// Ends the line that the answer or the progress has left open.
     pub fn end_line(&mut self) {
-        if std::mem::take(&mut self.is_mid_line) {
-            let is_answer = !self.turn.printed.is_empty();
-            if is_answer {
-                self.out.write("\n")
-            } else {
-                Console::stderr().write("\n")
-            }
+        if !self.is_mid_line {
+            return;
+        }
+        self.is_mid_line = false;
+        if self.turn.printed.is_empty() {
+            Console::stderr().write("\n");
+        } else {
+            self.out.write("\n");
         }
     }
 

@@ -1,4 +1,4 @@
-//! `compare` on two results of `load`.
+//! Compares two results of `load`.
 
 use std::fs::File;
 use std::io::Read;
@@ -12,18 +12,19 @@ use a2alab_runner::{Exit, Problem};
 use crate::commands::load;
 use crate::output::Outputs;
 
-/// By its first bytes, since a capture can be large. A pipe is left unread.
+/// Whether a file is a result of `load`. Only its first bytes are read, since a capture can be
+/// large, and a pipe is not read at all.
 pub fn is_result(path: &Path) -> bool {
+    if !path.is_file() {
+        return false;
+    }
     let mut start = Vec::new();
-    _ = path
-        .is_file()
-        .then(|| File::open(path).and_then(|file| file.take(256).read_to_end(&mut start)));
-    let text: String = encoding_rs::UTF_8
-        .decode(&start)
-        .0
-        .split_whitespace()
-        .collect();
-    text.contains(r#""kind":"load""#)
+    if let Ok(file) = File::open(path) {
+        _ = file.take(256).read_to_end(&mut start);
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(&start);
+    let without_spaces: String = text.split_whitespace().collect();
+    without_spaces.contains(r#""kind":"load""#)
 }
 
 pub fn compare(
@@ -38,10 +39,8 @@ pub fn compare(
             "make one with `a2alab load -o FILE.json`",
         ));
     };
-    let (results, outputs) = (
-        [load::read_result(a)?, load::read_result(b)?],
-        outputs.only(&load::FORMATS)?,
-    );
+    let results = [load::read_result(a)?, load::read_result(b)?];
+    let outputs = outputs.only(&load::FORMATS)?;
     let comparison = LoadComparison::new(labels, results.each_ref(), limits).map_err(|metric| {
         Problem::new(
             format_args!(
@@ -51,11 +50,7 @@ pub fn compare(
             "leave out the limit",
         )
     })?;
-    let exit = if comparison.worse {
-        Exit::Failed
-    } else {
-        Exit::Passed
-    };
+    let exit = Exit::passed_if(!comparison.worse);
     outputs
         .write(&ComparedLoads {
             comparison,

@@ -1,24 +1,22 @@
-pub mod limit;
+//! The `compare` command.
+
 mod loads;
-mod plan;
-mod side;
 
 use std::path::PathBuf;
 
-use a2alab_check::compare::SlowerLimit;
+use a2alab_check::compare::{Comparisons, SlowerLimit};
 use a2alab_report::Format;
-use a2alab_runner::{Exit, Problem, signals};
+use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use clap::Args;
-pub use plan::Plan;
-pub use side::Source;
 
-use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs};
+use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs, slower_limit};
+use crate::workflows::compare::{ComparisonPlan, SideSource};
 
 /// Say whether streaming got worse from version A to version B
 ///
-/// Each side is a live agent, or a file of any kind that `check` reads. B is worse, and the exit code
-/// is 1, if it introduces an error or breaks a limit that you give. Different wording is not worse.
-/// Two results of `load` can be compared too.
+/// Each side is a live agent, or a file of any kind that `check` reads. B is worse, and the exit
+/// code is 1, if it introduces an error or breaks a limit that you give. Different wording is not
+/// worse. Two results of `load` can be compared too.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -30,7 +28,7 @@ Examples:
     mut_arg("max_gap", |flag| flag.help("B is worse if only it sends no event for this long")),
     mut_arg("max_total", |flag| flag.help("B is worse if only its reply takes longer")),
 )]
-pub struct Compare {
+pub struct CompareCommand {
     /// The version that you have: a saved file, or an agent's address
     a: String,
 
@@ -49,10 +47,11 @@ pub struct Compare {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     repeat: u16,
 
-    /// B is worse if it is slower by more than this, as in total=20% or first-content=500ms (repeatable)
+    /// B is worse if it is slower by more than this, as in total=20% or first-content=500ms
+    /// (repeatable)
     ///
     /// The metrics are first-event, first-content, first-answer, longest-gap and total.
-    #[arg(long, value_name = "METRIC=LIMIT", value_parser = limit::parse, value_delimiter = ',')]
+    #[arg(long, value_name = "METRIC=LIMIT", value_parser = slower_limit, value_delimiter = ',')]
     max_slower: Vec<SlowerLimit>,
 
     /// Keep the captures of live sides in this folder, as a.jsonl and b.jsonl
@@ -80,67 +79,70 @@ pub struct Compare {
     verdict: VerdictArgs,
 }
 
-impl Compare {
+impl CompareCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let sources = [
-            Source::new('A', &self.a, self.token_a.as_deref(), &self.connection)?,
-            Source::new('B', &self.b, self.token_b.as_deref(), &self.connection)?,
+            self.source('A', &self.a, self.token_a.as_deref())?,
+            self.source('B', &self.b, self.token_b.as_deref())?,
         ];
-        self.refuse_clashes(&sources)?;
+        self.reject_conflicting_flags(&sources)?;
         let outputs = self
             .output
-            .resolve(sources.iter().filter_map(Source::path))?;
+            .resolve(sources.iter().filter_map(SideSource::path))?;
         let mut options = self.verdict.options(true)?;
         // A limit that the user gives is one that B must not break.
         options.deny.extend(self.verdict.rules_with_given_limits());
-        let labels = [(&self.label_a, 0), (&self.label_b, 1)].map(|(label, own)| {
-            label
-                .clone()
-                .unwrap_or_else(|| sources[own].label(&sources[1 - own]))
-        });
-        let paths = sources.each_ref().map(Source::path);
+        let [a, b] = &sources;
+        let labels = [
+            self.label_a.clone().unwrap_or_else(|| a.label(b)),
+            self.label_b.clone().unwrap_or_else(|| b.label(a)),
+        ];
+        let paths = sources.each_ref().map(SideSource::path);
         if paths.into_iter().flatten().any(loads::is_result) {
             return loads::compare(paths, labels, &self.max_slower, outputs);
         }
 
-        let (texts, template) = (self.messages.texts()?, self.messages.template()?);
-        let (repeat, save, max_slower) = (self.repeat, self.save.as_deref(), &self.max_slower);
-        let plan = Plan {
+        let plan = ComparisonPlan {
             labels,
-            texts,
-            template,
-            repeat,
-            save,
-            max_slower,
+            texts: self.messages.texts()?,
+            template: self.messages.template()?,
+            repeat: self.repeat,
+            save: self.save.as_deref(),
+            max_slower: &self.max_slower,
         };
         let (report, exit) = signals::block_on(1, async |interrupt| {
             plan.run(sources, options, &interrupt).await
         })?;
-        // With nothing compared, the errors above are all the text there is. Files are still written, so none goes stale.
+        // With nothing compared, the errors above are all the text there is. Files are still
+        // written, so none goes stale.
         if report.comparisons.is_empty() && outputs.stdout == Format::Text {
-            outputs.write_files(&report)?
+            outputs.write_files(&report)?;
         } else {
-            outputs.write(&report)?
+            outputs.write(&report)?;
         }
-        let mut timings = report
-            .comparisons
-            .iter()
-            .flat_map(|comparison| &comparison.timings);
-        match timings.find(|timing| timing.is_unchecked()) {
-            _ if report.worse => Ok(exit.max(Exit::Failed)),
-            // A gate that can never close must not pass for one that held.
-            Some(timing) if exit == Exit::Passed => Err(Problem::new(
-                format_args!(
-                    "the limit on {} cannot be checked: a side has no such time",
-                    timing.metric.name()
-                ),
-                "record that side with `a2alab trace --save`, or leave out the limit",
-            )),
-            _ => Ok(exit),
-        }
+        final_exit(&report, exit)
     }
 
-    fn refuse_clashes(&self, sources: &[Source; 2]) -> Result<(), Problem> {
+    /// Reads the argument of one side as a file or an agent. `token` is that side's own.
+    fn source(
+        &self,
+        letter: char,
+        argument: &str,
+        token: Option<&str>,
+    ) -> Result<SideSource, Problem> {
+        if file::is_file_argument(argument) {
+            return Ok(SideSource::file(letter, argument));
+        }
+        let address = parse_address(argument)
+            .map_err(|problem| problem.about(format_args!("side {letter}")))?;
+        let mut settings = self.connection.settings(address)?;
+        if let Some(token) = token {
+            settings.credentials.token = Some(token.to_owned());
+        }
+        Ok(SideSource::agent(letter, settings))
+    }
+
+    fn reject_conflicting_flags(&self, sources: &[SideSource; 2]) -> Result<(), Problem> {
         let live_sides = sources
             .iter()
             .filter(|source| source.path().is_none())
@@ -166,4 +168,28 @@ impl Compare {
             Ok(())
         }
     }
+}
+
+/// Combines the verdict with `exit`, the code for what went wrong in getting the runs.
+fn final_exit(report: &Comparisons, exit: Exit) -> Result<Exit, Problem> {
+    if report.worse {
+        return Ok(exit.max(Exit::Failed));
+    }
+    // A limit that could not be checked must not look like one that was met.
+    let mut timings = report
+        .comparisons
+        .iter()
+        .flat_map(|comparison| &comparison.timings);
+    if exit == Exit::Passed
+        && let Some(timing) = timings.find(|timing| timing.is_unchecked())
+    {
+        return Err(Problem::new(
+            format_args!(
+                "the limit on {} cannot be checked: a side has no such time",
+                timing.metric.name()
+            ),
+            "record that side with `a2alab trace --save`, or leave out the limit",
+        ));
+    }
+    Ok(exit)
 }

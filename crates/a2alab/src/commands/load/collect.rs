@@ -1,4 +1,5 @@
-//! Gets a Job's results from its pods' logs. `kubectl` does the talking, so every kind of log-in works.
+//! The `load collect` command, which gets a Job's results from its pods' logs. It runs `kubectl`,
+//! so that every kind of log-in to a cluster works.
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -8,20 +9,20 @@ use a2alab_runner::{Exit, Problem};
 use clap::Args;
 use serde_json::Value;
 
-use super::merge;
+use super::results::{FORMATS, parse_result, report_merged};
 use crate::args::{OutputArgs, duration};
 use crate::console::note;
 
-const PAUSE: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Wait for a Kubernetes Job that `load job` wrote, and join its shards' results
 ///
 /// It runs kubectl, which must be on the path. A shard that left no result is named, and the exit
 /// code is then 2.
 #[derive(Args)]
-pub struct Collect {
+pub struct CollectCommand {
     /// The Job's name
-    #[arg(default_value = "a2alab-load", value_parser = super::job::name)]
+    #[arg(default_value = "a2alab-load", value_parser = super::job::job_name)]
     job: String,
 
     /// The Job's namespace [default: kubectl's]
@@ -40,42 +41,47 @@ pub struct Collect {
     output: OutputArgs,
 }
 
-impl Collect {
+impl CollectCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let outputs = self.output.resolve(None)?.only(&super::FORMATS)?;
-        let deadline = Instant::now() + self.wait;
-        let mut job = self.get(&["job", &self.job])?;
-        while !has_ended(&job) && Instant::now() < deadline {
-            std::thread::sleep(PAUSE);
-            job = self.get(&["job", &self.job])?;
+        let outputs = self.output.resolve(None)?.only(&FORMATS)?;
+        let job = self.wait_for_job()?;
+        let mut shards = Vec::new();
+        for pod in self.pods_of(&job)? {
+            match self.result_of(&pod) {
+                Ok(result) => shards.push(result),
+                Err(problem) => note(&format!("the pod {pod} has no result: {}", problem.message)),
+            }
         }
-        // By id, since the pods of an earlier Job of the same name may linger.
-        let own = format!(
-            "--selector=batch.kubernetes.io/controller-uid={}",
-            job["metadata"]["uid"].as_str().unwrap_or_default()
-        );
-        let pods = self.get(&["pods", &own])?;
-        let names = pods["items"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|pod| pod["metadata"]["name"].as_str());
-        let noted = |name, problem: Problem| {
-            note(&format!(
-                "the pod {name} has no result: {}",
-                problem.message
-            ))
-        };
-        let shards: Vec<_> = names
-            .filter_map(|name| self.result_of(name).map_err(|it| noted(name, it)).ok())
-            .collect();
         if shards.is_empty() {
             return Err(Problem::new(
                 "no pod has left a result",
                 format_args!("see why with: kubectl describe job {}", self.job),
             ));
         }
-        merge::report(shards, &outputs)
+        report_merged(shards, &outputs)
+    }
+
+    /// Polls the Job until it has ended or `--wait` is over, and returns its last description.
+    fn wait_for_job(&self) -> Result<Value, Problem> {
+        let deadline = Instant::now() + self.wait;
+        loop {
+            let job = self.get(&["job", &self.job])?;
+            if has_ended(&job) || Instant::now() >= deadline {
+                return Ok(job);
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    /// The names of a Job's pods.
+    fn pods_of(&self, job: &Value) -> Result<Vec<String>, Problem> {
+        // They are selected by id, since the pods of an earlier Job of the same name may linger.
+        let uid = job["metadata"]["uid"].as_str().unwrap_or_default();
+        let selector = format!("--selector=batch.kubernetes.io/controller-uid={uid}");
+        let pods = self.get(&["pods", &selector])?;
+        let items = pods["items"].as_array().into_iter().flatten();
+        let names = items.filter_map(|pod| pod["metadata"]["name"].as_str());
+        Ok(names.map(str::to_owned).collect())
     }
 
     fn result_of(&self, pod: &str) -> Result<LoadResult, Problem> {
@@ -85,14 +91,13 @@ impl Collect {
             .lines()
             .partition(|line| line.starts_with("  ") || matches!(*line, "{" | "}"));
         let error = notes.iter().find_map(|line| line.strip_prefix("error: "));
-        merge::parse(&json.join("\n")).map_err(|problem| match error {
-            _ if !json.is_empty() && error.is_none() => problem,
-            _ => Problem {
-                message: error
-                    .unwrap_or("it has not finished, or was killed")
-                    .to_owned(),
-                ..problem
-            },
+        parse_result(&json.join("\n")).map_err(|mut problem| {
+            if let Some(error) = error {
+                problem.message = error.to_owned();
+            } else if json.is_empty() {
+                problem.message = "it has not finished, or was killed".to_owned();
+            }
+            problem
         })
     }
 
@@ -112,20 +117,20 @@ impl Collect {
             .args(arguments)
             .arg("--request-timeout=60s")
             .stdin(Stdio::null());
-        command.args(
-            self.namespace
-                .iter()
-                .map(|name| format!("--namespace={name}")),
-        );
-        command.args(self.context.iter().map(|name| format!("--context={name}")));
-        let done = command.output().map_err(|error| {
+        if let Some(namespace) = &self.namespace {
+            command.arg(format!("--namespace={namespace}"));
+        }
+        if let Some(context) = &self.context {
+            command.arg(format!("--context={context}"));
+        }
+        let output = command.output().map_err(|error| {
             Problem::new(
                 format_args!("cannot run kubectl: {error}"),
                 "install it, or save each pod's log and give those to `a2alab load merge`",
             )
         })?;
-        if !done.status.success() {
-            let cause = String::from_utf8_lossy(&done.stderr);
+        if !output.status.success() {
+            let cause = String::from_utf8_lossy(&output.stderr);
             let message = format!(
                 "kubectl {} failed: {}",
                 arguments[0],
@@ -136,12 +141,14 @@ impl Collect {
                 "check the Job's name, --namespace and --context",
             ));
         }
-        Ok(String::from_utf8_lossy(&done.stdout).into_owned())
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 }
 
 fn has_ended(job: &Value) -> bool {
     let mut conditions = job["status"]["conditions"].as_array().into_iter().flatten();
-    conditions
-        .any(|it| it["status"] == "True" && (it["type"] == "Complete" || it["type"] == "Failed"))
+    conditions.any(|condition| {
+        condition["status"] == "True"
+            && (condition["type"] == "Complete" || condition["type"] == "Failed")
+    })
 }

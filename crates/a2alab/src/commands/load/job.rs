@@ -1,4 +1,4 @@
-//! Writes the Kubernetes Job that runs a load in shards.
+//! The `load job` command, which writes the Kubernetes Job that runs a load in shards.
 
 use std::time::Duration;
 
@@ -10,13 +10,15 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches, value_parser};
 use jiff::Timestamp;
 
-use super::run::Run;
-use crate::args::duration;
+use super::run::RunArgs;
+use crate::args::{InvalidValue, duration};
 use crate::console::{Console, note};
 
+/// The flags that hold a credential, which must not be written into a Job.
 const CREDENTIALS: [&str; 5] = ["token", "api_key", "basic", "client_secret", "header"];
+/// The flags that hold an address, which may have a credential in it.
 const ADDRESSES: [&str; 4] = ["agent", "url", "endpoint", "token_url"];
-/// The Job sets these, or they have no meaning in a pod.
+/// The flags that the Job sets itself, or that have no meaning in a pod.
 const NOT_FOR_A_POD: [&str; 7] = [
     "shard",
     "start_at",
@@ -35,7 +37,7 @@ const NOT_FOR_A_POD: [&str; 7] = [
 Example:
   a2alab load job --image IMAGE --shards 5 --secret agent-token -- \\
       http://agent:8000 -c 50000 --duration 10m | kubectl create -f -")]
-pub struct Job {
+pub struct JobCommand {
     /// An image that has a2alab on its path, as the Containerfile builds it
     #[arg(long)]
     image: String,
@@ -45,7 +47,7 @@ pub struct Job {
     shards: u64,
 
     /// The Job's name
-    #[arg(long, default_value = "a2alab-load", value_parser = name)]
+    #[arg(long, default_value = "a2alab-load", value_parser = job_name)]
     name: String,
 
     /// A Secret with A2ALAB_TOKEN, A2ALAB_API_KEY, A2ALAB_BASIC or A2ALAB_CLIENT_SECRET
@@ -69,32 +71,21 @@ pub struct Job {
     arguments: Vec<String>,
 }
 
-impl Job {
+impl JobCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        self.try_the_arguments()?;
-        let Self {
-            image,
-            shards,
-            name,
-            secret,
-            secret_header,
-            start_in,
-            cores,
-            arguments,
-        } = self;
-        let start_at =
-            Timestamp::from_second(Timestamp::now().as_second() + 1 + start_in.as_secs() as i64);
-        let start_at =
-            start_at.map_err(|error| Problem::new(error, "check this machine's clock"))?;
+        self.validate_load_arguments()?;
+        let start_second = Timestamp::now().as_second() + 1 + self.start_in.as_secs() as i64;
+        let start_at = Timestamp::from_second(start_second)
+            .map_err(|error| Problem::new(error, "check this machine's clock"))?;
         let job = a2alab_load::Job {
-            name,
-            image,
-            shards,
-            secret,
-            secret_headers: secret_header,
+            name: self.name,
+            image: self.image,
+            shards: self.shards,
+            secret: self.secret,
+            secret_headers: self.secret_header,
             start_at,
-            cores,
-            arguments,
+            cores: self.cores,
+            arguments: self.arguments,
         };
         let mut console = Console::plain_stdout();
         console.write(&json::to_string(&job.manifest()));
@@ -105,12 +96,12 @@ impl Job {
         console.finish().map(|()| Exit::Passed)
     }
 
-    /// A mistake should show here, and not in every pod.
-    fn try_the_arguments(&self) -> Result<(), Problem> {
-        let command = Run::augment_args(Command::new("a2alab load").no_binary_name(true));
+    /// Checks the arguments after `--`, so that a mistake shows here and not in every pod.
+    fn validate_load_arguments(&self) -> Result<(), Problem> {
+        let command = RunArgs::augment_args(Command::new("a2alab load").no_binary_name(true));
         // Only the pod has the client's secret.
         let command = command.mut_arg("client_id", |id| id.requires(Resettable::Reset));
-        let wrong = |error: clap::Error| {
+        let invalid = |error: clap::Error| {
             let text = error.to_string();
             let cause = text
                 .trim_start_matches("error: ")
@@ -125,56 +116,66 @@ impl Job {
         };
         let matches = command
             .try_get_matches_from(&self.arguments)
-            .map_err(wrong)?;
-        let is_given = |id: &&&str| matches.value_source(id) == Some(ValueSource::CommandLine);
-        if CREDENTIALS.iter().any(|id| is_given(&id)) || has_credentials_in_an_address(&matches)? {
+            .map_err(invalid)?;
+        let is_given = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
+        if CREDENTIALS.into_iter().any(is_given) || has_credentials_in_an_address(&matches)? {
             let help = "keep it in a Secret and give --secret; for a header, also --secret-header";
             return Err(Problem::new(
                 "a credential or header would be written into the Job",
                 help,
             ));
         }
-        if let Some(id) = NOT_FOR_A_POD.iter().find(is_given) {
+        if let Some(id) = NOT_FOR_A_POD.into_iter().find(|id| is_given(id)) {
             return Err(Problem::new(
                 format_args!("--{} cannot be given to a Job", id.replace('_', "-")),
                 "leave it out",
             ));
         }
-        let shape = Run::from_arg_matches(&matches).map_err(wrong)?.shape;
-        shape.schedule(self.shards).and(shape.mix()).map(drop)
+        let shape = RunArgs::from_arg_matches(&matches).map_err(invalid)?.shape;
+        shape.schedule(self.shards)?;
+        shape.mix()?;
+        Ok(())
     }
 }
 
 fn has_credentials_in_an_address(matches: &ArgMatches) -> Result<bool, Problem> {
-    let mut addresses = ADDRESSES
-        .iter()
-        .filter_map(|id| matches.get_one::<String>(id));
-    addresses.try_fold(false, |found, text| {
-        Ok(found || parse_address(text)?.has_credentials())
-    })
+    for id in ADDRESSES {
+        if let Some(address) = matches.get_one::<String>(id)
+            && parse_address(address)?.has_credentials()
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
-pub(super) fn name(text: &str) -> Result<String, &'static str> {
+pub(super) fn job_name(text: &str) -> Result<String, InvalidValue> {
     let is_plain = text
         .bytes()
         .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
     // A pod's host name is this with the shard's number, in at most 63 characters.
     let is_valid = is_plain && (1..=58).contains(&text.len()) && text.trim_matches('-') == text;
-    is_valid
-        .then(|| text.to_owned())
-        .ok_or("use up to 58 lower-case letters, digits and inner hyphens")
+    if !is_valid {
+        return Err(InvalidValue::new(
+            "use up to 58 lower-case letters, digits and inner hyphens",
+        ));
+    }
+    Ok(text.to_owned())
 }
 
-fn secret_header(text: &str) -> Result<(String, String), &'static str> {
+fn secret_header(text: &str) -> Result<(String, String), InvalidValue> {
     let is_word = |word: &str| {
         !word.is_empty()
             && word
                 .bytes()
                 .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
     };
-    let pair = text
-        .split_once('=')
-        .filter(|(header, key)| is_word(header) && is_word(key));
-    pair.map(|(header, key)| (header.to_owned(), key.to_owned()))
-        .ok_or("give a header's name and a key, such as X-Tenant=TENANT")
+    match text.split_once('=') {
+        Some((header, key)) if is_word(header) && is_word(key) => {
+            Ok((header.to_owned(), key.to_owned()))
+        }
+        _ => Err(InvalidValue::new(
+            "give a header's name and a key, such as X-Tenant=TENANT",
+        )),
+    }
 }

@@ -1,4 +1,5 @@
-//! Progress on standard error: one line that changes in a terminal, and a line now and then in a log.
+//! Shows a load's progress on standard error: one line that is redrawn in a terminal, and a line
+//! now and then in a log.
 
 use a2alab_check::safe;
 use a2alab_load::Progress;
@@ -8,38 +9,40 @@ use crate::console::{Console, note};
 const SECONDS_BETWEEN_LOG_LINES: u64 = 5;
 const ERASE_LINE: &str = "\r\x1b[2K";
 
-pub struct Display {
+pub struct ProgressDisplay {
     console: Console,
-    is_wanted: bool,
+    is_enabled: bool,
     is_on_screen: bool,
 }
 
-impl Display {
-    pub fn new(is_wanted: bool) -> Self {
+impl ProgressDisplay {
+    pub fn new(is_enabled: bool) -> Self {
         Self {
             console: Console::stderr(),
-            is_wanted,
+            is_enabled,
             is_on_screen: false,
         }
     }
 
-    pub fn show(
-        &mut self,
-        Progress {
+    pub fn show(&mut self, progress: &Progress<'_>) {
+        let Progress {
             so_far,
             second,
             open,
             notices,
-        }: &Progress<'_>,
-    ) {
+        } = progress;
         for notice in notices {
             self.clear();
             note(notice);
         }
-        let Some(second) = second.filter(|_| self.is_wanted) else {
+        if !self.is_enabled {
+            return;
+        }
+        let Some(second) = second else {
             return;
         };
-        let (streams, now) = (so_far.counts.streams, &second.counts);
+        let streams = so_far.counts.streams;
+        let now = &second.counts;
         let mut line = format!(
             "{:>4} s  {open} open, {} completed, {} failed, {} events/s",
             second.second + 1,
@@ -47,11 +50,9 @@ impl Display {
             streams.failed,
             now.events
         );
-        line.extend(
-            now.first_content_ms
-                .p95
-                .map(|time| format!(", first content p95 {time:.0} ms")),
-        );
+        if let Some(time) = now.first_content_ms.p95 {
+            line += &format!(", first content p95 {time:.0} ms");
+        }
         match self.console.view(false).columns {
             Some(columns) => {
                 self.clear();
@@ -59,14 +60,14 @@ impl Display {
                 self.is_on_screen = true;
             }
             None if second.second % SECONDS_BETWEEN_LOG_LINES == 0 => {
-                self.console.write(&(line + "\n"))
+                self.console.write(&(line + "\n"));
             }
             None => {}
         }
     }
 
     pub fn clear(&mut self) {
-        // Past the console, which under NO_COLOR would strip the code.
+        // This bypasses the console, which under NO_COLOR would strip the code.
         if std::mem::take(&mut self.is_on_screen) {
             _ = std::io::Write::write_all(&mut std::io::stderr(), ERASE_LINE.as_bytes());
         }

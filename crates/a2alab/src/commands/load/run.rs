@@ -1,4 +1,4 @@
-//! Makes the load, on this machine.
+//! Runs a load from this machine.
 
 use std::path::PathBuf;
 
@@ -12,17 +12,18 @@ use a2alab_runner::{CaptureFile, Exit, Problem, open_files, parse_address, signa
 use clap::{Args, value_parser};
 use jiff::Timestamp;
 
-use super::progress::Display;
+use super::progress::ProgressDisplay;
+use super::results::{FORMATS, exit_of_live};
 use super::shape::ShapeArgs;
 use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, RuleArgs};
 use crate::console::note;
 use crate::{live, talk};
 
-/// A later start is more likely a wrong date or time zone than a plan.
-const LONGEST_WAIT: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
+/// How far `--start-at` may be from now. Anything further is likely a wrong date or time zone.
+const MAX_START_OFFSET: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
 
 #[derive(Args)]
-pub struct Run {
+pub struct RunArgs {
     #[command(flatten)]
     agent: AgentArg,
 
@@ -32,8 +33,9 @@ pub struct Run {
 
     /// Fail above this, as in total.p95=2s, failed=1% or stall=0 (repeatable)
     ///
-    /// The times are connect, first-event, first-content, gap and total, each with .p50, .p95, .p99 or
-    /// .max. `failed` and any rule count streams. Without a limit on `failed`, one failed stream fails the run.
+    /// The times are connect, first-event, first-content, gap and total, each with .p50, .p95, .p99
+    /// or .max. `failed` and any rule count streams. Without a limit on `failed`, one failed stream
+    /// fails the run.
     #[arg(long, value_name = "MEASURE=LIMIT", value_delimiter = ',', value_parser = |text: &str| Threshold::parse(Bound::Max, text))]
     max: Vec<Threshold>,
 
@@ -85,37 +87,42 @@ pub struct Run {
     rules: RuleArgs,
 }
 
-impl Run {
+struct FinishedLoad {
+    agent: Connection,
+    result: LoadResult,
+    /// The streams that were kept whole, for `--save`.
+    sample: Vec<Sampled>,
+}
+
+impl RunArgs {
     pub fn run(self) -> Result<Exit, Problem> {
-        let address = parse_address(&self.agent.before(None).0)?;
-        let (settings, plan) = (self.connection.settings(address)?, self.plan()?);
-        let watcher = self.watch_pid.map(watcher).transpose()?;
-        let outputs = self
-            .output
-            .resolve(self.save.as_deref())?
-            .only(&super::FORMATS)?;
+        let (address, texts) = self.agent.split_from(self.texts.clone());
+        let settings = self.connection.settings(parse_address(&address)?)?;
+        let plan = self.plan(texts)?;
+        let watcher = self.watch_pid.map(watch_process).transpose()?;
+        let outputs = self.output.resolve(self.save.as_deref())?.only(&FORMATS)?;
         let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
 
         open_files::raise_the_limit();
-        let (agent, (result, sample)) = signals::block_on(1, async |interrupt| {
-            self.make(settings, plan, watcher, interrupt).await
+        let FinishedLoad {
+            agent,
+            result,
+            sample,
+        } = signals::block_on(1, async |interrupt| {
+            self.run_load(settings, plan, watcher, interrupt).await
         })?;
-        let saved = capture
-            .map(|capture| save(capture, &agent, sample))
-            .transpose();
-        outputs
-            .write(&result)
-            .and(saved)
-            .map(|_| super::exit_of_live(&result))
+        let saved = match capture {
+            Some(capture) => save_sample(capture, &agent, sample),
+            None => Ok(()),
+        };
+        outputs.write(&result)?;
+        saved?;
+        Ok(exit_of_live(&result))
     }
 
-    fn plan(&self) -> Result<Plan, Problem> {
+    fn plan(&self, mut texts: Vec<String>) -> Result<Plan, Problem> {
         let shard = self.shard.unwrap_or(Share::WHOLE);
-        let texts = [
-            self.agent.before(self.texts.clone()).1,
-            self.messages.texts()?,
-        ]
-        .concat();
+        texts.extend(self.messages.texts()?);
         let script = Script::new(texts, self.messages.template()?, self.shape.turns);
         if script.has_nonce && script.shares_a_conversation() {
             let message =
@@ -125,9 +132,8 @@ impl Run {
                 "leave out --context-id and --task-id; --turns makes conversations",
             ));
         }
-        if let Some(start) = self
-            .start_at
-            .filter(|start| start.duration_since(Timestamp::now()).abs() > LONGEST_WAIT)
+        if let Some(start) = self.start_at
+            && start.duration_since(Timestamp::now()).abs() > MAX_START_OFFSET
         {
             return Err(Problem::new(
                 format_args!("{start} is over an hour from now"),
@@ -153,13 +159,14 @@ impl Run {
         })
     }
 
-    async fn make(
+    /// Connects to the agent, and runs the load to its end while showing its progress.
+    async fn run_load(
         &self,
         settings: Settings,
         mut plan: Plan,
         watcher: Option<Watcher>,
         interrupt: Interrupt,
-    ) -> Result<(Connection, (LoadResult, Vec<Sampled>)), Problem> {
+    ) -> Result<FinishedLoad, Problem> {
         let agent = interrupt.unless(talk::connect(settings)).await?.client;
         plan.script = plan
             .script
@@ -185,7 +192,8 @@ impl Run {
                     .map_err(cannot_start)
             })
             .await?;
-        let (mut display, mut is_stopping) = (Display::new(!self.no_progress), false);
+        let mut display = ProgressDisplay::new(!self.no_progress);
+        let mut is_stopping = false;
         loop {
             tokio::select! {
                 () = interrupt.wait(), if !is_stopping => is_stopping = true,
@@ -199,11 +207,16 @@ impl Run {
             }
         }
         display.clear();
-        Ok((agent, running.finish()))
+        let (result, sample) = running.finish();
+        Ok(FinishedLoad {
+            agent,
+            result,
+            sample,
+        })
     }
 }
 
-fn watcher(pid: u32) -> Result<Watcher, Problem> {
+fn watch_process(pid: u32) -> Result<Watcher, Problem> {
     Watcher::new(pid).ok_or_else(|| {
         Problem::new(
             format_args!("there is no process {pid} to watch"),
@@ -212,13 +225,20 @@ fn watcher(pid: u32) -> Result<Watcher, Problem> {
     })
 }
 
-fn save(mut capture: CaptureFile, agent: &Connection, sample: Vec<Sampled>) -> Result<(), Problem> {
-    let records = agent
-        .card
-        .clone()
-        .map(|card| Record::Card(card.json))
-        .into_iter()
-        .chain(sample.into_iter().flat_map(|stream| stream.records));
-    records.for_each(|record| capture.write(&record));
-    capture.finish().map(|path| live::note_saved(&path))
+/// Writes the card and the sampled streams to the capture.
+fn save_sample(
+    mut capture: CaptureFile,
+    agent: &Connection,
+    sample: Vec<Sampled>,
+) -> Result<(), Problem> {
+    if let Some(card) = &agent.card {
+        capture.write(&Record::Card(card.json.clone()));
+    }
+    for stream in sample {
+        for record in &stream.records {
+            capture.write(record);
+        }
+    }
+    live::note_saved(&capture.finish()?);
+    Ok(())
 }

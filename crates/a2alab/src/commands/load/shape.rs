@@ -6,15 +6,16 @@ use a2alab_load::{Mix, Schedule, Stage, Unit};
 use a2alab_runner::Problem;
 use clap::{Args, value_parser};
 
-use crate::args::{duration, share};
+use crate::args::{InvalidValue, duration, share};
 
-const USUAL_CONCURRENCY: u64 = 10;
-const USUAL_MOST_OPEN: u64 = 10_000;
+const DEFAULT_CONCURRENCY: u64 = 10;
+const DEFAULT_MAX_OPEN: u64 = 10_000;
 
 #[derive(Args)]
 #[command(next_help_heading = "Load")]
 pub struct ShapeArgs {
-    /// Keep this many streams open; under a rate, at most this many [default: 10, or 10000 under a rate]
+    /// Keep this many streams open; under a rate, at most this many [default: 10, or 10000 under a
+    /// rate]
     #[arg(short, long, value_name = "N", value_parser = value_parser!(u64).range(1..=1_000_000))]
     concurrency: Option<u64>,
 
@@ -27,11 +28,11 @@ pub struct ShapeArgs {
     count: Option<u64>,
 
     /// Start no stream after this long
-    #[arg(long, value_name = "DURATION", value_parser = length)]
+    #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
     duration: Option<Duration>,
 
     /// Rise from nothing to the full load over this long, as part of --duration
-    #[arg(long, value_name = "DURATION", value_parser = length)]
+    #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
     ramp: Option<Duration>,
 
     /// A stage: 30s:100 holds 100 streams, 30s:0..100 ramps, 30s:50/s is a rate (repeatable)
@@ -66,7 +67,7 @@ pub struct ShapeArgs {
 }
 
 impl ShapeArgs {
-    /// For a load that is split into `shards`.
+    /// The schedule of the whole load, checked for being split into `shards`.
     pub fn schedule(&self, shards: u64) -> Result<Schedule, Problem> {
         let stages = if self.stage.is_empty() {
             self.stages_of_flags()?
@@ -76,7 +77,7 @@ impl ShapeArgs {
         let schedule = Schedule {
             stages,
             count: self.count,
-            most_open: self.concurrency.unwrap_or(USUAL_MOST_OPEN * shards),
+            most_open: self.concurrency.unwrap_or(DEFAULT_MAX_OPEN * shards),
         };
         let has_levels = schedule
             .stages
@@ -115,12 +116,13 @@ impl ShapeArgs {
         }
     }
 
+    /// The stages that `--ramp`, `--duration` and the level imply, when there is no `--stage`.
     fn stages_of_flags(&self) -> Result<Vec<Stage>, Problem> {
         let (unit, to) = match self.rate {
             Some(rate) => (Unit::PerSecond, rate),
             None => (
                 Unit::AtOnce,
-                self.concurrency.unwrap_or(USUAL_CONCURRENCY) as f64,
+                self.concurrency.unwrap_or(DEFAULT_CONCURRENCY) as f64,
             ),
         };
         let hold = match self.duration {
@@ -140,24 +142,30 @@ impl ShapeArgs {
                 ));
             }
         };
-        let stages = self
-            .ramp
-            .map(|ramp| (0.0, ramp))
-            .into_iter()
-            .chain((!hold.is_zero()).then_some((to, hold)));
-        Ok(stages
-            .map(|(from, duration)| Stage {
+        let mut stages = Vec::new();
+        if let Some(ramp) = self.ramp {
+            stages.push(Stage {
                 unit,
-                from,
+                from: 0.0,
                 to,
-                duration,
-            })
-            .collect())
+                duration: ramp,
+            });
+        }
+        if !hold.is_zero() {
+            stages.push(Stage {
+                unit,
+                from: to,
+                to,
+                duration: hold,
+            });
+        }
+        Ok(stages)
     }
 
+    /// The shares of the streams that read slowly or hang up early.
     pub fn mix(&self) -> Result<Mix, Problem> {
-        let [slow_readers, disconnects] =
-            [self.slow_readers, self.disconnects].map(Option::unwrap_or_default);
+        let slow_readers = self.slow_readers.unwrap_or_default();
+        let disconnects = self.disconnects.unwrap_or_default();
         if slow_readers + disconnects > 1.0 + f64::EPSILON {
             return Err(Problem::new(
                 "--slow-readers and --disconnects add up to over 100%",
@@ -173,17 +181,19 @@ impl ShapeArgs {
     }
 }
 
-fn rate(text: &str) -> Result<f64, &'static str> {
-    let rate = text
-        .trim_end_matches("/s")
-        .parse()
-        .ok()
-        .filter(|rate| *rate > 0.0 && *rate <= Stage::HIGHEST_LEVEL);
-    rate.ok_or("give a number above 0 and of at most a million, such as 50 or 0.5")
+fn rate(text: &str) -> Result<f64, InvalidValue> {
+    match text.trim_end_matches("/s").parse() {
+        Ok(rate) if rate > 0.0 && rate <= Stage::HIGHEST_LEVEL => Ok(rate),
+        _ => Err(InvalidValue::new(
+            "give a number above 0 and of at most a million, such as 50 or 0.5",
+        )),
+    }
 }
 
-fn length(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?)
-        .filter(|length| !length.is_zero())
-        .ok_or("it must be more than 0")
+fn positive_duration(text: &str) -> Result<Duration, InvalidValue> {
+    let parsed = duration(text).map_err(InvalidValue::new)?;
+    if parsed.is_zero() {
+        return Err(InvalidValue::new("it must be more than 0"));
+    }
+    Ok(parsed)
 }

@@ -1,35 +1,41 @@
-//! Which database the host uses.
+//! Chooses and opens the database of `serve`.
 
 use std::path::PathBuf;
 
 use a2alab_agent::{OpenError, Store};
 use a2alab_runner::Problem;
 
-pub const OTHER_DATABASE: &str = "give --db another file";
-/// How many hosts may run on `--port 0` at once with no `--db`.
-const SIDE_BY_SIDE: usize = 100;
+pub const OTHER_DATABASE_HELP: &str = "give --db another file";
+/// How many servers may run on `--port 0` at once with no `--db`.
+const MAX_DEFAULT_DATABASES: usize = 100;
 
-/// By default there is one for each port, so that hosts can run side by side.
+/// Opens the `named` database, or else the default one for `port`, so that servers can run side by
+/// side. On port 0, it takes the first numbered database that is not in use.
 pub fn open(named: Option<PathBuf>, port: u16) -> Result<(Store, PathBuf), Problem> {
-    let mut others = (2..=SIDE_BY_SIDE).filter(|_| named.is_none() && port == 0);
-    let mut path = named
-        .clone()
-        .map_or_else(|| in_data_folder(&format!("serve-{port}.db")), Ok)?;
+    let tries_others = named.is_none() && port == 0;
+    let mut numbers = 2..=MAX_DEFAULT_DATABASES;
+    let mut path = match named {
+        Some(path) => path,
+        None => in_data_folder(&format!("serve-{port}.db"))?,
+    };
     loop {
         let error = match Store::open(&path) {
             Ok(store) => return Ok((store, path)),
             Err(error) => error,
         };
-        let help = match (&error, others.next()) {
-            (OpenError::InUse, Some(number)) => {
-                path.set_file_name(format!("serve-0-{number}.db"));
-                continue;
-            }
-            (OpenError::InUse, None) => "stop that one, or give --db another file",
-            (OpenError::TooNew(_), _) => {
+        if tries_others
+            && matches!(error, OpenError::InUse)
+            && let Some(number) = numbers.next()
+        {
+            path.set_file_name(format!("serve-0-{number}.db"));
+            continue;
+        }
+        let help = match error {
+            OpenError::InUse => "stop that one, or give --db another file",
+            OpenError::TooNew(_) => {
                 "upgrade a2alab, or give --db another file; this one was not changed"
             }
-            _ => OTHER_DATABASE,
+            _ => OTHER_DATABASE_HELP,
         };
         return Err(Problem::new(
             format_args!("cannot use the database {}: {error}", path.display()),

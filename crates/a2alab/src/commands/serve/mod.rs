@@ -1,3 +1,5 @@
+//! The `serve` command.
+
 mod database;
 
 use std::path::{Path, PathBuf};
@@ -10,14 +12,14 @@ use a2alab_http::Settings;
 use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use a2alab_wire::values::Pause;
 use clap::Args;
-use database::OTHER_DATABASE;
+use database::OTHER_DATABASE_HELP;
 use tokio::sync::mpsc;
 
 use crate::args;
 use crate::args::ListenArgs;
 use crate::console::note;
 
-/// Lines that may wait for a slow standard error before the next are dropped.
+/// How many notes may wait for a slow standard error. Further ones are dropped.
 const QUEUED_NOTES: usize = 1024;
 
 /// Run a small real agent: a model, other agents as its tools, approvals, and storage
@@ -30,7 +32,7 @@ Examples:
   a2alab serve --confirm-tools    # then: a2alab send 8000 \"echo this\"
   a2alab serve --port 8001 --peer mine=8000    # then: a2alab send 8001 \"ask a2a__mine__chat\"
   a2alab serve agent.yaml --model-url http://localhost:8080/v1 --model qwen3")]
-pub struct Serve {
+pub struct ServeCommand {
     /// A YAML file with the card, instructions, scripted tools and a model script
     config: Option<PathBuf>,
 
@@ -74,24 +76,27 @@ pub struct Serve {
     listen: ListenArgs<8000>,
 }
 
-impl Serve {
+impl ServeCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let (config, (notes, mut queued)) = (self.config()?, mpsc::channel(QUEUED_NOTES));
+        let config = self.config()?;
+        let (notes, mut queued) = mpsc::channel(QUEUED_NOTES);
         if self.save.is_some() && config.peers.is_empty() {
             return Err(Problem::new(
                 "--save keeps calls to peers, and there is none",
                 "give --peer, or record with `a2alab proxy`",
             ));
         }
-        self.save.as_deref().map(file::prepare_folder).transpose()?;
+        if let Some(folder) = &self.save {
+            file::prepare_folder(folder)?;
+        }
         let links = config
             .peers
             .iter()
             .map(|(name, peer)| self.link(&name.0, peer, &config, &notes));
         let links = links.collect::<Result<_, _>>()?;
         let model_key = match &config.model.api_key_env {
-            Some(name) if config.model.url.is_some() => Some(secret(name)?),
-            _ => secret("OPENAI_API_KEY").ok(),
+            Some(name) if config.model.url.is_some() => Some(secret_from_env(name)?),
+            _ => secret_from_env("OPENAI_API_KEY").ok(),
         };
         let (store, database) = database::open(config.db.clone(), self.listen.port)?;
         let token = self.token.clone();
@@ -108,38 +113,41 @@ impl Serve {
             let router = started.map_err(|error| match error {
                 StartError::Model(_) => Problem::new(error, "check --model-url and the key"),
                 StartError::Store(_) => {
-                    Problem::new(error, OTHER_DATABASE).about(database.display())
+                    Problem::new(error, OTHER_DATABASE_HELP).about(database.display())
                 }
             })?;
             let _server = self.listen.start(router).await?;
             note(&format!("tasks are kept in {}", database.display()));
             // On a thread of its own, so that a full pipe holds up neither a task nor the exit.
             std::thread::spawn(move || {
-                std::iter::from_fn(|| queued.blocking_recv()).for_each(|line| note(&line))
+                while let Some(line) = queued.blocking_recv() {
+                    note(&line);
+                }
             });
             interrupt.wait().await;
             Ok(Exit::Passed)
         })
     }
 
-    /// The file, with the flags laid over it.
+    /// Reads the configuration file, if there is one, and overrides it with the flags.
     fn config(&self) -> Result<Config, Problem> {
         let mut config = Config::default();
         if let Some(path) = &self.config {
             config = file::yaml::<Option<Config>>(path, "docs/serve.md")?.unwrap_or_default();
-            config.db = config.db.map(|db| {
-                if db == Path::new(":memory:") {
-                    db
-                } else {
-                    path.with_file_name("").join(db)
-                }
-            });
+            // A path in the file is relative to the file.
+            if let Some(db) = &mut config.db
+                && db != Path::new(":memory:")
+            {
+                *db = path.with_file_name("").join(&db);
+            }
         }
         // Parsed here, since clap would quote a value that may hold a password.
-        let url = self.model_url.as_deref().map(str::parse).transpose();
-        config.model.url = url
-            .map_err(|help| Problem::new("--model-url is wrong", help))?
-            .or(config.model.url);
+        if let Some(url) = &self.model_url {
+            let url = url
+                .parse()
+                .map_err(|help| Problem::new("--model-url is wrong", help))?;
+            config.model.url = Some(url);
+        }
         config.model.name = self.model.clone().or(config.model.name);
         if self.model.is_some() && config.model.url.is_none() {
             note("there is no --model-url, so the scripted model answers under that name");
@@ -161,6 +169,7 @@ impl Serve {
         Ok(config)
     }
 
+    /// Sets up the connection to one peer, and returns it with the peer's name.
     fn link(
         &self,
         name: &str,
@@ -170,26 +179,17 @@ impl Serve {
     ) -> Result<(String, Box<dyn Link>), Problem> {
         let about = |problem: Problem| problem.about(format_args!("the peer {name}"));
         let mut settings = Settings::new(parse_address(&peer.url).map_err(about)?);
-        settings.credentials.token = peer
-            .token_env
-            .as_deref()
-            .map(secret)
-            .transpose()
-            .map_err(about)?;
+        if let Some(variable) = &peer.token_env {
+            settings.credentials.token = Some(secret_from_env(variable).map_err(about)?);
+        }
         settings.timeout = config.limits.timeout();
-        Ok((
-            name.to_owned(),
-            Box::new(PeerLink::new(
-                name.to_owned(),
-                settings,
-                self.save.clone(),
-                notes.clone(),
-            )),
-        ))
+        let link = PeerLink::new(name.to_owned(), settings, self.save.clone(), notes.clone());
+        Ok((name.to_owned(), Box::new(link)))
     }
 }
 
-fn secret(variable: &str) -> Result<String, Problem> {
+/// Reads a credential from an environment variable.
+fn secret_from_env(variable: &str) -> Result<String, Problem> {
     let value = std::env::var(variable).map(|value| value.trim().to_owned());
     // The name is not quoted, in case the credential itself was written in its place.
     value.ok().filter(|value| !value.is_empty()).ok_or_else(|| {

@@ -1,3 +1,5 @@
+//! The `check_capture` tool.
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,20 +9,20 @@ use a2alab_runner::{Problem, saved};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::mcp::Desk;
-use crate::mcp::tool::Job;
+use crate::mcp::context::ToolContext;
+use crate::mcp::tool::ToolDefinition;
 
 /// Judges saved A2A traffic, and sends nothing. It reads an a2alab capture, a folder of them from
 /// `a2alab proxy --save`, the output of `curl -N`, or a HAR file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Check {
+pub struct CheckCapture {
     /// A file or a folder.
     path: PathBuf,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Checked {
+pub struct CheckOutput {
     /// Every run passed, and every file could be read.
     passed: bool,
     total_runs: usize,
@@ -28,39 +30,44 @@ pub struct Checked {
     /// Why files of the folder were not read to their end.
     unreadable: Vec<String>,
     /// One for each exchange: those that failed, then those with other findings, then the rest.
-    runs: Vec<Judged>,
+    runs: Vec<JudgedRun>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Judged {
+pub struct JudgedRun {
     /// No finding is an error, and the exchange ran its course.
     passed: bool,
     #[serde(flatten)]
     run: Run,
     /// What the agent sent, around each fault.
-    evidence: Vec<Evidence>,
+    evidence: Vec<FindingEvidence>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Evidence {
+struct FindingEvidence {
     rule: &'static str,
     text: String,
 }
 
-impl Job for Check {
+impl ToolDefinition for CheckCapture {
     const NAME: &str = "check_capture";
     const TITLE: &str = "Check saved A2A traffic";
     const IS_READ_ONLY: bool = true;
-    type Output = Checked;
+    type Output = CheckOutput;
 
-    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Checked, Problem> {
-        let (mut runs, mut problems) = (Vec::new(), Vec::new());
-        for file in saved::files_in(&self.path)?
-            .iter()
-            .take_while(|_| !interrupt.is_set())
-        {
-            let (read, problem) = judge(file, desk);
-            runs.extend(read.into_iter().map(Judged::from));
+    async fn run(
+        self,
+        context: &ToolContext,
+        interrupt: &Interrupt,
+    ) -> Result<CheckOutput, Problem> {
+        let mut runs = Vec::new();
+        let mut problems = Vec::new();
+        for file in &saved::files_in(&self.path)? {
+            if interrupt.is_set() {
+                break;
+            }
+            let (read, problem) = judge_untrusted_path(file, context);
+            runs.extend(read.into_iter().map(JudgedRun::from));
             problems.extend(problem);
         }
         if runs.is_empty() {
@@ -79,7 +86,7 @@ impl Job for Check {
             .map(|problem| problem.message)
             .collect();
         let passed = failed_runs == 0 && unreadable.is_empty();
-        Ok(Checked {
+        Ok(CheckOutput {
             passed,
             total_runs: runs.len(),
             failed_runs,
@@ -89,23 +96,24 @@ impl Job for Check {
     }
 }
 
-/// A model names the file. So it may not be standard input or a device, and only traffic is quoted.
-pub fn judge(path: &Path, desk: &Desk) -> (Vec<Run>, Option<Problem>) {
-    if path == "-" || path.metadata().is_ok_and(|it| !it.is_file()) {
+/// Judges a file that the LLM named. That name is untrusted, so standard input and devices are
+/// refused, and nothing is quoted from a file that is not traffic.
+pub fn judge_untrusted_path(path: &Path, context: &ToolContext) -> (Vec<Run>, Option<Problem>) {
+    if path == "-" || path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
         let problem = Problem::new(
             format_args!("{} is not a regular file", path.display()),
             "name a capture",
         );
         return (Vec::new(), Some(problem));
     }
-    let (runs, problem) = saved::judge(path, &Arc::new(desk.options.clone()));
-    (runs, problem.map(Problem::without_quotes))
+    let (runs, problem) = saved::judge(path, &Arc::new(context.options.clone()));
+    (runs, problem.map(Problem::without_file_contents))
 }
 
-impl From<Run> for Judged {
+impl From<Run> for JudgedRun {
     fn from(run: Run) -> Self {
         let evidence = run.findings.iter().filter_map(|finding| {
-            Some(Evidence {
+            Some(FindingEvidence {
                 rule: finding.rule,
                 text: finding.excerpts.first()?.text.clone(),
             })

@@ -1,3 +1,5 @@
+//! The `compare_agents` tool.
+
 use std::path::Path;
 
 use a2alab_check::Options;
@@ -8,18 +10,18 @@ use a2alab_runner::{Problem, file};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::check::judge;
-use crate::commands::compare::{Plan, Source};
-use crate::mcp::Desk;
-use crate::mcp::tool::Job;
+use super::check::judge_untrusted_path;
+use crate::mcp::context::ToolContext;
+use crate::mcp::tool::ToolDefinition;
+use crate::workflows::compare::{ComparisonPlan, SideSource};
 
-const MOST_REPEATS: u16 = 10;
+const MAX_REPEATS: u16 = 10;
 
 /// Says whether streaming got worse from version A to version B of an A2A agent: the faults that B
 /// introduces or fixes, and how the timings changed. Each side is a live agent or a saved capture.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Compare {
+pub struct CompareAgents {
     /// The old version: an agent's URL, host:port or port, a peer's name, or the path of a capture.
     a: String,
     /// The new version, likewise.
@@ -27,29 +29,35 @@ pub struct Compare {
     /// What to send to each live side; the capture's message, or an example from the card, unless given.
     message: Option<String>,
     /// How often to send it, for median timings; once unless given.
-    #[schemars(range(min = 1, max = MOST_REPEATS))]
+    #[schemars(range(min = 1, max = MAX_REPEATS))]
     repeat: Option<u16>,
 }
 
-impl Job for Compare {
+impl ToolDefinition for CompareAgents {
     const NAME: &str = "compare_agents";
     const TITLE: &str = "Compare two A2A agents";
     type Output = Comparisons;
 
-    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Comparisons, Problem> {
+    async fn run(
+        self,
+        context: &ToolContext,
+        interrupt: &Interrupt,
+    ) -> Result<Comparisons, Problem> {
         let repeat = self.repeat.unwrap_or(1);
-        if !(1..=MOST_REPEATS).contains(&repeat) {
+        if !(1..=MAX_REPEATS).contains(&repeat) {
             return Err(Problem::new(
-                format_args!("repeat is from 1 to {MOST_REPEATS}"),
+                format_args!("repeat is from 1 to {MAX_REPEATS}"),
                 "each message may be billed",
             ));
         }
-        let sources = [source('A', &self.a, desk)?, source('B', &self.b, desk)?];
-        let labels = [0, 1].map(|own| sources[own].label(&sources[1 - own]));
-        let texts = Vec::from_iter(self.message);
-        let plan = Plan {
-            labels,
-            texts,
+        let sources = [
+            source('A', &self.a, context)?,
+            source('B', &self.b, context)?,
+        ];
+        let [a, b] = &sources;
+        let plan = ComparisonPlan {
+            labels: [a.label(b), b.label(a)],
+            texts: self.message.into_iter().collect(),
             template: Prompt::default(),
             repeat,
             save: None,
@@ -57,30 +65,32 @@ impl Job for Compare {
         };
         let options = Options {
             keep_entries: true,
-            ..desk.options.clone()
+            ..context.options.clone()
         };
         let (report, exit) = plan.run(sources, options, interrupt).await?;
-        match report
-            .errors
-            .first()
-            .filter(|_| report.comparisons.is_empty())
+        if report.comparisons.is_empty()
+            && let Some(error) = report.errors.first()
         {
-            Some(it) => Err(Problem::new(&it.message, &it.help)
-                .about(format_args!("side {}", it.side))
-                .exiting(exit)),
-            None => Ok(report),
+            let problem = Problem::new(&error.message, &error.help);
+            return Err(problem
+                .about(format_args!("side {}", error.side))
+                .exiting(exit));
         }
+        Ok(report)
     }
 }
 
-fn source(letter: char, text: &str, desk: &Desk) -> Result<Source, Problem> {
-    let source = match file::is_meant(text) && !desk.peers.contains_key(text) {
-        true => judge(Path::new(text), desk)
-            .1
-            .map_or_else(|| Ok(Source::file(letter, text)), Err),
-        false => desk
-            .reach(text)
-            .map(|settings| Source::agent(letter, settings)),
-    };
-    source.map_err(|problem| problem.about(format_args!("side {letter}")))
+/// Reads the argument of one side as a peer's name, a file or an address.
+fn source(letter: char, argument: &str, context: &ToolContext) -> Result<SideSource, Problem> {
+    let about_side = |problem: Problem| problem.about(format_args!("side {letter}"));
+    if !file::is_file_argument(argument) || context.peers.contains_key(argument) {
+        let settings = context.settings_for(argument).map_err(about_side)?;
+        return Ok(SideSource::agent(letter, settings));
+    }
+    // The file is read here first, so that an error quotes nothing that the LLM may not see.
+    let (_, problem) = judge_untrusted_path(Path::new(argument), context);
+    match problem {
+        Some(problem) => Err(about_side(problem)),
+        None => Ok(SideSource::file(letter, argument)),
+    }
 }

@@ -1,3 +1,5 @@
+//! The `delegate_to_a2a_agent` tool, whose work the peers' tools share.
+
 use std::time::Duration;
 
 use a2alab_agent::peer::{CANCEL_TIME, LONGEST_ANSWER};
@@ -11,17 +13,17 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep_until};
 
 use super::task_status::{TaskView, status_of};
-use crate::mcp::Desk;
-use crate::mcp::tool::Job;
+use crate::mcp::context::ToolContext;
+use crate::mcp::tool::ToolDefinition;
 use crate::talk;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
-/// Sends a message to an A2A agent, which may bill for it. With wait_for_completion it gives the answer.
-/// Otherwise it gives the task's id at once, for get_a2a_task_status.
+/// Sends a message to an A2A agent, which may bill for it. With wait_for_completion it gives the
+/// answer. Otherwise it gives the task's id at once, for get_a2a_task_status.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Delegate {
+pub struct DelegateToAgent {
     /// The agent: a URL, host:port, a port on localhost, or a peer's name.
     agent_url: String,
     /// What to ask the agent.
@@ -40,7 +42,7 @@ pub struct Delegate {
 /// A message to an agent that is already chosen.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Errand {
+pub struct Delegation {
     /// What to ask the agent.
     message: String,
     /// How long to wait; 60 unless given. The task goes on after that.
@@ -52,7 +54,7 @@ pub struct Errand {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Delegated {
+pub struct DelegateOutput {
     agent_url: String,
     /// Null if the agent answered with no task.
     task_id: Option<String>,
@@ -71,64 +73,64 @@ pub struct Delegated {
     findings: Vec<Finding>,
 }
 
-impl Job for Delegate {
+impl ToolDefinition for DelegateToAgent {
     const NAME: &str = "delegate_to_a2a_agent";
     const TITLE: &str = "Delegate to an A2A agent";
-    type Output = Delegated;
+    type Output = DelegateOutput;
 
-    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Delegated, Problem> {
-        let Self {
-            agent_url,
-            message,
-            wait_for_completion,
-            timeout_seconds,
-            context_id,
-            task_id,
-        } = self;
-        let errand = Errand {
-            message,
-            timeout_seconds,
-            context_id,
-            task_id,
+    async fn run(
+        self,
+        context: &ToolContext,
+        interrupt: &Interrupt,
+    ) -> Result<DelegateOutput, Problem> {
+        let delegation = Delegation {
+            message: self.message,
+            timeout_seconds: self.timeout_seconds,
+            context_id: self.context_id,
+            task_id: self.task_id,
         };
-        errand
-            .run(desk, &agent_url, None, wait_for_completion, interrupt)
+        delegation
+            .run(
+                context,
+                &self.agent_url,
+                None,
+                self.wait_for_completion,
+                interrupt,
+            )
             .await
     }
 }
 
-impl Errand {
+impl Delegation {
+    /// Sends the message to `agent`, for its `skill` if one is given. If `waits`, it follows the
+    /// task until that ends or the time is up.
     pub async fn run(
         self,
-        desk: &Desk,
+        context: &ToolContext,
         agent: &str,
         skill: Option<&str>,
         waits: bool,
         interrupt: &Interrupt,
-    ) -> Result<Delegated, Problem> {
-        let settings = desk.reach(agent)?;
-        let patience = self.patience()?.min(settings.timeout);
-        let deadline = Instant::now() + patience;
+    ) -> Result<DelegateOutput, Problem> {
+        let settings = context.settings_for(agent)?;
+        if self.message.trim().is_empty() {
+            return Err(Problem::new("the message is empty", "say what to ask"));
+        }
+        let timeout = self.timeout()?.min(settings.timeout);
+        let deadline = Instant::now() + timeout;
         let timed_out = |what: &str| {
             let help = "raise timeout_seconds; if a message was sent, the agent may still be working on it";
-            Problem::new(format_args!("{what} within {patience:?}"), help).exiting(Exit::TimedOut)
+            Problem::new(format_args!("{what} within {timeout:?}"), help).exiting(Exit::TimedOut)
         };
         let settings = Settings {
-            timeout: patience + CANCEL_TIME,
+            timeout: timeout + CANCEL_TIME,
             ..settings
         };
         let agent =
             tokio::time::timeout_at(deadline, interrupt.unless(talk::connect(settings))).await;
         let agent = agent.map_err(|_| timed_out("the agent was not found"))??;
 
-        // Models often fill an optional argument with an empty text.
-        let mut message = Message::from(&self.message);
-        message.prompt.ids.task = self.task_id.filter(|id| !id.is_empty());
-        message.prompt.ids.context = self.context_id.filter(|id| !id.is_empty());
-        message
-            .prompt
-            .metadata
-            .extend(skill.map(|skill| ("skill".to_owned(), skill.into())));
+        let message = self.into_message(skill);
         // A blocking send would not name its task in time to leave it or cancel it.
         let waiting = if waits && agent.client.streams() {
             Waiting::Stream
@@ -137,39 +139,50 @@ impl Errand {
         };
         let created_at = format!("{:.0}", jiff::Timestamp::now());
         let options = TurnOptions {
-            rules: desk.options.clone(),
+            rules: context.options.clone(),
             ..TurnOptions::default()
         };
         let mut turn = agent.begin_as(message, waiting, options);
-        let cut_short = attend(&mut turn, waits, deadline, interrupt).await;
+        let early_stop = follow_turn(&mut turn, waits, deadline, interrupt).await;
         let reply = turn.reply().await?;
-        if let (Some(why), None) = (&cut_short, &reply.task_id) {
+        if let Some(reason) = early_stop
+            && reply.task_id.is_none()
+        {
             return Err(timed_out(&format!(
-                "{why}: the agent gave neither a task nor a whole answer"
+                "{reason}: the agent gave neither a task nor a whole answer"
             )));
         }
 
         let status = status_of(reply.state);
         let is_open = !status.is_terminal() && !status.waits_for_user();
-        let why = cut_short.unwrap_or("the agent stopped reporting");
-        Ok(Delegated {
+        let reason = early_stop.unwrap_or("the agent stopped reporting");
+        Ok(DelegateOutput {
             agent_url: agent.client.address(),
             task_id: reply.task_id.clone(),
             status,
             created_at,
             final_status: waits.then_some(if is_open { State::Unknown } else { status }),
             wait_error: (waits && is_open)
-                .then(|| format!("{why}; get_a2a_task_status follows the task")),
+                .then(|| format!("{reason}; get_a2a_task_status follows the task")),
             findings: reply.findings.clone(),
             task: reply.into(),
         })
     }
 
-    fn patience(&self) -> Result<Duration, Problem> {
+    fn into_message(self, skill: Option<&str>) -> Message {
+        let mut message = Message::from(&self.message);
+        let prompt = &mut message.prompt;
+        // Models often fill an optional argument with an empty text.
+        prompt.ids.task = self.task_id.filter(|id| !id.is_empty());
+        prompt.ids.context = self.context_id.filter(|id| !id.is_empty());
+        if let Some(skill) = skill {
+            prompt.metadata.insert("skill".to_owned(), skill.into());
+        }
+        message
+    }
+
+    fn timeout(&self) -> Result<Duration, Problem> {
         match self.timeout_seconds {
-            _ if self.message.trim().is_empty() => {
-                Err(Problem::new("the message is empty", "say what to ask"))
-            }
             None => Ok(DEFAULT_WAIT),
             Some(seconds) if seconds > 0.0 => {
                 Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
@@ -182,15 +195,16 @@ impl Errand {
     }
 }
 
-/// Says why, if it has to leave the turn before its end.
-async fn attend(
+/// Reads a turn's events: to its end if `waits`, and otherwise until the task is under way. Returns
+/// the reason if a limit made it leave the turn early.
+async fn follow_turn(
     turn: &mut Turn,
     waits: bool,
     deadline: Instant,
     interrupt: &Interrupt,
 ) -> Option<&'static str> {
     let mut size = 0;
-    let why = loop {
+    let reason = loop {
         let event = tokio::select! {
             event = turn.next() => event?,
             () = sleep_until(deadline) => break Some("time ran out"),
@@ -209,5 +223,5 @@ async fn attend(
         }
     };
     turn.leave();
-    why
+    reason
 }

@@ -1,23 +1,26 @@
+//! The `discover_a2a_agent` tool.
+
 use a2alab_check::card::{Capability, CardFinding, CardReport, Endpoint, Skill};
 use a2alab_runner::Problem;
 use a2alab_runner::signals::Interrupt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::commands::card;
-use crate::mcp::Desk;
-use crate::mcp::tool::Job;
+use crate::mcp::context::ToolContext;
+use crate::mcp::tool::ToolDefinition;
+use crate::workflows::card::fetch_public_card;
 
-/// Fetches an A2A agent's card: what the agent can do, where it is reached, and what is wrong with the card.
+/// Fetches an A2A agent's card: what the agent can do, where it is reached, and what is wrong with
+/// the card.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Discover {
+pub struct DiscoverAgent {
     /// The agent: a URL, host:port, a port on localhost, or a peer's name.
     agent_url: String,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Discovered {
+pub struct DiscoverOutput {
     agent_url: String,
     name: Option<String>,
     description: Option<String>,
@@ -36,22 +39,26 @@ pub struct Discovered {
     findings: Vec<CardFinding>,
 }
 
-impl Job for Discover {
+impl ToolDefinition for DiscoverAgent {
     const NAME: &str = "discover_a2a_agent";
     const TITLE: &str = "Discover an A2A agent";
     const IS_READ_ONLY: bool = true;
-    type Output = Discovered;
+    type Output = DiscoverOutput;
 
-    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Discovered, Problem> {
-        let settings = desk.reach(&self.agent_url)?;
+    async fn run(
+        self,
+        context: &ToolContext,
+        interrupt: &Interrupt,
+    ) -> Result<DiscoverOutput, Problem> {
+        let settings = context.settings_for(&self.agent_url)?;
         let agent_url = settings
             .address
             .to_string()
             .trim_end_matches('/')
             .to_owned();
-        let served = interrupt.unless(card::find(settings)).await?;
+        let served = interrupt.unless(fetch_public_card(settings)).await?;
         let card = CardReport::new(served.card, served.shown_url, Some(&served.url), None);
-        Ok(Discovered {
+        Ok(DiscoverOutput {
             agent_url,
             name: card.name,
             description: card.description,

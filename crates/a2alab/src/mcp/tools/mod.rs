@@ -1,4 +1,5 @@
-//! The tools. The first three take the arguments of Agent Shaker's, and use its names in their results.
+//! The built-in tools. The first three take the same arguments as Agent Shaker's tools, and use its
+//! field names in their results.
 
 mod check;
 mod compare;
@@ -8,18 +9,18 @@ mod probe;
 mod task_status;
 mod trace;
 
-pub use delegate::Errand;
+pub use delegate::Delegation;
 
-use super::tool::Tool;
+use super::tool::McpTool;
 
-pub fn all() -> Vec<Tool> {
+pub fn all() -> Vec<McpTool> {
     vec![
-        Tool::of::<discover::Discover>(),
-        Tool::of::<delegate::Delegate>(),
-        Tool::of::<task_status::TaskStatus>(),
-        Tool::of::<trace::Trace>(),
-        Tool::of::<check::Check>(),
-        Tool::of::<compare::Compare>(),
-        Tool::of::<probe::Probe>(),
+        McpTool::of::<discover::DiscoverAgent>(),
+        McpTool::of::<delegate::DelegateToAgent>(),
+        McpTool::of::<task_status::GetTaskStatus>(),
+        McpTool::of::<trace::TraceAgent>(),
+        McpTool::of::<check::CheckCapture>(),
+        McpTool::of::<compare::CompareAgents>(),
+        McpTool::of::<probe::ProbeAgent>(),
     ]
 }

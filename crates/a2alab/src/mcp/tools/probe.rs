@@ -1,19 +1,22 @@
+//! The `probe_agent` tool.
+
 use a2alab_probe::{Outcome, ProbeReport};
 use a2alab_runner::Problem;
 use a2alab_runner::signals::Interrupt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use crate::commands::probe::Plan;
 use crate::console::Console;
-use crate::mcp::Desk;
-use crate::mcp::tool::Job;
+use crate::mcp::context::ToolContext;
+use crate::mcp::tool::ToolDefinition;
+use crate::workflows::probe::ProbePlan;
 
-/// Tests behaviour of an A2A agent that one stream cannot show: auth, bad requests, cancel, resubscribe
-/// and more. All probes together send about 13 messages, each of which the agent may bill.
+/// Tests behaviour of an A2A agent that one stream cannot show: auth, bad requests, cancel,
+/// resubscribe and more. All probes together send about 13 messages, each of which the agent may
+/// bill.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Probe {
+pub struct ProbeAgent {
     /// The agent: a URL, host:port, a port on localhost, or a peer's name.
     agent_url: String,
     /// The prompt. One that takes a few seconds lets cancel and resubscribe be tested.
@@ -25,7 +28,7 @@ pub struct Probe {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Probed {
+pub struct ProbeOutput {
     /// No probe failed, and all could be run.
     passed: bool,
     #[serde(flatten)]
@@ -37,39 +40,37 @@ fn probe_ids(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "array", "items": {"type": "string", "enum": ids}})
 }
 
-impl Job for Probe {
+impl ToolDefinition for ProbeAgent {
     const NAME: &str = "probe_agent";
     const TITLE: &str = "Probe an A2A agent";
-    type Output = Probed;
+    type Output = ProbeOutput;
 
-    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Probed, Problem> {
+    async fn run(
+        self,
+        context: &ToolContext,
+        interrupt: &Interrupt,
+    ) -> Result<ProbeOutput, Problem> {
         let only = self
             .only
             .iter()
             .map(|id| a2alab_probe::Probe::find(id))
             .collect::<Result<Vec<_>, _>>();
         let only = only.map_err(|error| Problem::new(error, "leave out `only` to run them all"))?;
-        let plan = Plan {
+        let plan = ProbePlan {
             message: self.message,
-            ..Plan::of(&only, &[])
+            ..ProbePlan::of(&only, &[])
         };
+        let settings = context.settings_for(&self.agent_url)?;
         let (report, exit) = plan
-            .run(
-                desk.reach(&self.agent_url)?,
-                &mut Console::silent(),
-                interrupt,
-            )
+            .run(settings, &mut Console::silent(), interrupt)
             .await?;
-        match report
-            .error
-            .as_ref()
-            .filter(|_| report.count(Outcome::Skip) == report.probes.len())
-        {
-            Some(failure) => Err(Problem::new(&failure.message, &failure.help).exiting(exit)),
-            None => Ok(Probed {
-                passed: report.passed(),
-                report,
-            }),
+        let nothing_ran = report.count(Outcome::Skip) == report.probes.len();
+        if nothing_ran && let Some(failure) = &report.error {
+            return Err(Problem::from(failure).exiting(exit));
         }
+        Ok(ProbeOutput {
+            passed: report.passed(),
+            report,
+        })
     }
 }

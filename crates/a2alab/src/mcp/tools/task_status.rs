@@ -1,17 +1,19 @@
+//! The `get_a2a_task_status` tool.
+
 use a2alab_client::api::{Part, Reply, State, Task};
 use a2alab_runner::Problem;
 use a2alab_runner::signals::Interrupt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::mcp::Desk;
-use crate::mcp::tool::Job;
+use crate::mcp::context::ToolContext;
+use crate::mcp::tool::ToolDefinition;
 use crate::talk;
 
 /// Gets a task from an A2A agent: how it stands, and its answer so far.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct TaskStatus {
+pub struct GetTaskStatus {
     /// The agent: a URL, host:port, a port on localhost, or a peer's name.
     agent_url: String,
     /// As delegate_to_a2a_agent gave it.
@@ -19,7 +21,7 @@ pub struct TaskStatus {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Found {
+pub struct TaskStatusOutput {
     agent_url: String,
     task: TaskView,
 }
@@ -38,16 +40,20 @@ pub struct TaskView {
     attachments: Vec<String>,
 }
 
-impl Job for TaskStatus {
+impl ToolDefinition for GetTaskStatus {
     const NAME: &str = "get_a2a_task_status";
     const TITLE: &str = "Get an A2A task";
     const IS_READ_ONLY: bool = true;
-    type Output = Found;
+    type Output = TaskStatusOutput;
 
-    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Found, Problem> {
+    async fn run(
+        self,
+        context: &ToolContext,
+        interrupt: &Interrupt,
+    ) -> Result<TaskStatusOutput, Problem> {
         let get = async {
-            let agent = talk::connect(desk.reach(&self.agent_url)?).await?;
-            Ok(Found {
+            let agent = talk::connect(context.settings_for(&self.agent_url)?).await?;
+            Ok(TaskStatusOutput {
                 agent_url: agent.client.address(),
                 task: agent.task(&self.task_id).await?.into(),
             })
@@ -57,57 +63,41 @@ impl Job for TaskStatus {
 }
 
 impl From<Task> for TaskView {
-    fn from(
-        Task {
-            id,
-            context_id,
-            state,
-            answer,
-            status_message,
-            artifacts,
-            ..
-        }: Task,
-    ) -> Self {
-        let attachments = described(artifacts.into_iter().flat_map(|artifact| artifact.parts));
+    fn from(task: Task) -> Self {
+        let parts = task
+            .artifacts
+            .into_iter()
+            .flat_map(|artifact| artifact.parts);
         Self {
-            id: Some(id),
-            context_id,
-            status: state,
-            answer,
-            status_message,
-            attachments,
+            id: Some(task.id),
+            context_id: task.context_id,
+            status: task.state,
+            answer: task.answer,
+            status_message: task.status_message,
+            attachments: describe_attachments(parts),
         }
     }
 }
 
 impl From<Reply> for TaskView {
     fn from(reply: Reply) -> Self {
-        let Reply {
-            task_id,
-            context_id,
-            answer,
-            status_message,
-            attachments,
-            ..
-        } = reply;
-        let status = status_of(reply.state);
         Self {
-            id: task_id,
-            context_id,
-            status,
-            answer,
-            status_message,
-            attachments: described(attachments),
+            id: reply.task_id,
+            context_id: reply.context_id,
+            status: status_of(reply.state),
+            answer: reply.answer,
+            status_message: reply.status_message,
+            attachments: describe_attachments(reply.attachments),
         }
     }
 }
 
-/// A message with no task is a whole answer.
+/// The status to report for a reply's state. A message with no task counts as completed.
 pub fn status_of(state: Option<State>) -> State {
     state.unwrap_or(State::Completed)
 }
 
-fn described(parts: impl IntoIterator<Item = Part>) -> Vec<String> {
+fn describe_attachments(parts: impl IntoIterator<Item = Part>) -> Vec<String> {
     let lines = parts.into_iter().filter_map(|part| match part {
         Part::Data(data) => Some(data.to_string()),
         Part::File(file) => Some(format!("file {}", serde_json::json!(file))),

@@ -1,3 +1,5 @@
+//! The `trace_agent` tool.
+
 use std::path::Path;
 
 use a2alab_agent::peer::CANCEL_TIME;
@@ -9,16 +11,17 @@ use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::check::Judged;
+use super::check::JudgedRun;
 use crate::console::print_problem;
-use crate::mcp::Desk;
-use crate::mcp::tool::Job;
+use crate::mcp::context::ToolContext;
+use crate::mcp::tool::ToolDefinition;
 
-/// Streams one message to an A2A agent and judges the reply: the answer that users really end up with,
-/// its timings, and each fault with its fix. Use it to debug an agent, and again to check a fix.
+/// Streams one message to an A2A agent and judges the reply: the answer that users really end up
+/// with, its timings, and each fault with its fix. Use it to debug an agent, and again to check a
+/// fix.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Trace {
+pub struct TraceAgent {
     /// The agent: a URL, host:port, a port on localhost, or a peer's name.
     agent_url: String,
     /// What to send; an example from the agent's card unless given.
@@ -28,30 +31,33 @@ pub struct Trace {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Traced {
+pub struct TraceOutput {
     #[serde(flatten)]
-    judged: Judged,
+    judged: JudgedRun,
     /// The saved file, for check_capture and compare_agents. Null unless the user gave --save.
     capture: Option<String>,
 }
 
-impl Job for Trace {
+impl ToolDefinition for TraceAgent {
     const NAME: &str = "trace_agent";
     const TITLE: &str = "Trace an A2A agent";
-    type Output = Traced;
+    type Output = TraceOutput;
 
-    async fn run(self, desk: &Desk, interrupt: &Interrupt) -> Result<Traced, Problem> {
-        let settings = desk.reach(&self.agent_url)?;
-        let capture = desk.captures.as_deref().map(new_capture).transpose()?;
-        let mut tracer = Tracer::new(desk.options.clone(), capture, interrupt.clone());
+    async fn run(
+        self,
+        context: &ToolContext,
+        interrupt: &Interrupt,
+    ) -> Result<TraceOutput, Problem> {
+        let settings = context.settings_for(&self.agent_url)?;
+        let capture = context.captures.as_deref().map(new_capture).transpose()?;
+        let mut tracer = Tracer::new(context.options.clone(), capture, interrupt.clone());
         let agent = match tracer.connect(settings).await? {
             Lookup::Found(agent) => agent,
             Lookup::Failed(run) => return Err(Problem::of_run(&run)),
             Lookup::Interrupted => return Err(Problem::interrupted()),
         };
-        let mut prompt = Prompt::of_text(
-            &a2alab_runner::texts_or_example(self.message.as_slice(), &agent).concat(),
-        );
+        let texts = a2alab_runner::texts_or_example(self.message.as_slice(), &agent);
+        let mut prompt = Prompt::of_text(&texts.concat());
         prompt.ids.context = self.context_id.filter(|id| !id.is_empty());
         let run = tracer.start(&agent, agent.sending(prompt)).finish().await;
         cancel_if_interrupted(Agent { client: agent }, &run).await;
@@ -63,7 +69,7 @@ impl Job for Trace {
         }
         // The message is paid for, so a full disk does not cost the verdict too.
         let capture = tracer.finish().inspect_err(print_problem).ok().flatten();
-        Ok(Traced {
+        Ok(TraceOutput {
             judged: run.into(),
             capture: capture.map(|path| path.display().to_string()),
         })
@@ -71,11 +77,14 @@ impl Job for Trace {
 }
 
 fn new_capture(folder: &Path) -> Result<CaptureFile, Problem> {
-    CaptureFile::create(&folder.join(a2alab_runner::capture_name(jiff::Timestamp::now(), "trace")))
+    let name = a2alab_runner::capture_name(jiff::Timestamp::now(), "trace");
+    CaptureFile::create(&folder.join(name))
 }
 
 async fn cancel_if_interrupted(agent: Agent, run: &Run) {
-    if let (Exit::Interrupted, Some(id)) = (Exit::of_live(run), &run.task_id) {
+    if Exit::of_live(run) == Exit::Interrupted
+        && let Some(id) = &run.task_id
+    {
         _ = tokio::time::timeout(CANCEL_TIME, agent.cancel(id)).await;
     }
 }

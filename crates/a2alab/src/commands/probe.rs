@@ -1,15 +1,15 @@
-mod plan;
+//! The `probe` command.
 
 use std::net::{Ipv4Addr, SocketAddr};
 
 use a2alab_probe::{Outcome, PushReceiver};
-use a2alab_report::{Format, text};
+use a2alab_report::text;
 use a2alab_runner::{Exit, Problem, signals};
 use clap::Args;
-pub use plan::Plan;
 
 use crate::args::{OutputArgs, TargetArgs};
-use crate::console::{Console, print_problem};
+use crate::console::print_problem;
+use crate::workflows::probe::ProbePlan;
 
 /// Test what one stream cannot show: auth, bad requests, cancel, resubscribe and more
 ///
@@ -22,7 +22,7 @@ Examples:
   a2alab probe 8000 -m \"Count slowly to twenty\"
   a2alab probe 8000 --dry-run
   a2alab probe 8000 --only cancel,resubscribe --transport rest -o probes.xml")]
-pub struct Probe {
+pub struct ProbeCommand {
     /// The prompt [default: an example from the card, or a greeting]
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
@@ -66,7 +66,7 @@ pub struct Probe {
     output: OutputArgs,
 }
 
-impl Probe {
+impl ProbeCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let (settings, mut texts) = self.target.resolve(self.text.clone())?;
         texts.extend(self.message.clone());
@@ -76,41 +76,33 @@ impl Probe {
                 "give it once, in quotes",
             ));
         }
-        let (plan, outputs) = (self.plan(texts.pop()), self.output.resolve(None)?);
+        let plan = self.plan(texts.pop());
+        let outputs = self.output.resolve(None)?;
         if plan.probes.is_empty() {
             return Err(Problem::new(
                 "no probe is left to run",
                 "check --only and --skip",
             ));
         }
-        let mut console = if outputs.stdout == Format::Text {
-            Console::stdout()
-        } else {
-            Console::stderr()
-        };
+        let mut console = outputs.progress_console();
         let (report, exit) = signals::block_on(1, async |interrupt| {
             plan.run(settings, &mut console, &interrupt).await
         })?;
         if !report.probes.is_empty() && !self.dry_run {
             console.write(&text::probe::summary(&report));
         }
-        report
-            .error
-            .iter()
-            .for_each(|failure| print_problem(&Problem::new(&failure.message, &failure.help)));
+        if let Some(failure) = &report.error {
+            print_problem(&Problem::from(failure));
+        }
         let is_denied = self.deny.is_some() && report.count(Outcome::Warn) > 0;
-        let exit = exit.max(if report.passed() && !is_denied {
-            Exit::Passed
-        } else {
-            Exit::Failed
-        });
+        let exit = exit.max(Exit::passed_if(report.passed() && !is_denied));
         outputs
             .write_all_but_text(&report)
             .and(console.finish())
             .map(|()| exit)
     }
 
-    fn plan(&self, message: Option<String>) -> Plan {
+    fn plan(&self, message: Option<String>) -> ProbePlan {
         let wants_push = self.push
             || self.push_url.is_some()
             || self.push_listen.is_some()
@@ -121,13 +113,12 @@ impl Probe {
             port: listen.port(),
             url: self.push_url.as_ref().map(ToString::to_string),
         });
-        let (dry_run, verbose) = (self.dry_run, self.output.verbose);
-        Plan {
+        ProbePlan {
             message,
             push,
-            dry_run,
-            verbose,
-            ..Plan::of(&self.only, &self.skip)
+            dry_run: self.dry_run,
+            verbose: self.output.verbose,
+            ..ProbePlan::of(&self.only, &self.skip)
         }
     }
 }

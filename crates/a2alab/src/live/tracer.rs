@@ -16,18 +16,18 @@ use super::Screen;
 use crate::console::{note, print_problem};
 use crate::talk::{ApprovalArgs, Approver};
 
-/// How often the updating line is drawn.
+/// How often the status line is redrawn.
 const TICK: Duration = Duration::from_millis(50);
 
-/// A [`Tracer`] with a person watching.
-pub struct Watcher {
+/// A [`Tracer`] that shows its exchanges on a [`Screen`], and asks the user for approvals.
+pub struct LiveTracer {
     pub tracer: Tracer,
-    /// Runs keep their timeline. Otherwise each row is dropped once it is shown.
+    /// Whether runs keep their timeline. Otherwise each row is dropped once it is shown.
     pub keeps_timeline: bool,
     pub approvals: ApprovalArgs,
 }
 
-impl Watcher {
+impl LiveTracer {
     pub fn new(tracer: Tracer, keeps_timeline: bool) -> Self {
         Self {
             tracer,
@@ -55,12 +55,10 @@ impl Watcher {
         screen: &mut Screen,
     ) -> Run {
         screen.begin(&connection.masked(&text_of(&prompt.parts)));
-        let mut approver = Approver::new(
-            Agent {
-                client: connection.clone(),
-            },
-            &self.approvals,
-        );
+        let agent = Agent {
+            client: connection.clone(),
+        };
+        let mut approver = Approver::new(agent, &self.approvals);
         let mut traced = self.tracer.start(connection, connection.sending(prompt));
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -75,7 +73,7 @@ impl Watcher {
                 }
                 _ = ticks.tick(), if !approver.is_asking() => {
                     screen.tick();
-                    if screen.is_abandoned() {
+                    if screen.should_stop() {
                         traced.exchange.stop(Ending::Interrupted);
                     }
                     continue;
@@ -90,7 +88,7 @@ impl Watcher {
                 }
                 None => break,
             };
-            approver.moot();
+            approver.note_decided_elsewhere();
             screen.record(&record);
 
             let rows = traced.exchange.analysis.entries();
@@ -101,19 +99,19 @@ impl Watcher {
             }
             shown = rows.len();
             if let Some(approval) = approval {
-                screen.end();
+                screen.flush();
                 approver.consider(Approval::of(*approval)).await;
             }
         }
 
         let run = traced.finish().await;
-        screen.end();
+        screen.flush();
         run
     }
 
     /// Asks about the tool calls that a task of `a2alab serve` waits on. The decisions come as a
     /// message to send, so that the rest of the task is traced too.
-    pub async fn decisions(&self, connection: &Connection, task: String) -> Option<Prompt> {
+    pub async fn ask_for_decisions(&self, connection: &Connection, task: String) -> Option<Prompt> {
         let agent = Agent {
             client: connection.clone(),
         };
@@ -131,11 +129,14 @@ impl Watcher {
             Ok(parts)
         });
         let parts = choices.await.inspect_err(print_problem).ok()?;
+        if parts.is_empty() {
+            return None;
+        }
         let ids = Ids {
             task: Some(task),
             context: None,
         };
-        (!parts.is_empty()).then(|| Prompt {
+        Some(Prompt {
             parts,
             ids,
             ..Prompt::default()

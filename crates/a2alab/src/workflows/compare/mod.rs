@@ -1,0 +1,122 @@
+//! Runs a comparison, once the flags or a tool's arguments have said what to compare.
+
+mod side;
+mod source;
+
+use std::path::Path;
+
+use a2alab_check::compare::{Comparison, Comparisons, SlowerLimit, pair};
+use a2alab_check::{Options, count_of};
+use a2alab_client::Prompt;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{Exit, Problem};
+use side::ComparisonSide;
+pub use source::SideSource;
+
+use crate::console::{Console, note};
+use crate::live::Screen;
+
+/// What to send to the two sides of a comparison, and how to judge the difference.
+pub struct ComparisonPlan<'a> {
+    pub labels: [String; 2],
+    /// The messages to send. If there are none, those of a saved side are sent, or else the card's
+    /// example.
+    pub texts: Vec<String>,
+    pub template: Prompt,
+    pub repeat: u16,
+    /// The folder for the captures of live sides.
+    pub save: Option<&'a Path>,
+    pub max_slower: &'a [SlowerLimit],
+}
+
+impl ComparisonPlan<'_> {
+    /// Runs the comparison. The exit code says only what kept a side from being compared fairly.
+    pub async fn run(
+        self,
+        sources: [SideSource; 2],
+        options: Options,
+        interrupt: &Interrupt,
+    ) -> Result<(Comparisons, Exit), Problem> {
+        let sides = self.gather(sources, options, interrupt).await?;
+        let exit = sides.iter().map(|side| side.exit).max().unwrap_or_default();
+        let troubles = sides
+            .iter()
+            .flat_map(|side| side.troubles.clone())
+            .collect();
+        let [a, b] = sides.map(ComparisonSide::finish);
+        let pairs = pair(a?, b?);
+        if !pairs.matched.is_empty() {
+            note_unmatched_runs(pairs.left_over);
+        }
+        let comparisons: Vec<_> = pairs
+            .matched
+            .iter()
+            .filter_map(|[a, b]| Comparison::new(a, b, self.max_slower))
+            .collect();
+        Ok((Comparisons::new(self.labels, troubles, comparisons), exit))
+    }
+
+    /// Reads or records both sides.
+    async fn gather(
+        &self,
+        sources: [SideSource; 2],
+        options: Options,
+        interrupt: &Interrupt,
+    ) -> Result<[ComparisonSide; 2], Problem> {
+        let save = match self.save {
+            Some(folder) => source::capture_paths(folder, &sources)?,
+            None => [None, None],
+        };
+        let [a, b] = sources;
+        let mut sides = [
+            ComparisonSide::open(a, &self.labels[0], &options, save[0].as_deref(), interrupt)
+                .await?,
+            ComparisonSide::open(b, &self.labels[1], &options, save[1].as_deref(), interrupt)
+                .await?,
+        ];
+        // Each message costs money, so with one side down the other is recorded only if it is to be
+        // kept.
+        if sides.iter().any(ComparisonSide::is_missing) && self.save.is_none() {
+            return Ok(sides);
+        }
+        let texts = self.texts_to_send(&sides);
+        let mut screen = Screen::quiet(Console::stderr());
+        for _ in 0..self.repeat {
+            for text in &texts {
+                for side in &mut sides {
+                    if interrupt.is_set() {
+                        break;
+                    }
+                    side.record(self.template.with_text(text), &mut screen)
+                        .await;
+                }
+            }
+        }
+        Ok(sides)
+    }
+
+    fn texts_to_send(&self, sides: &[ComparisonSide; 2]) -> Vec<String> {
+        let Some(agent) = sides.iter().find_map(ComparisonSide::agent) else {
+            return Vec::new();
+        };
+        if !self.texts.is_empty() {
+            return self.texts.clone();
+        }
+        let saved: Vec<_> = sides
+            .iter()
+            .flat_map(ComparisonSide::saved_messages)
+            .collect();
+        a2alab_runner::texts_or_example(&saved, agent)
+    }
+}
+
+fn note_unmatched_runs(counts: [usize; 2]) {
+    for (count, letter) in counts.into_iter().zip(['A', 'B']) {
+        if count > 0 {
+            let runs = count_of(count, "run");
+            note(&format!(
+                "left out {runs} of side {letter}, whose message the other side does not have"
+            ));
+        }
+    }
+}

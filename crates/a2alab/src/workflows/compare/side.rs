@@ -1,0 +1,164 @@
+//! Collects the runs of one side of a comparison, from a file or from a live agent.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use a2alab_check::compare::Trouble;
+use a2alab_check::report::Run;
+use a2alab_check::{Options, count_of, safe, seconds};
+use a2alab_client::{Connection, Prompt};
+use a2alab_http::Settings;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer, saved};
+use indexmap::IndexSet;
+
+use super::source::{SideOrigin, SideSource};
+use crate::console::print_problem;
+use crate::live;
+use crate::live::{LiveTracer, Screen};
+
+/// The runs of one side, and what went wrong in getting them.
+pub struct ComparisonSide {
+    letter: char,
+    name: String,
+    runs: Vec<Run>,
+    live_tracer: Option<LiveTracer>,
+    agent: Option<Connection>,
+    /// The code for whatever keeps this side from being compared fairly. Findings alone leave it at
+    /// `Passed`.
+    pub exit: Exit,
+    pub troubles: Vec<Trouble>,
+}
+
+impl ComparisonSide {
+    /// Reads the file, or connects to the agent. A failure of this side is printed and recorded but
+    /// not returned, so that the other side still runs.
+    pub async fn open(
+        source: SideSource,
+        label: &str,
+        options: &Options,
+        save: Option<&Path>,
+        interrupt: &Interrupt,
+    ) -> Result<Self, Problem> {
+        let mut side = Self {
+            name: format!("side {} ({label})", source.letter),
+            runs: Vec::new(),
+            live_tracer: None,
+            agent: None,
+            letter: source.letter,
+            exit: Exit::Passed,
+            troubles: Vec::new(),
+        };
+        match source.origin {
+            SideOrigin::File(path) => side.read_file(&path, options),
+            SideOrigin::Agent(settings) => {
+                let capture = save.map(CaptureFile::create).transpose()?;
+                let tracer = Tracer::new(options.clone(), capture, interrupt.clone());
+                side.connect(tracer, *settings).await?;
+            }
+        }
+        Ok(side)
+    }
+
+    fn read_file(&mut self, path: &Path, options: &Options) {
+        let (runs, problem) = saved::judge(path, &Arc::new(options.clone()));
+        self.runs = runs;
+        if let Some(problem) = problem {
+            self.report_problem(problem, Exit::Usage);
+        } else if self.runs.iter().any(|run| run.details.past_limit) {
+            let problem = Problem::new(
+                "an event is past a limit",
+                "`a2alab check` shows which; --max-event-size raises the size limit",
+            );
+            self.report_problem(problem, Exit::Usage);
+        }
+    }
+
+    async fn connect(&mut self, tracer: Tracer, settings: Settings) -> Result<(), Problem> {
+        let live_tracer = self.live_tracer.insert(LiveTracer::new(tracer, true));
+        match live_tracer.connect(settings).await? {
+            Lookup::Found(agent) => self.agent = Some(agent),
+            Lookup::Failed(run) => self.report_failed_run(&run),
+            Lookup::Interrupted => {
+                let problem = Problem::new("interrupted", "let the comparison finish");
+                self.report_problem(problem, Exit::Interrupted);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether this side has no runs, and no agent to get any from.
+    pub fn is_missing(&self) -> bool {
+        self.agent.is_none() && self.runs.is_empty()
+    }
+
+    pub fn agent(&self) -> Option<&Connection> {
+        self.agent.as_ref()
+    }
+
+    /// The messages that a file holds, each once.
+    pub fn saved_messages(&self) -> Vec<String> {
+        let messages: IndexSet<_> = self
+            .runs
+            .iter()
+            .filter_map(|run| run.message.clone())
+            .collect();
+        messages.into_iter().collect()
+    }
+
+    /// Sends a message and keeps the run. It does nothing for a file, or for an agent that is down.
+    pub async fn record(&mut self, prompt: Prompt, screen: &mut Screen) {
+        let (Some(live_tracer), Some(agent)) = (&mut self.live_tracer, &self.agent) else {
+            return;
+        };
+        let run = live_tracer.send(agent, prompt, screen).await;
+        let time = run
+            .metrics
+            .total
+            .map(|total| format!(" in {}", seconds(total.0)))
+            .unwrap_or_default();
+        screen.write(&format!(
+            "{}: {}{time}\n",
+            safe::line(&self.name),
+            count_of(run.events, "event")
+        ));
+        let exit = Exit::of_live(&run);
+        if exit > Exit::Failed {
+            self.report_failed_run(&run);
+        }
+        // These say nothing of how the agent streams, so there is nothing to compare.
+        if matches!(
+            exit,
+            Exit::Unreachable | Exit::CredentialsRefused | Exit::Interrupted
+        ) {
+            self.agent = None;
+        } else {
+            self.runs.push(run);
+        }
+    }
+
+    fn report_failed_run(&mut self, run: &Run) {
+        self.report_problem(Problem::of_run(run), Exit::of_live(run).max(Exit::Usage));
+    }
+
+    /// Prints a problem, and records it for the report and the exit code.
+    fn report_problem(&mut self, problem: Problem, exit: Exit) {
+        self.exit = self.exit.max(exit);
+        self.troubles.push(Trouble {
+            side: self.letter,
+            message: problem.message.clone(),
+            help: problem.help.clone(),
+        });
+        print_problem(&problem.about(&self.name));
+    }
+
+    /// Closes the capture, if there is one, and returns the runs.
+    pub fn finish(self) -> Result<Vec<Run>, Problem> {
+        if let Some(live_tracer) = self.live_tracer
+            && let Some(path) = live_tracer.tracer.finish()?
+        {
+            live::note_saved(&path);
+        }
+        Ok(self.runs)
+    }
+}

@@ -1,0 +1,92 @@
+//! Says where the traffic of each side of a comparison comes from.
+
+use std::path::{Path, PathBuf};
+
+use a2alab_http::Settings;
+use a2alab_runner::{Problem, file};
+
+use crate::output::is_same_file;
+
+/// The file or the agent that one side of a comparison is taken from.
+pub struct SideSource {
+    /// The side's name: `A` or `B`.
+    pub(super) letter: char,
+    pub(super) origin: SideOrigin,
+}
+
+pub(super) enum SideOrigin {
+    File(PathBuf),
+    Agent(Box<Settings>),
+}
+
+impl SideSource {
+    pub fn file(letter: char, path: &str) -> Self {
+        Self {
+            letter,
+            origin: SideOrigin::File(path.into()),
+        }
+    }
+
+    pub fn agent(letter: char, settings: Settings) -> Self {
+        Self {
+            letter,
+            origin: SideOrigin::Agent(Box::new(settings)),
+        }
+    }
+
+    /// The file's path, or `None` for a live agent.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            SideOrigin::File(path) => Some(path),
+            SideOrigin::Agent(_) => None,
+        }
+    }
+
+    /// The default label: an agent's address, or a file's stem. If the `other` side has the same
+    /// stem, it is the whole path.
+    pub fn label(&self, other: &Self) -> String {
+        match &self.origin {
+            SideOrigin::File(path) => {
+                let stem = path.file_stem();
+                if other.path().and_then(Path::file_stem) == stem {
+                    path.display().to_string()
+                } else {
+                    stem.unwrap_or_default().to_string_lossy().into_owned()
+                }
+            }
+            SideOrigin::Agent(settings) => {
+                let address = settings.address.to_string();
+                address
+                    .trim_start_matches("http://")
+                    .trim_end_matches('/')
+                    .to_owned()
+            }
+        }
+    }
+}
+
+/// Creates `folder`, and returns the path in it of each live side's capture. It fails if one would
+/// overwrite the file that the other side is read from.
+pub(super) fn capture_paths(
+    folder: &Path,
+    sources: &[SideSource; 2],
+) -> Result<[Option<PathBuf>; 2], Problem> {
+    file::prepare_folder(folder)?;
+    let paths = sources.each_ref().map(|source| match source.origin {
+        SideOrigin::File(_) => None,
+        SideOrigin::Agent(_) => {
+            let name = format!("{}.jsonl", source.letter.to_ascii_lowercase());
+            Some(folder.join(name))
+        }
+    });
+    for path in paths.iter().flatten() {
+        let mut inputs = sources.iter().filter_map(SideSource::path);
+        if inputs.any(|input| is_same_file(input, path)) {
+            return Err(Problem::new(
+                format_args!("--save would overwrite {}", path.display()),
+                "give --save another folder",
+            ));
+        }
+    }
+    Ok(paths)
+}

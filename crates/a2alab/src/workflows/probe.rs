@@ -1,0 +1,140 @@
+//! Runs the probes, once the flags or a tool's arguments have chosen them.
+
+use a2alab_capture::Ending;
+use a2alab_check::count_of;
+use a2alab_check::report::Failure;
+use a2alab_client::Prompt;
+use a2alab_http::Settings;
+use a2alab_probe::{Bench, Probe, ProbeReport, PushReceiver};
+use a2alab_report::text;
+use a2alab_runner::signals::Interrupt;
+use a2alab_runner::{Exit, Problem};
+
+use crate::console::{Console, note};
+use crate::talk;
+
+/// The probes to run, and how to run them.
+pub struct ProbePlan {
+    pub probes: Vec<&'static Probe>,
+    pub message: Option<String>,
+    pub push: Option<PushReceiver>,
+    pub dry_run: bool,
+    pub verbose: bool,
+}
+
+impl ProbePlan {
+    /// Plans the probes in `only`, or all if that is empty, except for those in `skip`.
+    pub fn of(only: &[&Probe], skip: &[&Probe]) -> Self {
+        let is_in = |list: &[&Probe], id| list.iter().any(|probe| probe.id == id);
+        let is_chosen = |id| (only.is_empty() || is_in(only, id)) && !is_in(skip, id);
+        let probes = a2alab_probe::ALL
+            .iter()
+            .filter(|probe| is_chosen(probe.id))
+            .collect();
+        Self {
+            probes,
+            message: None,
+            push: None,
+            dry_run: false,
+            verbose: false,
+        }
+    }
+
+    /// Runs the probes, and prints a line on `console` as each one ends. The exit code says only
+    /// what kept them from running.
+    pub async fn run(
+        &self,
+        settings: Settings,
+        console: &mut Console,
+        interrupt: &Interrupt,
+    ) -> Result<(ProbeReport, Exit), Problem> {
+        let source = settings.address.to_string();
+        let (bench, failure) = match interrupt.unless(self.set_up(settings, console)).await {
+            Ok(ready) => ready,
+            Err(problem) if problem.exit > Exit::Usage => {
+                let exit = problem.exit;
+                let mut report = ProbeReport::new(source, None);
+                report.error = Some(failure_of(problem));
+                return Ok((report, exit));
+            }
+            Err(problem) => return Err(problem),
+        };
+        let view = console.view(self.verbose);
+        let mut report = ProbeReport::new(source, Some(bench.protocol()));
+        report.error = failure;
+        if report.error.is_none() {
+            let messages = count_of(bench.budget(&self.probes), "message");
+            note(&format!(
+                "sending up to {messages}, each of which the agent may bill"
+            ));
+        }
+        for probe in &self.probes {
+            let is_blocked = report
+                .error
+                .as_ref()
+                .is_some_and(|failure| blocks(failure, probe));
+            let result = if self.dry_run {
+                bench.skipped(probe, probe.summary)
+            } else if is_blocked {
+                bench.skipped(probe, "it could not be run")
+            } else {
+                match interrupt.unless(async { Ok(bench.run(probe).await) }).await {
+                    Ok(result) => result,
+                    Err(interrupted) => {
+                        report.error = Some(failure_of(interrupted));
+                        bench.skipped(probe, "it was interrupted")
+                    }
+                }
+            };
+            if !is_blocked {
+                console.write(&text::probe::line(&result, view));
+            }
+            report.probes.push(result);
+        }
+        for id in bench.clean_up().await {
+            note(&format!(
+                "the task {id} could not be canceled, and may still be running"
+            ));
+        }
+        report.messages_sent = bench.messages_sent();
+        let exit = match &report.error {
+            Some(failure) => Exit::of_ending(failure.kind),
+            None => Exit::Passed,
+        };
+        Ok((report, exit))
+    }
+
+    /// Connects to the agent. Returns what the probes run on, and the failure that keeps them from
+    /// running, if there is one.
+    async fn set_up(
+        &self,
+        settings: Settings,
+        console: &mut Console,
+    ) -> Result<(Bench, Option<Failure>), Problem> {
+        let agent = talk::connect(settings).await?.client;
+        let protocol = agent.speech().a2a().ok_or_else(|| {
+            Problem::new(
+                format_args!("{} is not A2A, and the probes test A2A", agent.speech()),
+                "`a2alab trace` judges its replies",
+            )
+        })?;
+        console.write(&(text::agent_heading(&agent) + "\n"));
+        let texts = a2alab_runner::texts_or_example(self.message.as_slice(), &agent);
+        let prompt = Prompt::of_text(&texts.concat());
+        Ok(Bench::new(agent, protocol, prompt, self.push.clone()).await)
+    }
+}
+
+/// Whether `failure` keeps `probe` from running. The probe for authentication needs no valid
+/// credentials, so it runs even if ours were refused.
+fn blocks(failure: &Failure, probe: &Probe) -> bool {
+    failure.kind != Ending::CredentialsRefused || probe.id != "auth-required"
+}
+
+fn failure_of(problem: Problem) -> Failure {
+    Failure {
+        kind: problem.exit.as_ending(),
+        message: problem.message,
+        help: problem.help,
+    }
+}
