@@ -1,15 +1,21 @@
-//! The dashboard's server. It works out all that the page shows, so the page knows no protocol.
+//! The dashboard's server. It computes all that the page shows, so the page knows no protocol.
+//!
+//! `sources` and `turn` put exchanges and conversations into the `state`, `views` turns the state
+//! into JSON, and `routes` serves that to the page.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
-mod board;
-mod chat;
+mod conversation;
 mod demo;
+mod exchange;
 mod guard;
+mod id;
 mod playbacks;
 mod routes;
 mod sources;
-mod tape;
+mod state;
+mod time;
+mod turn;
 mod views;
 
 use std::path::PathBuf;
@@ -20,21 +26,27 @@ use a2alab_client::api::Agent;
 use a2alab_http::{Server, Settings};
 use a2alab_runner::Problem;
 use a2alab_runner::signals::Interrupt;
-use board::Board;
-use guard::Guard;
+use guard::AccessGuard;
+use sources::PathWatcher;
+use state::DashboardState;
 
-/// One serves the page while the other waits on a lock or records a fast stream.
+/// How many runtime threads the dashboard needs. One serves the page while the other waits on a
+/// lock or records a fast stream.
 pub const WORKERS: usize = 2;
 
-/// What the dashboard has when it starts.
+/// The settings that the dashboard starts with.
 #[derive(Default)]
 pub struct Launch {
+    /// The options that every run is checked with.
     pub options: Options,
-    /// Files, and folders to follow. Nothing else on disk is read.
+    /// The files and folders to show and to watch. Nothing else on disk is read.
     pub paths: Vec<PathBuf>,
+    /// An agent to connect to at once.
     pub agent: Option<Settings>,
-    /// How to reach an agent that is named on the page. Its address and credentials are not used.
+    /// The HTTP settings for agents that the page connects to. Their address and credentials are
+    /// not used.
     pub reach: Option<Settings>,
+    /// Whether to start the two demo agents.
     pub with_demo: bool,
 }
 
@@ -45,33 +57,33 @@ pub struct Dashboard {
     _servers: Vec<Server>,
 }
 
-/// Starts to serve the page, and follows the launch's paths until `interrupt` is set.
+/// Starts to serve the page, and watches the launch's paths until `interrupt` is set.
 pub async fn start(
     launch: Launch,
     host: &str,
     port: u16,
     interrupt: &Interrupt,
 ) -> Result<Dashboard, Problem> {
-    let board = Arc::new(Board::new(launch.options, launch.reach));
-    let follower = sources::Follower::new(board.clone(), launch.paths)?;
+    let state = Arc::new(DashboardState::new(launch.options, launch.reach));
+    let watcher = PathWatcher::new(state.clone(), launch.paths)?;
     if let Some(settings) = launch.agent {
-        chat::open(&board, Agent::with_settings(settings).await?);
+        state.add_chat(Agent::with_settings(settings).await?);
     }
     let mut servers = if launch.with_demo {
-        demo::start(&board).await?
+        demo::start(&state).await?
     } else {
         Vec::new()
     };
 
-    let guard = Guard::new(host);
-    // A fragment is never sent, so the token reaches no proxy's log.
+    let guard = AccessGuard::new(host);
+    // A browser never sends the fragment, so the token reaches no proxy's log.
     let fragment = format!("/#token={}", guard.token());
-    let server = Server::start(host, port, routes::all(board, guard))
+    let server = Server::start(host, port, routes::router(state, guard))
         .await
         .map_err(|error| Problem::cannot_listen(host, port, &error))?;
     let url = server.url() + &fragment;
     servers.push(server);
-    follower.follow(interrupt.clone());
+    watcher.spawn(interrupt.clone());
     Ok(Dashboard {
         url,
         _servers: servers,

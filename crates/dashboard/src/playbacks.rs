@@ -1,58 +1,70 @@
-//! Works out a run's playback when it is first looked at, and keeps the latest few.
+//! Computes a run's playback when the page first asks for it, and caches the latest few.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 
+use a2alab_check::Options;
 use a2alab_check::playback::Playback;
-use a2alab_runner::Problem;
 
-use super::board::{Board, Id};
+use crate::exchange::StoredExchange;
+use crate::id::Id;
 
-/// A playback takes several times the memory of its records.
-const KEPT: usize = 6;
+/// How many playbacks are cached. Each takes several times the memory of its records.
+const CAPACITY: usize = 6;
 
-/// The requests that want the same playback at once wait for one computation.
-pub type Lazy = LazyLock<Playback, Box<dyn FnOnce() -> Playback + Send>>;
+/// A playback that is computed on first use, outside every lock. Requests that want it at the same
+/// time wait for one computation.
+type LazyPlayback = LazyLock<Playback, Box<dyn FnOnce() -> Playback + Send>>;
 
+/// The playback of one version of a run.
 #[derive(Clone)]
-pub struct Played {
-    pub id: Id,
+pub(crate) struct CachedPlayback {
+    id: Id,
     pub version: u64,
-    pub playback: Arc<Lazy>,
+    pub playback: Arc<LazyPlayback>,
 }
 
+/// Holds the playbacks that were used last, the most recent first.
 #[derive(Default)]
-pub struct Playbacks(Mutex<VecDeque<Played>>);
+pub(crate) struct PlaybackCache(VecDeque<CachedPlayback>);
 
-impl Board {
-    /// At least as new as `version`, or else the newest. A growing run need not be judged for each request.
-    pub fn played(&self, id: Id, version: Option<u64>) -> Result<Played, Problem> {
-        let mut kept = self
-            .playbacks
+impl PlaybackCache {
+    /// Returns the cached playback of run `id` if it is at `min_version` or later, and else a new
+    /// one. So a growing run need not be checked again for each request.
+    pub fn get_or_new(
+        &self,
+        id: Id,
+        exchange: &StoredExchange,
+        min_version: Option<u64>,
+        options: &Arc<Options>,
+    ) -> CachedPlayback {
+        let min_version = min_version.unwrap_or(u64::MAX).min(exchange.version);
+        let cached = self
             .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let played = self.read(|contents| {
-            let tape = contents.tape(id)?;
-            let wanted = version.unwrap_or(u64::MAX).min(tape.version);
-            let known = kept
-                .iter()
-                .find(|played| played.id == id && played.version >= wanted);
-            Ok::<_, Problem>(known.cloned().unwrap_or_else(|| {
-                let (records, options) = (tape.records.clone(), self.options.clone());
-                let playback = Arc::new(Lazy::new(Box::new(move || {
-                    Playback::new(records, &options)
-                })));
-                Played {
-                    id,
-                    version: tape.version,
-                    playback,
-                }
-            }))
-        })?;
-        kept.retain(|other| other.id != id);
-        kept.push_front(played.clone());
-        kept.truncate(KEPT);
-        Ok(played)
+            .iter()
+            .find(|cached| cached.id == id && cached.version >= min_version);
+        match cached {
+            Some(cached) => cached.clone(),
+            None => CachedPlayback::new(id, exchange, options.clone()),
+        }
+    }
+
+    /// Makes `playback` the most recent, and drops older versions of it and what no longer fits.
+    pub fn insert(&mut self, playback: CachedPlayback) {
+        self.0.retain(|other| other.id != playback.id);
+        self.0.push_front(playback);
+        self.0.truncate(CAPACITY);
+    }
+}
+
+impl CachedPlayback {
+    fn new(id: Id, exchange: &StoredExchange, options: Arc<Options>) -> Self {
+        let records = exchange.records.clone();
+        let playback = LazyPlayback::new(Box::new(move || Playback::new(records, &options)));
+        Self {
+            id,
+            version: exchange.version,
+            playback: Arc::new(playback),
+        }
     }
 }

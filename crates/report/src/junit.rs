@@ -1,146 +1,180 @@
-//! JUnit XML: a test case for each run or comparison.
+//! Renders JUnit XML, with a test case for each run, comparison, probe or suite case.
 
-use a2alab_check::compare::Comparisons;
+use a2alab_check::compare::{Comparison, Comparisons};
 use a2alab_check::report::{Millis, Run};
 use a2alab_check::safe;
-use a2alab_probe::{Outcome, ProbeReport};
+use a2alab_probe::{Outcome, ProbeReport, Probed};
 use a2alab_runner::Exit;
-use a2alab_suite::report::{CaseOutcome, TestReport};
+use a2alab_suite::report::{CaseOutcome, CaseResult, TestReport};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{View, sheet, text};
+use crate::sheet::{Sentence, Sheet, Tone};
+use crate::style::plain;
+use crate::view::View;
+use crate::{sheet, text};
 
 const VIEW: View = View {
     columns: None,
     verbose: false,
 };
 
-pub fn of_runs(runs: &[Run]) -> String {
-    document(runs.iter().map(|run| {
-        let details = text::plain(&text::verdict(run, VIEW));
-        // An agent that could not be reached has failed no assertion.
-        let fault = match &run.error {
-            Some(failure) => Some((NonSuccessKind::Error, failure.message.clone())),
-            None => run.findings.first().filter(|_| !run.passed()).map(|first| {
-                (
-                    NonSuccessKind::Failure,
-                    format!("{}: {}", first.rule, first.message),
-                )
-            }),
-        };
-        case(&run.source, name_of(run), run.metrics.total, fault, details)
-    }))
+/// One test case. Its class, name and message are escaped when it is converted.
+struct JunitCase<'a> {
+    class: &'a str,
+    name: &'a str,
+    time: Option<Millis>,
+    status: JunitStatus,
+    /// The text report of the case, already safe to print.
+    details: String,
 }
 
-pub fn of_comparisons(all: &Comparisons) -> String {
+/// How a case ended, with the message that a CI system shows beside it.
+enum JunitStatus {
+    Passed,
+    Skipped(String),
+    /// An assertion did not hold.
+    Failure(String),
+    /// The case could not run to its end, so it has failed no assertion.
+    Error(String),
+}
+
+pub(crate) fn of_runs(runs: &[Run]) -> String {
+    document(runs.iter().map(run_case))
+}
+
+fn run_case(run: &Run) -> TestCase {
+    let status = match (&run.error, run.findings.first()) {
+        (Some(failure), _) => JunitStatus::Error(failure.message.clone()),
+        (None, Some(first)) if !run.passed() => {
+            JunitStatus::Failure(format!("{}: {}", first.rule, first.message))
+        }
+        (None, _) => JunitStatus::Passed,
+    };
+    test_case(JunitCase {
+        class: &run.source,
+        name: name_of(run),
+        time: run.metrics.total,
+        status,
+        details: plain(&text::verdict(run, VIEW)),
+    })
+}
+
+pub(crate) fn of_comparisons(all: &Comparisons) -> String {
     let class = format!("{} against {}", all.label_b, all.label_a);
-    let troubles = all.errors.iter().map(|trouble| {
-        let fault = Some((NonSuccessKind::Error, trouble.message.clone()));
-        case(
-            &class,
-            &format!("side {}", trouble.side),
-            None,
-            fault,
-            safe::line(&trouble.help),
-        )
+    let errors = all.errors.iter().map(|error| {
+        test_case(JunitCase {
+            class: &class,
+            name: &format!("side {}", error.side),
+            time: None,
+            status: JunitStatus::Error(error.message.clone()),
+            details: safe::line(&error.help),
+        })
     });
-    document(troubles.chain(all.comparisons.iter().map(|comparison| {
-        let reasons = sheet::reasons(comparison);
-        let details = reasons
-            .iter()
-            .map(|reason| safe::line(&reason.to_string()) + "\n")
-            .collect();
-        let worst = reasons
-            .iter()
-            .find(|reason| reason.tone == sheet::Tone::Bad)
-            .map(ToString::to_string);
-        let kind = if comparison.b.error.is_some() {
-            NonSuccessKind::Error
-        } else {
-            NonSuccessKind::Failure
+    let comparisons = all
+        .comparisons
+        .iter()
+        .map(|comparison| comparison_case(&class, comparison));
+    document(errors.chain(comparisons))
+}
+
+fn comparison_case(class: &str, comparison: &Comparison) -> TestCase {
+    let reasons = sheet::comparison_reasons(comparison);
+    let worst = reasons.iter().find(|reason| reason.tone == Tone::Bad);
+    let message = worst.map_or_else(|| "B is worse than A".to_owned(), ToString::to_string);
+    let status = if !comparison.worse {
+        JunitStatus::Passed
+    } else if comparison.b.error.is_some() {
+        JunitStatus::Error(message)
+    } else {
+        JunitStatus::Failure(message)
+    };
+    test_case(JunitCase {
+        class,
+        name: name_of(&comparison.b),
+        time: comparison.b.metrics.total,
+        status,
+        details: one_per_line(&reasons),
+    })
+}
+
+pub(crate) fn of_probes(report: &ProbeReport) -> String {
+    let error = report.error.iter().map(|failure| {
+        test_case(JunitCase {
+            class: &report.source,
+            name: "probe",
+            time: None,
+            status: JunitStatus::Error(failure.message.clone()),
+            details: safe::line(&failure.help),
+        })
+    });
+    let probes = report
+        .probes
+        .iter()
+        .map(|probed| probe_case(&report.source, probed));
+    document(error.chain(probes))
+}
+
+fn probe_case(class: &str, probed: &Probed) -> TestCase {
+    let status = match probed.outcome {
+        Outcome::Pass | Outcome::Warn => JunitStatus::Passed,
+        Outcome::Skip => JunitStatus::Skipped(probed.detail.clone()),
+        Outcome::Fail => JunitStatus::Failure(probed.detail.clone()),
+    };
+    test_case(JunitCase {
+        class,
+        name: probed.id,
+        time: Some(probed.duration),
+        status,
+        details: plain(&text::probe::line(probed, VIEW)),
+    })
+}
+
+pub(crate) fn of_tests(report: &TestReport) -> String {
+    document(report.cases.iter().map(suite_case))
+}
+
+fn suite_case(result: &CaseResult) -> TestCase {
+    let status = match (result.outcome, result.failures.first()) {
+        (CaseOutcome::Skip | CaseOutcome::KnownFailure, _) => {
+            let reason = result.known_failure.as_deref().unwrap_or("it was not run");
+            JunitStatus::Skipped(reason.to_owned())
+        }
+        (CaseOutcome::Fail, Some(first)) => {
+            let message = format!(
+                "{}: expected {}, but got {}",
+                first.what, first.expected, first.actual
+            );
+            if first.exit == Exit::Failed {
+                JunitStatus::Failure(message)
+            } else {
+                JunitStatus::Error(message)
+            }
+        }
+        _ => JunitStatus::Passed,
+    };
+    test_case(JunitCase {
+        class: &result.suite,
+        name: &result.title(),
+        time: Some(result.duration),
+        status,
+        details: plain(&text::suite::case(result, false, VIEW)),
+    })
+}
+
+/// Renders a case for the verdict of each page.
+pub(crate) fn of_sheet(sheet: &Sheet<'_>) -> String {
+    document(sheet.pages.iter().map(|page| {
+        let status = match page.verdict.tone {
+            Tone::Bad => JunitStatus::Failure(page.verdict.to_string()),
+            _ => JunitStatus::Passed,
         };
-        case(
-            &class,
-            name_of(&comparison.b),
-            comparison.b.metrics.total,
-            comparison.worse.then(|| {
-                (
-                    kind,
-                    worst.unwrap_or_else(|| "B is worse than A".to_owned()),
-                )
-            }),
-            details,
-        )
-    })))
-}
-
-pub fn of_probes(report: &ProbeReport) -> String {
-    let stopped = report.error.iter().map(|failure| {
-        case(
-            &report.source,
-            "probe",
-            None,
-            Some((NonSuccessKind::Error, failure.message.clone())),
-            safe::line(&failure.help),
-        )
-    });
-    document(stopped.chain(report.probes.iter().map(|probed| {
-        let fault = (probed.outcome == Outcome::Fail)
-            .then(|| (NonSuccessKind::Failure, probed.detail.clone()));
-        let details = text::plain(&text::probe::line(probed, VIEW));
-        let mut case = case(
-            &report.source,
-            probed.id,
-            Some(probed.duration),
-            fault,
-            details,
-        );
-        if probed.outcome == Outcome::Skip {
-            case.status = TestCaseStatus::skipped();
-            case.status.set_message(safe::line(&probed.detail));
-        }
-        case
-    })))
-}
-
-pub fn of_tests(report: &TestReport) -> String {
-    document(report.cases.iter().map(|result| {
-        let fault = result
-            .failures
-            .first()
-            .filter(|_| result.outcome == CaseOutcome::Fail)
-            .map(|first| {
-                let kind = if first.exit == Exit::Failed {
-                    NonSuccessKind::Failure
-                } else {
-                    NonSuccessKind::Error
-                };
-                (
-                    kind,
-                    format!(
-                        "{}: expected {}, but got {}",
-                        first.what, first.expected, first.actual
-                    ),
-                )
-            });
-        let details = text::plain(&text::suite::case(result, false, VIEW));
-        let mut case = case(
-            &result.suite,
-            &result.title(),
-            Some(result.duration),
-            fault,
-            details,
-        );
-        if matches!(
-            result.outcome,
-            CaseOutcome::Skip | CaseOutcome::KnownFailure
-        ) {
-            case.status = TestCaseStatus::skipped();
-            case.status.set_message(safe::line(
-                result.known_failure.as_deref().unwrap_or("it was not run"),
-            ));
-        }
-        case
+        test_case(JunitCase {
+            class: &sheet.subject,
+            name: sheet.title,
+            time: None,
+            status,
+            details: one_per_line(&page.reasons),
+        })
     }))
 }
 
@@ -148,47 +182,50 @@ fn name_of(run: &Run) -> &str {
     run.message.as_ref().unwrap_or(&run.source)
 }
 
-/// A case for each page's verdict.
-pub fn of_sheet(sheet: &sheet::Sheet<'_>) -> String {
-    document(sheet.pages.iter().map(|page| {
-        let details = page
-            .reasons
-            .iter()
-            .map(|reason| safe::line(&reason.to_string()) + "\n")
-            .collect();
-        let fault = (page.verdict.tone == sheet::Tone::Bad)
-            .then(|| (NonSuccessKind::Failure, page.verdict.to_string()));
-        case(&sheet.subject, sheet.title, None, fault, details)
-    }))
+fn one_per_line(reasons: &[Sentence]) -> String {
+    reasons
+        .iter()
+        .map(|reason| safe::line(&reason.to_string()) + "\n")
+        .collect()
 }
 
-fn case(
-    class: &str,
-    name: &str,
-    time: Option<Millis>,
-    fault: Option<(NonSuccessKind, String)>,
-    details: String,
-) -> TestCase {
-    let mut case = TestCase::new(safe::start(name, 200), TestCaseStatus::success());
-    match fault {
-        Some((kind, message)) => {
-            case.status = TestCaseStatus::non_success(kind);
-            case.status
-                .set_message(safe::line(&message))
-                .set_description(details);
+fn test_case(source: JunitCase<'_>) -> TestCase {
+    let mut case = TestCase::new(safe::start(source.name, 200), TestCaseStatus::success());
+    case.time = source.time.map(|time| time.0);
+    case.set_classname(safe::line(source.class));
+    match source.status {
+        JunitStatus::Passed => {
+            case.set_system_out(source.details);
         }
-        None => _ = case.set_system_out(details),
+        JunitStatus::Skipped(message) => {
+            case.set_system_out(source.details);
+            case.status = TestCaseStatus::skipped();
+            case.status.set_message(safe::line(&message));
+        }
+        JunitStatus::Failure(message) => {
+            case.status = non_success(NonSuccessKind::Failure, &message, source.details);
+        }
+        JunitStatus::Error(message) => {
+            case.status = non_success(NonSuccessKind::Error, &message, source.details);
+        }
     }
-    case.time = time.map(|time| time.0);
-    case.set_classname(safe::line(class));
     case
 }
 
+fn non_success(kind: NonSuccessKind, message: &str, details: String) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(kind);
+    status
+        .set_message(safe::line(message))
+        .set_description(details);
+    status
+}
+
 fn document(cases: impl Iterator<Item = TestCase>) -> String {
-    let (mut report, mut suite) = (Report::new("a2alab"), TestSuite::new("a2alab"));
+    let mut suite = TestSuite::new("a2alab");
     suite.add_test_cases(cases);
+    let mut report = Report::new("a2alab");
+    report.add_test_suite(suite);
     report
-        .add_test_suite(suite)
         .to_string()
         .expect("writing XML to a string cannot fail")
 }

@@ -1,135 +1,129 @@
-//! Markdown that fits a pull-request comment.
+//! Lays out a sheet as Markdown that fits a pull-request comment.
 //!
-//! Untrusted text goes only into code spans and fenced blocks. Escaping it would not do: a forge
-//! makes mentions and links out of escaped text too.
+//! Untrusted text goes only into code spans and fenced blocks. Escaping it would not be enough,
+//! because GitHub makes mentions and links out of escaped text too.
 
 use a2alab_check::safe;
 
-use super::sheet::{Body, Cell, CellKind, Line, Page, Section, Sheet, Table, Tone, marked};
-use super::{View, put, text};
+use crate::macros::put;
+use crate::sheet::{Block, Cell, CellKind, Edit, Sentence, Sheet, SheetPage, Table, Tone};
+use crate::style::plain;
+use crate::view::View;
+use crate::{clip, sheet, text};
 
-/// GitHub takes 65,536 characters. The rest is room for whoever posts it.
+/// The length limit. GitHub takes 65,536 characters, and the rest is left to whoever posts it.
 const MAX_LENGTH: usize = 60_000;
-/// A fenced block does not wrap by itself.
-const BLOCK: View = View {
+/// The width of a fenced block, which a browser does not wrap.
+const FENCE_VIEW: View = View {
     columns: Some(110),
     verbose: false,
 };
 
-/// How much of each table and block is shown.
+/// Says how much of each table and fenced block is shown.
 #[derive(Clone, Copy)]
-struct Budget {
+struct SizeLimits {
     rows: usize,
     bytes: usize,
     has_details: bool,
 }
 
-const BUDGETS: [Budget; 3] = [
-    Budget {
+/// The limits that are tried in turn, until the report fits.
+const SIZE_LIMITS: [SizeLimits; 3] = [
+    SizeLimits {
         rows: 60,
         bytes: 6000,
         has_details: true,
     },
-    Budget {
+    SizeLimits {
         rows: 20,
         bytes: 1500,
         has_details: true,
     },
-    Budget {
+    SizeLimits {
         rows: 14,
         bytes: 600,
         has_details: false,
     },
 ];
 
-pub fn render(sheet: &Sheet<'_>) -> String {
+pub(crate) fn render(sheet: &Sheet<'_>) -> String {
     let mut out = format!(
         "## {}\n\n{} ({})\n",
         sheet.title,
-        span(&sheet.subject, 300),
-        super::sheet::colophon()
+        code_span(&sheet.subject, 300),
+        sheet::generated_by()
     );
-    sheet
-        .troubles
-        .iter()
-        .take(10)
-        .for_each(|trouble| put!(out, "\n{}", line(trouble)));
-    if let Some((verdict, rows)) = &sheet.overview {
-        put!(out, "\n**{}**\n", line(verdict));
-        table(rows, BUDGETS[0], &mut out);
+    for error in sheet.errors.iter().take(10) {
+        put!(out, "\n{}", sentence(error));
     }
+    if let Some(overview) = &sheet.overview {
+        put!(out, "\n**{}**\n", sentence(&overview.verdict));
+        write_table(&overview.table, SIZE_LIMITS[0], &mut out);
+    }
+    write_pages(&sheet.pages, &mut out);
+    out
+}
+
+/// Writes the pages in as much detail as fits. If even the briefest do not, some are left out.
+fn write_pages(pages: &[SheetPage<'_>], out: &mut String) {
     let room = MAX_LENGTH.saturating_sub(out.len());
-    let mut pages = Vec::new();
-    for budget in BUDGETS {
-        pages = sheet
-            .pages
-            .iter()
-            .map(|page| (page.verdict.tone, self::page(page, budget)))
-            .collect();
-        if pages.iter().map(|(_, page)| page.len()).sum::<usize>() <= room {
-            return out + &pages.into_iter().map(|(_, page)| page).collect::<String>();
+    let mut rendered: Vec<String> = Vec::new();
+    for limits in SIZE_LIMITS {
+        rendered = pages.iter().map(|page| render_page(page, limits)).collect();
+        if rendered.iter().map(String::len).sum::<usize>() <= room {
+            out.extend(rendered);
+            return;
         }
     }
-    // Not every page fits, so the bad news goes first.
-    pages.sort_by_key(|(tone, _)| *tone != Tone::Bad);
+
+    let mut failures_first: Vec<_> = pages.iter().zip(rendered).collect();
+    failures_first.sort_by_key(|(page, _)| page.verdict.tone != Tone::Bad);
     let mut left_out = 0;
-    for (_, page) in pages {
-        if out.len() + page.len() <= MAX_LENGTH {
-            out += &page
+    for (_, markdown) in failures_first {
+        if out.len() + markdown.len() <= MAX_LENGTH {
+            out.push_str(&markdown);
         } else {
-            left_out += 1
+            left_out += 1;
         }
     }
     put!(
         out,
         "\n{left_out} more did not fit in a comment. The HTML report has them all."
     );
-    out
 }
 
-fn page(page: &Page<'_>, budget: Budget) -> String {
-    let mut out = format!("\n### {}\n\n", line(&page.verdict));
+fn render_page(page: &SheetPage<'_>, limits: SizeLimits) -> String {
+    let mut out = format!("\n### {}\n\n", sentence(&page.verdict));
     if let Some(message) = &page.message {
-        put!(out, "> {}\n", span(message, 200));
+        put!(out, "> {}\n", code_span(message, 200));
     }
-    page.reasons
-        .iter()
-        .for_each(|reason| put!(out, "- {}", line(reason)));
-    for Section {
-        title,
-        is_detail,
-        body,
-    } in &page.sections
-    {
-        match is_detail {
-            _ if matches!(body, Body::Plot(_) | Body::Charts(_)) => {}
-            false => put!(
+    for reason in &page.reasons {
+        put!(out, "- {}", sentence(reason));
+    }
+    for section in &page.sections {
+        if section.body.is_drawing() || (section.is_detail && !limits.has_details) {
+            continue;
+        }
+        let title = &section.title;
+        let body = render_block(&section.body, limits);
+        if section.is_detail {
+            put!(
                 out,
-                "\n#### {title}\n\n{}",
-                self::body(body, budget).trim_end()
-            ),
-            true if budget.has_details => {
-                put!(
-                    out,
-                    "\n<details><summary>{title}</summary>\n\n{}\n</details>",
-                    self::body(body, budget)
-                )
-            }
-            true => {}
+                "\n<details><summary>{title}</summary>\n\n{body}\n</details>"
+            );
+        } else {
+            put!(out, "\n#### {title}\n\n{}", body.trim_end());
         }
     }
     out
 }
 
-fn line(Line { tone, text, quoted }: &Line) -> String {
-    format!(
-        "{}{text}{}",
-        icon(*tone),
-        quoted
-            .as_ref()
-            .map(|quoted| format!(" {}", span(quoted, 240)))
-            .unwrap_or_default()
-    )
+fn sentence(sentence: &Sentence) -> String {
+    let text = format!("{}{}", icon(sentence.tone), sentence.text);
+    match &sentence.quoted {
+        Some(quoted) => format!("{text} {}", code_span(quoted, 240)),
+        None => text,
+    }
 }
 
 fn icon(tone: Tone) -> &'static str {
@@ -141,119 +135,101 @@ fn icon(tone: Tone) -> &'static str {
     }
 }
 
-fn body(body: &Body<'_>, budget: Budget) -> String {
-    let wrapped = |text: &str| {
-        BLOCK
-            .wrap(
-                &safe::block(&text[..text.ceil_char_boundary(budget.bytes + 1)]),
-                0,
-            )
-            .join("\n")
-    };
+fn render_block(block: &Block<'_>, limits: SizeLimits) -> String {
     let mut out = String::new();
-    match body {
-        Body::Table(rows) => table(rows, budget, &mut out),
-        Body::Quote(text) => fence("text", &wrapped(text), budget, &mut out),
-        Body::WordDiff(edits) => {
-            let text: String = edits
-                .iter()
-                .flat_map(|edit| [marked(edit).0, &edit.text, marked(edit).1])
-                .collect();
-            fence("text", &wrapped(&text), budget, &mut out);
+    match block {
+        Block::Table(table) => write_table(table, limits, &mut out),
+        Block::Quote(text) => write_prose(text, limits, &mut out),
+        Block::WordDiff(edits) => {
+            let text: String = edits.iter().map(Edit::with_markers).collect();
+            write_prose(&text, limits, &mut out);
         }
-        Body::LineDiff(steps) => {
-            let lines = steps
-                .iter()
-                .take(budget.bytes)
-                .map(|step| format!("{} {}\n", step.change.sign(), safe::start(&step.text, 100)));
-            fence("diff", &lines.collect::<String>(), budget, &mut out);
-        }
-        Body::Findings(findings) => {
-            for (finding, run) in findings {
-                fence(
-                    "text",
-                    &text::plain(&text::finding(finding, run, BLOCK)),
-                    budget,
-                    &mut out,
+        Block::LineDiff(steps) => {
+            let mut diff = String::new();
+            for step in steps.iter().take(limits.bytes) {
+                put!(
+                    diff,
+                    "{} {}",
+                    step.change.sign(),
+                    safe::start(&step.text, 100)
                 );
             }
+            write_fence("diff", &diff, limits, &mut out);
         }
-        Body::Plot(_) | Body::Charts(_) => {}
+        Block::Findings(findings) => {
+            for (finding, run) in findings {
+                let text = plain(&text::finding::render(finding, run, FENCE_VIEW));
+                write_fence("text", &text, limits, &mut out);
+            }
+        }
+        Block::Plot(_) | Block::Charts(_) => {}
     }
     out
 }
 
-fn table(table: &Table, budget: Budget, out: &mut String) {
-    let rules = (0..table.header.len()).map(|column| {
-        if table.is_numeric(column) {
-            "---:"
-        } else {
-            "---"
-        }
-    });
-    put!(
-        out,
-        "| {} |\n| {} |",
-        table.header.join(" | "),
-        rules.collect::<Vec<_>>().join(" | ")
-    );
-    for row in table.rows.iter().take(budget.rows) {
-        put!(
-            out,
-            "| {} |",
-            row.iter().map(cell).collect::<Vec<_>>().join(" | ")
-        );
+fn write_prose(text: &str, limits: SizeLimits, out: &mut String) {
+    // One byte more than fits is kept, so that the fence still says that the text was cut.
+    let start = &text[..text.ceil_char_boundary(limits.bytes + 1)];
+    let wrapped = FENCE_VIEW.hanging(&safe::block(start), 0);
+    write_fence("text", &wrapped, limits, out);
+}
+
+fn write_table(table: &Table, limits: SizeLimits, out: &mut String) {
+    let alignments: Vec<_> = (0..table.header.len())
+        .map(|column| {
+            if table.is_numeric(column) {
+                "---:"
+            } else {
+                "---"
+            }
+        })
+        .collect();
+    put!(out, "| {} |", table.header.join(" | "));
+    put!(out, "| {} |", alignments.join(" | "));
+    for row in table.rows.iter().take(limits.rows) {
+        let cells: Vec<_> = row.iter().map(render_cell).collect();
+        put!(out, "| {} |", cells.join(" | "));
     }
-    if let Some(hidden) = table
-        .rows
-        .len()
-        .checked_sub(budget.rows)
-        .filter(|hidden| *hidden > 0)
-    {
+    let hidden = table.rows.len().saturating_sub(limits.rows);
+    if hidden > 0 {
         put!(out, "\n… and {hidden} more rows.");
     }
 }
 
-fn cell(Cell { text, tone, kind }: &Cell) -> String {
-    match kind {
-        _ if text.is_empty() => String::new(),
-        // A pipe ends a cell even inside a code span, and a backslash before it would undo its escape.
-        CellKind::Untrusted => {
-            format!(
-                "{}{}",
-                icon(*tone),
-                span(text, 80).replace("\\|", "\\ |").replace('|', "\\|")
-            )
-        }
-        CellKind::Ours | CellKind::Number => format!("{}{}", icon(*tone), safe::start(text, 160)),
+fn render_cell(cell: &Cell) -> String {
+    if cell.text.is_empty() {
+        return String::new();
     }
+    let text = match cell.kind {
+        // A pipe ends a cell even inside a code span, and a backslash before it undoes its escape.
+        CellKind::Untrusted => code_span(&cell.text, 80)
+            .replace("\\|", "\\ |")
+            .replace('|', "\\|"),
+        CellKind::Ours | CellKind::Number => safe::start(&cell.text, 160),
+    };
+    format!("{}{text}", icon(cell.tone))
 }
 
-fn span(text: &str, columns: usize) -> String {
+fn code_span(text: &str, columns: usize) -> String {
     let text = safe::start(text, columns);
-    let text = &text[..text.floor_char_boundary(4 * columns)];
-    let ticks = ticks_around(text, 1);
+    let (text, _) = clip::split(&text, 4 * columns);
+    let ticks = enclosing_backticks(text, 1);
     format!("{ticks} {text} {ticks}")
 }
 
-fn fence(language: &str, text: &str, budget: Budget, out: &mut String) {
-    let shown = &text[..text.floor_char_boundary(budget.bytes)];
-    let (ticks, cut) = (
-        ticks_around(shown, 3),
-        if shown.len() < text.len() {
-            "\n… (cut to fit a comment)"
-        } else {
-            ""
-        },
-    );
-    put!(out, "{ticks}{language}\n{}{cut}\n{ticks}", shown.trim_end());
+fn write_fence(language: &str, text: &str, limits: SizeLimits, out: &mut String) {
+    let (shown, rest) = clip::split(text, limits.bytes);
+    let ticks = enclosing_backticks(shown, 3);
+    put!(out, "{ticks}{language}\n{}", shown.trim_end());
+    if !rest.is_empty() {
+        put!(out, "… (cut to fit a comment)");
+    }
+    put!(out, "{ticks}");
 }
 
-/// More backticks than any row of them in `text`.
-fn ticks_around(text: &str, fewest: usize) -> String {
-    "`".repeat(
-        text.split(|character| character != '`')
-            .map(|row| row.len() + 1)
-            .fold(fewest, usize::max),
-    )
+/// Returns at least `fewest` backticks, and more than any run of them in `text`.
+fn enclosing_backticks(text: &str, fewest: usize) -> String {
+    let runs = text.split(|character| character != '`');
+    let count = runs.map(|run| run.len() + 1).fold(fewest, usize::max);
+    "`".repeat(count)
 }

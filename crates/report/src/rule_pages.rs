@@ -1,12 +1,14 @@
-//! The rules' pages, for the terminal and for the docs.
+//! Renders the documentation of the rules, for `explain` and for the docs.
 
 use a2alab_check::rules;
 use a2alab_check::rules::Rule;
 use a2alab_mock::RuleFault;
 use a2alab_wire::protocols;
 
-use super::style::{BOLD, DIM, HEADING};
-use super::{View, put, style};
+use crate::macros::put;
+use crate::style;
+use crate::style::{BOLD, DIM, HEADING};
+use crate::view::View;
 
 fn level(rule: &Rule) -> String {
     if rule.opt_in {
@@ -16,16 +18,15 @@ fn level(rule: &Rule) -> String {
     }
 }
 
-/// The labelled lines under a page's prose.
+/// Returns the label and the text of each line under a page's prose.
 fn facts(rule: &Rule) -> Vec<(&'static str, String)> {
     let mut facts = vec![
         ("Users see", rule.effect.to_owned()),
         ("Fix", rule.fix.to_owned()),
     ];
-    facts.extend(
-        rule.spec
-            .map(|spec| ("Specification", spec.text().to_owned())),
-    );
+    if let Some(spec) = rule.spec {
+        facts.push(("Specification", spec.text().to_owned()));
+    }
     let others: Vec<_> = protocols::all()
         .filter(|protocol| rule.scope.includes(Some(*protocol)))
         .map(|protocol| protocol.title())
@@ -37,20 +38,20 @@ fn facts(rule: &Rule) -> Vec<(&'static str, String)> {
         let causes: Vec<_> = rule.hidden_by.iter().map(|cause| cause.id).collect();
         facts.push(("Not reported beside its cause", causes.join(", ")));
     }
-    facts.extend(
-        RuleFault::for_rule(rule.id)
-            .map(|fault| ("Try it", format!("`a2alab mock --fault {}`", fault.rule))),
-    );
+    if let Some(fault) = RuleFault::for_rule(rule.id) {
+        facts.push(("Try it", format!("`a2alab mock --fault {}`", fault.rule)));
+    }
     facts
 }
 
+/// Lists every rule with its level and summary, for the terminal.
 pub fn text_list(view: View) -> String {
     let mut out = String::new();
     for (group, rules) in Rule::grouped() {
         put!(out, "{HEADING}{}{HEADING:#}", group.title());
         for rule in rules {
-            let style = style::of(rule.level);
-            let summary = view.wrap(rule.summary(), 37).join(&format!("\n{:37}", ""));
+            let style = style::of_severity(rule.level);
+            let summary = view.hanging(rule.summary(), 37);
             put!(
                 out,
                 "  {BOLD}{:26}{BOLD:#} {style}{:7}{style:#} {summary}",
@@ -64,30 +65,28 @@ pub fn text_list(view: View) -> String {
     out
 }
 
+/// Renders one rule's page for the terminal.
 pub fn text_page(rule: &Rule, view: View) -> String {
     let view = View {
         columns: Some(view.width().min(96)),
         ..view
     };
-    let style = style::of(rule.level);
+    let style = style::of_severity(rule.level);
     let mut out = format!(
         "{BOLD}{}{BOLD:#} ({style}{}{style:#})\n",
         rule.id,
         level(rule)
     );
     for paragraph in std::iter::once(rule.summary().to_owned()).chain(rule.details()) {
-        put!(out, "\n{}", view.wrap(&paragraph, 0).join("\n"));
+        put!(out, "\n{}", view.hanging(&paragraph, 0));
     }
     for (label, text) in facts(rule) {
-        put!(
-            out,
-            "\n{BOLD}{label}{BOLD:#}\n  {}",
-            view.wrap(&text, 2).join("\n  ")
-        );
+        put!(out, "\n{BOLD}{label}{BOLD:#}\n  {}", view.hanging(&text, 2));
     }
     out
 }
 
+/// Renders one rule's page as a section of Markdown.
 pub fn markdown_page(rule: &Rule) -> String {
     let mut out = format!(
         "### {}\n\n{} Level: {}.\n\n",
@@ -95,35 +94,41 @@ pub fn markdown_page(rule: &Rule) -> String {
         rule.summary(),
         level(rule)
     );
-    rule.details()
-        .iter()
-        .for_each(|paragraph| put!(out, "{paragraph}\n"));
-    facts(rule)
-        .iter()
-        .for_each(|(label, text)| put!(out, "- **{label}:** {}", text.replace('<', "\\<")));
+    for paragraph in rule.details() {
+        put!(out, "{paragraph}\n");
+    }
+    for (label, text) in facts(rule) {
+        put!(out, "- **{label}:** {}", text.replace('<', "\\<"));
+    }
     out
 }
 
+const REFERENCE_HEAD: &str = "\
+    <!-- Generated from crates/check/src/rules by `a2alab explain -o markdown`. -->\n\n\
+    # Rules\n\n\
+    An **error** means that a user or an official client gets something wrong, \
+    a **warning** that some will, and a **note** is advice. \
+    `--allow RULE` silences a rule, and `--deny RULE` makes it an error.\n\n\
+    | Rule | Level | Fault |\n| --- | --- | --- |\n";
+
+/// Renders the whole rule reference: a table of the rules, and then each one's page.
 pub fn markdown_reference() -> String {
-    let mut out = "<!-- Generated from crates/check/src/rules by `a2alab explain -o markdown`. -->\n\n# Rules\n\n\
-        An **error** means that a user or an official client gets something wrong, a **warning** that some will, \
-        and a **note** is advice. `--allow RULE` silences a rule, and `--deny RULE` makes it an error.\n\n\
-        | Rule | Level | Fault |\n| --- | --- | --- |\n"
-        .to_owned();
-    rules::ALL.iter().for_each(|rule| {
+    let mut out = REFERENCE_HEAD.to_owned();
+    for rule in rules::ALL.iter() {
         put!(
             out,
             "| [{0}](#{0}) | {1} | {2} |",
             rule.id,
             rule.level,
             rule.summary()
-        )
-    });
+        );
+    }
     for (group, rules) in Rule::grouped() {
         put!(out, "\n## {}", group.title());
-        rules
-            .iter()
-            .for_each(|rule| out.extend(["\n", &markdown_page(rule)]));
+        for rule in rules {
+            put!(out);
+            out += &markdown_page(rule);
+        }
     }
     out
 }

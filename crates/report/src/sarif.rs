@@ -1,4 +1,4 @@
-//! SARIF 2.1.0, for code scanning.
+//! Renders SARIF 2.1.0, for code scanning.
 
 use std::path::Path;
 
@@ -10,171 +10,215 @@ use a2alab_suite::report::{CaseOutcome, TestReport};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::sheet;
+use crate::rule_pages;
 
 const FAILED_CASE: &str = "failed-case";
 const SLOWER_RULE: &str = "slower-than-allowed";
-/// A probe and a rule may have the same name.
+/// The prefix of a probe's rule id. It is needed because a probe and a rule may share a name.
 const PROBE_PREFIX: &str = "probe/";
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+/// The characters that are percent-encoded in a path.
+const ENCODED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'.')
     .remove(b'-')
     .remove(b'_')
     .remove(b'~');
 
-pub fn of_runs(runs: &[Run]) -> String {
-    document(
-        runs.iter()
-            .flat_map(|run| run.findings.iter().map(move |finding| result(finding, run)))
-            .collect(),
-        runs.iter()
-            .filter_map(|run| Some(run.error.as_ref()?.message.clone())),
-    )
+pub(crate) fn of_runs(runs: &[Run]) -> String {
+    let mut results = Vec::new();
+    for run in runs {
+        results.extend(
+            run.findings
+                .iter()
+                .map(|finding| finding_result(finding, run)),
+        );
+    }
+    let errors = runs.iter().filter_map(|run| run.error.as_ref());
+    document(results, errors.map(|failure| failure.message.clone()))
 }
 
-/// B's findings, each marked as new or unchanged. Fixed ones are left out, since viewers would show them as open.
-pub fn of_comparisons(all: &Comparisons) -> String {
+/// Renders B's findings, each marked as new or unchanged.
+///
+/// Fixed findings are left out, because viewers would show them as open.
+pub(crate) fn of_comparisons(all: &Comparisons) -> String {
     let mut results = Vec::new();
     for comparison in &all.comparisons {
-        for fired in &comparison.sides[1].findings {
-            let mut result = result(&fired.finding, &comparison.b);
-            result["baselineState"] =
-                json!(if comparison.introduced.contains(&fired.finding.rule) {
-                    "new"
-                } else {
-                    "unchanged"
-                });
+        let [_, side_b] = &comparison.sides;
+        for fired in &side_b.findings {
+            let is_new = comparison.introduced.contains(&fired.finding.rule);
+            let mut result = finding_result(&fired.finding, &comparison.b);
+            result["baselineState"] = json!(if is_new { "new" } else { "unchanged" });
             results.push(result);
         }
-        for line in comparison
+        let too_slow = comparison
             .timings
             .iter()
-            .filter(|timing| timing.breaks_limit)
-            .filter_map(sheet::timing)
-        {
-            let (message, location) = (message(&line.text), location(&comparison.b.source, None));
-            results.push(json!({"ruleId": SLOWER_RULE, "level": "error", "message": message, "locations": [location], "baselineState": "new"}));
+            .filter(|timing| timing.breaks_limit);
+        for text in too_slow.filter_map(|timing| timing.described()) {
+            let mut result = result(
+                SLOWER_RULE,
+                "error",
+                &text,
+                location(&comparison.b.source, None),
+            );
+            result["baselineState"] = json!("new");
+            results.push(result);
         }
+    }
+    let errors = all
+        .errors
+        .iter()
+        .map(|error| format!("side {}: {}", error.side, error.message));
+    document(results, errors)
+}
+
+pub(crate) fn of_probes(report: &ProbeReport) -> String {
+    let mut results = Vec::new();
+    for probed in &report.probes {
+        let Some(command) = &probed.reproduce else {
+            continue;
+        };
+        let id = format!("{PROBE_PREFIX}{}", probed.id);
+        let level = match probed.outcome {
+            Outcome::Fail => "error",
+            _ => "warning",
+        };
+        let text = format!(
+            "{} ({}). To repeat it: {command}",
+            probed.detail, probed.spec
+        );
+        results.push(result(&id, level, &text, location(&report.source, None)));
     }
     document(
         results,
-        all.errors
-            .iter()
-            .map(|trouble| format!("side {}: {}", trouble.side, trouble.message)),
-    )
-}
-
-pub fn of_probes(report: &ProbeReport) -> String {
-    let results = report.probes.iter().filter_map(|probed| {
-        let text = format!(
-            "{} ({}). To repeat it: {}",
-            probed.detail,
-            probed.spec,
-            probed.reproduce.as_ref()?
-        );
-        Some(json!({
-            "ruleId": format!("{PROBE_PREFIX}{}", probed.id),
-            "level": if probed.outcome == Outcome::Fail { "error" } else { "warning" },
-            "message": message(&text),
-            "locations": [location(&report.source, None)],
-        }))
-    });
-    document(
-        results.collect(),
         report.error.iter().map(|failure| failure.message.clone()),
     )
 }
 
-pub fn of_tests(report: &TestReport) -> String {
-    let failed = report
-        .cases
-        .iter()
-        .filter(|case| case.outcome == CaseOutcome::Fail);
-    let results = failed.flat_map(|case| case.failures.iter().map(move |failure| (case, failure))).map(|(case, it)| {
-        let text = format!("{}: {}: expected {}, but got {}", case.title(), it.what, it.expected, it.actual);
-        let location = location(&case.suite, Some((it.line.max(1), None)));
-        json!({"ruleId": FAILED_CASE, "level": "error", "message": message(&text), "locations": [location]})
-    });
-    document(results.collect(), std::iter::empty())
+pub(crate) fn of_tests(report: &TestReport) -> String {
+    let mut results = Vec::new();
+    for case in &report.cases {
+        if case.outcome != CaseOutcome::Fail {
+            continue;
+        }
+        for failure in &case.failures {
+            let text = format!(
+                "{}: {}: expected {}, but got {}",
+                case.title(),
+                failure.what,
+                failure.expected,
+                failure.actual
+            );
+            let location = location(&case.suite, Some((failure.line.max(1), None)));
+            results.push(result(FAILED_CASE, "error", &text, location));
+        }
+    }
+    document(results, std::iter::empty())
 }
 
-fn result(finding: &Finding, run: &Run) -> Value {
+fn result(rule_id: &str, level: &str, text: &str, location: Value) -> Value {
+    json!({"ruleId": rule_id, "level": level, "message": message(text), "locations": [location]})
+}
+
+fn finding_result(finding: &Finding, run: &Run) -> Value {
     let event = finding
         .event
         .map(|event| format!(" (event {event})"))
         .unwrap_or_default();
+    let text = format!(
+        "{}{event}. Users see: {}. Fix: {}.",
+        finding.message, finding.effect, finding.fix
+    );
     json!({
         "ruleId": finding.rule,
         "level": finding.severity,
-        "message": message(&format!("{}{event}. Users see: {}. Fix: {}.", finding.message, finding.effect, finding.fix)),
+        "message": message(&text),
         "occurrenceCount": finding.count,
         "locations": [location(&run.source, finding.position(run))],
     })
 }
 
-/// In a SARIF message, brackets make links (§3.11.6) and braces placeholders (§3.11.5).
+/// Builds a message object. It escapes brackets, which would make links (§3.11.6), and braces,
+/// which would make placeholders (§3.11.5).
 fn message(text: &str) -> Value {
-    let unlinked = safe::line(text)
+    let escaped = safe::line(text)
         .replace('\\', "\\\\")
         .replace('[', "\\[")
-        .replace(']', "\\]");
-    json!({"text": unlinked.replace('{', "{{").replace('}', "}}")})
+        .replace(']', "\\]")
+        .replace('{', "{{")
+        .replace('}', "}}");
+    json!({"text": escaped})
 }
 
+/// Builds a location object from a file or an agent's URL, and a line and column in it.
 fn location(source: &str, position: Option<(u32, Option<u32>)>) -> Value {
-    // Code scanning refuses a whole upload for one `http` URI, so an agent's address becomes a path.
-    let source = source
-        .split_once("://")
-        .map_or(source, |(_, rest)| rest.trim_end_matches('/'));
-    let path = source.replace(std::path::MAIN_SEPARATOR, "/");
-    let uri = match utf8_percent_encode(path.trim_start_matches("./"), IN_PATH) {
-        encoded if Path::new(source).is_absolute() => {
-            format!("file:///{}", encoded.to_string().trim_start_matches('/'))
-        }
-        encoded => encoded.to_string(),
-    };
     // Code scanning shows no result without a line.
     let (line, column) = position.unwrap_or((1, None));
-    json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line, "startColumn": column.unwrap_or(1)}}})
+    json!({"physicalLocation": {
+        "artifactLocation": {"uri": uri_of(source)},
+        "region": {"startLine": line, "startColumn": column.unwrap_or(1)},
+    }})
 }
 
-fn document(results: Vec<Value>, failures: impl Iterator<Item = String>) -> String {
+fn uri_of(source: &str) -> String {
+    // Code scanning refuses a whole upload for one `http` URI, so an agent's URL becomes a path.
+    let source = match source.split_once("://") {
+        Some((_, rest)) => rest.trim_end_matches('/'),
+        None => source,
+    };
+    let path = source.replace(std::path::MAIN_SEPARATOR, "/");
+    let encoded = utf8_percent_encode(path.trim_start_matches("./"), ENCODED_IN_PATH).to_string();
+    if Path::new(source).is_absolute() {
+        format!("file:///{}", encoded.trim_start_matches('/'))
+    } else {
+        encoded
+    }
+}
+
+/// Describes each rule that one of `results` refers to.
+fn rule_descriptions(results: &[Value]) -> Vec<Value> {
     let is_used = |id: &str| results.iter().any(|result| result["ruleId"] == id);
-    let described = rules::ALL
-        .iter()
-        .filter(|rule| is_used(rule.id))
-        .map(|rule| {
-            json!({
-                "id": rule.id,
-                "shortDescription": {"text": rule.summary()},
-                "fullDescription": {"text": rule.details().join(" ")},
-                "help": {"text": rule.fix, "markdown": super::rule_pages::markdown_page(rule)},
-                "defaultConfiguration": {"level": rule.level},
-            })
-        });
-    let own = [
-        (SLOWER_RULE, "B is slower than --max-slower allows."),
-        (FAILED_CASE, "A case of a suite failed."),
-    ];
-    let probes = a2alab_probe::ALL
-        .iter()
-        .map(|probe| (format!("{PROBE_PREFIX}{}", probe.id), probe.summary));
-    let others = own
-        .into_iter()
-        .map(|(id, text)| (id.to_owned(), text))
-        .chain(probes)
-        .filter(|(id, _)| is_used(id))
-        .map(|(id, text)| json!({"id": id, "shortDescription": {"text": text}}));
-    let notifications: Vec<_> = failures
-        .map(|failure| json!({"level": "error", "message": message(&failure)}))
+    let mut descriptions = Vec::new();
+    for rule in rules::ALL.iter().filter(|rule| is_used(rule.id)) {
+        descriptions.push(json!({
+            "id": rule.id,
+            "shortDescription": {"text": rule.summary()},
+            "fullDescription": {"text": rule.details().join(" ")},
+            "help": {"text": rule.fix, "markdown": rule_pages::markdown_page(rule)},
+            "defaultConfiguration": {"level": rule.level},
+        }));
+    }
+    let mut describe = |id: &str, summary: &str| {
+        if is_used(id) {
+            descriptions.push(json!({"id": id, "shortDescription": {"text": summary}}));
+        }
+    };
+    describe(SLOWER_RULE, "B is slower than --max-slower allows.");
+    describe(FAILED_CASE, "A case of a suite failed.");
+    for probe in a2alab_probe::ALL.iter() {
+        describe(&format!("{PROBE_PREFIX}{}", probe.id), probe.summary);
+    }
+    descriptions
+}
+
+/// Renders the whole log. `errors` say what kept a2alab from finishing.
+fn document(results: Vec<Value>, errors: impl Iterator<Item = String>) -> String {
+    let notifications: Vec<_> = errors
+        .map(|error| json!({"level": "error", "message": message(&error)}))
         .collect();
-    super::json::to_string(&json!({
+    crate::json::to_string(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "a2alab", "version": env!("CARGO_PKG_VERSION"), "rules": described.chain(others).collect::<Value>()}},
-            "invocations": [{"executionSuccessful": notifications.is_empty(), "toolExecutionNotifications": notifications}],
+            "tool": {"driver": {
+                "name": "a2alab",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": rule_descriptions(&results),
+            }},
+            "invocations": [{
+                "executionSuccessful": notifications.is_empty(),
+                "toolExecutionNotifications": notifications,
+            }],
             "columnKind": "unicodeCodePoints",
             "results": results,
         }],

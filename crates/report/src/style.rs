@@ -1,23 +1,33 @@
-//! The terminal's palette. The console strips it where colour is off.
+//! The terminal's styles. Text is always styled, and the console strips it where colour is off.
 
 use a2alab_check::report::Severity;
 use anstyle::{AnsiColor, Style};
 
-pub const PLAIN: Style = Style::new();
+pub(crate) const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const HEADING: Style = Style::new().bold().underline();
-pub const ACCENT: Style = AnsiColor::Cyan.on_default();
-pub const GUTTER: Style = AnsiColor::BrightBlue.on_default().bold();
-pub const ADDED: Style = AnsiColor::Green.on_default();
-pub const REMOVED: Style = AnsiColor::Red.on_default();
-pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const ACCENT: Style = AnsiColor::Cyan.on_default();
+pub(crate) const GUTTER: Style = AnsiColor::BrightBlue.on_default().bold();
+pub(crate) const ADDED: Style = AnsiColor::Green.on_default();
+pub(crate) const REMOVED: Style = AnsiColor::Red.on_default();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub const NOTE: Style = AnsiColor::BrightGreen.on_default().bold();
 pub const HELP: Style = AnsiColor::BrightCyan.on_default().bold();
 
-pub fn of(severity: Severity) -> Style {
+/// Returns `styled` without its colours and other escape sequences.
+pub fn plain(styled: &str) -> String {
+    anstream::adapter::strip_str(styled).to_string()
+}
+
+/// Returns the style of a verdict.
+pub(crate) fn of_success(passed: bool) -> Style {
+    if passed { GOOD } else { ERROR }
+}
+
+pub(crate) fn of_severity(severity: Severity) -> Style {
     match severity {
         Severity::Error => ERROR,
         Severity::Warning => WARNING,

@@ -1,17 +1,21 @@
-//! Results that have only text and JSON.
+//! Results that are printed only as text or as JSON with a `version` and a `kind`.
 
 use a2alab_client::api::{Approval, Task};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Document, Format, View, json};
+use crate::view::View;
 
+/// A result that has a text form and a JSON form. [`Versioned`] makes a document of it.
 pub trait Shown: Serialize {
+    /// The `kind` of the JSON document, which is also the name of its schema.
     const KIND: &'static str;
 
+    /// Renders the result for the terminal.
     fn text(&self, view: View) -> String;
 }
 
+// Wraps a result in the members that every JSON document starts with.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Versioned<T> {
     /// The version of this document's format: 1.
@@ -29,21 +33,12 @@ impl<T: Shown> Versioned<T> {
 }
 
 impl<T> Versioned<T> {
+    /// Wraps a result that does not implement [`Shown`], and so does not name its own kind.
     pub fn of_kind(kind: &'static str, body: T) -> Self {
         Self {
             version: 1,
             kind,
             body,
-        }
-    }
-}
-
-impl<T: Shown> Document for Versioned<T> {
-    fn render(&self, format: Format, view: View) -> String {
-        if format == Format::Json {
-            json::to_string(self)
-        } else {
-            self.body.text(view)
         }
     }
 }

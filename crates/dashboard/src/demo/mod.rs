@@ -1,4 +1,4 @@
-//! The two-agent example, run within this process and with nothing on disk.
+//! Runs the two-agent example inside this process, with nothing on disk.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -9,32 +9,23 @@ use a2alab_agent::{Link, Parts, Store};
 use a2alab_client::api::Agent;
 use a2alab_http::{Server, Settings};
 use a2alab_runner::{Problem, parse_address};
-use schemars::JsonSchema;
-use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::board::{Board, Id};
-use super::chat;
-use super::sources::Recorder;
-use super::tape::Origin;
+use crate::exchange::ExchangeOrigin;
+use crate::id::Id;
+use crate::sources::LiveRecorder;
+use crate::state::{DashboardState, Demo};
 
-// Copies of `examples/two-agents`, since a package cannot reach outside its folder. A test keeps them so.
-const A: &str = include_str!("a.yaml");
-const B: &str = include_str!("b.yaml");
+// These are copies of `examples/two-agents`, since a package cannot include files from outside its
+// folder. A test checks that they are the same.
+const CONFIG_A: &str = include_str!("a.yaml");
+const CONFIG_B: &str = include_str!("b.yaml");
 
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-pub struct Demo {
-    /// The chats of the two agents.
-    a: Id,
-    b: Id,
-    question: &'static str,
-}
-
-/// The agents stop when the servers are dropped.
-pub async fn start(board: &Arc<Board>) -> Result<Vec<Server>, Problem> {
-    let (server_b, b) = host(board, B, Vec::new()).await?;
-    let watching = board.clone();
+/// Starts both agents, and records the calls from A to B. They stop when the servers are dropped.
+pub(crate) async fn start(state: &Arc<DashboardState>) -> Result<Vec<Server>, Problem> {
+    let (server_b, b) = start_agent(state, CONFIG_B, Vec::new()).await?;
+    let recorder_state = state.clone();
     let link = PeerLink::new(
         "b".to_owned(),
         settings(&server_b)?,
@@ -42,27 +33,29 @@ pub async fn start(board: &Arc<Board>) -> Result<Vec<Server>, Problem> {
         mpsc::channel(1).0,
     )
     .watched(move |agent, prompt| {
-        Recorder::new(watching.clone(), agent, Origin::Hop { chat: b }, prompt).into_witness()
+        let origin = ExchangeOrigin::Hop { chat: b };
+        LiveRecorder::new(recorder_state.clone(), agent, origin, prompt).into_callback()
     });
-    let (server_a, a) = host(board, A, vec![("b".to_owned(), Box::new(link))]).await?;
-    board.change(|contents| {
-        contents.demo = Some(Demo {
-            a,
-            b,
-            question: "Who keeps the lighthouse?",
-        })
-    });
+    let (server_a, a) =
+        start_agent(state, CONFIG_A, vec![("b".to_owned(), Box::new(link))]).await?;
+    let demo = Demo {
+        a,
+        b,
+        question: "Who keeps the lighthouse?",
+    };
+    state.update(|data| data.demo = Some(demo));
     Ok(vec![server_a, server_b])
 }
 
-async fn host(
-    board: &Board,
+/// Starts one agent on a free port, and opens a chat with it.
+async fn start_agent(
+    state: &DashboardState,
     yaml: &str,
     links: Vec<(String, Box<dyn Link>)>,
 ) -> Result<(Server, Id), Problem> {
     let mut config: Value = a2alab_check::yaml::parse(yaml.as_bytes())
         .map_err(|error| cannot_start(error.in_file("its config")))?;
-    // Slow enough for the eye to follow.
+    // The model is slowed down, so that a viewer can follow the answer as it grows.
     config["model"]["script"]["pace"] =
         json!({"first_token": "500ms", "tokens_per_second": 5, "jitter": 0.4});
     let parts = Parts {
@@ -77,8 +70,8 @@ async fn host(
     let server = Server::start("127.0.0.1", 0, router)
         .await
         .map_err(cannot_start)?;
-    let chat = chat::open(board, Agent::with_settings(settings(&server)?).await?);
-    Ok((server, chat))
+    let agent = Agent::with_settings(settings(&server)?).await?;
+    Ok((server, state.add_chat(agent)))
 }
 
 fn settings(server: &Server) -> Result<Settings, Problem> {

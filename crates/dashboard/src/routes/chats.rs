@@ -1,8 +1,9 @@
-//! Connecting to agents, and talking to them.
+//! The routes that connect to agents and talk to them.
 
 use std::sync::Arc;
 
 use a2alab_check::card::CardReport;
+use a2alab_check::masked;
 use a2alab_client::api::{Agent, History, Message, Part, Status};
 use a2alab_http::{Credentials, Settings};
 use a2alab_report::{Versioned, json};
@@ -15,16 +16,16 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Shared;
-use super::reply::{Answer, Download, ErrorReply, Safe};
-use crate::board::{Board, Id};
-use crate::chat;
-use crate::chat::Turn;
+use super::response::{Download, JsonResult, ProblemResponse, SafeJson};
+use crate::conversation::{Conversation, ConversationTurn};
+use crate::id::Id;
+use crate::state::DashboardState;
+use crate::turn;
 
-/// Room for the largest file as base64.
+/// The limit on a message's request body. It has room for the largest file as base64.
 const MAX_MESSAGE_SIZE: usize = a2alab_client::MAX_FILE_SIZE / 2 * 3;
 
-pub fn routes() -> Router<Arc<Board>> {
+pub(super) fn routes() -> Router<Arc<DashboardState>> {
     Router::new()
         .route("/chats", post(connect))
         .route("/chats/{id}", delete(disconnect))
@@ -46,13 +47,15 @@ pub fn routes() -> Router<Arc<Board>> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Connection {
+#[schemars(rename = "Connection")]
+pub(crate) struct ConnectBody {
     address: String,
     token: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Outgoing {
+#[schemars(rename = "Outgoing")]
+pub(crate) struct MessageBody {
     text: String,
     files: Vec<OutgoingFile>,
 }
@@ -64,171 +67,202 @@ struct OutgoingFile {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Decision {
+#[schemars(rename = "Decision")]
+pub(crate) struct DecisionBody {
     call: Id,
     approves: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Reset {
+#[schemars(rename = "Reset")]
+pub(crate) struct ResetBody {
     /// The agent is asked to forget the conversation, too.
     forgets: bool,
 }
 
-/// The credentials of the command line are for another agent, so only the page's own go here.
+/// Connects to the agent that the page names.
+///
+/// It is sent only the page's token. The credentials of the command line are for another agent.
 async fn connect(
-    State(board): Shared,
-    Json(Connection { address, token }): Json<Connection>,
-) -> Answer<Id> {
-    let plain = Settings::new(parse_address(&address)?);
-    let token = token
+    State(state): State<Arc<DashboardState>>,
+    Json(body): Json<ConnectBody>,
+) -> JsonResult<Id> {
+    let defaults = Settings::new(parse_address(&body.address)?);
+    let token = body
+        .token
         .map(|token| token.trim().to_owned())
         .filter(|token| !token.is_empty());
     let settings = Settings {
-        address: plain.address.clone(),
+        address: defaults.address.clone(),
         endpoint: None,
         credentials: Credentials {
             token,
             ..Credentials::default()
         },
-        ..board.reach.clone().unwrap_or(plain)
+        ..state.http_settings.clone().unwrap_or(defaults)
     };
-    Ok(Safe(chat::open(
-        &board,
-        Agent::with_settings(settings).await?,
-    )))
+    let agent = Agent::with_settings(settings).await?;
+    Ok(SafeJson(state.add_chat(agent)))
 }
 
-async fn disconnect(State(board): Shared, Path(id): Path<Id>) -> Safe<()> {
-    board
-        .change(|contents| contents.chats.remove(&id))
-        .inspect(chat::Chat::cancel);
-    Safe(())
+async fn disconnect(State(state): State<Arc<DashboardState>>, Path(id): Path<Id>) -> SafeJson<()> {
+    if let Some(chat) = state.update(|data| data.chats.remove(&id)) {
+        chat.cancel();
+    }
+    SafeJson(())
 }
 
-fn agent_of(board: &Board, id: Id) -> Result<(Agent, Option<String>), Problem> {
-    board.read(|contents| {
-        contents
-            .chat(id)
-            .map(|chat| (chat.agent.clone(), chat.context_id.clone()))
-    })
+async fn card(
+    State(state): State<Arc<DashboardState>>,
+    Path(id): Path<Id>,
+) -> JsonResult<Option<CardReport>> {
+    let client = agent_of(&state, id)?.client;
+    let source = client.address();
+    let origin = source.parse().ok();
+    let report = client
+        .card
+        .map(|card| CardReport::new(card, source, origin.as_ref(), None));
+    Ok(SafeJson(report))
 }
 
-async fn card(State(board): Shared, Path(id): Path<Id>) -> Answer<Option<CardReport>> {
-    let client = agent_of(&board, id)?.0.client;
-    let (source, origin) = (client.address(), client.address().parse().ok());
-    Ok(Safe(client.card.map(|card| {
-        CardReport::new(card, source, origin.as_ref(), None)
-    })))
-}
-
-async fn status(State(board): Shared, Path(id): Path<Id>) -> Answer<Status> {
-    Ok(Safe(agent_of(&board, id)?.0.status().await?))
+async fn status(
+    State(state): State<Arc<DashboardState>>,
+    Path(id): Path<Id>,
+) -> JsonResult<Status> {
+    Ok(SafeJson(agent_of(&state, id)?.status().await?))
 }
 
 async fn send(
-    State(board): Shared,
+    State(state): State<Arc<DashboardState>>,
     Path(id): Path<Id>,
-    Json(outgoing): Json<Outgoing>,
-) -> Answer<()> {
-    let mut message = if outgoing.text.is_empty() {
+    Json(body): Json<MessageBody>,
+) -> JsonResult<()> {
+    turn::start(&state, id, message_of(body)?)?;
+    Ok(SafeJson(()))
+}
+
+fn message_of(body: MessageBody) -> Result<Message, Problem> {
+    let mut message = if body.text.is_empty() {
         Message::default()
     } else {
-        Message::from(outgoing.text)
+        Message::from(body.text)
     };
-    for OutgoingFile { name, base64 } in outgoing.files {
-        let unreadable = |error| {
+    for OutgoingFile { name, base64 } in body.files {
+        let bytes = BASE64.decode(base64).map_err(|error| {
             Problem::new(
                 format_args!("cannot read {name}: {error}"),
                 "attach it again",
             )
-        };
-        message = message.file(&name, BASE64.decode(base64).map_err(unreadable)?);
+        })?;
+        message = message.file(&name, bytes);
     }
     if message.prompt.parts.is_empty() {
-        return Err(
-            Problem::new("the message is empty", "write something, or attach a file").into(),
-        );
+        return Err(Problem::new(
+            "the message is empty",
+            "write something, or attach a file",
+        ));
     }
-    Ok(chat::send(&board, id, message).map(Safe)?)
+    Ok(message)
 }
 
-async fn cancel(State(board): Shared, Path(id): Path<Id>) -> Answer<()> {
-    Ok(board.read(|contents| contents.chat(id).map(chat::Chat::cancel).map(Safe))?)
+async fn cancel(State(state): State<Arc<DashboardState>>, Path(id): Path<Id>) -> JsonResult<()> {
+    state.read(|data| data.chat(id).map(Conversation::cancel))?;
+    Ok(SafeJson(()))
 }
 
+/// Approves or denies the tool call that waits.
 async fn decide(
-    State(board): Shared,
+    State(state): State<Arc<DashboardState>>,
     Path(id): Path<Id>,
-    Json(decision): Json<Decision>,
-) -> Answer<()> {
-    let call = board.read(|contents| contents.chat(id)?.waiting_call(decision.call))?;
-    agent_of(&board, id)?
-        .0
+    Json(decision): Json<DecisionBody>,
+) -> JsonResult<()> {
+    let call = state.read(|data| data.chat(id)?.pending_call(decision.call))?;
+    agent_of(&state, id)?
         .decide(&call.id, decision.approves)
         .await?;
-    Ok(board.change(|contents| {
-        contents
-            .chat_mut(id)
-            .map(|chat| chat.decided(decision.call, &call.tool, decision.approves))
-            .map(Safe)
-    })?)
+    state.update(|data| {
+        let chat = data.chat_mut(id)?;
+        chat.record_decision(decision.call, &call.tool, decision.approves);
+        Ok(SafeJson(()))
+    })
 }
 
-/// With no context, an A2A agent would take the latest conversation, which may be someone else's.
-fn has_conversation(agent: &Agent, context: Option<&str>) -> bool {
-    context.is_some() || agent.speech().abilities().has_control_routes
-}
-
-async fn reset(State(board): Shared, Path(id): Path<Id>, Json(reset): Json<Reset>) -> Answer<()> {
-    board.read(|contents| contents.chat(id)?.require_idle())?;
-    let (agent, context) = agent_of(&board, id)?;
-    if reset.forgets && has_conversation(&agent, context.as_deref()) {
+/// Starts the chat's conversation anew.
+async fn reset(
+    State(state): State<Arc<DashboardState>>,
+    Path(id): Path<Id>,
+    Json(body): Json<ResetBody>,
+) -> JsonResult<()> {
+    state.read(|data| data.chat(id)?.require_idle())?;
+    let (agent, context) = agent_and_context(&state, id)?;
+    if body.forgets && has_conversation(&agent, context.as_deref()) {
         agent.reset_history(context.as_deref()).await?;
     }
-    board.change(|contents| {
-        let chat = contents.chat_mut(id)?;
+    state.update(|data| {
+        let chat = data.chat_mut(id)?;
         chat.require_idle()?;
-        (chat.context_id, chat.turns) = Default::default();
-        Ok(Safe(()))
+        chat.context_id = None;
+        chat.turns = Vec::new();
+        Ok(SafeJson(()))
     })
 }
 
-async fn history(State(board): Shared, Path(id): Path<Id>) -> Answer<History> {
-    let (agent, context) = agent_of(&board, id)?;
+async fn history(
+    State(state): State<Arc<DashboardState>>,
+    Path(id): Path<Id>,
+) -> JsonResult<History> {
+    let (agent, context) = agent_and_context(&state, id)?;
     if !has_conversation(&agent, context.as_deref()) {
-        return Ok(Safe(History::default()));
+        return Ok(SafeJson(History::default()));
     }
-    Ok(Safe(agent.history(context.as_deref()).await?))
+    Ok(SafeJson(agent.history(context.as_deref()).await?))
 }
 
-/// The document of `history export`.
-async fn export(board: Shared, id: Path<Id>) -> Result<Download, ErrorReply> {
-    let Safe(history) = history(board, id).await?;
-    Ok(Download(
-        a2alab_check::masked(&json::to_string(&Versioned::new(history))).into_bytes(),
-    ))
+/// Sends the history as the file that `history export` writes.
+async fn export(
+    state: State<Arc<DashboardState>>,
+    id: Path<Id>,
+) -> Result<Download, ProblemResponse> {
+    let SafeJson(history) = history(state, id).await?;
+    let document = json::to_string(&Versioned::new(history));
+    Ok(Download(masked(&document).into_bytes()))
 }
 
+/// Sends a file that came with a reply.
 async fn attachment(
-    State(board): Shared,
+    State(state): State<Arc<DashboardState>>,
     Path((id, turn, index)): Path<(Id, usize, usize)>,
-) -> Result<Download, ErrorReply> {
-    board.read(|contents| {
-        let part = match contents.chat(id)?.turns.get(turn) {
-            Some(Turn {
-                outcome: Some(Ok(reply)),
-                ..
-            }) => reply.attachments.get(index),
-            _ => None,
-        };
-        let bytes = if let Some(Part::File(file)) = part {
-            file.bytes.clone()
-        } else {
-            None
-        };
-        bytes
-            .map(Download)
-            .ok_or_else(|| Problem::new("there is no such file", "reload the page").into())
+) -> Result<Download, ProblemResponse> {
+    state.read(|data| {
+        let reply = data
+            .chat(id)?
+            .turns
+            .get(turn)
+            .and_then(ConversationTurn::reply);
+        if let Some(reply) = reply
+            && let Some(Part::File(file)) = reply.attachments.get(index)
+            && let Some(bytes) = &file.bytes
+        {
+            return Ok(Download(bytes.clone()));
+        }
+        Err(Problem::new("there is no such file", "reload the page").into())
     })
+}
+
+fn agent_of(state: &DashboardState, id: Id) -> Result<Agent, Problem> {
+    state.read(|data| Ok(data.chat(id)?.agent.clone()))
+}
+
+fn agent_and_context(state: &DashboardState, id: Id) -> Result<(Agent, Option<String>), Problem> {
+    state.read(|data| {
+        let chat = data.chat(id)?;
+        Ok((chat.agent.clone(), chat.context_id.clone()))
+    })
+}
+
+/// Returns whether there is a conversation of this chat's own to ask the agent about.
+///
+/// Without a context, an A2A agent uses its latest conversation, which may be someone else's.
+fn has_conversation(agent: &Agent, context: Option<&str>) -> bool {
+    context.is_some() || agent.speech().abilities().has_control_routes
 }

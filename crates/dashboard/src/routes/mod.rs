@@ -1,8 +1,8 @@
-//! The page, and the routes that it calls. They are internal, and change with it.
+//! Serves the page, and the routes that it calls. The routes are internal, and change with it.
 
-mod chats;
+pub(crate) mod chats;
 mod page;
-mod reply;
+mod response;
 mod runs;
 
 use std::sync::Arc;
@@ -13,54 +13,45 @@ use axum::Router;
 use axum::extract::{Query, State};
 use axum::middleware::{map_request, map_response};
 use axum::routing::get;
-#[cfg(test)]
-pub use chats::Connection;
-#[cfg(test)]
-pub use chats::Decision;
-#[cfg(test)]
-pub use chats::Outgoing;
-#[cfg(test)]
-pub use chats::Reset;
-use reply::Safe;
+use response::SafeJson;
 use serde::Deserialize;
 
-use super::board::Board;
-use super::guard::Guard;
-use super::views::Overview;
+use crate::guard::AccessGuard;
+use crate::state::DashboardState;
+use crate::views::Overview;
 
-/// Shorter than the patience of most proxies.
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
+/// How long a request for the overview waits for a change. Most proxies time out later than this.
+const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(20);
 
-type Shared = State<Arc<Board>>;
-
-pub fn all(board: Arc<Board>, guard: Guard) -> Router {
+pub(crate) fn router(state: Arc<DashboardState>, guard: AccessGuard) -> Router {
     let api = Router::new()
         .route("/overview", get(overview))
         .merge(runs::routes())
         .merge(chats::routes());
-    // The page itself holds no data, and has to load before it can bring the token.
+    // Only the API needs the token. The page holds no data, and has to load in order to send it.
+    let api = guarded(api, Some(guard.token().to_owned())).with_state(state);
     page::routes()
-        .nest(
-            "/api",
-            guarded(api, Some(guard.token().to_owned())).with_state(board),
-        )
+        .nest("/api", api)
         .layer(map_request(move |request| {
             std::future::ready(guard.admit(request))
         }))
-        .layer(map_response(page::with_policy))
+        .layer(map_response(page::with_security_headers))
 }
 
 #[derive(Deserialize)]
-struct Since {
+struct OverviewQuery {
+    /// The revision that the page already has.
     revision: Option<u64>,
 }
 
-/// Waits for a change. A page asks again when it is ready, so nothing queues up behind a slow one.
-async fn overview(State(board): Shared, Query(since): Query<Since>) -> Safe<Overview> {
-    _ = tokio::time::timeout(
-        LONGEST_WAIT,
-        board.changed_since(since.revision.unwrap_or(0)),
-    )
-    .await;
-    Safe(board.read(Overview::of))
+/// Waits for a change, and then sends the overview.
+///
+/// A page asks again when it is ready, so no updates queue up behind a slow one.
+async fn overview(
+    State(state): State<Arc<DashboardState>>,
+    Query(query): Query<OverviewQuery>,
+) -> SafeJson<Overview> {
+    let changed = state.changed_since(query.revision.unwrap_or(0));
+    _ = tokio::time::timeout(LONG_POLL_TIMEOUT, changed).await;
+    SafeJson(state.read(Overview::of))
 }

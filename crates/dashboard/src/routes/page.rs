@@ -1,4 +1,4 @@
-//! The files that `web/` builds, and what a browser may do with them.
+//! Serves the files that `web/` builds, and limits what a browser may do with them.
 
 use axum::Router;
 use axum::http::header::{
@@ -7,6 +7,7 @@ use axum::http::header::{
 use axum::response::IntoResponse;
 use axum::routing::get;
 
+/// The path, the media type and the content of each file.
 const FILES: [(&str, &str, &str); 4] = [
     (
         "/",
@@ -30,23 +31,23 @@ const FILES: [(&str, &str, &str); 4] = [
     ),
 ];
 
-/// Nothing from elsewhere, nothing inline, and no string ever becomes markup.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
-                      require-trusted-types-for 'script'; trusted-types 'none'";
+/// The content security policy. Nothing is loaded from elsewhere, nothing inline runs, and no
+/// string ever becomes markup.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+                      connect-src 'self'; base-uri 'none'; form-action 'none'; \
+                      frame-ancestors 'none'; require-trusted-types-for 'script'; \
+                      trusted-types 'none'";
 
-pub fn routes() -> Router {
-    FILES
-        .into_iter()
-        .fold(Router::new(), |router, (path, media_type, content)| {
-            router.route(
-                path,
-                get(async move || ([(CONTENT_TYPE, media_type)], content)),
-            )
-        })
+pub(super) fn routes() -> Router {
+    let mut router = Router::new();
+    for (path, media_type, content) in FILES {
+        let serve = async move || ([(CONTENT_TYPE, media_type)], content);
+        router = router.route(path, get(serve));
+    }
+    router
 }
 
-pub async fn with_policy(response: axum::response::Response) -> impl IntoResponse {
+pub(super) async fn with_security_headers(response: axum::response::Response) -> impl IntoResponse {
     let headers = [
         (CONTENT_SECURITY_POLICY, POLICY),
         (X_CONTENT_TYPE_OPTIONS, "nosniff"),

@@ -1,9 +1,10 @@
-//! Opening runs, looking into them, and comparing them.
+//! The routes that open runs, inspect them and compare them.
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use a2alab_capture::{write_header, write_record};
+use a2alab_capture::{Record, write_header, write_record};
 use a2alab_runner::Problem;
 use axum::Router;
 use axum::body::{Body, to_bytes};
@@ -11,19 +12,21 @@ use axum::extract::{Path, Query, State};
 use axum::routing::{get, post};
 use serde::Deserialize;
 
-use super::Shared;
-use super::reply::{Answer, Download, ErrorReply, Safe, off_thread};
-use crate::board::{Board, Id};
-use crate::playbacks::Played;
-use crate::sources::{MAX_FILE_SIZE, tapes_of};
-use crate::tape::Origin;
+use super::response::{Download, JsonResult, ProblemResponse, SafeJson};
+use crate::exchange::{ExchangeOrigin, MAX_SIZE};
+use crate::id::Id;
+use crate::playbacks::CachedPlayback;
+use crate::sources::{SavedExchanges, read_exchanges};
+use crate::state::DashboardState;
 use crate::views::{
-    ComparisonView, EventDetail, EventRow, Moment, Opened, RunDetail, Screen, Trouble,
+    ComparisonView, EventDetail, EventRow, OpenedFile, ProblemView, RunDetail, ScreenQuery,
+    ScreenView,
 };
 
+/// The most events that one response lists.
 const MAX_ROWS: usize = 1000;
 
-pub fn routes() -> Router<Arc<Board>> {
+pub(super) fn routes() -> Router<Arc<DashboardState>> {
     Router::new()
         .route("/runs", post(open))
         .route("/runs/{id}", get(detail).delete(close))
@@ -35,135 +38,176 @@ pub fn routes() -> Router<Arc<Board>> {
 }
 
 #[derive(Deserialize)]
-struct Named {
-    /// Only a label: it is never opened.
+struct UploadQuery {
+    /// The name of the uploaded file. It is only a label, and is never opened.
     name: PathBuf,
 }
 
 #[derive(Deserialize)]
-struct Seen {
+struct VersionQuery {
+    /// The oldest version of the run that the page accepts.
     version: Option<u64>,
 }
 
 #[derive(Deserialize)]
-struct Rows {
+struct RowsQuery {
     skip: usize,
     take: usize,
 }
 
+/// Adds the runs of a file that the page uploads.
 async fn open(
-    State(board): Shared,
-    Query(Named { name }): Query<Named>,
+    State(state): State<Arc<DashboardState>>,
+    Query(UploadQuery { name }): Query<UploadQuery>,
     body: Body,
-) -> Answer<Opened> {
-    let bytes = to_bytes(body, MAX_FILE_SIZE).await.map_err(|error| {
+) -> JsonResult<OpenedFile> {
+    let bytes = to_bytes(body, MAX_SIZE).await.map_err(|error| {
         Problem::new(
             format_args!("cannot take {}: {error}", name.display()),
             "`a2alab check` reads any size",
         )
     })?;
-    off_thread(
-        move || match tapes_of(&bytes, &name, Origin::Opened, &board.options) {
-            (tapes, Some(problem)) if tapes.is_empty() => Err(problem),
-            (tapes, problem) => {
-                let runs = board
-                    .change(|contents| tapes.into_iter().map(|tape| contents.add(tape)).collect());
-                Ok(Safe(Opened {
-                    runs,
-                    trouble: problem.as_ref().map(Trouble::of),
-                }))
-            }
-        },
-    )
+    run_blocking(move || {
+        let SavedExchanges { exchanges, problem } =
+            read_exchanges(&bytes, &name, ExchangeOrigin::Opened, &state.options);
+        if exchanges.is_empty()
+            && let Some(problem) = problem
+        {
+            return Err(problem);
+        }
+        let runs = state.update(|data| {
+            exchanges
+                .into_iter()
+                .map(|exchange| data.add_exchange(exchange))
+                .collect()
+        });
+        Ok(SafeJson(OpenedFile {
+            runs,
+            trouble: problem.as_ref().map(ProblemView::of),
+        }))
+    })
     .await
 }
 
-async fn close(State(board): Shared, Path(id): Path<Id>) -> Safe<()> {
-    board.change(|contents| contents.tapes.remove(&id));
-    Safe(())
-}
-
-async fn view<T: Send + 'static>(
-    board: Arc<Board>,
-    id: Id,
-    seen: Seen,
-    view: impl FnOnce(&Played) -> T + Send + 'static,
-) -> Answer<T> {
-    off_thread(move || Ok(Safe(view(&board.played(id, seen.version)?)))).await
+async fn close(State(state): State<Arc<DashboardState>>, Path(id): Path<Id>) -> SafeJson<()> {
+    state.update(|data| data.exchanges.remove(&id));
+    SafeJson(())
 }
 
 async fn detail(
-    State(board): Shared,
+    State(state): State<Arc<DashboardState>>,
     Path(id): Path<Id>,
-    Query(seen): Query<Seen>,
-) -> Answer<RunDetail> {
-    view(board, id, seen, RunDetail::of).await
+    Query(query): Query<VersionQuery>,
+) -> JsonResult<RunDetail> {
+    playback_view(state, id, query.version, RunDetail::of).await
 }
 
 async fn events(
-    State(board): Shared,
+    State(state): State<Arc<DashboardState>>,
     Path(id): Path<Id>,
-    Query(seen): Query<Seen>,
-    Query(Rows { skip, take }): Query<Rows>,
-) -> Answer<Vec<EventRow>> {
-    view(board, id, seen, move |played| {
-        EventRow::list(played.playback.run(), skip, take.min(MAX_ROWS))
+    Query(query): Query<VersionQuery>,
+    Query(rows): Query<RowsQuery>,
+) -> JsonResult<Vec<EventRow>> {
+    playback_view(state, id, query.version, move |cached| {
+        EventRow::list(cached.playback.run(), rows.skip, rows.take.min(MAX_ROWS))
     })
     .await
 }
 
 async fn event(
-    State(board): Shared,
+    State(state): State<Arc<DashboardState>>,
     Path((id, number)): Path<(Id, u32)>,
-    Query(seen): Query<Seen>,
-) -> Answer<EventDetail> {
-    view(board, id, seen, move |played| {
-        EventDetail::of(&played.playback, number)
+    Query(query): Query<VersionQuery>,
+) -> JsonResult<EventDetail> {
+    playback_view(state, id, query.version, move |cached| {
+        EventDetail::of(&cached.playback, number)
     })
     .await
 }
 
 async fn screen(
-    State(board): Shared,
+    State(state): State<Arc<DashboardState>>,
     Path(id): Path<Id>,
-    Query(seen): Query<Seen>,
-    Query(moment): Query<Moment>,
-) -> Answer<Screen> {
-    view(board, id, seen, move |played| {
-        Screen::at(&played.playback, &moment)
+    Query(query): Query<VersionQuery>,
+    Query(moment): Query<ScreenQuery>,
+) -> JsonResult<ScreenView> {
+    playback_view(state, id, query.version, move |cached| {
+        ScreenView::at(&cached.playback, &moment)
     })
     .await
 }
 
-async fn compare(State(board): Shared, Path((a, b)): Path<(Id, Id)>) -> Answer<ComparisonView> {
-    off_thread(move || {
-        let (a, b) = (board.played(a, None)?, board.played(b, None)?);
-        ComparisonView::of(a.playback.run(), b.playback.run()).map(Safe)
+async fn compare(
+    State(state): State<Arc<DashboardState>>,
+    Path((a, b)): Path<(Id, Id)>,
+) -> JsonResult<ComparisonView> {
+    run_blocking(move || {
+        let a = state.playback(a, None)?;
+        let b = state.playback(b, None)?;
+        ComparisonView::of(a.playback.run(), b.playback.run()).map(SafeJson)
     })
     .await
 }
 
-/// Only of what was recorded here. A HAR file's records still hold its credentials.
-async fn capture(State(board): Shared, Path(id): Path<Id>) -> Result<Download, ErrorReply> {
-    let records = board.read(|contents| match contents.tape(id)? {
-        tape if matches!(tape.origin, Origin::Chat { .. } | Origin::Hop { .. }) => {
-            Ok(tape.records.clone())
+/// Sends a run as a capture file.
+///
+/// Only a run that was recorded here is sent, since a HAR file's records hold its credentials.
+async fn capture(
+    State(state): State<Arc<DashboardState>>,
+    Path(id): Path<Id>,
+) -> Result<Download, ProblemResponse> {
+    let records = state.read(|data| {
+        let exchange = data.exchange(id)?;
+        match exchange.origin {
+            ExchangeOrigin::Chat { .. } | ExchangeOrigin::Hop { .. } => {
+                Ok(exchange.records.clone())
+            }
+            ExchangeOrigin::Followed | ExchangeOrigin::Opened => Err(Problem::new(
+                "this run came from a file",
+                "use the file itself",
+            )),
         }
-        _ => Err(Problem::new(
-            "this run came from a file",
-            "use the file itself",
-        )),
     })?;
-    off_thread(move || {
-        let mut bytes = Vec::new();
-        write_header(&mut bytes)
-            .and_then(|()| {
-                records
-                    .iter()
-                    .try_for_each(|record| write_record(&mut bytes, record))
-            })
-            .map_err(|error| Problem::new(error, "record it with `a2alab trace --save`"))?;
-        Ok(Download(bytes))
+    run_blocking(move || {
+        capture_file(&records)
+            .map(Download)
+            .map_err(|error| Problem::new(error, "record it with `a2alab trace --save`"))
     })
     .await
+}
+
+fn capture_file(records: &[Record]) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    write_header(&mut bytes)?;
+    for record in records {
+        write_record(&mut bytes, record)?;
+    }
+    Ok(bytes)
+}
+
+/// Responds with the view that `build` makes from the playback of run `id`.
+async fn playback_view<T: Send + 'static>(
+    state: Arc<DashboardState>,
+    id: Id,
+    min_version: Option<u64>,
+    build: impl FnOnce(&CachedPlayback) -> T + Send + 'static,
+) -> JsonResult<T> {
+    run_blocking(move || {
+        let cached = state.playback(id, min_version)?;
+        Ok(SafeJson(build(&cached)))
+    })
+    .await
+}
+
+/// Runs `work` on the blocking pool. Work that grows with a run would otherwise delay the streams
+/// that are being recorded.
+async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, ProblemResponse> {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => Ok(result?),
+        Err(error) => {
+            Err(Problem::new(error, "see what `a2alab check` says of the same traffic").into())
+        }
+    }
 }

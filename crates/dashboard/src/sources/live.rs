@@ -1,4 +1,4 @@
-//! Puts the exchanges of a turn on the board as their records arrive.
+//! Stores the exchanges of a turn as their records arrive.
 
 use std::sync::Arc;
 
@@ -7,116 +7,135 @@ use a2alab_check::Session;
 use a2alab_client::api::{Agent, RecordCallback};
 use a2alab_wire::a2a::request::Operation;
 
-use super::MAX_FILE_SIZE;
-use crate::board::{Board, Id};
-use crate::tape::{Origin, Outcome, Tape, operation_of};
+use crate::conversation::agent_name;
+use crate::exchange::{ExchangeOrigin, MAX_SIZE, RunVerdict, StoredExchange, operation_of};
+use crate::id::Id;
+use crate::state::DashboardState;
 
-pub struct Recorder {
-    board: Arc<Board>,
+/// Receives the records of one turn, and makes a run of its message and of each resubscription.
+pub(crate) struct LiveRecorder {
+    state: Arc<DashboardState>,
     label: String,
-    origin: Origin,
+    origin: ExchangeOrigin,
     message: String,
     card: Option<Record>,
     has_begun: bool,
-    open: Option<Open>,
-    /// The latest look at the task. A turn may poll for minutes, so only its last look becomes a run.
-    look: Vec<Record>,
+    open: Option<OpenExchange>,
+    /// The records of the latest poll of the task. A turn may poll for minutes, so only its last
+    /// poll becomes a run.
+    last_poll: Vec<Record>,
 }
 
-struct Open {
+/// The exchange that is being recorded.
+struct OpenExchange {
     id: Id,
     session: Session,
+    /// How many bytes of response body have arrived.
     size: usize,
 }
 
-impl Recorder {
-    pub fn new(board: Arc<Board>, agent: &Agent, origin: Origin, message: &str) -> Self {
+impl LiveRecorder {
+    pub fn new(
+        state: Arc<DashboardState>,
+        agent: &Agent,
+        origin: ExchangeOrigin,
+        message: &str,
+    ) -> Self {
+        let card = agent
+            .client
+            .card
+            .clone()
+            .map(|card| Record::Card(card.json));
         Self {
-            board,
-            label: crate::chat::name_of(agent),
+            state,
+            label: agent_name(agent),
             origin,
             message: agent.client.masked(message),
-            card: agent
-                .client
-                .card
-                .clone()
-                .map(|card| Record::Card(card.json)),
+            card,
             has_begun: false,
             open: None,
-            look: Vec::new(),
+            last_poll: Vec::new(),
         }
     }
 
-    pub fn into_witness(mut self) -> RecordCallback {
-        Box::new(move |record| self.take(record))
+    pub fn into_callback(mut self) -> RecordCallback {
+        Box::new(move |record| self.on_record(record))
     }
 
-    fn take(&mut self, record: &Record) {
+    fn on_record(&mut self, record: &Record) {
         if let Record::Request(request) = record {
             self.close(Ending::Interrupted);
-            self.look.clear();
-            if self.has_begun && operation_of(request) != Some(Operation::Subscribe) {
-                return self.look.push(record.clone());
+            self.last_poll.clear();
+            let is_poll = self.has_begun && operation_of(request) != Some(Operation::Subscribe);
+            if is_poll {
+                self.last_poll.push(record.clone());
+                return;
             }
             self.begin();
         }
-        if self.look.is_empty() {
-            self.append(record)
+        if self.last_poll.is_empty() {
+            self.append(record);
         } else {
-            self.look.push(record.clone())
+            self.last_poll.push(record.clone());
         }
     }
 
+    /// Adds a new run to the state, and makes it the open one.
     fn begin(&mut self) {
-        let mut session = Session::new(self.board.options.clone());
-        self.card.clone().map(|card| session.feed(card));
+        let mut session = Session::new(self.state.options.clone());
+        let mut records = Vec::new();
+        if let Some(card) = &self.card {
+            session.feed(card.clone());
+            records.push(card.clone());
+        }
         let label = if self.has_begun {
             format!("{}, continued", self.label)
         } else {
             self.label.clone()
         };
-        let tape = Tape::new(
-            label,
-            self.origin,
-            Some(&self.message),
-            self.card.iter().cloned().collect(),
-        );
-        let id = self.board.change(|contents| {
-            let id = contents.add(tape);
-            if let Origin::Chat { chat } = self.origin {
-                _ = contents.chat_mut(chat).map(|chat| chat.add_run(id));
+        let exchange = StoredExchange::new(label, self.origin, Some(&self.message), records);
+        let id = self.state.update(|data| {
+            let id = data.add_exchange(exchange);
+            if let ExchangeOrigin::Chat { chat } = self.origin
+                && let Some(chat) = data.chats.get_mut(&chat)
+            {
+                chat.add_run(id);
             }
             id
         });
-        (self.open, self.has_begun) = (
-            Some(Open {
-                id,
-                session,
-                size: 0,
-            }),
-            true,
-        );
+        self.open = Some(OpenExchange {
+            id,
+            session,
+            size: 0,
+        });
+        self.has_begun = true;
     }
 
+    /// Adds `record` to the open run, if there is one.
     fn append(&mut self, record: &Record) {
         let Some(open) = &mut self.open else { return };
         if let Record::Chunk(chunk) | Record::Poll(chunk) = record {
             open.size += chunk.bytes.len();
-            if open.size > MAX_FILE_SIZE {
-                return self.close(Ending::TooLarge);
+            if open.size > MAX_SIZE {
+                self.close(Ending::TooLarge);
+                return;
             }
         }
-        let (id, outcome) = (
-            open.id,
-            open.session.feed(record.clone()).as_ref().map(Outcome::of),
-        );
-        self.open.take_if(|_| outcome.is_some());
-        self.board.change(|contents| {
-            let Some(tape) = contents.tapes.get_mut(&id) else {
-                return;
-            };
-            tape.records.push(record.clone());
-            (tape.version, tape.outcome) = (tape.version + 1, outcome);
+        let id = open.id;
+        let verdict = open
+            .session
+            .feed(record.clone())
+            .as_ref()
+            .map(RunVerdict::of);
+        if verdict.is_some() {
+            self.open = None;
+        }
+        self.state.update(|data| {
+            if let Some(exchange) = data.exchanges.get_mut(&id) {
+                exchange.records.push(record.clone());
+                exchange.version += 1;
+                exchange.verdict = verdict;
+            }
         });
     }
 
@@ -125,15 +144,15 @@ impl Recorder {
     }
 }
 
-/// A turn that is canceled or dropped does not end its exchange.
-impl Drop for Recorder {
+impl Drop for LiveRecorder {
+    /// Ends the open run, which a canceled or dropped turn does not do, and stores the last poll.
     fn drop(&mut self) {
         self.close(Ending::Interrupted);
-        if let Some(Record::End(_)) = self.look.last() {
+        if let Some(Record::End(_)) = self.last_poll.last() {
             self.begin();
-            std::mem::take(&mut self.look)
-                .iter()
-                .for_each(|record| self.append(record));
+            for record in std::mem::take(&mut self.last_poll) {
+                self.append(&record);
+            }
         }
     }
 }

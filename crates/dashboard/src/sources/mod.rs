@@ -1,9 +1,10 @@
-//! Where runs come from: saved traffic, the paths that are followed, and live exchanges.
+//! The sources of runs: saved traffic, the paths that are watched, and live exchanges.
 
-mod follower;
+mod listing;
 mod live;
 mod saved;
+mod watcher;
 
-pub use follower::Follower;
-pub use live::Recorder;
-pub use saved::{MAX_FILE_SIZE, tapes_of};
+pub(crate) use live::LiveRecorder;
+pub(crate) use saved::{SavedExchanges, read_exchanges};
+pub(crate) use watcher::PathWatcher;

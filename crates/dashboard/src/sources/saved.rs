@@ -1,4 +1,4 @@
-//! Cuts saved traffic into a tape for each exchange.
+//! Splits saved traffic into its exchanges.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,50 +7,50 @@ use a2alab_capture::Record;
 use a2alab_check::Options;
 use a2alab_runner::{Problem, saved};
 
-use crate::tape::{Origin, Outcome, Tape};
+use crate::exchange::{ExchangeOrigin, RunVerdict, StoredExchange};
 
-/// It is all held in memory.
-pub const MAX_FILE_SIZE: usize = 512 * a2alab_wire::MIB;
+/// What could be read of one file.
+#[derive(Default)]
+pub(crate) struct SavedExchanges {
+    pub exchanges: Vec<StoredExchange>,
+    /// What stopped the reading, as `check` would say it.
+    pub problem: Option<Problem>,
+}
 
-/// The exchanges that could be read, and what stopped the reading, as `check` would say it.
-pub fn tapes_of(
+/// Reads and checks the traffic in `bytes`, which are the content of the file `name`.
+pub(crate) fn read_exchanges(
     bytes: &[u8],
     name: &Path,
-    origin: Origin,
+    origin: ExchangeOrigin,
     options: &Arc<Options>,
-) -> (Vec<Tape>, Option<Problem>) {
-    let (mut card, mut open, mut exchanges) = (None, Vec::new(), Vec::new());
+) -> SavedExchanges {
+    let mut card = None;
+    let mut unfinished = Vec::new();
+    let mut finished = Vec::new();
     let (runs, problem) = saved::judge_watched(bytes, name, options, |record| match record {
         Record::Card(_) => card = Some(record.clone()),
         Record::End(_) => {
-            exchanges.push(
-                card.iter()
-                    .cloned()
-                    .chain(open.drain(..))
-                    .chain([record.clone()])
-                    .collect(),
-            );
+            unfinished.push(record.clone());
+            let records = card.iter().cloned().chain(unfinished.drain(..));
+            finished.push(records.collect());
         }
-        _ => open.push(record.clone()),
+        _ => unfinished.push(record.clone()),
     });
-    let label = name
+
+    let file_name = name
         .file_name()
         .unwrap_or(name.as_os_str())
         .to_string_lossy();
-    let tapes = runs
-        .iter()
-        .zip(exchanges)
-        .enumerate()
-        .map(|(index, (run, records))| {
-            let label = if runs.len() > 1 {
-                format!("{label} #{}", index + 1)
-            } else {
-                label.to_string()
-            };
-            Tape {
-                outcome: Some(Outcome::of(run)),
-                ..Tape::new(label, origin, run.message.as_deref(), records)
-            }
-        });
-    (tapes.collect(), problem)
+    let mut exchanges = Vec::new();
+    for (index, (run, records)) in runs.iter().zip(finished).enumerate() {
+        let label = if runs.len() > 1 {
+            format!("{file_name} #{}", index + 1)
+        } else {
+            file_name.to_string()
+        };
+        let mut exchange = StoredExchange::new(label, origin, run.message.as_deref(), records);
+        exchange.verdict = Some(RunVerdict::of(run));
+        exchanges.push(exchange);
+    }
+    SavedExchanges { exchanges, problem }
 }

@@ -1,26 +1,26 @@
-//! The sheet of `compare`, for the page to lay out.
+//! The comparison of two runs: the sheet of `compare`, for the page to lay out.
 
 use std::slice::from_ref;
 
 use a2alab_check::compare::{Comparison, Comparisons};
 use a2alab_check::report::Run;
 use a2alab_report::sheet;
-use a2alab_report::sheet::{Body, Cell, Edit, Line, Section};
+use a2alab_report::sheet::{Block, Cell, Edit, Section, Sentence};
 use a2alab_runner::Problem;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::clipped;
+use super::clip::clipped;
 use super::run::FindingView;
 use super::strip::Strip;
 
-/// Of a table or a diff.
+/// The most rows of a table, or edits of a diff, that are sent.
 const MAX_ROWS: usize = 500;
 
 #[derive(Serialize, JsonSchema)]
-pub struct ComparisonView {
-    verdict: Line,
-    reasons: Vec<Line>,
+pub(crate) struct ComparisonView {
+    verdict: Sentence,
+    reasons: Vec<Sentence>,
     sections: Vec<SectionView>,
 }
 
@@ -80,57 +80,59 @@ impl ComparisonView {
 }
 
 impl SectionView {
-    fn of(
-        Section {
-            title,
-            is_detail,
-            body,
-        }: Section<'_>,
-    ) -> Option<Self> {
-        let mut left_out = 0;
-        let mut edits = |edits: Vec<Edit>| {
-            let edits = limited(edits, &mut left_out).into_iter();
-            edits
-                .map(|edit| Edit {
-                    text: clipped(&edit.text),
-                    ..edit
-                })
-                .collect()
-        };
-        let body = match body {
-            Body::WordDiff(words) => SectionBody::Words {
-                edits: edits(words),
-            },
-            Body::LineDiff(steps) => SectionBody::Steps {
-                edits: edits(steps),
-            },
-            Body::Table(table) => SectionBody::Table {
-                header: table.header,
-                rows: limited(table.rows, &mut left_out),
-            },
-            // Only the sheet of a load has any.
-            Body::Charts(_) => return None,
-            Body::Quote(text) => SectionBody::Quote {
-                text: clipped(text),
-            },
-            Body::Findings(all) => SectionBody::Findings {
-                findings: all.iter().map(|(it, _)| FindingView::of(it)).collect(),
-            },
-            Body::Plot(lanes) => SectionBody::Strips {
-                strips: lanes.iter().map(|(_, run)| Strip::of(run)).collect(),
-            },
+    fn of(section: Section<'_>) -> Option<Self> {
+        let rows = match &section.body {
+            Block::WordDiff(edits) | Block::LineDiff(edits) => edits.len(),
+            Block::Table(table) => table.rows.len(),
+            _ => 0,
         };
         Some(Self {
-            title,
-            is_detail,
-            body,
-            left_out,
+            title: section.title,
+            is_detail: section.is_detail,
+            body: SectionBody::of(section.body)?,
+            left_out: rows.saturating_sub(MAX_ROWS),
         })
     }
 }
 
-fn limited<T>(mut all: Vec<T>, left_out: &mut usize) -> Vec<T> {
-    *left_out = all.len().saturating_sub(MAX_ROWS);
-    all.truncate(MAX_ROWS);
-    all
+impl SectionBody {
+    fn of(block: Block<'_>) -> Option<Self> {
+        Some(match block {
+            Block::WordDiff(words) => Self::Words {
+                edits: first_edits(words),
+            },
+            Block::LineDiff(steps) => Self::Steps {
+                edits: first_edits(steps),
+            },
+            Block::Table(table) => Self::Table {
+                header: table.header,
+                rows: table.rows.into_iter().take(MAX_ROWS).collect(),
+            },
+            Block::Quote(text) => Self::Quote {
+                text: clipped(text),
+            },
+            Block::Findings(findings) => Self::Findings {
+                findings: findings
+                    .iter()
+                    .map(|(finding, _)| FindingView::of(finding))
+                    .collect(),
+            },
+            Block::Plot(runs) => Self::Strips {
+                strips: runs.iter().map(|(_, run)| Strip::of(run)).collect(),
+            },
+            // Only the sheet of a load has charts.
+            Block::Charts(_) => return None,
+        })
+    }
+}
+
+fn first_edits(edits: Vec<Edit>) -> Vec<Edit> {
+    edits
+        .into_iter()
+        .take(MAX_ROWS)
+        .map(|edit| Edit {
+            text: clipped(&edit.text),
+            ..edit
+        })
+        .collect()
 }

@@ -1,23 +1,28 @@
-//! One event: its row in a timeline, and its bytes.
+//! The views of one event: its row in the timeline, and its raw bytes.
+
+use std::time::Duration;
 
 use a2alab_capture::Record;
 use a2alab_check::playback::Playback;
 use a2alab_check::report::Run;
-use a2alab_check::safe;
 use a2alab_check::timeline::{Piece, TimelineRow};
+use a2alab_check::{masked, safe};
 use a2alab_http::Address;
+use a2alab_report::facts::event_flags;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{LONGEST_TEXT, clipped, millis};
+use super::clip::{MAX_TEXT_LENGTH, clipped};
+use crate::time::millis;
 
 const PREVIEW_COLUMNS: usize = 120;
 
 /// What an event is mostly about.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Lane {
+#[schemars(rename = "Lane")]
+pub(crate) enum EventLane {
     State,
     Text,
     /// Text that is flagged as something other than the answer.
@@ -27,12 +32,12 @@ pub enum Lane {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct EventRow {
+pub(crate) struct EventRow {
     number: u32,
     at_ms: Option<f64>,
     /// Since the event before, or since the request.
     gap_ms: Option<f64>,
-    lane: Lane,
+    lane: EventLane,
     kind: String,
     /// Its state, or its artifact.
     subject: Option<String>,
@@ -42,7 +47,7 @@ pub struct EventRow {
 
 /// Number 0 is the request, with the head of the response.
 #[derive(Serialize, JsonSchema)]
-pub struct EventDetail {
+pub(crate) struct EventDetail {
     number: u32,
     at_ms: Option<f64>,
     /// Where it stands in the body, such as "bytes 120–388".
@@ -52,99 +57,88 @@ pub struct EventDetail {
     json: Option<String>,
 }
 
-impl Lane {
+impl EventLane {
     pub fn of(entry: &TimelineRow) -> Self {
-        let mut spoken = entry
+        if !entry.kind.is_reply() {
+            return Self::Error;
+        }
+        if entry.approval.is_some() || entry.pieces.iter().any(|piece| !piece.tools.is_empty()) {
+            return Self::Tool;
+        }
+        let last_from_agent = entry
             .pieces
             .iter()
-            .filter(|piece| piece.parts > 0 && !piece.flags.contains(&"user"));
-        if !entry.kind.is_reply() {
-            Self::Error
-        } else if entry.approval.is_some()
-            || entry.pieces.iter().any(|piece| !piece.tools.is_empty())
-        {
-            Self::Tool
-        } else {
-            spoken.next_back().map_or(Self::State, |piece| {
-                if piece.flags.iter().all(|flag| *flag == "answer") {
-                    Self::Text
-                } else {
-                    Self::Aside
-                }
-            })
+            .rfind(|piece| piece.parts > 0 && !piece.flags.contains(&"user"));
+        match last_from_agent {
+            None => Self::State,
+            Some(piece) if piece.flags.iter().all(|flag| *flag == "answer") => Self::Text,
+            Some(_) => Self::Aside,
         }
     }
 }
 
 impl EventRow {
-    pub fn list(run: &Run, skip: usize, take: usize) -> Vec<Self> {
+    /// Returns the rows of up to `take` events, after the first `skip`.
+    pub(crate) fn list(run: &Run, skip: usize, take: usize) -> Vec<Self> {
         let entries = &run.details.entries;
-        let before = |index: usize| {
-            index
-                .checked_sub(1)
-                .map_or(Some(Default::default()), |it| entries[it].at)
-        };
-        let rows = entries
-            .iter()
-            .enumerate()
-            .skip(skip)
-            .take(take)
-            .map(|(index, entry)| {
-                let flags = [
-                    (entry.append, "append"),
-                    (entry.last_chunk, "last"),
-                    (entry.is_final, "final"),
-                ];
-                let own = entry
-                    .pieces
-                    .iter()
-                    .filter(|piece| piece.tools.is_empty())
-                    .flat_map(|piece| &piece.flags);
-                let subject = entry
-                    .state
-                    .as_deref()
-                    .or(entry.pieces.first().and_then(Piece::artifact));
-                Self {
-                    number: entry.number,
-                    at_ms: entry.at.map(millis),
-                    gap_ms: entry
-                        .at
-                        .zip(before(index))
-                        .map(|(at, before)| millis(at.saturating_sub(before))),
-                    lane: Lane::of(entry),
-                    kind: entry.kind.to_string(),
-                    subject: subject.map(|text| safe::start(text, PREVIEW_COLUMNS)),
-                    flags: flags
-                        .into_iter()
-                        .filter_map(|(is_set, name)| is_set.then_some(name))
-                        .chain(own.copied())
-                        .collect(),
-                    preview: entry.pieces.last().map(preview).unwrap_or_default(),
-                }
-            });
-        rows.collect()
+        let mut rows = Vec::new();
+        for (index, entry) in entries.iter().enumerate().skip(skip).take(take) {
+            let previous_at = match index {
+                0 => Some(Duration::ZERO),
+                _ => entries[index - 1].at,
+            };
+            rows.push(Self::of(entry, previous_at));
+        }
+        rows
+    }
+
+    fn of(entry: &TimelineRow, previous_at: Option<Duration>) -> Self {
+        let gap = entry
+            .at
+            .zip(previous_at)
+            .map(|(at, previous)| at.saturating_sub(previous));
+        let artifact = entry.pieces.first().and_then(Piece::artifact);
+        let subject = entry.state.as_deref().or(artifact);
+        let mut flags = event_flags(entry);
+        for piece in &entry.pieces {
+            if piece.tools.is_empty() {
+                flags.extend(&piece.flags);
+            }
+        }
+        Self {
+            number: entry.number,
+            at_ms: entry.at.map(millis),
+            gap_ms: gap.map(millis),
+            lane: EventLane::of(entry),
+            kind: entry.kind.to_string(),
+            subject: subject.map(|text| safe::start(text, PREVIEW_COLUMNS)),
+            flags,
+            preview: entry.pieces.last().map(preview).unwrap_or_default(),
+        }
     }
 }
 
+/// Returns the start of a piece's tool calls and results, or else of its text, files and data.
 fn preview(piece: &Piece) -> String {
-    let tools = piece
-        .tools
-        .iter()
-        .map(|tool| format!("{} {}", if tool.is_result { "←" } else { "→" }, tool.name));
-    let text = Some(&piece.text).filter(|text| !text.is_empty());
-    let content = text
-        .into_iter()
-        .chain(&piece.files)
-        .chain(&piece.data)
-        .filter(|_| piece.tools.is_empty());
-    let all: Vec<_> = tools
-        .chain(content.map(|text| a2alab_check::masked(&clipped(text))))
-        .collect();
-    safe::start(&all.join(", "), PREVIEW_COLUMNS)
+    let mut items = Vec::new();
+    for tool in &piece.tools {
+        let arrow = if tool.is_result { "←" } else { "→" };
+        items.push(format!("{arrow} {}", tool.name));
+    }
+    if piece.tools.is_empty() {
+        if !piece.text.is_empty() {
+            items.push(masked(&clipped(&piece.text)));
+        }
+        for attachment in piece.files.iter().chain(&piece.data) {
+            items.push(masked(&clipped(attachment)));
+        }
+    }
+    safe::start(&items.join(", "), PREVIEW_COLUMNS)
 }
 
 impl EventDetail {
-    pub fn of(playback: &Playback, number: u32) -> Self {
+    /// Describes event `number`, or the request and the head of the response if there is none.
+    pub(crate) fn of(playback: &Playback, number: u32) -> Self {
         let Some(raw) = playback.raw(number) else {
             return Self::of_head(playback);
         };
@@ -155,14 +149,17 @@ impl EventDetail {
             place: raw
                 .range
                 .map(|range| format!("bytes {}–{}", range.start, range.end)),
-            json: indented(&raw.text),
+            json: indented_json(&raw.text),
             raw: clipped(&raw.text),
         }
     }
 
-    /// Headers are left out: those of a HAR file hold credentials and cookies.
+    /// Describes the request and the head of the response.
+    ///
+    /// Headers are left out, because those of a HAR file hold credentials and cookies.
     fn of_head(playback: &Playback) -> Self {
-        let (mut parts, mut json) = (Vec::new(), None);
+        let mut parts = Vec::new();
+        let mut json = None;
         for record in playback.records().iter().take(3) {
             match record {
                 Record::Request(request) => {
@@ -176,7 +173,7 @@ impl EventDetail {
                         request.method,
                         clipped(&request.body)
                     ));
-                    json = indented(&request.body);
+                    json = indented_json(&request.body);
                 }
                 Record::Response(response) => {
                     let media_type = response.header("content-type").unwrap_or("none");
@@ -188,7 +185,9 @@ impl EventDetail {
                 _ => {}
             }
         }
-        parts.extend(playback.unread_body().as_deref().map(clipped));
+        if let Some(body) = playback.unread_body() {
+            parts.push(clipped(&body));
+        }
         Self {
             number: 0,
             at_ms: None,
@@ -199,9 +198,13 @@ impl EventDetail {
     }
 }
 
-fn indented(raw: &str) -> Option<String> {
-    let json = &raw[raw.find('{').filter(|_| raw.len() <= LONGEST_TEXT)?..];
-    let json = serde_json::Deserializer::from_str(json)
+/// Returns the first JSON object in `raw`, indented, unless `raw` is too long to show whole.
+fn indented_json(raw: &str) -> Option<String> {
+    if raw.len() > MAX_TEXT_LENGTH {
+        return None;
+    }
+    let start = raw.find('{')?;
+    let json = serde_json::Deserializer::from_str(&raw[start..])
         .into_iter::<Value>()
         .next()?
         .ok()?;

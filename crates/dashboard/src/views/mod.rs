@@ -1,5 +1,9 @@
-//! What the page is sent. `web/` generates its types from these, through `web/api.schema.json`.
+//! The JSON that is sent to the page.
+//!
+//! `web/` generates its types from these, through `web/api.schema.json`. The schema takes in their
+//! doc comments, and `#[schemars(rename)]` gives the name that a type has in the page's code.
 
+mod clip;
 mod comparison;
 mod event;
 mod overview;
@@ -7,33 +11,11 @@ mod run;
 mod screen;
 mod strip;
 
-use std::time::Duration;
-
-use a2alab_check::count_of;
-pub use comparison::ComparisonView;
-pub use event::{EventDetail, EventRow};
-pub use overview::{Opened, Overview, Trouble};
-pub use run::RunDetail;
-pub use screen::{Moment, Screen};
-
-/// More text than this in one place makes a page slow.
-const LONGEST_TEXT: usize = 32 * 1024;
-
-pub fn millis(time: Duration) -> f64 {
-    time.as_micros() as f64 / 1e3
-}
-
-fn clipped(text: &str) -> String {
-    clipped_to(LONGEST_TEXT, text)
-}
-
-/// The start of `text`, and how much is left out.
-fn clipped_to(bytes: usize, text: &str) -> String {
-    match text.split_at(text.floor_char_boundary(bytes)) {
-        (whole, "") => whole.to_owned(),
-        (start, rest) => format!("{start}\n… and {} more", count_of(rest.len(), "byte")),
-    }
-}
+pub(crate) use comparison::ComparisonView;
+pub(crate) use event::{EventDetail, EventRow};
+pub(crate) use overview::{OpenedFile, Overview, ProblemView};
+pub(crate) use run::RunDetail;
+pub(crate) use screen::{ScreenQuery, ScreenView};
 
 #[cfg(test)]
 mod tests {
@@ -43,21 +25,27 @@ mod tests {
     use snapbox::{Data, assert_data_eq};
 
     use super::*;
-    use crate::routes::{Connection, Decision, Outgoing, Reset};
+    use crate::routes::chats::{ConnectBody, DecisionBody, MessageBody, ResetBody};
 
     #[test]
     fn the_pages_types_are_current() {
         type Views = (
             Overview,
-            Opened,
+            OpenedFile,
             RunDetail,
             EventRow,
             EventDetail,
-            Screen,
+            ScreenView,
             ComparisonView,
         );
         type OfAgents = (a2alab_check::card::CardReport, Status, History);
-        type Requests = (Connection, Outgoing, Decision, Reset, Moment);
+        type Requests = (
+            ConnectBody,
+            MessageBody,
+            DecisionBody,
+            ResetBody,
+            ScreenQuery,
+        );
         let mut generator = SchemaSettings::draft07().for_serialize().into_generator();
         generator.subschema_for::<(Views, OfAgents, Requests)>();
         let schema = serde_json::json!({"definitions": generator.take_definitions(true)});

@@ -1,33 +1,36 @@
-//! The runs and the conversations, in brief.
+//! The overview: a summary of every run, and every conversation.
 
+use a2alab_check::masked;
 use a2alab_client::api::{Part, State};
+use a2alab_report::clip;
 use a2alab_runner::Problem;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{LONGEST_TEXT, clipped};
-use crate::board::{Contents, Id};
-use crate::chat;
-use crate::chat::{Chat, Turn};
-use crate::demo::Demo;
-use crate::tape::{Origin, Outcome, Tape};
+use super::clip::{MAX_TEXT_LENGTH, clipped};
+use crate::conversation::{Conversation, ConversationTurn, PendingApproval, agent_name};
+use crate::exchange::{ExchangeOrigin, RunVerdict, StoredExchange};
+use crate::id::Id;
+use crate::state::{DashboardData, Demo};
 
+/// How many bytes at the end of a task's progress are shown.
 const PROGRESS_LENGTH: usize = 400;
 
 #[derive(Serialize, JsonSchema)]
-pub struct Overview {
+pub(crate) struct Overview {
     revision: u64,
     runs: Vec<RunSummary>,
     chats: Vec<ChatView>,
     /// Those that are followed.
     folders: Vec<String>,
-    troubles: Vec<Trouble>,
+    troubles: Vec<ProblemView>,
     demo: Option<Demo>,
     now_ms: i64,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Trouble {
+#[schemars(rename = "Trouble")]
+pub(crate) struct ProblemView {
     pub message: String,
     /// The next step.
     pub help: String,
@@ -35,9 +38,10 @@ pub struct Trouble {
 
 /// What came of a file that the page sent.
 #[derive(Serialize, JsonSchema)]
-pub struct Opened {
+#[schemars(rename = "Opened")]
+pub(crate) struct OpenedFile {
     pub runs: Vec<Id>,
-    pub trouble: Option<Trouble>,
+    pub trouble: Option<ProblemView>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -45,12 +49,12 @@ struct RunSummary {
     id: Id,
     version: u64,
     label: String,
-    origin: Origin,
+    origin: ExchangeOrigin,
     message: Option<String>,
     /// Since 1970.
     started_ms: Option<i64>,
     /// Null while it is under way.
-    outcome: Option<Outcome>,
+    outcome: Option<RunVerdict>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -76,12 +80,12 @@ struct TurnView {
     tools: Vec<String>,
     notices: Vec<String>,
     approval: Option<WaitingCall>,
-    attachments: Vec<Attachment>,
+    attachments: Vec<AttachmentView>,
     runs: Vec<Id>,
     is_open: bool,
     /// The next message goes to the same task.
     awaits_reply: bool,
-    trouble: Option<Trouble>,
+    trouble: Option<ProblemView>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -93,7 +97,8 @@ struct WaitingCall {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-enum Attachment {
+#[schemars(rename = "Attachment")]
+enum AttachmentView {
     Text {
         text: String,
     },
@@ -106,32 +111,26 @@ enum Attachment {
 }
 
 impl Overview {
-    pub fn of(contents: &Contents) -> Self {
+    pub fn of(data: &DashboardData) -> Self {
+        let runs = data
+            .exchanges
+            .iter()
+            .map(|(id, exchange)| RunSummary::of(*id, exchange));
+        let chats = data.chats.iter().map(|(id, chat)| ChatView::of(*id, chat));
+        let folders = data.folders.iter().map(|path| path.display().to_string());
         Self {
-            revision: contents.revision,
-            runs: contents
-                .tapes
-                .iter()
-                .map(|(id, tape)| RunSummary::of(*id, tape))
-                .collect(),
-            chats: contents
-                .chats
-                .iter()
-                .map(|(id, chat)| ChatView::of(*id, chat))
-                .collect(),
-            folders: contents
-                .folders
-                .iter()
-                .map(|path| path.display().to_string())
-                .collect(),
-            troubles: contents.troubles.values().map(Trouble::of).collect(),
-            demo: contents.demo,
+            revision: data.revision,
+            runs: runs.collect(),
+            chats: chats.collect(),
+            folders: folders.collect(),
+            troubles: data.path_problems.values().map(ProblemView::of).collect(),
+            demo: data.demo,
             now_ms: jiff::Timestamp::now().as_millisecond(),
         }
     }
 }
 
-impl Trouble {
+impl ProblemView {
     pub fn of(problem: &Problem) -> Self {
         Self {
             message: problem.message.clone(),
@@ -141,24 +140,24 @@ impl Trouble {
 }
 
 impl RunSummary {
-    fn of(id: Id, tape: &Tape) -> Self {
+    fn of(id: Id, exchange: &StoredExchange) -> Self {
         Self {
             id,
-            version: tape.version,
-            label: tape.label.clone(),
-            origin: tape.origin,
-            message: tape.message.clone(),
-            started_ms: tape.started().map(|time| time.as_millisecond()),
-            outcome: tape.outcome.clone(),
+            version: exchange.version,
+            label: exchange.label.clone(),
+            origin: exchange.origin,
+            message: exchange.message.clone(),
+            started_ms: exchange.started().map(|time| time.as_millisecond()),
+            outcome: exchange.verdict.clone(),
         }
     }
 }
 
 impl ChatView {
-    fn of(id: Id, Chat { agent, turns, .. }: &Chat) -> Self {
+    fn of(id: Id, Conversation { agent, turns, .. }: &Conversation) -> Self {
         Self {
             id,
-            name: chat::name_of(agent),
+            name: agent_name(agent),
             url: agent.client.url(),
             speech: agent.speech().to_string(),
             notices: agent.client.notices.clone(),
@@ -168,61 +167,49 @@ impl ChatView {
 }
 
 impl TurnView {
-    fn of(turn: &Turn) -> Self {
-        let reply = turn
-            .outcome
-            .as_ref()
-            .and_then(|outcome| outcome.as_ref().ok());
-        // Masked before it is cut, since the end of a credential does not look like one.
-        let progress = a2alab_check::masked(last(&turn.progress, LONGEST_TEXT));
+    fn of(turn: &ConversationTurn) -> Self {
+        let reply = turn.reply();
+        let status_message = reply.and_then(|reply| {
+            let message = reply.status_message.as_deref()?;
+            (message != reply.answer).then(|| clipped(message))
+        });
+        let attachments = reply.iter().flat_map(|reply| &reply.attachments);
+        let final_state = reply.and_then(|reply| reply.state);
+        // The text is masked before it is cut, since the end of a credential doesn't look like one.
+        let progress = masked(clip::tail(&turn.progress, MAX_TEXT_LENGTH));
         Self {
             text: clipped(&turn.text),
             files: turn.files.clone(),
             answer: clipped(&turn.answer),
-            progress: last(&progress, PROGRESS_LENGTH).to_owned(),
-            status_message: reply
-                .and_then(|reply| {
-                    reply
-                        .status_message
-                        .as_deref()
-                        .filter(|text| *text != reply.answer)
-                })
-                .map(clipped),
+            progress: clip::tail(&progress, PROGRESS_LENGTH).to_owned(),
+            status_message,
             state: turn.state,
             tools: turn.tools.clone(),
             notices: turn.notices.clone(),
-            approval: turn.approval.as_ref().map(|(id, call)| WaitingCall {
-                id: *id,
-                tool: call.tool.clone(),
-                arguments: call
-                    .arguments
-                    .as_ref()
-                    .map(|json| clipped(&format!("{json:#}"))),
-            }),
-            attachments: reply
-                .iter()
-                .flat_map(|reply| &reply.attachments)
-                .map(Attachment::of)
-                .collect(),
+            approval: turn.approval.as_ref().map(WaitingCall::of),
+            attachments: attachments.map(AttachmentView::of).collect(),
             runs: turn.runs.clone(),
-            is_open: turn.outcome.is_none(),
-            awaits_reply: reply
-                .and_then(|reply| reply.state)
-                .is_some_and(State::waits_for_user),
-            trouble: turn
-                .outcome
-                .as_ref()
-                .and_then(|outcome| outcome.as_ref().err())
-                .map(Trouble::of),
+            is_open: turn.result.is_none(),
+            awaits_reply: final_state.is_some_and(State::waits_for_user),
+            trouble: turn.problem().map(ProblemView::of),
         }
     }
 }
 
-fn last(text: &str, bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+impl WaitingCall {
+    fn of(PendingApproval { id, call }: &PendingApproval) -> Self {
+        Self {
+            id: *id,
+            tool: call.tool.clone(),
+            arguments: call
+                .arguments
+                .as_ref()
+                .map(|json| clipped(&format!("{json:#}"))),
+        }
+    }
 }
 
-impl Attachment {
+impl AttachmentView {
     fn of(part: &Part) -> Self {
         match part {
             Part::Text(text) => Self::Text {

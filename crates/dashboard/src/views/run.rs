@@ -1,21 +1,23 @@
-//! The verdict on one run.
+//! The details of one run: its timings, its findings and its latest events.
 
 use std::ops::Range;
 
-use a2alab_check::report::{Excerpt, Finding, Run, Timing};
+use a2alab_check::report::{Excerpt, Finding, Run};
 use a2alab_check::seconds;
+use a2alab_report::facts::{KnownTiming, known_timings};
 use a2alab_report::sheet::Tone;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::event::EventRow;
+use super::overview::ProblemView;
 use super::strip::Strip;
-use super::{EventRow, Trouble};
-use crate::playbacks::Played;
+use crate::playbacks::CachedPlayback;
 
 const LATEST_ROWS: usize = 40;
 
 #[derive(Serialize, JsonSchema)]
-pub struct RunDetail {
+pub(crate) struct RunDetail {
     /// Of the records that this was worked out from.
     version: u64,
     speech: Option<String>,
@@ -27,7 +29,7 @@ pub struct RunDetail {
     /// Those that are known.
     timings: Vec<TimingView>,
     findings: Vec<FindingView>,
-    trouble: Option<Trouble>,
+    trouble: Option<ProblemView>,
     strip: Strip,
 }
 
@@ -39,7 +41,7 @@ struct TimingView {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct FindingView {
+pub(crate) struct FindingView {
     rule: &'static str,
     severity: String,
     tone: Tone,
@@ -48,7 +50,7 @@ pub struct FindingView {
     /// The one that first shows it, then any that explain it.
     events: Vec<u32>,
     excerpts: Vec<ExcerptView>,
-    notes: Vec<Note>,
+    notes: Vec<NoteView>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -60,30 +62,27 @@ struct ExcerptView {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Note {
+#[schemars(rename = "Note")]
+struct NoteView {
     name: &'static str,
     text: String,
 }
 
 impl RunDetail {
-    pub fn of(played: &Played) -> Self {
-        let run: &Run = played.playback.run();
-        let trouble = run.error.clone().map(|failure| Trouble {
+    pub fn of(cached: &CachedPlayback) -> Self {
+        let run: &Run = cached.playback.run();
+        let trouble = run.error.clone().map(|failure| ProblemView {
             message: failure.message,
             help: failure.help,
         });
         let events = run.details.entries.len();
         Self {
-            version: played.version,
+            version: cached.version,
             speech: run.spoken().map(|speech| speech.to_string()),
             state: run.state.clone(),
             events,
             latest: EventRow::list(run, events.saturating_sub(LATEST_ROWS), LATEST_ROWS),
-            timings: run
-                .timings()
-                .into_iter()
-                .filter_map(TimingView::of)
-                .collect(),
+            timings: known_timings(run).map(TimingView::of).collect(),
             findings: run.findings.iter().map(FindingView::of).collect(),
             trouble,
             strip: Strip::of(run),
@@ -92,32 +91,25 @@ impl RunDetail {
 }
 
 impl TimingView {
-    fn of(Timing { name, value, good }: Timing) -> Option<Self> {
-        Some(Self {
-            name,
-            value: seconds(value?),
-            is_slow: good.is_some() && value > good,
-        })
+    fn of(timing: KnownTiming) -> Self {
+        Self {
+            name: timing.name,
+            value: seconds(timing.value),
+            is_slow: timing.is_slow(),
+        }
     }
 }
 
 impl FindingView {
     pub fn of(finding: &Finding) -> Self {
-        let mut events: Vec<_> = finding
-            .event
-            .into_iter()
-            .chain(finding.excerpts.iter().filter_map(|it| it.event))
-            .collect();
+        let mut events = Vec::from_iter(finding.event);
+        events.extend(finding.excerpts.iter().filter_map(|excerpt| excerpt.event));
         events.dedup();
-        let excerpt = |(index, excerpt): (usize, &Excerpt)| {
-            let part = |range: Range<usize>| excerpt.text.get(range).unwrap_or_default().to_owned();
-            ExcerptView {
-                before: part(0..excerpt.highlight.start),
-                marked: part(excerpt.highlight.clone()),
-                after: part(excerpt.highlight.end..excerpt.text.len()),
-                label: excerpt.described(index > 0),
-            }
-        };
+        let excerpts = finding
+            .excerpts
+            .iter()
+            .enumerate()
+            .map(|(index, excerpt)| ExcerptView::of(excerpt, index > 0));
         Self {
             rule: finding.rule,
             severity: finding.severity.to_string(),
@@ -125,11 +117,23 @@ impl FindingView {
             message: finding.message.clone(),
             count: finding.count,
             events,
-            excerpts: finding.excerpts.iter().enumerate().map(excerpt).collect(),
+            excerpts: excerpts.collect(),
             notes: finding
                 .notes()
-                .map(|(name, text)| Note { name, text })
+                .map(|(name, text)| NoteView { name, text })
                 .collect(),
+        }
+    }
+}
+
+impl ExcerptView {
+    fn of(excerpt: &Excerpt, is_secondary: bool) -> Self {
+        let part = |range: Range<usize>| excerpt.text.get(range).unwrap_or_default().to_owned();
+        Self {
+            before: part(0..excerpt.highlight.start),
+            marked: part(excerpt.highlight.clone()),
+            after: part(excerpt.highlight.end..excerpt.text.len()),
+            label: excerpt.described(is_secondary),
         }
     }
 }

@@ -1,19 +1,20 @@
-//! What a user had on screen at one moment.
+//! The view of what a user had on screen after a given event.
 
 use a2alab_check::playback::{Playback, answer_pieces};
 use a2alab_check::report::Run;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LONGEST_TEXT, clipped, clipped_to};
+use super::clip::{clipped, clipped_to, clipped_to_end};
 
 /// A long answer is sent in windows of this many pieces.
-const WINDOW: usize = 1000;
-/// The pieces of a window that is larger than this are each cut to their share of it.
-const WINDOW_SIZE: usize = 256 * 1024;
+const WINDOW_PIECES: usize = 1000;
+/// If a window has more bytes than this, each of its pieces is cut to an equal share of them.
+const WINDOW_BYTES: usize = 256 * 1024;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Moment {
+#[schemars(rename = "Moment")]
+pub(crate) struct ScreenQuery {
     /// How many events had come. By default, all.
     after: Option<u32>,
     /// The event whose text should be in the window. By default, the last.
@@ -22,14 +23,15 @@ pub struct Moment {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Screen {
+#[schemars(rename = "Screen")]
+pub(crate) struct ScreenView {
     state: Option<String>,
     /// The agent's question, or why the task failed.
     status_message: Option<String>,
     tools: Vec<String>,
     pieces: Vec<AnswerPiece>,
-    earlier: Option<Beyond>,
-    later: Option<Beyond>,
+    earlier: Option<HiddenText>,
+    later: Option<HiddenText>,
     /// Text that is kept out of the answer.
     asides: Vec<Aside>,
     /// Empty unless they were asked for, and for gRPC and the dialects.
@@ -44,7 +46,8 @@ struct AnswerPiece {
 
 /// Text outside the window.
 #[derive(Serialize, JsonSchema)]
-struct Beyond {
+#[schemars(rename = "Beyond")]
+struct HiddenText {
     characters: usize,
     /// Of its nearest piece.
     event: u32,
@@ -64,40 +67,30 @@ struct ClientScreen {
     is_the_answer: bool,
 }
 
-impl Screen {
-    pub fn at(playback: &Playback, moment: &Moment) -> Self {
-        match moment.after.filter(|after| *after < playback.run().events) {
-            None if !moment.clients => Self::of(playback.run(), moment.around),
-            after => Self::of(
-                &playback.after(after.unwrap_or(u32::MAX), moment.clients),
-                moment.around,
-            ),
+impl ScreenView {
+    pub fn at(playback: &Playback, query: &ScreenQuery) -> Self {
+        let run = playback.run();
+        let earlier_event = query.after.filter(|after| *after < run.events);
+        if earlier_event.is_none() && !query.clients {
+            return Self::of(run, query.around);
         }
+        let replayed = playback.after(earlier_event.unwrap_or(u32::MAX), query.clients);
+        Self::of(&replayed, query.around)
     }
 
     fn of(run: &Run, around: Option<u32>) -> Self {
         let pieces: Vec<_> = answer_pieces(run).collect();
-        let nearest =
-            |around: u32| (0..pieces.len()).min_by_key(|index| pieces[*index].1.abs_diff(around));
-        // Windows overlap by half, so that the piece has text on both sides and the window seldom moves.
-        let half = WINDOW / 2;
-        let centred = around
-            .and_then(nearest)
-            .map(|index| index.saturating_sub(half / 2) / half * half);
-        let start = centred
-            .unwrap_or(usize::MAX)
-            .min(pieces.len().saturating_sub(WINDOW));
-        let (earlier, rest) = pieces.split_at(start);
-        let (shown, later) = rest.split_at(rest.len().min(WINDOW));
-        let is_large = shown.iter().map(|(text, _)| text.len()).sum::<usize>() > WINDOW_SIZE;
-        let share = if is_large {
-            WINDOW_SIZE / shown.len()
+        let (earlier, rest) = pieces.split_at(window_start(&pieces, around));
+        let (shown, later) = rest.split_at(rest.len().min(WINDOW_PIECES));
+        let shown_bytes: usize = shown.iter().map(|(text, _)| text.len()).sum();
+        let share = if shown_bytes > WINDOW_BYTES {
+            WINDOW_BYTES / shown.len()
         } else {
-            WINDOW_SIZE
+            WINDOW_BYTES
         };
         let clients = run.clients.iter().flatten().map(|view| ClientScreen {
             client: view.client,
-            text: ending(&view.text),
+            text: clipped_to_end(&view.text),
             error: view.error.clone(),
             is_the_answer: view.text.trim() == run.answer.trim(),
         });
@@ -112,15 +105,15 @@ impl Screen {
                     text: clipped_to(share, text),
                 })
                 .collect(),
-            earlier: Beyond::of(earlier, earlier.last()),
-            later: Beyond::of(later, later.first()),
+            earlier: HiddenText::of(earlier, earlier.last()),
+            later: HiddenText::of(later, later.first()),
             asides: run
                 .details
                 .asides
                 .iter()
                 .map(|(name, text)| Aside {
                     name,
-                    text: ending(text),
+                    text: clipped_to_end(text),
                 })
                 .collect(),
             clients: clients.collect(),
@@ -128,19 +121,29 @@ impl Screen {
     }
 }
 
-impl Beyond {
-    fn of(pieces: &[(&str, u32)], nearest: Option<&(&str, u32)>) -> Option<Self> {
-        Some(Self {
-            event: nearest?.1,
-            characters: pieces.iter().map(|(text, _)| text.chars().count()).sum(),
-        })
-    }
+/// Returns the index of the first piece of the window that shows event `around`, or else the end.
+fn window_start(pieces: &[(&str, u32)], around: Option<u32>) -> usize {
+    let last_start = pieces.len().saturating_sub(WINDOW_PIECES);
+    let Some(around) = around else {
+        return last_start;
+    };
+    let nearest = pieces
+        .iter()
+        .enumerate()
+        .min_by_key(|(_, (_, event))| event.abs_diff(around));
+    let Some((index, _)) = nearest else {
+        return last_start;
+    };
+    // Windows overlap by half, so the piece has text on both sides and the window seldom moves.
+    let half = WINDOW_PIECES / 2;
+    let start = index.saturating_sub(half / 2) / half * half;
+    start.min(last_start)
 }
 
-/// The end is what changes from one moment to the next.
-fn ending(text: &str) -> String {
-    match text.ceil_char_boundary(text.len().saturating_sub(LONGEST_TEXT)) {
-        0 => text.to_owned(),
-        start => format!("…{}", &text[start..]),
+impl HiddenText {
+    fn of(pieces: &[(&str, u32)], nearest: Option<&(&str, u32)>) -> Option<Self> {
+        let &(_, event) = nearest?;
+        let characters = pieces.iter().map(|(text, _)| text.chars().count()).sum();
+        Some(Self { characters, event })
     }
 }

@@ -1,35 +1,40 @@
-//! A run on one axis, in no more marks than a screen can tell apart.
+//! The strip that draws a run's events on one axis, with no more marks than a screen can show.
+
+use std::collections::HashSet;
 
 use a2alab_check::report::Run;
+use a2alab_check::timeline::TimelineRow;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::event::Lane;
-use super::millis;
+use super::event::EventLane;
+use crate::time::millis;
 
-/// Of more events than this, the last of each lane in each slot stands for the rest.
+/// How many slots the axis is divided into when a run has too many events to mark each one.
 const SLOTS: usize = 600;
 
 #[derive(Serialize, JsonSchema)]
-pub struct Strip {
+pub(crate) struct Strip {
     /// The axis is in milliseconds. For a file with no times, it counts events.
     is_timed: bool,
     length: f64,
-    marks: Vec<Mark>,
-    longest_gap: Option<Gap>,
+    marks: Vec<StripMark>,
+    longest_gap: Option<StripGap>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Mark {
+#[schemars(rename = "Mark")]
+struct StripMark {
     event: u32,
     position: f64,
-    lane: Lane,
+    lane: EventLane,
     /// The bytes of text that had come by then, asides apart.
     received: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Gap {
+#[schemars(rename = "Gap")]
+struct StripGap {
     start: f64,
     end: f64,
 }
@@ -37,63 +42,73 @@ struct Gap {
 impl Strip {
     pub fn of(run: &Run) -> Self {
         let entries = &run.details.entries;
-        let is_timed = entries
-            .first()
-            .map_or(run.metrics.total.is_some(), |entry| entry.at.is_some());
-        let (mut position, mut received) = (0.0_f64, 0);
-        let marks = entries.iter().map(|entry| {
-            position = position.max(if is_timed {
-                entry.at.map_or(0.0, millis)
-            } else {
-                entry.number.into()
-            });
-            let lane = Lane::of(entry);
-            if lane == Lane::Text {
-                received += entry
-                    .pieces
-                    .iter()
-                    .map(|piece| piece.text.len())
-                    .sum::<usize>();
-            }
-            Mark {
-                event: entry.number,
-                position,
-                lane,
-                received,
-            }
-        });
-        let marks: Vec<_> = marks.collect();
-        let total = run
-            .metrics
-            .total
-            .filter(|_| is_timed)
-            .map_or(0.0, |total| millis(total.0));
-        let length = position.max(total);
-        let gaps = marks.array_windows().map(|[a, b]| Gap {
-            start: a.position,
-            end: b.position,
-        });
-        let longest_gap = gaps.max_by(|a, b| (a.end - a.start).total_cmp(&(b.end - b.start)));
+        let is_timed = match entries.first() {
+            Some(first) => first.at.is_some(),
+            None => run.metrics.total.is_some(),
+        };
+        let marks = marks_of(entries, is_timed);
+        let mut length = marks.last().map_or(0.0, |mark| mark.position);
+        if is_timed && let Some(total) = run.metrics.total {
+            length = length.max(millis(total.0));
+        }
         Self {
             is_timed,
             length,
-            longest_gap: longest_gap.filter(|_| is_timed),
+            longest_gap: if is_timed { longest_gap(&marks) } else { None },
             marks: thinned(marks, length),
         }
     }
 }
 
-fn thinned(marks: Vec<Mark>, length: f64) -> Vec<Mark> {
+/// Places a mark for each event. No mark is to the left of the one before it.
+fn marks_of(entries: &[TimelineRow], is_timed: bool) -> Vec<StripMark> {
+    let mut marks = Vec::with_capacity(entries.len());
+    let mut position = 0.0_f64;
+    let mut received = 0;
+    for entry in entries {
+        let own_position = if is_timed {
+            entry.at.map_or(0.0, millis)
+        } else {
+            entry.number.into()
+        };
+        position = position.max(own_position);
+        let lane = EventLane::of(entry);
+        if lane == EventLane::Text {
+            for piece in &entry.pieces {
+                received += piece.text.len();
+            }
+        }
+        marks.push(StripMark {
+            event: entry.number,
+            position,
+            lane,
+            received,
+        });
+    }
+    marks
+}
+
+fn longest_gap(marks: &[StripMark]) -> Option<StripGap> {
+    let gaps = marks.array_windows().map(|[a, b]| StripGap {
+        start: a.position,
+        end: b.position,
+    });
+    gaps.max_by(|a, b| (a.end - a.start).total_cmp(&(b.end - b.start)))
+}
+
+/// Keeps only the last mark of each lane in each slot, if there are more marks than slots.
+fn thinned(marks: Vec<StripMark>, length: f64) -> Vec<StripMark> {
     if marks.len() <= SLOTS {
         return marks;
     }
-    let mut taken = std::collections::HashSet::new();
-    let slot = |mark: &Mark| (mark.position / length * SLOTS as f64) as usize;
-    let mut kept: Vec<_> = marks
-        .into_iter()
-        .rev()
-        .filter(|mark| taken.insert((slot(mark), mark.lane)))
-        .collect();
+    let mut taken = HashSet::new();
+    let mut kept = Vec::new();
+    for mark in marks.into_iter().rev() {
+        let slot = (mark.position / length * SLOTS as f64) as usize;
+        if taken.insert((slot, mark.lane)) {
+            kept.push(mark);
+        }
+    }
     kept.reverse();
     kept
 }

@@ -1,54 +1,89 @@
-//! The geometry of a line chart over the seconds of a load.
+//! Computes the geometry of a line chart over the seconds of a load, for `chart.html`.
 
 use serde_json::{Value, json};
 
-use super::plot::ticks;
-use crate::sheet::Chart;
+use super::axis::{Tick, round_to_hundredths, round_values};
+use crate::sheet::{Chart, ChartPoint};
 
 /// The drawing area, in the SVG's own units. `chart.html` leaves the margins around it.
 const WIDTH: f64 = 420.0;
 const HEIGHT: f64 = 130.0;
 
-pub fn draw(
-    Chart {
-        title,
-        span,
-        series,
-    }: &Chart,
-) -> Value {
-    let points = || series.iter().flat_map(|(_, points)| points);
-    let span = points()
-        .map(|(second, _)| *second)
-        .fold(span.max(1.0), f64::max);
-    let most = points()
-        .map(|(_, value)| *value * 1.05)
-        .fold(1.0, f64::max)
-        .min(f64::MAX);
-    let x = |second: f64| (second / span * WIDTH).round();
-    let y = |value: f64| ((HEIGHT - value / most * HEIGHT) * 10.0).round() / 10.0;
-    let lines = series.iter().map(|(name, points)| {
-        // A column shows its highest value, so a long run stays small and keeps its spikes.
-        let columns = points.chunk_by(|a, b| x(a.0) == x(b.0));
-        let steps: Vec<_> = columns
-            .map(|it| format!("{} {}", x(it[0].0), y(it.iter().map(|it| it.1).fold(0.0, f64::max))))
-            .collect();
-        // The last step draws a lone point as a dot.
-        json!({"name": name, "path": (!steps.is_empty()).then(|| format!("M{}h0", steps.join("L")))})
+/// Maps seconds and values onto the drawing area.
+struct ChartScale {
+    max_second: f64,
+    max_value: f64,
+}
+
+impl ChartScale {
+    fn fitting(chart: &Chart) -> Self {
+        let mut max_second = chart.span.max(1.0);
+        let mut max_value = 1.0_f64;
+        for point in chart.series.iter().flat_map(|series| &series.points) {
+            max_second = max_second.max(point.second);
+            max_value = max_value.max(point.value * 1.05);
+        }
+        Self {
+            max_second,
+            max_value: max_value.min(f64::MAX),
+        }
+    }
+
+    fn x(&self, second: f64) -> f64 {
+        (second / self.max_second * WIDTH).round()
+    }
+
+    fn y(&self, value: f64) -> f64 {
+        ((HEIGHT - value / self.max_value * HEIGHT) * 10.0).round() / 10.0
+    }
+}
+
+pub(super) fn draw(chart: &Chart) -> Value {
+    let scale = ChartScale::fitting(chart);
+    let lines = chart
+        .series
+        .iter()
+        .map(|series| json!({"name": series.name, "path": svg_path(&series.points, &scale)}));
+    let times = round_values(scale.max_second, 6.0).map(|second| Tick {
+        at: scale.x(second),
+        label: label(second) + " s",
+    });
+    let values = round_values(scale.max_value, 4.0).map(|value| Tick {
+        at: scale.y(value),
+        label: label(value),
     });
     json!({
-        "title": title,
+        "title": chart.title,
         "width": WIDTH,
         "height": HEIGHT,
         "lines": lines.collect::<Value>(),
-        "times": ticks(span, 6.0).map(|second| json!({"at": x(second), "label": label(second) + " s"})).collect::<Value>(),
-        "values": ticks(most, 4.0).map(|value| json!({"at": y(value), "label": label(value)})).collect::<Value>(),
+        "times": times.collect::<Vec<_>>(),
+        "values": values.collect::<Vec<_>>(),
     })
+}
+
+fn svg_path(points: &[ChartPoint], scale: &ChartScale) -> Option<String> {
+    if points.is_empty() {
+        return None;
+    }
+    // A column shows its highest value, so a long load stays small and keeps its spikes.
+    let mut steps = Vec::new();
+    for column in points.chunk_by(|a, b| scale.x(a.second) == scale.x(b.second)) {
+        let highest = column.iter().map(|point| point.value).fold(0.0, f64::max);
+        steps.push(format!(
+            "{} {}",
+            scale.x(column[0].second),
+            scale.y(highest)
+        ));
+    }
+    // The closing `h0` draws a lone point as a dot.
+    Some(format!("M{}h0", steps.join("L")))
 }
 
 fn label(value: f64) -> String {
     if value >= 10_000.0 {
         format!("{}k", (value / 100.0).round() / 10.0)
     } else {
-        ((value * 100.0).round() / 100.0).to_string()
+        round_to_hundredths(value).to_string()
     }
 }

@@ -1,5 +1,8 @@
-//! One self-contained page, with no script. The template escapes every value.
+//! Lays out a sheet as one self-contained HTML page, with no script.
+//!
+//! This module builds the values that the templates read. The templates escape every value.
 
+mod axis;
 mod chart;
 mod plot;
 
@@ -9,92 +12,100 @@ use minijinja::Environment;
 use minijinja::value::Serde;
 use serde_json::{Value, json};
 
-use super::sheet::{Body, Cell, Edit, Line, Page, Sheet, Table, Tone};
+use crate::sheet::{Block, Cell, Edit, Sentence, Sheet, SheetPage, Table, Tone};
+use crate::{clip, sheet};
 
-/// A browser takes a long time over more.
-const MOST_ROWS: usize = 2000;
-const LONGEST_TEXT: usize = 200_000;
+/// The most rows of one table that are shown. A browser is slow to lay out more.
+const MAX_ROWS: usize = 2000;
+/// The most bytes of one text that are shown.
+const MAX_TEXT_LENGTH: usize = 200_000;
 
-pub fn render(sheet: &Sheet<'_>) -> String {
+pub(crate) fn render(sheet: &Sheet<'_>) -> String {
+    let overview = sheet.overview.as_ref().map(
+        |overview| json!({"verdict": sentence(&overview.verdict), "table": table(&overview.table)}),
+    );
     let context = json!({
         "title": sheet.title,
         "subject": safe::line(&sheet.subject),
-        "made": super::sheet::colophon(),
-        "troubles": sheet.troubles.iter().map(line).collect::<Vec<_>>(),
-        "overview": sheet.overview.as_ref().map(|(verdict, rows)| json!({"verdict": line(verdict), "table": table(rows)})),
+        "generated_by": sheet::generated_by(),
+        "errors": sheet.errors.iter().map(sentence).collect::<Vec<_>>(),
+        "overview": overview,
         "pages": sheet.pages.iter().map(page).collect::<Value>(),
     });
-    let mut templates = Environment::new();
-    let sources = [
-        ("report.html", include_str!("report.html")),
-        ("plot.html", include_str!("plot.html")),
-        ("chart.html", include_str!("chart.html")),
-        ("report.css", include_str!("report.css")),
-    ];
-    let added = sources
-        .into_iter()
-        .try_for_each(|(name, source)| templates.add_template(name, source));
-    added
-        .and_then(|()| {
-            templates
-                .get_template("report.html")?
-                .render(Serde(&context))
-        })
-        .expect("the built-in templates render")
+    fill_templates(&context).expect("the built-in templates render")
 }
 
-fn page(page: &Page<'_>) -> Value {
-    let sections = page.sections.iter().map(|section| json!({"title": section.title, "is_detail": section.is_detail, "body": body(&section.body)}));
+fn fill_templates(context: &Value) -> Result<String, minijinja::Error> {
+    let mut templates = Environment::new();
+    templates.add_template("report.html", include_str!("report.html"))?;
+    templates.add_template("plot.html", include_str!("plot.html"))?;
+    templates.add_template("chart.html", include_str!("chart.html"))?;
+    templates.add_template("report.css", include_str!("report.css"))?;
+    templates
+        .get_template("report.html")?
+        .render(Serde(context))
+}
+
+fn page(page: &SheetPage<'_>) -> Value {
+    let sections = page.sections.iter().map(|section| {
+        json!({
+            "title": section.title,
+            "is_detail": section.is_detail,
+            "body": block(&section.body),
+        })
+    });
     json!({
         "message": page.message.as_deref().map(|message| safe::start(message, 600)),
-        "verdict": line(&page.verdict),
-        "reasons": page.reasons.iter().map(line).collect::<Vec<_>>(),
+        "verdict": sentence(&page.verdict),
+        "reasons": page.reasons.iter().map(sentence).collect::<Vec<_>>(),
         "sections": sections.collect::<Value>(),
     })
 }
 
-fn line(line: &Line) -> Line {
-    Line {
-        quoted: line.quoted.as_deref().map(safe::line),
-        ..line.clone()
+fn sentence(sentence: &Sentence) -> Sentence {
+    Sentence {
+        quoted: sentence.quoted.as_deref().map(safe::line),
+        ..sentence.clone()
     }
 }
 
-fn body(body: &Body<'_>) -> Value {
-    let edits = |edits: &[Edit], most: usize| {
-        let shown: Vec<_> = edits
-            .iter()
-            .take(most)
-            .map(|edit| Edit {
-                text: block(&edit.text),
-                ..*edit
-            })
-            .collect();
-        json!({"shown": shown, "hidden": edits.len().saturating_sub(most)})
-    };
-    match body {
-        Body::Table(rows) => json!({"table": table(rows)}),
-        Body::Quote(text) => json!({"quote": block(text)}),
-        Body::WordDiff(words) => json!({"words": edits(words, 10 * MOST_ROWS)}),
-        Body::LineDiff(steps) => json!({"steps": edits(steps, MOST_ROWS)}),
-        Body::Findings(findings) => {
-            json!({"findings": findings.iter().map(|(found, run)| finding(found, run)).collect::<Value>()})
+fn block(block: &Block<'_>) -> Value {
+    match block {
+        Block::Table(rows) => json!({"table": table(rows)}),
+        Block::Quote(text) => json!({"quote": clipped(text)}),
+        Block::WordDiff(words) => json!({"words": diff(words, 10 * MAX_ROWS)}),
+        Block::LineDiff(steps) => json!({"steps": diff(steps, MAX_ROWS)}),
+        Block::Findings(findings) => {
+            let findings = findings.iter().map(|(found, run)| finding(found, run));
+            json!({"findings": findings.collect::<Value>()})
         }
-        Body::Charts(charts) => {
+        Block::Charts(charts) => {
             json!({"charts": charts.iter().map(chart::draw).collect::<Value>()})
         }
-        Body::Plot(lanes) => json!({"plot": plot::draw(lanes)}),
+        Block::Plot(runs) => json!({"plot": plot::draw(runs)}),
     }
 }
 
-fn block(text: &str) -> String {
-    let shown = text.floor_char_boundary(LONGEST_TEXT);
-    safe::block(&text[..shown])
-        + if shown < text.len() {
-            "… (the JSON report has the rest)"
-        } else {
-            ""
-        }
+fn diff(edits: &[Edit], max_edits: usize) -> Value {
+    let shown: Vec<_> = edits
+        .iter()
+        .take(max_edits)
+        .map(|edit| Edit {
+            text: clipped(&edit.text),
+            ..*edit
+        })
+        .collect();
+    json!({"shown": shown, "hidden": edits.len().saturating_sub(max_edits)})
+}
+
+/// Escapes the control characters in `text`, and cuts it to [`MAX_TEXT_LENGTH`].
+fn clipped(text: &str) -> String {
+    let (start, rest) = clip::split(text, MAX_TEXT_LENGTH);
+    let mut shown = safe::block(start);
+    if !rest.is_empty() {
+        shown += "… (the JSON report has the rest)";
+    }
+    shown
 }
 
 fn table(table: &Table) -> Value {
@@ -103,22 +114,27 @@ fn table(table: &Table) -> Value {
         .iter()
         .enumerate()
         .map(|(column, name)| json!({"name": name, "is_numeric": table.is_numeric(column)}));
-    let cell = |cell: &Cell| Cell {
+    let safe_cell = |cell: &Cell| Cell {
         text: safe::start(&cell.text, 2000),
         ..*cell
     };
     let rows: Vec<Vec<_>> = table
         .rows
         .iter()
-        .take(MOST_ROWS)
-        .map(|row| row.iter().map(cell).collect())
+        .take(MAX_ROWS)
+        .map(|row| row.iter().map(safe_cell).collect())
         .collect();
-    json!({"header": header.collect::<Value>(), "rows": rows, "hidden": table.rows.len().saturating_sub(MOST_ROWS)})
+    json!({
+        "header": header.collect::<Value>(),
+        "rows": rows,
+        "hidden": table.rows.len().saturating_sub(MAX_ROWS),
+    })
 }
 
 fn finding(finding: &Finding, run: &Run) -> Value {
     let excerpts = finding.excerpts.iter().enumerate().map(|(index, excerpt)| {
-        let (text, range) = (&excerpt.text, &excerpt.highlight);
+        let text = &excerpt.text;
+        let range = &excerpt.highlight;
         json!({
             "before": safe::end(&text[..range.start], 70),
             "marked": safe::line(&text[range.clone()]),

@@ -1,4 +1,5 @@
-//! The geometry of the timeline: each stream's events, and its characters over time, on one time axis.
+//! Computes the geometry of the timeline, for `plot.html`: each run's events, and its characters
+//! over time, on one time axis.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
@@ -8,191 +9,214 @@ use a2alab_check::seconds;
 use a2alab_check::timeline::TimelineRow;
 use serde::Serialize;
 
+use super::axis::{Tick, round_to_hundredths, round_values};
+
 /// The drawing area, in the SVG's own units. `plot.html` leaves the margins around it.
 const WIDTH: f64 = 900.0;
 const HEIGHT: f64 = 190.0;
 
 #[derive(Debug, Serialize)]
-pub struct Plot {
+pub(super) struct Plot {
     width: f64,
     height: f64,
-    lanes: Vec<Lane>,
+    lanes: Vec<PlotLane>,
     times: Vec<Tick>,
     counts: Vec<Tick>,
 }
 
+/// The drawing of one run.
 #[derive(Debug, Serialize)]
-struct Tick {
-    at: f64,
-    label: String,
-}
-
-#[derive(Debug, Serialize)]
-struct Lane {
+struct PlotLane {
     name: String,
-    /// The whole-unit position and the kind of each event. Many events may share one.
+    /// The position and the CSS class of each event. Events that would look alike share a mark.
     marks: BTreeSet<(u32, &'static str)>,
-    /// An SVG path. Empty if the run has no times.
+    /// The SVG path of the characters received. It is empty if the run has no times.
     line: String,
     end: f64,
-    gap: Option<Gap>,
+    gap: Option<Silence>,
 }
 
-/// The longest silence, the one before the first event included.
+/// A run's longest silence, which may be the one before the first event.
 #[derive(Debug, Serialize)]
-struct Gap {
+struct Silence {
     from: f64,
     width: f64,
     label: String,
 }
 
-pub fn draw(runs: &[(&str, &Run)]) -> Plot {
+/// How many characters had arrived at the time of an event.
+struct Received {
+    at: Duration,
+    characters: usize,
+}
+
+/// Maps times and character counts onto the drawing area.
+struct PlotScale {
+    max_seconds: f64,
+    max_characters: f64,
+}
+
+impl PlotScale {
+    fn x(&self, at: Duration) -> f64 {
+        self.x_of_seconds(at.as_secs_f64())
+    }
+
+    fn x_of_seconds(&self, seconds: f64) -> f64 {
+        (seconds / self.max_seconds * WIDTH).round()
+    }
+
+    fn y(&self, characters: f64) -> f64 {
+        (HEIGHT - characters / self.max_characters * HEIGHT).round()
+    }
+
+    fn time_label(&self, seconds: f64) -> String {
+        if self.max_seconds < 1.0 {
+            format!("{} ms", round_to_hundredths(seconds * 1e3))
+        } else {
+            format!("{} s", round_to_hundredths(seconds))
+        }
+    }
+}
+
+pub(super) fn draw(runs: &[(&str, &Run)]) -> Plot {
     let series: Vec<_> = runs
         .iter()
         .map(|(_, run)| characters_over_time(&run.details.entries))
         .collect();
-    let ends = runs
-        .iter()
-        .filter_map(|(_, run)| run.metrics.total)
-        .map(|total| total.0);
-    let last_events = series
-        .iter()
-        .filter_map(|points| points.last())
-        .map(|(at, _)| *at);
-    let span = ends
-        .chain(last_events)
-        .max()
-        .unwrap_or_default()
-        .as_secs_f64()
-        .max(0.001);
-    let most = series
-        .iter()
-        .filter_map(|points| points.last())
-        .map(|(_, count)| *count)
-        .max()
-        .unwrap_or(0)
-        .max(4) as f64;
-    let x = |at: Duration| (at.as_secs_f64() / span * WIDTH).round();
-    let y = |count: f64| (HEIGHT - count / most * HEIGHT).round();
-
-    let lanes = runs.iter().zip(&series).map(|((name, run), points)| {
-        let end = run
-            .metrics
-            .total
-            .map(|total| total.0)
-            .max(points.last().map(|(at, _)| *at))
-            .unwrap_or_default();
-        // Only the last point of each column is drawn, so the path stays small however long the stream.
-        let columns = points
-            .chunk_by(|a, b| x(a.0) == x(b.0))
-            .filter_map(<[_]>::last);
-        let steps: String = columns
-            .map(|(at, count)| format!("H{}V{}", x(*at), y(*count as f64)))
-            .collect();
-        let times: Vec<_> = std::iter::once(Duration::ZERO)
-            .chain(points.iter().map(|(at, _)| *at))
-            .chain([end])
-            .collect();
-        let gap = times
-            .windows(2)
-            .max_by_key(|pair| pair[1].saturating_sub(pair[0]))
-            .map(|pair| Gap {
-                from: x(pair[0]),
-                width: x(pair[1]) - x(pair[0]),
-                label: format!("{} of silence", seconds(pair[1].saturating_sub(pair[0]))),
-            });
-        Lane {
-            name: (*name).to_owned(),
-            marks: run
-                .details
-                .entries
-                .iter()
-                .filter_map(|entry| Some((x(entry.at?) as u32, kind_of(entry))))
-                .collect(),
-            line: if points.is_empty() {
-                String::new()
-            } else {
-                format!("M0 {HEIGHT}{steps}H{}", x(end))
-            },
-            end: x(end),
-            gap: gap.filter(|gap| gap.width >= WIDTH / 8.0 && !points.is_empty()),
+    let mut latest_end = Duration::ZERO;
+    let mut max_characters = 4;
+    for ((_, run), points) in runs.iter().zip(&series) {
+        latest_end = latest_end.max(end_of(run, points));
+        if let Some(last) = points.last() {
+            max_characters = max_characters.max(last.characters);
         }
+    }
+    let scale = PlotScale {
+        max_seconds: latest_end.as_secs_f64().max(0.001),
+        max_characters: max_characters as f64,
+    };
+
+    let lanes = runs
+        .iter()
+        .zip(&series)
+        .map(|((name, run), points)| draw_lane(name, run, points, &scale));
+    let times = round_values(scale.max_seconds, 8.0).map(|seconds| Tick {
+        at: scale.x_of_seconds(seconds),
+        label: scale.time_label(seconds),
+    });
+    let counts = round_values(scale.max_characters, 4.0).map(|count| Tick {
+        at: scale.y(count),
+        label: format!("{count:.0}"),
     });
     Plot {
         width: WIDTH,
         height: HEIGHT,
         lanes: lanes.collect(),
-        times: ticks(span, 8.0)
-            .map(|time| Tick {
-                at: (time / span * WIDTH).round(),
-                label: time_label(time, span),
-            })
-            .collect(),
-        counts: ticks(most, 4.0)
-            .map(|count| Tick {
-                at: y(count),
-                label: format!("{count:.0}"),
-            })
-            .collect(),
+        times: times.collect(),
+        counts: counts.collect(),
     }
 }
 
-/// How much text had arrived by each event. A snapshot adds only what it adds.
-fn characters_over_time(entries: &[TimelineRow]) -> Vec<(Duration, usize)> {
-    let (mut total, mut lengths, mut last_message) = (0, HashMap::new(), "");
-    let points = entries.iter().filter_map(|entry| {
-        for piece in entry
-            .pieces
-            .iter()
-            .filter(|piece| entry.kind.is_reply() && !piece.flags.contains(&"user"))
-        {
-            total += match &piece.artifact_id {
-                Some(id) => piece
-                    .running_length
-                    .saturating_sub(lengths.insert(id, piece.running_length).unwrap_or(0)),
-                None => piece
-                    .text
-                    .strip_prefix(std::mem::replace(&mut last_message, &piece.text))
-                    .unwrap_or(&piece.text)
-                    .chars()
-                    .count(),
-            };
-        }
-        Some((entry.at?, total))
-    });
-    points.collect()
+fn end_of(run: &Run, points: &[Received]) -> Duration {
+    let total = run.metrics.total.map(|total| total.0);
+    let last_event = points.last().map(|point| point.at);
+    total.max(last_event).unwrap_or_default()
 }
 
-fn kind_of(entry: &TimelineRow) -> &'static str {
-    match entry.pieces.last() {
-        _ if !entry.kind.is_reply()
-            || matches!(entry.state.as_deref(), Some("failed" | "rejected")) =>
-        {
-            "error"
+fn draw_lane(name: &str, run: &Run, points: &[Received], scale: &PlotScale) -> PlotLane {
+    let end = end_of(run, points);
+    let marks = run
+        .details
+        .entries
+        .iter()
+        .filter_map(|entry| Some((scale.x(entry.at?) as u32, css_class(entry))));
+    PlotLane {
+        name: name.to_owned(),
+        marks: marks.collect(),
+        line: svg_path(points, end, scale),
+        end: scale.x(end),
+        gap: longest_silence(points, end, scale),
+    }
+}
+
+fn svg_path(points: &[Received], end: Duration, scale: &PlotScale) -> String {
+    if points.is_empty() {
+        return String::new();
+    }
+    // Only the last point of each column is drawn, so the path stays small for a long stream.
+    let columns = points.chunk_by(|a, b| scale.x(a.at) == scale.x(b.at));
+    let steps: String = columns
+        .filter_map(<[_]>::last)
+        .map(|point| {
+            format!(
+                "H{}V{}",
+                scale.x(point.at),
+                scale.y(point.characters as f64)
+            )
+        })
+        .collect();
+    format!("M0 {HEIGHT}{steps}H{}", scale.x(end))
+}
+
+/// Returns the longest silence, if it is wide enough for its label.
+fn longest_silence(points: &[Received], end: Duration, scale: &PlotScale) -> Option<Silence> {
+    if points.is_empty() {
+        return None;
+    }
+    let mut times = vec![Duration::ZERO];
+    times.extend(points.iter().map(|point| point.at));
+    times.push(end);
+    let &[from, to] = times
+        .array_windows()
+        .max_by_key(|[from, to]| to.saturating_sub(*from))?;
+    let width = scale.x(to) - scale.x(from);
+    if width < WIDTH / 8.0 {
+        return None;
+    }
+    Some(Silence {
+        from: scale.x(from),
+        width,
+        label: format!("{} of silence", seconds(to.saturating_sub(from))),
+    })
+}
+
+/// Counts the text that had arrived by each timed event. A snapshot counts only for its new text.
+fn characters_over_time(entries: &[TimelineRow]) -> Vec<Received> {
+    let mut points = Vec::new();
+    let mut characters = 0;
+    let mut artifact_lengths = HashMap::new();
+    let mut last_message = "";
+    for entry in entries {
+        for piece in &entry.pieces {
+            if !entry.kind.is_reply() || piece.flags.contains(&"user") {
+                continue;
+            }
+            if let Some(id) = &piece.artifact_id {
+                let previous_length = artifact_lengths
+                    .insert(id, piece.running_length)
+                    .unwrap_or(0);
+                characters += piece.running_length.saturating_sub(previous_length);
+            } else {
+                let added = piece.text.strip_prefix(last_message).unwrap_or(&piece.text);
+                characters += added.chars().count();
+                last_message = &piece.text;
+            }
         }
+        if let Some(at) = entry.at {
+            points.push(Received { at, characters });
+        }
+    }
+    points
+}
+
+fn css_class(entry: &TimelineRow) -> &'static str {
+    if !entry.kind.is_reply() || matches!(entry.state.as_deref(), Some("failed" | "rejected")) {
+        return "error";
+    }
+    match entry.pieces.last() {
         Some(piece) if !piece.tools.is_empty() => "tool",
         Some(piece) if piece.flags.iter().any(|flag| *flag != "answer") => "aside",
         Some(_) => "text",
         None => "state",
     }
-}
-
-/// Round values from 0 up to `end`, about `count` of them.
-pub fn ticks(end: f64, count: f64) -> impl Iterator<Item = f64> {
-    let magnitude = 10_f64.powf((end / count).log10().floor());
-    let step = [1.0, 2.0, 5.0]
-        .into_iter()
-        .map(|factor| factor * magnitude)
-        .find(|step| end / step <= count + 1.0)
-        .unwrap_or(10.0 * magnitude);
-    (0..=(end / step) as u32).map(move |index| f64::from(index) * step)
-}
-
-fn time_label(time: f64, span: f64) -> String {
-    let (value, unit) = if span < 1.0 {
-        (time * 1e3, "ms")
-    } else {
-        (time, "s")
-    };
-    format!("{} {unit}", (value * 100.0).round() / 100.0)
 }

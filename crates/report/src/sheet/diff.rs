@@ -1,54 +1,51 @@
-//! Differences between two answers, and between two lists of steps.
+//! Computes the differences between two answers, and between two lists of steps.
 
 use std::time::Duration;
 
+use a2alab_check::spaced_words;
 use similar::{ChangeTag, TextDiff};
 
-use super::{Change, Edit};
+use super::model::{Edit, EditKind};
 
-/// Past this, the diff is still right but no longer the shortest.
+/// How long to search for the shortest diff. Past this, the diff is still right, but longer.
 const TIME_LIMIT: Duration = Duration::from_secs(1);
-/// Bytes of unchanged text kept on each side of a change.
+/// How many bytes of unchanged text are kept on each side of a change.
 const CONTEXT: usize = 120;
 
-pub fn words(old: &str, new: &str) -> Vec<Edit> {
-    let (old, new): (Vec<_>, Vec<_>) = (
-        a2alab_check::spaced_words(old.trim()).collect(),
-        a2alab_check::spaced_words(new.trim()).collect(),
-    );
+/// Compares two texts word by word. Long stretches that are the same in both are shortened.
+pub(super) fn words(old: &str, new: &str) -> Vec<Edit> {
+    let old_words: Vec<_> = spaced_words(old.trim()).collect();
+    let new_words: Vec<_> = spaced_words(new.trim()).collect();
     let mut edits: Vec<Edit> = Vec::new();
-    for edit in steps(&old, &new) {
+    for edit in steps(&old_words, &new_words) {
         match edits.last_mut() {
             Some(last) if last.change == edit.change => last.text += &edit.text,
             _ => edits.push(edit),
         }
     }
-    for Edit { text, .. } in edits
-        .iter_mut()
-        .filter(|edit| edit.change == Change::Kept && edit.text.len() > 3 * CONTEXT)
-    {
-        text.replace_range(
-            text.floor_char_boundary(CONTEXT)..text.ceil_char_boundary(text.len() - CONTEXT),
-            " … ",
-        );
+    for Edit { change, text } in &mut edits {
+        if *change == EditKind::Kept && text.len() > 3 * CONTEXT {
+            let start = text.floor_char_boundary(CONTEXT);
+            let end = text.ceil_char_boundary(text.len() - CONTEXT);
+            text.replace_range(start..end, " … ");
+        }
     }
     edits
 }
 
-pub fn steps(old: &[impl AsRef<str>], new: &[impl AsRef<str>]) -> Vec<Edit> {
-    let (old, new): (Vec<_>, Vec<_>) = (
-        old.iter().map(AsRef::as_ref).collect(),
-        new.iter().map(AsRef::as_ref).collect(),
-    );
+/// Compares two lists, and returns an edit for each item.
+pub(super) fn steps(old: &[impl AsRef<str>], new: &[impl AsRef<str>]) -> Vec<Edit> {
+    let old: Vec<_> = old.iter().map(AsRef::as_ref).collect();
+    let new: Vec<_> = new.iter().map(AsRef::as_ref).collect();
     let diff = TextDiff::configure()
         .timeout(TIME_LIMIT)
         .diff_slices(&old, &new);
     let edit = |change: similar::Change<&str>| Edit {
         text: change.value().to_owned(),
         change: match change.tag() {
-            ChangeTag::Equal => Change::Kept,
-            ChangeTag::Delete => Change::Removed,
-            ChangeTag::Insert => Change::Added,
+            ChangeTag::Equal => EditKind::Kept,
+            ChangeTag::Delete => EditKind::Removed,
+            ChangeTag::Insert => EditKind::Added,
         },
     };
     diff.iter_all_changes().map(edit).collect()
@@ -56,14 +53,11 @@ pub fn steps(old: &[impl AsRef<str>], new: &[impl AsRef<str>]) -> Vec<Edit> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::marked;
+
     use super::*;
 
     fn shown(old: &str, new: &str) -> String {
-        words(old, new)
-            .iter()
-            .map(|edit| [marked(edit).0, &edit.text, marked(edit).1].concat())
-            .collect()
+        words(old, new).iter().map(Edit::with_markers).collect()
     }
 
     #[test]

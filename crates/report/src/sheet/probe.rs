@@ -1,54 +1,49 @@
-//! The probes as a sheet.
+//! Builds the sheet for `probe`.
 
 use a2alab_probe::{Outcome, ProbeReport, Probed};
 
-use super::{Body, Cell, Line, Page, Section, Sheet, Table, Tone};
+use super::model::{Block, Cell, Section, Sentence, Sheet, SheetOverview, SheetPage, Table, Tone};
 
-pub fn of_probes(report: &ProbeReport) -> Sheet<'_> {
-    let row = |it: &Probed| {
-        vec![
-            Cell::ours(it.id),
-            Cell::ours(it.outcome).toned(tone(it)),
-            Cell::untrusted(&it.detail),
-        ]
-    };
-    let table = Table {
-        header: vec!["Probe", "Outcome", "Detail"],
-        rows: report.probes.iter().map(row).collect(),
-    };
-    let (overall, word) = if report.passed() {
-        (Tone::Good, "Passed")
-    } else {
-        (Tone::Bad, "Failed")
+pub(crate) fn of_probes(report: &ProbeReport) -> Sheet<'_> {
+    let errors = report
+        .error
+        .iter()
+        .map(|failure| Sentence::new(Tone::Bad, "The probes stopped:").quoting(&failure.message));
+    let overview = SheetOverview {
+        verdict: Sentence::verdict(report.passed(), &report.tally()),
+        table: Table::new(
+            &["Probe", "Outcome", "Detail"],
+            report.probes.iter().map(row),
+        ),
     };
     Sheet {
         title: "a2alab probe",
         subject: report.source.clone(),
-        troubles: report
-            .error
-            .iter()
-            .map(|it| Line::new(Tone::Bad, "The probes stopped:").quoting(&it.message))
-            .collect(),
-        overview: Some((
-            Line::new(overall, format!("{word}: {}", report.tally())),
-            table,
-        )),
+        errors: errors.collect(),
+        overview: Some(overview),
         pages: report.probes.iter().filter_map(page).collect(),
     }
 }
 
-fn page(probed: &Probed) -> Option<Page<'_>> {
-    Some(Page {
+fn row(probed: &Probed) -> Vec<Cell> {
+    vec![
+        Cell::trusted(probed.id),
+        Cell::trusted(probed.outcome).with_tone(tone(probed)),
+        Cell::untrusted(&probed.detail),
+    ]
+}
+
+/// Builds the page of a probe that found a fault. Only those have a command that repeats them.
+fn page(probed: &Probed) -> Option<SheetPage<'_>> {
+    let command = probed.reproduce.as_ref()?;
+    Some(SheetPage {
         message: None,
-        verdict: Line::new(tone(probed), format!("{}: {}", probed.id, probed.outcome)),
+        verdict: Sentence::new(tone(probed), format!("{}: {}", probed.id, probed.outcome)),
         reasons: vec![
-            Line::new(Tone::Plain, "Seen:").quoting(&probed.detail),
-            Line::new(Tone::Quiet, format!("Specification: {}", probed.spec)),
+            Sentence::new(Tone::Plain, "Seen:").quoting(&probed.detail),
+            Sentence::new(Tone::Quiet, format!("Specification: {}", probed.spec)),
         ],
-        sections: vec![Section::new(
-            "To repeat it",
-            Body::Quote(probed.reproduce.as_ref()?),
-        )],
+        sections: vec![Section::new("To repeat it", Block::Quote(command))],
     })
 }
 

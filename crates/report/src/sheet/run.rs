@@ -1,167 +1,174 @@
-//! The sheet for `trace` and `check`.
+//! Builds the sheet for `trace` and `check`.
 
 use a2alab_check::compare::Profile;
 use a2alab_check::report::Run;
-use a2alab_check::{count_of, seconds};
+use a2alab_check::timeline::{Piece, TimelineRow};
+use a2alab_check::{count_of, seconds, timeline};
 
-use super::{Body, Cell, Line, Page, Section, Sheet, Table, Tone, tables};
+use super::model::{Block, Cell, Section, Sentence, Sheet, SheetOverview, SheetPage, Table, Tone};
+use crate::facts;
+use crate::run_list::RunList;
 
-pub fn of_runs(runs: &[Run]) -> Sheet<'_> {
-    let has_one_source = runs.iter().all(|run| run.source == runs[0].source);
-    let passed = runs.iter().filter(|run| run.passed()).count();
-    let row = |run: &Run| {
-        let rules: Vec<_> = run.findings.iter().map(|finding| finding.rule).collect();
-        let name = run
-            .message
-            .as_deref()
-            .filter(|_| has_one_source)
-            .unwrap_or(&run.source);
-        let Line { tone, .. } = verdict(run);
-        vec![
-            Cell::ours(run.outcome()).toned(tone),
-            Cell::untrusted(name),
-            Cell::ours(rules.join(", ")),
-        ]
+/// How many characters of an artifact update its row shows.
+const PREVIEW_LENGTH: usize = 80;
+
+pub(crate) fn of_runs(runs: &[Run]) -> Sheet<'_> {
+    let list = RunList::new(runs);
+    let subject = match list.shared_source {
+        Some(source) => source.to_owned(),
+        None => count_of(runs.len(), "run"),
     };
-    let tone = if passed == runs.len() {
-        Tone::Good
-    } else {
-        Tone::Bad
-    };
-    let totals = Line::new(
-        tone,
-        format!("{passed} passed, {} failed", runs.len() - passed),
-    );
+    let shows_source = list.shared_source.is_none();
     Sheet {
         title: "a2alab report",
-        troubles: Vec::new(),
-        subject: runs
-            .first()
-            .filter(|_| has_one_source)
-            .map_or(count_of(runs.len(), "run"), |run| run.source.clone()),
-        overview: (runs.len() > 1).then(|| {
-            (
-                totals,
-                Table {
-                    header: vec!["Result", "Run", "Findings"],
-                    rows: runs.iter().map(row).collect(),
-                },
-            )
-        }),
-        pages: runs.iter().map(|run| page(run, !has_one_source)).collect(),
+        subject,
+        errors: Vec::new(),
+        overview: (runs.len() > 1).then(|| overview(runs, &list)),
+        pages: runs.iter().map(|run| page(run, shows_source)).collect(),
     }
 }
 
-fn verdict(run: &Run) -> Line {
-    let (tone, word) = if run.passed() {
-        (Tone::Good, "Passed")
-    } else {
-        (Tone::Bad, "Failed")
-    };
-    Line::new(
-        tone,
-        format!(
-            "{word}: {} in {}",
-            run.tally(),
-            count_of(run.events, "event")
-        ),
-    )
+fn overview(runs: &[Run], list: &RunList<'_>) -> SheetOverview {
+    let rows = runs.iter().map(|run| {
+        vec![
+            Cell::trusted(run.outcome()).with_tone(Tone::of_success(run.passed())),
+            Cell::untrusted(list.name_of(run)),
+            Cell::trusted(facts::fired_rules(run)),
+        ]
+    });
+    SheetOverview {
+        verdict: Sentence::new(Tone::of_success(list.all_passed()), list.tally()),
+        table: Table::new(&["Result", "Run", "Findings"], rows),
+    }
 }
 
-fn page(run: &Run, names_its_source: bool) -> Page<'_> {
-    let mut reasons = Vec::from_iter(
-        names_its_source.then(|| Line::new(Tone::Quiet, "Source:").quoting(&run.source)),
-    );
-    reasons.extend(run.error.iter().map(|failure| {
-        Line::new(Tone::Bad, "It did not finish:")
-            .quoting(&format!("{}; {}", failure.message, failure.help))
-    }));
-    reasons.extend(
-        run.spoken()
-            .map(|protocol| Line::new(Tone::Quiet, protocol.to_string())),
-    );
-    reasons.extend(
-        run.state
-            .iter()
-            .map(|state| Line::new(Tone::Quiet, "Last state:").quoting(state)),
-    );
+fn page(run: &Run, shows_source: bool) -> SheetPage<'_> {
+    let findings = run.findings.iter().map(|finding| (finding, run)).collect();
+    let status_message = run.status_message.as_deref().unwrap_or_default();
+    let mut sections = vec![
+        Section::new("Findings", Block::Findings(findings)),
+        Section::new("Answer", Block::Quote(&run.answer)),
+        Section::new("Status message", Block::Quote(status_message)),
+        Section::table("What each client shows", clients(run)),
+        Section::new("Timeline", Block::Plot(vec![("", run)])),
+        Section::table("Metrics", metrics(run)),
+        Section::table("Artifacts by name", artifacts_by_name(run)).into_detail(),
+        Section::table("Artifact updates", artifact_updates(run)).into_detail(),
+    ];
+    sections.retain(|section| !section.is_empty());
+    let tally = format!("{} in {}", run.tally(), count_of(run.events, "event"));
+    SheetPage {
+        message: run.message.clone(),
+        verdict: Sentence::verdict(run.passed(), &tally),
+        reasons: reasons(run, shows_source),
+        sections,
+    }
+}
+
+fn reasons(run: &Run, shows_source: bool) -> Vec<Sentence> {
+    let mut reasons = Vec::new();
+    if shows_source {
+        reasons.push(Sentence::new(Tone::Quiet, "Source:").quoting(&run.source));
+    }
+    if let Some(failure) = &run.error {
+        let text = format!("{}; {}", failure.message, failure.help);
+        reasons.push(Sentence::new(Tone::Bad, "It did not finish:").quoting(&text));
+    }
+    if let Some(protocol) = run.spoken() {
+        reasons.push(Sentence::new(Tone::Quiet, protocol.to_string()));
+    }
+    if let Some(reason) = facts::stop_reason(run) {
+        reasons.push(Sentence::new(Tone::Quiet, format!("Stop reason: {reason}")));
+    } else if let Some(state) = &run.state {
+        reasons.push(Sentence::new(Tone::Quiet, "Last state:").quoting(state));
+    }
+    if let Some(tokens) = facts::token_counts(run) {
+        reasons.push(Sentence::new(Tone::Quiet, format!("Usage: {tokens}")));
+    }
+    reasons
+}
+
+fn metrics(run: &Run) -> Table {
+    let rows = facts::known_timings(run).map(|timing| {
+        let tone = if timing.is_slow() {
+            Tone::Warning
+        } else {
+            Tone::Plain
+        };
+        let limit = timing
+            .limit
+            .map(|limit| format!("under {}", seconds(limit)));
+        vec![
+            Cell::trusted(timing.name),
+            Cell::number(seconds(timing.value)).with_tone(tone),
+            Cell::trusted(limit.unwrap_or_default()).with_tone(Tone::Quiet),
+        ]
+    });
+    Table::new(&["Metric", "Time", "Good"], rows)
+}
+
+/// Builds the table of what the user of each simulated client ends up with.
+pub(super) fn clients(run: &Run) -> Table {
+    let rows = run.clients.iter().flatten().map(|view| {
+        let shows = match run.shown_by(view) {
+            Some(summary) => Cell::trusted(summary),
+            None => Cell::untrusted(&view.text),
+        };
+        let error = view.error.as_deref().unwrap_or_default();
+        vec![
+            Cell::trusted(view.client),
+            shows,
+            Cell::untrusted(error).with_tone(Tone::Bad),
+        ]
+    });
+    Table::new(&["Client", "Shows", "Raises, because"], rows)
+}
+
+fn artifacts_by_name(run: &Run) -> Table {
     let profile = Profile::of(&run.details.entries);
-    let by_name = profile.by_name.iter().map(|(name, (updates, characters))| {
+    let rows = profile.by_name.iter().map(|(name, (updates, characters))| {
         vec![
             Cell::untrusted(name),
             Cell::number(updates),
             Cell::number(characters),
         ]
     });
-    let mut sections = vec![
-        Section::new(
-            "Findings",
-            Body::Findings(run.findings.iter().map(|finding| (finding, run)).collect()),
-        ),
-        Section::new("Answer", Body::Quote(&run.answer)),
-        Section::new(
-            "Status message",
-            Body::Quote(run.status_message.as_deref().unwrap_or_default()),
-        ),
-        Section::new("What each client shows", Body::Table(clients(run))),
-        Section::new("Timeline", Body::Plot(vec![("", run)])),
-        Section::new("Metrics", Body::Table(metrics(run))),
-        Section::new(
-            "Artifacts by name",
-            Body::Table(Table {
-                header: vec!["Name", "Updates", "Characters"],
-                rows: by_name.collect(),
-            }),
-        )
-        .detail(),
-        Section::new("Artifact updates", Body::Table(tables::updates(run))).detail(),
+    Table::new(&["Name", "Updates", "Characters"], rows)
+}
+
+pub(super) fn artifact_updates(run: &Run) -> Table {
+    let rows = timeline::pieces(&run.details.entries)
+        .filter(|(_, piece)| piece.artifact_id.is_some())
+        .map(|(entry, piece)| update_row(entry, piece));
+    let header = [
+        "Event",
+        "Time",
+        "Artifact",
+        "Parts",
+        "Characters",
+        "Flags",
+        "Content",
     ];
-    sections.retain(|section| !section.is_empty());
-    Page {
-        message: run.message.clone(),
-        verdict: verdict(run),
-        reasons,
-        sections,
-    }
+    Table::new(&header, rows)
 }
 
-fn metrics(run: &Run) -> Table {
-    let rows = run.timings().into_iter().filter_map(|timing| {
-        let value = timing.value?;
-        let tone = if timing.good.is_some_and(|limit| value > limit) {
-            Tone::Warning
-        } else {
-            Tone::Plain
-        };
-        let good = timing
-            .good
-            .map(|limit| format!("under {}", seconds(limit)))
-            .unwrap_or_default();
-        Some(vec![
-            Cell::ours(timing.name),
-            Cell::number(seconds(value)).toned(tone),
-            Cell::ours(good).toned(Tone::Quiet),
-        ])
-    });
-    Table {
-        header: vec!["Metric", "Time", "Good"],
-        rows: rows.collect(),
-    }
-}
-
-pub fn clients(run: &Run) -> Table {
-    let rows = run.clients.iter().flatten().map(|view| {
-        let shows = run
-            .shown_by(view)
-            .map_or_else(|| Cell::untrusted(&view.text), Cell::ours);
-        vec![
-            Cell::ours(view.client),
-            shows,
-            Cell::untrusted(view.error.as_deref().unwrap_or_default()).toned(Tone::Bad),
-        ]
-    });
-    Table {
-        header: vec!["Client", "Shows", "Raises, because"],
-        rows: rows.collect(),
-    }
+fn update_row(entry: &TimelineRow, piece: &Piece) -> Vec<Cell> {
+    let mut flags = facts::chunk_flags(entry);
+    flags.extend(&piece.flags);
+    let mut contents = std::iter::once(&piece.text)
+        .chain(&piece.data)
+        .chain(&piece.files);
+    let content = contents
+        .find(|text| !text.is_empty())
+        .map_or("", String::as_str);
+    let preview: String = content.chars().take(PREVIEW_LENGTH).collect();
+    vec![
+        Cell::number(entry.number),
+        Cell::number(entry.at.map(seconds).unwrap_or_default()),
+        Cell::untrusted(piece.artifact().unwrap_or_default()),
+        Cell::number(piece.parts),
+        Cell::number(piece.text.chars().count()),
+        Cell::trusted(flags.join(", ")),
+        Cell::untrusted(&preview),
+    ]
 }

@@ -1,50 +1,42 @@
-//! The suites as a sheet.
+//! Builds the sheet for `test`.
 
-use a2alab_suite::report::{CaseOutcome, CaseResult, Mismatch, TestReport};
+use a2alab_check::seconds;
+use a2alab_suite::report::{CaseOutcome, CaseResult, TestReport};
 
-use super::{Body, Cell, Line, Page, Section, Sheet, Table, Tone};
+use super::model::{Block, Cell, Section, Sentence, Sheet, SheetOverview, SheetPage, Table, Tone};
 
-pub fn of_tests(report: &TestReport) -> Sheet<'_> {
+pub(crate) fn of_tests(report: &TestReport) -> Sheet<'_> {
     let mut suites: Vec<_> = report
         .cases
         .iter()
         .map(|case| case.suite.as_str())
         .collect();
     suites.dedup();
-    // A table may be cut short, so the bad news goes first.
-    let mut cases: Vec<_> = report.cases.iter().collect();
-    cases.sort_by_key(|case| case.outcome != CaseOutcome::Fail);
-    let table = Table {
-        header: vec!["Case", "Outcome", "Passed", "Time", "Notes"],
-        rows: cases.iter().map(|it| row(it)).collect(),
-    };
-    let (tone, word) = if report.passed {
-        (Tone::Good, "Passed")
-    } else {
-        (Tone::Bad, "Failed")
+    // A layout may cut the table short, so the failures go first.
+    let (failed, others): (Vec<_>, Vec<_>) = report
+        .cases
+        .iter()
+        .partition(|case| case.outcome == CaseOutcome::Fail);
+    let rows = failed.iter().chain(&others).copied().map(row);
+    let overview = SheetOverview {
+        verdict: Sentence::verdict(report.passed, &report.tally()),
+        table: Table::new(&["Case", "Outcome", "Passed", "Time", "Notes"], rows),
     };
     Sheet {
         title: "a2alab test",
         subject: suites.join(", "),
-        troubles: Vec::new(),
-        overview: Some((
-            Line::new(tone, format!("{word}: {}", report.tally())),
-            table,
-        )),
-        pages: cases
-            .into_iter()
-            .filter(|case| case.outcome == CaseOutcome::Fail)
-            .map(page)
-            .collect(),
+        errors: Vec::new(),
+        overview: Some(overview),
+        pages: failed.into_iter().map(failure_page).collect(),
     }
 }
 
 fn row(case: &CaseResult) -> Vec<Cell> {
-    let (word, tone) = match case.outcome {
-        CaseOutcome::Pass => ("pass", Tone::Good),
-        CaseOutcome::Fail => ("fail", Tone::Bad),
-        CaseOutcome::KnownFailure => ("known failure", Tone::Warning),
-        CaseOutcome::Skip => ("skip", Tone::Quiet),
+    let outcome = match case.outcome {
+        CaseOutcome::Pass => Cell::trusted("pass").with_tone(Tone::Good),
+        CaseOutcome::Fail => Cell::trusted("fail").with_tone(Tone::Bad),
+        CaseOutcome::KnownFailure => Cell::trusted("known failure").with_tone(Tone::Warning),
+        CaseOutcome::Skip => Cell::trusted("skip").with_tone(Tone::Quiet),
     };
     let notes: Vec<_> = case
         .known_failure
@@ -54,40 +46,32 @@ fn row(case: &CaseResult) -> Vec<Cell> {
         .collect();
     vec![
         Cell::untrusted(&case.title()),
-        Cell::ours(word).toned(tone),
+        outcome,
         Cell::number(format!("{} of {}", case.passes, case.attempts)),
-        Cell::number(a2alab_check::seconds(case.duration.0)),
+        Cell::number(seconds(case.duration.0)),
         Cell::untrusted(&notes.join("; ")),
     ]
 }
 
-fn page(case: &CaseResult) -> Page<'_> {
-    let reasons = |it: &Mismatch| {
-        [
-            Line::new(Tone::Bad, "At").quoting(&format!("{}:{}, {}", case.suite, it.line, it.what)),
-            Line::new(Tone::Plain, "Expected:").quoting(&it.expected),
-            Line::new(Tone::Plain, "Actual:").quoting(&it.actual),
-        ]
-    };
-    let capture = case
-        .capture
-        .iter()
-        .map(|path| Line::new(Tone::Quiet, "Capture:").quoting(path));
+fn failure_page(case: &CaseResult) -> SheetPage<'_> {
+    let mut reasons = Vec::new();
+    for failure in &case.failures {
+        let place = format!("{}:{}, {}", case.suite, failure.line, failure.what);
+        reasons.push(Sentence::new(Tone::Bad, "At").quoting(&place));
+        reasons.push(Sentence::new(Tone::Plain, "Expected:").quoting(&failure.expected));
+        reasons.push(Sentence::new(Tone::Plain, "Actual:").quoting(&failure.actual));
+    }
+    if let Some(path) = &case.capture {
+        reasons.push(Sentence::new(Tone::Quiet, "Capture:").quoting(path));
+    }
     let logs = case.logs.iter().map(|log| {
-        Section::new(
-            format!("The end of the log of {}", log.service),
-            Body::Quote(&log.tail),
-        )
+        let title = format!("The end of the log of {}", log.service);
+        Section::new(title, Block::Quote(&log.tail))
     });
-    Page {
+    SheetPage {
         message: None,
-        verdict: Line::new(Tone::Bad, "Failed:").quoting(&case.title()),
-        reasons: case
-            .failures
-            .iter()
-            .flat_map(reasons)
-            .chain(capture)
-            .collect(),
+        verdict: Sentence::new(Tone::Bad, "Failed:").quoting(&case.title()),
+        reasons,
         sections: logs.collect(),
     }
 }

@@ -1,78 +1,86 @@
-//! An agent card for the terminal.
+//! Renders an agent card and its findings.
 
 use a2alab_check::card::signature::{Form, Signature, Status};
 use a2alab_check::card::{CardFinding, CardReport, Skill};
 use a2alab_check::report::Severity;
 use a2alab_check::safe;
 
+use crate::macros::put;
+use crate::style;
 use crate::style::{ACCENT, BOLD, DIM, ERROR, GOOD, GUTTER, HEADING, WARNING};
-use crate::{View, style};
+use crate::view::View;
 
 const NAME_COLUMNS: usize = 24;
 
-pub fn render(card: &CardReport, view: View) -> String {
-    let name = safe::start(card.name.as_deref().unwrap_or("(no name)"), 80);
-    let version = safe::start(card.agent_version.as_deref().unwrap_or_default(), 30);
-    let mut out = format!(
-        "{BOLD}{name}{BOLD:#} {version}\n{DIM}{}{DIM:#}\n",
-        safe::line(&card.source)
-    );
-    if let Some(description) = card
-        .description
-        .as_deref()
-        .filter(|text| !text.trim().is_empty())
-    {
-        out += &format!(
-            "\n{}\n",
-            view.wrap(&fitted(description, 400, view), 0).join("\n")
-        );
-    }
-
-    if let Some(dialect) = card.dialect {
-        out += &format!(
-            "\nThis is {dialect}, which is not A2A. a2alab can talk to it, but A2A clients cannot.\n"
-        );
-    }
-
+pub(crate) fn render(card: &CardReport, view: View) -> String {
+    let mut out = heading(card, view);
     let room = view.width().saturating_sub(NAME_COLUMNS + 4).max(20);
+
     let endpoints = card.endpoints.iter().map(|endpoint| {
-        let protocol = format!(
-            "{} {}",
-            endpoint.binding,
-            endpoint.protocol.as_deref().unwrap_or_default()
-        );
-        row(&protocol, &fitted(&endpoint.url, 200, view))
+        let version = endpoint.protocol.as_deref().unwrap_or_default();
+        let protocol = format!("{} {version}", endpoint.binding);
+        row(&protocol, &shortened(&endpoint.url, 200, view))
     });
-    section("Endpoints", endpoints, &mut out);
-    let capabilities = card
-        .capabilities
+    write_section("Endpoints", endpoints, &mut out);
+
+    let capabilities = card.capabilities.iter().map(|capability| {
+        row(
+            &capability.name,
+            &shortened(&capability.description, room, view),
+        )
+    });
+    write_section("Capabilities", capabilities, &mut out);
+
+    let credentials = card
+        .credentials
         .iter()
-        .map(|it| row(&it.name, &fitted(&it.description, room, view)));
-    section("Capabilities", capabilities, &mut out);
-    section(
-        "Credentials",
-        card.credentials
-            .iter()
-            .map(|it| format!("  {}\n", fitted(it, 100, view))),
-        &mut out,
-    );
-    section(
-        "Skills",
-        card.skills.iter().map(|it| skill(it, room, view)),
-        &mut out,
-    );
+        .map(|scheme| format!("  {}\n", shortened(scheme, 100, view)));
+    write_section("Credentials", credentials, &mut out);
+
+    let skills = card
+        .skills
+        .iter()
+        .map(|skill| skill_rows(skill, room, view));
+    write_section("Skills", skills, &mut out);
+
     if !card.signatures.is_empty() {
-        section(
+        write_section(
             "Signatures",
-            card.signatures.iter().map(signature),
+            card.signatures.iter().map(signature_row),
             &mut out,
         );
     }
-    out.extend(card.findings.iter().map(finding));
+    for finding in &card.findings {
+        write_finding(finding, &mut out);
+    }
     out + &verdict(card)
 }
 
-fn fitted(text: &str, columns: usize, view: View) -> String {
+fn heading(card: &CardReport, view: View) -> String {
+    let name = safe::start(card.name.as_deref().unwrap_or("(no name)"), 80);
+    let version = safe::start(card.agent_version.as_deref().unwrap_or_default(), 30);
+    let source = safe::line(&card.source);
+    let mut out = format!("{BOLD}{name}{BOLD:#} {version}\n{DIM}{source}{DIM:#}\n");
+    if let Some(description) = &card.description
+        && !description.trim().is_empty()
+    {
+        put!(
+            out,
+            "\n{}",
+            view.hanging(&shortened(description, 400, view), 0)
+        );
+    }
+    if let Some(dialect) = card.dialect {
+        put!(
+            out,
+            "\nThis is {dialect}, which is not A2A. a2alab can talk to it, but A2A clients cannot."
+        );
+    }
+    out
+}
+
+/// Makes `text` safe to print, and cuts it to `columns` unless the view is verbose.
+fn shortened(text: &str, columns: usize, view: View) -> String {
     if view.verbose {
         safe::line(text)
     } else {
@@ -86,94 +94,81 @@ fn row(name: &str, safe_value: &str) -> String {
     } else {
         safe::cell(name, NAME_COLUMNS)
     };
-    format!("  {ACCENT}{name}{ACCENT:#}  {safe_value}")
-        .trim_end()
-        .to_owned()
-        + "\n"
+    let line = format!("  {ACCENT}{name}{ACCENT:#}  {safe_value}");
+    format!("{}\n", line.trim_end())
 }
 
-fn section(title: &str, rows: impl Iterator<Item = String>, out: &mut String) {
+fn write_section(title: &str, rows: impl Iterator<Item = String>, out: &mut String) {
+    put!(out, "\n{HEADING}{title}{HEADING:#}");
     let rows: String = rows.collect();
-    let rows = if rows.is_empty() {
-        format!("  {DIM}none declared{DIM:#}\n")
+    if rows.is_empty() {
+        put!(out, "  {DIM}none declared{DIM:#}");
     } else {
-        rows
-    };
-    *out += &format!("\n{HEADING}{title}{HEADING:#}\n{rows}");
+        out.push_str(&rows);
+    }
 }
 
-fn skill(skill: &Skill, room: usize, view: View) -> String {
-    let name = skill
-        .id
-        .as_ref()
-        .or(skill.name.as_ref())
-        .map_or("(no id)", String::as_str);
-    let mut rows = row(
-        name,
-        &fitted(skill.description.as_deref().unwrap_or_default(), room, view),
-    );
+fn skill_rows(skill: &Skill, room: usize, view: View) -> String {
+    let name = skill.id.as_deref().or(skill.name.as_deref());
+    let description = shortened(skill.description.as_deref().unwrap_or_default(), room, view);
+    let mut rows = row(name.unwrap_or("(no id)"), &description);
     if view.verbose {
-        let tags = (!skill.tags.is_empty()).then(|| format!("tags: {}", skill.tags.join(", ")));
-        let details = tags
-            .into_iter()
-            .chain(skill.examples.iter().map(|example| format!("> {example}")));
-        rows.extend(details.map(|detail| row("", &format!("{DIM}{}{DIM:#}", safe::line(&detail)))));
+        if !skill.tags.is_empty() {
+            rows += &detail_row(&format!("tags: {}", skill.tags.join(", ")));
+        }
+        for example in &skill.examples {
+            rows += &detail_row(&format!("> {example}"));
+        }
     }
     rows
 }
 
-fn signature(signature: &Signature) -> String {
-    let name = [&signature.key_id, &signature.algorithm]
-        .map(|text| text.as_deref().unwrap_or("?"))
-        .join(" ");
-    let (colour, words) = match (signature.status, signature.form) {
+fn detail_row(text: &str) -> String {
+    row("", &format!("{DIM}{}{DIM:#}", safe::line(text)))
+}
+
+fn signature_row(signature: &Signature) -> String {
+    let key = signature.key_id.as_deref().unwrap_or("?");
+    let algorithm = signature.algorithm.as_deref().unwrap_or("?");
+    let (style, status) = match (signature.status, signature.form) {
         (Status::Verified, Some(Form::Sdk)) => (GOOD, "verified, in the form that the SDKs sign"),
         (Status::Verified, _) => (GOOD, "verified, in the specification's form"),
         (Status::Unchecked, _) => (WARNING, "not checked: --verify-with KEY checks it"),
         (Status::NoKey, _) => (WARNING, "not checked: no key fits it"),
         (Status::Mismatch, _) => (ERROR, "does not match"),
     };
-    row(&name, &format!("{colour}{words}{colour:#}"))
+    row(
+        &format!("{key} {algorithm}"),
+        &format!("{style}{status}{style:#}"),
+    )
 }
 
-fn finding(finding: &CardFinding) -> String {
-    let CardFinding {
-        rule,
-        severity,
-        count,
-        ..
-    } = finding;
-    let (colour, [message, field, fix]) = (
-        style::of(*severity),
-        [&finding.message, &finding.field, &finding.fix].map(|text| safe::line(text)),
-    );
-    let others = if *count > 1 {
-        format!(", and {} more", count - 1)
-    } else {
-        String::new()
-    };
-    format!(
-        "\n{colour}{severity}[{rule}]{colour:#}{BOLD}: {message}{BOLD:#}\n \
-         {GUTTER}-->{GUTTER:#} {field}{others}\n  {GUTTER}={GUTTER:#} {BOLD}fix{BOLD:#}: {fix}\n"
-    )
+fn write_finding(finding: &CardFinding, out: &mut String) {
+    let style = style::of_severity(finding.severity);
+    let title = format!("{}[{}]", finding.severity, finding.rule);
+    let message = safe::line(&finding.message);
+    let mut place = safe::line(&finding.field);
+    if finding.count > 1 {
+        place += &format!(", and {} more", finding.count - 1);
+    }
+    let fix = safe::line(&finding.fix);
+    put!(out, "\n{style}{title}{style:#}{BOLD}: {message}{BOLD:#}");
+    put!(out, " {GUTTER}-->{GUTTER:#} {place}");
+    put!(out, "  {GUTTER}={GUTTER:#} {BOLD}fix{BOLD:#}: {fix}");
 }
 
 fn verdict(card: &CardReport) -> String {
-    let tally = Severity::tally(card.findings.iter().map(|finding| finding.severity));
-    let (colour, word) = if card.valid {
-        (GOOD, "valid")
-    } else {
-        (ERROR, "not valid")
-    };
-    let signed = match card.verified {
-        Some(true) => format!(", {GOOD}signature verified{GOOD:#}"),
-        Some(false) => format!(", {ERROR}signature not verified{ERROR:#}"),
-        None if card.signatures.is_empty() => String::new(),
-        None => ", signature not checked".to_owned(),
-    };
-    format!(
-        "\n{colour}{word}{colour:#} as A2A {}{signed}{}\n",
-        card.protocol,
-        tally.map(|tally| format!(", {tally}")).unwrap_or_default()
-    )
+    let style = style::of_success(card.valid);
+    let word = if card.valid { "valid" } else { "not valid" };
+    let mut line = format!("\n{style}{word}{style:#} as A2A {}", card.protocol);
+    match card.verified {
+        Some(true) => line += &format!(", {GOOD}signature verified{GOOD:#}"),
+        Some(false) => line += &format!(", {ERROR}signature not verified{ERROR:#}"),
+        None if card.signatures.is_empty() => {}
+        None => line += ", signature not checked",
+    }
+    if let Some(tally) = Severity::tally(card.findings.iter().map(|finding| finding.severity)) {
+        line += &format!(", {tally}");
+    }
+    line + "\n"
 }

@@ -1,85 +1,56 @@
-//! Tasks, conversations and an agent's status, for the terminal.
+//! Renders tasks, conversations and an agent's status.
+
+use std::fmt::Display;
 
 use a2alab_check::{count_of, safe};
 use a2alab_client::api::{History, HistoryMessage, HistorySize, Part, Reply, State, Status, Task};
 use anstyle::Style;
 
-use super::run::quote;
+use super::quote::write_quote;
+use crate::macros::put;
+use crate::style;
 use crate::style::{ACCENT, BOLD, DIM, ERROR, GOOD, PLAIN, WARNING};
-use crate::{ApprovalList, Done, Shown, TaskList, View, put};
-
-fn style(state: State) -> Style {
-    match state {
-        State::Completed => GOOD,
-        State::Failed | State::Rejected => ERROR,
-        State::Submitted | State::Working => PLAIN,
-        _ => WARNING,
-    }
-}
-
-fn fact(name: &str, value: Option<impl ToString>, out: &mut String) {
-    if let Some(value) = value {
-        put!(
-            out,
-            "  {DIM}{name:12}{DIM:#} {}",
-            safe::line(&value.to_string())
-        );
-    }
-}
-
-fn messages(messages: &[HistoryMessage], view: View, out: &mut String) {
-    for message in messages {
-        let style = if message.role == "user" { ACCENT } else { BOLD };
-        put!(out, "{style}{}{style:#}", safe::start(&message.role, 30));
-        quote(&message.content, view, out);
-    }
-}
+use crate::versioned::{ApprovalList, Done, Shown, TaskList};
+use crate::view::View;
 
 impl Shown for Status {
     const KIND: &'static str = "status";
 
     fn text(&self, _: View) -> String {
-        let (style, word) = if self.up {
-            (GOOD, "up")
-        } else {
-            (ERROR, "not up")
-        };
-        let name = self
-            .name
-            .as_ref()
-            .map(|name| format!("  {BOLD}{}{BOLD:#}", safe::start(name, 60)));
-        let mut out = format!("{style}{word}{style:#}{}\n", name.unwrap_or_default());
-        fact("problem", self.problem.as_ref(), &mut out);
-        fact("protocol", self.protocol, &mut out);
-        fact(
-            "latency",
-            self.latency_ms.map(|ms| format!("{ms:.1} ms")),
-            &mut out,
-        );
-        fact(
-            "credentials",
-            self.needs_credentials.then_some("needed, and none given"),
-            &mut out,
-        );
-        fact("health", self.health.as_ref(), &mut out);
+        let style = style::of_success(self.up);
+        let word = if self.up { "up" } else { "not up" };
+        let mut out = format!("{style}{word}{style:#}");
+        if let Some(name) = &self.name {
+            out += &format!("  {BOLD}{}{BOLD:#}", safe::start(name, 60));
+        }
+        put!(out);
+
+        write_optional_field("problem", self.problem.as_ref(), &mut out);
+        write_optional_field("protocol", self.protocol, &mut out);
+        if let Some(millis) = self.latency_ms {
+            write_field("latency", format!("{millis:.1} ms"), &mut out);
+        }
+        if self.needs_credentials {
+            write_field("credentials", "needed, and none given", &mut out);
+        }
+        write_optional_field("health", self.health.as_ref(), &mut out);
         for model in self.models.iter().flatten() {
-            let role = model
-                .role
-                .as_ref()
-                .map(|role| format!(" ({role})"))
-                .unwrap_or_default();
-            fact("model", Some(format!("{}{role}", model.name)), &mut out);
+            match &model.role {
+                Some(role) => write_field("model", format!("{} ({role})", model.name), &mut out),
+                None => write_field("model", &model.name, &mut out),
+            }
         }
         for peer in self.peers.iter().flatten() {
+            let tools = peer.tools.map(|count| count_of(count, "tool"));
             let facts = [
-                peer.state.clone(),
-                peer.tools.map(|count| count_of(count, "tool")),
-                peer.error.clone(),
+                peer.state.as_deref(),
+                tools.as_deref(),
+                peer.error.as_deref(),
             ];
             let facts: Vec<_> = facts.into_iter().flatten().collect();
-            fact(
+            write_field(
                 "peer",
-                Some(format!("{}: {}", peer.name, facts.join(", "))),
+                format!("{}: {}", peer.name, facts.join(", ")),
                 &mut out,
             );
         }
@@ -99,44 +70,25 @@ impl Shown for Task {
     const KIND: &'static str = "task";
 
     fn text(&self, view: View) -> String {
-        let style = style(self.state);
-        let mut out = format!(
-            "{BOLD}{}{BOLD:#}  {style}{}{style:#}\n",
-            safe::line(&self.id),
-            self.state
-        );
-        fact("context", self.context_id.as_ref(), &mut out);
-        fact("updated", self.updated_at.as_ref(), &mut out);
+        let id = safe::line(&self.id);
+        let style = state_style(self.state);
+        let mut out = format!("{BOLD}{id}{BOLD:#}  {style}{}{style:#}\n", self.state);
+        write_optional_field("context", self.context_id.as_ref(), &mut out);
+        write_optional_field("updated", self.updated_at.as_ref(), &mut out);
         for part in self.artifacts.iter().flat_map(|artifact| &artifact.parts) {
-            match part {
-                Part::Data(data) if view.verbose => fact("data", Some(data), &mut out),
-                Part::Data(data) => {
-                    fact("data", Some(safe::start(&data.to_string(), 200)), &mut out)
-                }
-                Part::File(file) => {
-                    fact("file", file.name.as_ref().or(file.url.as_ref()), &mut out)
-                }
-                _ => {}
-            }
+            write_attachment(part, view, &mut out);
         }
         put!(out);
-        let shown = self
-            .history
-            .iter()
-            .filter(|message| view.verbose || message.role == "user");
-        messages(&shown.cloned().collect::<Vec<_>>(), view, &mut out);
-        let status_message = self
-            .status_message
-            .as_ref()
-            .filter(|text| **text != self.answer);
-        for (title, text) in [
-            ("answer", Some(&self.answer)),
-            ("status message", status_message),
-        ] {
-            if let Some(text) = text.filter(|text| !text.trim().is_empty()) {
-                put!(out, "{BOLD}{title}{BOLD:#}");
-                quote(text, view, &mut out);
+        for message in &self.history {
+            if view.verbose || message.role == "user" {
+                write_message(message, view, &mut out);
             }
+        }
+        write_titled_quote("answer", &self.answer, view, &mut out);
+        if let Some(message) = &self.status_message
+            && *message != self.answer
+        {
+            write_titled_quote("status message", message, view, &mut out);
         }
         out
     }
@@ -148,27 +100,10 @@ impl Shown for TaskList {
     fn text(&self, view: View) -> String {
         let mut out = String::new();
         for task in &self.tasks {
-            // An id is there to be copied, so it is never cut.
-            let (id, style) = (safe::line(&task.id), style(task.state));
-            let updated: String = task
-                .updated_at
-                .iter()
-                .flat_map(|time| time.chars().take(19))
-                .collect();
-            let asked = task
-                .history
-                .iter()
-                .find(|message| message.role == "user")
-                .map_or("", |it| &it.content);
-            let asked = safe::start(asked, view.width().saturating_sub(id.len() + 40).max(16));
-            let line = format!(
-                "{id}  {style}{:14}{style:#} {DIM}{}{DIM:#}  {asked}",
-                task.state,
-                safe::cell(&updated, 19)
-            );
-            put!(out, "{}", line.trim_end());
+            put!(out, "{}", task_line(task, view).trim_end());
         }
-        out + &format!("{DIM}{}{DIM:#}\n", count_of(self.tasks.len(), "task"))
+        put!(out, "{DIM}{}{DIM:#}", count_of(self.tasks.len(), "task"));
+        out
     }
 }
 
@@ -177,16 +112,15 @@ impl Shown for History {
 
     fn text(&self, view: View) -> String {
         let mut out = String::new();
-        messages(&self.messages, view, &mut out);
-        let context = self
-            .context_id
-            .as_ref()
-            .map(|id| format!(" in the context {}", safe::line(id)));
-        out + &format!(
-            "{DIM}{}{}{DIM:#}\n",
-            count_of(self.messages.len(), "message"),
-            context.unwrap_or_default()
-        )
+        for message in &self.messages {
+            write_message(message, view, &mut out);
+        }
+        let mut total = count_of(self.messages.len(), "message");
+        if let Some(id) = &self.context_id {
+            total += &format!(" in the context {}", safe::line(id));
+        }
+        put!(out, "{DIM}{total}{DIM:#}");
+        out
     }
 }
 
@@ -199,15 +133,15 @@ impl Shown for HistorySize {
             (self.characters, "character"),
             (self.tokens, "token"),
         ];
-        let counts: Vec<_> = counts
+        let known: Vec<_> = counts
             .into_iter()
             .filter_map(|(count, noun)| Some(count_of(count?, noun)))
             .collect();
-        let limit = self
-            .limit
-            .map(|limit| format!(" (limit {limit})"))
-            .unwrap_or_default();
-        format!("{}{limit}\n", counts.join(", "))
+        let mut line = known.join(", ");
+        if let Some(limit) = self.limit {
+            line += &format!(" (limit {limit})");
+        }
+        line + "\n"
     }
 }
 
@@ -217,23 +151,17 @@ impl Shown for ApprovalList {
     fn text(&self, _: View) -> String {
         let mut out = String::new();
         for call in &self.approvals {
-            let arguments = call
-                .arguments
-                .as_ref()
-                .map(ToString::to_string)
-                .unwrap_or_default();
-            put!(
-                out,
-                "{}  {BOLD}{}{BOLD:#} {}",
-                safe::line(&call.id),
-                safe::line(&call.tool),
-                safe::line(&arguments)
-            );
+            let id = safe::line(&call.id);
+            let tool = safe::line(&call.tool);
+            let arguments = match &call.arguments {
+                Some(json) => safe::line(&json.to_string()),
+                None => String::new(),
+            };
+            put!(out, "{id}  {BOLD}{tool}{BOLD:#} {arguments}");
         }
-        out + &format!(
-            "{DIM}{}{DIM:#}\n",
-            count_of(self.approvals.len(), "waiting tool call")
-        )
+        let total = count_of(self.approvals.len(), "waiting tool call");
+        put!(out, "{DIM}{total}{DIM:#}");
+        out
     }
 }
 
@@ -242,5 +170,67 @@ impl Shown for Done {
 
     fn text(&self, _: View) -> String {
         safe::line(&self.message) + "\n"
+    }
+}
+
+/// Renders a task's id, its state, when it last changed, and the start of the user's message.
+fn task_line(task: &Task, view: View) -> String {
+    // An id is there to be copied, so it is never cut.
+    let id = safe::line(&task.id);
+    let style = state_style(task.state);
+    let timestamp = task.updated_at.as_deref().unwrap_or_default();
+    let up_to_seconds: String = timestamp.chars().take(19).collect();
+    let updated = safe::cell(&up_to_seconds, 19);
+    let first_message = task.history.iter().find(|message| message.role == "user");
+    let room = view.width().saturating_sub(id.len() + 40).max(16);
+    let prompt = safe::start(first_message.map_or("", |message| &message.content), room);
+    format!(
+        "{id}  {style}{:14}{style:#} {DIM}{updated}{DIM:#}  {prompt}",
+        task.state
+    )
+}
+
+fn state_style(state: State) -> Style {
+    match state {
+        State::Completed => GOOD,
+        State::Failed | State::Rejected => ERROR,
+        State::Submitted | State::Working => PLAIN,
+        _ => WARNING,
+    }
+}
+
+fn write_field(name: &str, value: impl Display, out: &mut String) {
+    let value = safe::line(&value.to_string());
+    put!(out, "  {DIM}{name:12}{DIM:#} {value}");
+}
+
+fn write_optional_field(name: &str, value: Option<impl Display>, out: &mut String) {
+    if let Some(value) = value {
+        write_field(name, value, out);
+    }
+}
+
+fn write_attachment(part: &Part, view: View, out: &mut String) {
+    match part {
+        Part::Data(data) if view.verbose => write_field("data", data, out),
+        Part::Data(data) => write_field("data", safe::start(&data.to_string(), 200), out),
+        Part::File(file) => {
+            write_optional_field("file", file.name.as_ref().or(file.url.as_ref()), out)
+        }
+        _ => {}
+    }
+}
+
+fn write_message(message: &HistoryMessage, view: View, out: &mut String) {
+    let style = if message.role == "user" { ACCENT } else { BOLD };
+    put!(out, "{style}{}{style:#}", safe::start(&message.role, 30));
+    write_quote(&message.content, view, out);
+}
+
+/// Writes `text` under `title`, unless it is blank.
+fn write_titled_quote(title: &str, text: &str, view: View, out: &mut String) {
+    if !text.trim().is_empty() {
+        put!(out, "{BOLD}{title}{BOLD:#}");
+        write_quote(text, view, out);
     }
 }

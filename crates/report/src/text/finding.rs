@@ -1,103 +1,102 @@
-//! A finding, as a compiler would show it.
+//! Renders a finding the way a compiler shows a diagnostic.
 
 use a2alab_check::report::{Excerpt, Finding, Run};
 use a2alab_check::safe;
 use unicode_width::UnicodeWidthStr;
 
+use crate::macros::put;
+use crate::style;
 use crate::style::{BOLD, GUTTER};
-use crate::{View, put, style};
+use crate::view::View;
 
-pub fn render(finding: &Finding, run: &Run, view: View) -> String {
-    let style = style::of(finding.severity);
-    let times = if finding.count > 1 {
-        format!(" ({} times)", finding.count)
-    } else {
-        String::new()
-    };
-    let (title, message) = (
-        format!("{}[{}]", finding.severity, finding.rule),
-        safe::line(&finding.message),
-    );
-    let message = view
-        .wrap(&format!("{message}{times}"), title.len() + 2)
-        .join(&format!("\n{:1$}", "", title.len() + 2));
+pub(crate) fn render(finding: &Finding, run: &Run, view: View) -> String {
+    let style = style::of_severity(finding.severity);
+    let title = format!("{}[{}]", finding.severity, finding.rule);
+    let mut message = safe::line(&finding.message);
+    if finding.count > 1 {
+        message += &format!(" ({} times)", finding.count);
+    }
+    let message = view.hanging(&message, title.len() + 2);
     let mut out = format!("{style}{title}{style:#}{BOLD}: {message}{BOLD:#}\n");
 
-    // Assembled text is on no one line of the file.
-    let number = |excerpt: &Excerpt| {
-        excerpt
-            .column
-            .and(excerpt.line_in(run))
-            .map(|line| line.to_string())
-            .unwrap_or_default()
-    };
-    let digits = finding
+    let line_numbers: Vec<_> = finding
         .excerpts
         .iter()
-        .map(|excerpt| number(excerpt).len())
-        .max()
-        .unwrap_or(0)
-        .max(1);
+        .map(|excerpt| line_number(excerpt, run))
+        .collect();
+    let digits = line_numbers.iter().map(String::len).fold(1, usize::max);
     let gutter = |number: &str, mark: &str| format!("{GUTTER}{number:>digits$}{mark}{GUTTER:#}");
     if let Some(location) = finding.location(run) {
         put!(out, "{} {}", gutter("", "-->"), safe::line(&location));
     }
+
+    let bar = gutter("", " |");
     for (index, excerpt) in finding.excerpts.iter().enumerate() {
-        let label = safe::start(&excerpt.described(index > 0), view.width() / 2);
-        let [before, marked, after] = crop(excerpt, view.width() - digits - 4, label.width());
-        let (style, mark) = if index == 0 {
-            (style, "^")
-        } else {
-            (GUTTER, "-")
-        };
-        let underline = format!(
-            "{:2$}{} {label}",
-            "",
-            mark.repeat(marked.width().max(1)),
-            before.width()
-        );
+        // The first excerpt shows the fault, and the others explain it.
+        let is_secondary = index > 0;
+        let style = if is_secondary { GUTTER } else { style };
+        let mark = if is_secondary { "-" } else { "^" };
+        let label = safe::start(&excerpt.described(is_secondary), view.width() / 2);
+        let CroppedExcerpt {
+            before,
+            marked,
+            after,
+        } = crop(excerpt, view.width() - digits - 4, label.width());
+        let indent = " ".repeat(before.width());
+        let underline = format!("{indent}{} {label}", mark.repeat(marked.width().max(1)));
+        put!(out, "{bar}");
         put!(
             out,
-            "{}\n{} {before}{marked}{after}",
-            gutter("", " |"),
-            gutter(&number(excerpt), " |")
+            "{} {before}{marked}{after}",
+            gutter(&line_numbers[index], " |")
         );
-        put!(
-            out,
-            "{} {style}{}{style:#}",
-            gutter("", " |"),
-            underline.trim_end()
-        );
+        put!(out, "{bar} {style}{}{style:#}", underline.trim_end());
     }
+
     for (name, text) in finding.notes() {
-        let indent = digits + name.len() + 5;
-        let text = view
-            .wrap(&safe::line(&text), indent)
-            .join(&format!("\n{:indent$}", ""));
+        let text = view.hanging(&safe::line(&text), digits + name.len() + 5);
         put!(out, "{} {BOLD}{name}{BOLD:#}: {text}", gutter("", " ="));
     }
     out
 }
 
-/// The text before, in and after the highlight, cut to `columns` so that its label fits too.
-fn crop(excerpt: &Excerpt, columns: usize, label_width: usize) -> [String; 3] {
-    let (text, range) = (&excerpt.text, &excerpt.highlight);
-    let for_highlight = columns.saturating_sub(label_width + 1);
-    let marked = safe::start(
-        &text[range.clone()],
-        for_highlight.saturating_sub(8).max(12),
-    );
-    let before = safe::end(
-        &text[..range.start],
-        (for_highlight.saturating_sub(marked.width()))
-            .min(columns * 2 / 5)
-            .max(4),
-    );
-    let room = columns.saturating_sub(before.width() + marked.width());
+/// Returns the excerpt's line in the source file. Assembled text is on no one line, and gets "".
+fn line_number(excerpt: &Excerpt, run: &Run) -> String {
+    match excerpt.line_in(run) {
+        Some(line) if excerpt.column.is_some() => line.to_string(),
+        _ => String::new(),
+    }
+}
+
+/// The text before, in and after an excerpt's highlight, safe to print.
+struct CroppedExcerpt {
+    before: String,
+    marked: String,
+    after: String,
+}
+
+/// Cuts an excerpt to `columns`, so that the label after its underline fits too.
+fn crop(excerpt: &Excerpt, columns: usize, label_width: usize) -> CroppedExcerpt {
+    let text = &excerpt.text;
+    let range = &excerpt.highlight;
+    let before_label = columns.saturating_sub(label_width + 1);
+    let marked = safe::start(&text[range.clone()], before_label.saturating_sub(8).max(12));
+
+    let room_before = before_label
+        .saturating_sub(marked.width())
+        .min(columns * 2 / 5)
+        .max(4);
+    let before = safe::end(&text[..range.start], room_before);
+
+    let room_after = columns.saturating_sub(before.width() + marked.width());
     let after = if marked.ends_with('…') {
         String::new()
     } else {
-        safe::start(&text[range.end..], room)
+        safe::start(&text[range.end..], room_after)
     };
-    [before, marked, after]
+    CroppedExcerpt {
+        before,
+        marked,
+        after,
+    }
 }

@@ -1,14 +1,28 @@
-//! The probes, a line each.
+//! Renders the results of the probes, one to a line.
 
 use a2alab_check::{count_of, safe};
 use a2alab_probe::{Outcome, ProbeReport, Probed};
 
+use crate::macros::put;
+use crate::style;
 use crate::style::{BOLD, DIM, ERROR, GOOD, PLAIN, WARNING};
-use crate::{View, put};
+use crate::view::View;
 
-/// The columns before the detail.
+/// The width of the columns before the detail.
 const INDENT: usize = 28;
 
+pub(crate) fn render(report: &ProbeReport, view: View) -> String {
+    let mut out = format!("{}\n\n", safe::line(&report.source));
+    for probed in &report.probes {
+        out += &line(probed, view);
+    }
+    if let Some(failure) = &report.error {
+        put!(out, "\nerror: {}", safe::line(&failure.message));
+    }
+    out + &summary(report)
+}
+
+/// Renders one probe's result, and how to repeat it if it found a fault.
 pub fn line(probed: &Probed, view: View) -> String {
     let (style, detail_style) = match probed.outcome {
         Outcome::Skip => (DIM, DIM),
@@ -16,44 +30,26 @@ pub fn line(probed: &Probed, view: View) -> String {
         Outcome::Warn => (WARNING, PLAIN),
         Outcome::Fail => (ERROR, PLAIN),
     };
-    let detail = view
-        .wrap(&safe::line(&probed.detail), INDENT)
-        .join(&format!("\n{:INDENT$}", ""));
+    let detail = view.hanging(&safe::line(&probed.detail), INDENT);
     let mut out = format!(
         "  {style}{}{style:#}  {:19} {detail_style}{detail}{detail_style:#}\n",
         probed.outcome, probed.id
     );
     if let Some(command) = &probed.reproduce {
-        // On one line, so that it can be copied.
-        put!(
-            out,
-            "        {BOLD}spec{BOLD:#}: {}\n        {BOLD}repeat{BOLD:#}: {}",
-            probed.spec,
-            safe::line(command)
-        );
+        put!(out, "        {BOLD}spec{BOLD:#}: {}", probed.spec);
+        // The command is not wrapped, so that it can be copied.
+        put!(out, "        {BOLD}repeat{BOLD:#}: {}", safe::line(command));
     }
     out
 }
 
+/// Renders the closing line, with the verdict and the totals.
 pub fn summary(report: &ProbeReport) -> String {
-    let (style, word) = if report.passed() {
-        (GOOD, "passed")
-    } else {
-        (ERROR, "failed")
-    };
+    let style = style::of_success(report.passed());
+    let word = if report.passed() { "passed" } else { "failed" };
     format!(
         "\n{style}{word}{style:#}: {}; {} sent. For the answer itself: a2alab trace\n",
         report.tally(),
         count_of(report.messages_sent, "message")
     )
-}
-
-pub fn render(report: &ProbeReport, view: View) -> String {
-    let mut out = format!("{}\n\n", safe::line(&report.source));
-    out.extend(report.probes.iter().map(|probed| line(probed, view)));
-    report
-        .error
-        .iter()
-        .for_each(|failure| put!(out, "\nerror: {}", safe::line(&failure.message)));
-    out + &summary(report)
 }

@@ -1,4 +1,4 @@
-//! The proxy's log. Calls overlap, so each line starts with the time and its call's number.
+//! Renders the proxy's log. Calls overlap, so each line starts with a time and a call number.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,27 +11,33 @@ use a2alab_wire::a2a::request::Call;
 use a2alab_wire::protocols::Protocol;
 use unicode_width::UnicodeWidthStr;
 
+use super::finding;
+use super::run::{ending_facts, verdict};
+use crate::macros::put;
+use crate::style;
 use crate::style::{ACCENT, BOLD, DIM, ERROR, GOOD, HEADING, WARNING};
-use crate::{View, put, style};
+use crate::view::View;
 
-/// The columns of the time, the number and the arrow.
+/// The width of the time, the number and the arrow.
 const MARGIN: usize = 16;
 
+/// The counts that the proxy prints when it stops.
 #[derive(Default)]
 pub struct Totals {
-    /// By outcome.
+    /// How many calls had each outcome.
     calls: BTreeMap<&'static str, u64>,
     /// In how many calls each rule fired.
     pub rules: BTreeMap<&'static str, u64>,
+    /// How many calls could not be saved in full.
     pub unsaved: u64,
 }
 
 impl Totals {
     pub fn add(&mut self, run: &Run) {
         *self.calls.entry(run.outcome()).or_default() += 1;
-        run.findings
-            .iter()
-            .for_each(|finding| *self.rules.entry(finding.rule).or_default() += 1);
+        for finding in &run.findings {
+            *self.rules.entry(finding.rule).or_default() += 1;
+        }
     }
 }
 
@@ -43,74 +49,90 @@ fn margin(number: Option<u64>, arrow: char) -> String {
     format!("{DIM}{time}{DIM:#} {ACCENT}{number:>4} {arrow}{ACCENT:#} ")
 }
 
-pub fn visit(
-    UnrecordedRequest {
-        method,
-        path,
-        status,
-    }: &UnrecordedRequest,
-    view: View,
-) -> String {
-    let line = safe::start(
-        &masked(&format!("{method} {path}")),
-        view.width() - MARGIN - 5,
-    );
-    format!("{}{DIM}{line}  {status}{DIM:#}\n", margin(None, ' '))
-}
-
-pub fn request(number: u64, request: &Request, view: View) -> String {
-    let body = serde_json::from_str(&request.body).unwrap_or_default();
-    let path = url::Url::parse(&request.url)
-        .map(|url| url.path().to_owned())
-        .unwrap_or_default();
-    let route = safe::start(&format!("{} {path}", request.method), 40);
-    let (name, subject, speech) = match (
-        a2alab_wire::protocols::named_by(request),
-        Call::read(&request.method, &path, &body),
-    ) {
-        (Some(speech @ Protocol::Other(dialect)), _) => {
-            (route, dialect.prompt(&body), speech.to_string())
-        }
-        (_, Some(call)) => (
-            call.operation.name().to_owned(),
-            call.prompt().or(call.ids.task),
-            call.protocol.to_string(),
-        ),
-        (_, None) => (
-            route,
-            body["method"].as_str().map(str::to_owned),
-            "no A2A call".to_owned(),
-        ),
-    };
-    let room = view
-        .width()
-        .saturating_sub(MARGIN + name.width() + speech.len() + 6)
-        .max(12);
-    let subject = subject
-        .map(|text| format!(" \"{}\"", safe::start(&masked(&text), room)))
-        .unwrap_or_default();
+/// Renders the line of a request that was forwarded but not recorded.
+pub fn visit(request: &UnrecordedRequest, view: View) -> String {
+    let route = masked(&format!("{} {}", request.method, request.path));
+    let route = safe::start(&route, view.width() - MARGIN - 5);
     format!(
-        "{}{BOLD}{name}{BOLD:#}{subject}  {DIM}{speech}{DIM:#}\n",
-        margin(Some(number), '>')
+        "{}{DIM}{route}  {}{DIM:#}\n",
+        margin(None, ' '),
+        request.status
     )
 }
 
-/// A finding on one line.
+/// Renders the line that opens call `number`.
+pub fn request(number: u64, request: &Request, view: View) -> String {
+    let RequestSummary {
+        name,
+        subject,
+        protocol,
+    } = RequestSummary::of(request);
+    let mut line = format!("{}{BOLD}{name}{BOLD:#}", margin(Some(number), '>'));
+    if let Some(subject) = subject {
+        let taken = MARGIN + name.width() + protocol.len() + 6;
+        let room = view.width().saturating_sub(taken).max(12);
+        line += &format!(" \"{}\"", safe::start(&masked(&subject), room));
+    }
+    put!(line, "  {DIM}{protocol}{DIM:#}");
+    line
+}
+
+/// What the log says of a request.
+struct RequestSummary {
+    /// The A2A operation, or else the HTTP method and path.
+    name: String,
+    /// The user's message, the task's id, or the unknown JSON-RPC method. It is untrusted.
+    subject: Option<String>,
+    protocol: String,
+}
+
+impl RequestSummary {
+    fn of(request: &Request) -> Self {
+        let body = serde_json::from_str(&request.body).unwrap_or_default();
+        let path = url::Url::parse(&request.url)
+            .map(|url| url.path().to_owned())
+            .unwrap_or_default();
+        let route = safe::start(&format!("{} {path}", request.method), 40);
+        if let Some(protocol @ Protocol::Other(dialect)) = a2alab_wire::protocols::named_by(request)
+        {
+            return Self {
+                name: route,
+                subject: dialect.prompt(&body),
+                protocol: protocol.to_string(),
+            };
+        }
+        match Call::read(&request.method, &path, &body) {
+            Some(call) => Self {
+                name: call.operation.name().to_owned(),
+                subject: call.prompt().or(call.ids.task),
+                protocol: call.protocol.to_string(),
+            },
+            None => Self {
+                name: route,
+                subject: body["method"].as_str().map(str::to_owned),
+                protocol: "no A2A call".to_owned(),
+            },
+        }
+    }
+}
+
+/// Renders a finding of call `number` on one line.
 pub fn headline(number: u64, finding: &Finding) -> String {
-    let (style, message) = (style::of(finding.severity), safe::line(&finding.message));
-    let place = finding
-        .event
-        .map(|event| format!(" {DIM}(event {event}){DIM:#}"))
-        .unwrap_or_default();
-    format!(
-        "{}{style}{}[{}]{style:#}: {message}{place}\n",
+    let style = style::of_severity(finding.severity);
+    let mut line = format!(
+        "{}{style}{}[{}]{style:#}: {}",
         margin(Some(number), ' '),
         finding.severity,
-        finding.rule
-    )
+        finding.rule,
+        safe::line(&finding.message)
+    );
+    if let Some(event) = finding.event {
+        line += &format!(" {DIM}(event {event}){DIM:#}");
+    }
+    line + "\n"
 }
 
-/// How a call went, and then the findings that are to be `explained` in full.
+/// Renders the line that closes call `number`, then the `explained` findings in full.
 pub fn reply(
     number: u64,
     run: &Run,
@@ -118,74 +140,78 @@ pub fn reply(
     saved: Option<&Path>,
     view: View,
 ) -> String {
-    let style = match run.outcome() {
+    let outcome = run.outcome();
+    let style = match outcome {
         "passed" => GOOD,
         "failed" => ERROR,
         _ => WARNING,
     };
-    let times = [
-        ("first content ", run.metrics.first_content),
-        ("total ", run.metrics.total),
-    ];
-    let facts = [
-        run.error
-            .as_ref()
-            .map(|failure| safe::line(failure.message.trim_start_matches("interrupted "))),
-        run.http_status
-            .filter(|status| *status != 200)
-            .map(|status| format!("HTTP {status}")),
-        (!run.findings.is_empty()).then(|| run.tally()),
-        run.state.as_ref().map(|state| safe::start(state, 30)),
-        (run.events > 0).then(|| count_of(run.events, "event")),
-    ];
-    let times = times.map(|(name, time)| Some(format!("{name}{}", seconds(time?.0))));
-    let facts: Vec<_> = facts.into_iter().chain(times).flatten().collect();
-    let mut out = format!(
-        "{}{style}{}{style:#}  {}\n",
-        margin(Some(number), '<'),
-        run.outcome(),
-        facts.join(", ")
+    let mut out = margin(Some(number), '<');
+    put!(
+        out,
+        "{style}{outcome}{style:#}  {}",
+        reply_facts(run).join(", ")
     );
     if let Some(path) = saved {
-        put!(
-            out,
-            "{:MARGIN$}{DIM}{}{DIM:#}",
-            "",
-            safe::line(&path.to_string_lossy())
-        );
+        let path = safe::line(&path.to_string_lossy());
+        put!(out, "{:MARGIN$}{DIM}{path}{DIM:#}", "");
     }
     if view.verbose && run.http_status.is_some() && (run.events > 0 || !explained.is_empty()) {
-        put!(out, "{}", super::verdict(run, view));
+        put!(out, "{}", verdict(run, view));
     } else if !explained.is_empty() {
-        explained
-            .iter()
-            .for_each(|finding| out.extend(["\n", &super::finding(finding, run, view)]));
+        for finding in explained {
+            put!(out);
+            out += &finding::render(finding, run, view);
+        }
         put!(out);
     }
     out
 }
 
-pub fn totals(
-    Totals {
-        calls,
-        rules,
-        unsaved,
-    }: &Totals,
-) -> String {
-    let outcomes = calls
-        .iter()
-        .rev()
-        .map(|(outcome, count)| format!("{count} {outcome}"));
-    let unsaved = (*unsaved > 0).then(|| format!("{unsaved} not saved in full"));
-    let mut out = match outcomes.chain(unsaved).collect::<Vec<_>>().join(", ") {
-        none if none.is_empty() => return "\nNo calls came.\n".to_owned(),
-        all => format!(
-            "\n{HEADING}{}{HEADING:#}: {all}\n",
-            count_of(calls.values().sum::<u64>(), "call")
-        ),
-    };
-    rules
-        .iter()
-        .for_each(|(rule, count)| put!(out, "  {rule:26} in {}", count_of(*count, "call")));
+fn reply_facts(run: &Run) -> Vec<String> {
+    let mut facts = Vec::new();
+    if let Some(failure) = &run.error {
+        facts.push(safe::line(
+            failure.message.trim_start_matches("interrupted "),
+        ));
+    }
+    if let Some(status) = run.http_status
+        && status != 200
+    {
+        facts.push(format!("HTTP {status}"));
+    }
+    if !run.findings.is_empty() {
+        facts.push(run.tally());
+    }
+    facts.extend(ending_facts(run));
+    if run.events > 0 {
+        facts.push(count_of(run.events, "event"));
+    }
+    if let Some(time) = run.metrics.first_content {
+        facts.push(format!("first content {}", seconds(time.0)));
+    }
+    if let Some(time) = run.metrics.total {
+        facts.push(format!("total {}", seconds(time.0)));
+    }
+    facts
+}
+
+/// Renders the summary that ends the log.
+pub fn totals(totals: &Totals) -> String {
+    let mut counts = Vec::new();
+    for (outcome, count) in totals.calls.iter().rev() {
+        counts.push(format!("{count} {outcome}"));
+    }
+    if totals.unsaved > 0 {
+        counts.push(format!("{} not saved in full", totals.unsaved));
+    }
+    if counts.is_empty() {
+        return "\nNo calls came.\n".to_owned();
+    }
+    let calls = count_of(totals.calls.values().sum::<u64>(), "call");
+    let mut out = format!("\n{HEADING}{calls}{HEADING:#}: {}\n", counts.join(", "));
+    for (rule, count) in &totals.rules {
+        put!(out, "  {rule:26} in {}", count_of(*count, "call"));
+    }
     out
 }

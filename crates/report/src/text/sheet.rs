@@ -4,20 +4,40 @@ use a2alab_check::safe;
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::run::quote;
-use super::{finding, message_heading};
-use crate::sheet::{Body, Cell, Change, Edit, Line, Sheet, Table, Tone, marked};
+use super::finding;
+use super::heading::message_heading;
+use super::quote::write_quote;
+use crate::clip;
+use crate::macros::put;
+use crate::sheet::{Block, Cell, Edit, EditKind, Sentence, Sheet, SheetPage, Table, Tone};
 use crate::style::{ADDED, BOLD, DIM, ERROR, GOOD, PLAIN, REMOVED, WARNING};
-use crate::{View, put};
+use crate::view::View;
 
-/// Rows of a table, or steps of a list, that are shown unless the view is verbose.
-const MOST_ROWS: usize = 40;
-/// Bytes of a word diff that are shown unless the view is verbose.
-const LONGEST_DIFF: usize = 4000;
-const NARROWEST_COLUMN: usize = 12;
+/// How many rows of a table, or lines of a diff, are shown unless the view is verbose.
+const MAX_ROWS: usize = 40;
+/// How many bytes of a word diff are shown unless the view is verbose.
+const MAX_DIFF_LENGTH: usize = 4000;
+/// The width below which a column is not shrunk to make its table fit.
+const MIN_COLUMN_WIDTH: usize = 12;
 
-pub fn render(sheet: &Sheet<'_>, view: View) -> String {
-    let mut out = bare(sheet, view);
+pub(crate) fn render(sheet: &Sheet<'_>, view: View) -> String {
+    let mut out = format!("{BOLD}{}{BOLD:#}\n", safe::line(&sheet.subject));
+    for error in &sheet.errors {
+        put!(out, "{}", sentence(error, view));
+    }
+    if let Some(overview) = &sheet.overview {
+        put!(out, "\n{}", sentence(&overview.verdict, view));
+        write_table(&overview.table, view, &mut out);
+    }
+    for page in &sheet.pages {
+        write_page(page, view, &mut out);
+    }
+    out
+}
+
+/// Renders the sheet of a comparison, with a hint at what `--verbose` would add.
+pub(crate) fn render_comparison(sheet: &Sheet<'_>, view: View) -> String {
+    let mut out = render(sheet, view);
     if !view.verbose {
         put!(
             out,
@@ -27,38 +47,25 @@ pub fn render(sheet: &Sheet<'_>, view: View) -> String {
     out
 }
 
-/// Without the hint at what a comparison of streams leaves out.
-pub fn bare(sheet: &Sheet<'_>, view: View) -> String {
-    let mut out = format!("{BOLD}{}{BOLD:#}\n", safe::line(&sheet.subject));
-    sheet
-        .troubles
-        .iter()
-        .for_each(|trouble| put!(out, "{}", line(trouble, view)));
-    if let Some((verdict, rows)) = &sheet.overview {
-        put!(out, "\n{}", line(verdict, view));
-        table(rows, view, &mut out);
+fn write_page(page: &SheetPage<'_>, view: View, out: &mut String) {
+    match &page.message {
+        Some(message) => out.push_str(&message_heading(message, view)),
+        None => put!(out),
     }
-    for page in &sheet.pages {
-        out += &page
-            .message
-            .as_ref()
-            .map_or("\n".to_owned(), |message| message_heading(message, view));
-        put!(out, "{}", line(&page.verdict, view));
-        page.reasons
-            .iter()
-            .for_each(|reason| put!(out, "  {}", line(reason, view)));
-        for section in page.sections.iter().filter(|section| {
-            !matches!(section.body, Body::Plot(_) | Body::Charts(_))
-                && (view.verbose || !section.is_detail)
-        }) {
-            put!(out, "\n{BOLD}{}{BOLD:#}", section.title);
-            body(&section.body, view, &mut out);
+    put!(out, "{}", sentence(&page.verdict, view));
+    for reason in &page.reasons {
+        put!(out, "  {}", sentence(reason, view));
+    }
+    for section in &page.sections {
+        if section.body.is_drawing() || (section.is_detail && !view.verbose) {
+            continue;
         }
+        put!(out, "\n{BOLD}{}{BOLD:#}", section.title);
+        write_block(&section.body, view, out);
     }
-    out
 }
 
-fn style(tone: Tone) -> Style {
+fn tone_style(tone: Tone) -> Style {
     match tone {
         Tone::Plain => PLAIN,
         Tone::Quiet => DIM,
@@ -68,81 +75,76 @@ fn style(tone: Tone) -> Style {
     }
 }
 
-fn line(line: &Line, view: View) -> String {
-    let style = style(line.tone);
-    format!(
-        "{style}{}{style:#}",
-        view.wrap(&safe::line(&line.to_string()), 4).join("\n    ")
-    )
-}
-
-fn body(body: &Body<'_>, view: View, out: &mut String) {
-    let edit_style = |edit: &Edit| match edit.change {
-        Change::Kept => PLAIN,
-        Change::Removed => REMOVED,
-        Change::Added => ADDED,
-    };
-    match body {
-        Body::Table(rows) => table(rows, view, out),
-        Body::Quote(text) => quote(text, view, out),
-        Body::Findings(findings) => {
-            *out += &findings
-                .iter()
-                .map(|(found, run)| finding::render(found, run, view))
-                .collect::<Vec<_>>()
-                .join("\n");
-        }
-        Body::LineDiff(steps) => {
-            let shown = if view.verbose { steps.len() } else { MOST_ROWS };
-            for step in steps.iter().take(shown) {
-                let style = edit_style(step);
-                put!(
-                    out,
-                    "  {style}{} {}{style:#}",
-                    step.change.sign(),
-                    safe::start(&step.text, view.width() - 5)
-                );
-            }
-            more(steps.len().saturating_sub(shown), out);
-        }
-        Body::WordDiff(edits) => {
-            let (mut text, mut room) = (
-                String::new(),
-                if view.verbose {
-                    usize::MAX
-                } else {
-                    LONGEST_DIFF
-                },
-            );
-            for edit in edits {
-                let (style, (open, close), shown) = (
-                    edit_style(edit),
-                    marked(edit),
-                    edit.text.floor_char_boundary(room),
-                );
-                let cut = if shown < edit.text.len() {
-                    "… (--verbose shows the rest)"
-                } else {
-                    ""
-                };
-                text += &format!(
-                    "{style}{open}{}{close}{style:#}{cut}",
-                    safe::block(&edit.text[..shown])
-                );
-                room -= shown;
-                if !cut.is_empty() {
-                    break;
-                }
-            }
-            view.wrap(&text, 4)
-                .iter()
-                .for_each(|line| put!(out, "  │ {line}"));
-        }
-        Body::Plot(_) | Body::Charts(_) => {}
+fn edit_style(edit: &Edit) -> Style {
+    match edit.change {
+        EditKind::Kept => PLAIN,
+        EditKind::Removed => REMOVED,
+        EditKind::Added => ADDED,
     }
 }
 
-fn table(table: &Table, view: View, out: &mut String) {
+fn sentence(sentence: &Sentence, view: View) -> String {
+    let style = tone_style(sentence.tone);
+    let text = view.hanging(&safe::line(&sentence.to_string()), 4);
+    format!("{style}{text}{style:#}")
+}
+
+fn write_block(block: &Block<'_>, view: View, out: &mut String) {
+    match block {
+        Block::Table(table) => write_table(table, view, out),
+        Block::Quote(text) => write_quote(text, view, out),
+        Block::Findings(findings) => {
+            let rendered: Vec<_> = findings
+                .iter()
+                .map(|(finding, run)| finding::render(finding, run, view))
+                .collect();
+            out.push_str(&rendered.join("\n"));
+        }
+        Block::LineDiff(steps) => write_line_diff(steps, view, out),
+        Block::WordDiff(edits) => write_word_diff(edits, view, out),
+        Block::Plot(_) | Block::Charts(_) => {}
+    }
+}
+
+fn write_line_diff(steps: &[Edit], view: View, out: &mut String) {
+    for step in steps.iter().take(max_rows(view)) {
+        let style = edit_style(step);
+        let text = safe::start(&step.text, view.width() - 5);
+        put!(out, "  {style}{} {text}{style:#}", step.change.sign());
+    }
+    write_hidden_count(steps.len(), view, out);
+}
+
+fn write_word_diff(edits: &[Edit], view: View, out: &mut String) {
+    let mut text = String::new();
+    let mut room = if view.verbose {
+        usize::MAX
+    } else {
+        MAX_DIFF_LENGTH
+    };
+    for edit in edits {
+        let style = edit_style(edit);
+        let (open, close) = edit.change.markers();
+        let (shown, rest) = clip::split(&edit.text, room);
+        text += &format!("{style}{open}{}{close}{style:#}", safe::block(shown));
+        if !rest.is_empty() {
+            text += "… (--verbose shows the rest)";
+            break;
+        }
+        room -= shown.len();
+    }
+    for line in view.wrap(&text, 4) {
+        put!(out, "  │ {line}");
+    }
+}
+
+/// The width and the alignment of one column of a table.
+struct ColumnLayout {
+    width: usize,
+    is_numeric: bool,
+}
+
+fn write_table(table: &Table, view: View, out: &mut String) {
     let header: Vec<_> = table
         .header
         .iter()
@@ -152,62 +154,67 @@ fn table(table: &Table, view: View, out: &mut String) {
             ..Cell::default()
         })
         .collect();
-    let shown = if view.verbose {
-        table.rows.len()
-    } else {
-        MOST_ROWS
-    };
-    let rows: Vec<_> = std::iter::once(&header)
-        .chain(table.rows.iter().take(shown))
-        .collect();
-    let width_of = |column: usize| {
-        rows.iter()
-            .map(|row| safe::start(&row[column].text, view.width()).width())
-            .max()
-            .unwrap_or(0)
-    };
-    let mut widths: Vec<_> = (0..header.len()).map(width_of).collect();
-    let is_numeric: Vec<_> = (0..header.len())
-        .map(|column| table.is_numeric(column))
-        .collect();
-    // Text gives way, the widest column first. A number is never cut.
-    while widths.iter().map(|width| width + 2).sum::<usize>() > view.width() {
-        let flexible = widths
-            .iter_mut()
-            .zip(&is_numeric)
-            .filter(|(width, is_numeric)| !**is_numeric && **width > NARROWEST_COLUMN);
-        let Some(widest) = flexible.map(|(width, _)| width).max() else {
-            break;
-        };
-        *widest -= 1;
-    }
-    for row in rows {
-        let cells = row
+    let mut rows = vec![&header];
+    rows.extend(table.rows.iter().take(max_rows(view)));
+
+    let mut columns = Vec::new();
+    for index in 0..header.len() {
+        let widths = rows
             .iter()
-            .zip(&widths)
-            .zip(&is_numeric)
-            .map(|((cell, width), is_numeric)| {
-                let text = safe::start(&cell.text, *width);
-                let (style, padding) = (
-                    if text.is_empty() {
-                        PLAIN
-                    } else {
-                        style(cell.tone)
-                    },
-                    " ".repeat(width.saturating_sub(text.width())),
-                );
-                if *is_numeric {
-                    format!("  {padding}{style}{text}{style:#}")
-                } else {
-                    format!("  {style}{text}{style:#}{padding}")
-                }
-            });
-        put!(out, "{}", cells.collect::<String>().trim_end());
+            .map(|row| safe::start(&row[index].text, view.width()).width());
+        columns.push(ColumnLayout {
+            width: widths.max().unwrap_or(0),
+            is_numeric: table.is_numeric(index),
+        });
     }
-    more(table.rows.len().saturating_sub(shown), out);
+    shrink_to_fit(&mut columns, view.width());
+
+    for row in rows {
+        let line: String = row
+            .iter()
+            .zip(&columns)
+            .map(|(cell, column)| padded(cell, column))
+            .collect();
+        put!(out, "{}", line.trim_end());
+    }
+    write_hidden_count(table.rows.len(), view, out);
 }
 
-fn more(hidden: usize, out: &mut String) {
+/// Narrows the text columns, the widest first, until the table fits. A number is never cut.
+fn shrink_to_fit(columns: &mut [ColumnLayout], width: usize) {
+    while columns.iter().map(|column| column.width + 2).sum::<usize>() > width {
+        let shrinkable = columns
+            .iter_mut()
+            .filter(|column| !column.is_numeric && column.width > MIN_COLUMN_WIDTH);
+        let Some(widest) = shrinkable.max_by_key(|column| column.width) else {
+            break;
+        };
+        widest.width -= 1;
+    }
+}
+
+fn padded(cell: &Cell, column: &ColumnLayout) -> String {
+    let text = safe::start(&cell.text, column.width);
+    let style = if text.is_empty() {
+        PLAIN
+    } else {
+        tone_style(cell.tone)
+    };
+    let padding = " ".repeat(column.width.saturating_sub(text.width()));
+    if column.is_numeric {
+        format!("  {padding}{style}{text}{style:#}")
+    } else {
+        format!("  {style}{text}{style:#}{padding}")
+    }
+}
+
+fn max_rows(view: View) -> usize {
+    if view.verbose { usize::MAX } else { MAX_ROWS }
+}
+
+/// Says how many of `rows` were left out, if any were.
+fn write_hidden_count(rows: usize, view: View, out: &mut String) {
+    let hidden = rows.saturating_sub(max_rows(view));
     if hidden > 0 {
         put!(out, "  {DIM}… {hidden} more; --verbose shows them{DIM:#}");
     }

@@ -1,116 +1,110 @@
-//! A suite's cases, a line each, and its failures in full.
+//! Renders a suite's cases, one to a line, and its failures in full.
 
 use a2alab_check::{safe, seconds};
-use a2alab_suite::report::{CaseOutcome, CaseResult, TestReport};
+use a2alab_suite::report::{CaseOutcome, CaseResult, Mismatch, TestReport};
 
-use super::run::quote;
+use super::quote::write_quote;
+use crate::macros::put;
+use crate::style;
 use crate::style::{BOLD, DIM, ERROR, GOOD, GUTTER, WARNING};
-use crate::{View, put};
+use crate::view::View;
 
+pub(crate) fn render(report: &TestReport, view: View) -> String {
+    let mut out = String::new();
+    for suite in report.cases.chunk_by(|a, b| a.suite == b.suite) {
+        for (index, result) in suite.iter().enumerate() {
+            out += &case(result, index == 0, view);
+        }
+    }
+    out + &summary(report)
+}
+
+/// Renders one case, under the suite's name if it is the first of its suite.
 pub fn case(case: &CaseResult, is_new_suite: bool, view: View) -> String {
-    let mut out = if is_new_suite {
-        format!("{BOLD}{}{BOLD:#}\n", safe::line(&case.suite))
-    } else {
-        String::new()
-    };
+    let mut out = String::new();
+    if is_new_suite {
+        put!(out, "{BOLD}{}{BOLD:#}", safe::line(&case.suite));
+    }
     let (style, word) = match case.outcome {
         CaseOutcome::Pass => (GOOD, "pass "),
         CaseOutcome::Fail => (ERROR, "fail "),
         CaseOutcome::KnownFailure => (WARNING, "known"),
         CaseOutcome::Skip => (DIM, "skip "),
     };
-    let mut facts = Vec::from_iter((case.attempts > 0).then(|| seconds(case.duration.0)));
-    facts.extend(
-        (case.attempts > 1).then(|| format!("{} of {} passed", case.passes, case.attempts)),
-    );
-    facts.extend(case.known_failure.as_deref().map(safe::line));
-    put!(
-        out,
-        "  {style}{word}{style:#} {}  {DIM}{}{DIM:#}",
-        safe::line(&case.title()),
-        facts.join(", ")
-    );
-    case.notes
-        .iter()
-        .for_each(|note| put!(out, "        {DIM}{}{DIM:#}", safe::start(note, 300)));
+    let title = safe::line(&case.title());
+    let facts = case_facts(case).join(", ");
+    put!(out, "  {style}{word}{style:#} {title}  {DIM}{facts}{DIM:#}");
+    for note in &case.notes {
+        put!(out, "        {DIM}{}{DIM:#}", safe::start(note, 300));
+    }
     if case.outcome == CaseOutcome::Fail || (view.verbose && !case.failures.is_empty()) {
-        out += &failure(case, view);
+        write_failures(case, view, &mut out);
         put!(out);
     }
     out
 }
 
-pub fn failure(case: &CaseResult, view: View) -> String {
-    let mut out = String::new();
-    for failure in &case.failures {
-        let (number, blank) = (failure.line, " ".repeat(failure.line.to_string().len()));
-        put!(
-            out,
-            "\n{ERROR}error{ERROR:#}{BOLD}: {}{BOLD:#}",
-            safe::line(&failure.what)
-        );
-        put!(
-            out,
-            "{blank}{GUTTER}-->{GUTTER:#} {}:{number}",
-            safe::line(&case.suite)
-        );
-        put!(
-            out,
-            "{GUTTER}{number} |{GUTTER:#} {}",
-            safe::start(&failure.source, 200)
-        );
-        for (label, text) in [
-            ("expected", &failure.expected),
-            ("  actual", &failure.actual),
-        ] {
-            let lines = view
-                .wrap(&safe::block(text), blank.len() + 13)
-                .join(&format!("\n{blank}{:13}", ""));
-            put!(
-                out,
-                "{blank} {GUTTER}={GUTTER:#} {BOLD}{label}{BOLD:#}: {lines}"
-            );
-        }
+fn case_facts(case: &CaseResult) -> Vec<String> {
+    let mut facts = Vec::new();
+    if case.attempts > 0 {
+        facts.push(seconds(case.duration.0));
+    }
+    if case.attempts > 1 {
+        facts.push(format!("{} of {} passed", case.passes, case.attempts));
+    }
+    if let Some(reason) = &case.known_failure {
+        facts.push(safe::line(reason));
+    }
+    facts
+}
+
+/// Writes each expectation that failed, then the services' logs and the path of the capture.
+fn write_failures(case: &CaseResult, view: View, out: &mut String) {
+    for mismatch in &case.failures {
+        write_mismatch(mismatch, &case.suite, view, out);
     }
     for log in &case.logs {
+        let service = safe::line(&log.service);
+        let path = safe::line(&log.path);
         put!(
             out,
-            "\n{BOLD}The end of {}'s log{BOLD:#}  {DIM}{}{DIM:#}",
-            safe::line(&log.service),
-            safe::line(&log.path)
+            "\n{BOLD}The end of {service}'s log{BOLD:#}  {DIM}{path}{DIM:#}"
         );
-        quote(&log.tail, view, &mut out);
+        write_quote(&log.tail, view, out);
     }
-    case.capture
-        .iter()
-        .for_each(|path| put!(out, "\n{BOLD}Capture{BOLD:#}  {}", safe::line(path)));
-    out
+    if let Some(path) = &case.capture {
+        put!(out, "\n{BOLD}Capture{BOLD:#}  {}", safe::line(path));
+    }
 }
 
+fn write_mismatch(mismatch: &Mismatch, suite: &str, view: View, out: &mut String) {
+    let line = mismatch.line;
+    let indent = " ".repeat(line.to_string().len());
+    let what = safe::line(&mismatch.what);
+    let suite = safe::line(suite);
+    let source = safe::start(&mismatch.source, 200);
+    put!(out, "\n{ERROR}error{ERROR:#}{BOLD}: {what}{BOLD:#}");
+    put!(out, "{indent}{GUTTER}-->{GUTTER:#} {suite}:{line}");
+    put!(out, "{GUTTER}{line} |{GUTTER:#} {source}");
+    for (label, text) in [
+        ("expected", &mismatch.expected),
+        ("  actual", &mismatch.actual),
+    ] {
+        let text = view.hanging(&safe::block(text), indent.len() + 13);
+        put!(
+            out,
+            "{indent} {GUTTER}={GUTTER:#} {BOLD}{label}{BOLD:#}: {text}"
+        );
+    }
+}
+
+/// Renders the closing line, with the verdict and the totals.
 pub fn summary(report: &TestReport) -> String {
-    let (style, word) = if report.passed {
-        (GOOD, "passed")
-    } else {
-        (ERROR, "failed")
-    };
-    let kept = report
-        .kept
-        .as_ref()
-        .map(|folder| format!(" {DIM}Files are kept in {}{DIM:#}", safe::line(folder)));
-    format!(
-        "\n{style}{word}{style:#}: {}.{}\n",
-        report.tally(),
-        kept.unwrap_or_default()
-    )
-}
-
-pub fn render(report: &TestReport, view: View) -> String {
-    let suites = report.cases.chunk_by(|a, b| a.suite == b.suite);
-    let cases = suites.flat_map(|cases| {
-        cases
-            .iter()
-            .enumerate()
-            .map(|(index, it)| case(it, index == 0, view))
-    });
-    cases.collect::<String>() + &summary(report)
+    let style = style::of_success(report.passed);
+    let word = if report.passed { "passed" } else { "failed" };
+    let mut line = format!("\n{style}{word}{style:#}: {}.", report.tally());
+    if let Some(folder) = &report.kept {
+        line += &format!(" {DIM}Files are kept in {}{DIM:#}", safe::line(folder));
+    }
+    line + "\n"
 }

@@ -1,44 +1,58 @@
-//! A line for each event, with long runs of chunks folded into one.
+//! Renders a line for each event as it arrives, and folds a series of similar chunks into one.
 
 use std::time::Duration;
 
 use a2alab_check::timeline::{Piece, TimelineRow};
 use a2alab_check::{masked, safe, seconds};
 use a2alab_wire::event::Kind;
+use anstyle::Style;
 
+use crate::macros::put;
 use crate::style::{ACCENT, DIM, ERROR, GOOD, PLAIN, WARNING};
-use crate::{View, put};
+use crate::view::View;
+use crate::{clip, facts};
 
-/// Chunks of a run that get a line each before the rest are folded.
+/// How many chunks of a series get a line each before the rest are folded.
 const UNFOLDED: u32 = 3;
-/// A gap this long is marked, and ends a run.
+/// A gap this long is highlighted, and ends a series.
 const LONG_GAP: Duration = Duration::from_secs(1);
-/// Recent text that is kept, so that a credential is recognised across chunks.
-const TAIL_LENGTH: usize = 512;
-/// The columns before the preview.
+/// How many bytes of recent text are kept, so that a credential is recognised across chunks.
+const RECENT_TEXT_LENGTH: usize = 512;
+/// The width of the columns before the content.
 const FIXED_WIDTH: usize = 48;
 
+/// Turns the events of one exchange into lines for the terminal.
 #[derive(Debug)]
 pub struct Timeline {
     pub view: View,
     last_at: Option<Duration>,
     last_task: Option<String>,
     has_heading: bool,
-    /// The first entry of the current run of chunks, and the run's length.
-    run: Option<(TimelineRow, u32)>,
-    fold: Option<Row>,
-    tail: String,
+    series: Option<ChunkSeries>,
+    /// The line that stands for the folded chunks of the series. It is not yet written.
+    folded: Option<LineStats>,
+    recent_text: String,
+    /// How many bytes of `recent_text` the previous event brought.
     last_length: usize,
 }
 
-/// What one line shows beyond its entry.
+/// Consecutive chunks that differ only in their text.
+#[derive(Debug)]
+struct ChunkSeries {
+    first: TimelineRow,
+    length: u32,
+}
+
+/// The numbers of one line, which may stand for several events.
 #[derive(Clone, Copy, Debug)]
-struct Row {
+struct LineStats {
+    /// The number of its last event.
     number: u32,
     at: Option<Duration>,
+    /// The longest gap before any of its events.
     gap: Option<Duration>,
-    count: u32,
-    /// How much of the tail is this row's text.
+    events: u32,
+    /// How many bytes at the end of the recent text belong to this line.
     bytes: usize,
 }
 
@@ -49,16 +63,17 @@ impl Timeline {
             last_at: None,
             last_task: None,
             has_heading: false,
-            run: None,
-            fold: None,
-            tail: String::new(),
+            series: None,
+            folded: None,
+            recent_text: String::new(),
             last_length: 0,
         }
     }
 
     /// Adds to `out` the lines that `entry` completes.
     pub fn push(&mut self, entry: &TimelineRow, out: &mut String) {
-        if !std::mem::replace(&mut self.has_heading, true) {
+        if !self.has_heading {
+            self.has_heading = true;
             put!(
                 out,
                 "{DIM}{:>4} {:>7} {:>8}  {:8} {:16} content{DIM:#}",
@@ -75,64 +90,44 @@ impl Timeline {
             .map(|(at, last)| at.saturating_sub(last));
         self.last_at = entry.at;
         let text = entry.pieces.last().map_or("", |piece| &piece.text);
-        let row = Row {
+        let stats = LineStats {
             number: entry.number,
             at: entry.at,
             gap,
-            count: 1,
+            events: 1,
             bytes: text.len(),
         };
 
-        let length = match &mut self.run {
-            Some((first, length))
-                if is_alike(first, entry) && gap < Some(LONG_GAP) && !self.view.verbose =>
-            {
-                *length += 1;
-                *length
-            }
-            _ => {
-                self.flush(out);
-                self.run = is_chunk(entry).then(|| (entry.clone(), 1));
-                1
-            }
-        };
-        // A snapshot stands for the text before it, where a delta adds to it.
-        let previous = &self.tail[self
-            .tail
-            .ceil_char_boundary(self.tail.len().saturating_sub(self.last_length))..];
+        let series_length = self.add_to_series(entry, gap, out);
+        // A snapshot replaces the text before it, and a delta adds to it.
+        let previous = clip::tail(&self.recent_text, self.last_length);
         let is_delta =
             entry.append || (entry.kind != Kind::Artifact && !text.starts_with(previous));
         self.remember(text);
-        if length <= UNFOLDED {
-            put!(out, "{}", self.line(entry, row));
-            self.last_task = entry.task_id.clone().or(self.last_task.take());
-        } else {
-            let earlier = self.fold.unwrap_or(Row {
-                count: 0,
-                bytes: 0,
-                ..row
-            });
-            self.fold = Some(Row {
-                gap: gap.max(earlier.gap),
-                count: earlier.count + 1,
-                bytes: row.bytes + if is_delta { earlier.bytes } else { 0 },
-                ..row
-            });
+        if series_length > UNFOLDED {
+            self.fold(stats, is_delta);
+            return;
+        }
+        put!(out, "{}", self.line(entry, stats));
+        if entry.task_id.is_some() {
+            self.last_task.clone_from(&entry.task_id);
         }
     }
 
-    /// The folded line as it stands.
+    /// Returns the folded line as it stands, for a terminal to update in place.
     pub fn folding(&self) -> Option<String> {
-        Some(self.line(&self.run.as_ref()?.0, self.fold?))
+        Some(self.line(&self.series.as_ref()?.first, self.folded?))
     }
 
+    /// Adds the folded line to `out`, if there is one.
     pub fn flush(&mut self, out: &mut String) {
         if let Some(line) = self.folding() {
             put!(out, "{line}");
         }
-        self.fold = None;
+        self.folded = None;
     }
 
+    /// Renders the line that says how long no event has come.
     pub fn silence(length: Duration) -> String {
         format!(
             "{WARNING}{:>19.1} s{WARNING:#}  {DIM}waiting…{DIM:#}",
@@ -140,160 +135,202 @@ impl Timeline {
         )
     }
 
-    fn remember(&mut self, text: &str) {
-        if self.tail.len() > 8 * TAIL_LENGTH {
-            self.tail
-                .drain(..self.tail.floor_char_boundary(self.tail.len() - TAIL_LENGTH));
+    /// Continues the current series with `entry`, or ends it. Returns the entry's place in its
+    /// series, from 1.
+    fn add_to_series(
+        &mut self,
+        entry: &TimelineRow,
+        gap: Option<Duration>,
+        out: &mut String,
+    ) -> u32 {
+        if let Some(series) = &mut self.series
+            && is_similar_chunk(&series.first, entry)
+            && !is_long(gap)
+            && !self.view.verbose
+        {
+            series.length += 1;
+            return series.length;
         }
-        self.tail.push_str(text);
+        self.flush(out);
+        self.series = is_chunk(entry).then(|| ChunkSeries {
+            first: entry.clone(),
+            length: 1,
+        });
+        1
+    }
+
+    fn fold(&mut self, mut stats: LineStats, is_delta: bool) {
+        if let Some(earlier) = self.folded {
+            stats.gap = stats.gap.max(earlier.gap);
+            stats.events += earlier.events;
+            if is_delta {
+                stats.bytes += earlier.bytes;
+            }
+        }
+        self.folded = Some(stats);
+    }
+
+    fn remember(&mut self, text: &str) {
+        let recent = &mut self.recent_text;
+        if recent.len() > 8 * RECENT_TEXT_LENGTH {
+            recent.drain(..recent.floor_char_boundary(recent.len() - RECENT_TEXT_LENGTH));
+        }
+        recent.push_str(text);
         self.last_length = text.len();
     }
 
-    fn line(&self, entry: &TimelineRow, row: Row) -> String {
-        let time = row
+    fn line(&self, entry: &TimelineRow, stats: LineStats) -> String {
+        let time = stats
             .at
             .map(|at| format!("{:.3}", at.as_secs_f64()))
             .unwrap_or_default();
-        let gap = row
+        let gap = stats
             .gap
             .map(|gap| format!("+{}", seconds(gap)))
             .unwrap_or_default();
-        let gap_style = if row.gap >= Some(LONG_GAP) {
-            WARNING
-        } else {
-            DIM
-        };
+        let gap_style = if is_long(stats.gap) { WARNING } else { DIM };
         let kind_style = if entry.kind.is_reply() { PLAIN } else { ERROR };
-        let (subject, subject_style) = match entry.state.as_deref() {
-            Some(state @ "completed") => (state, GOOD),
-            Some(state @ ("failed" | "rejected")) => (state, ERROR),
-            Some(state @ ("submitted" | "working")) => (state, PLAIN),
-            Some(state) => (state, WARNING),
-            None => (
-                entry
-                    .pieces
-                    .first()
-                    .and_then(Piece::artifact)
-                    .unwrap_or_default(),
-                ACCENT,
-            ),
-        };
-        let content = self.content(entry, row);
+        let content = self.content(entry, stats);
+        let (subject, subject_style) = subject_of(entry);
         let subject = if content.is_empty() {
             safe::start(subject, 16)
         } else {
             safe::cell(subject, 16)
         };
         let line = format!(
-            "{DIM}{:>4}{DIM:#} {time:>7} {gap_style}{gap:>8}{gap_style:#}  {kind_style}{:8}{kind_style:#} {subject_style}{}{subject_style:#} {}",
-            row.number, entry.kind, subject, content,
+            "{DIM}{:>4}{DIM:#} {time:>7} {gap_style}{gap:>8}{gap_style:#}  \
+             {kind_style}{:8}{kind_style:#} {subject_style}{subject}{subject_style:#} {content}",
+            stats.number, entry.kind,
         );
         line.trim_end().to_owned()
     }
 
-    /// The length of a folded run, the task when it changes, and the flags.
-    fn labels(&self, entry: &TimelineRow, row: Row) -> String {
-        let count = (row.count > 1).then(|| format!("×{}", row.count));
-        let task = entry
-            .task_id
-            .as_ref()
-            .filter(|id| Some(*id) != self.last_task.as_ref());
-        let task = task.map(|id| safe::line(&id.chars().take(8).collect::<String>()));
-        let flags = [
-            (entry.append, "append"),
-            (entry.last_chunk, "last"),
-            (entry.is_final, "final"),
-        ];
-        let own = entry
-            .pieces
-            .last()
-            .into_iter()
-            .filter(|piece| piece.tools.is_empty())
-            .flat_map(|piece| &piece.flags);
-        let flags = flags
-            .into_iter()
-            .filter_map(|(is_set, name)| is_set.then_some(name))
-            .chain(own.copied());
-        let labels = count
-            .into_iter()
-            .chain(task.map(|id| format!("task {id}")))
-            .chain(flags.map(str::to_owned));
-        labels.map(|label| label + " ").collect()
+    /// Renders the count of folded chunks, the task if it is new, and the flags. A space follows
+    /// each of them.
+    fn labels(&self, entry: &TimelineRow, stats: LineStats) -> String {
+        let mut labels = String::new();
+        if stats.events > 1 {
+            labels += &format!("×{} ", stats.events);
+        }
+        if let Some(id) = &entry.task_id
+            && entry.task_id != self.last_task
+        {
+            let start: String = id.chars().take(8).collect();
+            labels += &format!("task {} ", safe::line(&start));
+        }
+        let mut flags = facts::event_flags(entry);
+        if let Some(piece) = entry.pieces.last()
+            && piece.tools.is_empty()
+        {
+            flags.extend(&piece.flags);
+        }
+        for flag in flags {
+            labels += flag;
+            labels += " ";
+        }
+        labels
     }
 
-    /// The labels, then tool activity, attachments or text.
-    fn content(&self, entry: &TimelineRow, row: Row) -> String {
-        let flags = self.labels(entry, row);
+    /// Renders the last column: the labels, the text, and then tool activity or attachments.
+    fn content(&self, entry: &TimelineRow, stats: LineStats) -> String {
+        let labels = self.labels(entry, stats);
         let Some(piece) = entry.pieces.last() else {
-            return if flags.is_empty() {
-                flags
-            } else {
-                format!("{DIM}{}{DIM:#}", flags.trim_end())
-            };
+            if labels.is_empty() {
+                return labels;
+            }
+            return format!("{DIM}{}{DIM:#}", labels.trim_end());
         };
-        // A line that updates in place must not wrap.
+        // A folded line is updated in place, so it must not wrap.
+        let min_room = if stats.events > 1 { 1 } else { 12 };
         let room = self
             .view
             .width()
-            .saturating_sub(FIXED_WIDTH + flags.len() + 3)
-            .max(if row.count > 1 { 1 } else { 12 });
+            .saturating_sub(FIXED_WIDTH + labels.len() + 3)
+            .max(min_room);
 
-        let tools = piece.tools.iter().map(|tool| {
-            format!(
-                "tool {} {}",
-                if tool.is_result { "result:" } else { "call:" },
-                tool.name
-            )
-        });
-        let data = piece
-            .data
-            .iter()
-            .filter(|_| piece.tools.is_empty())
-            .map(|data| format!("data {}", masked(data)));
-        let others: Vec<_> = tools
-            .chain(piece.files.iter().map(|name| format!("file {name}")))
-            .chain(data)
-            .collect();
-        let mut shown = String::new();
-        if piece.tools.is_empty() && (row.bytes > 0 || others.is_empty() && piece.parts > 0) {
-            let tail = masked(&self.tail);
-            let text = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(row.bytes))..];
-            let room = if others.is_empty() { room } else { room / 2 };
-            shown = format!(
-                "\"{}\" ",
-                if row.count > 1 {
-                    safe::end(text, room)
-                } else {
-                    safe::start(text, room)
-                }
-            );
+        let items = non_text_items(piece);
+        let has_only_empty_text = items.is_empty() && piece.parts > 0;
+        let shows_text = piece.tools.is_empty() && (stats.bytes > 0 || has_only_empty_text);
+        let mut content = format!("{DIM}{labels}{DIM:#}");
+        if shows_text {
+            let room = if items.is_empty() { room } else { room / 2 };
+            content += &format!("\"{}\" ", self.text_preview(stats, room));
         }
-        let others = safe::start(
-            &others.join(", "),
-            if shown.is_empty() { room + 2 } else { room / 2 },
-        );
-        let others = if others.is_empty() {
-            others
+        let room = if shows_text { room / 2 } else { room + 2 };
+        let items = safe::start(&items.join(", "), room);
+        if !items.is_empty() {
+            content += &format!("{ACCENT}{items}{ACCENT:#}");
+        }
+        content
+    }
+
+    /// Returns the start of a line's text or, if the line is folded, its end.
+    fn text_preview(&self, stats: LineStats, room: usize) -> String {
+        let recent = masked(&self.recent_text);
+        let text = clip::tail(&recent, stats.bytes);
+        if stats.events > 1 {
+            safe::end(text, room)
         } else {
-            format!("{ACCENT}{others}{ACCENT:#}")
-        };
-        format!("{DIM}{flags}{DIM:#}{shown}{others}")
+            safe::start(text, room)
+        }
     }
 }
 
-fn is_chunk(entry: &TimelineRow) -> bool {
-    entry
-        .pieces
-        .iter()
-        .all(|piece| piece.tools.is_empty() && piece.files.is_empty() && piece.data.is_empty())
-        && entry.kind != Kind::Error
+/// Returns the event's state, or else its artifact, and the style to show it in.
+fn subject_of(entry: &TimelineRow) -> (&str, Style) {
+    let Some(state) = entry.state.as_deref() else {
+        let artifact = entry.pieces.first().and_then(Piece::artifact);
+        return (artifact.unwrap_or_default(), ACCENT);
+    };
+    let style = match state {
+        "completed" => GOOD,
+        "failed" | "rejected" => ERROR,
+        "submitted" | "working" => PLAIN,
+        _ => WARNING,
+    };
+    (state, style)
 }
 
-fn is_alike(a: &TimelineRow, b: &TimelineRow) -> bool {
-    let alike = |(a, b): (&Piece, &Piece)| a.artifact() == b.artifact() && a.flags == b.flags;
-    (a.kind, a.append, a.last_chunk, a.is_final, a.pieces.len())
-        == (b.kind, b.append, b.last_chunk, b.is_final, b.pieces.len())
-        && (&a.state, &a.task_id) == (&b.state, &b.task_id)
-        && a.pieces.iter().zip(&b.pieces).all(alike)
-        && is_chunk(b)
+/// Describes a piece's tool calls and results, files and data.
+fn non_text_items(piece: &Piece) -> Vec<String> {
+    let mut items = Vec::new();
+    for tool in &piece.tools {
+        let kind = if tool.is_result { "result" } else { "call" };
+        items.push(format!("tool {kind}: {}", tool.name));
+    }
+    for name in &piece.files {
+        items.push(format!("file {name}"));
+    }
+    if piece.tools.is_empty() {
+        for data in &piece.data {
+            items.push(format!("data {}", masked(data)));
+        }
+    }
+    items
+}
+
+fn is_long(gap: Option<Duration>) -> bool {
+    gap.is_some_and(|gap| gap >= LONG_GAP)
+}
+
+/// Returns whether the event carries nothing but text, and so may be folded.
+fn is_chunk(entry: &TimelineRow) -> bool {
+    let is_only_text =
+        |piece: &Piece| piece.tools.is_empty() && piece.files.is_empty() && piece.data.is_empty();
+    entry.pieces.iter().all(is_only_text) && entry.kind != Kind::Error
+}
+
+/// Returns whether `next` is a chunk that differs from `first` only in its text.
+fn is_similar_chunk(first: &TimelineRow, next: &TimelineRow) -> bool {
+    let is_similar_piece =
+        |(a, b): (&Piece, &Piece)| a.artifact() == b.artifact() && a.flags == b.flags;
+    first.kind == next.kind
+        && first.append == next.append
+        && first.last_chunk == next.last_chunk
+        && first.is_final == next.is_final
+        && first.pieces.len() == next.pieces.len()
+        && first.state == next.state
+        && first.task_id == next.task_id
+        && first.pieces.iter().zip(&next.pieces).all(is_similar_piece)
+        && is_chunk(next)
 }

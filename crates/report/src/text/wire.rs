@@ -1,101 +1,101 @@
-//! The request and the response as they went over the wire.
+//! Renders the request and the response as they went over the wire, for `--raw`.
 
-use a2alab_capture::{Headers, Record, Response};
+use a2alab_capture::{Chunk, Headers, Record, Response};
 use a2alab_check::{masked, safe};
 
-use crate::put;
+use crate::macros::put;
 use crate::style::{ACCENT, DIM};
 
-/// A line without end is shown in pieces of this size.
-const LONGEST_LINE: usize = 1 << 20;
+/// A line that grows past this many bytes is shown without waiting for its end.
+const MAX_LINE_LENGTH: usize = 1 << 20;
 
+/// Turns the records of an exchange into text for the terminal.
 #[derive(Debug, Default)]
 pub struct Wire {
-    /// Whole lines are shown, so that no character or credential is cut in two.
+    /// The unfinished last line. It is held back, so that no character or credential is cut in two.
     partial: Vec<u8>,
     is_binary: bool,
 }
 
 impl Wire {
+    /// Returns the lines that `record` completes.
     pub fn show(&mut self, record: &Record) -> String {
         let mut out = String::new();
         match record {
             Record::Card(_) => {}
             Record::Request(request) => {
-                put!(
-                    out,
-                    "{ACCENT}>{ACCENT:#} {} {}",
-                    request.method,
-                    shown(&request.url)
-                );
-                headers('>', &request.headers, &mut out);
-                put!(out, "{}\n", shown(&request.body));
+                let url = printable(&request.url);
+                put!(out, "{ACCENT}>{ACCENT:#} {} {url}", request.method);
+                write_headers('>', &request.headers, &mut out);
+                put!(out, "{}\n", printable(&request.body));
             }
             Record::Response(response) => {
-                (out, self.is_binary) = (Self::head(response) + "\n", response.is_grpc())
+                self.is_binary = response.is_grpc();
+                put!(out, "{}", Self::head(response));
             }
-            Record::Chunk(chunk) => {
-                let at = chunk.at.unwrap_or_default().as_secs_f64();
-                put!(out, "{DIM}── {at:.3} s, {} bytes{DIM:#}", chunk.bytes.len());
-                if self.is_binary {
-                    return out + &shown(&chunk.bytes.escape_ascii().to_string()) + "\n";
-                }
-                let whole = chunk
-                    .bytes
-                    .iter()
-                    .rposition(|byte| *byte == b'\n')
-                    .map(|end| self.partial.len() + end + 1);
-                self.partial.extend_from_slice(&chunk.bytes);
-                let overlong = (self.partial.len() > LONGEST_LINE).then_some(self.partial.len());
-                self.lines(overlong.or(whole).unwrap_or(0), &mut out);
-            }
+            Record::Chunk(chunk) => self.write_chunk(chunk, &mut out),
             Record::Poll(reply) => {
-                put!(
-                    out,
-                    "{DIM}── {:.3} s, by polling{DIM:#}",
-                    reply.at.unwrap_or_default().as_secs_f64()
-                );
-                put!(
-                    out,
-                    "{}",
-                    shown(String::from_utf8_lossy(&reply.bytes).trim_end())
-                );
+                let at = reply.at.unwrap_or_default().as_secs_f64();
+                let body = String::from_utf8_lossy(&reply.bytes);
+                put!(out, "{DIM}── {at:.3} s, by polling{DIM:#}");
+                put!(out, "{}", printable(body.trim_end()));
             }
-            Record::Trailers {
-                headers: trailers, ..
-            } => headers('<', trailers, &mut out),
-            Record::End(_) => self.lines(self.partial.len(), &mut out),
+            Record::Trailers { headers, .. } => write_headers('<', headers, &mut out),
+            Record::End(_) => self.write_lines(self.partial.len(), &mut out),
         }
         out
     }
 
+    /// Renders a response's status line and headers.
     pub fn head(response: &Response) -> String {
         let mut out = format!(
             "{ACCENT}<{ACCENT:#} {} {}\n",
             response.http_version, response.status
         );
-        headers('<', &response.headers, &mut out);
+        write_headers('<', &response.headers, &mut out);
         out
     }
 
-    fn lines(&mut self, length: usize, out: &mut String) {
+    fn write_chunk(&mut self, chunk: &Chunk, out: &mut String) {
+        let at = chunk.at.unwrap_or_default().as_secs_f64();
+        put!(out, "{DIM}── {at:.3} s, {} bytes{DIM:#}", chunk.bytes.len());
+        if self.is_binary {
+            put!(
+                out,
+                "{}",
+                printable(&chunk.bytes.escape_ascii().to_string())
+            );
+            return;
+        }
+        let chunk_start = self.partial.len();
+        self.partial.extend_from_slice(&chunk.bytes);
+        if self.partial.len() > MAX_LINE_LENGTH {
+            self.write_lines(self.partial.len(), out);
+        } else if let Some(newline) = memchr::memrchr(b'\n', &chunk.bytes) {
+            self.write_lines(chunk_start + newline + 1, out);
+        }
+    }
+
+    /// Writes the first `length` bytes that were held back.
+    fn write_lines(&mut self, length: usize, out: &mut String) {
         let bytes: Vec<u8> = self.partial.drain(..length).collect();
-        String::from_utf8_lossy(&bytes)
-            .split_terminator('\n')
-            .for_each(|line| put!(out, "{}", shown(line)));
+        for line in String::from_utf8_lossy(&bytes).split_terminator('\n') {
+            put!(out, "{}", printable(line));
+        }
     }
 }
 
-fn headers(direction: char, headers: &Headers, out: &mut String) {
-    headers.iter().for_each(|(name, value)| {
+fn write_headers(direction: char, headers: &Headers, out: &mut String) {
+    for (name, value) in headers.iter() {
+        let value = printable(value);
         put!(
             out,
-            "{ACCENT}{direction}{ACCENT:#} {DIM}{name}:{DIM:#} {}",
-            shown(value)
-        )
-    });
+            "{ACCENT}{direction}{ACCENT:#} {DIM}{name}:{DIM:#} {value}"
+        );
+    }
 }
 
-fn shown(text: &str) -> String {
+/// Masks the credentials in `text`, and escapes its control characters.
+fn printable(text: &str) -> String {
     safe::line(&masked(text))
 }

@@ -1,97 +1,85 @@
-//! Two load results as a sheet.
+//! Builds the sheet that compares two load results.
 
 use a2alab_load::{Difference, LoadComparison, LoadResult};
 
-use super::{charts, number, time};
-use crate::sheet::{Body, Cell, Line, Page, Section, Sheet, Table, Tone};
+use super::charts;
+use super::units::{number, time};
+use crate::sheet::model::{Block, Cell, Section, Sentence, Sheet, SheetPage, Table, Tone};
 
-pub fn of_compared_loads<'a>(comparison: &LoadComparison, results: &[LoadResult; 2]) -> Sheet<'a> {
-    let LoadComparison {
-        label_a,
-        label_b,
-        plan_a,
-        plan_b,
-        introduced,
-        fixed,
-        measures,
-        ..
-    } = comparison;
-    let mut reasons: Vec<_> = comparison
-        .reasons
+pub(crate) fn of_compared_loads(
+    comparison: &LoadComparison,
+    results: &[LoadResult; 2],
+) -> Sheet<'static> {
+    let verdict = if comparison.worse {
+        Sentence::new(Tone::Bad, "B is worse than A under load")
+    } else {
+        Sentence::new(Tone::Good, "B is no worse than A under load")
+    };
+    let rows = comparison
+        .measures
         .iter()
-        .map(|reason| Line::new(Tone::Bad, "Worse:").quoting(reason))
-        .collect();
-    if plan_a != plan_b {
-        reasons.push(
-            Line::new(Tone::Warning, "The loads differ:")
-                .quoting(&format!("A had {plan_a}; B had {plan_b}")),
-        );
-    }
-    for (rules, tone, text) in [
-        (introduced, Tone::Warning, "Only in B:"),
-        (fixed, Tone::Good, "Only in A:"),
-    ] {
-        reasons
-            .extend((!rules.is_empty()).then(|| Line::new(tone, text).quoting(&rules.join(", "))));
-    }
-    let rows = measures
-        .iter()
-        .filter(|it| it.a.or(it.b).is_some())
-        .map(row)
-        .collect();
+        .filter(|difference| difference.a.is_some() || difference.b.is_some())
+        .map(row);
     let sections = vec![
-        Section::new(
+        Section::table(
             "Measures",
-            Body::Table(Table {
-                header: vec!["Measure", "A", "B", "Change"],
-                rows,
-            }),
+            Table::new(&["Measure", "A", "B", "Change"], rows),
         ),
-        Section::new("Over time", Body::Charts(charts::of_pair(results))),
+        Section::new("Over time", Block::Charts(charts::of_pair(results))),
     ];
-    let verdict = match comparison.worse {
-        true => Line::new(Tone::Bad, "B is worse than A under load"),
-        false => Line::new(Tone::Good, "B is no worse than A under load"),
+    let page = SheetPage {
+        message: None,
+        verdict,
+        reasons: reasons(comparison),
+        sections,
     };
     Sheet {
         title: "a2alab compare",
-        subject: format!("A is {label_a}, B is {label_b}"),
-        troubles: Vec::new(),
+        subject: format!("A is {}, B is {}", comparison.label_a, comparison.label_b),
+        errors: Vec::new(),
         overview: None,
-        pages: vec![Page {
-            message: None,
-            verdict,
-            reasons,
-            sections,
-        }],
+        pages: vec![page],
     }
 }
 
-fn row(
-    Difference {
-        measure,
-        unit,
-        a,
-        b,
-        worse,
-    }: &Difference,
-) -> Vec<Cell> {
-    let shown = |value: Option<f64>| {
-        Cell::number(if *unit == "ms" {
-            time(value)
-        } else {
-            number(value) + unit
-        })
+fn reasons(comparison: &LoadComparison) -> Vec<Sentence> {
+    let mut reasons = Vec::new();
+    for reason in &comparison.reasons {
+        reasons.push(Sentence::new(Tone::Bad, "Worse:").quoting(reason));
+    }
+    if comparison.plan_a != comparison.plan_b {
+        let plans = format!("A had {}; B had {}", comparison.plan_a, comparison.plan_b);
+        reasons.push(Sentence::new(Tone::Warning, "The loads differ:").quoting(&plans));
+    }
+    if !comparison.introduced.is_empty() {
+        let rules = comparison.introduced.join(", ");
+        reasons.push(Sentence::new(Tone::Warning, "Only in B:").quoting(&rules));
+    }
+    if !comparison.fixed.is_empty() {
+        let rules = comparison.fixed.join(", ");
+        reasons.push(Sentence::new(Tone::Good, "Only in A:").quoting(&rules));
+    }
+    reasons
+}
+
+fn row(difference: &Difference) -> Vec<Cell> {
+    let cell = |value: Option<f64>| match difference.unit {
+        "ms" => Cell::number(time(value)),
+        unit => Cell::number(number(value) + unit),
     };
-    let change = a
-        .filter(|a| *a > 0.0)
-        .zip(*b)
-        .map(|(a, b)| format!("{:+.0}%", (b / a - 1.0) * 100.0));
-    let tone = if *worse { Tone::Bad } else { Tone::Plain };
+    let change = match (difference.a, difference.b) {
+        (Some(a), Some(b)) if a > 0.0 => format!("{:+.0}%", (b / a - 1.0) * 100.0),
+        _ => String::new(),
+    };
+    let tone = if difference.worse {
+        Tone::Bad
+    } else {
+        Tone::Plain
+    };
     vec![
-        Cell::ours(measure),
-        shown(*a),
-        shown(*b).toned(tone),
-        Cell::number(change.unwrap_or_default()).toned(tone),
+        Cell::trusted(&difference.measure),
+        cell(difference.a),
+        cell(difference.b).with_tone(tone),
+        Cell::number(change).with_tone(tone),
     ]
 }

@@ -1,123 +1,115 @@
-//! The tables of a load result. A result may come from a file, so its words are untrusted.
+//! Builds the tables of a load result. A result may come from a file, so its text is untrusted.
+
+use std::cmp::Reverse;
 
 use a2alab_load::LoadResult;
-use a2alab_load::result::{Counts, Fired, Found, Second, StageResult, Times};
+use a2alab_load::result::{Counts, Found, Second, StageResult, Times};
 
-use super::{number, time};
-use crate::sheet::{Cell, Table, Tone};
+use super::units::{number, percent, time};
+use crate::sheet::model::{Cell, Table, Tone};
 
-pub fn times(counts: &Counts) -> Table {
-    let row = |(name, times): (&str, &Times)| {
-        let statistics = times.statistics().map(|value| Cell::number(time(value)));
-        [Cell::ours(name.replace('-', " "))]
-            .into_iter()
-            .chain(statistics)
-            .chain([Cell::number(times.count)])
-            .collect()
-    };
+pub(super) fn times(counts: &Counts) -> Table {
     let rows = counts
         .timed()
         .chain([("a2alab's own lag", &counts.lag_ms)])
-        .filter(|(_, times)| times.count > 0);
-    Table {
-        header: vec!["Time", "p50", "p95", "p99", "Max", "Samples"],
-        rows: rows.map(row).collect(),
-    }
+        .filter(|(_, times)| times.count > 0)
+        .map(|(name, times)| times_row(name, times));
+    Table::new(&["Time", "p50", "p95", "p99", "Max", "Samples"], rows)
 }
 
-pub fn stages(result: &LoadResult) -> Table {
-    let row = |stage: &StageResult| {
-        let gave_way = result
-            .agent_limit
-            .as_ref()
-            .is_some_and(|limit| limit.gave_way_at == stage.load);
-        let mut row = vec![
-            Cell::untrusted(&stage.load).toned(if gave_way { Tone::Warning } else { Tone::Plain }),
-            Cell::number(number(stage.streams_per_second)),
-            Cell::number(number(stage.events_per_second)),
-            Cell::number(
-                stage
-                    .failed_percent
-                    .map_or("-".to_owned(), |percent| format!("{percent:.1}%")),
-            ),
-        ];
-        row.extend(stage.p95s().map(|(_, value)| Cell::number(time(value))));
-        row
+fn times_row(name: &str, times: &Times) -> Vec<Cell> {
+    let mut row = vec![Cell::trusted(name.replace('-', " "))];
+    row.extend(times.statistics().map(time_cell));
+    row.push(Cell::number(times.count));
+    row
+}
+
+/// Builds the table of a load's stages. It is empty unless there are several.
+pub(super) fn stages(result: &LoadResult) -> Table {
+    if result.stages.len() <= 1 {
+        return Table::default();
+    }
+    let header = [
+        "Load",
+        "Streams/s",
+        "Events/s",
+        "Failed",
+        "First content p95",
+        "Gap p95",
+        "Total p95",
+    ];
+    Table::new(
+        &header,
+        result.stages.iter().map(|stage| stage_row(stage, result)),
+    )
+}
+
+fn stage_row(stage: &StageResult, result: &LoadResult) -> Vec<Cell> {
+    let tone = match &result.agent_limit {
+        Some(limit) if limit.gave_way_at == stage.load => Tone::Warning,
+        _ => Tone::Plain,
     };
-    Table {
-        header: vec![
-            "Load",
-            "Streams/s",
-            "Events/s",
-            "Failed",
-            "First content p95",
-            "Gap p95",
-            "Total p95",
-        ],
-        rows: result
-            .stages
-            .iter()
-            .filter(|_| result.stages.len() > 1)
-            .map(row)
-            .collect(),
-    }
+    let mut row = vec![
+        Cell::untrusted(&stage.load).with_tone(tone),
+        Cell::number(number(stage.streams_per_second)),
+        Cell::number(number(stage.events_per_second)),
+        Cell::number(percent(stage.failed_percent)),
+    ];
+    row.extend(stage.p95s().map(|(_, value)| time_cell(value)));
+    row
 }
 
-pub fn errors(counts: &Counts) -> Table {
+pub(super) fn errors(counts: &Counts) -> Table {
     let mut causes: Vec<_> = counts.errors.iter().collect();
-    causes.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    causes.sort_by_key(|(_, count)| Reverse(**count));
     let rows = causes
         .into_iter()
         .map(|(cause, count)| vec![Cell::untrusted(cause), Cell::number(count)]);
-    Table {
-        header: vec!["Cause", "Streams"],
-        rows: rows.collect(),
-    }
+    Table::new(&["Cause", "Streams"], rows)
 }
 
-pub fn findings(found: &Found) -> Table {
-    let row = |fired: &Fired| {
-        let level = Cell::ours(fired.severity).toned(fired.severity.into());
+pub(super) fn findings(found: &Found) -> Table {
+    let rows = found.findings.iter().map(|fired| {
         vec![
             Cell::untrusted(&fired.rule),
-            level,
+            Cell::trusted(fired.severity).with_tone(fired.severity.into()),
             Cell::number(fired.count),
             Cell::untrusted(&fired.message),
         ]
-    };
-    Table {
-        header: vec!["Rule", "Level", "Streams", "Example"],
-        rows: found.findings.iter().map(row).collect(),
-    }
+    });
+    Table::new(&["Rule", "Level", "Streams", "Example"], rows)
 }
 
-pub fn seconds(seconds: &[Second]) -> Table {
-    let row = |Second { second, counts, .. }: &Second| {
-        let streams = counts.streams;
-        let numbers = [
-            *second,
-            streams.peak,
-            streams.started,
-            streams.completed,
-            streams.failed,
-            counts.events,
-        ];
-        let times = [&counts.first_content_ms, &counts.gap_ms, &counts.total_ms]
-            .map(|times| Cell::number(time(times.p95)));
-        numbers.map(Cell::number).into_iter().chain(times).collect()
-    };
-    Table {
-        header: vec![
-            "Second",
-            "Open",
-            "Started",
-            "Completed",
-            "Failed",
-            "Events",
-            "First content p95",
-            "Gap p95",
-            "Total p95",
-        ],
-        rows: seconds.iter().map(row).collect(),
-    }
+pub(super) fn seconds(seconds: &[Second]) -> Table {
+    let header = [
+        "Second",
+        "Open",
+        "Started",
+        "Completed",
+        "Failed",
+        "Events",
+        "First content p95",
+        "Gap p95",
+        "Total p95",
+    ];
+    Table::new(&header, seconds.iter().map(second_row))
+}
+
+fn second_row(second: &Second) -> Vec<Cell> {
+    let counts = &second.counts;
+    vec![
+        Cell::number(second.second),
+        Cell::number(counts.streams.peak),
+        Cell::number(counts.streams.started),
+        Cell::number(counts.streams.completed),
+        Cell::number(counts.streams.failed),
+        Cell::number(counts.events),
+        time_cell(counts.first_content_ms.p95),
+        time_cell(counts.gap_ms.p95),
+        time_cell(counts.total_ms.p95),
+    ]
+}
+
+fn time_cell(millis: Option<f64>) -> Cell {
+    Cell::number(time(millis))
 }

@@ -1,4 +1,4 @@
-//! The records of one exchange, kept as the truth that each view of it is computed from.
+//! Stores the records of one exchange. Every view of a run is computed from them.
 
 use a2alab_capture::{Record, Request};
 use a2alab_check::report::{Run, Severity};
@@ -9,13 +9,19 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::board::Id;
+use crate::id::Id;
+use crate::time::millis;
+
+/// The most bytes of one file or one live reply that are taken, since all are held in memory.
+pub(crate) const MAX_SIZE: usize = 512 * a2alab_wire::MIB;
 
 const MESSAGE_COLUMNS: usize = 200;
 
+// Says where an exchange came from.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Origin {
+#[schemars(rename = "Origin")]
+pub(crate) enum ExchangeOrigin {
     /// A path on the command line.
     Followed,
     /// A file that the page sent.
@@ -26,23 +32,25 @@ pub enum Origin {
     Hop { chat: Id },
 }
 
-pub struct Tape {
-    /// The file or the agent.
+/// One request and its response, which the page lists as a run.
+pub(crate) struct StoredExchange {
+    /// The name of the file or of the agent.
     pub label: String,
-    pub origin: Origin,
-    /// The user's, or else the operation that was called.
+    pub origin: ExchangeOrigin,
+    /// The start of the user's message, or else the name of the operation that was called.
     pub message: Option<String>,
-    /// The card first, if there is one. An exchange that is over closes with its end.
+    /// The records, with the agent's card first if there is one. A finished exchange has an `End`.
     pub records: Vec<Record>,
-    /// Grows with each change to the records.
+    /// Counts the changes to the records.
     pub version: u64,
-    /// `None` while the exchange is under way.
-    pub outcome: Option<Outcome>,
+    /// The verdict, which is `None` while the exchange is under way.
+    pub verdict: Option<RunVerdict>,
 }
 
 /// What a list says of a run that is over.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Outcome {
+#[schemars(rename = "Outcome")]
+pub(crate) struct RunVerdict {
     tone: Tone,
     /// `passed`, `failed` or `interrupted`.
     word: &'static str,
@@ -52,9 +60,17 @@ pub struct Outcome {
     total_ms: Option<f64>,
 }
 
-impl Tape {
-    pub fn new(label: String, origin: Origin, message: Option<&str>, records: Vec<Record>) -> Self {
-        let message = message.or_else(|| Some(operation_of(request_in(&records)?)?.name()));
+impl StoredExchange {
+    pub fn new(
+        label: String,
+        origin: ExchangeOrigin,
+        message: Option<&str>,
+        records: Vec<Record>,
+    ) -> Self {
+        let message = message.or_else(|| {
+            let operation = operation_of(request_in(&records)?)?;
+            Some(operation.name())
+        });
         let message = message.map(|text| safe::start(text, MESSAGE_COLUMNS));
         Self {
             label,
@@ -62,49 +78,48 @@ impl Tape {
             message,
             records,
             version: 1,
-            outcome: None,
+            verdict: None,
         }
     }
 
+    /// Returns when the request was sent, if the records say.
     pub fn started(&self) -> Option<Timestamp> {
         request_in(&self.records)?.started.as_ref()?.parse().ok()
     }
 }
 
-pub fn operation_of(request: &Request) -> Option<Operation> {
+/// Returns the A2A operation that `request` calls, if it calls one.
+pub(crate) fn operation_of(request: &Request) -> Option<Operation> {
     let body = serde_json::from_str(&request.body).unwrap_or_default();
     Some(Call::read(&request.method, &request.url, &body)?.operation)
 }
 
+/// Finds the request, which is the first record or follows the card.
 fn request_in(records: &[Record]) -> Option<&Request> {
-    records.iter().take(2).find_map(|record| {
-        if let Record::Request(it) = record {
-            Some(it)
-        } else {
-            None
-        }
+    records.iter().take(2).find_map(|record| match record {
+        Record::Request(request) => Some(request),
+        _ => None,
     })
 }
 
-impl Outcome {
+impl RunVerdict {
     pub fn of(run: &Run) -> Self {
-        let warns = run
+        let has_warning = run
             .findings
             .iter()
             .any(|finding| finding.severity == Severity::Warning);
         let tone = match run.outcome() {
             "failed" => Tone::Bad,
-            "passed" if warns => Tone::Warning,
+            "passed" if has_warning => Tone::Warning,
             "passed" => Tone::Good,
             _ => Tone::Quiet,
         };
-        let total_ms = run.metrics.total.map(|total| super::views::millis(total.0));
         Self {
             tone,
             word: run.outcome(),
             tally: run.tally(),
             state: run.state.clone(),
-            total_ms,
+            total_ms: run.metrics.total.map(|total| millis(total.0)),
         }
     }
 }

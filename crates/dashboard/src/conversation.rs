@@ -1,0 +1,171 @@
+//! The state of a conversation with one agent, which the page calls a chat.
+
+use std::sync::Arc;
+
+use a2alab_client::api::{Agent, Approval, Event, Reply, State};
+use a2alab_runner::Problem;
+use tokio::sync::Notify;
+
+use crate::exchange::MAX_SIZE;
+use crate::id::Id;
+
+/// How many tool calls, and how many notices, a turn keeps.
+const MAX_NOTES: usize = 100;
+
+/// A connected agent, and the messages that were sent to it.
+pub(crate) struct Conversation {
+    pub agent: Agent,
+    pub context_id: Option<String>,
+    pub turns: Vec<ConversationTurn>,
+}
+
+/// One message of the user's, and as much of the reply as has arrived.
+#[derive(Default)]
+pub(crate) struct ConversationTurn {
+    /// The text of the user's message.
+    pub text: String,
+    /// The names of the files that the user attached.
+    pub files: Vec<String>,
+    pub answer: String,
+    pub progress: String,
+    pub state: Option<State>,
+    pub tools: Vec<String>,
+    pub notices: Vec<String>,
+    pub approval: Option<PendingApproval>,
+    /// The exchanges that the turn took.
+    pub runs: Vec<Id>,
+    /// How the turn ended. It is `None` while the agent is still replying.
+    pub result: Option<Result<Reply, Problem>>,
+    /// Asks the task that reads the reply to cancel the turn.
+    pub cancel: Arc<Notify>,
+}
+
+/// A tool call that waits for the user's decision.
+pub(crate) struct PendingApproval {
+    /// The id that the page knows the call by. The call's own id is the agent's, and untrusted.
+    pub id: Id,
+    pub call: Approval,
+}
+
+/// Returns the name on the agent's card, or else its address.
+pub(crate) fn agent_name(agent: &Agent) -> String {
+    match agent.client.card.as_ref().and_then(|card| card.name()) {
+        Some(name) if !name.trim().is_empty() => name.to_owned(),
+        _ => agent.client.address(),
+    }
+}
+
+impl Conversation {
+    pub fn new(agent: Agent) -> Self {
+        Self {
+            agent,
+            context_id: None,
+            turns: Vec::new(),
+        }
+    }
+
+    /// Fails if the agent is still replying.
+    pub fn require_idle(&self) -> Result<(), Problem> {
+        if self.turns.last().is_some_and(|turn| turn.result.is_none()) {
+            return Err(Problem::new(
+                "the agent is still replying",
+                "wait for the reply, or cancel it",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Cancels the latest turn.
+    pub fn cancel(&self) {
+        if let Some(turn) = self.turns.last() {
+            turn.cancel.notify_one();
+        }
+    }
+
+    /// Adds an exchange to the latest turn.
+    pub fn add_run(&mut self, run: Id) {
+        if let Some(turn) = self.turns.last_mut() {
+            turn.runs.push(run);
+        }
+    }
+
+    /// Returns the tool call `id`, if it still waits for a decision.
+    pub fn pending_call(&self, id: Id) -> Result<Approval, Problem> {
+        match self.turns.last().and_then(|turn| turn.approval.as_ref()) {
+            Some(pending) if pending.id == id => Ok(pending.call.clone()),
+            _ => Err(Problem::new(
+                "that tool call no longer waits",
+                "it may have been decided elsewhere",
+            )),
+        }
+    }
+
+    /// Notes in the latest turn that the user has decided on the tool call `id`.
+    pub fn record_decision(&mut self, id: Id, tool: &str, approves: bool) {
+        let Some(turn) = self.turns.last_mut() else {
+            return;
+        };
+        if turn
+            .approval
+            .as_ref()
+            .is_some_and(|pending| pending.id == id)
+        {
+            turn.approval = None;
+        }
+        let decision = if approves { "approved" } else { "denied" };
+        turn.tools.push(format!("{tool}: {decision}"));
+    }
+
+    /// Ends the latest turn, and keeps the reply's context for the next message.
+    pub fn finish_turn(&mut self, result: Result<Reply, Problem>) {
+        let Some(turn) = self.turns.last_mut() else {
+            return;
+        };
+        if let Ok(reply) = &result {
+            if reply.context_id.is_some() {
+                self.context_id.clone_from(&reply.context_id);
+            }
+            turn.state = reply.state;
+        }
+        turn.approval = None;
+        turn.result = Some(result);
+    }
+}
+
+impl ConversationTurn {
+    /// Returns the reply, if the turn has ended with one.
+    pub fn reply(&self) -> Option<&Reply> {
+        self.result.as_ref()?.as_ref().ok()
+    }
+
+    /// Returns the problem that ended the turn, if one did.
+    pub fn problem(&self) -> Option<&Problem> {
+        self.result.as_ref()?.as_ref().err()
+    }
+
+    /// Applies an event of the reply. `approval_id` is used only if the event asks for approval.
+    pub fn apply(&mut self, event: Event, approval_id: Id) {
+        // Anything but a notice means that the pending call has been decided.
+        if !matches!(event, Event::Notice(_)) {
+            self.approval = None;
+        }
+        match event {
+            Event::Text(text) => self.answer += &text,
+            Event::Replaced(text) => self.answer = text,
+            Event::Progress(text) => self.progress += &text,
+            Event::State(state) => self.state = Some(state),
+            Event::ToolCall(tool) if self.tools.len() < MAX_NOTES => self.tools.push(tool),
+            Event::Notice(notice) if self.notices.len() < MAX_NOTES => self.notices.push(notice),
+            Event::Approval(call) => {
+                self.approval = Some(PendingApproval {
+                    id: approval_id,
+                    call,
+                });
+            }
+            _ => {}
+        }
+        if self.answer.len() + self.progress.len() > MAX_SIZE {
+            self.cancel.notify_one();
+        }
+    }
+}

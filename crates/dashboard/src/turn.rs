@@ -1,0 +1,102 @@
+//! Sends a chat's message and reads the reply into the state, whether or not a page is open.
+
+use std::sync::Arc;
+
+use a2alab_client::api;
+use a2alab_client::api::{Event, Message, TurnOptions};
+use a2alab_runner::Problem;
+use a2alab_wire::a2a::request::Waiting;
+use a2alab_wire::a2a::types;
+use tokio::sync::Notify;
+
+use crate::conversation::ConversationTurn;
+use crate::exchange::ExchangeOrigin;
+use crate::id::Id;
+use crate::sources::LiveRecorder;
+use crate::state::DashboardState;
+
+/// Sends `message` to the agent of chat `id`, and spawns the task that reads the reply.
+pub(crate) fn start(
+    state: &Arc<DashboardState>,
+    id: Id,
+    mut message: Message,
+) -> Result<(), Problem> {
+    let text = types::text_of(&message.prompt.parts);
+    let files = file_names(&message);
+    let cancel = Arc::<Notify>::default();
+    let (agent, message) = state.update(|data| {
+        let chat = data.chat_mut(id)?;
+        chat.require_idle()?;
+        api::require_parts(&message.prompt.parts, chat.agent.speech())?;
+        message.prompt.ids.context = chat.context_id.clone();
+        if let Some(last_reply) = chat.turns.last().and_then(ConversationTurn::reply) {
+            message = message.after(last_reply);
+        }
+        chat.turns.push(ConversationTurn {
+            text: chat.agent.client.masked(&text),
+            files,
+            cancel: cancel.clone(),
+            ..ConversationTurn::default()
+        });
+        Ok::<_, Problem>((chat.agent.clone(), message))
+    })?;
+
+    let recorder = LiveRecorder::new(
+        state.clone(),
+        &agent,
+        ExchangeOrigin::Chat { chat: id },
+        &text,
+    );
+    let waiting = if agent.client.streams() {
+        Waiting::Stream
+    } else {
+        Waiting::Block
+    };
+    let options = TurnOptions {
+        awaits_decisions: true,
+        on_record: Some(recorder.into_callback()),
+        rules: (*state.options).clone(),
+    };
+    let turn = agent.begin_as(message, waiting, options);
+    tokio::spawn(read_reply(state.clone(), id, turn, cancel));
+    Ok(())
+}
+
+fn file_names(message: &Message) -> Vec<String> {
+    let names = message.prompt.parts.iter().filter_map(|part| match part {
+        types::Part::File(file) => file.name.clone(),
+        _ => None,
+    });
+    names.collect()
+}
+
+/// Applies each event of `turn` to the latest turn of chat `id`, until the turn ends.
+async fn read_reply(state: Arc<DashboardState>, id: Id, mut turn: api::Turn, cancel: Arc<Notify>) {
+    loop {
+        let event = tokio::select! {
+            event = turn.next() => event,
+            () = cancel.notified() => {
+                turn.cancel();
+                continue;
+            }
+        };
+        let Some(event) = event else { break };
+        state.update(|data| {
+            let approval_id = match event {
+                Event::Approval(_) => data.next_id(),
+                _ => Id::default(),
+            };
+            if let Some(chat) = data.chats.get_mut(&id)
+                && let Some(latest) = chat.turns.last_mut()
+            {
+                latest.apply(event, approval_id);
+            }
+        });
+    }
+    let result = turn.reply().await.map_err(Problem::from);
+    state.update(|data| {
+        if let Some(chat) = data.chats.get_mut(&id) {
+            chat.finish_turn(result);
+        }
+    });
+}

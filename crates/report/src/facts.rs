@@ -1,0 +1,88 @@
+//! Facts about a run that several layouts show, so that they all word them alike.
+
+use std::time::Duration;
+
+use a2alab_check::count_of;
+use a2alab_check::report::Run;
+use a2alab_check::timeline::TimelineRow;
+use a2alab_wire::event::StopReason;
+
+/// A metric whose value is known.
+#[derive(Clone, Copy, Debug)]
+pub struct KnownTiming {
+    pub name: &'static str,
+    pub value: Duration,
+    /// The longest time that no rule objects to, if the metric has a limit.
+    pub limit: Option<Duration>,
+}
+
+impl KnownTiming {
+    pub fn is_slow(self) -> bool {
+        self.limit.is_some_and(|limit| self.value > limit)
+    }
+}
+
+/// Returns the run's metrics that have a value. A file that keeps no times has none.
+pub fn known_timings(run: &Run) -> impl Iterator<Item = KnownTiming> {
+    run.timings().into_iter().filter_map(|timing| {
+        Some(KnownTiming {
+            name: timing.name,
+            value: timing.value?,
+            limit: timing.good,
+        })
+    })
+}
+
+/// Returns the names of the protocol flags that are set on an event.
+pub fn event_flags(entry: &TimelineRow) -> Vec<&'static str> {
+    let mut flags = chunk_flags(entry);
+    if entry.is_final {
+        flags.push("final");
+    }
+    flags
+}
+
+/// Returns the names of the flags that say how an event's chunk joins its artifact.
+pub(crate) fn chunk_flags(entry: &TimelineRow) -> Vec<&'static str> {
+    let mut flags = Vec::new();
+    if entry.append {
+        flags.push("append");
+    }
+    if entry.last_chunk {
+        flags.push("last");
+    }
+    flags
+}
+
+/// Returns why the model stopped, as the JSON report spells it. An agent's run has no stop reason.
+pub(crate) fn stop_reason(run: &Run) -> Option<&'static str> {
+    Some(match run.stop_reason? {
+        StopReason::Stop => "stop",
+        StopReason::Length => "length",
+        StopReason::ToolCalls => "tool-calls",
+        StopReason::ContentFilter => "content-filter",
+        StopReason::Error => "error",
+        StopReason::Other => "other",
+    })
+}
+
+/// Returns the token counts that the model reported, such as "12 input tokens, 3 output tokens".
+pub(crate) fn token_counts(run: &Run) -> Option<String> {
+    let usage = run.usage?;
+    let input = usage
+        .input_tokens
+        .map(|count| count_of(count, "input token"));
+    let output = usage
+        .output_tokens
+        .map(|count| count_of(count, "output token"));
+    match (input, output) {
+        (Some(input), Some(output)) => Some(format!("{input}, {output}")),
+        (input, output) => input.or(output),
+    }
+}
+
+/// Returns the ids of the rules that fired, separated by commas.
+pub(crate) fn fired_rules(run: &Run) -> String {
+    let rules: Vec<_> = run.findings.iter().map(|finding| finding.rule).collect();
+    rules.join(", ")
+}
