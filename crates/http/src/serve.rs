@@ -1,8 +1,5 @@
 //! Helpers that every server here shares: body limits, bearer tokens and event streams.
 
-use std::io;
-use std::time::Duration;
-
 use a2alab_wire::MIB;
 use a2alab_wire::json::Parser;
 use axum::body::{Body, Bytes, to_bytes};
@@ -129,10 +126,4 @@ pub fn event_stream_plan(pieces: impl Stream<Item = TimedPiece> + Send + 'static
         },
         pieces,
     )
-}
-
-/// The error that drops a connection, once what came before has had time to go out.
-pub async fn cut() -> io::Error {
-    tokio::time::sleep(Duration::from_millis(20)).await;
-    io::ErrorKind::ConnectionAborted.into()
 }

@@ -106,7 +106,8 @@ impl ApiError {
     pub fn to_json(&self, api: Option<Api>) -> Value {
         let Self { kind, message } = self;
         if api == Some(Api::Messages) {
-            return json!({"type": "error", "error": {"type": kind.anthropic_type(), "message": message}});
+            let error = json!({"type": kind.anthropic_type(), "message": message});
+            return json!({"type": "error", "error": error});
         }
         json!({"error": {
             "message": message,

@@ -111,7 +111,11 @@ async fn models(State(model): State<Arc<MockModel>>, headers: HeaderMap) -> Resp
             "created_at": "1970-01-01T00:00:00Z",
         })
     };
-    let list = json!({"object": "list", "data": names.into_iter().map(item).collect::<Value>(), "has_more": false});
+    let list = json!({
+        "object": "list",
+        "data": names.into_iter().map(item).collect::<Value>(),
+        "has_more": false,
+    });
     model.guard(&headers, Json(list))
 }
 

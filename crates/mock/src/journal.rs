@@ -1,20 +1,21 @@
 //! The calls that the mock has had. It holds no header, no query and no webhook.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use a2alab_http::request_log::RequestLog;
 use a2alab_wire::a2a::request::Call;
 use a2alab_wire::a2a::{Binding, Version};
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-const MAX_ENTRIES: usize = 1000;
-/// Of a larger message, only the start of the text is kept.
+/// The largest message that is kept whole. Of a larger one, only the start of the text is kept.
 const MAX_MESSAGE_SIZE: usize = 64 * 1024;
 
+/// Records the calls to a mock agent. Every clone sees the same ones.
 #[derive(Clone, Debug, Default)]
-pub struct AgentJournal(Arc<Mutex<(u64, VecDeque<AgentJournalEntry>)>>);
+pub struct AgentJournal(Arc<Mutex<RequestLog<AgentJournalEntry>>>);
 
 /// The latest calls to a mock agent.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -49,12 +50,12 @@ pub struct AgentJournalEntry {
 
 impl AgentJournal {
     pub fn snapshot(&self) -> AgentJournalSnapshot {
-        let (total, entries) = &*self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let calls = self.0.lock();
         AgentJournalSnapshot {
             version: 1,
             kind: "mock-journal",
-            total: *total,
-            requests: entries.iter().cloned().collect(),
+            total: calls.total(),
+            requests: calls.entries(),
         }
     }
 
@@ -67,13 +68,9 @@ impl AgentJournal {
             .get("message")
             .filter(|json| json.to_string().len() <= MAX_MESSAGE_SIZE)
             .cloned();
-        let (total, entries) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *total += 1;
-        if entries.len() == MAX_ENTRIES {
-            entries.pop_front();
-        }
-        entries.push_back(AgentJournalEntry {
-            number: *total,
+        // Each entry is bounded already, so none counts toward the limit on bytes.
+        self.0.lock().push(0, |number| AgentJournalEntry {
+            number,
             operation: call.operation.name(),
             protocol: call.protocol.version,
             binding: call.protocol.binding,

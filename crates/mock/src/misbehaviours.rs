@@ -1,7 +1,7 @@
-//! One way to fail each probe. They are edits to the JSON-RPC traffic of a sound agent.
+//! One way to fail each probe. They are edits to the JSON-RPC traffic of a healthy agent.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use a2alab_http::serve::{Rejection, read_body};
 use axum::Router;
@@ -12,9 +12,10 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{Next, from_fn};
 use axum::response::Response;
 use futures_util::{StreamExt, future, stream};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-/// Named after the probe that it fails.
+/// A way in which the mock fails a probe. Each is named after that probe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Misbehaviour {
     AuthRequired,
@@ -60,14 +61,14 @@ impl Misbehaviour {
         })
     }
 
-    /// `token` is the one that the agent behind wants.
+    /// Puts this misbehaviour in front of `router`. `token` is the one that `router` requires.
     pub(super) fn wrap(self, router: Router, token: Option<&str>) -> Router {
         let authorization = token.and_then(|token| format!("Bearer {token}").parse().ok());
-        let state = Arc::new(Misbehaving {
-            how: self,
+        let state = Arc::new(MisbehaviourLayer {
+            misbehaviour: self,
             authorization,
             last_parts: Mutex::default(),
-            skips: AtomicBool::new(false),
+            skips_an_event: AtomicBool::new(false),
         });
         router.layer(from_fn(move |request, next| {
             state.clone().handle(request, next)
@@ -75,22 +76,26 @@ impl Misbehaviour {
     }
 }
 
-struct Misbehaving {
-    how: Misbehaviour,
+/// The middleware that edits requests and responses for one misbehaviour.
+struct MisbehaviourLayer {
+    misbehaviour: Misbehaviour,
     authorization: Option<HeaderValue>,
     /// The parts of the message before this one, as a global variable would keep them.
     last_parts: Mutex<Option<Value>>,
-    skips: AtomicBool,
+    /// Whether the next subscriber misses an event. Every second one does.
+    skips_an_event: AtomicBool,
 }
 
-impl Misbehaving {
+impl MisbehaviourLayer {
     async fn handle(self: Arc<Self>, request: Request, next: Next) -> Result<Response, Rejection> {
         let (mut head, body) = request.into_parts();
         let mut body = read_body(body).await?;
-        match self.how {
-            Misbehaviour::AuthRequired => head
-                .headers
-                .extend(self.authorization.clone().map(|it| (AUTHORIZATION, it))),
+        match self.misbehaviour {
+            Misbehaviour::AuthRequired => {
+                if let Some(authorization) = &self.authorization {
+                    head.headers.insert(AUTHORIZATION, authorization.clone());
+                }
+            }
             Misbehaviour::Version => _ = head.headers.remove("a2a-version"),
             Misbehaviour::BindingsAgree if head.uri.path().starts_with("/rest") => {
                 return Err(Rejection(
@@ -106,19 +111,19 @@ impl Misbehaving {
             self.edit_call(&method, &mut call);
             body = call.to_string().into();
         }
-        let (mut head, reply) = next
+        let (mut head, response) = next
             .run(Request::from_parts(head, body.into()))
             .await
             .into_parts();
         head.headers.remove(CONTENT_LENGTH);
-        Ok(Response::from_parts(head, self.edit_body(method, reply)))
+        Ok(Response::from_parts(head, self.edit_body(method, response)))
     }
 
     fn edit_call(&self, method: &str, call: &mut Value) {
         let message = call["params"]
             .get_mut("message")
             .and_then(Value::as_object_mut);
-        match (self.how, method, message) {
+        match (self.misbehaviour, method, message) {
             (Misbehaviour::StreamingDeclared, "SendStreamingMessage", _) => {
                 call["method"] = json!("SendMessage")
             }
@@ -127,12 +132,9 @@ impl Misbehaving {
             (Misbehaviour::Push, _, Some(_)) => call["params"]["configuration"] = json!({}),
             (Misbehaviour::Concurrent, _, Some(message)) => {
                 let parts = message.entry("parts").or_insert(Value::Null);
-                let last = self
-                    .last_parts
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .replace(parts.clone());
-                last.into_iter().for_each(|last| *parts = last);
+                if let Some(last) = self.last_parts.lock().replace(parts.clone()) {
+                    *parts = last;
+                }
             }
             _ => {}
         }
@@ -140,13 +142,13 @@ impl Misbehaving {
 
     fn edit_body(self: Arc<Self>, method: String, body: Body) -> Body {
         let chunks = body.into_data_stream();
-        match (self.how, method.as_str()) {
+        match (self.misbehaviour, method.as_str()) {
             (Misbehaviour::Resubscribe, "SubscribeToTask") => {
                 Body::from_stream(chunks.take(1).chain(stream::pending()))
             }
             // Subscribers take events from one queue, so each misses those that another got.
             (Misbehaviour::TwoSubscribers, "SubscribeToTask")
-                if self.skips.fetch_xor(true, Ordering::Relaxed) =>
+                if self.skips_an_event.fetch_xor(true, Ordering::Relaxed) =>
             {
                 Body::from_stream(
                     chunks
@@ -156,27 +158,26 @@ impl Misbehaving {
                 )
             }
             _ => Body::from_stream(
-                chunks.map(move |chunk| chunk.map(|chunk| self.edit_reply(&method, chunk))),
+                chunks.map(move |chunk| chunk.map(|chunk| self.edit_response(&method, chunk))),
             ),
         }
     }
 
-    fn edit_reply(&self, method: &str, chunk: Bytes) -> Bytes {
-        let Ok(mut reply @ Value::Object(_)) = serde_json::from_slice(&chunk) else {
+    fn edit_response(&self, method: &str, chunk: Bytes) -> Bytes {
+        let Ok(mut response @ Value::Object(_)) = serde_json::from_slice(&chunk) else {
             return chunk;
         };
         let mut remove = |pointer: &str, key| {
-            _ = reply
-                .pointer_mut(pointer)
-                .and_then(Value::as_object_mut)
-                .map(|it| it.remove(key))
+            if let Some(Value::Object(object)) = response.pointer_mut(pointer) {
+                object.remove(key);
+            }
         };
-        match (self.how, method) {
+        match (self.misbehaviour, method) {
             (Misbehaviour::StoredTask, "GetTask") => remove("/result", "artifacts"),
             (Misbehaviour::SendMatchesStream, "SendMessage") => remove("/result/task", "artifacts"),
             (Misbehaviour::ListTasks, "ListTasks") => remove("/result", "nextPageToken"),
             (Misbehaviour::Cancel, "CancelTask") => {
-                if let Some(state) = reply.pointer_mut("/result/status/state") {
+                if let Some(state) = response.pointer_mut("/result/status/state") {
                     *state = json!("TASK_STATE_CANCELED");
                 }
             }
@@ -185,10 +186,11 @@ impl Misbehaving {
         if let (Misbehaviour::InvalidJson, Some(-32700))
         | (Misbehaviour::UnknownMethod, Some(-32601))
         | (Misbehaviour::MissingParams, Some(-32602))
-        | (Misbehaviour::UnknownTask, Some(-32001)) = (self.how, reply["error"]["code"].as_i64())
+        | (Misbehaviour::UnknownTask, Some(-32001)) =
+            (self.misbehaviour, response["error"]["code"].as_i64())
         {
-            reply["error"] = json!({"code": -32603, "message": "Internal error"});
+            response["error"] = json!({"code": -32603, "message": "Internal error"});
         }
-        reply.to_string().into()
+        response.to_string().into()
     }
 }

@@ -3,67 +3,67 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_http::serve::EVENT_STREAM;
+use a2alab_http::player::Fault;
 use a2alab_wire::a2a::types::Part;
 use a2alab_wire::state::State;
 use axum::http::StatusCode;
 use serde_json::{Map, Value};
 
-use super::file::When;
-
 const ANSWER: &str = "The capital of Norway is Oslo. It lies at the head of a long fjord.";
 
-/// The reply to one kind of message.
-#[derive(Debug)]
-pub(super) struct Scene {
-    pub when: When,
-    /// Each but the last ends by asking the user.
-    pub turns: Vec<Arc<Script>>,
-}
-
+/// What the mock does in one turn of a task.
 #[derive(Clone, Debug)]
-pub(super) struct Script {
+pub(super) struct TurnScript {
+    /// With an error status, the message is refused and no task starts.
     pub status: StatusCode,
-    pub media_type: &'static str,
-    pub opening: Vec<Beat>,
-    pub chunks: Vec<Beat>,
-    pub closing: Vec<Beat>,
+    /// The faults that the player puts on each event stream of this turn.
+    pub transport_faults: Vec<Fault>,
+    /// What comes before the answer: usually the task, and `working`.
+    pub opening: Vec<TimedAction>,
+    pub chunks: Vec<TimedAction>,
+    /// What comes after the answer: usually `completed`.
+    pub closing: Vec<TimedAction>,
+    /// The pause before each chunk that is added.
     pub delay: Duration,
 }
 
+/// An action, and the pause before it.
 #[derive(Clone, Debug)]
-pub(super) struct Beat {
-    /// The pause before it.
+pub(super) struct TimedAction {
     pub wait: Duration,
-    pub action: Action,
+    pub action: ScriptAction,
     /// Damages the SSE frame once it is written.
     pub tamper: Option<fn(&str) -> String>,
 }
 
+/// One thing that the mock sends or does.
 #[derive(Clone, Debug)]
-pub(super) enum Action {
+pub(super) enum ScriptAction {
     Task,
     Status(State, Option<String>),
     Message(String),
-    Chunk(Chunk),
+    Chunk(ScriptedChunk),
     Error(String),
+    /// Writes this text into the event stream as it is.
     Raw(String),
+    /// Drops the connection.
     Cut,
 }
 
+/// One update of an artifact.
 #[derive(Clone, Debug)]
-pub(super) struct Chunk {
+pub(super) struct ScriptedChunk {
     pub name: Arc<str>,
-    /// Tells apart artifacts of one name.
+    /// A number that gives artifacts of one name different ids.
     pub serial: usize,
-    pub text: Text,
+    pub text: ChunkContent,
     pub append: bool,
     pub last: bool,
     pub metadata: Option<Arc<Map<String, Value>>>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Text {
+pub(super) enum ChunkContent {
     Fixed(String),
     /// The user's own message.
     Prompt,
@@ -71,7 +71,8 @@ pub(super) enum Text {
     Part(Box<Part>),
 }
 
-impl Text {
+impl ChunkContent {
+    /// Returns the text, which is empty unless it is fixed.
     pub fn fixed(&self) -> &str {
         match self {
             Self::Fixed(text) => text,
@@ -80,14 +81,14 @@ impl Text {
     }
 }
 
-impl<T: Into<String>> From<T> for Text {
+impl<T: Into<String>> From<T> for ChunkContent {
     fn from(text: T) -> Self {
         Self::Fixed(text.into())
     }
 }
 
-impl From<Action> for Beat {
-    fn from(action: Action) -> Self {
+impl From<ScriptAction> for TimedAction {
+    fn from(action: ScriptAction) -> Self {
         Self {
             wait: Duration::ZERO,
             action,
@@ -96,9 +97,9 @@ impl From<Action> for Beat {
     }
 }
 
-impl Chunk {
-    /// An artifact that is sent in one piece.
-    pub fn whole(name: &str, text: impl Into<Text>) -> Self {
+impl ScriptedChunk {
+    /// Makes an artifact that is sent in one piece.
+    pub fn whole(name: &str, text: impl Into<ChunkContent>) -> Self {
         Self {
             name: name.into(),
             serial: 0,
@@ -110,17 +111,18 @@ impl Chunk {
     }
 }
 
-impl Script {
+impl TurnScript {
+    /// Makes a healthy turn: the built-in sentence, or this many numbered chunks.
     pub fn built_in(chunks: Option<u32>, delay: Duration) -> Self {
         let mut script = Self {
             status: StatusCode::OK,
-            media_type: EVENT_STREAM,
+            transport_faults: Vec::new(),
             opening: vec![
-                Action::Task.into(),
-                Action::Status(State::Working, None).into(),
+                ScriptAction::Task.into(),
+                ScriptAction::Status(State::Working, None).into(),
             ],
             chunks: Vec::new(),
-            closing: vec![Action::Status(State::Completed, None).into()],
+            closing: vec![ScriptAction::Status(State::Completed, None).into()],
             delay,
         };
         match chunks {
@@ -130,27 +132,45 @@ impl Script {
         script
     }
 
+    /// Puts a transport fault on this turn.
+    ///
+    /// A stall goes into the script's own times, since a task's state follows from those. So it
+    /// also shows in blocking sends, to every subscriber, and on every binding.
+    pub fn inject(&mut self, fault: Fault) {
+        let Fault::Stall(stall) = fault else {
+            return self.transport_faults.push(fault);
+        };
+        for (index, timed) in self.chunks.iter_mut().enumerate() {
+            timed.wait = stall.pause_before(index, timed.wait);
+        }
+    }
+
     /// Makes `texts` the answer: one artifact, appended to and sealed.
-    pub fn say(&mut self, texts: impl IntoIterator<Item = impl Into<Text>>) {
-        let chunk = |(index, text)| Chunk {
+    pub fn say(&mut self, texts: impl IntoIterator<Item = impl Into<ChunkContent>>) {
+        let chunk = |(index, text)| ScriptedChunk {
             append: index > 0,
             last: false,
-            ..Chunk::whole("answer", text)
+            ..ScriptedChunk::whole("answer", text)
         };
-        let beat = |chunk| Beat {
+        let timed = |chunk| TimedAction {
             wait: self.delay,
-            action: Action::Chunk(chunk),
+            action: ScriptAction::Chunk(chunk),
             tamper: None,
         };
-        self.chunks = texts.into_iter().enumerate().map(chunk).map(beat).collect();
-        if let Some(last) = self.each_chunk().next_back() {
+        self.chunks = texts
+            .into_iter()
+            .enumerate()
+            .map(chunk)
+            .map(timed)
+            .collect();
+        if let Some(last) = self.chunks_mut().next_back() {
             last.last = true;
         }
     }
 
-    pub fn each_chunk(&mut self) -> impl DoubleEndedIterator<Item = &mut Chunk> {
-        self.chunks.iter_mut().filter_map(|beat| {
-            if let Action::Chunk(chunk) = &mut beat.action {
+    pub fn chunks_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut ScriptedChunk> {
+        self.chunks.iter_mut().filter_map(|timed| {
+            if let ScriptAction::Chunk(chunk) = &mut timed.action {
                 Some(chunk)
             } else {
                 None
@@ -158,15 +178,16 @@ impl Script {
         })
     }
 
-    pub fn texts(&mut self) -> Vec<Text> {
-        self.each_chunk().map(|chunk| chunk.text.clone()).collect()
+    pub fn texts(&mut self) -> Vec<ChunkContent> {
+        self.chunks_mut().map(|chunk| chunk.text.clone()).collect()
     }
 
     pub fn answer(&mut self) -> String {
-        self.each_chunk().map(|chunk| chunk.text.fixed()).collect()
+        self.chunks_mut().map(|chunk| chunk.text.fixed()).collect()
     }
 
-    pub fn beat(&self, index: usize) -> Option<&Beat> {
+    /// Returns the action at `index`, counted over the whole turn.
+    pub fn action(&self, index: usize) -> Option<&TimedAction> {
         self.opening
             .iter()
             .chain(&self.chunks)
@@ -174,30 +195,31 @@ impl Script {
             .nth(index)
     }
 
-    pub fn beats_mut(&mut self) -> impl Iterator<Item = &mut Beat> {
+    pub fn actions_mut(&mut self) -> impl Iterator<Item = &mut TimedAction> {
         self.opening
             .iter_mut()
             .chain(&mut self.chunks)
             .chain(&mut self.closing)
     }
 
-    /// It does something that has no counterpart in gRPC.
+    /// Returns whether the turn does something that has no counterpart in gRPC.
     pub fn depends_on_http(&self) -> bool {
-        let mut beats = self.opening.iter().chain(&self.chunks).chain(&self.closing);
+        let mut actions = self.opening.iter().chain(&self.chunks).chain(&self.closing);
         !self.status.is_success()
-            || self.media_type != EVENT_STREAM
-            || beats.any(|beat| {
-                beat.tamper.is_some()
-                    || matches!(&beat.action, Action::Raw(bytes) if !bytes.is_empty())
+            || !self.transport_faults.is_empty()
+            || actions.any(|timed| {
+                timed.tamper.is_some()
+                    || matches!(&timed.action, ScriptAction::Raw(bytes) if !bytes.is_empty())
             })
     }
 
+    /// Returns whether the answer opens with the user's message.
     pub fn echoes_the_prompt(&self) -> bool {
-        self.chunks.iter().take(8).any(|beat| {
+        self.chunks.iter().take(8).any(|timed| {
             matches!(
-                beat.action,
-                Action::Chunk(Chunk {
-                    text: Text::Prompt,
+                timed.action,
+                ScriptAction::Chunk(ScriptedChunk {
+                    text: ChunkContent::Prompt,
                     ..
                 })
             )

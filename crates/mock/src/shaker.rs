@@ -7,6 +7,7 @@ use a2alab_http::serve;
 use a2alab_server::{AgentProfile, Backend, TaskUpdates};
 use a2alab_wire::a2a::request::ListQuery;
 use a2alab_wire::a2a::types::{Ids, Item, Message, Task, text_of};
+use a2alab_wire::frames::write;
 use a2alab_wire::protocols::shaker;
 use a2alab_wire::protocols::shaker::{CANCELED, CANNOT_STREAM, PREFIX};
 use a2alab_wire::state::State as TaskState;
@@ -19,17 +20,17 @@ use axum::{Json, Router};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
-use super::tasks::Tasks;
+use super::tasks::MockTasks;
 
 struct Shaker {
     profile: AgentProfile,
-    tasks: Tasks,
+    tasks: MockTasks,
 }
 
 type Shared = State<Arc<Shaker>>;
-type Failure = (StatusCode, Json<Value>);
+type ErrorResponse = (StatusCode, Json<Value>);
 
-pub(super) fn router(profile: AgentProfile, tasks: Tasks) -> Router {
+pub(super) fn router(profile: AgentProfile, tasks: MockTasks) -> Router {
     let routes = Router::new()
         .route("/message", post(send))
         .route("/message:stream", post(stream))
@@ -48,15 +49,14 @@ async fn serve_card(State(shaker): Shared, request: Request) -> Json<Value> {
     ))
 }
 
-pub(super) fn card(
-    AgentProfile {
+/// Writes a card in Agent Shaker's own format.
+pub(super) fn card(profile: &AgentProfile, authority: &str) -> Value {
+    let AgentProfile {
         name,
         description,
         token,
         ..
-    }: &AgentProfile,
-    authority: &str,
-) -> Value {
+    } = profile;
     let skill = |id, name| json!({"id": id, "name": name, "description": description});
     json!({
         "schemaVersion": "1.0",
@@ -72,20 +72,20 @@ pub(super) fn card(
     })
 }
 
-fn failure(status: StatusCode, message: &str) -> Failure {
+fn error_response(status: StatusCode, message: &str) -> ErrorResponse {
     (status, Json(json!({"error": message})))
 }
 
 impl Shaker {
-    async fn start(&self, body: Body) -> Result<TaskUpdates, Failure> {
+    async fn start(&self, body: Body) -> Result<TaskUpdates, ErrorResponse> {
         let body = serve::read_body(body)
             .await
-            .map_err(|serve::Rejection(status, why)| failure(status, why))?;
+            .map_err(|serve::Rejection(status, why)| error_response(status, why))?;
         let json: Value = serde_json::from_slice(&body).unwrap_or_default();
         let content = json["message"]["content"]
             .as_str()
             .filter(|content| !content.is_empty());
-        let content = content.ok_or(failure(
+        let content = content.ok_or(error_response(
             StatusCode::BAD_REQUEST,
             "the request has no `message.content`",
         ))?;
@@ -102,19 +102,22 @@ impl Shaker {
         );
         started
             .await
-            .map_err(|refusal| failure(StatusCode::INTERNAL_SERVER_ERROR, &refusal.message))
+            .map_err(|refusal| error_response(StatusCode::INTERNAL_SERVER_ERROR, &refusal.message))
     }
 }
 
-async fn send(State(shaker): Shared, body: Body) -> Result<(StatusCode, Json<Value>), Failure> {
+async fn send(
+    State(shaker): Shared,
+    body: Body,
+) -> Result<(StatusCode, Json<Value>), ErrorResponse> {
     Ok((
         StatusCode::ACCEPTED,
-        Json(created(&shaker.start(body).await?.ids)),
+        Json(created_json(&shaker.start(body).await?.ids)),
     ))
 }
 
-async fn stream(State(shaker): Shared, body: Body) -> Result<Response, Failure> {
-    // The real server too starts the task before it finds out.
+async fn stream(State(shaker): Shared, body: Body) -> Result<Response, ErrorResponse> {
+    // Like the real server, it starts the task before it finds that it cannot stream.
     let TaskUpdates { ids, stream, .. } = shaker.start(body).await?;
     if !shaker.profile.streams {
         return Ok((
@@ -129,13 +132,15 @@ async fn stream(State(shaker): Shared, body: Body) -> Result<Response, Failure> 
     };
     Ok(serve::event_stream(stream.filter_map(move |update| {
         let item = update.item().cloned();
-        item.iter().for_each(|item| task.apply(item.clone()));
+        if let Some(item) = &item {
+            task.apply(item.clone());
+        }
         let event = match (item, task.status.state) {
-            (Some(Item::Task(_)), _) => Some(("task_created", created(&task.ids))),
-            (Some(Item::Status(_)), TaskState::Canceled) => Some(("cancelled", written(&task))),
+            (Some(Item::Task(_)), _) => Some(("task_created", created_json(&task.ids))),
+            (Some(Item::Status(_)), TaskState::Canceled) => Some(("cancelled", task_json(&task))),
             // A failed task also ends with this event.
             (Some(Item::Status(_)), state) if state.is_terminal() => {
-                Some(("completed", written(&task)))
+                Some(("completed", task_json(&task)))
             }
             (Some(Item::Status(_)), _) => Some((
                 "status",
@@ -143,24 +148,27 @@ async fn stream(State(shaker): Shared, body: Body) -> Result<Response, Failure> 
             )),
             _ => None,
         };
-        std::future::ready(event.map(|(name, data)| format!("event: {name}\ndata: {data}\n\n")))
+        std::future::ready(event.map(|(name, data)| write::named_event(name, data)))
     })))
 }
 
-async fn task(State(shaker): Shared, Path(id): Path<String>) -> Result<Json<Value>, Failure> {
+async fn task(State(shaker): Shared, Path(id): Path<String>) -> Result<Json<Value>, ErrorResponse> {
     let task = shaker
         .tasks
         .task(&id)
         .await
-        .map_err(|_| failure(StatusCode::NOT_FOUND, "Task not found"))?;
-    Ok(Json(written(&task)))
+        .map_err(|_| error_response(StatusCode::NOT_FOUND, "Task not found"))?;
+    Ok(Json(task_json(&task)))
 }
 
-async fn cancel(State(shaker): Shared, Path(id): Path<String>) -> Result<StatusCode, Failure> {
+async fn cancel(
+    State(shaker): Shared,
+    Path(id): Path<String>,
+) -> Result<StatusCode, ErrorResponse> {
     let canceled = shaker.tasks.cancel(&id).await;
     canceled
         .map(|_| StatusCode::NO_CONTENT)
-        .map_err(|refusal| failure(StatusCode::BAD_REQUEST, &refusal.message))
+        .map_err(|refusal| error_response(StatusCode::BAD_REQUEST, &refusal.message))
 }
 
 async fn list(State(shaker): Shared, Query(query): Query<HashMap<String, String>>) -> Json<Value> {
@@ -175,7 +183,7 @@ async fn list(State(shaker): Shared, Query(query): Query<HashMap<String, String>
     let tasks = all
         .into_iter()
         .flat_map(|page| page.tasks)
-        .map(|task| written(&task));
+        .map(|task| task_json(&task));
     let tasks = tasks.filter(|task| {
         query
             .get("status")
@@ -188,22 +196,25 @@ async fn list(State(shaker): Shared, Query(query): Query<HashMap<String, String>
     Json(json!({"total_count": page.len(), "tasks": page}))
 }
 
-fn created(ids: &Ids) -> Value {
-    json!({"created_at": format!("{:.0}", jiff::Timestamp::now()), "status": "pending", "task_id": ids.task})
+fn created_json(ids: &Ids) -> Value {
+    let now = format!("{:.0}", jiff::Timestamp::now());
+    json!({"created_at": now, "status": "pending", "task_id": ids.task})
 }
 
-fn written(
-    Task {
+fn task_json(task: &Task) -> Value {
+    let Task {
         ids,
         status,
         artifacts,
         history,
-    }: &Task,
-) -> Value {
+    } = task;
+    let message = history
+        .first()
+        .map(|first| json!({"content": first.text(), "format": "text", "context": first.metadata}));
     let mut task = json!({
         "id": ids.task,
         "status": shaker::status(status.state).unwrap_or("failed"),
-        "message": history.first().map(|it| json!({"content": it.text(), "format": "text", "context": it.metadata})),
+        "message": message,
         "created_at": status.timestamp,
         "updated_at": status.timestamp,
     });

@@ -1,79 +1,78 @@
-//! The mock's tasks.
+//! The mock's backend: it picks the reply for each message, and keeps the latest tasks.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use a2alab_server::{Backend, Code, Refusal, TaskPage, TaskUpdates, paginate};
 use a2alab_wire::a2a::request::{Call, ListQuery};
 use a2alab_wire::a2a::types::{FileContent, Ids, Message, Part, Task};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
-use super::AgentJournal;
-use super::performance::Turn;
-use super::running::Running;
-use super::script::{Scene, Script};
+use super::file::ScriptedReply;
+use super::journal::AgentJournal;
+use super::running::RunningTurn;
+use super::script::TurnScript;
+use super::turn::ScriptedTurn;
 
 /// The oldest tasks are forgotten past this weight. A task weighs 1, and more for a long message.
 const CAPACITY: usize = 20_000;
 const BYTES_PER_WEIGHT: usize = 8 * 1024;
 
 #[derive(Debug)]
-pub(super) struct Tasks {
-    scenes: Vec<Scene>,
+pub(super) struct MockTasks {
+    replies: Vec<ScriptedReply>,
     journal: AgentJournal,
-    kept: Mutex<Kept>,
+    store: Mutex<TaskStore>,
 }
 
 #[derive(Debug, Default)]
-struct Kept {
-    by_id: HashMap<String, Arc<Running>>,
+struct TaskStore {
+    by_id: HashMap<String, Arc<RunningTurn>>,
     oldest_first: VecDeque<(String, usize)>,
     weight: usize,
 }
 
-impl Tasks {
-    pub fn new(scenes: Vec<Scene>, journal: AgentJournal) -> Self {
+impl MockTasks {
+    pub fn new(replies: Vec<ScriptedReply>, journal: AgentJournal) -> Self {
         Self {
-            scenes,
+            replies,
             journal,
-            kept: Mutex::default(),
+            store: Mutex::default(),
         }
     }
 
-    fn kept(&self) -> MutexGuard<'_, Kept> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn find(&self, id: &str) -> Result<Arc<Running>, Refusal> {
-        self.kept()
+    fn find(&self, id: &str) -> Result<Arc<RunningTurn>, Refusal> {
+        self.store
+            .lock()
             .by_id
             .get(id)
             .cloned()
             .ok_or_else(Refusal::unknown_task)
     }
 
-    /// The script for this turn, and those for the task's later ones.
-    fn scripts_for(&self, message: &Message, ids: &Ids) -> Result<Vec<Arc<Script>>, Refusal> {
+    /// Returns the script for this turn, and those for the task's later ones.
+    fn scripts_for(&self, message: &Message, ids: &Ids) -> Result<Vec<Arc<TurnScript>>, Refusal> {
         let continued = ids.task.as_deref().map(|id| self.find(id)).transpose()?;
         if let Some(running) = continued.filter(|running| !running.later.is_empty()) {
             return Ok(running.later.clone());
         }
         let text = message.text();
-        let scene = self
-            .scenes
+        if let Some(reply) = self
+            .replies
             .iter()
-            .find(|scene| scene.when.holds_for(&text))
-            .ok_or_else(|| {
-                let start = &text[..text.floor_char_boundary(200)];
-                Refusal::new(
-                    Code::InvalidParams,
-                    format!("the mock's script has no reply for {start:?}"),
-                )
-            })?;
-        Ok(scene.turns.clone())
+            .find(|reply| reply.when.holds_for(&text))
+        {
+            return Ok(reply.turns.clone());
+        }
+        let start = &text[..text.floor_char_boundary(200)];
+        Err(Refusal::new(
+            Code::InvalidParams,
+            format!("the mock's script has no reply for {start:?}"),
+        ))
     }
 
-    /// The task that a message continues, or a new one.
+    /// Returns the task that a message continues, or a new one.
     fn task_for(&self, ids: Ids) -> Result<Task, Refusal> {
         let fresh = || Some(uuid::Uuid::new_v4().to_string());
         let Some(id) = &ids.task else {
@@ -100,8 +99,8 @@ impl Tasks {
     }
 }
 
-impl Kept {
-    fn insert(&mut self, id: String, weight: usize, running: Arc<Running>) {
+impl TaskStore {
+    fn insert(&mut self, id: String, weight: usize, running: Arc<RunningTurn>) {
         self.by_id.insert(id.clone(), running);
         self.oldest_first.push_back((id, weight));
         self.weight += weight;
@@ -129,7 +128,7 @@ fn weight(message: &Message) -> usize {
     1 + message.parts.iter().map(size).sum::<usize>() / BYTES_PER_WEIGHT
 }
 
-impl Backend for Tasks {
+impl Backend for MockTasks {
     fn on_call(&self, call: &Call) {
         self.journal.record(call);
     }
@@ -143,10 +142,14 @@ impl Backend for Tasks {
                 "the agent crashed before it could reply",
             ));
         }
-        let (task, weight) = (self.task_for(ids)?, weight(&message));
+        let task = self.task_for(ids)?;
+        let weight = weight(&message);
         let id = task.ids.task.clone().unwrap_or_default();
-        let running = Running::new(Turn::new(script, task, message, Timestamp::now()), later);
-        self.kept().insert(id, weight, running.clone());
+        let running = RunningTurn::new(
+            ScriptedTurn::new(script, task, message, Timestamp::now()),
+            later,
+        );
+        self.store.lock().insert(id, weight, running.clone());
         Ok(running.updates())
     }
 
@@ -179,7 +182,7 @@ impl Backend for Tasks {
     }
 
     async fn list(&self, query: &ListQuery) -> Result<TaskPage, Refusal> {
-        let all: Vec<_> = self.kept().by_id.values().cloned().collect();
+        let all: Vec<_> = self.store.lock().by_id.values().cloned().collect();
         let entries = all.into_iter().map(|running| {
             let Task { ids, status, .. } = running.task();
             (ids, status, running)

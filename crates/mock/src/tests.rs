@@ -1,23 +1,26 @@
 //! Plays the mock straight into the rules, on a simulated clock.
 
+use std::time::Duration;
+
 use a2alab_capture::{Chunk, End, Ending, Record, Request, Response};
 use a2alab_check::conventions::ActiveConventions;
 use a2alab_check::report::{ProtocolName, Run};
 use a2alab_check::{Options, Session, rules};
+use a2alab_http::serve::event_stream_plan;
 use a2alab_server::ResponseWriter;
 use a2alab_wire::a2a::request::{A2aRequest, Outgoing, Waiting};
 use a2alab_wire::a2a::types::{Ids, Item, Message, Task};
 use jiff::Timestamp;
 
-use super::performance::{Position, Turn};
+use super::turn::{ScriptedTurn, TurnPosition};
 use super::*;
 
-/// gRPC is tested over real connections.
+/// Leaves out gRPC, which is tested over real connections.
 fn on_http(protocol: &A2aVariant) -> bool {
     *protocol != A2aVariant::GRPC
 }
 
-fn judge(mock: &MockAgent, protocol: A2aVariant, stream: bool, options: Options) -> Run {
+fn check(mock: &MockAgent, protocol: A2aVariant, stream: bool, options: Options) -> Run {
     let message = Message::of_text("m", true, "hi");
     let waiting = if stream {
         Waiting::Stream
@@ -38,28 +41,30 @@ fn judge(mock: &MockAgent, protocol: A2aVariant, stream: bool, options: Options)
         ids: ids.clone(),
         ..Task::default()
     };
-    let turn = Turn::new(
-        mock.scenes[0].turns[0].clone(),
+    let turn = ScriptedTurn::new(
+        mock.replies[0].turns[0].clone(),
         task,
         message,
         Timestamp::UNIX_EPOCH,
     );
-    let (asker, mut position) = (
-        ResponseWriter {
-            protocol,
-            rpc_id: "1".into(),
-        },
-        Position::default(),
-    );
+    let writer = ResponseWriter {
+        protocol,
+        rpc_id: "1".into(),
+    };
+    let mut position = TurnPosition::default();
+    let faults = turn.script.transport_faults.clone();
+    let head = event_stream_plan(futures_util::stream::empty())
+        .with_faults(faults)
+        .head;
     let (media_type, frames): (_, Vec<_>) = if stream {
         let next = || {
             Some((
                 turn.due(position)?,
-                asker.frame(&ids, turn.next(&mut position)?),
+                writer.frame(&ids, turn.next(&mut position)?),
             ))
         };
         (
-            mock.scenes[0].turns[0].media_type,
+            head.headers["content-type"].to_str().unwrap(),
             std::iter::from_fn(next).collect(),
         )
     } else {
@@ -68,7 +73,7 @@ fn judge(mock: &MockAgent, protocol: A2aVariant, stream: bool, options: Options)
             "application/json",
             vec![(
                 Duration::ZERO,
-                asker.result(asker.item(&ids, &task)).to_string(),
+                writer.result(writer.item(&ids, &task)).to_string(),
             )],
         )
     };
@@ -85,10 +90,11 @@ fn judge(mock: &MockAgent, protocol: A2aVariant, stream: bool, options: Options)
     session.feed(Record::Response(Response {
         at: None,
         http_version: String::new(),
-        status: mock.scenes[0].turns[0].status.as_u16(),
+        status: mock.replies[0].turns[0].status.as_u16(),
         headers,
     }));
-    let (mut now, mut how) = (Duration::ZERO, Ending::Closed);
+    let mut now = Duration::ZERO;
+    let mut how = Ending::Closed;
     for (due, frame) in frames {
         if due > Duration::from_secs(60) {
             how = Ending::LeftOpen;
@@ -112,7 +118,7 @@ fn the_plain_reply_passes_every_rule_in_every_protocol() {
             .filter(on_http)
             .flat_map(|protocol| [(protocol, true), (protocol, false)])
         {
-            let run = judge(&mock, protocol, stream, Options::default());
+            let run = check(&mock, protocol, stream, Options::default());
             assert_eq!(run.findings, [], "{protocol}");
             assert_eq!(
                 (run.protocol, run.state.as_deref()),
@@ -143,14 +149,19 @@ fn every_rule_has_a_fault_that_fires_it_and_no_other() {
             ..MockConfig::default()
         })
         .unwrap();
-        for protocol in mock.config.protocols.iter().filter(|it| on_http(it)) {
+        for protocol in mock
+            .config
+            .protocols
+            .iter()
+            .filter(|protocol| on_http(protocol))
+        {
             let mut options = Options::default();
             if rule.id == "required-artifact-missing" {
                 options.conventions = ActiveConventions::exactly(vec![
                     a2alab_check::yaml::parse(b"required_artifacts: [answer]").unwrap(),
                 ]);
             }
-            let fired: Vec<_> = judge(&mock, *protocol, true, options)
+            let fired: Vec<_> = check(&mock, *protocol, true, options)
                 .findings
                 .iter()
                 .map(|finding| finding.rule)
@@ -162,16 +173,15 @@ fn every_rule_has_a_fault_that_fires_it_and_no_other() {
 
 #[test]
 fn any_two_faults_can_be_planted_together() {
-    for (first, second) in FAULTS
-        .iter()
-        .flat_map(|first| FAULTS.iter().map(move |second| (first, second)))
+    for (first, second) in
+        RuleFault::all().flat_map(|first| RuleFault::all().map(move |second| (first, second)))
     {
         let mock = MockAgent::new(MockConfig {
             faults: vec![first, second],
             ..MockConfig::default()
         })
         .unwrap();
-        let run = judge(&mock, mock.config.protocols[0], true, Options::default());
+        let run = check(&mock, mock.config.protocols[0], true, Options::default());
         assert!(run.events > 0, "{} with {}", first.rule, second.rule);
     }
 }

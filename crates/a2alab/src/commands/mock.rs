@@ -100,18 +100,13 @@ fn speed(text: &str) -> Result<f64, &'static str> {
 
 impl Mock {
     pub fn run(self) -> Result<Exit, Problem> {
-        let script = self
-            .source
-            .as_deref()
-            .filter(|path| file::is_yaml(path))
-            .map(|path| file::yaml(path, "docs/mock.md"))
-            .transpose()?;
-        let replay = self
-            .source
-            .as_deref()
-            .filter(|_| script.is_none())
-            .map(|path| replay::read(path, note))
-            .transpose()?;
+        let mut script = None;
+        let mut replay = None;
+        match self.source.as_deref() {
+            Some(path) if file::is_yaml(path) => script = Some(file::yaml(path, "docs/mock.md")?),
+            Some(path) => replay = Some(replay::read(path, note)?),
+            None => {}
+        }
         if replay.is_some() && self.shapes_the_reply() {
             return Err(Problem::new(
                 "a replay is served as it was recorded",
@@ -132,30 +127,26 @@ impl Mock {
                         .await
                 }
                 None => {
-                    mock::MockAgent::new(MockConfig {
+                    let config = MockConfig {
                         script,
                         ..self.config()
-                    })
-                    .map_err(|error| {
+                    };
+                    let agent = mock::MockAgent::new(config).map_err(|error| {
                         Problem::new(error, "check --dialect, --a2a-version and --transport")
-                    })?
-                    .listen(host, *port)
-                    .await
+                    })?;
+                    agent.listen(host, *port).await
                 }
             };
             let _server = self.listen.announce(started, "")?;
-            if self
-                .fault
-                .iter()
-                .any(|fault| fault.rule == "required-artifact-missing")
-            {
-                note("this fault shows under conventions that have `required_artifacts: [answer]`");
+            for text in self.fault.iter().filter_map(|fault| fault.note) {
+                note(text);
             }
             interrupt.wait().await;
             Ok(Exit::Passed)
         })
     }
 
+    /// Returns whether a flag is given that changes the reply, which a replay does not allow.
     fn shapes_the_reply(&self) -> bool {
         let has_protocol =
             self.a2a_version.is_some() || self.transport.is_some() || self.dialect.is_some();

@@ -26,6 +26,7 @@ mod probe;
 mod protocols;
 mod proxy;
 mod replay;
+mod replay_order;
 mod send;
 mod serve;
 mod signatures;

@@ -118,7 +118,7 @@ impl Fault {
         }
     }
 
-    /// Returns whether the fault sets the sizes or times of chunks, which a merged write would undo.
+    /// Returns whether the fault sets the sizes or times of chunks, which merged writes undo.
     fn shapes_chunks(&self) -> bool {
         matches!(
             self,

@@ -10,7 +10,7 @@ use http::{HeaderMap, StatusCode};
 /// The body of a plan. It is read lazily, so nothing queues up behind a slow client.
 pub type Pieces = BoxStream<'static, TimedPiece>;
 
-/// A response that has not been sent yet. Its times count from the start of the clock that plays it.
+/// A response that has not been sent yet. Its times are those of the clock that plays it.
 pub struct ResponsePlan {
     pub head: PlannedHead,
     /// If the pieces run out before one of them ends the body, it ends cleanly.

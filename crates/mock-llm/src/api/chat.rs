@@ -24,7 +24,12 @@ pub(super) fn document(completion: &Completion) -> Value {
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
     }
-    let choice = json!({"index": 0, "message": message, "logprobs": null, "finish_reason": finish_reason(completion)});
+    let choice = json!({
+        "index": 0,
+        "message": message,
+        "logprobs": null,
+        "finish_reason": finish_reason(completion),
+    });
     let mut document = envelope(completion, "chat.completion", &[choice]);
     document["usage"] = usage(completion);
     document

@@ -26,7 +26,10 @@ pub(super) fn document(completion: &Completion) -> Value {
 }
 
 pub(super) fn events(completion: &Completion, step: StreamStep) -> Vec<Value> {
-    let event = |name: &str, response: Value| json!({"type": format!("response.{name}"), "response": response});
+    let event = |name: &str, response: Value| {
+        let name = format!("response.{name}");
+        json!({"type": name, "response": response})
+    };
     match step {
         StreamStep::Start => ["created", IN_PROGRESS]
             .map(|name| event(name, response(completion, IN_PROGRESS)))
@@ -119,7 +122,13 @@ impl OutputItem<'_> {
         match self.kind() {
             BlockKind::Reasoning => json!({"id": id, "type": "reasoning", "summary": parts}),
             BlockKind::Text => {
-                json!({"id": id, "type": "message", "status": status, "role": "assistant", "content": parts})
+                json!({
+                    "id": id,
+                    "type": "message",
+                    "status": status,
+                    "role": "assistant",
+                    "content": parts,
+                })
             }
             BlockKind::ToolCall { id: call_id, name } => json!({
                 "id": id,
@@ -164,7 +173,8 @@ impl OutputItem<'_> {
     }
 
     fn item_event(&self, stage: &str, item: Value) -> Value {
-        json!({"type": format!("response.output_item.{stage}"), "output_index": self.index, "item": item})
+        let name = format!("response.output_item.{stage}");
+        json!({"type": name, "output_index": self.index, "item": item})
     }
 
     fn part_event(&self, stage: &str, text: &str) -> Option<Value> {

@@ -1,4 +1,4 @@
-//! Turns a script file's steps into the beats that are played.
+//! Turns a script file's steps into the timed actions that are played.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -6,80 +6,89 @@ use std::time::Duration;
 
 use a2alab_wire::state::State;
 
-use super::MockScript;
-use super::step::{End, Pieces, Step};
-use crate::script::{Action, Beat, Chunk, Scene, Script, Text};
+use super::step::{End, ScriptStep, StepContent};
+use super::{MessageCondition, MockScript};
+use crate::script::{ChunkContent, ScriptAction, ScriptedChunk, TimedAction, TurnScript};
 
-struct Pacer {
+/// The reply to one kind of message, ready to be played.
+#[derive(Debug)]
+pub(crate) struct ScriptedReply {
+    pub when: MessageCondition,
+    /// One script for each turn. Each but the last ends by asking the user.
+    pub turns: Vec<Arc<TurnScript>>,
+}
+
+/// Draws the pauses of a script, with its jitter.
+struct PausePicker {
     delay: Duration,
     jitter: f64,
     random: fastrand::Rng,
 }
 
-impl Pacer {
+impl PausePicker {
     fn vary(&mut self, pause: Duration) -> Duration {
         pause.mul_f64(1.0 + self.jitter * (2.0 * self.random.f64() - 1.0))
     }
 }
 
 impl MockScript {
-    /// `delay` takes the place of the script's own, unless it is zero.
-    pub(crate) fn scenes(&self, delay: Duration) -> Vec<Scene> {
-        let delay = self
-            .delay
-            .filter(|_| delay.is_zero())
-            .map_or(delay, |own| own.0);
+    /// Compiles the replies. `delay` takes the place of the script's own, unless it is zero.
+    pub(crate) fn compile(&self, delay: Duration) -> Vec<ScriptedReply> {
+        let delay = match self.delay {
+            Some(own) if delay.is_zero() => own.0,
+            _ => delay,
+        };
         let jitter = self.jitter.map_or(0.0, |share| share.0);
-        let mut pacer = Pacer {
+        let mut pauses = PausePicker {
             delay,
             jitter,
             random: fastrand::Rng::with_seed(self.seed),
         };
-        let waits_for_user =
-            |step: &Step| matches!(step, Step::Status(state, _) if state.is_interrupted());
-        let scenes = self.replies.0.iter().map(|reply| {
+        let replies = self.replies.0.iter().map(|reply| {
             let mut turns: Vec<_> = reply.steps.split_inclusive(waits_for_user).collect();
             // A reply with no steps, and the answer to a closing question, just complete.
-            turns.extend(
-                reply
-                    .steps
-                    .last()
-                    .is_none_or(waits_for_user)
-                    .then_some(&[][..]),
-            );
+            if reply.steps.last().is_none_or(waits_for_user) {
+                turns.push(&[]);
+            }
             let turns = turns
                 .into_iter()
-                .map(|steps| Arc::new(turn(steps, &mut pacer)))
+                .map(|steps| Arc::new(turn(steps, &mut pauses)))
                 .collect();
-            Scene {
+            ScriptedReply {
                 when: reply.when.clone(),
                 turns,
             }
         });
-        scenes.collect()
+        replies.collect()
     }
 }
 
-fn turn(steps: &[Step], pacer: &mut Pacer) -> Script {
-    let mut script = Script::built_in(Some(0), pacer.delay);
-    let (mut opened, mut wait) = (HashSet::new(), Duration::ZERO);
+fn waits_for_user(step: &ScriptStep) -> bool {
+    matches!(step, ScriptStep::Status(state, _) if state.is_interrupted())
+}
+
+fn turn(steps: &[ScriptStep], pauses: &mut PausePicker) -> TurnScript {
+    let mut script = TurnScript::built_in(Some(0), pauses.delay);
+    let mut opened = HashSet::new();
+    let mut wait = Duration::ZERO;
     for step in steps {
         let action = match step {
-            Step::Content {
+            ScriptStep::Content {
                 pieces,
                 artifact,
                 metadata,
                 append,
             } => {
                 let texts = match pieces {
-                    Pieces::Texts(texts) => texts.iter().map(Text::from).collect(),
-                    Pieces::Part(part) => vec![Text::Part(Box::new(part.clone()))],
+                    StepContent::Texts(texts) => texts.iter().map(ChunkContent::from).collect(),
+                    StepContent::Part(part) => vec![ChunkContent::Part(Box::new(part.clone()))],
                 };
-                let (name, metadata) = (Arc::<str>::from(&**artifact), Arc::new(metadata.clone()));
+                let name = Arc::<str>::from(&**artifact);
+                let metadata = Arc::new(metadata.clone());
                 for text in texts {
                     let is_open = !opened.insert(artifact);
                     let append = append.unwrap_or(is_open);
-                    let chunk = Chunk {
+                    let chunk = ScriptedChunk {
                         name: name.clone(),
                         serial: 0,
                         text,
@@ -87,34 +96,34 @@ fn turn(steps: &[Step], pacer: &mut Pacer) -> Script {
                         last: false,
                         metadata: Some(metadata.clone()),
                     };
-                    let wait = std::mem::take(&mut wait).saturating_add(pacer.vary(pacer.delay));
-                    script.chunks.push(Beat {
+                    let wait = std::mem::take(&mut wait).saturating_add(pauses.vary(pauses.delay));
+                    script.chunks.push(TimedAction {
                         wait,
-                        ..Action::Chunk(chunk).into()
+                        ..ScriptAction::Chunk(chunk).into()
                     });
                 }
                 continue;
             }
-            Step::Wait(pause) => {
-                wait = wait.saturating_add(pacer.vary(pause.0));
+            ScriptStep::Wait(pause) => {
+                wait = wait.saturating_add(pauses.vary(pause.0));
                 continue;
             }
-            Step::HttpStatus(status) => {
+            ScriptStep::HttpStatus(status) => {
                 script.status = *status;
                 continue;
             }
-            Step::Status(state, text) => Action::Status(*state, text.clone()),
-            Step::Message(text) => Action::Message(text.clone()),
-            Step::Error(message) => Action::Error(message.clone()),
-            Step::Raw(bytes) => Action::Raw(bytes.clone()),
-            Step::End(End::Close) => Action::Raw(String::new()),
-            Step::End(End::Cut) => Action::Cut,
+            ScriptStep::Status(state, text) => ScriptAction::Status(*state, text.clone()),
+            ScriptStep::Message(text) => ScriptAction::Message(text.clone()),
+            ScriptStep::Error(message) => ScriptAction::Error(message.clone()),
+            ScriptStep::Raw(bytes) => ScriptAction::Raw(bytes.clone()),
+            ScriptStep::End(End::Close) => ScriptAction::Raw(String::new()),
+            ScriptStep::End(End::Cut) => ScriptAction::Cut,
         };
-        script.chunks.push(Beat {
+        script.chunks.push(TimedAction {
             wait: std::mem::take(&mut wait),
             ..action.into()
         });
-        if matches!(step, Step::Error(_) | Step::End(_)) {
+        if matches!(step, ScriptStep::Error(_) | ScriptStep::End(_)) {
             break;
         }
     }
@@ -122,36 +131,37 @@ fn turn(steps: &[Step], pacer: &mut Pacer) -> Script {
     script
 }
 
-/// Seals the artifacts and completes the task, unless the steps have their own idea.
-fn close(script: &mut Script, steps: &[Step], wait: Duration) {
+/// Seals the artifacts and completes the task, unless the steps end the turn themselves.
+fn close(script: &mut TurnScript, steps: &[ScriptStep], wait: Duration) {
     let breaks_off = steps
         .iter()
-        .any(|step| matches!(step, Step::Error(_) | Step::End(_)));
+        .any(|step| matches!(step, ScriptStep::Error(_) | ScriptStep::End(_)));
     let ends_itself = steps
         .iter()
-        .any(|step| matches!(step, Step::Status(state, _) if state.ends_turn()));
+        .any(|step| matches!(step, ScriptStep::Status(state, _) if state.ends_turn()));
     let is_bare_message = matches!(
         &script.chunks[..],
-        [Beat {
-            action: Action::Message(_),
+        [TimedAction {
+            action: ScriptAction::Message(_),
             ..
         }]
     );
     if !breaks_off {
         let mut sealed = HashSet::new();
-        script
-            .each_chunk()
-            .rev()
-            .for_each(|chunk| chunk.last = sealed.insert(chunk.name.clone()));
+        for chunk in script.chunks_mut().rev() {
+            chunk.last = sealed.insert(chunk.name.clone());
+        }
     }
     if is_bare_message {
         script.opening.clear();
     }
-    let action = match breaks_off || ends_itself || is_bare_message {
-        true => Action::Raw(String::new()),
-        false => Action::Status(State::Completed, None),
+    let action = if breaks_off || ends_itself || is_bare_message {
+        // It sends nothing, but keeps the stream open for a closing `wait`.
+        ScriptAction::Raw(String::new())
+    } else {
+        ScriptAction::Status(State::Completed, None)
     };
-    script.closing = vec![Beat {
+    script.closing = vec![TimedAction {
         wait,
         ..action.into()
     }];

@@ -1,13 +1,14 @@
-//! The script file. These types are the format, and their comments are its schema's.
+//! The format of a mock script. The doc comments here become the descriptions in its schema.
 
 mod compile;
 mod step;
 
 use a2alab_wire::values::{FormatVersion, Fraction, Pattern, Pause};
+pub(crate) use compile::ScriptedReply;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use step::Step;
+use step::ScriptStep;
 
 /// What a mock agent replies. A message gets the first reply that matches it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -33,18 +34,18 @@ pub struct MockScript {
     #[serde(default)]
     seed: u64,
     /// In the order in which they are tried.
-    #[schemars(with = "Vec<Reply>", length(min = 1))]
-    replies: Replies,
+    #[schemars(with = "Vec<ReplyEntry>", length(min = 1))]
+    replies: ReplyEntries,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Vec<Reply>")]
-struct Replies(Vec<Reply>);
+#[serde(try_from = "Vec<ReplyEntry>")]
+struct ReplyEntries(Vec<ReplyEntry>);
 
-impl TryFrom<Vec<Reply>> for Replies {
+impl TryFrom<Vec<ReplyEntry>> for ReplyEntries {
     type Error = &'static str;
 
-    fn try_from(replies: Vec<Reply>) -> Result<Self, Self::Error> {
+    fn try_from(replies: Vec<ReplyEntry>) -> Result<Self, Self::Error> {
         if replies.is_empty() {
             Err("a script needs at least one reply")
         } else {
@@ -55,18 +56,20 @@ impl TryFrom<Vec<Reply>> for Replies {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Reply {
+#[schemars(rename = "Reply")]
+struct ReplyEntry {
     /// The messages that this reply is for. Every condition must hold.
     #[serde(default)]
-    when: When,
+    when: MessageCondition,
     /// What happens, in order. The task opens before them, and completes after them unless one ends it.
-    #[schemars(with = "Vec<step::Fields>")]
-    steps: Vec<Step>,
+    #[schemars(with = "Vec<step::StepFields>")]
+    steps: Vec<ScriptStep>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct When {
+#[schemars(rename = "When")]
+pub(super) struct MessageCondition {
     /// The message's text is this, white space at its ends aside.
     equals: Option<String>,
     /// The message's text contains this. Case matters.
@@ -77,7 +80,7 @@ pub(super) struct When {
 }
 
 impl MockScript {
-    /// Messages that the script has a reply for.
+    /// Returns messages that the script has a reply for.
     pub(super) fn examples(&self) -> Vec<String> {
         self.replies
             .0
@@ -87,7 +90,7 @@ impl MockScript {
     }
 }
 
-impl When {
+impl MessageCondition {
     pub fn holds_for(&self, text: &str) -> bool {
         self.equals
             .as_ref()

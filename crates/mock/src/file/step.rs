@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Step")]
-pub(super) struct Fields {
+pub(super) struct StepFields {
     /// Streams this text into an artifact, a word at a time.
     say: Option<String>,
     /// Streams exactly these pieces into an artifact.
@@ -70,11 +70,12 @@ struct File {
     url: Option<String>,
 }
 
+/// A step that has been checked to hold exactly one action.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Fields")]
-pub(super) enum Step {
+#[serde(try_from = "StepFields")]
+pub(super) enum ScriptStep {
     Content {
-        pieces: Pieces,
+        pieces: StepContent,
         artifact: String,
         metadata: Map<String, Value>,
         append: Option<bool>,
@@ -89,16 +90,40 @@ pub(super) enum Step {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Pieces {
+pub(super) enum StepContent {
     Texts(Vec<String>),
     Part(types::Part),
 }
 
-impl TryFrom<Fields> for Step {
-    type Error = String;
+/// Why a step is not valid.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum StepError {
+    #[error("a step needs an action, such as say, status, ask or wait")]
+    NoAction,
+    #[error("a step has one action: start a new one with `-`")]
+    SeveralActions,
+    #[error("`text` goes with `status`; `say` streams an answer")]
+    TextWithoutStatus,
+    #[error("`artifact`, `metadata` and `append` go with say, chunks, data or file")]
+    DetailsWithoutContent,
+    #[error(
+        "\"{0}\" is no state: use working, input-required, auth-required, completed, failed, \
+         canceled or rejected"
+    )]
+    UnknownState(String),
+    #[error("give an HTTP status from 400 to 599")]
+    NotAnErrorStatus,
+    #[error("this is not base64")]
+    NotBase64,
+    #[error("a file has one of text, base64 and url")]
+    FileContent,
+}
 
-    fn try_from(fields: Fields) -> Result<Self, String> {
-        let Fields {
+impl TryFrom<StepFields> for ScriptStep {
+    type Error = StepError;
+
+    fn try_from(fields: StepFields) -> Result<Self, StepError> {
+        let StepFields {
             artifact,
             metadata,
             append,
@@ -117,23 +142,21 @@ impl TryFrom<Fields> for Step {
                 .map(str::to_owned)
                 .collect()
         };
+        let file = fields.file.map(File::into_part).transpose()?;
+        let state = fields.status.map(state).transpose()?;
+        let http_status = fields.http_status.map(http_error).transpose()?;
         let actions = [
-            fields.say.map(|text| content(Pieces::Texts(words(text)))),
-            fields.chunks.map(|texts| content(Pieces::Texts(texts))),
+            fields
+                .say
+                .map(|text| content(StepContent::Texts(words(text)))),
+            fields
+                .chunks
+                .map(|texts| content(StepContent::Texts(texts))),
             fields
                 .data
-                .map(|data| content(Pieces::Part(types::Part::Data(data)))),
-            fields
-                .file
-                .map(File::into_part)
-                .transpose()?
-                .map(|part| content(Pieces::Part(part))),
-            fields
-                .status
-                .as_deref()
-                .map(state)
-                .transpose()?
-                .map(|state| Self::Status(state, text.take())),
+                .map(|data| content(StepContent::Part(types::Part::Data(data)))),
+            file.map(|part| content(StepContent::Part(part))),
+            state.map(|state| Self::Status(state, text.take())),
             fields
                 .ask
                 .map(|question| Self::Status(State::InputRequired, Some(question))),
@@ -145,50 +168,45 @@ impl TryFrom<Fields> for Step {
             fields.error.map(Self::Error),
             fields.raw.map(Self::Raw),
             fields.end.map(Self::End),
-            fields
-                .http_status
-                .map(http_error)
-                .transpose()?
-                .map(Self::HttpStatus),
+            http_status.map(Self::HttpStatus),
         ];
-        match <[Self; 1]>::try_from(actions.into_iter().flatten().collect::<Vec<_>>()) {
-            Ok(_) if text.is_some() => {
-                Err("`text` goes with `status`; `say` streams an answer".to_owned())
-            }
-            Ok([step]) if has_artifact_details && !matches!(step, Self::Content { .. }) => Err(
-                "`artifact`, `metadata` and `append` go with say, chunks, data or file".to_owned(),
-            ),
-            Ok([step]) => Ok(step),
-            Err(actions) if actions.is_empty() => {
-                Err("a step needs an action, such as say, status, ask or wait".to_owned())
-            }
-            Err(_) => Err("a step has one action: start a new one with `-`".to_owned()),
+        let mut actions = actions.into_iter().flatten();
+        let step = actions.next().ok_or(StepError::NoAction)?;
+        if actions.next().is_some() {
+            Err(StepError::SeveralActions)
+        } else if text.is_some() {
+            Err(StepError::TextWithoutStatus)
+        } else if has_artifact_details && !matches!(step, Self::Content { .. }) {
+            Err(StepError::DetailsWithoutContent)
+        } else {
+            Ok(step)
         }
     }
 }
 
-fn state(name: &str) -> Result<State, String> {
-    Some(State::from_name(name)).filter(|state| *state != State::Unknown).ok_or_else(|| {
-        format!("\"{name}\" is no state: use working, input-required, auth-required, completed, failed, canceled or rejected")
-    })
+fn state(name: String) -> Result<State, StepError> {
+    match State::from_name(&name) {
+        State::Unknown => Err(StepError::UnknownState(name)),
+        state => Ok(state),
+    }
 }
 
-fn http_error(code: u16) -> Result<StatusCode, &'static str> {
-    StatusCode::from_u16(code)
-        .ok()
-        .filter(|_| (400..600).contains(&code))
-        .ok_or("give an HTTP status from 400 to 599")
+fn http_error(code: u16) -> Result<StatusCode, StepError> {
+    match StatusCode::from_u16(code) {
+        Ok(status) if status.is_client_error() || status.is_server_error() => Ok(status),
+        _ => Err(StepError::NotAnErrorStatus),
+    }
 }
 
 impl File {
-    fn into_part(self) -> Result<types::Part, &'static str> {
+    fn into_part(self) -> Result<types::Part, StepError> {
         let content = match (self.text, self.base64, self.url) {
             (Some(text), None, None) => FileContent::Bytes(text.into_bytes()),
             (None, Some(encoded), None) => {
-                FileContent::Bytes(from_base64(&encoded).ok_or("this is not base64")?)
+                FileContent::Bytes(from_base64(&encoded).ok_or(StepError::NotBase64)?)
             }
             (None, None, Some(url)) => FileContent::Url(url),
-            _ => return Err("a file has one of text, base64 and url"),
+            _ => return Err(StepError::FileContent),
         };
         Ok(types::Part::File(types::File {
             name: self.name,

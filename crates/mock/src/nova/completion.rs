@@ -19,19 +19,19 @@ use super::{Nova, Shared, frame, read_json};
 pub(super) async fn complete(State(nova): Shared, body: Body) -> Result<Response, Rejection> {
     let prompt = nova::ID.prompt(&read_json(body).await?).unwrap_or_default();
     let (frames, mut queued) = mpsc::channel(16);
-    // On a task of its own, since a disconnect does not release a waiting call.
-    tokio::spawn(Completion { nova, frames }.run(prompt));
+    // It runs on a task of its own, since a disconnect does not release a waiting call.
+    tokio::spawn(NovaCompletion { nova, frames }.run(prompt));
     Ok(serve::event_stream(stream::poll_fn(move |context| {
         queued.poll_recv(context)
     })))
 }
 
-struct Completion {
+struct NovaCompletion {
     nova: Arc<Nova>,
     frames: mpsc::Sender<String>,
 }
 
-impl Completion {
+impl NovaCompletion {
     async fn send(&self, json: Value) {
         _ = self.frames.send(frame(&json)).await;
     }
@@ -53,7 +53,8 @@ impl Completion {
             self.send(json!({"message": answer})).await;
         }
         while let Some(update) = updates.stream.next().await {
-            if std::mem::take(&mut self.nova.memory().stop_requested) || self.frames.is_closed() {
+            if std::mem::take(&mut self.nova.state.lock().stop_requested) || self.frames.is_closed()
+            {
                 return;
             }
             match update {
@@ -71,25 +72,30 @@ impl Completion {
             }
         }
         self.nova.remember("assistant", answer.clone());
-        self.send(match last_call_ran {
-            true => json!({"message": format!("{0}{answer}{0}", nova::RULE)}),
-            false => json!({"finish_reason": "stop", "message": ""}),
-        })
-        .await;
+        let last = if last_call_ran {
+            json!({"message": format!("{0}{answer}{0}", nova::RULE)})
+        } else {
+            json!({"finish_reason": "stop", "message": ""})
+        };
+        self.send(last).await;
     }
 
-    /// A sentence on each decision, and whether the last call ran.
+    /// Asks for a decision on each tool. Returns a sentence on each, and whether the last call ran.
     async fn call_tools(&self) -> (String, bool) {
-        let (mut report, mut ran) = (String::new(), false);
+        let mut report = String::new();
+        let mut ran = false;
         for tool in &self.nova.tools {
             let id = format!("op_0x{}", &uuid::Uuid::new_v4().simple().to_string()[..10]);
             let (decide, decision) = oneshot::channel();
-            self.nova.memory().pending.insert(id.clone(), decide);
+            self.nova.state.lock().pending.insert(id.clone(), decide);
             let message = format!("{}{tool}", nova::TOOL_NOTICE);
-            self.send(
-                json!({"kind": "tool_call", "message": message, "operation_id": id, "status": "pending"}),
-            )
-            .await;
+            let notice = json!({
+                "kind": "tool_call",
+                "message": message,
+                "operation_id": id,
+                "status": "pending",
+            });
+            self.send(notice).await;
             let Ok(approved) = decision.await else {
                 return (report, false);
             };

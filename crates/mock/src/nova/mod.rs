@@ -3,10 +3,11 @@
 mod completion;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
+use a2alab_wire::frames::write;
 use a2alab_wire::protocols::{control, nova};
 use axum::body::Body;
 use axum::extract::State;
@@ -15,35 +16,42 @@ use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures_util::stream;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::tasks::Tasks;
+use super::tasks::MockTasks;
 
-/// Older messages are forgotten.
-const REMEMBERED: usize = 1000;
+/// How many messages are kept. Older ones are forgotten.
+const MAX_MESSAGES: usize = 1000;
 
 struct Nova {
-    tasks: Tasks,
+    tasks: MockTasks,
     /// The tools that every completion asks to call.
     tools: Vec<String>,
-    memory: Mutex<Memory>,
+    state: Mutex<NovaState>,
 }
 
 #[derive(Default)]
-struct Memory {
+struct NovaState {
     messages: Vec<(&'static str, String)>,
-    /// Dropping a sender abandons that completion's remaining calls.
+    /// The tool calls that wait for a decision, by id. Dropping a sender abandons that
+    /// completion's remaining calls.
     pending: HashMap<String, oneshot::Sender<bool>>,
-    /// It stays set until a completion sees it, even if none is running.
+    /// Whether a stop was asked for. It stays set until a completion sees it, even a later one.
     stop_requested: bool,
 }
 
 type Shared = State<Arc<Nova>>;
 
-pub(super) fn router(token: Option<String>, tools: Vec<String>, tasks: Tasks) -> Router {
+pub(super) fn router(token: Option<String>, tools: Vec<String>, tasks: MockTasks) -> Router {
     let path = |route| format!("/{route}");
-    let models = json!({"status": "ok", "chat_model": "a2alab-mock", "embeddings_model": "none", "tools_model": "none"});
+    let models = json!({
+        "status": "ok",
+        "chat_model": "a2alab-mock",
+        "embeddings_model": "none",
+        "tools_model": "none",
+    });
     let routes = Router::new()
         .route(&path(nova::COMPLETION), post(completion::complete))
         .route(&path(control::STOP), post(stop))
@@ -65,19 +73,15 @@ pub(super) fn router(token: Option<String>, tools: Vec<String>, tasks: Tasks) ->
         .with_state(Arc::new(Nova {
             tasks,
             tools,
-            memory: Mutex::default(),
+            state: Mutex::default(),
         }))
 }
 
 impl Nova {
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn remember(&self, role: &'static str, text: String) {
-        let messages = &mut self.memory().messages;
+        let messages = &mut self.state.lock().messages;
         messages.push((role, text));
-        messages.drain(..messages.len().saturating_sub(REMEMBERED));
+        messages.drain(..messages.len().saturating_sub(MAX_MESSAGES));
     }
 }
 
@@ -87,9 +91,9 @@ async fn read_json(body: Body) -> Result<Value, Rejection> {
         .map_err(|_| Rejection(StatusCode::BAD_REQUEST, "the body is not JSON"))
 }
 
-/// Go's encoder escapes what means something in HTML.
+/// Writes an SSE frame as Nova does: Go's encoder escapes what means something in HTML.
 fn frame(json: &Value) -> String {
-    format!("data: {json}\n\n")
+    write::event(json)
         .replace('<', "\\u003c")
         .replace('>', "\\u003e")
         .replace('&', "\\u0026")
@@ -100,15 +104,18 @@ fn one_frame(message: String) -> Response {
 }
 
 async fn stop(State(nova): Shared) -> Json<Value> {
-    let was_requested = std::mem::replace(&mut nova.memory().stop_requested, true);
-    Json(
-        json!({"status": "ok", "message": if was_requested { "No stream to stop" } else { "Stream stopped" }}),
-    )
+    let was_requested = std::mem::replace(&mut nova.state.lock().stop_requested, true);
+    let message = if was_requested {
+        "No stream to stop"
+    } else {
+        "Stream stopped"
+    };
+    Json(json!({"status": "ok", "message": message}))
 }
 
 async fn messages(State(nova): Shared) -> Json<Value> {
-    let memory = nova.memory();
-    let messages = memory
+    let state = nova.state.lock();
+    let messages = state
         .messages
         .iter()
         .map(|(role, text)| json!({"Role": role, "Content": text}));
@@ -116,31 +123,31 @@ async fn messages(State(nova): Shared) -> Json<Value> {
 }
 
 async fn context_size(State(nova): Shared) -> Json<Value> {
-    let messages = &nova.memory().messages;
+    let messages = &nova.state.lock().messages;
     let characters: usize = messages.iter().map(|(_, text)| text.len()).sum();
     Json(json!({"messages_count": messages.len(), "characters_count": characters, "limit": 8000}))
 }
 
 async fn reset_memory(State(nova): Shared) -> Json<Value> {
-    nova.memory().messages.clear();
+    nova.state.lock().messages.clear();
     Json(json!({"status": "ok", "message": "Memory reset successfully"}))
 }
 
-/// An unknown id gets 200 too.
+/// Approves or denies a tool call. As in Nova, an unknown id gets HTTP 200 too.
 async fn decide(State(nova): Shared, body: Body, approves: bool) -> Result<Response, Rejection> {
     let json = read_json(body).await?;
     let id = json["operation_id"].as_str().unwrap_or_default();
-    let decided = nova
-        .memory()
-        .pending
-        .remove(id)
-        .map(|decision| decision.send(approves));
-    Ok(one_frame(control::decision_reply(
-        id,
-        decided.map(|_| approves),
-    )))
+    let pending = nova.state.lock().pending.remove(id);
+    let mut decided = None;
+    if let Some(decision) = pending {
+        _ = decision.send(approves);
+        decided = Some(approves);
+    }
+    Ok(one_frame(control::decision_reply(id, decided)))
 }
 
 async fn reset_operations(State(nova): Shared) -> Response {
-    one_frame(control::reset_reply(nova.memory().pending.drain().count()))
+    one_frame(control::reset_reply(
+        nova.state.lock().pending.drain().count(),
+    ))
 }

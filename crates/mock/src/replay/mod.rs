@@ -1,21 +1,24 @@
 //! Serves saved traffic again, with its chunk borders and times, faults and all.
 
-mod recording;
+mod exchange;
+mod plan;
 mod rewrite;
 mod routes;
+mod selector;
 
 use std::io;
 
 use a2alab_capture::Record;
 use a2alab_http::Server;
-use a2alab_wire::a2a::A2aVariant;
 use a2alab_wire::protocols::Protocol;
-use recording::Recording;
+use exchange::RecordedExchange;
+use selector::RecordingSelector;
 use serde_json::Value;
 
+/// Saved exchanges that can be served again.
 #[derive(Debug, Default)]
 pub struct Replay {
-    recordings: Vec<Recording>,
+    selector: RecordingSelector,
     card: Option<Value>,
 }
 
@@ -28,31 +31,22 @@ impl Replay {
                     self.card.get_or_insert_with(|| card.clone());
                 }
             }
-            self.recordings.extend(Recording::new(name, exchange));
+            self.selector
+                .recordings
+                .extend(RecordedExchange::new(name, exchange));
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.recordings.is_empty()
+        self.selector.recordings.is_empty()
     }
 
-    /// Each once, in the order of the files.
+    /// Returns each recorded protocol once, in the order of the files.
     pub fn protocols(&self) -> Vec<Protocol> {
-        let mut all = Vec::new();
-        self.recordings
-            .iter()
-            .for_each(|it| all.extend((!all.contains(&it.speech)).then_some(it.speech)));
-        all
+        self.selector.protocols()
     }
 
-    fn a2a_variants(&self) -> Vec<A2aVariant> {
-        self.protocols()
-            .into_iter()
-            .filter_map(Protocol::a2a)
-            .collect()
-    }
-
-    /// A `speed` of 2 halves every pause, and 0 leaves them out.
+    /// Starts serving. A `speed` of 2 halves every pause, and 0 leaves them out.
     pub async fn listen(
         self,
         speed: f64,
@@ -60,6 +54,11 @@ impl Replay {
         host: &str,
         port: u16,
     ) -> io::Result<Server> {
-        Server::start(host, port, routes::router(self, speed, token)).await
+        Server::start(
+            host,
+            port,
+            routes::router(self.selector, self.card, speed, token),
+        )
+        .await
     }
 }

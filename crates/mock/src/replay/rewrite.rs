@@ -1,5 +1,6 @@
 //! Changes the ids that have to match a request, and keeps every chunk border in its place.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -8,28 +9,26 @@ use a2alab_wire::a2a::request::{Call, Operation};
 use axum::body::Bytes;
 use memchr::memmem;
 use serde_json::json;
+use serde_json::value::RawValue;
 
-use super::recording::Recording;
+use super::exchange::RecordedExchange;
 
+/// A range of the body, and the text that replaces it.
 type Edit = (Range<usize>, String);
 
-impl Recording {
-    /// Each chunk, and when it is due.
+impl RecordedExchange {
+    /// Returns each chunk with the ids of `call` in it, and when it is due.
     pub fn chunks_for(&self, call: Option<&Call>) -> Vec<(Duration, Bytes)> {
         let mut edits = call.map(|call| self.edits(call)).unwrap_or_default();
         edits.sort_by_key(|(range, _)| range.start);
-        let (mut edits, mut copied) = (edits.into_iter().peekable(), 0);
+        let mut edits = edits.into_iter().peekable();
+        let mut copied = 0;
         let chunk = |&(border, at): &(usize, Duration)| {
             let mut bytes = Vec::new();
             let is_in_chunk = |(range, _): &Edit| range.start < border || border == self.body.len();
             while let Some((range, text)) = edits.next_if(is_in_chunk) {
-                bytes.extend(
-                    [
-                        self.body.get(copied..range.start).unwrap_or_default(),
-                        text.as_bytes(),
-                    ]
-                    .concat(),
-                );
+                bytes.extend(self.body.get(copied..range.start).unwrap_or_default());
+                bytes.extend(text.as_bytes());
                 copied = copied.max(range.end);
             }
             bytes.extend(self.body.get(copied..border).unwrap_or_default());
@@ -45,7 +44,7 @@ impl Recording {
             return Vec::new();
         }
         let rpc_id = call.rpc_id.iter().flat_map(|id| {
-            self.found
+            self.facts
                 .rpc_id_places
                 .iter()
                 .map(move |place| (place.clone(), id.to_string()))
@@ -53,12 +52,12 @@ impl Recording {
         let mut edits: Vec<_> = rpc_id.collect();
         let ids = [
             (
-                &self.found.ids.task,
+                &self.facts.ids.task,
                 &call.ids.task,
                 &["\"taskId\"", "\"id\""][..],
             ),
             (
-                &self.found.ids.context,
+                &self.facts.ids.context,
                 &call.ids.context,
                 &["\"contextId\""],
             ),
@@ -67,16 +66,16 @@ impl Recording {
             let Some((recorded, asked)) = recorded.as_ref().zip(asked.as_ref()) else {
                 continue;
             };
-            let places = self.values(&json!(recorded).to_string(), keys);
+            let places = self.find_values(&json!(recorded).to_string(), keys);
             let places = places.into_iter().filter(|place| {
-                self.found
+                self.facts
                     .rpc_id_places
-                    .binary_search_by_key(&place.start, |it| it.start)
+                    .binary_search_by_key(&place.start, |known| known.start)
                     .is_err()
             });
             edits.extend(places.map(|place| (place, json!(asked).to_string())));
         }
-        if self.found.is_unwrapped_task
+        if self.facts.is_unwrapped_task
             && self.operation.is_none()
             && call.operation == Operation::Send
         {
@@ -85,8 +84,8 @@ impl Recording {
         edits
     }
 
-    /// Where `value` stands under one of the `keys`.
-    fn values(&self, value: &str, keys: &[&str]) -> Vec<Range<usize>> {
+    /// Returns where `value` stands under one of the `keys`.
+    fn find_values(&self, value: &str, keys: &[&str]) -> Vec<Range<usize>> {
         let is_under_a_key = |at: &usize| {
             let before = self.body[..*at]
                 .trim_ascii_end()
@@ -101,11 +100,9 @@ impl Recording {
             .collect()
     }
 
-    /// A saved reply to get or cancel can answer a send only in the key that names it.
+    /// Returns the edits that wrap a saved task in the `task` key, so that it can answer a send.
     fn wrapper(&self) -> Vec<Edit> {
-        let Ok(json) = serde_json::from_slice::<
-            std::collections::HashMap<String, &serde_json::value::RawValue>,
-        >(&self.body) else {
+        let Ok(json) = serde_json::from_slice::<HashMap<String, &RawValue>>(&self.body) else {
             return Vec::new();
         };
         let task = json

@@ -10,16 +10,16 @@ use a2alab_wire::a2a::types::Ids;
 use a2alab_wire::a2a::{A2aVariant, Binding, JsonEncoding, Version};
 use a2alab_wire::decoder::{Decoder, Detected, Event};
 use a2alab_wire::event::{Content, Kind};
-use a2alab_wire::frames::{Carrier, LARGEST_MAX_EVENT_SIZE};
+use a2alab_wire::frames::{Carrier, LARGEST_MAX_EVENT_SIZE, write};
 use a2alab_wire::protocols::Protocol;
 use axum::body::Bytes;
 use memchr::memmem;
 use serde_json::value::RawValue;
 
 #[derive(Debug)]
-pub(super) struct Recording {
-    pub speech: Protocol,
-    /// `None` for a bare body, which can answer anything.
+pub(super) struct RecordedExchange {
+    pub protocol: Protocol,
+    /// The operation that was called. A bare body has none, and can answer any.
     pub operation: Option<Operation>,
     pub prompt: String,
     pub head: Response,
@@ -29,32 +29,38 @@ pub(super) struct Recording {
     pub trailers: Option<Headers>,
     pub last_poll: Option<Bytes>,
     pub end: End,
-    pub found: Found,
+    pub facts: EventFacts,
 }
 
-/// What the events show.
+/// What was learned of a recorded exchange by reading its events.
 #[derive(Debug, Default)]
-pub(super) struct Found {
-    /// The JSON-RPC id that the events should have, as it is written, and where they do.
+pub(super) struct EventFacts {
+    /// The JSON-RPC id that the events should have, as it is written.
     rpc_id: Option<String>,
+    /// The places in the body where an event has that id.
     pub rpc_id_places: Vec<Range<usize>>,
     pub ids: Ids,
-    /// The body is a Task with no wrapper key, as get and cancel give it.
+    /// Whether the body is a Task with no wrapper key, as get and cancel give it.
     pub is_unwrapped_task: bool,
     prompt: Option<String>,
     events: u32,
     has_sse: bool,
     has_envelope: bool,
     has_error: bool,
+    /// How far the body has been searched for ids.
     cursor: usize,
 }
 
-impl Recording {
-    /// `None` for a request that got no reply.
+impl RecordedExchange {
+    /// Reads the records of one exchange. Returns `None` for a request that got no response.
     pub fn new(name: &str, records: &[Record]) -> Option<Self> {
-        let (mut request, mut head, mut trailers, mut last_poll, mut end) =
-            (None, None, None, None, None);
-        let (mut body, mut borders) = (Vec::new(), Vec::new());
+        let mut request = None;
+        let mut head = None;
+        let mut trailers = None;
+        let mut last_poll = None;
+        let mut end = None;
+        let mut body = Vec::new();
+        let mut borders = Vec::new();
         for record in records {
             match record {
                 Record::Card(_) => {}
@@ -76,54 +82,60 @@ impl Recording {
             .and_then(|request| serde_json::from_str(&request.body).ok())
             .unwrap_or_default();
         let asked = request.and_then(a2alab_wire::protocols::named_by);
-        let call = request
-            .and_then(|it| Call::read(&it.method, &it.url, &sent))
-            .filter(|_| asked.and_then(Protocol::other).is_none());
+        let mut call = None;
+        if let Some(request) = request
+            && asked.and_then(Protocol::other).is_none()
+        {
+            call = Call::read(&request.method, &request.url, &sent);
+        }
         let asked = asked.or(call.as_ref().map(|call| Protocol::A2a(call.protocol)));
         let operation = call.as_ref().map(|call| call.operation);
 
-        let mut found = Found {
+        let mut facts = EventFacts {
             rpc_id: call
                 .as_ref()
                 .and_then(|call| Some(call.rpc_id.as_ref()?.to_string())),
-            ..Found::default()
+            ..EventFacts::default()
         };
         let mut decoder = Decoder::new(LARGEST_MAX_EVENT_SIZE, asked, operation);
-        records.iter().for_each(|record| {
-            decoder.record(record, &mut |event, form| found.take(event, form, &body))
-        });
-        let speech = asked.unwrap_or_else(|| spoken(decoder.detected()));
+        for record in records {
+            decoder.record(record, &mut |event, detected| {
+                facts.read_event(event, detected, &body)
+            });
+        }
+        let protocol = asked.unwrap_or_else(|| detected_protocol(decoder.detected()));
         if head.is_none()
-            && found.is_extract(speech)
+            && facts.is_extract(protocol)
             && let Ok(result) = serde_json::from_slice::<&RawValue>(&body)
         {
             let wrapped = format!(r#"{{"jsonrpc":"2.0","id":"-","result":{result}}}"#);
             let end = Record::End(End::new(None, Ending::Closed));
             return Self::new(name, &[Record::Chunk(Chunk::new(None, wrapped)), end]);
-        } else if head.is_none() && found.is_cli_output(speech) {
+        } else if head.is_none() && facts.is_cli_output(protocol) {
             body = body
                 .split(|byte| *byte == b'\n')
                 .filter(|line| !line.trim_ascii().is_empty())
-                .flat_map(|line| [b"data: ", line, b"\n\n"].concat())
+                .flat_map(write::event_of_bytes)
                 .collect();
-            (borders, found.has_sse) = (vec![(body.len(), Duration::ZERO)], true);
+            borders = vec![(body.len(), Duration::ZERO)];
+            facts.has_sse = true;
         }
-        let in_request = speech.other().and_then(|dialect| dialect.prompt(&sent));
+        let in_request = protocol.other().and_then(|dialect| dialect.prompt(&sent));
         let prompt = call
             .and_then(|call| call.prompt())
             .or(in_request)
-            .or(found.prompt.take());
+            .or(facts.prompt.take());
         Some(Self {
-            speech,
+            protocol,
             operation,
             prompt: prompt.unwrap_or_else(|| name.to_owned()),
-            head: head.unwrap_or_else(|| found.head()),
+            head: head.unwrap_or_else(|| facts.head()),
             end: end.unwrap_or(End::new(None, Ending::Closed)),
             body,
             borders,
             trailers,
             last_poll,
-            found,
+            facts,
         })
     }
 
@@ -133,17 +145,18 @@ impl Recording {
     }
 }
 
-fn spoken(form: &Detected) -> Protocol {
+fn detected_protocol(detected: &Detected) -> Protocol {
     let protocol = A2aVariant {
-        version: form.a2a.version().unwrap_or(Version::V10),
-        binding: form.a2a.binding().unwrap_or(Binding::JsonRpc),
+        version: detected.a2a.version().unwrap_or(Version::V10),
+        binding: detected.a2a.binding().unwrap_or(Binding::JsonRpc),
     };
-    form.other()
+    detected
+        .other()
         .map_or(Protocol::A2a(protocol), Protocol::Other)
 }
 
-impl Found {
-    fn take(&mut self, event: &Event<'_>, form: &Detected, body: &[u8]) {
+impl EventFacts {
+    fn read_event(&mut self, event: &Event<'_>, detected: &Detected, body: &[u8]) {
         self.events += 1;
         self.has_sse |= event.carrier == Carrier::Sse;
         let envelope = event.a2a.and_then(|a2a| a2a.envelope);
@@ -163,7 +176,7 @@ impl Found {
         }
         self.is_unwrapped_task = (event.kind, event.carrier, self.events)
             == (Kind::Task, Carrier::Bare, 1)
-            && form
+            && detected
                 .a2a
                 .shape()
                 .is_some_and(|shape| shape != JsonEncoding::Tagged)
@@ -172,7 +185,8 @@ impl Found {
         let Some(id) = envelope.and_then(|envelope| envelope.id) else {
             return;
         };
-        // An event's text may be lines of the body, joined. The line that holds the id is there as it is.
+        // An event's text may be several lines of the body, joined. So search the body only for
+        // the line that holds the id.
         let span = id.span().range();
         let start = event.text[..span.start].rfind(['\n', char::REPLACEMENT_CHARACTER]);
         let start = start.map_or(0, |at| event.text.ceil_char_boundary(at + 1));
@@ -192,28 +206,28 @@ impl Found {
         }
     }
 
-    /// A lone result was taken out of its envelope, as `check` assumes too.
-    fn is_extract(&self, speech: Protocol) -> bool {
+    /// Returns whether the body is a lone result without its envelope, as `check` assumes too.
+    fn is_extract(&self, protocol: Protocol) -> bool {
         self.events == 1
             && !self.has_error
             && !self.has_sse
             && !self.has_envelope
-            && speech
+            && protocol
                 .a2a()
-                .is_some_and(|it| it.binding == Binding::JsonRpc)
+                .is_some_and(|variant| variant.binding == Binding::JsonRpc)
     }
 
-    /// The official CLI prints a stream's events one to a line.
-    fn is_cli_output(&self, speech: Protocol) -> bool {
+    /// Returns whether the body has one event to a line, as the official CLI prints a stream.
+    fn is_cli_output(&self, protocol: Protocol) -> bool {
         self.events > 1
             && !self.has_sse
             && !self.has_envelope
-            && speech
+            && protocol
                 .a2a()
-                .is_some_and(|it| it.shape() != JsonEncoding::Tagged)
+                .is_some_and(|variant| variant.shape() != JsonEncoding::Tagged)
     }
 
-    /// For a body that was saved without its head.
+    /// Makes up a head for a body that was saved without one.
     fn head(&self) -> Response {
         let media_type = if self.has_sse || self.events != 1 {
             EVENT_STREAM
