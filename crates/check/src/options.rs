@@ -1,4 +1,4 @@
-//! What a user can change about a verdict.
+//! The settings with which an exchange is read and judged.
 
 use std::time::Duration;
 
@@ -8,27 +8,33 @@ use crate::conventions::ActiveConventions;
 use crate::rule::Rule;
 use crate::severity::Severity;
 
+/// How an exchange is judged, and what is kept of it.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub conventions: ActiveConventions,
     pub limits: Limits,
+    /// Rules whose findings are not reported.
     pub allow: Vec<&'static Rule>,
+    /// Rules whose findings are errors.
     pub deny: Vec<&'static Rule>,
+    /// Reports every warning as an error.
     pub deny_warnings: bool,
-    /// Keeps a line for every event, so memory grows with the stream.
+    /// Keeps a timeline row for every event, so memory grows with the stream.
     pub keep_entries: bool,
-    /// Says what each client would show, for which the whole body is kept.
+    /// Predicts what each client would show, for which the whole body is kept.
     pub mirror_clients: bool,
     /// Keeps not even a small body, so findings do not say which clients they hurt.
     pub keep_no_body: bool,
-    /// Keeps the task whole, with its data, files and history, for a caller that wants more than text.
+    /// Keeps the whole task, with its data, files and history, for a caller that wants more than
+    /// text.
     pub keep_task: bool,
     /// With `keep_task`, also keeps what happens in the turn until the caller takes it.
     pub keep_turn_events: bool,
 }
 
 impl Options {
-    /// The severity to report `rule` at, given the one it has under the conventions in force.
+    /// Returns the severity to report `rule` at, given the one that it has under the conventions.
+    /// `None` means that it is not reported.
     pub(crate) fn severity(&self, rule: &Rule, usual: Option<Severity>) -> Option<Severity> {
         if self.allow.contains(&rule) {
             None
@@ -42,22 +48,33 @@ impl Options {
     }
 }
 
+/// The limits on time and size that the rules hold an agent to.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
+    /// The longest wait for the first text.
     pub first_content: Duration,
+    /// The longest silence between two events.
     pub gap: Duration,
-    /// `None` lets it depend on whether tools ran.
+    /// The longest time for the whole reply. With `None`, it depends on whether tools ran.
     pub total: Option<Duration>,
+    /// The largest event, in bytes.
     pub event_size: usize,
 }
 
 impl Limits {
     /// How long a stream may stay open once its task is over.
     pub const CLOSE_GRACE: Duration = Duration::from_secs(2);
+    const DEFAULT_TOTAL: Duration = Duration::from_secs(20);
+    const DEFAULT_TOTAL_WITH_TOOLS: Duration = Duration::from_secs(120);
 
+    /// Returns the limit on the time for the whole reply.
     pub fn total(&self, tools_ran: bool) -> Duration {
-        self.total
-            .unwrap_or(Duration::from_secs(if tools_ran { 120 } else { 20 }))
+        let default = if tools_ran {
+            Self::DEFAULT_TOTAL_WITH_TOOLS
+        } else {
+            Self::DEFAULT_TOTAL
+        };
+        self.total.unwrap_or(default)
     }
 }
 

@@ -16,34 +16,41 @@ use crate::report::{Finding, Run};
 use crate::rules::Rule;
 use crate::{Analysis, Options, Session};
 
+/// The user's message in every test stream.
 pub const PROMPT: &str = "What is the weather in Oslo today?";
 
+/// A builder for the response of an agent.
 pub struct Stream {
     protocol: A2aVariant,
+    /// The records that come before the body.
     head: Vec<Record>,
+    /// The text of each event, with its time.
     frames: Vec<(Duration, String)>,
     now: Duration,
+    /// The id of the artifact that was last written.
     artifact: String,
     ending: Ending,
     options: Options,
 }
 
-/// A 1.0 JSON-RPC stream that has sent its Task.
+/// Starts a 1.0 JSON-RPC stream that has sent its Task.
 pub fn stream() -> Stream {
     empty().snapshot(Submitted, &[])
 }
 
+/// Starts a 0.3 JSON-RPC stream that has sent its Task.
 pub fn stream_0_3() -> Stream {
     empty()
         .speaking(Version::V03, Binding::JsonRpc)
         .snapshot(Submitted, &[])
 }
 
-/// A completed task with `text` as its one artifact.
+/// Builds a completed task with `text` as its one artifact.
 pub fn answer(text: &str) -> Stream {
     stream().artifact("answer", text).done()
 }
 
+/// Starts a 1.0 JSON-RPC stream with no events.
 pub fn empty() -> Stream {
     Stream {
         protocol: A2aVariant {
@@ -77,6 +84,7 @@ fn status(state: State, message: Option<Message>) -> Status {
 }
 
 impl Stream {
+    /// Sets the version and binding of the events that follow.
     pub fn speaking(self, version: Version, binding: Binding) -> Self {
         Self {
             protocol: A2aVariant { version, binding },
@@ -84,6 +92,7 @@ impl Stream {
         }
     }
 
+    /// Adds `text` to the body as it is.
     pub fn raw(mut self, text: &str) -> Self {
         self.frames.push((self.now, text.to_owned()));
         self
@@ -111,6 +120,7 @@ impl Stream {
         Message::of_text(format!("m{}", self.frames.len()), from_user, text)
     }
 
+    /// Adds a Task, with an artifact for each id and text.
     pub fn snapshot(self, state: State, artifacts: &[(&str, &str)]) -> Self {
         let artifacts = artifacts
             .iter()
@@ -133,17 +143,19 @@ impl Stream {
         self.status(Completed)
     }
 
+    /// Adds a status update with a message.
     pub fn say(self, state: State, text: &str) -> Self {
         let message = self.text(text, false);
         self.item(Item::Status(status(state, Some(message))))
     }
 
+    /// Adds a bare Message.
     pub fn message(self, text: &str) -> Self {
         let message = self.text(text, false);
         self.item(Item::Message(message))
     }
 
-    /// A non-append update. `id` is also the artifact's name.
+    /// Adds an artifact update without `append`. `id` is also the artifact's name.
     pub fn artifact(mut self, id: &str, text: &str) -> Self {
         id.clone_into(&mut self.artifact);
         self.item(Item::Artifact {
@@ -165,15 +177,14 @@ impl Stream {
 
     /// Streams the artifact "answer" and seals it.
     pub fn chunks(self, texts: &[&str]) -> Self {
-        texts[1..]
-            .iter()
-            .fold(self.artifact("answer", texts[0]), |stream, text| {
-                stream.append(text)
-            })
-            .sealed()
+        let mut stream = self.artifact("answer", texts[0]);
+        for text in &texts[1..] {
+            stream = stream.append(text);
+        }
+        stream.sealed()
     }
 
-    /// One chunk of an answer, as CAIPE streams it.
+    /// Adds one chunk of an answer, as CAIPE streams it.
     pub fn caipe_answer(self, text: &str) -> Self {
         self.artifact("streaming_result", text)
             .flagged(&["is_final_answer"])
@@ -202,6 +213,7 @@ impl Stream {
         self
     }
 
+    /// Lets time pass before the next event.
     pub fn after(self, seconds: f64) -> Self {
         Self {
             now: self.now + Duration::from_secs_f64(seconds),
@@ -218,6 +230,7 @@ impl Stream {
         self
     }
 
+    /// Judges the stream under the conventions in this YAML.
     pub fn under(mut self, conventions: &str) -> Self {
         self.options.conventions =
             ActiveConventions::exactly(vec![crate::yaml::parse(conventions.as_bytes()).unwrap()]);
@@ -231,10 +244,8 @@ impl Stream {
             ..Outgoing::default()
         })
         .write(self.protocol, None, "r1");
-        let (url, method) = (
-            format!("http://agent/{}", written.route),
-            written.method.to_owned(),
-        );
+        let url = format!("http://agent/{}", written.route);
+        let method = written.method.to_owned();
         let headers = headers
             .iter()
             .map(|(name, value)| (name.to_string(), value.to_string()))
@@ -254,11 +265,12 @@ impl Stream {
         self
     }
 
+    /// Adds a request, and a response head that announces an event stream.
     pub fn live(self) -> Self {
         self.served(200, &[("content-type", "text/event-stream; charset=utf-8")])
     }
 
-    /// Live, with another message than [`PROMPT`].
+    /// Like `live`, with another message than [`PROMPT`].
     pub fn asked(self, message: &str) -> Self {
         let mut live = self.live();
         for record in &mut live.head {
@@ -269,7 +281,7 @@ impl Stream {
         live
     }
 
-    /// Live, and asked by another client with a request that `edit` may break.
+    /// Like `live`, with a request from another client, which `edit` may break.
     pub fn relayed(self, edit: impl FnOnce(&mut Request)) -> Self {
         let version = self.protocol.version;
         let mut live = self.live();
@@ -278,15 +290,15 @@ impl Stream {
             request
                 .headers
                 .push(("content-type".into(), "application/json".into()));
-            request
-                .headers
-                .extend((version == Version::V10).then(|| ("a2a-version".into(), "1.0".into())));
+            if version == Version::V10 {
+                request.headers.push(("a2a-version".into(), "1.0".into()));
+            }
             edit(request);
         }
         live
     }
 
-    /// Relayed, with `from` replaced in the request's body.
+    /// Like `relayed`, with `from` replaced in the request's body.
     pub fn relayed_with(self, from: &str, to: &str) -> Self {
         self.relayed(|request| {
             assert!(request.body.contains(from), "no {from} in {}", request.body);
@@ -299,6 +311,7 @@ impl Stream {
         self
     }
 
+    /// Ends the stream and judges it.
     pub fn run(self) -> Run {
         let mut session = Session::new(Arc::new(self.options));
         let chunks = self
@@ -314,7 +327,7 @@ impl Stream {
             .unwrap()
     }
 
-    /// The analysis after the last event, with the response not yet closed.
+    /// Returns the analysis after the last event, with the response not yet closed.
     pub fn still_open(self) -> Analysis {
         let mut analysis = Analysis::new(Arc::new(self.options), None);
         let chunks = self
@@ -336,6 +349,7 @@ impl Stream {
         run.findings.remove(0)
     }
 
+    /// Asserts that no rule fires.
     #[track_caller]
     pub fn passes(self) {
         let run = self.run();

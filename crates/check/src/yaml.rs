@@ -3,30 +3,34 @@
 use serde::de::DeserializeOwned;
 use serde_saphyr::Error;
 
+/// The score above which a name is close enough to suggest, from 0 to 1.
+const MIN_SIMILARITY: f64 = 0.8;
+
+/// The largest YAML file that is read, in bytes.
 pub const MAX_SIZE: usize = 8 * a2alab_wire::MIB;
 
+/// A mistake in a YAML file.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct YamlError {
-    /// Includes the lines around the mistake.
+    /// What is wrong, with the lines around it.
     pub message: String,
+    /// The name that was probably meant, if an unknown one was written.
     pub suggestion: Option<&'static str>,
 }
 
 impl YamlError {
-    /// The message, with the file's name in it.
+    /// Returns the message with the file's name in it.
     pub fn in_file(&self, name: &str) -> String {
-        format!(
-            "{name}: {}",
-            self.message
-                .trim_start_matches("error: ")
-                .replacen("<input>", name, 1)
-                .trim_end()
-        )
+        let message = self
+            .message
+            .trim_start_matches("error: ")
+            .replacen("<input>", name, 1);
+        format!("{name}: {}", message.trim_end())
     }
 }
 
-/// `bytes` may be UTF-16, with or without CRLF, as Windows editors save it.
+/// Parses a YAML file. It may be UTF-16 and have CRLF line endings, as Windows editors save it.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     // Many cases may share one anchor. The limits on nodes and size still stop an alias bomb.
@@ -53,13 +57,15 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
     })
 }
 
-/// The candidate that `typed` is most likely a slip for.
+/// Returns the candidate that `typed` is most likely a typo for.
 pub fn closest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let scored = candidates.map(|candidate| (strsim::jaro_winkler(typed, candidate), candidate));
     scored
         // The score is too strict with two swapped letters in a short word.
-        .filter(|(score, candidate)| *score > 0.8 || strsim::osa_distance(typed, candidate) == 1)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .filter(|(score, candidate)| {
+            *score > MIN_SIMILARITY || strsim::osa_distance(typed, candidate) == 1
+        })
+        .max_by(|(a, _), (b, _)| a.total_cmp(b))
         .map(|(_, candidate)| candidate)
 }
 

@@ -5,7 +5,7 @@ use a2alab_wire::a2a::{Binding, JsonEncoding};
 use a2alab_wire::decoder::Detected;
 
 use crate::clients;
-use crate::clients::{Delivery, Reply, SMALL_BODY};
+use crate::clients::{Delivery, ReceivedResponse, SMALL_BODY};
 use crate::exchange::ExchangeInfo;
 use crate::options::Options;
 use crate::report::Run;
@@ -62,7 +62,7 @@ impl Mirrors {
         } else {
             JsonEncoding::Tagged
         };
-        let views = clients::predict(&Reply {
+        let views = clients::predict(&ReceivedResponse {
             body,
             shape: form
                 .requested

@@ -80,11 +80,11 @@ impl Analysis {
     /// What is known to be wrong before the exchange is over. The verdict may add to it.
     pub fn findings_so_far(&self) -> Vec<Finding> {
         let state = &self.reader.state;
-        let mut early = self.rules.findings.so_far();
+        let mut early = self.rules.findings.snapshot();
         if !state.exchange.expects_events() || state.exchange.is_error_page() {
             early.retain(|rule| rule.judges_any_reply);
         }
-        let mut settled = early.settle(
+        let mut settled = early.resolve(
             &state.conventions,
             &state.options,
             self.reader.decoder.detected().other(),

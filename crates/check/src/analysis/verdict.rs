@@ -76,7 +76,7 @@ impl Analysis {
             metrics,
             findings: rules
                 .findings
-                .settle(conventions, options, detected.other()),
+                .resolve(conventions, options, detected.other()),
             clients: None,
             error: failure::describe(exchange, transcript),
             details,

@@ -1,43 +1,44 @@
-//! Whether a client that follows a card's addresses would reach the agent, and safely.
+//! Checks that a client that follows a card's addresses would reach the agent, and safely.
 
 use a2alab_wire::a2a::A2aVariant;
 use a2alab_wire::a2a::card::Interface;
 use a2alab_wire::url_host::{is_local, is_public, is_wildcard};
 use url::Url;
 
-use super::finding::{CardFinding, Fault};
+use super::finding::{CardFinding, CardRule};
 use crate::text::{quoted, quoted_at_length};
 
-/// `served_from` is `None` for a file.
-pub fn judge(interfaces: &[Interface], served_from: Option<&Url>) -> Vec<CardFinding> {
+const STANDARD_BINDINGS: [&str; 3] = ["JSONRPC", "HTTP+JSON", "GRPC"];
+
+/// Checks each address, and gives one finding for each rule. `served_from` is `None` for a file.
+pub fn check(interfaces: &[Interface], served_from: Option<&Url>) -> Vec<CardFinding> {
     let mut findings: Vec<CardFinding> = Vec::new();
-    for finding in interfaces
-        .iter()
-        .flat_map(|interface| faults_of(interface, served_from))
-    {
-        match findings
-            .iter_mut()
-            .find(|earlier| earlier.rule == finding.rule)
-        {
-            Some(earlier) => earlier.count += 1,
-            None => findings.push(finding),
+    for interface in interfaces {
+        for finding in check_interface(interface, served_from) {
+            let earlier = findings
+                .iter_mut()
+                .find(|earlier| earlier.rule == finding.rule);
+            match earlier {
+                Some(earlier) => earlier.count += 1,
+                None => findings.push(finding),
+            }
         }
     }
     findings
 }
 
-fn faults_of(interface: &Interface, served_from: Option<&Url>) -> Vec<CardFinding> {
-    let (field, shown) = (&interface.field, quoted_at_length(&interface.url));
+fn check_interface(interface: &Interface, served_from: Option<&Url>) -> Vec<CardFinding> {
+    let field = &interface.field;
+    let shown = quoted_at_length(&interface.url);
     let is_grpc = interface.binding.eq_ignore_ascii_case("grpc");
     let http_url = Url::parse(&interface.url)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"));
     let mut findings = Vec::new();
     // A custom binding is named by a URI.
-    if !["JSONRPC", "HTTP+JSON", "GRPC"].contains(&interface.binding.as_str())
-        && !interface.binding.contains(':')
-    {
-        findings.push(Fault::UnknownBinding.at(
+    let is_custom = interface.binding.contains(':');
+    if !STANDARD_BINDINGS.contains(&interface.binding.as_str()) && !is_custom {
+        findings.push(CardRule::UnknownBinding.at(
             field.strip_suffix(".url").unwrap_or("preferredTransport"),
             format!(
                 "{} is not the name of a binding, so clients may skip this address",
@@ -47,15 +48,19 @@ fn faults_of(interface: &Interface, served_from: Option<&Url>) -> Vec<CardFindin
         ));
     }
     if is_grpc && field == "url" && http_url.is_some() {
-        findings.push(Fault::GrpcOverHttp.at(
+        findings.push(CardRule::GrpcOverHttp.at(
             "preferredTransport",
             format!("the card prefers gRPC, but its address is the HTTP URL {shown}"),
             "if the agent speaks JSON-RPC there, write \"JSONRPC\"; a gRPC address is host:port",
         ));
     }
     // Other bindings have addresses of their own form.
-    if http_url.is_none() && interface.protocol.is_some_and(|it| it != A2aVariant::GRPC) {
-        findings.push(Fault::BadUrl.at(
+    if http_url.is_none()
+        && interface
+            .protocol
+            .is_some_and(|variant| variant != A2aVariant::GRPC)
+    {
+        findings.push(CardRule::BadUrl.at(
             field,
             format!("{shown} is not an absolute HTTP URL"),
             "give the whole URL at which clients reach the agent",
@@ -68,14 +73,14 @@ fn faults_of(interface: &Interface, served_from: Option<&Url>) -> Vec<CardFindin
             || (!is_grpc && origin.port_or_known_default() != url.port_or_known_default())
     });
     if is_wildcard(&url) || (is_local(&url) && is_served_elsewhere) {
-        findings.push(Fault::BindAddress.at(
+        findings.push(CardRule::BindAddress.at(
             field,
             format!("{shown} is where the agent binds, not where clients reach it"),
             "put the agent's outside URL in the card, apart from the address that it listens on",
         ));
     }
     if url.scheme() == "http" && is_public(&url) {
-        findings.push(Fault::PlainHttp.at(
+        findings.push(CardRule::PlainHttp.at(
             field,
             format!("{shown} is a public address without TLS"),
             "use https: over plain HTTP, messages and credentials can be read on the way",

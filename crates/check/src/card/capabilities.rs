@@ -1,11 +1,11 @@
-//! One list of capabilities, however the card writes them.
+//! Reads a card's capabilities into one list, however the card writes them.
 
 use a2alab_wire::a2a::card::Card;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::simplified;
+use super::names::normalized;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Capability {
@@ -17,41 +17,47 @@ pub struct Capability {
     pub enabled: bool,
 }
 
+/// Lists the capabilities that the card names, enabled or not.
 pub fn list(card: &Card) -> Vec<Capability> {
-    let mut all: Vec<_> = match &card.json["capabilities"] {
+    let mut capabilities: Vec<_> = match &card.json["capabilities"] {
         Value::Object(entries) => entries
             .iter()
-            .map(|(name, value)| valued(name, value))
+            .map(|(name, value)| from_entry(name, value))
             .collect(),
-        Value::Array(items) => items.iter().filter_map(listed).collect(),
+        Value::Array(items) => items.iter().filter_map(from_list_item).collect(),
         _ => Vec::new(),
     };
     // Clients take nothing but `true` for streaming.
     let streams = card.streams();
-    all.iter_mut()
-        .filter(|it| it.name == "streaming")
-        .for_each(|it| it.enabled = streams);
-    all
+    for capability in &mut capabilities {
+        if capability.name == "streaming" {
+            capability.enabled = streams;
+        }
+    }
+    capabilities
 }
 
-/// Case, dashes and underscores do not count. An extension goes by its URI.
+/// Returns whether the card declares a capability. Case, dashes and underscores in `name` are
+/// ignored, and an extension is named by its URI.
 pub fn has(card: &Card, name: &str) -> bool {
-    let wanted = simplified(name);
+    let wanted = normalized(name);
     if wanted == "streaming" {
         return card.streams();
     }
-    let mut extensions = card.json["capabilities"]["extensions"]
+    let is_listed = list(card)
+        .iter()
+        .any(|capability| capability.enabled && normalized(&capability.name) == wanted);
+    let is_extension = card.json["capabilities"]["extensions"]
         .as_array()
-        .into_iter()
-        .flatten();
-    list(card).iter().any(|capability| capability.enabled && simplified(&capability.name) == wanted)
-        || extensions.any(|extension| extension["uri"] == name)
-        || card.implies(&wanted)
-        // Before 1.0, this one stood outside `capabilities`.
-        || (wanted == "extendedagentcard" && card.json["supportsAuthenticatedExtendedCard"] == true)
+        .is_some_and(|extensions| extensions.iter().any(|extension| extension["uri"] == name));
+    // Before 1.0, this capability was declared outside `capabilities`.
+    let is_old_extended_card =
+        wanted == "extendedagentcard" && card.json["supportsAuthenticatedExtendedCard"] == true;
+    is_listed || is_extension || card.implies(&wanted) || is_old_extended_card
 }
 
-fn valued(name: &str, value: &Value) -> Capability {
+/// Reads one entry of a `capabilities` object.
+fn from_entry(name: &str, value: &Value) -> Capability {
     let enabled = match value {
         Value::Null => false,
         Value::Bool(flag) => *flag,
@@ -70,7 +76,8 @@ fn valued(name: &str, value: &Value) -> Capability {
     }
 }
 
-fn listed(item: &Value) -> Option<Capability> {
+/// Reads one item of a `capabilities` list, which is a name or an object with a name.
+fn from_list_item(item: &Value) -> Option<Capability> {
     let name = [item, &item["type"], &item["name"], &item["id"]]
         .into_iter()
         .find_map(Value::as_str)?;

@@ -1,4 +1,4 @@
-//! What can be wrong with a card.
+//! The rules that a card can break, and the findings that report them.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -22,8 +22,9 @@ impl CardFinding {
     }
 }
 
+/// A rule on agent cards. `docs/cards.md` lists them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Fault {
+pub(super) enum CardRule {
     MissingField,
     WrongType,
     EmptyField,
@@ -39,7 +40,8 @@ pub(super) enum Fault {
     UnsignedField,
 }
 
-impl Fault {
+impl CardRule {
+    /// Builds a finding of this rule at `field`.
     pub fn at(
         self,
         field: &str,

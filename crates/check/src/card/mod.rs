@@ -1,9 +1,10 @@
-//! An agent card in one form for every version, with what is wrong in it.
+//! Reads an agent card of any version into one form, and reports what is wrong in it.
 
 mod addresses;
 mod capabilities;
+mod fields;
 mod finding;
-mod shape;
+mod names;
 pub mod signature;
 mod structure;
 #[cfg(test)]
@@ -73,7 +74,8 @@ pub struct Skill {
 }
 
 impl CardReport {
-    /// `served_from` is `None` for a file.
+    /// Checks `card`, and verifies its signatures if `keys` are given. `served_from` is the URL
+    /// that the card came from, or `None` for a file.
     pub fn new(
         mut card: Card,
         source: String,
@@ -82,12 +84,17 @@ impl CardReport {
     ) -> Self {
         let signatures = signature::verify(&card.json, keys);
         mask_secrets(&mut card.json);
-        let (json, interfaces) = (&card.json, card.interfaces());
-        let (edition, mut findings) = structure::judge(json);
-        findings.extend(addresses::judge(&interfaces, served_from));
+        let json = &card.json;
+        let interfaces = card.interfaces();
+
+        let (card_version, mut findings) = structure::check(json);
+        findings.extend(addresses::check(&interfaces, served_from));
         let valid = !findings.iter().any(CardFinding::is_error);
         findings.extend(signature::finding(&signatures, keys.is_some()));
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+
+        let is_verified = signatures.iter().any(Signature::is_verified);
+        let skills = json["skills"].as_array().into_iter().flatten();
         let dialect = protocols::of_card(&card).map(|(protocol, _)| protocol);
         let endpoints = interfaces.into_iter().map(|interface| Endpoint {
             url: interface.url,
@@ -105,24 +112,15 @@ impl CardReport {
             name: text(&json["name"]),
             description: text(&json["description"]),
             agent_version: text(&json["version"]).or(text(&json["agentVersion"])),
-            protocol: edition.name(),
+            protocol: card_version.name(),
             dialect,
             endpoints: endpoints.collect(),
             streaming: card.streams(),
-            skills: json["skills"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(Skill::new)
-                .collect(),
+            skills: skills.map(Skill::new).collect(),
             capabilities: capabilities::list(&card),
             credentials: card.schemes().iter().map(ToString::to_string).collect(),
             valid,
-            verified: keys.map(|_| {
-                signatures
-                    .iter()
-                    .any(|it| it.status == signature::Status::Verified)
-            }),
+            verified: keys.is_some().then_some(is_verified),
             signatures,
             findings,
         }
@@ -154,16 +152,20 @@ fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
 }
 
-/// The same for `pushNotifications`, `push_notifications` and `push-notifications`.
-fn simplified(name: &str) -> String {
-    name.replace(['_', '-'], "").to_lowercase()
-}
-
+/// Masks the credentials in every string of `value`.
 fn mask_secrets(value: &mut Value) {
     match value {
         Value::String(text) => secrets::mask(text),
-        Value::Array(items) => items.iter_mut().for_each(mask_secrets),
-        Value::Object(entries) => entries.values_mut().for_each(mask_secrets),
+        Value::Array(items) => {
+            for item in items {
+                mask_secrets(item);
+            }
+        }
+        Value::Object(entries) => {
+            for entry in entries.values_mut() {
+                mask_secrets(entry);
+            }
+        }
         _ => {}
     }
 }

@@ -1,162 +1,184 @@
-//! Holds a card to the fields and types of its version.
+//! Checks that a card has the fields and types of its version.
 
 use a2alab_wire::a2a::Version;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::finding::{CardFinding, Fault};
-use super::shape::{CARD, Edition, Field, Shape};
-use super::simplified;
+use super::fields::{CARD, CardVersion, Field, FieldType};
+use super::finding::{CardFinding, CardRule};
+use super::names::normalized;
 use crate::text::{quoted, shortened};
 
+/// The most unknown fields that one finding names.
 const LISTED_UNKNOWN_FIELDS: usize = 8;
+/// The most characters of an unknown field's name that a path shows.
+const MAX_NAME_LENGTH: usize = 60;
 
-/// The version that the card is judged as, and what is wrong by it.
-pub fn judge(card: &Value) -> (Edition, Vec<CardFinding>) {
-    let by = |edition| {
-        let mut walk = Walk {
-            edition,
-            found: IndexMap::new(),
-        };
-        walk.value(card, &CARD, &Path::default());
-        (edition, walk.found.into_values().collect::<Vec<_>>())
-    };
-    let stated = card["protocolVersion"].as_str().unwrap_or_default();
-    match stated.parse() {
-        _ if card.get("supportedInterfaces").is_some() => by(Edition::V10),
-        Ok(Version::V10) => by(Edition::V10),
-        Ok(Version::V03) => by(Edition::V03),
-        Ok(Version::V02) => by(Edition::V02),
-        Err(_) if stated == "0.1" || stated.starts_with("0.1.") => by(Edition::V01),
-        Err(_) => Some(by(Edition::Early02))
-            .filter(|(_, findings)| !findings.iter().any(CardFinding::is_error))
-            .unwrap_or_else(|| by(Edition::V01)),
+/// Returns the version that the card is checked as, and what is wrong with it in that version.
+pub fn check(card: &Value) -> (CardVersion, Vec<CardFinding>) {
+    if let Some(version) = stated_version(card) {
+        return (version, check_as(card, version));
+    }
+    // Neither of the two earliest versions is stated in a card, so the card may be either.
+    let findings = check_as(card, CardVersion::Early02);
+    if findings.iter().any(CardFinding::is_error) {
+        (CardVersion::V01, check_as(card, CardVersion::V01))
+    } else {
+        (CardVersion::Early02, findings)
     }
 }
 
-#[derive(Default)]
-struct Path {
-    shown: String,
-    /// The same for every item of a list or map, so that a fault in all of them is one finding.
-    general: String,
+fn stated_version(card: &Value) -> Option<CardVersion> {
+    if card.get("supportedInterfaces").is_some() {
+        return Some(CardVersion::V10);
+    }
+    let stated = card["protocolVersion"].as_str().unwrap_or_default();
+    match stated.parse() {
+        Ok(Version::V10) => Some(CardVersion::V10),
+        Ok(Version::V03) => Some(CardVersion::V03),
+        Ok(Version::V02) => Some(CardVersion::V02),
+        Err(_) if stated == "0.1" || stated.starts_with("0.1.") => Some(CardVersion::V01),
+        Err(_) => None,
+    }
 }
 
-impl Path {
+fn check_as(card: &Value, version: CardVersion) -> Vec<CardFinding> {
+    let mut checker = StructureChecker {
+        version,
+        found: IndexMap::new(),
+    };
+    checker.check_value(card, &CARD, &FieldPath::default());
+    checker.found.into_values().collect()
+}
+
+/// The place of a value in a card.
+#[derive(Default)]
+struct FieldPath {
+    /// The path as a finding shows it, such as `skills[0].tags`.
+    shown: String,
+    /// The path without indexes and keys, so that a fault in every item is one finding.
+    pattern: String,
+}
+
+impl FieldPath {
     fn field(&self, name: &str) -> Self {
         let dot = if self.shown.is_empty() { "" } else { "." };
         Self {
             shown: format!("{}{dot}{name}", self.shown),
-            general: format!("{}.{name}", self.general),
+            pattern: format!("{}.{name}", self.pattern),
         }
     }
 
     fn item(&self, key: impl std::fmt::Display) -> Self {
         Self {
             shown: format!("{}[{key}]", self.shown),
-            general: format!("{}[]", self.general),
+            pattern: format!("{}[]", self.pattern),
         }
     }
 }
 
-struct Walk {
-    edition: Edition,
-    found: IndexMap<(Fault, String), CardFinding>,
+/// Walks a card beside the table of fields, and collects the findings.
+struct StructureChecker {
+    version: CardVersion,
+    /// The findings, by rule and path pattern.
+    found: IndexMap<(CardRule, String), CardFinding>,
 }
 
-impl Walk {
-    fn value(&mut self, value: &Value, shape: &Shape, path: &Path) {
-        match (shape, value) {
-            (Shape::Text, Value::String(_))
-            | (Shape::Boolean, Value::Bool(_))
-            | (Shape::AnyObject, Value::Object(_)) => {}
-            (Shape::OneOf(allowed), Value::String(text)) if allowed.contains(&text.as_str()) => {}
-            (Shape::List(shape), Value::Array(items)) => {
-                items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, item)| self.value(item, shape, &path.item(index)));
+impl StructureChecker {
+    fn check_value(&mut self, value: &Value, field_type: &FieldType, path: &FieldPath) {
+        match (field_type, value) {
+            (FieldType::Text, Value::String(_))
+            | (FieldType::Boolean, Value::Bool(_))
+            | (FieldType::AnyObject, Value::Object(_)) => {}
+            (FieldType::OneOf(allowed), Value::String(text))
+                if allowed.contains(&text.as_str()) => {}
+            (FieldType::List(field_type), Value::Array(items)) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.check_value(item, field_type, &path.item(index));
+                }
             }
-            (Shape::Map(shape), Value::Object(entries)) => {
-                entries
-                    .iter()
-                    .for_each(|(key, entry)| self.value(entry, shape, &path.item(quoted(key))));
+            (FieldType::Map(field_type), Value::Object(entries)) => {
+                for (key, entry) in entries {
+                    self.check_value(entry, field_type, &path.item(quoted(key)));
+                }
             }
-            (Shape::Object(fields), Value::Object(object)) => self.object(object, fields, path),
-            (Shape::Tagged(kinds), Value::Object(_)) => self.tagged(value, kinds, path),
-            (Shape::Wrapped(kinds), Value::Object(_)) => self.wrapped(value, kinds, path),
-            _ => self.wrong_type(value, &expectation(shape), path),
+            (FieldType::Object(fields), Value::Object(object)) => {
+                self.check_object(object, fields, path)
+            }
+            (FieldType::Tagged(kinds), Value::Object(_)) => self.check_tagged(value, kinds, path),
+            (FieldType::Wrapped(kinds), Value::Object(_)) => self.check_wrapped(value, kinds, path),
+            _ => self.report_wrong_type(value, &describe_type(field_type), path),
         }
     }
 
-    fn object(&mut self, object: &Map<String, Value>, fields: &[Field], path: &Path) {
-        let edition = self.edition;
-        for field in fields.iter().filter(|field| field.known.contains(&edition)) {
-            let is_required = field
-                .required
-                .as_ref()
-                .is_some_and(|editions| editions.contains(&edition));
-            // 1.0 is Protocol Buffers, where null and an empty list are the same as nothing.
-            let is_proto = edition == Edition::V10;
-            let given = object
-                .get(field.name)
-                .filter(|value| !(is_proto && value.is_null()));
-            let path = path.field(field.name);
-            match given {
-                None if is_required => self.missing(&expectation(&field.shape), &path),
-                None => {}
-                Some(Value::Array(items))
-                    if is_required
-                        && is_proto
-                        && items.is_empty()
-                        && matches!(field.shape, Shape::List(_)) =>
-                {
-                    let message = "the list is empty, and A2A 1.0 requires an item";
-                    self.add(
-                        Fault::MissingField,
-                        &path,
-                        message.into(),
-                        "add at least one item".into(),
-                    );
-                }
-                Some(Value::String(text))
-                    if is_required
-                        && text.trim().is_empty()
-                        && matches!(field.shape, Shape::Text) =>
-                {
-                    let message = "a required field is empty";
-                    self.add(
-                        Fault::EmptyField,
-                        &path,
-                        message.into(),
-                        "give it a value".into(),
-                    );
-                }
-                Some(value) => self.value(value, &field.shape, &path),
+    fn check_object(&mut self, object: &Map<String, Value>, fields: &[Field], path: &FieldPath) {
+        for field in fields {
+            if field.is_known_in(self.version) {
+                self.check_field(object.get(field.name), field, &path.field(field.name));
             }
         }
-        self.unknown_fields(object, fields, path);
+        self.check_unknown_fields(object, fields, path);
     }
 
-    /// Fields of other versions pass, since one card often serves clients of several.
-    fn unknown_fields(&mut self, object: &Map<String, Value>, fields: &[Field], path: &Path) {
+    fn check_field(&mut self, value: Option<&Value>, field: &Field, path: &FieldPath) {
+        let is_required = field.is_required_in(self.version);
+        // 1.0 is Protocol Buffers, where null and an empty list are the same as nothing.
+        let is_proto = self.version == CardVersion::V10;
+        let Some(value) = value.filter(|value| !(is_proto && value.is_null())) else {
+            if is_required {
+                self.report_missing(&describe_type(&field.field_type), path);
+            }
+            return;
+        };
+        match (&field.field_type, value) {
+            (FieldType::List(_), Value::Array(items))
+                if is_required && is_proto && items.is_empty() =>
+            {
+                let message = "the list is empty, and A2A 1.0 requires an item";
+                self.report(
+                    CardRule::MissingField,
+                    path,
+                    message,
+                    "add at least one item",
+                );
+            }
+            (FieldType::Text, Value::String(text)) if is_required && text.trim().is_empty() => {
+                let message = "a required field is empty";
+                self.report(CardRule::EmptyField, path, message, "give it a value");
+            }
+            _ => self.check_value(value, &field.field_type, path),
+        }
+    }
+
+    /// Reports the fields that no version of A2A has. Those of other versions pass, since one card
+    /// often serves clients of several.
+    fn check_unknown_fields(
+        &mut self,
+        object: &Map<String, Value>,
+        fields: &[Field],
+        path: &FieldPath,
+    ) {
         let mut unknown = Vec::new();
-        for key in object
-            .keys()
-            .filter(|key| fields.iter().all(|field| field.name != *key))
-        {
-            let simple = simplified(key);
-            match fields.iter().find(|field| simplified(field.name) == simple) {
+        for key in object.keys() {
+            if fields.iter().any(|field| field.name == key) {
+                continue;
+            }
+            let normalized_key = normalized(key);
+            match fields
+                .iter()
+                .find(|field| normalized(field.name) == normalized_key)
+            {
                 Some(meant) if !object.contains_key(meant.name) => {
-                    let path = Path {
-                        general: path.field(meant.name).general,
+                    let path = FieldPath {
+                        pattern: path.field(meant.name).pattern,
                         ..path.field(key)
                     };
                     let message =
                         "the name is not spelt as in A2A, so clients may ignore the field";
-                    self.add(
-                        Fault::MisspeltField,
+                    self.report(
+                        CardRule::MisspeltField,
                         &path,
-                        message.into(),
+                        message,
                         format!("write `{}`", meant.name),
                     );
                 }
@@ -169,44 +191,43 @@ impl Walk {
             .take(LISTED_UNKNOWN_FIELDS)
             .map(|key| quoted(key))
             .collect();
-        names.extend(
-            (unknown.len() > names.len()).then(|| format!("{} more", unknown.len() - names.len())),
-        );
-        self.add(
-            Fault::UnknownField,
-            &Path {
-                general: path.general.clone(),
-                ..path.field(&shortened(first, 60))
+        if unknown.len() > names.len() {
+            names.push(format!("{} more", unknown.len() - names.len()));
+        }
+        self.report(
+            CardRule::UnknownField,
+            &FieldPath {
+                pattern: path.pattern.clone(),
+                ..path.field(&shortened(first, MAX_NAME_LENGTH))
             },
             format!("A2A does not define {}", names.join(", ")),
-            "clients ignore it: check the name, or move the data to an extension's `params`".into(),
+            "clients ignore it: check the name, or move the data to an extension's `params`",
         );
     }
 
-    fn tagged(&mut self, value: &Value, kinds: &[Field], path: &Path) {
+    fn check_tagged(&mut self, value: &Value, kinds: &[Field], path: &FieldPath) {
         let kinds: Vec<_> = kinds
             .iter()
-            .filter(|kind| kind.known.contains(&self.edition))
+            .filter(|kind| kind.is_known_in(self.version))
             .collect();
         let expected = one_of(kinds.iter().map(|kind| kind.name));
-        match (
-            kinds.iter().find(|kind| value["type"] == kind.name),
-            value.get("type"),
-        ) {
-            (Some(kind), _) => self.value(value, &kind.shape, path),
-            (None, Some(tag)) => self.wrong_type(tag, &expected, &path.field("type")),
-            (None, None) => self.missing(&expected, &path.field("type")),
+        let named = kinds.iter().find(|kind| value["type"] == kind.name);
+        match (named, value.get("type")) {
+            (Some(kind), _) => self.check_value(value, &kind.field_type, path),
+            (None, Some(tag)) => self.report_wrong_type(tag, &expected, &path.field("type")),
+            (None, None) => self.report_missing(&expected, &path.field("type")),
         }
     }
 
-    fn wrapped(&mut self, value: &Value, kinds: &[Field], path: &Path) {
+    fn check_wrapped(&mut self, value: &Value, kinds: &[Field], path: &FieldPath) {
         match kinds.iter().find(|kind| !value[kind.name].is_null()) {
-            Some(kind) => self.value(&value[kind.name], &kind.shape, &path.field(kind.name)),
-            None => self.add(
-                Fault::UnreadableScheme,
+            Some(kind) => {
+                self.check_value(&value[kind.name], &kind.field_type, &path.field(kind.name))
+            }
+            None => self.report(
+                CardRule::UnreadableScheme,
                 path,
-                "the scheme is not in A2A 1.0's form, so a client may not learn what to send"
-                    .into(),
+                "the scheme is not in A2A 1.0's form, so a client may not learn what to send",
                 format!(
                     "put its fields under {}",
                     one_of(kinds.iter().map(|kind| kind.name))
@@ -215,60 +236,65 @@ impl Walk {
         }
     }
 
-    fn missing(&mut self, expected: &str, path: &Path) {
+    fn report_missing(&mut self, expected: &str, path: &FieldPath) {
         let message = format!(
             "a field that A2A {} requires is missing",
-            self.edition.name()
+            self.version.name()
         );
-        self.add(
-            Fault::MissingField,
+        self.report(
+            CardRule::MissingField,
             path,
             message,
             format!("add it as {expected}"),
         );
     }
 
-    fn wrong_type(&mut self, value: &Value, expected: &str, path: &Path) {
-        let (found, fix) = match value {
-            Value::Null => (
-                "null".to_owned(),
-                "give it a value, or leave it out if it is optional".into(),
-            ),
-            Value::Array(_) => ("a list".to_owned(), format!("make it {expected}")),
-            Value::Object(_) => ("an object".to_owned(), format!("make it {expected}")),
-            Value::String(text) => (
-                format!("the string {}", quoted(text)),
-                format!("make it {expected}"),
-            ),
-            Value::Bool(_) | Value::Number(_) => (value.to_string(), format!("make it {expected}")),
+    fn report_wrong_type(&mut self, value: &Value, expected: &str, path: &FieldPath) {
+        let found = match value {
+            Value::Array(_) => "a list".to_owned(),
+            Value::Object(_) => "an object".to_owned(),
+            Value::String(text) => format!("the string {}", quoted(text)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => value.to_string(),
+        };
+        let fix = if value.is_null() {
+            "give it a value, or leave it out if it is optional".to_owned()
+        } else {
+            format!("make it {expected}")
         };
         let message = format!(
             "A2A {} expects {expected}, not {found}",
-            self.edition.name()
+            self.version.name()
         );
-        self.add(Fault::WrongType, path, message, fix);
+        self.report(CardRule::WrongType, path, message, fix);
     }
 
-    fn add(&mut self, fault: Fault, path: &Path, message: String, fix: String) {
+    fn report(
+        &mut self,
+        rule: CardRule,
+        path: &FieldPath,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
         self.found
-            .entry((fault, path.general.clone()))
+            .entry((rule, path.pattern.clone()))
             .and_modify(|earlier| earlier.count += 1)
-            .or_insert_with(|| fault.at(&path.shown, message, fix));
+            .or_insert_with(|| rule.at(&path.shown, message, fix));
     }
 }
 
-fn expectation(shape: &Shape) -> String {
-    match shape {
-        Shape::Text => "a string".into(),
-        Shape::OneOf(allowed) => one_of(allowed.iter().copied()),
-        Shape::Boolean => "true or false".into(),
-        Shape::List(Shape::Text) => "a list of strings".into(),
-        Shape::List(_) => "a list of objects".into(),
-        Shape::Map(_)
-        | Shape::Object(_)
-        | Shape::AnyObject
-        | Shape::Tagged(_)
-        | Shape::Wrapped(_) => "an object".into(),
+/// Names a type in words, for a message.
+fn describe_type(field_type: &FieldType) -> String {
+    match field_type {
+        FieldType::Text => "a string".into(),
+        FieldType::OneOf(allowed) => one_of(allowed.iter().copied()),
+        FieldType::Boolean => "true or false".into(),
+        FieldType::List(FieldType::Text) => "a list of strings".into(),
+        FieldType::List(_) => "a list of objects".into(),
+        FieldType::Map(_)
+        | FieldType::Object(_)
+        | FieldType::AnyObject
+        | FieldType::Tagged(_)
+        | FieldType::Wrapped(_) => "an object".into(),
     }
 }
 

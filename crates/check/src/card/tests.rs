@@ -40,7 +40,7 @@ fn faults(report: &CardReport) -> String {
     report
         .findings
         .iter()
-        .map(|it| format!("{} {}", it.rule, it.field))
+        .map(|finding| format!("{} {}", finding.rule, finding.field))
         .collect::<Vec<_>>()
         .join(", ")
 }
@@ -167,7 +167,8 @@ fn a_fault_in_every_skill_is_one_finding() {
 
 #[test]
 fn an_address_is_judged_by_where_the_card_came_from() {
-    let (bind, plain) = ("card-bind-address url", "card-plain-http url");
+    let bind = "card-bind-address url";
+    let plain = "card-plain-http url";
     let cases = [
         ("http://0.0.0.0:8000", None, bind),
         ("http://localhost:8000", None, ""),
@@ -209,7 +210,13 @@ fn capabilities_of_any_form_become_one_list() {
     let listed = |capabilities| {
         let all = report(json!({"capabilities": capabilities}), None).capabilities;
         all.iter()
-            .map(|it| format!("{}={} {}", it.name, it.description, it.enabled))
+            .map(
+                |Capability {
+                     name,
+                     description,
+                     enabled,
+                 }| format!("{name}={description} {enabled}"),
+            )
             .collect::<Vec<_>>()
     };
     assert_eq!(

@@ -1,8 +1,9 @@
-//! How the official clients cut a body into events. None of them recovers anything.
+//! Cuts a body into events as the official clients do. None of them recovers from bad framing.
 
 use a2alab_wire::json::{Document, Parser, SyntaxProblem};
 
-use super::{Delivery, Raised, Reply};
+use super::error::SdkError;
+use super::response::{Delivery, ReceivedResponse};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Language {
@@ -10,27 +11,30 @@ pub(super) enum Language {
     JavaScript,
 }
 
-pub(super) struct Frame {
+/// One event, as a client's framing hands it to its JSON parser.
+pub(super) struct SdkFrame {
     pub data: String,
-    /// It came as `event: error`.
+    /// The frame came as `event: error`.
     pub is_error: bool,
 }
 
-pub(super) fn frames(reply: &Reply<'_>, language: Language) -> Vec<Frame> {
-    let body = String::from_utf8_lossy(reply.body);
-    match reply.delivery {
-        Delivery::Stream => events(&body, language),
-        Delivery::Documents => documents(body.trim_start_matches('\u{feff}')),
-        _ => vec![Frame {
+/// Cuts a response's body into frames.
+pub(super) fn frames(response: &ReceivedResponse<'_>, language: Language) -> Vec<SdkFrame> {
+    let body = String::from_utf8_lossy(response.body);
+    match response.delivery {
+        Delivery::Stream => sse_frames(&body, language),
+        Delivery::Documents => json_frames(body.trim_start_matches('\u{feff}')),
+        _ => vec![SdkFrame {
             data: body.into_owned(),
             is_error: false,
         }],
     }
 }
 
-/// Python keeps a byte order mark, and so loses the first line. JavaScript does not end a line at
-/// a lone CR, and hands over a last event that lacks its blank line.
-fn events(body: &str, language: Language) -> Vec<Frame> {
+/// Cuts an SSE body into frames. Python keeps a byte order mark, and so loses the first line.
+/// JavaScript does not end a line at a lone CR, and hands over a last event that lacks its blank
+/// line.
+fn sse_frames(body: &str, language: Language) -> Vec<SdkFrame> {
     let body = match language {
         Language::Python => body.replace("\r\n", "\n").replace('\r', "\n"),
         Language::JavaScript => body.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
@@ -38,23 +42,24 @@ fn events(body: &str, language: Language) -> Vec<Frame> {
     let whole_lines = body
         .split_inclusive('\n')
         .filter_map(|line| line.strip_suffix('\n'));
-    let flush = (language == Language::JavaScript).then_some("");
-    let (mut frames, mut data, mut is_error) = (Vec::new(), Vec::new(), false);
-    for line in whole_lines.chain(flush) {
+    let implied_blank_line = (language == Language::JavaScript).then_some("");
+    let mut frames = Vec::new();
+    let mut data_lines = Vec::new();
+    let mut is_error = false;
+    for line in whole_lines.chain(implied_blank_line) {
+        if line.is_empty() {
+            let data = data_lines.join("\n");
+            if !data.is_empty() {
+                frames.push(SdkFrame { data, is_error });
+            }
+            data_lines.clear();
+            is_error = false;
+            continue;
+        }
         let (name, value) = line.split_once(':').unwrap_or((line, ""));
         let value = value.strip_prefix(' ').unwrap_or(value);
         match name {
-            _ if line.is_empty() => {
-                frames.extend(
-                    Some(Frame {
-                        data: data.join("\n"),
-                        is_error,
-                    })
-                    .filter(|frame| !frame.data.is_empty()),
-                );
-                (data, is_error) = (Vec::new(), false);
-            }
-            "data" => data.push(value),
+            "data" => data_lines.push(value),
             "event" => is_error = value == "error",
             _ => {}
         }
@@ -62,13 +67,15 @@ fn events(body: &str, language: Language) -> Vec<Frame> {
     frames
 }
 
-fn documents(mut rest: &str) -> Vec<Frame> {
-    let (mut frames, mut parser) = (Vec::new(), Parser::default());
+/// Cuts a body of JSON values, one after another, into frames.
+fn json_frames(mut rest: &str) -> Vec<SdkFrame> {
+    let mut frames = Vec::new();
+    let mut parser = Parser::default();
     while !rest.trim_start().is_empty() {
         let end = parser
             .parse(rest, 0)
             .map_or(rest.len(), |document| document.root().span().range().end);
-        frames.push(Frame {
+        frames.push(SdkFrame {
             data: rest[..end].to_owned(),
             is_error: false,
         });
@@ -77,23 +84,19 @@ fn documents(mut rest: &str) -> Vec<Frame> {
     frames
 }
 
-/// `json.loads` also takes NaN and Infinity.
+/// Parses a frame as strict JSON, except that Python's `json.loads` also takes NaN and Infinity.
 pub(super) fn parse<'a>(
     parser: &'a mut Parser,
     data: &'a str,
     language: Language,
-) -> Result<Document<'a>, Raised> {
-    let is_accepted = |document: &Document<'_>| {
-        data[document.root().span().range().end..]
-            .trim_ascii()
-            .is_empty()
-            && document.lapse.is_none_or(|lapse| {
-                language == Language::Python && lapse.problem == SyntaxProblem::NotFinite
-            })
-    };
-    parser
-        .parse(data, 0)
-        .ok()
-        .filter(is_accepted)
-        .ok_or_else(Raised::not_json)
+) -> Result<Document<'a>, SdkError> {
+    let document = parser.parse(data, 0).map_err(|_| SdkError::not_json())?;
+    let rest = &data[document.root().span().range().end..];
+    let is_valid = document.lapse.is_none_or(|lapse| {
+        language == Language::Python && lapse.problem == SyntaxProblem::NotFinite
+    });
+    if !is_valid || !rest.trim_ascii().is_empty() {
+        return Err(SdkError::not_json());
+    }
+    Ok(document)
 }

@@ -1,62 +1,74 @@
-//! Tells which clients a finding hurts, from what each one ends up with.
+//! Works out which clients a finding hurts, from what each one ends up with.
 
 use a2alab_wire::json::unescape;
 
-use crate::report::{ClientView, Finding};
+use crate::report::{ClientView, Excerpt, Finding};
 use crate::rule::Harm;
 use crate::rules::Rule;
 
-const RECOGNISABLE: usize = 40;
+/// How many characters of a faulty text are looked for in a client's text.
+const RECOGNISABLE_CHARACTERS: usize = 40;
 /// How many paragraphs may be out of order before the rest are taken to be there.
-const MOST_REWINDS: u32 = 16;
+const MAX_REWINDS: u32 = 16;
 
+/// Fills in `hurts` on each finding. `views` holds what each client shows for the response.
 pub fn attribute(findings: &mut [Finding], answer: &str, views: &[ClientView]) {
+    let answer = answer.trim();
     for finding in findings {
         let harm = Rule::find(finding.rule).map_or(Harm::Unseen, |rule| rule.harm);
-        let pointed_at = finding.excerpts.first().map(|excerpt| {
-            let text = &excerpt.text[excerpt.highlight.clone()];
-            let text = if excerpt.column.is_some() {
-                unescape(text.trim_matches('"'))
-            } else {
-                text.to_owned()
-            };
-            // The start is enough to know it by, and other text may have come between its chunks.
-            text.trim().chars().take(RECOGNISABLE).collect::<String>()
-        });
-        let occurrences = |text: &str| {
-            pointed_at
-                .as_deref()
-                .map_or(0, |part| text.matches(part).count())
-        };
-        let is_hurt = |view: &&ClientView| {
-            let (text, answer) = (view.text.trim(), answer.trim());
-            view.causes.iter().any(|cause| finding.is(cause))
-                || match harm {
-                    Harm::Unseen => false,
-                    Harm::Loss => view.error.is_none() && lacks_a_paragraph(text, answer),
-                    Harm::Shown => occurrences(text) > 0,
-                    Harm::Doubled => occurrences(text) > 1,
-                    Harm::InAnswer => text == answer && (view.error.is_none() || !text.is_empty()),
-                }
-        };
-        let hurt: Vec<_> = views
-            .iter()
-            .filter(is_hurt)
-            .map(|view| view.client)
-            .collect();
-        finding.hurts = Some(hurt).filter(|hurt| !hurt.is_empty() || harm != Harm::Unseen);
+        let faulty_text = finding.excerpts.first().map(highlighted_start);
+        let mut hurt = Vec::new();
+        for view in views {
+            let makes_it_raise = view.causes.iter().any(|cause| finding.is(cause));
+            if makes_it_raise || shows_harm(view, harm, faulty_text.as_deref(), answer) {
+                hurt.push(view.client);
+            }
+        }
+        let is_known = !hurt.is_empty() || harm != Harm::Unseen;
+        finding.hurts = is_known.then_some(hurt);
     }
 }
 
-/// Each paragraph is looked for from where the last was found, or the search would be quadratic.
+/// Returns the start of the text that an excerpt highlights. The start is enough to recognise it
+/// by, and other text may have come between its chunks.
+fn highlighted_start(excerpt: &Excerpt) -> String {
+    let highlighted = &excerpt.text[excerpt.highlight.clone()];
+    let is_json = excerpt.column.is_some();
+    let text = if is_json {
+        unescape(highlighted.trim_matches('"'))
+    } else {
+        highlighted.to_owned()
+    };
+    text.trim().chars().take(RECOGNISABLE_CHARACTERS).collect()
+}
+
+/// Returns whether a client's text shows a fault of the kind `harm`.
+fn shows_harm(view: &ClientView, harm: Harm, faulty_text: Option<&str>, answer: &str) -> bool {
+    let text = view.text.trim();
+    let occurrences = || faulty_text.map_or(0, |faulty| text.matches(faulty).count());
+    match harm {
+        Harm::Unseen => false,
+        Harm::Loss => view.error.is_none() && lacks_a_paragraph(text, answer),
+        Harm::Shown => occurrences() > 0,
+        Harm::Doubled => occurrences() > 1,
+        Harm::InAnswer => text == answer && (view.error.is_none() || !text.is_empty()),
+    }
+}
+
+/// Returns whether a paragraph of `answer` is missing from `text`. Each is looked for from where
+/// the last was found, or the search would be quadratic.
 fn lacks_a_paragraph(text: &str, answer: &str) -> bool {
-    let (mut from, mut rewinds) = (0, 0);
+    let mut from = 0;
+    let mut rewinds = 0;
     for paragraph in answer.split("\n\n").map(str::trim) {
         match text[from..].find(paragraph) {
             Some(offset) => from += offset,
-            None if rewinds == MOST_REWINDS => break,
+            None if rewinds == MAX_REWINDS => break,
             None => match text.find(paragraph) {
-                Some(start) => (from, rewinds) = (start, rewinds + 1),
+                Some(start) => {
+                    from = start;
+                    rewinds += 1;
+                }
                 None => return true,
             },
         }

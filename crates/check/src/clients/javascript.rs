@@ -8,142 +8,166 @@ use a2alab_wire::a2a::{Binding, JsonEncoding};
 use a2alab_wire::event::Kind;
 use a2alab_wire::json::{Json, Parser, Type};
 
-use super::display::{Display, Update};
+use super::error::SdkError;
 use super::framing::{Language, frames, parse};
-use super::shapes::{PROTO_0_3_STATES, tagged};
+use super::response::{Delivery, ReceivedResponse};
+use super::screen::{ClientScreen, ScreenUpdate};
+use super::sdk_models::{PROTO_0_3_STATES, tagged};
 use super::validation::wrapped;
-use super::{Delivery, Raised, Reply};
 use crate::rules::framing::limit_exceeded;
 use crate::rules::protocol::{rpc_envelope, rpc_id_mismatch};
 
+/// The SDK's limit on one SSE event, in UTF-16 code units.
 const MAX_EVENT_SIZE: usize = 4 * MIB;
 
-pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
-    if reply.delivery == Delivery::Mislabelled {
-        return Err(Raised::not_a_stream());
+/// Mirrors the 1.x client.
+pub(super) fn version_1(
+    response: &ReceivedResponse<'_>,
+    screen: &mut ClientScreen,
+) -> Result<(), SdkError> {
+    if response.delivery == Delivery::Mislabelled {
+        return Err(SdkError::not_a_stream());
     }
-    display.is_javascript = true;
-    let (mut parser, mut expected_id) = (Parser::default(), reply.rpc_id.clone());
-    for frame in frames(reply, Language::JavaScript) {
-        if reply.delivery == Delivery::Stream && frame.data.encode_utf16().count() > MAX_EVENT_SIZE
+    screen.is_javascript = true;
+    let mut parser = Parser::default();
+    let mut expected_id = response.rpc_id.clone();
+    for frame in frames(response, Language::JavaScript) {
+        if response.delivery == Delivery::Stream
+            && frame.data.encode_utf16().count() > MAX_EVENT_SIZE
         {
-            return Err(Raised::new(
+            return Err(SdkError::new(
                 &[&limit_exceeded::RULE],
                 "an event is larger than its limit of 4 MiB",
             ));
         }
         let document = parse(&mut parser, &frame.data, Language::JavaScript)?;
-        let item = match reply.binding {
-            Binding::JsonRpc => result_of(document.root(), reply.shape, &mut expected_id)?,
-            Binding::Rest if frame.is_error => return Err(Raised::by_agent()),
+        let item = match response.binding {
+            Binding::JsonRpc => result_of(document.root(), response.shape, &mut expected_id)?,
+            Binding::Rest if frame.is_error => return Err(SdkError::by_agent()),
             Binding::Rest | Binding::Grpc => document.root(),
         };
-        let found = match reply.shape {
-            JsonEncoding::Tagged => Some(converted(item).map_err(Raised::invalid)?),
-            JsonEncoding::Proto03 => Some(converted_from_proto(item).map_err(Raised::invalid)?),
+        let found = match response.shape {
+            JsonEncoding::Tagged => Some(convert_tagged(item)?),
+            JsonEncoding::Proto03 => Some(convert_proto_0_3(item)?),
             JsonEncoding::Proto10 => wrapped(item).next(),
         };
         if let Some((kind, json)) = found {
-            let mut update = Update::read(kind, json, reply.shape, display);
+            let mut update = ScreenUpdate::read(kind, json, response.shape, screen);
             // Its conversion from 0.3 HTTP+JSON loses `append`, so each chunk replaces the last.
-            if let (JsonEncoding::Proto03, Update::Chunk { append, .. }) =
-                (reply.shape, &mut update)
+            if response.shape == JsonEncoding::Proto03
+                && let ScreenUpdate::Chunk { append, .. } = &mut update
             {
                 *append = false;
             }
-            display.apply(update);
+            screen.apply(update);
         }
     }
-    reply.end()
+    response.read_to_end()
 }
 
+/// Takes an event out of its JSON-RPC envelope. If `expected_id` is not known, the first event sets
+/// it.
 fn result_of<'a>(
     root: Json<'a>,
     shape: JsonEncoding,
     expected_id: &mut Option<String>,
-) -> Result<Json<'a>, Raised> {
+) -> Result<Json<'a>, SdkError> {
     if shape != JsonEncoding::Tagged
         && root
             .get("jsonrpc")
             .is_none_or(|version| version.raw() != "\"2.0\"")
     {
-        return Err(Raised::invalid("`jsonrpc` is not \"2.0\""));
+        return Err(SdkError::invalid("`jsonrpc` is not \"2.0\""));
     }
     // Even `"error": null` counts.
     if root.members().any(|(key, _)| key == "error") {
-        return Err(Raised::by_agent());
+        return Err(SdkError::by_agent());
     }
-    if root
+    let has_expected_id = root
         .get("id")
-        .is_none_or(|id| *expected_id.get_or_insert_with(|| id.raw().to_owned()) != id.raw())
-    {
-        return Err(Raised::new(
+        .is_some_and(|id| *expected_id.get_or_insert_with(|| id.raw().to_owned()) == id.raw());
+    if !has_expected_id {
+        return Err(SdkError::new(
             &[&rpc_id_mismatch::RULE, &rpc_envelope::RULE],
             "an event's id is not the request's",
         ));
     }
-    root.get("result")
-        .ok_or_else(|| Raised::invalid("`result` is missing"))
+    required(root, "result")
 }
 
-/// What converting a 0.3 event to 1.0 insists on.
-fn converted(item: Json<'_>) -> Result<(Kind, Json<'_>), &'static str> {
-    let name = item.get("kind").map(Json::to_text);
-    let (kind, ..) = tagged::EVENTS
-        .into_iter()
-        .find(|event| Some(event.1) == name.as_deref())
-        .ok_or("its `kind` is not known")?;
+/// Checks what the SDK requires when it converts a 0.3 JSON-RPC event to 1.0.
+fn convert_tagged(item: Json<'_>) -> Result<(Kind, Json<'_>), SdkError> {
+    let model = item
+        .get("kind")
+        .and_then(|name| tagged::model_named(&name.to_text()))
+        .ok_or_else(|| SdkError::invalid("its `kind` is not known"))?;
     let listed = |key| item.get(key).into_iter().flat_map(Json::items);
-    match kind {
-        Kind::Message => message(item)?,
-        Kind::Artifact => parts(item.get("artifact").ok_or("`artifact` is missing")?)?,
+    match model.kind {
+        Kind::Message => check_message(item)?,
+        Kind::Artifact => check_parts(required(item, "artifact")?)?,
         _ => {
-            item.get("status")
-                .ok_or("`status` is missing")?
-                .get("message")
-                .map(message)
-                .transpose()?;
-            listed("artifacts").try_for_each(parts)?;
-            listed("history").try_for_each(message)?;
+            if let Some(message) = required(item, "status")?.get("message") {
+                check_message(message)?;
+            }
+            for artifact in listed("artifacts") {
+                check_parts(artifact)?;
+            }
+            for message in listed("history") {
+                check_message(message)?;
+            }
         }
     }
-    Ok((kind, item))
+    Ok((model.kind, item))
 }
 
-fn converted_from_proto(item: Json<'_>) -> Result<(Kind, Json<'_>), &'static str> {
-    let (kind, json) = wrapped(item).next().ok_or("it has no payload")?;
-    match json
+/// Checks what the SDK requires when it converts a 0.3 HTTP+JSON event to 1.0.
+fn convert_proto_0_3(item: Json<'_>) -> Result<(Kind, Json<'_>), SdkError> {
+    let Some((kind, json)) = wrapped(item).next() else {
+        return Err(SdkError::invalid("it has no payload"));
+    };
+    let state = json
         .get("status")
-        .and_then(|status| status.get("state")?.as_str())
-    {
-        Some(state) if !PROTO_0_3_STATES.contains(&&*state) => Err("its state is not known"),
-        _ => Ok((kind, json)),
+        .and_then(|status| status.get("state")?.as_str());
+    if state.is_some_and(|state| !PROTO_0_3_STATES.contains(&&*state)) {
+        return Err(SdkError::invalid("its state is not known"));
     }
+    Ok((kind, json))
 }
 
-fn message(json: Json<'_>) -> Result<(), &'static str> {
-    json.get("messageId")
-        .and_then(Json::as_str)
-        .filter(|id| !id.is_empty())
-        .ok_or("`messageId` is missing")?;
-    json.get("role")
-        .filter(|role| matches!(&*role.to_text(), "user" | "agent"))
-        .ok_or("`role` is not user or agent")?;
-    parts(json)
+fn check_message(message: Json<'_>) -> Result<(), SdkError> {
+    let id = message.get("messageId").and_then(Json::as_str);
+    if id.is_none_or(|id| id.is_empty()) {
+        return Err(SdkError::invalid("`messageId` is missing"));
+    }
+    let has_known_role = message
+        .get("role")
+        .is_some_and(|role| matches!(&*role.to_text(), "user" | "agent"));
+    if !has_known_role {
+        return Err(SdkError::invalid("`role` is not user or agent"));
+    }
+    check_parts(message)
 }
 
-fn parts(owner: Json<'_>) -> Result<(), &'static str> {
-    let parts = owner
+/// Checks the `parts` of a message or an artifact.
+fn check_parts(owner: Json<'_>) -> Result<(), SdkError> {
+    let Some(parts) = owner
         .get("parts")
         .filter(|parts| parts.kind() == Type::Array)
-        .ok_or("`parts` is not an array")?;
-    let has_a_kind = |part: Json<'_>| {
+    else {
+        return Err(SdkError::invalid("`parts` is not an array"));
+    };
+    let has_known_kind = |part: Json<'_>| {
         part.get("kind")
             .is_some_and(|kind| matches!(&*kind.to_text(), "text" | "data" | "file"))
     };
-    if parts.items().all(has_a_kind) {
-        Ok(())
-    } else {
-        Err("a part's `kind` is not known")
+    if !parts.items().all(has_known_kind) {
+        return Err(SdkError::invalid("a part's `kind` is not known"));
     }
+    Ok(())
+}
+
+fn required<'a>(object: Json<'a>, key: &str) -> Result<Json<'a>, SdkError> {
+    object
+        .get(key)
+        .ok_or_else(|| SdkError::invalid(format!("`{key}` is missing")))
 }

@@ -1,59 +1,78 @@
-//! Two common hand-written clients. They stand for no one library, so they read what a2alab reads.
+//! Mirrors two common hand-written clients. They stand for no one library, so they read what a2alab
+//! reads.
 
 use a2alab_wire::decoder::{Decoder, Event};
 use a2alab_wire::event::{Block, Kind, Target};
 use a2alab_wire::frames::LARGEST_MAX_EVENT_SIZE;
 
-use super::display::{Display, Update};
-use super::{Raised, Reply};
+use super::error::SdkError;
+use super::response::ReceivedResponse;
+use super::screen::{ClientScreen, ScreenUpdate};
 
 /// Prints every text from the agent as it comes, whatever its flags say.
-pub(super) fn join_everything(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
-    each_event(reply, |event| {
+pub(super) fn join_everything(
+    response: &ReceivedResponse<'_>,
+    screen: &mut ClientScreen,
+) -> Result<(), SdkError> {
+    each_event(response, |event| {
         let texts = artifacts_of(event).map(|(_, text)| text);
-        display.apply(Update::Message(texts.chain([message_of(event)]).collect()));
+        screen.apply(ScreenUpdate::Message(
+            texts.chain([message_of(event)]).collect(),
+        ));
     })
 }
 
 /// Waits, then shows the task as a server would have stored it, or the one Message.
-pub(super) fn final_task(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
-    each_event(reply, |event| {
+pub(super) fn final_task(
+    response: &ReceivedResponse<'_>,
+    screen: &mut ClientScreen,
+) -> Result<(), SdkError> {
+    each_event(response, |event| {
         let update = match event.kind {
-            Kind::Task => Update::Task {
+            Kind::Task => ScreenUpdate::Task {
                 artifacts: artifacts_of(event)
                     .map(|(block, text)| (block.id.to_owned(), text))
                     .collect(),
                 status: message_of(event),
             },
-            Kind::Status => Update::Status(message_of(event)),
+            Kind::Status => ScreenUpdate::Status(message_of(event)),
             Kind::Artifact if let Some((block, text)) = artifacts_of(event).next() => {
-                Update::Chunk {
+                ScreenUpdate::Chunk {
                     id: block.id.to_owned(),
                     text,
                     append: block.appends,
                 }
             }
             Kind::Artifact => return,
-            _ if event.number == 1 => Update::Message(message_of(event)),
+            _ if event.number == 1 => ScreenUpdate::Message(message_of(event)),
             _ => return,
         };
-        display.apply(update);
+        screen.apply(update);
     })
 }
 
-fn each_event(reply: &Reply<'_>, mut show: impl FnMut(&Event<'_>)) -> Result<(), Raised> {
-    let (mut decoder, mut outcome) = (Decoder::new(LARGEST_MAX_EVENT_SIZE, None, None), Ok(()));
-    let mut read = |event: &Event<'_>, _: &_| match event.kind {
-        _ if outcome.is_err() => {}
-        Kind::Error => outcome = Err(Raised::by_agent()),
-        _ => show(event),
+/// Calls `show` for each event up to the first error.
+fn each_event(
+    response: &ReceivedResponse<'_>,
+    mut show: impl FnMut(&Event<'_>),
+) -> Result<(), SdkError> {
+    let mut decoder = Decoder::new(LARGEST_MAX_EVENT_SIZE, None, None);
+    let mut has_error = false;
+    let mut read = |event: &Event<'_>, _: &_| {
+        has_error |= event.kind == Kind::Error;
+        if !has_error {
+            show(event);
+        }
     };
-    decoder.feed(reply.body, None, &mut read);
+    decoder.feed(response.body, None, &mut read);
     decoder.finish(&mut read);
-    outcome.and(reply.end())
+    if has_error {
+        return Err(SdkError::by_agent());
+    }
+    response.read_to_end()
 }
 
-/// Each artifact of an event, with all its text.
+/// Returns each artifact of an event, with all its text.
 fn artifacts_of<'a>(event: &Event<'a>) -> impl Iterator<Item = (Block<'a>, String)> {
     event.contents().filter_map(|content| match content.target {
         Target::Block(block) => Some((block, content.text())),
@@ -61,7 +80,7 @@ fn artifacts_of<'a>(event: &Event<'a>) -> impl Iterator<Item = (Block<'a>, Strin
     })
 }
 
-/// The text of the agent's message.
+/// Returns the text of the event's message, or nothing if the user sent it.
 fn message_of(event: &Event<'_>) -> String {
     match event.message() {
         Some(message) if !message.is_from_user() => message.text(),

@@ -1,30 +1,38 @@
 //! The official Python client: `a2a-sdk` 0.3.26 and 1.4.1.
 
+use std::borrow::Cow;
+
 use a2alab_wire::a2a::{Binding, JsonEncoding};
 use a2alab_wire::event::Kind;
 use a2alab_wire::json::{Json, Parser, Type};
 
-use super::display::{Display, Update};
+use super::error::SdkError;
 use super::framing::{Language, frames, parse};
-use super::shapes::{PROTO_0_3, PROTO_1_0, tagged};
+use super::response::{Delivery, ReceivedResponse};
+use super::screen::{ClientScreen, ScreenUpdate};
+use super::sdk_models::{PROTO_0_3, PROTO_1_0, tagged};
 use super::validation::{Fields, Validator, wrapped};
-use super::{Delivery, Raised, Reply};
 use crate::rules::chunks::append_without_artifact;
 use crate::rules::framing::{sse_framing, truncated_stream};
 use crate::rules::lifecycle::{
     event_after_terminal, final_flag, no_terminal_state, stray_message, task_id_changed,
 };
 
-/// It keeps the task itself, and is strict about what may follow what.
-pub(super) fn version_0_3(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
-    if reply.shape == JsonEncoding::Proto10 {
-        return Err(Raised::new(&[], "it does not speak A2A 1.0"));
-    } else if reply.delivery == Delivery::Mislabelled {
-        return Err(Raised::not_a_stream());
+/// Mirrors the 0.3 client. It keeps the task itself, and is strict about what may follow what.
+pub(super) fn version_0_3(
+    response: &ReceivedResponse<'_>,
+    screen: &mut ClientScreen,
+) -> Result<(), SdkError> {
+    if response.shape == JsonEncoding::Proto10 {
+        return Err(SdkError::new(&[], "it does not speak A2A 1.0"));
     }
-    let (frames, mut parser) = (frames(reply, Language::Python), Parser::default());
+    if response.delivery == Delivery::Mislabelled {
+        return Err(SdkError::not_a_stream());
+    }
+    let frames = frames(response, Language::Python);
+    let mut parser = Parser::default();
     if frames.is_empty() {
-        return Err(Raised::new(
+        return Err(SdkError::new(
             &[
                 &no_terminal_state::RULE,
                 &sse_framing::RULE,
@@ -35,23 +43,22 @@ pub(super) fn version_0_3(reply: &Reply<'_>, display: &mut Display) -> Result<()
     }
     for (index, frame) in frames.iter().enumerate() {
         let document = parse(&mut parser, &frame.data, Language::Python)?;
-        let (kind, json) = match reply.binding {
-            Binding::JsonRpc => validated_response(document.root())?,
+        let (kind, json) = match response.binding {
+            Binding::JsonRpc => event_of_version_0_3(document.root())?,
             Binding::Rest | Binding::Grpc => {
-                proto(document.root(), PROTO_0_3, Validator::StrictProto)?
-                    .ok_or_else(|| Raised::invalid("it is empty"))?
+                proto_0_3_event(document.root(), Validator::StrictProto)?
             }
         };
-        let update = Update::read(kind, json, reply.shape, display);
+        let update = ScreenUpdate::read(kind, json, response.shape, screen);
         match kind {
             Kind::Message if index > 0 => {
-                return Err(Raised::new(
+                return Err(SdkError::new(
                     &[&stray_message::RULE],
                     "a Message comes after the first event",
                 ));
             }
             Kind::Task if index > 0 => {
-                return Err(Raised::new(
+                return Err(SdkError::new(
                     &[
                         &task_id_changed::RULE,
                         &final_flag::RULE,
@@ -60,152 +67,166 @@ pub(super) fn version_0_3(reply: &Reply<'_>, display: &mut Display) -> Result<()
                     "a Task comes after the first event",
                 ));
             }
-            _ if display.is_orphan(&update) => {}
-            _ => display.apply(update),
+            _ if screen.is_orphan(&update) => {}
+            _ => screen.apply(update),
         }
         if kind == Kind::Message {
             return Ok(());
         }
     }
-    reply.end()
+    response.read_to_end()
 }
 
-/// It hands over events and stops at a Message. Chunks are joined by the SDK's own helper.
-pub(super) fn version_1(reply: &Reply<'_>, display: &mut Display) -> Result<(), Raised> {
+/// Mirrors the 1.x client. It hands over events and stops at a Message. Chunks are joined by the
+/// SDK's own helper.
+pub(super) fn version_1(
+    response: &ReceivedResponse<'_>,
+    screen: &mut ClientScreen,
+) -> Result<(), SdkError> {
     let mut parser = Parser::default();
-    for frame in frames(reply, Language::Python) {
+    for frame in frames(response, Language::Python) {
         if frame.is_error {
-            return Err(Raised::by_agent());
+            return Err(SdkError::by_agent());
         }
-        let document = parse(&mut parser, &frame.data, Language::Python).map_err(|raised| {
-            match reply.delivery {
-                Delivery::Mislabelled => Raised::not_a_stream(),
-                _ => raised,
+        let document = parse(&mut parser, &frame.data, Language::Python).map_err(|error| {
+            match response.delivery {
+                Delivery::Mislabelled => SdkError::not_a_stream(),
+                _ => error,
             }
         })?;
-        let Some((kind, json)) = event_of_version_1(document.root(), reply)? else {
+        let Some((kind, json)) = event_of_version_1(document.root(), response)? else {
             continue;
         };
-        let update = Update::read(kind, json, reply.shape, display);
-        if display.is_orphan(&update) {
-            return Err(Raised::new(
+        let update = ScreenUpdate::read(kind, json, response.shape, screen);
+        if screen.is_orphan(&update) {
+            return Err(SdkError::new(
                 &[&append_without_artifact::RULE],
                 "a chunk appends to an artifact that does not exist",
             ));
         }
-        display.apply(update);
+        screen.apply(update);
         if kind == Kind::Message {
             return Ok(());
         }
     }
-    reply.end()
+    response.read_to_end()
 }
 
-type Found<'a> = (Kind, Json<'a>);
+/// The kind and the JSON of an event that passed validation.
+type AcceptedEvent<'a> = (Kind, Json<'a>);
 
-/// `None` for an event that is skipped.
-fn event_of_version_1<'a>(root: Json<'a>, reply: &Reply<'_>) -> Result<Option<Found<'a>>, Raised> {
-    let has_error = match reply.shape {
+/// Validates a frame as the 1.x client does. Returns `None` for an event that it skips.
+fn event_of_version_1<'a>(
+    root: Json<'a>,
+    response: &ReceivedResponse<'_>,
+) -> Result<Option<AcceptedEvent<'a>>, SdkError> {
+    let has_error = match response.shape {
         JsonEncoding::Tagged => root.members().any(|(key, _)| key == "error"),
         _ => root.get("error").is_some(),
     };
     if has_error {
-        return Err(Raised::by_agent());
-    } else if root.kind() != Type::Object {
-        return Err(Raised::invalid("it is not an object"));
+        return Err(SdkError::by_agent());
+    }
+    if root.kind() != Type::Object {
+        return Err(SdkError::invalid("it is not an object"));
     }
     let result = root
         .get("result")
         .filter(|result| result.kind() == Type::Object);
-    match (reply.shape, reply.binding) {
-        (JsonEncoding::Tagged, _) => {
-            let event = result.and_then(|result| {
-                Some((
-                    tagged::EVENTS
-                        .into_iter()
-                        .find(|event| Some(event.1) == kind_of(result).as_deref())?,
-                    result,
-                ))
-            });
-            let validated = event.map(|((kind, _, fields), json)| {
-                Validator::Pydantic
-                    .object(json, fields)
-                    .map(|()| (kind, json))
-            });
-            validated.transpose().map_err(Raised::invalid)
+    match (response.shape, response.binding) {
+        (JsonEncoding::Tagged, _) => result.map_or(Ok(None), tagged_event),
+        (JsonEncoding::Proto03, _) => proto_0_3_event(root, Validator::LenientProto).map(Some),
+        (_, Binding::Rest | Binding::Grpc) => proto_event(root, PROTO_1_0, Validator::LenientProto),
+        (_, Binding::JsonRpc) => {
+            let result = result.ok_or_else(|| SdkError::invalid("`result` is missing"))?;
+            proto_event(result, PROTO_1_0, Validator::LenientProto)
         }
-        (JsonEncoding::Proto03, _) => proto(root, PROTO_0_3, Validator::LenientProto)?
-            .map(Some)
-            .ok_or_else(|| Raised::invalid("it is empty")),
-        (_, Binding::Rest | Binding::Grpc) => proto(root, PROTO_1_0, Validator::LenientProto),
-        (_, Binding::JsonRpc) => proto(
-            result.ok_or_else(|| Raised::invalid("`result` is missing"))?,
-            PROTO_1_0,
-            Validator::LenientProto,
-        ),
     }
 }
 
-/// Without `kind`, the 1.x client guesses from the keys.
-fn kind_of(result: Json<'_>) -> Option<std::borrow::Cow<'_, str>> {
-    let guesses = [
-        (&["taskId", "final"][..], "status-update"),
-        (&["taskId", "artifact"], "artifact-update"),
-        (&["messageId"], "message"),
-        (&["id"], "task"),
-    ];
-    let guess = || {
-        guesses
-            .into_iter()
-            .find(|(keys, _)| keys.iter().all(|key| result.get(key).is_some()))
-            .map(|(_, kind)| kind.into())
+/// Validates a 0.3 JSON-RPC result as the 1.x client does, which skips an unknown kind of event.
+fn tagged_event(result: Json<'_>) -> Result<Option<AcceptedEvent<'_>>, SdkError> {
+    let Some(model) = kind_of(result).and_then(|name| tagged::model_named(&name)) else {
+        return Ok(None);
     };
-    result.get("kind").map(Json::to_text).or_else(guess)
+    Validator::Pydantic
+        .check_object(result, model.fields)
+        .map_err(SdkError::invalid)?;
+    Ok(Some((model.kind, result)))
 }
 
-fn validated_response(root: Json<'_>) -> Result<Found<'_>, Raised> {
+/// Returns an event's `kind`. Without one, the 1.x client guesses it from the keys.
+fn kind_of(result: Json<'_>) -> Option<Cow<'_, str>> {
+    if let Some(kind) = result.get("kind") {
+        return Some(kind.to_text());
+    }
+    let has = |key| result.get(key).is_some();
+    let guess = if has("taskId") && has("final") {
+        "status-update"
+    } else if has("taskId") && has("artifact") {
+        "artifact-update"
+    } else if has("messageId") {
+        "message"
+    } else if has("id") {
+        "task"
+    } else {
+        return None;
+    };
+    Some(guess.into())
+}
+
+/// Validates a JSON-RPC response as the 0.3 client does.
+fn event_of_version_0_3(root: Json<'_>) -> Result<AcceptedEvent<'_>, SdkError> {
     if root
         .get("jsonrpc")
         .is_some_and(|version| version.raw() != "\"2.0\"")
     {
-        return Err(Raised::invalid("`jsonrpc` is not \"2.0\""));
+        return Err(SdkError::invalid("`jsonrpc` is not \"2.0\""));
     }
     let Some(result) = root.get("result") else {
         return Err(if root.get("error").is_some() {
-            Raised::by_agent()
+            SdkError::by_agent()
         } else {
-            Raised::invalid("`result` is missing")
+            SdkError::invalid("`result` is missing")
         });
     };
-    let attempts = tagged::EVENTS
-        .map(|(kind, name, fields)| (kind, name, Validator::Pydantic.object(result, fields)));
-    if let Some((kind, ..)) = attempts.iter().find(|(.., outcome)| outcome.is_ok()) {
-        return Ok((*kind, result));
+    // Pydantic takes the first model that fits. If none does, the intended one explains why.
+    let mut intended_error = None;
+    for model in tagged::EVENTS {
+        match Validator::Pydantic.check_object(result, model.fields) {
+            Ok(()) => return Ok((model.kind, result)),
+            Err(error) if kind_of(result).as_deref() == Some(model.name) => {
+                intended_error = Some(error)
+            }
+            Err(_) => {}
+        }
     }
-    let meant = attempts
-        .into_iter()
-        .find(|(_, name, _)| kind_of(result).as_deref() == Some(name));
-    Err(Raised::invalid(
-        meant
-            .and_then(|(.., outcome)| outcome.err())
-            .unwrap_or_else(|| "it is no A2A event".to_owned()),
-    ))
+    Err(match intended_error {
+        Some(error) => SdkError::invalid(error),
+        None => SdkError::invalid("it is no A2A event"),
+    })
 }
 
-fn proto(
+/// Validates a proto-JSON event, and returns its payload if it has one.
+fn proto_event(
     item: Json<'_>,
     fields: Fields,
     validator: Validator,
-) -> Result<Option<Found<'_>>, Raised> {
-    validator.object(item, fields).map_err(|reason| {
+) -> Result<Option<AcceptedEvent<'_>>, SdkError> {
+    validator.check_object(item, fields).map_err(|reason| {
         if item.get("error").is_some() {
-            Raised::by_agent()
+            SdkError::by_agent()
         } else {
-            Raised::invalid(reason)
+            SdkError::invalid(reason)
         }
     })?;
     if wrapped(item).count() > 1 {
-        return Err(Raised::invalid("it holds two payloads"));
+        return Err(SdkError::invalid("it holds two payloads"));
     }
     Ok(wrapped(item).next())
+}
+
+/// Validates a 0.3 HTTP+JSON event, which must have a payload.
+fn proto_0_3_event(item: Json<'_>, validator: Validator) -> Result<AcceptedEvent<'_>, SdkError> {
+    proto_event(item, PROTO_0_3, validator)?.ok_or_else(|| SdkError::invalid("it is empty"))
 }

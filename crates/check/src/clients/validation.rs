@@ -3,7 +3,10 @@
 use a2alab_wire::event::Kind;
 use a2alab_wire::json::{Json, Type};
 
-pub(super) type Fields = &'static [(&'static str, Need, Value)];
+use crate::text::shortened;
+
+/// The fields of an object: each one's name, whether it is required, and its type.
+pub(super) type Fields = &'static [(&'static str, Need, ValueType)];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Need {
@@ -11,8 +14,9 @@ pub(super) enum Need {
     Optional,
 }
 
+/// The type that a field's value must have.
 #[derive(Clone, Copy)]
-pub(super) enum Value {
+pub(super) enum ValueType {
     Any,
     Text,
     Flag,
@@ -23,18 +27,33 @@ pub(super) enum Value {
     Object(Fields),
     /// An object that fits any of the tables.
     Either(&'static [Fields]),
-    List(&'static Value),
+    List(&'static ValueType),
 }
 
+/// Why a value fails validation.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ValidationError {
+    #[error("{} stands where an object belongs", .0.described())]
+    NotAnObject(Type),
+    #[error("`{0}` is not a known field")]
+    UnknownField(String),
+    #[error("`{0}` is missing")]
+    MissingField(&'static str),
+    #[error("`{0}` has a value that is not allowed")]
+    BadValue(&'static str),
+}
+
+/// The parser whose rules apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Validator {
     Pydantic,
     StrictProto,
-    /// With `ignore_unknown_fields`, which also lets unknown enum names through.
+    /// Protobuf with `ignore_unknown_fields`, which also lets unknown enum names through.
     LenientProto,
 }
 
-/// Both validators also take a field's name in snake case.
+/// Looks up a field that is not null. Both pydantic and protobuf also accept its name in snake
+/// case.
 pub(super) fn field<'a>(object: Json<'a>, name: &str) -> Option<Json<'a>> {
     object
         .members()
@@ -48,7 +67,7 @@ fn is_named(key: &str, name: &str) -> bool {
     key == name || (key.contains('_') && key.replace('_', "").eq_ignore_ascii_case(name))
 }
 
-/// The payloads that proto-JSON wrapper keys hold.
+/// Returns the events that `item` holds under proto-JSON's wrapper keys.
 pub(super) fn wrapped(item: Json<'_>) -> impl Iterator<Item = (Kind, Json<'_>)> {
     let keys = [
         (Kind::Task, "task"),
@@ -61,68 +80,72 @@ pub(super) fn wrapped(item: Json<'_>) -> impl Iterator<Item = (Kind, Json<'_>)> 
 }
 
 impl Validator {
-    /// The error says which field is wrong.
-    pub fn object(self, json: Json<'_>, fields: Fields) -> Result<(), String> {
+    /// Checks that `json` is an object with the given fields.
+    pub fn check_object(self, json: Json<'_>, fields: Fields) -> Result<(), ValidationError> {
         if json.kind() != Type::Object {
-            return Err(format!(
-                "{} stands where an object belongs",
-                json.kind().described()
-            ));
+            return Err(ValidationError::NotAnObject(json.kind()));
         }
-        if self == Self::StrictProto
-            && let Some((key, _)) = json
-                .members()
-                .find(|(key, _)| !fields.iter().any(|(name, ..)| is_named(key, name)))
-        {
-            return Err(format!(
-                "`{}` is not a known field",
-                crate::text::shortened(&key, 40)
-            ));
+        if self == Self::StrictProto {
+            for (key, _) in json.members() {
+                if !fields.iter().any(|(name, ..)| is_named(&key, name)) {
+                    return Err(ValidationError::UnknownField(shortened(&key, 40)));
+                }
+            }
         }
-        fields
-            .iter()
-            .try_for_each(|&(name, need, value)| match field(json, name) {
-                Some(json) => self.value(json, name, value),
-                None if need == Need::Required => Err(format!("`{name}` is missing")),
-                None => Ok(()),
-            })
+        for &(name, need, expected) in fields {
+            match field(json, name) {
+                Some(value) => self.check_value(value, name, expected)?,
+                None if need == Need::Required => return Err(ValidationError::MissingField(name)),
+                None => {}
+            }
+        }
+        Ok(())
     }
 
-    fn value(self, json: Json<'_>, name: &str, expected: Value) -> Result<(), String> {
+    fn check_value(
+        self,
+        json: Json<'_>,
+        name: &'static str,
+        expected: ValueType,
+    ) -> Result<(), ValidationError> {
         let is_proto = self != Self::Pydantic;
         let is_valid = match expected {
-            Value::Any => true,
-            Value::Text => json.kind() == Type::String && !(is_proto && json.has_lone_surrogate()),
-            Value::Flag => {
+            ValueType::Any => true,
+            ValueType::Text => {
+                json.kind() == Type::String && !(is_proto && json.has_lone_surrogate())
+            }
+            ValueType::Flag => {
                 json.kind() == Type::Bool
                     || (!is_proto && matches!(&*json.to_text(), "true" | "false" | "0" | "1"))
             }
-            Value::Map => json.kind() == Type::Object,
-            Value::Timestamp => json
+            ValueType::Map => json.kind() == Type::Object,
+            ValueType::Timestamp => json
                 .as_str()
                 .is_some_and(|text| text.parse::<jiff::Timestamp>().is_ok()),
-            Value::OneOf(names) => {
+            ValueType::OneOf(names) => {
                 self == Self::LenientProto
                     || names.contains(&&*json.to_text())
                     || (is_proto && json.kind() == Type::Number)
             }
             // Protobuf takes the letters of a string for unknown fields.
-            Value::Object(_) if self == Self::LenientProto && json.kind() == Type::String => true,
-            Value::Object(fields) => return self.object(json, fields),
-            Value::Either(tables) => tables
+            ValueType::Object(_) if self == Self::LenientProto && json.kind() == Type::String => {
+                true
+            }
+            ValueType::Object(fields) => return self.check_object(json, fields),
+            ValueType::Either(tables) => tables
                 .iter()
-                .any(|fields| self.object(json, fields).is_ok()),
-            Value::List(item) if json.kind() == Type::Array => {
+                .any(|fields| self.check_object(json, fields).is_ok()),
+            ValueType::List(item) if json.kind() == Type::Array => {
                 return json
                     .items()
-                    .try_for_each(|json| self.value(json, name, *item));
+                    .try_for_each(|json| self.check_value(json, name, *item));
             }
-            Value::List(_) => false,
+            ValueType::List(_) => false,
         };
         if is_valid {
             Ok(())
         } else {
-            Err(format!("`{name}` has a value that is not allowed"))
+            Err(ValidationError::BadValue(name))
         }
     }
 }

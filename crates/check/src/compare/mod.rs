@@ -1,19 +1,19 @@
-//! Sets two versions of an agent side by side, and decides whether the second is worse.
+//! Compares two versions of an agent, and decides whether the second is worse.
 
 mod pairing;
 mod profile;
+mod side;
 mod timing;
-
-use std::collections::BTreeMap;
 
 pub use pairing::{Pairs, pair};
 pub use profile::{Counts, Profile};
 use schemars::JsonSchema;
 use serde::Serialize;
+pub use side::{FiredRule, Side};
 pub use timing::{Allowance, Change, Sample, SlowerLimit, TimingChange};
 
 pub use crate::report::Metric;
-use crate::report::{Finding, Run, Severity};
+use crate::report::{Run, Severity};
 use crate::rules::{Needs, Rule};
 
 /// What `compare` found.
@@ -83,90 +83,34 @@ pub struct Comparison {
     pub sides: [Side; 2],
 }
 
-/// What all the runs of one side came to.
-#[derive(Debug, Default)]
-pub struct Side {
-    pub runs: usize,
-    pub findings: Vec<Fired>,
-    pub profile: Profile,
-}
-
-/// A rule's loudest finding on one side.
-#[derive(Debug)]
-pub struct Fired {
-    pub finding: Finding,
-    /// In how many runs the rule fired.
-    pub runs: usize,
-}
-
-impl Side {
-    fn new(runs: &[Run], median: &Run) -> Self {
-        let mut by_rule: BTreeMap<&str, Fired> = BTreeMap::new();
-        for finding in runs.iter().flat_map(|run| &run.findings) {
-            let fired = by_rule.entry(finding.rule).or_insert_with(|| Fired {
-                finding: finding.clone(),
-                runs: 0,
-            });
-            fired.runs += 1;
-            // The median run is the one that the report shows, so its finding is the one to point at.
-            if (finding.severity, median.findings.contains(finding))
-                > (fired.finding.severity, false)
-            {
-                fired.finding = finding.clone();
-            }
-        }
-        let mut findings: Vec<_> = by_rule.into_values().collect();
-        findings.sort_by_key(|fired| {
-            (
-                std::cmp::Reverse(fired.finding.severity),
-                fired.finding.event.unwrap_or(u32::MAX),
-            )
-        });
-        Self {
-            runs: runs.len(),
-            findings,
-            profile: Profile::of(&median.details.entries),
-        }
-    }
-
-    pub fn fired(&self, rule: &str) -> Option<&Fired> {
-        self.findings
-            .iter()
-            .find(|fired| fired.finding.rule == rule)
-    }
-
-    fn severity(&self, rule: &str) -> Option<Severity> {
-        self.fired(rule).map(|fired| fired.finding.severity)
-    }
-}
-
 impl Comparison {
-    /// `None` if a side has no run.
+    /// Compares the runs of one message on side A with those on side B. Returns `None` if a side
+    /// has no run.
     pub fn new(a: &[Run], b: &[Run], limits: &[SlowerLimit]) -> Option<Self> {
-        let (median_a, median_b) = (median(a)?, median(b)?);
-        let sides = [Side::new(a, median_a), Side::new(b, median_b)];
-        let [old, new] = &sides;
-        let rules = |side: &Side| {
-            side.findings
-                .iter()
-                .map(|fired| fired.finding.rule)
-                .collect::<Vec<_>>()
-        };
-        let (mut introduced, mut fixed) = (rules(new), rules(old));
-        introduced
-            .retain(|rule| new.severity(rule) > old.severity(rule) && could_show(rule, median_a));
-        fixed.retain(|rule| new.fired(rule).is_none() && could_show(rule, median_b));
+        let median_a = median(a)?;
+        let median_b = median(b)?;
+        let old = Side::new(a, median_a);
+        let new = Side::new(b, median_b);
 
+        let introduced: Vec<_> = new
+            .rule_ids()
+            .filter(|rule| new.severity(rule) > old.severity(rule) && could_show(rule, median_a))
+            .collect();
+        let fixed = old
+            .rule_ids()
+            .filter(|rule| new.fired(rule).is_none() && could_show(rule, median_b))
+            .collect();
         let timings: Vec<_> = Metric::ALL
             .into_iter()
             .map(|metric| TimingChange::new(metric, a, b, limits))
             .collect();
-        let never_finishes = |runs: &[Run]| runs.iter().any(|run| run.error.is_some());
-        let worse = introduced
+
+        let has_new_error = introduced
             .iter()
-            .any(|rule| new.severity(rule) == Some(Severity::Error))
-            || timings.iter().any(|timing| timing.breaks_limit)
-            || (never_finishes(b) && !never_finishes(a));
+            .any(|rule| new.severity(rule) == Some(Severity::Error));
+        let is_too_slow = timings.iter().any(|timing| timing.breaks_limit);
+        let has_failed_run = |runs: &[Run]| runs.iter().any(|run| run.error.is_some());
+        let worse = has_new_error || is_too_slow || (has_failed_run(b) && !has_failed_run(a));
         Some(Self {
             worse,
             same_answer: median_a.answer.trim() == median_b.answer.trim(),
@@ -177,18 +121,20 @@ impl Comparison {
             counts_b: new.profile.counts,
             a: median_a.clone(),
             b: median_b.clone(),
-            sides,
+            sides: [old, new],
         })
     }
 }
 
+/// Returns the run with the median total time.
 fn median(runs: &[Run]) -> Option<&Run> {
     let mut sorted: Vec<_> = runs.iter().collect();
     sorted.sort_by_key(|run| run.metrics.total);
     sorted.get(sorted.len().checked_sub(1)? / 2).copied()
 }
 
-/// A file with no times has neither got nor lost a timing fault.
+/// Returns whether `run` has the times that `rule` needs. A file with no times has neither gained
+/// nor lost a timing fault.
 fn could_show(rule: &str, run: &Run) -> bool {
     match Rule::find(rule).map_or(Needs::Nothing, |rule| rule.needs) {
         Needs::Nothing => true,

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use crate::report::Run;
 
+/// The runs of two sides, matched up for comparison.
 #[derive(Debug, Default)]
 pub struct Pairs {
     /// For each message, its runs on side A and on side B.
@@ -12,33 +13,51 @@ pub struct Pairs {
     pub left_over: [usize; 2],
 }
 
-/// Runs of one message are repeats. Messages pair up by their text, or else in order.
+/// Groups each side's runs by message, and pairs the groups: by the message's text if the sides
+/// have one in common, and otherwise in order.
 pub fn pair(a: Vec<Run>, b: Vec<Run>) -> Pairs {
-    let totals = [a.len(), b.len()];
-    let (a, mut b) = (by_message(a), by_message(b));
-    let matched: Vec<_> = if a.keys().any(|key| key.is_ok() && b.contains_key(key)) {
-        a.into_iter()
-            .filter_map(|(key, runs)| Some([runs, b.swap_remove(&key)?]))
-            .collect()
+    let mut left_over = [a.len(), b.len()];
+    let groups_a = group_by_message(a);
+    let mut groups_b = group_by_message(b);
+    let share_a_message = groups_a
+        .keys()
+        .any(|key| matches!(key, GroupKey::Message(_)) && groups_b.contains_key(key));
+
+    let mut matched = Vec::new();
+    if share_a_message {
+        for (key, runs_a) in groups_a {
+            if let Some(runs_b) = groups_b.swap_remove(&key) {
+                matched.push([runs_a, runs_b]);
+            }
+        }
     } else {
-        a.into_values()
-            .zip(b.into_values())
-            .map(Into::into)
-            .collect()
-    };
-    let left_over = [0, 1]
-        .map(|side| totals[side] - matched.iter().map(|pair| pair[side].len()).sum::<usize>());
+        for (runs_a, runs_b) in groups_a.into_values().zip(groups_b.into_values()) {
+            matched.push([runs_a, runs_b]);
+        }
+    }
+    for [runs_a, runs_b] in &matched {
+        left_over[0] -= runs_a.len();
+        left_over[1] -= runs_b.len();
+    }
     Pairs { matched, left_over }
 }
 
-/// A run whose message is not known stands alone, under its position.
-fn by_message(runs: Vec<Run>) -> IndexMap<Result<String, usize>, Vec<Run>> {
+/// What the runs of one group have in common.
+#[derive(PartialEq, Eq, Hash)]
+enum GroupKey {
+    Message(String),
+    /// A run whose message is not known is a group of its own.
+    Position(usize),
+}
+
+fn group_by_message(runs: Vec<Run>) -> IndexMap<GroupKey, Vec<Run>> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     for (index, run) in runs.into_iter().enumerate() {
-        groups
-            .entry(run.message.clone().ok_or(index))
-            .or_default()
-            .push(run);
+        let key = match &run.message {
+            Some(message) => GroupKey::Message(message.clone()),
+            None => GroupKey::Position(index),
+        };
+        groups.entry(key).or_default().push(run);
     }
     groups
 }

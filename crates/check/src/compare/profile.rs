@@ -1,4 +1,4 @@
-//! What a stream was made of, with its ids and chunk borders left out.
+//! Summarizes what a stream was made of, without its ids and chunk borders.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::timeline::{Piece, TimelineRow};
 
+/// A summary of a stream that is the same for two runs that behave alike.
 #[derive(Debug, Default)]
 pub struct Profile {
     pub counts: Counts,
@@ -34,52 +35,53 @@ pub struct Counts {
 
 impl Profile {
     pub fn of(entries: &[TimelineRow]) -> Self {
-        let (mut profile, mut ids, mut steps) =
-            (Self::default(), HashSet::default(), HashSet::default());
-        let mut state = None;
+        let mut profile = Self::default();
+        let mut artifact_ids = HashSet::default();
+        let mut seen_content = HashSet::default();
+        let mut last_state = None;
         for entry in entries {
             for piece in &entry.pieces {
-                if piece
-                    .artifact_id
-                    .as_ref()
-                    .is_some_and(|id| ids.insert(id) || entry.kind == Kind::Artifact)
-                {
-                    profile.count(piece);
+                if let Some(id) = &piece.artifact_id {
+                    let is_new = artifact_ids.insert(id);
+                    if is_new || entry.kind == Kind::Artifact {
+                        profile.count_update(piece);
+                    }
                 }
                 for tool in &piece.tools {
-                    profile.step(format!(
-                        "tool {}: {}",
-                        if tool.is_result { "result" } else { "call" },
-                        tool.name
-                    ));
+                    let what = if tool.is_result { "result" } else { "call" };
+                    profile.push_step(format!("tool {what}: {}", tool.name));
                 }
-                profile
-                    .shape
-                    .extend(content_step(entry, piece).filter(|step| steps.insert(step.clone())));
+                if let Some(step) = content_step(entry, piece)
+                    && seen_content.insert(step.clone())
+                {
+                    profile.shape.push(step);
+                }
             }
-            if let Some(new) = entry
-                .state
-                .as_ref()
-                .filter(|new| state.replace(*new) != Some(*new))
+            if let Some(state) = &entry.state
+                && last_state != Some(state)
             {
-                profile.step(format!("state: {new}"));
+                last_state = Some(state);
+                profile.push_step(format!("state: {state}"));
             }
         }
-        profile.counts.artifacts = ids.len();
+        profile.counts.artifacts = artifact_ids.len();
         profile
     }
 
-    fn count(&mut self, piece: &Piece) {
+    fn count_update(&mut self, piece: &Piece) {
         let characters = piece.text.chars().count();
         self.counts.artifact_updates += 1;
         self.counts.characters += characters;
         self.counts.narration_events += usize::from(piece.flags.contains(&"narration"));
         self.counts.final_answer_events += usize::from(piece.flags.contains(&"answer"));
-        let named = self.by_name.entry(name_of(piece).to_owned()).or_default();
-        *named = (named.0 + 1, named.1 + characters);
+        let (updates, total_characters) =
+            self.by_name.entry(name_of(piece).to_owned()).or_default();
+        *updates += 1;
+        *total_characters += characters;
     }
 
-    fn step(&mut self, step: String) {
+    /// Adds a step to the shape, unless it repeats the last one.
+    fn push_step(&mut self, step: String) {
         if self.shape.last() != Some(&step) {
             self.shape.push(step);
         }
@@ -90,16 +92,20 @@ fn name_of(piece: &Piece) -> &str {
     piece.artifact_name.as_deref().unwrap_or("(unnamed)")
 }
 
+/// Describes a piece of content as a step of the shape. Tools and the user's text give none.
 fn content_step(entry: &TimelineRow, piece: &Piece) -> Option<String> {
-    let what = match entry.kind {
-        _ if !piece.tools.is_empty() || piece.flags.contains(&"user") => return None,
-        _ if piece.artifact_id.is_some() => format!("artifact: {}", name_of(piece)),
-        Kind::Task | Kind::Status => "status message".to_owned(),
-        kind => kind.to_string(),
-    };
-    Some(if piece.flags.is_empty() {
-        what
+    if !piece.tools.is_empty() || piece.flags.contains(&"user") {
+        return None;
+    }
+    let mut step = if piece.artifact_id.is_some() {
+        format!("artifact: {}", name_of(piece))
+    } else if matches!(entry.kind, Kind::Task | Kind::Status) {
+        "status message".to_owned()
     } else {
-        format!("{what} ({})", piece.flags.join(", "))
-    })
+        entry.kind.to_string()
+    };
+    if !piece.flags.is_empty() {
+        step = format!("{step} ({})", piece.flags.join(", "));
+    }
+    Some(step)
 }

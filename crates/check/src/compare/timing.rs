@@ -1,4 +1,4 @@
-//! Whether a timing has changed, by what the runs support.
+//! Decides whether a timing has changed, as far as the runs support it.
 
 use std::fmt;
 use std::time::Duration;
@@ -13,21 +13,34 @@ use crate::text::seconds;
 const SMALLEST_CHANGE: Duration = Duration::from_millis(10);
 /// With one or two runs nothing is known of the spread, so only a large difference counts.
 const ROUGH_CHANGE: Duration = Duration::from_millis(50);
+/// Such a difference must also be this share of the shorter time.
 const ROUGH_SHARE: f64 = 0.1;
-/// One-sided, at 1%.
+/// With this many runs a side, the spread is known well enough to trust a small difference.
+const ENOUGH_RUNS: usize = 3;
+/// The critical value of a one-sided test at the 1% level.
 const CRITICAL_Z: f64 = 2.326;
 
-/// How much slower B may be.
+/// A limit on how much slower B may be in one metric, as `--max-slower` gives it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SlowerLimit {
     pub metric: Metric,
     pub allowance: Allowance,
 }
 
+/// How much slower B may be: by a share of A's time, or by a fixed time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Allowance {
     Percent(f64),
     Time(Duration),
+}
+
+impl Allowance {
+    fn is_exceeded(self, old: Duration, slowdown: Duration) -> bool {
+        match self {
+            Self::Percent(percent) => slowdown.as_secs_f64() * 100.0 > old.as_secs_f64() * percent,
+            Self::Time(time) => slowdown > time,
+        }
+    }
 }
 
 impl fmt::Display for Allowance {
@@ -78,7 +91,9 @@ pub struct Sample {
 
 impl Sample {
     fn of(sorted: &[Duration]) -> Option<Self> {
-        let (min, max, runs) = (*sorted.first()?, *sorted.last()?, sorted.len());
+        let min = *sorted.first()?;
+        let max = *sorted.last()?;
+        let runs = sorted.len();
         Some(Self {
             runs,
             median: Millis((sorted[(runs - 1) / 2] + sorted[runs / 2]) / 2),
@@ -89,10 +104,10 @@ impl Sample {
 }
 
 impl TimingChange {
-    /// The change in a sentence. `None` if a side has no such time.
+    /// Describes the change in a sentence. Returns `None` if a side has no such time.
     pub fn described(&self) -> Option<String> {
-        let old = crate::text::seconds(self.a?.median.0);
-        let new = crate::text::seconds(self.b?.median.0);
+        let old = seconds(self.a?.median.0);
+        let new = seconds(self.b?.median.0);
         let verdict = match self.allowance {
             Some(allowance) if self.breaks_limit => {
                 format!("Slower by more than the {allowance} allowed")
@@ -106,7 +121,7 @@ impl TimingChange {
         ))
     }
 
-    /// A limit was given, and there is no time to hold to it.
+    /// Returns whether a limit was given that could not be checked, since a side has no such time.
     pub fn is_unchecked(&self) -> bool {
         self.change == Change::Unknown && self.allowance.is_some()
     }
@@ -132,66 +147,63 @@ impl TimingChange {
             .iter()
             .filter(|limit| limit.metric == metric)
             .map(|limit| limit.allowance);
-        let (a, b, allowance) = (
-            Sample::of(&times_a),
-            Sample::of(&times_b),
-            allowances.clone().next(),
-        );
-        let Some((old, new)) = a.zip(b).map(|(a, b)| (a.median.0, b.median.0)) else {
-            return Self {
-                metric,
-                a,
-                b,
-                change: Change::Unknown,
-                breaks_limit: false,
-                allowance,
-            };
-        };
-        let difference = old.abs_diff(new);
-        let (earlier, later) = if new > old {
-            (&times_a, &times_b)
-        } else {
-            (&times_b, &times_a)
-        };
-        let is_supported = difference >= SMALLEST_CHANGE && ranks_above(later, earlier);
-        let is_large = difference >= ROUGH_CHANGE.max(old.min(new).mul_f64(ROUGH_SHARE));
-        let broken = allowances.find(|allowance| {
-            let is_past = match allowance {
-                Allowance::Percent(percent) => {
-                    difference.as_secs_f64() * 100.0 > old.as_secs_f64() * percent
-                }
-                Allowance::Time(time) => difference > *time,
-            };
-            new > old && is_supported && is_past
-        });
-        let is_changed =
-            broken.is_some() || (is_supported && (is_large || earlier.len().min(later.len()) >= 3));
-        let change = match (is_changed, new > old) {
-            (false, _) => Change::Same,
-            (true, true) => Change::Slower,
-            (true, false) => Change::Faster,
-        };
-        Self {
+        let mut timing = Self {
             metric,
-            a,
-            b,
-            change,
-            breaks_limit: broken.is_some(),
-            allowance: broken.or(allowance),
+            a: Sample::of(&times_a),
+            b: Sample::of(&times_b),
+            change: Change::Unknown,
+            breaks_limit: false,
+            allowance: allowances.clone().next(),
+        };
+        let (Some(a), Some(b)) = (timing.a, timing.b) else {
+            return timing;
+        };
+
+        let Millis(old) = a.median;
+        let Millis(new) = b.median;
+        let is_slower = new > old;
+        let difference = old.abs_diff(new);
+        let is_supported = difference >= SMALLEST_CHANGE
+            && if is_slower {
+                ranks_above(&times_b, &times_a)
+            } else {
+                ranks_above(&times_a, &times_b)
+            };
+        if is_slower
+            && is_supported
+            && let Some(broken) =
+                allowances.find(|allowance| allowance.is_exceeded(old, difference))
+        {
+            timing.breaks_limit = true;
+            timing.allowance = Some(broken);
         }
+
+        let is_large = difference >= ROUGH_CHANGE.max(old.min(new).mul_f64(ROUGH_SHARE));
+        let has_enough_runs = a.runs.min(b.runs) >= ENOUGH_RUNS;
+        let is_changed = timing.breaks_limit || (is_supported && (is_large || has_enough_runs));
+        timing.change = if !is_changed {
+            Change::Same
+        } else if is_slower {
+            Change::Slower
+        } else {
+            Change::Faster
+        };
+        timing
     }
 }
 
-/// The Mann-Whitney test, on sorted times. Below five runs a side, only ranges that do not overlap pass.
-fn ranks_above(later: &[Duration], earlier: &[Duration]) -> bool {
-    let wins = |time: &Duration| {
-        earlier.partition_point(|other| other < time)
-            + earlier.partition_point(|other| other <= time)
+/// Returns whether the times in `longer` rank above those in `shorter`, by the Mann-Whitney test.
+/// Both must be sorted. Below five runs a side, only ranges that do not overlap pass.
+fn ranks_above(longer: &[Duration], shorter: &[Duration]) -> bool {
+    // A tie counts as half a win.
+    let doubled_wins = |time: &Duration| {
+        shorter.partition_point(|other| other < time)
+            + shorter.partition_point(|other| other <= time)
     };
-    let u = later.iter().map(wins).sum::<usize>() as f64 / 2.0;
-    let pairs = (later.len() * earlier.len()) as f64;
-    let deviation = (pairs * (later.len() + earlier.len() + 1) as f64 / 12.0).sqrt();
-    later.first() > earlier.last() || (u - pairs / 2.0 - 0.5) / deviation >= CRITICAL_Z
+    let u = longer.iter().map(doubled_wins).sum::<usize>() as f64 / 2.0;
+    let pairs = (longer.len() * shorter.len()) as f64;
+    let deviation = (pairs * (longer.len() + shorter.len() + 1) as f64 / 12.0).sqrt();
+    longer.first() > shorter.last() || (u - pairs / 2.0 - 0.5) / deviation >= CRITICAL_Z
 }
 
 #[cfg(test)]
@@ -212,17 +224,15 @@ mod tests {
         TimingChange::between(Metric::Total, times(a), times(b), &TWENTY_PERCENT)
     }
 
-    /// Of 2,000 seeded comparisons of five runs a side, at 1 s ± 200 ms: how many say slower, and worse.
+    /// Counts how many of 2,000 seeded comparisons say that B is slower, and that it breaks the
+    /// limit. Each has five runs a side of 1 s ± 200 ms, and B's take `added` ms more.
     fn trials(added: u64) -> (usize, usize) {
         let mut runner = TestRunner::deterministic();
         let outcomes: Vec<_> = std::iter::repeat_with(|| {
-            let (a, b) = (
-                [(); 5].map(|()| 800..1200_u64),
-                [(); 5].map(|()| 800 + added..1200 + added),
-            )
-                .new_tree(&mut runner)
-                .unwrap()
-                .current();
+            let times_a = [(); 5].map(|()| 800..1200_u64);
+            let times_b = [(); 5].map(|()| 800 + added..1200 + added);
+            let strategy = (times_a, times_b);
+            let (a, b) = strategy.new_tree(&mut runner).unwrap().current();
             judged(&a, &b)
         })
         .take(2000)

@@ -10,7 +10,7 @@ use a2alab_wire::json::Span;
 use a2alab_wire::state::State;
 
 use crate::channel::{Channel, Channels};
-use crate::conventions::{ActiveConventions, Role};
+use crate::conventions::{ActiveConventions, ArtifactRole};
 
 /// The parts of one message or one artifact, by what they are.
 #[derive(Debug, Default)]
@@ -21,7 +21,7 @@ pub struct ClassifiedContent<'a> {
     pub span: Span,
     pub non_answer: Vec<NonAnswerText<'a>>,
     pub flags: Channels,
-    pub role: Role,
+    pub role: ArtifactRole,
     /// There is data or a file meant for the user.
     pub has_attachment: bool,
     pub tools: Vec<ToolUse>,
@@ -130,8 +130,8 @@ impl<'a> ArtifactUpdate<'a> {
     ) -> Self {
         let role = block
             .name
-            .map_or(Role::Unlisted, |name| conventions.role(name));
-        if let Role::NonAnswer(channel) = role {
+            .map_or(ArtifactRole::Unlisted, |name| conventions.role(name));
+        if let ArtifactRole::NonAnswer(channel) = role {
             flags = flags.with(channel);
         }
         let mut content = ClassifiedContent {

@@ -1,6 +1,7 @@
 //! What differs from team to team: artifact names, flags, markers and rule levels.
 
 mod file;
+mod glob;
 
 use std::sync::{Arc, LazyLock};
 
@@ -9,12 +10,14 @@ use a2alab_wire::event::Target;
 use a2alab_wire::json::Json;
 pub use file::Conventions;
 use file::{Detect, Level};
+pub(crate) use glob::matches;
+use glob::{any_matches, flag_matches};
 
 use crate::channel::{Channel, Channels};
 use crate::rule::Rule;
 use crate::severity::Severity;
 
-/// The first is always in force.
+/// The built-in conventions. The first, the general ones, are always on.
 static BUILT_IN: LazyLock<Arc<[Conventions]>> = LazyLock::new(|| {
     [
         include_str!("general.yaml"),
@@ -26,18 +29,48 @@ static BUILT_IN: LazyLock<Arc<[Conventions]>> = LazyLock::new(|| {
 });
 
 impl Conventions {
+    /// Returns the conventions that come with a2alab.
     pub fn built_in() -> &'static [Self] {
         &BUILT_IN
+    }
+
+    /// Returns the role of an artifact, if one of these conventions' lists has its name.
+    fn role(&self, name: &str) -> Option<ArtifactRole> {
+        let artifacts = &self.artifacts;
+        if let Some(rank) = artifacts
+            .restatement
+            .iter()
+            .position(|pattern| matches(pattern, name))
+        {
+            return Some(ArtifactRole::Restatement { rank });
+        }
+        let lists = [
+            (&artifacts.answer, ArtifactRole::Answer),
+            (
+                &artifacts.narration,
+                ArtifactRole::NonAnswer(Channel::Narration),
+            ),
+            (
+                &artifacts.thought,
+                ArtifactRole::NonAnswer(Channel::Thought),
+            ),
+            (&artifacts.tool, ArtifactRole::NonAnswer(Channel::Tool)),
+            (&artifacts.plan, ArtifactRole::NonAnswer(Channel::Plan)),
+        ];
+        let (_, role) = lists
+            .into_iter()
+            .find(|(list, _)| any_matches(list, name))?;
+        Some(role)
     }
 }
 
 /// What an artifact holds, going by its name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum ArtifactRole {
     #[default]
     Unlisted,
     Answer,
-    /// The lowest rank wins.
+    /// The whole answer again. Of several such artifacts, the one with the lowest rank wins.
     Restatement {
         rank: usize,
     },
@@ -49,10 +82,17 @@ pub(crate) enum Role {
 pub struct ActiveConventions {
     all: Arc<[Conventions]>,
     is_on: Vec<bool>,
-    /// The last artifact name and its role, and the last artifact metadata and its flags. Chunk after
-    /// chunk repeats both.
-    last_name: (String, Role),
-    last_metadata: (String, Channels),
+    /// The role of the last artifact name. Chunk after chunk repeats the name.
+    last_name: Cached<ArtifactRole>,
+    /// The flags in the last artifact metadata, by its JSON. Chunks repeat that too.
+    last_metadata: Cached<Channels>,
+}
+
+/// The result of the last look-up, with the text that was looked up.
+#[derive(Clone, Debug, Default)]
+struct Cached<T> {
+    key: String,
+    value: T,
 }
 
 impl Default for ActiveConventions {
@@ -62,7 +102,7 @@ impl Default for ActiveConventions {
 }
 
 impl ActiveConventions {
-    /// The general conventions and `chosen`, whatever the stream looks like.
+    /// Uses the general conventions and `chosen`, whatever the stream looks like.
     pub fn exactly(chosen: Vec<Conventions>) -> Self {
         let all: Arc<[Conventions]> = BUILT_IN[..1].iter().cloned().chain(chosen).collect();
         Self::new(all.clone(), all.len())
@@ -75,12 +115,13 @@ impl ActiveConventions {
         Self {
             all,
             is_on,
-            last_name: Default::default(),
-            last_metadata: Default::default(),
+            last_name: Cached::default(),
+            last_metadata: Cached::default(),
         }
     }
 
-    /// Later ones come first, since they override earlier ones.
+    /// Iterates over the conventions that are on. Later ones come first, since they override
+    /// earlier ones.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Conventions> {
         self.all
             .iter()
@@ -89,6 +130,7 @@ impl ActiveConventions {
             .filter_map(|(conventions, is_on)| is_on.then_some(conventions))
     }
 
+    /// Returns the names of the conventions that are on, apart from the general ones.
     pub(crate) fn names(&self) -> Vec<String> {
         self.iter()
             .map(|conventions| conventions.name.clone())
@@ -105,14 +147,17 @@ impl ActiveConventions {
             };
             artifact_metadata = content.metadata;
             if let Some(name) = block.name
-                && name != self.last_name.0
+                && name != self.last_name.key
             {
                 self.switch_on(|detect| any_matches(&detect.artifacts, name));
-                self.last_name = (name.to_owned(), self.role(name));
+                self.last_name = Cached {
+                    key: name.to_owned(),
+                    value: self.role(name),
+                };
             }
         }
         event.each_metadata(|metadata| {
-            if metadata.raw() != self.last_metadata.0 {
+            if metadata.raw() != self.last_metadata.key {
                 self.switch_on(|detect| {
                     metadata
                         .members()
@@ -121,52 +166,42 @@ impl ActiveConventions {
             }
         });
         if let Some(metadata) = artifact_metadata
-            && metadata.raw() != self.last_metadata.0
+            && metadata.raw() != self.last_metadata.key
         {
-            self.last_metadata = (metadata.raw().to_owned(), self.flags(Some(metadata)));
+            self.last_metadata = Cached {
+                key: metadata.raw().to_owned(),
+                value: self.flags(Some(metadata)),
+            };
         }
     }
 
+    /// Switches on the conventions whose `detect` section passes `is_sign`.
     fn switch_on(&mut self, is_sign: impl Fn(&Detect) -> bool) {
         for (conventions, is_on) in self.all.iter().zip(&mut self.is_on) {
             if !*is_on && is_sign(&conventions.detect) {
-                (*is_on, self.last_name, self.last_metadata) =
-                    (true, Default::default(), Default::default());
+                *is_on = true;
+                self.last_name = Cached::default();
+                self.last_metadata = Cached::default();
             }
         }
     }
 
-    pub(crate) fn role(&self, name: &str) -> Role {
-        if name == self.last_name.0 {
-            return self.last_name.1;
+    /// Returns what an artifact of this name holds.
+    pub(crate) fn role(&self, name: &str) -> ArtifactRole {
+        if name == self.last_name.key {
+            return self.last_name.value;
         }
-        let role = self.iter().find_map(|Conventions { artifacts, .. }| {
-            let lists = [
-                (&artifacts.answer, Role::Answer),
-                (&artifacts.narration, Role::NonAnswer(Channel::Narration)),
-                (&artifacts.thought, Role::NonAnswer(Channel::Thought)),
-                (&artifacts.tool, Role::NonAnswer(Channel::Tool)),
-                (&artifacts.plan, Role::NonAnswer(Channel::Plan)),
-            ];
-            let rank = artifacts
-                .restatement
-                .iter()
-                .position(|pattern| matches(pattern, name));
-            rank.map(|rank| Role::Restatement { rank }).or_else(|| {
-                lists
-                    .into_iter()
-                    .find(|(list, _)| any_matches(list, name))
-                    .map(|(_, role)| role)
-            })
-        });
-        role.unwrap_or_default()
+        self.iter()
+            .find_map(|conventions| conventions.role(name))
+            .unwrap_or_default()
     }
 
+    /// Returns the channels that `metadata` flags its content as.
     #[inline]
     pub(crate) fn flags(&self, metadata: Option<Json<'_>>) -> Channels {
         match metadata {
             None => Channels::default(),
-            Some(metadata) if metadata.raw() == self.last_metadata.0 => self.last_metadata.1,
+            Some(metadata) if metadata.raw() == self.last_metadata.key => self.last_metadata.value,
             Some(metadata) => self.look_up_flags(metadata),
         }
     }
@@ -194,43 +229,18 @@ impl ActiveConventions {
         found
     }
 
-    /// `None` if the rule is off.
+    /// Returns the rule's severity under these conventions, or `None` if it is off.
     pub(crate) fn severity(&self, rule: &Rule) -> Option<Severity> {
-        match self
+        let level = self
             .iter()
-            .find_map(|conventions| conventions.rules.get(rule.id))
-        {
+            .find_map(|conventions| conventions.rules.get(rule.id));
+        match level {
             None => (!rule.opt_in).then_some(rule.level),
             Some(Level::Off) => None,
             Some(Level::Note) => Some(Severity::Note),
             Some(Level::Warning) => Some(Severity::Warning),
             Some(Level::Error) => Some(Severity::Error),
         }
-    }
-}
-
-fn flag_matches(flag: &str, key: &str, value: &str) -> bool {
-    match flag.bytes().position(|byte| byte == b'=') {
-        None => value.eq_ignore_ascii_case("true") && matches(flag, key),
-        Some(at) => {
-            matches(&flag[..at], key)
-                && !matches!(value, "" | "null" | "false")
-                && matches(&flag[at + 1..], value)
-        }
-    }
-}
-
-fn any_matches(patterns: &[String], text: &str) -> bool {
-    patterns.iter().any(|pattern| matches(pattern, text))
-}
-
-#[inline]
-pub(crate) fn matches(pattern: &str, text: &str) -> bool {
-    match pattern.as_bytes() {
-        [b'*', .., b'*'] => text.contains(&pattern[1..pattern.len() - 1]),
-        [b'*', end @ ..] => text.as_bytes().ends_with(end),
-        [start @ .., b'*'] => text.as_bytes().starts_with(start),
-        _ => pattern == text,
     }
 }
 
@@ -263,14 +273,6 @@ mod tests {
             (run.answer.as_str(), run.conventions, run.findings.len()),
             ("Hi", vec!["ours".to_owned()], 0)
         );
-    }
-
-    #[test]
-    fn a_bare_flag_needs_the_value_true() {
-        assert!(flag_matches("thought", "thought", "true"));
-        assert!(!flag_matches("thought", "thought", "some text"));
-        assert!(flag_matches("*_code=*", "adk_error_code", "Timeout"));
-        assert!(!flag_matches("*_code=*", "adk_error_code", "null"));
     }
 
     #[test]

@@ -1,12 +1,13 @@
-//! One exchange kept whole, so that it can be looked at event by event and wound back.
+//! Keeps one exchange whole, so that it can be inspected event by event and rewound.
 
 mod index;
+mod masking;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use a2alab_capture::{Chunk, End, Ending, Record};
-use index::{Index, Stop};
+use index::{Checkpoint, EventIndex};
 
 use crate::clients::FINAL_TASK;
 use crate::options::Options;
@@ -15,33 +16,36 @@ use crate::session::Session;
 use crate::text::secrets;
 use crate::text::secrets::Secrets;
 
-/// Bytes as they came, with credentials masked.
+/// The bytes of one event as they arrived, with credentials masked.
 #[derive(Debug, PartialEq)]
-pub struct Raw {
-    /// Where they stand in the body. `None` if they had to be decoded, or came in a reply of their own.
+pub struct RawEvent {
+    /// Their place in the body. `None` if they had to be decoded, or came in a response of their
+    /// own.
     pub range: Option<Range<usize>>,
     pub text: String,
 }
 
+/// A recorded exchange, which can be shown as it stood after any of its events.
 #[derive(Debug)]
 pub struct Playback {
     records: Vec<Record>,
     options: Options,
-    index: Index,
+    index: EventIndex,
     run: Run,
 }
 
 impl Playback {
-    /// An exchange that has not ended is read up to its last whole event, with the findings known by then.
+    /// Judges the records. An exchange that has not ended is read up to its last whole event, with
+    /// the findings known by then.
     pub fn new(records: Vec<Record>, options: &Options) -> Self {
-        let index = Index::new(&records, options.limits.event_size);
+        let index = EventIndex::new(&records, options.limits.event_size);
         let whole = Options {
             keep_entries: true,
             ..options.clone()
         };
         let run = match records.last() {
             Some(Record::End(_)) => judge(records.iter().cloned(), whole),
-            _ => judge_so_far(&records, index.stops.last(), whole),
+            _ => judge_up_to(&records, index.checkpoints.last(), whole),
         };
         Self {
             records,
@@ -51,7 +55,7 @@ impl Playback {
         }
     }
 
-    /// It has its entries.
+    /// Returns the verdict on all the records, with a timeline row for each event.
     pub fn run(&self) -> &Run {
         &self.run
     }
@@ -60,60 +64,67 @@ impl Playback {
         &self.records
     }
 
-    /// The run as it stood once `events` events had come, with no findings and no entries.
+    /// Returns the run as it stood after `events` events, with no findings and no timeline.
     pub fn after(&self, events: u32, mirror_clients: bool) -> Run {
         let options = Options {
             keep_entries: false,
             mirror_clients,
             ..self.options.clone()
         };
-        let stops = &self.index.stops[..self.index.stops.len().min(events as usize)];
+        let event_count = self.index.checkpoints.len().min(events as usize);
+        let checkpoints = &self.index.checkpoints[..event_count];
         let mut run = match self.records.last() {
             Some(Record::End(_)) if events >= self.run.events => {
                 judge(self.records.iter().cloned(), options)
             }
-            _ => judge_so_far(&self.records, stops.last(), options),
+            _ => judge_up_to(&self.records, checkpoints.last(), options),
         };
         // The start of a credential does not look like one yet.
-        let shown = run.clients.iter_mut().flatten().map(|view| &mut view.text);
-        shown
-            .chain([&mut run.answer])
-            .for_each(|text| self.mask_fragments(text));
+        for view in run.clients.iter_mut().flatten() {
+            self.mask_fragments(&mut view.text);
+        }
+        self.mask_fragments(&mut run.answer);
         run.findings.clear();
         run
     }
 
-    /// What brought an event. Events count from 1.
-    pub fn raw(&self, event: u32) -> Option<Raw> {
+    /// Returns the bytes of an event. Events count from 1.
+    pub fn raw(&self, event: u32) -> Option<RawEvent> {
         let index = (event as usize).checked_sub(1)?;
-        let stop = self.index.stops.get(index)?;
-        let text = stop
+        let checkpoint = self.index.checkpoints.get(index)?;
+        let text = checkpoint
             .decoded
             .clone()
-            .unwrap_or_else(|| self.index.text(stop.bytes.clone()));
+            .unwrap_or_else(|| self.index.text(checkpoint.bytes.clone()));
         let text = match self.run.details.entries.get(index) {
-            Some(entry) if self.secrets().is_some() => index::masked_like(entry, text),
+            Some(entry) if self.secrets().is_some() => masking::masked_like(entry, &text),
             _ => text,
         };
-        Some(Raw {
-            range: stop.decoded.is_none().then(|| stop.bytes.clone()),
+        Some(RawEvent {
+            range: checkpoint
+                .decoded
+                .is_none()
+                .then(|| checkpoint.bytes.clone()),
             text: self.masked(text),
         })
     }
 
-    /// The body of a response that has no entries to show, such as an error page.
+    /// Returns the body of a response that has no events to show, such as an error page.
     pub fn unread_body(&self) -> Option<String> {
         let has_entries = !self.run.details.entries.is_empty();
         (!has_entries).then(|| self.masked(self.index.text(0..self.index.body.len())))
     }
 
+    /// Returns the credentials that the exchange leaked, if there are any.
     fn secrets(&self) -> Option<&Secrets> {
-        Some(&self.run.details.provenance.as_ref()?.secrets).filter(|secrets| !secrets.is_empty())
+        let secrets = &self.run.details.provenance.as_ref()?.secrets;
+        (!secrets.is_empty()).then_some(secrets)
     }
 
     fn mask_fragments(&self, text: &mut String) {
-        self.secrets()
-            .inspect(|secrets| secrets.mask_fragments(text));
+        if let Some(secrets) = self.secrets() {
+            secrets.mask_fragments(text);
+        }
     }
 
     fn masked(&self, mut text: String) -> String {
@@ -123,7 +134,8 @@ impl Playback {
     }
 }
 
-/// The answer of a run from a [`Playback`], cut into the pieces that each event brought.
+/// Cuts the answer of a run from a [`Playback`] into pieces, each with the number of the event that
+/// brought it.
 pub fn answer_pieces(run: &Run) -> impl Iterator<Item = (&str, u32)> {
     let pieces = run
         .details
@@ -131,18 +143,19 @@ pub fn answer_pieces(run: &Run) -> impl Iterator<Item = (&str, u32)> {
         .iter()
         .flat_map(|provenance| &provenance.pieces);
     pieces.scan(run.answer.as_str(), |rest, &(length, event)| {
-        let piece;
-        (piece, *rest) = rest.split_at_checked(length)?;
+        let (piece, after) = rest.split_at_checked(length)?;
+        *rest = after;
         Some((piece, event))
     })
 }
 
-/// Records with no end are judged as far as they go.
+/// Judges the records. If they have no end, they are judged as far as they go.
 fn judge(records: impl Iterator<Item = Record>, options: Options) -> Run {
-    let (mut session, mut end) = (Session::new(Arc::new(options)), None);
+    let mut session = Session::new(Arc::new(options));
+    let mut end = None;
     for record in records {
         match record {
-            Record::End(own) => end = Some(own),
+            Record::End(last) => end = Some(last),
             record => _ = session.feed(record),
         }
     }
@@ -158,31 +171,38 @@ fn judge(records: impl Iterator<Item = Record>, options: Options) -> Run {
     }
 }
 
-fn judge_so_far(records: &[Record], stop: Option<&Stop>, options: Options) -> Run {
+/// Judges the records up to a checkpoint. With none, it judges only the request and the response
+/// head.
+fn judge_up_to(records: &[Record], checkpoint: Option<&Checkpoint>, options: Options) -> Run {
     let is_head = |record: &&Record| {
         matches!(
             record,
             Record::Card(_) | Record::Request(_) | Record::Response(_)
         )
     };
-    let head = || records.iter().take_while(is_head).count();
-    let (count, mut room) = stop.map_or_else(|| (head(), 0), |stop| (stop.records, stop.body));
-    let taken = records[..count].iter().filter_map(|record| match record {
-        Record::Chunk(_) if room == 0 => None,
-        Record::Chunk(chunk) => {
-            let bytes = chunk.bytes.slice(..room.min(chunk.bytes.len()));
-            room -= bytes.len();
-            Some(Record::Chunk(Chunk::new(chunk.at, bytes)))
-        }
-        Record::End(_) => None,
-        other => Some(other.clone()),
-    });
+    let record_count = match checkpoint {
+        Some(checkpoint) => checkpoint.record_count,
+        None => records.iter().take_while(is_head).count(),
+    };
+    let mut bytes_left = checkpoint.map_or(0, |checkpoint| checkpoint.body_length);
+    let taken = records[..record_count]
+        .iter()
+        .filter_map(|record| match record {
+            Record::Chunk(_) if bytes_left == 0 => None,
+            Record::Chunk(chunk) => {
+                let bytes = chunk.bytes.slice(..bytes_left.min(chunk.bytes.len()));
+                bytes_left -= bytes.len();
+                Some(Record::Chunk(Chunk::new(chunk.at, bytes)))
+            }
+            Record::End(_) => None,
+            other => Some(other.clone()),
+        });
     let mut run = judge(taken, options);
-    run.clients
-        .iter_mut()
-        .flatten()
-        .filter(|view| view.client == FINAL_TASK)
-        .for_each(|view| view.text.clear());
+    for view in run.clients.iter_mut().flatten() {
+        if view.client == FINAL_TASK {
+            view.text.clear();
+        }
+    }
     run
 }
 

@@ -1,4 +1,4 @@
-//! What a rule is shown, and when.
+//! The hooks that a rule implements, and what each hook is given.
 
 use std::ops::Range;
 
@@ -17,60 +17,71 @@ use crate::report::{Excerpt, Metrics};
 use crate::rule::Rule;
 use crate::transcript::{Answer, Artifact, Replacement, SourcedText, Transcript};
 
-/// One value of each rule's `Checker` lives as long as a stream.
+/// The hooks of a rule. Each rule has a `Checker` that implements the ones it needs, and one value
+/// of it lives as long as the exchange.
 pub trait Check {
-    /// A request that another client wrote.
+    /// Called for a request that another client wrote.
     #[inline]
     fn request(&mut self, _: &RequestContext<'_>, _: &mut Findings) {}
 
-    /// An event, before the transcript takes it in.
+    /// Called for each event, before the transcript takes it in.
     #[inline]
     fn event(&mut self, _: &EventContext<'_>, _: &mut Findings) {}
 
-    /// An artifact's text is about to be replaced.
+    /// Called when an artifact's text is about to be replaced.
     #[inline]
     fn replaced(&mut self, _: &Replacement<'_>, _: &mut Findings) {}
 
-    /// Assembled text that people saw: the answer at the end, and other text before it is dropped.
+    /// Called for assembled text that people saw: the answer at the end, and other text before it
+    /// is dropped.
     #[inline]
     fn text(&mut self, _: &TextContext<'_>, _: &mut Findings) {}
 
-    /// The exchange is over.
+    /// Called once, when the exchange is over.
     #[inline]
     fn finish(&mut self, _: &FinishContext<'_>, _: &mut Findings) {}
 }
 
+/// What [`Check::request`] is given.
 pub struct RequestContext<'a> {
     pub request: &'a Request,
-    /// `None` if it is no A2A call.
+    /// The request read as an A2A call, or `None` if it is not one.
     pub call: Option<&'a Call>,
 }
 
 impl RequestContext<'_> {
-    /// Points at bytes of the body.
+    /// Highlights bytes of the request's body. Returns `None` if it has no body.
     pub fn excerpt(&self, range: Range<usize>) -> Option<Excerpt> {
-        let body = Some(&self.request.body).filter(|body| !body.is_empty())?;
+        let body = &self.request.body;
+        if body.is_empty() {
+            return None;
+        }
         Some(Excerpt::of_text(body, range, "in the request"))
     }
 }
 
+/// What [`Check::event`] is given.
 pub struct EventContext<'a> {
     pub event: &'a Event<'a>,
+    /// The event's content, sorted into the answer and the rest.
     pub content: &'a ClassifiedEvent<'a>,
+    /// The transcript as it was before this event.
     pub before: &'a Transcript,
+    /// The protocol and version that the stream has shown so far.
     pub detected: &'a Detected,
     pub exchange: &'a ExchangeInfo,
     pub limits: &'a Limits,
 }
 
 impl<'a> EventContext<'a> {
-    /// The event as A2A has it, for a rule on that protocol.
+    /// Returns the event and its A2A form, or `None` if it is in another protocol.
     #[inline]
     pub fn a2a(&self) -> Option<(&'a Event<'a>, &'a A2aEvent<'a>)> {
         Some((self.event, self.event.a2a?))
     }
 
-    /// For an appended chunk: its content, and the artifact that it adds to, if that exists.
+    /// If the event is an appended chunk, returns its content and the artifact that it adds to, if
+    /// that exists.
     #[inline]
     pub fn appended(&self) -> Option<(&'a ClassifiedContent<'a>, Option<&'a Artifact>)> {
         let update = self
@@ -81,7 +92,7 @@ impl<'a> EventContext<'a> {
         Some((&update.content, self.before.artifacts.get(update.block.id)))
     }
 
-    /// Reports what the reader already saw to be wrong with the event.
+    /// Reports the defects of one kind that the reader found in the event.
     #[inline(always)]
     pub fn report_defects(&self, kind: DefectKind, rule: &'static Rule, findings: &mut Findings) {
         if !self.event.defects.is_empty() {
@@ -99,6 +110,7 @@ impl<'a> EventContext<'a> {
     }
 }
 
+/// What [`Check::text`] is given.
 pub struct TextContext<'a> {
     pub passage: &'a SourcedText,
     pub conventions: &'a ActiveConventions,
@@ -106,6 +118,7 @@ pub struct TextContext<'a> {
     pub tool_events: &'a [u32],
 }
 
+/// What [`Check::finish`] is given.
 pub struct FinishContext<'a> {
     pub transcript: &'a Transcript,
     pub answer: &'a Answer<'a>,

@@ -1,8 +1,10 @@
-//! The rules, in a folder for each group. A rule is one file, which also holds its page and its tests.
+//! The rules, in a folder for each group. A rule is one file, which also holds its page and its
+//! tests.
 
 mod check;
 mod credential_advice;
 mod pages;
+mod prelude;
 mod registry;
 
 pub mod chunks;
@@ -20,18 +22,3 @@ pub(crate) use registry::AllChecks;
 pub use registry::{ALL, KnownRuleIds, UnknownRule};
 
 pub use crate::rule::{Group, Needs, Rule, Scope, Spec};
-
-/// What every rule file needs.
-mod prelude {
-    pub(super) use a2alab_wire::event::{DefectKind, Kind};
-    pub(super) use a2alab_wire::state::State;
-
-    pub(super) use super::check::{
-        Check, EventContext, FinishContext, RequestContext, TextContext,
-    };
-    pub(super) use crate::findings::{Draft, Findings, Tally};
-    pub(super) use crate::report::Excerpt;
-    pub(super) use crate::rule::{Group, Harm, Needs, Refuses, Rule, Scope, Spec, declare_rule};
-    pub(super) use crate::severity::Severity;
-    pub(super) use crate::text::{count_of, quoted, quoted_at_length, seconds, shortened};
-}

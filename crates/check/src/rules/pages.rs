@@ -1,4 +1,4 @@
-//! The rules as JSON. Like a report, this is a contract.
+//! The rules as the JSON document that `explain` prints. Like a report, its format is a contract.
 
 use schemars::JsonSchema;
 use serde::Serialize;

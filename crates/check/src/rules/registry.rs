@@ -1,4 +1,4 @@
-//! The list of all rules. Its order is that of `a2alab explain`, and the order in which they run.
+//! The list of all rules, in the order in which they run and `a2alab explain` lists them.
 
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -12,8 +12,10 @@ use crate::transcript::Replacement;
 /// Declares `ALL`, and `AllChecks`, which calls each rule with no indirection.
 macro_rules! registry {
     ($($group:ident::$rule:ident,)+) => {
+        /// Every rule.
         pub static ALL: &[&Rule] = &[$(&super::$group::$rule::RULE),+];
 
+        /// The checker of every rule.
         #[derive(Default)]
         pub(crate) struct AllChecks {
             $($rule: super::$group::$rule::Checker,)+
@@ -104,17 +106,26 @@ registry! {
 
 /// A user named a rule that does not exist.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("there is no rule \"{id}\"; {}", match suggestion {
-    _ if id.starts_with("card-") => "the findings of `a2alab card` are listed in docs/cards.md".to_owned(),
-    Some(rule) => format!("did you mean \"{rule}\"?"),
-    None => "`a2alab explain` lists them".to_owned(),
-})]
+#[error("there is no rule \"{id}\"; {}", self.hint())]
 pub struct UnknownRule {
     id: String,
     suggestion: Option<&'static str>,
 }
 
+impl UnknownRule {
+    fn hint(&self) -> String {
+        if self.id.starts_with("card-") {
+            return "the findings of `a2alab card` are listed in docs/cards.md".to_owned();
+        }
+        match self.suggestion {
+            Some(rule) => format!("did you mean \"{rule}\"?"),
+            None => "`a2alab explain` lists them".to_owned(),
+        }
+    }
+}
+
 impl Rule {
+    /// Looks up a rule by its id.
     pub fn find(id: &str) -> Result<&'static Self, UnknownRule> {
         let found = ALL.iter().find(|rule| rule.id == id);
         found.copied().ok_or_else(|| UnknownRule {
@@ -123,7 +134,7 @@ impl Rule {
         })
     }
 
-    /// The rules by group, in the order of the registry.
+    /// Returns the rules by group, in the order of the registry.
     pub fn grouped() -> impl Iterator<Item = (Group, &'static [&'static Self])> {
         ALL.chunk_by(|a, b| a.group == b.group)
             .map(|rules| (rules[0].group, rules))

@@ -7,12 +7,12 @@ use foldhash::HashMap;
 use regex::bytes::Regex;
 
 /// The fenced blocks and inline spans of a text, worked out when first asked for.
-pub struct Code<'a> {
+pub struct MarkdownCode<'a> {
     text: &'a str,
     ranges: OnceCell<Vec<Range<usize>>>,
 }
 
-impl<'a> Code<'a> {
+impl<'a> MarkdownCode<'a> {
     pub fn of(text: &'a str) -> Self {
         Self {
             text,
@@ -20,7 +20,7 @@ impl<'a> Code<'a> {
         }
     }
 
-    /// The block or span that holds the byte at `offset`.
+    /// Returns the block or span that holds the byte at `offset`.
     pub fn around(&self, offset: usize) -> Option<&Range<usize>> {
         let ranges = self.ranges.get_or_init(|| find(self.text));
         ranges
@@ -29,46 +29,59 @@ impl<'a> Code<'a> {
     }
 }
 
-/// The matches of `pattern` that do not start in code.
+/// Returns the matches of `pattern` that do not start in code.
 pub fn matches_outside<'a>(
     pattern: &'a Regex,
     text: &'a str,
 ) -> impl Iterator<Item = Range<usize>> {
-    let code = Code::of(text);
+    let code = MarkdownCode::of(text);
     pattern
         .find_iter(text.as_bytes())
         .map(|found| found.range())
         .filter(move |range| code.around(range.start).is_none())
 }
 
+/// The opening line of a fenced block that has not been closed yet.
+#[derive(Clone, Copy)]
+struct OpenFence<'a> {
+    start: usize,
+    marks: &'a str,
+}
+
+/// Finds all the code in `text`, in order.
 fn find(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
-    let mut open_fence: Option<(usize, &str)> = None;
-    let (mut offset, mut paragraph_start) = (0, 0);
+    let mut open_fence: Option<OpenFence<'_>> = None;
+    let mut offset = 0;
+    let mut paragraph_start = 0;
     for line in text.split_inclusive('\n') {
         let end = offset + line.len();
         match (open_fence, fence_of(line)) {
-            (Some((start, opener)), Some(fence))
-                if fence.starts_with(opener) && line.trim() == fence =>
-            {
-                ranges.push(start..end);
-                (open_fence, paragraph_start) = (None, end);
+            (Some(open), Some(fence)) if fence.starts_with(open.marks) && line.trim() == fence => {
+                ranges.push(open.start..end);
+                open_fence = None;
+                paragraph_start = end;
             }
             (None, fence) if fence.is_some() || line.trim().is_empty() => {
                 inline_spans(text, paragraph_start..offset, &mut ranges);
-                (open_fence, paragraph_start) = (fence.map(|fence| (offset, fence)), end);
+                open_fence = fence.map(|marks| OpenFence {
+                    start: offset,
+                    marks,
+                });
+                paragraph_start = end;
             }
             _ => {}
         }
         offset = end;
     }
     match open_fence {
-        Some((start, _)) => ranges.push(start..text.len()),
+        Some(open) => ranges.push(open.start..text.len()),
         None => inline_spans(text, paragraph_start..text.len(), &mut ranges),
     }
     ranges
 }
 
+/// Returns the backticks or tildes of a line that is a code fence.
 fn fence_of(line: &str) -> Option<&str> {
     let line = line.trim_start();
     let mark = line
@@ -79,29 +92,32 @@ fn fence_of(line: &str) -> Option<&str> {
     (fence.len() >= 3 && !rest.contains('`')).then_some(fence)
 }
 
-/// A span runs from a row of backticks to the next row of the same length.
+/// Adds a paragraph's inline spans to `ranges`. A span runs from a row of backticks to the next row
+/// of the same length.
 fn inline_spans(text: &str, paragraph: Range<usize>, ranges: &mut Vec<Range<usize>>) {
     let mut rows: Vec<Range<usize>> = Vec::new();
-    for at in memchr::memchr_iter(b'`', &text.as_bytes()[paragraph.clone()])
-        .map(|at| paragraph.start + at)
-    {
+    for offset in memchr::memchr_iter(b'`', &text.as_bytes()[paragraph.clone()]) {
+        let at = paragraph.start + offset;
         match rows.last_mut() {
             Some(row) if row.end == at => row.end += 1,
             _ => rows.push(at..at + 1),
         }
     }
+
+    // For each row, the index of the next one of the same length.
+    let mut closers = vec![None; rows.len()];
     let mut next_of_length = HashMap::default();
-    let mut closers: Vec<_> = rows
-        .iter()
-        .enumerate()
-        .rev()
-        .map(|(i, row)| next_of_length.insert(row.len(), i))
-        .collect();
-    closers.reverse();
+    for (index, row) in rows.iter().enumerate().rev() {
+        closers[index] = next_of_length.insert(row.len(), index);
+    }
+
     let mut index = 0;
-    while let Some(closer) = closers.get(index) {
-        ranges.extend(closer.map(|closer| rows[index].start..rows[closer].end));
-        index = closer.unwrap_or(index) + 1;
+    while index < rows.len() {
+        if let Some(closer) = closers[index] {
+            ranges.push(rows[index].start..rows[closer].end);
+            index = closer;
+        }
+        index += 1;
     }
 }
 

@@ -2,18 +2,18 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// Whether a terminal or viewer would act on the character instead of showing it.
+/// Returns whether a terminal or viewer would act on the character instead of showing it.
 pub fn is_active(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// On one line.
+/// Escapes every control character, so that the text stays on one line.
 pub fn line(text: &str) -> String {
     escape(text, &[])
 }
 
-/// With its line breaks and tabs.
+/// Escapes every control character but line feeds and tabs.
 pub fn block(text: &str) -> String {
     escape(text, &['\n', '\t'])
 }
@@ -31,34 +31,43 @@ fn escape(text: &str, kept: &[char]) -> String {
     safe
 }
 
-/// The start of `text` on one line of at most `columns`.
+/// Returns the start of `text`, escaped, on one line of at most `columns`.
 pub fn start(text: &str, columns: usize) -> String {
-    let safe = line(&text[..text.ceil_char_boundary(8 * columns + 8)]);
+    let safe = line(&text[..text.ceil_char_boundary(max_bytes(columns))]);
     if safe.width() <= columns {
         safe
     } else {
-        within(safe.chars(), columns).chain(['…']).collect()
+        take_columns(safe.chars(), columns).chain(['…']).collect()
     }
 }
 
-/// The end of `text` on one line of at most `columns`.
+/// Returns the end of `text`, escaped, on one line of at most `columns`.
 pub fn end(text: &str, columns: usize) -> String {
-    let safe = line(&text[text.floor_char_boundary(text.len().saturating_sub(8 * columns + 8))..]);
+    let safe =
+        line(&text[text.floor_char_boundary(text.len().saturating_sub(max_bytes(columns)))..]);
     if safe.width() <= columns {
         return safe;
     }
-    let kept: Vec<_> = within(safe.chars().rev(), columns).collect();
+    let kept: Vec<_> = take_columns(safe.chars().rev(), columns).collect();
     ['…'].into_iter().chain(kept.into_iter().rev()).collect()
 }
 
-/// The start of `text`, padded to exactly `columns`.
+/// Returns the start of `text`, escaped and padded to exactly `columns`.
 pub fn cell(text: &str, columns: usize) -> String {
     let shown = start(text, columns);
     format!("{shown}{:1$}", "", columns.saturating_sub(shown.width()))
 }
 
-/// As many characters as leave room for an ellipsis.
-fn within(characters: impl Iterator<Item = char>, columns: usize) -> impl Iterator<Item = char> {
+/// Returns how many bytes are read to fill `columns`, which bounds the work on a long text.
+fn max_bytes(columns: usize) -> usize {
+    8 * (columns + 1)
+}
+
+/// Takes as many characters as fit in `columns` with room for an ellipsis.
+fn take_columns(
+    characters: impl Iterator<Item = char>,
+    columns: usize,
+) -> impl Iterator<Item = char> {
     let mut used = 1;
     characters.take_while(move |character| {
         used += character.width().unwrap_or(0);

@@ -2,7 +2,13 @@
 
 use foldhash::HashMap;
 
-/// Runs of letters and digits. Punctuation, and scripts without spaces, give a word per character.
+/// Fewer words than this may be found in order in another text by chance.
+const MIN_SPREAD_WORDS: usize = 10;
+/// The length of a passage, without white space. A character of an unspaced script counts twice.
+const MIN_PASSAGE_WEIGHT: usize = 24;
+
+/// Splits text into runs of letters and digits. Punctuation, and scripts without spaces, give a
+/// word for each character.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_letter = |c: char| c.is_alphanumeric() && !is_unspaced(c);
     let mut rest = text;
@@ -14,36 +20,41 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
         } else {
             first.len_utf8()
         };
-        let word;
-        (word, rest) = rest.split_at(length);
+        let (word, after) = rest.split_at(length);
+        rest = after;
         Some(word)
     })
 }
 
-/// Each word with the white space before it, so that they join to the text again, less its trailing space.
+/// Splits text into words, each with the white space before it. Joined, they give the text again
+/// without its trailing space.
 pub fn spaced_words(text: &str) -> impl Iterator<Item = &str> {
     let mut start = 0;
     words(text).map(move |word| {
         let end = word.as_ptr().addr() - text.as_ptr().addr() + word.len();
-        &text[std::mem::replace(&mut start, end)..end]
+        let spaced = &text[start..end];
+        start = end;
+        spaced
     })
 }
 
-/// Thai, Lao, Chinese and Japanese put no spaces between words.
+/// Returns whether the character is of a script with no spaces between words: Thai, Lao, Chinese or
+/// Japanese.
 pub fn is_unspaced(character: char) -> bool {
     matches!(character, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}')
 }
 
-/// The share of words that two texts have in common, in any order: 0 to 1.
+/// Returns the share of words that two texts have in common, in any order, from 0 to 1.
 pub fn similarity(a: &str, b: &str) -> f64 {
-    let spoken = |text| words(text).filter(|word| word.starts_with(char::is_alphanumeric));
+    let real_words = |text| words(text).filter(|word| word.starts_with(char::is_alphanumeric));
     let mut unmatched: HashMap<&str, usize> = HashMap::default();
-    let (mut total, mut shared) = (0_usize, 0_usize);
-    for word in spoken(a) {
+    let mut total = 0_usize;
+    let mut shared = 0_usize;
+    for word in real_words(a) {
         *unmatched.entry(word).or_default() += 1;
         total += 1;
     }
-    for word in spoken(b) {
+    for word in real_words(b) {
         total += 1;
         if let Some(left) = unmatched.get_mut(word).filter(|left| **left > 0) {
             *left -= 1;
@@ -53,26 +64,27 @@ pub fn similarity(a: &str, b: &str) -> f64 {
     shared as f64 / total.max(1) as f64
 }
 
-/// Whether `text` has every word of `part` in order, though not in one piece, and too many for chance.
+/// Returns whether `text` has every word of `part` in order, though not in one piece, and too many
+/// of them for chance.
 pub fn is_spread_through(part: &str, text: &str) -> bool {
     let mut rest = words(text);
     !text.contains(part.trim())
-        && words(part).nth(9).is_some()
+        && words(part).nth(MIN_SPREAD_WORDS - 1).is_some()
         && words(part).all(|word| rest.any(|found| found == word))
 }
 
-/// Long enough not to recur by chance: about 30 characters with their spaces.
+/// Returns whether `text` is long enough not to recur by chance: about 30 characters with spaces.
 pub fn is_passage(text: &str) -> bool {
     let mut weight = 0;
     text.chars()
         .filter(|c| !c.is_whitespace())
         .any(|character| {
             weight += if is_unspaced(character) { 2 } else { 1 };
-            weight >= 24
+            weight >= MIN_PASSAGE_WEIGHT
         })
 }
 
-/// Ends in an ellipsis, as a placeholder or a progress note does.
+/// Returns whether `text` ends in an ellipsis, as a placeholder or a progress note does.
 pub fn trails_off(text: &str) -> bool {
     text.trim_end().ends_with("...") || text.trim_end().ends_with('…')
 }
@@ -84,7 +96,7 @@ pub fn ends_a_sentence(text: &str) -> bool {
             .ends_with(['.', '!', '?', ':', '…', '。', '！', '？'])
 }
 
-/// Whether `next` reads as the next chunk of the text that `previous` is the end of.
+/// Returns whether `next` reads as the continuation of `previous`.
 pub fn runs_on(previous: &str, next: &str) -> bool {
     let is_mid_sentence = !ends_a_sentence(previous);
     next.starts_with([' ', ',', ';'])

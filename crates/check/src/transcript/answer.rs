@@ -9,7 +9,7 @@ use super::restatement;
 use super::restatement::Restated;
 use super::sourced_text::{EventPosition, SourcedText};
 use super::state::Transcript;
-use crate::conventions::Role;
+use crate::conventions::ArtifactRole;
 
 /// Where the answer was found, in the order in which they are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,7 +93,7 @@ impl<'a> Answer<'a> {
             .rev()
             .filter(|artifact| !artifact.text.is_blank())
             .filter_map(|artifact| {
-                if let Role::Restatement { rank } = artifact.role {
+                if let ArtifactRole::Restatement { rank } = artifact.role {
                     Some((rank, *artifact))
                 } else {
                     None

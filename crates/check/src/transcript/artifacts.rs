@@ -10,13 +10,13 @@ use indexmap::IndexMap;
 use super::sourced_text::{EventPosition, SourcedText};
 use crate::channel::Channel;
 use crate::content::{ArtifactUpdate, ClassifiedContent};
-use crate::conventions::Role;
+use crate::conventions::ArtifactRole;
 
 /// One artifact, as its updates have left it.
 #[derive(Debug)]
 pub struct Artifact {
     pub name: Option<String>,
-    pub role: Role,
+    pub role: ArtifactRole,
     /// The text meant for the user.
     pub text: SourcedText,
     /// The stretches of `text` that are flagged as the answer.
@@ -172,7 +172,7 @@ impl Artifact {
     fn new(place: EventPosition) -> Self {
         Self {
             name: None,
-            role: Role::default(),
+            role: ArtifactRole::default(),
             text: SourcedText::default(),
             flagged: Vec::new(),
             characters: 0,
@@ -229,7 +229,7 @@ impl Artifact {
     /// Whether it has text that belongs in the answer. Later chunks often carry no name, so an
     /// artifact's own role outlasts that of its content.
     pub fn holds_answer_text(&self) -> bool {
-        !matches!(self.role, Role::NonAnswer(_)) && !self.text.as_str().is_empty()
+        !matches!(self.role, ArtifactRole::NonAnswer(_)) && !self.text.as_str().is_empty()
     }
 
     /// Its name in a sentence, such as `the artifact "report"`.

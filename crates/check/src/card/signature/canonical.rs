@@ -1,10 +1,10 @@
-//! The bytes that a signature may stand for. The specification and the SDKs disagree on them.
+//! Builds the bytes that a signature may cover. The specification and the SDKs disagree on them.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::card::shape::{CARD, Edition, Field, Shape};
+use crate::card::fields::{CARD, CardVersion, Field, FieldType};
 
 /// Fields that the proto marks `optional`, which stay even when set to their default.
 const TRACKS_PRESENCE: [&str; 5] = [
@@ -14,7 +14,7 @@ const TRACKS_PRESENCE: [&str; 5] = [
     "documentationUrl",
     "iconUrl",
 ];
-/// The Python SDK's 0.3 model leaves these out when they have its default.
+/// Fields that the Python SDK's 0.3 model leaves out when they have these values.
 const DEFAULTS_IN_0_3: [(&str, &str); 2] = [
     ("protocolVersion", "0.3.0"),
     ("preferredTransport", "JSONRPC"),
@@ -30,93 +30,98 @@ pub enum Form {
     Sdk,
 }
 
+/// A card in one canonical form, as a signer would have signed it.
 pub(super) struct Payload {
     pub form: Form,
     pub bytes: Vec<u8>,
+    /// The paths of the card's fields that this form leaves out.
     pub uncovered: Vec<String>,
 }
 
+/// Builds the card's payload in each canonical form.
 pub(super) fn payloads(card: &Value) -> Vec<Payload> {
-    let mut card = card.clone();
-    card.as_object_mut()
-        .map(|card| card.shift_remove("signatures"));
-    let is_old = card.get("supportedInterfaces").is_none();
-    let payload = |form, edition| {
-        let mut pruner = Pruner {
-            form,
-            edition,
-            uncovered: Vec::new(),
-        };
-        let mut json = card.clone();
-        pruner.value(&mut json, &CARD, "");
-        if form == Form::Sdk {
-            drop_empty(&mut json);
-        }
-        let bytes = match edition {
-            Edition::V10 => serde_json_canonicalizer::to_vec(&json).ok()?,
-            _ => as_python_0_3(json),
-        };
-        Some(Payload {
-            form,
-            bytes,
-            uncovered: pruner.uncovered,
-        })
+    let mut unsigned = card.clone();
+    if let Some(fields) = unsigned.as_object_mut() {
+        fields.shift_remove("signatures");
+    }
+    let sdk_version = if unsigned.get("supportedInterfaces").is_some() {
+        CardVersion::V10
+    } else {
+        CardVersion::V03
     };
-    let forms = [
-        (Form::Specification, Edition::V10),
-        (Form::Sdk, if is_old { Edition::V03 } else { Edition::V10 }),
+    let payloads = [
+        payload(unsigned.clone(), Form::Specification, CardVersion::V10),
+        payload(unsigned, Form::Sdk, sdk_version),
     ];
-    forms
-        .into_iter()
-        .filter_map(|(form, edition)| payload(form, edition))
-        .collect()
+    payloads.into_iter().flatten().collect()
 }
 
+fn payload(mut card: Value, form: Form, version: CardVersion) -> Option<Payload> {
+    let mut pruner = Pruner {
+        form,
+        version,
+        uncovered: Vec::new(),
+    };
+    pruner.prune_value(&mut card, &CARD, "");
+    if form == Form::Sdk {
+        drop_empty(&mut card);
+    }
+    let bytes = match version {
+        CardVersion::V10 => serde_json_canonicalizer::to_vec(&card).ok()?,
+        _ => as_python_0_3(card),
+    };
+    Some(Payload {
+        form,
+        bytes,
+        uncovered: pruner.uncovered,
+    })
+}
+
+/// Removes the fields that a canonical form leaves out.
 struct Pruner {
     form: Form,
-    edition: Edition,
+    version: CardVersion,
     uncovered: Vec<String>,
 }
 
 impl Pruner {
-    fn value(&mut self, value: &mut Value, shape: &Shape, path: &str) {
-        match (shape, value) {
-            (Shape::List(shape), Value::Array(items)) => {
-                (0..)
-                    .zip(items)
-                    .for_each(|(index, item)| self.value(item, shape, &format!("{path}[{index}]")));
+    fn prune_value(&mut self, value: &mut Value, field_type: &FieldType, path: &str) {
+        match (field_type, value) {
+            (FieldType::List(item_type), Value::Array(items)) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.prune_value(item, item_type, &format!("{path}[{index}]"));
+                }
             }
-            (Shape::Map(shape), Value::Object(entries)) => {
-                entries
-                    .iter_mut()
-                    .for_each(|(key, entry)| self.value(entry, shape, &format!("{path}.{key}")));
+            (FieldType::Map(entry_type), Value::Object(entries)) => {
+                for (key, entry) in entries {
+                    self.prune_value(entry, entry_type, &format!("{path}.{key}"));
+                }
             }
-            (Shape::Object(fields) | Shape::Wrapped(fields), Value::Object(object)) => {
-                self.object(object, fields, path)
+            (FieldType::Object(fields) | FieldType::Wrapped(fields), Value::Object(object)) => {
+                self.prune_object(object, fields, path);
             }
             _ => {}
         }
     }
 
-    fn object(&mut self, object: &mut Map<String, Value>, fields: &[Field], path: &str) {
+    fn prune_object(&mut self, object: &mut Map<String, Value>, fields: &[Field], path: &str) {
         object.retain(|name, value| {
             let path = format!("{path}.{name}").trim_start_matches('.').to_owned();
-            let Some(field) = fields
+            let field = fields
                 .iter()
-                .find(|field| field.name == name && field.known.contains(&self.edition))
-            else {
-                self.uncovered
-                    .extend((self.form == Form::Sdk).then_some(path));
+                .find(|field| field.name == name && field.is_known_in(self.version));
+            let Some(field) = field else {
+                // The specification signs unknown fields, and the SDKs drop them.
+                if self.form == Form::Sdk {
+                    self.uncovered.push(path);
+                }
                 return self.form == Form::Specification;
             };
-            self.value(value, &field.shape, &path);
-            let is_required = field
-                .required
-                .as_ref()
-                .is_some_and(|editions| editions.contains(&self.edition));
-            let is_default = match field.shape {
-                Shape::Boolean => *value == false && self.edition == Edition::V10,
-                Shape::Text | Shape::List(_) | Shape::Map(_) => is_empty(value),
+            self.prune_value(value, &field.field_type, &path);
+            let is_required = field.is_required_in(self.version);
+            let is_default = match field.field_type {
+                FieldType::Boolean => *value == false && self.version == CardVersion::V10,
+                FieldType::Text | FieldType::List(_) | FieldType::Map(_) => is_empty(value),
                 _ => false,
             };
             !value.is_null()
@@ -131,6 +136,7 @@ fn is_empty(value: &Value) -> bool {
         || value.as_object().is_some_and(Map::is_empty)
 }
 
+/// Removes nulls and empty values, at every depth.
 fn drop_empty(value: &mut Value) {
     let keeps = |inner: &mut Value| {
         drop_empty(inner);
@@ -143,33 +149,32 @@ fn drop_empty(value: &mut Value) {
     }
 }
 
-/// That SDK signs `json.dumps` with sorted keys, which escapes all but ASCII, and drops its model's defaults.
+/// Serializes the card as the 0.3 Python SDK does before it signs: without its model's defaults,
+/// and by `json.dumps` with sorted keys, which escapes all but ASCII.
 fn as_python_0_3(mut card: Value) -> Vec<u8> {
     if let Some(fields) = card.as_object_mut() {
         fields.retain(|name, value| {
             !DEFAULTS_IN_0_3.contains(&(name, value.as_str().unwrap_or_default()))
         });
     }
-    let schemes = card
+    if let Some(schemes) = card
         .get_mut("securitySchemes")
         .and_then(Value::as_object_mut)
-        .into_iter()
-        .flatten();
-    schemes
-        .filter_map(|(_, scheme)| scheme.as_object_mut())
-        .for_each(|scheme| _ = scheme.remove("type"));
+    {
+        for scheme in schemes.values_mut().filter_map(Value::as_object_mut) {
+            scheme.remove("type");
+        }
+    }
     drop_empty(&mut card);
     card.sort_all_objects();
-    let escape = |unit: u16| {
+
+    let mut ascii = String::new();
+    for unit in card.to_string().encode_utf16() {
         if unit < 0x7f {
-            char::from(unit as u8).to_string()
+            ascii.push(char::from(unit as u8));
         } else {
-            format!("\\u{unit:04x}")
+            ascii.push_str(&format!("\\u{unit:04x}"));
         }
-    };
-    card.to_string()
-        .encode_utf16()
-        .map(escape)
-        .collect::<String>()
-        .into_bytes()
+    }
+    ascii.into_bytes()
 }

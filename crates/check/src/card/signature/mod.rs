@@ -3,19 +3,26 @@
 mod canonical;
 mod keys;
 
+use std::cell::LazyCell;
+
 use a2alab_capture::from_base64;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 pub use canonical::Form;
+use canonical::Payload;
+use jsonwebtoken::{Algorithm, DecodingKey};
 pub use keys::{KeyError, Keys};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::finding::{CardFinding, Fault};
+use super::finding::{CardFinding, CardRule};
+use crate::text::shortened;
 
-/// Each costs a check with every key, in every form.
+/// The most signatures that are checked. Each costs a check with every key, in every form.
 const MAX_SIGNATURES: usize = 16;
+/// The most characters of field names that a finding lists.
+const MAX_LISTED_CHARACTERS: usize = 300;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Signature {
@@ -42,92 +49,118 @@ pub enum Status {
     Mismatch,
 }
 
-pub(super) fn verify(card: &Value, keys: Option<&Keys>) -> Vec<Signature> {
-    let listed = card["signatures"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .take(MAX_SIGNATURES);
-    let payloads = std::cell::LazyCell::new(|| canonical::payloads(card));
-    let check = |entry: &Value| {
-        let (protected, signature) = (
-            entry["protected"].as_str().unwrap_or_default(),
-            entry["signature"].as_str(),
-        );
-        let header: Value = from_base64(protected)
-            .and_then(|json| serde_json::from_slice(&json).ok())
-            .unwrap_or_default();
-        let [key_id, algorithm] =
-            ["kid", "alg"].map(|name| header[name].as_str().map(str::to_owned));
-        // RFC 7515 §4.1.11: a signature that depends on extensions we do not know is not valid.
-        let usable = algorithm
-            .as_deref()
-            .and_then(|name| name.parse().ok())
-            .filter(|_| header["crit"].is_null());
-        let fitting = keys
-            .zip(usable)
-            .map(|(keys, algorithm)| (keys.fitting(key_id.as_deref(), algorithm), algorithm));
-        let matched = fitting
-            .as_ref()
-            .zip(signature)
-            .and_then(|((keys, algorithm), signature)| {
-                payloads.iter().find(|payload| {
-                    let signed = format!("{protected}.{}", URL_SAFE_NO_PAD.encode(&payload.bytes));
-                    let verifies = |key| {
-                        jsonwebtoken::crypto::verify(signature, signed.as_bytes(), key, *algorithm)
-                    };
-                    keys.iter().any(|key| verifies(key).unwrap_or(false))
-                })
-            });
-        let status = match fitting {
-            _ if matched.is_some() => Status::Verified,
-            _ if keys.is_none() => Status::Unchecked,
-            Some((keys, _)) if !keys.is_empty() => Status::Mismatch,
-            _ => Status::NoKey,
-        };
-        let uncovered = matched
-            .map(|payload| payload.uncovered.clone())
-            .unwrap_or_default();
-        Signature {
-            key_id,
-            algorithm,
-            status,
-            form: matched.map(|payload| payload.form),
-            uncovered,
-        }
-    };
-    listed.map(check).collect()
+impl Signature {
+    pub(super) fn is_verified(&self) -> bool {
+        self.status == Status::Verified
+    }
 }
 
-/// `None` if no key was given.
+/// Checks each of the card's signatures against `keys`.
+pub(super) fn verify(card: &Value, keys: Option<&Keys>) -> Vec<Signature> {
+    let payloads = LazyCell::new(|| canonical::payloads(card));
+    let entries = card["signatures"].as_array().into_iter().flatten();
+    entries
+        .take(MAX_SIGNATURES)
+        .map(|entry| verify_entry(entry, keys, &payloads))
+        .collect()
+}
+
+/// Checks one entry of `signatures`. The payloads are built only if a key fits it.
+fn verify_entry(
+    entry: &Value,
+    keys: Option<&Keys>,
+    payloads: &LazyCell<Vec<Payload>, impl FnOnce() -> Vec<Payload>>,
+) -> Signature {
+    let protected = entry["protected"].as_str().unwrap_or_default();
+    let header: Value = from_base64(protected)
+        .and_then(|json| serde_json::from_slice(&json).ok())
+        .unwrap_or_default();
+    let key_id = header["kid"].as_str();
+    let unmatched = |status| Signature {
+        key_id: key_id.map(str::to_owned),
+        algorithm: header["alg"].as_str().map(str::to_owned),
+        status,
+        form: None,
+        uncovered: Vec::new(),
+    };
+
+    let Some(keys) = keys else {
+        return unmatched(Status::Unchecked);
+    };
+    let Some(algorithm) = usable_algorithm(&header) else {
+        return unmatched(Status::NoKey);
+    };
+    let candidates = keys.candidates(key_id, algorithm);
+    if candidates.is_empty() {
+        return unmatched(Status::NoKey);
+    }
+    let Some(signature) = entry["signature"].as_str() else {
+        return unmatched(Status::Mismatch);
+    };
+
+    for payload in payloads.iter() {
+        let signed = format!("{protected}.{}", URL_SAFE_NO_PAD.encode(&payload.bytes));
+        let verifies = |key: &DecodingKey| {
+            jsonwebtoken::crypto::verify(signature, signed.as_bytes(), key, algorithm)
+                .unwrap_or(false)
+        };
+        if candidates.iter().copied().any(verifies) {
+            return Signature {
+                form: Some(payload.form),
+                uncovered: payload.uncovered.clone(),
+                ..unmatched(Status::Verified)
+            };
+        }
+    }
+    unmatched(Status::Mismatch)
+}
+
+/// Returns the algorithm that a signature's header names, if such a signature can be checked.
+fn usable_algorithm(header: &Value) -> Option<Algorithm> {
+    // RFC 7515 §4.1.11: a signature that depends on extensions we do not know is not valid.
+    if !header["crit"].is_null() {
+        return None;
+    }
+    header["alg"].as_str()?.parse().ok()
+}
+
+/// Reports a card that no given key verifies, or fields that its best signature does not cover.
 pub(super) fn finding(signatures: &[Signature], has_keys: bool) -> Option<CardFinding> {
     let verified = signatures
         .iter()
-        .filter(|signature| signature.status == Status::Verified);
+        .filter(|signature| signature.is_verified());
     let Some(best) = verified.min_by_key(|signature| signature.uncovered.len()) else {
-        let (message, fix) = match signatures
-            .iter()
-            .any(|signature| signature.status == Status::Mismatch)
-        {
-            _ if signatures.is_empty() => (
-                "the card is not signed",
-                "do not trust it, or ask for a signed one",
-            ),
-            true => (
-                "no signature matches the card",
-                "do not trust it: it was changed after signing, or the key is another's",
-            ),
-            false => (
-                "no key that was given fits a signature",
-                "give the key with that `kid`, and of that type",
-            ),
-        };
-        return has_keys.then(|| Fault::Unverified.at("signatures", message, fix));
+        return has_keys.then(|| unverified(signatures));
     };
+    let first_uncovered = best.uncovered.first()?;
     let message = format!(
         "the signature does not cover {}",
-        crate::text::shortened(&best.uncovered.join(", "), 300)
+        shortened(&best.uncovered.join(", "), MAX_LISTED_CHARACTERS)
     );
     let fix = "do not trust those fields: the SDKs sign only the fields of their own version";
-    Some(Fault::UnsignedField.at(best.uncovered.first()?, message, fix))
+    Some(CardRule::UnsignedField.at(first_uncovered, message, fix))
+}
+
+/// Says why none of `signatures` was verified.
+fn unverified(signatures: &[Signature]) -> CardFinding {
+    let has_mismatch = signatures
+        .iter()
+        .any(|signature| signature.status == Status::Mismatch);
+    let (message, fix) = if signatures.is_empty() {
+        (
+            "the card is not signed",
+            "do not trust it, or ask for a signed one",
+        )
+    } else if has_mismatch {
+        (
+            "no signature matches the card",
+            "do not trust it: it was changed after signing, or the key is another's",
+        )
+    } else {
+        (
+            "no key that was given fits a signature",
+            "give the key with that `kid`, and of that type",
+        )
+    };
+    CardRule::Unverified.at("signatures", message, fix)
 }

@@ -19,17 +19,12 @@ declare_rule! {
 }
 
 #[derive(Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript, answer, ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let messages = match answer.source {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
+        let messages = match context.answer.source {
             Source::Progress => &transcript.progress,
             Source::Messages => &transcript.messages,
             _ => return,
@@ -38,8 +33,16 @@ impl Check for Checker {
             return;
         };
         findings.report(&RULE, || {
-            let reading = if guess.is_read_as_snapshot { "replacing" } else { "adding to" };
-            let message = format!("the message {} starts like the text before it, and was read as {reading} that text", quoted(&guess.message));
+            let reading = if guess.is_read_as_snapshot {
+                "replacing"
+            } else {
+                "adding to"
+            };
+            let quote = quoted(&guess.message);
+            let message = format!(
+                "the message {quote} starts like the text before it, \
+                 and was read as {reading} that text"
+            );
             Draft::new(message).in_event(Some(guess.place.event))
         });
     }

@@ -16,16 +16,12 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript, answer, ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
+        let answer = context.answer;
         let place = match answer.source {
             Source::Progress => "working statuses",
             Source::History => "history",
@@ -38,7 +34,7 @@ impl Check for Checker {
             findings.report(&RULE, || {
                 let message =
                     format!("the task completed with no artifact: its answer is only in {place}");
-                Draft::new(message).within(&answer.text, 0..answer.text.as_str().len(), "")
+                Draft::new(message).at_text(&answer.text, 0..answer.text.as_str().len(), "")
             });
         }
     }

@@ -18,14 +18,14 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        if let Some((_, None)) = step.appended()
-            && step.exchange.operation() != Some(Operation::Subscribe)
-            && step.before.lost_events == 0
-            && let Some((event, a2a)) = step.a2a()
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        if let Some((_, None)) = context.appended()
+            && context.exchange.operation() != Some(Operation::Subscribe)
+            && context.before.lost_events == 0
+            && let Some((event, a2a)) = context.a2a()
         {
             findings.report(&RULE, || {
                 let draft = Draft::new(

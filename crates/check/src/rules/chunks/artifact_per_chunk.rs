@@ -1,6 +1,7 @@
 use super::append_without_artifact;
 use crate::rules::prelude::*;
 use crate::text::words::runs_on;
+use crate::transcript::Artifact;
 
 declare_rule! {
     /// Each chunk of one text is sent as an artifact of its own.
@@ -20,37 +21,44 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
+
+/// How many artifacts must continue the one before them.
+const MIN_JOINS: usize = 3;
+
+/// Returns whether the text of `next` reads as the continuation of `previous`.
+fn continues(previous: &Artifact, next: &Artifact) -> bool {
+    let before = previous.text.as_str();
+    let after = next.text.as_str();
+    // Differently named results may start with an ideograph without being one text.
+    runs_on(before, after)
+        && (previous.name == next.name || before.ends_with(' ') || after.starts_with(' '))
+}
 
 impl Check for Checker {
-    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
-        let artifacts = outcome.transcript.artifacts.iter();
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let artifacts = context.transcript.artifacts.iter();
         let singles: Vec<_> = artifacts
             .filter(|artifact| artifact.updates == 1 && artifact.holds_answer_text())
             .collect();
         let joins: Vec<_> = singles
             .windows(2)
-            .filter(|pair| {
-                let (previous, next) = (pair[0].text.as_str(), pair[1].text.as_str());
-                // Differently named results may start with an ideograph without being one text.
-                runs_on(previous, next)
-                    && (pair[0].name == pair[1].name
-                        || previous.ends_with(' ')
-                        || next.starts_with(' '))
-            })
+            .filter(|pair| continues(pair[0], pair[1]))
             .collect();
-        if joins.len() >= 3 && joins.len() * 2 >= singles.len() {
-            let fragment = &joins[0][1].text;
+        let joins_most = joins.len() * 2 >= singles.len();
+        if joins.len() >= MIN_JOINS && joins_most {
+            let first = &joins[0][0].text;
+            let second = &joins[0][1].text;
             findings.report(&RULE, || {
                 let label = format!(
                     "goes on from {} under a new artifactId",
-                    quoted(joins[0][0].text.as_str())
+                    quoted(first.as_str())
                 );
                 let message = format!(
                     "one text is spread over {}",
                     count_of(singles.len(), "artifact")
                 );
-                Draft::new(message).within(fragment, 0..fragment.as_str().len(), label)
+                Draft::new(message).at_text(second, 0..second.as_str().len(), label)
             });
         }
     }

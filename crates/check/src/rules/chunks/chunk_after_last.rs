@@ -14,16 +14,16 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        if let Some((content, Some(artifact))) = step.appended()
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        if let Some((content, Some(artifact))) = context.appended()
             && artifact.is_sealed
         {
             findings.report(&RULE, || {
                 let span = if content.text.is_empty() {
-                    step.event.span
+                    context.event.span
                 } else {
                     content.span
                 };
@@ -31,7 +31,7 @@ impl Check for Checker {
                     "a chunk is appended to {} after its last chunk",
                     artifact.described()
                 ))
-                .at(step.event, span, "")
+                .at(context.event, span, "")
             });
         }
     }

@@ -21,20 +21,22 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    /// Replacements by unrelated text of a like size. One is a placeholder; several are deltas.
-    doubtful: Tally,
+pub(in crate::rules) struct Checker {
+    /// Replacements by unrelated text of a similar size. One may replace a placeholder, but several
+    /// are deltas.
+    doubtful: Occurrences,
 }
 
+/// How many doubtful replacements it takes to show that the chunks were meant as deltas.
+const MIN_DOUBTFUL: u32 = 2;
+
 impl Check for Checker {
-    fn replaced(
-        &mut self,
-        Replacement {
-            old, new, event, ..
-        }: &Replacement<'_>,
-        findings: &mut Findings,
-    ) {
-        let (before, after) = (old.text.as_str(), &*new.text);
+    fn replaced(&mut self, replacement: &Replacement<'_>, findings: &mut Findings) {
+        let old = replacement.old;
+        let new = replacement.new;
+        let event = replacement.event;
+        let before = old.text.as_str();
+        let after = &*new.text;
         let is_other_content = after.is_empty()
             && (new.has_attachment || !new.non_answer.is_empty() || !new.tools.is_empty());
         if event.kind != Kind::Artifact
@@ -44,7 +46,8 @@ impl Check for Checker {
         {
             return;
         }
-        if trails_off(before) && !old.was_appended_to || restates(before, after) {
+        let was_a_placeholder = trails_off(before) && !old.was_appended_to;
+        if was_a_placeholder || restates(before, after) {
             return;
         }
         let draft = || {
@@ -66,40 +69,55 @@ impl Check for Checker {
             after.starts_with(char::is_lowercase) && !before.starts_with(char::is_lowercase);
         let continues = after.starts_with(' ')
             || (!is_much_longer && (runs_on(before, after) || starts_mid_sentence));
-        if continues || after.trim().is_empty() || (is_streamed && after.len() * 2 < before.len()) {
+        let loses_most = is_streamed && after.len() * 2 < before.len();
+        if continues || after.trim().is_empty() || loses_most {
             findings.report(&RULE, draft);
         } else if !is_much_longer {
             self.doubtful.add(draft);
         }
     }
 
-    fn finish(
-        &mut self,
-        FinishContext {
-            answer, transcript, ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         // Progress notes that take turns in one artifact give way to an answer that outweighs them.
-        let sent: usize = transcript
+        let replaced_bytes: usize = context
+            .transcript
             .artifacts
             .iter()
             .map(|artifact| artifact.replaced_bytes)
             .sum();
-        if self.doubtful.count() >= 2 && answer.text.as_str().len() < sent {
+        if self.doubtful.count() >= MIN_DOUBTFUL
+            && context.answer.text.as_str().len() < replaced_bytes
+        {
             findings.report_all(&RULE, &mut self.doubtful);
         }
     }
 }
 
+/// Returns whether `after` is another version of `before`: longer, shorter or reworded.
 fn restates(before: &str, after: &str) -> bool {
-    let (before, after) = (before.trim(), after.trim());
-    let is_sizeable =
-        |part: &str, whole: &str| part.len() >= 20 || part.len() * 5 >= whole.len() * 2;
+    /// A shorter text may be contained in another, or resemble it, by chance.
+    const MIN_COMPARABLE_LENGTH: usize = 12;
+    const MIN_SIMILARITY: f64 = 0.5;
+
+    let before = before.trim();
+    let after = after.trim();
+    let is_comparable = |text: &str| text.len() >= MIN_COMPARABLE_LENGTH;
     after.starts_with(before)
-        || (before.len() >= 12 && after.contains(before))
-        || (after.len() > 4 && is_sizeable(after, before) && before.contains(after))
-        || (before.len().min(after.len()) >= 12 && similarity(before, after) >= 0.5)
+        || (is_comparable(before) && after.contains(before))
+        || is_sizeable_part(after, before)
+        || (is_comparable(before)
+            && is_comparable(after)
+            && similarity(before, after) >= MIN_SIMILARITY)
+}
+
+/// Returns whether `part` is in `whole`, and is either long or a large share of it.
+fn is_sizeable_part(part: &str, whole: &str) -> bool {
+    const MIN_LENGTH: usize = 5;
+    const LONG: usize = 20;
+    const LARGE_PERCENT: usize = 40;
+
+    let is_sizeable = part.len() >= LONG || part.len() * 100 >= whole.len() * LARGE_PERCENT;
+    part.len() >= MIN_LENGTH && is_sizeable && whole.contains(part)
 }
 
 #[cfg(test)]

@@ -17,19 +17,17 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        let Some((content, Some(artifact))) = step.appended() else {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let Some((content, Some(artifact))) = context.appended() else {
             return;
         };
         let grows =
             |earlier: &str, later: &str| later.len() > earlier.len() && later.starts_with(earlier);
-        if let Some(previous) = artifact
-            .text
-            .piece_from_end(0)
-            .filter(|previous| grows(previous, &content.text))
+        if let Some(previous) = artifact.text.piece_from_end(0)
+            && grows(previous, &content.text)
             && artifact
                 .text
                 .piece_from_end(1)
@@ -42,7 +40,7 @@ impl Check for Checker {
                     artifact.described()
                 );
                 Draft::new(message).at(
-                    step.event,
+                    context.event,
                     content.span,
                     format!("the chunk before was {}", quoted(previous)),
                 )

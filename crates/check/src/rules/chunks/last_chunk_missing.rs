@@ -16,29 +16,26 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext { transcript, .. }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
         if transcript.state() != Some(State::Completed) || transcript.lost_events > 0 {
             return;
         }
-        for artifact in transcript
+        let unsealed = transcript
             .artifacts
             .iter()
-            .filter(|artifact| artifact.was_appended_to && !artifact.is_sealed)
-        {
+            .filter(|artifact| artifact.was_appended_to && !artifact.is_sealed);
+        for artifact in unsealed {
             findings.report(&RULE, || {
                 let draft = Draft::new(format!(
                     "the task completed, but {} never got `lastChunk: true`",
                     artifact.described()
                 ));
                 match artifact.text.piece_count().checked_sub(1) {
-                    Some(last) => draft.within(
+                    Some(last) => draft.at_text(
                         &artifact.text,
                         artifact.text.piece_range(last),
                         "the last chunk",

@@ -29,58 +29,61 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
+
+/// The share of words that two texts must have in common to count as versions of one answer.
+const MIN_SIMILARITY: f64 = 0.6;
+/// The same for two artifacts of which neither is declared as the final one. Two results may be
+/// alike without one being meant as the other.
+const MIN_SIMILARITY_UNDECLARED: f64 = 0.8;
 
 impl Check for Checker {
-    fn replaced(
-        &mut self,
-        replacement @ Replacement {
-            old,
-            new,
-            is_last,
-            event,
-        }: &Replacement<'_>,
-        findings: &mut Findings,
-    ) {
-        let is_closing = *is_last || event.state().is_some_and(State::ends_turn);
+    fn replaced(&mut self, replacement: &Replacement<'_>, findings: &mut Findings) {
+        let old = replacement.old;
+        let new = replacement.new;
+        let event = replacement.event;
+        let is_closing = replacement.is_last || event.state().is_some_and(State::ends_turn);
         let was_streamed = old.text.piece_count() > 1;
         // Snapshots grow by design. Appended chunks should already have had every word.
         let may_grow = !old.was_appended_to || !is_closing;
         if !was_streamed || !old.holds_answer_text() || (may_grow && replacement.keeps_old_text()) {
             return;
         }
-        // Every streamed word in its order, among many others, is what a buffer shared between users gives.
+        // Every streamed word in its order, among many others, is what a buffer shared between
+        // users gives.
         let is_diluted = !may_grow && is_spread_through(old.text.as_str(), &new.text);
-        let likeness = if is_diluted { 0.0 } else { 0.6 };
-        if let Some(difference) = Difference::between(&old.text, &new.text, likeness) {
+        let min_similarity = if is_diluted { 0.0 } else { MIN_SIMILARITY };
+        if let Some(divergence) = Divergence::between(&old.text, &new.text, min_similarity) {
             findings.report(&RULE, || {
-                difference
+                divergence
                     .draft(&old.text, &new.text)
                     .in_event(Some(event.number))
             });
         }
     }
 
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript, answer, ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
+        let answer = context.answer;
         if !transcript.claims_success() {
             return;
         }
-        let mut compare = |streamed: &SourcedText, last: &SourcedText, likeness| {
-            if let Some(difference) = Difference::between(streamed, last.as_str(), likeness) {
-                let event = last.place_of(difference.in_final).map(|place| place.event);
+        let mut compare = |streamed: &SourcedText, final_text: &SourcedText, min_similarity| {
+            if let Some(divergence) =
+                Divergence::between(streamed, final_text.as_str(), min_similarity)
+            {
+                let event = final_text
+                    .place_of(divergence.in_final)
+                    .map(|place| place.event);
                 findings.report(&RULE, || {
-                    difference.draft(streamed, last.as_str()).in_event(event)
+                    divergence
+                        .draft(streamed, final_text.as_str())
+                        .in_event(event)
                 });
             }
         };
         if let Some(streamed) = &answer.streamed {
-            compare(streamed, &answer.text, 0.6);
+            compare(streamed, &answer.text, MIN_SIMILARITY);
         }
         let mut artifacts = transcript
             .artifacts
@@ -91,66 +94,84 @@ impl Check for Checker {
         if let Some(last) = artifacts.next().filter(is_whole)
             && let Some(streamed) = artifacts.find(|artifact| !is_whole(artifact))
         {
-            // Two results may be alike without one being meant as the other.
-            compare(
-                &streamed.text,
-                &last.text,
-                if answer.declared.is_some() { 0.6 } else { 0.8 },
-            );
+            let min_similarity = if answer.declared.is_some() {
+                MIN_SIMILARITY
+            } else {
+                MIN_SIMILARITY_UNDECLARED
+            };
+            compare(&streamed.text, &last.text, min_similarity);
         }
     }
 }
 
-/// The offsets at which two texts first part ways.
-struct Difference {
+/// The offsets at which the streamed and the final text first differ.
+struct Divergence {
     in_streamed: usize,
     in_final: usize,
 }
 
-impl Difference {
-    fn between(streamed: &SourcedText, last: &str, likeness: f64) -> Option<Self> {
+impl Divergence {
+    /// Compares two texts. Returns `None` if they have the same words, if the final one only drops
+    /// a lead-in, or if they are too unlike to be versions of one answer.
+    fn between(streamed: &SourcedText, final_text: &str, min_similarity: f64) -> Option<Self> {
         let text = streamed.as_str();
         let drops_only_a_lead_in =
             text.trim_end()
-                .strip_suffix(last.trim())
+                .strip_suffix(final_text.trim())
                 .is_some_and(|lead_in| {
                     lead_in.trim().is_empty() || ends_a_sentence(lead_in) || !lead_in.ends_with(' ')
                 });
         if drops_only_a_lead_in {
             return None;
         }
-        let (mut before, mut after) = (words(text), words(last));
-        let (a, b) = std::iter::repeat_with(|| (before.next(), after.next()))
-            .find(|(a, b)| a != b || a.is_none())?;
-        let offset = |word: Option<&str>, of: &str| {
-            word.map_or(of.len(), |word| word.as_ptr().addr() - of.as_ptr().addr())
-        };
+        let (streamed_word, final_word) = first_different_words(text, final_text)?;
         let only_spaces_differ = || {
             text.split_whitespace()
                 .flat_map(str::chars)
-                .eq(last.split_whitespace().flat_map(str::chars))
+                .eq(final_text.split_whitespace().flat_map(str::chars))
         };
-        (a != b && (similarity(text, last) >= likeness || only_spaces_differ())).then(|| Self {
-            in_streamed: offset(a, text),
-            in_final: offset(b, last),
+        let are_versions = similarity(text, final_text) >= min_similarity || only_spaces_differ();
+        are_versions.then(|| Self {
+            in_streamed: offset_of(streamed_word, text),
+            in_final: offset_of(final_word, final_text),
         })
     }
 
-    fn draft(&self, streamed: &SourcedText, last: &str) -> Draft {
+    fn draft(&self, streamed: &SourcedText, final_text: &str) -> Draft {
         let word_at =
             |text: &str, at: usize| at..at + words(&text[at..]).next().map_or(0, str::len);
         Draft::new("the final text differs from what was streamed")
-            .within(
+            .at_text(
                 streamed,
                 word_at(streamed.as_str(), self.in_streamed),
                 "as streamed",
             )
-            .showing(Some(Excerpt::of_text(
-                last,
-                word_at(last, self.in_final),
+            .with_excerpt(Excerpt::of_text(
+                final_text,
+                word_at(final_text, self.in_final),
                 "in the final text",
-            )))
+            ))
     }
+}
+
+/// Returns the first pair of words that differ. A word is `None` where its text has ended.
+fn first_different_words<'a>(a: &'a str, b: &'a str) -> Option<(Option<&'a str>, Option<&'a str>)> {
+    let mut words_a = words(a);
+    let mut words_b = words(b);
+    loop {
+        match (words_a.next(), words_b.next()) {
+            (None, None) => return None,
+            (word_a, word_b) if word_a != word_b => return Some((word_a, word_b)),
+            _ => {}
+        }
+    }
+}
+
+/// Returns the offset of `word`, which is a slice of `text`, or the end of `text` for `None`.
+fn offset_of(word: Option<&str>, text: &str) -> usize {
+    word.map_or(text.len(), |word| {
+        word.as_ptr().addr() - text.as_ptr().addr()
+    })
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use crate::rules::prelude::*;
-use crate::text::code::Code;
+use crate::text::code::MarkdownCode;
 
 declare_rule! {
     /// The text holds broken characters.
@@ -21,50 +21,55 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    /// A defect on the wire is read as U+FFFD, which must not be reported again.
+pub(in crate::rules) struct Checker {
+    /// An event had broken Unicode. That is read as U+FFFD, which must not be reported again.
     seen_on_wire: bool,
 }
 
+const DECODING_FIX: &str =
+    "decode the model's or the tool's response as UTF-8, whatever its headers leave out";
+
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        self.seen_on_wire |= step.event.has_defect(DefectKind::Unicode);
-        step.report_defects(DefectKind::Unicode, &RULE, findings);
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        self.seen_on_wire |= context.event.has_defect(DefectKind::Unicode);
+        context.report_defects(DefectKind::Unicode, &RULE, findings);
     }
 
-    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
+    fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
+        let passage = context.passage;
         let text = passage.as_str();
         if text.is_ascii() {
             return;
         }
-        if let Some(at) = text
-            .find(char::REPLACEMENT_CHARACTER)
-            .filter(|_| !self.seen_on_wire)
+        if !self.seen_on_wire
+            && let Some(at) = text.find(char::REPLACEMENT_CHARACTER)
         {
             findings.report(&RULE, || {
-                Draft::new("the answer holds U+FFFD, the mark of a lost character").within(
+                Draft::new("the answer holds U+FFFD, the mark of a lost character").at_text(
                     passage,
-                    at..at + 3,
+                    at..at + char::REPLACEMENT_CHARACTER.len_utf8(),
                     "",
                 )
             });
-        } else if let Some((range, meant)) = misread(text) {
+        } else if let Some((range, meant)) = find_mojibake(text) {
             findings.report(&RULE, || {
                 Draft::new("the answer holds UTF-8 that was read as Latin-1")
-                    .within(passage, range, format!("this was \"{meant}\""))
-                    .fix("decode the model's or the tool's response as UTF-8, whatever its headers leave out")
+                    .at_text(passage, range, format!("this was \"{meant}\""))
+                    .fix(DECODING_FIX)
             });
         }
     }
 }
 
-/// The first stretch that is one UTF-8 character shown byte by byte, and that character.
-fn misread(text: &str) -> Option<(Range<usize>, char)> {
-    let code = Code::of(text);
+/// Finds the first stretch that is one UTF-8 character shown byte by byte, and returns it with that
+/// character.
+fn find_mojibake(text: &str) -> Option<(Range<usize>, char)> {
+    let code = MarkdownCode::of(text);
     // Every such stretch starts with a letter from U+00C2 to U+00F4, whose first byte is this.
     memchr::memchr_iter(0xC3, text.as_bytes()).find_map(|at| {
-        let (length, meant) = reread(&text[at..])?;
-        let (before, stretch) = (text[..at].chars().next_back(), &text[at..at + length]);
+        let (length, meant) = decode_as_utf8(&text[at..])?;
+        let before = text[..at].chars().next_back();
+        let stretch = &text[at..at + length];
         // "IRMÃ”" and "Fuß“" are words before a closing quote, though their bytes would decode.
         let closes_a_word = before.is_some_and(char::is_alphabetic)
             && stretch.ends_with(['”', '“', '’', '‘', '»', '«', '…', '\u{a0}', '–', '—']);
@@ -72,22 +77,22 @@ fn misread(text: &str) -> Option<(Range<usize>, char)> {
             'Ã' | 'Â' => !(closes_a_word && before.is_some_and(char::is_uppercase)),
             'â' | 'ð' | 'ï' => true,
             'Ä' | 'Å' if before.is_some_and(char::is_lowercase) => true,
-            _ => reread(&text[at + length..]).is_some(),
+            _ => decode_as_utf8(&text[at + length..]).is_some(),
         };
         (is_likely && code.around(at).is_none()).then_some((at..at + length, meant))
     })
 }
 
-/// Takes the first characters back to the bytes they were read from, and reads those as UTF-8.
-fn reread(text: &str) -> Option<(usize, char)> {
+/// Takes the first characters back to the bytes that they were read from, and decodes those as
+/// UTF-8. Returns their length in `text`, and the character that they stand for.
+fn decode_as_utf8(text: &str) -> Option<(usize, char)> {
     let mut bytes = Vec::new();
     for (at, character) in text.char_indices().take(4) {
-        bytes.push(
-            u8::try_from(character)
-                .ok()
-                .filter(|byte| !byte.is_ascii())
-                .or_else(|| windows_1252(character))?,
-        );
+        let byte = match u8::try_from(character) {
+            Ok(latin_1) if !latin_1.is_ascii() => latin_1,
+            _ => windows_1252(character)?,
+        };
+        bytes.push(byte);
         if let Ok(meant) = str::from_utf8(&bytes) {
             return Some((at + character.len_utf8(), meant.chars().next()?));
         }
@@ -95,11 +100,11 @@ fn reread(text: &str) -> Option<(usize, char)> {
     None
 }
 
+/// Returns the byte that stands for a non-ASCII character in Windows-1252.
 fn windows_1252(character: char) -> Option<u8> {
-    match *encoding_rs::WINDOWS_1252
-        .encode(character.encode_utf8(&mut [0; 4]))
-        .0
-    {
+    let mut buffer = [0; 4];
+    let (bytes, ..) = encoding_rs::WINDOWS_1252.encode(character.encode_utf8(&mut buffer));
+    match *bytes {
         [byte] if !byte.is_ascii() => Some(byte),
         _ => None,
     }

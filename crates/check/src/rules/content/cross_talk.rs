@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use a2alab_wire::json::Span;
 
 use crate::nonce::Nonce;
@@ -24,14 +26,16 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    /// A bare body has no request, and so does not say whose a nonce is.
+pub(in crate::rules) struct Checker {
+    /// The request is known. A bare body has none, and so does not say whose a nonce is.
     has_read_the_request: bool,
+    /// The nonce of this conversation, from its request.
     own: Option<Nonce>,
 }
 
 impl Checker {
-    fn foreign_in(&self, text: &str) -> Option<(Draft, std::ops::Range<usize>)> {
+    /// Finds another conversation's nonce in `text`, and returns the finding with its range.
+    fn foreign_in(&self, text: &str) -> Option<(Draft, Range<usize>)> {
         let (nonce, range) = Nonce::foreign_in(text, self.own)?;
         let of_run = if self.own.is_some_and(|own| own.run == nonce.run) {
             ""
@@ -48,15 +52,10 @@ impl Checker {
 
 impl Check for Checker {
     #[inline]
-    fn event(
-        &mut self,
-        EventContext {
-            event, exchange, ..
-        }: &EventContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
         if !self.has_read_the_request
-            && let Some(request) = &exchange.request
+            && let Some(request) = &context.exchange.request
         {
             self.has_read_the_request = true;
             self.own = Nonce::all_in(&request.body).next().map(|(nonce, _)| nonce);
@@ -68,28 +67,19 @@ impl Check for Checker {
         }
     }
 
-    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
+    fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
+        let passage = context.passage;
         if self.has_read_the_request
             && !findings.has(&RULE)
             && let Some((draft, range)) = self.foreign_in(passage.as_str())
         {
-            findings.report(&RULE, || draft.within(passage, range, ""));
+            findings.report(&RULE, || draft.at_text(passage, range, ""));
         }
     }
 
-    fn finish(
-        &mut self,
-        FinishContext {
-            exchange,
-            transcript,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        if let Some(id) = transcript
-            .task_id
-            .as_ref()
-            .filter(|_| exchange.shares_its_task)
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        if context.exchange.shares_its_task
+            && let Some(id) = &context.transcript.task_id
         {
             findings.report(&RULE, || {
                 Draft::new(format!(

@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use crate::rules::chunks::cumulative_append;
 use crate::rules::prelude::*;
-use crate::text::code::Code;
+use crate::text::code::MarkdownCode;
 use crate::text::words::is_passage;
 
 declare_rule! {
@@ -27,57 +27,63 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 const SAID_TWICE: &str = "the answer says the same thing twice";
 /// How many bytes from one end of the text are looked for elsewhere in it.
 const PROBE_LENGTH: usize = 16;
+/// The most places where a second copy may start that are tried from each end.
 const MAX_CANDIDATES: usize = 16;
+/// How much of the first copy the second must repeat.
+const MIN_REPEATED_PERCENT: usize = 85;
+/// How much of the text the two copies must make up.
+const MIN_COVERED_PERCENT: usize = 70;
+/// The least distance between the copies, as a share of the text.
+const MIN_PERIOD_PERCENT: usize = 30;
+/// A text that repeats within fewer bytes than this is a pattern, and not a passage.
+const PATTERN_LENGTH: usize = 12;
 
 impl Check for Checker {
     #[inline]
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        let is_last = step
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        // `text` finds a long answer that is said twice. A short one shows only as a closing chunk
+        // that repeats all the chunks before it.
+        let is_last = context
             .content
             .artifacts
             .first()
             .is_some_and(|update| update.block.is_last);
         if is_last
-            && let Some((content, Some(artifact))) = step.appended()
+            && let Some((content, Some(artifact))) = context.appended()
             && content.text.contains(char::is_alphabetic)
             && !is_passage(&content.text)
             && content.text.trim() == artifact.text.as_str().trim()
-            && let (Some(last), Some(before)) = (
-                artifact.text.piece_from_end(0),
-                artifact.text.piece_from_end(1),
-            )
+            && let Some(last) = artifact.text.piece_from_end(0)
+            && let Some(before) = artifact.text.piece_from_end(1)
             && before.trim() != last.trim()
         {
             findings.report(&RULE, || {
-                Draft::new(SAID_TWICE).at(step.event, content.span, "the second time")
+                Draft::new(SAID_TWICE).at(context.event, content.span, "the second time")
             });
         }
     }
 
-    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
+    fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
+        let passage = context.passage;
         if let Some(copy) = second_copy(passage.as_str()) {
             findings.report(&RULE, || {
-                Draft::new(SAID_TWICE).within(passage, copy, "the second time")
+                Draft::new(SAID_TWICE).at_text(passage, copy, "the second time")
             });
         }
     }
 
-    fn finish(
-        &mut self,
-        FinishContext { answer, .. }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        for pair in answer
-            .restated
-            .iter()
-            .filter(|pair| is_passage(pair.again.text.as_str()))
-        {
-            let (first, again) = (pair.first, &pair.again.text);
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        for pair in &context.answer.restated {
+            let first = pair.first;
+            let again = &pair.again.text;
+            if !is_passage(again.as_str()) {
+                continue;
+            }
             findings.report(&RULE, || {
                 let since = first
                     .text
@@ -88,7 +94,7 @@ impl Check for Checker {
                     "{} repeats what another artifact said",
                     pair.again.described()
                 ))
-                .within(
+                .at_text(
                     again,
                     0..again.as_str().len(),
                     format!("{} has this{since}", first.described()),
@@ -98,10 +104,13 @@ impl Check for Checker {
     }
 }
 
-/// Where `text` starts to repeat itself, white space aside, if the repeat makes up most of it.
+/// Finds where `text` starts to repeat itself, ignoring white space, if the two copies make up most
+/// of it.
 fn second_copy(text: &str) -> Option<Range<usize>> {
-    let squeezed = without_white_space(text);
-    let (start, period) = repeat_in(&squeezed)?;
+    let compact = without_white_space(text);
+    let Repeat { start, period } = find_repeat(&compact)?;
+    // Turns an offset in `compact` into one in `text`.
+
     let offset = |nth| {
         text.bytes()
             .enumerate()
@@ -109,30 +118,31 @@ fn second_copy(text: &str) -> Option<Range<usize>> {
             .nth(nth)
             .map(|(at, _)| at)
     };
-    let (first, second) = (
-        text.ceil_char_boundary(offset(start)?),
-        text.ceil_char_boundary(offset(start + period)?),
-    );
+    let first = text.ceil_char_boundary(offset(start)?);
+    let second = text.ceil_char_boundary(offset(start + period)?);
     let copy = text[first..second].trim();
 
-    let is_row = copy.starts_with('|') && !copy.contains("--");
-    let code = Code::of(text);
+    let is_table_row = copy.starts_with('|') && !copy.contains("--");
+    let code = MarkdownCode::of(text);
     let is_one_block = code
         .around(first)
         .is_some_and(|block| block.contains(&second));
     // "ha ha ha …" is also its own first half twice.
-    let opening = &squeezed[start..start + period];
-    let is_a_pattern = (1..12).any(|step| {
+    let opening = &compact[start..start + period];
+    let is_a_pattern = (1..PATTERN_LENGTH).any(|shift| {
         opening
-            .get(step..)
+            .get(shift..)
             .is_some_and(|rest| opening.starts_with(rest))
     });
-    (is_passage(copy) && !is_row && !is_one_block && !is_a_pattern).then_some(second..text.len())
+    (is_passage(copy) && !is_table_row && !is_one_block && !is_a_pattern)
+        .then_some(second..text.len())
 }
 
-/// Written without a branch, since where the spaces fall cannot be predicted.
+/// Removes ASCII white space and control characters. The loop has no branch, since where the spaces
+/// fall cannot be predicted.
 fn without_white_space(text: &str) -> Vec<u8> {
-    let (mut bytes, mut length) = (vec![0; text.len()], 0);
+    let mut bytes = vec![0; text.len()];
+    let mut length = 0;
     for byte in text.bytes() {
         bytes[length] = byte;
         length += usize::from(byte > b' ');
@@ -141,45 +151,67 @@ fn without_white_space(text: &str) -> Vec<u8> {
     bytes
 }
 
-/// The start of the first copy and the distance to the second. One copy must touch an end of
-/// the text, so that narration may come before the two, or a footer after them.
-fn repeat_in(text: &[u8]) -> Option<(usize, usize)> {
-    let length = text.len();
-    let (head, tail) = (text.get(..PROBE_LENGTH)?, &text[length - PROBE_LENGTH..]);
-    let is_most = |matched: usize, period: usize| {
-        matched * 100 >= period * 85 && (matched + period) * 10 >= length * 7
-    };
-    let shortest = length * 3 / 10;
+/// Two copies of one passage in a text.
+struct Repeat {
+    /// The offset of the first copy.
+    start: usize,
+    /// The distance from there to the second copy.
+    period: usize,
+}
 
-    let periods = memmem::find_iter(&text[shortest..], head).map(|at| at + shortest);
-    let from_start = periods.take(MAX_CANDIDATES).find(|&period| {
-        is_most(
-            text.iter()
-                .zip(&text[period..])
-                .take_while(|(a, b)| a == b)
-                .count(),
-            period,
-        )
-    });
-    from_start.map(|period| (0, period)).or_else(|| {
-        let periods = memmem::rfind_iter(&text[..length - shortest], tail)
-            .map(|at| length - PROBE_LENGTH - at);
-        periods.take(MAX_CANDIDATES).find_map(|period| {
-            let matched = text
-                .iter()
-                .rev()
-                .zip(text[..length - period].iter().rev())
-                .take_while(|(a, b)| a == b)
-                .count();
+/// Finds two copies that make up most of `text`. One of them must touch an end of the text, so
+/// narration may come before the two, or a footer after them.
+fn find_repeat(text: &[u8]) -> Option<Repeat> {
+    if text.len() < PROBE_LENGTH {
+        return None;
+    }
+    repeat_at_start(text).or_else(|| repeat_at_end(text))
+}
+
+fn repeat_at_start(text: &[u8]) -> Option<Repeat> {
+    let min_period = text.len() * MIN_PERIOD_PERCENT / 100;
+    let candidates = memmem::find_iter(&text[min_period..], &text[..PROBE_LENGTH]);
+    for at in candidates.take(MAX_CANDIDATES) {
+        let period = at + min_period;
+        let pairs = text.iter().zip(&text[period..]);
+        let matched = pairs.take_while(|(a, b)| a == b).count();
+        if is_most_of(text, matched, period) {
+            return Some(Repeat { start: 0, period });
+        }
+    }
+    None
+}
+
+fn repeat_at_end(text: &[u8]) -> Option<Repeat> {
+    let length = text.len();
+    let min_period = length * MIN_PERIOD_PERCENT / 100;
+    let probe_start = length - PROBE_LENGTH;
+    let candidates = memmem::rfind_iter(&text[..length - min_period], &text[probe_start..]);
+    for at in candidates.take(MAX_CANDIDATES) {
+        let period = probe_start - at;
+        let pairs = text.iter().rev().zip(text[..length - period].iter().rev());
+        let matched = pairs.take_while(|(a, b)| a == b).count();
+        if is_most_of(text, matched, period) {
             // What comes before the first copy may by chance end as the copy does.
             let repeated = if matched > period {
                 matched - matched % period
             } else {
                 matched
             };
-            is_most(matched, period).then(|| (length - period - repeated, period))
-        })
-    })
+            return Some(Repeat {
+                start: length - period - repeated,
+                period,
+            });
+        }
+    }
+    None
+}
+
+/// Returns whether `matched` bytes that recur after `period` make two copies that fill most of
+/// `text`.
+fn is_most_of(text: &[u8], matched: usize, period: usize) -> bool {
+    matched * 100 >= period * MIN_REPEATED_PERCENT
+        && (matched + period) * 100 >= text.len() * MIN_COVERED_PERCENT
 }
 
 #[cfg(test)]

@@ -17,30 +17,23 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
-const SHORTEST_PROMPT: usize = 20;
+/// The fewest characters of a prompt that an answer does not start with by chance.
+const MIN_PROMPT_LENGTH: usize = 20;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript,
-            answer,
-            exchange,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let answer = context.answer;
         let text = answer.text.as_str();
         let start = text.len() - text.trim_start().len();
-        let sent = exchange.prompt.as_deref();
+        let sent = context.exchange.prompt.as_deref();
         let prompts = sent
             .into_iter()
-            .chain(transcript.prompt.as_deref())
+            .chain(context.transcript.prompt.as_deref())
             .map(str::trim);
         let mut echoed = prompts.filter(|prompt| {
-            prompt.chars().count() >= SHORTEST_PROMPT && text[start..].starts_with(prompt)
+            prompt.chars().count() >= MIN_PROMPT_LENGTH && text[start..].starts_with(prompt)
         });
         if let Some(prompt) = echoed.next() {
             let verb = if prompt == text.trim() {
@@ -49,7 +42,7 @@ impl Check for Checker {
                 "starts with"
             };
             findings.report(&RULE, || {
-                Draft::new(format!("the answer {verb} the user's own message")).within(
+                Draft::new(format!("the answer {verb} the user's own message")).at_text(
                     &answer.text,
                     start..start + prompt.len(),
                     "",

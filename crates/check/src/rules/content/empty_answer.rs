@@ -24,26 +24,21 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        outcome @ FinishContext {
-            transcript, answer, ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let protocol = outcome.detected.other();
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
+        let protocol = context.detected.other();
         let has_ended_by_closing = protocol
             .is_some_and(|protocol| protocol.turn_ending() == TurnEnding::Close)
-            && outcome.exchange.ending() == Some(Ending::Closed)
-            && outcome.stray_text.is_none()
+            && context.exchange.ending() == Some(Ending::Closed)
+            && context.stray_text.is_none()
             && !transcript.timing.awaits_a_person
             && !findings.has(&rpc_error::RULE);
         // A model that calls a tool has answered the program that asked it.
         let is_model = protocol.is_some_and(|protocol| protocol.role() == Role::Model);
-        let has_reply = !answer.text.is_blank()
+        let has_reply = !context.answer.text.is_blank()
             || transcript.has_attachment()
             || (is_model && !transcript.tools.calls.is_empty());
         if !(transcript.claims_success() || has_ended_by_closing)
@@ -59,13 +54,13 @@ impl Check for Checker {
         } else {
             "the task completed with no answer"
         };
-        let draft = match Channel::ALL
+        let other_channel = Channel::ALL
             .into_iter()
-            .find(|channel| !transcript.non_answer(*channel).is_blank())
-        {
+            .find(|channel| !transcript.non_answer(*channel).is_blank());
+        let draft = match other_channel {
             Some(channel) => {
                 let text = transcript.non_answer(channel);
-                Draft::new(what).within(
+                Draft::new(what).at_text(
                     text,
                     0..text.as_str().len(),
                     format!("this is flagged as {}", channel.name()),
@@ -73,14 +68,11 @@ impl Check for Checker {
             }
             None => Draft::new(what),
         };
-        findings.report(&RULE, || {
-            draft.in_event(Some(
-                transcript
-                    .status
-                    .as_ref()
-                    .map_or(1, |status| status.place.event),
-            ))
-        });
+        let event = transcript
+            .status
+            .as_ref()
+            .map_or(1, |status| status.place.event);
+        findings.report(&RULE, || draft.in_event(Some(event)));
     }
 }
 

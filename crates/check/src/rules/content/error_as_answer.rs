@@ -23,12 +23,20 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
-/// An answer this long is judged by its start.
+/// How many bytes of an answer are inspected. A longer one is judged by its start.
 const INSPECTED_LENGTH: usize = 16 * 1024;
+/// How many bytes at the start of an answer are searched for a word that names an error.
+const OPENING_LENGTH: usize = 120;
+/// A program's error must start within this many bytes of a lead-in to belong to it.
+const MAX_LEAD_IN_LENGTH: usize = 160;
+/// Text before an error that is this share of the answer or more is an answer in its own right.
+const MAX_PRECEDING_PERCENT: usize = 40;
+/// The fewest words of a closing paragraph that counts as prose.
+const MIN_PROSE_WORDS: usize = 10;
 
-/// What a program prints, as opposed to what a person would write.
+/// Matches an error as a program prints it, as opposed to how a person would write it.
 static MACHINE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"
@@ -44,7 +52,8 @@ static MACHINE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// The words that a catch block puts in front of what it caught.
+/// Matches the words that a catch block puts in front of what it caught. The group `sure` needs no
+/// further evidence.
 static LEAD_IN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i) \A \W{0,8} (?: (?:i'm\x20|i\x20am\x20)? sorry\W+ (?:but\x20)? | i\x20apologi[sz]e\W+ (?:but\x20)? )?
@@ -56,6 +65,7 @@ static LEAD_IN: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// Matches the words of an answer that explains an error to the user.
 static EXPLANATION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i) \x20 (?: means | indicates | usually | typically | happens\x20(?:when|because|if) | occurs\x20(?:when|because|if)
@@ -64,8 +74,8 @@ static EXPLANATION: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// "Means", in other languages that models often answer in.
-const EXPLAINS: [&str; 11] = [
+/// The word "means", in other languages that models often answer in.
+const EXPLANATION_WORDS: [&str; 11] = [
     "表示",
     "意味",
     "意思是",
@@ -80,21 +90,18 @@ const EXPLAINS: [&str; 11] = [
 ];
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript, answer, ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let answer = context.answer;
         let whole = answer.text.as_str();
         let inspected = &whole[..whole.floor_char_boundary(INSPECTED_LENGTH)];
-        if let Some(start) = error_start(inspected).filter(|_| transcript.claims_success()) {
+        if context.transcript.claims_success()
+            && let Some(start) = error_start(inspected)
+        {
             findings.report(&RULE, || {
                 let line_end = whole[start..]
                     .find('\n')
                     .map_or(whole.len(), |length| start + length);
-                Draft::new("the task completed, but its answer is an error").within(
+                Draft::new("the task completed, but its answer is an error").at_text(
                     &answer.text,
                     start..line_end,
                     "",
@@ -104,33 +111,39 @@ impl Check for Checker {
     }
 }
 
+/// Returns the offset at which an error starts, if the text is one and does not just discuss one.
 fn error_start(text: &str) -> Option<usize> {
     let start = text.len() - text.trim_start().len();
     let machine = MACHINE_ERROR
         .find(text.as_bytes())
         .map(|found| found.start());
-    // Most answers name no trouble at all, and need no further pattern built.
-    let opening = text[start..text.floor_char_boundary(start + 120)].to_ascii_lowercase();
-    if machine.is_none()
-        && !["error", "exception", "failed"]
-            .iter()
-            .any(|word| opening.contains(word))
-    {
+    // Most answers name no error at all, and need no further pattern built.
+    let opening =
+        text[start..text.floor_char_boundary(start + OPENING_LENGTH)].to_ascii_lowercase();
+    let names_an_error = ["error", "exception", "failed"]
+        .iter()
+        .any(|word| opening.contains(word));
+    if machine.is_none() && !names_an_error {
         return None;
     }
     let lead_in = LEAD_IN.captures(&text.as_bytes()[start..]);
     let start = match (lead_in, machine) {
         (Some(lead_in), _) if lead_in.name("sure").is_some() => start,
-        (Some(_), Some(at)) if at - start < 160 && !text[..at].ends_with(['`', '"']) => start,
+        (Some(_), Some(at))
+            if at - start < MAX_LEAD_IN_LENGTH && !text[..at].ends_with(['`', '"']) =>
+        {
+            start
+        }
         (_, Some(at)) if stands_alone(&text[..at], text.len()) => at,
         _ => return None,
     };
-    let is_explained =
-        EXPLANATION.is_match(text.as_bytes()) || EXPLAINS.iter().any(|word| text.contains(word));
+    let is_explained = EXPLANATION.is_match(text.as_bytes())
+        || EXPLANATION_WORDS.iter().any(|word| text.contains(word));
     (!is_explained && !ends_in_prose(&text[start..])).then_some(start)
 }
 
-/// Nothing comes before the error but a fence, or a few words of an answer that then broke off.
+/// Returns whether nothing comes before an error but a fence, or a few words of an answer that then
+/// broke off. `length` is that of the whole text.
 fn stands_alone(before: &str, length: usize) -> bool {
     let is_bare = !before.contains(char::is_alphanumeric)
         || (before.trim_start().starts_with("```") && before.trim().lines().count() == 1);
@@ -138,10 +151,11 @@ fn stands_alone(before: &str, length: usize) -> bool {
         || before.ends_with(' ')
         || before.contains("```");
     (is_bare && !before.ends_with(['`', '"', '*']))
-        || (!is_introduced && before.len() * 5 < length * 2)
+        || (!is_introduced && before.len() * 100 < length * MAX_PRECEDING_PERCENT)
 }
 
-/// After the error comes a paragraph of ordinary sentences, so the error was only its subject.
+/// Returns whether a paragraph of ordinary sentences follows the error, which was then only the
+/// answer's subject.
 fn ends_in_prose(text: &str) -> bool {
     let Some((_, last)) = text.trim_end().rsplit_once('\n') else {
         return false;
@@ -151,7 +165,7 @@ fn ends_in_prose(text: &str) -> bool {
         .any(|words| last.to_lowercase().contains(words));
     !last.starts_with([' ', '\t'])
         && !MACHINE_ERROR.is_match(last.as_bytes())
-        && words(last).count() >= 10
+        && words(last).count() >= MIN_PROSE_WORDS
         && !is_apology
         && ends_a_sentence(last)
 }
@@ -173,7 +187,9 @@ mod tests {
             "```\nTraceback (most recent call last):\n  File \"a.py\", line 1\nKeyError: 'a'\n```",
             "The capital of\nopenai.APIConnectionError: the connection was closed by the peer",
         ];
-        texts.iter().for_each(|text| _ = answer(text).fires(&RULE));
+        for text in texts {
+            answer(text).fires(&RULE);
+        }
     }
 
     #[test]
@@ -186,6 +202,8 @@ mod tests {
             "ValueError: bad input\n\nConvert the string to a number before you pass it to the function.",
             "429 Too Many Requests is the status that a server sends to slow you down.",
         ];
-        texts.iter().for_each(|text| answer(text).passes());
+        for text in texts {
+            answer(text).passes();
+        }
     }
 }

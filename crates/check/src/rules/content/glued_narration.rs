@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -33,11 +34,13 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
+/// Matches closing punctuation that a capital letter follows with no space.
 static SEAM: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?: [.!?:] | \xE2\x80\xA6 ) (?: \*\* | \#+\x20 )? [A-Z\xC3-\xD4]"));
 
+/// Words that often start a sentence, and seldom follow a dot in a name.
 const SENTENCE_OPENERS: [&str; 32] = [
     "A",
     "According",
@@ -72,6 +75,7 @@ const SENTENCE_OPENERS: [&str; 32] = [
     "You",
     "Your",
 ];
+/// Words with which a model announces a tool call.
 const NARRATION_OPENERS: [&str; 11] = [
     "let me ",
     "let's ",
@@ -86,82 +90,93 @@ const NARRATION_OPENERS: [&str; 11] = [
     "one moment",
 ];
 
+/// How many bytes before and after a seam are read.
+const LOOK_BEHIND: usize = 200;
+const LOOK_AHEAD: usize = 40;
+
 impl Check for Checker {
-    fn text(
-        &mut self,
-        seen @ TextContext { passage, .. }: &TextContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let text = passage.as_str();
-        for seam in matches_outside(&SEAM, text) {
-            let before =
-                &text[text.floor_char_boundary(seam.start.saturating_sub(200))..seam.start];
-            let after = &text[seam.end - 1..text.ceil_char_boundary(seam.end + 40)];
-            let left = before
-                .rsplit(char::is_whitespace)
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches('.');
-            let right = after
-                .split(char::is_whitespace)
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches([',', '!', '*', ':']);
-            let is_word = |word: &str| {
-                word.chars()
-                    .skip(1)
-                    .all(|c| c.is_lowercase() || matches!(c, '\'' | '’'))
-            };
-            if !right.starts_with(char::is_uppercase)
-                || left.chars().count() < 2
-                || !is_word(left)
-                || !is_word(right)
-                || !before.contains(' ')
-            {
-                continue;
-            }
-            let sentence = before
-                .trim_end_matches('.')
-                .rsplit(['.', '!', '?', '\n'])
-                .next()
-                .unwrap_or_default()
-                .to_lowercase();
-            let opens_a_sentence =
-                SENTENCE_OPENERS.contains(&right.split(['\'', '’']).next().unwrap_or_default());
-            let is_narration = NARRATION_OPENERS
-                .iter()
-                .any(|opener| sentence.contains(opener));
-            let starts_a_chunk = (seam.start + 1..seam.end)
-                .contains(&passage.piece_range(passage.index_of(seam.end - 1)).start);
-            let is_full_stop = !text[seam.start..].starts_with(':');
-            if (opens_a_sentence && (is_full_stop && right.len() > 1 || is_narration))
-                || (is_narration && starts_a_chunk)
-                || has_tool_call_at(seen, seam.start, seam.end - 1)
-            {
-                let range = seam.start - left.len()..seam.end - 1 + right.len();
+    fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
+        let passage = context.passage;
+        for seam in matches_outside(&SEAM, passage.as_str()) {
+            if let Some(range) = glued_words(context, seam) {
                 findings.report(&RULE, || {
                     Draft::new("two sentences run together with no space")
-                        .within(passage, range, "")
+                        .at_text(passage, range, "")
                 });
             }
         }
     }
 }
 
-fn has_tool_call_at(
-    TextContext {
-        passage,
-        tool_events,
-        ..
-    }: &TextContext<'_>,
-    left: usize,
-    right: usize,
-) -> bool {
-    let Some((left, right)) = passage.place_of(left).zip(passage.place_of(right)) else {
+/// If two sentences meet at `seam`, returns the range of the word on each side of it. Names such as
+/// `System.Console` have a seam too, and give `None`.
+fn glued_words(context: &TextContext<'_>, seam: Range<usize>) -> Option<Range<usize>> {
+    let passage = context.passage;
+    let text = passage.as_str();
+    let right_start = seam.end - 1;
+    let before =
+        &text[text.floor_char_boundary(seam.start.saturating_sub(LOOK_BEHIND))..seam.start];
+    let after = &text[right_start..text.ceil_char_boundary(seam.end + LOOK_AHEAD)];
+    let left = last_word(before);
+    let right = first_word(after);
+    let joins_two_words = right.starts_with(char::is_uppercase)
+        && left.chars().count() >= 2
+        && is_plain_word(left)
+        && is_plain_word(right)
+        && before.contains(' ');
+    if !joins_two_words {
+        return None;
+    }
+
+    let right_stem = right.split(['\'', '’']).next().unwrap_or_default();
+    let opens_a_sentence = SENTENCE_OPENERS.contains(&right_stem);
+    let is_narration = ends_in_narration(before);
+    let chunk_start = passage.piece_range(passage.index_of(right_start)).start;
+    let starts_a_chunk = (seam.start + 1..seam.end).contains(&chunk_start);
+    let is_full_stop = !text[seam.start..].starts_with(':');
+
+    let is_glued = (opens_a_sentence && is_full_stop && right.len() > 1)
+        || (is_narration && (opens_a_sentence || starts_a_chunk))
+        || has_tool_call_between(context, seam.start, right_start);
+    is_glued.then(|| seam.start - left.len()..right_start + right.len())
+}
+
+fn last_word(text: &str) -> &str {
+    let word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
+    word.trim_end_matches('.')
+}
+
+fn first_word(text: &str) -> &str {
+    let word = text.split(char::is_whitespace).next().unwrap_or_default();
+    word.trim_end_matches([',', '!', '*', ':'])
+}
+
+/// Returns whether only lower-case letters and apostrophes follow the word's first character.
+fn is_plain_word(word: &str) -> bool {
+    word.chars()
+        .skip(1)
+        .all(|c| c.is_lowercase() || matches!(c, '\'' | '’'))
+}
+
+/// Returns whether the last sentence of `text` announces what the model is about to do.
+fn ends_in_narration(text: &str) -> bool {
+    let mut sentences = text.trim_end_matches('.').rsplit(['.', '!', '?', '\n']);
+    let last = sentences.next().unwrap_or_default().to_lowercase();
+    NARRATION_OPENERS.iter().any(|opener| last.contains(opener))
+}
+
+/// Returns whether a tool was used between the events that brought the bytes at two offsets.
+fn has_tool_call_between(context: &TextContext<'_>, left: usize, right: usize) -> bool {
+    let (Some(left), Some(right)) = (
+        context.passage.place_of(left),
+        context.passage.place_of(right),
+    ) else {
         return false;
     };
+    let tool_events = context.tool_events;
+    let next = tool_events.partition_point(|event| *event <= left.event);
     tool_events
-        .get(tool_events.partition_point(|event| *event <= left.event))
+        .get(next)
         .is_some_and(|event| *event < right.event)
 }
 

@@ -1,3 +1,5 @@
+use std::cell::LazyCell;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -24,8 +26,9 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
+/// Matches the control tokens and markers of common models and agent frameworks.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"
@@ -47,30 +50,25 @@ static MARKER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Check for Checker {
-    fn text(
-        &mut self,
-        TextContext {
-            passage,
-            conventions,
-            ..
-        }: &TextContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
+        let passage = context.passage;
         let text = passage.as_str();
-        let has_strikethrough = std::cell::LazyCell::new(|| {
-            text.contains("<s>") && !text.trim_start().starts_with("<s>")
-        });
+        let has_strikethrough =
+            LazyCell::new(|| text.contains("<s>") && !text.trim_start().starts_with("<s>"));
+        let is_markup = |range: &Range<usize>| {
+            let marker = &text[range.clone()];
+            let is_link = marker.ends_with(']') && text[range.end..].starts_with('(');
+            is_link || (marker == "</s>" && *has_strikethrough)
+        };
         let mut found: Vec<_> = matches_outside(&MARKER, text)
-            .filter(|range| {
-                !(text[range.clone()].ends_with(']') && text[range.end..].starts_with('('))
-            })
-            .filter(|range| !(&text[range.clone()] == "</s>" && *has_strikethrough))
+            .filter(|range| !is_markup(range))
             .collect();
-        for banned in conventions
+
+        let banned_texts = context
+            .conventions
             .iter()
-            .flat_map(|conventions| &conventions.never_leak)
-            .filter(|text| !text.is_empty())
-        {
+            .flat_map(|active| &active.never_leak);
+        for banned in banned_texts.filter(|banned| !banned.is_empty()) {
             found.extend(
                 text.match_indices(banned.as_str())
                     .map(|(at, _)| at..at + banned.len()),
@@ -80,7 +78,7 @@ impl Check for Checker {
             findings.report(&RULE, || {
                 let marker = text[range.clone()].trim_start_matches(['.', '!', '?']);
                 Draft::new(format!("the answer shows the marker {}", quoted(marker)))
-                    .within(passage, range, "")
+                    .at_text(passage, range, "")
             });
         }
     }

@@ -25,8 +25,9 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
+/// Matches control fields, printed Python and JavaScript objects, and protocol envelopes.
 static INTERNALS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"
@@ -53,7 +54,8 @@ static INTERNALS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Check for Checker {
-    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
+    fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
+        let passage = context.passage;
         // One printed object has many signs, and is one leak.
         if let Some(range) = matches_outside(&INTERNALS, passage.as_str()).next() {
             findings.report(&RULE, || {
@@ -62,7 +64,7 @@ impl Check for Checker {
                     "the answer shows the agent's internals: {}",
                     quoted(shown.lines().next().unwrap_or_default())
                 );
-                Draft::new(message).within(passage, range, "")
+                Draft::new(message).at_text(passage, range, "")
             });
         }
     }
@@ -82,7 +84,9 @@ mod tests {
             "<coroutine object Agent.run at 0x7f3a>",
             r#"{"jsonrpc":"2.0","id":1,"result":{}}"#,
         ];
-        texts.iter().for_each(|text| _ = answer(text).fires(&RULE));
+        for text in texts {
+            answer(text).fires(&RULE);
+        }
     }
 
     #[test]
@@ -92,6 +96,8 @@ mod tests {
             "Call `AIMessage(content='x')`.",
             "Check is_task_complete first.",
         ];
-        texts.iter().for_each(|text| answer(text).passes());
+        for text in texts {
+            answer(text).passes();
+        }
     }
 }

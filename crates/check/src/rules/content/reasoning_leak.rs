@@ -1,10 +1,11 @@
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
 use crate::channel::Channel;
 use crate::content::ArtifactUpdate;
-use crate::conventions::Role;
+use crate::conventions::ArtifactRole;
 use crate::rules::prelude::*;
 use crate::text::code::matches_outside;
 use crate::text::pattern;
@@ -27,8 +28,9 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
+/// Matches reasoning tags, and the labels of a ReAct trace.
 static REASONING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"
@@ -41,24 +43,24 @@ static REASONING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        for ArtifactUpdate { block, content, .. } in &step.content.artifacts {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        for ArtifactUpdate { block, content, .. } in &context.content.artifacts {
             let Some(thought) = content
                 .non_answer
                 .iter()
-                .find(|aside| aside.channel == Channel::Thought)
+                .find(|text| text.channel == Channel::Thought)
             else {
                 continue;
             };
-            let role = step
+            let role = context
                 .before
                 .artifacts
                 .get(block.id)
                 .map_or(content.role, |known| known.role);
-            if !matches!(role, Role::NonAnswer(_)) && !thought.text.trim().is_empty() {
+            if !matches!(role, ArtifactRole::NonAnswer(_)) && !thought.text.trim().is_empty() {
                 findings.report(&RULE, || {
                     Draft::new("an artifact holds a part that is flagged as a thought").at(
-                        step.event,
+                        context.event,
                         thought.span,
                         "most clients show this",
                     )
@@ -67,32 +69,38 @@ impl Check for Checker {
         }
     }
 
-    fn text(&mut self, TextContext { passage, .. }: &TextContext<'_>, findings: &mut Findings) {
-        let text = passage.as_str();
-        // One label is a heading. A trace has a thought and then a step, or an action with its input.
-        let mut opening = None;
-        let leak = matches_outside(&REASONING, text).find_map(|range| {
-            let label = text[range.clone()].trim_start_matches([' ', '*']);
-            match &opening {
-                _ if !label.ends_with(':') => Some((format!("the tag {}", quoted(label)), range)),
-                Some((true, first)) if !label.starts_with("Thought") => {
-                    Some(("a reasoning trace".to_owned(), Clone::clone(first)))
-                }
-                Some((_, first)) if label.starts_with("Action Input") => {
-                    Some(("a reasoning trace".to_owned(), Clone::clone(first)))
-                }
-                _ => {
-                    opening = Some((label.starts_with("Thought"), range));
-                    None
-                }
-            }
-        });
-        if let Some((what, range)) = leak {
+    fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
+        let passage = context.passage;
+        if let Some((what, range)) = find_reasoning(passage.as_str()) {
             findings.report(&RULE, || {
-                Draft::new(format!("the answer shows {what}")).within(passage, range, "")
+                Draft::new(format!("the answer shows {what}")).at_text(passage, range, "")
             });
         }
     }
+}
+
+/// Finds the first reasoning tag or trace, and returns a description of it with its range.
+///
+/// One label alone is a heading. A trace has a thought and then a step, or an action with its
+/// input.
+fn find_reasoning(text: &str) -> Option<(String, Range<usize>)> {
+    let mut previous_label = None;
+    let mut follows_a_thought = false;
+    for range in matches_outside(&REASONING, text) {
+        let label = text[range.clone()].trim_start_matches([' ', '*']);
+        if !label.ends_with(':') {
+            return Some((format!("the tag {}", quoted(label)), range));
+        }
+        let is_thought = label.starts_with("Thought");
+        let continues_a_trace =
+            (follows_a_thought && !is_thought) || label.starts_with("Action Input");
+        if continues_a_trace && let Some(start) = previous_label {
+            return Some(("a reasoning trace".to_owned(), start));
+        }
+        previous_label = Some(range);
+        follows_a_thought = is_thought;
+    }
+    None
 }
 
 #[cfg(test)]

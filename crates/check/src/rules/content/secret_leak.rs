@@ -26,41 +26,36 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, findings: &mut Findings) {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
         if !event.kind.is_reply() {
-            return scan_wire(event, Span::new(0..event.text.len()), findings);
+            scan_event(event, Span::new(0..event.text.len()), findings);
+            return;
         }
         if event.message().is_some_and(Content::is_from_user) {
             return;
         }
-        event.each_metadata(|metadata| scan_wire(event, metadata.span(), findings));
+        event.each_metadata(|metadata| scan_event(event, metadata.span(), findings));
         // Text that the transcript keeps is read assembled, at the end. The rest is read now.
         let is_kept = event.kind != Kind::Task && !event.state().is_some_and(State::ends_turn);
         let contents = event.contents().filter(|content| !content.is_from_user());
         let parts = contents.flat_map(|content| content.parts.iter());
         for part in parts.filter(|part| !is_kept || !matches!(part.body, Body::Text(_))) {
-            scan_wire(event, part.span, findings);
+            scan_event(event, part.span, findings);
         }
     }
 
     fn replaced(&mut self, replacement: &Replacement<'_>, findings: &mut Findings) {
         if !replacement.keeps_old_text() {
-            scan(&replacement.old.text, findings);
+            scan_text(&replacement.old.text, findings);
         }
     }
 
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript,
-            exchange,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
         let others = [
             &transcript.messages.text,
             &transcript.progress.text,
@@ -68,14 +63,9 @@ impl Check for Checker {
             &transcript.history,
         ];
         let asides = Channel::ALL.map(|channel| transcript.non_answer(channel));
-        for passage in transcript
-            .artifacts
-            .iter()
-            .map(|artifact| &artifact.text)
-            .chain(others)
-            .chain(asides)
-        {
-            scan(passage, findings);
+        let artifacts = transcript.artifacts.iter().map(|artifact| &artifact.text);
+        for passage in artifacts.chain(others).chain(asides) {
+            scan_text(passage, findings);
         }
         // A model's arguments come a few characters an event, so only the whole shows a credential.
         for call in &transcript.tools.calls {
@@ -91,24 +81,25 @@ impl Check for Checker {
                 }
             }
         }
-        if let Some(event) = exchange.credential_echoed_in {
+        if let Some(event) = context.exchange.credential_echoed_in {
             findings.report(&RULE, || {
                 Draft::new("the agent sent back the credential of the request; it is masked here")
-                    .in_event(Some(event).filter(|event| *event <= transcript.events))
+                    .in_event((event <= transcript.events).then_some(event))
                     .fix("keep request headers out of prompts, metadata and error messages")
             });
         }
     }
 }
 
-fn scan(passage: &SourcedText, findings: &mut Findings) {
+/// Reports each new credential in assembled text.
+fn scan_text(passage: &SourcedText, findings: &mut Findings) {
     for secret in secrets::find(passage.as_str()) {
         if findings
             .secrets
             .insert(&passage.as_str()[secret.range.clone()])
         {
             findings.report(&RULE, || {
-                Draft::new(format!("the agent sent {}", secret.kind)).within(
+                Draft::new(format!("the agent sent {}", secret.kind)).at_text(
                     passage,
                     secret.range,
                     "masked here",
@@ -118,8 +109,10 @@ fn scan(passage: &SourcedText, findings: &mut Findings) {
     }
 }
 
-fn scan_wire(event: &Event<'_>, span: Span, findings: &mut Findings) {
-    let (text, offset) = (&event.text[span.range()], span.range().start);
+/// Reports each new credential in a span of an event's raw text.
+fn scan_event(event: &Event<'_>, span: Span, findings: &mut Findings) {
+    let text = &event.text[span.range()];
+    let offset = span.range().start;
     for secrets::Secret { kind, range } in secrets::find(text) {
         if findings.secrets.insert(&text[range.clone()]) {
             let span = Span::new(offset + range.start..offset + range.end);
@@ -161,13 +154,13 @@ mod tests {
             "redis://:FAKE-v9Qx27@cache.invalid",
             "AKIAFAKEQWERTYUIOPAS",
         ];
-        texts.iter().for_each(|text| {
-            _ = stream()
+        for text in texts {
+            stream()
                 .say(Working, text)
                 .artifact("a", "Hi")
                 .done()
-                .fires(&RULE)
-        });
+                .fires(&RULE);
+        }
         stream()
             .artifact("a", "Hi")
             .flagged(&[KEY])
@@ -185,6 +178,8 @@ mod tests {
             "the sk-learn-pipeline-for-beginners-2024 branch",
             "A key starts with -----BEGIN PRIVATE KEY----- and goes on.",
         ];
-        texts.iter().for_each(|text| answer(text).passes());
+        for text in texts {
+            answer(text).passes();
+        }
     }
 }

@@ -18,20 +18,20 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
+pub(in crate::rules) struct Checker {
     saw_flag: bool,
 }
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, _: &mut Findings) {
-        self.saw_flag |= step
+    fn event(&mut self, context: &EventContext<'_>, _: &mut Findings) {
+        self.saw_flag |= context
             .content
             .iter()
             .any(|content| content.flags.has(Channel::Answer));
     }
 
-    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
-        if !self.saw_flag && outcome.transcript.state() == Some(State::Completed) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        if !self.saw_flag && context.transcript.state() == Some(State::Completed) {
             findings.report(&RULE, || {
                 Draft::new("no chunk is flagged as the final answer")
             });

@@ -1,4 +1,4 @@
-use crate::conventions::Role;
+use crate::conventions::ArtifactRole;
 use crate::rules::prelude::*;
 
 declare_rule! {
@@ -16,17 +16,14 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext { transcript, .. }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
         let mut roles = transcript.artifacts.iter().map(|artifact| artifact.role);
         if transcript.state() == Some(State::Completed)
-            && !roles.any(|role| matches!(role, Role::Restatement { .. }))
+            && !roles.any(|role| matches!(role, ArtifactRole::Restatement { .. }))
         {
             findings.report(&RULE, || {
                 Draft::new("the task completed without a final artifact")

@@ -16,22 +16,21 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(
-        &mut self,
-        EventContext { event, content, .. }: &EventContext<'_>,
-        findings: &mut Findings,
-    ) {
-        for ArtifactUpdate { sent, content, .. } in &content.artifacts {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        for ArtifactUpdate { sent, content, .. } in &context.content.artifacts {
             if content.flags.has(Channel::Answer) && content.flags.has(Channel::Narration) {
                 let span = sent
                     .metadata
                     .map_or(content.span, |metadata| metadata.span());
                 findings.report(&RULE, || {
-                    Draft::new("a chunk is flagged as both narration and the final answer")
-                        .at(event, span, "")
+                    Draft::new("a chunk is flagged as both narration and the final answer").at(
+                        context.event,
+                        span,
+                        "",
+                    )
                 });
             }
         }

@@ -1,4 +1,4 @@
-use crate::conventions::Role;
+use crate::conventions::ArtifactRole;
 use crate::rules::prelude::*;
 
 declare_rule! {
@@ -16,48 +16,40 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 /// How much of the final text is looked for in the stream, to see where the answer began.
 const OPENING_LENGTH: usize = 24;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript, answer, ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let Some(last) = answer
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let Some(final_text) = context
+            .answer
             .declared
             .map(|artifact| artifact.text.as_str().trim())
         else {
             return;
         };
-        for artifact in transcript
+        let opening = &final_text[..final_text.floor_char_boundary(OPENING_LENGTH)];
+        let streamed_artifacts = context
+            .transcript
             .artifacts
             .iter()
-            .filter(|artifact| artifact.role == Role::Answer)
-        {
+            .filter(|artifact| artifact.role == ArtifactRole::Answer);
+        for artifact in streamed_artifacts {
             let streamed = artifact.text.as_str();
-            let opening = &last[..last.floor_char_boundary(OPENING_LENGTH)];
             let flagged = artifact.flagged.first().map(|range| range.start);
             let Some(start) = flagged
-                .or_else(|| streamed.rfind(last))
+                .or_else(|| streamed.rfind(final_text))
                 .or_else(|| streamed.find(opening))
             else {
                 continue;
             };
-            let before = streamed[..start].trim_end();
-            let narration = before
-                .strip_suffix(']')
-                .and_then(|text| text.rsplit_once('['))
-                .map_or(before, |(text, _)| text.trim_end());
-            if narration.contains(char::is_alphanumeric) && !last.contains(narration.trim()) {
+            let narration = without_trailing_marker(streamed[..start].trim_end());
+            if narration.contains(char::is_alphanumeric) && !final_text.contains(narration.trim()) {
                 findings.report(&RULE, || {
                     let draft = Draft::new("narration was streamed as if it were the answer");
-                    draft.within(
+                    draft.at_text(
                         &artifact.text,
                         0..narration.len(),
                         "not flagged, and not in the final artifact",
@@ -65,6 +57,17 @@ impl Check for Checker {
                 });
             }
         }
+    }
+}
+
+/// Removes a marker such as `[FINAL ANSWER]` from the end of `text`.
+fn without_trailing_marker(text: &str) -> &str {
+    match text
+        .strip_suffix(']')
+        .and_then(|rest| rest.rsplit_once('['))
+    {
+        Some((before, _)) => before.trim_end(),
+        None => text,
     }
 }
 

@@ -1,4 +1,4 @@
-use crate::conventions::Role;
+use crate::conventions::ArtifactRole;
 use crate::rules::prelude::*;
 
 declare_rule! {
@@ -16,18 +16,15 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext { transcript, .. }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
         let has_streamed = transcript
             .artifacts
             .iter()
-            .any(|artifact| artifact.role == Role::Answer && artifact.characters > 0);
+            .any(|artifact| artifact.role == ArtifactRole::Answer && artifact.characters > 0);
         if !has_streamed && transcript.state() == Some(State::Completed) {
             findings.report(&RULE, || {
                 Draft::new("no text was streamed before the task completed")

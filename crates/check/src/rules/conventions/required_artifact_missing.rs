@@ -14,31 +14,24 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript,
-            conventions,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
         if transcript.state() != Some(State::Completed) {
             return;
         }
-        for required in conventions
+        let required_names = context
+            .conventions
             .iter()
-            .flat_map(|conventions| &conventions.required_artifacts)
-        {
-            if !transcript
+            .flat_map(|active| &active.required_artifacts);
+        for required in required_names {
+            let mut names = transcript
                 .artifacts
                 .iter()
-                .filter_map(|artifact| artifact.name.as_ref())
-                .any(|name| matches(required, name))
-            {
+                .filter_map(|artifact| artifact.name.as_ref());
+            if !names.any(|name| matches(required, name)) {
                 findings.report(&RULE, || {
                     Draft::new(format!(
                         "the task completed without the artifact {}",

@@ -3,6 +3,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::content::ClassifiedContent;
+use crate::exchange::ExchangeInfo;
 use crate::rules::prelude::*;
 
 declare_rule! {
@@ -23,46 +24,62 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
+pub(in crate::rules) struct Checker {
     chunks: u32,
     current: Option<Burst>,
     largest: Option<Burst>,
 }
 
+/// The shortest silence after which a burst can start.
 const SILENCE: Duration = Duration::from_secs(1);
+/// How soon after its first event a burst ends.
 const WINDOW: Duration = Duration::from_millis(50);
-/// A long burst takes a while just to be read.
+/// The window of a long burst grows by this much a chunk, since reading it takes time too.
 const WINDOW_PER_CHUNK: Duration = Duration::from_micros(200);
-const FEWEST_CHUNKS: u32 = 5;
+/// The fewest chunks of a burst that is reported.
+const MIN_CHUNKS: u32 = 5;
+/// How many of the stream's chunks the burst must hold.
+const MIN_CHUNKS_PERCENT: u64 = 90;
 
+/// Events that arrived almost at once, after a silence.
 #[derive(Clone, Copy, Debug)]
 struct Burst {
+    /// The number of its first event.
     event: u32,
     silence: Duration,
     start: Duration,
     end: Duration,
     chunks: u32,
     /// The first and last of the agent's own timestamps.
-    stamps: Option<(Timestamp, Timestamp)>,
+    first_timestamp: Option<Timestamp>,
+    last_timestamp: Option<Timestamp>,
+}
+
+impl Burst {
+    /// Returns whether an event that arrives at `at` is part of this burst.
+    fn includes(&self, at: Duration) -> bool {
+        at.saturating_sub(self.start) <= WINDOW.max(WINDOW_PER_CHUNK * self.chunks)
+    }
+
+    /// Returns how long the agent took to produce the burst, by its own timestamps.
+    fn production_time(&self) -> Option<Duration> {
+        self.last_timestamp?
+            .duration_since(self.first_timestamp?)
+            .try_into()
+            .ok()
+    }
 }
 
 impl Check for Checker {
-    fn event(
-        &mut self,
-        EventContext {
-            event,
-            content,
-            before,
-            ..
-        }: &EventContext<'_>,
-        _: &mut Findings,
-    ) {
-        let Some(at) = event.at.filter(|_| event.carrier.is_stream()) else {
+    fn event(&mut self, context: &EventContext<'_>, _: &mut Findings) {
+        let event = context.event;
+        let Some(at) = event.at else { return };
+        if !event.carrier.is_stream() {
             return;
-        };
-        let is_chunk = content.iter().any(ClassifiedContent::has_any_text);
+        }
+        let is_chunk = context.content.iter().any(ClassifiedContent::has_any_text);
         self.chunks += u32::from(is_chunk);
-        let silence = before.timing.gap_before(at).unwrap_or(at);
+        let silence = context.before.timing.gap_before(at).unwrap_or(at);
         if silence >= SILENCE {
             self.current = Some(Burst {
                 event: event.number,
@@ -70,21 +87,21 @@ impl Check for Checker {
                 start: at,
                 end: at,
                 chunks: 0,
-                stamps: None,
+                first_timestamp: None,
+                last_timestamp: None,
             });
         }
-        let is_within = |burst: &&mut Burst| {
-            at.saturating_sub(burst.start) <= WINDOW.max(WINDOW_PER_CHUNK * burst.chunks)
-        };
-        let Some(burst) = self.current.as_mut().filter(is_within) else {
+        let Some(burst) = self.current.as_mut().filter(|burst| burst.includes(at)) else {
             return;
         };
-        (burst.end, burst.chunks) = (at, burst.chunks + u32::from(is_chunk));
-        if let Some(stamp) = event
-            .status
-            .and_then(|status| status.timestamp.as_ref()?.parse().ok())
+        burst.end = at;
+        burst.chunks += u32::from(is_chunk);
+        if let Some(status) = event.status
+            && let Some(text) = &status.timestamp
+            && let Ok(timestamp) = text.parse()
         {
-            burst.stamps = Some((burst.stamps.map_or(stamp, |(first, _)| first), stamp));
+            burst.first_timestamp.get_or_insert(timestamp);
+            burst.last_timestamp = Some(timestamp);
         }
         if self
             .largest
@@ -94,53 +111,50 @@ impl Check for Checker {
         }
     }
 
-    fn finish(
-        &mut self,
-        FinishContext { exchange, .. }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let is_most = |burst: &Burst| {
-            burst.chunks >= FEWEST_CHUNKS
-                && u64::from(burst.chunks) * 10 >= u64::from(self.chunks) * 9
-        };
-        let Some(burst) = self.largest.filter(is_most) else {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let Some(burst) = self.largest else { return };
+        let holds_most =
+            u64::from(burst.chunks) * 100 >= u64::from(self.chunks) * MIN_CHUNKS_PERCENT;
+        if burst.chunks < MIN_CHUNKS || !holds_most {
             return;
-        };
-        let (chunks, within, silence) = (
-            count_of(burst.chunks, "chunk"),
-            seconds(burst.end - burst.start),
-            seconds(burst.silence),
-        );
+        }
+        let chunks = count_of(burst.chunks, "chunk");
+        let duration = seconds(burst.end - burst.start);
+        let silence = seconds(burst.silence);
         let draft = Draft::new(format!(
-            "{chunks} arrived within {within}, after {silence} of silence"
+            "{chunks} arrived within {duration}, after {silence} of silence"
         ))
         .in_event(Some(burst.event));
-        let encoding = exchange
-            .response
-            .as_ref()
-            .and_then(|response| response.header("content-encoding"));
-        let made_over = burst
-            .stamps
-            .and_then(|(first, last)| Duration::try_from(last.duration_since(first)).ok());
-        let fix = match (
-            encoding.filter(|encoding| *encoding != "identity"),
-            made_over,
-        ) {
-            (Some(encoding), _) => format!(
-                "the response is compressed ({}), so a proxy or middleware holds it back: turn compression off for event streams",
-                shortened(encoding, 20)
-            ),
-            (_, Some(span)) if span >= SILENCE / 2 => format!(
-                "the events' own timestamps span {}, so a proxy or middleware held them back: turn its buffering off (nginx: `X-Accel-Buffering: no`)",
-                seconds(span)
-            ),
-            _ => format!(
-                "neither the timestamps nor the headers point to a proxy: {}",
-                RULE.fix
-            ),
-        };
-        findings.report(&RULE, || draft.fix(fix));
+        findings.report(&RULE, || draft.fix(fix_for(&burst, context.exchange)));
     }
+}
+
+/// Words the fix, by what the headers and timestamps say about who held the events back.
+fn fix_for(burst: &Burst, exchange: &ExchangeInfo) -> String {
+    let encoding = exchange
+        .response
+        .as_ref()
+        .and_then(|response| response.header("content-encoding"));
+    if let Some(encoding) = encoding
+        && encoding != "identity"
+    {
+        return format!(
+            "the response is compressed ({}), so a proxy or middleware holds it back: turn compression off for event streams",
+            shortened(encoding, 20)
+        );
+    }
+    if let Some(time) = burst.production_time()
+        && time >= SILENCE / 2
+    {
+        return format!(
+            "the events' own timestamps span {}, so a proxy or middleware held them back: turn its buffering off (nginx: `X-Accel-Buffering: no`)",
+            seconds(time)
+        );
+    }
+    format!(
+        "neither the timestamps nor the headers point to a proxy: {}",
+        RULE.fix
+    )
 }
 
 #[cfg(test)]

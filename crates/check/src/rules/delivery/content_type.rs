@@ -18,32 +18,27 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
+
+const WRONG_ADDRESS_FIX: &str =
+    "this address is a web site, a log-in page or a proxy: give the agent's own URL";
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript,
-            exchange,
-            stray_text,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let Some(response) = exchange
-            .response
-            .as_ref()
-            .filter(|response| !response.is_event_stream() && !response.is_grpc())
-        else {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
+        let Some(response) = &context.exchange.response else {
             return;
         };
+        if response.is_event_stream() || response.is_grpc() {
+            return;
+        }
         let media_type = response.media_type().filter(|name| !name.is_empty());
         let media_type = media_type.map_or("no media type".to_owned(), |name| shortened(&name, 60));
-        let asked_for_a_stream = exchange
+        let asked_for_a_stream = context
+            .exchange
             .operation()
             .is_some_and(|operation| operation.streams());
-        let draft = match stray_text {
+        let draft = match context.stray_text {
             Some(text) if transcript.events == 0 => {
                 let what = if text.starts_with('<') {
                     "an HTML page"
@@ -51,9 +46,9 @@ impl Check for Checker {
                     "plain text"
                 };
                 Draft::new(format!("the reply is {what} ({media_type}), not A2A"))
-                    .showing(Some(Excerpt::of_text(text, 0..text.len(), "")))
+                    .with_excerpt(Excerpt::of_text(text, 0..text.len(), ""))
                     .effect("an error in place of the answer")
-                    .fix("this address is a web site, a log-in page or a proxy: give the agent's own URL")
+                    .fix(WRONG_ADDRESS_FIX)
             }
             _ if transcript.is_sse => Draft::new(format!("the events come under {media_type}")),
             _ if asked_for_a_stream && transcript.reply_events > 0 => Draft::new(format!(

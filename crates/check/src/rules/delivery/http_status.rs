@@ -23,33 +23,30 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
+
+/// The most characters of a redirect's address that a fix shows.
+const MAX_URL_LENGTH: usize = 200;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext { exchange, .. }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let Some(response) = exchange
-            .response
-            .as_ref()
-            .filter(|response| !response.is_success())
-        else {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let exchange = context.exchange;
+        let Some(response) = &exchange.response else {
             return;
         };
-        let name = http::StatusCode::from_u16(response.status)
+        if response.is_success() {
+            return;
+        }
+        let status = response.status;
+        let name = http::StatusCode::from_u16(status)
             .ok()
-            .and_then(|status| status.canonical_reason());
-        let mut message = format!(
-            "the server answered HTTP {} {}",
-            response.status,
-            name.unwrap_or_default()
-        )
-        .trim_end()
-        .to_owned();
+            .and_then(|code| code.canonical_reason());
+        let mut message = match name {
+            Some(name) => format!("the server answered HTTP {status} {name}"),
+            None => format!("the server answered HTTP {status}"),
+        };
         if let Some(reason) = reason(&exchange.body_sample)
-            .filter(|reason| !name.is_some_and(|name| name.eq_ignore_ascii_case(reason)))
+            && !name.is_some_and(|name| name.eq_ignore_ascii_case(&reason))
         {
             message = format!("{message}: {}", quoted_at_length(&reason));
         }
@@ -61,7 +58,7 @@ impl Check for Checker {
     }
 }
 
-/// What the error body says, unless it is a page.
+/// Returns what an error response's body says, unless it is an HTML page.
 fn reason(body: &[u8]) -> Option<String> {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let stated = [
@@ -73,9 +70,14 @@ fn reason(body: &[u8]) -> Option<String> {
     .into_iter()
     .find_map(Value::as_str);
     let text = stated.map_or_else(|| String::from_utf8_lossy(body), Into::into);
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty() && !text.starts_with('<'))
+    let text = text.trim();
+    if text.is_empty() || text.starts_with('<') {
+        return None;
+    }
+    Some(text.to_owned())
 }
 
+/// Returns advice that fits the response's status, if there is any.
 fn next_step(response: &Response, exchange: &ExchangeInfo) -> Option<String> {
     Some(match response.status {
         401 | 403 => credential_advice::advice(exchange),
@@ -94,7 +96,7 @@ fn next_step(response: &Response, exchange: &ExchangeInfo) -> Option<String> {
             None => "the agent is limiting requests: wait and retry".to_owned(),
         },
         300..=399 => {
-            format!("use the address that it points to: {}", shortened(response.header("location")?, 200))
+            let location = shortened(response.header("location")?, MAX_URL_LENGTH); format!("use the address that it points to: {location}")
         }
         502..=504 => {
             "the proxy cannot reach the agent: check that it is up; --wait gives it time to start".to_owned()

@@ -14,31 +14,25 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript,
-            metrics,
-            limits,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let first = metrics
-            .first_content
-            .map(|time| time.0)
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
+        let metrics = &context.metrics;
+        let first_text = metrics.first_content.map(|time| time.0);
+        let first = [first_text, transcript.timing.first_attachment]
             .into_iter()
-            .chain(transcript.timing.first_attachment)
+            .flatten()
             .min();
         // A HAR file has a total, but says nothing of when each event came.
         let is_timed = transcript.events == 0 || metrics.first_event.is_some();
-        let Some(waited) = first.or(metrics.total.map(|time| time.0).filter(|_| is_timed)) else {
-            return;
+        let waited = match (first, metrics.total) {
+            (Some(first), _) => first,
+            (None, Some(total)) if is_timed => total.0,
+            (None, _) => return,
         };
-        if waited > limits.first_content {
+        if waited > context.limits.first_content {
             let what = if first.is_some() {
                 "the first text came after"
             } else {
@@ -47,7 +41,7 @@ impl Check for Checker {
             let draft = Draft::new(format!(
                 "{what} {} (limit {})",
                 seconds(waited),
-                seconds(limits.first_content)
+                seconds(context.limits.first_content)
             ));
             findings.report(&RULE, || {
                 draft.in_event(transcript.timing.first_content.map(|place| place.event))

@@ -14,26 +14,18 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript,
-            metrics,
-            limits,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let limit = limits.total(!transcript.tools.events.is_empty());
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
+        let limit = context.limits.total(!transcript.tools.events.is_empty());
         let timing = &transcript.timing;
-        let total = metrics.total.filter(|_| !timing.awaits_a_person);
-        if let Some(total) = total
-            .map(|total| total.0.saturating_sub(timing.waited_for_people))
-            .filter(|it| *it > limit)
-        {
+        let Some(total) = context.metrics.total else {
+            return;
+        };
+        let total = total.0.saturating_sub(timing.waited_for_people);
+        if total > limit && !timing.awaits_a_person {
             findings.report(&RULE, || {
                 Draft::new(format!(
                     "the reply took {} (limit {})",

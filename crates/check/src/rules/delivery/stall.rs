@@ -17,48 +17,33 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(
-        &mut self,
-        EventContext {
-            event,
-            before,
-            limits,
-            ..
-        }: &EventContext<'_>,
-        findings: &mut Findings,
-    ) {
-        if let Some(gap) = stalled_for(before, event.at, limits.gap) {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
+        if let Some(gap) = stalled_for(context.before, event.at, context.limits.gap) {
             findings.report(&RULE, || {
                 Draft::new(format!(
                     "no event for {} (limit {})",
                     seconds(gap),
-                    seconds(limits.gap)
+                    seconds(context.limits.gap)
                 ))
                 .at(event, event.span, "this ended the silence")
             });
         }
     }
 
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript,
-            exchange,
-            limits,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        if let Some(gap) = stalled_for(transcript, exchange.ended_at(), limits.gap)
-            .filter(|_| transcript.expects_an_end)
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
+        if transcript.expects_an_end
+            && let Some(gap) =
+                stalled_for(transcript, context.exchange.ended_at(), context.limits.gap)
         {
             let message = format!(
                 "no event for {} after the last one (limit {})",
                 seconds(gap),
-                seconds(limits.gap)
+                seconds(context.limits.gap)
             );
             findings.report(&RULE, || {
                 Draft::new(message).in_event(Some(transcript.events))
@@ -67,15 +52,14 @@ impl Check for Checker {
     }
 }
 
+/// Returns the time since the last event, if it is over `limit` and the task is still running.
 fn stalled_for(
     transcript: &Transcript,
     now: Option<Duration>,
     limit: Duration,
 ) -> Option<Duration> {
-    transcript
-        .timing
-        .gap_before(now?)
-        .filter(|gap| *gap > limit && !transcript.has_final_state())
+    let gap = transcript.timing.gap_before(now?)?;
+    (gap > limit && !transcript.has_final_state()).then_some(gap)
 }
 
 #[cfg(test)]

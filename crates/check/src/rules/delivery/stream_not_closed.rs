@@ -19,25 +19,19 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript,
-            exchange,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
         let Some(since) = transcript.turn.should_close_since else {
             return;
         };
-        let lingered = exchange
+        let lingered = context
+            .exchange
             .ended_at()
             .is_some_and(|end| end.saturating_sub(since) > Limits::CLOSE_GRACE);
-        if !lingered && exchange.ending() != Some(Ending::LeftOpen) {
+        if !lingered && context.exchange.ending() != Some(Ending::LeftOpen) {
             return;
         }
         let (ending, event) = match (transcript.turn.end, &transcript.status) {

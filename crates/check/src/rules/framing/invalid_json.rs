@@ -18,13 +18,18 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
         // Bad framing breaks the JSON too, and is the cause.
-        if step.event.defects_of(DefectKind::Framing).next().is_none() {
-            step.report_defects(DefectKind::Json, &RULE, findings);
+        if context
+            .event
+            .defects_of(DefectKind::Framing)
+            .next()
+            .is_none()
+        {
+            context.report_defects(DefectKind::Json, &RULE, findings);
         }
     }
 }

@@ -16,19 +16,15 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        step.report_defects(DefectKind::Limit, &RULE, findings);
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        context.report_defects(DefectKind::Limit, &RULE, findings);
     }
 
-    fn finish(
-        &mut self,
-        FinishContext { exchange, .. }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
-        if let Some(overflow) = exchange.overflow {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        if let Some(overflow) = context.exchange.overflow {
             findings.report(&RULE, || {
                 Draft::new(overflow.to_string())
                     .fix("check that the answer ends, and send large content by URL")

@@ -22,23 +22,26 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    unframed: Tally,
+pub(in crate::rules) struct Checker {
+    /// Events that came as bare JSON. They count only if a stream was expected.
+    unframed: Occurrences,
+    /// Some event came in a response of its own.
     was_polled: bool,
 }
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        step.report_defects(DefectKind::Framing, &RULE, findings);
-        let event = step.event;
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        context.report_defects(DefectKind::Framing, &RULE, findings);
+        let event = context.event;
         self.was_polled |= event.carrier == Carrier::Separate;
         if event.carrier != Carrier::Bare {
             return;
         }
-        let is_cli_line = step.exchange.response.is_none()
+        // A command-line client saves a stream as one bare event a line, which is no fault.
+        let is_cli_line = context.exchange.response.is_none()
             && event.a2a.is_none_or(|a2a| a2a.envelope.is_none())
-            && step.detected.a2a.shape() != Some(JsonEncoding::Tagged)
-            && !step.before.is_sse;
+            && context.detected.a2a.shape() != Some(JsonEncoding::Tagged)
+            && !context.before.is_sse;
         if !is_cli_line {
             self.unframed.add(|| {
                 Draft::new("JSON lies outside a `data:` field").at(
@@ -50,18 +53,18 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
-        let claims_sse = outcome
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let claims_sse = context
             .exchange
             .response
             .as_ref()
             .is_some_and(|response| response.is_event_stream());
-        if claims_sse || (outcome.transcript.events > 1 && !self.was_polled) {
+        if claims_sse || (context.transcript.events > 1 && !self.was_polled) {
             findings.report_all(&RULE, &mut self.unframed);
         }
-        if let Some(text) = outcome
-            .stray_text
-            .filter(|_| claims_sse && outcome.transcript.events == 0)
+        if claims_sse
+            && context.transcript.events == 0
+            && let Some(text) = context.stray_text
         {
             findings.report(&RULE, || {
                 Draft::new(format!(

@@ -20,45 +20,37 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
         // An event that we ourselves broke off is not the agent's doing.
-        if step.event.defects.is_empty()
+        if context.event.defects.is_empty()
             || matches!(
-                step.exchange.ending(),
+                context.exchange.ending(),
                 Some(Ending::Interrupted | Ending::TimedOut)
             )
         {
             return;
         }
-        step.report_defects(DefectKind::Truncated, &RULE, findings);
-        for defect in step.event.defects_of(DefectKind::Unterminated) {
-            let ceiling = if step.exchange.response.is_some() {
+        context.report_defects(DefectKind::Truncated, &RULE, findings);
+        for defect in context.event.defects_of(DefectKind::Unterminated) {
+            let ceiling = if context.exchange.response.is_some() {
                 Severity::Warning
             } else {
                 Severity::Note
             };
             findings.report_at_most(ceiling, &RULE, || {
                 Draft::new(&defect.message)
-                    .at(step.event, defect.span, "")
+                    .at(context.event, defect.span, "")
                     .effect("a strict SSE reader drops this event")
                     .fix("end every event with a blank line, the last one too")
             });
         }
     }
 
-    fn finish(
-        &mut self,
-        FinishContext {
-            detected,
-            exchange,
-            transcript,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let exchange = context.exchange;
         let is_grpc = exchange
             .response
             .as_ref()
@@ -72,11 +64,15 @@ impl Check for Checker {
         }
         // Where a last event is specified, `no-terminal-state` reports a cut.
         let is_cut = exchange.ending() == Some(Ending::Cut)
-            && !transcript.state().is_some_and(State::is_terminal);
-        if !Scope::Specified.includes(detected.other()) && is_cut && !findings.has(&RULE) {
-            let draft = Draft::new("the connection was cut before the reply was over");
-            let cause = exchange.end.as_ref().and_then(|end| end.detail.as_deref());
-            findings.report(&RULE, || cause.into_iter().fold(draft, Draft::because));
+            && !context.transcript.state().is_some_and(State::is_terminal);
+        if !Scope::Specified.includes(context.detected.other()) && is_cut && !findings.has(&RULE) {
+            let mut draft = Draft::new("the connection was cut before the reply was over");
+            if let Some(end) = &exchange.end
+                && let Some(cause) = &end.detail
+            {
+                draft = draft.with_cause(cause);
+            }
+            findings.report(&RULE, || draft);
         }
     }
 }

@@ -14,20 +14,17 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(
-        &mut self,
-        EventContext { event, before, .. }: &EventContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let context = event.a2a.and_then(|a2a| a2a.context_id.as_ref());
-        let (Some(first), Some(context)) = (&before.context_id, context) else {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
+        let context_id = event.a2a.and_then(|a2a| a2a.context_id.as_ref());
+        let (Some(first), Some(context_id)) = (&context.before.context_id, context_id) else {
             return;
         };
-        if context.value != *first {
-            let what = if context.value.is_empty() {
+        if context_id.value != *first {
+            let what = if context_id.value.is_empty() {
                 "an empty"
             } else {
                 "another"
@@ -36,7 +33,7 @@ impl Check for Checker {
                 let message = format!("{} has {what} contextId", event.kind.described());
                 Draft::new(message).at(
                     event,
-                    context.span,
+                    context_id.span,
                     format!("the stream began with {}", quoted(first)),
                 )
             });

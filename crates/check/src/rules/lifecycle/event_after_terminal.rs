@@ -15,43 +15,48 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    end: Option<(State, Box<Excerpt>)>,
+pub(in crate::rules) struct Checker {
+    end: Option<TaskEnd>,
+    /// A Task in the terminal state has followed the end, which is allowed once.
     had_snapshot: bool,
 }
 
+/// The status that ended the task.
+#[derive(Debug)]
+struct TaskEnd {
+    state: State,
+    excerpt: Box<Excerpt>,
+}
+
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        let event = step.event;
-        match (&self.end, event.status) {
-            (Some((state, _)), _)
-                if event.kind == Kind::Task
-                    && event.state() == Some(*state)
-                    && !self.had_snapshot =>
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
+        let Some(end) = &self.end else {
+            if let Some(status) = event.status
+                && status.state.is_terminal()
+                && context.before.is_about_its_task(event)
             {
-                self.had_snapshot = true;
+                let excerpt = Excerpt::of_event(event, status.name.span, "the task ended here");
+                self.end = Some(TaskEnd {
+                    state: status.state,
+                    excerpt: Box::new(excerpt),
+                });
             }
-            (Some((state, end)), _) if event.kind.is_reply() => findings.report(&RULE, || {
-                Draft::new(format!(
-                    "{} arrived after the task was {state}",
-                    event.kind.described()
-                ))
-                .at(event, event.span, "a client may never read this")
-                .showing(Some((**end).clone()))
-            }),
-            (None, Some(status))
-                if status.state.is_terminal() && step.before.is_about_its_task(event) =>
-            {
-                self.end = Some((
-                    status.state,
-                    Box::new(Excerpt::of_event(
-                        event,
-                        status.name.span,
-                        "the task ended here",
-                    )),
-                ));
-            }
-            _ => {}
+            return;
+        };
+        if event.kind == Kind::Task && event.state() == Some(end.state) && !self.had_snapshot {
+            self.had_snapshot = true;
+        } else if event.kind.is_reply() {
+            findings.report(&RULE, || {
+                let message = format!(
+                    "{} arrived after the task was {}",
+                    event.kind.described(),
+                    end.state
+                );
+                Draft::new(message)
+                    .at(event, event.span, "a client may never read this")
+                    .with_excerpt(Excerpt::clone(&end.excerpt))
+            });
         }
     }
 }

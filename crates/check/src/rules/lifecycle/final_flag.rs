@@ -21,14 +21,19 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
+pub(in crate::rules) struct Checker {
+    /// The `final: true` of the last event, if it had one.
     marked_final: Option<Box<Excerpt>>,
-    faults: Tally,
+    /// The findings so far. They count unless the stream turns out to be 1.0.
+    faults: Occurrences,
 }
 
 impl Check for Checker {
-    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, _: &mut Findings) {
-        if let Some(marked) = self.marked_final.take_if(|_| event.kind.is_reply()) {
+    fn event(&mut self, context: &EventContext<'_>, _: &mut Findings) {
+        let event = context.event;
+        if event.kind.is_reply()
+            && let Some(marked) = self.marked_final.take()
+        {
             self.faults.add(|| {
                 let message = format!(
                     "{} follows the status marked `final`",
@@ -36,28 +41,28 @@ impl Check for Checker {
                 );
                 Draft::new(message)
                     .at(event, event.span, "")
-                    .showing(Some(*marked))
+                    .with_excerpt(*marked)
             });
         }
         let Some(a2a) = event.a2a else { return };
-        match (a2a.is_final, event.status) {
-            (flag, _) if flag.is_set => {
-                self.marked_final = flag
-                    .span
-                    .map(|span| Box::new(Excerpt::of_event(event, span, "clients stop here")));
-            }
-            (flag, Some(status)) if event.kind == Kind::Status && status.state.is_terminal() => {
-                self.faults.add(|| {
-                    let message = format!("the {} status lacks `final: true`", status.state);
-                    Draft::new(message).at(event, flag.span.unwrap_or(status.name.span), "")
-                })
-            }
-            _ => {}
+        let flag = a2a.is_final;
+        if flag.is_set {
+            self.marked_final = flag
+                .span
+                .map(|span| Box::new(Excerpt::of_event(event, span, "clients stop here")));
+        } else if event.kind == Kind::Status
+            && let Some(status) = event.status
+            && status.state.is_terminal()
+        {
+            self.faults.add(|| {
+                let message = format!("the {} status lacks `final: true`", status.state);
+                Draft::new(message).at(event, flag.span.unwrap_or(status.name.span), "")
+            });
         }
     }
 
-    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
-        if outcome.detected.a2a.shape() != Some(JsonEncoding::Proto10) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        if context.detected.a2a.shape() != Some(JsonEncoding::Proto10) {
             findings.report_all(&RULE, &mut self.faults);
         }
     }

@@ -19,12 +19,14 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
+pub(in crate::rules) struct Checker {
+    /// The finding on a wrong first event. Its severity depends on the stream's version.
     opening: Option<Box<Draft>>,
 }
 
 impl Check for Checker {
-    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, _: &mut Findings) {
+    fn event(&mut self, context: &EventContext<'_>, _: &mut Findings) {
+        let event = context.event;
         if event.number == 1 && matches!(event.kind, Kind::Status | Kind::Artifact) {
             let message = format!(
                 "the stream opens with {}, not a Task",
@@ -34,15 +36,15 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         let Some(draft) = self.opening.take() else {
             return;
         };
         let continues_a_task =
-            outcome.exchange.call.as_ref().is_some_and(|call| {
+            context.exchange.call.as_ref().is_some_and(|call| {
                 call.operation == Operation::Subscribe || call.ids.task.is_some()
             });
-        if outcome.detected.a2a.shape() == Some(JsonEncoding::Proto10) {
+        if context.detected.a2a.shape() == Some(JsonEncoding::Proto10) {
             findings.report(&RULE, || *draft);
         } else if !continues_a_task {
             findings.report_at_most(Severity::Note, &RULE, || {

@@ -24,88 +24,84 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
+pub(in crate::rules) struct Checker {
     /// The last event could not be understood, and may have been the final status.
     last_was_lost: bool,
+    /// The response only looks up a task, which may well be still running.
     is_task_lookup: bool,
 }
 
+const EMPTY_STREAM_FIX: &str =
+    "read the agent's log: an error raised after the response head is sent looks like this";
+
 impl Check for Checker {
-    fn event(
-        &mut self,
-        EventContext {
-            event, exchange, ..
-        }: &EventContext<'_>,
-        _: &mut Findings,
-    ) {
+    fn event(&mut self, context: &EventContext<'_>, _: &mut Findings) {
+        let event = context.event;
         let lacks_its_state = matches!(event.kind, Kind::Task | Kind::Status)
-            && event.state().is_none_or(|s| s == State::Unknown);
+            && event.state().is_none_or(|state| state == State::Unknown);
         let is_cut = event.has_defect(DefectKind::Truncated);
         self.last_was_lost =
             lacks_its_state || is_cut || event.is_lost() || event.kind == Kind::Error;
         let is_proto_json = event.a2a.is_some_and(|a2a| a2a.evidence.proto.is_some());
         let is_unwrapped = is_proto_json && event.text[event.span.range()].starts_with('{');
-        self.is_task_lookup = exchange.operation().map_or(
+        self.is_task_lookup = context.exchange.operation().map_or(
             is_unwrapped && event.number == 1,
             Operation::looks_up_a_task,
         );
     }
 
-    fn finish(
-        &mut self,
-        FinishContext {
-            transcript,
-            exchange,
-            detected,
-            stray_text,
-            ..
-        }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        let transcript = context.transcript;
         let is_over =
             transcript.has_final_state() || (!transcript.expects_an_end && transcript.events > 0);
         let is_another_fault =
-            self.last_was_lost || (transcript.events == 0 && stray_text.is_some());
+            self.last_was_lost || (transcript.events == 0 && context.stray_text.is_some());
         if is_over || is_another_fault || self.is_task_lookup {
             return;
         }
-        let ending = exchange.ending();
-        let how = match ending {
-            Some(Ending::Cut) => "the connection was cut",
-            Some(Ending::TimedOut) => "time ran out",
-            Some(Ending::Interrupted) => "the recording stopped",
-            _ if transcript.is_sse || transcript.events != 1 || exchange.grpc_status.is_some() => {
-                "the stream ended"
+        let last_event = (transcript.events > 0).then_some(transcript.events);
+        let draft = describe_ending(context).in_event(last_event);
+        match &context.exchange.end {
+            Some(end) if end.how == Ending::Interrupted => {
+                findings.report_at_most(Severity::Note, &RULE, || {
+                    draft
+                        .effect("nothing is known of the rest")
+                        .fix("let the exchange finish")
+                });
             }
-            _ => "the reply came",
-        };
-        let draft = match transcript.state() {
-            Some(state) => Draft::new(format!("{how} while the task was still {state}")),
-            None if transcript.events > 0 && detected.other().is_some() => Draft::new(format!("{how} before any finish reason"))
-    .fix("treat a reply with no finish reason as failed, and retry it"),
-None if transcript.events > 0 => Draft::new(format!("{how} without any task state")),
-            None => Draft::new(format!("the stream is empty: {how} before any event"))
-                .effect("nothing appears at all")
-                .fix("read the agent's log: an error raised after the response head is sent looks like this"),
-        };
-        let draft = match exchange.end.as_ref() {
-            Some(end) if end.how == Ending::Interrupted => draft
-                .effect("nothing is known of the rest")
-                .fix("let the exchange finish"),
             Some(End {
                 detail: Some(cause),
                 ..
-            }) => draft.because(cause),
-            _ => draft,
-        };
-        let ceiling = if ending == Some(Ending::Interrupted) {
-            Severity::Note
-        } else {
-            Severity::Error
-        };
-        findings.report_at_most(ceiling, &RULE, || {
-            draft.in_event(Some(transcript.events).filter(|last| *last > 0))
-        });
+            }) => findings.report(&RULE, || draft.with_cause(cause)),
+            _ => findings.report(&RULE, || draft),
+        }
+    }
+}
+
+/// Words how the response ended, and how far the task had come.
+fn describe_ending(context: &FinishContext<'_>) -> Draft {
+    let transcript = context.transcript;
+    let exchange = context.exchange;
+
+    let how = match exchange.ending() {
+        Some(Ending::Cut) => "the connection was cut",
+        Some(Ending::TimedOut) => "time ran out",
+        Some(Ending::Interrupted) => "the recording stopped",
+        _ if transcript.is_sse || transcript.events != 1 || exchange.grpc_status.is_some() => {
+            "the stream ended"
+        }
+        _ => "the reply came",
+    };
+    match transcript.state() {
+        Some(state) => Draft::new(format!("{how} while the task was still {state}")),
+        None if transcript.events > 0 && context.detected.other().is_some() => {
+            Draft::new(format!("{how} before any finish reason"))
+                .fix("treat a reply with no finish reason as failed, and retry it")
+        }
+        None if transcript.events > 0 => Draft::new(format!("{how} without any task state")),
+        None => Draft::new(format!("the stream is empty: {how} before any event"))
+            .effect("nothing appears at all")
+            .fix(EMPTY_STREAM_FIX),
     }
 }
 

@@ -19,12 +19,14 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    messages: Tally,
+pub(in crate::rules) struct Checker {
+    /// The bare Messages. They count only if the stream has more than one event.
+    messages: Occurrences,
 }
 
 impl Check for Checker {
-    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, _: &mut Findings) {
+    fn event(&mut self, context: &EventContext<'_>, _: &mut Findings) {
+        let event = context.event;
         if event.kind == Kind::Message {
             self.messages.add(|| {
                 Draft::new("a bare Message is not the only event").at(
@@ -36,8 +38,8 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
-        if outcome.transcript.reply_events > 1 {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        if context.transcript.reply_events > 1 {
             findings.report_all(&RULE, &mut self.messages);
         }
     }

@@ -14,14 +14,12 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(
-        &mut self,
-        EventContext { event, before, .. }: &EventContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
+        let before = context.before;
         let Some(status) = event.status.filter(|status| status.state.is_failure()) else {
             return;
         };
@@ -29,20 +27,17 @@ impl Check for Checker {
             return;
         }
         findings.report(&RULE, || {
-            let outcome = if status.state == State::Failed {
+            let verb = if status.state == State::Failed {
                 "failed"
             } else {
                 "was rejected"
             };
-            let draft = match event
-                .message()
-                .map(|message| message.text())
-                .filter(|text| !text.trim().is_empty())
-            {
+            let reason = event.message().map(|message| message.text());
+            let draft = match reason.filter(|text| !text.trim().is_empty()) {
                 Some(reason) => {
-                    Draft::new(format!("the task {outcome}: {}", quoted_at_length(&reason)))
+                    Draft::new(format!("the task {verb}: {}", quoted_at_length(&reason)))
                 }
-                None => Draft::new(format!("the task {outcome}, and gives no reason"))
+                None => Draft::new(format!("the task {verb}, and gives no reason"))
                     .fix("find the cause in the agent's log, and put it in the status's `message`"),
             };
             draft.at(event, status.name.span, "")

@@ -16,15 +16,12 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(
-        &mut self,
-        EventContext { event, before, .. }: &EventContext<'_>,
-        findings: &mut Findings,
-    ) {
-        if let Some(first) = &before.task_id
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
+        if let Some(first) = &context.before.task_id
             && let Some(id) = event.a2a.and_then(|a2a| a2a.task_id.as_ref())
             && id.value != *first
         {

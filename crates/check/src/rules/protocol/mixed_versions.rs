@@ -1,6 +1,4 @@
 use a2alab_wire::a2a::JsonEncoding;
-use a2alab_wire::a2a::event::VersionEvidence;
-use a2alab_wire::json::Span;
 
 use crate::rules::prelude::*;
 
@@ -23,61 +21,65 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    /// The first sign of each of `FORMS`.
+pub(in crate::rules) struct Checker {
+    /// The first sign of each form, indexed by the constants below.
     first: [Option<Box<Excerpt>>; 4],
 }
 
-const FORMS: [&str; 4] = ["0.3 form", "1.0 form", "0.3 HTTP+JSON form", "1.0 form"];
-/// Pairs of `FORMS` that cannot both be right.
-const CLASHES: [(usize, usize); 3] = [(0, 1), (0, 3), (2, 3)];
+/// 0.3 JSON-RPC, whose events have a `kind`.
+const TAGGED: usize = 0;
+/// Proto-JSON of either version.
+const PROTO: usize = 1;
+const PROTO_0_3: usize = 2;
+const PROTO_1_0: usize = 3;
+
+/// What a finding calls each form.
+const LABELS: [&str; 4] = ["0.3 form", "1.0 form", "0.3 HTTP+JSON form", "1.0 form"];
+/// Pairs of forms that cannot both be right.
+const CLASHES: [(usize, usize); 3] = [(TAGGED, PROTO), (TAGGED, PROTO_1_0), (PROTO_0_3, PROTO_1_0)];
 
 impl Check for Checker {
-    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, findings: &mut Findings) {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
         let Some(a2a) = event.a2a else { return };
-        let VersionEvidence {
-            tagged,
-            proto,
-            proto03,
-            proto10,
-            ..
-        } = a2a.evidence;
-        let signs: [Option<Span>; 4] = [tagged, proto, proto03, proto10];
-        for ((first, sign), form) in self.first.iter_mut().zip(signs).zip(FORMS) {
-            if let (None, Some(span)) = (&first, sign) {
-                *first = Some(Box::new(Excerpt::of_event(event, span, form)));
+        let evidence = &a2a.evidence;
+        let signs = [
+            evidence.tagged,
+            evidence.proto,
+            evidence.proto03,
+            evidence.proto10,
+        ];
+        for (form, sign) in signs.into_iter().enumerate() {
+            if let Some(span) = sign
+                && self.first[form].is_none()
+            {
+                self.first[form] = Some(Box::new(Excerpt::of_event(event, span, LABELS[form])));
             }
         }
-        let clash = CLASHES.iter().find_map(|&(a, b)| {
-            Some((self.first[a].as_ref()?, self.first[b].as_ref()?))
-                .filter(|_| signs[a].or(signs[b]).is_some())
-        });
-        if let Some((a, b)) = clash {
-            let (earlier, later) = if a.event <= b.event { (a, b) } else { (b, a) };
-            findings.report(&RULE, || {
-                let draft = Draft::new("the stream mixes the shapes of A2A 0.3 and 1.0");
-                draft
-                    .showing(Some((**later).clone()))
-                    .showing(Some((**earlier).clone()))
-            });
+        for (a, b) in CLASHES {
+            if let Some(first_a) = &self.first[a]
+                && let Some(first_b) = &self.first[b]
+                && (signs[a].is_some() || signs[b].is_some())
+            {
+                findings.report(&RULE, || clash_draft(first_a, first_b));
+                return;
+            }
         }
     }
 
-    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         // With no card, the version that we asked in was a guess.
-        let Some(asked) = outcome
-            .detected
-            .a2a
-            .requested
-            .filter(|_| outcome.exchange.card.is_some())
-        else {
+        if context.exchange.card.is_none() {
+            return;
+        }
+        let Some(asked) = context.detected.a2a.requested else {
             return;
         };
-        let sign = match outcome.detected.a2a.shape() {
+        let sign = match context.detected.a2a.shape() {
             Some(shape) if shape == asked.shape() => return,
-            Some(JsonEncoding::Tagged) => &self.first[0],
-            Some(JsonEncoding::Proto03) => &self.first[2],
-            _ => &self.first[3],
+            Some(JsonEncoding::Tagged) => &self.first[TAGGED],
+            Some(JsonEncoding::Proto03) => &self.first[PROTO_0_3],
+            _ => &self.first[PROTO_1_0],
         };
         if let Some(sign) = sign {
             findings.report(&RULE, || {
@@ -85,10 +87,18 @@ impl Check for Checker {
                     "the request was {asked}, but the reply is in {}",
                     sign.label
                 ))
-                .showing(Some((**sign).clone()))
+                .with_excerpt(Excerpt::clone(sign))
             });
         }
     }
+}
+
+/// Words the finding for two signs that clash, and shows the later one first.
+fn clash_draft(a: &Excerpt, b: &Excerpt) -> Draft {
+    let (earlier, later) = if a.event <= b.event { (a, b) } else { (b, a) };
+    Draft::new("the stream mixes the shapes of A2A 0.3 and 1.0")
+        .with_excerpt(later.clone())
+        .with_excerpt(earlier.clone())
 }
 
 #[cfg(test)]

@@ -21,21 +21,28 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    bare: Tally,
+pub(in crate::rules) struct Checker {
+    /// Events with no envelope. They count only if the binding turns out to be JSON-RPC.
+    bare: Occurrences,
 }
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        step.report_defects(DefectKind::Envelope, &RULE, findings);
-        let Some((event, a2a)) = step.a2a() else {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        context.report_defects(DefectKind::Envelope, &RULE, findings);
+        let Some((event, a2a)) = context.a2a() else {
             return;
         };
-        let requested = step.detected.a2a.requested.map(|variant| variant.binding);
+        if !event.kind.is_reply() {
+            return;
+        }
+        let requested = context
+            .detected
+            .a2a
+            .requested
+            .map(|variant| variant.binding);
         // A Task in a file of its own was most likely taken out of its envelope by hand.
         let is_extract = event.carrier == Carrier::Bare && requested.is_none() && event.number == 1;
         match (a2a.envelope, requested) {
-            _ if !event.kind.is_reply() => {}
             (None, _) if !is_extract => {
                 self.bare.add(|| {
                     Draft::new("an event has no JSON-RPC envelope").at(event, event.span, "")
@@ -50,8 +57,8 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
-        if outcome.detected.a2a.binding() == Some(Binding::JsonRpc) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        if context.detected.a2a.binding() == Some(Binding::JsonRpc) {
             findings.report_all(&RULE, &mut self.bare);
         }
     }

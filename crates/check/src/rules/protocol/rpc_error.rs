@@ -1,3 +1,4 @@
+use crate::exchange::ExchangeInfo;
 use crate::rules::credential_advice;
 use crate::rules::prelude::*;
 
@@ -20,41 +21,62 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
+
+const PARSE_ERROR: &str = "-32700";
+const INVALID_REQUEST: &str = "-32600";
+const METHOD_NOT_FOUND: &str = "-32601";
+const INVALID_PARAMS: &str = "-32602";
+const TASK_NOT_FOUND: &str = "-32001";
+const UNSUPPORTED_OPERATION: &str = "-32004";
+const VERSION_NOT_SUPPORTED: &str = "-32009";
 
 impl Check for Checker {
-    fn event(
-        &mut self,
-        EventContext {
-            event, exchange, ..
-        }: &EventContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
         let Some(error) = event.error() else { return };
         findings.report(&RULE, || {
-            let code =
-                error.code.as_ref().map(|code| format!(" {}", shortened(code, 40))).unwrap_or_default();
-            let message =
-                format!("the agent answered with error{code}: {}", quoted_at_length(&error.message));
+            let code = error.code.as_deref();
+            let shown_code = code
+                .map(|code| format!(" {}", shortened(code, 40)))
+                .unwrap_or_default();
+            let reason = quoted_at_length(&error.message);
+            let message = format!("the agent answered with error{shown_code}: {reason}");
             let draft = Draft::new(message).at(event, event.span, "");
-            match error.code.as_deref() {
-                Some("UNAUTHENTICATED" | "PERMISSION_DENIED") => draft.fix(credential_advice::advice(exchange)),
-                Some("-32700" | "-32600" | "-32601" | "-32602" | "-32009") if exchange.relayed_request().is_some() => {
-                    draft.fix("the agent blames the request: correct the client, or the versions in the agent's card")
-                }
-                Some("-32601" | "-32009") => {
-                    draft.fix("the agent speaks another version: correct its card, or pass --a2a-version")
-                }
-                Some("-32004") => draft.fix(
-                    "if the agent cannot stream, set `streaming` to false in its card, or pass --no-stream",
-                ),
-                Some("-32001") => {
-                    draft.fix("check the task id; the agent may have restarted and lost its tasks")
-                }
-                _ => draft,
+            match code.and_then(|code| next_step(code, context.exchange)) {
+                Some(fix) => draft.fix(fix),
+                None => draft,
             }
         });
     }
+}
+
+/// Returns advice that fits the error's code, if there is any.
+fn next_step(code: &str, exchange: &ExchangeInfo) -> Option<String> {
+    let is_relayed = exchange.relayed_request().is_some();
+    let advice = match code {
+        "UNAUTHENTICATED" | "PERMISSION_DENIED" => {
+            return Some(credential_advice::advice(exchange));
+        }
+        PARSE_ERROR
+        | INVALID_REQUEST
+        | METHOD_NOT_FOUND
+        | INVALID_PARAMS
+        | VERSION_NOT_SUPPORTED
+            if is_relayed =>
+        {
+            "the agent blames the request: correct the client, or the versions in the agent's card"
+        }
+        METHOD_NOT_FOUND | VERSION_NOT_SUPPORTED => {
+            "the agent speaks another version: correct its card, or pass --a2a-version"
+        }
+        UNSUPPORTED_OPERATION => {
+            "if the agent cannot stream, set `streaming` to false in its card, or pass --no-stream"
+        }
+        TASK_NOT_FOUND => "check the task id; the agent may have restarted and lost its tasks",
+        _ => return None,
+    };
+    Some(advice.to_owned())
 }
 
 #[cfg(test)]

@@ -21,32 +21,48 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    /// The expected id as JSON, and whose it is.
-    expected: Option<(String, &'static str)>,
+pub(in crate::rules) struct Checker {
+    expected: Option<ExpectedId>,
+}
+
+/// The id that every event should have.
+#[derive(Debug)]
+struct ExpectedId {
+    json: String,
+    /// Where the id comes from, in the words of the finding.
+    whose: &'static str,
 }
 
 impl Check for Checker {
-    fn event(
-        &mut self,
-        EventContext {
-            event, exchange, ..
-        }: &EventContext<'_>,
-        findings: &mut Findings,
-    ) {
-        let Some(envelope) = event
-            .a2a
-            .and_then(|a2a| a2a.envelope)
-            .filter(|envelope| envelope.id.is_some() || event.kind != Kind::Error)
-        else {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
+        let Some(envelope) = event.a2a.and_then(|a2a| a2a.envelope) else {
             return;
         };
+        // JSON-RPC gives a null id to an error about a request that could not be read.
+        if envelope.id.is_none() && event.kind == Kind::Error {
+            return;
+        }
         let found = envelope.id.map_or("null", Json::raw);
-        let (expected, whose) = self.expected.get_or_insert_with(|| {
-            let sent = exchange.call.as_ref().and_then(|call| call.rpc_id.as_ref());
-            sent.map_or((found.to_owned(), "the first event's"), |id| {
-                (id.to_string(), "the request's")
-            })
+        let ExpectedId {
+            json: expected,
+            whose,
+        } = self.expected.get_or_insert_with(|| {
+            let sent = context
+                .exchange
+                .call
+                .as_ref()
+                .and_then(|call| call.rpc_id.as_ref());
+            match sent {
+                Some(id) => ExpectedId {
+                    json: id.to_string(),
+                    whose: "the request's",
+                },
+                None => ExpectedId {
+                    json: found.to_owned(),
+                    whose: "the first event's",
+                },
+            }
         });
         if found != expected && !is_respelled(envelope.id, expected) {
             findings.report(&RULE, || {
@@ -60,7 +76,8 @@ impl Check for Checker {
     }
 }
 
-/// `1.0` for `1`, or a string with other escapes.
+/// Returns whether `found` is the expected id written another way: `1.0` for `1`, or a string with
+/// other escapes.
 fn is_respelled(found: Option<Json<'_>>, expected: &str) -> bool {
     match (found, serde_json::from_str(expected)) {
         (Some(id), Ok(Value::String(text))) => id.as_str().is_some_and(|found| found == text),

@@ -20,11 +20,11 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn event(&mut self, step: &EventContext<'_>, findings: &mut Findings) {
-        step.report_defects(DefectKind::Schema, &RULE, findings);
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        context.report_defects(DefectKind::Schema, &RULE, findings);
     }
 }
 

@@ -21,12 +21,14 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    old_spelling: Tally,
+pub(in crate::rules) struct Checker {
+    /// Statuses with 0.3's spelling of the canceled state. They count only on 1.0.
+    old_spelling: Occurrences,
 }
 
 impl Check for Checker {
-    fn event(&mut self, EventContext { event, .. }: &EventContext<'_>, findings: &mut Findings) {
+    fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
         let Some(status) = event.status else { return };
         let name = &status.name;
         if status.state == State::Unknown {
@@ -43,8 +45,8 @@ impl Check for Checker {
         }
     }
 
-    fn finish(&mut self, outcome: &FinishContext<'_>, findings: &mut Findings) {
-        if outcome.detected.a2a.shape() == Some(JsonEncoding::Proto10) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        if context.detected.a2a.shape() == Some(JsonEncoding::Proto10) {
             findings.report_all(&RULE, &mut self.old_spelling);
         }
     }

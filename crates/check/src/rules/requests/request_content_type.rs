@@ -21,16 +21,15 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn request(
-        &mut self,
-        RequestContext { request, call }: &RequestContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn request(&mut self, context: &RequestContext<'_>, findings: &mut Findings) {
+        let request = context.request;
+        if context.call.is_none() || request.body.is_empty() {
+            return;
+        }
         let message = match media_type(&request.headers).as_deref() {
-            _ if call.is_none() || request.body.is_empty() => return,
             Some("application/json" | "application/a2a+json") => return,
             Some(other) => format!("the call is sent as {}", shortened(other, 60)),
             None => "the call has no Content-Type".to_owned(),

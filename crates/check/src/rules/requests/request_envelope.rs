@@ -25,17 +25,16 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker {
-    /// An extension may add a method, so the agent has the last word.
+pub(in crate::rules) struct Checker {
+    /// The finding on an unknown method. An extension may add methods, so it counts only if the
+    /// agent refuses the call.
     if_refused: Option<Box<Draft>>,
 }
 
 impl Check for Checker {
-    fn request(
-        &mut self,
-        asked @ RequestContext { request, call }: &RequestContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn request(&mut self, context: &RequestContext<'_>, findings: &mut Findings) {
+        let request = context.request;
+        let call = context.call;
         let is_rest = call.is_some_and(|call| call.protocol.binding == Binding::Rest);
         if is_rest && request.body.is_empty() {
             return;
@@ -48,58 +47,66 @@ impl Check for Checker {
             ),
             Ok(json) if !json.is_object() => ("the request is not one JSON object".to_owned(), 0),
             Ok(_) if is_rest => return,
-            Ok(json) => match lack_in(&json) {
-                Some(lack) => (lack.to_owned(), 0),
+            Ok(json) => match missing_member(&json) {
+                Some(message) => (message.to_owned(), 0),
                 None if call.is_some() => return,
-                None => return self.if_refused = Some(Box::new(unknown(&json, asked))),
+                None => {
+                    self.if_refused = Some(Box::new(unknown_call(&json, context)));
+                    return;
+                }
             },
         };
         findings.report(&RULE, || {
-            Draft::new(message).showing(asked.excerpt(at..at + 1))
+            Draft::new(message).with_excerpt(context.excerpt(at..at + 1))
         });
     }
 
-    fn finish(
-        &mut self,
-        FinishContext { exchange, .. }: &FinishContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         let is_refused = findings.has(&rpc_error::RULE)
-            || matches!(exchange.status(), Some(400 | 404 | 405 | 422));
-        if let Some(draft) = self.if_refused.take().filter(|_| is_refused) {
+            || matches!(context.exchange.status(), Some(400 | 404 | 405 | 422));
+        if let Some(draft) = self.if_refused.take()
+            && is_refused
+        {
             findings.report(&RULE, || *draft);
         }
     }
 }
 
+/// Returns the byte offset in `text` at which parsing failed.
 fn offset_of(error: &serde_json::Error, text: &str) -> usize {
-    let line: usize = text
+    let line_start: usize = text
         .split_inclusive('\n')
         .take(error.line().saturating_sub(1))
         .map(str::len)
         .sum();
-    line + error.column().saturating_sub(1)
+    line_start + error.column().saturating_sub(1)
 }
 
-/// `None` too for an object that is not meant as JSON-RPC.
-fn lack_in(json: &Value) -> Option<&'static str> {
-    match () {
-        () if json["jsonrpc"].is_null() && json["method"].is_null() => None,
-        () if json["jsonrpc"] != "2.0" => Some("the request lacks `\"jsonrpc\": \"2.0\"`"),
-        () if !json["method"].is_string() => Some("the request has no `method`"),
-        () if !json["id"].is_string() && !json["id"].is_number() => Some(
+/// Says what a JSON-RPC request lacks. Returns `None` if it lacks nothing, or is not meant as
+/// JSON-RPC.
+fn missing_member(json: &Value) -> Option<&'static str> {
+    if json["jsonrpc"].is_null() && json["method"].is_null() {
+        None
+    } else if json["jsonrpc"] != "2.0" {
+        Some("the request lacks `\"jsonrpc\": \"2.0\"`")
+    } else if !json["method"].is_string() {
+        Some("the request has no `method`")
+    } else if !json["id"].is_string() && !json["id"].is_number() {
+        Some(
             "the request has no `id` that is a string or a number, so no reply can be matched to it",
-        ),
-        () => None,
+        )
+    } else {
+        None
     }
 }
 
-fn unknown(json: &Value, asked: &RequestContext<'_>) -> Draft {
+/// Words the finding for a request that names no method or route of A2A.
+fn unknown_call(json: &Value, context: &RequestContext<'_>) -> Draft {
     let Some(method) = json["method"].as_str() else {
         return Draft::new("the request is no JSON-RPC call, and its path is no HTTP+JSON route")
-            .showing(asked.excerpt(0..1));
+            .with_excerpt(context.excerpt(0..1));
     };
-    let at = asked
+    let at = context
         .request
         .body
         .find(&format!("\"{method}\""))
@@ -109,12 +116,13 @@ fn unknown(json: &Value, asked: &RequestContext<'_>) -> Draft {
         "tasks/sendSubscribe" => Some("message/stream"),
         _ => crate::yaml::closest(method, Operation::methods()),
     };
+    let fix = match meant {
+        Some(meant) => format!("call `{meant}`"),
+        None => "call one of A2A's methods, such as `SendStreamingMessage`".to_owned(),
+    };
     Draft::new(format!("A2A 0.2 to 1.0 have no method {}", quoted(method)))
-        .showing(asked.excerpt(at))
-        .fix(match meant {
-            Some(meant) => format!("call `{meant}`"),
-            None => "call one of A2A's methods, such as `SendStreamingMessage`".to_owned(),
-        })
+        .with_excerpt(context.excerpt(at))
+        .fix(fix)
 }
 
 #[cfg(test)]

@@ -26,12 +26,12 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn request(&mut self, asked: &RequestContext<'_>, findings: &mut Findings) {
-        let Some(call) = asked.call else { return };
-        let lack = match call.operation {
+    fn request(&mut self, context: &RequestContext<'_>, findings: &mut Findings) {
+        let Some(call) = context.call else { return };
+        let missing = match call.operation {
             Operation::Send | Operation::Stream if !call.params["message"].is_object() => {
                 "`message` object"
             }
@@ -41,22 +41,23 @@ impl Check for Checker {
                 "task `id`"
             }
             Operation::Send | Operation::Stream => {
-                for defect in message_defects(&asked.request.body, call.protocol) {
+                for defect in message_defects(&context.request.body, call.protocol) {
                     findings.report(&RULE, || {
-                        Draft::new(defect.message).showing(asked.excerpt(defect.span.range()))
+                        Draft::new(defect.message)
+                            .with_excerpt(context.excerpt(defect.span.range()))
                     });
                 }
                 return;
             }
             _ => return,
         };
-        let at = asked
+        let at = context
             .request
             .body
             .find("\"params\"")
             .map_or(0..1, |at| at..at + "\"params\"".len());
         findings.report(&RULE, || {
-            Draft::new(format!("the call has no {lack}")).showing(asked.excerpt(at))
+            Draft::new(format!("the call has no {missing}")).with_excerpt(context.excerpt(at))
         });
     }
 }
@@ -99,7 +100,8 @@ mod tests {
     #[test]
     fn our_own_requests_are_not_judged() {
         let own = answer("Hi").relayed(|request| {
-            (request.relayed, request.body) = (false, request.body.replace("messageId", "id"))
+            request.relayed = false;
+            request.body = request.body.replace("messageId", "id");
         });
         own.passes();
     }

@@ -3,7 +3,7 @@ use a2alab_wire::a2a::{Binding, Version};
 
 use crate::rules::prelude::*;
 
-const NAME: &str = "A2A-Version";
+const HEADER: &str = "A2A-Version";
 
 declare_rule! {
     /// A client's `A2A-Version` is missing from a 1.0 call, or names another version than the call is in.
@@ -23,51 +23,46 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub struct Checker;
+pub(in crate::rules) struct Checker;
 
 impl Check for Checker {
-    fn request(
-        &mut self,
-        RequestContext { request, call }: &RequestContext<'_>,
-        findings: &mut Findings,
-    ) {
+    fn request(&mut self, context: &RequestContext<'_>, findings: &mut Findings) {
+        let call = context.call;
         let Some(call) = call else { return };
-        let is_new = call.protocol.version == Version::V10;
+        let is_v1 = call.protocol.version == Version::V10;
         // `/v1/tasks/…` is a 0.3 route, or a 1.0 one under an endpoint that ends in `/v1`.
-        let is_unsure = !is_new && call.protocol.binding == Binding::Rest && call.message.is_none();
-        let message = match stated(request).map(|text| (text, text.parse::<Version>())) {
-            None if is_new => format!("a 1.0 call has no {NAME} header, which means 0.3"),
-            Some((text, Err(_))) => {
-                format!("{NAME} is {}, which is no version of A2A", quoted(text))
-            }
-            Some((text, Ok(version))) if (version == Version::V10) != is_new && !is_unsure => {
-                format!(
-                    "{NAME} is {}, but the call is in {}",
-                    quoted(text),
-                    call.protocol
-                )
-            }
-            _ => return,
-        };
+        let is_unsure = !is_v1 && call.protocol.binding == Binding::Rest && call.message.is_none();
+        let message =
+            match stated_version(context.request).map(|text| (text, text.parse::<Version>())) {
+                None if is_v1 => format!("a 1.0 call has no {HEADER} header, which means 0.3"),
+                Some((text, Err(_))) => {
+                    format!("{HEADER} is {}, which is no version of A2A", quoted(text))
+                }
+                Some((text, Ok(version))) if (version == Version::V10) != is_v1 && !is_unsure => {
+                    format!(
+                        "{HEADER} is {}, but the call is in {}",
+                        quoted(text),
+                        call.protocol
+                    )
+                }
+                _ => return,
+            };
         findings.report(&RULE, || Draft::new(message));
     }
 }
 
-fn stated(request: &Request) -> Option<&str> {
-    let in_query = || {
-        let mut pairs = request
-            .url
-            .split_once('?')?
-            .1
-            .split('&')
-            .filter_map(|pair| pair.split_once('='));
-        pairs
-            .find(|(name, _)| name.eq_ignore_ascii_case(NAME))
-            .map(|(_, value)| value)
-    };
-    header(&request.headers, NAME)
-        .or_else(in_query)
-        .filter(|text| !text.is_empty())
+/// Returns the version that the request states, in a header or else in its query.
+fn stated_version(request: &Request) -> Option<&str> {
+    let version =
+        header(&request.headers, HEADER).or_else(|| query_parameter(&request.url, HEADER));
+    version.filter(|text| !text.is_empty())
+}
+
+fn query_parameter<'a>(url: &'a str, name: &str) -> Option<&'a str> {
+    let (_, query) = url.split_once('?')?;
+    let mut pairs = query.split('&').filter_map(|pair| pair.split_once('='));
+    let (_, value) = pairs.find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+    Some(value)
 }
 
 #[cfg(test)]
@@ -82,7 +77,7 @@ mod tests {
             .fires(&RULE);
         let old = stream_0_3().artifact("a", "Hi").done();
         let finding = old
-            .relayed(|request| request.headers.push((NAME.into(), "1.0".into())))
+            .relayed(|request| request.headers.push((HEADER.into(), "1.0".into())))
             .fires(&RULE);
         assert_eq!(
             finding.message,

@@ -1,22 +1,22 @@
-//! The fields of a card in every version of A2A.
+//! The table of the fields that a card has in each version of A2A.
 
 use std::ops::RangeInclusive;
 
-use Edition::{Early02, V01, V02, V03, V10};
-use Shape::{AnyObject, Boolean, List, Map, Object, OneOf, Tagged, Text, Wrapped};
+use CardVersion::{Early02, V01, V02, V03, V10};
+use FieldType::{AnyObject, Boolean, List, Map, Object, OneOf, Tagged, Text, Wrapped};
 
-/// Versions whose cards differ.
+/// The versions of A2A whose cards differ from each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Edition {
+pub enum CardVersion {
     V01,
-    /// Up to 0.2.4, when a card did not state its version.
+    /// Versions 0.2.0 to 0.2.4, in which a card did not state its version.
     Early02,
     V02,
     V03,
     V10,
 }
 
-impl Edition {
+impl CardVersion {
     pub fn name(self) -> &'static str {
         match self {
             V01 => "0.1",
@@ -27,56 +27,72 @@ impl Edition {
     }
 }
 
-pub enum Shape {
+/// The JSON type that a field must have.
+pub enum FieldType {
     Text,
     OneOf(&'static [&'static str]),
     Boolean,
-    List(&'static Shape),
-    Map(&'static Shape),
+    List(&'static FieldType),
+    Map(&'static FieldType),
     Object(&'static [Field]),
     AnyObject,
-    /// An object whose `type` names one of these, which gives its other fields.
+    /// An object whose `type` names one of these variants, which gives its other fields.
     Tagged(&'static [Field]),
-    /// An object with one of these as a key. The tagged form may stand beside it, for older clients.
+    /// An object with one of these variants as a key. The tagged form may stand beside it, for
+    /// older clients.
     Wrapped(&'static [Field]),
 }
 
+/// One field of an object in a card.
 pub struct Field {
     pub name: &'static str,
-    pub shape: Shape,
-    pub known: RangeInclusive<Edition>,
-    pub required: Option<RangeInclusive<Edition>>,
+    pub field_type: FieldType,
+    /// The versions that define the field.
+    pub known: RangeInclusive<CardVersion>,
+    /// The versions that require the field.
+    pub required: Option<RangeInclusive<CardVersion>>,
 }
 
-const fn optional(name: &'static str, shape: Shape) -> Field {
+const fn optional(name: &'static str, field_type: FieldType) -> Field {
     Field {
         name,
-        shape,
+        field_type,
         known: V01..=V10,
         required: None,
     }
 }
 
-const fn required(name: &'static str, shape: Shape) -> Field {
-    optional(name, shape).required_in(V01..=V10)
+const fn required(name: &'static str, field_type: FieldType) -> Field {
+    optional(name, field_type).required_in(V01..=V10)
 }
 
 impl Field {
-    const fn known_in(self, known: RangeInclusive<Edition>) -> Self {
+    pub fn is_known_in(&self, version: CardVersion) -> bool {
+        self.known.contains(&version)
+    }
+
+    pub fn is_required_in(&self, version: CardVersion) -> bool {
+        self.required
+            .as_ref()
+            .is_some_and(|versions| versions.contains(&version))
+    }
+
+    const fn known_in(self, known: RangeInclusive<CardVersion>) -> Self {
         Self { known, ..self }
     }
 
-    const fn required_in(self, editions: RangeInclusive<Edition>) -> Self {
+    const fn required_in(self, versions: RangeInclusive<CardVersion>) -> Self {
         Self {
-            required: Some(editions),
+            required: Some(versions),
             ..self
         }
     }
 }
 
-const TEXTS: Shape = List(&Text);
+const TEXTS: FieldType = List(&Text);
 
-pub const CARD: Shape = Object(&[
+/// The type of a whole card.
+pub const CARD: FieldType = Object(&[
     required("name", Text),
     optional("description", Text).required_in(Early02..=V10),
     required("version", Text),
@@ -101,7 +117,7 @@ pub const CARD: Shape = Object(&[
     optional("signatures", List(&SIGNATURE)).known_in(V03..=V10),
 ]);
 
-const INTERFACE: Shape = Object(&[
+const INTERFACE: FieldType = Object(&[
     required("url", Text),
     required("transport", Text).known_in(Early02..=V03),
     required("protocolBinding", Text).known_in(V10..=V10),
@@ -109,12 +125,12 @@ const INTERFACE: Shape = Object(&[
     optional("tenant", Text).known_in(V10..=V10),
 ]);
 
-const PROVIDER: Shape = Object(&[
+const PROVIDER: FieldType = Object(&[
     required("organization", Text),
     optional("url", Text).required_in(Early02..=V10),
 ]);
 
-const CAPABILITIES: Shape = Object(&[
+const CAPABILITIES: FieldType = Object(&[
     optional("streaming", Boolean),
     optional("pushNotifications", Boolean),
     optional("stateTransitionHistory", Boolean).known_in(V01..=V03),
@@ -122,14 +138,14 @@ const CAPABILITIES: Shape = Object(&[
     optional("extendedAgentCard", Boolean).known_in(V10..=V10),
 ]);
 
-const EXTENSION: Shape = Object(&[
+const EXTENSION: FieldType = Object(&[
     optional("uri", Text).required_in(Early02..=V03),
     optional("description", Text),
     optional("required", Boolean),
     optional("params", AnyObject),
 ]);
 
-const SKILL: Shape = Object(&[
+const SKILL: FieldType = Object(&[
     required("id", Text),
     required("name", Text),
     optional("description", Text).required_in(Early02..=V10),
@@ -141,18 +157,19 @@ const SKILL: Shape = Object(&[
     optional("securityRequirements", REQUIREMENTS).known_in(V10..=V10),
 ]);
 
-const SIGNATURE: Shape = Object(&[
+const SIGNATURE: FieldType = Object(&[
     required("protected", Text),
     required("signature", Text),
     optional("header", AnyObject),
 ]);
 
-const AUTHENTICATION: Shape = Object(&[required("schemes", TEXTS), optional("credentials", Text)]);
-const SECURITY: Shape = List(&Map(&TEXTS));
-const REQUIREMENTS: Shape = List(&Object(&[optional("schemes", Map(&SCOPE_LIST))]));
-const SCOPE_LIST: Shape = Object(&[optional("list", TEXTS)]);
+const AUTHENTICATION: FieldType =
+    Object(&[required("schemes", TEXTS), optional("credentials", Text)]);
+const SECURITY: FieldType = List(&Map(&TEXTS));
+const REQUIREMENTS: FieldType = List(&Object(&[optional("schemes", Map(&SCOPE_LIST))]));
+const SCOPE_LIST: FieldType = Object(&[optional("list", TEXTS)]);
 
-const TAGGED_SCHEME: Shape = Tagged(&[
+const TAGGED_SCHEME: FieldType = Tagged(&[
     optional("apiKey", API_KEY),
     optional("http", HTTP),
     optional("oauth2", OAUTH),
@@ -160,7 +177,7 @@ const TAGGED_SCHEME: Shape = Tagged(&[
     optional("mutualTLS", MUTUAL_TLS).known_in(V03..=V03),
 ]);
 
-const WRAPPED_SCHEME: Shape = Wrapped(&[
+const WRAPPED_SCHEME: FieldType = Wrapped(&[
     optional("apiKeySecurityScheme", API_KEY),
     optional("httpAuthSecurityScheme", HTTP),
     optional("oauth2SecurityScheme", OAUTH),
@@ -171,22 +188,22 @@ const WRAPPED_SCHEME: Shape = Wrapped(&[
 const TAG: Field = optional("type", Text).known_in(Early02..=V03);
 const DESCRIPTION: Field = optional("description", Text);
 
-const API_KEY: Shape = Object(&[
+const API_KEY: FieldType = Object(&[
     TAG,
     DESCRIPTION,
     required("name", Text),
     required("in", OneOf(&["header", "query", "cookie"])).known_in(Early02..=V03),
     required("location", Text).known_in(V10..=V10),
 ]);
-const HTTP: Shape = Object(&[
+const HTTP: FieldType = Object(&[
     TAG,
     DESCRIPTION,
     required("scheme", Text),
     optional("bearerFormat", Text),
 ]);
-const OPEN_ID: Shape = Object(&[TAG, DESCRIPTION, required("openIdConnectUrl", Text)]);
-const MUTUAL_TLS: Shape = Object(&[TAG, DESCRIPTION]);
-const OAUTH: Shape = Object(&[
+const OPEN_ID: FieldType = Object(&[TAG, DESCRIPTION, required("openIdConnectUrl", Text)]);
+const MUTUAL_TLS: FieldType = Object(&[TAG, DESCRIPTION]);
+const OAUTH: FieldType = Object(&[
     TAG,
     DESCRIPTION,
     required("flows", FLOWS),
@@ -198,34 +215,34 @@ const TOKEN_URL: Field = required("tokenUrl", Text);
 const REFRESH_URL: Field = optional("refreshUrl", Text);
 const SCOPES: Field = required("scopes", Map(&Text));
 /// 1.0 deprecates the implicit and password flows, and requires nothing of them.
-const BEFORE_10: RangeInclusive<Edition> = Early02..=V03;
+const BEFORE_10: RangeInclusive<CardVersion> = Early02..=V03;
 
-const FLOWS: Shape = Object(&[
+const FLOWS: FieldType = Object(&[
     optional("authorizationCode", AUTHORIZATION_CODE),
     optional("clientCredentials", CLIENT_CREDENTIALS),
     optional("implicit", IMPLICIT),
     optional("password", PASSWORD),
     optional("deviceCode", DEVICE_CODE).known_in(V10..=V10),
 ]);
-const AUTHORIZATION_CODE: Shape = Object(&[
+const AUTHORIZATION_CODE: FieldType = Object(&[
     AUTHORIZATION_URL,
     TOKEN_URL,
     REFRESH_URL,
     SCOPES,
     optional("pkceRequired", Boolean).known_in(V10..=V10),
 ]);
-const CLIENT_CREDENTIALS: Shape = Object(&[TOKEN_URL, REFRESH_URL, SCOPES]);
-const IMPLICIT: Shape = Object(&[
+const CLIENT_CREDENTIALS: FieldType = Object(&[TOKEN_URL, REFRESH_URL, SCOPES]);
+const IMPLICIT: FieldType = Object(&[
     AUTHORIZATION_URL.required_in(BEFORE_10),
     REFRESH_URL,
     SCOPES.required_in(BEFORE_10),
 ]);
-const PASSWORD: Shape = Object(&[
+const PASSWORD: FieldType = Object(&[
     TOKEN_URL.required_in(BEFORE_10),
     REFRESH_URL,
     SCOPES.required_in(BEFORE_10),
 ]);
-const DEVICE_CODE: Shape = Object(&[
+const DEVICE_CODE: FieldType = Object(&[
     required("deviceAuthorizationUrl", Text),
     TOKEN_URL,
     REFRESH_URL,

@@ -1,10 +1,10 @@
 //! The fields that the Python SDKs' models have.
 
 use super::validation::Need::{Optional, Required};
-use super::validation::Value::{Any, Either, Flag, List, Map, Object, OneOf, Text, Timestamp};
-use super::validation::{Fields, Need, Value};
+use super::validation::ValueType::{Any, Either, Flag, List, Map, Object, OneOf, Text, Timestamp};
+use super::validation::{Fields, Need, ValueType};
 
-type Field = (&'static str, Need, Value);
+type Field = (&'static str, Need, ValueType);
 
 const METADATA: Field = ("metadata", Optional, Map);
 const EXTENSIONS: Field = ("extensions", Optional, List(&Text));
@@ -19,12 +19,41 @@ pub(super) mod tagged {
 
     use super::*;
 
-    pub const EVENTS: [(Kind, &str, Fields); 4] = [
-        (Kind::Task, "task", TASK),
-        (Kind::Message, "message", MESSAGE),
-        (Kind::Status, "status-update", STATUS_UPDATE),
-        (Kind::Artifact, "artifact-update", ARTIFACT_UPDATE),
+    /// The model of one kind of event.
+    #[derive(Clone, Copy)]
+    pub struct EventModel {
+        pub kind: Kind,
+        /// The value of the event's `kind` field.
+        pub name: &'static str,
+        pub fields: Fields,
+    }
+
+    pub const EVENTS: [EventModel; 4] = [
+        EventModel {
+            kind: Kind::Task,
+            name: "task",
+            fields: TASK,
+        },
+        EventModel {
+            kind: Kind::Message,
+            name: "message",
+            fields: MESSAGE,
+        },
+        EventModel {
+            kind: Kind::Status,
+            name: "status-update",
+            fields: STATUS_UPDATE,
+        },
+        EventModel {
+            kind: Kind::Artifact,
+            name: "artifact-update",
+            fields: ARTIFACT_UPDATE,
+        },
     ];
+
+    pub fn model_named(name: &str) -> Option<EventModel> {
+        EVENTS.into_iter().find(|model| model.name == name)
+    }
 
     const fn kind(name: &'static [&'static str]) -> Field {
         ("kind", Optional, OneOf(name))
@@ -32,9 +61,9 @@ pub(super) mod tagged {
 
     const TASK_ID: Field = ("taskId", Required, Text);
     const CONTEXT_ID: Field = ("contextId", Required, Text);
-    const FILE: Value = Either(&[&[("bytes", Required, Text)], &[("uri", Required, Text)]]);
+    const FILE: ValueType = Either(&[&[("bytes", Required, Text)], &[("uri", Required, Text)]]);
     const PARTS: Field = ("parts", Required, List(&PART));
-    const PART: Value = Either(&[
+    const PART: ValueType = Either(&[
         &[kind(&["text"]), ("text", Required, Text), METADATA],
         &[kind(&["file"]), ("file", Required, FILE), METADATA],
         &[kind(&["data"]), ("data", Required, Map), METADATA],
@@ -69,7 +98,7 @@ pub(super) mod tagged {
             text("timestamp"),
         ]),
     );
-    const ARTIFACT: Value = Object(&[
+    const ARTIFACT: ValueType = Object(&[
         ("artifactId", Required, Text),
         PARTS,
         text("name"),
@@ -104,16 +133,17 @@ pub(super) mod tagged {
     ];
 }
 
-/// The two protos differ in a few fields, which are given as arguments.
+/// Builds the fields of a proto `StreamResponse`. The arguments give what differs between 0.3 and
+/// 1.0.
 macro_rules! stream_response {
     (parts: $parts_key:literal, part: $part:expr, final: $final:expr) => {{
-        const PARTS: Value = List(&Object($part));
+        const PARTS: ValueType = List(&Object($part));
         const ROLE: Field = (
             "role",
             Optional,
             OneOf(&["ROLE_UNSPECIFIED", "ROLE_USER", "ROLE_AGENT"]),
         );
-        const MESSAGE: Value = Object(&[
+        const MESSAGE: ValueType = Object(&[
             text("messageId"),
             text("taskId"),
             text("contextId"),
@@ -132,7 +162,7 @@ macro_rules! stream_response {
                 ("timestamp", Optional, Timestamp),
             ]),
         );
-        const ARTIFACT: Value = Object(&[
+        const ARTIFACT: ValueType = Object(&[
             text("artifactId"),
             text("name"),
             text("description"),
@@ -172,7 +202,8 @@ macro_rules! stream_response {
     }};
 }
 
-/// 1.0 is only ever parsed leniently, where a state's name is not checked.
+/// The state names of the 0.3 proto. 1.0 needs no such list: it is only parsed leniently, where a
+/// state's name is not checked.
 pub(super) const PROTO_0_3_STATES: &[&str] = &[
     "TASK_STATE_UNSPECIFIED",
     "TASK_STATE_SUBMITTED",
@@ -185,5 +216,13 @@ pub(super) const PROTO_0_3_STATES: &[&str] = &[
     "TASK_STATE_AUTH_REQUIRED",
 ];
 
-pub(super) const PROTO_0_3: Fields = stream_response!(parts: "content", part: &[text("text"), ("file", Optional, Map), ("data", Optional, Map), METADATA], final: Flag);
-pub(super) const PROTO_1_0: Fields = stream_response!(parts: "parts", part: &[text("text"), text("raw"), text("url"), text("mediaType"), METADATA], final: Any);
+pub(super) const PROTO_0_3: Fields = stream_response!(
+    parts: "content",
+    part: &[text("text"), ("file", Optional, Map), ("data", Optional, Map), METADATA],
+    final: Flag
+);
+pub(super) const PROTO_1_0: Fields = stream_response!(
+    parts: "parts",
+    part: &[text("text"), text("raw"), text("url"), text("mediaType"), METADATA],
+    final: Any
+);

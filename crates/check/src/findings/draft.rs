@@ -1,0 +1,87 @@
+//! The builder with which a rule words a finding.
+
+use std::ops::Range;
+
+use a2alab_wire::decoder::Event;
+use a2alab_wire::json::Span;
+
+use crate::report::Excerpt;
+use crate::transcript::SourcedText;
+
+/// A finding as a rule words it, before it is given a severity and a count.
+#[derive(Clone, Debug, Default)]
+pub struct Draft {
+    pub(super) message: String,
+    pub(super) event: Option<u32>,
+    pub(super) excerpts: Vec<Excerpt>,
+    pub(super) effect: Option<String>,
+    pub(super) fix: Option<String>,
+}
+
+impl Draft {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Adds an excerpt that highlights bytes of an event.
+    pub fn at(self, event: &Event<'_>, span: Span, label: impl Into<String>) -> Self {
+        self.with_excerpt(Excerpt::of_event(event, span, label))
+    }
+
+    /// Adds an excerpt that highlights a range of assembled text.
+    pub fn at_text(
+        self,
+        passage: &SourcedText,
+        range: Range<usize>,
+        label: impl Into<String>,
+    ) -> Self {
+        let place = passage.place_of(range.start);
+        let excerpt = Excerpt::of_text(passage.as_str(), range, label);
+        self.with_excerpt(Excerpt {
+            event: place.map(|place| place.event),
+            line: place.map(|place| place.line),
+            ..excerpt
+        })
+    }
+
+    /// Adds an excerpt, if there is one. The first that lies in an event sets the finding's event.
+    pub fn with_excerpt(mut self, excerpt: impl Into<Option<Excerpt>>) -> Self {
+        if let Some(excerpt) = excerpt.into() {
+            self.event = self.event.or(excerpt.event);
+            self.excerpts.push(excerpt);
+        }
+        self
+    }
+
+    /// Adds a cause to the message, in brackets.
+    pub fn with_cause(self, cause: &str) -> Self {
+        Self {
+            message: format!("{} ({cause})", self.message),
+            ..self
+        }
+    }
+
+    /// Sets the number of the event that the finding is about.
+    pub fn in_event(self, event: Option<u32>) -> Self {
+        Self { event, ..self }
+    }
+
+    /// Replaces the rule's usual account of what the user sees.
+    pub fn effect(self, effect: impl Into<String>) -> Self {
+        Self {
+            effect: Some(effect.into()),
+            ..self
+        }
+    }
+
+    /// Replaces the rule's usual fix.
+    pub fn fix(self, fix: impl Into<String>) -> Self {
+        Self {
+            fix: Some(fix.into()),
+            ..self
+        }
+    }
+}
