@@ -6,13 +6,13 @@ use serde_json::Value;
 use serde_json::value::to_raw_value;
 use uuid::Uuid;
 
-use crate::api::ApiWriter;
 use crate::api_error::{ApiError, ApiErrorKind};
 use crate::completion::Completion;
 use crate::credentials::Credentials;
 use crate::journal::{ModelJournalEntry, RequestOutcome};
 use crate::plan::plan;
 use crate::selector::{ReplySelector, SelectedReply};
+use crate::writer::ApiWriter;
 use crate::{Api, Prompt};
 
 /// One request to the mock model, while it is being answered.

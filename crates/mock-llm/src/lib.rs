@@ -16,6 +16,7 @@ mod script;
 mod selector;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 use std::sync::Arc;
 

@@ -8,11 +8,12 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTE
 use axum::http::{HeaderMap, HeaderValue};
 use futures_util::stream;
 
-use crate::api::{Api, ApiWriter};
+use crate::api::Api;
 use crate::api_error::ApiError;
 use crate::completion::StreamStep;
 use crate::pacer::TokenPacer;
 use crate::script::{ModelFault, ModelReply};
+use crate::writer::ApiWriter;
 
 const JSON: &str = "application/json";
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Api;
+use crate::api::Api;
 use crate::api_error::ApiError;
 use crate::completion::{BlockKind, Completion, ContentBlock, StreamStep};
 

@@ -5,34 +5,10 @@ mod messages;
 mod responses;
 
 use a2alab_wire::frames::write;
-use schemars::JsonSchema;
-use serde::Serialize;
 use serde_json::Value;
 
+use crate::api::Api;
 use crate::completion::{Completion, StreamStep};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Api {
-    /// OpenAI's Chat Completions.
-    ChatCompletions,
-    /// OpenAI's Responses.
-    Responses,
-    /// Anthropic's Messages.
-    Messages,
-}
-
-impl Api {
-    pub(crate) const ALL: [Self; 3] = [Self::ChatCompletions, Self::Responses, Self::Messages];
-
-    pub(crate) fn path(self) -> &'static str {
-        match self {
-            Self::ChatCompletions => "/chat/completions",
-            Self::Responses => "/responses",
-            Self::Messages => "/messages",
-        }
-    }
-}
 
 /// Writes one completion for the API that was called.
 pub(crate) struct ApiWriter {
