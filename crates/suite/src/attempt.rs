@@ -1,169 +1,141 @@
-//! Plays one case once.
+//! Plays the steps of one case, once.
 
+use a2alab_check::Options;
 use a2alab_check::report::{Run, Severity};
 use a2alab_check::rules::{delivery, protocol};
-use a2alab_check::{Options, count_of};
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
-use a2alab_probe::{Bench, Outcome, Probe};
+use a2alab_probe::{Bench, Outcome};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer};
 use a2alab_wire::a2a::request::{A2aRequest, Waiting};
 use a2alab_wire::a2a::types::Part;
 use a2alab_wire::decoder::Event;
 
-use super::Plan;
-use super::expectations::{Judge, Observed, quoted};
-use super::file::{Action, At, Case, Expect, Received, Step, Text};
-use super::report::Mismatch;
-use super::services::Services;
+use crate::expectations::{self, ObservedReply};
+use crate::file::{Case, CaseStep, Expect, Located, ReceivedCheck, StepAction, Template};
+use crate::loaded::LoadedSuite;
+use crate::received;
+use crate::report::{Mismatch, quoted};
+use crate::services::Services;
 
-/// Keeps the metadata of a long stream within bounds.
+/// The most metadata values that are kept of one reply, which bounds the memory of a long stream.
 const MAX_METADATA: usize = 10_000;
 
-pub struct Attempt<'a> {
-    plan: &'a Plan,
+/// One run through the steps of a case. A case with `repeat` has several attempts.
+pub(crate) struct CaseAttempt<'a> {
+    suite: &'a LoadedSuite,
     services: &'a Services<'a>,
     settings: Settings,
     tracer: Tracer,
     agent: Option<Connection>,
-    last: Option<Observed>,
-    /// How many calls each mock had had when the case began.
-    journal_starts: Vec<Option<u64>>,
+    /// The reply to the latest `send` step.
+    last_reply: Option<ObservedReply>,
+    /// For each service, how many requests it had received when the attempt began.
+    earlier_requests: Vec<u64>,
+    /// The result of each `send` step, for comparing with a baseline.
     pub runs: Vec<Run>,
     pub notes: Vec<String>,
 }
 
-type Checked<T = ()> = Result<T, Vec<Mismatch>>;
+/// The result of a step, or of a part of one. An error holds what was not as expected.
+type StepResult<T = ()> = Result<T, Vec<Mismatch>>;
 
-fn stopped(
-    line: u32,
-    what: &str,
-    Problem {
-        message,
-        help,
-        exit,
-        ..
-    }: Problem,
-) -> Vec<Mismatch> {
-    vec![Mismatch::new(line, what, "to work", format!("{message}; {help}")).exiting(exit)]
-}
-
-fn unless_any(mismatches: Vec<Mismatch>) -> Checked {
-    if mismatches.is_empty() {
-        Ok(())
-    } else {
-        Err(mismatches)
-    }
-}
-
-impl<'a> Attempt<'a> {
+impl<'a> CaseAttempt<'a> {
     pub fn new(
-        (plan, services): (&'a Plan, &'a Services<'a>),
-        (settings, options): (Settings, Options),
+        suite: &'a LoadedSuite,
+        services: &'a Services<'a>,
+        settings: Settings,
+        options: Options,
         capture: CaptureFile,
         interrupt: Interrupt,
     ) -> Self {
-        let (tracer, journal_starts) = (
-            Tracer::new(
-                Options {
-                    keep_task: true,
-                    ..options
-                },
-                Some(capture),
-                interrupt,
-            ),
-            services.journals(|_, it| it.total()),
-        );
+        let options = Options {
+            keep_task: true,
+            ..options
+        };
         Self {
-            plan,
+            suite,
             services,
             settings,
-            tracer,
+            tracer: Tracer::new(options, Some(capture), interrupt),
             agent: None,
-            last: None,
-            journal_starts,
+            last_reply: None,
+            earlier_requests: services.request_counts(),
             runs: Vec::new(),
             notes: Vec::new(),
         }
     }
 
-    /// Stops at the first step that fails, since the later ones build on it.
-    pub async fn play(&mut self, case: &Case) -> Checked {
+    /// Plays the steps in order, and stops at the first that fails, since later ones build on it.
+    pub async fn play(&mut self, case: &Case) -> StepResult {
         for step in &case.steps {
-            match step
-                .action()
-                .map_err(|why| vec![Mismatch::new(step.line, "the step", "to be sound", why)])?
-            {
-                Action::Send(text) => self.send(text, step).await?,
-                Action::GetTask => self.get_task(step).await?,
-                Action::Restart(name) => {
-                    self.agent = None;
-                    self.services
-                        .restart(name)
-                        .await
-                        .map_err(|mismatch| vec![mismatch])?;
-                    if let Some(index) = self.plan.suite.services.get_index_of(&name.value) {
-                        self.journal_starts[index] = Some(0);
-                    }
-                }
-                Action::Probe => self.probe(step).await?,
-                Action::Received(received) => self.received(received)?,
+            let action = step.action().map_err(|error| {
+                Mismatch::new(step.line, "the step", "to be sound", error.to_string())
+            })?;
+            match action {
+                StepAction::Send(text) => self.send(text, step).await?,
+                StepAction::GetTask => self.get_task(step).await?,
+                StepAction::Restart(name) => self.restart(name).await?,
+                StepAction::Probe => self.probe(step).await?,
+                StepAction::Received(check) => self.check_received(check)?,
             }
         }
         Ok(())
     }
 
-    /// What the mock models were asked since the case began, and had no reply for.
-    pub fn uncovered(&self) -> Vec<Mismatch> {
-        let all = self
-            .services
-            .journals(|index, journal| journal.uncovered(self.journal_starts[index].unwrap_or(0)));
-        let named = all.into_iter().zip(&self.plan.suite.services).filter_map(
-            |(errors, (name, service))| {
-                Some(Mismatch::new(
+    /// Reports, for each mock model, the first request of this attempt that its script lacked.
+    pub fn uncovered_requests(&self) -> Vec<Mismatch> {
+        let mut mismatches = Vec::new();
+        for (index, (name, service)) in self.suite.file.services.iter().enumerate() {
+            let Some(journal) = self.services.journal(index) else {
+                continue;
+            };
+            if let Some(error) = journal.first_uncovered(self.earlier_requests[index]) {
+                mismatches.push(Mismatch::new(
                     service.line,
                     format!("the script of {name}"),
                     "to cover every request",
-                    errors?.into_iter().next()?,
-                ))
-            },
-        );
-        named.collect()
+                    error,
+                ));
+            }
+        }
+        mismatches
     }
 
-    fn fill(&self, text: &Text) -> String {
-        self.services.variables.fill(text).unwrap_or_default()
+    fn fill(&self, template: &Template) -> String {
+        self.services.variables.fill_checked(template)
     }
 
-    /// The agent under test. It is looked for once, and again after a restart.
-    async fn agent(&mut self, line: u32) -> Checked<Connection> {
+    /// Returns the agent under test. It is discovered once, and again after a restart.
+    async fn connect(&mut self, line: u32) -> StepResult<Connection> {
         if let Some(agent) = &self.agent {
             return Ok(agent.clone());
         }
         let lookup = self.tracer.connect(self.settings.clone()).await;
-        let problem = match lookup.map_err(|problem| stopped(line, "connecting", problem))? {
+        let problem = match lookup.map_err(|problem| step_error(line, "connecting", problem))? {
             Lookup::Found(agent) => {
                 for notice in &agent.notices {
-                    (self.plan.note)(notice);
+                    (self.suite.note)(notice);
                 }
                 return Ok(self.agent.insert(agent).clone());
             }
             Lookup::Failed(run) => Problem::of_run(&run),
             Lookup::Interrupted => Problem::interrupted(),
         };
-        Err(vec![
-            Mismatch::new(line, "the agent", "to answer", problem.message).exiting(problem.exit),
-        ])
+        let mismatch = Mismatch::new(line, "the agent", "to answer", problem.message);
+        Err(mismatch.with_exit(problem.exit).into())
     }
 
-    /// `earlier` holds the artifact texts that the task had before this turn.
-    async fn observe(
+    /// Sends a request and reads the whole reply.
+    ///
+    /// `earlier_artifacts` holds the artifact texts that the task had before this turn.
+    async fn exchange(
         &mut self,
         agent: &Connection,
         request: A2aRequest,
-        earlier: &[String],
-    ) -> Observed {
+        earlier_artifacts: &[String],
+    ) -> ObservedReply {
         let mut metadata = Vec::new();
         let mut keep_metadata = |event: &Event<'_>| {
             event.each_metadata(|json| {
@@ -176,43 +148,54 @@ impl<'a> Attempt<'a> {
         while traced.next_visiting(&mut keep_metadata).await.is_some() {}
         let run = traced.finish().await;
         let reader = traced.exchange.analysis.reader;
-        Observed {
+        ObservedReply {
             run,
-            answer: reader.answer(earlier),
+            answer: reader.answer(earlier_artifacts),
             reader,
             metadata,
         }
     }
 
-    async fn send(&mut self, text: &Text, step: &At<Step>) -> Checked {
-        let agent = self.agent(step.line).await?;
+    fn check_reply(&self, step: &CaseStep, reply: &ObservedReply, line: u32) -> Vec<Mismatch> {
+        let default = Expect::default();
+        let expect = step.expect.as_ref().unwrap_or(&default);
+        expectations::check(expect, reply, line, &self.services.variables)
+    }
+
+    /// Builds the message of a `send` step, with its data, files and metadata.
+    fn build_prompt(&self, text: &Template, step: &CaseStep) -> StepResult<Prompt> {
         let mut prompt = Prompt {
             metadata: step.metadata.clone(),
             ..Prompt::of_text(&self.fill(text))
         };
-        prompt.parts.extend(step.data.clone().map(Part::Data));
-        for file in &step.files.0 {
-            let place = self.fill(file);
-            let place = if place.contains("://") {
-                place
-            } else {
-                self.plan.folder.join(place).display().to_string()
-            };
-            prompt.parts.push(
-                a2alab_runner::attachment(&place)
-                    .map_err(|problem| stopped(file.line, "reading the file", problem))?,
-            );
+        if let Some(data) = &step.data {
+            prompt.parts.push(Part::Data(data.clone()));
         }
+        for file in &step.files.0 {
+            let mut location = self.fill(file);
+            if !location.contains("://") {
+                location = self.suite.folder.join(location).display().to_string();
+            }
+            let part = a2alab_runner::attachment(&location)
+                .map_err(|problem| step_error(file.line, "reading the file", problem))?;
+            prompt.parts.push(part);
+        }
+        Ok(prompt)
+    }
+
+    async fn send(&mut self, text: &Template, step: &Located<CaseStep>) -> StepResult {
+        let agent = self.connect(step.line).await?;
+        let mut prompt = self.build_prompt(text, step)?;
         a2alab_client::api::require_parts(&prompt.parts, agent.speech())
-            .map_err(|error| stopped(step.line, "the message", error.into()))?;
-        let mut earlier = Vec::new();
-        if let Some(Observed { reader: last, .. }) = &self.last {
-            prompt.ids = last.ids();
-            if last
-                .task_state()
-                .is_some_and(|state| state.is_interrupted())
-            {
-                earlier = last.artifact_texts();
+            .map_err(|error| step_error(step.line, "the message", error.into()))?;
+
+        // The message continues the context, and also the task if that waits for input.
+        let mut earlier_artifacts = Vec::new();
+        if let Some(last) = &self.last_reply {
+            prompt.ids = last.reader.ids();
+            let state = last.reader.task_state();
+            if state.is_some_and(|state| state.is_interrupted()) {
+                earlier_artifacts = last.reader.artifact_texts();
             } else {
                 prompt.ids.task = None;
             }
@@ -222,46 +205,39 @@ impl<'a> Attempt<'a> {
         } else {
             Waiting::Block
         };
-        let seen = self
-            .observe(
-                &agent,
-                A2aRequest::Send(prompt.into_outgoing(waiting)),
-                &earlier,
-            )
-            .await;
-        let mismatches = Judge::judge(
-            step.expect.as_ref().unwrap_or(&Expect::default()),
-            &seen,
-            text.line,
-            &self.services.variables,
-        );
-        let warnings = seen
-            .run
-            .findings
-            .iter()
-            .filter(|finding| finding.severity == Severity::Warning);
-        self.notes.extend(
-            warnings.map(|finding| format!("warning[{}]: {}", finding.rule, finding.message)),
-        );
-        self.runs.push(seen.run.clone());
-        self.last = Some(seen);
-        unless_any(mismatches)
+        let request = A2aRequest::Send(prompt.into_outgoing(waiting));
+        let reply = self.exchange(&agent, request, &earlier_artifacts).await;
+
+        let mismatches = self.check_reply(step, &reply, text.line);
+        for finding in &reply.run.findings {
+            if finding.severity == Severity::Warning {
+                self.notes
+                    .push(format!("warning[{}]: {}", finding.rule, finding.message));
+            }
+        }
+        self.runs.push(reply.run.clone());
+        self.last_reply = Some(reply);
+        require_none(mismatches)
     }
 
-    async fn get_task(&mut self, step: &At<Step>) -> Checked {
-        let id = self.last.as_ref().and_then(|last| last.reader.ids().task);
-        let id = id.ok_or_else(|| {
-            vec![Mismatch::new(
-                step.line,
-                "the case so far",
-                "to have a task",
-                "it has none",
-            )]
-        })?;
-        let agent = self.agent(step.line).await?;
-        let mut stored = self.observe(&agent, A2aRequest::Get(id), &[]).await;
-        // How the task ended was judged when it did.
-        let still_judged = [
+    async fn get_task(&mut self, step: &Located<CaseStep>) -> StepResult {
+        let task_id = self
+            .last_reply
+            .as_ref()
+            .and_then(|last| last.reader.ids().task)
+            .ok_or_else(|| {
+                Mismatch::new(
+                    step.line,
+                    "the case so far",
+                    "to have a task",
+                    "it has none",
+                )
+            })?;
+        let agent = self.connect(step.line).await?;
+        let mut stored = self.exchange(&agent, A2aRequest::Get(task_id), &[]).await;
+
+        // The `send` step has already checked how the task ended, so only these rules apply.
+        let rules = [
             &protocol::rpc_error::RULE,
             &delivery::http_status::RULE,
             &protocol::schema::RULE,
@@ -269,139 +245,110 @@ impl<'a> Attempt<'a> {
         stored
             .run
             .findings
-            .retain(|finding| still_judged.iter().any(|rule| finding.is(rule)));
-        let mut mismatches = Judge::judge(
-            step.expect.as_ref().unwrap_or(&Expect::default()),
-            &stored,
-            step.line,
-            &self.services.variables,
-        );
-        let summary = |it: &Observed| {
-            format!(
-                "{}, with {}",
-                it.run.state.as_deref().unwrap_or("no task"),
-                quoted(&it.run.answer)
-            )
-        };
-        if let (Some(last), None, true) = (&self.last, &step.expect, mismatches.is_empty())
-            && (&last.run.state, &last.run.answer) != (&stored.run.state, &stored.run.answer)
+            .retain(|finding| rules.iter().any(|rule| finding.is(rule)));
+        require_none(self.check_reply(step, &stored, step.line))?;
+
+        if step.expect.is_none()
+            && let Some(last) = &self.last_reply
+            && (last.run.state != stored.run.state || last.run.answer != stored.run.answer)
         {
-            mismatches.push(Mismatch::new(
-                step.line,
-                "the stored task",
-                summary(last),
-                summary(&stored),
-            ));
+            let expected = describe_task(&last.run);
+            let actual = describe_task(&stored.run);
+            return Err(Mismatch::new(step.line, "the stored task", expected, actual).into());
         }
-        unless_any(mismatches)
+        Ok(())
     }
 
-    async fn probe(&mut self, step: &At<Step>) -> Checked {
-        let agent = self.agent(step.line).await?;
-        let not_a2a = || {
-            vec![Mismatch::new(
-                step.line,
-                "the agent",
-                "to speak A2A",
-                agent.speech().to_string(),
-            )]
-        };
-        let protocol = agent.speech().a2a().ok_or_else(not_a2a)?;
-        let given: Vec<_> = step.prompt.iter().map(|prompt| self.fill(prompt)).collect();
-        let prompt = Prompt::of_text(&a2alab_runner::texts_or_example(&given, &agent).concat());
-        let (bench, obstacle) = Bench::new(agent, protocol, prompt, Some(Default::default())).await;
-        if let Some(failure) = obstacle {
-            return Err(vec![
-                Mismatch::new(step.line, "the agent", "to answer", failure.message)
-                    .exiting(Exit::of_ending(failure.kind)),
-            ]);
+    async fn restart(&mut self, service: &str) -> StepResult {
+        self.agent = None;
+        self.services.restart(service).await?;
+        // A mock that restarts begins a new journal.
+        if let Some(index) = self.suite.file.services.get_index_of(service) {
+            self.earlier_requests[index] = 0;
         }
-        let mut mismatches = Vec::new();
-        let is_named = |probe: &&Probe| {
-            step.probe
-                .0
-                .iter()
-                .any(|name| name.value == probe.id || name.value == "all")
+        Ok(())
+    }
+
+    async fn probe(&mut self, step: &Located<CaseStep>) -> StepResult {
+        let agent = self.connect(step.line).await?;
+        let Some(protocol) = agent.speech().a2a() else {
+            let actual = agent.speech().to_string();
+            return Err(Mismatch::new(step.line, "the agent", "to speak A2A", actual).into());
         };
-        for probe in a2alab_probe::ALL.iter().filter(is_named) {
-            let probed = bench.run(probe).await;
-            match probed.outcome {
+        let texts: Vec<_> = step.prompt.iter().map(|prompt| self.fill(prompt)).collect();
+        let prompt = Prompt::of_text(&a2alab_runner::texts_or_example(&texts, &agent).concat());
+        let (bench, failure) = Bench::new(agent, protocol, prompt, Some(Default::default())).await;
+        if let Some(failure) = failure {
+            let mismatch = Mismatch::new(step.line, "the agent", "to answer", failure.message);
+            return Err(mismatch.with_exit(Exit::of_ending(failure.kind)).into());
+        }
+
+        let names = &step.probe.0;
+        let mut mismatches = Vec::new();
+        for probe in a2alab_probe::ALL.iter() {
+            let is_selected = names
+                .iter()
+                .any(|name| name.value == probe.id || name.value == "all");
+            if !is_selected {
+                continue;
+            }
+            let result = bench.run(probe).await;
+            match result.outcome {
                 Outcome::Pass => {}
-                Outcome::Fail => mismatches.push(Mismatch::new(
-                    step.line,
-                    format!("the probe {}", probe.id),
-                    "to pass",
-                    probed.detail,
-                )),
-                outcome => self
-                    .notes
-                    .push(format!("{outcome}[{}]: {}", probe.id, probed.detail)),
+                Outcome::Fail => {
+                    let what = format!("the probe {}", probe.id);
+                    mismatches.push(Mismatch::new(step.line, what, "to pass", result.detail));
+                }
+                outcome => {
+                    let note = format!("{outcome}[{}]: {}", probe.id, result.detail);
+                    self.notes.push(note);
+                }
             }
         }
         bench.clean_up().await;
-        unless_any(mismatches)
+        require_none(mismatches)
     }
 
-    fn received(
-        &self,
-        Received {
-            service,
-            count,
-            contains,
-            absent,
-        }: &Received,
-    ) -> Checked {
-        let all = self
-            .services
-            .journals(|index, journal| journal.received(self.journal_starts[index].unwrap_or(0)));
-        let texts = self
-            .plan
-            .suite
-            .services
-            .get_index_of(&service.value)
-            .and_then(|index| all.into_iter().nth(index)?);
-        let what = format!("what {} received", service.value);
-        let texts = texts.ok_or_else(|| {
-            vec![Mismatch::new(
-                service.line,
-                &what,
-                "a journal",
-                "a replay keeps none",
-            )]
-        })?;
-        let (mut mismatches, came) = (Vec::new(), count_of(texts.len(), "request"));
-        match count {
-            Some(count) if count.value != texts.len() => mismatches.push(Mismatch::new(
-                count.line,
-                &what,
-                count_of(count.value, "request"),
-                &came,
-            )),
-            None if texts.is_empty() => {
-                mismatches.push(Mismatch::new(service.line, &what, "a request", &came))
-            }
-            _ => {}
-        }
-        for (wanted, should_be_there) in contains
-            .0
-            .iter()
-            .map(|it| (it, true))
-            .chain(absent.0.iter().map(|it| (it, false)))
-        {
-            let filled = self.fill(wanted);
-            let holder = texts.iter().find(|text| text.contains(&filled));
-            if holder.is_some() != should_be_there {
-                let expected = format!(
-                    "{} contain {}",
-                    if should_be_there { "to" } else { "not to" },
-                    quoted(&filled)
-                );
-                let actual = holder.or(texts.last()).map_or(came.clone(), |text| {
-                    format!("{came}, such as {}", quoted(text))
-                });
-                mismatches.push(Mismatch::new(wanted.line, &what, expected, actual));
-            }
-        }
-        unless_any(mismatches)
+    fn check_received(&self, check: &ReceivedCheck) -> StepResult {
+        let requests = self.requests_to(&check.service);
+        require_none(received::check(
+            check,
+            requests.as_deref(),
+            &self.services.variables,
+        ))
     }
+
+    /// Returns the text of each request that a scripted mock has received in this attempt.
+    fn requests_to(&self, service: &str) -> Option<Vec<String>> {
+        let index = self.suite.file.services.get_index_of(service)?;
+        let journal = self.services.journal(index)?;
+        Some(journal.request_texts(self.earlier_requests[index]))
+    }
+}
+
+/// Lets `?` fail a step with a single mismatch.
+impl From<Mismatch> for Vec<Mismatch> {
+    fn from(mismatch: Mismatch) -> Self {
+        vec![mismatch]
+    }
+}
+
+/// Reports an error that kept a step from running.
+fn step_error(line: u32, what: &str, problem: Problem) -> Mismatch {
+    let actual = format!("{}; {}", problem.message, problem.help);
+    Mismatch::new(line, what, "to work", actual).with_exit(problem.exit)
+}
+
+/// Fails the step if there is any mismatch.
+fn require_none(mismatches: Vec<Mismatch>) -> StepResult {
+    if mismatches.is_empty() {
+        Ok(())
+    } else {
+        Err(mismatches)
+    }
+}
+
+fn describe_task(run: &Run) -> String {
+    let state = run.state.as_deref().unwrap_or("no task");
+    format!("{state}, with {}", quoted(&run.answer))
 }

@@ -1,4 +1,4 @@
-//! Holds one reply to what the suite expects of it.
+//! Checks one reply against a step's `expect`.
 
 use a2alab_check::report::{Run, Severity};
 use a2alab_check::rules::lifecycle::task_failed;
@@ -7,347 +7,300 @@ use a2alab_runner::Exit;
 use a2alab_wire::a2a::types::{Part, text_of};
 use serde_json::Value;
 
-use super::file::{ArtifactCheck, Expect, JsonCheck, Text, TextCheck};
-use super::report::Mismatch;
-use super::variables::Variables;
+use crate::file::{ArtifactCheck, Expect, JsonCheck, Located, Template, TextCheck};
+use crate::report::{Mismatch, quoted};
+use crate::variables::Variables;
 
-const LONGEST_QUOTE: usize = 500;
+const MAX_LISTED_ARTIFACTS: usize = 20;
+const MAX_LISTED_VALUES: usize = 5;
 
-pub struct Observed {
+/// All that is known about the agent's reply to one request.
+pub(crate) struct ObservedReply {
     pub run: Run,
     pub reader: Reader,
     /// The answer of this turn, with no credential masked.
     pub answer: String,
-    /// Of every event, message, artifact and part.
+    /// The metadata of every event, message, artifact and part.
     pub metadata: Vec<Value>,
 }
 
-pub struct Judge<'a> {
-    variables: &'a Variables,
-    found: Vec<Mismatch>,
-}
-
-pub fn quoted(text: &str) -> String {
-    let end = text.floor_char_boundary(LONGEST_QUOTE);
-    format!(
-        "\"{}{}\"",
-        &text[..end],
-        if end < text.len() { "…" } else { "" }
-    )
-}
-
-impl<'a> Judge<'a> {
-    /// `line` is the step's, for what the rules find.
-    pub fn judge(
-        expect: &Expect,
-        seen: &Observed,
-        line: u32,
-        variables: &'a Variables,
-    ) -> Vec<Mismatch> {
-        let (
-            mut judge,
-            Observed {
-                run,
-                reader,
-                answer,
-                metadata,
-            },
-        ) = (
-            Self {
-                variables,
-                found: Vec::new(),
-            },
-            seen,
-        );
-        if let Some(failure) = &run.error {
-            return vec![
-                Mismatch::new(line, "the exchange", "a reply", &failure.message)
-                    .exiting(Exit::of_live(run)),
-            ];
-        }
-        judge.findings(expect, run, line);
-        if let Some(state) = expect
-            .state
-            .as_ref()
-            .filter(|state| run.state.as_ref() != Some(&state.value))
-        {
-            judge.miss(
-                state.line,
-                "the state",
-                &state.value,
-                run.state.as_deref().unwrap_or("no task"),
-            );
-        }
-        expect
-            .answer
-            .iter()
-            .for_each(|check| judge.text("the answer", check, answer));
-        let status_message = reader.status_message().unwrap_or_default();
-        expect
-            .status_message
-            .iter()
-            .for_each(|check| judge.text("the status message", check, status_message));
-        expect
-            .artifacts
-            .iter()
-            .for_each(|check| judge.artifact(check, reader));
-        let in_artifacts = reader
-            .artifacts()
-            .flat_map(|(_, _, parts)| parts.iter().cloned());
-        let data = in_artifacts.chain(reader.attachments()).filter_map(|part| {
-            if let Part::Data(data) = part {
-                Some(data)
-            } else {
-                None
-            }
-        });
-        let data: Vec<_> = data.collect();
-        expect
-            .data
-            .iter()
-            .for_each(|check| judge.json("the data", check, &data));
-        expect
-            .metadata
-            .iter()
-            .for_each(|check| judge.json("the metadata", check, metadata));
-        let differs = |tools: &[String]| {
-            !(tools.iter().all(|it| run.tools.contains(it))
-                && run.tools.iter().all(|it| tools.contains(it)))
-        };
-        if let Some(tools) = expect.tools.as_ref().filter(|tools| differs(tools)) {
-            judge.miss(
-                tools.line,
-                "the tools called",
-                format!("{:?}", tools.value),
-                format!("{:?}", run.tools),
-            );
-        }
-        judge.timings(expect, run);
-        judge.found
+/// Lists the ways in which a reply differs from what is expected.
+///
+/// `line` is the step's line, at which findings and a failed exchange are reported.
+pub(crate) fn check(
+    expect: &Expect,
+    reply: &ObservedReply,
+    line: u32,
+    variables: &Variables,
+) -> Vec<Mismatch> {
+    let ObservedReply {
+        run,
+        reader,
+        answer,
+        metadata,
+    } = reply;
+    if let Some(failure) = &run.error {
+        let mismatch = Mismatch::new(line, "the exchange", "a reply", &failure.message);
+        return vec![mismatch.with_exit(Exit::of_live(run))];
     }
 
-    fn miss(
+    let mut checker = ExpectationChecker {
+        variables,
+        mismatches: Vec::new(),
+    };
+    checker.check_findings(expect, run, line);
+    if let Some(state) = &expect.state
+        && run.state.as_ref() != Some(&state.value)
+    {
+        let actual = run.state.as_deref().unwrap_or("no task");
+        checker.fail(state.line, "the state", &state.value, actual);
+    }
+    if let Some(check) = &expect.answer {
+        checker.check_text("the answer", check, answer);
+    }
+    if let Some(check) = &expect.status_message {
+        let status_message = reader.status_message().unwrap_or_default();
+        checker.check_text("the status message", check, status_message);
+    }
+    for check in &expect.artifacts {
+        checker.check_artifact(check, reader);
+    }
+    let data = data_parts(reader);
+    for check in &expect.data {
+        checker.check_json("the data", check, &data);
+    }
+    for check in &expect.metadata {
+        checker.check_json("the metadata", check, metadata);
+    }
+    if let Some(tools) = &expect.tools {
+        checker.check_tools(tools, &run.tools);
+    }
+    checker.check_timings(expect, run);
+    checker.mismatches
+}
+
+/// Collects the mismatches of one reply.
+struct ExpectationChecker<'a> {
+    variables: &'a Variables,
+    mismatches: Vec<Mismatch>,
+}
+
+impl ExpectationChecker<'_> {
+    fn fail(
         &mut self,
         line: u32,
         what: impl Into<String>,
         expected: impl Into<String>,
         actual: impl Into<String>,
     ) {
-        self.found.push(Mismatch::new(line, what, expected, actual));
+        self.mismatches
+            .push(Mismatch::new(line, what, expected, actual));
     }
 
-    fn findings(&mut self, expect: &Expect, run: &Run, line: u32) {
+    /// Checks that the expected rules fired, and that no other rule found an error.
+    fn check_findings(&mut self, expect: &Expect, run: &Run, line: u32) {
+        let expected_rules = &expect.findings.0;
         let expects_failure = expect
             .state
             .as_ref()
             .is_some_and(|state| matches!(state.as_str(), "failed" | "rejected"));
-        let is_expected = |rule| {
-            expect.findings.0.iter().any(|it| it.value == rule)
-                || (expects_failure && rule == task_failed::RULE.id)
-        };
-        for finding in run
-            .findings
-            .iter()
-            .filter(|it| it.severity == Severity::Error && !is_expected(it.rule))
-        {
-            let actual = format!("{}; fix: {}", finding.message, finding.fix);
-            self.found.push(
-                Mismatch::new(
-                    line,
-                    format!("the rule {}", finding.rule),
-                    "no finding",
-                    actual,
-                )
-                .exiting(Exit::of_live(run)),
-            );
+        for finding in &run.findings {
+            let is_expected = expected_rules.iter().any(|rule| rule.value == finding.rule)
+                || (expects_failure && finding.is(&task_failed::RULE));
+            if finding.severity == Severity::Error && !is_expected {
+                let what = format!("the rule {}", finding.rule);
+                let actual = format!("{}; fix: {}", finding.message, finding.fix);
+                let mismatch = Mismatch::new(line, what, "no finding", actual);
+                self.mismatches.push(mismatch.with_exit(Exit::of_live(run)));
+            }
         }
-        for rule in expect
-            .findings
-            .0
-            .iter()
-            .filter(|rule| run.findings.iter().all(|it| it.rule != rule.value))
-        {
-            self.miss(
-                rule.line,
-                format!("the rule {}", rule.value),
-                "a finding",
-                "none",
-            );
+        for rule in expected_rules {
+            let has_fired = run
+                .findings
+                .iter()
+                .any(|finding| finding.rule == rule.value);
+            if !has_fired {
+                let what = format!("the rule {}", rule.value);
+                self.fail(rule.line, what, "a finding", "none");
+            }
         }
     }
 
-    fn text(&mut self, what: &str, check: &TextCheck, actual: &str) {
-        let mut test = |verb: &str, wanted: &Text, holds: fn(&str, &str) -> bool| {
-            let filled = self.variables.fill(wanted).unwrap_or_default();
-            if !holds(actual, &filled) {
-                self.miss(
-                    wanted.line,
-                    what,
-                    format!("{verb}{}", quoted(&filled)),
-                    quoted(actual),
-                );
+    fn check_text(&mut self, what: &str, check: &TextCheck, actual: &str) {
+        let mut require = |verb: &str, template: &Template, holds: &dyn Fn(&str) -> bool| {
+            let wanted = self.variables.fill_checked(template);
+            if !holds(&wanted) {
+                let expected = format!("{verb}{}", quoted(&wanted));
+                self.fail(template.line, what, expected, quoted(actual));
             }
         };
-        check
-            .equals
-            .iter()
-            .for_each(|it| test("", it, |actual, wanted| actual.trim() == wanted.trim()));
-        check
-            .contains
-            .0
-            .iter()
-            .for_each(|it| test("to contain ", it, |actual, wanted| actual.contains(wanted)));
-        check.absent.0.iter().for_each(|it| {
-            test("not to contain ", it, |actual, wanted| {
-                !actual.contains(wanted)
-            })
-        });
-        if let Some(pattern) = check
-            .regex
-            .as_ref()
-            .filter(|pattern| !pattern.0.is_match(actual))
+        if let Some(template) = &check.equals {
+            require("", template, &|wanted| actual.trim() == wanted.trim());
+        }
+        for template in &check.contains.0 {
+            require("to contain ", template, &|text| actual.contains(text));
+        }
+        for template in &check.absent.0 {
+            require("not to contain ", template, &|text| !actual.contains(text));
+        }
+        if let Some(pattern) = &check.regex
+            && !pattern.0.is_match(actual)
         {
-            self.miss(
-                pattern.line,
-                what,
-                format!("to match /{}/", pattern.0),
-                quoted(actual),
-            );
+            let expected = format!("to match /{}/", pattern.0);
+            self.fail(pattern.line, what, expected, quoted(actual));
         }
     }
 
-    fn artifact(&mut self, check: &ArtifactCheck, reader: &Reader) {
-        let named = reader
+    /// Checks the last artifact that has the expected name.
+    fn check_artifact(&mut self, check: &ArtifactCheck, reader: &Reader) {
+        let with_name = reader
             .artifacts()
             .filter(|(_, name, _)| *name == Some(&check.name.value));
-        let Some((_, _, parts)) = named.last() else {
+        let Some((_, _, parts)) = with_name.last() else {
             let names: Vec<_> = reader
                 .artifacts()
                 .map(|(id, name, _)| name.unwrap_or(id))
-                .take(20)
+                .take(MAX_LISTED_ARTIFACTS)
                 .collect();
-            return self.miss(
+            self.fail(
                 check.name.line,
                 "the artifacts",
                 format!("one named {}", quoted(&check.name)),
                 format!("{names:?}"),
             );
+            return;
         };
         let what = format!("the artifact {}", quoted(&check.name));
-        check
-            .text
-            .iter()
-            .for_each(|text| self.text(&what, text, &text_of(parts)));
-        let files = parts.iter().filter_map(|part| {
-            if let Part::File(file) = part {
-                file.name.as_ref()
-            } else {
-                None
+        if let Some(text_check) = &check.text {
+            self.check_text(&what, text_check, &text_of(parts));
+        }
+        if let Some(wanted) = &check.file {
+            let file_names: Vec<_> = parts
+                .iter()
+                .filter_map(|part| match part {
+                    Part::File(file) => file.name.as_ref(),
+                    _ => None,
+                })
+                .collect();
+            if !file_names.contains(&&wanted.value) {
+                let expected = format!("a file named {}", quoted(wanted));
+                self.fail(wanted.line, what, expected, format!("{file_names:?}"));
             }
-        });
-        let files: Vec<_> = files.collect();
-        if let Some(name) = check
-            .file
-            .as_ref()
-            .filter(|name| !files.contains(&&name.value))
-        {
-            self.miss(
-                name.line,
-                what,
-                format!("a file named {}", quoted(name)),
-                format!("{files:?}"),
-            );
         }
     }
 
-    fn json(
-        &mut self,
-        what: &str,
-        JsonCheck {
+    fn check_json(&mut self, what: &str, check: &JsonCheck, documents: &[Value]) {
+        let JsonCheck {
             path,
             equals,
             absent,
-        }: &JsonCheck,
-        documents: &[Value],
-    ) {
+        } = check;
         let found: Vec<_> = documents
             .iter()
             .flat_map(|document| path.query(document).all())
             .collect();
-        let exists = found
-            .iter()
-            .any(|value| equals.as_ref().is_none_or(|wanted| is_same(value, wanted)));
-        if exists == *absent {
-            let wanted = equals
-                .as_ref()
-                .map_or("a value".to_owned(), Value::to_string);
-            let shown = |values: Vec<&Value>| {
-                quoted(
-                    &values
-                        .into_iter()
-                        .take(5)
-                        .map(Value::to_string)
-                        .collect::<Vec<_>>()
-                        .join(", "),
-                )
-            };
-            let actual = if found.is_empty() {
-                format!("nothing, in {}", shown(documents.iter().collect()))
-            } else {
-                shown(found)
-            };
-            self.miss(
-                path.line,
-                format!("{what} at {}", path.value),
-                if *absent {
-                    format!("not {wanted}")
-                } else {
-                    wanted
-                },
-                actual,
+        let exists = match equals {
+            Some(wanted) => found.iter().any(|value| json_equals(value, wanted)),
+            None => !found.is_empty(),
+        };
+        let should_exist = !absent;
+        if exists == should_exist {
+            return;
+        }
+
+        let wanted = equals
+            .as_ref()
+            .map_or("a value".to_owned(), Value::to_string);
+        let expected = if should_exist {
+            wanted
+        } else {
+            format!("not {wanted}")
+        };
+        let actual = if found.is_empty() {
+            format!("nothing, in {}", quote_values(documents))
+        } else {
+            quote_values(found)
+        };
+        let what = format!("{what} at {}", path.value);
+        self.fail(path.line, what, expected, actual);
+    }
+
+    /// Checks that exactly the expected tools were called, in any order.
+    fn check_tools(&mut self, expected: &Located<Vec<String>>, called: &[String]) {
+        let is_same_set = expected.iter().all(|tool| called.contains(tool))
+            && called.iter().all(|tool| expected.contains(tool));
+        if !is_same_set {
+            self.fail(
+                expected.line,
+                "the tools called",
+                format!("{:?}", expected.value),
+                format!("{called:?}"),
             );
         }
     }
 
-    fn timings(&mut self, Expect { timings, .. }: &Expect, run: &Run) {
+    fn check_timings(&mut self, expect: &Expect, run: &Run) {
+        // These are in the order of `Run::timings`.
         let limits = [
-            &timings.first_event,
-            &timings.first_content,
-            &timings.first_answer,
-            &timings.longest_gap,
-            &timings.total,
+            &expect.timings.first_event,
+            &expect.timings.first_content,
+            &expect.timings.first_answer,
+            &expect.timings.longest_gap,
+            &expect.timings.total,
         ];
         for (limit, timing) in limits.into_iter().zip(run.timings()) {
-            // A single event has no gap, where a missing first answer is a miss.
-            let is_met = |limit| {
-                timing
-                    .value
-                    .map_or(timing.name == "longest gap", |value| value <= limit)
+            let Some(limit) = limit else {
+                continue;
             };
-            if let Some(limit) = limit.as_ref().filter(|limit| !is_met(limit.0)) {
+            let is_met = match timing.value {
+                Some(value) => value <= limit.0,
+                // A reply of one event has no gap. Any other time that is missing fails its limit.
+                None => timing.name == "longest gap",
+            };
+            if !is_met {
+                let expected = format!("within {}", seconds(limit.0));
                 let actual = timing.value.map_or("it never came".to_owned(), seconds);
-                self.miss(
-                    limit.line,
-                    format!("the {}", timing.name),
-                    format!("within {}", seconds(limit.0)),
-                    actual,
-                );
+                self.fail(limit.line, format!("the {}", timing.name), expected, actual);
             }
         }
     }
 }
 
-/// Protobuf turns 1 into 1.0.
-fn is_same(a: &Value, b: &Value) -> bool {
+/// Collects the data parts of the reply's artifacts and attachments.
+fn data_parts(reader: &Reader) -> Vec<Value> {
+    let artifact_parts = reader
+        .artifacts()
+        .flat_map(|(_, _, parts)| parts.iter().cloned());
+    artifact_parts
+        .chain(reader.attachments())
+        .filter_map(|part| match part {
+            Part::Data(data) => Some(data),
+            _ => None,
+        })
+        .collect()
+}
+
+/// Quotes the first few of some JSON values.
+fn quote_values<'a>(values: impl IntoIterator<Item = &'a Value>) -> String {
+    let listed: Vec<_> = values
+        .into_iter()
+        .take(MAX_LISTED_VALUES)
+        .map(Value::to_string)
+        .collect();
+    quoted(&listed.join(", "))
+}
+
+/// Compares JSON values, with numbers compared as doubles, since protobuf turns 1 into 1.0.
+fn json_equals(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
         (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| json_equals(a, b))
         }
         (Value::Object(a), Value::Object(b)) => {
             a.len() == b.len()
                 && a.iter()
-                    .all(|(key, a)| b.get(key).is_some_and(|b| is_same(a, b)))
+                    .all(|(key, a)| b.get(key).is_some_and(|b| json_equals(a, b)))
         }
         _ => a == b,
     }

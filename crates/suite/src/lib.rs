@@ -1,16 +1,19 @@
-//! Test suites: services that are started, cases that are played against them, and what is expected.
+//! Runs test suites: starts their services, plays their cases, and checks the replies.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
 mod attempt;
 mod baseline;
 mod expectations;
-pub mod file;
-mod plan;
+mod file;
+mod loaded;
+mod matrix;
+mod received;
 pub mod report;
 mod runner;
 mod services;
 mod variables;
+mod variant_run;
 
-pub use plan::{Overrides, Plan};
-pub use runner::Runner;
+pub use loaded::{LoadedSuite as Plan, Overrides};
+pub use runner::SuiteRunner as Runner;

@@ -1,9 +1,12 @@
-//! What the suites came to. What is serialised here is the JSON contract.
+//! The results of running suites. These types define the JSON that `a2alab test` writes.
 
 use a2alab_check::report::Millis;
 use a2alab_runner::Exit;
 use schemars::JsonSchema;
 use serde::Serialize;
+
+/// The longest text that a mismatch quotes, in bytes.
+const LONGEST_QUOTE: usize = 500;
 
 /// What `test` found.
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -39,7 +42,7 @@ pub struct CaseResult {
     /// The capture of that attempt, if it is kept.
     pub capture: Option<String>,
     /// For a failure, the end of each service's output.
-    pub logs: Vec<Log>,
+    pub logs: Vec<ServiceLog>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -66,31 +69,33 @@ pub struct Mismatch {
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Log {
+#[schemars(rename = "Log")]
+pub struct ServiceLog {
     pub service: String,
     pub path: String,
     pub tail: String,
 }
 
 impl Mismatch {
-    pub fn new(
+    /// Records that `what` was not as expected. The runner adds the text of the line later.
+    pub(crate) fn new(
         line: u32,
         what: impl Into<String>,
         expected: impl Into<String>,
         actual: impl Into<String>,
     ) -> Self {
-        let (what, expected, actual) = (what.into(), expected.into(), actual.into());
         Self {
             line,
             source: String::new(),
-            what,
-            expected,
-            actual,
+            what: what.into(),
+            expected: expected.into(),
+            actual: actual.into(),
             exit: Exit::Failed,
         }
     }
 
-    pub fn exiting(self, exit: Exit) -> Self {
+    /// Sets the exit code that this mismatch causes, which is at least [`Exit::Failed`].
+    pub(crate) fn with_exit(self, exit: Exit) -> Self {
         Self {
             exit: exit.max(Exit::Failed),
             ..self
@@ -99,14 +104,17 @@ impl Mismatch {
 }
 
 impl CaseResult {
+    /// Returns the case's name, followed by its variant if it has one.
     pub fn title(&self) -> String {
-        self.variant.as_ref().map_or(self.name.clone(), |variant| {
-            format!("{} [{variant}]", self.name)
-        })
+        match &self.variant {
+            Some(variant) => format!("{} [{variant}]", self.name),
+            None => self.name.clone(),
+        }
     }
 }
 
 impl TestReport {
+    /// Counts the cases with this outcome.
     pub fn count(&self, outcome: CaseOutcome) -> usize {
         self.cases
             .iter()
@@ -114,36 +122,40 @@ impl TestReport {
             .count()
     }
 
-    /// Such as "12 passed, 1 failed".
+    /// Sums up the outcomes, such as "12 passed, 1 failed".
     pub fn tally(&self) -> String {
-        let others = [
+        let mut counts = vec![format!("{} passed", self.count(CaseOutcome::Pass))];
+        for (outcome, label) in [
             (CaseOutcome::Fail, "failed"),
             (CaseOutcome::KnownFailure, "known to fail"),
             (CaseOutcome::Skip, "skipped"),
-        ];
-        let others = others
-            .into_iter()
-            .filter(|(outcome, _)| self.count(*outcome) > 0);
-        let counts = [(CaseOutcome::Pass, "passed")].into_iter().chain(others);
-        counts
-            .map(|(outcome, words)| format!("{} {words}", self.count(outcome)))
-            .collect::<Vec<_>>()
-            .join(", ")
+        ] {
+            let count = self.count(outcome);
+            if count > 0 {
+                counts.push(format!("{count} {label}"));
+            }
+        }
+        counts.join(", ")
     }
 
+    /// Returns the exit code of the run, which is the worst that any failure causes.
     pub fn exit(&self) -> Exit {
-        let failed = self
+        let failed_cases = self
             .cases
             .iter()
             .filter(|case| case.outcome == CaseOutcome::Fail);
-        let worst = failed
-            .flat_map(|case| &case.failures)
-            .map(|failure| failure.exit)
-            .max();
-        worst.unwrap_or(if self.passed {
-            Exit::Passed
-        } else {
-            Exit::Failed
-        })
+        let failures = failed_cases.flat_map(|case| &case.failures);
+        match failures.map(|failure| failure.exit).max() {
+            Some(worst) => worst,
+            None if self.passed => Exit::Passed,
+            None => Exit::Failed,
+        }
     }
+}
+
+/// Puts a text in quotes for a mismatch or a note, and shortens it if it is long.
+pub(crate) fn quoted(text: &str) -> String {
+    let end = text.floor_char_boundary(LONGEST_QUOTE);
+    let ellipsis = if end < text.len() { "…" } else { "" };
+    format!("\"{}{ellipsis}\"", &text[..end])
 }

@@ -1,9 +1,8 @@
-//! Runs suites: each variant's services, and its cases side by side.
+//! Runs one variant of a suite: starts its services, and plays its cases side by side.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use a2alab_capture::mask::Mask;
 use a2alab_check::compare::SlowerLimit;
 use a2alab_check::report::Millis;
 use a2alab_http::Settings;
@@ -12,72 +11,75 @@ use a2alab_runner::{CaptureFile, Exit, Problem, parse_address};
 use futures_util::{StreamExt, stream};
 use tokio::sync::RwLock;
 
-use super::attempt::Attempt;
-use super::baseline;
-use super::file::{At, Case};
-use super::plan::{Plan, Variant};
-use super::report::{CaseOutcome, CaseResult, Mismatch};
-use super::services::Services;
+use crate::attempt::CaseAttempt;
+use crate::baseline;
+use crate::file::{Case, Located};
+use crate::loaded::LoadedSuite;
+use crate::matrix::MatrixVariant;
+use crate::report::{CaseOutcome, CaseResult, Mismatch};
+use crate::services::Services;
+use crate::variant_run::{VariantRun, new_result};
 
-pub struct Runner<'a> {
+/// How long to wait after a failure to see whether a service has crashed.
+const CRASH_WAIT: Duration = Duration::from_millis(50);
+
+/// Runs suites with the command line's settings.
+pub struct SuiteRunner<'a> {
     /// How agents are reached. Each suite supplies its own address.
     pub reach: Settings,
+    /// If this is not empty, a case runs only if its title contains one of these.
     pub filter: &'a [String],
+    /// How many cases run at once.
     pub jobs: usize,
+    /// How often every case is played, in place of its own `repeat`.
     pub repeat: Option<u32>,
+    /// Whether the captures of attempts that pass are kept too.
     pub keeps_all: bool,
+    /// The folder of captures to compare the cases with.
     pub baseline: Option<&'a Path>,
+    /// The folder in which to save each case's first capture.
     pub save_baseline: Option<&'a Path>,
     pub max_slower: &'a [SlowerLimit],
     pub interrupt: Interrupt,
 }
 
-/// One variant of one suite, under way.
-struct Stage<'a> {
-    plan: &'a Plan,
-    variant: &'a Variant,
-    services: &'a Services<'a>,
-    folder: &'a Path,
-    settings: Settings,
-    /// A case that restarts a service or reads a journal has to be alone.
-    turn: RwLock<()>,
-}
-
-impl Runner<'_> {
-    pub fn chosen<'p>(&self, plan: &'p Plan, variant: &Variant) -> Vec<&'p At<Case>> {
-        let is_chosen = |title: String| {
-            self.filter.is_empty()
-                || self
-                    .filter
-                    .iter()
-                    .any(|word| title.contains(&word.to_lowercase()))
+impl SuiteRunner<'_> {
+    /// Lists the cases of a variant that match the filter.
+    pub fn chosen<'s>(
+        &self,
+        suite: &'s LoadedSuite,
+        variant: &MatrixVariant,
+    ) -> Vec<&'s Located<Case>> {
+        let matches_filter = |case: &&Located<Case>| {
+            let title = new_result(suite, variant, &case.name, case.line)
+                .title()
+                .to_lowercase();
+            let is_in_title = |word: &String| title.contains(&word.to_lowercase());
+            self.filter.is_empty() || self.filter.iter().any(is_in_title)
         };
-        let title = |case: &Case| blank(plan, variant, &case.name, 0).title().to_lowercase();
-        plan.suite
-            .cases
-            .iter()
-            .filter(|case| is_chosen(title(case)))
-            .collect()
+        suite.file.cases.iter().filter(matches_filter).collect()
     }
 
-    /// `folder` is this variant's own.
+    /// Runs one variant, and passes each case's result to `report` in the suite's order.
+    ///
+    /// The homes, logs and captures go into `folder`, which no other variant may use.
     pub async fn run(
         &self,
-        plan: &Plan,
-        variant: &Variant,
+        suite: &LoadedSuite,
+        variant: &MatrixVariant,
         folder: &Path,
         mut report: impl FnMut(CaseResult),
     ) -> Result<(), Problem> {
-        let cases = self.chosen(plan, variant);
-        let services = Services::prepare(plan, plan.variables(variant), folder)
+        let cases = self.chosen(suite, variant);
+        let services = Services::prepare(suite, suite.variables(variant), folder)
             .map_err(|error| Problem::cannot_write(folder, &error))?;
-        let stage = Stage {
-            plan,
+        let run = VariantRun {
+            suite,
             variant,
             services: &services,
             folder,
-            settings: self.settings(plan, variant, &services)?,
-            turn: RwLock::new(()),
+            settings: self.agent_settings(suite, variant, &services)?,
+            services_lock: RwLock::new(()),
         };
         let started = tokio::select! {
             biased;
@@ -85,15 +87,16 @@ impl Runner<'_> {
             started = services.start_all() => started,
         };
         if let Err(mismatch) = started {
-            let mut result = blank(plan, variant, "start the services", mismatch.line);
-            (result.outcome, result.failures) = (CaseOutcome::Fail, vec![mismatch]);
-            report(stage.finished(result));
+            let mut result = new_result(suite, variant, "start the services", mismatch.line);
+            result.outcome = CaseOutcome::Fail;
+            result.failures = vec![mismatch];
+            report(run.finish_result(result));
         }
         let mut results = stream::iter(cases)
-            .map(|case| self.run_case(&stage, case))
+            .map(|case| self.run_case(&run, case))
             .buffered(self.jobs);
         while let Some(result) = results.next().await {
-            report(stage.finished(result?));
+            report(run.finish_result(result?));
         }
         drop(results);
         tokio::select! {
@@ -104,212 +107,198 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn settings(
+    /// Adds the suite's address and token, and the variant's protocol, to the command line's.
+    fn agent_settings(
         &self,
-        plan: &Plan,
-        variant: &Variant,
+        suite: &LoadedSuite,
+        variant: &MatrixVariant,
         services: &Services<'_>,
     ) -> Result<Settings, Problem> {
-        let line = plan.suite.agent.as_ref().map_or(1, |agent| agent.line);
-        let address = services.agent().map_err(|why| plan.mistake(line, why))?;
+        let line = suite.file.agent.as_ref().map_or(1, |agent| agent.line);
+        let address = services
+            .agent_address()
+            .map_err(|error| suite.error_at(line, error))?;
         let address =
-            parse_address(&address).map_err(|problem| plan.mistake(line, problem.message))?;
+            parse_address(&address).map_err(|problem| suite.error_at(line, problem.message))?;
         let mut settings = Settings {
             address,
+            version: variant.version.or(self.reach.version),
+            binding: variant.binding,
             ..self.reach.clone()
         };
-        (settings.version, settings.binding) =
-            (variant.version.or(settings.version), variant.binding);
-        let token = plan
-            .suite
-            .token
-            .as_ref()
-            .and_then(|token| services.variables.fill(token).ok());
-        settings.credentials.token = token.or(settings.credentials.token);
+        if let Some(token) = &suite.file.token
+            && let Ok(token) = services.variables.fill(token)
+        {
+            settings.credentials.token = Some(token);
+        }
         Ok(settings)
     }
 
-    async fn run_case(&self, stage: &Stage<'_>, case: &At<Case>) -> Result<CaseResult, Problem> {
-        let needs_quiet = case
+    /// Plays a case as often as it is to be repeated, and decides its outcome.
+    async fn run_case(
+        &self,
+        run: &VariantRun<'_>,
+        case: &Located<Case>,
+    ) -> Result<CaseResult, Problem> {
+        let must_run_alone = case
             .steps
             .iter()
             .any(|step| step.restart.is_some() || step.received.is_some());
-        let _turn = match needs_quiet {
-            true => (Some(stage.turn.write().await), None),
-            false => (None, Some(stage.turn.read().await)),
-        };
-        let (mut result, started) = (
-            blank(stage.plan, stage.variant, &case.name, case.line),
-            Instant::now(),
-        );
-        let wanted = self.repeat.or(case.repeat.map(Into::into)).unwrap_or(1);
-        while result.attempts < wanted && stage.services.are_up() && !self.interrupt.is_set() {
-            self.attempt(stage, case, &mut result).await?;
+        let _exclusive;
+        let _shared;
+        if must_run_alone {
+            _exclusive = run.services_lock.write().await;
+        } else {
+            _shared = run.services_lock.read().await;
+        }
+
+        let mut result = new_result(run.suite, run.variant, &case.name, case.line);
+        let started = Instant::now();
+        let repeat = self.repeat.or(case.repeat.map(Into::into)).unwrap_or(1);
+        while result.attempts < repeat && run.services.are_up() && !self.interrupt.is_set() {
+            self.run_attempt(run, case, &mut result).await?;
         }
         result.duration = Millis(started.elapsed());
         result.known_failure.clone_from(&case.known_failure);
-        let is_enough = f64::from(result.passes) / f64::from(wanted)
-            >= case.pass_rate.map_or(1.0, |rate| rate.0);
-        // Only a failed expectation is known. A dead service or an unreachable agent is news.
-        let is_as_known = stage.services.are_up()
-            && result
-                .failures
-                .iter()
-                .all(|failure| failure.exit == Exit::Failed);
-        result.outcome = match (is_enough, &case.known_failure) {
-            _ if result.attempts == 0 || self.interrupt.is_set() => CaseOutcome::Skip,
-            (true, None) => CaseOutcome::Pass,
-            (true, Some(_)) => {
-                result.failures = vec![Mismatch::new(
-                    case.line,
-                    "the known failure",
-                    "to fail",
-                    "it passes: remove `known_failure`",
-                )];
-                CaseOutcome::Fail
-            }
-            (false, Some(_)) if is_as_known => CaseOutcome::KnownFailure,
-            (false, _) if result.failures.is_empty() => CaseOutcome::Skip,
-            (false, _) => CaseOutcome::Fail,
-        };
+        if result.attempts > 0 && !self.interrupt.is_set() {
+            decide_outcome(&mut result, case, repeat, run.services);
+        }
         Ok(result)
     }
 
-    async fn attempt(
+    /// Plays a case once, and adds what happened to `result`.
+    async fn run_attempt(
         &self,
-        stage: &Stage<'_>,
-        case: &At<Case>,
+        run: &VariantRun<'_>,
+        case: &Located<Case>,
         result: &mut CaseResult,
     ) -> Result<(), Problem> {
         result.attempts += 1;
-        let Stage { plan, services, .. } = stage;
-        let (name, mut options) = (file_name(result), plan.options.clone());
-        options
-            .allow
-            .extend(case.allow.0.iter().filter_map(|rule| plan.rule(rule).ok()));
-        let path = stage
-            .folder
-            .join(format!("{name}.{}.jsonl", result.attempts));
-        let settings = (stage.settings.clone(), options.clone());
-        let mut attempt = Attempt::new(
-            (plan, services),
-            settings,
-            CaptureFile::create(&path)?,
+        let mut options = run.suite.options.clone();
+        for name in &case.allow.0 {
+            if let Ok(rule) = run.suite.find_rule(name) {
+                options.allow.push(rule);
+            }
+        }
+        let stem = capture_stem(result);
+        let capture = run.folder.join(format!("{stem}.{}.jsonl", result.attempts));
+        let mut attempt = CaseAttempt::new(
+            run.suite,
+            run.services,
+            run.settings.clone(),
+            options.clone(),
+            CaptureFile::create(&capture)?,
             self.interrupt.clone(),
         );
-        let outcome = tokio::select! {
-            biased;
-            () = self.interrupt.wait() => Err(Vec::new()),
-            outcome = attempt.play(case) => outcome,
-            mismatch = services.death() => Err(vec![mismatch]),
-        };
-        let mut failures = outcome.err().unwrap_or_default();
-        if !failures.is_empty() && failures.iter().all(|it| it.expected != "to keep running") {
-            // A crash shows first as a broken connection.
-            failures
-                .extend(tokio::time::timeout(Duration::from_millis(50), services.death()).await);
-        }
-        failures.splice(..0, attempt.uncovered());
-        let in_baseline = |folder: &Path| folder.join(format!("{name}.jsonl"));
-        if let Some(folder) = self.baseline.filter(|_| failures.is_empty()) {
-            let (worse, notes) = baseline::compare(
-                &in_baseline(folder),
-                &attempt.runs,
-                &options,
-                self.max_slower,
-                case.line,
-            );
-            failures = worse;
-            attempt.notes.extend(notes);
-        }
-        if let Some(saved) = self
-            .save_baseline
-            .map(in_baseline)
-            .filter(|_| result.attempts == 1 && !self.interrupt.is_set())
+        let step_failures = self.play(&mut attempt, case, run.services).await;
+        // A gap in a model's script comes first, since it is the likely cause of the rest.
+        let mut failures = attempt.uncovered_requests();
+        failures.extend(step_failures);
+
+        let baseline_name = format!("{stem}.jsonl");
+        if let Some(folder) = self.baseline
+            && failures.is_empty()
         {
-            std::fs::copy(&path, &saved).map_err(|error| Problem::cannot_write(&saved, &error))?;
+            let saved = folder.join(&baseline_name);
+            let changes =
+                baseline::compare(&saved, &attempt.runs, &options, self.max_slower, case.line);
+            failures = changes.regressions;
+            attempt.notes.extend(changes.notes);
         }
+        if let Some(folder) = self.save_baseline
+            && result.attempts == 1
+            && !self.interrupt.is_set()
+        {
+            let saved = folder.join(&baseline_name);
+            std::fs::copy(&capture, &saved)
+                .map_err(|error| Problem::cannot_write(&saved, &error))?;
+        }
+
         attempt.notes.retain(|note| !result.notes.contains(note));
         result.notes.append(&mut attempt.notes);
-        result.passes += u32::from(failures.is_empty());
+        if failures.is_empty() {
+            result.passes += 1;
+        }
+        // The result shows the first attempt that failed.
         if result.failures.is_empty() && (self.keeps_all || !failures.is_empty()) {
-            (result.failures, result.capture) = (failures, Some(path.display().to_string()));
+            result.failures = failures;
+            result.capture = Some(capture.display().to_string());
         } else if !self.keeps_all {
-            _ = std::fs::remove_file(&path);
+            _ = std::fs::remove_file(&capture);
         }
         Ok(())
     }
-}
 
-impl Stage<'_> {
-    /// Adds the suite's lines and the logs, and masks credentials everywhere.
-    fn finished(&self, mut result: CaseResult) -> CaseResult {
-        if result.outcome == CaseOutcome::Fail {
-            result.logs = self.services.logs();
+    /// Plays the steps until they end, a service exits or the user interrupts. Returns what failed.
+    async fn play(
+        &self,
+        attempt: &mut CaseAttempt<'_>,
+        case: &Case,
+        services: &Services<'_>,
+    ) -> Vec<Mismatch> {
+        let played = tokio::select! {
+            biased;
+            () = self.interrupt.wait() => return Vec::new(),
+            played = attempt.play(case) => played,
+            exit = services.wait_for_exit() => return vec![exit],
+        };
+        let Err(mut failures) = played else {
+            return Vec::new();
+        };
+        // A crash shows first as a broken connection.
+        if let Ok(exit) = tokio::time::timeout(CRASH_WAIT, services.wait_for_exit()).await {
+            failures.push(exit);
         }
-        result
-            .failures
-            .iter_mut()
-            .for_each(|failure| failure.source = self.plan.line(failure.line).to_owned());
-        let mut secrets = self.services.secrets();
-        secrets.extend(
-            self.settings
-                .credentials
-                .token
-                .iter()
-                .chain(&self.settings.credentials.api_key)
-                .cloned(),
-        );
-        let mask = Mask::from_iter(secrets);
-        let failures = result
-            .failures
-            .iter_mut()
-            .flat_map(|it| [&mut it.source, &mut it.expected, &mut it.actual]);
-        for text in failures
-            .chain(&mut result.notes)
-            .chain(result.logs.iter_mut().map(|log| &mut log.tail))
-        {
-            *text = mask.text(&a2alab_check::masked(text));
-        }
-        result
+        failures
     }
 }
 
-fn blank(plan: &Plan, variant: &Variant, name: &str, line: u32) -> CaseResult {
-    CaseResult {
-        suite: plan.path.display().to_string(),
-        line,
-        name: name.to_owned(),
-        variant: variant.label(),
-        outcome: CaseOutcome::Skip,
-        attempts: 0,
-        passes: 0,
-        duration: Millis(Duration::ZERO),
-        known_failure: None,
-        failures: Vec::new(),
-        notes: Vec::new(),
-        capture: None,
-        logs: Vec::new(),
-    }
+/// Sets the outcome of a case that was to be played `repeat` times, and was played at least once.
+fn decide_outcome(
+    result: &mut CaseResult,
+    case: &Located<Case>,
+    repeat: u32,
+    services: &Services<'_>,
+) {
+    let required_rate = case.pass_rate.map_or(1.0, |rate| rate.0);
+    let has_passed = f64::from(result.passes) / f64::from(repeat) >= required_rate;
+    // `known_failure` excuses failed expectations, but not a dead service or an unreachable agent.
+    let is_excusable = services.are_up()
+        && result
+            .failures
+            .iter()
+            .all(|failure| failure.exit == Exit::Failed);
+    let is_known_failure = case.known_failure.is_some();
+
+    result.outcome = if has_passed && is_known_failure {
+        result.failures = vec![Mismatch::new(
+            case.line,
+            "the known failure",
+            "to fail",
+            "it passes: remove `known_failure`",
+        )];
+        CaseOutcome::Fail
+    } else if has_passed {
+        CaseOutcome::Pass
+    } else if is_known_failure && is_excusable {
+        CaseOutcome::KnownFailure
+    } else if result.failures.is_empty() {
+        CaseOutcome::Skip
+    } else {
+        CaseOutcome::Fail
+    };
 }
 
-/// Readable, the same in every run, and different for every case.
-fn file_name(result: &CaseResult) -> String {
-    let suite = PathBuf::from(&result.suite);
-    let title = format!(
-        "{} {}",
-        suite.file_stem().unwrap_or_default().to_string_lossy(),
-        result.title()
-    );
+/// Names a case's capture files. The name is readable, unique, and the same in every run.
+fn capture_stem(result: &CaseResult) -> String {
+    let suite_name = Path::new(&result.suite).file_stem().unwrap_or_default();
+    let title = format!("{} {}", suite_name.to_string_lossy(), result.title());
     let words: Vec<_> = title
-        .split(|it: char| !it.is_ascii_alphanumeric())
+        .split(|character: char| !character.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
         .collect();
+    let slug = words.join("-").to_lowercase();
     let mut checksum = flate2::Crc::new();
     checksum.update(title.as_bytes());
-    format!(
-        "{:.80}-{:08x}",
-        words.join("-").to_lowercase(),
-        checksum.sum()
-    )
+    format!("{slug:.80}-{:08x}", checksum.sum())
 }

@@ -1,47 +1,71 @@
-//! `${name}` in a suite's texts.
+//! Fills in `${name}` in a suite's texts.
 
 use std::collections::BTreeMap;
 
+/// The values of a suite's variables. `${env.NAME}` is read from the environment instead.
 #[derive(Clone, Debug, Default)]
-pub struct Variables(BTreeMap<String, String>);
+pub(crate) struct Variables(BTreeMap<String, String>);
+
+/// Why a text could not be filled in.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum VariableError {
+    #[error("a `${{` is not closed; write `$${{` for the characters themselves")]
+    Unclosed,
+    #[error("the environment variable {0} is not set")]
+    NotInEnvironment(String),
+    #[error("there is no variable \"{0}\"")]
+    Unknown(String),
+    #[error("there is no variable \"{name}\"; did you mean \"{closest}\"?")]
+    Misspelled { name: String, closest: String },
+}
 
 impl Variables {
     pub fn set(&mut self, name: impl Into<String>, value: impl ToString) {
         self.0.insert(name.into(), value.to_string());
     }
 
-    /// `$${` stands for `${`. A value is never searched for further variables.
-    pub fn fill(&self, text: &str) -> Result<String, String> {
-        let (mut filled, mut rest) = (String::new(), text);
+    /// Replaces each `${name}` with its value, and each `$${` with `${`.
+    ///
+    /// A value is never searched for further variables.
+    pub fn fill(&self, text: &str) -> Result<String, VariableError> {
+        let mut filled = String::new();
+        let mut rest = text;
         while let Some((before, after)) = rest.split_once("${") {
             if let Some(before) = before.strip_suffix('$') {
-                filled.extend([before, "${"]);
+                filled.push_str(before);
+                filled.push_str("${");
                 rest = after;
                 continue;
             }
-            let name;
-            (name, rest) = after
-                .split_once('}')
-                .ok_or("a `${` is not closed; write `$${` for the characters themselves")?;
-            filled.extend([before, &self.value(name.trim())?]);
+            let (name, after_name) = after.split_once('}').ok_or(VariableError::Unclosed)?;
+            filled.push_str(before);
+            filled.push_str(&self.value(name.trim())?);
+            rest = after_name;
         }
         Ok(filled + rest)
     }
 
-    fn value(&self, name: &str) -> Result<String, String> {
+    /// Fills in a text whose variables were checked when the suite was loaded.
+    pub fn fill_checked(&self, text: &str) -> String {
+        self.fill(text).unwrap_or_default()
+    }
+
+    fn value(&self, name: &str) -> Result<String, VariableError> {
         if let Some(name) = name.strip_prefix("env.") {
             return std::env::var(name)
-                .map_err(|_| format!("the environment variable {name} is not set"));
+                .map_err(|_| VariableError::NotInEnvironment(name.to_owned()));
         }
-        self.0.get(name).cloned().ok_or_else(|| {
-            let meant = a2alab_check::yaml::closest(name, self.0.keys().map(String::as_str));
-            format!(
-                "there is no variable \"{name}\"{}",
-                meant
-                    .map(|it| format!("; did you mean \"{it}\"?"))
-                    .unwrap_or_default()
-            )
-        })
+        if let Some(value) = self.0.get(name) {
+            return Ok(value.clone());
+        }
+        let known_names = self.0.keys().map(String::as_str);
+        match a2alab_check::yaml::closest(name, known_names) {
+            Some(closest) => Err(VariableError::Misspelled {
+                name: name.to_owned(),
+                closest: closest.to_owned(),
+            }),
+            None => Err(VariableError::Unknown(name.to_owned())),
+        }
     }
 }
 
@@ -61,6 +85,7 @@ mod tests {
             variables
                 .fill("${a.ulr}")
                 .unwrap_err()
+                .to_string()
                 .contains("did you mean \"a.url\"")
         );
         assert!(variables.fill("${a.url").is_err());

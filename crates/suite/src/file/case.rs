@@ -7,37 +7,39 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{At, Expect, Many, Named, Text};
+use super::expect::Expect;
+use super::values::{Located, LocatedName, OneOrMany, Template};
 
 /// One conversation. It has `steps`, or else `send` and `expect` for a single turn.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Case {
-    pub name: String,
-    pub send: Option<Text>,
-    pub expect: Option<Expect>,
+    pub(crate) name: String,
+    pub(crate) send: Option<Template>,
+    pub(crate) expect: Option<Expect>,
     #[serde(default)]
-    pub steps: Vec<At<Step>>,
+    pub(crate) steps: Vec<Located<CaseStep>>,
     /// Rules that are silenced in this case.
     #[serde(default)]
-    pub allow: Many<Named>,
+    pub(crate) allow: OneOrMany<LocatedName>,
     /// How often to play it. By default once.
-    pub repeat: Option<NonZeroU32>,
+    pub(crate) repeat: Option<NonZeroU32>,
     /// The share of the repeats that must pass. By default all.
     #[schemars(with = "Option<f64>")]
-    pub pass_rate: Option<Fraction>,
+    pub(crate) pass_rate: Option<Fraction>,
     /// Why it is expected to fail. It then fails the run only if it passes.
-    pub known_failure: Option<String>,
+    pub(crate) known_failure: Option<String>,
 }
 
 /// One of `send`, `get_task`, `restart`, `probe` and `received`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Step {
+#[schemars(rename = "Step")]
+pub(crate) struct CaseStep {
     /// Sends this message, in the case's context, and to its task if that waits for input.
-    pub send: Option<Text>,
+    pub send: Option<Template>,
     /// With `send`: files to attach.
-    pub files: Many<Text>,
+    pub files: OneOrMany<Template>,
     /// With `send`: a data part to attach.
     pub data: Option<Value>,
     /// With `send`: the message's metadata.
@@ -49,63 +51,83 @@ pub struct Step {
     /// Gets the latest task as the agent has stored it. With no `expect`, it must equal the reply.
     pub get_task: bool,
     /// Kills this service, and starts it again with the same port and home.
-    pub restart: Option<Named>,
+    pub restart: Option<LocatedName>,
     /// Runs these probes, or `all`. None may fail.
-    pub probe: Many<Named>,
+    pub probe: OneOrMany<LocatedName>,
     /// With `probe`: the prompt.
-    pub prompt: Option<Text>,
+    pub prompt: Option<Template>,
     /// Checks what a mock has been sent since the case began.
-    pub received: Option<Received>,
+    pub received: Option<ReceivedCheck>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Received {
+#[schemars(rename = "Received")]
+pub(crate) struct ReceivedCheck {
     /// A scripted `mock`, or a `mock_llm`.
-    pub service: Named,
+    pub service: LocatedName,
     /// How many messages, or requests to the model. By default at least one.
-    pub count: Option<At<usize>>,
+    pub count: Option<Located<usize>>,
     /// Each is in one of them.
     #[serde(default)]
-    pub contains: Many<Text>,
+    pub contains: OneOrMany<Template>,
     /// None is in any of them.
     #[serde(default)]
-    pub absent: Many<Text>,
+    pub absent: OneOrMany<Template>,
 }
 
-pub enum Action<'a> {
-    Send(&'a Text),
+/// The one thing that a step does.
+pub(crate) enum StepAction<'a> {
+    Send(&'a Template),
     GetTask,
-    Restart(&'a Named),
+    Restart(&'a LocatedName),
     Probe,
-    Received(&'a Received),
+    Received(&'a ReceivedCheck),
 }
 
-impl Step {
-    pub fn action(&self) -> Result<Action<'_>, &'static str> {
-        let actions = [
-            self.send.as_ref().map(Action::Send),
-            self.get_task.then_some(Action::GetTask),
-            self.restart.as_ref().map(Action::Restart),
-            (!self.probe.0.is_empty()).then_some(Action::Probe),
-            self.received.as_ref().map(Action::Received),
+/// Why the keys of a step do not go together.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StepError {
+    #[error("a step has exactly one of send, get_task, restart, probe and received")]
+    NotOneAction,
+    #[error("files, data, metadata and stream go with send")]
+    MessageDetailsWithoutSend,
+    #[error("expect goes with send or get_task")]
+    ExpectWithoutReply,
+    #[error("prompt goes with probe")]
+    PromptWithoutProbe,
+}
+
+impl CaseStep {
+    /// Returns what the step does, after checking that its other keys go with that action.
+    pub fn action(&self) -> Result<StepAction<'_>, StepError> {
+        let has_probes = !self.probe.0.is_empty();
+        let candidates = [
+            self.send.as_ref().map(StepAction::Send),
+            self.get_task.then_some(StepAction::GetTask),
+            self.restart.as_ref().map(StepAction::Restart),
+            has_probes.then_some(StepAction::Probe),
+            self.received.as_ref().map(StepAction::Received),
         ];
+        let mut actions = candidates.into_iter().flatten();
+        let action = actions.next().ok_or(StepError::NotOneAction)?;
+        if actions.next().is_some() {
+            return Err(StepError::NotOneAction);
+        }
+
         let has_message_details = !self.files.0.is_empty()
             || self.data.is_some()
             || !self.metadata.is_empty()
             || self.stream.is_some();
-        match <[_; 1]>::try_from(actions.into_iter().flatten().collect::<Vec<_>>()) {
-            Err(_) => Err("a step has exactly one of send, get_task, restart, probe and received"),
-            Ok(_) if has_message_details && self.send.is_none() => {
-                Err("files, data, metadata and stream go with send")
-            }
-            Ok(_) if self.expect.is_some() && self.send.is_none() && !self.get_task => {
-                Err("expect goes with send or get_task")
-            }
-            Ok(_) if self.prompt.is_some() && self.probe.0.is_empty() => {
-                Err("prompt goes with probe")
-            }
-            Ok([action]) => Ok(action),
+        if has_message_details && self.send.is_none() {
+            return Err(StepError::MessageDetailsWithoutSend);
         }
+        if self.expect.is_some() && self.send.is_none() && !self.get_task {
+            return Err(StepError::ExpectWithoutReply);
+        }
+        if self.prompt.is_some() && !has_probes {
+            return Err(StepError::PromptWithoutProbe);
+        }
+        Ok(action)
     }
 }

@@ -1,4 +1,4 @@
-//! What a reply should be like.
+//! The `expect` key of a case or a step, which describes the reply.
 
 use a2alab_wire::values::{Pattern, Pause};
 use schemars::JsonSchema;
@@ -6,14 +6,14 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
-use super::{At, Many, Named, Text};
+use super::values::{Located, LocatedName, OneOrMany, Template};
 
 /// Beside these, every rule runs, and one that finds an error fails the case.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Expect {
+pub(crate) struct Expect {
     /// Such as `completed` or `input-required`.
-    pub state: Option<Named>,
+    pub state: Option<LocatedName>,
     /// The text that the user ends up with.
     pub answer: Option<TextCheck>,
     /// The agent's question, or why the task failed.
@@ -24,42 +24,42 @@ pub struct Expect {
     /// Each must hold for the metadata of one event, message, artifact or part.
     pub metadata: Vec<JsonCheck>,
     /// Exactly the tools that the stream shows being called, in any order.
-    pub tools: Option<At<Vec<String>>>,
+    pub tools: Option<Located<Vec<String>>>,
     /// The longest that each may take.
-    pub timings: Timings,
+    pub timings: TimingLimits,
     /// Rules that must fire. They then do not fail the case.
-    pub findings: Many<Named>,
+    pub findings: OneOrMany<LocatedName>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct TextCheck {
+pub(crate) struct TextCheck {
     /// White space at either end aside.
-    pub equals: Option<Text>,
+    pub equals: Option<Template>,
     /// Case matters.
-    pub contains: Many<Text>,
+    pub contains: OneOrMany<Template>,
     #[schemars(with = "Option<String>")]
-    pub regex: Option<At<Pattern>>,
+    pub regex: Option<Located<Pattern>>,
     /// None of these is in it.
-    pub absent: Many<Text>,
+    pub absent: OneOrMany<Template>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ArtifactCheck {
+pub(crate) struct ArtifactCheck {
     /// An artifact of this name must exist.
-    pub name: Named,
+    pub name: LocatedName,
     pub text: Option<TextCheck>,
     /// It holds a file of this name.
-    pub file: Option<Named>,
+    pub file: Option<LocatedName>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct JsonCheck {
+pub(crate) struct JsonCheck {
     /// A JSONPath (RFC 9535), such as `$.city`. It must find something.
     #[schemars(with = "String")]
-    pub path: At<JsonPath>,
+    pub path: Located<JsonPath>,
     /// One of the values that it finds is this.
     pub equals: Option<Value>,
     /// It must find nothing, anywhere.
@@ -69,27 +69,30 @@ pub struct JsonCheck {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Timings {
-    pub first_event: Option<At<Pause>>,
-    pub first_content: Option<At<Pause>>,
-    pub first_answer: Option<At<Pause>>,
-    pub longest_gap: Option<At<Pause>>,
-    pub total: Option<At<Pause>>,
+#[schemars(rename = "Timings")]
+pub(crate) struct TimingLimits {
+    pub first_event: Option<Located<Pause>>,
+    pub first_content: Option<Located<Pause>>,
+    pub first_answer: Option<Located<Pause>>,
+    pub longest_gap: Option<Located<Pause>>,
+    pub total: Option<Located<Pause>>,
 }
 
 impl Expect {
-    pub fn texts(&self) -> impl Iterator<Item = &Text> {
+    /// Returns every text in which variables are filled in.
+    pub fn templates(&self) -> Vec<&Template> {
+        let artifact_checks = self.artifacts.iter().flat_map(|artifact| &artifact.text);
         let checks = self
             .answer
             .iter()
             .chain(&self.status_message)
-            .chain(self.artifacts.iter().flat_map(|it| &it.text));
-        checks.flat_map(|check| {
-            check
-                .equals
-                .iter()
-                .chain(&check.contains.0)
-                .chain(&check.absent.0)
-        })
+            .chain(artifact_checks);
+        let mut templates = Vec::new();
+        for check in checks {
+            templates.extend(&check.equals);
+            templates.extend(&check.contains.0);
+            templates.extend(&check.absent.0);
+        }
+        templates
     }
 }

@@ -1,6 +1,6 @@
-//! The suite file. These types are the format, and their comments are its schema's.
+//! The format of a suite file. The doc comments of these types go into its JSON Schema.
 //!
-//! `${name}` is filled in wherever the type is [`Text`].
+//! `${name}` is filled in wherever the type is [`Template`].
 
 mod case;
 mod expect;
@@ -9,29 +9,29 @@ mod values;
 use a2alab_mock::MockScript;
 use a2alab_wire::a2a::{Binding, Version};
 use a2alab_wire::values::{FormatVersion, Pattern, Pause};
-pub use case::{Action, Case, Received, Step};
-pub use expect::{ArtifactCheck, Expect, JsonCheck, TextCheck};
+pub(crate) use case::{Case, CaseStep, ReceivedCheck, StepAction};
+pub(crate) use expect::{ArtifactCheck, Expect, JsonCheck, TextCheck};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-pub use values::{At, Inline, Many, Named, Text};
+pub(crate) use values::{Located, LocatedName, OneOrMany, StringOr, Template};
 
 /// Cases to play against an agent, and the services that they need.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "a2alab suite")]
-pub struct Suite {
+pub(crate) struct Suite {
     /// The version of this file format: 1.
     #[serde(rename = "version")]
     #[schemars(with = "Option<u32>")]
     _version: Option<FormatVersion<1>>,
     /// Started in this order, afresh for each variant of the matrix.
     #[serde(default)]
-    pub services: IndexMap<String, At<Service>>,
+    pub services: IndexMap<String, Located<ServiceConfig>>,
     /// The agent under test: a service's name, or an address. By default the last service.
-    pub agent: Option<Text>,
+    pub agent: Option<Template>,
     /// Its bearer token, such as `${env.AGENT_TOKEN}`. By default that of the command line.
-    pub token: Option<Text>,
+    pub token: Option<Template>,
     /// Values for `${name}`.
     #[serde(default)]
     pub vars: IndexMap<String, String>,
@@ -40,20 +40,20 @@ pub struct Suite {
     pub matrix: Matrix,
     /// What the agent's artifact names and flags mean: built-in names, or files.
     #[serde(default)]
-    pub conventions: Many<Named>,
+    pub conventions: OneOrMany<LocatedName>,
     /// Rules that are silenced.
     #[serde(default)]
-    pub allow: Many<Named>,
+    pub allow: OneOrMany<LocatedName>,
     /// Rules that fail a case although they only warn. `warnings` is all of them.
     #[serde(default)]
-    pub deny: Many<Named>,
+    pub deny: OneOrMany<LocatedName>,
     #[serde(default)]
-    pub cases: Vec<At<Case>>,
+    pub cases: Vec<Located<Case>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Matrix {
+pub(crate) struct Matrix {
     /// Versions of A2A.
     pub versions: Vec<Version>,
     pub bindings: Vec<Binding>,
@@ -64,26 +64,28 @@ pub struct Matrix {
 /// One of `command`, `mock` and `mock_llm`. Each has `${NAME.url}`, `${NAME.port}` and `${NAME.home}`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Service {
+#[schemars(rename = "Service")]
+pub(crate) struct ServiceConfig {
     /// A program and its arguments. No shell sees them. It gets its port in `PORT`, too.
-    pub command: Option<Vec<Text>>,
+    pub command: Option<Vec<Template>>,
     /// A mock agent: a script, the path of one, or the path of saved traffic.
-    pub mock: Option<Inline<MockScript>>,
+    pub mock: Option<StringOr<MockScript>>,
     /// A mock model: a script, or the path of one.
-    pub mock_llm: Option<Inline<a2alab_mock_llm::ModelScript>>,
+    pub mock_llm: Option<StringOr<a2alab_mock_llm::ModelScript>>,
     /// Added to the command's environment.
     #[serde(default)]
-    pub env: IndexMap<String, Text>,
+    pub env: IndexMap<String, Template>,
     /// Where the command runs. By default the suite's folder.
-    pub cwd: Option<Text>,
+    pub cwd: Option<Template>,
     /// When the command counts as started. By default, when its port takes a connection.
     #[serde(default)]
-    pub ready: Ready,
+    pub ready: ReadyCheck,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Ready {
+#[schemars(rename = "Ready")]
+pub(crate) struct ReadyCheck {
     /// A GET of this path succeeds.
     pub http: Option<String>,
     /// This regular expression is found in its output.

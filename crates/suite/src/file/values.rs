@@ -1,4 +1,4 @@
-//! The suite's own kinds of value.
+//! Wrappers for a suite's values, which record line numbers and accept short forms.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,19 +11,19 @@ use serde::de::{IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, de};
 use serde_saphyr::Spanned;
 
-/// A value and its line.
+/// A value, and the line of the suite file that it is on.
 #[derive(Clone, Debug)]
-pub struct At<T> {
+pub struct Located<T> {
     pub value: T,
     pub line: u32,
 }
 
 /// Text in which variables are filled in.
-pub type Text = At<String>;
-/// The name of a rule, a probe or a service.
-pub type Named = At<String>;
+pub(crate) type Template = Located<String>;
+/// A name, such as that of a rule, a probe or a service. It holds no variables.
+pub(crate) type LocatedName = Located<String>;
 
-impl<T> Deref for At<T> {
+impl<T> Deref for Located<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -31,16 +31,17 @@ impl<T> Deref for At<T> {
     }
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Located<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Spanned::deserialize(deserializer).map(|it| Self {
-            line: it.referenced.line() as u32,
-            value: it.value,
+        let spanned = Spanned::deserialize(deserializer)?;
+        Ok(Self {
+            line: spanned.referenced.line() as u32,
+            value: spanned.value,
         })
     }
 }
 
-impl<T: JsonSchema> JsonSchema for At<T> {
+impl<T: JsonSchema> JsonSchema for Located<T> {
     fn inline_schema() -> bool {
         true
     }
@@ -56,31 +57,35 @@ impl<T: JsonSchema> JsonSchema for At<T> {
 
 /// One string, or a list of them.
 #[derive(Debug)]
-pub struct Many<T>(pub Vec<T>);
+pub(crate) struct OneOrMany<T>(pub Vec<T>);
 
-impl<T> Default for Many<T> {
+impl<T> Default for OneOrMany<T> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<'de> Deserialize<'de> for Many<Text> {
+impl<'de> Deserialize<'de> for OneOrMany<Template> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let At { value, line } = At::<Inline<Vec<Text>>>::deserialize(deserializer)?;
+        let Located { value, line } =
+            Located::<StringOr<Vec<Template>>>::deserialize(deserializer)?;
         Ok(Self(match value {
-            Inline::Named(value) => vec![At { value, line }],
-            Inline::Given(all) => *all,
+            StringOr::String(value) => vec![Located { value, line }],
+            StringOr::Value(all) => *all,
         }))
     }
 }
 
-impl<T> JsonSchema for Many<T> {
+impl<T> JsonSchema for OneOrMany<T> {
     fn schema_name() -> Cow<'static, str> {
         "Strings".into()
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": ["string", "number", "array"], "items": {"type": ["string", "number"]}})
+        json_schema!({
+            "type": ["string", "number", "array"],
+            "items": {"type": ["string", "number"]},
+        })
     }
 }
 
@@ -88,39 +93,39 @@ impl<T> JsonSchema for Many<T> {
 #[derive(Debug, JsonSchema)]
 #[serde(untagged)]
 #[schemars(rename = "StringOr{T}")]
-pub enum Inline<T> {
-    Named(String),
-    Given(Box<T>),
+pub(crate) enum StringOr<T> {
+    String(String),
+    Value(Box<T>),
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Inline<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for StringOr<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(InlineVisitor(PhantomData))
+        deserializer.deserialize_any(StringOrVisitor(PhantomData))
     }
 }
 
-struct InlineVisitor<T>(PhantomData<T>);
+struct StringOrVisitor<T>(PhantomData<T>);
 
-impl<'de, T: Deserialize<'de>> Visitor<'de> for InlineVisitor<T> {
-    type Value = Inline<T>;
+impl<'de, T: Deserialize<'de>> Visitor<'de> for StringOrVisitor<T> {
+    type Value = StringOr<T>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("text in quotes, a list or a mapping")
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-        String::deserialize(text.into_deserializer()).map(Inline::Named)
+        String::deserialize(text.into_deserializer()).map(StringOr::String)
     }
 
     fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self::Value, E> {
-        Ok(Inline::Named(number.to_string()))
+        Ok(StringOr::String(number.to_string()))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
-        Box::deserialize(SeqAccessDeserializer::new(items)).map(Inline::Given)
+        Box::deserialize(SeqAccessDeserializer::new(items)).map(StringOr::Value)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Self::Value, A::Error> {
-        Box::deserialize(MapAccessDeserializer::new(entries)).map(Inline::Given)
+        Box::deserialize(MapAccessDeserializer::new(entries)).map(StringOr::Value)
     }
 }

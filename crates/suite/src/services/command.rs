@@ -1,21 +1,25 @@
 //! Starts a service that is a command, and waits until it is ready.
 
-use std::process::Command;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use a2alab_check::seconds;
 use a2alab_client::fetch_text;
 use a2alab_http::Settings;
 use a2alab_wire::MIB;
+use tokio::net::TcpStream;
 
-use super::Place;
-use super::process::{Process, read_log};
-use crate::Plan;
-use crate::file::{Ready, Service};
-use crate::variables::Variables;
+use super::process::{ProcessTree, read_log};
+use super::slot::{HOST, ServiceSlot};
+use crate::file::{ReadyCheck, ServiceConfig};
+use crate::variables::{VariableError, Variables};
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
-pub const POLL_INTERVAL: Duration = Duration::from_millis(20);
-/// They would lead a program out of its temporary home.
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(60);
+const READY_REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
+/// These are removed from the environment, since they lead a program out of its temporary home.
 const HOME_VARIABLES: [&str; 4] = [
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
@@ -23,101 +27,127 @@ const HOME_VARIABLES: [&str; 4] = [
     "XDG_CACHE_HOME",
 ];
 
-pub async fn start(
-    service: &Service,
-    place: &Place,
-    plan: &Plan,
+/// Why a service's command did not start.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum CommandError {
+    #[error(transparent)]
+    Variable(#[from] VariableError),
+    #[error("the command is empty")]
+    Empty,
+    #[error("its folder {} does not exist", .0.display())]
+    MissingFolder(PathBuf),
+    #[error("there is no program \"{0}\": give each word as an item of the list")]
+    WordsNotSplit(String),
+    #[error("cannot run \"{program}\": {source}")]
+    Spawn { program: String, source: io::Error },
+    #[error("it ended before it was ready ({0})")]
+    Exited(ExitStatus),
+    #[error("it was not ready after {}; it should listen on port {port}", seconds(*.timeout))]
+    NotReady { timeout: Duration, port: u16 },
+}
+
+/// Runs the service's command, and returns once its `ready` check passes.
+pub(super) async fn start(
+    service: &ServiceConfig,
+    slot: &ServiceSlot,
+    suite_folder: &Path,
     variables: &Variables,
-) -> Result<Process, String> {
-    let words = service
-        .command
-        .iter()
-        .flatten()
-        .map(|word| variables.fill(word))
-        .collect::<Result<Vec<_>, _>>()?;
-    let (program, arguments) = words.split_first().ok_or("the command is empty")?;
-    let folder = plan.folder.join(
-        service
-            .cwd
-            .as_ref()
-            .map_or(Ok(String::new()), |cwd| variables.fill(cwd))?,
-    );
-    if !folder.is_dir() {
-        return Err(format!("its folder {} does not exist", folder.display()));
+) -> Result<ProcessTree, CommandError> {
+    // After a restart, the output of the earlier process must not count as a sign of readiness.
+    let log_start = std::fs::metadata(&slot.log).map_or(0, |log| log.len());
+    let mut process = spawn(service, slot, suite_folder, variables)?;
+    let started = Instant::now();
+    let timeout = service
+        .ready
+        .timeout
+        .map_or(DEFAULT_READY_TIMEOUT, |pause| pause.0);
+    loop {
+        let is_ready = is_ready(&service.ready, slot, log_start).await;
+        if let Some(status) = process.exit_status() {
+            return Err(CommandError::Exited(status));
+        }
+        if is_ready {
+            return Ok(process);
+        }
+        if started.elapsed() > timeout {
+            return Err(CommandError::NotReady {
+                timeout,
+                port: slot.port,
+            });
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
+}
+
+fn spawn(
+    service: &ServiceConfig,
+    slot: &ServiceSlot,
+    suite_folder: &Path,
+    variables: &Variables,
+) -> Result<ProcessTree, CommandError> {
+    let mut words = Vec::new();
+    for word in service.command.iter().flatten() {
+        words.push(variables.fill(word)?);
+    }
+    let (program, arguments) = words.split_first().ok_or(CommandError::Empty)?;
+    let cwd = match &service.cwd {
+        Some(cwd) => variables.fill(cwd)?,
+        None => String::new(),
+    };
+    let folder = suite_folder.join(cwd);
+    if !folder.is_dir() {
+        return Err(CommandError::MissingFolder(folder));
+    }
+
     // Whether a relative program starts from `cwd` would otherwise depend on the system.
-    let mut command = Command::new(if program.contains(std::path::is_separator) {
+    let executable = if program.contains(std::path::is_separator) {
         folder.join(program)
     } else {
-        program.into()
-    });
+        PathBuf::from(program)
+    };
+    let mut command = Command::new(executable);
     command
         .args(arguments)
         .current_dir(&folder)
-        .env("PORT", place.port.to_string());
-    command
-        .env("HOME", &place.home)
-        .env("USERPROFILE", &place.home)
+        .env("PORT", slot.port.to_string())
+        .env("HOME", &slot.home)
+        .env("USERPROFILE", &slot.home)
         .env("PYTHONUNBUFFERED", "1");
-    HOME_VARIABLES
-        .iter()
-        .for_each(|name| _ = command.env_remove(name));
+    for name in HOME_VARIABLES {
+        command.env_remove(name);
+    }
     for (name, value) in &service.env {
         command.env(name, variables.fill(value)?);
     }
 
-    let logged_before = std::fs::metadata(&place.log).map_or(0, |log| log.len());
-    let mut process = Process::start(command, &place.log).map_err(|error| match error.kind() {
-        std::io::ErrorKind::NotFound if program.contains(' ') => {
-            format!("there is no program \"{program}\": give each word as an item of the list")
+    ProcessTree::start(command, &slot.log).map_err(|source| {
+        let program = program.clone();
+        if source.kind() == io::ErrorKind::NotFound && program.contains(' ') {
+            CommandError::WordsNotSplit(program)
+        } else {
+            CommandError::Spawn { program, source }
         }
-        _ => format!("cannot run \"{program}\": {error}"),
-    })?;
-    let (started, timeout) = (
-        Instant::now(),
-        service.ready.timeout.map_or(DEFAULT_TIMEOUT, |it| it.0),
-    );
-    loop {
-        let is_ready = is_ready(&service.ready, place, logged_before).await;
-        match process.exit_status() {
-            Some(status) => return Err(format!("it ended before it was ready ({status})")),
-            None if is_ready => return Ok(process),
-            None if started.elapsed() > timeout => {
-                return Err(format!(
-                    "it was not ready after {}; it should listen on port {}",
-                    a2alab_check::seconds(timeout),
-                    place.port
-                ));
-            }
-            None => tokio::time::sleep(POLL_INTERVAL).await,
-        }
-    }
+    })
 }
 
-async fn is_ready(Ready { http, log, .. }: &Ready, place: &Place, logged_before: u64) -> bool {
-    if log.as_ref().is_some_and(|pattern| {
-        !pattern
-            .0
-            .is_match(&read_log(&place.log, logged_before, MIB as u64))
-    }) {
-        return false;
-    }
-    match http
-        .as_ref()
-        .map(|path| format!("{}/{}", place.url(), path.trim_start_matches('/')).parse())
-    {
-        Some(Ok(address)) => fetch_text(Settings {
-            timeout: Duration::from_secs(2),
-            ..Settings::new(address)
-        })
-        .await
-        .is_ok(),
-        Some(Err(_)) => false,
-        None => {
-            log.is_some()
-                || tokio::net::TcpStream::connect((super::HOST, place.port))
-                    .await
-                    .is_ok()
+/// Tries the `ready` check once. With neither `log` nor `http`, the port must take a connection.
+async fn is_ready(ready: &ReadyCheck, slot: &ServiceSlot, log_start: u64) -> bool {
+    if let Some(pattern) = &ready.log {
+        let output = read_log(&slot.log, log_start, MIB as u64);
+        if !pattern.0.is_match(&output) {
+            return false;
         }
     }
+    if let Some(path) = &ready.http {
+        let url = format!("{}/{}", slot.url(), path.trim_start_matches('/'));
+        let Ok(address) = url.parse() else {
+            return false;
+        };
+        let settings = Settings {
+            timeout: READY_REQUEST_TIMEOUT,
+            ..Settings::new(address)
+        };
+        return fetch_text(settings).await.is_ok();
+    }
+    ready.log.is_some() || TcpStream::connect((HOST, slot.port)).await.is_ok()
 }

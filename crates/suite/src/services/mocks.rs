@@ -1,140 +1,79 @@
-//! Starts a service that is one of our own mocks.
+//! Starts a service that is a mock agent, a replay of saved traffic, or a mock model.
+
+use std::path::PathBuf;
 
 use a2alab_http::Server;
-use a2alab_mock as mock;
-use a2alab_mock::MockConfig;
+use a2alab_mock::{MockAgent, MockConfig};
 use a2alab_mock_llm::MockModel;
 use a2alab_runner::{Problem, file, replay};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use super::HOST;
-use crate::Plan;
-use crate::file::{Inline, Service};
+use super::journal::ServiceJournal;
+use super::slot::HOST;
+use crate::file::{ServiceConfig, StringOr};
+use crate::loaded::LoadedSuite;
 use crate::variables::Variables;
 
-pub enum Journal {
-    Agent(mock::AgentJournal),
-    Model(a2alab_mock_llm::ModelJournal),
+/// A mock that is listening. Dropping it stops the server.
+pub(super) struct RunningMock {
+    _server: Server,
+    /// A replay has no journal.
+    pub journal: Option<ServiceJournal>,
 }
 
-pub async fn start(
-    service: &Service,
+pub(super) async fn start(
+    service: &ServiceConfig,
     port: u16,
-    plan: &Plan,
+    suite: &LoadedSuite,
     variables: &Variables,
-) -> Result<(Server, Option<Journal>), Problem> {
-    let path = |name: &str| {
-        variables
-            .fill(name)
-            .map(|name| plan.folder.join(name))
-            .map_err(|why| Problem::new(why, "check the path"))
+) -> Result<RunningMock, Problem> {
+    let resolve = |path: &str| match variables.fill(path) {
+        Ok(path) => Ok(suite.folder.join(path)),
+        Err(error) => Err(Problem::new(error, "check the path")),
     };
-    let cannot_listen = |error| Problem::cannot_listen(HOST, port, &error);
-    match (&service.mock, &service.mock_llm) {
-        (Some(Inline::Named(name)), _) if !file::is_yaml(&path(name)?) => Ok((
-            replay::read(&path(name)?, plan.note)?
-                .listen(1.0, None, HOST, port)
-                .await
-                .map_err(cannot_listen)?,
-            None,
-        )),
+    let (listening, journal) = match (&service.mock, &service.mock_llm) {
+        (Some(StringOr::String(path)), _) if !file::is_yaml(&resolve(path)?) => {
+            let replay = replay::read(&resolve(path)?, suite.note)?;
+            (replay.listen(1.0, None, HOST, port).await, None)
+        }
         (Some(script), _) => {
             let config = MockConfig {
-                script: Some(read(script, path, "docs/mock.md")?),
+                script: Some(read_script(script, resolve, "docs/mock.md")?),
                 ..MockConfig::default()
             };
-            let mock = mock::MockAgent::new(config)
-                .map_err(|error| Problem::new(error, "check the script"))?;
-            let journal = Journal::Agent(mock.journal());
-            Ok((
-                mock.listen(HOST, port).await.map_err(cannot_listen)?,
-                Some(journal),
-            ))
+            let mock =
+                MockAgent::new(config).map_err(|error| Problem::new(error, "check the script"))?;
+            let journal = ServiceJournal::Agent(mock.journal());
+            (mock.listen(HOST, port).await, Some(journal))
         }
-        (None, script) => {
-            let script = script.as_ref().ok_or_else(|| {
-                Problem::new("the service is empty", "give it a command or a mock")
-            })?;
-            let model = MockModel::new(read(script, path, "docs/mock-llm.md")?, None);
-            let journal = Journal::Model(model.journal());
-            Ok((
-                Server::start(HOST, port, model.into_router())
-                    .await
-                    .map_err(cannot_listen)?,
-                Some(journal),
-            ))
+        (None, Some(script)) => {
+            let model = MockModel::new(read_script(script, resolve, "docs/mock-llm.md")?, None);
+            let journal = ServiceJournal::Model(model.journal());
+            let router = model.into_router();
+            (Server::start(HOST, port, router).await, Some(journal))
         }
-    }
+        (None, None) => {
+            return Err(Problem::new(
+                "the service is empty",
+                "give it a command or a mock",
+            ));
+        }
+    };
+    let server = listening.map_err(|error| Problem::cannot_listen(HOST, port, &error))?;
+    Ok(RunningMock {
+        _server: server,
+        journal,
+    })
 }
 
-fn read<T: Clone + DeserializeOwned>(
-    script: &Inline<T>,
-    path: impl Fn(&str) -> Result<std::path::PathBuf, Problem>,
+/// Returns a script that is written in the suite, or reads it from the file that the suite names.
+fn read_script<T: Clone + DeserializeOwned>(
+    script: &StringOr<T>,
+    resolve: impl Fn(&str) -> Result<PathBuf, Problem>,
     manual: &str,
 ) -> Result<T, Problem> {
     match script {
-        Inline::Given(script) => Ok((**script).clone()),
-        Inline::Named(name) => file::yaml(&path(name)?, manual),
-    }
-}
-
-impl Journal {
-    pub fn total(&self) -> u64 {
-        match self {
-            Self::Agent(journal) => journal.snapshot().total,
-            Self::Model(journal) => journal.snapshot().total,
-        }
-    }
-
-    /// All the text of each message, or of each request to the model, after the first `skipped` calls.
-    pub fn received(&self, skipped: u64) -> Vec<String> {
-        let text = |json: &Value| strings(json).join("\n");
-        match self {
-            Self::Agent(journal) => {
-                let calls = journal
-                    .snapshot()
-                    .requests
-                    .into_iter()
-                    .filter(|call| call.number > skipped);
-                calls
-                    .filter_map(|call| call.message.as_ref().map(text).or(call.text))
-                    .collect()
-            }
-            Self::Model(journal) => {
-                let requests = journal
-                    .snapshot()
-                    .requests
-                    .into_iter()
-                    .filter(|request| request.number > skipped);
-                requests
-                    .filter_map(|it| serde_json::from_str(it.body.as_ref()?.get()).ok())
-                    .map(|body| text(&body))
-                    .collect()
-            }
-        }
-    }
-
-    /// The requests that the model's script had no reply for.
-    pub fn uncovered(&self, skipped: u64) -> Vec<String> {
-        let Self::Model(journal) = self else {
-            return Vec::new();
-        };
-        let requests = journal.snapshot().requests.into_iter();
-        let uncovered = requests.filter(|it| {
-            it.number > skipped && it.outcome == a2alab_mock_llm::journal::RequestOutcome::Uncovered
-        });
-        uncovered
-            .filter_map(|request| request.error.clone())
-            .collect()
-    }
-}
-
-fn strings(json: &Value) -> Vec<&str> {
-    match json {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(entries) => entries.values().flat_map(strings).collect(),
-        _ => Vec::new(),
+        StringOr::Value(script) => Ok(T::clone(script)),
+        StringOr::String(path) => file::yaml(&resolve(path)?, manual),
     }
 }

@@ -1,255 +1,239 @@
-//! The services of one variant: their ports and homes, and their lives.
+//! Starts, watches and stops the services of one variant of a suite.
 
 mod command;
+mod journal;
 mod mocks;
 mod process;
+mod slot;
 
 use std::cell::RefCell;
 use std::io;
 use std::net::TcpListener;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use a2alab_http::Server;
+use a2alab_capture::mask::names_a_credential;
 use command::POLL_INTERVAL;
-use mocks::Journal;
-use process::{Process, read_log};
+use journal::ServiceJournal;
+use mocks::RunningMock;
+use process::{ProcessTree, read_log};
+use slot::{HOST, ServiceSlot};
 
-use super::Plan;
-use super::report::{Log, Mismatch};
-use super::variables::Variables;
+use crate::loaded::LoadedSuite;
+use crate::report::{Mismatch, ServiceLog};
+use crate::variables::{VariableError, Variables};
 
-const HOST: &str = "127.0.0.1";
+/// How long a service gets to exit, or to release its port.
 const STOP_GRACE: Duration = Duration::from_secs(2);
-const LOG_LINES: usize = 15;
+const LOG_TAIL_LINES: usize = 15;
+const LOG_TAIL_BYTES: u64 = 4096;
 
-/// Dropping it stops them all.
-pub struct Services<'a> {
-    plan: &'a Plan,
+/// The services of one variant, in the suite's order. Dropping this kills them all.
+pub(crate) struct Services<'a> {
+    suite: &'a LoadedSuite,
+    /// The variant's variables, with each service's `url`, `port` and `home`.
     pub variables: Variables,
-    places: Vec<Place>,
-    lives: RefCell<Vec<Life>>,
+    slots: Vec<ServiceSlot>,
+    states: RefCell<Vec<ServiceState>>,
 }
 
-struct Place {
-    name: String,
-    line: u32,
-    port: u16,
-    home: PathBuf,
-    log: PathBuf,
-}
-
-enum Life {
-    /// Holds the port until the service takes it.
-    Reserved(#[expect(dead_code)] TcpListener),
+enum ServiceState {
+    /// The service has not started yet, and a listener holds its port for it.
+    Reserved {
+        _listener: TcpListener,
+    },
     Stopped,
-    Command(Process),
-    Mock(#[expect(dead_code)] Server, Option<Journal>),
-}
-
-impl Place {
-    fn url(&self) -> String {
-        format!("http://{HOST}:{}", self.port)
-    }
+    Command(ProcessTree),
+    Mock(RunningMock),
 }
 
 impl<'a> Services<'a> {
-    /// Every service gets its port first, so that two can know of each other.
-    pub fn prepare(plan: &'a Plan, mut variables: Variables, folder: &Path) -> io::Result<Self> {
-        let (mut places, mut lives) = (Vec::new(), Vec::new());
-        for (name, service) in &plan.suite.services {
-            let (listener, home) = (
-                TcpListener::bind((HOST, 0))?,
-                folder.join("homes").join(name),
-            );
-            std::fs::create_dir_all(&home)?;
-            let (port, log) = (
-                listener.local_addr()?.port(),
-                folder.join(format!("{name}.log")),
-            );
-            let place = Place {
+    /// Gives every service a port and a home before any starts, so that two can name each other.
+    pub fn prepare(
+        suite: &'a LoadedSuite,
+        mut variables: Variables,
+        folder: &Path,
+    ) -> io::Result<Self> {
+        let mut slots = Vec::new();
+        let mut states = Vec::new();
+        for (name, service) in &suite.file.services {
+            let listener = TcpListener::bind((HOST, 0))?;
+            let slot = ServiceSlot {
                 name: name.clone(),
                 line: service.line,
-                port,
-                home,
-                log,
+                port: listener.local_addr()?.port(),
+                home: folder.join("homes").join(name),
+                log: folder.join(format!("{name}.log")),
             };
-            variables.set(format!("{name}.url"), place.url());
-            variables.set(format!("{name}.port"), port);
-            variables.set(format!("{name}.home"), place.home.display());
-            places.push(place);
-            lives.push(Life::Reserved(listener));
+            std::fs::create_dir_all(&slot.home)?;
+            variables.set(format!("{name}.url"), slot.url());
+            variables.set(format!("{name}.port"), slot.port);
+            variables.set(format!("{name}.home"), slot.home.display());
+            slots.push(slot);
+            states.push(ServiceState::Reserved {
+                _listener: listener,
+            });
         }
         Ok(Self {
-            plan,
+            suite,
             variables,
-            places,
-            lives: RefCell::new(lives),
+            slots,
+            states: RefCell::new(states),
         })
     }
 
     pub async fn start_all(&self) -> Result<(), Mismatch> {
-        for place in &self.places {
-            self.restart(&place.name).await?;
+        for slot in &self.slots {
+            self.restart(&slot.name).await?;
         }
         Ok(())
     }
 
-    /// Kills it if it runs, as a crash would.
+    /// Starts a service. If it is running, it is first killed, as by a crash.
     pub async fn restart(&self, name: &str) -> Result<(), Mismatch> {
-        let Some((index, _, service)) = self.plan.suite.services.get_full(name) else {
+        let Some((index, _, service)) = self.suite.file.services.get_full(name) else {
             return Ok(());
         };
-        let (
-            place,
-            Self {
-                plan, variables, ..
-            },
-        ) = (&self.places[index], self);
-        self.lives.borrow_mut()[index] = Life::Stopped;
+        let slot = &self.slots[index];
+        self.states.borrow_mut()[index] = ServiceState::Stopped;
         // A mock's port is free only once the runtime has dropped its task.
-        let stopped = Instant::now();
-        while TcpListener::bind((HOST, place.port)).is_err() && stopped.elapsed() < STOP_GRACE {
+        let stopped_at = Instant::now();
+        while TcpListener::bind((HOST, slot.port)).is_err() && stopped_at.elapsed() < STOP_GRACE {
             tokio::time::sleep(POLL_INTERVAL).await;
         }
-        let life = match service.command {
-            Some(_) => command::start(service, place, plan, variables)
-                .await
-                .map(Life::Command),
-            None => {
-                let started = mocks::start(service, place.port, plan, variables).await;
-                started
-                    .map(|(server, journal)| Life::Mock(server, journal))
-                    .map_err(|it| format!("{}; {}", it.message, it.help))
-            }
+
+        let not_started = |cause: String| {
+            Mismatch::new(slot.line, format!("the service {name}"), "to start", cause)
         };
-        self.lives.borrow_mut()[index] = life.map_err(|why| {
-            Mismatch::new(place.line, format!("the service {name}"), "to start", why)
-        })?;
+        let state = if service.command.is_some() {
+            let process = command::start(service, slot, &self.suite.folder, &self.variables)
+                .await
+                .map_err(|error| not_started(error.to_string()))?;
+            ServiceState::Command(process)
+        } else {
+            let mock = mocks::start(service, slot.port, self.suite, &self.variables)
+                .await
+                .map_err(|problem| not_started(format!("{}; {}", problem.message, problem.help)))?;
+            ServiceState::Mock(mock)
+        };
+        self.states.borrow_mut()[index] = state;
         Ok(())
     }
 
-    /// The address of the agent under test.
-    pub fn agent(&self) -> Result<String, String> {
-        let named = self
-            .plan
-            .suite
-            .agent
-            .as_ref()
-            .map(|agent| self.variables.fill(agent))
-            .transpose()?;
-        let place = self
-            .places
-            .iter()
-            .rfind(|place| named.as_ref().is_none_or(|name| *name == place.name));
-        Ok(place.map(Place::url).or(named).unwrap_or_default())
+    /// Returns the address of the agent under test, which by default is the last service.
+    pub fn agent_address(&self) -> Result<String, VariableError> {
+        let Some(agent) = &self.suite.file.agent else {
+            return Ok(self.slots.last().map(ServiceSlot::url).unwrap_or_default());
+        };
+        let name_or_address = self.variables.fill(agent)?;
+        let slot = self.slots.iter().find(|slot| slot.name == name_or_address);
+        Ok(slot.map_or(name_or_address, ServiceSlot::url))
     }
 
-    pub fn died(&self) -> Option<Mismatch> {
-        self.lives
-            .borrow_mut()
-            .iter_mut()
-            .zip(&self.places)
-            .find_map(|(life, place)| {
-                let Life::Command(process) = life else {
-                    return None;
-                };
-                let actual = format!("it ended ({})", process.exit_status()?);
-                Some(Mismatch::new(
-                    place.line,
-                    format!("the service {}", place.name),
+    /// Reports the first command that has exited, if any has.
+    fn find_exited(&self) -> Option<Mismatch> {
+        for (state, slot) in self.states.borrow_mut().iter_mut().zip(&self.slots) {
+            if let ServiceState::Command(process) = state
+                && let Some(status) = process.exit_status()
+            {
+                return Some(Mismatch::new(
+                    slot.line,
+                    format!("the service {}", slot.name),
                     "to keep running",
-                    actual,
-                ))
-            })
-    }
-
-    pub fn are_up(&self) -> bool {
-        self.died().is_none()
-            && !self
-                .lives
-                .borrow()
-                .iter()
-                .any(|life| matches!(life, Life::Stopped))
-    }
-
-    pub async fn death(&self) -> Mismatch {
-        loop {
-            match self.died() {
-                Some(mismatch) => return mismatch,
-                None => tokio::time::sleep(POLL_INTERVAL).await,
+                    format!("it ended ({status})"),
+                ));
             }
+        }
+        None
+    }
+
+    /// Returns whether no service has exited or failed to start.
+    pub fn are_up(&self) -> bool {
+        let is_stopped = |state: &ServiceState| matches!(state, ServiceState::Stopped);
+        self.find_exited().is_none() && !self.states.borrow().iter().any(is_stopped)
+    }
+
+    /// Waits until one of the commands exits, and reports it.
+    pub async fn wait_for_exit(&self) -> Mismatch {
+        loop {
+            if let Some(mismatch) = self.find_exited() {
+                return mismatch;
+            }
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
-    /// For each service in order. Only a scripted mock has a journal.
-    pub fn journals<T>(&self, read: impl Fn(usize, &Journal) -> T) -> Vec<Option<T>> {
-        let read = |(index, life): (usize, &Life)| {
-            if let Life::Mock(_, Some(it)) = life {
-                Some(read(index, it))
-            } else {
-                None
-            }
-        };
-        self.lives.borrow().iter().enumerate().map(read).collect()
+    /// Returns the journal of the service at `index`. Only a scripted mock has one.
+    pub fn journal(&self, index: usize) -> Option<ServiceJournal> {
+        match &self.states.borrow()[index] {
+            ServiceState::Mock(mock) => mock.journal.clone(),
+            _ => None,
+        }
     }
 
-    pub fn logs(&self) -> Vec<Log> {
-        let log = |place: &Place| {
-            let text = read_log(&place.log, 0, 4096);
-            let lines: Vec<_> = text.lines().collect();
-            let tail = Some(lines[lines.len().saturating_sub(LOG_LINES)..].join("\n"))
-                .filter(|tail| !tail.trim().is_empty())?;
-            Some(Log {
-                service: place.name.clone(),
-                path: place.log.display().to_string(),
-                tail,
+    /// Counts the requests that each service has received. One with no journal counts as 0.
+    pub fn request_counts(&self) -> Vec<u64> {
+        (0..self.slots.len())
+            .map(|index| {
+                self.journal(index)
+                    .map_or(0, |journal| journal.request_count())
             })
-        };
-        self.places.iter().filter_map(log).collect()
-    }
-
-    /// The values of the environment variables that look like credentials.
-    pub fn secrets(&self) -> Vec<String> {
-        let given = self
-            .plan
-            .suite
-            .services
-            .values()
-            .flat_map(|service| &service.env);
-        let given = given
-            .filter_map(|(name, value)| Some((name.clone(), self.variables.fill(value).ok()?)));
-        let inherited = std::env::vars_os().map(|(name, value)| {
-            (
-                name.to_string_lossy().into_owned(),
-                value.to_string_lossy().into_owned(),
-            )
-        });
-        given
-            .chain(inherited)
-            .filter(|(name, _)| a2alab_capture::mask::names_a_credential(name))
-            .map(|(_, value)| value)
             .collect()
     }
 
-    /// Asks first, and then kills.
-    pub async fn stop(self) {
-        let mut lives = self.lives.into_inner();
-        let mut processes: Vec<_> = lives
-            .iter_mut()
-            .filter_map(|it| {
-                if let Life::Command(process) = it {
-                    Some(process)
-                } else {
-                    None
+    /// Returns the last lines of output of each service that has written any.
+    pub fn logs(&self) -> Vec<ServiceLog> {
+        let mut logs = Vec::new();
+        for slot in &self.slots {
+            let text = read_log(&slot.log, 0, LOG_TAIL_BYTES);
+            let lines: Vec<_> = text.lines().collect();
+            let tail = lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n");
+            if !tail.trim().is_empty() {
+                logs.push(ServiceLog {
+                    service: slot.name.clone(),
+                    path: slot.log.display().to_string(),
+                    tail,
+                });
+            }
+        }
+        logs
+    }
+
+    /// Returns the values of the services' environment variables that are named like credentials.
+    pub fn secrets(&self) -> Vec<String> {
+        let mut secrets = Vec::new();
+        for service in self.suite.file.services.values() {
+            for (name, value) in &service.env {
+                if names_a_credential(name)
+                    && let Ok(value) = self.variables.fill(value)
+                {
+                    secrets.push(value);
                 }
-            })
-            .collect();
-        processes.iter().for_each(|process| process.ask_to_stop());
-        let asked = Instant::now();
-        // Windows has no way to ask.
+            }
+        }
+        // The commands also inherit this process's environment.
+        for (name, value) in std::env::vars_os() {
+            if names_a_credential(&name.to_string_lossy()) {
+                secrets.push(value.to_string_lossy().into_owned());
+            }
+        }
+        secrets
+    }
+
+    /// Asks the commands to exit, and kills whatever still runs after a grace period.
+    pub async fn stop(self) {
+        let mut states = self.states.into_inner();
+        let mut processes = Vec::new();
+        for state in &mut states {
+            if let ServiceState::Command(process) = state {
+                process.ask_to_stop();
+                processes.push(process);
+            }
+        }
+        let asked_at = Instant::now();
+        // Windows has no way to ask, so there is nothing to wait for.
         while cfg!(unix)
-            && asked.elapsed() < STOP_GRACE
+            && asked_at.elapsed() < STOP_GRACE
             && processes
                 .iter_mut()
                 .any(|process| process.exit_status().is_none())

@@ -1,45 +1,45 @@
-//! A command that a suite runs, and everything that it starts in turn.
+//! Runs a service's command, and kills it together with everything that it has started.
 
 use std::fs::File;
 use std::io;
 use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-/// Set in a command's environment, by which its descendants are known wherever they go.
-const MARK: &str = "A2ALAB_SERVICE";
+/// The environment variable that marks a command's descendants, so that they can be found.
+const MARKER_VARIABLE: &str = "A2ALAB_SERVICE";
 
-/// Dropping it kills the whole tree.
-pub struct Process {
+/// A running command and its descendants. Dropping it kills them all.
+pub(super) struct ProcessTree {
     child: Child,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-    mark: String,
+    marker: String,
 }
 
-impl Process {
+impl ProcessTree {
+    /// Starts `command` in a process group of its own, and appends its output to `log`.
     pub fn start(mut command: Command, log: &Path) -> io::Result<Self> {
-        let (output, mark) = (
-            File::options().create(true).append(true).open(log)?,
-            uuid::Uuid::new_v4().to_string(),
-        );
+        let output = File::options().create(true).append(true).open(log)?;
+        let marker = uuid::Uuid::new_v4().to_string();
         command
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)
             .stderr(output)
-            .env(MARK, &mark);
+            .env(MARKER_VARIABLE, &marker);
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         Ok(Self {
             child: command.spawn()?,
-            mark,
+            marker,
         })
     }
 
+    /// Returns the command's exit status, or `None` while it runs.
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok().flatten()
     }
 
-    /// Gives it the chance to write what it has, such as coverage data.
+    /// Sends SIGTERM on Unix, so that the command can write what it has, such as coverage data.
     pub fn ask_to_stop(&self) {
         #[cfg(unix)]
         self.signal_group(rustix::process::Signal::TERM);
@@ -53,52 +53,54 @@ impl Process {
         );
     }
 
-    /// A descendant that starts a session of its own leaves the process group.
+    /// Kills the descendants that have left the process group by starting sessions of their own.
     #[cfg(target_os = "linux")]
-    fn kill_strays(&self) {
-        let has_mark = |folder: &PathBuf| {
-            std::fs::read(folder.join("environ"))
-                .is_ok_and(|all| memchr::memmem::find(&all, self.mark.as_bytes()).is_some())
+    fn kill_marked_processes(&self) {
+        let Ok(entries) = std::fs::read_dir("/proc") else {
+            return;
         };
-        let folders = std::fs::read_dir("/proc")
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        let ids = folders
-            .filter(has_mark)
-            .filter_map(|folder| folder.file_name()?.to_str()?.parse().ok());
-        for id in ids.filter_map(rustix::process::Pid::from_raw) {
-            _ = rustix::process::kill_process(id, rustix::process::Signal::KILL);
+        for entry in entries.flatten() {
+            let Ok(environment) = std::fs::read(entry.path().join("environ")) else {
+                continue;
+            };
+            if memchr::memmem::find(&environment, self.marker.as_bytes()).is_some()
+                && let Ok(id) = entry.file_name().to_string_lossy().parse()
+                && let Some(pid) = rustix::process::Pid::from_raw(id)
+            {
+                _ = rustix::process::kill_process(pid, rustix::process::Signal::KILL);
+            }
         }
     }
 }
 
-impl Drop for Process {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         #[cfg(unix)]
         self.signal_group(rustix::process::Signal::KILL);
         #[cfg(target_os = "linux")]
-        self.kill_strays();
+        self.kill_marked_processes();
         #[cfg(windows)]
         {
             _ = Command::new("taskkill")
                 .args(["/F", "/T", "/PID", &self.child.id().to_string()])
                 .output();
         }
-        _ = (self.child.kill(), self.child.wait());
+        _ = self.child.kill();
+        _ = self.child.wait();
     }
 }
 
-/// What a log holds from `start` on, but no more than its last `most` bytes.
-pub fn read_log(path: &PathBuf, start: u64, most: u64) -> String {
-    let read = || {
-        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-        file.seek(SeekFrom::Start(
-            start.max(file.metadata()?.len().saturating_sub(most)),
-        ))?;
-        file.take(most).read_to_end(&mut bytes)?;
-        io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
+/// Reads a log from offset `start` on, but no more than its last `max_bytes`.
+///
+/// A log that cannot be read counts as empty.
+pub(super) fn read_log(path: &Path, start: u64, max_bytes: u64) -> String {
+    let read = || -> io::Result<String> {
+        let mut file = File::open(path)?;
+        let tail_start = file.metadata()?.len().saturating_sub(max_bytes);
+        file.seek(SeekFrom::Start(start.max(tail_start)))?;
+        let mut bytes = Vec::new();
+        file.take(max_bytes).read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     };
     read().unwrap_or_default()
 }

@@ -1,0 +1,22 @@
+//! The port, home folder and log file that are set aside for a service.
+
+use std::path::PathBuf;
+
+/// The address that every service listens on.
+pub(super) const HOST: &str = "127.0.0.1";
+
+/// Where one service runs. It stays the same when the service restarts.
+pub(super) struct ServiceSlot {
+    pub name: String,
+    /// The line of the suite file that declares the service.
+    pub line: u32,
+    pub port: u16,
+    pub home: PathBuf,
+    pub log: PathBuf,
+}
+
+impl ServiceSlot {
+    pub fn url(&self) -> String {
+        format!("http://{HOST}:{}", self.port)
+    }
+}
