@@ -1,4 +1,4 @@
-//! The host's tasks, as A2A asks for them. An open task answers from memory, and any other from storage.
+//! Answers A2A's task operations. An open task is read from memory, and any other from SQLite.
 
 use std::sync::Arc;
 
@@ -7,83 +7,80 @@ use a2alab_wire::a2a::request::ListQuery;
 use a2alab_wire::a2a::types::{Ids, Message, Task};
 use a2alab_wire::state::State;
 
-use crate::store::StoreError;
-use crate::turn::{Opened, Turn};
-use crate::{Host, decision, feed, work};
+use crate::state::AgentState;
+use crate::task::StartedTask;
+use crate::{decision, dialogue, task, task_log};
 
-pub(crate) struct Tasks(pub Arc<Host>);
-
-impl From<StoreError> for Refusal {
-    fn from(error: StoreError) -> Self {
-        Self::new(Code::Internal, error.to_string())
-    }
+/// Connects the A2A server to the agent's tasks.
+pub(crate) struct AgentBackend {
+    agent: Arc<AgentState>,
 }
 
-impl Tasks {
-    /// The reply to a message that has come before.
-    async fn repeat(&self, id: &str) -> Result<TaskUpdates, Refusal> {
-        let running = self
-            .0
-            .open_task(id)
-            .filter(|open| open.look(|task| !task.status.state.ends_turn()));
-        match running {
-            Some(open) => Ok(open.follow()),
-            None => self.task(id).await.map(feed::replay),
-        }
+impl AgentBackend {
+    pub fn new(agent: Arc<AgentState>) -> Self {
+        Self { agent }
     }
 
+    /// Replies to a message that was already received, with the task that it went to.
+    async fn reply_to_duplicate(&self, task_id: &str) -> Result<TaskUpdates, Refusal> {
+        if let Some(handle) = self.agent.open_tasks.get(task_id)
+            && !handle.state().ends_turn()
+        {
+            return Ok(handle.follow());
+        }
+        self.task(task_id).await.map(task_log::replay)
+    }
+
+    /// Handles a message to an existing task, which can only be a decision on its tool calls.
     async fn follow_up(
         &self,
-        id: &str,
+        task_id: &str,
         context: Option<String>,
         message: Message,
     ) -> Result<TaskUpdates, Refusal> {
-        if let Some(first) = self.0.store.task_of_message(message.id.clone()).await? {
-            return self.repeat(&first).await;
+        let store = &self.agent.store;
+        let message_id = message.id.clone();
+        if let Some(earlier_task) = store.task_of_message(message_id.clone()).await? {
+            return self.reply_to_duplicate(&earlier_task).await;
         }
-        let task = self.task(id).await?;
+        let task = self.task(task_id).await?;
         if context.is_some() && context != task.ids.context {
             return Err(Refusal::new(
                 Code::InvalidParams,
                 "the task belongs to another context",
             ));
         }
-        let not_asked = || {
-            Refusal::new(
-                Code::UnsupportedOperation,
-                "the task does not wait for a message",
-            )
-        };
-        let open = self
-            .0
-            .open_task(id)
-            .filter(|_| task.status.state.is_interrupted())
-            .ok_or_else(not_asked)?;
-        // A bare "yes" is tied to these calls now, so that it cannot reach any that the model asks for later.
-        let decisions = decision::read(&message, &task.status.approvals());
-        let message_id = message.id.clone();
-        if let Some(taken) = open.decide(decisions, Some(message)).await {
-            return Ok(taken.updates);
+        if !task.status.state.is_interrupted() {
+            return Err(not_waiting());
         }
-        // Its twin may have come at the same time.
-        self.repeat(
-            &self
-                .0
-                .store
-                .task_of_message(message_id)
-                .await?
-                .ok_or_else(not_asked)?,
-        )
-        .await
+        let handle = self.agent.open_tasks.get(task_id).ok_or_else(not_waiting)?;
+
+        // A bare "yes" is tied to the calls that wait now, so that it cannot approve later ones.
+        let decisions = decision::read(&message, &task.status.approvals());
+        if let Some(receipt) = handle.decide(decisions, Some(message)).await {
+            return Ok(receipt.updates);
+        }
+        // A duplicate of this message may have been handled concurrently: return that reply.
+        match store.task_of_message(message_id).await? {
+            Some(earlier_task) => self.reply_to_duplicate(&earlier_task).await,
+            None => Err(not_waiting()),
+        }
     }
 }
 
-impl Backend for Tasks {
+fn not_waiting() -> Refusal {
+    Refusal::new(
+        Code::UnsupportedOperation,
+        "the task does not wait for a message",
+    )
+}
+
+impl Backend for AgentBackend {
     async fn start(&self, message: Message, ids: Ids) -> Result<TaskUpdates, Refusal> {
-        if work::nests_too_deeply(&message) {
+        if dialogue::nests_too_deeply(&message) {
             let cause = format!(
                 "a message's data and metadata may nest {} levels",
-                work::DEEPEST_JSON
+                dialogue::MAX_JSON_DEPTH
             );
             return Err(Refusal::new(Code::InvalidParams, cause));
         }
@@ -91,71 +88,66 @@ impl Backend for Tasks {
             from_user: true,
             ..message
         };
-        match &ids.task {
-            Some(id) => self.follow_up(id, ids.context, message).await,
-            None => match Turn::open(self.0.clone(), ids.context, message).await? {
-                Opened::New(updates) => Ok(updates),
-                Opened::Before(id) => self.repeat(&id).await,
-            },
+        if let Some(task_id) = &ids.task {
+            return self.follow_up(task_id, ids.context, message).await;
+        }
+        match task::start(self.agent.clone(), ids.context, message).await? {
+            StartedTask::New(updates) => Ok(updates),
+            StartedTask::Duplicate { task_id } => self.reply_to_duplicate(&task_id).await,
         }
     }
 
     async fn subscribe(&self, id: &str) -> Result<TaskUpdates, Refusal> {
-        match self
-            .0
-            .open_task(id)
-            .filter(|open| open.look(|task| !task.status.state.is_terminal()))
+        if let Some(handle) = self.agent.open_tasks.get(id)
+            && !handle.state().is_terminal()
         {
-            Some(open) => Ok(open.follow()),
-            None => {
-                let state = self.task(id).await?.status.state;
-                Err(Refusal::new(
-                    Code::UnsupportedOperation,
-                    format!("the task is {state}"),
-                ))
-            }
+            return Ok(handle.follow());
         }
+        let state = self.task(id).await?.status.state;
+        Err(Refusal::new(
+            Code::UnsupportedOperation,
+            format!("the task is {state}"),
+        ))
     }
 
     async fn task(&self, id: &str) -> Result<Task, Refusal> {
-        match self.0.open_task(id) {
-            Some(open) => Ok(open.look(Task::clone)),
-            None => self
-                .0
-                .store
-                .task(id.to_owned())
-                .await?
-                .ok_or_else(Refusal::unknown_task),
+        if let Some(handle) = self.agent.open_tasks.get(id) {
+            return Ok(handle.with_task(Task::clone));
         }
+        let stored = self.agent.store.task(id.to_owned()).await?;
+        stored.ok_or_else(Refusal::unknown_task)
     }
 
     async fn cancel(&self, id: &str) -> Result<Task, Refusal> {
-        let open = self.0.open_task(id);
-        if let Some(open) = &open {
-            open.cancel().await;
+        let handle = self.agent.open_tasks.get(id);
+        if let Some(handle) = &handle {
+            handle.cancel().await;
         }
-        match self.task(id).await? {
-            task if open.is_some() && task.status.state == State::Canceled => Ok(task),
-            Task { status, .. } => Err(Refusal::new(
-                Code::TaskNotCancelable,
-                format!("the task is already {}", status.state),
-            )),
+        let task = self.task(id).await?;
+        if handle.is_some() && task.status.state == State::Canceled {
+            return Ok(task);
         }
+        Err(Refusal::new(
+            Code::TaskNotCancelable,
+            format!("the task is already {}", task.status.state),
+        ))
     }
 
     async fn list(&self, query: &ListQuery) -> Result<TaskPage, Refusal> {
-        let mut page = self.0.store.list(query.clone()).await?;
+        let mut page = self.agent.store.list(query.clone()).await?;
         for task in &mut page.tasks {
-            let Some(open) = task.ids.task.as_deref().and_then(|id| self.0.open_task(id)) else {
-                continue;
-            };
-            // Storage lacks the text since the last change of state, and a failure that it could not take.
-            open.look(|now| {
-                task.artifacts.clone_from(&now.artifacts);
-                if now.status.state == State::Failed {
-                    task.status = now.status.clone();
-                }
-            });
+            // The database lacks the text since the last change of state, and any failure that
+            // could not be written.
+            if let Some(id) = &task.ids.task
+                && let Some(handle) = self.agent.open_tasks.get(id)
+            {
+                handle.with_task(|current| {
+                    task.artifacts.clone_from(&current.artifacts);
+                    if current.status.state == State::Failed {
+                        task.status = current.status.clone();
+                    }
+                });
+            }
         }
         Ok(page)
     }

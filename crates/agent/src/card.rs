@@ -1,54 +1,32 @@
-//! What the host says of itself.
+//! Builds the contents of the agent's card from its config.
 
 use a2alab_server::{AgentProfile, DeclaredSkill};
 use a2alab_wire::a2a::{A2aVariant, extension};
 use serde_json::json;
 
-use crate::Config;
+use crate::config::{Config, NonBlankText, SkillConfig};
 
-const NAME: &str = "a2alab host";
-const DESCRIPTION: &str =
+const DEFAULT_NAME: &str = "a2alab host";
+const DEFAULT_DESCRIPTION: &str =
     "Answers with a language model, and may call tools and other agents to do so.";
 
-pub(crate) fn offer(config: &Config, token: Option<String>) -> AgentProfile {
-    let description = config
-        .description
-        .as_ref()
-        .map_or(DESCRIPTION, |text| &text.0)
-        .to_owned();
-    let plain = |id: &str| DeclaredSkill {
-        id: id.to_owned(),
-        name: id.to_owned(),
-        description: description.clone(),
-        tags: vec![id.to_owned()],
-        examples: Vec::new(),
-    };
-    let configured = config.skills.iter().map(|skill| {
-        let plain = plain(&skill.id.0);
-        DeclaredSkill {
-            name: skill.name.clone().map_or(plain.name, |text| text.0),
-            description: skill
-                .description
-                .clone()
-                .map_or(plain.description, |text| text.0),
-            tags: if skill.tags.is_empty() {
-                plain.tags
-            } else {
-                skill.tags.clone()
-            },
-            examples: skill.examples.clone(),
-            id: plain.id,
-        }
-    });
-    let skills = if config.skills.is_empty() {
-        vec![plain("chat")]
-    } else {
-        configured.collect()
-    };
+const DEFAULT_SKILL: &str = "chat";
+
+/// Describes the agent to the A2A server, which serves its card.
+pub(crate) fn profile(config: &Config, token: Option<String>) -> AgentProfile {
+    let description = text_or(config.description.as_ref(), DEFAULT_DESCRIPTION);
+    let mut skills: Vec<_> = config
+        .skills
+        .iter()
+        .map(|skill| configured_skill(skill, &description))
+        .collect();
+    if skills.is_empty() {
+        skills.push(default_skill(&description));
+    }
     let purpose =
         "Tool calls that wait for approval, and a conversation that can be read and reset.";
     AgentProfile {
-        name: config.name.as_ref().map_or(NAME, |text| &text.0).to_owned(),
+        name: text_or(config.name.as_ref(), DEFAULT_NAME),
         description,
         skills,
         extensions: vec![json!({"uri": extension::URI, "description": purpose})],
@@ -59,4 +37,34 @@ pub(crate) fn offer(config: &Config, token: Option<String>) -> AgentProfile {
         pushes: true,
         token,
     }
+}
+
+fn configured_skill(skill: &SkillConfig, agent_description: &str) -> DeclaredSkill {
+    let id = &skill.id.0;
+    let tags = if skill.tags.is_empty() {
+        vec![id.clone()]
+    } else {
+        skill.tags.clone()
+    };
+    DeclaredSkill {
+        id: id.clone(),
+        name: text_or(skill.name.as_ref(), id),
+        description: text_or(skill.description.as_ref(), agent_description),
+        tags,
+        examples: skill.examples.clone(),
+    }
+}
+
+fn default_skill(agent_description: &str) -> DeclaredSkill {
+    DeclaredSkill {
+        id: DEFAULT_SKILL.to_owned(),
+        name: DEFAULT_SKILL.to_owned(),
+        description: agent_description.to_owned(),
+        tags: vec![DEFAULT_SKILL.to_owned()],
+        examples: Vec::new(),
+    }
+}
+
+fn text_or(text: Option<&NonBlankText>, default: &str) -> String {
+    text.map_or(default, |text| &text.0).to_owned()
 }

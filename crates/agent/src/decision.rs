@@ -1,99 +1,81 @@
-//! Asks for decisions on tool calls, and reads them from a follow-up message.
+//! Asks a person to approve or deny tool calls, and reads the answer from a follow-up message.
 
 use a2alab_wire::a2a::types::{Message, Part};
 use a2alab_wire::event::Approval;
 
-use crate::{Host, fresh_id, lock};
+use crate::text::fresh_id;
 
+const HOW_TO_DECIDE: &str =
+    "Reply \"approve\" or \"deny\". Add an operation id to decide only that call.";
+
+/// A person's approval or denial of one tool call.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Decision {
+pub(crate) struct CallDecision {
     pub operation_id: String,
     pub approves: bool,
 }
 
+/// Builds the status message that lists the waiting calls, both as text and as data parts.
 pub(crate) fn question(waiting: &[Approval]) -> Message {
-    let line = |call: &Approval| {
-        format!(
+    let mut text = String::new();
+    let mut data_parts = Vec::new();
+    for call in waiting {
+        let json = call.to_json();
+        text += &format!(
             "The call {} to {} waits for approval: {}\n",
-            call.id,
-            call.tool,
-            call.to_json()["arguments"]
-        )
-    };
-    let how = "Reply \"approve\" or \"deny\". Add an operation id to decide only that call.";
-    let mut message = Message::of_text(
-        fresh_id(),
-        false,
-        waiting.iter().map(line).collect::<String>() + how,
-    );
-    message
-        .parts
-        .extend(waiting.iter().map(|call| Part::Data(call.to_json())));
-    message
-}
-
-/// Whatever is not plainly a decision decides nothing.
-pub(crate) fn read(message: &Message, waiting: &[Approval]) -> Vec<Decision> {
-    let in_data = message.parts.iter().filter_map(|part| {
-        let Part::Data(data) = part else { return None };
-        let operation_id = data["operation_id"].as_str()?.to_owned();
-        Some(Decision {
-            operation_id,
-            approves: data["approved"].as_bool()?,
-        })
-    });
-    match in_data.collect::<Vec<_>>() {
-        decisions if decisions.is_empty() => {
-            read_text(&message.text(), waiting).unwrap_or_default()
-        }
-        decisions => decisions,
+            call.id, call.tool, json["arguments"]
+        );
+        data_parts.push(Part::Data(json));
     }
+    let mut message = Message::of_text(fresh_id(), false, text + HOW_TO_DECIDE);
+    message.parts.extend(data_parts);
+    message
 }
 
-fn read_text(text: &str, waiting: &[Approval]) -> Option<Vec<Decision>> {
+/// Reads decisions from a message's data parts, or else from its text.
+///
+/// A message that is not plainly a decision decides nothing.
+pub(crate) fn read(message: &Message, waiting: &[Approval]) -> Vec<CallDecision> {
+    let in_data: Vec<_> = message.parts.iter().filter_map(read_data_part).collect();
+    if !in_data.is_empty() {
+        return in_data;
+    }
+    read_text(&message.text(), waiting)
+}
+
+fn read_data_part(part: &Part) -> Option<CallDecision> {
+    let Part::Data(data) = part else { return None };
+    Some(CallDecision {
+        operation_id: data["operation_id"].as_str()?.to_owned(),
+        approves: data["approved"].as_bool()?,
+    })
+}
+
+/// Reads a word such as "approve" or "deny", followed by nothing, by "all", or by operation ids.
+fn read_text(text: &str, waiting: &[Approval]) -> Vec<CallDecision> {
     let text = text.to_lowercase();
     let mut words = text
         .split([' ', ',', '.', '!', '\t', '\r', '\n'])
         .filter(|word| !word.is_empty());
-    let approves = match words.next()? {
-        "approve" | "approved" | "validate" | "yes" | "y" => true,
-        "deny" | "denied" | "reject" | "cancel" | "no" | "n" => false,
-        _ => return None,
+    let approves = match words.next() {
+        Some("approve" | "approved" | "validate" | "yes" | "y") => true,
+        Some("deny" | "denied" | "reject" | "cancel" | "no" | "n") => false,
+        _ => return Vec::new(),
     };
-    let named: Vec<_> = words.collect();
-    let is_for_all = matches!(named[..], [] | ["all"]);
-    if !is_for_all
-        && !named
-            .iter()
-            .all(|word| waiting.iter().any(|call| call.id == *word))
-    {
-        return None;
+    let ids: Vec<_> = words.collect();
+    let is_for_all = matches!(ids[..], [] | ["all"]);
+    let is_waiting = |id: &&str| waiting.iter().any(|call| call.id == *id);
+    if !is_for_all && !ids.iter().all(is_waiting) {
+        return Vec::new();
     }
-    let meant = waiting
+    waiting
         .iter()
-        .filter(|call| is_for_all || named.contains(&call.id.as_str()));
-    Some(
-        meant
-            .map(|call| Decision {
-                operation_id: call.id.clone(),
-                approves,
-            })
-            .collect(),
-    )
-}
-
-impl Host {
-    /// The tasks that wait, the one that has waited longest first, each with its calls.
-    pub(crate) fn waiting(&self) -> Vec<(crate::Handle, Vec<Approval>)> {
-        let handles: Vec<_> = lock(&self.open_tasks).values().cloned().collect();
-        let with_calls = handles.into_iter().map(|handle| {
-            let calls = handle.look(|task| task.status.approvals());
-            (handle, calls)
-        });
-        let mut waiting: Vec<_> = with_calls.filter(|(_, calls)| !calls.is_empty()).collect();
-        waiting.sort_by_cached_key(|(handle, _)| handle.look(|task| task.status.timestamp.clone()));
-        waiting
-    }
+        .filter(|call| is_for_all || ids.contains(&call.id.as_str()))
+        .map(|call| CallDecision {
+            operation_id: call.id.clone(),
+            approves,
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -111,7 +93,7 @@ mod tests {
             let decisions = read(&Message::of_text("m", true, text), &waiting);
             decisions
                 .iter()
-                .map(|it| format!("{} {};", it.operation_id, it.approves))
+                .map(|decision| format!("{} {};", decision.operation_id, decision.approves))
                 .collect::<String>()
         };
         assert_eq!(decided("Yes!"), "op_1 true;op_2 true;");

@@ -1,4 +1,4 @@
-//! A small real agent: a model, tools and peers, approvals, and storage that survives a crash.
+//! The agent behind `a2alab serve`: a model, tools, peers, approvals, and storage in SQLite.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
@@ -6,51 +6,61 @@ mod backend;
 mod card;
 pub mod config;
 mod decision;
-mod feed;
+mod dialogue;
+mod handle;
 mod model;
+mod notes;
 pub mod peer;
 mod routes;
+mod state;
 mod store;
+mod task;
+mod task_log;
+mod text;
+mod tool_names;
 mod tools;
-mod turn;
-mod work;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use a2alab_server::A2aService;
 use axum::Router;
+use backend::AgentBackend;
 pub use config::Config;
-use model::Model;
+use handle::OpenTasks;
+use model::{ModelClient, ModelSetupError};
+use notes::OperatorNotes;
+use peer::PeerLink;
+pub use peer::PeerSkill;
+use state::AgentState;
+use store::StoreError;
 pub use store::{OpenError, Store};
 use tokio::sync::mpsc;
+pub use tool_names::tool_name;
 use tools::Toolbox;
-pub use tools::names::of_skill as tool_name;
-pub use tools::peer::{Link, PeerCall, PeerOutcome, PeerSkill};
-use turn::{Handle, Turn};
 
-/// All that a host is made of.
+/// Everything that the agent is started with.
 pub struct Parts {
     pub config: Config,
     pub store: Store,
-    /// The way to each of the config's peers, by its name.
-    pub links: Vec<(String, Box<dyn Link>)>,
+    /// A link to each peer that the config names.
+    pub links: Vec<PeerLink>,
     pub model_key: Option<String>,
-    /// What callers must bring.
+    /// The bearer token that callers must send.
     pub token: Option<String>,
-    /// Lines for whoever runs the host. They are dropped rather than waited for.
+    /// Receives lines for the person who runs the agent. They are dropped if the queue is full.
     pub notes: mpsc::Sender<String>,
 }
 
+/// Why the agent could not start.
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error("the model cannot be used: {0}")]
-    Model(String),
+    Model(ModelSetupError),
     #[error(transparent)]
-    Store(#[from] store::StoreError),
+    Store(#[from] StoreError),
 }
 
-/// Takes up the tasks that the last run left, and tries each peer once.
+/// Tries each peer once, recovers the tasks that the last run left open, and returns the routes.
 pub async fn start(parts: Parts) -> Result<Router, StartError> {
     let Parts {
         config,
@@ -60,57 +70,20 @@ pub async fn start(parts: Parts) -> Result<Router, StartError> {
         token,
         notes,
     } = parts;
-    let (offer, notes) = (card::offer(&config, token.clone()), Notes(notes));
-    let model = Model::new(&config, model_key).map_err(StartError::Model)?;
+    let profile = card::profile(&config, token.clone());
+    let notes = OperatorNotes::new(notes);
+    let model = ModelClient::new(&config, model_key).map_err(StartError::Model)?;
     let tools = Toolbox::connect(&config, links, &notes).await;
-    let host = Arc::new(Host {
+    let agent = Arc::new(AgentState {
         config,
         store,
         model,
         tools,
         notes,
-        open_tasks: Mutex::default(),
+        open_tasks: OpenTasks::default(),
     });
-    Turn::recover_all(&host).await?;
-    let a2a = A2aService::new(offer, Arc::new(backend::Tasks(host.clone()))).into_router();
-    Ok(routes::beside(a2a, host, token))
-}
-
-struct Host {
-    config: Config,
-    store: Store,
-    model: Model,
-    tools: Toolbox,
-    notes: Notes,
-    /// Every task whose end is not yet stored.
-    open_tasks: Mutex<HashMap<String, Handle>>,
-}
-
-impl Host {
-    fn open_task(&self, id: &str) -> Option<Handle> {
-        lock(&self.open_tasks).get(id).cloned()
-    }
-}
-
-#[derive(Clone)]
-struct Notes(mpsc::Sender<String>);
-
-impl Notes {
-    fn add(&self, line: String) {
-        _ = self.0.try_send(line);
-    }
-}
-
-/// What these locks guard stays usable whatever became of another task.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn fresh_id() -> String {
-    uuid::Uuid::new_v4().to_string()
-}
-
-/// The start of some text from outside, for an error message.
-fn clipped(text: &str) -> &str {
-    text[..text.floor_char_boundary(300)].trim()
+    task::recover_all(&agent).await?;
+    let backend = Arc::new(AgentBackend::new(agent.clone()));
+    let a2a_routes = A2aService::new(profile, backend).into_router();
+    Ok(routes::add_control_routes(a2a_routes, agent, token))
 }

@@ -1,4 +1,4 @@
-//! The routes beside A2A: health, models, and Nova's for approvals and memory.
+//! The HTTP routes besides A2A's: health, models, and Nova's routes for approvals and memory.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,189 +11,213 @@ use a2alab_wire::protocols::control;
 use axum::body::Body;
 use axum::extract::{Query, Request, State};
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::middleware::map_request;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures_util::{future, stream};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::Host;
-use crate::decision::Decision;
+use crate::decision::CallDecision;
+use crate::handle::{TaskHandle, WaitingTask};
+use crate::state::AgentState;
 use crate::store::StoreError;
 
-type Shared = State<Arc<Host>>;
-type Parameters = Query<HashMap<String, String>>;
+type SharedAgent = State<Arc<AgentState>>;
+type QueryParameters = Query<HashMap<String, String>>;
 
-pub(crate) fn beside(a2a: Router, host: Arc<Host>, token: Option<String>) -> Router {
+/// Adds the control routes to the A2A routes. All but the health route require `token`.
+pub(crate) fn add_control_routes(
+    a2a_routes: Router,
+    agent: Arc<AgentState>,
+    token: Option<String>,
+) -> Router {
     let path = |route| format!("/{route}");
-    let routes = Router::new()
+    let approve = |agent, body| decide(agent, body, true);
+    let deny = |agent, body| decide(agent, body, false);
+    let protected = Router::new()
         .route(&path(control::MODELS), get(models))
         .route(&path(control::MESSAGES), get(messages))
         .route(&path(control::RESET_MEMORY), post(reset_memory))
         .route(&path(LIST_OPERATIONS), get(operations))
-        .route(
-            &path(control::APPROVE),
-            post(|host, body| decide(host, body, true)),
-        )
-        .route(
-            &path(control::DENY),
-            post(|host, body| decide(host, body, false)),
-        )
+        .route(&path(control::APPROVE), post(approve))
+        .route(&path(control::DENY), post(deny))
         .route(&path(control::RESET_OPERATIONS), post(reset_operations));
-    let own = serve::guarded(routes, token)
+    let control_routes = serve::guarded(protected, token)
         .route(&path(control::HEALTH), get(health))
-        .with_state(host);
-    // A message can approve a call too, so A2A's routes are covered as well.
-    a2a.merge(own).layer(map_request(refuse_other_sites))
+        .with_state(agent);
+    // A message can approve a call too, so the check covers A2A's routes as well.
+    a2a_routes
+        .merge(control_routes)
+        .layer(map_request(refuse_cross_site))
 }
 
-/// A browser sends a page's form or plain-text POST anywhere, unasked, but says where it came from.
-async fn refuse_other_sites(request: Request) -> Result<Request, Rejection> {
+/// Refuses a request that could change something, if a page of another site sent it.
+///
+/// A browser sends a form or a plain-text POST anywhere with no preflight, but names its origin.
+async fn refuse_cross_site(request: Request) -> Result<Request, Rejection> {
     let (head, body) = request.into_parts();
-    // A site can point its own name at this machine, so only an address or `localhost` is ours.
-    let is_ours = |origin: &str| {
-        origin.strip_prefix("http://") == Some(serve::authority(&head))
-            && Url::parse(origin)
-                .is_ok_and(|url| url.domain().is_none_or(|name| name == "localhost"))
-    };
-    let is_foreign = serve::header(&head.headers, "origin").is_some_and(|origin| !is_ours(origin))
-        || matches!(
-            serve::header(&head.headers, "sec-fetch-site"),
-            Some("cross-site" | "same-site")
-        );
-    match is_foreign && !head.method.is_safe() {
-        true => Err(Rejection(
+    if is_cross_site(&head) && !head.method.is_safe() {
+        return Err(Rejection(
             StatusCode::FORBIDDEN,
             "a request from another site's page is refused",
-        )),
-        false => Ok(Request::from_parts(head, body)),
+        ));
     }
+    Ok(Request::from_parts(head, body))
 }
 
-impl IntoResponse for StoreError {
-    fn into_response(self) -> Response {
-        let body = json!({"error": {"code": 500, "message": self.to_string()}});
-        (StatusCode::INTERNAL_SERVER_ERROR, Json(body)).into_response()
+fn is_cross_site(head: &Parts) -> bool {
+    if let Some(origin) = serve::header(&head.headers, "origin")
+        && !is_own_origin(origin, serve::authority(head))
+    {
+        return true;
     }
+    let fetch_site = serve::header(&head.headers, "sec-fetch-site");
+    matches!(fetch_site, Some("cross-site" | "same-site"))
 }
 
-async fn health(State(host): Shared) -> Json<Value> {
-    Json(json!({"status": "ok", "peers": host.tools.peer_states()}))
+/// Returns whether `origin` is this server, which the request addressed as `authority`.
+///
+/// A site can point its own name at this machine, so only an IP address or `localhost` counts.
+fn is_own_origin(origin: &str, authority: &str) -> bool {
+    origin.strip_prefix("http://") == Some(authority)
+        && Url::parse(origin).is_ok_and(|url| url.domain().is_none_or(|name| name == "localhost"))
 }
 
-/// OpenAI's form, and Nova's key beside it.
-async fn models(State(host): Shared) -> Json<Value> {
-    let name = &host.model.name;
+async fn health(State(agent): SharedAgent) -> Json<Value> {
+    Json(json!({"status": "ok", "peers": agent.tools.peer_health()}))
+}
+
+/// Names the model, both in OpenAI's list format and under Nova's `chat_model` key.
+async fn models(State(agent): SharedAgent) -> Json<Value> {
+    let name = &agent.model.name;
     Json(json!({"object": "list", "data": [{"id": name, "object": "model"}], "chat_model": name}))
 }
 
-/// The conversation that is named, or else that of the latest task.
-async fn context(
-    host: &Host,
-    Query(mut parameters): Parameters,
+/// Returns the context id in the query, or else that of the latest task.
+async fn requested_context(
+    agent: &AgentState,
+    Query(mut parameters): QueryParameters,
 ) -> Result<Option<String>, StoreError> {
     match parameters.remove(CONTEXT_ID) {
         Some(id) => Ok(Some(id)),
-        None => host.store.latest_context().await,
+        None => agent.store.latest_context().await,
     }
 }
 
-async fn messages(State(host): Shared, parameters: Parameters) -> Result<Json<Value>, StoreError> {
-    let context = context(&host, parameters).await?;
-    let tasks = host
-        .store
-        .conversation(context.clone().unwrap_or_default())
-        .await?;
-    let messages = tasks.iter().flat_map(|(task, work)| {
-        let said = [("user", work.prompt.clone()), ("agent", work.answer())].into_iter();
-        said.filter(|(_, text)| !text.is_empty())
-            .map(move |(role, text)| json!({"Role": role, "Content": text, "task_id": task}))
-    });
-    Ok(Json(
-        json!({CONTEXT_ID: context, "messages": messages.collect::<Value>()}),
-    ))
+/// Lists the prompts and answers of a conversation since its last reset.
+async fn messages(
+    State(agent): SharedAgent,
+    parameters: QueryParameters,
+) -> Result<Json<Value>, StoreError> {
+    let context = requested_context(&agent, parameters).await?;
+    let context_id = context.clone().unwrap_or_default();
+    let mut messages = Vec::new();
+    for (task_id, dialogue) in agent.store.conversation(context_id).await? {
+        let answer = dialogue.answer();
+        for (role, text) in [("user", dialogue.prompt), ("agent", answer)] {
+            if !text.is_empty() {
+                messages.push(json!({"Role": role, "Content": text, "task_id": task_id}));
+            }
+        }
+    }
+    Ok(Json(json!({CONTEXT_ID: context, "messages": messages})))
 }
 
 async fn reset_memory(
-    State(host): Shared,
-    parameters: Parameters,
+    State(agent): SharedAgent,
+    parameters: QueryParameters,
 ) -> Result<Json<Value>, StoreError> {
-    if let Some(context) = context(&host, parameters).await? {
-        host.store.forget(context).await?;
+    if let Some(context) = requested_context(&agent, parameters).await? {
+        agent.store.forget(context).await?;
     }
-    Ok(Json(
-        json!({"status": "ok", "message": "Memory reset successfully"}),
-    ))
+    let body = json!({"status": "ok", "message": "Memory reset successfully"});
+    Ok(Json(body))
 }
 
-async fn operations(State(host): Shared) -> Json<Value> {
-    let listed = host.waiting().into_iter().flat_map(|(task, calls)| {
-        let task_id = task.look(|task| json!(task.ids.task));
-        calls.into_iter().map(move |call| {
-            let mut json = call.to_json();
-            json["task_id"] = task_id.clone();
-            json
-        })
-    });
-    Json(json!({"operations": listed.collect::<Value>()}))
+/// Lists the tool calls that wait for a decision.
+async fn operations(State(agent): SharedAgent) -> Json<Value> {
+    let mut operations = Vec::new();
+    for WaitingTask { handle, calls } in agent.open_tasks.waiting() {
+        let task_id = handle.with_task(|task| json!(task.ids.task));
+        for call in calls {
+            let mut operation = call.to_json();
+            operation["task_id"] = task_id.clone();
+            operations.push(operation);
+        }
+    }
+    Json(json!({"operations": operations}))
 }
 
-/// An unknown id gets 200 too, as from Nova.
-async fn decide(State(host): Shared, body: Body, approves: bool) -> Result<Response, Rejection> {
+/// Approves or denies one tool call. An unknown id gets status 200 too, as it does from Nova.
+async fn decide(
+    State(agent): SharedAgent,
+    body: Body,
+    approves: bool,
+) -> Result<Response, Rejection> {
     let json: Value = serde_json::from_slice(&serve::read_body(body).await?).unwrap_or_default();
-    let wrong = Rejection(
-        StatusCode::BAD_REQUEST,
-        r#"the body must be JSON: {"operation_id": "..."}"#,
-    );
-    let id = json["operation_id"].as_str().ok_or(wrong)?;
-    let owner = host
-        .waiting()
-        .into_iter()
-        .find(|(_, calls)| calls.iter().any(|call| call.id == id));
-    let decided = match owner {
-        Some((task, _)) => {
-            task.decide_all(vec![Decision {
+    let Some(id) = json["operation_id"].as_str() else {
+        return Err(Rejection(
+            StatusCode::BAD_REQUEST,
+            r#"the body must be JSON: {"operation_id": "..."}"#,
+        ));
+    };
+    let has_call = |task: &WaitingTask| task.calls.iter().any(|call| call.id == id);
+    let decided = match agent.open_tasks.waiting().into_iter().find(has_call) {
+        Some(task) => {
+            let decision = CallDecision {
                 operation_id: id.to_owned(),
                 approves,
-            }])
-            .await?
+            };
+            send_decisions(&task.handle, vec![decision]).await?
         }
         None => 0,
     };
-    Ok(one_frame(&control::decision_reply(
-        id,
-        (decided > 0).then_some(approves),
-    )))
+    let applied = (decided > 0).then_some(approves);
+    Ok(single_event_response(&control::decision_reply(id, applied)))
 }
 
-async fn reset_operations(State(host): Shared) -> Result<Response, Rejection> {
-    let denials = host.waiting().into_iter().map(async |(task, calls)| {
-        let denied = calls.into_iter().map(|call| Decision {
+/// Denies every tool call that waits.
+async fn reset_operations(State(agent): SharedAgent) -> Result<Response, Rejection> {
+    let denials = agent.open_tasks.waiting().into_iter().map(deny_all);
+    let counts = future::try_join_all(denials).await?;
+    let reply = control::reset_reply(counts.iter().sum());
+    Ok(single_event_response(&reply))
+}
+
+async fn deny_all(task: WaitingTask) -> Result<usize, Rejection> {
+    let decisions = task
+        .calls
+        .into_iter()
+        .map(|call| CallDecision {
             operation_id: call.id,
             approves: false,
-        });
-        task.decide_all(denied.collect()).await
-    });
-    let counts = future::try_join_all(denials.collect::<Vec<_>>()).await?;
-    Ok(one_frame(&control::reset_reply(counts.iter().sum())))
+        })
+        .collect();
+    send_decisions(&task.handle, decisions).await
 }
 
-fn one_frame(message: &str) -> Response {
-    serve::event_stream(stream::iter([write::event(json!({"message": message}))]))
-}
-
-impl crate::Handle {
-    /// How many of the calls were still waiting.
-    async fn decide_all(&self, decisions: Vec<Decision>) -> Result<usize, Rejection> {
-        let failed =
-            "the decision could not be stored, so the task has failed: its status says why";
-        match self.decide(decisions, None).await {
-            Some(taken) if !taken.is_stored => {
-                Err(Rejection(StatusCode::INTERNAL_SERVER_ERROR, failed))
-            }
-            taken => Ok(taken.map_or(0, |taken| taken.decided)),
-        }
+/// Sends decisions to a task, and returns how many of their calls were still waiting.
+async fn send_decisions(
+    task: &TaskHandle,
+    decisions: Vec<CallDecision>,
+) -> Result<usize, Rejection> {
+    let Some(receipt) = task.decide(decisions, None).await else {
+        return Ok(0);
+    };
+    if !receipt.is_stored {
+        return Err(Rejection(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "the decision could not be stored, so the task has failed: its status says why",
+        ));
     }
+    Ok(receipt.decided)
+}
+
+/// Responds with a stream of one server-sent event, as Nova's approval routes do.
+fn single_event_response(message: &str) -> Response {
+    let event = write::event(json!({"message": message}));
+    serve::event_stream(stream::iter([event]))
 }

@@ -1,17 +1,18 @@
-//! The config file. These types are the format, and their comments are its schema's.
+//! The format of the config file. The doc comments of these types go into its JSON Schema.
 
 mod values;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use a2alab_mock_llm::ModelScript;
 use a2alab_wire::values::{FormatVersion, Pause};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use values::Text;
+pub(crate) use values::NonBlankText;
 pub use values::{ModelUrl, Name};
 
 /// An agent for `a2alab serve`. Every key is optional, and a flag overrides it.
@@ -24,15 +25,15 @@ pub struct Config {
     #[schemars(with = "Option<u32>")]
     _version: Option<FormatVersion<1>>,
     /// The agent's name, for its card.
-    pub(crate) name: Option<Text>,
+    pub(crate) name: Option<NonBlankText>,
     /// What the agent does, for its card.
-    pub(crate) description: Option<Text>,
+    pub(crate) description: Option<NonBlankText>,
     /// For its card. By default there is one, `chat`.
-    pub(crate) skills: Vec<Skill>,
+    pub(crate) skills: Vec<SkillConfig>,
     /// The system prompt.
     pub(crate) instructions: Option<String>,
     /// The model. By default, the built-in scripted one.
-    pub model: Model,
+    pub model: ModelConfig,
     /// Scripted tools, by name.
     pub(crate) tools: BTreeMap<Name, LocalTool>,
     /// Agents whose skills become tools, by name.
@@ -42,18 +43,19 @@ pub struct Config {
     /// The SQLite database, relative to this file.
     pub db: Option<PathBuf>,
     /// What ends a task that would go on too long.
-    pub limits: Limits,
+    pub limits: LimitsConfig,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Skill {
+#[schemars(rename = "Skill")]
+pub(crate) struct SkillConfig {
     /// Unique within the agent.
-    pub id: Text,
+    pub id: NonBlankText,
     /// By default the id.
-    pub name: Option<Text>,
+    pub name: Option<NonBlankText>,
     /// By default the agent's.
-    pub description: Option<Text>,
+    pub description: Option<NonBlankText>,
     /// By default the id.
     #[serde(default)]
     pub tags: Vec<String>,
@@ -64,7 +66,8 @@ pub(crate) struct Skill {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Model {
+#[schemars(rename = "Model")]
+pub struct ModelConfig {
     /// The base URL of an OpenAI-compatible server, which usually ends in `/v1`.
     #[schemars(with = "Option<String>")]
     pub url: Option<ModelUrl>,
@@ -102,7 +105,7 @@ pub struct Peer {
     pub token_env: Option<String>,
 }
 
-/// The URL may hold a password.
+/// Leaves out the fields, since the URL may hold a password.
 impl std::fmt::Debug for Peer {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_struct("Peer").finish_non_exhaustive()
@@ -111,7 +114,8 @@ impl std::fmt::Debug for Peer {
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Limits {
+#[schemars(rename = "Limits")]
+pub struct LimitsConfig {
     /// How long one request to the model or one call to a peer may take; by default 300s.
     pub timeout: Option<Pause>,
     /// How long the model may be silent; by default 60s.
@@ -122,4 +126,28 @@ pub struct Limits {
     pub(crate) rounds: Option<NonZeroU32>,
     /// How many earlier tasks of the conversation the model is shown; by default 50.
     pub(crate) remembered_tasks: Option<u32>,
+}
+
+/// These return each limit, or its default if the config does not set it.
+impl LimitsConfig {
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+            .map_or(Duration::from_secs(300), |pause| pause.0)
+    }
+
+    pub(crate) fn stall(&self) -> Duration {
+        self.stall.map_or(Duration::from_secs(60), |pause| pause.0)
+    }
+
+    pub(crate) fn depth(&self) -> u32 {
+        self.depth.unwrap_or(4)
+    }
+
+    pub(crate) fn rounds(&self) -> usize {
+        self.rounds.map_or(10, |rounds| rounds.get() as usize)
+    }
+
+    pub(crate) fn remembered_tasks(&self) -> u32 {
+        self.remembered_tasks.unwrap_or(50)
+    }
 }

@@ -1,29 +1,38 @@
-//! Values that are checked as they are read, so that a mistake is shown at its line, and the defaults.
+//! Config values that are checked as they are read, so that a mistake is shown at its line.
 
 use std::str::FromStr;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::Limits;
-use crate::tools::{LONGEST_NAME, is_name_character};
+use crate::tool_names::{LONGEST_NAME, is_name_character};
+
+/// Why a value in the config, or in a flag that overrides it, is not valid.
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigValueError {
+    #[error("a card needs some text here")]
+    BlankText,
+    #[error("give the model's key in OPENAI_API_KEY, not in its URL")]
+    CredentialsInUrl,
+    #[error("give the model's base URL, such as http://localhost:8080/v1")]
+    NotHttpUrl,
+}
 
 /// Text that is not blank.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-pub(crate) struct Text(pub String);
+#[schemars(rename = "Text")]
+pub(crate) struct NonBlankText(pub String);
 
-impl TryFrom<String> for Text {
-    type Error = &'static str;
+impl TryFrom<String> for NonBlankText {
+    type Error = ConfigValueError;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         if text.trim().is_empty() {
-            Err("a card needs some text here")
-        } else {
-            Ok(Self(text))
+            return Err(ConfigValueError::BlankText);
         }
+        Ok(Self(text))
     }
 }
 
@@ -36,60 +45,37 @@ impl TryFrom<String> for Name {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        let is_sound =
-            (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(is_name_character);
-        is_sound
-            .then_some(Self(name))
-            .ok_or("a name has 1 to 64 letters, digits, `_` and `-`")
+        if !(1..=LONGEST_NAME).contains(&name.len()) || !name.chars().all(is_name_character) {
+            return Err("a name has 1 to 64 letters, digits, `_` and `-`");
+        }
+        Ok(Self(name))
     }
 }
 
+/// The base URL of a model's server. It is HTTP or HTTPS, and holds no credentials.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct ModelUrl(pub(crate) Url);
 
 impl FromStr for ModelUrl {
-    type Err = &'static str;
+    type Err = ConfigValueError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match Url::parse(text)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-        {
-            Some(url) if url.username().is_empty() && url.password().is_none() => Ok(Self(url)),
-            Some(_) => Err("give the model's key in OPENAI_API_KEY, not in its URL"),
-            None => Err("give the model's base URL, such as http://localhost:8080/v1"),
+        let url = Url::parse(text).map_err(|_| ConfigValueError::NotHttpUrl)?;
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(ConfigValueError::NotHttpUrl);
         }
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(ConfigValueError::CredentialsInUrl);
+        }
+        Ok(Self(url))
     }
 }
 
 impl TryFrom<String> for ModelUrl {
-    type Error = &'static str;
+    type Error = ConfigValueError;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         text.parse()
-    }
-}
-
-impl Limits {
-    pub fn timeout(&self) -> Duration {
-        self.timeout
-            .map_or(Duration::from_secs(300), |pause| pause.0)
-    }
-
-    pub(crate) fn stall(&self) -> Duration {
-        self.stall.map_or(Duration::from_secs(60), |pause| pause.0)
-    }
-
-    pub(crate) fn depth(&self) -> u32 {
-        self.depth.unwrap_or(4)
-    }
-
-    pub(crate) fn rounds(&self) -> usize {
-        self.rounds.map_or(10, |rounds| rounds.get() as usize)
-    }
-
-    pub(crate) fn remembered_tasks(&self) -> u32 {
-        self.remembered_tasks.unwrap_or(50)
     }
 }

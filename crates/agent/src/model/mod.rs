@@ -1,158 +1,180 @@
-//! Asks a model by OpenAI's Chat Completions. A scripted one is asked in the same way, without a socket.
+//! Asks a model through OpenAI's Chat Completions API.
+//!
+//! A scripted model gets the same requests, but without a socket.
 
 mod built_in;
+mod error;
 mod reply;
 mod request;
 mod transport;
 
 use a2alab_capture::mask::Mask;
 use a2alab_capture::{Chunk, End, Ending, Record};
+pub(crate) use error::{ModelError, ModelSetupError};
 use futures_util::StreamExt;
-use reply::ModelReply;
+use reply::IncomingReply;
 use serde_json::Value;
 use tokio::time::timeout;
-use transport::{Body, Remote, Response};
+use transport::{ModelBody, ModelResponse, RemoteModel};
 
-use crate::config::Limits;
-use crate::tools::Tool;
-use crate::work::{Round, Work};
-use crate::{Config, clipped};
+use crate::config::{Config, LimitsConfig};
+use crate::dialogue::{Dialogue, ModelRound};
+use crate::text::excerpt;
+use crate::tools::OfferedTool;
 
-pub(crate) struct Model {
+/// Reading an error response stops once it has this many bytes.
+const MAX_ERROR_BODY: usize = 64 * 1024;
+
+/// The client for the agent's model.
+pub(crate) struct ModelClient {
     pub name: String,
-    source: Source,
+    endpoint: ModelEndpoint,
     instructions: Option<String>,
-    /// Servers quote the key that they refuse, and a debugging gateway may echo it.
+    /// Masks the key in responses. Servers quote a key that they refuse, and a gateway may echo it.
     mask: Mask,
-    limits: Limits,
+    limits: LimitsConfig,
 }
 
-enum Source {
-    Remote(Remote),
+/// Where the requests go.
+enum ModelEndpoint {
+    Remote(RemoteModel),
     Scripted(axum::Router),
     BuiltIn,
 }
 
-impl Model {
-    pub fn new(config: &Config, key: Option<String>) -> Result<Self, String> {
-        let (source, name) = match (&config.model.url, &config.model.script) {
-            (Some(url), _) => (
-                Source::Remote(Remote::new(&url.0, key.as_deref())?),
-                "default",
-            ),
-            (None, Some(script)) => (
-                Source::Scripted(transport::scripted(script.clone())),
-                "scripted",
-            ),
-            (None, None) => (Source::BuiltIn, "scripted"),
+impl ModelClient {
+    pub fn new(config: &Config, key: Option<String>) -> Result<Self, ModelSetupError> {
+        let model = &config.model;
+        let endpoint = match (&model.url, &model.script) {
+            (Some(url), _) => ModelEndpoint::Remote(RemoteModel::new(&url.0, key.as_deref())?),
+            (None, Some(script)) => {
+                ModelEndpoint::Scripted(transport::scripted_router(script.clone()))
+            }
+            (None, None) => ModelEndpoint::BuiltIn,
         };
-        let name = config.model.name.as_deref().unwrap_or(name).to_owned();
+        let default_name = match endpoint {
+            ModelEndpoint::Remote(_) => "default",
+            ModelEndpoint::Scripted(_) | ModelEndpoint::BuiltIn => "scripted",
+        };
 
         Ok(Self {
-            name,
-            source,
+            name: model.name.as_deref().unwrap_or(default_name).to_owned(),
+            endpoint,
             instructions: config.instructions.clone(),
             mask: Mask::from_iter(key),
             limits: config.limits,
         })
     }
 
-    /// `on_text` gets the text as it comes, in pieces that are never empty. The error is the cause in words.
+    /// Asks for the next reply in `dialogue`, after the `earlier` tasks of its conversation.
+    ///
+    /// `on_text` gets the text as it arrives, in pieces that are never empty.
     pub async fn ask(
         &self,
-        earlier: &[Work],
-        work: &Work,
-        tools: &[Tool],
+        earlier: &[Dialogue],
+        dialogue: &Dialogue,
+        tools: &[OfferedTool],
         on_text: impl FnMut(&str),
-    ) -> Result<Round, String> {
-        let body = request::body(
-            &self.name,
-            self.instructions.as_deref(),
-            earlier,
-            work,
-            tools,
-        );
+    ) -> Result<ModelRound, ModelError> {
+        let instructions = self.instructions.as_deref();
+        let body = request::body(&self.name, instructions, earlier, dialogue, tools);
         let exchange = async {
-            let response = match &self.source {
-                Source::Remote(remote) => self.unless_silent(remote.post(body)).await?,
-                Source::Scripted(model) => {
-                    self.unless_silent(transport::call(model.clone(), body))
-                        .await?
-                }
-                Source::BuiltIn => {
-                    transport::call(transport::scripted(built_in::script(work, tools)?), body).await
-                }
-            };
-            self.read(response?, on_text).await
+            let response = self.post(body, dialogue, tools).await?;
+            self.read_response(response, on_text).await
         };
         let limit = self.limits.timeout();
-        let outcome = timeout(limit, exchange).await;
-        outcome.map_err(|_| format!("the model timed out after {limit:?} (--timeout)"))?
+        timeout(limit, exchange)
+            .await
+            .map_err(|_| ModelError::Timeout(limit))?
     }
 
-    async fn unless_silent<T>(&self, news: impl Future<Output = T>) -> Result<T, String> {
-        let limit = self.limits.stall();
-        let stalled =
-            |_| format!("the model stalled: it sent nothing for {limit:?} (--stall-timeout)");
-        timeout(limit, news).await.map_err(stalled)
-    }
-
-    async fn read(
+    async fn post(
         &self,
-        Response { status, mut body }: Response,
-        mut on_text: impl FnMut(&str),
-    ) -> Result<Round, String> {
-        if !status.is_success() {
-            return Err(format!(
-                "the model answered HTTP {status}: {}",
-                self.complaint(body).await
-            ));
+        body: String,
+        dialogue: &Dialogue,
+        tools: &[OfferedTool],
+    ) -> Result<ModelResponse, ModelError> {
+        match &self.endpoint {
+            ModelEndpoint::Remote(remote) => self.with_stall_timeout(remote.post(body)).await?,
+            ModelEndpoint::Scripted(router) => {
+                let response = transport::post_in_process(router.clone(), body);
+                self.with_stall_timeout(response).await?
+            }
+            ModelEndpoint::BuiltIn => {
+                let router = transport::scripted_router(built_in::script(dialogue, tools)?);
+                transport::post_in_process(router, body).await
+            }
         }
-        let mut reply = ModelReply::new();
+    }
+
+    /// Waits for the model's next output, but no longer than the model may be silent.
+    async fn with_stall_timeout<T>(
+        &self,
+        output: impl Future<Output = T>,
+    ) -> Result<T, ModelError> {
+        let limit = self.limits.stall();
+        timeout(limit, output)
+            .await
+            .map_err(|_| ModelError::Stalled(limit))
+    }
+
+    async fn read_response(
+        &self,
+        response: ModelResponse,
+        mut on_text: impl FnMut(&str),
+    ) -> Result<ModelRound, ModelError> {
+        let ModelResponse { status, mut body } = response;
+        if !status.is_success() {
+            let message = self.read_error_message(body).await;
+            return Err(ModelError::Status { status, message });
+        }
+        let mut reply = IncomingReply::new();
         let mut masker = self.mask.body(a2alab_wire::masking::json_format());
         while !reply.is_over() {
-            let bytes = self.unless_silent(body.next()).await?.transpose();
-            let bytes = bytes.map_err(|cause| format!("the model's reply was cut off: {cause}"))?;
-            let take = |chunk| reply.feed(&Record::Chunk(chunk), &mut on_text);
+            let bytes = self.with_stall_timeout(body.next()).await?.transpose()?;
+            let on_masked = |chunk| reply.feed(&Record::Chunk(chunk), &mut on_text);
             let Some(bytes) = bytes else {
-                masker.flush(take);
+                masker.flush(on_masked);
                 reply.feed(&Record::End(End::new(None, Ending::Closed)), &mut on_text);
                 break;
             };
-            masker.feed(Chunk::new(None, bytes), take);
+            masker.feed(Chunk::new(None, bytes), on_masked);
             // A model that is always ready would otherwise keep the thread from every other task.
             tokio::task::consume_budget().await;
         }
         reply
             .into_round()
-            .map_err(|cause| self.quoted(&cause.to_string()))
+            .map_err(|error| ModelError::UnusableReply(self.masked_excerpt(&error.to_string())))
     }
 
-    /// What an error page says.
-    async fn complaint(&self, mut body: Body) -> String {
-        let mut page = Vec::new();
-        while let (true, Ok(Some(Ok(bytes)))) = (
-            page.len() < 64 * 1024,
-            self.unless_silent(body.next()).await,
-        ) {
-            page.extend_from_slice(&bytes);
+    /// Returns the message in an error response's JSON, or else the start of its body.
+    async fn read_error_message(&self, mut body: ModelBody) -> String {
+        let mut bytes = Vec::new();
+        while let Ok(Some(Ok(chunk))) = self.with_stall_timeout(body.next()).await
+            && bytes.len() < MAX_ERROR_BODY
+        {
+            bytes.extend_from_slice(&chunk);
         }
-        let json: Value = serde_json::from_slice(&page).unwrap_or_default();
-        self.quoted(&error_in(&json).unwrap_or_else(|| String::from_utf8_lossy(&page).into_owned()))
+        let json: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let message =
+            error_message(&json).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned());
+        self.masked_excerpt(&message)
     }
 
-    fn quoted(&self, text: &str) -> String {
-        clipped(&self.mask.text(text)).to_owned()
+    /// Makes text from the server fit for an error message: short, and with the key masked.
+    fn masked_excerpt(&self, text: &str) -> String {
+        excerpt(&self.mask.text(text)).to_owned()
     }
 }
 
-/// The message of the error in a reply, if it has one.
-fn error_in(json: &Value) -> Option<String> {
-    let error = json.get("error").filter(|error| !error.is_null())?;
-    Some(
-        error["message"]
-            .as_str()
-            .or(error.as_str())
-            .map_or_else(|| error.to_string(), str::to_owned),
-    )
+/// Returns the message of the `error` in a JSON body, if it has one.
+fn error_message(json: &Value) -> Option<String> {
+    let error = &json["error"];
+    if error.is_null() {
+        return None;
+    }
+    match error["message"].as_str().or(error.as_str()) {
+        Some(message) => Some(message.to_owned()),
+        None => Some(error.to_string()),
+    }
 }

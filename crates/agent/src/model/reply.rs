@@ -1,4 +1,4 @@
-//! Holds a model's reply to what a task needs: it is whole, within limits, and says something.
+//! Reads a model's reply, and checks that it is whole, within limits, and not empty.
 
 use std::sync::{Arc, LazyLock};
 
@@ -9,10 +9,10 @@ use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{DefectKind, Delta, Kind, StopReason, Target};
 use a2alab_wire::protocols::{Protocol, openai_chat};
 
-use crate::work::{Call, Round};
+use crate::dialogue::{ModelRound, RequestedCall};
 
 const LONGEST_REPLY: usize = 16 * MIB;
-const MOST_CALLS: usize = 64;
+const MAX_CALLS: usize = 64;
 
 static OPTIONS: LazyLock<Arc<Options>> = LazyLock::new(|| {
     let limits = Limits {
@@ -34,7 +34,7 @@ pub(super) enum ReplyError {
     Reported(String),
     #[error("the model sent an event with no `choices`")]
     NoChoices,
-    #[error("the model's reply passed {} MiB or {MOST_CALLS} tool calls", LONGEST_REPLY / MIB)]
+    #[error("the model's reply passed {} MiB or {MAX_CALLS} tool calls", LONGEST_REPLY / MIB)]
     TooLarge,
     #[error("the model's reply was cut off at its token limit")]
     TokenLimit,
@@ -45,25 +45,27 @@ pub(super) enum ReplyError {
 }
 
 /// A model's reply as it arrives.
-pub(super) struct ModelReply {
+pub(super) struct IncomingReply {
     reader: Reader,
-    progress: Progress,
+    progress: ReplyProgress,
 }
 
 #[derive(Default)]
-struct Progress {
-    /// Blank space is held back until words follow, since a reply may have nothing else.
+struct ReplyProgress {
+    /// White space that is not emitted until words follow, since the reply may have nothing else.
     held_back: String,
     has_words: bool,
+    /// The bytes of text and tool calls so far.
     size: usize,
+    /// How the reply ended, or `None` while it goes on.
     ending: Option<Result<(), ReplyError>>,
 }
 
-impl ModelReply {
+impl IncomingReply {
     pub fn new() -> Self {
         Self {
             reader: Reader::expecting(Protocol::Other(openai_chat::ID), OPTIONS.clone()),
-            progress: Progress::default(),
+            progress: ReplyProgress::default(),
         }
     }
 
@@ -71,7 +73,7 @@ impl ModelReply {
         self.progress.ending.is_some()
     }
 
-    /// `on_text` gets the new text, in pieces that are never empty.
+    /// Reads the next record, and passes new text to `on_text` in pieces that are never empty.
     pub fn feed(&mut self, record: &Record, on_text: &mut impl FnMut(&str)) {
         let progress = &mut self.progress;
         self.reader.feed(record, |event| {
@@ -81,15 +83,16 @@ impl ModelReply {
         });
     }
 
-    pub fn into_round(self) -> Result<Round, ReplyError> {
+    /// Returns the finished reply, or the reason why it cannot be used.
+    pub fn into_round(self) -> Result<ModelRound, ReplyError> {
         self.progress
             .ending
             .unwrap_or(Err(ReplyError::CutOff("it ended with no finish reason")))?;
-        let calls = self.reader.tool_calls().iter().map(|call| Call {
+        let calls = self.reader.tool_calls().iter().map(|call| RequestedCall {
             tool: call.name.clone(),
             arguments: call.arguments.clone(),
             extra_content: call.provider_data.clone(),
-            ..Call::new(call.id.as_deref().unwrap_or_default())
+            ..RequestedCall::new(call.id.as_deref().unwrap_or_default())
         });
         let calls: Vec<_> = calls.collect();
         if !self.progress.has_words && calls.is_empty() {
@@ -101,7 +104,7 @@ impl ModelReply {
         } else {
             self.reader.reasoning()
         };
-        Ok(Round {
+        Ok(ModelRound {
             text: self.reader.answer(&[]),
             reasoning: reasoning.to_owned(),
             calls,
@@ -109,14 +112,14 @@ impl ModelReply {
     }
 }
 
-impl Progress {
-    /// Returns how the reply ends, if this event ends it.
+impl ReplyProgress {
+    /// Reads one event. Returns how the reply ends, if this event ends it.
     fn read(
         &mut self,
         event: &Event<'_>,
         on_text: &mut impl FnMut(&str),
     ) -> Option<Result<(), ReplyError>> {
-        if let Some(error) = fault_in(event) {
+        if let Some(error) = error_in(event) {
             return Some(Err(error));
         }
         for delta in event.deltas {
@@ -125,16 +128,16 @@ impl Progress {
                     for text in content.parts.iter().filter_map(|part| part.text()) {
                         self.size += text.len();
                         if let Target::Block(_) = content.target {
-                            self.pass_on(text, on_text);
+                            self.emit_text(text, on_text);
                         }
                     }
                 }
-                Delta::Tool(call) if call.position >= Some(MOST_CALLS) => {
+                Delta::Tool(call) if call.position >= Some(MAX_CALLS) => {
                     return Some(Err(ReplyError::TooLarge));
                 }
                 Delta::Tool(call) => {
-                    self.size +=
-                        call.arguments.len() + call.provider_data.as_ref().map_or(0, String::len)
+                    self.size += call.arguments.len();
+                    self.size += call.provider_data.as_ref().map_or(0, String::len);
                 }
                 Delta::Finish(reason) if self.size <= LONGEST_REPLY => {
                     return Some(ending_for(*reason));
@@ -145,9 +148,10 @@ impl Progress {
         (self.size > LONGEST_REPLY).then_some(Err(ReplyError::TooLarge))
     }
 
-    fn pass_on(&mut self, text: &str, on_text: &mut impl FnMut(&str)) {
+    fn emit_text(&mut self, text: &str, on_text: &mut impl FnMut(&str)) {
         if self.has_words {
-            return on_text(text);
+            on_text(text);
+            return;
         }
         self.held_back += text;
         if !text.trim().is_empty() {
@@ -157,7 +161,8 @@ impl Progress {
     }
 }
 
-fn fault_in(event: &Event<'_>) -> Option<ReplyError> {
+/// Returns the error that an event reports, or the way in which it is malformed.
+fn error_in(event: &Event<'_>) -> Option<ReplyError> {
     if let Some(error) = event.error() {
         return Some(ReplyError::Reported(error.message.to_string()));
     }
@@ -189,39 +194,46 @@ mod tests {
 
     use super::*;
 
-    fn read(choices: &[Value]) -> (Result<Round, String>, String) {
-        let mut reply = ModelReply::new();
-        let mut told = String::new();
+    fn read(choices: &[Value]) -> (Result<ModelRound, ReplyError>, String) {
+        let mut reply = IncomingReply::new();
+        let mut emitted = String::new();
         for choice in choices {
             let event = format!("data: {}\n\n", json!({"choices": [choice]}));
             reply.feed(&Record::Chunk(Chunk::new(None, event)), &mut |text| {
-                told += text
+                emitted += text;
             });
         }
-        (reply.into_round().map_err(|error| error.to_string()), told)
+        (reply.into_round(), emitted)
     }
 
     #[test]
-    fn blank_space_alone_is_no_reply_and_is_never_told() {
-        let (round, told) = read(&[json!({"delta": {"content": " \n"}, "finish_reason": "stop"})]);
-        assert!(round.unwrap_err().contains("said nothing"));
-        assert_eq!(told, "");
+    fn blank_space_alone_is_no_reply_and_is_never_emitted() {
+        let (round, emitted) =
+            read(&[json!({"delta": {"content": " \n"}, "finish_reason": "stop"})]);
+        assert!(round.unwrap_err().to_string().contains("said nothing"));
+        assert_eq!(emitted, "");
     }
 
     #[test]
     fn a_whole_message_whose_calls_have_no_index_or_id_is_read() {
         let call = |name| json!({"function": {"name": name, "arguments": {"city": "Oslo"}}});
         let message = json!({"content": "Wait.", "tool_calls": [call("a"), call("b")]});
-        let (round, told) = read(&[json!({"message": message, "finish_reason": "tool_calls"})]);
+        let (round, emitted) = read(&[json!({"message": message, "finish_reason": "tool_calls"})]);
         let calls = round.unwrap().calls;
-        assert_eq!([&told, &calls[0].tool, &calls[1].tool], ["Wait.", "a", "b"]);
+        assert_eq!(
+            [&emitted, &calls[0].tool, &calls[1].tool],
+            ["Wait.", "a", "b"]
+        );
         assert_eq!(calls[1].read_arguments().unwrap()["city"], "Oslo");
         assert_ne!(calls[0].id, calls[1].id);
     }
 
     #[test]
     fn calls_are_told_apart_by_index_or_else_by_id() {
-        let piece = |index, id, name, arguments| json!({"delta": {"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments}}]}});
+        let piece = |index, id, name, arguments| {
+            let function = json!({"name": name, "arguments": arguments});
+            json!({"delta": {"tool_calls": [{"index": index, "id": id, "function": function}]}})
+        };
         let end = json!({"finish_reason": "tool_calls"});
         let pieces = [
             piece(0, "1", "a", "["),
@@ -232,11 +244,11 @@ mod tests {
             end,
         ];
         let calls = read(&pieces).0.unwrap().calls;
-        let said: Vec<_> = calls
+        let written: Vec<_> = calls
             .iter()
             .map(|call| format!("{}{}", call.tool, call.arguments))
             .collect();
-        assert_eq!(said, ["a[]", "b{}", "c42"]);
+        assert_eq!(written, ["a[]", "b{}", "c42"]);
     }
 
     #[test]
@@ -244,8 +256,8 @@ mod tests {
         let extra = json!({"google": {"thought_signature": "s"}});
         let call = json!({"id": "1", "function": {"name": "a"}, "extra_content": extra});
         let delta = json!({"reasoning_content": "Hm.", "tool_calls": [call]});
-        let (round, told) = read(&[json!({"delta": delta, "finish_reason": "tool_calls"})]);
-        let sent = crate::model::request::reply(&round.unwrap());
+        let (round, emitted) = read(&[json!({"delta": delta, "finish_reason": "tool_calls"})]);
+        let sent = crate::model::request::assistant_message(&round.unwrap());
         assert_eq!(
             (
                 &sent["reasoning_content"],
@@ -253,6 +265,6 @@ mod tests {
             ),
             (&json!("Hm."), &extra)
         );
-        assert_eq!(told, "");
+        assert_eq!(emitted, "");
     }
 }

@@ -1,4 +1,4 @@
-//! Carries a request to a model: over HTTP, or to the scripted one in this process.
+//! Sends a request to a model, either over HTTP or to the scripted model in this process.
 
 use std::error::Error;
 use std::time::Duration;
@@ -14,28 +14,31 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tower::ServiceExt;
 use url::Url;
 
+use super::error::{ModelError, ModelSetupError};
+
 const ROUTE: &str = "/chat/completions";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) type Body = BoxStream<'static, Result<Bytes, String>>;
+pub(super) type ModelBody = BoxStream<'static, Result<Bytes, ModelError>>;
 
-pub(super) struct Response {
+pub(super) struct ModelResponse {
     pub status: StatusCode,
-    pub body: Body,
+    pub body: ModelBody,
 }
 
-pub(super) struct Remote {
+/// The HTTP client for an OpenAI-compatible server.
+pub(super) struct RemoteModel {
     client: reqwest::Client,
     url: Url,
 }
 
-impl Remote {
-    pub fn new(base: &Url, key: Option<&str>) -> Result<Self, String> {
+impl RemoteModel {
+    pub fn new(base: &Url, key: Option<&str>) -> Result<Self, ModelSetupError> {
         let mut headers =
             HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         if let Some(key) = key {
             let value = HeaderValue::try_from(format!("Bearer {key}"));
-            let mut value = value.map_err(|_| "its key holds a control character")?;
+            let mut value = value.map_err(|_| ModelSetupError::InvalidKey)?;
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
@@ -47,75 +50,73 @@ impl Remote {
         if is_local(base) {
             client = client.no_proxy();
         }
+        // Plain HTTP needs no root certificates, so none are loaded.
         if base.scheme() == "http" {
             client = client.tls_certs_only([]);
         }
+        let client = client
+            .build()
+            .map_err(|error| ModelSetupError::HttpClient(root_cause(error)))?;
+
+        // The user may have given the route as a part of the base URL.
+        let base_path = base.path().trim_end_matches('/').trim_end_matches(ROUTE);
         let mut url = base.clone();
-        url.set_path(&format!(
-            "{}{ROUTE}",
-            base.path().trim_end_matches('/').trim_end_matches(ROUTE)
-        ));
-        Ok(Self {
-            client: client.build().map_err(cause)?,
-            url,
-        })
+        url.set_path(&format!("{base_path}{ROUTE}"));
+        Ok(Self { client, url })
     }
 
-    pub async fn post(&self, body: String) -> Result<Response, String> {
-        let response = self
-            .client
-            .post(self.url.clone())
-            .body(body)
+    pub async fn post(&self, body: String) -> Result<ModelResponse, ModelError> {
+        let request = self.client.post(self.url.clone()).body(body);
+        let response = request
             .send()
             .await
-            .map_err(|error| {
-                format!(
-                    "the model at {} did not answer: {}",
-                    self.url.origin().ascii_serialization(),
-                    cause(error)
-                )
+            .map_err(|error| ModelError::Unreachable {
+                origin: self.url.origin().ascii_serialization(),
+                cause: root_cause(error),
             })?;
         let status = response.status();
         let chunks = stream::try_unfold(response, |mut response| async move {
-            Ok(response
-                .chunk()
-                .await
-                .map_err(cause)?
-                .map(|bytes| (bytes, response)))
+            match response.chunk().await {
+                Ok(chunk) => Ok(chunk.map(|bytes| (bytes, response))),
+                Err(error) => Err(ModelError::BrokenBody(root_cause(error))),
+            }
         });
-        Ok(Response {
+        Ok(ModelResponse {
             status,
             body: chunks.boxed(),
         })
     }
 }
 
-/// The innermost error says what happened. The outer ones quote the URL, whose query may hold a key.
-fn cause(error: reqwest::Error) -> String {
+/// Returns the message of the innermost error. The outer ones quote the URL, which may hold a key.
+fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let chain = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
     chain.last().map(ToString::to_string).unwrap_or_default()
 }
 
-pub(super) fn scripted(script: ModelScript) -> Router {
+/// Builds a mock model that answers from a script.
+pub(super) fn scripted_router(script: ModelScript) -> Router {
     // Giving the state builds the routes now, rather than for each request.
     a2alab_mock_llm::MockModel::new(script, None)
         .into_router()
         .with_state(())
 }
 
-pub(super) async fn call(model: Router, body: String) -> Result<Response, String> {
-    let request = Request::post(ROUTE)
-        .body(body)
-        .map_err(|error| error.to_string())?;
+/// Sends a request to a scripted model, with no socket in between.
+pub(super) async fn post_in_process(
+    model: Router,
+    body: String,
+) -> Result<ModelResponse, ModelError> {
+    let request = Request::post(ROUTE).body(body)?;
     let Ok(response) = model.oneshot(request).await;
     let status = response.status();
-    Ok(Response {
+    let chunks = response
+        .into_body()
+        .into_data_stream()
+        .map_err(|error| ModelError::BrokenBody(error.to_string()));
+    Ok(ModelResponse {
         status,
-        body: response
-            .into_body()
-            .into_data_stream()
-            .map_err(|it| it.to_string())
-            .boxed(),
+        body: chunks.boxed(),
     })
 }

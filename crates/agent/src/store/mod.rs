@@ -1,119 +1,128 @@
-//! SQLite. One thread writes, and commits together whatever has queued up, so that tasks share a disk flush.
+//! Stores tasks in SQLite.
+//!
+//! One thread writes. It commits all queued writes together, so that tasks share a disk flush.
 
+mod error;
 mod open;
 mod queries;
 mod row;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 
+pub use error::StoreError;
 pub use open::OpenError;
-pub(crate) use row::Row;
+use parking_lot::Mutex;
+pub(crate) use row::TaskRow;
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
-use crate::lock;
-
+/// The agent's database.
 pub struct Store {
-    jobs: mpsc::Sender<Job>,
-    /// Apart from the writer's, so that reading goes on while a write waits.
+    write_queue: mpsc::Sender<QueuedWrite>,
+    /// The connection for reads. A file has one of its own, so reads go on while a write waits.
     reader: Arc<Mutex<Connection>>,
-    readers: tokio::sync::Mutex<()>,
-    _claim: Option<std::fs::File>,
+    /// Readers queue here, so that many of them do not block a thread each.
+    read_permit: tokio::sync::Mutex<()>,
+    _lock_file: Option<std::fs::File>,
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("the database could not be written: {0}")]
-    Write(String),
-    #[error("the database could not be read: {0}")]
-    Read(String),
-}
+/// What a write returns: the id of an existing task if it found a duplicate, and else `None`.
+type WriteOutput = Option<String>;
+type WriteFn = Box<dyn Fn(&Connection) -> rusqlite::Result<WriteOutput> + Send>;
 
-/// A write may answer with a task's id.
-type Written = Option<String>;
-type Write = Box<dyn Fn(&Connection) -> rusqlite::Result<Written> + Send>;
-
-struct Job {
-    write: Write,
-    committed: oneshot::Sender<Result<Written, StoreError>>,
+struct QueuedWrite {
+    write: WriteFn,
+    committed: oneshot::Sender<Result<WriteOutput, StoreError>>,
 }
 
 impl Store {
-    /// `:memory:` keeps nothing on disk.
+    /// Opens or creates the database. The path `:memory:` keeps nothing on disk.
     pub fn open(path: &Path) -> Result<Self, OpenError> {
         let shared = |connection| Arc::new(Mutex::new(connection));
-        let (writer, reader, claim) = if path == ":memory:" {
-            let only = shared(open::memory()?);
-            (only.clone(), only, None)
-        } else {
-            let open::Opened {
-                writer,
-                reader,
-                claim,
-            } = open::file(path)?;
-            (shared(writer), shared(reader), Some(claim))
-        };
-        let (jobs, queue) = mpsc::channel();
+        if path == ":memory:" {
+            let connection = shared(open::memory()?);
+            return Self::start(connection.clone(), connection, None);
+        }
+        let file = open::file(path)?;
+        Self::start(
+            shared(file.writer),
+            shared(file.reader),
+            Some(file.lock_file),
+        )
+    }
+
+    /// Starts the thread that writes.
+    fn start(
+        writer: Arc<Mutex<Connection>>,
+        reader: Arc<Mutex<Connection>>,
+        lock_file: Option<std::fs::File>,
+    ) -> Result<Self, OpenError> {
+        let (write_queue, queued) = mpsc::channel();
         std::thread::Builder::new()
             .name("store".to_owned())
-            .spawn(move || write_all(&writer, &queue))?;
+            .spawn(move || write_batches(&writer, &queued))?;
         Ok(Self {
-            jobs,
+            write_queue,
             reader,
-            readers: tokio::sync::Mutex::default(),
-            _claim: claim,
+            read_permit: tokio::sync::Mutex::default(),
+            _lock_file: lock_file,
         })
     }
 
-    /// Writes happen in the order in which they are first polled, even if their futures are then dropped.
-    async fn write(&self, write: Write) -> Result<Written, StoreError> {
-        let (committed, outcome) = oneshot::channel();
-        _ = self.jobs.send(Job { write, committed });
-        outcome
+    /// Queues a write, and waits until it is committed.
+    ///
+    /// Writes happen in the order in which they are first polled, even if they are then dropped.
+    async fn write(&self, write: WriteFn) -> Result<WriteOutput, StoreError> {
+        let (committed, result) = oneshot::channel();
+        _ = self.write_queue.send(QueuedWrite { write, committed });
+        result
             .await
             .map_err(|_| StoreError::Write("its writer has stopped".to_owned()))?
     }
 
+    /// Runs a query on a blocking thread.
     async fn read<T: Send + 'static>(
         &self,
         query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        // Waiting here rather than on a thread keeps a crowd of readers from starting one each.
-        let _turn = self.readers.lock().await;
+        let _permit = self.read_permit.lock().await;
         let reader = self.reader.clone();
-        let outcome =
-            tokio::task::spawn_blocking(move || query(&lock(&reader)).map_err(|it| it.to_string()));
-        outcome
-            .await
-            .map_err(|error| error.to_string())
-            .flatten()
-            .map_err(StoreError::Read)
-    }
-}
-
-fn write_all(writer: &Mutex<Connection>, queue: &mpsc::Receiver<Job>) {
-    while let Ok(first) = queue.recv() {
-        let batch: Vec<_> = std::iter::once(first).chain(queue.try_iter()).collect();
-        let outcome =
-            commit(&mut lock(writer), &batch).map_err(|error| StoreError::Write(error.to_string()));
-        for (place, job) in batch.into_iter().enumerate() {
-            _ = job.committed.send(
-                outcome
-                    .as_ref()
-                    .map(|all| all[place].clone())
-                    .map_err(Clone::clone),
-            );
+        match tokio::task::spawn_blocking(move || query(&reader.lock())).await {
+            Ok(result) => result.map_err(|error| StoreError::Read(error.to_string())),
+            Err(error) => Err(StoreError::Read(error.to_string())),
         }
     }
 }
 
-/// All or nothing.
-fn commit(writer: &mut Connection, batch: &[Job]) -> rusqlite::Result<Vec<Written>> {
+/// Commits whatever has queued up, again and again, until the store is dropped.
+fn write_batches(writer: &Mutex<Connection>, queue: &mpsc::Receiver<QueuedWrite>) {
+    while let Ok(first) = queue.recv() {
+        let batch: Vec<_> = std::iter::once(first).chain(queue.try_iter()).collect();
+        let result = commit(&mut writer.lock(), &batch);
+        match result {
+            Ok(outputs) => {
+                for (write, output) in batch.into_iter().zip(outputs) {
+                    _ = write.committed.send(Ok(output));
+                }
+            }
+            Err(error) => {
+                let error = StoreError::Write(error.to_string());
+                for write in batch {
+                    _ = write.committed.send(Err(error.clone()));
+                }
+            }
+        }
+    }
+}
+
+/// Runs a batch of writes in one transaction, so that all succeed or none does.
+fn commit(writer: &mut Connection, batch: &[QueuedWrite]) -> rusqlite::Result<Vec<WriteOutput>> {
     let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let written = batch
+    let outputs = batch
         .iter()
-        .map(|job| (job.write)(&transaction))
+        .map(|queued| (queued.write)(&transaction))
         .collect::<Result<_, _>>()?;
-    transaction.commit().map(|()| written)
+    transaction.commit()?;
+    Ok(outputs)
 }

@@ -1,4 +1,4 @@
-//! Opens the database, if it is ours to use, and brings it up to date.
+//! Opens the database, checks that this agent may use it, and applies the migrations.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
@@ -8,15 +8,20 @@ use std::time::Duration;
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
-/// A released migration never changes. Add the next one here, and a sample to `testdata/frozen`.
+/// The migrations, oldest first. A released one never changes: add the next one here, and add a
+/// sample database to `testdata/frozen`.
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1-tasks.sql"))];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"A2AL");
 /// How long a write waits for another program's lock.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// Why the database cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    #[error("it is from a newer release: its format is {0}, and this build reads up to {newest}", newest = MIGRATIONS.len())]
+    #[error(
+        "it is from a newer release: its format is {0}, and this build reads up to {newest}",
+        newest = MIGRATIONS.len()
+    )]
     TooNew(i64),
     #[error("it belongs to another program")]
     Foreign,
@@ -30,15 +35,18 @@ pub enum OpenError {
     Migration(#[from] rusqlite_migration::Error),
 }
 
-pub(super) struct Opened {
+/// The connections to a database on disk.
+pub(super) struct DatabaseFile {
     pub writer: Connection,
     pub reader: Connection,
-    /// Held for as long as the host runs. The system frees it however the host ends.
-    pub claim: File,
+    /// A locked file that keeps other agents out. The system unlocks it however the process ends.
+    pub lock_file: File,
 }
 
-pub(super) fn file(path: &Path) -> Result<Opened, OpenError> {
-    path.parent().map(std::fs::create_dir_all).transpose()?;
+pub(super) fn file(path: &Path) -> Result<DatabaseFile, OpenError> {
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
     // SQLite gives its other files the permissions of this one.
     if !path.exists() {
         create_private(path)?;
@@ -49,10 +57,10 @@ pub(super) fn file(path: &Path) -> Result<Opened, OpenError> {
     }
     let reader = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     reader.busy_timeout(BUSY_TIMEOUT)?;
-    inspect(&reader)?;
-    // A file of its own, since on some systems a lock on the database would shut out SQLite's.
-    let claim = create_private(&path.with_added_extension("lock"))?;
-    claim.try_lock().map_err(|error| match error {
+    check_owner_and_version(&reader)?;
+    // The lock is on a separate file, since on some systems it would block SQLite's own locks.
+    let lock_file = create_private(&path.with_added_extension("lock"))?;
+    lock_file.try_lock().map_err(|error| match error {
         TryLockError::WouldBlock => OpenError::InUse,
         TryLockError::Error(error) => error.into(),
     })?;
@@ -61,10 +69,10 @@ pub(super) fn file(path: &Path) -> Result<Opened, OpenError> {
     writer.pragma_update(None, "journal_mode", "wal")?;
     writer.pragma_update(None, "synchronous", "full")?;
     Migrations::from_slice(MIGRATIONS).to_latest(&mut writer)?;
-    Ok(Opened {
+    Ok(DatabaseFile {
         writer,
         reader,
-        claim,
+        lock_file,
     })
 }
 
@@ -74,18 +82,23 @@ pub(super) fn memory() -> Result<Connection, OpenError> {
     Ok(connection)
 }
 
-fn inspect(database: &Connection) -> Result<(), OpenError> {
+/// Accepts an empty database, or one of ours whose format is not newer than this build's.
+fn check_owner_and_version(database: &Connection) -> Result<(), OpenError> {
     let number = |query| database.query_row(query, [], |row| row.get::<_, i64>(0));
     let is_ours = number("PRAGMA application_id")? == i64::from(APPLICATION_ID);
-    match number("PRAGMA user_version")? {
-        version if version > MIGRATIONS.len() as i64 => Err(OpenError::TooNew(version)),
-        0 if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(()),
-        _ if is_ours => Ok(()),
-        _ => Err(OpenError::Foreign),
+    let version = number("PRAGMA user_version")?;
+    if version > MIGRATIONS.len() as i64 {
+        return Err(OpenError::TooNew(version));
+    }
+    let is_empty = version == 0 && number("SELECT count(*) FROM sqlite_schema")? == 0;
+    if is_empty || is_ours {
+        Ok(())
+    } else {
+        Err(OpenError::Foreign)
     }
 }
 
-/// The database holds whole conversations, so only its owner may read it.
+/// Creates a file that only its owner may read, since the database holds whole conversations.
 fn create_private(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]

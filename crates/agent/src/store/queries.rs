@@ -1,4 +1,4 @@
-//! All that is asked of the database.
+//! The queries that the agent runs on its database.
 
 use a2alab_server::TaskPage;
 use a2alab_wire::a2a::request::ListQuery;
@@ -6,13 +6,15 @@ use a2alab_wire::a2a::types::Task;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, params, params_from_iter};
 
-use super::row::StoredTask;
-use super::{Row, Store, StoreError};
-use crate::work::Work;
+use super::Store;
+use super::error::StoreError;
+use super::row::{StoredTask, TaskRow};
+use crate::dialogue::Dialogue;
 
 const TASK_OF_MESSAGE: &str = "SELECT task_id FROM messages WHERE id = ?";
 
-fn one<T: FromSql>(
+/// Returns the first column of a query's first row, if it has one.
+fn query_value<T: FromSql>(
     database: &Connection,
     query: &str,
     params: impl Params,
@@ -23,7 +25,8 @@ fn one<T: FromSql>(
         .optional()
 }
 
-fn pairs<A: FromSql, B: FromSql>(
+/// Returns the first two columns of each of a query's rows.
+fn query_pairs<A: FromSql, B: FromSql>(
     database: &Connection,
     query: &str,
     params: impl Params,
@@ -35,133 +38,158 @@ fn pairs<A: FromSql, B: FromSql>(
 }
 
 impl Store {
-    /// Stores a new task, unless its message has come before: then it gives the id of that task.
-    pub(crate) async fn create(&self, row: Row) -> Result<Option<String>, StoreError> {
+    /// Stores a new task. If its message is a duplicate, returns the existing task's id instead.
+    pub(crate) async fn create(&self, row: TaskRow) -> Result<Option<String>, StoreError> {
         self.write(Box::new(move |database| {
-            match one(database, TASK_OF_MESSAGE, [&row.message_id])? {
-                None => row.write(database).map(|()| None),
-                first => Ok(first),
+            let existing_task = query_value(database, TASK_OF_MESSAGE, [&row.message_id])?;
+            if existing_task.is_none() {
+                row.write(database)?;
             }
+            Ok(existing_task)
         }))
         .await
     }
 
-    pub(crate) async fn save(&self, row: Row) -> Result<(), StoreError> {
-        self.write(Box::new(move |database| row.write(database).map(|()| None)))
-            .await
-            .map(drop)
+    /// Stores the new state of a task.
+    pub(crate) async fn save(&self, row: TaskRow) -> Result<(), StoreError> {
+        self.write(Box::new(move |database| {
+            row.write(database)?;
+            Ok(None)
+        }))
+        .await?;
+        Ok(())
     }
 
+    /// Resets a conversation's memory. Its tasks stay stored, but the model no longer sees them.
     pub(crate) async fn forget(&self, context: String) -> Result<(), StoreError> {
         let update = "UPDATE tasks SET forgotten = 1 WHERE context_id = ? AND NOT forgotten";
         self.write(Box::new(move |database| {
-            database.execute(update, [&context]).map(|_| None)
+            database.execute(update, [&context])?;
+            Ok(None)
         }))
-        .await
-        .map(drop)
+        .await?;
+        Ok(())
     }
 
     pub(crate) async fn task(&self, id: String) -> Result<Option<Task>, StoreError> {
-        let stored =
-            self.read(move |database| one(database, "SELECT task FROM tasks WHERE id = ?", [id]));
+        let stored = self.read(move |database| {
+            query_value(database, "SELECT task FROM tasks WHERE id = ?", [id])
+        });
         Ok(stored.await?.map(|StoredTask(task)| task))
     }
 
+    /// Returns the id of the task that has received the message with this id.
     pub(crate) async fn task_of_message(&self, id: String) -> Result<Option<String>, StoreError> {
-        self.read(move |database| one(database, TASK_OF_MESSAGE, [id]))
+        self.read(move |database| query_value(database, TASK_OF_MESSAGE, [id]))
             .await
     }
 
-    pub(crate) async fn unfinished(&self) -> Result<Vec<(Task, Work)>, StoreError> {
+    /// Lists the tasks that are working or waiting for input.
+    pub(crate) async fn unfinished(&self) -> Result<Vec<(Task, Dialogue)>, StoreError> {
         let query = "SELECT task, work FROM tasks WHERE state IN ('working', 'input-required')";
-        let stored = self.read(|database| pairs(database, query, [])).await?;
+        let stored = self
+            .read(|database| query_pairs(database, query, []))
+            .await?;
         Ok(stored
             .into_iter()
-            .map(|(StoredTask(task), work)| (task, work))
+            .map(|(StoredTask(task), dialogue)| (task, dialogue))
             .collect())
     }
 
+    /// Returns the context of the task that changed last.
     pub(crate) async fn latest_context(&self) -> Result<Option<String>, StoreError> {
         let query = "SELECT context_id FROM tasks ORDER BY updated DESC, id DESC LIMIT 1";
-        self.read(|database| one(database, query, [])).await
+        self.read(|database| query_value(database, query, [])).await
     }
 
+    /// Returns the id of a conversation's first task since its last reset.
     pub(crate) async fn first_task(&self, context: String) -> Result<Option<String>, StoreError> {
         let query =
             "SELECT id FROM tasks WHERE context_id = ? AND NOT forgotten ORDER BY number LIMIT 1";
-        self.read(move |database| one(database, query, [context]))
+        self.read(move |database| query_value(database, query, [context]))
             .await
     }
 
-    /// Each task since the last reset, with its id, oldest first.
+    /// Lists a conversation's tasks since its last reset, each with its id, oldest first.
     pub(crate) async fn conversation(
         &self,
         context: String,
-    ) -> Result<Vec<(String, Work)>, StoreError> {
+    ) -> Result<Vec<(String, Dialogue)>, StoreError> {
         let query =
             "SELECT id, work FROM tasks WHERE context_id = ? AND NOT forgotten ORDER BY number";
-        self.read(move |database| pairs(database, query, [context]))
+        self.read(move |database| query_pairs(database, query, [context]))
             .await
     }
 
-    /// What the model is reminded of, oldest first. A task that did not complete may have calls with no result.
-    pub(crate) async fn memory(
+    /// Lists the last `limit` dialogues of a conversation, oldest first, as the model's memory.
+    ///
+    /// Only completed tasks count, since another may have tool calls with no result.
+    pub(crate) async fn completed_dialogues(
         &self,
         context: String,
         limit: u32,
-    ) -> Result<Vec<Work>, StoreError> {
+    ) -> Result<Vec<Dialogue>, StoreError> {
         let query = "SELECT number, work FROM tasks INDEXED BY tasks_by_context
-            WHERE context_id = ? AND state = 'completed' AND NOT forgotten ORDER BY number DESC LIMIT ?";
+            WHERE context_id = ? AND state = 'completed' AND NOT forgotten
+            ORDER BY number DESC LIMIT ?";
         let latest = self
-            .read(move |database| pairs::<i64, _>(database, query, params![context, limit]))
+            .read(move |database| query_pairs::<i64, _>(database, query, params![context, limit]))
             .await?;
-        Ok(latest.into_iter().rev().map(|(_, work)| work).collect())
+        Ok(latest
+            .into_iter()
+            .rev()
+            .map(|(_, dialogue)| dialogue)
+            .collect())
     }
 
     pub(crate) async fn list(&self, query: ListQuery) -> Result<TaskPage, StoreError> {
-        self.read(move |database| page(database, &query)).await
+        self.read(move |database| list_page(database, &query)).await
     }
 }
 
-/// The latest change first. A page's token is its last task's time and id.
-fn page(database: &Connection, query: &ListQuery) -> rusqlite::Result<TaskPage> {
+/// Reads one page of tasks, the latest change first.
+///
+/// The token for the next page is the time and the id of this page's last task, joined by `~`.
+fn list_page(database: &Connection, query: &ListQuery) -> rusqlite::Result<TaskPage> {
     let filters = [
         (" AND context_id = ?", query.context_id.as_deref()),
         (" AND state = ?", query.state.map(|state| state.name())),
         (" AND updated >= ?", query.since.as_deref()),
     ];
-    let (mut filter, mut values): (String, Vec<_>) = filters
-        .into_iter()
-        .filter_map(|(condition, value)| Some((condition, value?)))
-        .unzip();
-    let count = format!("SELECT count(*) FROM tasks WHERE true{filter}");
-    let total =
-        one::<u32>(database, &count, params_from_iter(&values))?.unwrap_or_default() as usize;
-    if let Some((updated, id)) = query
-        .page_token
-        .as_deref()
-        .and_then(|token| token.split_once('~'))
+    let mut conditions = String::new();
+    let mut values = Vec::new();
+    for (condition, value) in filters {
+        if let Some(value) = value {
+            conditions += condition;
+            values.push(value);
+        }
+    }
+    let count = format!("SELECT count(*) FROM tasks WHERE true{conditions}");
+    let total: u32 = query_value(database, &count, params_from_iter(&values))?.unwrap_or_default();
+
+    if let Some(token) = &query.page_token
+        && let Some((updated, id)) = token.split_once('~')
     {
-        filter += " AND (updated, id) < (?, ?)";
+        conditions += " AND (updated, id) < (?, ?)";
         values.extend([updated, id]);
     }
     let size = query.page_size.unwrap_or(1).max(1) as usize;
+    // One row more than the page holds shows whether there is a next page.
     let select = format!(
-        "SELECT updated || '~' || id, task FROM tasks WHERE true{filter} ORDER BY updated DESC, id DESC LIMIT {size} + 1"
+        "SELECT updated || '~' || id, task FROM tasks WHERE true{conditions}
+        ORDER BY updated DESC, id DESC LIMIT {size} + 1"
     );
-    let rows: Vec<(String, StoredTask)> = pairs(database, &select, params_from_iter(&values))?;
-    let next_token = if rows.len() > size {
-        rows[size - 1].0.clone()
-    } else {
-        String::new()
+    let mut rows: Vec<(String, StoredTask)> =
+        query_pairs(database, &select, params_from_iter(&values))?;
+    let has_next_page = rows.len() > size;
+    rows.truncate(size);
+    let next_token = match rows.last() {
+        Some((token, _)) if has_next_page => token.clone(),
+        _ => String::new(),
     };
     Ok(TaskPage {
-        tasks: rows
-            .into_iter()
-            .take(size)
-            .map(|(_, task)| task.0)
-            .collect(),
+        tasks: rows.into_iter().map(|(_, StoredTask(task))| task).collect(),
         next_token,
-        total,
+        total: total as usize,
     })
 }

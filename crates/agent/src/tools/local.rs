@@ -1,83 +1,81 @@
-//! Tools whose results the config gives.
+//! Scripted tools, whose results are given in the config.
 
-use std::sync::Arc;
+use serde_json::{Map, Value};
 
-use serde_json::{Map, Value, json};
+use crate::config::{Config, LocalTool};
 
-use super::{Action, Tool};
-use crate::Config;
-use crate::config::LocalTool;
+/// A scripted tool that is set to fail was called. The message is the tool's result.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct ScriptedFailure(String);
 
-/// The built-in model gets `echo` if there is nothing else to call, so that approvals need no config.
-pub(super) fn tools(config: &Config) -> Vec<Tool> {
-    let model = &config.model;
-    if model.url.is_none() && model.script.is_none() && config.tools.is_empty() {
-        let (description, result) = ("Repeats its prompt.".to_owned(), "{{prompt}}".to_owned());
-        return vec![offer(
-            "echo",
-            &LocalTool {
-                description,
-                result,
-                parameters: None,
-                fails: false,
-                delay: None,
-            },
-        )];
+/// Lists the config's tools with their names.
+///
+/// If there are none, the built-in model gets `echo`, so that approvals work with no config.
+pub(super) fn configured(config: &Config) -> Vec<(String, LocalTool)> {
+    let is_built_in_model = config.model.url.is_none() && config.model.script.is_none();
+    if is_built_in_model && config.tools.is_empty() {
+        let echo = LocalTool {
+            description: "Repeats its prompt.".to_owned(),
+            result: "{{prompt}}".to_owned(),
+            parameters: None,
+            fails: false,
+            delay: None,
+        };
+        return vec![("echo".to_owned(), echo)];
     }
     config
         .tools
         .iter()
-        .map(|(name, tool)| offer(&name.0, tool))
+        .map(|(name, tool)| (name.0.clone(), tool.clone()))
         .collect()
-}
-
-fn offer(name: &str, tool: &LocalTool) -> Tool {
-    Tool {
-        name: name.to_owned(),
-        description: tool.description.clone(),
-        parameters: tool
-            .parameters
-            .clone()
-            .map_or(json!({"type": "object", "properties": {}}), Value::Object),
-        action: Action::Local(Arc::new(tool.clone())),
-    }
 }
 
 pub(super) async fn run(
     tool: &LocalTool,
     arguments: &Map<String, Value>,
-) -> Result<String, String> {
+) -> Result<String, ScriptedFailure> {
     if let Some(delay) = tool.delay {
         tokio::time::sleep(delay.0).await;
     }
-    let result = filled(&tool.result, arguments);
-    if tool.fails { Err(result) } else { Ok(result) }
+    let result = fill_template(&tool.result, arguments);
+    if tool.fails {
+        return Err(ScriptedFailure(result));
+    }
+    Ok(result)
 }
 
-/// In one pass, so that braces in an argument stay text.
-fn filled(template: &str, arguments: &Map<String, Value>) -> String {
+/// Replaces each `{{name}}` with that argument. Braces within an argument stay as they are.
+fn fill_template(template: &str, arguments: &Map<String, Value>) -> String {
     let mut pieces = template.split("{{");
-    let start = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(start, |text, piece| {
-        match piece
-            .split_once("}}")
-            .and_then(|(key, rest)| Some((arguments.get(key.trim())?, rest)))
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        if let Some((name, rest)) = piece.split_once("}}")
+            && let Some(argument) = arguments.get(name.trim())
         {
-            Some((Value::String(value), rest)) => text + value + rest,
-            Some((value, rest)) => text + &value.to_string() + rest,
-            None => text + "{{" + piece,
+            match argument {
+                Value::String(string) => text += string,
+                other => text += &other.to_string(),
+            }
+            text += rest;
+        } else {
+            text += "{{";
+            text += piece;
         }
-    })
+    }
+    text
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
     fn arguments_are_filled_in_once() {
         let arguments = json!({"city": "{{days}}", "days": 3});
-        let text = filled(
+        let text = fill_template(
             "{{city}} for {{ days }}, {{other}} {{",
             arguments.as_object().unwrap(),
         );

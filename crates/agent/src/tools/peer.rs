@@ -1,153 +1,128 @@
-//! Another agent: whether it is there, what it offers, and what came of the calls to it.
+//! Tracks a peer: whether it is reachable, which skills it has, and how the calls to it went.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use crate::{Notes, lock};
+use crate::notes::OperatorNotes;
+use crate::peer::{PeerCall, PeerCallResult, PeerError, PeerLink, PeerSkill};
 
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(5);
-/// How soon a peer is tried again while it is down, and while it is up.
-const RETRY_PAUSE: Duration = Duration::from_millis(500);
-const REFRESH_PAUSE: Duration = Duration::from_secs(10);
-/// As many as OpenAI's API takes in one request.
-const MOST_SKILLS: usize = 128;
+/// How often the card of a peer that is down is requested.
+const RETRY_INTERVAL: Duration = Duration::from_millis(500);
+/// How often the card of a peer that is up is requested.
+const REFRESH_INTERVAL: Duration = Duration::from_secs(10);
+/// The most skills that are taken from a card. OpenAI's API takes no more tools in one request.
+const MAX_SKILLS: usize = 128;
 
-/// The way to one peer. Errors are causes in words, with no credential in them.
-pub trait Link: Send + Sync + 'static {
-    /// Reads the peer's card afresh.
-    fn discover(&self) -> BoxFuture<'_, Result<Vec<PeerSkill>, String>>;
-
-    /// Dropping the future cancels the peer's task.
-    fn call(&self, call: PeerCall) -> BoxFuture<'_, PeerOutcome>;
-}
-
-#[derive(Clone, Debug)]
-pub struct PeerSkill {
-    pub id: String,
-    pub description: String,
-}
-
-#[derive(Debug)]
-pub struct PeerCall {
-    /// Unique to this call.
-    pub operation_id: String,
-    pub skill: String,
-    pub prompt: String,
-    /// The peer's task that the prompt answers.
-    pub task: Option<String>,
-    pub context: String,
-    /// How many agents will have passed the request on.
-    pub depth: u32,
-}
-
-#[derive(Debug)]
-pub struct PeerOutcome {
-    /// What the model is told.
-    pub result: Result<String, String>,
-    /// The rules that the peer's reply broke.
-    pub findings: Vec<String>,
-}
-
-pub(super) struct Peer {
-    pub name: String,
-    link: Box<dyn Link>,
-    notes: Notes,
-    known: Mutex<Known>,
+/// A peer whose card is read again and again in the background.
+pub(super) struct MonitoredPeer {
+    link: PeerLink,
+    notes: OperatorNotes,
+    health: Mutex<PeerHealth>,
 }
 
 #[derive(Default)]
-struct Known {
-    /// They stay while the peer is down, so that the model is told why a call fails.
+struct PeerHealth {
+    /// The skills last seen. They stay while the peer is down, so that the model can still call
+    /// them and learn why that fails.
     skills: Vec<PeerSkill>,
-    error: Option<String>,
+    /// Why the card could not be read the last time, or `None` if the peer is up.
+    error: Option<PeerError>,
     calls: u64,
+    /// The rules that the latest reply broke.
     last_findings: Vec<String>,
 }
 
-impl Peer {
-    /// Tries it once now, and again for as long as it is wanted.
-    pub async fn connect(name: String, link: Box<dyn Link>, notes: Notes) -> Arc<Self> {
+impl MonitoredPeer {
+    /// Tries the peer once now, and goes on trying in the background until it is dropped.
+    pub async fn connect(link: PeerLink, notes: OperatorNotes) -> Arc<Self> {
         let peer = Arc::new(Self {
-            name,
             link,
             notes,
-            known: Mutex::default(),
+            health: Mutex::default(),
         });
         peer.refresh().await;
-        let watched = Arc::downgrade(&peer);
-        tokio::spawn(async move {
-            let mut since_refresh = Duration::ZERO;
-            while let Some(peer) = watched.upgrade() {
-                sleep(RETRY_PAUSE).await;
-                since_refresh += RETRY_PAUSE;
-                if since_refresh >= REFRESH_PAUSE || lock(&peer.known).error.is_some() {
-                    peer.refresh().await;
-                    since_refresh = Duration::ZERO;
-                }
-            }
-        });
+        tokio::spawn(Self::keep_refreshing(Arc::downgrade(&peer)));
         peer
     }
 
-    async fn refresh(&self) {
-        let found = timeout(DISCOVERY_TIMEOUT, self.link.discover()).await;
-        let found = found
-            .map_err(|_| format!("its card did not come within {DISCOVERY_TIMEOUT:?}"))
-            .flatten();
-        let (name, mut known) = (&self.name, lock(&self.known));
-        match (&found, &known.error) {
-            (Ok(_), Some(_)) => self.notes.add(format!("the peer {name} is connected")),
-            (Err(cause), None) => self.notes.add(format!(
-                "the peer {name} is down, and will be tried again: {cause}"
-            )),
-            _ => {}
+    async fn keep_refreshing(peer: Weak<Self>) {
+        let mut since_refresh = Duration::ZERO;
+        while let Some(peer) = peer.upgrade() {
+            sleep(RETRY_INTERVAL).await;
+            since_refresh += RETRY_INTERVAL;
+            let is_down = peer.health.lock().error.is_some();
+            if is_down || since_refresh >= REFRESH_INTERVAL {
+                peer.refresh().await;
+                since_refresh = Duration::ZERO;
+            }
         }
-        known.error = found
-            .map(|skills| known.skills = skills.into_iter().take(MOST_SKILLS).collect())
-            .err();
+    }
+
+    /// Reads the peer's card, and adds a note if the peer has come up or gone down.
+    async fn refresh(&self) {
+        let discovered = timeout(DISCOVERY_TIMEOUT, self.link.discover())
+            .await
+            .unwrap_or(Err(PeerError::CardTimeout(DISCOVERY_TIMEOUT)));
+        let name = self.name();
+        let mut health = self.health.lock();
+        let was_down = health.error.is_some();
+        match discovered {
+            Ok(mut skills) => {
+                if was_down {
+                    self.notes.add(format!("the peer {name} is connected"));
+                }
+                skills.truncate(MAX_SKILLS);
+                health.skills = skills;
+                health.error = None;
+            }
+            Err(error) => {
+                if !was_down {
+                    self.notes.add(format!(
+                        "the peer {name} is down, and will be tried again: {error}"
+                    ));
+                }
+                health.error = Some(error);
+            }
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.link.name()
     }
 
     pub fn skills(&self) -> Vec<PeerSkill> {
-        lock(&self.known).skills.clone()
+        self.health.lock().skills.clone()
     }
 
-    pub fn state(&self) -> Value {
-        let known = lock(&self.known);
+    /// Describes the peer for the health route.
+    pub fn health(&self) -> Value {
+        let health = self.health.lock();
         json!({
-            "name": self.name,
-            "state": if known.error.is_some() { "unreachable" } else { "connected" },
-            "toolCount": known.skills.len(),
-            "lastError": known.error,
-            "calls": known.calls,
-            "lastFindings": known.last_findings,
+            "name": self.name(),
+            "state": if health.error.is_some() { "unreachable" } else { "connected" },
+            "toolCount": health.skills.len(),
+            "lastError": health.error.as_ref().map(PeerError::to_string),
+            "calls": health.calls,
+            "lastFindings": health.last_findings,
         })
     }
 
-    pub async fn call(&self, call: PeerCall) -> Result<String, String> {
-        lock(&self.known).calls += 1;
-        let PeerOutcome { result, findings } = self.link.call(call).await;
-        lock(&self.known).last_findings = findings;
-        if let Err(cause) = &result {
+    /// Calls the peer. After a failure, it checks at once whether the peer is still up.
+    pub async fn call(&self, call: PeerCall) -> Result<String, PeerError> {
+        self.health.lock().calls += 1;
+        let PeerCallResult { result, findings } = self.link.call(call).await;
+        self.health.lock().last_findings = findings;
+        if let Err(error) = &result {
+            let name = self.name();
             self.notes
-                .add(format!("a call to the peer {} failed: {cause}", self.name));
+                .add(format!("a call to the peer {name} failed: {error}"));
             self.refresh().await;
         }
         result
-    }
-
-    /// Why a request that has come too far goes no further.
-    pub fn refuse(&self, limit: u32) -> String {
-        let cause = format!(
-            "the request has reached the depth limit of {limit} agents, so they may be in a loop"
-        );
-        self.notes.add(format!(
-            "the peer {} was not called: {cause} (limits.depth)",
-            self.name
-        ));
-        cause
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use a2alab_agent::peer::PeerLink;
-use a2alab_agent::{Link, Parts, Store};
+use a2alab_agent::{Parts, Store};
 use a2alab_client::api::Agent;
 use a2alab_http::{Server, Settings};
 use a2alab_runner::{Problem, parse_address};
@@ -36,8 +36,7 @@ pub(crate) async fn start(state: &Arc<DashboardState>) -> Result<Vec<Server>, Pr
         let origin = ExchangeOrigin::Hop { chat: b };
         LiveRecorder::new(recorder_state.clone(), agent, origin, prompt).into_callback()
     });
-    let (server_a, a) =
-        start_agent(state, CONFIG_A, vec![("b".to_owned(), Box::new(link))]).await?;
+    let (server_a, a) = start_agent(state, CONFIG_A, vec![link]).await?;
     let demo = Demo {
         a,
         b,
@@ -51,7 +50,7 @@ pub(crate) async fn start(state: &Arc<DashboardState>) -> Result<Vec<Server>, Pr
 async fn start_agent(
     state: &DashboardState,
     yaml: &str,
-    links: Vec<(String, Box<dyn Link>)>,
+    links: Vec<PeerLink>,
 ) -> Result<(Server, Id), Problem> {
     let mut config: Value = a2alab_check::yaml::parse(yaml.as_bytes())
         .map_err(|error| cannot_start(error.in_file("its config")))?;

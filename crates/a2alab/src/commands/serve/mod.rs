@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use a2alab_agent::config::Peer;
 use a2alab_agent::peer::PeerLink;
-use a2alab_agent::{Config, Link, Parts, StartError};
+use a2alab_agent::{Config, Parts, StartError};
 use a2alab_http::Settings;
 use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use a2alab_wire::values::Pause;
@@ -176,7 +176,7 @@ impl ServeCommand {
         peer: &Peer,
         config: &Config,
         notes: &mpsc::Sender<String>,
-    ) -> Result<(String, Box<dyn Link>), Problem> {
+    ) -> Result<PeerLink, Problem> {
         let about = |problem: Problem| problem.about(format_args!("the peer {name}"));
         let mut settings = Settings::new(parse_address(&peer.url).map_err(about)?);
         if let Some(variable) = &peer.token_env {
@@ -184,7 +184,7 @@ impl ServeCommand {
         }
         settings.timeout = config.limits.timeout();
         let link = PeerLink::new(name.to_owned(), settings, self.save.clone(), notes.clone());
-        Ok((name.to_owned(), Box::new(link)))
+        Ok(link)
     }
 }
 
