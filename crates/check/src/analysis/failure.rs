@@ -87,8 +87,10 @@ fn client_had_everything(exchange: &ExchangeInfo, transcript: &Transcript) -> bo
         .is_some_and(|request| request.relayed);
     is_relayed
         && match transcript.turn.end {
-            // Nothing in a stream says that a Message is the last.
-            Some(TurnEnd::Message) => !transcript.is_sse,
+            // Nothing in a stream says that a Message is the last, apart from the silence after it.
+            Some(TurnEnd::Message) => {
+                !transcript.is_sse || transcript.turn.lingered_until(exchange.ended_at())
+            }
             end => end.is_some(),
         }
 }

@@ -64,6 +64,7 @@ fn a_proxied_client_may_leave_after_a_final_state_but_not_after_a_message() {
     };
     assert_eq!(outcome(answer("Yes.")), "passed");
     assert_eq!(outcome(empty().message("The dose is ")), "interrupted");
+    assert_eq!(outcome(empty().message("Yes.").after(2.1)), "passed");
     assert_eq!(
         outcome(stream().artifact("a", "The dose is ")),
         "interrupted"

@@ -6,6 +6,8 @@ use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{Delta, Kind};
 use a2alab_wire::state::State;
 
+use crate::options::Limits;
+
 /// What a request does to a task that is waiting for input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TurnStart {
@@ -52,6 +54,14 @@ impl Turn {
     /// Whether the sender has given its whole reply.
     pub fn is_answered(&self) -> bool {
         self.end.is_some_and(|end| end != TurnEnd::Error)
+    }
+
+    /// Whether a response that ended at `end` was open for longer than it may be after its turn.
+    pub fn lingered_until(&self, end: Option<Duration>) -> bool {
+        match (self.should_close_since, end) {
+            (Some(since), Some(end)) => end.saturating_sub(since) > Limits::CLOSE_GRACE,
+            _ => false,
+        }
     }
 
     /// Whether an event only shows the task as it was left before this turn.
