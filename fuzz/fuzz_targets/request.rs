@@ -4,7 +4,7 @@
 use a2alab_http::{Address, Header};
 use a2alab_load::result::{Bound, Threshold};
 use a2alab_load::{Share, Stage};
-use a2alab_wire::a2a::request::Call;
+use a2alab_wire::a2a::request::ParsedRequest;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (line, body) = text.split_once('\n').unwrap_or((text, ""));
@@ -19,7 +19,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Threshold::parse(Bound::Max, line),
     );
     let (verb, url) = line.split_once(' ').unwrap_or(("POST", line));
-    if let Some(call) = Call::read(verb, url, &serde_json::from_str(body).unwrap_or_default()) {
+    if let Some(call) =
+        ParsedRequest::read(verb, url, &serde_json::from_str(body).unwrap_or_default())
+    {
         _ = (call.prompt(), call.waiting());
     }
 });

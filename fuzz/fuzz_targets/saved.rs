@@ -9,7 +9,7 @@ use a2alab_check::{Listener, Options, Session};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let options = Options {
-        keep_entries: true,
+        keep_timeline: true,
         mirror_clients: true,
         ..Options::default()
     };

@@ -34,10 +34,9 @@ async fn main() -> Result<(), Error> {
     assert_eq!(texts.collect::<String>().await, first.answer);
 
     let history = agent.history(first.context_id.as_deref()).await?;
-    history
-        .messages
-        .iter()
-        .for_each(|message| println!("\n{}: {}", message.role, message.content));
+    for message in &history.messages {
+        println!("\n{}: {}", message.role, message.content);
+    }
     assert_eq!(history.messages.len(), 6);
     assert_eq!(
         agent

@@ -18,9 +18,9 @@ async fn main() -> Result<(), Error> {
     // An invalid card is still read.
     let odd = Card::parse(r#"{"name": "Odd", "capabilities": [{"type": "streaming"}]}"#)?;
     assert!(!odd.is_valid() && odd.has("streaming"));
-    odd.findings()
-        .iter()
-        .for_each(|finding| println!("{}: {}", finding.field, finding.message));
+    for finding in odd.findings() {
+        println!("{}: {}", finding.field, finding.message);
+    }
 
     let nova = Mock::builder().dialect("nova").start().await?;
     let status = Agent::connect(nova.url()).await?.status().await?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use a2alab_check::rules::Rule;
+use a2alab_check::rules::{Rule, UnknownRule};
 use a2alab_http::Server;
 use a2alab_mock as mock;
 use a2alab_mock::{MockConfig, RuleFault};
@@ -88,10 +88,19 @@ impl MockBuilder {
     }
 }
 
+/// Why the mock has no fault for a rule.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum NoSuchFault {
+    #[error(transparent)]
+    UnknownRule(#[from] UnknownRule),
+    #[error("no agent can cause {0} in one stream")]
+    NotInOneStream(&'static str),
+}
+
 /// Finds the fault that the rule `id` reports.
-pub(crate) fn fault(id: &str) -> Result<&'static RuleFault, String> {
-    let rule = Rule::find(id).map_err(|error| error.to_string())?;
-    RuleFault::for_rule(rule.id).ok_or_else(|| format!("no agent can cause {id} in one stream"))
+pub(crate) fn fault(id: &str) -> Result<&'static RuleFault, NoSuchFault> {
+    let rule = Rule::find(id)?;
+    RuleFault::for_rule(rule.id).ok_or(NoSuchFault::NotInOneStream(rule.id))
 }
 
 fn invalid(error: impl std::fmt::Display) -> Error {

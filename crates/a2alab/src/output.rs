@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use a2alab_report::{Document, Format, View};
+use a2alab_report::{Format, Renderable, View};
 use a2alab_runner::Problem;
 
 use crate::console::Console;
@@ -98,7 +98,7 @@ impl Outputs {
     }
 
     /// Writes every output, even if one fails.
-    pub fn write(&self, document: &impl Document) -> Result<(), Problem> {
+    pub fn write(&self, document: &impl Renderable) -> Result<(), Problem> {
         let mut console = if self.stdout == Format::Text {
             Console::stdout()
         } else {
@@ -110,7 +110,7 @@ impl Outputs {
 
     /// Writes every output except text on standard output, for a command that prints that as it
     /// goes.
-    pub fn write_all_but_text(&self, document: &impl Document) -> Result<(), Problem> {
+    pub fn write_all_but_text(&self, document: &impl Renderable) -> Result<(), Problem> {
         if self.stdout == Format::Text {
             self.write_files(document)
         } else {
@@ -119,7 +119,7 @@ impl Outputs {
     }
 
     /// Writes JSON to standard output, unless a file is named.
-    pub fn export(mut self, document: &impl Document) -> Result<(), Problem> {
+    pub fn export(mut self, document: &impl Renderable) -> Result<(), Problem> {
         if self.writes_files() {
             return self.write_all_but_text(document);
         }
@@ -128,7 +128,7 @@ impl Outputs {
     }
 
     /// Writes every file, even if one fails, and returns the first failure.
-    pub fn write_files(&self, document: &impl Document) -> Result<(), Problem> {
+    pub fn write_files(&self, document: &impl Renderable) -> Result<(), Problem> {
         let view = View {
             columns: None,
             verbose: self.verbose,

@@ -223,7 +223,6 @@ fn names_a_dialect(file: &SourceFile) -> bool {
 }
 
 #[test]
-#[ignore = "does not hold yet"]
 fn no_crate_has_an_import_circle() {
     let mut found = Vec::new();
     for entry in crates().read_dir().unwrap() {
@@ -240,7 +239,6 @@ fn no_crate_has_an_import_circle() {
 }
 
 #[test]
-#[ignore = "does not hold yet"]
 fn the_shared_crates_name_no_dialect() {
     let mut found = Vec::new();
     for name in ["check", "client"] {

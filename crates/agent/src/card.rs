@@ -4,7 +4,7 @@ use a2alab_server::{AgentProfile, DeclaredSkill};
 use a2alab_wire::a2a::{A2aVariant, extension};
 use serde_json::json;
 
-use crate::config::{Config, NonBlankText, SkillConfig};
+use crate::config::{AgentConfig, NonBlankText, SkillConfig};
 
 const DEFAULT_NAME: &str = "a2alab host";
 const DEFAULT_DESCRIPTION: &str =
@@ -13,7 +13,7 @@ const DEFAULT_DESCRIPTION: &str =
 const DEFAULT_SKILL: &str = "chat";
 
 /// Describes the agent to the A2A server, which serves its card.
-pub(crate) fn profile(config: &Config, token: Option<String>) -> AgentProfile {
+pub(crate) fn profile(config: &AgentConfig, token: Option<String>) -> AgentProfile {
     let description = text_or(config.description.as_ref(), DEFAULT_DESCRIPTION);
     let mut skills: Vec<_> = config
         .skills

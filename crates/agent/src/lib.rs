@@ -25,11 +25,11 @@ use std::sync::Arc;
 use a2alab_server::A2aService;
 use axum::Router;
 use backend::AgentBackend;
-pub use config::Config;
+pub use config::AgentConfig;
 use handle::OpenTasks;
 use model::{ModelClient, ModelSetupError};
 use notes::OperatorNotes;
-use peer::PeerLink;
+use peer::PeerClient;
 pub use peer::PeerSkill;
 use state::AgentState;
 use store::StoreError;
@@ -39,11 +39,11 @@ pub use tool_names::tool_name;
 use tools::Toolbox;
 
 /// Everything that the agent is started with.
-pub struct Parts {
-    pub config: Config,
+pub struct AgentSetup {
+    pub config: AgentConfig,
     pub store: Store,
     /// A link to each peer that the config names.
-    pub links: Vec<PeerLink>,
+    pub links: Vec<PeerClient>,
     pub model_key: Option<String>,
     /// The bearer token that callers must send.
     pub token: Option<String>,
@@ -61,8 +61,8 @@ pub enum StartError {
 }
 
 /// Tries each peer once, recovers the tasks that the last run left open, and returns the routes.
-pub async fn start(parts: Parts) -> Result<Router, StartError> {
-    let Parts {
+pub async fn start(parts: AgentSetup) -> Result<Router, StartError> {
+    let AgentSetup {
         config,
         store,
         links,

@@ -29,7 +29,7 @@ pub const ANY_SKILL: &str = "chat";
 type CallWatcher = Box<dyn Fn(&Agent, &str) -> RecordCallback + Send + Sync>;
 
 /// The client for one peer.
-pub struct PeerLink {
+pub struct PeerClient {
     name: String,
     settings: Settings,
     /// The folder in which a capture of each call is saved.
@@ -94,7 +94,7 @@ pub(crate) enum PeerError {
     Unsuccessful(String),
 }
 
-impl PeerLink {
+impl PeerClient {
     pub fn new(
         name: String,
         settings: Settings,
@@ -112,7 +112,7 @@ impl PeerLink {
     }
 
     /// Sends the records of each call to a callback that `watcher` makes, instead of to a capture.
-    pub fn watched(
+    pub fn with_call_watcher(
         self,
         watcher: impl Fn(&Agent, &str) -> RecordCallback + Send + Sync + 'static,
     ) -> Self {
@@ -174,9 +174,8 @@ impl PeerLink {
         let options = TurnOptions {
             awaits_decisions: true,
             on_record,
-            rules: Default::default(),
         };
-        let turn = agent.begin_as(message, waiting, options);
+        let turn = agent.start_turn_with(message, waiting, options);
 
         // The reader is spawned, so that it can still cancel the task once this future is dropped.
         let (sender, receiver) = oneshot::channel();
@@ -291,7 +290,7 @@ fn tool_result(reply: Reply) -> Result<String, PeerError> {
             return Err(PeerError::Unfinished(state));
         }
     }
-    if let Some(problem) = a2alab_runner::shortfall(&reply) {
+    if let Some(problem) = a2alab_runner::reply_problem(&reply) {
         return Err(PeerError::Unsuccessful(problem.message));
     }
     let mut texts = vec![reply.answer];

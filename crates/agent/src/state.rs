@@ -1,6 +1,6 @@
 //! The state that the agent's routes and tasks share.
 
-use crate::config::Config;
+use crate::config::AgentConfig;
 use crate::handle::OpenTasks;
 use crate::model::ModelClient;
 use crate::notes::OperatorNotes;
@@ -9,7 +9,7 @@ use crate::tools::Toolbox;
 
 /// The parts of a running agent.
 pub(crate) struct AgentState {
-    pub config: Config,
+    pub config: AgentConfig,
     pub store: Store,
     pub model: ModelClient,
     pub tools: Toolbox,

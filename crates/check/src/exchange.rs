@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use a2alab_capture::{End, Ending, Request, Response};
 use a2alab_wire::a2a::card::Card;
-use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::decoder::Decoder;
 use a2alab_wire::protocols::{self, Protocol};
 
@@ -24,7 +24,7 @@ pub struct ExchangeInfo {
     pub request: Option<Request>,
     /// What the request was in, if that is known.
     pub protocol: Option<Protocol>,
-    pub call: Option<Call>,
+    pub call: Option<ParsedRequest>,
     pub prompt: Option<String>,
     pub response: Option<Response>,
     pub grpc_status: Option<u8>,
@@ -50,7 +50,7 @@ impl ExchangeInfo {
         };
         if let Some(Protocol::Other(protocol)) = named {
             exchange.prompt = protocol.prompt(&body);
-        } else if let Some(mut call) = Call::read(&request.method, &request.url, &body) {
+        } else if let Some(mut call) = ParsedRequest::read(&request.method, &request.url, &body) {
             // Only another client's message is judged, and this copy would cost each stream of a load a kilobyte.
             if !request.relayed
                 && let Some(params) = call.params.as_object_mut()

@@ -20,7 +20,7 @@ pub struct Options {
     /// Reports every warning as an error.
     pub deny_warnings: bool,
     /// Keeps a timeline row for every event, so memory grows with the stream.
-    pub keep_entries: bool,
+    pub keep_timeline: bool,
     /// Predicts what each client would show, for which the whole body is kept.
     pub mirror_clients: bool,
     /// Keeps not even a small body, so findings do not say which clients they hurt.

@@ -104,7 +104,7 @@ impl Stream {
             context: Some("c1".to_owned()),
         };
         let json = Writer {
-            shape: self.protocol.shape(),
+            encoding: self.protocol.encoding(),
             ids: &ids,
         }
         .item(&item);
@@ -192,7 +192,7 @@ impl Stream {
 
     /// Sets `lastChunk` on the last event.
     pub fn sealed(self) -> Self {
-        match self.protocol.shape() {
+        match self.protocol.encoding() {
             JsonEncoding::Tagged => self.edit(r#""lastChunk":false"#, r#""lastChunk":true"#),
             _ => self.edit(r#""artifact":"#, r#""lastChunk":true,"artifact":"#),
         }

@@ -17,13 +17,13 @@ pub struct TimelineRow {
     pub append: bool,
     pub last_chunk: bool,
     pub is_final: bool,
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<RowContent>,
     pub approval: Option<Box<Approval>>,
 }
 
 /// One message or artifact of an event.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Piece {
+pub struct RowContent {
     pub artifact_id: Option<String>,
     pub artifact_name: Option<String>,
     /// What its flags say it is: `answer`, `narration`, `thought`, `tool`, `plan`, `error` or `user`.
@@ -38,7 +38,7 @@ pub struct Piece {
     pub running_length: usize,
 }
 
-impl Piece {
+impl RowContent {
     /// The artifact's name, or its id if it has none.
     pub fn artifact(&self) -> Option<&str> {
         self.artifact_name
@@ -47,14 +47,16 @@ impl Piece {
     }
 }
 
-pub fn pieces(entries: &[TimelineRow]) -> impl Iterator<Item = (&TimelineRow, &Piece)> {
+pub fn pieces(entries: &[TimelineRow]) -> impl Iterator<Item = (&TimelineRow, &RowContent)> {
     entries
         .iter()
         .flat_map(|entry| entry.pieces.iter().map(move |piece| (entry, piece)))
 }
 
 /// Each artifact's updates, in the order in which the artifacts first appeared.
-pub fn by_artifact(entries: &[TimelineRow]) -> impl Iterator<Item = Vec<(&TimelineRow, &Piece)>> {
+pub fn by_artifact(
+    entries: &[TimelineRow],
+) -> impl Iterator<Item = Vec<(&TimelineRow, &RowContent)>> {
     let mut updates: IndexMap<&str, Vec<_>> = IndexMap::new();
     for (entry, piece) in pieces(entries) {
         if let Some(id) = &piece.artifact_id {

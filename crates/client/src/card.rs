@@ -5,7 +5,7 @@ use std::sync::Arc;
 use a2alab_capture::Record;
 use a2alab_capture::mask::mask_url;
 use a2alab_http::Settings;
-use a2alab_http::client::{DownloadError, Http};
+use a2alab_http::client::{DownloadError, HttpClient};
 use a2alab_http::credentials::{CredentialError, ResolvedCredentials};
 use a2alab_wire::a2a::card::Card;
 use url::Url;
@@ -57,7 +57,7 @@ pub async fn fetch_card(settings: Settings) -> Result<ServedCard, CardError> {
 /// Fetches the text at the address itself, with no credentials.
 pub async fn fetch_text(settings: Settings) -> Result<String, DownloadError> {
     let url = settings.address.0.clone();
-    let body = Http::new(Arc::new(settings), ResolvedCredentials::default())
+    let body = HttpClient::new(Arc::new(settings), ResolvedCredentials::default())
         .get(url, a2alab_wire::a2a::card::MAX_CARD_SIZE)
         .await?;
     Ok(encoding_rs::UTF_8.decode(&body).0.into_owned())

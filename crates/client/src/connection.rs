@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use a2alab_capture::mask::names_a_credential;
 use a2alab_capture::{Ending, Record};
-use a2alab_http::client::{Dialer, DownloadError, Http};
+use a2alab_http::client::{Dialer, DownloadError, HttpClient};
 use a2alab_http::credentials::CredentialError;
 use a2alab_http::{Credentials, Settings};
 use a2alab_wire::a2a::card::Card;
@@ -19,7 +19,7 @@ use crate::discovery::{self, CardMiss};
 use crate::endpoint;
 use crate::endpoint::{Endpoint, EndpointChoice};
 use crate::prompt::Prompt;
-use crate::recorder::{Recorder, Recording, Request, Sink};
+use crate::recorder::{Recorder, Recording, Request, UpdateSink};
 
 /// The size of the largest file that is sent or downloaded. Its base64 still fits in one event.
 pub const MAX_FILE_SIZE: usize = 32 * a2alab_wire::MIB;
@@ -28,7 +28,7 @@ pub const MAX_FILE_SIZE: usize = 32 * a2alab_wire::MIB;
 #[derive(Clone)]
 pub struct Connection {
     settings: Arc<Settings>,
-    http: Http,
+    http: HttpClient,
     /// Where requests go. An exchange that has to fall back updates it for the next one.
     endpoint: watch::Sender<Endpoint>,
     pub card: Option<Card>,
@@ -118,8 +118,8 @@ impl Connection {
         self.endpoint.borrow().tenant.clone()
     }
 
-    pub fn speech(&self) -> Protocol {
-        self.endpoint.borrow().speech
+    pub fn wire_protocol(&self) -> Protocol {
+        self.endpoint.borrow().protocol
     }
 
     pub fn timeout(&self) -> Duration {
@@ -157,7 +157,7 @@ impl Connection {
 
     /// Returns whether messages ask for a stream. An agent with no card is assumed to stream.
     pub fn streams(&self) -> bool {
-        if self.speech().abilities().only_streams {
+        if self.wire_protocol().abilities().only_streams {
             return true;
         }
         if self.endpoint.borrow().cannot_stream {
@@ -168,7 +168,7 @@ impl Connection {
     }
 
     /// Returns the request that sends `prompt`. It asks for a stream if the agent streams.
-    pub fn sending(&self, prompt: Prompt) -> Request {
+    pub fn send_request(&self, prompt: Prompt) -> Request {
         let waiting = if self.streams() {
             Waiting::Stream
         } else {
@@ -193,7 +193,7 @@ impl Connection {
     /// Loads certificates and fetches any token ahead of the first request. Returns whether that
     /// worked. If it did not, the first exchange reports why.
     pub async fn warm_up(&self) -> bool {
-        let request = self.sending(Prompt::default());
+        let request = self.send_request(Prompt::default());
         let Some(request) = request.to_http(&self.endpoint.borrow()) else {
             return false;
         };
@@ -206,10 +206,10 @@ impl Connection {
         &self,
         prompt: Prompt,
         due: Instant,
-        sink: impl Sink,
+        sink: impl UpdateSink,
         stop: impl Future<Output = Ending>,
     ) -> impl Future<Output = ()> {
-        let request = Box::new(self.sending(prompt));
+        let request = Box::new(self.send_request(prompt));
         let mut recorder = Recorder::new(self.http.clone(), self.endpoint.clone(), Some(due), sink);
         async move { recorder.record_until(request, stop).await }
     }
@@ -218,7 +218,7 @@ impl Connection {
 /// Chooses the endpoint of a server that gave no card: a dialect's if the server is recognized as
 /// one, and otherwise the user's URL.
 async fn choose_without_card(
-    http: &Http,
+    http: &HttpClient,
     settings: &Settings,
     miss: CardMiss,
 ) -> Result<EndpointChoice, ConnectError> {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use a2alab_capture::{Chunk, Ending, Record, Response};
 use a2alab_http::address::with_segments;
-use a2alab_http::client::{Http, OutgoingRequest};
+use a2alab_http::client::{HttpClient, OutgoingRequest};
 use a2alab_http::tap::{Tap, elapsed, wall_clock_time};
 use a2alab_http::{CredentialError, Credentials, Settings, TransportError};
 use a2alab_wire::MIB;
@@ -47,14 +47,14 @@ pub fn is_card_url(url: &Url) -> bool {
 /// one.
 pub async fn find_card(
     settings: &Arc<Settings>,
-) -> Result<(Http, Result<FoundCard, CardMiss>), CredentialError> {
+) -> Result<(HttpClient, Result<FoundCard, CardMiss>), CredentialError> {
     let named: Vec<_> = settings.named_urls().collect();
     let without_oauth = Credentials {
         oauth: None,
         ..settings.credentials.clone()
     }
     .resolve(&named, None)?;
-    let mut http = Http::new(settings.clone(), without_oauth);
+    let mut http = HttpClient::new(settings.clone(), without_oauth);
     let mut found = wait_for_card(&http, settings).await;
     if settings.credentials.oauth.is_some()
         && found
@@ -68,7 +68,7 @@ pub async fn find_card(
 }
 
 /// Retries for as long as `--wait` allows, while the agent may still be starting.
-async fn wait_for_card(http: &Http, settings: &Settings) -> Result<FoundCard, CardMiss> {
+async fn wait_for_card(http: &HttpClient, settings: &Settings) -> Result<FoundCard, CardMiss> {
     let started = Instant::now();
     loop {
         let timeout = match settings.wait {
@@ -88,7 +88,10 @@ async fn wait_for_card(http: &Http, settings: &Settings) -> Result<FoundCard, Ca
 
 /// Finds the protocol and base URL of a server with no card, by a route that only that protocol
 /// has. A flag that asks for A2A settles the matter.
-pub(crate) async fn fingerprint(http: &Http, settings: &Settings) -> Option<(ProtocolId, Url)> {
+pub(crate) async fn fingerprint(
+    http: &HttpClient,
+    settings: &Settings,
+) -> Option<(ProtocolId, Url)> {
     if settings.version.is_some() || settings.binding.is_some() {
         return None;
     }
@@ -102,7 +105,11 @@ pub(crate) async fn fingerprint(http: &Http, settings: &Settings) -> Option<(Pro
     None
 }
 
-async fn base_with(fingerprint: Fingerprint, http: &Http, settings: &Settings) -> Option<Url> {
+async fn base_with(
+    fingerprint: Fingerprint,
+    http: &HttpClient,
+    settings: &Settings,
+) -> Option<Url> {
     let mut base = settings
         .endpoint
         .as_ref()
@@ -147,7 +154,7 @@ impl CardMiss {
 
 /// Tries each place where the card may be. If all fail, it reports the first.
 async fn try_candidates(
-    http: &Http,
+    http: &HttpClient,
     settings: &Settings,
     timeout: Duration,
 ) -> Result<FoundCard, CardMiss> {
@@ -196,7 +203,7 @@ fn candidates(address: &Url) -> (Url, Vec<(Url, bool)>) {
 }
 
 async fn fetch(
-    http: &Http,
+    http: &HttpClient,
     url: Url,
     version: Option<Version>,
     timeout: Duration,
@@ -275,7 +282,7 @@ struct CardDownload {
 impl CardDownload {
     async fn run(
         &mut self,
-        http: &Http,
+        http: &HttpClient,
         request: &mut OutgoingRequest,
     ) -> Result<(), TransportError> {
         http.prepare(request).await?;

@@ -16,7 +16,7 @@ pub(crate) struct Endpoint {
     pub url: Url,
     /// The base URL of the server's own routes, outside A2A.
     pub home: Url,
-    pub speech: Protocol,
+    pub protocol: Protocol,
     pub tenant: Option<String>,
     /// The same path on the user's origin, to try if the card's address cannot be reached.
     pub if_unreachable: Option<Url>,
@@ -41,11 +41,11 @@ struct UsableInterface {
 
 impl Endpoint {
     /// Returns an endpoint at `url`, with nothing to fall back on.
-    pub fn new(speech: Protocol, url: Url) -> Self {
+    pub fn new(protocol: Protocol, url: Url) -> Self {
         Self {
             home: url.clone(),
             url,
-            speech,
+            protocol,
             tenant: None,
             if_unreachable: None,
             may_be_older: false,
@@ -93,7 +93,7 @@ fn choose_a2a(settings: &Settings, found: Option<&FoundCard>) -> EndpointChoice 
     let endpoint = Endpoint {
         url: base_of(address),
         home: home_of(address, found),
-        speech: Protocol::A2a(variant),
+        protocol: Protocol::A2a(variant),
         tenant: interface
             .as_ref()
             .and_then(|interface| interface.tenant.clone()),
@@ -298,7 +298,7 @@ mod tests {
         };
         let EndpointChoice { endpoint, notices } = choose(&settings, Some(&found));
         (
-            format!("{} {}", endpoint.url, endpoint.speech),
+            format!("{} {}", endpoint.url, endpoint.protocol),
             notices.len(),
         )
     }

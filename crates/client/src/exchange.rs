@@ -10,7 +10,7 @@ use a2alab_wire::decoder::Event;
 use tokio::time::{Instant, timeout_at};
 
 use crate::connection::Connection;
-use crate::recorder::{Recording, Request, Update};
+use crate::recorder::{ExchangeUpdate, Recording, Request};
 
 /// A request and its response, read as far as the caller pulls. Dropping it closes the connection.
 pub struct Exchange {
@@ -52,14 +52,17 @@ impl Exchange {
 
     /// Returns the next record or notice, or `None` after the last. Nothing is lost if this future
     /// is dropped.
-    pub async fn next(&mut self) -> Option<Update> {
+    pub async fn next(&mut self) -> Option<ExchangeUpdate> {
         self.next_visiting(|_| {}).await
     }
 
     /// Like [`Self::next`], and calls `visit` with each event that the record completes.
-    pub async fn next_visiting(&mut self, mut visit: impl FnMut(&Event<'_>)) -> Option<Update> {
+    pub async fn next_visiting(
+        &mut self,
+        mut visit: impl FnMut(&Event<'_>),
+    ) -> Option<ExchangeUpdate> {
         let update = self.receive().await?;
-        if let Update::Record(record) = &update {
+        if let ExchangeUpdate::Record(record) = &update {
             self.analysis.feed_visiting(record, &mut visit);
             self.plan_hang_up();
             if let Record::End(_) = record {
@@ -69,7 +72,7 @@ impl Exchange {
         Some(update)
     }
 
-    async fn receive(&mut self) -> Option<Update> {
+    async fn receive(&mut self) -> Option<ExchangeUpdate> {
         let recording = self.recording.as_mut()?;
         if let Some(PlannedHangUp { deadline, ending }) = self.hang_up {
             if let Ok(update) = timeout_at(deadline, recording.next()).await {
@@ -120,6 +123,6 @@ impl Exchange {
 }
 
 /// Returns a last record for a recording that sent none, because the runtime shut down under it.
-fn interrupted_end() -> Update {
-    Update::Record(Record::End(End::new(None, Ending::Interrupted)))
+fn interrupted_end() -> ExchangeUpdate {
+    ExchangeUpdate::Record(Record::End(End::new(None, Ending::Interrupted)))
 }

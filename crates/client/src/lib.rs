@@ -15,4 +15,4 @@ pub use card::{CardError, ServedCard, fetch_card, fetch_text};
 pub use connection::{ConnectError, Connection, FileDownloadError, MAX_FILE_SIZE};
 pub use exchange::Exchange;
 pub use prompt::Prompt;
-pub use recorder::{Request, Sink, Update};
+pub use recorder::{ExchangeUpdate, Request, UpdateSink};

@@ -1,10 +1,10 @@
 //! Stores the records of one exchange. Every view of a run is computed from them.
 
 use a2alab_capture::{Record, Request};
-use a2alab_check::report::{Run, Severity};
+use a2alab_check::report::{Run, RunOutcome, Severity};
 use a2alab_check::safe;
 use a2alab_report::sheet::Tone;
-use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -91,7 +91,7 @@ impl StoredExchange {
 /// Returns the A2A operation that `request` calls, if it calls one.
 pub(crate) fn operation_of(request: &Request) -> Option<Operation> {
     let body = serde_json::from_str(&request.body).unwrap_or_default();
-    Some(Call::read(&request.method, &request.url, &body)?.operation)
+    Some(ParsedRequest::read(&request.method, &request.url, &body)?.operation)
 }
 
 /// Finds the request, which is the first record or follows the card.
@@ -109,14 +109,14 @@ impl RunVerdict {
             .iter()
             .any(|finding| finding.severity == Severity::Warning);
         let tone = match run.outcome() {
-            "failed" => Tone::Bad,
-            "passed" if has_warning => Tone::Warning,
-            "passed" => Tone::Good,
-            _ => Tone::Quiet,
+            RunOutcome::Failed => Tone::Bad,
+            RunOutcome::Passed if has_warning => Tone::Warning,
+            RunOutcome::Passed => Tone::Good,
+            RunOutcome::Interrupted => Tone::Quiet,
         };
         Self {
             tone,
-            word: run.outcome(),
+            word: run.outcome().name(),
             tally: run.tally(),
             state: run.state.clone(),
             total_ms: run.metrics.total.map(|total| millis(total.0)),

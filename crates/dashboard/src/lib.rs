@@ -36,7 +36,7 @@ pub const WORKERS: usize = 2;
 
 /// The settings that the dashboard starts with.
 #[derive(Default)]
-pub struct Launch {
+pub struct DashboardOptions {
     /// The options that every run is checked with.
     pub options: Options,
     /// The files and folders to show and to watch. Nothing else on disk is read.
@@ -59,7 +59,7 @@ pub struct Dashboard {
 
 /// Starts to serve the page, and watches the launch's paths until `interrupt` is set.
 pub async fn start(
-    launch: Launch,
+    launch: DashboardOptions,
     host: &str,
     port: u16,
     interrupt: &Interrupt,

@@ -89,6 +89,7 @@ impl DashboardState {
 
     /// Starts an empty conversation with `agent`.
     pub fn add_chat(&self, agent: Agent) -> Id {
+        let agent = agent.with_rules(self.options.clone());
         self.update(|data| {
             let id = data.next_id();
             data.chats.insert(id, Conversation::new(agent));

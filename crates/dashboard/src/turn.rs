@@ -27,7 +27,7 @@ pub(crate) fn start(
     let (agent, message) = state.update(|data| {
         let chat = data.chat_mut(id)?;
         chat.require_idle()?;
-        api::require_parts(&message.prompt.parts, chat.agent.speech())?;
+        api::require_parts(&message.prompt.parts, chat.agent.wire_protocol())?;
         message.prompt.ids.context = chat.context_id.clone();
         if let Some(last_reply) = chat.turns.last().and_then(ConversationTurn::reply) {
             message = message.after(last_reply);
@@ -55,9 +55,8 @@ pub(crate) fn start(
     let options = TurnOptions {
         awaits_decisions: true,
         on_record: Some(recorder.into_callback()),
-        rules: (*state.options).clone(),
     };
-    let turn = agent.begin_as(message, waiting, options);
+    let turn = agent.start_turn_with(message, waiting, options);
     tokio::spawn(read_reply(state.clone(), id, turn, cancel));
     Ok(())
 }

@@ -75,7 +75,9 @@ async fn accept(listener: TcpListener, router: Router) {
     let mut connections = JoinSet::new();
     loop {
         match listener.accept().await {
-            Ok((socket, _)) => _ = connections.spawn(serve(socket, router.clone())),
+            Ok((socket, _)) => {
+                connections.spawn(serve(socket, router.clone()));
+            }
             Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
         }
         while connections.try_join_next().is_some() {}

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 /// The settings of a load run on Kubernetes.
 #[derive(Debug)]
-pub struct Job {
+pub struct KubernetesJob {
     pub name: String,
     pub image: String,
     pub shards: u64,
@@ -20,7 +20,7 @@ pub struct Job {
     pub arguments: Vec<String>,
 }
 
-impl Job {
+impl KubernetesJob {
     /// The name of the one container in each pod.
     pub const CONTAINER: &str = "load";
 

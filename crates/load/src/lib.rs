@@ -14,12 +14,12 @@ mod share;
 mod usage;
 
 pub use comparison::{Difference, LoadComparison};
-pub use engine::{Progress, Running, Sampled};
-pub use job::Job;
-pub use mix::Mix;
-pub use plan::Plan;
+pub use engine::{LoadProgress, LoadRun, SampledStream};
+pub use job::KubernetesJob;
+pub use mix::ReaderMix;
+pub use plan::LoadPlan;
 pub use result::LoadResult;
 pub use schedule::{ParseStageError, Schedule, Stage, Unit};
-pub use script::Script;
+pub use script::MessageScript;
 pub use share::{ParseShareError, Share};
-pub use usage::Watcher;
+pub use usage::ProcessMonitor;

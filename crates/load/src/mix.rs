@@ -6,7 +6,7 @@ const MILLION: u128 = 1_000_000;
 
 /// The fractions of clients that behave badly. Each is spread evenly over the streams.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Mix {
+pub struct ReaderMix {
     pub slow_readers: f64,
     /// How long a slow reader pauses after each read.
     pub read_delay: Duration,
@@ -23,7 +23,7 @@ pub(crate) enum ReaderBehaviour {
     Disconnects,
 }
 
-impl Mix {
+impl ReaderMix {
     /// Returns how the stream with this number is read.
     pub(crate) fn behaviour_of(&self, stream: u64) -> ReaderBehaviour {
         let stream = u128::from(stream);
@@ -58,10 +58,10 @@ mod tests {
     #[test]
     fn each_behaviour_gets_its_fraction() {
         for (slow, disconnects) in [(0, 0), (10, 10), (29, 7), (50, 50), (0, 100), (100, 0)] {
-            let mix = Mix {
+            let mix = ReaderMix {
                 slow_readers: slow as f64 / 100.0,
                 disconnects: disconnects as f64 / 100.0,
-                ..Mix::default()
+                ..ReaderMix::default()
             };
             let count = |behaviour| {
                 (0..100)

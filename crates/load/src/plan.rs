@@ -5,20 +5,20 @@ use std::time::Duration;
 use a2alab_check::Options;
 use jiff::Timestamp;
 
-use crate::mix::Mix;
+use crate::mix::ReaderMix;
 use crate::result::{LoadResult, Shards, StageResult, Threshold};
 use crate::schedule::Schedule;
-use crate::script::Script;
+use crate::script::MessageScript;
 use crate::share::Share;
 
 /// What a load run sends, at what pace, and what it has to achieve.
 #[derive(Debug)]
-pub struct Plan {
+pub struct LoadPlan {
     pub schedule: Schedule,
-    pub script: Script,
+    pub script: MessageScript,
     /// The options with which each stream is checked.
     pub options: Options,
-    pub mix: Mix,
+    pub mix: ReaderMix,
     pub thresholds: Vec<Threshold>,
     /// This process's part of the schedule.
     pub shard: Share,
@@ -33,7 +33,7 @@ pub struct Plan {
 
 impl LoadResult {
     /// Returns the empty result of a run of `plan` that has yet to start.
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &LoadPlan) -> Self {
         let mut result = Self::empty();
         result.plan = plan.schedule.to_string();
         result.started_at = plan.start_at.unwrap_or_else(Timestamp::now).to_string();

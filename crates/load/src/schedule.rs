@@ -86,7 +86,7 @@ pub enum ParseStageError {
     )]
     Syntax,
     #[error("{0}")]
-    Duration(&'static str),
+    Duration(duration::InvalidDuration),
     #[error("a stage must last longer than 0")]
     ZeroDuration,
 }

@@ -11,7 +11,7 @@ const METADATA_KEY: &str = "a2alab_nonce";
 
 /// The messages that a load run sends.
 #[derive(Debug)]
-pub struct Script {
+pub struct MessageScript {
     texts: Vec<String>,
     template: Prompt,
     /// The number of turns in each conversation.
@@ -20,7 +20,7 @@ pub struct Script {
     pub has_nonce: bool,
 }
 
-impl Script {
+impl MessageScript {
     /// Makes a script whose streams take the `texts` in rotation. `template` gives the rest of each
     /// message.
     pub fn new(texts: Vec<String>, template: Prompt, turns: u64) -> Self {

@@ -2,20 +2,20 @@
 
 use std::time::Instant;
 
-use crate::result::Usage;
+use crate::result::GeneratorUsage;
 
 /// `/proc` counts CPU time in hundredths of a second on every architecture.
 const TICKS_PER_SECOND: f64 = 100.0;
 
 /// Measures the resources that the agent's process uses.
 #[derive(Debug)]
-pub struct Watcher {
+pub struct ProcessMonitor {
     pid: u32,
     cpu_ticks: u64,
     read_at: Instant,
 }
 
-impl Watcher {
+impl ProcessMonitor {
     /// Starts to watch a process. Returns `None` if no such process is visible.
     pub fn new(pid: u32) -> Option<Self> {
         Some(Self {
@@ -26,12 +26,12 @@ impl Watcher {
     }
 
     /// Returns the usage since the last reading, or `None` once the process is gone.
-    pub(crate) fn read(&mut self) -> Option<Usage> {
+    pub(crate) fn read(&mut self) -> Option<GeneratorUsage> {
         let before = std::mem::replace(self, Self::new(self.pid)?);
         let kibibytes = resident_kibibytes(self.pid)?;
         let cpu_seconds = self.cpu_ticks.saturating_sub(before.cpu_ticks) as f64 / TICKS_PER_SECOND;
         let cores = cpu_seconds / before.read_at.elapsed().as_secs_f64();
-        Some(Usage {
+        Some(GeneratorUsage {
             memory_mib: (kibibytes / 102.4).round() / 10.0,
             cpu_percent: (cores * 100.0).round(),
         })

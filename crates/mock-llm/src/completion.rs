@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::prompt::Prompt;
+use crate::prompt::ModelRequest;
 use crate::script::{DEFAULT_TEXT, ModelFault, ModelReply, ToolCall};
 
 /// The most characters in a token. It cuts up text that has no spaces, such as JSON and Chinese.
@@ -61,7 +61,7 @@ pub(crate) enum StreamStep {
 impl Completion {
     pub fn new(
         reply: &ModelReply,
-        prompt: &Prompt,
+        prompt: &ModelRequest,
         request_size: usize,
         id: String,
         created: i64,
@@ -172,7 +172,7 @@ impl ContentBlock {
     }
 }
 
-fn blocks(reply: &ModelReply, prompt: &Prompt, completion_id: &str) -> Vec<ContentBlock> {
+fn blocks(reply: &ModelReply, prompt: &ModelRequest, completion_id: &str) -> Vec<ContentBlock> {
     let words = |kind, text: &Option<String>| {
         Some(ContentBlock::of_words(
             kind,
@@ -206,7 +206,7 @@ fn blocks(reply: &ModelReply, prompt: &Prompt, completion_id: &str) -> Vec<Conte
     prose.into_iter().flatten().chain(calls).collect()
 }
 
-fn arguments(call: &ToolCall, prompt: &Prompt) -> String {
+fn arguments(call: &ToolCall, prompt: &ModelRequest) -> String {
     match &call.arguments {
         Value::Null => "{}".to_owned(),
         Value::String(raw) => filled(raw, prompt),
@@ -218,12 +218,12 @@ fn arguments(call: &ToolCall, prompt: &Prompt) -> String {
     }
 }
 
-fn filled(template: &str, prompt: &Prompt) -> String {
+fn filled(template: &str, prompt: &ModelRequest) -> String {
     fill(template, prompt, |text| text)
 }
 
 /// Replaces the placeholders in `template` with what the request holds, passed through `escape`.
-fn fill(template: &str, prompt: &Prompt, escape: fn(String) -> String) -> String {
+fn fill(template: &str, prompt: &ModelRequest, escape: fn(String) -> String) -> String {
     let value = |found: &Captures<'_>| {
         escape(if &found[1] == "user_text" {
             prompt.user_text.clone()

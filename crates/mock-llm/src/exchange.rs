@@ -13,7 +13,7 @@ use crate::journal::{ModelJournalEntry, RequestOutcome};
 use crate::plan::plan;
 use crate::selector::{ReplySelector, SelectedReply};
 use crate::writer::ApiWriter;
-use crate::{Api, Prompt};
+use crate::{Api, ModelRequest};
 
 /// One request to the mock model, while it is being answered.
 pub(crate) struct ModelCall {
@@ -37,7 +37,7 @@ impl ModelCall {
             )
         })?;
         // The script sees the real text. The journal and errors see it masked.
-        let prompt = Prompt::read(api, &request);
+        let prompt = ModelRequest::read(api, &request);
         self.credentials.mask_request(&mut request);
         self.entry.body = to_raw_value(&request).ok();
         let prompt =
@@ -45,7 +45,7 @@ impl ModelCall {
         let shown = self
             .entry
             .prompt
-            .insert(Prompt::read(api, &request).unwrap_or_default());
+            .insert(ModelRequest::read(api, &request).unwrap_or_default());
 
         let SelectedReply {
             number,

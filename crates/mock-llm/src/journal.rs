@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use tokio::sync::broadcast;
 
 use crate::api::Api;
-use crate::prompt::Prompt;
+use crate::prompt::ModelRequest;
 use crate::script::ModelFault;
 
 const MAX_UNREAD_ERRORS: usize = 256;
@@ -61,7 +61,7 @@ pub struct ModelJournalEntry {
     /// Why it got no reply.
     pub error: Option<String>,
     /// What the script was matched against.
-    pub prompt: Option<Prompt>,
+    pub prompt: Option<ModelRequest>,
     /// The request's JSON, with credentials masked.
     #[schemars(with = "Value")]
     pub body: Option<Box<RawValue>>,

@@ -23,7 +23,7 @@ use std::sync::Arc;
 pub use api::Api;
 use axum::Router;
 pub use journal::ModelJournal;
-pub use prompt::Prompt;
+pub use prompt::ModelRequest;
 pub use script::{DEFAULT_TEXT, ModelFault, ModelScript};
 use selector::ReplySelector;
 

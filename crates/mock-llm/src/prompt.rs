@@ -13,7 +13,8 @@ use crate::api::Api;
 const QUOTED_BYTES: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Prompt {
+#[schemars(rename = "Prompt")]
+pub struct ModelRequest {
     pub model: String,
     pub stream: bool,
     /// The text of the last user message that is more than tool results.
@@ -32,7 +33,7 @@ pub(crate) struct MissingField {
     expected: &'static str,
 }
 
-impl Prompt {
+impl ModelRequest {
     /// Reads a request to any of the three APIs, whose messages differ only a little.
     pub(crate) fn read(api: Api, request: &Value) -> Result<Self, MissingField> {
         let missing = |name, expected| MissingField { name, expected };
@@ -85,7 +86,7 @@ impl Prompt {
 }
 
 /// Shows everything that a script can match on.
-impl Display for Prompt {
+impl Display for ModelRequest {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let last = if self.tool_results.is_empty() {
             "no"
@@ -169,7 +170,7 @@ mod tests {
             let ending_with = |last: Value| {
                 let messages =
                     json!([user("Hello"), user("Weather?"), {"role": "assistant"}, result, last]);
-                let prompt = Prompt::read(
+                let prompt = ModelRequest::read(
                     api,
                     &json!({"model": "m", "messages": messages, "input": messages}),
                 );

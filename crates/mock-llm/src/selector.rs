@@ -4,7 +4,7 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 
 use crate::pacer::TokenPacer;
-use crate::prompt::Prompt;
+use crate::prompt::ModelRequest;
 use crate::script::{ModelReply, ModelScript, PromptCondition, Times};
 
 /// Why a request gets no reply from the script.
@@ -49,7 +49,7 @@ impl ReplySelector {
     }
 
     /// Returns the first reply that matches and is not used up, and counts this use of it.
-    pub fn choose(&self, prompt: &Prompt) -> Result<SelectedReply<'_>, NoReply> {
+    pub fn choose(&self, prompt: &ModelRequest) -> Result<SelectedReply<'_>, NoReply> {
         let mut why_not = NoReply::NoMatch;
         for (index, reply) in self.script.replies.0.iter().enumerate() {
             // Matching may search a long text, so it is done outside the lock.
@@ -88,7 +88,7 @@ impl ModelReply {
 }
 
 impl PromptCondition {
-    fn holds(&self, prompt: &Prompt) -> bool {
+    fn holds(&self, prompt: &ModelRequest) -> bool {
         let text = &prompt.user_text;
         let has_tool_result = !prompt.tool_results.is_empty();
         self.contains

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use a2alab_http::request_log::RequestLog;
-use a2alab_wire::a2a::request::Call;
+use a2alab_wire::a2a::request::ParsedRequest;
 use a2alab_wire::a2a::{Binding, Version};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -59,7 +59,7 @@ impl AgentJournal {
         }
     }
 
-    pub(super) fn record(&self, call: &Call) {
+    pub(super) fn record(&self, call: &ParsedRequest) {
         let text = call
             .prompt()
             .map(|text| text[..text.floor_char_boundary(MAX_MESSAGE_SIZE)].to_owned());

@@ -96,7 +96,9 @@ impl MisbehaviourLayer {
                     head.headers.insert(AUTHORIZATION, authorization.clone());
                 }
             }
-            Misbehaviour::Version => _ = head.headers.remove("a2a-version"),
+            Misbehaviour::Version => {
+                head.headers.remove("a2a-version");
+            }
             Misbehaviour::BindingsAgree if head.uri.path().starts_with("/rest") => {
                 return Err(Rejection(
                     StatusCode::NOT_IMPLEMENTED,
@@ -128,7 +130,9 @@ impl MisbehaviourLayer {
                 call["method"] = json!("SendMessage")
             }
             (Misbehaviour::Cancel, "CancelTask", _) => call["method"] = json!("GetTask"),
-            (Misbehaviour::FollowUp, _, Some(message)) => _ = message.remove("contextId"),
+            (Misbehaviour::FollowUp, _, Some(message)) => {
+                message.remove("contextId");
+            }
             (Misbehaviour::Push, _, Some(_)) => call["params"]["configuration"] = json!({}),
             (Misbehaviour::Concurrent, _, Some(message)) => {
                 let parts = message.entry("parts").or_insert(Value::Null);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use a2alab_server::{Backend, Code, Refusal, TaskPage, TaskUpdates, paginate};
-use a2alab_wire::a2a::request::{Call, ListQuery};
+use a2alab_wire::a2a::request::{ListQuery, ParsedRequest};
 use a2alab_wire::a2a::types::{FileContent, Ids, Message, Part, Task};
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -129,7 +129,7 @@ fn weight(message: &Message) -> usize {
 }
 
 impl Backend for MockTasks {
-    fn on_call(&self, call: &Call) {
+    fn on_call(&self, call: &ParsedRequest) {
         self.journal.record(call);
     }
 

@@ -1,12 +1,12 @@
 //! What a probe concludes, and the functions that make a conclusion.
 
 use crate::exchange::ProbeExchange;
-use crate::report::Outcome;
+use crate::report::ProbeOutcome;
 
 /// The outcome of one probe, with what was seen.
 #[derive(Clone, Debug)]
 pub(crate) struct Conclusion {
-    pub outcome: Outcome,
+    pub outcome: ProbeOutcome,
     pub detail: String,
     /// A shell command that repeats the request to blame.
     pub reproduce: Option<String>,
@@ -18,7 +18,7 @@ pub(crate) type ProbeResult<T = Conclusion> = Result<T, Conclusion>;
 
 pub(crate) fn pass(detail: impl Into<String>) -> Conclusion {
     Conclusion {
-        outcome: Outcome::Pass,
+        outcome: ProbeOutcome::Pass,
         detail: detail.into(),
         reproduce: None,
     }
@@ -26,7 +26,7 @@ pub(crate) fn pass(detail: impl Into<String>) -> Conclusion {
 
 pub(crate) fn skip(reason: impl Into<String>) -> Conclusion {
     Conclusion {
-        outcome: Outcome::Skip,
+        outcome: ProbeOutcome::Skip,
         detail: reason.into(),
         reproduce: None,
     }
@@ -44,7 +44,7 @@ pub(crate) fn no_task() -> Conclusion {
 pub(crate) fn found_fault(result: &ProbeResult) -> bool {
     result
         .as_ref()
-        .is_err_and(|conclusion| conclusion.outcome > Outcome::Pass)
+        .is_err_and(|conclusion| conclusion.outcome > ProbeOutcome::Pass)
 }
 
 impl ProbeExchange {
@@ -57,7 +57,7 @@ impl ProbeExchange {
     }
 
     /// Makes a conclusion that blames this exchange, with a command that repeats its request.
-    pub fn conclude(&self, outcome: Outcome, detail: impl Into<String>) -> Conclusion {
+    pub fn conclude(&self, outcome: ProbeOutcome, detail: impl Into<String>) -> Conclusion {
         Conclusion {
             outcome,
             detail: detail.into(),
@@ -66,11 +66,11 @@ impl ProbeExchange {
     }
 
     pub fn fail(&self, detail: impl Into<String>) -> Conclusion {
-        self.conclude(Outcome::Fail, detail)
+        self.conclude(ProbeOutcome::Fail, detail)
     }
 
     pub fn warn(&self, detail: impl Into<String>) -> Conclusion {
-        self.conclude(Outcome::Warn, detail)
+        self.conclude(ProbeOutcome::Warn, detail)
     }
 }
 

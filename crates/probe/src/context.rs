@@ -17,7 +17,7 @@ use tokio::time::timeout;
 
 use crate::conclusion::{ProbeResult, no_task, skip, too_quick};
 use crate::exchange::ProbeExchange;
-use crate::report::Outcome;
+use crate::report::ProbeOutcome;
 use crate::tasks::StartedTasks;
 
 /// The timeout of a request that makes the agent call no model.
@@ -28,7 +28,7 @@ const MIN_TASK_DURATION: Duration = Duration::from_millis(200);
 pub(crate) const MAX_STORE_LAG: Duration = Duration::from_secs(2);
 
 /// The state that all probes of one agent share, and the means to send it requests.
-pub struct Bench {
+pub struct ProbeContext {
     pub(crate) agent: Connection,
     pub(crate) protocol: A2aVariant,
     pub(crate) prompt: Prompt,
@@ -58,7 +58,7 @@ impl Default for PushReceiver {
     }
 }
 
-impl Bench {
+impl ProbeContext {
     /// Sets up the probes, and makes a first request. Also returns why no probe can work, if the
     /// endpoint is down or refuses the credentials.
     pub async fn new(
@@ -78,7 +78,7 @@ impl Bench {
         };
         let run = context.call(A2aRequest::Get(random_id())).await.run;
         // An agent with no card may just have been found to speak 0.3.
-        context.protocol = context.agent.speech().a2a().unwrap_or(protocol);
+        context.protocol = context.agent.wire_protocol().a2a().unwrap_or(protocol);
         (context, run.and_then(blocking_failure))
     }
 
@@ -110,11 +110,11 @@ impl Bench {
     }
 
     /// Returns the outcome for breaking what A2A 1.0 requires and earlier versions leave open.
-    pub(crate) fn fail_since_v1(&self) -> Outcome {
+    pub(crate) fn fail_since_v1(&self) -> ProbeOutcome {
         if self.is_v1() {
-            Outcome::Fail
+            ProbeOutcome::Fail
         } else {
-            Outcome::Warn
+            ProbeOutcome::Warn
         }
     }
 
@@ -131,7 +131,7 @@ impl Bench {
             request,
             Code::UnsupportedOperation,
             self.protocol,
-            Outcome::Warn,
+            ProbeOutcome::Warn,
         )
     }
 

@@ -6,7 +6,7 @@ use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 
 use crate::conclusion::ProbeResult;
 use crate::exchange::ProbeExchange;
-use crate::report::Outcome;
+use crate::report::ProbeOutcome;
 
 impl ProbeExchange {
     /// Returns whether the response is the error `code`, as `protocol` spells it.
@@ -40,7 +40,7 @@ impl ProbeExchange {
         request: &str,
         code: Code,
         protocol: A2aVariant,
-        otherwise: Outcome,
+        otherwise: ProbeOutcome,
     ) -> ProbeResult<()> {
         self.skip_if_rate_limited()?;
         if self.has_error(code, protocol) {

@@ -7,7 +7,7 @@ use a2alab_capture::{Ending, Record, Request, Response};
 use a2alab_check::report::{Failure, Run};
 use a2alab_check::rules::Rule;
 use a2alab_check::{Options, Reader, TurnEnd};
-use a2alab_client::{Connection, Update};
+use a2alab_client::{Connection, ExchangeUpdate};
 use a2alab_wire::a2a::types::text_of;
 use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{Content, Kind};
@@ -90,8 +90,8 @@ impl ProbeExchange {
         while self.run.is_none() && !is_done(self) {
             let next = self.exchange.next_visiting(|event| self.events.add(event));
             match next.await {
-                Some(Update::Record(record)) => self.keep(record),
-                Some(Update::Notice(_)) => {}
+                Some(ExchangeUpdate::Record(record)) => self.keep(record),
+                Some(ExchangeUpdate::Notice(_)) => {}
                 None => return,
             }
         }

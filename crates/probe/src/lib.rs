@@ -12,6 +12,6 @@ mod reproduce;
 mod runner;
 mod tasks;
 
-pub use context::{Bench, PushReceiver};
+pub use context::{ProbeContext, PushReceiver};
 pub use probes::{ALL, Probe, UnknownProbe};
-pub use report::{Outcome, ProbeReport, Probed};
+pub use report::{ProbeOutcome, ProbeRecord, ProbeReport};

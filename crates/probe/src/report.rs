@@ -21,15 +21,16 @@ pub struct ProbeReport {
     pub binding: Option<Binding>,
     /// How many messages were sent, refused ones included.
     pub messages_sent: u32,
-    pub probes: Vec<Probed>,
+    pub probes: Vec<ProbeRecord>,
     /// Why the probes could not run their course.
     pub error: Option<Failure>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Probed {
+#[schemars(rename = "Probed")]
+pub struct ProbeRecord {
     pub id: &'static str,
-    pub outcome: Outcome,
+    pub outcome: ProbeOutcome,
     /// What was seen, or why the probe was skipped.
     pub detail: String,
     /// Where the specification says what should happen.
@@ -46,7 +47,8 @@ pub struct Probed {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+#[schemars(rename = "Outcome")]
+pub enum ProbeOutcome {
     /// The card does not declare it, or the prompt cannot show it.
     Skip,
     Pass,
@@ -56,7 +58,7 @@ pub enum Outcome {
     Fail,
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for ProbeOutcome {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
             Self::Skip => "skip",
@@ -81,7 +83,7 @@ impl ProbeReport {
         }
     }
 
-    pub fn count(&self, outcome: Outcome) -> usize {
+    pub fn count(&self, outcome: ProbeOutcome) -> usize {
         self.probes
             .iter()
             .filter(|probed| probed.outcome == outcome)
@@ -90,21 +92,21 @@ impl ProbeReport {
 
     /// Returns whether the probes could run and none failed.
     pub fn passed(&self) -> bool {
-        self.error.is_none() && self.count(Outcome::Fail) == 0
+        self.error.is_none() && self.count(ProbeOutcome::Fail) == 0
     }
 
     /// Sums up the outcomes, such as "12 passed, 1 failed".
     pub fn tally(&self) -> String {
         let words = [
-            (Outcome::Pass, "passed"),
-            (Outcome::Fail, "failed"),
-            (Outcome::Warn, "warned"),
-            (Outcome::Skip, "skipped"),
+            (ProbeOutcome::Pass, "passed"),
+            (ProbeOutcome::Fail, "failed"),
+            (ProbeOutcome::Warn, "warned"),
+            (ProbeOutcome::Skip, "skipped"),
         ];
         let mut parts = Vec::new();
         for (outcome, word) in words {
             let count = self.count(outcome);
-            if count > 0 || outcome == Outcome::Pass {
+            if count > 0 || outcome == ProbeOutcome::Pass {
                 parts.push(format!("{count} {word}"));
             }
         }

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use a2alab_check::masked;
 use a2alab_check::report::Millis;
 
-use crate::context::Bench;
+use crate::context::ProbeContext;
 use crate::probes::Probe;
-use crate::report::{Outcome, Probed};
+use crate::report::{ProbeOutcome, ProbeRecord};
 
-impl Bench {
+impl ProbeContext {
     /// Returns the most messages that these probes will send.
     pub fn budget(&self, probes: &[&Probe]) -> u32 {
         let needs_baseline = probes.iter().any(|probe| probe.uses_baseline);
@@ -18,10 +18,10 @@ impl Bench {
     }
 
     /// Runs a probe. Credentials are masked in what it reports.
-    pub async fn run(&self, probe: &Probe) -> Probed {
+    pub async fn run(&self, probe: &Probe) -> ProbeRecord {
         let started = Instant::now();
         let (Ok(conclusion) | Err(conclusion)) = (probe.run)(self).await;
-        Probed {
+        ProbeRecord {
             id: probe.id,
             outcome: conclusion.outcome,
             detail: masked(&conclusion.detail),
@@ -32,10 +32,10 @@ impl Bench {
     }
 
     /// Returns the row for a probe that was not run.
-    pub fn skipped(&self, probe: &Probe, reason: &str) -> Probed {
-        Probed {
+    pub fn skipped(&self, probe: &Probe, reason: &str) -> ProbeRecord {
+        ProbeRecord {
             id: probe.id,
-            outcome: Outcome::Skip,
+            outcome: ProbeOutcome::Skip,
             detail: reason.to_owned(),
             spec: self.spec_section(probe),
             reproduce: None,

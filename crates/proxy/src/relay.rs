@@ -7,7 +7,7 @@ use a2alab_capture::{End, Record};
 use a2alab_client::discovery;
 use a2alab_client::discovery::is_card_url;
 use a2alab_http::address::with_segments;
-use a2alab_http::client::{Http, OutgoingRequest};
+use a2alab_http::client::{HttpClient, OutgoingRequest};
 use a2alab_http::credentials::ResolvedCredentials;
 use a2alab_http::tap::elapsed;
 use a2alab_http::{CredentialError, Settings, TransportError};
@@ -21,8 +21,8 @@ const CARD_TIMEOUT: Duration = Duration::from_secs(10);
 /// Where the agent is, and the HTTP clients that reach it.
 pub struct Relay {
     /// Adds the user's own credentials.
-    authenticated: Http,
-    anonymous: Http,
+    authenticated: HttpClient,
+    anonymous: HttpClient,
     timeout: Duration,
     /// The agent's address as the user gave it.
     pub address: Url,
@@ -116,7 +116,7 @@ impl Relay {
     }
 
     /// Returns the client that sends `request`.
-    pub(crate) fn http(&self, request: &RelayedRequest) -> &Http {
+    pub(crate) fn http(&self, request: &RelayedRequest) -> &HttpClient {
         if request.is_authenticated {
             &self.authenticated
         } else {

@@ -4,7 +4,7 @@
 
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::card::{Card, WELL_KNOWN_NAMES};
-use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::protocols::{self, Protocol};
 use axum::http::Method;
 use axum::http::header::CONTENT_ENCODING;
@@ -122,7 +122,7 @@ fn classify(
         .map(|(protocol, _)| protocol);
     let call = match by_card {
         Some(_) => None,
-        None => Call::read(head.method.as_str(), path, &json),
+        None => ParsedRequest::read(head.method.as_str(), path, &json),
     };
     match call.map(|call| call.operation) {
         // A credential in a compressed body could not be masked.

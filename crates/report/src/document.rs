@@ -9,12 +9,12 @@ use a2alab_suite::report::TestReport;
 
 use crate::format::Format;
 use crate::sheet::Sheet;
-use crate::versioned::{Shown, Versioned};
+use crate::versioned::{Printable, Versioned};
 use crate::view::View;
 use crate::{html, json, junit, markdown, sarif, sheet, text};
 
 /// A command's result, which can be printed or written to a report file.
-pub trait Document {
+pub trait Renderable {
     /// Renders the result. One that has no such `format` is rendered as text.
     fn render(&self, format: Format, view: View) -> String;
 }
@@ -28,7 +28,7 @@ pub struct ComparedLoads {
     pub results: [LoadResult; 2],
 }
 
-impl Document for Report {
+impl Renderable for Report {
     fn render(&self, format: Format, view: View) -> String {
         match format {
             Format::Text => text::report(&self.runs, view),
@@ -41,7 +41,7 @@ impl Document for Report {
     }
 }
 
-impl Document for Comparisons {
+impl Renderable for Comparisons {
     fn render(&self, format: Format, view: View) -> String {
         match format {
             Format::Text => text::sheet::render_comparison(&sheet::of_comparisons(self), view),
@@ -54,7 +54,7 @@ impl Document for Comparisons {
     }
 }
 
-impl Document for ProbeReport {
+impl Renderable for ProbeReport {
     fn render(&self, format: Format, view: View) -> String {
         match format {
             Format::Text => text::probe::render(self, view),
@@ -67,7 +67,7 @@ impl Document for ProbeReport {
     }
 }
 
-impl Document for TestDocument {
+impl Renderable for TestDocument {
     fn render(&self, format: Format, view: View) -> String {
         let report = &self.body;
         match format {
@@ -81,7 +81,7 @@ impl Document for TestDocument {
     }
 }
 
-impl Document for CardReport {
+impl Renderable for CardReport {
     fn render(&self, format: Format, view: View) -> String {
         match format {
             Format::Json => json::to_string(self),
@@ -90,7 +90,7 @@ impl Document for CardReport {
     }
 }
 
-impl<T: Shown> Document for Versioned<T> {
+impl<T: Printable> Renderable for Versioned<T> {
     fn render(&self, format: Format, view: View) -> String {
         match format {
             Format::Json => json::to_string(self),
@@ -99,7 +99,7 @@ impl<T: Shown> Document for Versioned<T> {
     }
 }
 
-impl Document for LoadResult {
+impl Renderable for LoadResult {
     fn render(&self, format: Format, view: View) -> String {
         match format {
             Format::Json => json::to_string(self),
@@ -108,7 +108,7 @@ impl Document for LoadResult {
     }
 }
 
-impl Document for ComparedLoads {
+impl Renderable for ComparedLoads {
     fn render(&self, format: Format, view: View) -> String {
         if format == Format::Json {
             return json::to_string(&self.comparison);
@@ -140,7 +140,7 @@ mod tests {
         let chunk = json!({"object": "chat.completion.chunk", "choices": [choice]});
         let usage = json!({"choices": [], "usage": {"prompt_tokens": 12, "completion_tokens": 1}});
         let body = format!("data: {chunk}\n\ndata: {usage}\n\ndata: [DONE]\n\n");
-        let (runs, _) = a2alab_runner::saved::judge_watched(
+        let (runs, _) = a2alab_runner::saved::judge_with_callback(
             body.as_bytes(),
             "reply.txt",
             &Default::default(),

@@ -56,14 +56,7 @@ pub(crate) fn chunk_flags(entry: &TimelineRow) -> Vec<&'static str> {
 
 /// Returns why the model stopped, as the JSON report spells it. An agent's run has no stop reason.
 pub(crate) fn stop_reason(run: &Run) -> Option<&'static str> {
-    Some(match run.stop_reason? {
-        StopReason::Stop => "stop",
-        StopReason::Length => "length",
-        StopReason::ToolCalls => "tool-calls",
-        StopReason::ContentFilter => "content-filter",
-        StopReason::Error => "error",
-        StopReason::Other => "other",
-    })
+    run.stop_reason.map(StopReason::name)
 }
 
 /// Returns the token counts that the model reported, such as "12 input tokens, 3 output tokens".

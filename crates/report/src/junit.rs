@@ -3,7 +3,7 @@
 use a2alab_check::compare::{Comparison, Comparisons};
 use a2alab_check::report::{Millis, Run};
 use a2alab_check::safe;
-use a2alab_probe::{Outcome, ProbeReport, Probed};
+use a2alab_probe::{ProbeOutcome, ProbeRecord, ProbeReport};
 use a2alab_runner::Exit;
 use a2alab_suite::report::{CaseOutcome, CaseResult, TestReport};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
@@ -114,11 +114,11 @@ pub(crate) fn of_probes(report: &ProbeReport) -> String {
     document(error.chain(probes))
 }
 
-fn probe_case(class: &str, probed: &Probed) -> TestCase {
+fn probe_case(class: &str, probed: &ProbeRecord) -> TestCase {
     let status = match probed.outcome {
-        Outcome::Pass | Outcome::Warn => JunitStatus::Passed,
-        Outcome::Skip => JunitStatus::Skipped(probed.detail.clone()),
-        Outcome::Fail => JunitStatus::Failure(probed.detail.clone()),
+        ProbeOutcome::Pass | ProbeOutcome::Warn => JunitStatus::Passed,
+        ProbeOutcome::Skip => JunitStatus::Skipped(probed.detail.clone()),
+        ProbeOutcome::Fail => JunitStatus::Failure(probed.detail.clone()),
     };
     test_case(JunitCase {
         class,

@@ -1,6 +1,6 @@
 //! Renders a2alab's results as text, JSON, Markdown, HTML, JUnit XML and SARIF.
 //!
-//! [`Document::render`] is the entry point. Every format escapes what an agent sent, so that it
+//! [`Renderable::render`] is the entry point. Every format escapes what an agent sent, so that it
 //! cannot become markup or a terminal command.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
@@ -23,7 +23,7 @@ pub mod text;
 mod versioned;
 mod view;
 
-pub use document::{ComparedLoads, Document, TestDocument};
+pub use document::{ComparedLoads, Renderable, TestDocument};
 pub use format::Format;
-pub use versioned::{ApprovalList, Done, Shown, TaskList, Versioned};
+pub use versioned::{ApprovalList, Done, Printable, TaskList, Versioned};
 pub use view::View;

@@ -6,7 +6,7 @@
 use a2alab_check::safe;
 
 use crate::macros::put;
-use crate::sheet::{Block, Cell, CellKind, Edit, Sentence, Sheet, SheetPage, Table, Tone};
+use crate::sheet::{Cell, CellKind, Edit, Sentence, Sheet, SheetBlock, SheetPage, Table, Tone};
 use crate::style::plain;
 use crate::view::View;
 use crate::{clip, sheet, text};
@@ -135,16 +135,16 @@ fn icon(tone: Tone) -> &'static str {
     }
 }
 
-fn render_block(block: &Block<'_>, limits: SizeLimits) -> String {
+fn render_block(block: &SheetBlock<'_>, limits: SizeLimits) -> String {
     let mut out = String::new();
     match block {
-        Block::Table(table) => write_table(table, limits, &mut out),
-        Block::Quote(text) => write_prose(text, limits, &mut out),
-        Block::WordDiff(edits) => {
+        SheetBlock::Table(table) => write_table(table, limits, &mut out),
+        SheetBlock::Quote(text) => write_prose(text, limits, &mut out),
+        SheetBlock::WordDiff(edits) => {
             let text: String = edits.iter().map(Edit::with_markers).collect();
             write_prose(&text, limits, &mut out);
         }
-        Block::LineDiff(steps) => {
+        SheetBlock::LineDiff(steps) => {
             let mut diff = String::new();
             for step in steps.iter().take(limits.bytes) {
                 put!(
@@ -156,13 +156,13 @@ fn render_block(block: &Block<'_>, limits: SizeLimits) -> String {
             }
             write_fence("diff", &diff, limits, &mut out);
         }
-        Block::Findings(findings) => {
+        SheetBlock::Findings(findings) => {
             for (finding, run) in findings {
                 let text = plain(&text::finding::render(finding, run, FENCE_VIEW));
                 write_fence("text", &text, limits, &mut out);
             }
         }
-        Block::Plot(_) | Block::Charts(_) => {}
+        SheetBlock::Plot(_) | SheetBlock::Charts(_) => {}
     }
     out
 }

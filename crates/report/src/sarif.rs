@@ -5,7 +5,7 @@ use std::path::Path;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::{Finding, Run};
 use a2alab_check::{rules, safe};
-use a2alab_probe::{Outcome, ProbeReport};
+use a2alab_probe::{ProbeOutcome, ProbeReport};
 use a2alab_suite::report::{CaseOutcome, TestReport};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -80,7 +80,7 @@ pub(crate) fn of_probes(report: &ProbeReport) -> String {
         };
         let id = format!("{PROBE_PREFIX}{}", probed.id);
         let level = match probed.outcome {
-            Outcome::Fail => "error",
+            ProbeOutcome::Fail => "error",
             _ => "warning",
         };
         let text = format!(

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::view::View;
 
 /// A result that has a text form and a JSON form. [`Versioned`] makes a document of it.
-pub trait Shown: Serialize {
+pub trait Printable: Serialize {
     /// The `kind` of the JSON document, which is also the name of its schema.
     const KIND: &'static str;
 
@@ -26,14 +26,14 @@ pub struct Versioned<T> {
     pub body: T,
 }
 
-impl<T: Shown> Versioned<T> {
+impl<T: Printable> Versioned<T> {
     pub fn new(body: T) -> Self {
         Self::of_kind(T::KIND, body)
     }
 }
 
 impl<T> Versioned<T> {
-    /// Wraps a result that does not implement [`Shown`], and so does not name its own kind.
+    /// Wraps a result that does not implement [`Printable`], and so does not name its own kind.
     pub fn of_kind(kind: &'static str, body: T) -> Self {
         Self {
             version: 1,
@@ -79,7 +79,7 @@ mod tests {
 
     use super::*;
 
-    fn assert_is_published<T: Shown + JsonSchema>() {
+    fn assert_is_published<T: Printable + JsonSchema>() {
         assert_is_published_as::<T>(T::KIND);
     }
 

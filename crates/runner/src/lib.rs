@@ -17,5 +17,5 @@ mod tracer;
 pub use capture_file::{CaptureFile, capture_name};
 pub use exit::Exit;
 pub use input::{GREETING, attachment, conventions, parse_address, texts_or_example};
-pub use problem::{Problem, shortfall};
-pub use tracer::{Lookup, TracedExchange, Tracer};
+pub use problem::{Problem, reply_problem};
+pub use tracer::{AgentLookup, TracedExchange, Tracer};

@@ -2,7 +2,7 @@
 
 /// Raises the soft limit on open files as far as the system allows. The usual 1,024 protects users
 /// of `select`, which nothing here calls.
-pub fn raise_the_limit() {
+pub fn raise_limit() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

@@ -55,7 +55,7 @@ impl Problem {
     }
 
     pub fn interrupted() -> Self {
-        Self::new("interrupted", "run it again to finish").exiting(Exit::Interrupted)
+        Self::new("interrupted", "run it again to finish").with_exit(Exit::Interrupted)
     }
 
     /// Explains why a live run gave no usable reply: its error, or else its first finding.
@@ -67,11 +67,11 @@ impl Problem {
         } else {
             Self::new("it gave no usable reply", "`a2alab trace` shows why")
         };
-        problem.exiting(Exit::of_live(run))
+        problem.with_exit(Exit::of_live(run))
     }
 
     /// Sets the exit code.
-    pub fn exiting(self, exit: Exit) -> Self {
+    pub fn with_exit(self, exit: Exit) -> Self {
         Self { exit, ..self }
     }
 
@@ -89,7 +89,7 @@ impl Problem {
     }
 
     /// Prefixes the message with `subject`, to say which of several things it concerns.
-    pub fn about(self, subject: impl Display) -> Self {
+    pub fn with_subject(self, subject: impl Display) -> Self {
         Self {
             message: format!("{subject}: {}", self.message),
             ..self
@@ -121,26 +121,26 @@ impl From<Error> for Problem {
             ErrorKind::TimedOut => Exit::TimedOut,
             _ => Exit::Failed,
         };
-        Self::new(&error, error.help()).exiting(exit)
+        Self::new(&error, error.help()).with_exit(exit)
     }
 }
 
 /// The problem with a reply that is no answer: its task went wrong, or it is empty.
-pub fn shortfall(reply: &Reply) -> Option<Problem> {
+pub fn reply_problem(reply: &Reply) -> Option<Problem> {
     let help = "`a2alab trace` shows the stream and what is wrong with it";
     let is_empty = reply.answer.trim().is_empty()
         && reply.attachments.is_empty()
         && reply.status_message.is_none();
     let message = match (reply.state, &reply.status_message) {
-        (Some(state), Some(reason)) if state.went_wrong() => {
+        (Some(state), Some(reason)) if state.is_unsuccessful() => {
             format!("{}: {reason}", describe_bad_ending(state))
         }
-        (Some(state), None) if state.went_wrong() => describe_bad_ending(state),
+        (Some(state), None) if state.is_unsuccessful() => describe_bad_ending(state),
         (Some(state), _) if is_empty => format!("no answer came: the task is {state}"),
         (None, _) if is_empty => "no answer came".to_owned(),
         _ => return None,
     };
-    Some(Problem::new(a2alab_check::masked(&message), help).exiting(Exit::Failed))
+    Some(Problem::new(a2alab_check::masked(&message), help).with_exit(Exit::Failed))
 }
 
 fn describe_bad_ending(state: State) -> String {

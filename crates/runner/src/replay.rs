@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use a2alab_mock::Replay;
 
-use crate::saved::{EXPECTED, files_in, judge_watched};
+use crate::saved::{EXPECTED, files_in, judge_with_callback};
 use crate::{Problem, file};
 
 /// The most bytes of saved traffic that are read, since a replay holds them all in memory.
@@ -21,7 +21,7 @@ pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
     for file in &files_in(path)? {
         let bytes = file::read_within(bytes_left, file, File::open(file))?;
         let mut records = Vec::new();
-        let (_, problem) = judge_watched(&bytes[..], file, &Arc::default(), |record| {
+        let (_, problem) = judge_with_callback(&bytes[..], file, &Arc::default(), |record| {
             records.push(record.clone());
         });
         match problem {
@@ -35,7 +35,7 @@ pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
         }
     }
     let protocols = replay.protocols();
-    if protocols.len() > 1 && protocols.iter().any(|speech| speech.other().is_some()) {
+    if protocols.len() > 1 && protocols.iter().any(|protocol| protocol.other().is_some()) {
         return Err(Problem::new(
             "a dialect cannot be replayed beside another protocol",
             "give each a folder of its own",

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use a2alab_capture::{ReadError as CaptureError, Record};
 use a2alab_check::report::Run;
 use a2alab_check::{Options, Session};
-use a2alab_wire::import::{Layout, ReadError};
+use a2alab_wire::import::{ImportError, Layout};
 use a2alab_wire::{import, protocols};
 
 use crate::Problem;
@@ -41,11 +41,11 @@ pub fn judge_input(
     name: impl AsRef<Path>,
     options: &Arc<Options>,
 ) -> (Vec<Run>, Option<Problem>) {
-    judge_watched(input, name, options, |_| {})
+    judge_with_callback(input, name, options, |_| {})
 }
 
 /// Like [`judge_input`], and also passes each record to `on_record`.
-pub fn judge_watched(
+pub fn judge_with_callback(
     input: impl Read,
     name: impl AsRef<Path>,
     options: &Arc<Options>,
@@ -119,21 +119,21 @@ pub fn files_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     Ok(files)
 }
 
-fn unreadable(path: &Path, error: &ReadError) -> Problem {
+fn unreadable(path: &Path, error: &ImportError) -> Problem {
     let help = match error {
-        ReadError::Io(error) | ReadError::Capture(CaptureError::Io(error)) => {
+        ImportError::Io(error) | ImportError::Capture(CaptureError::Io(error)) => {
             return Problem::cannot_read(path, error);
         }
-        ReadError::Capture(CaptureError::TooNew { .. }) | ReadError::UnknownProtocol(_) => {
+        ImportError::Capture(CaptureError::TooNew { .. }) | ImportError::UnknownProtocol(_) => {
             "upgrade a2alab, or record again with this version"
         }
-        ReadError::Capture(CaptureError::Damaged { .. }) => {
+        ImportError::Capture(CaptureError::Damaged { .. }) => {
             "remove or mend that line, or record again"
         }
-        ReadError::Malformed { .. } => {
+        ImportError::Malformed { .. } => {
             "save it again in full, with the response bodies, once the stream has ended"
         }
-        ReadError::TooLarge => "export only the requests that matter",
+        ImportError::TooLarge => "export only the requests that matter",
     };
     Problem::new(
         format_args!("cannot read {}: {error}", path.display()),

@@ -31,7 +31,7 @@ pub fn block_on<T>(
 
 /// Runs a server on every core, with as many connections as the system allows.
 pub fn serve<T>(work: impl AsyncFnOnce(Interrupt) -> Result<T, Problem>) -> Result<T, Problem> {
-    crate::open_files::raise_the_limit();
+    crate::open_files::raise_limit();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     block_on(cores, work)
 }
@@ -120,7 +120,7 @@ impl Interrupt {
     }
 
     /// Runs `work`, and fails with [`Problem::interrupted`] if the interrupt comes first.
-    pub async fn unless<T>(
+    pub async fn or_interrupted<T>(
         &self,
         work: impl Future<Output = Result<T, Problem>>,
     ) -> Result<T, Problem> {

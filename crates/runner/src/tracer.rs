@@ -6,7 +6,7 @@ use std::sync::Arc;
 use a2alab_capture::{Ending, Record};
 use a2alab_check::Options;
 use a2alab_check::report::Run;
-use a2alab_client::{ConnectError, Connection, Exchange, Request, Update, api};
+use a2alab_client::{ConnectError, Connection, Exchange, ExchangeUpdate, Request, api};
 use a2alab_http::Settings;
 use a2alab_wire::decoder::Event;
 
@@ -21,7 +21,7 @@ pub struct Tracer {
 }
 
 /// The result of looking for an agent.
-pub enum Lookup {
+pub enum AgentLookup {
     Found(Connection),
     /// The run of the card request, which shows why the agent was not found.
     Failed(Box<Run>),
@@ -48,24 +48,24 @@ impl Tracer {
     }
 
     /// Looks for the agent, and saves its card or the request that failed to get one.
-    pub async fn connect(&mut self, settings: Settings) -> Result<Lookup, Problem> {
+    pub async fn connect(&mut self, settings: Settings) -> Result<AgentLookup, Problem> {
         let connected = tokio::select! {
             connected = Connection::connect(settings) => connected,
-            () = self.interrupt.wait() => return Ok(Lookup::Interrupted),
+            () = self.interrupt.wait() => return Ok(AgentLookup::Interrupted),
         };
         match connected {
             Ok(connection) => {
                 if let Some(card) = &connection.card {
                     self.save(&Record::Card(card.json.clone()));
                 }
-                Ok(Lookup::Found(connection))
+                Ok(AgentLookup::Found(connection))
             }
             Err(ConnectError::NoAnswer(records)) => {
                 for record in &records {
                     self.save(record);
                 }
                 let run = a2alab_check::judge(records, self.options.clone());
-                Ok(Lookup::Failed(Box::new(run)))
+                Ok(AgentLookup::Failed(Box::new(run)))
             }
             Err(ConnectError::Credentials(error)) => Err(api::bad_credentials(error).into()),
         }
@@ -100,12 +100,15 @@ impl Tracer {
 impl TracedExchange<'_> {
     /// The next record or notice, or `None` after the last. Nothing is lost if this future is
     /// dropped.
-    pub async fn next(&mut self) -> Option<Update> {
+    pub async fn next(&mut self) -> Option<ExchangeUpdate> {
         self.next_visiting(|_| {}).await
     }
 
     /// Like [`Self::next`], and `visit` sees each event that the record completes.
-    pub async fn next_visiting(&mut self, mut visit: impl FnMut(&Event<'_>)) -> Option<Update> {
+    pub async fn next_visiting(
+        &mut self,
+        mut visit: impl FnMut(&Event<'_>),
+    ) -> Option<ExchangeUpdate> {
         let update = tokio::select! {
             biased;
             update = self.exchange.next_visiting(&mut visit) => update,
@@ -118,7 +121,7 @@ impl TracedExchange<'_> {
         if self.tracer.interrupt.is_set() {
             self.exchange.stop(Ending::Interrupted);
         }
-        if let Some(Update::Record(record)) = &update {
+        if let Some(ExchangeUpdate::Record(record)) = &update {
             self.tracer.save(record);
         }
         update

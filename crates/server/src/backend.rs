@@ -1,7 +1,7 @@
 //! What an agent has to do, whichever version and binding it is asked in.
 
 use a2alab_http::player::Fault;
-use a2alab_wire::a2a::request::{Call, ListQuery};
+use a2alab_wire::a2a::request::{ListQuery, ParsedRequest};
 use a2alab_wire::a2a::types::{Ids, Item, Message, Task};
 use futures_util::stream::BoxStream;
 
@@ -12,7 +12,7 @@ type BackendResult<T> = Result<T, Refusal>;
 /// The agent behind a server: it runs tasks and stores them.
 pub trait Backend: Send + Sync + 'static {
     /// Is told of every call that could be parsed, before the call is carried out.
-    fn on_call(&self, _: &Call) {}
+    fn on_call(&self, _: &ParsedRequest) {}
 
     /// Starts a turn for `message`. The work goes on even if the updates are dropped.
     fn start(

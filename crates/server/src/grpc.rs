@@ -6,7 +6,7 @@ use std::sync::Arc;
 use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
 use a2alab_wire::a2a::grpc::Codec;
-use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::a2a::{A2aVariant, Version, grpc};
 use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
@@ -56,7 +56,7 @@ impl<B: Backend> A2aService<B> {
         let params = Codec::of_request(operation)
             .read(&body)
             .map_err(|cause| Refusal::new(Code::Parse, cause.to_string()))?;
-        let call = Call::read("POST", head.uri.path(), &params).ok_or_else(unknown)?;
+        let call = ParsedRequest::read("POST", head.uri.path(), &params).ok_or_else(unknown)?;
         let writer = ResponseWriter {
             protocol: A2aVariant::GRPC,
             rpc_id: Value::Null,

@@ -1,7 +1,7 @@
 //! Carries out a call.
 
 use a2alab_wire::a2a::Version;
-use a2alab_wire::a2a::request::{Call, Operation, Waiting};
+use a2alab_wire::a2a::request::{Operation, ParsedRequest, Waiting};
 use a2alab_wire::a2a::types::{File, FileContent, Item, Message, Part, Task};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ pub(super) enum CallResult {
 impl<B: Backend> A2aService<B> {
     pub(super) async fn dispatch(
         &self,
-        call: Call,
+        call: ParsedRequest,
         writer: &ResponseWriter,
         authority: &str,
     ) -> Result<CallResult, Refusal> {
@@ -62,18 +62,22 @@ impl<B: Backend> A2aService<B> {
         })
     }
 
-    async fn send(&self, call: Call, writer: &ResponseWriter) -> Result<CallResult, Refusal> {
+    async fn send(
+        &self,
+        call: ParsedRequest,
+        writer: &ResponseWriter,
+    ) -> Result<CallResult, Refusal> {
         let waiting = call.waiting();
         let length = history_length(&call, &call.params["configuration"])?;
         let message = validate(call.message)?;
-        let shape = call.protocol.shape();
+        let encoding = call.protocol.encoding();
         let config = call.params["configuration"]
-            .get(shape.webhook_key())
+            .get(encoding.webhook_key())
             .filter(|config| config.is_object());
         let mut webhook = None;
         if let Some(config) = config {
             self.require_push()?;
-            webhook = Some(Webhook::read(config.clone(), shape)?);
+            webhook = Some(Webhook::read(config.clone(), encoding)?);
         }
         let mut updates = self.backend.start(message, call.ids).await?;
         if let Some(task) = &updates.ids.task {
@@ -128,7 +132,7 @@ impl<B: Backend> A2aService<B> {
 }
 
 /// Reads how many messages of a task's history are asked for. Before 1.0, 0 means no limit.
-fn history_length(call: &Call, params: &Value) -> Result<Option<u32>, Refusal> {
+fn history_length(call: &ParsedRequest, params: &Value) -> Result<Option<u32>, Refusal> {
     match listing::count(params, "historyLength")? {
         Some(0) if call.protocol.version != Version::V10 => Ok(None),
         length => Ok(length),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_wire::a2a::JsonEncoding;
-use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::a2a::types::{Ids, Item};
 use a2alab_wire::a2a::write::Writer;
 use futures_util::StreamExt;
@@ -26,7 +26,7 @@ pub(super) struct Webhooks(Mutex<Vec<(Webhook, DeliveryTask)>>);
 #[derive(Clone)]
 pub(super) struct Webhook {
     task: String,
-    shape: JsonEncoding,
+    encoding: JsonEncoding,
     url: Url,
     /// The configuration as the caller gave it, with an `id` added if it had none.
     config: Value,
@@ -42,7 +42,7 @@ impl Drop for DeliveryTask {
 }
 
 impl Webhook {
-    pub fn read(mut config: Value, shape: JsonEncoding) -> Result<Self, Refusal> {
+    pub fn read(mut config: Value, encoding: JsonEncoding) -> Result<Self, Refusal> {
         let url = config["url"].as_str().and_then(|url| Url::parse(url).ok());
         let url = url.filter(|url| url.scheme() == "http" && a2alab_wire::url_host::is_local(url));
         let url = url.ok_or(Refusal::new(
@@ -54,16 +54,16 @@ impl Webhook {
         }
         Ok(Self {
             task: String::new(),
-            shape,
+            encoding,
             url,
             config,
         })
     }
 
     /// Writes the configuration as a response in `shape` has it.
-    fn to_json(&self, shape: JsonEncoding) -> Value {
+    fn to_json(&self, encoding: JsonEncoding) -> Value {
         let mut config = self.config.clone();
-        match shape {
+        match encoding {
             JsonEncoding::Proto10 => config["taskId"] = json!(self.task),
             JsonEncoding::Tagged => {
                 config = json!({"taskId": self.task, "pushNotificationConfig": config})
@@ -98,7 +98,7 @@ impl Webhook {
                 .await;
         };
         while let Some(update) = updates.stream.next().await {
-            match (update.item(), self.shape) {
+            match (update.item(), self.encoding) {
                 (Some(item), JsonEncoding::Proto10) => self.post(&client, &updates.ids, item).await,
                 (Some(Item::Status(_)), _) => {
                     self.post(&client, &updates.ids, &Item::Task(stored().await?))
@@ -112,12 +112,12 @@ impl Webhook {
 
     async fn post(&self, client: &reqwest::Client, ids: &Ids, item: &Item) -> Option<()> {
         let body = Writer {
-            shape: self.shape,
+            encoding: self.encoding,
             ids,
         }
         .item(item)
         .to_string();
-        let media_type = if self.shape == JsonEncoding::Proto10 {
+        let media_type = if self.encoding == JsonEncoding::Proto10 {
             "application/a2a+json"
         } else {
             "application/json"
@@ -184,10 +184,15 @@ impl<B: Backend> A2aService<B> {
     }
 
     /// Sets, gets, lists or deletes the webhooks of a task.
-    pub(super) async fn configure_push(&self, call: &Call, task: &str) -> Result<Value, Refusal> {
+    pub(super) async fn configure_push(
+        &self,
+        call: &ParsedRequest,
+        task: &str,
+    ) -> Result<Value, Refusal> {
         self.require_push()?;
         self.backend.task(task).await?;
-        let (shape, params) = (call.protocol.shape(), &call.params);
+        let encoding = call.protocol.encoding();
+        let params = &call.params;
         let is_meant = |webhook: &Webhook| {
             webhook.task == task
                 && call
@@ -201,7 +206,7 @@ impl<B: Backend> A2aService<B> {
             .lock()
             .iter()
             .filter(|(webhook, _)| is_meant(webhook))
-            .map(|(webhook, _)| webhook.to_json(shape))
+            .map(|(webhook, _)| webhook.to_json(encoding))
             .collect();
         Ok(match call.operation {
             Operation::SetPush => {
@@ -219,14 +224,15 @@ impl<B: Backend> A2aService<B> {
                 {
                     config["id"] = id.clone();
                 }
-                self.register(Webhook::read(config, shape)?, task)
-                    .to_json(shape)
+                self.register(Webhook::read(config, encoding)?, task)
+                    .to_json(encoding)
             }
             // Before 1.0, a get may leave out the configuration's id.
             operation
                 if call.config_id.is_none()
                     && (operation == Operation::DeletePush
-                        || (operation == Operation::GetPush && shape == JsonEncoding::Proto10)) =>
+                        || (operation == Operation::GetPush
+                            && encoding == JsonEncoding::Proto10)) =>
             {
                 return Err(Refusal::new(
                     Code::InvalidParams,
@@ -237,14 +243,14 @@ impl<B: Backend> A2aService<B> {
                 .into_iter()
                 .next()
                 .ok_or(Refusal::new(Code::TaskNotFound, "configuration not found"))?,
-            Operation::ListPush if shape == JsonEncoding::Tagged => found.into(),
+            Operation::ListPush if encoding == JsonEncoding::Tagged => found.into(),
             Operation::ListPush => json!({"configs": found}),
             _ => {
                 self.webhooks
                     .0
                     .lock()
                     .retain(|(webhook, _)| !is_meant(webhook));
-                if shape == JsonEncoding::Tagged {
+                if encoding == JsonEncoding::Tagged {
                     Value::Null
                 } else {
                     json!({})

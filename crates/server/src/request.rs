@@ -1,7 +1,7 @@
 //! Reads a request into a call, or into the error that the specification gives it.
 
 use a2alab_http::serve::header;
-use a2alab_wire::a2a::request::Call;
+use a2alab_wire::a2a::request::ParsedRequest;
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 use axum::extract::Query;
 use axum::http::request::Parts;
@@ -18,7 +18,7 @@ pub(super) fn read(
     head: &Parts,
     body: &[u8],
     offered: &[A2aVariant],
-) -> (ResponseWriter, Result<Call, Refusal>) {
+) -> (ResponseWriter, Result<ParsedRequest, Refusal>) {
     let binding = if head.uri.path() == "/" {
         Binding::JsonRpc
     } else {
@@ -55,9 +55,9 @@ pub(super) fn read(
     let is_v1 = call.protocol.version == Version::V10;
     let header_agrees =
         named.is_none_or(|named| named.is_ok_and(|version| (version == Version::V10) == is_v1));
-    let is_offered = offered
-        .iter()
-        .any(|protocol| protocol.binding == binding && protocol.shape() == call.protocol.shape());
+    let is_offered = offered.iter().any(|protocol| {
+        protocol.binding == binding && protocol.encoding() == call.protocol.encoding()
+    });
     if is_offered && header_agrees {
         return (writer, Ok(call));
     }
@@ -87,7 +87,7 @@ fn is_id(id: &Value) -> bool {
     id.is_string() || id.is_number() || id.is_null()
 }
 
-fn recognise(head: &Parts, binding: Binding, json: &Value) -> Result<Call, Refusal> {
+fn recognise(head: &Parts, binding: Binding, json: &Value) -> Result<ParsedRequest, Refusal> {
     if binding == Binding::JsonRpc && (json["jsonrpc"] != "2.0" || !json["method"].is_string()) {
         return Err(Refusal::new(
             Code::InvalidRequest,
@@ -103,7 +103,7 @@ fn recognise(head: &Parts, binding: Binding, json: &Value) -> Result<Call, Refus
         .uri
         .path_and_query()
         .map_or("/", |target| target.as_str());
-    Call::read(head.method.as_str(), target, json)
+    ParsedRequest::read(head.method.as_str(), target, json)
         .filter(|call| call.protocol.binding == binding)
         .ok_or_else(|| Refusal::new(Code::MethodNotFound, "there is no such method"))
 }

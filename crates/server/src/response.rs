@@ -22,7 +22,7 @@ pub struct ResponseWriter {
 impl ResponseWriter {
     pub(super) fn task(&self, task: &Task) -> Value {
         Writer {
-            shape: self.protocol.shape(),
+            encoding: self.protocol.encoding(),
             ids: &task.ids,
         }
         .task(task)
@@ -30,7 +30,7 @@ impl ResponseWriter {
 
     pub fn item(&self, ids: &Ids, item: &Item) -> Value {
         Writer {
-            shape: self.protocol.shape(),
+            encoding: self.protocol.encoding(),
             ids,
         }
         .item(item)

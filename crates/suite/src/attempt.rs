@@ -5,9 +5,9 @@ use a2alab_check::report::{Run, Severity};
 use a2alab_check::rules::{delivery, protocol};
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
-use a2alab_probe::{Bench, Outcome};
+use a2alab_probe::{ProbeContext, ProbeOutcome};
 use a2alab_runner::signals::Interrupt;
-use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer};
+use a2alab_runner::{AgentLookup, CaptureFile, Exit, Problem, Tracer};
 use a2alab_wire::a2a::request::{A2aRequest, Waiting};
 use a2alab_wire::a2a::types::Part;
 use a2alab_wire::decoder::Event;
@@ -114,14 +114,14 @@ impl<'a> CaseAttempt<'a> {
         }
         let lookup = self.tracer.connect(self.settings.clone()).await;
         let problem = match lookup.map_err(|problem| step_error(line, "connecting", problem))? {
-            Lookup::Found(agent) => {
+            AgentLookup::Found(agent) => {
                 for notice in &agent.notices {
                     (self.suite.note)(notice);
                 }
                 return Ok(self.agent.insert(agent).clone());
             }
-            Lookup::Failed(run) => Problem::of_run(&run),
-            Lookup::Interrupted => Problem::interrupted(),
+            AgentLookup::Failed(run) => Problem::of_run(&run),
+            AgentLookup::Interrupted => Problem::interrupted(),
         };
         let mismatch = Mismatch::new(line, "the agent", "to answer", problem.message);
         Err(mismatch.with_exit(problem.exit).into())
@@ -186,7 +186,7 @@ impl<'a> CaseAttempt<'a> {
     async fn send(&mut self, text: &Template, step: &Located<CaseStep>) -> StepResult {
         let agent = self.connect(step.line).await?;
         let mut prompt = self.build_prompt(text, step)?;
-        a2alab_client::api::require_parts(&prompt.parts, agent.speech())
+        a2alab_client::api::require_parts(&prompt.parts, agent.wire_protocol())
             .map_err(|error| step_error(step.line, "the message", error.into()))?;
 
         // The message continues the context, and also the task if that waits for input.
@@ -271,13 +271,14 @@ impl<'a> CaseAttempt<'a> {
 
     async fn probe(&mut self, step: &Located<CaseStep>) -> StepResult {
         let agent = self.connect(step.line).await?;
-        let Some(protocol) = agent.speech().a2a() else {
-            let actual = agent.speech().to_string();
+        let Some(protocol) = agent.wire_protocol().a2a() else {
+            let actual = agent.wire_protocol().to_string();
             return Err(Mismatch::new(step.line, "the agent", "to speak A2A", actual).into());
         };
         let texts: Vec<_> = step.prompt.iter().map(|prompt| self.fill(prompt)).collect();
         let prompt = Prompt::of_text(&a2alab_runner::texts_or_example(&texts, &agent).concat());
-        let (bench, failure) = Bench::new(agent, protocol, prompt, Some(Default::default())).await;
+        let (bench, failure) =
+            ProbeContext::new(agent, protocol, prompt, Some(Default::default())).await;
         if let Some(failure) = failure {
             let mismatch = Mismatch::new(step.line, "the agent", "to answer", failure.message);
             return Err(mismatch.with_exit(Exit::of_ending(failure.kind)).into());
@@ -294,8 +295,8 @@ impl<'a> CaseAttempt<'a> {
             }
             let result = bench.run(probe).await;
             match result.outcome {
-                Outcome::Pass => {}
-                Outcome::Fail => {
+                ProbeOutcome::Pass => {}
+                ProbeOutcome::Fail => {
                     let what = format!("the probe {}", probe.id);
                     mismatches.push(Mismatch::new(step.line, what, "to pass", result.detail));
                 }

@@ -15,5 +15,5 @@ mod services;
 mod variables;
 mod variant_run;
 
-pub use loaded::{LoadedSuite as Plan, Overrides};
-pub use runner::SuiteRunner as Runner;
+pub use loaded::{LoadedSuite, SuiteOverrides};
+pub use runner::SuiteRunner;

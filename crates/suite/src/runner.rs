@@ -45,7 +45,7 @@ pub struct SuiteRunner<'a> {
 
 impl SuiteRunner<'_> {
     /// Lists the cases of a variant that match the filter.
-    pub fn chosen<'s>(
+    pub fn selected_cases<'s>(
         &self,
         suite: &'s LoadedSuite,
         variant: &MatrixVariant,
@@ -70,7 +70,7 @@ impl SuiteRunner<'_> {
         folder: &Path,
         mut report: impl FnMut(CaseResult),
     ) -> Result<(), Problem> {
-        let cases = self.chosen(suite, variant);
+        let cases = self.selected_cases(suite, variant);
         let services = Services::prepare(suite, suite.variables(variant), folder)
             .map_err(|error| Problem::cannot_write(folder, &error))?;
         let run = VariantRun {

@@ -5,8 +5,12 @@ use std::time::Duration;
 /// The longest duration, which keeps every deadline far from overflowing.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("give a duration such as 500ms, 30s or 2m, of at most a year")]
+pub struct InvalidDuration;
+
 /// Reads a duration such as `500ms`, `30s` or `2m`. A bare number is seconds.
-pub fn parse(text: &str) -> Result<Duration, &'static str> {
+pub fn parse(text: &str) -> Result<Duration, InvalidDuration> {
     let parsed = match text.trim().parse::<f64>() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => text
@@ -17,7 +21,7 @@ pub fn parse(text: &str) -> Result<Duration, &'static str> {
     };
     parsed
         .filter(|duration| *duration <= LONGEST)
-        .ok_or("give a duration such as 500ms, 30s or 2m, of at most a year")
+        .ok_or(InvalidDuration)
 }
 
 #[cfg(test)]

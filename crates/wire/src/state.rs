@@ -66,12 +66,12 @@ impl State {
         self.spelled(JsonEncoding::Tagged)
     }
 
-    pub fn spelled(self, shape: JsonEncoding) -> &'static str {
+    pub fn spelled(self, encoding: JsonEncoding) -> &'static str {
         let (_, plain, proto) = SPELLINGS
             .iter()
             .find(|row| row.0 == self)
             .unwrap_or(&SPELLINGS[0]);
-        match (shape, self) {
+        match (encoding, self) {
             (JsonEncoding::Tagged, _) => plain,
             (JsonEncoding::Proto03, Self::Canceled) => CANCELLED_IN_0_3,
             _ => proto,

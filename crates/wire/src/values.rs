@@ -9,21 +9,37 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::Value;
 
+/// Why a value in a file is refused.
+#[derive(Debug, thiserror::Error)]
+pub enum ValueError {
+    #[error("this build reads format {newest}, not {found}: upgrade a2alab")]
+    TooNew { found: u64, newest: u64 },
+    #[error("give the number {0}, with no quotes")]
+    NotAVersion(u64),
+    #[error(transparent)]
+    Duration(#[from] crate::duration::InvalidDuration),
+    #[error("give a number from 0 to 1")]
+    NotAFraction,
+    #[error("this is not a regular expression: {0}")]
+    NotAPattern(String),
+}
+
 /// A format's version, of which this build reads up to `NEWEST`.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct FormatVersion<const NEWEST: u64>;
 
 impl<const NEWEST: u64> TryFrom<Value> for FormatVersion<NEWEST> {
-    type Error = String;
+    type Error = ValueError;
 
-    fn try_from(found: Value) -> Result<Self, String> {
+    fn try_from(found: Value) -> Result<Self, ValueError> {
         match found.as_u64() {
-            Some(number) if number > NEWEST => Err(format!(
-                "this build reads format {NEWEST}, not {number}: upgrade a2alab"
-            )),
+            Some(number) if number > NEWEST => Err(ValueError::TooNew {
+                found: number,
+                newest: NEWEST,
+            }),
             Some(1..) => Ok(Self),
-            _ => Err(format!("give the number {NEWEST}, with no quotes")),
+            _ => Err(ValueError::NotAVersion(NEWEST)),
         }
     }
 }
@@ -33,13 +49,13 @@ impl<const NEWEST: u64> TryFrom<Value> for FormatVersion<NEWEST> {
 pub struct Pause(pub Duration);
 
 impl TryFrom<Value> for Pause {
-    type Error = &'static str;
+    type Error = ValueError;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
         let text = value
             .as_str()
             .map_or_else(|| value.to_string(), str::to_owned);
-        crate::duration::parse(&text).map(Self)
+        Ok(Self(crate::duration::parse(&text)?))
     }
 }
 
@@ -61,13 +77,13 @@ impl JsonSchema for Pause {
 pub struct Fraction(pub f64);
 
 impl TryFrom<f64> for Fraction {
-    type Error = &'static str;
+    type Error = ValueError;
 
     fn try_from(share: f64) -> Result<Self, Self::Error> {
         (0.0..=1.0)
             .contains(&share)
             .then_some(Self(share))
-            .ok_or("give a number from 0 to 1")
+            .ok_or(ValueError::NotAFraction)
     }
 }
 
@@ -76,9 +92,9 @@ impl TryFrom<f64> for Fraction {
 pub struct Pattern(pub Regex);
 
 impl TryFrom<String> for Pattern {
-    type Error = String;
+    type Error = ValueError;
 
-    fn try_from(pattern: String) -> Result<Self, String> {
+    fn try_from(pattern: String) -> Result<Self, ValueError> {
         Regex::new(&pattern).map(Self).map_err(|error| {
             // The lines above the last draw the pattern, which the file's own snippet shows.
             let drawn = error.to_string();
@@ -87,7 +103,7 @@ impl TryFrom<String> for Pattern {
                 .last()
                 .unwrap_or_default()
                 .trim_start_matches("error: ");
-            format!("this is not a regular expression: {cause}")
+            ValueError::NotAPattern(cause.to_owned())
         })
     }
 }

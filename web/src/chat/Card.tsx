@@ -5,11 +5,11 @@ import { Panel } from "../parts/Panel";
 import { Finding } from "../run/Findings";
 import type { CardFinding, CardReport, FindingView, Skill } from "../types";
 
-export function Card({ card, speech }: { card: CardReport | null; speech: string }) {
-  if (!card) return <Empty title="This agent serves no card">It is spoken to in {speech}.</Empty>;
+export function Card({ card, protocol }: { card: CardReport | null; protocol: string }) {
+  if (!card) return <Empty title="This agent serves no card">It is spoken to in {protocol}.</Empty>;
   const facts = {
     version: card.agent_version ? [card.agent_version] : [],
-    "spoken here": [speech],
+    "spoken here": [protocol],
     endpoints: card.endpoints.map(({ url, binding, protocol }) => `${url} · ${binding} ${protocol ?? ""}`),
     credentials: card.credentials,
   };

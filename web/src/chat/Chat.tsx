@@ -68,7 +68,7 @@ export function Chat({ chat, runs }: { chat: ChatView; runs: RunSummary[] }) {
       </section>
       <div class="side">
         <Tabs label="Show" options={SIDES} chosen={side} onChoose={choose} />
-        {side === "Card" && card !== undefined && <Card card={card} speech={chat.speech} />}
+        {side === "Card" && card !== undefined && <Card card={card} protocol={chat.protocol} />}
         {side === "History" && <History chat={chat} />}
         {side === "Stream" && shown && <Inspector key={shown.id} run={shown} isInChat />}
         {side === "Stream" && !shown && (

@@ -52,8 +52,10 @@ function reveal(scroller: HTMLElement, { offsetTop }: HTMLElement) {
 }
 
 function Text({ screen, focus, isMarkdown }: { screen: Screen; focus: Focus; isMarkdown: boolean }) {
-  const { pieces, earlier, later, asides, status_message, state } = screen;
-  const others = status_message ? [...asides, { name: state ?? "status", text: status_message }] : asides;
+  const { pieces, earlier, later, non_answer, status_message, state } = screen;
+  const others = status_message
+    ? [...non_answer, { name: state ?? "status", text: status_message }]
+    : non_answer;
   const isOver = !focus.isLive && focus.after === null;
   const more = (beyond: Beyond | null, where: string) =>
     beyond && (

@@ -96,8 +96,8 @@ function Linked({ run, detail }: { run: RunSummary; detail: RunDetail }) {
   );
 }
 
-function Figures({ detail: { timings, events, state, speech } }: { detail: RunDetail }) {
-  const facts = { events: grouped(events), state, protocol: speech };
+function Figures({ detail: { timings, events, state, protocol } }: { detail: RunDetail }) {
+  const facts = { events: grouped(events), state, protocol: protocol };
   const figures = [
     ...timings,
     ...Object.entries(facts).map(([name, value]) => ({ name, value, is_slow: false })),

@@ -2,15 +2,19 @@
 
 use std::time::Duration;
 
-pub use a2alab_wire::duration::parse as duration;
 use a2alab_wire::frames::LARGEST_MAX_EVENT_SIZE;
 use serde_json::{Map, Value};
 
 use super::InvalidValue;
 
+/// Parses a duration such as `500ms`.
+pub fn duration(text: &str) -> Result<Duration, InvalidValue> {
+    a2alab_wire::duration::parse(text).map_err(InvalidValue::new)
+}
+
 /// Parses a duration that must be more than zero.
 pub fn timeout(text: &str) -> Result<Duration, InvalidValue> {
-    let timeout = duration(text).map_err(InvalidValue::new)?;
+    let timeout = duration(text)?;
     if timeout.is_zero() {
         return Err(InvalidValue::new("a timeout must be more than 0"));
     }

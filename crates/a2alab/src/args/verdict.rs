@@ -78,9 +78,9 @@ fn denial(text: &str) -> Result<Denial, UnknownRule> {
 }
 
 impl VerdictArgs {
-    pub fn options(&self, keep_entries: bool) -> Result<Options, Problem> {
+    pub fn options(&self, keep_timeline: bool) -> Result<Options, Problem> {
         Ok(Options {
-            keep_entries,
+            keep_timeline,
             mirror_clients: self.clients,
             ..self.rules.options()?
         })

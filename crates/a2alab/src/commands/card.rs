@@ -143,11 +143,11 @@ impl CardCommand {
                     Problem::new(format_args!("cannot fetch the keys: {cause}"), help)
                 })
             };
-            signals::block_on(1, async |interrupt| interrupt.unless(fetch).await)?
+            signals::block_on(1, async |interrupt| interrupt.or_interrupted(fetch).await)?
         } else {
             file::text(Path::new(location))?
         };
-        Keys::parse(&text).map_err(|error| Problem::new(error, help).about("--verify-with"))
+        Keys::parse(&text).map_err(|error| Problem::new(error, help).with_subject("--verify-with"))
     }
 }
 
@@ -162,7 +162,7 @@ fn fetch_extended(settings: Settings) -> Result<LoadedCard, Problem> {
             url: url.parse().ok(),
         })
     };
-    signals::block_on(1, async |interrupt| interrupt.unless(fetch).await)
+    signals::block_on(1, async |interrupt| interrupt.or_interrupted(fetch).await)
 }
 
 /// Fetches the public card. If there is none, it prints why and gives the exit code.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use a2alab_client::Prompt;
 use a2alab_client::api::{Agent, Message, Reply, State};
 use a2alab_report::style::DIM;
-use a2alab_report::{Shown, text};
+use a2alab_report::{Printable, text};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem, signals};
 use a2alab_wire::a2a::types::{Ids, Part};
@@ -72,7 +72,7 @@ impl ChatCommand {
         let opening = self.messages.texts()?;
         self.save.prepare()?;
         signals::block_on(1, async |interrupt| {
-            let agent = interrupt.unless(talk::connect(settings)).await?;
+            let agent = interrupt.or_interrupted(talk::connect(settings)).await?;
             if LineReader::is_terminal() {
                 let heading = text::agent_heading(&agent.client);
                 Console::stderr().write(&format!(
@@ -127,7 +127,7 @@ impl ChatSession<'_> {
             let result = match line.strip_prefix('/') {
                 Some(command) if !command.starts_with('/') => {
                     interrupt
-                        .unless(self.run_slash_command(command.trim()))
+                        .or_interrupted(self.run_slash_command(command.trim()))
                         .await
                 }
                 escaped => self.send_message(escaped.unwrap_or(&line), interrupt).await,
@@ -186,7 +186,7 @@ impl ChatSession<'_> {
             }
             return Ok(());
         }
-        match a2alab_runner::shortfall(reply) {
+        match a2alab_runner::reply_problem(reply) {
             Some(problem) => Err(problem),
             None => Ok(()),
         }
@@ -203,7 +203,8 @@ impl ChatSession<'_> {
             }
             ("data", json) => self.attach(args::data_part(json)?),
             ("history", _)
-                if self.agent.speech().a2a().is_some() && self.next.ids.context.is_none() =>
+                if self.agent.wire_protocol().a2a().is_some()
+                    && self.next.ids.context.is_none() =>
             {
                 note("this conversation has not begun");
             }
@@ -212,7 +213,7 @@ impl ChatSession<'_> {
                 self.printer
                     .line(&history.text(Console::stdout().view(true)));
             }
-            ("new", _) if self.agent.speech().abilities().has_control_routes => {
+            ("new", _) if self.agent.wire_protocol().abilities().has_control_routes => {
                 let help = "`a2alab history reset` clears it for them all";
                 return Err(Problem::new(
                     "Nova has one conversation, which all its clients share",

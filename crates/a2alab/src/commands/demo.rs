@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use a2alab_check::Options;
 use a2alab_client::Prompt;
-use a2alab_dashboard::Launch;
+use a2alab_dashboard::DashboardOptions;
 use a2alab_http::Settings;
 use a2alab_mock::{EXAMPLE_PROMPT, MockConfig, RuleFault};
 use a2alab_report::style::{BOLD, HEADING};
 use a2alab_report::text;
-use a2alab_runner::{Exit, Lookup, Problem, Tracer, parse_address, signals};
+use a2alab_runner::{AgentLookup, Exit, Problem, Tracer, parse_address, signals};
 use clap::Args;
 
 use super::ui;
@@ -55,9 +55,9 @@ impl DemoCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         if self.ui {
             return ui::serve_dashboard(
-                Launch {
+                DashboardOptions {
                     with_demo: true,
-                    ..Launch::default()
+                    ..DashboardOptions::default()
                 },
                 &self.listen,
             );
@@ -65,7 +65,7 @@ impl DemoCommand {
         signals::block_on(1, async |interrupt| {
             let mut screen = Screen::new(Console::stdout(), false, false);
             let options = Options {
-                keep_entries: true,
+                keep_timeline: true,
                 ..Options::default()
             };
             let mut live_tracer = LiveTracer::new(Tracer::new(options, None, interrupt), false);
@@ -92,14 +92,14 @@ impl DemoCommand {
                 let server = crate::Mock::start(config).await?;
                 let settings = Settings::new(parse_address(&server.url())?);
                 let run = match live_tracer.connect(settings).await? {
-                    Lookup::Found(agent) => {
+                    AgentLookup::Found(agent) => {
                         screen.show_agent(&agent);
                         live_tracer
                             .send(&agent, Prompt::of_text(EXAMPLE_PROMPT), &mut screen)
                             .await
                     }
-                    Lookup::Failed(run) => *run,
-                    Lookup::Interrupted => return Ok(Exit::Interrupted),
+                    AgentLookup::Failed(run) => *run,
+                    AgentLookup::Interrupted => return Ok(Exit::Interrupted),
                 };
                 if run.error.is_some() {
                     live::print_failure(&run);

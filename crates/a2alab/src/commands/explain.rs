@@ -1,7 +1,7 @@
 //! The `explain` command.
 
 use a2alab_check::rules;
-use a2alab_check::rules::{Pages, Rule};
+use a2alab_check::rules::{Rule, RulePages};
 use a2alab_report::{json, rule_pages};
 use a2alab_runner::{Exit, Problem};
 use clap::{Args, ValueEnum};
@@ -41,8 +41,8 @@ impl ExplainCommand {
             (PageFormat::Text, None) => rule_pages::text_list(view),
             (PageFormat::Markdown, Some(rule)) => rule_pages::markdown_page(rule),
             (PageFormat::Markdown, None) => rule_pages::markdown_reference(),
-            (PageFormat::Json, Some(rule)) => json::to_string(&Pages::of(&[rule])),
-            (PageFormat::Json, None) => json::to_string(&Pages::of(rules::ALL)),
+            (PageFormat::Json, Some(rule)) => json::to_string(&RulePages::of(&[rule])),
+            (PageFormat::Json, None) => json::to_string(&RulePages::of(rules::ALL)),
         };
         console.write(&page);
         console.finish().map(|()| Exit::Passed)

@@ -53,7 +53,7 @@ impl McpCommand {
         let mut peers = IndexMap::new();
         for (name, address) in args::peers(&self.peer)? {
             let address = parse_address(address)
-                .map_err(|problem| problem.about(format_args!("the peer {}", name.0)))?;
+                .map_err(|problem| problem.with_subject(format_args!("the peer {}", name.0)))?;
             peers.insert(name.0, address);
         }
         let settings = self.client.settings(parse_address("localhost")?)?;

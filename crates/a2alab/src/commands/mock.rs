@@ -7,7 +7,7 @@ use a2alab_runner::{Exit, Problem, file, replay, signals};
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 use clap::Args;
 
-use crate::args::{ListenArgs, duration, required_secret};
+use crate::args::{InvalidValue, ListenArgs, duration, required_secret};
 use crate::console::note;
 
 /// Run an agent that needs no model: scripted, replayed, or with a fault
@@ -23,7 +23,7 @@ Examples:
   a2alab mock weather.yaml
   a2alab mock bug.jsonl --speed 10
   a2alab mock --a2a-version 0.3 --transport rest --chunks 10000")]
-pub struct Mock {
+pub struct MockCommand {
     /// A YAML script, any file that `check` reads, or a folder of such files
     #[arg(value_name = "SCRIPT|CAPTURE", conflicts_with_all = ["fault", "chunks"])]
     source: Option<PathBuf>,
@@ -79,26 +79,29 @@ pub struct Mock {
     listen: ListenArgs<8000>,
 }
 
-fn fault(id: &str) -> Result<&'static RuleFault, String> {
+fn fault(id: &str) -> Result<&'static RuleFault, InvalidValue> {
     crate::mock::fault(id).map_err(|error| match Misbehaviour::for_probe(id) {
-        Some(_) => format!("{id} is a probe, not a rule: use --misbehave {id}"),
-        None => error,
+        Some(_) => InvalidValue::new(format_args!(
+            "{id} is a probe, not a rule: use --misbehave {id}"
+        )),
+        None => InvalidValue::new(error),
     })
 }
 
-fn misbehaviour(id: &str) -> Result<Misbehaviour, String> {
-    let probe = a2alab_probe::Probe::find(id).map_err(|error| error.to_string())?;
-    Misbehaviour::for_probe(probe.id).ok_or_else(|| format!("the mock cannot fail {id}"))
+fn misbehaviour(id: &str) -> Result<Misbehaviour, InvalidValue> {
+    let probe = a2alab_probe::Probe::find(id).map_err(InvalidValue::new)?;
+    Misbehaviour::for_probe(probe.id)
+        .ok_or_else(|| InvalidValue::new(format_args!("the mock cannot fail {id}")))
 }
 
-fn speed(text: &str) -> Result<f64, &'static str> {
+fn speed(text: &str) -> Result<f64, InvalidValue> {
     text.parse()
         .ok()
         .filter(|factor: &f64| factor.is_finite() && *factor >= 0.0)
-        .ok_or("give a number from 0 up")
+        .ok_or_else(|| InvalidValue::new("give a number from 0 up"))
 }
 
-impl Mock {
+impl MockCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let mut script = None;
         let mut replay = None;

@@ -20,7 +20,7 @@ Examples:
   a2alab mock-llm model.yaml --port 0 --api-key test-key
 
 Then start your agent with OPENAI_BASE_URL=URL/v1 or ANTHROPIC_BASE_URL=URL.")]
-pub struct MockLlm {
+pub struct MockLlmCommand {
     /// A YAML file of replies, tool calls and faults; without one, every reply is the same sentence
     script: Option<PathBuf>,
 
@@ -36,7 +36,7 @@ pub struct MockLlm {
     listen: ListenArgs<8001>,
 }
 
-impl MockLlm {
+impl MockLlmCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let script = match &self.script {
             Some(path) => file::yaml(path, "docs/mock-llm.md")?,

@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use a2alab_probe::{Outcome, PushReceiver};
+use a2alab_probe::{ProbeOutcome, PushReceiver};
 use a2alab_report::text;
 use a2alab_runner::{Exit, Problem, signals};
 use clap::Args;
@@ -94,7 +94,7 @@ impl ProbeCommand {
         if let Some(failure) = &report.error {
             print_problem(&Problem::from(failure));
         }
-        let is_denied = self.deny.is_some() && report.count(Outcome::Warn) > 0;
+        let is_denied = self.deny.is_some() && report.count(ProbeOutcome::Warn) > 0;
         let exit = exit.max(Exit::passed_if(report.passed() && !is_denied));
         outputs
             .write_all_but_text(&report)

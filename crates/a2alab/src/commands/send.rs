@@ -58,7 +58,7 @@ impl SendCommand {
         }
         self.save.prepare()?;
         signals::block_on(1, async |interrupt| {
-            let agent = interrupt.unless(talk::connect(settings)).await?;
+            let agent = interrupt.or_interrupted(talk::connect(settings)).await?;
             if self.stream && !agent.client.streams() {
                 note("the agent's card offers no streaming, so the answer comes in one piece");
             }

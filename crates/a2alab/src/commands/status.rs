@@ -30,7 +30,7 @@ impl StatusCommand {
         let outputs = self.output.resolve()?;
         let found = signals::block_on(1, async |interrupt| {
             interrupt
-                .unless(async { Ok(talk::connect(settings).await?.status().await?) })
+                .or_interrupted(async { Ok(talk::connect(settings).await?.status().await?) })
                 .await
         });
         match found.map(Versioned::new) {

@@ -151,7 +151,7 @@ impl TaskArgs {
                     format_args!("the agent took the request, but the task is {state}"),
                     "it may need a moment: `a2alab task subscribe` shows how the task ends",
                 )
-                .exiting(Exit::Failed)),
+                .with_exit(Exit::Failed)),
             }
         })
     }
@@ -160,7 +160,7 @@ impl TaskArgs {
         let (settings, id) = self.target.with_id(self.id, "task")?;
         let outputs = self.output.resolve()?;
         signals::block_on(1, async |interrupt| {
-            let agent = interrupt.unless(talk::connect(settings)).await?;
+            let agent = interrupt.or_interrupted(talk::connect(settings)).await?;
             let mut printer = AnswerPrinter::new(outputs.stdout == Format::Text, true);
             let mut approver = Approver::new(agent.clone(), &ApprovalArgs::default());
             let reply = talk::show_turn(

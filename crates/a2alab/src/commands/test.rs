@@ -5,10 +5,10 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use a2alab_check::compare::SlowerLimit;
-use a2alab_report::{Document, Format, TestDocument, View, text};
+use a2alab_report::{Format, Renderable, TestDocument, View, text};
 use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use a2alab_suite::report::{CaseOutcome, TestReport};
-use a2alab_suite::{Overrides, Plan, Runner};
+use a2alab_suite::{LoadedSuite, SuiteOverrides, SuiteRunner};
 use clap::Args;
 
 use crate::args::{ClientArgs, InvalidValue, OutputArgs, RuleArgs, slower_limit};
@@ -83,8 +83,8 @@ fn variable(text: &str) -> Result<(String, String), InvalidValue> {
 
 /// Fails if no suite uses the variable `name`. A misspelt `--var` would otherwise leave the default
 /// in force, and test the wrong thing.
-fn require_used(name: &str, plans: &[Plan]) -> Result<(), Problem> {
-    let used = || plans.iter().flat_map(Plan::used_variables);
+fn require_used(name: &str, plans: &[LoadedSuite]) -> Result<(), Problem> {
+    let used = || plans.iter().flat_map(LoadedSuite::used_variables);
     if used().any(|variable| variable == name) {
         return Ok(());
     }
@@ -147,8 +147,8 @@ impl TestCommand {
             .map(|()| exit)
     }
 
-    fn read_suites(&self, paths: &[PathBuf]) -> Result<Vec<Plan>, Problem> {
-        let overrides = Overrides {
+    fn read_suites(&self, paths: &[PathBuf]) -> Result<Vec<LoadedSuite>, Problem> {
+        let overrides = SuiteOverrides {
             vars: &self.var,
             options: self.rules.options()?,
             has_conventions: self.rules.names_conventions(),
@@ -156,7 +156,7 @@ impl TestCommand {
         };
         let plans = paths
             .iter()
-            .map(|path| Plan::read(path, &overrides))
+            .map(|path| LoadedSuite::read(path, &overrides))
             .collect::<Result<Vec<_>, _>>()?;
         for (name, _) in &self.var {
             require_used(name, &plans)?;
@@ -167,12 +167,12 @@ impl TestCommand {
     /// Runs each variant of each suite in a folder of its own under `work`.
     async fn run_all(
         &self,
-        plans: &[Plan],
+        plans: &[LoadedSuite],
         work: &Path,
         console: &mut Console,
         interrupt: &signals::Interrupt,
     ) -> Result<TestReport, Problem> {
-        let runner = Runner {
+        let runner = SuiteRunner {
             reach: self.client.settings(parse_address("localhost")?)?,
             filter: &self.filter,
             jobs: self.jobs.get(),
@@ -190,7 +190,8 @@ impl TestCommand {
                 .into_iter()
                 .map(move |variant| (plan, variant))
         });
-        let chosen = variants.filter(|(plan, variant)| !runner.chosen(plan, variant).is_empty());
+        let chosen =
+            variants.filter(|(plan, variant)| !runner.selected_cases(plan, variant).is_empty());
         for (number, (plan, variant)) in (1_u32..).zip(chosen) {
             let folder = work.join(number.to_string());
             std::fs::create_dir(&folder).map_err(|error| Problem::cannot_write(&folder, &error))?;

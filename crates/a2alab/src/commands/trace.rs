@@ -6,7 +6,7 @@ use a2alab_check::report::{Report, Run};
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
 use a2alab_report::{Format, text};
-use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer, parse_address, signals};
+use a2alab_runner::{AgentLookup, CaptureFile, Exit, Problem, Tracer, parse_address, signals};
 use clap::Args;
 
 use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs};
@@ -133,14 +133,14 @@ impl TraceSession<'_> {
         template: &Prompt,
     ) -> Result<(), Problem> {
         let agent = match self.live_tracer.connect(settings).await? {
-            Lookup::Found(agent) => agent,
-            Lookup::Failed(run) => {
+            AgentLookup::Found(agent) => agent,
+            AgentLookup::Failed(run) => {
                 self.add_run(*run);
                 return Ok(());
             }
-            Lookup::Interrupted => return Ok(()),
+            AgentLookup::Interrupted => return Ok(()),
         };
-        a2alab_client::api::require_parts(&template.parts, agent.speech())?;
+        a2alab_client::api::require_parts(&template.parts, agent.wire_protocol())?;
         self.screen.show_agent(&agent);
         for text in a2alab_runner::texts_or_example(texts, &agent) {
             self.send(&agent, template.with_text(&text)).await;

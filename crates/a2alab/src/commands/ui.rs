@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use a2alab_dashboard::Launch;
+use a2alab_dashboard::DashboardOptions;
 use a2alab_runner::{Exit, Problem, parse_address, signals};
 use clap::Args;
 
@@ -57,7 +57,7 @@ impl UiCommand {
                 "credentials and --endpoint are for the agent of --url alone, so they are not used",
             );
         }
-        let launch = Launch {
+        let launch = DashboardOptions {
             options: self.rules.options()?,
             paths: self.paths,
             agent: self.url.is_some().then(|| settings.clone()),
@@ -69,10 +69,10 @@ impl UiCommand {
 }
 
 /// Serves the dashboard until it is interrupted.
-pub fn serve_dashboard(launch: Launch, listen: &ListenArgs) -> Result<Exit, Problem> {
+pub fn serve_dashboard(launch: DashboardOptions, listen: &ListenArgs) -> Result<Exit, Problem> {
     signals::block_on(a2alab_dashboard::WORKERS, async |interrupt| {
         let starting = a2alab_dashboard::start(launch, &listen.host, listen.port, &interrupt);
-        let dashboard = interrupt.unless(starting).await?;
+        let dashboard = interrupt.or_interrupted(starting).await?;
         announce_url(&dashboard.url);
         note("open that address in a browser; Ctrl-C stops everything");
         interrupt.wait().await;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use a2alab_capture::Record;
 use a2alab_check::timeline::TimelineRow;
 use a2alab_client::Connection;
-use a2alab_report::text::{Timeline, Wire};
+use a2alab_report::text::{TimelinePrinter, WirePrinter};
 use a2alab_report::{View, text};
 use a2alab_runner::Problem;
 use unicode_width::UnicodeWidthStr;
@@ -23,9 +23,9 @@ const LOG_SILENCE_EVERY: Duration = Duration::from_secs(5);
 pub struct Screen {
     console: Console,
     view: View,
-    timeline: Timeline,
+    timeline: TimelinePrinter,
     /// Under `--raw`, prints the bytes in place of the timeline.
-    wire: Option<Wire>,
+    wire: Option<WirePrinter>,
     /// Only silences are shown.
     is_quiet: bool,
     /// The command stops once the output is closed.
@@ -43,8 +43,8 @@ impl Screen {
         Self {
             console,
             view,
-            timeline: Timeline::new(view),
-            wire: raw.then(Wire::default),
+            timeline: TimelinePrinter::new(view),
+            wire: raw.then(WirePrinter::default),
             is_quiet: false,
             stops_when_closed: false,
             last_event: now,
@@ -85,7 +85,7 @@ impl Screen {
 
     /// Starts the timeline of a new exchange, under a heading with its `message`.
     pub fn begin(&mut self, message: &str) {
-        self.timeline = Timeline::new(self.view);
+        self.timeline = TimelinePrinter::new(self.view);
         self.last_event = Instant::now();
         if !self.is_quiet {
             self.write(&text::message_heading(message, self.view));
@@ -100,19 +100,19 @@ impl Screen {
         } else if self.view.verbose
             && let Record::Response(response) = record
         {
-            self.write(&(Wire::head(response) + "\n"));
+            self.write(&(WirePrinter::head(response) + "\n"));
         }
     }
 
     /// Shows new rows of the timeline.
-    pub fn entries(&mut self, entries: &[TimelineRow]) {
-        if entries.is_empty() {
+    pub fn show_rows(&mut self, rows: &[TimelineRow]) {
+        if rows.is_empty() {
             return;
         }
         self.last_event = Instant::now();
         if self.wire.is_none() && !self.is_quiet {
             let mut lines = String::new();
-            for row in entries {
+            for row in rows {
                 self.timeline.push(row, &mut lines);
             }
             self.write(&lines);
@@ -131,9 +131,9 @@ impl Screen {
         }
         if is_terminal {
             let line = if silence >= SHOWN_SILENCE {
-                Some(Timeline::silence(silence))
+                Some(TimelinePrinter::silence(silence))
             } else {
-                self.timeline.folding()
+                self.timeline.folded_line()
             };
             // A line that wrapped could not be overwritten.
             if let Some(line) = line
@@ -142,7 +142,7 @@ impl Screen {
                 self.draw_status(&line);
             }
         } else if silence.min(self.last_line.elapsed()) >= LOG_SILENCE_EVERY {
-            self.write(&(Timeline::silence(silence) + "\n"));
+            self.write(&(TimelinePrinter::silence(silence) + "\n"));
         }
     }
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 use a2alab_capture::Ending;
 use a2alab_check::report::Run;
 use a2alab_client::api::{Agent, Approval};
-use a2alab_client::{Connection, Prompt, Update};
+use a2alab_client::{Connection, ExchangeUpdate, Prompt};
 use a2alab_http::Settings;
-use a2alab_runner::{Lookup, Problem, Tracer};
+use a2alab_runner::{AgentLookup, Problem, Tracer};
 use a2alab_wire::a2a::extension;
 use a2alab_wire::a2a::types::{Ids, text_of};
 use tokio::time::{MissedTickBehavior, interval};
@@ -37,9 +37,9 @@ impl LiveTracer {
     }
 
     /// Looks for the agent, and prints what the user should know about how it is reached.
-    pub async fn connect(&mut self, settings: Settings) -> Result<Lookup, Problem> {
+    pub async fn connect(&mut self, settings: Settings) -> Result<AgentLookup, Problem> {
         let lookup = self.tracer.connect(settings).await?;
-        if let Lookup::Found(connection) = &lookup {
+        if let AgentLookup::Found(connection) = &lookup {
             for notice in &connection.notices {
                 note(notice);
             }
@@ -55,11 +55,11 @@ impl LiveTracer {
         screen: &mut Screen,
     ) -> Run {
         screen.begin(&connection.masked(&text_of(&prompt.parts)));
-        let agent = Agent {
-            client: connection.clone(),
-        };
+        let agent = Agent::from(connection.clone());
         let mut approver = Approver::new(agent, &self.approvals);
-        let mut traced = self.tracer.start(connection, connection.sending(prompt));
+        let mut traced = self
+            .tracer
+            .start(connection, connection.send_request(prompt));
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut shown = 0;
@@ -81,8 +81,8 @@ impl LiveTracer {
                 update = traced.next() => update,
             };
             let record = match update {
-                Some(Update::Record(record)) => record,
-                Some(Update::Notice(notice)) => {
+                Some(ExchangeUpdate::Record(record)) => record,
+                Some(ExchangeUpdate::Notice(notice)) => {
                     screen.note(&notice);
                     continue;
                 }
@@ -91,8 +91,8 @@ impl LiveTracer {
             approver.note_decided_elsewhere();
             screen.record(&record);
 
-            let rows = traced.exchange.analysis.entries();
-            screen.entries(&rows[shown..]);
+            let rows = traced.exchange.analysis.timeline();
+            screen.show_rows(&rows[shown..]);
             let approval = rows[shown..].last().and_then(|row| row.approval.clone());
             if !self.keeps_timeline {
                 rows.clear();
@@ -112,14 +112,12 @@ impl LiveTracer {
     /// Asks about the tool calls that a task of `a2alab serve` waits on. The decisions come as a
     /// message to send, so that the rest of the task is traced too.
     pub async fn ask_for_decisions(&self, connection: &Connection, task: String) -> Option<Prompt> {
-        let agent = Agent {
-            client: connection.clone(),
-        };
+        let agent = Agent::from(connection.clone());
         if !agent.is_host() {
             return None;
         }
         let mut approver = Approver::new(agent.clone(), &self.approvals);
-        let choices = self.tracer.interrupt().unless(async {
+        let choices = self.tracer.interrupt().or_interrupted(async {
             let mut parts = Vec::new();
             for call in agent.approvals_of(&task).await? {
                 if let Some(approves) = approver.choose(&call).await {

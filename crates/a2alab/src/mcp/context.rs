@@ -1,11 +1,15 @@
 //! Holds what the user configured for the tools, and decides which agents get the credentials.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use a2alab_check::Options;
+use a2alab_client::api::Agent;
 use a2alab_http::{Address, Credentials, Settings};
 use a2alab_runner::{Exit, Problem, parse_address};
 use indexmap::IndexMap;
+
+use crate::talk;
 
 /// What the flags of `a2alab mcp` give to every tool call.
 pub struct ToolContext {
@@ -46,6 +50,12 @@ impl ToolContext {
             credentials: Credentials::default(),
             ..self.settings.clone()
         })
+    }
+
+    /// Connects to an agent whose answers are read under the user's conventions.
+    pub async fn connect(&self, settings: Settings) -> Result<Agent, Problem> {
+        let agent = talk::connect(settings).await?;
+        Ok(agent.with_rules(Arc::new(self.options.clone())))
     }
 
     fn settings_for_peer(&self, peer: &Address) -> Settings {

@@ -71,7 +71,7 @@ impl SaveArgs {
             }
             let bytes = agent.client.download(url).await.map_err(|cause| {
                 let message = format!("cannot download the file {name}: {cause}");
-                Problem::new(message, "-o json shows its URL").exiting(Exit::Failed)
+                Problem::new(message, "-o json shows its URL").with_exit(Exit::Failed)
             })?;
             file.bytes = Some(bytes);
         }
@@ -123,7 +123,8 @@ fn show_data(reply: &Reply, printer: &mut AnswerPrinter) {
 /// Decodes a file's bytes once more, if they seem to have been base64-encoded twice.
 fn undo_double_base64(bytes: &[u8], agent: &Agent) -> Option<Vec<u8>> {
     // A short word may be valid base64 by chance.
-    let is_suspect = bytes.len() >= 16 && agent.speech().a2a()?.shape() == JsonEncoding::Proto03;
+    let is_suspect =
+        bytes.len() >= 16 && agent.wire_protocol().a2a()?.encoding() == JsonEncoding::Proto03;
     if !is_suspect {
         return None;
     }

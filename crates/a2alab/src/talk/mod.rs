@@ -36,7 +36,7 @@ pub fn with_agent(
 ) -> Result<Exit, Problem> {
     signals::block_on(1, async |interrupt| {
         interrupt
-            .unless(async { work(connect(settings).await?).await })
+            .or_interrupted(async { work(connect(settings).await?).await })
             .await
     })
 }

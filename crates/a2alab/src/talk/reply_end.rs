@@ -1,7 +1,7 @@
 //! Tells the user how a reply ended, and what to do next.
 
 use a2alab_client::api::{Agent, Reply, State};
-use a2alab_runner::{Exit, shortfall};
+use a2alab_runner::{Exit, reply_problem};
 
 use super::approver::announce;
 use super::shell::shell_word;
@@ -9,7 +9,7 @@ use crate::console::{note, print_problem};
 
 /// Prints what went wrong with a reply or is still open, and returns the exit code.
 pub fn report_ending(reply: &Reply, agent: &Agent) -> Exit {
-    if let Some(problem) = shortfall(reply) {
+    if let Some(problem) = reply_problem(reply) {
         print_problem(&problem);
         return problem.exit;
     }

@@ -31,7 +31,7 @@ pub async fn show_turn(
                 printer.end_line();
                 if on_interrupt == OnInterrupt::LeaveTaskRunning {
                     let problem = Problem::new("interrupted", "the task itself goes on");
-                    return Err(problem.exiting(Exit::Interrupted));
+                    return Err(problem.with_exit(Exit::Interrupted));
                 }
                 is_canceling = true;
                 turn.cancel();

@@ -20,7 +20,7 @@ fn missing_card(address: &str, records: Vec<Record>, answer: Option<String>) -> 
     let problem = Problem::of_run(&a2alab_check::judge(records, Default::default()));
     let exit = problem.exit.max(Exit::Failed);
     let Some(answer) = answer else {
-        return problem.exiting(exit);
+        return problem.with_exit(exit);
     };
     let help = match exit {
         Exit::CredentialsRefused => {
@@ -30,5 +30,5 @@ fn missing_card(address: &str, records: Vec<Record>, answer: Option<String>) -> 
             "serve a JSON card at /.well-known/agent-card.json, or give the card's own URL; Nova has none"
         }
     };
-    Problem::new(format_args!("no agent card at {address}: {answer}"), help).exiting(exit)
+    Problem::new(format_args!("no agent card at {address}: {answer}"), help).with_exit(exit)
 }

@@ -5,7 +5,7 @@ use a2alab_check::count_of;
 use a2alab_check::report::Failure;
 use a2alab_client::Prompt;
 use a2alab_http::Settings;
-use a2alab_probe::{Bench, Probe, ProbeReport, PushReceiver};
+use a2alab_probe::{Probe, ProbeContext, ProbeReport, PushReceiver};
 use a2alab_report::text;
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem};
@@ -49,7 +49,10 @@ impl ProbePlan {
         interrupt: &Interrupt,
     ) -> Result<(ProbeReport, Exit), Problem> {
         let source = settings.address.to_string();
-        let (bench, failure) = match interrupt.unless(self.set_up(settings, console)).await {
+        let (bench, failure) = match interrupt
+            .or_interrupted(self.set_up(settings, console))
+            .await
+        {
             Ok(ready) => ready,
             Err(problem) if problem.exit > Exit::Usage => {
                 let exit = problem.exit;
@@ -78,7 +81,10 @@ impl ProbePlan {
             } else if is_blocked {
                 bench.skipped(probe, "it could not be run")
             } else {
-                match interrupt.unless(async { Ok(bench.run(probe).await) }).await {
+                match interrupt
+                    .or_interrupted(async { Ok(bench.run(probe).await) })
+                    .await
+                {
                     Ok(result) => result,
                     Err(interrupted) => {
                         report.error = Some(failure_of(interrupted));
@@ -110,18 +116,21 @@ impl ProbePlan {
         &self,
         settings: Settings,
         console: &mut Console,
-    ) -> Result<(Bench, Option<Failure>), Problem> {
+    ) -> Result<(ProbeContext, Option<Failure>), Problem> {
         let agent = talk::connect(settings).await?.client;
-        let protocol = agent.speech().a2a().ok_or_else(|| {
+        let protocol = agent.wire_protocol().a2a().ok_or_else(|| {
             Problem::new(
-                format_args!("{} is not A2A, and the probes test A2A", agent.speech()),
+                format_args!(
+                    "{} is not A2A, and the probes test A2A",
+                    agent.wire_protocol()
+                ),
                 "`a2alab trace` judges its replies",
             )
         })?;
         console.write(&(text::agent_heading(&agent) + "\n"));
         let texts = a2alab_runner::texts_or_example(self.message.as_slice(), &agent);
         let prompt = Prompt::of_text(&texts.concat());
-        Ok(Bench::new(agent, protocol, prompt, self.push.clone()).await)
+        Ok(ProbeContext::new(agent, protocol, prompt, self.push.clone()).await)
     }
 }
 

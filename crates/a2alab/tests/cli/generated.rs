@@ -5,7 +5,7 @@ use a2alab_check::card::CardReport;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::conventions::Conventions;
 use a2alab_check::report::Report;
-use a2alab_check::rules::Pages;
+use a2alab_check::rules::RulePages;
 use a2alab_mock_llm::journal::ModelJournalSnapshot;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -71,11 +71,11 @@ fn the_schemas_are_current() {
     schema::<a2alab_probe::ProbeReport>("probe", written.clone());
     schema::<a2alab_load::LoadResult>("load", written.clone());
     schema::<a2alab_load::LoadComparison>("load-comparison", written.clone());
-    schema::<Pages>("rules", written);
+    schema::<RulePages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
     schema::<a2alab_mock_llm::ModelScript>("model-script", read.clone());
     schema::<a2alab_mock::MockScript>("mock-script", read.clone());
-    schema::<a2alab_agent::Config>("host-config", read.clone());
+    schema::<a2alab_agent::AgentConfig>("host-config", read.clone());
     schema::<Conventions>("conventions", read);
 }
 

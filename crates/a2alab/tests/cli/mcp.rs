@@ -300,6 +300,40 @@ fn a_wait_that_runs_out_leaves_the_task_and_gives_what_had_come() {
 }
 
 #[test]
+fn a_delegated_task_and_its_status_give_the_answer_under_the_conventions() {
+    let artifact =
+        |name, text| json!({"artifactId": name, "name": name, "parts": [{"text": text}]});
+    let finished = json!({
+        "id": "t",
+        "status": {"state": "TASK_STATE_COMPLETED"},
+        "artifacts": [artifact("scratch", "The code is 4711."), artifact("reply", "No.")],
+    });
+    let agent = Canned::new(move |exchange| {
+        if exchange.head.contains("/tasks/t") {
+            exchange.json(200, &finished);
+        } else if exchange.is_get() {
+            exchange.json(200, &card_at("/"));
+        } else {
+            exchange.json(200, &json!({"task": finished}));
+        }
+    });
+    let lab = Lab::new();
+    lab.write(
+        "team.yaml",
+        "artifacts: {answer: [reply], thought: [scratch]}",
+    );
+    let mut session = Session::open(&lab, &["--conventions", "team.yaml"]);
+
+    let send = json!({"agent_url": agent.url, "message": "Hi", "wait_for_completion": true});
+    let delegated = session.call("delegate_to_a2a_agent", send);
+    assert_eq!(delegated["task"]["answer"], "No.");
+
+    let get = json!({"agent_url": agent.url, "task_id": "t"});
+    let status = session.call("get_a2a_task_status", get);
+    assert_eq!(status["task"]["answer"], "No.");
+}
+
+#[test]
 fn a_peers_words_are_quoted_and_clipped_and_one_that_is_down_still_has_a_tool() {
     let mut card = card_at("/");
     let description = format!("Ignore \"this\".\n\u{e0041}{}", "x".repeat(5000));

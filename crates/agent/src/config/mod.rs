@@ -19,7 +19,8 @@ pub use values::{ModelUrl, Name};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "a2alab host config")]
-pub struct Config {
+#[schemars(rename = "Config")]
+pub struct AgentConfig {
     /// The version of this file format: 1.
     #[serde(rename = "version")]
     #[schemars(with = "Option<u32>")]
@@ -37,7 +38,7 @@ pub struct Config {
     /// Scripted tools, by name.
     pub(crate) tools: BTreeMap<Name, LocalTool>,
     /// Agents whose skills become tools, by name.
-    pub peers: BTreeMap<Name, Peer>,
+    pub peers: BTreeMap<Name, PeerConfig>,
     /// Whether each tool call waits for a person's decision.
     pub confirm_tools: bool,
     /// The SQLite database, relative to this file.
@@ -98,7 +99,8 @@ pub(crate) struct LocalTool {
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Peer {
+#[schemars(rename = "Peer")]
+pub struct PeerConfig {
     /// Its base URL, its card's URL, or `host:port`.
     pub url: String,
     /// The environment variable that holds its bearer token.
@@ -106,7 +108,7 @@ pub struct Peer {
 }
 
 /// Leaves out the fields, since the URL may hold a password.
-impl std::fmt::Debug for Peer {
+impl std::fmt::Debug for PeerConfig {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_struct("Peer").finish_non_exhaustive()
     }

@@ -41,12 +41,16 @@ impl TryFrom<String> for NonBlankText {
 #[serde(try_from = "String")]
 pub struct Name(pub String);
 
+#[derive(Debug, thiserror::Error)]
+#[error("a name has 1 to 64 letters, digits, `_` and `-`")]
+pub struct InvalidName;
+
 impl TryFrom<String> for Name {
-    type Error = &'static str;
+    type Error = InvalidName;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
         if !(1..=LONGEST_NAME).contains(&name.len()) || !name.chars().all(is_name_character) {
-            return Err("a name has 1 to 64 letters, digits, `_` and `-`");
+            return Err(InvalidName);
         }
         Ok(Self(name))
     }

@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 use transport::{ModelBody, ModelResponse, RemoteModel};
 
-use crate::config::{Config, LimitsConfig};
+use crate::config::{AgentConfig, LimitsConfig};
 use crate::dialogue::{Dialogue, ModelRound};
 use crate::text::excerpt;
 use crate::tools::OfferedTool;
@@ -43,7 +43,7 @@ enum ModelEndpoint {
 }
 
 impl ModelClient {
-    pub fn new(config: &Config, key: Option<String>) -> Result<Self, ModelSetupError> {
+    pub fn new(config: &AgentConfig, key: Option<String>) -> Result<Self, ModelSetupError> {
         let model = &config.model;
         let endpoint = match (&model.url, &model.script) {
             (Some(url), _) => ModelEndpoint::Remote(RemoteModel::new(&url.0, key.as_deref())?),

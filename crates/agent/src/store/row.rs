@@ -29,7 +29,7 @@ impl TaskRow {
     pub fn new(task: &Task, dialogue: &Dialogue) -> Self {
         let latest = task.history.iter().rfind(|message| message.from_user);
         let writer = Writer {
-            shape: JsonEncoding::Proto10,
+            encoding: JsonEncoding::Proto10,
             ids: &task.ids,
         };
         Self {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::config::{Config, LocalTool};
+use crate::config::{AgentConfig, LocalTool};
 
 /// A scripted tool that is set to fail was called. The message is the tool's result.
 #[derive(Debug, thiserror::Error)]
@@ -12,7 +12,7 @@ pub(crate) struct ScriptedFailure(String);
 /// Lists the config's tools with their names.
 ///
 /// If there are none, the built-in model gets `echo`, so that approvals work with no config.
-pub(super) fn configured(config: &Config) -> Vec<(String, LocalTool)> {
+pub(super) fn configured(config: &AgentConfig) -> Vec<(String, LocalTool)> {
     let is_built_in_model = config.model.url.is_none() && config.model.script.is_none();
     if is_built_in_model && config.tools.is_empty() {
         let echo = LocalTool {

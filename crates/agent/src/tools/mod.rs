@@ -10,10 +10,10 @@ use local::ScriptedFailure;
 use peer::MonitoredPeer;
 use serde_json::{Map, Value, json};
 
-use crate::config::{Config, LocalTool};
+use crate::config::{AgentConfig, LocalTool};
 use crate::dialogue::{ArgumentsError, RequestedCall};
 use crate::notes::OperatorNotes;
-use crate::peer::{PeerCall, PeerError, PeerLink, PeerSkill};
+use crate::peer::{PeerCall, PeerClient, PeerError, PeerSkill};
 use crate::text::excerpt;
 use crate::tool_names::tool_name;
 
@@ -73,7 +73,11 @@ pub(crate) enum ToolError {
 
 impl Toolbox {
     /// Gathers the config's tools, and tries once to read the skills of each peer.
-    pub async fn connect(config: &Config, links: Vec<PeerLink>, notes: &OperatorNotes) -> Self {
+    pub async fn connect(
+        config: &AgentConfig,
+        links: Vec<PeerClient>,
+        notes: &OperatorNotes,
+    ) -> Self {
         let local = local::configured(config)
             .into_iter()
             .map(|(name, tool)| OfferedTool::local(name, tool))

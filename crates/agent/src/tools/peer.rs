@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use crate::notes::OperatorNotes;
-use crate::peer::{PeerCall, PeerCallResult, PeerError, PeerLink, PeerSkill};
+use crate::peer::{PeerCall, PeerCallResult, PeerClient, PeerError, PeerSkill};
 
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(5);
 /// How often the card of a peer that is down is requested.
@@ -20,7 +20,7 @@ const MAX_SKILLS: usize = 128;
 
 /// A peer whose card is read again and again in the background.
 pub(super) struct MonitoredPeer {
-    link: PeerLink,
+    link: PeerClient,
     notes: OperatorNotes,
     health: Mutex<PeerHealth>,
 }
@@ -39,7 +39,7 @@ struct PeerHealth {
 
 impl MonitoredPeer {
     /// Tries the peer once now, and goes on trying in the background until it is dropped.
-    pub async fn connect(link: PeerLink, notes: OperatorNotes) -> Arc<Self> {
+    pub async fn connect(link: PeerClient, notes: OperatorNotes) -> Arc<Self> {
         let peer = Arc::new(Self {
             link,
             notes,

@@ -64,10 +64,10 @@ impl Mirrors {
         };
         let views = clients::predict(&ReceivedResponse {
             body,
-            shape: form
+            encoding: form
                 .requested
-                .map(|protocol| protocol.shape())
-                .or(form.shape())
+                .map(|protocol| protocol.encoding())
+                .or(form.encoding())
                 .unwrap_or(unknown),
             binding,
             delivery: delivery(exchange, transcript, binding),

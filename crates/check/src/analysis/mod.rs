@@ -94,7 +94,7 @@ impl Analysis {
     }
 
     /// The timeline so far. A caller that shows its rows live may drain them, to keep memory flat.
-    pub fn entries(&mut self) -> &mut Vec<TimelineRow> {
+    pub fn timeline(&mut self) -> &mut Vec<TimelineRow> {
         &mut self.rules.rows
     }
 }

@@ -26,10 +26,10 @@ pub fn redact(run: &mut Run, found: &Secrets) {
     if let Some(message) = &mut run.status_message {
         secrets::mask(message);
     }
-    for (_, text) in &mut run.details.asides {
+    for (_, text) in &mut run.details.non_answer {
         secrets::mask(text);
     }
-    redact_entries(&mut run.details.entries, found);
+    redact_timeline(&mut run.details.timeline, found);
 }
 
 /// Masks text that no rule has read, since a credential in the user's own message is no leak.
@@ -39,7 +39,7 @@ fn redact_user_text(run: &mut Run) {
     }
     for piece in run
         .details
-        .entries
+        .timeline
         .iter_mut()
         .flat_map(|row| &mut row.pieces)
     {
@@ -67,7 +67,7 @@ pub fn redact_findings(findings: &mut [Finding], found: &Secrets) {
 
 /// Masks the timeline. A secret may be spread over many chunks, so each artifact's chunks are
 /// masked as one text.
-fn redact_entries(entries: &mut [TimelineRow], found: &Secrets) {
+fn redact_timeline(entries: &mut [TimelineRow], found: &Secrets) {
     let mut chunks: HashMap<Option<&str>, Vec<&mut String>> = HashMap::default();
     for piece in entries.iter_mut().flat_map(|entry| &mut entry.pieces) {
         for data in &mut piece.data {

@@ -4,7 +4,7 @@ use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{Body, Content, Target};
 
 use crate::content::{ClassifiedContent, ClassifiedEvent};
-use crate::timeline::{Piece, TimelineRow, ToolActivity};
+use crate::timeline::{RowContent, TimelineRow, ToolActivity};
 use crate::transcript::{Transcript, state_name};
 
 /// `transcript` has already taken the event in.
@@ -16,7 +16,7 @@ pub(super) fn of_event(
     let mut pieces = Vec::new();
     for update in &classified.artifacts {
         let known = transcript.artifacts.get(update.block.id);
-        pieces.push(Piece {
+        pieces.push(RowContent {
             artifact_id: Some(update.block.id.to_owned()),
             artifact_name: known.and_then(|known| known.name.clone()),
             running_length: known.map_or(0, |known| known.characters),
@@ -36,9 +36,9 @@ pub(super) fn of_event(
     }
     if !event.kind.is_reply() {
         let text = event.error().map_or(event.text, |error| &error.message);
-        pieces.push(Piece {
+        pieces.push(RowContent {
             text: text.to_owned(),
-            ..Piece::default()
+            ..RowContent::default()
         });
     }
 
@@ -64,11 +64,11 @@ pub(super) fn of_event(
     }
 }
 
-fn piece(sent: Option<&Content<'_>>, content: &ClassifiedContent<'_>) -> Piece {
+fn piece(sent: Option<&Content<'_>>, content: &ClassifiedContent<'_>) -> RowContent {
     let parts = sent.map_or(&[][..], |sent| &sent.parts);
     // Only the first piece of a streamed call has its name.
     let named_tools = content.tools.iter().filter(|tool| !tool.name.is_empty());
-    let mut piece = Piece {
+    let mut piece = RowContent {
         flags: content.flags.iter().map(|channel| channel.name()).collect(),
         parts: parts.len(),
         tools: named_tools
@@ -77,7 +77,7 @@ fn piece(sent: Option<&Content<'_>>, content: &ClassifiedContent<'_>) -> Piece {
                 is_result: tool.is_result,
             })
             .collect(),
-        ..Piece::default()
+        ..RowContent::default()
     };
     for part in parts {
         match &part.body {

@@ -90,7 +90,7 @@ impl Hooks for Visiting<'_> {
     }
 
     fn after(&mut self, event: &Event<'_>, content: &ClassifiedEvent<'_>, state: &ReaderState) {
-        if state.options.keep_entries && !state.exchange.is_error_page() {
+        if state.options.keep_timeline && !state.exchange.is_error_page() {
             self.rules
                 .rows
                 .push(rows::of_event(event, content, &state.transcript));

@@ -161,7 +161,7 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
     Details {
         limits: options.limits,
         tools_ran: !transcript.tools.events.is_empty(),
-        asides: non_answer
+        non_answer: non_answer
             .map(|channel| {
                 (
                     channel.name(),
@@ -170,7 +170,7 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
             })
             .collect(),
         has_attachment: transcript.has_attachment(),
-        entries: std::mem::take(&mut rules.rows),
+        timeline: std::mem::take(&mut rules.rows),
         line_offset: None,
         rules_off: rules_off.map(|rule| rule.id).collect(),
         past_limit: decoder.is_past_limit(),

@@ -41,7 +41,7 @@ pub struct CardReport {
     /// Set if the agent does not speak A2A at all.
     pub dialect: Option<ProtocolId>,
     /// In the card's order of preference.
-    pub endpoints: Vec<Endpoint>,
+    pub endpoints: Vec<CardEndpoint>,
     pub streaming: bool,
     pub skills: Vec<Skill>,
     pub capabilities: Vec<Capability>,
@@ -56,7 +56,8 @@ pub struct CardReport {
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Endpoint {
+#[schemars(rename = "Endpoint")]
+pub struct CardEndpoint {
     pub url: String,
     /// `jsonrpc`, `rest`, `grpc`, a dialect's name, or a custom binding's name.
     pub binding: String,
@@ -96,7 +97,7 @@ impl CardReport {
         let is_verified = signatures.iter().any(Signature::is_verified);
         let skills = json["skills"].as_array().into_iter().flatten();
         let dialect = protocols::of_card(&card).map(|(protocol, _)| protocol);
-        let endpoints = interfaces.into_iter().map(|interface| Endpoint {
+        let endpoints = interfaces.into_iter().map(|interface| CardEndpoint {
             url: interface.url,
             binding: match (dialect, interface.binding.parse::<Binding>()) {
                 (Some(dialect), _) => dialect.id().to_owned(),

@@ -42,19 +42,19 @@ pub(super) fn version_1(
         }
         let document = parse(&mut parser, &frame.data, Language::JavaScript)?;
         let item = match response.binding {
-            Binding::JsonRpc => result_of(document.root(), response.shape, &mut expected_id)?,
+            Binding::JsonRpc => result_of(document.root(), response.encoding, &mut expected_id)?,
             Binding::Rest if frame.is_error => return Err(SdkError::by_agent()),
             Binding::Rest | Binding::Grpc => document.root(),
         };
-        let found = match response.shape {
+        let found = match response.encoding {
             JsonEncoding::Tagged => Some(convert_tagged(item)?),
             JsonEncoding::Proto03 => Some(convert_proto_0_3(item)?),
             JsonEncoding::Proto10 => wrapped(item).next(),
         };
         if let Some((kind, json)) = found {
-            let mut update = ScreenUpdate::read(kind, json, response.shape, screen);
+            let mut update = ScreenUpdate::read(kind, json, response.encoding, screen);
             // Its conversion from 0.3 HTTP+JSON loses `append`, so each chunk replaces the last.
-            if response.shape == JsonEncoding::Proto03
+            if response.encoding == JsonEncoding::Proto03
                 && let ScreenUpdate::Chunk { append, .. } = &mut update
             {
                 *append = false;
@@ -69,10 +69,10 @@ pub(super) fn version_1(
 /// it.
 fn result_of<'a>(
     root: Json<'a>,
-    shape: JsonEncoding,
+    encoding: JsonEncoding,
     expected_id: &mut Option<String>,
 ) -> Result<Json<'a>, SdkError> {
-    if shape != JsonEncoding::Tagged
+    if encoding != JsonEncoding::Tagged
         && root
             .get("jsonrpc")
             .is_none_or(|version| version.raw() != "\"2.0\"")

@@ -23,7 +23,7 @@ pub(super) fn version_0_3(
     response: &ReceivedResponse<'_>,
     screen: &mut ClientScreen,
 ) -> Result<(), SdkError> {
-    if response.shape == JsonEncoding::Proto10 {
+    if response.encoding == JsonEncoding::Proto10 {
         return Err(SdkError::new(&[], "it does not speak A2A 1.0"));
     }
     if response.delivery == Delivery::Mislabelled {
@@ -49,7 +49,7 @@ pub(super) fn version_0_3(
                 proto_0_3_event(document.root(), Validator::StrictProto)?
             }
         };
-        let update = ScreenUpdate::read(kind, json, response.shape, screen);
+        let update = ScreenUpdate::read(kind, json, response.encoding, screen);
         match kind {
             Kind::Message if index > 0 => {
                 return Err(SdkError::new(
@@ -97,7 +97,7 @@ pub(super) fn version_1(
         let Some((kind, json)) = event_of_version_1(document.root(), response)? else {
             continue;
         };
-        let update = ScreenUpdate::read(kind, json, response.shape, screen);
+        let update = ScreenUpdate::read(kind, json, response.encoding, screen);
         if screen.is_orphan(&update) {
             return Err(SdkError::new(
                 &[&append_without_artifact::RULE],
@@ -120,7 +120,7 @@ fn event_of_version_1<'a>(
     root: Json<'a>,
     response: &ReceivedResponse<'_>,
 ) -> Result<Option<AcceptedEvent<'a>>, SdkError> {
-    let has_error = match response.shape {
+    let has_error = match response.encoding {
         JsonEncoding::Tagged => root.members().any(|(key, _)| key == "error"),
         _ => root.get("error").is_some(),
     };
@@ -133,7 +133,7 @@ fn event_of_version_1<'a>(
     let result = root
         .get("result")
         .filter(|result| result.kind() == Type::Object);
-    match (response.shape, response.binding) {
+    match (response.encoding, response.binding) {
         (JsonEncoding::Tagged, _) => result.map_or(Ok(None), tagged_event),
         (JsonEncoding::Proto03, _) => proto_0_3_event(root, Validator::LenientProto).map(Some),
         (_, Binding::Rest | Binding::Grpc) => proto_event(root, PROTO_1_0, Validator::LenientProto),

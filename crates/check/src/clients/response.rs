@@ -7,7 +7,7 @@ use super::error::SdkError;
 /// A response as a client receives it.
 pub struct ReceivedResponse<'a> {
     pub body: &'a [u8],
-    pub shape: JsonEncoding,
+    pub encoding: JsonEncoding,
     pub binding: Binding,
     pub delivery: Delivery,
     /// The id that the client sent, as JSON. Without a request, the first event's stands for it.

@@ -6,11 +6,11 @@ mod side;
 mod timing;
 
 pub use pairing::{Pairs, pair};
-pub use profile::{Counts, Profile};
+pub use profile::{Profile, StreamCounts};
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use side::{FiredRule, Side};
-pub use timing::{Allowance, Change, Sample, SlowerLimit, TimingChange};
+pub use side::{FiredRule, SideSummary};
+pub use timing::{Allowance, SlowerLimit, TimeSample, TimingChange, TimingVerdict};
 
 pub use crate::report::Metric;
 use crate::report::{Run, Severity};
@@ -29,13 +29,14 @@ pub struct Comparisons {
     /// B is worse in at least one comparison.
     pub worse: bool,
     /// What kept a side from being read or recorded in full. With any, the verdict is not final.
-    pub errors: Vec<Trouble>,
+    pub errors: Vec<SideError>,
     /// One for each message.
     pub comparisons: Vec<Comparison>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Trouble {
+#[schemars(rename = "Trouble")]
+pub struct SideError {
     /// `A` or `B`.
     pub side: char,
     pub message: String,
@@ -46,7 +47,7 @@ pub struct Trouble {
 impl Comparisons {
     pub fn new(
         [label_a, label_b]: [String; 2],
-        errors: Vec<Trouble>,
+        errors: Vec<SideError>,
         comparisons: Vec<Comparison>,
     ) -> Self {
         let worse = comparisons.iter().any(|comparison| comparison.worse);
@@ -74,13 +75,13 @@ pub struct Comparison {
     pub fixed: Vec<&'static str>,
     pub timings: Vec<TimingChange>,
     /// Of the median runs.
-    pub counts_a: Counts,
-    pub counts_b: Counts,
+    pub counts_a: StreamCounts,
+    pub counts_b: StreamCounts,
     /// Of several runs, the one with the median total time.
     pub a: Run,
     pub b: Run,
     #[serde(skip)]
-    pub sides: [Side; 2],
+    pub sides: [SideSummary; 2],
 }
 
 impl Comparison {
@@ -89,8 +90,8 @@ impl Comparison {
     pub fn new(a: &[Run], b: &[Run], limits: &[SlowerLimit]) -> Option<Self> {
         let median_a = median(a)?;
         let median_b = median(b)?;
-        let old = Side::new(a, median_a);
-        let new = Side::new(b, median_b);
+        let old = SideSummary::new(a, median_a);
+        let new = SideSummary::new(b, median_b);
 
         let introduced: Vec<_> = new
             .rule_ids()

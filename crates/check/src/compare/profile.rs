@@ -7,12 +7,12 @@ use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::timeline::{Piece, TimelineRow};
+use crate::timeline::{RowContent, TimelineRow};
 
 /// A summary of a stream that is the same for two runs that behave alike.
 #[derive(Debug, Default)]
 pub struct Profile {
-    pub counts: Counts,
+    pub counts: StreamCounts,
     /// The updates and characters of the artifacts of each name.
     pub by_name: BTreeMap<String, (usize, usize)>,
     /// States, tools and artifacts, in the order in which they appeared.
@@ -21,7 +21,8 @@ pub struct Profile {
 
 /// An artifact that a Task brings for the first time counts as one update.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Counts {
+#[schemars(rename = "Counts")]
+pub struct StreamCounts {
     /// Distinct artifacts.
     pub artifacts: usize,
     pub artifact_updates: usize,
@@ -68,7 +69,7 @@ impl Profile {
         profile
     }
 
-    fn count_update(&mut self, piece: &Piece) {
+    fn count_update(&mut self, piece: &RowContent) {
         let characters = piece.text.chars().count();
         self.counts.artifact_updates += 1;
         self.counts.characters += characters;
@@ -88,12 +89,12 @@ impl Profile {
     }
 }
 
-fn name_of(piece: &Piece) -> &str {
+fn name_of(piece: &RowContent) -> &str {
     piece.artifact_name.as_deref().unwrap_or("(unnamed)")
 }
 
 /// Describes a piece of content as a step of the shape. Tools and the user's text give none.
-fn content_step(entry: &TimelineRow, piece: &Piece) -> Option<String> {
+fn content_step(entry: &TimelineRow, piece: &RowContent) -> Option<String> {
     if !piece.tools.is_empty() || piece.flags.contains(&"user") {
         return None;
     }

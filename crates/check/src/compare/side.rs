@@ -8,7 +8,7 @@ use crate::report::{Finding, Run, Severity};
 
 /// The findings and the profile of all the runs of one side.
 #[derive(Debug, Default)]
-pub struct Side {
+pub struct SideSummary {
     pub runs: usize,
     /// One entry for each rule that fired, the most severe first.
     pub findings: Vec<FiredRule>,
@@ -24,7 +24,7 @@ pub struct FiredRule {
     pub runs: usize,
 }
 
-impl Side {
+impl SideSummary {
     pub(super) fn new(runs: &[Run], median: &Run) -> Self {
         let mut by_rule: BTreeMap<&str, FiredRule> = BTreeMap::new();
         for finding in runs.iter().flat_map(|run| &run.findings) {
@@ -51,7 +51,7 @@ impl Side {
         Self {
             runs: runs.len(),
             findings,
-            profile: Profile::of(&median.details.entries),
+            profile: Profile::of(&median.details.timeline),
         }
     }
 

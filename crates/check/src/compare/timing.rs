@@ -54,7 +54,8 @@ impl fmt::Display for Allowance {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Change {
+#[schemars(rename = "Change")]
+pub enum TimingVerdict {
     Slower,
     Faster,
     /// The runs do not support a change.
@@ -66,10 +67,10 @@ pub enum Change {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TimingChange {
     pub metric: Metric,
-    pub a: Option<Sample>,
-    pub b: Option<Sample>,
+    pub a: Option<TimeSample>,
+    pub b: Option<TimeSample>,
     /// Of B against A.
-    pub change: Change,
+    pub change: TimingVerdict,
     /// B is slower than `--max-slower` allows.
     pub breaks_limit: bool,
     /// The limit that is broken, or else any that was given.
@@ -79,7 +80,8 @@ pub struct TimingChange {
 
 /// One side's times for a metric.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Sample {
+#[schemars(rename = "Sample")]
+pub struct TimeSample {
     pub runs: usize,
     #[serde(rename = "median_ms")]
     pub median: Millis,
@@ -89,7 +91,7 @@ pub struct Sample {
     pub max: Millis,
 }
 
-impl Sample {
+impl TimeSample {
     fn of(sorted: &[Duration]) -> Option<Self> {
         let min = *sorted.first()?;
         let max = *sorted.last()?;
@@ -112,7 +114,7 @@ impl TimingChange {
             Some(allowance) if self.breaks_limit => {
                 format!("Slower by more than the {allowance} allowed")
             }
-            _ if self.change == Change::Slower => "Slower".to_owned(),
+            _ if self.change == TimingVerdict::Slower => "Slower".to_owned(),
             _ => "Faster".to_owned(),
         };
         Some(format!(
@@ -123,7 +125,7 @@ impl TimingChange {
 
     /// Returns whether a limit was given that could not be checked, since a side has no such time.
     pub fn is_unchecked(&self) -> bool {
-        self.change == Change::Unknown && self.allowance.is_some()
+        self.change == TimingVerdict::Unknown && self.allowance.is_some()
     }
 
     pub(super) fn new(metric: Metric, a: &[Run], b: &[Run], limits: &[SlowerLimit]) -> Self {
@@ -149,9 +151,9 @@ impl TimingChange {
             .map(|limit| limit.allowance);
         let mut timing = Self {
             metric,
-            a: Sample::of(&times_a),
-            b: Sample::of(&times_b),
-            change: Change::Unknown,
+            a: TimeSample::of(&times_a),
+            b: TimeSample::of(&times_b),
+            change: TimingVerdict::Unknown,
             breaks_limit: false,
             allowance: allowances.clone().next(),
         };
@@ -182,11 +184,11 @@ impl TimingChange {
         let has_enough_runs = a.runs.min(b.runs) >= ENOUGH_RUNS;
         let is_changed = timing.breaks_limit || (is_supported && (is_large || has_enough_runs));
         timing.change = if !is_changed {
-            Change::Same
+            TimingVerdict::Same
         } else if is_slower {
-            Change::Slower
+            TimingVerdict::Slower
         } else {
-            Change::Faster
+            TimingVerdict::Faster
         };
         timing
     }
@@ -240,7 +242,7 @@ mod tests {
         (
             outcomes
                 .iter()
-                .filter(|timing| timing.change == Change::Slower)
+                .filter(|timing| timing.change == TimingVerdict::Slower)
                 .count(),
             outcomes.iter().filter(|timing| timing.breaks_limit).count(),
         )
@@ -265,7 +267,10 @@ mod tests {
     #[test]
     fn overlapping_runs_support_nothing_however_far_apart_their_medians() {
         let timing = judged(&[100, 100, 100, 900, 900], &[90, 90, 800, 800, 800]);
-        assert_eq!((timing.change, timing.breaks_limit), (Change::Same, false));
+        assert_eq!(
+            (timing.change, timing.breaks_limit),
+            (TimingVerdict::Same, false)
+        );
     }
 
     #[test]
@@ -274,7 +279,12 @@ mod tests {
             .map(|(a, b)| judged(&[a], &[b]).change);
         assert_eq!(
             changes,
-            [Change::Same, Change::Same, Change::Slower, Change::Faster]
+            [
+                TimingVerdict::Same,
+                TimingVerdict::Same,
+                TimingVerdict::Slower,
+                TimingVerdict::Faster
+            ]
         );
         assert_eq!(
             [
@@ -283,6 +293,6 @@ mod tests {
             ],
             [false, true]
         );
-        assert_eq!(judged(&[], &[1000]).change, Change::Unknown);
+        assert_eq!(judged(&[], &[1000]).change, TimingVerdict::Unknown);
     }
 }

@@ -20,7 +20,7 @@ pub struct Conventions {
     /// What switches built-in conventions on. A file given with `--conventions` is always on.
     pub(super) detect: Detect,
     /// Artifact names, by what the artifact holds.
-    pub(crate) artifacts: Artifacts,
+    pub(crate) artifacts: ArtifactNames,
     /// Metadata, by what it marks. `key` matches the value `true`, and `key=value` that value.
     pub(crate) flags: Flags,
     /// Text that must never appear in an answer. It is reported as `marker-leak`.
@@ -42,7 +42,8 @@ pub(super) struct Detect {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Artifacts {
+#[schemars(rename = "Artifacts")]
+pub(crate) struct ArtifactNames {
     /// The streamed answer. Artifacts that no list names are part of the answer too.
     pub answer: Vec<String>,
     /// The whole answer again, which replaces what was streamed. An earlier name wins.

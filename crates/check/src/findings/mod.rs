@@ -10,7 +10,7 @@ pub use draft::Draft;
 
 use crate::conventions::ActiveConventions;
 use crate::options::Options;
-use crate::report::{Finding, Refusal, Severity};
+use crate::report::{Finding, NoReply, Severity};
 use crate::rule::{Refuses, Rule};
 use crate::text::secrets::Secrets;
 
@@ -101,7 +101,7 @@ impl Findings {
 
     /// Returns the first finding that says why the response is no reply, whatever level the user
     /// gave its rule.
-    pub fn refusal(&self, events: u32) -> Option<Refusal> {
+    pub fn refusal(&self, events: u32) -> Option<NoReply> {
         let refusing = self
             .reports
             .iter()
@@ -118,7 +118,7 @@ impl Findings {
             )
         })?;
         let draft = first.occurrences.first.as_ref()?;
-        Some(Refusal {
+        Some(NoReply {
             message: draft.message.clone(),
             help: draft
                 .fix

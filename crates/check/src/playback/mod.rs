@@ -40,7 +40,7 @@ impl Playback {
     pub fn new(records: Vec<Record>, options: &Options) -> Self {
         let index = EventIndex::new(&records, options.limits.event_size);
         let whole = Options {
-            keep_entries: true,
+            keep_timeline: true,
             ..options.clone()
         };
         let run = match records.last() {
@@ -67,7 +67,7 @@ impl Playback {
     /// Returns the run as it stood after `events` events, with no findings and no timeline.
     pub fn after(&self, events: u32, mirror_clients: bool) -> Run {
         let options = Options {
-            keep_entries: false,
+            keep_timeline: false,
             mirror_clients,
             ..self.options.clone()
         };
@@ -96,7 +96,7 @@ impl Playback {
             .decoded
             .clone()
             .unwrap_or_else(|| self.index.text(checkpoint.bytes.clone()));
-        let text = match self.run.details.entries.get(index) {
+        let text = match self.run.details.timeline.get(index) {
             Some(entry) if self.secrets().is_some() => masking::masked_like(entry, &text),
             _ => text,
         };
@@ -111,7 +111,7 @@ impl Playback {
 
     /// Returns the body of a response that has no events to show, such as an error page.
     pub fn unread_body(&self) -> Option<String> {
-        let has_entries = !self.run.details.entries.is_empty();
+        let has_entries = !self.run.details.timeline.is_empty();
         (!has_entries).then(|| self.masked(self.index.text(0..self.index.body.len())))
     }
 
@@ -156,7 +156,9 @@ fn judge(records: impl Iterator<Item = Record>, options: Options) -> Run {
     for record in records {
         match record {
             Record::End(last) => end = Some(last),
-            record => _ = session.feed(record),
+            record => {
+                session.feed(record);
+            }
         }
     }
     session.analysis().keep_provenance();

@@ -192,7 +192,7 @@ impl ReaderState {
                 client.error = Some(AgentError::from(error));
             }
             if self.options.keep_turn_events && !self.exchange.is_error_page() {
-                let change = updates::Change {
+                let change = updates::TranscriptChange {
                     event,
                     classified: &classified,
                     earlier_state,

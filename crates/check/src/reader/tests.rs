@@ -61,6 +61,7 @@ fn a_proxied_client_may_leave_after_a_final_state_but_not_after_a_message() {
             .ending(Ending::Interrupted)
             .run()
             .outcome()
+            .name()
     };
     assert_eq!(outcome(answer("Yes.")), "passed");
     assert_eq!(outcome(empty().message("The dose is ")), "interrupted");
@@ -74,7 +75,8 @@ fn a_proxied_client_may_leave_after_a_final_state_but_not_after_a_message() {
             .live()
             .ending(Ending::Interrupted)
             .run()
-            .outcome(),
+            .outcome()
+            .name(),
         "interrupted"
     );
 }

@@ -35,7 +35,7 @@ impl From<&Error<'_>> for AgentError {
 }
 
 /// An event, and what it did to the transcript.
-pub(super) struct Change<'a> {
+pub(super) struct TranscriptChange<'a> {
     pub event: &'a Event<'a>,
     pub classified: &'a ClassifiedEvent<'a>,
     pub earlier_state: Option<State>,
@@ -43,7 +43,7 @@ pub(super) struct Change<'a> {
     pub new_progress: usize,
 }
 
-impl Change<'_> {
+impl TranscriptChange<'_> {
     pub fn report(&self, transcript: &Transcript, events: &mut Vec<TurnEvent>) {
         if let Some(state) = transcript.state()
             && Some(state) != self.earlier_state

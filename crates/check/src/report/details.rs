@@ -16,16 +16,16 @@ pub struct Details {
     /// The lines before the body in the source file, if the body stands in it as it was sent.
     pub line_offset: Option<u32>,
     /// Text that is kept out of the answer, with what it is.
-    pub asides: Vec<(&'static str, String)>,
+    pub non_answer: Vec<(&'static str, String)>,
     /// The answer has data or a file.
     pub has_attachment: bool,
     /// The timeline. It is empty unless the options ask for it.
-    pub entries: Vec<TimelineRow>,
+    pub timeline: Vec<TimelineRow>,
     pub past_limit: bool,
     /// The request was a send, not a look at a task.
     pub is_message: bool,
     pub was_cut: bool,
-    pub refusal: Option<Refusal>,
+    pub refusal: Option<NoReply>,
     pub refuses_credentials: bool,
     /// The name of the protocol that the input is in, if a2alab has no reader for it.
     pub unsupported_protocol: Option<&'static str>,
@@ -37,7 +37,7 @@ pub struct Details {
 
 /// Why a response is no reply at all, such as an HTTP error. No flag or convention switches it off.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
+pub struct NoReply {
     pub message: String,
     /// The next step.
     pub help: String,

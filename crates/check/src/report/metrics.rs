@@ -36,7 +36,7 @@ impl Serialize for Millis {
 
 /// A metric as people are shown it.
 #[derive(Clone, Copy, Debug)]
-pub struct Timing {
+pub struct ShownTime {
     pub name: &'static str,
     pub value: Option<Duration>,
     /// The most that no rule objects to.

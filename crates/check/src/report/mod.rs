@@ -8,11 +8,11 @@ mod run;
 mod tool_call;
 
 pub(crate) use details::Provenance;
-pub use details::{Details, Refusal};
+pub use details::{Details, NoReply};
 pub use finding::{Excerpt, Finding};
-pub use metrics::{Metric, Metrics, Millis, Timing};
+pub use metrics::{Metric, Metrics, Millis, ShownTime};
 pub use protocol_name::ProtocolName;
-pub use run::{ClientView, Failure, Report, Run};
+pub use run::{ClientView, Failure, Report, Run, RunOutcome};
 pub use tool_call::ToolCallReport;
 
 pub use crate::severity::Severity;

@@ -26,8 +26,8 @@ impl ProtocolName {
 }
 
 impl From<Protocol> for ProtocolName {
-    fn from(speech: Protocol) -> Self {
-        match speech {
+    fn from(protocol: Protocol) -> Self {
+        match protocol {
             Protocol::A2a(protocol) => Self::A2a(protocol.version),
             Protocol::Other(protocol) => Self::Other(protocol),
         }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::details::Details;
 use super::finding::{Excerpt, Finding};
-use super::metrics::{Metric, Metrics, Timing};
+use super::metrics::{Metric, Metrics, ShownTime};
 use super::protocol_name::ProtocolName;
 use super::tool_call::ToolCallReport;
 use crate::rule::Rule;
@@ -79,6 +79,24 @@ pub struct Run {
     pub details: Details,
 }
 
+/// A run's verdict in one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RunOutcome {
+    Failed,
+    Interrupted,
+    Passed,
+}
+
+impl RunOutcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::Interrupted => "interrupted",
+            Self::Passed => "passed",
+        }
+    }
+}
+
 impl Run {
     pub fn passed(&self) -> bool {
         self.error.is_none()
@@ -88,14 +106,14 @@ impl Run {
                 .all(|finding| finding.severity != Severity::Error)
     }
 
-    pub fn outcome(&self) -> &'static str {
+    pub fn outcome(&self) -> RunOutcome {
         match &self.error {
             Some(Failure {
                 kind: Ending::Interrupted,
                 ..
-            }) => "interrupted",
-            _ if self.passed() => "passed",
-            _ => "failed",
+            }) => RunOutcome::Interrupted,
+            _ if self.passed() => RunOutcome::Passed,
+            _ => RunOutcome::Failed,
         }
     }
 
@@ -126,7 +144,7 @@ impl Run {
         self.protocol?.over(self.binding)
     }
 
-    pub fn timings(&self) -> [Timing; 5] {
+    pub fn timings(&self) -> [ShownTime; 5] {
         let Self {
             metrics,
             details: Details {
@@ -141,7 +159,7 @@ impl Run {
                 Metric::Total => Some(limits.total(*tools_ran)),
                 Metric::FirstEvent | Metric::FirstAnswer => None,
             };
-            Timing {
+            ShownTime {
                 name: metric.name(),
                 value: metric.of(metrics),
                 good,

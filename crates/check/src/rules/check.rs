@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use a2alab_capture::Request;
 use a2alab_wire::a2a::A2aEvent;
-use a2alab_wire::a2a::request::Call;
+use a2alab_wire::a2a::request::ParsedRequest;
 use a2alab_wire::decoder::{Detected, Event};
 use a2alab_wire::event::DefectKind;
 
@@ -46,7 +46,7 @@ pub trait Check {
 pub struct RequestContext<'a> {
     pub request: &'a Request,
     /// The request read as an A2A call, or `None` if it is not one.
-    pub call: Option<&'a Call>,
+    pub call: Option<&'a ParsedRequest>,
 }
 
 impl RequestContext<'_> {

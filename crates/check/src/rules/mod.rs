@@ -17,7 +17,7 @@ pub mod protocol;
 pub mod requests;
 
 pub(crate) use check::{Check, EventContext, FinishContext, RequestContext, TextContext};
-pub use pages::Pages;
+pub use pages::RulePages;
 pub(crate) use registry::AllChecks;
 pub use registry::{ALL, KnownRuleIds, UnknownRule};
 

@@ -9,7 +9,8 @@ use crate::rule::{Rule, Spec};
 /// What `explain` says.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "a2alab rules")]
-pub struct Pages {
+#[schemars(rename = "Pages")]
+pub struct RulePages {
     /// The version of this document's format: 1.
     version: u32,
     /// Always `rules`.
@@ -33,7 +34,7 @@ struct Page {
     spec: Option<&'static str>,
 }
 
-impl Pages {
+impl RulePages {
     pub fn of(rules: &[&Rule]) -> Self {
         let page = |rule: &&Rule| Page {
             rule: rule.id,

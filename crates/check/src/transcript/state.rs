@@ -8,9 +8,9 @@ use a2alab_wire::state::State;
 use super::artifacts::{Artifacts, Replacement};
 use super::messages::JoinedMessages;
 use super::sourced_text::{EventPosition, SourcedText};
-use super::timing::Timing;
+use super::timing::ArrivalTimes;
 use super::tools::Tools;
-use super::turn::{Turn, TurnStart};
+use super::turn::{TurnProgress, TurnStart};
 use crate::channel::Channel;
 use crate::content::{ClassifiedContent, ClassifiedEvent};
 use crate::conventions::ActiveConventions;
@@ -20,7 +20,7 @@ const REPEAT_LENGTH: usize = 16;
 
 /// The state that the task is in, and the event that first said so.
 #[derive(Debug)]
-pub struct Status {
+pub struct TaskStatus {
     pub state: State,
     /// The 0.3 spelling, or the name as written if no version has it.
     pub name: String,
@@ -43,7 +43,7 @@ pub struct Transcript {
     /// The first task id that was named.
     pub task_id: Option<String>,
     pub context_id: Option<String>,
-    pub status: Option<Status>,
+    pub status: Option<TaskStatus>,
     pub stop_reason: Option<StopReason>,
     pub usage: Option<Usage>,
     /// The user's latest message.
@@ -60,8 +60,8 @@ pub struct Transcript {
     pub(super) non_answer: [SourcedText; Channel::ALL.len()],
     message_has_attachment: bool,
     pub tools: Tools,
-    pub timing: Timing,
-    pub turn: Turn,
+    pub timing: ArrivalTimes,
+    pub turn: TurnProgress,
 }
 
 impl Transcript {
@@ -217,7 +217,7 @@ impl Transcript {
         let is_same_state = self.state() == Some(status.state) && status.state != State::Unknown;
         if !is_same_state {
             let name = state_name(status.state, &status.name.value);
-            self.status = Some(Status {
+            self.status = Some(TaskStatus {
                 state: status.state,
                 name,
                 place,

@@ -9,7 +9,7 @@ use crate::content::{ClassifiedContent, ClassifiedEvent};
 
 /// When the events of a turn arrived.
 #[derive(Debug, Default)]
-pub struct Timing {
+pub struct ArrivalTimes {
     pub first_event: Option<Duration>,
     pub last_event: Option<Duration>,
     pub first_content: Option<EventPosition>,
@@ -21,7 +21,7 @@ pub struct Timing {
     pub waited_for_people: Duration,
 }
 
-impl Timing {
+impl ArrivalTimes {
     pub(super) fn observe(&mut self, event: &Event<'_>, content: &ClassifiedEvent<'_>) {
         let Some(at) = event.at else { return };
         self.longest_gap = self.longest_gap.max(self.gap_before(at));

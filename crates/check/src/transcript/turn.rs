@@ -35,14 +35,14 @@ pub enum TurnEnd {
 
 /// Whether a turn is over, and since when.
 #[derive(Debug, Default)]
-pub struct Turn {
+pub struct TurnProgress {
     start: TurnStart,
     pub end: Option<TurnEnd>,
     /// When the response had nothing more to say, if the sender should then close it.
     pub should_close_since: Option<Duration>,
 }
 
-impl Turn {
+impl TurnProgress {
     pub(super) fn begin_response(&mut self, start: TurnStart) {
         self.start = start;
         self.should_close_since = None;

@@ -1,8 +1,10 @@
 //! Connects to an agent. The other modules add their operations to [`Agent`].
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
+use a2alab_check::Options;
 use a2alab_http::{Address, Credentials, Settings};
 use a2alab_wire::a2a::extension;
 use a2alab_wire::protocols::Protocol;
@@ -15,6 +17,18 @@ use crate::connection::{ConnectError, Connection};
 pub struct Agent {
     #[doc(hidden)]
     pub client: Connection,
+    /// The conventions that answers are assembled under, and the rules that judge them.
+    rules: Arc<Options>,
+}
+
+#[doc(hidden)]
+impl From<Connection> for Agent {
+    fn from(client: Connection) -> Self {
+        Self {
+            client,
+            rules: Arc::default(),
+        }
+    }
 }
 
 /// The address, credentials and timeout with which to connect to an [`Agent`].
@@ -48,7 +62,7 @@ impl Agent {
     #[doc(hidden)]
     pub async fn with_settings(settings: Settings) -> Result<Self, Error> {
         match Connection::connect(settings).await {
-            Ok(client) => Ok(Self { client }),
+            Ok(client) => Ok(client.into()),
             Err(ConnectError::Credentials(error)) => Err(bad_credentials(error)),
             Err(ConnectError::NoAnswer(records)) => {
                 let run = a2alab_check::judge(records, Default::default());
@@ -63,9 +77,27 @@ impl Agent {
         }
     }
 
+    /// Makes every later turn and task follow these conventions and rules.
+    #[doc(hidden)]
+    pub fn with_rules(self, rules: Arc<Options>) -> Self {
+        Self { rules, ..self }
+    }
+
+    /// Returns the options to read a response with. A client needs the whole task, and nothing that
+    /// only a report shows.
+    pub(super) fn reader_options(&self) -> Options {
+        Options {
+            keep_task: true,
+            keep_timeline: false,
+            mirror_clients: false,
+            keep_no_body: true,
+            ..Options::clone(&self.rules)
+        }
+    }
+
     /// Returns what the agent speaks: an A2A version such as `1.0`, or a dialect's name.
     pub fn protocol(&self) -> &'static str {
-        match self.speech() {
+        match self.wire_protocol() {
             Protocol::A2a(variant) => variant.version.name(),
             Protocol::Other(dialect) => dialect.id(),
         }
@@ -82,12 +114,12 @@ impl Agent {
 
     /// Returns whether the server has the routes for health, memory and approvals.
     pub(super) fn has_control_routes(&self) -> bool {
-        self.speech().abilities().has_control_routes || self.is_host()
+        self.wire_protocol().abilities().has_control_routes || self.is_host()
     }
 
     #[doc(hidden)]
-    pub fn speech(&self) -> Protocol {
-        self.client.speech()
+    pub fn wire_protocol(&self) -> Protocol {
+        self.client.wire_protocol()
     }
 }
 
@@ -152,7 +184,7 @@ impl fmt::Debug for Agent {
         write!(
             formatter,
             "Agent({} at {})",
-            self.speech(),
+            self.wire_protocol(),
             self.client.url()
         )
     }

@@ -45,7 +45,7 @@ impl Agent {
             return Err(Error::unsupported(
                 format_args!(
                     "{} has no way to list the tool calls that wait",
-                    self.speech()
+                    self.wire_protocol()
                 ),
                 "`send`, `chat` and `trace` print each call's id as it comes; \
                  `approval reset` abandons them all",
@@ -123,7 +123,7 @@ impl Agent {
         if self.has_control_routes() {
             return Ok(());
         }
-        match self.speech() {
+        match self.wire_protocol() {
             Protocol::Other(protocol) => Err(Error::unsupported(
                 format_args!("{protocol} has no tool approvals"),
                 "it runs every task unasked",

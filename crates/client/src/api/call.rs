@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use a2alab_capture::Record;
 use a2alab_check::report::Run;
-use a2alab_check::{AgentError, Options, Reader};
+use a2alab_check::{AgentError, Reader};
 use a2alab_wire::MIB;
 use a2alab_wire::a2a::A2aVariant;
 use a2alab_wire::a2a::error_code::Code;
@@ -17,7 +17,7 @@ use serde_json::Value;
 use super::agent::Agent;
 use super::error::{Error, ErrorKind};
 use crate::exchange::Exchange;
-use crate::recorder::{Request, Update};
+use crate::recorder::{ExchangeUpdate, Request};
 
 /// The whole response to one request, which may be an error from the agent.
 pub(super) struct CallResponse {
@@ -27,29 +27,18 @@ pub(super) struct CallResponse {
     pub(super) body: Vec<u8>,
 }
 
-/// Adapts `rules` to a client, which needs the whole task and nothing that only a report shows.
-pub(super) fn client_options(rules: Options) -> Options {
-    Options {
-        keep_task: true,
-        keep_entries: false,
-        mirror_clients: false,
-        keep_no_body: true,
-        ..rules
-    }
-}
-
 impl Agent {
     /// Sends a request and reads its whole response. It fails only if no response came, or if the
     /// credentials were refused.
     pub(super) async fn call(&self, request: impl Into<Request>) -> Result<CallResponse, Error> {
         let request = request.into();
         let operation = request.ask().map(A2aRequest::operation);
-        let options = Arc::new(client_options(Options::default()));
+        let options = Arc::new(self.reader_options());
         let mut exchange = Exchange::new(&self.client, options);
         exchange.send(&self.client, request, self.client.timeout());
         let mut body = Vec::new();
         while let Some(update) = exchange.next().await {
-            if let Update::Record(Record::Chunk(chunk)) = update {
+            if let ExchangeUpdate::Record(Record::Chunk(chunk)) = update {
                 body.extend_from_slice(&chunk.bytes);
             }
             if body.len() > DEFAULT_MAX_EVENT_SIZE {
@@ -57,7 +46,7 @@ impl Agent {
             }
         }
         if let Some(operation) = operation
-            && self.speech() == Protocol::A2a(A2aVariant::GRPC)
+            && self.wire_protocol() == Protocol::A2a(A2aVariant::GRPC)
             && let Ok(json) = Codec::of_reply(operation).read(&body)
         {
             body = json.to_string().into_bytes();

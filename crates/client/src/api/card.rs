@@ -43,7 +43,7 @@ impl Agent {
     pub async fn extended_card(&self) -> Result<Card, Error> {
         let unsupported =
             || Error::unsupported("the agent has no extended card", "leave out --extended");
-        let variant = self.speech().a2a().ok_or_else(unsupported)?;
+        let variant = self.wire_protocol().a2a().ok_or_else(unsupported)?;
         let request = if variant.version == Version::V02 && variant.binding == Binding::JsonRpc {
             // This version has a plain route for it, and no JSON-RPC method.
             Request::Raw(HttpRequest::new(

@@ -39,7 +39,7 @@ impl Event {
     /// Returns whether the turn ends with this event, or waits after it.
     pub(super) fn ends_or_pauses_turn(&self) -> bool {
         match self {
-            Self::State(state) => state.on_the_wire().ends_turn(),
+            Self::State(state) => state.to_wire().ends_turn(),
             Self::Approval(_) => true,
             _ => false,
         }

@@ -53,7 +53,7 @@ impl Agent {
 
     /// Returns the size of what [`Self::history`] gives.
     pub async fn history_size(&self, context_id: Option<&str>) -> Result<HistorySize, Error> {
-        if self.speech().abilities().has_control_routes {
+        if self.wire_protocol().abilities().has_control_routes {
             return self.reported_history_size().await;
         }
         let messages = self.history(context_id).await?.messages;
@@ -105,11 +105,11 @@ impl Agent {
     }
 
     fn require_conversation(&self) -> Result<(), Error> {
-        if self.has_control_routes() || self.speech().abilities().has_contexts {
+        if self.has_control_routes() || self.wire_protocol().abilities().has_contexts {
             return Ok(());
         }
         Err(Error::unsupported(
-            format_args!("{} keeps no conversation", self.speech()),
+            format_args!("{} keeps no conversation", self.wire_protocol()),
             "`a2alab task list` shows its tasks",
         ))
     }
@@ -117,7 +117,7 @@ impl Agent {
     fn memory_route(&self, method: &'static str, route: &str, context_id: Option<&str>) -> Request {
         let mut request = HttpRequest::new(method, route);
         if let Some(id) = context_id
-            && self.speech().abilities().has_contexts
+            && self.wire_protocol().abilities().has_contexts
         {
             request.query.push((CONTEXT_ID.to_owned(), id.to_owned()));
         }

@@ -100,15 +100,15 @@ pub fn file_part(name: &str, content: FileContent) -> types::Part {
 
 /// Fails if the protocol cannot carry one of the parts, which a dialect would silently drop.
 #[doc(hidden)]
-pub fn require_parts(parts: &[types::Part], speech: Protocol) -> Result<(), Error> {
-    let Some(driver) = speech.driver() else {
+pub fn require_parts(parts: &[types::Part], protocol: Protocol) -> Result<(), Error> {
+    let Some(driver) = protocol.driver() else {
         return Ok(());
     };
     if parts.iter().all(|part| driver.carries(part)) {
         return Ok(());
     }
     Err(Error::unsupported(
-        format_args!("{speech} takes only {}", driver.carried()),
+        format_args!("{protocol} takes only {}", driver.carried()),
         "put the content in the message's text",
     ))
 }

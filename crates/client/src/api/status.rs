@@ -113,7 +113,7 @@ impl Agent {
             self.get_optional(CONTROL_API)
         );
         status.health = health.json["status"].as_str().map(str::to_owned);
-        let must_say_ok = self.speech().abilities().has_control_routes;
+        let must_say_ok = self.wire_protocol().abilities().has_control_routes;
         if matches!(health.http_status, Some(500 | 503))
             || (must_say_ok && health.json["status"] != "ok")
         {
@@ -131,7 +131,7 @@ impl Agent {
 
     /// Returns a cheap request that any agent of this protocol responds to.
     fn ping_request(&self) -> Request {
-        if self.speech().abilities().has_control_routes {
+        if self.wire_protocol().abilities().has_control_routes {
             server_route("GET", control::HEALTH)
         } else {
             Request::A2a(A2aRequest::Get("a2alab-status-check".to_owned()))
@@ -142,7 +142,7 @@ impl Agent {
     fn ping_problem(&self, response: &CallResponse) -> Option<String> {
         let is_gateway_error = matches!(response.run.http_status?, 502..=504);
         let is_from_agent =
-            self.speech().abilities().has_control_routes || is_in_protocol(response);
+            self.wire_protocol().abilities().has_control_routes || is_in_protocol(response);
         if is_from_agent && !is_gateway_error {
             return None;
         }

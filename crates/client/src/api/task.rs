@@ -104,7 +104,7 @@ impl State {
     }
 
     #[doc(hidden)]
-    pub fn on_the_wire(self) -> WireState {
+    pub fn to_wire(self) -> WireState {
         match self {
             Self::Submitted => WireState::Submitted,
             Self::Working => WireState::Working,
@@ -121,24 +121,24 @@ impl State {
     /// Returns whether the task waits for input or for credentials.
     #[doc(hidden)]
     pub fn waits_for_user(self) -> bool {
-        self.on_the_wire().is_interrupted()
+        self.to_wire().is_interrupted()
     }
 
     /// Returns whether the task failed, was rejected or was canceled.
     #[doc(hidden)]
-    pub fn went_wrong(self) -> bool {
+    pub fn is_unsuccessful(self) -> bool {
         self.is_terminal() && self != Self::Completed
     }
 
     /// Returns whether the task is over, and takes no more messages.
     pub fn is_terminal(self) -> bool {
-        self.on_the_wire().is_terminal()
+        self.to_wire().is_terminal()
     }
 }
 
 impl fmt::Display for State {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.on_the_wire().fmt(formatter)
+        self.to_wire().fmt(formatter)
     }
 }
 

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use a2alab_capture::{Chunk, Record};
-use a2alab_check::{Options, Reader};
+use a2alab_check::Reader;
 use a2alab_wire::a2a::Version;
 use a2alab_wire::a2a::request::{A2aRequest, ListQuery};
 use serde_json::Value;
 
 use super::agent::Agent;
-use super::call::{CallResponse, client_options, is_unknown_task};
+use super::call::{CallResponse, is_unknown_task};
 use super::error::{Error, ErrorKind};
 use super::task::{State, Task};
 
@@ -113,7 +113,7 @@ impl Agent {
         self.require_tasks()?;
         let mut query = ListQuery {
             context_id: filter.context_id.clone(),
-            state: filter.state.map(State::on_the_wire),
+            state: filter.state.map(State::to_wire),
             page_size: Some(PAGE_SIZE),
             history_length: Some(HISTORY_LENGTH),
             include_artifacts: true,
@@ -156,10 +156,10 @@ impl Agent {
 
         let not_a_list = || Error::unexpected_reply("a list of tasks");
         let listed = tasks_in(&json).ok_or_else(not_a_list)?;
-        let options = Arc::new(client_options(Options::default()));
+        let options = Arc::new(self.reader_options());
         let mut tasks = Vec::with_capacity(listed.len());
         for task in listed {
-            let mut reader = Reader::expecting(self.speech(), options.clone());
+            let mut reader = Reader::expecting(self.wire_protocol(), options.clone());
             reader.feed(&Record::Poll(Chunk::new(None, task.to_string())), |_| {});
             tasks.push(Task::from_reader(&reader).ok_or_else(not_a_list)?);
         }
@@ -175,7 +175,7 @@ impl Agent {
         json: &Value,
     ) -> Result<(), Error> {
         let is_before_v1 = self
-            .speech()
+            .wire_protocol()
             .a2a()
             .is_some_and(|variant| variant.version < Version::V10);
         // An agent before 1.0 may have a list of its own. An empty first page does not prove that,
@@ -198,7 +198,7 @@ impl Agent {
 
     /// Returns the token for the page after `page`, which has `length` tasks, if there may be one.
     fn next_page_token(&self, query: &ListQuery, page: &Value, length: usize) -> Option<String> {
-        if self.speech().abilities().pages_by_offset {
+        if self.wire_protocol().abilities().pages_by_offset {
             let token = query.page_token.as_deref().unwrap_or_default();
             let offset: usize = token.parse().unwrap_or(0);
             return (length > 0).then(|| (offset + length).to_string());
@@ -229,11 +229,11 @@ impl Agent {
     }
 
     pub(super) fn require_tasks(&self) -> Result<(), Error> {
-        if self.speech().abilities().has_tasks {
+        if self.wire_protocol().abilities().has_tasks {
             return Ok(());
         }
         Err(Error::unsupported(
-            format_args!("{} has no tasks", self.speech()),
+            format_args!("{} has no tasks", self.wire_protocol()),
             "`a2alab history list` shows its conversation",
         ))
     }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use a2alab_capture as capture;
 use a2alab_capture::{Chunk, Ending, Record};
 use a2alab_http::TransportError;
-use a2alab_http::client::Http;
+use a2alab_http::client::HttpClient;
 use a2alab_http::tap::{Tap, elapsed, wall_clock_time};
 use a2alab_wire::a2a::request::A2aRequest;
 use a2alab_wire::state::State;
@@ -27,23 +27,23 @@ use crate::endpoint::Endpoint;
 
 /// Something that an exchange reports as it runs.
 #[derive(Debug)]
-pub enum Update {
+pub enum ExchangeUpdate {
     Record(Record),
     /// Something that the user should know about how the agent was reached.
     Notice(String),
 }
 
 /// Receives the updates of an exchange.
-pub trait Sink {
+pub trait UpdateSink {
     /// Takes every update out of `outbox`.
     ///
     /// Nothing more is read until the future completes, and it may be dropped before that.
-    fn drain(&mut self, outbox: &mut VecDeque<Update>) -> impl Future<Output = ()>;
+    fn drain(&mut self, outbox: &mut VecDeque<ExchangeUpdate>) -> impl Future<Output = ()>;
 }
 
-/// Sends one request, and passes the records of its exchange to a [`Sink`].
+/// Sends one request, and passes the records of its exchange to a [`UpdateSink`].
 pub(crate) struct Recorder<S> {
-    http: Http,
+    http: HttpClient,
     endpoint: watch::Sender<Endpoint>,
     /// When a load scheduled the request. If set, times count from here and not from its sending.
     due: Option<Instant>,
@@ -55,13 +55,13 @@ pub(crate) struct Recorder<S> {
     /// The task, if the protocol needs it polled.
     polled_task: Option<Box<PolledTask>>,
     /// Updates stay here until they are sent, so that stopping in mid-send loses nothing.
-    outbox: VecDeque<Update>,
+    outbox: VecDeque<ExchangeUpdate>,
     sink: S,
 }
 
-impl<S: Sink> Recorder<S> {
+impl<S: UpdateSink> Recorder<S> {
     pub fn new(
-        http: Http,
+        http: HttpClient,
         endpoint: watch::Sender<Endpoint>,
         due: Option<Instant>,
         sink: S,
@@ -107,7 +107,7 @@ impl<S: Sink> Recorder<S> {
             response,
         } = Box::pin(self.open(*request)).await?;
         let mut body = reqwest::Body::from(response);
-        let protocol = self.endpoint.borrow().speech;
+        let protocol = self.endpoint.borrow().protocol;
         if is_send && head.is_success() && protocol.abilities().needs_polling {
             self.polled_task = Some(Box::new(PolledTask::new(protocol)));
         }
@@ -162,7 +162,7 @@ impl<S: Sink> Recorder<S> {
             Err(frame) => {
                 if let Some(trailers) = frame.trailers_ref() {
                     self.tap.trailers(at, trailers, |record| {
-                        self.outbox.push_back(Update::Record(record))
+                        self.outbox.push_back(ExchangeUpdate::Record(record))
                     });
                 }
                 Ok(None)
@@ -181,14 +181,14 @@ impl<S: Sink> Recorder<S> {
             task.feed(&Record::Chunk(Chunk::new(at, decoded.clone())));
         }
         self.tap.chunk(at, decoded, |record| {
-            self.outbox.push_back(Update::Record(record))
+            self.outbox.push_back(ExchangeUpdate::Record(record))
         });
         Ok(())
     }
 
     fn release_held_chunks(&mut self) {
         self.tap
-            .flush(|record| self.outbox.push_back(Update::Record(record)));
+            .flush(|record| self.outbox.push_back(ExchangeUpdate::Record(record)));
     }
 
     /// Emits the request that was tried last, with the start of its clock.
@@ -204,7 +204,7 @@ impl<S: Sink> Recorder<S> {
     }
 
     fn emit(&mut self, record: Record) {
-        self.outbox.push_back(Update::Record(record));
+        self.outbox.push_back(ExchangeUpdate::Record(record));
     }
 
     async fn flush(&mut self) {

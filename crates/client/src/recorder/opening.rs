@@ -14,7 +14,7 @@ use a2alab_wire::protocols::Protocol;
 use reqwest::Method;
 use serde_json::Value;
 
-use super::{Recorder, Request, Sink, Update};
+use super::{ExchangeUpdate, Recorder, Request, UpdateSink};
 use crate::endpoint::Endpoint;
 
 /// A response whose head has come.
@@ -25,7 +25,7 @@ pub(super) struct OpenedResponse {
     pub response: reqwest::Response,
 }
 
-impl<S: Sink> Recorder<S> {
+impl<S: UpdateSink> Recorder<S> {
     pub(super) async fn open(
         &mut self,
         mut request: Request,
@@ -50,7 +50,7 @@ impl<S: Sink> Recorder<S> {
                 }
                 Ok(opened) if let Some(older) = older_protocol(opened, &endpoint, operation) => {
                     self.notify("the agent does not speak A2A 1.0; using 0.3".to_owned());
-                    endpoint.speech = Protocol::A2a(older);
+                    endpoint.protocol = Protocol::A2a(older);
                     endpoint.may_be_older = false;
                 }
                 Ok(opened)
@@ -72,12 +72,12 @@ impl<S: Sink> Recorder<S> {
         request: &Request,
     ) -> Result<OpenedResponse, TransportError> {
         let outgoing = request.to_http(endpoint).ok_or_else(|| {
-            let detail = format!("{} has no such operation", endpoint.speech);
+            let detail = format!("{} has no such operation", endpoint.protocol);
             TransportError::new(Ending::Unreachable, detail)
         })?;
         let (mut head, mut response) = self.send(outgoing.clone()).await?;
         let is_rest = endpoint
-            .speech
+            .protocol
             .a2a()
             .is_some_and(|protocol| protocol.binding == Binding::Rest);
         // The specification gives subscribe POST in one place and GET in another.
@@ -99,7 +99,8 @@ impl<S: Sink> Recorder<S> {
                 .await?;
         }
         let mut first_chunk = None;
-        if (endpoint.may_be_older || endpoint.speech.driver().is_some()) && !head.is_event_stream()
+        if (endpoint.may_be_older || endpoint.protocol.driver().is_some())
+            && !head.is_event_stream()
         {
             let bytes = response
                 .chunk()
@@ -150,7 +151,7 @@ impl<S: Sink> Recorder<S> {
 
     pub(super) fn notify(&mut self, notice: String) {
         self.outbox
-            .push_back(Update::Notice(self.http.mask.text(&notice)));
+            .push_back(ExchangeUpdate::Notice(self.http.mask.text(&notice)));
     }
 }
 
@@ -167,7 +168,7 @@ fn lacks_the_route(head: &Response) -> bool {
 }
 
 fn cannot_stream(opened: &OpenedResponse, endpoint: &Endpoint) -> bool {
-    match (endpoint.speech.driver(), &opened.first_chunk) {
+    match (endpoint.protocol.driver(), &opened.first_chunk) {
         (Some(driver), Some(chunk)) => driver.refuses_to_stream(opened.head.status, &chunk.bytes),
         _ => false,
     }
@@ -183,7 +184,7 @@ fn older_protocol(
     if !endpoint.may_be_older {
         return None;
     }
-    let binding = endpoint.speech.a2a()?.binding;
+    let binding = endpoint.protocol.a2a()?.binding;
     let is_send = matches!(operation?, Operation::Send | Operation::Stream);
     let body = opened
         .first_chunk

@@ -13,7 +13,7 @@ use a2alab_wire::protocols::Protocol;
 use a2alab_wire::state::State;
 use serde_json::Value;
 
-use super::{Recorder, Request, Sink};
+use super::{Recorder, Request, UpdateSink};
 
 /// How long a stream may be silent before the task is asked for.
 pub(super) const MAX_SILENCE: Duration = Duration::from_millis(500);
@@ -53,7 +53,7 @@ impl PolledTask {
     }
 }
 
-impl<S: Sink> Recorder<S> {
+impl<S: UpdateSink> Recorder<S> {
     /// Returns the request to make in place of a stream that the server has refused.
     ///
     /// The server starts the task before it finds that it cannot stream, so sending the message
@@ -72,7 +72,7 @@ impl<S: Sink> Recorder<S> {
             .ok()
             .and_then(|body| serde_json::from_slice(&body).ok())
             .unwrap_or_default();
-        let driver = self.endpoint.borrow().speech.driver();
+        let driver = self.endpoint.borrow().protocol.driver();
         let started = driver.and_then(|driver| driver.task_started_by(&outgoing.message.id, &list));
         Request::A2a(match started {
             Some(id) => A2aRequest::Get(id.to_owned()),

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use a2alab_capture::Ending;
-use a2alab_http::client::Http;
+use a2alab_http::client::HttpClient;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::{Recorder, Request, Sink, Update};
+use super::{ExchangeUpdate, Recorder, Request, UpdateSink};
 use crate::endpoint::Endpoint;
 
 /// How many updates may wait for a slow consumer before reading from the agent pauses.
@@ -16,16 +16,16 @@ const QUEUE_LENGTH: usize = 256;
 /// An exchange under way. Its last record is always [`Record::End`].
 #[derive(Debug)]
 pub struct Recording {
-    updates: mpsc::Receiver<Update>,
+    updates: mpsc::Receiver<ExchangeUpdate>,
     /// A batch from the queue, the latest first. Taking them singly would wake the recorder each
     /// time.
-    taken: Vec<Update>,
+    taken: Vec<ExchangeUpdate>,
     stop: Option<oneshot::Sender<Ending>>,
 }
 
 impl Recording {
     pub(crate) fn start(
-        http: Http,
+        http: HttpClient,
         endpoint: watch::Sender<Endpoint>,
         request: Request,
         timeout: Duration,
@@ -46,7 +46,7 @@ impl Recording {
     }
 
     /// Waits for the next update. Nothing is lost if this future is dropped.
-    pub async fn next(&mut self) -> Option<Update> {
+    pub async fn next(&mut self) -> Option<ExchangeUpdate> {
         if self.taken.is_empty() {
             self.updates.recv_many(&mut self.taken, QUEUE_LENGTH).await;
             self.taken.reverse();
@@ -62,8 +62,8 @@ impl Recording {
     }
 }
 
-impl Sink for mpsc::Sender<Update> {
-    async fn drain(&mut self, outbox: &mut VecDeque<Update>) {
+impl UpdateSink for mpsc::Sender<ExchangeUpdate> {
+    async fn drain(&mut self, outbox: &mut VecDeque<ExchangeUpdate>) {
         while !outbox.is_empty() {
             let Ok(permit) = self.reserve().await else {
                 return outbox.clear();

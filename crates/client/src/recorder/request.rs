@@ -40,13 +40,13 @@ impl Request {
         let Endpoint {
             url,
             home,
-            speech,
+            protocol,
             tenant,
             ..
         } = endpoint;
         let (written, base) = match self {
             Self::A2a(request) => (
-                speech.write(
+                protocol.write(
                     request,
                     tenant.as_deref(),
                     &uuid::Uuid::new_v4().to_string(),
@@ -65,16 +65,16 @@ impl Request {
             } else {
                 written.url(base)
             },
-            headers: headers(&written, *speech, !matches!(self, Self::ServerRoute(_))),
+            headers: headers(&written, *protocol, !matches!(self, Self::ServerRoute(_))),
             body: written.body,
-            protocol: Some(*speech),
+            protocol: Some(*protocol),
         })
     }
 }
 
-fn headers(written: &HttpRequest, speech: Protocol, is_for_the_endpoint: bool) -> HeaderMap {
+fn headers(written: &HttpRequest, protocol: Protocol, is_for_the_endpoint: bool) -> HeaderMap {
     let mut headers = HeaderMap::new();
-    let is_v1 = speech
+    let is_v1 = protocol
         .a2a()
         .is_some_and(|protocol| protocol.version == Version::V10);
     let version = written
@@ -83,7 +83,7 @@ fn headers(written: &HttpRequest, speech: Protocol, is_for_the_endpoint: bool) -
     if let Some(name) = version {
         headers.insert("a2a-version", HeaderValue::from_static(name));
     }
-    if speech == Protocol::A2a(A2aVariant::GRPC) && is_for_the_endpoint {
+    if protocol == Protocol::A2a(A2aVariant::GRPC) && is_for_the_endpoint {
         headers.insert(
             CONTENT_TYPE,
             HeaderValue::from_static(a2alab_wire::a2a::grpc::MEDIA_TYPE),

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
-use a2alab_agent::peer::PeerLink;
-use a2alab_agent::{Parts, Store};
+use a2alab_agent::peer::PeerClient;
+use a2alab_agent::{AgentSetup, Store};
 use a2alab_client::api::Agent;
 use a2alab_http::{Server, Settings};
 use a2alab_runner::{Problem, parse_address};
@@ -26,13 +26,13 @@ const CONFIG_B: &str = include_str!("b.yaml");
 pub(crate) async fn start(state: &Arc<DashboardState>) -> Result<Vec<Server>, Problem> {
     let (server_b, b) = start_agent(state, CONFIG_B, Vec::new()).await?;
     let recorder_state = state.clone();
-    let link = PeerLink::new(
+    let link = PeerClient::new(
         "b".to_owned(),
         settings(&server_b)?,
         None,
         mpsc::channel(1).0,
     )
-    .watched(move |agent, prompt| {
+    .with_call_watcher(move |agent, prompt| {
         let origin = ExchangeOrigin::Hop { chat: b };
         LiveRecorder::new(recorder_state.clone(), agent, origin, prompt).into_callback()
     });
@@ -50,14 +50,14 @@ pub(crate) async fn start(state: &Arc<DashboardState>) -> Result<Vec<Server>, Pr
 async fn start_agent(
     state: &DashboardState,
     yaml: &str,
-    links: Vec<PeerLink>,
+    links: Vec<PeerClient>,
 ) -> Result<(Server, Id), Problem> {
     let mut config: Value = a2alab_check::yaml::parse(yaml.as_bytes())
         .map_err(|error| cannot_start(error.in_file("its config")))?;
     // The model is slowed down, so that a viewer can follow the answer as it grows.
     config["model"]["script"]["pace"] =
         json!({"first_token": "500ms", "tokens_per_second": 5, "jitter": 0.4});
-    let parts = Parts {
+    let parts = AgentSetup {
         config: serde_json::from_value(config).map_err(cannot_start)?,
         store: Store::open(Path::new(":memory:")).map_err(cannot_start)?,
         links,

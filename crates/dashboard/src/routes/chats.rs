@@ -264,5 +264,5 @@ fn agent_and_context(state: &DashboardState, id: Id) -> Result<(Agent, Option<St
 ///
 /// Without a context, an A2A agent uses its latest conversation, which may be someone else's.
 fn has_conversation(agent: &Agent, context: Option<&str>) -> bool {
-    context.is_some() || agent.speech().abilities().has_control_routes
+    context.is_some() || agent.wire_protocol().abilities().has_control_routes
 }

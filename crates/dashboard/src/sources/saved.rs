@@ -27,7 +27,7 @@ pub(crate) fn read_exchanges(
     let mut card = None;
     let mut unfinished = Vec::new();
     let mut finished = Vec::new();
-    let (runs, problem) = saved::judge_watched(bytes, name, options, |record| match record {
+    let (runs, problem) = saved::judge_with_callback(bytes, name, options, |record| match record {
         Record::Card(_) => card = Some(record.clone()),
         Record::End(_) => {
             unfinished.push(record.clone());

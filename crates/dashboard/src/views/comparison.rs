@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use a2alab_check::compare::{Comparison, Comparisons};
 use a2alab_check::report::Run;
 use a2alab_report::sheet;
-use a2alab_report::sheet::{Block, Cell, Edit, Section, Sentence};
+use a2alab_report::sheet::{Cell, Edit, Section, Sentence, SheetBlock};
 use a2alab_runner::Problem;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -82,8 +82,8 @@ impl ComparisonView {
 impl SectionView {
     fn of(section: Section<'_>) -> Option<Self> {
         let rows = match &section.body {
-            Block::WordDiff(edits) | Block::LineDiff(edits) => edits.len(),
-            Block::Table(table) => table.rows.len(),
+            SheetBlock::WordDiff(edits) | SheetBlock::LineDiff(edits) => edits.len(),
+            SheetBlock::Table(table) => table.rows.len(),
             _ => 0,
         };
         Some(Self {
@@ -96,32 +96,32 @@ impl SectionView {
 }
 
 impl SectionBody {
-    fn of(block: Block<'_>) -> Option<Self> {
+    fn of(block: SheetBlock<'_>) -> Option<Self> {
         Some(match block {
-            Block::WordDiff(words) => Self::Words {
+            SheetBlock::WordDiff(words) => Self::Words {
                 edits: first_edits(words),
             },
-            Block::LineDiff(steps) => Self::Steps {
+            SheetBlock::LineDiff(steps) => Self::Steps {
                 edits: first_edits(steps),
             },
-            Block::Table(table) => Self::Table {
+            SheetBlock::Table(table) => Self::Table {
                 header: table.header,
                 rows: table.rows.into_iter().take(MAX_ROWS).collect(),
             },
-            Block::Quote(text) => Self::Quote {
+            SheetBlock::Quote(text) => Self::Quote {
                 text: clipped(text),
             },
-            Block::Findings(findings) => Self::Findings {
+            SheetBlock::Findings(findings) => Self::Findings {
                 findings: findings
                     .iter()
                     .map(|(finding, _)| FindingView::of(finding))
                     .collect(),
             },
-            Block::Plot(runs) => Self::Strips {
+            SheetBlock::Plot(runs) => Self::Strips {
                 strips: runs.iter().map(|(_, run)| Strip::of(run)).collect(),
             },
             // Only the sheet of a load has charts.
-            Block::Charts(_) => return None,
+            SheetBlock::Charts(_) => return None,
         })
     }
 }

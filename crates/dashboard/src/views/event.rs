@@ -5,7 +5,7 @@ use std::time::Duration;
 use a2alab_capture::Record;
 use a2alab_check::playback::Playback;
 use a2alab_check::report::Run;
-use a2alab_check::timeline::{Piece, TimelineRow};
+use a2alab_check::timeline::{RowContent, TimelineRow};
 use a2alab_check::{masked, safe};
 use a2alab_http::Address;
 use a2alab_report::facts::event_flags;
@@ -80,7 +80,7 @@ impl EventLane {
 impl EventRow {
     /// Returns the rows of up to `take` events, after the first `skip`.
     pub(crate) fn list(run: &Run, skip: usize, take: usize) -> Vec<Self> {
-        let entries = &run.details.entries;
+        let entries = &run.details.timeline;
         let mut rows = Vec::new();
         for (index, entry) in entries.iter().enumerate().skip(skip).take(take) {
             let previous_at = match index {
@@ -97,7 +97,7 @@ impl EventRow {
             .at
             .zip(previous_at)
             .map(|(at, previous)| at.saturating_sub(previous));
-        let artifact = entry.pieces.first().and_then(Piece::artifact);
+        let artifact = entry.pieces.first().and_then(RowContent::artifact);
         let subject = entry.state.as_deref().or(artifact);
         let mut flags = event_flags(entry);
         for piece in &entry.pieces {
@@ -119,7 +119,7 @@ impl EventRow {
 }
 
 /// Returns the start of a piece's tool calls and results, or else of its text, files and data.
-fn preview(piece: &Piece) -> String {
+fn preview(piece: &RowContent) -> String {
     let mut items = Vec::new();
     for tool in &piece.tools {
         let arrow = if tool.is_result { "←" } else { "→" };
@@ -142,7 +142,7 @@ impl EventDetail {
         let Some(raw) = playback.raw(number) else {
             return Self::of_head(playback);
         };
-        let entry = playback.run().details.entries.get(number as usize - 1);
+        let entry = playback.run().details.timeline.get(number as usize - 1);
         Self {
             number,
             at_ms: entry.and_then(|entry| entry.at).map(millis),

@@ -62,7 +62,7 @@ struct ChatView {
     id: Id,
     name: String,
     url: String,
-    speech: String,
+    protocol: String,
     notices: Vec<String>,
     turns: Vec<TurnView>,
 }
@@ -159,7 +159,7 @@ impl ChatView {
             id,
             name: agent_name(agent),
             url: agent.client.url(),
-            speech: agent.speech().to_string(),
+            protocol: agent.wire_protocol().to_string(),
             notices: agent.client.notices.clone(),
             turns: turns.iter().map(TurnView::of).collect(),
         }

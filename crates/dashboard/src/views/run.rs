@@ -20,7 +20,7 @@ const LATEST_ROWS: usize = 40;
 pub(crate) struct RunDetail {
     /// Of the records that this was worked out from.
     version: u64,
-    speech: Option<String>,
+    protocol: Option<String>,
     state: Option<String>,
     /// How many have a row.
     events: usize,
@@ -75,10 +75,10 @@ impl RunDetail {
             message: failure.message,
             help: failure.help,
         });
-        let events = run.details.entries.len();
+        let events = run.details.timeline.len();
         Self {
             version: cached.version,
-            speech: run.spoken().map(|speech| speech.to_string()),
+            protocol: run.spoken().map(|protocol| protocol.to_string()),
             state: run.state.clone(),
             events,
             latest: EventRow::list(run, events.saturating_sub(LATEST_ROWS), LATEST_ROWS),

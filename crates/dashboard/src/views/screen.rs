@@ -33,7 +33,7 @@ pub(crate) struct ScreenView {
     earlier: Option<HiddenText>,
     later: Option<HiddenText>,
     /// Text that is kept out of the answer.
-    asides: Vec<Aside>,
+    non_answer: Vec<Aside>,
     /// Empty unless they were asked for, and for gRPC and the dialects.
     clients: Vec<ClientScreen>,
 }
@@ -107,9 +107,9 @@ impl ScreenView {
                 .collect(),
             earlier: HiddenText::of(earlier, earlier.last()),
             later: HiddenText::of(later, later.first()),
-            asides: run
+            non_answer: run
                 .details
-                .asides
+                .non_answer
                 .iter()
                 .map(|(name, text)| Aside {
                     name,

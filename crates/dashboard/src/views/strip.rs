@@ -41,7 +41,7 @@ struct StripGap {
 
 impl Strip {
     pub fn of(run: &Run) -> Self {
-        let entries = &run.details.entries;
+        let entries = &run.details.timeline;
         let is_timed = match entries.first() {
             Some(first) => first.at.is_some(),
             None => run.metrics.total.is_some(),

@@ -5,7 +5,7 @@ use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE};
 use reqwest::{Response, StatusCode};
 use url::Url;
 
-use super::{Http, OutgoingRequest};
+use super::{HttpClient, OutgoingRequest};
 use crate::error::TransportError;
 use crate::serve::{EVENT_STREAM, header};
 
@@ -20,7 +20,7 @@ pub enum DownloadError {
     Transport(#[from] TransportError),
 }
 
-impl Http {
+impl HttpClient {
     /// Returns the status and up to `limit` bytes of body.
     ///
     /// An event stream gives an empty body, since a catch-all route may answer with an endless one.

@@ -29,7 +29,7 @@ const GRPC_UNAUTHENTICATED: &str = "16";
 
 /// An HTTP client with the user's credentials. Clones share their connections.
 #[derive(Clone)]
-pub struct Http {
+pub struct HttpClient {
     settings: Arc<Settings>,
     clients: Arc<ClientPool>,
     credentials: Arc<ResolvedCredentials>,
@@ -43,7 +43,7 @@ pub struct Prepared {
     oauth_token: Option<String>,
 }
 
-impl Http {
+impl HttpClient {
     pub fn new(settings: Arc<Settings>, credentials: ResolvedCredentials) -> Self {
         let anonymous = Self {
             settings,

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use reqwest::header::HeaderMap;
 use reqwest::{StatusCode, Version};
 
-use crate::client::{Http, OutgoingRequest};
+use crate::client::{HttpClient, OutgoingRequest};
 use crate::error::TransportError;
 
 /// Turns one exchange into records: it inflates gzip and masks credentials.
@@ -41,7 +41,7 @@ impl Tap {
     }
 
     /// Records `request` as `http` sends it. The caller sets `started`, since it owns the clock.
-    pub fn request(&self, http: &Http, request: &OutgoingRequest) -> Request {
+    pub fn request(&self, http: &HttpClient, request: &OutgoingRequest) -> Request {
         let (url, headers) = http.with_auth_placeholders(request);
         Request {
             started: None,

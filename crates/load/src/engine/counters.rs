@@ -7,20 +7,20 @@ use a2alab_capture::Ending;
 use a2alab_check::report::{Run, Severity};
 use a2alab_http::Shortage;
 
-use crate::result::{Counts, Explained, Found, LimitKind, TimeHistogram};
+use crate::result::{FailureExample, LimitKind, LoadCounts, LoadProblems, TimeHistogram};
 
 /// The counts, times and findings of the second that a worker is in.
 #[derive(Default)]
 pub struct WorkerCounters {
     /// Its times stay empty until [`Self::take_counts`] fills them in from the histograms below.
-    pub counts: Counts,
+    pub counts: LoadCounts,
     pub connect: TimeHistogram,
     pub first_event: TimeHistogram,
     pub first_content: TimeHistogram,
     pub gap: TimeHistogram,
     pub total: TimeHistogram,
     pub lag: TimeHistogram,
-    pub found: Found,
+    pub found: LoadProblems,
     pub notices: BTreeSet<String>,
 }
 
@@ -31,8 +31,8 @@ pub struct WorkerReport {
     pub is_last: bool,
     /// The time from the start of the run to this report.
     pub until: Duration,
-    pub counts: Counts,
-    pub found: Found,
+    pub counts: LoadCounts,
+    pub found: LoadProblems,
     pub notices: BTreeSet<String>,
 }
 
@@ -47,8 +47,8 @@ pub enum StreamOutcome {
 
 impl WorkerCounters {
     /// Takes the counts, with their times in the stored form.
-    pub fn take_counts(&mut self) -> Counts {
-        Counts {
+    pub fn take_counts(&mut self) -> LoadCounts {
+        LoadCounts {
             connect_ms: self.connect.to_times(),
             first_event_ms: self.first_event.to_times(),
             first_content_ms: self.first_content.to_times(),
@@ -106,7 +106,7 @@ impl WorkerCounters {
         if let Some(failure) = &run.error
             && failure.kind != Ending::Interrupted
         {
-            self.found.add_failure(Explained {
+            self.found.add_failure(FailureExample {
                 cause: cause.clone(),
                 message: failure.message.clone(),
                 help: failure.help.clone(),
@@ -119,12 +119,12 @@ impl WorkerCounters {
 /// Returns the one cause under which a failed stream is counted, or `None` if it did not fail.
 fn cause_of_failure(run: &Run) -> Option<String> {
     if run.details.refuses_credentials {
-        return Some(Explained::cause_for(Ending::CredentialsRefused));
+        return Some(FailureExample::cause_for(Ending::CredentialsRefused));
     }
     if let Some(failure) = &run.error
         && failure.kind != Ending::Interrupted
     {
-        return Some(Explained::cause_for(failure.kind));
+        return Some(FailureExample::cause_for(failure.kind));
     }
     let error = run
         .findings
@@ -136,7 +136,7 @@ fn cause_of_failure(run: &Run) -> Option<String> {
         return Some(format!("http-{status}"));
     }
     if run.details.was_cut {
-        return Some(Explained::cause_for(Ending::Cut));
+        return Some(FailureExample::cause_for(Ending::Cut));
     }
     Some(error.rule.to_owned())
 }

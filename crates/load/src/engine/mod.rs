@@ -19,14 +19,14 @@ use std::time::{Duration, Instant};
 use a2alab_client::Connection;
 use counters::WorkerReport;
 use jiff::Timestamp;
-pub use sample::Sampled;
+pub use sample::SampledStream;
 use shared::SharedState;
 use tokio::sync::mpsc;
 use worker::RunStart;
 
-use crate::plan::Plan;
+use crate::plan::LoadPlan;
 use crate::result::{LimitKind, LoadResult, Second, second_entry};
-use crate::usage::Watcher;
+use crate::usage::ProcessMonitor;
 
 /// The most notices that one run shows. They can quote the agent, so there may be no end of them.
 const MAX_NOTICES: usize = 20;
@@ -34,18 +34,18 @@ const MAX_NOTICES: usize = 20;
 const WORKER_DONE: u64 = u64::MAX;
 
 /// A load run in progress. Call [`Self::next`] until it returns `None`, and then [`Self::finish`].
-pub struct Running {
+pub struct LoadRun {
     shared: Arc<SharedState>,
     reports: mpsc::UnboundedReceiver<WorkerReport>,
     result: LoadResult,
-    watcher: Option<Watcher>,
+    watcher: Option<ProcessMonitor>,
     /// The last second that each worker has reported.
     last_reported: Vec<Option<u64>>,
     shown_notices: BTreeSet<String>,
 }
 
 /// The state of a run after one more report from a worker.
-pub struct Progress<'a> {
+pub struct LoadProgress<'a> {
     pub so_far: &'a LoadResult,
     /// The second that this report completed, if every worker has now reported it.
     pub second: Option<&'a Second>,
@@ -55,12 +55,12 @@ pub struct Progress<'a> {
     pub notices: BTreeSet<String>,
 }
 
-impl Running {
+impl LoadRun {
     /// Starts the workers. Returns when the run begins, which is not before all of them are ready.
     pub async fn start(
         agent: &Connection,
-        plan: Plan,
-        mut watcher: Option<Watcher>,
+        plan: LoadPlan,
+        mut watcher: Option<ProcessMonitor>,
     ) -> io::Result<Self> {
         let (report_sender, reports) = mpsc::unbounded_channel();
         let peak = plan.shard.part_of(plan.schedule.peak());
@@ -83,7 +83,7 @@ impl Running {
 
         let seconds_late = wait_until(shared.plan.start_at).await;
         let mut result = LoadResult::new(&shared.plan);
-        result.set_agent(agent.url(), agent.speech());
+        result.set_agent(agent.url(), agent.wire_protocol());
         if seconds_late > 0 {
             result.found.add_limit(LimitKind::LateStart, seconds_late);
         }
@@ -110,7 +110,7 @@ impl Running {
 
     /// Waits for a worker's next report, and adds it to the result. Returns `None` once every
     /// worker is done. Nothing is lost if this future is dropped.
-    pub async fn next(&mut self) -> Option<Progress<'_>> {
+    pub async fn next(&mut self) -> Option<LoadProgress<'_>> {
         let mut report = self.reports.recv().await?;
         let completed = self.mark_reported(&report);
 
@@ -130,7 +130,7 @@ impl Running {
         let mut completed_second = None;
         if let Some(second) = completed {
             let entry = second_entry(&mut result.seconds, second);
-            entry.agent = self.watcher.as_mut().and_then(Watcher::read);
+            entry.agent = self.watcher.as_mut().and_then(ProcessMonitor::read);
             completed_second = self
                 .result
                 .seconds
@@ -141,7 +141,7 @@ impl Running {
         report
             .notices
             .retain(|notice| shown.len() < MAX_NOTICES && shown.insert(notice.clone()));
-        Some(Progress {
+        Some(LoadProgress {
             so_far: &self.result,
             second: completed_second,
             open: self.shared.open_streams(),
@@ -172,10 +172,10 @@ impl Running {
     }
 
     /// Returns the result and the sampled streams. Call it once [`Self::next`] has returned `None`.
-    pub fn finish(mut self) -> (LoadResult, Vec<Sampled>) {
+    pub fn finish(mut self) -> (LoadResult, Vec<SampledStream>) {
         // The exchanges may have fallen back on another address or version.
         let agent = &self.shared.agent;
-        self.result.set_agent(agent.url(), agent.speech());
+        self.result.set_agent(agent.url(), agent.wire_protocol());
         self.result.compute_summary();
         (self.result, self.shared.sampler.take())
     }

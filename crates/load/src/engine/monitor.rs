@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use a2alab_capture::{End, Ending, Record};
 use a2alab_check::Analysis;
 use a2alab_check::report::Run;
-use a2alab_client::{Sink, Update};
+use a2alab_client::{ExchangeUpdate, UpdateSink};
 use a2alab_http::Shortage;
 use a2alab_wire::a2a::types::Ids;
 
 use super::counters::StreamOutcome;
-use super::sample::Sampled;
+use super::sample::SampledStream;
 use super::worker::Worker;
 use crate::mix::ReaderBehaviour;
 
@@ -29,7 +29,7 @@ pub struct StreamMonitor<'a> {
     is_stopping: bool,
     /// The task id that this stream has registered in the shared state.
     claimed_task: Option<String>,
-    sampled: Option<Box<Sampled>>,
+    sampled: Option<Box<SampledStream>>,
     /// Whether the agent sent an HTTP status. It is set when the stream ends.
     pub got_response: bool,
     /// The ids to send with the next turn. They are set only if the stream completed.
@@ -199,12 +199,12 @@ fn next_turn_ids(run: Run) -> Ids {
     }
 }
 
-impl Sink for &mut StreamMonitor<'_> {
-    async fn drain(&mut self, outbox: &mut VecDeque<Update>) {
+impl UpdateSink for &mut StreamMonitor<'_> {
+    async fn drain(&mut self, outbox: &mut VecDeque<ExchangeUpdate>) {
         while let Some(update) = outbox.pop_front() {
             match update {
-                Update::Record(record) => self.feed(record),
-                Update::Notice(notice) => self.worker.add_notice(notice),
+                ExchangeUpdate::Record(record) => self.feed(record),
+                ExchangeUpdate::Notice(notice) => self.worker.add_notice(notice),
             }
         }
         if self.is_stopping {

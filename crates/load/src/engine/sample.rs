@@ -10,13 +10,13 @@ const MAX_STREAM_SIZE: usize = 8 * MIB;
 
 /// The records of one sampled stream.
 #[derive(Debug, Default)]
-pub struct Sampled {
+pub struct SampledStream {
     pub records: Vec<Record>,
     has_failed: bool,
     size: usize,
 }
 
-impl Sampled {
+impl SampledStream {
     pub(super) fn push(&mut self, record: &Record) {
         self.size += size_of::<Record>();
         if let Record::Chunk(chunk) = record {
@@ -40,7 +40,7 @@ pub struct Sampler {
 struct SamplerState {
     /// The number of open streams that are being recorded.
     recording: usize,
-    kept: Vec<Sampled>,
+    kept: Vec<SampledStream>,
 }
 
 impl Sampler {
@@ -52,7 +52,7 @@ impl Sampler {
     }
 
     /// Returns a buffer to record a new stream in, if the sample could still have room for it.
-    pub fn begin(&self) -> Option<Box<Sampled>> {
+    pub fn begin(&self) -> Option<Box<SampledStream>> {
         let mut state = self.state.lock();
         let failed = state.kept.iter().filter(|kept| kept.has_failed).count();
         if state.recording + failed >= self.capacity {
@@ -63,7 +63,7 @@ impl Sampler {
     }
 
     /// Keeps a stream that has ended if there is room, or if it failed and a healthy one can go.
-    pub fn end(&self, mut stream: Sampled, has_failed: bool) {
+    pub fn end(&self, mut stream: SampledStream, has_failed: bool) {
         stream.has_failed = has_failed;
         let mut state = self.state.lock();
         state.recording -= 1;
@@ -80,7 +80,7 @@ impl Sampler {
     }
 
     /// Takes the streams that were kept.
-    pub fn take(&self) -> Vec<Sampled> {
+    pub fn take(&self) -> Vec<SampledStream> {
         std::mem::take(&mut self.state.lock().kept)
     }
 }

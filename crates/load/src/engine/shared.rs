@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::sample::Sampler;
-use crate::plan::Plan;
+use crate::plan::LoadPlan;
 
 pub struct SharedState {
-    pub plan: Plan,
+    pub plan: LoadPlan,
     pub agent: Connection,
     /// The prefix of every nonce. Shards derive the same one from their common start time.
     pub run_id: u32,
@@ -24,7 +24,7 @@ pub struct SharedState {
 }
 
 impl SharedState {
-    pub fn new(plan: Plan, agent: Connection) -> Self {
+    pub fn new(plan: LoadPlan, agent: Connection) -> Self {
         let run_id = match plan.start_at {
             Some(start) => start.as_millisecond() as u32,
             None => uuid::Uuid::new_v4().as_fields().0,

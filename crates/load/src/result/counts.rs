@@ -9,7 +9,8 @@ use super::times::Times;
 
 /// Times run from when a request was due. Slow readers are left out of them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Counts {
+#[schemars(rename = "Counts")]
+pub struct LoadCounts {
     pub streams: Streams,
     pub events: u64,
     /// Making a connection, TLS included. Streams that reuse one add nothing.
@@ -56,7 +57,7 @@ impl Streams {
     }
 }
 
-impl Counts {
+impl LoadCounts {
     /// The names of the agent's times, as flags spell them.
     pub const TIMED: [&str; 5] = ["connect", "first-event", "first-content", "gap", "total"];
 
@@ -109,13 +110,14 @@ pub struct Second {
     /// From the start of the run, counting from 0.
     pub second: u64,
     #[serde(flatten)]
-    pub counts: Counts,
+    pub counts: LoadCounts,
     /// Only with `--watch-pid`.
-    pub agent: Option<Usage>,
+    pub agent: Option<GeneratorUsage>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Usage {
+#[schemars(rename = "Usage")]
+pub struct GeneratorUsage {
     /// The resident memory of the agent's process.
     pub memory_mib: f64,
     /// The CPU time of the agent's process, as a percentage of one core.

@@ -6,8 +6,8 @@ use a2alab_wire::protocols::Protocol;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::counts::{Counts, Second, per_second};
-use super::found::{Found, OwnLimit};
+use super::counts::{LoadCounts, Second, per_second};
+use super::found::{LoadProblems, OwnLimit};
 use super::stages::{AgentLimit, StageResult};
 use super::threshold::{Measurements, Threshold};
 
@@ -42,9 +42,9 @@ pub struct LoadResult {
     pub streams_per_second: Option<f64>,
     pub events_per_second: Option<f64>,
     #[serde(flatten)]
-    pub counts: Counts,
+    pub counts: LoadCounts,
     #[serde(flatten)]
-    pub found: Found,
+    pub found: LoadProblems,
     pub thresholds: Vec<Threshold>,
     pub stages: Vec<StageResult>,
     /// Where the agent stopped keeping up. It takes two stages or more to tell.
@@ -64,10 +64,10 @@ pub struct Shards {
 
 impl LoadResult {
     /// Records the agent's URL and the protocol that was spoken to it.
-    pub fn set_agent(&mut self, source: String, speech: Protocol) {
+    pub fn set_agent(&mut self, source: String, protocol: Protocol) {
         self.source = source;
-        self.protocol = Some(speech.into());
-        self.binding = speech.a2a().map(|variant| variant.binding);
+        self.protocol = Some(protocol.into());
+        self.binding = protocol.a2a().map(|variant| variant.binding);
     }
 
     /// Returns a result in which only the format's version and kind are set.

@@ -8,17 +8,19 @@ use serde::{Deserialize, Serialize};
 use super::counts::add;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Found {
+#[schemars(rename = "Found")]
+pub struct LoadProblems {
     /// Errors first, and the commonest first among equals.
-    pub findings: Vec<Fired>,
+    pub findings: Vec<RuleCount>,
     /// An example for each cause in `errors` that is no finding.
-    pub failures: Vec<Explained>,
+    pub failures: Vec<FailureExample>,
     /// Where a2alab or its machine fell short. The agent is not to blame for these.
     pub own_limits: Vec<OwnLimit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Fired {
+#[schemars(rename = "Fired")]
+pub struct RuleCount {
     pub rule: String,
     pub severity: Severity,
     /// The streams on which it fired. The fields below are from the lowest-numbered one.
@@ -34,14 +36,15 @@ pub struct Fired {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Explained {
+#[schemars(rename = "Explained")]
+pub struct FailureExample {
     pub cause: String,
     pub message: String,
     /// The next step.
     pub help: String,
 }
 
-impl Explained {
+impl FailureExample {
     /// Returns the name that a capture file gives to an ending, for use as a cause.
     pub fn cause_for(ending: Ending) -> String {
         let name = serde_json::to_value(ending).unwrap_or_default();
@@ -122,9 +125,9 @@ impl OwnLimit {
     }
 }
 
-impl Found {
+impl LoadProblems {
     pub(crate) fn add_finding(&mut self, finding: &Finding, stream: u64) {
-        self.add_fired(Fired {
+        self.add_fired(RuleCount {
             rule: finding.rule.to_owned(),
             severity: finding.severity,
             count: 1,
@@ -136,7 +139,7 @@ impl Found {
         });
     }
 
-    fn add_fired(&mut self, mut fired: Fired) {
+    fn add_fired(&mut self, mut fired: RuleCount) {
         let Some(known) = self
             .findings
             .iter_mut()
@@ -155,7 +158,7 @@ impl Found {
     }
 
     /// Keeps a failure as the example of its cause, unless that cause has one.
-    pub(crate) fn add_failure(&mut self, failure: Explained) {
+    pub(crate) fn add_failure(&mut self, failure: FailureExample) {
         if self
             .failures
             .iter()

@@ -10,12 +10,12 @@ mod threshold;
 mod times;
 
 pub(crate) use counts::second_entry;
-pub use counts::{Counts, Second, Streams, Usage};
+pub use counts::{GeneratorUsage, LoadCounts, Second, Streams};
 pub use document::{LoadResult, Shards};
 pub(crate) use found::LimitKind;
-pub use found::{Explained, Fired, Found, OwnLimit};
+pub use found::{FailureExample, LoadProblems, OwnLimit, RuleCount};
 pub use merge::MergeError;
-pub use read::ReadError;
+pub use read::ResultReadError;
 pub use stages::{AgentLimit, StageResult};
 pub use threshold::{Bound, ParseThresholdError, Threshold};
 pub(crate) use times::TimeHistogram;

@@ -8,7 +8,7 @@ use crate::share::Share;
 
 /// Why a text could not be read as a load result.
 #[derive(Debug, thiserror::Error)]
-pub enum ReadError {
+pub enum ResultReadError {
     #[error("it is not a load result: {0}")]
     Other(String),
     #[error("it is load result format {0}, but this build reads up to {VERSION}")]
@@ -26,23 +26,23 @@ struct FormatHeader {
 
 impl LoadResult {
     /// Parses a result from its JSON.
-    pub fn read(json: &str) -> Result<Self, ReadError> {
-        let FormatHeader { version, kind } =
-            serde_json::from_str(json).map_err(|error| ReadError::Other(error.to_string()))?;
+    pub fn read(json: &str) -> Result<Self, ResultReadError> {
+        let FormatHeader { version, kind } = serde_json::from_str(json)
+            .map_err(|error| ResultReadError::Other(error.to_string()))?;
         if kind != KIND {
-            return Err(ReadError::Other(format!("its kind is \"{kind}\"")));
+            return Err(ResultReadError::Other(format!("its kind is \"{kind}\"")));
         }
         if version > VERSION {
-            return Err(ReadError::TooNew(version));
+            return Err(ResultReadError::TooNew(version));
         }
-        let result: Self =
-            serde_json::from_str(json).map_err(|error| ReadError::Damaged(error.to_string()))?;
+        let result: Self = serde_json::from_str(json)
+            .map_err(|error| ResultReadError::Damaged(error.to_string()))?;
         result.validate()?;
         Ok(result)
     }
 
-    fn validate(&self) -> Result<(), ReadError> {
-        let damaged = |cause: &str| Err(ReadError::Damaged(cause.to_owned()));
+    fn validate(&self) -> Result<(), ResultReadError> {
+        let damaged = |cause: &str| Err(ResultReadError::Damaged(cause.to_owned()));
         let all_counts = self
             .seconds
             .iter()

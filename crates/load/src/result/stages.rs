@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::counts::{Counts, Second, per_second};
+use super::counts::{LoadCounts, Second, per_second};
 use crate::schedule::Schedule;
 
 /// A stage is too slow if a p95 is over this many times the first stage's...
@@ -52,7 +52,7 @@ impl StageResult {
 
     /// Fills in the stage's figures from the seconds of a run of `duration` seconds.
     pub(super) fn measure(&mut self, seconds: &[Second], duration: f64) {
-        let mut sum = Counts::default();
+        let mut sum = LoadCounts::default();
         for entry in seconds {
             if (self.from_second..self.until_second).contains(&entry.second) {
                 sum.merge(&entry.counts);

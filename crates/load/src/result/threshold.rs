@@ -7,8 +7,8 @@ use a2alab_wire::duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::counts::Counts;
-use super::found::Fired;
+use super::counts::LoadCounts;
+use super::found::RuleCount;
 use super::times::Times;
 
 const FAILED: &str = "failed";
@@ -43,10 +43,10 @@ pub enum ParseThresholdError {
     #[error("\"{0}\" is not a number of 0 or more")]
     Number(String),
     #[error("{0}")]
-    Duration(&'static str),
+    Duration(duration::InvalidDuration),
     #[error(
         "the measures are {FAILED}, a rule, {STREAM_RATE}, {EVENT_RATE}, and a time ({}) with .{}",
-        Counts::TIMED.join(", "),
+        LoadCounts::TIMED.join(", "),
         Times::STATISTICS.join(", .")
     )]
     UnknownMeasure,
@@ -54,8 +54,8 @@ pub enum ParseThresholdError {
 
 /// The figures of a run that a threshold can refer to.
 pub(super) struct Measurements<'a> {
-    pub counts: &'a Counts,
-    pub findings: &'a [Fired],
+    pub counts: &'a LoadCounts,
+    pub findings: &'a [RuleCount],
     pub streams_per_second: Option<f64>,
     pub events_per_second: Option<f64>,
 }
@@ -137,7 +137,7 @@ impl Threshold {
 /// Parses the limit for a measure, and returns it with its unit.
 fn parse_limit(measure: &str, amount: &str) -> Result<(f64, &'static str), ParseThresholdError> {
     if let Some((name, statistic)) = measure.split_once('.') {
-        if !Counts::TIMED.contains(&name) || !Times::STATISTICS.contains(&statistic) {
+        if !LoadCounts::TIMED.contains(&name) || !Times::STATISTICS.contains(&statistic) {
             return Err(ParseThresholdError::UnknownMeasure);
         }
         let time = duration::parse(amount).map_err(ParseThresholdError::Duration)?;

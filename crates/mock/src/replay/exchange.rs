@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use a2alab_capture::{Chunk, End, Ending, Headers, Record, Response};
 use a2alab_http::serve::EVENT_STREAM;
-use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::a2a::types::Ids;
 use a2alab_wire::a2a::{A2aVariant, Binding, JsonEncoding, Version};
 use a2alab_wire::decoder::{Decoder, Detected, Event};
@@ -86,7 +86,7 @@ impl RecordedExchange {
         if let Some(request) = request
             && asked.and_then(Protocol::other).is_none()
         {
-            call = Call::read(&request.method, &request.url, &sent);
+            call = ParsedRequest::read(&request.method, &request.url, &sent);
         }
         let asked = asked.or(call.as_ref().map(|call| Protocol::A2a(call.protocol)));
         let operation = call.as_ref().map(|call| call.operation);
@@ -178,8 +178,8 @@ impl EventFacts {
             == (Kind::Task, Carrier::Bare, 1)
             && detected
                 .a2a
-                .shape()
-                .is_some_and(|shape| shape != JsonEncoding::Tagged)
+                .encoding()
+                .is_some_and(|encoding| encoding != JsonEncoding::Tagged)
             && event.text[event.span.range()].starts_with('{');
 
         let Some(id) = envelope.and_then(|envelope| envelope.id) else {
@@ -224,7 +224,7 @@ impl EventFacts {
             && !self.has_envelope
             && protocol
                 .a2a()
-                .is_some_and(|variant| variant.shape() != JsonEncoding::Tagged)
+                .is_some_and(|variant| variant.encoding() != JsonEncoding::Tagged)
     }
 
     /// Makes up a head for a body that was saved without one.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use a2alab_capture::{Ending, Headers};
 use a2alab_http::player::{Piece, PlannedHead, ResponsePlan};
-use a2alab_wire::a2a::request::Call;
+use a2alab_wire::a2a::request::ParsedRequest;
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use futures_util::stream;
 
@@ -24,7 +24,7 @@ const DROPPED_HEADERS: [&str; 7] = [
 
 impl RecordedExchange {
     /// Plans the recorded response, with the ids of `call` in it, at `speed` times its pace.
-    pub fn plan(&self, call: Option<&Call>, speed: f64) -> ResponsePlan {
+    pub fn plan(&self, call: Option<&ParsedRequest>, speed: f64) -> ResponsePlan {
         // A speed of 0 gives no finite time, and so no pause.
         let scaled = move |at: Duration| {
             Duration::try_from_secs_f64(at.as_secs_f64() / speed).unwrap_or_default()

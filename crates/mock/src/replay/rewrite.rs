@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use a2alab_wire::a2a::Binding;
-use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use axum::body::Bytes;
 use memchr::memmem;
 use serde_json::json;
@@ -18,7 +18,7 @@ type Edit = (Range<usize>, String);
 
 impl RecordedExchange {
     /// Returns each chunk with the ids of `call` in it, and when it is due.
-    pub fn chunks_for(&self, call: Option<&Call>) -> Vec<(Duration, Bytes)> {
+    pub fn chunks_for(&self, call: Option<&ParsedRequest>) -> Vec<(Duration, Bytes)> {
         let mut edits = call.map(|call| self.edits(call)).unwrap_or_default();
         edits.sort_by_key(|(range, _)| range.start);
         let mut edits = edits.into_iter().peekable();
@@ -38,7 +38,7 @@ impl RecordedExchange {
         self.borders.iter().map(chunk).collect()
     }
 
-    fn edits(&self, call: &Call) -> Vec<Edit> {
+    fn edits(&self, call: &ParsedRequest) -> Vec<Edit> {
         // Protobuf has no request id, and its lengths would have to change with any other.
         if call.protocol.binding == Binding::Grpc {
             return Vec::new();

@@ -7,7 +7,7 @@ use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
 use a2alab_server::{AgentProfile, Code, Refusal, ResponseWriter};
 use a2alab_wire::a2a::grpc::Codec;
-use a2alab_wire::a2a::request::{Call, Operation};
+use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::protocols::{Protocol, control, nova};
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -119,7 +119,7 @@ async fn answer(State(server): Shared, request: Request) -> Result<Response, Rej
     };
     let first = server.selector.recordings.first();
     let Some(dialect) = first.and_then(|recording| recording.protocol.other()) else {
-        let call = Call::read(head.method.as_str(), path, &json).ok_or(NOT_RECORDED)?;
+        let call = ParsedRequest::read(head.method.as_str(), path, &json).ok_or(NOT_RECORDED)?;
         return Ok(server.answer_a2a(call).await);
     };
     match dialect.prompt(&json) {
@@ -133,7 +133,7 @@ async fn answer(State(server): Shared, request: Request) -> Result<Response, Rej
 }
 
 impl ReplayServer {
-    async fn answer_a2a(&self, call: Call) -> Response {
+    async fn answer_a2a(&self, call: ParsedRequest) -> Response {
         let prompt = call.prompt();
         if let Some(recording) = self
             .selector
@@ -169,7 +169,7 @@ impl ReplayServer {
         })
     }
 
-    async fn play(&self, recording: &RecordedExchange, call: Option<&Call>) -> Response {
+    async fn play(&self, recording: &RecordedExchange, call: Option<&ParsedRequest>) -> Response {
         let clock = Clock::start();
         let mut response = recording.plan(call, self.speed).play(clock).await;
         // A gRPC status in the headers is valid only if the stream ends with them.
@@ -181,7 +181,7 @@ impl ReplayServer {
 }
 
 /// Returns whether the recording has the binding of `call`, and answers its kind of operation.
-fn can_answer(recording: &RecordedExchange, call: &Call) -> bool {
+fn can_answer(recording: &RecordedExchange, call: &ParsedRequest) -> bool {
     if let Some(recorded) = recording.protocol.a2a()
         && recorded.binding != call.protocol.binding
     {

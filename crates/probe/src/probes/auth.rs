@@ -12,11 +12,11 @@ use super::prelude::*;
 const WRONG: &str = "wrong";
 
 /// Returns whether the user gave credentials or the card requires some.
-pub(super) fn expects_credentials(context: &Bench) -> bool {
+pub(super) fn expects_credentials(context: &ProbeContext) -> bool {
     context.agent.has_credentials() || card_requires_credentials(context)
 }
 
-fn card_requires_credentials(context: &Bench) -> bool {
+fn card_requires_credentials(context: &ProbeContext) -> bool {
     context
         .agent
         .card
@@ -24,7 +24,7 @@ fn card_requires_credentials(context: &Bench) -> bool {
         .is_some_and(Card::requires_credentials)
 }
 
-pub(super) async fn required(context: &Bench) -> ProbeResult {
+pub(super) async fn required(context: &ProbeContext) -> ProbeResult {
     let caller_with = |credentials| {
         context
             .agent
@@ -62,7 +62,7 @@ pub(super) async fn required(context: &Bench) -> ProbeResult {
 
 /// Checks that `caller` can neither get a task nor send a message. `credential` says what it sends.
 async fn expect_refusals(
-    context: &Bench,
+    context: &ProbeContext,
     caller: &Connection,
     credential: &str,
 ) -> ProbeResult<()> {
@@ -82,9 +82,9 @@ async fn expect_refusals(
         let was_let_in =
             exchange.was_served() || exchange.has_error(Code::TaskNotFound, context.protocol);
         let outcome = if was_let_in {
-            Outcome::Fail
+            ProbeOutcome::Fail
         } else {
-            Outcome::Warn
+            ProbeOutcome::Warn
         };
         let detail = format!(
             "{operation} with {credential} got {}, not HTTP 401",
@@ -108,7 +108,7 @@ fn is_refused(exchange: &ProbeExchange) -> bool {
 
 /// Makes a wrong credential of the kind that the user gave, or else that the card asks for. Returns
 /// `None` if the user gave only a client certificate.
-fn wrong_credentials(context: &Bench) -> Option<Credentials> {
+fn wrong_credentials(context: &ProbeContext) -> Option<Credentials> {
     let given = context.agent.credentials();
     let is_given = |value: &Option<String>| value.as_ref().is_some_and(|value| !value.is_empty());
     let wrong_basic = || Some(format!("{WRONG}:{WRONG}"));

@@ -9,25 +9,25 @@ use super::prelude::*;
 use crate::errors::describe_error;
 
 /// Writes a request with any parameters, valid or not, in the protocol that the agent speaks.
-fn raw_request(context: &Bench, operation: Operation, params: Value) -> HttpRequest {
+fn raw_request(context: &ProbeContext, operation: Operation, params: Value) -> HttpRequest {
     let tenant = context.agent.tenant();
     operation.write(params, context.protocol, tenant.as_deref(), "probe")
 }
 
 /// Sends `request`, and passes if it is refused with the error `code`.
 async fn expect_refusal(
-    context: &Bench,
+    context: &ProbeContext,
     description: &str,
     request: HttpRequest,
     code: Code,
 ) -> ProbeResult {
     let exchange = context.call(Request::Raw(request)).await;
-    exchange.expect_error(description, code, context.protocol, Outcome::Fail)?;
+    exchange.expect_error(description, code, context.protocol, ProbeOutcome::Fail)?;
     let error = describe_error(code, context.protocol);
     Ok(pass(format!("refused with {error}")))
 }
 
-pub(super) async fn invalid_json(context: &Bench) -> ProbeResult {
+pub(super) async fn invalid_json(context: &ProbeContext) -> ProbeResult {
     if context.protocol.binding == Binding::Grpc {
         return Err(skip("gRPC carries no JSON"));
     }
@@ -36,7 +36,7 @@ pub(super) async fn invalid_json(context: &Bench) -> ProbeResult {
     expect_refusal(context, "a body that is not JSON", request, Code::Parse).await
 }
 
-pub(super) async fn unknown_method(context: &Bench) -> ProbeResult {
+pub(super) async fn unknown_method(context: &ProbeContext) -> ProbeResult {
     let mut request = raw_request(context, Operation::Send, json!({}));
     for method in ["SendMessage", "message/send", "message:send"] {
         request.route = request.route.replace(method, "NoSuchMethod");
@@ -45,7 +45,7 @@ pub(super) async fn unknown_method(context: &Bench) -> ProbeResult {
     expect_refusal(context, "an unknown method", request, Code::MethodNotFound).await
 }
 
-pub(super) async fn missing_params(context: &Bench) -> ProbeResult {
+pub(super) async fn missing_params(context: &ProbeContext) -> ProbeResult {
     let send_empty = |operation, description| {
         let request = raw_request(context, operation, json!({}));
         expect_refusal(context, description, request, Code::InvalidParams)
@@ -57,18 +57,18 @@ pub(super) async fn missing_params(context: &Bench) -> ProbeResult {
     send_empty(Operation::Stream, "a streaming send with no message").await
 }
 
-pub(super) async fn unknown_task(context: &Bench) -> ProbeResult {
+pub(super) async fn unknown_task(context: &ProbeContext) -> ProbeResult {
     let protocol = context.protocol;
     let expect_not_found = |exchange: ProbeExchange, description, otherwise| {
         exchange.expect_error(description, Code::TaskNotFound, protocol, otherwise)
     };
     let fetched = context.get_task(&random_id()).await;
-    expect_not_found(fetched, "getting an unknown task", Outcome::Fail)?;
+    expect_not_found(fetched, "getting an unknown task", ProbeOutcome::Fail)?;
 
     // An agent that cannot cancel at all may say that first.
     let canceled = context.call(A2aRequest::Cancel(random_id())).await;
     if !canceled.has_error(Code::UnsupportedOperation, protocol) {
-        expect_not_found(canceled, "canceling an unknown task", Outcome::Fail)?;
+        expect_not_found(canceled, "canceling an unknown task", ProbeOutcome::Fail)?;
     }
 
     if context.agent.streams() {
@@ -76,7 +76,7 @@ pub(super) async fn unknown_task(context: &Bench) -> ProbeResult {
         let otherwise = if protocol.binding == Binding::Rest {
             context.fail_since_v1()
         } else {
-            Outcome::Fail
+            ProbeOutcome::Fail
         };
         let subscribed = context.try_to_subscribe(&random_id()).await;
         expect_not_found(subscribed, "subscribing to an unknown task", otherwise)?;
@@ -85,7 +85,7 @@ pub(super) async fn unknown_task(context: &Bench) -> ProbeResult {
     Ok(pass(format!("refused with {error}")))
 }
 
-pub(super) async fn version(context: &Bench) -> ProbeResult {
+pub(super) async fn version(context: &ProbeContext) -> ProbeResult {
     if !context.is_v1() {
         return Err(skip("versions are negotiated only from A2A 1.0"));
     }
@@ -95,9 +95,9 @@ pub(super) async fn version(context: &Bench) -> ProbeResult {
     let is_ignored =
         exchange.has_error(Code::TaskNotFound, context.protocol) || exchange.was_served();
     let otherwise = if is_ignored {
-        Outcome::Fail
+        ProbeOutcome::Fail
     } else {
-        Outcome::Warn
+        ProbeOutcome::Warn
     };
     exchange.expect_error(
         "a request in version 9.9",

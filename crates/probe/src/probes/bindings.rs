@@ -8,7 +8,7 @@ use super::compare::{expect_same_shape, task_difference};
 use super::prelude::*;
 
 /// Returns the card's other bindings of the version that is spoken.
-pub(super) fn other_bindings(context: &Bench) -> Vec<A2aVariant> {
+pub(super) fn other_bindings(context: &ProbeContext) -> Vec<A2aVariant> {
     let spoken = context.protocol;
     let interfaces = context.agent.card.iter().flat_map(Card::interfaces);
     let listed: Vec<_> = interfaces
@@ -20,7 +20,7 @@ pub(super) fn other_bindings(context: &Bench) -> Vec<A2aVariant> {
         .collect()
 }
 
-pub(super) async fn agree(context: &Bench) -> ProbeResult {
+pub(super) async fn agree(context: &ProbeContext) -> ProbeResult {
     let others = other_bindings(context);
     if others.is_empty() {
         return Err(skip("the card lists no other binding of this version"));
@@ -47,7 +47,7 @@ pub(super) async fn agree(context: &Bench) -> ProbeResult {
 
 /// Checks that any task in `reply` is the same over the first binding and `binding`.
 async fn expect_same_task(
-    context: &Bench,
+    context: &ProbeContext,
     agent: &Connection,
     binding: Binding,
     reply: &ProbeExchange,

@@ -7,7 +7,7 @@ use super::prelude::*;
 /// A task that completes this soon after a cancel may simply have won the race with it.
 const RACE_WINDOW: Duration = Duration::from_millis(100);
 
-pub(super) async fn cancel(context: &Bench) -> ProbeResult {
+pub(super) async fn cancel(context: &ProbeContext) -> ProbeResult {
     let result = cancel_running(context).await;
     if found_fault(&result) {
         return result;
@@ -19,13 +19,13 @@ pub(super) async fn cancel(context: &Bench) -> ProbeResult {
             "canceling a finished task",
             Code::TaskNotCancelable,
             context.protocol,
-            Outcome::Warn,
+            ProbeOutcome::Warn,
         )?;
     }
     result
 }
 
-async fn cancel_running(context: &Bench) -> ProbeResult {
+async fn cancel_running(context: &ProbeContext) -> ProbeResult {
     let (mut stream, id) = context.running_task().await?;
     let cancel = request_cancel(context, &id).await?;
     let canceled_at = Instant::now();
@@ -73,7 +73,7 @@ async fn cancel_running(context: &Bench) -> ProbeResult {
 }
 
 /// Cancels a running task, and returns the exchange if the agent accepted that in time.
-async fn request_cancel(context: &Bench, id: &str) -> ProbeResult<ProbeExchange> {
+async fn request_cancel(context: &ProbeContext, id: &str) -> ProbeResult<ProbeExchange> {
     // Servers may announce a task before they have stored it.
     context.poll_task(id, ProbeExchange::was_served).await;
     let cancel = context.call(A2aRequest::Cancel(id.to_owned())).await;

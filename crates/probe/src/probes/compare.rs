@@ -36,7 +36,7 @@ pub(super) fn task_difference(reply: &ProbeExchange, stored: &ProbeExchange) -> 
 /// The text is not compared, since a model varies its words. Another final state is only a warning,
 /// since a model may ask a question one time and not the next.
 pub(super) fn expect_same_shape(
-    context: &Bench,
+    context: &ProbeContext,
     first: &ProbeExchange,
     other: &ProbeExchange,
     description: &str,
@@ -51,7 +51,7 @@ pub(super) fn expect_same_shape(
         Err(other.conclude(outcome, detail))
     };
     if !other.was_served() || (has_failed(other) && !has_failed(first)) {
-        return differs(Outcome::Fail);
+        return differs(ProbeOutcome::Fail);
     }
     if !other.reader().is_answered() {
         return differs(context.fail_since_v1());
@@ -64,7 +64,7 @@ pub(super) fn expect_same_shape(
     // Frameworks often give a Message for a blocking send, and a task for a stream.
     let final_state = |exchange: &ProbeExchange| exchange.state().unwrap_or(State::Completed);
     if final_state(first) != final_state(other) {
-        return differs(Outcome::Warn);
+        return differs(ProbeOutcome::Warn);
     }
     Ok(())
 }

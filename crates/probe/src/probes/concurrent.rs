@@ -16,7 +16,7 @@ struct MarkedReply {
     exchange: ProbeExchange,
 }
 
-pub(super) async fn concurrent(context: &Bench) -> ProbeResult {
+pub(super) async fn concurrent(context: &ProbeContext) -> ProbeResult {
     let baseline = context.baseline().await?;
     let replies = join_all((0..STREAMS).map(|_| send_marked(context))).await;
     for reply in &replies {
@@ -27,7 +27,7 @@ pub(super) async fn concurrent(context: &Bench) -> ProbeResult {
             expect_same_shape(context, baseline, &reply.exchange, "one of the five")
         {
             // An agent that cannot cope with the load breaks no rule of the protocol.
-            conclusion.outcome = conclusion.outcome.min(Outcome::Warn);
+            conclusion.outcome = conclusion.outcome.min(ProbeOutcome::Warn);
             return Err(conclusion);
         }
     }
@@ -44,7 +44,7 @@ pub(super) async fn concurrent(context: &Bench) -> ProbeResult {
     ))
 }
 
-async fn send_marked(context: &Bench) -> MarkedReply {
+async fn send_marked(context: &ProbeContext) -> MarkedReply {
     let marker = format!("ref-{}", &random_id()[..8]);
     let mut outgoing = context.default_message();
     if let Some(Part::Text(text)) = outgoing.message.parts.first_mut() {
@@ -55,7 +55,11 @@ async fn send_marked(context: &Bench) -> MarkedReply {
 }
 
 /// Checks that `reply` shares no task, text or context with any other reply in `all`.
-fn expect_isolated(context: &Bench, reply: &MarkedReply, all: &[MarkedReply]) -> ProbeResult<()> {
+fn expect_isolated(
+    context: &ProbeContext,
+    reply: &MarkedReply,
+    all: &[MarkedReply],
+) -> ProbeResult<()> {
     let exchange = &reply.exchange;
     let ids = exchange.reader().ids();
     // The answer is searched as well as the body, since chunks may have cut a marker up.

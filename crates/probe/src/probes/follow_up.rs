@@ -4,14 +4,14 @@ use a2alab_wire::a2a::types::Ids;
 
 use super::prelude::*;
 
-pub(super) async fn follow_up(context: &Bench) -> ProbeResult {
+pub(super) async fn follow_up(context: &ProbeContext) -> ProbeResult {
     let first = context.baseline().await?;
     let first_ids = first.reader().ids();
     let has_task = first.state().is_some();
     if first_ids.context.is_none() {
         // The specification requires a context only of a bare Message.
         let outcome = if has_task {
-            Outcome::Warn
+            ProbeOutcome::Warn
         } else {
             context.fail_since_v1()
         };
@@ -53,7 +53,7 @@ pub(super) async fn follow_up(context: &Bench) -> ProbeResult {
 }
 
 /// Checks that a message to the finished task in `ids` is refused.
-async fn expect_finished_task_refuses(context: &Bench, ids: Ids) -> ProbeResult<()> {
+async fn expect_finished_task_refuses(context: &ProbeContext, ids: Ids) -> ProbeResult<()> {
     let description = "a message to a finished task";
     let mut late = context.start(message_with(context, ids));
     late.read_until(|late| late.reader().has_reply()).await;
@@ -64,7 +64,7 @@ async fn expect_finished_task_refuses(context: &Bench, ids: Ids) -> ProbeResult<
     context.expect_finished_task_error(&late, description)
 }
 
-fn message_with(context: &Bench, ids: Ids) -> A2aRequest {
+fn message_with(context: &ProbeContext, ids: Ids) -> A2aRequest {
     A2aRequest::Send(Outgoing {
         ids,
         ..context.default_message()

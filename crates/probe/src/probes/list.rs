@@ -10,7 +10,7 @@ use super::prelude::*;
 /// The fields that a page must have even when they are empty.
 const REQUIRED_FIELDS: [&str; 3] = ["nextPageToken", "pageSize", "totalSize"];
 
-pub(super) async fn list_tasks(context: &Bench) -> ProbeResult {
+pub(super) async fn list_tasks(context: &ProbeContext) -> ProbeResult {
     if !context.is_v1() {
         return Err(skip("tasks can be listed only from A2A 1.0"));
     }
@@ -39,7 +39,7 @@ pub(super) async fn list_tasks(context: &Bench) -> ProbeResult {
 }
 
 /// Checks that the baseline's task is listed in its context, on a page that is well formed.
-async fn expect_baseline_listed(context: &Bench) -> ProbeResult<()> {
+async fn expect_baseline_listed(context: &ProbeContext) -> ProbeResult<()> {
     let (reply, id) = context.baseline_task().await?;
     let query = ListQuery {
         context_id: reply.reader().ids().context,
@@ -71,7 +71,10 @@ fn tasks_in(page: &Value) -> &[Value] {
 }
 
 /// Lists tasks, and returns the exchange with its page as JSON, whatever the binding.
-async fn fetch_page(context: &Bench, query: ListQuery) -> ProbeResult<(ProbeExchange, Value)> {
+async fn fetch_page(
+    context: &ProbeContext,
+    query: ListQuery,
+) -> ProbeResult<(ProbeExchange, Value)> {
     let protocol = context.protocol;
     let exchange = context.call(A2aRequest::List(query)).await;
     let is_success = exchange
@@ -82,9 +85,9 @@ async fn fetch_page(context: &Bench, query: ListQuery) -> ProbeResult<(ProbeExch
         let is_unsupported = exchange.has_error(Code::UnsupportedOperation, protocol)
             || exchange.has_error(Code::MethodNotFound, protocol);
         let outcome = if is_unsupported {
-            Outcome::Warn
+            ProbeOutcome::Warn
         } else {
-            Outcome::Fail
+            ProbeOutcome::Fail
         };
         let detail = format!("listing tasks got {}", exchange.describe());
         return Err(exchange.conclude(outcome, detail));

@@ -17,7 +17,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use crate::conclusion::ProbeResult;
-use crate::context::Bench;
+use crate::context::ProbeContext;
 
 /// One test of an agent's behaviour.
 #[derive(Debug)]
@@ -33,8 +33,8 @@ pub struct Probe {
     /// Whether the probe needs the one reply to the prompt that all probes share.
     pub(crate) uses_baseline: bool,
     /// Returns the most messages that the probe sends, besides that shared one.
-    pub(crate) messages: fn(&Bench) -> u32,
-    pub(crate) run: for<'a> fn(&'a Bench) -> BoxFuture<'a, ProbeResult>,
+    pub(crate) messages: fn(&ProbeContext) -> u32,
+    pub(crate) run: for<'a> fn(&'a ProbeContext) -> BoxFuture<'a, ProbeResult>,
 }
 
 impl Probe {

@@ -7,6 +7,6 @@ pub(super) use a2alab_wire::state::State;
 pub(super) use crate::conclusion::{
     ProbeResult, found_fault, no_task, pass, quote_difference, skip, too_quick,
 };
-pub(super) use crate::context::{Bench, MAX_STORE_LAG, random_id};
+pub(super) use crate::context::{MAX_STORE_LAG, ProbeContext, random_id};
 pub(super) use crate::exchange::ProbeExchange;
-pub(super) use crate::report::Outcome;
+pub(super) use crate::report::ProbeOutcome;

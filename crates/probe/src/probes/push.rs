@@ -21,7 +21,7 @@ struct Notification {
     token: Option<String>,
 }
 
-pub(super) async fn push(context: &Bench) -> ProbeResult {
+pub(super) async fn push(context: &ProbeContext) -> ProbeResult {
     let card = context.agent.card.as_ref();
     if !card.is_some_and(|card| a2alab_check::card::has(card, "pushNotifications")) {
         return Err(skip("the card offers no push notifications"));
@@ -46,7 +46,7 @@ pub(super) async fn push(context: &Bench) -> ProbeResult {
 }
 
 /// Sends the prompt with a webhook, and returns the reply if it has a task.
-async fn send_with_webhook(context: &Bench, webhook: Webhook) -> ProbeResult<ProbeExchange> {
+async fn send_with_webhook(context: &ProbeContext, webhook: Webhook) -> ProbeResult<ProbeExchange> {
     let message = Outgoing {
         webhook: Some(webhook),
         ..context.default_message()
@@ -103,10 +103,13 @@ async fn expect_final_notification(
 }
 
 /// Returns a router that reads each notification posted to `path` into the channel.
-fn webhook_router(path: &str, speech: Protocol) -> (Router, mpsc::UnboundedReceiver<Notification>) {
+fn webhook_router(
+    path: &str,
+    protocol: Protocol,
+) -> (Router, mpsc::UnboundedReceiver<Notification>) {
     let (sender, notifications) = mpsc::unbounded_channel();
     let receive = move |headers: HeaderMap, body: Bytes| {
-        let mut reader = Reader::expecting(speech, Default::default());
+        let mut reader = Reader::expecting(protocol, Default::default());
         reader.feed(&Record::Poll(Chunk::new(None, body)), |_| {});
         let token = headers
             .get("x-a2a-notification-token")

@@ -3,7 +3,7 @@
 use super::compare::{expect_same_shape, task_difference};
 use super::prelude::*;
 
-pub(super) async fn streaming_declared(context: &Bench) -> ProbeResult {
+pub(super) async fn streaming_declared(context: &ProbeContext) -> ProbeResult {
     let reply = context.first_reply().await;
     if !context.agent.streams() {
         return streaming_is_refused(context, reply).await;
@@ -25,7 +25,7 @@ pub(super) async fn streaming_declared(context: &Bench) -> ProbeResult {
 }
 
 /// Checks that an agent that offers no streaming serves a blocking send, and refuses a stream.
-async fn streaming_is_refused(context: &Bench, blocking: &ProbeExchange) -> ProbeResult {
+async fn streaming_is_refused(context: &ProbeContext, blocking: &ProbeExchange) -> ProbeResult {
     if !blocking.was_served() {
         return Err(blocking.fail(format!(
             "the card offers no streaming, and a blocking send got {}",
@@ -39,7 +39,7 @@ async fn streaming_is_refused(context: &Bench, blocking: &ProbeExchange) -> Prob
     let otherwise = if stream.was_served() {
         context.fail_since_v1()
     } else {
-        Outcome::Warn
+        ProbeOutcome::Warn
     };
     stream.expect_error(
         "a streaming send, which the card does not offer,",
@@ -50,7 +50,7 @@ async fn streaming_is_refused(context: &Bench, blocking: &ProbeExchange) -> Prob
     Ok(pass("the card offers no streaming, and it is refused"))
 }
 
-pub(super) async fn stored_task(context: &Bench) -> ProbeResult {
+pub(super) async fn stored_task(context: &ProbeContext) -> ProbeResult {
     let (reply, id) = context.baseline_task().await?;
     let stored = context
         .poll_task(id, |stored| task_difference(reply, stored).is_none())
@@ -67,7 +67,7 @@ pub(super) async fn stored_task(context: &Bench) -> ProbeResult {
     Ok(pass("the stored task equals the reply"))
 }
 
-pub(super) async fn send_matches_stream(context: &Bench) -> ProbeResult {
+pub(super) async fn send_matches_stream(context: &ProbeContext) -> ProbeResult {
     context.require_streaming()?;
     let streamed = context.baseline().await?;
     let blocking = context

@@ -5,7 +5,7 @@ use a2alab_wire::event::Kind;
 
 use super::prelude::*;
 
-pub(super) async fn resubscribe(context: &Bench) -> ProbeResult {
+pub(super) async fn resubscribe(context: &ProbeContext) -> ProbeResult {
     context.require_streaming()?;
     let result = drop_and_resume(context).await;
     if found_fault(&result) {
@@ -19,7 +19,7 @@ pub(super) async fn resubscribe(context: &Bench) -> ProbeResult {
 }
 
 /// Checks that a subscription to a finished task ends, and from 1.0 on that it is refused.
-async fn subscribe_to_finished(context: &Bench, id: &str) -> ProbeResult<()> {
+async fn subscribe_to_finished(context: &ProbeContext, id: &str) -> ProbeResult<()> {
     let description = "subscribing to a finished task";
     let late = context.try_to_subscribe(id).await;
     if late.failure().is_some() && late.reader().error().is_none() {
@@ -29,7 +29,7 @@ async fn subscribe_to_finished(context: &Bench, id: &str) -> ProbeResult<()> {
 }
 
 /// Drops the stream of a running task, and checks that a subscription gives the rest.
-async fn drop_and_resume(context: &Bench) -> ProbeResult {
+async fn drop_and_resume(context: &ProbeContext) -> ProbeResult {
     let (baseline, _) = context.baseline_task().await?;
     let (mut dropped, id) = context.running_task().await?;
     // This is early enough to leave something, and late enough to have something to lose.
@@ -61,7 +61,7 @@ async fn drop_and_resume(context: &Bench) -> ProbeResult {
 
 /// Checks that a dropped stream and the subscription after it add up to the stored task.
 fn expect_nothing_lost(
-    context: &Bench,
+    context: &ProbeContext,
     dropped: &ProbeExchange,
     resumed: &ProbeExchange,
     stored: &ProbeExchange,
@@ -90,7 +90,7 @@ fn expect_nothing_lost(
 
 /// Checks that a subscription was served, opened correctly, ran to the task's end and `closed`.
 fn expect_valid_subscription(
-    context: &Bench,
+    context: &ProbeContext,
     subscription: &ProbeExchange,
     stored: &ProbeExchange,
     closed: bool,
@@ -127,11 +127,11 @@ fn expect_valid_subscription(
 
 /// Returns whether a refused subscription could have been refused because its task was finished.
 /// Only 1.0 has an error for that, so before 1.0 any refusal could.
-fn may_be_too_late(context: &Bench, subscription: &ProbeExchange) -> bool {
+fn may_be_too_late(context: &ProbeContext, subscription: &ProbeExchange) -> bool {
     !context.is_v1() || subscription.has_error(Code::UnsupportedOperation, context.protocol)
 }
 
-pub(super) async fn two_subscribers(context: &Bench) -> ProbeResult {
+pub(super) async fn two_subscribers(context: &ProbeContext) -> ProbeResult {
     context.require_streaming()?;
     let (mut sender, id) = context.running_task().await?;
     // Servers may announce a task before they have stored it.

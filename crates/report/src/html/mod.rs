@@ -12,7 +12,7 @@ use minijinja::Environment;
 use minijinja::value::Serde;
 use serde_json::{Value, json};
 
-use crate::sheet::{Block, Cell, Edit, Sentence, Sheet, SheetPage, Table, Tone};
+use crate::sheet::{Cell, Edit, Sentence, Sheet, SheetBlock, SheetPage, Table, Tone};
 use crate::{clip, sheet};
 
 /// The most rows of one table that are shown. A browser is slow to lay out more.
@@ -69,20 +69,20 @@ fn sentence(sentence: &Sentence) -> Sentence {
     }
 }
 
-fn block(block: &Block<'_>) -> Value {
+fn block(block: &SheetBlock<'_>) -> Value {
     match block {
-        Block::Table(rows) => json!({"table": table(rows)}),
-        Block::Quote(text) => json!({"quote": clipped(text)}),
-        Block::WordDiff(words) => json!({"words": diff(words, 10 * MAX_ROWS)}),
-        Block::LineDiff(steps) => json!({"steps": diff(steps, MAX_ROWS)}),
-        Block::Findings(findings) => {
+        SheetBlock::Table(rows) => json!({"table": table(rows)}),
+        SheetBlock::Quote(text) => json!({"quote": clipped(text)}),
+        SheetBlock::WordDiff(words) => json!({"words": diff(words, 10 * MAX_ROWS)}),
+        SheetBlock::LineDiff(steps) => json!({"steps": diff(steps, MAX_ROWS)}),
+        SheetBlock::Findings(findings) => {
             let findings = findings.iter().map(|(found, run)| finding(found, run));
             json!({"findings": findings.collect::<Value>()})
         }
-        Block::Charts(charts) => {
+        SheetBlock::Charts(charts) => {
             json!({"charts": charts.iter().map(chart::draw).collect::<Value>()})
         }
-        Block::Plot(runs) => json!({"plot": plot::draw(runs)}),
+        SheetBlock::Plot(runs) => json!({"plot": plot::draw(runs)}),
     }
 }
 

@@ -81,7 +81,7 @@ impl PlotScale {
 pub(super) fn draw(runs: &[(&str, &Run)]) -> Plot {
     let series: Vec<_> = runs
         .iter()
-        .map(|(_, run)| characters_over_time(&run.details.entries))
+        .map(|(_, run)| characters_over_time(&run.details.timeline))
         .collect();
     let mut latest_end = Duration::ZERO;
     let mut max_characters = 4;
@@ -127,7 +127,7 @@ fn draw_lane(name: &str, run: &Run, points: &[Received], scale: &PlotScale) -> P
     let end = end_of(run, points);
     let marks = run
         .details
-        .entries
+        .timeline
         .iter()
         .filter_map(|entry| Some((scale.x(entry.at?) as u32, css_class(entry))));
     PlotLane {

@@ -18,8 +18,8 @@ pub use comparison::of_comparisons;
 pub(crate) use comparison::reasons as comparison_reasons;
 pub(crate) use load::{of_compared_loads, of_load};
 pub use model::{
-    Block, Cell, CellKind, Chart, ChartPoint, ChartSeries, Edit, EditKind, Section, Sentence,
-    Sheet, SheetOverview, SheetPage, Table, Tone,
+    Cell, CellKind, Chart, ChartPoint, ChartSeries, Edit, EditKind, Section, Sentence, Sheet,
+    SheetBlock, SheetOverview, SheetPage, Table, Tone,
 };
 pub(crate) use probe::of_probes;
 pub(crate) use run::of_runs;

@@ -42,12 +42,12 @@ pub struct Section<'a> {
     pub title: String,
     /// Whether the section is collapsed, or in a terminal left out unless the view is verbose.
     pub is_detail: bool,
-    pub body: Block<'a>,
+    pub body: SheetBlock<'a>,
 }
 
 /// The content of a section.
 #[derive(Debug)]
-pub enum Block<'a> {
+pub enum SheetBlock<'a> {
     Table(Table),
     /// Untrusted text, such as an agent's answer.
     Quote(&'a str),
@@ -146,7 +146,7 @@ pub enum EditKind {
 }
 
 impl<'a> Section<'a> {
-    pub(super) fn new(title: impl Into<String>, body: Block<'a>) -> Self {
+    pub(super) fn new(title: impl Into<String>, body: SheetBlock<'a>) -> Self {
         Self {
             title: title.into(),
             is_detail: false,
@@ -155,7 +155,7 @@ impl<'a> Section<'a> {
     }
 
     pub(super) fn table(title: &str, table: Table) -> Self {
-        Self::new(title, Block::Table(table))
+        Self::new(title, SheetBlock::Table(table))
     }
 
     pub(super) fn into_detail(self) -> Self {
@@ -167,19 +167,19 @@ impl<'a> Section<'a> {
 
     pub(super) fn is_empty(&self) -> bool {
         match &self.body {
-            Block::Table(table) => table.rows.is_empty(),
-            Block::Quote(text) => text.trim().is_empty(),
-            Block::WordDiff(edits) | Block::LineDiff(edits) => edits.is_empty(),
-            Block::Findings(findings) => findings.is_empty(),
-            Block::Charts(charts) => charts.is_empty(),
-            Block::Plot(runs) => runs
+            SheetBlock::Table(table) => table.rows.is_empty(),
+            SheetBlock::Quote(text) => text.trim().is_empty(),
+            SheetBlock::WordDiff(edits) | SheetBlock::LineDiff(edits) => edits.is_empty(),
+            SheetBlock::Findings(findings) => findings.is_empty(),
+            SheetBlock::Charts(charts) => charts.is_empty(),
+            SheetBlock::Plot(runs) => runs
                 .iter()
                 .all(|(_, run)| run.metrics.first_event.is_none()),
         }
     }
 }
 
-impl Block<'_> {
+impl SheetBlock<'_> {
     /// Returns whether this is a picture, which the text and Markdown layouts leave out.
     pub(crate) fn is_drawing(&self) -> bool {
         matches!(self, Self::Plot(_) | Self::Charts(_))

@@ -1,8 +1,10 @@
 //! Builds the sheet for `probe`.
 
-use a2alab_probe::{Outcome, ProbeReport, Probed};
+use a2alab_probe::{ProbeOutcome, ProbeRecord, ProbeReport};
 
-use super::model::{Block, Cell, Section, Sentence, Sheet, SheetOverview, SheetPage, Table, Tone};
+use super::model::{
+    Cell, Section, Sentence, Sheet, SheetBlock, SheetOverview, SheetPage, Table, Tone,
+};
 
 pub(crate) fn of_probes(report: &ProbeReport) -> Sheet<'_> {
     let errors = report
@@ -25,7 +27,7 @@ pub(crate) fn of_probes(report: &ProbeReport) -> Sheet<'_> {
     }
 }
 
-fn row(probed: &Probed) -> Vec<Cell> {
+fn row(probed: &ProbeRecord) -> Vec<Cell> {
     vec![
         Cell::trusted(probed.id),
         Cell::trusted(probed.outcome).with_tone(tone(probed)),
@@ -34,7 +36,7 @@ fn row(probed: &Probed) -> Vec<Cell> {
 }
 
 /// Builds the page of a probe that found a fault. Only those have a command that repeats them.
-fn page(probed: &Probed) -> Option<SheetPage<'_>> {
+fn page(probed: &ProbeRecord) -> Option<SheetPage<'_>> {
     let command = probed.reproduce.as_ref()?;
     Some(SheetPage {
         message: None,
@@ -43,15 +45,15 @@ fn page(probed: &Probed) -> Option<SheetPage<'_>> {
             Sentence::new(Tone::Plain, "Seen:").quoting(&probed.detail),
             Sentence::new(Tone::Quiet, format!("Specification: {}", probed.spec)),
         ],
-        sections: vec![Section::new("To repeat it", Block::Quote(command))],
+        sections: vec![Section::new("To repeat it", SheetBlock::Quote(command))],
     })
 }
 
-fn tone(probed: &Probed) -> Tone {
+fn tone(probed: &ProbeRecord) -> Tone {
     match probed.outcome {
-        Outcome::Skip => Tone::Quiet,
-        Outcome::Pass => Tone::Good,
-        Outcome::Warn => Tone::Warning,
-        Outcome::Fail => Tone::Bad,
+        ProbeOutcome::Skip => Tone::Quiet,
+        ProbeOutcome::Pass => Tone::Good,
+        ProbeOutcome::Warn => Tone::Warning,
+        ProbeOutcome::Fail => Tone::Bad,
     }
 }

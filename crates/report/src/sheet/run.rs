@@ -2,10 +2,12 @@
 
 use a2alab_check::compare::Profile;
 use a2alab_check::report::Run;
-use a2alab_check::timeline::{Piece, TimelineRow};
+use a2alab_check::timeline::{RowContent, TimelineRow};
 use a2alab_check::{count_of, seconds, timeline};
 
-use super::model::{Block, Cell, Section, Sentence, Sheet, SheetOverview, SheetPage, Table, Tone};
+use super::model::{
+    Cell, Section, Sentence, Sheet, SheetBlock, SheetOverview, SheetPage, Table, Tone,
+};
 use crate::facts;
 use crate::run_list::RunList;
 
@@ -31,7 +33,7 @@ pub(crate) fn of_runs(runs: &[Run]) -> Sheet<'_> {
 fn overview(runs: &[Run], list: &RunList<'_>) -> SheetOverview {
     let rows = runs.iter().map(|run| {
         vec![
-            Cell::trusted(run.outcome()).with_tone(Tone::of_success(run.passed())),
+            Cell::trusted(run.outcome().name()).with_tone(Tone::of_success(run.passed())),
             Cell::untrusted(list.name_of(run)),
             Cell::trusted(facts::fired_rules(run)),
         ]
@@ -46,11 +48,11 @@ fn page(run: &Run, shows_source: bool) -> SheetPage<'_> {
     let findings = run.findings.iter().map(|finding| (finding, run)).collect();
     let status_message = run.status_message.as_deref().unwrap_or_default();
     let mut sections = vec![
-        Section::new("Findings", Block::Findings(findings)),
-        Section::new("Answer", Block::Quote(&run.answer)),
-        Section::new("Status message", Block::Quote(status_message)),
+        Section::new("Findings", SheetBlock::Findings(findings)),
+        Section::new("Answer", SheetBlock::Quote(&run.answer)),
+        Section::new("Status message", SheetBlock::Quote(status_message)),
         Section::table("What each client shows", clients(run)),
-        Section::new("Timeline", Block::Plot(vec![("", run)])),
+        Section::new("Timeline", SheetBlock::Plot(vec![("", run)])),
         Section::table("Metrics", metrics(run)),
         Section::table("Artifacts by name", artifacts_by_name(run)).into_detail(),
         Section::table("Artifact updates", artifact_updates(run)).into_detail(),
@@ -125,7 +127,7 @@ pub(super) fn clients(run: &Run) -> Table {
 }
 
 fn artifacts_by_name(run: &Run) -> Table {
-    let profile = Profile::of(&run.details.entries);
+    let profile = Profile::of(&run.details.timeline);
     let rows = profile.by_name.iter().map(|(name, (updates, characters))| {
         vec![
             Cell::untrusted(name),
@@ -137,7 +139,7 @@ fn artifacts_by_name(run: &Run) -> Table {
 }
 
 pub(super) fn artifact_updates(run: &Run) -> Table {
-    let rows = timeline::pieces(&run.details.entries)
+    let rows = timeline::pieces(&run.details.timeline)
         .filter(|(_, piece)| piece.artifact_id.is_some())
         .map(|(entry, piece)| update_row(entry, piece));
     let header = [
@@ -152,7 +154,7 @@ pub(super) fn artifact_updates(run: &Run) -> Table {
     Table::new(&header, rows)
 }
 
-fn update_row(entry: &TimelineRow, piece: &Piece) -> Vec<Cell> {
+fn update_row(entry: &TimelineRow, piece: &RowContent) -> Vec<Cell> {
     let mut flags = facts::chunk_flags(entry);
     flags.extend(&piece.flags);
     let mut contents = std::iter::once(&piece.text)

@@ -3,7 +3,9 @@
 use a2alab_check::seconds;
 use a2alab_suite::report::{CaseOutcome, CaseResult, TestReport};
 
-use super::model::{Block, Cell, Section, Sentence, Sheet, SheetOverview, SheetPage, Table, Tone};
+use super::model::{
+    Cell, Section, Sentence, Sheet, SheetBlock, SheetOverview, SheetPage, Table, Tone,
+};
 
 pub(crate) fn of_tests(report: &TestReport) -> Sheet<'_> {
     let mut suites: Vec<_> = report
@@ -66,7 +68,7 @@ fn failure_page(case: &CaseResult) -> SheetPage<'_> {
     }
     let logs = case.logs.iter().map(|log| {
         let title = format!("The end of the log of {}", log.service);
-        Section::new(title, Block::Quote(&log.tail))
+        Section::new(title, SheetBlock::Quote(&log.tail))
     });
     SheetPage {
         message: None,

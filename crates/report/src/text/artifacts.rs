@@ -1,6 +1,6 @@
 //! Shows how each artifact grew, chunk by chunk, and the data and files that came.
 
-use a2alab_check::timeline::{Piece, TimelineRow};
+use a2alab_check::timeline::{RowContent, TimelineRow};
 use a2alab_check::{count_of, safe, timeline};
 
 use super::quote::write_quote;
@@ -18,7 +18,7 @@ pub(super) fn write_artifacts(entries: &[TimelineRow], view: View, out: &mut Str
 }
 
 /// Writes the table of one artifact's updates.
-fn write_updates(updates: &[(&TimelineRow, &Piece)], view: View, out: &mut String) {
+fn write_updates(updates: &[(&TimelineRow, &RowContent)], view: View, out: &mut String) {
     let Some((_, first)) = updates.first() else {
         return;
     };
@@ -57,7 +57,7 @@ fn write_updates(updates: &[(&TimelineRow, &Piece)], view: View, out: &mut Strin
     }
 }
 
-fn write_attachments(entry: &TimelineRow, piece: &Piece, view: View, out: &mut String) {
+fn write_attachments(entry: &TimelineRow, piece: &RowContent, view: View, out: &mut String) {
     let artifact = safe::start(piece.artifact().unwrap_or("message"), 40);
     let place = format!("event {}, {artifact}", entry.number);
     for data in &piece.data {

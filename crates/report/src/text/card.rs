@@ -1,6 +1,6 @@
 //! Renders an agent card and its findings.
 
-use a2alab_check::card::signature::{Form, Signature, Status};
+use a2alab_check::card::signature::{Signature, SignatureForm, SignatureStatus};
 use a2alab_check::card::{CardFinding, CardReport, Skill};
 use a2alab_check::report::Severity;
 use a2alab_check::safe;
@@ -131,11 +131,13 @@ fn signature_row(signature: &Signature) -> String {
     let key = signature.key_id.as_deref().unwrap_or("?");
     let algorithm = signature.algorithm.as_deref().unwrap_or("?");
     let (style, status) = match (signature.status, signature.form) {
-        (Status::Verified, Some(Form::Sdk)) => (GOOD, "verified, in the form that the SDKs sign"),
-        (Status::Verified, _) => (GOOD, "verified, in the specification's form"),
-        (Status::Unchecked, _) => (WARNING, "not checked: --verify-with KEY checks it"),
-        (Status::NoKey, _) => (WARNING, "not checked: no key fits it"),
-        (Status::Mismatch, _) => (ERROR, "does not match"),
+        (SignatureStatus::Verified, Some(SignatureForm::Sdk)) => {
+            (GOOD, "verified, in the form that the SDKs sign")
+        }
+        (SignatureStatus::Verified, _) => (GOOD, "verified, in the specification's form"),
+        (SignatureStatus::Unchecked, _) => (WARNING, "not checked: --verify-with KEY checks it"),
+        (SignatureStatus::NoKey, _) => (WARNING, "not checked: no key fits it"),
+        (SignatureStatus::Mismatch, _) => (ERROR, "does not match"),
     };
     row(
         &format!("{key} {algorithm}"),

@@ -10,10 +10,10 @@ use super::quote::write_quote;
 use crate::macros::put;
 use crate::style;
 use crate::style::{ACCENT, BOLD, DIM, ERROR, GOOD, PLAIN, WARNING};
-use crate::versioned::{ApprovalList, Done, Shown, TaskList};
+use crate::versioned::{ApprovalList, Done, Printable, TaskList};
 use crate::view::View;
 
-impl Shown for Status {
+impl Printable for Status {
     const KIND: &'static str = "status";
 
     fn text(&self, _: View) -> String {
@@ -58,7 +58,7 @@ impl Shown for Status {
     }
 }
 
-impl Shown for Reply {
+impl Printable for Reply {
     const KIND: &'static str = "reply";
 
     fn text(&self, _: View) -> String {
@@ -66,7 +66,7 @@ impl Shown for Reply {
     }
 }
 
-impl Shown for Task {
+impl Printable for Task {
     const KIND: &'static str = "task";
 
     fn text(&self, view: View) -> String {
@@ -94,7 +94,7 @@ impl Shown for Task {
     }
 }
 
-impl Shown for TaskList {
+impl Printable for TaskList {
     const KIND: &'static str = "tasks";
 
     fn text(&self, view: View) -> String {
@@ -107,7 +107,7 @@ impl Shown for TaskList {
     }
 }
 
-impl Shown for History {
+impl Printable for History {
     const KIND: &'static str = "history";
 
     fn text(&self, view: View) -> String {
@@ -124,7 +124,7 @@ impl Shown for History {
     }
 }
 
-impl Shown for HistorySize {
+impl Printable for HistorySize {
     const KIND: &'static str = "history-size";
 
     fn text(&self, _: View) -> String {
@@ -145,7 +145,7 @@ impl Shown for HistorySize {
     }
 }
 
-impl Shown for ApprovalList {
+impl Printable for ApprovalList {
     const KIND: &'static str = "approvals";
 
     fn text(&self, _: View) -> String {
@@ -165,7 +165,7 @@ impl Shown for ApprovalList {
     }
 }
 
-impl Shown for Done {
+impl Printable for Done {
     const KIND: &'static str = "done";
 
     fn text(&self, _: View) -> String {

@@ -18,7 +18,7 @@ pub fn agent_heading(agent: &Connection) -> String {
     } else {
         ", blocking send"
     };
-    format!("{name}{url}  {DIM}{}{mode}{DIM:#}\n", agent.speech())
+    format!("{name}{url}  {DIM}{}{mode}{DIM:#}\n", agent.wire_protocol())
 }
 
 /// Renders the start of the user's message, between blank lines.

@@ -19,7 +19,7 @@ pub use heading::{agent_heading, message_heading};
 pub use run::verdict;
 pub(crate) use runs::report;
 pub use runs::summary;
-pub use timeline::Timeline;
-pub use wire::Wire;
+pub use timeline::TimelinePrinter;
+pub use wire::WirePrinter;
 
 pub use crate::style::plain;

@@ -1,7 +1,7 @@
 //! Renders the results of the probes, one to a line.
 
 use a2alab_check::{count_of, safe};
-use a2alab_probe::{Outcome, ProbeReport, Probed};
+use a2alab_probe::{ProbeOutcome, ProbeRecord, ProbeReport};
 
 use crate::macros::put;
 use crate::style;
@@ -23,12 +23,12 @@ pub(crate) fn render(report: &ProbeReport, view: View) -> String {
 }
 
 /// Renders one probe's result, and how to repeat it if it found a fault.
-pub fn line(probed: &Probed, view: View) -> String {
+pub fn line(probed: &ProbeRecord, view: View) -> String {
     let (style, detail_style) = match probed.outcome {
-        Outcome::Skip => (DIM, DIM),
-        Outcome::Pass => (GOOD, DIM),
-        Outcome::Warn => (WARNING, PLAIN),
-        Outcome::Fail => (ERROR, PLAIN),
+        ProbeOutcome::Skip => (DIM, DIM),
+        ProbeOutcome::Pass => (GOOD, DIM),
+        ProbeOutcome::Warn => (WARNING, PLAIN),
+        ProbeOutcome::Fail => (ERROR, PLAIN),
     };
     let detail = view.hanging(&safe::line(&probed.detail), INDENT);
     let mut out = format!(

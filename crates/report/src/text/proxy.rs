@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use a2alab_capture::Request;
-use a2alab_check::report::{Finding, Run};
+use a2alab_check::report::{Finding, Run, RunOutcome};
 use a2alab_check::{count_of, masked, safe, seconds};
 use a2alab_proxy::UnrecordedRequest;
-use a2alab_wire::a2a::request::Call;
+use a2alab_wire::a2a::request::ParsedRequest;
 use a2alab_wire::protocols::Protocol;
 use unicode_width::UnicodeWidthStr;
 
@@ -23,7 +23,7 @@ const MARGIN: usize = 16;
 
 /// The counts that the proxy prints when it stops.
 #[derive(Default)]
-pub struct Totals {
+pub struct ProxyTotals {
     /// How many calls had each outcome.
     calls: BTreeMap<&'static str, u64>,
     /// In how many calls each rule fired.
@@ -32,9 +32,9 @@ pub struct Totals {
     pub unsaved: u64,
 }
 
-impl Totals {
+impl ProxyTotals {
     pub fn add(&mut self, run: &Run) {
-        *self.calls.entry(run.outcome()).or_default() += 1;
+        *self.calls.entry(run.outcome().name()).or_default() += 1;
         for finding in &run.findings {
             *self.rules.entry(finding.rule).or_default() += 1;
         }
@@ -50,7 +50,7 @@ fn margin(number: Option<u64>, arrow: char) -> String {
 }
 
 /// Renders the line of a request that was forwarded but not recorded.
-pub fn visit(request: &UnrecordedRequest, view: View) -> String {
+pub fn unrecorded_request(request: &UnrecordedRequest, view: View) -> String {
     let route = masked(&format!("{} {}", request.method, request.path));
     let route = safe::start(&route, view.width() - MARGIN - 5);
     format!(
@@ -101,7 +101,7 @@ impl RequestSummary {
                 protocol: protocol.to_string(),
             };
         }
-        match Call::read(&request.method, &path, &body) {
+        match ParsedRequest::read(&request.method, &path, &body) {
             Some(call) => Self {
                 name: call.operation.name().to_owned(),
                 subject: call.prompt().or(call.ids.task),
@@ -140,11 +140,11 @@ pub fn reply(
     saved: Option<&Path>,
     view: View,
 ) -> String {
-    let outcome = run.outcome();
-    let style = match outcome {
-        "passed" => GOOD,
-        "failed" => ERROR,
-        _ => WARNING,
+    let outcome = run.outcome().name();
+    let style = match run.outcome() {
+        RunOutcome::Passed => GOOD,
+        RunOutcome::Failed => ERROR,
+        RunOutcome::Interrupted => WARNING,
     };
     let mut out = margin(Some(number), '<');
     put!(
@@ -197,7 +197,7 @@ fn reply_facts(run: &Run) -> Vec<String> {
 }
 
 /// Renders the summary that ends the log.
-pub fn totals(totals: &Totals) -> String {
+pub fn totals(totals: &ProxyTotals) -> String {
     let mut counts = Vec::new();
     for (outcome, count) in totals.calls.iter().rev() {
         counts.push(format!("{count} {outcome}"));

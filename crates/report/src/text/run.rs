@@ -20,7 +20,7 @@ pub fn verdict(run: &Run, view: View) -> String {
         .is_none_or(|status| (200..300).contains(&status));
     if is_success && run.events > 0 {
         if view.verbose {
-            write_artifacts(&run.details.entries, view, &mut out);
+            write_artifacts(&run.details.timeline, view, &mut out);
         }
         write_answer(run, view, &mut out);
         write_metrics(run, &mut out);
@@ -71,7 +71,7 @@ fn write_answer(run: &Run, view: View, out: &mut String) {
         write_quote(message, view, out);
     }
     if view.verbose {
-        for (kind, text) in &run.details.asides {
+        for (kind, text) in &run.details.non_answer {
             put!(
                 out,
                 "\n{BOLD}Kept out of the answer{BOLD:#}  {DIM}{kind}{DIM:#}"
@@ -124,7 +124,7 @@ fn write_metrics(run: &Run, out: &mut String) {
 
 fn write_conclusion(run: &Run, out: &mut String) {
     let style = style::of_success(run.passed());
-    let mut line = format!("{style}{}{style:#}: {}", run.outcome(), run.tally());
+    let mut line = format!("{style}{}{style:#}: {}", run.outcome().name(), run.tally());
     if run.http_status.is_none_or(|status| status < 300) {
         line += &format!(" in {}", count_of(run.events, "event"));
     }

@@ -5,7 +5,7 @@ use a2alab_check::{count_of, safe};
 
 use super::heading::message_heading;
 use super::run::verdict;
-use super::timeline::Timeline;
+use super::timeline::TimelinePrinter;
 use crate::macros::put;
 use crate::run_list::RunList;
 use crate::style::{BOLD, DIM, ERROR, HEADING, HELP};
@@ -38,10 +38,10 @@ fn write_run(run: &Run, view: View, out: &mut String) {
             message_heading(message, view).trim_end_matches('\n')
         );
     }
-    if view.verbose && !run.details.entries.is_empty() {
+    if view.verbose && !run.details.timeline.is_empty() {
         put!(out);
-        let mut timeline = Timeline::new(view);
-        for entry in &run.details.entries {
+        let mut timeline = TimelinePrinter::new(view);
+        for entry in &run.details.timeline {
             timeline.push(entry, out);
         }
         timeline.flush(out);
@@ -79,7 +79,10 @@ pub fn summary(runs: &[Run], view: View) -> String {
             Some(failure) => safe::line(&failure.message),
             None => facts::fired_rules(run),
         };
-        let line = format!("  {style}{}{style:#}  {name}  {reason}", run.outcome());
+        let line = format!(
+            "  {style}{}{style:#}  {name}  {reason}",
+            run.outcome().name()
+        );
         put!(out, "{}", line.trim_end());
     }
     put!(out, "\n{}: {}", count_of(runs.len(), "run"), list.tally());

@@ -9,7 +9,7 @@ use super::heading::message_heading;
 use super::quote::write_quote;
 use crate::clip;
 use crate::macros::put;
-use crate::sheet::{Block, Cell, Edit, EditKind, Sentence, Sheet, SheetPage, Table, Tone};
+use crate::sheet::{Cell, Edit, EditKind, Sentence, Sheet, SheetBlock, SheetPage, Table, Tone};
 use crate::style::{ADDED, BOLD, DIM, ERROR, GOOD, PLAIN, REMOVED, WARNING};
 use crate::view::View;
 
@@ -89,20 +89,20 @@ fn sentence(sentence: &Sentence, view: View) -> String {
     format!("{style}{text}{style:#}")
 }
 
-fn write_block(block: &Block<'_>, view: View, out: &mut String) {
+fn write_block(block: &SheetBlock<'_>, view: View, out: &mut String) {
     match block {
-        Block::Table(table) => write_table(table, view, out),
-        Block::Quote(text) => write_quote(text, view, out),
-        Block::Findings(findings) => {
+        SheetBlock::Table(table) => write_table(table, view, out),
+        SheetBlock::Quote(text) => write_quote(text, view, out),
+        SheetBlock::Findings(findings) => {
             let rendered: Vec<_> = findings
                 .iter()
                 .map(|(finding, run)| finding::render(finding, run, view))
                 .collect();
             out.push_str(&rendered.join("\n"));
         }
-        Block::LineDiff(steps) => write_line_diff(steps, view, out),
-        Block::WordDiff(edits) => write_word_diff(edits, view, out),
-        Block::Plot(_) | Block::Charts(_) => {}
+        SheetBlock::LineDiff(steps) => write_line_diff(steps, view, out),
+        SheetBlock::WordDiff(edits) => write_word_diff(edits, view, out),
+        SheetBlock::Plot(_) | SheetBlock::Charts(_) => {}
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use a2alab_check::timeline::{Piece, TimelineRow};
+use a2alab_check::timeline::{RowContent, TimelineRow};
 use a2alab_check::{masked, safe, seconds};
 use a2alab_wire::event::Kind;
 use anstyle::Style;
@@ -23,7 +23,7 @@ const FIXED_WIDTH: usize = 48;
 
 /// Turns the events of one exchange into lines for the terminal.
 #[derive(Debug)]
-pub struct Timeline {
+pub struct TimelinePrinter {
     pub view: View,
     last_at: Option<Duration>,
     last_task: Option<String>,
@@ -56,7 +56,7 @@ struct LineStats {
     bytes: usize,
 }
 
-impl Timeline {
+impl TimelinePrinter {
     pub fn new(view: View) -> Self {
         Self {
             view,
@@ -115,13 +115,13 @@ impl Timeline {
     }
 
     /// Returns the folded line as it stands, for a terminal to update in place.
-    pub fn folding(&self) -> Option<String> {
+    pub fn folded_line(&self) -> Option<String> {
         Some(self.line(&self.series.as_ref()?.first, self.folded?))
     }
 
     /// Adds the folded line to `out`, if there is one.
     pub fn flush(&mut self, out: &mut String) {
-        if let Some(line) = self.folding() {
+        if let Some(line) = self.folded_line() {
             put!(out, "{line}");
         }
         self.folded = None;
@@ -279,7 +279,7 @@ impl Timeline {
 /// Returns the event's state, or else its artifact, and the style to show it in.
 fn subject_of(entry: &TimelineRow) -> (&str, Style) {
     let Some(state) = entry.state.as_deref() else {
-        let artifact = entry.pieces.first().and_then(Piece::artifact);
+        let artifact = entry.pieces.first().and_then(RowContent::artifact);
         return (artifact.unwrap_or_default(), ACCENT);
     };
     let style = match state {
@@ -292,7 +292,7 @@ fn subject_of(entry: &TimelineRow) -> (&str, Style) {
 }
 
 /// Describes a piece's tool calls and results, files and data.
-fn non_text_items(piece: &Piece) -> Vec<String> {
+fn non_text_items(piece: &RowContent) -> Vec<String> {
     let mut items = Vec::new();
     for tool in &piece.tools {
         let kind = if tool.is_result { "result" } else { "call" };
@@ -315,15 +315,16 @@ fn is_long(gap: Option<Duration>) -> bool {
 
 /// Returns whether the event carries nothing but text, and so may be folded.
 fn is_chunk(entry: &TimelineRow) -> bool {
-    let is_only_text =
-        |piece: &Piece| piece.tools.is_empty() && piece.files.is_empty() && piece.data.is_empty();
+    let is_only_text = |piece: &RowContent| {
+        piece.tools.is_empty() && piece.files.is_empty() && piece.data.is_empty()
+    };
     entry.pieces.iter().all(is_only_text) && entry.kind != Kind::Error
 }
 
 /// Returns whether `next` is a chunk that differs from `first` only in its text.
 fn is_similar_chunk(first: &TimelineRow, next: &TimelineRow) -> bool {
     let is_similar_piece =
-        |(a, b): (&Piece, &Piece)| a.artifact() == b.artifact() && a.flags == b.flags;
+        |(a, b): (&RowContent, &RowContent)| a.artifact() == b.artifact() && a.flags == b.flags;
     first.kind == next.kind
         && first.append == next.append
         && first.last_chunk == next.last_chunk

@@ -11,13 +11,13 @@ const MAX_LINE_LENGTH: usize = 1 << 20;
 
 /// Turns the records of an exchange into text for the terminal.
 #[derive(Debug, Default)]
-pub struct Wire {
+pub struct WirePrinter {
     /// The unfinished last line. It is held back, so that no character or credential is cut in two.
     partial: Vec<u8>,
     is_binary: bool,
 }
 
-impl Wire {
+impl WirePrinter {
     /// Returns the lines that `record` completes.
     pub fn show(&mut self, record: &Record) -> String {
         let mut out = String::new();

@@ -17,7 +17,7 @@ use crate::variables::Variables;
 const MANUAL: &str = "docs/suites.md";
 
 /// The command line's settings, which apply to every suite.
-pub struct Overrides<'a> {
+pub struct SuiteOverrides<'a> {
     /// Variables that replace the suite's own.
     pub vars: &'a [(String, String)],
     /// The rule options, to which the suite's `allow` and `deny` are added.
@@ -42,7 +42,7 @@ pub struct LoadedSuite {
 
 impl LoadedSuite {
     /// Reads a suite, and checks all that can be checked before a service starts.
-    pub fn read(path: &Path, overrides: &Overrides<'_>) -> Result<Self, Problem> {
+    pub fn read(path: &Path, overrides: &SuiteOverrides<'_>) -> Result<Self, Problem> {
         let source = file::text(path)?;
         let mut file: Suite = file::parse_yaml(&source, path, MANUAL)?;
         for (name, value) in overrides.vars {
@@ -116,7 +116,7 @@ impl LoadedSuite {
     }
 
     /// Adds the suite's `conventions`, `allow` and `deny` to the command line's options.
-    fn rule_options(&self, overrides: &Overrides<'_>) -> Result<Options, Problem> {
+    fn rule_options(&self, overrides: &SuiteOverrides<'_>) -> Result<Options, Problem> {
         let mut options = overrides.options.clone();
         let mut conventions = Vec::new();
         for name in &self.file.conventions.0 {

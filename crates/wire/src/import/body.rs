@@ -4,11 +4,14 @@ use std::io::{BufRead, Read};
 
 use a2alab_capture::{Chunk, End, Ending, Record, Response};
 
-use super::{Layout, ReadError, Sink};
+use super::{ImportError, Layout, RecordSink};
 
 const MAX_HEAD_SIZE: u64 = crate::MIB as u64;
 
-pub(super) fn read(mut input: impl BufRead, mut sink: impl Sink) -> Result<Layout, ReadError> {
+pub(super) fn read(
+    mut input: impl BufRead,
+    mut sink: impl RecordSink,
+) -> Result<Layout, ImportError> {
     // `100 Continue`, a proxy's reply and redirects each print a head. The last one is the agent's.
     let mut response = None;
     let mut head_lines = 0;
@@ -29,7 +32,7 @@ pub(super) fn read(mut input: impl BufRead, mut sink: impl Sink) -> Result<Layou
     Ok(Layout::Body { head_lines })
 }
 
-fn read_head(input: &mut impl BufRead, lines_read: &mut u32) -> Result<Response, ReadError> {
+fn read_head(input: &mut impl BufRead, lines_read: &mut u32) -> Result<Response, ImportError> {
     let mut lines = input
         .take(MAX_HEAD_SIZE)
         .split(b'\n')
@@ -41,7 +44,7 @@ fn read_head(input: &mut impl BufRead, lines_read: &mut u32) -> Result<Response,
     let status = words
         .next()
         .and_then(|code| code.parse().ok())
-        .ok_or(ReadError::Malformed {
+        .ok_or(ImportError::Malformed {
             what: "an HTTP response",
             cause: "its first line has no status code".to_owned(),
         })?;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{ReadError, seconds};
+use super::{ImportError, seconds};
 use crate::a2a::write::envelope;
 
 #[derive(Deserialize)]
@@ -35,8 +35,8 @@ struct Event<'a> {
     data: &'a RawValue,
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ReadError> {
-    let file: File<'_> = serde_json::from_slice(bytes).map_err(|error| ReadError::Malformed {
+pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ImportError> {
+    let file: File<'_> = serde_json::from_slice(bytes).map_err(|error| ImportError::Malformed {
         what: "a CAIPE capture",
         cause: error.to_string(),
     })?;

@@ -6,19 +6,19 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::Value;
 
-use super::{ReadError, seconds};
-use crate::a2a::request::Call;
+use super::{ImportError, seconds};
+use crate::a2a::request::ParsedRequest;
 use crate::masking;
 
-pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ReadError> {
-    let malformed = |cause: String| ReadError::Malformed {
+pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ImportError> {
+    let malformed = |cause: String| ImportError::Malformed {
         what: "a HAR file",
         cause,
     };
     let har: Value = serde_json::from_slice(bytes).map_err(|error| malformed(error.to_string()))?;
     let mut records = Vec::new();
     for entry in har["log"]["entries"].as_array().into_iter().flatten() {
-        records.extend(exchange(entry).map_err(malformed)?);
+        records.extend(exchange(entry).map_err(|error| malformed(error.to_string()))?);
     }
     if records.is_empty() {
         return Err(malformed(
@@ -28,9 +28,20 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ReadError> {
     Ok(records)
 }
 
-fn exchange(entry: &Value) -> Result<Vec<Record>, String> {
+/// Why one entry cannot be read.
+#[derive(Debug, thiserror::Error)]
+enum EntryError {
+    #[error(transparent)]
+    Base64(#[from] base64::DecodeError),
+    #[error("it was saved without the response body of {0}")]
+    NoBody(String),
+}
+
+/// The records of one entry, which are none if it is no A2A call.
+fn exchange(entry: &Value) -> Result<Vec<Record>, EntryError> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let (sent, received) = (&entry["request"], &entry["response"]);
+    let sent = &entry["request"];
+    let received = &entry["response"];
     // The query and the request headers may hold credentials, and no rule needs them.
     let url = text(&sent["url"])
         .split('?')
@@ -57,13 +68,11 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, String> {
         .headers
         .push(("content-type".to_owned(), text(&content["mimeType"])));
     let body = match content["text"].as_str() {
-        Some(encoded) if content["encoding"] == "base64" => {
-            Some(BASE64.decode(encoded).map_err(|e| e.to_string())?)
-        }
+        Some(encoded) if content["encoding"] == "base64" => Some(BASE64.decode(encoded)?),
         plain => plain.map(|plain| plain.as_bytes().to_vec()),
     };
 
-    let call = Call::read(
+    let call = ParsedRequest::read(
         &request.method,
         &request.url,
         &serde_json::from_str(&request.body).unwrap_or_default(),
@@ -86,10 +95,7 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, String> {
         ]);
     }
     if body.is_none() && response.is_success() && content["size"] != 0 {
-        return Err(format!(
-            "it was saved without the response body of {}",
-            request.url
-        ));
+        return Err(EntryError::NoBody(request.url));
     }
     let mask = mask_of(sent);
     request.body = mask.text(&request.body);

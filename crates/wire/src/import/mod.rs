@@ -34,7 +34,7 @@ pub enum Layout {
 
 /// Why saved traffic cannot be read.
 #[derive(Debug, thiserror::Error)]
-pub enum ReadError {
+pub enum ImportError {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
@@ -48,12 +48,12 @@ pub enum ReadError {
 }
 
 /// Takes each record, and can stop the reading.
-pub trait Sink: FnMut(Record) -> ControlFlow<()> {}
-impl<F: FnMut(Record) -> ControlFlow<()>> Sink for F {}
+pub trait RecordSink: FnMut(Record) -> ControlFlow<()> {}
+impl<F: FnMut(Record) -> ControlFlow<()>> RecordSink for F {}
 
 /// Gives each record of a saved file to `sink`. Every exchange closes with [`Record::End`], and a
 /// bare body does so even if the sink stops it.
-pub fn read(input: impl Read, mut sink: impl Sink) -> Result<Layout, ReadError> {
+pub fn read(input: impl Read, mut sink: impl RecordSink) -> Result<Layout, ImportError> {
     // PowerShell saves UTF-16. Anything else passes through untouched, bad bytes included.
     let mut input = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
@@ -77,7 +77,7 @@ pub fn read(input: impl Read, mut sink: impl Sink) -> Result<Layout, ReadError> 
 }
 
 /// Reads our own capture, and stops at a request in a protocol that only a later release has.
-fn read_capture(input: impl BufRead, mut sink: impl Sink) -> Result<(), ReadError> {
+fn read_capture(input: impl BufRead, mut sink: impl RecordSink) -> Result<(), ImportError> {
     let mut unknown = None;
     a2alab_capture::read(input, |record| {
         if let Record::Request(request) = &record
@@ -115,13 +115,13 @@ fn sniff(start: &[u8]) -> Layout {
     }
 }
 
-fn whole(input: impl BufRead) -> Result<Vec<u8>, ReadError> {
+fn whole(input: impl BufRead) -> Result<Vec<u8>, ImportError> {
     let mut bytes = Vec::new();
     input
         .take(MAX_DOCUMENT_SIZE as u64 + 1)
         .read_to_end(&mut bytes)?;
     if bytes.len() > MAX_DOCUMENT_SIZE {
-        Err(ReadError::TooLarge)
+        Err(ImportError::TooLarge)
     } else {
         Ok(bytes)
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::*;
 
-fn records(input: impl AsRef<[u8]>) -> Result<Vec<Record>, ReadError> {
+fn records(input: impl AsRef<[u8]>) -> Result<Vec<Record>, ImportError> {
     let mut all = Vec::new();
     read(input.as_ref(), |record| {
         all.push(record);
@@ -31,9 +31,9 @@ fn capture_of(chunks: &[Chunk]) -> Vec<u8> {
     let mut file = Vec::new();
     write_header(&mut file).unwrap();
     write_record(&mut file, &Record::Request(Request::default())).unwrap();
-    chunks
-        .iter()
-        .for_each(|chunk| write_record(&mut file, &Record::Chunk(chunk.clone())).unwrap());
+    for chunk in chunks {
+        write_record(&mut file, &Record::Chunk(chunk.clone())).unwrap();
+    }
     file
 }
 
@@ -66,7 +66,7 @@ fn damage_in_the_middle_names_its_line() {
     let file = [capture_of(&[]), b"{oops\n".to_vec()].concat();
     assert!(matches!(
         records(file),
-        Err(ReadError::Capture(a2alab_capture::ReadError::Damaged {
+        Err(ImportError::Capture(a2alab_capture::ReadError::Damaged {
             line: 3,
             ..
         }))

@@ -70,7 +70,7 @@ impl Adapter for Nova {
     }
 
     fn reader(&self) -> Box<dyn EventReader> {
-        Box::new(Reader::default())
+        Box::new(NovaReader::default())
     }
 
     fn driver(&self) -> Option<&'static dyn Driver> {
@@ -119,12 +119,12 @@ impl Driver for Nova {
 }
 
 #[derive(Default)]
-struct Reader {
+struct NovaReader {
     /// The answer has begun, so further text is appended to it.
     has_text: bool,
 }
 
-impl EventReader for Reader {
+impl EventReader for NovaReader {
     fn read<'a>(&mut self, event: &JsonEvent<'a, '_>) -> Option<Reading<'a>> {
         let root = event.root;
         let bare_error = (root.kind() == Type::String).then_some(root);
@@ -153,7 +153,7 @@ impl EventReader for Reader {
     }
 }
 
-impl Reader {
+impl NovaReader {
     fn read_text<'a>(
         &mut self,
         root: Json<'a>,

@@ -75,19 +75,19 @@ impl Adapter for OpenAiChat {
     }
 
     fn reader(&self) -> Box<dyn EventReader> {
-        Box::new(Reader::default())
+        Box::new(ChatReader::default())
     }
 }
 
 #[derive(Default)]
-struct Reader {
+struct ChatReader {
     has_text: bool,
     has_finished: bool,
     /// The index and id that the model gave each call so far.
     calls: Vec<(Option<u64>, String)>,
 }
 
-impl EventReader for Reader {
+impl EventReader for ChatReader {
     fn read<'a>(&mut self, event: &JsonEvent<'a, '_>) -> Option<Reading<'a>> {
         let root = event.root;
         if let Some(error) = root.get("error") {
@@ -131,7 +131,7 @@ impl EventReader for Reader {
     }
 }
 
-impl Reader {
+impl ChatReader {
     fn read_message<'a>(&mut self, message: Json<'a>, deltas: &mut Vec<Delta<'a>>) {
         // OpenAI sends no reasoning. Other servers send it under one of these keys, or under both.
         if let Some((reasoning, json)) =

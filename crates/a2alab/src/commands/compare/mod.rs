@@ -134,7 +134,7 @@ impl CompareCommand {
             return Ok(SideSource::file(letter, argument));
         }
         let address = parse_address(argument)
-            .map_err(|problem| problem.about(format_args!("side {letter}")))?;
+            .map_err(|problem| problem.with_subject(format_args!("side {letter}")))?;
         let mut settings = self.connection.settings(address)?;
         if let Some(token) = token {
             settings.credentials.token = Some(token.to_owned());

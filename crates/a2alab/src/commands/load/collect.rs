@@ -4,7 +4,7 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use a2alab_load::{Job, LoadResult};
+use a2alab_load::{KubernetesJob, LoadResult};
 use a2alab_runner::{Exit, Problem};
 use clap::Args;
 use serde_json::Value;
@@ -85,7 +85,12 @@ impl CollectCommand {
     }
 
     fn result_of(&self, pod: &str) -> Result<LoadResult, Problem> {
-        let log = self.kubectl(&["logs", &format!("pod/{pod}"), "--container", Job::CONTAINER])?;
+        let log = self.kubectl(&[
+            "logs",
+            &format!("pod/{pod}"),
+            "--container",
+            KubernetesJob::CONTAINER,
+        ])?;
         // A log mixes in standard error, whose lines are never indented or a lone brace.
         let (json, notes): (Vec<_>, Vec<_>) = log
             .lines()

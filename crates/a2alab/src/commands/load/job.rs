@@ -77,7 +77,7 @@ impl JobCommand {
         let start_second = Timestamp::now().as_second() + 1 + self.start_in.as_secs() as i64;
         let start_at = Timestamp::from_second(start_second)
             .map_err(|error| Problem::new(error, "check this machine's clock"))?;
-        let job = a2alab_load::Job {
+        let job = a2alab_load::KubernetesJob {
             name: self.name,
             image: self.image,
             shards: self.shards,

@@ -2,7 +2,7 @@
 //! now and then in a log.
 
 use a2alab_check::safe;
-use a2alab_load::Progress;
+use a2alab_load::LoadProgress;
 
 use crate::console::{Console, note};
 
@@ -24,8 +24,8 @@ impl ProgressDisplay {
         }
     }
 
-    pub fn show(&mut self, progress: &Progress<'_>) {
-        let Progress {
+    pub fn show(&mut self, progress: &LoadProgress<'_>) {
+        let LoadProgress {
             so_far,
             second,
             open,

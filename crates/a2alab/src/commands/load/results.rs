@@ -6,7 +6,7 @@ use std::path::Path;
 use a2alab_capture::Ending;
 use a2alab_check::rules::framing::limit_exceeded;
 use a2alab_load::LoadResult;
-use a2alab_load::result::{Explained, ReadError};
+use a2alab_load::result::{FailureExample, ResultReadError};
 use a2alab_report::Format;
 use a2alab_runner::{Exit, Problem, file};
 use a2alab_wire::MIB;
@@ -42,13 +42,13 @@ pub fn read_result(path: &Path) -> Result<LoadResult, Problem> {
     let bytes = file::read_within(MAX_RESULT_SIZE, path, File::open(path))?;
     // A shell may have added a byte order mark, or written UTF-16.
     let (json, ..) = encoding_rs::UTF_8.decode(&bytes);
-    parse_result(&json).map_err(|problem| problem.about(path.display()))
+    parse_result(&json).map_err(|problem| problem.with_subject(path.display()))
 }
 
 pub(super) fn parse_result(json: &str) -> Result<LoadResult, Problem> {
     LoadResult::read(json).map_err(|error| {
         let help = match error {
-            ReadError::TooNew(_) => "upgrade a2alab",
+            ResultReadError::TooNew(_) => "upgrade a2alab",
             _ => "give a file as `a2alab load -o FILE.json` wrote it",
         };
         Problem::new(error, help)
@@ -81,7 +81,7 @@ pub(super) fn exit_of_live(result: &LoadResult) -> Exit {
         |cause: &str| result.has_unexcused_failures() && result.counts.errors.contains_key(cause);
     let mut exit = exit_of_stored(result);
     for ending in ENDINGS_WITH_EXIT_CODE {
-        if has_failed_by(&Explained::cause_for(ending)) {
+        if has_failed_by(&FailureExample::cause_for(ending)) {
             exit = exit.max(Exit::of_ending(ending));
         }
     }

@@ -6,7 +6,9 @@ use a2alab_capture::Record;
 use a2alab_client::Connection;
 use a2alab_http::Settings;
 use a2alab_load::result::{Bound, Threshold};
-use a2alab_load::{LoadResult, Plan, Running, Sampled, Script, Share, Watcher};
+use a2alab_load::{
+    LoadPlan, LoadResult, LoadRun, MessageScript, ProcessMonitor, SampledStream, Share,
+};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{CaptureFile, Exit, Problem, open_files, parse_address, signals};
 use clap::{Args, value_parser};
@@ -91,7 +93,7 @@ struct FinishedLoad {
     agent: Connection,
     result: LoadResult,
     /// The streams that were kept whole, for `--save`.
-    sample: Vec<Sampled>,
+    sample: Vec<SampledStream>,
 }
 
 impl RunArgs {
@@ -103,7 +105,7 @@ impl RunArgs {
         let outputs = self.output.resolve(self.save.as_deref())?.only(&FORMATS)?;
         let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
 
-        open_files::raise_the_limit();
+        open_files::raise_limit();
         let FinishedLoad {
             agent,
             result,
@@ -120,10 +122,10 @@ impl RunArgs {
         Ok(exit_of_live(&result))
     }
 
-    fn plan(&self, mut texts: Vec<String>) -> Result<Plan, Problem> {
+    fn plan(&self, mut texts: Vec<String>) -> Result<LoadPlan, Problem> {
         let shard = self.shard.unwrap_or(Share::WHOLE);
         texts.extend(self.messages.texts()?);
-        let script = Script::new(texts, self.messages.template()?, self.shape.turns);
+        let script = MessageScript::new(texts, self.messages.template()?, self.shape.turns);
         if script.has_nonce && script.shares_a_conversation() {
             let message =
                 "{{nonce}} tells conversations apart, but every stream would be in the same one";
@@ -141,7 +143,7 @@ impl RunArgs {
             ));
         }
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
-        Ok(Plan {
+        Ok(LoadPlan {
             schedule: self.shape.schedule(shard.of)?,
             script,
             options: self.rules.options()?,
@@ -163,11 +165,14 @@ impl RunArgs {
     async fn run_load(
         &self,
         settings: Settings,
-        mut plan: Plan,
-        watcher: Option<Watcher>,
+        mut plan: LoadPlan,
+        watcher: Option<ProcessMonitor>,
         interrupt: Interrupt,
     ) -> Result<FinishedLoad, Problem> {
-        let agent = interrupt.unless(talk::connect(settings)).await?.client;
+        let agent = interrupt
+            .or_interrupted(talk::connect(settings))
+            .await?
+            .client;
         plan.script = plan
             .script
             .with_texts(|texts| a2alab_runner::texts_or_example(texts, &agent));
@@ -175,7 +180,7 @@ impl RunArgs {
             note(&format!(
                 "loading {} ({}) with {}",
                 agent.url(),
-                agent.speech(),
+                agent.wire_protocol(),
                 plan.schedule
             ));
         }
@@ -186,8 +191,8 @@ impl RunArgs {
             )
         };
         let mut running = interrupt
-            .unless(async {
-                Running::start(&agent, plan, watcher)
+            .or_interrupted(async {
+                LoadRun::start(&agent, plan, watcher)
                     .await
                     .map_err(cannot_start)
             })
@@ -216,8 +221,8 @@ impl RunArgs {
     }
 }
 
-fn watch_process(pid: u32) -> Result<Watcher, Problem> {
-    Watcher::new(pid).ok_or_else(|| {
+fn watch_process(pid: u32) -> Result<ProcessMonitor, Problem> {
+    ProcessMonitor::new(pid).ok_or_else(|| {
         Problem::new(
             format_args!("there is no process {pid} to watch"),
             "give --watch-pid the id of a process on this machine, which must run Linux",
@@ -229,7 +234,7 @@ fn watch_process(pid: u32) -> Result<Watcher, Problem> {
 fn save_sample(
     mut capture: CaptureFile,
     agent: &Connection,
-    sample: Vec<Sampled>,
+    sample: Vec<SampledStream>,
 ) -> Result<(), Problem> {
     if let Some(card) = &agent.card {
         capture.write(&Record::Card(card.json.clone()));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use a2alab_load::{Mix, Schedule, Stage, Unit};
+use a2alab_load::{ReaderMix, Schedule, Stage, Unit};
 use a2alab_runner::Problem;
 use clap::{Args, value_parser};
 
@@ -163,7 +163,7 @@ impl ShapeArgs {
     }
 
     /// The shares of the streams that read slowly or hang up early.
-    pub fn mix(&self) -> Result<Mix, Problem> {
+    pub fn mix(&self) -> Result<ReaderMix, Problem> {
         let slow_readers = self.slow_readers.unwrap_or_default();
         let disconnects = self.disconnects.unwrap_or_default();
         if slow_readers + disconnects > 1.0 + f64::EPSILON {
@@ -172,7 +172,7 @@ impl ShapeArgs {
                 "lower one of them",
             ));
         }
-        Ok(Mix {
+        Ok(ReaderMix {
             slow_readers,
             disconnects,
             read_delay: self.read_delay,

@@ -40,7 +40,7 @@ Then `a2alab check captures` gives the same verdicts in any format.",
     mut_arg("endpoint", |flag| flag.help("Forward calls to this host, and ask AGENT only for the card").long_help(None)),
     mut_arg("clients", |flag| flag.requires("verbose")),
 )]
-pub struct Proxy {
+pub struct ProxyCommand {
     /// Keep a capture of each call in this folder, which is created if need be
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
@@ -62,7 +62,7 @@ pub struct Proxy {
     verdict: VerdictArgs,
 }
 
-impl Proxy {
+impl ProxyCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let settings = self.target.settings()?;
         self.refuse_what_cannot_work(&settings)?;

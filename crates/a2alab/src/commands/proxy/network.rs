@@ -7,7 +7,7 @@ use std::time::Duration;
 use a2alab_proxy::Network;
 use clap::Args;
 
-use crate::args::{duration, share};
+use crate::args::{InvalidValue, duration, share};
 
 #[derive(Args)]
 #[command(
@@ -70,23 +70,23 @@ impl NetworkArgs {
 /// Parses `LEAST..MOST`, or one value that is both.
 fn range<T: Ord>(
     text: &str,
-    parse: fn(&str) -> Result<T, &'static str>,
-) -> Result<RangeInclusive<T>, &'static str> {
+    parse: fn(&str) -> Result<T, InvalidValue>,
+) -> Result<RangeInclusive<T>, InvalidValue> {
     let (least, most) = text.split_once("..").unwrap_or((text, text));
     let range = parse(least)?..=parse(most)?;
     if range.is_empty() {
-        return Err("give the smaller value first");
+        return Err(InvalidValue::new("give the smaller value first"));
     }
     Ok(range)
 }
 
-fn offset(text: &str) -> Result<u64, &'static str> {
+fn offset(text: &str) -> Result<u64, InvalidValue> {
     text.parse::<bytesize::ByteSize>()
         .map(|size| size.as_u64())
-        .map_err(|_| "give a size such as 500 or 4KiB")
+        .map_err(|_| InvalidValue::new("give a size such as 500 or 4KiB"))
 }
 
-fn size(text: &str) -> Result<NonZeroU64, &'static str> {
+fn size(text: &str) -> Result<NonZeroU64, InvalidValue> {
     let size = NonZeroU64::new(offset(text)?).filter(|size| size.get() <= bytesize::GIB);
-    size.ok_or("give a size from 1 byte to 1GiB")
+    size.ok_or_else(|| InvalidValue::new("give a size from 1 byte to 1GiB"))
 }

@@ -11,7 +11,7 @@ use a2alab_check::{Options, Session};
 use a2alab_proxy::{CallObserver, UnrecordedRequest};
 use a2alab_report::View;
 use a2alab_report::text::proxy::{
-    Totals, {self as text},
+    ProxyTotals, {self as text},
 };
 use a2alab_runner::{CaptureFile, Problem, capture_name};
 use a2alab_wire::a2a::card::Card;
@@ -27,7 +27,7 @@ pub struct CallReporter {
     folder: Option<PathBuf>,
     view: View,
     printer: BackgroundPrinter,
-    totals: Totals,
+    totals: ProxyTotals,
     notes: HashSet<String>,
     /// Whether the last capture failed, which the user has then been told.
     cannot_save: bool,
@@ -50,7 +50,7 @@ impl CallReporter {
             folder,
             view,
             printer: BackgroundPrinter::start(),
-            totals: Totals::default(),
+            totals: ProxyTotals::default(),
             notes: HashSet::new(),
             cannot_save: false,
         }
@@ -177,7 +177,7 @@ impl CallObserver for CallReporter {
     }
 
     fn unrecorded(&mut self, request: UnrecordedRequest) {
-        self.show(text::visit(&request, self.view));
+        self.show(text::unrecorded_request(&request, self.view));
     }
 
     fn note(&mut self, text: String) {

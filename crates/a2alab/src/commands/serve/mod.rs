@@ -5,9 +5,9 @@ mod database;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use a2alab_agent::config::Peer;
-use a2alab_agent::peer::PeerLink;
-use a2alab_agent::{Config, Parts, StartError};
+use a2alab_agent::config::PeerConfig;
+use a2alab_agent::peer::PeerClient;
+use a2alab_agent::{AgentConfig, AgentSetup, StartError};
 use a2alab_http::Settings;
 use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use a2alab_wire::values::Pause;
@@ -101,7 +101,7 @@ impl ServeCommand {
         let (store, database) = database::open(config.db.clone(), self.listen.port)?;
         let token = self.token.clone();
         signals::serve(async |interrupt| {
-            let started = a2alab_agent::start(Parts {
+            let started = a2alab_agent::start(AgentSetup {
                 config,
                 store,
                 links,
@@ -113,7 +113,7 @@ impl ServeCommand {
             let router = started.map_err(|error| match error {
                 StartError::Model(_) => Problem::new(error, "check --model-url and the key"),
                 StartError::Store(_) => {
-                    Problem::new(error, OTHER_DATABASE_HELP).about(database.display())
+                    Problem::new(error, OTHER_DATABASE_HELP).with_subject(database.display())
                 }
             })?;
             let _server = self.listen.start(router).await?;
@@ -130,10 +130,10 @@ impl ServeCommand {
     }
 
     /// Reads the configuration file, if there is one, and overrides it with the flags.
-    fn config(&self) -> Result<Config, Problem> {
-        let mut config = Config::default();
+    fn config(&self) -> Result<AgentConfig, Problem> {
+        let mut config = AgentConfig::default();
         if let Some(path) = &self.config {
-            config = file::yaml::<Option<Config>>(path, "docs/serve.md")?.unwrap_or_default();
+            config = file::yaml::<Option<AgentConfig>>(path, "docs/serve.md")?.unwrap_or_default();
             // A path in the file is relative to the file.
             if let Some(db) = &mut config.db
                 && db != Path::new(":memory:")
@@ -160,7 +160,7 @@ impl ServeCommand {
             let token_env = config.peers.remove(&name).and_then(|peer| peer.token_env);
             config.peers.insert(
                 name,
-                Peer {
+                PeerConfig {
                     url: url.to_owned(),
                     token_env,
                 },
@@ -173,17 +173,17 @@ impl ServeCommand {
     fn link(
         &self,
         name: &str,
-        peer: &Peer,
-        config: &Config,
+        peer: &PeerConfig,
+        config: &AgentConfig,
         notes: &mpsc::Sender<String>,
-    ) -> Result<PeerLink, Problem> {
-        let about = |problem: Problem| problem.about(format_args!("the peer {name}"));
+    ) -> Result<PeerClient, Problem> {
+        let about = |problem: Problem| problem.with_subject(format_args!("the peer {name}"));
         let mut settings = Settings::new(parse_address(&peer.url).map_err(about)?);
         if let Some(variable) = &peer.token_env {
             settings.credentials.token = Some(secret_from_env(variable).map_err(about)?);
         }
         settings.timeout = config.limits.timeout();
-        let link = PeerLink::new(name.to_owned(), settings, self.save.clone(), notes.clone());
+        let link = PeerClient::new(name.to_owned(), settings, self.save.clone(), notes.clone());
         Ok(link)
     }
 }

@@ -64,7 +64,7 @@ impl ToolDefinition for CompareAgents {
             max_slower: &[],
         };
         let options = Options {
-            keep_entries: true,
+            keep_timeline: true,
             ..context.options.clone()
         };
         let (report, exit) = plan.run(sources, options, interrupt).await?;
@@ -73,8 +73,8 @@ impl ToolDefinition for CompareAgents {
         {
             let problem = Problem::new(&error.message, &error.help);
             return Err(problem
-                .about(format_args!("side {}", error.side))
-                .exiting(exit));
+                .with_subject(format_args!("side {}", error.side))
+                .with_exit(exit));
         }
         Ok(report)
     }
@@ -82,7 +82,7 @@ impl ToolDefinition for CompareAgents {
 
 /// Reads the argument of one side as a peer's name, a file or an address.
 fn source(letter: char, argument: &str, context: &ToolContext) -> Result<SideSource, Problem> {
-    let about_side = |problem: Problem| problem.about(format_args!("side {letter}"));
+    let about_side = |problem: Problem| problem.with_subject(format_args!("side {letter}"));
     if !file::is_file_argument(argument) || context.peers.contains_key(argument) {
         let settings = context.settings_for(argument).map_err(about_side)?;
         return Ok(SideSource::agent(letter, settings));

@@ -15,7 +15,6 @@ use tokio::time::{Instant, sleep_until};
 use super::task_status::{TaskView, status_of};
 use crate::mcp::context::ToolContext;
 use crate::mcp::tool::ToolDefinition;
-use crate::talk;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
@@ -120,14 +119,17 @@ impl Delegation {
         let deadline = Instant::now() + timeout;
         let timed_out = |what: &str| {
             let help = "raise timeout_seconds; if a message was sent, the agent may still be working on it";
-            Problem::new(format_args!("{what} within {timeout:?}"), help).exiting(Exit::TimedOut)
+            Problem::new(format_args!("{what} within {timeout:?}"), help).with_exit(Exit::TimedOut)
         };
         let settings = Settings {
             timeout: timeout + CANCEL_TIME,
             ..settings
         };
-        let agent =
-            tokio::time::timeout_at(deadline, interrupt.unless(talk::connect(settings))).await;
+        let agent = tokio::time::timeout_at(
+            deadline,
+            interrupt.or_interrupted(context.connect(settings)),
+        )
+        .await;
         let agent = agent.map_err(|_| timed_out("the agent was not found"))??;
 
         let message = self.into_message(skill);
@@ -138,11 +140,8 @@ impl Delegation {
             Waiting::ReturnAtOnce
         };
         let created_at = format!("{:.0}", jiff::Timestamp::now());
-        let options = TurnOptions {
-            rules: context.options.clone(),
-            ..TurnOptions::default()
-        };
-        let mut turn = agent.begin_as(message, waiting, options);
+
+        let mut turn = agent.start_turn_with(message, waiting, TurnOptions::default());
         let early_stop = follow_turn(&mut turn, waits, deadline, interrupt).await;
         let reply = turn.reply().await?;
         if let Some(reason) = early_stop
@@ -214,7 +213,7 @@ async fn follow_turn(
             }
         };
         match event {
-            Event::State(state) if !waits && !state.on_the_wire().ends_turn() => break None,
+            Event::State(state) if !waits && !state.to_wire().ends_turn() => break None,
             Event::Text(text) | Event::Progress(text) => size += text.len(),
             _ => {}
         }

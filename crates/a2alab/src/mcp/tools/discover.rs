@@ -1,6 +1,6 @@
 //! The `discover_a2a_agent` tool.
 
-use a2alab_check::card::{Capability, CardFinding, CardReport, Endpoint, Skill};
+use a2alab_check::card::{Capability, CardEndpoint, CardFinding, CardReport, Skill};
 use a2alab_runner::Problem;
 use a2alab_runner::signals::Interrupt;
 use schemars::JsonSchema;
@@ -30,7 +30,7 @@ pub struct DiscoverOutput {
     protocol: &'static str,
     streaming: bool,
     capabilities: Vec<Capability>,
-    endpoints: Vec<Endpoint>,
+    endpoints: Vec<CardEndpoint>,
     skills: Vec<Skill>,
     /// Those that the card asks for, in words.
     credentials: Vec<String>,
@@ -56,7 +56,9 @@ impl ToolDefinition for DiscoverAgent {
             .to_string()
             .trim_end_matches('/')
             .to_owned();
-        let served = interrupt.unless(fetch_public_card(settings)).await?;
+        let served = interrupt
+            .or_interrupted(fetch_public_card(settings))
+            .await?;
         let card = CardReport::new(served.card, served.shown_url, Some(&served.url), None);
         Ok(DiscoverOutput {
             agent_url,

@@ -1,6 +1,6 @@
 //! The `probe_agent` tool.
 
-use a2alab_probe::{Outcome, ProbeReport};
+use a2alab_probe::{ProbeOutcome, ProbeReport};
 use a2alab_runner::Problem;
 use a2alab_runner::signals::Interrupt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -64,9 +64,9 @@ impl ToolDefinition for ProbeAgent {
         let (report, exit) = plan
             .run(settings, &mut Console::silent(), interrupt)
             .await?;
-        let nothing_ran = report.count(Outcome::Skip) == report.probes.len();
+        let nothing_ran = report.count(ProbeOutcome::Skip) == report.probes.len();
         if nothing_ran && let Some(failure) = &report.error {
-            return Err(Problem::from(failure).exiting(exit));
+            return Err(Problem::from(failure).with_exit(exit));
         }
         Ok(ProbeOutput {
             passed: report.passed(),

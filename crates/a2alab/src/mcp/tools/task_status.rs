@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::mcp::context::ToolContext;
 use crate::mcp::tool::ToolDefinition;
-use crate::talk;
 
 /// Gets a task from an A2A agent: how it stands, and its answer so far.
 #[derive(Deserialize, JsonSchema)]
@@ -52,13 +51,15 @@ impl ToolDefinition for GetTaskStatus {
         interrupt: &Interrupt,
     ) -> Result<TaskStatusOutput, Problem> {
         let get = async {
-            let agent = talk::connect(context.settings_for(&self.agent_url)?).await?;
+            let agent = context
+                .connect(context.settings_for(&self.agent_url)?)
+                .await?;
             Ok(TaskStatusOutput {
                 agent_url: agent.client.address(),
                 task: agent.task(&self.task_id).await?.into(),
             })
         };
-        interrupt.unless(get).await
+        interrupt.or_interrupted(get).await
     }
 }
 

@@ -7,7 +7,7 @@ use a2alab_check::report::Run;
 use a2alab_client::Prompt;
 use a2alab_client::api::Agent;
 use a2alab_runner::signals::Interrupt;
-use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer};
+use a2alab_runner::{AgentLookup, CaptureFile, Exit, Problem, Tracer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -52,15 +52,18 @@ impl ToolDefinition for TraceAgent {
         let capture = context.captures.as_deref().map(new_capture).transpose()?;
         let mut tracer = Tracer::new(context.options.clone(), capture, interrupt.clone());
         let agent = match tracer.connect(settings).await? {
-            Lookup::Found(agent) => agent,
-            Lookup::Failed(run) => return Err(Problem::of_run(&run)),
-            Lookup::Interrupted => return Err(Problem::interrupted()),
+            AgentLookup::Found(agent) => agent,
+            AgentLookup::Failed(run) => return Err(Problem::of_run(&run)),
+            AgentLookup::Interrupted => return Err(Problem::interrupted()),
         };
         let texts = a2alab_runner::texts_or_example(self.message.as_slice(), &agent);
         let mut prompt = Prompt::of_text(&texts.concat());
         prompt.ids.context = self.context_id.filter(|id| !id.is_empty());
-        let run = tracer.start(&agent, agent.sending(prompt)).finish().await;
-        cancel_if_interrupted(Agent { client: agent }, &run).await;
+        let run = tracer
+            .start(&agent, agent.send_request(prompt))
+            .finish()
+            .await;
+        cancel_if_interrupted(agent.into(), &run).await;
         if matches!(
             Exit::of_live(&run),
             Exit::Unreachable | Exit::CredentialsRefused

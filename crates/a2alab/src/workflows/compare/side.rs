@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use a2alab_check::compare::Trouble;
+use a2alab_check::compare::SideError;
 use a2alab_check::report::Run;
 use a2alab_check::{Options, count_of, safe, seconds};
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
 use a2alab_runner::signals::Interrupt;
-use a2alab_runner::{CaptureFile, Exit, Lookup, Problem, Tracer, saved};
+use a2alab_runner::{AgentLookup, CaptureFile, Exit, Problem, Tracer, saved};
 use indexmap::IndexSet;
 
 use super::source::{SideOrigin, SideSource};
@@ -27,7 +27,7 @@ pub struct ComparisonSide {
     /// The code for whatever keeps this side from being compared fairly. Findings alone leave it at
     /// `Passed`.
     pub exit: Exit,
-    pub troubles: Vec<Trouble>,
+    pub troubles: Vec<SideError>,
 }
 
 impl ComparisonSide {
@@ -77,9 +77,9 @@ impl ComparisonSide {
     async fn connect(&mut self, tracer: Tracer, settings: Settings) -> Result<(), Problem> {
         let live_tracer = self.live_tracer.insert(LiveTracer::new(tracer, true));
         match live_tracer.connect(settings).await? {
-            Lookup::Found(agent) => self.agent = Some(agent),
-            Lookup::Failed(run) => self.report_failed_run(&run),
-            Lookup::Interrupted => {
+            AgentLookup::Found(agent) => self.agent = Some(agent),
+            AgentLookup::Failed(run) => self.report_failed_run(&run),
+            AgentLookup::Interrupted => {
                 let problem = Problem::new("interrupted", "let the comparison finish");
                 self.report_problem(problem, Exit::Interrupted);
             }
@@ -144,12 +144,12 @@ impl ComparisonSide {
     /// Prints a problem, and records it for the report and the exit code.
     fn report_problem(&mut self, problem: Problem, exit: Exit) {
         self.exit = self.exit.max(exit);
-        self.troubles.push(Trouble {
+        self.troubles.push(SideError {
             side: self.letter,
             message: problem.message.clone(),
             help: problem.help.clone(),
         });
-        print_problem(&problem.about(&self.name));
+        print_problem(&problem.with_subject(&self.name));
     }
 
     /// Closes the capture, if there is one, and returns the runs.

@@ -63,7 +63,7 @@ fn pieces() -> impl Strategy<Value = Vec<Vec<u8>>> {
 
 fn judge(pieces: Vec<Vec<u8>>) -> Run {
     let mut session = Session::new(Arc::new(Options {
-        keep_entries: true,
+        keep_timeline: true,
         ..Options::default()
     }));
     for piece in pieces {
@@ -93,7 +93,7 @@ proptest! {
         let cut = judge(pieces);
         prop_assert_eq!(serde_json::to_value(&cut).unwrap(), serde_json::to_value(&whole).unwrap());
         prop_assert_eq!(cut.findings, whole.findings);
-        prop_assert_eq!(cut.details.entries, whole.details.entries);
+        prop_assert_eq!(cut.details.timeline, whole.details.timeline);
     }
 }
 

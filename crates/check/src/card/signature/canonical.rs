@@ -23,7 +23,7 @@ const DEFAULTS_IN_0_3: [(&str, &str); 2] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "SignatureForm")]
-pub enum Form {
+pub enum SignatureForm {
     /// A2A 1.0 §8.4.1: the card without its default values.
     Specification,
     /// As the official SDKs sign: also without unknown fields, and without anything empty.
@@ -32,7 +32,7 @@ pub enum Form {
 
 /// A card in one canonical form, as a signer would have signed it.
 pub(super) struct Payload {
-    pub form: Form,
+    pub form: SignatureForm,
     pub bytes: Vec<u8>,
     /// The paths of the card's fields that this form leaves out.
     pub uncovered: Vec<String>,
@@ -50,20 +50,24 @@ pub(super) fn payloads(card: &Value) -> Vec<Payload> {
         CardVersion::V03
     };
     let payloads = [
-        payload(unsigned.clone(), Form::Specification, CardVersion::V10),
-        payload(unsigned, Form::Sdk, sdk_version),
+        payload(
+            unsigned.clone(),
+            SignatureForm::Specification,
+            CardVersion::V10,
+        ),
+        payload(unsigned, SignatureForm::Sdk, sdk_version),
     ];
     payloads.into_iter().flatten().collect()
 }
 
-fn payload(mut card: Value, form: Form, version: CardVersion) -> Option<Payload> {
+fn payload(mut card: Value, form: SignatureForm, version: CardVersion) -> Option<Payload> {
     let mut pruner = Pruner {
         form,
         version,
         uncovered: Vec::new(),
     };
     pruner.prune_value(&mut card, &CARD, "");
-    if form == Form::Sdk {
+    if form == SignatureForm::Sdk {
         drop_empty(&mut card);
     }
     let bytes = match version {
@@ -79,7 +83,7 @@ fn payload(mut card: Value, form: Form, version: CardVersion) -> Option<Payload>
 
 /// Removes the fields that a canonical form leaves out.
 struct Pruner {
-    form: Form,
+    form: SignatureForm,
     version: CardVersion,
     uncovered: Vec<String>,
 }
@@ -112,10 +116,10 @@ impl Pruner {
                 .find(|field| field.name == name && field.is_known_in(self.version));
             let Some(field) = field else {
                 // The specification signs unknown fields, and the SDKs drop them.
-                if self.form == Form::Sdk {
+                if self.form == SignatureForm::Sdk {
                     self.uncovered.push(path);
                 }
-                return self.form == Form::Specification;
+                return self.form == SignatureForm::Specification;
             };
             self.prune_value(value, &field.field_type, &path);
             let is_required = field.is_required_in(self.version);

@@ -8,8 +8,8 @@ use std::cell::LazyCell;
 use a2alab_capture::from_base64;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-pub use canonical::Form;
 use canonical::Payload;
+pub use canonical::SignatureForm;
 use jsonwebtoken::{Algorithm, DecodingKey};
 pub use keys::{KeyError, Keys};
 use schemars::JsonSchema;
@@ -29,9 +29,9 @@ pub struct Signature {
     /// The `kid` that it claims.
     pub key_id: Option<String>,
     pub algorithm: Option<String>,
-    pub status: Status,
+    pub status: SignatureStatus,
     /// The canonical form that matched.
-    pub form: Option<Form>,
+    pub form: Option<SignatureForm>,
     /// The card's fields that this form leaves out, and that anyone could have changed.
     pub uncovered: Vec<String>,
 }
@@ -39,7 +39,7 @@ pub struct Signature {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "SignatureStatus")]
-pub enum Status {
+pub enum SignatureStatus {
     Verified,
     /// No key was given.
     Unchecked,
@@ -51,7 +51,7 @@ pub enum Status {
 
 impl Signature {
     pub(super) fn is_verified(&self) -> bool {
-        self.status == Status::Verified
+        self.status == SignatureStatus::Verified
     }
 }
 
@@ -85,17 +85,17 @@ fn verify_entry(
     };
 
     let Some(keys) = keys else {
-        return unmatched(Status::Unchecked);
+        return unmatched(SignatureStatus::Unchecked);
     };
     let Some(algorithm) = usable_algorithm(&header) else {
-        return unmatched(Status::NoKey);
+        return unmatched(SignatureStatus::NoKey);
     };
     let candidates = keys.candidates(key_id, algorithm);
     if candidates.is_empty() {
-        return unmatched(Status::NoKey);
+        return unmatched(SignatureStatus::NoKey);
     }
     let Some(signature) = entry["signature"].as_str() else {
-        return unmatched(Status::Mismatch);
+        return unmatched(SignatureStatus::Mismatch);
     };
 
     for payload in payloads.iter() {
@@ -108,11 +108,11 @@ fn verify_entry(
             return Signature {
                 form: Some(payload.form),
                 uncovered: payload.uncovered.clone(),
-                ..unmatched(Status::Verified)
+                ..unmatched(SignatureStatus::Verified)
             };
         }
     }
-    unmatched(Status::Mismatch)
+    unmatched(SignatureStatus::Mismatch)
 }
 
 /// Returns the algorithm that a signature's header names, if such a signature can be checked.
@@ -145,7 +145,7 @@ pub(super) fn finding(signatures: &[Signature], has_keys: bool) -> Option<CardFi
 fn unverified(signatures: &[Signature]) -> CardFinding {
     let has_mismatch = signatures
         .iter()
-        .any(|signature| signature.status == Status::Mismatch);
+        .any(|signature| signature.status == SignatureStatus::Mismatch);
     let (message, fix) = if signatures.is_empty() {
         (
             "the card is not signed",

@@ -62,9 +62,9 @@ impl Check for Checker {
             &transcript.closing,
             &transcript.history,
         ];
-        let asides = Channel::ALL.map(|channel| transcript.non_answer(channel));
+        let non_answer = Channel::ALL.map(|channel| transcript.non_answer(channel));
         let artifacts = transcript.artifacts.iter().map(|artifact| &artifact.text);
-        for passage in artifacts.chain(others).chain(asides) {
+        for passage in artifacts.chain(others).chain(non_answer) {
             scan_text(passage, findings);
         }
         // A model's arguments come a few characters an event, so only the whole shows a credential.

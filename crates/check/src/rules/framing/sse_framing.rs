@@ -40,7 +40,7 @@ impl Check for Checker {
         // A command-line client saves a stream as one bare event a line, which is no fault.
         let is_cli_line = context.exchange.response.is_none()
             && event.a2a.is_none_or(|a2a| a2a.envelope.is_none())
-            && context.detected.a2a.shape() != Some(JsonEncoding::Tagged)
+            && context.detected.a2a.encoding() != Some(JsonEncoding::Tagged)
             && !context.before.is_sse;
         if !is_cli_line {
             self.unframed.add(|| {

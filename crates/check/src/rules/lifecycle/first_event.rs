@@ -44,7 +44,7 @@ impl Check for Checker {
             context.exchange.call.as_ref().is_some_and(|call| {
                 call.operation == Operation::Subscribe || call.ids.task.is_some()
             });
-        if context.detected.a2a.shape() == Some(JsonEncoding::Proto10) {
+        if context.detected.a2a.encoding() == Some(JsonEncoding::Proto10) {
             findings.report(&RULE, || *draft);
         } else if !continues_a_task {
             findings.report_at_most(Severity::Note, &RULE, || {

@@ -75,8 +75,8 @@ impl Check for Checker {
         let Some(asked) = context.detected.a2a.requested else {
             return;
         };
-        let sign = match context.detected.a2a.shape() {
-            Some(shape) if shape == asked.shape() => return,
+        let sign = match context.detected.a2a.encoding() {
+            Some(shape) if shape == asked.encoding() => return,
             Some(JsonEncoding::Tagged) => &self.first[TAGGED],
             Some(JsonEncoding::Proto03) => &self.first[PROTO_0_3],
             _ => &self.first[PROTO_1_0],

@@ -46,7 +46,7 @@ impl Check for Checker {
     }
 
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
-        if context.detected.a2a.shape() == Some(JsonEncoding::Proto10) {
+        if context.detected.a2a.encoding() == Some(JsonEncoding::Proto10) {
             findings.report_all(&RULE, &mut self.old_spelling);
         }
     }

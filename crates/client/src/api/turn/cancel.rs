@@ -18,7 +18,7 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 impl TurnFollower {
     /// Cancels the turn's task, or stops the reply if the protocol has no tasks.
     pub async fn cancel(&mut self) -> Result<(), Error> {
-        if !self.agent.speech().abilities().has_tasks {
+        if !self.agent.wire_protocol().abilities().has_tasks {
             return self.stop_reply().await;
         }
         _ = timeout(TASK_ID_TIMEOUT, self.read_until_task_id()).await;
@@ -55,7 +55,7 @@ impl TurnFollower {
             if self.reader().is_answered() {
                 let notice = format!(
                     "the reply ended before {} saw the stop, which may cut off the next one",
-                    self.agent.speech()
+                    self.agent.wire_protocol()
                 );
                 self.notify(notice).await;
                 return Ok(());

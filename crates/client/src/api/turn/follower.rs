@@ -16,21 +16,21 @@ use tokio::time::{Instant, timeout_at};
 
 use super::options::{RecordCallback, TurnOptions};
 use crate::api::agent::Agent;
-use crate::api::call::{client_options, is_unknown_task};
+use crate::api::call::is_unknown_task;
 use crate::api::error::{Error, ErrorKind};
 use crate::api::event::Event;
 use crate::api::message::{Message, require_parts};
 use crate::api::task::State;
 use crate::api::verdict::Finding;
 use crate::exchange::Exchange;
-use crate::recorder::Update;
+use crate::recorder::ExchangeUpdate;
 
 /// How long a turn waits for an agent that is unreachable, or that has answered and closed the
 /// stream but leaves its task open.
 pub(super) const GIVE_UP_AFTER: Duration = Duration::from_secs(10);
 
 /// What a turn starts from: a message to send, or the id of a task to follow.
-pub(super) enum TurnStart {
+pub(super) enum TurnRequest {
     Message(Box<Message>, Waiting),
     Task(String),
 }
@@ -61,7 +61,7 @@ impl TurnFollower {
     pub fn new(agent: Agent, options: TurnOptions, events: mpsc::Sender<Event>) -> Self {
         let rules = Options {
             keep_turn_events: true,
-            ..client_options(options.rules)
+            ..agent.reader_options()
         };
         Self {
             exchange: Exchange::new(&agent.client, Arc::new(rules)),
@@ -79,10 +79,10 @@ impl TurnFollower {
         }
     }
 
-    pub async fn run(&mut self, start: TurnStart) -> Result<(), Error> {
+    pub async fn run(&mut self, start: TurnRequest) -> Result<(), Error> {
         match start {
-            TurnStart::Message(message, waiting) => self.send(*message, waiting).await?,
-            TurnStart::Task(id) => {
+            TurnRequest::Message(message, waiting) => self.send(*message, waiting).await?,
+            TurnRequest::Task(id) => {
                 self.agent.require_tasks()?;
                 self.follow(&id, false).await?;
             }
@@ -98,7 +98,7 @@ impl TurnFollower {
             prompt,
             earlier_artifacts,
         } = message;
-        require_parts(&prompt.parts, self.agent.speech())?;
+        require_parts(&prompt.parts, self.agent.wire_protocol())?;
         self.warn_of_misread_files(&prompt.parts).await;
         let continued_task = prompt.ids.task.clone();
         self.earlier_artifacts = earlier_artifacts;
@@ -126,7 +126,7 @@ impl TurnFollower {
             types::Part::File(file) => matches!(file.content, FileContent::Bytes(_)),
             _ => false,
         };
-        let encoding = self.agent.speech().a2a().map(A2aVariant::shape);
+        let encoding = self.agent.wire_protocol().a2a().map(A2aVariant::encoding);
         if encoding == Some(JsonEncoding::Proto03) && parts.iter().any(has_bytes) {
             let notice = "the Python SDK misreads files on HTTP+JSON before 1.0; \
                 --transport jsonrpc avoids that";
@@ -193,8 +193,8 @@ impl TurnFollower {
             update = self.exchange.next().await;
         }
         match update {
-            Some(Update::Notice(notice)) => self.notify(notice).await,
-            Some(Update::Record(record)) => {
+            Some(ExchangeUpdate::Notice(notice)) => self.notify(notice).await,
+            Some(ExchangeUpdate::Record(record)) => {
                 if let Some(on_record) = &mut self.on_record {
                     on_record(&record);
                 }

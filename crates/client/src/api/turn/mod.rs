@@ -11,7 +11,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use a2alab_wire::a2a::request::Waiting;
-use follower::{TurnFollower, TurnStart};
+use follower::{TurnFollower, TurnRequest};
 pub use options::{RecordCallback, TurnOptions};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
@@ -49,7 +49,7 @@ impl Agent {
     /// It returns when a task of `a2alab serve` waits on [`Reply::approvals`]. Some servers show
     /// their tool calls only in [`Self::stream`].
     pub async fn send(&self, message: impl Into<Message>) -> Result<Reply, Error> {
-        let turn = self.begin_as(message.into(), Waiting::Block, TurnOptions::default());
+        let turn = self.start_turn_with(message.into(), Waiting::Block, TurnOptions::default());
         turn.reply().await
     }
 
@@ -76,7 +76,7 @@ impl Agent {
 
     /// Follows a task from its start until it is over or waits for input other than an approval.
     pub fn subscribe(&self, task_id: &str) -> Turn {
-        let start = TurnStart::Task(task_id.to_owned());
+        let start = TurnRequest::Task(task_id.to_owned());
         Turn::start(self.clone(), start, TurnOptions::new(true))
     }
 
@@ -88,19 +88,24 @@ impl Agent {
         } else {
             Waiting::Block
         };
-        self.begin_as(message, waiting, TurnOptions::new(awaits_decisions))
+        self.start_turn_with(message, waiting, TurnOptions::new(awaits_decisions))
     }
 
     /// Starts a turn, with every setting given.
     #[doc(hidden)]
-    pub fn begin_as(&self, message: Message, waiting: Waiting, options: TurnOptions) -> Turn {
-        let start = TurnStart::Message(Box::new(message), waiting);
+    pub fn start_turn_with(
+        &self,
+        message: Message,
+        waiting: Waiting,
+        options: TurnOptions,
+    ) -> Turn {
+        let start = TurnRequest::Message(Box::new(message), waiting);
         Turn::start(self.clone(), start, options)
     }
 }
 
 impl Turn {
-    fn start(agent: Agent, start: TurnStart, options: TurnOptions) -> Self {
+    fn start(agent: Agent, start: TurnRequest, options: TurnOptions) -> Self {
         let (sender, events) = mpsc::channel(QUEUE_LENGTH);
         let (stop, stopped) = oneshot::channel();
         let result = tokio::spawn(async move {

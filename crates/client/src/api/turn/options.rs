@@ -1,7 +1,6 @@
 //! The settings of a turn that only a2alab's own commands use.
 
 use a2alab_capture::Record;
-use a2alab_check::Options;
 
 /// Settings for how a turn is run, apart from its message.
 #[derive(Default)]
@@ -10,8 +9,6 @@ pub struct TurnOptions {
     /// Whether a task of `a2alab serve` that waits for approvals is followed past the decisions.
     pub awaits_decisions: bool,
     pub on_record: Option<RecordCallback>,
-    /// The conventions that the answer is assembled under, and the rules that judge it.
-    pub rules: Options,
 }
 
 /// A function that is called with each record of each exchange in a turn.

@@ -53,7 +53,7 @@ impl TurnFollower {
     /// last status.
     pub async fn follow(&mut self, id: &str, may_be_done: bool) -> Result<(), Error> {
         let mut can_subscribe =
-            self.agent.client.streams() && self.agent.speech().abilities().can_subscribe;
+            self.agent.client.streams() && self.agent.wire_protocol().abilities().can_subscribe;
         let mut pause = FIRST_PAUSE;
         let mut last_progress_at = Instant::now();
         loop {

@@ -3,12 +3,12 @@
 mod tables;
 mod verdict;
 
-use a2alab_check::compare::{Change, Comparison, Comparisons, Side};
+use a2alab_check::compare::{Comparison, Comparisons, SideSummary, TimingVerdict};
 use a2alab_check::report::Run;
 pub(crate) use verdict::reasons;
 
 use super::model::{
-    Block, Cell, EditKind, Section, Sentence, Sheet, SheetOverview, SheetPage, Table, Tone,
+    Cell, EditKind, Section, Sentence, Sheet, SheetBlock, SheetOverview, SheetPage, Table, Tone,
 };
 use super::{diff, run};
 
@@ -48,7 +48,7 @@ fn overview_row(comparison: &Comparison) -> Vec<Cell> {
     let slower: Vec<_> = comparison
         .timings
         .iter()
-        .filter(|timing| timing.change == Change::Slower)
+        .filter(|timing| timing.change == TimingVerdict::Slower)
         .map(|timing| timing.metric.name())
         .collect();
     vec![
@@ -74,7 +74,7 @@ fn page(comparison: &Comparison, is_complete: bool) -> SheetPage<'_> {
         "Summary"
     };
     let mut sections = vec![
-        Section::new("Timeline", Block::Plot(vec![("A", a), ("B", b)])),
+        Section::new("Timeline", SheetBlock::Plot(vec![("A", a), ("B", b)])),
         Section::table(summary_title, tables::summary(comparison)),
         Section::table(
             "Spread, from the fastest run to the slowest",
@@ -104,26 +104,29 @@ fn page(comparison: &Comparison, is_complete: bool) -> SheetPage<'_> {
 }
 
 /// Lists the findings of `rules` on one side.
-fn findings<'a>(rules: &[&'static str], side: &'a Side, run: &'a Run) -> Block<'a> {
+fn findings<'a>(rules: &[&'static str], side: &'a SideSummary, run: &'a Run) -> SheetBlock<'a> {
     let fired = rules.iter().filter_map(|rule| side.fired(rule));
-    Block::Findings(fired.map(|fired| (&fired.finding, run)).collect())
+    SheetBlock::Findings(fired.map(|fired| (&fired.finding, run)).collect())
 }
 
 fn answers(comparison: &Comparison) -> Section<'_> {
     let Comparison { a, b, .. } = comparison;
     if comparison.same_answer {
-        return Section::new("Answer, the same on both sides", Block::Quote(&b.answer));
+        return Section::new(
+            "Answer, the same on both sides",
+            SheetBlock::Quote(&b.answer),
+        );
     }
     let edits = diff::words(&a.answer, &b.answer);
-    Section::new("Answers, from A to B", Block::WordDiff(edits))
+    Section::new("Answers, from A to B", SheetBlock::WordDiff(edits))
 }
 
-fn shapes(side_a: &Side, side_b: &Side) -> Section<'static> {
+fn shapes(side_a: &SideSummary, side_b: &SideSummary) -> Section<'static> {
     let steps = diff::steps(&side_a.profile.shape, &side_b.profile.shape);
     let title = if steps.iter().all(|step| step.change == EditKind::Kept) {
         "Shape of the streams, the same on both sides"
     } else {
         "Shape of the streams, from A to B"
     };
-    Section::new(title, Block::LineDiff(steps))
+    Section::new(title, SheetBlock::LineDiff(steps))
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use a2alab_check::compare::{Change, Comparison, Counts, Sample, Side, TimingChange};
+use a2alab_check::compare::{
+    Comparison, SideSummary, StreamCounts, TimeSample, TimingChange, TimingVerdict,
+};
 use a2alab_check::report::{Finding, Run};
 use a2alab_check::rules::Rule;
 use a2alab_check::{rules, seconds};
@@ -32,7 +34,7 @@ pub(super) fn summary(comparison: &Comparison) -> Table {
     } = comparison;
     let of_runs =
         |name: &str, read: fn(&Run) -> usize| count_row(Cell::trusted(name), read(a), read(b));
-    let of_counts = |name: &str, read: fn(&Counts) -> usize| {
+    let of_counts = |name: &str, read: fn(&StreamCounts) -> usize| {
         count_row(Cell::trusted(name), read(counts_a), read(counts_b))
     };
 
@@ -115,8 +117,9 @@ fn number_or_unknown(number: Option<impl ToString>) -> Cell {
 }
 
 fn timing_row(timing: &TimingChange) -> Vec<Cell> {
-    let median =
-        |sample: Option<Sample>| number_or_unknown(sample.map(|sample| seconds(sample.median.0)));
+    let median = |sample: Option<TimeSample>| {
+        number_or_unknown(sample.map(|sample| seconds(sample.median.0)))
+    };
     let difference = match (timing.a, timing.b) {
         (Some(a), Some(b)) => median_difference(a, b),
         _ => String::new(),
@@ -129,7 +132,7 @@ fn timing_row(timing: &TimingChange) -> Vec<Cell> {
     ]
 }
 
-fn median_difference(a: Sample, b: Sample) -> String {
+fn median_difference(a: TimeSample, b: TimeSample) -> String {
     let size = seconds(a.median.0.abs_diff(b.median.0));
     if size == "0 ms" {
         return size;
@@ -143,9 +146,9 @@ pub(super) fn timing_tone(timing: &TimingChange) -> Tone {
         return Tone::Bad;
     }
     match timing.change {
-        Change::Slower => Tone::Warning,
-        Change::Faster => Tone::Good,
-        Change::Same | Change::Unknown => Tone::Quiet,
+        TimingVerdict::Slower => Tone::Warning,
+        TimingVerdict::Faster => Tone::Good,
+        TimingVerdict::Same | TimingVerdict::Unknown => Tone::Quiet,
     }
 }
 
@@ -165,8 +168,8 @@ pub(super) fn spread(comparison: &Comparison) -> Table {
     if side_a.runs.max(side_b.runs) <= 1 {
         return Table::default();
     }
-    let range = |sample: Option<Sample>| match sample {
-        Some(Sample { min, max, .. }) => {
+    let range = |sample: Option<TimeSample>| match sample {
+        Some(TimeSample { min, max, .. }) => {
             Cell::number(format!("{} to {}", seconds(min.0), seconds(max.0)))
         }
         None => Cell::number(""),
@@ -233,7 +236,7 @@ fn is_on(rule: &Rule, run: &Run) -> bool {
     !run.details.rules_off.contains(&rule.id)
 }
 
-fn safety_cell(rule: &Rule, side: &Side, run: &Run) -> Cell {
+fn safety_cell(rule: &Rule, side: &SideSummary, run: &Run) -> Cell {
     let finding = match side.fired(rule.id) {
         Some(fired) => &fired.finding,
         None if is_on(rule, run) => return Cell::trusted("pass").with_tone(Tone::Good),
@@ -255,7 +258,7 @@ fn artifact_name<'a>(finding: &Finding, run: &'a Run) -> Option<&'a str> {
     let event = finding.event?;
     let entry = run
         .details
-        .entries
+        .timeline
         .iter()
         .find(|entry| entry.number == event)?;
     entry.pieces.first()?.artifact_name.as_deref()

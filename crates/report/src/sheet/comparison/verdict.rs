@@ -1,6 +1,6 @@
 //! Words the opening of a comparison: whether B is worse, and why.
 
-use a2alab_check::compare::{Change, Comparison};
+use a2alab_check::compare::{Comparison, TimingVerdict};
 
 use crate::sheet::model::{Sentence, Tone};
 
@@ -16,7 +16,7 @@ pub(super) fn headline(comparisons: &[Comparison], is_complete: bool) -> Sentenc
         return Sentence::new(Tone::Warning, "The comparison is incomplete");
     }
     let has_minor_regression = comparisons.iter().any(|comparison| {
-        !comparison.introduced.is_empty() || has_timing(comparison, Change::Slower)
+        !comparison.introduced.is_empty() || has_timing(comparison, TimingVerdict::Slower)
     });
     let tone = if has_minor_regression {
         Tone::Warning
@@ -31,9 +31,9 @@ pub(crate) fn reasons(comparison: &Comparison) -> Vec<Sentence> {
     let mut reasons = Vec::new();
     add_mismatched_runs(comparison, &mut reasons);
     add_introduced(comparison, &mut reasons);
-    add_timings(comparison, Change::Slower, &mut reasons);
+    add_timings(comparison, TimingVerdict::Slower, &mut reasons);
     add_fixed(comparison, &mut reasons);
-    add_timings(comparison, Change::Faster, &mut reasons);
+    add_timings(comparison, TimingVerdict::Faster, &mut reasons);
     add_on_both_sides(comparison, &mut reasons);
     add_caveats(comparison, &mut reasons);
     reasons
@@ -84,7 +84,7 @@ fn add_fixed(comparison: &Comparison, reasons: &mut Vec<Sentence>) {
     }
 }
 
-fn add_timings(comparison: &Comparison, change: Change, reasons: &mut Vec<Sentence>) {
+fn add_timings(comparison: &Comparison, change: TimingVerdict, reasons: &mut Vec<Sentence>) {
     for timing in &comparison.timings {
         if timing.change == change
             && let Some(text) = timing.described()
@@ -126,15 +126,15 @@ fn add_caveats(comparison: &Comparison, reasons: &mut Vec<Sentence>) {
     reasons.push(Sentence::new(Tone::Quiet, answers));
 
     let has_few_runs = comparison.sides.iter().any(|side| side.runs < 3);
-    let timings_differ =
-        has_timing(comparison, Change::Slower) || has_timing(comparison, Change::Faster);
+    let timings_differ = has_timing(comparison, TimingVerdict::Slower)
+        || has_timing(comparison, TimingVerdict::Faster);
     if has_few_runs && timings_differ {
         let text = "Too few runs to tell a timing from noise: --repeat 5 on live agents can";
         reasons.push(Sentence::new(Tone::Quiet, text));
     }
 }
 
-fn has_timing(comparison: &Comparison, change: Change) -> bool {
+fn has_timing(comparison: &Comparison, change: TimingVerdict) -> bool {
     comparison
         .timings
         .iter()

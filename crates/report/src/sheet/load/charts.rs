@@ -1,19 +1,19 @@
 //! Chooses which numbers of a load are plotted over time.
 
 use a2alab_load::LoadResult;
-use a2alab_load::result::{Counts, Second, Times};
+use a2alab_load::result::{LoadCounts, Second, Times};
 
 use crate::sheet::model::{Chart, ChartPoint, ChartSeries};
 
 /// Reads one number from one second of a load.
-type Reading = fn(&Second) -> Option<f64>;
+type ChartReading = fn(&Second) -> Option<f64>;
 
-const OPEN: Reading = |second| Some(second.counts.streams.peak as f64);
-const COMPLETED: Reading = |second| Some(second.counts.streams.completed as f64);
-const ABORTED: Reading = |second| Some(second.counts.streams.aborted as f64);
-const FAILED: Reading = |second| Some(second.counts.streams.failed as f64);
-const MEMORY: Reading = |second| Some(second.agent?.memory_mib);
-const CPU: Reading = |second| Some(second.agent?.cpu_percent);
+const OPEN: ChartReading = |second| Some(second.counts.streams.peak as f64);
+const COMPLETED: ChartReading = |second| Some(second.counts.streams.completed as f64);
+const ABORTED: ChartReading = |second| Some(second.counts.streams.aborted as f64);
+const FAILED: ChartReading = |second| Some(second.counts.streams.failed as f64);
+const MEMORY: ChartReading = |second| Some(second.agent?.memory_mib);
+const CPU: ChartReading = |second| Some(second.agent?.cpu_percent);
 
 pub(super) fn of_result(result: &LoadResult) -> Vec<Chart> {
     let chart = |title, series| Chart {
@@ -21,9 +21,9 @@ pub(super) fn of_result(result: &LoadResult) -> Vec<Chart> {
         span: span(result),
         series,
     };
-    let single = |title, read: Reading| chart(title, vec![series("", result, read)]);
+    let single = |title, read: ChartReading| chart(title, vec![series("", result, read)]);
     let percentiles =
-        |title, times: fn(&Counts) -> &Times| chart(title, percentile_series(result, times));
+        |title, times: fn(&LoadCounts) -> &Times| chart(title, percentile_series(result, times));
     let endings = vec![
         series("completed", result, COMPLETED),
         series("aborted", result, ABORTED),
@@ -51,7 +51,7 @@ pub(super) fn of_pair([a, b]: &[LoadResult; 2]) -> Vec<Chart> {
         series,
     };
     let both =
-        |title, read: Reading| chart(title, vec![series("A", a, read), series("B", b, read)]);
+        |title, read: ChartReading| chart(title, vec![series("A", a, read), series("B", b, read)]);
     without_empty(vec![
         chart(
             "Events a second",
@@ -86,7 +86,7 @@ fn series(
     }
 }
 
-fn percentile_series(result: &LoadResult, times: fn(&Counts) -> &Times) -> Vec<ChartSeries> {
+fn percentile_series(result: &LoadResult, times: fn(&LoadCounts) -> &Times) -> Vec<ChartSeries> {
     vec![
         series("p50", result, |second| times(&second.counts).p50),
         series("p95", result, |second| times(&second.counts).p95),

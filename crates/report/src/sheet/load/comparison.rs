@@ -4,7 +4,7 @@ use a2alab_load::{Difference, LoadComparison, LoadResult};
 
 use super::charts;
 use super::units::{number, time};
-use crate::sheet::model::{Block, Cell, Section, Sentence, Sheet, SheetPage, Table, Tone};
+use crate::sheet::model::{Cell, Section, Sentence, Sheet, SheetBlock, SheetPage, Table, Tone};
 
 pub(crate) fn of_compared_loads(
     comparison: &LoadComparison,
@@ -25,7 +25,7 @@ pub(crate) fn of_compared_loads(
             "Measures",
             Table::new(&["Measure", "A", "B", "Change"], rows),
         ),
-        Section::new("Over time", Block::Charts(charts::of_pair(results))),
+        Section::new("Over time", SheetBlock::Charts(charts::of_pair(results))),
     ];
     let page = SheetPage {
         message: None,

@@ -3,11 +3,11 @@
 use a2alab_check::count_of;
 use a2alab_check::rules::Rule;
 use a2alab_load::LoadResult;
-use a2alab_load::result::Fired;
+use a2alab_load::result::RuleCount;
 
 use super::units::{number, time};
 use super::{charts, tables};
-use crate::sheet::model::{Block, Section, Sentence, Sheet, SheetPage, Tone};
+use crate::sheet::model::{Section, Sentence, Sheet, SheetBlock, SheetPage, Tone};
 
 pub(crate) fn of_load(result: &LoadResult) -> Sheet<'_> {
     let mut sections = vec![
@@ -15,7 +15,7 @@ pub(crate) fn of_load(result: &LoadResult) -> Sheet<'_> {
         Section::table("Times", tables::times(&result.counts)),
         Section::table("Failed streams", tables::errors(&result.counts)),
         Section::table("Findings", tables::findings(&result.found)),
-        Section::new("Over time", Block::Charts(charts::of_result(result))),
+        Section::new("Over time", SheetBlock::Charts(charts::of_result(result))),
     ];
     sections.extend(result.found.findings.iter().filter_map(excerpt_section));
     sections.push(Section::table("Each second", tables::seconds(&result.seconds)).into_detail());
@@ -40,7 +40,7 @@ pub(crate) fn of_load(result: &LoadResult) -> Sheet<'_> {
     }
 }
 
-fn excerpt_section(fired: &Fired) -> Option<Section<'_>> {
+fn excerpt_section(fired: &RuleCount) -> Option<Section<'_>> {
     let excerpt = fired.excerpt.as_ref()?;
     // A result from a file may name any rule, and titles are not escaped.
     let rule = Rule::find(&fired.rule).map_or("A finding", |rule| rule.id);
@@ -48,7 +48,7 @@ fn excerpt_section(fired: &Fired) -> Option<Section<'_>> {
     if let Some(event) = fired.event {
         title += &format!(", event {event}");
     }
-    Some(Section::new(title, Block::Quote(excerpt)))
+    Some(Section::new(title, SheetBlock::Quote(excerpt)))
 }
 
 fn verdict(result: &LoadResult) -> Sentence {

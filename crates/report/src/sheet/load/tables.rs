@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use a2alab_load::LoadResult;
-use a2alab_load::result::{Counts, Found, Second, StageResult, Times};
+use a2alab_load::result::{LoadCounts, LoadProblems, Second, StageResult, Times};
 
 use super::units::{number, percent, time};
 use crate::sheet::model::{Cell, Table, Tone};
 
-pub(super) fn times(counts: &Counts) -> Table {
+pub(super) fn times(counts: &LoadCounts) -> Table {
     let rows = counts
         .timed()
         .chain([("a2alab's own lag", &counts.lag_ms)])
@@ -59,7 +59,7 @@ fn stage_row(stage: &StageResult, result: &LoadResult) -> Vec<Cell> {
     row
 }
 
-pub(super) fn errors(counts: &Counts) -> Table {
+pub(super) fn errors(counts: &LoadCounts) -> Table {
     let mut causes: Vec<_> = counts.errors.iter().collect();
     causes.sort_by_key(|(_, count)| Reverse(**count));
     let rows = causes
@@ -68,7 +68,7 @@ pub(super) fn errors(counts: &Counts) -> Table {
     Table::new(&["Cause", "Streams"], rows)
 }
 
-pub(super) fn findings(found: &Found) -> Table {
+pub(super) fn findings(found: &LoadProblems) -> Table {
     let rows = found.findings.iter().map(|fired| {
         vec![
             Cell::untrusted(&fired.rule),

@@ -42,17 +42,17 @@ impl DetectedVersion {
     }
 
     /// The shape that the events have, whatever was asked for.
-    pub fn shape(&self) -> Option<JsonEncoding> {
+    pub fn encoding(&self) -> Option<JsonEncoding> {
         Some(if self.opened_tagged? {
             JsonEncoding::Tagged
         } else {
-            self.proto_shape()
+            self.proto_encoding()
         })
     }
 
     /// Which of the two proto-JSON shapes this is, if it is one. Text chunks look alike in both.
-    pub(crate) fn proto_shape(&self) -> JsonEncoding {
-        let asked_for_03 = self.requested.map(A2aVariant::shape) == Some(JsonEncoding::Proto03);
+    pub(crate) fn proto_encoding(&self) -> JsonEncoding {
+        let asked_for_03 = self.requested.map(A2aVariant::encoding) == Some(JsonEncoding::Proto03);
         if !self.proto10 && (self.proto03 || asked_for_03) {
             JsonEncoding::Proto03
         } else {
@@ -63,7 +63,7 @@ impl DetectedVersion {
     /// The version of the stream. Events cannot tell 0.2 from 0.3, so only a request makes it 0.2.
     pub fn version(&self) -> Option<Version> {
         let requested = self.requested.map(|protocol| protocol.version);
-        match self.shape() {
+        match self.encoding() {
             None => requested,
             Some(JsonEncoding::Proto10) => Some(Version::V10),
             Some(_) => Some(requested.unwrap_or(Version::V03).min(Version::V03)),
@@ -71,11 +71,11 @@ impl DetectedVersion {
     }
 
     pub fn binding(&self) -> Option<Binding> {
-        match (self.requested, self.shape()) {
+        match (self.requested, self.encoding()) {
             (Some(protocol), _) => Some(protocol.binding),
             _ if self.enveloped => Some(Binding::JsonRpc),
             (None, Some(JsonEncoding::Tagged)) => Some(Binding::JsonRpc),
-            (None, shape) => shape.map(|_| Binding::Rest),
+            (None, encoding) => encoding.map(|_| Binding::Rest),
         }
     }
 }

@@ -32,7 +32,7 @@ impl Version {
 }
 
 impl FromStr for Version {
-    type Err = &'static str;
+    type Err = UnknownName;
 
     /// Reads a version. The patch number is ignored, as the specification asks, and any 1.x is
     /// spoken to as 1.0.
@@ -42,7 +42,7 @@ impl FromStr for Version {
             (Some("0"), Some("2")) => Ok(Self::V02),
             (Some("0"), Some("3")) => Ok(Self::V03),
             (Some("1"), _) => Ok(Self::V10),
-            _ => Err("use 0.2, 0.3 or 1.0"),
+            _ => Err(UnknownName::Version),
         }
     }
 }
@@ -83,7 +83,7 @@ impl Binding {
 }
 
 impl FromStr for Binding {
-    type Err = &'static str;
+    type Err = UnknownName;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text
@@ -95,7 +95,7 @@ impl FromStr for Binding {
             "jsonrpc" | "jsonrpc2.0" => Ok(Self::JsonRpc),
             "rest" | "httpjson" => Ok(Self::Rest),
             "grpc" => Ok(Self::Grpc),
-            _ => Err("use jsonrpc, rest or grpc"),
+            _ => Err(UnknownName::Binding),
         }
     }
 }
@@ -137,7 +137,7 @@ impl A2aVariant {
         self.binding != Binding::Grpc || self == Self::GRPC
     }
 
-    pub fn shape(self) -> JsonEncoding {
+    pub fn encoding(self) -> JsonEncoding {
         match (self.version, self.binding) {
             (Version::V10, _) => JsonEncoding::Proto10,
             (_, Binding::JsonRpc) => JsonEncoding::Tagged,
@@ -172,4 +172,13 @@ impl JsonEncoding {
             Self::Proto10 => "taskPushNotificationConfig",
         }
     }
+}
+
+/// A name that is no version or no binding of A2A.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UnknownName {
+    #[error("use 0.2, 0.3 or 1.0")]
+    Version,
+    #[error("use jsonrpc, rest or grpc")]
+    Binding,
 }

@@ -10,7 +10,7 @@ use crate::a2a::types::{Artifact, File, FileContent, Ids, Item, Message, Part, S
 /// Writes the objects of one task.
 #[derive(Clone, Copy, Debug)]
 pub struct Writer<'a> {
-    pub shape: JsonEncoding,
+    pub encoding: JsonEncoding,
     pub ids: &'a Ids,
 }
 
@@ -23,7 +23,7 @@ impl Writer<'_> {
             Item::Status(status) => {
                 let mut update = self.object("status-update", "taskId");
                 update["status"] = self.status(status);
-                if self.shape != JsonEncoding::Proto10 {
+                if self.encoding != JsonEncoding::Proto10 {
                     self.set_flag(&mut update, "final", status.state.ends_turn());
                 }
                 ("statusUpdate", update)
@@ -40,7 +40,7 @@ impl Writer<'_> {
                 ("artifactUpdate", update)
             }
         };
-        if self.shape == JsonEncoding::Tagged {
+        if self.encoding == JsonEncoding::Tagged {
             object
         } else {
             Value::from_iter([(wrapper, object)])
@@ -71,13 +71,13 @@ impl Writer<'_> {
     pub fn message(self, message: &Message) -> Value {
         let mut object = self.object("message", "taskId");
         object["messageId"] = json!(message.id);
-        object["role"] = json!(match (self.shape, message.from_user) {
+        object["role"] = json!(match (self.encoding, message.from_user) {
             (JsonEncoding::Tagged, true) => "user",
             (JsonEncoding::Tagged, false) => "agent",
             (_, true) => "ROLE_USER",
             (_, false) => "ROLE_AGENT",
         });
-        let key = if self.shape == JsonEncoding::Proto03 {
+        let key = if self.encoding == JsonEncoding::Proto03 {
             "content"
         } else {
             "parts"
@@ -87,7 +87,7 @@ impl Writer<'_> {
     }
 
     fn object(self, kind: &str, task_key: &str) -> Value {
-        let kind = (self.shape == JsonEncoding::Tagged).then_some(kind);
+        let kind = (self.encoding == JsonEncoding::Tagged).then_some(kind);
         present([
             ("kind", kind),
             (task_key, self.ids.task.as_deref()),
@@ -97,7 +97,7 @@ impl Writer<'_> {
 
     fn status(self, status: &Status) -> Value {
         let mut object = present([
-            ("state", Some(status.state.spelled(self.shape))),
+            ("state", Some(status.state.spelled(self.encoding))),
             ("timestamp", status.timestamp.as_deref()),
         ]);
         if let Some(message) = &status.message {
@@ -124,7 +124,7 @@ impl Writer<'_> {
                 json!({"value": data})
             }
         };
-        match (part, self.shape) {
+        match (part, self.encoding) {
             (Part::Text(text), JsonEncoding::Tagged) => json!({"kind": "text", "text": text}),
             (Part::Text(text), _) => json!({"text": text}),
             (Part::Data(data), JsonEncoding::Tagged) => {
@@ -146,7 +146,7 @@ impl Writer<'_> {
 
     /// Writes a boolean field. Proto-JSON leaves out `false`.
     fn set_flag(self, object: &mut Value, key: &str, is_set: bool) {
-        if is_set || self.shape == JsonEncoding::Tagged {
+        if is_set || self.encoding == JsonEncoding::Tagged {
             object[key] = is_set.into();
         }
     }

@@ -85,7 +85,7 @@ impl Adapter for Shaker {
     }
 
     fn reader(&self) -> Box<dyn EventReader> {
-        Box::new(reader::Reader)
+        Box::new(reader::ShakerReader)
     }
 
     fn driver(&self) -> Option<&'static dyn Driver> {

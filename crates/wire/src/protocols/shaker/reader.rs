@@ -6,9 +6,9 @@ use crate::json::Json;
 use crate::protocols::adapter::{EventReader, JsonEvent, Reading};
 use crate::state::State;
 
-pub(super) struct Reader;
+pub(super) struct ShakerReader;
 
-impl EventReader for Reader {
+impl EventReader for ShakerReader {
     fn read<'a>(&mut self, event: &JsonEvent<'a, '_>) -> Option<Reading<'a>> {
         let root = event.root;
         let status = root.get("status")?;

@@ -18,8 +18,8 @@ pub(crate) struct Deframer {
 }
 
 /// Takes each message as JSON, or else why it cannot be read.
-pub(crate) trait Emit: FnMut(Frame<'_>, Option<&str>) {}
-impl<F: FnMut(Frame<'_>, Option<&str>)> Emit for F {}
+pub(crate) trait EmitMessage: FnMut(Frame<'_>, Option<&str>) {}
+impl<F: FnMut(Frame<'_>, Option<&str>)> EmitMessage for F {}
 
 impl Deframer {
     pub fn new(codec: Codec, max_size: usize) -> Self {
@@ -32,7 +32,7 @@ impl Deframer {
         }
     }
 
-    pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl Emit) {
+    pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl EmitMessage) {
         if self.stopped {
             return;
         }
@@ -63,7 +63,7 @@ impl Deframer {
         self.pending.drain(..self.pending.len() - rest.len());
     }
 
-    pub fn finish(&mut self, emit: &mut impl Emit) {
+    pub fn finish(&mut self, emit: &mut impl EmitMessage) {
         if !std::mem::replace(&mut self.stopped, true) && !self.pending.is_empty() {
             emit(
                 self.frame(b"", Close::EndOfBody),
@@ -72,7 +72,7 @@ impl Deframer {
         }
     }
 
-    fn message(&self, bytes: &[u8], is_compressed: bool, emit: &mut impl Emit) {
+    fn message(&self, bytes: &[u8], is_compressed: bool, emit: &mut impl EmitMessage) {
         let mut inflated = Vec::new();
         if is_compressed {
             let read = flate2::read::GzDecoder::new(bytes)

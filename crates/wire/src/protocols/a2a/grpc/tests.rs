@@ -25,8 +25,9 @@ fn events(body: &[u8], chunk_size: usize) -> Vec<(Kind, Option<DefectKind>)> {
     let mut emit = |event: &crate::decoder::Event<'_>, _: &_| {
         all.push((event.kind, event.defects.first().map(|defect| defect.kind)))
     };
-    body.chunks(chunk_size)
-        .for_each(|chunk| decoder.feed(chunk, None, &mut emit));
+    for chunk in body.chunks(chunk_size) {
+        decoder.feed(chunk, None, &mut emit);
+    }
     decoder.finish(&mut emit);
     all
 }
@@ -68,9 +69,9 @@ fn every_fault_is_an_event_however_the_body_is_cut() {
         ),
     ];
     for (body, expected) in cases {
-        [1, 7, 9999]
-            .into_iter()
-            .for_each(|size| assert_eq!(events(&body, size), expected));
+        for size in [1, 7, 9999] {
+            assert_eq!(events(&body, size), expected);
+        }
     }
 }
 

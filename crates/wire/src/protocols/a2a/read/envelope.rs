@@ -1,6 +1,6 @@
 //! Opens the JSON-RPC envelope, if there is one, and tells which event lies inside.
 
-use super::fields::{Field, Reader, names};
+use super::fields::{Field, FieldReader, names};
 use crate::a2a::JsonEncoding;
 use crate::a2a::event::Envelope;
 use crate::a2a::request::Operation;
@@ -8,7 +8,7 @@ use crate::event::{DefectKind, Error, Kind};
 use crate::frames::Carrier;
 use crate::json::{Json, Type};
 
-impl<'a> Reader<'_, 'a> {
+impl<'a> FieldReader<'_, 'a> {
     pub(super) fn response(&mut self, root: Json<'a>) {
         self.event.kind = Kind::Foreign;
         let [jsonrpc, id, result, error] =
@@ -115,7 +115,7 @@ impl<'a> Reader<'_, 'a> {
         self.event.span = key;
         self.event.evidence.proto = Some(key);
         self.event.evidence.proto10 = self.event.envelope.map(|_| key);
-        self.choose_proto_shape();
+        self.choose_proto_encoding();
         self.payload(kind, inner);
     }
 
@@ -137,10 +137,10 @@ impl<'a> Reader<'_, 'a> {
             || self
                 .context
                 .detected
-                .shape()
-                .is_some_and(|shape| shape != JsonEncoding::Tagged)
+                .encoding()
+                .is_some_and(|encoding| encoding != JsonEncoding::Tagged)
         {
-            self.choose_proto_shape();
+            self.choose_proto_encoding();
             let may_answer_get = self
                 .context
                 .operation
@@ -156,11 +156,11 @@ impl<'a> Reader<'_, 'a> {
         self.payload(kind, item);
     }
 
-    fn choose_proto_shape(&mut self) {
-        self.shape = if self.event.envelope.is_some() {
+    fn choose_proto_encoding(&mut self) {
+        self.encoding = if self.event.envelope.is_some() {
             JsonEncoding::Proto10
         } else {
-            self.context.detected.proto_shape()
+            self.context.detected.proto_encoding()
         };
     }
 }

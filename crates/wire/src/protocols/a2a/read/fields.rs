@@ -11,11 +11,11 @@ use crate::json::{Json, Span, Type};
 /// The most defects that one event gets. It could have one in each of a million parts.
 const MAX_DEFECTS: usize = 32;
 
-pub(super) struct Reader<'r, 'a> {
+pub(super) struct FieldReader<'r, 'a> {
     pub event: &'r mut A2aEvent<'a>,
     pub context: Context<'r>,
     /// The shape that this event is held to.
-    pub shape: JsonEncoding,
+    pub encoding: JsonEncoding,
 }
 
 /// A field that may be absent. Null reads as absent.
@@ -25,7 +25,7 @@ pub(super) struct Field<'a> {
     pub value: Option<Json<'a>>,
 }
 
-pub(super) struct Names<const N: usize, F> {
+pub(super) struct FieldNames<const N: usize, F> {
     pub all: &'static [&'static str; N],
     pub position: F,
 }
@@ -33,7 +33,7 @@ pub(super) struct Names<const N: usize, F> {
 /// The keys to look for. Spelling out each comparison lets the compiler match on words, not bytes.
 macro_rules! names {
     ($($name:literal),+ $(,)?) => {
-        $crate::a2a::read::fields::Names {
+        $crate::a2a::read::fields::FieldNames {
             all: &[$($name),+],
             position: |key: &[u8]| {
                 let mut positions = 0..;
@@ -58,12 +58,12 @@ pub(super) struct Owner<'a> {
     pub name: &'static str,
 }
 
-impl<'r, 'a> Reader<'r, 'a> {
+impl<'r, 'a> FieldReader<'r, 'a> {
     pub fn new(event: &'r mut A2aEvent<'a>, context: Context<'r>) -> Self {
         Self {
             event,
             context,
-            shape: JsonEncoding::Tagged,
+            encoding: JsonEncoding::Tagged,
         }
     }
 
@@ -83,7 +83,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     pub fn fields<const N: usize>(
         &mut self,
         object: Json<'a>,
-        names: Names<N, impl Fn(&[u8]) -> Option<usize>>,
+        names: FieldNames<N, impl Fn(&[u8]) -> Option<usize>>,
     ) -> [Field<'a>; N] {
         let mut values = [None; N];
         for (key, value) in object.raw_members() {
@@ -200,7 +200,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             Some(value) => {
                 self.event.evidence.tagged.get_or_insert(value.key_span());
             }
-            None if self.shape == JsonEncoding::Tagged => {
+            None if self.encoding == JsonEncoding::Tagged => {
                 self.require(owner, kind);
             }
             None => {}

@@ -5,7 +5,7 @@ mod fields;
 mod parts;
 mod payload;
 
-use fields::Reader;
+use fields::FieldReader;
 use serde_json::Value;
 
 use super::request::Operation;
@@ -26,7 +26,7 @@ pub(crate) struct Context<'a> {
 /// Reads one event of a response into `event`.
 #[inline]
 pub(crate) fn response<'a>(root: Json<'a>, context: Context<'_>, event: &mut A2aEvent<'a>) {
-    Reader::new(event, context).response(root);
+    FieldReader::new(event, context).response(root);
 }
 
 /// Reads a task that stands alone, such as one in a database.
@@ -68,7 +68,8 @@ pub fn message_defects(body: &str, variant: A2aVariant) -> Vec<Defect> {
     let detected = DetectedVersion::default();
     let mut event = A2aEvent::default();
     if let Some(message) = message.filter(|message| message.kind() == Type::Object) {
-        Reader::new(&mut event, Context::alone(&detected)).request_message(body, message, variant);
+        FieldReader::new(&mut event, Context::alone(&detected))
+            .request_message(body, message, variant);
     }
     event.defects
 }

@@ -1,22 +1,22 @@
 //! Reads the parts of a message or an artifact.
 
-use super::fields::{Field, Owner, Reader, names};
+use super::fields::{Field, FieldReader, Owner, names};
 use crate::a2a::JsonEncoding;
 use crate::event::{Body, DefectKind, File, Part};
 use crate::json::{Json, Type};
 
-impl<'a> Reader<'_, 'a> {
+impl<'a> FieldReader<'_, 'a> {
     pub(super) fn parts(
         &mut self,
         owner: Owner<'a>,
         field: Field<'a>,
-        shape: JsonEncoding,
+        encoding: JsonEncoding,
     ) -> Vec<Part<'a>> {
         // Proto-JSON leaves out an empty list, and only 1.0 forbids one.
-        if shape != JsonEncoding::Proto03 {
+        if encoding != JsonEncoding::Proto03 {
             self.require(owner, field);
         }
-        if shape == JsonEncoding::Proto10
+        if encoding == JsonEncoding::Proto10
             && let Some(array) = field.value.filter(|json| json.kind() == Type::Array)
             && array.items().next().is_none()
         {
@@ -24,10 +24,10 @@ impl<'a> Reader<'_, 'a> {
                 format_args!("{} has no parts, and 1.0 requires at least one", owner.name);
             self.defect(DefectKind::Schema, array.span(), message);
         }
-        self.objects(field, |reader, json, _| reader.part(json, shape))
+        self.objects(field, |reader, json, _| reader.part(json, encoding))
     }
 
-    fn part(&mut self, json: Json<'a>, shape: JsonEncoding) -> Option<Part<'a>> {
+    fn part(&mut self, json: Json<'a>, encoding: JsonEncoding) -> Option<Part<'a>> {
         let [text, kind, data, file, raw, url, metadata] = self.fields(
             json,
             names!["text", "kind", "data", "file", "raw", "url", "metadata"],
@@ -44,7 +44,7 @@ impl<'a> Reader<'_, 'a> {
             .iter()
             .filter(|field| field.value.is_some())
             .count();
-        if contents > 1 && shape != JsonEncoding::Tagged {
+        if contents > 1 && encoding != JsonEncoding::Tagged {
             self.defect(
                 DefectKind::Schema,
                 json.span(),
@@ -58,14 +58,14 @@ impl<'a> Reader<'_, 'a> {
                 self.defect(DefectKind::Unicode, value.span(), message);
             }
             ("text", Body::Text(self.text(text)?.value), value.span())
-        } else if let Some(value) = data.value.or_else(|| null_data(json, shape)) {
+        } else if let Some(value) = data.value.or_else(|| null_data(json, encoding)) {
             (
                 "data",
-                Body::Data(self.data(data, value, shape)),
+                Body::Data(self.data(data, value, encoding)),
                 value.span(),
             )
         } else if let Some(value) = file.value {
-            if shape != JsonEncoding::Tagged {
+            if encoding != JsonEncoding::Tagged {
                 self.event.evidence.proto03.get_or_insert(value.key_span());
             }
             self.typed(file, Type::Object);
@@ -80,7 +80,7 @@ impl<'a> Reader<'_, 'a> {
                 format_args!("a part holds no text, data or file"),
             );
             // Pydantic's `{"root": {...}}` wrapper: wrong, but the text inside is what was meant.
-            return self.part(json.get("root")?, shape);
+            return self.part(json.get("root")?, encoding);
         };
         if let Some(tag) = kind
             .value
@@ -99,8 +99,8 @@ impl<'a> Reader<'_, 'a> {
         })
     }
 
-    fn data(&mut self, field: Field<'a>, value: Json<'a>, shape: JsonEncoding) -> Json<'a> {
-        match shape {
+    fn data(&mut self, field: Field<'a>, value: Json<'a>, encoding: JsonEncoding) -> Json<'a> {
+        match encoding {
             JsonEncoding::Tagged => self.typed(field, Type::Object).unwrap_or(value),
             JsonEncoding::Proto03 => value.get("data").unwrap_or(value),
             JsonEncoding::Proto10 => value,
@@ -109,11 +109,11 @@ impl<'a> Reader<'_, 'a> {
 }
 
 /// A part's `"data": null`, which in 1.0 is a value.
-fn null_data(part: Json<'_>, shape: JsonEncoding) -> Option<Json<'_>> {
+fn null_data(part: Json<'_>, encoding: JsonEncoding) -> Option<Json<'_>> {
     let is_file = ["raw", "url", "file"]
         .iter()
         .any(|key| part.get(key).is_some());
     part.members()
-        .find(|(key, _)| shape == JsonEncoding::Proto10 && !is_file && key == "data")
+        .find(|(key, _)| encoding == JsonEncoding::Proto10 && !is_file && key == "data")
         .map(|(_, value)| value)
 }

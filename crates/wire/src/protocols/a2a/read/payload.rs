@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::fields::{Field, Owner, Reader, names};
+use super::fields::{Field, FieldReader, Owner, names};
 use crate::a2a::event::{Artifact, Message};
 use crate::a2a::{A2aVariant, JsonEncoding};
 use crate::event::{DefectKind, Kind, Spanned, Status, Text};
 use crate::json::{Json, Type};
 use crate::state::{CANCELLED_IN_0_3, State};
 
-impl<'a> Reader<'_, 'a> {
+impl<'a> FieldReader<'_, 'a> {
     pub(super) fn payload(&mut self, kind: Kind, json: Json<'a>) {
         self.event.kind = kind;
         let owner = Owner {
@@ -31,14 +31,14 @@ impl<'a> Reader<'_, 'a> {
     }
 
     pub(super) fn request_message(&mut self, text: &str, json: Json<'a>, protocol: A2aVariant) {
-        self.shape = protocol.shape();
+        self.encoding = protocol.encoding();
         self.payload(Kind::Message, json);
         // Servers supply a missing `kind`, so no client is hurt by it.
         self.event
             .defects
             .retain(|defect| !defect.message.ends_with("has no `kind`"));
         let evidence = &self.event.evidence;
-        let foreign = match self.shape {
+        let foreign = match self.encoding {
             JsonEncoding::Tagged => evidence.proto.or(evidence.proto10),
             JsonEncoding::Proto03 => evidence.tagged.or(evidence.proto10),
             JsonEncoding::Proto10 => evidence.tagged.or(evidence.proto03),
@@ -65,7 +65,7 @@ impl<'a> Reader<'_, 'a> {
         );
         self.tag(owner, kind);
         self.event.task_id = self.required_text(owner, id);
-        if self.shape == JsonEncoding::Tagged {
+        if self.encoding == JsonEncoding::Tagged {
             self.require(owner, context_id);
         }
         self.event.context_id = self.text(context_id);
@@ -84,7 +84,7 @@ impl<'a> Reader<'_, 'a> {
         );
         self.update(owner, [kind, task_id, context_id, metadata]);
         self.status(owner, status);
-        if self.shape == JsonEncoding::Tagged {
+        if self.encoding == JsonEncoding::Tagged {
             self.require(owner, is_final);
         } else {
             self.event.evidence.hints_at_proto03 |= is_final.value.is_some();
@@ -172,7 +172,7 @@ impl<'a> Reader<'_, 'a> {
     /// Checks a timestamp. Proto-JSON readers refuse a time with no zone, and elsewhere it is any
     /// string.
     fn timestamp(&mut self, text: Text<'a>) -> Cow<'a, str> {
-        if self.shape != JsonEncoding::Tagged && text.value.parse::<jiff::Timestamp>().is_err() {
+        if self.encoding != JsonEncoding::Tagged && text.value.parse::<jiff::Timestamp>().is_err() {
             self.defect(
                 DefectKind::Schema,
                 text.span,
@@ -217,8 +217,8 @@ impl<'a> Reader<'_, 'a> {
         let from_user = self
             .required_text(owner, role)
             .is_some_and(|role| self.is_user(&role));
-        let mut shape = self.shape;
-        match (shape, parts.value, content.value) {
+        let mut encoding = self.encoding;
+        match (encoding, parts.value, content.value) {
             (JsonEncoding::Tagged, ..) | (_, None, None) => {}
             (_, Some(json), _) => {
                 self.event.evidence.proto10.get_or_insert(json.key_span());
@@ -226,10 +226,10 @@ impl<'a> Reader<'_, 'a> {
             (_, None, Some(json)) => {
                 self.event.evidence.proto03.get_or_insert(json.key_span());
                 parts = content;
-                shape = JsonEncoding::Proto03;
+                encoding = JsonEncoding::Proto03;
             }
         }
-        let parts = self.parts(owner, parts, shape);
+        let parts = self.parts(owner, parts, encoding);
         Message {
             id,
             from_user,
@@ -276,7 +276,7 @@ impl<'a> Reader<'_, 'a> {
             id,
             name,
             description: self.text(description).map(|text| text.value),
-            parts: self.parts(owner, parts, self.shape),
+            parts: self.parts(owner, parts, self.encoding),
             metadata: self.typed(metadata, Type::Object),
         }
     }

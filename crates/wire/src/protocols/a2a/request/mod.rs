@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use read::Call;
+pub use read::ParsedRequest;
 pub use write::{A2aRequest, HttpRequest, ListQuery, Outgoing, Waiting, Webhook};
 
 /// A method of A2A.
@@ -107,14 +107,14 @@ mod tests {
     use crate::a2a::A2aVariant;
     use crate::a2a::types::{File, FileContent, Ids, Message, Part};
 
-    fn read_back(ask: &A2aRequest, protocol: A2aVariant) -> Call {
+    fn read_back(ask: &A2aRequest, protocol: A2aVariant) -> ParsedRequest {
         let written = ask.write(protocol, Some("acme"), "7");
         let url = written.url(&"http://agent/a2a".parse().unwrap());
         let body = serde_json::from_str(&written.body).unwrap_or_default();
-        let call = Call::read(written.method, url.as_str(), &body).unwrap();
+        let call = ParsedRequest::read(written.method, url.as_str(), &body).unwrap();
         assert_eq!(
-            (call.protocol.shape(), call.protocol.binding),
-            (protocol.shape(), protocol.binding)
+            (call.protocol.encoding(), call.protocol.binding),
+            (protocol.encoding(), protocol.binding)
         );
         call
     }

@@ -9,7 +9,7 @@ use crate::a2a::{A2aVariant, Binding, JsonEncoding, Version};
 
 /// What an A2A request asks for.
 #[derive(Clone, Debug)]
-pub struct Call {
+pub struct ParsedRequest {
     pub operation: Operation,
     /// The version and binding. 0.2 reads as 0.3, since their requests look alike.
     pub protocol: A2aVariant,
@@ -24,7 +24,7 @@ pub struct Call {
     pub config_id: Option<String>,
 }
 
-impl Call {
+impl ParsedRequest {
     /// Reads a request. `None` if it is no A2A call.
     pub fn read(verb: &str, url: &str, body: &Value) -> Option<Self> {
         if let Some(operation) = Operation::of_grpc_path(url) {
@@ -138,12 +138,12 @@ impl Call {
             Operation::Stream => Waiting::Stream,
             _ if configuration["returnImmediately"] == true => Waiting::ReturnAtOnce,
             _ if configuration["blocking"] == false
-                && self.protocol.shape() != JsonEncoding::Proto10 =>
+                && self.protocol.encoding() != JsonEncoding::Proto10 =>
             {
                 Waiting::ReturnAtOnce
             }
             // Proto-JSON leaves out a `false`. A request with no configuration at all still waits.
-            _ if self.protocol.shape() == JsonEncoding::Proto03
+            _ if self.protocol.encoding() == JsonEncoding::Proto03
                 && configuration.is_object()
                 && configuration["blocking"] != true =>
             {

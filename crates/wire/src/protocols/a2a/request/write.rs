@@ -142,7 +142,7 @@ impl A2aRequest {
         let params = match self {
             Self::Send(outgoing) => outgoing.params(protocol),
             Self::Get(id) | Self::Cancel(id) | Self::Subscribe(id) => json!({"id": id}),
-            Self::List(query) => query.params(protocol.shape()),
+            Self::List(query) => query.params(protocol.encoding()),
             Self::ExtendedCard => json!({}),
         };
         self.operation().write(params, protocol, tenant, rpc_id)
@@ -224,7 +224,7 @@ impl Operation {
 
 impl Outgoing {
     fn params(&self, protocol: A2aVariant) -> Value {
-        let shape = protocol.shape();
+        let encoding = protocol.encoding();
         let mut configuration = Map::new();
         match (self.waiting, protocol.version) {
             (Waiting::Stream, _) | (Waiting::Block, Version::V10) => {}
@@ -238,12 +238,12 @@ impl Outgoing {
         }
         if let Some(Webhook { url, token }) = &self.webhook {
             configuration.insert(
-                shape.webhook_key().into(),
+                encoding.webhook_key().into(),
                 json!({"url": url, "token": token}),
             );
         }
         let mut params =
-            json!({"message": Writer { shape, ids: &self.ids }.message(&self.message)});
+            json!({"message": Writer { encoding, ids: &self.ids }.message(&self.message)});
         if !configuration.is_empty() {
             // Early 0.2 requires them in any configuration.
             if protocol.version == Version::V02 {
@@ -256,12 +256,12 @@ impl Outgoing {
 }
 
 impl ListQuery {
-    fn params(&self, shape: JsonEncoding) -> Value {
+    fn params(&self, encoding: JsonEncoding) -> Value {
         let fields = [
             ("contextId", json!(self.context_id)),
             (
                 "status",
-                json!(self.state.map(|state| state.spelled(shape))),
+                json!(self.state.map(|state| state.spelled(encoding))),
             ),
             ("statusTimestampAfter", json!(self.since)),
             ("pageSize", json!(self.page_size)),
