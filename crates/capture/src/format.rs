@@ -63,6 +63,7 @@ pub enum Line<'a> {
     },
 }
 
+/// A chunk of a body as a capture stores it: as text if it is UTF-8, and else as base64.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Piece")]
 pub struct StoredChunk<'a> {

@@ -18,6 +18,7 @@ pub(crate) const MAX_SIZE: usize = 512 * a2alab_wire::MIB;
 const MESSAGE_COLUMNS: usize = 200;
 
 // Says where an exchange came from.
+/// How an exchange came to the dashboard.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 #[schemars(rename = "Origin")]

@@ -44,6 +44,7 @@ pub(crate) struct DashboardData {
 }
 
 // What the page needs in order to run the demo.
+/// The demo's two chats, and the question that it suggests.
 #[derive(Clone, Copy, Serialize, JsonSchema)]
 pub(crate) struct Demo {
     /// The chats of the two agents.

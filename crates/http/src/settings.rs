@@ -63,6 +63,7 @@ impl Settings {
     }
 }
 
+/// The HTTP version to speak.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum HttpVersion {
     /// HTTP/2 where TLS offers it, and HTTP/1.1 otherwise.

@@ -34,6 +34,7 @@ pub struct LoadComparison {
     pub measures: Vec<Difference>,
 }
 
+/// One measure in both results, and whether the second is worse.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Difference {
     /// The name of the measure, as a threshold spells it.

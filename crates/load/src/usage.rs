@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::result::GeneratorUsage;
+use crate::result::ProcessUsage;
 
 /// `/proc` counts CPU time in hundredths of a second on every architecture.
 const TICKS_PER_SECOND: f64 = 100.0;
@@ -26,12 +26,12 @@ impl ProcessMonitor {
     }
 
     /// Returns the usage since the last reading, or `None` once the process is gone.
-    pub(crate) fn read(&mut self) -> Option<GeneratorUsage> {
+    pub(crate) fn read(&mut self) -> Option<ProcessUsage> {
         let before = std::mem::replace(self, Self::new(self.pid)?);
         let kibibytes = resident_kibibytes(self.pid)?;
         let cpu_seconds = self.cpu_ticks.saturating_sub(before.cpu_ticks) as f64 / TICKS_PER_SECOND;
         let cores = cpu_seconds / before.read_at.elapsed().as_secs_f64();
-        Some(GeneratorUsage {
+        Some(ProcessUsage {
             memory_mib: (kibibytes / 102.4).round() / 10.0,
             cpu_percent: (cores * 100.0).round(),
         })

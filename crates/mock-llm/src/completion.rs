@@ -37,6 +37,7 @@ pub(crate) struct ContentBlock {
     token_ends: Vec<usize>,
 }
 
+/// What a block of a reply holds.
 #[derive(PartialEq, Eq)]
 pub(crate) enum BlockKind {
     Reasoning,

@@ -47,6 +47,7 @@ pub struct ModelJournalSnapshot {
     pub requests: Vec<Arc<ModelJournalEntry>>,
 }
 
+/// One request to the model, and how it was answered.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Entry")]
 pub struct ModelJournalEntry {
@@ -67,6 +68,7 @@ pub struct ModelJournalEntry {
     pub body: Option<Box<RawValue>>,
 }
 
+/// What the model did with a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "Outcome")]

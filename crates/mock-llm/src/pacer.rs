@@ -7,6 +7,7 @@ use fastrand::Rng;
 use crate::completion::StreamStep;
 use crate::script::Pace;
 
+/// The seeded source of one reply's pauses.
 pub(crate) struct TokenPacer {
     pace: Pace,
     random: Rng,

@@ -12,6 +12,7 @@ use crate::api::Api;
 /// How much of a text an error quotes.
 const QUOTED_BYTES: usize = 200;
 
+/// The parts of a request that a script can match on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[schemars(rename = "Prompt")]
 pub struct ModelRequest {

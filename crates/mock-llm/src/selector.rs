@@ -18,6 +18,7 @@ pub(crate) enum NoReply {
     PassedOver,
 }
 
+/// A script, and how often each of its replies has been used.
 pub(crate) struct ReplySelector {
     pub script: ModelScript,
     state: Mutex<SelectorState>,
@@ -29,6 +30,7 @@ struct SelectorState {
     random: Rng,
 }
 
+/// The reply that was chosen for a request.
 pub(crate) struct SelectedReply<'a> {
     /// The reply's place in the script, from 1.
     pub number: usize,

@@ -4,12 +4,14 @@ use std::str::FromStr;
 
 use a2alab_wire::protocols::{Protocol, nova, shaker};
 
+/// A server that the mock can imitate in place of an A2A agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Nova,
     Shaker,
 }
 
+/// The error for a name that is no dialect's.
 #[derive(Debug, thiserror::Error)]
 #[error("use nova or shaker")]
 pub struct UnknownDialect;

@@ -31,6 +31,7 @@ pub struct AgentJournalSnapshot {
     pub requests: Vec<AgentJournalEntry>,
 }
 
+/// One call that the mock has had.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Entry")]
 pub struct AgentJournalEntry {

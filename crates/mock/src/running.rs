@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 use super::script::TurnScript;
 use super::turn::{ScriptedTurn, TurnPosition};
 
+/// A scripted turn that has started.
 #[derive(Debug)]
 pub(super) struct RunningTurn {
     turn: ScriptedTurn,

@@ -62,6 +62,7 @@ pub(super) struct ScriptedChunk {
     pub metadata: Option<Arc<Map<String, Value>>>,
 }
 
+/// What one scripted chunk holds.
 #[derive(Clone, Debug)]
 pub(super) enum ChunkContent {
     Fixed(String),

@@ -27,7 +27,7 @@ struct Shaker {
     tasks: MockTasks,
 }
 
-type Shared = State<Arc<Shaker>>;
+type SharedShaker = State<Arc<Shaker>>;
 type ErrorResponse = (StatusCode, Json<Value>);
 
 pub(super) fn router(profile: AgentProfile, tasks: MockTasks) -> Router {
@@ -42,7 +42,7 @@ pub(super) fn router(profile: AgentProfile, tasks: MockTasks) -> Router {
         .with_state(Arc::new(Shaker { profile, tasks }))
 }
 
-async fn serve_card(State(shaker): Shared, request: Request) -> Json<Value> {
+async fn serve_card(State(shaker): SharedShaker, request: Request) -> Json<Value> {
     Json(card(
         &shaker.profile,
         serve::authority(&request.into_parts().0),
@@ -107,7 +107,7 @@ impl Shaker {
 }
 
 async fn send(
-    State(shaker): Shared,
+    State(shaker): SharedShaker,
     body: Body,
 ) -> Result<(StatusCode, Json<Value>), ErrorResponse> {
     Ok((
@@ -116,7 +116,7 @@ async fn send(
     ))
 }
 
-async fn stream(State(shaker): Shared, body: Body) -> Result<Response, ErrorResponse> {
+async fn stream(State(shaker): SharedShaker, body: Body) -> Result<Response, ErrorResponse> {
     // Like the real server, it starts the task before it finds that it cannot stream.
     let TaskUpdates { ids, stream, .. } = shaker.start(body).await?;
     if !shaker.profile.streams {
@@ -152,7 +152,10 @@ async fn stream(State(shaker): Shared, body: Body) -> Result<Response, ErrorResp
     })))
 }
 
-async fn task(State(shaker): Shared, Path(id): Path<String>) -> Result<Json<Value>, ErrorResponse> {
+async fn task(
+    State(shaker): SharedShaker,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, ErrorResponse> {
     let task = shaker
         .tasks
         .task(&id)
@@ -162,7 +165,7 @@ async fn task(State(shaker): Shared, Path(id): Path<String>) -> Result<Json<Valu
 }
 
 async fn cancel(
-    State(shaker): Shared,
+    State(shaker): SharedShaker,
     Path(id): Path<String>,
 ) -> Result<StatusCode, ErrorResponse> {
     let canceled = shaker.tasks.cancel(&id).await;
@@ -171,7 +174,10 @@ async fn cancel(
         .map_err(|refusal| error_response(StatusCode::BAD_REQUEST, &refusal.message))
 }
 
-async fn list(State(shaker): Shared, Query(query): Query<HashMap<String, String>>) -> Json<Value> {
+async fn list(
+    State(shaker): SharedShaker,
+    Query(query): Query<HashMap<String, String>>,
+) -> Json<Value> {
     let number = |name: &str| query.get(name).and_then(|text| text.parse().ok());
     let all = shaker
         .tasks

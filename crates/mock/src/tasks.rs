@@ -19,6 +19,7 @@ use super::turn::ScriptedTurn;
 const CAPACITY: usize = 20_000;
 const BYTES_PER_WEIGHT: usize = 8 * 1024;
 
+/// The scripted replies, and the tasks that they have started.
 #[derive(Debug)]
 pub(super) struct MockTasks {
     replies: Vec<ScriptedReply>,

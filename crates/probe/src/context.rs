@@ -165,11 +165,11 @@ impl ProbeContext {
         request: impl Into<Request>,
     ) -> ProbeExchange {
         let request = request.into();
-        let is_message = matches!(request.ask(), Some(A2aRequest::Send(_)));
+        let is_message = matches!(request.a2a(), Some(A2aRequest::Send(_)));
         if is_message {
             self.messages_sent.fetch_add(1, Ordering::Relaxed);
         }
-        let takes_long = is_message || matches!(request.ask(), Some(A2aRequest::Subscribe(_)));
+        let takes_long = is_message || matches!(request.a2a(), Some(A2aRequest::Subscribe(_)));
         let limit = if takes_long {
             agent.timeout()
         } else {

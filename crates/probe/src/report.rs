@@ -26,6 +26,7 @@ pub struct ProbeReport {
     pub error: Option<Failure>,
 }
 
+/// The outcome of one probe.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Probed")]
 pub struct ProbeRecord {

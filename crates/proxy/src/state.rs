@@ -10,6 +10,7 @@ use crate::network::Network;
 use crate::queue::EventQueue;
 use crate::relay::Relay;
 
+/// The upstream, the network conditions and the record queue of a proxy.
 pub(crate) struct ProxyState {
     pub relay: Relay,
     pub network: Network,

@@ -16,6 +16,7 @@ pub trait Printable: Serialize {
 }
 
 // Wraps a result in the members that every JSON document starts with.
+/// A result, with the `version` and `kind` that its JSON begins with.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Versioned<T> {
     /// The version of this document's format: 1.
@@ -43,11 +44,13 @@ impl<T> Versioned<T> {
     }
 }
 
+/// The tasks that an agent listed.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct TaskList {
     pub tasks: Vec<Task>,
 }
 
+/// The tool calls that wait for a decision.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ApprovalList {
     pub approvals: Vec<Approval>,

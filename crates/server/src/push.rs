@@ -20,9 +20,11 @@ use super::{A2aService, Backend, Code, Refusal};
 const MAX_WEBHOOKS: usize = 1000;
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The registered webhooks, each with the task that delivers to it.
 #[derive(Default)]
 pub(super) struct Webhooks(Mutex<Vec<(Webhook, DeliveryTask)>>);
 
+/// Where a task's updates are to be sent.
 #[derive(Clone)]
 pub(super) struct Webhook {
     task: String,

@@ -277,7 +277,7 @@ impl<'a> CaseAttempt<'a> {
         };
         let texts: Vec<_> = step.prompt.iter().map(|prompt| self.fill(prompt)).collect();
         let prompt = Prompt::of_text(&a2alab_runner::texts_or_example(&texts, &agent).concat());
-        let (bench, failure) =
+        let (context, failure) =
             ProbeContext::new(agent, protocol, prompt, Some(Default::default())).await;
         if let Some(failure) = failure {
             let mismatch = Mismatch::new(step.line, "the agent", "to answer", failure.message);
@@ -293,7 +293,7 @@ impl<'a> CaseAttempt<'a> {
             if !is_selected {
                 continue;
             }
-            let result = bench.run(probe).await;
+            let result = context.run(probe).await;
             match result.outcome {
                 ProbeOutcome::Pass => {}
                 ProbeOutcome::Fail => {
@@ -306,7 +306,7 @@ impl<'a> CaseAttempt<'a> {
                 }
             }
         }
-        bench.clean_up().await;
+        context.clean_up().await;
         require_none(mismatches)
     }
 

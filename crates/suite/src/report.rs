@@ -19,6 +19,7 @@ pub struct TestReport {
     pub kept: Option<String>,
 }
 
+/// The result of one case in one variant.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct CaseResult {
     /// The suite's file.
@@ -45,6 +46,7 @@ pub struct CaseResult {
     pub logs: Vec<ServiceLog>,
 }
 
+/// How a case ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CaseOutcome {
@@ -55,6 +57,7 @@ pub enum CaseOutcome {
     Skip,
 }
 
+/// One thing that was not as the suite expected.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Mismatch {
     /// The suite's line that was not met, and its text.
@@ -68,6 +71,7 @@ pub struct Mismatch {
     pub exit: Exit,
 }
 
+/// The end of a service's log, and where all of it is.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Log")]
 pub struct ServiceLog {

@@ -5,6 +5,7 @@ use std::time::Duration;
 /// The longest duration, which keeps every deadline far from overflowing.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
+/// The error for a text that is no duration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("give a duration such as 500ms, 30s or 2m, of at most a year")]
 pub struct InvalidDuration;

@@ -44,6 +44,7 @@ impl<const NEWEST: u64> TryFrom<Value> for FormatVersion<NEWEST> {
     }
 }
 
+/// A length of time, such as `250ms`.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Pause(pub Duration);
@@ -72,6 +73,7 @@ impl JsonSchema for Pause {
     }
 }
 
+/// A number from 0 to 1.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Fraction(pub f64);
@@ -87,6 +89,7 @@ impl TryFrom<f64> for Fraction {
     }
 }
 
+/// A regular expression.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Pattern(pub Regex);

@@ -1,3 +1,5 @@
+//! The `mock` command.
+
 use std::path::PathBuf;
 use std::time::Duration;
 

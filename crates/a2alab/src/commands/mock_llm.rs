@@ -1,3 +1,5 @@
+//! The `mock-llm` command.
+
 use std::path::PathBuf;
 
 use a2alab_check::safe;

@@ -49,7 +49,7 @@ impl ProbePlan {
         interrupt: &Interrupt,
     ) -> Result<(ProbeReport, Exit), Problem> {
         let source = settings.address.to_string();
-        let (bench, failure) = match interrupt
+        let (context, failure) = match interrupt
             .or_interrupted(self.set_up(settings, console))
             .await
         {
@@ -63,10 +63,10 @@ impl ProbePlan {
             Err(problem) => return Err(problem),
         };
         let view = console.view(self.verbose);
-        let mut report = ProbeReport::new(source, Some(bench.protocol()));
+        let mut report = ProbeReport::new(source, Some(context.protocol()));
         report.error = failure;
         if report.error.is_none() {
-            let messages = count_of(bench.budget(&self.probes), "message");
+            let messages = count_of(context.budget(&self.probes), "message");
             note(&format!(
                 "sending up to {messages}, each of which the agent may bill"
             ));
@@ -77,18 +77,18 @@ impl ProbePlan {
                 .as_ref()
                 .is_some_and(|failure| blocks(failure, probe));
             let result = if self.dry_run {
-                bench.skipped(probe, probe.summary)
+                context.skipped(probe, probe.summary)
             } else if is_blocked {
-                bench.skipped(probe, "it could not be run")
+                context.skipped(probe, "it could not be run")
             } else {
                 match interrupt
-                    .or_interrupted(async { Ok(bench.run(probe).await) })
+                    .or_interrupted(async { Ok(context.run(probe).await) })
                     .await
                 {
                     Ok(result) => result,
                     Err(interrupted) => {
                         report.error = Some(failure_of(interrupted));
-                        bench.skipped(probe, "it was interrupted")
+                        context.skipped(probe, "it was interrupted")
                     }
                 }
             };
@@ -97,12 +97,12 @@ impl ProbePlan {
             }
             report.probes.push(result);
         }
-        for id in bench.clean_up().await {
+        for id in context.clean_up().await {
             note(&format!(
                 "the task {id} could not be canceled, and may still be running"
             ));
         }
-        report.messages_sent = bench.messages_sent();
+        report.messages_sent = context.messages_sent();
         let exit = match &report.error {
             Some(failure) => Exit::of_ending(failure.kind),
             None => Exit::Passed,

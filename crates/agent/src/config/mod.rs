@@ -47,6 +47,7 @@ pub struct AgentConfig {
     pub limits: LimitsConfig,
 }
 
+/// A skill that the agent's card lists.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Skill")]
@@ -65,6 +66,7 @@ pub(crate) struct SkillConfig {
     pub examples: Vec<String>,
 }
 
+/// The model that the agent calls, or a script that plays it.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Model")]
@@ -80,6 +82,7 @@ pub struct ModelConfig {
     pub(crate) script: Option<ModelScript>,
 }
 
+/// A tool with a fixed result.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct LocalTool {
@@ -97,6 +100,7 @@ pub(crate) struct LocalTool {
     pub delay: Option<Pause>,
 }
 
+/// Another agent, which the model can call as a tool.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Peer")]
@@ -114,6 +118,7 @@ impl std::fmt::Debug for PeerConfig {
     }
 }
 
+/// Limits on a task's time and work, and on what is remembered.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Limits")]

@@ -41,6 +41,7 @@ impl TryFrom<String> for NonBlankText {
 #[serde(try_from = "String")]
 pub struct Name(pub String);
 
+/// The error for a text that cannot be the name of a tool or a peer.
 #[derive(Debug, thiserror::Error)]
 #[error("a name has 1 to 64 letters, digits, `_` and `-`")]
 pub struct InvalidName;

@@ -21,6 +21,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) type ModelBody = BoxStream<'static, Result<Bytes, ModelError>>;
 
+/// A model's response whose body is still to be read.
 pub(super) struct ModelResponse {
     pub status: StatusCode,
     pub body: ModelBody,

@@ -28,6 +28,7 @@ enum JsonPosition {
     InBlockId,
 }
 
+/// The position that has been reached in a body of JSON.
 pub(super) struct JsonLexer {
     layout: &'static TextLayout,
     position: JsonPosition,

@@ -4,6 +4,7 @@ use super::layout::{ProtobufText, TextId};
 
 const FRAME_HEADER_SIZE: u64 = 5;
 
+/// The position that has been reached in a body of gRPC frames.
 #[derive(Default)]
 pub(super) struct ProtobufLexer {
     texts: &'static [ProtobufText],

@@ -11,6 +11,7 @@ use crate::options::Options;
 use crate::report::Run;
 use crate::transcript::Transcript;
 
+/// The body so far, if the client mirrors are to read it.
 #[derive(Debug)]
 pub struct Mirrors {
     are_wanted: bool,

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use a2alab_capture::Record;
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::decoder::Event;
-use rule_runner::{RuleRunner, Visiting};
+use rule_runner::{RuleRunner, RulesAndVisitor};
 
 use crate::options::Options;
 use crate::reader::Reader;
@@ -56,7 +56,7 @@ impl Analysis {
         }
         self.reader.feed_with(
             record,
-            &mut Visiting {
+            &mut RulesAndVisitor {
                 rules: &mut self.rules,
                 visit,
             },

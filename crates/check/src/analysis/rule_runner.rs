@@ -27,7 +27,7 @@ pub(super) struct RuleRunner {
 }
 
 /// The rules, and a caller that wants to see each event too.
-pub(super) struct Visiting<'a> {
+pub(super) struct RulesAndVisitor<'a> {
     pub rules: &'a mut RuleRunner,
     pub visit: &'a mut dyn FnMut(&Event<'_>),
 }
@@ -55,7 +55,7 @@ impl RuleRunner {
     }
 }
 
-impl Hooks for Visiting<'_> {
+impl Hooks for RulesAndVisitor<'_> {
     fn before(
         &mut self,
         event: &Event<'_>,
@@ -81,7 +81,7 @@ impl Hooks for Visiting<'_> {
         rules.checks.replaced(replacement, &mut rules.findings);
         if !replacement.keeps_old_text() {
             let context = TextContext {
-                passage: &replacement.old.text,
+                sourced_text: &replacement.old.text,
                 conventions,
                 tool_events: &[],
             };

@@ -113,9 +113,9 @@ fn run_last_rules(
         options,
         ..
     } = state;
-    for passage in answer.everything_seen() {
+    for sourced_text in answer.everything_seen() {
         let context = TextContext {
-            passage,
+            sourced_text,
             conventions,
             tool_events: &transcript.tools.events,
         };

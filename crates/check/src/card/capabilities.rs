@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::names::normalized;
 
+/// One thing that a card says its agent can or cannot do.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Capability {
     #[serde(rename = "type")]

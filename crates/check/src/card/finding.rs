@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::report::Severity;
 
+/// One fault in a card, with its field and its fix.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CardFinding {
     pub rule: &'static str,

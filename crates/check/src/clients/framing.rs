@@ -5,6 +5,7 @@ use a2alab_wire::json::{Document, Parser, SyntaxProblem};
 use super::error::SdkError;
 use super::response::{Delivery, ReceivedResponse};
 
+/// The language of an official client, which decides how it cuts events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Language {
     Python,

@@ -8,6 +8,7 @@ use crate::text::shortened;
 /// The fields of an object: each one's name, whether it is required, and its type.
 pub(super) type Fields = &'static [(&'static str, Need, ValueType)];
 
+/// Whether an object must have a field.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Need {
     Required,

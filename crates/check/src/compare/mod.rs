@@ -34,6 +34,7 @@ pub struct Comparisons {
     pub comparisons: Vec<Comparison>,
 }
 
+/// The reason that one side could not be compared.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Trouble")]
 pub struct SideError {
@@ -63,6 +64,7 @@ impl Comparisons {
     }
 }
 
+/// The differences between the two sides on one prompt.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Comparison {
     /// B introduces an error, or breaks a limit on how much slower it may be.

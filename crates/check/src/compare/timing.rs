@@ -52,6 +52,7 @@ impl fmt::Display for Allowance {
     }
 }
 
+/// How a timing of B relates to that of A.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "Change")]
@@ -64,6 +65,7 @@ pub enum TimingVerdict {
     Unknown,
 }
 
+/// One timing on both sides, and whether it changed.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TimingChange {
     pub metric: Metric,

@@ -31,6 +31,7 @@ pub struct Conventions {
     pub(super) rules: IndexMap<String, Level>,
 }
 
+/// The signs in a stream that put these conventions in force.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Detect {
@@ -40,6 +41,7 @@ pub(super) struct Detect {
     pub metadata: Vec<String>,
 }
 
+/// The names of the artifacts that hold each kind of content.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Artifacts")]
@@ -58,6 +60,7 @@ pub(crate) struct ArtifactNames {
     pub plan: Vec<String>,
 }
 
+/// The metadata flags that mark each kind of content.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Flags {
@@ -75,6 +78,7 @@ pub(crate) struct Flags {
     pub error: Vec<String>,
 }
 
+/// The level that a rule is given.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Level {

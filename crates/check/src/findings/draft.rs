@@ -34,12 +34,12 @@ impl Draft {
     /// Adds an excerpt that highlights a range of assembled text.
     pub fn at_text(
         self,
-        passage: &SourcedText,
+        sourced_text: &SourcedText,
         range: Range<usize>,
         label: impl Into<String>,
     ) -> Self {
-        let place = passage.place_of(range.start);
-        let excerpt = Excerpt::of_text(passage.as_str(), range, label);
+        let place = sourced_text.place_of(range.start);
+        let excerpt = Excerpt::of_text(sourced_text.as_str(), range, label);
         self.with_excerpt(Excerpt {
             event: place.map(|place| place.event),
             line: place.map(|place| place.line),

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::rule::Rule;
 use crate::severity::Severity;
 
+/// One fault in a run: its rule, its place, what users see, and the fix.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Finding {
     /// The rule's id, for `a2alab explain`.

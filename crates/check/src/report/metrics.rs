@@ -43,6 +43,7 @@ pub struct ShownTime {
     pub good: Option<Duration>,
 }
 
+/// One of the times that are measured of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Metric {

@@ -168,6 +168,7 @@ impl Run {
     }
 }
 
+/// What one kind of client would show of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct ClientView {
     /// `python-0.3`, `python-1`, `javascript`, `join-everything` or `final-task`.
@@ -181,6 +182,7 @@ pub struct ClientView {
     pub(crate) causes: Vec<&'static Rule>,
 }
 
+/// The reason that an exchange did not finish, and the next step.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Failure {
     pub kind: Ending,

@@ -112,7 +112,7 @@ impl<'a> EventContext<'a> {
 
 /// What [`Check::text`] is given.
 pub struct TextContext<'a> {
-    pub passage: &'a SourcedText,
+    pub sourced_text: &'a SourcedText,
     pub conventions: &'a ActiveConventions,
     /// The numbers of the events that show tool activity, in order.
     pub tool_events: &'a [u32],

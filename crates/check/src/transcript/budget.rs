@@ -11,7 +11,7 @@ const MOST_ARTIFACTS: usize = 1 << 20;
 const PIECE_SIZE: usize = 16;
 /// How much input passes between two measurements of the transcript. Each one visits every
 /// artifact.
-const WEIGH_EVERY: usize = 4 * MIB;
+const MEASURE_EVERY: usize = 4 * MIB;
 
 /// The limit that a transcript has passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,9 +22,10 @@ pub enum Overflow {
     Artifacts,
 }
 
+/// Counts the bytes that were read since the transcript's size was last measured.
 #[derive(Debug, Default)]
 pub struct Budget {
-    unweighed: usize,
+    unmeasured: usize,
 }
 
 impl Budget {
@@ -36,11 +37,11 @@ impl Budget {
         transcript: &Transcript,
         largest_event: usize,
     ) -> Option<Overflow> {
-        self.unweighed += size;
-        if self.unweighed < WEIGH_EVERY {
+        self.unmeasured += size;
+        if self.unmeasured < MEASURE_EVERY {
             return None;
         }
-        self.unweighed = 0;
+        self.unmeasured = 0;
         let Transcript {
             artifacts,
             messages,
@@ -66,6 +67,6 @@ impl Budget {
     }
 }
 
-fn weight(passage: &SourcedText) -> usize {
-    passage.as_str().len() + passage.piece_count() * PIECE_SIZE
+fn weight(sourced_text: &SourcedText) -> usize {
+    sourced_text.as_str().len() + sourced_text.piece_count() * PIECE_SIZE
 }

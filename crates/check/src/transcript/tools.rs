@@ -23,6 +23,7 @@ pub struct ToolCall {
     pub result_at: Option<Duration>,
 }
 
+/// The tools that a turn named, and its calls to them.
 #[derive(Debug, Default)]
 pub struct Tools {
     /// The name in every call and result, each once.

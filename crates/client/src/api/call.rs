@@ -32,7 +32,7 @@ impl Agent {
     /// credentials were refused.
     pub(super) async fn call(&self, request: impl Into<Request>) -> Result<CallResponse, Error> {
         let request = request.into();
-        let operation = request.ask().map(A2aRequest::operation);
+        let operation = request.a2a().map(A2aRequest::operation);
         let options = Arc::new(self.reader_options());
         let mut exchange = Exchange::new(&self.client, options);
         exchange.send(&self.client, request, self.client.timeout());

@@ -32,7 +32,7 @@ impl<S: UpdateSink> Recorder<S> {
     ) -> Result<OpenedResponse, TransportError> {
         loop {
             let mut endpoint = self.endpoint.borrow().clone();
-            let operation = request.ask().map(A2aRequest::operation);
+            let operation = request.a2a().map(A2aRequest::operation);
             let outcome = self.attempt(&endpoint, &request).await;
             let fallback_url = endpoint.if_unreachable.take();
             match &outcome {

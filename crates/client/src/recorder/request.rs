@@ -27,7 +27,7 @@ impl From<A2aRequest> for Request {
 
 impl Request {
     /// Returns the A2A operation, if that is what this is.
-    pub fn ask(&self) -> Option<&A2aRequest> {
+    pub fn a2a(&self) -> Option<&A2aRequest> {
         if let Self::A2a(request) = self {
             Some(request)
         } else {

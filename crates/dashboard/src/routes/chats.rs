@@ -46,6 +46,7 @@ pub(super) fn routes() -> Router<Arc<DashboardState>> {
         )
 }
 
+/// A request to connect to an agent.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "Connection")]
 pub(crate) struct ConnectBody {
@@ -53,6 +54,7 @@ pub(crate) struct ConnectBody {
     token: Option<String>,
 }
 
+/// A request to send a message.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "Outgoing")]
 pub(crate) struct MessageBody {
@@ -66,6 +68,7 @@ struct OutgoingFile {
     base64: String,
 }
 
+/// A request to approve or deny a tool call.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "Decision")]
 pub(crate) struct DecisionBody {
@@ -73,6 +76,7 @@ pub(crate) struct DecisionBody {
     approves: bool,
 }
 
+/// A request to start a new conversation.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "Reset")]
 pub(crate) struct ResetBody {

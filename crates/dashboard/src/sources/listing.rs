@@ -25,6 +25,7 @@ pub(super) struct Listing {
     pub problem: Option<Problem>,
 }
 
+/// A file, with a stamp that shows when it has changed.
 pub(super) struct ListedFile {
     pub path: PathBuf,
     pub stamp: FileStamp,

@@ -17,6 +17,7 @@ use super::strip::Strip;
 /// The most rows of a table, or edits of a diff, that are sent.
 const MAX_ROWS: usize = 500;
 
+/// The verdict on two runs, its reasons and its details.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct ComparisonView {
     verdict: Sentence,

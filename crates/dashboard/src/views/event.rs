@@ -31,6 +31,7 @@ pub(crate) enum EventLane {
     Error,
 }
 
+/// One event's row in the timeline.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct EventRow {
     number: u32,

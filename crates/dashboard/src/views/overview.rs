@@ -16,6 +16,7 @@ use crate::state::{DashboardData, Demo};
 /// How many bytes at the end of a task's progress are shown.
 const PROGRESS_LENGTH: usize = 400;
 
+/// Everything that the page lists.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Overview {
     revision: u64,
@@ -28,6 +29,7 @@ pub(crate) struct Overview {
     now_ms: i64,
 }
 
+/// An error, with the next step.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Trouble")]
 pub(crate) struct ProblemView {

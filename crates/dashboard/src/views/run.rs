@@ -16,6 +16,7 @@ use crate::playbacks::CachedPlayback;
 
 const LATEST_ROWS: usize = 40;
 
+/// What the page shows of the selected run.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct RunDetail {
     /// Of the records that this was worked out from.
@@ -40,6 +41,7 @@ struct TimingView {
     is_slow: bool,
 }
 
+/// A finding, with its events and excerpts.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct FindingView {
     rule: &'static str,

@@ -12,6 +12,7 @@ const WINDOW_PIECES: usize = 1000;
 /// If a window has more bytes than this, each of its pieces is cut to an equal share of them.
 const WINDOW_BYTES: usize = 256 * 1024;
 
+/// The moment of a run that the page asks to see.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "Moment")]
 pub(crate) struct ScreenQuery {
@@ -22,6 +23,7 @@ pub(crate) struct ScreenQuery {
     clients: bool,
 }
 
+/// What a user had on screen at one moment.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Screen")]
 pub(crate) struct ScreenView {

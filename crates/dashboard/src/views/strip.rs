@@ -13,6 +13,7 @@ use crate::time::millis;
 /// How many slots the axis is divided into when a run has too many events to mark each one.
 const SLOTS: usize = 600;
 
+/// A run's events as marks on one axis.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Strip {
     /// The axis is in milliseconds. For a file with no times, it counts events.

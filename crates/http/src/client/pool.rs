@@ -22,6 +22,7 @@ pub struct ClientKey {
     pub is_trusted: bool,
 }
 
+/// The HTTP clients that have been built so far.
 #[derive(Default)]
 pub struct ClientPool {
     built: Mutex<HashMap<ClientKey, Client>>,

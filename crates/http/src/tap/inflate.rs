@@ -11,6 +11,7 @@ use crate::error::TransportError;
 /// How many compressed bytes are taken at a time. They can grow a thousandfold.
 const STEP_SIZE: usize = 512;
 
+/// Decompresses a gzip body a chunk at a time.
 pub(super) struct Inflater(Box<MultiGzDecoder<Vec<u8>>>);
 
 impl Inflater {

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::sample::Sampler;
 use crate::plan::LoadPlan;
 
+/// The plan of a run, and the counters that span its workers.
 pub struct SharedState {
     pub plan: LoadPlan,
     pub agent: Connection,

@@ -38,6 +38,7 @@ pub struct RunStart {
 /// What a worker sends once it is ready: the channel on which it waits for the run's start.
 pub type Readiness = io::Result<oneshot::Sender<RunStart>>;
 
+/// What the streams of one thread share.
 pub struct Worker {
     pub shared: Arc<SharedState>,
     /// This worker's part of the conversations that may be open at once.

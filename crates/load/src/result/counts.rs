@@ -105,6 +105,7 @@ pub(super) fn add(sum: &mut u64, more: u64) {
     *sum = sum.saturating_add(more);
 }
 
+/// The counts of one second of a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Second {
     /// From the start of the run, counting from 0.
@@ -112,12 +113,13 @@ pub struct Second {
     #[serde(flatten)]
     pub counts: LoadCounts,
     /// Only with `--watch-pid`.
-    pub agent: Option<GeneratorUsage>,
+    pub agent: Option<ProcessUsage>,
 }
 
+/// The memory and CPU that a process used.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Usage")]
-pub struct GeneratorUsage {
+pub struct ProcessUsage {
     /// The resident memory of the agent's process.
     pub memory_mib: f64,
     /// The CPU time of the agent's process, as a percentage of one core.

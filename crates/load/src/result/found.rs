@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counts::add;
 
+/// The findings and failures of a run, and the limits that the generator itself hit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Found")]
 pub struct LoadProblems {
@@ -18,6 +19,7 @@ pub struct LoadProblems {
     pub own_limits: Vec<OwnLimit>,
 }
 
+/// How often a rule fired, with one example.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Fired")]
 pub struct RuleCount {
@@ -35,6 +37,7 @@ pub struct RuleCount {
     pub fix: String,
 }
 
+/// One cause of failed streams, with an example of its message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Explained")]
 pub struct FailureExample {
@@ -52,6 +55,7 @@ impl FailureExample {
     }
 }
 
+/// A limit that the generator hit, which is not the agent's fault.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OwnLimit {
     /// `files`, `ports`, `concurrency`, `behind` or `late-start`.

@@ -10,7 +10,7 @@ mod threshold;
 mod times;
 
 pub(crate) use counts::second_entry;
-pub use counts::{GeneratorUsage, LoadCounts, Second, Streams};
+pub use counts::{LoadCounts, ProcessUsage, Second, Streams};
 pub use document::{LoadResult, Shards};
 pub(crate) use found::LimitKind;
 pub use found::{FailureExample, LoadProblems, OwnLimit, RuleCount};

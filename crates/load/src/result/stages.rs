@@ -97,6 +97,7 @@ impl StageResult {
     }
 }
 
+/// The last stage that the agent kept up with, and the first that it did not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AgentLimit {
     /// The load of the last stage before it in which streams ended, if there is one.

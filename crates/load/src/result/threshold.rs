@@ -15,6 +15,7 @@ const FAILED: &str = "failed";
 const STREAM_RATE: &str = "streams-per-second";
 const EVENT_RATE: &str = "events-per-second";
 
+/// Whether a threshold is an upper or a lower limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Bound {
@@ -22,6 +23,7 @@ pub enum Bound {
     Min,
 }
 
+/// A limit on one measure, and whether the run kept to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Threshold {
     /// A time such as `total.p95`, `failed`, a rule, `streams-per-second` or `events-per-second`.

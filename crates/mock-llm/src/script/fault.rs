@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api_error::{ApiError, ApiErrorKind};
 
+/// A way for a reply to go wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "Fault")]

@@ -38,6 +38,7 @@ pub struct ModelScript {
     pub(crate) replies: ModelReplies,
 }
 
+/// One reply, and the requests that get it.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Reply")]
@@ -64,6 +65,7 @@ pub(crate) struct ModelReply {
     pub retry_after: Option<Pause>,
 }
 
+/// What a request must have to get a reply.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "When")]
@@ -84,6 +86,7 @@ pub(crate) struct PromptCondition {
     pub chance: Option<Fraction>,
 }
 
+/// A call that the model makes to a tool.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ToolCall {
@@ -96,6 +99,7 @@ pub(crate) struct ToolCall {
     pub id: Option<String>,
 }
 
+/// The token counts to report.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Usage")]
@@ -106,6 +110,7 @@ pub(crate) struct ScriptedUsage {
     pub output_tokens: Option<u32>,
 }
 
+/// How fast a reply is sent.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Pace {

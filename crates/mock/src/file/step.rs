@@ -52,6 +52,7 @@ pub(super) struct StepFields {
     text: Option<String>,
 }
 
+/// How a step ends the response.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum End {
@@ -89,6 +90,7 @@ pub(super) enum ScriptStep {
     HttpStatus(StatusCode),
 }
 
+/// The text or the part that a step sends.
 #[derive(Clone, Debug)]
 pub(super) enum StepContent {
     Texts(Vec<String>),

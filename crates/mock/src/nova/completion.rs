@@ -14,9 +14,9 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Nova, Shared, frame, read_json};
+use super::{Nova, SharedNova, frame, read_json};
 
-pub(super) async fn complete(State(nova): Shared, body: Body) -> Result<Response, Rejection> {
+pub(super) async fn complete(State(nova): SharedNova, body: Body) -> Result<Response, Rejection> {
     let prompt = nova::ID.prompt(&read_json(body).await?).unwrap_or_default();
     let (frames, mut queued) = mpsc::channel(16);
     // It runs on a task of its own, since a disconnect does not release a waiting call.

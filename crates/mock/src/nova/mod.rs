@@ -42,7 +42,7 @@ struct NovaState {
     stop_requested: bool,
 }
 
-type Shared = State<Arc<Nova>>;
+type SharedNova = State<Arc<Nova>>;
 
 pub(super) fn router(token: Option<String>, tools: Vec<String>, tasks: MockTasks) -> Router {
     let path = |route| format!("/{route}");
@@ -103,7 +103,7 @@ fn one_frame(message: String) -> Response {
     serve::event_stream(stream::iter([frame(&json!({"message": message}))]))
 }
 
-async fn stop(State(nova): Shared) -> Json<Value> {
+async fn stop(State(nova): SharedNova) -> Json<Value> {
     let was_requested = std::mem::replace(&mut nova.state.lock().stop_requested, true);
     let message = if was_requested {
         "No stream to stop"
@@ -113,7 +113,7 @@ async fn stop(State(nova): Shared) -> Json<Value> {
     Json(json!({"status": "ok", "message": message}))
 }
 
-async fn messages(State(nova): Shared) -> Json<Value> {
+async fn messages(State(nova): SharedNova) -> Json<Value> {
     let state = nova.state.lock();
     let messages = state
         .messages
@@ -122,19 +122,23 @@ async fn messages(State(nova): Shared) -> Json<Value> {
     Json(json!({"messages": messages.collect::<Value>()}))
 }
 
-async fn context_size(State(nova): Shared) -> Json<Value> {
+async fn context_size(State(nova): SharedNova) -> Json<Value> {
     let messages = &nova.state.lock().messages;
     let characters: usize = messages.iter().map(|(_, text)| text.len()).sum();
     Json(json!({"messages_count": messages.len(), "characters_count": characters, "limit": 8000}))
 }
 
-async fn reset_memory(State(nova): Shared) -> Json<Value> {
+async fn reset_memory(State(nova): SharedNova) -> Json<Value> {
     nova.state.lock().messages.clear();
     Json(json!({"status": "ok", "message": "Memory reset successfully"}))
 }
 
 /// Approves or denies a tool call. As in Nova, an unknown id gets HTTP 200 too.
-async fn decide(State(nova): Shared, body: Body, approves: bool) -> Result<Response, Rejection> {
+async fn decide(
+    State(nova): SharedNova,
+    body: Body,
+    approves: bool,
+) -> Result<Response, Rejection> {
     let json = read_json(body).await?;
     let id = json["operation_id"].as_str().unwrap_or_default();
     let pending = nova.state.lock().pending.remove(id);
@@ -146,7 +150,7 @@ async fn decide(State(nova): Shared, body: Body, approves: bool) -> Result<Respo
     Ok(one_frame(control::decision_reply(id, decided)))
 }
 
-async fn reset_operations(State(nova): Shared) -> Response {
+async fn reset_operations(State(nova): SharedNova) -> Response {
     one_frame(control::reset_reply(
         nova.state.lock().pending.drain().count(),
     ))

@@ -16,6 +16,7 @@ use axum::body::Bytes;
 use memchr::memmem;
 use serde_json::value::RawValue;
 
+/// A saved response with its times, and the request that it answered.
 #[derive(Debug)]
 pub(super) struct RecordedExchange {
     pub protocol: Protocol,

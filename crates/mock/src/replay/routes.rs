@@ -31,7 +31,7 @@ struct ReplayServer {
     speed: f64,
 }
 
-type Shared = State<Arc<ReplayServer>>;
+type SharedReplay = State<Arc<ReplayServer>>;
 
 pub(super) fn router(
     selector: RecordingSelector,
@@ -100,7 +100,7 @@ fn profile(
     profile
 }
 
-async fn card(State(server): Shared, head: Parts) -> Json<Value> {
+async fn card(State(server): SharedReplay, head: Parts) -> Json<Value> {
     let authority = serve::authority(&head);
     if server.profile.protocols.is_empty() {
         Json(shaker::card(&server.profile, authority))
@@ -109,7 +109,7 @@ async fn card(State(server): Shared, head: Parts) -> Json<Value> {
     }
 }
 
-async fn answer(State(server): Shared, request: Request) -> Result<Response, Rejection> {
+async fn answer(State(server): SharedReplay, request: Request) -> Result<Response, Rejection> {
     let (head, body) = request.into_parts();
     let body = serve::read_body(body).await?;
     let path = head.uri.path();

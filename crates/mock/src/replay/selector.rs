@@ -10,6 +10,7 @@ use super::exchange::RecordedExchange;
 /// How many prompts the card and an error message list.
 const LISTED_PROMPTS: usize = 5;
 
+/// The recordings, and whose turn it is among those that answer the same request.
 #[derive(Debug, Default)]
 pub(super) struct RecordingSelector {
     pub recordings: Vec<RecordedExchange>,

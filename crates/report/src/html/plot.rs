@@ -15,6 +15,7 @@ use super::axis::{Tick, round_to_hundredths, round_values};
 const WIDTH: f64 = 900.0;
 const HEIGHT: f64 = 190.0;
 
+/// The lanes and axes of the timeline, ready to draw.
 #[derive(Debug, Serialize)]
 pub(super) struct Plot {
     width: f64,

@@ -79,6 +79,7 @@ pub struct ChartSeries {
     pub(crate) points: Vec<ChartPoint>,
 }
 
+/// A value at one second of a run.
 #[derive(Debug)]
 pub struct ChartPoint {
     pub(crate) second: f64,
@@ -95,6 +96,7 @@ pub struct Sentence {
 }
 
 // Says whether text is good or bad news. Each layout turns it into a colour or an icon.
+/// Whether a text is good news or bad, which sets its colour.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Tone {
@@ -106,12 +108,14 @@ pub enum Tone {
     Bad,
 }
 
+/// Rows of cells under a header.
 #[derive(Debug, Default)]
 pub struct Table {
     pub header: Vec<&'static str>,
     pub rows: Vec<Vec<Cell>>,
 }
 
+/// One cell of a table.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Cell {
     pub(crate) text: String,
@@ -119,6 +123,7 @@ pub struct Cell {
     pub(crate) kind: CellKind,
 }
 
+/// What a cell holds, which decides how it is aligned and escaped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum CellKind {
@@ -130,12 +135,14 @@ pub enum CellKind {
 }
 
 // One piece of a diff.
+/// One stretch of text in the difference between two answers.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Edit {
     pub change: EditKind,
     pub text: String,
 }
 
+/// Whether a stretch of text is in both answers or in only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "Change")]

@@ -60,6 +60,7 @@ pub(crate) struct CaseStep {
     pub received: Option<ReceivedCheck>,
 }
 
+/// What a mock service must have received.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Received")]

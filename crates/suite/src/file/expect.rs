@@ -31,6 +31,7 @@ pub(crate) struct Expect {
     pub findings: OneOrMany<LocatedName>,
 }
 
+/// What a text must be or hold.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct TextCheck {
@@ -44,6 +45,7 @@ pub(crate) struct TextCheck {
     pub absent: OneOrMany<Template>,
 }
 
+/// An artifact that the reply must have.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ArtifactCheck {
@@ -54,6 +56,7 @@ pub(crate) struct ArtifactCheck {
     pub file: Option<LocatedName>,
 }
 
+/// What must be at a path in JSON.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct JsonCheck {
@@ -67,6 +70,7 @@ pub(crate) struct JsonCheck {
     pub absent: bool,
 }
 
+/// The longest that each timing may be.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Timings")]

@@ -51,6 +51,7 @@ pub(crate) struct Suite {
     pub cases: Vec<Located<Case>>,
 }
 
+/// The versions, bindings and variables to run every case with.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Matrix {
@@ -82,6 +83,7 @@ pub(crate) struct ServiceConfig {
     pub ready: ReadyCheck,
 }
 
+/// How to tell that a service has started.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Ready")]

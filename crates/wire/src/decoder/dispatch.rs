@@ -29,6 +29,7 @@ impl Detected {
     }
 }
 
+/// The protocol of a response as far as it is known, and the reader for it.
 pub(super) struct Dispatcher {
     pub detected: Detected,
     operation: Option<Operation>,

@@ -14,6 +14,7 @@ use crate::protocols::Protocol;
 /// What a gRPC message that cannot be decoded is shown as.
 const UNDECODED: &str = "{…}";
 
+/// Turns the frames of one response into numbered events.
 pub(super) struct FrameReader {
     parser: Parser,
     dispatcher: Dispatcher,

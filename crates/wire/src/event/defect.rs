@@ -12,6 +12,7 @@ pub struct Defect {
     pub message: String,
 }
 
+/// The kind of a defect, which decides the rule that reports it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DefectKind {
     Framing,

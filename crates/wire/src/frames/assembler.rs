@@ -11,6 +11,7 @@ const RECORD_SEPARATOR: &[u8] = b"\x1e";
 /// How much of an unusable line is kept to show.
 const SAMPLE_LENGTH: usize = 200;
 
+/// Turns the lines of one body into frames.
 #[derive(Debug, Default)]
 pub(super) struct Assembler {
     pub now: Option<Duration>,

@@ -1,5 +1,6 @@
 //! Tells whether the JSON gathered so far has closed its brackets, reading each byte once.
 
+/// The depth of brackets in the JSON that has been scanned.
 #[derive(Debug, Default)]
 pub(super) struct Balance {
     scanned: usize,

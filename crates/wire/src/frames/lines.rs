@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+/// Cuts chunks into lines, and keeps the start of an unfinished one.
 #[derive(Debug, Default)]
 pub(super) struct Lines {
     partial: Vec<u8>,

@@ -34,6 +34,7 @@ impl Span {
     }
 }
 
+/// The type of a JSON value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Null,

@@ -21,6 +21,7 @@ pub enum SyntaxProblem {
     NotFinite,
 }
 
+/// What is wrong with a JSON text, and at which byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
     pub problem: SyntaxProblem,

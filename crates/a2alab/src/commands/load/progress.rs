@@ -9,6 +9,7 @@ use crate::console::{Console, note};
 const SECONDS_BETWEEN_LOG_LINES: u64 = 5;
 const ERASE_LINE: &str = "\r\x1b[2K";
 
+/// The progress line of a running load.
 pub struct ProgressDisplay {
     console: Console,
     is_enabled: bool,

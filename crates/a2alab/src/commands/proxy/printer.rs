@@ -12,6 +12,7 @@ const QUEUE_LENGTH: usize = 4096;
 /// How long the exit waits for a reader that takes nothing.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// One thing for the printing thread to show.
 pub enum PrintJob {
     Text(String),
     Note(String),

@@ -21,6 +21,7 @@ pub struct CheckCapture {
     path: PathBuf,
 }
 
+/// The verdicts on saved traffic.
 #[derive(Serialize, JsonSchema)]
 pub struct CheckOutput {
     /// Every run passed, and every file could be read.
@@ -33,6 +34,7 @@ pub struct CheckOutput {
     runs: Vec<JudgedRun>,
 }
 
+/// A run with its verdict and the evidence for its findings.
 #[derive(Serialize, JsonSchema)]
 pub struct JudgedRun {
     /// No finding is an error, and the exchange ran its course.

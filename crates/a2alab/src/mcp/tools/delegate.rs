@@ -52,12 +52,13 @@ pub struct Delegation {
     task_id: Option<String>,
 }
 
+/// A task that was started, and how far it got.
 #[derive(Serialize, JsonSchema)]
 pub struct DelegateOutput {
     agent_url: String,
     /// Null if the agent answered with no task.
     task_id: Option<String>,
-    /// The last state that was heard.
+    /// The last state that the agent reported.
     status: State,
     /// When the message was sent.
     created_at: String,

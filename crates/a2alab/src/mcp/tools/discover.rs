@@ -19,6 +19,7 @@ pub struct DiscoverAgent {
     agent_url: String,
 }
 
+/// What an agent's card says of it.
 #[derive(Serialize, JsonSchema)]
 pub struct DiscoverOutput {
     agent_url: String,

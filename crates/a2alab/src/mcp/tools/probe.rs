@@ -27,6 +27,7 @@ pub struct ProbeAgent {
     only: Vec<String>,
 }
 
+/// The outcomes of the probes.
 #[derive(Serialize, JsonSchema)]
 pub struct ProbeOutput {
     /// No probe failed, and all could be run.

@@ -19,12 +19,14 @@ pub struct GetTaskStatus {
     task_id: String,
 }
 
+/// A task, and the agent that holds it.
 #[derive(Serialize, JsonSchema)]
 pub struct TaskStatusOutput {
     agent_url: String,
     task: TaskView,
 }
 
+/// A task's state and its answer so far.
 #[derive(Serialize, JsonSchema)]
 pub struct TaskView {
     /// Null if the agent answered with no task.

@@ -30,6 +30,7 @@ pub struct TraceAgent {
     context_id: Option<String>,
 }
 
+/// The verdict on one traced message.
 #[derive(Serialize, JsonSchema)]
 pub struct TraceOutput {
     #[serde(flatten)]

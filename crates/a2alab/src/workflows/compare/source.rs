@@ -14,6 +14,7 @@ pub struct SideSource {
     pub(super) origin: SideOrigin,
 }
 
+/// A saved file, or an agent to send the prompts to.
 pub(super) enum SideOrigin {
     File(PathBuf),
     Agent(Box<Settings>),

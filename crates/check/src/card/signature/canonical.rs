@@ -20,6 +20,7 @@ const DEFAULTS_IN_0_3: [(&str, &str); 2] = [
     ("preferredTransport", "JSONRPC"),
 ];
 
+/// A way to turn a card into the bytes that are signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "SignatureForm")]

@@ -24,6 +24,7 @@ const MAX_SIGNATURES: usize = 16;
 /// The most characters of field names that a finding lists.
 const MAX_LISTED_CHARACTERS: usize = 300;
 
+/// One signature of a card, and the result of checking it.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Signature {
     /// The `kid` that it claims.
@@ -36,6 +37,7 @@ pub struct Signature {
     pub uncovered: Vec<String>,
 }
 
+/// The result of checking a signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "SignatureStatus")]

@@ -36,8 +36,8 @@ impl Check for Checker {
     }
 
     fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
-        let passage = context.passage;
-        let text = passage.as_str();
+        let sourced_text = context.sourced_text;
+        let text = sourced_text.as_str();
         if text.is_ascii() {
             return;
         }
@@ -46,7 +46,7 @@ impl Check for Checker {
         {
             findings.report(&RULE, || {
                 Draft::new("the answer holds U+FFFD, the mark of a lost character").at_text(
-                    passage,
+                    sourced_text,
                     at..at + char::REPLACEMENT_CHARACTER.len_utf8(),
                     "",
                 )
@@ -54,7 +54,7 @@ impl Check for Checker {
         } else if let Some((range, meant)) = find_mojibake(text) {
             findings.report(&RULE, || {
                 Draft::new("the answer holds UTF-8 that was read as Latin-1")
-                    .at_text(passage, range, format!("this was \"{meant}\""))
+                    .at_text(sourced_text, range, format!("this was \"{meant}\""))
                     .fix(DECODING_FIX)
             });
         }

@@ -68,12 +68,12 @@ impl Check for Checker {
     }
 
     fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
-        let passage = context.passage;
+        let sourced_text = context.sourced_text;
         if self.has_read_the_request
             && !findings.has(&RULE)
-            && let Some((draft, range)) = self.foreign_in(passage.as_str())
+            && let Some((draft, range)) = self.foreign_in(sourced_text.as_str())
         {
-            findings.report(&RULE, || draft.at_text(passage, range, ""));
+            findings.report(&RULE, || draft.at_text(sourced_text, range, ""));
         }
     }
 

@@ -69,10 +69,10 @@ impl Check for Checker {
     }
 
     fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
-        let passage = context.passage;
-        if let Some(copy) = second_copy(passage.as_str()) {
+        let sourced_text = context.sourced_text;
+        if let Some(copy) = second_copy(sourced_text.as_str()) {
             findings.report(&RULE, || {
-                Draft::new(SAID_TWICE).at_text(passage, copy, "the second time")
+                Draft::new(SAID_TWICE).at_text(sourced_text, copy, "the second time")
             });
         }
     }

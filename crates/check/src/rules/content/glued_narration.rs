@@ -96,12 +96,15 @@ const LOOK_AHEAD: usize = 40;
 
 impl Check for Checker {
     fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
-        let passage = context.passage;
-        for seam in matches_outside(&SEAM, passage.as_str()) {
+        let sourced_text = context.sourced_text;
+        for seam in matches_outside(&SEAM, sourced_text.as_str()) {
             if let Some(range) = glued_words(context, seam) {
                 findings.report(&RULE, || {
-                    Draft::new("two sentences run together with no space")
-                        .at_text(passage, range, "")
+                    Draft::new("two sentences run together with no space").at_text(
+                        sourced_text,
+                        range,
+                        "",
+                    )
                 });
             }
         }
@@ -111,8 +114,8 @@ impl Check for Checker {
 /// If two sentences meet at `seam`, returns the range of the word on each side of it. Names such as
 /// `System.Console` have a seam too, and give `None`.
 fn glued_words(context: &TextContext<'_>, seam: Range<usize>) -> Option<Range<usize>> {
-    let passage = context.passage;
-    let text = passage.as_str();
+    let sourced_text = context.sourced_text;
+    let text = sourced_text.as_str();
     let right_start = seam.end - 1;
     let before =
         &text[text.floor_char_boundary(seam.start.saturating_sub(LOOK_BEHIND))..seam.start];
@@ -131,7 +134,9 @@ fn glued_words(context: &TextContext<'_>, seam: Range<usize>) -> Option<Range<us
     let right_stem = right.split(['\'', '’']).next().unwrap_or_default();
     let opens_a_sentence = SENTENCE_OPENERS.contains(&right_stem);
     let is_narration = ends_in_narration(before);
-    let chunk_start = passage.piece_range(passage.index_of(right_start)).start;
+    let chunk_start = sourced_text
+        .piece_range(sourced_text.index_of(right_start))
+        .start;
     let starts_a_chunk = (seam.start + 1..seam.end).contains(&chunk_start);
     let is_full_stop = !text[seam.start..].starts_with(':');
 
@@ -168,8 +173,8 @@ fn ends_in_narration(text: &str) -> bool {
 /// Returns whether a tool was used between the events that brought the bytes at two offsets.
 fn has_tool_call_between(context: &TextContext<'_>, left: usize, right: usize) -> bool {
     let (Some(left), Some(right)) = (
-        context.passage.place_of(left),
-        context.passage.place_of(right),
+        context.sourced_text.place_of(left),
+        context.sourced_text.place_of(right),
     ) else {
         return false;
     };

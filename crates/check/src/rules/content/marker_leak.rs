@@ -51,8 +51,8 @@ static MARKER: LazyLock<Regex> = LazyLock::new(|| {
 
 impl Check for Checker {
     fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
-        let passage = context.passage;
-        let text = passage.as_str();
+        let sourced_text = context.sourced_text;
+        let text = sourced_text.as_str();
         let has_strikethrough =
             LazyCell::new(|| text.contains("<s>") && !text.trim_start().starts_with("<s>"));
         let is_markup = |range: &Range<usize>| {
@@ -77,8 +77,11 @@ impl Check for Checker {
         for range in found {
             findings.report(&RULE, || {
                 let marker = text[range.clone()].trim_start_matches(['.', '!', '?']);
-                Draft::new(format!("the answer shows the marker {}", quoted(marker)))
-                    .at_text(passage, range, "")
+                Draft::new(format!("the answer shows the marker {}", quoted(marker))).at_text(
+                    sourced_text,
+                    range,
+                    "",
+                )
             });
         }
     }

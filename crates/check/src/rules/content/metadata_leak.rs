@@ -55,16 +55,17 @@ static INTERNALS: LazyLock<Regex> = LazyLock::new(|| {
 
 impl Check for Checker {
     fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
-        let passage = context.passage;
+        let sourced_text = context.sourced_text;
         // One printed object has many signs, and is one leak.
-        if let Some(range) = matches_outside(&INTERNALS, passage.as_str()).next() {
+        if let Some(range) = matches_outside(&INTERNALS, sourced_text.as_str()).next() {
             findings.report(&RULE, || {
-                let shown = &passage.as_str()[passage.as_str().ceil_char_boundary(range.start)..];
+                let shown =
+                    &sourced_text.as_str()[sourced_text.as_str().ceil_char_boundary(range.start)..];
                 let message = format!(
                     "the answer shows the agent's internals: {}",
                     quoted(shown.lines().next().unwrap_or_default())
                 );
-                Draft::new(message).at_text(passage, range, "")
+                Draft::new(message).at_text(sourced_text, range, "")
             });
         }
     }

@@ -70,10 +70,10 @@ impl Check for Checker {
     }
 
     fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
-        let passage = context.passage;
-        if let Some((what, range)) = find_reasoning(passage.as_str()) {
+        let sourced_text = context.sourced_text;
+        if let Some((what, range)) = find_reasoning(sourced_text.as_str()) {
             findings.report(&RULE, || {
-                Draft::new(format!("the answer shows {what}")).at_text(passage, range, "")
+                Draft::new(format!("the answer shows {what}")).at_text(sourced_text, range, "")
             });
         }
     }

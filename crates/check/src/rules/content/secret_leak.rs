@@ -64,8 +64,8 @@ impl Check for Checker {
         ];
         let non_answer = Channel::ALL.map(|channel| transcript.non_answer(channel));
         let artifacts = transcript.artifacts.iter().map(|artifact| &artifact.text);
-        for passage in artifacts.chain(others).chain(non_answer) {
-            scan_text(passage, findings);
+        for sourced_text in artifacts.chain(others).chain(non_answer) {
+            scan_text(sourced_text, findings);
         }
         // A model's arguments come a few characters an event, so only the whole shows a credential.
         for call in &transcript.tools.calls {
@@ -92,15 +92,15 @@ impl Check for Checker {
 }
 
 /// Reports each new credential in assembled text.
-fn scan_text(passage: &SourcedText, findings: &mut Findings) {
-    for secret in secrets::find(passage.as_str()) {
+fn scan_text(sourced_text: &SourcedText, findings: &mut Findings) {
+    for secret in secrets::find(sourced_text.as_str()) {
         if findings
             .secrets
-            .insert(&passage.as_str()[secret.range.clone()])
+            .insert(&sourced_text.as_str()[secret.range.clone()])
         {
             findings.report(&RULE, || {
                 Draft::new(format!("the agent sent {}", secret.kind)).at_text(
-                    passage,
+                    sourced_text,
                     secret.range,
                     "masked here",
                 )

@@ -91,6 +91,7 @@ pub struct Envelope<'a> {
     pub id: Option<Json<'a>>,
 }
 
+/// A message, borrowed from the event's bytes.
 #[derive(Debug)]
 pub struct Message<'a> {
     pub id: Option<Text<'a>>,
@@ -99,6 +100,7 @@ pub struct Message<'a> {
     pub metadata: Option<Json<'a>>,
 }
 
+/// An artifact or a chunk of one, borrowed from the event's bytes.
 #[derive(Debug)]
 pub struct Artifact<'a> {
     /// The id. It falls back on the name or the position, so that an artifact without one is still

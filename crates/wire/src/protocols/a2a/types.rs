@@ -15,6 +15,7 @@ pub struct Ids {
     pub context: Option<String>,
 }
 
+/// One piece of a message or an artifact.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {
     Text(String),
@@ -22,6 +23,7 @@ pub enum Part {
     File(File),
 }
 
+/// A file in a part.
 #[derive(Clone, Debug, PartialEq)]
 pub struct File {
     pub name: Option<String>,
@@ -29,6 +31,7 @@ pub struct File {
     pub content: FileContent,
 }
 
+/// A file's bytes, or where to get them.
 #[derive(Clone, Debug, PartialEq)]
 pub enum FileContent {
     Bytes(Vec<u8>),
@@ -37,6 +40,7 @@ pub enum FileContent {
     Unreadable,
 }
 
+/// A message from the user or from the agent.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Message {
     pub id: String,
@@ -45,6 +49,7 @@ pub struct Message {
     pub metadata: Map<String, Value>,
 }
 
+/// A task's state, with the message that came with it.
 #[derive(Clone, Debug, Default)]
 pub struct Status {
     pub state: State,
@@ -52,6 +57,7 @@ pub struct Status {
     pub timestamp: Option<String>,
 }
 
+/// An output of a task.
 #[derive(Clone, Debug, Default)]
 pub struct Artifact {
     pub id: String,
@@ -60,6 +66,7 @@ pub struct Artifact {
     pub metadata: Map<String, Value>,
 }
 
+/// A task with its artifacts and history.
 #[derive(Clone, Debug, Default)]
 pub struct Task {
     pub ids: Ids,

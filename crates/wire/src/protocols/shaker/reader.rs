@@ -6,6 +6,7 @@ use crate::json::Json;
 use crate::protocols::adapter::{EventReader, JsonEvent, Reading};
 use crate::state::State;
 
+/// Turns Agent Shaker's events into deltas.
 pub(super) struct ShakerReader;
 
 impl EventReader for ShakerReader {

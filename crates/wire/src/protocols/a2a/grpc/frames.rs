@@ -8,6 +8,7 @@ use crate::frames::{Carrier, Close, Frame};
 
 const HEADER_SIZE: usize = 5;
 
+/// Cuts chunks into gRPC messages, and keeps the start of an unfinished one.
 #[derive(Debug)]
 pub(crate) struct Deframer {
     codec: Codec,

@@ -11,6 +11,7 @@ use crate::json::{Json, Span, Type};
 /// The most defects that one event gets. It could have one in each of a million parts.
 const MAX_DEFECTS: usize = 32;
 
+/// Reads the fields of one event, and adds a defect to it for each that is wrong.
 pub(super) struct FieldReader<'r, 'a> {
     pub event: &'r mut A2aEvent<'a>,
     pub context: Context<'r>,
@@ -25,6 +26,7 @@ pub(super) struct Field<'a> {
     pub value: Option<Json<'a>>,
 }
 
+/// The names of an object's fields, with a function that gives each name's position.
 pub(super) struct FieldNames<const N: usize, F> {
     pub all: &'static [&'static str; N],
     pub position: F,
