@@ -17,6 +17,8 @@ pub struct TimelineRow {
     pub append: bool,
     pub last_chunk: bool,
     pub is_final: bool,
+    /// What the event carries that is not content, such as `usage`.
+    pub labels: Vec<&'static str>,
     pub pieces: Vec<RowContent>,
     pub approval: Option<Box<Approval>>,
 }
@@ -47,20 +49,17 @@ impl RowContent {
     }
 }
 
-pub fn pieces(entries: &[TimelineRow]) -> impl Iterator<Item = (&TimelineRow, &RowContent)> {
-    entries
-        .iter()
-        .flat_map(|entry| entry.pieces.iter().map(move |piece| (entry, piece)))
+pub fn pieces(rows: &[TimelineRow]) -> impl Iterator<Item = (&TimelineRow, &RowContent)> {
+    rows.iter()
+        .flat_map(|row| row.pieces.iter().map(move |piece| (row, piece)))
 }
 
 /// Each artifact's updates, in the order in which the artifacts first appeared.
-pub fn by_artifact(
-    entries: &[TimelineRow],
-) -> impl Iterator<Item = Vec<(&TimelineRow, &RowContent)>> {
+pub fn by_artifact(rows: &[TimelineRow]) -> impl Iterator<Item = Vec<(&TimelineRow, &RowContent)>> {
     let mut updates: IndexMap<&str, Vec<_>> = IndexMap::new();
-    for (entry, piece) in pieces(entries) {
+    for (row, piece) in pieces(rows) {
         if let Some(id) = &piece.artifact_id {
-            updates.entry(id).or_default().push((entry, piece));
+            updates.entry(id).or_default().push((row, piece));
         }
     }
     updates.into_values()

@@ -33,22 +33,23 @@ pub fn known_timings(run: &Run) -> impl Iterator<Item = KnownTiming> {
     })
 }
 
-/// Returns the names of the protocol flags that are set on an event.
-pub fn event_flags(entry: &TimelineRow) -> Vec<&'static str> {
-    let mut flags = chunk_flags(entry);
-    if entry.is_final {
+/// Returns the names of the protocol flags that are set on an event, and then its labels.
+pub fn event_flags(row: &TimelineRow) -> Vec<&'static str> {
+    let mut flags = chunk_flags(row);
+    if row.is_final {
         flags.push("final");
     }
+    flags.extend(&row.labels);
     flags
 }
 
 /// Returns the names of the flags that say how an event's chunk joins its artifact.
-pub(crate) fn chunk_flags(entry: &TimelineRow) -> Vec<&'static str> {
+pub(crate) fn chunk_flags(row: &TimelineRow) -> Vec<&'static str> {
     let mut flags = Vec::new();
-    if entry.append {
+    if row.append {
         flags.push("append");
     }
-    if entry.last_chunk {
+    if row.last_chunk {
         flags.push("last");
     }
     flags

@@ -50,6 +50,36 @@ fn a_chat_stream_gives_its_text_stop_reason_and_usage() {
 }
 
 #[test]
+fn the_timeline_says_what_each_chunk_without_text_carries() {
+    let call = |function| {
+        chunk(
+            json!({"tool_calls": [{"index": 0, "function": function}]}),
+            None,
+        )
+    };
+    let body =
+        call(json!({"name": "clock"})) + &call(json!({"arguments": "{}"})) + &end("tool_calls");
+    let lab = Lab::new();
+    lab.write("reply.txt", body);
+    let done = lab.run(&["check", "reply.txt", "-v"]).exits(0);
+    let rows: Vec<_> = done
+        .stdout
+        .lines()
+        .filter_map(|line| Some(line.split_once(" chunk ")?.1.trim()))
+        .collect();
+    assert_eq!(
+        rows,
+        [
+            "tool call: clock",
+            "tool arguments",
+            "finish tool-calls",
+            "usage",
+            "no content"
+        ]
+    );
+}
+
+#[test]
 fn a_whole_chat_reply_is_read_too() {
     let choice =
         json!({"message": {"role": "assistant", "content": "Oslo."}, "finish_reason": "stop"});

@@ -67,9 +67,9 @@ pub fn redact_findings(findings: &mut [Finding], found: &Secrets) {
 
 /// Masks the timeline. A secret may be spread over many chunks, so each artifact's chunks are
 /// masked as one text.
-fn redact_timeline(entries: &mut [TimelineRow], found: &Secrets) {
+fn redact_timeline(timeline: &mut [TimelineRow], found: &Secrets) {
     let mut chunks: HashMap<Option<&str>, Vec<&mut String>> = HashMap::default();
-    for piece in entries.iter_mut().flat_map(|entry| &mut entry.pieces) {
+    for piece in timeline.iter_mut().flat_map(|row| &mut row.pieces) {
         for data in &mut piece.data {
             secrets::mask(data);
         }

@@ -1,13 +1,13 @@
 //! Makes the timeline's row for an event.
 
 use a2alab_wire::decoder::Event;
-use a2alab_wire::event::{Body, Content, Target};
+use a2alab_wire::event::{Body, Content, Delta, Kind, Target};
 
 use crate::content::{ClassifiedContent, ClassifiedEvent};
 use crate::timeline::{RowContent, TimelineRow, ToolActivity};
 use crate::transcript::{Transcript, state_name};
 
-/// `transcript` has already taken the event in.
+/// Makes the row for an event that `transcript` has already taken in.
 pub(super) fn of_event(
     event: &Event<'_>,
     classified: &ClassifiedEvent<'_>,
@@ -59,9 +59,31 @@ pub(super) fn of_event(
             .iter()
             .any(|update| update.block.is_last),
         is_final: event.a2a.is_some_and(|a2a| a2a.is_final.is_set),
+        labels: labels(event),
         pieces,
         approval: event.approval().cloned().map(Box::new),
     }
+}
+
+/// Names what a chunk of a model's reply carries besides content, so that no row is blank.
+fn labels(event: &Event<'_>) -> Vec<&'static str> {
+    if event.kind != Kind::Chunk {
+        return Vec::new();
+    }
+    if event.deltas.is_empty() {
+        return vec!["no content"];
+    }
+    let mut labels = Vec::new();
+    for delta in event.deltas {
+        match delta {
+            Delta::Tool(tool) if tool.name.is_empty() => labels.push("tool arguments"),
+            Delta::Finish(reason) => labels.extend(["finish", reason.name()]),
+            Delta::Usage(_) => labels.push("usage"),
+            _ => {}
+        }
+    }
+    labels.dedup();
+    labels
 }
 
 fn piece(sent: Option<&Content<'_>>, content: &ClassifiedContent<'_>) -> RowContent {

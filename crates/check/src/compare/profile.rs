@@ -35,16 +35,16 @@ pub struct StreamCounts {
 }
 
 impl Profile {
-    pub fn of(entries: &[TimelineRow]) -> Self {
+    pub fn of(rows: &[TimelineRow]) -> Self {
         let mut profile = Self::default();
         let mut artifact_ids = HashSet::default();
         let mut seen_content = HashSet::default();
         let mut last_state = None;
-        for entry in entries {
-            for piece in &entry.pieces {
+        for row in rows {
+            for piece in &row.pieces {
                 if let Some(id) = &piece.artifact_id {
                     let is_new = artifact_ids.insert(id);
-                    if is_new || entry.kind == Kind::Artifact {
+                    if is_new || row.kind == Kind::Artifact {
                         profile.count_update(piece);
                     }
                 }
@@ -52,13 +52,13 @@ impl Profile {
                     let what = if tool.is_result { "result" } else { "call" };
                     profile.push_step(format!("tool {what}: {}", tool.name));
                 }
-                if let Some(step) = content_step(entry, piece)
+                if let Some(step) = content_step(row, piece)
                     && seen_content.insert(step.clone())
                 {
                     profile.shape.push(step);
                 }
             }
-            if let Some(state) = &entry.state
+            if let Some(state) = &row.state
                 && last_state != Some(state)
             {
                 last_state = Some(state);
@@ -94,16 +94,16 @@ fn name_of(piece: &RowContent) -> &str {
 }
 
 /// Describes a piece of content as a step of the shape. Tools and the user's text give none.
-fn content_step(entry: &TimelineRow, piece: &RowContent) -> Option<String> {
+fn content_step(row: &TimelineRow, piece: &RowContent) -> Option<String> {
     if !piece.tools.is_empty() || piece.flags.contains(&"user") {
         return None;
     }
     let mut step = if piece.artifact_id.is_some() {
         format!("artifact: {}", name_of(piece))
-    } else if matches!(entry.kind, Kind::Task | Kind::Status) {
+    } else if matches!(row.kind, Kind::Task | Kind::Status) {
         "status message".to_owned()
     } else {
-        entry.kind.to_string()
+        row.kind.to_string()
     };
     if !piece.flags.is_empty() {
         step = format!("{step} ({})", piece.flags.join(", "));

@@ -59,14 +59,14 @@ pub(crate) struct EventDetail {
 }
 
 impl EventLane {
-    pub fn of(entry: &TimelineRow) -> Self {
-        if !entry.kind.is_reply() {
+    pub fn of(row: &TimelineRow) -> Self {
+        if !row.kind.is_reply() {
             return Self::Error;
         }
-        if entry.approval.is_some() || entry.pieces.iter().any(|piece| !piece.tools.is_empty()) {
+        if row.approval.is_some() || row.pieces.iter().any(|piece| !piece.tools.is_empty()) {
             return Self::Tool;
         }
-        let last_from_agent = entry
+        let last_from_agent = row
             .pieces
             .iter()
             .rfind(|piece| piece.parts > 0 && !piece.flags.contains(&"user"));
@@ -81,40 +81,40 @@ impl EventLane {
 impl EventRow {
     /// Returns the rows of up to `take` events, after the first `skip`.
     pub(crate) fn list(run: &Run, skip: usize, take: usize) -> Vec<Self> {
-        let entries = &run.details.timeline;
+        let timeline = &run.details.timeline;
         let mut rows = Vec::new();
-        for (index, entry) in entries.iter().enumerate().skip(skip).take(take) {
+        for (index, row) in timeline.iter().enumerate().skip(skip).take(take) {
             let previous_at = match index {
                 0 => Some(Duration::ZERO),
-                _ => entries[index - 1].at,
+                _ => timeline[index - 1].at,
             };
-            rows.push(Self::of(entry, previous_at));
+            rows.push(Self::of(row, previous_at));
         }
         rows
     }
 
-    fn of(entry: &TimelineRow, previous_at: Option<Duration>) -> Self {
-        let gap = entry
+    fn of(row: &TimelineRow, previous_at: Option<Duration>) -> Self {
+        let gap = row
             .at
             .zip(previous_at)
             .map(|(at, previous)| at.saturating_sub(previous));
-        let artifact = entry.pieces.first().and_then(RowContent::artifact);
-        let subject = entry.state.as_deref().or(artifact);
-        let mut flags = event_flags(entry);
-        for piece in &entry.pieces {
+        let artifact = row.pieces.first().and_then(RowContent::artifact);
+        let subject = row.state.as_deref().or(artifact);
+        let mut flags = event_flags(row);
+        for piece in &row.pieces {
             if piece.tools.is_empty() {
                 flags.extend(&piece.flags);
             }
         }
         Self {
-            number: entry.number,
-            at_ms: entry.at.map(millis),
+            number: row.number,
+            at_ms: row.at.map(millis),
             gap_ms: gap.map(millis),
-            lane: EventLane::of(entry),
-            kind: entry.kind.to_string(),
+            lane: EventLane::of(row),
+            kind: row.kind.to_string(),
             subject: subject.map(|text| safe::start(text, PREVIEW_COLUMNS)),
             flags,
-            preview: entry.pieces.last().map(preview).unwrap_or_default(),
+            preview: row.pieces.last().map(preview).unwrap_or_default(),
         }
     }
 }
@@ -143,10 +143,10 @@ impl EventDetail {
         let Some(raw) = playback.raw(number) else {
             return Self::of_head(playback);
         };
-        let entry = playback.run().details.timeline.get(number as usize - 1);
+        let row = playback.run().details.timeline.get(number as usize - 1);
         Self {
             number,
-            at_ms: entry.and_then(|entry| entry.at).map(millis),
+            at_ms: row.and_then(|row| row.at).map(millis),
             place: raw
                 .range
                 .map(|range| format!("bytes {}–{}", range.start, range.end)),

@@ -42,12 +42,12 @@ struct StripGap {
 
 impl Strip {
     pub fn of(run: &Run) -> Self {
-        let entries = &run.details.timeline;
-        let is_timed = match entries.first() {
+        let rows = &run.details.timeline;
+        let is_timed = match rows.first() {
             Some(first) => first.at.is_some(),
             None => run.metrics.total.is_some(),
         };
-        let marks = marks_of(entries, is_timed);
+        let marks = marks_of(rows, is_timed);
         let mut length = marks.last().map_or(0.0, |mark| mark.position);
         if is_timed && let Some(total) = run.metrics.total {
             length = length.max(millis(total.0));
@@ -62,25 +62,25 @@ impl Strip {
 }
 
 /// Places a mark for each event. No mark is to the left of the one before it.
-fn marks_of(entries: &[TimelineRow], is_timed: bool) -> Vec<StripMark> {
-    let mut marks = Vec::with_capacity(entries.len());
+fn marks_of(rows: &[TimelineRow], is_timed: bool) -> Vec<StripMark> {
+    let mut marks = Vec::with_capacity(rows.len());
     let mut position = 0.0_f64;
     let mut received = 0;
-    for entry in entries {
+    for row in rows {
         let own_position = if is_timed {
-            entry.at.map_or(0.0, millis)
+            row.at.map_or(0.0, millis)
         } else {
-            entry.number.into()
+            row.number.into()
         };
         position = position.max(own_position);
-        let lane = EventLane::of(entry);
+        let lane = EventLane::of(row);
         if lane == EventLane::Text {
-            for piece in &entry.pieces {
+            for piece in &row.pieces {
                 received += piece.text.len();
             }
         }
         marks.push(StripMark {
-            event: entry.number,
+            event: row.number,
             position,
             lane,
             received,

@@ -130,7 +130,7 @@ fn draw_lane(name: &str, run: &Run, points: &[Received], scale: &PlotScale) -> P
         .details
         .timeline
         .iter()
-        .filter_map(|entry| Some((scale.x(entry.at?) as u32, css_class(entry))));
+        .filter_map(|row| Some((scale.x(row.at?) as u32, css_class(row))));
     PlotLane {
         name: name.to_owned(),
         marks: marks.collect(),
@@ -182,14 +182,14 @@ fn longest_silence(points: &[Received], end: Duration, scale: &PlotScale) -> Opt
 }
 
 /// Counts the text that had arrived by each timed event. A snapshot counts only for its new text.
-fn characters_over_time(entries: &[TimelineRow]) -> Vec<Received> {
+fn characters_over_time(rows: &[TimelineRow]) -> Vec<Received> {
     let mut points = Vec::new();
     let mut characters = 0;
     let mut artifact_lengths = HashMap::new();
     let mut last_message = "";
-    for entry in entries {
-        for piece in &entry.pieces {
-            if !entry.kind.is_reply() || piece.flags.contains(&"user") {
+    for row in rows {
+        for piece in &row.pieces {
+            if !row.kind.is_reply() || piece.flags.contains(&"user") {
                 continue;
             }
             if let Some(id) = &piece.artifact_id {
@@ -203,18 +203,18 @@ fn characters_over_time(entries: &[TimelineRow]) -> Vec<Received> {
                 last_message = &piece.text;
             }
         }
-        if let Some(at) = entry.at {
+        if let Some(at) = row.at {
             points.push(Received { at, characters });
         }
     }
     points
 }
 
-fn css_class(entry: &TimelineRow) -> &'static str {
-    if !entry.kind.is_reply() || matches!(entry.state.as_deref(), Some("failed" | "rejected")) {
+fn css_class(row: &TimelineRow) -> &'static str {
+    if !row.kind.is_reply() || matches!(row.state.as_deref(), Some("failed" | "rejected")) {
         return "error";
     }
-    match entry.pieces.last() {
+    match row.pieces.last() {
         Some(piece) if !piece.tools.is_empty() => "tool",
         Some(piece) if piece.flags.iter().any(|flag| *flag != "answer") => "aside",
         Some(_) => "text",

@@ -141,7 +141,7 @@ fn artifacts_by_name(run: &Run) -> Table {
 pub(super) fn artifact_updates(run: &Run) -> Table {
     let rows = timeline::pieces(&run.details.timeline)
         .filter(|(_, piece)| piece.artifact_id.is_some())
-        .map(|(entry, piece)| update_row(entry, piece));
+        .map(|(row, piece)| update_row(row, piece));
     let header = [
         "Event",
         "Time",
@@ -154,8 +154,8 @@ pub(super) fn artifact_updates(run: &Run) -> Table {
     Table::new(&header, rows)
 }
 
-fn update_row(entry: &TimelineRow, piece: &RowContent) -> Vec<Cell> {
-    let mut flags = facts::chunk_flags(entry);
+fn update_row(row: &TimelineRow, piece: &RowContent) -> Vec<Cell> {
+    let mut flags = facts::chunk_flags(row);
     flags.extend(&piece.flags);
     let mut contents = std::iter::once(&piece.text)
         .chain(&piece.data)
@@ -165,8 +165,8 @@ fn update_row(entry: &TimelineRow, piece: &RowContent) -> Vec<Cell> {
         .map_or("", String::as_str);
     let preview: String = content.chars().take(PREVIEW_LENGTH).collect();
     vec![
-        Cell::number(entry.number),
-        Cell::number(entry.at.map(seconds).unwrap_or_default()),
+        Cell::number(row.number),
+        Cell::number(row.at.map(seconds).unwrap_or_default()),
         Cell::untrusted(piece.artifact().unwrap_or_default()),
         Cell::number(piece.parts),
         Cell::number(piece.text.chars().count()),

@@ -8,12 +8,12 @@ use crate::macros::put;
 use crate::style::{ACCENT, BOLD, DIM};
 use crate::view::View;
 
-pub(super) fn write_artifacts(entries: &[TimelineRow], view: View, out: &mut String) {
-    for updates in timeline::by_artifact(entries) {
+pub(super) fn write_artifacts(rows: &[TimelineRow], view: View, out: &mut String) {
+    for updates in timeline::by_artifact(rows) {
         write_updates(&updates, view, out);
     }
-    for (entry, piece) in timeline::pieces(entries) {
-        write_attachments(entry, piece, view, out);
+    for (row, piece) in timeline::pieces(rows) {
+        write_attachments(row, piece, view, out);
     }
 }
 
@@ -42,24 +42,24 @@ fn write_updates(updates: &[(&TimelineRow, &RowContent)], view: View, out: &mut 
         "chars",
         "running"
     );
-    for (entry, piece) in updates {
+    for (row, piece) in updates {
         let flags = piece.flags.join(",");
         let characters = piece.text.chars().count();
         let text = safe::start(&piece.text, view.width().saturating_sub(58).max(16));
         put!(
             out,
             "{:>7}  {:6}  {:9}  {flags:10} {characters:>6} {:>7}  \"{text}\"",
-            entry.number,
-            entry.append,
-            entry.last_chunk,
+            row.number,
+            row.append,
+            row.last_chunk,
             piece.running_length
         );
     }
 }
 
-fn write_attachments(entry: &TimelineRow, piece: &RowContent, view: View, out: &mut String) {
+fn write_attachments(row: &TimelineRow, piece: &RowContent, view: View, out: &mut String) {
     let artifact = safe::start(piece.artifact().unwrap_or("message"), 40);
-    let place = format!("event {}, {artifact}", entry.number);
+    let place = format!("event {}, {artifact}", row.number);
     for data in &piece.data {
         put!(out, "\n{BOLD}Data{BOLD:#}  {DIM}{place}{DIM:#}");
         write_quote(data, view, out);

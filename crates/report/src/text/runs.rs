@@ -41,8 +41,8 @@ fn write_run(run: &Run, view: View, out: &mut String) {
     if view.verbose && !run.details.timeline.is_empty() {
         put!(out);
         let mut timeline = TimelinePrinter::new(view);
-        for entry in &run.details.timeline {
-            timeline.push(entry, out);
+        for row in &run.details.timeline {
+            timeline.push(row, out);
         }
         timeline.flush(out);
     }

@@ -70,8 +70,8 @@ impl TimelinePrinter {
         }
     }
 
-    /// Adds to `out` the lines that `entry` completes.
-    pub fn push(&mut self, entry: &TimelineRow, out: &mut String) {
+    /// Adds to `out` the lines that `row` completes.
+    pub fn push(&mut self, row: &TimelineRow, out: &mut String) {
         if !self.has_heading {
             self.has_heading = true;
             put!(
@@ -84,33 +84,32 @@ impl TimelinePrinter {
                 "state, artifact"
             );
         }
-        let gap = entry
+        let gap = row
             .at
             .zip(self.last_at)
             .map(|(at, last)| at.saturating_sub(last));
-        self.last_at = entry.at;
-        let text = entry.pieces.last().map_or("", |piece| &piece.text);
+        self.last_at = row.at;
+        let text = row.pieces.last().map_or("", |piece| &piece.text);
         let stats = LineStats {
-            number: entry.number,
-            at: entry.at,
+            number: row.number,
+            at: row.at,
             gap,
             events: 1,
             bytes: text.len(),
         };
 
-        let series_length = self.add_to_series(entry, gap, out);
+        let series_length = self.add_to_series(row, gap, out);
         // A snapshot replaces the text before it, and a delta adds to it.
         let previous = clip::tail(&self.recent_text, self.last_length);
-        let is_delta =
-            entry.append || (entry.kind != Kind::Artifact && !text.starts_with(previous));
+        let is_delta = row.append || (row.kind != Kind::Artifact && !text.starts_with(previous));
         self.remember(text);
         if series_length > UNFOLDED {
             self.fold(stats, is_delta);
             return;
         }
-        put!(out, "{}", self.line(entry, stats));
-        if entry.task_id.is_some() {
-            self.last_task.clone_from(&entry.task_id);
+        put!(out, "{}", self.line(row, stats));
+        if row.task_id.is_some() {
+            self.last_task.clone_from(&row.task_id);
         }
     }
 
@@ -135,16 +134,11 @@ impl TimelinePrinter {
         )
     }
 
-    /// Continues the current series with `entry`, or ends it. Returns the entry's place in its
+    /// Continues the current series with `row`, or ends it. Returns the row's place in its
     /// series, from 1.
-    fn add_to_series(
-        &mut self,
-        entry: &TimelineRow,
-        gap: Option<Duration>,
-        out: &mut String,
-    ) -> u32 {
+    fn add_to_series(&mut self, row: &TimelineRow, gap: Option<Duration>, out: &mut String) -> u32 {
         if let Some(series) = &mut self.series
-            && is_similar_chunk(&series.first, entry)
+            && is_similar_chunk(&series.first, row)
             && !is_long(gap)
             && !self.view.verbose
         {
@@ -152,8 +146,8 @@ impl TimelinePrinter {
             return series.length;
         }
         self.flush(out);
-        self.series = is_chunk(entry).then(|| ChunkSeries {
-            first: entry.clone(),
+        self.series = is_chunk(row).then(|| ChunkSeries {
+            first: row.clone(),
             length: 1,
         });
         1
@@ -179,7 +173,7 @@ impl TimelinePrinter {
         self.last_length = text.len();
     }
 
-    fn line(&self, entry: &TimelineRow, stats: LineStats) -> String {
+    fn line(&self, row: &TimelineRow, stats: LineStats) -> String {
         let time = stats
             .at
             .map(|at| format!("{:.3}", at.as_secs_f64()))
@@ -189,9 +183,9 @@ impl TimelinePrinter {
             .map(|gap| format!("+{}", seconds(gap)))
             .unwrap_or_default();
         let gap_style = if is_long(stats.gap) { WARNING } else { DIM };
-        let kind_style = if entry.kind.is_reply() { PLAIN } else { ERROR };
-        let content = self.content(entry, stats);
-        let (subject, subject_style) = subject_of(entry);
+        let kind_style = if row.kind.is_reply() { PLAIN } else { ERROR };
+        let content = self.content(row, stats);
+        let (subject, subject_style) = subject_of(row);
         let subject = if content.is_empty() {
             safe::start(subject, 16)
         } else {
@@ -200,26 +194,26 @@ impl TimelinePrinter {
         let line = format!(
             "{DIM}{:>4}{DIM:#} {time:>7} {gap_style}{gap:>8}{gap_style:#}  \
              {kind_style}{:8}{kind_style:#} {subject_style}{subject}{subject_style:#} {content}",
-            stats.number, entry.kind,
+            stats.number, row.kind,
         );
         line.trim_end().to_owned()
     }
 
     /// Renders the count of folded chunks, the task if it is new, and the flags. A space follows
     /// each of them.
-    fn labels(&self, entry: &TimelineRow, stats: LineStats) -> String {
+    fn labels(&self, row: &TimelineRow, stats: LineStats) -> String {
         let mut labels = String::new();
         if stats.events > 1 {
             labels += &format!("×{} ", stats.events);
         }
-        if let Some(id) = &entry.task_id
-            && entry.task_id != self.last_task
+        if let Some(id) = &row.task_id
+            && row.task_id != self.last_task
         {
             let start: String = id.chars().take(8).collect();
             labels += &format!("task {} ", safe::line(&start));
         }
-        let mut flags = facts::event_flags(entry);
-        if let Some(piece) = entry.pieces.last()
+        let mut flags = facts::event_flags(row);
+        if let Some(piece) = row.pieces.last()
             && piece.tools.is_empty()
         {
             flags.extend(&piece.flags);
@@ -232,9 +226,9 @@ impl TimelinePrinter {
     }
 
     /// Renders the last column: the labels, the text, and then tool activity or attachments.
-    fn content(&self, entry: &TimelineRow, stats: LineStats) -> String {
-        let labels = self.labels(entry, stats);
-        let Some(piece) = entry.pieces.last() else {
+    fn content(&self, row: &TimelineRow, stats: LineStats) -> String {
+        let labels = self.labels(row, stats);
+        let Some(piece) = row.pieces.last() else {
             if labels.is_empty() {
                 return labels;
             }
@@ -277,9 +271,9 @@ impl TimelinePrinter {
 }
 
 /// Returns the event's state, or else its artifact, and the style to show it in.
-fn subject_of(entry: &TimelineRow) -> (&str, Style) {
-    let Some(state) = entry.state.as_deref() else {
-        let artifact = entry.pieces.first().and_then(RowContent::artifact);
+fn subject_of(row: &TimelineRow) -> (&str, Style) {
+    let Some(state) = row.state.as_deref() else {
+        let artifact = row.pieces.first().and_then(RowContent::artifact);
         return (artifact.unwrap_or_default(), ACCENT);
     };
     let style = match state {
@@ -314,11 +308,11 @@ fn is_long(gap: Option<Duration>) -> bool {
 }
 
 /// Returns whether the event carries nothing but text, and so may be folded.
-fn is_chunk(entry: &TimelineRow) -> bool {
+fn is_chunk(row: &TimelineRow) -> bool {
     let is_only_text = |piece: &RowContent| {
         piece.tools.is_empty() && piece.files.is_empty() && piece.data.is_empty()
     };
-    entry.pieces.iter().all(is_only_text) && entry.kind != Kind::Error
+    row.pieces.iter().all(is_only_text) && row.kind != Kind::Error
 }
 
 /// Returns whether `next` is a chunk that differs from `first` only in its text.
@@ -329,6 +323,7 @@ fn is_similar_chunk(first: &TimelineRow, next: &TimelineRow) -> bool {
         && first.append == next.append
         && first.last_chunk == next.last_chunk
         && first.is_final == next.is_final
+        && first.labels == next.labels
         && first.pieces.len() == next.pieces.len()
         && first.state == next.state
         && first.task_id == next.task_id
