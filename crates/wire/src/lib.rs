@@ -7,6 +7,7 @@ pub mod duration;
 pub mod event;
 pub mod frames;
 pub mod import;
+mod inline_vec;
 pub mod json;
 pub mod masking;
 pub mod protocols;
@@ -15,4 +16,5 @@ pub mod url_host;
 pub mod values;
 
 pub use a2alab_capture::MIB;
+pub use inline_vec::InlineVec;
 pub use protocols::a2a;

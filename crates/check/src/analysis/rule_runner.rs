@@ -65,6 +65,7 @@ impl Hooks for RulesAndVisitor<'_> {
     ) {
         let rules = &mut *self.rules;
         rules.saw_traffic = rules.saw_traffic || is_traffic(event);
+        let first_update = content.artifacts.first();
         let context = EventContext {
             event,
             detected,
@@ -72,6 +73,8 @@ impl Hooks for RulesAndVisitor<'_> {
             before: &state.transcript,
             exchange: &state.exchange,
             limits: &state.options.limits,
+            known_artifact: first_update
+                .and_then(|update| state.transcript.artifacts.get(update.block.id)),
         };
         rules.checks.event(&context, &mut rules.findings);
     }

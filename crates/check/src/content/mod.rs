@@ -2,6 +2,7 @@
 
 mod tools;
 
+use a2alab_wire::InlineVec;
 use std::borrow::Cow;
 
 use a2alab_wire::decoder::Event;
@@ -48,7 +49,7 @@ pub struct ArtifactUpdate<'a> {
 pub struct ClassifiedEvent<'a> {
     /// Everything outside artifacts: the agent's message, reasoning and tool calls.
     pub message: ClassifiedContent<'a>,
-    pub artifacts: Vec<ArtifactUpdate<'a>>,
+    pub artifacts: InlineVec<ArtifactUpdate<'a>>,
 }
 
 impl<'a> ClassifiedEvent<'a> {

@@ -71,6 +71,8 @@ pub struct EventContext<'a> {
     pub detected: &'a Detected,
     pub exchange: &'a ExchangeInfo,
     pub limits: &'a Limits,
+    /// The artifact that the event's first update is for, if an earlier event began it.
+    pub known_artifact: Option<&'a Artifact>,
 }
 
 impl<'a> EventContext<'a> {
@@ -89,7 +91,7 @@ impl<'a> EventContext<'a> {
             .artifacts
             .first()
             .filter(|update| update.block.appends)?;
-        Some((&update.content, self.before.artifacts.get(update.block.id)))
+        Some((&update.content, self.known_artifact))
     }
 
     /// Reports the defects of one kind that the reader found in the event.

@@ -67,7 +67,7 @@ impl FrameReader {
     /// Reads a frame. One that is wrongly framed may hold several events.
     pub fn read(&mut self, frame: Frame<'_>, emit: &mut impl Emit) {
         let mut defects = Vec::new();
-        let text = match str::from_utf8(frame.data) {
+        let text = match simdutf8::compat::from_utf8(frame.data) {
             Ok(text) => Cow::Borrowed(text),
             Err(error) => {
                 // A character that the end of the body cut in two is reported as that cut.

@@ -223,7 +223,7 @@ impl<'a> Json<'a> {
     }
 
     /// The member called `key`. Null reads as absent.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: &str) -> Option<Json<'a>> {
         self.raw_members()
             .find(|(name, _)| *name == key.as_bytes())

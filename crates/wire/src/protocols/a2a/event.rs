@@ -1,5 +1,6 @@
 //! An A2A event of any version and binding, and the deltas that it amounts to.
 
+use crate::InlineVec;
 use std::borrow::Cow;
 
 use crate::event::{Block, Content, Defect, Delta, Error, Kind, Part, Parts, Status, Target, Text};
@@ -18,8 +19,8 @@ pub struct A2aEvent<'a> {
     /// The bare Message, or the message of the status.
     pub message: Option<Message<'a>>,
     /// The one artifact of an update, or all those of a Task.
-    pub artifacts: Vec<Artifact<'a>>,
-    pub history: Vec<Message<'a>>,
+    pub artifacts: InlineVec<Artifact<'a>>,
+    pub history: InlineVec<Message<'a>>,
     pub append: Flag,
     pub last_chunk: Flag,
     pub is_final: Flag,
@@ -96,7 +97,7 @@ pub struct Envelope<'a> {
 pub struct Message<'a> {
     pub id: Option<Text<'a>>,
     pub from_user: bool,
-    pub parts: Vec<Part<'a>>,
+    pub parts: InlineVec<Part<'a>>,
     pub metadata: Option<Json<'a>>,
 }
 
@@ -108,7 +109,7 @@ pub struct Artifact<'a> {
     pub id: Text<'a>,
     pub name: Option<Cow<'a, str>>,
     pub description: Option<Cow<'a, str>>,
-    pub parts: Vec<Part<'a>>,
+    pub parts: InlineVec<Part<'a>>,
     pub metadata: Option<Json<'a>>,
 }
 

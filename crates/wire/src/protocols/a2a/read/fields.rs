@@ -1,5 +1,6 @@
 //! Takes typed fields out of JSON objects, and notes each one that is missing or mistyped.
 
+use crate::InlineVec;
 use std::fmt;
 
 use super::Context;
@@ -161,12 +162,15 @@ impl<'r, 'a> FieldReader<'r, 'a> {
     #[inline(always)]
     pub fn flag(&mut self, field: Field<'a>) -> Flag {
         self.typed(field, Type::Bool);
-        field.value.map_or_else(Flag::default, |value| Flag {
+        let Some(value) = field.value else {
+            return Flag::default();
+        };
+        Flag {
             is_set: matches!(value.raw(), "true" | "\"true\"" | "\"True\"" | "1"),
             span: Some(Span::new(
                 value.key_span().range().start..value.span().range().end,
             )),
-        })
+        }
     }
 
     /// Reads each object of an array field.
@@ -175,14 +179,16 @@ impl<'r, 'a> FieldReader<'r, 'a> {
         &mut self,
         field: Field<'a>,
         mut read: impl FnMut(&mut Self, Json<'a>, usize) -> Option<T>,
-    ) -> Vec<T> {
-        let mut all = Vec::new();
+    ) -> InlineVec<T> {
+        let mut all = InlineVec::default();
         let Some(array) = self.typed(field, Type::Array) else {
             return all;
         };
         for (index, item) in array.items().enumerate() {
             if item.kind() == Type::Object {
-                all.extend(read(self, item, index));
+                if let Some(object) = read(self, item, index) {
+                    all.push(object);
+                }
             } else {
                 let message = format_args!(
                     "`{}` holds {}, not an object",

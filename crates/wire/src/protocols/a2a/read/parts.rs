@@ -1,6 +1,7 @@
 //! Reads the parts of a message or an artifact.
 
 use super::fields::{Field, FieldReader, Owner, names};
+use crate::InlineVec;
 use crate::a2a::JsonEncoding;
 use crate::event::{Body, DefectKind, File, Part};
 use crate::json::{Json, Type};
@@ -11,7 +12,7 @@ impl<'a> FieldReader<'_, 'a> {
         owner: Owner<'a>,
         field: Field<'a>,
         encoding: JsonEncoding,
-    ) -> Vec<Part<'a>> {
+    ) -> InlineVec<Part<'a>> {
         // Proto-JSON leaves out an empty list, and only 1.0 forbids one.
         if encoding != JsonEncoding::Proto03 {
             self.require(owner, field);

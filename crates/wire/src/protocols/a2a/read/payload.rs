@@ -1,5 +1,6 @@
 //! Reads the four A2A events, in any shape.
 
+use crate::InlineVec;
 use std::borrow::Cow;
 
 use super::fields::{Field, FieldReader, Owner, names};
@@ -118,7 +119,7 @@ impl<'a> FieldReader<'_, 'a> {
         self.event.last_chunk = self.flag(last_chunk);
         self.require(owner, artifact);
         if let Some(json) = self.typed(artifact, Type::Object) {
-            self.event.artifacts = vec![self.artifact(json, 0)];
+            self.event.artifacts = InlineVec::One(self.artifact(json, 0));
         }
     }
 
