@@ -1,28 +1,27 @@
 //! Tells from the name of a header, parameter or variable whether its value is to be masked.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use url::Url;
 
-const CREDENTIAL_WORDS: [&str; 9] = [
-    "auth",
-    "cookie",
-    "key",
-    "token",
-    "secret",
-    "passw",
-    "credential",
-    "signature",
-    "jwt",
-];
+/// The words that suggest a credential. They are one pattern, since `load` tests every header of
+/// every stream.
+static CREDENTIAL_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("auth|cookie|key|token|secret|passw|credential|signature|jwt")
+        .expect("the pattern is valid")
+});
 
 /// Returns whether `name` suggests a credential. Its value is then masked where it stands.
 pub fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    if name.ends_with("-authenticate") || name.contains("idempotency") || name.contains("ratelimit")
-    {
-        return false;
+    if !CREDENTIAL_WORD.is_match(&name) {
+        return matches!(name.as_str(), "code" | "sig");
     }
-    CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
-        || matches!(name.as_str(), "code" | "sig")
+    let is_public = name.ends_with("-authenticate")
+        || name.contains("idempotency")
+        || name.contains("ratelimit");
+    !is_public
 }
 
 /// Returns the URL without its user and password, and with the credentials in its query masked.
