@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use a2alab_check::compare::Comparison;
-use a2alab_check::{Listener, Options, Session};
+use a2alab_check::{Options, Reader, Session};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let options = Options {
@@ -13,14 +13,17 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         mirror_clients: true,
         ..Options::default()
     };
-    let (mut session, mut listener, mut runs) = (
-        Session::new(Arc::new(options)),
-        Listener::default(),
-        Vec::new(),
-    );
+    let mut session = Session::new(Arc::new(options));
+    let client_options = Options {
+        keep_task: true,
+        keep_turn_events: true,
+        ..Options::default()
+    };
+    let mut reader = Reader::new(Arc::new(client_options), None);
+    let mut runs = Vec::new();
     _ = a2alab_wire::import::read(file, |record| {
-        listener.feed(&record);
-        listener.news();
+        reader.feed(&record, |_| {});
+        reader.take_events();
         runs.extend(session.feed(record));
         ControlFlow::Continue(())
     });
