@@ -9,7 +9,7 @@ import openai
 import pytest
 
 from conftest import DEADLINE, INTEROP, mock
-from model_clients import KEY, Chat, Messages, Responses
+from model_clients import KEY, OPTIONS, Chat, Messages, Responses
 
 
 def user(text):
@@ -71,6 +71,36 @@ def test_a_round_of_reasoning_and_tool_calls(api, streamed):
 def test_chunks_arrive_as_scripted(api, serve):
     client = api(serve({"chunks": ["a <th", "ink>\n\n", "語"]}))
     assert list(filter(None, map(client.delta, events(client)))) == ["a <th", "ink>\n\n", "語"]
+
+
+@both_ways
+@pytest.mark.parametrize("deployment", [None, "mine"])
+def test_the_azure_client_reaches_every_route(deployment, streamed, serve):
+    url = serve({"text": "Hi there", "times": "always"})
+    azure = openai.AzureOpenAI(
+        azure_endpoint=url, azure_deployment=deployment, api_version="2024-10-21", **OPTIONS
+    )
+    chat, responses = Chat(url), Responses(url)
+    chat.api, responses.api = azure.chat.completions, azure.responses
+    assert [ask(client, user("Hi"), streamed).text for client in (chat, responses)] == ["Hi there"] * 2
+    assert [model.id for model in azure.models.list()] == ["mock"]
+    assert azure.models.retrieve("small").id == "small"
+
+
+def test_clients_reach_the_routes_that_azure_has_for_them(serve):
+    url = serve({"text": "Hi there", "times": "always"})
+    chat, messages = Chat(f"{url}/openai"), Messages(url)
+    messages.api = anthropic.AnthropicFoundry(base_url=f"{url}/anthropic", **OPTIONS).messages
+    assert [ask(client, user("Hi"), False).text for client in (chat, messages)] == ["Hi there"] * 2
+
+
+@pytest.mark.parametrize("api", [Chat, Messages])
+def test_a_listed_model_is_retrieved_and_no_other(api):
+    with mock(INTEROP.parent / "testdata/frozen/model-script-v1.yaml", command="mock-llm") as url:
+        models = api(url).client.models
+        assert models.retrieve("large").id == "large"
+        with pytest.raises(api.sdk.NotFoundError):
+            models.retrieve("org/other")
 
 
 def test_a_chat_stream_has_usage_only_on_request(serve):

@@ -18,6 +18,7 @@ pub(crate) enum ApiErrorKind {
     TooLarge,
     TooSlow,
     NoRoute,
+    NoModel,
     Uncovered,
 }
 
@@ -39,7 +40,7 @@ impl ApiErrorKind {
             Self::Invalid | Self::TooLong | Self::Uncovered => StatusCode::BAD_REQUEST,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
-            Self::NoRoute => StatusCode::NOT_FOUND,
+            Self::NoRoute | Self::NoModel => StatusCode::NOT_FOUND,
         }
     }
 
@@ -64,6 +65,7 @@ impl ApiErrorKind {
             Self::TooLarge => "request_too_large",
             Self::TooSlow => "request_timeout",
             Self::NoRoute => "unknown_url",
+            Self::NoModel => "model_not_found",
             Self::Uncovered => "not_in_script",
         }
     }
@@ -74,7 +76,7 @@ impl ApiErrorKind {
             Self::Internal | Self::Unavailable => "api_error",
             Self::WrongKey => "authentication_error",
             Self::TooSlow => "timeout_error",
-            Self::NoRoute => "not_found_error",
+            Self::NoRoute | Self::NoModel => "not_found_error",
             Self::Invalid | Self::TooLong | Self::TooLarge | Self::Uncovered => {
                 "invalid_request_error"
             }

@@ -19,6 +19,8 @@ use crate::{Api, ModelRequest};
 pub(crate) struct ModelCall {
     pub credentials: Credentials,
     pub entry: ModelJournalEntry,
+    /// The deployment that an Azure path names.
+    pub deployment: Option<String>,
     pub now: Timestamp,
 }
 
@@ -36,6 +38,13 @@ impl ModelCall {
                 format!("the request is not JSON: {error}"),
             )
         })?;
+        // Azure takes the model from the path, so its clients may leave it out of the body.
+        if let Some(deployment) = self.deployment.take()
+            && request.is_object()
+            && request["model"].as_str().is_none_or(str::is_empty)
+        {
+            request["model"] = deployment.into();
+        }
         // The script sees the real text. The journal and errors see it masked.
         let prompt = ModelRequest::read(api, &request);
         self.credentials.mask_request(&mut request);

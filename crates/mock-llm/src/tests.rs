@@ -27,6 +27,7 @@ fn plan(
     request: &Value,
 ) -> (ModelJournalEntry, Result<ResponsePlan, String>) {
     let mut exchange = ModelCall {
+        deployment: None,
         credentials: Credentials::of(&HeaderMap::new()),
         entry: ModelJournalEntry::new(String::new(), None),
         now: Timestamp::UNIX_EPOCH,

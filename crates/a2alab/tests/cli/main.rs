@@ -21,6 +21,7 @@ mod masking;
 mod mcp;
 mod mock;
 mod mock_llm;
+mod mock_llm_routes;
 mod mock_script;
 mod probe;
 mod protocols;
