@@ -38,8 +38,10 @@ pub(super) enum ReplyError {
     TooLarge,
     #[error("the model's reply was cut off at its token limit")]
     TokenLimit,
-    #[error("the model's reply was cut off: {0}")]
-    CutOff(&'static str),
+    #[error("the model's reply was cut off: its finish reason is `{0}`")]
+    CutOff(String),
+    #[error("the model's reply was cut off: it ended with no finish reason")]
+    Unfinished,
     #[error("the model said nothing: its reply was empty")]
     Empty,
 }
@@ -87,7 +89,7 @@ impl IncomingReply {
     pub fn into_round(self) -> Result<ModelRound, ReplyError> {
         self.progress
             .ending
-            .unwrap_or(Err(ReplyError::CutOff("it ended with no finish reason")))?;
+            .unwrap_or(Err(ReplyError::Unfinished))?;
         let calls = self.reader.tool_calls().iter().map(|call| RequestedCall {
             tool: call.name.clone(),
             arguments: call.arguments.clone(),
@@ -140,7 +142,7 @@ impl ReplyProgress {
                     self.size += call.provider_data.as_ref().map_or(0, String::len);
                 }
                 Delta::Finish(reason) if self.size <= LONGEST_REPLY => {
-                    return Some(ending_for(*reason));
+                    return Some(ending_for(*reason, event));
                 }
                 _ => {}
             }
@@ -178,12 +180,15 @@ fn error_in(event: &Event<'_>) -> Option<ReplyError> {
     (event.kind != Kind::Chunk).then_some(ReplyError::NoChoices)
 }
 
-fn ending_for(reason: StopReason) -> Result<(), ReplyError> {
+/// Accepts only the reasons that are known to end a whole reply.
+fn ending_for(reason: StopReason, event: &Event<'_>) -> Result<(), ReplyError> {
     match reason {
+        StopReason::Stop | StopReason::ToolCalls => Ok(()),
         StopReason::Length => Err(ReplyError::TokenLimit),
-        StopReason::ContentFilter => Err(ReplyError::CutOff("content_filter")),
-        StopReason::Error => Err(ReplyError::CutOff("error")),
-        StopReason::Stop | StopReason::ToolCalls | StopReason::Other => Ok(()),
+        StopReason::ContentFilter | StopReason::Error | StopReason::Other => {
+            let written = openai_chat::written_finish_reason(event.text);
+            Err(written.map_or(ReplyError::Unfinished, ReplyError::CutOff))
+        }
     }
 }
 

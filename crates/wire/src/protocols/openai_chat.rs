@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::adapter::{Adapter, EventReader, JsonEvent, ProtocolId, Reading, Role, TurnEnding};
-use crate::event::{Block, Delta, Kind, Part, StopReason, Target, ToolUse, Usage};
+use crate::event::{Block, Body, Delta, Kind, Part, StopReason, Target, ToolUse, Usage};
 use crate::json::{Json, Type};
 
 pub const ID: ProtocolId = ProtocolId(&OpenAiChat);
@@ -70,6 +70,7 @@ impl Adapter for OpenAiChat {
             "refusal",
             "reasoning_content",
             "reasoning",
+            "thinking",
             "arguments",
         ]
     }
@@ -122,7 +123,7 @@ impl EventReader for ChatReader {
 
     fn read_marker(&mut self, data: &str) -> Option<Reading<'static>> {
         let deltas = match data {
-            // Some servers give no finish reason, but this marker still says that they meant to stop.
+            // This marker ends the reply, but only a finish reason says that it is whole.
             "[DONE]" if !self.has_finished => vec![Delta::Finish(StopReason::Other)],
             "[DONE]" | "" => Vec::new(),
             _ => return None,
@@ -142,22 +143,54 @@ impl ChatReader {
                 vec![Part::of_text(reasoning, json)],
             ));
         }
-        if let Some((content, json)) = text(message, "content").or_else(|| text(message, "refusal"))
-        {
-            let block = Block {
-                id: "content",
-                appends: self.has_text,
-                ..Block::default()
-            };
-            self.has_text = true;
-            deltas.push(Delta::content(
-                Target::Block(block),
-                vec![Part::of_text(content, json)],
-            ));
+        match message.get("content") {
+            Some(list) if list.kind() == Type::Array => {
+                for part in list.items() {
+                    self.read_part(part, deltas);
+                }
+            }
+            Some(content) => self.read_part(content, deltas),
+            None => {}
+        }
+        if let Some((refusal, json)) = text(message, "refusal") {
+            deltas.push(self.answer_delta(Part::of_text(refusal, json)));
         }
         for piece in message.get("tool_calls").into_iter().flat_map(Json::items) {
             deltas.push(Delta::Tool(Box::new(self.read_call(piece))));
         }
+    }
+
+    /// Reads a string, or one of the typed parts that Mistral and some gateways send in its place.
+    fn read_part<'a>(&mut self, part: Json<'a>, deltas: &mut Vec<Delta<'a>>) {
+        let kind = text(part, "type").map(|(kind, _)| kind);
+        if kind.is_some_and(|kind| kind.contains("thinking") || kind.contains("reasoning")) {
+            let thoughts = reasoning_in(part);
+            if !thoughts.is_empty() {
+                deltas.push(Delta::content(Target::Reasoning, thoughts));
+            }
+            return;
+        }
+        let json = part.get("text").or(part.get("refusal")).unwrap_or(part);
+        let body = match json.as_str() {
+            Some(text) if text.is_empty() => return,
+            Some(text) => Body::Text(text),
+            None => Body::Data(json),
+        };
+        deltas.push(self.answer_delta(Part {
+            body,
+            span: json.span(),
+            metadata: None,
+        }));
+    }
+
+    fn answer_delta<'a>(&mut self, part: Part<'a>) -> Delta<'a> {
+        let block = Block {
+            id: "content",
+            appends: self.has_text,
+            ..Block::default()
+        };
+        self.has_text = true;
+        Delta::content(Target::Block(block), vec![part])
     }
 
     fn read_call(&mut self, piece: Json<'_>) -> ToolUse {
@@ -201,6 +234,19 @@ impl ChatReader {
     }
 }
 
+/// The texts of a reasoning part, which holds either a string or a list of text parts.
+fn reasoning_in(part: Json<'_>) -> Vec<Part<'_>> {
+    let mut thoughts = Vec::new();
+    for key in ["thinking", "reasoning", "summary", "text"] {
+        let items = part.get(key).into_iter().flat_map(Json::items);
+        let listed = items.filter_map(|item| text(item, "text"));
+        for (thought, json) in text(part, key).into_iter().chain(listed) {
+            thoughts.push(Part::of_text(thought, json));
+        }
+    }
+    thoughts
+}
+
 /// A string member that is not empty, and its JSON.
 fn text<'a>(object: Json<'a>, key: &str) -> Option<(Cow<'a, str>, Json<'a>)> {
     let json = object.get(key)?;
@@ -212,13 +258,23 @@ fn number(object: Json<'_>, key: &str) -> Option<u64> {
     object.get(key)?.raw().parse().ok()
 }
 
+/// Returns the finish reason in an event's data, as the server wrote it.
+pub fn written_finish_reason(data: &str) -> Option<String> {
+    let event: Value = serde_json::from_str(data).ok()?;
+    let reason = event["choices"][0]["finish_reason"].as_str()?;
+    Some(reason.to_owned())
+}
+
+/// Sorts a finish reason. Compatible servers and gateways pass on words of their own.
 fn stop_reason(finish_reason: &str) -> StopReason {
-    match finish_reason {
-        "stop" => StopReason::Stop,
-        "length" => StopReason::Length,
-        "tool_calls" | "function_call" => StopReason::ToolCalls,
-        "content_filter" => StopReason::ContentFilter,
-        "error" | "abort" => StopReason::Error,
+    match finish_reason.to_ascii_lowercase().as_str() {
+        "stop" | "stop_sequence" | "end_turn" | "eos" | "eos_token" => StopReason::Stop,
+        "tool_calls" | "function_call" | "tool_use" => StopReason::ToolCalls,
+        "length" | "model_length" | "max_tokens" | "model_context_window_exceeded" => {
+            StopReason::Length
+        }
+        "content_filter" | "safety" | "recitation" | "refusal" => StopReason::ContentFilter,
+        "error" | "abort" | "insufficient_system_resource" => StopReason::Error,
         _ => StopReason::Other,
     }
 }

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod crashes;
+mod model_replies;
 mod models;
 mod peers;
 mod protocol;
