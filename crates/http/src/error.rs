@@ -8,6 +8,8 @@ use a2alab_capture::mask::Mask;
 use a2alab_capture::{End, Ending};
 use rustls::AlertDescription as Alert;
 
+use crate::env_proxy::EnvProxy;
+
 /// Why a request got no response, or why its body did not come to an end.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", detail.as_deref().unwrap_or_default())]
@@ -81,12 +83,16 @@ impl TransportError {
 
     /// Classifies an error of `reqwest`, and masks its text.
     pub fn of(error: reqwest::Error, mask: &Mask) -> Self {
+        let proxy_failure = explain_proxy_failure(&error);
         let error = error.without_url();
         let causes = || causes(&error);
         if let Some(shortage) =
             causes().find_map(|cause| Shortage::of_io_error(cause.downcast_ref()?))
         {
             return shortage.into();
+        }
+        if let Some(detail) = proxy_failure {
+            return Self::new(Ending::Unreachable, mask.text(&detail));
         }
         let tls_error = causes().find_map(|cause| cause.downcast_ref::<rustls::Error>());
         let io_kind = causes()
@@ -107,6 +113,38 @@ impl TransportError {
         let detail = tls_error.and_then(explain_tls_error).or_else(root_cause);
         Self { how, detail }
     }
+}
+
+/// Returns the innermost cause of an error. The outer ones quote the URL, which may hold a key.
+pub fn root_cause(error: reqwest::Error) -> String {
+    explain_proxy_failure(&error).unwrap_or_else(|| {
+        let error = error.without_url();
+        let innermost = causes(&error).last();
+        innermost.map(ToString::to_string).unwrap_or_default()
+    })
+}
+
+/// Describes an error that lies with the environment's proxy, and not with the server behind it.
+fn explain_proxy_failure(error: &reqwest::Error) -> Option<String> {
+    let url = error.url()?;
+    let proxy = EnvProxy::for_url(url)?;
+    // HTTPS goes through a tunnel, and what fails within that is the server's.
+    let is_tunneled = url.scheme() == "https";
+    let has_no_tunnel = causes(error).any(|cause| cause.to_string().starts_with("tunnel error"));
+    let is_io_error = causes(error).any(|cause| cause.is::<io::Error>());
+    let failure = if is_tunneled && !has_no_tunnel {
+        return None;
+    } else if is_tunneled && !is_io_error {
+        "opened no tunnel"
+    } else if error.is_connect() {
+        "cannot be reached"
+    } else if error.is_request() && !error.is_timeout() {
+        "gave no HTTP reply"
+    } else {
+        return None;
+    };
+    let cause = causes(error).skip(1).last()?;
+    Some(format!("{proxy} {failure} ({cause})"))
 }
 
 /// Puts the TLS errors that users commonly meet in plain words.
@@ -132,7 +170,7 @@ fn explain_tls_error(error: &rustls::Error) -> Option<String> {
 }
 
 /// Iterates over an error and its causes, the outermost first.
-pub(crate) fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
     std::iter::successors(Some(error as &dyn Error), |error| cause_of(*error))
 }
 

@@ -6,6 +6,7 @@
 pub mod address;
 pub mod client;
 pub mod credentials;
+mod env_proxy;
 mod error;
 mod listen;
 pub mod player;
@@ -16,6 +17,6 @@ pub mod tap;
 
 pub use address::{Address, AddressError};
 pub use credentials::{CredentialError, Credentials, Header, OAuth};
-pub use error::{Shortage, TransportError};
+pub use error::{Shortage, TransportError, root_cause};
 pub use listen::Server;
 pub use settings::{HttpVersion, Settings, Tls};

@@ -64,6 +64,14 @@ pub struct CredentialArgs {
     #[arg(long, requires = "client_id")]
     scope: Vec<String>,
 
+    /// Ask for tokens for this audience, as Auth0 requires
+    #[arg(long, value_name = "NAME", requires = "client_id")]
+    audience: Option<String>,
+
+    /// Ask for tokens for this resource (repeatable)
+    #[arg(long, value_name = "URI", requires = "client_id")]
+    resource: Vec<String>,
+
     /// Show this client certificate: PEM, with its key unless --key is given
     #[arg(long, value_name = "FILE")]
     cert: Option<PathBuf>,
@@ -105,6 +113,8 @@ impl CredentialArgs {
                 client_secret,
                 token_url,
                 scopes: self.scope.clone(),
+                audience: self.audience.clone(),
+                resources: self.resource.clone(),
             }),
             identity: None,
             headers,

@@ -1,8 +1,8 @@
 //! Sends a request to a model, either over HTTP or to the scripted model in this process.
 
-use std::error::Error;
 use std::time::Duration;
 
+use a2alab_http::root_cause;
 use a2alab_mock_llm::ModelScript;
 use a2alab_wire::url_host::is_local;
 use axum::Router;
@@ -87,13 +87,6 @@ impl RemoteModel {
             body: chunks.boxed(),
         })
     }
-}
-
-/// Returns the message of the innermost error. The outer ones quote the URL, which may hold a key.
-fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
 }
 
 /// Builds a mock model that answers from a script.

@@ -49,7 +49,7 @@ pub(super) fn describe(exchange: &ExchangeInfo, transcript: &Transcript) -> Opti
         ),
         Ending::CredentialsRefused => (
             format!("no OAuth token could be had{cause}"),
-            "check --client-id, --client-secret, --scope and --token-url",
+            "check --client-id, --client-secret, --token-url and --scope; the server may also want --audience or --resource",
         ),
         Ending::Unreachable => (
             format!("could not connect to {host}{cause}"),

@@ -3,6 +3,7 @@
 mod given;
 mod oauth;
 mod resolved;
+mod token_endpoint;
 
 pub(crate) use given::sensitive;
 pub use given::{CredentialError, Credentials, Header};

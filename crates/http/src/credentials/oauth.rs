@@ -1,27 +1,28 @@
 //! OAuth 2 client credentials (RFC 6749 §4.4): gets a token, and a new one before it runs out.
 
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use a2alab_capture::Ending;
 use a2alab_capture::mask::{Mask, mask_url};
 use oauth2::basic::{BasicClient, BasicErrorResponse, BasicTokenResponse};
 use oauth2::{
-    AuthType, ClientId, ClientSecret, HttpRequest, HttpResponse, RefreshToken, RequestTokenError,
-    Scope, TokenResponse, TokenUrl,
+    AuthType, ClientId, ClientSecret, RefreshToken, RequestTokenError, Scope, TokenResponse,
+    TokenUrl,
 };
 use reqwest::Client;
-use serde_json::Value;
 use tokio::sync::Mutex;
 use url::Url;
 
+use super::token_endpoint::{is_bare_refusal, post};
 use crate::address::Address;
-use crate::error::{TransportError, causes};
+use crate::error::TransportError;
 
 /// A token is replaced this long before it expires, or at half its life if that is shorter.
 const MARGIN: Duration = Duration::from_secs(30);
-const MAX_RESPONSE_SIZE: usize = a2alab_wire::MIB;
-const TIMEOUT: Duration = Duration::from_secs(10);
+/// The errors that are about what was asked for, so that the secret must have been accepted.
+const NOT_ABOUT_THE_SECRET: [&str; 2] = ["invalid_scope", "invalid_target"];
 
 /// The user's settings for the client credentials flow.
 #[derive(Clone)]
@@ -32,6 +33,19 @@ pub struct OAuth {
     pub token_url: Option<Address>,
     /// The scopes to ask for. By default they are those that the card requires.
     pub scopes: Vec<String>,
+    /// The API that the token is for, as Auth0 and others want it named.
+    pub audience: Option<String>,
+    /// The resources that the token is for (RFC 8707).
+    pub resources: Vec<String>,
+}
+
+impl OAuth {
+    /// Lists the form fields that say what the token is for.
+    fn targets(&self) -> Vec<(&'static str, String)> {
+        let audience = self.audience.iter().map(|name| ("audience", name.clone()));
+        let resources = self.resources.iter().map(|uri| ("resource", uri.clone()));
+        audience.chain(resources).collect()
+    }
 }
 
 /// Fetches access tokens, and caches the current one.
@@ -40,6 +54,8 @@ pub struct TokenSource {
     settings: OAuth,
     /// The cached token. It stays locked during a fetch, so that many streams share one request.
     token: Mutex<Option<Token>>,
+    /// Whether the server has taken the secret in the form, after refusing HTTP Basic.
+    wants_secret_in_form: AtomicBool,
 }
 
 struct Token {
@@ -56,6 +72,7 @@ impl TokenSource {
             url,
             settings,
             token: Mutex::default(),
+            wants_secret_in_form: AtomicBool::new(false),
         }
     }
 
@@ -104,44 +121,68 @@ impl TokenSource {
         client: &Client,
         refresh: Option<RefreshToken>,
     ) -> Result<BasicTokenResponse, TokenError> {
-        let OAuth {
-            client_id,
-            client_secret,
-            scopes,
-            ..
-        } = &self.settings;
-        let oauth = BasicClient::new(ClientId::new(client_id.clone()))
-            .set_client_secret(ClientSecret::new(client_secret.clone()))
-            .set_token_uri(TokenUrl::from_url(self.url.clone()));
-        let http = |request| post(client.clone(), request);
-        if let Some(refresh) = refresh
-            && let Ok(response) = oauth
-                .exchange_refresh_token(&refresh)
-                .request_async(&http)
-                .await
+        let in_form = self.wants_secret_in_form.load(Ordering::Relaxed);
+        if let Some(refresh) = &refresh
+            && let Ok(response) = self.request(client, Some(refresh), in_form).await
         {
             return Ok(response);
         }
-        let scopes = || scopes.iter().cloned().map(Scope::new);
-        match oauth
-            .exchange_client_credentials()
-            .add_scopes(scopes())
-            .request_async(&http)
-            .await
-        {
-            // Every server must take HTTP Basic, but some take the secret only in the body.
-            Err(TokenError::ServerResponse(first))
-                if matches!(first.error().as_ref(), "invalid_client" | "invalid_request") =>
+        // Every server must take HTTP Basic, but some take the secret only in the form. They have
+        // no one way of saying so.
+        let first = match self.request(client, None, in_form).await {
+            Err(TokenError::ServerResponse(refusal))
+                if !in_form && !NOT_ABOUT_THE_SECRET.contains(&refusal.error().as_ref()) =>
             {
-                let oauth = oauth.set_auth_type(AuthType::RequestBody);
-                oauth
-                    .exchange_client_credentials()
-                    .add_scopes(scopes())
-                    .request_async(&http)
-                    .await
+                refusal
             }
-            outcome => outcome,
+            outcome => return outcome,
+        };
+        match self.request(client, None, true).await {
+            Ok(response) => {
+                self.wants_secret_in_form.store(true, Ordering::Relaxed);
+                Ok(response)
+            }
+            // A server that takes only HTTP Basic gave its real reason the first time.
+            Err(TokenError::ServerResponse(second))
+                if refuses_the_client(&second) && !is_bare_refusal(&first) =>
+            {
+                Err(TokenError::ServerResponse(first))
+            }
+            Err(error) => Err(error),
         }
+    }
+
+    /// Asks once for a token, by the refresh token if there is one.
+    async fn request(
+        &self,
+        client: &Client,
+        refresh: Option<&RefreshToken>,
+        has_secret_in_form: bool,
+    ) -> Result<BasicTokenResponse, TokenError> {
+        let settings = &self.settings;
+        let auth_type = if has_secret_in_form {
+            AuthType::RequestBody
+        } else {
+            AuthType::BasicAuth
+        };
+        let oauth = BasicClient::new(ClientId::new(settings.client_id.clone()))
+            .set_client_secret(ClientSecret::new(settings.client_secret.clone()))
+            .set_token_uri(TokenUrl::from_url(self.url.clone()))
+            .set_auth_type(auth_type);
+        let http = |request| post(client.clone(), request);
+        if let Some(refresh) = refresh {
+            let mut request = oauth.exchange_refresh_token(refresh);
+            for (name, value) in settings.targets() {
+                request = request.add_extra_param(name, value);
+            }
+            return request.request_async(&http).await;
+        }
+        let scopes = settings.scopes.iter().cloned().map(Scope::new);
+        let mut request = oauth.exchange_client_credentials().add_scopes(scopes);
+        for (name, value) in settings.targets() {
+            request = request.add_extra_param(name, value);
+        }
+        request.request_async(&http).await
     }
 
     fn explain(&self, failure: &TokenError) -> String {
@@ -166,42 +207,7 @@ impl TokenSource {
     }
 }
 
-async fn post(client: Client, request: HttpRequest) -> io::Result<HttpResponse> {
-    let root_cause = |error: reqwest::Error| {
-        let error = error.without_url();
-        io::Error::other(
-            causes(&error)
-                .last()
-                .map(ToString::to_string)
-                .unwrap_or_default(),
-        )
-    };
-    let mut request: reqwest::Request = request.try_into().map_err(root_cause)?;
-    *request.timeout_mut() = Some(TIMEOUT);
-    let response = client.execute(request).await.map_err(root_cause)?;
-    let (head, body) = oauth2::http::Response::from(response).into_parts();
-    // None of these is a verdict on the credentials.
-    if matches!(head.status.as_u16(), 300..400 | 404 | 405 | 429 | 500..) {
-        return Err(io::Error::other(format!(
-            "it answered HTTP {}",
-            head.status
-        )));
-    }
-    let body =
-        http_body_util::BodyExt::collect(http_body_util::Limited::new(body, MAX_RESPONSE_SIZE))
-            .await;
-    Ok(HttpResponse::from_parts(
-        head,
-        with_numeric_expires_in(&body.map_err(io::Error::other)?.to_bytes()),
-    ))
-}
-
-/// Turns `expires_in` into a number, since Microsoft's servers write it as a string.
-fn with_numeric_expires_in(body: &[u8]) -> Vec<u8> {
-    let mut response: Value = serde_json::from_slice(body).unwrap_or_default();
-    let Some(seconds) = response["expires_in"].as_str() else {
-        return body.to_vec();
-    };
-    response["expires_in"] = seconds.parse::<u64>().ok().into();
-    response.to_string().into_bytes()
+/// Returns whether a refusal says no more than that the client is not known.
+fn refuses_the_client(refusal: &BasicErrorResponse) -> bool {
+    is_bare_refusal(refusal) || refusal.error().as_ref() == "invalid_client"
 }
