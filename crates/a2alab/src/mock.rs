@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use a2alab_check::rules::{Rule, UnknownRule};
-use a2alab_http::Server;
+use a2alab_http::{ListenAddress, Server};
 use a2alab_mock as mock;
 use a2alab_mock::{MockConfig, RuleFault};
 
@@ -28,7 +28,10 @@ pub struct MockBuilder {
 impl Mock {
     pub(crate) async fn start(config: MockConfig) -> Result<Self, Error> {
         let mock = mock::MockAgent::new(config).map_err(invalid)?;
-        let server = mock.listen("127.0.0.1", 0).await.map_err(invalid)?;
+        let server = mock
+            .listen(&ListenAddress::loopback())
+            .await
+            .map_err(invalid)?;
         Ok(Self { server })
     }
 

@@ -114,6 +114,12 @@ impl ExchangeInfo {
         }
     }
 
+    /// Whether one of a2alab's servers refused the name in the URL, which no credential would mend.
+    pub fn refuses_host(&self) -> bool {
+        self.status() == Some(403)
+            && String::from_utf8_lossy(&self.body_sample).contains("--allow-host")
+    }
+
     pub fn ending(&self) -> Option<Ending> {
         self.end.as_ref().map(|end| end.how)
     }

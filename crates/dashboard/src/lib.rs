@@ -23,10 +23,9 @@ use std::sync::Arc;
 
 use a2alab_check::Options;
 use a2alab_client::api::Agent;
-use a2alab_http::{Server, Settings};
+use a2alab_http::{ListenAddress, Server, Settings};
 use a2alab_runner::Problem;
 use a2alab_runner::signals::Interrupt;
-use guard::AccessGuard;
 use sources::PathWatcher;
 use state::DashboardState;
 
@@ -60,8 +59,7 @@ pub struct Dashboard {
 /// Starts to serve the page, and watches the launch's paths until `interrupt` is set.
 pub async fn start(
     launch: DashboardOptions,
-    host: &str,
-    port: u16,
+    address: &ListenAddress,
     interrupt: &Interrupt,
 ) -> Result<Dashboard, Problem> {
     let state = Arc::new(DashboardState::new(launch.options, launch.reach));
@@ -75,12 +73,12 @@ pub async fn start(
         Vec::new()
     };
 
-    let guard = AccessGuard::new(host);
+    let token = guard::new_token();
     // A browser never sends the fragment, so the token reaches no proxy's log.
-    let fragment = format!("/#token={}", guard.token());
-    let server = Server::start(host, port, routes::router(state, guard))
+    let fragment = format!("/#token={token}");
+    let server = Server::start(address, routes::router(state, token))
         .await
-        .map_err(|error| Problem::cannot_listen(host, port, &error))?;
+        .map_err(|error| Problem::cannot_listen(&address.host, address.port, &error))?;
     let url = server.url() + &fragment;
     servers.push(server);
     watcher.spawn(interrupt.clone());

@@ -2,22 +2,51 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use futures_util::future::{self, Either};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::task::{JoinHandle, JoinSet};
+use tower::{ServiceExt, service_fn};
 
-/// How long a client has to send a request's head, and again to send its body.
-pub const READ_TIMEOUT: Duration = Duration::from_secs(30);
+use crate::host_guard::HostGuard;
+use crate::serve::READ_TIMEOUT;
+
 /// The pause after a failed accept, which would otherwise spin while file descriptors are short.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 /// The length of the accept queue. The usual 128 overflows when a load test starts, and each
 /// dropped connection then waits a second.
 const BACKLOG: u32 = 16_384;
+
+/// Where a server listens, and the names by which it is called.
+#[derive(Clone, Debug)]
+pub struct ListenAddress {
+    pub host: String,
+    /// The port, or 0 for a free one.
+    pub port: u16,
+    /// Names that a request may give as its `Host`, besides those that every server answers to.
+    pub allowed_hosts: Vec<String>,
+}
+
+impl ListenAddress {
+    pub fn new(host: &str, port: u16) -> Self {
+        Self {
+            host: host.to_owned(),
+            port,
+            allowed_hosts: Vec::new(),
+        }
+    }
+
+    /// Returns the address of a free port that only this machine can reach.
+    pub fn loopback() -> Self {
+        Self::new("127.0.0.1", 0)
+    }
+}
 
 /// A running server. Dropping it closes the port and every connection.
 #[derive(Debug)]
@@ -27,12 +56,14 @@ pub struct Server {
 }
 
 impl Server {
-    /// Listens on `host` and `port`, or on a free port if that is 0.
-    pub async fn start(host: &str, port: u16, router: Router) -> io::Result<Self> {
-        let listener = listen(host, port).await?;
+    /// Serves `router` at an address. A request for a foreign host is refused before any route.
+    pub async fn start(at: &ListenAddress, router: Router) -> io::Result<Self> {
+        let listener = listen(&at.host, at.port).await?;
+        let address = listener.local_addr()?;
+        let guard = HostGuard::new(address.ip(), at.allowed_hosts.iter().chain([&at.host]));
         Ok(Self {
-            address: listener.local_addr()?,
-            task: tokio::spawn(accept(listener, router)),
+            address,
+            task: tokio::spawn(accept(listener, router, Arc::new(guard))),
         })
     }
 
@@ -71,12 +102,12 @@ fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-async fn accept(listener: TcpListener, router: Router) {
+async fn accept(listener: TcpListener, router: Router, guard: Arc<HostGuard>) {
     let mut connections = JoinSet::new();
     loop {
         match listener.accept().await {
             Ok((socket, _)) => {
-                connections.spawn(serve(socket, router.clone()));
+                connections.spawn(serve(socket, router.clone(), guard.clone()));
             }
             Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
         }
@@ -84,7 +115,7 @@ async fn accept(listener: TcpListener, router: Router) {
     }
 }
 
-async fn serve(socket: TcpStream, router: Router) {
+async fn serve(socket: TcpStream, router: Router, guard: Arc<HostGuard>) {
     _ = socket.set_nodelay(true);
     // hyper's header timeout starts only once the first bytes have told it the HTTP version.
     if tokio::time::timeout(READ_TIMEOUT, socket.peek(&mut [0]))
@@ -102,8 +133,12 @@ async fn serve(socket: TcpStream, router: Router) {
     builder.http1().writev(false);
     // Past hyper's 200, a client's streams would wait unseen, and the agent would look slow.
     builder.http2().max_concurrent_streams(None);
+    let service = service_fn(move |request| match guard.refusal(&request) {
+        Some(refusal) => Either::Left(future::ok(refusal)),
+        None => Either::Right(router.clone().oneshot(request)),
+    });
     // The error of a client that disconnects is not worth reporting.
     _ = builder
-        .serve_connection(TokioIo::new(socket), TowerToHyperService::new(router))
+        .serve_connection(TokioIo::new(socket), TowerToHyperService::new(service))
         .await;
 }

@@ -1,10 +1,14 @@
 //! Helpers that every server here shares: body limits, bearer tokens and event streams.
 
+use std::time::Duration;
+
 use a2alab_wire::MIB;
 use a2alab_wire::json::Parser;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::Request;
-use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE, HOST, WWW_AUTHENTICATE};
+use axum::http::header::{
+    AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE, HOST, ORIGIN, WWW_AUTHENTICATE,
+};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::map_request;
@@ -14,9 +18,10 @@ use futures_util::{Stream, StreamExt};
 use serde_json::json;
 use subtle::ConstantTimeEq;
 
-use crate::listen::READ_TIMEOUT;
 use crate::player::{Clock, Piece, PlannedHead, ResponsePlan, TimedPiece};
 
+/// How long a client has to send a request's head, and again to send its body.
+pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REQUEST_SIZE: usize = 16 * MIB;
 /// The most JSON keys and values in a request. Once parsed, each takes hundreds of bytes, however
 /// few it had in the body.
@@ -105,6 +110,17 @@ pub fn authority(request: &Parts) -> &str {
     in_uri
         .or(header(&request.headers, HOST.as_str()))
         .unwrap_or("localhost")
+}
+
+/// Returns whether a page of another origin has sent the request.
+///
+/// The listener has checked the request's host, so an origin with that host is the server's own.
+pub fn has_foreign_origin(request: &Parts) -> bool {
+    let Some(origin) = request.headers.get(ORIGIN) else {
+        return false;
+    };
+    let parts = origin.to_str().unwrap_or_default().split_once("://");
+    parts.is_none_or(|(_, origin)| origin != authority(request))
 }
 
 /// Responds with these SSE frames, each as soon as it is ready and the client can take it.

@@ -22,7 +22,7 @@ mod turn;
 use std::io;
 use std::sync::Arc;
 
-use a2alab_http::Server;
+use a2alab_http::{ListenAddress, Server};
 use a2alab_server::A2aService;
 use a2alab_wire::a2a::A2aVariant;
 use a2alab_wire::protocols::Protocol;
@@ -72,7 +72,7 @@ impl MockAgent {
         self.journal.clone()
     }
 
-    pub async fn listen(self, host: &str, port: u16) -> io::Result<Server> {
+    pub async fn listen(self, address: &ListenAddress) -> io::Result<Server> {
         let Self {
             config,
             replies,
@@ -97,7 +97,7 @@ impl MockAgent {
         for misbehaviour in &config.misbehaviours {
             router = misbehaviour.wrap(router, token.as_deref());
         }
-        Server::start(host, port, router).await
+        Server::start(address, router).await
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::io;
 
-use a2alab_http::Server;
+use a2alab_http::{ListenAddress, Server};
 use a2alab_runner::Problem;
 use axum::Router;
 use clap::Args;
 
+use super::InvalidValue;
 use crate::console::Console;
 
 /// The address that a server binds. `PORT` is the default port.
@@ -20,12 +21,23 @@ pub struct ListenArgs<const PORT: u16> {
     /// The port to bind; 0 picks a free one
     #[arg(short, long, required = false)]
     pub port: u16,
+
+    /// Also answer requests for this host name, such as a tunnel's or an ingress's (repeatable)
+    #[arg(long, value_name = "NAME", value_parser = host_name)]
+    allow_host: Vec<String>,
 }
 
 impl<const PORT: u16> ListenArgs<PORT> {
+    pub fn address(&self) -> ListenAddress {
+        ListenAddress {
+            allowed_hosts: self.allow_host.clone(),
+            ..ListenAddress::new(&self.host, self.port)
+        }
+    }
+
     /// Serves `router` at this address, and prints its URL.
     pub async fn start(&self, router: Router) -> Result<Server, Problem> {
-        self.announce(Server::start(&self.host, self.port, router).await, "")
+        self.announce(Server::start(&self.address(), router).await, "")
     }
 
     /// Prints the URL of a server that has started, followed by `path`, or says why it could not.
@@ -34,6 +46,18 @@ impl<const PORT: u16> ListenArgs<PORT> {
             started.map_err(|error| Problem::cannot_listen(&self.host, self.port, &error))?;
         announce_url(&format!("{}{path}", server.url()));
         Ok(server)
+    }
+}
+
+/// Parses a host's name, which may be given with a port or as a URL.
+fn host_name(text: &str) -> Result<String, InvalidValue> {
+    let address = text.parse::<a2alab_http::Address>().ok();
+    let host = address.as_ref().and_then(|address| address.0.host_str());
+    match host {
+        Some(host) if !host.contains(['*', ',']) => Ok(host.to_owned()),
+        _ => Err(InvalidValue::new(
+            "give one whole name, such as agent.example.com",
+        )),
     }
 }
 

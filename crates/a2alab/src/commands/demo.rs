@@ -21,6 +21,7 @@ use crate::live::{LiveTracer, Screen};
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:\n  a2alab demo\n  a2alab demo --ui")]
 #[command(mut_arg("host", |arg| arg.requires("ui")), mut_arg("port", |arg| arg.requires("ui")))]
+#[command(mut_arg("allow_host", |arg| arg.requires("ui")))]
 pub struct DemoCommand {
     /// Run two agents that talk to each other, and show them in the dashboard
     #[arg(long)]

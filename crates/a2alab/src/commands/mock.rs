@@ -115,7 +115,7 @@ impl MockCommand {
         if replay.is_some() && self.shapes_the_reply() {
             return Err(Problem::new(
                 "a replay is served as it was recorded",
-                "give only --speed, --token, --host and --port",
+                "give only --speed, --token, --host, --allow-host and --port",
             ));
         } else if script.is_some() && self.speed.is_some() {
             return Err(Problem::new(
@@ -124,11 +124,11 @@ impl MockCommand {
             ));
         }
         signals::serve(async |interrupt| {
-            let ListenArgs { host, port } = &self.listen;
+            let address = self.listen.address();
             let started = match replay {
                 Some(replay) => {
                     replay
-                        .listen(self.speed.unwrap_or(1.0), self.token.clone(), host, *port)
+                        .listen(self.speed.unwrap_or(1.0), self.token.clone(), &address)
                         .await
                 }
                 None => {
@@ -139,7 +139,7 @@ impl MockCommand {
                     let agent = mock::MockAgent::new(config).map_err(|error| {
                         Problem::new(error, "check --dialect, --a2a-version and --transport")
                     })?;
-                    agent.listen(host, *port).await
+                    agent.listen(&address).await
                 }
             };
             let _server = self.listen.announce(started, "")?;

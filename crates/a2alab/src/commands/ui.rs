@@ -71,7 +71,8 @@ impl UiCommand {
 /// Serves the dashboard until it is interrupted.
 pub fn serve_dashboard(launch: DashboardOptions, listen: &ListenArgs) -> Result<Exit, Problem> {
     signals::block_on(a2alab_dashboard::WORKERS, async |interrupt| {
-        let starting = a2alab_dashboard::start(launch, &listen.host, listen.port, &interrupt);
+        let address = listen.address();
+        let starting = a2alab_dashboard::start(launch, &address, &interrupt);
         let dashboard = interrupt.or_interrupted(starting).await?;
         announce_url(&dashboard.url);
         note("open that address in a browser; Ctrl-C stops everything");

@@ -12,6 +12,7 @@ mod dialects;
 mod discovery;
 mod env_proxy;
 mod failures;
+mod foreign_host;
 mod formats;
 mod generated;
 mod grpc;

@@ -177,7 +177,8 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
         is_message: exchange.prompt.is_some(),
         was_cut: exchange.ending() == Some(Ending::Cut),
         refusal: rules.findings.refusal(transcript.events),
-        refuses_credentials: matches!(exchange.status(), Some(401 | 403))
+        refuses_credentials: (matches!(exchange.status(), Some(401 | 403))
+            && !exchange.refuses_host())
             || exchange.ending() == Some(Ending::CredentialsRefused),
         not_traffic: is_other_file
             .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),

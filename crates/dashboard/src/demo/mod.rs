@@ -7,7 +7,7 @@ use std::sync::Arc;
 use a2alab_agent::peer::PeerClient;
 use a2alab_agent::{AgentSetup, Store};
 use a2alab_client::api::Agent;
-use a2alab_http::{Server, Settings};
+use a2alab_http::{ListenAddress, Server, Settings};
 use a2alab_runner::{Problem, parse_address};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -66,7 +66,7 @@ async fn start_agent(
         notes: mpsc::channel(1).0,
     };
     let router = a2alab_agent::start(parts).await.map_err(cannot_start)?;
-    let server = Server::start("127.0.0.1", 0, router)
+    let server = Server::start(&ListenAddress::loopback(), router)
         .await
         .map_err(cannot_start)?;
     let agent = Agent::with_settings(settings(&server)?).await?;

@@ -16,25 +16,23 @@ use axum::routing::get;
 use response::SafeJson;
 use serde::Deserialize;
 
-use crate::guard::AccessGuard;
+use crate::guard::refuse_foreign_origin;
 use crate::state::DashboardState;
 use crate::views::Overview;
 
 /// How long a request for the overview waits for a change. Most proxies time out later than this.
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub(crate) fn router(state: Arc<DashboardState>, guard: AccessGuard) -> Router {
+pub(crate) fn router(state: Arc<DashboardState>, token: String) -> Router {
     let api = Router::new()
         .route("/overview", get(overview))
         .merge(runs::routes())
         .merge(chats::routes());
     // Only the API needs the token. The page holds no data, and has to load in order to send it.
-    let api = guarded(api, Some(guard.token().to_owned())).with_state(state);
+    let api = guarded(api, Some(token)).with_state(state);
     page::routes()
         .nest("/api", api)
-        .layer(map_request(move |request| {
-            std::future::ready(guard.admit(request))
-        }))
+        .layer(map_request(refuse_foreign_origin))
         .layer(map_response(page::with_security_headers))
 }
 

@@ -9,7 +9,7 @@ mod selector;
 use std::io;
 
 use a2alab_capture::Record;
-use a2alab_http::Server;
+use a2alab_http::{ListenAddress, Server};
 use a2alab_wire::protocols::Protocol;
 use exchange::RecordedExchange;
 use selector::RecordingSelector;
@@ -51,12 +51,10 @@ impl Replay {
         self,
         speed: f64,
         token: Option<String>,
-        host: &str,
-        port: u16,
+        address: &ListenAddress,
     ) -> io::Result<Server> {
         Server::start(
-            host,
-            port,
+            address,
             routes::router(self.selector, self.card, speed, token),
         )
         .await

@@ -2,7 +2,7 @@
 
 use a2alab_capture::{Chunk, Record};
 use a2alab_check::Reader;
-use a2alab_http::Server;
+use a2alab_http::{Address, ListenAddress, Server};
 use a2alab_wire::a2a::request::Webhook;
 use a2alab_wire::protocols::Protocol;
 use axum::Router;
@@ -31,7 +31,15 @@ pub(super) async fn push(context: &ProbeContext) -> ProbeResult {
     };
     let path = format!("/{}", random_id());
     let (router, notifications) = webhook_router(&path, Protocol::A2a(context.protocol));
-    let server = Server::start(&receiver.host, receiver.port, router)
+    let mut address = ListenAddress::new(&receiver.host, receiver.port);
+    if let Some(url) = &receiver.url
+        && let Ok(Address(url)) = url.parse()
+    {
+        address
+            .allowed_hosts
+            .extend(url.domain().map(str::to_owned));
+    }
+    let server = Server::start(&address, router)
         .await
         .map_err(|error| skip(format!("the receiver cannot listen: {error}")))?;
     let base_url = receiver.url.clone().unwrap_or_else(|| server.url());

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use a2alab_http::Server;
+use a2alab_http::{ListenAddress, Server};
 use a2alab_mock::{MockAgent, MockConfig};
 use a2alab_mock_llm::MockModel;
 use a2alab_runner::{Problem, file, replay};
@@ -31,10 +31,11 @@ pub(super) async fn start(
         Ok(path) => Ok(suite.folder.join(path)),
         Err(error) => Err(Problem::new(error, "check the path")),
     };
+    let address = ListenAddress::new(HOST, port);
     let (listening, journal) = match (&service.mock, &service.mock_llm) {
         (Some(StringOr::String(path)), _) if !file::is_yaml(&resolve(path)?) => {
             let replay = replay::read(&resolve(path)?, suite.note)?;
-            (replay.listen(1.0, None, HOST, port).await, None)
+            (replay.listen(1.0, None, &address).await, None)
         }
         (Some(script), _) => {
             let config = MockConfig {
@@ -44,13 +45,13 @@ pub(super) async fn start(
             let mock =
                 MockAgent::new(config).map_err(|error| Problem::new(error, "check the script"))?;
             let journal = ServiceJournal::Agent(mock.journal());
-            (mock.listen(HOST, port).await, Some(journal))
+            (mock.listen(&address).await, Some(journal))
         }
         (None, Some(script)) => {
             let model = MockModel::new(read_script(script, resolve, "docs/mock-llm.md")?, None);
             let journal = ServiceJournal::Model(model.journal());
             let router = model.into_router();
-            (Server::start(HOST, port, router).await, Some(journal))
+            (Server::start(&address, router).await, Some(journal))
         }
         (None, None) => {
             return Err(Problem::new(

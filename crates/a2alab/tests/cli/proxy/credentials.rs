@@ -70,7 +70,11 @@ fn relayed_credentials_reach_the_agent_and_nothing_that_we_write() {
 fn the_users_token_is_lent_to_programs_but_not_to_web_pages() {
     let lab = Lab::new();
     let mock = lab.mock(&["--token", "lent-token-123"]);
-    let proxy = proxy(&lab, &mock.url, &["--token", "lent-token-123"]);
+    let proxy = proxy(
+        &lab,
+        &mock.url,
+        &["--token", "lent-token-123", "--allow-host", "page.invalid"],
+    );
     lab.run(&["send", &proxy.url, "Hi"]).exits(0);
     lab.run(&[
         "send",

@@ -80,6 +80,10 @@ fn reason(body: &[u8]) -> Option<String> {
 /// Returns advice that fits the response's status, if there is any.
 fn next_step(response: &Response, exchange: &ExchangeInfo) -> Option<String> {
     Some(match response.status {
+        403 if exchange.refuses_host() => {
+            "the server is a2alab's own: give it --allow-host with the name that you call it by"
+                .to_owned()
+        }
         401 | 403 => credential_advice::advice(exchange),
         404 | 405 if exchange.card.is_some() => {
             "check the address in the agent's card, or give the right one with --endpoint".to_owned()
