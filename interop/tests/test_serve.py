@@ -19,6 +19,10 @@ model:
 """
 
 
+def captures(folder):
+    return map(str, folder.glob("b-*.jsonl"))
+
+
 @pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_an_official_client_drives_it(driver, binding, tmp_path):
@@ -55,6 +59,9 @@ def test_it_calls_a_reference_agent(name, tmp_path):
         assert {prompt: answer(prompt) for prompt in told} == told
         asked = re.fullmatch(r"\[remote agent input-required task=(.+)] Which city .*", answer("ask"))
         assert "Bergen" in answer(asked[1])
-    _, report = a2alab("check", *map(str, tmp_path.glob("b-*.jsonl")))
+        _, listed = a2alab("task", "get", peer, asked[1])
+        contexts = {run["context_id"] for run in a2alab("check", *captures(tmp_path))[1]["runs"]}
+        assert contexts - {None} == {listed["context_id"]}
+    _, report = a2alab("check", *captures(tmp_path))
     states = {run["state"] for run in report["runs"]}
     assert states == {"completed", None, "input-required", "failed"}

@@ -11,6 +11,7 @@ mod handle;
 mod model;
 mod notes;
 pub mod peer;
+mod prune;
 mod routes;
 mod state;
 mod store;
@@ -21,6 +22,7 @@ mod tool_names;
 mod tools;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use a2alab_server::A2aService;
 use axum::Router;
@@ -32,11 +34,13 @@ use notes::OperatorNotes;
 use peer::PeerClient;
 pub use peer::PeerSkill;
 use state::AgentState;
-use store::StoreError;
-pub use store::{OpenError, Store};
-use tokio::sync::mpsc;
+pub use store::{OpenError, Store, StoreError};
+use tokio::sync::{mpsc, watch};
 pub use tool_names::tool_name;
 use tools::Toolbox;
+
+/// How long a stopping agent waits for its tasks to end, and to cancel theirs at its peers.
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Everything that the agent is started with.
 pub struct AgentSetup {
@@ -60,8 +64,32 @@ pub enum StartError {
     Store(#[from] StoreError),
 }
 
-/// Tries each peer once, recovers the tasks that the last run left open, and returns the routes.
-pub async fn start(parts: AgentSetup) -> Result<Router, StartError> {
+/// An agent that has started.
+pub struct RunningAgent {
+    state: Arc<AgentState>,
+    router: Router,
+}
+
+impl RunningAgent {
+    pub fn router(&self) -> Router {
+        self.router.clone()
+    }
+
+    /// Fails the running tasks, cancels theirs at the peers, and closes the database.
+    pub async fn stop(self) -> Result<(), StoreError> {
+        let AgentState {
+            store, stopping, ..
+        } = &*self.state;
+        stopping.send_replace(true);
+        // The file is made whole at once too, since a second signal would not wait for the peers.
+        let tasks_ended = tokio::time::timeout(STOP_TIMEOUT, stopping.closed());
+        _ = tokio::join!(store.checkpoint(), tasks_ended);
+        store.close().await
+    }
+}
+
+/// Tries each peer once, recovers the tasks that the last run left open, and starts any pruning.
+pub async fn start(parts: AgentSetup) -> Result<RunningAgent, StartError> {
     let AgentSetup {
         config,
         store,
@@ -76,14 +104,19 @@ pub async fn start(parts: AgentSetup) -> Result<Router, StartError> {
     let tools = Toolbox::connect(&config, links, &notes).await;
     let agent = Arc::new(AgentState {
         config,
-        store,
+        store: Arc::new(store),
         model,
         tools,
         notes,
         open_tasks: OpenTasks::default(),
+        stopping: watch::Sender::new(false),
     });
     task::recover_all(&agent).await?;
+    prune::start(&agent).await;
     let backend = Arc::new(AgentBackend::new(agent.clone()));
     let a2a_routes = A2aService::new(profile, backend).into_router();
-    Ok(routes::add_control_routes(a2a_routes, agent, token))
+    Ok(RunningAgent {
+        router: routes::add_control_routes(a2a_routes, agent.clone(), token),
+        state: agent,
+    })
 }

@@ -18,7 +18,6 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures_util::{future, stream};
 use serde_json::{Value, json};
-use url::Url;
 
 use crate::decision::CallDecision;
 use crate::handle::{TaskHandle, WaitingTask};
@@ -69,25 +68,23 @@ async fn refuse_cross_site(request: Request) -> Result<Request, Rejection> {
 }
 
 fn is_cross_site(head: &Parts) -> bool {
-    if let Some(origin) = serve::header(&head.headers, "origin")
-        && !is_own_origin(origin, serve::authority(head))
-    {
-        return true;
-    }
     let fetch_site = serve::header(&head.headers, "sec-fetch-site");
-    matches!(fetch_site, Some("cross-site" | "same-site"))
+    serve::has_foreign_origin(head) || matches!(fetch_site, Some("cross-site" | "same-site"))
 }
 
-/// Returns whether `origin` is this server, which the request addressed as `authority`.
-///
-/// A site can point its own name at this machine, so only an IP address or `localhost` counts.
-fn is_own_origin(origin: &str, authority: &str) -> bool {
-    origin.strip_prefix("http://") == Some(authority)
-        && Url::parse(origin).is_ok_and(|url| url.domain().is_none_or(|name| name == "localhost"))
-}
-
-async fn health(State(agent): SharedAgent) -> Json<Value> {
-    Json(json!({"status": "ok", "peers": agent.tools.peer_health()}))
+/// Describes the peers. The status is 503 while no task could be stored.
+async fn health(State(agent): SharedAgent) -> (StatusCode, Json<Value>) {
+    let peers = agent.tools.peer_health();
+    match agent.store.check_writable().await {
+        Ok(()) => (
+            StatusCode::OK,
+            Json(json!({"status": "ok", "peers": peers})),
+        ),
+        Err(error) => {
+            let body = json!({"status": "unhealthy", "reason": error.to_string(), "peers": peers});
+            (StatusCode::SERVICE_UNAVAILABLE, Json(body))
+        }
+    }
 }
 
 /// Names the model, both in OpenAI's list format and under Nova's `chat_model` key.

@@ -55,6 +55,7 @@ pub(crate) fn start(
     let options = TurnOptions {
         awaits_decisions: true,
         on_record: Some(recorder.into_callback()),
+        on_receipt: None,
     };
     let turn = agent.start_turn_with(message, waiting, options);
     tokio::spawn(read_reply(state.clone(), id, turn, cancel));

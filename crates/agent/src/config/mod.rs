@@ -43,6 +43,10 @@ pub struct AgentConfig {
     pub confirm_tools: bool,
     /// The SQLite database, relative to this file.
     pub db: Option<PathBuf>,
+    /// Deletes each task this long after it has finished, such as `30d`. By default none is deleted.
+    pub prune_after: Option<Pause>,
+    /// Deletes all but this many finished tasks, the oldest first. By default none is deleted.
+    pub keep_tasks: Option<u32>,
     /// What ends a task that would go on too long.
     pub limits: LimitsConfig,
 }

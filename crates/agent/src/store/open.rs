@@ -2,7 +2,7 @@
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
@@ -10,7 +10,10 @@ use rusqlite_migration::{M, Migrations};
 
 /// The migrations, oldest first. A released one never changes: add the next one here, and add a
 /// sample database to `testdata/frozen`.
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1-tasks.sql"))];
+const MIGRATIONS: &[M<'_>] = &[
+    M::up(include_str!("1-tasks.sql")),
+    M::up(include_str!("2-peer-calls.sql")),
+];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"A2AL");
 /// How long a write waits for another program's lock.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -39,8 +42,14 @@ pub enum OpenError {
 pub(super) struct DatabaseFile {
     pub writer: Connection,
     pub reader: Connection,
+    pub claim: ClaimedFile,
+}
+
+/// A database file that no other agent can use.
+pub(super) struct ClaimedFile {
+    pub path: PathBuf,
     /// A locked file that keeps other agents out. The system unlocks it however the process ends.
-    pub lock_file: File,
+    _lock_file: File,
 }
 
 pub(super) fn file(path: &Path) -> Result<DatabaseFile, OpenError> {
@@ -72,7 +81,10 @@ pub(super) fn file(path: &Path) -> Result<DatabaseFile, OpenError> {
     Ok(DatabaseFile {
         writer,
         reader,
-        lock_file,
+        claim: ClaimedFile {
+            path,
+            _lock_file: lock_file,
+        },
     })
 }
 

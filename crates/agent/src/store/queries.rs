@@ -14,7 +14,7 @@ use crate::dialogue::Dialogue;
 const TASK_OF_MESSAGE: &str = "SELECT task_id FROM messages WHERE id = ?";
 
 /// Returns the first column of a query's first row, if it has one.
-fn query_value<T: FromSql>(
+pub(super) fn query_value<T: FromSql>(
     database: &Connection,
     query: &str,
     params: impl Params,
@@ -26,7 +26,7 @@ fn query_value<T: FromSql>(
 }
 
 /// Returns the first two columns of each of a query's rows.
-fn query_pairs<A: FromSql, B: FromSql>(
+pub(super) fn query_pairs<A: FromSql, B: FromSql>(
     database: &Connection,
     query: &str,
     params: impl Params,
@@ -100,14 +100,6 @@ impl Store {
     pub(crate) async fn latest_context(&self) -> Result<Option<String>, StoreError> {
         let query = "SELECT context_id FROM tasks ORDER BY updated DESC, id DESC LIMIT 1";
         self.read(|database| query_value(database, query, [])).await
-    }
-
-    /// Returns the id of a conversation's first task since its last reset.
-    pub(crate) async fn first_task(&self, context: String) -> Result<Option<String>, StoreError> {
-        let query =
-            "SELECT id FROM tasks WHERE context_id = ? AND NOT forgotten ORDER BY number LIMIT 1";
-        self.read(move |database| query_value(database, query, [context]))
-            .await
     }
 
     /// Lists a conversation's tasks since its last reset, each with its id, oldest first.

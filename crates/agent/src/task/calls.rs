@@ -13,9 +13,9 @@ use super::{TaskRunner, new_status};
 use crate::decision::CallDecision;
 use crate::dialogue::CallStage;
 use crate::handle::{DecisionReceipt, DecisionRequest};
+use crate::peer::CallOrigin;
 use crate::store::StoreError;
 use crate::text::fresh_id;
-use crate::tools::CallOrigin;
 use crate::{decision, task_log};
 
 const DENIED: &str = "The user denied this call, so the tool did not run.";
@@ -45,7 +45,7 @@ impl TaskRunner {
                 .filter(|&index| calls[index].stage == CallStage::Running)
                 .collect();
             self.change_status(self.status_for_calls(&runnable)).await?;
-            self.start_calls(&runnable, &mut running).await?;
+            self.start_calls(&runnable, &mut running);
         }
         while self.is_waiting() || !running.is_empty() {
             tokio::select! {
@@ -54,14 +54,14 @@ impl TaskRunner {
                 }
                 Some(request) = self.decision_requests.recv() => {
                     let approved = self.apply_decisions(request).await?;
-                    self.start_calls(&approved, &mut running).await?;
+                    self.start_calls(&approved, &mut running);
                 }
             }
         }
         Ok(())
     }
 
-    fn is_waiting(&self) -> bool {
+    pub(super) fn is_waiting(&self) -> bool {
         self.log.borrow().task.status.state == State::InputRequired
     }
 
@@ -173,20 +173,13 @@ impl TaskRunner {
         });
     }
 
-    async fn start_calls(
-        &self,
-        indexes: &[usize],
-        running: &mut RunningCalls,
-    ) -> Result<(), StoreError> {
-        if indexes.is_empty() {
-            return Ok(());
-        }
-        // The peers' context is named after this conversation's first task, so that resetting the
-        // memory here starts a new conversation with them too.
-        let first_task = self.agent.store.first_task(self.context.clone()).await?;
+    fn start_calls(&self, indexes: &[usize], running: &mut RunningCalls) {
         let origin = CallOrigin {
-            peer_context: format!("a2a-out-{}", first_task.as_ref().unwrap_or(&self.id)),
+            store: self.agent.store.clone(),
+            task_id: self.id.clone(),
+            context_id: self.context.clone(),
             depth: self.dialogue.depth,
+            in_flight: self.peer_calls.subscribe(),
         };
         for &index in indexes {
             let agent = self.agent.clone();
@@ -200,6 +193,5 @@ impl TaskRunner {
                 (index, result)
             }));
         }
-        Ok(())
     }
 }

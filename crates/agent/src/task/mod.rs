@@ -4,6 +4,7 @@
 //! it to clients.
 
 mod calls;
+mod peer_tasks;
 mod start;
 
 use std::sync::Arc;
@@ -24,6 +25,8 @@ use crate::task_log::TaskLog;
 use crate::text::fresh_id;
 
 const STORE_RETRY_INTERVAL: Duration = Duration::from_secs(2);
+const INTERRUPTED_TASK: &str =
+    "the host stopped while the task was running; send the message again";
 
 /// Owns one open task, and takes it to its end.
 struct TaskRunner {
@@ -34,6 +37,10 @@ struct TaskRunner {
     log: watch::Sender<TaskLog>,
     decision_requests: mpsc::Receiver<DecisionRequest>,
     cancellation: Arc<Notify>,
+    /// Says when the agent stops. The agent then waits until every runner has dropped this.
+    stopping: watch::Receiver<bool>,
+    /// Has a receiver for each call to a peer that is not yet over.
+    peer_calls: watch::Sender<()>,
 }
 
 /// Why a task failed. The message becomes the task's status message.
@@ -50,16 +57,35 @@ enum TaskError {
 impl TaskRunner {
     async fn run(mut self) {
         let cancellation = self.cancellation.clone();
+        let mut stopping = self.stopping.clone();
         // Dropping `run_rounds` closes the model's connection and cancels the calls to peers.
         let final_status = tokio::select! {
             biased;
             () = cancellation.notified() => new_status(State::Canceled, None),
+            () = until_set(&mut stopping) => {
+                // A task that waits for a decision goes on waiting after the next start.
+                if self.is_waiting() {
+                    return self.peer_calls.closed().await;
+                }
+                failed_status(INTERRUPTED_TASK)
+            }
             result = self.run_rounds() => match result {
                 Ok(()) => new_status(State::Completed, None),
                 Err(error) => failed_status(&error.to_string()),
             },
         };
-        self.finish(final_status).await;
+        // A peer's question outlives a completed task, since the next one may answer it.
+        if final_status.state == State::Completed {
+            self.finish(final_status).await;
+            return self.peer_calls.closed().await;
+        }
+        let agent = self.agent.clone();
+        let id = self.id.clone();
+        let peer_calls = self.peer_calls.clone();
+        tokio::join!(
+            self.finish(final_status),
+            peer_tasks::cancel_with(&agent, &id, &peer_calls)
+        );
     }
 
     /// Alternates between tool calls and the model, until the model replies with no call.
@@ -134,7 +160,7 @@ impl TaskRunner {
     }
 
     /// Ends the task. If its final status cannot be stored, the task fails instead.
-    async fn finish(mut self, final_status: Status) {
+    async fn finish(&mut self, final_status: Status) {
         self.decision_requests.close();
         while self.decision_requests.try_recv().is_ok() {}
 
@@ -160,9 +186,11 @@ impl TaskRunner {
         self.log.send_modify(|log| log.set_status(status.clone()));
         let row = self.row_with(&status);
         self.note_failure(cause);
+        let mut stopping = self.stopping.clone();
         loop {
-            tokio::time::sleep(STORE_RETRY_INTERVAL).await;
-            if self.agent.store.save(row.clone()).await.is_ok() {
+            let pause = tokio::time::timeout(STORE_RETRY_INTERVAL, until_set(&mut stopping));
+            let is_last_try = pause.await.is_ok();
+            if self.agent.store.save(row.clone()).await.is_ok() || is_last_try {
                 return;
             }
         }
@@ -172,6 +200,10 @@ impl TaskRunner {
         let note = format!("the task {} failed: {cause}", self.id);
         self.agent.notes.add(note);
     }
+}
+
+async fn until_set(flag: &mut watch::Receiver<bool>) {
+    _ = flag.wait_for(|is_set| *is_set).await;
 }
 
 /// Makes a status that is stamped with the current time.

@@ -8,7 +8,7 @@ use a2alab_wire::state::State;
 use futures_util::future;
 use tokio::sync::{Notify, mpsc, watch};
 
-use super::{TaskRunner, failed_status, new_status};
+use super::{INTERRUPTED_TASK, TaskRunner, failed_status, new_status, peer_tasks};
 use crate::dialogue::{CallStage, Dialogue};
 use crate::handle::TaskHandle;
 use crate::state::AgentState;
@@ -17,8 +17,6 @@ use crate::task_log::{self, TaskLog};
 use crate::text::fresh_id;
 
 const MAX_QUEUED_DECISION_REQUESTS: usize = 8;
-const INTERRUPTED_TASK: &str =
-    "the host stopped while the task was running; send the message again";
 const INTERRUPTED_CALL: &str =
     "the host stopped while the tool was running, so its outcome is not known";
 
@@ -80,7 +78,8 @@ async fn store_and_run(
 
 /// Recovers the tasks that the last run left open.
 ///
-/// A task that waited for a decision goes on waiting. One that was running is marked as failed.
+/// A task that waited for a decision goes on waiting. One that was running is marked as failed,
+/// and its tasks at peers are canceled.
 pub(crate) async fn recover_all(agent: &Arc<AgentState>) -> Result<(), StoreError> {
     let mut failure_writes = Vec::new();
     for (mut task, mut dialogue) in agent.store.unfinished().await? {
@@ -102,7 +101,7 @@ pub(crate) async fn recover_all(agent: &Arc<AgentState>) -> Result<(), StoreErro
             "tasks that were running when the host stopped, and have now failed: {count}"
         ));
     }
-    Ok(())
+    peer_tasks::cancel_abandoned(agent).await
 }
 
 impl TaskRunner {
@@ -120,6 +119,8 @@ impl TaskRunner {
         };
         agent.open_tasks.insert(id.clone(), handle);
         Self {
+            stopping: agent.stopping.subscribe(),
+            peer_calls: watch::Sender::new(()),
             agent,
             id,
             context,

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use crate::config::{AgentConfig, LocalTool};
 use crate::dialogue::{ArgumentsError, RequestedCall};
 use crate::notes::OperatorNotes;
-use crate::peer::{PeerCall, PeerClient, PeerError, PeerSkill};
+use crate::peer::{CallOrigin, PeerCall, PeerClient, PeerError, PeerSkill};
 use crate::text::excerpt;
 use crate::tool_names::tool_name;
 
@@ -43,15 +43,6 @@ enum ToolHandler {
         peer: Arc<MonitoredPeer>,
         skill_id: String,
     },
-}
-
-/// What a call to a peer needs to know about the task that makes it.
-#[derive(Clone)]
-pub(crate) struct CallOrigin {
-    /// The context id that this conversation has at the peers.
-    pub peer_context: String,
-    /// How many agents passed the request on before it came here.
-    pub depth: u32,
 }
 
 /// Why a tool call failed. The message is sent to the model as the call's result.
@@ -106,6 +97,16 @@ impl Toolbox {
         tools
     }
 
+    pub fn has_peers(&self) -> bool {
+        !self.peers.is_empty()
+    }
+
+    /// Returns the client of the peer with this name, if the config still has one.
+    pub fn peer(&self, name: &str) -> Option<&PeerClient> {
+        let peer = self.peers.iter().find(|peer| peer.name() == name)?;
+        Some(&peer.link)
+    }
+
     /// Describes each peer for the health route.
     pub fn peer_health(&self) -> Value {
         self.peers.iter().map(|peer| peer.health()).collect()
@@ -130,8 +131,7 @@ impl Toolbox {
                     skill: skill_id,
                     prompt: text_argument(&arguments, "prompt").ok_or(ToolError::MissingPrompt)?,
                     task: text_argument(&arguments, "taskId"),
-                    context: origin.peer_context,
-                    depth: origin.depth + 1,
+                    origin,
                 };
                 Ok(peer.call(peer_call).await?)
             }

@@ -20,7 +20,7 @@ const MAX_SKILLS: usize = 128;
 
 /// A peer whose card is read again and again in the background.
 pub(super) struct MonitoredPeer {
-    link: PeerClient,
+    pub link: PeerClient,
     notes: OperatorNotes,
     health: Mutex<PeerHealth>,
 }

@@ -135,6 +135,22 @@ pub(super) fn is_unknown_task(run: &Run, error: Option<&AgentError>) -> bool {
         || (message.contains("task") && message.contains("not found"))
 }
 
+/// Returns whether an error says that a message or its ids are not valid. A2A has no code for an
+/// unknown context, so that one may be said only in words.
+pub(super) fn is_invalid_message(run: &Run, error: Option<&AgentError>) -> bool {
+    let Some(error) = error else {
+        return false;
+    };
+    let words = error.message.to_lowercase().replace([' ', '_'], "");
+    Code::of(&error.json) == Some(Code::InvalidParams)
+        || error.json["code"] == "INVALID_ARGUMENT"
+        || run.http_status == Some(400)
+        || is_unknown_task(run, Some(error))
+        || ["contextid", "unknowncontext", "contextnotfound"]
+            .iter()
+            .any(|phrase| words.contains(phrase))
+}
+
 /// Makes a request with no body for a route of the server's own, outside A2A.
 pub(super) fn server_route(method: &'static str, route: &str) -> Request {
     Request::ServerRoute(HttpRequest::new(method, route))

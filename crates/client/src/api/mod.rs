@@ -31,5 +31,5 @@ pub use reply::Reply;
 pub use status::{Model, Peer, Status};
 pub use task::{Artifact, HistoryMessage, State, Task};
 pub use tasks::TaskFilter;
-pub use turn::{RecordCallback, Turn, TurnOptions};
+pub use turn::{Receipt, RecordCallback, Turn, TurnOptions};
 pub use verdict::{Finding, Severity, Verdict};

@@ -118,7 +118,10 @@ impl Agent {
             || (must_say_ok && health.json["status"] != "ok")
         {
             let said = status.health.as_deref().unwrap_or("that it is not well");
-            status.problem = Some(format!("its health route says {said}"));
+            status.problem = Some(match health.json["reason"].as_str() {
+                Some(reason) => format!("its health route says {said}: {reason}"),
+                None => format!("its health route says {said}"),
+            });
         }
         status.models = read_models(&models.json);
         let peers = health.json["peers"]

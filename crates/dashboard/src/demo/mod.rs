@@ -65,8 +65,8 @@ async fn start_agent(
         token: None,
         notes: mpsc::channel(1).0,
     };
-    let router = a2alab_agent::start(parts).await.map_err(cannot_start)?;
-    let server = Server::start(&ListenAddress::loopback(), router)
+    let running = a2alab_agent::start(parts).await.map_err(cannot_start)?;
+    let server = Server::start(&ListenAddress::loopback(), running.router())
         .await
         .map_err(cannot_start)?;
     let agent = Agent::with_settings(settings(&server)?).await?;

@@ -1,8 +1,8 @@
 //! Chooses and opens the database of `serve`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use a2alab_agent::{OpenError, Store};
+use a2alab_agent::{OpenError, Store, StoreError};
 use a2alab_runner::Problem;
 
 pub const OTHER_DATABASE_HELP: &str = "give --db another file";
@@ -42,6 +42,17 @@ pub fn open(named: Option<PathBuf>, port: u16) -> Result<(Store, PathBuf), Probl
             help,
         ));
     }
+}
+
+/// Describes a database that was closed with some of its tasks still in the write-ahead log.
+pub fn not_whole(path: &Path, error: &StoreError) -> Problem {
+    Problem::new(
+        format_args!(
+            "the latest tasks are still in {}-wal: {error}",
+            path.display()
+        ),
+        "keep that file beside the database, and the next start reads both",
+    )
 }
 
 fn in_data_folder(name: &str) -> Result<PathBuf, Problem> {

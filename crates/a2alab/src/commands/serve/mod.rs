@@ -9,8 +9,10 @@ use a2alab_agent::config::PeerConfig;
 use a2alab_agent::peer::PeerClient;
 use a2alab_agent::{AgentConfig, AgentSetup, StartError};
 use a2alab_http::Settings;
+use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use a2alab_wire::values::Pause;
+use axum::Router;
 use clap::Args;
 use database::OTHER_DATABASE_HELP;
 use tokio::sync::mpsc;
@@ -56,6 +58,14 @@ pub struct ServeCommand {
     #[arg(long, value_name = "FILE")]
     db: Option<PathBuf>,
 
+    /// Delete each task this long after it has finished, such as 30d [default: never]
+    #[arg(long, value_name = "DURATION", value_parser = args::duration)]
+    prune_after: Option<Duration>,
+
+    /// Delete all but this many finished tasks, the oldest first [default: keep all]
+    #[arg(long, value_name = "N")]
+    keep_tasks: Option<u32>,
+
     /// Keep a capture of each call to a peer in this folder
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
@@ -79,7 +89,7 @@ pub struct ServeCommand {
 impl ServeCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let config = self.config()?;
-        let (notes, mut queued) = mpsc::channel(QUEUED_NOTES);
+        let (notes, queued) = mpsc::channel(QUEUED_NOTES);
         if self.save.is_some() && config.peers.is_empty() {
             return Err(Problem::new(
                 "--save keeps calls to peers, and there is none",
@@ -110,23 +120,40 @@ impl ServeCommand {
                 notes,
             })
             .await;
-            let router = started.map_err(|error| match error {
+            let agent = started.map_err(|error| match error {
                 StartError::Model(_) => Problem::new(error, "check --model-url and the key"),
                 StartError::Store(_) => {
                     Problem::new(error, OTHER_DATABASE_HELP).with_subject(database.display())
                 }
             })?;
-            let _server = self.listen.start(router).await?;
-            note(&format!("tasks are kept in {}", database.display()));
-            // On a thread of its own, so that a full pipe holds up neither a task nor the exit.
-            std::thread::spawn(move || {
-                while let Some(line) = queued.blocking_recv() {
-                    note(&line);
-                }
-            });
-            interrupt.wait().await;
+            let served = self
+                .serve(agent.router(), &database, queued, &interrupt)
+                .await;
+            let stopped = agent.stop().await;
+            served?;
+            stopped.map_err(|error| database::not_whole(&database, &error))?;
             Ok(Exit::Passed)
         })
+    }
+
+    /// Listens and prints the agent's notes, until it is interrupted.
+    async fn serve(
+        &self,
+        router: Router,
+        database: &Path,
+        mut notes: mpsc::Receiver<String>,
+        interrupt: &Interrupt,
+    ) -> Result<(), Problem> {
+        let _server = self.listen.start(router).await?;
+        note(&format!("tasks are kept in {}", database.display()));
+        // On a thread of its own, so that a full pipe holds up neither a task nor the exit.
+        std::thread::spawn(move || {
+            while let Some(line) = notes.blocking_recv() {
+                note(&line);
+            }
+        });
+        interrupt.wait().await;
+        Ok(())
     }
 
     /// Reads the configuration file, if there is one, and overrides it with the flags.
@@ -153,6 +180,8 @@ impl ServeCommand {
             note("there is no --model-url, so the scripted model answers under that name");
         }
         config.db = self.db.clone().or(config.db);
+        config.prune_after = self.prune_after.map(Pause).or(config.prune_after);
+        config.keep_tasks = self.keep_tasks.or(config.keep_tasks);
         config.confirm_tools |= self.confirm_tools;
         config.limits.timeout = self.timeout.map(Pause).or(config.limits.timeout);
         config.limits.stall = self.stall_timeout.map(Pause).or(config.limits.stall);

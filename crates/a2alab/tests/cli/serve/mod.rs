@@ -4,9 +4,11 @@ mod approvals;
 mod crashes;
 mod model_replies;
 mod models;
+mod peer_tasks;
 mod peers;
 mod protocol;
 mod storage;
+mod upkeep;
 
 use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};

@@ -61,7 +61,6 @@ fn the_two_agent_example_runs_and_b_keeps_its_task_through_a_kill() {
         [&kept[0]["state"], &kept[0]["answer"]],
         ["completed", secret]
     );
-    assert!(as_str(&kept[0]["context_id"]).starts_with("a2a-out-"));
 }
 
 #[test]

@@ -11,12 +11,12 @@ use a2alab_wire::a2a::request::{A2aRequest, Waiting};
 use a2alab_wire::a2a::types::FileContent;
 use a2alab_wire::a2a::{A2aVariant, JsonEncoding, types};
 use futures_util::FutureExt;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
-use super::options::{RecordCallback, TurnOptions};
+use super::options::{Receipt, RecordCallback, TurnOptions};
 use crate::api::agent::Agent;
-use crate::api::call::is_unknown_task;
+use crate::api::call::{is_invalid_message, is_unknown_task};
 use crate::api::error::{Error, ErrorKind};
 use crate::api::event::Event;
 use crate::api::message::{Message, require_parts};
@@ -48,6 +48,7 @@ pub(super) struct TurnFollower {
     pub events: mpsc::Sender<Event>,
     awaits_decisions: bool,
     on_record: Option<RecordCallback>,
+    on_receipt: Option<oneshot::Sender<Receipt>>,
     started: Instant,
     /// The answer as far as the events have reported it.
     pub emitted_answer: String,
@@ -72,6 +73,7 @@ impl TurnFollower {
             events,
             awaits_decisions: options.awaits_decisions,
             on_record: options.on_record,
+            on_receipt: options.on_receipt,
             started: Instant::now(),
             emitted_answer: String::new(),
             throttled_until: None,
@@ -106,6 +108,12 @@ impl TurnFollower {
         let request = A2aRequest::Send(prompt.into_outgoing(waiting));
         let run = self.request(request).await;
         self.findings = Finding::all_in(&run);
+        self.report_task();
+        if is_invalid_message(&run, self.reader().error())
+            && let Some(on_receipt) = self.on_receipt.take()
+        {
+            _ = on_receipt.send(Receipt::Invalid);
+        }
         if let Some(id) = continued_task
             && is_unknown_task(&run, self.reader().error())
         {
@@ -118,6 +126,16 @@ impl TurnFollower {
             return Err(error);
         }
         self.resume(run.details.was_cut).await
+    }
+
+    /// Sends the receipt, if one is still wanted and the agent has named its task.
+    fn report_task(&mut self) {
+        if self.on_receipt.is_some()
+            && self.reader().ids().task.is_some()
+            && let Some(on_receipt) = self.on_receipt.take()
+        {
+            _ = on_receipt.send(Receipt::Task(self.reader().ids()));
+        }
     }
 
     /// Emits a notice if a file's bytes are about to go out in a form that an SDK misreads.
@@ -198,6 +216,7 @@ impl TurnFollower {
                 if let Some(on_record) = &mut self.on_record {
                     on_record(&record);
                 }
+                self.report_task();
             }
             None => return false,
         }

@@ -12,7 +12,7 @@ use std::task::{Context, Poll};
 
 use a2alab_wire::a2a::request::Waiting;
 use follower::{TurnFollower, TurnRequest};
-pub use options::{RecordCallback, TurnOptions};
+pub use options::{Receipt, RecordCallback, TurnOptions};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 

@@ -1,27 +1,33 @@
 //! Calls another agent with the library's client, so that each call is checked and can be saved.
 
+mod error;
+mod turn;
+
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_capture::Record;
 use a2alab_client::api::{
-    self, Agent, Card, Event, Message, Part, RecordCallback, Reply, Severity, State, Turn,
-    TurnOptions,
+    Agent, Card, ErrorKind, Message, Part, RecordCallback, Reply, Severity, State, TurnOptions,
 };
 use a2alab_http::Settings;
 use a2alab_runner::CaptureFile;
-use a2alab_wire::MIB;
 use a2alab_wire::a2a::extension::DEPTH;
 use a2alab_wire::a2a::request::Waiting;
+use a2alab_wire::a2a::types::Ids;
+pub use error::LONGEST_ANSWER;
+pub(crate) use error::PeerError;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
+use turn::PeerTurn;
 
 use crate::notes::OperatorNotes;
+use crate::store::{PeerCallRow, Store};
+use crate::text::excerpt;
 
 /// The time that is added to the client's timeout, in which to cancel a task that took too long.
 pub const CANCEL_TIME: Duration = Duration::from_secs(10);
-/// The most text that a peer may send in one call, in bytes.
-pub const LONGEST_ANSWER: usize = 16 * MIB;
 /// The skill id that is used for a peer whose card lists no skills.
 pub const ANY_SKILL: &str = "chat";
 
@@ -48,7 +54,6 @@ pub struct PeerSkill {
 }
 
 /// A message to send to a peer.
-#[derive(Debug)]
 pub(crate) struct PeerCall {
     /// The unique id of the tool call, which also names its capture.
     pub operation_id: String,
@@ -56,9 +61,19 @@ pub(crate) struct PeerCall {
     pub prompt: String,
     /// The peer's task that the prompt answers, if one asked for input.
     pub task: Option<String>,
-    pub context: String,
-    /// How many agents will have passed the request on, this one included.
+    pub origin: CallOrigin,
+}
+
+/// What a call to a peer needs to know about the task that makes it.
+#[derive(Clone)]
+pub(crate) struct CallOrigin {
+    pub store: Arc<Store>,
+    pub task_id: String,
+    pub context_id: String,
+    /// How many agents passed the request on before it came here.
     pub depth: u32,
+    /// Each call holds a clone until it is over, so that the task can wait for its calls.
+    pub in_flight: watch::Receiver<()>,
 }
 
 /// How a call to a peer went.
@@ -68,30 +83,6 @@ pub(crate) struct PeerCallResult {
     pub result: Result<String, PeerError>,
     /// The ids of the rules that the peer's reply broke.
     pub findings: Vec<String>,
-}
-
-/// Why a peer could not be reached, or gave no answer. No message holds a credential.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum PeerError {
-    #[error(transparent)]
-    Client(#[from] api::Error),
-    #[error("it serves no agent card")]
-    NoCard,
-    #[error("its card did not come within {0:?}")]
-    CardTimeout(Duration),
-    #[error("it has not been reached yet")]
-    NotDiscovered,
-    #[error("timed out after {0:?}")]
-    Timeout(Duration),
-    #[error(transparent)]
-    ReaderStopped(#[from] oneshot::error::RecvError),
-    #[error("its answer passed {} MiB", LONGEST_ANSWER / MIB)]
-    AnswerTooLong,
-    #[error("the agent left its task {0}")]
-    Unfinished(State),
-    /// The task ended badly, or the reply was empty.
-    #[error("{0}")]
-    Unsuccessful(String),
 }
 
 impl PeerClient {
@@ -140,7 +131,7 @@ impl PeerClient {
 
     /// Calls the peer. Dropping the future cancels the peer's task.
     pub(crate) async fn call(&self, call: PeerCall) -> PeerCallResult {
-        match self.send(call).await {
+        match self.send_in_conversation(&call).await {
             Ok(reply) => PeerCallResult {
                 findings: self.note_findings(&reply),
                 result: tool_result(reply),
@@ -152,14 +143,65 @@ impl PeerClient {
         }
     }
 
-    async fn send(&self, call: PeerCall) -> Result<Reply, PeerError> {
+    /// Cancels a task once the peer is up. Returns false if it is worth asking again later.
+    pub(crate) async fn cancel(&self, task_id: &str) -> bool {
+        _ = self.agent.subscribe().wait_for(Option::is_some).await;
+        let Some(agent) = self.agent.borrow().clone() else {
+            return false;
+        };
+        let Err(error) = agent.cancel(task_id).await else {
+            return true;
+        };
+        self.notes.add(format!(
+            "the peer {} did not cancel its task {}: {error}",
+            self.name,
+            excerpt(task_id)
+        ));
+        !matches!(
+            error.kind(),
+            ErrorKind::Unreachable | ErrorKind::TimedOut | ErrorKind::CredentialsRefused
+        )
+    }
+
+    /// Sends the call in the context that the peer gave to this conversation, if it has given one.
+    async fn send_in_conversation(&self, call: &PeerCall) -> Result<Reply, PeerError> {
+        let CallOrigin {
+            store, context_id, ..
+        } = &call.origin;
+        let context = store
+            .peer_context(context_id.clone(), self.name.clone(), call.task.clone())
+            .await?;
+        let can_start_anew = context.is_some() && call.task.is_none();
+        let result = self.send(call, context, &call.operation_id).await;
+        if !can_start_anew || !matches!(result, Err(PeerError::Invalid(_))) {
+            return result;
+        }
+        // A peer that has restarted may no longer know the context that it gave.
+        let capture_id = format!("{}-2", call.operation_id);
+        let reply = self.send(call, None, &capture_id).await?;
+        self.notes.add(format!(
+            "the peer {} refused the context that it had given, so it has started a new one",
+            self.name
+        ));
+        Ok(reply)
+    }
+
+    async fn send(
+        &self,
+        call: &PeerCall,
+        context: Option<String>,
+        capture_id: &str,
+    ) -> Result<Reply, PeerError> {
         let discovered = self.agent.borrow().clone();
         let agent = discovered.ok_or(PeerError::NotDiscovered)?;
+        let origin = &call.origin;
         let mut message = Message::from(&call.prompt)
-            .context(&call.context)
-            .metadata("skill", call.skill)
-            .metadata(DEPTH, call.depth);
-        message.prompt.ids.task = call.task;
+            .metadata("skill", call.skill.as_str())
+            .metadata(DEPTH, origin.depth + 1);
+        message.prompt.ids = Ids {
+            task: call.task.clone(),
+            context,
+        };
         // A blocking send would not name its task in time to cancel it.
         let waiting = if agent.client.streams() {
             Waiting::Stream
@@ -168,18 +210,33 @@ impl PeerClient {
         };
         let on_record = match &self.watcher {
             Some(watcher) => Some(watcher(&agent, &call.prompt)),
-            None => self.start_capture(&agent, &call.operation_id),
+            None => self.start_capture(&agent, capture_id),
         };
         // A tool call that waits at the peer is for a person there to decide, not for our model.
+        let (on_receipt, receipt) = oneshot::channel();
         let options = TurnOptions {
             awaits_decisions: true,
             on_record,
+            on_receipt: Some(on_receipt),
         };
         let turn = agent.start_turn_with(message, waiting, options);
+        let reader = PeerTurn {
+            row: PeerCallRow {
+                operation_id: call.operation_id.clone(),
+                task_id: origin.task_id.clone(),
+                peer: self.name.clone(),
+                peer_ids: Ids::default(),
+                is_open: false,
+            },
+            store: origin.store.clone(),
+            notes: self.notes.clone(),
+            has_tasks: agent.wire_protocol().abilities().has_tasks,
+            _in_flight: origin.in_flight.clone(),
+        };
 
         // The reader is spawned, so that it can still cancel the task once this future is dropped.
         let (sender, receiver) = oneshot::channel();
-        tokio::spawn(read_or_cancel(turn, sender));
+        tokio::spawn(reader.run(turn, receipt, sender));
         let limit = self.settings.timeout;
         match tokio::time::timeout(limit, receiver).await {
             Ok(received) => received?,
@@ -188,9 +245,9 @@ impl PeerClient {
     }
 
     /// Creates the capture of one call, if captures are kept, and returns the callback to fill it.
-    fn start_capture(&self, agent: &Agent, operation_id: &str) -> Option<RecordCallback> {
+    fn start_capture(&self, agent: &Agent, id: &str) -> Option<RecordCallback> {
         let folder = self.captures.as_ref()?;
-        let path = folder.join(format!("{}-{operation_id}.jsonl", self.name));
+        let path = folder.join(format!("{}-{id}.jsonl", self.name));
         let mut file = match CaptureFile::create(&path) {
             Ok(file) => file,
             Err(problem) => {
@@ -247,34 +304,6 @@ pub fn skills_of(card: &Card) -> Vec<PeerSkill> {
         });
     }
     skills
-}
-
-/// Reads a turn to its end. Cancels it if the answer is too long, or if nobody waits for the reply.
-async fn read_or_cancel(mut turn: Turn, mut sender: oneshot::Sender<Result<Reply, PeerError>>) {
-    let mut size = 0;
-    let should_cancel = loop {
-        if size > LONGEST_ANSWER {
-            break true;
-        }
-        tokio::select! {
-            event = turn.next() => match event {
-                Some(Event::Text(text) | Event::Progress(text)) => size += text.len(),
-                Some(_) => {}
-                None => break false,
-            },
-            () = sender.closed() => break true,
-        }
-    };
-    if should_cancel {
-        turn.cancel();
-    }
-    let reply = turn.reply().await;
-    let result = if size > LONGEST_ANSWER {
-        Err(PeerError::AnswerTooLong)
-    } else {
-        reply.map_err(PeerError::Client)
-    };
-    _ = sender.send(result);
 }
 
 /// Turns a peer's reply into the text that the model gets as the tool's result.
