@@ -10,6 +10,7 @@ mod endpoint;
 mod exchange;
 mod prompt;
 mod recorder;
+pub mod whole_file;
 
 pub use card::{CardError, ServedCard, fetch_card, fetch_text};
 pub use connection::{ConnectError, Connection, FileDownloadError, MAX_FILE_SIZE};

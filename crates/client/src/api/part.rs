@@ -1,12 +1,14 @@
 //! The parts that an agent sends, and saving its files safely.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use a2alab_wire::a2a::types::{self, FileContent};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
+
+use crate::whole_file;
 
 /// The most bytes in a saved file's name. It leaves room for a number within the usual 255.
 const MAX_NAME_LENGTH: usize = 200;
@@ -88,11 +90,8 @@ impl File {
                 format!("-{copy}")
             };
             let path = folder.as_ref().join(format!("{stem}{number}{extension}"));
-            match std::fs::File::create_new(&path) {
-                Ok(mut file) => {
-                    file.write_all(bytes)?;
-                    return Ok(path);
-                }
+            match whole_file::create_new(&path, bytes) {
+                Ok(()) => return Ok(path),
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => copy += 1,
                 Err(error) => return Err(error),
             }
