@@ -1,8 +1,11 @@
 """Drives `chat` in a real pseudo-terminal."""
 
 import contextlib
+import signal
+import termios
 
 import pexpect
+import pytest
 
 from conftest import BINARY, ENVIRONMENT, a2alab, command, mock, reference_agent
 
@@ -71,3 +74,24 @@ def test_a_tool_call_is_decided_at_the_prompt_or_elsewhere():
         terminal.expect("Run it")
         terminal.send("a\r")
         terminal.expect("a ran. b ran.")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGQUIT])
+def test_a_signal_at_the_prompt_leaves_the_terminal_as_it_was(stop):
+    def is_cooked(terminal):
+        wanted = termios.ICANON | termios.ECHO | termios.ISIG
+        return termios.tcgetattr(terminal.child_fd)[3] & wanted == wanted
+
+    with mock() as url:
+        environment = {**ENVIRONMENT, "TERM": "xterm", "NO_COLOR": "1"}
+        terminal = pexpect.spawn(BINARY, ["chat", url], env=environment, encoding="utf-8", timeout=60)
+        try:
+            terminal.expect(PROMPT)
+            assert not is_cooked(terminal)
+            terminal.kill(stop)
+            terminal.expect(r"\x1b\[\?2004l")
+            terminal.expect(pexpect.EOF)
+            assert is_cooked(terminal)
+            assert terminal.wait() == 130
+        finally:
+            terminal.close(force=True)

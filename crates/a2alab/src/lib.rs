@@ -62,11 +62,5 @@ pub use mock::{Mock, MockBuilder};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub fn run_command_line() -> std::process::ExitCode {
-    let exit = commands::Cli::from_arguments()
-        .run()
-        .unwrap_or_else(|problem| {
-            console::print_problem(&problem);
-            problem.exit
-        });
-    std::process::ExitCode::from(exit as u8)
+    std::process::ExitCode::from(commands::run_process() as u8)
 }

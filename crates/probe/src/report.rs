@@ -24,6 +24,9 @@ pub struct ProbeReport {
     pub probes: Vec<ProbeRecord>,
     /// Why the probes could not run their course.
     pub error: Option<Failure>,
+    /// Whether a warning fails the run too.
+    #[serde(skip)]
+    pub denies_warnings: bool,
 }
 
 /// The outcome of one probe.
@@ -81,6 +84,7 @@ impl ProbeReport {
             messages_sent: 0,
             probes: Vec::new(),
             error: None,
+            denies_warnings: false,
         }
     }
 
@@ -91,9 +95,15 @@ impl ProbeReport {
             .count()
     }
 
+    /// Returns whether the outcome of `probed` fails the run.
+    pub fn is_failed_by(&self, probed: &ProbeRecord) -> bool {
+        probed.outcome == ProbeOutcome::Fail
+            || (probed.outcome == ProbeOutcome::Warn && self.denies_warnings)
+    }
+
     /// Returns whether the probes could run and none failed.
     pub fn passed(&self) -> bool {
-        self.error.is_none() && self.count(ProbeOutcome::Fail) == 0
+        self.error.is_none() && !self.probes.iter().any(|probed| self.is_failed_by(probed))
     }
 
     /// Sums up the outcomes, such as "12 passed, 1 failed".

@@ -1,6 +1,6 @@
 //! The output formats.
 
-/// A format in which a [`Renderable`](crate::Document) can be rendered.
+/// A format in which a result can be rendered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Text,

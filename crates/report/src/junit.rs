@@ -38,8 +38,8 @@ enum JunitStatus {
     Error(String),
 }
 
-pub(crate) fn of_runs(runs: &[Run]) -> String {
-    document(runs.iter().map(run_case))
+pub(crate) fn of_runs(runs: &[Run]) -> Vec<TestCase> {
+    runs.iter().map(run_case).collect()
 }
 
 fn run_case(run: &Run) -> TestCase {
@@ -59,7 +59,7 @@ fn run_case(run: &Run) -> TestCase {
     })
 }
 
-pub(crate) fn of_comparisons(all: &Comparisons) -> String {
+pub(crate) fn of_comparisons(all: &Comparisons) -> Vec<TestCase> {
     let class = format!("{} against {}", all.label_b, all.label_a);
     let errors = all.errors.iter().map(|error| {
         test_case(JunitCase {
@@ -74,7 +74,7 @@ pub(crate) fn of_comparisons(all: &Comparisons) -> String {
         .comparisons
         .iter()
         .map(|comparison| comparison_case(&class, comparison));
-    document(errors.chain(comparisons))
+    errors.chain(comparisons).collect()
 }
 
 fn comparison_case(class: &str, comparison: &Comparison) -> TestCase {
@@ -97,7 +97,7 @@ fn comparison_case(class: &str, comparison: &Comparison) -> TestCase {
     })
 }
 
-pub(crate) fn of_probes(report: &ProbeReport) -> String {
+pub(crate) fn of_probes(report: &ProbeReport) -> Vec<TestCase> {
     let error = report.error.iter().map(|failure| {
         test_case(JunitCase {
             class: &report.source,
@@ -110,18 +110,20 @@ pub(crate) fn of_probes(report: &ProbeReport) -> String {
     let probes = report
         .probes
         .iter()
-        .map(|probed| probe_case(&report.source, probed));
-    document(error.chain(probes))
+        .map(|probed| probe_case(report, probed));
+    error.chain(probes).collect()
 }
 
-fn probe_case(class: &str, probed: &ProbeRecord) -> TestCase {
-    let status = match probed.outcome {
-        ProbeOutcome::Pass | ProbeOutcome::Warn => JunitStatus::Passed,
-        ProbeOutcome::Skip => JunitStatus::Skipped(probed.detail.clone()),
-        ProbeOutcome::Fail => JunitStatus::Failure(probed.detail.clone()),
+fn probe_case(report: &ProbeReport, probed: &ProbeRecord) -> TestCase {
+    let status = if report.is_failed_by(probed) {
+        JunitStatus::Failure(probed.detail.clone())
+    } else if probed.outcome == ProbeOutcome::Skip {
+        JunitStatus::Skipped(probed.detail.clone())
+    } else {
+        JunitStatus::Passed
     };
     test_case(JunitCase {
-        class,
+        class: &report.source,
         name: probed.id,
         time: Some(probed.duration),
         status,
@@ -129,8 +131,8 @@ fn probe_case(class: &str, probed: &ProbeRecord) -> TestCase {
     })
 }
 
-pub(crate) fn of_tests(report: &TestReport) -> String {
-    document(report.cases.iter().map(suite_case))
+pub(crate) fn of_tests(report: &TestReport) -> Vec<TestCase> {
+    report.cases.iter().map(suite_case).collect()
 }
 
 fn suite_case(result: &CaseResult) -> TestCase {
@@ -162,8 +164,8 @@ fn suite_case(result: &CaseResult) -> TestCase {
 }
 
 /// Renders a case for the verdict of each page.
-pub(crate) fn of_sheet(sheet: &Sheet<'_>) -> String {
-    document(sheet.pages.iter().map(|page| {
+pub(crate) fn of_sheet(sheet: &Sheet<'_>) -> Vec<TestCase> {
+    let cases = sheet.pages.iter().map(|page| {
         let status = match page.verdict.tone {
             Tone::Bad => JunitStatus::Failure(page.verdict.to_string()),
             _ => JunitStatus::Passed,
@@ -175,7 +177,8 @@ pub(crate) fn of_sheet(sheet: &Sheet<'_>) -> String {
             status,
             details: one_per_line(&page.reasons),
         })
-    }))
+    });
+    cases.collect()
 }
 
 fn name_of(run: &Run) -> &str {
@@ -220,9 +223,25 @@ fn non_success(kind: NonSuccessKind, message: &str, details: String) -> TestCase
     status
 }
 
-fn document(cases: impl Iterator<Item = TestCase>) -> String {
+pub(crate) fn has_failure(cases: &[TestCase]) -> bool {
+    cases
+        .iter()
+        .any(|case| matches!(case.status, TestCaseStatus::NonSuccess { .. }))
+}
+
+/// Renders `cases`, and one more for each of the `errors` that failed the command itself.
+pub(crate) fn document(cases: Vec<TestCase>, errors: &[String]) -> String {
     let mut suite = TestSuite::new("a2alab");
     suite.add_test_cases(cases);
+    for error in errors {
+        suite.add_test_case(test_case(JunitCase {
+            class: "a2alab",
+            name: error,
+            time: None,
+            status: JunitStatus::Error(error.clone()),
+            details: safe::block(error),
+        }));
+    }
     let mut report = Report::new("a2alab");
     report.add_test_suite(suite);
     report

@@ -1,16 +1,17 @@
 //! Renders a2alab's results as text, JSON, Markdown, HTML, JUnit XML and SARIF.
 //!
-//! [`Renderable::render`] is the entry point. Every format escapes what an agent sent, so that it
-//! cannot become markup or a terminal command.
+//! [`Concluded::render`] renders a result that has a verdict, and [`Versioned::render`] any other.
+//! Every format escapes what an agent sent, so that it cannot become markup or a terminal command.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
 pub mod clip;
-mod document;
+mod conclusion;
 pub mod facts;
 mod format;
 mod html;
 pub mod json;
+mod judged;
 mod junit;
 mod macros;
 mod markdown;
@@ -23,7 +24,8 @@ pub mod text;
 mod versioned;
 mod view;
 
-pub use document::{ComparedLoads, Renderable, TestDocument};
+pub use conclusion::Concluded;
 pub use format::Format;
+pub use judged::{ComparedLoads, Judged, NoResult, TestDocument};
 pub use versioned::{ApprovalList, Done, Printable, TaskList, Versioned};
 pub use view::View;

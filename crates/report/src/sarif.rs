@@ -5,7 +5,8 @@ use std::path::Path;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::{Finding, Run};
 use a2alab_check::{rules, safe};
-use a2alab_probe::{ProbeOutcome, ProbeReport};
+use a2alab_probe::ProbeReport;
+use a2alab_runner::Exit;
 use a2alab_suite::report::{CaseOutcome, TestReport};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -24,7 +25,28 @@ const ENCODED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
-pub(crate) fn of_runs(runs: &[Run]) -> String {
+/// The content of a SARIF log.
+#[derive(Default)]
+pub struct SarifLog {
+    results: Vec<Value>,
+    /// What kept a2alab from finishing.
+    pub(crate) errors: Vec<String>,
+}
+
+impl SarifLog {
+    fn new(results: Vec<Value>, errors: impl Iterator<Item = String>) -> Self {
+        Self {
+            results,
+            errors: errors.collect(),
+        }
+    }
+
+    pub(crate) fn has_failure(&self) -> bool {
+        !self.errors.is_empty() || self.results.iter().any(|result| result["level"] == "error")
+    }
+}
+
+pub(crate) fn of_runs(runs: &[Run]) -> SarifLog {
     let mut results = Vec::new();
     for run in runs {
         results.extend(
@@ -34,13 +56,13 @@ pub(crate) fn of_runs(runs: &[Run]) -> String {
         );
     }
     let errors = runs.iter().filter_map(|run| run.error.as_ref());
-    document(results, errors.map(|failure| failure.message.clone()))
+    SarifLog::new(results, errors.map(|failure| failure.message.clone()))
 }
 
 /// Renders B's findings, each marked as new or unchanged.
 ///
 /// Fixed findings are left out, because viewers would show them as open.
-pub(crate) fn of_comparisons(all: &Comparisons) -> String {
+pub(crate) fn of_comparisons(all: &Comparisons) -> SarifLog {
     let mut results = Vec::new();
     for comparison in &all.comparisons {
         let [_, side_b] = &comparison.sides;
@@ -69,19 +91,20 @@ pub(crate) fn of_comparisons(all: &Comparisons) -> String {
         .errors
         .iter()
         .map(|error| format!("side {}: {}", error.side, error.message));
-    document(results, errors)
+    SarifLog::new(results, errors)
 }
 
-pub(crate) fn of_probes(report: &ProbeReport) -> String {
+pub(crate) fn of_probes(report: &ProbeReport) -> SarifLog {
     let mut results = Vec::new();
     for probed in &report.probes {
         let Some(command) = &probed.reproduce else {
             continue;
         };
         let id = format!("{PROBE_PREFIX}{}", probed.id);
-        let level = match probed.outcome {
-            ProbeOutcome::Fail => "error",
-            _ => "warning",
+        let level = if report.is_failed_by(probed) {
+            "error"
+        } else {
+            "warning"
         };
         let text = format!(
             "{} ({}). To repeat it: {command}",
@@ -89,13 +112,13 @@ pub(crate) fn of_probes(report: &ProbeReport) -> String {
         );
         results.push(result(&id, level, &text, location(&report.source, None)));
     }
-    document(
+    SarifLog::new(
         results,
         report.error.iter().map(|failure| failure.message.clone()),
     )
 }
 
-pub(crate) fn of_tests(report: &TestReport) -> String {
+pub(crate) fn of_tests(report: &TestReport) -> SarifLog {
     let mut results = Vec::new();
     for case in &report.cases {
         if case.outcome != CaseOutcome::Fail {
@@ -113,7 +136,7 @@ pub(crate) fn of_tests(report: &TestReport) -> String {
             results.push(result(FAILED_CASE, "error", &text, location));
         }
     }
-    document(results, std::iter::empty())
+    SarifLog::new(results, std::iter::empty())
 }
 
 fn result(rule_id: &str, level: &str, text: &str, location: Value) -> Value {
@@ -201,10 +224,11 @@ fn rule_descriptions(results: &[Value]) -> Vec<Value> {
     descriptions
 }
 
-/// Renders the whole log. `errors` say what kept a2alab from finishing.
-fn document(results: Vec<Value>, errors: impl Iterator<Item = String>) -> String {
+/// Renders the whole log of a command that ends with `exit`.
+pub(crate) fn document(SarifLog { results, errors }: SarifLog, exit: Exit) -> String {
     let notifications: Vec<_> = errors
-        .map(|error| json!({"level": "error", "message": message(&error)}))
+        .iter()
+        .map(|error| json!({"level": "error", "message": message(error)}))
         .collect();
     crate::json::to_string(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -217,6 +241,7 @@ fn document(results: Vec<Value>, errors: impl Iterator<Item = String>) -> String
             }},
             "invocations": [{
                 "executionSuccessful": notifications.is_empty(),
+                "exitCode": exit as u8,
                 "toolExecutionNotifications": notifications,
             }],
             "columnKind": "unicodeCodePoints",

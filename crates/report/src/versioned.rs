@@ -4,6 +4,8 @@ use a2alab_client::api::{Approval, Task};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::format::Format;
+use crate::json;
 use crate::view::View;
 
 /// A result that has a text form and a JSON form. [`Versioned`] makes a document of it.
@@ -30,6 +32,14 @@ pub struct Versioned<T> {
 impl<T: Printable> Versioned<T> {
     pub fn new(body: T) -> Self {
         Self::of_kind(T::KIND, body)
+    }
+
+    /// Renders the result as JSON, or for any other `format` as text.
+    pub fn render(&self, format: Format, view: View) -> String {
+        match format {
+            Format::Json => json::to_string(self),
+            _ => self.body.text(view),
+        }
     }
 }
 
@@ -83,10 +93,7 @@ mod tests {
     use super::*;
 
     fn assert_is_published<T: Printable + JsonSchema>() {
-        assert_is_published_as::<T>(T::KIND);
-    }
-
-    fn assert_is_published_as<T: JsonSchema>(kind: &str) {
+        let kind = T::KIND;
         let mut schema = SchemaSettings::draft2020_12()
             .for_serialize()
             .into_generator()
@@ -112,6 +119,5 @@ mod tests {
         assert_is_published::<HistorySize>();
         assert_is_published::<ApprovalList>();
         assert_is_published::<Done>();
-        assert_is_published_as::<a2alab_suite::report::TestReport>("test");
     }
 }

@@ -23,6 +23,19 @@ impl Exit {
         if passed { Self::Passed } else { Self::Failed }
     }
 
+    /// Says what the code stands for.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Passed => "nothing failed",
+            Self::Failed => "a check did not pass",
+            Self::Usage => "the command could not do all that was asked",
+            Self::Unreachable => "the agent is unreachable",
+            Self::CredentialsRefused => "the credentials were refused",
+            Self::TimedOut => "the time ran out",
+            Self::Interrupted => "the run was interrupted",
+        }
+    }
+
     /// The code for a run that was read from a file. It reflects only the verdict, since codes from
     /// 3 up describe this invocation.
     pub fn of_saved(run: &Run) -> Self {

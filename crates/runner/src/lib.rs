@@ -6,6 +6,7 @@
 mod capture_file;
 mod exit;
 pub mod file;
+mod file_plan;
 mod input;
 pub mod open_files;
 mod problem;
@@ -16,6 +17,7 @@ mod tracer;
 
 pub use capture_file::{CaptureFile, capture_name};
 pub use exit::Exit;
+pub use file_plan::FilePlan;
 pub use input::{GREETING, attachment, conventions, parse_address, texts_or_example};
 pub use problem::{Problem, reply_problem};
 pub use tracer::{AgentLookup, TracedExchange, Tracer};

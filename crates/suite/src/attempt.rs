@@ -84,6 +84,11 @@ impl<'a> CaseAttempt<'a> {
         Ok(())
     }
 
+    /// Closes the capture, and fails if it could not be written whole.
+    pub fn finish(self) -> Result<(), Problem> {
+        self.tracer.finish().map(drop)
+    }
+
     /// Reports, for each mock model, the first request of this attempt that its script lacked.
     pub fn uncovered_requests(&self) -> Vec<Mismatch> {
         let mut mismatches = Vec::new();
@@ -286,6 +291,7 @@ impl<'a> CaseAttempt<'a> {
 
         let names = &step.probe.0;
         let mut mismatches = Vec::new();
+        let mut has_checked = false;
         for probe in a2alab_probe::ALL.iter() {
             let is_selected = names
                 .iter()
@@ -294,6 +300,7 @@ impl<'a> CaseAttempt<'a> {
                 continue;
             }
             let result = context.run(probe).await;
+            has_checked |= result.outcome != ProbeOutcome::Skip;
             match result.outcome {
                 ProbeOutcome::Pass => {}
                 ProbeOutcome::Fail => {
@@ -307,6 +314,15 @@ impl<'a> CaseAttempt<'a> {
             }
         }
         context.clean_up().await;
+        if !has_checked {
+            let actual = "every one was skipped";
+            mismatches.push(Mismatch::new(
+                step.line,
+                "the probes",
+                "to check something",
+                actual,
+            ));
+        }
         require_none(mismatches)
     }
 

@@ -15,5 +15,7 @@ mod services;
 mod variables;
 mod variant_run;
 
+pub use baseline::require_compared;
 pub use loaded::{LoadedSuite, SuiteOverrides};
-pub use runner::SuiteRunner;
+pub use runner::{SuiteRunner, baseline_names};
+pub use services::run_watchdog_if_asked;

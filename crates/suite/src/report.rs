@@ -1,6 +1,6 @@
 //! The results of running suites. These types define the JSON that `a2alab test` writes.
 
-use a2alab_check::report::Millis;
+use a2alab_check::report::{Metric, Millis};
 use a2alab_runner::Exit;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,7 +11,7 @@ const LONGEST_QUOTE: usize = 500;
 /// What `test` found.
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct TestReport {
-    /// No case failed, and none was skipped.
+    /// No case failed, none was skipped, and nothing else failed the command.
     pub passed: bool,
     /// One for each case in each variant, and one for each service that would not start.
     pub cases: Vec<CaseResult>,
@@ -44,6 +44,16 @@ pub struct CaseResult {
     pub capture: Option<String>,
     /// For a failure, the end of each service's output.
     pub logs: Vec<ServiceLog>,
+    #[serde(skip)]
+    pub(crate) baseline_coverage: BaselineCoverage,
+}
+
+/// How much of a case was compared with the baseline.
+#[derive(Debug, Default)]
+pub(crate) struct BaselineCoverage {
+    pub turns: usize,
+    /// The times that a turn had on both sides.
+    pub metrics: Vec<Metric>,
 }
 
 /// How a case ended.

@@ -12,7 +12,7 @@ use futures_util::{StreamExt, stream};
 use tokio::sync::RwLock;
 
 use crate::attempt::CaseAttempt;
-use crate::baseline;
+use crate::baseline::{self, PassedCapture};
 use crate::file::{Case, Located};
 use crate::loaded::LoadedSuite;
 use crate::matrix::MatrixVariant;
@@ -37,7 +37,7 @@ pub struct SuiteRunner<'a> {
     pub keeps_all: bool,
     /// The folder of captures to compare the cases with.
     pub baseline: Option<&'a Path>,
-    /// The folder in which to save each case's first capture.
+    /// The folder in which to save the capture of each case that passes.
     pub save_baseline: Option<&'a Path>,
     pub max_slower: &'a [SlowerLimit],
     pub interrupt: Interrupt,
@@ -155,24 +155,37 @@ impl SuiteRunner<'_> {
         let mut result = new_result(run.suite, run.variant, &case.name, case.line);
         let started = Instant::now();
         let repeat = self.repeat.or(case.repeat.map(Into::into)).unwrap_or(1);
+        let mut first_pass = None;
         while result.attempts < repeat && run.services.are_up() && !self.interrupt.is_set() {
-            self.run_attempt(run, case, &mut result).await?;
+            let pass = self.run_attempt(run, case, &mut result).await?;
+            first_pass = first_pass.or(pass);
         }
         result.duration = Millis(started.elapsed());
         result.known_failure.clone_from(&case.known_failure);
         if result.attempts > 0 && !self.interrupt.is_set() {
             decide_outcome(&mut result, case, repeat, run.services);
         }
+        if let Some(folder) = self.save_baseline
+            && let Some(pass) = first_pass
+            && result.outcome == CaseOutcome::Pass
+            && let Err(problem) = pass.save_as(&folder.join(baseline_name(&result)))
+        {
+            let actual = format!("{}; {}", problem.message, problem.help);
+            let mismatch = Mismatch::new(case.line, "the baseline", "to be saved", actual);
+            result.failures = vec![mismatch.with_exit(problem.exit)];
+            result.outcome = CaseOutcome::Fail;
+        }
         Ok(result)
     }
 
-    /// Plays a case once, and adds what happened to `result`.
+    /// Plays a case once, and adds what happened to `result`. Returns the capture if the attempt
+    /// sent a message and passed.
     async fn run_attempt(
         &self,
         run: &VariantRun<'_>,
         case: &Located<Case>,
         result: &mut CaseResult,
-    ) -> Result<(), Problem> {
+    ) -> Result<Option<PassedCapture>, Problem> {
         result.attempts += 1;
         let mut options = run.suite.options.clone();
         for name in &case.allow.0 {
@@ -195,38 +208,34 @@ impl SuiteRunner<'_> {
         let mut failures = attempt.uncovered_requests();
         failures.extend(step_failures);
 
-        let baseline_name = format!("{stem}.jsonl");
         if let Some(folder) = self.baseline
             && failures.is_empty()
         {
-            let saved = folder.join(&baseline_name);
+            let saved = folder.join(baseline_name(result));
             let changes =
                 baseline::compare(&saved, &attempt.runs, &options, self.max_slower, case.line);
             failures = changes.regressions;
             attempt.notes.extend(changes.notes);
-        }
-        if let Some(folder) = self.save_baseline
-            && result.attempts == 1
-            && !self.interrupt.is_set()
-        {
-            let saved = folder.join(&baseline_name);
-            std::fs::copy(&capture, &saved)
-                .map_err(|error| Problem::cannot_write(&saved, &error))?;
+            result.baseline_coverage = changes.coverage;
         }
 
         attempt.notes.retain(|note| !result.notes.contains(note));
         result.notes.append(&mut attempt.notes);
-        if failures.is_empty() {
+        let has_passed = failures.is_empty();
+        if has_passed {
             result.passes += 1;
         }
+        let has_replies = !attempt.runs.is_empty();
+        let written = attempt.finish();
+        let pass = (has_passed && has_replies).then(|| PassedCapture::open(&capture, written));
         // The result shows the first attempt that failed.
-        if result.failures.is_empty() && (self.keeps_all || !failures.is_empty()) {
+        if result.failures.is_empty() && (self.keeps_all || !has_passed) {
             result.failures = failures;
             result.capture = Some(capture.display().to_string());
         } else if !self.keeps_all {
             _ = std::fs::remove_file(&capture);
         }
-        Ok(())
+        Ok(pass)
     }
 
     /// Plays the steps until they end, a service exits or the user interrupts. Returns what failed.
@@ -261,7 +270,8 @@ fn decide_outcome(
     services: &Services<'_>,
 ) {
     let required_rate = case.pass_rate.map_or(1.0, |rate| rate.0);
-    let has_passed = f64::from(result.passes) / f64::from(repeat) >= required_rate;
+    let has_passed =
+        result.passes > 0 && f64::from(result.passes) / f64::from(repeat) >= required_rate;
     // `known_failure` excuses failed expectations, but not a dead service or an unreachable agent.
     let is_excusable = services.are_up()
         && result
@@ -287,6 +297,23 @@ fn decide_outcome(
     } else {
         CaseOutcome::Fail
     };
+}
+
+/// Names the file of each case and variant of `suite` in a baseline.
+pub fn baseline_names(suite: &LoadedSuite) -> Vec<String> {
+    let mut names = Vec::new();
+    for variant in suite.variants() {
+        for case in &suite.file.cases {
+            names.push(baseline_name(&new_result(
+                suite, &variant, &case.name, case.line,
+            )));
+        }
+    }
+    names
+}
+
+fn baseline_name(result: &CaseResult) -> String {
+    format!("{}.jsonl", capture_stem(result))
 }
 
 /// Names a case's capture files. The name is readable, unique, and the same in every run.

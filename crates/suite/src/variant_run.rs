@@ -10,7 +10,7 @@ use tokio::sync::RwLock;
 
 use crate::loaded::LoadedSuite;
 use crate::matrix::MatrixVariant;
-use crate::report::{CaseOutcome, CaseResult};
+use crate::report::{BaselineCoverage, CaseOutcome, CaseResult};
 use crate::services::Services;
 
 /// One variant of one suite, while it runs.
@@ -80,5 +80,6 @@ pub(crate) fn new_result(
         notes: Vec::new(),
         capture: None,
         logs: Vec::new(),
+        baseline_coverage: BaselineCoverage::default(),
     }
 }

@@ -8,7 +8,7 @@ use a2alab_runner::Problem;
 use clap::Args;
 
 use super::InvalidValue;
-use crate::output::{Destination, Outputs};
+use crate::output::{Destination, Outputs, ReportFile};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Output")]
@@ -26,12 +26,8 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    /// Checks the flags and returns the outputs. No report may overwrite a `protected` file.
-    pub fn resolve<'a>(
-        &self,
-        protected: impl IntoIterator<Item = &'a Path>,
-    ) -> Result<Outputs, Problem> {
-        Outputs::new(self.output.clone(), self.verbose, protected)
+    pub fn resolve(&self) -> Result<Outputs, Problem> {
+        Outputs::new(self.output.clone(), self.verbose)
     }
 }
 
@@ -50,12 +46,7 @@ pub struct PlainOutputArgs {
 
 impl PlainOutputArgs {
     pub fn resolve(&self) -> Result<Outputs, Problem> {
-        self.resolve_protecting(None)
-    }
-
-    /// Like [`Self::resolve`], and no report may overwrite `input`.
-    pub fn resolve_protecting(&self, input: Option<&Path>) -> Result<Outputs, Problem> {
-        Outputs::new(self.output.clone(), self.verbose, input)?.only(&[Format::Text, Format::Json])
+        Outputs::new(self.output.clone(), self.verbose)?.only(&[Format::Text, Format::Json])
     }
 }
 
@@ -73,7 +64,8 @@ impl FromStr for Destination {
                 return Ok(Self::Stdout(format));
             }
             if extension.as_deref() == Some(format.extension()) {
-                return Ok(Self::File(path.to_owned(), format));
+                let path = path.to_owned();
+                return Ok(Self::File(ReportFile { path, format }));
             }
         }
         let names = Format::ALL.map(Format::name).join(", ");

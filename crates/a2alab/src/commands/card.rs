@@ -14,8 +14,8 @@ use clap::Args;
 use url::Url;
 
 use crate::args::{AgentArg, ClientArgs, PlainOutputArgs};
-use crate::console::{Console, print_problem};
-use crate::output::Outputs;
+use crate::console::Console;
+use crate::output::{Outputs, TextReport};
 use crate::talk;
 use crate::workflows::card::fetch_public_card;
 
@@ -64,7 +64,7 @@ impl CardCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let given = self.agent.address()?;
         let path = file::is_file_argument(&given).then(|| Path::new(&given));
-        let outputs = self.output.resolve_protecting(path)?;
+        let outputs = self.output.resolve()?;
         let keys = self
             .verify_with
             .as_deref()
@@ -87,12 +87,11 @@ impl CardCommand {
                 if self.extended {
                     fetch_extended(settings)?
                 } else {
-                    match fetch_public(settings)? {
-                        Ok(loaded) => loaded,
+                    fetch_public(settings).map_err(|problem| match problem.exit {
                         // With --has, 1 would read as a plain "no".
-                        Err(Exit::Failed) if self.has.is_some() => return Ok(Exit::Usage),
-                        Err(exit) => return Ok(exit),
-                    }
+                        Exit::Failed if self.has.is_some() => problem.with_exit(Exit::Usage),
+                        _ => problem,
+                    })?
                 }
             }
         };
@@ -111,22 +110,23 @@ impl CardCommand {
             .as_ref()
             .is_some_and(|name| card::has(&loaded.card, name));
         let report = CardReport::new(loaded.card, loaded.source, loaded.url.as_ref(), keys);
+        let mut text = TextReport::Whole;
         if let Some(name) = &self.has
             && outputs.stdout == Format::Text
         {
             let answer = if has_capability { "yes" } else { "no" };
             let mut console = Console::stdout();
             console.write(&format!("{}: {answer}\n", safe::line(name)));
-            outputs.write_files(&report).and(console.finish())?;
-        } else {
-            outputs.write(&report)?;
+            console.finish()?;
+            text = TextReport::Omitted;
         }
         let passes = if self.has.is_some() {
             has_capability
         } else {
             report.valid
         };
-        Ok(Exit::passed_if(passes && report.verified != Some(false)))
+        let exit = Exit::passed_if(passes && report.verified != Some(false));
+        Ok(outputs.conclude(report, exit, None, text))
     }
 
     /// Reads the keys of `--verify-with` from a file or a URL.
@@ -165,23 +165,14 @@ fn fetch_extended(settings: Settings) -> Result<LoadedCard, Problem> {
     signals::block_on(1, async |interrupt| interrupt.or_interrupted(fetch).await)
 }
 
-/// Fetches the public card. If there is none, it prints why and gives the exit code.
-fn fetch_public(settings: Settings) -> Result<Result<LoadedCard, Exit>, Problem> {
-    signals::block_on(1, async |interrupt| {
-        let fetched = tokio::select! {
-            () = interrupt.wait() => return Ok(Err(Exit::Interrupted)),
-            fetched = fetch_public_card(settings) => fetched,
-        };
-        match fetched {
-            Ok(served) => Ok(Ok(LoadedCard {
-                card: served.card,
-                source: served.shown_url,
-                url: Some(served.url),
-            })),
-            Err(problem) => {
-                print_problem(&problem);
-                Ok(Err(problem.exit))
-            }
-        }
-    })
+fn fetch_public(settings: Settings) -> Result<LoadedCard, Problem> {
+    let fetch = async {
+        let served = fetch_public_card(settings).await?;
+        Ok(LoadedCard {
+            card: served.card,
+            source: served.shown_url,
+            url: Some(served.url),
+        })
+    };
+    signals::block_on(1, async |interrupt| interrupt.or_interrupted(fetch).await)
 }

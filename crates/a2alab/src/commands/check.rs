@@ -8,7 +8,7 @@ use a2alab_runner::{Exit, Problem, saved};
 use clap::Args;
 
 use crate::args::{OutputArgs, VerdictArgs};
-use crate::console::print_problem;
+use crate::output::TextReport;
 
 /// Say what is wrong with saved traffic
 ///
@@ -38,23 +38,22 @@ impl CheckCommand {
         for path in &self.files {
             files.extend(files_of(path)?);
         }
-        let outputs = self.output.resolve(files.iter().map(PathBuf::as_path))?;
+        let outputs = self.output.resolve()?;
         let options = Arc::new(self.verdict.options(outputs.shows_events())?);
         let mut runs = Vec::new();
-        let mut exit = Exit::Passed;
+        let mut problems = Vec::new();
         for path in &files {
             let (read, problem) = saved::judge(path, &options);
             runs.extend(read);
-            if let Some(problem) = problem {
-                print_problem(&problem);
-                exit = Exit::Usage;
-            }
+            problems.extend(problem);
         }
-        let exit = runs.iter().map(Exit::of_saved).fold(exit, Exit::max);
-        if !runs.is_empty() {
-            outputs.write(&Report::new(runs))?;
-        }
-        Ok(exit)
+        let exit = runs.iter().map(Exit::of_saved).max().unwrap_or_default();
+        let text = if runs.is_empty() {
+            TextReport::Omitted
+        } else {
+            TextReport::Whole
+        };
+        Ok(outputs.conclude(Report::new(runs), exit, problems, text))
     }
 }
 

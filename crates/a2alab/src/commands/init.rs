@@ -1,10 +1,10 @@
 //! The `init` command.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use a2alab_check::card::CardReport;
 use a2alab_client::api::Agent;
+use a2alab_client::whole_file;
 use a2alab_report::json;
 use a2alab_runner::{Exit, GREETING, Problem, file, parse_address};
 use clap::Args;
@@ -96,8 +96,7 @@ impl InitCommand {
 
     fn write(&self, body: &str) -> Result<Exit, Problem> {
         let path = &self.output;
-        let written = std::fs::File::create_new(path)
-            .and_then(|mut file| write!(file, "{SUITE_HEADER}{body}"));
+        let written = whole_file::create_new(path, format!("{SUITE_HEADER}{body}").as_bytes());
         written.map_err(|error| match error.kind() {
             std::io::ErrorKind::AlreadyExists => Problem::new(
                 format_args!("{} already exists", path.display()),

@@ -10,6 +10,7 @@ mod demo;
 #[cfg(test)]
 mod examples;
 mod explain;
+mod files;
 mod history;
 mod init;
 mod load;
@@ -18,6 +19,7 @@ pub mod mock;
 mod mock_llm;
 mod overview;
 mod probe;
+mod process;
 mod proxy;
 mod send;
 mod serve;
@@ -27,8 +29,9 @@ mod test;
 mod trace;
 mod ui;
 
-use a2alab_runner::{Exit, Problem};
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use a2alab_runner::{Exit, FilePlan, Problem};
+use clap::{CommandFactory, Parser, Subcommand};
+pub use process::run_process;
 
 /// The test bench for A2A agents that stream: see what people really get, and why.
 #[derive(Parser)]
@@ -66,13 +69,8 @@ enum Command {
 }
 
 impl Cli {
-    /// Parses the process's arguments. It exits on wrong usage, and after printing help.
-    pub fn from_arguments() -> Self {
-        let matches = overview::with_overview(Self::command()).get_matches();
-        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
-    }
-
-    pub fn run(self) -> Result<Exit, Problem> {
+    /// Runs the command. It adds to `files` any that only it can know of.
+    fn run(self, files: &FilePlan) -> Result<Exit, Problem> {
         match self.command {
             Command::Demo(command) => command.run(),
             Command::Trace(command) => command.run(),
@@ -88,7 +86,7 @@ impl Cli {
             Command::Task(command) => command.run(),
             Command::History(command) => command.run(),
             Command::Approval(command) => command.run(),
-            Command::Test(command) => command.run(),
+            Command::Test(command) => command.run(files),
             Command::Init(command) => command.run(),
             Command::Proxy(command) => command.run(),
             Command::Explain(command) => command.run(),

@@ -2,13 +2,14 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use a2alab_probe::{ProbeOutcome, PushReceiver};
+use a2alab_probe::PushReceiver;
 use a2alab_report::text;
 use a2alab_runner::{Exit, Problem, signals};
 use clap::Args;
 
 use crate::args::{OutputArgs, TargetArgs};
 use crate::console::print_problem;
+use crate::output::TextReport;
 use crate::workflows::probe::ProbePlan;
 
 /// Test what one stream cannot show: auth, bad requests, cancel, resubscribe and more
@@ -77,7 +78,7 @@ impl ProbeCommand {
             ));
         }
         let plan = self.plan(texts.pop());
-        let outputs = self.output.resolve(None)?;
+        let outputs = self.output.resolve()?;
         if plan.probes.is_empty() {
             return Err(Problem::new(
                 "no probe is left to run",
@@ -85,21 +86,19 @@ impl ProbeCommand {
             ));
         }
         let mut console = outputs.progress_console();
-        let (report, exit) = signals::block_on(1, async |interrupt| {
+        let (mut report, exit) = signals::block_on(1, async |interrupt| {
             plan.run(settings, &mut console, &interrupt).await
         })?;
+        report.denies_warnings = self.deny.is_some();
         if !report.probes.is_empty() && !self.dry_run {
             console.write(&text::probe::summary(&report));
         }
         if let Some(failure) = &report.error {
             print_problem(&Problem::from(failure));
         }
-        let is_denied = self.deny.is_some() && report.count(ProbeOutcome::Warn) > 0;
-        let exit = exit.max(Exit::passed_if(report.passed() && !is_denied));
-        outputs
-            .write_all_but_text(&report)
-            .and(console.finish())
-            .map(|()| exit)
+        let exit = exit.max(Exit::passed_if(report.passed()));
+        let problem = console.finish().err();
+        Ok(outputs.conclude(report, exit, problem, TextReport::AlreadyPrinted))
     }
 
     fn plan(&self, message: Option<String>) -> ProbePlan {

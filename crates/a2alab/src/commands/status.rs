@@ -6,6 +6,7 @@ use a2alab_runner::{Exit, Problem, signals};
 use clap::Args;
 
 use crate::args::{PlainOutputArgs, TargetArgs};
+use crate::console::print_problem;
 use crate::talk;
 
 /// Say whether an agent is up, with its models and peers if its server tells
@@ -41,7 +42,8 @@ impl StatusCommand {
             Err(problem) => {
                 let down = Versioned::new(api::Status::down(problem.message.clone()));
                 outputs.write_all_but_text(&down)?;
-                Err(problem)
+                print_problem(&problem);
+                Ok(problem.exit)
             }
         }
     }

@@ -1,18 +1,18 @@
 //! The `test` command.
 
-use std::io::Write;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use a2alab_check::compare::SlowerLimit;
-use a2alab_report::{Format, Renderable, TestDocument, View, text};
-use a2alab_runner::{Exit, Problem, file, parse_address, signals};
+use a2alab_report::{TestDocument, text};
+use a2alab_runner::{Exit, FilePlan, Problem, file, parse_address, signals};
 use a2alab_suite::report::{CaseOutcome, TestReport};
-use a2alab_suite::{LoadedSuite, SuiteOverrides, SuiteRunner};
+use a2alab_suite::{LoadedSuite, SuiteOverrides, SuiteRunner, baseline_names, require_compared};
 use clap::Args;
 
 use crate::args::{ClientArgs, InvalidValue, OutputArgs, RuleArgs, slower_limit};
 use crate::console::{Console, note};
+use crate::output::{TextReport, step_summary};
 
 pub const DEFAULT_SUITE: &str = "a2alab.yaml";
 /// In a folder, the suites are the files whose names end like this.
@@ -52,7 +52,7 @@ pub struct TestCommand {
     #[arg(long)]
     keep: bool,
 
-    /// Save each case's capture in this folder, for --baseline
+    /// Save the capture of each case that passes in this folder, for --baseline
     #[arg(long, value_name = "DIR")]
     save_baseline: Option<PathBuf>,
 
@@ -99,13 +99,15 @@ fn require_used(name: &str, plans: &[LoadedSuite]) -> Result<(), Problem> {
 }
 
 impl TestCommand {
-    pub fn run(self) -> Result<Exit, Problem> {
+    pub fn run(self, files: &FilePlan) -> Result<Exit, Problem> {
         let mut paths = Vec::new();
         for path in &self.suites {
             paths.extend(suites_in(path)?);
         }
-        let plans = self.read_suites(&paths)?;
-        let outputs = self.output.resolve(paths.iter().map(PathBuf::as_path))?;
+        let plans = self.read_suites(&paths, files)?;
+        files.check()?;
+        let mut outputs = self.output.resolve()?;
+        outputs.step_summary = step_summary();
         if let Some(folder) = &self.save_baseline {
             file::prepare_folder(folder)?;
         }
@@ -118,14 +120,21 @@ impl TestCommand {
         let work = work.map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))?;
         let mut console = outputs.progress_console();
         let (mut report, was_interrupted) = signals::block_on(1, async |interrupt| {
-            interrupt.include_hangup();
             let report = self
                 .run_all(&plans, work.path(), &mut console, &interrupt)
                 .await?;
             Ok((report, interrupt.is_set()))
         })?;
 
-        report.passed = report.count(CaseOutcome::Fail) + report.count(CaseOutcome::Skip) == 0;
+        report.passed = !was_interrupted
+            && report.count(CaseOutcome::Fail) + report.count(CaseOutcome::Skip) == 0;
+        let mut problems = Vec::new();
+        if report.passed
+            && let Some(folder) = &self.baseline
+        {
+            problems.extend(require_compared(&report, folder, &self.max_slower).err());
+            report.passed = problems.is_empty();
+        }
         let has_files_to_keep = report
             .cases
             .iter()
@@ -140,28 +149,45 @@ impl TestCommand {
             report.exit()
         };
         let document = TestDocument::of_kind("test", report);
-        outputs
-            .write_all_but_text(&document)
-            .and(write_github_summary(&document))
-            .and(console.finish())
-            .map(|()| exit)
+        problems.extend(console.finish().err());
+        Ok(outputs.conclude(document, exit, problems, TextReport::AlreadyPrinted))
     }
 
-    fn read_suites(&self, paths: &[PathBuf]) -> Result<Vec<LoadedSuite>, Problem> {
+    /// Reads the suites, and adds the files that they use to `files`.
+    fn read_suites(
+        &self,
+        paths: &[PathBuf],
+        files: &FilePlan,
+    ) -> Result<Vec<LoadedSuite>, Problem> {
         let overrides = SuiteOverrides {
             vars: &self.var,
             options: self.rules.options()?,
             has_conventions: self.rules.names_conventions(),
             note,
         };
-        let plans = paths
-            .iter()
-            .map(|path| LoadedSuite::read(path, &overrides))
-            .collect::<Result<Vec<_>, _>>()?;
+        let mut plans = Vec::new();
+        for path in paths {
+            files.reads(path);
+            let suite = LoadedSuite::read(path, &overrides)?;
+            suite.plan_inputs(files);
+            self.plan_baselines(&suite, files);
+            plans.push(suite);
+        }
         for (name, _) in &self.var {
             require_used(name, &plans)?;
         }
         Ok(plans)
+    }
+
+    fn plan_baselines(&self, suite: &LoadedSuite, files: &FilePlan) {
+        for name in baseline_names(suite) {
+            // One folder may serve both flags, since a case is compared before it is saved.
+            if let Some(folder) = &self.save_baseline {
+                files.writes(&folder.join(name), "--save-baseline");
+            } else if let Some(folder) = &self.baseline {
+                files.reads(&folder.join(name));
+            }
+        }
     }
 
     /// Runs each variant of each suite in a folder of its own under `work`.
@@ -247,24 +273,4 @@ fn suites_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
         ));
     }
     Ok(found)
-}
-
-/// Appends the report to the file that GitHub Actions shows on the run's page, if there is one.
-fn write_github_summary(document: &TestDocument) -> Result<(), Problem> {
-    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
-        return Ok(());
-    };
-    let markdown = document.render(
-        Format::Markdown,
-        View {
-            columns: None,
-            verbose: false,
-        },
-    );
-    let file = std::fs::File::options()
-        .create(true)
-        .append(true)
-        .open(&path);
-    file.and_then(|mut file| writeln!(file, "{markdown}"))
-        .map_err(|error| Problem::cannot_write(path.as_ref(), &error))
 }

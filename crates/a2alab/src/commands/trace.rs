@@ -12,6 +12,7 @@ use clap::Args;
 use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs};
 use crate::live;
 use crate::live::{LiveTracer, Screen};
+use crate::output::TextReport;
 use crate::talk::ApprovalArgs;
 
 /// Stream messages to an agent, and say what is wrong with the replies
@@ -69,7 +70,7 @@ impl TraceCommand {
         let settings = self.connection.settings(parse_address(&address)?)?;
         let texts: Vec<_> = words.into_iter().chain(self.messages.texts()?).collect();
         let template = self.messages.template()?;
-        let outputs = self.output.resolve(self.save.as_deref())?;
+        let outputs = self.output.resolve()?;
         let options = self.verdict.options(true)?;
         let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
 
@@ -99,19 +100,22 @@ impl TraceCommand {
                 .iter()
                 .map(Exit::of_live)
                 .max()
-                .unwrap_or(Exit::Interrupted);
-            let report = Report::new(runs);
-            let written = if outputs.stdout == Format::Text {
-                screen.write(&text::summary(&report.runs, screen.view()));
-                outputs.write_files(&report)
-            } else {
-                outputs.write(&report)
-            };
+                .unwrap_or(Exit::Interrupted)
+                .max(live_tracer.tracer.interrupt().exit());
+            if outputs.stdout == Format::Text {
+                screen.write(&text::summary(&runs, screen.view()));
+            }
             let saved = live_tracer.tracer.finish();
             if let Ok(Some(path)) = &saved {
                 live::note_saved(path);
             }
-            written.and(saved).and(screen.finish()).map(|()| exit)
+            let problems = saved.err().into_iter().chain(screen.finish().err());
+            Ok(outputs.conclude(
+                Report::new(runs),
+                exit,
+                problems,
+                TextReport::AlreadyPrinted,
+            ))
         })
     }
 }

@@ -54,7 +54,7 @@ impl LineReader {
             return UserInput::End;
         };
         let Ok((read, editor)) =
-            tokio::task::spawn_blocking(move || (editor.readline(prompt), editor)).await
+            tokio::task::spawn_blocking(move || (read_edited(&mut editor, prompt), editor)).await
         else {
             return UserInput::End;
         };
@@ -91,6 +91,13 @@ impl LineReader {
         };
         self.piped.get_or_insert_with(spawn_reader).recv().await
     }
+}
+
+fn read_edited(editor: &mut DefaultEditor, prompt: &str) -> Result<String, ReadlineError> {
+    #[cfg(unix)]
+    return super::terminal::while_prompting(|| editor.readline(prompt));
+    #[cfg(not(unix))]
+    editor.readline(prompt)
 }
 
 #[cfg(unix)]

@@ -6,6 +6,8 @@ mod input;
 mod printer;
 mod reply_end;
 mod shell;
+#[cfg(unix)]
+mod terminal;
 mod turn;
 
 use a2alab_client::api::Agent;
@@ -16,9 +18,15 @@ pub use attachments::SaveArgs;
 pub use input::{LineReader, UserInput};
 pub use printer::AnswerPrinter;
 pub use reply_end::report_ending;
+#[cfg(unix)]
+pub use terminal::restore_terminal;
 pub use turn::{OnInterrupt, show_turn};
 
 use crate::console::note;
+
+/// Does nothing: a Windows shell sets its console's mode again itself.
+#[cfg(not(unix))]
+pub fn restore_terminal() {}
 
 /// Connects to an agent, and prints the notices about how it is reached.
 pub async fn connect(settings: Settings) -> Result<Agent, Problem> {

@@ -7,6 +7,7 @@ use a2alab_check::conventions::Conventions;
 use a2alab_check::report::Report;
 use a2alab_check::rules::RulePages;
 use a2alab_mock_llm::journal::ModelJournalSnapshot;
+use a2alab_report::{Concluded, NoResult, TestDocument, Versioned};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
@@ -25,6 +26,29 @@ fn assert_is_current(path: &str, content: String) {
 
 fn schema<T: JsonSchema>(name: &str, settings: SchemaSettings) {
     let schema = settings.into_generator().into_root_schema_for::<T>();
+    assert_is_current(
+        &format!("docs/schemas/{name}.schema.json"),
+        format!("{:#}\n", schema.as_value()),
+    );
+}
+
+/// Checks the schema of a result that has a verdict, to which its command adds the exit code.
+fn concluded_schema<T: JsonSchema>(name: &str) {
+    let generator = || {
+        SchemaSettings::draft2020_12()
+            .for_serialize()
+            .into_generator()
+    };
+    let of_result = generator().into_root_schema_for::<T>();
+    let mut schema = generator().into_root_schema_for::<Concluded<T>>();
+    let title = of_result.get("title").and_then(Value::as_str);
+    let title = title.filter(|title| title.starts_with("a2alab"));
+    let title = title.map_or(format!("a2alab {name}"), str::to_owned);
+    schema.insert("title".into(), title.into());
+    schema.insert(
+        "description".into(),
+        of_result.as_value()["description"].clone(),
+    );
     assert_is_current(
         &format!("docs/schemas/{name}.schema.json"),
         format!("{:#}\n", schema.as_value()),
@@ -63,14 +87,16 @@ fn the_demos_agents_are_those_of_the_example() {
 fn the_schemas_are_current() {
     let written = SchemaSettings::draft2020_12().for_serialize();
     let read = SchemaSettings::draft2020_12();
-    schema::<Report>("report", written.clone());
-    schema::<Comparisons>("comparison", written.clone());
-    schema::<CardReport>("card", written.clone());
+    concluded_schema::<Report>("report");
+    concluded_schema::<Comparisons>("comparison");
+    concluded_schema::<CardReport>("card");
     schema::<ModelJournalSnapshot>("model-journal", written.clone());
     schema::<a2alab_mock::journal::AgentJournalSnapshot>("mock-journal", written.clone());
-    schema::<a2alab_probe::ProbeReport>("probe", written.clone());
-    schema::<a2alab_load::LoadResult>("load", written.clone());
-    schema::<a2alab_load::LoadComparison>("load-comparison", written.clone());
+    concluded_schema::<a2alab_probe::ProbeReport>("probe");
+    concluded_schema::<a2alab_load::LoadResult>("load");
+    concluded_schema::<a2alab_load::LoadComparison>("load-comparison");
+    concluded_schema::<TestDocument>("test");
+    concluded_schema::<Versioned<NoResult>>("error");
     schema::<RulePages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());
     schema::<a2alab_mock_llm::ModelScript>("model-script", read.clone());

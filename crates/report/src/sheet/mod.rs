@@ -8,6 +8,7 @@
 
 mod comparison;
 mod diff;
+mod errors;
 mod load;
 mod model;
 mod probe;
@@ -16,6 +17,7 @@ mod suite;
 
 pub use comparison::of_comparisons;
 pub(crate) use comparison::reasons as comparison_reasons;
+pub(crate) use errors::{add_errors, empty};
 pub(crate) use load::{of_compared_loads, of_load};
 pub use model::{
     Cell, CellKind, Chart, ChartPoint, ChartSeries, Edit, EditKind, Section, Sentence, Sheet,

@@ -1,5 +1,6 @@
 //! Loads a suite file, and checks every name in it before anything is started.
 
+mod files;
 mod validate;
 
 use std::fmt::Display;

@@ -2,9 +2,11 @@
 
 mod command;
 mod journal;
+mod kill;
 mod mocks;
 mod process;
 mod slot;
+mod watchdog;
 
 use std::cell::RefCell;
 use std::io;
@@ -18,6 +20,7 @@ use journal::ServiceJournal;
 use mocks::RunningMock;
 use process::{ProcessTree, read_log};
 use slot::{HOST, ServiceSlot};
+pub use watchdog::run_watchdog_if_asked;
 
 use crate::loaded::LoadedSuite;
 use crate::report::{Mismatch, ServiceLog};

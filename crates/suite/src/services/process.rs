@@ -6,14 +6,15 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-/// The environment variable that marks a command's descendants, so that they can be found.
-const MARKER_VARIABLE: &str = "A2ALAB_SERVICE";
+use super::kill::{MARKER_VARIABLE, ServiceProcesses};
+use super::watchdog::Watchdog;
 
-/// A running command and its descendants. Dropping it kills them all.
+/// A running command and its descendants. Dropping it kills them all, and so does the end of
+/// this process.
 pub(super) struct ProcessTree {
     child: Child,
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-    marker: String,
+    processes: ServiceProcesses,
+    watchdog: Watchdog,
 }
 
 impl ProcessTree {
@@ -21,17 +22,25 @@ impl ProcessTree {
     pub fn start(mut command: Command, log: &Path) -> io::Result<Self> {
         let output = File::options().create(true).append(true).open(log)?;
         let marker = uuid::Uuid::new_v4().to_string();
+        let watchdog = Watchdog::start(&marker)
+            .map_err(|error| io::Error::other(format!("its watchdog did not start: {error}")))?;
+        // If this process is itself a service, its own marker has to stay on its descendants.
+        let inherited = std::env::var(MARKER_VARIABLE).unwrap_or_default();
         command
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)
             .stderr(output)
-            .env(MARKER_VARIABLE, &marker);
+            .env(MARKER_VARIABLE, inherited + &marker);
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        Ok(Self {
-            child: command.spawn()?,
-            marker,
-        })
+        let child = command.spawn()?;
+        let mut tree = Self {
+            processes: ServiceProcesses::new(Some(child.id()), marker),
+            child,
+            watchdog,
+        };
+        tree.watchdog.watch(&tree.child)?;
+        Ok(tree)
     }
 
     /// Returns the command's exit status, or `None` while it runs.
@@ -40,51 +49,14 @@ impl ProcessTree {
     }
 
     /// Sends SIGTERM on Unix, so that the command can write what it has, such as coverage data.
-    pub fn ask_to_stop(&self) {
-        #[cfg(unix)]
-        self.signal_group(rustix::process::Signal::TERM);
-    }
-
-    #[cfg(unix)]
-    fn signal_group(&self, signal: rustix::process::Signal) {
-        _ = rustix::process::kill_process_group(
-            rustix::process::Pid::from_child(&self.child),
-            signal,
-        );
-    }
-
-    /// Kills the descendants that have left the process group by starting sessions of their own.
-    #[cfg(target_os = "linux")]
-    fn kill_marked_processes(&self) {
-        let Ok(entries) = std::fs::read_dir("/proc") else {
-            return;
-        };
-        for entry in entries.flatten() {
-            let Ok(environment) = std::fs::read(entry.path().join("environ")) else {
-                continue;
-            };
-            if memchr::memmem::find(&environment, self.marker.as_bytes()).is_some()
-                && let Ok(id) = entry.file_name().to_string_lossy().parse()
-                && let Some(pid) = rustix::process::Pid::from_raw(id)
-            {
-                _ = rustix::process::kill_process(pid, rustix::process::Signal::KILL);
-            }
-        }
+    pub fn ask_to_stop(&mut self) {
+        self.processes.ask_to_stop();
     }
 }
 
 impl Drop for ProcessTree {
     fn drop(&mut self) {
-        #[cfg(unix)]
-        self.signal_group(rustix::process::Signal::KILL);
-        #[cfg(target_os = "linux")]
-        self.kill_marked_processes();
-        #[cfg(windows)]
-        {
-            _ = Command::new("taskkill")
-                .args(["/F", "/T", "/PID", &self.child.id().to_string()])
-                .output();
-        }
+        self.processes.kill();
         _ = self.child.kill();
         _ = self.child.wait();
     }

@@ -10,7 +10,7 @@ use a2alab_report::ComparedLoads;
 use a2alab_runner::{Exit, Problem};
 
 use crate::commands::load;
-use crate::output::Outputs;
+use crate::output::{Outputs, TextReport};
 
 /// Whether a file is a result of `load`. Only its first bytes are read, since a capture can be
 /// large, and a pipe is not read at all.
@@ -51,10 +51,9 @@ pub fn compare(
         )
     })?;
     let exit = Exit::passed_if(!comparison.worse);
-    outputs
-        .write(&ComparedLoads {
-            comparison,
-            results,
-        })
-        .map(|()| exit)
+    let compared = ComparedLoads {
+        comparison,
+        results,
+    };
+    Ok(outputs.conclude(compared, exit, None, TextReport::Whole))
 }

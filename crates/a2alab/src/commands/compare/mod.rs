@@ -5,11 +5,11 @@ mod loads;
 use std::path::PathBuf;
 
 use a2alab_check::compare::{Comparisons, SlowerLimit};
-use a2alab_report::Format;
 use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use clap::Args;
 
 use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs, slower_limit};
+use crate::output::TextReport;
 use crate::workflows::compare::{ComparisonPlan, SideSource};
 
 /// Say whether streaming got worse from version A to version B
@@ -86,9 +86,7 @@ impl CompareCommand {
             self.source('B', &self.b, self.token_b.as_deref())?,
         ];
         self.reject_conflicting_flags(&sources)?;
-        let outputs = self
-            .output
-            .resolve(sources.iter().filter_map(SideSource::path))?;
+        let outputs = self.output.resolve()?;
         let mut options = self.verdict.options(true)?;
         // A limit that the user gives is one that B must not break.
         options.deny.extend(self.verdict.rules_with_given_limits());
@@ -111,16 +109,19 @@ impl CompareCommand {
             max_slower: &self.max_slower,
         };
         let (report, exit) = signals::block_on(1, async |interrupt| {
-            plan.run(sources, options, &interrupt).await
+            let (report, exit) = plan.run(sources, options, &interrupt).await?;
+            Ok((report, exit.max(interrupt.exit())))
         })?;
-        // With nothing compared, the errors above are all the text there is. Files are still
-        // written, so none goes stale.
-        if report.comparisons.is_empty() && outputs.stdout == Format::Text {
-            outputs.write_files(&report)?;
+        // With nothing compared, the errors above are all the text there is.
+        let text = if report.comparisons.is_empty() {
+            TextReport::Omitted
         } else {
-            outputs.write(&report)?;
-        }
-        final_exit(&report, exit)
+            TextReport::Whole
+        };
+        Ok(match final_exit(&report, exit) {
+            Ok(exit) => outputs.conclude(report, exit, None, text),
+            Err(problem) => outputs.conclude(report, exit, Some(problem), text),
+        })
     }
 
     /// Reads the argument of one side as a file or an agent. `token` is that side's own.

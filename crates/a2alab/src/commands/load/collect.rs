@@ -43,7 +43,7 @@ pub struct CollectCommand {
 
 impl CollectCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let outputs = self.output.resolve(None)?.only(&FORMATS)?;
+        let outputs = self.output.resolve()?.only(&FORMATS)?;
         let job = self.wait_for_job()?;
         let mut shards = Vec::new();
         for pod in self.pods_of(&job)? {

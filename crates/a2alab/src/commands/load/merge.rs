@@ -24,10 +24,7 @@ pub struct MergeCommand {
 
 impl MergeCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let outputs = self
-            .output
-            .resolve(self.files.iter().map(PathBuf::as_path))?
-            .only(&FORMATS)?;
+        let outputs = self.output.resolve()?.only(&FORMATS)?;
         let shards = self
             .files
             .iter()

@@ -11,7 +11,7 @@ use a2alab_report::Format;
 use a2alab_runner::{Exit, Problem, file};
 use a2alab_wire::MIB;
 
-use crate::output::Outputs;
+use crate::output::{Outputs, TextReport};
 
 /// The formats of a load's report. SARIF is not one, since a load has no place in a file to point
 /// at.
@@ -59,8 +59,8 @@ pub(super) fn parse_result(json: &str) -> Result<LoadResult, Problem> {
 pub(super) fn report_merged(shards: Vec<LoadResult>, outputs: &Outputs) -> Result<Exit, Problem> {
     let whole = LoadResult::merged(shards)
         .map_err(|error| Problem::new(error, "give each shard of one run once"))?;
-    outputs.write(&whole)?;
-    Ok(exit_of_stored(&whole))
+    let exit = exit_of_stored(&whole);
+    Ok(outputs.conclude(whole, exit, None, TextReport::Whole))
 }
 
 /// The exit code for a stored result. It reflects only the verdict, since codes from 3 up describe

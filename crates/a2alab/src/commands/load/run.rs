@@ -1,6 +1,6 @@
 //! Runs a load from this machine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use a2alab_capture::Record;
 use a2alab_client::Connection;
@@ -19,6 +19,7 @@ use super::results::{FORMATS, exit_of_live};
 use super::shape::ShapeArgs;
 use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, RuleArgs};
 use crate::console::note;
+use crate::output::TextReport;
 use crate::{live, talk};
 
 /// How far `--start-at` may be from now. Anything further is likely a wrong date or time zone.
@@ -102,8 +103,7 @@ impl RunArgs {
         let settings = self.connection.settings(parse_address(&address)?)?;
         let plan = self.plan(texts)?;
         let watcher = self.watch_pid.map(watch_process).transpose()?;
-        let outputs = self.output.resolve(self.save.as_deref())?.only(&FORMATS)?;
-        let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
+        let outputs = self.output.resolve()?.only(&FORMATS)?;
 
         open_files::raise_limit();
         let FinishedLoad {
@@ -113,13 +113,12 @@ impl RunArgs {
         } = signals::block_on(1, async |interrupt| {
             self.run_load(settings, plan, watcher, interrupt).await
         })?;
-        let saved = match capture {
-            Some(capture) => save_sample(capture, &agent, sample),
+        let saved = match &self.save {
+            Some(path) => save_sample(path, &agent, sample),
             None => Ok(()),
         };
-        outputs.write(&result)?;
-        saved?;
-        Ok(exit_of_live(&result))
+        let exit = exit_of_live(&result);
+        Ok(outputs.conclude(result, exit, saved.err(), TextReport::Whole))
     }
 
     fn plan(&self, mut texts: Vec<String>) -> Result<LoadPlan, Problem> {
@@ -230,12 +229,18 @@ fn watch_process(pid: u32) -> Result<ProcessMonitor, Problem> {
     })
 }
 
-/// Writes the card and the sampled streams to the capture.
-fn save_sample(
-    mut capture: CaptureFile,
-    agent: &Connection,
-    sample: Vec<SampledStream>,
-) -> Result<(), Problem> {
+/// Writes the card and the sampled streams to a capture. An earlier capture is replaced only if the
+/// agent has answered one of them.
+fn save_sample(path: &Path, agent: &Connection, sample: Vec<SampledStream>) -> Result<(), Problem> {
+    let mut records = sample.iter().flat_map(|stream| &stream.records);
+    if path.is_file() && !records.any(|record| matches!(record, Record::Response(_))) {
+        note(&format!(
+            "no stream was answered, so {} is left as it was",
+            path.display()
+        ));
+        return Ok(());
+    }
+    let mut capture = CaptureFile::create(path)?;
     if let Some(card) = &agent.card {
         capture.write(&Record::Card(card.json.clone()));
     }

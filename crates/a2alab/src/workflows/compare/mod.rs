@@ -11,7 +11,7 @@ use a2alab_client::Prompt;
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem};
 use side::ComparisonSide;
-pub use source::SideSource;
+pub use source::{SideSource, capture_path};
 
 use crate::console::{Console, note};
 use crate::live::Screen;

@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use a2alab_http::Settings;
 use a2alab_runner::{Problem, file};
 
-use crate::output::is_same_file;
-
 /// The file or the agent that one side of a comparison is taken from.
 pub struct SideSource {
     /// The side's name: `A` or `B`.
@@ -66,28 +64,19 @@ impl SideSource {
     }
 }
 
-/// Creates `folder`, and returns the path in it of each live side's capture. It fails if one would
-/// overwrite the file that the other side is read from.
+/// The path in `folder` of the capture of the side with this `letter`.
+pub fn capture_path(folder: &Path, letter: char) -> PathBuf {
+    folder.join(format!("{}.jsonl", letter.to_ascii_lowercase()))
+}
+
+/// Creates `folder`, and returns the path in it of each live side's capture.
 pub(super) fn capture_paths(
     folder: &Path,
     sources: &[SideSource; 2],
 ) -> Result<[Option<PathBuf>; 2], Problem> {
     file::prepare_folder(folder)?;
-    let paths = sources.each_ref().map(|source| match source.origin {
+    Ok(sources.each_ref().map(|source| match source.origin {
         SideOrigin::File(_) => None,
-        SideOrigin::Agent(_) => {
-            let name = format!("{}.jsonl", source.letter.to_ascii_lowercase());
-            Some(folder.join(name))
-        }
-    });
-    for path in paths.iter().flatten() {
-        let mut inputs = sources.iter().filter_map(SideSource::path);
-        if inputs.any(|input| is_same_file(input, path)) {
-            return Err(Problem::new(
-                format_args!("--save would overwrite {}", path.display()),
-                "give --save another folder",
-            ));
-        }
-    }
-    Ok(paths)
+        SideOrigin::Agent(_) => Some(capture_path(folder, source.letter)),
+    }))
 }

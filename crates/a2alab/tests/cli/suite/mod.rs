@@ -1,5 +1,6 @@
 //! `test` and `init`.
 
+mod baselines;
 mod cases;
 mod mistakes;
 mod reports;

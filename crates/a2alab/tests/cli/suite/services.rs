@@ -155,19 +155,26 @@ fn a_request_that_the_model_script_does_not_cover_is_named() {
 #[test]
 fn no_descendant_outlives_the_run() {
     let stray = if cfg!(target_os = "linux") {
-        "setsid sleep 600 &"
+        "setsid sleep 600 & setsid env -i sleep 600 & (setsid sleep 600 &);"
     } else {
         ""
     };
     let script = format!(
         "exec 3>pipe; trap '' TERM; sleep 600 & {stray} echo up >&3; \"$0\" mock --port $PORT $FLAGS"
     );
+    // Under `nohup`, the binary inherits that SIGHUP is ignored.
+    let hangup = Lab::new().start_script("kill -HUP $$", &[]).finish();
+    let hangup = if hangup.code.is_none() { "HUP" } else { "TERM" };
     for (flags, args, signal, exit) in [
-        ("", &[][..], None, 0),
-        ("--fault task-failed", &[], None, 1),
-        ("--delay 1m", &["--timeout", "300ms"], None, 5),
-        ("--delay 1m", &[], Some("INT"), 130),
-        ("--delay 1m", &[], Some("TERM"), 130),
+        ("", &[][..], None, Some(0)),
+        ("--fault task-failed", &[], None, Some(1)),
+        ("--delay 1m", &["--timeout", "300ms"], None, Some(5)),
+        ("--delay 1m", &[], Some("INT"), Some(130)),
+        ("--delay 1m", &[], Some("TERM"), Some(130)),
+        ("--delay 1m", &[], Some("QUIT"), Some(130)),
+        ("--delay 1m", &[], Some(hangup), Some(130)),
+        ("--delay 1m", &[], Some("ABRT"), None),
+        ("--delay 1m", &[], Some("KILL"), None),
     ] {
         let lab = shell(&script, json!({"env": {"FLAGS": flags}}), greeting());
         lab.start_script("mkfifo pipe", &[]).finish().exits(0);
@@ -181,7 +188,7 @@ fn no_descendant_outlives_the_run() {
         if let Some(signal) = signal {
             running.signal(signal);
         }
-        running.finish().exits(exit);
+        assert_eq!(running.finish().code, exit, "{flags} {signal:?}");
         let read = call_within_deadline("every descendant to end", move || pipe.read(&mut [0]));
         assert_eq!(read.unwrap(), 0);
     }

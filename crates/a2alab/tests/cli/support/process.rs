@@ -97,14 +97,22 @@ impl Running {
     pub fn signal(&self, name: &str) {
         use rustix::process::{Pid, Signal, kill_process};
         let signal = match name {
+            "ABRT" => Signal::ABORT,
             "CONT" => Signal::CONT,
+            "HUP" => Signal::HUP,
             "INT" => Signal::INT,
             "KILL" => Signal::KILL,
+            "QUIT" => Signal::QUIT,
             "STOP" => Signal::STOP,
             "TERM" => Signal::TERM,
             _ => panic!("unknown signal {name}"),
         };
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn has_exited(&mut self) -> bool {
+        self.exits_by(Instant::now())
     }
 
     #[cfg(not(unix))]

@@ -1,9 +1,15 @@
 //! Where reports go, and in which formats.
 
-use std::path::{Path, PathBuf};
+mod conclude;
+mod earlier;
 
-use a2alab_report::{Format, Renderable, View};
+use std::io::Cursor;
+use std::path::PathBuf;
+
+use a2alab_client::whole_file::{self, Access};
+use a2alab_report::{Format, Printable, Versioned, View};
 use a2alab_runner::Problem;
+pub use conclude::{TextReport, report_no_result, step_summary};
 
 use crate::console::Console;
 
@@ -11,26 +17,39 @@ use crate::console::Console;
 #[derive(Clone, Debug)]
 pub enum Destination {
     Stdout(Format),
-    File(PathBuf, Format),
+    File(ReportFile),
+}
+
+/// A file that `-o` names, and the format of its extension.
+#[derive(Clone, Debug)]
+pub struct ReportFile {
+    pub path: PathBuf,
+    pub format: Format,
+}
+
+impl ReportFile {
+    /// Replaces the file with `text`, whole or not at all.
+    fn write(&self, mut text: String) -> Result<(), Problem> {
+        if self.format == Format::Text {
+            text = a2alab_report::text::plain(&text);
+        }
+        whole_file::replace(&self.path, Cursor::new(text), Access::Usual)
+            .map_err(|error| Problem::cannot_write(&self.path, &error))
+    }
 }
 
 /// All the places that a report is written to.
 #[derive(Debug)]
 pub struct Outputs {
     pub stdout: Format,
-    files: Vec<(PathBuf, Format)>,
+    files: Vec<ReportFile>,
+    /// A file to which the report is appended in Markdown.
+    pub step_summary: Option<PathBuf>,
     pub verbose: bool,
 }
 
 impl Outputs {
-    /// Checks the destinations. It fails now, before any message is paid for, if a file has no
-    /// folder or would overwrite one of the `protected` files.
-    pub fn new<'a>(
-        destinations: Vec<Destination>,
-        verbose: bool,
-        protected: impl IntoIterator<Item = &'a Path>,
-    ) -> Result<Self, Problem> {
-        let protected: Vec<_> = protected.into_iter().filter_map(canonical_path).collect();
+    pub fn new(destinations: Vec<Destination>, verbose: bool) -> Result<Self, Problem> {
         let mut stdout = None;
         let mut files = Vec::new();
         for destination in destinations {
@@ -44,23 +63,13 @@ impl Outputs {
                     }
                     stdout = Some(format);
                 }
-                Destination::File(path, format) => {
-                    let canonical = canonical_path(&path).ok_or_else(|| {
-                        Problem::cannot_write(&path, &std::io::ErrorKind::NotFound.into())
-                    })?;
-                    if protected.contains(&canonical) {
-                        return Err(Problem::new(
-                            format_args!("the report would overwrite {}", path.display()),
-                            "give -o another file name",
-                        ));
-                    }
-                    files.push((path, format));
-                }
+                Destination::File(file) => files.push(file),
             }
         }
         Ok(Self {
             stdout: stdout.unwrap_or(Format::Text),
             files,
+            step_summary: None,
             verbose,
         })
     }
@@ -81,7 +90,7 @@ impl Outputs {
     fn formats(&self) -> impl Iterator<Item = Format> {
         self.files
             .iter()
-            .map(|(_, format)| *format)
+            .map(|file| file.format)
             .chain([self.stdout])
     }
 
@@ -97,20 +106,16 @@ impl Outputs {
         !self.files.is_empty()
     }
 
-    /// Writes every output, even if one fails.
-    pub fn write(&self, document: &impl Renderable) -> Result<(), Problem> {
-        let mut console = if self.stdout == Format::Text {
-            Console::stdout()
-        } else {
-            Console::plain_stdout()
-        };
+    /// Writes a result that has no verdict to every output, even if one fails.
+    pub fn write(&self, document: &Versioned<impl Printable>) -> Result<(), Problem> {
+        let mut console = self.report_console();
         console.write(&document.render(self.stdout, console.view(self.verbose)));
         self.write_files(document).and(console.finish())
     }
 
     /// Writes every output except text on standard output, for a command that prints that as it
     /// goes.
-    pub fn write_all_but_text(&self, document: &impl Renderable) -> Result<(), Problem> {
+    pub fn write_all_but_text(&self, document: &Versioned<impl Printable>) -> Result<(), Problem> {
         if self.stdout == Format::Text {
             self.write_files(document)
         } else {
@@ -119,7 +124,7 @@ impl Outputs {
     }
 
     /// Writes JSON to standard output, unless a file is named.
-    pub fn export(mut self, document: &impl Renderable) -> Result<(), Problem> {
+    pub fn export(mut self, document: &Versioned<impl Printable>) -> Result<(), Problem> {
         if self.writes_files() {
             return self.write_all_but_text(document);
         }
@@ -128,22 +133,28 @@ impl Outputs {
     }
 
     /// Writes every file, even if one fails, and returns the first failure.
-    pub fn write_files(&self, document: &impl Renderable) -> Result<(), Problem> {
-        let view = View {
-            columns: None,
-            verbose: self.verbose,
-        };
+    fn write_files(&self, document: &Versioned<impl Printable>) -> Result<(), Problem> {
         let mut result = Ok(());
-        for (path, format) in &self.files {
-            let mut text = document.render(*format, view);
-            if *format == Format::Text {
-                text = a2alab_report::text::plain(&text);
-            }
-            let written =
-                std::fs::write(path, text).map_err(|error| Problem::cannot_write(path, &error));
+        for file in &self.files {
+            let written = file.write(document.render(file.format, self.file_view()));
             result = result.and(written);
         }
         result
+    }
+
+    fn file_view(&self) -> View {
+        View {
+            columns: None,
+            verbose: self.verbose,
+        }
+    }
+
+    fn report_console(&self) -> Console {
+        if self.stdout == Format::Text {
+            Console::stdout()
+        } else {
+            Console::plain_stdout()
+        }
     }
 
     /// The console for what a command prints as it goes. That is part of a text report, and beside
@@ -155,18 +166,4 @@ impl Outputs {
             Console::stderr()
         }
     }
-}
-
-pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    canonical_path(a).is_some_and(|a| Some(a) == canonical_path(b))
-}
-
-/// The canonical path of a file that need not exist yet, or `None` if its folder does not exist.
-fn canonical_path(path: &Path) -> Option<PathBuf> {
-    if let Ok(existing) = path.canonicalize() {
-        return Some(existing);
-    }
-    let absolute = std::path::absolute(path).ok()?;
-    let folder = absolute.parent()?.canonicalize().ok()?;
-    Some(folder.join(path.file_name()?))
 }
