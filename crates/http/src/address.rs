@@ -36,10 +36,12 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim();
-        let port = text.strip_prefix(':').unwrap_or(text);
+        // A URL parser would take the port in `8000/a2a` for the IP address 0.0.31.64.
+        let short = text.strip_prefix(':').unwrap_or(text);
+        let (port, rest) = short.split_at(short.find(['/', '?', '#']).unwrap_or(short.len()));
         let url = if !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit()) {
             let port: std::num::NonZeroU16 = port.parse().map_err(|_| AddressError::Port)?;
-            Url::parse(&format!("http://localhost:{port}"))?
+            Url::parse(&format!("http://localhost:{port}{rest}"))?
         } else if text.starts_with(['/', '.']) {
             return Err(AddressError::Path);
         } else if text.contains("://") {
@@ -101,6 +103,8 @@ mod tests {
     fn short_forms_become_urls() {
         let cases = [
             ("8041", "http://localhost:8041/"),
+            ("8041/a2a?v=1", "http://localhost:8041/a2a?v=1"),
+            ("127.0.0.1/a2a", "http://127.0.0.1/a2a"),
             ("agent:9000/a2a", "http://agent:9000/a2a"),
             ("[::1]:80", "http://[::1]/"),
             ("agent.example.com", "https://agent.example.com/"),
