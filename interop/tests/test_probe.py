@@ -100,6 +100,8 @@ def test_every_behaviour_comes_over_grpc():
 @pytest.mark.parametrize("binding", ["GRPC", "JSONRPC", "HTTP+JSON"])
 def test_the_official_python_client_uses_every_operation_of_the_mock(binding):
     with mock("--delay", "50ms") as url:
+        # The client hands the address to a gRPC channel, which needs the card that has a bare one.
+        url += "/grpc" if binding == "GRPC" else ""
         output = subprocess.check_output(
             [PYTHON_V1, "python/tasks_v1.py", url, binding], cwd=INTEROP, timeout=DEADLINE
         )

@@ -1,17 +1,21 @@
 //! Plays a turn against the clock. Nothing runs in the background: a task's state follows from
 //! the time, so it goes on with no reader, and any number of subscribers can share it.
 
+use std::future::ready;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use a2alab_http::player::Clock;
 use a2alab_server::{TaskUpdate, TaskUpdates};
 use a2alab_wire::a2a::types::{Item, Task};
+use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, stream};
 use tokio::sync::Notify;
 
 use super::script::TurnScript;
 use super::turn::{ScriptedTurn, TurnPosition};
+
+type Events = BoxStream<'static, TaskUpdate>;
 
 /// A scripted turn that has started.
 #[derive(Debug)]
@@ -21,7 +25,10 @@ pub(super) struct RunningTurn {
     pub later: Vec<Arc<TurnScript>>,
     clock: Clock,
     canceled_after: OnceLock<Duration>,
-    cancellation: Notify,
+    /// The turn that the answer to this turn's question has started.
+    next: OnceLock<Arc<Self>>,
+    /// Wakes the readers when the task is canceled or answered.
+    changed: Notify,
 }
 
 impl RunningTurn {
@@ -31,7 +38,8 @@ impl RunningTurn {
             later,
             clock: Clock::start(),
             canceled_after: OnceLock::new(),
-            cancellation: Notify::new(),
+            next: OnceLock::new(),
+            changed: Notify::new(),
         })
     }
 
@@ -53,48 +61,84 @@ impl RunningTurn {
 
     pub fn cancel(&self) {
         self.canceled_after.get_or_init(|| self.clock.elapsed());
-        self.cancellation.notify_waiters();
+        self.changed.notify_waiters();
+    }
+
+    /// Hands the waiting task over to `next`. Returns false if another answer came first.
+    pub fn continue_with(&self, next: Arc<Self>) -> bool {
+        let is_first = self.next.set(next).is_ok();
+        self.changed.notify_waiters();
+        is_first
     }
 
     /// Returns every event of the turn, each at its time.
     pub fn updates(self: Arc<Self>) -> TaskUpdates {
-        self.updates_from(None, TurnPosition::default())
+        let events = self.clone().events_from(TurnPosition::default());
+        self.task_updates(events)
     }
 
-    /// Returns the task as it stands, and then the events that are still to come.
+    /// Returns the task as it stands, and then the events that are still to come. For a task that
+    /// waits, those are the events of its next turn (A2A 1.0 §3.1.6).
     pub fn subscription(self: Arc<Self>) -> TaskUpdates {
         let (task, position) = self.now();
-        self.updates_from(Some(task), position)
+        let is_waiting = task.status.state.is_interrupted() && self.turn.due(position).is_none();
+        let rest = if is_waiting {
+            let later = stream::once(self.clone().events_after_waiting());
+            later.flatten().boxed()
+        } else {
+            self.clone().events_from(position)
+        };
+        let snapshot = stream::iter([TaskUpdate::Item(Item::Task(task))]);
+        self.task_updates(snapshot.chain(rest).boxed())
     }
 
-    fn updates_from(
-        self: Arc<Self>,
-        snapshot: Option<Task>,
-        position: TurnPosition,
-    ) -> TaskUpdates {
-        let ids = self.turn.opening.ids.clone();
-        let faults = self.turn.script.transport_faults.clone();
-        let rest = stream::unfold(Some((self, position)), |state| async move {
+    fn task_updates(&self, stream: Events) -> TaskUpdates {
+        TaskUpdates {
+            ids: self.turn.opening.ids.clone(),
+            stream,
+            faults: self.turn.script.transport_faults.clone(),
+        }
+    }
+
+    fn events_from(self: Arc<Self>, position: TurnPosition) -> Events {
+        let events = stream::unfold(Some((self, position)), |state| async move {
             let (running, mut position) = state?;
             let due = running.turn.due(position)?;
             if let Some(elapsed) = running.wait_for(due).await {
-                let canceled = Item::Status(running.turn.canceled(elapsed));
-                return Some((TaskUpdate::Item(canceled), None));
+                return Some((running.canceled_update(elapsed), None));
             }
             let update = running.turn.next(&mut position)?;
             Some((update, Some((running, position))))
         });
-        let snapshot = stream::iter(snapshot.map(|task| TaskUpdate::Item(Item::Task(task))));
-        TaskUpdates {
-            ids,
-            stream: snapshot.chain(rest).boxed(),
-            faults,
+        events.boxed()
+    }
+
+    /// Waits until the task is answered or canceled, and returns the events that follow.
+    async fn events_after_waiting(self: Arc<Self>) -> Events {
+        loop {
+            let changed = self.changed.notified();
+            if let Some(next) = self.next.get() {
+                // A stream has only one Task, and the subscriber has had it.
+                let is_update = |update: &TaskUpdate| !matches!(update.item(), Some(Item::Task(_)));
+                let events = next.clone().events_from(TurnPosition::default());
+                return events
+                    .filter(move |update| ready(is_update(update)))
+                    .boxed();
+            }
+            if let Some(elapsed) = self.canceled_after.get() {
+                return stream::iter([self.canceled_update(*elapsed)]).boxed();
+            }
+            changed.await;
         }
+    }
+
+    fn canceled_update(&self, elapsed: Duration) -> TaskUpdate {
+        TaskUpdate::Item(Item::Status(self.turn.canceled(elapsed)))
     }
 
     /// Waits until `due`. If the task is canceled before that, returns the time when it was.
     async fn wait_for(&self, due: Duration) -> Option<Duration> {
-        let cancellation = self.cancellation.notified();
+        let cancellation = self.changed.notified();
         if self.canceled_after.get().is_none() && !self.clock.has_reached(due) {
             tokio::select! {
                 biased;

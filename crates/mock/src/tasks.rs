@@ -53,8 +53,11 @@ impl MockTasks {
     }
 
     /// Returns the script for this turn, and those for the task's later ones.
-    fn scripts_for(&self, message: &Message, ids: &Ids) -> Result<Vec<Arc<TurnScript>>, Refusal> {
-        let continued = ids.task.as_deref().map(|id| self.find(id)).transpose()?;
+    fn scripts_for(
+        &self,
+        message: &Message,
+        continued: Option<&RunningTurn>,
+    ) -> Result<Vec<Arc<TurnScript>>, Refusal> {
         if let Some(running) = continued.filter(|running| !running.later.is_empty()) {
             return Ok(running.later.clone());
         }
@@ -72,32 +75,32 @@ impl MockTasks {
             format!("the mock's script has no reply for {start:?}"),
         ))
     }
+}
 
-    /// Returns the task that a message continues, or a new one.
-    fn task_for(&self, ids: Ids) -> Result<Task, Refusal> {
-        let fresh = || Some(uuid::Uuid::new_v4().to_string());
-        let Some(id) = &ids.task else {
-            return Ok(Task {
-                ids: Ids {
-                    task: fresh(),
-                    context: ids.context.or_else(fresh),
-                },
-                ..Task::default()
-            });
-        };
-        let task = self.find(id)?.task();
-        if ids.context.is_some() && ids.context != task.ids.context {
-            return Err(Refusal::new(
-                Code::InvalidParams,
-                "the task belongs to another context",
-            ));
-        }
-        if !task.status.state.is_interrupted() {
-            let message = format!("the task is {}, so it takes no message", task.status.state);
-            return Err(Refusal::new(Code::UnsupportedOperation, message));
-        }
-        Ok(task)
+/// Returns the task that a message in `context` continues, or a new one.
+fn task_for(continued: Option<&RunningTurn>, context: Option<String>) -> Result<Task, Refusal> {
+    let fresh = || Some(uuid::Uuid::new_v4().to_string());
+    let Some(continued) = continued else {
+        return Ok(Task {
+            ids: Ids {
+                task: fresh(),
+                context: context.or_else(fresh),
+            },
+            ..Task::default()
+        });
+    };
+    let task = continued.task();
+    if context.is_some() && context != task.ids.context {
+        return Err(Refusal::new(
+            Code::InvalidParams,
+            "the task belongs to another context",
+        ));
     }
+    if !task.status.state.is_interrupted() {
+        let message = format!("the task is {}, so it takes no message", task.status.state);
+        return Err(Refusal::new(Code::UnsupportedOperation, message));
+    }
+    Ok(task)
 }
 
 impl TaskStore {
@@ -135,7 +138,8 @@ impl Backend for MockTasks {
     }
 
     async fn start(&self, message: Message, ids: Ids) -> Result<TaskUpdates, Refusal> {
-        let mut later = self.scripts_for(&message, &ids)?;
+        let continued = ids.task.as_deref().map(|id| self.find(id)).transpose()?;
+        let mut later = self.scripts_for(&message, continued.as_deref())?;
         let script = later.remove(0);
         if !script.status.is_success() {
             return Err(Refusal::by_status(
@@ -143,14 +147,20 @@ impl Backend for MockTasks {
                 "the agent crashed before it could reply",
             ));
         }
-        let task = self.task_for(ids)?;
+        let task = task_for(continued.as_deref(), ids.context)?;
         let weight = weight(&message);
         let id = task.ids.task.clone().unwrap_or_default();
         let running = RunningTurn::new(
             ScriptedTurn::new(script, task, message, Timestamp::now()),
             later,
         );
-        self.store.lock().insert(id, weight, running.clone());
+        // The lock keeps a subscriber that wakes from finding the earlier turn in the store.
+        let mut store = self.store.lock();
+        if continued.is_some_and(|earlier| !earlier.continue_with(running.clone())) {
+            let message = "the task has had its answer, so it takes no message";
+            return Err(Refusal::new(Code::UnsupportedOperation, message));
+        }
+        store.insert(id, weight, running.clone());
         Ok(running.updates())
     }
 

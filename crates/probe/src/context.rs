@@ -236,7 +236,12 @@ impl ProbeContext {
             let updates_before = stream.events.updates.len();
             let answer = stream.read_until(|stream| stream.reader().is_answered());
             if timeout(MAX_STORE_LAG, answer).await.is_ok() {
-                stream.finish().await;
+                // A stream may stay open for as long as its task waits.
+                if !stream.state().is_some_and(State::is_interrupted) {
+                    stream.finish().await;
+                } else if timeout(MAX_STORE_LAG, stream.finish()).await.is_err() {
+                    stream.hang_up(Ending::Interrupted).await;
+                }
                 let stayed_open =
                     stream.has_finding(&stream_not_closed::RULE) && stream.is_terminal();
                 return !stayed_open;

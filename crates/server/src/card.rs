@@ -47,6 +47,15 @@ impl AgentProfile {
         Some(extended.card(authority))
     }
 
+    /// Writes the card that offers only gRPC.
+    pub(super) fn grpc_card(&self, authority: &str) -> Value {
+        let only_grpc = Self {
+            protocols: vec![A2aVariant::GRPC],
+            ..self.clone()
+        };
+        only_grpc.card(authority)
+    }
+
     /// Writes the card for a client that reached the agent at `authority`. If 1.0 and an older
     /// version are both served, it has the fields of both.
     pub fn card(&self, authority: &str) -> Value {
@@ -85,7 +94,7 @@ impl AgentProfile {
     fn add_fields_of_1_0(&self, card: &mut Value, authority: &str) {
         let interfaces = self.protocols.iter().map(|protocol| {
             json!({
-                "url": url(authority, protocol.binding),
+                "url": self.url(authority, protocol.binding),
                 "protocolBinding": protocol.binding.card_name(),
                 "protocolVersion": protocol.version.name(),
             })
@@ -116,11 +125,11 @@ impl AgentProfile {
             .filter(|protocol| protocol.version == preferred.version);
         let interfaces = same_version.map(|protocol| {
             json!({
-                "url": url(authority, protocol.binding),
+                "url": self.url(authority, protocol.binding),
                 "transport": protocol.binding.card_name(),
             })
         });
-        card["url"] = json!(url(authority, preferred.binding));
+        card["url"] = json!(self.url(authority, preferred.binding));
         card["protocolVersion"] = json!(version);
         card["preferredTransport"] = json!(preferred.binding.card_name());
         card["additionalInterfaces"] = interfaces.collect();
@@ -130,12 +139,18 @@ impl AgentProfile {
             card["security"] = json!([{"bearer": []}]);
         }
     }
-}
 
-fn url(authority: &str, binding: Binding) -> String {
-    match binding {
-        Binding::JsonRpc => format!("http://{authority}/"),
-        Binding::Rest => format!("http://{authority}{REST_PREFIX}"),
-        Binding::Grpc => authority.to_owned(),
+    /// Returns a binding's address.
+    ///
+    /// Clients disagree on that of gRPC. The official SDKs hand it to a gRPC channel, which takes
+    /// only `host:port`. Google ADK refuses a whole card unless every address is a URL, as A2A 1.0.1
+    /// has it. So it is a URL beside other bindings, and bare in a card that has only gRPC.
+    fn url(&self, authority: &str, binding: Binding) -> String {
+        match binding {
+            Binding::JsonRpc => format!("http://{authority}/"),
+            Binding::Rest => format!("http://{authority}{REST_PREFIX}"),
+            Binding::Grpc if self.protocols == [A2aVariant::GRPC] => authority.to_owned(),
+            Binding::Grpc => format!("http://{authority}"),
+        }
     }
 }

@@ -46,7 +46,7 @@ impl<B: Backend> A2aService<B> {
         let unknown = || Refusal::new(Code::MethodNotFound, "there is no such method");
         let operation = Operation::of_grpc_path(head.uri.path()).ok_or_else(unknown)?;
         if serve::header(&head.headers, "a2a-version")
-            .is_some_and(|named| named.parse() != Ok(Version::V10))
+            .is_some_and(|named| Version::requested_as(named) != Some(Version::V10))
         {
             return Err(Refusal::new(
                 Code::VersionNotSupported,
@@ -61,10 +61,7 @@ impl<B: Backend> A2aService<B> {
             protocol: A2aVariant::GRPC,
             rpc_id: Value::Null,
         };
-        let messages = match self
-            .dispatch(call, &writer, serve::authority(&head))
-            .await?
-        {
+        let messages = match self.dispatch(call, &writer, &head).await? {
             CallResult::Value(result) => stream::iter([Ok(result)]).boxed(),
             CallResult::Stream(updates) => {
                 let to_message = move |update: TaskUpdate| match update {

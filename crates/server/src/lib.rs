@@ -6,6 +6,7 @@
 
 mod backend;
 mod card;
+mod card_response;
 mod framer;
 mod grpc;
 mod listing;
@@ -15,12 +16,15 @@ mod refusal;
 mod request;
 mod response;
 mod routes;
+mod validation;
 
 use std::sync::Arc;
 
 pub use a2alab_wire::a2a::error_code::Code;
+use a2alab_wire::a2a::required_extensions;
 pub use backend::{Backend, TaskPage, TaskUpdate, TaskUpdates};
 pub use card::{AgentProfile, DeclaredSkill};
+pub use card_response::card_response;
 pub use listing::paginate;
 pub use refusal::Refusal;
 pub use response::ResponseWriter;
@@ -28,6 +32,8 @@ pub use response::ResponseWriter;
 /// An A2A server for one agent. [`A2aService::into_router`] gives its routes.
 pub struct A2aService<B> {
     profile: AgentProfile,
+    /// The URIs of the extensions that the card requires.
+    required_extensions: Vec<String>,
     backend: Arc<B>,
     webhooks: push::Webhooks,
 }
@@ -35,6 +41,7 @@ pub struct A2aService<B> {
 impl<B: Backend> A2aService<B> {
     pub fn new(profile: AgentProfile, backend: Arc<B>) -> Self {
         Self {
+            required_extensions: required_extensions::of_card(&profile.card("localhost")),
             profile,
             backend,
             webhooks: push::Webhooks::default(),

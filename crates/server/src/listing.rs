@@ -29,29 +29,27 @@ pub(super) fn count(params: &Value, name: &str) -> Result<Option<u32>, Refusal> 
     }
 }
 
+/// Reads an optional text. An empty one is unset, as in protobuf.
+fn text(params: &Value, name: &str) -> Result<Option<String>, Refusal> {
+    match &params[name] {
+        Value::Null => Ok(None),
+        Value::String(text) => Ok((!text.is_empty()).then(|| text.clone())),
+        _ => Err(invalid(name, "a string")),
+    }
+}
+
+/// Reads the filter on the state, which proto-JSON gives by name or by number.
+fn state_filter(params: &Value) -> Option<State> {
+    match (count(params, "status"), params["status"].as_str()) {
+        (Ok(None | Some(0)), _) | (_, Some("" | "TASK_STATE_UNSPECIFIED")) => None,
+        (Ok(Some(number)), _) => Some(State::from_number(number as usize)),
+        (Err(_), name) => Some(name.map_or(State::Unknown, State::from_name)),
+    }
+}
+
 /// Reads and checks the parameters of ListTasks.
 pub(super) fn query(params: &Value) -> Result<ListQuery, Refusal> {
-    let text = |name: &str| {
-        params[name]
-            .as_str()
-            .filter(|text| !text.is_empty())
-            .map(str::to_owned)
-    };
-    let state = match &params["status"] {
-        none if none.is_null()
-            || *none == 0
-            || *none == ""
-            || *none == "TASK_STATE_UNSPECIFIED" =>
-        {
-            None
-        }
-        Value::String(name) => Some(State::from_name(name)),
-        other => Some(
-            other
-                .as_u64()
-                .map_or(State::Unknown, |number| State::from_number(number as usize)),
-        ),
-    };
+    let state = state_filter(params);
     if state == Some(State::Unknown) {
         return Err(invalid("status", "a task state"));
     }
@@ -59,10 +57,10 @@ pub(super) fn query(params: &Value) -> Result<ListQuery, Refusal> {
     if !(1..=LARGEST_PAGE_SIZE).contains(&page_size) {
         return Err(invalid("pageSize", "from 1 to 100"));
     }
-    let since = text("statusTimestampAfter")
+    let since = text(params, "statusTimestampAfter")?
         .map(|time| time.parse::<Timestamp>())
         .transpose();
-    let page_token = text("pageToken");
+    let page_token = text(params, "pageToken")?;
     if page_token
         .as_ref()
         .is_some_and(|token| !token.contains('~'))
@@ -73,7 +71,7 @@ pub(super) fn query(params: &Value) -> Result<ListQuery, Refusal> {
         ));
     }
     Ok(ListQuery {
-        context_id: text("contextId"),
+        context_id: text(params, "contextId")?,
         state,
         since: since
             .map_err(|_| invalid("statusTimestampAfter", "an RFC 3339 time"))?

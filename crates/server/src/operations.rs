@@ -1,14 +1,16 @@
 //! Carries out a call.
 
+use a2alab_http::serve;
 use a2alab_wire::a2a::Version;
 use a2alab_wire::a2a::request::{Operation, ParsedRequest, Waiting};
-use a2alab_wire::a2a::types::{File, FileContent, Item, Message, Part, Task};
+use a2alab_wire::a2a::types::{Item, Task};
+use axum::http::request::Parts;
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use super::push::Webhook;
 use super::response::ResponseWriter;
-use super::{A2aService, Backend, Code, Refusal, TaskUpdate, TaskUpdates, listing};
+use super::{A2aService, Backend, Code, Refusal, TaskUpdate, TaskUpdates, listing, validation};
 
 /// What a call that succeeded responds with.
 pub(super) enum CallResult {
@@ -21,7 +23,7 @@ impl<B: Backend> A2aService<B> {
         &self,
         call: ParsedRequest,
         writer: &ResponseWriter,
-        authority: &str,
+        head: &Parts,
     ) -> Result<CallResult, Refusal> {
         self.backend.on_call(&call);
         let id = || {
@@ -35,7 +37,10 @@ impl<B: Backend> A2aService<B> {
             operation if operation.streams() && !self.profile.streams => {
                 return unsupported("this agent does not stream");
             }
-            Operation::Send | Operation::Stream => self.send(call, writer).await?,
+            Operation::Send | Operation::Stream => {
+                validation::require_extensions(&self.required_extensions, &head.headers)?;
+                self.send(call, writer).await?
+            }
             Operation::Subscribe => CallResult::Stream(self.backend.subscribe(id()?).await?),
             Operation::Get => {
                 let length = history_length(&call, &call.params)?;
@@ -51,7 +56,7 @@ impl<B: Backend> A2aService<B> {
                 ));
             }
             Operation::List => CallResult::Value(self.list(&call.params, writer).await?),
-            Operation::ExtendedCard => match self.profile.extended_card(authority) {
+            Operation::ExtendedCard => match self.profile.extended_card(serve::authority(head)) {
                 Some(card) => CallResult::Value(card),
                 None => return unsupported("this agent has no extended card"),
             },
@@ -64,12 +69,17 @@ impl<B: Backend> A2aService<B> {
 
     async fn send(
         &self,
-        call: ParsedRequest,
+        mut call: ParsedRequest,
         writer: &ResponseWriter,
     ) -> Result<CallResult, Refusal> {
-        let waiting = call.waiting();
+        // Nobody waits for the reply to a notification, so its updates go back unread.
+        let waiting = if call.is_notification() {
+            Waiting::Stream
+        } else {
+            call.waiting()
+        };
         let length = history_length(&call, &call.params["configuration"])?;
-        let message = validate(call.message)?;
+        let message = validation::take_message(&mut call)?;
         let encoding = call.protocol.encoding();
         let config = call.params["configuration"]
             .get(encoding.webhook_key())
@@ -80,8 +90,8 @@ impl<B: Backend> A2aService<B> {
             webhook = Some(Webhook::read(config.clone(), encoding)?);
         }
         let mut updates = self.backend.start(message, call.ids).await?;
-        if let Some(task) = &updates.ids.task {
-            self.resume_push(task, webhook);
+        if let Some((webhook, task)) = webhook.zip(updates.ids.task.as_deref()) {
+            self.register(webhook, task);
         }
         if waiting == Waiting::Stream {
             return Ok(CallResult::Stream(updates));
@@ -98,6 +108,12 @@ impl<B: Backend> A2aService<B> {
                     return Ok(CallResult::Value(writer.item(&updates.ids, message)));
                 }
                 (_, Some(Item::Status(status))) if status.state.ends_turn() => break,
+                // The task as it was made, so that a quick one too is in progress (A2A 1.0 §3.2.2).
+                (_, Some(Item::Task(task)))
+                    if waiting == Waiting::ReturnAtOnce && !task.status.state.ends_turn() =>
+                {
+                    return Ok(task_result(writer, task.clone(), length));
+                }
                 _ if waiting == Waiting::ReturnAtOnce => break,
                 _ => has_task = true,
             }
@@ -106,10 +122,7 @@ impl<B: Backend> A2aService<B> {
             .backend
             .task(updates.ids.task.as_deref().unwrap_or_default())
             .await?;
-        Ok(CallResult::Value(writer.item(
-            &updates.ids,
-            &Item::Task(with_history(task, length)),
-        )))
+        Ok(task_result(writer, task, length))
     }
 
     async fn list(&self, params: &Value, writer: &ResponseWriter) -> Result<Value, Refusal> {
@@ -139,25 +152,11 @@ fn history_length(call: &ParsedRequest, params: &Value) -> Result<Option<u32>, R
     }
 }
 
-fn validate(message: Option<Message>) -> Result<Message, Refusal> {
-    let is_unreadable = |part: &Part| {
-        matches!(
-            part,
-            Part::File(File {
-                content: FileContent::Unreadable,
-                ..
-            })
-        )
-    };
-    let cause = match message {
-        None => "the request has no message with parts",
-        Some(message) if message.id.is_empty() => "the message has no `messageId`",
-        Some(message) if message.parts.iter().any(is_unreadable) => {
-            "a file has neither a URL nor bytes in base64"
-        }
-        Some(message) => return Ok(message),
-    };
-    Err(Refusal::new(Code::InvalidParams, cause))
+/// Returns the result of a send that replies with `task`.
+fn task_result(writer: &ResponseWriter, task: Task, history_length: Option<u32>) -> CallResult {
+    let ids = task.ids.clone();
+    let task = Item::Task(with_history(task, history_length));
+    CallResult::Value(writer.item(&ids, &task))
 }
 
 /// Keeps only the last `length` messages of the history.

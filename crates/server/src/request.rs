@@ -13,12 +13,16 @@ use super::{Code, Refusal};
 /// JSON-RPC is served at `/`, and HTTP+JSON under this path.
 pub(super) const REST_PREFIX: &str = "/rest";
 
-/// Returns the call or its error, and a writer that can respond with either.
-pub(super) fn read(
-    head: &Parts,
-    body: &[u8],
-    offered: &[A2aVariant],
-) -> (ResponseWriter, Result<ParsedRequest, Refusal>) {
+/// A request's call or its error, and how to respond with either.
+pub(super) struct ReadRequest {
+    pub call: Result<ParsedRequest, Refusal>,
+    pub writer: ResponseWriter,
+    /// It is a JSON-RPC request with no `id`. Not even an error is sent back (JSON-RPC 2.0 §4.1).
+    pub is_notification: bool,
+}
+
+/// Reads a request to a server that offers these versions and bindings.
+pub(super) fn read(head: &Parts, body: &[u8], offered: &[A2aVariant]) -> ReadRequest {
     let binding = if head.uri.path() == "/" {
         Binding::JsonRpc
     } else {
@@ -26,7 +30,7 @@ pub(super) fn read(
     };
     let named = named_version(head)
         .filter(|text| !text.is_empty())
-        .map(|text| text.parse::<Version>());
+        .map(|text| Version::requested_as(&text));
     let json: Result<Value, _> = if body.is_empty() && binding == Binding::Rest {
         Ok(json!({}))
     } else {
@@ -38,38 +42,65 @@ pub(super) fn read(
     };
     let mut writer = ResponseWriter {
         protocol: A2aVariant {
-            version: named.and_then(Result::ok).unwrap_or(Version::V03),
+            version: named.flatten().unwrap_or(Version::V03),
             binding,
         },
         rpc_id,
     };
+    let is_notification = binding == Binding::JsonRpc
+        && json
+            .as_ref()
+            .is_ok_and(|json| is_json_rpc_request(json) && json.get("id").is_none());
     let call = json
         .map_err(|error| Refusal::new(Code::Parse, format!("the body is not JSON: {error}")))
-        .and_then(|json| recognise(head, binding, &json));
-    let Ok(call) = call else {
-        return (writer, call);
-    };
-    writer.protocol = call.protocol;
+        .and_then(|json| recognise(head, binding, &json))
+        .and_then(|call| {
+            writer.protocol = call.protocol;
+            require_version(call.protocol, named, offered)?;
+            require_named_params(&call)?;
+            Ok(call)
+        });
+    ReadRequest {
+        call,
+        writer,
+        is_notification,
+    }
+}
 
+/// Checks that a call's protocol is offered, and agrees with the version that the request names.
+/// `named` is `Some(None)` for a version that is not known.
+fn require_version(
+    called: A2aVariant,
+    named: Option<Option<Version>>,
+    offered: &[A2aVariant],
+) -> Result<(), Refusal> {
     // The method shows the version, so the header may be missing. It may not be wrong.
-    let is_v1 = call.protocol.version == Version::V10;
+    let is_v1 = called.version == Version::V10;
     let header_agrees =
-        named.is_none_or(|named| named.is_ok_and(|version| (version == Version::V10) == is_v1));
+        named.is_none_or(|named| named.is_some_and(|version| (version == Version::V10) == is_v1));
     let is_offered = offered.iter().any(|protocol| {
-        protocol.binding == binding && protocol.encoding() == call.protocol.encoding()
+        protocol.binding == called.binding && protocol.encoding() == called.encoding()
     });
     if is_offered && header_agrees {
-        return (writer, Ok(call));
+        return Ok(());
     }
     let versions: Vec<_> = offered.iter().map(A2aVariant::to_string).collect();
     let message = format!(
         "a request and its A2A-Version must both be one of: {}",
         versions.join(", ")
     );
-    (
-        writer,
-        Err(Refusal::new(Code::VersionNotSupported, message)),
-    )
+    Err(Refusal::new(Code::VersionNotSupported, message))
+}
+
+/// Refuses parameters by position, which would otherwise read as no parameters at all.
+fn require_named_params(call: &ParsedRequest) -> Result<(), Refusal> {
+    if call.params.is_object() || call.params.is_null() {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        Code::InvalidParams,
+        "`params` must be an object",
+    ))
 }
 
 /// Returns the version that the header names, or else the query (A2A 1.0 §3.6.1).
@@ -87,8 +118,12 @@ fn is_id(id: &Value) -> bool {
     id.is_string() || id.is_number() || id.is_null()
 }
 
+fn is_json_rpc_request(json: &Value) -> bool {
+    json["jsonrpc"] == "2.0" && json["method"].is_string()
+}
+
 fn recognise(head: &Parts, binding: Binding, json: &Value) -> Result<ParsedRequest, Refusal> {
-    if binding == Binding::JsonRpc && (json["jsonrpc"] != "2.0" || !json["method"].is_string()) {
+    if binding == Binding::JsonRpc && !is_json_rpc_request(json) {
         return Err(Refusal::new(
             Code::InvalidRequest,
             "a request needs \"jsonrpc\": \"2.0\" and a method",
@@ -122,7 +157,7 @@ mod tests {
                 .unwrap()
                 .into_parts();
             read(&head, body.as_bytes(), &only_new)
-                .1
+                .call
                 .err()
                 .map(|refusal| refusal.code)
         };

@@ -10,14 +10,14 @@ use a2alab_wire::a2a::{A2aVariant, Version};
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
 use serde_json::Value;
 
 use super::operations::CallResult;
-use super::request::REST_PREFIX;
-use super::{A2aService, Backend, framer, request};
+use super::request::{REST_PREFIX, ReadRequest};
+use super::{A2aService, Backend, card_response, framer, request};
 
 impl<B: Backend> A2aService<B> {
     pub fn into_router(self) -> Router {
@@ -31,7 +31,9 @@ impl<B: Backend> A2aService<B> {
             .route("/", post(call))
             .route(&format!("{REST_PREFIX}/{{*route}}"), any(call));
         if self.profile.protocols.contains(&A2aVariant::GRPC) {
-            router = router.route(&format!("/{SERVICE}/{{method}}"), post(super::grpc::call));
+            router = router
+                .route(&format!("/{SERVICE}/{{method}}"), post(super::grpc::call))
+                .route(&format!("/grpc/.well-known/{new_name}"), get(grpc_card));
         }
         // An agent from before 0.3 knows only the older name.
         if self
@@ -46,8 +48,14 @@ impl<B: Backend> A2aService<B> {
     }
 }
 
-async fn card<B: Backend>(State(service): State<Arc<A2aService<B>>>, head: Parts) -> Json<Value> {
-    Json(service.profile.card(serve::authority(&head)))
+async fn card<B: Backend>(State(service): State<Arc<A2aService<B>>>, head: Parts) -> Response {
+    let card = service.profile.card(serve::authority(&head));
+    card_response(&card, &head.headers)
+}
+
+async fn grpc_card<B: Backend>(State(service): State<Arc<A2aService<B>>>, head: Parts) -> Response {
+    let card = service.profile.grpc_card(serve::authority(&head));
+    card_response(&card, &head.headers)
 }
 
 async fn extended_card_of_0_2<B: Backend>(
@@ -69,15 +77,18 @@ async fn call<B: Backend>(
     let (head, body) = request.into_parts();
     let body = serve::read_body(body).await?;
     serve::require_token(service.profile.token.as_deref(), &head.headers)?;
-    let (writer, call) = request::read(&head, &body, &service.profile.protocols);
+    let ReadRequest {
+        writer,
+        call,
+        is_notification,
+    } = request::read(&head, &body, &service.profile.protocols);
     let result = match call {
-        Ok(call) => {
-            service
-                .dispatch(call, &writer, serve::authority(&head))
-                .await
-        }
+        Ok(call) => service.dispatch(call, &writer, &head).await,
         Err(refusal) => Err(refusal),
     };
+    if is_notification {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
     Ok(match result {
         Ok(CallResult::Value(result)) => writer.respond(result),
         Ok(CallResult::Stream(updates)) => framer::event_stream(writer, updates).await,

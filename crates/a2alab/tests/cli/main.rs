@@ -34,6 +34,7 @@ mod replay;
 mod replay_order;
 mod send;
 mod serve;
+mod server_requests;
 #[cfg(unix)]
 mod signals;
 mod signatures;
@@ -44,3 +45,4 @@ mod tls;
 mod token_servers;
 mod trace;
 mod ui;
+mod waiting_tasks;

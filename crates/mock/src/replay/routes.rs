@@ -5,7 +5,7 @@ use std::sync::Arc;
 use a2alab_http::player::Clock;
 use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
-use a2alab_server::{AgentProfile, Code, Refusal, ResponseWriter};
+use a2alab_server::{AgentProfile, Code, Refusal, ResponseWriter, card_response};
 use a2alab_wire::a2a::grpc::Codec;
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::protocols::{Protocol, control, nova};
@@ -100,13 +100,14 @@ fn profile(
     profile
 }
 
-async fn card(State(server): SharedReplay, head: Parts) -> Json<Value> {
+async fn card(State(server): SharedReplay, head: Parts) -> Response {
     let authority = serve::authority(&head);
-    if server.profile.protocols.is_empty() {
-        Json(shaker::card(&server.profile, authority))
+    let card = if server.profile.protocols.is_empty() {
+        shaker::card(&server.profile, authority)
     } else {
-        Json(server.profile.card(authority))
-    }
+        server.profile.card(authority)
+    };
+    card_response(&card, &head.headers)
 }
 
 async fn answer(State(server): SharedReplay, request: Request) -> Result<Response, Rejection> {

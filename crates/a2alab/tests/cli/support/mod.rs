@@ -3,6 +3,7 @@
 mod canned;
 mod done;
 mod process;
+pub mod rpc;
 mod wait;
 
 use std::path::{Path, PathBuf};

@@ -186,13 +186,18 @@ impl TurnFollower {
         let time_left = timeout.saturating_sub(self.started.elapsed());
         self.exchange.send(&self.agent.client, request, time_left);
         while self.read_next().await {
-            // `a2alab serve` keeps a subscription open while its task waits for approval. We close
-            // it, since the decision may be ours to make.
-            if is_subscription && self.reader().is_answered() && !self.waiting_calls().is_empty() {
+            // A subscription may stay open while its task waits for input or approval. We close
+            // it, since the answer may be ours to give.
+            if is_subscription && self.reader().is_answered() && self.waits_for_the_user() {
                 self.exchange.stop(Ending::LeftOpen);
             }
         }
         self.exchange.finish().await
+    }
+
+    fn waits_for_the_user(&self) -> bool {
+        self.reader().task_state() == Some(State::InputRequired.to_wire())
+            || !self.waiting_calls().is_empty()
     }
 
     /// Reads one record or notice, and returns false if the response is over. Events are emitted

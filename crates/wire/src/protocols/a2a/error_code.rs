@@ -15,6 +15,7 @@ pub enum Code {
     PushNotSupported,
     UnsupportedOperation,
     ExtendedCardNotConfigured,
+    ExtensionSupportRequired,
     VersionNotSupported,
 }
 
@@ -45,7 +46,7 @@ const fn row(
 }
 
 /// The names of each error, in the order of [`Code`].
-const SPELLINGS: [Spelling; 11] = [
+const SPELLINGS: [Spelling; 12] = [
     row(
         Code::Parse,
         -32700,
@@ -109,6 +110,13 @@ const SPELLINGS: [Spelling; 11] = [
         400,
         "FAILED_PRECONDITION",
         "EXTENDED_AGENT_CARD_NOT_CONFIGURED",
+    ),
+    row(
+        Code::ExtensionSupportRequired,
+        -32008,
+        400,
+        "FAILED_PRECONDITION",
+        "EXTENSION_SUPPORT_REQUIRED",
     ),
     row(
         Code::VersionNotSupported,

@@ -9,6 +9,7 @@ pub mod grpc;
 pub mod read;
 pub mod readdress;
 pub mod request;
+pub mod required_extensions;
 pub mod security;
 pub mod types;
 mod variant;

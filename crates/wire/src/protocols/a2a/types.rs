@@ -50,7 +50,7 @@ pub struct Message {
 }
 
 /// A task's state, with the message that came with it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Status {
     pub state: State,
     pub message: Option<Message>,
@@ -245,13 +245,13 @@ impl From<&event::Part<'_>> for Part {
             Body::Data(data) => Self::Data(data.to_value()),
             Body::File(file) => {
                 let text = |keys: &[&str]| keys.iter().find_map(|key| file.0.get(key)?.as_str());
-                let url = text(&["url", "uri", "fileWithUri"])
+                let url = text(&["url", "uri", "fileWithUri", "file_with_uri"])
                     .map(|url| FileContent::Url(url.into_owned()));
-                let bytes =
-                    text(&["raw", "bytes", "fileWithBytes"]).and_then(|text| from_base64(&text));
+                let bytes = text(&["raw", "bytes", "fileWithBytes", "file_with_bytes"])
+                    .and_then(|text| from_base64(&text));
                 Self::File(File {
                     name: file.name().map(Into::into),
-                    media_type: text(&["mediaType", "mimeType"])
+                    media_type: text(&["mediaType", "mimeType", "media_type", "mime_type"])
                         .filter(|name| !name.is_empty())
                         .map(Into::into),
                     content: bytes

@@ -29,6 +29,15 @@ impl Version {
             Self::V10 => "1.0",
         }
     }
+
+    /// Reads the `A2A-Version` of a request. Its major and minor numbers must both match, and a
+    /// patch number is ignored (A2A 1.0 §3.6).
+    pub fn requested_as(text: &str) -> Option<Self> {
+        Self::NEWEST_FIRST.into_iter().find(|version| {
+            let rest = text.trim().strip_prefix(version.name());
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        })
+    }
 }
 
 impl FromStr for Version {

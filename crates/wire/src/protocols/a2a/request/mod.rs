@@ -1,5 +1,6 @@
 //! Requests: written in any version and binding, and read back into what they ask for.
 
+mod field_names;
 mod read;
 mod write;
 

@@ -3,6 +3,7 @@
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
+use super::field_names::use_json_names;
 use super::{NAMES, Names, OLD_CARD_ROUTE, Operation, Waiting};
 use crate::a2a::types::{Ids, Message};
 use crate::a2a::{A2aVariant, Binding, JsonEncoding, Version};
@@ -18,7 +19,8 @@ pub struct ParsedRequest {
     pub message: Option<Message>,
     /// The ids in the message, or the task that the operation is about.
     pub ids: Ids,
-    /// The parameters. On HTTP+JSON they are the body, with the query's values added as strings.
+    /// The parameters, under their JSON names. On HTTP+JSON they are the body, with the query's
+    /// values added as strings.
     pub params: Value,
     /// The second id of a push notification route.
     pub config_id: Option<String>,
@@ -68,6 +70,10 @@ impl ParsedRequest {
             binding: Binding::Rest,
         };
         let mut params: Map<_, _> = body.as_object().cloned().unwrap_or_default();
+        // Before 1.0, the proto's name for a send's `message` was `request`.
+        if is_old && let Some(message) = params.swap_remove("request") {
+            params.entry("message").or_insert(message);
+        }
         params.extend(
             url::form_urlencoded::parse(query.as_bytes())
                 .map(|(name, value)| (name.into(), json!(value))),
@@ -79,7 +85,8 @@ impl ParsedRequest {
         Some(call)
     }
 
-    fn new(operation: Operation, protocol: A2aVariant, params: Value) -> Self {
+    fn new(operation: Operation, protocol: A2aVariant, mut params: Value) -> Self {
+        use_json_names(&mut params);
         let text = |json: &Value, key: &str| {
             json[key]
                 .as_str()
@@ -126,6 +133,11 @@ impl ParsedRequest {
             params,
             config_id,
         }
+    }
+
+    /// Whether it is a JSON-RPC request with no `id`, which gets no response (JSON-RPC 2.0 §4.1).
+    pub fn is_notification(&self) -> bool {
+        self.protocol.binding == Binding::JsonRpc && self.rpc_id.is_none()
     }
 
     pub fn prompt(&self) -> Option<String> {

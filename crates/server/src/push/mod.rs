@@ -1,14 +1,10 @@
 //! Push notifications (A2A 1.0 §4.3). They go only to this machine, so that no caller can aim
 //! them elsewhere.
 
-use std::sync::Arc;
-use std::time::Duration;
+mod delivery;
 
 use a2alab_wire::a2a::JsonEncoding;
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
-use a2alab_wire::a2a::types::{Ids, Item};
-use a2alab_wire::a2a::write::Writer;
-use futures_util::StreamExt;
 use parking_lot::Mutex;
 use reqwest::Url;
 use serde_json::{Value, json};
@@ -18,7 +14,6 @@ use super::{A2aService, Backend, Code, Refusal};
 
 /// The most webhooks that are kept. Past it, the oldest are dropped.
 const MAX_WEBHOOKS: usize = 1000;
-const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The registered webhooks, each with the task that delivers to it.
 #[derive(Default)]
@@ -81,65 +76,6 @@ impl Webhook {
         }
         config
     }
-
-    /// Posts a turn's updates: in 1.0 each event, and before it the task when its status changes.
-    async fn deliver<B: Backend>(self, backend: Arc<B>) -> Option<()> {
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .timeout(DELIVERY_TIMEOUT);
-        let client = client
-            .redirect(reqwest::redirect::Policy::none())
-            .build()
-            .ok()?;
-        let stored = async || backend.task(&self.task).await.ok();
-        let Ok(mut updates) = backend.subscribe(&self.task).await else {
-            let task = stored().await?;
-            return self
-                .post(&client, &task.ids.clone(), &Item::Task(task))
-                .await;
-        };
-        while let Some(update) = updates.stream.next().await {
-            match (update.item(), self.encoding) {
-                (Some(item), JsonEncoding::Proto10) => self.post(&client, &updates.ids, item).await,
-                (Some(Item::Status(_)), _) => {
-                    self.post(&client, &updates.ids, &Item::Task(stored().await?))
-                        .await
-                }
-                _ => None,
-            };
-        }
-        Some(())
-    }
-
-    async fn post(&self, client: &reqwest::Client, ids: &Ids, item: &Item) -> Option<()> {
-        let body = Writer {
-            encoding: self.encoding,
-            ids,
-        }
-        .item(item)
-        .to_string();
-        let media_type = if self.encoding == JsonEncoding::Proto10 {
-            "application/a2a+json"
-        } else {
-            "application/json"
-        };
-        let mut request = client
-            .post(self.url.clone())
-            .header("content-type", media_type)
-            .body(body);
-        if let Some(token) = self.config["token"].as_str() {
-            request = request.header("x-a2a-notification-token", token);
-        }
-        let authentication = &self.config["authentication"];
-        let scheme = authentication["scheme"]
-            .as_str()
-            .or(authentication["schemes"][0].as_str());
-        if let Some((scheme, credentials)) = scheme.zip(authentication["credentials"].as_str()) {
-            request = request.header("authorization", format!("{scheme} {credentials}"));
-        }
-        request.send().await.ok().map(drop)
-    }
 }
 
 impl<B: Backend> A2aService<B> {
@@ -153,30 +89,14 @@ impl<B: Backend> A2aService<B> {
         ))
     }
 
-    /// Starts delivering a new turn to the task's webhooks, and to `new`. A delivery ends with its
-    /// turn, but a webhook lasts as long as its task (A2A 1.0 §3.1.7).
-    pub(super) fn resume_push(&self, task: &str, new: Option<Webhook>) {
-        let known: Vec<_> = self
-            .webhooks
-            .0
-            .lock()
-            .iter()
-            .filter(|(webhook, _)| webhook.task == task)
-            .map(|(webhook, _)| webhook.clone())
-            .collect();
-        for webhook in known.into_iter().chain(new) {
-            self.register(webhook, task);
-        }
-    }
-
-    fn register(&self, webhook: Webhook, task: &str) -> Webhook {
+    /// Starts posting the task's updates to `webhook`, which replaces any that has the same id.
+    pub(super) fn register(&self, webhook: Webhook, task: &str) -> Webhook {
         let webhook = Webhook {
             task: task.to_owned(),
             ..webhook
         };
-        let delivery = DeliveryTask(
-            tokio::spawn(webhook.clone().deliver(self.backend.clone())).abort_handle(),
-        );
+        let posting = delivery::deliver(webhook.clone(), self.backend.clone());
+        let delivery = DeliveryTask(tokio::spawn(posting).abort_handle());
         let mut all = self.webhooks.0.lock();
         all.retain(|(known, _)| known.task != task || known.config["id"] != webhook.config["id"]);
         all.push((webhook.clone(), delivery));
