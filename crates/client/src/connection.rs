@@ -67,6 +67,9 @@ impl Connection {
             }
             Err(miss) => (None, choose_without_card(&http, &settings, miss).await?),
         };
+        let mut settings = Arc::unwrap_or_clone(settings);
+        let required = &choice.endpoint.required_extensions;
+        settings.credentials.add_extensions(required);
         let notices = choice
             .notices
             .iter()
@@ -76,7 +79,7 @@ impl Connection {
             .resolve_credentials(card.as_ref())
             .map_err(ConnectError::Credentials)?;
         Ok(Self {
-            settings,
+            settings: Arc::new(settings),
             http: http.with_credentials(credentials),
             endpoint: watch::Sender::new(choice.endpoint),
             card,

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{ANSWER, Lab, rules};
+use crate::support::{ANSWER, Canned, Lab, rules};
 
 #[test]
 fn a_trace_and_its_capture_agree_and_the_same_rules_apply() {
@@ -84,4 +84,19 @@ fn every_command_works_when_the_card_lists_only_grpc() {
         .exits(4)
         .says("the card asks for a bearer token");
     lab.run(&["send", &mock.url, "hi"]).exits(4);
+}
+
+#[test]
+fn the_path_of_an_address_is_no_part_of_a_call() {
+    let lab = Lab::new();
+    let mock = lab.mock(&[]);
+    let address = format!("{}/a2a/grpc?region=north", mock.url);
+    let interface = json!({"url": address, "protocolBinding": "GRPC", "protocolVersion": "1.0"});
+    let card = json!({"name": "Elsewhere", "supportedInterfaces": [interface]});
+    let front = Canned::new(move |exchange| exchange.json(200, &card));
+    lab.run(&["send", &front.url, "hi"]).exits(0).says(ANSWER);
+    let by_flag = ["--transport", "grpc", "--endpoint", &address];
+    lab.run(&[&["send", &mock.url, "hi"], &by_flag[..]].concat())
+        .exits(0)
+        .says(ANSWER);
 }

@@ -77,6 +77,28 @@ async fn a_webhook_of_0_3_is_told_that_the_task_waits_and_how_it_ends() {
     }
 }
 
+#[tokio::test]
+async fn a_webhook_follows_a_decision_that_is_made_by_route() {
+    let lab = Lab::new();
+    let [_, host] = servers(&lab);
+    let receiver = Canned::new(|exchange| exchange.json(200, &json!({})));
+    let mut params = message("1", "A trip");
+    params["configuration"] = json!({"taskPushNotificationConfig": {"url": receiver.url}});
+    let reply = call(&host.url, "SendMessage", params).await;
+    let has_posted = |state| receiver.requests().concat().contains(state);
+    eventually("the wait", || has_posted("TASK_STATE_INPUT_REQUIRED"));
+
+    let parts = reply["task"]["status"]["message"]["parts"]
+        .as_array()
+        .unwrap();
+    for waiting_call in parts.iter().filter_map(|part| part.get("data")) {
+        let decision = json!({"operation_id": waiting_call["operation_id"]});
+        let route = format!("{}/operation/validate", host.url);
+        post_json(&route, &decision).send().await.unwrap();
+    }
+    eventually("the end", || has_posted("TASK_STATE_COMPLETED"));
+}
+
 #[test]
 fn the_push_probe_passes_in_every_protocol_when_the_mock_asks_at_once() {
     let lab = Lab::new();

@@ -3,6 +3,7 @@
 
 mod check;
 mod credential_advice;
+mod extension_advice;
 mod pages;
 mod prelude;
 mod registry;

@@ -11,6 +11,7 @@ mod error;
 mod event;
 mod history;
 mod message;
+mod paging;
 mod part;
 mod reply;
 mod status;

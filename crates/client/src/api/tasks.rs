@@ -1,6 +1,5 @@
 //! Gets, lists and cancels tasks.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use a2alab_capture::{Chunk, Record};
@@ -12,6 +11,7 @@ use serde_json::Value;
 use super::agent::Agent;
 use super::call::{CallResponse, is_unknown_task};
 use super::error::{Error, ErrorKind};
+use super::paging::{PageOutline, Paging};
 use super::task::{State, Task};
 
 const PAGE_SIZE: u32 = 100;
@@ -34,7 +34,7 @@ pub struct TaskFilter {
 /// One page of the list of tasks.
 struct TaskPage {
     tasks: Vec<Task>,
-    next_token: Option<String>,
+    outline: PageOutline,
 }
 
 impl TaskFilter {
@@ -121,22 +121,23 @@ impl Agent {
         };
         let limit = filter.limit.unwrap_or(usize::MAX);
         let mut tasks = Vec::new();
-        let mut seen = HashSet::new();
+        let mut paging = Paging::default();
         loop {
             let page = self.fetch_page(&query).await?;
-            let seen_before = seen.len();
             for task in page.tasks {
-                if seen.insert(task.id.clone()) && filter.matches(&task) {
+                if paging.is_new(&task.id) && filter.matches(&task) {
                     tasks.push(task);
                 }
             }
-            // A page with nothing new means that the server ignores the token.
-            let is_last_page = page.next_token.is_none() || seen.len() == seen_before;
-            if is_last_page || tasks.len() >= limit {
+            if tasks.len() >= limit {
                 tasks.truncate(limit);
                 return Ok(tasks);
             }
-            if seen.len() > MAX_TASKS {
+            query.page_token = paging.next_token(page.outline)?;
+            if query.page_token.is_none() {
+                return Ok(tasks);
+            }
+            if paging.task_count() > MAX_TASKS {
                 let message = format!("the agent has more than {MAX_TASKS} such tasks");
                 return Err(Error::new(
                     ErrorKind::InvalidInput,
@@ -144,7 +145,6 @@ impl Agent {
                     "give --limit, --status or --context-id",
                 ));
             }
-            query.page_token = page.next_token;
         }
     }
 
@@ -163,8 +163,12 @@ impl Agent {
             reader.feed(&Record::Poll(Chunk::new(None, task.to_string())), |_| {});
             tasks.push(Task::from_reader(&reader).ok_or_else(not_a_list)?);
         }
-        let next_token = self.next_page_token(query, &json, tasks.len());
-        Ok(TaskPage { tasks, next_token })
+        let outline = PageOutline {
+            ids: tasks.iter().map(|task| task.id.clone()).collect(),
+            next_token: self.next_page_token(query, &json, tasks.len()),
+            total: json["totalSize"].as_u64().or(json["total_size"].as_u64()),
+        };
+        Ok(TaskPage { tasks, outline })
     }
 
     /// Fails if the response to `query`, whose body is `json`, shows that the agent lists no tasks.
@@ -180,8 +184,10 @@ impl Agent {
             .is_some_and(|variant| variant.version < Version::V10);
         // An agent before 1.0 may have a list of its own. An empty first page does not prove that,
         // since the JavaScript SDK takes `/v1` for a tenant with no tasks.
-        let has_own_list =
-            json.is_array() || json["tasks"].get(0).is_some() || query.page_token.is_some();
+        let has_own_list = json.is_array()
+            || json["tasks"].get(0).is_some()
+            || token_in(json).is_some()
+            || query.page_token.is_some();
         if !response.is_unsupported() && (!is_before_v1 || has_own_list) {
             return Ok(());
         }
@@ -203,8 +209,7 @@ impl Agent {
             let offset: usize = token.parse().unwrap_or(0);
             return (length > 0).then(|| (offset + length).to_string());
         }
-        let token = page["nextPageToken"].as_str()?;
-        (!token.is_empty()).then(|| token.to_owned())
+        token_in(page).map(str::to_owned)
     }
 
     /// Makes a request about the task `id`, and turns any refusal into the fitting error.
@@ -237,6 +242,14 @@ impl Agent {
             "`a2alab history list` shows its conversation",
         ))
     }
+}
+
+/// Returns the token in the JSON of a page, under its JSON name or its name in the proto.
+fn token_in(page: &Value) -> Option<&str> {
+    let token = page["nextPageToken"].as_str();
+    token
+        .or(page["next_page_token"].as_str())
+        .filter(|token| !token.is_empty())
 }
 
 /// Returns the tasks in the JSON of a page, or `None` if the JSON is no page.

@@ -2,9 +2,10 @@
 
 use a2alab_http::client::OutgoingRequest;
 use a2alab_wire::a2a::request::{A2aRequest, HttpRequest};
-use a2alab_wire::a2a::{A2aVariant, Version};
+use a2alab_wire::a2a::{A2aVariant, Version, required_extensions};
 use a2alab_wire::protocols::Protocol;
 use reqwest::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, TE};
+use url::Url;
 
 use crate::endpoint::Endpoint;
 
@@ -56,19 +57,45 @@ impl Request {
             Self::Raw(written) => (written.clone(), url),
             Self::ServerRoute(written) => (written.clone(), home),
         };
+        let is_for_the_endpoint = !matches!(self, Self::ServerRoute(_));
         let is_whole_route = matches!(self, Self::A2a(A2aRequest::Send(_)))
             && (url.path().ends_with("/message:stream") || url.path().ends_with("/message:send"));
+        let url = if is_for_the_endpoint && *protocol == Protocol::A2a(A2aVariant::GRPC) {
+            grpc_method_url(base, &written)
+        } else if is_whole_route {
+            url.clone()
+        } else {
+            written.url(base)
+        };
+        let mut headers = headers(&written, *protocol, is_for_the_endpoint);
+        if is_for_the_endpoint {
+            declare_extensions(&mut headers, endpoint);
+        }
         Some(OutgoingRequest {
             method: written.method.parse().ok()?,
-            url: if is_whole_route {
-                url.clone()
-            } else {
-                written.url(base)
-            },
-            headers: headers(&written, *protocol, !matches!(self, Self::ServerRoute(_))),
+            url,
+            headers,
             body: written.body,
             protocol: Some(*protocol),
         })
+    }
+}
+
+/// Returns the URL of a gRPC call. Its path is the service and the method alone, whatever path the
+/// address has.
+fn grpc_method_url(address: &Url, written: &HttpRequest) -> Url {
+    let mut url = address.clone();
+    url.set_path(&written.route);
+    url.set_query(None);
+    url
+}
+
+fn declare_extensions(headers: &mut HeaderMap, endpoint: &Endpoint) {
+    if !endpoint.required_extensions.is_empty()
+        && let Some(variant) = endpoint.protocol.a2a()
+        && let Ok(list) = endpoint.required_extensions.join(",").parse()
+    {
+        headers.insert(required_extensions::header_name(variant.version), list);
     }
 }
 

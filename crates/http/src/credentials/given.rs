@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use a2alab_capture::mask::names_a_credential;
+use a2alab_wire::a2a::required_extensions;
 use reqwest::Identity;
 use reqwest::header::{HeaderName, HeaderValue};
 
@@ -106,6 +107,25 @@ impl Credentials {
             .iter()
             .any(|value| non_empty(value.as_deref()).is_some());
         has_text || self.oauth.is_some() || self.identity.is_some() || !self.headers.is_empty()
+    }
+
+    /// Adds extensions to those that the user's own headers declare, since such a header replaces
+    /// the client's. An empty one stays empty, so that a user can declare none.
+    pub fn add_extensions(&mut self, required: &[String]) {
+        for Header { name, value } in &mut self.headers {
+            let given = value.to_str().unwrap_or_default();
+            if !required_extensions::is_header(name.as_str()) || given.is_empty() {
+                continue;
+            }
+            let mut list = vec![given];
+            list.extend(required_extensions::undeclared(
+                required,
+                [(name.as_str(), given)],
+            ));
+            if let Ok(longer) = sensitive(&list.join(",")) {
+                *value = longer;
+            }
+        }
     }
 
     /// Returns a copy that keeps only the headers that are not credentials.

@@ -9,6 +9,8 @@ use super::prelude::*;
 
 /// The fields that a page must have even when they are empty.
 const REQUIRED_FIELDS: [&str; 3] = ["nextPageToken", "pageSize", "totalSize"];
+/// The most pages that are searched for a task.
+const MAX_PAGES: usize = 100;
 
 pub(super) async fn list_tasks(context: &ProbeContext) -> ProbeResult {
     if !context.is_v1() {
@@ -45,11 +47,8 @@ async fn expect_baseline_listed(context: &ProbeContext) -> ProbeResult<()> {
         context_id: reply.reader().ids().context,
         ..ListQuery::default()
     };
-    let (exchange, page) = fetch_page(context, query).await?;
+    let (exchange, page) = find_page_with(context, query, id).await?;
     let tasks = tasks_in(&page);
-    if tasks.iter().all(|task| task["id"] != id) {
-        return Err(exchange.fail("the list of the task's context lacks the task"));
-    }
     // In protobuf, an empty field and an absent one are the same.
     if context.protocol.binding != Binding::Grpc
         && let Some(name) = REQUIRED_FIELDS
@@ -64,6 +63,27 @@ async fn expect_baseline_listed(context: &ProbeContext) -> ProbeResult<()> {
         return Err(exchange.fail("a task has `artifacts`, though `includeArtifacts` was not set"));
     }
     Ok(())
+}
+
+/// Follows the pages of a list, empty ones too, up to the one that has the task `id`.
+async fn find_page_with(
+    context: &ProbeContext,
+    mut query: ListQuery,
+    id: &str,
+) -> ProbeResult<(ProbeExchange, Value)> {
+    let mut pages = 0;
+    loop {
+        let (exchange, page) = fetch_page(context, query.clone()).await?;
+        if tasks_in(&page).iter().any(|task| task["id"] == id) {
+            return Ok((exchange, page));
+        }
+        pages += 1;
+        let token = page["nextPageToken"].as_str().unwrap_or_default();
+        if token.is_empty() || pages == MAX_PAGES {
+            return Err(exchange.fail("the list of the task's context lacks the task"));
+        }
+        query.page_token = Some(token.to_owned());
+    }
 }
 
 fn tasks_in(page: &Value) -> &[Value] {

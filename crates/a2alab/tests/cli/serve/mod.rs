@@ -11,8 +11,9 @@ mod storage;
 mod upkeep;
 
 use reqwest::{Client, RequestBuilder};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use crate::support::rpc::{call, envelope, message};
 use crate::support::{Lab, Mock, http_client, testdata};
 
 /// Starts a host that keeps its tasks in the lab's `host.db`.
@@ -43,19 +44,9 @@ async fn get(host: &Mock, path: &str) -> Value {
     serde_json::from_str(&text(client().get(format!("{}{path}", host.url))).await.1).unwrap()
 }
 
-fn envelope(method: &str, params: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
-}
-
 /// Makes a JSON-RPC call, and returns its result or else its error.
 async fn rpc(host: &Mock, method: &str, params: Value) -> Value {
-    let (_, body) = text(post(&host.url, "/", envelope(method, params))).await;
-    let reply: Value = serde_json::from_str(&body).unwrap();
-    reply.get("result").unwrap_or(&reply["error"]).clone()
-}
-
-fn message(id: &str, text: &str) -> Value {
-    json!({"message": {"messageId": id, "role": "ROLE_USER", "parts": [{"text": text}]}})
+    call(&host.url, method, params).await
 }
 
 fn send(lab: &Lab, host: &Mock, args: &[&str]) -> Value {

@@ -2,8 +2,8 @@ use a2alab_capture::Response;
 use serde_json::Value;
 
 use crate::exchange::ExchangeInfo;
-use crate::rules::credential_advice;
 use crate::rules::prelude::*;
+use crate::rules::{credential_advice, extension_advice};
 
 declare_rule! {
     /// The HTTP status is not a success.
@@ -35,6 +35,11 @@ impl Check for Checker {
             return;
         };
         if response.is_success() {
+            return;
+        }
+        let body: Value = serde_json::from_slice(&exchange.body_sample).unwrap_or_default();
+        if let Some(draft) = extension_advice::finding(&body["error"], exchange) {
+            findings.report(&RULE, || draft);
             return;
         }
         let status = response.status;

@@ -1,6 +1,6 @@
 use crate::exchange::ExchangeInfo;
-use crate::rules::credential_advice;
 use crate::rules::prelude::*;
+use crate::rules::{credential_advice, extension_advice};
 
 declare_rule! {
     /// The agent answered with an error.
@@ -36,6 +36,10 @@ impl Check for Checker {
         let event = context.event;
         let Some(error) = event.error() else { return };
         findings.report(&RULE, || {
+            if let Some(draft) = extension_advice::finding(&error.json.to_value(), context.exchange)
+            {
+                return draft.at(event, event.span, "");
+            }
             let code = error.code.as_deref();
             let shown_code = code
                 .map(|code| format!(" {}", shortened(code, 40)))
