@@ -1,4 +1,4 @@
-//! Masking keeps the length of each chunk, and leaves no credential in the bytes.
+//! Masking keeps the length of a body, and leaves no credential in the bytes.
 #![no_main]
 
 use a2alab_capture::mask::Mask;
@@ -24,18 +24,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         headers: vec![("content-type".to_owned(), content_type.to_owned())],
     };
     let mut masker = Mask::from_iter([SECRET]).body(a2alab_wire::masking::format_of(&response));
-    let chunks = sent.chunks(1 + input.len() % 23);
+    
     let mut kept = Vec::new();
-    for bytes in chunks.clone() {
+    for bytes in sent.chunks(1 + input.len() % 23) {
         masker.feed(Chunk::new(None, bytes.to_vec()), |chunk| {
             kept.push(chunk.bytes)
         });
     }
     masker.flush(|chunk| kept.push(chunk.bytes));
-    assert!(
-        kept.iter()
-            .map(|bytes| bytes.len())
-            .eq(chunks.map(<[u8]>::len))
-    );
+    assert_eq!(kept.concat().len(), sent.len());
     assert!(!String::from_utf8_lossy(&kept.concat()).contains(SECRET));
 });

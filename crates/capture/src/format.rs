@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Chunk, End, Ending, Headers, ProtocolTag, Record, Request, Response};
+use super::{Chunk, End, Ending, Headers, MaskedLeak, ProtocolTag, Record, Request, Response};
 
 /// The newest version of the capture format that this build reads and writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -60,6 +60,9 @@ pub enum Line<'a> {
         how: Ending,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         detail: Option<String>,
+        /// The credentials that the agent sent, which are masked in the chunks above.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        masked_leaks: Vec<MaskedLeak>,
     },
 }
 
@@ -102,6 +105,50 @@ pub fn write_header(out: &mut impl Write) -> io::Result<()> {
 /// Writes one record as one line.
 pub fn write_record(out: &mut impl Write, record: &Record) -> io::Result<()> {
     write_line(out, &Line::from(record))
+}
+
+/// Lets `edit` overwrite bytes in the chunk or poll that `line` stores. If it does, this returns a
+/// line of the same length with those bytes, which can take the old one's place in a file.
+pub fn edit_line(line: &[u8], edit: impl FnOnce(&mut Record)) -> io::Result<Option<Vec<u8>>> {
+    let stored: Line<'_> = serde_json::from_slice(line)?;
+    let was_base64 =
+        matches!(&stored, Line::Chunk(chunk) | Line::Poll(chunk) if chunk.text.is_none());
+    let Some(original) = stored.into_record().map_err(io::Error::other)? else {
+        return Ok(None);
+    };
+    let mut record = original.clone();
+    edit(&mut record);
+    let ((Record::Chunk(old), Record::Chunk(new)) | (Record::Poll(old), Record::Poll(new))) =
+        (&original, &record)
+    else {
+        return Ok(None);
+    };
+    if old.bytes == new.bytes {
+        return Ok(None);
+    }
+    // The line keeps its form, since the other one may be longer.
+    let chunk = StoredChunk {
+        text: (!was_base64).then(|| Cow::Owned(utf8_or_stars(&new.bytes))),
+        base64: was_base64.then(|| BASE64.encode(&new.bytes)),
+        ..StoredChunk::from(new)
+    };
+    let mut edited = serde_json::to_vec(&match record {
+        Record::Poll(_) => Line::Poll(chunk),
+        _ => Line::Chunk(chunk),
+    })?;
+    edited.resize(line.len() - 1, b' ');
+    edited.push(b'\n');
+    Ok(Some(edited))
+}
+
+/// Returns `bytes` as text, with asterisks for what is left of a character that was partly masked.
+fn utf8_or_stars(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for part in bytes.utf8_chunks() {
+        text += part.valid();
+        text += &"*".repeat(part.invalid().len());
+    }
+    text
 }
 
 /// Writes a line in a single call, so that a killed run loses at most its last line.
@@ -168,10 +215,11 @@ impl<'a> From<&'a Record> for Line<'a> {
                 us: micros(*at),
                 headers: headers.clone(),
             },
-            Record::End(End { at, how, detail }) => Self::End {
-                us: micros(*at),
-                how: *how,
-                detail: detail.clone(),
+            Record::End(end) => Self::End {
+                us: micros(end.at),
+                how: end.how,
+                detail: end.detail.clone(),
+                masked_leaks: end.masked_leaks.clone(),
             },
         }
     }
@@ -227,17 +275,27 @@ impl Line<'_> {
                 at: time(us),
                 headers,
             },
-            Self::End { us, how, detail } => Record::End(End {
+            Self::End {
+                us,
+                how,
+                detail,
+                masked_leaks,
+            } => Record::End(End {
                 at: time(us),
                 how,
                 detail,
+                masked_leaks,
             }),
         }))
     }
 }
 
 impl<'a> From<&'a Chunk> for StoredChunk<'a> {
-    fn from(Chunk { at, bytes, masked }: &'a Chunk) -> Self {
+    fn from(
+        Chunk {
+            at, bytes, masked, ..
+        }: &'a Chunk,
+    ) -> Self {
         let text = str::from_utf8(bytes).ok();
         Self {
             us: micros(*at),
@@ -263,9 +321,8 @@ impl StoredChunk<'_> {
             .map(|(start, end)| start..end)
             .collect();
         Ok(Chunk {
-            at: time(self.us),
-            bytes: bytes.into(),
             masked,
+            ..Chunk::new(time(self.us), bytes)
         })
     }
 }

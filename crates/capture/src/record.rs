@@ -115,6 +115,26 @@ pub struct Chunk {
     pub bytes: Bytes,
     /// Where the agent sent back a credential of ours, now overwritten with asterisks.
     pub masked: Vec<Range<usize>>,
+    /// What this chunk shows of credentials that come in pieces. A capture does not store it.
+    pub split_secrets: Option<Box<SplitSecrets>>,
+}
+
+/// The pieces of credentials that are in the clear in a body, up to the end of one chunk.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SplitSecrets {
+    /// Pieces in earlier chunks that have turned out to be part of a credential. Whoever has kept
+    /// those chunks, or their text, has to mask them now.
+    pub confirmed: Vec<SecretPiece>,
+    /// Pieces that look like the start of a credential. They are not to be shown yet.
+    pub undecided: Vec<SecretPiece>,
+}
+
+/// A part of a credential.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SecretPiece {
+    /// Its offsets in the body.
+    pub range: Range<u64>,
+    pub text: String,
 }
 
 impl Chunk {
@@ -123,7 +143,45 @@ impl Chunk {
             at,
             bytes: bytes.into(),
             masked: Vec::new(),
+            split_secrets: None,
         }
+    }
+
+    /// Returns [`SplitSecrets::confirmed`].
+    pub fn confirmed_pieces(&self) -> &[SecretPiece] {
+        self.split_secrets
+            .as_ref()
+            .map_or(&[], |split| &split.confirmed)
+    }
+
+    /// Returns [`SplitSecrets::undecided`].
+    pub fn undecided_pieces(&self) -> &[SecretPiece] {
+        self.split_secrets
+            .as_ref()
+            .map_or(&[], |split| &split.undecided)
+    }
+
+    /// Overwrites with asterisks what this chunk holds of `ranges`, and returns where that is in it.
+    ///
+    /// The chunk begins at `offset` in the body. The ranges are the body's, sorted and apart.
+    pub fn overwrite(&mut self, offset: u64, ranges: &[Range<u64>]) -> Vec<Range<usize>> {
+        let end = offset + self.bytes.len() as u64;
+        let first = ranges.partition_point(|range| range.end <= offset);
+        let within: Vec<_> = ranges[first..]
+            .iter()
+            .take_while(|range| range.start < end)
+            .map(|range| {
+                range.start.saturating_sub(offset) as usize..(range.end.min(end) - offset) as usize
+            })
+            .collect();
+        if !within.is_empty() {
+            let mut bytes = self.bytes.to_vec();
+            for range in &within {
+                bytes[range.clone()].fill(b'*');
+            }
+            self.bytes = bytes.into();
+        }
+        within
     }
 }
 
@@ -134,6 +192,17 @@ pub struct End {
     pub how: Ending,
     /// The cause, in the words of the system or library that gave it.
     pub detail: Option<String>,
+    /// The credentials that the agent sent, which were masked when the capture was saved.
+    pub masked_leaks: Vec<MaskedLeak>,
+}
+
+/// What a capture keeps of a leaked credential in place of the credential itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct MaskedLeak {
+    /// What was found, such as "the agent sent an API key".
+    pub finding: String,
+    /// The number of the event in which it began.
+    pub event: Option<u32>,
 }
 
 impl End {
@@ -142,6 +211,7 @@ impl End {
             at,
             how,
             detail: None,
+            masked_leaks: Vec::new(),
         }
     }
 }

@@ -21,6 +21,7 @@ mod reader;
 pub mod report;
 mod rule;
 pub mod rules;
+mod saved_secrets;
 mod session;
 mod severity;
 #[cfg(test)]
@@ -34,7 +35,9 @@ pub use analysis::Analysis;
 pub use nonce::Nonce;
 pub use options::{Limits, Options};
 pub use reader::{AgentError, HangUp, Reader, TurnEvent};
+pub use saved_secrets::{FoundSecrets, SecretWatch};
 pub use session::{Session, judge};
+pub use text::live_mask::LiveMask;
 pub use text::secrets::masked;
 pub use text::words::spaced_words;
 pub use text::{count_of, safe, seconds};

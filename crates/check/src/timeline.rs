@@ -41,6 +41,14 @@ pub struct RowContent {
 }
 
 impl RowContent {
+    /// Whether some of its text or data may have been masked.
+    pub(crate) fn has_mask(&self) -> bool {
+        self.data
+            .iter()
+            .chain([&self.text])
+            .any(|text| text.contains('*'))
+    }
+
     /// The artifact's name, or its id if it has none.
     pub fn artifact(&self) -> Option<&str> {
         self.artifact_name

@@ -75,9 +75,8 @@ impl TransportError {
     /// Converts the error to the end of an exchange, at the time `at`.
     pub fn into_end(self, at: Option<Duration>) -> End {
         End {
-            at,
-            how: self.how,
             detail: self.detail,
+            ..End::new(at, self.how)
         }
     }
 

@@ -43,10 +43,6 @@ impl Credentials {
         for secret in finder.into_secrets() {
             self.mask.learn(&secret);
         }
-        for_each_string(request, &mut |text| {
-            if self.mask.occurs_in(text) {
-                *text = self.mask.text(text);
-            }
-        });
+        for_each_string(request, &mut |text| *text = self.mask.text(text));
     }
 }

@@ -168,7 +168,7 @@ impl RecordLoop {
             ..tap.request(self.state.relay.http(&request), &to_record)
         };
         let masked_card = card.and_then(|card| {
-            let masked = tap.mask().text(&card.json.to_string());
+            let masked = tap.mask().json(&card.json.to_string());
             Card::new(serde_json::from_str(&masked).ok()?)
         });
         OpenCall {

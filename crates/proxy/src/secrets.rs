@@ -14,17 +14,25 @@ const MAX_REMEMBERED: usize = 16;
 
 /// The secrets of the latest requests, the newest first. A response may show another caller's.
 #[derive(Default)]
-pub(crate) struct RecentSecrets(VecDeque<String>);
+pub(crate) struct RecentSecrets {
+    secrets: VecDeque<String>,
+    mask: Mask,
+}
 
 impl RecentSecrets {
     /// Adds the secrets of a new request, and returns a mask for them and the earlier ones.
     pub fn mask_with(&mut self, secrets: Vec<String>) -> Mask {
-        self.0.retain(|earlier| !secrets.contains(earlier));
-        self.0.truncate(MAX_REMEMBERED);
+        let has_new = secrets.iter().any(|secret| !self.secrets.contains(secret));
+        self.secrets.retain(|earlier| !secrets.contains(earlier));
+        self.secrets.truncate(MAX_REMEMBERED);
         for secret in secrets {
-            self.0.push_front(secret);
+            self.secrets.push_front(secret);
         }
-        self.0.iter().collect()
+        // Most requests bring the same secrets as the last, and a new mask has to build its index.
+        if has_new {
+            self.mask = self.secrets.iter().collect();
+        }
+        self.mask.clone()
     }
 }
 

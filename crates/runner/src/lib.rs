@@ -15,7 +15,7 @@ pub mod saved;
 pub mod signals;
 mod tracer;
 
-pub use capture_file::{CaptureFile, capture_name};
+pub use capture_file::{CaptureFile, SavedCapture, capture_name, create_private};
 pub use exit::Exit;
 pub use file_plan::FilePlan;
 pub use input::{GREETING, attachment, conventions, parse_address, texts_or_example};

@@ -1,6 +1,5 @@
 //! Runs exchanges with one agent, saves their records, and stops them on Ctrl-C.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use a2alab_capture::{Ending, Record};
@@ -11,7 +10,7 @@ use a2alab_http::Settings;
 use a2alab_wire::decoder::Event;
 
 use crate::signals::Interrupt;
-use crate::{CaptureFile, Problem};
+use crate::{CaptureFile, Problem, SavedCapture};
 
 /// Holds what the exchanges of one command share: the rules' options and the capture.
 pub struct Tracer {
@@ -91,8 +90,8 @@ impl Tracer {
         }
     }
 
-    /// Closes the capture, and gives its path if one was kept.
-    pub fn finish(self) -> Result<Option<PathBuf>, Problem> {
+    /// Closes the capture, and says where it is if one was kept.
+    pub fn finish(self) -> Result<Option<SavedCapture>, Problem> {
         self.capture.map(CaptureFile::finish).transpose()
     }
 }

@@ -11,6 +11,7 @@ mod matrix;
 mod received;
 pub mod report;
 mod runner;
+mod secrets;
 mod services;
 mod variables;
 mod variant_run;

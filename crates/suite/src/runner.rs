@@ -17,6 +17,7 @@ use crate::file::{Case, Located};
 use crate::loaded::LoadedSuite;
 use crate::matrix::MatrixVariant;
 use crate::report::{CaseOutcome, CaseResult, Mismatch};
+use crate::secrets::SuiteSecrets;
 use crate::services::Services;
 use crate::variant_run::{VariantRun, new_result};
 
@@ -71,14 +72,19 @@ impl SuiteRunner<'_> {
         mut report: impl FnMut(CaseResult),
     ) -> Result<(), Problem> {
         let cases = self.selected_cases(suite, variant);
-        let services = Services::prepare(suite, suite.variables(variant), folder)
+        let variables = suite.variables(variant);
+        let secrets = SuiteSecrets::collect(suite, &variables, &self.reach.credentials);
+        let services = Services::prepare(suite, variables, folder, &secrets.mask)
             .map_err(|error| Problem::cannot_write(folder, &error))?;
+        let mut settings = self.agent_settings(suite, variant, &services)?;
+        settings.credentials.known_to_agent = secrets.of_environment;
         let run = VariantRun {
             suite,
             variant,
             services: &services,
             folder,
-            settings: self.agent_settings(suite, variant, &services)?,
+            settings,
+            mask: secrets.mask,
             services_lock: RwLock::new(()),
         };
         let started = tokio::select! {

@@ -21,6 +21,8 @@ pub(crate) struct VariantRun<'a> {
     pub folder: &'a Path,
     /// How the agent under test is reached.
     pub settings: Settings,
+    /// Hides the secrets of the suite in what is reported.
+    pub mask: Mask,
     /// Each case holds this. One that restarts a service or reads a journal holds it exclusively.
     pub services_lock: RwLock<()>,
 }
@@ -39,12 +41,6 @@ impl VariantRun<'_> {
     }
 
     fn mask_credentials(&self, result: &mut CaseResult) {
-        let credentials = &self.settings.credentials;
-        let mut secrets = self.services.secrets();
-        secrets.extend(credentials.token.clone());
-        secrets.extend(credentials.api_key.clone());
-        let mask = Mask::from_iter(secrets);
-
         let failure_texts = result.failures.iter_mut().flat_map(|failure| {
             [
                 &mut failure.source,
@@ -52,9 +48,9 @@ impl VariantRun<'_> {
                 &mut failure.actual,
             ]
         });
-        let log_texts = result.logs.iter_mut().map(|log| &mut log.tail);
-        for text in failure_texts.chain(&mut result.notes).chain(log_texts) {
-            *text = mask.text(&a2alab_check::masked(text));
+
+        for text in failure_texts.chain(&mut result.notes) {
+            *text = a2alab_check::masked(&self.mask.text(text));
         }
     }
 }

@@ -116,8 +116,8 @@ impl CredentialArgs {
                 audience: self.audience.clone(),
                 resources: self.resource.clone(),
             }),
-            identity: None,
             headers,
+            ..Credentials::default()
         };
         let pems = self
             .cert

@@ -106,8 +106,8 @@ impl TraceCommand {
                 screen.write(&text::summary(&runs, screen.view()));
             }
             let saved = live_tracer.tracer.finish();
-            if let Ok(Some(path)) = &saved {
-                live::note_saved(path);
+            if let Ok(Some(capture)) = &saved {
+                live::note_saved(capture);
             }
             let problems = saved.err().into_iter().chain(screen.finish().err());
             Ok(outputs.conclude(

@@ -3,10 +3,8 @@
 mod screen;
 mod tracer;
 
-use std::path::Path;
-
 use a2alab_check::report::Run;
-use a2alab_runner::Problem;
+use a2alab_runner::{Problem, SavedCapture};
 pub use screen::Screen;
 pub use tracer::LiveTracer;
 
@@ -19,6 +17,6 @@ pub fn print_failure(run: &Run) {
     }
 }
 
-pub fn note_saved(path: &Path) {
-    note(&format!("saved {}", path.display()));
+pub fn note_saved(capture: &SavedCapture) {
+    note(&capture.to_string());
 }

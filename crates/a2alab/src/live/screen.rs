@@ -4,6 +4,7 @@
 use std::time::{Duration, Instant};
 
 use a2alab_capture::Record;
+use a2alab_check::LiveMask;
 use a2alab_check::timeline::TimelineRow;
 use a2alab_client::Connection;
 use a2alab_report::text::{TimelinePrinter, WirePrinter};
@@ -24,6 +25,7 @@ pub struct Screen {
     console: Console,
     view: View,
     timeline: TimelinePrinter,
+    mask: LiveMask,
     /// Under `--raw`, prints the bytes in place of the timeline.
     wire: Option<WirePrinter>,
     /// Only silences are shown.
@@ -44,6 +46,7 @@ impl Screen {
             console,
             view,
             timeline: TimelinePrinter::new(view),
+            mask: LiveMask::default(),
             wire: raw.then(WirePrinter::default),
             is_quiet: false,
             stops_when_closed: false,
@@ -86,6 +89,7 @@ impl Screen {
     /// Starts the timeline of a new exchange, under a heading with its `message`.
     pub fn begin(&mut self, message: &str) {
         self.timeline = TimelinePrinter::new(self.view);
+        self.mask = LiveMask::default();
         self.last_event = Instant::now();
         if !self.is_quiet {
             self.write(&text::message_heading(message, self.view));
@@ -113,7 +117,9 @@ impl Screen {
         if self.wire.is_none() && !self.is_quiet {
             let mut lines = String::new();
             for row in rows {
-                self.timeline.push(row, &mut lines);
+                let mut row = row.clone();
+                self.mask.row(&mut row);
+                self.timeline.push(&row, &mut lines);
             }
             self.write(&lines);
         }

@@ -3,6 +3,7 @@
 use std::io;
 use std::io::IsTerminal;
 
+use a2alab_capture::mask::pieces::added_since;
 use a2alab_check::safe;
 use a2alab_client::api::{Event, Reply, State};
 use a2alab_report::style::DIM;
@@ -127,8 +128,7 @@ impl AnswerPrinter {
 
     fn print_rest_of_answer(&mut self, answer: &str) {
         let printed = &self.turn.printed;
-        let rest = answer
-            .strip_prefix(printed)
+        let rest = added_since(printed, answer)
             .or_else(|| answer.trim_start().strip_prefix(printed.trim()));
         if rest.is_none() {
             self.note("the agent replaced that text with this:");

@@ -3,6 +3,7 @@
 
 mod agreement;
 mod auth;
+mod capture_files;
 mod card;
 mod check;
 mod compare;
@@ -34,11 +35,13 @@ mod proxy;
 mod replay;
 mod replay_order;
 mod send;
+
 mod serve;
 mod server_requests;
 #[cfg(unix)]
 mod signals;
 mod signatures;
+mod split_secrets;
 mod suite;
 mod support;
 mod task_pages;

@@ -129,7 +129,7 @@ impl ModelClient {
             return Err(ModelError::Status { status, message });
         }
         let mut reply = IncomingReply::new();
-        let mut masker = self.mask.body(a2alab_wire::masking::json_format());
+        let mut masker = self.mask.cautious_body(a2alab_wire::masking::json_format());
         while !reply.is_over() {
             let bytes = self.with_stall_timeout(body.next()).await?.transpose()?;
             let on_masked = |chunk| reply.feed(&Record::Chunk(chunk), &mut on_text);

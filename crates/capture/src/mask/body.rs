@@ -1,335 +1,211 @@
-//! Masks secrets in a body as it streams, and keeps every chunk's boundaries and time.
+//! Masks secrets in a body as it streams.
 //!
-//! A secret may be split by a chunk boundary, or by a model that repeats it one token to an event.
-//! So it is searched for in the bytes, and also in each text that the events add up to.
+//! No complete event ever waits. Only the bytes of an unfinished line or frame do, which no reader
+//! could use yet. The first pieces of a split secret have therefore gone by when the rest shows what
+//! they were, and the chunk that shows it names them in its [`SplitSecrets`].
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::json::{DecodedByte, JsonLexer};
-use super::layout::{BodyFormat, TextId};
-use super::protobuf::ProtobufLexer;
-use super::search::{Patterns, Search};
-use crate::Chunk;
+use super::index::Index;
+use super::layout::{BodyFormat, Boundaries};
+use super::split::SplitSearch;
+use crate::{Chunk, MIB, SecretPiece, SplitSecrets};
 
-/// Chunks are held back for a match across events only from this length on, since any text may end
-/// in a secret's first letters. So this many characters, less one, can reach a capture.
-const MIN_HELD_MATCH: usize = 4;
-
-/// How many interleaved blocks are each searched on their own.
-const MAX_BLOCKS: usize = 16;
+/// How much of an unfinished line or frame is held. A longer one is searched as plain bytes.
+const MAX_HELD: usize = 4 * MIB;
 
 /// Masks one body, a chunk at a time. With no secret to look for, it allocates nothing.
 #[derive(Default)]
 pub struct BodyMasker(Option<Box<Scanner>>);
 
+struct Scanner {
+    index: Arc<Index>,
+    format: BodyFormat,
+    boundaries: Boundaries,
+    split: SplitSearch,
+    held: Vec<Chunk>,
+    /// The memory that `held` takes.
+    held_size: usize,
+    /// The offset in the body of the first held byte.
+    offset: u64,
+    /// The first held byte is in the middle of a line or frame that was too long to hold.
+    is_mid_unit: bool,
+    /// The ranges of the body that hold a secret, and have not been released.
+    hits: Vec<Range<u64>>,
+}
+
 impl BodyMasker {
-    pub(super) fn new(spellings: &[Arc<str>], format: BodyFormat) -> Self {
-        if spellings.is_empty() {
-            return Self(None);
-        }
-        let lexer = match format {
-            BodyFormat::Json(layout) => Lexer::Json(JsonLexer::new(layout)),
-            BodyFormat::Protobuf(texts) => Lexer::Protobuf(ProtobufLexer::new(texts)),
-        };
-        Self(Some(Box::new(Scanner {
-            patterns: Patterns::new(spellings),
-            lexer,
-            raw: Search::default(),
-            unescaped: Search::default(),
-            texts: TextSearches::default(),
-            held: VecDeque::new(),
-            length: 0,
-        })))
+    pub(super) fn new(index: Option<Arc<Index>>, format: BodyFormat) -> Self {
+        Self(index.map(|index| {
+            Box::new(Scanner {
+                index,
+                format,
+                boundaries: Boundaries::new(format),
+                split: SplitSearch::default(),
+                held: Vec::new(),
+                held_size: 0,
+                offset: 0,
+                is_mid_unit: false,
+                hits: Vec::new(),
+            })
+        }))
     }
 
-    /// Takes the next chunk, and releases every chunk that cannot hold the start of a secret.
-    pub fn feed(&mut self, chunk: Chunk, mut release: impl FnMut(Chunk)) {
+    /// Takes the next chunk, and releases the body up to the end of its last complete line or frame.
+    ///
+    /// Each byte keeps its time. A chunk that goes on past that end is cut in two there.
+    pub fn feed(&mut self, mut chunk: Chunk, mut release: impl FnMut(Chunk)) {
         let Some(scanner) = &mut self.0 else {
             return release(chunk);
         };
-        scanner.scan(chunk);
-        let safe_until = scanner.safe_until();
-        while let Some(held) = scanner.held.pop_front_if(|held| held.end() <= safe_until) {
-            release(held.into_masked());
+        let complete = scanner.boundaries.feed(&chunk.bytes);
+        if complete > 0 {
+            scanner
+                .held
+                .push(Chunk::new(chunk.at, chunk.bytes.split_to(complete)));
+            scanner.release_all(&mut release);
+        }
+        if !chunk.bytes.is_empty() {
+            scanner.held_size += size_of::<Chunk>() + chunk.bytes.len();
+            scanner.held.push(chunk);
+        }
+        if scanner.held_size > MAX_HELD {
+            scanner.release_all_but_a_secret(&mut release);
         }
     }
 
-    /// Releases the chunks that are still held back.
+    /// Masks a body that comes in one piece.
+    pub(super) fn whole(self, body: Chunk) -> Chunk {
+        let Some(mut scanner) = self.0 else {
+            return body;
+        };
+        let mut masked = Chunk::new(body.at, Vec::new());
+        scanner.held.push(body);
+        scanner.release_all(&mut |chunk| masked = chunk);
+        masked
+    }
+
+    /// Releases the bytes that are still held.
     pub fn flush(&mut self, mut release: impl FnMut(Chunk)) {
-        let Some(scanner) = &mut self.0 else { return };
-        for held in scanner.held.drain(..) {
-            release(held.into_masked());
+        if let Some(scanner) = &mut self.0 {
+            scanner.release_all(&mut release);
         }
     }
-}
-
-enum Lexer {
-    Json(JsonLexer),
-    Protobuf(ProtobufLexer),
-}
-
-struct Scanner {
-    patterns: Patterns,
-    lexer: Lexer,
-    /// Searches the bytes with no escape undone, since outside JSON a backslash is just that.
-    raw: Search,
-    unescaped: Search,
-    texts: TextSearches,
-    held: VecDeque<HeldChunk>,
-    /// How many bytes have been scanned.
-    length: u64,
 }
 
 impl Scanner {
-    fn scan(&mut self, chunk: Chunk) {
-        let patterns = &self.patterns;
-        let mut hits = Vec::new();
-        for (offset, &byte) in (self.length..).zip(&chunk.bytes) {
-            let range = offset..offset + 1;
-            self.raw.push(patterns, byte, &range, &mut hits);
-            let decoded = match &mut self.lexer {
-                Lexer::Protobuf(lexer) => DecodedByte {
-                    byte,
-                    range,
-                    text: lexer.push(byte, offset),
-                },
-                Lexer::Json(lexer) => {
-                    let Some(decoded) = lexer.push(byte, offset) else {
-                        continue;
-                    };
-                    self.unescaped
-                        .push(patterns, decoded.byte, &decoded.range, &mut hits);
-                    decoded
-                }
-            };
-            self.texts.push(patterns, &decoded, &mut hits);
+    fn release_all(&mut self, release: &mut impl FnMut(Chunk)) {
+        let split_secrets = self.search(self.format);
+        if let Some(last) = self.held.last_mut() {
+            last.split_secrets = split_secrets;
         }
-        let start = self.length;
-        self.length += chunk.bytes.len() as u64;
-        self.held.push_back(HeldChunk {
-            start,
-            chunk,
-            hits: Vec::new(),
-        });
-        for hit in hits {
-            if let Some(held) = self.held.iter_mut().rfind(|held| held.start <= hit) {
-                held.hits.push((hit - held.start) as usize);
-            }
-        }
+        self.release_first(self.held.len(), release);
+        self.is_mid_unit = false;
     }
 
-    /// Returns the offset before which no byte can still turn out to be part of a secret.
-    fn safe_until(&self) -> u64 {
-        let decided = match &self.lexer {
-            Lexer::Json(lexer) => self.length - lexer.pending_length(),
-            Lexer::Protobuf(_) => self.length,
-        };
-        let in_bytes = [&self.raw, &self.unescaped]
-            .into_iter()
-            .filter_map(|search| search.partial_match_start(1));
-        let in_texts = self
-            .texts
+    /// Releases an overlong line or frame, but for the last chunks, in which a secret may begin.
+    fn release_all_but_a_secret(&mut self, release: &mut impl FnMut(Chunk)) {
+        self.search(BodyFormat::Plain);
+        let longest = self
+            .index
+            .spellings
             .iter()
-            .filter_map(|search| search.partial_match_start(MIN_HELD_MATCH));
-        in_bytes.chain(in_texts).fold(decided, u64::min)
-    }
-}
-
-/// One search for each text of a body.
-#[derive(Default)]
-struct TextSearches {
-    by_key: Vec<Search>,
-    /// Searches all blocks as one text, since some agents give each piece a new id.
-    all_blocks: Search,
-    /// The searches by block id, the latest first.
-    by_block: VecDeque<(u64, Search)>,
-}
-
-impl TextSearches {
-    #[inline]
-    fn push(&mut self, patterns: &Patterns, decoded: &DecodedByte, hits: &mut Vec<u64>) {
-        let search = match decoded.text {
-            None => return,
-            Some(TextId::Key(index)) => self.of_key(index),
-            Some(TextId::Block(id)) => {
-                self.all_blocks
-                    .push(patterns, decoded.byte, &decoded.range, hits);
-                self.of_block(id)
-            }
-        };
-        search.push(patterns, decoded.byte, &decoded.range, hits);
-    }
-
-    fn of_key(&mut self, index: usize) -> &mut Search {
-        if self.by_key.len() <= index {
-            self.by_key.resize_with(index + 1, Search::default);
+            .map(|spelling| spelling.len())
+            .max();
+        let mut count = self.held.len();
+        let mut kept = 0;
+        while count > 0 && Some(kept) < longest {
+            count -= 1;
+            kept += self.held[count].bytes.len();
         }
-        &mut self.by_key[index]
+        self.release_first(count, release);
+        self.is_mid_unit = true;
     }
 
-    fn of_block(&mut self, id: u64) -> &mut Search {
-        let position = self.by_block.iter().position(|(known, _)| *known == id);
-        if position != Some(0) {
-            let known = position.and_then(|index| self.by_block.remove(index));
-            self.by_block
-                .push_front(known.unwrap_or((id, Search::default())));
-            self.by_block.truncate(MAX_BLOCKS);
+    fn release_first(&mut self, count: usize, release: &mut impl FnMut(Chunk)) {
+        merge_ranges(&mut self.hits);
+        for mut chunk in self.held.drain(..count) {
+            chunk.masked = chunk.overwrite(self.offset, &self.hits);
+            self.offset += chunk.bytes.len() as u64;
+            release(chunk);
         }
-        &mut self.by_block[0].1
+        self.hits.retain(|hit| hit.end > self.offset);
+        self.held_size = 0;
     }
 
-    fn iter(&self) -> impl Iterator<Item = &Search> {
-        let by_block = self.by_block.iter().map(|(_, search)| search);
-        self.by_key.iter().chain([&self.all_blocks]).chain(by_block)
-    }
-}
-
-struct HeldChunk {
-    /// The chunk's offset in the body.
-    start: u64,
-    chunk: Chunk,
-    /// The offsets in the chunk that belong to a secret.
-    hits: Vec<usize>,
-}
-
-impl HeldChunk {
-    fn end(&self) -> u64 {
-        self.start + self.chunk.bytes.len() as u64
-    }
-
-    fn into_masked(mut self) -> Chunk {
-        if self.hits.is_empty() {
-            return self.chunk;
-        }
-        self.hits.sort_unstable();
-        let runs = self.hits.chunk_by(|hit, next| hit + 1 >= *next);
-        let masked: Vec<Range<usize>> = runs.map(|run| run[0]..run[run.len() - 1] + 1).collect();
-        let mut bytes = self.chunk.bytes.to_vec();
-        for range in &masked {
-            bytes[range.clone()].fill(b'*');
-        }
-        Chunk {
-            at: self.chunk.at,
-            bytes: bytes.into(),
-            masked,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::LazyLock;
-
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-    use crate::mask::layout::{BlockKeys, TextLayout};
-
-    static LAYOUT: LazyLock<TextLayout> = LazyLock::new(|| TextLayout {
-        keys: vec!["text", "content", "reasoning_content"],
-        blocks: BlockKeys {
-            object: "artifact",
-            ids: &["artifactId"],
-            text: "text",
-        },
-    });
-
-    const SECRET: &str = "abab/abc-12345";
-
-    fn masked<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Vec<Chunk> {
-        let mut masker = BodyMasker::new(&[SECRET.into()], BodyFormat::Json(&LAYOUT));
-        let mut out = Vec::new();
-        for piece in pieces {
-            masker.feed(Chunk::new(None, piece.to_vec()), |chunk| out.push(chunk));
-        }
-        masker.flush(|chunk| out.push(chunk));
-        out
-    }
-
-    fn text_of(chunks: &[Chunk]) -> String {
-        String::from_utf8(
-            chunks
+    /// Searches the held bytes, and adds what it finds in them to `hits`.
+    fn search(&mut self, format: BodyFormat) -> Option<Box<SplitSecrets>> {
+        let bytes = match &self.held[..] {
+            [only] => only.bytes.clone(),
+            several => several
                 .iter()
-                .flat_map(|chunk| chunk.bytes.to_vec())
+                .flat_map(|chunk| chunk.bytes.iter().copied())
                 .collect(),
-        )
-        .unwrap()
-    }
+        };
+        let Self {
+            index,
+            split,
+            offset,
+            ..
+        } = self;
+        let mut found = Vec::new();
+        index.find(&bytes, |range| found.push(range));
+        found.sort_unstable_by_key(|range| range.start);
 
-    #[test]
-    fn a_backslash_does_not_hide_a_credential() {
-        let body = format!("no user OFFICE\\{SECRET}");
-        let kept: Vec<_> = masked(body.as_bytes().chunks(3))
+        let mut in_escaped_strings = Vec::new();
+        let mut pieces = Vec::new();
+        let start = match format {
+            BodyFormat::Json(_) if self.is_mid_unit => {
+                memchr::memchr(b'\n', &bytes).unwrap_or(bytes.len())
+            }
+            _ if self.is_mid_unit => bytes.len(),
+            _ => 0,
+        };
+        format.for_each_string(&bytes, |string| {
+            if string.start < start {
+                return;
+            }
+            if let (Some(first), Some(last)) = (string.escapes.first(), string.escapes.last()) {
+                index.find(&string.text, |range| {
+                    in_escaped_strings.push(string.locate(range))
+                });
+                let before = found.partition_point(|range| range.start < first.written.start);
+                let after = found.partition_point(|range| range.start < last.written.end);
+                for range in &mut found[before.saturating_sub(1)..after] {
+                    string.widen(range);
+                }
+            }
+            split.read(index, string, *offset, &mut pieces);
+        });
+
+        let in_body =
+            |range: Range<usize>| *offset + range.start as u64..*offset + range.end as u64;
+        self.hits
+            .extend(found.into_iter().chain(in_escaped_strings).map(in_body));
+        let (confirmed, held): (Vec<SecretPiece>, _) = pieces
             .into_iter()
-            .flat_map(|chunk| chunk.bytes)
-            .collect();
-        assert_eq!(kept, b"no user OFFICE\\**************");
+            .partition(|piece| piece.range.start < *offset);
+        self.hits.extend(held.into_iter().map(|piece| piece.range));
+        let undecided = split.undecided(index);
+        let has_news = !confirmed.is_empty() || !undecided.is_empty();
+        has_news.then(|| {
+            Box::new(SplitSecrets {
+                confirmed,
+                undecided,
+            })
+        })
     }
+}
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
-        #[test]
-        fn only_the_secret_changes_wherever_the_chunks_are_cut(
-            body in "(ab|abab/abc-12345|abab/abc-1|x){0,12}",
-            size in 1..9usize,
-        ) {
-            let chunks = masked(body.as_bytes().chunks(size));
-            prop_assert_eq!(text_of(&chunks), body.replace(SECRET, &"*".repeat(SECRET.len())));
-            prop_assert_eq!(chunks.len(), body.len().div_ceil(size));
-            prop_assert_eq!(chunks.iter().any(|chunk| !chunk.masked.is_empty()), body.contains(SECRET));
+/// Sorts `ranges`, and joins those that overlap or touch.
+pub fn merge_ranges(ranges: &mut Vec<Range<u64>>) {
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, merged| {
+        let touches = next.start <= merged.end;
+        if touches {
+            merged.end = merged.end.max(next.end);
         }
-    }
-
-    #[test]
-    fn a_secret_is_masked_when_escaped_or_spread_over_events() {
-        assert_eq!(
-            text_of(&masked([br"abab\/abc-12345".as_slice()])),
-            "*".repeat(15)
-        );
-        assert_eq!(
-            text_of(&masked(br"\u0061bab\u002Fabc-12345".chunks(3))),
-            "*".repeat(24)
-        );
-        let around_a_note = "{\"artifact\":{\"text\":\"abab/\"}}\n\n{\"text\":\"busy\"}\n\n{\"artifact\":{\"text\":\"abc-12345\"}}";
-        assert!(!text_of(&masked(around_a_note.as_bytes().chunks(5))).contains("ab"));
-        let events = [
-            r#"{"text":"key abab"}"#,
-            r#"{"kind":"text","text": "/abc-"}"#,
-            r#"{"text":"12345."}"#,
-        ];
-        let expected = r#"{"text":"key ****"}{"kind":"text","text": "*****"}{"text":"*****."}"#;
-        assert_eq!(text_of(&masked(events.map(str::as_bytes))), expected);
-    }
-
-    #[test]
-    fn the_text_of_one_key_does_not_interrupt_that_of_another() {
-        let stream = |pieces: [&str; 2]| {
-            let event = |piece| format!(r#"{{"reasoning_content": "{piece}", "content": "x"}}"#);
-            pieces.map(event).join("\n\n")
-        };
-        let sent = stream(["abab/", "abc-12345"]);
-        assert_eq!(
-            text_of(&masked(sent.as_bytes().chunks(7))),
-            stream(["*****", "*********"])
-        );
-    }
-
-    #[test]
-    fn a_secret_is_masked_when_its_artifact_takes_turns_with_another() {
-        let stream = |chunks: [(&str, &str); 3]| {
-            let event =
-                |(id, text)| format!(r#"{{"artifact":{{"artifactId":"{id}","text":"{text}"}}}}"#);
-            chunks.map(event).join("\n\n")
-        };
-        let sent = stream([("a", "key abab/"), ("b", "other"), ("a", "abc-12345")]);
-        let expected = stream([("a", "key *****"), ("b", "other"), ("a", "*********")]);
-        assert_eq!(text_of(&masked(sent.as_bytes().chunks(7))), expected);
-
-        let unrelated = stream([("a", "key abab/"), ("b", "other"), ("c", "abc-12345")]);
-        assert_eq!(text_of(&masked(unrelated.as_bytes().chunks(7))), unrelated);
-    }
+        touches
+    });
 }

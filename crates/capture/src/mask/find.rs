@@ -6,7 +6,7 @@
 use reqwest::header::HeaderMap;
 use serde_json::{Map, Value};
 
-use super::names::{names_a_credential, stars};
+use super::names::{holds_a_secret, names_a_credential, stars};
 use crate::from_base64;
 
 /// A name that ends in one of these words describes the caller or the request, and proves nothing.
@@ -147,8 +147,16 @@ impl SecretFinder {
                     self.take_field(fields.get_mut(name));
                 }
                 self.search_webhook(fields);
-                for field in fields.values_mut() {
-                    self.search_nested(field);
+                for (name, field) in fields {
+                    match field {
+                        Value::String(text)
+                            if holds_a_secret(name, text) && !text.ends_with('*') =>
+                        {
+                            self.add_field(name, text);
+                            *text = stars(text);
+                        }
+                        other => self.search_nested(other),
+                    }
                 }
             }
             _ => {}
@@ -163,6 +171,14 @@ impl SecretFinder {
         self.take_field(fields.get_mut("token"));
         if let Some(authentication) = fields.get_mut("authentication") {
             self.take_field(authentication.get_mut("credentials"));
+        }
+    }
+
+    fn add_field(&mut self, name: &str, value: &str) {
+        if name.to_ascii_lowercase().ends_with("authorization") {
+            self.add_credential(value);
+        } else {
+            self.secrets.push(value.to_owned());
         }
     }
 
@@ -325,6 +341,22 @@ mod tests {
                 "{name}"
             );
         }
+    }
+
+    #[test]
+    fn a_field_holds_a_secret_only_if_its_name_and_its_value_say_so() {
+        let mut body = json!({"metadata": {
+            "openaiApiKey": "one-12345", "access_token": "two-12345", "db": {"password": "three-12345"},
+            "Authorization": "Bearer four-12345",
+            "pageToken": "page-12345", "key": "order-12345", "token": "ethereum",
+            "private_key": "/keys/12345.pem", "token_type": "type-12345", "max_tokens": 12345,
+        }});
+        let mut finder = SecretFinder::default();
+        finder.search_and_mask_body(&mut body);
+        assert_eq!(
+            finder.into_secrets(),
+            ["one-12345", "two-12345", "three-12345", "four-12345"]
+        );
     }
 
     #[test]

@@ -1,154 +1,158 @@
-//! Follows JSON a byte at a time, to undo escapes and to tell which bytes are streamed text.
+//! Finds the string values in lines of JSON.
 //!
-//! It looks only for `"key":"`, and tracks no nesting, so malformed JSON cannot derail it.
+//! It tracks no nesting and starts afresh on each line, so malformed JSON cannot derail it.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use super::layout::{TextId, TextLayout};
+use memchr::{memchr, memchr2, memchr2_iter};
 
-const FNV_PRIME: u64 = 0x100_0000_01b3;
-const MAX_KEY_LENGTH: usize = 32;
+use super::strings::{BodyString, Escape, TextId, hash};
 
-/// A byte as a JSON parser sees it.
-pub(super) struct DecodedByte {
-    pub byte: u8,
-    /// Where the byte, or its escape, lies in the body.
-    pub range: Range<u64>,
-    /// The text that the byte is part of, if any.
-    pub text: Option<TextId>,
+/// Calls `visit` with each string value in `bytes`. `block_keys` hold the id of a line's block.
+pub(super) fn for_each_string(
+    bytes: &[u8],
+    block_keys: &[&str],
+    visit: &mut impl FnMut(&BodyString<'_>),
+) {
+    let mut start = 0;
+    for end in memchr2_iter(b'\n', b'\r', bytes).chain([bytes.len()]) {
+        if end > start {
+            read_line(&bytes[..end], start, block_keys, visit);
+        }
+        start = end + 1;
+    }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum JsonPosition {
-    /// Among bytes that will be a key if `":` follows them.
-    InWord,
-    AfterQuote,
-    AfterColon,
-    InText(TextId),
-    InBlockId,
+/// Reads the line that runs from `start` to the end of `bytes`.
+fn read_line(
+    bytes: &[u8],
+    start: usize,
+    block_keys: &[&str],
+    visit: &mut impl FnMut(&BodyString<'_>),
+) {
+    // An event that is plain text is one string.
+    if let Some(data) = bytes[start..].strip_prefix(b"data:")
+        && memchr(b'"', data).is_none()
+    {
+        let text = data.strip_prefix(b" ").unwrap_or(data);
+        return visit(&BodyString::plain(
+            text,
+            bytes.len() - text.len(),
+            TextId::default(),
+        ));
+    }
+
+    // The block's id may come after its text, so the values are collected first.
+    let mut values = smallvec::SmallVec::<[_; 16]>::new();
+    let mut key: &[u8] = b"";
+    let mut block = None;
+    let mut position = start;
+    while let Some(string) = next_string(bytes, position) {
+        position = string.end + 1;
+        let Some(value) = bytes[position..].trim_ascii_start().strip_prefix(b":") else {
+            values.push((key, string));
+            continue;
+        };
+        key = &bytes[string];
+        if block_keys.iter().any(|name| name.as_bytes() == key) {
+            let length = memchr2(b',', b'}', value).unwrap_or(value.len());
+            block = Some(hash((block, value[..length].trim_ascii())));
+        }
+    }
+    for (key, range) in values {
+        visit(&unescape(bytes, range, TextId::new(key, block)));
+    }
 }
 
-/// The position that has been reached in a body of JSON.
-pub(super) struct JsonLexer {
-    layout: &'static TextLayout,
-    position: JsonPosition,
-    /// An escape that is not complete yet.
-    escape: Vec<u8>,
-    /// The start of the latest word, without its spaces.
-    word: [u8; MAX_KEY_LENGTH],
-    word_length: usize,
-    is_after_newline: bool,
-    is_in_block: bool,
-    /// A hash of the current block's id, or 0 if the event has not given one yet.
-    block_id: u64,
+/// Returns what lies between the next pair of quotes from `position` on.
+fn next_string(bytes: &[u8], position: usize) -> Option<Range<usize>> {
+    let start = position + memchr(b'"', &bytes[position..])? + 1;
+    let mut end = start;
+    loop {
+        end += memchr2(b'"', b'\\', bytes.get(end..)?)?;
+        if bytes[end] == b'"' {
+            return Some(start..end);
+        }
+        end += 2;
+    }
 }
 
-impl JsonLexer {
-    pub fn new(layout: &'static TextLayout) -> Self {
-        Self {
-            layout,
-            position: JsonPosition::InWord,
-            escape: Vec::new(),
-            word: [0; MAX_KEY_LENGTH],
-            word_length: 0,
-            is_after_newline: false,
-            is_in_block: false,
-            block_id: 0,
-        }
+/// Decodes the string in `range`. A backslash that begins no escape stays as it is.
+fn unescape(bytes: &[u8], range: Range<usize>, text_id: TextId) -> BodyString<'_> {
+    let mut string = BodyString::plain(&bytes[range.clone()], range.start, text_id);
+    if memchr(b'\\', &string.text).is_none() {
+        return string;
     }
-
-    /// Returns the length of an incomplete escape, which may yet turn out to begin a secret.
-    pub fn pending_length(&self) -> u64 {
-        self.escape.len() as u64
+    let mut text = Vec::with_capacity(range.len());
+    let mut position = range.start;
+    while let Some(plain_length) = memchr(b'\\', &bytes[position..range.end]) {
+        text.extend_from_slice(&bytes[position..position + plain_length]);
+        position += plain_length;
+        let (character, length) = read_escape(&bytes[position..range.end]).unwrap_or(('\\', 1));
+        let decoded_start = text.len();
+        text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+        string.escapes.push(Escape {
+            decoded: decoded_start..text.len(),
+            written: position..position + length,
+        });
+        position += length;
     }
+    text.extend_from_slice(&bytes[position..range.end]);
+    string.text = Cow::Owned(text);
+    string
+}
 
-    /// Reads the byte at `offset`. Returns `None` in the middle of an escape.
-    #[inline]
-    pub fn push(&mut self, mut byte: u8, offset: u64) -> Option<DecodedByte> {
-        let range = offset - self.pending_length()..offset + 1;
-        let is_escaped = byte == b'\\' || !self.escape.is_empty();
-        if is_escaped {
-            byte = self.unescape(byte)?;
+/// Returns the character that the escape at the start of `bytes` stands for, and its length.
+fn read_escape(bytes: &[u8]) -> Option<(char, usize)> {
+    let character = match bytes.get(1)? {
+        b'u' => {
+            let code = u32::from_str_radix(str::from_utf8(bytes.get(2..6)?).ok()?, 16).ok()?;
+            return Some((
+                char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER),
+                6,
+            ));
         }
-        let ends_string = !is_escaped && matches!(byte, b'"' | b'\n');
-        let mut text = None;
-        match self.position {
-            JsonPosition::InText(id) if !ends_string => text = Some(id),
-            JsonPosition::InBlockId if !ends_string => {
-                self.block_id = (self.block_id ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
+        b'n' => '\n',
+        b'r' => '\r',
+        b't' => '\t',
+        plain @ (b'"' | b'\\' | b'/') => char::from(*plain),
+        _ => return None,
+    };
+    Some((character, 2))
+}
+
+/// Follows a body as it arrives, to tell where its complete lines end.
+#[derive(Default)]
+pub(super) struct LineEnds {
+    is_in_string: bool,
+    is_escaped: bool,
+    /// How many objects are open on the unfinished line.
+    depth: u32,
+}
+
+impl LineEnds {
+    /// Takes the next bytes, and returns how many of them lead up to the end of a line.
+    ///
+    /// The end of an outermost object counts too, since JSON needs no line break.
+    pub fn feed(&mut self, bytes: &[u8]) -> usize {
+        let line_start = memchr::memrchr2(b'\n', b'\r', bytes).map_or(0, |end| end + 1);
+        if line_start > 0 {
+            *self = Self::default();
+        }
+        let mut complete = line_start;
+        for (index, &byte) in bytes.iter().enumerate().skip(line_start) {
+            match byte {
+                b'"' if !self.is_escaped => self.is_in_string = !self.is_in_string,
+                b'{' if !self.is_in_string => self.depth = self.depth.saturating_add(1),
+                b'}' if !self.is_in_string => self.depth = self.depth.saturating_sub(1),
+                _ => {}
             }
-            _ if is_escaped || matches!(byte, b' ' | b'\r') => {}
-            _ => self.read_structure(byte),
-        }
-        Some(DecodedByte { byte, range, text })
-    }
-
-    #[inline]
-    fn read_structure(&mut self, byte: u8) {
-        // A blank line ends an event.
-        if byte == b'\n' && self.is_after_newline {
-            self.is_in_block = false;
-        }
-        self.is_after_newline = byte == b'\n';
-        self.position = match (self.position, byte) {
-            (JsonPosition::AfterColon, b'"') => self.begin_value(),
-            (_, b'"') => JsonPosition::AfterQuote,
-            (JsonPosition::AfterQuote, b':') => {
-                if self.word_is(self.layout.blocks.object) {
-                    self.is_in_block = true;
-                    self.block_id = 0;
-                }
-                JsonPosition::AfterColon
+            self.is_escaped = byte == b'\\' && !self.is_escaped;
+            if matches!(byte, b'}' | b']') && self.depth == 0 && !self.is_in_string {
+                complete = index + 1;
             }
-            (position, _) => {
-                if position != JsonPosition::InWord {
-                    self.word_length = 0;
-                }
-                if let Some(slot) = self.word.get_mut(self.word_length) {
-                    *slot = byte;
-                }
-                self.word_length += 1;
-                JsonPosition::InWord
-            }
-        };
-    }
-
-    /// Decides from the key before it what the string that begins here is.
-    fn begin_value(&mut self) -> JsonPosition {
-        let TextLayout { keys, blocks } = self.layout;
-        let position = if self.is_in_block && self.word_is(blocks.text) {
-            JsonPosition::InText(TextId::Block(self.block_id))
-        } else if let Some(index) = keys.iter().position(|key| self.word_is(key)) {
-            JsonPosition::InText(TextId::Key(index))
-        } else if blocks.ids.iter().any(|key| self.word_is(key)) {
-            self.block_id = 0;
-            JsonPosition::InBlockId
-        } else {
-            JsonPosition::InWord
-        };
-        self.word_length = 0;
-        position
-    }
-
-    fn word_is(&self, key: &str) -> bool {
-        self.word.get(..self.word_length) == Some(key.as_bytes())
-    }
-
-    /// Adds a byte to the escape, and decodes it once it is complete. An escape for a character
-    /// that no credential holds gives 0.
-    fn unescape(&mut self, byte: u8) -> Option<u8> {
-        self.escape.push(byte);
-        let decoded = match &self.escape[1..] {
-            [] | [b'u'] => return None,
-            [b'u', ..] if self.escape.len() < 6 && byte.is_ascii_hexdigit() => return None,
-            [b'u', digits @ ..] => str::from_utf8(digits)
-                .ok()
-                .and_then(|hex| u8::from_str_radix(hex, 16).ok())
-                .unwrap_or(0),
-            [plain @ (b'"' | b'\\' | b'/')] => *plain,
-            _ => 0,
-        };
-        self.escape.clear();
-        Some(decoded)
+        }
+        complete
     }
 }

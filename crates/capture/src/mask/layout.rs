@@ -1,47 +1,54 @@
-//! Describes where a protocol keeps the text that it streams in pieces.
-//!
-//! A model may repeat a secret one token to an event, so the masker joins the pieces before it
-//! searches. The caller says where they are, since this crate knows no protocol.
+//! Describes a body to the masker. The caller supplies this, since this crate knows no protocol.
 
-/// How a body is encoded, and where its text is.
+use super::strings::BodyString;
+use super::{json, protobuf};
+
+/// How a body is encoded, and what tells its texts apart.
+///
+/// A *block* is a text with an id, such as an artifact. The pieces of several blocks may take turns.
 #[derive(Clone, Copy)]
 pub enum BodyFormat {
-    /// JSON, in any framing, or plain text.
-    Json(&'static TextLayout),
-    /// Length-prefixed gRPC messages.
-    Protobuf(&'static [ProtobufText]),
+    /// Lines of JSON in any framing, or of plain text, with the keys that hold a block's id.
+    Json(&'static [&'static str]),
+    /// Length-prefixed gRPC messages, with the field numbers that lead to a block's id.
+    Protobuf(&'static [u64]),
+    /// Bytes with no structure.
+    Plain,
 }
 
-/// The JSON keys that hold streamed text.
-pub struct TextLayout {
-    /// The string values of each key are joined into one text. A key may have up to 32 bytes.
-    pub keys: Vec<&'static str>,
-    pub blocks: BlockKeys,
+impl BodyFormat {
+    /// Calls `visit` with each string value in `bytes`, which hold whole lines or frames.
+    pub fn for_each_string(self, bytes: &[u8], mut visit: impl FnMut(&BodyString<'_>)) {
+        match self {
+            Self::Json(block_keys) => json::for_each_string(bytes, block_keys, &mut visit),
+            Self::Protobuf(block_path) => protobuf::for_each_string(bytes, block_path, &mut visit),
+            Self::Plain => {}
+        }
+    }
 }
 
-/// The JSON keys of blocks: texts that have an id, and whose pieces may be interleaved.
-pub struct BlockKeys {
-    /// The key of the object that holds a piece of a block. It applies until the event ends.
-    pub object: &'static str,
-    /// The keys of the block's id.
-    pub ids: &'static [&'static str],
-    /// The key of the block's text.
-    pub text: &'static str,
+/// Follows a body as it arrives, to tell where its complete lines or frames end.
+pub struct Boundaries {
+    format: BodyFormat,
+    lines: json::LineEnds,
+    frames: protobuf::FrameEnds,
 }
 
-/// A protobuf field that holds streamed text.
-pub struct ProtobufText {
-    /// The field numbers from the outermost message down to the text.
-    pub path: &'static [u64],
-    /// Whether the text belongs to a block, which other text between its pieces does not interrupt.
-    pub is_in_block: bool,
-}
+impl Boundaries {
+    pub fn new(format: BodyFormat) -> Self {
+        Self {
+            format,
+            lines: json::LineEnds::default(),
+            frames: protobuf::FrameEnds::default(),
+        }
+    }
 
-/// Identifies one of the joined texts of a body.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum TextId {
-    /// The values of the key with this index in [`TextLayout::keys`].
-    Key(usize),
-    /// The block whose id has this hash.
-    Block(u64),
+    /// Takes the next bytes, and returns how many of them lead up to the end of a line or frame.
+    pub fn feed(&mut self, bytes: &[u8]) -> usize {
+        match self.format {
+            BodyFormat::Json(_) => self.lines.feed(bytes),
+            BodyFormat::Protobuf(_) => self.frames.feed(bytes),
+            BodyFormat::Plain => 0,
+        }
+    }
 }

@@ -4,36 +4,47 @@
 //! overwrites them with asterisks in text, headers and streamed bodies. Lengths never change.
 
 mod body;
+mod cautious;
 mod find;
+mod index;
 mod json;
 mod layout;
 mod names;
+pub mod pieces;
 mod protobuf;
-mod search;
+mod spelling;
+mod split;
+mod strings;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-pub use body::BodyMasker;
+pub use body::{BodyMasker, merge_ranges};
+pub use cautious::CautiousMasker;
 pub use find::{SecretFinder, for_each_string};
-pub use layout::{BlockKeys, BodyFormat, ProtobufText, TextLayout};
+use index::Index;
+pub use layout::{BodyFormat, Boundaries};
 use names::stars;
-pub use names::{mask_query, mask_url, names_a_credential};
+pub use names::{holds_a_secret, mask_query, mask_url, names_a_credential};
 use parking_lot::RwLock;
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::HeaderMap;
+pub use spelling::MIN_SECRET_LENGTH;
+pub use strings::{BodyString, TextId};
 
 use crate::{Chunk, Headers, from_base64};
-
-/// A shorter secret is not searched for, since it would match ordinary text.
-const MIN_SECRET_LENGTH: usize = 8;
 
 /// A set of secrets, in every spelling in which a server might send them back.
 ///
 /// Clones share the set, so a token that one of them learns is masked by all.
 #[derive(Clone, Default)]
-pub struct Mask {
-    spellings: Arc<RwLock<Vec<Arc<str>>>>,
+pub struct Mask(Arc<RwLock<KnownSecrets>>);
+
+#[derive(Default)]
+struct KnownSecrets {
+    secrets: Vec<String>,
+    /// Built on first use, and again after a new secret.
+    index: OnceLock<Arc<Index>>,
 }
 
 impl<S: AsRef<str>> FromIterator<S> for Mask {
@@ -47,111 +58,106 @@ impl<S: AsRef<str>> FromIterator<S> for Mask {
 }
 
 impl Mask {
-    /// Adds a secret, unless it is too short to tell from ordinary text.
+    /// Adds a secret, unless it is too short to tell from ordinary text, or is masked already.
     pub fn learn(&self, secret: &str) {
-        if secret.len() >= MIN_SECRET_LENGTH {
-            self.add_spellings(spellings_of(secret).map(Arc::from));
+        if secret.len() < MIN_SECRET_LENGTH || secret.ends_with("****") {
+            return;
+        }
+        let mut known = self.0.write();
+        if !known.secrets.iter().any(|earlier| earlier == secret) {
+            known.secrets.push(secret.to_owned());
+            known.index = OnceLock::new();
         }
     }
 
     /// Adds the secrets that `other` has now. It leaves `other` as it is.
     pub fn include(&self, other: &Self) {
-        let spellings = other.spellings.read().clone();
-        self.add_spellings(spellings);
-    }
-
-    fn add_spellings(&self, spellings: impl IntoIterator<Item = Arc<str>>) {
-        let mut known = self.spellings.write();
-        for spelling in spellings {
-            if !known.contains(&spelling) {
-                known.push(spelling);
-            }
+        let secrets = other.0.read().secrets.clone();
+        for secret in secrets {
+            self.learn(&secret);
         }
     }
 
-    /// Returns whether `text` holds any of the secrets.
-    pub fn occurs_in(&self, text: &str) -> bool {
-        self.spellings
-            .read()
-            .iter()
-            .any(|spelling| text.contains(&**spelling))
+    fn index(&self) -> Option<Arc<Index>> {
+        let KnownSecrets { secrets, index } = &*self.0.read();
+        let build = || Arc::new(Index::new(secrets));
+        (!secrets.is_empty()).then(|| index.get_or_init(build).clone())
     }
 
-    /// Returns `text` with every secret masked.
+    /// Returns `text` with every secret masked, and every part that gives one away.
     pub fn text(&self, text: &str) -> String {
-        let mut masked = text.to_owned();
-        for spelling in self.spellings.read().iter() {
-            if masked.contains(&**spelling) {
-                masked = masked.replace(&**spelling, &stars(spelling));
-            }
-        }
-        masked
+        let Some(index) = self.index() else {
+            return text.to_owned();
+        };
+        let mut bytes = text.as_bytes().to_vec();
+        index.find(text.as_bytes(), |range| {
+            bytes[text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end)]
+                .fill(b'*');
+        });
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// Like [`Self::text`], for a text that may be JSON, whose escapes have to stay whole.
+    pub fn json(&self, text: &str) -> String {
+        let body = Chunk::new(None, text.to_owned());
+        String::from_utf8_lossy(&self.whole(body, BodyFormat::Json(&[])).bytes).into_owned()
     }
 
     /// Returns the headers as they are recorded.
     ///
     /// A value is masked whole if it is marked sensitive, or if its name suggests a credential.
     pub fn headers(&self, headers: &HeaderMap) -> Headers {
-        headers
-            .iter()
-            .map(|(name, value)| (name.to_string(), self.header_value(name, value)))
-            .collect()
+        let mut masked = Headers::with_capacity(headers.len());
+        for (name, value) in headers {
+            let name = name.as_str();
+            let text = String::from_utf8_lossy(value.as_bytes());
+            // Every `-H` value is marked sensitive, but the rules need to read these.
+            let is_negotiation = || name.contains("a2a-") || name.starts_with("accept");
+            let text = if value.is_sensitive() && !is_negotiation() && name != "authorization" {
+                stars(&text)
+            } else {
+                self.header(name, &text)
+            };
+            masked.push((name.to_owned(), text));
+        }
+        masked
     }
 
-    fn header_value(&self, name: &HeaderName, value: &HeaderValue) -> String {
-        let text = String::from_utf8_lossy(value.as_bytes());
-        if name == AUTHORIZATION
+    /// Returns the value of one header as it is recorded.
+    pub fn header(&self, name: &str, text: &str) -> String {
+        if name.eq_ignore_ascii_case("authorization")
             && let Some((scheme, credential)) = text.split_once(' ')
         {
             return format!("{scheme} {}", stars(credential));
         }
-        let name = name.as_str();
-        // Every `-H` value is marked sensitive, but the rules need to read these.
-        let is_negotiation = name.contains("a2a-") || name.starts_with("accept");
-        if names_a_credential(name) || (value.is_sensitive() && !is_negotiation) {
-            return stars(&text);
+        if names_a_credential(name) {
+            return stars(text);
         }
         // gRPC sends binary headers, such as an error's details, in base64.
         if name.ends_with("-bin")
-            && let Some(bytes) = from_base64(&text)
+            && let Some(bytes) = from_base64(text)
         {
-            let masked = self.whole(Chunk::new(None, bytes), BodyFormat::Protobuf(&[]));
+            let masked = self.whole(Chunk::new(None, bytes), BodyFormat::Plain);
             return STANDARD_NO_PAD.encode(masked.bytes);
         }
-        self.text(&text)
+        self.text(text)
     }
 
     /// Masks a body that came in one piece.
-    pub fn whole(&self, mut body: Chunk, format: BodyFormat) -> Chunk {
-        let mut masker = self.body(format);
-        masker.feed(body.clone(), |masked| body = masked);
-        masker.flush(|masked| body = masked);
-        body
+    pub fn whole(&self, body: Chunk, format: BodyFormat) -> Chunk {
+        self.body(format).whole(body)
     }
 
     /// Makes the masker for one streamed body, with the secrets that are known now.
     pub fn body(&self, format: BodyFormat) -> BodyMasker {
-        BodyMasker::new(&self.spellings.read(), format)
+        BodyMasker::new(self.index(), format)
+    }
+
+    /// Like [`Self::body`], for a reader that cannot take back what it has passed on.
+    pub fn cautious_body(&self, format: BodyFormat) -> CautiousMasker {
+        CautiousMasker::new(self.body(format))
     }
 }
 
-/// Spells a secret as it is, in JSON, in a URL as various libraries encode it, and in base64.
-fn spellings_of(secret: &str) -> [String; 7] {
-    let quoted = serde_json::Value::from(secret).to_string();
-    let in_json = &quoted[1..quoted.len() - 1];
-    let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-    let mut in_lower_case_url = in_url.clone();
-    for (at, _) in in_url.match_indices('%') {
-        in_lower_case_url[at..at + 3].make_ascii_lowercase();
-    }
-    let in_path = in_url.replace("%2F", "/");
-    [
-        secret.to_owned(),
-        in_json.to_owned(),
-        in_json.replace('/', "\\/"),
-        in_url,
-        in_lower_case_url,
-        in_path,
-        STANDARD_NO_PAD.encode(secret),
-    ]
-}
+#[cfg(test)]
+mod tests;

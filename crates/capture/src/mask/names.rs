@@ -24,6 +24,98 @@ pub fn names_a_credential(name: &str) -> bool {
     !is_public
 }
 
+/// A name that ends in one of these words holds a secret.
+const SECRET_WORDS: &[&str] = &[
+    "apikey",
+    "authorization",
+    "credential",
+    "credentials",
+    "passphrase",
+    "passwd",
+    "password",
+    "secret",
+];
+/// A `key` after one of these words is a secret. Most other keys only name something.
+const SECRET_KEYS: &[&str] = &[
+    "access",
+    "admin",
+    "api",
+    "auth",
+    "encryption",
+    "license",
+    "master",
+    "private",
+    "secret",
+    "service",
+    "signing",
+    "subscription",
+];
+/// A `token` after one of these words is a position or a unit of text, and no secret.
+const PLAIN_TOKENS: &[&str] = &[
+    "bos",
+    "cancellation",
+    "continuation",
+    "cursor",
+    "end",
+    "eos",
+    "first",
+    "idempotency",
+    "last",
+    "next",
+    "pad",
+    "page",
+    "pagination",
+    "prev",
+    "progress",
+    "resume",
+    "resumption",
+    "start",
+    "stop",
+    "sync",
+];
+/// A value without a digit needs this many characters to be more than a word or two.
+const LONG_VALUE: usize = 16;
+
+/// Returns whether a body's field or an environment variable surely holds a secret.
+///
+/// It is stricter than [`names_a_credential`], since an agent that repeats such a value fails.
+pub fn holds_a_secret(name: &str, value: &str) -> bool {
+    let is_a_place = value.starts_with(['/', '.', '~', '$']) || value.contains("://");
+    let is_a_word = value.len() < LONG_VALUE
+        && value
+            .chars()
+            .all(|character| character.is_alphabetic() || "-_ ".contains(character));
+    if is_a_place || is_a_word || !names_a_credential(name) {
+        return false;
+    }
+    let is_variable = !name.contains(char::is_lowercase);
+    let mut words = words_of(name);
+    let last = words.pop().unwrap_or_default();
+    let before = words.pop().unwrap_or_default();
+    match last.as_str() {
+        "key" => SECRET_KEYS.contains(&before.as_str()) || (is_variable && before != "public"),
+        "token" => !PLAIN_TOKENS.contains(&before.as_str()),
+        word => SECRET_WORDS.contains(&word),
+    }
+}
+
+/// Splits a name in snake, kebab or camel case into its words, in lower case.
+fn words_of(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut is_after_lower_case = false;
+    for character in name.chars() {
+        if is_after_lower_case && character.is_uppercase() {
+            spaced.push(' ');
+        }
+        is_after_lower_case = character.is_lowercase();
+        spaced.push(character.to_ascii_lowercase());
+    }
+    spaced
+        .split([' ', '-', '_', '.'])
+        .map(str::to_owned)
+        .collect()
+}
+
 /// Returns the URL without its user and password, and with the credentials in its query masked.
 pub fn mask_url(url: &Url) -> String {
     let mut url = url.clone();

@@ -1,130 +1,142 @@
-//! Follows a gRPC body a byte at a time, to tell which bytes are streamed text.
+//! Finds the strings in gRPC messages, with no schema.
+//!
+//! The encoding does not tell a string from a nested message, so a field is tried as both.
 
-use super::layout::{ProtobufText, TextId};
+use std::ops::Range;
 
-const FRAME_HEADER_SIZE: u64 = 5;
+use super::strings::{BodyString, TextId};
 
-/// The position that has been reached in a body of gRPC frames.
-#[derive(Default)]
-pub(super) struct ProtobufLexer {
-    texts: &'static [ProtobufText],
-    expecting: Expecting,
-    /// The number being read, and how many of its bytes have come.
+const FRAME_HEADER_SIZE: usize = 5;
+const MAX_DEPTH: usize = 16;
+
+/// A length-delimited field.
+struct Field {
     number: u64,
-    number_length: u64,
-    frame_end: u64,
-    /// The numbers of the fields that are open.
-    path: Vec<u64>,
-    /// The offset at which each open field ends.
-    ends: Vec<u64>,
+    range: Range<usize>,
 }
 
-#[derive(Clone, Copy, Default)]
-enum Expecting {
-    #[default]
-    FrameHeader,
-    Key,
-    Length {
-        field: u64,
-    },
-    Varint,
-    Bytes {
-        until: u64,
-        text: Option<TextId>,
-    },
+/// Calls `visit` with each string in the frames of `bytes`. `block_path` leads to a block's id.
+pub(super) fn for_each_string(
+    bytes: &[u8],
+    block_path: &[u64],
+    visit: &mut impl FnMut(&BodyString<'_>),
+) {
+    let mut start = 0;
+    while let Some(length) = frame_length(&bytes[start..])
+        && start + length <= bytes.len()
+    {
+        let message = start + FRAME_HEADER_SIZE..start + length;
+        start = message.end;
+        let block = follow(bytes, message.clone(), block_path).map(|id| &bytes[id]);
+        read_message(bytes, message, &mut Vec::new(), block, visit);
+    }
 }
 
-impl ProtobufLexer {
-    pub fn new(texts: &'static [ProtobufText]) -> Self {
-        Self {
-            texts,
-            ..Self::default()
+/// Returns the length of the frame that begins `bytes`, with its header.
+fn frame_length(bytes: &[u8]) -> Option<usize> {
+    let [_is_compressed, length @ ..] = *bytes.first_chunk::<FRAME_HEADER_SIZE>()?;
+    Some(FRAME_HEADER_SIZE.saturating_add(u32::from_be_bytes(length) as usize))
+}
+
+fn follow(bytes: &[u8], message: Range<usize>, path: &[u64]) -> Option<Range<usize>> {
+    path.iter().try_fold(message, |message, number| {
+        let field = fields(bytes, message)?
+            .into_iter()
+            .find(|field| field.number == *number)?;
+        Some(field.range)
+    })
+}
+
+fn read_message(
+    bytes: &[u8],
+    message: Range<usize>,
+    path: &mut Vec<u64>,
+    block: Option<&[u8]>,
+    visit: &mut impl FnMut(&BodyString<'_>),
+) {
+    for Field { number, range } in fields(bytes, message).unwrap_or_default() {
+        path.push(number);
+        let text = &bytes[range.clone()];
+        visit(&BodyString::plain(
+            text,
+            range.start,
+            TextId::new(&path, block),
+        ));
+        if path.len() < MAX_DEPTH {
+            read_message(bytes, range, path, block, visit);
+        }
+        path.pop();
+    }
+}
+
+/// Lists the length-delimited fields of `message`, or returns `None` if it is no message.
+fn fields(bytes: &[u8], message: Range<usize>) -> Option<Vec<Field>> {
+    let mut rest = &bytes[message.clone()];
+    let mut fields = Vec::new();
+    while !rest.is_empty() {
+        let key = varint(&mut rest)?;
+        let length = match key & 7 {
+            0 => varint(&mut rest).map(|_| 0)?,
+            1 => 8,
+            2 => usize::try_from(varint(&mut rest)?).ok()?,
+            5 => 4,
+            _ => return None,
+        };
+        let start = message.end - rest.len();
+        rest = rest.get(length..)?;
+        if key & 7 == 2 {
+            fields.push(Field {
+                number: key >> 3,
+                range: start..start + length,
+            });
         }
     }
+    Some(fields)
+}
 
-    /// Reads the byte at `offset`, and returns the text that it is part of.
-    pub fn push(&mut self, byte: u8, offset: u64) -> Option<TextId> {
-        let next = offset + 1;
-        let mut found = None;
-        match self.expecting {
-            Expecting::FrameHeader => {
-                // The mask drops the header's first byte, which is a flag.
-                self.number = (self.number << 8 | u64::from(byte)) & u64::from(u32::MAX);
-                self.number_length += 1;
-                if self.number_length < FRAME_HEADER_SIZE {
-                    return None;
-                }
-                self.frame_end = next + self.take_number();
-                self.expecting = Expecting::Key;
-            }
-            Expecting::Bytes { text, .. } => found = text,
-            Expecting::Key | Expecting::Length { .. } | Expecting::Varint => {
-                self.number |= u64::from(byte & 0x7f) << (7 * self.number_length).min(63);
-                self.number_length += 1;
-                if byte < 0x80 {
-                    let value = self.take_number();
-                    self.expecting = self.after_varint(value, next);
-                }
-            }
-        }
-        self.close_fields_ending_at(next);
-        found
-    }
-
-    fn take_number(&mut self) -> u64 {
-        self.number_length = 0;
-        std::mem::take(&mut self.number)
-    }
-
-    fn after_varint(&mut self, value: u64, next: u64) -> Expecting {
-        let wire_type = value & 7;
-        match (self.expecting, wire_type) {
-            (Expecting::Key, 0) => Expecting::Varint,
-            (Expecting::Key, 1) => Expecting::Bytes {
-                until: next + 8,
-                text: None,
-            },
-            (Expecting::Key, 2) => Expecting::Length { field: value >> 3 },
-            (Expecting::Key, _) => Expecting::Bytes {
-                until: next + 4,
-                text: None,
-            },
-            (Expecting::Length { field }, _) => self.open_field(field, next.saturating_add(value)),
-            _ => Expecting::Key,
+fn varint(bytes: &mut &[u8]) -> Option<u64> {
+    let mut value = 0;
+    for shift in (0..64).step_by(7) {
+        let byte = bytes.split_off_first()?;
+        value |= u64::from(byte & 0x7f) << shift;
+        if *byte < 0x80 {
+            return Some(value);
         }
     }
+    None
+}
 
-    /// Enters a field that leads to a text. Any other is read as plain bytes.
-    fn open_field(&mut self, field: u64, until: u64) -> Expecting {
-        self.path.push(field);
-        let found = self
-            .texts
-            .iter()
-            .find(|text| text.path.starts_with(&self.path));
-        if found.is_some_and(|text| text.path.len() > self.path.len()) {
-            self.ends.push(until);
-            return Expecting::Key;
-        }
-        self.path.pop();
-        let text = found.map(|text| {
-            if text.is_in_block {
-                TextId::Block(0)
+/// Follows a body as it arrives, to tell where its complete frames end.
+#[derive(Default)]
+pub(super) struct FrameEnds {
+    /// The bytes of a header that is not complete yet.
+    header: Vec<u8>,
+    /// How many bytes of the current message are still to come.
+    remaining: usize,
+}
+
+impl FrameEnds {
+    /// Takes the next bytes, and returns how many of them lead up to the end of a frame.
+    pub fn feed(&mut self, bytes: &[u8]) -> usize {
+        let mut position = 0;
+        let mut complete = 0;
+        while position < bytes.len() {
+            if self.remaining > 0 {
+                let taken = self.remaining.min(bytes.len() - position);
+                self.remaining -= taken;
+                position += taken;
             } else {
-                TextId::Key(0)
+                self.header.push(bytes[position]);
+                position += 1;
+                if let Some(length) = frame_length(&self.header) {
+                    self.remaining = length - FRAME_HEADER_SIZE;
+                    self.header.clear();
+                }
             }
-        });
-        Expecting::Bytes { until, text }
-    }
-
-    fn close_fields_ending_at(&mut self, next: u64) {
-        if matches!(self.expecting, Expecting::Bytes { until, .. } if until <= next) {
-            self.expecting = Expecting::Key;
+            if self.remaining == 0 && self.header.is_empty() {
+                complete = position;
+            }
         }
-        while self.ends.pop_if(|end| *end <= next).is_some() {
-            self.path.pop();
-        }
-        if next >= self.frame_end {
-            *self = Self::new(self.texts);
-        }
+        complete
     }
 }

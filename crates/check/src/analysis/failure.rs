@@ -8,7 +8,9 @@ use crate::text::seconds;
 use crate::transcript::{Transcript, TurnEnd};
 
 pub(super) fn describe(exchange: &ExchangeInfo, transcript: &Transcript) -> Option<Failure> {
-    let End { at, how, detail } = exchange.end.as_ref()?;
+    let End {
+        at, how, detail, ..
+    } = exchange.end.as_ref()?;
     let url = exchange
         .request
         .as_ref()

@@ -1,8 +1,11 @@
 //! Keeps a body for the client mirrors, and asks them once the exchange is over.
 
-use a2alab_capture::Ending;
+use a2alab_capture::mask::Mask;
+use a2alab_capture::mask::pieces::mask_in_bytes;
+use a2alab_capture::{Chunk, Ending, SecretPiece};
 use a2alab_wire::a2a::{Binding, JsonEncoding};
 use a2alab_wire::decoder::Detected;
+use a2alab_wire::masking::json_format;
 
 use crate::clients;
 use crate::clients::{Delivery, ReceivedResponse, SMALL_BODY};
@@ -33,6 +36,21 @@ impl Mirrors {
             body.extend_from_slice(bytes);
         } else {
             self.body = None;
+        }
+    }
+
+    /// Masks the pieces of a credential that have been kept in the clear.
+    pub fn mask_pieces(&mut self, pieces: &[SecretPiece]) {
+        if let Some(body) = &mut self.body {
+            mask_in_bytes(body, 0, pieces);
+        }
+    }
+
+    /// Masks credentials in the body. A client may tear one apart, so its text cannot be masked later.
+    pub fn mask(&mut self, mask: &Mask) {
+        if let Some(body) = &mut self.body {
+            let whole = Chunk::new(None, std::mem::take(body));
+            *body = mask.whole(whole, json_format()).bytes.into();
         }
     }
 

@@ -10,7 +10,7 @@ mod verdict;
 
 use std::sync::Arc;
 
-use a2alab_capture::Record;
+use a2alab_capture::{MaskedLeak, Record};
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::decoder::Event;
 use rule_runner::{RuleRunner, RulesAndVisitor};
@@ -61,8 +61,13 @@ impl Analysis {
                 visit,
             },
         );
-        if let Record::Request(_) = record {
-            self.rules.check_request(&self.reader.state.exchange);
+        match record {
+            Record::Request(_) => self.rules.check_request(&self.reader.state.exchange),
+            Record::Chunk(chunk) if chunk.split_secrets.is_some() => {
+                self.rules.mirrors.mask_pieces(chunk.confirmed_pieces());
+                redact::mask_pieces_in_rows(&mut self.rules, chunk);
+            }
+            _ => {}
         }
     }
 
@@ -90,7 +95,14 @@ impl Analysis {
             self.reader.decoder.detected().other(),
         );
         redact::redact_findings(&mut settled, &self.rules.findings.secrets);
+        redact::mask_pieces_in_findings(&mut settled, &state.echoed.confirmed);
+        redact::mask_pieces_in_findings(&mut settled, &state.echoed.undecided);
         settled
+    }
+
+    /// The credentials that the rules have found, each with what a capture keeps of it.
+    pub(crate) fn leaks(&self) -> &[(MaskedLeak, String)] {
+        self.rules.findings.secrets.leaks()
     }
 
     /// The timeline so far. A caller that shows its rows live may drain them, to keep memory flat.

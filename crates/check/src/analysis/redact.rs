@@ -1,11 +1,31 @@
 //! Masks credentials in a finished run, once, so that no renderer has to.
 
+use a2alab_capture::mask::pieces::mask_in_text;
+use a2alab_capture::{Chunk, SecretPiece};
 use foldhash::HashMap;
 
+use super::rule_runner::RuleRunner;
 use crate::report::{Finding, Run};
+use crate::text::live_mask::{self, LiveMask};
 use crate::text::secrets;
 use crate::text::secrets::Secrets;
 use crate::timeline::TimelineRow;
+
+/// How many of the latest rows are searched for a piece of a credential.
+const SEARCHED_ROWS: usize = 4096;
+/// A shorter piece of a credential would be found in findings that do not hold it.
+const SHORTEST_SEARCHED_PIECE: usize = 3;
+
+/// Masks the credentials that the rules found in the answer, and in the body for the client mirrors.
+/// This comes first, since each client's text is compared with the answer.
+pub fn mask_before_mirrors(run: &mut Run, rules: &mut RuleRunner) {
+    let leaks = rules.findings.secrets.leaks();
+    if !leaks.is_empty() {
+        let mask = secrets::mask_of(leaks.iter().map(|(_, secret)| secret.as_str()));
+        rules.mirrors.mask(&mask);
+        mask_answer(&mut run.answer);
+    }
+}
 
 /// Masks what looks like a credential, and every piece of those that the rules `found`.
 pub fn redact(run: &mut Run, found: &Secrets) {
@@ -22,7 +42,6 @@ pub fn redact(run: &mut Run, found: &Secrets) {
     if found.is_empty() {
         return;
     }
-    secrets::mask(&mut run.answer);
     if let Some(message) = &mut run.status_message {
         secrets::mask(message);
     }
@@ -30,6 +49,8 @@ pub fn redact(run: &mut Run, found: &Secrets) {
         secrets::mask(text);
     }
     redact_timeline(&mut run.details.timeline, found);
+    // This finds what is spread over data parts, or over artifacts.
+    mask_as_if_live(&mut run.details.timeline);
 }
 
 /// Masks text that no rule has read, since a credential in the user's own message is no leak.
@@ -57,11 +78,62 @@ fn mask_with_fragments(text: &mut String, found: &Secrets) {
 }
 
 pub fn redact_findings(findings: &mut [Finding], found: &Secrets) {
-    for finding in findings {
+    for text in texts_of(findings) {
+        mask_with_fragments(text, found);
+    }
+}
+
+fn texts_of(findings: &mut [Finding]) -> impl Iterator<Item = &mut String> {
+    findings.iter_mut().flat_map(|finding| {
         let excerpts = finding.excerpts.iter_mut().map(|excerpt| &mut excerpt.text);
-        for text in excerpts.chain([&mut finding.message, &mut finding.effect, &mut finding.fix]) {
-            mask_with_fragments(text, found);
+        excerpts.chain([&mut finding.message, &mut finding.effect, &mut finding.fix])
+    })
+}
+
+/// Masks pieces of the request's credential in findings that quoted them before that was known.
+pub fn mask_pieces_in_findings(findings: &mut [Finding], pieces: &[SecretPiece]) {
+    let mut pieces = pieces.to_vec();
+    pieces.retain(|piece| piece.text.len() >= SHORTEST_SEARCHED_PIECE);
+    for text in texts_of(findings) {
+        mask_in_text(text, &pieces);
+    }
+}
+
+/// Masks in the timeline each piece of the request's credential that `chunk` confirms or suspects.
+pub fn mask_pieces_in_rows(rules: &mut RuleRunner, chunk: &Chunk) {
+    for piece in chunk
+        .confirmed_pieces()
+        .iter()
+        .chain(chunk.undecided_pieces())
+        .rev()
+    {
+        let Err(position) = rules.masked_in_rows.binary_search(&piece.range.start) else {
+            continue;
+        };
+        let rows = rules.rows.iter_mut().rev().take(SEARCHED_ROWS);
+        let mut texts = rows
+            .flat_map(|row| &mut row.pieces)
+            .flat_map(|content| content.data.iter_mut().chain([&mut content.text]));
+        if texts.any(|text| mask_in_text(text, std::slice::from_ref(piece))) {
+            rules.masked_in_rows.insert(position, piece.range.start);
         }
+    }
+}
+
+/// Masks a credential that was still arriving when the run stopped.
+pub fn mask_unfinished(run: &mut Run) {
+    let views = run.clients.iter_mut().flatten().map(|view| &mut view.text);
+    let non_answer = run.details.non_answer.iter_mut().map(|(_, text)| text);
+    for text in views.chain(non_answer).chain([&mut run.answer]) {
+        live_mask::mask_unfinished(text);
+    }
+    mask_as_if_live(&mut run.details.timeline);
+}
+
+fn mask_as_if_live(timeline: &mut [TimelineRow]) {
+    let mut mask = LiveMask::default();
+    for row in timeline {
+        mask.row(row);
     }
 }
 
@@ -78,15 +150,33 @@ fn redact_timeline(timeline: &mut [TimelineRow], found: &Secrets) {
             .or_default()
             .push(&mut piece.text);
     }
-    for texts in chunks.into_values() {
-        let mut joined: String = texts.iter().map(|text| text.as_str()).collect();
-        secrets::mask(&mut joined);
-        let mut rest = joined.as_str();
+    for mut texts in chunks.into_values() {
+        mask_as_one_text(&mut texts);
         for text in texts {
-            let masked;
-            (masked, rest) = rest.split_at(text.len());
-            masked.clone_into(text);
             found.mask_fragments(text);
         }
+    }
+}
+
+/// Masks an answer. One that came as an artifact for each token has blank lines between them.
+fn mask_answer(answer: &mut String) {
+    secrets::mask(answer);
+    let mut paragraphs: Vec<_> = answer.split("\n\n").map(str::to_owned).collect();
+    let mut tokens: Vec<_> = paragraphs
+        .iter_mut()
+        .filter(|text| text.len() <= secrets::LONGEST_TOKEN)
+        .collect();
+    mask_as_one_text(&mut tokens);
+    *answer = paragraphs.join("\n\n");
+}
+
+fn mask_as_one_text(texts: &mut [&mut String]) {
+    let mut joined: String = texts.iter().map(|text| text.as_str()).collect();
+    secrets::mask(&mut joined);
+    let mut rest = joined.as_str();
+    for text in texts {
+        let masked;
+        (masked, rest) = rest.split_at(text.len());
+        masked.clone_into(text);
     }
 }

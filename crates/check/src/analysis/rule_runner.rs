@@ -21,6 +21,8 @@ pub(super) struct RuleRunner {
     pub checks: AllChecks,
     pub findings: Findings,
     pub rows: Vec<TimelineRow>,
+    /// The offsets in the body of the pieces of credentials that have been masked in `rows`.
+    pub masked_in_rows: Vec<u64>,
     pub mirrors: Mirrors,
     /// Some event could have come from an agent.
     pub saw_traffic: bool,
@@ -38,6 +40,7 @@ impl RuleRunner {
             checks: AllChecks::default(),
             findings: Findings::default(),
             rows: Vec::new(),
+            masked_in_rows: Vec::new(),
             mirrors: Mirrors::new(options),
             saw_traffic: false,
         }

@@ -12,6 +12,7 @@ use crate::reader::ReaderState;
 use crate::report::{Details, Metrics, ProtocolName, Provenance, Run, ToolCallReport};
 use crate::rule::Refuses;
 use crate::rules::{self, Check, FinishContext, TextContext};
+
 use crate::transcript::{Answer, Source};
 
 impl Analysis {
@@ -81,10 +82,15 @@ impl Analysis {
             error: failure::describe(exchange, transcript),
             details,
         };
+        redact::mask_before_mirrors(&mut run, rules);
         rules
             .mirrors
             .add_to(&mut run, exchange, transcript, detected);
         redact::redact(&mut run, &rules.findings.secrets);
+        redact::mask_pieces_in_findings(&mut run.findings, &state.echoed.confirmed);
+        if !transcript.has_final_state() && !transcript.is_only_messages() {
+            redact::mask_unfinished(&mut run);
+        }
 
         if self.keeps_provenance {
             let pieces = answer

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use a2alab_capture::MaskedLeak;
 use a2alab_wire::decoder::Event;
 use a2alab_wire::json::Span;
 
 use crate::report::Excerpt;
+use crate::text::secrets::masked;
 use crate::transcript::SourcedText;
 
 /// A finding as a rule words it, before it is given a severity and a count.
@@ -54,6 +56,14 @@ impl Draft {
             self.excerpts.push(excerpt);
         }
         self
+    }
+
+    /// Returns what a capture keeps of this finding, once the credential that it is about is masked.
+    pub fn to_leak(&self) -> MaskedLeak {
+        MaskedLeak {
+            finding: masked(&self.message),
+            event: self.event,
+        }
     }
 
     /// Adds a cause to the message, in brackets.

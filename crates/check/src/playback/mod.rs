@@ -15,6 +15,7 @@ use crate::report::Run;
 use crate::session::Session;
 use crate::text::secrets;
 use crate::text::secrets::Secrets;
+use crate::timeline::RowContent;
 
 /// The bytes of one event as they arrived, with credentials masked.
 #[derive(Debug, PartialEq)]
@@ -37,7 +38,8 @@ pub struct Playback {
 impl Playback {
     /// Judges the records. An exchange that has not ended is read up to its last whole event, with
     /// the findings known by then.
-    pub fn new(records: Vec<Record>, options: &Options) -> Self {
+    pub fn new(mut records: Vec<Record>, options: &Options) -> Self {
+        masking::mask_split_secrets(&mut records);
         let index = EventIndex::new(&records, options.limits.event_size);
         let whole = Options {
             keep_timeline: true,
@@ -97,7 +99,9 @@ impl Playback {
             .clone()
             .unwrap_or_else(|| self.index.text(checkpoint.bytes.clone()));
         let text = match self.run.details.timeline.get(index) {
-            Some(entry) if self.secrets().is_some() => masking::masked_like(entry, &text),
+            Some(entry) if entry.pieces.iter().any(RowContent::has_mask) => {
+                masking::masked_like(entry, &text)
+            }
             _ => text,
         };
         Some(RawEvent {

@@ -1,5 +1,6 @@
 //! The one reader. It assembles the answer from a turn's records, and says when the turn is over.
 
+mod credentials;
 mod queries;
 mod updates;
 
@@ -10,6 +11,7 @@ use a2alab_capture::{Chunk, Headers, Record, Request, header};
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::decoder::{Decoder, Detected, Event};
 use a2alab_wire::protocols::Protocol;
+use credentials::EchoedCredentials;
 pub use queries::HangUp;
 pub use updates::{AgentError, TurnEvent};
 
@@ -32,6 +34,7 @@ pub(crate) struct ReaderState {
     pub conventions: ActiveConventions,
     pub exchange: ExchangeInfo,
     pub transcript: Transcript,
+    pub echoed: EchoedCredentials,
     budget: Budget,
     /// The time of the latest record.
     now: Duration,
@@ -78,6 +81,7 @@ impl Reader {
                     ..ExchangeInfo::default()
                 },
                 transcript,
+                echoed: EchoedCredentials::default(),
                 budget: Budget::default(),
                 now: Duration::ZERO,
                 client: options.keep_task.then(Box::default),
@@ -113,7 +117,7 @@ impl Reader {
             Record::Poll(reply) => {
                 self.state.advance(reply.at);
                 if !reply.masked.is_empty() {
-                    self.state.note_echoed_credential();
+                    self.state.begin_mask();
                 }
             }
             Record::Trailers { headers, .. } => self.state.note_grpc_status(headers),
@@ -122,6 +126,9 @@ impl Reader {
         self.decoder.record(record, &mut |event, detected| {
             self.state.read(event, detected, hooks)
         });
+        if let Record::End(_) = record {
+            self.state.note_masks_outside_events();
+        }
     }
 
     fn begin(&mut self, request: &Request) {
@@ -129,6 +136,7 @@ impl Reader {
         state.exchange = ExchangeInfo::of(request.clone(), state.exchange.card.take());
         state.transcript.begin_response(state.exchange.turn_start());
         state.now = Duration::ZERO;
+        state.echoed = EchoedCredentials::default();
         if let Some(client) = &mut state.client {
             client.error = None;
         }
@@ -140,15 +148,21 @@ impl Reader {
         let sample = &mut self.state.exchange.body_sample;
         sample.extend(chunk.bytes.iter().take(BODY_SAMPLE_SIZE - sample.len()));
 
-        let mut bytes = &chunk.bytes[..];
-        // The events before a masked credential are read first, to learn which event holds it.
-        if let Some(mask) = chunk.masked.first() {
-            let (before, rest) = bytes.split_at(mask.start.min(bytes.len()));
-            self.decode(before, chunk.at, hooks);
-            self.state.note_echoed_credential();
-            bytes = rest;
+        chunk
+            .undecided_pieces()
+            .clone_into(&mut self.state.echoed.undecided);
+
+        // The events before a mask are read first, to learn which event holds it.
+        let mut position = 0;
+        for mask in &chunk.masked {
+            let start = mask.start.clamp(position, chunk.bytes.len());
+            self.decode(&chunk.bytes[position..start], chunk.at, hooks);
+            self.state.mask_confirmed_pieces(chunk);
+            self.state.begin_mask();
+            position = start;
         }
-        self.decode(bytes, chunk.at, hooks);
+        self.state.mask_confirmed_pieces(chunk);
+        self.decode(&chunk.bytes[position..], chunk.at, hooks);
     }
 
     fn decode(&mut self, bytes: &[u8], at: Option<Duration>, hooks: &mut impl Hooks) {
@@ -168,6 +182,7 @@ impl ReaderState {
         {
             return;
         }
+        self.note_masks_in(event);
         self.conventions.detect(event);
         let classified = ClassifiedEvent::new(event, &self.conventions);
         hooks.before(event, &classified, detected, self);
@@ -197,6 +212,7 @@ impl ReaderState {
                     classified: &classified,
                     earlier_state,
                     new_progress,
+                    undecided: &self.echoed.undecided,
                 };
                 change.report(&self.transcript, &mut client.events);
             }
@@ -206,12 +222,6 @@ impl ReaderState {
 
     fn advance(&mut self, at: Option<Duration>) {
         self.now = at.unwrap_or(self.now);
-    }
-
-    fn note_echoed_credential(&mut self) {
-        self.exchange
-            .credential_echoed_in
-            .get_or_insert(self.transcript.events + 1);
     }
 
     fn note_grpc_status(&mut self, headers: &Headers) {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use a2alab_capture::Ending;
+use a2alab_capture::mask::pieces::mask_in_text;
 use a2alab_wire::a2a::types::{Ids, Message, Part, Status};
 use a2alab_wire::event::{Approval, StopReason};
 use a2alab_wire::state::State;
@@ -64,8 +65,27 @@ impl Reader {
     }
 
     /// The text that is known by now to be the answer. Its cost grows with that text.
+    ///
+    /// An end that looks like the start of a credential is left out until more has come.
     pub fn answer_so_far(&self, earlier: &[String]) -> String {
-        Answer::so_far(&self.state.transcript, earlier)
+        let mut answer = Answer::so_far(&self.state.transcript, earlier);
+        if self.withholds_text() {
+            let mut pieces = &self.state.echoed.undecided[..];
+            while let [earlier @ .., last] = pieces
+                && answer.ends_with(&last.text)
+            {
+                answer.truncate(answer.len() - last.text.len());
+                pieces = earlier;
+            }
+            // The others end an artifact that is not the last.
+            mask_in_text(&mut answer, pieces);
+        }
+        answer
+    }
+
+    /// Whether [`Self::answer_so_far`] may leave out the end of the answer.
+    pub fn withholds_text(&self) -> bool {
+        !self.state.echoed.undecided.is_empty() && self.turn_end().is_none()
     }
 
     /// What the next turn of this task passes as `earlier`.

@@ -1,5 +1,7 @@
 //! What a client is told while a turn goes on, apart from the text of the answer.
 
+use a2alab_capture::SecretPiece;
+use a2alab_capture::mask::pieces;
 use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{Approval, Error, Kind};
 use a2alab_wire::state::State;
@@ -41,6 +43,8 @@ pub(super) struct TranscriptChange<'a> {
     pub earlier_state: Option<State>,
     /// How many bytes at the end of the event's message were new progress text.
     pub new_progress: usize,
+    /// Pieces that look like the start of a credential.
+    pub undecided: &'a [SecretPiece],
 }
 
 impl TranscriptChange<'_> {
@@ -53,9 +57,9 @@ impl TranscriptChange<'_> {
         }
         if self.new_progress > 0 {
             let message = &self.classified.message.text;
-            events.push(TurnEvent::Progress(
-                message[message.len() - self.new_progress..].to_owned(),
-            ));
+            let mut text = message[message.len() - self.new_progress..].to_owned();
+            pieces::mask_in_text(&mut text, self.undecided);
+            events.push(TurnEvent::Progress(text));
         }
         if let Some(approval) = self.event.approval() {
             events.push(TurnEvent::Approval(approval.clone()));

@@ -2,6 +2,7 @@
 
 pub mod code;
 mod format;
+pub mod live_mask;
 mod patterns;
 pub mod safe;
 pub mod secrets;

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use a2alab_capture::MaskedLeak;
+use a2alab_capture::mask::Mask;
 use foldhash::HashSet;
 use regex::bytes::Regex;
 
@@ -10,24 +12,62 @@ use super::patterns::pattern;
 
 /// The shortest stretch of a secret that is masked on its own.
 const FRAGMENT_LENGTH: usize = 6;
+/// The shortest piece of a secret that is masked where it makes up a whole string.
+const SHORTEST_PIECE: usize = 3;
 /// The most fragments that are kept, which bounds the memory for a stream that leaks without end.
 const MAX_FRAGMENTS: usize = 1 << 16;
 
+/// The most leaks that are listed, and kept whole so that a capture can be masked.
+const MAX_LEAKS: usize = 4096;
+/// How many of them are searched for a short piece.
+const SEARCHED_LEAKS: usize = 16;
+
+/// A longer artifact is a text of its own, and not one token of a text.
+pub const LONGEST_TOKEN: usize = 18;
+
+/// How the keys of well-known vendors begin.
+pub(super) const KEY_PREFIX: &str = r"\b (?: sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|ya29\.
+    |hf_|gsk_|xai-|npm_|pplx-|nvapi-|tvly-|whsec_|SG\. )";
+/// What stands before the credential in an `Authorization` header.
+pub(super) const SCHEME: &str =
+    r#"(?: [Bb]earer | [Aa]uthorization\\?["']?:\x20?\\?["']?Basic ) \x20+"#;
+/// The first line of a private key.
+pub(super) const PEM_HEADER: &str =
+    r"-----BEGIN\x20[A-Z\x20]*PRIVATE\x20KEY[A-Z\x20]*----- (?:\s|\\[rn])*";
+/// What stands before the password in a URL.
+pub(super) const URL_USER: &str = r":// [\w.%+-]* :";
+/// The name of a credential, and what assigns a value to it.
+pub(super) const ASSIGNMENT: &str = r#"(?: [Aa][Pp][Ii][_-]?[Kk][Ee][Yy] | _secret | _SECRET | [Pp]assword | PASSWORD | access_key
+    | ACCESS_KEY | access_token | _TOKEN ) \\?["']? \x20* [:=] \x20* \\?["']?"#;
+
 /// Matches credentials. Each named group is one kind, and covers the part to mask.
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"
-        (?<key> \b (?: sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|ya29\.|hf_|gsk_
-                     |xai-|npm_|pplx-|nvapi-|tvly-|whsec_|SG\. ) [\w-]{16,} (?:\.[\w-]{16,})?
-              | \b A[KS]IA[0-9A-Z]{16,} )
-        | (?<jwt> \b eyJ[\w-]{8,} \. [\w-]{8,} \. [\w-]{8,} )
-        | (?: [Bb]earer | [Aa]uthorization\\?["']?:\x20?\\?["']?Basic ) \x20+ (?<token> [\w.~+/-]{16,} =* )
-        | -----BEGIN\x20[A-Z\x20]*PRIVATE\x20KEY[A-Z\x20]*----- (?:\s|\\[rn])* (?<pem> [A-Za-z0-9+/=]{16,} (?:\s|\\[rn]|[A-Za-z0-9+/=])* )
-        | :// [\w.%+-]* : (?<password> [!$-&(-.0-9:;=A-Z^_a-z~]+ ) @ [\w\[]
-        | (?: [Aa][Pp][Ii][_-]?[Kk][Ee][Yy] | _secret | _SECRET | [Pp]assword | PASSWORD | access_key | ACCESS_KEY
-            | access_token | _TOKEN ) \\?["']? \x20* [:=] \x20* \\?["']? (?<assigned> [\w+/-]{16,} (?:\.[\w-]{8,})* =* )
-        "#,
-    )
+    let kinds = [
+        [
+            "(?<key>",
+            KEY_PREFIX,
+            r"[\w-]{16,} (?:\.[\w-]{16,})? | \b A[KS]IA[0-9A-Z]{16,} )",
+        ]
+        .concat(),
+        r"(?<jwt> \b eyJ[\w-]{8,} \. [\w-]{8,} \. [\w-]{8,} )".to_owned(),
+        [SCHEME, r"(?<token> [\w.~+/-]{16,} =* )"].concat(),
+        [
+            PEM_HEADER,
+            r"(?<pem> [A-Za-z0-9+/=]{16,} (?:\s|\\[rn]|[A-Za-z0-9+/=])* )",
+        ]
+        .concat(),
+        [
+            URL_USER,
+            r"(?<password> [!$-&(-.0-9:;=A-Z^_a-z~]+ ) @ [\w\[]",
+        ]
+        .concat(),
+        [
+            ASSIGNMENT,
+            r"(?<assigned> [\w+/-]{16,} (?:\.[\w-]{8,})* =* )",
+        ]
+        .concat(),
+    ];
+    pattern(&kinds.join("|"))
 });
 
 /// The kinds of credential that [`CREDENTIAL`] finds.
@@ -106,6 +146,15 @@ pub struct Secret {
     /// What a finding calls it, such as "an API key".
     pub kind: &'static str,
     pub range: Range<usize>,
+}
+
+/// Returns the part of a credential in `range` that is masked. A long one keeps its first characters.
+pub fn hidden_part(range: Range<usize>) -> Range<usize> {
+    if range.len() >= LONG_SECRET {
+        range.start + VISIBLE_PREFIX..range.end
+    } else {
+        range
+    }
 }
 
 /// Finds the credentials in `text`, apart from placeholders and examples.
@@ -187,15 +236,26 @@ fn has(text: &str, is_wanted: fn(&u8) -> bool) -> bool {
 
 /// Overwrites each credential with asterisks. A long one keeps its first four characters.
 pub fn mask(text: &mut String) {
-    let hidden = |Secret { range, .. }| {
-        if range.len() >= LONG_SECRET {
-            range.start + VISIBLE_PREFIX..range.end
-        } else {
-            range
-        }
-    };
-    let ranges: Vec<_> = find(text).map(hidden).collect();
+    let ranges = find(text).map(|secret| hidden_part(secret.range)).collect();
     overwrite(text, ranges);
+}
+
+/// Makes a mask that hides of each credential what [`mask`] does, however it is cut up.
+pub fn mask_of<'a>(credentials: impl Iterator<Item = &'a str>) -> Mask {
+    let mut sorted: Vec<_> = credentials.collect();
+    sorted.sort_unstable_by(|one, other| other.cmp(one));
+    // A snapshot holds the start of a credential, which the mask finds through the whole one.
+    sorted.dedup_by(|start, whole| whole.starts_with(*start));
+    let mask = Mask::default();
+    for credential in sorted {
+        let hidden = &credential[hidden_part(0..credential.len())];
+        // The lines of a private key are learned one by one, so that its line breaks stay.
+        let lines = hidden.replace("\\n", " ").replace("\\r", " ");
+        for line in lines.split_whitespace() {
+            mask.learn(line);
+        }
+    }
+    mask
 }
 
 /// Returns a copy of `text` with each credential masked.
@@ -205,7 +265,7 @@ pub fn masked(text: &str) -> String {
     text
 }
 
-fn overwrite(text: &mut String, ranges: Vec<Range<usize>>) {
+pub(super) fn overwrite(text: &mut String, ranges: Vec<Range<usize>>) {
     if ranges.is_empty() {
         return;
     }
@@ -224,6 +284,8 @@ fn overwrite(text: &mut String, ranges: Vec<Range<usize>>) {
 #[derive(Debug, Default)]
 pub struct Secrets {
     fragments: HashSet<Vec<u8>>,
+    /// What a capture stores of each, and the credential itself.
+    leaks: Vec<(MaskedLeak, String)>,
 }
 
 impl Secrets {
@@ -245,13 +307,37 @@ impl Secrets {
         self.fragments.len() > before
     }
 
+    /// Lists a secret that [`Self::insert`] found to be new, with the finding that reports it.
+    pub fn list(&mut self, leak: MaskedLeak, secret: &str) {
+        if self.leaks.len() < MAX_LEAKS {
+            self.leaks.push((leak, secret.to_owned()));
+        }
+    }
+
+    pub fn leaks(&self) -> &[(MaskedLeak, String)] {
+        &self.leaks
+    }
+
     /// Masks every stretch of `text` that is also part of a known secret.
     pub fn mask_fragments(&self, text: &mut String) {
         let windows = text.as_bytes().windows(FRAGMENT_LENGTH).enumerate();
-        let ranges = windows
+        let mut ranges: Vec<_> = windows
             .filter(|(_, window)| self.fragments.contains(*window))
             .map(|(at, _)| at..at + FRAGMENT_LENGTH)
             .collect();
+        // An event may hold a shorter piece, as a string of its own.
+        let mut start = 0;
+        for string in text.split(['"', '\n']) {
+            let is_piece = |(_, secret): &(MaskedLeak, String)| {
+                secret[hidden_part(0..secret.len())].contains(string)
+            };
+            if (SHORTEST_PIECE..FRAGMENT_LENGTH).contains(&string.len())
+                && self.leaks.iter().take(SEARCHED_LEAKS).any(is_piece)
+            {
+                ranges.push(start..start + string.len());
+            }
+            start += string.len() + 1;
+        }
         overwrite(text, ranges);
     }
 }

@@ -79,6 +79,10 @@ impl Artifacts {
         self.by_id.values()
     }
 
+    pub(super) fn iter_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Artifact> {
+        self.by_id.values_mut()
+    }
+
     /// Each artifact with its id.
     pub fn with_ids(&self) -> impl Iterator<Item = (&str, &Artifact)> {
         self.by_id

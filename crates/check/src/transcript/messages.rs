@@ -3,6 +3,9 @@
 //! "1" and then "1." may be two tokens or two snapshots. Such a message is read in the likelier
 //! way, and read again if the next one shows that to be wrong.
 
+use a2alab_capture::SecretPiece;
+use a2alab_capture::mask::pieces::mask_in_text;
+
 use super::sourced_text::{EventPosition, SourcedText};
 use crate::text::words::{ends_a_sentence, trails_off};
 
@@ -85,6 +88,14 @@ impl JoinedMessages {
             0
         } else {
             self.push(message, place)
+        }
+    }
+
+    /// Masks pieces of a credential, also in the messages that may be read again.
+    pub(super) fn mask_pieces(&mut self, pieces: &[SecretPiece]) {
+        self.text.mask_pieces(pieces);
+        for ambiguity in self.pending.iter_mut().chain(&mut self.unsettled) {
+            mask_in_text(&mut ambiguity.message, pieces);
         }
     }
 

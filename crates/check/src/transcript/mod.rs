@@ -3,6 +3,7 @@
 mod answer;
 mod artifacts;
 mod budget;
+mod masking;
 mod messages;
 mod restatement;
 mod sourced_text;

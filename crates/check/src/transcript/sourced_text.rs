@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use a2alab_capture::SecretPiece;
+use a2alab_capture::mask::pieces::mask_in_text;
 use a2alab_wire::decoder::Event;
 
 /// How much of a text identifies it, when looking for where it first appeared.
@@ -126,6 +128,11 @@ impl SourcedText {
         if !self.text.is_empty() {
             self.text.push_str(separator);
         }
+    }
+
+    /// Masks pieces of a credential. No offset changes.
+    pub(super) fn mask_pieces(&mut self, pieces: &[SecretPiece]) {
+        mask_in_text(&mut self.text, pieces);
     }
 
     pub fn piece_count(&self) -> usize {

@@ -45,11 +45,12 @@ pub struct Prepared {
 
 impl HttpClient {
     pub fn new(settings: Arc<Settings>, credentials: ResolvedCredentials) -> Self {
+        let mask = settings.credentials.known_to_agent.iter().collect();
         let anonymous = Self {
             settings,
             clients: Arc::default(),
             credentials: Arc::default(),
-            mask: Mask::default(),
+            mask,
         };
         anonymous.with_credentials(credentials)
     }

@@ -48,7 +48,7 @@ impl Tap {
             method: request.method.to_string(),
             url: self.mask.text(&mask_url(&url)),
             headers: self.mask.headers(&headers),
-            body: self.mask.text(&request.body),
+            body: self.mask.json(&request.body),
             protocol: request.protocol.map(Protocol::tag),
             relayed: false,
         }
@@ -89,8 +89,7 @@ impl Tap {
         }
     }
 
-    /// Records decoded bytes of the body. A chunk that may hold the start of a secret is emitted
-    /// only once a later one has settled that.
+    /// Records decoded bytes of the body. An unfinished line or frame is emitted once it is whole.
     pub fn chunk(&mut self, at: Option<Duration>, decoded: Bytes, mut emit: impl FnMut(Record)) {
         if !decoded.is_empty() {
             self.masker

@@ -11,7 +11,7 @@ use a2alab_http::Settings;
 use a2alab_wire::MIB;
 use tokio::net::TcpStream;
 
-use super::process::{ProcessTree, read_log};
+use super::process::ProcessTree;
 use super::slot::{HOST, ServiceSlot};
 use crate::file::{ReadyCheck, ServiceConfig};
 use crate::variables::{VariableError, Variables};
@@ -54,7 +54,7 @@ pub(super) async fn start(
     variables: &Variables,
 ) -> Result<ProcessTree, CommandError> {
     // After a restart, the output of the earlier process must not count as a sign of readiness.
-    let log_start = std::fs::metadata(&slot.log).map_or(0, |log| log.len());
+    let log_start = slot.output.length();
     let mut process = spawn(service, slot, suite_folder, variables)?;
     let started = Instant::now();
     let timeout = service
@@ -120,7 +120,11 @@ fn spawn(
         command.env(name, variables.fill(value)?);
     }
 
-    ProcessTree::start(command, &slot.log).map_err(|source| {
+    let started = slot
+        .output
+        .writer()
+        .and_then(|output| ProcessTree::start(command, output));
+    started.map_err(|source| {
         let program = program.clone();
         if source.kind() == io::ErrorKind::NotFound && program.contains(' ') {
             CommandError::WordsNotSplit(program)
@@ -133,7 +137,7 @@ fn spawn(
 /// Tries the `ready` check once. With neither `log` nor `http`, the port must take a connection.
 async fn is_ready(ready: &ReadyCheck, slot: &ServiceSlot, log_start: u64) -> bool {
     if let Some(pattern) = &ready.log {
-        let output = read_log(&slot.log, log_start, MIB as u64);
+        let output = slot.output.unmasked(log_start, MIB as u64);
         if !pattern.0.is_match(&output) {
             return false;
         }

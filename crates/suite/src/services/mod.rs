@@ -3,6 +3,7 @@
 mod command;
 mod journal;
 mod kill;
+mod log;
 mod mocks;
 mod process;
 mod slot;
@@ -14,11 +15,12 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use a2alab_capture::mask::names_a_credential;
+use a2alab_capture::mask::Mask;
 use command::POLL_INTERVAL;
 use journal::ServiceJournal;
+use log::ServiceOutput;
 use mocks::RunningMock;
-use process::{ProcessTree, read_log};
+use process::ProcessTree;
 use slot::{HOST, ServiceSlot};
 pub use watchdog::run_watchdog_if_asked;
 
@@ -36,8 +38,9 @@ pub(crate) struct Services<'a> {
     suite: &'a LoadedSuite,
     /// The variant's variables, with each service's `url`, `port` and `home`.
     pub variables: Variables,
-    slots: Vec<ServiceSlot>,
+    /// These are dropped before the slots, so that a log gets all that its service wrote.
     states: RefCell<Vec<ServiceState>>,
+    slots: Vec<ServiceSlot>,
 }
 
 enum ServiceState {
@@ -52,10 +55,12 @@ enum ServiceState {
 
 impl<'a> Services<'a> {
     /// Gives every service a port and a home before any starts, so that two can name each other.
+    /// `mask` is for their logs.
     pub fn prepare(
         suite: &'a LoadedSuite,
         mut variables: Variables,
         folder: &Path,
+        mask: &Mask,
     ) -> io::Result<Self> {
         let mut slots = Vec::new();
         let mut states = Vec::new();
@@ -66,7 +71,7 @@ impl<'a> Services<'a> {
                 line: service.line,
                 port: listener.local_addr()?.port(),
                 home: folder.join("homes").join(name),
-                log: folder.join(format!("{name}.log")),
+                output: ServiceOutput::create(folder.join(format!("{name}.log")), mask)?,
             };
             std::fs::create_dir_all(&slot.home)?;
             variables.set(format!("{name}.url"), slot.url());
@@ -159,6 +164,9 @@ impl<'a> Services<'a> {
     /// Waits until one of the commands exits, and reports it.
     pub async fn wait_for_exit(&self) -> Mismatch {
         loop {
+            for slot in &self.slots {
+                slot.output.update_log(false);
+            }
             if let Some(mismatch) = self.find_exited() {
                 return mismatch;
             }
@@ -188,39 +196,18 @@ impl<'a> Services<'a> {
     pub fn logs(&self) -> Vec<ServiceLog> {
         let mut logs = Vec::new();
         for slot in &self.slots {
-            let text = read_log(&slot.log, 0, LOG_TAIL_BYTES);
+            let text = slot.output.masked_tail(LOG_TAIL_BYTES);
             let lines: Vec<_> = text.lines().collect();
             let tail = lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n");
             if !tail.trim().is_empty() {
                 logs.push(ServiceLog {
                     service: slot.name.clone(),
-                    path: slot.log.display().to_string(),
+                    path: slot.output.log_path().display().to_string(),
                     tail,
                 });
             }
         }
         logs
-    }
-
-    /// Returns the values of the services' environment variables that are named like credentials.
-    pub fn secrets(&self) -> Vec<String> {
-        let mut secrets = Vec::new();
-        for service in self.suite.file.services.values() {
-            for (name, value) in &service.env {
-                if names_a_credential(name)
-                    && let Ok(value) = self.variables.fill(value)
-                {
-                    secrets.push(value);
-                }
-            }
-        }
-        // The commands also inherit this process's environment.
-        for (name, value) in std::env::vars_os() {
-            if names_a_credential(&name.to_string_lossy()) {
-                secrets.push(value.to_string_lossy().into_owned());
-            }
-        }
-        secrets
     }
 
     /// Asks the commands to exit, and kills whatever still runs after a grace period.

@@ -2,8 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
+
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use super::kill::{MARKER_VARIABLE, ServiceProcesses};
@@ -18,9 +17,8 @@ pub(super) struct ProcessTree {
 }
 
 impl ProcessTree {
-    /// Starts `command` in a process group of its own, and appends its output to `log`.
-    pub fn start(mut command: Command, log: &Path) -> io::Result<Self> {
-        let output = File::options().create(true).append(true).open(log)?;
+    /// Starts `command` in a process group of its own, and sends what it prints to `output`.
+    pub fn start(mut command: Command, output: File) -> io::Result<Self> {
         let marker = uuid::Uuid::new_v4().to_string();
         let watchdog = Watchdog::start(&marker)
             .map_err(|error| io::Error::other(format!("its watchdog did not start: {error}")))?;
@@ -60,19 +58,4 @@ impl Drop for ProcessTree {
         _ = self.child.kill();
         _ = self.child.wait();
     }
-}
-
-/// Reads a log from offset `start` on, but no more than its last `max_bytes`.
-///
-/// A log that cannot be read counts as empty.
-pub(super) fn read_log(path: &Path, start: u64, max_bytes: u64) -> String {
-    let read = || -> io::Result<String> {
-        let mut file = File::open(path)?;
-        let tail_start = file.metadata()?.len().saturating_sub(max_bytes);
-        file.seek(SeekFrom::Start(start.max(tail_start)))?;
-        let mut bytes = Vec::new();
-        file.take(max_bytes).read_to_end(&mut bytes)?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
-    };
-    read().unwrap_or_default()
 }

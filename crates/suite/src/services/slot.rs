@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::log::ServiceOutput;
+
 /// The address that every service listens on.
 pub(super) const HOST: &str = "127.0.0.1";
 
@@ -12,7 +14,7 @@ pub(super) struct ServiceSlot {
     pub line: u32,
     pub port: u16,
     pub home: PathBuf,
-    pub log: PathBuf,
+    pub output: ServiceOutput,
 }
 
 impl ServiceSlot {

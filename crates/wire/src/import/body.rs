@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, Read};
 
+use a2alab_capture::mask::Mask;
 use a2alab_capture::{Chunk, End, Ending, Record, Response};
 
 use super::{ImportError, Layout, RecordSink};
@@ -50,10 +51,9 @@ fn read_head(input: &mut impl BufRead, lines_read: &mut u32) -> Result<Response,
         })?;
     let mut headers = Vec::new();
     while let Some(line) = lines.next().transpose()?.filter(|line| !line.is_empty()) {
-        headers.extend(
-            line.split_once(':')
-                .map(|(name, value)| (name.to_owned(), value.trim().to_owned())),
-        );
+        if let Some((name, value)) = line.split_once(':') {
+            headers.push((name.to_owned(), Mask::default().header(name, value.trim())));
+        }
     }
     Ok(Response {
         at: None,

@@ -1,10 +1,11 @@
 //! A browser's HAR export: one exchange for each A2A call in it.
 
-use a2alab_capture::mask::{Mask, SecretFinder};
+use a2alab_capture::mask::{Mask, SecretFinder, mask_url};
 use a2alab_capture::{Chunk, End, Ending, Headers, Record, Request, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::Value;
+use url::Url;
 
 use super::{ImportError, seconds};
 use crate::a2a::request::ParsedRequest;
@@ -16,6 +17,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ImportError> {
         cause,
     };
     let har: Value = serde_json::from_slice(bytes).map_err(|error| malformed(error.to_string()))?;
+
     let mut records = Vec::new();
     for entry in har["log"]["entries"].as_array().into_iter().flatten() {
         records.extend(exchange(entry).map_err(|error| malformed(error.to_string()))?);
@@ -87,6 +89,10 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, EntryError> {
     if is_detour || !(is_call || is_relayed_stream) {
         return Ok(Vec::new());
     }
+    let mask = mask_of(sent);
+    request.url = Url::parse(&request.url).map_or(request.url, |url| mask_url(&url));
+    request.url = mask.text(&request.url);
+    request.body = mask.json(&request.body);
     let total = entry["time"].as_f64().and_then(|ms| seconds(ms / 1e3));
     if response.status == 0 {
         return Ok(vec![
@@ -97,8 +103,10 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, EntryError> {
     if body.is_none() && response.is_success() && content["size"] != 0 {
         return Err(EntryError::NoBody(request.url));
     }
-    let mask = mask_of(sent);
-    request.body = mask.text(&request.body);
+
+    for (name, value) in &mut response.headers {
+        *value = mask.header(name, value);
+    }
     let chunk = Record::Chunk(mask.whole(
         Chunk::new(None, body.unwrap_or_default()),
         masking::json_format(),

@@ -33,9 +33,11 @@ pub trait Adapter: Sync {
     /// The user's latest text in a request's body.
     fn prompt(&self, body: &Value) -> Option<String>;
 
-    /// The keys whose string values are pieces of one text, so that a credential which is split
-    /// over them can be masked.
-    fn text_keys(&self) -> &'static [&'static str];
+    /// The keys whose values tell apart texts that take turns in a stream, so that a credential
+    /// can be followed through the pieces of one.
+    fn block_keys(&self) -> &'static [&'static str] {
+        &[]
+    }
 
     /// Makes the reader for one response.
     fn reader(&self) -> Box<dyn EventReader>;

@@ -65,10 +65,6 @@ impl Adapter for Nova {
         body["data"]["message"].as_str().map(str::to_owned)
     }
 
-    fn text_keys(&self) -> &'static [&'static str] {
-        &["message"]
-    }
-
     fn reader(&self) -> Box<dyn EventReader> {
         Box::new(NovaReader::default())
     }

@@ -64,15 +64,8 @@ impl Adapter for OpenAiChat {
         }
     }
 
-    fn text_keys(&self) -> &'static [&'static str] {
-        &[
-            "content",
-            "refusal",
-            "reasoning_content",
-            "reasoning",
-            "thinking",
-            "arguments",
-        ]
+    fn block_keys(&self) -> &'static [&'static str] {
+        &["index"]
     }
 
     fn reader(&self) -> Box<dyn EventReader> {

@@ -229,17 +229,8 @@ fn watch_process(pid: u32) -> Result<ProcessMonitor, Problem> {
     })
 }
 
-/// Writes the card and the sampled streams to a capture. An earlier capture is replaced only if the
-/// agent has answered one of them.
+/// Writes the card and the sampled streams to a capture.
 fn save_sample(path: &Path, agent: &Connection, sample: Vec<SampledStream>) -> Result<(), Problem> {
-    let mut records = sample.iter().flat_map(|stream| &stream.records);
-    if path.is_file() && !records.any(|record| matches!(record, Record::Response(_))) {
-        note(&format!(
-            "no stream was answered, so {} is left as it was",
-            path.display()
-        ));
-        return Ok(());
-    }
     let mut capture = CaptureFile::create(path)?;
     if let Some(card) = &agent.card {
         capture.write(&Record::Card(card.json.clone()));

@@ -158,7 +158,7 @@ impl CallObserver for CallReporter {
         let saved = call
             .capture
             .take()
-            .and_then(|capture| capture.finish().ok());
+            .and_then(|capture| capture.finish().ok()?.path);
         self.cannot_save &= saved.is_none();
         let (explained, known): (Vec<_>, Vec<_>) = run.findings.iter().partition(|finding| {
             self.view.verbose || !self.totals.rules.contains_key(finding.rule)

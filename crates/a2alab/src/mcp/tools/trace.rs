@@ -75,7 +75,9 @@ impl ToolDefinition for TraceAgent {
         let capture = tracer.finish().inspect_err(print_problem).ok().flatten();
         Ok(TraceOutput {
             judged: run.into(),
-            capture: capture.map(|path| path.display().to_string()),
+            capture: capture
+                .and_then(|saved| saved.path)
+                .map(|path| path.display().to_string()),
         })
     }
 }

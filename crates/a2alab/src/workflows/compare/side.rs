@@ -155,9 +155,9 @@ impl ComparisonSide {
     /// Closes the capture, if there is one, and returns the runs.
     pub fn finish(self) -> Result<Vec<Run>, Problem> {
         if let Some(live_tracer) = self.live_tracer
-            && let Some(path) = live_tracer.tracer.finish()?
+            && let Some(capture) = live_tracer.tracer.finish()?
         {
-            live::note_saved(&path);
+            live::note_saved(&capture);
         }
         Ok(self.runs)
     }

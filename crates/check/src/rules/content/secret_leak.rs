@@ -5,14 +5,14 @@ use a2alab_wire::json::Span;
 use crate::channel::Channel;
 use crate::rules::prelude::*;
 use crate::text::secrets;
-use crate::transcript::{Replacement, SourcedText};
+use crate::transcript::{Artifact, EventPosition, Replacement, SourcedText};
 
 declare_rule! {
     /// The agent sent a credential.
     ///
     /// Fires on a vendor's API key, a bearer token or JWT, a private key, a password in a URL, and on
     /// the credential that the request itself carried. It reads assembled text, code included,
-    /// statuses, errors, data and metadata. Reports mask what it finds.
+    /// statuses, errors, data and metadata. Reports and captures mask what it finds.
     ///
     /// Placeholders, masked keys, hashes and UUIDs are fine.
     id: "secret-leak",
@@ -25,8 +25,25 @@ declare_rule! {
     fix: "revoke the credential, then keep it out of prompts, tool results and error messages",
 }
 
+/// The fields of a data part that hold the next piece of a text, such as a tool's arguments.
+const DELTA_FIELDS: [&str; 8] = [
+    "args",
+    "arguments",
+    "chunk",
+    "content",
+    "delta",
+    "partial_json",
+    "text",
+    "token",
+];
+/// The longest data part that is taken for such a piece.
+const LONGEST_DELTA: usize = 1024;
+
 #[derive(Debug, Default)]
-pub(in crate::rules) struct Checker;
+pub(in crate::rules) struct Checker {
+    /// The pieces that came in data parts, joined.
+    deltas: Option<Box<SourcedText>>,
+}
 
 impl Check for Checker {
     fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
@@ -45,6 +62,17 @@ impl Check for Checker {
         let parts = contents.flat_map(|content| content.parts.iter());
         for part in parts.filter(|part| !is_kept || !matches!(part.body, Body::Text(_))) {
             scan_event(event, part.span, findings);
+            if let Body::Data(data) = &part.body
+                && is_kept
+                && data.raw().len() <= LONGEST_DELTA
+                && let Some(piece) = DELTA_FIELDS
+                    .iter()
+                    .find_map(|name| data.get(name)?.as_str())
+            {
+                self.deltas
+                    .get_or_insert_default()
+                    .push(&piece, EventPosition::of(event));
+            }
         }
     }
 
@@ -67,19 +95,39 @@ impl Check for Checker {
         for sourced_text in artifacts.chain(others).chain(non_answer) {
             scan_text(sourced_text, findings);
         }
+        // Some agents give each token a new artifact.
+        let mut tokens = SourcedText::default();
+        for Artifact { text, .. } in transcript.artifacts.iter() {
+            if text.as_str().len() <= secrets::LONGEST_TOKEN {
+                tokens.extend_from(text, 0..text.as_str().len());
+            }
+        }
+        scan_text(&tokens, findings);
+        if let Some(deltas) = &self.deltas {
+            scan_text(deltas, findings);
+        }
         // A model's arguments come a few characters an event, so only the whole shows a credential.
         for call in &transcript.tools.calls {
             for secret in secrets::find(&call.arguments) {
-                if findings.secrets.insert(&call.arguments[secret.range]) {
-                    findings.report(&RULE, || {
-                        Draft::new(format!(
-                            "the arguments for the tool {} hold {}",
-                            quoted(&call.name),
-                            secret.kind
-                        ))
-                    });
-                }
+                report_if_new(&call.arguments[secret.range], findings, || {
+                    Draft::new(format!(
+                        "the arguments for the tool {} hold {}",
+                        quoted(&call.name),
+                        secret.kind
+                    ))
+                });
             }
+        }
+        for leak in context
+            .exchange
+            .end
+            .iter()
+            .flat_map(|end| &end.masked_leaks)
+        {
+            findings.report(&RULE, || {
+                Draft::new(&leak.finding)
+                    .in_event(leak.event.filter(|event| *event <= transcript.events))
+            });
         }
         if let Some(event) = context.exchange.credential_echoed_in {
             findings.report(&RULE, || {
@@ -93,19 +141,11 @@ impl Check for Checker {
 
 /// Reports each new credential in assembled text.
 fn scan_text(sourced_text: &SourcedText, findings: &mut Findings) {
-    for secret in secrets::find(sourced_text.as_str()) {
-        if findings
-            .secrets
-            .insert(&sourced_text.as_str()[secret.range.clone()])
-        {
-            findings.report(&RULE, || {
-                Draft::new(format!("the agent sent {}", secret.kind)).at_text(
-                    sourced_text,
-                    secret.range,
-                    "masked here",
-                )
-            });
-        }
+    let text = sourced_text.as_str();
+    for secrets::Secret { kind, range } in secrets::find(text) {
+        report_if_new(&text[range.clone()], findings, || {
+            Draft::new(format!("the agent sent {kind}")).at_text(sourced_text, range, "masked here")
+        });
     }
 }
 
@@ -114,12 +154,18 @@ fn scan_event(event: &Event<'_>, span: Span, findings: &mut Findings) {
     let text = &event.text[span.range()];
     let offset = span.range().start;
     for secrets::Secret { kind, range } in secrets::find(text) {
-        if findings.secrets.insert(&text[range.clone()]) {
-            let span = Span::new(offset + range.start..offset + range.end);
-            findings.report(&RULE, || {
-                Draft::new(format!("the agent sent {kind}")).at(event, span, "masked here")
-            });
-        }
+        let span = Span::new(offset + range.start..offset + range.end);
+        report_if_new(&text[range], findings, || {
+            Draft::new(format!("the agent sent {kind}")).at(event, span, "masked here")
+        });
+    }
+}
+
+fn report_if_new(secret: &str, findings: &mut Findings, draft: impl FnOnce() -> Draft) {
+    if findings.secrets.insert(secret) {
+        let draft = draft();
+        findings.secrets.list(draft.to_leak(), secret);
+        findings.report(&RULE, || draft);
     }
 }
 

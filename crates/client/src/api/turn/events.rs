@@ -1,5 +1,6 @@
 //! Turns what has been read of a turn into events and a reply.
 
+use a2alab_capture::mask::pieces::added_since;
 use a2alab_check::TurnEvent;
 use a2alab_wire::a2a::types;
 use tokio::time::Instant;
@@ -45,7 +46,10 @@ impl TurnFollower {
 
     /// Returns the event that brings the emitted answer up to `answer`, and counts it as emitted.
     fn text_event(&mut self, answer: String) -> Option<Event> {
-        let event = match answer.strip_prefix(&self.emitted_answer) {
+        if self.reader().withholds_text() && self.emitted_answer.starts_with(&answer) {
+            return None;
+        }
+        let event = match added_since(&self.emitted_answer, &answer) {
             Some("") => return None,
             Some(more) => Event::Text(more.to_owned()),
             None => Event::Replaced(answer.clone()),

@@ -79,11 +79,6 @@ impl Adapter for Shaker {
         body["message"]["content"].as_str().map(str::to_owned)
     }
 
-    /// Its answer always comes whole.
-    fn text_keys(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     fn reader(&self) -> Box<dyn EventReader> {
         Box::new(reader::ShakerReader)
     }

@@ -1,0 +1,104 @@
+//! `--save` replaces an earlier capture only with a recording in which the agent replied.
+
+use serde_json::json;
+
+use crate::support::{Canned, Lab, refusing_address};
+
+const EARLIER: &str = "an earlier capture\n";
+
+fn files_in(lab: &Lab, folder: &str) -> Vec<String> {
+    let entries = lab.path(folder).read_dir().unwrap();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn an_agent_that_is_down_leaves_the_earlier_capture_as_it_was() {
+    let (_socket, down) = refusing_address();
+    let lab = Lab::new();
+    std::fs::create_dir(lab.path("saved")).unwrap();
+    lab.write("saved/a.jsonl", EARLIER)
+        .write("saved/b.jsonl", EARLIER);
+    let commands: [&[&str]; 3] = [
+        &["trace", &down, "Hi", "--save", "saved/a.jsonl"],
+        &["load", &down, "-n", "1", "--save", "saved/a.jsonl"],
+        &["compare", &down, &down, "-m", "Hi", "--save", "saved"],
+    ];
+    for command in commands {
+        lab.run(command).exits(3).never_says("saved saved/");
+        assert_eq!(
+            files_in(&lab, "saved"),
+            ["a.jsonl", "b.jsonl"],
+            "{command:?}"
+        );
+        assert_eq!(
+            lab.read("saved/a.jsonl") + &lab.read("saved/b.jsonl"),
+            EARLIER.repeat(2)
+        );
+    }
+}
+
+#[test]
+fn an_error_status_is_saved_beside_the_earlier_capture() {
+    let agent = Canned::agent(|exchange| exchange.json(502, &json!({"error": "bad gateway"})));
+    let lab = Lab::new();
+    lab.write("run.jsonl", EARLIER);
+    let done = lab
+        .run(&["trace", &agent.url, "Hi", "--save", "run.jsonl"])
+        .exits(1);
+    assert_eq!(lab.read("run.jsonl"), EARLIER);
+
+    let mut files = files_in(&lab, "");
+    files.retain(|name| name != "run.jsonl");
+    done.says_on_stderr("run.jsonl is unchanged")
+        .says_on_stderr(&files[0]);
+    lab.run(&["check", &files[0]]).exits(1).says("http-status");
+}
+
+#[test]
+fn a_reply_replaces_the_earlier_capture_even_if_it_is_faulty() {
+    let agent = Canned::agent(|exchange| exchange.answer(""));
+    let lab = Lab::new();
+    lab.write("run.jsonl", EARLIER);
+    lab.run(&["trace", &agent.url, "Hi", "--save", "run.jsonl"])
+        .exits(1)
+        .says_on_stderr("saved run.jsonl");
+    assert_eq!(files_in(&lab, ""), ["run.jsonl"]);
+    lab.run(&["check", "run.jsonl"])
+        .exits(1)
+        .says("empty-answer");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_leaves_the_earlier_capture_as_it_was() {
+    let agent = Canned::agent(|exchange| exchange.answer(&"word ".repeat(4000)));
+    let lab = Lab::new();
+    lab.write("run.jsonl", EARLIER);
+    let script = r#"ulimit -f 4; exec "$0" trace "$1" Hi --save run.jsonl"#;
+    lab.start_script(script, &[&agent.url])
+        .finish()
+        .exits(2)
+        .says_on_stderr("cannot write run.jsonl");
+    assert_eq!(files_in(&lab, ""), ["run.jsonl"]);
+    assert_eq!(lab.read("run.jsonl"), EARLIER);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_stays_a_link_and_a_pipe_gets_the_capture() {
+    let agent = Canned::agent(|exchange| exchange.answer("Hello"));
+    let lab = Lab::new();
+    lab.write("real.jsonl", EARLIER);
+    std::os::unix::fs::symlink("real.jsonl", lab.path("link.jsonl")).unwrap();
+    lab.run(&["trace", &agent.url, "Hi", "--save", "link.jsonl"])
+        .exits(0);
+    assert!(lab.path("link.jsonl").is_symlink() && lab.read("real.jsonl").contains("Hello"));
+
+    lab.run(&["trace", &agent.url, "Hi", "--save", "/dev/stderr"])
+        .exits(0)
+        .says_on_stderr(r#"{"kind":"end""#);
+}
