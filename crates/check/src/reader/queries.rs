@@ -64,6 +64,14 @@ impl Reader {
             .to_owned()
     }
 
+    /// The answer of a task that failed or was canceled, even if its stream does not say so.
+    pub fn answer_of_stopped_task(&self, earlier: &[String]) -> String {
+        Answer::of_stopped_task(&self.state.transcript, earlier)
+            .text
+            .as_str()
+            .to_owned()
+    }
+
     /// The text that is known by now to be the answer. Its cost grows with that text.
     ///
     /// An end that looks like the start of a credential is left out until more has come.

@@ -5,10 +5,12 @@ use std::borrow::Cow;
 use a2alab_wire::state::State;
 
 use super::artifacts::Artifact;
+use super::notes::without_notes;
 use super::restatement;
 use super::restatement::Restated;
 use super::sourced_text::{EventPosition, SourcedText};
 use super::state::Transcript;
+use super::turn::TurnEnd;
 use crate::conventions::ArtifactRole;
 
 /// Where the answer was found, in the order in which they are tried.
@@ -56,10 +58,19 @@ impl<'a> Answer<'a> {
 
     /// Assembles the answer without the artifacts that hold one of the `earlier` texts.
     pub fn apart_from(transcript: &'a Transcript, earlier: &[String]) -> Self {
+        Self::of_turn(transcript, earlier, went_wrong(transcript))
+    }
+
+    /// Like [`Self::apart_from`], for a task that was stopped though its stream may not say so.
+    pub fn of_stopped_task(transcript: &'a Transcript, earlier: &[String]) -> Self {
+        Self::of_turn(transcript, earlier, true)
+    }
+
+    fn of_turn(transcript: &'a Transcript, earlier: &[String], went_wrong: bool) -> Self {
         let artifacts = new_artifacts(transcript, earlier);
         let mut answer = Self::from_artifacts(&artifacts);
         if answer.text.is_blank() {
-            answer.fall_back(transcript);
+            answer.fall_back(transcript, went_wrong);
         }
         let streams = [
             (Source::Progress, &transcript.progress.text),
@@ -129,24 +140,36 @@ impl<'a> Answer<'a> {
         }
     }
 
-    fn fall_back(&mut self, transcript: &'a Transcript) {
-        let state = transcript.state();
-        let went_wrong =
-            state.is_some_and(|state| state.is_terminal() && state != State::Completed);
-        let sources = [
-            (Source::Messages, &transcript.messages.text, true),
-            (Source::Closing, &transcript.closing, !went_wrong),
-            (Source::Progress, &transcript.progress.text, true),
-            // Servers copy the message of a failed status into history.
-            (Source::History, &transcript.history, !went_wrong),
-        ];
-        if let Some((source, text, _)) = sources
-            .into_iter()
-            .find(|(_, text, counts)| *counts && !text.is_blank())
-        {
+    fn fall_back(&mut self, transcript: &'a Transcript, went_wrong: bool) {
+        let messages = (Source::Messages, Cow::Borrowed(&transcript.messages.text));
+        let progress = &transcript.progress.text;
+        let sources = if went_wrong {
+            // The closing message says why it went wrong, and servers copy that into history.
+            vec![
+                messages,
+                (Source::Progress, Cow::Owned(without_notes(progress))),
+            ]
+        } else {
+            vec![
+                messages,
+                (Source::Closing, Cow::Borrowed(&transcript.closing)),
+                (Source::Progress, Cow::Borrowed(progress)),
+                (Source::History, Cow::Borrowed(&transcript.history)),
+            ]
+        };
+        if let Some((source, text)) = sources.into_iter().find(|(_, text)| !text.is_blank()) {
             self.source = source;
-            self.text = Cow::Borrowed(text);
+            self.text = text;
         }
+    }
+}
+
+/// Whether the task failed, was rejected or was canceled, or an error ended its stream.
+fn went_wrong(transcript: &Transcript) -> bool {
+    match transcript.state() {
+        Some(state) if state.ends_turn() => state.is_terminal() && state != State::Completed,
+        Some(_) => transcript.turn.end == Some(TurnEnd::Error),
+        None => false,
     }
 }
 

@@ -5,6 +5,7 @@ mod artifacts;
 mod budget;
 mod masking;
 mod messages;
+mod notes;
 mod restatement;
 mod sourced_text;
 mod state;

@@ -71,8 +71,8 @@ fn status_deltas_join_and_snapshots_collapse() {
 #[test]
 fn a_failure_or_a_stale_question_is_never_the_answer() {
     assert_eq!(
-        answer_of(progress(&["Half"]).say(Failed, "It broke")),
-        "Half"
+        answer_of(progress(&["Half", " of"]).say(Failed, "It broke")),
+        "Half of"
     );
     assert_eq!(
         answer_of(stream().say(InputRequired, "Which city?")),

@@ -40,11 +40,11 @@ pub fn assert_all_agree(scenario: &Scenario) {
             "{command}"
         );
     };
-    assert_reads("the dashboard", &chat, scenario.chat_answer());
+    assert_reads("the dashboard", &chat, scenario.answer());
     assert_reads(
         "send",
         &send.finish().json(),
-        scenario.chat_answer_without_conventions(),
+        scenario.answer_without_conventions(),
     );
     suite.finish().exits(0);
 

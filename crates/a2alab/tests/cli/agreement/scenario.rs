@@ -125,24 +125,15 @@ impl Scenario {
         self.tokens.concat()
     }
 
-    /// Returns the answer of a conversation, which leaves out the status messages of a task that
-    /// failed or was canceled.
-    pub fn chat_answer(&self) -> String {
-        if self.is_in_statuses() && matches!(self.ending, State::Failed | State::Canceled) {
-            return String::new();
-        }
-        self.answer()
-    }
-
-    /// Returns [`Self::chat_answer`] for a command that takes no conventions.
-    pub fn chat_answer_without_conventions(&self) -> String {
+    /// Returns [`Self::answer`] for a command that takes no conventions.
+    pub fn answer_without_conventions(&self) -> String {
         if !self.has_scratch
             || matches!(
                 self.delivery,
                 Delivery::TaskSnapshot | Delivery::BareMessage
             )
         {
-            self.chat_answer()
+            self.answer()
         } else if self.is_in_statuses() {
             SCRATCH.to_owned()
         } else {

@@ -72,13 +72,15 @@ impl TurnFollower {
         let state = self
             .state_after_cancel
             .or(self.reader().task_state().map(State::of));
-        // The notes of a task that went wrong are no answer, nor is a request for approval.
-        let answer =
-            if state.is_some_and(State::is_unsuccessful) || !self.waiting_calls().is_empty() {
-                self.reader().answer_so_far(&self.earlier_artifacts)
-            } else {
-                self.reader().answer(&self.earlier_artifacts)
-            };
+        let answer = if state.is_some_and(State::is_unsuccessful) {
+            self.reader()
+                .answer_of_stopped_task(&self.earlier_artifacts)
+        } else if self.waiting_calls().is_empty() {
+            self.reader().answer(&self.earlier_artifacts)
+        } else {
+            // A request for approval is no answer.
+            self.reader().answer_so_far(&self.earlier_artifacts)
+        };
         if let Some(event) = self.text_event(answer.clone()) {
             self.emit(event).await;
         }
