@@ -1,5 +1,7 @@
 //! Works out a run's times.
 
+use std::time::Duration;
+
 use a2alab_capture::Ending;
 
 use crate::exchange::ExchangeInfo;
@@ -23,12 +25,7 @@ pub(super) fn measure(
     } else {
         end
     };
-    let was_cut_short =
-        transcript.turn.should_close_since.is_none() && exchange.ending() != Some(Ending::Closed);
-    let last_gap = match end {
-        Some(end) if was_cut_short => timing.gap_before(end),
-        _ => None,
-    };
+    let last_gap = final_silence(transcript, exchange);
     let first_answer = first_answer.and_then(EventPosition::at);
     // An answer that is only in history is content too.
     let first_content = timing
@@ -41,5 +38,39 @@ pub(super) fn measure(
         first_answer: first_answer.map(Millis),
         longest_gap: timing.longest_gap.max(last_gap).map(Millis),
         total: total.map(Millis),
+    }
+}
+
+/// The time from the last event to the end of a response that ended before its turn did.
+pub(super) fn final_silence(transcript: &Transcript, exchange: &ExchangeInfo) -> Option<Duration> {
+    let is_stream = transcript.is_sse || exchange.grpc_status.is_some();
+    let ended_early = if exchange.ending() == Some(Ending::Closed) {
+        // A single reply, such as that to a get, may well show a task that is still running.
+        is_stream && transcript.turn.end.is_none()
+    } else {
+        transcript.turn.should_close_since.is_none()
+    };
+    if !ended_early {
+        return None;
+    }
+    transcript.timing.gap_before(exchange.ended_at()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    fn longest_gap(stream: Stream) -> u64 {
+        stream.run().metrics.longest_gap.unwrap().0.as_secs()
+    }
+
+    #[test]
+    fn the_silence_before_an_early_end_is_a_gap_however_the_response_ends() {
+        for ending in [Ending::Closed, Ending::Cut, Ending::TimedOut] {
+            let unfinished = stream().artifact("a", "Hi").after(7.0).ending(ending);
+            assert_eq!(longest_gap(unfinished), 7, "{ending:?}");
+            assert_eq!(longest_gap(answer("Hi").after(7.0).ending(ending)), 0);
+        }
     }
 }

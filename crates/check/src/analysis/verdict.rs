@@ -182,6 +182,7 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
         past_limit: decoder.is_past_limit(),
         is_message: exchange.prompt.is_some(),
         was_cut: exchange.ending() == Some(Ending::Cut),
+        final_silence: metrics::final_silence(transcript, exchange),
         refusal: rules.findings.refusal(transcript.events),
         refuses_credentials: (matches!(exchange.status(), Some(401 | 403))
             && !exchange.refuses_host())

@@ -1,6 +1,7 @@
 //! What a run holds for people and for the commands, beyond its JSON.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::options::Limits;
 use crate::text::secrets::Secrets;
@@ -25,6 +26,8 @@ pub struct Details {
     /// The request was a send, not a look at a task.
     pub is_message: bool,
     pub was_cut: bool,
+    /// The time from the last event to the end, if the response ended before its turn did.
+    pub final_silence: Option<Duration>,
     pub refusal: Option<NoReply>,
     pub refuses_credentials: bool,
     /// The name of the protocol that the input is in, if a2alab has no reader for it.

@@ -55,7 +55,11 @@ impl Strip {
         Self {
             is_timed,
             length,
-            longest_gap: if is_timed { longest_gap(&marks) } else { None },
+            longest_gap: if is_timed {
+                longest_gap(&marks, run)
+            } else {
+                None
+            },
             marks: thinned(marks, length),
         }
     }
@@ -89,12 +93,21 @@ fn marks_of(rows: &[TimelineRow], is_timed: bool) -> Vec<StripMark> {
     marks
 }
 
-fn longest_gap(marks: &[StripMark]) -> Option<StripGap> {
+/// Finds the longest silence. That before an early end counts too.
+fn longest_gap(marks: &[StripMark], run: &Run) -> Option<StripGap> {
     let gaps = marks.array_windows().map(|[a, b]| StripGap {
         start: a.position,
         end: b.position,
     });
-    gaps.max_by(|a, b| (a.end - a.start).total_cmp(&(b.end - b.start)))
+    let last_gap = marks
+        .last()
+        .zip(run.details.final_silence)
+        .map(|(last, silence)| StripGap {
+            start: last.position,
+            end: last.position + millis(silence),
+        });
+    gaps.chain(last_gap)
+        .max_by(|a, b| (a.end - a.start).total_cmp(&(b.end - b.start)))
 }
 
 /// Keeps only the last mark of each lane in each slot, if there are more marks than slots.
