@@ -46,13 +46,31 @@ pub struct Difference {
     pub worse: bool,
 }
 
+/// Why two results give no verdict.
+#[derive(Debug, thiserror::Error)]
+pub enum CompareError {
+    #[error("the limit on {} cannot be checked: a side has no such time", .0.name())]
+    NoSuchTime(Metric),
+    #[error("there is nothing to compare: no stream of {0} completed")]
+    NothingCompleted(&'static str),
+}
+
 impl LoadComparison {
-    /// Compares `b` with `a`. Fails with the metric of a limit that one side has no time for.
+    /// Compares `b` with `a`.
     pub fn new(
         [label_a, label_b]: [String; 2],
         [a, b]: [&LoadResult; 2],
         limits: &[SlowerLimit],
-    ) -> Result<Self, Metric> {
+    ) -> Result<Self, CompareError> {
+        if !a.has_a_good_stream() {
+            if !b.has_a_good_stream() {
+                return Err(CompareError::NothingCompleted("either side"));
+            }
+            // Streams that failed are something for B to improve on.
+            if a.counts.streams.failed == 0 {
+                return Err(CompareError::NothingCompleted("A"));
+            }
+        }
         let introduced = rules_only_in(b, a);
         let mut reasons: Vec<_> = b
             .found
@@ -66,10 +84,13 @@ impl LoadComparison {
             measures[0].worse = true;
             reasons.push("more of B's streams fail".to_owned());
         }
-        for limit in limits {
-            if let Some(reason) = apply_limit(limit, &mut measures)? {
-                reasons.push(reason);
+        if b.has_a_good_stream() {
+            for limit in limits {
+                let reason = apply_limit(limit, &mut measures).map_err(CompareError::NoSuchTime)?;
+                reasons.extend(reason);
             }
+        } else {
+            reasons.push("none of B's streams completed".to_owned());
         }
         Ok(Self {
             version: 1,

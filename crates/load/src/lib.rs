@@ -13,7 +13,7 @@ mod script;
 mod share;
 mod usage;
 
-pub use comparison::{Difference, LoadComparison};
+pub use comparison::{CompareError, Difference, LoadComparison};
 pub use engine::{LoadProgress, LoadRun, SampledStream};
 pub use job::KubernetesJob;
 pub use mix::ReaderMix;

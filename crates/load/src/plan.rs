@@ -6,7 +6,7 @@ use a2alab_check::Options;
 use jiff::Timestamp;
 
 use crate::mix::ReaderMix;
-use crate::result::{LoadResult, Shards, StageResult, Threshold};
+use crate::result::{Coverage, LoadResult, Shards, StageResult, Threshold};
 use crate::schedule::Schedule;
 use crate::script::MessageScript;
 use crate::share::Share;
@@ -42,6 +42,7 @@ impl LoadResult {
             present: vec![plan.shard.index],
             missing: Vec::new(),
         };
+        result.coverage = Some(Coverage::default());
         result.thresholds.clone_from(&plan.thresholds);
         result.stages = StageResult::planned(&plan.schedule);
         result

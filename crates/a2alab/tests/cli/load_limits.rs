@@ -15,7 +15,7 @@ fn a_duration_and_a_timeout_each_end_streams_that_never_would() {
     let agent = holding();
     let result = with_enough_time("three streams to start", |duration| {
         let flags = format!("-c 3 --duration {} --grace 0", millis(duration));
-        let result = load(&lab, &agent.url, &flags).exits(0).json();
+        let result = load(&lab, &agent.url, &flags).exits(1).json();
         (result["streams"]["started"] == 3).then_some(result)
     });
     assert_eq!(streams(&result), [3, 0, 0, 3]);
@@ -75,7 +75,7 @@ fn too_few_file_descriptors_are_our_own_limit() {
     let done = with_enough_time("the descriptors to run out", |duration| {
         let args = [&agent.url, "--duration", &millis(duration)];
         let done = lab.start_script(script, &args).finish();
-        (done.code != Some(0)).then_some(done)
+        (done.code != Some(1)).then_some(done)
     });
     let result = done.exits(2).json();
     assert_eq!(result["streams"]["failed"], 0);
@@ -174,7 +174,7 @@ fn a_watched_process_is_plotted() {
         let duration = millis(time * 6);
         let pid = std::process::id();
         let flags = format!("-c 1 --duration {duration} --grace 0 --watch-pid {pid} -o load.html");
-        load(&lab, &agent.url, &flags).exits(0).json()["seconds"][0]["agent"]["memory_mib"].as_f64()
+        load(&lab, &agent.url, &flags).exits(1).json()["seconds"][0]["agent"]["memory_mib"].as_f64()
     });
     assert!(memory > 1.0);
     assert!(lab.read("load.html").contains("memory, MiB"));

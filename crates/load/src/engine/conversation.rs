@@ -3,8 +3,6 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use a2alab_check::Nonce;
-
 use super::monitor::StreamMonitor;
 use super::worker::Worker;
 
@@ -16,10 +14,7 @@ const PAUSE_AFTER_NO_RESPONSE: Duration = Duration::from_millis(100);
 pub async fn run(worker: Rc<Worker>, conversation: u64, mut due: Instant) {
     let shared = &worker.shared;
     let connection = worker.connection();
-    let nonce = Nonce {
-        run: shared.run_id,
-        conversation,
-    };
+    let nonce = shared.nonce_of(conversation);
     let mut ids = None;
     let mut turn = 0;
     while shared.is_planned(conversation, turn) {

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use a2alab_capture::Ending;
 use a2alab_check::report::{Run, Severity};
+use a2alab_check::seconds;
 use a2alab_http::Shortage;
+use a2alab_wire::state::State;
 
-use crate::result::{FailureExample, LimitKind, LoadCounts, LoadProblems, TimeHistogram};
+use crate::result::{Coverage, FailureExample, LimitKind, LoadCounts, LoadProblems, TimeHistogram};
 
 /// The counts, times and findings of the second that a worker is in.
 #[derive(Default)]
@@ -21,6 +23,7 @@ pub struct WorkerCounters {
     pub total: TimeHistogram,
     pub lag: TimeHistogram,
     pub found: LoadProblems,
+    pub coverage: Coverage,
     pub notices: BTreeSet<String>,
 }
 
@@ -33,6 +36,7 @@ pub struct WorkerReport {
     pub until: Duration,
     pub counts: LoadCounts,
     pub found: LoadProblems,
+    pub coverage: Coverage,
     pub notices: BTreeSet<String>,
 }
 
@@ -60,11 +64,13 @@ impl WorkerCounters {
     }
 
     /// Counts a stream that has ended, with its findings, and returns how it was counted.
+    /// `hung_for` is the length of its last silence, if it hung until the end of the run.
     pub fn count_stream(
         &mut self,
         stream: u64,
         run: &Run,
         shortage: Option<Shortage>,
+        hung_for: Option<Duration>,
     ) -> StreamOutcome {
         self.add_findings(stream, run);
         if let Some(shortage) = shortage {
@@ -78,6 +84,11 @@ impl WorkerCounters {
             StreamOutcome::Aborted
         } else if let Some(cause) = cause_of_failure(run) {
             self.add_failure(cause, run);
+            self.counts.streams.failed += 1;
+            StreamOutcome::Failed
+        } else if let Some(failure) = failure_without_finding(run, hung_for) {
+            *self.counts.errors.entry(failure.cause.clone()).or_default() += 1;
+            self.found.add_failure(failure);
             self.counts.streams.failed += 1;
             StreamOutcome::Failed
         } else if run.error.is_some() {
@@ -139,4 +150,24 @@ fn cause_of_failure(run: &Run) -> Option<String> {
         return Some(FailureExample::cause_for(Ending::Cut));
     }
     Some(error.rule.to_owned())
+}
+
+/// Describes a stream that breaks no rule, and still left its user without an answer.
+fn failure_without_finding(run: &Run, hung_for: Option<Duration>) -> Option<FailureExample> {
+    // A load never cancels a task, so the agent did.
+    if run.state.as_deref() == Some(State::Canceled.name()) {
+        return Some(FailureExample {
+            cause: "canceled".to_owned(),
+            message: "the agent canceled the task, though nobody asked it to".to_owned(),
+            help: "read the agent's log to see why it gives up tasks".to_owned(),
+        });
+    }
+    Some(FailureExample {
+        cause: "hung".to_owned(),
+        message: format!(
+            "no event had come for {} when the run ended",
+            seconds(hung_for?)
+        ),
+        help: "read the agent's log to see where it waits, or raise --grace".to_owned(),
+    })
 }

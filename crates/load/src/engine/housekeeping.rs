@@ -60,6 +60,7 @@ pub async fn run_beside(
             until: Duration::from_secs(start.first_second) + elapsed,
             counts: counters.take_counts(),
             found: counters.found,
+            coverage: counters.coverage,
             notices: counters.notices,
         });
         busy_at_last_report = busy;

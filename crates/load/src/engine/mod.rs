@@ -5,6 +5,7 @@ mod counters;
 mod deadlines;
 mod housekeeping;
 mod monitor;
+mod pace;
 mod sample;
 mod scheduler;
 mod shared;
@@ -38,6 +39,8 @@ pub struct LoadRun {
     shared: Arc<SharedState>,
     reports: mpsc::UnboundedReceiver<WorkerReport>,
     result: LoadResult,
+    /// The seconds that some worker has yet to report. They join the result once all have.
+    open_seconds: Vec<Second>,
     watcher: Option<ProcessMonitor>,
     /// The last second that each worker has reported.
     last_reported: Vec<Option<u64>>,
@@ -48,7 +51,7 @@ pub struct LoadRun {
 pub struct LoadProgress<'a> {
     pub so_far: &'a LoadResult,
     /// The second that this report completed, if every worker has now reported it.
-    pub second: Option<&'a Second>,
+    pub second: Option<Second>,
     /// The number of streams that are open now.
     pub open: u64,
     /// The notices that no earlier report had.
@@ -102,6 +105,7 @@ impl LoadRun {
             shared,
             reports,
             result,
+            open_seconds: Vec::new(),
             watcher,
             last_reported: vec![None; threads as usize],
             shown_notices: BTreeSet::new(),
@@ -120,23 +124,22 @@ impl LoadRun {
             .max(report.until.as_micros() as f64 / 1e3);
         result.counts.merge(&report.counts);
         result.found.merge(report.found);
+        result
+            .coverage
+            .get_or_insert_default()
+            .merge(report.coverage);
         for times in report.counts.times_mut() {
             times.coarsen();
         }
-        second_entry(&mut result.seconds, report.second)
+        second_entry(&mut self.open_seconds, report.second)
             .counts
             .merge(&report.counts);
 
-        let mut completed_second = None;
-        if let Some(second) = completed {
-            let entry = second_entry(&mut result.seconds, second);
-            entry.agent = self.watcher.as_mut().and_then(ProcessMonitor::read);
-            completed_second = self
-                .result
-                .seconds
-                .iter()
-                .rfind(|entry| entry.second == second);
-        }
+        let completed_second = completed.and_then(|second| {
+            let usage = self.watcher.as_mut().and_then(ProcessMonitor::read);
+            second_entry(&mut self.open_seconds, second).agent = usage;
+            self.close_seconds_until(second)
+        });
         let shown = &mut self.shown_notices;
         report
             .notices
@@ -147,6 +150,19 @@ impl LoadRun {
             open: self.shared.open_streams(),
             notices: report.notices,
         })
+    }
+
+    /// Moves the seconds up to `last` into the result, and returns the latest of them.
+    fn close_seconds_until(&mut self, last: u64) -> Option<Second> {
+        let mut latest = None;
+        for entry in self
+            .open_seconds
+            .extract_if(.., |entry| entry.second <= last)
+        {
+            self.result.push_second(&entry);
+            latest = Some(entry);
+        }
+        latest
     }
 
     /// Notes how far a worker has got, and returns the second that its report completes, if any.
@@ -173,6 +189,7 @@ impl LoadRun {
 
     /// Returns the result and the sampled streams. Call it once [`Self::next`] has returned `None`.
     pub fn finish(mut self) -> (LoadResult, Vec<SampledStream>) {
+        self.close_seconds_until(u64::MAX);
         // The exchanges may have fallen back on another address or version.
         let agent = &self.shared.agent;
         self.result.set_agent(agent.url(), agent.wire_protocol());

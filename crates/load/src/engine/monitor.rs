@@ -14,6 +14,7 @@ use super::counters::StreamOutcome;
 use super::sample::SampledStream;
 use super::worker::Worker;
 use crate::mix::ReaderBehaviour;
+use crate::result::{Coverage, Threshold};
 
 /// Checks and times one stream. Every open stream has one, so it has to stay small.
 pub struct StreamMonitor<'a> {
@@ -105,9 +106,7 @@ impl<'a> StreamMonitor<'a> {
     fn update_deadline(&mut self) {
         let reader = &self.analysis.reader;
         let hang_up = reader.hang_up();
-        let disconnects_now = self.behaviour == ReaderBehaviour::Disconnects
-            && reader.events() >= self.worker.shared.plan.mix.disconnect_after;
-        if disconnects_now {
+        if self.is_due_to_disconnect() {
             self.stop(Ending::Interrupted);
         } else if let Some(hang_up) = hang_up
             && hang_up.after.is_zero()
@@ -121,6 +120,11 @@ impl<'a> StreamMonitor<'a> {
                 .set_close_by(self.number, close_by);
         }
         self.awaits_close = hang_up.is_some();
+    }
+
+    fn is_due_to_disconnect(&self) -> bool {
+        self.behaviour == ReaderBehaviour::Disconnects
+            && self.analysis.reader.events() >= self.worker.shared.plan.mix.disconnect_after
     }
 
     fn stop(&mut self, ending: Ending) {
@@ -160,16 +164,27 @@ impl<'a> StreamMonitor<'a> {
     fn finish(&mut self, end: &End) {
         let run = self.analysis.verdict();
         let first_content = run.metrics.first_content.map(|time| time.0);
+        let ends_in_silence = run.events == self.events_counted;
         self.count_events(run.events, first_content, end.at.unwrap_or_default());
 
         let mut counters = self.worker.counters.borrow_mut();
-        let outcome = counters.count_stream(self.number, &run, Shortage::of(end));
+        let hung_for = self.hung_for(&run, end);
+        let outcome = counters.count_stream(self.number, &run, Shortage::of(end), hung_for);
+        self.count_coverage(&run, outcome, &mut counters.coverage);
+        if ends_in_silence
+            && self.behaviour != ReaderBehaviour::Slow
+            && !self.is_due_to_disconnect()
+            && let Some(silence) = run.details.final_silence
+        {
+            counters.gap.add(silence, 1);
+        }
         let has_completed = outcome == StreamOutcome::Completed;
         if has_completed
             && self.behaviour != ReaderBehaviour::Slow
             && let Some(total) = run.metrics.total
         {
             counters.total.add(total.0, 1);
+            self.worker.shared.pace.observe(&run.metrics);
         }
 
         let shared = &self.worker.shared;
@@ -184,6 +199,40 @@ impl<'a> StreamMonitor<'a> {
         self.got_response = run.http_status.is_some();
         self.next_turn_ids = has_completed.then(|| next_turn_ids(run));
         self.is_stopping = true;
+    }
+
+    /// Returns how long the agent had been silent, if the end of the run found the stream hanging.
+    fn hung_for(&self, run: &Run, end: &End) -> Option<Duration> {
+        let shared = &self.worker.shared;
+        let ran_out_of_time =
+            end.how == Ending::Interrupted && !shared.is_stopped() && !self.is_due_to_disconnect();
+        if !ran_out_of_time || self.analysis.reader.turn_end().is_some() {
+            return None;
+        }
+        let mut silence = run.details.final_silence.or(end.at)?;
+        if self.behaviour == ReaderBehaviour::Slow && run.events > 0 {
+            silence = silence.saturating_sub(shared.plan.mix.read_delay);
+        }
+        let is_hang = shared.pace.is_hang(silence, run.details.limits.gap);
+        is_hang.then_some(silence)
+    }
+
+    /// Counts what the stream gave the checks to work on.
+    fn count_coverage(&self, run: &Run, outcome: StreamOutcome, coverage: &mut Coverage) {
+        let shared = &self.worker.shared;
+        let script = &shared.plan.script;
+        if script.has_nonce {
+            let nonce = shared.nonce_of(self.number / script.turns);
+            coverage.nonces_sent += 1;
+            coverage.nonces_repeated += u64::from(run.answer.contains(&nonce.to_string()));
+        }
+        let has_disconnected = outcome == StreamOutcome::Aborted && self.is_due_to_disconnect();
+        coverage.disconnected += u64::from(has_disconnected);
+        if has_disconnected || outcome == StreamOutcome::Completed {
+            let rules = shared.plan.thresholds.iter().filter_map(Threshold::rule);
+            let rules_on = rules.filter(|rule| !run.details.rules_off.contains(rule));
+            coverage.threshold_rules.extend(rules_on.map(str::to_owned));
+        }
     }
 }
 

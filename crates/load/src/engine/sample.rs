@@ -19,7 +19,7 @@ pub struct SampledStream {
 impl SampledStream {
     pub(super) fn push(&mut self, record: &Record) {
         self.size += size_of::<Record>();
-        if let Record::Chunk(chunk) = record {
+        if let Record::Chunk(chunk) | Record::Poll(chunk) = record {
             self.size += chunk.bytes.len();
         }
         if self.size > MAX_STREAM_SIZE {

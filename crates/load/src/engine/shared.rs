@@ -3,10 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use a2alab_check::Nonce;
 use a2alab_client::Connection;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
+use super::pace::Pace;
 use super::sample::Sampler;
 use crate::plan::LoadPlan;
 
@@ -15,8 +17,9 @@ pub struct SharedState {
     pub plan: LoadPlan,
     pub agent: Connection,
     /// The prefix of every nonce. Shards derive the same one from their common start time.
-    pub run_id: u32,
+    run_id: u32,
     pub sampler: Sampler,
+    pub pace: Pace,
     conversations_taken: AtomicU64,
     open_streams: AtomicU64,
     is_stopped: AtomicBool,
@@ -32,6 +35,7 @@ impl SharedState {
         };
         Self {
             sampler: Sampler::new(plan.samples),
+            pace: Pace::default(),
             plan,
             agent,
             run_id,
@@ -39,6 +43,13 @@ impl SharedState {
             open_streams: 0.into(),
             is_stopped: false.into(),
             streams_by_task: Mutex::default(),
+        }
+    }
+
+    pub fn nonce_of(&self, conversation: u64) -> Nonce {
+        Nonce {
+            run: self.run_id,
+            conversation,
         }
     }
 

@@ -17,14 +17,14 @@ pub struct LoadCounts {
     pub connect_ms: Times,
     pub first_event_ms: Times,
     pub first_content_ms: Times,
-    /// Every gap between two events of a stream.
+    /// Every gap between two events of a stream, and the silence before an early end.
     pub gap_ms: Times,
     /// The total time of each stream that completed.
     pub total_ms: Times,
     /// How late a2alab's own timers fired.
     pub lag_ms: Times,
-    /// Failed streams by cause: how the exchange ended, an HTTP status, or a rule. Each has one
-    /// cause.
+    /// Failed streams by cause: how the exchange ended, an HTTP status, a rule, `hung` or
+    /// `canceled`. Each has one cause.
     pub errors: BTreeMap<String, u64>,
 }
 
@@ -33,11 +33,11 @@ pub struct LoadCounts {
 pub struct Streams {
     pub started: u64,
     pub completed: u64,
-    /// It broke off, or has an error-level finding.
+    /// It broke off, hung, was canceled by the agent, or has an error-level finding.
     pub failed: u64,
     /// Ended by a2alab: a planned disconnect, the end of the run, Ctrl-C or a limit of its own.
     pub aborted: u64,
-    /// The most that were open at once. Over shards, the sum of their peaks within one second.
+    /// The most that were open at once. Over shards, the sum of their peaks within one interval.
     pub peak: u64,
 }
 
@@ -105,17 +105,6 @@ pub(super) fn add(sum: &mut u64, more: u64) {
     *sum = sum.saturating_add(more);
 }
 
-/// The counts of one second of a run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Second {
-    /// From the start of the run, counting from 0.
-    pub second: u64,
-    #[serde(flatten)]
-    pub counts: LoadCounts,
-    /// Only with `--watch-pid`.
-    pub agent: Option<ProcessUsage>,
-}
-
 /// The memory and CPU that a process used.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Usage")]
@@ -124,24 +113,6 @@ pub struct ProcessUsage {
     pub memory_mib: f64,
     /// The CPU time of the agent's process, as a percentage of one core.
     pub cpu_percent: f64,
-}
-
-/// Returns the entry for `second` in a sorted list, and inserts an empty one if there is none.
-pub(crate) fn second_entry(seconds: &mut Vec<Second>, second: u64) -> &mut Second {
-    let index = match seconds.binary_search_by_key(&second, |entry| entry.second) {
-        Ok(index) => index,
-        Err(index) => {
-            seconds.insert(
-                index,
-                Second {
-                    second,
-                    ..Second::default()
-                },
-            );
-            index
-        }
-    };
-    &mut seconds[index]
 }
 
 /// Returns a rate with two decimals, or `None` if no time has passed.

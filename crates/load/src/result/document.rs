@@ -6,8 +6,10 @@ use a2alab_wire::protocols::Protocol;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::counts::{LoadCounts, Second, per_second};
+use super::counts::{LoadCounts, per_second};
+use super::coverage::Coverage;
 use super::found::{LoadProblems, OwnLimit};
+use super::series::{Second, is_one_second, one_second};
 use super::stages::{AgentLimit, StageResult};
 use super::threshold::{Measurements, Threshold};
 
@@ -33,8 +35,8 @@ pub struct LoadResult {
     pub started_at: String,
     pub duration_ms: f64,
     pub shards: Shards,
-    /// No stream failed, or no more than a threshold allows; every threshold held; the whole load
-    /// was made.
+    /// Some stream completed; none failed, or no more than a threshold allows; every threshold
+    /// held; the whole load was made.
     pub passed: bool,
     /// The run was stopped by Ctrl-C or SIGTERM.
     pub interrupted: bool,
@@ -45,10 +47,17 @@ pub struct LoadResult {
     pub counts: LoadCounts,
     #[serde(flatten)]
     pub found: LoadProblems,
+    /// Left out of a result that did not record it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
     pub thresholds: Vec<Threshold>,
     pub stages: Vec<StageResult>,
     /// Where the agent stopped keeping up. It takes two stages or more to tell.
     pub agent_limit: Option<AgentLimit>,
+    /// The most seconds that an entry of `seconds` covers. For up to 1,000 seconds of load it is 1,
+    /// and is left out. It doubles whenever the run gets twice as long.
+    #[serde(default = "one_second", skip_serializing_if = "is_one_second")]
+    pub interval_seconds: u64,
     /// Percentiles are right to 1% here, and to 0.1% for the whole run.
     pub seconds: Vec<Second>,
 }
@@ -75,6 +84,7 @@ impl LoadResult {
         Self {
             version: VERSION,
             kind: KIND.to_owned(),
+            interval_seconds: 1,
             ..Self::default()
         }
     }
@@ -84,9 +94,25 @@ impl LoadResult {
         self.counts.streams.failed > 0 && !self.thresholds.iter().any(Threshold::allows_failures)
     }
 
+    /// Returns whether the agent was seen to do what was asked: a stream completed, or all that
+    /// did not fail were disconnected as planned.
+    pub fn has_a_good_stream(&self) -> bool {
+        let streams = self.counts.streams;
+        let disconnected = self
+            .coverage
+            .as_ref()
+            .map_or(0, |coverage| coverage.disconnected);
+        streams.completed > 0 || (disconnected > 0 && disconnected == streams.aborted)
+    }
+
     /// Returns whether a limit of a2alab or its machine kept part of the load from being sent.
     pub fn is_cut_by_own_limit(&self) -> bool {
         self.found.own_limits.iter().any(OwnLimit::cut_the_load)
+    }
+
+    /// Returns whether all of the planned load was sent, and is in this result.
+    pub fn is_whole_load(&self) -> bool {
+        !self.interrupted && self.shards.missing.is_empty() && !self.is_cut_by_own_limit()
     }
 
     /// Computes all that follows from the counts: the rates, thresholds, stages and verdict.
@@ -98,6 +124,7 @@ impl LoadResult {
         let measurements = Measurements {
             counts: &self.counts,
             findings: &self.found.findings,
+            coverage: self.coverage.as_ref(),
             streams_per_second: self.streams_per_second,
             events_per_second: self.events_per_second,
         };
@@ -111,9 +138,8 @@ impl LoadResult {
         }
         self.agent_limit = AgentLimit::find(&self.stages);
 
-        let is_complete =
-            !self.interrupted && self.shards.missing.is_empty() && !self.is_cut_by_own_limit();
-        self.passed = is_complete
+        self.passed = self.is_whole_load()
+            && self.has_a_good_stream()
             && !self.has_unexcused_failures()
             && self.thresholds.iter().all(|threshold| threshold.passed);
     }

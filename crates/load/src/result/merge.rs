@@ -1,7 +1,7 @@
 //! Merges the results of a run's shards into one.
 
-use super::counts::{Second, second_entry};
 use super::document::LoadResult;
+use super::series::{Second, second_entry};
 
 /// Why results could not be merged.
 #[derive(Debug, thiserror::Error)]
@@ -19,6 +19,11 @@ impl LoadResult {
     /// thresholds are evaluated again on the sum.
     pub fn merged(mut shards: Vec<Self>) -> Result<Self, MergeError> {
         shards.sort_by_key(|shard| shard.shards.present.first().copied());
+        // The peaks of shards can be added only over the same intervals.
+        let widest = shards.iter().map(|shard| shard.interval_seconds).max();
+        for shard in &mut shards {
+            shard.widen_interval(widest.unwrap_or(1));
+        }
         let mut shards = shards.into_iter();
         let mut whole = shards.next().ok_or(MergeError::Nothing)?;
         for shard in shards {
@@ -63,6 +68,10 @@ impl LoadResult {
         }
         self.counts.merge(&other.counts);
         self.found.merge(other.found);
+        match (&mut self.coverage, other.coverage) {
+            (Some(coverage), Some(more)) => coverage.merge(more),
+            _ => self.coverage = None,
+        }
         for second in &other.seconds {
             self.add_second(second);
         }
@@ -76,9 +85,8 @@ impl LoadResult {
             .streams
             .peak
             .saturating_add(other.counts.streams.peak);
-        entry.counts.merge(&other.counts);
+        entry.merge(other);
         entry.counts.streams.peak = peak;
-        entry.agent = entry.agent.or(other.agent);
         self.counts.streams.peak = self.counts.streams.peak.max(peak);
     }
 }

@@ -64,6 +64,15 @@ impl LoadResult {
         if !self.seconds.is_sorted_by(|a, b| a.second < b.second) {
             return damaged("its seconds are out of order");
         }
+        let lengths = 1..=self.interval_seconds;
+        if !self.interval_seconds.is_power_of_two()
+            || !self
+                .seconds
+                .iter()
+                .all(|entry| lengths.contains(&entry.length))
+        {
+            return damaged("its seconds do not fit its interval");
+        }
         Ok(())
     }
 }

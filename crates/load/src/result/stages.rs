@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::counts::{LoadCounts, Second, per_second};
+use super::counts::{LoadCounts, per_second};
+use super::series::Second;
 use crate::schedule::Schedule;
 
 /// A stage is too slow if a p95 is over this many times the first stage's...

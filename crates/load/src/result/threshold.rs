@@ -2,12 +2,14 @@
 
 use std::fmt;
 
-use a2alab_check::rules::Rule;
+use a2alab_check::rules::content::cross_talk;
+use a2alab_check::rules::{self, Rule};
 use a2alab_wire::duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::counts::LoadCounts;
+use super::coverage::Coverage;
 use super::found::RuleCount;
 use super::times::Times;
 
@@ -58,8 +60,33 @@ pub enum ParseThresholdError {
 pub(super) struct Measurements<'a> {
     pub counts: &'a LoadCounts,
     pub findings: &'a [RuleCount],
+    pub coverage: Option<&'a Coverage>,
     pub streams_per_second: Option<f64>,
     pub events_per_second: Option<f64>,
+}
+
+impl Measurements<'_> {
+    /// Returns on how many streams a rule fired, or `None` if it had no chance to.
+    fn count_of(&self, rule: &str) -> Option<f64> {
+        if let Some(fired) = self.findings.iter().find(|fired| fired.rule == rule) {
+            return Some(fired.count as f64);
+        }
+        let could_fire = match self.coverage {
+            Some(coverage) if rule == cross_talk::RULE.id && coverage.lacks_nonces() => false,
+            Some(coverage) => coverage.threshold_rules.contains(rule),
+            None => self.counts.streams.completed > 0,
+        };
+        could_fire.then_some(0.0)
+    }
+
+    /// Returns how many streams failed, or `None` if a2alab ended them all at no planned point.
+    fn failed(&self) -> Option<f64> {
+        let streams = self.counts.streams;
+        let has_disconnects = self
+            .coverage
+            .is_some_and(|coverage| coverage.disconnected > 0);
+        (streams.failed_percent().is_some() || has_disconnects).then_some(streams.failed as f64)
+    }
 }
 
 impl Threshold {
@@ -76,6 +103,14 @@ impl Threshold {
             actual: None,
             passed: false,
         })
+    }
+
+    /// Returns the id of the rule whose findings this threshold counts, if it does.
+    pub(crate) fn rule(&self) -> Option<&'static str> {
+        rules::ALL
+            .iter()
+            .map(|rule| rule.id)
+            .find(|id| *id == self.measure)
     }
 
     pub(super) fn allows_failures(&self) -> bool {
@@ -105,13 +140,9 @@ impl Threshold {
             STREAM_RATE => measurements.streams_per_second,
             EVENT_RATE => measurements.events_per_second,
             FAILED if is_percent => streams.failed_percent(),
-            FAILED => Some(streams.failed as f64),
+            FAILED => measurements.failed(),
             rule => {
-                let fired = measurements
-                    .findings
-                    .iter()
-                    .find(|fired| fired.rule == rule);
-                let count = fired.map_or(0.0, |fired| fired.count as f64);
+                let count = measurements.count_of(rule)?;
                 if is_percent {
                     (streams.started > 0).then(|| 100.0 * count / streams.started as f64)
                 } else {

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use a2alab_check::compare::SlowerLimit;
-use a2alab_load::LoadComparison;
+use a2alab_load::{CompareError, LoadComparison};
 use a2alab_report::ComparedLoads;
 use a2alab_runner::{Exit, Problem};
 
@@ -41,14 +41,14 @@ pub fn compare(
     };
     let results = [load::read_result(a)?, load::read_result(b)?];
     let outputs = outputs.only(&load::FORMATS)?;
-    let comparison = LoadComparison::new(labels, results.each_ref(), limits).map_err(|metric| {
-        Problem::new(
-            format_args!(
-                "the limit on {} cannot be checked: a side has no such time",
-                metric.name()
-            ),
-            "leave out the limit",
-        )
+    let comparison = LoadComparison::new(labels, results.each_ref(), limits).map_err(|error| {
+        let help = match error {
+            CompareError::NoSuchTime(_) => "leave out the limit",
+            CompareError::NothingCompleted(_) => {
+                "`a2alab load merge FILE` shows why; run that load again"
+            }
+        };
+        Problem::new(error, help)
     })?;
     let exit = Exit::passed_if(!comparison.worse);
     let compared = ComparedLoads {

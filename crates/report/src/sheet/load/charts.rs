@@ -9,9 +9,9 @@ use crate::sheet::model::{Chart, ChartPoint, ChartSeries};
 type ChartReading = fn(&Second) -> Option<f64>;
 
 const OPEN: ChartReading = |second| Some(second.counts.streams.peak as f64);
-const COMPLETED: ChartReading = |second| Some(second.counts.streams.completed as f64);
-const ABORTED: ChartReading = |second| Some(second.counts.streams.aborted as f64);
-const FAILED: ChartReading = |second| Some(second.counts.streams.failed as f64);
+const COMPLETED: ChartReading = |second| Some(second.per_second(second.counts.streams.completed));
+const ABORTED: ChartReading = |second| Some(second.per_second(second.counts.streams.aborted));
+const FAILED: ChartReading = |second| Some(second.per_second(second.counts.streams.failed));
 const MEMORY: ChartReading = |second| Some(second.agent?.memory_mib);
 const CPU: ChartReading = |second| Some(second.agent?.cpu_percent);
 
@@ -76,7 +76,7 @@ fn series(
 ) -> ChartSeries {
     let points = result.seconds.iter().filter_map(|second| {
         Some(ChartPoint {
-            second: second.second as f64 + 0.5,
+            second: second.second as f64 + second.length as f64 / 2.0,
             value: read(second)?,
         })
     });
@@ -97,9 +97,9 @@ fn percentile_series(result: &LoadResult, times: fn(&LoadCounts) -> &Times) -> V
 /// Plots the events of each whole second. The last one is partial, and would look like a collapse.
 fn event_rate(name: &'static str, result: &LoadResult) -> ChartSeries {
     series(name, result, |second| {
-        let end_ms = (second.second as f64 + 1.0) * 1e3;
+        let end_ms = second.end() as f64 * 1e3;
         let is_shown = second.second == 0 || end_ms <= result.duration_ms;
-        is_shown.then_some(second.counts.events as f64)
+        is_shown.then_some(second.per_second(second.counts.events))
     })
 }
 

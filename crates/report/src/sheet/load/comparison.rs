@@ -30,7 +30,7 @@ pub(crate) fn of_compared_loads(
     let page = SheetPage {
         message: None,
         verdict,
-        reasons: reasons(comparison),
+        reasons: reasons(comparison, results),
         sections,
     };
     Sheet {
@@ -42,7 +42,7 @@ pub(crate) fn of_compared_loads(
     }
 }
 
-fn reasons(comparison: &LoadComparison) -> Vec<Sentence> {
+fn reasons(comparison: &LoadComparison, results: &[LoadResult; 2]) -> Vec<Sentence> {
     let mut reasons = Vec::new();
     for reason in &comparison.reasons {
         reasons.push(Sentence::new(Tone::Bad, "Worse:").quoting(reason));
@@ -50,6 +50,12 @@ fn reasons(comparison: &LoadComparison) -> Vec<Sentence> {
     if comparison.plan_a != comparison.plan_b {
         let plans = format!("A had {}; B had {}", comparison.plan_a, comparison.plan_b);
         reasons.push(Sentence::new(Tone::Warning, "The loads differ:").quoting(&plans));
+    }
+    for (name, result) in ["A", "B"].into_iter().zip(results) {
+        if !result.is_whole_load() {
+            let text = format!("{name} holds only a part of its load");
+            reasons.push(Sentence::new(Tone::Warning, text));
+        }
     }
     if !comparison.introduced.is_empty() {
         let rules = comparison.introduced.join(", ");

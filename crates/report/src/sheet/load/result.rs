@@ -2,6 +2,7 @@
 
 use a2alab_check::count_of;
 use a2alab_check::rules::Rule;
+use a2alab_check::rules::content::cross_talk;
 use a2alab_load::LoadResult;
 use a2alab_load::result::RuleCount;
 
@@ -18,7 +19,11 @@ pub(crate) fn of_load(result: &LoadResult) -> Sheet<'_> {
         Section::new("Over time", SheetBlock::Charts(charts::of_result(result))),
     ];
     sections.extend(result.found.findings.iter().filter_map(excerpt_section));
-    sections.push(Section::table("Each second", tables::seconds(&result.seconds)).into_detail());
+    let title = match result.interval_seconds {
+        1 => "Each second".to_owned(),
+        seconds => format!("Each {seconds} seconds"),
+    };
+    sections.push(Section::table(&title, tables::seconds(&result.seconds)).into_detail());
     sections.retain(|section| !section.is_empty());
 
     let subject = match result.protocol.and_then(|name| name.over(result.binding)) {
@@ -76,10 +81,8 @@ fn verdict(result: &LoadResult) -> Sentence {
 
 fn reasons(result: &LoadResult) -> Vec<Sentence> {
     let mut reasons = vec![throughput(result)];
-    if result.counts.streams.failed_percent().is_none() {
-        let text = "No stream ran to its end, so none was judged whole; --grace gives them longer";
-        reasons.push(Sentence::new(Tone::Warning, text));
-    }
+    reasons.extend(no_good_stream(result));
+    reasons.extend(nonces(result));
     reasons.extend(shards(result));
     reasons.extend(agent_limit(result));
     for limit in &result.found.own_limits {
@@ -113,6 +116,42 @@ fn throughput(result: &LoadResult) -> Sentence {
         number(result.events_per_second)
     );
     Sentence::new(Tone::Plain, text)
+}
+
+/// Says so if the run shows nothing of the agent at work.
+fn no_good_stream(result: &LoadResult) -> Option<Sentence> {
+    if result.has_a_good_stream() {
+        return None;
+    }
+    let text = if result.counts.streams.aborted > 0 && !result.interrupted {
+        "No stream completed, so no answer was checked; --grace gives open streams longer"
+    } else {
+        "No stream completed, so no answer was checked"
+    };
+    Some(Sentence::new(Tone::Bad, text))
+}
+
+/// Says how many answers could show cross-talk, if the messages had a nonce.
+fn nonces(result: &LoadResult) -> Option<Sentence> {
+    let coverage = result.coverage.as_ref()?;
+    let findings = &result.found.findings;
+    if coverage.nonces_sent == 0
+        || findings
+            .iter()
+            .any(|fired| fired.rule == cross_talk::RULE.id)
+    {
+        return None;
+    }
+    if coverage.lacks_nonces() {
+        let text = "No answer repeats its nonce, so cross-talk in the text was not checked; \
+                    ask the agent to repeat {{nonce}}";
+        return Some(Sentence::new(Tone::Warning, text));
+    }
+    let text = format!(
+        "{} of {} streams repeat their own nonce",
+        coverage.nonces_repeated, coverage.nonces_sent
+    );
+    Some(Sentence::new(Tone::Quiet, text))
 }
 
 /// Says which shards the result lacks or holds, if the load was split.
