@@ -1,6 +1,6 @@
 //! What the probes share: the agent, the prompt, one ordinary reply, and the tasks to clean up.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use a2alab_capture::Ending;
@@ -35,6 +35,8 @@ pub struct ProbeContext {
     pub(crate) push: Option<PushReceiver>,
     /// The reply to the prompt, which is sent once and shared by the probes.
     baseline: OnceCell<ProbeExchange>,
+    /// A probe has failed because that reply is broken.
+    is_baseline_blamed: AtomicBool,
     started_tasks: StartedTasks,
     messages_sent: AtomicU32,
 }
@@ -73,6 +75,7 @@ impl ProbeContext {
             prompt,
             push,
             baseline: OnceCell::new(),
+            is_baseline_blamed: AtomicBool::new(false),
             started_tasks: StartedTasks::default(),
             messages_sent: AtomicU32::new(0),
         };
@@ -267,16 +270,26 @@ impl ProbeContext {
             .await
     }
 
-    /// Returns the first reply, or skips the probe if that reply is of no use for comparing.
+    /// Notes that a probe fails for the first reply, and returns whether it is the first to do so.
+    pub(crate) fn blame_baseline(&self) -> bool {
+        !self.is_baseline_blamed.swap(true, Ordering::Relaxed)
+    }
+
+    /// Returns the first reply, if it is of use for comparing. A broken one fails the first probe
+    /// that needs it, so that the run cannot pass, and skips the others.
     pub(crate) async fn baseline(&self) -> ProbeResult<&ProbeExchange> {
         let reply = self.first_reply().await;
         if reply.was_served() && reply.reader().is_answered() {
             return Ok(reply);
         }
-        Err(skip(format!(
+        let detail = format!(
             "the prompt itself got {}; `a2alab trace` shows more",
             reply.describe()
-        )))
+        );
+        if self.blame_baseline() {
+            return Err(reply.fail(detail));
+        }
+        Err(skip(detail))
     }
 
     /// Returns the baseline with its task's id, or skips the probe if it has no task.

@@ -21,6 +21,8 @@ pub struct ProbeReport {
     pub binding: Option<Binding>,
     /// How many messages were sent, refused ones included.
     pub messages_sent: u32,
+    /// The probes were only listed.
+    pub dry_run: bool,
     pub probes: Vec<ProbeRecord>,
     /// Why the probes could not run their course.
     pub error: Option<Failure>,
@@ -82,6 +84,7 @@ impl ProbeReport {
             protocol: protocol.map(|variant| variant.version),
             binding: protocol.map(|variant| variant.binding),
             messages_sent: 0,
+            dry_run: false,
             probes: Vec::new(),
             error: None,
             denies_warnings: false,
@@ -101,9 +104,19 @@ impl ProbeReport {
             || (probed.outcome == ProbeOutcome::Warn && self.denies_warnings)
     }
 
-    /// Returns whether the probes could run and none failed.
+    /// Returns whether the probes could run, some checked something, and none failed.
     pub fn passed(&self) -> bool {
-        self.error.is_none() && !self.probes.iter().any(|probed| self.is_failed_by(probed))
+        self.error.is_none()
+            && !self.probes.iter().any(|probed| self.is_failed_by(probed))
+            && self.unchecked().is_none()
+    }
+
+    /// Says so if every probe was skipped, though nothing kept them from running.
+    pub fn unchecked(&self) -> Option<&'static str> {
+        let all_skipped = self.count(ProbeOutcome::Skip) == self.probes.len();
+        (all_skipped && !self.dry_run && self.error.is_none()).then_some(
+            "every probe was skipped, so nothing was checked; choose other probes or another prompt",
+        )
     }
 
     /// Sums up the outcomes, such as "12 passed, 1 failed".

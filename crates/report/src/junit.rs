@@ -107,11 +107,20 @@ pub(crate) fn of_probes(report: &ProbeReport) -> Vec<TestCase> {
             details: safe::line(&failure.help),
         })
     });
+    let unchecked = report.unchecked().map(|reason| {
+        test_case(JunitCase {
+            class: &report.source,
+            name: "probe",
+            time: None,
+            status: JunitStatus::Failure(reason.to_owned()),
+            details: String::new(),
+        })
+    });
     let probes = report
         .probes
         .iter()
         .map(|probed| probe_case(report, probed));
-    error.chain(probes).collect()
+    error.chain(unchecked).chain(probes).collect()
 }
 
 fn probe_case(report: &ProbeReport, probed: &ProbeRecord) -> TestCase {

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use crate::rule_pages;
 
 const FAILED_CASE: &str = "failed-case";
+const SHORTFALL_RULE: &str = "falls-short";
 const SLOWER_RULE: &str = "slower-than-allowed";
 /// The prefix of a probe's rule id. It is needed because a probe and a rule may share a name.
 const PROBE_PREFIX: &str = "probe/";
@@ -76,9 +77,14 @@ pub(crate) fn of_comparisons(all: &Comparisons) -> SarifLog {
             .timings
             .iter()
             .filter(|timing| timing.breaks_limit);
-        for text in too_slow.filter_map(|timing| timing.described()) {
+        let slower = too_slow.filter_map(|timing| Some((SLOWER_RULE, timing.described()?)));
+        let shortfall = comparison
+            .shortfall
+            .as_ref()
+            .map(|shortfall| (SHORTFALL_RULE, format!("B falls short: {shortfall}")));
+        for (rule_id, text) in slower.chain(shortfall) {
             let mut result = result(
-                SLOWER_RULE,
+                rule_id,
                 "error",
                 &text,
                 location(&comparison.b.source, None),
@@ -112,10 +118,8 @@ pub(crate) fn of_probes(report: &ProbeReport) -> SarifLog {
         );
         results.push(result(&id, level, &text, location(&report.source, None)));
     }
-    SarifLog::new(
-        results,
-        report.error.iter().map(|failure| failure.message.clone()),
-    )
+    let errors = report.error.iter().map(|failure| failure.message.clone());
+    SarifLog::new(results, errors.chain(report.unchecked().map(str::to_owned)))
 }
 
 pub(crate) fn of_tests(report: &TestReport) -> SarifLog {
@@ -217,6 +221,10 @@ fn rule_descriptions(results: &[Value]) -> Vec<Value> {
         }
     };
     describe(SLOWER_RULE, "B is slower than --max-slower allows.");
+    describe(
+        SHORTFALL_RULE,
+        "B stopped early, or lost much of A's answer.",
+    );
     describe(FAILED_CASE, "A case of a suite failed.");
     for probe in a2alab_probe::ALL.iter() {
         describe(&format!("{PROBE_PREFIX}{}", probe.id), probe.summary);

@@ -128,6 +128,14 @@ impl BaselineChanges {
         for timing in &comparison.timings {
             self.add_timing(timing, line);
         }
+        if let Some(shortfall) = &comparison.shortfall {
+            self.regressions.push(Mismatch::new(
+                line,
+                "the reply",
+                "to be as whole as that of the baseline (A)",
+                shortfall,
+            ));
+        }
         for rule in &comparison.fixed {
             self.notes
                 .push(format!("{rule} is fixed since the baseline"));

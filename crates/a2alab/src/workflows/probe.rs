@@ -64,6 +64,7 @@ impl ProbePlan {
         };
         let view = console.view(self.verbose);
         let mut report = ProbeReport::new(source, Some(context.protocol()));
+        report.dry_run = self.dry_run;
         report.error = failure;
         if report.error.is_none() {
             let messages = count_of(context.budget(&self.probes), "message");

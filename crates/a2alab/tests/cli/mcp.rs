@@ -10,13 +10,13 @@ use crate::support::{
 };
 
 /// A running `a2alab mcp`, and the client's side of its session.
-struct Session {
+pub struct Session {
     process: Running,
     requests: u32,
 }
 
 impl Session {
-    fn open(lab: &Lab, flags: &[&str]) -> Self {
+    pub fn open(lab: &Lab, flags: &[&str]) -> Self {
         let mut session = Self {
             process: lab.start(&[&["mcp"], flags].concat()),
             requests: 0,
@@ -59,7 +59,7 @@ impl Session {
         .unwrap()
     }
 
-    fn call(&mut self, name: &str, arguments: Value) -> Value {
+    pub fn call(&mut self, name: &str, arguments: Value) -> Value {
         let result =
             self.ask("tools/call", json!({"name": name, "arguments": arguments}))["result"].take();
         let content: Value =

@@ -2,6 +2,7 @@
 
 mod pairing;
 mod profile;
+mod shortfall;
 mod side;
 mod timing;
 
@@ -67,8 +68,10 @@ impl Comparisons {
 /// The differences between the two sides on one prompt.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Comparison {
-    /// B introduces an error, or breaks a limit on how much slower it may be.
+    /// B introduces an error, has a shortfall, or breaks a limit on how much slower it may be.
     pub worse: bool,
+    /// How B delivered much less than A: its task stopped early, or its answer is cut.
+    pub shortfall: Option<String>,
     /// White space at either end aside.
     pub same_answer: bool,
     /// Rules that fire on some run of B and on no run of A, or only at a lower level.
@@ -99,23 +102,37 @@ impl Comparison {
             .rule_ids()
             .filter(|rule| new.severity(rule) > old.severity(rule) && could_show(rule, median_a))
             .collect();
-        let fixed = old
+        let mut fixed: Vec<_> = old
             .rule_ids()
             .filter(|rule| new.fired(rule).is_none() && could_show(rule, median_b))
             .collect();
-        let timings: Vec<_> = Metric::ALL
+        let mut timings: Vec<_> = Metric::ALL
             .into_iter()
             .map(|metric| TimingChange::new(metric, a, b, limits))
             .collect();
+
+        // A reply that leaves out the work is quick, and has little room for faults.
+        let shortfall = shortfall::describe(a, b);
+        let did_less = shortfall.is_some() || b.iter().any(shortfall::ended_early);
+        if did_less {
+            timings.iter_mut().for_each(TimingChange::discount_gain);
+        }
+        if did_less && !a.iter().any(shortfall::ended_early) {
+            fixed.clear();
+        }
 
         let has_new_error = introduced
             .iter()
             .any(|rule| new.severity(rule) == Some(Severity::Error));
         let is_too_slow = timings.iter().any(|timing| timing.breaks_limit);
         let has_failed_run = |runs: &[Run]| runs.iter().any(|run| run.error.is_some());
-        let worse = has_new_error || is_too_slow || (has_failed_run(b) && !has_failed_run(a));
+        let worse = has_new_error
+            || is_too_slow
+            || shortfall.is_some()
+            || (has_failed_run(b) && !has_failed_run(a));
         Some(Self {
             worse,
+            shortfall,
             same_answer: median_a.answer.trim() == median_b.answer.trim(),
             introduced,
             fixed,
@@ -176,6 +193,25 @@ mod tests {
             )),
             (false, vec!["answer-misplaced"], vec![])
         );
+    }
+
+    #[test]
+    fn a_side_that_does_less_is_not_faster_and_fixes_nothing() {
+        let whole = "The ferry leaves the north pier at six.";
+        let slow = || stream().after(11.0).artifact("a", whole).done();
+        let total = |comparison: &Comparison| comparison.timings[Metric::Total as usize].change;
+        for quick in [
+            answer("The ferry leaves the"),
+            stream().artifact("a", whole).status(Canceled),
+            stream().artifact("a", whole),
+        ] {
+            let comparison = compared(slow(), quick);
+            assert!(comparison.worse && comparison.fixed.is_empty());
+            assert_eq!(total(&comparison), TimingVerdict::Incomparable);
+        }
+        let reworded = compared(slow(), answer("It leaves at six."));
+        assert!(!reworded.worse && reworded.fixed.contains(&"stall"));
+        assert_eq!(total(&reworded), TimingVerdict::Faster);
     }
 
     #[test]

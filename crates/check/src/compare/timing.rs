@@ -63,6 +63,8 @@ pub enum TimingVerdict {
     Same,
     /// A side has no such time.
     Unknown,
+    /// B took less time, but it ended early or lost much of the answer.
+    Incomparable,
 }
 
 /// One timing on both sides, and whether it changed.
@@ -128,6 +130,13 @@ impl TimingChange {
     /// Returns whether a limit was given that could not be checked, since a side has no such time.
     pub fn is_unchecked(&self) -> bool {
         self.change == TimingVerdict::Unknown && self.allowance.is_some()
+    }
+
+    /// Withdraws the claim that B is faster, since it did less work.
+    pub(super) fn discount_gain(&mut self) {
+        if self.change == TimingVerdict::Faster {
+            self.change = TimingVerdict::Incomparable;
+        }
     }
 
     pub(super) fn new(metric: Metric, a: &[Run], b: &[Run], limits: &[SlowerLimit]) -> Self {

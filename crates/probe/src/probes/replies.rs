@@ -9,6 +9,7 @@ pub(super) async fn streaming_declared(context: &ProbeContext) -> ProbeResult {
         return streaming_is_refused(context, reply).await;
     }
     if !reply.was_served() || !reply.reader().is_answered() {
+        context.blame_baseline();
         return Err(reply.fail(format!("a streaming send ended with {}", reply.describe())));
     }
     let is_stream = reply
@@ -27,6 +28,7 @@ pub(super) async fn streaming_declared(context: &ProbeContext) -> ProbeResult {
 /// Checks that an agent that offers no streaming serves a blocking send, and refuses a stream.
 async fn streaming_is_refused(context: &ProbeContext, blocking: &ProbeExchange) -> ProbeResult {
     if !blocking.was_served() {
+        context.blame_baseline();
         return Err(blocking.fail(format!(
             "the card offers no streaming, and a blocking send got {}",
             blocking.describe()

@@ -11,6 +11,9 @@ pub(crate) fn of_probes(report: &ProbeReport) -> Sheet<'_> {
         .error
         .iter()
         .map(|failure| Sentence::new(Tone::Bad, "The probes stopped:").quoting(&failure.message));
+    let unchecked = report
+        .unchecked()
+        .map(|reason| Sentence::new(Tone::Bad, "No verdict:").quoting(reason));
     let overview = SheetOverview {
         verdict: Sentence::verdict(report.passed(), &report.tally()),
         table: Table::new(
@@ -21,7 +24,7 @@ pub(crate) fn of_probes(report: &ProbeReport) -> Sheet<'_> {
     Sheet {
         title: "a2alab probe",
         subject: report.source.clone(),
-        errors: errors.collect(),
+        errors: errors.chain(unchecked).collect(),
         overview: Some(overview),
         pages: report.probes.iter().filter_map(page).collect(),
     }

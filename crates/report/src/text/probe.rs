@@ -47,8 +47,12 @@ pub fn line(probed: &ProbeRecord, view: View) -> String {
 pub fn summary(report: &ProbeReport) -> String {
     let style = style::of_success(report.passed());
     let word = if report.passed() { "passed" } else { "failed" };
+    let unchecked = match report.unchecked() {
+        Some(reason) => format!("\n{reason}"),
+        None => String::new(),
+    };
     format!(
-        "\n{style}{word}{style:#}: {}; {} sent. For the answer itself: a2alab trace\n",
+        "{unchecked}\n{style}{word}{style:#}: {}; {} sent. For the answer itself: a2alab trace\n",
         report.tally(),
         count_of(report.messages_sent, "message")
     )

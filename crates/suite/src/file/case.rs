@@ -52,7 +52,7 @@ pub(crate) struct CaseStep {
     pub get_task: bool,
     /// Kills this service, and starts it again with the same port and home.
     pub restart: Option<LocatedName>,
-    /// Runs these probes, or `all`. None may fail.
+    /// Runs these probes, or `all`. None may fail, and not all may be skipped.
     pub probe: OneOrMany<LocatedName>,
     /// With `probe`: the prompt.
     pub prompt: Option<Template>,

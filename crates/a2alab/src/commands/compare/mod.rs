@@ -15,8 +15,8 @@ use crate::workflows::compare::{ComparisonPlan, SideSource};
 /// Say whether streaming got worse from version A to version B
 ///
 /// Each side is a live agent, or a file of any kind that `check` reads. B is worse, and the exit
-/// code is 1, if it introduces an error or breaks a limit that you give. Different wording is not
-/// worse. Two results of `load` can be compared too.
+/// code is 1, if it introduces an error, loses much of the answer or breaks a limit that you give.
+/// Different wording is not worse. Two results of `load` can be compared too.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

@@ -30,7 +30,7 @@ pub struct ProbeAgent {
 /// The outcomes of the probes.
 #[derive(Serialize, JsonSchema)]
 pub struct ProbeOutput {
-    /// No probe failed, and all could be run.
+    /// No probe failed, all could be run, and not all were skipped.
     passed: bool,
     #[serde(flatten)]
     report: ProbeReport,

@@ -53,7 +53,7 @@ impl Dashboard {
             .unwrap()
     }
 
-    async fn get(&self, path: &str) -> Value {
+    pub async fn get(&self, path: &str) -> Value {
         json_of(self.request(Method::GET, path)).await
     }
 
@@ -85,7 +85,7 @@ impl Dashboard {
     }
 
     /// Returns the answer on screen. `query` may choose a moment of the run.
-    async fn answer(&self, run: &Value, query: &str) -> String {
+    pub async fn answer(&self, run: &Value, query: &str) -> String {
         let screen = self
             .get(&format!("runs/{run}/screen?clients=false&{query}"))
             .await;

@@ -148,7 +148,7 @@ pub(super) fn timing_tone(timing: &TimingChange) -> Tone {
     match timing.change {
         TimingVerdict::Slower => Tone::Warning,
         TimingVerdict::Faster => Tone::Good,
-        TimingVerdict::Same | TimingVerdict::Unknown => Tone::Quiet,
+        TimingVerdict::Same | TimingVerdict::Unknown | TimingVerdict::Incomparable => Tone::Quiet,
     }
 }
 

@@ -31,6 +31,12 @@ pub(crate) fn reasons(comparison: &Comparison) -> Vec<Sentence> {
     let mut reasons = Vec::new();
     add_mismatched_runs(comparison, &mut reasons);
     add_introduced(comparison, &mut reasons);
+    if let Some(shortfall) = &comparison.shortfall {
+        reasons.push(Sentence::new(
+            Tone::Bad,
+            format!("B falls short: {shortfall}"),
+        ));
+    }
     add_timings(comparison, TimingVerdict::Slower, &mut reasons);
     add_fixed(comparison, &mut reasons);
     add_timings(comparison, TimingVerdict::Faster, &mut reasons);
@@ -118,12 +124,17 @@ fn add_caveats(comparison: &Comparison, reasons: &mut Vec<Sentence>) {
         }
     }
 
-    let answers = if comparison.same_answer {
-        "The answers are the same"
-    } else {
-        "The answers differ, which alone is not worse"
-    };
-    reasons.push(Sentence::new(Tone::Quiet, answers));
+    if has_timing(comparison, TimingVerdict::Incomparable) {
+        let text = "B did not give a whole answer, so its shorter times are no gain";
+        reasons.push(Sentence::new(Tone::Quiet, text));
+    }
+
+    if comparison.same_answer {
+        reasons.push(Sentence::new(Tone::Quiet, "The answers are the same"));
+    } else if comparison.shortfall.is_none() {
+        let text = "The answers differ, which alone is not worse";
+        reasons.push(Sentence::new(Tone::Quiet, text));
+    }
 
     let has_few_runs = comparison.sides.iter().any(|side| side.runs < 3);
     let timings_differ = has_timing(comparison, TimingVerdict::Slower)
