@@ -63,12 +63,13 @@ impl LoadComparison {
         limits: &[SlowerLimit],
     ) -> Result<Self, CompareError> {
         if !a.has_a_good_stream() {
-            if !b.has_a_good_stream() {
-                return Err(CompareError::NothingCompleted("either side"));
-            }
             // Streams that failed are something for B to improve on.
             if a.counts.streams.failed == 0 {
                 return Err(CompareError::NothingCompleted("A"));
+            }
+            let share_faults = has_faulty_replies(a) && has_faulty_replies(b);
+            if !b.has_a_good_stream() && !share_faults {
+                return Err(CompareError::NothingCompleted("either side"));
             }
         }
         let introduced = rules_only_in(b, a);
@@ -84,13 +85,13 @@ impl LoadComparison {
             measures[0].worse = true;
             reasons.push("more of B's streams fail".to_owned());
         }
-        if b.has_a_good_stream() {
+        if a.has_a_good_stream() && !b.has_a_good_stream() {
+            reasons.push("none of B's streams completed".to_owned());
+        } else {
             for limit in limits {
                 let reason = apply_limit(limit, &mut measures).map_err(CompareError::NoSuchTime)?;
                 reasons.extend(reason);
             }
-        } else {
-            reasons.push("none of B's streams completed".to_owned());
         }
         Ok(Self {
             version: 1,
@@ -106,6 +107,16 @@ impl LoadComparison {
             measures,
         })
     }
+}
+
+/// Returns whether the agent sent events and a rule found an error, which can be compared even if
+/// every stream failed.
+fn has_faulty_replies(result: &LoadResult) -> bool {
+    let findings = &result.found.findings;
+    result.counts.events > 0
+        && findings
+            .iter()
+            .any(|fired| fired.severity == Severity::Error)
 }
 
 /// Returns the rules that fired in `result` and not in `other`.
