@@ -52,8 +52,8 @@ mod workflows;
 
 pub use a2alab_client::api::{
     Agent, AgentBuilder, Approval, Artifact, Card, CardFinding, Error, ErrorKind, Event, File,
-    Finding, History, HistoryMessage, HistorySize, Message, Model, Part, Peer, Reply, Severity,
-    State, Status, Task, TaskFilter, Turn, Verdict,
+    Finding, History, HistoryMessage, HistorySize, Message, Model, Part, Peer, RawData, Reply,
+    Severity, State, Status, Task, TaskFilter, Turn, Verdict,
 };
 pub use check::check;
 pub use mock::{Mock, MockBuilder};

@@ -21,6 +21,7 @@ async fn agent(message: Message, filter: TaskFilter) {
         .token("t")
         .api_key("k")
         .header("name", "value");
+    let _: AgentBuilder = builder.clone().raw_data();
     gives::<Agent>(builder.timeout(Duration::ZERO).connect()).await;
     let agent: Agent = gives(Agent::connect(String::new())).await;
     let _: (Option<Card>, &'static str) = (agent.card(), agent.protocol());
@@ -77,6 +78,7 @@ fn part(part: Part) {
     match part {
         Part::Text(text) => drop::<String>(text),
         Part::Data(data) => drop::<Value>(data),
+        Part::RawData(data) => drop::<String>(RawData::as_str(&data).to_owned()),
         Part::File(it) => {
             let _: std::io::Result<PathBuf> = File::save_in(&it, "folder");
             let _: ([Option<String>; 3], Option<Vec<u8>>) =

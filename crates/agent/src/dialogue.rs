@@ -183,6 +183,7 @@ fn part_as_text(part: &Part) -> String {
     match part {
         Part::Text(text) => text.clone(),
         Part::Data(data) => data.to_string(),
+        Part::RawData(data) => data.to_string(),
         Part::File(File { name, content, .. }) => {
             let name = name.as_deref().unwrap_or("with no name");
             let content = match content {

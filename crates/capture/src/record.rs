@@ -232,6 +232,8 @@ pub enum Ending {
     Interrupted,
     /// The response was past a limit.
     TooLarge,
+    /// The body is in a `Content-Encoding` that cannot be decoded.
+    Undecodable,
     /// Nothing listens at the address.
     Refused,
     /// The host name did not resolve.

@@ -17,6 +17,7 @@ mod findings;
 mod nonce;
 mod options;
 pub mod playback;
+mod profile;
 mod reader;
 pub mod report;
 mod rule;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use a2alab_wire::MIB;
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 
 use crate::conventions::ActiveConventions;
@@ -19,7 +20,7 @@ pub struct Options {
     pub deny: Vec<&'static Rule>,
     /// Reports every warning as an error.
     pub deny_warnings: bool,
-    /// Keeps a timeline row for every event, so memory grows with the stream.
+    /// Keeps a timeline row for every event, up to the timeline's own limit.
     pub keep_timeline: bool,
     /// Predicts what each client would show, for which the whole body is kept.
     pub mirror_clients: bool,
@@ -28,6 +29,8 @@ pub struct Options {
     /// Keeps the whole task, with its data, files and history, for a caller that wants more than
     /// text.
     pub keep_task: bool,
+    /// With `keep_task`, keeps null in the place of each data or file part of an artifact.
+    pub skip_attachments: bool,
     /// With `keep_task`, also keeps what happens in the turn until the caller takes it.
     pub keep_turn_events: bool,
 }
@@ -57,15 +60,35 @@ pub struct Limits {
     pub gap: Duration,
     /// The longest time for the whole reply. With `None`, it depends on whether tools ran.
     pub total: Option<Duration>,
-    /// The largest event, in bytes.
+    /// The largest event, in bytes. The other limits on size follow from it.
     pub event_size: usize,
 }
 
 impl Limits {
     /// How long a stream may stay open once its task is over.
     pub const CLOSE_GRACE: Duration = Duration::from_secs(2);
+    const MIN_TEXT_SIZE: usize = 16 * MIB;
+    const MIN_ATTACHMENT_SIZE: usize = 32 * MIB;
     const DEFAULT_TOTAL: Duration = Duration::from_secs(20);
     const DEFAULT_TOTAL_WITH_TOOLS: Duration = Duration::from_secs(120);
+
+    /// Returns the most bytes that are read of one response, after any compression is undone.
+    #[inline]
+    pub fn body_size(&self) -> usize {
+        self.attachment_size().saturating_mul(2)
+    }
+
+    /// Returns the most bytes of data, files and tool calls that one stream may hold.
+    #[inline]
+    pub fn attachment_size(&self) -> usize {
+        Self::MIN_ATTACHMENT_SIZE.max(self.event_size.saturating_mul(4))
+    }
+
+    /// Returns the most bytes of text that one stream may hold, beside its largest event.
+    #[inline]
+    pub fn text_size(&self) -> usize {
+        Self::MIN_TEXT_SIZE.max(self.event_size / 2)
+    }
 
     /// Returns the limit on the time for the whole reply.
     pub fn total(&self, tools_ran: bool) -> Duration {

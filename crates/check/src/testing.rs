@@ -225,6 +225,11 @@ impl Stream {
         Self { ending, ..self }
     }
 
+    pub fn with_timeline(mut self) -> Self {
+        self.options.keep_timeline = true;
+        self
+    }
+
     pub fn with_clients(mut self) -> Self {
         self.options.mirror_clients = true;
         self

@@ -40,6 +40,20 @@ pub struct RowContent {
     pub running_length: usize,
 }
 
+impl TimelineRow {
+    /// Returns roughly how many bytes of memory the row takes.
+    pub(crate) fn size(&self) -> usize {
+        let pieces: usize = self.pieces.iter().map(RowContent::size).sum();
+        size_of::<Self>() + size_of_texts(self.task_id.iter().chain(&self.state)) + pieces
+    }
+}
+
+fn size_of_texts<'a>(texts: impl Iterator<Item = &'a String>) -> usize {
+    /// What an allocation takes beside its bytes.
+    const OVERHEAD: usize = 24;
+    texts.map(|text| text.len() + OVERHEAD).sum()
+}
+
 impl RowContent {
     /// Whether some of its text or data may have been masked.
     pub(crate) fn has_mask(&self) -> bool {
@@ -47,6 +61,13 @@ impl RowContent {
             .iter()
             .chain([&self.text])
             .any(|text| text.contains('*'))
+    }
+
+    fn size(&self) -> usize {
+        let names = self.artifact_id.iter().chain(&self.artifact_name);
+        let tools = self.tools.iter().map(|tool| &tool.name);
+        let content = self.data.iter().chain(&self.files).chain([&self.text]);
+        size_of::<Self>() + size_of_texts(names.chain(tools).chain(content))
     }
 
     /// The artifact's name, or its id if it has none.

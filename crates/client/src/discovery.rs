@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use a2alab_capture::{Chunk, Ending, Record, Response};
 use a2alab_http::address::with_segments;
-use a2alab_http::client::{HttpClient, OutgoingRequest};
+use a2alab_http::client::{HttpClient, OutgoingRequest, read_body};
 use a2alab_http::tap::{Tap, elapsed, wall_clock_time};
 use a2alab_http::{CredentialError, Credentials, Settings, TransportError};
 use a2alab_wire::MIB;
@@ -176,7 +176,7 @@ async fn try_candidates(
     }
     for candidate in others {
         match attempt(candidate).await {
-            Err(miss) if miss.how != Ending::TooLarge => {}
+            Err(miss) if !matches!(miss.how, Ending::TooLarge | Ending::Undecodable) => {}
             outcome => return outcome,
         }
     }
@@ -287,7 +287,7 @@ impl CardDownload {
     ) -> Result<(), TransportError> {
         http.prepare(request).await?;
         self.started = Instant::now();
-        let mut response = http.send(request).await?;
+        let response = http.send(request).await?;
         let head = self.tap.response(
             elapsed(self.started),
             response.version(),
@@ -298,19 +298,12 @@ impl CardDownload {
         if self.head.insert(head).is_event_stream() {
             return Ok(());
         }
-        while let Some(mut bytes) = response
-            .chunk()
-            .await
-            .map_err(|error| http.classify(error))?
-        {
-            while !bytes.is_empty() {
-                self.body.extend_from_slice(&self.tap.decode(&mut bytes)?);
-                if self.body.len() > MAX_CARD_SIZE {
-                    let detail = format!("a card may be {} MiB", MAX_CARD_SIZE / MIB);
-                    return Err(TransportError::new(Ending::TooLarge, detail));
-                }
-            }
-        }
+        self.body = read_body(response, MAX_CARD_SIZE, &http.mask)
+            .await?
+            .ok_or_else(|| {
+                let detail = format!("a card may be {} MiB", MAX_CARD_SIZE / MIB);
+                TransportError::new(Ending::TooLarge, detail)
+            })?;
         Ok(())
     }
 }

@@ -8,6 +8,7 @@ use a2alab_capture::mask::Mask;
 use a2alab_capture::{End, Ending};
 use rustls::AlertDescription as Alert;
 
+use crate::encoding::DecodeError;
 use crate::env_proxy::EnvProxy;
 
 /// Why a request got no response, or why its body did not come to an end.
@@ -64,6 +65,12 @@ impl From<Shortage> for TransportError {
     }
 }
 
+impl From<DecodeError> for TransportError {
+    fn from(error: DecodeError) -> Self {
+        Self::new(Ending::Undecodable, error.to_string())
+    }
+}
+
 impl TransportError {
     pub fn new(how: Ending, detail: impl Into<String>) -> Self {
         Self {
@@ -99,6 +106,7 @@ impl TransportError {
             .last()
             .map(io::Error::kind);
         let how = match io_kind {
+            _ if causes().any(|cause| cause.is::<DecodeError>()) => Ending::Undecodable,
             _ if error.is_dns() => Ending::NameLookup,
             // In TLS 1.3, a client certificate is refused only after the handshake.
             _ if matches!(tls_error, Some(rustls::Error::AlertReceived(_))) => Ending::Tls,

@@ -6,6 +6,7 @@
 pub mod address;
 pub mod client;
 pub mod credentials;
+pub mod encoding;
 mod env_proxy;
 mod error;
 mod host_guard;

@@ -121,6 +121,7 @@ fn weight(message: &Message) -> usize {
     let size = |part: &Part| match part {
         Part::Text(text) => text.len(),
         Part::Data(data) => data.to_string().len(),
+        Part::RawData(data) => data.as_str().len(),
         Part::File(file) => {
             if let FileContent::Bytes(bytes) = &file.content {
                 bytes.len()

@@ -1,5 +1,6 @@
 //! One request and its response, read as far as a probe needs.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use a2alab_check::report::{Failure, Run};
 use a2alab_check::rules::Rule;
 use a2alab_check::{Options, Reader, TurnEnd};
 use a2alab_client::{Connection, ExchangeUpdate};
+use a2alab_wire::a2a::request::A2aRequest;
 use a2alab_wire::a2a::types::text_of;
 use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{Content, Kind};
@@ -16,13 +18,17 @@ use a2alab_wire::state::State;
 
 use crate::tasks::StartedTasks;
 
+const KEPT_BODY_SIZE: usize = 4 * a2alab_wire::MIB;
+
 /// A client exchange that also keeps what the probes look at: the request, the response's head and
 /// body, and a summary of its events.
 pub(crate) struct ProbeExchange {
     pub request: Request,
     pub response: Option<Response>,
     pub events: SeenEvents,
+    /// The start of the body.
     pub body: Vec<u8>,
+    is_listing: bool,
     /// The rules' verdict, which is set once the exchange is over.
     pub run: Option<Run>,
     exchange: a2alab_client::Exchange,
@@ -33,8 +39,8 @@ pub(crate) struct ProbeExchange {
 #[derive(Default)]
 pub(crate) struct SeenEvents {
     pub first_kind: Option<Kind>,
-    /// The state or text of each status and artifact update.
-    pub updates: Vec<String>,
+    /// A hash of the state or text of each status and artifact update.
+    pub updates: Vec<u64>,
     /// The time from the first event to the latest.
     pub span: Duration,
     first_at: Option<Duration>,
@@ -52,7 +58,8 @@ impl SeenEvents {
             _ => None,
         };
         if let Some(update) = update {
-            self.updates.push(update);
+            let hasher = BuildHasherDefault::<DefaultHasher>::default();
+            self.updates.push(hasher.hash_one(update));
         }
     }
 }
@@ -66,8 +73,10 @@ impl ProbeExchange {
     ) -> Self {
         let options = Options {
             keep_task: true,
+            skip_attachments: true,
             ..Options::default()
         };
+        let is_listing = matches!(request, a2alab_client::Request::A2a(A2aRequest::List(_)));
         let mut exchange = a2alab_client::Exchange::new(agent, Arc::new(options));
         exchange.send(agent, request, timeout);
         Self {
@@ -75,6 +84,7 @@ impl ProbeExchange {
             response: None,
             events: SeenEvents::default(),
             body: Vec::new(),
+            is_listing,
             run: None,
             exchange,
             started_tasks,
@@ -120,15 +130,22 @@ impl ProbeExchange {
         match record {
             Record::Request(request) => self.request = request,
             Record::Response(response) => self.response = Some(response),
-            Record::Chunk(_) if self.body.len() > DEFAULT_MAX_EVENT_SIZE => {
-                self.exchange.stop(Ending::TooLarge);
-            }
+            Record::Chunk(_) if self.body.len() > self.max_body_size() => {}
             Record::Chunk(chunk) => self.body.extend_from_slice(&chunk.bytes),
             Record::End(_) => self.run = Some(self.exchange.analysis.verdict()),
             _ => {}
         }
         if let Some((id, state)) = self.task_id().zip(self.state()) {
             self.started_tasks.record(id, state);
+        }
+    }
+
+    /// Returns how much of the body is kept: all of a page of tasks, and the start of any other.
+    fn max_body_size(&self) -> usize {
+        if self.is_listing {
+            DEFAULT_MAX_EVENT_SIZE
+        } else {
+            KEPT_BODY_SIZE
         }
     }
 

@@ -1,17 +1,15 @@
 //! Gives a card the proxy's address, so that clients stay on it. No other body is changed.
 
-use std::io::Read;
-
 use a2alab_capture::{End, Ending};
 use a2alab_http::TransportError;
-use a2alab_http::serve::header;
+use a2alab_http::encoding::BodyDecoder;
 use a2alab_wire::MIB;
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::card::{Card, MAX_CARD_SIZE};
 use a2alab_wire::url_host::is_local;
-use axum::http::header::{CACHE_CONTROL, CONTENT_ENCODING, HeaderMap, HeaderValue};
+use axum::http::header::{CACHE_CONTROL, HeaderMap, HeaderValue};
 use axum::response::Response;
-use flate2::read::MultiGzDecoder;
+use bytes::Bytes;
 use serde_json::Value;
 use url::Url;
 
@@ -98,16 +96,15 @@ async fn read_whole(
 
 /// Parses the body as JSON. A static host may have compressed it though nobody asked.
 fn parsed(body: &[u8], headers: &HeaderMap) -> Option<Value> {
-    let mut inflated = Vec::new();
-    let is_gzip = header(headers, CONTENT_ENCODING.as_str())
-        .is_some_and(|encoding| encoding.eq_ignore_ascii_case("gzip"));
-    if is_gzip {
-        MultiGzDecoder::new(body)
-            .take(MAX_CARD_SIZE as u64)
-            .read_to_end(&mut inflated)
-            .ok()?;
+    let mut decoder = BodyDecoder::new(headers);
+    let mut received = Bytes::copy_from_slice(body);
+    let mut decoded = Vec::new();
+    while decoded.len() <= MAX_CARD_SIZE
+        && let Some(piece) = decoder.decode(&mut received).ok()?
+    {
+        decoded.extend_from_slice(&piece);
     }
-    let (text, ..) = encoding_rs::UTF_8.decode(if is_gzip { &inflated } else { body });
+    let (text, ..) = encoding_rs::UTF_8.decode(&decoded);
     serde_json::from_str(&text).ok()
 }
 

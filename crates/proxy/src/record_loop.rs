@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use a2alab_capture::{End, Ending, Record, Request};
 use a2alab_http::TransportError;
 use a2alab_http::client::OutgoingRequest;
-use a2alab_http::tap::{Tap, unsupported_encoding};
+use a2alab_http::encoding::BodyDecoder;
+use a2alab_http::tap::Tap;
 use a2alab_wire::a2a::card::Card;
 use bytes::Bytes;
 
@@ -124,7 +125,7 @@ impl RecordLoop {
                     return;
                 };
                 let response = call.tap.response(at, version, status, &headers);
-                call.unsupported_encoding = unsupported_encoding(&response).map(str::to_owned);
+                call.decoder = BodyDecoder::new(&headers);
                 _ = observer.record(&mut call.observed, Record::Response(response));
             }
             ProxyEvent::Body { call, at, bytes } => {
@@ -175,7 +176,7 @@ impl RecordLoop {
             observed: observer.begin(number, masked_card, record),
             request,
             tap,
-            unsupported_encoding: None,
+            decoder: BodyDecoder::default(),
         }
     }
 
@@ -201,8 +202,7 @@ impl RecordLoop {
 struct OpenCall<O: CallObserver> {
     request: Arc<RelayedRequest>,
     tap: Tap,
-    /// A compression that the tap cannot undo, and in which a credential would go unmasked.
-    unsupported_encoding: Option<String>,
+    decoder: BodyDecoder,
     observed: O::Call,
 }
 
@@ -215,13 +215,7 @@ impl<O: CallObserver> OpenCall<O> {
         mut received: Bytes,
         observer: &mut O,
     ) -> Result<(), TransportError> {
-        if let Some(name) = &self.unsupported_encoding {
-            let detail =
-                format!("the reply is compressed with {name}, so it is forwarded but not read");
-            return Err(TransportError::new(Ending::Interrupted, detail));
-        }
-        while !received.is_empty() {
-            let decoded = self.tap.decode(&mut received)?;
+        while let Some(decoded) = self.decoder.decode(&mut received)? {
             let mut flow = ControlFlow::Continue(());
             self.tap.chunk(Some(at), decoded, |record| {
                 flow = observer.record(&mut self.observed, record)

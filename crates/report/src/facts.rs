@@ -80,3 +80,11 @@ pub(crate) fn fired_rules(run: &Run) -> String {
     let rules: Vec<_> = run.findings.iter().map(|finding| finding.rule).collect();
     rules.join(", ")
 }
+
+/// Says that a run's timeline has only its first events, if that is so.
+pub(crate) fn cut_timeline(run: &Run) -> Option<String> {
+    run.details.is_timeline_cut().then(|| {
+        let listed = a2alab_check::count_of(run.details.timeline.len(), "event");
+        format!("Every event was judged, but the tables and charts stop after {listed}.")
+    })
+}

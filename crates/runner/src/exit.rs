@@ -58,6 +58,9 @@ impl Exit {
 
     /// The code for an exchange that failed with `ending`.
     pub fn of_ending(ending: Ending) -> Self {
+        if ending == Ending::Undecodable {
+            return Self::Failed;
+        }
         BY_ENDING
             .iter()
             .find(|(known, _)| *known == ending)

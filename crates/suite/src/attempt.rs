@@ -145,7 +145,7 @@ impl<'a> CaseAttempt<'a> {
         let mut keep_metadata = |event: &Event<'_>| {
             event.each_metadata(|json| {
                 if metadata.len() < MAX_METADATA {
-                    metadata.push(json.to_value());
+                    metadata.push(json.into());
                 }
             });
         };

@@ -5,14 +5,17 @@ use a2alab_check::rules::lifecycle::task_failed;
 use a2alab_check::{Reader, seconds};
 use a2alab_runner::Exit;
 use a2alab_wire::a2a::types::{Part, text_of};
+use a2alab_wire::json::{RawJson, parse_within_limit};
 use serde_json::Value;
 
 use crate::file::{ArtifactCheck, Expect, JsonCheck, Located, Template, TextCheck};
+use crate::json_query::Selected;
 use crate::report::{Mismatch, quoted};
 use crate::variables::Variables;
 
 const MAX_LISTED_ARTIFACTS: usize = 20;
 const MAX_LISTED_VALUES: usize = 5;
+const MAX_QUOTED_LENGTH: usize = 64 * 1024;
 
 /// All that is known about the agent's reply to one request.
 pub(crate) struct ObservedReply {
@@ -21,7 +24,7 @@ pub(crate) struct ObservedReply {
     /// The answer of this turn, with no credential masked.
     pub answer: String,
     /// The metadata of every event, message, artifact and part.
-    pub metadata: Vec<Value>,
+    pub metadata: Vec<RawJson>,
 }
 
 /// Lists the ways in which a reply differs from what is expected.
@@ -189,20 +192,34 @@ impl ExpectationChecker<'_> {
         }
     }
 
-    fn check_json(&mut self, what: &str, check: &JsonCheck, documents: &[Value]) {
+    fn check_json(&mut self, what: &str, check: &JsonCheck, documents: &[RawJson]) {
         let JsonCheck {
             path,
             equals,
             absent,
         } = check;
-        let found: Vec<_> = documents
-            .iter()
-            .flat_map(|document| path.query(document).all())
-            .collect();
-        let exists = match equals {
-            Some(wanted) => found.iter().any(|value| json_equals(value, wanted)),
-            None => !found.is_empty(),
+        let what = format!("{what} at {}", path.written);
+        let mut exists = false;
+        let mut found = Vec::new();
+        let mut visit = |selected: Selected<'_>| {
+            exists = exists
+                || equals
+                    .as_ref()
+                    .is_none_or(|wanted| is_equal(&selected, wanted));
+            if found.len() < MAX_LISTED_VALUES {
+                found.push(match selected {
+                    Selected::Parsed(value) => value.to_string(),
+                    Selected::Raw(text) => start_of(text).to_owned(),
+                });
+            }
         };
+        for document in documents {
+            if let Err(error) = path.select(document, &mut visit) {
+                let mismatch = Mismatch::new(path.line, what, "to be checked", error.to_string());
+                self.mismatches.push(mismatch.with_exit(Exit::Usage));
+                return;
+            }
+        }
         let should_exist = !absent;
         if exists == should_exist {
             return;
@@ -217,11 +234,12 @@ impl ExpectationChecker<'_> {
             format!("not {wanted}")
         };
         let actual = if found.is_empty() {
-            format!("nothing, in {}", quote_values(documents))
+            let listed = documents.iter().take(MAX_LISTED_VALUES);
+            let starts: Vec<_> = listed.map(|json| start_of(json.as_str())).collect();
+            format!("nothing, in {}", quoted(&starts.join(", ")))
         } else {
-            quote_values(found)
+            quoted(&found.join(", "))
         };
-        let what = format!("{what} at {}", path.value);
         self.fail(path.line, what, expected, actual);
     }
 
@@ -267,27 +285,30 @@ impl ExpectationChecker<'_> {
 }
 
 /// Collects the data parts of the reply's artifacts and attachments.
-fn data_parts(reader: &Reader) -> Vec<Value> {
-    let artifact_parts = reader
-        .artifacts()
-        .flat_map(|(_, _, parts)| parts.iter().cloned());
+fn data_parts(reader: &Reader) -> Vec<RawJson> {
+    let attachments = reader.attachments();
+    let artifact_parts = reader.artifacts().flat_map(|(_, _, parts)| parts);
     artifact_parts
-        .chain(reader.attachments())
+        .chain(&attachments)
         .filter_map(|part| match part {
-            Part::Data(data) => Some(data),
+            Part::RawData(data) => Some(data.clone()),
             _ => None,
         })
         .collect()
 }
 
-/// Quotes the first few of some JSON values.
-fn quote_values<'a>(values: impl IntoIterator<Item = &'a Value>) -> String {
-    let listed: Vec<_> = values
-        .into_iter()
-        .take(MAX_LISTED_VALUES)
-        .map(Value::to_string)
-        .collect();
-    quoted(&listed.join(", "))
+/// Returns as much of some JSON as is worth quoting.
+fn start_of(json: &str) -> &str {
+    &json[..json.floor_char_boundary(MAX_QUOTED_LENGTH)]
+}
+
+fn is_equal(selected: &Selected<'_>, wanted: &Value) -> bool {
+    match selected {
+        Selected::Parsed(value) => json_equals(value, wanted),
+        Selected::Raw(text) => {
+            parse_within_limit(text.as_bytes()).is_some_and(|value| json_equals(&value, wanted))
+        }
+    }
 }
 
 /// Compares JSON values, with numbers compared as doubles, since protobuf turns 1 into 1.0.

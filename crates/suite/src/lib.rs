@@ -6,6 +6,7 @@ mod attempt;
 mod baseline;
 mod expectations;
 mod file;
+mod json_query;
 mod loaded;
 mod matrix;
 mod received;

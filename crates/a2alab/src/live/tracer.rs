@@ -62,7 +62,6 @@ impl LiveTracer {
             .start(connection, connection.send_request(prompt));
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut shown = 0;
 
         loop {
             let update = tokio::select! {
@@ -91,13 +90,12 @@ impl LiveTracer {
             approver.note_decided_elsewhere();
             screen.record(&record);
 
-            let rows = traced.exchange.analysis.timeline();
-            screen.show_rows(&rows[shown..]);
-            let approval = rows[shown..].last().and_then(|row| row.approval.clone());
+            let rows = traced.exchange.analysis.new_rows();
+            screen.show_rows(rows);
+            let approval = rows.last().and_then(|row| row.approval.clone());
             if !self.keeps_timeline {
                 rows.clear();
             }
-            shown = rows.len();
             if let Some(approval) = approval {
                 screen.flush();
                 approver.consider(Approval::of(*approval)).await;

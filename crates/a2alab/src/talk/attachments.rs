@@ -109,11 +109,13 @@ impl SaveArgs {
 fn show_data(reply: &Reply, printer: &mut AnswerPrinter) {
     let has_text = !reply.answer.trim().is_empty();
     for part in &reply.attachments {
-        let Part::Data(data) = part else {
+        let Part::RawData(data) = part else {
             continue;
         };
         if has_text {
-            note(&format!("data: {}", safe::start(&data.to_string(), 200)));
+            note(&format!("data: {}", safe::start(data.as_str(), 200)));
+        } else if let Some(short) = data.0.parse_if_short() {
+            printer.line(&json::to_string(&short));
         } else {
             printer.line(&json::to_string(data));
         }

@@ -12,6 +12,7 @@ mod corpus;
 mod credentials;
 mod dialects;
 mod discovery;
+mod encodings;
 mod env_proxy;
 mod exit_codes_in_reports;
 mod extensions;
@@ -45,6 +46,7 @@ mod server_requests;
 #[cfg(unix)]
 mod signals;
 mod signatures;
+mod size_limits;
 mod split_secrets;
 mod suite;
 mod support;

@@ -83,6 +83,9 @@ impl IncomingReply {
                 progress.ending = progress.read(event, on_text);
             }
         });
+        if self.reader.is_past_limit() {
+            progress.ending.get_or_insert(Err(ReplyError::TooLarge));
+        }
     }
 
     /// Returns the finished reply, or the reason why it cannot be used.

@@ -76,6 +76,7 @@ impl RemoteModel {
                 cause: root_cause(error),
             })?;
         let status = response.status();
+        let response = a2alab_http::encoding::decoded(response);
         let chunks = stream::try_unfold(response, |mut response| async move {
             match response.chunk().await {
                 Ok(chunk) => Ok(chunk.map(|bytes| (bytes, response))),

@@ -323,7 +323,14 @@ fn tool_result(reply: Reply) -> Result<String, PeerError> {
         return Err(PeerError::Unsuccessful(problem.message));
     }
     let mut texts = vec![reply.answer];
-    texts.extend(reply.attachments.iter().map(attachment_as_text));
+    let mut size = 0;
+    for text in reply.attachments.iter().map(attachment_as_text) {
+        size += text.len();
+        if size > LONGEST_ANSWER {
+            return Err(PeerError::AnswerTooLong);
+        }
+        texts.push(text);
+    }
     texts.retain(|text| !text.is_empty());
     Ok(texts.join("\n"))
 }
@@ -331,7 +338,7 @@ fn tool_result(reply: Reply) -> Result<String, PeerError> {
 fn attachment_as_text(part: &Part) -> String {
     match part {
         Part::Text(text) => text.clone(),
-        Part::Data(data) => data.to_string(),
+        Part::RawData(data) => data.as_str().to_owned(),
         Part::File(file) => format!("[file {}]", file.name.as_deref().unwrap_or("with no name")),
         _ => String::new(),
     }

@@ -33,6 +33,10 @@ pub(super) fn describe(exchange: &ExchangeInfo, transcript: &Transcript) -> Opti
             format!("the reply from {host} is past a limit{cause}"),
             "check that the address is the agent's",
         ),
+        Ending::Undecodable => (
+            format!("the reply from {host} cannot be decoded{cause}"),
+            "have the server, or the proxy in front of it, send gzip or no compression",
+        ),
         Ending::Cut => (
             format!("{host} closed the connection without an HTTP reply{cause}"),
             "read the agent's log, and check whether the port expects https://, --http2 or a client certificate (--cert)",

@@ -14,6 +14,8 @@ use crate::options::Options;
 use crate::report::Run;
 use crate::transcript::Transcript;
 
+const MAX_GROWTH: usize = 32 * a2alab_wire::MIB;
+
 /// The body so far, if the client mirrors are to read it.
 #[derive(Debug)]
 pub struct Mirrors {
@@ -33,9 +35,13 @@ impl Mirrors {
     pub fn keep(&mut self, bytes: &[u8]) {
         let Some(body) = &mut self.body else { return };
         if self.are_wanted || body.len() + bytes.len() <= SMALL_BODY {
+            // Doubling would reserve as much again as a body that is near its limit.
+            if body.capacity() - body.len() < bytes.len() {
+                body.reserve_exact(bytes.len() + body.len().min(MAX_GROWTH));
+            }
             body.extend_from_slice(bytes);
         } else {
-            self.body = None;
+            self.give_up();
         }
     }
 
@@ -54,6 +60,11 @@ impl Mirrors {
         }
     }
 
+    /// Drops the body, so that there is no prediction.
+    pub fn give_up(&mut self) {
+        self.body = None;
+    }
+
     pub fn add_to(
         &self,
         run: &mut Run,
@@ -65,6 +76,7 @@ impl Mirrors {
         let has_nothing_to_show = exchange.is_unanswered()
             || !exchange.expects_events()
             || run.details.past_limit
+            || exchange.ending() == Some(Ending::Undecodable)
             || detected.other().is_some()
             || form.binding() == Some(Binding::Grpc)
             || (run.findings.is_empty() && !self.are_wanted);

@@ -1,6 +1,7 @@
 //! The reader with the rules running on it. Live streams and saved ones take this same path.
 
 mod failure;
+mod kept_rows;
 mod metrics;
 mod mirrors;
 mod redact;
@@ -46,11 +47,13 @@ impl Analysis {
 
     /// Like [`Self::feed`], and `visit` sees each event that the record completes.
     pub fn feed_visiting(&mut self, record: &Record, visit: &mut dyn FnMut(&Event<'_>)) {
+        self.rules.timeline.keep_new();
         match record {
             Record::Request(_) if self.reader.state.exchange.request.is_some() => {
                 self.is_resumed = true;
                 self.rules = RuleRunner::new(&self.reader.state.options);
             }
+            Record::Chunk(_) if self.reader.is_past_limit() => self.rules.mirrors.give_up(),
             Record::Chunk(chunk) => self.rules.mirrors.keep(&chunk.bytes),
             _ => {}
         }
@@ -105,8 +108,9 @@ impl Analysis {
         self.rules.findings.secrets.leaks()
     }
 
-    /// The timeline so far. A caller that shows its rows live may drain them, to keep memory flat.
-    pub fn timeline(&mut self) -> &mut Vec<TimelineRow> {
-        &mut self.rules.rows
+    /// The timeline rows of the latest record. A caller that shows them live may drain them, so that
+    /// they are not kept.
+    pub fn new_rows(&mut self) -> &mut Vec<TimelineRow> {
+        &mut self.rules.timeline.new
     }
 }

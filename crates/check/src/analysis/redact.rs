@@ -110,7 +110,7 @@ pub fn mask_pieces_in_rows(rules: &mut RuleRunner, chunk: &Chunk) {
         let Err(position) = rules.masked_in_rows.binary_search(&piece.range.start) else {
             continue;
         };
-        let rows = rules.rows.iter_mut().rev().take(SEARCHED_ROWS);
+        let rows = rules.timeline.iter_mut().rev().take(SEARCHED_ROWS);
         let mut texts = rows
             .flat_map(|row| &mut row.pieces)
             .flat_map(|content| content.data.iter_mut().chain([&mut content.text]));

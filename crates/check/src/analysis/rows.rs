@@ -13,7 +13,7 @@ pub(super) fn of_event(
     classified: &ClassifiedEvent<'_>,
     transcript: &Transcript,
 ) -> TimelineRow {
-    let mut pieces = Vec::new();
+    let mut pieces = Vec::with_capacity(classified.artifacts.len());
     for update in &classified.artifacts {
         let known = transcript.artifacts.get(update.block.id);
         pieces.push(RowContent {
@@ -32,10 +32,12 @@ pub(super) fn of_event(
         outside_artifacts.flags.push("user");
     }
     if message.is_some() || !outside_artifacts.tools.is_empty() {
+        pieces.reserve_exact(1);
         pieces.push(outside_artifacts);
     }
     if !event.kind.is_reply() {
         let text = event.error().map_or(event.text, |error| &error.message);
+        pieces.reserve_exact(1);
         pieces.push(RowContent {
             text: text.to_owned(),
             ..RowContent::default()

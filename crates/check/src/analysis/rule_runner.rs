@@ -4,6 +4,7 @@ use a2alab_wire::decoder::{Detected, Event};
 use a2alab_wire::event::Kind;
 use a2alab_wire::frames::Carrier;
 
+use super::kept_rows::KeptRows;
 use super::mirrors::Mirrors;
 use super::rows;
 use crate::content::ClassifiedEvent;
@@ -13,15 +14,14 @@ use crate::findings::Findings;
 use crate::options::Options;
 use crate::reader::{Hooks, ReaderState};
 use crate::rules::{AllChecks, Check, EventContext, RequestContext, TextContext};
-use crate::timeline::TimelineRow;
 use crate::transcript::Replacement;
 
 /// The rules' state for one exchange, and what else its verdict will need.
 pub(super) struct RuleRunner {
     pub checks: AllChecks,
     pub findings: Findings,
-    pub rows: Vec<TimelineRow>,
-    /// The offsets in the body of the pieces of credentials that have been masked in `rows`.
+    pub timeline: KeptRows,
+    /// The offsets in the body of the pieces of credentials that have been masked in `timeline`.
     pub masked_in_rows: Vec<u64>,
     pub mirrors: Mirrors,
     /// Some event could have come from an agent.
@@ -39,7 +39,7 @@ impl RuleRunner {
         Self {
             checks: AllChecks::default(),
             findings: Findings::default(),
-            rows: Vec::new(),
+            timeline: KeptRows::default(),
             masked_in_rows: Vec::new(),
             mirrors: Mirrors::new(options),
             saw_traffic: false,
@@ -98,7 +98,7 @@ impl Hooks for RulesAndVisitor<'_> {
     fn after(&mut self, event: &Event<'_>, content: &ClassifiedEvent<'_>, state: &ReaderState) {
         if state.options.keep_timeline && !state.exchange.is_error_page() {
             self.rules
-                .rows
+                .timeline
                 .push(rows::of_event(event, content, &state.transcript));
         }
         (self.visit)(event);

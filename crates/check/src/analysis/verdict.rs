@@ -66,12 +66,7 @@ impl Analysis {
             answer: answer.text.as_str().to_owned(),
             events: transcript.events,
             tools: transcript.tools.names.iter().cloned().collect(),
-            tool_calls: transcript
-                .tools
-                .calls
-                .iter()
-                .map(ToolCallReport::of)
-                .collect(),
+            tool_calls: ToolCallReport::of_all(&transcript.tools.calls),
             usage: transcript.usage,
             conventions: conventions.names(),
             metrics,
@@ -164,6 +159,7 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
         !rule.scope.includes(detected.other())
             || options.severity(rule, conventions.severity(rule)).is_none()
     });
+    let (timeline, whole_profile) = std::mem::take(&mut rules.timeline).finish();
     Details {
         limits: options.limits,
         tools_ran: !transcript.tools.events.is_empty(),
@@ -176,7 +172,8 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
             })
             .collect(),
         has_attachment: transcript.has_attachment(),
-        timeline: std::mem::take(&mut rules.rows),
+        timeline,
+        whole_profile: whole_profile.map(Arc::new),
         line_offset: None,
         rules_off: rules_off.map(|rule| rule.id).collect(),
         past_limit: decoder.is_past_limit(),

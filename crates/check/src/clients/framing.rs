@@ -1,5 +1,7 @@
 //! Cuts a body into events as the official clients do. None of them recovers from bad framing.
 
+use std::borrow::Cow;
+
 use a2alab_wire::json::{Document, Parser, SyntaxProblem};
 
 use super::error::SdkError;
@@ -13,76 +15,103 @@ pub(super) enum Language {
 }
 
 /// One event, as a client's framing hands it to its JSON parser.
-pub(super) struct SdkFrame {
-    pub data: String,
+pub(super) struct SdkFrame<'a> {
+    pub data: Cow<'a, str>,
     /// The frame came as `event: error`.
     pub is_error: bool,
 }
 
-/// Cuts a response's body into frames.
-pub(super) fn frames(response: &ReceivedResponse<'_>, language: Language) -> Vec<SdkFrame> {
-    let body = String::from_utf8_lossy(response.body);
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// Cuts a response's body into frames, one at a time, since the body may be hundreds of megabytes.
+pub(super) fn frames<'a>(
+    response: &ReceivedResponse<'a>,
+    language: Language,
+) -> Box<dyn Iterator<Item = SdkFrame<'a>> + 'a> {
     match response.delivery {
-        Delivery::Stream => sse_frames(&body, language),
-        Delivery::Documents => json_frames(body.trim_start_matches('\u{feff}')),
-        _ => vec![SdkFrame {
-            data: body.into_owned(),
+        Delivery::Stream => Box::new(sse_frames(response.body, language)),
+        Delivery::Documents => Box::new(json_frames(String::from_utf8_lossy(response.body))),
+        _ => Box::new(std::iter::once(SdkFrame {
+            data: String::from_utf8_lossy(response.body),
             is_error: false,
-        }],
+        })),
     }
 }
 
-/// Cuts an SSE body into frames. Python keeps a byte order mark, and so loses the first line.
-/// JavaScript does not end a line at a lone CR, and hands over a last event that lacks its blank
-/// line.
-fn sse_frames(body: &str, language: Language) -> Vec<SdkFrame> {
-    let body = match language {
-        Language::Python => body.replace("\r\n", "\n").replace('\r', "\n"),
-        Language::JavaScript => body.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
-    };
-    let whole_lines = body
-        .split_inclusive('\n')
-        .filter_map(|line| line.strip_suffix('\n'));
-    let implied_blank_line = (language == Language::JavaScript).then_some("");
-    let mut frames = Vec::new();
-    let mut data_lines = Vec::new();
-    let mut is_error = false;
-    for line in whole_lines.chain(implied_blank_line) {
-        if line.is_empty() {
-            let data = data_lines.join("\n");
-            if !data.is_empty() {
-                frames.push(SdkFrame { data, is_error });
+/// Cuts an SSE body into frames. JavaScript hands over a last event that lacks its blank line.
+fn sse_frames(body: &[u8], language: Language) -> impl Iterator<Item = SdkFrame<'_>> {
+    let implied_blank_line = (language == Language::JavaScript).then_some(&b""[..]);
+    let mut lines = whole_lines(body, language).chain(implied_blank_line);
+    std::iter::from_fn(move || {
+        let mut data: Option<Cow<'_, str>> = None;
+        let mut is_error = false;
+        loop {
+            let line = lines.next()?;
+            if line.is_empty() {
+                if let Some(data) = data.take().filter(|data| !data.is_empty()) {
+                    return Some(SdkFrame { data, is_error });
+                }
+                is_error = false;
+                continue;
             }
-            data_lines.clear();
-            is_error = false;
-            continue;
+            let colon = memchr::memchr(b':', line).unwrap_or(line.len());
+            let value = line.get(colon + 1..).unwrap_or_default();
+            let value = value.strip_prefix(b" ").unwrap_or(value);
+            match (&line[..colon], &mut data) {
+                (b"data", None) => data = Some(String::from_utf8_lossy(value)),
+                (b"data", Some(data)) => {
+                    data.to_mut().push('\n');
+                    data.to_mut().push_str(&String::from_utf8_lossy(value));
+                }
+                (b"event", _) => is_error = value == b"error",
+                _ => {}
+            }
         }
-        let (name, value) = line.split_once(':').unwrap_or((line, ""));
-        let value = value.strip_prefix(' ').unwrap_or(value);
-        match name {
-            "data" => data_lines.push(value),
-            "event" => is_error = value == "error",
-            _ => {}
-        }
+    })
+}
+
+/// Cuts a body into the lines that have an ending. Python keeps a byte order mark, and so loses the
+/// first line. JavaScript does not end a line at a lone CR.
+fn whole_lines(mut rest: &[u8], language: Language) -> impl Iterator<Item = &[u8]> {
+    while language == Language::JavaScript
+        && let Some(after) = rest.strip_prefix(BYTE_ORDER_MARK.as_bytes())
+    {
+        rest = after;
     }
-    frames
+    std::iter::from_fn(move || {
+        let end = match language {
+            Language::Python => memchr::memchr2(b'\n', b'\r', rest)?,
+            Language::JavaScript => memchr::memchr(b'\n', rest)?,
+        };
+        let (line, ending) = rest.split_at(end);
+        rest = ending.strip_prefix(b"\r\n").unwrap_or(&ending[1..]);
+        Some(line.strip_suffix(b"\r").unwrap_or(line))
+    })
 }
 
 /// Cuts a body of JSON values, one after another, into frames.
-fn json_frames(mut rest: &str) -> Vec<SdkFrame> {
-    let mut frames = Vec::new();
+fn json_frames(body: Cow<'_, str>) -> impl Iterator<Item = SdkFrame<'_>> {
     let mut parser = Parser::default();
-    while !rest.trim_start().is_empty() {
-        let end = parser
+    let mut start = body.len() - body.trim_start_matches(BYTE_ORDER_MARK).len();
+    std::iter::from_fn(move || {
+        let rest = &body[start..];
+        if rest.trim_start().is_empty() {
+            return None;
+        }
+        let length = parser
             .parse(rest, 0)
             .map_or(rest.len(), |document| document.root().span().range().end);
-        frames.push(SdkFrame {
-            data: rest[..end].to_owned(),
+        let range = start..start + length;
+        start = range.end;
+        let data = match &body {
+            Cow::Borrowed(body) => Cow::Borrowed(&body[range]),
+            Cow::Owned(body) => Cow::Owned(body[range].to_owned()),
+        };
+        Some(SdkFrame {
+            data,
             is_error: false,
-        });
-        rest = &rest[end..];
-    }
-    frames
+        })
+    })
 }
 
 /// Parses a frame as strict JSON, except that Python's `json.loads` also takes NaN and Infinity.

@@ -29,9 +29,9 @@ pub(super) fn version_0_3(
     if response.delivery == Delivery::Mislabelled {
         return Err(SdkError::not_a_stream());
     }
-    let frames = frames(response, Language::Python);
+    let mut frames = frames(response, Language::Python).peekable();
     let mut parser = Parser::default();
-    if frames.is_empty() {
+    if frames.peek().is_none() {
         return Err(SdkError::new(
             &[
                 &no_terminal_state::RULE,
@@ -41,7 +41,7 @@ pub(super) fn version_0_3(
             "the stream ends before any event",
         ));
     }
-    for (index, frame) in frames.iter().enumerate() {
+    for (index, frame) in frames.enumerate() {
         let document = parse(&mut parser, &frame.data, Language::Python)?;
         let (kind, json) = match response.binding {
             Binding::JsonRpc => event_of_version_0_3(document.root())?,

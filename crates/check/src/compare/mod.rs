@@ -1,18 +1,17 @@
 //! Compares two versions of an agent, and decides whether the second is worse.
 
 mod pairing;
-mod profile;
 mod shortfall;
 mod side;
 mod timing;
 
 pub use pairing::{Pairs, pair};
-pub use profile::{Profile, StreamCounts};
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use side::{FiredRule, SideSummary};
 pub use timing::{Allowance, SlowerLimit, TimeSample, TimingChange, TimingVerdict};
 
+pub use crate::profile::{Profile, StreamCounts};
 pub use crate::report::Metric;
 use crate::report::{Run, Severity};
 use crate::rules::{Needs, Rule};

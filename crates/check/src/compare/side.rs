@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::profile::Profile;
+use crate::profile::Profile;
 use crate::report::{Finding, Run, Severity};
 
 /// The findings and the profile of all the runs of one side.
@@ -51,7 +51,7 @@ impl SideSummary {
         Self {
             runs: runs.len(),
             findings,
-            profile: Profile::of(&median.details.timeline),
+            profile: median.details.profile(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use a2alab_capture::Record;
+use a2alab_capture::{Chunk, Record};
 use a2alab_wire::decoder::{Decoder, Event};
 use a2alab_wire::frames::Carrier;
 
@@ -11,7 +11,9 @@ use crate::exchange::ExchangeInfo;
 /// The body of a response, and where each of its events lies.
 #[derive(Debug, Default)]
 pub(super) struct EventIndex {
-    pub body: Vec<u8>,
+    /// The chunks of the body, which share their bytes with the records.
+    chunks: Vec<Chunk>,
+    pub body_length: usize,
     /// One checkpoint for each event.
     pub checkpoints: Vec<Checkpoint>,
 }
@@ -31,12 +33,12 @@ pub(super) struct Checkpoint {
 
 impl EventIndex {
     pub fn new(records: &[Record], max_event_size: usize) -> Self {
-        let mut body = Vec::new();
-        for record in records {
-            if let Record::Chunk(chunk) = record {
-                body.extend_from_slice(&chunk.bytes);
-            }
-        }
+        let chunks = records.iter().filter_map(|record| match record {
+            Record::Chunk(chunk) => Some(chunk.clone()),
+            _ => None,
+        });
+        let chunks: Vec<_> = chunks.collect();
+        let body = joined(&chunks, 0..usize::MAX);
         let last_chunk = records
             .iter()
             .rposition(|record| matches!(record, Record::Chunk(_)));
@@ -60,14 +62,28 @@ impl EventIndex {
             }
         }
         Self {
-            body,
+            chunks,
+            body_length: body.len(),
             checkpoints: builder.checkpoints,
         }
     }
 
     pub fn text(&self, range: Range<usize>) -> String {
-        String::from_utf8_lossy(&self.body[range]).into_owned()
+        String::from_utf8(joined(&self.chunks, range))
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
+}
+
+/// Returns the bytes in `range` of the body that `chunks` make up.
+fn joined(chunks: &[Chunk], range: Range<usize>) -> Vec<u8> {
+    let mut pieces = Vec::new();
+    let mut offset = 0;
+    for Chunk { bytes, .. } in chunks {
+        let within = |at: usize| at.saturating_sub(offset).min(bytes.len());
+        pieces.push(&bytes[within(range.start)..within(range.end)]);
+        offset += bytes.len();
+    }
+    pieces.concat()
 }
 
 /// Collects checkpoints while the decoder reads the body.

@@ -71,6 +71,7 @@ impl Playback {
         let options = Options {
             keep_timeline: false,
             mirror_clients,
+            keep_no_body: self.run.details.past_limit,
             ..self.options.clone()
         };
         let event_count = self.index.checkpoints.len().min(events as usize);
@@ -116,7 +117,7 @@ impl Playback {
     /// Returns the body of a response that has no events to show, such as an error page.
     pub fn unread_body(&self) -> Option<String> {
         let has_entries = !self.run.details.timeline.is_empty();
-        (!has_entries).then(|| self.masked(self.index.text(0..self.index.body.len())))
+        (!has_entries).then(|| self.masked(self.index.text(0..self.index.body_length)))
     }
 
     /// Returns the credentials that the exchange leaked, if there are any.

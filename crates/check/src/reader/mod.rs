@@ -72,6 +72,7 @@ impl Reader {
     pub fn new(options: Arc<Options>, card: Option<Arc<Card>>) -> Self {
         let mut transcript = Transcript::default();
         transcript.artifacts.keeps_parts = options.keep_task;
+        transcript.artifacts.skips_attachments = options.skip_attachments;
         Self {
             decoder: Decoder::new(options.limits.event_size, None, None),
             state: ReaderState {
@@ -116,6 +117,9 @@ impl Reader {
             }
             Record::Poll(reply) => {
                 self.state.advance(reply.at);
+                if !self.has_room_for(reply) {
+                    return;
+                }
                 if !reply.masked.is_empty() {
                     self.state.begin_mask();
                 }
@@ -137,6 +141,7 @@ impl Reader {
         state.transcript.begin_response(state.exchange.turn_start());
         state.now = Duration::ZERO;
         state.echoed = EchoedCredentials::default();
+        state.budget.begin_response();
         if let Some(client) = &mut state.client {
             client.error = None;
         }
@@ -145,6 +150,9 @@ impl Reader {
 
     fn chunk(&mut self, chunk: &Chunk, hooks: &mut impl Hooks) {
         self.state.advance(chunk.at);
+        if !self.has_room_for(chunk) {
+            return;
+        }
         let sample = &mut self.state.exchange.body_sample;
         sample.extend(chunk.bytes.iter().take(BODY_SAMPLE_SIZE - sample.len()));
 
@@ -163,6 +171,21 @@ impl Reader {
         }
         self.state.mask_confirmed_pieces(chunk);
         self.decode(&chunk.bytes[position..], chunk.at, hooks);
+    }
+
+    /// Counts a chunk against the limit on the response. Nothing is read past any limit.
+    fn has_room_for(&mut self, chunk: &Chunk) -> bool {
+        if self.decoder.is_past_limit() {
+            return false;
+        }
+        let state = &mut self.state;
+        let limits = &state.options.limits;
+        if let Some(overflow) = state.budget.receive(chunk.bytes.len(), limits) {
+            state.exchange.overflow.get_or_insert(overflow);
+            self.decoder.give_up();
+            return false;
+        }
+        true
     }
 
     fn decode(&mut self, bytes: &[u8], at: Option<Duration>, hooks: &mut impl Hooks) {
@@ -193,11 +216,9 @@ impl ReaderState {
                 .apply(event, &classified, &self.conventions, |replacement| {
                     hooks.replacing(replacement, &self.conventions)
                 });
-        self.exchange.overflow = self.budget.spend(
-            event.text.len(),
-            &self.transcript,
-            self.options.limits.event_size,
-        );
+        self.exchange.overflow =
+            self.budget
+                .spend(event.text.len(), &self.transcript, &self.options.limits);
 
         if let Some(client) = &mut self.client {
             client

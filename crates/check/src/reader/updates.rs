@@ -4,11 +4,15 @@ use a2alab_capture::SecretPiece;
 use a2alab_capture::mask::pieces;
 use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{Approval, Error, Kind};
+use a2alab_wire::json::Json;
 use a2alab_wire::state::State;
 use serde_json::Value;
 
 use crate::content::ClassifiedEvent;
 use crate::transcript::Transcript;
+
+const MAX_ERROR_SIZE: usize = 64 * 1024;
+const MAX_ERROR_MEMBERS: usize = 16;
 
 /// Something that happened in a turn.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,9 +35,22 @@ impl From<&Error<'_>> for AgentError {
     fn from(error: &Error<'_>) -> Self {
         Self {
             message: error.message.to_string(),
-            json: error.json.to_value(),
+            json: members_of(error.json),
         }
     }
+}
+
+/// Copies an error. Of a huge one it keeps the short members, which have its code.
+fn members_of(error: Json<'_>) -> Value {
+    let is_short = |json: Json<'_>| json.raw().len() <= MAX_ERROR_SIZE;
+    if is_short(error) {
+        return error.to_value();
+    }
+    let members = error.members().take(MAX_ERROR_MEMBERS);
+    members
+        .filter(|(_, value)| is_short(*value))
+        .map(|(key, value)| (key, value.to_value()))
+        .collect()
 }
 
 /// An event, and what it did to the transcript.

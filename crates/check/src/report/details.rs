@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::options::Limits;
+use crate::profile::Profile;
 use crate::text::secrets::Secrets;
 use crate::timeline::TimelineRow;
 
@@ -22,6 +23,8 @@ pub struct Details {
     pub has_attachment: bool,
     /// The timeline. It is empty unless the options ask for it.
     pub timeline: Vec<TimelineRow>,
+    /// The profile of all events, if the timeline has only the first ones.
+    pub(crate) whole_profile: Option<Arc<Profile>>,
     pub past_limit: bool,
     /// The request was a send, not a look at a task.
     pub is_message: bool,
@@ -36,6 +39,37 @@ pub struct Details {
     pub not_traffic: Option<String>,
     /// Where each piece of the answer came from. Only the runs of a playback have it.
     pub(crate) provenance: Option<Arc<Provenance>>,
+}
+
+impl Details {
+    /// Sums up all events, even if the timeline does not have them all.
+    pub fn profile(&self) -> Profile {
+        match &self.whole_profile {
+            Some(profile) => Profile::clone(profile),
+            None => Profile::of(&self.timeline),
+        }
+    }
+
+    /// Returns whether the timeline has only the first events.
+    pub fn is_timeline_cut(&self) -> bool {
+        self.whole_profile.is_some()
+    }
+
+    /// Keeps only as many of the timeline's first rows as fit in `size` bytes, and returns how many
+    /// bytes they take.
+    pub fn cut_timeline(&mut self, size: usize) -> usize {
+        let mut used = 0;
+        for (index, row) in self.timeline.iter().enumerate() {
+            if used + row.size() > size {
+                self.whole_profile = Some(Arc::new(self.profile()));
+                self.timeline.truncate(index);
+                self.timeline.shrink_to_fit();
+                break;
+            }
+            used += row.size();
+        }
+        used
+    }
 }
 
 /// Why a response is no reply at all, such as an HTTP error. No flag or convention switches it off.

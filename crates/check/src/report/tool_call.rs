@@ -8,13 +8,16 @@ use super::metrics::Millis;
 use crate::text::secrets::masked;
 use crate::transcript::ToolCall;
 
+/// How many bytes of a run's tool arguments are parsed. That takes up to 40 times their size.
+const MAX_PARSED_SIZE: usize = a2alab_wire::MIB;
+
 /// One call of a tool. Credentials in it are masked.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[schemars(rename = "ToolCall")]
 pub struct ToolCallReport {
     pub id: Option<String>,
     pub name: String,
-    /// Null if the stream does not show them, and a string if they are not JSON.
+    /// Null if the stream does not show them, and a string if they are not JSON or are past the run's first MiB.
     pub arguments: Value,
     /// When the call began to arrive.
     #[serde(rename = "called_ms")]
@@ -25,12 +28,24 @@ pub struct ToolCallReport {
 }
 
 impl ToolCallReport {
-    pub(crate) fn of(call: &ToolCall) -> Self {
+    pub(crate) fn of_all(calls: &[ToolCall]) -> Vec<Self> {
+        let mut room = MAX_PARSED_SIZE;
+        let report = |call: &ToolCall| {
+            let left = room.checked_sub(call.arguments.len());
+            room = left.unwrap_or(room);
+            Self::of(call, left.is_some())
+        };
+        calls.iter().map(report).collect()
+    }
+
+    fn of(call: &ToolCall, may_parse: bool) -> Self {
         let text = masked(&call.arguments);
-        let arguments = match serde_json::from_str(&text) {
-            Ok(json) => json,
-            Err(_) if text.is_empty() => Value::Null,
-            Err(_) => Value::String(text),
+        let arguments = if text.is_empty() {
+            Value::Null
+        } else if may_parse && let Ok(json) = serde_json::from_str(&text) {
+            json
+        } else {
+            Value::String(text)
         };
         Self {
             id: call.id.as_deref().map(masked),

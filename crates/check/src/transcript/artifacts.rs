@@ -6,7 +6,9 @@ use a2alab_wire::a2a::types;
 use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{Kind, Part};
 use indexmap::IndexMap;
+use serde_json::Value;
 
+use super::budget;
 use super::sourced_text::{EventPosition, SourcedText};
 use crate::channel::Channel;
 use crate::content::{ArtifactUpdate, ClassifiedContent};
@@ -26,6 +28,8 @@ pub struct Artifact {
     /// Bytes of text that replacements have discarded.
     pub replaced_bytes: usize,
     pub has_attachment: bool,
+    /// The size of its data and files.
+    pub attachment_size: usize,
     /// All its parts, if they are kept.
     pub parts: Vec<types::Part>,
     pub updates: u32,
@@ -56,6 +60,8 @@ pub struct Artifacts {
     by_id: IndexMap<String, Artifact, foldhash::fast::RandomState>,
     /// Each artifact keeps its parts, and not only its text.
     pub keeps_parts: bool,
+    /// Null stands for each data or file part that is kept.
+    pub skips_attachments: bool,
 }
 
 impl Artifacts {
@@ -113,8 +119,12 @@ impl Artifacts {
         };
         let artifact = &mut self.by_id[index];
         if self.keeps_parts {
-            artifact.keep_parts(&sent.parts, block.appends);
+            artifact.keep_parts(&sent.parts, block.appends, self.skips_attachments);
         }
+        if !block.appends {
+            artifact.attachment_size = 0;
+        }
+        artifact.attachment_size += budget::attachment_size(&sent.parts);
 
         let mut start = artifact.text.as_str().len();
         if block.appends {
@@ -182,6 +192,7 @@ impl Artifact {
             characters: 0,
             replaced_bytes: 0,
             has_attachment: false,
+            attachment_size: 0,
             parts: Vec::new(),
             updates: 0,
             was_appended_to: false,
@@ -190,12 +201,18 @@ impl Artifact {
         }
     }
 
-    fn keep_parts(&mut self, parts: &[Part<'_>], appends: bool) {
+    fn keep_parts(&mut self, parts: &[Part<'_>], appends: bool, skips_attachments: bool) {
         if !appends {
-            self.parts.clear();
+            // Most artifacts have one part, and a stream may have a million artifacts.
+            self.parts = Vec::with_capacity(1);
         }
         for part in parts {
-            types::push_part(&mut self.parts, part.into());
+            let kept = if skips_attachments && part.text().is_none() {
+                types::Part::Data(Value::Null)
+            } else {
+                types::Part::unparsed(part)
+            };
+            types::push_part(&mut self.parts, kept);
         }
     }
 

@@ -1,8 +1,11 @@
 //! Masks the first pieces of a credential in a transcript, once the rest has shown what they are.
 
 use a2alab_capture::SecretPiece;
+use a2alab_capture::mask::for_each_string;
 use a2alab_capture::mask::pieces::mask_in_text;
 use a2alab_wire::a2a::types::Part;
+use a2alab_wire::json::{Parser, RawJson};
+use serde_json::Value;
 
 use super::state::Transcript;
 use super::task_content::TaskContent;
@@ -44,10 +47,25 @@ fn mask_in_parts(parts: &mut [Part], pieces: &[SecretPiece]) {
     for part in parts.iter_mut().rev().take(SEARCHED) {
         match part {
             Part::Text(text) => _ = mask_in_text(text, pieces),
-            Part::Data(data) => a2alab_capture::mask::for_each_string(data, &mut |text| {
-                _ = mask_in_text(text, pieces)
-            }),
-            Part::File(_) => {}
+            Part::RawData(data) => mask_in_data(data, pieces),
+            // An agent's data is never kept parsed.
+            Part::Data(_) | Part::File(_) => {}
         }
+    }
+}
+
+fn mask_in_data(data: &mut RawJson, pieces: &[SecretPiece]) {
+    if let Some(mut value) = data.parse() {
+        for_each_string(&mut value, &mut |text| _ = mask_in_text(text, pieces));
+        *data = RawJson::from(&value);
+        return;
+    }
+    let mut text = data.to_string();
+    if mask_in_text(&mut text, pieces) {
+        // The mask may have fallen on a number or a bracket.
+        *data = match Parser::default().parse(&text, 0) {
+            Ok(document) => document.root().into(),
+            Err(_) => RawJson::from(&Value::from(text.as_str())),
+        };
     }
 }

@@ -60,7 +60,9 @@ pub struct SourcedText {
 fn growth(length: usize, capacity: usize, more: usize) -> usize {
     match length {
         _ if length + more <= capacity => 0,
-        ..16_384 => more + length / 4 + 16,
+        // A stream may have a million artifacts of one chunk each.
+        0 => more,
+        1..16_384 => more + length / 4 + 16,
         _ => more + length,
     }
 }

@@ -6,6 +6,7 @@ use a2alab_wire::frames::Carrier;
 use a2alab_wire::state::State;
 
 use super::artifacts::{Artifacts, Replacement};
+use super::budget;
 use super::messages::JoinedMessages;
 use super::sourced_text::{EventPosition, SourcedText};
 use super::timing::ArrivalTimes;
@@ -59,6 +60,8 @@ pub struct Transcript {
     pub history: SourcedText,
     pub(super) non_answer: [SourcedText; Channel::ALL.len()],
     message_has_attachment: bool,
+    /// The size of the data and files in bare Messages.
+    pub(super) message_attachment_size: usize,
     pub tools: Tools,
     pub timing: ArrivalTimes,
     pub turn: TurnProgress,
@@ -206,6 +209,8 @@ impl Transcript {
             if event.kind == Kind::Message {
                 self.messages.push(&content.text, place);
                 self.message_has_attachment |= content.has_attachment;
+                let parts = event.message().map_or(&[][..], |message| &message.parts);
+                self.message_attachment_size += budget::attachment_size(parts);
             }
             return 0;
         };

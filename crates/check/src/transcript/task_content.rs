@@ -18,7 +18,7 @@ impl TaskContent {
         if event.kind == Kind::Message {
             if let Some(message) = event.message().filter(|message| !message.is_from_user()) {
                 self.message_parts
-                    .extend(message.parts.iter().map(Part::from));
+                    .extend(message.parts.iter().map(Part::unparsed));
             }
         } else if is_own_task {
             if let Some(status) = event.status {
@@ -39,7 +39,7 @@ impl TaskContent {
 fn owned(message: &Content<'_>) -> Message {
     Message {
         from_user: message.is_from_user(),
-        parts: message.parts.iter().map(Part::from).collect(),
+        parts: message.parts.iter().map(Part::unparsed).collect(),
         ..Message::default()
     }
 }

@@ -10,6 +10,7 @@ use a2alab_wire::a2a::extension;
 use a2alab_wire::protocols::Protocol;
 
 use super::error::{Error, ErrorKind};
+use super::part::DataForm;
 use crate::connection::{ConnectError, Connection};
 
 /// An agent that has been found. Clones share their connections.
@@ -19,6 +20,7 @@ pub struct Agent {
     pub client: Connection,
     /// The conventions that answers are assembled under, and the rules that judge them.
     rules: Arc<Options>,
+    pub(super) data_form: DataForm,
 }
 
 #[doc(hidden)]
@@ -27,6 +29,7 @@ impl From<Connection> for Agent {
         Self {
             client,
             rules: Arc::default(),
+            data_form: DataForm::Raw,
         }
     }
 }
@@ -39,6 +42,7 @@ pub struct AgentBuilder {
     credentials: Credentials,
     headers: Vec<String>,
     timeout: Duration,
+    data_form: DataForm,
 }
 
 impl Agent {
@@ -55,6 +59,7 @@ impl Agent {
             credentials: Credentials::default(),
             headers: Vec::new(),
             timeout: Settings::DEFAULT_TIMEOUT,
+            data_form: DataForm::Parsed,
         }
     }
 
@@ -147,6 +152,15 @@ impl AgentBuilder {
         Self { timeout, ..self }
     }
 
+    /// Gives data parts as [`Part::RawData`](super::Part::RawData), which takes no more memory than
+    /// its text. A parsed `Value` takes up to 40 times that.
+    pub fn raw_data(self) -> Self {
+        Self {
+            data_form: DataForm::Raw,
+            ..self
+        }
+    }
+
     /// Fetches the card, and chooses the version and binding from it.
     pub async fn connect(self) -> Result<Agent, Error> {
         let invalid = |error: &dyn fmt::Display| {
@@ -169,7 +183,10 @@ impl AgentBuilder {
             timeout: self.timeout,
             ..Settings::new(address)
         };
-        Agent::with_settings(settings).await
+        Ok(Agent {
+            data_form: self.data_form,
+            ..Agent::with_settings(settings).await?
+        })
     }
 }
 

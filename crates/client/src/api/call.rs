@@ -11,6 +11,7 @@ use a2alab_wire::a2a::error_code::Code;
 use a2alab_wire::a2a::grpc::Codec;
 use a2alab_wire::a2a::request::{A2aRequest, HttpRequest};
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
+use a2alab_wire::json::{Json, Parser, Type, parse_within_limit};
 use a2alab_wire::protocols::Protocol;
 use serde_json::Value;
 
@@ -18,6 +19,9 @@ use super::agent::Agent;
 use super::error::{Error, ErrorKind};
 use crate::exchange::Exchange;
 use crate::recorder::{ExchangeUpdate, Request};
+
+/// How many members of a page of tasks are read. A2A gives it four.
+const MAX_PAGE_MEMBERS: usize = 32;
 
 /// The whole response to one request, which may be an error from the agent.
 pub(super) struct CallResponse {
@@ -90,13 +94,40 @@ impl CallResponse {
         }
     }
 
-    /// Returns the body as JSON, without any JSON-RPC envelope. It is null if the body is not JSON.
+    /// Returns the body as JSON, without any JSON-RPC envelope. It is null if the body is not JSON,
+    /// or is too large to parse.
     pub(super) fn json(&self) -> Value {
-        let mut json: Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        let mut json = parse_within_limit(&self.body).unwrap_or_default();
         if json.get("jsonrpc").is_some() {
             json["result"].take()
         } else {
             json
+        }
+    }
+
+    /// Like [`Self::json`] for a page of tasks, but each task is a string that holds its JSON. Its
+    /// data may be too large to parse.
+    pub(super) fn page(&self, max_tasks: usize) -> Value {
+        let mut parser = Parser::default();
+        let text = String::from_utf8_lossy(&self.body);
+        let Ok(document) = parser.parse(&text, 0) else {
+            return Value::Null;
+        };
+        let root = document.root();
+        let page = root
+            .get("jsonrpc")
+            .map_or(Some(root), |_| root.get("result"));
+        let shallow = |json: Json<'_>| match json.kind() {
+            Type::Array => json.items().take(max_tasks).map(Json::raw).collect(),
+            Type::Object => json.raw().into(),
+            _ => json.to_value(),
+        };
+        match page {
+            Some(page) if page.kind() == Type::Object => {
+                let members = page.members().take(MAX_PAGE_MEMBERS);
+                members.map(|(key, value)| (key, shallow(value))).collect()
+            }
+            page => page.map_or(Value::Null, shallow),
         }
     }
 

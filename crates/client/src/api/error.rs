@@ -78,6 +78,7 @@ impl Error {
             Ending::TimedOut => ErrorKind::TimedOut,
             Ending::CredentialsRefused => ErrorKind::CredentialsRefused,
             Ending::TooLarge => ErrorKind::InvalidInput,
+            Ending::Undecodable => ErrorKind::Failed,
             _ => ErrorKind::Unreachable,
         };
         Some(Self::new(kind, &failure.message, &failure.help))

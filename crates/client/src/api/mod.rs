@@ -27,7 +27,7 @@ pub use error::{Error, ErrorKind};
 pub use event::Event;
 pub use history::{History, HistorySize};
 pub use message::{Message, file_part, require_parts};
-pub use part::{File, Part};
+pub use part::{File, Part, RawData};
 pub use reply::Reply;
 pub use status::{Model, Peer, Status};
 pub use task::{Artifact, HistoryMessage, State, Task};

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use a2alab_wire::a2a::types::{self, FileContent};
+use a2alab_wire::json::RawJson;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -24,6 +25,30 @@ pub enum Part {
     Data(Value),
     /// A file.
     File(File),
+    /// Structured data as JSON text. It takes the place of `Data` after
+    /// [`AgentBuilder::raw_data`](super::AgentBuilder::raw_data).
+    #[serde(rename = "data")]
+    #[schemars(skip)]
+    RawData(RawData),
+}
+
+/// The JSON of a data part, as one line of text. Its clones share that text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
+pub struct RawData(#[doc(hidden)] pub RawJson);
+
+impl RawData {
+    /// Returns the JSON text.
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+}
+
+/// The form in which a caller gets data parts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum DataForm {
+    Parsed,
+    Raw,
 }
 
 /// A file from an agent: its bytes, or where it says that they are.
@@ -50,10 +75,15 @@ fn serialize_length<S: serde::Serializer>(
 }
 
 impl Part {
-    pub(super) fn from_internal(part: types::Part) -> Self {
+    pub(super) fn from_internal(part: types::Part, form: DataForm) -> Self {
         match part {
             types::Part::Text(text) => Self::Text(text),
             types::Part::Data(data) => Self::Data(data),
+            types::Part::RawData(data) if form == DataForm::Raw => Self::RawData(RawData(data)),
+            types::Part::RawData(data) => {
+                let parsed = serde_json::from_str(data.as_str());
+                Self::Data(parsed.unwrap_or_else(|_| data.as_str().into()))
+            }
             types::Part::File(file) => {
                 let (bytes, url) = match file.content {
                     FileContent::Bytes(bytes) => (Some(bytes), None),

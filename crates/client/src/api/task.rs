@@ -7,7 +7,7 @@ use a2alab_wire::state::State as WireState;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::part::Part;
+use super::part::{DataForm, Part};
 
 /// A task as the agent has stored it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -144,13 +144,16 @@ impl fmt::Display for State {
 
 impl Task {
     /// Returns the task that `reader` has read, or `None` if there was none.
-    pub(super) fn from_reader(reader: &Reader) -> Option<Self> {
+    pub(super) fn from_reader(reader: &Reader, form: DataForm) -> Option<Self> {
         let ids = reader.ids();
         let id = ids.task?;
         let artifacts = reader.artifacts().map(|(id, name, parts)| Artifact {
             id: id.to_owned(),
             name: name.map(str::to_owned),
-            parts: parts.iter().cloned().map(Part::from_internal).collect(),
+            parts: parts
+                .iter()
+                .map(|part| Part::from_internal(part.clone(), form))
+                .collect(),
         });
         let history = reader
             .history()

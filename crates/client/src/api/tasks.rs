@@ -75,7 +75,8 @@ impl Agent {
         let response = self
             .call_on_task(A2aRequest::Get(id.to_owned()), id)
             .await?;
-        Task::from_reader(&response.reader).ok_or_else(|| Error::unexpected_reply("a task"))
+        Task::from_reader(&response.reader, self.data_form)
+            .ok_or_else(|| Error::unexpected_reply("a task"))
     }
 
     /// Asks the agent to cancel the task, and returns it. Its state says whether the agent did.
@@ -85,7 +86,7 @@ impl Agent {
             Ok(response) => response,
             Err(error) => return Err(self.explain_failed_cancel(id, error).await),
         };
-        if let Some(task) = Task::from_reader(&response.reader) {
+        if let Some(task) = Task::from_reader(&response.reader, self.data_form) {
             return Ok(task);
         }
         // Some servers answer with no body.
@@ -150,7 +151,7 @@ impl Agent {
 
     async fn fetch_page(&self, query: &ListQuery) -> Result<TaskPage, Error> {
         let response = self.call(A2aRequest::List(query.clone())).await?;
-        let json = response.json();
+        let json = response.page(MAX_TASKS + 1);
         self.require_listing(query, &response, &json)?;
         response.error_for_refusal()?;
 
@@ -160,8 +161,9 @@ impl Agent {
         let mut tasks = Vec::with_capacity(listed.len());
         for task in listed {
             let mut reader = Reader::expecting(self.wire_protocol(), options.clone());
-            reader.feed(&Record::Poll(Chunk::new(None, task.to_string())), |_| {});
-            tasks.push(Task::from_reader(&reader).ok_or_else(not_a_list)?);
+            let text = task.as_str().unwrap_or_default().to_owned();
+            reader.feed(&Record::Poll(Chunk::new(None, text)), |_| {});
+            tasks.push(Task::from_reader(&reader, self.data_form).ok_or_else(not_a_list)?);
         }
         let outline = PageOutline {
             ids: tasks.iter().map(|task| task.id.clone()).collect(),

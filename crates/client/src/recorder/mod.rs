@@ -118,14 +118,10 @@ impl<S: UpdateSink> Recorder<S> {
                 Some(chunk) => Some(chunk),
                 None => self.next_chunk(&mut body).await?,
             };
-            let Some(Chunk { at, mut bytes, .. }) = next else {
+            let Some(Chunk { at, bytes, .. }) = next else {
                 break;
             };
-            self.record_some(at, &mut bytes)?;
-            while !bytes.is_empty() {
-                self.flush().await;
-                self.record_some(at, &mut bytes)?;
-            }
+            self.record_chunk(at, bytes);
         }
         match self.polled_task.take() {
             Some(mut task) => Box::pin(self.poll_to_the_end(&mut task)).await,
@@ -170,20 +166,13 @@ impl<S: UpdateSink> Recorder<S> {
         }
     }
 
-    /// Records bytes from the front of `received`: all of them, unless they are compressed.
-    fn record_some(
-        &mut self,
-        at: Option<Duration>,
-        received: &mut Bytes,
-    ) -> Result<(), TransportError> {
-        let decoded = self.tap.decode(received)?;
+    fn record_chunk(&mut self, at: Option<Duration>, decoded: Bytes) {
         if let Some(task) = &mut self.polled_task {
             task.feed(&Record::Chunk(Chunk::new(at, decoded.clone())));
         }
         self.tap.chunk(at, decoded, |record| {
             self.outbox.push_back(ExchangeUpdate::Record(record))
         });
-        Ok(())
     }
 
     fn release_held_chunks(&mut self) {

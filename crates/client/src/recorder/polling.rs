@@ -9,9 +9,9 @@ use a2alab_check::Reader;
 use a2alab_http::TransportError;
 use a2alab_wire::a2a::request::{A2aRequest, ListQuery, Outgoing, Waiting};
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
+use a2alab_wire::json::parse_within_limit;
 use a2alab_wire::protocols::Protocol;
 use a2alab_wire::state::State;
-use serde_json::Value;
 
 use super::{Recorder, Request, UpdateSink};
 
@@ -68,9 +68,9 @@ impl<S: UpdateSink> Recorder<S> {
                 ..ListQuery::default()
             }))
             .await;
-        let list: Value = list
+        let list = list
             .ok()
-            .and_then(|body| serde_json::from_slice(&body).ok())
+            .and_then(|body| parse_within_limit(&body))
             .unwrap_or_default();
         let driver = self.endpoint.borrow().protocol.driver();
         let started = driver.and_then(|driver| driver.task_started_by(&outgoing.message.id, &list));

@@ -217,8 +217,11 @@ impl AttachmentView {
             Part::Text(text) => Self::Text {
                 text: clipped(text),
             },
-            Part::Data(data) => Self::Text {
-                text: clipped(&format!("{data:#}")),
+            Part::RawData(data) => Self::Text {
+                text: match data.0.parse_if_short() {
+                    Some(short) => clipped(&format!("{short:#}")),
+                    None => clipped(data.as_str()),
+                },
             },
             Part::File(file) => Self::File {
                 name: file.safe_name(),

@@ -1,5 +1,6 @@
 //! Fetches small responses that are not recorded, such as a file or a set of keys.
 
+use a2alab_capture::mask::Mask;
 use a2alab_capture::{Ending, MIB};
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE};
 use reqwest::{Response, StatusCode};
@@ -30,23 +31,16 @@ impl HttpClient {
         limit: usize,
     ) -> Result<(StatusCode, Vec<u8>), TransportError> {
         request.headers.remove(ACCEPT_ENCODING);
-        let mut response = self.send(&mut request).await?;
-        let mut body = Vec::new();
+        let response = self.send(&mut request).await?;
+        let status = response.status();
         if is_event_stream(&response) {
-            return Ok((response.status(), body));
+            return Ok((status, Vec::new()));
         }
-        while let Some(bytes) = response
-            .chunk()
-            .await
-            .map_err(|error| self.classify(error))?
-        {
-            body.extend_from_slice(&bytes);
-            if body.len() > limit {
-                let detail = format!("it is larger than {} MiB", limit / MIB);
-                return Err(TransportError::new(Ending::TooLarge, detail));
-            }
-        }
-        Ok((response.status(), body))
+        let Some(body) = read_body(response, limit, &self.mask).await? else {
+            let detail = format!("it is larger than {} MiB", limit / MIB);
+            return Err(TransportError::new(Ending::TooLarge, detail));
+        };
+        Ok((status, body))
     }
 
     /// Returns the body of a successful GET, within the timeout of the settings.
@@ -59,6 +53,26 @@ impl HttpClient {
         }
         Ok(body)
     }
+}
+
+/// Reads a whole body, or returns `None` as soon as it is past `limit`. `mask` is for an error's text.
+pub async fn read_body(
+    mut response: Response,
+    limit: usize,
+    mask: &Mask,
+) -> Result<Option<Vec<u8>>, TransportError> {
+    let mut body = Vec::new();
+    while let Some(bytes) = response
+        .chunk()
+        .await
+        .map_err(|error| TransportError::of(error, mask))?
+    {
+        if body.len() + bytes.len() > limit {
+            return Ok(None);
+        }
+        body.extend_from_slice(&bytes);
+    }
+    Ok(Some(body))
 }
 
 fn is_event_stream(response: &Response) -> bool {

@@ -13,7 +13,7 @@ use a2alab_capture::mask::Mask;
 use a2alab_wire::url_host::is_local;
 use bytes::Bytes;
 pub use direct::Dialer;
-pub use download::DownloadError;
+pub use download::{DownloadError, read_body};
 use pool::{ClientKey, ClientPool};
 pub use request::OutgoingRequest;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, LOCATION};
@@ -21,6 +21,7 @@ use reqwest::{Client, Method, Response, StatusCode};
 use url::Url;
 
 use crate::credentials::{ResolvedCredentials, sensitive};
+use crate::encoding;
 use crate::error::TransportError;
 use crate::settings::Settings;
 
@@ -102,13 +103,13 @@ impl HttpClient {
         })
     }
 
-    /// Sends the request and follows redirects. It leaves the last URL in `request`.
+    /// Sends the request, follows redirects and decodes the body. It leaves the last URL in `request`.
     pub async fn send(&self, request: &mut OutgoingRequest) -> Result<Response, TransportError> {
         for _ in 0..=MAX_REDIRECTS {
             let response = self.send_with_token_retry(request).await?;
             match redirect_target(request, &response) {
                 Some(next) => request.url = next,
-                None => return Ok(response),
+                None => return Ok(encoding::decoded(response)),
             }
         }
         Err(TransportError::new(

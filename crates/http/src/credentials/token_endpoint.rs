@@ -22,7 +22,7 @@ pub(super) async fn post(client: Client, request: HttpRequest) -> io::Result<Htt
     let mut request: reqwest::Request = request.try_into().map_err(failed)?;
     *request.timeout_mut() = Some(TIMEOUT);
     let response = client.execute(request).await.map_err(failed)?;
-    let (head, body) = http::Response::from(response).into_parts();
+    let (head, body) = http::Response::from(crate::encoding::decoded(response)).into_parts();
     // None of these is a verdict on the credentials.
     if matches!(head.status.as_u16(), 300..400 | 404 | 405 | 407 | 429 | 500..) {
         return Err(io::Error::other(format!(

@@ -1,7 +1,5 @@
 //! Turns an HTTP exchange into records, for our own client and for the proxy.
 
-mod inflate;
-
 use std::time::{Duration, Instant};
 
 use a2alab_capture::mask::{BodyMasker, Mask, mask_url};
@@ -9,22 +7,19 @@ use a2alab_capture::{Chunk, Record, Request, Response};
 use a2alab_wire::masking;
 use a2alab_wire::protocols::Protocol;
 use bytes::Bytes;
-use inflate::Inflater;
 use jiff::Timestamp;
 use reqwest::header::HeaderMap;
 use reqwest::{StatusCode, Version};
 
 use crate::client::{HttpClient, OutgoingRequest};
-use crate::error::TransportError;
 
-/// Turns one exchange into records: it inflates gzip and masks credentials.
+/// Turns one exchange into records, in which credentials are masked.
 ///
-/// It does no I/O. Give it the response's head, then [`decode`](Self::decode) each piece of the
-/// body and pass the result to [`chunk`](Self::chunk), and call [`flush`](Self::flush) at the end.
+/// It does no I/O. Give it the response's head, then pass each piece of the decoded body to
+/// [`chunk`](Self::chunk), and call [`flush`](Self::flush) at the end.
 pub struct Tap {
     mask: Mask,
     masker: BodyMasker,
-    inflater: Option<Inflater>,
 }
 
 impl Tap {
@@ -32,7 +27,6 @@ impl Tap {
         Self {
             mask,
             masker: BodyMasker::default(),
-            inflater: None,
         }
     }
 
@@ -71,22 +65,7 @@ impl Tap {
             headers: self.mask.headers(headers),
         };
         self.masker = self.mask.body(masking::format_of(&response));
-        self.inflater = response
-            .header("content-encoding")
-            .is_some_and(is_gzip)
-            .then(Inflater::new);
         response
-    }
-
-    /// Takes bytes from the front of `received`, and returns them without their compression.
-    ///
-    /// Call it until `received` is empty. Compressed bytes are taken a few at a time, so that the
-    /// caller can stop a body that inflates past its limit.
-    pub fn decode(&mut self, received: &mut Bytes) -> Result<Bytes, TransportError> {
-        match &mut self.inflater {
-            Some(inflater) => inflater.step(received),
-            None => Ok(std::mem::take(received)),
-        }
     }
 
     /// Records decoded bytes of the body. An unfinished line or frame is emitted once it is whole.
@@ -118,17 +97,6 @@ impl Tap {
     pub fn flush(&mut self, mut emit: impl FnMut(Record)) {
         self.masker.flush(|chunk| emit(Record::Chunk(chunk)));
     }
-}
-
-/// Returns the response's `Content-Encoding`, if it is one that the tap cannot undo.
-pub fn unsupported_encoding(response: &Response) -> Option<&str> {
-    let encoding = response.header("content-encoding")?;
-    let is_supported = is_gzip(encoding) || encoding.eq_ignore_ascii_case("identity");
-    (!is_supported).then_some(encoding)
-}
-
-fn is_gzip(encoding: &str) -> bool {
-    encoding.eq_ignore_ascii_case("gzip")
 }
 
 /// Returns the time since `started` in whole microseconds, as a capture stores it, so that a live

@@ -112,7 +112,7 @@ async fn fetch_page(
         let detail = format!("listing tasks got {}", exchange.describe());
         return Err(exchange.conclude(outcome, detail));
     }
-    let json = || serde_json::from_slice::<Value>(&exchange.body).unwrap_or_default();
+    let json = || a2alab_wire::json::parse_within_limit(&exchange.body).unwrap_or_default();
     let page = match protocol.binding {
         Binding::JsonRpc => json()["result"].take(),
         Binding::Rest => json(),

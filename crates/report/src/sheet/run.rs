@@ -1,6 +1,5 @@
 //! Builds the sheet for `trace` and `check`.
 
-use a2alab_check::compare::Profile;
 use a2alab_check::report::Run;
 use a2alab_check::timeline::{RowContent, TimelineRow};
 use a2alab_check::{count_of, seconds, timeline};
@@ -87,6 +86,9 @@ fn reasons(run: &Run, shows_source: bool) -> Vec<Sentence> {
     if let Some(tokens) = facts::token_counts(run) {
         reasons.push(Sentence::new(Tone::Quiet, format!("Usage: {tokens}")));
     }
+    if let Some(note) = facts::cut_timeline(run) {
+        reasons.push(Sentence::new(Tone::Quiet, note));
+    }
     reasons
 }
 
@@ -127,7 +129,7 @@ pub(super) fn clients(run: &Run) -> Table {
 }
 
 fn artifacts_by_name(run: &Run) -> Table {
-    let profile = Profile::of(&run.details.timeline);
+    let profile = run.details.profile();
     let rows = profile.by_name.iter().map(|(name, (updates, characters))| {
         vec![
             Cell::untrusted(name),

@@ -212,8 +212,8 @@ fn write_optional_field(name: &str, value: Option<impl Display>, out: &mut Strin
 
 fn write_attachment(part: &Part, view: View, out: &mut String) {
     match part {
-        Part::Data(data) if view.verbose => write_field("data", data, out),
-        Part::Data(data) => write_field("data", safe::start(&data.to_string(), 200), out),
+        Part::RawData(data) if view.verbose => write_field("data", data.as_str(), out),
+        Part::RawData(data) => write_field("data", safe::start(data.as_str(), 200), out),
         Part::File(file) => {
             write_optional_field("file", file.name.as_ref().or(file.url.as_ref()), out)
         }

@@ -21,6 +21,9 @@ pub fn verdict(run: &Run, view: View) -> String {
     if is_success && run.events > 0 {
         if view.verbose {
             write_artifacts(&run.details.timeline, view, &mut out);
+            if let Some(note) = facts::cut_timeline(run) {
+                put!(out, "\n{DIM}{note}{DIM:#}");
+            }
         }
         write_answer(run, view, &mut out);
         write_metrics(run, &mut out);

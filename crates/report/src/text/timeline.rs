@@ -12,6 +12,8 @@ use crate::style::{ACCENT, DIM, ERROR, GOOD, PLAIN, WARNING};
 use crate::view::View;
 use crate::{clip, facts};
 
+/// How much of a data part is masked for its line, which shows far less.
+const MAX_DATA_LENGTH: usize = 64 * 1024;
 /// How many chunks of a series get a line each before the rest are folded.
 const UNFOLDED: u32 = 3;
 /// A gap this long is highlighted, and ends a series.
@@ -297,7 +299,8 @@ fn non_text_items(piece: &RowContent) -> Vec<String> {
     }
     if piece.tools.is_empty() {
         for data in &piece.data {
-            items.push(format!("data {}", masked(data)));
+            let (start, _) = clip::split(data, MAX_DATA_LENGTH);
+            items.push(format!("data {}", masked(start)));
         }
     }
     items

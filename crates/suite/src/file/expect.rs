@@ -4,9 +4,9 @@ use a2alab_wire::values::{Pattern, Pause};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json_path::JsonPath;
 
 use super::values::{Located, LocatedName, OneOrMany, Template};
+use crate::json_query::JsonQuery;
 
 /// Beside these, every rule runs, and one that finds an error fails the case.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -62,7 +62,7 @@ pub(crate) struct ArtifactCheck {
 pub(crate) struct JsonCheck {
     /// A JSONPath (RFC 9535), such as `$.city`. It must find something.
     #[schemars(with = "String")]
-    pub path: Located<JsonPath>,
+    pub path: Located<JsonQuery>,
     /// One of the values that it finds is this.
     pub equals: Option<Value>,
     /// It must find nothing, anywhere.

@@ -53,6 +53,8 @@ impl Dispatcher {
     }
 
     /// Emits `event` with what `root` says. What no other protocol claims is read as A2A.
+    ///
+    /// Returns whether the event is past a limit.
     #[inline]
     pub fn read_json<'a>(
         &mut self,
@@ -61,7 +63,7 @@ impl Dispatcher {
         sse_name: &[u8],
         defects: Vec<Defect>,
         emit: &mut impl Emit,
-    ) {
+    ) -> bool {
         if !self.detected.a2a.is_a2a() {
             let sent = JsonEvent {
                 root,
@@ -74,7 +76,8 @@ impl Dispatcher {
                     defects: &defects,
                     ..*event
                 };
-                return self.emit_reading(&event, &reading, emit);
+                self.emit_reading(&event, &reading, emit);
+                return false;
             }
         }
 
@@ -118,6 +121,7 @@ impl Dispatcher {
             ..*event
         };
         emit(&event, &self.detected);
+        event.has_defect(DefectKind::Limit)
     }
 
     /// Emits an event that is not JSON, if the protocol has such a marker. Returns whether it has.

@@ -51,8 +51,10 @@ impl FrameReader {
         self.count = self.count.saturating_add(1);
         let kind = match frame.close {
             Close::EndOfBody => DefectKind::Truncated,
+            Close::TooManyValues => DefectKind::Limit,
             _ => DefectKind::Schema,
         };
+        self.is_past_limit = kind == DefectKind::Limit;
         let event = Event {
             number: self.count,
             at: frame.at,
@@ -128,7 +130,8 @@ impl FrameReader {
                     defects.push(syntax_defect(lapse, text, Close::Whole));
                 }
                 let next = after_json(text, root.span().range().end, frame, &mut defects);
-                self.dispatcher
+                self.is_past_limit = self
+                    .dispatcher
                     .read_json(&event, root, frame.name, defects, emit);
                 return next;
             }

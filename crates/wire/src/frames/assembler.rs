@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use super::balance::Balance;
-use super::{Carrier, Close, Flaw, Frame};
+use super::{Carrier, Close, Flaw, Frame, MAX_KEPT_CAPACITY};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 const RECORD_SEPARATOR: &[u8] = b"\x1e";
@@ -74,6 +74,24 @@ impl Assembler {
         } else if line[0] != b':' && field(line, b"retry").is_none() {
             self.other_line(line, emit);
         }
+        ControlFlow::Continue(())
+    }
+
+    /// Like [`Self::line`]. If the line begins a usual event, its buffer becomes that event's.
+    #[cold]
+    pub fn long_line(
+        &mut self,
+        mut line: Vec<u8>,
+        emit: &mut impl FnMut(Frame<'_>),
+    ) -> ControlFlow<()> {
+        let is_usual = self.pending.is_none() && !self.is_markup && line.len() <= self.max_size;
+        let prefix_length = match field(&line, b"data") {
+            Some(value @ [b'{', ..]) if is_usual => line.len() - value.len(),
+            _ => return self.line(&line, emit),
+        };
+        self.line(&line[..=prefix_length], emit)?;
+        line.drain(..prefix_length);
+        self.data = line;
         ControlFlow::Continue(())
     }
 
@@ -178,8 +196,7 @@ impl Assembler {
             self.dispatch(Close::Whole, emit);
         }
         if opens_json {
-            self.begin(Carrier::Bare, line, 0);
-            self.dispatch_if_closed(emit);
+            self.begin_bare(line, emit);
         } else if let Some(value) = misspelled_data_field(line) {
             self.next_flaw = Some(Flaw::MisspelledField);
             self.begin(Carrier::Sse, value, line.len() - value.len());
@@ -198,6 +215,18 @@ impl Assembler {
             flaw: self.next_flaw.take(),
             balance: Balance::default(),
         });
+    }
+
+    /// Begins JSON that has no framing. If `line` holds all of it, it is emitted without a copy.
+    fn begin_bare(&mut self, line: &[u8], emit: &mut impl FnMut(Frame<'_>)) {
+        self.begin(Carrier::Bare, b"", 0);
+        if let Some(pending) = &mut self.pending
+            && pending.balance.is_closed(line)
+        {
+            self.dispatch_as(Some(line), Close::Whole, emit);
+        } else {
+            self.data.extend_from_slice(line);
+        }
     }
 
     fn extend(&mut self, line: &[u8]) {
@@ -222,6 +251,12 @@ impl Assembler {
     }
 
     fn dispatch(&mut self, close: Close, emit: &mut impl FnMut(Frame<'_>)) {
+        self.dispatch_as(None, close, emit);
+    }
+
+    /// Emits the pending frame, with `line` as its data if that is given.
+    fn dispatch_as(&mut self, line: Option<&[u8]>, close: Close, emit: &mut impl FnMut(Frame<'_>)) {
+        let data = line.unwrap_or(&self.data);
         if let Some(Pending {
             carrier,
             line,
@@ -231,7 +266,7 @@ impl Assembler {
             ..
         }) = self.pending.take()
         {
-            let Self { data, id, name, .. } = &*self;
+            let Self { id, name, .. } = &*self;
             emit(Frame {
                 data,
                 id,
@@ -245,6 +280,9 @@ impl Assembler {
             });
         }
         self.data.clear();
+        if self.data.capacity() > MAX_KEPT_CAPACITY {
+            self.data = Vec::new();
+        }
         self.id.clear();
         self.name.clear();
     }

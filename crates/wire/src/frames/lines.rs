@@ -1,6 +1,9 @@
 //! Cuts a body into lines as the SSE standard does: at CRLF, LF or a lone CR, and nowhere else.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
+
+use super::MAX_KEPT_CAPACITY;
 
 /// Cuts chunks into lines, and keeps the start of an unfinished one.
 #[derive(Debug, Default)]
@@ -10,10 +13,11 @@ pub(super) struct Lines {
 }
 
 impl Lines {
+    /// Passes on each line that `chunk` completes. A very long one is given away, to save a copy.
     pub fn feed(
         &mut self,
         mut chunk: &[u8],
-        mut line: impl FnMut(&[u8]) -> ControlFlow<()>,
+        mut line: impl FnMut(Cow<'_, [u8]>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         while let Some(&first) = chunk.first() {
             if std::mem::take(&mut self.after_cr) && first == b'\n' {
@@ -26,11 +30,15 @@ impl Lines {
             };
             self.after_cr = chunk[end] == b'\r';
             if self.partial.is_empty() {
-                line(&chunk[..end])?;
+                line(Cow::Borrowed(&chunk[..end]))?;
             } else {
                 self.partial.extend_from_slice(&chunk[..end]);
-                line(&self.partial)?;
-                self.partial.clear();
+                if self.partial.capacity() > MAX_KEPT_CAPACITY {
+                    line(Cow::Owned(std::mem::take(&mut self.partial)))?;
+                } else {
+                    line(Cow::Borrowed(&self.partial))?;
+                    self.partial.clear();
+                }
             }
             chunk = &chunk[end + 1..];
         }

@@ -7,6 +7,7 @@ mod balance;
 mod lines;
 pub mod write;
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use assembler::Assembler;
@@ -16,6 +17,9 @@ pub const DEFAULT_MAX_EVENT_SIZE: usize = 64 * crate::MIB;
 /// The highest limit on an event's size. Spans are 32 bits wide, and replacing bad UTF-8 can triple
 /// a frame.
 pub const LARGEST_MAX_EVENT_SIZE: usize = 1024 * crate::MIB;
+
+/// The largest buffer that is kept for the next event.
+const MAX_KEPT_CAPACITY: usize = crate::MIB;
 
 /// What brought a frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,6 +63,8 @@ pub enum Close {
     EndOfBody,
     /// The frame passed the size limit. Its data is only the start.
     TooLarge,
+    /// A gRPC message holds too many values to be decoded. The frame has no data.
+    TooManyValues,
 }
 
 /// The bytes of one event, and where and when they came.
@@ -103,7 +109,10 @@ impl FrameDecoder {
         self.assembler.now = at;
         self.stopped = self
             .lines
-            .feed(chunk, |line| self.assembler.line(line, emit))
+            .feed(chunk, |line| match line {
+                Cow::Borrowed(line) => self.assembler.line(line, emit),
+                Cow::Owned(line) => self.assembler.long_line(line, emit),
+            })
             .is_break()
             || self
                 .assembler
@@ -116,6 +125,7 @@ impl FrameDecoder {
         if !std::mem::replace(&mut self.stopped, true) {
             self.assembler.finish(self.lines.partial(), emit);
         }
+        self.lines = Lines::default();
     }
 
     /// The start of the first line that was neither SSE nor JSON.

@@ -121,3 +121,22 @@ proptest! {
         prop_assert_eq!(decode(body.as_bytes().chunks(size), limit), decode([body.as_bytes()], limit));
     }
 }
+
+#[test]
+fn a_very_long_line_reads_the_same_in_pieces_as_whole() {
+    let long = format!("{{\"a\":\"{}\"}}", "x".repeat(MAX_KEPT_CAPACITY));
+    let body = format!("data: {long}\n\ndata:{long}\ndata: {long}\n\n: {long}\n{long}\n");
+    let read = |size: usize| {
+        let mut decoder = FrameDecoder::new(DEFAULT_MAX_EVENT_SIZE);
+        let mut frames = Vec::new();
+        for chunk in body.as_bytes().chunks(size) {
+            decoder.feed(chunk, None, &mut |frame| {
+                assert!(frame.data == long.as_bytes());
+                frames.push((frame.carrier, frame.line, frame.column, frame.flaw));
+            });
+        }
+        frames
+    };
+    assert_eq!(read(body.len()).len(), 4);
+    assert_eq!(read(60_000), read(body.len()));
+}

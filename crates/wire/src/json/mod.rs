@@ -3,13 +3,19 @@
 //! Findings point at bytes, and a mistyped field or half a surrogate pair must not stop the
 //! reading. `serde_json` offers either positions (`RawValue`, parsed again at each level) or one
 //! pass, so events are indexed here. Files that we trust to be well formed use `serde_json`.
+//!
+//! A node costs 16 bytes, and a value may have as few as two. So a long text gets nodes only for its
+//! large arrays and objects, and its other values are found by scanning when they are asked for.
 
+mod owned;
 mod parse;
+mod scan;
 mod unescape;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub use owned::{MAX_PARSED_VALUES, RawJson, parse_within_limit};
 pub use parse::{MAX_DEPTH, Parser, SyntaxError, SyntaxProblem};
 pub use unescape::unescape;
 
@@ -74,15 +80,17 @@ struct Node {
 pub struct Document<'a> {
     text: &'a str,
     nodes: &'a [Node],
+    /// The span of the root, if only the large arrays and objects have a node.
+    sparse_root: Option<Span>,
     /// The first departure from strict JSON that could be read all the same.
     pub lapse: Option<SyntaxError>,
 }
 
 impl Document<'_> {
     pub fn root(&self) -> Json<'_> {
-        Json {
-            document: self,
-            index: 0,
+        match self.sparse_root {
+            Some(span) => Json::unindexed(self, span),
+            None => Json::indexed(self, 0),
         }
     }
 }
@@ -91,23 +99,58 @@ impl Document<'_> {
 #[derive(Clone, Copy, Debug)]
 pub struct Json<'a> {
     document: &'a Document<'a>,
-    index: u32,
+    /// The index of its node. In a sparse document it is the value's span instead, with the end in
+    /// the high half, which puts it past every node.
+    place: u64,
 }
 
 impl<'a> Json<'a> {
     #[inline(always)]
-    fn node(self) -> Node {
-        self.document.nodes[self.index as usize]
+    fn indexed(document: &'a Document<'a>, index: usize) -> Self {
+        Self {
+            document,
+            place: index as u64,
+        }
+    }
+
+    fn unindexed(document: &'a Document<'a>, span: Span) -> Self {
+        Self {
+            document,
+            place: u64::from(span.end) << u32::BITS | u64::from(span.start),
+        }
+    }
+
+    #[inline(always)]
+    fn node(self) -> Option<&'a Node> {
+        self.document.nodes.get(usize::try_from(self.place).ok()?)
     }
 
     #[inline(always)]
     pub fn kind(self) -> Type {
-        self.node().kind
+        match self.node() {
+            Some(node) => node.kind,
+            None => scan::kind(self),
+        }
     }
 
     #[inline(always)]
     pub fn span(self) -> Span {
-        self.node().span
+        match self.node() {
+            Some(node) => node.span,
+            None => Span {
+                start: self.place as u32,
+                end: (self.place >> u32::BITS) as u32,
+            },
+        }
+    }
+
+    /// Whether this is a string with an escape in it.
+    #[inline(always)]
+    fn is_escaped(self) -> bool {
+        match self.node() {
+            Some(node) => node.escaped,
+            None => scan::is_escaped(self),
+        }
     }
 
     /// The value as it was written, quotes and escapes included.
@@ -123,17 +166,20 @@ impl<'a> Json<'a> {
     /// The content of a string. A lone surrogate becomes U+FFFD.
     #[inline(always)]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        let Node {
-            kind,
-            escaped,
-            span,
-            ..
-        } = self.node();
-        if kind != Type::String {
-            return None;
-        }
-        let inner = &self.document.text[span.start as usize + 1..span.end as usize - 1];
-        Some(if escaped {
+        let span = match self.node() {
+            Some(node) if node.kind != Type::String => return None,
+            Some(node) if !node.escaped => node.span,
+            _ => return self.unescaped(),
+        };
+        Some(Cow::Borrowed(
+            &self.document.text[span.start as usize + 1..span.end as usize - 1],
+        ))
+    }
+
+    /// Like [`Self::as_str`], for a value that has escapes or has no node.
+    fn unescaped(self) -> Option<Cow<'a, str>> {
+        let inner = self.raw().strip_prefix('"')?.strip_suffix('"')?;
+        Some(if self.is_escaped() {
             Cow::Owned(unescape::unescape(inner))
         } else {
             Cow::Borrowed(inner)
@@ -147,27 +193,40 @@ impl<'a> Json<'a> {
     }
 
     /// An owned copy. What only this parser reads, such as half a surrogate pair, comes out as a
-    /// string of its JSON.
+    /// string of its JSON. So does a value that holds more than [`MAX_PARSED_VALUES`].
     pub fn to_value(self) -> serde_json::Value {
-        serde_json::from_str(self.raw()).unwrap_or_else(|_| self.raw().into())
+        parse_within_limit(self.raw().as_bytes()).unwrap_or_else(|| self.raw().into())
     }
 
     #[inline]
     pub fn has_lone_surrogate(self) -> bool {
-        self.node().escaped && unescape::has_lone_surrogate(self.raw())
+        self.is_escaped() && unescape::has_lone_surrogate(self.raw())
+    }
+
+    /// Returns the nodes that lie within this value, and the offset from which to scan for its
+    /// children. The offset is 0 unless the document is sparse. Neither gives anything unless the
+    /// value has the type `of`.
+    #[inline(always)]
+    fn inside(self, of: Type) -> (Range<usize>, u32) {
+        match self.node() {
+            Some(node) if node.kind == of => (self.place as usize + 1..node.next as usize, 0),
+            Some(_) => (0..0, 0),
+            None => (0..0, scan::start_of_children(self, of)),
+        }
     }
 
     #[inline(always)]
     fn children(self, of: Type) -> impl Iterator<Item = Json<'a>> {
-        let node = self.node();
-        let end = if node.kind == of { node.next } else { 0 };
-        let mut index = self.index + 1;
+        let document = self.document;
+        let (mut nodes, mut offset) = self.inside(of);
         std::iter::from_fn(move || {
-            let child = (index < end).then_some(Json {
-                document: self.document,
-                index,
-            })?;
-            index = child.node().next;
+            if !nodes.is_empty() {
+                let child = Json::indexed(document, nodes.start);
+                nodes.start = document.nodes[nodes.start].next as usize;
+                return Some(child);
+            }
+            let child = (offset > 0).then(|| scan::next_value(document, offset))??;
+            offset = child.span().end;
             Some(child)
         })
     }
@@ -187,33 +246,30 @@ impl<'a> Json<'a> {
     /// Like [`Self::members`], with each key as it was written. It is for the hot path.
     #[inline(always)]
     pub(crate) fn raw_members(self) -> impl Iterator<Item = (&'a [u8], Json<'a>)> {
-        let Document { text, nodes, .. } = self.document;
-        let node = self.node();
-        let mut index = self.index + 1;
-        let end = if node.kind == Type::Object {
-            node.next
-        } else {
-            0
-        };
+        let document = self.document;
+        let (mut nodes, mut offset) = self.inside(Type::Object);
         std::iter::from_fn(move || {
-            let [key, value] = nodes.get(index as usize..end as usize)?.first_chunk()?;
-            let member = Json {
-                document: self.document,
-                index: index + 1,
+            let (key, member) = if !nodes.is_empty() {
+                let value = document.nodes.get(nodes.start + 1)?;
+                let key = document.nodes.get(nodes.start)?;
+                let member = Json::indexed(document, nodes.start + 1);
+                nodes.start = value.next as usize;
+                (key.span, member)
+            } else {
+                let (key, member) = (offset > 0).then(|| scan::next_member(document, offset))??;
+                offset = member.span().end;
+                (key, member)
             };
-            index = value.next;
-            Some((
-                &text.as_bytes()[key.span.start as usize + 1..key.span.end as usize - 1],
-                member,
-            ))
+            let name = &document.text.as_bytes()[key.start as usize + 1..key.end as usize - 1];
+            Some((name, member))
         })
     }
 
     /// The key that this object member stands under.
     pub(crate) fn key(self) -> Json<'a> {
-        Json {
-            document: self.document,
-            index: self.index.saturating_sub(1),
+        match self.node() {
+            Some(_) => Json::indexed(self.document, (self.place as usize).saturating_sub(1)),
+            None => scan::key_of(self),
         }
     }
 

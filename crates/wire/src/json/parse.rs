@@ -3,6 +3,10 @@
 use super::{Document, Node, Span, Type};
 
 pub const MAX_DEPTH: usize = 128;
+/// The longest text in which every value gets a node.
+const MAX_DENSE_SIZE: usize = 256 * 1024;
+/// The size from which an array or an object gets a node in a longer text.
+const LARGE_CONTAINER: usize = 4096;
 
 /// What is wrong with a text as JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,13 +42,9 @@ impl Parser {
     /// How many keys and values a reader would build before it stops.
     pub fn count(bytes: &[u8]) -> usize {
         let mut nodes = Vec::new();
-        Indexer {
-            nodes: &mut nodes,
-            lapse: None,
-            failure: None,
-        }
-        .document(bytes, 0);
-        nodes.len()
+        let mut indexer = Indexer::<true>::new(&mut nodes);
+        indexer.document(bytes, 0);
+        indexer.count
     }
 
     /// Indexes the one value that starts at `offset`, and ignores whatever follows it.
@@ -53,17 +53,28 @@ impl Parser {
         text: &'a str,
         offset: usize,
     ) -> Result<Document<'a>, SyntaxError> {
+        if text.len().saturating_sub(offset) <= MAX_DENSE_SIZE {
+            self.index::<false>(text, offset)
+        } else {
+            self.index::<true>(text, offset)
+        }
+    }
+
+    pub(super) fn index<'a, const IS_SPARSE: bool>(
+        &'a mut self,
+        text: &'a str,
+        offset: usize,
+    ) -> Result<Document<'a>, SyntaxError> {
         self.nodes.clear();
-        let mut indexer = Indexer {
-            nodes: &mut self.nodes,
-            lapse: None,
-            failure: None,
-        };
-        if indexer.document(text.as_bytes(), offset).is_some() {
+        let bytes = text.as_bytes();
+        let mut indexer = Indexer::<IS_SPARSE>::new(&mut self.nodes);
+        if let Some(end) = indexer.document(bytes, offset) {
             return Ok(Document {
                 text,
                 lapse: indexer.lapse,
                 nodes: &self.nodes,
+                sparse_root: IS_SPARSE
+                    .then(|| Span::new(end - bytes[offset..end].trim_ascii_start().len()..end)),
             });
         }
         let unfinished = SyntaxError {
@@ -79,18 +90,29 @@ impl Parser {
 
 /// Builds the nodes. Each step takes a position and returns the one after what it read, which keeps
 /// both in registers. `None` with no `failure` means that the text ran out.
-struct Indexer<'a> {
+struct Indexer<'a, const IS_SPARSE: bool> {
     nodes: &'a mut Vec<Node>,
+    /// The keys and values so far. Only a sparse indexer counts them.
+    count: usize,
     lapse: Option<SyntaxError>,
     failure: Option<SyntaxError>,
 }
 
 const NO_PARENT: u32 = u32::MAX;
 
-impl Indexer<'_> {
+impl<'a, const IS_SPARSE: bool> Indexer<'a, IS_SPARSE> {
+    fn new(nodes: &'a mut Vec<Node>) -> Self {
+        Self {
+            nodes,
+            count: 0,
+            lapse: None,
+            failure: None,
+        }
+    }
+
     /// Indexes one value. An open container's `next` holds its parent's index until it closes, so
     /// no stack is needed.
-    fn document(&mut self, bytes: &[u8], mut at: usize) -> Option<()> {
+    fn document(&mut self, bytes: &[u8], mut at: usize) -> Option<usize> {
         let mut open = NO_PARENT;
         let mut depth = 0;
         let mut in_object = false;
@@ -112,6 +134,7 @@ impl Indexer<'_> {
                         span: Span::new(at..at),
                         next: open,
                     });
+                    self.count += usize::from(IS_SPARSE);
                     open = self.nodes.len() as u32 - 1;
                     depth += 1;
                     at += 1;
@@ -123,7 +146,7 @@ impl Indexer<'_> {
             }
             loop {
                 if depth == 0 {
-                    return Some(());
+                    return Some(at);
                 }
                 (byte, at) = token(bytes, at)?;
                 if byte == b',' {
@@ -139,6 +162,10 @@ impl Indexer<'_> {
                 at += 1;
                 node.span.end = at as u32;
                 node.next = next;
+                // All that a small container holds is smaller still, so its node is the last.
+                if IS_SPARSE && node.span.range().len() < LARGE_CONTAINER {
+                    self.nodes.pop();
+                }
                 in_object = self
                     .nodes
                     .get(open as usize)
@@ -153,7 +180,12 @@ impl Indexer<'_> {
         if bytes.get(at) != Some(&b'"') {
             return self.fail(SyntaxProblem::Expected("a key in double quotes"), at);
         }
-        match token(bytes, self.string(bytes, at)?)? {
+        let at = self.string(bytes, at)?;
+        // Most agents write no space around the colon.
+        if let Some(&[b':', first @ b'!'..=u8::MAX]) = bytes.get(at..at + 2) {
+            return Some((first, at + 1));
+        }
+        match token(bytes, at)? {
             (b':', at) => token(bytes, at + 1),
             (_, at) => self.fail(SyntaxProblem::Expected("a colon"), at),
         }
@@ -255,6 +287,10 @@ impl Indexer<'_> {
     #[inline(always)]
     fn push(&mut self, kind: Type, range: std::ops::Range<usize>, escaped: bool) -> usize {
         let end = range.end;
+        if IS_SPARSE {
+            self.count += 1;
+            return end;
+        }
         let next = self.nodes.len() as u32 + 1;
         self.nodes.push(Node {
             kind,

@@ -16,6 +16,28 @@ fn to_value(json: Json<'_>) -> Value {
     }
 }
 
+/// Lists the type and the span of every value, and the key of every member.
+fn outline(json: Json<'_>) -> String {
+    let items = json.items().map(outline);
+    let members = json
+        .raw_members()
+        .map(|(name, value)| format!("{name:?} {:?} {}", value.key_span(), outline(value)));
+    let children: Vec<_> = items.chain(members).collect();
+    let text = json.as_str();
+    format!("{:?} {:?} {text:?} {children:?}", json.kind(), json.span()).replace('\\', "")
+}
+
+#[track_caller]
+fn assert_sparse_reads_like_dense(text: &str) {
+    let mut sparse = Parser::default();
+    let mut dense = Parser::default();
+    let read = |document: Document<'_>| (outline(document.root()), document.lapse);
+    assert_eq!(
+        sparse.index::<true>(text, 0).map(read),
+        dense.index::<false>(text, 0).map(read)
+    );
+}
+
 fn strict(text: &str) -> Option<Value> {
     let mut parser = Parser::default();
     let document = parser
@@ -66,6 +88,19 @@ proptest! {
     }
 
     #[test]
+    fn a_sparse_index_reads_like_a_dense_one(
+        value in values(),
+        at in any::<prop::sample::Index>(),
+        damage in r#"[\[\]{}",:\\ 0.\-tu\n]?"#,
+    ) {
+        let mut text = format!(" {value:#} ");
+        assert_sparse_reads_like_dense(&text);
+        let at = text.floor_char_boundary(at.index(text.len()));
+        text.replace_range(at..text.ceil_char_boundary(at + 1), &damage);
+        assert_sparse_reads_like_dense(&text);
+    }
+
+    #[test]
     fn a_cut_object_is_unfinished(value in values(), at in any::<prop::sample::Index>()) {
         let text = serde_json::json!({"key": value}).to_string();
         let cut = &text[..text.floor_char_boundary(at.index(text.len()))];
@@ -105,4 +140,30 @@ fn nesting_stops_at_the_limit() {
             .problem,
         SyntaxProblem::TooDeep
     );
+}
+
+#[test]
+fn a_long_text_gets_nodes_only_for_its_large_containers() {
+    let rows = r#"{"a\"]\\":[0,NaN]},"#.repeat(20_000);
+    let text = format!(r#"{{"rows":[{rows}{{}}],"name":"last"}}"#);
+    let mut parser = Parser::default();
+    let document = parser.parse(&text, 0).unwrap();
+    assert_eq!(document.nodes.len(), 2);
+    assert_eq!(document.root().get("name").unwrap().to_text(), "last");
+    assert_eq!(Parser::count(text.as_bytes()), 5 * 20_000 + 6);
+    assert_sparse_reads_like_dense(&text);
+}
+
+#[test]
+fn long_json_is_kept_on_one_line_and_valid() {
+    let kept = |item: &str| {
+        let text = format!("[{}0]", item.repeat(40_000));
+        RawJson::from(Parser::default().parse(&text, 0).unwrap().root())
+    };
+    let numbers = kept("1,\r\n\t");
+    assert!(numbers.as_str().starts_with("[1,1,"));
+    assert_eq!(serde_json::to_string(&numbers).unwrap(), numbers.as_str());
+    for item in ["NaN,", r#""\ud83d","#] {
+        assert!(kept(item).parse().unwrap().is_string());
+    }
 }

@@ -41,7 +41,7 @@ pub fn reply_in(body: &[u8]) -> String {
     let mut frames = FrameDecoder::new(DEFAULT_MAX_EVENT_SIZE);
     let mut reply = String::new();
     let mut read = |frame: Frame<'_>| {
-        let event: Value = serde_json::from_slice(frame.data).unwrap_or_default();
+        let event = crate::json::parse_within_limit(frame.data).unwrap_or_default();
         reply += event["message"].as_str().unwrap_or_default();
     };
     frames.feed(body, None, &mut read);

@@ -102,7 +102,7 @@ pub fn status_of(state: Option<State>) -> State {
 
 fn describe_attachments(parts: impl IntoIterator<Item = Part>) -> Vec<String> {
     let lines = parts.into_iter().filter_map(|part| match part {
-        Part::Data(data) => Some(data.to_string()),
+        Part::RawData(data) => Some(data.as_str().to_owned()),
         Part::File(file) => Some(format!("file {}", serde_json::json!(file))),
         _ => None,
     });

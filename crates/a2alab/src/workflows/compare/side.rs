@@ -17,11 +17,16 @@ use crate::console::print_problem;
 use crate::live;
 use crate::live::{LiveTracer, Screen};
 
+/// The most memory that the timelines of all the live runs of one side take.
+const MAX_TIMELINE_SIZE: usize = 128 * a2alab_wire::MIB;
+
 /// The runs of one side, and what went wrong in getting them.
 pub struct ComparisonSide {
     letter: char,
     name: String,
     runs: Vec<Run>,
+    /// How many more bytes the timelines of its runs may take.
+    timeline_room: usize,
     live_tracer: Option<LiveTracer>,
     agent: Option<Connection>,
     /// The code for whatever keeps this side from being compared fairly. Findings alone leave it at
@@ -43,6 +48,7 @@ impl ComparisonSide {
         let mut side = Self {
             name: format!("side {} ({label})", source.letter),
             runs: Vec::new(),
+            timeline_room: MAX_TIMELINE_SIZE,
             live_tracer: None,
             agent: None,
             letter: source.letter,
@@ -111,7 +117,8 @@ impl ComparisonSide {
         let (Some(live_tracer), Some(agent)) = (&mut self.live_tracer, &self.agent) else {
             return;
         };
-        let run = live_tracer.send(agent, prompt, screen).await;
+        let mut run = live_tracer.send(agent, prompt, screen).await;
+        self.timeline_room -= run.details.cut_timeline(self.timeline_room);
         let time = run
             .metrics
             .total

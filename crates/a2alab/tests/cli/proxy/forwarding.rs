@@ -74,7 +74,7 @@ fn a_compressed_reply_passes_compressed_and_is_judged_inflated() {
     let sent = compressed.clone();
     let agent = Canned::agent(move |exchange| {
         let name = if exchange.head.contains("x-other") {
-            "br"
+            "zstd"
         } else {
             "gzip"
         };
@@ -94,7 +94,7 @@ fn a_compressed_reply_passes_compressed_and_is_judged_inflated() {
     );
     stopped(proxy, 2)
         .says("#1 < passed")
-        .says("compressed with br, so it is forwarded but not read");
+        .says("cannot be decoded");
     assert_eq!(checked(&lab, 0)["answer"], "Hello");
 }
 

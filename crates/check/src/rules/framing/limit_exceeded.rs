@@ -3,14 +3,16 @@ use crate::rules::prelude::*;
 declare_rule! {
     /// An event or a stream is past one of a2alab's limits.
     ///
-    /// An event may be 64 MiB (`--max-event-size`), and JSON may nest 128 levels deep. A stream may hold
-    /// twice that much text (16 MiB at the least), and 1,048,576 artifacts. Past any of these,
-    /// the rest of that stream is not read and the exit code is 2.
+    /// An event may be 64 MiB (`--max-event-size`), and JSON may nest 128 levels deep. The limits on a
+    /// whole response, its text and its data grow with that flag, and the reference lists them. Past
+    /// any limit, the rest of that stream is not read and the exit code is 2.
     id: "limit-exceeded",
     level: Severity::Error,
     group: Group::Framing,
     scope: Scope::Any,
     refuses: Refuses::Always,
+    judges_any_reply: true,
+    survives_an_error_page: true,
     effect: "clients have limits too (4 MiB an event in the JavaScript SDK), and fail at this event",
     fix: "send large content in chunks or by URL, and keep JSON shallow; --max-event-size raises the limit on size",
 }
@@ -27,7 +29,7 @@ impl Check for Checker {
         if let Some(overflow) = context.exchange.overflow {
             findings.report(&RULE, || {
                 Draft::new(overflow.to_string())
-                    .fix("check that the answer ends, and send large content by URL")
+                    .fix("check that the answer ends, and send large content by URL; --max-event-size raises the limits on size")
             });
         }
     }

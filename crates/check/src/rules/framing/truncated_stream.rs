@@ -28,7 +28,7 @@ impl Check for Checker {
         if context.event.defects.is_empty()
             || matches!(
                 context.exchange.ending(),
-                Some(Ending::Interrupted | Ending::TimedOut)
+                Some(Ending::Interrupted | Ending::TimedOut | Ending::Undecodable)
             )
         {
             return;

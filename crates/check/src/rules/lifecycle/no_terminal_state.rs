@@ -62,6 +62,7 @@ impl Check for Checker {
         let last_event = (transcript.events > 0).then_some(transcript.events);
         let draft = describe_ending(context).in_event(last_event);
         match &context.exchange.end {
+            Some(end) if end.how == Ending::Undecodable => {}
             Some(end) if end.how == Ending::Interrupted => {
                 findings.report_at_most(Severity::Note, &RULE, || {
                     draft

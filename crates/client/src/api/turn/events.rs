@@ -88,9 +88,14 @@ impl TurnFollower {
         let mut waiting = self.waiting_calls();
         // The waiting calls arrive as data parts, but they are no attachments.
         let mut attachments = reader.attachments();
-        for call in &waiting {
-            let call = types::Part::Data(call.to_json());
-            attachments.retain(|part| *part != call);
+        if !waiting.is_empty() {
+            let calls: Vec<_> = waiting.iter().map(|call| call.to_json()).collect();
+            attachments.retain(|part| match part {
+                types::Part::RawData(data) => {
+                    data.parse().is_none_or(|data| !calls.contains(&data))
+                }
+                _ => true,
+            });
         }
         if self.state_after_cancel.is_some() {
             waiting.clear();
@@ -101,7 +106,10 @@ impl TurnFollower {
             status_message: reader.status_message().map(str::to_owned),
             task_id: reader.ids().task,
             context_id: reader.ids().context,
-            attachments: attachments.into_iter().map(Part::from_internal).collect(),
+            attachments: attachments
+                .into_iter()
+                .map(|part| Part::from_internal(part, self.agent.data_form))
+                .collect(),
             approvals: waiting.into_iter().map(Approval::of).collect(),
             findings: self.findings,
             artifact_texts: reader.artifact_texts(),

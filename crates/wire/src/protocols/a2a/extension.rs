@@ -42,6 +42,7 @@ impl Status {
         };
         let calls = message.parts.iter().filter_map(|part| match part {
             Part::Data(data) => Approval::from_json(data),
+            Part::RawData(data) => Approval::from_json(&data.parse()?),
             _ => None,
         });
         calls.collect()

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::{A2aEvent, event as read};
 use crate::event::{self, Body, Kind};
-use crate::json::Json;
+use crate::json::{Json, RawJson};
 use crate::state::State;
 
 /// The task and the conversation that something belongs to.
@@ -20,6 +20,8 @@ pub struct Ids {
 pub enum Part {
     Text(String),
     Data(Value),
+    /// Data in an agent's reply, which may be too large to parse.
+    RawData(RawJson),
     File(File),
 }
 
@@ -235,6 +237,16 @@ impl From<&read::Artifact<'_>> for Artifact {
             artifact.push(part.into());
         }
         artifact
+    }
+}
+
+impl Part {
+    /// Copies a part of an agent's reply, and leaves its data as text.
+    pub fn unparsed(read: &event::Part<'_>) -> Self {
+        match read.body {
+            Body::Data(data) => Self::RawData(data.into()),
+            _ => read.into(),
+        }
     }
 }
 

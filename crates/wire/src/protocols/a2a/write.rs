@@ -132,6 +132,7 @@ impl Writer<'_> {
             }
             (Part::Data(data), JsonEncoding::Proto03) => json!({"data": {"data": object(data)}}),
             (Part::Data(data), JsonEncoding::Proto10) => json!({"data": data}),
+            (Part::RawData(data), _) => self.part(&Part::Data(data.parse().unwrap_or_default())),
             (Part::File(file), JsonEncoding::Tagged) => {
                 json!({"kind": "file", "file": written_file(file, ["bytes", "uri", "name", "mimeType"])})
             }

@@ -3,10 +3,16 @@
 use std::io::Read;
 use std::time::Duration;
 
+use prost::encoding::{DecodeContext, WireType, decode_key, skip_field};
+
 use super::Codec;
 use crate::frames::{Carrier, Close, Frame};
+use crate::json::MAX_DEPTH;
 
 const HEADER_SIZE: usize = 5;
+/// The most strings and nested messages in one message. The generated types take some hundred bytes
+/// for each.
+const MAX_VALUES: usize = 1_000_000;
 
 /// Cuts chunks into gRPC messages, and keeps the start of an unfinished one.
 #[derive(Debug)]
@@ -91,7 +97,16 @@ impl Deframer {
                 );
             }
         }
-        match (self.codec.decode)(if is_compressed { &inflated } else { bytes }) {
+        let bytes = if is_compressed { &inflated } else { bytes };
+        if bytes.len() > MAX_VALUES && count_values(bytes, MAX_DEPTH) > MAX_VALUES {
+            return emit(
+                self.frame(b"", Close::TooManyValues),
+                Some(&format!(
+                    "a gRPC message holds more than {MAX_VALUES} values"
+                )),
+            );
+        }
+        match (self.codec.decode)(bytes) {
             Ok(json) => emit(self.frame(json.as_bytes(), Close::Whole), None),
             Err(cause) => emit(
                 self.frame(b"", Close::Whole),
@@ -110,5 +125,58 @@ impl Deframer {
             close,
             ..Frame::default()
         }
+    }
+}
+
+/// Counts the strings and messages in a message, down to `depth` levels. With no schema, a string is
+/// searched like a message, but text soon stops making sense as one.
+fn count_values(mut bytes: &[u8], depth: usize) -> usize {
+    let mut count = 0;
+    while let Ok((tag, wire_type)) = decode_key(&mut bytes) {
+        if wire_type != WireType::LengthDelimited {
+            match skip_field(wire_type, tag, &mut bytes, DecodeContext::default()) {
+                Ok(()) => continue,
+                Err(_) => break,
+            }
+        }
+        let length = prost::decode_length_delimiter(&mut bytes).ok();
+        let Some(value) = length.and_then(|length| bytes.split_off(..length)) else {
+            break;
+        };
+        count += 1;
+        if depth > 0 && !value.is_empty() {
+            count += count_values(value, depth - 1);
+        }
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::a2a::request::Operation;
+
+    fn closes(body: &[u8]) -> Vec<Close> {
+        let mut deframer = Deframer::new(Codec::of_reply(Operation::Get), usize::MAX);
+        let mut closes = Vec::new();
+        deframer.feed(body, None, &mut |frame, _| closes.push(frame.close));
+        closes
+    }
+
+    #[test]
+    fn a_message_of_too_many_values_is_refused_but_a_long_text_is_not() {
+        // Each pair of bytes is an empty artifact of the task.
+        let task = [0x1a, 0].repeat(MAX_VALUES + 1);
+        let length = (task.len() as u32).to_be_bytes();
+        assert_eq!(
+            closes(&[&[0][..], &length, &task].concat()),
+            [Close::TooManyValues]
+        );
+
+        let long = json!({"id": "The rain is over. ".repeat(200_000)});
+        let body = Codec::of_reply(Operation::Get).write(long).unwrap();
+        assert_eq!(closes(&body), [Close::Whole]);
     }
 }

@@ -11,6 +11,10 @@ use crate::json::{Json, Span, Type};
 
 /// The most defects that one event gets. It could have one in each of a million parts.
 const MAX_DEFECTS: usize = 32;
+/// The most parts in one event. Each takes many times its size once it is read.
+const MAX_PARTS: usize = 2_000_000;
+/// How many parts a message or an artifact counts as.
+const PARTS_PER_OWNER: usize = 8;
 
 /// Reads the fields of one event, and adds a defect to it for each that is wrong.
 pub(super) struct FieldReader<'r, 'a> {
@@ -18,6 +22,8 @@ pub(super) struct FieldReader<'r, 'a> {
     pub context: Context<'r>,
     /// The shape that this event is held to.
     pub encoding: JsonEncoding,
+    /// The parts, messages and artifacts so far, counted in parts.
+    listed: usize,
 }
 
 /// A field that may be absent. Null reads as absent.
@@ -67,6 +73,7 @@ impl<'r, 'a> FieldReader<'r, 'a> {
             event,
             context,
             encoding: JsonEncoding::Tagged,
+            listed: 0,
         }
     }
 
@@ -184,7 +191,16 @@ impl<'r, 'a> FieldReader<'r, 'a> {
         let Some(array) = self.typed(field, Type::Array) else {
             return all;
         };
+        let weight = match *field.name {
+            "parts" | "content" => 1,
+            _ => PARTS_PER_OWNER,
+        };
         for (index, item) in array.items().enumerate() {
+            self.listed += weight;
+            if self.listed > MAX_PARTS {
+                self.too_many(item);
+                break;
+            }
             if item.kind() == Type::Object {
                 if let Some(object) = read(self, item, index) {
                     all.push(object);
@@ -199,6 +215,16 @@ impl<'r, 'a> FieldReader<'r, 'a> {
             }
         }
         all
+    }
+
+    #[cold]
+    fn too_many(&mut self, item: Json<'a>) {
+        let message = format_args!(
+            "an event holds more than {MAX_PARTS} parts, or {} messages and artifacts",
+            MAX_PARTS / PARTS_PER_OWNER
+        );
+        self.event.defects.clear();
+        self.defect(DefectKind::Limit, item.span(), message);
     }
 
     /// Checks `kind`, which the tagged shape requires and proto-JSON does not have.

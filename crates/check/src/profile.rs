@@ -1,16 +1,22 @@
 //! Summarizes what a stream was made of, without its ids and chunk borders.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 
 use a2alab_wire::event::Kind;
 use foldhash::HashSet;
+use foldhash::quality::FixedState;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::timeline::{RowContent, TimelineRow};
 
+/// The most steps in a shape, and the most names that are counted apart.
+const MAX_ENTRIES: usize = 10_000;
+const OTHER_NAMES: &str = "(other names)";
+
 /// A summary of a stream that is the same for two runs that behave alike.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
     pub counts: StreamCounts,
     /// The updates and characters of the artifacts of each name.
@@ -34,39 +40,62 @@ pub struct StreamCounts {
     pub final_answer_events: usize,
 }
 
-impl Profile {
+/// Makes a [`Profile`] a row at a time.
+#[derive(Debug, Default)]
+pub(crate) struct ProfileBuilder {
+    profile: Profile,
+    /// The hashes of the artifacts' ids.
+    artifacts: HashSet<u64>,
+    seen_content: HashSet<String>,
+    last_state: Option<String>,
+}
+
+impl ProfileBuilder {
     pub fn of(rows: &[TimelineRow]) -> Self {
-        let mut profile = Self::default();
-        let mut artifact_ids = HashSet::default();
-        let mut seen_content = HashSet::default();
-        let mut last_state = None;
+        let mut builder = Self::default();
         for row in rows {
-            for piece in &row.pieces {
-                if let Some(id) = &piece.artifact_id {
-                    let is_new = artifact_ids.insert(id);
-                    if is_new || row.kind == Kind::Artifact {
-                        profile.count_update(piece);
-                    }
-                }
-                for tool in &piece.tools {
-                    let what = if tool.is_result { "result" } else { "call" };
-                    profile.push_step(format!("tool {what}: {}", tool.name));
-                }
-                if let Some(step) = content_step(row, piece)
-                    && seen_content.insert(step.clone())
-                {
-                    profile.shape.push(step);
+            builder.add(row);
+        }
+        builder
+    }
+
+    pub fn add(&mut self, row: &TimelineRow) {
+        let profile = &mut self.profile;
+        for piece in &row.pieces {
+            if let Some(id) = &piece.artifact_id {
+                let is_new = self.artifacts.insert(FixedState::default().hash_one(id));
+                if is_new || row.kind == Kind::Artifact {
+                    profile.count_update(piece);
                 }
             }
-            if let Some(state) = &row.state
-                && last_state != Some(state)
+            for tool in &piece.tools {
+                let what = if tool.is_result { "result" } else { "call" };
+                profile.push_step(format!("tool {what}: {}", tool.name));
+            }
+            if profile.shape.len() < MAX_ENTRIES
+                && let Some(step) = content_step(row, piece)
+                && self.seen_content.insert(step.clone())
             {
-                last_state = Some(state);
-                profile.push_step(format!("state: {state}"));
+                profile.shape.push(step);
             }
         }
-        profile.counts.artifacts = artifact_ids.len();
-        profile
+        if let Some(state) = &row.state
+            && self.last_state != row.state
+        {
+            self.last_state = Some(state.clone());
+            profile.push_step(format!("state: {state}"));
+        }
+    }
+
+    pub fn finish(mut self) -> Profile {
+        self.profile.counts.artifacts = self.artifacts.len();
+        self.profile
+    }
+}
+
+impl Profile {
+    pub fn of(rows: &[TimelineRow]) -> Self {
+        ProfileBuilder::of(rows).finish()
     }
 
     fn count_update(&mut self, piece: &RowContent) {
@@ -75,15 +104,18 @@ impl Profile {
         self.counts.characters += characters;
         self.counts.narration_events += usize::from(piece.flags.contains(&"narration"));
         self.counts.final_answer_events += usize::from(piece.flags.contains(&"answer"));
-        let (updates, total_characters) =
-            self.by_name.entry(name_of(piece).to_owned()).or_default();
+        let mut name = name_of(piece);
+        if self.by_name.len() >= MAX_ENTRIES && !self.by_name.contains_key(name) {
+            name = OTHER_NAMES;
+        }
+        let (updates, total_characters) = self.by_name.entry(name.to_owned()).or_default();
         *updates += 1;
         *total_characters += characters;
     }
 
     /// Adds a step to the shape, unless it repeats the last one.
     fn push_step(&mut self, step: String) {
-        if self.shape.last() != Some(&step) {
+        if self.shape.len() < MAX_ENTRIES && self.shape.last() != Some(&step) {
             self.shape.push(step);
         }
     }
