@@ -1,8 +1,11 @@
 //! Large replies: below a limit they take little memory, and past one they are refused.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
 use serde_json::{Value, json};
 
-use crate::support::{Canned, Lab, chunk, completed, event, rules, task};
+use crate::support::{Canned, Lab, card_at, chunk, completed, event, rules, task};
 
 /// Returns an artifact whose one part holds the JSON `data`.
 fn artifact(data: &str) -> String {
@@ -23,7 +26,7 @@ fn data_agent(data: &str) -> Canned {
     Canned::new(move |exchange| {
         let path = exchange.head.split(' ').nth(1).unwrap();
         let body = if path.contains("agent-card") {
-            crate::support::card_at("/").to_string()
+            card_at("/").to_string()
         } else if path.contains(":stream") {
             let first = update(&artifact).replace(r#""append":true,"#, "");
             exchange.stream().write(task() + &first + &completed());
@@ -165,4 +168,28 @@ fn serve_gives_up_on_a_model_that_sends_only_comments() {
     lab.run(&["send", &host.url, "hi"])
         .exits(1)
         .says_on_stderr("the model's reply passed");
+}
+
+#[tokio::test]
+async fn a_list_of_tasks_ends_at_a_size() {
+    let pages = AtomicUsize::new(0);
+    let server = Canned::new(move |exchange| {
+        if exchange.head.contains("agent-card") {
+            return exchange.json(200, &card_at("/"));
+        }
+        let page = pages.fetch_add(1, SeqCst).to_string();
+        let task = json!({"id": page, "status": {"state": "TASK_STATE_COMPLETED"}});
+        let body = json!({"tasks": [task], "nextPageToken": page}).to_string();
+        exchange
+            .begin(200, "content-type: application/json")
+            .write(body + &" ".repeat(6 << 20));
+    });
+    let mut options = a2alab_check::Options::default();
+    options.limits.event_size = 8 << 20;
+    let agent = a2alab::Agent::connect(&server.url).await.unwrap();
+    let agent = agent.with_rules(options.into());
+    let filter = a2alab::TaskFilter::default();
+    assert_eq!(agent.tasks(filter.clone().limit(2)).await.unwrap().len(), 2);
+    let error = agent.tasks(filter).await.unwrap_err();
+    assert!(error.to_string().contains("32 MiB"), "{error}");
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use a2alab_capture::{Chunk, Record};
+use a2alab_capture::{Chunk, MIB, Record};
 use a2alab_check::Reader;
 use a2alab_wire::a2a::Version;
 use a2alab_wire::a2a::request::{A2aRequest, ListQuery};
@@ -35,6 +35,8 @@ pub struct TaskFilter {
 struct TaskPage {
     tasks: Vec<Task>,
     outline: PageOutline,
+    /// The bytes of its response.
+    size: usize,
 }
 
 impl TaskFilter {
@@ -123,8 +125,11 @@ impl Agent {
         let limit = filter.limit.unwrap_or(usize::MAX);
         let mut tasks = Vec::new();
         let mut paging = Paging::default();
+        let max_size = self.reader_options().limits.attachment_size();
+        let mut size = 0;
         loop {
             let page = self.fetch_page(&query).await?;
+            size += page.size;
             for task in page.tasks {
                 if paging.is_new(&task.id) && filter.matches(&task) {
                     tasks.push(task);
@@ -138,8 +143,11 @@ impl Agent {
             if query.page_token.is_none() {
                 return Ok(tasks);
             }
-            if paging.task_count() > MAX_TASKS {
-                let message = format!("the agent has more than {MAX_TASKS} such tasks");
+            if paging.task_count() > MAX_TASKS || size > max_size {
+                let message = format!(
+                    "the agent has more than {MAX_TASKS} such tasks, or more than {} MiB of them",
+                    max_size / MIB
+                );
                 return Err(Error::new(
                     ErrorKind::InvalidInput,
                     message,
@@ -152,6 +160,7 @@ impl Agent {
     async fn fetch_page(&self, query: &ListQuery) -> Result<TaskPage, Error> {
         let response = self.call(A2aRequest::List(query.clone())).await?;
         let json = response.page(MAX_TASKS + 1);
+        let size = response.body.len();
         self.require_listing(query, &response, &json)?;
         response.error_for_refusal()?;
 
@@ -170,7 +179,11 @@ impl Agent {
             next_token: self.next_page_token(query, &json, tasks.len()),
             total: json["totalSize"].as_u64().or(json["total_size"].as_u64()),
         };
-        Ok(TaskPage { tasks, outline })
+        Ok(TaskPage {
+            tasks,
+            outline,
+            size,
+        })
     }
 
     /// Fails if the response to `query`, whose body is `json`, shows that the agent lists no tasks.
