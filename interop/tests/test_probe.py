@@ -92,6 +92,10 @@ def test_every_behaviour_comes_over_grpc():
                 [(it["state"], it["answer"], len(it["findings"])) for it in all["runs"]] for all in over
             ]
             assert seen[0] == seen[1]
+        leaked = a2alab(
+            "trace", url, "hello", "--transport", "grpc", "--api-key", "reference agent, one"
+        )[1]
+        assert leaked["runs"][0]["answer"] == f"Hello from the {'*' * 20} word at a time."
         assert command("send", str(port), "hello", "--transport", "grpc").stdout.startswith(
             "Hello from"
         )

@@ -63,6 +63,18 @@ def test_every_behaviour_gives_its_answer_and_no_false_alarm(agent, binding, mod
 
 
 @pytest.mark.parametrize("binding", ["jsonrpc", "rest"])
+def test_a_credential_that_comes_back_word_by_word_is_masked(agent, binding, tmp_path):
+    capture = tmp_path / "run.jsonl"
+    # Each key is a part of an answer, which the agent streams in an artifact or in statuses.
+    for message, key in [("hello", "reference agent, one"), ("status", "streamed in status")]:
+        code, report = agent.trace(message, "--transport", binding, "--api-key", key, "--save", capture)
+        masked = BEHAVIOURS[message][1].replace(key, "*" * len(key))
+        assert key.split()[0] not in capture.read_text().split('"kind":"response"')[1]
+        for run in [report["runs"][0], a2alab("check", capture)[1]["runs"][0]]:
+            assert (code, run["answer"], rules(run)) == (1, masked, ["secret-leak"])
+
+
+@pytest.mark.parametrize("binding", ["jsonrpc", "rest"])
 def test_a_question_is_answered_on_the_same_task(agent, binding):
     asked = agent.trace("ask", "--transport", binding)[1]["runs"][0]
     ids = ["--task-id", asked["task_id"], "--context-id", asked["context_id"]]

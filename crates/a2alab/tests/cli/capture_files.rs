@@ -6,15 +6,6 @@ use crate::support::{Canned, Lab, refusing_address};
 
 const EARLIER: &str = "an earlier capture\n";
 
-fn files_in(lab: &Lab, folder: &str) -> Vec<String> {
-    let entries = lab.path(folder).read_dir().unwrap();
-    let mut names: Vec<_> = entries
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-        .collect();
-    names.sort();
-    names
-}
-
 #[test]
 fn an_agent_that_is_down_leaves_the_earlier_capture_as_it_was() {
     let (_socket, down) = refusing_address();
@@ -29,11 +20,7 @@ fn an_agent_that_is_down_leaves_the_earlier_capture_as_it_was() {
     ];
     for command in commands {
         lab.run(command).exits(3).never_says("saved saved/");
-        assert_eq!(
-            files_in(&lab, "saved"),
-            ["a.jsonl", "b.jsonl"],
-            "{command:?}"
-        );
+        assert_eq!(lab.files_in("saved"), ["a.jsonl", "b.jsonl"], "{command:?}");
         assert_eq!(
             lab.read("saved/a.jsonl") + &lab.read("saved/b.jsonl"),
             EARLIER.repeat(2)
@@ -51,7 +38,7 @@ fn an_error_status_is_saved_beside_the_earlier_capture() {
         .exits(1);
     assert_eq!(lab.read("run.jsonl"), EARLIER);
 
-    let mut files = files_in(&lab, "");
+    let mut files = lab.files_in("");
     files.retain(|name| name != "run.jsonl");
     done.says_on_stderr("run.jsonl is unchanged")
         .says_on_stderr(&files[0]);
@@ -66,7 +53,7 @@ fn a_reply_replaces_the_earlier_capture_even_if_it_is_faulty() {
     lab.run(&["trace", &agent.url, "Hi", "--save", "run.jsonl"])
         .exits(1)
         .says_on_stderr("saved run.jsonl");
-    assert_eq!(files_in(&lab, ""), ["run.jsonl"]);
+    assert_eq!(lab.files_in(""), ["run.jsonl"]);
     lab.run(&["check", "run.jsonl"])
         .exits(1)
         .says("empty-answer");
@@ -83,7 +70,7 @@ fn a_full_disk_leaves_the_earlier_capture_as_it_was() {
         .finish()
         .exits(2)
         .says_on_stderr("cannot write run.jsonl");
-    assert_eq!(files_in(&lab, ""), ["run.jsonl"]);
+    assert_eq!(lab.files_in(""), ["run.jsonl"]);
     assert_eq!(lab.read("run.jsonl"), EARLIER);
 }
 

@@ -115,15 +115,6 @@ mod unix {
 
     use super::*;
 
-    fn names_in(lab: &Lab, folder: &str) -> Vec<String> {
-        let entries = lab.path(folder).read_dir().unwrap();
-        let mut names: Vec<_> = entries
-            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-            .collect();
-        names.sort();
-        names
-    }
-
     fn with_stream() -> Lab {
         let lab = Lab::new();
         lab.write("good.sse", task() + &chunk("Hello.") + &completed());
@@ -191,7 +182,7 @@ mod unix {
             lab.read("r.xml")
                 .contains("<error message=\"cannot write r.html")
         );
-        assert_eq!(names_in(&lab, ""), ["good.sse", "r.html", "r.xml"]);
+        assert_eq!(lab.files_in(""), ["good.sse", "r.html", "r.xml"]);
     }
 
     #[test]
@@ -207,7 +198,7 @@ mod unix {
                 .finish()
                 .exits(2)
                 .says_on_stderr("cannot write");
-            assert_eq!(names_in(&lab, "files"), [""; 0]);
+            assert_eq!(lab.files_in("files"), [""; 0]);
         }
     }
 }

@@ -24,7 +24,9 @@ pub fn attribute(findings: &mut [Finding], answer: &str, views: &[ClientView]) {
                 hurt.push(view.client);
             }
         }
-        let is_known = !hurt.is_empty() || harm != Harm::Unseen;
+        let needs_text = matches!(harm, Harm::Shown | Harm::Doubled);
+        let can_be_seen = harm != Harm::Unseen && (faulty_text.is_some() || !needs_text);
+        let is_known = !hurt.is_empty() || can_be_seen;
         finding.hurts = is_known.then_some(hurt);
     }
 }

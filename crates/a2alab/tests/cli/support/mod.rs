@@ -73,6 +73,16 @@ impl Lab {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// Returns the names in a folder, sorted.
+    pub fn files_in(&self, folder: &str) -> Vec<String> {
+        let entries = self.path(folder).read_dir().unwrap();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.sort();
+        names
+    }
+
     /// Gives each record of a capture the time that `time_of` returns for it.
     pub fn set_times(&self, capture: &str, mut time_of: impl FnMut(&Value) -> Duration) {
         let mut lines = String::new();
