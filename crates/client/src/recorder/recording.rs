@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use a2alab_capture::Ending;
+use a2alab_capture::{Ending, Record};
 use a2alab_http::client::HttpClient;
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -12,6 +12,9 @@ use crate::endpoint::Endpoint;
 
 /// How many updates may wait for a slow consumer before reading from the agent pauses.
 const QUEUE_LENGTH: usize = 256;
+/// How many may wait in front of a large chunk. A whole queue of those could take 100 MB.
+const SHORT_QUEUE_LENGTH: usize = 8;
+const LARGE_CHUNK: usize = 16 * 1024;
 
 /// An exchange under way. Its last record is always [`Record::End`].
 #[derive(Debug)]
@@ -64,13 +67,45 @@ impl Recording {
 
 impl UpdateSink for mpsc::Sender<ExchangeUpdate> {
     async fn drain(&mut self, outbox: &mut VecDeque<ExchangeUpdate>) {
-        while !outbox.is_empty() {
-            let Ok(permit) = self.reserve().await else {
+        while let Some(next) = outbox.front() {
+            let free_places = match next {
+                ExchangeUpdate::Record(Record::Chunk(chunk))
+                    if chunk.bytes.len() >= LARGE_CHUNK =>
+                {
+                    QUEUE_LENGTH - SHORT_QUEUE_LENGTH
+                }
+                _ => 1,
+            };
+            let Ok(mut permits) = self.reserve_many(free_places).await else {
                 return outbox.clear();
             };
-            if let Some(update) = outbox.pop_front() {
+            if let Some(permit) = permits.next()
+                && let Some(update) = outbox.pop_front()
+            {
                 permit.send(update);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use a2alab_capture::Chunk;
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn fewer_large_chunks_than_small_ones_wait_for_the_consumer() {
+        let queued = |size: usize| {
+            let (mut sender, receiver) = mpsc::channel(QUEUE_LENGTH);
+            let chunk = || ExchangeUpdate::Record(Record::Chunk(Chunk::new(None, vec![0; size])));
+            let mut outbox = std::iter::repeat_with(chunk).take(100).collect();
+            sender.drain(&mut outbox).now_or_never();
+            assert_eq!(receiver.len() + outbox.len(), 100);
+            receiver.len()
+        };
+        assert_eq!(queued(LARGE_CHUNK - 1), 100);
+        assert_eq!(queued(LARGE_CHUNK), SHORT_QUEUE_LENGTH + 1);
     }
 }
