@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         headers: vec![("content-type".to_owned(), content_type.to_owned())],
     };
     let mut masker = Mask::from_iter([SECRET]).body(a2alab_wire::masking::format_of(&response));
-    
+
     let mut kept = Vec::new();
     for bytes in sent.chunks(1 + input.len() % 23) {
         masker.feed(Chunk::new(None, bytes.to_vec()), |chunk| {

@@ -10,7 +10,7 @@ use a2alab_check::{Limits, Options};
 use a2alab_runner::{Problem, conventions};
 use clap::Args;
 
-use super::values;
+use super::{SizeArgs, values};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Rules")]
@@ -57,9 +57,8 @@ pub struct RuleArgs {
     #[arg(long, value_name = "DURATION", value_parser = values::duration)]
     max_total: Option<Duration>,
 
-    /// Stop reading a stream at a larger event [default: 64MiB]
-    #[arg(long, value_name = "SIZE", value_parser = values::event_size)]
-    max_event_size: Option<usize>,
+    #[command(flatten)]
+    size: SizeArgs,
 }
 
 /// One value of `--deny`.
@@ -121,7 +120,7 @@ impl RuleArgs {
                 first_content: self.max_first_content.unwrap_or(defaults.first_content),
                 gap: self.max_gap.unwrap_or(defaults.gap),
                 total: self.max_total,
-                event_size: self.max_event_size.unwrap_or(defaults.event_size),
+                event_size: self.size.event_size(),
             },
             allow: self.allow.clone(),
             deny,

@@ -11,7 +11,7 @@ use a2alab_runner::{Exit, Problem, signals};
 use a2alab_wire::a2a::types::{Ids, Part};
 use clap::Args;
 
-use crate::args::{MessageArgs, TargetArgs};
+use crate::args::{MessageArgs, SizeArgs, TargetArgs};
 use crate::console::{Console, note, print_problem};
 use crate::talk::{
     AnswerPrinter, ApprovalArgs, Approver, LineReader, OnInterrupt, SaveArgs, UserInput,
@@ -39,6 +39,9 @@ Examples:
 pub struct ChatCommand {
     #[command(flatten)]
     target: TargetArgs,
+
+    #[command(flatten)]
+    size: SizeArgs,
 
     /// Make blocking sends even if the agent streams
     #[arg(long)]
@@ -73,6 +76,7 @@ impl ChatCommand {
         self.save.prepare()?;
         signals::block_on(1, async |interrupt| {
             let agent = interrupt.or_interrupted(talk::connect(settings)).await?;
+            let agent = self.size.apply_to(agent);
             if LineReader::is_terminal() {
                 let heading = text::agent_heading(&agent.client);
                 Console::stderr().write(&format!(

@@ -7,7 +7,7 @@ use a2alab_report::{Format, Versioned};
 use a2alab_runner::{Exit, Problem, file, signals};
 use clap::Args;
 
-use crate::args::{MessageArgs, PlainOutputArgs, TargetArgs};
+use crate::args::{MessageArgs, PlainOutputArgs, SizeArgs, TargetArgs};
 use crate::console::{note, print_problem};
 use crate::talk;
 use crate::talk::{AnswerPrinter, ApprovalArgs, Approver, OnInterrupt, SaveArgs};
@@ -24,6 +24,9 @@ Examples:
 pub struct SendCommand {
     #[command(flatten)]
     target: TargetArgs,
+
+    #[command(flatten)]
+    size: SizeArgs,
 
     /// What to send; - reads it from standard input
     #[arg(value_name = "MESSAGE", help_heading = None)]
@@ -59,6 +62,7 @@ impl SendCommand {
         self.save.prepare()?;
         signals::block_on(1, async |interrupt| {
             let agent = interrupt.or_interrupted(talk::connect(settings)).await?;
+            let agent = self.size.apply_to(agent);
             if self.stream && !agent.client.streams() {
                 note("the agent's card offers no streaming, so the answer comes in one piece");
             }

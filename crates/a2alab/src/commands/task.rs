@@ -6,7 +6,7 @@ use a2alab_runner::{Exit, Problem, signals};
 use a2alab_wire::state::State as WireState;
 use clap::{Args, Subcommand};
 
-use crate::args::{InvalidValue, PlainOutputArgs, TargetArgs};
+use crate::args::{InvalidValue, PlainOutputArgs, SizeArgs, TargetArgs};
 use crate::talk;
 use crate::talk::{AnswerPrinter, ApprovalArgs, Approver, OnInterrupt, SaveArgs, with_agent};
 
@@ -49,6 +49,9 @@ struct TaskArgs {
     #[command(flatten)]
     target: TargetArgs,
 
+    #[command(flatten)]
+    size: SizeArgs,
+
     /// The task's id
     #[arg(help_heading = None)]
     id: Option<String>,
@@ -73,6 +76,9 @@ struct ListArgs {
 
     #[command(flatten)]
     target: TargetArgs,
+
+    #[command(flatten)]
+    size: SizeArgs,
 
     #[command(flatten)]
     output: PlainOutputArgs,
@@ -115,6 +121,7 @@ impl ListArgs {
             limit: self.limit,
         };
         with_agent(self.target.settings()?, async |agent| {
+            let agent = self.size.apply_to(agent);
             let tasks = agent.tasks(filter).await?;
             outputs.write(&Versioned::new(TaskList { tasks }))?;
             Ok(Exit::Passed)
@@ -127,6 +134,7 @@ impl TaskArgs {
         let (settings, id) = self.target.with_id(self.id, "task")?;
         let outputs = self.output.resolve()?;
         with_agent(settings, async |agent| {
+            let agent = self.size.apply_to(agent);
             let task = Versioned::new(agent.task(&id).await?);
             outputs.write(&task)?;
             let parts = task
@@ -143,6 +151,7 @@ impl TaskArgs {
         let (settings, id) = self.target.with_id(self.id, "task")?;
         let outputs = self.output.resolve()?;
         with_agent(settings, async |agent| {
+            let agent = self.size.apply_to(agent);
             let task = Versioned::new(agent.cancel(&id).await?);
             outputs.write(&task)?;
             match task.body.state {
@@ -161,6 +170,7 @@ impl TaskArgs {
         let outputs = self.output.resolve()?;
         signals::block_on(1, async |interrupt| {
             let agent = interrupt.or_interrupted(talk::connect(settings)).await?;
+            let agent = self.size.apply_to(agent);
             let mut printer = AnswerPrinter::new(outputs.stdout == Format::Text, true);
             let mut approver = Approver::new(agent.clone(), &ApprovalArgs::default());
             let reply = talk::show_turn(

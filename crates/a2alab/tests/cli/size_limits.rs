@@ -193,3 +193,26 @@ async fn a_list_of_tasks_ends_at_a_size() {
     let error = agent.tasks(filter).await.unwrap_err();
     assert!(error.to_string().contains("32 MiB"), "{error}");
 }
+
+#[test]
+fn the_commands_that_deliver_an_answer_take_the_limit_too() {
+    let answer = "word ".repeat(1000);
+    let artifact = json!({"artifactId": "a", "parts": [{"text": answer}]});
+    let task = json!({"id": "t", "contextId": "c", "status": {"state": "TASK_STATE_COMPLETED"}, "artifacts": [artifact]});
+    let agent = Canned::new(move |exchange| match exchange.head.as_str() {
+        head if head.starts_with("GET /tasks") => exchange.json(200, &task),
+        head if head.starts_with("GET") => exchange.json(200, &crate::support::card_at("/")),
+        _ => exchange.json(200, &json!({"task": task})),
+    });
+    let lab = Lab::new();
+    for command in [
+        ["send", &agent.url, "Hi"].as_slice(),
+        &["task", "get", &agent.url, "t"],
+    ] {
+        lab.run(&[command, &["--max-event-size", "4KiB"]].concat())
+            .exits(2);
+        lab.run(&[command, &["--max-event-size", "8KiB"]].concat())
+            .exits(0)
+            .says("word word");
+    }
+}

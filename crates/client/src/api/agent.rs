@@ -7,6 +7,7 @@ use std::time::Duration;
 use a2alab_check::Options;
 use a2alab_http::{Address, Credentials, Settings};
 use a2alab_wire::a2a::extension;
+use a2alab_wire::frames::LARGEST_MAX_EVENT_SIZE;
 use a2alab_wire::protocols::Protocol;
 
 use super::error::{Error, ErrorKind};
@@ -86,6 +87,13 @@ impl Agent {
     #[doc(hidden)]
     pub fn with_rules(self, rules: Arc<Options>) -> Self {
         Self { rules, ..self }
+    }
+
+    /// Sets the size in bytes of the largest event that is read, which is 64 MiB by default and 1 GiB
+    /// at the most. The limits on a whole reply, its text and its data grow with it.
+    pub fn with_max_event_size(mut self, size: usize) -> Self {
+        Arc::make_mut(&mut self.rules).limits.event_size = size.min(LARGEST_MAX_EVENT_SIZE);
+        self
     }
 
     /// Returns the options to read a response with. A client needs the whole task, and nothing that
