@@ -24,6 +24,7 @@ async fn agent(message: Message, filter: TaskFilter) {
     let _: AgentBuilder = builder.clone().raw_data();
     gives::<Agent>(builder.timeout(Duration::ZERO).connect()).await;
     let agent: Agent = gives(Agent::connect(String::new())).await;
+    let agent: Agent = agent.with_max_event_size(1);
     let _: (Option<Card>, &'static str) = (agent.card(), agent.protocol());
     gives::<Card>(agent.extended_card()).await;
     gives::<Status>(agent.status()).await;

@@ -72,6 +72,11 @@ impl SecretWatch {
         }
     }
 
+    /// Returns whether any event so far was a part of a reply, which an error is not.
+    pub fn has_reply(&self) -> bool {
+        self.analysis.reader.has_reply()
+    }
+
     fn collect(&mut self, text: &str) {
         let room = MAX_VALUES.saturating_sub(self.values.len());
         let found = secrets::find(text).take(room);

@@ -29,20 +29,23 @@ fn an_agent_that_is_down_leaves_the_earlier_capture_as_it_was() {
 }
 
 #[test]
-fn an_error_status_is_saved_beside_the_earlier_capture() {
-    let agent = Canned::agent(|exchange| exchange.json(502, &json!({"error": "bad gateway"})));
-    let lab = Lab::new();
-    lab.write("run.jsonl", EARLIER);
-    let done = lab
-        .run(&["trace", &agent.url, "Hi", "--save", "run.jsonl"])
-        .exits(1);
-    assert_eq!(lab.read("run.jsonl"), EARLIER);
+fn an_error_is_saved_beside_the_earlier_capture() {
+    for (status, rule) in [(502, "http-status"), (200, "rpc-error")] {
+        let error = json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32603, "message": "No"}});
+        let agent = Canned::agent(move |exchange| exchange.json(status, &error));
+        let lab = Lab::new();
+        lab.write("run.jsonl", EARLIER);
+        let done = lab
+            .run(&["trace", &agent.url, "Hi", "--save", "run.jsonl"])
+            .exits(1);
+        assert_eq!(lab.read("run.jsonl"), EARLIER);
 
-    let mut files = lab.files_in("");
-    files.retain(|name| name != "run.jsonl");
-    done.says_on_stderr("run.jsonl is unchanged")
-        .says_on_stderr(&files[0]);
-    lab.run(&["check", &files[0]]).exits(1).says("http-status");
+        let mut files = lab.files_in("");
+        files.retain(|name| name != "run.jsonl");
+        done.says_on_stderr("run.jsonl is unchanged")
+            .says_on_stderr(&files[0]);
+        lab.run(&["check", &files[0]]).exits(1).says(rule);
+    }
 }
 
 #[test]

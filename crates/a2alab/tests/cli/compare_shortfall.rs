@@ -77,3 +77,15 @@ fn a_case_whose_answer_is_cut_fails_against_its_baseline() {
     test_with("Oslo is the capital.", "--baseline").exits(0);
     test_with(CUT, "--baseline").exits(1).says("4 words");
 }
+
+#[test]
+fn two_sides_that_give_only_errors_are_not_compared() {
+    let broken = Canned::agent(|exchange| exchange.json(500, &serde_json::Value::Null));
+    let working = Canned::agent(|exchange| exchange.answer("Hello."));
+    let lab = Lab::new();
+    lab.run(&["compare", &broken.url, &broken.url, "-m", "Hi"])
+        .exits(2)
+        .says_on_stderr("neither side replied");
+    lab.run(&["compare", &broken.url, &working.url, "-m", "Hi"])
+        .exits(0);
+}

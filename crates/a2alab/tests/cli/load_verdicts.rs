@@ -96,16 +96,16 @@ fn planned_disconnects_alone_are_enough_to_pass() {
 }
 
 #[test]
-fn a_task_that_the_agent_cancels_has_failed() {
+fn a_task_that_is_canceled_or_wants_credentials_has_failed() {
     let agent = numbering(|number, exchange| {
-        let state = ["canceled", "completed", "input_required"][number % 3];
+        let state = ["canceled", "completed", "input_required", "auth_required"][number % 4];
         let events = task() + &chunk("Hello there.") + &status(state, "");
         exchange.stream().write(of_task(number, &events));
     });
-    let result = load(&Lab::new(), &agent.url, "-n 6").exits(1).json();
+    let result = load(&Lab::new(), &agent.url, "-n 8").exits(1).json();
     assert_eq!(
         (streams(&result), &result["errors"]),
-        ([6, 4, 2, 0], &json!({"canceled": 2}))
+        ([8, 4, 4, 0], &json!({"canceled": 2, "auth-required": 2}))
     );
 }
 

@@ -5,11 +5,12 @@ use std::sync::mpsc;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::support::{Canned, Lab, completed, event, eventually, receive, rules, task};
+use crate::support::{Canned, Exchange, Lab, completed, event, eventually, receive, rules, task};
 
 const TOKEN: &str = "Vn4kQ7tBz2HxW9mLc5JfR8yDg3PsE6uA";
 const VENDOR_PREFIX: &str = "sk-proj-";
-const SHAPES: [&str; 7] = [
+const SHAPES: [&str; 8] = [
+    "overwritten",
     "chunks",
     "statuses",
     "snapshots",
@@ -52,6 +53,7 @@ fn events(shape: &str, secret: &str) -> Vec<String> {
             "statuses" => events.push(status(piece)),
             "snapshots" => events.push(artifact("a", json!({"text": so_far}), false)),
             "status-snapshots" => events.push(status(&so_far)),
+            "overwritten" => events.push(artifact("a", text, false)),
             "new-ids" => events.push(artifact(number, text, false)),
             "data" => events.push(artifact("a", json!({"data": {"delta": piece}}), append)),
             _ => {
@@ -65,20 +67,25 @@ fn events(shape: &str, secret: &str) -> Vec<String> {
     events
 }
 
-/// An agent that sends each event in an HTTP chunk of its own. The message names the shape.
+/// Begins a stream, and sends each event in an HTTP chunk of its own.
+fn write_chunks(exchange: &mut Exchange, events: &[String]) {
+    exchange.begin(
+        200,
+        "content-type: text/event-stream\r\ntransfer-encoding: chunked",
+    );
+    for event in events {
+        exchange.write(format!("{:x}\r\n{event}\r\n", event.len()));
+    }
+}
+
+/// An agent that streams `secret` in the shape that the message names.
 fn agent(secret: String) -> Canned {
     Canned::agent(move |exchange| {
         let shape = exchange.body["message"]["parts"][0]["text"]
             .as_str()
             .unwrap()
             .to_owned();
-        exchange.begin(
-            200,
-            "content-type: text/event-stream\r\ntransfer-encoding: chunked",
-        );
-        for event in events(&shape, &secret) {
-            exchange.write(format!("{:x}\r\n{event}\r\n", event.len()));
-        }
+        write_chunks(exchange, &events(&shape, &secret));
         exchange.write("0\r\n\r\n");
     })
 }
@@ -173,7 +180,7 @@ fn the_other_commands_show_and_save_no_piece_either() {
             let done = lab.run(&[command, &["--token", TOKEN]].concat());
             let is_repeated = done.stderr.contains("replaced that text");
             assert!(
-                !is_repeated || shape == "interleaved",
+                !is_repeated || matches!(shape, "interleaved" | "overwritten"),
                 "{shape}: {}",
                 done.all()
             );
@@ -188,6 +195,62 @@ fn the_other_commands_show_and_save_no_piece_either() {
             &std::fs::read_to_string(capture.unwrap().path()).unwrap(),
         );
     }
+}
+
+#[test]
+fn a_vendors_key_in_a_name_is_reported_and_masked() {
+    let key = [VENDOR_PREFIX, TOKEN].concat();
+    let file = json!({"raw": "aGk=", "filename": key});
+    let agent = Canned::agent(move |exchange| {
+        let named = match exchange.body["message"]["parts"][0]["text"].as_str() {
+            Some("file") => artifact("a", file.clone(), false),
+            _ => artifact(&key, json!({"text": "Hello"}), false),
+        };
+        exchange.stream().write(task() + &named + &completed());
+    });
+    let lab = Lab::new();
+    let done = lab.run(&[
+        "trace", &agent.url, "file", "id", "-v", "-o", "r.html", "-o", "r.json", "--save",
+        "c.jsonl",
+    ]);
+    assert_no_piece(
+        "the output",
+        &(done.all() + &lab.read("r.html") + &lab.read("c.jsonl")),
+    );
+    assert_eq!(
+        lab.read("r.json")
+            .matches(r#""rule": "secret-leak""#)
+            .count(),
+        2
+    );
+}
+
+#[test]
+fn an_answer_that_only_begins_like_the_credential_is_printed_once_and_whole() {
+    let agent = Canned::agent(|exchange| {
+        let text = |piece, append| artifact("a", json!({"text": piece}), append);
+        write_chunks(
+            exchange,
+            &[
+                task(),
+                text("Run t", false),
+                text("est-t", true),
+                text("okens", true),
+                text(" now.", true),
+                completed(),
+            ],
+        );
+        exchange.write("0\r\n\r\n");
+    });
+    let done = Lab::new().run(&[
+        "send",
+        &agent.url,
+        "Hi",
+        "--stream",
+        "--token",
+        "test-token-12345",
+    ]);
+    assert_eq!(done.exits(0).all(), "Run test-tokens now.\n");
 }
 
 #[test]
@@ -249,13 +312,7 @@ fn text_that_may_begin_the_credential_holds_nothing_back() {
 #[test]
 fn a_capture_is_masked_while_the_stream_is_still_open() {
     let agent = Canned::agent(|exchange| {
-        exchange.begin(
-            200,
-            "content-type: text/event-stream\r\ntransfer-encoding: chunked",
-        );
-        for event in &events("chunks", TOKEN)[..6] {
-            exchange.write(format!("{:x}\r\n{event}\r\n", event.len()));
-        }
+        write_chunks(exchange, &events("chunks", TOKEN)[..6]);
         exchange.hold();
     });
     let lab = Lab::new();

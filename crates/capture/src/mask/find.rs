@@ -6,7 +6,7 @@
 use reqwest::header::HeaderMap;
 use serde_json::{Map, Value};
 
-use super::names::{holds_a_secret, names_a_credential, stars};
+use super::names::{holds_a_secret, may_hold_a_session, names_a_credential, stars};
 use crate::from_base64;
 
 /// A name that ends in one of these words describes the caller or the request, and proves nothing.
@@ -194,7 +194,8 @@ impl SecretFinder {
             let Some((name, value)) = cookie.trim().split_once('=') else {
                 continue;
             };
-            if self.is_declared(name) || !is_descriptive(name, value) {
+            let is_session = may_hold_a_session(name, value) && !is_descriptive(name, value);
+            if is_session || self.is_declared(name) {
                 self.secrets.push(value.to_owned());
             }
         }
@@ -313,7 +314,11 @@ mod tests {
             ("X-WebAuth-User", "alice.anderson"),
             ("X-Authenticated-As", "alice@example.com"),
             (":authority", "agent.example.com"),
-            ("Cookie", "timezone=Europe/Oslo; who=alice@example.com"),
+            ("Cookie", "tz=Europe/Oslo; who=alice@example.com"),
+            (
+                "Cookie",
+                "cookie_consent=accepted; view=artifact; chat_id=7f3a-19c2",
+            ),
         ] {
             assert_eq!(secrets_in_header(name, value), [""; 0], "{name}");
         }

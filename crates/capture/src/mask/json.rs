@@ -61,7 +61,29 @@ fn read_line(
         }
     }
     for (key, range) in values {
-        visit(&unescape(bytes, range, TextId::new(key, block)));
+        let string = unescape(bytes, range, TextId::new(key, block));
+        visit(&string);
+        if !string.escapes.is_empty() {
+            read_nested(bytes, &string, visit);
+        }
+    }
+}
+
+/// Reads the strings of JSON that is itself in a string, such as a relayed event or a tool's arguments.
+fn read_nested(bytes: &[u8], outer: &BodyString<'_>, visit: &mut impl FnMut(&BodyString<'_>)) {
+    let mut key: &[u8] = b"";
+    let mut position = 0;
+    while let Some(inner) = next_string(&outer.text, position) {
+        position = inner.end + 1;
+        if outer.text[position..].trim_ascii_start().starts_with(b":") {
+            key = &outer.text[inner];
+        } else if !key.is_empty() && !inner.is_empty() {
+            let text_id = TextId {
+                field: hash((outer.text_id.field, key)),
+                ..outer.text_id
+            };
+            visit(&unescape(bytes, outer.locate(inner), text_id));
+        }
     }
 }
 

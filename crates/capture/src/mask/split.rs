@@ -1,7 +1,7 @@
 //! Follows a secret that is spread over several strings, as when a model repeats it token by token.
 //!
-//! A string that ends with the start of a secret opens a *partial match*. A later string of the same
-//! field carries it on if it holds the next bytes, or says the last ones again as a snapshot does.
+//! A string that ends with the start of a secret opens a *partial match*. A later string
+//! carries it on if it holds the next bytes, or says the last ones again as a snapshot does.
 
 use std::ops::Range;
 
@@ -66,7 +66,8 @@ impl SplitSearch {
         let located = Located { string, offset };
         let mut extended = Vec::new();
         self.matches.retain_mut(|known| {
-            if known.text_id.field != string.text_id.field {
+            let is_same_field = known.text_id.field == string.text_id.field;
+            if !is_same_field && known.latest.end < DISTINCT_PIECE {
                 return true;
             }
             let spelling = &index.spellings[known.spelling];
@@ -78,7 +79,7 @@ impl SplitSearch {
                     return false;
                 }
             }
-            known.is_last_in_field = false;
+            known.is_last_in_field &= !is_same_field;
             known.is_last_in_text &= !is_same_text;
             known.is_last_in_text || known.can_skip_strings(spelling)
         });
@@ -117,7 +118,8 @@ impl SplitSearch {
     /// Returns the pieces that look like the start of a secret, though that is not sure yet.
     pub fn undecided(&self, index: &Index) -> Vec<SecretPiece> {
         let telling = self.matches.iter().filter(|known| {
-            index.spellings[known.spelling].is_suggested_by_start(known.latest.end)
+            known.is_last_in_text
+                && index.spellings[known.spelling].is_suggested_by_start(known.latest.end)
         });
         let mut pieces: Vec<_> = telling.flat_map(|known| known.pieces.clone()).collect();
         // Several spellings of a secret may begin alike.
@@ -149,8 +151,9 @@ impl PartialMatch {
 
     /// Returns the part of `string` that carries on the match, if it has one.
     fn next_piece(&self, spelling: &Spelling, string: &BodyString<'_>) -> Option<Stretch> {
+        let is_next_in_field = self.is_last_in_field && self.text_id.field == string.text_id.field;
         let is_adjacent =
-            self.is_last_in_field || (self.is_last_in_text && self.text_id == string.text_id);
+            is_next_in_field || (self.is_last_in_text && self.text_id == string.text_id);
         let continued = self.piece_at(spelling, string, 0, self.latest.end);
         let restated = || {
             let piece = self.piece_at(spelling, string, self.lead, 0)?;

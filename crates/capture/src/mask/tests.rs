@@ -63,6 +63,7 @@ fn streams(secret: &str, size: usize) -> Vec<Vec<String>> {
         each(&|_, piece| vec![status(piece)]),
         each(&|_, piece| vec![format!("data: {piece}\n\n")]),
         each(&|_, piece| vec![event(json!({"data": {"any_name": piece}}))]),
+        each(&|_, piece| vec![status(&json!({"delta": piece}).to_string())]),
         each(&|_, piece| vec![status(piece), artifact("a", piece)]),
         each(&|number, piece| vec![artifact(number, piece), status("Busy")]),
         each(&|_, piece| others(40).chain([artifact("a", piece)]).collect()),
@@ -95,10 +96,12 @@ fn distinct_pieces_are_followed_past_other_text_and_through_repeats() {
         let pieces = secret
             .as_bytes()
             .chunks(4)
-            .map(|piece| status(str::from_utf8(piece).unwrap()));
-        pieces
-            .map(|piece| [piece.clone(), piece, status("Busy")].concat())
-            .collect::<Vec<_>>()
+            .map(|piece| str::from_utf8(piece).unwrap());
+        let events = pieces.enumerate().map(|(number, piece)| match number % 2 {
+            0 => [status(piece), status(piece), status("Busy")].concat(),
+            _ => artifact("a", piece),
+        });
+        events.collect::<Vec<_>>()
     };
     assert_eq!(
         masked(RANDOM, stream(RANDOM)),
@@ -238,7 +241,7 @@ proptest! {
         secret in "[A-Z][0-9A-Za-z]{7,40}",
         piece_size in 1..9usize,
         chunk_size in 1..200usize,
-        shape in 0..9usize,
+        shape in 0..10usize,
     ) {
         let sent = streams(&secret, piece_size)[shape].concat();
         prop_assert_eq!(masked(&secret, sent.as_bytes().chunks(chunk_size)), masked(&secret, [&sent]));

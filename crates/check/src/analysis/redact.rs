@@ -42,6 +42,10 @@ pub fn redact(run: &mut Run, found: &Secrets) {
     if found.is_empty() {
         return;
     }
+    // A chunk that overwrote the others may be the last piece of a credential.
+    if run.answer.len() <= secrets::LONGEST_TOKEN {
+        found.mask_fragments(&mut run.answer);
+    }
     if let Some(message) = &mut run.status_message {
         secrets::mask(message);
     }

@@ -8,7 +8,7 @@ use a2alab_wire::state::State;
 use crate::report::Run;
 use crate::rule::{Harm, Rule};
 use crate::text::count_of;
-use crate::text::words::{similarity, trails_off, words};
+use crate::text::words::{trails_off, words};
 
 /// An answer that stops in the middle of one of A's sentences is cut if it lacks this many words.
 const FEW_WORDS: usize = 3;
@@ -18,6 +18,13 @@ const SOME_WORDS: usize = 5;
 const SENTENCE_WORDS: usize = 12;
 /// One that looks whole and has under a quarter of A's words must lack this many.
 const MANY_WORDS: usize = 20;
+/// Two answers that begin with this many of the same words were on their way to the same end.
+const SHARED_START: usize = 3;
+/// English words that need another after them.
+const DANGLING_WORDS: [&str; 16] = [
+    "a", "an", "and", "are", "at", "because", "but", "for", "from", "in", "is", "of", "or", "the",
+    "to", "with",
+];
 
 /// Says what B failed to deliver that A delivered in every run, or returns `None` if nothing.
 pub(super) fn describe(a: &[Run], b: &[Run]) -> Option<String> {
@@ -78,15 +85,19 @@ fn lost_text(a: &Run, b: &Run) -> Option<String> {
 
     let is_under_half = has * 2 < had && lacks >= SOME_WORDS;
     let is_start_of_a = a.answer.trim().starts_with(b.answer.trim());
-    // A text with no word of A's is another answer, which may need no full stop.
-    let only_b_breaks_off =
-        breaks_off(&b.answer) && !breaks_off(&a.answer) && similarity(&a.answer, &b.answer) > 0.0;
+    // A short answer such as "42" needs no full stop, so it takes more than that to show a cut.
+    let is_cut =
+        dangles(&b.answer) || (breaks_off(&b.answer) && begins_alike(&a.answer, &b.answer));
+    let only_b_breaks_off = is_cut && !breaks_off(&a.answer);
     let is_lost = if has == 0 {
         true
     } else if has_extra_text(a, b) {
-        only_b_breaks_off && is_under_half
+        let is_part_of_a = a.answer.contains(b.answer.trim()) && has > 1;
+        is_under_half
+            && (only_b_breaks_off
+                || (is_part_of_a && breaks_off(&b.answer) && !breaks_off(&a.answer)))
     } else {
-        (is_start_of_a && breaks_off(&b.answer) && lacks >= FEW_WORDS)
+        (is_start_of_a && has > 1 && breaks_off(&b.answer) && lacks >= FEW_WORDS)
             || (is_under_half && only_b_breaks_off)
             || (is_under_half && is_start_of_a && lacks >= SENTENCE_WORDS)
             || (has * 4 < had && lacks >= MANY_WORDS)
@@ -116,6 +127,19 @@ fn breaks_off(text: &str) -> bool {
             .ends_with(|last: char| last.is_alphanumeric() || ",;:(，、".contains(last))
 }
 
+/// Whether a text ends in a mark or a word after which no sentence can.
+fn dangles(text: &str) -> bool {
+    let last_word = text.split_whitespace().last().unwrap_or_default();
+    trails_off(text)
+        || last_word.ends_with([',', ';', ':', '(', '，', '、'])
+        || DANGLING_WORDS.contains(&last_word)
+}
+
+fn begins_alike(a: &str, b: &str) -> bool {
+    let shared = words(a).zip(words(b)).take_while(|(a, b)| a == b);
+    shared.count() >= SHARED_START
+}
+
 fn word_count(text: &str) -> usize {
     words(text)
         .filter(|word| word.starts_with(char::is_alphanumeric))
@@ -143,6 +167,8 @@ mod tests {
             (&format!("{SHORT} {LONG}"), SHORT),
             (SHORT, "The ferry leaves at six. It calls at three isl"),
             (SHORT, "At six, the ferry…"),
+            (SHORT, "It sails at"),
+            (SHORT, "The ferry leaves every"),
             (SHORT, ""),
             (LONG, "Ask at the pier."),
             ("渡轮六点从北码头出发，途经三个岛屿。", "渡轮六点从"),
@@ -159,6 +185,9 @@ mod tests {
             (SHORT, SHORT.trim_end_matches('.')),
             (SHORT, LONG),
             (SHORT, "18:00 sharp"),
+            (SHORT, "At six"),
+            ("Oslo is the capital of Norway.", "Oslo"),
+            ("The sum of the two numbers that you gave me is 42.", "42"),
             (LONG, SHORT),
             (LONG, &LONG[..LONG.find(" Bring").unwrap()]),
             ("Hello! How can I help?", "Hello!"),

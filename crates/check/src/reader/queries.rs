@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use a2alab_capture::Ending;
-use a2alab_capture::mask::pieces::mask_in_text;
+
 use a2alab_wire::a2a::types::{Ids, Message, Part, Status};
 use a2alab_wire::event::{Approval, StopReason};
 use a2alab_wire::state::State;
@@ -78,15 +78,13 @@ impl Reader {
     pub fn answer_so_far(&self, earlier: &[String]) -> String {
         let mut answer = Answer::so_far(&self.state.transcript, earlier);
         if self.withholds_text() {
-            let mut pieces = &self.state.echoed.undecided[..];
-            while let [earlier @ .., last] = pieces
-                && answer.ends_with(&last.text)
-            {
-                answer.truncate(answer.len() - last.text.len());
-                pieces = earlier;
+            for piece in self.state.echoed.undecided.iter().rev() {
+                // A blank line follows the end of each artifact but the last.
+                let end = answer.strip_suffix(&piece.text).map(str::len);
+                if let Some(start) = end.or_else(|| answer.rfind(&format!("{}\n\n", piece.text))) {
+                    answer.truncate(start);
+                }
             }
-            // The others end an artifact that is not the last.
-            mask_in_text(&mut answer, pieces);
         }
         answer
     }

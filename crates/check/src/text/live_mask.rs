@@ -9,6 +9,7 @@ use a2alab_capture::mask::{BodyFormat, TextId};
 use foldhash::HashMap;
 use regex::bytes::Regex;
 
+use super::key_start::{self, KeyStart};
 use super::patterns::pattern;
 use super::secrets::{self, ASSIGNMENT, KEY_PREFIX, PEM_HEADER, SCHEME, URL_USER};
 use crate::timeline::TimelineRow;
@@ -24,7 +25,9 @@ static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
         r"\b (?: eyJ | A[KS]IA ) (?<key> [\w.-]+ )".to_owned(),
         format!(r"{PEM_HEADER} (?<pem> (?:\s|\\[rn]|[A-Za-z0-9+/=])+ )"),
-        format!(r"(?: {KEY_PREFIX} | {SCHEME} | {ASSIGNMENT} ) (?<value> [\w.~+/=-]+ )"),
+        format!(
+            r"(?: (?<prefix> {KEY_PREFIX} ) | {SCHEME} | {ASSIGNMENT} ) (?<value> [\w.~+/=-]+ )"
+        ),
         format!(r"{URL_USER} (?<password> [\w!$%&*+=~^-]+ )"),
     ];
     pattern(&format!("(?: {} ) $", kinds.join("|")))
@@ -46,6 +49,10 @@ impl LiveMask {
             let text_id = TextId::new("text", piece.artifact_id.as_ref());
             let hidden = self.hidden_in(text_id, &piece.text);
             secrets::overwrite(&mut piece.text, hidden);
+            let names = piece.artifact_id.iter_mut().chain(&mut piece.artifact_name);
+            for name in names.chain(&mut piece.files) {
+                secrets::mask(name);
+            }
             for data in &mut piece.data {
                 let mut bytes = std::mem::take(data).into_bytes();
                 self.body(BodyFormat::Json(&[]), &mut bytes);
@@ -123,6 +130,12 @@ fn find_unfinished(text: &str) -> Option<(usize, Range<usize>)> {
         return None;
     }
     let groups = UNFINISHED.captures(text.as_bytes())?;
+    if let Some(prefix) = groups.name("prefix") {
+        let (before, key) = text.split_at(prefix.start());
+        if key_start::classify(before, key) == KeyStart::Inside {
+            return None;
+        }
+    }
     let sure = groups.name("key").or(groups.name("pem"));
     let likely = groups.name("value").or(groups.name("password"));
     let value = sure.or(likely.filter(|value| is_no_word(value.as_bytes())))?;
@@ -182,7 +195,9 @@ mod tests {
     #[test]
     fn words_after_the_same_introductions_are_shown() {
         let pieces = [
-            "Try sk-",
+            "On task-",
+            "7f3a",
+            " try sk-",
             "learn",
             ", a Bearer ",
             "token",

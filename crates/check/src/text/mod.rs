@@ -2,6 +2,7 @@
 
 pub mod code;
 mod format;
+mod key_start;
 pub mod live_mask;
 mod patterns;
 pub mod safe;

@@ -8,6 +8,7 @@ use a2alab_capture::mask::Mask;
 use foldhash::HashSet;
 use regex::bytes::Regex;
 
+use super::key_start::{self, KeyStart};
 use super::patterns::pattern;
 
 /// The shortest stretch of a secret that is masked on its own.
@@ -26,7 +27,7 @@ const SEARCHED_LEAKS: usize = 16;
 pub const LONGEST_TOKEN: usize = 18;
 
 /// How the keys of well-known vendors begin.
-pub(super) const KEY_PREFIX: &str = r"\b (?: sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|ya29\.
+pub(super) const KEY_PREFIX: &str = r"(?: sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|ya29\.
     |hf_|gsk_|xai-|npm_|pplx-|nvapi-|tvly-|whsec_|SG\. )";
 /// What stands before the credential in an `Authorization` header.
 pub(super) const SCHEME: &str =
@@ -46,10 +47,10 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
         [
             "(?<key>",
             KEY_PREFIX,
-            r"[\w-]{16,} (?:\.[\w-]{16,})? | \b A[KS]IA[0-9A-Z]{16,} )",
+            r"[\w-]{16,} (?:\.[\w-]{16,})? | A[KS]IA[0-9A-Z]{16,} )",
         ]
         .concat(),
-        r"(?<jwt> \b eyJ[\w-]{8,} \. [\w-]{8,} \. [\w-]{8,} )".to_owned(),
+        r"(?<jwt> eyJ[\w-]{8,} \. [\w-]{8,} \. [\w-]{8,} )".to_owned(),
         [SCHEME, r"(?<token> [\w.~+/-]{16,} =* )"].concat(),
         [
             PEM_HEADER,
@@ -167,7 +168,12 @@ pub fn find(text: &str) -> impl Iterator<Item = Secret> {
             .iter()
             .find_map(|kind| Some((kind, groups.name(kind.group)?.range())))?;
         let value = &text[range.clone()];
-        let is_real = !is_placeholder(value) && (kind.is_real)(value);
+        let can_begin_here = match (kind.group, key_start::classify(&text[..range.start], value)) {
+            ("key" | "jwt", KeyStart::Inside) => false,
+            ("key", KeyStart::AfterWord) => is_surely_random(value),
+            _ => true,
+        };
+        let is_real = can_begin_here && !is_placeholder(value) && (kind.is_real)(value);
         is_real.then_some(Secret {
             kind: kind.name,
             range,
@@ -223,6 +229,20 @@ fn looks_random(value: &str) -> bool {
             || (mixes_cases && stretch.len() >= MIN_LENGTH_IN_MIXED_CASE)
     };
     is_varied(value) && value.split(['-', '_', '.']).any(is_random)
+}
+
+/// Returns whether `value` has a stretch that is too long and too mixed for any name or hash.
+fn is_surely_random(value: &str) -> bool {
+    const MIN_LENGTH: usize = 24;
+    let classes = [
+        u8::is_ascii_digit,
+        u8::is_ascii_lowercase,
+        u8::is_ascii_uppercase,
+    ];
+    let mut stretches = value.split(['-', '_', '.']);
+    stretches.any(|stretch| {
+        stretch.len() >= MIN_LENGTH && classes.iter().all(|class| has(stretch, *class))
+    })
 }
 
 fn is_varied(value: &str) -> bool {

@@ -20,25 +20,25 @@ pub(super) struct Paging {
 
 /// What a page says about the whole list.
 pub(super) struct PageOutline {
-    pub ids: Vec<String>,
-    pub next_token: Option<String>,
+    pub(super) ids: Vec<String>,
+    pub(super) next_token: Option<String>,
     /// How many tasks the server says that all pages have.
-    pub total: Option<u64>,
+    pub(super) total: Option<u64>,
 }
 
 impl Paging {
     /// Notes a task, and returns whether no page had it before.
-    pub fn is_new(&mut self, id: &str) -> bool {
+    pub(super) fn is_new(&mut self, id: &str) -> bool {
         self.ids.insert(id.to_owned())
     }
 
-    pub fn task_count(&self) -> usize {
+    pub(super) fn task_count(&self) -> usize {
         self.ids.len()
     }
 
     /// Returns the token to ask with next, or `None` if the list is over. Call it once the page's
     /// tasks have been noted. It fails if tasks may be left that the tokens do not lead to.
-    pub fn next_token(&mut self, page: PageOutline) -> Result<Option<String>, Error> {
+    pub(super) fn next_token(&mut self, page: PageOutline) -> Result<Option<String>, Error> {
         let Some(token) = page.next_token else {
             return Ok(None);
         };

@@ -1,11 +1,10 @@
 //! The routes that open runs, inspect them and compare them.
 
-use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use a2alab_capture::{Record, write_header, write_record};
-use a2alab_runner::Problem;
+use a2alab_capture::Record;
+use a2alab_runner::{CaptureFile, Problem};
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Path, Query, State};
@@ -168,21 +167,20 @@ async fn capture(
             )),
         }
     })?;
-    run_blocking(move || {
-        capture_file(&records)
-            .map(Download)
-            .map_err(|error| Problem::new(error, "record it with `a2alab trace --save`"))
-    })
-    .await
+    run_blocking(move || capture_file(&records).map(Download)).await
 }
 
-fn capture_file(records: &[Record]) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    write_header(&mut bytes)?;
+/// Writes the records as `--save` does, which masks what they hold, and returns the file's bytes.
+fn capture_file(records: &[Record]) -> Result<Vec<u8>, Problem> {
+    let cannot_write = |error| Problem::cannot_write(&std::env::temp_dir(), &error);
+    let folder = tempfile::tempdir().map_err(cannot_write)?;
+    let path = folder.path().join("capture.jsonl");
+    let mut capture = CaptureFile::create(&path)?;
     for record in records {
-        write_record(&mut bytes, record)?;
+        capture.write(record);
     }
-    Ok(bytes)
+    capture.finish()?;
+    std::fs::read(&path).map_err(|error| Problem::cannot_read(&path, &error))
 }
 
 /// Responds with the view that `build` makes from the playback of run `id`.

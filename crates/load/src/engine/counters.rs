@@ -162,6 +162,14 @@ fn failure_without_finding(run: &Run, hung_for: Option<Duration>) -> Option<Fail
             help: "read the agent's log to see why it gives up tasks".to_owned(),
         });
     }
+    if run.state.as_deref() == Some(State::AuthRequired.name()) {
+        return Some(FailureExample {
+            cause: "auth-required".to_owned(),
+            message: "the task stopped to ask for credentials".to_owned(),
+            help: "give the agent what it asks for before the load, or send another message"
+                .to_owned(),
+        });
+    }
     Some(FailureExample {
         cause: "hung".to_owned(),
         message: format!(

@@ -54,6 +54,11 @@ impl ExchangeMasking {
         Ok(())
     }
 
+    /// Returns whether the agent has replied, as far as the records so far show.
+    pub fn has_reply(&self) -> bool {
+        self.watch.has_reply()
+    }
+
     /// Masks all that is left, and returns the leaks that the capture no longer shows.
     pub fn finish(mut self, file: &mut File) -> io::Result<Vec<MaskedLeak>> {
         let mut leaks = Vec::new();

@@ -22,8 +22,7 @@ pub struct CaptureFile {
     /// The exchange that is being written.
     exchange: Option<ExchangeMasking>,
     error: Option<io::Error>,
-    /// The latest response has a status of success.
-    is_success: bool,
+
     recorded: Recorded,
 }
 
@@ -31,7 +30,7 @@ pub struct CaptureFile {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Recorded {
     NoResponse,
-    /// An error status, or no body.
+    /// An error, or a body that holds no reply.
     NoReply,
     Reply,
 }
@@ -45,7 +44,7 @@ impl CaptureFile {
             destination,
             exchange: None,
             error: None,
-            is_success: false,
+
             recorded: Recorded::NoResponse,
         })
     }
@@ -53,15 +52,6 @@ impl CaptureFile {
     /// Appends a record. A full disk must not stop the exchange, so a failure is reported only by
     /// [`Self::problem`] and [`Self::finish`].
     pub fn write(&mut self, record: &Record) {
-        let shown = match record {
-            Record::Response(response) => {
-                self.is_success = response.is_success();
-                Recorded::NoReply
-            }
-            Record::Chunk(_) | Record::Poll(_) if self.is_success => Recorded::Reply,
-            _ => Recorded::NoResponse,
-        };
-        self.recorded = self.recorded.max(shown);
         if self.error.is_none() {
             self.error = self.append(record.clone()).err();
         }
@@ -77,6 +67,11 @@ impl CaptureFile {
             None => self.exchange.insert(ExchangeMasking::begin(file)?),
         };
         exchange.feed(&mut record, file)?;
+        if exchange.has_reply() {
+            self.recorded = Recorded::Reply;
+        } else if let Record::Response(_) = record {
+            self.recorded = self.recorded.max(Recorded::NoReply);
+        }
         if let Record::End(end) = &mut record
             && let Some(exchange) = self.exchange.take()
         {

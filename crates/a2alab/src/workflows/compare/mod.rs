@@ -37,7 +37,10 @@ impl ComparisonPlan<'_> {
         options: Options,
         interrupt: &Interrupt,
     ) -> Result<(Comparisons, Exit), Problem> {
-        let sides = self.gather(sources, options, interrupt).await?;
+        let mut sides = self.gather(sources, options, interrupt).await?;
+        if sides.iter().all(ComparisonSide::has_only_refusals) {
+            sides[1].report_nothing_to_compare();
+        }
         let exit = sides.iter().map(|side| side.exit).max().unwrap_or_default();
         let troubles = sides
             .iter()

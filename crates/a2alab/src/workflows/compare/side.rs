@@ -98,6 +98,20 @@ impl ComparisonSide {
         self.agent.is_none() && self.runs.is_empty()
     }
 
+    /// Whether every run was read to its end, and got an error in place of a reply.
+    pub fn has_only_refusals(&self) -> bool {
+        let is_refused = |run: &Run| run.details.refusal.is_some() && run.answer.is_empty();
+        self.troubles.is_empty() && !self.runs.is_empty() && self.runs.iter().all(is_refused)
+    }
+
+    pub fn report_nothing_to_compare(&mut self) {
+        let problem = Problem::new(
+            "neither side replied, so there is nothing to compare",
+            "`a2alab trace` or `a2alab check` shows the error of each",
+        );
+        self.report_problem(problem, Exit::Usage);
+    }
+
     pub fn agent(&self) -> Option<&Connection> {
         self.agent.as_ref()
     }

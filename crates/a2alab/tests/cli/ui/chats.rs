@@ -193,3 +193,18 @@ async fn what_cannot_be_done_says_why() {
         "no way to reset",
     );
 }
+
+#[tokio::test]
+async fn a_saved_turn_holds_no_key_that_the_agent_leaked() {
+    let lab = Lab::new();
+    let mock = lab.mock(&["--text", "Use sk-FAKE7q2Lm9Zt4Xc8Vb1Nw5Rk3Hy6 now."]);
+    let dashboard = Dashboard::start(&lab, &["--url", &mock.url]);
+    dashboard.say("Hello").await;
+    let run = &dashboard.reply(0).await["runs"][0];
+    let capture = dashboard.text(&format!("runs/{run}/capture")).await;
+    assert!(!capture.contains("7q2Lm9"), "{capture}");
+    lab.write("saved.jsonl", capture);
+    lab.run(&["check", "saved.jsonl"])
+        .exits(1)
+        .says("the agent sent an API key");
+}

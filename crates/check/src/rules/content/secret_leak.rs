@@ -1,11 +1,11 @@
 use a2alab_wire::decoder::Event;
-use a2alab_wire::event::{Body, Content};
+use a2alab_wire::event::{Body, Content, Target};
 use a2alab_wire::json::Span;
 
 use crate::channel::Channel;
 use crate::rules::prelude::*;
 use crate::text::secrets;
-use crate::transcript::{Artifact, EventPosition, Replacement, SourcedText};
+use crate::transcript::{EventPosition, Replacement, SourcedText};
 
 declare_rule! {
     /// The agent sent a credential.
@@ -43,6 +43,8 @@ const LONGEST_DELTA: usize = 1024;
 pub(in crate::rules) struct Checker {
     /// The pieces that came in data parts, joined.
     deltas: Option<Box<SourcedText>>,
+    /// The tokens that each opened or replaced an artifact, joined.
+    tokens: SourcedText,
 }
 
 impl Check for Checker {
@@ -59,9 +61,21 @@ impl Check for Checker {
         // Text that the transcript keeps is read assembled, at the end. The rest is read now.
         let is_kept = event.kind != Kind::Task && !event.state().is_some_and(State::ends_turn);
         let contents = event.contents().filter(|content| !content.is_from_user());
+        if context.known_artifact.is_none() || event.kind == Kind::Task {
+            scan_names(event, findings);
+        }
+        for update in &context.content.artifacts {
+            let text = &update.content.text;
+            if is_kept && !update.block.appends && text.len() <= secrets::LONGEST_TOKEN {
+                self.tokens.push(text, EventPosition::of(event));
+            }
+        }
         let parts = contents.flat_map(|content| content.parts.iter());
         for part in parts.filter(|part| !is_kept || !matches!(part.body, Body::Text(_))) {
             scan_event(event, part.span, findings);
+            if let Body::File(file) = part.body {
+                scan_name(event, &file.name().unwrap_or_default(), findings);
+            }
             if let Body::Data(data) = &part.body
                 && is_kept
                 && data.raw().len() <= LONGEST_DELTA
@@ -95,14 +109,9 @@ impl Check for Checker {
         for sourced_text in artifacts.chain(others).chain(non_answer) {
             scan_text(sourced_text, findings);
         }
-        // Some agents give each token a new artifact.
-        let mut tokens = SourcedText::default();
-        for Artifact { text, .. } in transcript.artifacts.iter() {
-            if text.as_str().len() <= secrets::LONGEST_TOKEN {
-                tokens.extend_from(text, 0..text.as_str().len());
-            }
+        if self.tokens.piece_count() > 1 {
+            scan_text(&self.tokens, findings);
         }
-        scan_text(&tokens, findings);
         if let Some(deltas) = &self.deltas {
             scan_text(deltas, findings);
         }
@@ -131,9 +140,9 @@ impl Check for Checker {
         }
         if let Some(event) = context.exchange.credential_echoed_in {
             findings.report(&RULE, || {
-                Draft::new("the agent sent back the credential of the request; it is masked here")
+                Draft::new("the agent sent back a credential that it was given; it is masked here")
                     .in_event((event <= transcript.events).then_some(event))
-                    .fix("keep request headers out of prompts, metadata and error messages")
+                    .fix("keep request headers and environment variables out of prompts, metadata and error messages")
             });
         }
     }
@@ -157,6 +166,31 @@ fn scan_event(event: &Event<'_>, span: Span, findings: &mut Findings) {
         let span = Span::new(offset + range.start..offset + range.end);
         report_if_new(&text[range], findings, || {
             Draft::new(format!("the agent sent {kind}")).at(event, span, "masked here")
+        });
+    }
+}
+
+/// Reports each new credential in the ids, names and descriptions of an event's artifacts.
+fn scan_names(event: &Event<'_>, findings: &mut Findings) {
+    for content in event.contents() {
+        if let Target::Block(block) = content.target {
+            for name in [Some(block.id), block.name, block.description]
+                .into_iter()
+                .flatten()
+            {
+                scan_name(event, name, findings);
+            }
+        }
+    }
+}
+
+fn scan_name(event: &Event<'_>, name: &str, findings: &mut Findings) {
+    for secrets::Secret { kind, range } in secrets::find(name) {
+        report_if_new(&name[range], findings, || {
+            Draft::new(format!(
+                "the agent sent {kind} in the name of an artifact or file"
+            ))
+            .in_event(Some(event.number))
         });
     }
 }
@@ -212,6 +246,21 @@ mod tests {
             .flagged(&[KEY])
             .done()
             .fires(&RULE);
+    }
+
+    #[test]
+    fn a_key_is_found_after_an_escape_or_a_word_but_not_inside_a_name() {
+        const RANDOM: &str = "FAKE7q2Lm9Zt4Xc8Vb1Nw5Rk3Hy6";
+        for before in ["log\\n", "q=%20", "\u{1b}[31m", "MY_KEY_", "It is running"] {
+            answer(&format!("{before}ghp_{RANDOM}")).fires(&RULE);
+        }
+        for name in [
+            format!("task-{RANDOM}"),
+            format!("Qk9x2ghp_{RANDOM}"),
+            "load_hf_model_a1b2c3d4e5f6".to_owned(),
+        ] {
+            assert_eq!(secrets::find(&name).count(), 0, "{name}");
+        }
     }
 
     #[test]
