@@ -246,6 +246,10 @@ impl EndpointChoice {
         let mut on_users_host = url.clone();
         _ = on_users_host.set_host(address.host_str());
         if is_local(&url) || url == on_users_host {
+            // A server behind a proxy that ends TLS does not know that its own port has it.
+            if url.port() == address.port() && address.scheme() == "https" {
+                _ = on_users_host.set_scheme("https");
+            }
             self.endpoint.url = on_users_host;
         } else {
             self.endpoint.url = url;

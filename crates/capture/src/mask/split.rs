@@ -151,7 +151,8 @@ impl PartialMatch {
 
     /// Returns the part of `string` that carries on the match, if it has one.
     fn next_piece(&self, spelling: &Spelling, string: &BodyString<'_>) -> Option<Stretch> {
-        let is_next_in_field = self.is_last_in_field && self.text_id.field == string.text_id.field;
+        let is_same_field = self.text_id.field == string.text_id.field;
+        let is_next_in_field = self.is_last_in_field && is_same_field;
         let is_adjacent =
             is_next_in_field || (self.is_last_in_text && self.text_id == string.text_id);
         let continued = self.piece_at(spelling, string, 0, self.latest.end);
@@ -165,8 +166,8 @@ impl PartialMatch {
                 .then_some(piece)
         };
         let piece = continued.or_else(restated).or_else(repeated)?;
-        let is_distinct =
-            piece.in_text.len() >= DISTINCT_PIECE || piece.in_spelling.end == spelling.len();
+        let is_the_rest = is_same_field && piece.in_spelling.end == spelling.len();
+        let is_distinct = piece.in_text.len() >= DISTINCT_PIECE || is_the_rest;
         (is_adjacent || (is_distinct && self.can_skip_strings(spelling))).then_some(piece)
     }
 

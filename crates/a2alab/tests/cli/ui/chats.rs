@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Dashboard, assert_says, each};
-use crate::support::{ANSWER, Lab, refusing_address};
+use crate::support::{ANSWER, Canned, Lab, refusing_address};
 
 const SECRET: &str = "open-sesame-open-sesame";
 
@@ -197,8 +197,9 @@ async fn what_cannot_be_done_says_why() {
 #[tokio::test]
 async fn a_saved_turn_holds_no_key_that_the_agent_leaked() {
     let lab = Lab::new();
-    let mock = lab.mock(&["--text", "Use sk-FAKE7q2Lm9Zt4Xc8Vb1Nw5Rk3Hy6 now."]);
-    let dashboard = Dashboard::start(&lab, &["--url", &mock.url]);
+    let agent =
+        Canned::agent(|exchange| exchange.answer("Use sk-FAKE7q2Lm9Zt4Xc8Vb1Nw5Rk3Hy6 now."));
+    let dashboard = Dashboard::start(&lab, &["--url", &agent.url]);
     dashboard.say("Hello").await;
     let run = &dashboard.reply(0).await["runs"][0];
     let capture = dashboard.text(&format!("runs/{run}/capture")).await;
