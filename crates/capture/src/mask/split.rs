@@ -87,11 +87,14 @@ impl SplitSearch {
             let spelling = &index.spellings[stretch.spelling];
             extended.push(PartialMatch::new(&stretch).with_piece(spelling, stretch, &located));
         });
-        for mut new in extended {
-            if new.is_sure {
-                found.append(&mut new.pieces);
-            }
+        if extended.is_empty() {
+            return;
+        }
+        for new in extended {
             self.keep(new);
+        }
+        for sure in self.matches.iter_mut().filter(|known| known.is_sure) {
+            found.append(&mut sure.pieces);
         }
     }
 
@@ -103,8 +106,10 @@ impl SplitSearch {
         };
         if let Some(known) = self.matches.iter_mut().find(is_same) {
             known.is_sure |= new.is_sure;
-            if new.pieces.len() > known.pieces.len() {
-                known.pieces = new.pieces;
+            for piece in new.pieces {
+                if !known.pieces.contains(&piece) {
+                    known.pieces.push(piece);
+                }
             }
             return;
         }
