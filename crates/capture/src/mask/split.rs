@@ -98,7 +98,7 @@ impl SplitSearch {
         }
     }
 
-    fn keep(&mut self, new: PartialMatch) {
+    fn keep(&mut self, mut new: PartialMatch) {
         let is_same = |known: &&mut PartialMatch| {
             known.is_last_in_field
                 && (known.spelling, known.text_id) == (new.spelling, new.text_id)
@@ -106,8 +106,12 @@ impl SplitSearch {
         };
         if let Some(known) = self.matches.iter_mut().find(is_same) {
             known.is_sure |= new.is_sure;
+            if new.pieces.len() > known.pieces.len() {
+                std::mem::swap(&mut known.pieces, &mut new.pieces);
+            }
             for piece in new.pieces {
-                if !known.pieces.contains(&piece) {
+                let has_room = known.is_sure || known.pieces.len() < MAX_REPEATS;
+                if has_room && !known.pieces.contains(&piece) {
                     known.pieces.push(piece);
                 }
             }

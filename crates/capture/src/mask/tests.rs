@@ -228,6 +228,17 @@ fn a_complete_event_never_waits_and_every_byte_keeps_its_time() {
 }
 
 #[test]
+fn an_id_that_ends_like_the_start_of_a_secret_costs_no_more_with_each_event() {
+    let mut masker = Mask::from_iter([RANDOM]).body(FORMAT);
+    for _ in 0..100 {
+        let sent = event(json!({"taskId": format!("task-{}", &RANDOM[..4])}));
+        masker.feed(Chunk::new(None, sent), |chunk| {
+            assert!(chunk.masked.is_empty() && chunk.undecided_pieces().len() <= 32);
+        });
+    }
+}
+
+#[test]
 fn a_line_too_long_to_hold_is_still_masked() {
     let line = |secret: &str| status(&format!("{secret} {}", "x".repeat(999)).repeat(5000));
     assert!(masked(RANDOM, line(RANDOM).as_bytes().chunks(1009)) == line(&stars(RANDOM)));
