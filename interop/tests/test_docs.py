@@ -90,7 +90,8 @@ def test_the_commands_of_a_page_work_in_their_order(page, tmp_path):
         for name in names:
             shutil.copy(ROOT / source, tmp_path / name)
     (tmp_path / "captures").mkdir()
-    with mock("--delay", "5ms") as url:
+    # Canceling and resubscribing can be probed only on a task that takes a while.
+    with mock("--delay", "100ms" if page == "probing.md" else "5ms") as url:
         for name in ["run", "old", "new", "baseline", "captures/call"]:
             assert command("trace", url, "--save", f"{name}.jsonl", cwd=tmp_path).returncode == 0
         card = [

@@ -79,7 +79,7 @@ fn read_nested(bytes: &[u8], outer: &BodyString<'_>, visit: &mut impl FnMut(&Bod
             key = &outer.text[inner];
         } else if !key.is_empty() && !inner.is_empty() {
             let text_id = TextId {
-                field: hash((outer.text_id.field, key)),
+                key: hash((outer.text_id.key, key)),
                 ..outer.text_id
             };
             visit(&unescape(bytes, outer.locate(inner), text_id));

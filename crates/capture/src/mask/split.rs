@@ -1,7 +1,8 @@
 //! Follows a secret that is spread over several strings, as when a model repeats it token by token.
 //!
-//! A string that ends with the start of a secret opens a *partial match*. A later string
-//! carries it on if it holds the next bytes, or says the last ones again as a snapshot does.
+//! A string that ends with the start of a secret opens a *partial match*. A later string with
+//! the same key carries it on if it holds the next bytes, or says the last ones again as a snapshot
+//! does.
 
 use std::ops::Range;
 
@@ -66,10 +67,10 @@ impl SplitSearch {
         let located = Located { string, offset };
         let mut extended = Vec::new();
         self.matches.retain_mut(|known| {
-            let is_same_field = known.text_id.field == string.text_id.field;
-            if !is_same_field && known.latest.end < DISTINCT_PIECE {
+            if known.text_id.key != string.text_id.key {
                 return true;
             }
+            let is_same_field = known.text_id.field() == string.text_id.field();
             let spelling = &index.spellings[known.spelling];
             let is_same_text = known.text_id == string.text_id;
             if let Some(stretch) = known.next_piece(spelling, string) {
@@ -160,7 +161,7 @@ impl PartialMatch {
 
     /// Returns the part of `string` that carries on the match, if it has one.
     fn next_piece(&self, spelling: &Spelling, string: &BodyString<'_>) -> Option<Stretch> {
-        let is_same_field = self.text_id.field == string.text_id.field;
+        let is_same_field = self.text_id.field() == string.text_id.field();
         let is_next_in_field = self.is_last_in_field && is_same_field;
         let is_adjacent =
             is_next_in_field || (self.is_last_in_text && self.text_id == string.text_id);

@@ -9,18 +9,23 @@ use foldhash::fast::FixedState;
 /// Identifies the text that a string adds to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TextId {
-    /// A hash of the string's key or field, and of whether it is in a block.
-    pub field: u64,
-    /// A hash of the block's id, or 0.
-    pub block: u64,
+    /// A hash of the string's key, or of its field's path.
+    pub key: u64,
+    /// A hash of the block's id.
+    pub block: Option<u64>,
 }
 
 impl TextId {
-    pub fn new(field: impl Hash, block: Option<impl Hash>) -> Self {
+    pub fn new(key: impl Hash, block: Option<impl Hash>) -> Self {
         Self {
-            field: hash((field, block.is_some())),
-            block: block.map_or(0, hash),
+            key: hash(key),
+            block: block.map(hash),
         }
+    }
+
+    /// Returns what all the blocks of one key have in common, and text outside a block has not.
+    pub fn field(self) -> (u64, bool) {
+        (self.key, self.block.is_some())
     }
 }
 

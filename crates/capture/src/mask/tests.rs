@@ -136,6 +136,10 @@ fn text_that_only_resembles_a_secret_is_left_alone() {
             ],
         ),
         (
+            "streamed in status",
+            vec![status("streamed in "), event(json!({"kind": "status"}))],
+        ),
+        (
             "test-token",
             [" test", " the access", "-token"].map(status).to_vec(),
         ),

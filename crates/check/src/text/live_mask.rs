@@ -39,7 +39,7 @@ pub struct LiveMask {
     ends: HashMap<TextId, String>,
     /// The latest text of each field. A new block goes on from it, since some agents give each
     /// piece a new id.
-    latest: HashMap<u64, TextId>,
+    latest: HashMap<(u64, bool), TextId>,
 }
 
 impl LiveMask {
@@ -83,7 +83,7 @@ impl LiveMask {
         if self.ends.len() >= MAX_TEXTS {
             *self = Self::default();
         }
-        let previous = self.latest.insert(text_id.field, text_id);
+        let previous = self.latest.insert(text_id.field(), text_id);
         let before = self
             .ends
             .remove(&text_id)
