@@ -19,6 +19,8 @@ use a2alab_wire::state::State;
 use crate::tasks::StartedTasks;
 
 const KEPT_BODY_SIZE: usize = 4 * a2alab_wire::MIB;
+/// The most artifacts of one response. It is lower than the usual limit, since a probe holds several.
+const MAX_ARTIFACTS: usize = 50_000;
 
 /// A client exchange that also keeps what the probes look at: the request, the response's head and
 /// body, and a summary of its events.
@@ -127,6 +129,9 @@ impl ProbeExchange {
     }
 
     fn keep(&mut self, record: Record) {
+        if self.has_too_many_artifacts() {
+            self.exchange.stop(Ending::TooLarge);
+        }
         match record {
             Record::Request(request) => self.request = request,
             Record::Response(response) => self.response = Some(response),
@@ -138,6 +143,11 @@ impl ProbeExchange {
         if let Some((id, state)) = self.task_id().zip(self.state()) {
             self.started_tasks.record(id, state);
         }
+    }
+
+    fn has_too_many_artifacts(&self) -> bool {
+        let (count, _) = self.reader().artifacts().size_hint();
+        count > MAX_ARTIFACTS
     }
 
     /// Returns how much of the body is kept: all of a page of tasks, and the start of any other.
@@ -224,6 +234,8 @@ impl ProbeExchange {
             status
         } else if let Some(failure) = self.failure() {
             format!("no whole reply ({})", failure.message)
+        } else if self.reader().is_past_limit() || self.has_too_many_artifacts() {
+            "a reply that is past a limit on size".to_owned()
         } else if self.body.is_empty() {
             "an empty reply".to_owned()
         } else if !self.reader().has_reply() {

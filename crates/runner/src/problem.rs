@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use a2alab_check::report::{Failure, Run};
+use a2alab_check::rules::framing::limit_exceeded;
 use a2alab_client::api::{Error, ErrorKind, Reply, State};
 
 use crate::Exit;
@@ -60,9 +61,14 @@ impl Problem {
 
     /// Explains why a live run gave no usable reply: its error, or else its first finding.
     pub fn of_run(run: &Run) -> Self {
+        // A limit is what stopped the run, whatever was found before it.
+        let limit = run
+            .findings
+            .iter()
+            .find(|finding| finding.is(&limit_exceeded::RULE));
         let problem = if let Some(failure) = &run.error {
             Self::from(failure)
-        } else if let Some(finding) = run.findings.first() {
+        } else if let Some(finding) = limit.or(run.findings.first()) {
             Self::new(&finding.message, &finding.fix)
         } else {
             Self::new("it gave no usable reply", "`a2alab trace` shows why")

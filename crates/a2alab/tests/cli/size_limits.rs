@@ -216,3 +216,21 @@ fn the_commands_that_deliver_an_answer_take_the_limit_too() {
             .says("word word");
     }
 }
+
+#[test]
+fn a_probe_stops_reading_a_stream_of_endless_artifacts() {
+    let agent = Canned::agent(|exchange| {
+        if !exchange.head.contains(":stream") {
+            return exchange.json(404, &json!({}));
+        }
+        let artifacts = (0..60_000).map(|id| update(&format!(r#"{{"artifactId":"{id}"}}"#)));
+        exchange
+            .stream()
+            .write(task() + &artifacts.collect::<String>())
+            .hold();
+    });
+    Lab::new()
+        .run(&["probe", &agent.url, "--only", "streaming-declared"])
+        .exits(1)
+        .says("past a limit on size");
+}
