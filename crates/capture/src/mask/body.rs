@@ -33,6 +33,8 @@ struct Scanner {
     is_mid_unit: bool,
     /// The ranges of the body that hold a secret, and have not been released.
     hits: Vec<Range<u64>>,
+    /// The last bytes that were released, unless a line break ended them.
+    released_end: Vec<u8>,
 }
 
 impl BodyMasker {
@@ -48,6 +50,7 @@ impl BodyMasker {
                 offset: 0,
                 is_mid_unit: false,
                 hits: Vec::new(),
+                released_end: Vec::new(),
             })
         }))
     }
@@ -107,15 +110,10 @@ impl Scanner {
     /// Releases an overlong line or frame, but for the last chunks, in which a secret may begin.
     fn release_all_but_a_secret(&mut self, release: &mut impl FnMut(Chunk)) {
         self.search(BodyFormat::Plain);
-        let longest = self
-            .index
-            .spellings
-            .iter()
-            .map(|spelling| spelling.len())
-            .max();
+        self.released_end.clear();
         let mut count = self.held.len();
         let mut kept = 0;
-        while count > 0 && Some(kept) < longest {
+        while count > 0 && kept < self.index.longest {
             count -= 1;
             kept += self.held[count].bytes.len();
         }
@@ -134,6 +132,38 @@ impl Scanner {
         self.held_size = 0;
     }
 
+    /// Finds a secret that runs from the released bytes into `bytes`, and returns its two parts.
+    ///
+    /// A bracket in a password, or a broken frame's length, can put a border in the middle of one.
+    fn search_across_border(&mut self, bytes: &[u8]) -> Vec<SecretPiece> {
+        let longest = self.index.longest;
+        let joined = &mut self.released_end;
+        let border = joined.len();
+        let mut pieces = Vec::new();
+        if border > 0 {
+            joined.extend(&bytes[..bytes.len().min(longest)]);
+            let start = self.offset - border as u64;
+            self.index.find(joined, |range| {
+                if range.start < border && border < range.end {
+                    pieces.extend([range.start..border, border..range.end].map(|part| {
+                        SecretPiece {
+                            range: start + part.start as u64..start + part.end as u64,
+                            text: String::from_utf8_lossy(&joined[part]).into_owned(),
+                        }
+                    }));
+                }
+            });
+            joined.truncate(border);
+        }
+        if bytes.ends_with(b"\n") {
+            joined.clear();
+        } else {
+            joined.extend(&bytes[bytes.len().saturating_sub(longest)..]);
+            joined.drain(..joined.len().saturating_sub(longest));
+        }
+        pieces
+    }
+
     /// Searches the held bytes, and adds what it finds in them to `hits`.
     fn search(&mut self, format: BodyFormat) -> Option<Box<SplitSecrets>> {
         let bytes = match &self.held[..] {
@@ -143,6 +173,7 @@ impl Scanner {
                 .flat_map(|chunk| chunk.bytes.iter().copied())
                 .collect(),
         };
+        let mut pieces = self.search_across_border(&bytes);
         let Self {
             index,
             split,
@@ -154,7 +185,6 @@ impl Scanner {
         found.sort_unstable_by_key(|range| range.start);
 
         let mut in_escaped_strings = Vec::new();
-        let mut pieces = Vec::new();
         let start = match format {
             BodyFormat::Json(_) if self.is_mid_unit => {
                 memchr::memchr(b'\n', &bytes).unwrap_or(bytes.len())

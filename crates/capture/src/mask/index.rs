@@ -14,6 +14,8 @@ const STRIDE: usize = MIN_SECRET_LENGTH - GRAM + 1;
 /// The spellings of a set of secrets, and where in them each run of four bytes occurs.
 pub(super) struct Index {
     pub spellings: Vec<Spelling>,
+    /// The length of the longest spelling.
+    pub longest: usize,
     /// For each run, the numbers of the spellings that hold it, with its offset in each.
     grams: HashMap<[u8; GRAM], Vec<(usize, usize)>>,
     /// The numbers of the literal spellings.
@@ -43,6 +45,7 @@ impl Index {
             .filter(|number| spellings[*number].is_literal)
             .collect();
         Self {
+            longest: spellings.iter().map(Spelling::len).max().unwrap_or(0),
             spellings,
             grams,
             literals,

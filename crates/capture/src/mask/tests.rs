@@ -243,6 +243,20 @@ fn an_id_that_ends_like_the_start_of_a_secret_costs_no_more_with_each_event() {
 }
 
 #[test]
+fn a_bracket_in_a_password_does_not_hide_it() {
+    let password = "op]en}ses]ame";
+    for size in 1..30 {
+        let sent = format!("wrong password {password}!");
+        let expected = format!("wrong password {}!", stars(password));
+        assert_eq!(
+            masked(password, sent.as_bytes().chunks(size)),
+            expected,
+            "{size}"
+        );
+    }
+}
+
+#[test]
 fn a_line_too_long_to_hold_is_still_masked() {
     let line = |secret: &str| status(&format!("{secret} {}", "x".repeat(999)).repeat(5000));
     assert!(masked(RANDOM, line(RANDOM).as_bytes().chunks(1009)) == line(&stars(RANDOM)));
