@@ -92,3 +92,21 @@ fn a_link_stays_a_link_and_a_pipe_gets_the_capture() {
         .exits(0)
         .says_on_stderr(r#"{"kind":"end""#);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_capture_on_standard_output_is_added_to_the_file_that_it_is_redirected_to() {
+    let agent = Canned::agent(|exchange| exchange.answer("Hello"));
+    let lab = Lab::new();
+    lab.write("all.log", EARLIER);
+    let log = std::fs::File::options()
+        .append(true)
+        .open(lab.path("all.log"));
+    let mut command = lab.command(&["trace", &agent.url, "Hi", "--save", "/dev/stdout"]);
+    assert!(command.stdout(log.unwrap()).status().unwrap().success());
+    let log = lab.read("all.log");
+    assert!(
+        log.starts_with(EARLIER) && log.contains(r#"{"kind":"end""#),
+        "{log}"
+    );
+}

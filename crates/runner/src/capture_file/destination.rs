@@ -5,6 +5,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
+use a2alab_client::whole_file::{self, Access};
 use tempfile::TempPath;
 
 use super::Recorded;
@@ -20,7 +21,7 @@ pub(super) struct Destination {
 /// What is left to do once the recording is over.
 enum LastStep {
     Nothing,
-    /// Replace the earlier file `target` with `draft`, which lies beside it.
+    /// Replace the earlier file `target` with `draft`.
     Replace {
         draft: TempPath,
         target: PathBuf,
@@ -40,18 +41,14 @@ pub struct SavedCapture {
 
 impl Destination {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let existing = fs::metadata(path).ok();
-        let (file, last_step) = match existing {
-            Some(existing) if !existing.is_file() || existing.len() > 0 => {
-                // A file that may not be written must not be replaced either.
-                let output = OpenOptions::new().append(true).open(path)?;
-                if existing.is_file() {
-                    draft_beside(fs::canonicalize(path)?)?
-                } else {
-                    (tempfile::tempfile()?, LastStep::CopyTo(output))
-                }
-            }
-            _ => (create_private(path)?, LastStep::Nothing),
+        let (file, last_step) = if whole_file::is_stream(path) {
+            let output = OpenOptions::new().append(true).open(path)?;
+            (tempfile::tempfile()?, LastStep::CopyTo(output))
+        } else if fs::metadata(path).is_ok_and(|earlier| earlier.len() > 0) {
+            whole_file::check_writable(path)?;
+            draft_for(whole_file::follow_links(path))?
+        } else {
+            (create_private(path)?, LastStep::Nothing)
         };
         Ok(Self {
             path: path.to_owned(),
@@ -77,10 +74,7 @@ impl Destination {
                         kept,
                     });
                 }
-                Recorded::Reply => {
-                    self.file.sync_data()?;
-                    draft.persist(target)?;
-                }
+                Recorded::Reply => self.replace(&target, draft)?,
             },
         }
         Ok(SavedCapture {
@@ -88,16 +82,36 @@ impl Destination {
             kept: None,
         })
     }
+
+    /// Moves the draft to `target`. If that fails, the draft is kept, and the error says where.
+    fn replace(&mut self, target: &Path, draft: TempPath) -> io::Result<()> {
+        self.file.sync_data()?;
+        let Err(unmoved) = draft.persist(target) else {
+            return Ok(());
+        };
+        // No file can be moved over one that is mounted by itself, as in a container.
+        self.file.rewind()?;
+        let Err(error) = whole_file::replace(target, &mut self.file, Access::OwnerOnly) else {
+            return Ok(());
+        };
+        let kept = unmoved.path.keep()?;
+        Err(io::Error::other(format!(
+            "{error}; this run is in {}",
+            kept.display()
+        )))
+    }
 }
 
-/// Creates a private file such as `run.a1B2c3.jsonl` beside `run.jsonl`. A killed run leaves it there.
-fn draft_beside(target: PathBuf) -> io::Result<(File, LastStep)> {
+/// Creates a private file such as `run.a1B2c3.jsonl` beside `run.jsonl`, or among the temporary files
+/// if that folder is closed to us. A killed run leaves it there.
+fn draft_for(target: PathBuf) -> io::Result<(File, LastStep)> {
     let mut prefix = target.file_stem().unwrap_or_default().to_owned();
     prefix.push(".");
-    let (file, draft) = tempfile::Builder::new()
-        .prefix(&prefix)
-        .suffix(".jsonl")
-        .tempfile_in(target.parent().unwrap_or(&target))?
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(&prefix).suffix(".jsonl");
+    let (file, draft) = builder
+        .tempfile_in(whole_file::folder_of(&target))
+        .or_else(|_| builder.tempfile())?
         .into_parts();
     Ok((file, LastStep::Replace { draft, target }))
 }

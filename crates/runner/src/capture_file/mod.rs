@@ -22,7 +22,6 @@ pub struct CaptureFile {
     /// The exchange that is being written.
     exchange: Option<ExchangeMasking>,
     error: Option<io::Error>,
-
     recorded: Recorded,
 }
 
@@ -44,7 +43,6 @@ impl CaptureFile {
             destination,
             exchange: None,
             error: None,
-
             recorded: Recorded::NoResponse,
         })
     }
