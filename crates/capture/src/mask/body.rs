@@ -100,28 +100,37 @@ impl BodyMasker {
 impl Scanner {
     fn release_all(&mut self, release: &mut impl FnMut(Chunk)) {
         let split_secrets = self.search(self.format);
-        if let Some(last) = self.held.last_mut() {
-            last.split_secrets = split_secrets;
-        }
-        self.release_first(self.held.len(), release);
+        self.release_first(self.held.len(), split_secrets, release);
         self.is_mid_unit = false;
     }
 
     /// Releases an overlong line or frame, but for the last chunks, in which a secret may begin.
     fn release_all_but_a_secret(&mut self, release: &mut impl FnMut(Chunk)) {
-        self.search(BodyFormat::Plain);
-        self.released_end.clear();
         let mut count = self.held.len();
         let mut kept = 0;
         while count > 0 && kept < self.index.longest {
             count -= 1;
             kept += self.held[count].bytes.len();
         }
-        self.release_first(count, release);
+        if count == 0 {
+            return;
+        }
+        let split_secrets = self.search(BodyFormat::Plain);
+        self.released_end.clear();
+        self.release_first(count, split_secrets, release);
         self.is_mid_unit = true;
     }
 
-    fn release_first(&mut self, count: usize, release: &mut impl FnMut(Chunk)) {
+    /// Releases `count` chunks. The last of them tells of the `split_secrets`.
+    fn release_first(
+        &mut self,
+        count: usize,
+        split_secrets: Option<Box<SplitSecrets>>,
+        release: &mut impl FnMut(Chunk),
+    ) {
+        if let Some(last) = self.held[..count].last_mut() {
+            last.split_secrets = split_secrets;
+        }
         merge_ranges(&mut self.hits);
         for mut chunk in self.held.drain(..count) {
             chunk.masked = chunk.overwrite(self.offset, &self.hits);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::body::merge_ranges;
-use crate::{Record, SecretPiece};
+use crate::{Chunk, SecretPiece};
 
 /// A piece of this many bytes is masked wherever it stands, unless it could be a word.
 const DISTINCT_LENGTH: usize = 4;
@@ -11,7 +11,7 @@ const DISTINCT_LENGTH: usize = 4;
 const SEARCHED: usize = 16 * 1024;
 
 /// Returns the ranges of `pieces` in the body, sorted and apart.
-pub fn ranges_of(pieces: &[SecretPiece]) -> Vec<Range<u64>> {
+fn ranges_of(pieces: &[SecretPiece]) -> Vec<Range<u64>> {
     let mut ranges = pieces.iter().map(|piece| piece.range.clone()).collect();
     merge_ranges(&mut ranges);
     ranges
@@ -26,19 +26,21 @@ pub fn mask_in_bytes(bytes: &mut [u8], offset: u64, pieces: &[SecretPiece]) {
     }
 }
 
-/// Masks `pieces` in the chunks of one exchange. `length` is that of its body so far.
-pub fn mask_in_records(records: &mut [Record], length: u64, pieces: &[SecretPiece]) {
+/// Masks `pieces` in the latest chunks of a body. `length` is that of the whole body so far.
+pub fn mask_in_chunks<'a>(
+    chunks: impl DoubleEndedIterator<Item = &'a mut Chunk>,
+    length: u64,
+    pieces: &[SecretPiece],
+) {
     let ranges = ranges_of(pieces);
     let Some(first) = ranges.first() else { return };
     let mut offset = length;
-    for record in records.iter_mut().rev() {
+    for chunk in chunks.rev() {
         if offset <= first.start {
             break;
         }
-        if let Record::Chunk(chunk) = record {
-            offset = offset.saturating_sub(chunk.bytes.len() as u64);
-            chunk.overwrite(offset, &ranges);
-        }
+        offset = offset.saturating_sub(chunk.bytes.len() as u64);
+        chunk.overwrite(offset, &ranges);
     }
 }
 

@@ -5,7 +5,6 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::Record;
 
 const FORMAT: BodyFormat = BodyFormat::Json(&["artifactId"]);
 const RANDOM: &str = "Vn4kQ/7tBz2+HxW9mLc5JfR8yDg3PsE6";
@@ -14,21 +13,18 @@ const WORDS: &str = "test-token-12345";
 /// Masks a body that arrives in `chunks`, and masks the earlier pieces of a split secret too.
 fn masked<B: AsRef<[u8]>>(secret: &str, chunks: impl IntoIterator<Item = B>) -> String {
     let mut masker = Mask::from_iter([secret]).body(FORMAT);
-    let mut records = Vec::new();
+    let mut kept = Vec::new();
     let mut length = 0;
     let mut keep = |chunk: Chunk| {
-        pieces::mask_in_records(&mut records, length, chunk.confirmed_pieces());
+        pieces::mask_in_chunks(kept.iter_mut(), length, chunk.confirmed_pieces());
         length += chunk.bytes.len() as u64;
-        records.push(Record::Chunk(chunk));
+        kept.push(chunk);
     };
     for bytes in chunks {
         masker.feed(Chunk::new(None, bytes.as_ref().to_vec()), &mut keep);
     }
     masker.flush(&mut keep);
-    let bytes = records.into_iter().flat_map(|record| match record {
-        Record::Chunk(chunk) => chunk.bytes,
-        _ => unreachable!(),
-    });
+    let bytes = kept.into_iter().flat_map(|chunk| chunk.bytes);
     String::from_utf8(bytes.collect()).unwrap()
 }
 
@@ -260,6 +256,18 @@ fn a_bracket_in_a_password_does_not_hide_it() {
 fn a_line_too_long_to_hold_is_still_masked() {
     let line = |secret: &str| status(&format!("{secret} {}", "x".repeat(999)).repeat(5000));
     assert!(masked(RANDOM, line(RANDOM).as_bytes().chunks(1009)) == line(&stars(RANDOM)));
+}
+
+#[test]
+fn a_secret_that_runs_into_a_line_too_long_to_hold_is_masked_whole() {
+    let password = "open}sesame";
+    let rest = "x".repeat(5 * crate::MIB);
+    let sent = format!("wrong password {password} {rest}");
+    let (start, long_line) = sent.split_at(sent.find("sesame").unwrap());
+    let chunks = [start.as_bytes()]
+        .into_iter()
+        .chain(long_line.as_bytes().chunks(1009));
+    assert!(masked(password, chunks) == format!("wrong password {} {rest}", stars(password)));
 }
 
 proptest! {

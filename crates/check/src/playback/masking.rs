@@ -1,7 +1,7 @@
 //! Masks credentials in the raw bytes of a playback.
 
 use a2alab_capture::Record;
-use a2alab_capture::mask::pieces::mask_in_records;
+use a2alab_capture::mask::pieces::mask_in_chunks;
 use a2alab_wire::decoder::{Decoder, Event};
 use a2alab_wire::event::{Body, Target};
 use a2alab_wire::frames::LARGEST_MAX_EVENT_SIZE;
@@ -28,7 +28,11 @@ pub(super) fn mask_split_secrets(records: &mut [Record]) {
         }
     }
     pieces.extend(undecided);
-    mask_in_records(records, length, &pieces);
+    let chunks = records.iter_mut().filter_map(|record| match record {
+        Record::Chunk(chunk) => Some(chunk),
+        _ => None,
+    });
+    mask_in_chunks(chunks, length, &pieces);
 }
 
 /// Replaces each text in `raw` by its masked form from the event's timeline row.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use a2alab_capture::mask::{SecretFinder, names_a_credential};
+use a2alab_capture::mask::names_a_credential;
 use a2alab_wire::a2a::required_extensions;
 use reqwest::Identity;
 use reqwest::header::{HeaderName, HeaderValue};
@@ -95,20 +95,6 @@ pub(crate) fn sensitive(text: &str) -> Result<HeaderValue, CredentialError> {
 }
 
 impl Credentials {
-    /// Lists the secrets among them, for masking what is written outside an exchange.
-    pub fn secrets(&self) -> Vec<String> {
-        let mut finder = SecretFinder::default();
-        for Header { name, value } in &self.headers {
-            finder.search_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
-        }
-        let mut secrets = finder.into_secrets();
-        secrets.extend(self.token.iter().chain(&self.api_key).cloned());
-        let user_and_password = self.basic.as_deref().and_then(|pair| pair.split_once(':'));
-        secrets.extend(user_and_password.map(|(_, password)| password.to_owned()));
-        secrets.extend(self.oauth.iter().map(|oauth| oauth.client_secret.clone()));
-        secrets
-    }
-
     /// Adds a client certificate. `pem` holds both it and its private key.
     pub fn with_certificate(self, pem: &[u8]) -> Result<Self, CredentialError> {
         Ok(Self {

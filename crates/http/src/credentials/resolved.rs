@@ -78,6 +78,16 @@ impl Credentials {
         resolved.secrets.extend(finder.into_secrets());
         Ok(resolved)
     }
+
+    /// Lists the secrets among them, for masking what is written outside an exchange.
+    pub fn secrets(&self) -> Vec<String> {
+        // OAuth cannot be resolved without the card, and credentials that are invalid are never sent.
+        let mut others = self.clone();
+        let oauth = others.oauth.take();
+        let mut secrets = others.resolve(&[], None).unwrap_or_default().secrets;
+        secrets.extend(oauth.map(|oauth| oauth.client_secret));
+        secrets
+    }
 }
 
 impl ResolvedCredentials {
@@ -172,4 +182,17 @@ fn token_source(
         return Err(CredentialError::UnnamedTokenUrl(mask_url(&url)));
     }
     Ok(TokenSource::new(oauth, url))
+}
+
+#[test]
+fn the_listed_secrets_are_those_that_a_request_would_carry() {
+    let credentials = Credentials {
+        token: Some("Bearer token-12345".to_owned()),
+        basic: Some("key-as-user-12345:".to_owned()),
+        ..Credentials::default()
+    };
+    let secrets = credentials.secrets();
+    for secret in ["token-12345", "key-as-user-12345"] {
+        assert!(secrets.iter().any(|listed| listed == secret), "{secret}");
+    }
 }
