@@ -20,6 +20,8 @@ const SENTENCE_WORDS: usize = 12;
 const MANY_WORDS: usize = 20;
 /// Two answers that begin with this many of the same words were on their way to the same end.
 const SHARED_START: usize = 3;
+/// Marks after which a sentence has to go on.
+const OPEN_MARKS: [char; 6] = [',', ';', ':', '(', '，', '、'];
 /// English words that need another after them.
 const DANGLING_WORDS: [&str; 16] = [
     "a", "an", "and", "are", "at", "because", "but", "for", "from", "in", "is", "of", "or", "the",
@@ -93,14 +95,18 @@ fn lost_text(a: &Run, b: &Run) -> Option<String> {
         true
     } else if has_extra_text(a, b) {
         let is_part_of_a = a.answer.contains(b.answer.trim()) && has > 1;
-        is_under_half
-            && (only_b_breaks_off
-                || (is_part_of_a && breaks_off(&b.answer) && !breaks_off(&a.answer)))
+        let is_broken_part_of_a = is_part_of_a && breaks_off(&b.answer) && !breaks_off(&a.answer);
+        is_under_half && (only_b_breaks_off || is_broken_part_of_a)
     } else {
-        (is_start_of_a && has > 1 && breaks_off(&b.answer) && lacks >= FEW_WORDS)
-            || (is_under_half && only_b_breaks_off)
-            || (is_under_half && is_start_of_a && lacks >= SENTENCE_WORDS)
-            || (has * 4 < had && lacks >= MANY_WORDS)
+        let stops_in_a_sentence_of_a =
+            is_start_of_a && has > 1 && breaks_off(&b.answer) && lacks >= FEW_WORDS;
+        let stops_in_another_sentence = is_under_half && only_b_breaks_off;
+        let drops_the_last_sentences = is_under_half && is_start_of_a && lacks >= SENTENCE_WORDS;
+        let is_mostly_gone = has * 4 < had && lacks >= MANY_WORDS;
+        stops_in_a_sentence_of_a
+            || stops_in_another_sentence
+            || drops_the_last_sentences
+            || is_mostly_gone
     };
     is_lost.then(|| {
         format!(
@@ -124,15 +130,13 @@ fn breaks_off(text: &str) -> bool {
     trails_off(text)
         || text
             .trim_end()
-            .ends_with(|last: char| last.is_alphanumeric() || ",;:(，、".contains(last))
+            .ends_with(|last: char| last.is_alphanumeric() || OPEN_MARKS.contains(&last))
 }
 
 /// Whether a text ends in a mark or a word after which no sentence can.
 fn dangles(text: &str) -> bool {
     let last_word = text.split_whitespace().last().unwrap_or_default();
-    trails_off(text)
-        || last_word.ends_with([',', ';', ':', '(', '，', '、'])
-        || DANGLING_WORDS.contains(&last_word)
+    trails_off(text) || last_word.ends_with(OPEN_MARKS) || DANGLING_WORDS.contains(&last_word)
 }
 
 fn begins_alike(a: &str, b: &str) -> bool {
