@@ -71,6 +71,7 @@ fn message(reply: &Reply) -> Message {
 
 fn reply(it: Reply) {
     let _: (String, Option<State>, Option<String>) = (it.answer, it.state, it.status_message);
+    let _: Option<String> = it.text_before_failure;
     let _: [Option<String>; 2] = [it.task_id, it.context_id];
     let _: (Vec<Part>, Vec<Approval>, Vec<Finding>) = (it.attachments, it.approvals, it.findings);
 }

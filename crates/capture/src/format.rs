@@ -12,7 +12,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Chunk, End, Ending, Headers, MaskedLeak, ProtocolTag, Record, Request, Response};
+use super::{
+    Chunk, End, Ending, Headers, MaskedLeak, ProtocolTag, Record, Request, Response, TaskAfterwards,
+};
 
 /// The newest version of the capture format that this build reads and writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -63,6 +65,9 @@ pub enum Line<'a> {
         /// The credentials that the agent sent, which are masked in the chunks above.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         masked_leaks: Vec<MaskedLeak>,
+        /// What became of the task, if the connection dropped and the agent was then asked.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        task_afterwards: Option<TaskAfterwards>,
     },
 }
 
@@ -220,6 +225,7 @@ impl<'a> From<&'a Record> for Line<'a> {
                 how: end.how,
                 detail: end.detail.clone(),
                 masked_leaks: end.masked_leaks.clone(),
+                task_afterwards: end.task_afterwards.clone(),
             },
         }
     }
@@ -280,11 +286,13 @@ impl Line<'_> {
                 how,
                 detail,
                 masked_leaks,
+                task_afterwards,
             } => Record::End(End {
                 at: time(us),
                 how,
                 detail,
                 masked_leaks,
+                task_afterwards,
             }),
         }))
     }

@@ -194,6 +194,20 @@ pub struct End {
     pub detail: Option<String>,
     /// The credentials that the agent sent, which were masked when the capture was saved.
     pub masked_leaks: Vec<MaskedLeak>,
+    /// What became of the task, if the connection dropped and the agent was then asked.
+    pub task_afterwards: Option<TaskAfterwards>,
+}
+
+/// What an agent said of a task after its stream had dropped.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TaskAfterwards {
+    /// The task was in this state, in the spelling of A2A 0.3.
+    State(String),
+    /// The agent did not know the task.
+    NotFound,
+    /// The agent could not be reached.
+    Unreachable,
 }
 
 /// What a capture keeps of a leaked credential in place of the credential itself.
@@ -212,6 +226,7 @@ impl End {
             how,
             detail: None,
             masked_leaks: Vec::new(),
+            task_afterwards: None,
         }
     }
 }

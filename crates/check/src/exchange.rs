@@ -29,6 +29,8 @@ pub struct ExchangeInfo {
     pub response: Option<Response>,
     pub grpc_status: Option<u8>,
     pub end: Option<End>,
+    /// When the latest bytes of the body came, a keep-alive included.
+    pub last_chunk_at: Option<Duration>,
     pub body_sample: Vec<u8>,
     /// The first event in which the agent sent back a credential of ours.
     pub credential_echoed_in: Option<u32>,

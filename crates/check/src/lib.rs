@@ -12,6 +12,7 @@ mod clients;
 pub mod compare;
 mod content;
 pub mod conventions;
+mod dropped;
 mod exchange;
 mod findings;
 mod nonce;

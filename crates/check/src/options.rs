@@ -62,11 +62,15 @@ pub struct Limits {
     pub total: Option<Duration>,
     /// The largest event, in bytes. The other limits on size follow from it.
     pub event_size: usize,
+    /// The most artifacts of one stream.
+    pub artifacts: usize,
 }
 
 impl Limits {
     /// How long a stream may stay open once its task is over.
     pub const CLOSE_GRACE: Duration = Duration::from_secs(2);
+    /// The most artifacts of one stream, for a command that holds several streams at once.
+    pub const FEWER_ARTIFACTS: usize = 50_000;
     const MIN_TEXT_SIZE: usize = 16 * MIB;
     const MIN_ATTACHMENT_SIZE: usize = 32 * MIB;
     const DEFAULT_TOTAL: Duration = Duration::from_secs(20);
@@ -108,6 +112,7 @@ impl Default for Limits {
             gap: Duration::from_secs(10),
             total: None,
             event_size: DEFAULT_MAX_EVENT_SIZE,
+            artifacts: 1 << 20,
         }
     }
 }

@@ -41,6 +41,12 @@ pub struct RowContent {
 }
 
 impl TimelineRow {
+    /// Returns the piece that stands for the event in one line: the last with text, or else the last.
+    pub fn main_piece(&self) -> Option<&RowContent> {
+        let with_text = self.pieces.iter().rfind(|piece| !piece.text.is_empty());
+        with_text.or(self.pieces.last())
+    }
+
     /// Returns roughly how many bytes of memory the row takes.
     pub(crate) fn size(&self) -> usize {
         let pieces: usize = self.pieces.iter().map(RowContent::size).sum();

@@ -62,17 +62,23 @@ impl Exchange {
         mut visit: impl FnMut(&Event<'_>),
     ) -> Option<ExchangeUpdate> {
         let update = self.receive().await?;
-        if let ExchangeUpdate::Record(record) = &update {
-            self.analysis.feed_visiting(record, &mut visit);
+        self.take_in(&update, &mut visit);
+        Some(update)
+    }
+
+    /// Reads an update that [`Self::receive`] returned.
+    pub fn take_in(&mut self, update: &ExchangeUpdate, visit: &mut dyn FnMut(&Event<'_>)) {
+        if let ExchangeUpdate::Record(record) = update {
+            self.analysis.feed_visiting(record, visit);
             self.plan_hang_up();
             if let Record::End(_) = record {
                 self.recording = None;
             }
         }
-        Some(update)
     }
 
-    async fn receive(&mut self) -> Option<ExchangeUpdate> {
+    /// Waits for the next update, for a caller that adds to it before [`Self::take_in`].
+    pub async fn receive(&mut self) -> Option<ExchangeUpdate> {
         let recording = self.recording.as_mut()?;
         if let Some(PlannedHangUp { deadline, ending }) = self.hang_up {
             if let Ok(update) = timeout_at(deadline, recording.next()).await {

@@ -21,7 +21,7 @@ mod views;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use a2alab_check::Options;
+use a2alab_check::{Limits, Options};
 use a2alab_client::api::Agent;
 use a2alab_http::{ListenAddress, Server, Settings};
 use a2alab_runner::Problem;
@@ -62,7 +62,9 @@ pub async fn start(
     address: &ListenAddress,
     interrupt: &Interrupt,
 ) -> Result<Dashboard, Problem> {
-    let state = Arc::new(DashboardState::new(launch.options, launch.reach));
+    let mut options = launch.options;
+    options.limits.artifacts = Limits::FEWER_ARTIFACTS;
+    let state = Arc::new(DashboardState::new(options, launch.reach));
     let watcher = PathWatcher::new(state.clone(), launch.paths)?;
     if let Some(settings) = launch.agent {
         state.add_chat(Agent::with_settings(settings).await?);

@@ -40,7 +40,7 @@ pub(crate) fn plan(
         unstreamed(&writer, pacer, reply.fault)
     };
     if reply.fault == Some(ModelFault::WrongContentType) {
-        return plan.with_faults([Fault::ContentType(wrong_media_type)]);
+        return plan.with_faults([Fault::Header(CONTENT_TYPE, wrong_media_type)]);
     }
     plan
 }

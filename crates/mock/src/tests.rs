@@ -7,7 +7,7 @@ use a2alab_check::conventions::ActiveConventions;
 use a2alab_check::report::{ProtocolName, Run};
 use a2alab_check::{Options, Session, rules};
 use a2alab_http::serve::event_stream_plan;
-use a2alab_server::ResponseWriter;
+use a2alab_server::{ResponseWriter, TaskUpdate};
 use a2alab_wire::a2a::request::{A2aRequest, Outgoing, Waiting};
 use a2alab_wire::a2a::types::{Ids, Item, Message, Task};
 use jiff::Timestamp;
@@ -56,12 +56,16 @@ fn check(mock: &MockAgent, protocol: A2aVariant, stream: bool, options: Options)
     let head = event_stream_plan(futures_util::stream::empty())
         .with_faults(faults)
         .head;
+    let mut how = Ending::Closed;
     let (media_type, frames): (_, Vec<_>) = if stream {
         let next = || {
-            Some((
-                turn.due(position)?,
-                writer.frame(&ids, turn.next(&mut position)?),
-            ))
+            let due = turn.due(position)?;
+            let update = turn.next(&mut position)?;
+            if let TaskUpdate::Cut = update {
+                how = Ending::Cut;
+                return None;
+            }
+            Some((due, writer.frame(&ids, update)))
         };
         (
             head.headers["content-type"].to_str().unwrap(),
@@ -86,7 +90,10 @@ fn check(mock: &MockAgent, protocol: A2aVariant, stream: bool, options: Options)
         protocol: Some(Protocol::A2a(protocol).tag()),
         ..Request::default()
     }));
-    let headers = vec![("content-type".to_owned(), media_type.to_owned())];
+    let mut headers = vec![("content-type".to_owned(), media_type.to_owned())];
+    if let Some(server) = head.headers.get("server") {
+        headers.push(("server".to_owned(), server.to_str().unwrap().to_owned()));
+    }
     session.feed(Record::Response(Response {
         at: None,
         http_version: String::new(),
@@ -94,7 +101,6 @@ fn check(mock: &MockAgent, protocol: A2aVariant, stream: bool, options: Options)
         headers,
     }));
     let mut now = Duration::ZERO;
-    let mut how = Ending::Closed;
     for (due, frame) in frames {
         if due > Duration::from_secs(60) {
             how = Ending::LeftOpen;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use a2alab_capture::{Ending, Record, Request, Response};
 use a2alab_check::report::{Failure, Run};
 use a2alab_check::rules::Rule;
-use a2alab_check::{Options, Reader, TurnEnd};
+use a2alab_check::{Limits, Options, Reader, TurnEnd};
 use a2alab_client::{Connection, ExchangeUpdate};
 use a2alab_wire::a2a::request::A2aRequest;
 use a2alab_wire::a2a::types::text_of;
@@ -19,8 +19,6 @@ use a2alab_wire::state::State;
 use crate::tasks::StartedTasks;
 
 const KEPT_BODY_SIZE: usize = 4 * a2alab_wire::MIB;
-/// The most artifacts of one response. It is lower than the usual limit, since a probe holds several.
-const MAX_ARTIFACTS: usize = 50_000;
 
 /// A client exchange that also keeps what the probes look at: the request, the response's head and
 /// body, and a summary of its events.
@@ -76,6 +74,10 @@ impl ProbeExchange {
         let options = Options {
             keep_task: true,
             skip_attachments: true,
+            limits: Limits {
+                artifacts: Limits::FEWER_ARTIFACTS,
+                ..Limits::default()
+            },
             ..Options::default()
         };
         let is_listing = matches!(request, a2alab_client::Request::A2a(A2aRequest::List(_)));
@@ -129,9 +131,6 @@ impl ProbeExchange {
     }
 
     fn keep(&mut self, record: Record) {
-        if self.has_too_many_artifacts() {
-            self.exchange.stop(Ending::TooLarge);
-        }
         match record {
             Record::Request(request) => self.request = request,
             Record::Response(response) => self.response = Some(response),
@@ -143,11 +142,6 @@ impl ProbeExchange {
         if let Some((id, state)) = self.task_id().zip(self.state()) {
             self.started_tasks.record(id, state);
         }
-    }
-
-    fn has_too_many_artifacts(&self) -> bool {
-        let (count, _) = self.reader().artifacts().size_hint();
-        count > MAX_ARTIFACTS
     }
 
     /// Returns how much of the body is kept: all of a page of tasks, and the start of any other.
@@ -234,7 +228,7 @@ impl ProbeExchange {
             status
         } else if let Some(failure) = self.failure() {
             format!("no whole reply ({})", failure.message)
-        } else if self.reader().is_past_limit() || self.has_too_many_artifacts() {
+        } else if self.reader().is_past_limit() {
             "a reply that is past a limit on size".to_owned()
         } else if self.body.is_empty() {
             "an empty reply".to_owned()

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use a2alab_check::count_of;
 use a2alab_check::report::Run;
 use a2alab_check::timeline::TimelineRow;
+use a2alab_check::{count_of, seconds};
 use a2alab_wire::event::StopReason;
+use a2alab_wire::state::State;
 
 /// A metric whose value is known.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +21,16 @@ impl KnownTiming {
     pub fn is_slow(self) -> bool {
         self.limit.is_some_and(|limit| self.value > limit)
     }
+
+    /// Says in words how the time stands to its limit, since colour is lost in a log.
+    pub fn verdict(self) -> Option<String> {
+        let limit = seconds(self.limit?);
+        Some(if self.is_slow() {
+            format!("slow: over {limit}")
+        } else {
+            format!("ok: within {limit}")
+        })
+    }
 }
 
 /// Returns the run's metrics that have a value. A file that keeps no times has none.
@@ -31,6 +42,22 @@ pub fn known_timings(run: &Run) -> impl Iterator<Item = KnownTiming> {
             limit: timing.good,
         })
     })
+}
+
+/// Returns the text that the user was left with, and its title. Only a turn that ended well has an
+/// answer.
+pub fn shown_text(run: &Run) -> (&'static str, &str) {
+    let title = match run.state.as_deref().map(State::from_name) {
+        Some(State::Failed) => "On screen when the task failed",
+        Some(State::Rejected) => "On screen when the task was rejected",
+        Some(State::Canceled) => "On screen when the task was canceled",
+        Some(State::Submitted | State::Working) => "On screen so far",
+        _ => "Answer",
+    };
+    (
+        title,
+        run.text_before_failure.as_deref().unwrap_or(&run.answer),
+    )
 }
 
 /// Returns the names of the protocol flags that are set on an event, and then its labels.

@@ -4,6 +4,7 @@
 //! Internal to `a2alab`: nothing here is a stable interface.
 
 mod capture_file;
+mod dropped_task;
 mod exit;
 pub mod file;
 mod file_plan;

@@ -9,6 +9,7 @@ use a2alab_client::{ConnectError, Connection, Exchange, ExchangeUpdate, Request,
 use a2alab_http::Settings;
 use a2alab_wire::decoder::Event;
 
+use crate::dropped_task::HeldEnd;
 use crate::signals::Interrupt;
 use crate::{CaptureFile, Problem, SavedCapture};
 
@@ -30,6 +31,8 @@ pub enum AgentLookup {
 /// An exchange whose records go to the tracer's capture as they are read.
 pub struct TracedExchange<'a> {
     pub exchange: Exchange,
+    connection: Connection,
+    held_end: Option<HeldEnd>,
     tracer: &'a mut Tracer,
 }
 
@@ -80,6 +83,8 @@ impl Tracer {
         exchange.send(connection, request, connection.timeout());
         TracedExchange {
             exchange,
+            connection: connection.clone(),
+            held_end: None,
             tracer: self,
         }
     }
@@ -108,22 +113,50 @@ impl TracedExchange<'_> {
         &mut self,
         mut visit: impl FnMut(&Event<'_>),
     ) -> Option<ExchangeUpdate> {
+        let interrupt = self.tracer.interrupt.clone();
         let update = tokio::select! {
             biased;
-            update = self.exchange.next_visiting(&mut visit) => update,
-            () = self.tracer.interrupt.wait() => {
-                self.exchange.stop(Ending::Interrupted);
-                self.exchange.next_visiting(&mut visit).await
+            update = self.receive() => update,
+            () = interrupt.wait() => {
+                self.interrupt();
+                self.receive().await
             }
-        };
+        }?;
+        self.exchange.take_in(&update, &mut visit);
         // A fast stream always has a record ready, so the branch above would never see Ctrl-C.
-        if self.tracer.interrupt.is_set() {
-            self.exchange.stop(Ending::Interrupted);
+        if interrupt.is_set() {
+            self.interrupt();
         }
-        if let Some(ExchangeUpdate::Record(record)) = &update {
+        if let ExchangeUpdate::Record(record) = &update {
             self.tracer.save(record);
         }
-        update
+        Some(update)
+    }
+
+    /// Waits for the next update. The end of a dropped stream comes with what became of its task.
+    async fn receive(&mut self) -> Option<ExchangeUpdate> {
+        if self.held_end.is_none() {
+            let update = self.exchange.receive().await?;
+            let ExchangeUpdate::Record(Record::End(end)) = &update else {
+                return Some(update);
+            };
+            let task_id = self.exchange.reader().dropped_task(end);
+            let Some(task_id) = task_id.filter(|_| !self.tracer.interrupt.is_set()) else {
+                return Some(update);
+            };
+            let agent = api::Agent::from(self.connection.clone());
+            self.held_end = Some(HeldEnd::new(end.clone(), agent, task_id.to_owned()));
+        }
+        let end = self.held_end.as_mut()?.completed().await;
+        self.held_end = None;
+        Some(ExchangeUpdate::Record(Record::End(end)))
+    }
+
+    fn interrupt(&mut self) {
+        self.exchange.stop(Ending::Interrupted);
+        if let Some(held_end) = &self.held_end {
+            held_end.give_up();
+        }
     }
 
     /// Reads to the end, and gives the verdict.

@@ -98,6 +98,11 @@ impl State {
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::Rejected)
     }
+
+    /// Whether the task is over without having completed.
+    pub fn is_unsuccessful(self) -> bool {
+        self.is_terminal() && self != Self::Completed
+    }
 }
 
 impl fmt::Display for State {

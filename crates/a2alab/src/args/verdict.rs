@@ -121,6 +121,7 @@ impl RuleArgs {
                 gap: self.max_gap.unwrap_or(defaults.gap),
                 total: self.max_total,
                 event_size: self.size.event_size(),
+                ..Limits::default()
             },
             allow: self.allow.clone(),
             deny,

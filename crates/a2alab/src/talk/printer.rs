@@ -4,7 +4,7 @@ use std::io;
 use std::io::IsTerminal;
 
 use a2alab_capture::mask::pieces::added_since;
-use a2alab_check::safe;
+use a2alab_check::{masked, safe};
 use a2alab_client::api::{Event, Reply, State};
 use a2alab_report::style::DIM;
 use a2alab_runner::Problem;
@@ -119,11 +119,22 @@ impl AnswerPrinter {
         if self.mode != PrintMode::Never
             && let Some(reply) = reply
         {
-            self.print_rest_of_answer(&reply.answer);
+            match &reply.text_before_failure {
+                Some(text) => self.print_text_before_failure(text),
+                None => self.print_rest_of_answer(&reply.answer),
+            }
             self.print_question(reply);
         }
         self.end_line();
         self.turn = PrintedTurn::default();
+    }
+
+    /// Shows text that is no answer on standard error, unless it was printed as it came.
+    fn print_text_before_failure(&mut self, text: &str) {
+        if self.turn.printed.is_empty() {
+            self.note("there is no answer, but the agent had got this far:");
+            Console::stderr().write(&(safe::block(&masked(text.trim_end())) + "\n"));
+        }
     }
 
     fn print_rest_of_answer(&mut self, answer: &str) {

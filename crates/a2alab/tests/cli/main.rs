@@ -12,6 +12,7 @@ mod corpus;
 mod credentials;
 mod dialects;
 mod discovery;
+mod dropped_streams;
 mod encodings;
 mod env_proxy;
 mod exit_codes_in_reports;

@@ -252,3 +252,28 @@ fn the_demo_shows_a_healthy_and_a_faulty_agent() {
         .says("error[duplicate-answer]")
         .says("error[marker-leak]");
 }
+
+#[test]
+fn the_timeline_shows_text_beside_a_tool_call_and_a_slow_time_says_so() {
+    let call = json!({"data": {"name": "timetable", "args": {}}});
+    let message =
+        json!({"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": "One moment"}, call]});
+    let status = json!({"state": "TASK_STATE_WORKING", "message": message});
+    let working =
+        event(json!({"statusUpdate": {"taskId": "t", "contextId": "c", "status": status}}));
+    let body = task() + &working + &chunk("At six.") + &completed();
+    let agent = Canned::agent(move |exchange| _ = exchange.stream().write(&body));
+    Lab::new()
+        .run(&[
+            "trace",
+            &agent.url,
+            "Hi",
+            "--max-total",
+            "0.001ms",
+            "--max-gap",
+            "1h",
+        ])
+        .says("\"One moment\" tool call: timetable")
+        .says("slow: over ")
+        .says("ok: within ");
+}

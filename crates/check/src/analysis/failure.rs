@@ -2,15 +2,18 @@
 
 use a2alab_capture::{End, Ending};
 
+use crate::dropped::RoundTime;
 use crate::exchange::ExchangeInfo;
 use crate::report::Failure;
 use crate::text::seconds;
 use crate::transcript::{Transcript, TurnEnd};
 
 pub(super) fn describe(exchange: &ExchangeInfo, transcript: &Transcript) -> Option<Failure> {
+    let end = exchange.end.as_ref()?;
     let End {
         at, how, detail, ..
-    } = exchange.end.as_ref()?;
+    } = end;
+    let is_at_a_round_time = RoundTime::of(exchange, end).is_some();
     let url = exchange
         .request
         .as_ref()
@@ -36,6 +39,10 @@ pub(super) fn describe(exchange: &ExchangeInfo, transcript: &Transcript) -> Opti
         Ending::Undecodable => (
             format!("the reply from {host} cannot be decoded{cause}"),
             "have the server, or the proxy in front of it, send gzip or no compression",
+        ),
+        Ending::Cut if is_at_a_round_time => (
+            format!("{host} closed the connection{after} without an HTTP reply{cause}"),
+            "a round time points at a timeout on the way: raise that of the proxy, gateway or load balancer in front of the agent",
         ),
         Ending::Cut => (
             format!("{host} closed the connection without an HTTP reply{cause}"),
@@ -68,6 +75,10 @@ pub(super) fn describe(exchange: &ExchangeInfo, transcript: &Transcript) -> Opti
         Ending::TimedOut => (
             format!("timed out{after} with the reply still open"),
             "read the agent's log to see where it waits, or raise --timeout",
+        ),
+        Ending::Interrupted if is_at_a_round_time && exchange.relayed_request().is_some() => (
+            format!("interrupted{after}{cause}"),
+            "a round time points at the caller's own timeout: raise it, or have the agent send keep-alive comments",
         ),
         Ending::Interrupted if detail.is_some() => (
             format!("interrupted{after}{cause}"),

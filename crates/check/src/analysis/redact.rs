@@ -6,9 +6,9 @@ use foldhash::HashMap;
 
 use super::rule_runner::RuleRunner;
 use crate::report::{Finding, Run};
+use crate::text::found_secrets::Secrets;
 use crate::text::live_mask::{self, LiveMask};
 use crate::text::secrets;
-use crate::text::secrets::Secrets;
 use crate::timeline::TimelineRow;
 
 /// How many of the latest rows are searched for a piece of a credential.
@@ -38,6 +38,10 @@ pub fn redact(run: &mut Run, found: &Secrets) {
     // A client that drops chunks may be left with a piece of a secret.
     for view in run.clients.iter_mut().flatten() {
         mask_with_fragments(&mut view.text, found);
+    }
+    if let Some(text) = &mut run.text_before_failure {
+        mask_with_fragments(text, found);
+        live_mask::mask_unfinished(text);
     }
     if found.is_empty() {
         return;

@@ -7,6 +7,9 @@ use crate::content::{ClassifiedContent, ClassifiedEvent};
 use crate::timeline::{RowContent, TimelineRow, ToolActivity};
 use crate::transcript::{Transcript, state_name};
 
+/// How much of a data part a row keeps.
+const MAX_DATA_SIZE: usize = a2alab_wire::MIB;
+
 /// Makes the row for an event that `transcript` has already taken in.
 pub(super) fn of_event(
     event: &Event<'_>,
@@ -106,13 +109,22 @@ fn piece(sent: Option<&Content<'_>>, content: &ClassifiedContent<'_>) -> RowCont
     for part in parts {
         match &part.body {
             Body::Text(text) => piece.text.push_str(text),
-            Body::Data(data) => piece
-                .data
-                .push(data.raw().lines().map(str::trim_ascii).collect()),
+            Body::Data(data) => piece.data.push(on_one_line(data.raw())),
             Body::File(file) => piece
                 .files
                 .push(file.name().as_deref().unwrap_or("unnamed").to_owned()),
         }
     }
     piece
+}
+
+/// Returns the start of a data part's JSON, without its line breaks and indentation.
+fn on_one_line(json: &str) -> String {
+    let (start, rest) = json.split_at(json.floor_char_boundary(MAX_DATA_SIZE));
+    let ellipsis = if rest.is_empty() { "" } else { "…" };
+    start
+        .lines()
+        .map(str::trim_ascii)
+        .chain([ellipsis])
+        .collect()
 }

@@ -64,6 +64,9 @@ impl Analysis {
             status_message: has_status_message.then(|| closing.to_owned()),
             stop_reason: transcript.stop_reason,
             answer: answer.text.as_str().to_owned(),
+            text_before_failure: transcript
+                .text_before_failure(answer.text.as_str())
+                .map(str::to_owned),
             events: transcript.events,
             tools: transcript.tools.names.iter().cloned().collect(),
             tool_calls: ToolCallReport::of_all(&transcript.tools.calls),

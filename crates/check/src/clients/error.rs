@@ -2,6 +2,7 @@
 
 use crate::rules::Rule;
 use crate::rules::content::broken_unicode;
+use crate::rules::delivery::connection_cut;
 use crate::rules::delivery::{content_type, http_status};
 use crate::rules::framing::{invalid_json, sse_framing, truncated_stream};
 use crate::rules::lifecycle::no_terminal_state;
@@ -58,7 +59,11 @@ impl SdkError {
 
     pub fn connection_broken() -> Self {
         Self::new(
-            &[&no_terminal_state::RULE, &truncated_stream::RULE],
+            &[
+                &no_terminal_state::RULE,
+                &truncated_stream::RULE,
+                &connection_cut::RULE,
+            ],
             "the connection breaks",
         )
     }

@@ -161,12 +161,20 @@ impl<'a> ClassifiedContent<'a> {
         content
     }
 
-    pub fn has_any_text(&self) -> bool {
-        !self.text.trim_start().is_empty()
-            || self
-                .non_answer
-                .iter()
-                .any(|other| !other.text.trim_start().is_empty())
+    pub fn has_text_apart_from_errors(&self) -> bool {
+        let is_other_text = |other: &NonAnswerText<'_>| {
+            other.channel != Channel::Error && !other.text.trim_start().is_empty()
+        };
+        !self.text.trim_start().is_empty() || self.non_answer.iter().any(is_other_text)
+    }
+
+    /// Returns the text that is flagged as an error.
+    pub fn error_text(&self) -> String {
+        let errors = self
+            .non_answer
+            .iter()
+            .filter(|other| other.channel == Channel::Error);
+        errors.map(|error| error.text).collect()
     }
 
     /// Takes in the parts of `sent`, and returns the flags that apply to all of them.

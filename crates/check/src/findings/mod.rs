@@ -12,7 +12,7 @@ use crate::conventions::ActiveConventions;
 use crate::options::Options;
 use crate::report::{Finding, NoReply, Severity};
 use crate::rule::{Refuses, Rule};
-use crate::text::secrets::Secrets;
+use crate::text::found_secrets::Secrets;
 
 /// The first of a rule's findings and their count. A rule that decides only at the end collects its
 /// findings in one, and then hands it to [`Findings::report_all`].

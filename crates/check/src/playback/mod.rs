@@ -13,8 +13,8 @@ use crate::clients::FINAL_TASK;
 use crate::options::Options;
 use crate::report::Run;
 use crate::session::Session;
+use crate::text::found_secrets::Secrets;
 use crate::text::secrets;
-use crate::text::secrets::Secrets;
 use crate::timeline::RowContent;
 
 /// The bytes of one event as they arrived, with credentials masked.
@@ -86,7 +86,9 @@ impl Playback {
         for view in run.clients.iter_mut().flatten() {
             self.mask_fragments(&mut view.text);
         }
-        self.mask_fragments(&mut run.answer);
+        for text in run.text_before_failure.iter_mut().chain([&mut run.answer]) {
+            self.mask_fragments(text);
+        }
         run.findings.clear();
         run
     }

@@ -150,6 +150,7 @@ impl Reader {
 
     fn chunk(&mut self, chunk: &Chunk, hooks: &mut impl Hooks) {
         self.state.advance(chunk.at);
+        self.state.exchange.last_chunk_at = chunk.at;
         if !self.has_room_for(chunk) {
             return;
         }

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use a2alab_capture::Ending;
-
+use a2alab_capture::{End, Ending};
 use a2alab_wire::a2a::types::{Ids, Message, Part, Status};
 use a2alab_wire::event::{Approval, StopReason};
 use a2alab_wire::state::State;
 
 use super::{AgentError, Reader, TurnEvent};
 use crate::channel::Channel;
+use crate::dropped;
 use crate::options::Limits;
 use crate::transcript::{Answer, TaskContent, ToolCall, TurnEnd};
 
@@ -36,6 +36,14 @@ impl Reader {
             after: deadline.saturating_sub(self.state.now),
             ending: Ending::LeftOpen,
         })
+    }
+
+    /// Returns the task that is worth asking for, if `end` says that its stream was dropped.
+    pub fn dropped_task(&self, end: &End) -> Option<&str> {
+        let state = &self.state;
+        let is_a2a = self.decoder.detected().other().is_none();
+        let was_dropped = is_a2a && dropped::was_dropped(&state.exchange, &state.transcript, end);
+        self.task_id().filter(|_| was_dropped)
     }
 
     /// What ended the turn, if it is over.
@@ -106,6 +114,11 @@ impl Reader {
     pub fn status_message(&self) -> Option<&str> {
         let closing = &self.state.transcript.closing;
         (!closing.is_blank()).then_some(closing.as_str())
+    }
+
+    /// What was on screen before the task went wrong, if none of it is left in `answer`.
+    pub fn text_before_failure(&self, answer: &str) -> Option<&str> {
+        self.state.transcript.text_before_failure(answer)
     }
 
     pub fn reasoning(&self) -> &str {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::options::Limits;
 use crate::profile::Profile;
-use crate::text::secrets::Secrets;
+use crate::text::found_secrets::Secrets;
 use crate::timeline::TimelineRow;
 
 /// What people are shown beyond the JSON.

@@ -58,6 +58,10 @@ pub struct Run {
     pub stop_reason: Option<StopReason>,
     /// The text that the user ends up with. Credentials in it are masked.
     pub answer: String,
+    /// What was on screen before the task failed, if the agent then took it back or flagged it as an
+    /// error, so that `answer` is empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text_before_failure: Option<String>,
     pub events: u32,
     /// The tools that were called, each once.
     pub tools: Vec<String>,

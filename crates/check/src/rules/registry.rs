@@ -86,6 +86,7 @@ registry! {
     content::cross_talk,
     content::glued_narration,
     delivery::http_status,
+    delivery::connection_cut,
     delivery::content_type,
     delivery::buffered_stream,
     delivery::slow_first_content,

@@ -2,6 +2,7 @@
 
 pub mod code;
 mod format;
+pub mod found_secrets;
 mod key_start;
 pub mod live_mask;
 mod patterns;

@@ -2,15 +2,13 @@
 
 use std::borrow::Cow;
 
-use a2alab_wire::state::State;
-
 use super::artifacts::Artifact;
 use super::notes::without_notes;
 use super::restatement;
 use super::restatement::Restated;
 use super::sourced_text::{EventPosition, SourcedText};
 use super::state::Transcript;
-use super::turn::TurnEnd;
+
 use crate::conventions::ArtifactRole;
 
 /// Where the answer was found, in the order in which they are tried.
@@ -58,7 +56,7 @@ impl<'a> Answer<'a> {
 
     /// Assembles the answer without the artifacts that hold one of the `earlier` texts.
     pub fn apart_from(transcript: &'a Transcript, earlier: &[String]) -> Self {
-        Self::of_turn(transcript, earlier, went_wrong(transcript))
+        Self::of_turn(transcript, earlier, transcript.went_wrong())
     }
 
     /// Like [`Self::apart_from`], for a task that was stopped though its stream may not say so.
@@ -161,15 +159,6 @@ impl<'a> Answer<'a> {
             self.source = source;
             self.text = text;
         }
-    }
-}
-
-/// Whether the task failed, was rejected or was canceled, or an error ended its stream.
-fn went_wrong(transcript: &Transcript) -> bool {
-    match transcript.state() {
-        Some(state) if state.ends_turn() => state.is_terminal() && state != State::Completed,
-        Some(_) => transcript.turn.end == Some(TurnEnd::Error),
-        None => false,
     }
 }
 

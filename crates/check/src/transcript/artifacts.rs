@@ -58,6 +58,8 @@ impl Replacement<'_> {
 #[derive(Debug, Default)]
 pub struct Artifacts {
     by_id: IndexMap<String, Artifact, foldhash::fast::RandomState>,
+    /// The latest text that was shown, and then taken back or flagged as an error.
+    pub withdrawn: SourcedText,
     /// Each artifact keeps its parts, and not only its text.
     pub keeps_parts: bool,
     /// Null stands for each data or file part that is kept.
@@ -79,6 +81,11 @@ impl Artifacts {
             (newest, _) if newest == id => Some(self.by_id.len() - 1),
             _ => self.by_id.get_index_of(id),
         }
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.by_id.len()
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Artifact> {
@@ -144,6 +151,11 @@ impl Artifacts {
                 artifact.has_attachment |= content.has_attachment;
                 return;
             }
+            if content.text.is_empty() && start > 0 {
+                self.withdrawn = std::mem::take(&mut artifact.text);
+            } else if content.flags.has(Channel::Error) && self.withdrawn.is_blank() {
+                self.withdrawn.replace(&content.error_text(), place);
+            }
             artifact.replaced_bytes += start;
             artifact.text.replace(&content.text, place);
             artifact.flagged.clear();
@@ -178,6 +190,7 @@ impl Artifacts {
                 is_last: false,
                 event,
             });
+            self.withdrawn.clone_from(&dropped.text);
         }
     }
 }

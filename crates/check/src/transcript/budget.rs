@@ -7,7 +7,6 @@ use a2alab_wire::event::{Body, Part};
 use super::state::Transcript;
 use crate::options::Limits;
 
-const MAX_ARTIFACTS: usize = 1 << 20;
 /// What a chunk counts as at the least, since its record takes about this much beside its bytes.
 const MIN_CHUNK_SIZE: usize = 64;
 /// What a data or file part counts as at the least, for the same reason.
@@ -25,8 +24,8 @@ pub enum Overflow {
     Text(usize),
     #[error("the stream holds more than {} MiB of data, files and tool calls", .0 / MIB)]
     Attachments(usize),
-    #[error("the stream holds more than {MAX_ARTIFACTS} artifacts")]
-    Artifacts,
+    #[error("the stream holds more than {0} artifacts")]
+    Artifacts(usize),
 }
 
 /// Counts what has been read against the limits.
@@ -60,6 +59,9 @@ impl Budget {
         transcript: &Transcript,
         limits: &Limits,
     ) -> Option<Overflow> {
+        if transcript.artifacts.count() > limits.artifacts {
+            return Some(Overflow::Artifacts(limits.artifacts));
+        }
         self.largest_event = self.largest_event.max(size);
         self.unmeasured += size;
         if self.unmeasured < MEASURE_EVERY {
@@ -75,11 +77,9 @@ impl Budget {
         let passages = transcript.non_answer.iter().chain(other_texts);
         let mut text: usize = passages.map(|passage| passage.as_str().len()).sum();
         let mut attachments = transcript.message_attachment_size + transcript.tools.size;
-        let mut artifacts = 0;
         for artifact in transcript.artifacts.iter() {
             text += artifact.text.as_str().len();
             attachments += artifact.attachment_size;
-            artifacts += 1;
         }
         // One event may be larger than all the other text.
         if text.saturating_sub(self.largest_event) > limits.text_size() {
@@ -87,7 +87,7 @@ impl Budget {
         } else if attachments > limits.attachment_size() {
             Some(Overflow::Attachments(limits.attachment_size()))
         } else {
-            (artifacts > MAX_ARTIFACTS).then_some(Overflow::Artifacts)
+            None
         }
     }
 }

@@ -19,6 +19,7 @@ impl Transcript {
             artifact.text.mask_pieces(pieces);
             mask_in_parts(&mut artifact.parts, pieces);
         }
+        self.artifacts.withdrawn.mask_pieces(pieces);
         self.messages.mask_pieces(pieces);
         self.progress.mask_pieces(pieces);
         for text in self

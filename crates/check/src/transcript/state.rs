@@ -11,7 +11,7 @@ use super::messages::JoinedMessages;
 use super::sourced_text::{EventPosition, SourcedText};
 use super::timing::ArrivalTimes;
 use super::tools::Tools;
-use super::turn::{TurnProgress, TurnStart};
+use super::turn::{TurnEnd, TurnProgress, TurnStart};
 use crate::channel::Channel;
 use crate::content::{ClassifiedContent, ClassifiedEvent};
 use crate::conventions::ActiveConventions;
@@ -94,6 +94,22 @@ impl Transcript {
     /// Whether the last state or stop reason is one at which a stream may end.
     pub fn has_final_state(&self) -> bool {
         self.state().is_some_and(State::ends_turn) || self.stop_reason.is_some()
+    }
+
+    /// Whether the task failed, was rejected or was canceled, or an error ended its stream.
+    pub fn went_wrong(&self) -> bool {
+        match self.state() {
+            Some(state) if state.ends_turn() => state.is_unsuccessful(),
+            Some(_) => self.turn.end == Some(TurnEnd::Error),
+            None => false,
+        }
+    }
+
+    /// What an artifact showed before the task went wrong, if none of it is left in `answer`.
+    pub fn text_before_failure(&self, answer: &str) -> Option<&str> {
+        let withdrawn = self.artifacts.withdrawn.as_str();
+        let is_news = !withdrawn.trim().is_empty() && withdrawn != self.closing.as_str();
+        (self.went_wrong() && answer.trim().is_empty() && is_news).then_some(withdrawn)
     }
 
     /// Whether the sender says that it has answered.
@@ -229,9 +245,13 @@ impl Transcript {
             });
         }
         if status.state.ends_turn() {
+            let mut text = content.text.clone();
+            if status.state.is_unsuccessful() && text.is_empty() {
+                text = content.error_text().into();
+            }
             // A closing snapshot may leave out the message that the last update had.
-            if !is_same_state || !content.text.is_empty() {
-                self.closing.replace(&content.text, place);
+            if !is_same_state || !text.is_empty() {
+                self.closing.replace(&text, place);
             }
             self.message_has_attachment |= content.has_attachment && !status.state.is_failure();
             return 0;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use a2alab_wire::decoder::Event;
+use a2alab_wire::state::State;
 
 use super::sourced_text::EventPosition;
 use crate::content::{ClassifiedContent, ClassifiedEvent};
@@ -33,7 +34,7 @@ impl ArrivalTimes {
         self.awaits_a_person = event.approval().is_some();
         self.first_event.get_or_insert(at);
         self.last_event = Some(at);
-        if self.first_content.is_none() && content.iter().any(ClassifiedContent::has_any_text) {
+        if self.first_content.is_none() && brings_text(event, content) {
             self.first_content = Some(EventPosition::of(event));
         }
         if self.awaits_a_person || content.iter().any(|content| content.has_attachment) {
@@ -49,4 +50,14 @@ impl ArrivalTimes {
             at.saturating_sub(self.last_event?)
         })
     }
+}
+
+/// Whether an event has text to read. An error, or the reason why a task failed, does not count.
+fn brings_text(event: &Event<'_>, content: &ClassifiedEvent<'_>) -> bool {
+    let went_wrong = event.state().is_some_and(State::is_unsuccessful);
+    let message = (!went_wrong).then_some(&content.message);
+    let artifacts = content.artifacts.iter().map(|update| &update.content);
+    artifacts
+        .chain(message)
+        .any(ClassifiedContent::has_text_apart_from_errors)
 }

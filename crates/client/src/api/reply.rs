@@ -18,6 +18,10 @@ pub struct Reply {
     pub state: Option<State>,
     /// The agent's question, or why the task failed.
     pub status_message: Option<String>,
+    /// What was on screen before the task failed, if the agent then took it back or flagged it as an
+    /// error, so that `answer` is empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text_before_failure: Option<String>,
     /// The task that the message started or continued.
     pub task_id: Option<String>,
     /// The conversation that it belongs to.

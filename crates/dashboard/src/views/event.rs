@@ -114,23 +114,25 @@ impl EventRow {
             kind: row.kind.to_string(),
             subject: subject.map(|text| safe::start(text, PREVIEW_COLUMNS)),
             flags,
-            preview: row.pieces.last().map(preview).unwrap_or_default(),
+            preview: preview(row),
         }
     }
 }
 
-/// Returns the start of a piece's tool calls and results, or else of its text, files and data.
-fn preview(piece: &RowContent) -> String {
+/// Returns the start of what an event brings: its tool calls and results, text, files and data.
+fn preview(row: &TimelineRow) -> String {
     let mut items = Vec::new();
-    for tool in &piece.tools {
+    for tool in row.pieces.iter().flat_map(|piece| &piece.tools) {
         let arrow = if tool.is_result { "←" } else { "→" };
         items.push(format!("{arrow} {}", tool.name));
     }
-    if piece.tools.is_empty() {
+    if let Some(piece) = row.main_piece() {
         if !piece.text.is_empty() {
             items.push(masked(&clipped(&piece.text)));
         }
-        for attachment in piece.files.iter().chain(&piece.data) {
+        // The data of a tool call is the call itself.
+        let data = piece.data.iter().filter(|_| piece.tools.is_empty());
+        for attachment in piece.files.iter().chain(data) {
             items.push(masked(&clipped(attachment)));
         }
     }

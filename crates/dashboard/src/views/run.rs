@@ -94,9 +94,13 @@ impl RunDetail {
 
 impl TimingView {
     fn of(timing: KnownTiming) -> Self {
+        let mut value = seconds(timing.value);
+        if timing.is_slow() {
+            value += " (slow)";
+        }
         Self {
             name: timing.name,
-            value: seconds(timing.value),
+            value,
             is_slow: timing.is_slow(),
         }
     }

@@ -96,6 +96,15 @@ impl ScreenView {
             error: view.error.clone(),
             is_the_answer: view.text.trim() == run.answer.trim(),
         });
+        let before_failure = run
+            .text_before_failure
+            .as_ref()
+            .map(|text| ("on screen before the failure", text));
+        let kept_out = run
+            .details
+            .non_answer
+            .iter()
+            .map(|(name, text)| (*name, text));
         Self {
             state: run.state.clone(),
             tools: run.tools.clone(),
@@ -109,10 +118,9 @@ impl ScreenView {
                 .collect(),
             earlier: HiddenText::of(earlier, earlier.last()),
             later: HiddenText::of(later, later.first()),
-            non_answer: run
-                .details
-                .non_answer
-                .iter()
+            non_answer: before_failure
+                .into_iter()
+                .chain(kept_out)
                 .map(|(name, text)| Aside {
                     name,
                     text: clipped_to_end(text),

@@ -7,8 +7,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use fastrand::Rng;
 use futures_util::{StreamExt, stream};
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::header::CONTENT_LENGTH;
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 use super::plan::{Piece, ResponsePlan};
 use super::transform;
@@ -23,8 +23,8 @@ pub enum Fault {
         headers: Box<HeaderMap>,
         body: Bytes,
     },
-    /// Labels the body with this media type.
-    ContentType(&'static str),
+    /// Sets a header of the response, such as its media type.
+    Header(HeaderName, &'static str),
     /// Sends the head and each chunk later, by a time that is drawn from `range` for each.
     /// Delays do not add up, and chunks keep their order.
     Delay {
@@ -80,9 +80,8 @@ impl Fault {
                 head.headers.insert(CONTENT_LENGTH, body.len().into());
                 stream::iter([Piece::Data(body).at_once()]).boxed()
             }
-            Self::ContentType(media_type) => {
-                head.headers
-                    .insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+            Self::Header(name, value) => {
+                head.headers.insert(name, HeaderValue::from_static(value));
                 pieces
             }
             Self::Delay { range, seed } => {

@@ -141,7 +141,7 @@ fn the_headers_follow_the_fault() {
     assert_eq!(ended(Offset::Bytes(9))[CONTENT_LENGTH], "6");
     assert!(!ended(Offset::Chunks(1)).contains_key(CONTENT_LENGTH));
     assert_eq!(
-        headers(Fault::ContentType("text/plain"))[CONTENT_TYPE],
+        headers(Fault::Header(CONTENT_TYPE, "text/plain"))[CONTENT_TYPE],
         "text/plain"
     );
 }

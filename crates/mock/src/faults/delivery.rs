@@ -5,6 +5,7 @@ use std::time::Duration;
 use a2alab_http::player::Fault;
 use a2alab_wire::frames::write;
 use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, SERVER};
 
 use super::rule_fault::{FaultScope, RuleFault, fault, fault_in};
 use crate::script::{ScriptAction, TimedAction};
@@ -16,8 +17,13 @@ pub(super) static FAULTS: &[RuleFault] = &[
     fault("http-status", |script| {
         script.status = StatusCode::INTERNAL_SERVER_ERROR
     }),
+    fault("connection-cut", |script| {
+        script.inject(Fault::Header(SERVER, "envoy"));
+        script.chunks.truncate(script.chunks.len() / 2);
+        script.closing = vec![ScriptAction::Cut.into()];
+    }),
     fault("content-type", |script| {
-        script.inject(Fault::ContentType("text/plain"))
+        script.inject(Fault::Header(CONTENT_TYPE, "text/plain"))
     }),
     fault_in(FaultScope::Deltas, "buffered-stream", |script| {
         for timed in script.actions_mut() {

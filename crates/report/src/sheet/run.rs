@@ -46,9 +46,10 @@ fn overview(runs: &[Run], list: &RunList<'_>) -> SheetOverview {
 fn page(run: &Run, shows_source: bool) -> SheetPage<'_> {
     let findings = run.findings.iter().map(|finding| (finding, run)).collect();
     let status_message = run.status_message.as_deref().unwrap_or_default();
+    let (title, text) = facts::shown_text(run);
     let mut sections = vec![
         Section::new("Findings", SheetBlock::Findings(findings)),
-        Section::new("Answer", SheetBlock::Quote(&run.answer)),
+        Section::new(title, SheetBlock::Quote(text)),
         Section::new("Status message", SheetBlock::Quote(status_message)),
         Section::table("What each client shows", clients(run)),
         Section::new("Timeline", SheetBlock::Plot(vec![("", run)])),
@@ -99,16 +100,14 @@ fn metrics(run: &Run) -> Table {
         } else {
             Tone::Plain
         };
-        let limit = timing
-            .limit
-            .map(|limit| format!("under {}", seconds(limit)));
+
         vec![
             Cell::trusted(timing.name),
             Cell::number(seconds(timing.value)).with_tone(tone),
-            Cell::trusted(limit.unwrap_or_default()).with_tone(Tone::Quiet),
+            Cell::trusted(timing.verdict().unwrap_or_default()).with_tone(tone),
         ]
     });
-    Table::new(&["Metric", "Time", "Good"], rows)
+    Table::new(&["Metric", "Time", "Verdict"], rows)
 }
 
 /// Builds the table of what the user of each simulated client ends up with.

@@ -52,20 +52,22 @@ pub(super) fn ending_facts(run: &Run) -> Vec<String> {
 }
 
 fn write_answer(run: &Run, view: View, out: &mut String) {
+    let (title, text) = facts::shown_text(run);
     let mut facts = ending_facts(run);
-    facts.push(count_of(run.answer.chars().count(), "character"));
+    facts.retain(|fact| !title.ends_with(fact));
+    facts.push(count_of(text.chars().count(), "character"));
     if run.details.has_attachment {
         facts.push("with data or files".to_owned());
     }
     put!(
         out,
-        "\n{BOLD}Answer{BOLD:#}  {DIM}{}{DIM:#}",
+        "\n{BOLD}{title}{BOLD:#}  {DIM}{}{DIM:#}",
         facts.join(", ")
     );
-    if run.answer.trim().is_empty() {
+    if text.trim().is_empty() {
         put!(out, "  {DIM}(no text){DIM:#}");
     } else {
-        write_quote(&run.answer, view, out);
+        write_quote(text, view, out);
     }
     if let Some(message) = &run.status_message
         && message.trim() != run.answer.trim()
@@ -114,8 +116,9 @@ fn write_metrics(run: &Run, out: &mut String) {
         let style = if timing.is_slow() { WARNING } else { PLAIN };
         let value = seconds(timing.value);
         let mut line = format!("  {:14} {style}{value:>8}{style:#}", timing.name);
-        if let Some(limit) = timing.limit {
-            line += &format!("   {DIM}good: under {}{DIM:#}", seconds(limit));
+        if let Some(verdict) = timing.verdict() {
+            let style = if timing.is_slow() { WARNING } else { DIM };
+            line += &format!("   {style}{verdict}{style:#}");
         }
         put!(out, "{line}");
     }

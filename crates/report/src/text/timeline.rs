@@ -14,6 +14,8 @@ use crate::{clip, facts};
 
 /// How much of a data part is masked for its line, which shows far less.
 const MAX_DATA_LENGTH: usize = 64 * 1024;
+/// How many tool calls, files and data parts of an event are worded. No line has room for more.
+const MAX_ITEMS: usize = 32;
 /// How many chunks of a series get a line each before the rest are folded.
 const UNFOLDED: u32 = 3;
 /// A gap this long is highlighted, and ends a series.
@@ -91,7 +93,7 @@ impl TimelinePrinter {
             .zip(self.last_at)
             .map(|(at, last)| at.saturating_sub(last));
         self.last_at = row.at;
-        let text = row.pieces.last().map_or("", |piece| &piece.text);
+        let text = row.main_piece().map_or("", |piece| &piece.text);
         let stats = LineStats {
             number: row.number,
             at: row.at,
@@ -215,7 +217,7 @@ impl TimelinePrinter {
             labels += &format!("task {} ", safe::line(&start));
         }
         let mut flags = facts::event_flags(row);
-        if let Some(piece) = row.pieces.last()
+        if let Some(piece) = row.main_piece()
             && piece.tools.is_empty()
         {
             flags.extend(&piece.flags);
@@ -230,7 +232,7 @@ impl TimelinePrinter {
     /// Renders the last column: the labels, the text, and then tool activity or attachments.
     fn content(&self, row: &TimelineRow, stats: LineStats) -> String {
         let labels = self.labels(row, stats);
-        let Some(piece) = row.pieces.last() else {
+        let Some(piece) = row.main_piece() else {
             if labels.is_empty() {
                 return labels;
             }
@@ -244,9 +246,14 @@ impl TimelinePrinter {
             .saturating_sub(FIXED_WIDTH + labels.len() + 3)
             .max(min_room);
 
-        let items = non_text_items(piece);
+        let items: Vec<_> = row
+            .pieces
+            .iter()
+            .flat_map(non_text_items)
+            .take(MAX_ITEMS)
+            .collect();
         let has_only_empty_text = items.is_empty() && piece.parts > 0;
-        let shows_text = piece.tools.is_empty() && (stats.bytes > 0 || has_only_empty_text);
+        let shows_text = stats.bytes > 0 || has_only_empty_text;
         let mut content = format!("{DIM}{labels}{DIM:#}");
         if shows_text {
             let room = if items.is_empty() { room } else { room / 2 };

@@ -77,7 +77,10 @@ impl Check for Checker {
         if !event.carrier.is_stream() {
             return;
         }
-        let is_chunk = context.content.iter().any(ClassifiedContent::has_any_text);
+        let is_chunk = context
+            .content
+            .iter()
+            .any(ClassifiedContent::has_text_apart_from_errors);
         self.chunks += u32::from(is_chunk);
         let silence = context.before.timing.gap_before(at).unwrap_or(at);
         if silence >= SILENCE {

@@ -1,6 +1,7 @@
 use a2alab_capture::Response;
 use serde_json::Value;
 
+use crate::dropped::Gateway;
 use crate::exchange::ExchangeInfo;
 use crate::rules::prelude::*;
 use crate::rules::{credential_advice, extension_advice};
@@ -107,7 +108,11 @@ fn next_step(response: &Response, exchange: &ExchangeInfo) -> Option<String> {
         300..=399 => {
             let location = shortened(response.header("location")?, MAX_URL_LENGTH); format!("use the address that it points to: {location}")
         }
-        502..=504 => {
+        504 | 524 => {
+            let settings = Gateway::of(response).map_or("its timeout", |gateway| gateway.settings);
+            format!("the gateway stopped waiting for the agent: raise {settings}, or have the agent start its stream before the slow work")
+        }
+        502 | 503 => {
             "the proxy cannot reach the agent: check that it is up; --wait gives it time to start".to_owned()
         }
         _ => return None,

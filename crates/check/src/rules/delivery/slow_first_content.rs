@@ -3,7 +3,8 @@ use crate::rules::prelude::*;
 declare_rule! {
     /// No text arrives for 5 s (`--max-first-content`).
     ///
-    /// Any text from the agent counts, a progress note too, and so does data or a file.
+    /// Any text from the agent counts, a progress note too, and so does data or a file. An error, or
+    /// the reason why the task failed, does not.
     id: "slow-first-content",
     level: Severity::Warning,
     group: Group::Delivery,
@@ -63,6 +64,14 @@ mod tests {
             .artifact("a", "Hi")
             .done()
             .fires(&RULE);
+    }
+
+    #[test]
+    fn the_reason_for_a_failure_is_not_content() {
+        let run = stream().after(1.0).say(Failed, "No quota").run();
+        assert_eq!(run.metrics.first_content, None);
+        let run = stream().after(1.0).say(InputRequired, "Which day?").run();
+        assert!(run.metrics.first_content.is_some());
     }
 
     #[test]

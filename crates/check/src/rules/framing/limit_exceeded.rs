@@ -1,4 +1,5 @@
 use crate::rules::prelude::*;
+use crate::transcript::Overflow;
 
 declare_rule! {
     /// An event or a stream is past one of a2alab's limits.
@@ -27,10 +28,15 @@ impl Check for Checker {
 
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         if let Some(overflow) = context.exchange.overflow {
-            findings.report(&RULE, || {
-                Draft::new(overflow.to_string())
-                    .fix("check that the answer ends, and send large content by URL; --max-event-size raises the limits on size")
-            });
+            let fix = match overflow {
+                Overflow::Artifacts(_) => {
+                    "append the chunks to one artifact, and check that the answer ends"
+                }
+                _ => {
+                    "check that the answer ends, and send large content by URL; --max-event-size raises the limits on size"
+                }
+            };
+            findings.report(&RULE, || Draft::new(overflow.to_string()).fix(fix));
         }
     }
 }

@@ -1,5 +1,6 @@
 use a2alab_capture::Ending;
 
+use crate::rules::delivery::connection_cut;
 use crate::rules::prelude::*;
 
 declare_rule! {
@@ -64,7 +65,8 @@ impl Check for Checker {
         }
         // Where a last event is specified, `no-terminal-state` reports a cut.
         let is_cut = exchange.ending() == Some(Ending::Cut)
-            && !context.transcript.state().is_some_and(State::is_terminal);
+            && !context.transcript.state().is_some_and(State::is_terminal)
+            && !connection_cut::applies(context);
         if !Scope::Specified.includes(context.detected.other()) && is_cut && !findings.has(&RULE) {
             let mut draft = Draft::new("the connection was cut before the reply was over");
             if let Some(end) = &exchange.end

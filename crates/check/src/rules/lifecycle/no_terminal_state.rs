@@ -1,6 +1,8 @@
 use a2alab_capture::{End, Ending};
 use a2alab_wire::a2a::request::Operation;
 
+use crate::dropped;
+use crate::rules::delivery::connection_cut;
 use crate::rules::framing::limit_exceeded;
 use crate::rules::prelude::*;
 use crate::rules::protocol::rpc_error;
@@ -20,7 +22,7 @@ declare_rule! {
     effect: "the spinner never stops, or a partial answer passes for the whole",
     fix: "end every turn with a final status, and send `failed` when the agent's code raises",
     spec: Some(Spec::A2a("A2A 1.0 §3.1.2")),
-    hidden_by: &[&rpc_error::RULE, &limit_exceeded::RULE],
+    hidden_by: &[&rpc_error::RULE, &limit_exceeded::RULE, &connection_cut::RULE],
 }
 
 #[derive(Debug, Default)]
@@ -31,6 +33,8 @@ pub(in crate::rules) struct Checker {
     is_task_lookup: bool,
 }
 
+const CUT_FIX: &str =
+    "look in the agent's log for a crash or a restart, and send `failed` when its code raises";
 const EMPTY_STREAM_FIX: &str =
     "read the agent's log: an error raised after the response head is sent looks like this";
 
@@ -69,6 +73,16 @@ impl Check for Checker {
                         .effect("nothing is known of the rest")
                         .fix("let the exchange finish")
                 });
+            }
+            Some(end) if end.how == Ending::Cut => {
+                let causes = [end.detail.clone(), dropped::describe_afterwards(end)];
+                let causes: Vec<_> = causes.into_iter().flatten().collect();
+                let draft = if causes.is_empty() {
+                    draft
+                } else {
+                    draft.with_cause(&causes.join("; "))
+                };
+                findings.report(&RULE, || draft.fix(CUT_FIX));
             }
             Some(End {
                 detail: Some(cause),

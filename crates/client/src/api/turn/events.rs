@@ -101,6 +101,7 @@ impl TurnFollower {
             waiting.clear();
         }
         Reply {
+            text_before_failure: reader.text_before_failure(&answer).map(str::to_owned),
             answer,
             state,
             status_message: reader.status_message().map(str::to_owned),
