@@ -9,6 +9,7 @@ use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::decoder::Decoder;
 use a2alab_wire::protocols::{self, Protocol};
 
+use crate::summary::Recorder;
 use crate::transcript::{Overflow, TurnStart};
 
 /// How much of a body is kept, to show when it turns out to be an error page.
@@ -54,7 +55,7 @@ impl ExchangeInfo {
             exchange.prompt = protocol.prompt(&body);
         } else if let Some(mut call) = ParsedRequest::read(&request.method, &request.url, &body) {
             // Only another client's message is judged, and this copy would cost each stream of a load a kilobyte.
-            if !request.relayed
+            if Recorder::of(&request) == Recorder::Client
                 && let Some(params) = call.params.as_object_mut()
             {
                 params.remove("message");
@@ -97,10 +98,16 @@ impl ExchangeInfo {
             .is_some_and(|response| !response.is_success())
     }
 
-    /// Whether the reply should be tasks or messages. The proxy also relays calls whose reply is a
+    /// Whether the reply should be tasks or messages. Other clients also make calls whose reply is a
     /// list, a card or an extension's own.
     pub fn expects_events(&self) -> bool {
-        self.relayed_request().is_none() || self.operation().is_some_and(Operation::gives_events)
+        let is_ours = |request| Recorder::of(request) == Recorder::Client;
+        match self.operation() {
+            Some(operation) => {
+                operation.gives_events() || self.request.as_ref().is_some_and(is_ours)
+            }
+            None => self.relayed_request().is_none(),
+        }
     }
 
     pub fn operation(&self) -> Option<Operation> {

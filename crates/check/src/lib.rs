@@ -1,11 +1,13 @@
 //! From records to a verdict. No socket, file or clock.
 //!
 //! The [`Reader`] turns records into a transcript, under the [`conventions`]. An [`Analysis`] is a
-//! reader with the [`rules`] running on it, and gives a [`report`].
+//! reader with the [`rules`] running on it, and gives a [`report`]. [`calls`] then judges
+//! several runs together.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
 mod analysis;
+pub mod calls;
 pub mod card;
 mod channel;
 mod clients;
@@ -26,6 +28,7 @@ pub mod rules;
 mod saved_secrets;
 mod session;
 mod severity;
+mod summary;
 #[cfg(test)]
 mod testing;
 mod text;

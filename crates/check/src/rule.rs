@@ -93,6 +93,8 @@ pub enum Group {
     Conventions,
     /// About the client, and so only for requests that the proxy relayed.
     Requests,
+    /// About several calls together, and so never about one exchange alone.
+    Conversations,
 }
 
 impl Group {
@@ -106,6 +108,7 @@ impl Group {
             Self::Delivery => "HTTP and timing",
             Self::Conventions => "Conventions",
             Self::Requests => "Requests through the proxy",
+            Self::Conversations => "Whole conversations",
         }
     }
 }

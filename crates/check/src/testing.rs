@@ -1,5 +1,7 @@
 //! Builds small streams for tests, an event at a time.
 
+pub mod calls;
+
 use std::sync::Arc;
 use std::time::Duration;
 

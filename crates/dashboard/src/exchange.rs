@@ -1,7 +1,10 @@
 //! Stores the records of one exchange. Every view of a run is computed from them.
 
+use std::sync::Arc;
+
 use a2alab_capture::{Record, Request};
-use a2alab_check::report::{Run, RunOutcome, Severity};
+use a2alab_check::calls::CallSummary;
+use a2alab_check::report::{Finding, Run, RunOutcome, Severity};
 use a2alab_check::safe;
 use a2alab_report::sheet::Tone;
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
@@ -44,8 +47,21 @@ pub(crate) struct StoredExchange {
     pub records: Vec<Record>,
     /// Counts the changes to the records.
     pub version: u64,
-    /// The verdict, which is `None` while the exchange is under way.
-    pub verdict: Option<RunVerdict>,
+    /// The verdict on it alone, which is `None` while the exchange is under way.
+    pub verdict: Option<OwnVerdict>,
+    /// The name of its file, and its place in it from 1.
+    pub place: Option<(Arc<str>, u64)>,
+    /// What other exchanges show about this one.
+    pub shared_findings: Vec<Finding>,
+}
+
+/// What is kept of the run of one exchange, before it is judged with the others.
+pub(crate) struct OwnVerdict {
+    outcome: RunOutcome,
+    severities: Vec<Severity>,
+    state: Option<String>,
+    total_ms: Option<f64>,
+    pub summary: Option<Arc<CallSummary>>,
 }
 
 /// What a list says of a run that is over.
@@ -80,6 +96,8 @@ impl StoredExchange {
             records,
             version: 1,
             verdict: None,
+            place: None,
+            shared_findings: Vec::new(),
         }
     }
 
@@ -103,24 +121,51 @@ fn request_in(records: &[Record]) -> Option<&Request> {
     })
 }
 
-impl RunVerdict {
+impl OwnVerdict {
     pub fn of(run: &Run) -> Self {
-        let has_warning = run
-            .findings
-            .iter()
-            .any(|finding| finding.severity == Severity::Warning);
-        let tone = match run.outcome() {
+        Self {
+            outcome: run.outcome(),
+            severities: run
+                .findings
+                .iter()
+                .map(|finding| finding.severity)
+                .collect(),
+            state: run.state.clone(),
+            total_ms: run.metrics.total.map(|total| millis(total.0)),
+            summary: run.details.summary.clone(),
+        }
+    }
+}
+
+impl RunVerdict {
+    /// Returns `None` while the exchange is under way.
+    pub fn of(exchange: &StoredExchange) -> Option<Self> {
+        let own = exchange.verdict.as_ref()?;
+        let mut severities = own.severities.clone();
+        severities.extend(
+            exchange
+                .shared_findings
+                .iter()
+                .map(|finding| finding.severity),
+        );
+        let outcome = match own.outcome {
+            RunOutcome::Passed if severities.contains(&Severity::Error) => RunOutcome::Failed,
+            outcome => outcome,
+        };
+        let has_warning = severities.contains(&Severity::Warning);
+        let tone = match outcome {
             RunOutcome::Failed => Tone::Bad,
             RunOutcome::Passed if has_warning => Tone::Warning,
             RunOutcome::Passed => Tone::Good,
             RunOutcome::Interrupted => Tone::Quiet,
         };
-        Self {
+        Some(Self {
             tone,
-            word: run.outcome().name(),
-            tally: run.tally(),
-            state: run.state.clone(),
-            total_ms: run.metrics.total.map(|total| millis(total.0)),
-        }
+            word: outcome.name(),
+            tally: Severity::tally(severities.into_iter())
+                .unwrap_or_else(|| "no findings".to_owned()),
+            state: own.state.clone(),
+            total_ms: own.total_ms,
+        })
     }
 }

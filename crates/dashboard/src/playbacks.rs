@@ -60,7 +60,9 @@ impl PlaybackCache {
 impl CachedPlayback {
     fn new(id: Id, exchange: &StoredExchange, options: Arc<Options>) -> Self {
         let records = exchange.records.clone();
-        let playback = LazyPlayback::new(Box::new(move || Playback::new(records, &options)));
+        let findings = exchange.shared_findings.clone();
+        let compute = move || Playback::new(records, &options).with_findings(findings);
+        let playback = LazyPlayback::new(Box::new(compute));
         Self {
             id,
             version: exchange.version,

@@ -1,10 +1,11 @@
 //! The state that the routes and the background tasks share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use a2alab_check::Options;
+use a2alab_check::calls::{Extent, SavedCall, find_in_saved};
 use a2alab_client::api::Agent;
 use a2alab_http::Settings;
 use a2alab_runner::Problem;
@@ -121,6 +122,43 @@ impl DashboardData {
         let id = self.next_id();
         self.exchanges.insert(id, exchange);
         id
+    }
+
+    /// Judges the finished exchanges together, and makes a new version of each whose findings change.
+    pub fn judge_together(&mut self, options: &Arc<Options>) {
+        let mut live_calls = HashMap::new();
+        let mut calls = Vec::new();
+        for exchange in self.exchanges.values() {
+            let (source, number) = exchange.place.clone().unwrap_or_else(|| {
+                let count = live_calls.entry(&exchange.label).or_insert(0);
+                *count += 1;
+                (exchange.label.as_str().into(), *count)
+            });
+            let summary = exchange
+                .verdict
+                .as_ref()
+                .and_then(|own| own.summary.clone());
+            calls.push(SavedCall {
+                source,
+                number,
+                summary,
+            });
+        }
+        let extent = if self.folders.is_empty() {
+            Extent::Selection
+        } else {
+            Extent::Whole
+        };
+        let mut found = vec![Vec::new(); calls.len()];
+        for (index, finding) in find_in_saved(&calls, extent, options) {
+            found[index].push(finding);
+        }
+        for (exchange, findings) in self.exchanges.values_mut().zip(found) {
+            if exchange.shared_findings != findings {
+                exchange.shared_findings = findings;
+                exchange.version += 1;
+            }
+        }
     }
 
     pub fn exchange(&self, id: Id) -> Result<&StoredExchange, Problem> {

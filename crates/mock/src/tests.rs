@@ -140,9 +140,12 @@ fn the_plain_reply_passes_every_rule_in_every_protocol() {
 
 #[test]
 fn every_rule_has_a_fault_that_fires_it_and_no_other() {
-    let about_agents = rules::ALL
-        .iter()
-        .filter(|rule| rule.group != rules::Group::Requests);
+    let about_agents = rules::ALL.iter().filter(|rule| {
+        !matches!(
+            rule.group,
+            rules::Group::Requests | rules::Group::Conversations
+        )
+    });
     for (rule, chunks) in
         about_agents.flat_map(|rule| [None, Some(1), Some(60)].map(|chunks| (rule, chunks)))
     {

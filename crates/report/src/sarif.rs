@@ -152,17 +152,30 @@ fn finding_result(finding: &Finding, run: &Run) -> Value {
         .event
         .map(|event| format!(" (event {event})"))
         .unwrap_or_default();
+    let at_fault = finding
+        .at_fault
+        .map(|party| format!(" At fault: {party}."))
+        .unwrap_or_default();
     let text = format!(
-        "{}{event}. Users see: {}. Fix: {}.",
+        "{}{event}.{at_fault} Users see: {}. Fix: {}.",
         finding.message, finding.effect, finding.fix
     );
-    json!({
+    let mut result = json!({
         "ruleId": finding.rule,
         "level": finding.severity,
         "message": message(&text),
         "occurrenceCount": finding.count,
         "locations": [location(&run.source, finding.position(run))],
-    })
+    });
+    if !finding.related_calls.is_empty() {
+        let related = finding.related_calls.iter().map(|call| {
+            let mut location = location(call.source.as_ref().unwrap_or(&run.source), None);
+            location["message"] = message(&call.to_string());
+            location
+        });
+        result["relatedLocations"] = related.collect();
+    }
+    result
 }
 
 /// Builds a message object. It escapes brackets, which would make links (§3.11.6), and braces,

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use a2alab_capture::{ReadError as CaptureError, Record};
+use a2alab_check::calls::Extent;
 use a2alab_check::report::Run;
 use a2alab_check::{Options, Session};
 use a2alab_wire::import::{ImportError, Layout};
@@ -117,6 +118,15 @@ pub fn files_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     files.retain(|file| file.is_file());
     files.sort();
     Ok(files)
+}
+
+/// Says how much of a recording the captures at `paths` are. Only a folder is known to be all of one.
+pub fn extent_of(paths: &[PathBuf]) -> Extent {
+    if paths.iter().any(|path| path.is_dir()) {
+        Extent::Whole
+    } else {
+        Extent::Selection
+    }
 }
 
 fn unreadable(path: &Path, error: &ImportError) -> Problem {

@@ -1,8 +1,11 @@
 //! Plays the steps of one case, once.
 
+use std::sync::Arc;
+
 use a2alab_check::Options;
+use a2alab_check::calls::CallJudge;
 use a2alab_check::report::{Run, Severity};
-use a2alab_check::rules::{delivery, protocol};
+use a2alab_check::rules::{conversations, delivery, protocol};
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
 use a2alab_probe::{ProbeContext, ProbeOutcome};
@@ -28,6 +31,9 @@ pub(crate) struct CaseAttempt<'a> {
     services: &'a Services<'a>,
     settings: Settings,
     tracer: Tracer,
+    judge: CallJudge,
+    /// How many calls the steps have made.
+    calls: u64,
     agent: Option<Connection>,
     /// The reply to the latest `send` step.
     last_reply: Option<ObservedReply>,
@@ -58,6 +64,8 @@ impl<'a> CaseAttempt<'a> {
             suite,
             services,
             settings,
+            judge: CallJudge::new(Arc::new(options.clone())),
+            calls: 0,
             tracer: Tracer::new(options, Some(capture), interrupt),
             agent: None,
             last_reply: None,
@@ -151,8 +159,10 @@ impl<'a> CaseAttempt<'a> {
         };
         let mut traced = self.tracer.start(agent, request);
         while traced.next_visiting(&mut keep_metadata).await.is_some() {}
-        let run = traced.finish().await;
+        let mut run = traced.finish().await;
         let reader = traced.exchange.analysis.reader;
+        self.calls += 1;
+        self.judge.add(self.calls, &mut run);
         ObservedReply {
             run,
             answer: reader.answer(earlier_artifacts),
@@ -161,7 +171,15 @@ impl<'a> CaseAttempt<'a> {
         }
     }
 
-    fn check_reply(&self, step: &CaseStep, reply: &ObservedReply, line: u32) -> Vec<Mismatch> {
+    /// Notes the reply's warnings, and lists the ways in which it is not as the step expects.
+    fn check_reply(&mut self, step: &CaseStep, reply: &ObservedReply, line: u32) -> Vec<Mismatch> {
+        for finding in &reply.run.findings {
+            if finding.severity == Severity::Warning {
+                let message = finding.message_with_evidence();
+                self.notes
+                    .push(format!("warning[{}]: {message}", finding.rule));
+            }
+        }
         let default = Expect::default();
         let expect = step.expect.as_ref().unwrap_or(&default);
         expectations::check(expect, reply, line, &self.services.variables)
@@ -214,12 +232,6 @@ impl<'a> CaseAttempt<'a> {
         let reply = self.exchange(&agent, request, &earlier_artifacts).await;
 
         let mismatches = self.check_reply(step, &reply, text.line);
-        for finding in &reply.run.findings {
-            if finding.severity == Severity::Warning {
-                self.notes
-                    .push(format!("warning[{}]: {}", finding.rule, finding.message));
-            }
-        }
         self.runs.push(reply.run.clone());
         self.last_reply = Some(reply);
         require_none(mismatches)
@@ -246,6 +258,7 @@ impl<'a> CaseAttempt<'a> {
             &protocol::rpc_error::RULE,
             &delivery::http_status::RULE,
             &protocol::schema::RULE,
+            &conversations::history_lost::RULE,
         ];
         stored
             .run

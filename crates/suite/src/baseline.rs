@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use a2alab_check::Options;
+use a2alab_check::calls::{Extent, judge_saved};
 use a2alab_check::compare::{Comparison, SlowerLimit, TimingChange};
 use a2alab_check::report::{Run, Severity};
 use a2alab_client::whole_file::{self, Access};
@@ -58,7 +59,9 @@ pub(crate) fn compare(
             .push("the baseline does not have this case".to_owned());
         return changes;
     }
-    let (saved_runs, problem) = saved::judge(capture, &Arc::new(options.clone()));
+    let options = Arc::new(options.clone());
+    let (mut saved_runs, problem) = saved::judge(capture, &options);
+    judge_saved(&mut saved_runs, Extent::Whole, &options);
     if let Some(problem) = problem {
         changes.regressions.push(Mismatch::new(
             line,

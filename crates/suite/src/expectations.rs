@@ -112,7 +112,7 @@ impl ExpectationChecker<'_> {
                 || (expects_failure && finding.is(&task_failed::RULE));
             if finding.severity == Severity::Error && !is_expected {
                 let what = format!("the rule {}", finding.rule);
-                let actual = format!("{}; fix: {}", finding.message, finding.fix);
+                let actual = format!("{}; fix: {}", finding.message_with_evidence(), finding.fix);
                 let mismatch = Mismatch::new(line, what, "no finding", actual);
                 self.mismatches.push(mismatch.with_exit(Exit::of_live(run)));
             }

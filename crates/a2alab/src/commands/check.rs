@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use a2alab_check::calls::judge_saved;
 use a2alab_check::report::Report;
 use a2alab_runner::{Exit, Problem, saved};
 use clap::Args;
@@ -14,6 +15,7 @@ use crate::output::TextReport;
 ///
 /// Reads an a2alab capture, a response saved with `curl -N` (with or without -i), a JSON reply, a
 /// browser's HAR file, a CAIPE capture, or the A2A CLI's JSON Lines. The layout is told by content.
+/// The calls of one file, and all the captures, are also judged together.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:
@@ -47,6 +49,7 @@ impl CheckCommand {
             runs.extend(read);
             problems.extend(problem);
         }
+        judge_saved(&mut runs, saved::extent_of(&self.files), &options);
         let exit = runs.iter().map(Exit::of_saved).max().unwrap_or_default();
         let text = if runs.is_empty() {
             TextReport::Omitted

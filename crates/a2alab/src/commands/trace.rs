@@ -1,7 +1,9 @@
 //! The `trace` command.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use a2alab_check::calls::CallJudge;
 use a2alab_check::report::{Report, Run};
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
@@ -80,6 +82,7 @@ impl TraceCommand {
                 capture.is_none() && !outputs.writes_files() && outputs.stdout == Format::Text;
             let mut screen = Screen::new(console, outputs.verbose, self.raw)
                 .stopping_when_closed(is_only_output);
+            let judge = CallJudge::new(Arc::new(options.clone()));
             let mut live_tracer = LiveTracer {
                 tracer: Tracer::new(options, capture, interrupt),
                 keeps_timeline: outputs.shows_events(),
@@ -89,6 +92,7 @@ impl TraceCommand {
                 live_tracer: &mut live_tracer,
                 screen: &mut screen,
                 prints_verdicts: outputs.stdout == Format::Text,
+                judge,
                 runs: Vec::new(),
             };
             session.trace(settings, &texts, &template).await?;
@@ -125,6 +129,7 @@ struct TraceSession<'a> {
     live_tracer: &'a mut LiveTracer,
     screen: &'a mut Screen,
     prints_verdicts: bool,
+    judge: CallJudge,
     runs: Vec<Run>,
 }
 
@@ -170,7 +175,8 @@ impl TraceSession<'_> {
     }
 
     /// Prints a run's verdict and its error, and keeps it for the report.
-    fn add_run(&mut self, run: Run) {
+    fn add_run(&mut self, mut run: Run) {
+        self.judge.add(self.runs.len() as u64 + 1, &mut run);
         if self.prints_verdicts && run.http_status.is_some() {
             self.screen.write(&text::verdict(&run, self.screen.view()));
         }

@@ -8,6 +8,7 @@ mod card;
 mod check;
 mod compare;
 mod compare_shortfall;
+mod conversations;
 mod corpus;
 mod credentials;
 mod dialects;

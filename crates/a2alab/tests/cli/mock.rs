@@ -9,9 +9,12 @@ const SLOW: [&str; 3] = ["slow-first-content", "slow-total", "stall"];
 fn every_fault_is_found_over_real_http() {
     let lab = Lab::new();
     lab.write("team.yaml", "required_artifacts: [answer]");
-    let about_agents = rules::ALL
-        .iter()
-        .filter(|rule| rule.group != rules::Group::Requests);
+    let about_agents = rules::ALL.iter().filter(|rule| {
+        !matches!(
+            rule.group,
+            rules::Group::Requests | rules::Group::Conversations
+        )
+    });
     for rule in about_agents
         .map(|rule| rule.id)
         .filter(|id| !SLOW.contains(id))

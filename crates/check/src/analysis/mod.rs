@@ -7,6 +7,7 @@ mod mirrors;
 mod redact;
 mod rows;
 mod rule_runner;
+mod summarize;
 mod verdict;
 
 use std::sync::Arc;

@@ -7,6 +7,7 @@ use a2alab_wire::frames::Carrier;
 use super::kept_rows::KeptRows;
 use super::mirrors::Mirrors;
 use super::rows;
+use super::summarize::Summarizer;
 use crate::content::ClassifiedEvent;
 use crate::conventions::ActiveConventions;
 use crate::exchange::ExchangeInfo;
@@ -24,6 +25,7 @@ pub(super) struct RuleRunner {
     /// The offsets in the body of the pieces of credentials that have been masked in `timeline`.
     pub masked_in_rows: Vec<u64>,
     pub mirrors: Mirrors,
+    pub summarizer: Summarizer,
     /// Some event could have come from an agent.
     pub saw_traffic: bool,
 }
@@ -42,6 +44,7 @@ impl RuleRunner {
             timeline: KeptRows::default(),
             masked_in_rows: Vec::new(),
             mirrors: Mirrors::new(options),
+            summarizer: Summarizer::default(),
             saw_traffic: false,
         }
     }
@@ -101,6 +104,7 @@ impl Hooks for RulesAndVisitor<'_> {
                 .timeline
                 .push(rows::of_event(event, content, &state.transcript));
         }
+        self.rules.summarizer.observe(event, &state.transcript);
         (self.visit)(event);
     }
 }

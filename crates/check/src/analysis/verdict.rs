@@ -10,7 +10,7 @@ use super::{Analysis, failure, metrics, redact};
 use crate::channel::Channel;
 use crate::reader::ReaderState;
 use crate::report::{Details, Metrics, ProtocolName, Provenance, Run, ToolCallReport};
-use crate::rule::Refuses;
+use crate::rule::{Group, Refuses};
 use crate::rules::{self, Check, FinishContext, TextContext};
 
 use crate::transcript::{Answer, Source};
@@ -89,6 +89,8 @@ impl Analysis {
         if !transcript.has_final_state() && !transcript.is_only_messages() {
             redact::mask_unfinished(&mut run);
         }
+        let summary = rules.summarizer.finish(&run, exchange, transcript);
+        run.details.summary = summary.map(Arc::new);
 
         if self.keeps_provenance {
             let pieces = answer
@@ -160,12 +162,14 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
         .filter(|channel| !transcript.non_answer(*channel).is_blank());
     let rules_off = rules::ALL.iter().filter(|rule| {
         !rule.scope.includes(detected.other())
+            || rule.group == Group::Conversations
             || options.severity(rule, conventions.severity(rule)).is_none()
     });
     let (timeline, whole_profile) = std::mem::take(&mut rules.timeline).finish();
     Details {
         limits: options.limits,
         tools_ran: !transcript.tools.events.is_empty(),
+        summary: None,
         non_answer: non_answer
             .map(|channel| {
                 (

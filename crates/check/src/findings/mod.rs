@@ -196,6 +196,8 @@ impl Findings {
                 fix: draft.fix.unwrap_or_else(|| rule.fix.to_owned()),
                 spec: rule.spec.and_then(|spec| spec.for_protocol(protocol)),
                 hurts: None,
+                at_fault: None,
+                related_calls: Vec::new(),
                 excerpts: draft.excerpts,
             });
         }

@@ -11,7 +11,7 @@ use index::{Checkpoint, EventIndex};
 
 use crate::clients::FINAL_TASK;
 use crate::options::Options;
-use crate::report::Run;
+use crate::report::{Finding, Run};
 use crate::session::Session;
 use crate::text::found_secrets::Secrets;
 use crate::text::secrets;
@@ -60,6 +60,14 @@ impl Playback {
     /// Returns the verdict on all the records, with a timeline row for each event.
     pub fn run(&self) -> &Run {
         &self.run
+    }
+
+    /// Adds what other calls show about this one.
+    pub fn with_findings(mut self, findings: Vec<Finding>) -> Self {
+        for finding in findings {
+            self.run.add_finding(finding);
+        }
+        self
     }
 
     pub fn records(&self) -> &[Record] {

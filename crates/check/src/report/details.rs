@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::options::Limits;
 use crate::profile::Profile;
+use crate::summary::CallSummary;
 use crate::text::found_secrets::Secrets;
 use crate::timeline::TimelineRow;
 
@@ -13,7 +14,9 @@ use crate::timeline::TimelineRow;
 pub struct Details {
     pub limits: Limits,
     pub tools_ran: bool,
-    /// Rules that the conventions or the flags left off.
+    /// What the rules on several calls need of this one. A bare body has none.
+    pub summary: Option<Arc<CallSummary>>,
+    /// Rules that the conventions or the flags left off, and those that need several calls.
     pub rules_off: Vec<&'static str>,
     /// The lines before the body in the source file, if the body stands in it as it was sent.
     pub line_offset: Option<u32>,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::related::{Party, RelatedCall};
 use crate::rule::Rule;
 use crate::severity::Severity;
 
@@ -27,6 +28,12 @@ pub struct Finding {
     /// The clients in which the fault shows. Null where mirroring them cannot tell, and for a
     /// body of over 1 MiB without `--clients`.
     pub hurts: Option<Vec<&'static str>>,
+    /// Who has to change. Only in a finding about several calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_fault: Option<Party>,
+    /// The other calls that show the fault, if there are any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub related_calls: Vec<RelatedCall>,
     /// The fault first, then anything that explains it.
     #[serde(skip)]
     pub excerpts: Vec<Excerpt>,
@@ -38,6 +45,14 @@ impl Finding {
         self.rule == rule.id
     }
 
+    /// The message, with the other calls that show the fault, for a place that has no room for notes.
+    pub fn message_with_evidence(&self) -> String {
+        match RelatedCall::listed(&self.related_calls) {
+            Some(calls) => format!("{}; see {calls}", self.message),
+            None => self.message.clone(),
+        }
+    }
+
     /// The labelled lines under a finding.
     pub fn notes(&self) -> impl Iterator<Item = (&'static str, String)> {
         let hurts = self.hurts.as_ref().map(|clients| match clients.join(", ") {
@@ -45,6 +60,8 @@ impl Finding {
             names => names,
         });
         let notes = [
+            ("at fault", self.at_fault.map(|party| party.to_string())),
+            ("see", RelatedCall::listed(&self.related_calls)),
             ("users see", Some(self.effect.clone())),
             ("hurts", hurts),
             ("fix", Some(self.fix.clone())),

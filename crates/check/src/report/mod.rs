@@ -4,6 +4,7 @@ mod details;
 mod finding;
 mod metrics;
 mod protocol_name;
+mod related;
 mod run;
 mod tool_call;
 
@@ -12,6 +13,7 @@ pub use details::{Details, NoReply};
 pub use finding::{Excerpt, Finding};
 pub use metrics::{Metric, Metrics, Millis, ShownTime};
 pub use protocol_name::ProtocolName;
+pub use related::{Party, RelatedCall};
 pub use run::{ClientView, Failure, Report, Run, RunOutcome};
 pub use tool_call::ToolCallReport;
 

@@ -121,6 +121,14 @@ impl Run {
         }
     }
 
+    /// Adds a finding about several calls. It leads those of its severity, since it may explain them.
+    pub fn add_finding(&mut self, finding: Finding) {
+        let place = self
+            .findings
+            .partition_point(|other| other.severity > finding.severity);
+        self.findings.insert(place, finding);
+    }
+
     /// Such as "2 errors, 1 warning".
     pub fn tally(&self) -> String {
         Severity::tally(self.findings.iter().map(|finding| finding.severity))

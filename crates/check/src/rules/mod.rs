@@ -1,6 +1,7 @@
 //! The rules, in a folder for each group. A rule is one file, which also holds its page and its
 //! tests.
 
+mod call_check;
 mod check;
 mod credential_advice;
 mod extension_advice;
@@ -11,15 +12,18 @@ mod registry;
 pub mod chunks;
 pub mod content;
 pub mod conventions;
+pub mod conversations;
 pub mod delivery;
 pub mod framing;
 pub mod lifecycle;
 pub mod protocol;
 pub mod requests;
 
+pub use call_check::Extent;
+pub(crate) use call_check::{Call, CallCheck, CallDraft, RecordingEnd};
 pub(crate) use check::{Check, EventContext, FinishContext, RequestContext, TextContext};
 pub use pages::RulePages;
-pub(crate) use registry::AllChecks;
 pub use registry::{ALL, KnownRuleIds, UnknownRule};
+pub(crate) use registry::{AllCallChecks, AllChecks};
 
 pub use crate::rule::{Group, Needs, Rule, Scope, Spec};

@@ -3,9 +3,10 @@
 pub(super) use a2alab_wire::event::{DefectKind, Kind};
 pub(super) use a2alab_wire::state::State;
 
+pub(super) use super::call_check::{Call, CallCheck, CallDraft, Extent, RecordingEnd};
 pub(super) use super::check::{Check, EventContext, FinishContext, RequestContext, TextContext};
 pub(super) use crate::findings::{Draft, Findings, Occurrences};
-pub(super) use crate::report::Excerpt;
+pub(super) use crate::report::{Excerpt, Party};
 pub(super) use crate::rule::{Group, Harm, Needs, Refuses, Rule, Scope, Spec, declare_rule};
 pub(super) use crate::severity::Severity;
 pub(super) use crate::text::{count_of, quoted, quoted_at_length, seconds, shortened};

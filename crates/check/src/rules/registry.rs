@@ -4,16 +4,21 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::call_check::{Call, CallCheck, CallDraft, RecordingEnd};
 use super::check::{Check, EventContext, FinishContext, RequestContext, TextContext};
 use crate::findings::Findings;
 use crate::rule::{Group, Rule};
 use crate::transcript::Replacement;
 
-/// Declares `ALL`, and `AllChecks`, which calls each rule with no indirection.
+/// Declares `ALL`, and `AllChecks` and `AllCallChecks`, which call each rule with no indirection.
+/// The rules after `[together]` judge several calls.
 macro_rules! registry {
-    ($($group:ident::$rule:ident,)+) => {
+    ($($group:ident::$rule:ident,)+ [together] $($call_group:ident::$call_rule:ident,)+) => {
         /// Every rule.
-        pub static ALL: &[&Rule] = &[$(&super::$group::$rule::RULE),+];
+        pub static ALL: &[&Rule] = &[
+            $(&super::$group::$rule::RULE,)+
+            $(&super::$call_group::$call_rule::RULE,)+
+        ];
 
         /// The checker of every rule.
         #[derive(Default)]
@@ -40,6 +45,26 @@ macro_rules! registry {
 
             fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
                 $(self.$rule.finish(context, findings);)+
+            }
+        }
+
+        /// The checker of every rule that judges several calls.
+        #[derive(Default)]
+        pub(crate) struct AllCallChecks {
+            $($call_rule: super::$call_group::$call_rule::Checker,)+
+        }
+
+        impl CallCheck for AllCallChecks {
+            fn call(&mut self, call: &Call, findings: &mut Vec<CallDraft>) {
+                $(self.$call_rule.call(call, findings);)+
+            }
+
+            fn forget_before(&mut self, position: usize) {
+                $(self.$call_rule.forget_before(position);)+
+            }
+
+            fn finish(&mut self, end: &RecordingEnd<'_>, findings: &mut Vec<CallDraft>) {
+                $(self.$call_rule.finish(end, findings);)+
             }
         }
     };
@@ -103,6 +128,11 @@ registry! {
     requests::request_schema,
     requests::request_version,
     requests::request_content_type,
+    [together]
+    conversations::request_repeated,
+    conversations::request_to_finished_task,
+    conversations::task_not_followed,
+    conversations::history_lost,
 }
 
 /// A user named a rule that does not exist.

@@ -75,10 +75,12 @@ async fn open(
             return Err(problem);
         }
         let runs = state.update(|data| {
-            exchanges
+            let runs = exchanges
                 .into_iter()
                 .map(|exchange| data.add_exchange(exchange))
-                .collect()
+                .collect();
+            data.judge_together(&state.options);
+            runs
         });
         Ok(SafeJson(OpenedFile {
             runs,

@@ -8,7 +8,7 @@ use a2alab_client::api::{Agent, RecordCallback};
 use a2alab_wire::a2a::request::Operation;
 
 use crate::conversation::agent_name;
-use crate::exchange::{ExchangeOrigin, MAX_SIZE, RunVerdict, StoredExchange, operation_of};
+use crate::exchange::{ExchangeOrigin, MAX_SIZE, OwnVerdict, StoredExchange, operation_of};
 use crate::id::Id;
 use crate::state::DashboardState;
 
@@ -126,8 +126,9 @@ impl LiveRecorder {
             .session
             .feed(record.clone())
             .as_ref()
-            .map(RunVerdict::of);
-        if verdict.is_some() {
+            .map(OwnVerdict::of);
+        let is_over = verdict.is_some();
+        if is_over {
             self.open = None;
         }
         self.state.update(|data| {
@@ -135,6 +136,9 @@ impl LiveRecorder {
                 exchange.records.push(record.clone());
                 exchange.version += 1;
                 exchange.verdict = verdict;
+            }
+            if is_over {
+                data.judge_together(&self.state.options);
             }
         });
     }

@@ -7,7 +7,7 @@ use a2alab_capture::Record;
 use a2alab_check::Options;
 use a2alab_runner::{Problem, saved};
 
-use crate::exchange::{ExchangeOrigin, RunVerdict, StoredExchange};
+use crate::exchange::{ExchangeOrigin, OwnVerdict, StoredExchange};
 
 /// What could be read of one file.
 #[derive(Default)]
@@ -41,6 +41,7 @@ pub(crate) fn read_exchanges(
         .file_name()
         .unwrap_or(name.as_os_str())
         .to_string_lossy();
+    let source: Arc<str> = name.to_string_lossy().into();
     let mut exchanges = Vec::new();
     for (index, (run, records)) in runs.iter().zip(finished).enumerate() {
         let label = if runs.len() > 1 {
@@ -49,7 +50,8 @@ pub(crate) fn read_exchanges(
             file_name.to_string()
         };
         let mut exchange = StoredExchange::new(label, origin, run.message.as_deref(), records);
-        exchange.verdict = Some(RunVerdict::of(run));
+        exchange.verdict = Some(OwnVerdict::of(run));
+        exchange.place = Some((source.clone(), index as u64 + 1));
         exchanges.push(exchange);
     }
     SavedExchanges { exchanges, problem }

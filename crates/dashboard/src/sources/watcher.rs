@@ -84,6 +84,7 @@ impl PathWatcher {
 
     fn poll(&mut self) {
         let mut present = HashSet::new();
+        let mut has_changed = false;
         for path in self.paths.clone() {
             let Listing { files, problem } = list(&path);
             // The problem of a path that is itself a file is set when the file is read.
@@ -91,11 +92,16 @@ impl PathWatcher {
                 self.set_problem(&path, problem);
             }
             for file in files {
-                self.reload_if_changed(&file);
+                has_changed |= self.reload_if_changed(&file);
                 present.insert(file.path);
             }
         }
+        has_changed |= self.files.len() > present.len();
         self.forget_files_not_in(&present);
+        if has_changed {
+            self.state
+                .update(|data| data.judge_together(&self.state.options));
+        }
     }
 
     fn forget_files_not_in(&mut self, present: &HashSet<PathBuf>) {
@@ -112,15 +118,17 @@ impl PathWatcher {
         }
     }
 
-    fn reload_if_changed(&mut self, ListedFile { path, stamp }: &ListedFile) {
+    /// Returns whether the file had changed.
+    fn reload_if_changed(&mut self, ListedFile { path, stamp }: &ListedFile) -> bool {
         let file = self.files.entry(path.clone()).or_default();
         if file.stamp == Some(*stamp) {
-            return;
+            return false;
         }
         file.stamp = Some(*stamp);
         let SavedExchanges { exchanges, problem } = self.read(path, stamp.is_recent);
         self.set_problem(path, problem);
         self.replace_runs(path, exchanges);
+        true
     }
 
     /// Stores a file's exchanges under the ids that they had before, so that open pages keep them.

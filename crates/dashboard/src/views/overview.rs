@@ -150,7 +150,7 @@ impl RunSummary {
             origin: exchange.origin,
             message: exchange.message.clone(),
             started_ms: exchange.started().map(|time| time.as_millisecond()),
-            outcome: exchange.verdict.clone(),
+            outcome: RunVerdict::of(exchange),
         }
     }
 }

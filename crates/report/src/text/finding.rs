@@ -52,10 +52,19 @@ pub(crate) fn render(finding: &Finding, run: &Run, view: View) -> String {
         );
         put!(out, "{bar} {style}{}{style:#}", underline.trim_end());
     }
+    out + &notes(finding, digits, view)
+}
 
+/// Renders the labelled lines under a finding, after a gutter for line numbers of so many `digits`.
+pub(crate) fn notes(finding: &Finding, digits: usize, view: View) -> String {
+    let mut out = String::new();
     for (name, text) in finding.notes() {
         let text = view.hanging(&safe::line(&text), digits + name.len() + 5);
-        put!(out, "{} {BOLD}{name}{BOLD:#}: {text}", gutter("", " ="));
+        put!(
+            out,
+            "{GUTTER}{:digits$} ={GUTTER:#} {BOLD}{name}{BOLD:#}: {text}",
+            ""
+        );
     }
     out
 }

@@ -36,8 +36,12 @@ impl ProxyTotals {
     pub fn add(&mut self, run: &Run) {
         *self.calls.entry(run.outcome().name()).or_default() += 1;
         for finding in &run.findings {
-            *self.rules.entry(finding.rule).or_default() += 1;
+            self.add_finding(finding);
         }
+    }
+
+    pub fn add_finding(&mut self, finding: &Finding) {
+        *self.rules.entry(finding.rule).or_default() += 1;
     }
 }
 
@@ -129,7 +133,15 @@ pub fn headline(number: u64, finding: &Finding) -> String {
     if let Some(event) = finding.event {
         line += &format!(" {DIM}(event {event}){DIM:#}");
     }
+    if let Some(call) = finding.related_calls.last() {
+        line += &format!(" {DIM}(see #{}){DIM:#}", call.number);
+    }
     line + "\n"
+}
+
+/// Renders the notes of a finding, to go under its [`headline`].
+pub fn explanation(finding: &Finding, view: View) -> String {
+    finding::notes(finding, MARGIN - 1, view)
 }
 
 /// Renders the line that closes call `number`, then the `explained` findings in full.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{ImportError, seconds};
-use crate::a2a::request::ParsedRequest;
+use crate::a2a::request::{Operation, ParsedRequest};
 use crate::masking;
 
 pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ImportError> {
@@ -51,6 +51,7 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, EntryError> {
         .unwrap_or_default()
         .to_owned();
     let mut request = Request {
+        started: entry["startedDateTime"].as_str().map(str::to_owned),
         method: text(&sent["method"]),
         url,
         body: text(&sent["postData"]["text"]),
@@ -81,7 +82,11 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, EntryError> {
     );
     // Many a site has a `GET /tasks/1` that is nothing to do with A2A.
     let is_call = call.is_some_and(|call| {
-        call.operation.gives_events() && (request.method != "GET" || call.operation.streams())
+        let operation = call.operation;
+        let is_about_tasks =
+            operation.gives_events() || matches!(operation, Operation::List | Operation::SetPush);
+        let shows_a_task = body.as_deref().is_some_and(mentions_a_task);
+        is_about_tasks && (request.method != "GET" || operation.streams() || shows_a_task)
     });
     let is_relayed_stream =
         response.is_event_stream() && body.as_deref().is_some_and(mentions_a_task);
@@ -91,7 +96,7 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, EntryError> {
     }
     let mask = mask_of(sent);
     request.url = Url::parse(&request.url).map_or(request.url, |url| mask_url(&url));
-    request.url = mask.text(&request.url);
+    request.url = mask.text(&request.url) + &history_query(&text(&sent["url"]));
     request.body = mask.json(&request.body);
     let total = entry["time"].as_f64().and_then(|ms| seconds(ms / 1e3));
     if response.status == 0 {
@@ -119,6 +124,15 @@ fn exchange(entry: &Value) -> Result<Vec<Record>, EntryError> {
     ])
 }
 
+/// Returns the query that asks for only a part of a task's history, if `url` has one.
+fn history_query(url: &str) -> String {
+    let query = url.split_once('?').map_or("", |(_, query)| query);
+    let length = url::form_urlencoded::parse(query.as_bytes())
+        .find(|(name, _)| name == "historyLength" || name == "history_length")
+        .and_then(|(_, length)| length.parse::<u32>().ok());
+    length.map_or_else(String::new, |length| format!("?historyLength={length}"))
+}
+
 /// Learns the credentials of a request, so that they are masked as they would be in a capture.
 fn mask_of(request: &Value) -> Mask {
     let mut finder = SecretFinder::default();
@@ -139,9 +153,14 @@ fn mask_of(request: &Value) -> Mask {
 
 /// Tells an A2A stream that a backend relays from a page's other event streams.
 fn mentions_a_task(body: &[u8]) -> bool {
-    ["\"taskId\"", "\"contextId\"", "\"messageId\""]
-        .iter()
-        .any(|key| memchr::memmem::find(body, key.as_bytes()).is_some())
+    [
+        "\"taskId\"",
+        "\"contextId\"",
+        "\"messageId\"",
+        "\"TASK_STATE_",
+    ]
+    .iter()
+    .any(|key| memchr::memmem::find(body, key.as_bytes()).is_some())
 }
 
 fn headers(list: &Value) -> Headers {

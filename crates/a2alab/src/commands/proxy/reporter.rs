@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use a2alab_capture::{End, Ending, Record, Request};
+use a2alab_check::calls::{CallJudge, LateFinding};
 use a2alab_check::report::Finding;
 use a2alab_check::{Options, Session};
 use a2alab_proxy::{CallObserver, UnrecordedRequest};
@@ -24,6 +25,7 @@ const REMEMBERED_NOTES: usize = 256;
 /// Receives the proxy's records, and keeps the totals.
 pub struct CallReporter {
     options: Arc<Options>,
+    judge: CallJudge,
     folder: Option<PathBuf>,
     view: View,
     printer: BackgroundPrinter,
@@ -45,8 +47,10 @@ pub struct ReportedCall {
 
 impl CallReporter {
     pub fn new(options: Options, folder: Option<PathBuf>, view: View) -> Self {
+        let options = Arc::new(options);
         Self {
-            options: Arc::new(options),
+            judge: CallJudge::new(options.clone()),
+            options,
             folder,
             view,
             printer: BackgroundPrinter::start(),
@@ -57,12 +61,26 @@ impl CallReporter {
     }
 
     pub fn finish(mut self) {
+        let late = self.judge.finish(jiff::Timestamp::now());
+        self.show_late(late);
         self.show(text::totals(&self.totals));
         self.printer.finish();
     }
 
     fn show(&mut self, text: String) {
         self.printer.print(PrintJob::Text(text));
+    }
+
+    /// Prints findings about calls that have ended. A rule is explained only the first time.
+    fn show_late(&mut self, late: Vec<LateFinding>) {
+        for LateFinding { number, finding } in late {
+            let mut lines = text::headline(number, &finding);
+            if self.view.verbose || !self.totals.rules.contains_key(finding.rule) {
+                lines += &text::explanation(&finding, self.view);
+            }
+            self.show(lines);
+            self.totals.add_finding(&finding);
+        }
     }
 
     fn create_capture(&mut self, number: u64, request: &Request) -> Option<CaptureFile> {
@@ -154,7 +172,8 @@ impl CallObserver for CallReporter {
 
     fn end(&mut self, mut call: ReportedCall, end: End) {
         self.save(&mut call, &Record::End(end.clone()));
-        let run = call.session.end(end);
+        let mut run = call.session.end(end);
+        let late = self.judge.add(call.number, &mut run);
         let saved = call
             .capture
             .take()
@@ -174,6 +193,7 @@ impl CallObserver for CallReporter {
             self.view,
         ));
         self.totals.add(&run);
+        self.show_late(late);
     }
 
     fn unrecorded(&mut self, request: UnrecordedRequest) {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use a2alab_check::calls::judge_saved;
 use a2alab_check::report::Run;
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Problem, saved};
@@ -69,7 +70,7 @@ impl ToolDefinition for CheckCapture {
                 break;
             }
             let (read, problem) = judge_untrusted_path(file, context);
-            runs.extend(read.into_iter().map(JudgedRun::from));
+            runs.extend(read);
             problems.extend(problem);
         }
         if runs.is_empty() {
@@ -81,6 +82,9 @@ impl ToolDefinition for CheckCapture {
             };
             return Err(problems.into_iter().next().unwrap_or_else(empty));
         }
+        let extent = saved::extent_of(&[self.path]);
+        judge_saved(&mut runs, extent, &Arc::new(context.options.clone()));
+        let mut runs: Vec<_> = runs.into_iter().map(JudgedRun::from).collect();
         runs.sort_by_key(|judged| (judged.passed, judged.run.findings.is_empty()));
         let failed_runs = runs.iter().filter(|judged| !judged.passed).count();
         let unreadable: Vec<_> = problems

@@ -1,4 +1,5 @@
 mod cards;
+mod conversations;
 mod credentials;
 mod endings;
 mod forwarding;

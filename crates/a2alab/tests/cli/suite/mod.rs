@@ -2,6 +2,7 @@
 
 mod baselines;
 mod cases;
+mod conversations;
 mod mistakes;
 mod reports;
 #[cfg(unix)]

@@ -1,6 +1,7 @@
 //! The dashboard's server. Chromium drives the page itself, in `interop/tests`.
 
 mod chats;
+mod conversations;
 mod guards;
 mod runs;
 

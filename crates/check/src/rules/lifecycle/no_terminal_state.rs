@@ -1,5 +1,6 @@
 use a2alab_capture::{End, Ending};
-use a2alab_wire::a2a::request::Operation;
+use a2alab_wire::a2a::request::{Operation, ParsedRequest};
+use a2alab_wire::frames::Carrier;
 
 use crate::dropped;
 use crate::rules::delivery::connection_cut;
@@ -13,7 +14,9 @@ declare_rule! {
     /// The last state must be completed, failed, canceled, rejected, input-required or auth-required.
     /// After Ctrl-C this is only a note, since the agent was not given the time.
     ///
-    /// A reply that is one Message needs no state, and neither does the reply to a get.
+    /// A reply that is one Message needs no state, and neither does the reply to a get. A send may
+    /// return early if it has `returnImmediately`, or in 0.3 unless `blocking` is true. One saved
+    /// Task that is no stream gets only a note, since it may be such a reply.
     id: "no-terminal-state",
     level: Severity::Error,
     group: Group::Lifecycle,
@@ -31,6 +34,8 @@ pub(in crate::rules) struct Checker {
     last_was_lost: bool,
     /// The response only looks up a task, which may well be still running.
     is_task_lookup: bool,
+    /// The response is one Task, and no stream.
+    is_lone_task: bool,
 }
 
 const CUT_FIX: &str =
@@ -46,6 +51,8 @@ impl Check for Checker {
         let is_cut = event.has_defect(DefectKind::Truncated);
         self.last_was_lost =
             lacks_its_state || is_cut || event.is_lost() || event.kind == Kind::Error;
+        self.is_lone_task =
+            event.number == 1 && event.kind == Kind::Task && event.carrier != Carrier::Sse;
         let is_proto_json = event.a2a.is_some_and(|a2a| a2a.evidence.proto.is_some());
         let is_unwrapped = is_proto_json && event.text[event.span.range()].starts_with('{');
         self.is_task_lookup = context.exchange.operation().map_or(
@@ -61,6 +68,10 @@ impl Check for Checker {
         let is_another_fault =
             self.last_was_lost || (transcript.events == 0 && context.stray_text.is_some());
         if is_over || is_another_fault || self.is_task_lookup {
+            return;
+        }
+        let call = context.exchange.call.as_ref();
+        if transcript.state().is_some() && call.is_some_and(ParsedRequest::may_return_at_once) {
             return;
         }
         let last_event = (transcript.events > 0).then_some(transcript.events);
@@ -83,6 +94,13 @@ impl Check for Checker {
                     draft.with_cause(&causes.join("; "))
                 };
                 findings.report(&RULE, || draft.fix(CUT_FIX));
+            }
+            _ if self.is_lone_task && context.exchange.request.is_none() => {
+                findings.report_at_most(Severity::Note, &RULE, || {
+                    draft
+                        .effect("no answer yet, which is right for a poll or a non-blocking send")
+                        .fix("check a capture or a HAR file, which has the request too")
+                });
             }
             Some(End {
                 detail: Some(cause),
@@ -122,6 +140,9 @@ fn describe_ending(context: &FinishContext<'_>) -> Draft {
 
 #[cfg(test)]
 mod tests {
+    use a2alab_wire::a2a::{A2aVariant, Binding};
+    use serde_json::json;
+
     use super::*;
     use crate::testing::*;
 
@@ -137,6 +158,37 @@ mod tests {
             "the connection was cut while the task was still working"
         );
         empty().raw(": ping\n\n").fires(&RULE);
+    }
+
+    #[test]
+    fn only_a_send_that_may_return_at_once_needs_no_end() {
+        let early = json!({"blocking": false, "returnImmediately": true});
+        for protocol in A2aVariant::all().filter(|protocol| protocol.binding != Binding::Grpc) {
+            for (call, is_reported) in [
+                (calls::send("Hi").at_once(), false),
+                (calls::get("t"), false),
+                (calls::send("Hi"), true),
+                (
+                    calls::stream("Hi").param("/configuration", early.clone()),
+                    true,
+                ),
+            ] {
+                let runs = calls::judged_alone(&[call.task("t", Working)], protocol);
+                let fired: Vec<_> = runs[0].findings.iter().map(|found| found.rule).collect();
+                assert_eq!(
+                    fired,
+                    Vec::from_iter(is_reported.then_some(RULE.id)),
+                    "{protocol}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_saved_task_that_may_answer_a_poll_is_only_a_note() {
+        let saved = stream_0_3().edit("data: ", "");
+        assert_eq!(saved.fires(&RULE).severity, Severity::Note);
+        assert_eq!(stream_0_3().fires(&RULE).severity, Severity::Error);
     }
 
     #[test]

@@ -144,6 +144,17 @@ impl ParsedRequest {
         self.message.as_ref().map(Message::text)
     }
 
+    /// Whether the agent may answer this send while its task is still at work.
+    ///
+    /// 1.0 waits by default. Before it, `blocking` has no default: where it is absent the Python
+    /// SDK waits, and the JavaScript one may not.
+    pub fn may_return_at_once(&self) -> bool {
+        let blocking = self.params["configuration"]["blocking"].as_bool();
+        let waits_by_default = self.protocol.version == Version::V10;
+        self.operation == Operation::Send
+            && (self.waiting() == Waiting::ReturnAtOnce || !blocking.unwrap_or(waits_by_default))
+    }
+
     pub fn waiting(&self) -> Waiting {
         let configuration = &self.params["configuration"];
         match self.operation {
