@@ -35,6 +35,8 @@ async def drive(url: str, binding: str) -> dict[str, object]:
             message.context_id, message.task_id = context, task_id
             async for event in client.send_message(SendMessageRequest(message=message)):
                 task_id = event.task.id or task_id
+                if event.HasField("artifact_update") and not event.artifact_update.append:
+                    streamed.clear()
                 streamed.extend(part.text for part in event.artifact_update.artifact.parts)
             return await client.get_task(GetTaskRequest(id=task_id))
 

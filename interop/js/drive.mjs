@@ -20,7 +20,8 @@ async function say(text, taskId) {
   const message = { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text }], contextId, taskId };
   for await (const { payload } of client.sendMessageStream(SendMessageRequest.fromJSON({ message }))) {
     if (payload?.$case === "task") taskId = payload.value.id;
-    if (payload?.$case === "artifactUpdate") streamed += textOf(payload.value.artifact);
+    if (payload?.$case !== "artifactUpdate") continue;
+    streamed = (payload.value.append ? streamed : "") + textOf(payload.value.artifact);
   }
   return client.getTask(GetTaskRequest.fromJSON({ id: taskId }));
 }

@@ -19,8 +19,10 @@ pub(crate) struct TaskLog {
 }
 
 enum LoggedUpdate {
-    /// A piece of the answer, as its place in the whole text. An empty piece closes the answer.
+    /// A piece of the answer, as its place in the whole text.
     Chunk(Range<usize>),
+    /// The whole answer, which replaces its pieces.
+    WholeAnswer,
     Status(Box<Status>),
 }
 
@@ -44,14 +46,17 @@ impl TaskLog {
     /// Appends text to the answer.
     pub fn add_text(&mut self, text: &str) {
         let start = self.answer().len();
-        self.task.apply(answer_chunk(text, start > 0));
+        self.task.apply(answer_chunk(text, start > 0, false));
         self.updates
             .push(LoggedUpdate::Chunk(start..start + text.len()));
     }
 
-    /// Adds the answer's last chunk, which is empty.
+    /// Adds the answer's last chunk, which restates it for callers that read only that chunk.
     pub fn close_answer(&mut self) {
-        self.add_text("");
+        if self.task.artifacts.is_empty() {
+            self.task.apply(answer_chunk("", false, true));
+        }
+        self.updates.push(LoggedUpdate::WholeAnswer);
     }
 
     pub fn set_status(&mut self, status: Status) {
@@ -63,14 +68,15 @@ impl TaskLog {
         match self.updates.get(position)? {
             LoggedUpdate::Chunk(range) => {
                 let text = self.answer().get(range.clone())?;
-                Some(answer_chunk(text, range.start > 0))
+                Some(answer_chunk(text, range.start > 0, false))
             }
+            LoggedUpdate::WholeAnswer => Some(answer_chunk(self.answer(), false, true)),
             LoggedUpdate::Status(status) => Some(Item::Status(Status::clone(status))),
         }
     }
 }
 
-fn answer_chunk(text: &str, append: bool) -> Item {
+fn answer_chunk(text: &str, append: bool, last_chunk: bool) -> Item {
     let artifact = Artifact {
         id: ANSWER_ARTIFACT.to_owned(),
         name: Some(ANSWER_ARTIFACT.to_owned()),
@@ -80,7 +86,7 @@ fn answer_chunk(text: &str, append: bool) -> Item {
     Item::Artifact {
         artifact,
         append,
-        last_chunk: text.is_empty(),
+        last_chunk,
     }
 }
 
