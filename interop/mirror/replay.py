@@ -18,6 +18,7 @@ import httpx
 
 class Stream(TypedDict):
     url: str
+    # For the callers in `frameworks`, an empty binding means that the agent's card decides.
     binding: str
     version: str
 

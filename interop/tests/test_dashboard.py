@@ -180,11 +180,12 @@ def test_the_scrubber_replays_what_each_client_showed(start, visit, captures):
     expect(text).to_have_text("The capital")
 
     press(page, "Clients")
-    expect(region(page, "javascript").locator("p")).to_have_text("The capital")
+    expect(region(page, "python-1").locator("p")).to_have_text("The capital")
+    expect(region(page, "javascript")).to_contain_text("shows the answer")
     expect(region(page, "final-task")).to_contain_text("shows nothing")
     expect(region(page, "python-0.3")).to_contain_text("raises an error")
     press(page, "Replay")
-    expect(region(page, "final-task")).to_contain_text(ANSWER)
+    expect(region(page, "final-task")).to_contain_text("shows the answer")
 
 
 def test_dropped_captures_are_compared(start, visit, captures):

@@ -16,6 +16,8 @@ CLIENTS = {
     "python-1": [PYTHON_V1, "mirror/client_v1.py"],
     "javascript": ["node", "js/client.mjs"],
 }
+# These clients have no way to ask for 1.0.
+ONLY_0_3 = {"python-0.3", "strands"}
 BINDINGS = {"jsonrpc": "JSONRPC", "rest": "HTTP+JSON"}
 # One case is the reply to a get, which no client would be given for a stream.
 FILES = sorted(file for file in INTEROP.parent.glob("testdata/*/*.sse") if "get-reply" not in file.name)
@@ -75,36 +77,44 @@ def mocked():
     streams = []
     with contextlib.ExitStack() as stack:
         for flags in [[], *(["--fault", fault] for fault in faults)]:
-            url = stack.enter_context(mock(*flags))
-            for version in ("0.3", "1.0"):
-                for binding, path in (("jsonrpc", "/"), ("rest", "/rest")):
-                    protocol = ["--a2a-version", version, "--transport", binding]
-                    run = a2alab("trace", url, "hi", "--clients", *protocol)[1]["runs"][0]
-                    # Past a limit, a2alab stops reading and predicts nothing.
-                    if run["clients"]:
-                        asked = {"protocol": version, "binding": binding}
-                        streams.append((" ".join([*flags, *protocol]), url + path, run | asked))
+            streams += traced(" ".join(flags), stack.enter_context(mock(*flags)))
         yield streams
 
 
-def differences(client, streams):
-    # The 0.3 client has no way to ask for 1.0.
-    streams = [stream for stream in streams if client != "python-0.3" or stream[2]["protocol"] != "1.0"]
+def traced(name, url):
+    """Yields the name, the URL and a2alab's run of a mock, in every version and binding."""
+    for version in ("0.3", "1.0"):
+        for binding, path in (("jsonrpc", "/"), ("rest", "/rest")):
+            protocol = ["--a2a-version", version, "--transport", binding]
+            run = a2alab("trace", url, "hi", "--clients", *protocol)[1]["runs"][0]
+            # Past a limit, a2alab stops reading and predicts nothing.
+            if run["clients"]:
+                asked = {"protocol": version, "binding": binding}
+                yield " ".join([name, *protocol]), url + path, run | asked
+
+
+def outcomes_of(program, requests):
+    """Returns what a real client makes of each request."""
+    done = subprocess.run(
+        program,
+        input=json.dumps(requests),
+        capture_output=True,
+        text=True,
+        cwd=INTEROP,
+        timeout=DEADLINE + len(requests),
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def differences(client, program, streams):
+    streams = [stream for stream in streams if client not in ONLY_0_3 or stream[2]["protocol"] != "1.0"]
     streams = [stream for stream in streams if stream[2]["binding"]]
     requests = [
         {"url": url, "binding": BINDINGS[run["binding"]], "version": run["protocol"] or "0.3"}
         for _, url, run in streams
     ]
-    done = subprocess.run(
-        CLIENTS[client],
-        input=json.dumps(requests),
-        capture_output=True,
-        text=True,
-        cwd=INTEROP,
-        timeout=DEADLINE,
-    )
-    assert done.returncode == 0, done.stderr
-    outcomes = json.loads(done.stdout)
+    outcomes = outcomes_of(program, requests)
     assert len(outcomes) > 80 and {bool(outcome["error"]) for outcome in outcomes} == {True, False}
     found = []
     for (name, _, run), real in zip(streams, outcomes, strict=True):
@@ -118,9 +128,9 @@ def differences(client, streams):
 
 @pytest.mark.parametrize("client", CLIENTS)
 def test_predictions_match_the_real_client_on_saved_streams(client, replayed):
-    assert not (found := differences(client, replayed)), "\n".join(found)
+    assert not (found := differences(client, CLIENTS[client], replayed)), "\n".join(found)
 
 
 @pytest.mark.parametrize("client", CLIENTS)
 def test_predictions_match_the_real_client_on_the_mock(client, mocked):
-    assert not (found := differences(client, mocked)), "\n".join(found)
+    assert not (found := differences(client, CLIENTS[client], mocked)), "\n".join(found)

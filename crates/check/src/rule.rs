@@ -73,11 +73,21 @@ pub enum Harm {
     Unseen,
     /// Only by making clients raise, or lose part of the answer.
     Loss,
-    /// The text that the finding points at is there.
+    /// Every client is hurt if the turn's end never arrives. Otherwise it is a loss.
+    Ending,
+    /// The text that the finding points at is there, however it is spaced.
     Shown,
-    /// That text is there twice.
+    /// That text is there exactly, since its spacing is the fault.
+    Verbatim,
+    /// The stars that stand for a credential are there.
+    Masked,
+    /// The text that the finding points at is there twice.
     Doubled,
-    /// The client has the same faulty answer as the report.
+    /// The client keeps chunks that repeat earlier ones.
+    Repeated,
+    /// The client does not put the chunks together as one running text.
+    Torn,
+    /// The right answer is not in the stream, so no client can show it.
     InAnswer,
 }
 

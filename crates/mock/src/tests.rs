@@ -194,3 +194,41 @@ fn any_two_faults_can_be_planted_together() {
         assert!(run.events > 0, "{} with {}", first.rule, second.rule);
     }
 }
+
+#[test]
+fn no_fault_in_the_answer_is_said_to_hurt_nobody() {
+    use rules::Group::{Chunks, Content};
+    // These show only while the answer streams, or in a client that no mirror stands for.
+    let unseen = [
+        "ambiguous-text",
+        "answer-mismatch",
+        "chunk-after-last",
+        "last-chunk-missing",
+    ];
+    for fault in RuleFault::all() {
+        let mock = MockAgent::new(MockConfig {
+            faults: vec![fault],
+            ..MockConfig::default()
+        })
+        .unwrap();
+        let rule = rules::Rule::find(fault.rule).unwrap();
+        let cuts_the_answer = matches!(
+            rule.id,
+            "truncated-stream" | "no-terminal-state" | "rpc-error"
+        );
+        let must_hurt = (cuts_the_answer || matches!(rule.group, Chunks | Content))
+            && !unseen.contains(&rule.id);
+        for protocol in mock.config.protocols.iter().copied().filter(on_http) {
+            for finding in check(&mock, protocol, true, Options::default()).findings {
+                let hurt = finding.hurts.map(|clients| clients.len());
+                assert!(!must_hurt || hurt > Some(0), "{} on {protocol}", rule.id);
+                let may_spare_all = matches!(rule.group, rules::Group::Protocol);
+                assert!(
+                    may_spare_all || hurt != Some(0),
+                    "{} on {protocol}",
+                    rule.id
+                );
+            }
+        }
+    }
+}

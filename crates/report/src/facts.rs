@@ -8,6 +8,9 @@ use a2alab_check::{count_of, seconds};
 use a2alab_wire::event::StopReason;
 use a2alab_wire::state::State;
 
+/// What is said of a client that never shows what a waiting task asks.
+pub(crate) const HIDDEN_QUESTION: &str = "it hides the question";
+
 /// A metric whose value is known.
 #[derive(Clone, Copy, Debug)]
 pub struct KnownTiming {

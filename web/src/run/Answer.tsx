@@ -122,8 +122,10 @@ function Clients({ clients }: { clients: ClientScreen[] }) {
   });
 }
 
-function summarised({ error, text, is_the_answer }: ClientScreen): [tone: string, summary: string] {
-  if (error) return ["bad", "raises an error"];
-  if (text === "") return ["quiet", "shows nothing"];
-  return is_the_answer ? ["quiet", "shows the answer"] : ["warning", "shows other text"];
+function summarised(view: ClientScreen): [tone: string, summary: string] {
+  if (view.error) return ["bad", "raises an error"];
+  if (view.hides_question) return ["warning", "hides the question"];
+  if (view.text.trim() === "" && !view.same_as) return ["quiet", "shows nothing"];
+  if (view.is_the_answer) return ["quiet", "shows the answer"];
+  return ["warning", view.same_as ? `shows the same as ${view.same_as}` : "shows other text"];
 }

@@ -17,8 +17,9 @@ use super::{SizeArgs, values};
 pub struct VerdictArgs {
     /// Show what the user of each client ends up with, or the error that it raises
     ///
-    /// The clients are the official Python ones (0.3 and 1.x), the official JavaScript one, a UI
-    /// that joins every text it receives, and one that reads only the final task.
+    /// The clients are the official Python ones (0.3 and 1.x), the official JavaScript one, Google
+    /// ADK and Strands as supervisors, and four common kinds of UI: one joins every text, one reads
+    /// the final task, one only its artifacts, and one only the last artifact.
     #[arg(long)]
     clients: bool,
 

@@ -120,7 +120,7 @@ fn clients_are_listed_only_when_asked_for() {
     let run = lab.run(&["check", &case, "-o", "json"]).first_run();
     assert_eq!(
         (run.get("clients"), &run["findings"][0]["hurts"]),
-        (None, &json!(["python-0.3", "python-1"]))
+        (None, &json!(["python-0.3", "python-1", "adk", "strands"]))
     );
 }
 

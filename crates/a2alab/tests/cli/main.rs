@@ -6,6 +6,7 @@ mod auth;
 mod capture_files;
 mod card;
 mod check;
+mod clients;
 mod compare;
 mod compare_shortfall;
 mod conversations;

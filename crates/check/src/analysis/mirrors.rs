@@ -6,13 +6,14 @@ use a2alab_capture::{Chunk, Ending, SecretPiece};
 use a2alab_wire::a2a::{Binding, JsonEncoding};
 use a2alab_wire::decoder::Detected;
 use a2alab_wire::masking::json_format;
+use a2alab_wire::state::State;
 
 use crate::clients;
-use crate::clients::{Delivery, ReceivedResponse, SMALL_BODY};
+use crate::clients::{Delivery, Reading, ReceivedResponse, SMALL_BODY};
 use crate::exchange::ExchangeInfo;
 use crate::options::Options;
 use crate::report::Run;
-use crate::transcript::Transcript;
+use crate::transcript::{Answer, Transcript};
 
 const MAX_GROWTH: usize = 32 * a2alab_wire::MIB;
 
@@ -70,6 +71,7 @@ impl Mirrors {
         run: &mut Run,
         exchange: &ExchangeInfo,
         transcript: &Transcript,
+        answer: &Answer<'_>,
         detected: &Detected,
     ) {
         let form = &detected.a2a;
@@ -93,7 +95,7 @@ impl Mirrors {
         } else {
             JsonEncoding::Tagged
         };
-        let views = clients::predict(&ReceivedResponse {
+        let mut views = clients::predict(&ReceivedResponse {
             body,
             encoding: form
                 .requested
@@ -108,7 +110,15 @@ impl Mirrors {
                 .and_then(|call| Some(call.rpc_id.as_ref()?.to_string())),
             was_cut: exchange.ending() == Some(Ending::Cut),
         });
-        clients::attribute(&mut run.findings, &run.answer, &views);
+        let reading = Reading {
+            answer: &run.answer,
+            is_in_pieces: answer.text.piece_count() > 1,
+            is_finished: transcript.has_final_state() || transcript.is_only_messages(),
+        };
+        clients::attribute(&mut run.findings, &reading, &views);
+        if transcript.state().is_some_and(State::is_interrupted) {
+            clients::mark_hidden_question(transcript.closing.as_str(), &mut views);
+        }
         run.clients = self.are_wanted.then_some(views);
     }
 }

@@ -5,6 +5,7 @@ use a2alab_capture::{Chunk, SecretPiece};
 use foldhash::HashMap;
 
 use super::rule_runner::RuleRunner;
+use crate::clients;
 use crate::report::{Finding, Run};
 use crate::text::found_secrets::Secrets;
 use crate::text::live_mask::{self, LiveMask};
@@ -130,6 +131,11 @@ pub fn mask_pieces_in_rows(rules: &mut RuleRunner, chunk: &Chunk) {
 
 /// Masks a credential that was still arriving when the run stopped.
 pub fn mask_unfinished(run: &mut Run) {
+    if let Some(secret) = live_mask::unfinished_value(&run.answer) {
+        for view in run.clients.iter_mut().flatten() {
+            clients::mask_ending(&mut view.text, secret);
+        }
+    }
     let views = run.clients.iter_mut().flatten().map(|view| &mut view.text);
     let non_answer = run.details.non_answer.iter_mut().map(|(_, text)| text);
     for text in views.chain(non_answer).chain([&mut run.answer]) {

@@ -83,7 +83,7 @@ impl Analysis {
         redact::mask_before_mirrors(&mut run, rules);
         rules
             .mirrors
-            .add_to(&mut run, exchange, transcript, detected);
+            .add_to(&mut run, exchange, transcript, &answer, detected);
         redact::redact(&mut run, &rules.findings.secrets);
         redact::mask_pieces_in_findings(&mut run.findings, &state.echoed.confirmed);
         if !transcript.has_final_state() && !transcript.is_only_messages() {

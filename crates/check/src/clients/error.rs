@@ -1,6 +1,7 @@
 //! The errors that the mirrored clients raise.
 
 use crate::rules::Rule;
+use crate::rules::chunks::append_without_artifact;
 use crate::rules::content::broken_unicode;
 use crate::rules::delivery::connection_cut;
 use crate::rules::delivery::{content_type, http_status};
@@ -9,7 +10,7 @@ use crate::rules::lifecycle::no_terminal_state;
 use crate::rules::protocol::{mixed_versions, rpc_envelope, rpc_error, schema, unknown_state};
 
 /// An error that a client raises.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct SdkError {
     pub message: String,
     /// The rules whose faults can cause it.
@@ -51,6 +52,13 @@ impl SdkError {
     /// The client raises an error that the agent sent.
     pub fn by_agent() -> Self {
         Self::new(&[&rpc_error::RULE], "the agent's error is raised")
+    }
+
+    pub fn orphan_chunk() -> Self {
+        Self::new(
+            &[&append_without_artifact::RULE],
+            "a chunk appends to an artifact that does not exist",
+        )
     }
 
     pub fn http_status(status: u16) -> Self {

@@ -10,6 +10,7 @@ use a2alab_wire::json::{Json, Parser, Type};
 
 use super::error::SdkError;
 use super::framing::{Language, frames, parse};
+use super::payload::listed;
 use super::response::{Delivery, ReceivedResponse};
 use super::screen::{ClientScreen, ScreenUpdate};
 use super::sdk_models::{PROTO_0_3_STATES, tagged};
@@ -101,7 +102,6 @@ fn convert_tagged(item: Json<'_>) -> Result<(Kind, Json<'_>), SdkError> {
         .get("kind")
         .and_then(|name| tagged::model_named(&name.to_text()))
         .ok_or_else(|| SdkError::invalid("its `kind` is not known"))?;
-    let listed = |key| item.get(key).into_iter().flat_map(Json::items);
     match model.kind {
         Kind::Message => check_message(item)?,
         Kind::Artifact => check_parts(required(item, "artifact")?)?,
@@ -109,10 +109,10 @@ fn convert_tagged(item: Json<'_>) -> Result<(Kind, Json<'_>), SdkError> {
             if let Some(message) = required(item, "status")?.get("message") {
                 check_message(message)?;
             }
-            for artifact in listed("artifacts") {
+            for artifact in listed(item, "artifacts") {
                 check_parts(artifact)?;
             }
-            for message in listed("history") {
+            for message in listed(item, "history") {
                 check_message(message)?;
             }
         }

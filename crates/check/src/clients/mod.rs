@@ -1,68 +1,152 @@
 //! Predicts what the user of each client ends up with.
 //!
 //! The official clients frame, validate and assemble a stream each in its own way, so each mirror
-//! reads the raw body for itself. `interop/tests/test_mirror.py` holds them to the real SDKs.
+//! reads the raw body for itself. `interop/tests/test_mirror.py` holds them to the real SDKs, and
+//! `interop/frameworks` to the real frameworks.
 
+mod adk;
 mod error;
 mod framing;
 mod harm;
 mod javascript;
+mod payload;
 mod plain;
 mod python;
 mod response;
 mod screen;
 mod sdk_models;
+mod spacing;
+mod strands;
 mod validation;
 
+use a2alab_wire::a2a::JsonEncoding;
 use error::SdkError;
-pub use harm::attribute;
+pub use harm::{Reading, attribute};
 pub use response::{Delivery, ReceivedResponse};
 use screen::ClientScreen;
+pub use spacing::{is_twice, mask_ending, only_spacing_differs};
 
 use crate::report::ClientView;
+
 /// The largest body that is kept by default, so that findings can say which clients they hurt.
 pub const SMALL_BODY: usize = a2alab_wire::MIB;
 
-/// The name of the client that shows nothing until the reply is over.
-pub const FINAL_TASK: &str = "final-task";
+const PYTHON_0_3: &str = "python-0.3";
+const PYTHON_1: &str = "python-1";
+const JAVASCRIPT: &str = "javascript";
+const JOIN_EVERYTHING: &str = "join-everything";
+const FINAL_TASK: &str = "final-task";
+const ONLY_ARTIFACTS: &str = "only-artifacts";
+const LAST_ARTIFACT: &str = "last-artifact";
+const ADK: &str = "adk";
+const STRANDS: &str = "strands";
 
-/// A function that reads a response as one client does, and stops where that client raises.
-type Mirror = fn(&ReceivedResponse<'_>, &mut ClientScreen) -> Result<(), SdkError>;
+/// The SDKs. They hand every status to the application, which decides what to show of it.
+const SDKS: [&str; 3] = [PYTHON_0_3, PYTHON_1, JAVASCRIPT];
 
-const MIRRORS: [(&str, Mirror); 5] = [
-    ("python-0.3", python::version_0_3),
-    ("python-1", python::version_1),
-    ("javascript", javascript::version_1),
-    ("join-everything", plain::join_everything),
-    (FINAL_TASK, plain::final_task),
-];
+/// How many characters of a text are looked for in a client's text.
+const RECOGNISABLE_CHARACTERS: usize = 40;
+
+/// A function that reads a response as one SDK does, and stops where that SDK raises.
+type SdkMirror = fn(&ReceivedResponse<'_>, &mut ClientScreen) -> Result<(), SdkError>;
+
+/// What one client ends up with.
+#[derive(Debug, Default)]
+struct Outcome {
+    text: String,
+    error: Option<SdkError>,
+}
+
+impl Outcome {
+    fn failure(error: SdkError) -> Self {
+        Self {
+            text: String::new(),
+            error: Some(error),
+        }
+    }
+
+    fn of_sdk(mirror: SdkMirror, response: &ReceivedResponse<'_>) -> Self {
+        let mut screen = ClientScreen::default();
+        let result = response
+            .check_status()
+            .and_then(|()| mirror(response, &mut screen));
+        Self {
+            text: screen.into_text(),
+            error: result.err(),
+        }
+    }
+
+    fn into_view(self, client: &'static str, encoding: JsonEncoding) -> ClientView {
+        let (error, causes) = self
+            .error
+            .map(|error| (error.message, error.causes))
+            .unzip();
+        ClientView {
+            client,
+            text: self.text,
+            error,
+            hides_question: false,
+            causes: causes.unwrap_or_default(),
+            baseline: baseline(client, encoding),
+        }
+    }
+}
 
 /// Returns what each client would show for `response`, and the error that it would raise.
 pub fn predict(response: &ReceivedResponse<'_>) -> Vec<ClientView> {
-    MIRRORS
-        .into_iter()
-        .map(|(client, mirror)| run_mirror(client, mirror, response))
-        .collect()
+    let plain = plain::read(response);
+    let outcomes = [
+        (PYTHON_0_3, Outcome::of_sdk(python::version_0_3, response)),
+        (PYTHON_1, Outcome::of_sdk(python::version_1, response)),
+        (JAVASCRIPT, Outcome::of_sdk(javascript::version_1, response)),
+        (JOIN_EVERYTHING, plain.join_everything),
+        (FINAL_TASK, plain.final_task),
+        (ONLY_ARTIFACTS, plain.only_artifacts),
+        (LAST_ARTIFACT, plain.last_artifact),
+        (ADK, adk::read(response)),
+        (STRANDS, strands::read(response)),
+    ];
+    outcomes
+        .map(|(client, outcome)| outcome.into_view(client, response.encoding))
+        .into()
 }
 
-fn run_mirror(client: &'static str, mirror: Mirror, response: &ReceivedResponse<'_>) -> ClientView {
-    let mut screen = ClientScreen::default();
-    let result = match response.delivery {
-        Delivery::Refused(status) => Err(SdkError::http_status(status)),
-        _ => mirror(response, &mut screen),
-    };
-    let mut view = ClientView {
-        client,
-        text: screen.into_text(),
-        error: None,
-        causes: Vec::new(),
-    };
-    if let Err(error) = result {
-        view.error = Some(error.message);
-        view.causes = error.causes;
+/// Marks the clients that never show `question`, the text of a status that waits for the user.
+pub fn mark_hidden_question(question: &str, views: &mut [ClientView]) {
+    let start = recognisable_start(question);
+    for view in views {
+        view.hides_question = view.error.is_none()
+            && !SDKS.contains(&view.client)
+            && !spacing::contains(&view.text, &start);
     }
-    view
 }
 
+/// Returns whether `client` shows nothing until the reply is over.
+pub fn waits_for_the_end(client: &str) -> bool {
+    client != JOIN_EVERYTHING && !SDKS.contains(&client)
+}
+
+/// For a client that loses text even from a sound stream, returns one that accepts the same events
+/// and keeps them all.
+fn baseline(client: &str, encoding: JsonEncoding) -> Option<&'static str> {
+    match client {
+        ADK => Some(PYTHON_1),
+        STRANDS => Some(PYTHON_0_3),
+        ONLY_ARTIFACTS | LAST_ARTIFACT => Some(FINAL_TASK),
+        JAVASCRIPT if encoding == JsonEncoding::Proto03 => Some(FINAL_TASK),
+        _ => None,
+    }
+}
+
+/// Returns the start of `text`. That is enough to recognise it by, and other text may have come
+/// between its chunks.
+fn recognisable_start(text: &str) -> String {
+    text.trim().chars().take(RECOGNISABLE_CHARACTERS).collect()
+}
+
+#[cfg(test)]
+mod fix_tests;
+#[cfg(test)]
+mod harm_tests;
 #[cfg(test)]
 mod tests;

@@ -12,16 +12,46 @@ use super::response::{Delivery, ReceivedResponse};
 use super::screen::{ClientScreen, ScreenUpdate};
 use super::sdk_models::{PROTO_0_3, PROTO_1_0, tagged};
 use super::validation::{Fields, Validator, wrapped};
-use crate::rules::chunks::append_without_artifact;
 use crate::rules::framing::{sse_framing, truncated_stream};
 use crate::rules::lifecycle::{
     event_after_terminal, final_flag, no_terminal_state, stray_message, task_id_changed,
 };
 
-/// Mirrors the 0.3 client. It keeps the task itself, and is strict about what may follow what.
+/// Mirrors the 0.3 client. It keeps the task itself, and drops a chunk that appends to nothing.
 pub(super) fn version_0_3(
     response: &ReceivedResponse<'_>,
     screen: &mut ClientScreen,
+) -> Result<(), SdkError> {
+    events_of_version_0_3(response, |kind, json| {
+        let update = ScreenUpdate::read(kind, json, response.encoding, screen);
+        if !screen.is_orphan(&update) {
+            screen.apply(update);
+        }
+    })
+}
+
+/// Mirrors the 1.x client. Chunks are joined by the SDK's own helper.
+pub(super) fn version_1(
+    response: &ReceivedResponse<'_>,
+    screen: &mut ClientScreen,
+) -> Result<(), SdkError> {
+    events_of_version_1(response, |event| {
+        let Some((kind, json)) = event else {
+            return Ok(());
+        };
+        let update = ScreenUpdate::read(kind, json, response.encoding, screen);
+        if screen.is_orphan(&update) {
+            return Err(SdkError::orphan_chunk());
+        }
+        screen.apply(update);
+        Ok(())
+    })
+}
+
+/// Hands `take` each event that the 0.3 client accepts. It is strict about what may follow what.
+pub(super) fn events_of_version_0_3(
+    response: &ReceivedResponse<'_>,
+    mut take: impl FnMut(Kind, Json<'_>),
 ) -> Result<(), SdkError> {
     if response.encoding == JsonEncoding::Proto10 {
         return Err(SdkError::new(&[], "it does not speak A2A 1.0"));
@@ -49,7 +79,6 @@ pub(super) fn version_0_3(
                 proto_0_3_event(document.root(), Validator::StrictProto)?
             }
         };
-        let update = ScreenUpdate::read(kind, json, response.encoding, screen);
         match kind {
             Kind::Message if index > 0 => {
                 return Err(SdkError::new(
@@ -67,8 +96,7 @@ pub(super) fn version_0_3(
                     "a Task comes after the first event",
                 ));
             }
-            _ if screen.is_orphan(&update) => {}
-            _ => screen.apply(update),
+            _ => take(kind, json),
         }
         if kind == Kind::Message {
             return Ok(());
@@ -77,11 +105,11 @@ pub(super) fn version_0_3(
     response.read_to_end()
 }
 
-/// Mirrors the 1.x client. It hands over events and stops at a Message. Chunks are joined by the
-/// SDK's own helper.
-pub(super) fn version_1(
+/// Hands `take` each event that the 1.x client accepts, up to a Message. It gets `None` for an event
+/// with no known payload.
+pub(super) fn events_of_version_1(
     response: &ReceivedResponse<'_>,
-    screen: &mut ClientScreen,
+    mut take: impl FnMut(Option<AcceptedEvent<'_>>) -> Result<(), SdkError>,
 ) -> Result<(), SdkError> {
     let mut parser = Parser::default();
     for frame in frames(response, Language::Python) {
@@ -94,18 +122,9 @@ pub(super) fn version_1(
                 _ => error,
             }
         })?;
-        let Some((kind, json)) = event_of_version_1(document.root(), response)? else {
-            continue;
-        };
-        let update = ScreenUpdate::read(kind, json, response.encoding, screen);
-        if screen.is_orphan(&update) {
-            return Err(SdkError::new(
-                &[&append_without_artifact::RULE],
-                "a chunk appends to an artifact that does not exist",
-            ));
-        }
-        screen.apply(update);
-        if kind == Kind::Message {
+        let event = event_of_version_1(document.root(), response)?;
+        take(event)?;
+        if matches!(event, Some((Kind::Message, _))) {
             return Ok(());
         }
     }

@@ -30,6 +30,14 @@ pub enum Delivery {
 }
 
 impl ReceivedResponse<'_> {
+    /// Fails on an error status, as every client does before it reads the body.
+    pub(super) fn check_status(&self) -> Result<(), SdkError> {
+        match self.delivery {
+            Delivery::Refused(status) => Err(SdkError::http_status(status)),
+            _ => Ok(()),
+        }
+    }
+
     /// Fails if the connection broke, as a client that reads the whole body would.
     pub(super) fn read_to_end(&self) -> Result<(), SdkError> {
         if self.was_cut {

@@ -5,7 +5,7 @@ use a2alab_wire::event::Kind;
 use a2alab_wire::json::Json;
 use indexmap::IndexMap;
 
-use super::validation::field;
+use super::payload;
 
 /// The text that an application shows: the artifacts; with no text in them, the bare Messages;
 /// and else the last status's message.
@@ -40,14 +40,14 @@ impl ScreenUpdate {
     /// Reads the JSON of an event, with its text as `screen` keeps it.
     pub fn read(kind: Kind, json: Json<'_>, encoding: JsonEncoding, screen: &ClientScreen) -> Self {
         let status_text = || {
-            let message = json.get("status").and_then(|status| status.get("message"));
+            let message = payload::status_message(json);
             message.map_or_else(String::new, |message| {
                 screen.message_text(message, encoding)
             })
         };
         match kind {
             Kind::Task => {
-                let artifacts = json.get("artifacts").into_iter().flat_map(Json::items);
+                let artifacts = payload::listed(json, "artifacts");
                 Self::Task {
                     artifacts: artifacts
                         .map(|artifact| screen.artifact_id_and_text(artifact))
@@ -61,9 +61,7 @@ impl ScreenUpdate {
                     .get("artifact")
                     .map(|artifact| screen.artifact_id_and_text(artifact))
                     .unwrap_or_default();
-                let append = json
-                    .get("append")
-                    .is_some_and(|flag| matches!(&*flag.to_text(), "true" | "1"));
+                let append = payload::is_set(json, "append");
                 Self::Chunk { id, text, append }
             }
             _ => Self::Message(screen.message_text(json, encoding)),
@@ -108,25 +106,16 @@ impl ClientScreen {
         if is_from_user {
             return String::new();
         }
-        let key = if encoding == JsonEncoding::Proto03 {
-            "content"
-        } else {
-            "parts"
-        };
-        self.parts_text(message.get(key))
+        self.parts_text(payload::message_parts(message, encoding))
     }
 
     fn artifact_id_and_text(&self, artifact: Json<'_>) -> (String, String) {
-        let id = field(artifact, "artifactId")
-            .map(Json::to_text)
-            .unwrap_or_default();
-        (id.into_owned(), self.parts_text(artifact.get("parts")))
+        let text = self.parts_text(payload::listed(artifact, "parts"));
+        (payload::artifact_id(artifact), text)
     }
 
-    fn parts_text(&self, parts: Option<Json<'_>>) -> String {
+    fn parts_text<'a>(&self, parts: impl Iterator<Item = Json<'a>>) -> String {
         parts
-            .into_iter()
-            .flat_map(Json::items)
             .filter_map(|part| part.get("text"))
             .map(|text| self.stored_text(text))
             .collect()
@@ -146,14 +135,21 @@ impl ClientScreen {
         text.to_text().into_owned()
     }
 
+    /// Returns the text of the artifacts, with a blank line between them.
+    pub fn artifacts_text(&self) -> String {
+        let texts = self.artifacts.values().map(String::as_str);
+        let texts: Vec<_> = texts.filter(|text| !text.is_empty()).collect();
+        texts.join("\n\n")
+    }
+
+    pub fn last_artifact_text(&self) -> String {
+        let last = self.artifacts.last();
+        last.map(|(_, text)| text.clone()).unwrap_or_default()
+    }
+
     /// Returns the text that the application ends up showing.
     pub fn into_text(self) -> String {
-        let artifacts: Vec<_> = self
-            .artifacts
-            .into_values()
-            .filter(|text| !text.is_empty())
-            .collect();
-        let text = [artifacts.join("\n\n"), self.messages, self.status]
+        let text = [self.artifacts_text(), self.messages, self.status]
             .into_iter()
             .find(|text| !text.is_empty())
             .unwrap_or_default();

@@ -1,45 +1,23 @@
-use crate::rules::Rule;
+//! What each client ends up with.
+
+use crate::report::ClientView;
 use crate::testing::*;
 
-/// Each client's text, with `!` after it if the client raises.
-fn seen(stream: Stream) -> Vec<String> {
-    let views = stream.with_clients().run().clients.unwrap();
-    views
-        .iter()
-        .map(|view| {
-            format!(
-                "{}{}",
-                view.text,
-                if view.error.is_some() { "!" } else { "" }
-            )
-        })
-        .collect()
+fn views(stream: Stream) -> Vec<ClientView> {
+    stream.with_clients().run().clients.unwrap()
 }
 
-fn hurt(stream: Stream, rule: &str) -> Option<Vec<&'static str>> {
-    stream.fires(Rule::find(rule).unwrap()).hurts
+/// Each client's text, with `!` after it if the client fails.
+fn seen(stream: Stream) -> Vec<String> {
+    let shown = |view: ClientView| view.text + if view.error.is_some() { "!" } else { "" };
+    views(stream).into_iter().map(shown).collect()
 }
 
 #[test]
 fn clients_differ_on_a_chunk_that_appends_to_nothing() {
-    let stream = || stream_0_3().append("Hi").sealed().done();
-    assert_eq!(seen(stream()), ["", "!", "Hi", "Hi", "Hi"]);
     assert_eq!(
-        hurt(stream(), "append-without-artifact").unwrap(),
-        ["python-0.3", "python-1"]
-    );
-}
-
-#[test]
-fn a_closing_replacement_doubles_the_text_only_for_a_client_that_joins_everything() {
-    let stream = stream_0_3()
-        .chunks(&["It", " is"])
-        .artifact("answer", "It is")
-        .sealed()
-        .done();
-    assert_eq!(
-        seen(stream),
-        ["It is", "It is", "It is", "It isIt is", "It is"]
+        seen(stream_0_3().append("Hi").sealed().done()),
+        ["", "!", "Hi", "Hi", "Hi", "Hi", "Hi", "!", ""]
     );
 }
 
@@ -53,28 +31,75 @@ fn the_old_python_client_cannot_read_1_0_or_a_second_task() {
 }
 
 #[test]
-fn a_finding_names_the_clients_that_show_the_fault() {
-    let replaced = stream_0_3()
-        .chunks(&["<think>", " It is cold."])
-        .artifact("answer", "It is cold.")
-        .sealed()
-        .done();
+fn the_frameworks_go_by_the_last_event() {
+    let pieces = || stream_0_3().artifact("a", "It").append(" is");
+    let cases = [
+        (pieces().sealed().done(), [" is", "It\n is\n"]),
+        (pieces().append("").sealed().done(), ["", "It\n is\n\n"]),
+        (pieces().artifact("a", "It is").done(), ["It is", "It is\n"]),
+        (pieces().say(Completed, "Done."), ["Done.", "Done.\n"]),
+        (pieces().say(Working, "Hm").done(), ["", "It\n is\n"]),
+        (pieces().status(Failed), [" is", "It\n is\n"]),
+        (stream_0_3().status(Failed), ["!", ""]),
+        (pieces().say(InputRequired, "Where?"), ["!", "Where?\n"]),
+    ];
+    for (stream, adk_and_strands) in cases {
+        assert_eq!(seen(stream)[7..], adk_and_strands);
+    }
+}
+
+#[test]
+fn adk_fails_on_a_number_that_json_does_not_have() {
+    let with_score = |score: &str| {
+        let metadata = format!(r#""metadata":{{"scores":[{score}]}},"parts":"#);
+        stream()
+            .artifact("a", "Hi")
+            .edit(r#""parts":"#, &metadata)
+            .done()
+    };
+    assert_eq!(seen(with_score("NaN"))[7], "!");
+    assert_eq!(seen(with_score(r#""NaN""#))[7], "Hi");
+}
+
+#[test]
+fn readers_of_artifacts_show_no_message() {
+    let two = stream().artifact("a", "One").artifact("b", "Two").done();
+    assert_eq!(seen(two)[5..7], ["One\n\nTwo", "Two"]);
+    assert_eq!(seen(stream().say(Completed, "Hi"))[4..7], ["Hi", "", ""]);
+    assert_eq!(seen(empty().message("Hi"))[4..7], ["Hi", "", ""]);
+}
+
+#[test]
+fn a_question_is_hidden_by_the_clients_that_never_show_it() {
+    let hiding = |stream: Stream| {
+        let views = views(stream).into_iter().filter(|view| view.hides_question);
+        views.map(|view| view.client).collect::<Vec<_>>()
+    };
+    let asking = |stream: Stream| stream.say(InputRequired, "Which city?");
     assert_eq!(
-        hurt(replaced, "reasoning-leak").unwrap(),
-        ["join-everything"]
-    );
-    let wrong_id = stream_0_3().artifact("a", "Hi").done().edit("r1", "r2");
-    assert_eq!(hurt(wrong_id, "rpc-id-mismatch").unwrap(), ["javascript"]);
-    let misplaced = stream_0_3().say(Working, "Hi").done();
-    assert_eq!(
-        hurt(misplaced, "answer-misplaced").unwrap(),
-        ["python-0.3", "python-1", "javascript", "final-task"]
+        hiding(asking(stream_0_3())),
+        ["only-artifacts", "last-artifact"]
     );
     assert_eq!(
-        hurt(
-            stream().after(6.0).say(Completed, "Hi"),
-            "slow-first-content"
-        ),
-        None
+        hiding(asking(stream_0_3().artifact("a", "I found two."))),
+        ["final-task", "only-artifacts", "last-artifact"]
     );
+    for shown_to_all in [
+        asking(stream_0_3().artifact("a", "Which city?")),
+        stream_0_3().artifact("a", "Where?").status(InputRequired),
+        stream_0_3().say(Completed, "Anything else?"),
+    ] {
+        assert_eq!(hiding(shown_to_all), [""; 0]);
+    }
+}
+
+#[test]
+fn a_credential_that_was_still_arriving_is_masked_however_a_client_cuts_it() {
+    let stopped = stream_0_3()
+        .artifact("a", "Use sk-proj-")
+        .append("FAKE7q2")
+        .append("w5Rk");
+    for text in seen(stopped) {
+        assert!(!text.contains("7q2") && !text.contains("w5Rk"), "{text}");
+    }
 }

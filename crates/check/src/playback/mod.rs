@@ -9,7 +9,7 @@ use std::sync::Arc;
 use a2alab_capture::{Chunk, End, Ending, Record};
 use index::{Checkpoint, EventIndex};
 
-use crate::clients::FINAL_TASK;
+use crate::clients::waits_for_the_end;
 use crate::options::Options;
 use crate::report::{Finding, Run};
 use crate::session::Session;
@@ -216,8 +216,10 @@ fn judge_up_to(records: &[Record], checkpoint: Option<&Checkpoint>, options: Opt
         });
     let mut run = judge(taken, options);
     for view in run.clients.iter_mut().flatten() {
-        if view.client == FINAL_TASK {
+        if waits_for_the_end(view.client) {
             view.text.clear();
+            // It would take the events so far for a stream that ends too early.
+            view.error.take_if(|_| !view.causes.is_empty());
         }
     }
     run

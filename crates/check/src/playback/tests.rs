@@ -99,7 +99,9 @@ fn winding_back_shows_text_that_was_later_replaced() {
         [shown(4, "python-1"), shown(4, "join-everything")],
         ["Three", "One twoThree"]
     );
-    assert_eq!([shown(4, FINAL_TASK), shown(5, FINAL_TASK)], ["", "Three"]);
+    for client in ["final-task", "last-artifact", "adk"] {
+        assert_eq!([shown(4, client), shown(5, client)], ["", "Three"]);
+    }
 }
 
 #[test]

@@ -7,12 +7,12 @@ use a2alab_wire::protocols::Protocol;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::client_view::ClientView;
 use super::details::Details;
 use super::finding::{Excerpt, Finding};
 use super::metrics::{Metric, Metrics, ShownTime};
 use super::protocol_name::ProtocolName;
 use super::tool_call::ToolCallReport;
-use crate::rule::Rule;
 use crate::severity::Severity;
 
 /// What `trace` and `check` found.
@@ -135,23 +135,6 @@ impl Run {
             .unwrap_or_else(|| "no findings".to_owned())
     }
 
-    /// What a client shows, in a few words. `None` if it is other text than the answer.
-    pub fn shown_by(&self, view: &ClientView) -> Option<&'static str> {
-        let is_hurt = self.findings.iter().any(|finding| {
-            finding
-                .hurts
-                .iter()
-                .flatten()
-                .any(|client| *client == view.client)
-        });
-        match view.text.trim() {
-            "" => Some("nothing"),
-            text if text != self.answer.trim() => None,
-            _ if is_hurt && view.error.is_none() => Some("the answer, faults included"),
-            _ => Some("the answer"),
-        }
-    }
-
     pub fn spoken(&self) -> Option<Protocol> {
         self.protocol?.over(self.binding)
     }
@@ -178,20 +161,6 @@ impl Run {
             }
         })
     }
-}
-
-/// What one kind of client would show of a run.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct ClientView {
-    /// `python-0.3`, `python-1`, `javascript`, `join-everything` or `final-task`.
-    pub client: &'static str,
-    /// What it shows in the end, or had shown when it raised an error.
-    pub text: String,
-    /// Why it raises an error, if it does.
-    pub error: Option<String>,
-    /// The rules whose faults can cause that error.
-    #[serde(skip)]
-    pub(crate) causes: Vec<&'static Rule>,
 }
 
 /// The reason that an exchange did not finish, and the next step.

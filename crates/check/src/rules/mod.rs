@@ -3,6 +3,7 @@
 
 mod call_check;
 mod check;
+mod closing_advice;
 mod credential_advice;
 mod extension_advice;
 mod pages;

@@ -123,6 +123,11 @@ pub fn mask_unfinished(text: &mut String) {
     }
 }
 
+/// Returns what has come of a credential that has begun at the end of `text`.
+pub fn unfinished_value(text: &str) -> Option<&str> {
+    text.get(find_unfinished(text)?.1)
+}
+
 /// Finds a credential that has begun at the end of `text`. Returns where its introduction begins,
 /// and the range of its value.
 fn find_unfinished(text: &str) -> Option<(usize, Range<usize>)> {

@@ -67,6 +67,9 @@ struct ClientScreen {
     text: String,
     error: Option<String>,
     is_the_answer: bool,
+    hides_question: bool,
+    /// An earlier client with the same text, which is then left out here.
+    same_as: Option<&'static str>,
 }
 
 impl ScreenView {
@@ -90,11 +93,20 @@ impl ScreenView {
         } else {
             WINDOW_BYTES
         };
-        let clients = run.clients.iter().flatten().map(|view| ClientScreen {
-            client: view.client,
-            text: clipped_to_end(&view.text),
-            error: view.error.clone(),
-            is_the_answer: view.text.trim() == run.answer.trim(),
+        let clients = run.clients.iter().flatten().map(|view| {
+            let has_text = !view.text.trim().is_empty();
+            let same_as = run.earlier_client_like(view).filter(|_| has_text);
+            ClientScreen {
+                client: view.client,
+                text: match same_as {
+                    Some(_) => String::new(),
+                    None => clipped_to_end(&view.text),
+                },
+                error: view.error.clone(),
+                is_the_answer: view.text.trim() == run.answer.trim(),
+                hides_question: view.hides_question,
+                same_as,
+            }
         });
         let before_failure = run
             .text_before_failure

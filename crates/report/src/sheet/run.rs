@@ -117,14 +117,18 @@ pub(super) fn clients(run: &Run) -> Table {
             Some(summary) => Cell::trusted(summary),
             None => Cell::untrusted(&view.text),
         };
-        let error = view.error.as_deref().unwrap_or_default();
-        vec![
-            Cell::trusted(view.client),
-            shows,
-            Cell::untrusted(error).with_tone(Tone::Bad),
-        ]
+        let problem = match &view.error {
+            Some(error) => {
+                Cell::untrusted(&format!("it fails, because {error}")).with_tone(Tone::Bad)
+            }
+            None if view.hides_question => {
+                Cell::trusted(facts::HIDDEN_QUESTION).with_tone(Tone::Warning)
+            }
+            None => Cell::default(),
+        };
+        vec![Cell::trusted(view.client), shows, problem]
     });
-    Table::new(&["Client", "Shows", "Raises, because"], rows)
+    Table::new(&["Client", "Shows", "Problem"], rows)
 }
 
 fn artifacts_by_name(run: &Run) -> Table {

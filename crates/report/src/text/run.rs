@@ -11,6 +11,9 @@ use crate::style::{BOLD, DIM, ERROR, PLAIN, WARNING};
 use crate::view::View;
 use crate::{facts, style};
 
+/// The width of the column that names each client.
+const CLIENT_NAME_WIDTH: usize = 16;
+
 /// Renders all that follows a run's timeline, down to the line that says whether it passed.
 pub fn verdict(run: &Run, view: View) -> String {
     let mut out = String::new();
@@ -93,11 +96,15 @@ fn write_clients(run: &Run, view: View, out: &mut String) {
     }
     for client in clients {
         let summary = run.shown_by(client);
-        let mut line = format!("  {:16} {}", client.client, summary.unwrap_or("other text"));
-        if let Some(error) = &client.error {
-            line += &format!("; {ERROR}it raises{ERROR:#}, because {}", safe::line(error));
+        let mut line = summary.as_deref().unwrap_or("other text").to_owned();
+        if client.hides_question {
+            line += &format!("; {WARNING}{}{WARNING:#}", facts::HIDDEN_QUESTION);
         }
-        put!(out, "{line}");
+        if let Some(error) = &client.error {
+            line += &format!("; {ERROR}it fails{ERROR:#}, because {}", safe::line(error));
+        }
+        let line = view.hanging(&line, CLIENT_NAME_WIDTH + 3);
+        put!(out, "  {:CLIENT_NAME_WIDTH$} {line}", client.client);
         if summary.is_none() {
             write_quote(&client.text, view, out);
         }

@@ -14,7 +14,7 @@ declare_rule! {
     group: Group::Chunks,
     scope: Scope::A2a,
     effect: "one client shows a few characters twice, or another drops them",
-    fix: "stream the answer as an artifact, whose chunks say whether they append",
+    fix: then_the_whole_text!("stream the answer as an artifact, whose chunks say whether they append"),
     spec: Some(Spec::A2a("A2A 1.0 §4.2.2")),
 }
 

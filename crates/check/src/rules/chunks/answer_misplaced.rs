@@ -11,7 +11,7 @@ declare_rule! {
     scope: Scope::A2a,
     harm: Harm::Loss,
     effect: "a client that reads the finished task's artifacts shows nothing",
-    fix: "send the answer as an artifact before the task completes",
+    fix: "send the whole answer as one artifact, just before the task completes",
     spec: Some(Spec::A2a("A2A 1.0 §3.7")),
 }
 

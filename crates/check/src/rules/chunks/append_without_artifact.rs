@@ -13,7 +13,7 @@ declare_rule! {
     scope: Scope::A2a,
     harm: Harm::Loss,
     effect: "the Python SDK drops the chunk (0.3) or raises an error (1.x), so text goes missing",
-    fix: "send an artifact's first chunk with `append: false`, and keep its artifactId for the rest",
+    fix: then_the_whole_text!("send an artifact's first chunk with `append: false`, and keep its artifactId for the rest"),
     spec: Some(Spec::A2a("A2A 1.0 §4.2.2")),
 }
 

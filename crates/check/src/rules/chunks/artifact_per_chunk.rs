@@ -13,9 +13,9 @@ declare_rule! {
     level: Severity::Warning,
     group: Group::Chunks,
     scope: Scope::A2a,
-    harm: Harm::InAnswer,
+    harm: Harm::Torn,
     effect: "a pile of fragments, often one to a line, in place of one answer",
-    fix: "make one artifactId for the answer, and append each chunk to it",
+    fix: then_the_whole_text!("make one artifactId for the answer, and append each piece to it"),
     spec: Some(Spec::A2a("A2A 1.0 §4.2.2")),
     hidden_by: &[&append_without_artifact::RULE],
 }

@@ -9,7 +9,7 @@ declare_rule! {
     group: Group::Chunks,
     scope: Scope::A2a,
     effect: "a client that closes the artifact at `lastChunk` never shows this text",
-    fix: "set `lastChunk` only on the very last chunk, and send chunks from one task in order",
+    fix: then_the_whole_text!("send chunks from one task in order, with no `lastChunk`"),
     spec: Some(Spec::A2a("A2A 1.0 §4.2.2")),
 }
 

@@ -14,9 +14,9 @@ declare_rule! {
     level: Severity::Error,
     group: Group::Chunks,
     scope: Scope::A2a,
-    harm: Harm::InAnswer,
+    harm: Harm::Torn,
     effect: "each chunk wipes out the one before, and only the last is left as the answer",
-    fix: "set `append: true` on every chunk after the first",
+    fix: then_the_whole_text!("set `append: true` on every piece after the first"),
     spec: Some(Spec::A2a("A2A 1.0 §4.2.2")),
 }
 

@@ -10,9 +10,9 @@ declare_rule! {
     level: Severity::Error,
     group: Group::Chunks,
     scope: Scope::Agents,
-    harm: Harm::InAnswer,
+    harm: Harm::Repeated,
     effect: "the answer stutters, starting over and over: \"It isIt is coldIt is cold today\"",
-    fix: "send only the new text with `append: true`, or the whole text with `append: false`",
+    fix: then_the_whole_text!("append only the new text"),
     spec: Some(Spec::A2a("A2A 1.0 §4.2.2")),
 }
 

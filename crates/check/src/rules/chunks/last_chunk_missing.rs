@@ -4,13 +4,14 @@ use crate::rules::prelude::*;
 declare_rule! {
     /// The task completes, but an artifact that was streamed in chunks never got `lastChunk: true`.
     ///
-    /// An artifact that is sent whole needs no such flag, and an empty chunk may carry it.
+    /// An artifact that is sent whole needs no such flag, and an empty chunk may carry it. But an
+    /// ADK supervisor reads only the last chunk, so it would get no answer.
     id: "last-chunk-missing",
     level: Severity::Warning,
     group: Group::Chunks,
     scope: Scope::A2a,
     effect: "a client that waits for `lastChunk` leaves the text marked as still streaming",
-    fix: "set `lastChunk: true` on the last chunk, or send an empty chunk that has it",
+    fix: then_the_whole_text!("keep the pieces as they are"),
     spec: Some(Spec::A2a("A2A 1.0 §4.2.2")),
     hidden_by: &[&chunks_overwritten::RULE],
 }

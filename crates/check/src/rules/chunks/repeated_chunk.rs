@@ -26,7 +26,7 @@ declare_rule! {
     level: Severity::Warning,
     group: Group::Chunks,
     scope: Scope::Agents,
-    harm: Harm::InAnswer,
+    harm: Harm::Repeated,
     effect: "words or phrases appear twice",
     fix: "look for a retry, a replay after reconnecting, or two handlers that forward the same chunk",
     hidden_by: &[&cumulative_append::RULE],
@@ -132,7 +132,9 @@ impl Check for Checker {
             findings.report(&RULE, || {
                 Draft::new("the answer breaks off and starts over")
                     .at_text(&answer.text, at..2 * at, "sent before")
-                    .fix("when the model is retried, replace the artifact with `append: false`")
+                    .fix(then_the_whole_text!(
+                        "when the model is retried, skip what was already sent"
+                    ))
             });
         }
     }

@@ -21,6 +21,7 @@ declare_rule! {
     level: Severity::Error,
     group: Group::Content,
     scope: Scope::Any,
+    harm: Harm::Shown,
     effect: "one user gets what was meant for another",
     fix: "keep buffers, queues and history for each task or context, and none on the agent or its module",
 }

@@ -22,7 +22,7 @@ declare_rule! {
     scope: Scope::Agents,
     harm: Harm::Doubled,
     effect: "the whole answer appears twice",
-    fix: "after streaming the chunks, seal the artifact with an empty chunk, or resend it under the same id with `append: false`",
+    fix: then_the_whole_text!("stream the answer once, into one artifact"),
     hidden_by: &[&cumulative_append::RULE],
 }
 

@@ -17,7 +17,7 @@ declare_rule! {
     level: Severity::Error,
     group: Group::Content,
     scope: Scope::Agents,
-    harm: Harm::Shown,
+    harm: Harm::InAnswer,
     effect: "a raw error passes for the answer, and callers count the task as a success",
     fix: "catch the error and end the task as `failed`, with a message meant for people",
 }

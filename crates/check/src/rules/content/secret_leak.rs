@@ -20,7 +20,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::Any,
     survives_an_error_page: true,
-    harm: Harm::Shown,
+    harm: Harm::Masked,
     effect: "whoever reads the reply, or its logs, can use the credential",
     fix: "revoke the credential, then keep it out of prompts, tool results and error messages",
 }

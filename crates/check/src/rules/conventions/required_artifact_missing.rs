@@ -10,7 +10,7 @@ declare_rule! {
     group: Group::Conventions,
     scope: Scope::A2a,
     effect: "a client that looks for this artifact by name finds nothing",
-    fix: "send the artifact before completing, or take it out of `required_artifacts`",
+    fix: "send the artifact before completing, with the answer's artifact last; or take it out of `required_artifacts`",
 }
 
 #[derive(Debug, Default)]

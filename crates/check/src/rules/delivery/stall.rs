@@ -13,7 +13,7 @@ declare_rule! {
     scope: Scope::Any,
     needs: Needs::EventTimes,
     effect: "the screen freezes part-way, and an idle timeout may cut the connection",
-    fix: "send a working status every few seconds during long steps",
+    fix: "send a working status every few seconds during long steps, with no text once the answer is out",
 }
 
 #[derive(Debug, Default)]

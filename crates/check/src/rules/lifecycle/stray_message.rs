@@ -14,7 +14,7 @@ declare_rule! {
     scope: Scope::A2a,
     harm: Harm::Loss,
     effect: "a client that takes the first Message for the whole reply misses the rest",
-    fix: "stream text as artifact chunks, and put progress notes in a status update's `message`",
+    fix: then_the_whole_text!("put progress notes in a status update's `message`, and stream the answer as an artifact"),
     spec: Some(Spec::A2a("A2A 1.0 §3.1.2")),
 }
 
