@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     };
     let mut reader = Reader::new(Arc::new(client_options), None);
     let mut runs = Vec::new();
-    _ = a2alab_wire::import::read(file, |record| {
+    _ = a2alab_wire::import::read(file, "saved.txt".as_ref(), |record| {
         reader.feed(&record, |_| {});
         reader.take_events();
         runs.extend(session.feed(record));

@@ -26,6 +26,8 @@ pub struct CallSummary {
     pub(crate) caller: Digest,
     pub(crate) request: RequestSummary,
     pub(crate) reply: ReplySummary,
+    /// Its file has other calls that could not be read.
+    pub has_skipped_calls: bool,
 }
 
 /// What made the records of a call.

@@ -41,6 +41,8 @@ pub(crate) struct StoredExchange {
     /// The name of the file or of the agent.
     pub label: String,
     pub origin: ExchangeOrigin,
+    /// How its file was read, which the records do not show.
+    pub source_notes: Vec<String>,
     /// The start of the user's message, or else the name of the operation that was called.
     pub message: Option<String>,
     /// The records, with the agent's card first if there is one. A finished exchange has an `End`.
@@ -92,6 +94,7 @@ impl StoredExchange {
         Self {
             label,
             origin,
+            source_notes: Vec::new(),
             message,
             records,
             version: 1,

@@ -21,6 +21,7 @@ type LazyPlayback = LazyLock<Playback, Box<dyn FnOnce() -> Playback + Send>>;
 pub(crate) struct CachedPlayback {
     id: Id,
     pub version: u64,
+    pub source_notes: Vec<String>,
     pub playback: Arc<LazyPlayback>,
 }
 
@@ -66,6 +67,7 @@ impl CachedPlayback {
         Self {
             id,
             version: exchange.version,
+            source_notes: exchange.source_notes.clone(),
             playback: Arc::new(playback),
         }
     }

@@ -32,6 +32,8 @@ pub struct SarifLog {
     results: Vec<Value>,
     /// What kept a2alab from finishing.
     pub(crate) errors: Vec<String>,
+    /// How the files were read.
+    notes: Vec<String>,
 }
 
 impl SarifLog {
@@ -39,6 +41,7 @@ impl SarifLog {
         Self {
             results,
             errors: errors.collect(),
+            notes: Vec::new(),
         }
     }
 
@@ -57,7 +60,14 @@ pub(crate) fn of_runs(runs: &[Run]) -> SarifLog {
         );
     }
     let errors = runs.iter().filter_map(|run| run.error.as_ref());
-    SarifLog::new(results, errors.map(|failure| failure.message.clone()))
+    let notes = runs.iter().flat_map(|run| {
+        let notes = run.source_notes.iter();
+        notes.map(|note| format!("{}: {note}", run.source))
+    });
+    SarifLog {
+        notes: notes.collect(),
+        ..SarifLog::new(results, errors.map(|failure| failure.message.clone()))
+    }
 }
 
 /// Renders B's findings, each marked as new or unchanged.
@@ -246,10 +256,19 @@ fn rule_descriptions(results: &[Value]) -> Vec<Value> {
 }
 
 /// Renders the whole log of a command that ends with `exit`.
-pub(crate) fn document(SarifLog { results, errors }: SarifLog, exit: Exit) -> String {
+pub(crate) fn document(log: SarifLog, exit: Exit) -> String {
+    let SarifLog {
+        results,
+        errors,
+        notes,
+    } = log;
+    let notes = notes
+        .iter()
+        .map(|note| json!({"level": "note", "message": message(note)}));
     let notifications: Vec<_> = errors
         .iter()
         .map(|error| json!({"level": "error", "message": message(error)}))
+        .chain(notes)
         .collect();
     crate::json::to_string(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -261,7 +280,7 @@ pub(crate) fn document(SarifLog { results, errors }: SarifLog, exit: Exit) -> St
                 "rules": rule_descriptions(&results),
             }},
             "invocations": [{
-                "executionSuccessful": notifications.is_empty(),
+                "executionSuccessful": errors.is_empty(),
                 "exitCode": exit as u8,
                 "toolExecutionNotifications": notifications,
             }],

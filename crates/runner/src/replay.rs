@@ -4,7 +4,9 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
+use a2alab_capture::{Chunk, Record};
 use a2alab_mock::Replay;
+use a2alab_wire::frames::lines_of;
 
 use crate::saved::{EXPECTED, files_in, judge_with_callback};
 use crate::{Problem, file};
@@ -21,7 +23,7 @@ pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
     for file in &files_in(path)? {
         let bytes = file::read_within(bytes_left, file, File::open(file))?;
         let mut records = Vec::new();
-        let (_, problem) = judge_with_callback(&bytes[..], file, &Arc::default(), |record| {
+        let (runs, problem) = judge_with_callback(&bytes[..], file, &Arc::default(), |record| {
             records.push(record.clone());
         });
         match problem {
@@ -29,6 +31,12 @@ pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
             Some(problem) => return Err(problem),
             None => {
                 let name = file.file_stem().unwrap_or_default().to_string_lossy();
+                for source_note in runs.iter().flat_map(|run| &run.source_notes) {
+                    note(&format!("{}: {source_note}", file.display()));
+                }
+                if runs.iter().any(|run| run.details.is_reframed) {
+                    records = with_one_line_events(records);
+                }
                 replay.add(&name, records);
                 bytes_left -= bytes.len();
             }
@@ -48,4 +56,39 @@ pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
         ));
     }
     Ok(replay)
+}
+
+/// Puts each event on one line, as agents send them. The importer keeps the lines of indented JSON,
+/// which a client that reads a line at a time would fail on.
+fn with_one_line_events(records: Vec<Record>) -> Vec<Record> {
+    let mut edited = Vec::new();
+    let mut body = Vec::new();
+    for record in records {
+        match record {
+            Record::Chunk(chunk) => body.extend_from_slice(&chunk.bytes),
+            Record::End(_) => {
+                let joined = join_data_lines(&std::mem::take(&mut body));
+                edited.extend([Record::Chunk(Chunk::new(None, joined)), record]);
+            }
+            _ => edited.push(record),
+        }
+    }
+    edited
+}
+
+fn join_data_lines(body: &[u8]) -> Vec<u8> {
+    let mut joined = Vec::with_capacity(body.len());
+    let mut follows_data = false;
+    for line in lines_of(body) {
+        let data = line.strip_prefix(b"data:");
+        match data {
+            Some(data) if follows_data => {
+                joined.truncate(joined.trim_ascii_end().len());
+                joined.extend_from_slice(data.trim_ascii_start());
+            }
+            _ => joined.extend_from_slice(line),
+        }
+        follows_data = data.is_some();
+    }
+    joined
 }

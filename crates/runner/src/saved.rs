@@ -11,14 +11,14 @@ use a2alab_capture::{ReadError as CaptureError, Record};
 use a2alab_check::calls::Extent;
 use a2alab_check::report::Run;
 use a2alab_check::{Options, Session};
-use a2alab_wire::import::{ImportError, Layout};
+use a2alab_wire::import::ImportError;
 use a2alab_wire::{import, protocols};
 
 use crate::Problem;
 
 /// The help for an input that holds no traffic.
-pub(crate) const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl -N`, a JSON reply, a HAR file, \
-                        a CAIPE capture, or the A2A CLI's JSON Lines";
+pub(crate) const EXPECTED: &str = "expected an a2alab capture, a response saved with `curl -N`, a HAR file, \
+                        or A2A events as JSON, in a log or as a program printed them";
 
 /// Judges the traffic in a file, or on standard input for `-`. Returns the runs that could be read,
 /// and the problem that stopped the reading, if one did.
@@ -55,7 +55,8 @@ pub fn judge_with_callback(
     let mut session = Session::new(options.clone());
     let mut runs = Vec::new();
     let mut has_requests = false;
-    let layout = import::read(input, |record| {
+    let name = name.as_ref();
+    let sources = import::read(input, name, |record| {
         on_record(&record);
         has_requests |= matches!(record, Record::Request(_));
         runs.extend(session.feed(record));
@@ -70,13 +71,8 @@ pub fn judge_with_callback(
             ControlFlow::Continue(())
         }
     });
-    if let Ok(Layout::Body { head_lines }) = layout {
-        for run in &mut runs {
-            run.details.line_offset = Some(head_lines);
-        }
-    }
+    let error = sources.map(|sources| add_sources(&mut runs, sources)).err();
 
-    let name = name.as_ref();
     let details = runs.first().map(|run| &run.details);
     if let Some(protocol) = details.and_then(|details| details.unsupported_protocol) {
         let message = format!(
@@ -88,7 +84,7 @@ pub fn judge_with_callback(
             Some(Problem::new(message, readable_protocols())),
         );
     }
-    if let Err(error) = layout {
+    if let Some(error) = error {
         return (runs, Some(unreadable(name, &error)));
     }
     if let Some(start) = details.and_then(|details| details.not_traffic.as_deref()) {
@@ -102,6 +98,18 @@ pub fn judge_with_callback(
         return (runs, Some(problem));
     }
     (runs, None)
+}
+
+/// Tells each run how its exchange was read.
+fn add_sources(runs: &mut [Run], sources: Vec<import::Source>) {
+    for (run, source) in runs.iter_mut().zip(sources) {
+        run.source_notes = source.notes;
+        run.details.lines = source.lines.map(Arc::new);
+        run.details.is_reframed = source.is_reframed;
+        if let Some(summary) = run.details.summary.as_mut().and_then(Arc::get_mut) {
+            summary.has_skipped_calls = source.has_skipped_calls;
+        }
+    }
 }
 
 /// Lists the regular files of a folder, sorted by name. Any other path is returned as it is.
@@ -143,7 +151,19 @@ fn unreadable(path: &Path, error: &ImportError) -> Problem {
         ImportError::Malformed { .. } => {
             "save it again in full, with the response bodies, once the stream has ended"
         }
-        ImportError::TooLarge => "export only the requests that matter",
+        ImportError::TooLarge { .. } | ImportError::TooManyLines { .. } => {
+            "keep only the requests that matter"
+        }
+        ImportError::NotTraffic { start } => {
+            return not_traffic(path, &a2alab_check::masked(start));
+        }
+        ImportError::DamagedEvent { .. } => {
+            "copy it again in full and with no wrapped lines, or record with `a2alab trace --save`"
+        }
+        ImportError::AbridgedEvent { .. } => {
+            "print each event whole, as `console.log(JSON.stringify(event))` does"
+        }
+        ImportError::NotUtf8 { .. } => "save the file as UTF-8",
     };
     Problem::new(
         format_args!("cannot read {}: {error}", path.display()),
@@ -154,7 +174,9 @@ fn unreadable(path: &Path, error: &ImportError) -> Problem {
 /// Says what a file that is not traffic seems to be, going by its `start`.
 fn not_traffic(path: &Path, start: &str) -> Problem {
     let start = start.trim_start();
-    let what = if start.starts_with('<') {
+    let what = if start.is_empty() {
+        "it is empty".to_owned()
+    } else if start.starts_with('<') {
         "it is an HTML or XML page".to_owned()
     } else if start.contains(['\0', char::REPLACEMENT_CHARACTER]) {
         "it is a binary or compressed file".to_owned()

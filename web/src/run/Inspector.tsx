@@ -34,6 +34,11 @@ export function Inspector({ run, isInChat = false }: { run: RunSummary; isInChat
         <Actions run={run} mayClose={!isInChat} />
       </header>
       {problem && <TroubleNote trouble={problem} />}
+      {detail?.source_notes.map((note) => (
+        <p class="source-note" key={note}>
+          File: {note}
+        </p>
+      ))}
       {detail && <Linked run={run} detail={detail} />}
     </div>
   );

@@ -14,8 +14,9 @@ use crate::output::TextReport;
 /// Say what is wrong with saved traffic
 ///
 /// Reads an a2alab capture, a response saved with `curl -N` (with or without -i), a JSON reply, a
-/// browser's HAR file, a CAIPE capture, or the A2A CLI's JSON Lines. The layout is told by content.
-/// The calls of one file, and all the captures, are also judged together.
+/// browser's HAR file or a CAIPE capture. It also finds the events in JSON Lines, `jq` output, logs,
+/// Markdown, and what Python or Node printed, and says how it read them. The calls of one file, and
+/// all the captures, are also judged together.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:

@@ -101,7 +101,7 @@ fn verbose_shows_how_the_answer_accumulated() {
 }
 
 #[test]
-fn an_empty_file_is_an_empty_stream() {
+fn an_empty_sse_file_is_an_empty_stream() {
     Lab::new()
         .write("a.sse", "")
         .run(&["check", "a.sse"])

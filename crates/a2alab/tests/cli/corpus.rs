@@ -93,11 +93,7 @@ fn every_recording_gets_its_state_answer_and_findings() {
             );
         }
         if listed(&label["faults"]).is_empty() {
-            // A bare body does not say that it is a subscription, which may start inside an artifact.
-            let is_fair = |rule: &&str| {
-                *rule == "task-failed"
-                    || (name.contains("subscribe") && *rule == "append-without-artifact")
-            };
+            let is_fair = |rule: &&str| *rule == "task-failed";
             assert!(fired(&run, &["error"]).iter().all(is_fair), "{name}");
         }
     }

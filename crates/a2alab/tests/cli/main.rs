@@ -42,6 +42,7 @@ mod protocols;
 mod proxy;
 mod replay;
 mod replay_order;
+mod saved;
 mod send;
 
 mod serve;

@@ -6,7 +6,10 @@ use crate::support::{ANSWER, Lab, rules, testdata};
 
 /// Returns a run's answer, state and findings.
 fn verdict(run: &Value) -> Value {
-    json!([run["answer"], run["state"], rules(run)])
+    // Findings are in the order of their levels, which a request can raise.
+    let mut rules = rules(run);
+    rules.sort_unstable();
+    json!([run["answer"], run["state"], rules])
 }
 
 fn lines_of_kind(capture: &str, kind: &str) -> Vec<Value> {

@@ -30,7 +30,7 @@ pub(super) fn describe(exchange: &ExchangeInfo, transcript: &Transcript) -> Opti
         Ending::Closed | Ending::LeftOpen => return None,
         Ending::Interrupted if client_had_everything(exchange, transcript) => return None,
         // The rules say what a cut cost, and which event was past a limit.
-        Ending::Cut if exchange.response.is_some() => return None,
+        Ending::Cut if exchange.response.is_some() || transcript.events > 0 => return None,
         Ending::TooLarge if detail.is_none() => return None,
         Ending::TooLarge => (
             format!("the reply from {host} is past a limit{cause}"),

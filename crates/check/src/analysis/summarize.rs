@@ -87,6 +87,7 @@ impl Summarizer {
             service,
             endpoint: Digest::of(endpoint),
             caller: caller_of(request, call),
+            has_skipped_calls: false,
             request: call
                 .map(|call| request_summary(call, service, run))
                 .unwrap_or_default(),

@@ -51,6 +51,7 @@ impl Analysis {
                 .as_ref()
                 .map(|request| request.url.clone())
                 .unwrap_or_default(),
+            source_notes: Vec::new(),
             message: exchange.prompt.clone().or(transcript.prompt.clone()),
             protocol: detected
                 .other()
@@ -136,6 +137,7 @@ fn run_last_rules(
         limits: &options.limits,
         conventions,
         stray_text: decoder.stray_text(),
+        keep_alives: decoder.keep_alives(),
     };
     rules.checks.finish(&context, &mut rules.findings);
 }
@@ -181,7 +183,8 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
         has_attachment: transcript.has_attachment(),
         timeline,
         whole_profile: whole_profile.map(Arc::new),
-        line_offset: None,
+        lines: None,
+        is_reframed: false,
         rules_off: rules_off.map(|rule| rule.id).collect(),
         past_limit: decoder.is_past_limit(),
         is_message: exchange.prompt.is_some(),

@@ -71,7 +71,13 @@ pub fn find_in_saved(
 
     let mut found = judge_recording(captured, calls, extent, options);
     for recording in other_files.into_values() {
-        found.extend(judge_recording(recording, calls, Extent::Whole, options));
+        let has_gaps = recording.iter().any(|(_, call)| call.has_skipped_calls);
+        let extent = if has_gaps {
+            Extent::WithGaps
+        } else {
+            Extent::Whole
+        };
+        found.extend(judge_recording(recording, calls, extent, options));
     }
     found
 }

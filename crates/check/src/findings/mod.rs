@@ -33,6 +33,11 @@ impl Occurrences {
         self.count
     }
 
+    /// Takes the first finding, for a rule that rewords it.
+    pub fn take_first(&mut self) -> Option<Draft> {
+        self.first.take().map(|draft| *draft)
+    }
+
     pub fn first_event(&self) -> Option<u32> {
         self.first.as_ref()?.event
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use a2alab_capture::{Chunk, Record};
 use a2alab_wire::decoder::{Decoder, Event};
-use a2alab_wire::frames::Carrier;
+use a2alab_wire::frames::{Carrier, lines_of};
 
 use crate::exchange::ExchangeInfo;
 
@@ -52,7 +52,7 @@ impl EventIndex {
                 }
                 // Fed a line at a time, the decoder tells where each event ends.
                 Record::Chunk(_) if Some(position) == last_chunk => {
-                    for line in lines(&body) {
+                    for line in lines_of(&body) {
                         builder.add_line(line);
                         decoder.feed(line, None, &mut |event, _| builder.add_event(event, count));
                     }
@@ -128,16 +128,4 @@ impl IndexBuilder {
             decoded: (!is_text).then(|| event.text.to_owned()),
         });
     }
-}
-
-/// Splits bytes into lines, each with its ending: CRLF, LF or a lone CR.
-fn lines(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        let end = match memchr::memchr2(b'\n', b'\r', rest) {
-            Some(at) if rest[at..].starts_with(b"\r\n") => at + 2,
-            Some(at) => at + 1,
-            None => rest.len(),
-        };
-        rest.split_off(..end).filter(|line| !line.is_empty())
-    })
 }

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use a2alab_wire::import::LineMap;
+
 use crate::options::Limits;
 use crate::profile::Profile;
 use crate::summary::CallSummary;
@@ -18,8 +20,10 @@ pub struct Details {
     pub summary: Option<Arc<CallSummary>>,
     /// Rules that the conventions or the flags left off, and those that need several calls.
     pub rules_off: Vec<&'static str>,
-    /// The lines before the body in the source file, if the body stands in it as it was sent.
-    pub line_offset: Option<u32>,
+    /// Where the body's lines stand in the source file, if they are lines of it.
+    pub lines: Option<Arc<LineMap>>,
+    /// The events were framed by the importer, since the file did not keep their framing.
+    pub is_reframed: bool,
     /// Text that is kept out of the answer, with what it is.
     pub non_answer: Vec<(&'static str, String)>,
     /// The answer has data or a file.

@@ -42,6 +42,8 @@ impl Report {
 pub struct Run {
     /// The file or the agent's URL.
     pub source: String,
+    /// What was assumed, changed or left out in reading the file. Empty for bytes as they were sent.
+    pub source_notes: Vec<String>,
     /// The user's message.
     pub message: Option<String>,
     pub protocol: Option<ProtocolName>,
@@ -173,10 +175,13 @@ pub struct Failure {
 }
 
 impl Finding {
-    /// The line and column in the source file, where the file is the body itself.
+    /// The line and column in the source file, where the file has the body as text.
     pub fn position(&self, run: &Run) -> Option<(u32, Option<u32>)> {
         let excerpt = self.excerpts.first()?;
-        Some((excerpt.line_in(run)?, excerpt.column))
+        let lines = run.details.lines.as_ref()?;
+        let line = excerpt.line?;
+        let column = excerpt.column.and_then(|column| lines.column(line, column));
+        Some((lines.line(line)?, column))
     }
 
     /// Such as `late.sse:7:8, event 4`.
@@ -193,6 +198,6 @@ impl Finding {
 impl Excerpt {
     /// The line in the run's source file.
     pub fn line_in(&self, run: &Run) -> Option<u32> {
-        Some(self.line?.saturating_add(run.details.line_offset?))
+        run.details.lines.as_ref()?.line(self.line?)
     }
 }

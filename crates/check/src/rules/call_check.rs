@@ -51,6 +51,8 @@ pub enum Extent {
     Whole,
     /// Captures that the user picked out, so that a call which seems to be missing may be elsewhere.
     Selection,
+    /// A recording of which some calls could not be read.
+    WithGaps,
 }
 
 /// What [`CallCheck::finish`] is given.

@@ -132,4 +132,6 @@ pub struct FinishContext<'a> {
     pub conventions: &'a ActiveConventions,
     /// The start of the first line that was neither SSE nor JSON.
     pub stray_text: Option<&'a str>,
+    /// How many events had no data at all.
+    pub keep_alives: u32,
 }

@@ -52,6 +52,7 @@ pub(crate) fn read_exchanges(
         let mut exchange = StoredExchange::new(label, origin, run.message.as_deref(), records);
         exchange.verdict = Some(OwnVerdict::of(run));
         exchange.place = Some((source.clone(), index as u64 + 1));
+        exchange.source_notes.clone_from(&run.source_notes);
         exchanges.push(exchange);
     }
     SavedExchanges { exchanges, problem }

@@ -21,6 +21,8 @@ const LATEST_ROWS: usize = 40;
 pub(crate) struct RunDetail {
     /// Of the records that this was worked out from.
     version: u64,
+    /// How its file was read.
+    source_notes: Vec<String>,
     protocol: Option<String>,
     state: Option<String>,
     /// How many have a row.
@@ -80,6 +82,7 @@ impl RunDetail {
         let events = run.details.timeline.len();
         Self {
             version: cached.version,
+            source_notes: cached.source_notes.clone(),
             protocol: run.spoken().map(|protocol| protocol.to_string()),
             state: run.state.clone(),
             events,

@@ -10,7 +10,7 @@ use a2alab_wire::a2a::types::Ids;
 use a2alab_wire::a2a::{A2aVariant, Binding, JsonEncoding, Version};
 use a2alab_wire::decoder::{Decoder, Detected, Event};
 use a2alab_wire::event::{Content, Kind};
-use a2alab_wire::frames::{Carrier, LARGEST_MAX_EVENT_SIZE, write};
+use a2alab_wire::frames::{Carrier, LARGEST_MAX_EVENT_SIZE};
 use a2alab_wire::protocols::Protocol;
 use axum::body::Bytes;
 use memchr::memmem;
@@ -112,14 +112,6 @@ impl RecordedExchange {
             let wrapped = format!(r#"{{"jsonrpc":"2.0","id":"-","result":{result}}}"#);
             let end = Record::End(End::new(None, Ending::Closed));
             return Self::new(name, &[Record::Chunk(Chunk::new(None, wrapped)), end]);
-        } else if head.is_none() && facts.is_cli_output(protocol) {
-            body = body
-                .split(|byte| *byte == b'\n')
-                .filter(|line| !line.trim_ascii().is_empty())
-                .flat_map(write::event_of_bytes)
-                .collect();
-            borders = vec![(body.len(), Duration::ZERO)];
-            facts.has_sse = true;
         }
         let in_request = protocol.other().and_then(|dialect| dialect.prompt(&sent));
         let prompt = call
@@ -216,16 +208,6 @@ impl EventFacts {
             && protocol
                 .a2a()
                 .is_some_and(|variant| variant.binding == Binding::JsonRpc)
-    }
-
-    /// Returns whether the body has one event to a line, as the official CLI prints a stream.
-    fn is_cli_output(&self, protocol: Protocol) -> bool {
-        self.events > 1
-            && !self.has_sse
-            && !self.has_envelope
-            && protocol
-                .a2a()
-                .is_some_and(|variant| variant.encoding() != JsonEncoding::Tagged)
     }
 
     /// Makes up a head for a body that was saved without one.

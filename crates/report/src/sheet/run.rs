@@ -72,6 +72,9 @@ fn reasons(run: &Run, shows_source: bool) -> Vec<Sentence> {
     if shows_source {
         reasons.push(Sentence::new(Tone::Quiet, "Source:").quoting(&run.source));
     }
+    for note in &run.source_notes {
+        reasons.push(Sentence::new(Tone::Quiet, format!("File: {note}")));
+    }
     if let Some(failure) = &run.error {
         let text = format!("{}; {}", failure.message, failure.help);
         reasons.push(Sentence::new(Tone::Bad, "It did not finish:").quoting(&text));

@@ -17,6 +17,16 @@ const CLIENT_NAME_WIDTH: usize = 16;
 /// Renders all that follows a run's timeline, down to the line that says whether it passed.
 pub fn verdict(run: &Run, view: View) -> String {
     let mut out = String::new();
+    if !run.source_notes.is_empty() {
+        put!(out);
+    }
+    for note in &run.source_notes {
+        put!(
+            out,
+            "{DIM}File: {}{DIM:#}",
+            view.hanging(note, "File: ".len())
+        );
+    }
     // An error page has no answer or timings worth a heading.
     let is_success = run
         .http_status

@@ -7,7 +7,7 @@ use super::event::Event;
 use super::syntax::{after_json, json_start, syntax_defect};
 use crate::a2a::request::Operation;
 use crate::event::{Defect, DefectKind};
-use crate::frames::{Close, Frame};
+use crate::frames::{Carrier, Close, Frame};
 use crate::json::{Parser, Span};
 use crate::protocols::Protocol;
 
@@ -21,6 +21,8 @@ pub(super) struct FrameReader {
     max_event_size: usize,
     count: u32,
     pub is_past_limit: bool,
+    /// How many events had no data at all.
+    pub keep_alives: u32,
 }
 
 impl FrameReader {
@@ -35,6 +37,7 @@ impl FrameReader {
             max_event_size,
             count: 0,
             is_past_limit: false,
+            keep_alives: 0,
         }
     }
 
@@ -68,6 +71,11 @@ impl FrameReader {
 
     /// Reads a frame. One that is wrongly framed may hold several events.
     pub fn read(&mut self, frame: Frame<'_>, emit: &mut impl Emit) {
+        // The official clients skip such an event as they do a comment, so it is not counted.
+        if frame.data.is_empty() && frame.carrier == Carrier::Sse && frame.close == Close::Whole {
+            self.keep_alives = self.keep_alives.saturating_add(1);
+            return;
+        }
         let mut defects = Vec::new();
         let text = match simdutf8::compat::from_utf8(frame.data) {
             Ok(text) => Cow::Borrowed(text),

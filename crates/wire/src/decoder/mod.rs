@@ -126,6 +126,11 @@ impl Decoder {
         self.reader.is_past_limit
     }
 
+    /// How many events had no data at all. They are not emitted.
+    pub fn keep_alives(&self) -> u32 {
+        self.reader.keep_alives
+    }
+
     /// The start of the first line that was neither SSE nor JSON.
     pub fn stray_text(&self) -> Option<&str> {
         self.frames.stray_text()

@@ -82,7 +82,7 @@ pub(super) fn syntax_defect(
             )
         }
         _ if text.trim_ascii().is_empty() => {
-            Defect::new(DefectKind::Json, 0..0, "an event's data is empty")
+            Defect::new(DefectKind::Json, 0..0, "an event's data is blank")
         }
         _ => Defect::new(
             DefectKind::Json,

@@ -2,7 +2,7 @@
 
 /// The depth of brackets in the JSON that has been scanned.
 #[derive(Debug, Default)]
-pub(super) struct Balance {
+pub(crate) struct Balance {
     scanned: usize,
     depth: usize,
     opened: bool,

@@ -50,3 +50,15 @@ impl Lines {
         &self.partial
     }
 }
+
+/// Splits bytes into lines, each with its ending: CRLF, LF or a lone CR.
+pub fn lines_of(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let end = match memchr::memchr2(b'\n', b'\r', rest) {
+            Some(at) if rest[at..].starts_with(b"\r\n") => at + 2,
+            Some(at) => at + 1,
+            None => rest.len(),
+        };
+        rest.split_off(..end).filter(|line| !line.is_empty())
+    })
+}

@@ -11,7 +11,9 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use assembler::Assembler;
+pub(crate) use balance::Balance;
 use lines::Lines;
+pub use lines::lines_of;
 
 pub const DEFAULT_MAX_EVENT_SIZE: usize = 64 * crate::MIB;
 /// The highest limit on an event's size. Spans are 32 bits wide, and replacing bad UTF-8 can triple

@@ -35,6 +35,11 @@ struct Event<'a> {
     data: &'a RawValue,
 }
 
+/// Tells CAIPE's file from another that keeps a list under `events`.
+pub(super) fn has_its_format(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, b"\"format\"").is_some()
+}
+
 pub(super) fn read(bytes: &[u8]) -> Result<Vec<Record>, ImportError> {
     let file: File<'_> = serde_json::from_slice(bytes).map_err(|error| ImportError::Malformed {
         what: "a CAIPE capture",

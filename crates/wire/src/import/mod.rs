@@ -1,17 +1,28 @@
-//! Turns saved traffic of any layout into records. The layout is told by content, never by name.
+//! Turns saved traffic of any layout into records.
+//!
+//! The layout is told by content. A file's name only settles what the content cannot: JSON Lines
+//! may be a tool's output, or the very bytes of an agent that forgot its framing.
 
 mod body;
 mod caipe;
 mod har;
+mod printed;
+mod records;
+mod source;
+mod text;
+mod turns;
 
 use std::io;
 use std::io::{BufRead, BufReader, Cursor, Read};
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::Duration;
 
 use a2alab_capture::Record;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memmem;
+use records::SavedExchange;
+pub use source::{LineMap, Source};
 
 use crate::protocols::UnknownProtocol;
 use crate::{MIB, protocols};
@@ -19,17 +30,23 @@ use crate::{MIB, protocols};
 const BUFFER_SIZE: usize = 64 * 1024;
 /// The largest HAR or CAIPE file. Each is one JSON document, which has to be held whole.
 const MAX_DOCUMENT_SIZE: usize = 512 * MIB;
+/// The largest file in which events are searched for.
+const MAX_TEXT_SIZE: usize = 128 * MIB;
+/// The largest response that is searched too. A larger one is passed on as it is, and never held.
+const MAX_HELD_BODY_SIZE: usize = 16 * MIB;
+/// How much of a file that is no traffic is kept to show.
+const SAMPLE_SIZE: usize = 1024;
 
 /// The kind of file that some traffic was saved in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+enum Layout {
     Capture,
-    /// A response body, after so many lines of heads.
-    Body {
-        head_lines: u32,
-    },
     Caipe,
     Har,
+    /// It starts as a response does.
+    Body,
+    Text,
+    Binary,
 }
 
 /// Why saved traffic cannot be read.
@@ -43,37 +60,88 @@ pub enum ImportError {
     UnknownProtocol(#[from] UnknownProtocol),
     #[error("it looks like {what}, but {cause}")]
     Malformed { what: &'static str, cause: String },
-    #[error("it is one JSON document of more than {} MiB", MAX_DOCUMENT_SIZE / MIB)]
-    TooLarge,
+    #[error("it has to be held whole, and is larger than {} MiB", .limit / MIB)]
+    TooLarge { limit: usize },
+    #[error("it has more than {limit} lines")]
+    TooManyLines { limit: usize },
+    /// The file holds no event and no response. `start` is its first text, which is not masked.
+    #[error("it is not agent traffic")]
+    NotTraffic { start: String },
+    #[error("the event at line {line} is cut off or damaged")]
+    DamagedEvent { line: u32 },
+    #[error("the event at line {line} was printed with parts left out, as `[Object]` or `[Array]`")]
+    AbridgedEvent { line: u32 },
+    #[error("the event at line {line} was not saved as UTF-8")]
+    NotUtf8 { line: u32 },
+}
+
+impl ImportError {
+    fn not_traffic(bytes: &[u8]) -> Self {
+        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(SAMPLE_SIZE)]);
+        Self::NotTraffic {
+            start: start.into_owned(),
+        }
+    }
 }
 
 /// Takes each record, and can stop the reading.
 pub trait RecordSink: FnMut(Record) -> ControlFlow<()> {}
 impl<F: FnMut(Record) -> ControlFlow<()>> RecordSink for F {}
 
-/// Gives each record of a saved file to `sink`. Every exchange closes with [`Record::End`], and a
-/// bare body does so even if the sink stops it.
-pub fn read(input: impl Read, mut sink: impl RecordSink) -> Result<Layout, ImportError> {
+/// Gives each record of the saved file `name` to `sink`, and returns how each exchange was read. The
+/// list is empty for a file that keeps records of its own.
+///
+/// Every exchange closes with [`Record::End`], and one with no request does so even if the sink
+/// stops it.
+pub fn read(
+    input: impl Read,
+    name: &Path,
+    mut sink: impl RecordSink,
+) -> Result<Vec<Source>, ImportError> {
     // PowerShell saves UTF-16. Anything else passes through untouched, bad bytes included.
     let mut input = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
         .build(input);
-    let mut start = Vec::new();
-    input
-        .by_ref()
-        .take(BUFFER_SIZE as u64)
-        .read_to_end(&mut start)?;
-    let layout = sniff(&start);
-    let input = BufReader::with_capacity(BUFFER_SIZE, Cursor::new(start).chain(input));
-    let records = match layout {
-        Layout::Capture => return read_capture(input, sink).map(|()| layout),
-        Layout::Body { .. } => return body::read(input, sink),
-        Layout::Caipe => caipe::read(&whole(input)?)?,
-        Layout::Har => har::read(&whole(input)?)?,
+    let mut bytes = Vec::new();
+    read_up_to(BUFFER_SIZE, &mut input, &mut bytes)?;
+    let layout = sniff(&bytes);
+    let limit = match layout {
+        Layout::Binary => return Err(ImportError::not_traffic(&bytes)),
+        Layout::Capture => return read_capture(resumed(bytes, input), sink).map(|()| Vec::new()),
+        Layout::Caipe | Layout::Har => MAX_DOCUMENT_SIZE,
+        Layout::Body => MAX_HELD_BODY_SIZE,
+        Layout::Text => MAX_TEXT_SIZE,
     };
-    _ = records.into_iter().try_for_each(&mut sink);
-    Ok(layout)
+    read_up_to(limit + 1, &mut input, &mut bytes)?;
+    let exchanges = match layout {
+        Layout::Body if bytes.len() > limit => {
+            return Ok(vec![body::read(resumed(bytes, input), sink)?]);
+        }
+        _ if bytes.len() > limit => return Err(ImportError::TooLarge { limit }),
+        Layout::Caipe if caipe::has_its_format(&bytes) => {
+            _ = caipe::read(&bytes)?.into_iter().try_for_each(&mut sink);
+            return Ok(Vec::new());
+        }
+        Layout::Har => har::read(&bytes)?,
+        _ => text::read(&bytes, name)?,
+    };
+    drop(bytes);
+    Ok(deliver(exchanges, sink))
+}
+
+fn deliver(exchanges: Vec<SavedExchange>, mut sink: impl RecordSink) -> Vec<Source> {
+    let mut sources = Vec::new();
+    for exchange in exchanges {
+        let (mut records, source) = exchange.into_records();
+        sources.push(source);
+        let end = records.pop();
+        let flow = records.into_iter().try_for_each(&mut sink);
+        if end.map(&mut sink).is_some_and(|flow| flow.is_break()) || flow.is_break() {
+            break;
+        }
+    }
+    sources
 }
 
 /// Reads our own capture, and stops at a request in a protocol that only a later release has.
@@ -92,39 +160,48 @@ fn read_capture(input: impl BufRead, mut sink: impl RecordSink) -> Result<(), Im
 }
 
 fn sniff(start: &[u8]) -> Layout {
-    let Some(object) = start.trim_ascii_start().strip_prefix(b"{") else {
-        return Layout::Body { head_lines: 0 };
+    let start = start.trim_ascii_start();
+    let Some(object) = start.strip_prefix(b"{") else {
+        let openings = ["HTTP/", "data:", "event:", "id:", "retry:", ":"];
+        return if openings
+            .iter()
+            .any(|text| start.starts_with(text.as_bytes()))
+        {
+            Layout::Body
+        } else if start.iter().take(SAMPLE_SIZE).any(|byte| *byte == 0) {
+            Layout::Binary
+        } else {
+            Layout::Text
+        };
     };
-    let first_key = object
-        .split(|byte| *byte == b'"')
-        .nth(1)
-        .unwrap_or_default();
+    let mut pieces = object.split(|byte| *byte == b'"').skip(1);
+    let first_key = pieces.next().unwrap_or_default();
+    let holds_an_object = pieces.next().is_some_and(|rest| rest.contains(&b'{'));
     let first_value = serde_json::Deserializer::from_slice(start)
         .into_iter::<serde_json::Value>()
         .next();
     let is_capture = matches!(first_value, Some(Ok(header)) if header["kind"] == "capture");
-    let has = |text: &[u8], needle: &str| memmem::find(text, needle.as_bytes()).is_some();
+    let has = |needle: &str| memmem::find(start, needle.as_bytes()).is_some();
     match first_key {
         _ if is_capture => Layout::Capture,
-        b"log" => Layout::Har,
+        // A line of Docker's log has a string under this key.
+        b"log" if holds_an_object => Layout::Har,
         b"format" | b"events" => Layout::Caipe,
-        b"artifacts" if has(start, "\"artifact_name\"") || has(start, "\"elapsed_s\"") => {
-            Layout::Caipe
-        }
-        _ => Layout::Body { head_lines: 0 },
+        b"artifacts" if has("\"artifact_name\"") || has("\"elapsed_s\"") => Layout::Caipe,
+        _ if has("\n") => Layout::Text,
+        _ => Layout::Body,
     }
 }
 
-fn whole(input: impl BufRead) -> Result<Vec<u8>, ImportError> {
-    let mut bytes = Vec::new();
-    input
-        .take(MAX_DOCUMENT_SIZE as u64 + 1)
-        .read_to_end(&mut bytes)?;
-    if bytes.len() > MAX_DOCUMENT_SIZE {
-        Err(ImportError::TooLarge)
-    } else {
-        Ok(bytes)
-    }
+/// Reads on until `bytes` has `length` bytes, or the input ends.
+fn read_up_to(length: usize, input: impl Read, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let missing = length.saturating_sub(bytes.len());
+    input.take(missing as u64).read_to_end(bytes).map(drop)
+}
+
+/// The whole input again, after `start` was taken from it.
+fn resumed(start: Vec<u8>, rest: impl Read) -> impl BufRead {
+    BufReader::with_capacity(BUFFER_SIZE, Cursor::new(start).chain(rest))
 }
 
 /// A time in seconds. `None` for a negative one, which is how HAR says "unknown".

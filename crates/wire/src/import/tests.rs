@@ -7,7 +7,7 @@ use super::*;
 
 fn records(input: impl AsRef<[u8]>) -> Result<Vec<Record>, ImportError> {
     let mut all = Vec::new();
-    read(input.as_ref(), |record| {
+    read(input.as_ref(), "saved.txt".as_ref(), |record| {
         all.push(record);
         ControlFlow::Continue(())
     })?;

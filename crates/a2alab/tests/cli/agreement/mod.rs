@@ -118,7 +118,7 @@ proptest! {
         prop_assert_eq!(traced.code, checked.code);
 
         let mut saved = Vec::new();
-        a2alab_wire::import::read(std::fs::File::open(lab.path("run.jsonl")).unwrap(), |record| {
+        a2alab_wire::import::read(std::fs::File::open(lab.path("run.jsonl")).unwrap(), "run.jsonl".as_ref(), |record| {
             if let Record::Chunk(chunk) = record {
                 saved.extend(chunk.bytes);
             }

@@ -41,7 +41,7 @@ async fn every_labelled_stream_shows_what_check_reports() {
     for run in checked {
         let source = run["source"].as_str().unwrap();
         let upload = dashboard
-            .request(Method::POST, "runs?name=x")
+            .request(Method::POST, "runs?name=x.sse")
             .body(std::fs::read(source).unwrap());
         let id = json_of(upload).await["runs"][0].take();
         assert_eq!(
@@ -93,6 +93,18 @@ async fn a_word_leads_to_its_event_its_bytes_and_its_moment_on_every_binding() {
         );
         assert_eq!(dashboard.answer(&json!(1), "after=0").await, "");
     }
+}
+
+#[tokio::test]
+async fn an_upload_says_how_it_was_read() {
+    let lab = Lab::new();
+    let dashboard = Dashboard::start(&lab, &[]);
+    let printed = std::fs::read(repository("testdata/saved/python-1-print.txt")).unwrap();
+    let upload = dashboard.request(Method::POST, "runs?name=x.txt");
+    let id = json_of(upload.body(printed)).await["runs"][0].take();
+    let detail = dashboard.get(&format!("runs/{id}")).await;
+    assert_eq!(detail["findings"], json!([]));
+    assert!(detail["source_notes"].to_string().contains("protobuf"));
 }
 
 #[tokio::test]

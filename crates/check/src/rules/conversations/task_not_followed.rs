@@ -86,7 +86,7 @@ impl CallCheck for Checker {
         for Task { latest, duty } in self.tasks.values() {
             let is_listed = self.listed_at.get(&latest.service) > Some(&latest.position);
             findings.extend(match duty {
-                Duty::Follow { .. } if is_listed => None,
+                Duty::Follow { .. } if is_listed || end.extent == Extent::WithGaps => None,
                 Duty::Follow { send, .. } if send.position == latest.position => {
                     never_followed(send, end)
                 }

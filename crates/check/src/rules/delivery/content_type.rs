@@ -1,3 +1,5 @@
+use a2alab_wire::frames::Carrier;
+
 use crate::rules::prelude::*;
 
 declare_rule! {
@@ -18,12 +20,19 @@ declare_rule! {
 }
 
 #[derive(Debug, Default)]
-pub(in crate::rules) struct Checker;
+pub(in crate::rules) struct Checker {
+    /// How many events came as JSON with no framing.
+    bare_events: u32,
+}
 
 const WRONG_ADDRESS_FIX: &str =
     "this address is a web site, a log-in page or a proxy: give the agent's own URL";
 
 impl Check for Checker {
+    fn event(&mut self, context: &EventContext<'_>, _: &mut Findings) {
+        self.bare_events += u32::from(context.event.carrier == Carrier::Bare);
+    }
+
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         let transcript = context.transcript;
         let Some(response) = &context.exchange.response else {
@@ -50,7 +59,9 @@ impl Check for Checker {
                     .effect("an error in place of the answer")
                     .fix(WRONG_ADDRESS_FIX)
             }
-            _ if transcript.is_sse => Draft::new(format!("the events come under {media_type}")),
+            _ if transcript.is_sse || self.bare_events > 1 => {
+                Draft::new(format!("the events come under {media_type}"))
+            }
             _ if asked_for_a_stream && transcript.reply_events > 0 => Draft::new(format!(
                 "a streaming request was answered with plain JSON ({media_type})"
             ))

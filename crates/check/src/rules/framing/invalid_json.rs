@@ -1,3 +1,6 @@
+use a2alab_wire::a2a::JsonEncoding;
+use a2alab_wire::a2a::request::Operation;
+
 use crate::rules::prelude::*;
 
 declare_rule! {
@@ -5,6 +8,10 @@ declare_rule! {
     ///
     /// Typical causes are a printed Python dict, `NaN`, a control byte in front of the JSON, and the
     /// `[DONE]` marker of chat-completion APIs. Where the JSON can be recovered, the event still counts.
+    ///
+    /// An event with no data at all, as some servers send to keep a connection alive, is only a note.
+    /// The official clients skip it, but a browser's `EventSource` delivers it. It is a warning in a
+    /// 0.3 subscription, where the Python SDK does not skip it.
     ///
     /// Indented JSON is fine, and so is SSE syntax inside a string.
     id: "invalid-json",
@@ -32,6 +39,32 @@ impl Check for Checker {
             context.report_defects(DefectKind::Json, &RULE, findings);
         }
     }
+
+    fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        if context.keep_alives == 0 {
+            return;
+        }
+        let encoding = context.detected.a2a.encoding();
+        let is_old_subscription = context.exchange.operation() == Some(Operation::Subscribe)
+            && encoding.is_some_and(|encoding| encoding != JsonEncoding::Proto10);
+        let (ceiling, effect) = if is_old_subscription {
+            (
+                Severity::Warning,
+                "the Python SDK 0.3 raises a parse error here, in a subscription",
+            )
+        } else {
+            (
+                Severity::Note,
+                "nothing with the official clients, but a client that parses every event fails",
+            )
+        };
+        findings.report_at_most(ceiling, &RULE, || {
+            let events = count_of(context.keep_alives, "event");
+            Draft::new(format!("the stream has {events} with no data"))
+                .effect(effect)
+                .fix("keep the connection alive with a comment, such as `: ping`")
+        });
+    }
 }
 
 #[cfg(test)]
@@ -50,6 +83,28 @@ mod tests {
         };
         stray().fires(&RULE);
         assert_eq!(stray().run().answer, "Hi");
+    }
+
+    #[test]
+    fn an_event_with_no_data_is_a_note_and_is_not_counted() {
+        for ping in [
+            "data:\n\n",
+            "data: \r\n\r\n",
+            "data\n\n",
+            "event: ping\ndata: \n\n",
+        ] {
+            let run = empty().raw(ping).message("Hi").raw(ping).run();
+            let levels: Vec<_> = run.findings.iter().map(|found| found.severity).collect();
+            assert_eq!((run.events, levels), (1, vec![Severity::Note]), "{ping:?}");
+        }
+    }
+
+    #[test]
+    fn blank_data_is_an_error_since_clients_parse_it() {
+        for blank in ["data:  \n\n", "data:\ndata:\n\n", "data: ping\n\n"] {
+            let finding = stream().raw(blank).artifact("a", "Hi").done().fires(&RULE);
+            assert_eq!(finding.severity, Severity::Error, "{blank:?}");
+        }
     }
 
     #[test]

@@ -1,4 +1,3 @@
-use a2alab_wire::a2a::JsonEncoding;
 use a2alab_wire::frames::Carrier;
 
 use crate::rules::prelude::*;
@@ -10,7 +9,7 @@ declare_rule! {
     /// prefix), when events have no blank line between them, or when the prefix is doubled.
     ///
     /// Comments, a byte order mark, CRLF or CR line ends, multi-line data and the `event`, `id` and
-    /// `retry` fields are all valid. So is a saved file of 1.0 JSON Lines, as the official CLI prints.
+    /// `retry` fields are all valid. The layout of a file that a tool wrote, such as `jq`, is not judged.
     id: "sse-framing",
     level: Severity::Error,
     group: Group::Framing,
@@ -37,20 +36,13 @@ impl Check for Checker {
         if event.carrier != Carrier::Bare {
             return;
         }
-        // A command-line client saves a stream as one bare event a line, which is no fault.
-        let is_cli_line = context.exchange.response.is_none()
-            && event.a2a.is_none_or(|a2a| a2a.envelope.is_none())
-            && context.detected.a2a.encoding() != Some(JsonEncoding::Tagged)
-            && !context.before.is_sse;
-        if !is_cli_line {
-            self.unframed.add(|| {
-                Draft::new("JSON lies outside a `data:` field").at(
-                    event,
-                    event.span,
-                    "no prefix on this line",
-                )
-            });
-        }
+        self.unframed.add(|| {
+            Draft::new("JSON lies outside a `data:` field").at(
+                event,
+                event.span,
+                "no prefix on this line",
+            )
+        });
     }
 
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
@@ -98,12 +90,7 @@ mod tests {
     }
 
     #[test]
-    fn a_plain_reply_and_the_clis_json_lines_are_fine() {
-        use a2alab_wire::a2a::{Binding, Version};
+    fn a_plain_reply_is_fine() {
         empty().message("Hi").edit("data: ", "").passes();
-        let task = empty()
-            .speaking(Version::V10, Binding::Rest)
-            .snapshot(Working, &[("a", "Hi")]);
-        task.edit("data: ", "").done().edit("data: ", "").passes();
     }
 }

@@ -4,8 +4,9 @@ declare_rule! {
     /// An event does not have the shape that its version requires.
     ///
     /// Fires when a required field is missing, a field has the wrong type or is in snake case, a 1.0
-    /// `parts` is empty, a proto-JSON `timestamp` has no zone, or the result is no A2A event. The event
-    /// is read as well as it can be.
+    /// `parts` is empty, a proto-JSON `timestamp` has no zone, or the result is no A2A event: a bare
+    /// status, artifact or part, or an event under a key that its version does not have. The event is
+    /// read as well as it can be.
     ///
     /// Null optionals, omitted or printed defaults, unknown fields and empty text are fine. So is a
     /// bare Task as the reply to get or cancel.
@@ -60,6 +61,119 @@ mod tests {
                 .message,
             "`task_id` must be spelled `taskId`"
         );
+    }
+
+    type Opening = fn() -> Stream;
+
+    /// Sends `result` before the answer, and returns the messages of all findings and the answer.
+    fn with_result(stream: Stream, result: &str) -> (Vec<String>, String) {
+        let event = format!("data: {{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{result}}}\n\n");
+        let run = stream.raw(&event).artifact("a", "Hi").done().run();
+        let findings = run.findings.into_iter();
+        // The ids in `result` are not the stream's.
+        let is_about_the_shape = |rule: &str| !rule.contains("-id-");
+        let messages = findings.filter(|found| is_about_the_shape(found.rule));
+        (messages.map(|found| found.message).collect(), run.answer)
+    }
+
+    #[test]
+    fn what_is_no_event_is_named_and_nothing_else_is_made_of_it() {
+        let old = r#"{"kind":"message","messageId":"m","role":"agent","parts":[{"kind":"text","text":"Wait"}]}"#;
+        let new = r#"{"messageId":"m","role":"ROLE_AGENT","parts":[{"text":"Wait"}]}"#;
+        let update = r#"{"kind":"status-update","taskId":"t","contextId":"c","final":false,"status":{"state":"working"}}"#;
+        let cases: [(Opening, &str, &str); 14] = [
+            (
+                stream_0_3,
+                r#"{"state":"working","message":OLD}"#,
+                "a bare status",
+            ),
+            (stream_0_3, r#"{"state":"completed"}"#, "a bare status"),
+            (
+                stream_0_3,
+                r#"{"kind":"status","state":"working","message":"Wait"}"#,
+                "a bare status",
+            ),
+            (
+                stream_0_3,
+                r#"{"taskId":"t","state":"working","message":OLD}"#,
+                "a bare status",
+            ),
+            (
+                stream_0_3,
+                r#"{"status":{"state":"working"}}"#,
+                "only a bare status",
+            ),
+            (
+                stream,
+                r#"{"message":NEW,"state":"TASK_STATE_WORKING"}"#,
+                "a bare status",
+            ),
+            (
+                stream,
+                r#"{"message":{"state":"TASK_STATE_WORKING"}}"#,
+                "a bare status",
+            ),
+            (
+                stream,
+                r#"{"artifactId":"b","parts":[{"text":"Wait"}]}"#,
+                "a bare artifact",
+            ),
+            (
+                stream_0_3,
+                r#"{"kind":"text","text":"Wait"}"#,
+                "a bare part",
+            ),
+            (stream, r#"{"text":"Wait"}"#, "a bare part"),
+            (
+                stream_0_3,
+                r#"{"message":OLD}"#,
+                "a Message is wrapped in `message`",
+            ),
+            (
+                stream_0_3,
+                r#"{"event":UPDATE}"#,
+                "a status update is wrapped in `event`",
+            ),
+            (
+                stream_0_3,
+                r#"{"data":UPDATE}"#,
+                "a status update is wrapped in `data`",
+            ),
+            (
+                stream_0_3,
+                "[UPDATE]",
+                "a status update is wrapped in a list",
+            ),
+        ];
+        for (opening, result, name) in cases {
+            let result = result
+                .replace("OLD", old)
+                .replace("NEW", new)
+                .replace("UPDATE", update);
+            let (messages, answer) = with_result(opening(), &result);
+            assert!(
+                matches!(&messages[..], [only] if only.contains(name)),
+                "{result}: {messages:?}"
+            );
+            assert_eq!(answer, "Hi");
+        }
+    }
+
+    #[test]
+    fn such_keys_inside_an_event_are_fine() {
+        for inside in [
+            r#"{"state":"Texas"}"#,
+            r#"{"text":"Hi","parts":[]}"#,
+            r#"{"message":{"kind":"message"}}"#,
+        ] {
+            let field = format!(r#""metadata":{inside},"parts""#);
+            empty().message("Hi").edit(r#""parts""#, &field).passes();
+            stream_0_3()
+                .artifact("a", "Hi")
+                .edit(r#""parts""#, &field)
+                .done()
+                .passes();
+        }
     }
 
     #[test]

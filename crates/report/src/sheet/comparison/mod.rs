@@ -95,10 +95,16 @@ fn page(comparison: &Comparison, is_complete: bool) -> SheetPage<'_> {
         Section::table("Artifact updates of B", run::artifact_updates(b)).into_detail(),
     ];
     sections.retain(|section| !section.is_empty());
+    let mut reasons = reasons(comparison);
+    for (side, run) in [("A", a), ("B", b)] {
+        let notes = run.source_notes.iter();
+        reasons
+            .extend(notes.map(|note| Sentence::new(Tone::Quiet, format!("File {side}: {note}"))));
+    }
     SheetPage {
         message: message_of(comparison).map(str::to_owned),
         verdict: verdict::headline(std::slice::from_ref(comparison), is_complete),
-        reasons: reasons(comparison),
+        reasons,
         sections,
     }
 }

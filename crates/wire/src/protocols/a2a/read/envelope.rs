@@ -1,6 +1,7 @@
 //! Opens the JSON-RPC envelope, if there is one, and tells which event lies inside.
 
 use super::fields::{Field, FieldReader, names};
+use super::shape::{fragment_name, guess_kind, misplaced_event, tag_of};
 use crate::a2a::JsonEncoding;
 use crate::a2a::event::Envelope;
 use crate::a2a::request::Operation;
@@ -70,10 +71,7 @@ impl<'a> FieldReader<'_, 'a> {
     }
 
     fn item(&mut self, item: Json<'a>) {
-        if let Some((kind, tag)) = item
-            .get("kind")
-            .and_then(|tag| Some((tagged_kind(&tag.as_str()?)?, tag)))
-        {
+        if let Some((kind, tag)) = tag_of(item) {
             self.event.span = tag.span();
             return self.payload(kind, item);
         }
@@ -92,6 +90,7 @@ impl<'a> FieldReader<'_, 'a> {
 
         if let Some((kind, inner)) = wrapped.next()
             && item.get("status").is_none()
+            && !self.only_resembles_a_wrapper(item, kind, inner)
         {
             if let Some((_, second)) = wrapped.next() {
                 self.defect(
@@ -104,9 +103,55 @@ impl<'a> FieldReader<'_, 'a> {
         } else if let Some(kind) = guess_kind(item) {
             self.unnamed(kind, item, tag);
         } else {
-            let message =
-                format_args!("the event is no Task, Message, status update or artifact update");
-            self.defect(DefectKind::Schema, item.span(), message);
+            self.no_event(item);
+        }
+    }
+
+    /// Whether a key with an event's name is no sign of 1.0: a status has a `message` too, and a 0.3
+    /// agent may put its Task under `task` by mistake.
+    #[inline]
+    fn only_resembles_a_wrapper(&self, item: Json<'a>, kind: Kind, inner: Json<'a>) -> bool {
+        if !matches!(kind, Kind::Task | Kind::Message) {
+            return false;
+        }
+        let detected = self.context.detected;
+        let requested = detected.requested.map(|variant| variant.encoding());
+        let is_0_3 = match detected.encoding().or(requested) {
+            Some(encoding) => encoding == JsonEncoding::Tagged,
+            None => kind == Kind::Message,
+        };
+        item.get("state").is_some()
+            || inner.get("state").is_some()
+            || (is_0_3 && tag_of(inner).is_some())
+    }
+
+    /// Names what stands in the place of an event. A whole event inside it is still read.
+    #[cold]
+    fn no_event(&mut self, item: Json<'a>) {
+        let fragment = fragment_name(item);
+        let misplaced = misplaced_event(item).filter(|_| item.get("state").is_none());
+        let Some((kind, inner)) = misplaced else {
+            let inner_fragment = || item.members().find_map(|(_, inner)| fragment_name(inner));
+            let what = fragment
+                .or_else(inner_fragment)
+                .unwrap_or("no Task, Message, status update or artifact update");
+            let message = format_args!("the event is {what}");
+            return self.defect(DefectKind::Schema, item.span(), message);
+        };
+        let (wrapper, span) = match item.kind() {
+            Type::Array => ("a list".to_owned(), item.span()),
+            _ => (inner.key().raw().replace('"', "`"), inner.key_span()),
+        };
+        let message = format_args!(
+            "{} is wrapped in {wrapper}, where no client looks for it",
+            kind.described()
+        );
+        self.defect(DefectKind::Schema, span, message);
+        // In a stream, such a message is more likely a status's than a reply of its own.
+        let detected = self.context.detected;
+        let is_whole_reply = self.context.carrier != Carrier::Sse && detected.encoding().is_none();
+        if kind != Kind::Message || is_whole_reply {
+            self.item(inner);
         }
     }
 
@@ -127,6 +172,10 @@ impl<'a> FieldReader<'_, 'a> {
             .or_else(|| item.get("role"));
         let is_proto = name
             .is_some_and(|name| name.raw().contains("TASK_STATE_") || name.raw().contains("ROLE_"));
+        if let (Some((key, _)), 1) = (item.members().next(), item.members().count()) {
+            let message = format_args!("the event holds only a bare {key}, with no ids around it");
+            self.defect(DefectKind::Schema, item.span(), message);
+        }
         if let Some(tag) = tag.value {
             self.defect(
                 DefectKind::Schema,
@@ -162,36 +211,5 @@ impl<'a> FieldReader<'_, 'a> {
         } else {
             self.context.detected.proto_encoding()
         };
-    }
-}
-
-fn tagged_kind(tag: &str) -> Option<Kind> {
-    match tag {
-        "artifact-update" => Some(Kind::Artifact),
-        "status-update" => Some(Kind::Status),
-        "task" => Some(Kind::Task),
-        "message" => Some(Kind::Message),
-        _ => None,
-    }
-}
-
-fn guess_kind(item: Json<'_>) -> Option<Kind> {
-    let has = |key| item.get(key).is_some();
-    if item
-        .get("artifact")
-        .is_some_and(|artifact| artifact.kind() == Type::Object)
-    {
-        Some(Kind::Artifact)
-    } else if item
-        .get("status")
-        .is_some_and(|status| status.get("state").is_some())
-    {
-        Some(if has("taskId") || has("task_id") || has("final") {
-            Kind::Status
-        } else {
-            Kind::Task
-        })
-    } else {
-        (has("role") && (has("parts") || has("messageId"))).then_some(Kind::Message)
     }
 }

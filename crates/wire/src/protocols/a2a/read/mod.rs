@@ -4,6 +4,7 @@ mod envelope;
 mod fields;
 mod parts;
 mod payload;
+pub(crate) mod shape;
 
 use fields::FieldReader;
 use serde_json::Value;

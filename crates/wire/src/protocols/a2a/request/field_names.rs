@@ -30,7 +30,7 @@ pub(super) fn use_json_names(params: &mut Value) {
     }
 }
 
-fn camel_case(proto_name: &str) -> String {
+pub(crate) fn camel_case(proto_name: &str) -> String {
     let mut words = proto_name.split('_');
     let mut name = words.next().unwrap_or_default().to_owned();
     for word in words {

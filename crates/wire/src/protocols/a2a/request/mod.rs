@@ -4,6 +4,7 @@ mod field_names;
 mod read;
 mod write;
 
+pub(crate) use field_names::camel_case;
 pub use read::ParsedRequest;
 pub use write::{A2aRequest, HttpRequest, ListQuery, Outgoing, Waiting, Webhook};
 
