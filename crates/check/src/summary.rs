@@ -151,6 +151,11 @@ impl Digest {
 }
 
 impl CallSummary {
+    /// Adds a hash of what a file says of the caller, and its records do not.
+    pub fn add_to_caller(&mut self, hash: u64) {
+        self.caller = Digest::of((self.caller, hash));
+    }
+
     /// Returns whether the call sends a message.
     pub(crate) fn is_send(&self) -> bool {
         matches!(

@@ -108,6 +108,7 @@ fn add_sources(runs: &mut [Run], sources: Vec<import::Source>) {
         run.details.is_reframed = source.is_reframed;
         if let Some(summary) = run.details.summary.as_mut().and_then(Arc::get_mut) {
             summary.has_skipped_calls = source.has_skipped_calls;
+            summary.add_to_caller(source.caller);
         }
     }
 }

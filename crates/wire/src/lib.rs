@@ -2,6 +2,7 @@
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
+pub mod caller;
 pub mod decoder;
 pub mod duration;
 pub mod event;

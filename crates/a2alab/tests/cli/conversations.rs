@@ -168,6 +168,28 @@ fn a_har_keeps_the_calls_that_follow_a_task() {
 }
 
 #[test]
+fn the_users_of_one_har_are_told_apart() {
+    let call = |id: &str| {
+        let mut message = user_message("Book the usual table.");
+        message["messageId"] = id.into();
+        let reply = json!({"task": task("COMPLETED", &[])});
+        ("message:send", Some(json!({"message": message})), reply)
+    };
+    let mut file: Value = serde_json::from_str(&har(&["1", "2", "3"].map(call))).unwrap();
+    let lab = Lab::new();
+    for (users, expected) in [([1, 1, 1], &["request-repeated"][..]), ([1, 2, 3], &[])] {
+        for (index, user) in users.into_iter().enumerate() {
+            let header =
+                json!({"name": "Authorization", "value": format!("Bearer token-of-{user}")});
+            file["log"]["entries"][index]["request"]["headers"] = json!([header]);
+        }
+        lab.write("chat.har", file.to_string());
+        let report = lab.run(&["check", "chat.har", "-o", "json"]).json();
+        assert_eq!(all_rules(&report), expected);
+    }
+}
+
+#[test]
 fn files_that_share_ids_say_nothing_about_each_other() {
     let lab = Lab::new();
     lab.write("1.har", har(&[completed_send()]));

@@ -5,6 +5,7 @@ use a2alab_wire::a2a::error_code::Code;
 use a2alab_wire::a2a::event::Message as EventMessage;
 use a2alab_wire::a2a::request::{ParsedRequest, Waiting};
 use a2alab_wire::a2a::types::{FileContent, Message, Part};
+use a2alab_wire::caller::{hash_of_caller, names_the_caller};
 use a2alab_wire::decoder::Event;
 use a2alab_wire::event::Kind;
 use a2alab_wire::state::State;
@@ -28,20 +29,6 @@ const QUOTE_COLUMNS: usize = 60;
 const ID_COLUMNS: usize = 40;
 /// A message of fewer words is one that people rightly say again.
 const FEWEST_WORDS: usize = 3;
-
-/// Words in the name of a header or a metadata key that tell one caller from another.
-const IDENTITY_WORDS: [&str; 10] = [
-    "api-key",
-    "authorization",
-    "cookie",
-    "customer",
-    "email",
-    "forwarded-for",
-    "real-ip",
-    "session",
-    "tenant",
-    "user",
-];
 
 /// What the summary needs of the events, beyond what the transcript keeps.
 #[derive(Default)]
@@ -198,15 +185,6 @@ fn digest_of_part(part: &Part) -> Digest {
 
 /// Sums up the headers and metadata that name the caller. Of a credential, only its length is left.
 fn caller_of(request: &Request, call: Option<&ParsedRequest>) -> Digest {
-    let names_the_caller = |name: &str| {
-        let name = name.to_ascii_lowercase();
-        IDENTITY_WORDS.iter().any(|word| name.contains(word))
-    };
-    let headers = request
-        .headers
-        .iter()
-        .filter(|(name, _)| names_the_caller(name))
-        .map(Digest::of);
     let fields = call.into_iter().flat_map(|call| {
         let params = &call.params;
         [params, &params["metadata"], &params["message"]["metadata"]]
@@ -216,7 +194,7 @@ fn caller_of(request: &Request, call: Option<&ParsedRequest>) -> Digest {
         .flatten()
         .filter(|(name, _)| names_the_caller(name))
         .map(|(name, value)| Digest::of((name, value.to_string())));
-    Digest::of(headers.chain(fields).collect::<Vec<_>>())
+    Digest::of((hash_of_caller(&request.headers), fields.collect::<Vec<_>>()))
 }
 
 fn says_task_not_found(event: &Event<'_>) -> bool {

@@ -8,6 +8,7 @@ use url::Url;
 
 use super::source::Source;
 use crate::a2a::request::{Operation, ParsedRequest};
+use crate::caller::hash_of_caller;
 use crate::masking;
 
 /// One exchange as a file has it, credentials included.
@@ -24,10 +25,11 @@ pub(super) struct SavedExchange {
 }
 
 impl SavedExchange {
-    pub fn into_records(self) -> (Vec<Record>, Source) {
+    pub fn into_records(mut self) -> (Vec<Record>, Source) {
         let mask = self.mask;
         let mut records = Vec::new();
         if let Some(request) = self.request {
+            self.source.caller = hash_of_caller(&request.headers);
             records.push(Record::Request(masked_request(request, &mask)));
         }
         if let Some(mut response) = self.response {

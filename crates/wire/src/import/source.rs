@@ -9,6 +9,8 @@ pub struct Source {
     pub lines: Option<LineMap>,
     /// The events were framed here, since the file did not keep their framing.
     pub is_reframed: bool,
+    /// A hash of the request's headers that name its caller, which the records leave out.
+    pub caller: u64,
     /// The file has other calls that could not be read.
     pub has_skipped_calls: bool,
 }

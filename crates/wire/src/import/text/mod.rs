@@ -214,6 +214,7 @@ fn exchange(section: Section<'_>, notes: &Notes) -> SavedExchange {
         body,
         end: End::new(None, Ending::Closed),
         source: Source {
+            caller: 0,
             notes: notes.sentences(),
             lines: Some(map),
             is_reframed: notes.is_reframed(),
