@@ -12,7 +12,12 @@ fn a_file_that_cannot_be_judged_is_refused_with_its_cause() {
     let latin_1: Vec<_> = lines.chars().map(|letter| letter as u8).collect();
     let folded = sse(&reply(1, "t", "Hi")).replace("result", "res\nult");
     let wrapped = lines.replace("Troms", "Tr\noms");
-    let files: [(&str, &[u8], &str); 16] = [
+    let files: [(&str, &[u8], &str); 17] = [
+        (
+            "a.json",
+            br#"{"state":"ok","via":"jsonrpc","a":1,"b":2,"c":3,"d":4,"e":5,"f":6}"#,
+            "is not agent traffic",
+        ),
         ("a.txt", folded.as_bytes(), "line 1 is cut off or damaged"),
         (
             "a.json",

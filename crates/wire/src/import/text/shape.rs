@@ -7,6 +7,9 @@ use crate::json::{Json, Type};
 use crate::protocols::{self, JsonEvent};
 use crate::state::State;
 
+/// The most fields of a status, an artifact or a part. Any record may have a `state` among more.
+const MAX_FRAGMENT_FIELDS: usize = 7;
+
 /// What a JSON object is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Shape {
@@ -114,7 +117,7 @@ fn is_doubtful(json: Json<'_>) -> bool {
             .into_iter()
             .any(has)
         || guess_kind(json).is_some()
-        || fragment_name(json).is_some()
+        || (fragment_name(json).is_some() && json.members().count() <= MAX_FRAGMENT_FIELDS)
 }
 
 fn is_from_user(json: Json<'_>) -> bool {
