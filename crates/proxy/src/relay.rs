@@ -89,8 +89,9 @@ impl Relay {
             Err(_) => with_segments(&address, [".well-known", WELL_KNOWN_NAMES[0]]),
         };
         let card = found.map(|found| found.card).map_err(|miss| miss.records);
-        let authenticated =
-            http.with_credentials(settings.resolve_credentials(card.as_ref().ok())?);
+        let authenticated = http
+            .with_credentials(settings.resolve_credentials(card.as_ref().ok())?)
+            .reusing_connections();
         let endpoint = settings.endpoint.as_ref().unwrap_or(&settings.address);
         let relay = Self {
             anonymous: authenticated

@@ -54,6 +54,9 @@ impl RemoteModel {
         // Plain HTTP needs no root certificates, so none are loaded.
         if base.scheme() == "http" {
             client = client.tls_certs_only([]);
+            // A new connection costs little there, and one that the server has just closed would
+            // fail the task.
+            client = client.pool_max_idle_per_host(0);
         }
         let client = client
             .build()

@@ -17,7 +17,7 @@ pub use download::{DownloadError, read_body};
 use pool::{ClientKey, ClientPool};
 pub use request::OutgoingRequest;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, LOCATION};
-use reqwest::{Client, Method, Response, StatusCode};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use url::Url;
 
 use crate::credentials::{ResolvedCredentials, sensitive};
@@ -29,11 +29,15 @@ const MAX_REDIRECTS: usize = 8;
 const GRPC_UNAUTHENTICATED: &str = "16";
 
 /// An HTTP client with the user's credentials. Clones share their connections.
+///
+/// By default each HTTP/1 request opens a connection of its own. A server may close a used one at
+/// any time, and a message that crosses the close cannot safely be sent again.
 #[derive(Clone)]
 pub struct HttpClient {
     settings: Arc<Settings>,
     clients: Arc<ClientPool>,
     credentials: Arc<ResolvedCredentials>,
+    reuses_connections: bool,
     /// Every credential that this client has had, OAuth tokens included.
     pub mask: Mask,
 }
@@ -51,6 +55,7 @@ impl HttpClient {
             settings,
             clients: Arc::default(),
             credentials: Arc::default(),
+            reuses_connections: false,
             mask,
         };
         anonymous.with_credentials(credentials)
@@ -79,7 +84,15 @@ impl HttpClient {
     pub fn with_own_pool(&self, dialer: Arc<Dialer>) -> Self {
         Self {
             clients: Arc::new(ClientPool::timed_by(dialer)),
-            ..self.clone()
+            ..self.clone().reusing_connections()
+        }
+    }
+
+    /// Keeps connections for later requests, for a caller that sends too many to open one for each.
+    pub fn reusing_connections(self) -> Self {
+        Self {
+            reuses_connections: true,
+            ..self
         }
     }
 
@@ -134,7 +147,7 @@ impl HttpClient {
         if !body.is_empty() {
             builder = builder.body(body);
         }
-        builder.send().await.map_err(|error| self.classify(error))
+        self.execute(builder).await
     }
 
     /// Classifies an error of `reqwest`, with this client's credentials masked in its text.
@@ -200,6 +213,8 @@ impl HttpClient {
             is_local: is_local(url),
             is_grpc,
             is_trusted,
+            reuses_connections: self.reuses_connections
+                && !self.clients.may_hold_closed_connection(),
         };
         let client = self
             .clients
@@ -263,7 +278,13 @@ impl HttpClient {
         if let Some(body) = request.wire_body() {
             builder = builder.body(body);
         }
-        builder.send().await.map_err(|error| self.classify(error))
+        self.execute(builder).await
+    }
+
+    async fn execute(&self, request: RequestBuilder) -> Result<Response, TransportError> {
+        let response = request.send().await.map_err(|error| self.classify(error))?;
+        self.clients.observe(&response);
+        Ok(response)
     }
 }
 

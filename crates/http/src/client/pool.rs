@@ -3,12 +3,13 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
-use reqwest::{Client, Identity};
+use reqwest::{Client, Identity, Response, StatusCode, Version};
 use tower::util::MapFutureLayer;
 
-use super::defaults::{CONNECT_TIMEOUT, USER_AGENT, localhost};
+use super::defaults::{CONNECT_TIMEOUT, MAX_IDLE_TIME, USER_AGENT, localhost};
 use super::direct::Dialer;
 use crate::settings::{HttpVersion, Settings};
 
@@ -20,6 +21,8 @@ pub struct ClientKey {
     pub is_grpc: bool,
     /// The user named the host, so it may be shown the client certificate.
     pub is_trusted: bool,
+    /// The request may go over a connection that an earlier one has used.
+    pub reuses_connections: bool,
 }
 
 /// The HTTP clients that have been built so far.
@@ -27,6 +30,8 @@ pub struct ClientKey {
 pub struct ClientPool {
     built: Mutex<HashMap<ClientKey, Client>>,
     dialer: Option<Arc<Dialer>>,
+    /// When a server last answered HTTP 500 over HTTP/1.
+    last_crash: Mutex<Option<Instant>>,
 }
 
 impl ClientPool {
@@ -40,6 +45,22 @@ impl ClientPool {
 
     pub fn dialer(&self) -> Option<&Arc<Dialer>> {
         self.dialer.as_ref()
+    }
+
+    /// Notes a response after which its server may close the connection without saying so, as
+    /// uvicorn does when a handler raises.
+    pub fn observe(&self, response: &Response) {
+        if response.status() == StatusCode::INTERNAL_SERVER_ERROR
+            && response.version() < Version::HTTP_2
+        {
+            *self.last_crash.lock() = Some(Instant::now());
+        }
+    }
+
+    /// Returns whether an idle connection may have been closed too recently for that to show.
+    pub fn may_hold_closed_connection(&self) -> bool {
+        let last_crash = *self.last_crash.lock();
+        last_crash.is_some_and(|at| at.elapsed() < MAX_IDLE_TIME * 2)
     }
 
     pub fn get(
@@ -61,6 +82,13 @@ impl ClientPool {
         if let Some(dialer) = self.dialer.clone() {
             let timed = move |connecting| dialer.clone().timed(connecting);
             builder = builder.connector_layer(MapFutureLayer::new(timed));
+        }
+        // HTTP/2 announces a close, and says which requests it has not taken.
+        let is_http2 = key.is_grpc || settings.http_version == HttpVersion::Http2;
+        if !is_http2 && !key.reuses_connections {
+            builder = builder.pool_max_idle_per_host(0);
+        } else if !is_http2 && !key.is_tls {
+            builder = builder.pool_idle_timeout(MAX_IDLE_TIME);
         }
         if key.is_local {
             builder = builder

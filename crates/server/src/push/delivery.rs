@@ -25,6 +25,8 @@ struct Delivery<B> {
 pub(super) async fn deliver<B: Backend>(webhook: Webhook, backend: Arc<B>) {
     let client = reqwest::Client::builder()
         .no_proxy()
+        // A notification that meets a closed connection would be lost.
+        .pool_max_idle_per_host(0)
         .tls_certs_only([])
         .timeout(DELIVERY_TIMEOUT)
         .redirect(reqwest::redirect::Policy::none())

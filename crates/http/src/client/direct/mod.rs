@@ -21,15 +21,10 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use url::{Position, Url};
 
-use super::defaults::{CONNECT_TIMEOUT, USER_AGENT, localhost};
+use super::defaults::{CONNECT_TIMEOUT, MAX_IDLE_TIME, USER_AGENT, localhost};
 use super::request::OutgoingRequest;
 use crate::error::{Shortage, TransportError};
 use crate::settings::{HttpVersion, Settings};
-
-/// How long an idle connection is kept.
-///
-/// Servers close an idle connection from 2 s on, and a request that crosses the close is lost.
-const MAX_IDLE_TIME: Duration = Duration::from_secs(1);
 
 /// Opens, times and reuses connections. There is one for each thread, so its lock is never
 /// contended.

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use http::header::{CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING};
-use http::{HeaderName, Response, Version};
+use http::{HeaderName, Response, StatusCode, Version};
 use http_body::{Body, Frame};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
@@ -70,7 +70,10 @@ pub async fn read(
         }
         None => Framing::UntilClose,
     };
-    let is_reusable = head.version() == Version::HTTP_11 && !header_lists(CONNECTION, "close");
+    // A server whose handler has crashed may close the connection without saying so.
+    let is_reusable = head.version() == Version::HTTP_11
+        && !header_lists(CONNECTION, "close")
+        && head.status() != StatusCode::INTERNAL_SERVER_ERROR;
     let early = framing.decode(&received[start..]);
     let body = SocketBody {
         socket: Some(socket),
