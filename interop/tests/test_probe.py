@@ -15,57 +15,84 @@ from conftest import (
     free_port,
     mock,
     reference_agent,
+    rules,
 )
 
 TOKEN = "interop-token-123"
 ANSWER = "The capital of Norway is Oslo. It lies at the head of a long fjord."
-OLD = {"version": "skip", "list-tasks": "skip"}
-# With a subscriber, the 0.3 SDK stores each chunk twice.
-DOUBLES = {"resubscribe": "warn"}
+# The reference agents have no model to recall a word with.
+PYTHON = {"follow-up": "skip", "push-undeclared": "skip"}
+JS = {"follow-up": "skip", "push": "skip", "push-config": "skip"}
+ONLY_IN_V1 = ["version", "error-details", "close-one-stream", "mismatched-context", "client-context"]
+LISTS = ["list-tasks", "list-filters", "list-paging", "list-order"]
+OLD = dict.fromkeys([*ONLY_IN_V1, *LISTS, "history-length"], "skip")
+# Its task store compares `statusTimestampAfter` with `>`.
+EXCLUSIVE_TIME = {"list-filters": "warn"}
+# The 0.3 SDK gives a task's first webhook, whatever id is asked for.
+FIRST_WEBHOOK = {"push-config": "warn"}
+# With a subscriber, it also stores each chunk twice.
+PYTHON_03 = {**PYTHON, **OLD, **FIRST_WEBHOOK, "resubscribe": "warn"}
 # The agent, the version, the binding, and every outcome but "pass".
 EXPECTED = [
-    ("python-1", "1.0", "jsonrpc", {}),
-    ("python-1", "1.0", "rest", {}),
+    ("python-1", "1.0", "jsonrpc", PYTHON),
+    ("python-1", "1.0", "rest", PYTHON),
     # Its gRPC handler does not look at the version.
-    ("python-1", "1.0", "grpc", {"invalid-json": "skip", "version": "fail"}),
-    ("python-1", "0.3", "jsonrpc", OLD),
-    ("js-1", "1.0", "jsonrpc", {"push": "skip"}),
-    ("js-1", "1.0", "rest", {"push": "skip"}),
-    ("js-1", "0.3", "jsonrpc", {**OLD, "push": "skip"}),
-    ("python-0.3", "0.3", "jsonrpc", {**OLD, **DOUBLES}),
-    # It answers bad bodies with 500, and drops a subscription to an unknown task.
+    ("python-1", "1.0", "grpc", {**PYTHON, "invalid-json": "skip", "version": "fail"}),
+    ("python-1", "0.3", "jsonrpc", {**PYTHON, **OLD}),
+    ("js-1", "1.0", "jsonrpc", {**JS, **EXCLUSIVE_TIME}),
+    ("js-1", "1.0", "rest", {**JS, **EXCLUSIVE_TIME}),
+    ("js-1", "0.3", "jsonrpc", {**JS, **OLD}),
+    ("python-0.3", "0.3", "jsonrpc", PYTHON_03),
+    # It answers bad bodies with 500, and drops a stream about an unknown task.
     (
         "python-0.3",
         "0.3",
         "rest",
-        {**OLD, **DOUBLES, "invalid-json": "fail", "missing-params": "fail", "unknown-task": "warn"},
+        {
+            **PYTHON_03,
+            **dict.fromkeys(["invalid-json", "missing-params"], "fail"),
+            **dict.fromkeys(["unknown-task", "unknown-task-message"], "warn"),
+        },
     ),
 ]
 
 
 @pytest.mark.parametrize(("name", "version", "binding", "expected"), EXPECTED)
 def test_the_reference_agents_get_the_outcomes_that_their_replies_call_for(
-    name, version, binding, expected
+    name, version, binding, expected, tmp_path
 ):
     flags = ["--token", TOKEN]
     flags += ["--compat"] if version == "0.3" and name != "python-0.3" else []
     flags += ["--grpc-port", str(free_port())] if name == "python-1" and version == "1.0" else []
     with reference_agent(name, *flags) as url:
         speak = ["--a2a-version", version, "--transport", binding, "--token", TOKEN]
-        code, report = a2alab("probe", url, "-m", "slow 8", "--push", *speak)
+        capture = str(tmp_path / "probes.jsonl")
+        code, report = a2alab("probe", url, "-m", "slow 8", "--push", "--save", capture, *speak)
     others = {probe["id"]: probe for probe in report["probes"] if probe["outcome"] != "pass"}
     details = {name: probe["detail"] for name, probe in others.items()}
     assert {name: probe["outcome"] for name, probe in others.items()} == expected, details
     assert code == int("fail" in expected.values())
+    assert rules(report) == []
+    code, checked = a2alab("check", capture)
+    assert (code, [rule for run in checked["runs"] for rule in rules(run)]) == (0, [])
 
 
-@pytest.mark.parametrize("name", ["python-1", "python-0.3", "js-1"])
-def test_no_other_prompt_raises_a_false_alarm(name):
+@pytest.mark.parametrize(
+    ("name", "known"),
+    # With no token, nothing guards the first one's extended card.
+    [("python-1", {"extended-card": "warn"}), ("python-0.3", FIRST_WEBHOOK), ("js-1", EXCLUSIVE_TIME)],
+)
+def test_no_other_prompt_raises_a_false_alarm(name, known):
     with reference_agent(name) as url:
         for prompt in ["hello", "message", "status", "ask", "fail", "parts", "unicode"]:
             report = a2alab("probe", url, "-m", prompt)[1]
-            alarms = [probe for probe in report["probes"] if probe["outcome"] in {"warn", "fail"}]
-            assert [(prompt, probe["id"], probe["detail"]) for probe in alarms] == []
+            alarms = [
+                (probe["id"], probe["detail"])
+                for probe in report["probes"]
+                if probe["outcome"] not in {"pass", "skip", known.get(probe["id"])}
+            ]
+            assert alarms == [], prompt
+            assert rules(report) == (["task-failed"] if prompt == "fail" else []), prompt
 
 
 def test_the_curl_line_repeats_the_failure():

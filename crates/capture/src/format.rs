@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Chunk, End, Ending, Headers, MaskedLeak, ProtocolTag, Record, Request, Response, TaskAfterwards,
+    Chunk, End, Ending, Headers, MaskedLeak, ProbeTag, ProtocolTag, Record, Request, Response,
+    TaskAfterwards,
 };
 
 /// The newest version of the capture format that this build reads and writes.
@@ -42,6 +43,9 @@ pub enum Line<'a> {
         /// Another client wrote it, and `a2alab proxy` passed it on. Such a request is judged too.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         relayed: bool,
+        /// Why `a2alab probe` sent it. The agent is not blamed for what a probe does on purpose.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        probe: Option<ProbeTag>,
     },
     /// The response head.
     Response {
@@ -176,6 +180,7 @@ impl<'a> From<&'a Record> for Line<'a> {
                     body,
                     protocol: tag,
                     relayed,
+                    probe,
                 } = request.clone();
                 let mut protocol = None;
                 let mut dialect = None;
@@ -198,6 +203,7 @@ impl<'a> From<&'a Record> for Line<'a> {
                     protocol,
                     dialect,
                     relayed,
+                    probe,
                 }
             }
             Record::Response(response) => {
@@ -246,6 +252,7 @@ impl Line<'_> {
                 protocol,
                 dialect,
                 relayed,
+                probe,
             } => {
                 let protocol = match protocol {
                     Some(StoredVariant { version, binding }) => Some(ProtocolTag::A2a {
@@ -262,6 +269,7 @@ impl Line<'_> {
                     body,
                     protocol,
                     relayed,
+                    probe,
                 })
             }
             Self::Response {

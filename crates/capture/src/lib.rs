@@ -13,8 +13,8 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 pub use format::{FORMAT_VERSION, Line, edit_line, write_header, write_record};
 pub use read::{MAX_LINE_SIZE, ReadError, read};
 pub use record::{
-    Chunk, End, Ending, GRPC_MEDIA_TYPE, Headers, MaskedLeak, ProtocolTag, Record, Request,
-    Response, SecretPiece, SplitSecrets, TaskAfterwards, header, media_type,
+    Chunk, End, Ending, GRPC_MEDIA_TYPE, Headers, MaskedLeak, ProbePurpose, ProbeTag, ProtocolTag,
+    Record, Request, Response, SecretPiece, SplitSecrets, TaskAfterwards, header, media_type,
 };
 
 /// Bytes in one mebibyte.

@@ -63,6 +63,30 @@ pub struct Request {
     pub protocol: Option<ProtocolTag>,
     /// Another client wrote it, and the proxy passed it on.
     pub relayed: bool,
+    /// Why `probe` sent it, if it did.
+    pub probe: Option<ProbeTag>,
+}
+
+/// The probe that sent a request, and what it did with it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ProbeTag {
+    /// The probe's id, such as `cancel`.
+    pub id: String,
+    pub purpose: ProbePurpose,
+}
+
+/// What a probe does with a request, which decides what the agent can be blamed for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProbePurpose {
+    /// It sends the user's prompt, and reads the whole reply.
+    Ordinary,
+    /// It sends a message of its own, or it cancels, leaves or joins the task while that runs.
+    Disturbed,
+    /// It looks something up, or sends what should be refused.
+    Query,
+    /// It leaves out the credentials, or sends wrong ones.
+    Unauthorized,
 }
 
 /// The status and headers of a response.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_capture::{End, Ending, Request, Response};
+use a2alab_capture::{End, Ending, ProbeTag, Request, Response};
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::decoder::Decoder;
@@ -91,6 +91,11 @@ impl ExchangeInfo {
             .filter(|request| request.relayed && request.protocol.is_none() && is_a2a)
     }
 
+    /// Why `probe` sent the request, if it did.
+    pub fn probe(&self) -> Option<&ProbeTag> {
+        self.request.as_ref()?.probe.as_ref()
+    }
+
     /// Whether the HTTP status says that the body is no reply.
     pub fn is_error_page(&self) -> bool {
         self.response
@@ -98,14 +103,14 @@ impl ExchangeInfo {
             .is_some_and(|response| !response.is_success())
     }
 
-    /// Whether the reply should be tasks or messages. Other clients also make calls whose reply is a
-    /// list, a card or an extension's own.
+    /// Whether the reply should be tasks or messages. Other clients, and the probes, also make calls
+    /// whose reply is a list, a card or an extension's own.
     pub fn expects_events(&self) -> bool {
         let is_ours = |request| Recorder::of(request) == Recorder::Client;
         match self.operation() {
-            Some(operation) => {
-                operation.gives_events() || self.request.as_ref().is_some_and(is_ours)
-            }
+            Some(operation) if operation.gives_events() => true,
+            _ if self.probe().is_some() => false,
+            Some(_) => self.request.as_ref().is_some_and(is_ours),
             None => self.relayed_request().is_none(),
         }
     }

@@ -105,6 +105,8 @@ pub enum Group {
     Requests,
     /// About several calls together, and so never about one exchange alone.
     Conversations,
+    /// About an agent card, and so only for `a2alab card`.
+    Cards,
 }
 
 impl Group {
@@ -119,6 +121,7 @@ impl Group {
             Self::Conventions => "Conventions",
             Self::Requests => "Requests through the proxy",
             Self::Conversations => "Whole conversations",
+            Self::Cards => "Agent cards",
         }
     }
 }

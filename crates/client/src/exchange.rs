@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_capture::{End, Ending, Record};
+use a2alab_capture::{End, Ending, ProbeTag, Record};
 use a2alab_check::report::Run;
 use a2alab_check::{Analysis, Options, Reader};
 use a2alab_wire::decoder::Event;
@@ -15,6 +15,8 @@ use crate::recorder::{ExchangeUpdate, Recording, Request};
 /// A request and its response, read as far as the caller pulls. Dropping it closes the connection.
 pub struct Exchange {
     pub analysis: Analysis,
+    /// What the record of each request says of the probe that sent it.
+    pub probe: Option<ProbeTag>,
     /// The response that is being read, if one is open.
     recording: Option<Recording>,
     /// When and how to end the response if nothing more arrives.
@@ -33,6 +35,7 @@ impl Exchange {
         let card = connection.card.clone().map(Arc::new);
         Self {
             analysis: Analysis::new(options, card),
+            probe: None,
             recording: None,
             hang_up: None,
         }
@@ -61,7 +64,10 @@ impl Exchange {
         &mut self,
         mut visit: impl FnMut(&Event<'_>),
     ) -> Option<ExchangeUpdate> {
-        let update = self.receive().await?;
+        let mut update = self.receive().await?;
+        if let ExchangeUpdate::Record(Record::Request(request)) = &mut update {
+            request.probe.clone_from(&self.probe);
+        }
         self.take_in(&update, &mut visit);
         Some(update)
     }

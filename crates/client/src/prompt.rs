@@ -36,7 +36,7 @@ impl Prompt {
             message,
             ids: self.ids,
             waiting,
-            webhook: None,
+            ..Outgoing::default()
         }
     }
 }

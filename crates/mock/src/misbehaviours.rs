@@ -1,7 +1,7 @@
 //! One way to fail each probe. They are edits to the JSON-RPC traffic of a healthy agent.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use a2alab_http::serve::{Rejection, read_body};
 use axum::Router;
@@ -35,6 +35,19 @@ pub enum Misbehaviour {
     Push,
     Concurrent,
     BindingsAgree,
+    UnknownTaskMessage,
+    PushUndeclared,
+    ExtendedCard,
+    ErrorDetails,
+    ReturnImmediately,
+    CloseOneStream,
+    MismatchedContext,
+    ClientContext,
+    HistoryLength,
+    ListFilters,
+    ListPaging,
+    ListOrder,
+    PushConfig,
 }
 
 impl Misbehaviour {
@@ -57,6 +70,19 @@ impl Misbehaviour {
             "push" => Self::Push,
             "concurrent" => Self::Concurrent,
             "bindings-agree" => Self::BindingsAgree,
+            "unknown-task-message" => Self::UnknownTaskMessage,
+            "push-undeclared" => Self::PushUndeclared,
+            "extended-card" => Self::ExtendedCard,
+            "error-details" => Self::ErrorDetails,
+            "return-immediately" => Self::ReturnImmediately,
+            "close-one-stream" => Self::CloseOneStream,
+            "mismatched-context" => Self::MismatchedContext,
+            "client-context" => Self::ClientContext,
+            "history-length" => Self::HistoryLength,
+            "list-filters" => Self::ListFilters,
+            "list-paging" => Self::ListPaging,
+            "list-order" => Self::ListOrder,
+            "push-config" => Self::PushConfig,
             _ => return None,
         })
     }
@@ -69,6 +95,7 @@ impl Misbehaviour {
             authorization,
             last_parts: Mutex::default(),
             skips_an_event: AtomicBool::new(false),
+            departures: AtomicU32::new(0),
         });
         router.layer(from_fn(move |request, next| {
             state.clone().handle(request, next)
@@ -84,6 +111,26 @@ struct MisbehaviourLayer {
     last_parts: Mutex<Option<Value>>,
     /// Whether the next subscriber misses an event. Every second one does.
     skips_an_event: AtomicBool,
+    /// How many subscriptions have been closed.
+    departures: AtomicU32,
+}
+
+/// An open subscription, which counts as a departure when it is dropped.
+struct Subscriber {
+    layer: Arc<MisbehaviourLayer>,
+    departures_before: u32,
+}
+
+impl Subscriber {
+    fn is_cut_off(&self) -> bool {
+        self.layer.departures.load(Ordering::Relaxed) != self.departures_before
+    }
+}
+
+impl Drop for Subscriber {
+    fn drop(&mut self) {
+        self.layer.departures.fetch_add(1, Ordering::Relaxed);
+    }
 }
 
 impl MisbehaviourLayer {
@@ -130,8 +177,26 @@ impl MisbehaviourLayer {
                 call["method"] = json!("SendMessage")
             }
             (Misbehaviour::Cancel, "CancelTask", _) => call["method"] = json!("GetTask"),
-            (Misbehaviour::FollowUp, _, Some(message)) => {
+            (Misbehaviour::FollowUp | Misbehaviour::ClientContext, _, Some(message)) => {
                 message.remove("contextId");
+            }
+            (
+                Misbehaviour::UnknownTaskMessage | Misbehaviour::MismatchedContext,
+                _,
+                Some(message),
+            ) => {
+                message.remove("taskId");
+            }
+            (Misbehaviour::ReturnImmediately, "SendMessage", _) => {
+                call["params"]["configuration"] = json!({})
+            }
+            (Misbehaviour::HistoryLength, "GetTask", _) => {
+                call["params"]["historyLength"] = Value::Null
+            }
+            (Misbehaviour::ListFilters, "ListTasks", _) => call["params"]["status"] = Value::Null,
+            (Misbehaviour::ListPaging, "ListTasks", _) => call["params"]["pageToken"] = Value::Null,
+            (Misbehaviour::PushConfig, "DeleteTaskPushNotificationConfig", _) => {
+                call["method"] = json!("ListTaskPushNotificationConfigs")
             }
             (Misbehaviour::Push, _, Some(_)) => call["params"]["configuration"] = json!({}),
             (Misbehaviour::Concurrent, _, Some(message)) => {
@@ -161,6 +226,16 @@ impl MisbehaviourLayer {
                         .map(|(_, chunk)| chunk),
                 )
             }
+            // The task has one queue, which the first subscriber to leave closes for all.
+            (Misbehaviour::CloseOneStream, "SubscribeToTask") => {
+                let subscriber = Subscriber {
+                    departures_before: self.departures.load(Ordering::Relaxed),
+                    layer: self,
+                };
+                Body::from_stream(
+                    chunks.take_while(move |_| future::ready(!subscriber.is_cut_off())),
+                )
+            }
             _ => Body::from_stream(
                 chunks.map(move |chunk| chunk.map(|chunk| self.edit_response(&method, chunk))),
             ),
@@ -180,6 +255,17 @@ impl MisbehaviourLayer {
             (Misbehaviour::StoredTask, "GetTask") => remove("/result", "artifacts"),
             (Misbehaviour::SendMatchesStream, "SendMessage") => remove("/result/task", "artifacts"),
             (Misbehaviour::ListTasks, "ListTasks") => remove("/result", "nextPageToken"),
+            (Misbehaviour::PushUndeclared, _) => remove("/capabilities", "pushNotifications"),
+            (Misbehaviour::ErrorDetails, _) => remove("/error/data/0", "@type"),
+            (Misbehaviour::ListOrder, "ListTasks") => {
+                if let Some(Value::Array(tasks)) = response.pointer_mut("/result/tasks") {
+                    tasks.reverse();
+                }
+            }
+            (Misbehaviour::ExtendedCard, "GetExtendedAgentCard") => {
+                let error = json!({"code": -32601, "message": "Method not found"});
+                response = json!({"jsonrpc": "2.0", "id": response["id"], "error": error});
+            }
             (Misbehaviour::Cancel, "CancelTask") => {
                 if let Some(state) = response.pointer_mut("/result/status/state") {
                     *state = json!("TASK_STATE_CANCELED");

@@ -197,8 +197,13 @@ impl Backend for MockTasks {
         let all: Vec<_> = self.store.lock().by_id.values().cloned().collect();
         let entries = all.into_iter().map(|running| {
             let Task { ids, status, .. } = running.task();
-            (ids, status, running)
+            (ids, status.clone(), (status, running))
         });
-        Ok(paginate(entries, query, |running| running.task()))
+        // A task may move on meanwhile, but must show the status by which it was chosen and sorted.
+        let load = |(status, running): (_, Arc<RunningTurn>)| Task {
+            status,
+            ..running.task()
+        };
+        Ok(paginate(entries, query, load))
     }
 }

@@ -1,63 +1,56 @@
 //! What the probes share: the agent, the prompt, one ordinary reply, and the tasks to clean up.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::time::{Duration, Instant};
 
-use a2alab_capture::Ending;
+use a2alab_capture::{Ending, Record};
 use a2alab_check::report::{Failure, Run};
-use a2alab_check::rules::delivery::stream_not_closed;
-use a2alab_client::{Connection, Prompt, Request};
-use a2alab_wire::a2a::error_code::Code;
-use a2alab_wire::a2a::request::{A2aRequest, Outgoing, Waiting};
+use a2alab_check::{Limits, Options};
+use a2alab_client::{Connection, Prompt};
+use a2alab_wire::a2a::request::{Outgoing, Waiting};
+use a2alab_wire::a2a::types::Ids;
 use a2alab_wire::a2a::{A2aVariant, Version};
-use a2alab_wire::state::State;
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
-use tokio::time::timeout;
 
-use crate::conclusion::{ProbeResult, no_task, skip, too_quick};
-use crate::exchange::ProbeExchange;
-use crate::report::ProbeOutcome;
+use crate::conclusion::{ProbeResult, no_task, skip};
+use crate::exchange::{ProbeExchange, SharedState};
+use crate::log::ExchangeLog;
+use crate::report::{ProbeFinding, ProbeOutcome};
 use crate::tasks::StartedTasks;
+use crate::webhook::PushReceiver;
 
-/// The timeout of a request that makes the agent call no model.
-const QUICK_TIMEOUT: Duration = Duration::from_secs(10);
-/// A task that is over sooner than this cannot reliably be caught while it runs.
-const MIN_TASK_DURATION: Duration = Duration::from_millis(200);
-/// How long a task's stream and its stored state may lag behind each other.
-pub(crate) const MAX_STORE_LAG: Duration = Duration::from_secs(2);
+/// What stands in for a probe's id in the requests before the first probe.
+const SETUP: &str = "setup";
+/// What stands in for it in those after the last.
+const CLEAN_UP: &str = "clean-up";
 
-/// The state that all probes of one agent share, and the means to send it requests.
+/// What the user chooses about a run of probes.
+#[derive(Default)]
+pub struct ProbeSettings {
+    pub prompt: Prompt,
+    /// Where to listen for push notifications. Without it, no port is opened.
+    pub push: Option<PushReceiver>,
+    /// How the rules judge the exchanges.
+    pub options: Options,
+    /// The records are kept for [`ProbeContext::take_records`].
+    pub keeps_records: bool,
+}
+
+/// The state that all probes of one agent share.
 pub struct ProbeContext {
     pub(crate) agent: Connection,
     pub(crate) protocol: A2aVariant,
     pub(crate) prompt: Prompt,
     pub(crate) push: Option<PushReceiver>,
+    pub(crate) current_probe: Mutex<&'static str>,
+    pub(crate) shared: SharedState,
+    pub(crate) messages_sent: AtomicU32,
     /// The reply to the prompt, which is sent once and shared by the probes.
     baseline: OnceCell<ProbeExchange>,
     /// A probe has failed because that reply is broken.
     is_baseline_blamed: AtomicBool,
-    started_tasks: StartedTasks,
-    messages_sent: AtomicU32,
-}
-
-/// The address on which to listen for push notifications.
-#[derive(Clone, Debug)]
-pub struct PushReceiver {
-    pub host: String,
-    pub port: u16,
-    /// The webhook URL that the agent is given, if it cannot reach that address itself.
-    pub url: Option<String>,
-}
-
-impl Default for PushReceiver {
-    fn default() -> Self {
-        Self {
-            host: "127.0.0.1".to_owned(),
-            port: 0,
-            url: None,
-        }
-    }
 }
 
 impl ProbeContext {
@@ -66,23 +59,38 @@ impl ProbeContext {
     pub async fn new(
         agent: Connection,
         protocol: A2aVariant,
-        prompt: Prompt,
-        push: Option<PushReceiver>,
+        settings: ProbeSettings,
     ) -> (Self, Option<Failure>) {
+        let options = Options {
+            keep_task: true,
+            skip_attachments: true,
+            limits: Limits {
+                artifacts: Limits::FEWER_ARTIFACTS,
+                ..settings.options.limits
+            },
+            ..settings.options
+        };
         let mut context = Self {
             agent,
             protocol,
-            prompt,
-            push,
+            prompt: settings.prompt,
+            push: settings.push,
+            current_probe: Mutex::new(SETUP),
+            shared: SharedState {
+                probe: SETUP,
+                options: Arc::new(options),
+                keeps_records: settings.keeps_records,
+                started_tasks: StartedTasks::default(),
+                log: ExchangeLog::default(),
+            },
+            messages_sent: AtomicU32::new(0),
             baseline: OnceCell::new(),
             is_baseline_blamed: AtomicBool::new(false),
-            started_tasks: StartedTasks::default(),
-            messages_sent: AtomicU32::new(0),
         };
-        let run = context.call(A2aRequest::Get(random_id())).await.run;
+        let first = context.get_task(&random_id()).await;
         // An agent with no card may just have been found to speak 0.3.
         context.protocol = context.agent.wire_protocol().a2a().unwrap_or(protocol);
-        (context, run.and_then(blocking_failure))
+        (context, first.run.as_ref().and_then(blocking_failure))
     }
 
     pub fn protocol(&self) -> A2aVariant {
@@ -93,17 +101,25 @@ impl ProbeContext {
         self.messages_sent.load(Ordering::Relaxed)
     }
 
+    /// Returns what the rules have found so far, once for each rule.
+    pub fn findings(&self) -> Vec<ProbeFinding> {
+        self.shared.log.findings()
+    }
+
+    /// Returns the records of the exchanges that have ended since the last call.
+    pub fn take_records(&self) -> Vec<Record> {
+        self.shared.log.take_records()
+    }
+
     /// Cancels the tasks that are not known to be over, and returns the ids of any still running.
     pub async fn clean_up(&self) -> Vec<String> {
+        *self.current_probe.lock() = CLEAN_UP;
         let cancel = async |id: String| {
-            let is_over = self
-                .call(A2aRequest::Cancel(id.clone()))
-                .await
-                .is_terminal()
-                || self.get_task(&id).await.is_terminal();
+            let is_over =
+                self.cancel_task(&id).await.is_terminal() || self.get_task(&id).await.is_terminal();
             (!is_over).then_some(id)
         };
-        let unfinished = self.started_tasks.take_unfinished();
+        let unfinished = self.shared.started_tasks.take_unfinished();
         let still_running = join_all(unfinished.into_iter().map(cancel)).await;
         still_running.into_iter().flatten().collect()
     }
@@ -121,21 +137,13 @@ impl ProbeContext {
         }
     }
 
-    /// Warns unless a request to a finished task got the error for that, which only 1.0 defines.
-    pub(crate) fn expect_finished_task_error(
-        &self,
-        exchange: &ProbeExchange,
-        request: &str,
-    ) -> ProbeResult<()> {
-        if !self.is_v1() {
-            return Ok(());
+    /// Skips the probe before A2A 1.0. `subject` is what earlier versions do not define.
+    pub(crate) fn require_v1(&self, subject: &str) -> ProbeResult<()> {
+        if self.is_v1() {
+            Ok(())
+        } else {
+            Err(skip(format!("only A2A 1.0 defines {subject}")))
         }
-        exchange.expect_error(
-            request,
-            Code::UnsupportedOperation,
-            self.protocol,
-            ProbeOutcome::Warn,
-        )
     }
 
     /// Skips the probe unless the agent streams.
@@ -145,6 +153,13 @@ impl ProbeContext {
         } else {
             Err(skip("the card offers no streaming"))
         }
+    }
+
+    /// Returns whether the card declares `capability`, or skips the probe if there is no card.
+    pub(crate) fn declares(&self, capability: &str) -> ProbeResult<bool> {
+        let card = self.agent.card.as_ref();
+        let card = card.ok_or_else(|| skip("the agent has no card"))?;
+        Ok(a2alab_check::card::has(card, capability))
     }
 
     pub(crate) fn message(&self, waiting: Waiting) -> Outgoing {
@@ -161,112 +176,22 @@ impl ProbeContext {
         self.message(waiting)
     }
 
-    /// Like [`Self::start`], with other credentials or over another binding.
-    pub(crate) fn start_as(
-        &self,
-        agent: &Connection,
-        request: impl Into<Request>,
-    ) -> ProbeExchange {
-        let request = request.into();
-        let is_message = matches!(request.a2a(), Some(A2aRequest::Send(_)));
-        if is_message {
-            self.messages_sent.fetch_add(1, Ordering::Relaxed);
-        }
-        let takes_long = is_message || matches!(request.a2a(), Some(A2aRequest::Subscribe(_)));
-        let limit = if takes_long {
-            agent.timeout()
-        } else {
-            agent.timeout().min(QUICK_TIMEOUT)
+    /// Like [`Self::default_message`], addressed to a task or a context.
+    pub(crate) fn message_to(&self, task: Option<&str>, context: Option<&str>) -> Outgoing {
+        let ids = Ids {
+            task: task.map(str::to_owned),
+            context: context.map(str::to_owned),
         };
-        ProbeExchange::start(agent, request, limit, self.started_tasks.clone())
-    }
-
-    /// Sends a request to the agent, and returns before any of its response is read.
-    pub(crate) fn start(&self, request: impl Into<Request>) -> ProbeExchange {
-        self.start_as(&self.agent, request)
-    }
-
-    /// Like [`Self::call`], with other credentials or over another binding.
-    pub(crate) async fn call_as(
-        &self,
-        agent: &Connection,
-        request: impl Into<Request>,
-    ) -> ProbeExchange {
-        let mut exchange = self.start_as(agent, request);
-        exchange.finish().await;
-        exchange
-    }
-
-    /// Sends a request to the agent, and reads its whole response.
-    pub(crate) async fn call(&self, request: impl Into<Request>) -> ProbeExchange {
-        self.call_as(&self.agent, request).await
-    }
-
-    pub(crate) async fn get_task(&self, id: &str) -> ProbeExchange {
-        self.call(A2aRequest::Get(id.to_owned())).await
-    }
-
-    /// Makes a subscription that should be refused at once, and hangs up if it stays open.
-    pub(crate) async fn try_to_subscribe(&self, id: &str) -> ProbeExchange {
-        let mut exchange = self.start(A2aRequest::Subscribe(id.to_owned()));
-        if timeout(QUICK_TIMEOUT / 2, exchange.finish()).await.is_err() {
-            exchange.hang_up(Ending::TimedOut).await;
-        }
-        exchange
-    }
-
-    /// Gets a task until it is as expected or time is up, since a store may lag behind its stream.
-    pub(crate) async fn poll_task(
-        &self,
-        id: &str,
-        is_expected: impl Fn(&ProbeExchange) -> bool,
-    ) -> ProbeExchange {
-        let started = Instant::now();
-        loop {
-            let stored = self.get_task(id).await;
-            if is_expected(&stored) || started.elapsed() > MAX_STORE_LAG {
-                return stored;
-            }
-            tokio::time::sleep(MAX_STORE_LAG / 10).await;
-        }
-    }
-
-    /// Reads a task's stream to its end. Returns false if the stream stayed open and silent after
-    /// the task was over.
-    pub(crate) async fn read_until_closed(&self, stream: &mut ProbeExchange, id: &str) -> bool {
-        let mut was_over = false;
-        loop {
-            let updates_before = stream.events.updates.len();
-            let answer = stream.read_until(|stream| stream.reader().is_answered());
-            if timeout(MAX_STORE_LAG, answer).await.is_ok() {
-                // A stream may stay open for as long as its task waits.
-                if !stream.state().is_some_and(State::is_interrupted) {
-                    stream.finish().await;
-                } else if timeout(MAX_STORE_LAG, stream.finish()).await.is_err() {
-                    stream.hang_up(Ending::Interrupted).await;
-                }
-                let stayed_open =
-                    stream.has_finding(&stream_not_closed::RULE) && stream.is_terminal();
-                return !stayed_open;
-            }
-            let is_silent = stream.events.updates.len() == updates_before;
-            if was_over && is_silent {
-                stream.hang_up(Ending::LeftOpen).await;
-                return false;
-            }
-            was_over = is_silent
-                && self
-                    .get_task(id)
-                    .await
-                    .state()
-                    .is_some_and(State::ends_turn);
+        Outgoing {
+            ids,
+            ..self.default_message()
         }
     }
 
     /// Returns the reply to the prompt, which is sent only on the first call.
     pub(crate) async fn first_reply(&self) -> &ProbeExchange {
         self.baseline
-            .get_or_init(|| self.call(A2aRequest::Send(self.default_message())))
+            .get_or_init(|| self.send_prompt(&self.agent, self.default_message()))
             .await
     }
 
@@ -298,42 +223,22 @@ impl ProbeContext {
         let id = reply.task_id_with_state().ok_or_else(no_task)?;
         Ok((reply, id))
     }
-
-    /// Sends the prompt again, and returns the exchange and its task's id while the task runs.
-    pub(crate) async fn running_task(&self) -> ProbeResult<(ProbeExchange, String)> {
-        let (baseline, _) = self.baseline_task().await?;
-        let (waiting, duration) = if self.agent.streams() {
-            (Waiting::Stream, baseline.events.span)
-        } else {
-            (Waiting::ReturnAtOnce, baseline.total_time())
-        };
-        if duration < MIN_TASK_DURATION {
-            return Err(too_quick());
-        }
-        let mut exchange = self.start(A2aRequest::Send(self.message(waiting)));
-        exchange
-            .read_until(|exchange| exchange.state().is_some())
-            .await;
-        if exchange.reader().is_answered() {
-            return Err(too_quick());
-        }
-        let id = exchange.task_id().ok_or_else(too_quick)?.to_owned();
-        Ok((exchange, id))
-    }
 }
 
 /// Returns the failure of a first request that would make every probe fail in the same way.
-fn blocking_failure(run: Run) -> Option<Failure> {
+fn blocking_failure(run: &Run) -> Option<Failure> {
     if run.details.refuses_credentials
-        && let Some(finding) = run.findings.first()
+        && let Some(refusal) = &run.details.refusal
     {
         return Some(Failure {
             kind: Ending::CredentialsRefused,
-            message: finding.message.clone(),
-            help: finding.fix.clone(),
+            message: refusal.message.clone(),
+            help: refusal.help.clone(),
         });
     }
-    run.error.filter(|failure| failure.kind != Ending::Cut)
+    run.error
+        .clone()
+        .filter(|failure| failure.kind != Ending::Cut)
 }
 
 pub(crate) fn random_id() -> String {

@@ -5,6 +5,7 @@ use a2alab_wire::a2a::error_code::Code;
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 
 use crate::conclusion::ProbeResult;
+use crate::context::ProbeContext;
 use crate::exchange::ProbeExchange;
 use crate::report::ProbeOutcome;
 
@@ -32,6 +33,16 @@ impl ProbeExchange {
         }
     }
 
+    /// Returns whether the agent blames itself, which is never the right answer to a bad request.
+    pub fn is_internal_error(&self) -> bool {
+        let code = self.reader().error().map(|error| &error.json["code"]);
+        let internal = Code::Internal.spelling();
+        self.http_status() == Some(internal.http)
+            || code.is_some_and(|code| {
+                *code == internal.json_rpc || *code == internal.grpc || *code == "UNKNOWN"
+            })
+    }
+
     /// Ends the probe with the outcome `otherwise` unless the response is the error `code`.
     ///
     /// `request` describes what was sent, as the subject of "... got HTTP 500".
@@ -49,6 +60,34 @@ impl ProbeExchange {
         let expected = describe_error(code, protocol);
         let detail = format!("{request} got {}, not {expected}", self.describe());
         Err(self.conclude(otherwise, detail))
+    }
+}
+
+impl ProbeContext {
+    /// Checks that a request to a finished task got the error `code`. The specification only lists
+    /// that error, so another one warns, unless it is an internal one.
+    pub(crate) fn expect_finished_task_error(
+        &self,
+        exchange: &ProbeExchange,
+        request: &str,
+        code: Code,
+    ) -> ProbeResult<()> {
+        let otherwise = if exchange.is_internal_error() {
+            self.fail_since_v1()
+        } else {
+            ProbeOutcome::Warn
+        };
+        exchange.expect_error(request, code, self.protocol, otherwise)
+    }
+
+    /// Checks that a request got the error `code`, which 1.0 requires and earlier versions advise.
+    pub(crate) fn expect_error(
+        &self,
+        exchange: &ProbeExchange,
+        request: &str,
+        code: Code,
+    ) -> ProbeResult<()> {
+        exchange.expect_error(request, code, self.protocol, self.fail_since_v1())
     }
 }
 

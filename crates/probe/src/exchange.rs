@@ -4,18 +4,21 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_capture::{Ending, Record, Request, Response};
+use a2alab_capture::{End, Ending, ProbePurpose, ProbeTag, Record, Request, Response};
 use a2alab_check::report::{Failure, Run};
-use a2alab_check::rules::Rule;
-use a2alab_check::{Limits, Options, Reader, TurnEnd};
+use a2alab_check::{Options, Reader, TurnEnd};
 use a2alab_client::{Connection, ExchangeUpdate};
-use a2alab_wire::a2a::request::A2aRequest;
+use a2alab_wire::a2a::Binding;
+use a2alab_wire::a2a::grpc::Codec;
+use a2alab_wire::a2a::request::{A2aRequest, Operation};
 use a2alab_wire::a2a::types::text_of;
 use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{Content, Kind};
 use a2alab_wire::frames::DEFAULT_MAX_EVENT_SIZE;
 use a2alab_wire::state::State;
+use serde_json::Value;
 
+use crate::log::ExchangeLog;
 use crate::tasks::StartedTasks;
 
 const KEPT_BODY_SIZE: usize = 4 * a2alab_wire::MIB;
@@ -31,8 +34,34 @@ pub(crate) struct ProbeExchange {
     is_listing: bool,
     /// The rules' verdict, which is set once the exchange is over.
     pub run: Option<Run>,
+    pub ending: Option<Ending>,
+    /// The records so far, if they are to be saved.
+    records: Vec<Record>,
     exchange: a2alab_client::Exchange,
-    started_tasks: StartedTasks,
+    shared: SharedState,
+}
+
+/// What an exchange is given by the probe run that it belongs to, and where it reports back.
+#[derive(Clone)]
+pub(crate) struct SharedState {
+    /// The id of the probe that sends the request.
+    pub probe: &'static str,
+    pub options: Arc<Options>,
+    pub keeps_records: bool,
+    pub started_tasks: StartedTasks,
+    pub log: ExchangeLog,
+}
+
+/// A probe may lose interest before the end. What had arrived is still judged and saved.
+impl Drop for ProbeExchange {
+    fn drop(&mut self) {
+        let has_begun = !self.request.url.is_empty();
+        if has_begun && self.run.is_none() {
+            let end = Record::End(End::new(None, Ending::Interrupted));
+            self.exchange.analysis.feed(&end);
+            self.keep(end);
+        }
+    }
 }
 
 /// What the probes look at in a response's events.
@@ -69,19 +98,15 @@ impl ProbeExchange {
         agent: &Connection,
         request: a2alab_client::Request,
         timeout: Duration,
-        started_tasks: StartedTasks,
+        purpose: ProbePurpose,
+        shared: SharedState,
     ) -> Self {
-        let options = Options {
-            keep_task: true,
-            skip_attachments: true,
-            limits: Limits {
-                artifacts: Limits::FEWER_ARTIFACTS,
-                ..Limits::default()
-            },
-            ..Options::default()
-        };
         let is_listing = matches!(request, a2alab_client::Request::A2a(A2aRequest::List(_)));
-        let mut exchange = a2alab_client::Exchange::new(agent, Arc::new(options));
+        let mut exchange = a2alab_client::Exchange::new(agent, shared.options.clone());
+        exchange.probe = Some(ProbeTag {
+            id: shared.probe.to_owned(),
+            purpose,
+        });
         exchange.send(agent, request, timeout);
         Self {
             request: Request::default(),
@@ -90,8 +115,10 @@ impl ProbeExchange {
             body: Vec::new(),
             is_listing,
             run: None,
+            ending: None,
+            records: Vec::new(),
             exchange,
-            started_tasks,
+            shared,
         }
     }
 
@@ -124,6 +151,18 @@ impl ProbeExchange {
         self.read_until(|_| false).await;
     }
 
+    /// Like [`Self::finish`], and returns the exchange.
+    pub async fn finished(mut self) -> Self {
+        self.finish().await;
+        self
+    }
+
+    /// Reads until the first event of a reply, or to the end of a refusal.
+    pub async fn read_first_reply(&mut self) {
+        self.read_until(|exchange| exchange.reader().has_reply())
+            .await;
+    }
+
     /// Closes the connection, and reads what had already arrived.
     pub async fn hang_up(&mut self, ending: Ending) {
         self.exchange.stop(ending);
@@ -131,16 +170,24 @@ impl ProbeExchange {
     }
 
     fn keep(&mut self, record: Record) {
+        if self.shared.keeps_records {
+            self.records.push(record.clone());
+        }
         match record {
             Record::Request(request) => self.request = request,
             Record::Response(response) => self.response = Some(response),
             Record::Chunk(_) if self.body.len() > self.max_body_size() => {}
             Record::Chunk(chunk) => self.body.extend_from_slice(&chunk.bytes),
-            Record::End(_) => self.run = Some(self.exchange.analysis.verdict()),
+            Record::End(end) => {
+                let run = self.run.insert(self.exchange.analysis.verdict());
+                let records = std::mem::take(&mut self.records);
+                self.shared.log.add(self.shared.probe, run, records);
+                self.ending = Some(end.how);
+            }
             _ => {}
         }
         if let Some((id, state)) = self.task_id().zip(self.state()) {
-            self.started_tasks.record(id, state);
+            self.shared.started_tasks.record(id, state);
         }
     }
 
@@ -194,11 +241,9 @@ impl ProbeExchange {
             .collect()
     }
 
-    pub fn has_finding(&self, rule: &Rule) -> bool {
-        self.run
-            .iter()
-            .flat_map(|run| &run.findings)
-            .any(|finding| finding.is(rule))
+    /// Returns whether the task is over for this turn: finished, or waiting for the user.
+    pub fn ends_turn(&self) -> bool {
+        self.state().is_some_and(State::ends_turn)
     }
 
     pub fn refuses_credentials(&self) -> bool {
@@ -210,6 +255,27 @@ impl ProbeExchange {
     /// Returns whether the response brought a task or a message, and no error.
     pub fn was_served(&self) -> bool {
         self.reader().has_reply() && self.reader().error().is_none()
+    }
+
+    /// Returns whether the agent carried out the request, whatever kind of result that has.
+    pub fn succeeded(&self) -> bool {
+        self.response.as_ref().is_some_and(Response::is_success)
+            && self.reader().error().is_none()
+            && self.failure().is_none()
+    }
+
+    /// Returns the result of `operation` as JSON, whatever the binding. It is null if there is none.
+    pub fn result(&self, operation: Operation, binding: Binding) -> Value {
+        let mut json = match binding {
+            Binding::Grpc => Codec::of_reply(operation)
+                .read(&self.body)
+                .unwrap_or_default(),
+            _ => a2alab_wire::json::parse_within_limit(&self.body).unwrap_or_default(),
+        };
+        match binding {
+            Binding::JsonRpc => json.get_mut("result").map(Value::take).unwrap_or_default(),
+            _ => json,
+        }
     }
 
     /// Describes the response, in words that can follow "got".
@@ -233,7 +299,14 @@ impl ProbeExchange {
         } else if self.body.is_empty() {
             "an empty reply".to_owned()
         } else if !self.reader().has_reply() {
-            "a reply that is no A2A".to_owned()
+            let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(&self.body).is_ok();
+            let is_grpc = self.response.as_ref().is_some_and(Response::is_grpc);
+            let what = if is_json || is_grpc {
+                "a result that is no task or message"
+            } else {
+                "a reply that is no A2A"
+            };
+            what.to_owned()
         } else if let Some(state) = self.state() {
             format!("a task that is {state}")
         } else {

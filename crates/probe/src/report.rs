@@ -1,8 +1,9 @@
 //! The report of a probe run. What is serialized here is the JSON contract.
 
 use std::fmt;
+use std::sync::Arc;
 
-use a2alab_check::report::{Failure, Millis};
+use a2alab_check::report::{Failure, Finding, Millis, Run, Severity};
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -24,6 +25,8 @@ pub struct ProbeReport {
     /// The probes were only listed.
     pub dry_run: bool,
     pub probes: Vec<ProbeRecord>,
+    /// What the rules found in the probes' exchanges, once for each rule. Errors come first.
+    pub findings: Vec<ProbeFinding>,
     /// Why the probes could not run their course.
     pub error: Option<Failure>,
     /// Whether a warning fails the run too.
@@ -46,6 +49,23 @@ pub struct ProbeRecord {
     pub reproduce: Option<String>,
     #[serde(rename = "duration_ms")]
     pub duration: Millis,
+}
+
+/// What a rule found in an exchange of a probe.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ProbeFinding {
+    #[serde(flatten)]
+    pub finding: Finding,
+    /// The probe in which it first showed.
+    pub probe: &'static str,
+    #[serde(skip)]
+    pub run: Arc<Run>,
+}
+
+impl ProbeFinding {
+    pub fn is_error(&self) -> bool {
+        self.finding.severity == Severity::Error
+    }
 }
 
 /// From the best to the worst.
@@ -86,6 +106,7 @@ impl ProbeReport {
             messages_sent: 0,
             dry_run: false,
             probes: Vec::new(),
+            findings: Vec::new(),
             error: None,
             denies_warnings: false,
         }
@@ -104,10 +125,12 @@ impl ProbeReport {
             || (probed.outcome == ProbeOutcome::Warn && self.denies_warnings)
     }
 
-    /// Returns whether the probes could run, some checked something, and none failed.
+    /// Returns whether the probes could run, some checked something, none failed, and no rule
+    /// found an error.
     pub fn passed(&self) -> bool {
         self.error.is_none()
             && !self.probes.iter().any(|probed| self.is_failed_by(probed))
+            && !self.findings.iter().any(ProbeFinding::is_error)
             && self.unchecked().is_none()
     }
 
@@ -119,7 +142,12 @@ impl ProbeReport {
         )
     }
 
-    /// Sums up the outcomes, such as "12 passed, 1 failed".
+    /// Sums up the findings, such as "1 error, 2 warnings". `None` if there are none.
+    pub fn findings_tally(&self) -> Option<String> {
+        Severity::tally(self.findings.iter().map(|found| found.finding.severity))
+    }
+
+    /// Sums up the outcomes and the findings, such as "12 passed, 1 failed".
     pub fn tally(&self) -> String {
         let words = [
             (ProbeOutcome::Pass, "passed"),
@@ -134,6 +162,9 @@ impl ProbeReport {
                 parts.push(format!("{count} {word}"));
             }
         }
-        parts.join(", ")
+        match self.findings_tally() {
+            Some(findings) => format!("{}; the rules found {findings}", parts.join(", ")),
+            None => parts.join(", "),
+        }
     }
 }

@@ -20,6 +20,7 @@ impl ProbeContext {
     /// Runs a probe. Credentials are masked in what it reports.
     pub async fn run(&self, probe: &Probe) -> ProbeRecord {
         let started = Instant::now();
+        *self.current_probe.lock() = probe.id;
         let (Ok(conclusion) | Err(conclusion)) = (probe.run)(self).await;
         ProbeRecord {
             id: probe.id,

@@ -1,12 +1,16 @@
-//! Facts about a run that several layouts show, so that they all word them alike.
+//! Facts about a run or a card that several layouts show, so that they all word them alike.
 
 use std::time::Duration;
 
-use a2alab_check::report::Run;
+use a2alab_check::card::CardReport;
+use a2alab_check::report::{Run, Severity};
 use a2alab_check::timeline::TimelineRow;
 use a2alab_check::{count_of, seconds};
 use a2alab_wire::event::StopReason;
 use a2alab_wire::state::State;
+
+use crate::style;
+use crate::style::{ERROR, GOOD};
 
 /// What is said of a client that never shows what a waiting task asks.
 pub(crate) const HIDDEN_QUESTION: &str = "it hides the question";
@@ -117,4 +121,21 @@ pub(crate) fn cut_timeline(run: &Run) -> Option<String> {
         let listed = a2alab_check::count_of(run.details.timeline.len(), "event");
         format!("Every event was judged, but the tables and charts stop after {listed}.")
     })
+}
+
+/// Sums up what `card` found, such as "valid as A2A 1.0, 1 warning".
+pub(crate) fn card_summary(card: &CardReport) -> String {
+    let style = style::of_success(card.valid);
+    let word = if card.valid { "valid" } else { "not valid" };
+    let mut line = format!("{style}{word}{style:#} as A2A {}", card.protocol);
+    match card.verified {
+        Some(true) => line += &format!(", {GOOD}signature verified{GOOD:#}"),
+        Some(false) => line += &format!(", {ERROR}signature not verified{ERROR:#}"),
+        None if card.signatures.is_empty() => {}
+        None => line += ", signature not checked",
+    }
+    if let Some(tally) = Severity::tally(card.findings.iter().map(|finding| finding.severity)) {
+        line += &format!(", {tally}");
+    }
+    line
 }

@@ -187,16 +187,23 @@ impl Judged for TestDocument {
 
 impl Judged for CardReport {
     fn has_failure(&self) -> bool {
-        !self.valid || self.verified == Some(false)
+        !self.passed()
     }
 
     fn text(&self, view: View) -> String {
         text::card::render(self, view)
     }
 
-    /// `card` has only text and JSON.
     fn sheet(&self) -> Sheet<'_> {
-        sheet::empty(&self.source)
+        sheet::of_card(self)
+    }
+
+    fn junit_cases(&self) -> Vec<TestCase> {
+        junit::of_card(self)
+    }
+
+    fn sarif_log(&self) -> SarifLog {
+        sarif::of_card(self)
     }
 }
 

@@ -1,9 +1,10 @@
-//! Renders JUnit XML, with a test case for each run, comparison, probe or suite case.
+//! Renders JUnit XML, with a test case for each run, comparison, card, probe or suite case.
 
+use a2alab_check::card::CardReport;
 use a2alab_check::compare::{Comparison, Comparisons};
 use a2alab_check::report::{Millis, Run};
 use a2alab_check::safe;
-use a2alab_probe::{ProbeOutcome, ProbeRecord, ProbeReport};
+use a2alab_probe::{ProbeFinding, ProbeOutcome, ProbeRecord, ProbeReport};
 use a2alab_runner::Exit;
 use a2alab_suite::report::{CaseOutcome, CaseResult, TestReport};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
@@ -11,7 +12,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use crate::sheet::{Sentence, Sheet, Tone};
 use crate::style::plain;
 use crate::view::View;
-use crate::{sheet, text};
+use crate::{facts, sheet, text};
 
 const VIEW: View = View {
     columns: None,
@@ -97,6 +98,26 @@ fn comparison_case(class: &str, comparison: &Comparison) -> TestCase {
     })
 }
 
+pub(crate) fn of_card(card: &CardReport) -> Vec<TestCase> {
+    let status = match card.findings.first() {
+        Some(first) if first.is_error() => {
+            JunitStatus::Failure(format!("{}: {}", first.rule, first.message))
+        }
+        _ => JunitStatus::Passed,
+    };
+    let mut details = facts::card_summary(card) + "\n";
+    for finding in &card.findings {
+        text::card::write_finding(finding, &mut details);
+    }
+    vec![test_case(JunitCase {
+        class: &card.source,
+        name: "card",
+        time: None,
+        status,
+        details: plain(&details),
+    })]
+}
+
 pub(crate) fn of_probes(report: &ProbeReport) -> Vec<TestCase> {
     let error = report.error.iter().map(|failure| {
         test_case(JunitCase {
@@ -120,7 +141,30 @@ pub(crate) fn of_probes(report: &ProbeReport) -> Vec<TestCase> {
         .probes
         .iter()
         .map(|probed| probe_case(report, probed));
-    error.chain(unchecked).chain(probes).collect()
+    let findings = report
+        .findings
+        .iter()
+        .map(|found| probe_finding_case(report, found));
+    error
+        .chain(unchecked)
+        .chain(probes)
+        .chain(findings)
+        .collect()
+}
+
+fn probe_finding_case(report: &ProbeReport, found: &ProbeFinding) -> TestCase {
+    let status = if found.is_error() {
+        JunitStatus::Failure(found.finding.message.clone())
+    } else {
+        JunitStatus::Passed
+    };
+    test_case(JunitCase {
+        class: &report.source,
+        name: &format!("rule {}", found.finding.rule),
+        time: None,
+        status,
+        details: plain(&text::probe::finding(found, VIEW)),
+    })
 }
 
 fn probe_case(report: &ProbeReport, probed: &ProbeRecord) -> TestCase {

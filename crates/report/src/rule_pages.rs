@@ -1,6 +1,5 @@
 //! Renders the documentation of the rules, for `explain` and for the docs.
 
-use a2alab_check::rules;
 use a2alab_check::rules::Rule;
 use a2alab_mock::RuleFault;
 use a2alab_wire::protocols;
@@ -114,7 +113,7 @@ const REFERENCE_HEAD: &str = "\
 /// Renders the whole rule reference: a table of the rules, and then each one's page.
 pub fn markdown_reference() -> String {
     let mut out = REFERENCE_HEAD.to_owned();
-    for rule in rules::ALL.iter() {
+    for rule in Rule::every() {
         put!(
             out,
             "| [{0}](#{0}) | {1} | {2} |",

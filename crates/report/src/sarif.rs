@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use a2alab_check::card::{CardFinding, CardReport};
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::{Finding, Run};
-use a2alab_check::{rules, safe};
+use a2alab_check::rules::Rule;
+use a2alab_check::safe;
 use a2alab_probe::ProbeReport;
 use a2alab_runner::Exit;
 use a2alab_suite::report::{CaseOutcome, TestReport};
@@ -110,6 +112,23 @@ pub(crate) fn of_comparisons(all: &Comparisons) -> SarifLog {
     SarifLog::new(results, errors)
 }
 
+pub(crate) fn of_card(card: &CardReport) -> SarifLog {
+    let card_result = |finding: &CardFinding| {
+        let text = format!(
+            "{}: {}. Fix: {}.",
+            finding.field, finding.message, finding.fix
+        );
+        let level = finding.severity.to_string();
+        let mut result = result(finding.rule, &level, &text, location(&card.source, None));
+        result["occurrenceCount"] = json!(finding.count);
+        result
+    };
+    SarifLog::new(
+        card.findings.iter().map(card_result).collect(),
+        std::iter::empty(),
+    )
+}
+
 pub(crate) fn of_probes(report: &ProbeReport) -> SarifLog {
     let mut results = Vec::new();
     for probed in &report.probes {
@@ -127,6 +146,9 @@ pub(crate) fn of_probes(report: &ProbeReport) -> SarifLog {
             probed.detail, probed.spec
         );
         results.push(result(&id, level, &text, location(&report.source, None)));
+    }
+    for found in &report.findings {
+        results.push(finding_result(&found.finding, &found.run));
     }
     let errors = report.error.iter().map(|failure| failure.message.clone());
     SarifLog::new(results, errors.chain(report.unchecked().map(str::to_owned)))
@@ -229,7 +251,7 @@ fn uri_of(source: &str) -> String {
 fn rule_descriptions(results: &[Value]) -> Vec<Value> {
     let is_used = |id: &str| results.iter().any(|result| result["ruleId"] == id);
     let mut descriptions = Vec::new();
-    for rule in rules::ALL.iter().filter(|rule| is_used(rule.id)) {
+    for rule in Rule::every().filter(|rule| is_used(rule.id)) {
         descriptions.push(json!({
             "id": rule.id,
             "shortDescription": {"text": rule.summary()},

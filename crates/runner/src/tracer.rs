@@ -89,7 +89,12 @@ impl Tracer {
         }
     }
 
-    fn save(&mut self, record: &Record) {
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Adds a record to the capture, if there is one.
+    pub fn save(&mut self, record: &Record) {
         if let Some(capture) = &mut self.capture {
             capture.write(record);
         }

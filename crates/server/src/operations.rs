@@ -94,6 +94,15 @@ impl<B: Backend> A2aService<B> {
             self.register(webhook, task);
         }
         if waiting == Waiting::Stream {
+            if length.is_some() {
+                let shorten = move |update| match update {
+                    TaskUpdate::Item(Item::Task(task)) => {
+                        TaskUpdate::Item(Item::Task(with_history(task, length)))
+                    }
+                    other => other,
+                };
+                updates.stream = updates.stream.map(shorten).boxed();
+            }
             return Ok(CallResult::Stream(updates));
         }
         let mut has_task = false;

@@ -8,7 +8,7 @@ use a2alab_check::report::{Run, Severity};
 use a2alab_check::rules::{conversations, delivery, protocol};
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
-use a2alab_probe::{ProbeContext, ProbeOutcome};
+use a2alab_probe::{ProbeContext, ProbeOutcome, ProbeSettings};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{AgentLookup, CaptureFile, Exit, Problem, Tracer};
 use a2alab_wire::a2a::request::{A2aRequest, Waiting};
@@ -295,8 +295,13 @@ impl<'a> CaseAttempt<'a> {
         };
         let texts: Vec<_> = step.prompt.iter().map(|prompt| self.fill(prompt)).collect();
         let prompt = Prompt::of_text(&a2alab_runner::texts_or_example(&texts, &agent).concat());
-        let (context, failure) =
-            ProbeContext::new(agent, protocol, prompt, Some(Default::default())).await;
+        let settings = ProbeSettings {
+            prompt,
+            push: Some(Default::default()),
+            options: self.tracer.options().clone(),
+            keeps_records: true,
+        };
+        let (context, failure) = ProbeContext::new(agent, protocol, settings).await;
         if let Some(failure) = failure {
             let mismatch = Mismatch::new(step.line, "the agent", "to answer", failure.message);
             return Err(mismatch.with_exit(Exit::of_ending(failure.kind)).into());
@@ -327,6 +332,22 @@ impl<'a> CaseAttempt<'a> {
             }
         }
         context.clean_up().await;
+        for record in context.take_records() {
+            self.tracer.save(&record);
+        }
+        for found in context.findings() {
+            let finding = &found.finding;
+            let text = format!(
+                "{}[{}]: {}",
+                finding.severity, finding.rule, finding.message
+            );
+            if found.is_error() {
+                let what = format!("the probe {}", found.probe);
+                mismatches.push(Mismatch::new(step.line, what, "to break no rule", text));
+            } else {
+                self.notes.push(text);
+            }
+        }
         if !has_checked {
             let actual = "every one was skipped";
             mismatches.push(Mismatch::new(

@@ -23,4 +23,4 @@ pub use size::SizeArgs;
 pub use slower_limit::slower_limit;
 pub use target::{AgentArg, TargetArgs};
 pub use values::{duration, required_secret, share, timeout};
-pub use verdict::{RuleArgs, VerdictArgs};
+pub use verdict::{CardRuleArgs, JudgingArgs, RuleArgs, VerdictArgs};

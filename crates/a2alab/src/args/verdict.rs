@@ -1,5 +1,6 @@
 //! Flags that change a verdict.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,7 +9,8 @@ use a2alab_check::rules::delivery::{slow_first_content, slow_total, stall};
 use a2alab_check::rules::{Rule, UnknownRule};
 use a2alab_check::{Limits, Options};
 use a2alab_runner::{Problem, conventions};
-use clap::Args;
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::{Arg, Args, Command};
 
 use super::{SizeArgs, values};
 
@@ -35,8 +37,16 @@ pub struct RuleArgs {
     #[arg(long, value_name = "RULE", value_parser = Rule::find, value_delimiter = ',')]
     allow: Vec<&'static Rule>,
 
+    #[command(flatten)]
+    judging: JudgingArgs,
+}
+
+/// Those flags without `--allow`, for a command in which that takes other names too.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Rules")]
+pub struct JudgingArgs {
     /// Raise a rule to an error; `warnings` raises them all (repeatable)
-    #[arg(long, value_name = "RULE", value_parser = denial, value_delimiter = ',')]
+    #[arg(long, value_name = "RULE", value_parser = DenialParser(Rule::find), hide_possible_values = true, value_delimiter = ',')]
     deny: Vec<Denial>,
 
     /// What the agent's artifact names and flags mean: adk, caipe, general or a YAML file
@@ -62,6 +72,19 @@ pub struct RuleArgs {
     size: SizeArgs,
 }
 
+/// The flags that change the levels of the rules on cards.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Rules")]
+pub struct CardRuleArgs {
+    /// Silence a rule, such as card-plain-http (repeatable)
+    #[arg(long, value_name = "RULE", value_parser = Rule::find_for_cards, value_delimiter = ',')]
+    allow: Vec<&'static Rule>,
+
+    /// Raise a rule to an error; `warnings` raises them all (repeatable)
+    #[arg(long, value_name = "RULE", value_parser = DenialParser(Rule::find_for_cards), hide_possible_values = true, value_delimiter = ',')]
+    deny: Vec<Denial>,
+}
+
 /// One value of `--deny`.
 #[derive(Clone, Copy, Debug)]
 enum Denial {
@@ -69,11 +92,50 @@ enum Denial {
     Rule(&'static Rule),
 }
 
-fn denial(text: &str) -> Result<Denial, UnknownRule> {
-    if text == "warnings" {
-        Ok(Denial::Warnings)
-    } else {
-        Rule::find(text).map(Denial::Rule)
+/// Parses `warnings`, or a rule that the function finds. Shell completions offer the former.
+#[derive(Clone, Copy)]
+struct DenialParser(fn(&str) -> Result<&'static Rule, UnknownRule>);
+
+impl TypedValueParser for DenialParser {
+    type Value = Denial;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        argument: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<Denial, clap::Error> {
+        let Self(find) = *self;
+        let parse = move |text: &str| match text {
+            "warnings" => Ok(Denial::Warnings),
+            id => find(id).map(Denial::Rule),
+        };
+        parse.parse_ref(command, argument, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(std::iter::once(PossibleValue::new("warnings"))))
+    }
+}
+
+/// Returns the default options, with the levels that `--allow` and `--deny` set.
+fn with_levels(allow: &[&'static Rule], deny: &[Denial]) -> Options {
+    let mut options = Options {
+        allow: allow.to_vec(),
+        ..Options::default()
+    };
+    for denial in deny {
+        match denial {
+            Denial::Warnings => options.deny_warnings = true,
+            Denial::Rule(rule) => options.deny.push(rule),
+        }
+    }
+    options
+}
+
+impl CardRuleArgs {
+    pub fn options(&self) -> Options {
+        with_levels(&self.allow, &self.deny)
     }
 }
 
@@ -87,29 +149,27 @@ impl VerdictArgs {
     }
 
     pub fn rules_with_given_limits(&self) -> impl Iterator<Item = &'static Rule> {
-        self.rules.with_given_limits()
+        self.rules.judging.with_given_limits()
     }
 }
 
 impl RuleArgs {
     pub fn names_conventions(&self) -> bool {
-        !self.conventions.is_empty()
+        !self.judging.conventions.is_empty()
     }
 
     pub fn options(&self) -> Result<Options, Problem> {
+        self.judging.options(&self.allow)
+    }
+}
+
+impl JudgingArgs {
+    pub fn options(&self, allow: &[&'static Rule]) -> Result<Options, Problem> {
         let chosen = self
             .conventions
             .iter()
             .map(|name| conventions(name, Path::new("")))
             .collect::<Result<Vec<_>, _>>()?;
-        let mut deny = Vec::new();
-        let mut deny_warnings = false;
-        for denial in &self.deny {
-            match denial {
-                Denial::Warnings => deny_warnings = true,
-                Denial::Rule(rule) => deny.push(*rule),
-            }
-        }
         let defaults = Limits::default();
         Ok(Options {
             conventions: if chosen.is_empty() {
@@ -124,10 +184,7 @@ impl RuleArgs {
                 event_size: self.size.event_size(),
                 ..Limits::default()
             },
-            allow: self.allow.clone(),
-            deny,
-            deny_warnings,
-            ..Options::default()
+            ..with_levels(allow, &self.deny)
         })
     }
 

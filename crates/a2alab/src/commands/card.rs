@@ -13,7 +13,7 @@ use a2alab_wire::a2a::card::Card;
 use clap::Args;
 use url::Url;
 
-use crate::args::{AgentArg, ClientArgs, PlainOutputArgs};
+use crate::args::{AgentArg, CardRuleArgs, ClientArgs, OutputArgs};
 use crate::console::Console;
 use crate::output::{Outputs, TextReport};
 use crate::talk;
@@ -24,9 +24,10 @@ use crate::workflows::card::fetch_public_card;
 #[command(after_help = "\
 Examples:
   a2alab card 8000
-  a2alab card agent-card.json -o json
+  a2alab card agent-card.json --deny warnings -o card.sarif
   a2alab card https://agent.example.com --has streaming")]
 #[command(mut_arg("a2a_version", |arg| arg.help("Ask for the card as a client of this version: 0.2, 0.3 or 1.0")))]
+#[command(mut_arg("verbose", |arg| arg.help("Show in full any text or list that would be cut")))]
 #[command(mut_arg("agent", |arg| arg.help("A URL, host:port, a port on localhost, or a file (- is standard input)")))]
 pub struct CardCommand {
     #[command(flatten)]
@@ -46,7 +47,10 @@ pub struct CardCommand {
     verify_with: Option<String>,
 
     #[command(flatten)]
-    output: PlainOutputArgs,
+    output: OutputArgs,
+
+    #[command(flatten)]
+    rules: CardRuleArgs,
 
     #[command(flatten)]
     client: ClientArgs,
@@ -109,7 +113,8 @@ impl CardCommand {
             .has
             .as_ref()
             .is_some_and(|name| card::has(&loaded.card, name));
-        let report = CardReport::new(loaded.card, loaded.source, loaded.url.as_ref(), keys);
+        let mut report = CardReport::new(loaded.card, loaded.source, loaded.url.as_ref(), keys);
+        report.apply_levels(&self.rules.options());
         let mut text = TextReport::Whole;
         if let Some(name) = &self.has
             && outputs.stdout == Format::Text
@@ -121,11 +126,11 @@ impl CardCommand {
             text = TextReport::Omitted;
         }
         let passes = if self.has.is_some() {
-            has_capability
+            has_capability && report.verified != Some(false)
         } else {
-            report.valid
+            report.passed()
         };
-        let exit = Exit::passed_if(passes && report.verified != Some(false));
+        let exit = Exit::passed_if(passes);
         Ok(outputs.conclude(report, exit, None, text))
     }
 

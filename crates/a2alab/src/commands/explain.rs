@@ -1,6 +1,5 @@
 //! The `explain` command.
 
-use a2alab_check::rules;
 use a2alab_check::rules::{Rule, RulePages};
 use a2alab_report::{json, rule_pages};
 use a2alab_runner::{Exit, Problem};
@@ -16,7 +15,7 @@ Examples:
   a2alab explain duplicate-answer")]
 pub struct ExplainCommand {
     /// A rule's id, as a finding shows it
-    #[arg(value_parser = Rule::find)]
+    #[arg(value_parser = Rule::find_any)]
     rule: Option<&'static Rule>,
 
     /// The format; markdown and json give every page in full
@@ -42,7 +41,9 @@ impl ExplainCommand {
             (PageFormat::Markdown, Some(rule)) => rule_pages::markdown_page(rule),
             (PageFormat::Markdown, None) => rule_pages::markdown_reference(),
             (PageFormat::Json, Some(rule)) => json::to_string(&RulePages::of(&[rule])),
-            (PageFormat::Json, None) => json::to_string(&RulePages::of(rules::ALL)),
+            (PageFormat::Json, None) => {
+                json::to_string(&RulePages::of(&Vec::from_iter(Rule::every())))
+            }
         };
         console.write(&page);
         console.finish().map(|()| Exit::Passed)

@@ -35,7 +35,7 @@ fn file_use(command: &str, id: &str) -> Option<FileUse> {
     Some(match (command, id) {
         ("init" | "explain", "output") => FileUse::Unplanned,
         (_, "output") => FileUse::Report,
-        ("trace" | "load", "save") | (_, "db") => FileUse::Write,
+        ("trace" | "load" | "probe", "save") | (_, "db") => FileUse::Write,
         ("compare", "save") => FileUse::WriteSides,
         (_, "save" | "save_files" | "save_baseline" | "baseline") => FileUse::Unplanned,
         (_, "files" | "paths" | "source") => FileUse::ReadFolder,
@@ -53,9 +53,9 @@ fn file_use(command: &str, id: &str) -> Option<FileUse> {
 /// as an exported conversation, and a failure leaves them alone.
 fn verdict_formats(command: &str) -> &'static [Format] {
     match command {
-        "trace" | "check" | "compare" | "probe" | "test" => &Format::ALL,
+        "trace" | "check" | "compare" | "probe" | "test" | "card" => &Format::ALL,
         "load" => &load::FORMATS,
-        "card" | "status" => &[Format::Text, Format::Json],
+        "status" => &[Format::Text, Format::Json],
         _ => &[],
     }
 }

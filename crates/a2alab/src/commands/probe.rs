@@ -1,27 +1,31 @@
 //! The `probe` command.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 
-use a2alab_probe::PushReceiver;
+use a2alab_check::rules::{Rule, UnknownRule};
+use a2alab_probe::{Probe, PushReceiver};
 use a2alab_report::text;
-use a2alab_runner::{Exit, Problem, signals};
+use a2alab_runner::{CaptureFile, Exit, Problem, signals};
 use clap::Args;
 
-use crate::args::{OutputArgs, TargetArgs};
+use crate::args::{InvalidValue, JudgingArgs, OutputArgs, TargetArgs};
 use crate::console::print_problem;
+use crate::live::note_saved;
 use crate::output::TextReport;
 use crate::workflows::probe::ProbePlan;
 
 /// Test what one stream cannot show: auth, bad requests, cancel, resubscribe and more
 ///
 /// It uses your own prompt, says first how many messages it will send, and cancels the tasks that
-/// it leaves running. A broken MUST fails, and a broken SHOULD warns. A prompt that takes a few
-/// seconds lets it test cancel and resubscribe.
+/// it leaves running. A broken MUST fails, and a broken SHOULD warns. The rules judge the replies
+/// too. A prompt that takes a few seconds lets it test cancel and resubscribe.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   a2alab probe 8000 -m \"Count slowly to twenty\"
   a2alab probe 8000 --dry-run
+  a2alab probe 8000 --save probes.jsonl --allow last-chunk-missing
   a2alab probe 8000 --only cancel,resubscribe --transport rest -o probes.xml")]
 pub struct ProbeCommand {
     /// The prompt [default: an example from the card, or a greeting]
@@ -29,16 +33,16 @@ pub struct ProbeCommand {
     message: Option<String>,
 
     /// Run only these probes (repeatable)
-    #[arg(long, value_name = "PROBE", value_parser = a2alab_probe::Probe::find, value_delimiter = ',')]
-    only: Vec<&'static a2alab_probe::Probe>,
+    #[arg(long, value_name = "PROBE", value_parser = Probe::find, value_delimiter = ',')]
+    only: Vec<&'static Probe>,
 
-    /// Leave out these probes (repeatable)
-    #[arg(long, visible_alias = "allow", value_name = "PROBE", value_parser = a2alab_probe::Probe::find, value_delimiter = ',')]
-    skip: Vec<&'static a2alab_probe::Probe>,
+    /// Leave out these probes, or silence these rules (repeatable)
+    #[arg(long, visible_alias = "allow", value_name = "PROBE|RULE", value_parser = Exemption::parse, value_delimiter = ',')]
+    skip: Vec<Exemption>,
 
-    /// Exit 1 on warnings too
-    #[arg(long, value_name = "warnings", value_parser = ["warnings"], hide_possible_values = true)]
-    deny: Option<String>,
+    /// Keep a capture of every exchange, for `check`
+    #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
+    save: Option<PathBuf>,
 
     /// List the probes and count their messages, but send none
     #[arg(long)]
@@ -65,6 +69,35 @@ pub struct ProbeCommand {
 
     #[command(flatten)]
     output: OutputArgs,
+
+    #[command(flatten)]
+    rules: JudgingArgs,
+}
+
+/// One value of `--skip`. It is both a probe and a rule if they share the name.
+#[derive(Clone, Copy)]
+struct Exemption {
+    probe: Option<&'static Probe>,
+    rule: Option<&'static Rule>,
+}
+
+impl Exemption {
+    fn parse(id: &str) -> Result<Self, InvalidValue> {
+        match (Probe::find(id), Rule::find(id)) {
+            (Err(no_probe), Err(no_rule)) => {
+                let is_like_a_rule = !matches!(no_rule, UnknownRule::Missing(_));
+                if is_like_a_rule && no_probe.closest().is_none() {
+                    Err(InvalidValue::new(no_rule))
+                } else {
+                    Err(InvalidValue::new(no_probe))
+                }
+            }
+            (probe, rule) => Ok(Self {
+                probe: probe.ok(),
+                rule: rule.ok(),
+            }),
+        }
+    }
 }
 
 impl ProbeCommand {
@@ -77,7 +110,7 @@ impl ProbeCommand {
                 "give it once, in quotes",
             ));
         }
-        let plan = self.plan(texts.pop());
+        let plan = self.plan(texts.pop())?;
         let outputs = self.output.resolve()?;
         if plan.probes.is_empty() {
             return Err(Problem::new(
@@ -85,23 +118,31 @@ impl ProbeCommand {
                 "check --only and --skip",
             ));
         }
+        let mut capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
         let mut console = outputs.progress_console();
-        let (mut report, exit) = signals::block_on(1, async |interrupt| {
-            plan.run(settings, &mut console, &interrupt).await
+        let (report, exit) = signals::block_on(1, async |interrupt| {
+            plan.run(settings, &mut console, capture.as_mut(), &interrupt)
+                .await
         })?;
-        report.denies_warnings = self.deny.is_some();
         if !report.probes.is_empty() && !self.dry_run {
-            console.write(&text::probe::summary(&report));
+            console.write(&text::probe::summary(
+                &report,
+                console.view(self.output.verbose),
+            ));
         }
         if let Some(failure) = &report.error {
             print_problem(&Problem::from(failure));
         }
         let exit = exit.max(Exit::passed_if(report.passed()));
-        let problem = console.finish().err();
-        Ok(outputs.conclude(report, exit, problem, TextReport::AlreadyPrinted))
+        let saved = capture.map(CaptureFile::finish).transpose();
+        if let Ok(Some(capture)) = &saved {
+            note_saved(capture);
+        }
+        let problems = saved.err().into_iter().chain(console.finish().err());
+        Ok(outputs.conclude(report, exit, problems, TextReport::AlreadyPrinted))
     }
 
-    fn plan(&self, message: Option<String>) -> ProbePlan {
+    fn plan(&self, message: Option<String>) -> Result<ProbePlan, Problem> {
         let wants_push = self.push
             || self.push_url.is_some()
             || self.push_listen.is_some()
@@ -112,12 +153,15 @@ impl ProbeCommand {
             port: listen.port(),
             url: self.push_url.as_ref().map(ToString::to_string),
         });
-        ProbePlan {
+        let skipped: Vec<_> = self.skip.iter().filter_map(|named| named.probe).collect();
+        let allowed: Vec<_> = self.skip.iter().filter_map(|named| named.rule).collect();
+        Ok(ProbePlan {
             message,
             push,
+            options: self.rules.options(&allowed)?,
             dry_run: self.dry_run,
             verbose: self.output.verbose,
-            ..ProbePlan::of(&self.only, &self.skip)
-        }
+            ..ProbePlan::of(&self.only, &skipped)
+        })
     }
 }

@@ -66,8 +66,7 @@ fn the_fields_of_every_schema_are_kept() {
 
 #[test]
 fn the_rules_keep_their_names_and_severities_and_the_probes_their_ids() {
-    let rules = a2alab_check::rules::ALL
-        .iter()
+    let rules = a2alab_check::rules::Rule::every()
         .map(|rule| Promise::new("rules", rule.id, rule.level.to_string()));
     let probes = a2alab_probe::ALL
         .iter()

@@ -1,14 +1,14 @@
 //! Runs the probes, once the flags or a tool's arguments have chosen them.
 
-use a2alab_capture::Ending;
-use a2alab_check::count_of;
+use a2alab_capture::{Ending, Record};
 use a2alab_check::report::Failure;
+use a2alab_check::{Options, count_of};
 use a2alab_client::Prompt;
 use a2alab_http::Settings;
-use a2alab_probe::{Probe, ProbeContext, ProbeReport, PushReceiver};
+use a2alab_probe::{Probe, ProbeContext, ProbeReport, ProbeSettings, PushReceiver};
 use a2alab_report::text;
 use a2alab_runner::signals::Interrupt;
-use a2alab_runner::{Exit, Problem};
+use a2alab_runner::{CaptureFile, Exit, Problem};
 
 use crate::console::{Console, note};
 use crate::talk;
@@ -18,6 +18,7 @@ pub struct ProbePlan {
     pub probes: Vec<&'static Probe>,
     pub message: Option<String>,
     pub push: Option<PushReceiver>,
+    pub options: Options,
     pub dry_run: bool,
     pub verbose: bool,
 }
@@ -35,22 +36,24 @@ impl ProbePlan {
             probes,
             message: None,
             push: None,
+            options: Options::default(),
             dry_run: false,
             verbose: false,
         }
     }
 
-    /// Runs the probes, and prints a line on `console` as each one ends. The exit code says only
-    /// what kept them from running.
+    /// Runs the probes. As each one ends, it prints a line on `console` and saves its exchanges in
+    /// `capture`. The exit code says only what kept the probes from running.
     pub async fn run(
         &self,
         settings: Settings,
         console: &mut Console,
+        mut capture: Option<&mut CaptureFile>,
         interrupt: &Interrupt,
     ) -> Result<(ProbeReport, Exit), Problem> {
         let source = settings.address.to_string();
         let (context, failure) = match interrupt
-            .or_interrupted(self.set_up(settings, console))
+            .or_interrupted(self.set_up(settings, console, capture.as_deref_mut()))
             .await
         {
             Ok(ready) => ready,
@@ -62,10 +65,18 @@ impl ProbePlan {
             }
             Err(problem) => return Err(problem),
         };
+        let mut save_exchanges = || {
+            if let Some(capture) = &mut capture {
+                for record in context.take_records() {
+                    capture.write(&record);
+                }
+            }
+        };
         let view = console.view(self.verbose);
         let mut report = ProbeReport::new(source, Some(context.protocol()));
         report.dry_run = self.dry_run;
         report.error = failure;
+        report.denies_warnings = self.options.deny_warnings;
         if report.error.is_none() {
             let messages = count_of(context.budget(&self.probes), "message");
             note(&format!(
@@ -97,12 +108,15 @@ impl ProbePlan {
                 console.write(&text::probe::line(&result, view));
             }
             report.probes.push(result);
+            save_exchanges();
         }
         for id in context.clean_up().await {
             note(&format!(
                 "the task {id} could not be canceled, and may still be running"
             ));
         }
+        save_exchanges();
+        report.findings = context.findings();
         report.messages_sent = context.messages_sent();
         let exit = match &report.error {
             Some(failure) => Exit::of_ending(failure.kind),
@@ -117,6 +131,7 @@ impl ProbePlan {
         &self,
         settings: Settings,
         console: &mut Console,
+        capture: Option<&mut CaptureFile>,
     ) -> Result<(ProbeContext, Option<Failure>), Problem> {
         let agent = talk::connect(settings).await?.client;
         let protocol = agent.wire_protocol().a2a().ok_or_else(|| {
@@ -130,8 +145,16 @@ impl ProbePlan {
         })?;
         console.write(&(text::agent_heading(&agent) + "\n"));
         let texts = a2alab_runner::texts_or_example(self.message.as_slice(), &agent);
-        let prompt = Prompt::of_text(&texts.concat());
-        Ok(ProbeContext::new(agent, protocol, prompt, self.push.clone()).await)
+        let settings = ProbeSettings {
+            prompt: Prompt::of_text(&texts.concat()),
+            push: self.push.clone(),
+            options: self.options.clone(),
+            keeps_records: capture.is_some(),
+        };
+        if let Some((capture, card)) = capture.zip(agent.card.as_ref()) {
+            capture.write(&Record::Card(card.json.clone()));
+        }
+        Ok(ProbeContext::new(agent, protocol, settings).await)
     }
 }
 

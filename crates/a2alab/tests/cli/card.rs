@@ -90,9 +90,6 @@ fn a_file_that_is_no_card_is_refused_with_the_cause() {
         .run(&["card", "card.json", "-o", "card.json"])
         .exits(2)
         .says_on_stderr("overwrite");
-    lab.run(&["card", "card.json", "-o", "sarif"])
-        .exits(2)
-        .says_on_stderr("use text or json");
 }
 
 #[test]

@@ -7,7 +7,6 @@ use crate::support::{Canned, Lab, Running, chunk, completed, refusing_address, t
 
 const ALL: &[&str] = &["txt", "json", "md", "html", "xml", "sarif"];
 const OF_LOAD: &[&str] = &["txt", "json", "md", "html", "xml"];
-const PLAIN: &[&str] = &["txt", "json"];
 
 /// Whether the report in `file` shows a failure to a reader of its format.
 fn shows_failure(lab: &Lab, file: &str) -> bool {
@@ -163,7 +162,7 @@ fn every_format_agrees_with_the_exit_code_and_replaces_the_last_green_report() {
             ],
         ),
         (
-            PLAIN,
+            ALL,
             &[
                 ("card HEALTHY", 0),
                 ("card HEALTHY --has no-such-thing", 1),
@@ -280,7 +279,7 @@ fn a_failure_leaves_data_and_what_may_be_an_input_alone() {
         (&["history", "export", &dead, "-o", "mine.json"][..], 3),
         (&["send", &dead, "Hi", "-o", "mine.json"], 3),
         (&["check", "-o", "mine.json"], 2),
-        (&["card", &dead, "-o", "mine.md"], 2),
+        (&["status", &dead, "-o", "mine.md"], 2),
         (&["trace", "--help", "-o", "mine.md"], 0),
     ] {
         lab.write("mine.json", "[1]").write("mine.md", "Notes");

@@ -129,5 +129,5 @@ fn the_probes_receiver_answers_to_the_host_of_its_push_url() {
     let flags = ["--push-listen", &listen, "--push-url", "http://tunnel.test"];
     Lab::new()
         .run(&[&["probe", &agent.url, "--only", "push"], &flags[..]].concat())
-        .says("a notification lacks the token");
+        .says("a notification lacks the `Authorization`");
 }

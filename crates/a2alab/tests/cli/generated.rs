@@ -168,8 +168,4 @@ fn explain_lists_the_rules_and_shows_a_page() {
         .exits(0)
         .says("Users see")
         .says("a2alab mock --fault stall");
-    Lab::new()
-        .run(&["explain", "card-bad-url"])
-        .exits(2)
-        .says_on_stderr("docs/cards.md");
 }

@@ -22,12 +22,26 @@ fn missed_a_task(done: &Done) -> bool {
 fn the_plain_mock_passes_every_probe_in_every_protocol() {
     let lab = Lab::new();
 
+    // The mock has push notifications, a fixed reply, and no history but the prompt.
+    let always = ["push-undeclared", "follow-up"];
+    let only_in_v1 = &[
+        "version",
+        "error-details",
+        "close-one-stream",
+        "mismatched-context",
+        "client-context",
+        "history-length",
+        "list-tasks",
+        "list-filters",
+        "list-paging",
+        "list-order",
+    ];
     let setups: [(&str, &str, &[&str]); 5] = [
         ("1.0", "jsonrpc", &[]),
         ("1.0", "rest", &[]),
         ("1.0", "grpc", &["invalid-json"]),
-        ("0.3", "jsonrpc", &["version", "list-tasks"]),
-        ("0.3", "rest", &["version", "list-tasks"]),
+        ("0.3", "jsonrpc", only_in_v1),
+        ("0.3", "rest", only_in_v1),
     ];
     let (mock, finished) = with_enough_time("the probes to meet a running task", |time| {
         let mock = lab.mock(&["--delay", &millis(time / 4), "--token", "the-right-token"]);
@@ -50,16 +64,17 @@ fn the_plain_mock_passes_every_probe_in_every_protocol() {
         let done = done.exits(0);
         let report = done.json();
         assert_conforms("probe", &report);
+        let mut others = with_outcome(&report, "skip");
+        others.retain(|id| !always.contains(id));
         assert_eq!(
-            (with_outcome(&report, "skip"), with_outcome(&report, "warn")),
+            (others, with_outcome(&report, "warn")),
             (skipped.to_vec(), vec![]),
             "{}",
             done.stderr
         );
-        done.says_on_stderr(&format!(
-            "sending up to {} messages",
-            report["messages_sent"]
-        ));
+        let (_, announced) = done.stderr.split_once("sending up to ").unwrap();
+        let budget: u64 = announced.split(' ').next().unwrap().parse().unwrap();
+        assert!(report["messages_sent"].as_u64().unwrap() <= budget);
     }
     lab.run(&[
         "task",
@@ -76,18 +91,13 @@ fn the_plain_mock_passes_every_probe_in_every_protocol() {
 #[test]
 fn every_probe_has_a_misbehaviour_that_fails_it() {
     let lab = Lab::new();
-    let mocks = ALL
-        .each_ref()
-        .map(|probe| (probe.id, lab.mock(&["--misbehave", probe.id])));
-    let running = mocks.each_ref().map(|(id, mock)| {
-        (
-            *id,
-            lab.start(&["probe", &mock.url, "--only", id, "-o", "json"]),
-        )
-    });
-    for (id, probe) in running {
-        let report = probe.finish().exits(1).json();
-        assert_eq!(with_outcome(&report, "fail"), [id]);
+    for id in ALL.each_ref().map(|probe| probe.id) {
+        let report = with_enough_time("the probe to meet a running task", |time| {
+            let mock = lab.mock(&["--misbehave", id, "--delay", &millis(time / 4)]);
+            let done = lab.run(&["probe", &mock.url, "--only", id, "-o", "json"]);
+            (!missed_a_task(&done)).then(|| done.exits(1).json())
+        });
+        assert_eq!(with_outcome(&report, "fail"), [id], "{report}");
         assert!(
             report["probes"][0]["reproduce"]
                 .as_str()
@@ -108,9 +118,12 @@ fn what_cannot_be_shown_is_skipped_with_the_reason() {
         with_outcome(&done.json(), "skip"),
         [
             "auth-required",
+            "push-undeclared",
             "cancel",
             "resubscribe",
             "two-subscribers",
+            "close-one-stream",
+            "follow-up",
             "push"
         ]
     );
@@ -128,7 +141,7 @@ fn what_cannot_be_shown_is_skipped_with_the_reason() {
     lab.run(&["probe", &blocking.url, "--dry-run", "--only", "concurrent"])
         .exits(0)
         .says_on_stderr("up to 6 messages");
-    lab.run(&["task", "list", &blocking.url]).says("\n2 tasks");
+    lab.run(&["task", "list", &blocking.url]).says("\n3 tasks");
     lab.run(&["probe", &lab.mock(&["--dialect", "nova"]).url])
         .exits(2)
         .says_on_stderr("Nova is not A2A");

@@ -7,7 +7,9 @@ use crate::support::{Canned, Done, Lab, card_at};
 /// Starts an agent whose page for each token is given by `page`. The first token is empty.
 fn listing(page: impl Fn(&str) -> Value + Send + Sync + 'static) -> Canned {
     Canned::new(move |exchange| {
-        let reply = if exchange.head.contains("/tasks") {
+        let reply = if exchange.head.contains("/tasks/") {
+            return exchange.json(404, &json!({}));
+        } else if exchange.head.contains("/tasks") {
             let rest = exchange.head.split_once("pageToken=").unwrap_or_default().1;
             page(rest.split(['&', ' ']).next().unwrap())
         } else if exchange.is_get() {

@@ -4,6 +4,7 @@ mod failure;
 mod kept_rows;
 mod metrics;
 mod mirrors;
+mod probed;
 mod redact;
 mod rows;
 mod rule_runner;

@@ -6,7 +6,7 @@ use a2alab_capture::Ending;
 use a2alab_wire::decoder::Decoder;
 
 use super::rule_runner::RuleRunner;
-use super::{Analysis, failure, metrics, redact};
+use super::{Analysis, failure, metrics, probed, redact};
 use crate::channel::Channel;
 use crate::reader::ReaderState;
 use crate::report::{Details, Metrics, ProtocolName, Provenance, Run, ToolCallReport};
@@ -81,6 +81,7 @@ impl Analysis {
             error: failure::describe(exchange, transcript),
             details,
         };
+        probed::excuse(&mut run, exchange);
         redact::mask_before_mirrors(&mut run, rules);
         rules
             .mirrors
@@ -90,8 +91,11 @@ impl Analysis {
         if !transcript.has_final_state() && !transcript.is_only_messages() {
             redact::mask_unfinished(&mut run);
         }
-        let summary = rules.summarizer.finish(&run, exchange, transcript);
-        run.details.summary = summary.map(Arc::new);
+        // A probe writes to finished tasks on purpose, so the rules on several calls must not see it.
+        if probed::special_purpose(exchange).is_none() {
+            let summary = rules.summarizer.finish(&run, exchange, transcript);
+            run.details.summary = summary.map(Arc::new);
+        }
 
         if self.keeps_provenance {
             let pieces = answer

@@ -5,7 +5,8 @@ use a2alab_wire::a2a::card::Interface;
 use a2alab_wire::url_host::{is_local, is_public, is_wildcard};
 use url::Url;
 
-use super::finding::{CardFinding, CardRule};
+use super::finding::CardFinding;
+use crate::rules::cards;
 use crate::text::{quoted, quoted_at_length};
 
 const STANDARD_BINDINGS: [&str; 3] = ["JSONRPC", "HTTP+JSON", "GRPC"];
@@ -38,7 +39,7 @@ fn check_interface(interface: &Interface, served_from: Option<&Url>) -> Vec<Card
     // A custom binding is named by a URI.
     let is_custom = interface.binding.contains(':');
     if !STANDARD_BINDINGS.contains(&interface.binding.as_str()) && !is_custom {
-        findings.push(CardRule::UnknownBinding.at(
+        findings.push(cards::unknown_binding::RULE.at(
             field.strip_suffix(".url").unwrap_or("preferredTransport"),
             format!(
                 "{} is not the name of a binding, so clients may skip this address",
@@ -48,7 +49,7 @@ fn check_interface(interface: &Interface, served_from: Option<&Url>) -> Vec<Card
         ));
     }
     if is_grpc && field == "url" && http_url.is_some() {
-        findings.push(CardRule::GrpcOverHttp.at(
+        findings.push(cards::grpc_over_http::RULE.at(
             "preferredTransport",
             format!("the card prefers gRPC, but its address is the HTTP URL {shown}"),
             "if the agent speaks JSON-RPC there, write \"JSONRPC\"; a gRPC address is host:port",
@@ -60,7 +61,7 @@ fn check_interface(interface: &Interface, served_from: Option<&Url>) -> Vec<Card
             .protocol
             .is_some_and(|variant| variant != A2aVariant::GRPC)
     {
-        findings.push(CardRule::BadUrl.at(
+        findings.push(cards::bad_url::RULE.at(
             field,
             format!("{shown} is not an absolute HTTP URL"),
             "give the whole URL at which clients reach the agent",
@@ -73,14 +74,14 @@ fn check_interface(interface: &Interface, served_from: Option<&Url>) -> Vec<Card
             || (!is_grpc && origin.port_or_known_default() != url.port_or_known_default())
     });
     if is_wildcard(&url) || (is_local(&url) && is_served_elsewhere) {
-        findings.push(CardRule::BindAddress.at(
+        findings.push(cards::bind_address::RULE.at(
             field,
             format!("{shown} is where the agent binds, not where clients reach it"),
             "put the agent's outside URL in the card, apart from the address that it listens on",
         ));
     }
     if url.scheme() == "http" && is_public(&url) {
-        findings.push(CardRule::PlainHttp.at(
+        findings.push(cards::plain_http::RULE.at(
             field,
             format!("{shown} is a public address without TLS"),
             "use https: over plain HTTP, messages and credentials can be read on the way",

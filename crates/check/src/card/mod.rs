@@ -21,6 +21,8 @@ use serde_json::Value;
 use signature::{Keys, Signature};
 use url::Url;
 
+use crate::options::Options;
+use crate::rule::Rule;
 use crate::text::secrets;
 
 /// What `card` found. What the card leaves out is null.
@@ -125,6 +127,26 @@ impl CardReport {
             signatures,
             findings,
         }
+    }
+
+    /// Drops the findings that `options` allow, and raises those that they deny. Whether the card
+    /// is valid or verified stays as it is.
+    pub fn apply_levels(&mut self, options: &Options) {
+        self.findings.retain_mut(|finding| {
+            let Ok(rule) = Rule::find_for_cards(finding.rule) else {
+                return true;
+            };
+            let severity = options.severity(rule, Some(finding.severity));
+            finding.severity = severity.unwrap_or(finding.severity);
+            severity.is_some()
+        });
+        self.findings
+            .sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    }
+
+    /// Returns whether no finding is an error.
+    pub fn passed(&self) -> bool {
+        !self.findings.iter().any(CardFinding::is_error)
     }
 }
 

@@ -5,8 +5,9 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::fields::{CARD, CardVersion, Field, FieldType};
-use super::finding::{CardFinding, CardRule};
+use super::finding::CardFinding;
 use super::names::normalized;
+use crate::rules::{Rule, cards};
 use crate::text::{quoted, shortened};
 
 /// The most unknown fields that one finding names.
@@ -81,7 +82,7 @@ impl FieldPath {
 struct StructureChecker {
     version: CardVersion,
     /// The findings, by rule and path pattern.
-    found: IndexMap<(CardRule, String), CardFinding>,
+    found: IndexMap<(&'static str, String), CardFinding>,
 }
 
 impl StructureChecker {
@@ -136,7 +137,7 @@ impl StructureChecker {
             {
                 let message = "the list is empty, and A2A 1.0 requires an item";
                 self.report(
-                    CardRule::MissingField,
+                    &cards::missing_field::RULE,
                     path,
                     message,
                     "add at least one item",
@@ -144,7 +145,7 @@ impl StructureChecker {
             }
             (FieldType::Text, Value::String(text)) if is_required && text.trim().is_empty() => {
                 let message = "a required field is empty";
-                self.report(CardRule::EmptyField, path, message, "give it a value");
+                self.report(&cards::empty_field::RULE, path, message, "give it a value");
             }
             _ => self.check_value(value, &field.field_type, path),
         }
@@ -176,7 +177,7 @@ impl StructureChecker {
                     let message =
                         "the name is not spelt as in A2A, so clients may ignore the field";
                     self.report(
-                        CardRule::MisspeltField,
+                        &cards::misspelt_field::RULE,
                         &path,
                         message,
                         format!("write `{}`", meant.name),
@@ -195,7 +196,7 @@ impl StructureChecker {
             names.push(format!("{} more", unknown.len() - names.len()));
         }
         self.report(
-            CardRule::UnknownField,
+            &cards::unknown_field::RULE,
             &FieldPath {
                 pattern: path.pattern.clone(),
                 ..path.field(&shortened(first, MAX_NAME_LENGTH))
@@ -225,7 +226,7 @@ impl StructureChecker {
                 self.check_value(&value[kind.name], &kind.field_type, &path.field(kind.name))
             }
             None => self.report(
-                CardRule::UnreadableScheme,
+                &cards::unreadable_scheme::RULE,
                 path,
                 "the scheme is not in A2A 1.0's form, so a client may not learn what to send",
                 format!(
@@ -242,7 +243,7 @@ impl StructureChecker {
             self.version.name()
         );
         self.report(
-            CardRule::MissingField,
+            &cards::missing_field::RULE,
             path,
             message,
             format!("add it as {expected}"),
@@ -265,18 +266,18 @@ impl StructureChecker {
             "A2A {} expects {expected}, not {found}",
             self.version.name()
         );
-        self.report(CardRule::WrongType, path, message, fix);
+        self.report(&cards::wrong_type::RULE, path, message, fix);
     }
 
     fn report(
         &mut self,
-        rule: CardRule,
+        rule: &Rule,
         path: &FieldPath,
         message: impl Into<String>,
         fix: impl Into<String>,
     ) {
         self.found
-            .entry((rule, path.pattern.clone()))
+            .entry((rule.id, path.pattern.clone()))
             .and_modify(|earlier| earlier.count += 1)
             .or_insert_with(|| rule.at(&path.shown, message, fix));
     }

@@ -10,6 +10,7 @@ mod pages;
 mod prelude;
 mod registry;
 
+pub mod cards;
 pub mod chunks;
 pub mod content;
 pub mod conventions;

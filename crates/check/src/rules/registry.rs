@@ -14,7 +14,7 @@ use crate::transcript::Replacement;
 /// The rules after `[together]` judge several calls.
 macro_rules! registry {
     ($($group:ident::$rule:ident,)+ [together] $($call_group:ident::$call_rule:ident,)+) => {
-        /// Every rule.
+        /// Every rule on traffic.
         pub static ALL: &[&Rule] = &[
             $(&super::$group::$rule::RULE,)+
             $(&super::$call_group::$call_rule::RULE,)+
@@ -135,39 +135,57 @@ registry! {
     conversations::history_lost,
 }
 
-/// A user named a rule that does not exist.
+/// A user named a rule that does not exist, or that the command does not apply.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("there is no rule \"{id}\"; {}", self.hint())]
-pub struct UnknownRule {
-    id: String,
-    suggestion: Option<&'static str>,
-}
-
-impl UnknownRule {
-    fn hint(&self) -> String {
-        if self.id.starts_with("card-") {
-            return "the findings of `a2alab card` are listed in docs/cards.md".to_owned();
-        }
-        match self.suggestion {
-            Some(rule) => format!("did you mean \"{rule}\"?"),
-            None => "`a2alab explain` lists them".to_owned(),
-        }
-    }
+pub enum UnknownRule {
+    #[error("there is no rule \"{id}\"; did you mean \"{meant}\"?")]
+    Misspelt { id: String, meant: &'static str },
+    #[error("there is no rule \"{0}\"; `a2alab explain` lists them")]
+    Missing(String),
+    #[error("\"{0}\" judges cards, so only `a2alab card` takes it")]
+    OfCards(&'static str),
+    #[error("\"{0}\" judges traffic; the rules on cards begin with \"card-\"")]
+    OfTraffic(&'static str),
 }
 
 impl Rule {
-    /// Looks up a rule by its id.
-    pub fn find(id: &str) -> Result<&'static Self, UnknownRule> {
-        let found = ALL.iter().find(|rule| rule.id == id);
-        found.copied().ok_or_else(|| UnknownRule {
-            id: id.to_owned(),
-            suggestion: crate::yaml::closest(id, ALL.iter().map(|rule| rule.id)),
+    /// Returns the rules on traffic, and then those on cards.
+    pub fn every() -> impl Iterator<Item = &'static Self> + Clone {
+        ALL.iter().chain(super::cards::ALL).copied()
+    }
+
+    /// Looks up a rule on traffic or on cards by its id.
+    pub fn find_any(id: &str) -> Result<&'static Self, UnknownRule> {
+        Self::every().find(|rule| rule.id == id).ok_or_else(|| {
+            let closest = crate::yaml::closest(id, Self::every().map(|rule| rule.id));
+            let id = id.to_owned();
+            match closest {
+                Some(meant) => UnknownRule::Misspelt { id, meant },
+                None => UnknownRule::Missing(id),
+            }
         })
     }
 
-    /// Returns the rules by group, in the order of the registry.
+    /// Looks up a rule on traffic by its id.
+    pub fn find(id: &str) -> Result<&'static Self, UnknownRule> {
+        match Self::find_any(id)? {
+            rule if rule.group == Group::Cards => Err(UnknownRule::OfCards(rule.id)),
+            rule => Ok(rule),
+        }
+    }
+
+    /// Looks up a rule on cards by its id.
+    pub fn find_for_cards(id: &str) -> Result<&'static Self, UnknownRule> {
+        match Self::find_any(id)? {
+            rule if rule.group == Group::Cards => Ok(rule),
+            rule => Err(UnknownRule::OfTraffic(rule.id)),
+        }
+    }
+
+    /// Returns every rule by group, in the order of the registry.
     pub fn grouped() -> impl Iterator<Item = (Group, &'static [&'static Self])> {
         ALL.chunk_by(|a, b| a.group == b.group)
+            .chain([super::cards::ALL])
             .map(|rules| (rules[0].group, rules))
     }
 }
@@ -198,7 +216,7 @@ mod tests {
 
     #[test]
     fn every_rule_is_documented_and_no_two_hide_each_other() {
-        for rule in ALL {
+        for rule in Rule::every() {
             assert!(
                 rule.summary().ends_with('.') && !rule.details().is_empty(),
                 "{} lacks its page",

@@ -107,7 +107,8 @@ impl TestCall {
     pub fn with_webhook(self) -> Self {
         let webhook = Webhook {
             url: "https://hooks.invalid".to_owned(),
-            token: String::new(),
+            token: Some(String::new()),
+            ..Webhook::default()
         };
         self.edit(|outgoing| outgoing.webhook = Some(webhook))
     }
@@ -224,6 +225,7 @@ impl TestCall {
             body: body.to_string(),
             protocol: (self.recorder == Recorder::Client).then(|| Protocol::A2a(protocol).tag()),
             relayed: self.recorder == Recorder::Proxy,
+            probe: None,
         }
     }
 

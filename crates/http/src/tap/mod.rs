@@ -45,6 +45,7 @@ impl Tap {
             body: self.mask.json(&request.body),
             protocol: request.protocol.map(Protocol::tag),
             relayed: false,
+            probe: None,
         }
     }
 

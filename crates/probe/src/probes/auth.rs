@@ -1,6 +1,6 @@
 //! Checks that an agent that requires credentials refuses callers without them.
 
-use a2alab_capture::Ending;
+use a2alab_capture::{Ending, ProbePurpose};
 use a2alab_client::Connection;
 use a2alab_http::Credentials;
 use a2alab_wire::a2a::card::Card;
@@ -33,10 +33,8 @@ pub(super) async fn required(context: &ProbeContext) -> ProbeResult {
     };
     let anonymous = caller_with(Credentials::default())?;
     if !card_requires_credentials(context) {
-        let exchange = context
-            .call_as(&anonymous, A2aRequest::Get(random_id()))
-            .await;
-        if !is_refused(&exchange) {
+        let exchange = try_as(context, &anonymous, A2aRequest::Get(random_id())).await;
+        if !is_refused(context, &exchange) {
             return Err(skip("the card requires no credentials"));
         }
     }
@@ -72,11 +70,9 @@ async fn expect_refusals(
     ];
     for request in requests {
         let operation = request.operation().name();
-        let mut exchange = context.start_as(caller, request);
-        exchange
-            .read_until(|exchange| exchange.reader().has_reply())
-            .await;
-        if is_refused(&exchange) {
+        let exchange = try_as(context, caller, request).await;
+        exchange.skip_if_rate_limited()?;
+        if is_refused(context, &exchange) {
             continue;
         }
         let was_let_in =
@@ -99,11 +95,25 @@ async fn expect_refusals(
     Ok(())
 }
 
+/// Sends a request without the right credentials, and reads until it is refused or served.
+pub(super) async fn try_as(
+    context: &ProbeContext,
+    caller: &Connection,
+    request: A2aRequest,
+) -> ProbeExchange {
+    let mut exchange = context.start_as(caller, request, ProbePurpose::Unauthorized);
+    exchange.read_first_reply().await;
+    exchange
+}
+
 /// Returns whether the caller was refused. A server that wants a client certificate refuses in the
 /// TLS handshake, with no response.
-fn is_refused(exchange: &ProbeExchange) -> bool {
-    let ending = exchange.failure().map(|failure| failure.kind);
-    exchange.refuses_credentials() || matches!(ending, Some(Ending::Tls | Ending::Cut))
+pub(super) fn is_refused(context: &ProbeContext, exchange: &ProbeExchange) -> bool {
+    let uses_certificate = context.agent.credentials().identity.is_some();
+    let was_cut = exchange.ending == Some(Ending::Cut) && exchange.response.is_none();
+    exchange.refuses_credentials()
+        || exchange.ending == Some(Ending::Tls)
+        || (uses_certificate && was_cut)
 }
 
 /// Makes a wrong credential of the kind that the user gave, or else that the card asks for. Returns

@@ -1,18 +1,10 @@
 //! Checks that each kind of bad request is refused with its own error.
 
-use a2alab_client::Request;
 use a2alab_wire::a2a::Binding;
-use a2alab_wire::a2a::request::{HttpRequest, Operation};
-use serde_json::{Value, json};
+use a2alab_wire::a2a::request::HttpRequest;
 
 use super::prelude::*;
 use crate::errors::describe_error;
-
-/// Writes a request with any parameters, valid or not, in the protocol that the agent speaks.
-fn raw_request(context: &ProbeContext, operation: Operation, params: Value) -> HttpRequest {
-    let tenant = context.agent.tenant();
-    operation.write(params, context.protocol, tenant.as_deref(), "probe")
-}
 
 /// Sends `request`, and passes if it is refused with the error `code`.
 async fn expect_refusal(
@@ -21,7 +13,7 @@ async fn expect_refusal(
     request: HttpRequest,
     code: Code,
 ) -> ProbeResult {
-    let exchange = context.call(Request::Raw(request)).await;
+    let exchange = context.call_raw(request).await;
     exchange.expect_error(description, code, context.protocol, ProbeOutcome::Fail)?;
     let error = describe_error(code, context.protocol);
     Ok(pass(format!("refused with {error}")))
@@ -31,13 +23,13 @@ pub(super) async fn invalid_json(context: &ProbeContext) -> ProbeResult {
     if context.protocol.binding == Binding::Grpc {
         return Err(skip("gRPC carries no JSON"));
     }
-    let mut request = raw_request(context, Operation::Send, json!({}));
+    let mut request = context.write(Operation::Send, json!({}));
     request.body = r#"{"message": {"#.to_owned();
     expect_refusal(context, "a body that is not JSON", request, Code::Parse).await
 }
 
 pub(super) async fn unknown_method(context: &ProbeContext) -> ProbeResult {
-    let mut request = raw_request(context, Operation::Send, json!({}));
+    let mut request = context.write(Operation::Send, json!({}));
     for method in ["SendMessage", "message/send", "message:send"] {
         request.route = request.route.replace(method, "NoSuchMethod");
         request.body = request.body.replace(method, "NoSuchMethod");
@@ -47,7 +39,7 @@ pub(super) async fn unknown_method(context: &ProbeContext) -> ProbeResult {
 
 pub(super) async fn missing_params(context: &ProbeContext) -> ProbeResult {
     let send_empty = |operation, description| {
-        let request = raw_request(context, operation, json!({}));
+        let request = context.write(operation, json!({}));
         expect_refusal(context, description, request, Code::InvalidParams)
     };
     let blocking = send_empty(Operation::Send, "a send with no message").await?;
@@ -66,7 +58,7 @@ pub(super) async fn unknown_task(context: &ProbeContext) -> ProbeResult {
     expect_not_found(fetched, "getting an unknown task", ProbeOutcome::Fail)?;
 
     // An agent that cannot cancel at all may say that first.
-    let canceled = context.call(A2aRequest::Cancel(random_id())).await;
+    let canceled = context.cancel_task(&random_id()).await;
     if !canceled.has_error(Code::UnsupportedOperation, protocol) {
         expect_not_found(canceled, "canceling an unknown task", ProbeOutcome::Fail)?;
     }
@@ -85,16 +77,20 @@ pub(super) async fn unknown_task(context: &ProbeContext) -> ProbeResult {
     Ok(pass(format!("refused with {error}")))
 }
 
+pub(super) async fn get_in_unknown_version(context: &ProbeContext) -> ProbeExchange {
+    let mut request = context.write(Operation::Get, json!({"id": random_id()}));
+    request.claimed_version = Some("9.9");
+    context.call_raw(request).await
+}
+
 pub(super) async fn version(context: &ProbeContext) -> ProbeResult {
     if !context.is_v1() {
         return Err(skip("versions are negotiated only from A2A 1.0"));
     }
-    let mut request = raw_request(context, Operation::Get, json!({"id": random_id()}));
-    request.claimed_version = Some("9.9");
-    let exchange = context.call(Request::Raw(request)).await;
+    let exchange = get_in_unknown_version(context).await;
     let is_ignored =
         exchange.has_error(Code::TaskNotFound, context.protocol) || exchange.was_served();
-    let otherwise = if is_ignored {
+    let otherwise = if is_ignored || exchange.is_internal_error() {
         ProbeOutcome::Fail
     } else {
         ProbeOutcome::Warn

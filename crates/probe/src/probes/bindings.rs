@@ -1,5 +1,6 @@
 //! Checks that an agent behaves the same over each binding that its card lists.
 
+use a2alab_capture::ProbePurpose;
 use a2alab_client::Connection;
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::a2a::{A2aVariant, Binding};
@@ -31,9 +32,7 @@ pub(super) async fn agree(context: &ProbeContext) -> ProbeResult {
         let Ok(agent) = context.agent.reconnect_as(*variant).await else {
             return Err(skip("the card could not be fetched again"));
         };
-        let reply = context
-            .call_as(&agent, A2aRequest::Send(context.default_message()))
-            .await;
+        let reply = context.send_prompt(&agent, context.default_message()).await;
         let description = format!("the prompt over {binding}");
         expect_same_shape(context, baseline, &reply, &description)?;
         expect_same_task(context, &agent, binding, &reply).await?;
@@ -58,7 +57,11 @@ async fn expect_same_task(
     let over_first = context
         .poll_task(id, |stored| stored.state() == reply.state())
         .await;
-    let over_other = context.call_as(agent, A2aRequest::Get(id.to_owned())).await;
+    let get = A2aRequest::Get(id.to_owned());
+    let over_other = context
+        .start_as(agent, get, ProbePurpose::Query)
+        .finished()
+        .await;
     if over_other.was_served() {
         if let Some(difference) = task_difference(&over_other, &over_first) {
             let first = context.protocol.binding;

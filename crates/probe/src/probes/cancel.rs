@@ -14,12 +14,11 @@ pub(super) async fn cancel(context: &ProbeContext) -> ProbeResult {
     }
     let (baseline, id) = context.baseline_task().await?;
     if baseline.is_terminal() {
-        let refusal = context.call(A2aRequest::Cancel(id.to_owned())).await;
-        refusal.expect_error(
+        let refusal = context.cancel_task(id).await;
+        context.expect_finished_task_error(
+            &refusal,
             "canceling a finished task",
             Code::TaskNotCancelable,
-            context.protocol,
-            ProbeOutcome::Warn,
         )?;
     }
     result
@@ -74,9 +73,8 @@ async fn cancel_running(context: &ProbeContext) -> ProbeResult {
 
 /// Cancels a running task, and returns the exchange if the agent accepted that in time.
 async fn request_cancel(context: &ProbeContext, id: &str) -> ProbeResult<ProbeExchange> {
-    // Servers may announce a task before they have stored it.
-    context.poll_task(id, ProbeExchange::was_served).await;
-    let cancel = context.call(A2aRequest::Cancel(id.to_owned())).await;
+    context.wait_until_stored(id).await;
+    let cancel = context.cancel_task(id).await;
     if !cancel.was_served() {
         if context.get_task(id).await.is_terminal() {
             return Err(too_quick());

@@ -77,3 +77,8 @@ fn has_answer(exchange: &ProbeExchange) -> bool {
 fn has_failed(exchange: &ProbeExchange) -> bool {
     exchange.state().is_some_and(State::is_failure)
 }
+
+/// Returns whether the task of `other` failed or was canceled, where that of `first` did not.
+pub(super) fn was_stopped(first: &ProbeExchange, other: &ProbeExchange) -> bool {
+    other.state() != first.state() && (has_failed(other) || other.state() == Some(State::Canceled))
+}

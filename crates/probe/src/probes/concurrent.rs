@@ -38,6 +38,14 @@ pub(super) async fn concurrent(context: &ProbeContext) -> ProbeResult {
             "five replies at once, and none has anything of another",
         ));
     }
+    if replies
+        .iter()
+        .all(|reply| reply.exchange.task_id().is_none())
+    {
+        return Err(skip(
+            "the replies have no task and do not repeat the prompt, so a mix-up would not show",
+        ));
+    }
     Ok(pass(
         "five replies at once have their own tasks; to test their text, ask for the prompt to be \
          repeated",

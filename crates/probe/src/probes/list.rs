@@ -1,124 +1,139 @@
-//! Checks that the list of tasks has the right tasks and fields, and keeps to its page size.
+//! Checks that the list of tasks has the right tasks and fields, and keeps to its filters.
 
-use a2alab_wire::a2a::Binding;
-use a2alab_wire::a2a::grpc::Codec;
-use a2alab_wire::a2a::request::{ListQuery, Operation};
-use serde_json::Value;
+use std::time::Duration;
 
+use a2alab_wire::a2a::request::ListQuery;
+
+use super::pages::{TaskPage, in_context_of, state_of, timestamp_of};
 use super::prelude::*;
 
-/// The fields that a page must have even when they are empty.
-const REQUIRED_FIELDS: [&str; 3] = ["nextPageToken", "pageSize", "totalSize"];
-/// The most pages that are searched for a task.
-const MAX_PAGES: usize = 100;
+const FAR_FUTURE: &str = "2200-01-01T00:00:00Z";
 
 pub(super) async fn list_tasks(context: &ProbeContext) -> ProbeResult {
-    if !context.is_v1() {
-        return Err(skip("tasks can be listed only from A2A 1.0"));
+    context.require_v1("listing tasks")?;
+    let (reply, id) = context.baseline_task().await?;
+    let page = TaskPage::search(context, in_context_of(reply), id).await?;
+    if page.task(id).is_none() {
+        return Err(page
+            .exchange
+            .fail("the list of the task's context lacks the task"));
     }
-    expect_baseline_listed(context).await?;
+    page.expect_required_fields(context.protocol.binding)?;
+    if page
+        .tasks()
+        .iter()
+        .any(|task| task.get("artifacts").is_some())
+    {
+        return Err(page
+            .exchange
+            .fail("a task has `artifacts`, though `includeArtifacts` was not set"));
+    }
 
     let unknown_context = ListQuery {
         context_id: Some(random_id()),
         ..ListQuery::default()
     };
-    let (exchange, page) = fetch_page(context, unknown_context).await?;
-    if !tasks_in(&page).is_empty() {
-        return Err(exchange.fail("the list of an unknown context has tasks"));
+    let page = TaskPage::fetch(context, unknown_context).await?;
+    if !page.tasks().is_empty() {
+        return Err(page
+            .exchange
+            .fail("the list of an unknown context has tasks"));
     }
+    page.expect_required_fields(context.protocol.binding)?;
 
     let one_task = ListQuery {
         page_size: Some(1),
         ..ListQuery::default()
     };
-    let (exchange, page) = fetch_page(context, one_task).await?;
-    if tasks_in(&page).len() > 1 {
-        return Err(exchange.fail("a page of size 1 has more than one task"));
-    }
+    TaskPage::fetch(context, one_task)
+        .await?
+        .expect_one_task_at_most()?;
     Ok(pass(
-        "the list has the task, and keeps to its filter and page size",
+        "the list has the task in its context only, and the required fields",
     ))
 }
 
-/// Checks that the baseline's task is listed in its context, on a page that is well formed.
-async fn expect_baseline_listed(context: &ProbeContext) -> ProbeResult<()> {
-    let (reply, id) = context.baseline_task().await?;
-    let query = ListQuery {
-        context_id: reply.reader().ids().context,
-        ..ListQuery::default()
-    };
-    let (exchange, page) = find_page_with(context, query, id).await?;
-    let tasks = tasks_in(&page);
-    // In protobuf, an empty field and an absent one are the same.
-    if context.protocol.binding != Binding::Grpc
-        && let Some(name) = REQUIRED_FIELDS
-            .into_iter()
-            .find(|name| page[*name].is_null())
-    {
-        return Err(exchange.fail(format!(
-            "the page has no `{name}`, which is required even when it is empty"
-        )));
-    }
-    if tasks.iter().any(|task| task.get("artifacts").is_some()) {
-        return Err(exchange.fail("a task has `artifacts`, though `includeArtifacts` was not set"));
-    }
-    Ok(())
-}
-
-/// Follows the pages of a list, empty ones too, up to the one that has the task `id`.
-async fn find_page_with(
-    context: &ProbeContext,
-    mut query: ListQuery,
-    id: &str,
-) -> ProbeResult<(ProbeExchange, Value)> {
-    let mut pages = 0;
-    loop {
-        let (exchange, page) = fetch_page(context, query.clone()).await?;
-        if tasks_in(&page).iter().any(|task| task["id"] == id) {
-            return Ok((exchange, page));
-        }
-        pages += 1;
-        let token = page["nextPageToken"].as_str().unwrap_or_default();
-        if token.is_empty() || pages == MAX_PAGES {
-            return Err(exchange.fail("the list of the task's context lacks the task"));
-        }
-        query.page_token = Some(token.to_owned());
-    }
-}
-
-fn tasks_in(page: &Value) -> &[Value] {
-    page["tasks"].as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Lists tasks, and returns the exchange with its page as JSON, whatever the binding.
-async fn fetch_page(
-    context: &ProbeContext,
+/// A query that must, or must not, give the first reply's task.
+struct FilterCase {
+    description: String,
     query: ListQuery,
-) -> ProbeResult<(ProbeExchange, Value)> {
-    let protocol = context.protocol;
-    let exchange = context.call(A2aRequest::List(query)).await;
-    let is_success = exchange
-        .response
-        .as_ref()
-        .is_some_and(|response| response.is_success());
-    if !is_success || exchange.reader().error().is_some() {
-        let is_unsupported = exchange.has_error(Code::UnsupportedOperation, protocol)
-            || exchange.has_error(Code::MethodNotFound, protocol);
-        let outcome = if is_unsupported {
-            ProbeOutcome::Warn
-        } else {
-            ProbeOutcome::Fail
-        };
-        let detail = format!("listing tasks got {}", exchange.describe());
-        return Err(exchange.conclude(outcome, detail));
+    has_task: bool,
+}
+
+pub(super) async fn filters(context: &ProbeContext) -> ProbeResult {
+    let (page, in_context) = TaskPage::of_baseline(context).await?;
+    let (reply, id) = context.baseline_task().await?;
+    let task = page.task(id).unwrap_or(&Value::Null);
+    for case in filter_cases(task, &in_context) {
+        let page = TaskPage::search(context, case.query, id).await?;
+        if page.task(id).is_some() != case.has_task {
+            let fault = if case.has_task {
+                "lacks a task that fits"
+            } else {
+                "has a task that does not fit"
+            };
+            return Err(page
+                .exchange
+                .fail(format!("the list with {} {fault}", case.description)));
+        }
     }
-    let json = || a2alab_wire::json::parse_within_limit(&exchange.body).unwrap_or_default();
-    let page = match protocol.binding {
-        Binding::JsonRpc => json()["result"].take(),
-        Binding::Rest => json(),
-        Binding::Grpc => Codec::of_reply(Operation::List)
-            .read(&exchange.body)
-            .unwrap_or_default(),
+
+    let with_artifacts = ListQuery {
+        include_artifacts: true,
+        ..in_context.clone()
     };
-    Ok((exchange, page))
+    let page = TaskPage::search(context, with_artifacts, id).await?;
+    let is_bare = page
+        .task(id)
+        .is_none_or(|task| task["artifacts"][0].is_null());
+    if is_bare && reply.reader().artifacts().next().is_some() {
+        return Err(page
+            .exchange
+            .warn("with `includeArtifacts`, the task still has no artifacts"));
+    }
+
+    // Only a comment in the proto says that the filter includes the very time that it names.
+    let since_its_own_time = ListQuery {
+        since: timestamp_of(task).map(|time| time.to_string()),
+        ..in_context
+    };
+    let page = TaskPage::search(context, since_its_own_time, id).await?;
+    if page.task(id).is_none() {
+        return Err(page
+            .exchange
+            .warn("`statusTimestampAfter` leaves out a task of exactly that time"));
+    }
+    Ok(pass(
+        "the list keeps to a state and a time, and gives artifacts on request",
+    ))
+}
+
+fn filter_cases(task: &Value, in_context: &ListQuery) -> Vec<FilterCase> {
+    let by_state = |state: State, has_task| FilterCase {
+        description: format!("`status` {state}"),
+        query: ListQuery {
+            state: Some(state),
+            ..in_context.clone()
+        },
+        has_task,
+    };
+    let by_time = |time: String, has_task| FilterCase {
+        description: format!("`statusTimestampAfter` {time}"),
+        query: ListQuery {
+            since: Some(time),
+            ..in_context.clone()
+        },
+        has_task,
+    };
+    let mut cases = vec![by_time(FAR_FUTURE.to_owned(), false)];
+    // A task that still runs may change its state between two requests.
+    let state = state_of(task);
+    if state.ends_turn() {
+        cases.push(by_state(state, true));
+        cases.push(by_state(State::Submitted, false));
+    }
+    let just_before =
+        timestamp_of(task).and_then(|time| time.checked_sub(Duration::from_secs(1)).ok());
+    cases.extend(just_before.map(|time| by_time(time.to_string(), true)));
+    cases
 }

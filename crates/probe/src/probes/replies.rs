@@ -34,22 +34,29 @@ async fn streaming_is_refused(context: &ProbeContext, blocking: &ProbeExchange) 
             blocking.describe()
         )));
     }
-    let mut stream = context.start(A2aRequest::Send(context.message(Waiting::Stream)));
-    stream
-        .read_until(|stream| stream.reader().has_reply())
-        .await;
-    let otherwise = if stream.was_served() {
-        context.fail_since_v1()
-    } else {
-        ProbeOutcome::Warn
-    };
-    stream.expect_error(
-        "a streaming send, which the card does not offer,",
-        Code::UnsupportedOperation,
-        context.protocol,
-        otherwise,
-    )?;
+    let stream = context.try_to_send(context.message(Waiting::Stream)).await;
+    let description = "a streaming send, which the card does not offer,";
+    context.expect_error(&stream, description, Code::UnsupportedOperation)?;
+    // Only 1.0 says that a subscription needs the capability too.
+    if context.is_v1()
+        && let Some(id) = blocking.task_id_with_state()
+    {
+        expect_subscription_refused(context, id).await?;
+    }
     Ok(pass("the card offers no streaming, and it is refused"))
+}
+
+/// Subscribes to a running task if one can be had, since a finished one gets the same error anyway.
+async fn expect_subscription_refused(context: &ProbeContext, first_task: &str) -> ProbeResult<()> {
+    let running = context.running_task().await.ok();
+    let id = running.as_ref().map_or(first_task, |(_, id)| id);
+    context.wait_until_stored(id).await;
+    let subscription = context.try_to_subscribe(id).await;
+    if let Some((mut exchange, id)) = running {
+        context.stop_task(&mut exchange, &id).await;
+    }
+    let description = "a subscription, which the card does not offer,";
+    context.expect_error(&subscription, description, Code::UnsupportedOperation)
 }
 
 pub(super) async fn stored_task(context: &ProbeContext) -> ProbeResult {
@@ -59,6 +66,9 @@ pub(super) async fn stored_task(context: &ProbeContext) -> ProbeResult {
         .await;
     if let Some(difference) = task_difference(reply, &stored) {
         return Err(stored.fail(format!("the stored task {difference}")));
+    }
+    if stored.task_id() != Some(id) {
+        return Err(stored.fail("getting the task gave one with another id"));
     }
     // Status messages need not be stored, which is why an answer should not be sent in them.
     let answers_differ = stored.reader().answer(&[]) != reply.reader().answer(&[]);
@@ -73,7 +83,7 @@ pub(super) async fn send_matches_stream(context: &ProbeContext) -> ProbeResult {
     context.require_streaming()?;
     let streamed = context.baseline().await?;
     let blocking = context
-        .call(A2aRequest::Send(context.message(Waiting::Block)))
+        .send_prompt(&context.agent, context.message(Waiting::Block))
         .await;
     expect_same_shape(context, streamed, &blocking, "the blocking send")?;
     Ok(pass(format!("both give {}", blocking.describe())))

@@ -3,6 +3,7 @@
 use a2alab_capture::Ending;
 use a2alab_wire::event::Kind;
 
+use super::compare::was_stopped;
 use super::prelude::*;
 
 pub(super) async fn resubscribe(context: &ProbeContext) -> ProbeResult {
@@ -25,7 +26,10 @@ async fn subscribe_to_finished(context: &ProbeContext, id: &str) -> ProbeResult<
     if late.failure().is_some() && late.reader().error().is_none() {
         return Err(late.fail(format!("{description} got {}", late.describe())));
     }
-    context.expect_finished_task_error(&late, description)
+    if !context.is_v1() {
+        return Ok(());
+    }
+    context.expect_finished_task_error(&late, description, Code::UnsupportedOperation)
 }
 
 /// Drops the stream of a running task, and checks that a subscription gives the rest.
@@ -49,10 +53,7 @@ async fn drop_and_resume(context: &ProbeContext) -> ProbeResult {
     let stored = context.poll_task(&id, has_caught_up).await;
     expect_valid_subscription(context, &resumed, &stored, closed)?;
 
-    let has_stopped = stored
-        .state()
-        .is_some_and(|state| state.is_failure() || state == State::Canceled);
-    if has_stopped && stored.state() != baseline.state() {
+    if was_stopped(baseline, &stored) {
         let detail = format!("dropping its stream left {}", stored.describe());
         return Err(resumed.conclude(context.fail_since_v1(), detail));
     }
@@ -70,6 +71,11 @@ fn expect_nothing_lost(
     let after = resumed.artifact_text();
     let whole = stored.artifact_text();
     let has_snapshot = resumed.events.first_kind == Some(Kind::Task);
+    if whole.is_empty() && before.is_empty() && after.is_empty() {
+        return Ok(pass(
+            "the subscription ran to the task's end; it had no artifact text to lose",
+        ));
+    }
     if has_snapshot && after == whole {
         return Ok(pass("nothing was lost or doubled"));
     }
@@ -134,8 +140,7 @@ fn may_be_too_late(context: &ProbeContext, subscription: &ProbeExchange) -> bool
 pub(super) async fn two_subscribers(context: &ProbeContext) -> ProbeResult {
     context.require_streaming()?;
     let (mut sender, id) = context.running_task().await?;
-    // Servers may announce a task before they have stored it.
-    context.poll_task(&id, ProbeExchange::was_served).await;
+    context.wait_until_stored(&id).await;
     let mut first = context.start(A2aRequest::Subscribe(id.clone()));
     let mut second = context.start(A2aRequest::Subscribe(id.clone()));
     let (_, first_closed, second_closed) = tokio::join!(
@@ -156,6 +161,9 @@ pub(super) async fn two_subscribers(context: &ProbeContext) -> ProbeResult {
         // Before 1.0, a server may replay from the start. That too is a suffix of the sender's.
         let received = &subscriber.events.updates;
         let all = &sender.events.updates;
+        if received.is_empty() {
+            return Err(too_quick());
+        }
         if !all.ends_with(received) {
             let detail = format!(
                 "a subscriber's {} updates are not the last of the {} that the sender got",
@@ -163,6 +171,14 @@ pub(super) async fn two_subscribers(context: &ProbeContext) -> ProbeResult {
                 all.len()
             );
             return Err(subscriber.conclude(context.fail_since_v1(), detail));
+        }
+        // A subscriber that gets only the last event has a suffix too, but not the whole text.
+        let [own, sent] = [subscriber, &sender].map(ProbeExchange::artifact_text);
+        if context.is_v1() && own != sent {
+            let [own, sent] = quote_difference(&own, &sent);
+            return Err(subscriber.fail(format!(
+                "a subscriber has {own} where the sender has {sent}"
+            )));
         }
     }
     Ok(pass("both got the same events as the sender"))

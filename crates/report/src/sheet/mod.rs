@@ -6,6 +6,7 @@
 //!
 //! Nothing in a sheet is escaped: each layout does that for its own format.
 
+mod card;
 mod comparison;
 mod diff;
 mod errors;
@@ -15,6 +16,7 @@ mod probe;
 mod run;
 mod suite;
 
+pub(crate) use card::of_card;
 pub use comparison::of_comparisons;
 pub(crate) use comparison::reasons as comparison_reasons;
 pub(crate) use errors::{add_errors, empty};

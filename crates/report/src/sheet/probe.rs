@@ -1,6 +1,6 @@
 //! Builds the sheet for `probe`.
 
-use a2alab_probe::{ProbeOutcome, ProbeRecord, ProbeReport};
+use a2alab_probe::{ProbeFinding, ProbeOutcome, ProbeRecord, ProbeReport};
 
 use super::model::{
     Cell, Section, Sentence, Sheet, SheetBlock, SheetOverview, SheetPage, Table, Tone,
@@ -26,7 +26,12 @@ pub(crate) fn of_probes(report: &ProbeReport) -> Sheet<'_> {
         subject: report.source.clone(),
         errors: errors.chain(unchecked).collect(),
         overview: Some(overview),
-        pages: report.probes.iter().filter_map(page).collect(),
+        pages: report
+            .probes
+            .iter()
+            .filter_map(page)
+            .chain(findings_page(report))
+            .collect(),
     }
 }
 
@@ -49,6 +54,30 @@ fn page(probed: &ProbeRecord) -> Option<SheetPage<'_>> {
             Sentence::new(Tone::Quiet, format!("Specification: {}", probed.spec)),
         ],
         sections: vec![Section::new("To repeat it", SheetBlock::Quote(command))],
+    })
+}
+
+/// Builds the page of what the rules found in the probes' exchanges, if they found anything.
+fn findings_page(report: &ProbeReport) -> Option<SheetPage<'_>> {
+    let tally = report.findings_tally()?;
+    let has_error = report.findings.iter().any(ProbeFinding::is_error);
+    let tone = if has_error { Tone::Bad } else { Tone::Warning };
+    let first_seen = |found: &ProbeFinding| {
+        let text = format!("{} first showed in {}", found.finding.rule, found.probe);
+        Sentence::new(Tone::Quiet, text)
+    };
+    let findings = report
+        .findings
+        .iter()
+        .map(|found| (&found.finding, &*found.run));
+    Some(SheetPage {
+        message: None,
+        verdict: Sentence::new(tone, format!("The rules: {tally}")),
+        reasons: report.findings.iter().map(first_seen).collect(),
+        sections: vec![Section::new(
+            "Findings",
+            SheetBlock::Findings(findings.collect()),
+        )],
     })
 }
 

@@ -2,13 +2,12 @@
 
 use a2alab_check::card::signature::{Signature, SignatureForm, SignatureStatus};
 use a2alab_check::card::{CardFinding, CardReport, Skill};
-use a2alab_check::report::Severity;
 use a2alab_check::safe;
 
 use crate::macros::put;
-use crate::style;
 use crate::style::{ACCENT, BOLD, DIM, ERROR, GOOD, GUTTER, HEADING, WARNING};
 use crate::view::View;
+use crate::{facts, style};
 
 const NAME_COLUMNS: usize = 24;
 
@@ -145,14 +144,11 @@ fn signature_row(signature: &Signature) -> String {
     )
 }
 
-fn write_finding(finding: &CardFinding, out: &mut String) {
+pub(crate) fn write_finding(finding: &CardFinding, out: &mut String) {
     let style = style::of_severity(finding.severity);
     let title = format!("{}[{}]", finding.severity, finding.rule);
     let message = safe::line(&finding.message);
-    let mut place = safe::line(&finding.field);
-    if finding.count > 1 {
-        place += &format!(", and {} more", finding.count - 1);
-    }
+    let place = safe::line(&finding.place());
     let fix = safe::line(&finding.fix);
     put!(out, "\n{style}{title}{style:#}{BOLD}: {message}{BOLD:#}");
     put!(out, " {GUTTER}-->{GUTTER:#} {place}");
@@ -160,17 +156,17 @@ fn write_finding(finding: &CardFinding, out: &mut String) {
 }
 
 fn verdict(card: &CardReport) -> String {
-    let style = style::of_success(card.valid);
-    let word = if card.valid { "valid" } else { "not valid" };
-    let mut line = format!("\n{style}{word}{style:#} as A2A {}", card.protocol);
-    match card.verified {
-        Some(true) => line += &format!(", {GOOD}signature verified{GOOD:#}"),
-        Some(false) => line += &format!(", {ERROR}signature not verified{ERROR:#}"),
-        None if card.signatures.is_empty() => {}
-        None => line += ", signature not checked",
+    let mut line = facts::card_summary(card);
+    if card.valid && !card.passed() && card.verified != Some(false) {
+        line = format!("{ERROR}failed{ERROR:#}: {line}");
+    } else if card.passed() && (!card.valid || card.verified == Some(false)) {
+        line = format!("{GOOD}passed{GOOD:#} with --allow: {line}");
     }
-    if let Some(tally) = Severity::tally(card.findings.iter().map(|finding| finding.severity)) {
-        line += &format!(", {tally}");
+    match card.findings.first() {
+        Some(first) => format!(
+            "\n{line}\n{DIM}For the reasoning: a2alab explain {}{DIM:#}\n",
+            first.rule
+        ),
+        None => format!("\n{line}\n"),
     }
-    line + "\n"
 }

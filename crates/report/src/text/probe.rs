@@ -1,15 +1,15 @@
 //! Renders the results of the probes, one to a line.
 
 use a2alab_check::{count_of, safe};
-use a2alab_probe::{ProbeOutcome, ProbeRecord, ProbeReport};
+use a2alab_probe::{ProbeFinding, ProbeOutcome, ProbeRecord, ProbeReport};
 
 use crate::macros::put;
 use crate::style;
-use crate::style::{BOLD, DIM, ERROR, GOOD, PLAIN, WARNING};
+use crate::style::{BOLD, DIM, ERROR, GOOD, GUTTER, PLAIN, WARNING};
 use crate::view::View;
 
 /// The width of the columns before the detail.
-const INDENT: usize = 28;
+const INDENT: usize = 29;
 
 pub(crate) fn render(report: &ProbeReport, view: View) -> String {
     let mut out = format!("{}\n\n", safe::line(&report.source));
@@ -19,7 +19,7 @@ pub(crate) fn render(report: &ProbeReport, view: View) -> String {
     if let Some(failure) = &report.error {
         put!(out, "\nerror: {}", safe::line(&failure.message));
     }
-    out + &summary(report)
+    out + &summary(report, view)
 }
 
 /// Renders one probe's result, and how to repeat it if it found a fault.
@@ -32,7 +32,7 @@ pub fn line(probed: &ProbeRecord, view: View) -> String {
     };
     let detail = view.hanging(&safe::line(&probed.detail), INDENT);
     let mut out = format!(
-        "  {style}{}{style:#}  {:19} {detail_style}{detail}{detail_style:#}\n",
+        "  {style}{}{style:#}  {:20} {detail_style}{detail}{detail_style:#}\n",
         probed.outcome, probed.id
     );
     if let Some(command) = &probed.reproduce {
@@ -43,8 +43,23 @@ pub fn line(probed: &ProbeRecord, view: View) -> String {
     out
 }
 
-/// Renders the closing line, with the verdict and the totals.
-pub fn summary(report: &ProbeReport) -> String {
+/// Renders what a rule found, and the probe in which it first showed.
+pub(crate) fn finding(found: &ProbeFinding, view: View) -> String {
+    let mut out = super::finding::render(&found.finding, &found.run, view);
+    put!(
+        out,
+        "  {GUTTER}={GUTTER:#} {BOLD}first seen in{BOLD:#}: {}",
+        found.probe
+    );
+    out
+}
+
+/// Renders what the rules found, and the closing line with the verdict and the totals.
+pub fn summary(report: &ProbeReport, view: View) -> String {
+    let mut findings = String::new();
+    for found in &report.findings {
+        findings += &format!("\n{}", finding(found, view));
+    }
     let style = style::of_success(report.passed());
     let word = if report.passed() { "passed" } else { "failed" };
     let unchecked = match report.unchecked() {
@@ -52,7 +67,7 @@ pub fn summary(report: &ProbeReport) -> String {
         None => String::new(),
     };
     format!(
-        "{unchecked}\n{style}{word}{style:#}: {}; {} sent. For the answer itself: a2alab trace\n",
+        "{findings}{unchecked}\n{style}{word}{style:#}: {}; {} sent\n",
         report.tally(),
         count_of(report.messages_sent, "message")
     )

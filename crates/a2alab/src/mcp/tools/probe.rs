@@ -12,7 +12,7 @@ use crate::mcp::tool::ToolDefinition;
 use crate::workflows::probe::ProbePlan;
 
 /// Tests behaviour of an A2A agent that one stream cannot show: auth, bad requests, cancel,
-/// resubscribe and more. All probes together send about 13 messages, each of which the agent may
+/// resubscribe and more. All probes together send about 30 messages, each of which the agent may
 /// bill.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -30,7 +30,7 @@ pub struct ProbeAgent {
 /// The outcomes of the probes.
 #[derive(Serialize, JsonSchema)]
 pub struct ProbeOutput {
-    /// No probe failed, all could be run, and not all were skipped.
+    /// No probe failed, no rule found an error, all could be run, and not all were skipped.
     passed: bool,
     #[serde(flatten)]
     report: ProbeReport,
@@ -59,11 +59,12 @@ impl ToolDefinition for ProbeAgent {
         let only = only.map_err(|error| Problem::new(error, "leave out `only` to run them all"))?;
         let plan = ProbePlan {
             message: self.message,
+            options: context.options.clone(),
             ..ProbePlan::of(&only, &[])
         };
         let settings = context.settings_for(&self.agent_url)?;
         let (report, exit) = plan
-            .run(settings, &mut Console::silent(), interrupt)
+            .run(settings, &mut Console::silent(), None, interrupt)
             .await?;
         let nothing_ran = report.count(ProbeOutcome::Skip) == report.probes.len();
         if nothing_ran && let Some(failure) = &report.error {

@@ -2,6 +2,7 @@
 
 mod canned;
 mod done;
+mod gateway;
 mod process;
 pub mod rpc;
 mod wait;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 pub use canned::{Canned, Exchange, card_at, chunk, completed, event, task};
 pub use done::{Done, rules};
+pub use gateway::editing_gateway;
 pub use process::Running;
 use serde_json::Value;
 #[cfg(unix)]

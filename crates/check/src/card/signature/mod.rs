@@ -16,7 +16,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::finding::{CardFinding, CardRule};
+use super::finding::CardFinding;
+use crate::rules::cards;
 use crate::text::shortened;
 
 /// The most signatures that are checked. Each costs a check with every key, in every form.
@@ -140,7 +141,7 @@ pub(super) fn finding(signatures: &[Signature], has_keys: bool) -> Option<CardFi
         shortened(&best.uncovered.join(", "), MAX_LISTED_CHARACTERS)
     );
     let fix = "do not trust those fields: the SDKs sign only the fields of their own version";
-    Some(CardRule::UnsignedField.at(first_uncovered, message, fix))
+    Some(cards::unsigned_field::RULE.at(first_uncovered, message, fix))
 }
 
 /// Says why none of `signatures` was verified.
@@ -164,5 +165,5 @@ fn unverified(signatures: &[Signature]) -> CardFinding {
             "give the key with that `kid`, and of that type",
         )
     };
-    CardRule::Unverified.at("signatures", message, fix)
+    cards::unverified::RULE.at("signatures", message, fix)
 }

@@ -1,12 +1,14 @@
 //! Requests: written in any version and binding, and read back into what they ask for.
 
 mod field_names;
+mod push;
 mod read;
 mod write;
 
 pub(crate) use field_names::camel_case;
+pub use push::{PushRequest, Webhook};
 pub use read::ParsedRequest;
-pub use write::{A2aRequest, HttpRequest, ListQuery, Outgoing, Waiting, Webhook};
+pub use write::{A2aRequest, HttpRequest, ListQuery, Outgoing, Waiting};
 
 /// A method of A2A.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,7 +148,7 @@ mod tests {
                     message: message.clone(),
                     ids: ids.clone(),
                     waiting,
-                    webhook: None,
+                    ..Outgoing::default()
                 };
                 let call = read_back(&A2aRequest::Send(outgoing), protocol);
                 assert_eq!(call.waiting(), waiting, "{protocol}");

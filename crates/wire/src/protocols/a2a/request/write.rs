@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::{OLD_CARD_ROUTE, Operation};
+use super::{OLD_CARD_ROUTE, Operation, Webhook};
 use crate::a2a::types::{Ids, Message};
 use crate::a2a::write::Writer;
 use crate::a2a::{A2aVariant, Binding, JsonEncoding, Version};
@@ -34,6 +34,8 @@ pub struct Outgoing {
     pub ids: Ids,
     pub waiting: Waiting,
     pub webhook: Option<Webhook>,
+    /// The most messages of the task's history that the reply may hold.
+    pub history_length: Option<u32>,
 }
 
 /// How the sender wants the reply.
@@ -43,13 +45,6 @@ pub enum Waiting {
     Stream,
     Block,
     ReturnAtOnce,
-}
-
-/// Where push notifications go.
-#[derive(Clone, Debug)]
-pub struct Webhook {
-    pub url: String,
-    pub token: String,
 }
 
 /// Which tasks to list, and how much of each.
@@ -185,10 +180,6 @@ impl Operation {
     }
 
     fn write_rest(self, mut params: Value, is_old: bool, tenant: Option<&str>) -> HttpRequest {
-        let id = params
-            .as_object_mut()
-            .and_then(|params| params.shift_remove("id"))
-            .unwrap_or_default();
         // 0.3's text says POST for subscribe, but its SDKs agree only on GET.
         let (verb, route) = match (self, is_old) {
             (Self::Subscribe, true) => ("GET", self.names().route),
@@ -200,7 +191,17 @@ impl Operation {
         } else {
             tenant.map(HttpRequest::segment)
         };
-        let route = route.replace("{}", &HttpRequest::segment(id.as_str().unwrap_or_default()));
+        let mut route = route.to_owned();
+        for name in ["taskId", "id"] {
+            if route.contains("{}")
+                && let Some(id) = params
+                    .as_object_mut()
+                    .and_then(|all| all.shift_remove(name))
+            {
+                let segment = HttpRequest::segment(id.as_str().unwrap_or_default());
+                route = route.replacen("{}", &segment, 1);
+            }
+        }
         let route = prefix.map_or(route.clone(), |prefix| format!("{prefix}/{route}"));
         if verb == "POST" {
             return HttpRequest::post(route, &params);
@@ -236,11 +237,11 @@ impl Outgoing {
                 configuration.insert("blocking".into(), json!(waiting == Waiting::Block));
             }
         }
-        if let Some(Webhook { url, token }) = &self.webhook {
-            configuration.insert(
-                encoding.webhook_key().into(),
-                json!({"url": url, "token": token}),
-            );
+        if let Some(webhook) = &self.webhook {
+            configuration.insert(encoding.webhook_key().into(), webhook.to_json(encoding));
+        }
+        if let Some(length) = self.history_length {
+            configuration.insert("historyLength".into(), json!(length));
         }
         let mut params =
             json!({"message": Writer { encoding, ids: &self.ids }.message(&self.message)});
