@@ -118,3 +118,12 @@ def test_an_official_agent_refuses_a_request_that_a_rule_reports(
             connection.request("POST", "/", json.dumps(call), headers)
             assert "error" in json.load(connection.getresponse())
     assert rule in rules(saved_runs(tmp_path)[0])
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_task_that_outlives_a_dropped_connection_points_at_the_way(name: str, tmp_path: Path):
+    with reference_agent(name) as agent, proxy(agent, tmp_path, "--drop-after", "2000") as address:
+        code, report = a2alab("trace", address, "slow 8")
+    run = report["runs"][0]
+    assert (code, rules(run)) == (1, ["connection-cut"])
+    assert "the agent had finished the task" in run["findings"][0]["message"]

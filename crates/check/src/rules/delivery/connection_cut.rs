@@ -37,11 +37,6 @@ impl Check for Checker {
     }
 }
 
-/// Whether this rule explains how the response ended.
-pub(in crate::rules) fn applies(context: &FinishContext<'_>) -> bool {
-    Signs::of(context).is_some()
-}
-
 /// What points at the way between the client and the agent.
 struct Signs<'a> {
     end: &'a End,

@@ -18,6 +18,7 @@ declare_rule! {
     effect: "the last event is dropped, so the reply stops short or never finishes",
     fix: "look for a crash, a proxy timeout or a missing flush just before the connection closes",
     spec: Some(Spec::General("WHATWG HTML §9.2.6")),
+    hidden_by: &[&connection_cut::RULE],
 }
 
 #[derive(Debug, Default)]
@@ -65,8 +66,7 @@ impl Check for Checker {
         }
         // Where a last event is specified, `no-terminal-state` reports a cut.
         let is_cut = exchange.ending() == Some(Ending::Cut)
-            && !context.transcript.state().is_some_and(State::is_terminal)
-            && !connection_cut::applies(context);
+            && !context.transcript.state().is_some_and(State::is_terminal);
         if !Scope::Specified.includes(context.detected.other()) && is_cut && !findings.has(&RULE) {
             let mut draft = Draft::new("the connection was cut before the reply was over");
             if let Some(end) = &exchange.end
