@@ -100,12 +100,6 @@ impl MockConfig {
         }
     }
 
-    /// Returns whether a streamed answer ends with a replacement. A dialect has no such thing, and
-    /// one would mend the faults and misbehaviours.
-    pub(crate) fn restates_answers(&self) -> bool {
-        self.dialect.is_none() && self.faults.is_empty() && self.misbehaviours.is_empty()
-    }
-
     /// Narrows the protocols and slows the reply, so that a probe can see each misbehaviour.
     pub(crate) fn adapt_to_misbehaviours(&mut self) -> Result<(), MockConfigError> {
         if self.misbehaviours.is_empty() {

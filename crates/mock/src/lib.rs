@@ -36,7 +36,7 @@ use file::{MessageCondition, ScriptedReply};
 pub use journal::AgentJournal;
 pub use misbehaviours::Misbehaviour;
 pub use replay::Replay;
-use script::{ANSWER_ARTIFACT, TurnScript};
+use script::TurnScript;
 use tasks::MockTasks;
 
 /// A mock agent that is ready to listen.
@@ -58,7 +58,7 @@ impl MockAgent {
         }
         config.adapt_to_misbehaviours()?;
         let replies = match &config.script {
-            Some(script) => script.compile(&config),
+            Some(script) => script.compile(config.delay),
             None => vec![built_in_reply(&mut config)?],
         };
         Ok(Self {
@@ -110,9 +110,6 @@ fn built_in_reply(config: &mut MockConfig) -> Result<ScriptedReply, MockConfigEr
     };
     let chunks = config.chunks.map(|chunks| chunks.max(fewest));
     let mut script = TurnScript::built_in(chunks, config.delay);
-    if config.restates_answers() && chunks.is_none() {
-        script.restate(ANSWER_ARTIFACT);
-    }
     for fault in &config.faults {
         config
             .protocols

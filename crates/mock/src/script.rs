@@ -9,8 +9,6 @@ use a2alab_wire::state::State;
 use axum::http::StatusCode;
 use serde_json::{Map, Value};
 
-/// The name of the artifact that holds the built-in reply.
-pub(super) const ANSWER_ARTIFACT: &str = "answer";
 const ANSWER: &str = "The capital of Norway is Oslo. It lies at the head of a long fjord.";
 
 /// What the mock does in one turn of a task.
@@ -72,8 +70,6 @@ pub(super) enum ChunkContent {
     Prompt,
     /// Data or a file, in place of text.
     Part(Box<Part>),
-    /// The contents of several chunks, in order.
-    Joined(Vec<ChunkContent>),
 }
 
 impl ChunkContent {
@@ -81,7 +77,7 @@ impl ChunkContent {
     pub fn fixed(&self) -> &str {
         match self {
             Self::Fixed(text) => text,
-            Self::Prompt | Self::Part(_) | Self::Joined(_) => "",
+            Self::Prompt | Self::Part(_) => "",
         }
     }
 }
@@ -155,7 +151,7 @@ impl TurnScript {
         let chunk = |(index, text)| ScriptedChunk {
             append: index > 0,
             last: false,
-            ..ScriptedChunk::whole(ANSWER_ARTIFACT, text)
+            ..ScriptedChunk::whole("answer", text)
         };
         let timed = |chunk| TimedAction {
             wait: self.delay,
@@ -171,25 +167,6 @@ impl TurnScript {
         if let Some(last) = self.chunks_mut().next_back() {
             last.last = true;
         }
-    }
-
-    /// Follows the last of an artifact's chunks with one that replaces them all, for callers that
-    /// read only the last chunk. An artifact of one chunk needs none.
-    pub fn restate(&mut self, name: &str) {
-        let is_piece = |timed: &TimedAction| matches!(&timed.action, ScriptAction::Chunk(chunk) if *chunk.name == *name);
-        let first = self.chunks.iter().position(is_piece);
-        let last = self.chunks.iter().rposition(is_piece);
-        let Some(last) = last.filter(|_| first != last) else {
-            return;
-        };
-        let mut contents = Vec::new();
-        for chunk in self.chunks_mut().filter(|chunk| *chunk.name == *name) {
-            chunk.last = false;
-            contents.push(chunk.text.clone());
-        }
-        let whole = ScriptedChunk::whole(name, ChunkContent::Joined(contents));
-        self.chunks
-            .insert(last + 1, ScriptAction::Chunk(whole).into());
     }
 
     pub fn chunks_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut ScriptedChunk> {

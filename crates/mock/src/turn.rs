@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_server::{Code, Refusal, TaskUpdate};
-use a2alab_wire::a2a::types::{Artifact, Item, Message, Part, Status, Task, push_part};
+use a2alab_wire::a2a::types::{Artifact, Item, Message, Part, Status, Task};
 use a2alab_wire::state::State;
 use jiff::Timestamp;
 
@@ -136,26 +136,16 @@ impl ScriptedTurn {
     }
 
     fn artifact(&self, chunk: &ScriptedChunk) -> Artifact {
-        let mut parts = Vec::with_capacity(1);
-        self.add_parts(&chunk.text, &mut parts);
+        let part = match &chunk.text {
+            ChunkContent::Fixed(text) => Part::Text(self.filled(text)),
+            ChunkContent::Prompt => Part::Text(self.prompt.clone()),
+            ChunkContent::Part(part) => (**part).clone(),
+        };
         Artifact {
             id: format!("{}-{}-{}", chunk.name, self.nonce, chunk.serial),
             name: Some(chunk.name.to_string()),
-            parts,
+            parts: vec![part],
             metadata: chunk.metadata.as_deref().cloned().unwrap_or_default(),
-        }
-    }
-
-    fn add_parts(&self, content: &ChunkContent, parts: &mut Vec<Part>) {
-        match content {
-            ChunkContent::Fixed(text) => push_part(parts, Part::Text(self.filled(text))),
-            ChunkContent::Prompt => push_part(parts, Part::Text(self.prompt.clone())),
-            ChunkContent::Part(part) => push_part(parts, (**part).clone()),
-            ChunkContent::Joined(contents) => {
-                for content in contents {
-                    self.add_parts(content, parts);
-                }
-            }
         }
     }
 

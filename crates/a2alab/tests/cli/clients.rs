@@ -21,40 +21,30 @@ fn without_the_answer(run: &Value) -> Vec<&str> {
 }
 
 #[test]
-fn our_own_agents_give_the_answer_to_all_but_a_client_that_joins_everything() {
+fn serve_gives_the_answer_to_all_but_a_client_that_joins_everything() {
     let lab = Lab::new();
-    lab.write(
-        "say.yaml",
-        "replies: [{steps: [{say: 'You said {{message}}.'}, {data: {words: 1}}]}]",
-    );
     lab.write(
         "host.yaml",
         "model: {script: {replies: [{chunks: [It is, ' cold.']}]}}",
     );
-    for (agent, answer) in [
-        (lab.mock(&[]), ANSWER),
-        (lab.mock(&["say.yaml"]), "You said hi."),
-        (lab.server("serve", &["host.yaml"]), "It is cold."),
-    ] {
-        let run = traced(&lab, &agent.url);
-        assert_eq!(
-            (run["answer"].as_str(), rules(&run)),
-            (Some(answer), vec![])
-        );
-        assert_eq!(without_the_answer(&run), ["join-everything"]);
-    }
+    let agent = lab.server("serve", &["host.yaml"]);
+    let run = traced(&lab, &agent.url);
+    assert_eq!(
+        (run["answer"].as_str(), rules(&run)),
+        (Some("It is cold."), vec![])
+    );
+    assert_eq!(without_the_answer(&run), ["join-everything"]);
 }
 
 #[test]
-fn chunks_that_are_asked_for_are_sent_as_they_are() {
+fn the_plain_pieces_of_the_mock_are_misread_only_by_the_frameworks() {
     let lab = Lab::new();
-    lab.write(
-        "exact.yaml",
-        "replies: [{steps: [{chunks: [It is, ' cold.']}]}]",
+    let run = traced(&lab, &lab.mock(&[]).url);
+    assert_eq!(
+        (run["answer"].as_str(), rules(&run)),
+        (Some(ANSWER), vec![])
     );
-    for args in [&["exact.yaml"][..], &["--chunks", "2"]] {
-        assert_eq!(traced(&lab, &lab.mock(args).url)["events"], 5);
-    }
+    assert_eq!(without_the_answer(&run), ["adk", "strands"]);
 }
 
 #[test]

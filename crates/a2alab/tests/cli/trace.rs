@@ -13,8 +13,8 @@ fn every_version_binding_and_http_version_gives_the_answer() {
         .flat_map(|version| [(version, "jsonrpc"), (version, "rest")])
     {
         for (flag, http, events) in [
-            ("--http1", "HTTP/1.1", 19),
-            ("--http2", "HTTP/2", 19),
+            ("--http1", "HTTP/1.1", 18),
+            ("--http2", "HTTP/2", 18),
             ("--no-stream", "HTTP/1.1", 1),
         ] {
             let args = [

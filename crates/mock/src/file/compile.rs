@@ -8,7 +8,6 @@ use a2alab_wire::state::State;
 
 use super::step::{End, ScriptStep, StepContent};
 use super::{MessageCondition, MockScript};
-use crate::config::MockConfig;
 use crate::script::{ChunkContent, ScriptAction, ScriptedChunk, TimedAction, TurnScript};
 
 /// The reply to one kind of message, ready to be played.
@@ -33,12 +32,11 @@ impl PausePicker {
 }
 
 impl MockScript {
-    /// Compiles the replies. The delay in `config` takes the place of the script's own, unless it
-    /// is zero.
-    pub(crate) fn compile(&self, config: &MockConfig) -> Vec<ScriptedReply> {
+    /// Compiles the replies. `delay` takes the place of the script's own, unless it is zero.
+    pub(crate) fn compile(&self, delay: Duration) -> Vec<ScriptedReply> {
         let delay = match self.delay {
-            Some(own) if config.delay.is_zero() => own.0,
-            _ => config.delay,
+            Some(own) if delay.is_zero() => own.0,
+            _ => delay,
         };
         let jitter = self.jitter.map_or(0.0, |share| share.0);
         let mut pauses = PausePicker {
@@ -54,13 +52,7 @@ impl MockScript {
             }
             let turns = turns
                 .into_iter()
-                .map(|steps| {
-                    let mut script = turn(steps, &mut pauses);
-                    if config.restates_answers() {
-                        restate_what_is_said(&mut script, steps);
-                    }
-                    Arc::new(script)
-                })
+                .map(|steps| Arc::new(turn(steps, &mut pauses)))
                 .collect();
             ScriptedReply {
                 when: reply.when.clone(),
@@ -88,9 +80,7 @@ fn turn(steps: &[ScriptStep], pauses: &mut PausePicker) -> TurnScript {
                 append,
             } => {
                 let texts = match pieces {
-                    StepContent::Words(texts) | StepContent::Texts(texts) => {
-                        texts.iter().map(ChunkContent::from).collect()
-                    }
+                    StepContent::Texts(texts) => texts.iter().map(ChunkContent::from).collect(),
                     StepContent::Part(part) => vec![ChunkContent::Part(Box::new(part.clone()))],
                 };
                 let name = Arc::<str>::from(&**artifact);
@@ -139,38 +129,6 @@ fn turn(steps: &[ScriptStep], pauses: &mut PausePicker) -> TurnScript {
     }
     close(&mut script, steps, wait);
     script
-}
-
-/// Restates each artifact that `say` streamed, in a turn that completes. An artifact whose chunks
-/// the script shapes itself is sent exactly as written.
-fn restate_what_is_said(script: &mut TurnScript, steps: &[ScriptStep]) {
-    let mut said = HashSet::new();
-    let mut shaped = HashSet::new();
-    for step in steps {
-        match step {
-            ScriptStep::Content {
-                pieces,
-                artifact,
-                metadata,
-                append,
-            } => {
-                let has_details = append.is_some() || !metadata.is_empty();
-                if has_details || matches!(pieces, StepContent::Texts(_)) {
-                    shaped.insert(artifact);
-                } else if matches!(pieces, StepContent::Words(_)) {
-                    said.insert(artifact);
-                }
-            }
-            ScriptStep::Status(state, _) if state.ends_turn() && *state != State::Completed => {
-                return;
-            }
-            ScriptStep::Error(_) | ScriptStep::End(_) | ScriptStep::Raw(_) => return,
-            _ => {}
-        }
-    }
-    for name in said.difference(&shaped) {
-        script.restate(name);
-    }
 }
 
 /// Seals the artifacts and completes the task, unless the steps end the turn themselves.

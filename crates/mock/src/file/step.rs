@@ -93,8 +93,6 @@ pub(super) enum ScriptStep {
 /// The text or the part that a step sends.
 #[derive(Clone, Debug)]
 pub(super) enum StepContent {
-    /// The words of a `say`.
-    Words(Vec<String>),
     Texts(Vec<String>),
     Part(types::Part),
 }
@@ -152,7 +150,7 @@ impl TryFrom<StepFields> for ScriptStep {
         let actions = [
             fields
                 .say
-                .map(|text| content(StepContent::Words(words(text)))),
+                .map(|text| content(StepContent::Texts(words(text)))),
             fields
                 .chunks
                 .map(|texts| content(StepContent::Texts(texts))),
