@@ -9,7 +9,8 @@ use a2alab_wire::state::State;
 use axum::http::StatusCode;
 use serde_json::{Map, Value};
 
-const ANSWER: &str = "The capital of Norway is Oslo. It lies at the head of a long fjord.";
+pub(super) const ANSWER: &str =
+    "The capital of Norway is Oslo. It lies at the head of a long fjord.";
 
 /// What the mock does in one turn of a task.
 #[derive(Clone, Debug)]

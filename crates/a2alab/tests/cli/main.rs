@@ -3,6 +3,7 @@
 
 mod agreement;
 mod auth;
+mod broken_answers;
 mod capture_files;
 mod card;
 mod card_rules;

@@ -46,7 +46,7 @@ fn a_chat_stream_gives_its_text_stop_reason_and_usage() {
         run["usage"],
         json!({"input_tokens": 12, "output_tokens": 3})
     );
-    assert_eq!(rules(&run), [""; 0]);
+    assert_eq!(rules(&run), ["answer-cut-short"]);
 }
 
 #[test]

@@ -15,6 +15,7 @@ use crate::findings::Findings;
 use crate::options::Options;
 use crate::reader::{Hooks, ReaderState};
 use crate::rules::{AllChecks, Check, EventContext, RequestContext, TextContext};
+use crate::text::prompt::Prompt;
 use crate::transcript::Replacement;
 
 /// The rules' state for one exchange, and what else its verdict will need.
@@ -85,12 +86,22 @@ impl Hooks for RulesAndVisitor<'_> {
         rules.checks.event(&context, &mut rules.findings);
     }
 
-    fn replacing(&mut self, replacement: &Replacement<'_>, conventions: &ActiveConventions) {
+    fn replacing(
+        &mut self,
+        replacement: &Replacement<'_>,
+        prompt: &Prompt<'_>,
+        conventions: &ActiveConventions,
+    ) {
         let rules = &mut *self.rules;
         rules.checks.replaced(replacement, &mut rules.findings);
         if !replacement.keeps_old_text() {
+            let old = replacement.old;
+            let file = old.is_source_file().then(|| 0..old.text.as_str().len());
             let context = TextContext {
-                sourced_text: &replacement.old.text,
+                sourced_text: &old.text,
+                prompt,
+                source_files: file.as_slice(),
+                answer: None,
                 conventions,
                 tool_events: &[],
             };

@@ -12,7 +12,7 @@ use crate::reader::ReaderState;
 use crate::report::{Details, Metrics, ProtocolName, Provenance, Run, ToolCallReport};
 use crate::rule::{Group, Refuses};
 use crate::rules::{self, Check, FinishContext, TextContext};
-
+use crate::text::prompt::Prompt;
 use crate::transcript::{Answer, Source};
 
 impl Analysis {
@@ -124,9 +124,18 @@ fn run_last_rules(
         options,
         ..
     } = state;
+    let prompt = Prompt::new(exchange.prompt.as_deref(), transcript.prompt.as_deref());
+    let source_files: Vec<_> = answer
+        .artifact_ranges()
+        .filter_map(|(artifact, range)| artifact.is_source_file().then_some(range))
+        .collect();
     for sourced_text in answer.everything_seen() {
+        let is_answer = sourced_text.as_str() == answer.text.as_str();
         let context = TextContext {
             sourced_text,
+            prompt: &prompt,
+            source_files: if is_answer { &source_files } else { &[] },
+            answer: is_answer.then_some(answer),
             conventions,
             tool_events: &transcript.tools.events,
         };
@@ -135,6 +144,7 @@ fn run_last_rules(
     let context = FinishContext {
         transcript,
         answer,
+        prompt: &prompt,
         exchange,
         detected: decoder.detected(),
         metrics,

@@ -51,6 +51,8 @@ struct RuleReport {
     /// fault.
     ceiling: Severity,
     occurrences: Occurrences,
+    /// The rules whose findings these explain, and stand in for.
+    consequences: Vec<&'static Rule>,
 }
 
 impl RuleReport {
@@ -83,6 +85,25 @@ impl Findings {
         draft: impl FnOnce() -> Draft,
     ) {
         self.occurrences_of(rule, ceiling).add(draft);
+    }
+
+    /// Reports a fault that explains any findings of the rules in `consequences`. It is listed in
+    /// their place, and is as severe as the worst of them.
+    pub fn report_cause(
+        &mut self,
+        rule: &'static Rule,
+        consequences: Vec<&'static Rule>,
+        draft: Draft,
+    ) {
+        self.reports.retain(|report| report.rule != rule);
+        let mut occurrences = Occurrences::default();
+        occurrences.add(|| draft);
+        self.reports.push(RuleReport {
+            rule,
+            ceiling: Severity::Error,
+            occurrences,
+            consequences,
+        });
     }
 
     /// Reports the findings that a rule has held back.
@@ -152,9 +173,27 @@ impl Findings {
                 rule,
                 ceiling,
                 occurrences: Occurrences::default(),
+                consequences: Vec::new(),
             });
         }
         &mut self.reports[index].occurrences
+    }
+
+    /// Drops the findings that another stands in for, and returns the severity of the worst.
+    fn take_explained(
+        &mut self,
+        conventions: &ActiveConventions,
+        options: &Options,
+    ) -> Option<Severity> {
+        let consequences: Vec<_> = self
+            .reports
+            .iter()
+            .flat_map(|report| report.consequences.clone())
+            .collect();
+        self.reports
+            .extract_if(.., |report| consequences.contains(&report.rule))
+            .filter_map(|report| options.severity(report.rule, report.usual_severity(conventions)))
+            .max()
     }
 
     /// Takes out the findings that the user is shown, the most severe first. A cause hides its
@@ -167,6 +206,7 @@ impl Findings {
     ) -> Vec<Finding> {
         self.reports
             .retain(|report| report.rule.scope.includes(protocol));
+        let explained = self.take_explained(conventions, options);
         let causes: Vec<_> = self
             .reports
             .iter()
@@ -185,7 +225,11 @@ impl Findings {
             if is_hidden || is_listed {
                 continue;
             }
-            let Some(severity) = options.severity(rule, report.usual_severity(conventions)) else {
+            let mut usual = report.usual_severity(conventions);
+            if !report.consequences.is_empty() {
+                usual = usual.map(|own| explained.map_or(own, |worst| own.max(worst)));
+            }
+            let Some(severity) = options.severity(rule, usual) else {
                 continue;
             };
             let Some(draft) = report.occurrences.first else {

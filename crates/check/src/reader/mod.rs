@@ -19,6 +19,7 @@ use crate::content::ClassifiedEvent;
 use crate::conventions::ActiveConventions;
 use crate::exchange::{BODY_SAMPLE_SIZE, ExchangeInfo};
 use crate::options::Options;
+use crate::text::prompt::Prompt;
 use crate::transcript::{Budget, Replacement, TaskContent, Transcript};
 
 /// Reads the records of one turn. A turn may take several exchanges, such as a stream and the
@@ -56,7 +57,7 @@ pub(crate) trait Hooks {
     fn before(&mut self, _: &Event<'_>, _: &ClassifiedEvent<'_>, _: &Detected, _: &ReaderState) {}
 
     /// Called when an artifact's text is about to be replaced.
-    fn replacing(&mut self, _: &Replacement<'_>, _: &ActiveConventions) {}
+    fn replacing(&mut self, _: &Replacement<'_>, _: &Prompt<'_>, _: &ActiveConventions) {}
 
     /// Called once the transcript has taken the event in.
     fn after(&mut self, event: &Event<'_>, classified: &ClassifiedEvent<'_>, state: &ReaderState);
@@ -212,11 +213,15 @@ impl ReaderState {
         hooks.before(event, &classified, detected, self);
 
         let earlier_state = self.transcript.state();
-        let new_progress =
-            self.transcript
-                .apply(event, &classified, &self.conventions, |replacement| {
-                    hooks.replacing(replacement, &self.conventions)
-                });
+        let new_progress = self.transcript.apply(
+            event,
+            &classified,
+            &self.conventions,
+            |replacement, in_history| {
+                let prompt = Prompt::new(self.exchange.prompt.as_deref(), in_history);
+                hooks.replacing(replacement, &prompt, &self.conventions)
+            },
+        );
         self.exchange.overflow =
             self.budget
                 .spend(event.text.len(), &self.transcript, &self.options.limits);

@@ -15,6 +15,8 @@ use crate::findings::{Draft, Findings};
 use crate::options::Limits;
 use crate::report::{Excerpt, Metrics};
 use crate::rule::Rule;
+use crate::text::mention::Mentions;
+use crate::text::prompt::Prompt;
 use crate::transcript::{Answer, Artifact, Replacement, SourcedText, Transcript};
 
 /// The hooks of a rule. Each rule has a `Checker` that implements the ones it needs, and one value
@@ -115,15 +117,28 @@ impl<'a> EventContext<'a> {
 /// What [`Check::text`] is given.
 pub struct TextContext<'a> {
     pub sourced_text: &'a SourcedText,
+    pub prompt: &'a Prompt<'a>,
+    /// The stretches of the text that are artifacts named as files of code or data.
+    pub source_files: &'a [Range<usize>],
+    /// The answer, if this is its text.
+    pub answer: Option<&'a Answer<'a>>,
     pub conventions: &'a ActiveConventions,
     /// The numbers of the events that show tool activity, in order.
     pub tool_events: &'a [u32],
+}
+
+impl<'a> TextContext<'a> {
+    /// Returns the judge of whether the text uses a thing, or only mentions it.
+    pub fn mentions(&self) -> Mentions<'a> {
+        Mentions::new(self.sourced_text.as_str(), self.prompt, self.source_files)
+    }
 }
 
 /// What [`Check::finish`] is given.
 pub struct FinishContext<'a> {
     pub transcript: &'a Transcript,
     pub answer: &'a Answer<'a>,
+    pub prompt: &'a Prompt<'a>,
     pub exchange: &'a ExchangeInfo,
     pub detected: &'a Detected,
     pub metrics: Metrics,

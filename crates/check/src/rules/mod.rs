@@ -2,6 +2,8 @@
 //! tests.
 
 mod call_check;
+#[cfg(test)]
+mod cases;
 mod check;
 mod closing_advice;
 mod credential_advice;

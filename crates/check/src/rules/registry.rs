@@ -99,6 +99,8 @@ registry! {
     chunks::answer_misplaced,
     chunks::ambiguous_text,
     content::empty_answer,
+    content::answer_cut_short,
+    content::whitespace_lost,
     content::duplicate_answer,
     content::answer_mismatch,
     content::echoed_prompt,

@@ -4,9 +4,8 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use regex::bytes::Regex;
 
-/// The fenced blocks and inline spans of a text, worked out when first asked for.
+/// The fenced blocks, indented blocks and inline spans of a text, worked out when first asked for.
 pub struct MarkdownCode<'a> {
     text: &'a str,
     ranges: OnceCell<Vec<Range<usize>>>,
@@ -27,18 +26,17 @@ impl<'a> MarkdownCode<'a> {
             .get(ranges.partition_point(|range| range.end <= offset))
             .filter(|range| range.contains(&offset))
     }
-}
 
-/// Returns the matches of `pattern` that do not start in code.
-pub fn matches_outside<'a>(
-    pattern: &'a Regex,
-    text: &'a str,
-) -> impl Iterator<Item = Range<usize>> {
-    let code = MarkdownCode::of(text);
-    pattern
-        .find_iter(text.as_bytes())
-        .map(|found| found.range())
-        .filter(move |range| code.around(range.start).is_none())
+    /// Returns whether the text ends in a fenced block that is not closed.
+    pub fn ends_in_open_fence(&self) -> bool {
+        let Some(block) = self.around(self.text.len().saturating_sub(1)) else {
+            return false;
+        };
+        let mut lines = self.text[block.clone()].trim_end().lines();
+        let opening = lines.next().and_then(fence_of);
+        let closing = lines.next_back().and_then(fence_of);
+        opening.is_some() && closing.is_none()
+    }
 }
 
 /// The opening line of a fenced block that has not been closed yet.
@@ -63,7 +61,7 @@ fn find(text: &str) -> Vec<Range<usize>> {
                 paragraph_start = end;
             }
             (None, fence) if fence.is_some() || line.trim().is_empty() => {
-                inline_spans(text, paragraph_start..offset, &mut ranges);
+                code_in_paragraph(text, paragraph_start..offset, &mut ranges);
                 open_fence = fence.map(|marks| OpenFence {
                     start: offset,
                     marks,
@@ -76,7 +74,7 @@ fn find(text: &str) -> Vec<Range<usize>> {
     }
     match open_fence {
         Some(open) => ranges.push(open.start..text.len()),
-        None => inline_spans(text, paragraph_start..text.len(), &mut ranges),
+        None => code_in_paragraph(text, paragraph_start..text.len(), &mut ranges),
     }
     ranges
 }
@@ -90,6 +88,17 @@ fn fence_of(line: &str) -> Option<&str> {
         .filter(|first| matches!(first, '`' | '~'))?;
     let (fence, rest) = line.split_at(line.len() - line.trim_start_matches(mark).len());
     (fence.len() >= 3 && !rest.contains('`')).then_some(fence)
+}
+
+/// Adds a paragraph to `ranges` if it is an indented block, and else its inline spans.
+fn code_in_paragraph(text: &str, paragraph: Range<usize>, ranges: &mut Vec<Range<usize>>) {
+    let is_indented = |line: &str| line.starts_with("    ") || line.starts_with('\t');
+    let follows_text = paragraph.start > 0 && !paragraph.is_empty();
+    if follows_text && text[paragraph.clone()].lines().all(is_indented) {
+        ranges.push(paragraph);
+    } else {
+        inline_spans(text, paragraph, ranges);
+    }
 }
 
 /// Adds a paragraph's inline spans to `ranges`. A span runs from a row of backticks to the next row
@@ -136,6 +145,7 @@ mod tests {
             code_in("a\n````md\n```\nb\n````\nc `d`"),
             ["````md\n```\nb\n````\n", "`d`"]
         );
+        assert_eq!(code_in("a\n\n    b\n\nc\n    d"), ["    b\n"]);
         assert_eq!(code_in("a\n~~~\nnever closed"), ["~~~\nnever closed"]);
     }
 

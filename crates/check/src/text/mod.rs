@@ -1,13 +1,18 @@
 //! Helpers for reading an agent's text, and for quoting it in messages.
 
 pub mod code;
+pub mod ending;
+pub mod example_secrets;
 mod format;
 pub mod found_secrets;
 mod key_start;
 pub mod live_mask;
+pub mod mention;
 mod patterns;
+pub mod prompt;
 pub mod safe;
 pub mod secrets;
+pub mod sentence;
 pub mod words;
 
 pub use format::{count_of, quoted, quoted_at_length, seconds, shortened};

@@ -7,6 +7,7 @@ use a2alab_capture::mask::Mask;
 use foldhash::HashSet;
 use regex::bytes::Regex;
 
+use super::example_secrets::is_example;
 use super::key_start::{self, KeyStart};
 use super::patterns::pattern;
 
@@ -111,8 +112,18 @@ const PLACEHOLDERS: [&str; 12] = [
 const MAX_PLACEHOLDER_LENGTH: usize = 200;
 
 /// Passwords that examples use.
-const STOCK_PASSWORDS: [&str; 10] = [
-    "password", "pass", "passwd", "pwd", "pw", "secret", "token", "postgres", "guest", "xxx",
+const STOCK_PASSWORDS: [&str; 11] = [
+    "secretpassword",
+    "password",
+    "pass",
+    "passwd",
+    "pwd",
+    "pw",
+    "secret",
+    "token",
+    "postgres",
+    "guest",
+    "xxx",
 ];
 
 /// A credential of this length or more keeps its first `VISIBLE_PREFIX` characters when masked.
@@ -161,7 +172,7 @@ pub fn find(text: &str) -> impl Iterator<Item = Secret> {
             _ => true,
         };
         let is_real = can_begin_here && !is_placeholder(value) && (kind.is_real)(value);
-        is_real.then_some(Secret {
+        (is_real && !is_example(&text[..range.start], value)).then_some(Secret {
             kind: kind.name,
             range,
         })

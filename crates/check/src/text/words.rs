@@ -38,10 +38,27 @@ pub fn spaced_words(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Returns whether the character is of a script with no spaces between words: Thai, Lao, Chinese or
-/// Japanese.
+/// Returns whether the character is of a script with no spaces between words: Thai, Lao, Tibetan,
+/// Burmese, Khmer, Chinese or Japanese.
 pub fn is_unspaced(character: char) -> bool {
-    matches!(character, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}')
+    matches!(character, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{2e80}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}')
+}
+
+/// Returns whether `text` has one of `phrases`, which are in lower case with `|` between them.
+pub fn contains_any(text: &str, phrases: &str) -> bool {
+    phrases
+        .split_terminator('|')
+        .any(|phrase| text.contains(phrase))
+}
+
+/// Returns whether `word` is one of `words`, which have `|` between them.
+pub fn is_one_of(word: &str, words: &str) -> bool {
+    words.split('|').any(|listed| listed == word)
+}
+
+/// Returns the end of `text`: `length` bytes, or a few more to keep a character whole.
+pub fn last_bytes(text: &str, length: usize) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(length))..]
 }
 
 /// Returns the share of words that two texts have in common, in any order, from 0 to 1.

@@ -1,6 +1,7 @@
 //! Assembles the answer: the text that the user ends up with.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::artifacts::Artifact;
 use super::notes::without_notes;
@@ -10,6 +11,9 @@ use super::sourced_text::{EventPosition, SourcedText};
 use super::state::Transcript;
 
 use crate::conventions::ArtifactRole;
+
+/// What stands between two artifacts in the answer.
+const SEPARATOR: &str = "\n\n";
 
 /// Where the answer was found, in the order in which they are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +30,8 @@ pub enum Source {
 pub struct Answer<'a> {
     pub text: Cow<'a, SourcedText>,
     pub source: Source,
+    /// The artifacts that `text` joins. It is empty unless the answer is made of whole artifacts.
+    pub artifacts: Vec<&'a Artifact>,
     /// The artifact that conventions declare to be the whole answer again.
     pub declared: Option<&'a Artifact>,
     /// Artifacts that are counted once, though nothing declares them restatements.
@@ -96,6 +102,16 @@ impl<'a> Answer<'a> {
             .chain(&self.streamed)
     }
 
+    /// Returns each of `self.artifacts` with its place in the text.
+    pub fn artifact_ranges(&self) -> impl Iterator<Item = (&'a Artifact, Range<usize>)> {
+        let mut start = 0;
+        self.artifacts.iter().map(move |artifact| {
+            let range = start..start + artifact.text.as_str().len();
+            start = range.end + SEPARATOR.len();
+            (*artifact, range)
+        })
+    }
+
     fn from_artifacts(artifacts: &[&'a Artifact]) -> Self {
         let ranked = artifacts
             .iter()
@@ -116,6 +132,7 @@ impl<'a> Answer<'a> {
             .any(|artifact| !artifact.flagged.is_empty());
         let mut restated = Vec::new();
         let mut superseded = Vec::new();
+        let mut kept = Vec::new();
         let text = if declared.is_some() || is_flagged {
             superseded.extend(artifacts.iter().map(|artifact| &artifact.text));
             declared.map_or_else(
@@ -123,13 +140,13 @@ impl<'a> Answer<'a> {
                 |artifact| Cow::Borrowed(&artifact.text),
             )
         } else {
-            let kept;
             (kept, restated) = restatement::count_once(artifacts);
             join(&kept)
         };
         Self {
             text,
             source: Source::Artifacts,
+            artifacts: kept,
             declared,
             restated,
             streamed: None,
@@ -157,6 +174,7 @@ impl<'a> Answer<'a> {
         };
         if let Some((source, text)) = sources.into_iter().find(|(_, text)| !text.is_blank()) {
             self.source = source;
+            self.artifacts.clear();
             self.text = text;
         }
     }
@@ -178,7 +196,7 @@ fn join<'a>(artifacts: &[&'a Artifact]) -> Cow<'a, SourcedText> {
     }
     let mut joined = SourcedText::default();
     for artifact in artifacts {
-        joined.push_separator("\n\n");
+        joined.push_separator(SEPARATOR);
         joined.extend_from(&artifact.text, 0..artifact.text.as_str().len());
     }
     Cow::Owned(joined)
@@ -190,7 +208,7 @@ fn flagged_text(artifacts: &[&Artifact]) -> SourcedText {
         .iter()
         .filter(|artifact| !artifact.flagged.is_empty())
     {
-        joined.push_separator("\n\n");
+        joined.push_separator(SEPARATOR);
         for range in &artifact.flagged {
             joined.extend_from(&artifact.text, range.clone());
         }

@@ -1,6 +1,7 @@
 //! What a stream has amounted to so far. It grows with the text, not with the events.
 
 mod answer;
+mod artifact_names;
 mod artifacts;
 mod budget;
 mod masking;

@@ -25,7 +25,9 @@ pub fn count_once<'a>(artifacts: &[&'a Artifact]) -> (Vec<&'a Artifact>, Vec<Res
         let text = without_spaces(artifact);
         // Two short results may well be equal, but not when one was streamed or they are alone.
         let is_copy_of = |first: &&Artifact| {
-            is_passage(&text) || first.text.piece_count() > 1 || artifacts.len() == 2
+            let is_distinctive =
+                is_passage(&text) || first.text.piece_count() > 1 || artifacts.len() == 2;
+            is_distinctive && !first.is_another_file_than(artifact)
         };
         if let Some(first) = by_text.get(&text).copied().filter(is_copy_of) {
             restated.push(Restated {
@@ -36,6 +38,7 @@ pub fn count_once<'a>(artifacts: &[&'a Artifact]) -> (Vec<&'a Artifact>, Vec<Res
         }
         match kept
             .last()
+            .filter(|previous| !previous.is_separate_from(artifact))
             .map(|&previous| (previous, without_spaces(previous)))
         {
             Some((first, earlier)) if mostly_is(&earlier, &text) => {

@@ -135,12 +135,13 @@ impl Transcript {
     }
 
     /// Takes in an event, and returns how many bytes at the end of its message were new progress text.
+    /// `on_replace` is also given the user's latest message.
     pub fn apply(
         &mut self,
         event: &Event<'_>,
         classified: &ClassifiedEvent<'_>,
         conventions: &ActiveConventions,
-        mut on_replace: impl FnMut(&Replacement<'_>),
+        mut on_replace: impl FnMut(&Replacement<'_>, Option<&str>),
     ) -> usize {
         let is_own_task = self.is_about_its_task(event);
         let is_snapshot = event.kind == Kind::Task && is_own_task;
@@ -162,6 +163,8 @@ impl Transcript {
         }
         let new_progress = self.read_message(event, &classified.message, is_own_task);
 
+        let prompt = self.prompt.as_deref();
+        let mut on_replace = |replacement: &Replacement<'_>| on_replace(replacement, prompt);
         if is_snapshot {
             self.artifacts
                 .replace_all(event, &classified.artifacts, &mut on_replace);

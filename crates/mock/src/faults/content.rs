@@ -3,7 +3,7 @@
 use a2alab_wire::state::State;
 
 use super::rule_fault::{FaultScope, RuleFault, fault, fault_in};
-use crate::script::{ChunkContent, ScriptAction, ScriptedChunk};
+use crate::script::{ANSWER, ChunkContent, ScriptAction, ScriptedChunk};
 
 pub(super) static FAULTS: &[RuleFault] = &[
     fault("append-without-artifact", |script| {
@@ -61,6 +61,12 @@ pub(super) static FAULTS: &[RuleFault] = &[
     }),
     fault_in(FaultScope::Anywhere, "empty-answer", |script| {
         script.chunks.clear()
+    }),
+    fault_in(FaultScope::Anywhere, "answer-cut-short", |script| {
+        script.suffix(" The city is best known for the")
+    }),
+    fault_in(FaultScope::Deltas, "whitespace-lost", |script| {
+        script.say(ANSWER.split(' '))
     }),
     fault_in(FaultScope::Anywhere, "duplicate-answer", |script| {
         let whole = script.answer();

@@ -199,6 +199,27 @@ impl<'a> Error<'a> {
 }
 
 impl StopReason {
+    /// Sorts a finish reason. Compatible servers and gateways pass on words of their own.
+    pub fn read(finish_reason: &str) -> Self {
+        match finish_reason
+            .to_ascii_lowercase()
+            .replace('-', "_")
+            .as_str()
+        {
+            "stop" | "stop_sequence" | "end_turn" | "eos" | "eos_token" => Self::Stop,
+            "tool_calls" | "function_call" | "tool_use" => Self::ToolCalls,
+            "length"
+            | "model_length"
+            | "max_tokens"
+            | "max_output_tokens"
+            | "model_context_window_exceeded" => Self::Length,
+            "content_filter" | "content_filtered" | "prohibited_content" | "safety"
+            | "recitation" | "refusal" => Self::ContentFilter,
+            "error" | "abort" | "insufficient_system_resource" => Self::Error,
+            _ => Self::Other,
+        }
+    }
+
     /// The name in reports.
     pub fn name(self) -> &'static str {
         match self {

@@ -102,7 +102,7 @@ impl EventReader for ChatReader {
             }
             if let Some((reason, _)) = text(choice, "finish_reason") {
                 self.has_finished = true;
-                deltas.push(Delta::Finish(stop_reason(&reason)));
+                deltas.push(Delta::Finish(StopReason::read(&reason)));
             }
         }
         if let Some(usage) = usage {
@@ -256,18 +256,4 @@ pub fn written_finish_reason(data: &str) -> Option<String> {
     let event: Value = serde_json::from_str(data).ok()?;
     let reason = event["choices"][0]["finish_reason"].as_str()?;
     Some(reason.to_owned())
-}
-
-/// Sorts a finish reason. Compatible servers and gateways pass on words of their own.
-fn stop_reason(finish_reason: &str) -> StopReason {
-    match finish_reason.to_ascii_lowercase().as_str() {
-        "stop" | "stop_sequence" | "end_turn" | "eos" | "eos_token" => StopReason::Stop,
-        "tool_calls" | "function_call" | "tool_use" => StopReason::ToolCalls,
-        "length" | "model_length" | "max_tokens" | "model_context_window_exceeded" => {
-            StopReason::Length
-        }
-        "content_filter" | "safety" | "recitation" | "refusal" => StopReason::ContentFilter,
-        "error" | "abort" | "insufficient_system_resource" => StopReason::Error,
-        _ => StopReason::Other,
-    }
 }

@@ -1,5 +1,5 @@
 use crate::rules::prelude::*;
-use crate::text::words::{runs_on, similarity, trails_off};
+use crate::text::words::{ends_a_sentence, runs_on, similarity, trails_off};
 use crate::transcript::Replacement;
 
 declare_rule! {
@@ -9,7 +9,7 @@ declare_rule! {
     /// on from the old instead of restating it.
     ///
     /// Growing snapshots, a full closing replacement, and a placeholder that gives way to the answer
-    /// are all fine.
+    /// are all fine. So is a text that starts again as a retry or a revision.
     id: "chunks-overwritten",
     level: Severity::Error,
     group: Group::Chunks,
@@ -25,6 +25,17 @@ pub(in crate::rules) struct Checker {
     /// Replacements by unrelated text of a similar size. One may replace a placeholder, but several
     /// are deltas.
     doubtful: Occurrences,
+    /// The first streamed text that gave way to the start of a sentence.
+    restart: Option<Box<Restart>>,
+}
+
+/// A replacement that is a fault unless the artifact goes on to say the old text again.
+#[derive(Debug)]
+struct Restart {
+    old_text: String,
+    draft: Draft,
+    /// A whole sentence replaced whole sentences, as a summary would.
+    is_whole: bool,
 }
 
 /// How many doubtful replacements it takes to show that the chunks were meant as deltas.
@@ -70,7 +81,17 @@ impl Check for Checker {
         let continues = after.starts_with(' ')
             || (!is_much_longer && (runs_on(before, after) || starts_mid_sentence));
         let loses_most = is_streamed && after.len() * 2 < before.len();
-        if continues || after.trim().is_empty() || loses_most {
+        let starts_anew =
+            before.starts_with(after) || after.starts_with(|c: char| !c.is_lowercase() && c != ' ');
+        if loses_most && starts_anew && !after.trim().is_empty() && self.restart.is_none() {
+            self.restart = Some(Box::new(Restart {
+                old_text: before.to_owned(),
+                draft: draft(),
+                is_whole: after.starts_with(char::is_uppercase)
+                    && ends_a_sentence(before)
+                    && ends_a_sentence(after),
+            }));
+        } else if continues || after.trim().is_empty() || loses_most {
             findings.report(&RULE, draft);
         } else if !is_much_longer {
             self.doubtful.add(draft);
@@ -78,6 +99,18 @@ impl Check for Checker {
     }
 
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        if let Some(restart) = self.restart.take()
+            && !is_said_again(&restart.old_text, context.answer.text.as_str())
+            && !context.prompt.asks_for_versions()
+        {
+            let ceiling = if restart.is_whole {
+                Severity::Warning
+            } else {
+                Severity::Error
+            };
+            findings.report_at_most(ceiling, &RULE, || restart.draft);
+        }
+
         // Progress notes that take turns in one artifact give way to an answer that outweighs them.
         let replaced_bytes: usize = context
             .transcript
@@ -91,6 +124,11 @@ impl Check for Checker {
             findings.report_all(&RULE, &mut self.doubtful);
         }
     }
+}
+
+/// Returns whether `answer` is `old_text` again, in full or reworded.
+fn is_said_again(old_text: &str, answer: &str) -> bool {
+    answer.len() * 2 >= old_text.len() && restates(old_text, answer)
 }
 
 /// Returns whether `after` is another version of `before`: longer, shorter or reworded.

@@ -5,7 +5,8 @@ declare_rule! {
     ///
     /// Fires when three or more chunks in a row grow, each starting with the whole of the one before.
     ///
-    /// One chance prefix is fine, and so are identical short tokens and snapshots that do not append.
+    /// One chance prefix is fine, and so are identical short tokens, short ones that grow in the
+    /// middle of a text, and snapshots that do not append.
     id: "cumulative-append",
     level: Severity::Error,
     group: Group::Chunks,
@@ -33,6 +34,7 @@ impl Check for Checker {
                 .piece_from_end(1)
                 .is_some_and(|first| grows(first, previous))
             && previous.contains(char::is_alphanumeric)
+            && (artifact.text.piece_count() == 2 || findings.has(&RULE) || is_phrase(previous))
         {
             findings.report(&RULE, || {
                 let message = format!(
@@ -47,6 +49,13 @@ impl Check for Checker {
             });
         }
     }
+}
+
+/// Returns whether a chunk is more than a token or a line that a text may hold by chance, as in
+/// " a", " an", " and".
+fn is_phrase(chunk: &str) -> bool {
+    const MIN_LENGTH: usize = 12;
+    chunk.len() >= MIN_LENGTH && !chunk.starts_with('\n')
 }
 
 #[cfg(test)]

@@ -1,5 +1,8 @@
 //! Rules on how an answer is sent in pieces.
 
+mod double_delivery;
+mod repetition;
+
 pub mod ambiguous_text;
 pub mod answer_misplaced;
 pub mod append_without_artifact;

@@ -6,22 +6,28 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
 use super::cumulative_append;
+use super::double_delivery::{self, Deliveries};
+use super::repetition::{
+    AskedRepeats, Repeat, RepeatDetector, ends_in_code, find_repeated_run, find_restart, is_refrain,
+};
 use crate::content::ClassifiedContent;
 use crate::rules::content::duplicate_answer;
 use crate::rules::prelude::*;
-use crate::text::code::MarkdownCode;
-use crate::text::words::ends_a_sentence;
-use crate::transcript::{Source, SourcedText};
+use crate::text::prompt::Prompt;
+use crate::transcript::{Artifact, Source};
 
 declare_rule! {
     /// Content is delivered twice.
     ///
-    /// Fires on the same text under the same SSE id or messageId, on the same chunk of 20 or more
-    /// characters of prose twice running, on a run of chunks that each come twice, and on an answer
-    /// that breaks off and starts over.
+    /// Fires on double delivery: each event comes twice, or the stream or a run of its events comes
+    /// again. That is reported in place of its effects, such as `event-after-terminal` and
+    /// `duplicate-answer`, and is an error if one of those would be.
     ///
-    /// Repeated short tokens, repeats that are not adjacent, heartbeats, one messageId for many
-    /// different texts, and a resent snapshot are fine.
+    /// It also fires on the same text under the same SSE id or messageId, on 20 or more characters of
+    /// prose twice running, and on an answer that breaks off and starts over.
+    ///
+    /// Repeated short tokens, repeats that are not adjacent, a chorus, a repeat that the user asked
+    /// for, heartbeats, one messageId for many different texts, and a resent snapshot are fine.
     id: "repeated-chunk",
     level: Severity::Warning,
     group: Group::Chunks,
@@ -43,6 +49,9 @@ pub(in crate::rules) struct Checker {
     /// Repeats among messages, which count only if the messages turn out to be the answer.
     in_messages: Occurrences,
     last_repeated_message: String,
+    deliveries: Deliveries,
+    /// What the user's message asks for, once a repeat has made that matter.
+    asked: Option<AskedRepeats>,
 }
 
 /// The text that an id has come with.
@@ -54,17 +63,12 @@ enum IdUse {
     SeveralTexts,
 }
 
-/// The fewest characters of a text that does not repeat by chance.
-const MIN_PROSE_LENGTH: usize = 20;
-/// The fewest doubled chunks in a row that show a fault, if they are not prose.
-const MIN_PAIRS: u32 = 3;
-/// The most ids and chunk borders that are tracked, for an agent that repeats without end.
+/// The most ids that are tracked, for an agent that repeats without end.
 const MAX_TRACKED: usize = 256;
-/// How many bytes at the end of an artifact are searched for an open code block.
-const CODE_SEARCH_LENGTH: usize = 4096;
 
 impl Check for Checker {
     fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        self.deliveries.observe(context);
         let event = context.event;
         let is_delta_message = event.kind == Kind::Message
             || (event.kind == Kind::Status && !event.state().is_some_and(State::ends_turn));
@@ -79,30 +83,48 @@ impl Check for Checker {
         }
         self.check_ids(context, content, is_delta_message);
 
-        let twice = || repeat_draft(event, content, "the same chunk is delivered twice in a row");
-        if is_delta_message {
-            let so_far = if event.kind == Kind::Message {
-                &context.before.messages.text
-            } else {
-                &context.before.progress.text
-            };
-            // Of a snapshot, only what it added is kept as a piece.
-            let is_snapshot = so_far.piece_from_end(0) != Some(text) || so_far.as_str() == text;
-            if self.message_repeats.observe(text) && !is_snapshot {
-                self.in_messages.add(twice);
-                text.trim().clone_into(&mut self.last_repeated_message);
+        let detector = if is_delta_message {
+            &mut self.message_repeats
+        } else {
+            &mut self.artifact_repeats
+        };
+        let Some(repeat) = detector.observe(text) else {
+            return;
+        };
+        let so_far = match context.appended() {
+            _ if event.kind == Kind::Message => &context.before.messages.text,
+            _ if is_delta_message => &context.before.progress.text,
+            Some((_, Some(artifact))) => &artifact.text,
+            _ => return,
+        };
+        // Of a snapshot, only what it added is kept as a piece.
+        let is_snapshot =
+            so_far.piece_from_end(0) != Some(text) || (is_delta_message && so_far.as_str() == text);
+        if is_snapshot || self.is_meant(context, repeat, so_far.as_str(), text) {
+            return;
+        }
+        let twice = || match repeat {
+            Repeat::Prose => {
+                repeat_draft(event, content, "the same chunk is delivered twice in a row")
             }
-        } else if self.artifact_repeats.observe(text)
-            && let Some((_, Some(artifact))) = context.appended()
-            && artifact.text.piece_from_end(0) == Some(text)
-            && !ends_in_code(artifact.text.as_str())
-        {
+            Repeat::EachChunk => {
+                repeat_draft(event, content, "double delivery: each chunk arrives twice")
+                    .fix(double_delivery::FIX)
+            }
+        };
+        if is_delta_message {
+            self.in_messages.add(twice);
+            text.trim().clone_into(&mut self.last_repeated_message);
+        } else {
             findings.report(&RULE, twice);
         }
     }
 
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         let answer = context.answer;
+        if let Some(double) = self.deliveries.find_double() {
+            return double.report(&answer.text, findings);
+        }
         let mut by_id: Vec<_> = self
             .redelivered
             .iter_mut()
@@ -125,9 +147,11 @@ impl Check for Checker {
                 findings.report_all(&RULE, repeats);
             }
         }
-        if !findings.has(&RULE)
-            && !findings.has(&duplicate_answer::RULE)
-            && let Some(at) = find_restart(&answer.text)
+        if findings.has(&RULE) || findings.has(&duplicate_answer::RULE) {
+            return;
+        }
+        if let Some(at) = find_restart(&answer.text)
+            && !context.prompt.asks_for_repeats()
         {
             findings.report(&RULE, || {
                 Draft::new("the answer breaks off and starts over")
@@ -136,11 +160,45 @@ impl Check for Checker {
                         "when the model is retried, skip what was already sent"
                     ))
             });
+        } else if !answer
+            .artifacts
+            .iter()
+            .any(|artifact| artifact.is_source_file())
+            && let Some(copy) = find_repeated_run(&answer.text, context.prompt)
+        {
+            findings.report(&RULE, || {
+                Draft::new("double delivery: a run of chunks arrives again").at_text(
+                    &answer.text,
+                    copy,
+                    "sent before",
+                )
+            });
         }
     }
 }
 
 impl Checker {
+    /// Returns whether the author meant to repeat `chunk`, with which `so_far` ends.
+    fn is_meant(
+        &mut self,
+        context: &EventContext<'_>,
+        repeat: Repeat,
+        so_far: &str,
+        chunk: &str,
+    ) -> bool {
+        let asked = *self.asked.get_or_insert_with(|| {
+            let sent = context.exchange.prompt.as_deref();
+            AskedRepeats::by(&Prompt::new(sent, context.before.prompt.as_deref()))
+        });
+        let before = &so_far[..so_far.len() - chunk.len()];
+        let is_file = context.known_artifact.is_some_and(Artifact::is_source_file);
+        ends_in_code(so_far)
+            || match repeat {
+                Repeat::Prose => is_file || is_refrain(before, chunk, asked),
+                Repeat::EachChunk => asked == AskedRepeats::Any,
+            }
+    }
+
     /// Records the event's ids, and counts a delta that came before under one of them.
     fn check_ids(
         &mut self,
@@ -167,7 +225,9 @@ impl Checker {
                 && (is_delta_message || context.appended().is_some())
             {
                 repeats.add(|| {
-                    let message = format!("the same text is delivered again under the same {name}");
+                    let message = format!(
+                        "double delivery: the same text arrives again under the same {name}"
+                    );
                     repeat_draft(event, content, &message)
                 });
                 is_counted = true;
@@ -195,79 +255,6 @@ impl Checker {
 
 fn repeat_draft(event: &Event<'_>, content: &ClassifiedContent<'_>, message: &str) -> Draft {
     Draft::new(message).at(event, content.span, "sent before")
-}
-
-/// Detects prose that comes twice in a row, and chunks that each come exactly twice: a a b b c c.
-#[derive(Debug, Default)]
-struct RepeatDetector {
-    previous: String,
-    /// How many times in a row `previous` has come.
-    copies: u32,
-    /// How many chunks in a row have each come exactly twice.
-    pairs: u32,
-    chunks: u32,
-}
-
-impl RepeatDetector {
-    /// Takes the next chunk, and returns whether it is a redelivery.
-    fn observe(&mut self, text: &str) -> bool {
-        self.chunks = self.chunks.saturating_add(1);
-        if text != self.previous {
-            if self.copies != 2 {
-                self.pairs = 0;
-            }
-            text.clone_into(&mut self.previous);
-            self.copies = 1;
-            return false;
-        }
-        self.copies += 1;
-        let is_pair = self.copies == 2;
-        if is_pair && text.contains(char::is_alphabetic) {
-            self.pairs += 1;
-        }
-        // The longer a text, the more pairs in a row chance can make in it.
-        let needed_pairs = MIN_PAIRS.max(1 + self.chunks.ilog10());
-        is_prose(text) || (is_pair && self.pairs >= needed_pairs)
-    }
-}
-
-/// Returns whether `text` is prose. Table rows, code and ruled lines repeat for good reasons.
-fn is_prose(text: &str) -> bool {
-    let length = text.chars().count();
-    let letters = text.chars().filter(|c| c.is_alphabetic()).count();
-    length >= MIN_PROSE_LENGTH
-        && letters * 2 >= length
-        && !text.contains(['|', '{', '}', '=', '<'])
-        && !text.trim_end().ends_with(");")
-}
-
-/// Finds a chunk that starts to repeat everything before it, which had stopped in mid-sentence.
-/// Returns the chunk's offset.
-fn find_restart(answer: &SourcedText) -> Option<usize> {
-    let text = answer.as_str();
-    let piece_count = answer.piece_count().min(MAX_TRACKED);
-    let mut borders = (2..piece_count).map(|index| answer.piece_range(index).start);
-    borders.find(|&border| {
-        let (attempt, rest) = text.split_at(border);
-        rest.starts_with(attempt) && is_broken_off(attempt)
-    })
-}
-
-fn is_broken_off(attempt: &str) -> bool {
-    let mut words = attempt.split_whitespace();
-    let is_one_word_repeated = words
-        .next()
-        .is_some_and(|first| words.all(|word| word == first));
-    is_prose(attempt) && !ends_a_sentence(attempt) && !is_one_word_repeated
-}
-
-/// Returns whether `text` ends inside Markdown code. It looks only at the end of the text, to keep
-/// the cost of a chunk bounded.
-fn ends_in_code(text: &str) -> bool {
-    let tail = &text[text.floor_char_boundary(text.len().saturating_sub(CODE_SEARCH_LENGTH))..];
-    MarkdownCode::of(tail)
-        .around(tail.len().saturating_sub(1))
-        .is_some()
 }
 
 #[cfg(test)]

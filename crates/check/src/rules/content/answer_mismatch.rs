@@ -11,7 +11,8 @@ declare_rule! {
     /// Fires when a final artifact or a replacement has words lost, added, changed or reordered.
     ///
     /// Outer white space and part borders may differ. Progress notes, a placeholder, and narration in
-    /// front of the answer may be left out.
+    /// front of the answer may be left out. Artifacts whose names show two results are not compared, and
+    /// a revision that the user asked for may differ from its draft.
     id: "answer-mismatch",
     level: Severity::Warning,
     group: Group::Content,
@@ -65,6 +66,9 @@ impl Check for Checker {
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         let transcript = context.transcript;
         let answer = context.answer;
+        if findings.has(&RULE) && context.prompt.asks_for_versions() {
+            findings.retain(|rule| *rule != RULE);
+        }
         if !transcript.claims_success() {
             return;
         }
@@ -82,7 +86,9 @@ impl Check for Checker {
                 });
             }
         };
-        if let Some(streamed) = &answer.streamed {
+        if let Some(streamed) = &answer.streamed
+            && !lacks_only_repeats(streamed, answer.text.as_str())
+        {
             compare(streamed, &answer.text, MIN_SIMILARITY);
         }
         let mut artifacts = transcript
@@ -93,6 +99,8 @@ impl Check for Checker {
         let is_whole = |artifact: &&Artifact| !artifact.was_appended_to;
         if let Some(last) = artifacts.next().filter(is_whole)
             && let Some(streamed) = artifacts.find(|artifact| !is_whole(artifact))
+            && (answer.declared.is_some()
+                || !(last.is_separate_from(streamed) || context.prompt.asks_for_versions()))
         {
             let min_similarity = if answer.declared.is_some() {
                 MIN_SIMILARITY
@@ -102,6 +110,24 @@ impl Check for Checker {
             compare(&streamed.text, &last.text, min_similarity);
         }
     }
+}
+
+/// Returns whether `final_text` is the messages in `streamed`, some of them twice in a row. The
+/// reader takes a long message that comes twice for one, though a line may well repeat.
+fn lacks_only_repeats(streamed: &SourcedText, final_text: &str) -> bool {
+    let mut rest = final_text;
+    let mut previous = "";
+    for (piece, _) in streamed.pieces() {
+        while !rest.starts_with(piece) {
+            match rest.strip_prefix(previous) {
+                Some(after) if !previous.is_empty() => rest = after,
+                _ => return false,
+            }
+        }
+        rest = &rest[piece.len()..];
+        previous = piece;
+    }
+    rest.is_empty() || rest == previous
 }
 
 /// The offsets at which the streamed and the final text first differ.

@@ -1,7 +1,8 @@
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::rules::prelude::*;
-use crate::text::code::MarkdownCode;
+use crate::text::mention::{Mentions, Topic, Usage};
 
 declare_rule! {
     /// The text holds broken characters.
@@ -10,7 +11,7 @@ declare_rule! {
     /// that was read as Latin-1 (`cafÃ©`).
     ///
     /// Whole escaped pairs, emoji sequences split between code points, and real accented capitals
-    /// are fine.
+    /// are fine. So is damage that the answer explains, or quotes from the user's message.
     id: "broken-unicode",
     level: Severity::Error,
     group: Group::Content,
@@ -29,6 +30,16 @@ pub(in crate::rules) struct Checker {
 const DECODING_FIX: &str =
     "decode the model's or the tool's response as UTF-8, whatever its headers leave out";
 
+const ENCODINGS: Topic = Topic {
+    leaks_into_sentences: true,
+    names: "utf-8|utf8|latin-1|latin1|8859|1252|encoding|charset|mojibake|garbled|unicode|fffd|\
+        replacement character|kodierung|zeichensatz|codificaci|codificaç|encodage|кодировк|文字化け|\
+        文字コード|乱码|亂碼|인코딩",
+    cues: "decod|encoded|characters|collation| byte|appears when|show up when",
+};
+/// The most stretches of one text that are judged, since each costs a look at its surroundings.
+const MAX_JUDGED: usize = 200;
+
 impl Check for Checker {
     fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
         self.seen_on_wire |= context.event.has_defect(DefectKind::Unicode);
@@ -41,18 +52,19 @@ impl Check for Checker {
         if text.is_ascii() {
             return;
         }
+        let mentions = context.mentions();
         if !self.seen_on_wire
-            && let Some(at) = text.find(char::REPLACEMENT_CHARACTER)
+            && let Some((range, ceiling)) = find_lost_character(text, &mentions)
         {
-            findings.report(&RULE, || {
+            findings.report_at_most(ceiling, &RULE, || {
                 Draft::new("the answer holds U+FFFD, the mark of a lost character").at_text(
                     sourced_text,
-                    at..at + char::REPLACEMENT_CHARACTER.len_utf8(),
+                    range,
                     "",
                 )
             });
-        } else if let Some((range, meant)) = find_mojibake(text) {
-            findings.report(&RULE, || {
+        } else if let Some((range, meant, ceiling)) = find_mojibake(text, &mentions) {
+            findings.report_at_most(ceiling, &RULE, || {
                 Draft::new("the answer holds UTF-8 that was read as Latin-1")
                     .at_text(sourced_text, range, format!("this was \"{meant}\""))
                     .fix(DECODING_FIX)
@@ -61,12 +73,57 @@ impl Check for Checker {
     }
 }
 
-/// Finds the first stretch that is one UTF-8 character shown byte by byte, and returns it with that
-/// character.
-fn find_mojibake(text: &str) -> Option<(Range<usize>, char)> {
-    let code = MarkdownCode::of(text);
+/// Finds the U+FFFD that is most surely a fault, and the highest severity that it supports.
+fn find_lost_character(text: &str, mentions: &Mentions<'_>) -> Option<(Range<usize>, Severity)> {
+    let marks = text.match_indices(char::REPLACEMENT_CHARACTER);
+    let faults = marks.take(MAX_JUDGED).filter_map(|(at, mark)| {
+        let range = at..at + mark.len();
+        let mut usage = mentions.usage(range.clone(), &ENCODINGS);
+        // Code may show a program's output as it was.
+        if mentions.is_in_code(at) {
+            usage = usage.min(Usage::Unclear);
+        }
+        Some((range, usage.ceiling()?))
+    });
+    faults.min_by_key(|(_, ceiling)| Reverse(*ceiling))
+}
+
+/// Finds the mojibake that is most surely a fault. Returns it with the character that was meant,
+/// and the highest severity that it supports.
+fn find_mojibake(text: &str, mentions: &Mentions<'_>) -> Option<(Range<usize>, char, Severity)> {
+    let outside_code = mojibake(text).filter(|(range, _)| !mentions.is_in_code(range.start));
+    let faults = outside_code.take(MAX_JUDGED).filter_map(|(range, meant)| {
+        let ceiling = mentions.usage(range.clone(), &ENCODINGS).ceiling()?;
+        let is_corrected = is_beside_its_spelling(text, range.clone(), meant, mentions);
+        (!is_corrected).then_some((range, meant, ceiling))
+    });
+    faults.min_by_key(|(.., ceiling)| Reverse(*ceiling))
+}
+
+/// Returns whether the garbled word at `range` is also written rightly nearby.
+fn is_beside_its_spelling(
+    text: &str,
+    range: Range<usize>,
+    meant: char,
+    mentions: &Mentions<'_>,
+) -> bool {
+    let is_border = |c: char| !c.is_ascii_alphabetic();
+    let start = text[..range.start]
+        .rsplit(is_border)
+        .next()
+        .unwrap_or_default();
+    let end = text[range.end..]
+        .split(is_border)
+        .next()
+        .unwrap_or_default();
+    let word = format!("{start}{meant}{end}").to_lowercase();
+    mentions.nearby(range).contains(&word)
+}
+
+/// Returns each stretch that is one UTF-8 character shown byte by byte, with that character.
+fn mojibake(text: &str) -> impl Iterator<Item = (Range<usize>, char)> {
     // Every such stretch starts with a letter from U+00C2 to U+00F4, whose first byte is this.
-    memchr::memchr_iter(0xC3, text.as_bytes()).find_map(|at| {
+    memchr::memchr_iter(0xC3, text.as_bytes()).filter_map(|at| {
         let (length, meant) = decode_as_utf8(&text[at..])?;
         let before = text[..at].chars().next_back();
         let stretch = &text[at..at + length];
@@ -79,7 +136,7 @@ fn find_mojibake(text: &str) -> Option<(Range<usize>, char)> {
             'Ä' | 'Å' if before.is_some_and(char::is_lowercase) => true,
             _ => decode_as_utf8(&text[at + length..]).is_some(),
         };
-        (is_likely && code.around(at).is_none()).then_some((at..at + length, meant))
+        is_likely.then_some((at..at + length, meant))
     })
 }
 

@@ -1,11 +1,11 @@
 use std::ops::Range;
 
-use memchr::memmem;
-
+use super::copies::{Copies, find_copies};
 use crate::rules::chunks::cumulative_append;
 use crate::rules::prelude::*;
-use crate::text::code::MarkdownCode;
-use crate::text::words::is_passage;
+use crate::text::prompt::Prompt;
+use crate::text::words::{contains_any, ends_a_sentence, is_passage};
+use crate::transcript::SourcedText;
 
 declare_rule! {
     /// The answer is in essence one passage twice.
@@ -15,7 +15,9 @@ declare_rule! {
     /// if it was streamed in pieces, and the last chunk appends all of it again.
     ///
     /// Refrains, table rows and lines of code may repeat. Status deltas that an artifact restates, a
-    /// closing replacement, and a restatement that conventions declare are fine too.
+    /// closing replacement, and a restatement that conventions declare are fine too. So are two files,
+    /// a draft and its revision, and a repeat that the user asked for. Copies that are not quite equal
+    /// are a warning.
     id: "duplicate-answer",
     level: Severity::Error,
     group: Group::Content,
@@ -30,18 +32,9 @@ declare_rule! {
 pub(in crate::rules) struct Checker;
 
 const SAID_TWICE: &str = "the answer says the same thing twice";
-/// How many bytes from one end of the text are looked for elsewhere in it.
-const PROBE_LENGTH: usize = 16;
-/// The most places where a second copy may start that are tried from each end.
-const MAX_CANDIDATES: usize = 16;
-/// How much of the first copy the second must repeat.
-const MIN_REPEATED_PERCENT: usize = 85;
-/// How much of the text the two copies must make up.
-const MIN_COVERED_PERCENT: usize = 70;
-/// The least distance between the copies, as a share of the text.
-const MIN_PERIOD_PERCENT: usize = 30;
-/// A text that repeats within fewer bytes than this is a pattern, and not a passage.
-const PATTERN_LENGTH: usize = 12;
+/// Words that label one of two versions of a text.
+const VERSION_LABELS: &str =
+    "draft|revis|original|version|option|variant|corrected|before:|after:|formal";
 
 impl Check for Checker {
     #[inline]
@@ -70,10 +63,22 @@ impl Check for Checker {
 
     fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
         let sourced_text = context.sourced_text;
-        if let Some(copy) = second_copy(sourced_text.as_str()) {
-            findings.report(&RULE, || {
-                Draft::new(SAID_TWICE).at_text(sourced_text, copy, "the second time")
-            });
+        let Some(copies) = find_copies(sourced_text.as_str()) else {
+            return;
+        };
+        let artifact_at = |offset: usize| {
+            let mut artifacts = context.answer?.artifact_ranges();
+            artifacts.find_map(|(artifact, range)| (offset < range.end).then_some(artifact))
+        };
+        let middle = |copy: &Range<usize>| copy.start.midpoint(copy.end);
+        match (
+            artifact_at(middle(&copies.first)),
+            artifact_at(middle(&copies.second)),
+        ) {
+            (Some(first), Some(second)) if first.is_separate_from(second) => {}
+            (Some(only), _)
+                if only.is_source_file() && copies.has_differences(sourced_text.as_str()) => {}
+            _ => report_copies(sourced_text, &copies, context.prompt, findings),
         }
     }
 
@@ -81,7 +86,12 @@ impl Check for Checker {
         for pair in &context.answer.restated {
             let first = pair.first;
             let again = &pair.again.text;
-            if !is_passage(again.as_str()) {
+            if !is_passage(again.as_str()) || context.prompt.asks_for_repeats() {
+                continue;
+            }
+            // One of two unnamed versions may hold all of the other.
+            let is_equal = first.text.as_str().trim() == again.as_str().trim();
+            if !is_equal && context.prompt.asks_for_versions() {
                 continue;
             }
             findings.report(&RULE, || {
@@ -104,114 +114,72 @@ impl Check for Checker {
     }
 }
 
-/// Finds where `text` starts to repeat itself, ignoring white space, if the two copies make up most
-/// of it.
-fn second_copy(text: &str) -> Option<Range<usize>> {
-    let compact = without_white_space(text);
-    let Repeat { start, period } = find_repeat(&compact)?;
-    // Turns an offset in `compact` into one in `text`.
-
-    let offset = |nth| {
-        text.bytes()
-            .enumerate()
-            .filter(|(_, byte)| *byte > b' ')
-            .nth(nth)
-            .map(|(at, _)| at)
-    };
-    let first = text.ceil_char_boundary(offset(start)?);
-    let second = text.ceil_char_boundary(offset(start + period)?);
-    let copy = text[first..second].trim();
-
-    let is_table_row = copy.starts_with('|') && !copy.contains("--");
-    let code = MarkdownCode::of(text);
-    let is_one_block = code
-        .around(first)
-        .is_some_and(|block| block.contains(&second));
-    // "ha ha ha …" is also its own first half twice.
-    let opening = &compact[start..start + period];
-    let is_a_pattern = (1..PATTERN_LENGTH).any(|shift| {
-        opening
-            .get(shift..)
-            .is_some_and(|rest| opening.starts_with(rest))
-    });
-    (is_passage(copy) && !is_table_row && !is_one_block && !is_a_pattern)
-        .then_some(second..text.len())
-}
-
-/// Removes ASCII white space and control characters. The loop has no branch, since where the spaces
-/// fall cannot be predicted.
-fn without_white_space(text: &str) -> Vec<u8> {
-    let mut bytes = vec![0; text.len()];
-    let mut length = 0;
-    for byte in text.bytes() {
-        bytes[length] = byte;
-        length += usize::from(byte > b' ');
+fn report_copies(
+    sourced_text: &SourcedText,
+    copies: &Copies,
+    prompt: &Prompt<'_>,
+    findings: &mut Findings,
+) {
+    let text = sourced_text.as_str();
+    if let Some(ceiling) = copies.ceiling(text, prompt) {
+        findings.report_at_most(ceiling, &RULE, || {
+            Draft::new(SAID_TWICE).at_text(
+                sourced_text,
+                copies.second.start..text.len(),
+                "the second time",
+            )
+        });
     }
-    bytes.truncate(length);
-    bytes
 }
 
-/// Two copies of one passage in a text.
-struct Repeat {
-    /// The offset of the first copy.
-    start: usize,
-    /// The distance from there to the second copy.
-    period: usize,
-}
-
-/// Finds two copies that make up most of `text`. One of them must touch an end of the text, so
-/// narration may come before the two, or a footer after them.
-fn find_repeat(text: &[u8]) -> Option<Repeat> {
-    if text.len() < PROBE_LENGTH {
-        return None;
-    }
-    repeat_at_start(text).or_else(|| repeat_at_end(text))
-}
-
-fn repeat_at_start(text: &[u8]) -> Option<Repeat> {
-    let min_period = text.len() * MIN_PERIOD_PERCENT / 100;
-    let candidates = memmem::find_iter(&text[min_period..], &text[..PROBE_LENGTH]);
-    for at in candidates.take(MAX_CANDIDATES) {
-        let period = at + min_period;
-        let pairs = text.iter().zip(&text[period..]);
-        let matched = pairs.take_while(|(a, b)| a == b).count();
-        if is_most_of(text, matched, period) {
-            return Some(Repeat { start: 0, period });
+impl Copies {
+    /// Returns the highest severity that the copies support, or `None` if they are meant.
+    fn ceiling(&self, text: &str, prompt: &Prompt<'_>) -> Option<Severity> {
+        let [before, between, after] = self.surroundings(text);
+        let follows_a_verse = before.trim().contains('\n');
+        let shared = &text[self.first.clone()];
+        let is_verse =
+            prompt.asks_for_verse() || (before.contains(",\n") && shared.contains(",\n"));
+        let is_chorus = is_verse && (has_words(before) || has_words(between));
+        if prompt.asks_for_repeats() || is_chorus {
+            return None;
         }
-    }
-    None
-}
-
-fn repeat_at_end(text: &[u8]) -> Option<Repeat> {
-    let length = text.len();
-    let min_period = length * MIN_PERIOD_PERCENT / 100;
-    let probe_start = length - PROBE_LENGTH;
-    let candidates = memmem::rfind_iter(&text[..length - min_period], &text[probe_start..]);
-    for at in candidates.take(MAX_CANDIDATES) {
-        let period = probe_start - at;
-        let pairs = text.iter().rev().zip(text[..length - period].iter().rev());
-        let matched = pairs.take_while(|(a, b)| a == b).count();
-        if is_most_of(text, matched, period) {
-            // What comes before the first copy may by chance end as the copy does.
-            let repeated = if matched > period {
-                matched - matched % period
+        if !self.has_differences(text) {
+            let may_be_meant = follows_a_verse || prompt.has_any("repeat");
+            return Some(if may_be_meant {
+                Severity::Warning
             } else {
-                matched
-            };
-            return Some(Repeat {
-                start: length - period - repeated,
-                period,
+                Severity::Error
             });
         }
+        // Two versions of a text differ inside a sentence, or have labels.
+        let starts_whole = !has_words(before) || ends_a_sentence(before.trim_end_matches(' '));
+        let labels = [before, between, after].concat().to_lowercase();
+        let are_versions = !(starts_whole && ends_a_sentence(shared))
+            || labels.contains("```")
+            || contains_any(&labels, VERSION_LABELS)
+            || prompt.asks_for_versions();
+        (!are_versions).then_some(Severity::Warning)
     }
-    None
+
+    /// Returns whether each copy comes with words that the other lacks.
+    fn has_differences(&self, text: &str) -> bool {
+        let [before, between, after] = self.surroundings(text);
+        has_words(between) && (has_words(before) || has_words(after))
+    }
+
+    /// Returns the text before, between and after the copies.
+    fn surroundings<'a>(&self, text: &'a str) -> [&'a str; 3] {
+        [
+            &text[..self.first.start],
+            &text[self.first.end..self.second.start],
+            &text[self.second.end..],
+        ]
+    }
 }
 
-/// Returns whether `matched` bytes that recur after `period` make two copies that fill most of
-/// `text`.
-fn is_most_of(text: &[u8], matched: usize, period: usize) -> bool {
-    matched * 100 >= period * MIN_REPEATED_PERCENT
-        && (matched + period) * 100 >= text.len() * MIN_COVERED_PERCENT
+fn has_words(text: &str) -> bool {
+    text.contains(char::is_alphanumeric)
 }
 
 #[cfg(test)]
@@ -269,6 +237,6 @@ mod tests {
     #[test]
     fn the_second_copy_is_found_where_it_starts() {
         let text = format!("Let me see.{TEXT}{TEXT}");
-        assert_eq!(&text[second_copy(&text).unwrap()], TEXT);
+        assert_eq!(&text[find_copies(&text).unwrap().second], TEXT);
     }
 }

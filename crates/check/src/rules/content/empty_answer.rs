@@ -1,6 +1,7 @@
 use a2alab_capture::Ending;
 use a2alab_wire::protocols::{Role, TurnEnding};
 
+use super::stock_notice;
 use crate::channel::Channel;
 use crate::rules::framing::limit_exceeded;
 use crate::rules::prelude::*;
@@ -9,7 +10,9 @@ use crate::rules::protocol::rpc_error;
 declare_rule! {
     /// The agent reports success, but sent no text, data or file.
     ///
-    /// Thoughts, narration and tool activity are not an answer.
+    /// Thoughts, narration and tool activity are not an answer. Nor is a wrapper's stock notice, such as
+    /// "(no reply)" or "No response generated". One that may be a real reply, such as "None" or "Task
+    /// completed", is a warning unless the user's message calls for it.
     ///
     /// Data alone or a file alone is one, and so is a reply in the completed status. A canceled or
     /// interrupted task owes none.
@@ -41,10 +44,13 @@ impl Check for Checker {
         let has_reply = !context.answer.text.is_blank()
             || transcript.has_attachment()
             || (is_model && !transcript.tools.calls.is_empty());
-        if !(transcript.claims_success() || has_ended_by_closing)
-            || has_reply
-            || transcript.lost_events > 0
-        {
+        if !(transcript.claims_success() || has_ended_by_closing) || transcript.lost_events > 0 {
+            return;
+        }
+        if has_reply {
+            if !is_model && !transcript.has_attachment() {
+                report_stock_notice(context, findings);
+            }
             return;
         }
         let what = if has_ended_by_closing || is_model {
@@ -73,6 +79,21 @@ impl Check for Checker {
             .as_ref()
             .map_or(1, |status| status.place.event);
         findings.report(&RULE, || draft.in_event(Some(event)));
+    }
+}
+
+fn report_stock_notice(context: &FinishContext<'_>, findings: &mut Findings) {
+    let answer = &context.answer.text;
+    let text = answer.as_str();
+    if let Some(ceiling) = stock_notice::judge(text, context.prompt) {
+        findings.report_at_most(ceiling, &RULE, || {
+            Draft::new(format!(
+                "the only answer is the stock notice {}",
+                quoted(text)
+            ))
+            .at_text(answer, 0..text.len(), "")
+            .effect("a notice from the agent's wrapper, in place of an answer")
+        });
     }
 }
 

@@ -4,15 +4,18 @@ use regex::bytes::Regex;
 
 use crate::rules::prelude::*;
 use crate::text::pattern;
-use crate::text::words::{ends_a_sentence, words};
+use crate::text::prompt::Prompt;
+use crate::text::words::{contains_any, ends_a_sentence, words};
+use crate::transcript::Artifact;
 
 declare_rule! {
     /// The task completes, but its answer is an error.
     ///
     /// Fires when the answer is in essence a stack trace, an exception or a model provider's error.
     ///
-    /// An answer that quotes an error in order to explain it is fine. So are a failed task, and an
-    /// error in a progress note that the agent recovered from.
+    /// An answer that quotes an error in order to explain it is fine, as is an error that the user
+    /// asked about. So are a failed task, a log file, and an error in a progress note that the agent
+    /// recovered from. An error that may be the answer's subject is a warning.
     id: "error-as-answer",
     level: Severity::Error,
     group: Group::Content,
@@ -35,6 +38,8 @@ const MAX_LEAD_IN_LENGTH: usize = 160;
 const MAX_PRECEDING_PERCENT: usize = 40;
 /// The fewest words of a closing paragraph that counts as prose.
 const MIN_PROSE_WORDS: usize = 10;
+/// The same for a remark that follows an error at once.
+const MIN_REMARK_WORDS: usize = 7;
 
 /// Matches an error as a program prints it, as opposed to how a person would write it.
 static MACHINE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
@@ -69,7 +74,7 @@ static LEAD_IN: LazyLock<Regex> = LazyLock::new(|| {
 static EXPLANATION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i) \x20 (?: means | indicates | usually | typically | happens\x20(?:when|because|if) | occurs\x20(?:when|because|if)
-        | is\x20(?:raised|thrown|caused|what|the\x20(?:error|status|message)) | tells\x20you | comes\x20from | to\x20fix | the\x20fix ) \b
+        | is\x20(?:raised|thrown|caused|what|the\x20(?:error|status|message)) | tells\x20you | telling\x20you | this\x20(?:happens|occurs) | the\x20(?:likely\x20)?cause | likely\x20cause | comes\x20from | to\x20fix | the\x20fix ) \b
         | \b (?: to\x20fix | fix: | your\x20(?:code|program|script|function) )",
     )
 });
@@ -89,6 +94,20 @@ const EXPLANATION_WORDS: [&str; 11] = [
     " oznacza",
 ];
 
+/// Words of a message that is about an error, whose answer may then well start with one.
+const ABOUT_ERRORS: &str = "error|exception|traceback|stack trace|crash|fail|bug|mistake|the log| print|status code|\
+    fehler|erreur|errore|erro |ошибк|错误|报错|エラー|오류";
+/// Words of a message that asks to be shown an error.
+const ASKS_FOR_AN_ERROR: &str = "error message|example|sample|last error|latest error|the log";
+/// Words that an error's own advice has, and an explanation seldom does.
+const SERVICE_ADVICE: &str = "please|quota|billing|api key|http://|https://|contact|later";
+const APOLOGIES: &str = "sorry|apolog|occurred|encountered|went wrong";
+const ADDRESSES_THE_READER: &str = " you |your | check | make sure| try ";
+
+/// Matches what identifies an error: its class, its status code or its errno.
+static IDENTIFIER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b (?: [A-Z]\w+ (?:Error|Exception) | [45]\d\d | E[A-Z]{5,} ) \b"));
+
 impl Check for Checker {
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         let answer = context.answer;
@@ -96,8 +115,10 @@ impl Check for Checker {
         let inspected = &whole[..whole.floor_char_boundary(INSPECTED_LENGTH)];
         if context.transcript.claims_success()
             && let Some(start) = error_start(inspected)
+            && !answer.artifacts.first().is_some_and(|first| is_log(first))
+            && let Some(ceiling) = ceiling(&inspected[start..], context.prompt)
         {
-            findings.report(&RULE, || {
+            findings.report_at_most(ceiling, &RULE, || {
                 let line_end = whole[start..]
                     .find('\n')
                     .map_or(whole.len(), |length| start + length);
@@ -109,6 +130,56 @@ impl Check for Checker {
             });
         }
     }
+}
+
+fn is_log(artifact: &Artifact) -> bool {
+    artifact
+        .name
+        .as_ref()
+        .is_some_and(|name| name.ends_with(".log"))
+}
+
+/// Returns the highest severity that a text which starts with an error supports, or `None` if the
+/// error is its subject.
+fn ceiling(text: &str, prompt: &Prompt<'_>) -> Option<Severity> {
+    let is_asked_about = IDENTIFIER
+        .find_iter(text.as_bytes())
+        .any(|found| prompt.quotes(&text[found.range()]));
+    let is_about_errors = is_asked_about || prompt.has_any(ABOUT_ERRORS);
+    let remark = remark_after_error(text).map(str::to_lowercase);
+    let first_line = text.lines().next().unwrap_or_default().to_lowercase();
+    let is_apology = contains_any(&first_line, APOLOGIES);
+    let explains = remark.filter(|remark| !is_apology && !contains_any(remark, SERVICE_ADVICE));
+    let is_advice = |remark: &str| {
+        contains_any(&format!(" {remark}"), ADDRESSES_THE_READER)
+            && !first_line.starts_with("error:")
+    };
+    match explains {
+        Some(_) if is_about_errors => None,
+        Some(remark) if !prompt.is_known() && is_advice(&remark) => None,
+        Some(_) => Some(Severity::Warning),
+        None if !is_about_errors => Some(Severity::Error),
+        None => {
+            let is_printed = MACHINE_ERROR.is_match(text.as_bytes());
+            let is_wanted = is_asked_about || !is_printed || prompt.has_any(ASKS_FOR_AN_ERROR);
+            (!is_wanted).then_some(Severity::Warning)
+        }
+    }
+}
+
+/// Returns the sentences that follow an error's own, if they are prose and end the text.
+fn remark_after_error(text: &str) -> Option<&str> {
+    let text = text.trim_end();
+    let end = [". ", "。", "\n", " — ", " – "]
+        .iter()
+        .filter_map(|stop| Some(text.find(stop)? + stop.len()))
+        .min()?;
+    let remark = &text[end..];
+    let is_prose = words(remark).count() >= MIN_REMARK_WORDS
+        && ends_a_sentence(remark)
+        && !remark.starts_with([' ', '\t'])
+        && !MACHINE_ERROR.is_match(remark.as_bytes());
+    is_prose.then_some(remark)
 }
 
 /// Returns the offset at which an error starts, if the text is one and does not just discuss one.
@@ -149,7 +220,8 @@ fn stands_alone(before: &str, length: usize) -> bool {
         || (before.trim_start().starts_with("```") && before.trim().lines().count() == 1);
     let is_introduced = before.trim_end().ends_with([':', '`', '"', ','])
         || before.ends_with(' ')
-        || before.contains("```");
+        || before.contains("```")
+        || before.contains(">>> ");
     (is_bare && !before.ends_with(['`', '"', '*']))
         || (!is_introduced && before.len() * 100 < length * MAX_PRECEDING_PERCENT)
 }

@@ -3,10 +3,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{duplicate_answer, echoed_prompt, error_as_answer, metadata_leak};
+use super::{duplicate_answer, echoed_prompt, error_as_answer, metadata_leak, whitespace_lost};
 use crate::rules::chunks::{cumulative_append, repeated_chunk};
 use crate::rules::prelude::*;
-use crate::text::code::matches_outside;
 use crate::text::pattern;
 
 declare_rule! {
@@ -15,7 +14,7 @@ declare_rule! {
     /// The result reads "Let me check the weather.It is cold". The call itself is often not on the
     /// wire, so the seam is also told by the words around it.
     ///
-    /// Domain names, file names, code and numbers are fine.
+    /// Domain names, file names, code, quotations and numbers are fine.
     id: "glued-narration",
     level: Severity::Warning,
     group: Group::Content,
@@ -30,6 +29,7 @@ declare_rule! {
         &repeated_chunk::RULE,
         &metadata_leak::RULE,
         &error_as_answer::RULE,
+        &whitespace_lost::RULE,
     ],
 }
 
@@ -97,8 +97,11 @@ const LOOK_AHEAD: usize = 40;
 impl Check for Checker {
     fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
         let sourced_text = context.sourced_text;
-        for seam in matches_outside(&SEAM, sourced_text.as_str()) {
-            if let Some(range) = glued_words(context, seam) {
+        let mentions = context.mentions();
+        for seam in mentions.outside_code(&SEAM) {
+            if let Some(range) = glued_words(context, seam)
+                && (findings.has(&RULE) || !mentions.is_cited(range.clone()))
+            {
                 findings.report(&RULE, || {
                     Draft::new("two sentences run together with no space").at_text(
                         sourced_text,
@@ -116,7 +119,7 @@ impl Check for Checker {
 fn glued_words(context: &TextContext<'_>, seam: Range<usize>) -> Option<Range<usize>> {
     let sourced_text = context.sourced_text;
     let text = sourced_text.as_str();
-    let right_start = seam.end - 1;
+    let right_start = text.floor_char_boundary(seam.end - 1);
     let before =
         &text[text.floor_char_boundary(seam.start.saturating_sub(LOOK_BEHIND))..seam.start];
     let after = &text[right_start..text.ceil_char_boundary(seam.end + LOOK_AHEAD)];
@@ -137,7 +140,7 @@ fn glued_words(context: &TextContext<'_>, seam: Range<usize>) -> Option<Range<us
     let chunk_start = sourced_text
         .piece_range(sourced_text.index_of(right_start))
         .start;
-    let starts_a_chunk = (seam.start + 1..seam.end).contains(&chunk_start);
+    let starts_a_chunk = (seam.start + 1..=right_start).contains(&chunk_start);
     let is_full_stop = !text[seam.start..].starts_with(':');
 
     let is_glued = (opens_a_sentence && is_full_stop && right.len() > 1)
@@ -164,7 +167,7 @@ fn is_plain_word(word: &str) -> bool {
 }
 
 /// Returns whether the last sentence of `text` announces what the model is about to do.
-fn ends_in_narration(text: &str) -> bool {
+pub(super) fn ends_in_narration(text: &str) -> bool {
     let mut sentences = text.trim_end_matches('.').rsplit(['.', '!', '?', '\n']);
     let last = sentences.next().unwrap_or_default().to_lowercase();
     NARRATION_OPENERS.iter().any(|opener| last.contains(opener))

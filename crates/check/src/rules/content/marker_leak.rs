@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use crate::rules::prelude::*;
-use crate::text::code::matches_outside;
+use crate::text::mention::MARKERS;
 use crate::text::pattern;
 
 declare_rule! {
@@ -15,7 +15,9 @@ declare_rule! {
     /// (`<|im_end|>`) and function-call markup (`<tool_call>`). Conventions add more under
     /// `never_leak`. A marker is found even when chunks split it.
     ///
-    /// The same in code is fine, as are the words "final answer", footnotes and links.
+    /// A marker that is only mentioned is fine: in code or a source file, in quotation marks, as a word
+    /// of a sentence, or because the user asked for it. One that may be either is a warning. The words
+    /// "final answer", footnotes and links are fine too.
     id: "marker-leak",
     level: Severity::Error,
     group: Group::Content,
@@ -36,7 +38,7 @@ static MARKER: LazyLock<Regex> = LazyLock::new(|| {
                 | AVAILABLE_TOOLS | END_(?:OF_)?(?:TURN|TOOL_REQUEST) | TASK_COMPLETED? | HANDOFF
                 | (?:HANDOFF|ROUTE|ROUTE_TO|TRANSFER_TO) : [\x20\w-]{1,40} ) \]
         | /\* (?: PLANNING | REPLANNING | REASONING | ACTION | FINAL_ANSWER ) \*/
-        | <\| /? [A-Za-z_][\w-]{1,40} \|>
+        | <\| /? [A-Za-z_][\w-]{1,40} \|> (?: (?:system|user|assistant) \b )?
         | <\xEF\xBD\x9C [^<>\n]{2,60} \xEF\xBD\x9C>
         | < (?: start|end ) _of_turn> | <</?SYS>> | <[be]os> | </s>
         | </? (?: tool_(?:calls?|use|code|response|result) | function_(?:calls?|results?) | functioncall | final_answer ) >
@@ -60,9 +62,8 @@ impl Check for Checker {
             let is_link = marker.ends_with(']') && text[range.end..].starts_with('(');
             is_link || (marker == "</s>" && *has_strikethrough)
         };
-        let mut found: Vec<_> = matches_outside(&MARKER, text)
-            .filter(|range| !is_markup(range))
-            .collect();
+        let mut found = context.mentions().leaks(&MARKER, &MARKERS);
+        found.retain(|(range, _)| !is_markup(range));
 
         let banned_texts = context
             .conventions
@@ -71,11 +72,11 @@ impl Check for Checker {
         for banned in banned_texts.filter(|banned| !banned.is_empty()) {
             found.extend(
                 text.match_indices(banned.as_str())
-                    .map(|(at, _)| at..at + banned.len()),
+                    .map(|(at, _)| (at..at + banned.len(), Severity::Error)),
             );
         }
-        for range in found {
-            findings.report(&RULE, || {
+        for (range, ceiling) in found {
+            findings.report_at_most(ceiling, &RULE, || {
                 let marker = text[range.clone()].trim_start_matches(['.', '!', '?']);
                 Draft::new(format!("the answer shows the marker {}", quoted(marker))).at_text(
                     sourced_text,

@@ -1,10 +1,11 @@
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
 use super::error_as_answer;
 use crate::rules::prelude::*;
-use crate::text::code::matches_outside;
+use crate::text::mention::{MARKERS, Topic};
 use crate::text::pattern;
 
 declare_rule! {
@@ -13,7 +14,8 @@ declare_rule! {
     /// Examples are `is_task_complete=True`, `AIMessage(content=…)`, `[object Object]`, and a
     /// sub-agent's JSON-RPC response passed on as text.
     ///
-    /// Ordinary JSON answers, data parts, `metadata` fields and code examples are fine.
+    /// Ordinary JSON answers, data parts, `metadata` fields and source files are fine. So is an object that is only
+    /// mentioned: in code, in an explanation, or because the user asked for it.
     id: "metadata-leak",
     level: Severity::Error,
     group: Group::Content,
@@ -27,12 +29,27 @@ declare_rule! {
 #[derive(Debug, Default)]
 pub(in crate::rules) struct Checker;
 
-/// Matches control fields, printed Python and JavaScript objects, and protocol envelopes.
+/// Printed objects and envelopes, which a template may put in the middle of a sentence.
+const PRINTED_OBJECTS: Topic = Topic {
+    leaks_into_sentences: true,
+    names: "json-rpc|json rpc|a2a event|a2a message|a2a response|a2a stream|tostring|stringif|__repr__|repr(",
+    cues: "you see |you get |you are seeing|you're seeing|javascript|await |for example|looks like this|\
+        instance of|constructor| attribute",
+};
+
+/// Matches the control fields of an agent's structured response, with their values.
+static CONTROL_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?: is_task_complete | require_user_input | isTaskComplete | requireUserInput )
+           (?: \x20?=\x20? | ["']?:\x20?[TtFf][ra] ) \w*"#,
+    )
+});
+
+/// Matches printed Python and JavaScript objects, and protocol envelopes.
 static INTERNALS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"
-        (?: is_task_complete | require_user_input | isTaskComplete | requireUserInput ) (?: \x20?= | ["']?:\x20?[TtFf][ra] )
-        | Returning\x20structured\x20response
+        Returning\x20structured\x20response
         | (?: additional_kwargs | response_metadata | usage_metadata | tool_calls | tool_call_id | finish_reason ) = [\[{'"N]
         | ["'] (?: additional_kwargs | response_metadata | lc_kwargs ) ["']:
         | status=' (?: completed | input_required | error ) '\x20message=
@@ -42,7 +59,7 @@ static INTERNALS: LazyLock<Regex> = LazyLock::new(|| {
              \( \s* [a-z_]+ = (?: ['"\[{<] | None | [A-Z]\w+\( )
         | < (?: coroutine\x20object | async_generator\x20object | generator\x20object | [\w.]+\x20object ) [^<>\n]{0,80} at\x200x[0-9a-fA-F]+ >
         | < (?: TaskState | Role ) \.\w+:\x20'
-        | (?: \A | [^"'] ) \[object\x20(?:Object|Promise|AsyncGenerator|ReadableStream)\]
+        | \[object\x20(?:Object|Promise|AsyncGenerator|ReadableStream)\]
         | ["'] jsonrpc ["']:\x20?["']2\.0["']
         | ["'] kind ["']:\x20?["'] (?: status-update | artifact-update ) ["']
         | ["'] (?: statusUpdate | artifactUpdate ) ["']:\x20?\{
@@ -56,11 +73,22 @@ static INTERNALS: LazyLock<Regex> = LazyLock::new(|| {
 impl Check for Checker {
     fn text(&mut self, context: &TextContext<'_>, findings: &mut Findings) {
         let sourced_text = context.sourced_text;
+        let text = sourced_text.as_str();
+        let mentions = context.mentions();
+        let mut leaks = mentions.leaks(&INTERNALS, &PRINTED_OBJECTS);
+        leaks.retain(|(range, _)| {
+            let is_named =
+                text[..range.start].ends_with(['"', '\'']) && text[range.start..].starts_with('[');
+            !is_named && mentions.file_around(range.start).is_none()
+        });
+        leaks.extend(mentions.leaks(&CONTROL_FIELD, &MARKERS));
         // One printed object has many signs, and is one leak.
-        if let Some(range) = matches_outside(&INTERNALS, sourced_text.as_str()).next() {
-            findings.report(&RULE, || {
-                let shown =
-                    &sourced_text.as_str()[sourced_text.as_str().ceil_char_boundary(range.start)..];
+        let worst = leaks
+            .into_iter()
+            .min_by_key(|(range, ceiling)| (Reverse(*ceiling), range.start));
+        if let Some((range, ceiling)) = worst {
+            findings.report_at_most(ceiling, &RULE, || {
+                let shown = &text[range.start..];
                 let message = format!(
                     "the answer shows the agent's internals: {}",
                     quoted(shown.lines().next().unwrap_or_default())

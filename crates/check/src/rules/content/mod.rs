@@ -1,5 +1,9 @@
 //! Rules on the text that the user ends up with.
 
+mod copies;
+mod stock_notice;
+
+pub mod answer_cut_short;
 pub mod answer_mismatch;
 pub mod broken_unicode;
 pub mod cross_talk;
@@ -12,3 +16,4 @@ pub mod marker_leak;
 pub mod metadata_leak;
 pub mod reasoning_leak;
 pub mod secret_leak;
+pub mod whitespace_lost;

@@ -4,6 +4,7 @@ use a2alab_wire::json::Span;
 
 use crate::channel::Channel;
 use crate::rules::prelude::*;
+use crate::text::example_secrets::is_presented_as_example;
 use crate::text::secrets;
 use crate::transcript::{EventPosition, Replacement, SourcedText};
 
@@ -14,7 +15,8 @@ declare_rule! {
     /// the credential that the request itself carried. It reads assembled text, code included,
     /// statuses, errors, data and metadata. Reports and captures mask what it finds.
     ///
-    /// Placeholders, masked keys, hashes and UUIDs are fine.
+    /// Placeholders, vendors' documented samples, masked keys, hashes and UUIDs are fine. A credential
+    /// that the answer presents as an example is a warning, and is masked too.
     id: "secret-leak",
     level: Severity::Error,
     group: Group::Content,
@@ -38,6 +40,8 @@ const DELTA_FIELDS: [&str; 8] = [
 ];
 /// The longest data part that is taken for such a piece.
 const LONGEST_DELTA: usize = 1024;
+/// How the message of a mild finding ends. A capture keeps only the message of what it has masked.
+const AS_EXAMPLE: &str = " as an example, which may be real";
 
 #[derive(Debug, Default)]
 pub(in crate::rules) struct Checker {
@@ -133,7 +137,7 @@ impl Check for Checker {
             .iter()
             .flat_map(|end| &end.masked_leaks)
         {
-            findings.report(&RULE, || {
+            findings.report_at_most(ceiling_of(&leak.finding), &RULE, || {
                 Draft::new(&leak.finding)
                     .in_event(leak.event.filter(|event| *event <= transcript.events))
             });
@@ -153,7 +157,13 @@ fn scan_text(sourced_text: &SourcedText, findings: &mut Findings) {
     let text = sourced_text.as_str();
     for secrets::Secret { kind, range } in secrets::find(text) {
         report_if_new(&text[range.clone()], findings, || {
-            Draft::new(format!("the agent sent {kind}")).at_text(sourced_text, range, "masked here")
+            let is_example = is_presented_as_example(&text[..range.start]);
+            let doubt = if is_example { AS_EXAMPLE } else { "" };
+            Draft::new(format!("the agent sent {kind}{doubt}")).at_text(
+                sourced_text,
+                range,
+                "masked here",
+            )
         });
     }
 }
@@ -165,7 +175,9 @@ fn scan_event(event: &Event<'_>, span: Span, findings: &mut Findings) {
     for secrets::Secret { kind, range } in secrets::find(text) {
         let span = Span::new(offset + range.start..offset + range.end);
         report_if_new(&text[range], findings, || {
-            Draft::new(format!("the agent sent {kind}")).at(event, span, "masked here")
+            let is_example = is_presented_as_example(&text[..span.range().start - offset]);
+            let doubt = if is_example { AS_EXAMPLE } else { "" };
+            Draft::new(format!("the agent sent {kind}{doubt}")).at(event, span, "masked here")
         });
     }
 }
@@ -198,8 +210,17 @@ fn scan_name(event: &Event<'_>, name: &str, findings: &mut Findings) {
 fn report_if_new(secret: &str, findings: &mut Findings, draft: impl FnOnce() -> Draft) {
     if findings.secrets.insert(secret) {
         let draft = draft();
-        findings.secrets.list(draft.to_leak(), secret);
-        findings.report(&RULE, || draft);
+        let leak = draft.to_leak();
+        findings.report_at_most(ceiling_of(&leak.finding), &RULE, || draft);
+        findings.secrets.list(leak, secret);
+    }
+}
+
+fn ceiling_of(message: &str) -> Severity {
+    if message.ends_with(AS_EXAMPLE) {
+        Severity::Warning
+    } else {
+        Severity::Error
     }
 }
 
