@@ -5,11 +5,11 @@ use a2alab_capture::{Chunk, SecretPiece};
 use foldhash::HashMap;
 
 use super::rule_runner::RuleRunner;
-use crate::clients;
 use crate::report::{Finding, Run};
 use crate::text::found_secrets::Secrets;
 use crate::text::live_mask::{self, LiveMask};
 use crate::text::secrets;
+use crate::text::spacing;
 use crate::timeline::TimelineRow;
 
 /// How many of the latest rows are searched for a piece of a credential.
@@ -133,7 +133,7 @@ pub fn mask_pieces_in_rows(rules: &mut RuleRunner, chunk: &Chunk) {
 pub fn mask_unfinished(run: &mut Run) {
     if let Some(secret) = live_mask::unfinished_value(&run.answer) {
         for view in run.clients.iter_mut().flatten() {
-            clients::mask_ending(&mut view.text, secret);
+            spacing::mask_ending(&mut view.text, secret);
         }
     }
     let views = run.clients.iter_mut().flatten().map(|view| &mut view.text);

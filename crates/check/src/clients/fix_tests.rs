@@ -2,9 +2,9 @@
 
 use a2alab_wire::a2a::{Binding, Version};
 
-use super::spacing::compact;
 use crate::rules::{self, Group, Rule};
 use crate::testing::*;
+use crate::text::spacing::compact;
 
 const PIECES: [&str; 3] = ["Expect rain in Oslo", " until noon,", " and then sun."];
 const ANSWER: &str = "Expect rain in Oslo until noon, and then sun.";

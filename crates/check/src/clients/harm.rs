@@ -5,11 +5,11 @@
 
 use a2alab_wire::json::unescape;
 
-use super::spacing::{self, compact, visible_length};
 use super::{JOIN_EVERYTHING, recognisable_start};
 use crate::report::{ClientView, Excerpt, Finding};
 use crate::rule::Harm;
 use crate::rules::Rule;
+use crate::text::spacing::{self, compact, visible_length};
 
 /// How many paragraphs may be out of order before the rest are taken to be there.
 const MAX_REWINDS: u32 = 16;

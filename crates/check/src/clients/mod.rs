@@ -15,7 +15,6 @@ mod python;
 mod response;
 mod screen;
 mod sdk_models;
-mod spacing;
 mod strands;
 mod validation;
 
@@ -24,9 +23,9 @@ use error::SdkError;
 pub use harm::{Reading, attribute};
 pub use response::{Delivery, ReceivedResponse};
 use screen::ClientScreen;
-pub use spacing::{is_twice, mask_ending, only_spacing_differs};
 
 use crate::report::ClientView;
+use crate::text::spacing;
 
 /// The largest body that is kept by default, so that findings can say which clients they hurt.
 pub const SMALL_BODY: usize = a2alab_wire::MIB;

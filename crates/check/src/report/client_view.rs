@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Run;
-use crate::clients::{is_twice, only_spacing_differs};
 use crate::rule::Rule;
+use crate::text::spacing::{is_twice, only_spacing_differs};
 
 /// What one kind of client would show of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::related::{Party, RelatedCall};
 use crate::rule::Rule;
 use crate::severity::Severity;
+use crate::text::count_of;
 
 /// One fault in a run: its rule, its place, what users see, and the fix.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -70,6 +71,19 @@ impl Finding {
         notes
             .into_iter()
             .filter_map(|(name, text)| Some((name, text?)))
+    }
+}
+
+impl Severity {
+    /// Such as "2 errors, 1 warning". `None` if there are none.
+    pub fn tally(found: impl Iterator<Item = Self> + Clone) -> Option<String> {
+        let counts = [Self::Error, Self::Warning, Self::Note]
+            .into_iter()
+            .filter_map(|severity| {
+                let count = found.clone().filter(|found| *found == severity).count();
+                (count > 0).then(|| count_of(count, &severity.to_string()))
+            });
+        counts.reduce(|all, next| format!("{all}, {next}"))
     }
 }
 

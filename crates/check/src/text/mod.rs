@@ -13,6 +13,7 @@ pub mod prompt;
 pub mod safe;
 pub mod secrets;
 pub mod sentence;
+pub mod spacing;
 pub mod words;
 
 pub use format::{count_of, quoted, quoted_at_length, seconds, shortened};

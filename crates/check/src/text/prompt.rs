@@ -11,6 +11,10 @@ const READ_LENGTH: usize = 16 * 1024;
 const REPEATS: &str = "twice|thrice|two times|three times|four times|five times|ten times|2 times|3 times|\
     4 times|5 times|0 times|two copies|zweimal|dreimal|deux fois|trois fois|dos veces|tres veces|\
     duas vezes|due volte|twee keer|дважды|два раза|两遍|两次|三遍|二回|2回|3回|두 번";
+/// Ways to ask for a text at all. Without one, "I was charged twice" would ask for a repeat.
+const ORDERS: &str = " say | write | repeat| print | type | output | list | give | reply | answer | sing |\
+    sag|schreib|wiederhol| dis |écri|répét| di |escrib|repit|repet|ripet|scriv|zeg |herhaal|\
+    скаж|повтор|напиш|说|写|重复|言|書|繰り返|말|반복";
 const VERSE: &str = "song| sing |poem|lyric|chorus|refrain|a verse| verses|shanty|lullaby|a chant|rhyme|ballad|\
     mantra|gedicht|ein lied|liedtext|chanson|poème|canción|canzone|песн|стих|歌|诗|詩|노래";
 /// Ways to ask for a text and then for another form of it.
@@ -49,7 +53,13 @@ impl<'a> Prompt<'a> {
     }
 
     pub fn asks_for_repeats(&self) -> bool {
-        self.has_any(REPEATS)
+        let orders_a_repeat = |sentence: &str| {
+            let is_a_question_why = contains_any(sentence, " why | how come ");
+            contains_any(sentence, REPEATS) && contains_any(sentence, ORDERS) && !is_a_question_why
+        };
+        self.lower_case()
+            .split(". ")
+            .any(|sentence| orders_a_repeat(&format!(" {sentence}")))
     }
 
     pub fn asks_for_verse(&self) -> bool {

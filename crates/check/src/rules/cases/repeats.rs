@@ -73,6 +73,14 @@ fn versions_and_repeats_that_are_meant_are_fine() {
 
 #[test]
 fn an_answer_that_is_said_twice_is_still_an_error() {
+    assert_answers(
+        "error duplicate-answer",
+        &[
+            &format!("I was charged twice. Give me a refund. => {LETTER} {LETTER}"),
+            &format!("Why does it say that I paid two times? => {LETTER} {LETTER}"),
+            &format!("Ich habe zweimal bezahlt. => {LETTER} {LETTER}"),
+        ],
+    );
     let narrated = format!("Let me see. {LETTER}");
     assert_streams(
         "error duplicate-answer",

@@ -5,17 +5,17 @@ fn visible_bytes(text: &str) -> impl DoubleEndedIterator<Item = u8> {
 }
 
 /// Returns `text` without its white space.
-pub(super) fn compact(text: &str) -> String {
+pub fn compact(text: &str) -> String {
     text.split_ascii_whitespace().collect()
 }
 
 /// Returns how many bytes of `text` are not white space.
-pub(super) fn visible_length(text: &str) -> usize {
+pub fn visible_length(text: &str) -> usize {
     visible_bytes(text).count()
 }
 
 /// Returns whether `part` is in `text`, however either is spaced.
-pub(super) fn contains(text: &str, part: &str) -> bool {
+pub fn contains(text: &str, part: &str) -> bool {
     text.contains(part) || compact(text).contains(&compact(part))
 }
 
