@@ -7,7 +7,8 @@ use a2alab_capture::{End, Ending, ProbeTag, Request, Response};
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::decoder::Decoder;
-use a2alab_wire::protocols::{self, Protocol};
+use a2alab_wire::protocols::{self, Asked, Expectation, Protocol, ProtocolId, Role, SentRequest};
+use serde_json::Value;
 
 use crate::summary::Recorder;
 use crate::transcript::{Overflow, TurnStart};
@@ -26,6 +27,9 @@ pub struct ExchangeInfo {
     /// What the request was in, if that is known.
     pub protocol: Option<Protocol>,
     pub call: Option<ParsedRequest>,
+    /// What a model or a tool server was asked.
+    pub asked: Option<Box<Asked>>,
+    pub expectation: Expectation,
     pub prompt: Option<String>,
     pub response: Option<Response>,
     pub grpc_status: Option<u8>,
@@ -44,15 +48,14 @@ pub struct ExchangeInfo {
 impl ExchangeInfo {
     pub fn of(request: Request, card: Option<Arc<Card>>) -> Self {
         let body = serde_json::from_str(&request.body).unwrap_or_default();
-        let named = protocols::named_by(&request)
-            .or_else(|| protocols::of_request(&request.url, &body).map(Protocol::Other));
+        let named = protocols::of_recorded(&request, &body);
         let mut exchange = Self {
             card,
             protocol: named,
             ..Self::default()
         };
         if let Some(Protocol::Other(protocol)) = named {
-            exchange.prompt = protocol.prompt(&body);
+            exchange.read_other(protocol, &request, &body);
         } else if let Some(mut call) = ParsedRequest::read(&request.method, &request.url, &body) {
             // Only another client's message is judged, and this copy would cost each stream of a load a kilobyte.
             if Recorder::of(&request) == Recorder::Client
@@ -63,14 +66,38 @@ impl ExchangeInfo {
             exchange.protocol = named.or(Some(Protocol::A2a(call.protocol)));
             exchange.prompt = call.prompt();
             exchange.call = Some(call);
+        } else if named.is_none() && exchange.card.is_none() && is_to_another_api(&request, &body) {
+            exchange.read_other(protocols::http::ID, &request, &body);
         }
         exchange.request = Some(request);
         exchange
     }
 
+    fn read_other(&mut self, protocol: ProtocolId, request: &Request, body: &Value) {
+        self.protocol = Some(Protocol::Other(protocol));
+        SentRequest::with(request, body, |sent| {
+            self.expectation = protocol.expectation(sent);
+            self.asked = protocol.read_request(sent.path, body).map(Box::new);
+        });
+        self.prompt = match &self.asked {
+            Some(asked) => asked.prompt().map(str::to_owned),
+            None => protocol.prompt(body),
+        };
+    }
+
+    /// Who answers, going by the request.
+    pub fn role(&self) -> Role {
+        let protocol = self.protocol.and_then(Protocol::other);
+        protocol.map_or(Role::Agent, |protocol| protocol.role())
+    }
+
     /// A decoder that expects what the request asked for.
     pub fn decoder(&self, max_event_size: usize) -> Decoder {
-        Decoder::new(max_event_size, self.protocol, self.operation())
+        let mut decoder = Decoder::new(max_event_size, self.protocol, self.operation());
+        if let Some(asked) = &self.asked {
+            decoder.expect(asked);
+        }
+        decoder
     }
 
     pub fn turn_start(&self) -> TurnStart {
@@ -107,7 +134,10 @@ impl ExchangeInfo {
     /// whose reply is a list, a card or an extension's own.
     pub fn expects_events(&self) -> bool {
         let is_ours = |request| Recorder::of(request) == Recorder::Client;
+        // A tool server that only accepts a call sends the response on another stream.
+        let is_deferred = self.role() == Role::Tool && self.status() == Some(202);
         match self.operation() {
+            _ if self.expectation != Expectation::Reply || is_deferred => false,
             Some(operation) if operation.gives_events() => true,
             _ if self.probe().is_some() => false,
             Some(_) => self.request.as_ref().is_some_and(is_ours),
@@ -146,4 +176,13 @@ impl ExchangeInfo {
     pub fn is_unanswered(&self) -> bool {
         self.request.is_some() && self.response.is_none()
     }
+}
+
+/// Whether a request that no reader knows has a JSON body that was never meant as A2A.
+fn is_to_another_api(request: &Request, body: &Value) -> bool {
+    let is_meant_as_a2a =
+        |sent: &SentRequest<'_>| protocols::is_meant_as_a2a(sent, request.body.as_bytes());
+    body.is_object()
+        && request.probe.is_none()
+        && !SentRequest::with(request, body, is_meant_as_a2a)
 }

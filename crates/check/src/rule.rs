@@ -34,7 +34,12 @@ pub struct Rule {
 /// The protocols that a rule applies to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
+    /// Every call, even one whose reply is not read.
+    Http,
+    /// Every protocol that is read.
     Any,
+    /// Those whose reply is written as it goes: not a tool's result.
+    AgentsAndModels,
     /// Those whose reply is shown to a person.
     Agents,
     /// Those with a specification of each event and of a reply's end.
@@ -133,7 +138,9 @@ impl Scope {
             return true;
         };
         match self {
-            Self::Any => true,
+            Self::Http => true,
+            Self::Any => protocol.role() != Role::Unknown,
+            Self::AgentsAndModels => matches!(protocol.role(), Role::Agent | Role::Model),
             Self::Agents => protocol.role() == Role::Agent,
             Self::Specified => protocol.turn_ending() == TurnEnding::Specified,
             Self::A2a => false,

@@ -64,6 +64,9 @@ impl CallRecorder {
     /// Reports a copy of `bytes`, since a slice would keep the connection's whole read buffer
     /// alive.
     pub fn body(&mut self, at: Duration, bytes: &[u8]) {
+        if !self.request.keeps_bodies() {
+            return;
+        }
         self.report(|call| ProxyEvent::Body {
             call,
             at,

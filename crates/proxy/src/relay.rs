@@ -12,6 +12,7 @@ use a2alab_http::credentials::ResolvedCredentials;
 use a2alab_http::tap::elapsed;
 use a2alab_http::{CredentialError, Settings, TransportError};
 use a2alab_wire::a2a::card::{Card, WELL_KNOWN_NAMES};
+use a2alab_wire::protocols::{self, Protocol};
 use bytes::Bytes;
 use url::Url;
 
@@ -59,6 +60,12 @@ impl RelayedRequest {
     pub fn restart_clock(&mut self) {
         self.started = Instant::now();
         self.started_at = jiff::Timestamp::now();
+    }
+
+    /// Returns whether the bodies may be recorded. An unknown API may have credentials anywhere in
+    /// them, as one that issues tokens does.
+    pub fn keeps_bodies(&self) -> bool {
+        self.head.protocol != Some(Protocol::Other(protocols::http::ID))
     }
 
     pub fn elapsed(&self) -> Duration {

@@ -5,7 +5,7 @@
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::card::{Card, WELL_KNOWN_NAMES};
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
-use a2alab_wire::protocols::{self, Protocol};
+use a2alab_wire::protocols::{self, Protocol, SentRequest};
 use axum::http::Method;
 use axum::http::header::CONTENT_ENCODING;
 use axum::http::request::Parts;
@@ -25,7 +25,7 @@ pub(crate) enum RequestKind {
     Call,
     /// A call in a protocol other than A2A.
     OtherProtocol(Protocol),
-    /// Anything else, such as a health check or a request for an OAuth token.
+    /// What an agent is asked beside its calls, such as a health check or an OAuth token.
     Unrecorded,
 }
 
@@ -120,9 +120,25 @@ fn classify(
     let by_card = card
         .and_then(protocols::of_card)
         .map(|(protocol, _)| protocol);
-    let call = match by_card {
+    let sent = SentRequest {
+        method: head.method.as_str(),
+        path,
+        body: &json,
+        has_header: &|name| head.headers.contains_key(name),
+    };
+    let by_request = protocols::of_request(&sent);
+    let call = match by_card.or(by_request) {
         Some(_) => None,
         None => ParsedRequest::read(head.method.as_str(), path, &json),
+    };
+    // With no card, the server may be anything, so the request itself has to show what it is.
+    let is_broken_call = || match card {
+        Some(_) => is_endpoint || json.get("jsonrpc").is_some() || json["message"].is_object(),
+        None => protocols::is_meant_as_a2a(&sent, body),
+    };
+    let is_to_another_api = match card {
+        Some(_) => is_post && json.is_object(),
+        None => !path.contains("/.well-known/"),
     };
     match call.map(|call| call.operation) {
         // A credential in a compressed body could not be masked.
@@ -135,19 +151,18 @@ fn classify(
         {
             RequestKind::Card
         }
-        None if !is_post => RequestKind::Unrecorded,
         None if let Some(protocol) = by_card
+            && is_post
             && path.ends_with("/message:stream") =>
         {
             RequestKind::OtherProtocol(Protocol::Other(protocol))
         }
-        None if let Some(protocol) = protocols::of_request(path, &json) => {
+        None if let Some(protocol) = by_request => {
             RequestKind::OtherProtocol(Protocol::Other(protocol))
         }
-        None if by_card.is_none()
-            && (is_endpoint || json.get("jsonrpc").is_some() || json["message"].is_object()) =>
-        {
-            RequestKind::Call
+        None if is_post && by_card.is_none() && is_broken_call() => RequestKind::Call,
+        None if is_to_another_api => {
+            RequestKind::OtherProtocol(Protocol::Other(protocols::http::ID))
         }
         None => RequestKind::Unrecorded,
     }

@@ -58,6 +58,9 @@ pub(crate) fn extract_secrets(
             value.set_sensitive(true);
         }
     }
+    if !request.keeps_bodies() {
+        recorded.body.clear();
+    }
     mask_query(&mut recorded.url, |name| finder.masks(name));
     (recorded, finder.into_secrets())
 }

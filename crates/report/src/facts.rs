@@ -7,6 +7,7 @@ use a2alab_check::report::{Run, Severity};
 use a2alab_check::timeline::TimelineRow;
 use a2alab_check::{count_of, seconds};
 use a2alab_wire::event::StopReason;
+use a2alab_wire::protocols::Asked;
 use a2alab_wire::state::State;
 
 use crate::style;
@@ -107,6 +108,31 @@ pub(crate) fn token_counts(run: &Run) -> Option<String> {
         (Some(input), Some(output)) => Some(format!("{input}, {output}")),
         (input, output) => input.or(output),
     }
+}
+
+/// Sums up what a model or a tool server was asked, such as "small, 3 messages, 1 tool". It is
+/// untrusted.
+pub(crate) fn request_summary(asked: &Asked) -> String {
+    if let Some(method) = &asked.method {
+        return match &asked.tool_call {
+            Some(call) if call.arguments.is_null() => format!("{method} {}", call.name),
+            Some(call) => format!("{method} {} {}", call.name, call.arguments),
+            None => method.clone(),
+        };
+    }
+    let mut facts: Vec<_> = asked.model.iter().cloned().collect();
+    facts.extend(asked.system.as_ref().map(|_| "a system prompt".to_owned()));
+    facts.push(count_of(asked.messages.len(), "message"));
+    if !asked.tools.is_empty() {
+        facts.push(count_of(asked.tools.len(), "tool"));
+    }
+    facts.extend(
+        asked
+            .previous_response_id
+            .as_ref()
+            .map(|id| format!("after {id}")),
+    );
+    facts.join(", ")
 }
 
 /// Returns the ids of the rules that fired, separated by commas.

@@ -12,6 +12,7 @@ use a2alab_check::calls::Extent;
 use a2alab_check::report::Run;
 use a2alab_check::{Options, Session};
 use a2alab_wire::import::ImportError;
+use a2alab_wire::protocols::Role;
 use a2alab_wire::{import, protocols};
 
 use crate::Problem;
@@ -198,6 +199,9 @@ fn not_traffic(path: &Path, start: &str) -> Problem {
 }
 
 fn readable_protocols() -> String {
-    let others: Vec<_> = protocols::all().map(|protocol| protocol.title()).collect();
+    let others: Vec<_> = protocols::all()
+        .filter(|protocol| protocol.role() != Role::Unknown)
+        .map(|protocol| protocol.title())
+        .collect();
     format!("it reads A2A, {}", others.join(", "))
 }

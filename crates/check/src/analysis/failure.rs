@@ -1,6 +1,7 @@
 //! Says why an exchange could not run its course, and what to try next.
 
 use a2alab_capture::{End, Ending};
+use a2alab_wire::protocols::Expectation;
 
 use crate::dropped::RoundTime;
 use crate::exchange::ExchangeInfo;
@@ -29,6 +30,18 @@ pub(super) fn describe(exchange: &ExchangeInfo, transcript: &Transcript) -> Opti
     let (message, help) = match how {
         Ending::Closed | Ending::LeftOpen => return None,
         Ending::Interrupted if client_had_everything(exchange, transcript) => return None,
+        Ending::Interrupted | Ending::Cut if exchange.expectation == Expectation::Nothing => {
+            return None;
+        }
+        // No rule reads such a body.
+        Ending::Cut
+            if exchange.expectation == Expectation::Status && exchange.response.is_some() =>
+        {
+            (
+                format!("{host} closed the connection{after}, before its reply was over{cause}"),
+                "read the log of the server, or of the proxy in front of it",
+            )
+        }
         // The rules say what a cut cost, and which event was past a limit.
         Ending::Cut if exchange.response.is_some() || transcript.events > 0 => return None,
         Ending::TooLarge if detail.is_none() => return None,
@@ -104,6 +117,7 @@ fn client_had_everything(exchange: &ExchangeInfo, transcript: &Transcript) -> bo
         .is_some_and(|request| request.relayed);
     is_relayed
         && match transcript.turn.end {
+            _ if exchange.expectation == Expectation::Status => exchange.response.is_some(),
             // Nothing in a stream says that a Message is the last, apart from the silence after it.
             Some(TurnEnd::Message) => {
                 !transcript.is_sse || transcript.turn.lingered_until(exchange.ended_at())

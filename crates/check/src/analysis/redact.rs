@@ -2,6 +2,7 @@
 
 use a2alab_capture::mask::pieces::mask_in_text;
 use a2alab_capture::{Chunk, SecretPiece};
+use a2alab_wire::protocols::Asked;
 use foldhash::HashMap;
 
 use super::rule_runner::RuleRunner;
@@ -67,6 +68,9 @@ fn redact_user_text(run: &mut Run) {
     for text in run.message.iter_mut().chain(&mut run.details.not_traffic) {
         secrets::mask(text);
     }
+    if let Some(asked) = &mut run.request {
+        redact_request(asked);
+    }
     for piece in run
         .details
         .timeline
@@ -76,6 +80,40 @@ fn redact_user_text(run: &mut Run) {
         if piece.flags.contains(&"user") {
             secrets::mask(&mut piece.text);
         }
+    }
+}
+
+fn redact_request(asked: &mut Asked) {
+    let mut texts: Vec<_> = asked.tools.iter_mut().collect();
+    texts.extend(
+        [
+            &mut asked.model,
+            &mut asked.system,
+            &mut asked.previous_response_id,
+            &mut asked.method,
+        ]
+        .into_iter()
+        .flatten(),
+    );
+    let mut calls: Vec<_> = asked.tool_call.iter_mut().collect();
+    for message in &mut asked.messages {
+        texts.push(&mut message.text);
+        calls.extend(&mut message.tool_calls);
+        if let Some(result) = &mut message.result_of {
+            texts.extend(result.id.iter_mut().chain(&mut result.name));
+        }
+    }
+    for call in calls {
+        texts.extend(call.id.iter_mut().chain([&mut call.name]));
+        // Some credentials are known only by the key that they stand under.
+        let written = call.arguments.to_string();
+        let masked = secrets::masked(&written);
+        if masked != written {
+            call.arguments = serde_json::from_str(&masked).unwrap_or_else(|_| masked.into());
+        }
+    }
+    for text in texts {
+        secrets::mask(text);
     }
 }
 

@@ -27,9 +27,12 @@ pub(super) fn of_event(
         });
     }
 
-    let message = event
-        .contents()
-        .find(|content| matches!(content.target, Target::Message { .. } | Target::Reasoning));
+    let message = event.contents().find(|content| {
+        matches!(
+            content.target,
+            Target::Message { .. } | Target::Reasoning | Target::Progress
+        )
+    });
     let mut outside_artifacts = piece(message, &classified.message);
     if message.is_some_and(Content::is_from_user) {
         outside_artifacts.flags.push("user");

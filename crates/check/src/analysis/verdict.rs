@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use a2alab_capture::Ending;
 use a2alab_wire::decoder::Decoder;
+use a2alab_wire::event::StopReason;
+use a2alab_wire::protocols::Role;
 
 use super::rule_runner::RuleRunner;
 use super::{Analysis, failure, metrics, probed, redact};
@@ -13,7 +15,7 @@ use crate::report::{Details, Metrics, ProtocolName, Provenance, Run, ToolCallRep
 use crate::rule::{Group, Refuses};
 use crate::rules::{self, Check, FinishContext, TextContext};
 use crate::text::prompt::Prompt;
-use crate::transcript::{Answer, Source};
+use crate::transcript::{Answer, Source, TurnEnd};
 
 impl Analysis {
     /// Judges the exchange that has just ended. If it only carried on a turn, the findings are
@@ -53,6 +55,7 @@ impl Analysis {
                 .unwrap_or_default(),
             source_notes: Vec::new(),
             message: exchange.prompt.clone().or(transcript.prompt.clone()),
+            request: exchange.asked.clone(),
             protocol: detected
                 .other()
                 .map(ProtocolName::Other)
@@ -63,7 +66,7 @@ impl Analysis {
             context_id: transcript.context_id.clone(),
             state: transcript.status.as_ref().map(|status| status.name.clone()),
             status_message: has_status_message.then(|| closing.to_owned()),
-            stop_reason: transcript.stop_reason,
+            stop_reason: stop_reason(state, detected.role()),
             answer: answer.text.as_str().to_owned(),
             text_before_failure: transcript
                 .text_before_failure(answer.text.as_str())
@@ -81,6 +84,16 @@ impl Analysis {
             error: failure::describe(exchange, transcript),
             details,
         };
+        if let Some(call) = exchange
+            .asked
+            .as_ref()
+            .and_then(|asked| asked.tool_call.as_ref())
+        {
+            let answered_at = transcript.stop_reason.and(transcript.timing.last_event);
+            let report = ToolCallReport::of_request(call, answered_at);
+            run.tools.push(report.name.clone());
+            run.tool_calls.push(report);
+        }
         probed::excuse(&mut run, exchange);
         redact::mask_before_mirrors(&mut run, rules);
         rules
@@ -107,6 +120,20 @@ impl Analysis {
             run.details.provenance = Some(Arc::new(Provenance { pieces, secrets }));
         }
         run
+    }
+}
+
+/// Why a model stopped. A tool that has given its result needs no reason.
+fn stop_reason(state: &ReaderState, role: Role) -> Option<StopReason> {
+    let transcript = &state.transcript;
+    let has_failed = transcript.turn.end == Some(TurnEnd::Error) && !state.exchange.is_error_page();
+    let reason = transcript
+        .stop_reason
+        .or(has_failed.then_some(StopReason::Error));
+    match role {
+        Role::Model => reason,
+        Role::Tool => reason.filter(|reason| *reason == StopReason::Error),
+        Role::Agent | Role::Unknown => None,
     }
 }
 

@@ -82,13 +82,12 @@ impl<'a> ClassifiedEvent<'a> {
                             .add(sent, event_flags, is_progress, conventions);
                         message_metadata = sent.metadata;
                     }
-                    Target::Reasoning => {
-                        classified.message.add(
-                            sent,
-                            event_flags.with(Channel::Thought),
-                            false,
-                            conventions,
-                        );
+                    Target::Reasoning | Target::Progress => {
+                        let flags = event_flags.with(match sent.target {
+                            Target::Reasoning => Channel::Thought,
+                            _ => Channel::Narration,
+                        });
+                        classified.message.add(sent, flags, false, conventions);
                     }
                     Target::Message { .. } | Target::History { .. } => {}
                 },

@@ -48,9 +48,12 @@ pub(super) fn masked_like(row: &TimelineRow, raw: &str) -> String {
         let artifacts = event
             .contents()
             .filter(|content| matches!(content.target, Target::Block(_)));
-        let others = event
-            .contents()
-            .filter(|content| matches!(content.target, Target::Message { .. } | Target::Reasoning));
+        let others = event.contents().filter(|content| {
+            matches!(
+                content.target,
+                Target::Message { .. } | Target::Reasoning | Target::Progress
+            )
+        });
         let parts = artifacts
             .chain(others)
             .flat_map(|content| content.parts.iter());

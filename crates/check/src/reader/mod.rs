@@ -10,7 +10,7 @@ use std::time::Duration;
 use a2alab_capture::{Chunk, Headers, Record, Request, header};
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::decoder::{Decoder, Detected, Event};
-use a2alab_wire::protocols::Protocol;
+use a2alab_wire::protocols::{Expectation, Protocol};
 use credentials::EchoedCredentials;
 pub use queries::HangUp;
 pub use updates::{AgentError, TurnEvent};
@@ -203,6 +203,7 @@ impl Reader {
 impl ReaderState {
     fn read(&mut self, event: &Event<'_>, detected: &Detected, hooks: &mut impl Hooks) {
         if self.exchange.overflow.is_some()
+            || self.exchange.expectation == Expectation::Nothing
             || (!self.exchange.expects_events() && event.error().is_none())
         {
             return;

@@ -3,7 +3,7 @@
 use a2alab_capture::Ending;
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::event::{StopReason, Usage};
-use a2alab_wire::protocols::Protocol;
+use a2alab_wire::protocols::{Asked, Protocol};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -46,6 +46,8 @@ pub struct Run {
     pub source_notes: Vec<String>,
     /// The user's message.
     pub message: Option<String>,
+    /// What a model or a tool server was asked. Null for an agent. Credentials in it are masked.
+    pub request: Option<Box<Asked>>,
     pub protocol: Option<ProtocolName>,
     /// Null for any protocol but A2A.
     pub binding: Option<Binding>,
@@ -56,7 +58,7 @@ pub struct Run {
     pub state: Option<String>,
     /// The message of the last status, if it is not the answer: a question, or why the task failed.
     pub status_message: Option<String>,
-    /// Why a model stopped. Null for an agent.
+    /// Why a model stopped. Null for an agent, and for a tool server unless its call failed.
     pub stop_reason: Option<StopReason>,
     /// The text that the user ends up with. Credentials in it are masked.
     pub answer: String,
@@ -67,7 +69,7 @@ pub struct Run {
     pub events: u32,
     /// The tools that were called, each once.
     pub tools: Vec<String>,
-    /// Each tool call that the stream shows, in order.
+    /// Each tool call that the stream shows, in order. For a tool server, the call that it was sent.
     pub tool_calls: Vec<ToolCallReport>,
     /// The tokens that a model reported.
     pub usage: Option<Usage>,

@@ -1,5 +1,8 @@
 //! A tool call in a report.
 
+use std::time::Duration;
+
+use a2alab_wire::protocols::AskedCall;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -36,6 +39,22 @@ impl ToolCallReport {
             Self::of(call, left.is_some())
         };
         calls.iter().map(report).collect()
+    }
+
+    /// The call that a tool server was sent.
+    pub(crate) fn of_request(call: &AskedCall, result_at: Option<Duration>) -> Self {
+        let arguments = match &call.arguments {
+            Value::Null => String::new(),
+            arguments => arguments.to_string(),
+        };
+        let may_parse = arguments.len() <= MAX_PARSED_SIZE;
+        let call = ToolCall {
+            name: call.name.clone(),
+            arguments,
+            result_at,
+            ..ToolCall::default()
+        };
+        Self::of(&call, may_parse)
     }
 
     fn of(call: &ToolCall, may_parse: bool) -> Self {

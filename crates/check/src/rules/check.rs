@@ -150,3 +150,11 @@ pub struct FinishContext<'a> {
     /// How many events had no data at all.
     pub keep_alives: u32,
 }
+
+impl FinishContext<'_> {
+    /// Returns whether the server has said that a client can ask for the rest of this stream.
+    pub fn is_resumable(&self) -> bool {
+        let protocol = self.detected.other();
+        self.keep_alives > 0 && protocol.is_some_and(|protocol| protocol.marks_resumable_streams())
+    }
+}

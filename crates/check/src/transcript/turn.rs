@@ -85,7 +85,11 @@ impl TurnProgress {
         for delta in event.deltas {
             match delta {
                 Delta::Status(status) if is_own_task => self.observe_state(status.state, event),
-                Delta::Finish(_) => self.close(TurnEnd::Stop, event),
+                Delta::Finish(_) => {
+                    // Some servers put a stop reason on every chunk, so the latest counts.
+                    self.reopen();
+                    self.close(TurnEnd::Stop, event);
+                }
                 _ => {}
             }
         }

@@ -53,7 +53,8 @@ pub(super) struct EventFacts {
 }
 
 impl RecordedExchange {
-    /// Reads the records of one exchange. Returns `None` for a request that got no response.
+    /// Reads the records of one exchange. Returns `None` for a request that got no response, or
+    /// that was to an API with no reader.
     pub fn new(name: &str, records: &[Record]) -> Option<Self> {
         let mut request = None;
         let mut head = None;
@@ -83,6 +84,10 @@ impl RecordedExchange {
             .and_then(|request| serde_json::from_str(&request.body).ok())
             .unwrap_or_default();
         let asked = request.and_then(a2alab_wire::protocols::named_by);
+        // The bodies of such a call are not kept.
+        if asked == Some(Protocol::Other(a2alab_wire::protocols::http::ID)) {
+            return None;
+        }
         let mut call = None;
         if let Some(request) = request
             && asked.and_then(Protocol::other).is_none()

@@ -2,7 +2,7 @@
 
 use a2alab_check::report::Run;
 use a2alab_check::timeline::{RowContent, TimelineRow};
-use a2alab_check::{count_of, seconds, timeline};
+use a2alab_check::{count_of, safe, seconds, timeline};
 
 use super::model::{
     Cell, Section, Sentence, Sheet, SheetBlock, SheetOverview, SheetPage, Table, Tone,
@@ -12,6 +12,8 @@ use crate::run_list::RunList;
 
 /// How many characters of an artifact update its row shows.
 const PREVIEW_LENGTH: usize = 80;
+/// How many characters of a request's summary a page shows.
+const REQUEST_LENGTH: usize = 200;
 
 pub(crate) fn of_runs(runs: &[Run]) -> Sheet<'_> {
     let list = RunList::new(runs);
@@ -81,6 +83,10 @@ fn reasons(run: &Run, shows_source: bool) -> Vec<Sentence> {
     }
     if let Some(protocol) = run.spoken() {
         reasons.push(Sentence::new(Tone::Quiet, protocol.to_string()));
+    }
+    if let Some(asked) = &run.request {
+        let summary = safe::start(&facts::request_summary(asked), REQUEST_LENGTH);
+        reasons.push(Sentence::new(Tone::Quiet, "Request:").quoting(&summary));
     }
     if let Some(reason) = facts::stop_reason(run) {
         reasons.push(Sentence::new(Tone::Quiet, format!("Stop reason: {reason}")));

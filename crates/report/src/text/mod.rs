@@ -8,6 +8,7 @@ mod heading;
 pub mod probe;
 pub mod proxy;
 mod quote;
+mod request;
 mod run;
 mod runs;
 pub(crate) mod sheet;

@@ -14,9 +14,9 @@ use unicode_width::UnicodeWidthStr;
 use super::finding;
 use super::run::{ending_facts, verdict};
 use crate::macros::put;
-use crate::style;
 use crate::style::{ACCENT, BOLD, DIM, ERROR, GOOD, HEADING, WARNING};
 use crate::view::View;
+use crate::{facts, style};
 
 /// The width of the time, the number and the arrow.
 const MARGIN: usize = 16;
@@ -85,7 +85,8 @@ pub fn request(number: u64, request: &Request, view: View) -> String {
 struct RequestSummary {
     /// The A2A operation, or else the HTTP method and path.
     name: String,
-    /// The user's message, the task's id, or the unknown JSON-RPC method. It is untrusted.
+    /// The user's message, a summary of the request, the task's id, or the unknown JSON-RPC method.
+    /// It is untrusted.
     subject: Option<String>,
     protocol: String,
 }
@@ -99,9 +100,10 @@ impl RequestSummary {
         let route = safe::start(&format!("{} {path}", request.method), 40);
         if let Some(protocol @ Protocol::Other(dialect)) = a2alab_wire::protocols::named_by(request)
         {
+            let summary = || Some(facts::request_summary(&dialect.read_request(&path, &body)?));
             return Self {
                 name: route,
-                subject: dialect.prompt(&body),
+                subject: dialect.prompt(&body).or_else(summary),
                 protocol: protocol.to_string(),
             };
         }

@@ -2,10 +2,12 @@
 
 use a2alab_check::report::Run;
 use a2alab_check::{count_of, safe, seconds};
+use a2alab_wire::protocols::Protocol;
 
 use super::artifacts::write_artifacts;
 use super::finding;
 use super::quote::write_quote;
+use super::request::write_request;
 use crate::macros::put;
 use crate::style::{BOLD, DIM, ERROR, PLAIN, WARNING};
 use crate::view::View;
@@ -27,6 +29,9 @@ pub fn verdict(run: &Run, view: View) -> String {
             view.hanging(note, "File: ".len())
         );
     }
+    if let Some(asked) = &run.request {
+        write_request(asked, view, &mut out);
+    }
     // An error page has no answer or timings worth a heading.
     let is_success = run
         .http_status
@@ -40,6 +45,10 @@ pub fn verdict(run: &Run, view: View) -> String {
         }
         write_answer(run, view, &mut out);
         write_metrics(run, &mut out);
+    } else if let Some(Protocol::Other(_)) = run.spoken()
+        && let Some(status) = run.http_status
+    {
+        write_status(status, run, &mut out);
     }
     write_clients(run, view, &mut out);
     for finding in &run.findings {
@@ -97,6 +106,16 @@ fn write_answer(run: &Run, view: View, out: &mut String) {
             write_quote(text, view, out);
         }
     }
+}
+
+/// Writes all that is known of a call with no reply to read.
+fn write_status(status: u16, run: &Run, out: &mut String) {
+    let total = run.metrics.total.map(|total| seconds(total.0));
+    put!(
+        out,
+        "\n{BOLD}HTTP {status}{BOLD:#}  {DIM}{}{DIM:#}",
+        total.unwrap_or_default()
+    );
 }
 
 fn write_clients(run: &Run, view: View, out: &mut String) {

@@ -7,7 +7,9 @@ use crate::a2a::request::Operation;
 use crate::a2a::{self, A2aEvent, DetectedVersion};
 use crate::event::{Defect, DefectKind, Delta, Kind};
 use crate::json::Json;
-use crate::protocols::{self, EventReader, JsonEvent, Protocol, ProtocolId, Reading};
+use crate::protocols::{
+    self, Asked, EventReader, Framing, JsonEvent, Protocol, ProtocolId, Reading, Role,
+};
 
 /// Takes each event, with what is known so far of the response's protocol.
 pub trait Emit: FnMut(&Event<'_>, &Detected) {}
@@ -26,6 +28,15 @@ impl Detected {
     /// The protocol, if it is not A2A. A2A events overrule an earlier one that looked like another's.
     pub fn other(&self) -> Option<ProtocolId> {
         if self.a2a.is_a2a() { None } else { self.other }
+    }
+
+    pub fn role(&self) -> Role {
+        self.other().map_or(Role::Agent, |protocol| protocol.role())
+    }
+
+    pub fn framing(&self) -> Framing {
+        self.other()
+            .map_or(Framing::Sse, |protocol| protocol.framing())
     }
 }
 
@@ -49,6 +60,12 @@ impl Dispatcher {
             detected,
             operation,
             reader: other.map(|protocol| protocol.reader()),
+        }
+    }
+
+    pub fn expect(&mut self, asked: &Asked) {
+        if let Some(reader) = &mut self.reader {
+            reader.expect(asked);
         }
     }
 

@@ -17,7 +17,7 @@ const UNDECODED: &str = "{…}";
 /// Turns the frames of one response into numbered events.
 pub(super) struct FrameReader {
     parser: Parser,
-    dispatcher: Dispatcher,
+    pub dispatcher: Dispatcher,
     max_event_size: usize,
     count: u32,
     pub is_past_limit: bool,

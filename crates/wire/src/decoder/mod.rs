@@ -16,7 +16,7 @@ use crate::a2a::A2aVariant;
 use crate::a2a::grpc::{self, Codec, Deframer};
 use crate::a2a::request::Operation;
 use crate::frames::{Carrier, Frame, FrameDecoder};
-use crate::protocols::Protocol;
+use crate::protocols::{Asked, Framing, Protocol};
 
 /// Turns the records of one response into events.
 pub struct Decoder {
@@ -41,11 +41,21 @@ impl Decoder {
             ))),
             _ => None,
         };
-        Self {
-            frames: FrameDecoder::new(max_event_size),
-            grpc,
-            reader: FrameReader::new(max_event_size, protocol, operation),
+        let reader = FrameReader::new(max_event_size, protocol, operation);
+        let mut frames = FrameDecoder::new(max_event_size);
+        if reader.detected().framing() == Framing::SseOrJson {
+            frames.accept_an_array();
         }
+        Self {
+            frames,
+            grpc,
+            reader,
+        }
+    }
+
+    /// Tells the protocol's reader what was asked.
+    pub fn expect(&mut self, asked: &Asked) {
+        self.reader.dispatcher.expect(asked);
     }
 
     /// Takes any record of the exchange.

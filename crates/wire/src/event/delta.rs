@@ -38,6 +38,8 @@ pub enum Target<'a> {
     Block(Block<'a>),
     /// More of a model's reasoning.
     Reasoning,
+    /// A tool's note on how its work goes.
+    Progress,
     /// A message, alone or with a status. It may be a token, a snapshot or a whole remark.
     Message {
         id: Option<&'a str>,
@@ -213,9 +215,28 @@ impl StopReason {
             | "max_tokens"
             | "max_output_tokens"
             | "model_context_window_exceeded" => Self::Length,
-            "content_filter" | "content_filtered" | "prohibited_content" | "safety"
-            | "recitation" | "refusal" => Self::ContentFilter,
-            "error" | "abort" | "insufficient_system_resource" => Self::Error,
+            "content_filter"
+            | "content_filtered"
+            | "prohibited_content"
+            | "safety"
+            | "recitation"
+            | "refusal"
+            | "blocklist"
+            | "spii"
+            | "language"
+            | "model_armor"
+            | "image_safety"
+            | "image_prohibited_content"
+            | "image_recitation" => Self::ContentFilter,
+            "error"
+            | "abort"
+            | "insufficient_system_resource"
+            | "malformed_function_call"
+            | "malformed_response"
+            | "unexpected_tool_call"
+            | "too_many_tool_calls"
+            | "missing_thought_signature"
+            | "schema_enforcement_failed" => Self::Error,
             _ => Self::Other,
         }
     }

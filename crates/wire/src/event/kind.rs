@@ -11,7 +11,7 @@ pub enum Kind {
     Message,
     Status,
     Artifact,
-    /// A piece of a model's reply.
+    /// A piece of the reply of a model or a tool server.
     Chunk,
     Error,
     /// JSON that is no event of the stream's protocol.

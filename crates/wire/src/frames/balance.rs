@@ -15,19 +15,29 @@ impl Balance {
     /// given.
     pub fn is_closed(&mut self, data: &[u8]) -> bool {
         for &byte in &data[self.scanned..] {
-            match (self.in_string, byte) {
-                (true, _) if self.escaped => self.escaped = false,
-                (true, b'\\') => self.escaped = true,
-                (_, b'"') => self.in_string = !self.in_string,
-                (false, b'{' | b'[') => {
-                    self.depth += 1;
-                    self.opened = true;
-                }
-                (false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
-                _ => {}
-            }
+            self.push(byte);
         }
         self.scanned = data.len();
         self.opened && self.depth == 0
+    }
+
+    /// Whether the bytes so far leave no bracket and no string open.
+    pub fn is_outside(&self) -> bool {
+        self.depth == 0 && !self.in_string
+    }
+
+    #[inline]
+    pub fn push(&mut self, byte: u8) {
+        match (self.in_string, byte) {
+            (true, _) if self.escaped => self.escaped = false,
+            (true, b'\\') => self.escaped = true,
+            (_, b'"') => self.in_string = !self.in_string,
+            (false, b'{' | b'[') => {
+                self.depth += 1;
+                self.opened = true;
+            }
+            (false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Any input decodes, and where the chunks were cut changes only the arrival times.
 
+mod array;
 mod assembler;
 mod balance;
 mod lines;
@@ -10,6 +11,7 @@ pub mod write;
 use std::borrow::Cow;
 use std::time::Duration;
 
+use array::ArrayItems;
 use assembler::Assembler;
 pub(crate) use balance::Balance;
 use lines::Lines;
@@ -89,6 +91,8 @@ pub struct Frame<'a> {
 /// Cuts a text body into frames as its chunks arrive.
 #[derive(Debug)]
 pub struct FrameDecoder {
+    /// Set if the body may be a JSON array of events.
+    array: Option<Box<ArrayItems>>,
     lines: Lines,
     assembler: Assembler,
     stopped: bool,
@@ -98,16 +102,24 @@ impl FrameDecoder {
     pub fn new(max_event_size: usize) -> Self {
         let assembler = Assembler::new(max_event_size.min(LARGEST_MAX_EVENT_SIZE));
         Self {
+            array: None,
             lines: Lines::default(),
             assembler,
             stopped: false,
         }
     }
 
+    /// Makes each item a frame, if the body turns out to be one JSON array.
+    pub fn accept_an_array(&mut self) {
+        self.array = Some(Box::default());
+    }
+
     pub fn feed(&mut self, chunk: &[u8], at: Option<Duration>, emit: &mut impl FnMut(Frame<'_>)) {
         if self.stopped {
             return;
         }
+        let items = self.array.as_mut().and_then(|array| array.unwrap(chunk));
+        let chunk = items.as_deref().unwrap_or(chunk);
         self.assembler.now = at;
         self.stopped = self
             .lines

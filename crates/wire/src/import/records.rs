@@ -9,7 +9,8 @@ use url::Url;
 use super::source::Source;
 use crate::a2a::request::{Operation, ParsedRequest};
 use crate::caller::hash_of_caller;
-use crate::masking;
+use crate::protocols::{Protocol, ProtocolId, SentRequest};
+use crate::{masking, protocols};
 
 /// One exchange as a file has it, credentials included.
 pub(super) struct SavedExchange {
@@ -70,12 +71,20 @@ pub(super) fn operation_of(request: &Request) -> Option<Operation> {
     Some(ParsedRequest::read(&request.method, &request.url, &body)?.operation)
 }
 
+/// The protocol of `request`, if that has a reader and is not A2A.
+pub(super) fn other_protocol_of(request: &Request) -> Option<ProtocolId> {
+    let body = serde_json::from_str(&request.body).unwrap_or_default();
+    SentRequest::with(request, &body, protocols::of_request)
+}
+
 /// The query and the headers may hold credentials, so what no rule needs of them is left out.
 fn masked_request(request: Request, mask: &Mask) -> Request {
     let url = request.url.split('?').next().unwrap_or_default();
     let url = Url::parse(url).map_or_else(|_| url.to_owned(), |url| mask_url(&url));
     Request {
         url: mask.text(&url) + &history_query(&request.url),
+        // A header may be all that tells the protocol.
+        protocol: other_protocol_of(&request).map(|protocol| Protocol::Other(protocol).tag()),
         headers: Vec::new(),
         body: mask.json(&request.body),
         ..request

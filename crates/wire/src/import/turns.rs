@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use crate::decoder::{Decoder, Event};
-use crate::event::Kind;
+use crate::event::{Delta, Kind};
 use crate::frames::LARGEST_MAX_EVENT_SIZE;
 use crate::state::State;
 
@@ -22,6 +22,8 @@ pub(super) struct EventSummary {
     context: Option<String>,
     rpc_id: Option<String>,
     is_a2a: bool,
+    /// It ends the reply of a model or a tool server.
+    is_finish: bool,
 }
 
 /// What a file is likely to hold, which settles the cases that its events leave open.
@@ -66,7 +68,7 @@ pub(super) fn is_over(body: &[u8]) -> bool {
     for event in &events {
         turn.add(event, None);
     }
-    turn.end.is_some()
+    turn.end.is_some() || events.iter().any(|event| event.is_finish)
 }
 
 /// Returns the turn of each event, from 0.
@@ -107,6 +109,10 @@ impl EventSummary {
             context: event.context_id.map(str::to_owned),
             rpc_id: rpc_id.map(|id| id.raw().to_owned()),
             is_a2a: event.a2a.is_some(),
+            is_finish: event
+                .deltas
+                .iter()
+                .any(|delta| matches!(delta, Delta::Finish(_))),
         }
     }
 

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
 
+use a2alab_capture::{Request, header};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::asked::Asked;
 use super::driver::Driver;
 use crate::event::{Delta, Kind};
 use crate::frames::Carrier;
@@ -24,14 +26,41 @@ pub trait Adapter: Sync {
 
     fn turn_ending(&self) -> TurnEnding;
 
-    /// Whether a POST to `path` is in this protocol.
-    fn recognises_request(&self, path: &str, body: &Value) -> bool;
+    /// What a whole reply ends with, in a sentence.
+    fn proper_end(&self) -> &'static str {
+        "any finish reason"
+    }
+
+    fn framing(&self) -> Framing {
+        Framing::Sse
+    }
+
+    /// Whether an event with no data says that the server may close the stream early, and that the
+    /// client can then ask for the rest.
+    fn marks_resumable_streams(&self) -> bool {
+        false
+    }
+
+    /// Whether a request is in this protocol.
+    fn recognises_request(&self, request: &SentRequest<'_>) -> bool;
 
     /// Whether an event is in this protocol. It must go only by what a broken A2A agent would not send.
     fn recognises_event(&self, event: &JsonEvent<'_, '_>) -> bool;
 
+    /// What the server owes in response to a request.
+    fn expectation(&self, _request: &SentRequest<'_>) -> Expectation {
+        Expectation::Reply
+    }
+
+    /// What a request asks of a model or a tool server.
+    fn read_request(&self, _path: &str, _body: &Value) -> Option<Asked> {
+        None
+    }
+
     /// The user's latest text in a request's body.
-    fn prompt(&self, body: &Value) -> Option<String>;
+    fn prompt(&self, body: &Value) -> Option<String> {
+        self.read_request("", body)?.prompt().map(str::to_owned)
+    }
 
     /// The keys whose values tell apart texts that take turns in a stream, so that a credential
     /// can be followed through the pieces of one.
@@ -50,6 +79,9 @@ pub trait Adapter: Sync {
 
 /// Reads the events of one response into deltas.
 pub trait EventReader: Send + Sync {
+    /// Takes what was asked, where the request is known.
+    fn expect(&mut self, _asked: &Asked) {}
+
     /// `None` if the protocol has no such event.
     fn read<'a>(&mut self, event: &JsonEvent<'a, '_>) -> Option<Reading<'a>>;
 
@@ -57,6 +89,53 @@ pub trait EventReader: Send + Sync {
     fn read_marker(&mut self, _data: &str) -> Option<Reading<'static>> {
         None
     }
+}
+
+/// What the protocol of a request is told from.
+pub struct SentRequest<'a> {
+    pub method: &'a str,
+    /// The path or the URL, without its query.
+    pub path: &'a str,
+    /// Null if the body is not JSON.
+    pub body: &'a Value,
+    /// Says whether the request has the header with a name, which is in lower case.
+    pub has_header: &'a dyn Fn(&str) -> bool,
+}
+
+impl SentRequest<'_> {
+    /// Calls `read` with a recorded request, whose body has been parsed as `body`.
+    pub fn with<T>(request: &Request, body: &Value, read: impl FnOnce(&SentRequest<'_>) -> T) -> T {
+        read(&SentRequest {
+            method: &request.method,
+            path: request.url.split('?').next().unwrap_or_default(),
+            body,
+            has_header: &|name| header(&request.headers, name).is_some(),
+        })
+    }
+
+    /// Whether it is a POST to a path with this ending, under any prefix.
+    pub(super) fn posts_to(&self, ending: &str) -> bool {
+        self.method == "POST" && self.path.trim_end_matches('/').ends_with(ending)
+    }
+}
+
+/// What a server owes in response to a request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Expectation {
+    #[default]
+    Reply,
+    /// A status that says how it went. The body is not read.
+    Status,
+    /// It may refuse the request, and either side may hang up at any time.
+    Nothing,
+}
+
+/// How the events of a stream may be told apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framing {
+    Sse,
+    /// They may also be JSON Lines, or the items of one JSON array.
+    SseOrJson,
 }
 
 /// The JSON of one event, and how it was framed.
@@ -91,6 +170,21 @@ pub enum Role {
     Agent,
     /// Its reply is read by a program, so reasoning or a bare tool call is no fault.
     Model,
+    /// Its reply is data, which may be empty, and may take as long as the work does.
+    Tool,
+    /// Its reply is not read.
+    Unknown,
+}
+
+impl Role {
+    /// Who answers, in a sentence.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Agent => "agent",
+            Self::Model => "model",
+            Self::Tool | Self::Unknown => "server",
+        }
+    }
 }
 
 /// How a protocol says that a reply is over.

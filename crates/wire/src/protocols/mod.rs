@@ -3,17 +3,29 @@
 
 pub mod a2a;
 mod adapter;
+mod anthropic;
+mod asked;
 pub mod control;
 mod driver;
+mod gemini;
+pub mod http;
+mod mcp;
 pub mod nova;
+mod ollama;
 pub mod openai_chat;
+mod openai_responses;
 mod protocol;
+mod reply;
 pub mod shaker;
 pub(crate) mod unsupported;
 
 use a2a::card::Card;
 use a2alab_capture::{ProtocolTag, Request};
-pub use adapter::{Adapter, EventReader, JsonEvent, ProtocolId, Reading, Role, TurnEnding};
+pub use adapter::{
+    Adapter, EventReader, Expectation, Framing, JsonEvent, ProtocolId, Reading, Role, SentRequest,
+    TurnEnding,
+};
+pub use asked::{Asked, AskedCall, AskedMessage, ResultOf, Speaker};
 pub use driver::{Abilities, Driver, Fingerprint};
 pub use protocol::Protocol;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -26,6 +38,12 @@ const REGISTRY: &[ProtocolId] = &[
     nova::ID,
     shaker::ID,
     openai_chat::ID,
+    openai_responses::ID,
+    anthropic::ID,
+    gemini::ID,
+    ollama::ID,
+    mcp::ID,
+    http::ID,
 ];
 
 /// The protocols other than A2A.
@@ -38,10 +56,31 @@ pub fn find(id: &str) -> Option<ProtocolId> {
     all().find(|protocol| protocol.id() == id)
 }
 
-/// The protocol of a POST to `url`, if that is not A2A.
-pub fn of_request(url: &str, body: &Value) -> Option<ProtocolId> {
-    let path = url.split_once('?').map_or(url, |(path, _)| path);
-    all().find(|protocol| protocol.recognises_request(path, body))
+/// The protocol of a request, if it is one that has a reader and is not A2A.
+pub fn of_request(request: &SentRequest<'_>) -> Option<ProtocolId> {
+    all().find(|protocol| protocol.recognises_request(request))
+}
+
+/// The protocol of a recorded request, if it names one or is in one with a reader other than A2A's.
+pub fn of_recorded(request: &Request, body: &Value) -> Option<Protocol> {
+    named_by(request).or_else(|| SentRequest::with(request, body, of_request).map(Protocol::Other))
+}
+
+/// Whether a request that is no A2A call was meant as one, and so is to be judged as a broken one.
+pub fn is_meant_as_a2a(request: &SentRequest<'_>, body: &[u8]) -> bool {
+    let json = request.body;
+    let has_a_message = [json, &json["params"]].iter().any(|holder| {
+        let keys = ["parts", "role", "content", "messageId", "text"];
+        keys.iter().any(|key| holder["message"].get(key).is_some())
+    });
+    let has_its_method = match json["method"].as_str().map(str::to_ascii_lowercase) {
+        Some(method) => ["message", "task", "agent"]
+            .iter()
+            .any(|word| method.contains(word)),
+        // The body may be cut, or may lack its method.
+        None => memchr::memmem::find(body, b"jsonrpc").is_some(),
+    };
+    has_a_message || has_its_method || (request.has_header)("a2a-version")
 }
 
 /// The protocol that a card is for, if that is not A2A, and where the card says that it is served.

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::a2a::request::{A2aRequest, HttpRequest};
 use super::a2a::types;
-use super::adapter::{Adapter, EventReader, JsonEvent, ProtocolId, Reading, Role, TurnEnding};
+use super::adapter::{
+    Adapter, EventReader, JsonEvent, ProtocolId, Reading, Role, SentRequest, TurnEnding,
+};
 use super::control;
 use super::driver::{Abilities, Driver, Fingerprint};
 use crate::event::{Approval, Block, Delta, Kind, Part, Target};
@@ -42,8 +44,8 @@ impl Adapter for Nova {
         TurnEnding::Close
     }
 
-    fn recognises_request(&self, path: &str, body: &Value) -> bool {
-        path.ends_with(COMPLETION) && self.prompt(body).is_some()
+    fn recognises_request(&self, request: &SentRequest<'_>) -> bool {
+        request.posts_to(COMPLETION) && self.prompt(request.body).is_some()
     }
 
     fn recognises_event(&self, event: &JsonEvent<'_, '_>) -> bool {

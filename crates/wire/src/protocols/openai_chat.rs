@@ -1,11 +1,13 @@
 //! OpenAI Chat Completions, streamed or not. Of several choices, only the first is read.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
-use super::adapter::{Adapter, EventReader, JsonEvent, ProtocolId, Reading, Role, TurnEnding};
-use crate::event::{Block, Body, Delta, Kind, Part, StopReason, Target, ToolUse, Usage};
+use super::adapter::{
+    Adapter, EventReader, JsonEvent, ProtocolId, Reading, Role, SentRequest, TurnEnding,
+};
+use super::asked::{Asked, AskedCall, items, text_of};
+use super::reply::{Reply, error_in, first_choice, list, member, number, reasoning, text};
+use crate::event::{Body, Delta, Kind, Part, StopReason, Target, ToolUse, Usage};
 use crate::json::{Json, Type};
 
 pub const ID: ProtocolId = ProtocolId(&OpenAiChat);
@@ -32,16 +34,12 @@ impl Adapter for OpenAiChat {
         TurnEnding::Specified
     }
 
-    fn recognises_request(&self, path: &str, body: &Value) -> bool {
-        path.trim_end_matches('/').ends_with("/chat/completions") && body["messages"].is_array()
+    fn recognises_request(&self, request: &SentRequest<'_>) -> bool {
+        request.posts_to("/chat/completions") && request.body["messages"].is_array()
     }
 
     fn recognises_event(&self, event: &JsonEvent<'_, '_>) -> bool {
-        let Some(choices) = event
-            .root
-            .get("choices")
-            .filter(|json| json.kind() == Type::Array)
-        else {
+        let Some(choices) = member(event.root, "choices", Type::Array) else {
             return false;
         };
         // Azure opens a stream with no choice at all.
@@ -50,18 +48,8 @@ impl Adapter for OpenAiChat {
             .all(|choice| choice.get("delta").or(choice.get("message")).is_some())
     }
 
-    fn prompt(&self, body: &Value) -> Option<String> {
-        let messages = body["messages"].as_array()?;
-        let content = &messages.iter().rfind(|message| message["role"] == "user")?["content"];
-        match content.as_array() {
-            Some(parts) => Some(
-                parts
-                    .iter()
-                    .filter_map(|part| part["text"].as_str())
-                    .collect(),
-            ),
-            None => content.as_str().map(str::to_owned),
-        }
+    fn read_request(&self, _path: &str, body: &Value) -> Option<Asked> {
+        Some(read_request(body))
     }
 
     fn block_keys(&self) -> &'static [&'static str] {
@@ -73,9 +61,30 @@ impl Adapter for OpenAiChat {
     }
 }
 
+/// Reads a request. Ollama's are laid out alike.
+pub(super) fn read_request(body: &Value) -> Asked {
+    let mut asked = Asked::of_model(body);
+    asked.add_tools(&body["tools"]);
+    for message in items(&body["messages"]) {
+        let role = message["role"].as_str().unwrap_or_default();
+        let text = text_of(&message["content"]);
+        if matches!(role, "tool" | "function") {
+            let name = message.get("tool_name").unwrap_or(&message["name"]);
+            asked.add_result(&message["tool_call_id"], name, text, false);
+            continue;
+        }
+        let calls = items(&message["tool_calls"]).map(|call| {
+            let function = &call["function"];
+            AskedCall::new(&call["id"], &function["name"], &function["arguments"])
+        });
+        asked.add_message(role, text, calls.collect());
+    }
+    asked
+}
+
 #[derive(Default)]
 struct ChatReader {
-    has_text: bool,
+    reply: Reply,
     has_finished: bool,
     /// The index and id that the model gave each call so far.
     calls: Vec<(Option<u64>, String)>,
@@ -84,25 +93,21 @@ struct ChatReader {
 impl EventReader for ChatReader {
     fn read<'a>(&mut self, event: &JsonEvent<'a, '_>) -> Option<Reading<'a>> {
         let root = event.root;
-        if let Some(error) = root.get("error") {
-            return Some(Reading::new(Kind::Error, vec![Delta::error(error)]));
+        if let Some(error) = error_in(root) {
+            return Some(error);
         }
-        let choices = root
-            .get("choices")
-            .filter(|json| json.kind() == Type::Array);
-        let usage = root.get("usage").filter(|json| json.kind() == Type::Object);
-        choices.or(usage)?;
+        let usage = member(root, "usage", Type::Object);
+        member(root, "choices", Type::Array).or(usage)?;
 
         let mut deltas = Vec::new();
-        let is_first = |choice: &Json<'_>| number(*choice, "index").unwrap_or(0) == 0;
-        if let Some(choice) = choices.and_then(|choices| choices.items().find(is_first)) {
+        if let Some(choice) = first_choice(root, "choices") {
             // A server that does not stream sends the whole message.
             if let Some(message) = choice.get("delta").or(choice.get("message")) {
                 self.read_message(message, &mut deltas);
             }
             if let Some((reason, _)) = text(choice, "finish_reason") {
                 self.has_finished = true;
-                deltas.push(Delta::Finish(StopReason::read(&reason)));
+                deltas.push(self.reply.finish(StopReason::read(&reason)));
             }
         }
         if let Some(usage) = usage {
@@ -128,14 +133,9 @@ impl EventReader for ChatReader {
 impl ChatReader {
     fn read_message<'a>(&mut self, message: Json<'a>, deltas: &mut Vec<Delta<'a>>) {
         // OpenAI sends no reasoning. Other servers send it under one of these keys, or under both.
-        if let Some((reasoning, json)) =
-            text(message, "reasoning_content").or_else(|| text(message, "reasoning"))
-        {
-            deltas.push(Delta::content(
-                Target::Reasoning,
-                vec![Part::of_text(reasoning, json)],
-            ));
-        }
+        deltas.extend(
+            reasoning(message, "reasoning_content").or_else(|| reasoning(message, "reasoning")),
+        );
         match message.get("content") {
             Some(list) if list.kind() == Type::Array => {
                 for part in list.items() {
@@ -145,10 +145,8 @@ impl ChatReader {
             Some(content) => self.read_part(content, deltas),
             None => {}
         }
-        if let Some((refusal, json)) = text(message, "refusal") {
-            deltas.push(self.answer_delta(Part::of_text(refusal, json)));
-        }
-        for piece in message.get("tool_calls").into_iter().flat_map(Json::items) {
+        deltas.extend(self.reply.text(message, "refusal"));
+        for piece in list(message, "tool_calls") {
             deltas.push(Delta::Tool(Box::new(self.read_call(piece))));
         }
     }
@@ -169,21 +167,11 @@ impl ChatReader {
             Some(text) => Body::Text(text),
             None => Body::Data(json),
         };
-        deltas.push(self.answer_delta(Part {
+        deltas.push(self.reply.part(Part {
             body,
             span: json.span(),
             metadata: None,
         }));
-    }
-
-    fn answer_delta<'a>(&mut self, part: Part<'a>) -> Delta<'a> {
-        let block = Block {
-            id: "content",
-            appends: self.has_text,
-            ..Block::default()
-        };
-        self.has_text = true;
-        Delta::content(Target::Block(block), vec![part])
     }
 
     fn read_call(&mut self, piece: Json<'_>) -> ToolUse {
@@ -197,6 +185,7 @@ impl ChatReader {
             Some(position) => position,
             None => {
                 self.calls.push((index, id.clone().unwrap_or_default()));
+                self.reply.calls = self.calls.len();
                 self.calls.len() - 1
             }
         };
@@ -231,24 +220,12 @@ impl ChatReader {
 fn reasoning_in(part: Json<'_>) -> Vec<Part<'_>> {
     let mut thoughts = Vec::new();
     for key in ["thinking", "reasoning", "summary", "text"] {
-        let items = part.get(key).into_iter().flat_map(Json::items);
-        let listed = items.filter_map(|item| text(item, "text"));
+        let listed = list(part, key).filter_map(|item| text(item, "text"));
         for (thought, json) in text(part, key).into_iter().chain(listed) {
             thoughts.push(Part::of_text(thought, json));
         }
     }
     thoughts
-}
-
-/// A string member that is not empty, and its JSON.
-fn text<'a>(object: Json<'a>, key: &str) -> Option<(Cow<'a, str>, Json<'a>)> {
-    let json = object.get(key)?;
-    let text = json.as_str()?;
-    (!text.is_empty()).then_some((text, json))
-}
-
-fn number(object: Json<'_>, key: &str) -> Option<u64> {
-    object.get(key)?.raw().parse().ok()
 }
 
 /// Returns the finish reason in an event's data, as the server wrote it.

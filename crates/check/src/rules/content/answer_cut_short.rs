@@ -25,7 +25,7 @@ declare_rule! {
     id: "answer-cut-short",
     level: Severity::Warning,
     group: Group::Content,
-    scope: Scope::Any,
+    scope: Scope::AgentsAndModels,
     harm: Harm::InAnswer,
     effect: "the end of the answer is missing, and nothing says so",
     fix: "check the model's stop reason and that its stream ended; then raise the token limit, ask it to go on, or end the task as `failed`",

@@ -16,7 +16,7 @@ declare_rule! {
     id: "answer-mismatch",
     level: Severity::Warning,
     group: Group::Content,
-    scope: Scope::Agents,
+    scope: Scope::AgentsAndModels,
     effect: "the text changes under the reader's eyes, and what is stored is not what was read",
     fix: "build the final text from the very chunks that were streamed, and check that none is dropped",
     hidden_by: &[

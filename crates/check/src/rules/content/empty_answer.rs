@@ -19,7 +19,7 @@ declare_rule! {
     id: "empty-answer",
     level: Severity::Error,
     group: Group::Content,
-    scope: Scope::Any,
+    scope: Scope::AgentsAndModels,
     harm: Harm::InAnswer,
     effect: "an empty bubble, or \"(no reply)\"",
     fix: "send the result before completing, and end the task as `failed` when there is none",
@@ -28,6 +28,8 @@ declare_rule! {
 
 #[derive(Debug, Default)]
 pub(in crate::rules) struct Checker;
+
+const MODEL_FIX: &str = "treat a reply with neither text nor a tool call as failed, and retry it";
 
 impl Check for Checker {
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
@@ -40,7 +42,7 @@ impl Check for Checker {
             && !transcript.timing.awaits_a_person
             && !findings.has(&rpc_error::RULE);
         // A model that calls a tool has answered the program that asked it.
-        let is_model = protocol.is_some_and(|protocol| protocol.role() == Role::Model);
+        let is_model = context.detected.role() == Role::Model;
         let has_reply = !context.answer.text.is_blank()
             || transcript.has_attachment()
             || (is_model && !transcript.tools.calls.is_empty());
@@ -73,6 +75,11 @@ impl Check for Checker {
                 )
             }
             None => Draft::new(what),
+        };
+        let draft = if is_model {
+            draft.fix(MODEL_FIX)
+        } else {
+            draft
         };
         let event = transcript
             .status

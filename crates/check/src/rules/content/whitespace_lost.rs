@@ -21,7 +21,7 @@ declare_rule! {
     id: "whitespace-lost",
     level: Severity::Error,
     group: Group::Content,
-    scope: Scope::Any,
+    scope: Scope::AgentsAndModels,
     harm: Harm::InAnswer,
     effect: "words or lines are stuck together",
     fix: "pass each chunk on as it is: do not strip it, and do not drop one that is only white space",

@@ -17,7 +17,7 @@ declare_rule! {
     id: "buffered-stream",
     level: Severity::Warning,
     group: Group::Delivery,
-    scope: Scope::Any,
+    scope: Scope::AgentsAndModels,
     needs: Needs::EventTimes,
     effect: "a frozen screen, and then the whole answer at once",
     fix: "send each chunk as the model yields it; behind nginx, also send `X-Accel-Buffering: no`",
@@ -74,7 +74,8 @@ impl Check for Checker {
     fn event(&mut self, context: &EventContext<'_>, _: &mut Findings) {
         let event = context.event;
         let Some(at) = event.at else { return };
-        if !event.carrier.is_stream() {
+        // A model's chunks may be JSON with no framing.
+        if !event.carrier.is_stream() && event.kind != Kind::Chunk {
             return;
         }
         let is_chunk = context

@@ -1,4 +1,5 @@
 use a2alab_wire::frames::Carrier;
+use a2alab_wire::protocols::Framing;
 
 use crate::rules::prelude::*;
 
@@ -54,11 +55,18 @@ impl Check for Checker {
                 } else {
                     "plain text"
                 };
-                Draft::new(format!("the reply is {what} ({media_type}), not A2A"))
-                    .with_excerpt(Excerpt::of_text(text, 0..text.len(), ""))
-                    .effect("an error in place of the answer")
-                    .fix(WRONG_ADDRESS_FIX)
+                let expected = context
+                    .detected
+                    .other()
+                    .map_or("A2A", |other| other.title());
+                Draft::new(format!(
+                    "the reply is {what} ({media_type}), not {expected}"
+                ))
+                .with_excerpt(Excerpt::of_text(text, 0..text.len(), ""))
+                .effect("an error in place of the answer")
+                .fix(WRONG_ADDRESS_FIX)
             }
+            _ if context.detected.framing() == Framing::SseOrJson => return,
             _ if transcript.is_sse || self.bare_events > 1 => {
                 Draft::new(format!("the events come under {media_type}"))
             }

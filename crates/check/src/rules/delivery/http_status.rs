@@ -1,4 +1,5 @@
 use a2alab_capture::Response;
+use a2alab_wire::protocols::{Expectation, Role};
 use serde_json::Value;
 
 use crate::dropped::Gateway;
@@ -11,10 +12,13 @@ declare_rule! {
     ///
     /// For 401 and 403, the finding says which credential the card asks for, and a live command exits
     /// with 4. The body is an error page, so no other rule but `secret-leak` is applied to it.
+    ///
+    /// An MCP server may refuse what is optional, such as `server/discover` or a standing stream. In
+    /// an API that a2alab does not read, a redirect is fine and a status below 500 is a warning.
     id: "http-status",
     level: Severity::Error,
     group: Group::Delivery,
-    scope: Scope::Any,
+    scope: Scope::Http,
     judges_any_reply: true,
     voids_the_body: true,
     refuses: Refuses::Always,
@@ -35,9 +39,14 @@ impl Check for Checker {
         let Some(response) = &exchange.response else {
             return;
         };
-        if response.is_success() {
-            return;
-        }
+        let ceiling = match (response.status, exchange.role()) {
+            _ if response.is_success() => return,
+            (500.., _) => Severity::Error,
+            _ if exchange.expectation == Expectation::Nothing => return,
+            (..400, Role::Unknown) => return,
+            (_, Role::Unknown) => Severity::Warning,
+            _ => Severity::Error,
+        };
         let body: Value = serde_json::from_slice(&exchange.body_sample).unwrap_or_default();
         if let Some(draft) = extension_advice::finding(&body["error"], exchange) {
             findings.report(&RULE, || draft);
@@ -57,7 +66,7 @@ impl Check for Checker {
             message = format!("{message}: {}", quoted_at_length(&reason));
         }
         let draft = Draft::new(message);
-        findings.report(&RULE, || match next_step(response, exchange) {
+        findings.report_at_most(ceiling, &RULE, || match next_step(response, exchange) {
             Some(fix) => draft.fix(fix),
             None => draft,
         });
@@ -85,11 +94,17 @@ fn reason(body: &[u8]) -> Option<String> {
 
 /// Returns advice that fits the response's status, if there is any.
 fn next_step(response: &Response, exchange: &ExchangeInfo) -> Option<String> {
+    let is_agent = exchange.role() == Role::Agent;
     Some(match response.status {
         403 if exchange.refuses_host() => {
             "the server is a2alab's own: give it --allow-host with the name that you call it by"
                 .to_owned()
         }
+        401 | 403 if !is_agent => "check the credential that the caller sends".to_owned(),
+        408 | 429 | 500.. if !is_agent => {
+            "have the caller retry after a wait, and report the failure if it lasts".to_owned()
+        }
+        400.. if !is_agent => "check the address and the request that the caller sends".to_owned(),
         401 | 403 => credential_advice::advice(exchange),
         404 | 405 if exchange.card.is_some() => {
             "check the address in the agent's card, or give the right one with --endpoint".to_owned()

@@ -8,7 +8,7 @@ declare_rule! {
     id: "slow-first-content",
     level: Severity::Warning,
     group: Group::Delivery,
-    scope: Scope::Any,
+    scope: Scope::Agents,
     needs: Needs::EventTimes,
     effect: "nothing to read for so long that the agent seems dead",
     fix: "send a working status with a short note before slow work begins",

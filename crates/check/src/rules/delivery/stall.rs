@@ -10,7 +10,7 @@ declare_rule! {
     id: "stall",
     level: Severity::Warning,
     group: Group::Delivery,
-    scope: Scope::Any,
+    scope: Scope::AgentsAndModels,
     needs: Needs::EventTimes,
     effect: "the screen freezes part-way, and an idle timeout may cut the connection",
     fix: "send a working status every few seconds during long steps, with no text once the answer is out",

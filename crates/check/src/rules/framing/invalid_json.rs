@@ -41,7 +41,7 @@ impl Check for Checker {
     }
 
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
-        if context.keep_alives == 0 {
+        if context.keep_alives == 0 || context.is_resumable() {
             return;
         }
         let encoding = context.detected.a2a.encoding();

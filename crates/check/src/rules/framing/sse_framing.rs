@@ -1,4 +1,5 @@
 use a2alab_wire::frames::Carrier;
+use a2alab_wire::protocols::Framing;
 
 use crate::rules::prelude::*;
 
@@ -33,7 +34,7 @@ impl Check for Checker {
         context.report_defects(DefectKind::Framing, &RULE, findings);
         let event = context.event;
         self.was_polled |= event.carrier == Carrier::Separate;
-        if event.carrier != Carrier::Bare {
+        if event.carrier != Carrier::Bare || context.detected.framing() == Framing::SseOrJson {
             return;
         }
         self.unframed.add(|| {

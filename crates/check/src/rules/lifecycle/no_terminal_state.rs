@@ -1,6 +1,7 @@
 use a2alab_capture::{End, Ending};
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::frames::Carrier;
+use a2alab_wire::protocols::Role;
 
 use crate::dropped;
 use crate::rules::delivery::connection_cut;
@@ -17,6 +18,9 @@ declare_rule! {
     /// A reply that is one Message needs no state, and neither does the reply to a get. A send may
     /// return early if it has `returnImmediately`, or in 0.3 unless `blocking` is true. One saved
     /// Task that is no stream gets only a note, since it may be such a reply.
+    ///
+    /// The reply of a model or a tool server needs the last event of its own protocol. An MCP stream
+    /// that the server closes after it has offered to resume it gets only a note.
     id: "no-terminal-state",
     level: Severity::Error,
     group: Group::Lifecycle,
@@ -38,6 +42,7 @@ pub(in crate::rules) struct Checker {
     is_lone_task: bool,
 }
 
+const WHOLE_REPLY: &str = "the reply came";
 const CUT_FIX: &str =
     "look in the agent's log for a crash or a restart, and send `failed` when its code raises";
 const EMPTY_STREAM_FIX: &str =
@@ -93,7 +98,15 @@ impl Check for Checker {
                 } else {
                     draft.with_cause(&causes.join("; "))
                 };
-                findings.report(&RULE, || draft.fix(CUT_FIX));
+                let is_agent = context.detected.role() == Role::Agent;
+                findings.report(&RULE, || if is_agent { draft.fix(CUT_FIX) } else { draft });
+            }
+            _ if context.is_resumable() => {
+                findings.report_at_most(Severity::Note, &RULE, || {
+                    draft
+                        .effect("nothing, if the client resumes the stream as the server offered")
+                        .fix("check that a GET with `Last-Event-ID` follows")
+                });
             }
             _ if self.is_lone_task && context.exchange.request.is_none() => {
                 findings.report_at_most(Severity::Note, &RULE, || {
@@ -123,13 +136,20 @@ fn describe_ending(context: &FinishContext<'_>) -> Draft {
         _ if transcript.is_sse || transcript.events != 1 || exchange.grpc_status.is_some() => {
             "the stream ended"
         }
-        _ => "the reply came",
+        _ => WHOLE_REPLY,
     };
     match transcript.state() {
         Some(state) => Draft::new(format!("{how} while the task was still {state}")),
-        None if transcript.events > 0 && context.detected.other().is_some() => {
-            Draft::new(format!("{how} before any finish reason"))
-                .fix("treat a reply with no finish reason as failed, and retry it")
+        None if transcript.events > 0
+            && let Some(protocol) = context.detected.other() =>
+        {
+            let how = if how == WHOLE_REPLY {
+                "the reply ended"
+            } else {
+                how
+            };
+            Draft::new(format!("{how} before {}", protocol.proper_end()))
+                .fix("treat a reply with no proper end as failed, and retry it")
         }
         None if transcript.events > 0 => Draft::new(format!("{how} without any task state")),
         None => Draft::new(format!("the stream is empty: {how} before any event"))

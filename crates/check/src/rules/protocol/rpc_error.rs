@@ -1,3 +1,6 @@
+use a2alab_wire::event::{Delta, StopReason};
+use a2alab_wire::protocols::Role;
+
 use crate::exchange::ExchangeInfo;
 use crate::rules::prelude::*;
 use crate::rules::{credential_advice, extension_advice};
@@ -9,6 +12,9 @@ declare_rule! {
     /// failing HTTP status, `http-status` reports it instead.
     ///
     /// The word "error" inside text, data or metadata is no such thing.
+    ///
+    /// It also fires when a model gives an error as its stop reason. An MCP result with `isError` is
+    /// only a warning, since that is how a tool tells a model that it failed.
     id: "rpc-error",
     level: Severity::Error,
     group: Group::Protocol,
@@ -32,10 +38,19 @@ const TASK_NOT_FOUND: &str = "-32001";
 const UNSUPPORTED_OPERATION: &str = "-32004";
 const VERSION_NOT_SUPPORTED: &str = "-32009";
 
+const CALLER_FIX: &str =
+    "have the caller retry or report this failure, and never take what came for a whole reply";
+
 impl Check for Checker {
     fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
         let event = context.event;
-        let Some(error) = event.error() else { return };
+        let role = context.detected.role();
+        let Some(error) = event.error() else {
+            if event.kind == Kind::Chunk && event.deltas.iter().any(is_failed_finish) {
+                report_failed_finish(context, findings);
+            }
+            return;
+        };
         findings.report(&RULE, || {
             if let Some(draft) = extension_advice::finding(&error.json.to_value(), context.exchange)
             {
@@ -46,14 +61,44 @@ impl Check for Checker {
                 .map(|code| format!(" {}", shortened(code, 40)))
                 .unwrap_or_default();
             let reason = quoted_at_length(&error.message);
-            let message = format!("the agent answered with error{shown_code}: {reason}");
+            let message = format!(
+                "the {} answered with error{shown_code}: {reason}",
+                role.noun()
+            );
             let draft = Draft::new(message).at(event, event.span, "");
+            if role != Role::Agent {
+                return draft.fix(CALLER_FIX);
+            }
             match code.and_then(|code| next_step(code, context.exchange)) {
                 Some(fix) => draft.fix(fix),
                 None => draft,
             }
         });
     }
+}
+
+fn is_failed_finish(delta: &Delta<'_>) -> bool {
+    matches!(delta, Delta::Finish(StopReason::Error))
+}
+
+/// Reports a reply that is well formed, and ends by saying that it failed.
+fn report_failed_finish(context: &EventContext<'_>, findings: &mut Findings) {
+    let event = context.event;
+    if context.detected.role() != Role::Tool {
+        return findings.report(&RULE, || {
+            Draft::new("the model gave an error as its stop reason")
+                .at(event, event.span, "")
+                .effect("the client raises nothing, so the reply may pass for a whole one")
+                .fix(CALLER_FIX)
+        });
+    }
+    findings.report_at_most(Severity::Warning, &RULE, || {
+        let text: String = event.contents().map(|content| content.text()).collect();
+        Draft::new(format!("the tool failed: {}", quoted_at_length(&text)))
+            .in_event(Some(event.number))
+            .effect("the client raises nothing, so the error may pass for the tool's result")
+            .fix("have the caller check `isError`, and tell its model or its user")
+    });
 }
 
 /// Returns advice that fits the error's code, if there is any.

@@ -1,4 +1,4 @@
-//! A browser's HAR export: one exchange for each A2A call in it, in the order in which they began.
+//! A browser's HAR export: one exchange for each call in it that has a reader, in the order in which they began.
 
 mod body;
 
@@ -9,7 +9,7 @@ use body::Body;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::records::{SavedExchange, mask_of, operation_of};
+use super::records::{SavedExchange, mask_of, operation_of, other_protocol_of};
 use super::source::Source;
 use super::{ImportError, seconds, turns};
 use crate::a2a::request::Operation;
@@ -20,7 +20,7 @@ const ABORTED: &str = "net::ERR_ABORTED";
 /// What an entry turns out to be.
 enum Entry {
     Call(Box<SavedExchange>),
-    /// An A2A call that cannot be judged, and why.
+    /// A call that cannot be judged, and why.
     Skipped(&'static str),
     Unrelated,
 }
@@ -56,8 +56,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<SavedExchange>, ImportError> {
     }
     let Some(last) = calls.last_mut() else {
         return Err(malformed(match skipped.first() {
-            Some(first) => format!("none of its A2A calls can be judged ({first})"),
-            None => "none of its entries is an A2A call or an event stream".to_owned(),
+            Some(first) => format!("none of its calls can be judged ({first})"),
+            None => {
+                "none of its entries is a call to an agent, a model or a tool server".to_owned()
+            }
         }));
     };
     last.source.notes.append(&mut skipped);
@@ -74,12 +76,14 @@ fn read_entry(entry: &Value, creator: &str) -> Entry {
     let operation = operation_of(&request).filter(|operation| {
         operation.gives_events() || matches!(operation, Operation::List | Operation::SetPush)
     });
-    if is_detour || !(operation.is_some() || response.is_event_stream()) {
+    let is_in_other_protocol = other_protocol_of(&request).is_some();
+    if is_detour || !(operation.is_some() || is_in_other_protocol || response.is_event_stream()) {
         return Entry::Unrelated;
     }
     let body = Body::of(entry, &response, creator);
     // Many a site has a `GET /tasks/1` or an event stream that is nothing to do with A2A.
-    let is_call = operation.is_some_and(|operation| request.method != "GET" || operation.streams());
+    let is_call = is_in_other_protocol
+        || operation.is_some_and(|operation| request.method != "GET" || operation.streams());
     if !is_call && !body.as_ref().is_ok_and(|body| mentions_a_task(&body.bytes)) {
         return Entry::Unrelated;
     }

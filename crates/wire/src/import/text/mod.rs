@@ -36,7 +36,7 @@ use heads::Section;
 use lines::Line;
 use notes::Notes;
 
-use super::records::{SavedExchange, mask_of, operation_of};
+use super::records::{SavedExchange, mask_of, operation_of, other_protocol_of};
 use super::source::{LineMap, Source};
 use super::{BUFFER_SIZE, ImportError, turns};
 use crate::a2a::request::Operation;
@@ -109,6 +109,8 @@ fn read_sections(
             let has_events = stream::is_sse(&section.body);
             if has_events {
                 section.body = tidy_stream(section.body, Some(head), naming, &mut notes);
+            } else if values::are_a_streamed_array(&section.body) {
+                section.body = values::rebuild(&section.body, &mut notes)?;
             }
             // A manual may show a head among its prose.
             if has_events || section.request.is_some() || other_lines <= MAX_LINES_BEFORE_HEAD {
@@ -205,9 +207,11 @@ fn exchange(section: Section<'_>, notes: &Notes) -> SavedExchange {
         mask: section.request.as_ref().map(mask_of).unwrap_or_default(),
         // `curl -v` does not print a request's body, and only a subscription is whole without one.
         request: section.request.filter(|request| {
-            operation_of(request).is_some_and(|operation| {
-                !request.body.is_empty() || operation == Operation::Subscribe
-            })
+            if request.body.is_empty() {
+                operation_of(request) == Some(Operation::Subscribe)
+            } else {
+                operation_of(request).is_some() || other_protocol_of(request).is_some()
+            }
         }),
         response: section.response,
         borders: borders.collect(),

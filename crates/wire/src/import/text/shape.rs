@@ -45,6 +45,8 @@ impl Shape {
                 Self::Enveloped
             } else if has("error") {
                 Self::RpcError
+            } else if is_in_other_protocol(json) {
+                Self::OtherProtocol
             } else {
                 Self::Doubtful
             };

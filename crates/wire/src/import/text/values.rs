@@ -75,6 +75,18 @@ pub(super) fn resemble_events(lines: &[Line<'_>]) -> bool {
     !search::events_in(&Text::new(lines).text).events.is_empty()
 }
 
+/// Whether the lines are a JSON array of events in a protocol other than A2A, which may stream so.
+pub(super) fn are_a_streamed_array(lines: &[Line<'_>]) -> bool {
+    let first = lines.iter().find(|line| !line.is_blank());
+    if !first.is_some_and(|line| line.starts_with("[")) {
+        return false;
+    }
+    let events = search::events_in(&Text::new(lines).text).events;
+    events
+        .first()
+        .is_some_and(|event| event.shape == Shape::OtherProtocol)
+}
+
 /// What the saving took from around the events.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Missing {

@@ -5,7 +5,7 @@ mod reader;
 
 use serde_json::Value;
 
-use super::adapter::{Adapter, EventReader, JsonEvent, ProtocolId, Role, TurnEnding};
+use super::adapter::{Adapter, EventReader, JsonEvent, ProtocolId, Role, SentRequest, TurnEnding};
 use super::driver::Driver;
 use crate::json::Type;
 use crate::state::State;
@@ -62,7 +62,7 @@ impl Adapter for Shaker {
     }
 
     /// Its requests look like broken A2A ones, so only its card tells.
-    fn recognises_request(&self, _: &str, _: &Value) -> bool {
+    fn recognises_request(&self, _: &SentRequest<'_>) -> bool {
         false
     }
 
