@@ -19,9 +19,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Threshold::parse(Bound::Max, line),
     );
     let (verb, url) = line.split_once(' ').unwrap_or(("POST", line));
-    if let Some(call) =
-        ParsedRequest::read(verb, url, &serde_json::from_str(body).unwrap_or_default())
-    {
+    let body = serde_json::from_str(body).unwrap_or_default();
+    for protocol in a2alab_wire::protocols::all() {
+        _ = protocol.read_request(url, &body);
+    }
+    if let Some(call) = ParsedRequest::read(verb, url, &body) {
         _ = (call.prompt(), call.waiting());
     }
 });

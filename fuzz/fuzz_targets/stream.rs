@@ -1,10 +1,16 @@
-//! A live body, as SSE or gRPC. Where its chunks are cut must not change the verdict.
+//! A live body, as SSE or gRPC, in A2A and in one other protocol. Where its chunks are cut must not
+//! change the verdict.
 #![no_main]
 
 use a2alab_capture::{Chunk, End, Ending, Record, Request, Response};
 use a2alab_check::Session;
+use a2alab_wire::protocols::{self, Protocol};
 
-fn verdict(body: &[u8], chunk_size: usize) -> (String, Option<String>, Vec<&'static str>) {
+fn verdict(
+    body: &[u8],
+    protocol: Option<Protocol>,
+    chunk_size: usize,
+) -> (String, Option<String>, Vec<&'static str>) {
     let (url, media_type) = match body.first() {
         Some(0 | 1) => (
             "http://a/lf.a2a.v1.A2AService/SendStreamingMessage",
@@ -16,6 +22,7 @@ fn verdict(body: &[u8], chunk_size: usize) -> (String, Option<String>, Vec<&'sta
     session.feed(Record::Request(Request {
         method: "POST".into(),
         url: url.into(),
+        protocol: protocol.map(Protocol::tag),
         ..Request::default()
     }));
     let headers = vec![("content-type".into(), media_type.into())];
@@ -37,8 +44,11 @@ fn verdict(body: &[u8], chunk_size: usize) -> (String, Option<String>, Vec<&'sta
 }
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    assert_eq!(
-        verdict(body, 1 + body.len() % 23),
-        verdict(body, usize::MAX)
-    );
+    let other = protocols::all().cycle().nth(body.len());
+    for protocol in [None, other.map(Protocol::Other)] {
+        assert_eq!(
+            verdict(body, protocol, 1 + body.len() % 23),
+            verdict(body, protocol, usize::MAX)
+        );
+    }
 });

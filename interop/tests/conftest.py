@@ -9,6 +9,7 @@ import socket
 import subprocess
 import threading
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -101,6 +102,28 @@ def a2alab(*args):
     done = command(*args, "-o", "json")
     assert done.stdout, done.stderr
     return done.returncode, json.loads(done.stdout)
+
+
+@dataclass
+class Proxy:
+    url: str
+    captures: Path
+
+    def runs(self, count=1):
+        """Waits for at least `count` calls, and for each one to be saved whole. Then checks them."""
+        deadline = time.monotonic() + DEADLINE
+        while time.monotonic() < deadline:
+            saved = [path.read_text() for path in self.captures.glob("*.jsonl")]
+            if len(saved) >= count and all('"kind":"end"' in capture for capture in saved):
+                return a2alab("check", self.captures)[1]["runs"]
+            time.sleep(0.02)
+        raise AssertionError("the proxy saved no finished capture")
+
+
+@contextlib.contextmanager
+def proxied(url, folder):
+    with mock(url, "--save", folder / "captures", command="proxy") as proxy:
+        yield Proxy(proxy, folder / "captures")
 
 
 def rules(run):

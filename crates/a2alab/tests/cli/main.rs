@@ -46,6 +46,7 @@ mod probe_recall;
 mod probe_unchecked;
 mod protocols;
 mod proxy;
+mod readers;
 mod replay;
 mod replay_order;
 mod saved;

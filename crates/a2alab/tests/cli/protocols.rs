@@ -1,4 +1,4 @@
-//! Protocols other than A2A and its dialects: one that is read, and those that are not.
+//! OpenAI Chat Completions, and the protocols that are not read. `readers` has the other models.
 
 use serde_json::{Value, json};
 
@@ -160,36 +160,11 @@ fn the_rules_on_what_people_see_do_not_judge_a_model() {
 
 #[test]
 fn a_protocol_with_no_reader_is_named_and_not_judged() {
-    let cases = [
-        (
-            r#"{"id":"resp_1","object":"response","created_at":1,"status":"completed","output":[]}"#,
-            "OpenAI Responses",
-        ),
-        (
-            "event: response.created\ndata: {\"type\":\"response.created\"}\n\n",
-            "OpenAI Responses",
-        ),
-        (
-            "event: message_start\ndata: {\"type\":\"message_start\"}\n\n",
-            "Anthropic Messages",
-        ),
-        ("data: {\"candidates\":[]}\n\n", "Gemini"),
-        (
-            r#"{"model":"m","created_at":"2030-01-01T00:00:00Z","done":true}"#,
-            "Ollama",
-        ),
-    ];
-    for (body, name) in cases {
-        let lab = Lab::new();
-        lab.write("reply.txt", body);
-        let done = lab.run(&["check", "reply.txt"]).exits(2);
-        assert!(
-            done.stderr
-                .contains(&format!("{name}, which a2alab does not read")),
-            "{}",
-            done.stderr
-        );
-    }
+    Lab::new()
+        .write("reply.txt", "data: {\"type\":\"RUN_STARTED\"}\n\n")
+        .run(&["check", "reply.txt"])
+        .exits(2)
+        .says_on_stderr("AG-UI, which a2alab does not read");
 }
 
 #[test]

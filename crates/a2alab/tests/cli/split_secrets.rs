@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Canned, Exchange, Lab, completed, event, eventually, receive, rules, task};
 
-const TOKEN: &str = "Vn4kQ7tBz2HxW9mLc5JfR8yDg3PsE6uA";
-const VENDOR_PREFIX: &str = "sk-proj-";
+pub const TOKEN: &str = "Vn4kQ7tBz2HxW9mLc5JfR8yDg3PsE6uA";
+pub const VENDOR_PREFIX: &str = "sk-proj-";
+const SSE: &str = "text/event-stream";
 const SHAPES: [&str; 8] = [
     "overwritten",
     "chunks",
@@ -68,10 +69,10 @@ fn events(shape: &str, secret: &str) -> Vec<String> {
 }
 
 /// Begins a stream, and sends each event in an HTTP chunk of its own.
-fn write_chunks(exchange: &mut Exchange, events: &[String]) {
+pub fn write_chunks(exchange: &mut Exchange, media_type: &str, events: &[String]) {
     exchange.begin(
         200,
-        "content-type: text/event-stream\r\ntransfer-encoding: chunked",
+        &format!("content-type: {media_type}\r\ntransfer-encoding: chunked"),
     );
     for event in events {
         exchange.write(format!("{:x}\r\n{event}\r\n", event.len()));
@@ -85,13 +86,13 @@ fn agent(secret: String) -> Canned {
             .as_str()
             .unwrap()
             .to_owned();
-        write_chunks(exchange, &events(&shape, &secret));
+        write_chunks(exchange, SSE, &events(&shape, &secret));
         exchange.write("0\r\n\r\n");
     })
 }
 
 #[track_caller]
-fn assert_no_piece(place: &str, text: &str) {
+pub fn assert_no_piece(place: &str, text: &str) {
     for piece in TOKEN.as_bytes().chunks(4) {
         let piece = str::from_utf8(piece).unwrap();
         assert!(!text.contains(piece), "{piece} is in {place}:\n{text}");
@@ -231,6 +232,7 @@ fn an_answer_that_only_begins_like_the_credential_is_printed_once_and_whole() {
         let text = |piece, append| artifact("a", json!({"text": piece}), append);
         write_chunks(
             exchange,
+            SSE,
             &[
                 task(),
                 text("Run t", false),
@@ -312,7 +314,7 @@ fn text_that_may_begin_the_credential_holds_nothing_back() {
 #[test]
 fn a_capture_is_masked_while_the_stream_is_still_open() {
     let agent = Canned::agent(|exchange| {
-        write_chunks(exchange, &events("chunks", TOKEN)[..6]);
+        write_chunks(exchange, SSE, &events("chunks", TOKEN)[..6]);
         exchange.hold();
     });
     let lab = Lab::new();

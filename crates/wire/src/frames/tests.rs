@@ -72,6 +72,23 @@ fn bare_json_ends_at_its_last_bracket() {
 }
 
 #[test]
+fn each_item_of_an_array_is_a_frame_as_soon_as_it_closes() {
+    let items = [r#"{"a":["],\"{"]}"#, "{\n \"b\": [1, 2]\n}"];
+    let body = format!(" [{}\n,\r\n{}", items[0], items[1]);
+    for size in 1..=body.len() {
+        let mut decoder = FrameDecoder::new(1000);
+        decoder.accept_an_array();
+        let mut seen = Vec::new();
+        for chunk in body.as_bytes().chunks(size) {
+            decoder.feed(chunk, None, &mut |frame| {
+                seen.push(frame.data.trim_ascii().to_vec())
+            });
+        }
+        assert_eq!(seen, items.map(str::as_bytes));
+    }
+}
+
+#[test]
 fn an_html_page_holds_no_frames() {
     assert_eq!(frames("\n<html>\n<style>p\n{}\n</style>\ndata: 1\n\n"), []);
 }

@@ -48,7 +48,7 @@ fn checked(lab: &Lab, capture: usize) -> Value {
 }
 
 /// An HTTP/1.1 client that sends what it is told, and shows a reply's chunks as they were framed.
-struct Client {
+pub struct Client {
     head: String,
     socket: BufReader<TcpStream>,
 }
@@ -69,7 +69,7 @@ impl Client {
         BufReader::new(socket)
     }
 
-    fn send(url: &str, request_line: &str, headers: &str, body: &str) -> Self {
+    pub fn send(url: &str, request_line: &str, headers: &str, body: &str) -> Self {
         let mut socket = Self::open(url, request_line, headers, body);
         let mut head = String::new();
         while socket.read_line(&mut head).expect("no whole response head") > 2 {}
