@@ -48,6 +48,8 @@ mod promises;
 #[cfg(feature = "cli")]
 mod talk;
 #[cfg(feature = "cli")]
+mod watch;
+#[cfg(feature = "cli")]
 mod workflows;
 
 pub use a2alab_client::api::{

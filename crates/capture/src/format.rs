@@ -27,7 +27,7 @@ pub const FORMAT_VERSION: u32 = 1;
 pub enum Line<'a> {
     /// The first line.
     Capture { version: u32, written_by: String },
-    /// The agent card, as served.
+    /// The agent card, as served. It holds for the exchanges that follow; null says they have none.
     Card { card: Value },
     /// Opens an exchange. Credentials are masked. A gRPC request's body is given as proto-JSON.
     Request {
@@ -46,6 +46,12 @@ pub enum Line<'a> {
         /// Why `a2alab probe` sent it. The agent is not blamed for what a probe does on purpose.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         probe: Option<ProbeTag>,
+        /// The name of the service that it went to, in a system with taps.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        service: Option<String>,
+        /// The name of the service that sent it, where that is known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        caller: Option<String>,
     },
     /// The response head.
     Response {
@@ -181,6 +187,8 @@ impl<'a> From<&'a Record> for Line<'a> {
                     protocol: tag,
                     relayed,
                     probe,
+                    service,
+                    caller,
                 } = request.clone();
                 let mut protocol = None;
                 let mut dialect = None;
@@ -204,6 +212,8 @@ impl<'a> From<&'a Record> for Line<'a> {
                     dialect,
                     relayed,
                     probe,
+                    service,
+                    caller,
                 }
             }
             Record::Response(response) => {
@@ -253,6 +263,8 @@ impl Line<'_> {
                 dialect,
                 relayed,
                 probe,
+                service,
+                caller,
             } => {
                 let protocol = match protocol {
                     Some(StoredVariant { version, binding }) => Some(ProtocolTag::A2a {
@@ -270,6 +282,8 @@ impl Line<'_> {
                     protocol,
                     relayed,
                     probe,
+                    service,
+                    caller,
                 })
             }
             Self::Response {

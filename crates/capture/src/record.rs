@@ -33,7 +33,7 @@ pub fn media_type(headers: &Headers) -> Option<String> {
 /// Times run from the start of the request, and are `None` where a file does not keep them.
 #[derive(Clone, Debug)]
 pub enum Record {
-    /// The agent card, which applies to the exchanges that follow.
+    /// The agent card, which applies to the exchanges that follow. Null says that they have none.
     Card(serde_json::Value),
     /// Opens an exchange.
     Request(Request),
@@ -65,6 +65,10 @@ pub struct Request {
     pub relayed: bool,
     /// Why `probe` sent it, if it did.
     pub probe: Option<ProbeTag>,
+    /// The name of the service that it went to, in a system with taps.
+    pub service: Option<String>,
+    /// The name of the service that sent it, if its tap was given to only that one.
+    pub caller: Option<String>,
 }
 
 /// The probe that sent a request, and what it did with it.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use a2alab_capture::{End, Ending, Record};
 use a2alab_wire::a2a::card::Card;
+use serde_json::Value;
 
 use crate::analysis::Analysis;
 use crate::options::Options;
@@ -28,6 +29,7 @@ impl Session {
     /// Returns the run when `record` ends an exchange.
     pub fn feed(&mut self, record: Record) -> Option<Run> {
         match record {
+            Record::Card(Value::Null) => self.card = None,
             Record::Card(json) => self.card = Some(Arc::new(Card { json })),
             Record::End(end) => return Some(self.end(end)),
             Record::Request(_) => {

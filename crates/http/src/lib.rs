@@ -21,4 +21,4 @@ pub use address::{Address, AddressError};
 pub use credentials::{CredentialError, Credentials, Header, OAuth};
 pub use error::{Shortage, TransportError, root_cause};
 pub use listen::{ListenAddress, Server};
-pub use settings::{HttpVersion, Settings, Tls};
+pub use settings::{HttpVersion, Settings, Tls, TracedService};

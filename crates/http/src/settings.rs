@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use a2alab_capture::mask::RecentSecrets;
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::a2a::{Binding, Version};
 use reqwest::Certificate;
@@ -26,6 +27,19 @@ pub struct Settings {
     pub timeout: Duration,
     /// How long to keep trying an agent that is not up yet.
     pub wait: Duration,
+    /// Whether each message begins a W3C trace, with a `traceparent` header.
+    pub starts_traces: bool,
+    /// Set if the address is one service of a system with taps.
+    pub service: Option<TracedService>,
+}
+
+/// A service of a system with taps.
+#[derive(Clone, Debug)]
+pub struct TracedService {
+    /// The name that its calls are recorded under.
+    pub name: String,
+    /// The keys that pass the system's taps. Any of its services may repeat one.
+    pub keys: RecentSecrets,
 }
 
 impl Settings {
@@ -59,6 +73,8 @@ impl Settings {
             tls: Tls::default(),
             timeout: Self::DEFAULT_TIMEOUT,
             wait: Duration::ZERO,
+            starts_traces: false,
+            service: None,
         }
     }
 }

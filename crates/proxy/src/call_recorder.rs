@@ -139,6 +139,7 @@ async fn ends_without_data(mut body: reqwest::Body) -> bool {
 mod tests {
     use std::io;
 
+    use a2alab_http::Settings;
     use a2alab_http::client::OutgoingRequest;
     use futures_util::{StreamExt, stream};
     use http_body::Frame;
@@ -146,10 +147,13 @@ mod tests {
 
     use super::*;
     use crate::queue::HEAD_SIZE;
+    use crate::relay::Relay;
 
     fn request() -> Arc<RelayedRequest> {
         let head = OutgoingRequest::get("http://agent".parse().unwrap());
-        Arc::new(RelayedRequest::new(head, Bytes::new(), false))
+        let settings = Settings::new("agent".parse().unwrap());
+        let relay = Relay::tap(settings, Default::default());
+        Arc::new(RelayedRequest::new(&relay, head, Bytes::new(), false))
     }
 
     #[test]

@@ -14,7 +14,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::call_recorder::CallRecorder;
-use crate::route::is_well_known;
+use crate::route::is_public_card;
 use crate::state::ProxyState;
 
 /// Headers that describe the agent's own bytes, and so do not hold for a rewritten card.
@@ -38,8 +38,7 @@ pub(crate) async fn rewritten(
     origin: &str,
 ) -> Result<Response, End> {
     let request = recorder.request.clone();
-    let whole =
-        tokio::time::timeout(state.relay.timeout(), read_whole(state, recorder, upstream)).await;
+    let whole = tokio::time::timeout(state.relay.timeout(), read_whole(recorder, upstream)).await;
     let mut body = whole.map_err(|_| request.end(Ending::TimedOut))??;
     recorder.close();
 
@@ -53,7 +52,7 @@ pub(crate) async fn rewritten(
         && let Some(mut card) = Card::new(slot.take()).filter(is_agent_card)
     {
         let path = request.head.url.path();
-        if is_well_known(path) || path == state.relay.card_url.path() {
+        if is_public_card(&state.relay, path) {
             state.set_card(card.clone());
         }
         explain_rewriting(state, &card, &request.head.url);
@@ -72,7 +71,6 @@ pub(crate) async fn rewritten(
 }
 
 async fn read_whole(
-    state: &ProxyState,
     recorder: &mut CallRecorder,
     mut upstream: reqwest::Response,
 ) -> Result<Vec<u8>, End> {
@@ -80,7 +78,7 @@ async fn read_whole(
     while let Some(bytes) = upstream
         .chunk()
         .await
-        .map_err(|error| state.relay.end_by_error(&recorder.request, error))?
+        .map_err(|error| recorder.request.end_by_error(error))?
     {
         recorder.body(recorder.request.elapsed(), &bytes);
         body.extend_from_slice(&bytes);
@@ -123,7 +121,7 @@ fn is_agent_card(card: &Card) -> bool {
 /// Tells the user where clients get something else than the agent offers.
 pub(crate) fn explain_rewriting(state: &ProxyState, card: &Card, source: &Url) {
     let endpoint = &state.relay.endpoint;
-    let note = |text| state.queue.note(text);
+    let note = |text| state.note(text);
     let losses = card.clone().readdress(source, "");
     if !losses.bindings.is_empty() {
         let bindings = losses.bindings.join(", ");
@@ -144,8 +142,13 @@ pub(crate) fn explain_rewriting(state: &ProxyState, card: &Card, source: &Url) {
     if let Some(url) = listed.find(|url| !is_local(url) && url.origin() != endpoint.origin()) {
         let named = url.origin().ascii_serialization();
         let used = endpoint.origin().ascii_serialization();
+        let advice = if state.relay.is_tap {
+            "a tap forwards only to its own URL"
+        } else {
+            "--endpoint sends them elsewhere"
+        };
         note(format!(
-            "the card names {named}, but calls go to {used}; --endpoint sends them elsewhere"
+            "the card names {named}, but calls go to {used}; {advice}"
         ));
     }
 }

@@ -23,7 +23,7 @@ use crate::queue::ProxyEvent;
 use crate::relay::RelayedRequest;
 use crate::route::route;
 use crate::state::ProxyState;
-use crate::{card, headers, stream};
+use crate::{card, headers, secrets, stream};
 
 const MAX_REQUEST_SIZE: usize = 64 * MIB;
 
@@ -33,9 +33,7 @@ pub(crate) async fn forward(State(state): State<Arc<ProxyState>>, request: Reque
     let body = match accept(&head, body).await {
         Ok(body) => body,
         Err(rejection) => {
-            state
-                .queue
-                .note(format!("refused a request: {}", rejection.1));
+            state.note(format!("refused a request: {}", rejection.1));
             return rejection.into_response();
         }
     };
@@ -47,17 +45,20 @@ pub(crate) async fn forward(State(state): State<Arc<ProxyState>>, request: Reque
         protocol: kind.protocol(),
         ..OutgoingRequest::get(url)
     };
-    let mut request = RelayedRequest::new(outgoing, body, headers::may_use_credentials(&head));
+    let is_authenticated = headers::may_use_credentials(&head);
+    let mut request = RelayedRequest::new(&state.relay, outgoing, body, is_authenticated);
+    secrets::share_keys(&request, card.as_deref());
 
     // The agent's times count from after any OAuth fetch, but the client's wait includes it.
-    let http = state.relay.http(&request);
+    let http = request.http.clone();
     let prepared = timeout(state.relay.timeout(), http.prepare(&request.head)).await;
     let time_left = state.relay.timeout().saturating_sub(request.elapsed());
     request.restart_clock();
 
     let request = Arc::new(request);
-    let call = kind.is_recorded().then(|| state.next_call_number());
-    let mut recorder = CallRecorder::new(&state.queue, call, request.clone(), card);
+    let call = kind.is_recorded().then(|| state.begin_call());
+    let queue = &state.recording.queue;
+    let mut recorder = CallRecorder::new(queue, call, request.clone(), card.clone());
     let send = async {
         let prepared = prepared.map_err(|_| Ending::TimedOut)??;
         let sending = http.send_unchanged(&prepared, &request.head, request.body.clone());
@@ -82,8 +83,9 @@ pub(crate) async fn forward(State(state): State<Arc<ProxyState>>, request: Reque
         }
     };
     if call.is_none() {
-        state.queue.push(ProxyEvent::Unrecorded {
+        queue.push(ProxyEvent::Unrecorded {
             request,
+            card,
             status: response.status(),
         });
     }
@@ -119,7 +121,7 @@ fn note_redirect_elsewhere(state: &ProxyState, upstream: &reqwest::Response, ask
         && target.origin() != asked.origin()
     {
         let origin = target.origin().ascii_serialization();
-        state.queue.note(format!(
+        state.note(format!(
             "the agent redirects to {origin}, and a client that follows leaves the proxy"
         ));
     }
@@ -134,7 +136,9 @@ fn gateway_error(recorder: &mut CallRecorder, end: End) -> Response {
             end.detail.as_deref().unwrap_or("the connection broke"),
         ),
     };
-    let message = format!("a2alab proxy got no usable reply from its agent: {cause}");
+    let service = recorder.request.http.settings().service.as_ref();
+    let name = service.map_or("its agent", |service| &service.name);
+    let message = format!("a2alab proxy got no usable reply from {name}: {cause}");
     recorder.end(end);
     let body = json!({"error": {"code": status.as_u16(), "message": message}});
     (status, Json(body)).into_response()

@@ -1,4 +1,4 @@
-//! A recording proxy between any client and one agent.
+//! A recording proxy between any client and one service. Several can share one [`Recording`].
 //!
 //! It forwards first. What it forwards also goes on a queue, from which a [`RecordLoop`] makes the
 //! records on a thread of its own, so recording never delays a client.
@@ -12,6 +12,7 @@ mod headers;
 mod network;
 mod queue;
 mod record_loop;
+mod recording;
 mod relay;
 mod route;
 mod secrets;
@@ -19,13 +20,14 @@ mod state;
 mod stream;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use a2alab_wire::a2a::card::Card;
 use axum::Router;
 pub use network::Network;
-use queue::{EventQueue, ProxyEvent};
 pub use record_loop::{CallObserver, RecordLoop, UnrecordedRequest};
-pub use relay::Relay;
+pub use recording::Recording;
+pub use relay::{CallerName, Relay};
 use state::ProxyState;
 
 /// A handle on the forwarding half of a proxy.
@@ -33,24 +35,22 @@ use state::ProxyState;
 pub struct Proxy(Arc<ProxyState>);
 
 impl Proxy {
-    /// Makes a proxy, and the loop that records what it forwards.
-    pub fn new(relay: Relay, card: Option<Card>, network: Network) -> (Self, RecordLoop) {
-        let (queue, events) = EventQueue::new();
-        let state = Arc::new(ProxyState::new(relay, card, network, queue));
+    /// Makes a proxy whose calls go into `recording`.
+    pub fn new(recording: &Recording, relay: Relay, card: Option<Card>, network: Network) -> Self {
+        let state = Arc::new(ProxyState::new(relay, card, network, recording.clone()));
         if let Some(card) = state.card() {
             card::explain_rewriting(&state, &card, &state.relay.card_url);
         }
-        (Self(state.clone()), RecordLoop::new(state, events))
+        Self(state)
+    }
+
+    pub fn has_had_a_call(&self) -> bool {
+        self.0.has_had_a_call.load(Ordering::Relaxed)
     }
 
     pub fn router(&self) -> Router {
         Router::new()
             .fallback(forward::forward)
             .with_state(self.0.clone())
-    }
-
-    /// Makes the record loop end the calls that are open, and then return.
-    pub fn stop(&self) {
-        self.0.queue.push(ProxyEvent::Stop);
     }
 }

@@ -9,7 +9,7 @@ use a2alab_wire::MIB;
 use a2alab_wire::a2a::card::Card;
 use axum::http::{HeaderMap, StatusCode, Version};
 use bytes::Bytes;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use crate::relay::RelayedRequest;
 
@@ -44,10 +44,26 @@ pub(crate) enum ProxyEvent {
     /// A request that is not a call was answered.
     Unrecorded {
         request: Arc<RelayedRequest>,
+        card: Option<Arc<Card>>,
         status: StatusCode,
     },
     Note(String),
+    /// Asks for an answer once all earlier events are handled.
+    Flush(oneshot::Sender<()>),
     Stop,
+}
+
+impl ProxyEvent {
+    /// Returns the number of the call that the event is a part of.
+    pub fn call(&self) -> Option<u64> {
+        match self {
+            Self::Request { call, .. }
+            | Self::Head { call, .. }
+            | Self::Body { call, .. }
+            | Self::End { call, .. } => Some(*call),
+            Self::Unrecorded { .. } | Self::Note(_) | Self::Flush(_) | Self::Stop => None,
+        }
+    }
 }
 
 /// An event on the queue. It counts toward the backlog until it is dropped.
@@ -82,7 +98,9 @@ impl EventQueue {
     /// Adds an event, and returns whether there was room for it. There always is for an end.
     pub fn push(&self, event: ProxyEvent) -> bool {
         let size = match &event {
-            ProxyEvent::End { .. } | ProxyEvent::Stop => return self.send(event, None),
+            ProxyEvent::End { .. } | ProxyEvent::Flush(_) | ProxyEvent::Stop => {
+                return self.send(event, None);
+            }
             ProxyEvent::Body { bytes, .. } => size_of::<QueuedEvent>() + bytes.len(),
             ProxyEvent::Request { request, .. } | ProxyEvent::Unrecorded { request, .. } => {
                 HEAD_SIZE + request.body.len()

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use a2alab_capture::mask::RecentSecrets;
 use a2alab_capture::{End, Ending, Record, Request};
 use a2alab_http::TransportError;
 use a2alab_http::client::OutgoingRequest;
@@ -14,12 +16,12 @@ use a2alab_http::tap::Tap;
 use a2alab_wire::a2a::card::Card;
 use bytes::Bytes;
 
-use crate::queue::{ProxyEvent, QueuedEvent};
+use crate::queue::{EventQueue, ProxyEvent, QueuedEvent};
 use crate::relay::RelayedRequest;
-use crate::secrets::{RecentSecrets, extract_secrets};
-use crate::state::ProxyState;
+use crate::secrets::extract_secrets;
 
 const TICK: Duration = Duration::from_millis(100);
+const LOST_CALL: &str = "a bug in a2alab ended the recording of a call; it was still forwarded";
 
 /// Receives the records of each proxied call.
 ///
@@ -43,14 +45,16 @@ pub trait CallObserver {
 /// A request that is not a call, such as one for the card. It is forwarded and listed, but not
 /// kept.
 pub struct UnrecordedRequest {
+    /// The name of the service that it went to.
+    pub service: Option<String>,
     pub method: String,
     pub path: String,
     pub status: u16,
 }
 
-/// The recording half of a proxy.
+/// The recording half of one or more proxies.
 pub struct RecordLoop {
-    state: Arc<ProxyState>,
+    queue: EventQueue,
     events: Receiver<QueuedEvent>,
     secrets: RecentSecrets,
 }
@@ -59,9 +63,9 @@ pub struct RecordLoop {
 type OpenCalls<O> = BTreeMap<u64, OpenCall<O>>;
 
 impl RecordLoop {
-    pub(crate) fn new(state: Arc<ProxyState>, events: Receiver<QueuedEvent>) -> Self {
+    pub(crate) fn new(queue: EventQueue, events: Receiver<QueuedEvent>) -> Self {
         Self {
-            state,
+            queue,
             events,
             secrets: RecentSecrets::default(),
         }
@@ -79,12 +83,20 @@ impl RecordLoop {
                     ..
                 })
                 | Err(RecvTimeoutError::Disconnected) => break,
-                Ok(queued) => self.handle(queued.event, &mut open, observer),
+                Ok(queued) => {
+                    let call = queued.event.call();
+                    if !survives(|| self.handle(queued.event, &mut open, observer)) {
+                        open.retain(|number, _| Some(*number) != call);
+                        observer.note(LOST_CALL.to_owned());
+                    }
+                }
                 Err(RecvTimeoutError::Timeout) => {}
             }
             if Instant::now() >= next_tick {
-                for call in open.values_mut() {
-                    observer.tick(&mut call.observed);
+                let count = open.len();
+                open.retain(|_, call| survives(|| observer.tick(&mut call.observed)));
+                if open.len() < count {
+                    observer.note(LOST_CALL.to_owned());
                 }
                 self.report_missed_calls(observer);
                 next_tick = Instant::now() + TICK;
@@ -142,15 +154,22 @@ impl RecordLoop {
                     call.end(end, observer);
                 }
             }
-            ProxyEvent::Unrecorded { request, status } => {
-                let (tap, _) = self.tap_for(&request, self.state.card().as_deref());
+            ProxyEvent::Unrecorded {
+                request,
+                card,
+                status,
+            } => {
+                let (tap, _) = self.tap_for(&request, card.as_deref());
+                let service = request.http.settings().service.as_ref();
                 observer.unrecorded(UnrecordedRequest {
+                    service: service.map(|service| service.name.clone()),
                     method: request.head.method.to_string(),
                     path: tap.mask().text(request.head.url.path()),
                     status: status.as_u16(),
                 });
             }
             ProxyEvent::Note(text) => observer.note(text),
+            ProxyEvent::Flush(sender) => _ = sender.send(()),
             ProxyEvent::Stop => {}
         }
     }
@@ -166,7 +185,8 @@ impl RecordLoop {
         let record = Request {
             started: Some(request.started_at.to_string()),
             relayed: true,
-            ..tap.request(self.state.relay.http(&request), &to_record)
+            caller: request.caller.get().cloned(),
+            ..tap.request(&request.http, &to_record)
         };
         let masked_card = card.and_then(|card| {
             let masked = tap.mask().json(&card.json.to_string());
@@ -185,18 +205,23 @@ impl RecordLoop {
     fn tap_for(&mut self, request: &RelayedRequest, card: Option<&Card>) -> (Tap, OutgoingRequest) {
         let (to_record, secrets) = extract_secrets(request, card);
         let mask = self.secrets.mask_with(secrets);
-        mask.include(&self.state.relay.http(request).mask);
-        (Tap::new(mask), to_record)
+        mask.include(&request.http.mask);
+        (Tap::new(mask).with_keys_of(&request.http), to_record)
     }
 
     fn report_missed_calls(&self, observer: &mut impl CallObserver) {
-        let missed = self.state.queue.take_missed_calls();
+        let missed = self.queue.take_missed_calls();
         if missed > 0 {
             observer.note(format!(
                 "recording fell too far behind; calls forwarded but not read: {missed}"
             ));
         }
     }
+}
+
+/// Runs `work`, and returns false if it panicked. A bug in one rule must not cost all later calls.
+fn survives(work: impl FnOnce()) -> bool {
+    catch_unwind(AssertUnwindSafe(work)).is_ok()
 }
 
 struct OpenCall<O: CallObserver> {
@@ -231,5 +256,64 @@ impl<O: CallObserver> OpenCall<O> {
         self.tap
             .flush(|record| _ = observer.record(&mut self.observed, record));
         observer.end(self.observed, end);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use a2alab_http::Settings;
+
+    use super::*;
+    use crate::call_recorder::CallRecorder;
+    use crate::relay::Relay;
+
+    /// Panics at the body of the first call.
+    #[derive(Default)]
+    struct Faulty {
+        ended: Vec<u64>,
+        notes: Vec<String>,
+    }
+
+    impl CallObserver for Faulty {
+        type Call = u64;
+
+        fn begin(&mut self, number: u64, _: Option<Card>, _: Request) -> u64 {
+            number
+        }
+
+        fn record(&mut self, call: &mut u64, _: Record) -> ControlFlow<Ending> {
+            assert_ne!(*call, 1);
+            ControlFlow::Continue(())
+        }
+
+        fn tick(&mut self, _: &mut u64) {}
+
+        fn end(&mut self, call: u64, _: End) {
+            self.ended.push(call);
+        }
+
+        fn unrecorded(&mut self, _: UnrecordedRequest) {}
+
+        fn note(&mut self, text: String) {
+            self.notes.push(text);
+        }
+    }
+
+    #[test]
+    fn a_panic_costs_only_its_own_call() {
+        let (queue, events) = EventQueue::new();
+        let relay = Relay::tap(Settings::new("model".parse().unwrap()), Default::default());
+        for number in [1, 2] {
+            let head = OutgoingRequest::get(relay.address.clone());
+            let request = Arc::new(RelayedRequest::new(&relay, head, Bytes::new(), false));
+            let mut recorder = CallRecorder::new(&queue, Some(number), request, None);
+            recorder.body(Duration::ZERO, b"data");
+            recorder.close();
+        }
+        queue.push(ProxyEvent::Stop);
+        let mut observer = Faulty::default();
+        RecordLoop::new(queue, events).run(&mut observer);
+        assert_eq!(observer.ended, [2]);
+        assert_eq!(observer.notes, [LOST_CALL]);
     }
 }

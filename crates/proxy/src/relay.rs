@@ -1,6 +1,6 @@
 //! The proxy's client for its agent. It sends other clients' requests on unchanged.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use a2alab_capture::{End, Record};
@@ -9,7 +9,7 @@ use a2alab_client::discovery::is_card_url;
 use a2alab_http::address::with_segments;
 use a2alab_http::client::{HttpClient, OutgoingRequest};
 use a2alab_http::credentials::ResolvedCredentials;
-use a2alab_http::tap::elapsed;
+use a2alab_http::tap::{elapsed, wall_clock_time};
 use a2alab_http::{CredentialError, Settings, TransportError};
 use a2alab_wire::a2a::card::{Card, WELL_KNOWN_NAMES};
 use a2alab_wire::protocols::{self, Protocol};
@@ -18,6 +18,10 @@ use url::Url;
 
 /// An agent that is slow to give its card must not keep the proxy from starting.
 const CARD_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The name of the one service that is given a tap. An agent's is known only once it has started, so
+/// it has to be set by the time that the record loop runs.
+pub type CallerName = Arc<OnceLock<String>>;
 
 /// Where the agent is, and the HTTP clients that reach it.
 pub struct Relay {
@@ -31,6 +35,9 @@ pub struct Relay {
     pub endpoint: Url,
     /// Where the card is, or should be.
     pub card_url: Url,
+    /// The service may be anything, so each request keeps its path and is recorded.
+    pub(crate) is_tap: bool,
+    pub(crate) caller: CallerName,
 }
 
 /// A client's request, addressed to the agent. Nothing in it is masked.
@@ -38,28 +45,36 @@ pub(crate) struct RelayedRequest {
     /// The request without its body, which need not be text.
     pub head: OutgoingRequest,
     pub body: Bytes,
-    /// Whether the user's own credentials are added to it.
-    pub is_authenticated: bool,
+    /// The client that sends it, which may add the user's own credentials.
+    pub http: HttpClient,
+    pub caller: CallerName,
     /// The instant from which the exchange's times count, and the same instant on the wall clock.
     started: Instant,
     pub started_at: jiff::Timestamp,
 }
 
 impl RelayedRequest {
-    pub fn new(head: OutgoingRequest, body: Bytes, is_authenticated: bool) -> Self {
+    pub fn new(relay: &Relay, head: OutgoingRequest, body: Bytes, is_authenticated: bool) -> Self {
+        let http = if is_authenticated {
+            &relay.authenticated
+        } else {
+            &relay.anonymous
+        };
+        let started = Instant::now();
         Self {
             head,
             body,
-            is_authenticated,
-            started: Instant::now(),
-            started_at: jiff::Timestamp::now(),
+            http: http.clone(),
+            caller: relay.caller.clone(),
+            started,
+            started_at: wall_clock_time(started),
         }
     }
 
     /// Makes the exchange's times count from now.
     pub fn restart_clock(&mut self) {
         self.started = Instant::now();
-        self.started_at = jiff::Timestamp::now();
+        self.started_at = wall_clock_time(self.started);
     }
 
     /// Returns whether the bodies may be recorded. An unknown API may have credentials anywhere in
@@ -75,6 +90,11 @@ impl RelayedRequest {
     /// Returns the record that ends the exchange now, because of `error`.
     pub fn end(&self, error: impl Into<TransportError>) -> End {
         error.into().into_end(Some(self.elapsed()))
+    }
+
+    /// Returns the record that ends an exchange whose body broke off.
+    pub fn end_by_error(&self, error: reqwest::Error) -> End {
+        self.end(self.http.classify(error))
     }
 }
 
@@ -92,8 +112,7 @@ impl Relay {
         let address = settings.address.0.clone();
         let card_url = match &found {
             Ok(found) => found.url.clone(),
-            Err(_) if is_card_url(&address) => address.clone(),
-            Err(_) => with_segments(&address, [".well-known", WELL_KNOWN_NAMES[0]]),
+            Err(_) => usual_card_url(&address),
         };
         let card = found.map(|found| found.card).map_err(|miss| miss.records);
         let authenticated = http
@@ -109,8 +128,34 @@ impl Relay {
             address,
             endpoint: endpoint.0.clone(),
             card_url,
+            is_tap: false,
+            caller: CallerName::default(),
         };
         Ok((relay, card))
+    }
+
+    /// Makes the relay of a tap. It adds no credentials, and sends no request of its own, so it
+    /// knows a card only once a client has asked for one.
+    pub fn tap(settings: Settings, caller: CallerName) -> Self {
+        let address = settings.address.0.clone();
+        let timeout = settings.timeout;
+        let http = HttpClient::new(Arc::new(settings), ResolvedCredentials::default())
+            .reusing_connections();
+        Self {
+            authenticated: http.clone(),
+            anonymous: http,
+            timeout,
+            endpoint: address.clone(),
+            card_url: usual_card_url(&address),
+            address,
+            is_tap: true,
+            caller,
+        }
+    }
+
+    /// Returns the name of the service, if it has one.
+    pub(crate) fn name(&self) -> Option<&str> {
+        Some(&self.anonymous.settings().service.as_ref()?.name)
     }
 
     pub fn has_credentials(&self) -> bool {
@@ -122,18 +167,12 @@ impl Relay {
     pub(crate) fn timeout(&self) -> Duration {
         self.timeout
     }
+}
 
-    /// Returns the client that sends `request`.
-    pub(crate) fn http(&self, request: &RelayedRequest) -> &HttpClient {
-        if request.is_authenticated {
-            &self.authenticated
-        } else {
-            &self.anonymous
-        }
-    }
-
-    /// Returns the record that ends an exchange whose body broke off.
-    pub(crate) fn end_by_error(&self, request: &RelayedRequest, error: reqwest::Error) -> End {
-        request.end(self.http(request).classify(error))
+fn usual_card_url(address: &Url) -> Url {
+    if is_card_url(address) {
+        address.clone()
+    } else {
+        with_segments(address, [".well-known", WELL_KNOWN_NAMES[0]])
     }
 }

@@ -65,6 +65,12 @@ pub(crate) fn route(
         url.set_query(head.uri.query());
         url
     };
+    if relay.is_tap {
+        return (
+            on(&relay.endpoint, path),
+            classify_for_tap(relay, card, head, body),
+        );
+    }
     // Clients are given the proxy's bare URL, wherever the agent keeps its card.
     if is_get && is_well_known(path) && !is_well_known(relay.card_url.path()) {
         return (on(&relay.address, relay.card_url.path()), RequestKind::Card);
@@ -88,7 +94,15 @@ pub(crate) fn route(
     (url, kind)
 }
 
-pub(crate) fn is_well_known(path: &str) -> bool {
+/// Returns whether `path` is where the service keeps its public card.
+pub(crate) fn is_public_card(relay: &Relay, path: &str) -> bool {
+    let file = path.rsplit('/').next().unwrap_or_default();
+    is_well_known(path)
+        || path == relay.card_url.path()
+        || (relay.is_tap && WELL_KNOWN_NAMES.contains(&file))
+}
+
+fn is_well_known(path: &str) -> bool {
     path.strip_prefix("/.well-known/")
         .is_some_and(|name| WELL_KNOWN_NAMES.contains(&name))
 }
@@ -105,6 +119,30 @@ fn rpc_paths(relay: &Relay, card: Option<&Card>) -> Vec<String> {
     interfaces
         .filter_map(|interface| Some(relay.card_url.join(&interface.url).ok()?.path().to_owned()))
         .collect()
+}
+
+/// Classifies a request to a service that may be anything. It is taken for A2A only on evidence,
+/// and what no reader knows is a plain HTTP call.
+fn classify_for_tap(relay: &Relay, card: Option<&Card>, head: &Parts, body: &[u8]) -> RequestKind {
+    let path = head.uri.path();
+    let is_a2a = || {
+        // Many other APIs have a route such as `GET /tasks/1`.
+        let is_call = || {
+            let json = serde_json::from_slice(body).unwrap_or_default();
+            head.method == Method::POST && ParsedRequest::read("POST", path, &json).is_some()
+        };
+        card.is_some() || head.headers.contains_key("a2a-version") || is_call()
+    };
+    let is_card = || is_public_card(relay, path) || path.ends_with("/authenticatedExtendedCard");
+    match classify(head, path, body, card, false) {
+        kind @ RequestKind::OtherProtocol(_) => kind,
+        kind @ RequestKind::Card if is_card() => kind,
+        kind @ (RequestKind::Call | RequestKind::ExtendedCard) if is_a2a() => kind,
+        kind @ RequestKind::Unrecorded if head.headers.contains_key(CONTENT_ENCODING) => kind,
+        _ => protocols::find("http").map_or(RequestKind::Unrecorded, |protocol| {
+            RequestKind::OtherProtocol(Protocol::Other(protocol))
+        }),
+    }
 }
 
 fn classify(

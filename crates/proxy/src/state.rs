@@ -1,33 +1,33 @@
 //! What all the requests of one proxy share.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use a2alab_wire::a2a::card::Card;
 use parking_lot::RwLock;
 
 use crate::network::Network;
-use crate::queue::EventQueue;
+use crate::recording::Recording;
 use crate::relay::Relay;
 
-/// The upstream, the network conditions and the record queue of a proxy.
+/// The upstream, the network conditions and the recording of a proxy.
 pub(crate) struct ProxyState {
     pub relay: Relay,
     pub network: Network,
-    pub queue: EventQueue,
+    pub recording: Recording,
     /// The card as the agent last served it.
     card: RwLock<Option<Arc<Card>>>,
-    call_count: AtomicU64,
+    pub has_had_a_call: AtomicBool,
 }
 
 impl ProxyState {
-    pub fn new(relay: Relay, card: Option<Card>, network: Network, queue: EventQueue) -> Self {
+    pub fn new(relay: Relay, card: Option<Card>, network: Network, recording: Recording) -> Self {
         Self {
             relay,
             network,
-            queue,
+            recording,
             card: RwLock::new(card.map(Arc::new)),
-            call_count: AtomicU64::default(),
+            has_had_a_call: AtomicBool::default(),
         }
     }
 
@@ -39,8 +39,17 @@ impl ProxyState {
         *self.card.write() = Some(Arc::new(card));
     }
 
-    /// Numbers a new call. The first is 1.
-    pub fn next_call_number(&self) -> u64 {
-        self.call_count.fetch_add(1, Ordering::Relaxed) + 1
+    /// Numbers a new call.
+    pub fn begin_call(&self) -> u64 {
+        self.has_had_a_call.store(true, Ordering::Relaxed);
+        self.recording.next_call_number()
+    }
+
+    /// Adds a note for the user, which names the service if it has a name.
+    pub fn note(&self, text: String) {
+        self.recording.queue.note(match self.relay.name() {
+            Some(name) => format!("{name}: {text}"),
+            None => text,
+        });
     }
 }

@@ -41,7 +41,6 @@ pub(crate) async fn relayed(
     let (sender, mut receiver) = mpsc::unbounded_channel();
     let is_dropped = Arc::new(AtomicBool::default());
     let reader = UpstreamReader {
-        state: state.clone(),
         clock,
         sender,
         read_ahead: if faults.is_empty() {
@@ -56,11 +55,11 @@ pub(crate) async fn relayed(
     let arrivals =
         stream::poll_fn(move |context| receiver.poll_recv(context)).map(|(piece, _permit)| piece);
     let mut plan = ResponsePlan::new(head, arrivals).with_faults(faults);
-    let queue = state.queue.clone();
+    let state = state.clone();
     let note_a_drop = move |timed: &TimedPiece| {
         if let (Piece::Dropped { after }, Some(call)) = (&timed.piece, call) {
             is_dropped.store(true, Ordering::Relaxed);
-            queue.note(format!(
+            state.note(format!(
                 "dropped the connection of call {call} after {after} bytes"
             ));
         }
@@ -72,7 +71,6 @@ pub(crate) async fn relayed(
 /// Reads the agent's body on a task of its own, so that each chunk is timed when it arrives and
 /// not when the client takes it.
 struct UpstreamReader {
-    state: Arc<ProxyState>,
     clock: Clock,
     /// Each chunk holds its share of `read_ahead` until it is taken from the channel.
     sender: mpsc::UnboundedSender<(TimedPiece, Option<OwnedSemaphorePermit>)>,
@@ -112,7 +110,7 @@ impl UpstreamReader {
                 }
                 Some(Err(error)) => {
                     self.send(Piece::Cut, None);
-                    return recorder.end(self.state.relay.end_by_error(&recorder.request, error));
+                    return recorder.end(recorder.request.end_by_error(error));
                 }
                 Some(Ok(Err(_))) | None => break,
             }

@@ -9,6 +9,7 @@ use a2alab_runner::Exit;
 use a2alab_suite::report::{CaseOutcome, CaseResult, TestReport};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use crate::run_list::with_service;
 use crate::sheet::{Sentence, Sheet, Tone};
 use crate::style::plain;
 use crate::view::View;
@@ -53,7 +54,7 @@ fn run_case(run: &Run) -> TestCase {
     };
     test_case(JunitCase {
         class: &run.source,
-        name: name_of(run),
+        name: &with_service(run, name_of(run)),
         time: run.metrics.total,
         status,
         details: plain(&text::verdict(run, VIEW)),

@@ -2,6 +2,14 @@
 
 use a2alab_check::report::Run;
 
+/// Puts the name of the run's service, if it has one, before `text`.
+pub(crate) fn with_service(run: &Run, text: &str) -> String {
+    match &run.service {
+        Some(service) => format!("{service}: {text}"),
+        None => text.to_owned(),
+    }
+}
+
 /// Several runs that are summarised together.
 pub(crate) struct RunList<'a> {
     runs: &'a [Run],
@@ -21,11 +29,12 @@ impl<'a> RunList<'a> {
     }
 
     /// Returns what tells `run` from the others: its source, or its message if they share a source.
-    pub fn name_of(&self, run: &'a Run) -> &'a str {
-        match &run.message {
+    pub fn name_of(&self, run: &Run) -> String {
+        let name = match &run.message {
             Some(message) if self.shared_source.is_some() => message,
             _ => &run.source,
-        }
+        };
+        with_service(run, name)
     }
 
     pub fn all_passed(&self) -> bool {

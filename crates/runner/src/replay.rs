@@ -15,10 +15,11 @@ use crate::{Problem, file};
 const MAX_REPLAY_SIZE: usize = 512 * a2alab_wire::MIB;
 
 /// Reads a file, or the files of a folder. An unreadable file in a folder is left out, and `note`
-/// is called with the reason.
+/// is called with the reason. The calls that an agent made are served only if there are no others.
 pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
     let is_folder = path.is_dir();
     let mut replay = Replay::default();
+    let mut inner_calls = Replay::default();
     let mut bytes_left = MAX_REPLAY_SIZE;
     for file in &files_in(path)? {
         let bytes = file::read_within(bytes_left, file, File::open(file))?;
@@ -37,10 +38,19 @@ pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
                 if runs.iter().any(|run| run.details.is_reframed) {
                     records = with_one_line_events(records);
                 }
-                replay.add(&name, records);
+                for exchange in records.split_inclusive(|record| matches!(record, Record::End(_))) {
+                    if exchange.iter().any(has_a_caller) {
+                        inner_calls.add(&name, exchange.to_vec());
+                    } else {
+                        replay.add(&name, exchange.to_vec());
+                    }
+                }
                 bytes_left -= bytes.len();
             }
         }
+    }
+    if replay.is_empty() {
+        replay = inner_calls;
     }
     let protocols = replay.protocols();
     if protocols.len() > 1 && protocols.iter().any(|protocol| protocol.other().is_some()) {
@@ -56,6 +66,10 @@ pub fn read(path: &Path, note: impl Fn(&str)) -> Result<Replay, Problem> {
         ));
     }
     Ok(replay)
+}
+
+fn has_a_caller(record: &Record) -> bool {
+    matches!(record, Record::Request(request) if request.caller.is_some())
 }
 
 /// Puts each event on one line, as agents send them. The importer keeps the lines of indented JSON,

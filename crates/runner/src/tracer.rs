@@ -8,6 +8,7 @@ use a2alab_check::report::Run;
 use a2alab_client::{ConnectError, Connection, Exchange, ExchangeUpdate, Request, api};
 use a2alab_http::Settings;
 use a2alab_wire::decoder::Event;
+use serde_json::Value;
 
 use crate::dropped_task::HeldEnd;
 use crate::signals::Interrupt;
@@ -18,6 +19,10 @@ pub struct Tracer {
     options: Arc<Options>,
     capture: Option<CaptureFile>,
     interrupt: Interrupt,
+    /// The agent's card, or null.
+    card: Value,
+    /// The last card in the capture is that of a tapped service.
+    is_after_tapped_call: bool,
 }
 
 /// The result of looking for an agent.
@@ -42,6 +47,8 @@ impl Tracer {
             options: Arc::new(options),
             capture,
             interrupt,
+            card: Value::Null,
+            is_after_tapped_call: false,
         }
     }
 
@@ -51,6 +58,10 @@ impl Tracer {
 
     /// Looks for the agent, and saves its card or the request that failed to get one.
     pub async fn connect(&mut self, settings: Settings) -> Result<AgentLookup, Problem> {
+        let settings = Settings {
+            starts_traces: true,
+            ..settings
+        };
         let connected = tokio::select! {
             connected = Connection::connect(settings) => connected,
             () = self.interrupt.wait() => return Ok(AgentLookup::Interrupted),
@@ -58,6 +69,8 @@ impl Tracer {
         match connected {
             Ok(connection) => {
                 if let Some(card) = &connection.card {
+                    self.card = card.json.clone();
+                    self.is_after_tapped_call = false;
                     self.save(&Record::Card(card.json.clone()));
                 }
                 Ok(AgentLookup::Found(connection))
@@ -96,7 +109,20 @@ impl Tracer {
     /// Adds a record to the capture, if there is one.
     pub fn save(&mut self, record: &Record) {
         if let Some(capture) = &mut self.capture {
+            if std::mem::take(&mut self.is_after_tapped_call) {
+                capture.write(&Record::Card(self.card.clone()));
+            }
             capture.write(record);
+        }
+    }
+
+    /// Adds the records of a call through a tap, which begin with its service's card.
+    pub fn save_tapped(&mut self, records: impl Iterator<Item = Record>) {
+        if let Some(capture) = &mut self.capture {
+            for record in records {
+                capture.write(&record);
+            }
+            self.is_after_tapped_call = true;
         }
     }
 

@@ -17,10 +17,12 @@ use a2alab_wire::decoder::Event;
 
 use crate::expectations::{self, ObservedReply};
 use crate::file::{Case, CaseStep, Expect, Located, ReceivedCheck, StepAction, Template};
+use crate::inner_calls::InnerCalls;
 use crate::loaded::LoadedSuite;
-use crate::received;
+use crate::received::{self, ReceivedRequest};
 use crate::report::{Mismatch, quoted};
 use crate::services::Services;
+use crate::variant_run::VariantRun;
 
 /// The most metadata values that are kept of one reply, which bounds the memory of a long stream.
 const MAX_METADATA: usize = 10_000;
@@ -31,8 +33,10 @@ pub(crate) struct CaseAttempt<'a> {
     services: &'a Services<'a>,
     settings: Settings,
     tracer: Tracer,
+    options: Arc<Options>,
     judge: CallJudge,
-    /// How many calls the steps have made.
+    inner_calls: InnerCalls<'a>,
+    /// How many calls the steps and the services have made.
     calls: u64,
     agent: Option<Connection>,
     /// The reply to the latest `send` step.
@@ -49,9 +53,8 @@ type StepResult<T = ()> = Result<T, Vec<Mismatch>>;
 
 impl<'a> CaseAttempt<'a> {
     pub fn new(
-        suite: &'a LoadedSuite,
-        services: &'a Services<'a>,
-        settings: Settings,
+        run: &VariantRun<'a>,
+        inner_calls: InnerCalls<'a>,
         options: Options,
         capture: CaptureFile,
         interrupt: Interrupt,
@@ -60,16 +63,19 @@ impl<'a> CaseAttempt<'a> {
             keep_task: true,
             ..options
         };
+        let shared_options = Arc::new(options.clone());
         Self {
-            suite,
-            services,
-            settings,
-            judge: CallJudge::new(Arc::new(options.clone())),
+            suite: run.suite,
+            services: run.services,
+            settings: run.settings.clone(),
+            judge: CallJudge::new(shared_options.clone()),
+            options: shared_options,
+            inner_calls,
             calls: 0,
             tracer: Tracer::new(options, Some(capture), interrupt),
             agent: None,
             last_reply: None,
-            earlier_requests: services.request_counts(),
+            earlier_requests: run.services.request_counts(),
             runs: Vec::new(),
             notes: Vec::new(),
         }
@@ -86,7 +92,7 @@ impl<'a> CaseAttempt<'a> {
                 StepAction::GetTask => self.get_task(step).await?,
                 StepAction::Restart(name) => self.restart(name).await?,
                 StepAction::Probe => self.probe(step).await?,
-                StepAction::Received(check) => self.check_received(check)?,
+                StepAction::Received(check) => self.check_received(check).await?,
             }
         }
         Ok(())
@@ -162,12 +168,49 @@ impl<'a> CaseAttempt<'a> {
         let mut run = traced.finish().await;
         let reader = traced.exchange.analysis.reader;
         self.calls += 1;
-        self.judge.add(self.calls, &mut run);
+        let number = self.calls;
+        self.judge_inner_calls().await;
+        self.judge.add(number, &mut run);
         ObservedReply {
             run,
             answer: reader.answer(earlier_artifacts),
             reader,
             metadata,
+        }
+    }
+
+    /// Saves and judges the calls that services have made to each other since the last time.
+    ///
+    /// An error in one is only noted, since a suite may script it to see what the agent does.
+    async fn judge_inner_calls(&mut self) {
+        let runs = self
+            .inner_calls
+            .collect(&mut self.tracer, &self.options)
+            .await;
+        let earlier_calls = self.calls;
+        for (place, mut run) in runs {
+            self.calls += 1;
+            self.judge.add(earlier_calls + place, &mut run);
+            let service = run.service.unwrap_or_default();
+            let errors = run
+                .findings
+                .iter()
+                .filter(|finding| finding.severity == Severity::Error);
+            for error in errors {
+                self.note_once(format!(
+                    "in a call to {service}, error[{}]: {}",
+                    error.rule, error.message
+                ));
+            }
+        }
+        for note in self.inner_calls.take_notes() {
+            self.note_once(note);
+        }
+    }
+
+    fn note_once(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
         }
     }
 
@@ -360,8 +403,9 @@ impl<'a> CaseAttempt<'a> {
         require_none(mismatches)
     }
 
-    fn check_received(&self, check: &ReceivedCheck) -> StepResult {
-        let requests = self.requests_to(&check.service);
+    async fn check_received(&mut self, check: &ReceivedCheck) -> StepResult {
+        self.judge_inner_calls().await;
+        let requests = self.requests_for(check);
         require_none(received::check(
             check,
             requests.as_deref(),
@@ -369,11 +413,29 @@ impl<'a> CaseAttempt<'a> {
         ))
     }
 
-    /// Returns the text of each request that a scripted mock has received in this attempt.
-    fn requests_to(&self, service: &str) -> Option<Vec<String>> {
-        let index = self.suite.file.services.get_index_of(service)?;
-        let journal = self.services.journal(index)?;
-        Some(journal.request_texts(self.earlier_requests[index]))
+    /// Returns the requests of this attempt that `check` is about.
+    ///
+    /// A scripted mock's journal comes first, since it also has those that passed no tap.
+    fn requests_for(&self, check: &ReceivedCheck) -> Option<Vec<ReceivedRequest>> {
+        let index = self.suite.file.services.get_index_of(&*check.service)?;
+        if let Some(journal) = self
+            .services
+            .journal(index)
+            .filter(|_| !check.needs_a_tap())
+        {
+            let texts = journal
+                .request_texts(self.earlier_requests[index])
+                .into_iter();
+            return Some(
+                texts
+                    .map(|text| ReceivedRequest { text, usage: None })
+                    .collect(),
+            );
+        }
+        let is_tapped = self
+            .services
+            .has_tap(|caller, service| check.is_about(caller, service));
+        is_tapped.then(|| self.inner_calls.requests(check, &self.options))
     }
 }
 

@@ -1,21 +1,33 @@
-//! Checks the requests that a mock has received against a step's `received`.
+//! Checks the requests that a service has received against a step's `received`.
 
 use a2alab_check::count_of;
+use a2alab_wire::event::Usage;
 
-use crate::file::ReceivedCheck;
+use crate::file::{ReceivedCheck, TokenLimits};
 use crate::report::{Mismatch, quoted};
 use crate::variables::Variables;
 
-/// Lists the ways in which a mock's requests differ from what is expected.
+/// One request to a service.
+#[derive(Clone)]
+pub(crate) struct ReceivedRequest {
+    pub text: String,
+    /// The tokens that it cost, if those are known.
+    pub usage: Option<Usage>,
+}
+
+/// Lists the ways in which a service's requests differ from what is expected.
 ///
-/// `requests` holds the text of each request, or is `None` if the service keeps no journal.
+/// `requests` is `None` if the service keeps no journal and has no tap.
 pub(crate) fn check(
     check: &ReceivedCheck,
-    requests: Option<&[String]>,
+    requests: Option<&[ReceivedRequest]>,
     variables: &Variables,
 ) -> Vec<Mismatch> {
     let service = &check.service;
-    let what = format!("what {} received", service.value);
+    let mut what = format!("what {} received", service.value);
+    if let Some(caller) = &check.from {
+        what += &format!(" from {}", caller.value);
+    }
     let Some(requests) = requests else {
         return vec![Mismatch::new(
             service.line,
@@ -32,7 +44,7 @@ pub(crate) fn check(
             let expected = count_of(count.value, "request");
             mismatches.push(Mismatch::new(count.line, &what, expected, &actual_count));
         }
-        None if requests.is_empty() => {
+        None if requests.is_empty() && check.max_count.is_none() => {
             mismatches.push(Mismatch::new(
                 service.line,
                 &what,
@@ -43,9 +55,19 @@ pub(crate) fn check(
         _ => {}
     }
 
-    let find = |text: &str| requests.iter().find(|request| request.contains(text));
-    let describe = |example: Option<&String>| match example {
-        Some(request) => format!("{actual_count}, such as {}", quoted(request)),
+    if let Some(most) = check
+        .max_count
+        .as_ref()
+        .filter(|most| requests.len() > most.value)
+    {
+        let expected = format!("at most {}", count_of(most.value, "request"));
+        mismatches.push(Mismatch::new(most.line, &what, expected, &actual_count));
+    }
+    mismatches.extend(check_tokens(&check.max_tokens, requests, &what));
+
+    let find = |text: &str| requests.iter().find(|request| request.text.contains(text));
+    let describe = |example: Option<&ReceivedRequest>| match example {
+        Some(request) => format!("{actual_count}, such as {}", quoted(&request.text)),
         None => actual_count.clone(),
     };
     for template in &check.contains.0 {
@@ -63,6 +85,36 @@ pub(crate) fn check(
             let actual = describe(Some(request));
             mismatches.push(Mismatch::new(template.line, &what, expected, actual));
         }
+    }
+    mismatches
+}
+
+/// Holds the tokens of `requests` to the limits. A count that is not known meets no limit.
+fn check_tokens(limits: &TokenLimits, requests: &[ReceivedRequest], what: &str) -> Vec<Mismatch> {
+    let sum = |count: fn(Usage) -> Option<u64>| {
+        let mut counts = requests.iter().map(|request| count(request.usage?));
+        counts.try_fold(0_u64, |sum, count| Some(sum.saturating_add(count?)))
+    };
+    let input = sum(|usage| usage.input_tokens);
+    let output = sum(|usage| usage.output_tokens);
+    let total = input
+        .zip(output)
+        .map(|(input, output)| input.saturating_add(output));
+
+    let mut mismatches = Vec::new();
+    for (limit, actual, unit) in [
+        (&limits.input, input, "input token"),
+        (&limits.output, output, "output token"),
+        (&limits.total, total, "token"),
+    ] {
+        let Some(limit) = limit else { continue };
+        let actual = match actual {
+            Some(actual) if actual <= limit.value => continue,
+            Some(actual) => count_of(actual, unit),
+            None => "a reply did not report its tokens; a chat stream does so only with stream_options.include_usage".to_owned(),
+        };
+        let expected = format!("at most {}", count_of(limit.value, unit));
+        mismatches.push(Mismatch::new(limit.line, what, expected, actual));
     }
     mismatches
 }

@@ -6,18 +6,21 @@ use std::time::{Duration, Instant};
 use a2alab_check::compare::SlowerLimit;
 use a2alab_check::report::Millis;
 use a2alab_http::Settings;
+use a2alab_proxy::Recording;
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{CaptureFile, Exit, Problem, parse_address};
+use a2alab_services::{CallLog, Taps};
 use futures_util::{StreamExt, stream};
 use tokio::sync::RwLock;
 
 use crate::attempt::CaseAttempt;
 use crate::baseline::{self, PassedCapture};
 use crate::file::{Case, Located};
+use crate::inner_calls::InnerCalls;
 use crate::loaded::LoadedSuite;
 use crate::matrix::MatrixVariant;
 use crate::report::{CaseOutcome, CaseResult, Mismatch};
-use crate::secrets::SuiteSecrets;
+use crate::secrets;
 use crate::services::Services;
 use crate::variant_run::{VariantRun, new_result};
 
@@ -73,15 +76,23 @@ impl SuiteRunner<'_> {
     ) -> Result<(), Problem> {
         let cases = self.selected_cases(suite, variant);
         let variables = suite.variables(variant);
-        let secrets = SuiteSecrets::collect(suite, &variables, &self.reach.credentials);
-        let services = Services::prepare(suite, variables, folder, &secrets.mask)
-            .map_err(|error| Problem::cannot_write(folder, &error))?;
+        let secrets = secrets::collect(suite, &variables, &self.reach.credentials);
+        let (recording, record_loop) = Recording::new();
+        let call_log = CallLog::start(&recording, record_loop);
+        let mut services =
+            Services::prepare(suite, variables, folder, &secrets.mask, &recording).await?;
         let mut settings = self.agent_settings(suite, variant, &services)?;
         settings.credentials.known_to_agent = secrets.of_environment;
+        services.open_taps(Taps::new(&recording, &settings)).await?;
+        if services.has_tap(|_, _| true) {
+            let name = suite.agent_service(&services.variables).unwrap_or("agent");
+            settings.service = Some(recording.service(name));
+        }
         let run = VariantRun {
             suite,
             variant,
             services: &services,
+            call_log: &call_log,
             folder,
             settings,
             mask: secrets.mask,
@@ -146,13 +157,9 @@ impl SuiteRunner<'_> {
         run: &VariantRun<'_>,
         case: &Located<Case>,
     ) -> Result<CaseResult, Problem> {
-        let must_run_alone = case
-            .steps
-            .iter()
-            .any(|step| step.restart.is_some() || step.received.is_some());
         let _exclusive;
         let _shared;
-        if must_run_alone {
+        if must_run_alone(case) {
             _exclusive = run.services_lock.write().await;
         } else {
             _shared = run.services_lock.read().await;
@@ -201,10 +208,12 @@ impl SuiteRunner<'_> {
         }
         let stem = capture_stem(result);
         let capture = run.folder.join(format!("{stem}.{}.jsonl", result.attempts));
+        // A tap cannot tell which of several cases a call belongs to.
+        let is_alone = self.jobs == 1 || must_run_alone(case);
+        run.call_log.clear().await;
         let mut attempt = CaseAttempt::new(
-            run.suite,
-            run.services,
-            run.settings.clone(),
+            run,
+            InnerCalls::new(is_alone.then_some(run.call_log)),
             options.clone(),
             CaptureFile::create(&capture)?,
             self.interrupt.clone(),
@@ -266,6 +275,12 @@ impl SuiteRunner<'_> {
         }
         failures
     }
+}
+
+/// Returns whether a case changes a service, or asks what one has received.
+fn must_run_alone(case: &Case) -> bool {
+    let mut steps = case.steps.iter();
+    steps.any(|step| step.restart.is_some() || step.received.is_some())
 }
 
 /// Sets the outcome of a case that was to be played `repeat` times, and was played at least once.

@@ -69,6 +69,17 @@ impl Variables {
     }
 }
 
+/// Lists the names of the variables in `text`.
+pub(crate) fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    let starts = text.match_indices("${");
+    starts
+        .filter(|(at, _)| !text[..*at].ends_with('$'))
+        .filter_map(|(at, opening)| {
+            let (name, _) = text[at + opening.len()..].split_once('}')?;
+            Some(name.trim())
+        })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

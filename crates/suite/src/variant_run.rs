@@ -6,6 +6,7 @@ use std::time::Duration;
 use a2alab_capture::mask::Mask;
 use a2alab_check::report::Millis;
 use a2alab_http::Settings;
+use a2alab_services::CallLog;
 use tokio::sync::RwLock;
 
 use crate::loaded::LoadedSuite;
@@ -18,6 +19,8 @@ pub(crate) struct VariantRun<'a> {
     pub suite: &'a LoadedSuite,
     pub variant: &'a MatrixVariant,
     pub services: &'a Services<'a>,
+    /// The calls that pass the taps between the services.
+    pub call_log: &'a CallLog,
     pub folder: &'a Path,
     /// How the agent under test is reached.
     pub settings: Settings,

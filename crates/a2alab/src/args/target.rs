@@ -1,6 +1,6 @@
 //! The `AGENT` argument of a command that talks to an agent.
 
-use a2alab_http::Settings;
+use a2alab_http::{Address, Settings};
 use a2alab_runner::{Problem, parse_address};
 use clap::Args;
 
@@ -71,6 +71,18 @@ impl TargetArgs {
     ) -> Result<(Settings, Vec<String>), Problem> {
         let (agent, words) = self.agent.split_from(words);
         Ok((self.route.settings(parse_address(&agent)?)?, words))
+    }
+
+    /// Returns all positional arguments, for a command whose first one need not be an address.
+    pub fn words(&self, rest: impl IntoIterator<Item = String>) -> Vec<String> {
+        let (first, mut words) = self.agent.split_from(rest);
+        words.insert(0, first);
+        words
+    }
+
+    /// Returns the settings that the flags give for `address`.
+    pub fn settings_for(&self, address: Address) -> Result<Settings, Problem> {
+        self.route.settings(address)
     }
 
     pub fn settings(&self) -> Result<Settings, Problem> {

@@ -15,7 +15,7 @@ use crate::talk;
 /// A command that has written its reports returns their exit code. One that returns a problem has
 /// written none, so failing ones are written here.
 pub fn run_process() -> Exit {
-    if a2alab_suite::run_watchdog_if_asked() {
+    if a2alab_services::run_watchdog_if_asked() {
         return Exit::Passed;
     }
     let (cli, files) = parse_arguments();

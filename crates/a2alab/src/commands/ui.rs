@@ -2,12 +2,16 @@
 
 use std::path::PathBuf;
 
-use a2alab_dashboard::DashboardOptions;
+use a2alab_dashboard::{Dashboard, DashboardOptions};
+use a2alab_proxy::Recording;
+use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem, parse_address, signals};
+use a2alab_services::AgentLaunch;
 use clap::Args;
 
-use crate::args::{ConnectionArgs, RuleArgs, announce_url};
-use crate::console::note;
+use crate::args::{ConnectionArgs, RuleArgs, StartArgs, announce_url};
+use crate::console::{Console, note};
+use crate::watch::{CallReporter, watch_calls};
 
 pub type ListenArgs = crate::args::ListenArgs<8220>;
 
@@ -20,7 +24,9 @@ pub type ListenArgs = crate::args::ListenArgs<8220>;
 Examples:
   a2alab ui --url 8000              # chat with the agent on localhost:8000
   a2alab ui old.jsonl new.jsonl     # replay two captures, and compare them
-  a2alab ui captures/               # follow what `proxy --save captures/` records")]
+  a2alab ui captures/               # follow what `proxy --save captures/` records
+  a2alab ui --url 8000 --start \"python agent.py\" --tap MCP_URL")]
+#[command(mut_arg("start", |flag| flag.requires("url")))]
 pub struct UiCommand {
     /// Saved traffic, or a folder of it; both are followed as they grow
     #[arg(value_name = "PATH")]
@@ -37,6 +43,9 @@ pub struct UiCommand {
 
     #[command(flatten)]
     listen: ListenArgs,
+
+    #[command(flatten)]
+    start: StartArgs,
 
     #[command(flatten)]
     connection: ConnectionArgs,
@@ -64,19 +73,53 @@ impl UiCommand {
             reach: Some(settings),
             with_demo: false,
         };
-        serve_dashboard(launch, &self.listen)
+        match self.start.launch()? {
+            Some(agent) => serve_with_agent(launch, agent, &self.listen),
+            None => serve_dashboard(launch, &self.listen),
+        }
     }
 }
 
 /// Serves the dashboard until it is interrupted.
 pub fn serve_dashboard(launch: DashboardOptions, listen: &ListenArgs) -> Result<Exit, Problem> {
     signals::block_on(a2alab_dashboard::WORKERS, async |interrupt| {
-        let address = listen.address();
-        let starting = a2alab_dashboard::start(launch, &address, &interrupt);
-        let dashboard = interrupt.or_interrupted(starting).await?;
-        announce_url(&dashboard.url);
-        note("open that address in a browser; Ctrl-C stops everything");
+        let _dashboard = start_dashboard(launch, listen, &interrupt).await?;
         interrupt.wait().await;
         Ok(Exit::Passed)
     })
+}
+
+/// Starts the agent and serves the dashboard, which follows the captures of the tapped calls.
+fn serve_with_agent(
+    mut launch: DashboardOptions,
+    agent: AgentLaunch,
+    listen: &ListenArgs,
+) -> Result<Exit, Problem> {
+    let captures = tempfile::TempDir::with_prefix("a2alab-calls-")
+        .map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))?;
+    let folder = captures.path().to_owned();
+    launch.paths.push(folder.clone());
+    let options = launch.options.clone();
+    signals::block_on(a2alab_dashboard::WORKERS, async |interrupt| {
+        let (recording, record_loop) = Recording::new();
+        let settings = launch.agent.as_mut().expect("--start requires --url");
+        let starting = agent.start(settings, &recording, &[]);
+        let agent = interrupt.or_interrupted(starting).await?;
+        let _dashboard = start_dashboard(launch, listen, &interrupt).await?;
+        let reporter = CallReporter::new(options, Some(folder), Console::stdout().view(false));
+        watch_calls(&recording, record_loop, reporter, Some(agent), &interrupt).await
+    })
+}
+
+async fn start_dashboard(
+    launch: DashboardOptions,
+    listen: &ListenArgs,
+    interrupt: &Interrupt,
+) -> Result<Dashboard, Problem> {
+    let address = listen.address();
+    let starting = a2alab_dashboard::start(launch, &address, interrupt);
+    let dashboard = interrupt.or_interrupted(starting).await?;
+    announce_url(&dashboard.url);
+    note("open that address in a browser; Ctrl-C stops everything");
+    Ok(dashboard)
 }

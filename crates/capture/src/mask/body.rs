@@ -55,6 +55,12 @@ impl BodyMasker {
         }))
     }
 
+    pub(super) fn set_index(&mut self, index: Arc<Index>) {
+        if let Some(scanner) = &mut self.0 {
+            scanner.index = index;
+        }
+    }
+
     /// Takes the next chunk, and releases the body up to the end of its last complete line or frame.
     ///
     /// Each byte keeps its time. A chunk that goes on past that end is cut in two there.

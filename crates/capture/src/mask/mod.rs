@@ -12,6 +12,7 @@ mod layout;
 mod names;
 pub mod pieces;
 mod protobuf;
+mod recent;
 mod spelling;
 mod split;
 mod strings;
@@ -28,6 +29,7 @@ pub use layout::{BodyFormat, Boundaries};
 use names::stars;
 pub use names::{holds_a_secret, mask_query, mask_url, names_a_credential};
 use parking_lot::RwLock;
+pub use recent::{RecentSecrets, SecretFollower};
 use reqwest::header::HeaderMap;
 pub use spelling::MIN_SECRET_LENGTH;
 pub use strings::{BodyString, TextId};
@@ -76,6 +78,11 @@ impl Mask {
         for secret in secrets {
             self.learn(&secret);
         }
+    }
+
+    /// Counts the secrets.
+    fn count(&self) -> usize {
+        self.0.read().secrets.len()
     }
 
     fn index(&self) -> Option<Arc<Index>> {
@@ -153,9 +160,25 @@ impl Mask {
         BodyMasker::new(self.index(), format)
     }
 
+    /// Like [`Self::body`], for a masker that a [`SecretFollower`] may give more secrets.
+    pub fn growing_body(&self, format: BodyFormat) -> BodyMasker {
+        let index = self.index().unwrap_or_else(|| Arc::new(Index::new(&[])));
+        BodyMasker::new(Some(index), format)
+    }
+
     /// Like [`Self::body`], for a reader that cannot take back what it has passed on.
     pub fn cautious_body(&self, format: BodyFormat) -> CautiousMasker {
         CautiousMasker::new(self.body(format))
+    }
+}
+
+impl BodyMasker {
+    /// Also searches the rest of the body for what `mask` has learned since it made this masker.
+    fn catch_up(&mut self, mask: &Mask) {
+        // A mask only adds to its secrets, so a match that is under way keeps its meaning.
+        if let Some(index) = mask.index() {
+            self.set_index(index);
+        }
     }
 }
 

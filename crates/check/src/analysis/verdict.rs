@@ -47,13 +47,14 @@ impl Analysis {
         let details = details(rules, state, &self.reader.decoder);
         let closing = transcript.closing.as_str();
         let has_status_message = !closing.is_empty() && answer.source != Source::Closing;
+        let request = exchange.request.as_ref();
         let mut run = Run {
-            source: exchange
-                .request
-                .as_ref()
+            source: request
                 .map(|request| request.url.clone())
                 .unwrap_or_default(),
             source_notes: Vec::new(),
+            service: request.and_then(|request| request.service.clone()),
+            caller: request.and_then(|request| request.caller.clone()),
             message: exchange.prompt.clone().or(transcript.prompt.clone()),
             request: exchange.asked.clone(),
             protocol: detected

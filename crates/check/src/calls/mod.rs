@@ -1,10 +1,12 @@
 //! Judges calls together, after each has been judged alone.
 
+mod finished;
 mod saved;
 
 use std::sync::Arc;
 
 use a2alab_wire::protocols::Protocol;
+pub use finished::judge_finished;
 use jiff::Timestamp;
 pub use saved::{SavedCall, find_in_saved, judge_saved};
 

@@ -44,6 +44,10 @@ pub struct Run {
     pub source: String,
     /// What was assumed, changed or left out in reading the file. Empty for bytes as they were sent.
     pub source_notes: Vec<String>,
+    /// The name of the service that was called, in a system with taps.
+    pub service: Option<String>,
+    /// The name of the service that made the call, where its tap tells.
+    pub caller: Option<String>,
     /// The user's message.
     pub message: Option<String>,
     /// What a model or a tool server was asked. Null for an agent. Credentials in it are masked.

@@ -67,7 +67,7 @@ impl<S: UpdateSink> Recorder<S> {
         sink: S,
     ) -> Self {
         Self {
-            tap: Tap::new(http.mask.clone()),
+            tap: Tap::new(http.mask.clone()).with_keys_of(&http),
             http,
             endpoint,
             due,

@@ -14,6 +14,7 @@ use a2alab_wire::protocols::Protocol;
 use reqwest::Method;
 use serde_json::Value;
 
+use super::request::start_trace;
 use super::{ExchangeUpdate, Recorder, Request, UpdateSink};
 use crate::endpoint::Endpoint;
 
@@ -71,10 +72,14 @@ impl<S: UpdateSink> Recorder<S> {
         endpoint: &Endpoint,
         request: &Request,
     ) -> Result<OpenedResponse, TransportError> {
-        let outgoing = request.to_http(endpoint).ok_or_else(|| {
+        let mut outgoing = request.to_http(endpoint).ok_or_else(|| {
             let detail = format!("{} has no such operation", endpoint.protocol);
             TransportError::new(Ending::Unreachable, detail)
         })?;
+        if self.http.settings().starts_traces && matches!(request.a2a(), Some(A2aRequest::Send(_)))
+        {
+            start_trace(&mut outgoing.headers);
+        }
         let (mut head, mut response) = self.send(outgoing.clone()).await?;
         let is_rest = endpoint
             .protocol

@@ -90,6 +90,16 @@ fn grpc_method_url(address: &Url, written: &HttpRequest) -> Url {
     url
 }
 
+/// Adds a W3C `traceparent` with new ids. It is marked as sampled, since a service that follows
+/// its parent's decision would otherwise drop its own spans.
+pub(super) fn start_trace(headers: &mut HeaderMap) {
+    let trace = uuid::Uuid::new_v4().simple();
+    let (_, span) = uuid::Uuid::new_v4().as_u64_pair();
+    if let Ok(value) = format!("00-{trace}-{span:016x}-01").parse() {
+        headers.insert("traceparent", value);
+    }
+}
+
 fn declare_extensions(headers: &mut HeaderMap, endpoint: &Endpoint) {
     if !endpoint.required_extensions.is_empty()
         && let Some(variant) = endpoint.protocol.a2a()

@@ -96,6 +96,10 @@ impl HttpClient {
         }
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     pub fn has_credentials(&self) -> bool {
         self.credentials.proves_identity()
     }

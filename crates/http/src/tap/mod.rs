@@ -1,13 +1,15 @@
 //! Turns an HTTP exchange into records, for our own client and for the proxy.
 
-use std::time::{Duration, Instant};
+mod clock;
 
-use a2alab_capture::mask::{BodyMasker, Mask, mask_url};
+use std::time::Duration;
+
+use a2alab_capture::mask::{BodyMasker, Mask, SecretFollower, mask_url};
 use a2alab_capture::{Chunk, Record, Request, Response};
 use a2alab_wire::masking;
 use a2alab_wire::protocols::Protocol;
 use bytes::Bytes;
-use jiff::Timestamp;
+pub use clock::{elapsed, wall_clock_time};
 use reqwest::header::HeaderMap;
 use reqwest::{StatusCode, Version};
 
@@ -20,6 +22,7 @@ use crate::client::{HttpClient, OutgoingRequest};
 pub struct Tap {
     mask: Mask,
     masker: BodyMasker,
+    keys: Option<SecretFollower>,
 }
 
 impl Tap {
@@ -27,6 +30,23 @@ impl Tap {
         Self {
             mask,
             masker: BodyMasker::default(),
+            keys: None,
+        }
+    }
+
+    /// If `http` reaches a service of a system with taps, also masks the keys that pass those.
+    ///
+    /// An agent opens its stream before it calls its model, so a key may come at any time.
+    pub fn with_keys_of(mut self, http: &HttpClient) -> Self {
+        let service = http.settings().service.as_ref();
+        self.keys = service.map(|service| service.keys.follower());
+        self.learn_keys();
+        self
+    }
+
+    fn learn_keys(&mut self) {
+        if let Some(keys) = &mut self.keys {
+            keys.update(&self.mask, &mut self.masker);
         }
     }
 
@@ -37,6 +57,7 @@ impl Tap {
     /// Records `request` as `http` sends it. The caller sets `started`, since it owns the clock.
     pub fn request(&self, http: &HttpClient, request: &OutgoingRequest) -> Request {
         let (url, headers) = http.with_auth_placeholders(request);
+        let service = http.settings().service.as_ref();
         Request {
             started: None,
             method: request.method.to_string(),
@@ -46,6 +67,8 @@ impl Tap {
             protocol: request.protocol.map(Protocol::tag),
             relayed: false,
             probe: None,
+            service: service.map(|service| service.name.clone()),
+            caller: None,
         }
     }
 
@@ -59,19 +82,25 @@ impl Tap {
         status: StatusCode,
         headers: &HeaderMap,
     ) -> Response {
+        self.learn_keys();
         let response = Response {
             at: Some(at),
             http_version: format!("{version:?}").replace("2.0", "2"),
             status: status.as_u16(),
             headers: self.mask.headers(headers),
         };
-        self.masker = self.mask.body(masking::format_of(&response));
+        let format = masking::format_of(&response);
+        self.masker = match self.keys {
+            Some(_) => self.mask.growing_body(format),
+            None => self.mask.body(format),
+        };
         response
     }
 
     /// Records decoded bytes of the body. An unfinished line or frame is emitted once it is whole.
     pub fn chunk(&mut self, at: Option<Duration>, decoded: Bytes, mut emit: impl FnMut(Record)) {
         if !decoded.is_empty() {
+            self.learn_keys();
             self.masker
                 .feed(Chunk::new(at, decoded), |chunk| emit(Record::Chunk(chunk)));
         }
@@ -87,7 +116,8 @@ impl Tap {
     }
 
     /// Records the whole response to a later request for the same task.
-    pub fn poll(&self, at: Duration, body: Vec<u8>) -> Record {
+    pub fn poll(&mut self, at: Duration, body: Vec<u8>) -> Record {
+        self.learn_keys();
         Record::Poll(
             self.mask
                 .whole(Chunk::new(Some(at), body), masking::json_format()),
@@ -98,15 +128,4 @@ impl Tap {
     pub fn flush(&mut self, mut emit: impl FnMut(Record)) {
         self.masker.flush(|chunk| emit(Record::Chunk(chunk)));
     }
-}
-
-/// Returns the time since `started` in whole microseconds, as a capture stores it, so that a live
-/// run and its capture agree.
-pub fn elapsed(started: Instant) -> Duration {
-    Duration::from_micros(started.elapsed().as_micros() as u64)
-}
-
-/// Returns the wall-clock time of a past instant, for a request's `started`.
-pub fn wall_clock_time(instant: Instant) -> Timestamp {
-    Timestamp::now() - instant.elapsed()
 }

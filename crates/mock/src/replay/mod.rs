@@ -27,7 +27,9 @@ impl Replay {
     pub fn add(&mut self, name: &str, records: Vec<Record>) {
         for exchange in records.split_inclusive(|record| matches!(record, Record::End(_))) {
             for record in exchange {
-                if let Record::Card(card) = record {
+                if let Record::Card(card) = record
+                    && !card.is_null()
+                {
                     self.card.get_or_insert_with(|| card.clone());
                 }
             }

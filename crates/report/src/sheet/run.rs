@@ -35,7 +35,7 @@ fn overview(runs: &[Run], list: &RunList<'_>) -> SheetOverview {
     let rows = runs.iter().map(|run| {
         vec![
             Cell::trusted(run.outcome().name()).with_tone(Tone::of_success(run.passed())),
-            Cell::untrusted(list.name_of(run)),
+            Cell::untrusted(&list.name_of(run)),
             Cell::trusted(facts::fired_rules(run)),
         ]
     });
@@ -71,6 +71,9 @@ fn page(run: &Run, shows_source: bool) -> SheetPage<'_> {
 
 fn reasons(run: &Run, shows_source: bool) -> Vec<Sentence> {
     let mut reasons = Vec::new();
+    if let Some(service) = &run.service {
+        reasons.push(Sentence::new(Tone::Quiet, "Service:").quoting(service));
+    }
     if shows_source {
         reasons.push(Sentence::new(Tone::Quiet, "Source:").quoting(&run.source));
     }

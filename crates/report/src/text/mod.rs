@@ -13,6 +13,7 @@ mod run;
 mod runs;
 pub(crate) mod sheet;
 pub mod suite;
+mod tapped;
 mod timeline;
 mod wire;
 
@@ -20,6 +21,7 @@ pub use heading::{agent_heading, message_heading};
 pub use run::verdict;
 pub(crate) use runs::report;
 pub use runs::summary;
+pub use tapped::tapped_calls;
 pub use timeline::TimelinePrinter;
 pub use wire::WirePrinter;
 

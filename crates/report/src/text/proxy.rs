@@ -55,7 +55,8 @@ fn margin(number: Option<u64>, arrow: char) -> String {
 
 /// Renders the line of a request that was forwarded but not recorded.
 pub fn unrecorded_request(request: &UnrecordedRequest, view: View) -> String {
-    let route = masked(&format!("{} {}", request.method, request.path));
+    let service = service_label(&request.service);
+    let route = masked(&format!("{service}{} {}", request.method, request.path));
     let route = safe::start(&route, view.width() - MARGIN - 5);
     format!(
         "{}{DIM}{route}  {}{DIM:#}\n",
@@ -71,6 +72,7 @@ pub fn request(number: u64, request: &Request, view: View) -> String {
         subject,
         protocol,
     } = RequestSummary::of(request);
+    let name = service_label(&request.service) + &name;
     let mut line = format!("{}{BOLD}{name}{BOLD:#}", margin(Some(number), '>'));
     if let Some(subject) = subject {
         let taken = MARGIN + name.width() + protocol.len() + 6;
@@ -154,18 +156,8 @@ pub fn reply(
     saved: Option<&Path>,
     view: View,
 ) -> String {
-    let outcome = run.outcome().name();
-    let style = match run.outcome() {
-        RunOutcome::Passed => GOOD,
-        RunOutcome::Failed => ERROR,
-        RunOutcome::Interrupted => WARNING,
-    };
     let mut out = margin(Some(number), '<');
-    put!(
-        out,
-        "{style}{outcome}{style:#}  {}",
-        reply_facts(run).join(", ")
-    );
+    put!(out, "{}{}", service_label(&run.service), outcome_line(run));
     if let Some(path) = saved {
         let path = safe::line(&path.to_string_lossy());
         put!(out, "{:MARGIN$}{DIM}{path}{DIM:#}", "");
@@ -180,6 +172,23 @@ pub fn reply(
         put!(out);
     }
     out
+}
+
+/// Says whether a call passed, and how it ended.
+pub(super) fn outcome_line(run: &Run) -> String {
+    let outcome = run.outcome().name();
+    let style = match run.outcome() {
+        RunOutcome::Passed => GOOD,
+        RunOutcome::Failed => ERROR,
+        RunOutcome::Interrupted => WARNING,
+    };
+    format!("{style}{outcome}{style:#}  {}", reply_facts(run).join(", "))
+}
+
+/// Returns a service's name and the gap after it, or nothing if it has no name.
+fn service_label(service: &Option<String>) -> String {
+    let label = service.as_ref().map(|name| safe::line(name) + "  ");
+    label.unwrap_or_default()
 }
 
 fn reply_facts(run: &Run) -> Vec<String> {

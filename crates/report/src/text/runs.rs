@@ -7,7 +7,7 @@ use super::heading::message_heading;
 use super::run::verdict;
 use super::timeline::TimelinePrinter;
 use crate::macros::put;
-use crate::run_list::RunList;
+use crate::run_list::{RunList, with_service};
 use crate::style::{BOLD, DIM, ERROR, HEADING, HELP};
 use crate::view::View;
 use crate::{facts, style};
@@ -25,7 +25,7 @@ pub(crate) fn report(runs: &[Run], view: View) -> String {
 }
 
 fn write_run(run: &Run, view: View, out: &mut String) {
-    let source = safe::line(&run.source);
+    let source = safe::line(&with_service(run, &run.source));
     let protocol = run
         .spoken()
         .map(|protocol| protocol.to_string())
@@ -74,7 +74,7 @@ pub fn summary(runs: &[Run], view: View) -> String {
     let mut out = format!("\n{HEADING}Summary{HEADING:#}\n");
     for run in runs {
         let style = style::of_success(run.passed());
-        let name = safe::cell(list.name_of(run), name_width);
+        let name = safe::cell(&list.name_of(run), name_width);
         let reason = match &run.error {
             Some(failure) => safe::line(&failure.message),
             None => facts::fired_rules(run),

@@ -23,6 +23,8 @@ pub struct CaptureFile {
     exchange: Option<ExchangeMasking>,
     error: Option<io::Error>,
     recorded: Recorded,
+    /// The exchange is between two services, so its reply is not the agent's.
+    is_inner_call: bool,
 }
 
 /// The most that a capture shows of the agent.
@@ -44,6 +46,7 @@ impl CaptureFile {
             exchange: None,
             error: None,
             recorded: Recorded::NoResponse,
+            is_inner_call: false,
         })
     }
 
@@ -56,7 +59,8 @@ impl CaptureFile {
     }
 
     fn append(&mut self, mut record: Record) -> io::Result<()> {
-        if let Record::Request(_) = record {
+        if let Record::Request(request) = &record {
+            self.is_inner_call = request.caller.is_some();
             self.close_exchange()?;
         }
         let file = &mut self.destination.file;
@@ -65,7 +69,7 @@ impl CaptureFile {
             None => self.exchange.insert(ExchangeMasking::begin(file)?),
         };
         exchange.feed(&mut record, file)?;
-        if exchange.has_reply() {
+        if exchange.has_reply() && !self.is_inner_call {
             self.recorded = Recorded::Reply;
         } else if let Record::Response(_) = record {
             self.recorded = self.recorded.max(Recorded::NoReply);

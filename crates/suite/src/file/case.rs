@@ -56,25 +56,61 @@ pub(crate) struct CaseStep {
     pub probe: OneOrMany<LocatedName>,
     /// With `probe`: the prompt.
     pub prompt: Option<Template>,
-    /// Checks what a mock has been sent since the case began.
+    /// Checks what a service has been sent since the case began.
     pub received: Option<ReceivedCheck>,
 }
 
-/// What a mock service must have received.
+/// What a service must have received.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Received")]
 pub(crate) struct ReceivedCheck {
-    /// A scripted `mock`, or a `mock_llm`.
+    /// A scripted mock, or any service whose `${NAME.url}` another one is given.
     pub service: LocatedName,
-    /// How many messages, or requests to the model. By default at least one.
+    /// Only the calls of this service count.
+    pub from: Option<LocatedName>,
+    /// How many messages to an agent, tool calls to an MCP server, or other requests. By default at
+    /// least one.
     pub count: Option<Located<usize>>,
+    /// The most that there may be. Alone, it also allows none.
+    pub max_count: Option<Located<usize>>,
+    /// The most tokens that a model may report for them together.
+    #[serde(default)]
+    pub max_tokens: TokenLimits,
     /// Each is in one of them.
     #[serde(default)]
     pub contains: OneOrMany<Template>,
     /// None is in any of them.
     #[serde(default)]
     pub absent: OneOrMany<Template>,
+}
+
+/// The most tokens of each kind.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Tokens")]
+pub(crate) struct TokenLimits {
+    pub input: Option<Located<u64>>,
+    pub output: Option<Located<u64>>,
+    /// Input and output together.
+    pub total: Option<Located<u64>>,
+}
+
+impl ReceivedCheck {
+    /// Returns whether the calls of `caller` to `service` count.
+    pub fn is_about(&self, caller: &str, service: &str) -> bool {
+        self.service.value == service && self.from.as_ref().is_none_or(|from| from.value == caller)
+    }
+
+    /// Returns whether it asks what a mock's own journal does not tell.
+    pub fn needs_a_tap(&self) -> bool {
+        let TokenLimits {
+            input,
+            output,
+            total,
+        } = &self.max_tokens;
+        self.from.is_some() || input.is_some() || output.is_some() || total.is_some()
+    }
 }
 
 /// The one thing that a step does.

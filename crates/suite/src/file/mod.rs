@@ -6,15 +6,19 @@ mod case;
 mod expect;
 mod values;
 
+use std::num::NonZeroU16;
+
 use a2alab_mock::MockScript;
 use a2alab_wire::a2a::{Binding, Version};
 use a2alab_wire::values::{FormatVersion, Pattern, Pause};
-pub(crate) use case::{Case, CaseStep, ReceivedCheck, StepAction};
+pub(crate) use case::{Case, CaseStep, ReceivedCheck, StepAction, TokenLimits};
 pub(crate) use expect::{ArtifactCheck, Expect, JsonCheck, TextCheck};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 pub(crate) use values::{Located, LocatedName, OneOrMany, StringOr, Template};
+
+use crate::variables::names_in;
 
 /// Cases to play against an agent, and the services that they need.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -62,7 +66,7 @@ pub(crate) struct Matrix {
     pub vars: IndexMap<String, Vec<String>>,
 }
 
-/// One of `command`, `mock` and `mock_llm`. Each has `${NAME.url}`, `${NAME.port}` and `${NAME.home}`.
+/// One of `command`, `mock`, `mock_llm` and `url`. Each has `${NAME.url}`, `${NAME.port}` and `${NAME.home}`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Service")]
@@ -73,6 +77,13 @@ pub(crate) struct ServiceConfig {
     pub mock: Option<StringOr<MockScript>>,
     /// A mock model: a script, or the path of one.
     pub mock_llm: Option<StringOr<a2alab_mock_llm::ModelScript>>,
+    /// The address of a service that already runs. It is tapped, but not started or stopped.
+    pub url: Option<Template>,
+    /// The port to listen on. By default a free one.
+    pub port: Option<Located<NonZeroU16>>,
+    /// False gives other services its own URL, and not a tap's. That is needed for gRPC, WebSocket,
+    /// a signed card, or requests that are signed for their host.
+    pub tap: Option<bool>,
     /// Added to the command's environment.
     #[serde(default)]
     pub env: IndexMap<String, Template>,
@@ -81,6 +92,16 @@ pub(crate) struct ServiceConfig {
     /// When the command counts as started. By default, when its port takes a connection.
     #[serde(default)]
     pub ready: ReadyCheck,
+}
+
+impl ServiceConfig {
+    /// Returns whether `${NAME.url}` is in the command or its environment.
+    pub fn is_given_url_of(&self, name: &str) -> bool {
+        let mut templates = self.command.iter().flatten().chain(self.env.values());
+        templates.any(|template| {
+            names_in(template).any(|variable| variable.strip_suffix(".url") == Some(name))
+        })
+    }
 }
 
 /// How to tell that a service has started.

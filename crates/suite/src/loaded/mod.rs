@@ -1,6 +1,7 @@
 //! Loads a suite file, and checks every name in it before anything is started.
 
 mod files;
+mod taps;
 mod validate;
 
 use std::fmt::Display;
@@ -13,7 +14,7 @@ use a2alab_runner::{Problem, file};
 
 use crate::file::{Case, CaseStep, Located, LocatedName, Suite};
 use crate::matrix::{self, MatrixVariant};
-use crate::variables::Variables;
+use crate::variables::{Variables, names_in};
 
 const MANUAL: &str = "docs/suites.md";
 
@@ -71,10 +72,7 @@ impl LoadedSuite {
 
     /// Lists every name that stands between `${` and `}` in the file.
     pub fn used_variables(&self) -> impl Iterator<Item = &str> {
-        self.source.split("${").skip(1).filter_map(|rest| {
-            let (name, _) = rest.split_once('}')?;
-            Some(name.trim())
-        })
+        names_in(&self.source)
     }
 
     /// Lists the combinations of the matrix. A suite with no matrix has one.

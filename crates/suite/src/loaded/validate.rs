@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use a2alab_probe::Probe;
 use a2alab_runner::Problem;
+use a2alab_services::is_service_name;
 use a2alab_wire::state::State;
 
 use super::LoadedSuite;
@@ -40,8 +41,16 @@ impl LoadedSuite {
                 "gRPC goes only with version 1.0",
             ));
         }
+        let mut ports = HashSet::new();
         for (name, service) in services {
             self.validate_service(name, service)?;
+            if let Some(port) = service
+                .port
+                .as_ref()
+                .filter(|port| !ports.insert(port.value))
+            {
+                return Err(self.error_at(port.line, "an earlier service has this port"));
+            }
         }
         let mut case_names = HashSet::new();
         for case in cases {
@@ -51,7 +60,41 @@ impl LoadedSuite {
             self.validate_case(case)?;
         }
         // Every variant has the same variable names.
-        self.validate_variables(&variants[0])
+        self.validate_variables(&variants[0])?;
+        variants
+            .iter()
+            .try_for_each(|variant| self.validate_taps(variant))
+    }
+
+    /// Checks the services' URLs, and that a tap will see what each `received` asks about.
+    fn validate_taps(&self, variant: &MatrixVariant) -> Result<(), Problem> {
+        let variables = self.variables(variant);
+        for url in self.file.services.values().flat_map(|service| &service.url) {
+            self.service_url(url, &variables)?;
+        }
+        let pairs = self.tapped_pairs(&variables);
+        let steps = self.file.cases.iter().flat_map(|case| &case.steps);
+        for check in steps.flat_map(|step| &step.received) {
+            let name = &check.service.value;
+            let service = self.find_service(&check.service)?;
+            let is_mock = service.mock.is_some() || service.mock_llm.is_some();
+            let is_tapped = pairs.iter().any(|pair| check.is_about(pair.0, pair.1));
+            if is_tapped || (is_mock && !check.needs_a_tap()) {
+                continue;
+            }
+            let cause = if service.tap == Some(false) {
+                "it has `tap: false`".to_owned()
+            } else if self.agent_service(&variables) == Some(name) {
+                "it is the agent under test".to_owned()
+            } else if let Some(caller) = &check.from {
+                format!("{} is not given ${{{name}.url}}", caller.value)
+            } else {
+                format!("no other service is given ${{{name}.url}}")
+            };
+            let message = format!("no tap sees what {name} receives, since {cause}");
+            return Err(self.error_at(check.service.line, message));
+        }
+        Ok(())
     }
 
     /// Describes a mistake that is on no line in particular.
@@ -64,12 +107,11 @@ impl LoadedSuite {
         name: &str,
         service: &Located<ServiceConfig>,
     ) -> Result<(), Problem> {
-        let is_name_character =
-            |character: char| character.is_alphanumeric() || "-_".contains(character);
         let kinds = [
             service.command.is_some(),
             service.mock.is_some(),
             service.mock_llm.is_some(),
+            service.url.is_some(),
         ];
         let kind_count = kinds.into_iter().filter(|is_given| *is_given).count();
         let has_command_details = !service.env.is_empty()
@@ -77,14 +119,16 @@ impl LoadedSuite {
             || service.ready.http.is_some()
             || service.ready.log.is_some();
 
-        let message = if name.is_empty() || !name.chars().all(is_name_character) {
+        let message = if !is_service_name(name) {
             "a service's name has only letters, digits, - and _"
         } else if kind_count != 1 {
-            "a service has exactly one of command, mock and mock_llm"
+            "a service has exactly one of command, mock, mock_llm and url"
         } else if service.command.as_ref().is_some_and(Vec::is_empty) {
             "a command needs a program"
         } else if has_command_details && service.command.is_none() {
             "env, cwd and ready go with command"
+        } else if service.url.is_some() && service.port.is_some() {
+            "the port of a service with a url goes in that url"
         } else {
             return Ok(());
         };
@@ -114,13 +158,15 @@ impl LoadedSuite {
             .map_err(|error| self.error_at(step.line, error))?;
         match action {
             StepAction::Restart(name) => {
-                self.find_service(name)?;
+                if self.find_service(name)?.url.is_some() {
+                    return Err(
+                        self.error_at(name.line, "a service with a url cannot be restarted")
+                    );
+                }
             }
             StepAction::Received(check) => {
-                if self.find_service(&check.service)?.command.is_some() {
-                    return Err(
-                        self.error_at(check.service.line, "only a mock knows what it has received")
-                    );
+                for name in std::iter::once(&check.service).chain(&check.from) {
+                    self.find_service(name)?;
                 }
             }
             StepAction::Probe => {

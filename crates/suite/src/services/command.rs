@@ -3,21 +3,19 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use a2alab_check::seconds;
 use a2alab_client::fetch_text;
 use a2alab_http::Settings;
+use a2alab_services::{NotReady, ProcessTree, READY_TIMEOUT, bypass_proxy};
 use a2alab_wire::MIB;
 use tokio::net::TcpStream;
 
-use super::process::ProcessTree;
 use super::slot::{HOST, ServiceSlot};
 use crate::file::{ReadyCheck, ServiceConfig};
 use crate::variables::{VariableError, Variables};
 
-pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
-const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(60);
 const READY_REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 /// These are removed from the environment, since they lead a program out of its temporary home.
 const HOME_VARIABLES: [&str; 4] = [
@@ -56,26 +54,15 @@ pub(super) async fn start(
     // After a restart, the output of the earlier process must not count as a sign of readiness.
     let log_start = slot.output.length();
     let mut process = spawn(service, slot, suite_folder, variables)?;
-    let started = Instant::now();
-    let timeout = service
-        .ready
-        .timeout
-        .map_or(DEFAULT_READY_TIMEOUT, |pause| pause.0);
-    loop {
-        let is_ready = is_ready(&service.ready, slot, log_start).await;
-        if let Some(status) = process.exit_status() {
-            return Err(CommandError::Exited(status));
-        }
-        if is_ready {
-            return Ok(process);
-        }
-        if started.elapsed() > timeout {
-            return Err(CommandError::NotReady {
-                timeout,
-                port: slot.port,
-            });
-        }
-        tokio::time::sleep(POLL_INTERVAL).await;
+    let timeout = service.ready.timeout.map_or(READY_TIMEOUT, |pause| pause.0);
+    let is_ready = async || is_ready(&service.ready, slot, log_start).await;
+    match process.wait_until_ready(timeout, is_ready).await {
+        Ok(()) => Ok(process),
+        Err(NotReady::Exited(status)) => Err(CommandError::Exited(status)),
+        Err(NotReady::TimedOut) => Err(CommandError::NotReady {
+            timeout,
+            port: slot.port,
+        }),
     }
 }
 
@@ -111,20 +98,16 @@ fn spawn(
         .current_dir(&folder)
         .env("PORT", slot.port.to_string())
         .env("HOME", &slot.home)
-        .env("USERPROFILE", &slot.home)
-        .env("PYTHONUNBUFFERED", "1");
+        .env("USERPROFILE", &slot.home);
     for name in HOME_VARIABLES {
         command.env_remove(name);
     }
+    bypass_proxy(&mut command);
     for (name, value) in &service.env {
         command.env(name, variables.fill(value)?);
     }
 
-    let started = slot
-        .output
-        .writer()
-        .and_then(|output| ProcessTree::start(command, output));
-    started.map_err(|source| {
+    ProcessTree::start(command, &slot.output).map_err(|source| {
         let program = program.clone();
         if source.kind() == io::ErrorKind::NotFound && program.contains(' ') {
             CommandError::WordsNotSplit(program)

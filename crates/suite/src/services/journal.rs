@@ -59,7 +59,7 @@ impl ServiceJournal {
 }
 
 /// Joins every string in a JSON value, one a line.
-fn all_text(json: &Value) -> String {
+pub(crate) fn all_text(json: &Value) -> String {
     strings(json).join("\n")
 }
 

@@ -2,36 +2,30 @@
 
 mod command;
 mod journal;
-mod kill;
-mod log;
 mod mocks;
-mod process;
 mod slot;
-mod watchdog;
+mod taps;
 
 use std::cell::RefCell;
 use std::io;
 use std::net::TcpListener;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use a2alab_capture::mask::Mask;
-use command::POLL_INTERVAL;
+use a2alab_proxy::Recording;
+use a2alab_runner::Problem;
+use a2alab_services::{POLL_INTERVAL, ProcessTree, STOP_GRACE, ServiceOutput, Taps, stop_all};
 use journal::ServiceJournal;
-use log::ServiceOutput;
+pub(crate) use journal::all_text;
 use mocks::RunningMock;
-use process::ProcessTree;
 use slot::{HOST, ServiceSlot};
-pub use watchdog::run_watchdog_if_asked;
+use taps::ServiceTaps;
 
+use crate::file::ServiceConfig;
 use crate::loaded::LoadedSuite;
 use crate::report::{Mismatch, ServiceLog};
 use crate::variables::{VariableError, Variables};
-
-/// How long a service gets to exit, or to release its port.
-const STOP_GRACE: Duration = Duration::from_secs(2);
-const LOG_TAIL_LINES: usize = 15;
-const LOG_TAIL_BYTES: u64 = 4096;
 
 /// The services of one variant, in the suite's order. Dropping this kills them all.
 pub(crate) struct Services<'a> {
@@ -41,6 +35,7 @@ pub(crate) struct Services<'a> {
     /// These are dropped before the slots, so that a log gets all that its service wrote.
     states: RefCell<Vec<ServiceState>>,
     slots: Vec<ServiceSlot>,
+    taps: ServiceTaps,
 }
 
 enum ServiceState {
@@ -49,6 +44,8 @@ enum ServiceState {
         _listener: TcpListener,
     },
     Stopped,
+    /// The service has a `url`, and runs by itself.
+    External,
     Command(ProcessTree),
     Mock(RunningMock),
 }
@@ -56,42 +53,69 @@ enum ServiceState {
 impl<'a> Services<'a> {
     /// Gives every service a port and a home before any starts, so that two can name each other.
     /// `mask` is for their logs.
-    pub fn prepare(
+    pub async fn prepare(
         suite: &'a LoadedSuite,
         mut variables: Variables,
         folder: &Path,
         mask: &Mask,
-    ) -> io::Result<Self> {
+        recording: &Recording,
+    ) -> Result<Self, Problem> {
+        let cannot_write = |error| Problem::cannot_write(folder, &error);
         let mut slots = Vec::new();
         let mut states = Vec::new();
         for (name, service) in &suite.file.services {
-            let listener = TcpListener::bind((HOST, 0))?;
+            let mut external = None;
+            let (state, port) = if let Some(url) = &service.url {
+                let target = external.insert(suite.service_url(url, &variables)?);
+                let port = target.address.0.port_or_known_default();
+                (ServiceState::External, port.unwrap_or_default())
+            } else {
+                reserve_port(service).await.map_err(|error| {
+                    let line = service.port.as_ref().map_or(service.line, |port| port.line);
+                    suite.error_at(line, format_args!("{name} cannot have its port: {error}"))
+                })?
+            };
+            let log = folder.join(format!("{name}.log"));
             let slot = ServiceSlot {
                 name: name.clone(),
                 line: service.line,
-                port: listener.local_addr()?.port(),
+                port,
+                external,
                 home: folder.join("homes").join(name),
-                output: ServiceOutput::create(folder.join(format!("{name}.log")), mask)?,
+                output: ServiceOutput::create(log, mask, recording.keys()).map_err(cannot_write)?,
             };
-            std::fs::create_dir_all(&slot.home)?;
+            std::fs::create_dir_all(&slot.home).map_err(cannot_write)?;
             variables.set(format!("{name}.url"), slot.url());
             variables.set(format!("{name}.port"), slot.port);
             variables.set(format!("{name}.home"), slot.home.display());
             slots.push(slot);
-            states.push(ServiceState::Reserved {
-                _listener: listener,
-            });
+            states.push(state);
         }
         Ok(Self {
             suite,
             variables,
             slots,
             states: RefCell::new(states),
+            taps: ServiceTaps::default(),
         })
     }
 
+    /// Opens a tap for each `${NAME.url}` that a service is given, before any of them starts.
+    pub async fn open_taps(&mut self, taps: Taps) -> Result<(), Problem> {
+        let pairs = self.suite.tapped_pairs(&self.variables);
+        self.taps = ServiceTaps::open(taps, &pairs, &self.slots).await?;
+        Ok(())
+    }
+
+    /// Returns whether a tap leads from some service to another, and `is_wanted` takes the two.
+    pub fn has_tap(&self, is_wanted: impl Fn(&str, &str) -> bool) -> bool {
+        self.taps
+            .pairs()
+            .any(|(caller, service)| is_wanted(caller, service))
+    }
+
     pub async fn start_all(&self) -> Result<(), Mismatch> {
-        for slot in &self.slots {
+        for slot in self.slots.iter().filter(|slot| slot.external.is_none()) {
             self.restart(&slot.name).await?;
         }
         Ok(())
@@ -104,17 +128,14 @@ impl<'a> Services<'a> {
         };
         let slot = &self.slots[index];
         self.states.borrow_mut()[index] = ServiceState::Stopped;
-        // A mock's port is free only once the runtime has dropped its task.
-        let stopped_at = Instant::now();
-        while TcpListener::bind((HOST, slot.port)).is_err() && stopped_at.elapsed() < STOP_GRACE {
-            tokio::time::sleep(POLL_INTERVAL).await;
-        }
+        _ = bind_when_free(slot.port).await;
 
         let not_started = |cause: String| {
             Mismatch::new(slot.line, format!("the service {name}"), "to start", cause)
         };
         let state = if service.command.is_some() {
-            let process = command::start(service, slot, &self.suite.folder, &self.variables)
+            let variables = self.taps.variables_of(name, &self.variables);
+            let process = command::start(service, slot, &self.suite.folder, &variables)
                 .await
                 .map_err(|error| not_started(error.to_string()))?;
             ServiceState::Command(process)
@@ -196,10 +217,7 @@ impl<'a> Services<'a> {
     pub fn logs(&self) -> Vec<ServiceLog> {
         let mut logs = Vec::new();
         for slot in &self.slots {
-            let text = slot.output.masked_tail(LOG_TAIL_BYTES);
-            let lines: Vec<_> = text.lines().collect();
-            let tail = lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n");
-            if !tail.trim().is_empty() {
+            if let Some(tail) = slot.output.masked_tail() {
                 logs.push(ServiceLog {
                     service: slot.name.clone(),
                     path: slot.output.log_path().display().to_string(),
@@ -212,23 +230,38 @@ impl<'a> Services<'a> {
 
     /// Asks the commands to exit, and kills whatever still runs after a grace period.
     pub async fn stop(self) {
-        let mut states = self.states.into_inner();
+        // The mocks and the taps stay up meanwhile, for a command that makes calls as it ends.
+        let mut mocks = Vec::new();
         let mut processes = Vec::new();
-        for state in &mut states {
-            if let ServiceState::Command(process) = state {
-                process.ask_to_stop();
-                processes.push(process);
+        for state in self.states.into_inner() {
+            match state {
+                ServiceState::Command(process) => processes.push(process),
+                other => mocks.push(other),
             }
         }
-        let asked_at = Instant::now();
-        // Windows has no way to ask, so there is nothing to wait for.
-        while cfg!(unix)
-            && asked_at.elapsed() < STOP_GRACE
-            && processes
-                .iter_mut()
-                .any(|process| process.exit_status().is_none())
-        {
-            tokio::time::sleep(POLL_INTERVAL).await;
+        stop_all(processes).await;
+    }
+}
+
+/// Holds the service's own port for it, or else a free one.
+async fn reserve_port(service: &ServiceConfig) -> io::Result<(ServiceState, u16)> {
+    let listener = bind_when_free(service.port.as_ref().map_or(0, |port| port.get())).await?;
+    let port = listener.local_addr()?.port();
+    Ok((
+        ServiceState::Reserved {
+            _listener: listener,
+        },
+        port,
+    ))
+}
+
+/// Binds a port. That of a mock is free only once the runtime has dropped its task.
+async fn bind_when_free(port: u16) -> io::Result<TcpListener> {
+    let started = Instant::now();
+    loop {
+        match TcpListener::bind((HOST, port)) {
+            Err(_) if started.elapsed() < STOP_GRACE => tokio::time::sleep(POLL_INTERVAL).await,
+            bound => return bound,
         }
     }
 }

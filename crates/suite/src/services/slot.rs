@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::log::ServiceOutput;
+use a2alab_services::{ServiceOutput, TapTarget};
 
 /// The address that every service listens on.
 pub(super) const HOST: &str = "127.0.0.1";
@@ -13,12 +13,17 @@ pub(super) struct ServiceSlot {
     /// The line of the suite file that declares the service.
     pub line: u32,
     pub port: u16,
+    /// The address of a service that the suite does not start.
+    pub external: Option<TapTarget>,
     pub home: PathBuf,
     pub output: ServiceOutput,
 }
 
 impl ServiceSlot {
     pub fn url(&self) -> String {
-        format!("http://{HOST}:{}", self.port)
+        match &self.external {
+            Some(target) => target.url(),
+            None => format!("http://{HOST}:{}", self.port),
+        }
     }
 }

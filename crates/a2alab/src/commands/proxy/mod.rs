@@ -1,36 +1,41 @@
 //! The `proxy` command.
 
 mod network;
-mod printer;
-mod reporter;
+mod upstream;
 
 use std::path::PathBuf;
 
 use a2alab_capture::Record;
+use a2alab_capture::mask::mask_url;
 use a2alab_client::api::bad_credentials;
-use a2alab_http::Settings;
-use a2alab_proxy::Relay;
+use a2alab_http::{Server, Settings};
+use a2alab_proxy::{CallerName, Network, Proxy, Recording, Relay};
 use a2alab_runner::{Exit, Problem, file, signals};
-use a2alab_wire::url_host::is_local;
+use a2alab_services::{AgentLaunch, StartedAgent};
 use clap::Args;
 use network::NetworkArgs;
-use reporter::CallReporter;
-use url::Url;
+use upstream::Upstream;
 
-use crate::args::{ListenArgs, TargetArgs, VerdictArgs};
+use crate::args::{ListenArgs, StartArgs, TargetArgs, VerdictArgs, announce_url};
 use crate::console::{Console, note};
+use crate::watch::{CallReporter, watch_calls};
 
 /// Sit between any client and an agent, and judge both
 ///
 /// Give the client the proxy's URL in place of the agent's. Each chunk is forwarded at once and
 /// unchanged, on JSON-RPC and HTTP+JSON, and the card is rewritten so that the client stays on the
 /// proxy. Findings are printed as they happen. Once it is ready it prints `listening on URL`.
+///
+/// With NAME=URL, each service gets a tap on a port of its own, from --port upwards, which records
+/// calls of any protocol. It prints `listening on URL as NAME` for each, in order.
 #[derive(Args)]
 #[command(
     after_help = "\
 Examples:
   a2alab proxy 8000 --save captures
   a2alab proxy https://agent.example.com --port 9000 -v
+  a2alab proxy front=8000 model=https://api.openai.com/v1 tools=9000/mcp --save captures
+  a2alab proxy 8000 --start \"python agent.py\" --tap MCP_URL
   a2alab proxy 8000 --delay 50ms..2s --recut 1..64 --drop-after 0..4KiB --drop-rate 0.2 --seed 7
 
 Then `a2alab check captures` gives the same verdicts in any format.",
@@ -55,6 +60,13 @@ pub struct ProxyCommand {
     #[command(flatten)]
     target: TargetArgs,
 
+    /// Services to tap, each under a name; AGENT may be written so too
+    #[arg(value_name = "NAME=URL", help_heading = None)]
+    services: Vec<String>,
+
+    #[command(flatten)]
+    start: StartArgs,
+
     #[command(flatten)]
     network: NetworkArgs,
 
@@ -64,83 +76,140 @@ pub struct ProxyCommand {
 
 impl ProxyCommand {
     pub fn run(self) -> Result<Exit, Problem> {
-        let settings = self.target.settings()?;
-        self.refuse_what_cannot_work(&settings)?;
+        let mut upstreams = Upstream::all(&self.target, self.services, &self.listen.address())?;
         let options = self.verdict.options(false)?;
         if let Some(folder) = &self.save {
             file::prepare_folder(folder)?;
         }
         let network = self.network.network();
+        let launch = self.start.launch()?;
 
         signals::serve(async |interrupt| {
-            let (relay, card) = tokio::select! {
-                opened = Relay::open(settings) => opened.map_err(bad_credentials)?,
+            let (recording, record_loop) = Recording::new();
+            name_services(&mut upstreams, &recording, launch.is_some());
+            let starting = async {
+                let agent = start_agent(launch, &mut upstreams, &recording).await?;
+                let servers = listen(&upstreams, &recording, &network).await?;
+                Ok::<_, Problem>((agent, servers))
+            };
+            let (agent, _servers) = tokio::select! {
+                started = starting => started?,
                 () = interrupt.wait() => return Ok(Exit::Passed),
             };
-            let mut notes = vec![format!(
-                "forwarding to {}",
-                relay.endpoint.origin().ascii_serialization()
-            )];
-            let card = match card {
-                Ok(card) => Some(card),
-                Err(records) => {
-                    notes.push(why_no_card(records));
-                    None
-                }
-            };
-            if relay.has_credentials() {
-                let warning = "your credentials replace the client's own, for any program that can reach the proxy";
-                notes.push(warning.to_owned());
-            }
-            if network.is_poor() {
-                notes.push(format!("the network is poor, with --seed {}", network.seed));
-            }
-
-            let (proxy, record_loop) = a2alab_proxy::Proxy::new(relay, card, network);
-            let server = self.listen.start(proxy.router()).await?;
-            for text in &notes {
-                note(text);
-            }
-
-            let mut reporter =
-                CallReporter::new(options, self.save, Console::stdout().view(self.verbose));
-            let recording = tokio::task::spawn_blocking(move || {
-                record_loop.run(&mut reporter);
-                reporter.finish();
-            });
-            interrupt.wait().await;
-            proxy.stop();
-            drop(server);
-            _ = recording.await;
-            Ok(Exit::Passed)
+            let view = Console::stdout().view(self.verbose);
+            let reporter = CallReporter::new(options, self.save, view);
+            watch_calls(&recording, record_loop, reporter, agent, &interrupt).await
         })
     }
+}
 
-    fn refuse_what_cannot_work(&self, settings: &Settings) -> Result<(), Problem> {
-        if settings.version.is_some() || settings.binding.is_some() {
-            let help = "leave out --a2a-version and --transport";
-            return Err(Problem::new(
-                "each client chooses its own version and binding",
-                help,
-            ));
-        }
-        let is_the_proxy = |url: Url| {
-            (is_local(&url) || url.host_str() == Some(&self.listen.host))
-                && url.port_or_known_default() == Some(self.listen.port)
-        };
-        let named = std::iter::once(&settings.address).chain(&settings.endpoint);
-        let mut urls = named.filter_map(|address| address.to_string().parse().ok());
-        if urls.any(is_the_proxy) {
-            return Err(Problem::new(
-                format_args!(
-                    "the agent is on port {}, so the proxy would forward to itself",
-                    self.listen.port
-                ),
-                "choose another --port, or 0 for any free one",
-            ));
-        }
-        Ok(())
+/// Gives each service its name in the recording. An agent that `is_started` is named after its card
+/// later, and one that is alone needs no name.
+fn name_services(upstreams: &mut [Upstream], recording: &Recording, is_started: bool) {
+    let is_alone = upstreams.len() == 1;
+    let is_name_taken = upstreams.iter().any(|other| other.name() == Some("agent"));
+    let default_name = (!is_started && !is_alone && !is_name_taken).then_some("agent");
+    for upstream in upstreams {
+        let name = upstream.name().or(default_name);
+        upstream.settings.service = name.map(|name| recording.service(name));
     }
+}
+
+/// Runs the command of `--start`. It is for the service that has no name, or else for the first.
+async fn start_agent(
+    launch: Option<AgentLaunch>,
+    upstreams: &mut [Upstream],
+    recording: &Recording,
+) -> Result<Option<StartedAgent>, Problem> {
+    let Some(launch) = launch else {
+        return Ok(None);
+    };
+    let index = upstreams.iter().position(|other| other.named.is_none());
+    let index = index.unwrap_or(0);
+    let names: Vec<_> = upstreams.iter().filter_map(Upstream::name).collect();
+    let mut settings = upstreams[index].settings.clone();
+    let agent = launch.start(&mut settings, recording, &names).await?;
+    upstreams[index].settings = settings;
+    Ok(Some(agent))
+}
+
+/// Starts a server for each service. Their URLs are printed once all of them listen.
+async fn listen(
+    upstreams: &[Upstream],
+    recording: &Recording,
+    network: &Network,
+) -> Result<Vec<Server>, Problem> {
+    let mut servers = Vec::new();
+    let mut notes = Vec::new();
+    for upstream in upstreams {
+        let proxy = match upstream.name() {
+            Some(name) => {
+                let relay = tap_relay(name, &upstream.settings, &mut notes);
+                Proxy::new(recording, relay, None, network.clone())
+            }
+            None => agent_proxy(&upstream.settings, recording, network, &mut notes).await?,
+        };
+        let at = &upstream.listen;
+        let server = Server::start(at, proxy.router()).await;
+        servers.push(server.map_err(|error| Problem::cannot_listen(&at.host, at.port, &error))?);
+    }
+    for (upstream, server) in upstreams.iter().zip(&servers) {
+        announce_url(&announced(upstream, server));
+    }
+    if network.is_poor() {
+        notes.push(format!("the network is poor, with --seed {}", network.seed));
+    }
+    for text in &notes {
+        note(text);
+    }
+    Ok(servers)
+}
+
+/// Returns what follows `listening on`. A credential in a service's URL is not printed.
+fn announced(upstream: &Upstream, server: &Server) -> String {
+    let Some((name, target)) = &upstream.named else {
+        return server.url();
+    };
+    let mut url = target.through(&server.url());
+    if target.address.has_credentials() {
+        url = url.parse().map_or(server.url(), |url| mask_url(&url));
+    }
+    format!("{url} as {name}")
+}
+
+fn tap_relay(name: &str, given: &Settings, notes: &mut Vec<String>) -> Relay {
+    if given.address.has_credentials() {
+        notes.push(format!(
+            "{name}: the credentials in its URL are not printed; its clients must send them as before"
+        ));
+    } else if given.credentials.are_given() {
+        notes.push(format!(
+            "{name}: a tap adds none of your credentials; its clients send their own"
+        ));
+    }
+    Relay::tap(given.clone(), CallerName::default())
+}
+
+async fn agent_proxy(
+    settings: &Settings,
+    recording: &Recording,
+    network: &Network,
+    notes: &mut Vec<String>,
+) -> Result<Proxy, Problem> {
+    let (relay, card) = Relay::open(settings.clone())
+        .await
+        .map_err(bad_credentials)?;
+    let origin = relay.endpoint.origin().ascii_serialization();
+    notes.push(format!("forwarding to {origin}"));
+    let card = card
+        .map_err(|records| notes.push(why_no_card(records)))
+        .ok();
+    if relay.has_credentials() {
+        let warning =
+            "your credentials replace the client's own, for any program that can reach the proxy";
+        notes.push(warning.to_owned());
+    }
+    Ok(Proxy::new(recording, relay, card, network.clone()))
 }
 
 /// Explains the failed request for the card in one line.

@@ -69,6 +69,10 @@ impl ComparisonSide {
     fn read_file(&mut self, path: &Path, options: &Options) {
         let (runs, problem) = saved::judge(path, &Arc::new(options.clone()));
         self.runs = runs;
+        // What the agent asked of its models and tools is no reply of its own.
+        if self.runs.iter().any(|run| run.caller.is_none()) {
+            self.runs.retain(|run| run.caller.is_none());
+        }
         if let Some(problem) = problem {
             self.report_problem(problem, Exit::Usage);
         } else if self.runs.iter().any(|run| run.details.past_limit) {

@@ -1,17 +1,21 @@
 //! The `trace` command.
 
+mod tapped;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use a2alab_check::calls::CallJudge;
+use a2alab_check::Options;
+use a2alab_check::calls::{CallJudge, judge_finished};
 use a2alab_check::report::{Report, Run};
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
 use a2alab_report::{Format, text};
 use a2alab_runner::{AgentLookup, CaptureFile, Exit, Problem, Tracer, parse_address, signals};
 use clap::Args;
+use tapped::TappedAgent;
 
-use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs};
+use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, StartArgs, VerdictArgs};
 use crate::live;
 use crate::live::{LiveTracer, Screen};
 use crate::output::TextReport;
@@ -22,11 +26,15 @@ use crate::talk::ApprovalArgs;
 /// Shows each event as it arrives, then the answer that a user ends up with, the timings and the
 /// findings. The version and binding come from the agent's card. Each message starts a new
 /// conversation unless --context-id is given.
+///
+/// With --start it runs the agent itself, and also shows the calls that the agent makes to its
+/// model, its tools and other agents.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   a2alab trace 8000 \"What can you do?\"
   a2alab trace https://agent.example.com -m Hello --token \"$TOKEN\" --save run.jsonl
+  a2alab trace 8000 \"When does the ferry leave?\" --start \"python agent.py\" --tap MCP_URL
   a2alab trace 8000 --wait 30s --deny warnings -o report.json")]
 pub struct TraceCommand {
     #[command(flatten)]
@@ -51,6 +59,9 @@ pub struct TraceCommand {
     output: OutputArgs,
 
     #[command(flatten)]
+    start: StartArgs,
+
+    #[command(flatten)]
     connection: ConnectionArgs,
 
     #[command(flatten)]
@@ -69,20 +80,26 @@ impl TraceCommand {
                 "`a2alab check` judges saved traffic",
             ));
         }
-        let settings = self.connection.settings(parse_address(&address)?)?;
+        let mut settings = self.connection.settings(parse_address(&address)?)?;
         let texts: Vec<_> = words.into_iter().chain(self.messages.texts()?).collect();
         let template = self.messages.template()?;
         let outputs = self.output.resolve()?;
         let options = self.verdict.options(true)?;
+        let launch = self.start.launch()?;
         let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
 
         signals::block_on(1, async |interrupt| {
+            let mut agent = None;
+            if let Some(launch) = launch {
+                let starting = TappedAgent::start(launch, &mut settings);
+                agent = Some(interrupt.or_interrupted(starting).await?);
+            }
             let console = outputs.progress_console();
             let is_only_output =
                 capture.is_none() && !outputs.writes_files() && outputs.stdout == Format::Text;
             let mut screen = Screen::new(console, outputs.verbose, self.raw)
                 .stopping_when_closed(is_only_output);
-            let judge = CallJudge::new(Arc::new(options.clone()));
+            let shared_options = Arc::new(options.clone());
             let mut live_tracer = LiveTracer {
                 tracer: Tracer::new(options, capture, interrupt),
                 keeps_timeline: outputs.shows_events(),
@@ -92,22 +109,34 @@ impl TraceCommand {
                 live_tracer: &mut live_tracer,
                 screen: &mut screen,
                 prints_verdicts: outputs.stdout == Format::Text,
-                judge,
+                judge: agent
+                    .is_none()
+                    .then(|| CallJudge::new(shared_options.clone())),
                 runs: Vec::new(),
             };
             session.trace(settings, &texts, &template).await?;
+            let own_count = session.runs.len();
+            if let Some(agent) = agent {
+                session
+                    .add_tapped_calls(agent, &shared_options, outputs.verbose)
+                    .await;
+            }
             let runs = session.runs;
+            let (own_runs, tapped_runs) = runs.split_at(own_count);
             if screen.should_stop() {
                 return screen.finish().map(|()| Exit::Passed);
             }
-            let exit = runs
+            // The codes from 3 up are about the agent, so a tapped call counts only by its verdict.
+            let exit = own_runs
                 .iter()
                 .map(Exit::of_live)
+                .chain(tapped_runs.iter().map(Exit::of_saved))
                 .max()
                 .unwrap_or(Exit::Interrupted)
                 .max(live_tracer.tracer.interrupt().exit());
             if outputs.stdout == Format::Text {
-                screen.write(&text::summary(&runs, screen.view()));
+                screen.write(&text::summary(own_runs, screen.view()));
+                screen.write(&text::tapped_calls(&runs, own_count, screen.view()));
             }
             let saved = live_tracer.tracer.finish();
             if let Ok(Some(capture)) = &saved {
@@ -129,7 +158,8 @@ struct TraceSession<'a> {
     live_tracer: &'a mut LiveTracer,
     screen: &'a mut Screen,
     prints_verdicts: bool,
-    judge: CallJudge,
+    /// Judges each run as it ends. With taps there is none, since all calls are judged at the end.
+    judge: Option<CallJudge>,
     runs: Vec<Run>,
 }
 
@@ -174,15 +204,52 @@ impl TraceSession<'_> {
         }
     }
 
-    /// Prints a run's verdict and its error, and keeps it for the report.
+    /// Keeps a run for the report, and prints its verdict if that can be given yet.
     fn add_run(&mut self, mut run: Run) {
-        self.judge.add(self.runs.len() as u64 + 1, &mut run);
-        if self.prints_verdicts && run.http_status.is_some() {
-            self.screen.write(&text::verdict(&run, self.screen.view()));
-        }
-        if !self.screen.should_stop() {
-            live::print_failure(&run);
+        if let Some(judge) = &mut self.judge {
+            judge.add(self.runs.len() as u64 + 1, &mut run);
+            print_verdict(&run, self.prints_verdicts, self.screen);
         }
         self.runs.push(run);
+    }
+
+    /// Stops the agent, adds the calls that it made, and judges all calls together.
+    async fn add_tapped_calls(
+        &mut self,
+        agent: TappedAgent,
+        options: &Arc<Options>,
+        verbose: bool,
+    ) {
+        let own_count = self.runs.len();
+        let stopped = agent.stop().await;
+        for call in &stopped.calls {
+            self.live_tracer.tracer.save_tapped(call.records());
+            self.runs.push(call.judge(options));
+        }
+        judge_finished(&mut self.runs, jiff::Timestamp::now(), options);
+
+        let own_runs = &self.runs[..own_count];
+        for run in own_runs {
+            if self.prints_verdicts
+                && own_count > 1
+                && let Some(message) = &run.message
+            {
+                let heading = text::message_heading(message, self.screen.view());
+                self.screen.write(&format!("{}\n", heading.trim_end()));
+            }
+            print_verdict(run, self.prints_verdicts, self.screen);
+        }
+        let has_failed = own_runs.iter().any(|run| !run.passed());
+        stopped.print_notes(verbose || has_failed);
+    }
+}
+
+/// Prints a run's error, and with `in_full` its verdict before that.
+fn print_verdict(run: &Run, in_full: bool, screen: &mut Screen) {
+    if in_full && run.http_status.is_some() {
+        screen.write(&text::verdict(run, screen.view()));
+    }
+    if !screen.should_stop() {
+        live::print_failure(run);
     }
 }

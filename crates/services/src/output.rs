@@ -9,14 +9,16 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use a2alab_capture::Chunk;
-use a2alab_capture::mask::{BodyMasker, Mask};
+use a2alab_capture::mask::{BodyMasker, Mask, RecentSecrets, SecretFollower};
 use a2alab_check::LiveMask;
 use a2alab_wire::masking::json_format;
 
 const BUFFER_SIZE: u64 = 64 * 1024;
+const TAIL_LINES: usize = 15;
+const TAIL_BYTES: u64 = 4096;
 
 /// The output of one service, over all its restarts.
-pub(super) struct ServiceOutput {
+pub struct ServiceOutput {
     writer: File,
     reader: File,
     log: RefCell<MaskedLog>,
@@ -28,13 +30,15 @@ struct MaskedLog {
     file: Option<File>,
     /// How many bytes of the output have been read.
     read: u64,
+    mask: Mask,
+    keys: SecretFollower,
     masker: BodyMasker,
     live_mask: LiveMask,
 }
 
 impl ServiceOutput {
-    /// Prepares the log at `path`, in which the secrets of `mask` are hidden.
-    pub fn create(path: PathBuf, mask: &Mask) -> io::Result<Self> {
+    /// Prepares the log at `path`, which hides the secrets of `mask` and the `keys` that pass taps.
+    pub fn create(path: PathBuf, mask: &Mask, keys: &RecentSecrets) -> io::Result<Self> {
         let output = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
         Ok(Self {
             writer: File::options().append(true).open(output.path())?,
@@ -43,7 +47,9 @@ impl ServiceOutput {
                 path,
                 file: None,
                 read: 0,
-                masker: mask.body(json_format()),
+                mask: mask.clone(),
+                keys: keys.follower(),
+                masker: mask.growing_body(json_format()),
                 live_mask: LiveMask::default(),
             }),
         })
@@ -54,7 +60,7 @@ impl ServiceOutput {
     }
 
     /// Returns a handle for the service to write to.
-    pub fn writer(&self) -> io::Result<File> {
+    pub(crate) fn writer(&self) -> io::Result<File> {
         self.writer.try_clone()
     }
 
@@ -68,12 +74,16 @@ impl ServiceOutput {
         read_tail(&self.reader, start, max_bytes).unwrap_or_default()
     }
 
-    /// Returns the last `max_bytes` of the log, with all that the service has written.
-    pub fn masked_tail(&self, max_bytes: u64) -> String {
+    /// Returns the last lines of the log, with all that the service has written, unless it is blank.
+    pub fn masked_tail(&self) -> Option<String> {
         self.update_log(true);
-        let log = File::open(self.log_path());
-        log.and_then(|log| read_tail(&log, 0, max_bytes))
-            .unwrap_or_default()
+        let log = File::open(self.log_path()).ok()?;
+        let text = read_tail(&log, 0, TAIL_BYTES).ok()?;
+        // A key may have been printed before it passed a tap.
+        let text = self.log.borrow().mask.text(&text);
+        let lines: Vec<_> = text.lines().collect();
+        let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
+        (!tail.trim().is_empty()).then_some(tail)
     }
 
     /// Copies the new lines to the log, and with `is_last` an unfinished one too.
@@ -95,6 +105,7 @@ impl Drop for ServiceOutput {
 
 impl MaskedLog {
     fn copy(&mut self, output: &File, length: u64, is_last: bool) -> io::Result<()> {
+        self.keys.update(&self.mask, &mut self.masker);
         let mut masked = Vec::new();
         while self.read < length {
             let size = BUFFER_SIZE.min(length - self.read);

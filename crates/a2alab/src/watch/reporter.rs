@@ -84,10 +84,11 @@ impl CallReporter {
     }
 
     fn create_capture(&mut self, number: u64, request: &Request) -> Option<CaptureFile> {
-        let name = capture_name(
-            request.started.as_ref()?.parse().ok()?,
-            &format!("{number:04}"),
-        );
+        let tag = match &request.service {
+            Some(service) => format!("{number:04}-{service}"),
+            None => format!("{number:04}"),
+        };
+        let name = capture_name(request.started.as_ref()?.parse().ok()?, &tag);
         let path = self.folder.as_ref()?.join(name);
         match CaptureFile::create(&path) {
             Ok(capture) => Some(capture),

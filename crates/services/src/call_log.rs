@@ -1,0 +1,233 @@
+//! Keeps tapped calls until a command puts them after the call that caused them.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2alab_capture::{End, Ending, Record, Request};
+use a2alab_check::Options;
+use a2alab_check::report::Run;
+use a2alab_proxy::{CallObserver, RecordLoop, Recording, UnrecordedRequest};
+use a2alab_wire::MIB;
+use a2alab_wire::a2a::card::Card;
+use serde_json::Value;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+/// How many bytes of calls are kept at once.
+const MAX_SIZE: usize = 256 * MIB;
+/// What the headers of a request are counted as.
+const HEAD_SIZE: usize = 4096;
+/// How long calls that are still open after the agent's reply get to end.
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The records of one call through a tap.
+pub struct TappedCall {
+    pub request: Request,
+    /// The service's card, or null, so that no other service's card is taken for it.
+    card: Value,
+    reply: Vec<Record>,
+    size: usize,
+}
+
+impl TappedCall {
+    pub fn started(&self) -> Option<jiff::Timestamp> {
+        self.request.started.as_ref()?.parse().ok()
+    }
+
+    pub fn is_over(&self) -> bool {
+        matches!(self.reply.last(), Some(Record::End(_)))
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = Record> {
+        let head = [
+            Record::Card(self.card.clone()),
+            Record::Request(self.request.clone()),
+        ];
+        head.into_iter().chain(self.reply.iter().cloned())
+    }
+
+    /// Judges the call alone.
+    pub fn judge(&self, options: &Arc<Options>) -> Run {
+        a2alab_check::judge(self.records(), options.clone())
+    }
+}
+
+/// The calls of a recording that nobody has taken yet. Dropping this stops the recording.
+pub struct CallLog {
+    recording: Recording,
+    kept: Keeper,
+    record_loop: JoinHandle<()>,
+}
+
+#[derive(Clone, Default)]
+struct Keeper(watch::Sender<KeptCalls>);
+
+#[derive(Default)]
+struct KeptCalls {
+    open: BTreeMap<u64, TappedCall>,
+    /// In the order in which they ended.
+    finished: Vec<TappedCall>,
+    size: usize,
+    notes: Vec<String>,
+}
+
+impl CallLog {
+    pub fn start(recording: &Recording, record_loop: RecordLoop) -> Self {
+        let kept = Keeper::default();
+        let mut observer = kept.clone();
+        Self {
+            recording: recording.clone(),
+            kept,
+            record_loop: tokio::task::spawn_blocking(move || record_loop.run(&mut observer)),
+        }
+    }
+
+    /// Waits a moment for open calls to end, since an agent may reply before its model's stream has
+    /// closed. A GET is not waited for: it may be a stream that only listens.
+    pub async fn settle(&self) {
+        self.recording.flush().await;
+        let mut changes = self.kept.0.subscribe();
+        let settled =
+            changes.wait_for(|kept| kept.open.values().all(|call| call.request.method == "GET"));
+        _ = tokio::time::timeout(SETTLE_TIMEOUT, settled).await;
+    }
+
+    /// Ends the calls that are open, and records no more.
+    pub async fn stop(&mut self) {
+        self.recording.stop();
+        _ = (&mut self.record_loop).await;
+    }
+
+    /// Forgets every call so far, also those that are open.
+    pub async fn clear(&self) {
+        self.recording.flush().await;
+        self.kept.0.send_modify(|kept| {
+            kept.open.clear();
+            kept.finished.clear();
+            kept.size = 0;
+        });
+    }
+
+    /// Takes the calls that are over, in the order in which they ended.
+    pub fn take_finished(&self) -> Vec<TappedCall> {
+        self.kept.update(|kept| {
+            kept.size = kept.open.values().map(|call| call.size).sum();
+            std::mem::take(&mut kept.finished)
+        })
+    }
+
+    /// Calls `visit` with each call that has not been taken, whether it is over or not.
+    pub fn visit_untaken(&self, mut visit: impl FnMut(&TappedCall)) {
+        let kept = self.kept.0.borrow();
+        for call in kept.finished.iter().chain(kept.open.values()) {
+            visit(call);
+        }
+    }
+
+    /// Takes the notes for the user.
+    pub fn take_notes(&self) -> Vec<String> {
+        self.kept.update(|kept| std::mem::take(&mut kept.notes))
+    }
+}
+
+impl Drop for CallLog {
+    fn drop(&mut self) {
+        self.recording.stop();
+    }
+}
+
+impl Keeper {
+    fn update<T: Default>(&self, update: impl FnOnce(&mut KeptCalls) -> T) -> T {
+        let mut result = T::default();
+        self.0.send_modify(|kept| result = update(kept));
+        result
+    }
+}
+
+impl KeptCalls {
+    /// Counts `size` more bytes, unless they do not fit.
+    fn make_room(&mut self, size: usize) -> bool {
+        let fits = self.size + size <= MAX_SIZE;
+        if fits {
+            self.size += size;
+        } else {
+            self.note(too_large());
+        }
+        fits
+    }
+
+    fn note(&mut self, text: String) {
+        if !self.notes.contains(&text) {
+            self.notes.push(text);
+        }
+    }
+}
+
+fn too_large() -> String {
+    let limit = MAX_SIZE / MIB;
+    format!("the tapped calls take over {limit} MiB, so the rest is forwarded but not read")
+}
+
+impl CallObserver for Keeper {
+    type Call = u64;
+
+    fn begin(&mut self, number: u64, card: Option<Card>, request: Request) -> u64 {
+        let call = TappedCall {
+            size: HEAD_SIZE + request.body.len(),
+            request,
+            card: card.map_or(Value::Null, |card| card.json),
+            reply: Vec::new(),
+        };
+        self.update(|kept| {
+            if kept.make_room(call.size) {
+                kept.open.insert(number, call);
+            }
+        });
+        number
+    }
+
+    fn record(&mut self, number: &mut u64, record: Record) -> ControlFlow<Ending> {
+        let size = match &record {
+            Record::Chunk(chunk) => size_of::<Record>() + chunk.bytes.len(),
+            _ => 0,
+        };
+        let is_kept = self.update(|kept| {
+            if kept.open.contains_key(number)
+                && kept.make_room(size)
+                && let Some(call) = kept.open.get_mut(number)
+            {
+                call.size += size;
+                call.reply.push(record);
+                return true;
+            }
+            false
+        });
+        if is_kept {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(Ending::TooLarge)
+        }
+    }
+
+    fn tick(&mut self, _: &mut u64) {}
+
+    fn end(&mut self, number: u64, mut end: End) {
+        if end.how == Ending::TooLarge {
+            end.detail.get_or_insert_with(too_large);
+        }
+        self.update(|kept| {
+            if let Some(mut call) = kept.open.remove(&number) {
+                call.reply.push(Record::End(end));
+                kept.finished.push(call);
+            }
+        });
+    }
+
+    fn unrecorded(&mut self, _: UnrecordedRequest) {}
+
+    fn note(&mut self, text: String) {
+        self.update(|kept| kept.note(text));
+    }
+}

@@ -1,0 +1,23 @@
+//! Starts programs, stops them, and puts taps between them, for `--start` and for suites.
+//!
+//! Internal to `a2alab`: nothing here is a stable interface.
+
+mod agent;
+mod call_log;
+mod names;
+mod output;
+mod process;
+mod secrets;
+mod tapped_variables;
+mod taps;
+
+pub use agent::{AgentLaunch, StartedAgent};
+pub use call_log::{CallLog, TappedCall};
+pub use names::is_service_name;
+pub use output::ServiceOutput;
+pub use process::{
+    NotReady, POLL_INTERVAL, ProcessTree, READY_TIMEOUT, STOP_GRACE, run_watchdog_if_asked,
+    stop_all,
+};
+pub use secrets::ServiceSecrets;
+pub use taps::{TapTarget, Taps, bypass_proxy};
