@@ -21,8 +21,9 @@ FILES = {
     "examples/weather/agent.yaml": ["weather.yaml"],
     "docs/comparison.png": ["a.pdf"],
 }
-# These need a cluster or a signed card. interop/kubernetes and test_auth.py run their like.
-ELSEWHERE = ["load collect", "--verify-with"]
+# These need a cluster, a signed card or an agent's source. interop/kubernetes, test_auth.py and
+# test_taps.py run their like.
+ELSEWHERE = ["load collect", "--verify-with", "--start "]
 SERVERS = r"a2alab (mock|mock-llm|serve|proxy|ui|demo --ui)(?= |$)"
 
 

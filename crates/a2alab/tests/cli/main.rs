@@ -61,6 +61,8 @@ mod size_limits;
 mod split_secrets;
 mod suite;
 mod support;
+#[cfg(unix)]
+mod taps;
 mod task_pages;
 mod tasks;
 mod tls;

@@ -5,6 +5,7 @@ mod endings;
 mod forwarding;
 mod hang_ups;
 mod judging;
+mod named;
 mod network;
 
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};

@@ -7,6 +7,8 @@ mod mistakes;
 mod reports;
 #[cfg(unix)]
 mod services;
+#[cfg(unix)]
+mod taps;
 
 use serde_json::Value;
 

@@ -47,6 +47,25 @@ pub fn refusing_address() -> (tokio::net::TcpSocket, String) {
     (socket, url)
 }
 
+/// Returns a free port for a program that has to be told its port.
+///
+/// On Linux, the socket keeps other tests from getting that port, and still lets a server bind it.
+#[cfg(unix)]
+pub fn reserved_port() -> (Option<tokio::net::TcpSocket>, String) {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let port = socket.local_addr().unwrap().port().to_string();
+    (cfg!(target_os = "linux").then_some(socket), port)
+}
+
+/// Returns one field of each run of a report, with an empty text for null.
+pub fn of_each_run(report: &Value, field: &str) -> Vec<String> {
+    let runs = report["runs"].as_array().unwrap().iter();
+    runs.map(|run| run[field].as_str().unwrap_or_default().to_owned())
+        .collect()
+}
+
 /// A temporary folder in which a test runs the binary. Its name has a space and a non-ASCII letter.
 pub struct Lab {
     folder: tempfile::TempDir,

@@ -4,6 +4,8 @@ mod chats;
 mod conversations;
 mod guards;
 mod runs;
+#[cfg(unix)]
+mod started;
 
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::Value;
