@@ -6,6 +6,7 @@ use a2alab_http::encoding::BodyDecoder;
 use a2alab_wire::MIB;
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::card::{Card, MAX_CARD_SIZE};
+use a2alab_wire::a2a::readdress::Losses;
 use a2alab_wire::url_host::is_local;
 use axum::http::header::{CACHE_CONTROL, HeaderMap, HeaderValue};
 use axum::response::Response;
@@ -56,7 +57,7 @@ pub(crate) async fn rewritten(
             state.set_card(card.clone());
         }
         explain_rewriting(state, &card, &request.head.url);
-        card.readdress(&request.head.url, origin);
+        readdress(state, &mut card, &request.head.url, origin);
         *slot = card.json;
         body = json.to_string().into_bytes();
         for name in STALE_HEADERS {
@@ -68,6 +69,14 @@ pub(crate) async fn rewritten(
     let mut response = Response::new(body.into());
     *response.headers_mut() = headers;
     Ok(response)
+}
+
+fn readdress(state: &ProxyState, card: &mut Card, source: &Url, origin: &str) -> Losses {
+    if state.relay.keeps_grpc {
+        card.readdress_keeping_grpc(source, origin)
+    } else {
+        card.readdress(source, origin)
+    }
 }
 
 async fn read_whole(
@@ -122,7 +131,7 @@ fn is_agent_card(card: &Card) -> bool {
 pub(crate) fn explain_rewriting(state: &ProxyState, card: &Card, source: &Url) {
     let endpoint = &state.relay.endpoint;
     let note = |text| state.note(text);
-    let losses = card.clone().readdress(source, "");
+    let losses = readdress(state, &mut card.clone(), source, "");
     if !losses.bindings.is_empty() {
         let bindings = losses.bindings.join(", ");
         note(format!(

@@ -35,9 +35,11 @@ pub struct Relay {
     pub endpoint: Url,
     /// Where the card is, or should be.
     pub card_url: Url,
-    /// The service may be anything, so each request keeps its path and is recorded.
+    /// The service may be anything, so each request keeps its path.
     pub(crate) is_tap: bool,
     pub(crate) caller: CallerName,
+    /// Whether cards keep their gRPC interfaces, whose calls then go around the proxy.
+    pub keeps_grpc: bool,
 }
 
 /// A client's request, addressed to the agent. Nothing in it is masked.
@@ -129,6 +131,7 @@ impl Relay {
             endpoint: endpoint.0.clone(),
             card_url,
             is_tap: false,
+            keeps_grpc: false,
             caller: CallerName::default(),
         };
         Ok((relay, card))
@@ -149,6 +152,7 @@ impl Relay {
             card_url: usual_card_url(&address),
             address,
             is_tap: true,
+            keeps_grpc: false,
             caller,
         }
     }

@@ -134,14 +134,11 @@ fn classify_for_tap(relay: &Relay, card: Option<&Card>, head: &Parts, body: &[u8
         card.is_some() || head.headers.contains_key("a2a-version") || is_call()
     };
     let is_card = || is_public_card(relay, path) || path.ends_with("/authenticatedExtendedCard");
+    let plain_http = RequestKind::OtherProtocol(Protocol::Other(protocols::http::ID));
     match classify(head, path, body, card, false) {
-        kind @ RequestKind::OtherProtocol(_) => kind,
-        kind @ RequestKind::Card if is_card() => kind,
-        kind @ (RequestKind::Call | RequestKind::ExtendedCard) if is_a2a() => kind,
-        kind @ RequestKind::Unrecorded if head.headers.contains_key(CONTENT_ENCODING) => kind,
-        _ => protocols::find("http").map_or(RequestKind::Unrecorded, |protocol| {
-            RequestKind::OtherProtocol(Protocol::Other(protocol))
-        }),
+        RequestKind::Card if !is_card() => plain_http,
+        RequestKind::Call | RequestKind::ExtendedCard if !is_a2a() => plain_http,
+        kind => kind,
     }
 }
 

@@ -59,6 +59,7 @@ pub struct Taps {
     recording: Recording,
     /// How targets are reached, apart from their addresses.
     reach: Settings,
+    keeps_grpc: bool,
     open: Vec<(Proxy, Server)>,
 }
 
@@ -77,7 +78,16 @@ impl Taps {
         Self {
             recording: recording.clone(),
             reach,
+            keeps_grpc: false,
             open: Vec::new(),
+        }
+    }
+
+    /// Leaves gRPC in the services' cards, so that a caller that needs it works, though unseen.
+    pub fn keeping_grpc(self) -> Self {
+        Self {
+            keeps_grpc: true,
+            ..self
         }
     }
 
@@ -93,7 +103,8 @@ impl Taps {
             service: Some(self.recording.service(name)),
             ..self.reach.clone()
         };
-        let relay = Relay::tap(settings, caller);
+        let mut relay = Relay::tap(settings, caller);
+        relay.keeps_grpc = self.keeps_grpc;
         let proxy = Proxy::new(&self.recording, relay, None, Network::default());
         let server = Server::start(&ListenAddress::new(TAP_HOST, 0), proxy.router())
             .await

@@ -428,7 +428,11 @@ impl<'a> CaseAttempt<'a> {
                 .into_iter();
             return Some(
                 texts
-                    .map(|text| ReceivedRequest { text, usage: None })
+                    .map(|text| ReceivedRequest {
+                        text,
+                        lacks_body: false,
+                        usage: None,
+                    })
                     .collect(),
             );
         }

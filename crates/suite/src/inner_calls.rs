@@ -8,6 +8,7 @@ use a2alab_check::report::{ProtocolName, Run};
 use a2alab_runner::Tracer;
 use a2alab_services::{CallLog, TappedCall};
 use a2alab_wire::event::Usage;
+use a2alab_wire::protocols::http;
 use serde_json::Value;
 
 use crate::file::ReceivedCheck;
@@ -105,6 +106,8 @@ impl RequestBetween {
             service: run.service.clone().unwrap_or_default(),
             request: ReceivedRequest {
                 text: text_of(&call.request, body.as_ref()),
+                lacks_body: run.protocol == Some(ProtocolName::Other(http::ID))
+                    && call.request.method != "GET",
                 usage: if is_refused {
                     Some(NO_TOKENS)
                 } else {

@@ -7,10 +7,14 @@ use crate::file::{ReceivedCheck, TokenLimits};
 use crate::report::{Mismatch, quoted};
 use crate::variables::Variables;
 
+const UNREAD_BODIES: &str = "a2alab has no reader for this API, so only its URLs can be searched";
+
 /// One request to a service.
 #[derive(Clone)]
 pub(crate) struct ReceivedRequest {
     pub text: String,
+    /// Its body is not in the text, since it is for an API that has no reader.
+    pub lacks_body: bool,
     /// The tokens that it cost, if those are known.
     pub usage: Option<Usage>,
 }
@@ -66,6 +70,7 @@ pub(crate) fn check(
     mismatches.extend(check_tokens(&check.max_tokens, requests, &what));
 
     let find = |text: &str| requests.iter().find(|request| request.text.contains(text));
+    let lacks_bodies = requests.iter().any(|request| request.lacks_body);
     let describe = |example: Option<&ReceivedRequest>| match example {
         Some(request) => format!("{actual_count}, such as {}", quoted(&request.text)),
         None => actual_count.clone(),
@@ -74,17 +79,23 @@ pub(crate) fn check(
         let text = variables.fill_checked(template);
         if find(&text).is_none() {
             let expected = format!("to contain {}", quoted(&text));
-            let actual = describe(requests.last());
+            let actual = if lacks_bodies {
+                UNREAD_BODIES.to_owned()
+            } else {
+                describe(requests.last())
+            };
             mismatches.push(Mismatch::new(template.line, &what, expected, actual));
         }
     }
     for template in &check.absent.0 {
         let text = variables.fill_checked(template);
-        if let Some(request) = find(&text) {
-            let expected = format!("not to contain {}", quoted(&text));
-            let actual = describe(Some(request));
-            mismatches.push(Mismatch::new(template.line, &what, expected, actual));
-        }
+        let actual = match find(&text) {
+            Some(request) => describe(Some(request)),
+            None if lacks_bodies => UNREAD_BODIES.to_owned(),
+            None => continue,
+        };
+        let expected = format!("not to contain {}", quoted(&text));
+        mismatches.push(Mismatch::new(template.line, &what, expected, actual));
     }
     mismatches
 }

@@ -83,7 +83,9 @@ impl SuiteRunner<'_> {
             Services::prepare(suite, variables, folder, &secrets.mask, &recording).await?;
         let mut settings = self.agent_settings(suite, variant, &services)?;
         settings.credentials.known_to_agent = secrets.of_environment;
-        services.open_taps(Taps::new(&recording, &settings)).await?;
+        services
+            .open_taps(Taps::new(&recording, &settings).keeping_grpc())
+            .await?;
         if services.has_tap(|_, _| true) {
             let name = suite.agent_service(&services.variables).unwrap_or("agent");
             settings.service = Some(recording.service(name));

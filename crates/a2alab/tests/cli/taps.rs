@@ -163,7 +163,10 @@ fn no_shell_sees_the_command() {
     let lab = Lab::new();
     let (_socket, port) = reserved_port();
     let binary = shlex::try_quote(env!("CARGO_BIN_EXE_a2alab")).unwrap();
-    lab.write("a  b$HOME;*.yaml", r#"replies: [{text: "The file is read."}]"#);
+    lab.write(
+        "a  b$HOME;*.yaml",
+        r#"replies: [{steps: [{say: "The file is read."}]}]"#,
+    );
     let start = format!("{binary} mock --port {port} 'a  b'$HOME;*.yaml");
     let done = lab.run(&["trace", &port, "Hi", "--start", &start, "-o", "json"]);
     assert_eq!(done.first_run()["answer"], "The file is read.");

@@ -81,8 +81,8 @@ pub(crate) struct ServiceConfig {
     pub url: Option<Template>,
     /// The port to listen on. By default a free one.
     pub port: Option<Located<NonZeroU16>>,
-    /// False gives other services its own URL, and not a tap's. That is needed for gRPC, WebSocket,
-    /// a signed card, or requests that are signed for their host.
+    /// False gives other services its own URL, and not a tap's. That is needed for WebSocket, a
+    /// signed card, gRPC without a card, or requests that are signed for their host.
     pub tap: Option<bool>,
     /// Added to the command's environment.
     #[serde(default)]

@@ -94,14 +94,19 @@ fn a_path_is_kept_and_only_a_card_is_rewritten() {
         move |exchange| exchange.json(200, &card)
     });
     let lab = Lab::new();
-    let (_process, urls) = taps(&lab, &[("sub", &format!("{}/agents/sub", service.url))]);
+    let (mut process, urls) = taps(&lab, &[("sub", &format!("{}/agents/sub", service.url))]);
     let get = |path: &str| Client::send(origin(&urls[0]), &format!("GET {path}"), "", "").json();
 
     assert_eq!(get("/files/1.json"), card);
     Client::send(origin(&urls[0]), "POST /", JSON, "{}").body();
     assert!(service.requests()[1].starts_with("POST / "));
+    get("/tasks/1");
     let rewritten = get("/agents/sub/.well-known/agent-card.json");
     assert_eq!(rewritten["supportedInterfaces"][0]["url"], urls[0]);
+
+    process.wait_for("#3 <");
+    let report = lab.run(&["check", "saved", "-o", "json"]).exits(0).json();
+    assert_eq!(of_each_run(&report, "protocol"), ["http"; 3]);
 }
 
 #[test]

@@ -3,15 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{outcomes, test};
-use crate::support::{Done, Lab, of_each_run, reserved_port};
+use crate::support::{Canned, Done, Lab, event, http_client, of_each_run, reserved_port};
 
 const MODEL_SCRIPT: &str = r#"
 replies:
-  - {when: {tool_result: true}, text: "It says: {{tool_result}}", usage: {input_tokens: 30, output_tokens: 3}}
+  - {when: {tool_result: true}, text: "It says: {{tool_result}}"}
   - when: {offers_tool: a2a__sub__chat}
     tool_calls: [{name: a2a__sub__chat, arguments: {prompt: Look up the ferry}}]
-    usage: {input_tokens: 20, output_tokens: 2}
-  - {text: At noon., times: always, usage: {input_tokens: 10, output_tokens: 1}}
+  - {text: At noon., times: always}
 "#;
 
 /// A front agent and a sub-agent that share the `model`.
@@ -80,12 +79,11 @@ fn a_capture_has_the_inner_calls_with_their_callers() {
 }
 
 #[test]
-fn received_counts_the_calls_and_tokens_of_any_service() {
+fn received_counts_the_calls_of_any_service() {
     let met = [
         json!({"service": "sub", "count": 1, "contains": "Look up the ferry", "absent": "When?"}),
         json!({"service": "model", "count": 3, "max_count": 3}),
         json!({"service": "model", "from": "sub", "count": 1, "absent": "When?"}),
-        json!({"service": "model", "max_tokens": {"input": 60, "output": 6, "total": 66}}),
     ];
     let lab = Lab::new();
     run(&lab, scripted_system(), cases(&met), &["--jobs", "4"]).exits(0);
@@ -101,14 +99,6 @@ fn received_counts_the_calls_and_tokens_of_any_service() {
             "2 requests",
         ),
         (
-            json!({"service": "model", "max_tokens": {"input": 59}}),
-            "60 input tokens",
-        ),
-        (
-            json!({"service": "model", "from": "sub", "max_tokens": {"total": 10}}),
-            "11 tokens",
-        ),
-        (
             json!({"service": "sub", "max_tokens": {"output": 99}}),
             "did not report its tokens",
         ),
@@ -121,6 +111,108 @@ fn received_counts_the_calls_and_tokens_of_any_service() {
         let failure = &report["cases"][index]["failures"][0];
         assert!(failure["actual"].to_string().contains(actual), "{failure}");
     }
+}
+
+#[test]
+fn tokens_are_added_up_and_a_refused_request_costs_none() {
+    let model = Canned::new(|exchange| {
+        if exchange.body.to_string().contains("Refuse") {
+            return exchange.json(400, &json!({"error": {"message": "no"}}));
+        }
+        let choice = json!({"index": 0, "delta": {"content": "At noon."}, "finish_reason": "stop"});
+        let usage = json!({"prompt_tokens": 30, "completion_tokens": 3});
+        let reply = event(json!({"choices": [choice], "usage": usage}));
+        exchange.stream().write(reply + "data: [DONE]\n\n");
+    });
+    let case = |name: &str, limits: Value| {
+        json!({"name": name, "steps": [
+            {"send": "When?"},
+            {"send": "And on Sunday?"},
+            {"send": "Refuse", "expect": {"state": "failed"}},
+            {"received": {"service": "model", "count": 3, "max_tokens": limits}},
+        ]})
+    };
+    let cases = json!([
+        case("within", json!({"input": 60, "output": 6, "total": 66})),
+        case("over", json!({"input": 59, "output": 5, "total": 65})),
+    ]);
+    let done = run(&Lab::new(), system(json!({"url": model.url})), cases, &[]);
+    assert_eq!(outcomes(&done), ["pass", "fail"], "{}", done.stderr);
+    done.says("\"60 input tokens")
+        .says("\"6 output tokens")
+        .says("\"66 tokens");
+}
+
+#[test]
+fn only_the_tool_calls_of_mcp_count_and_an_unread_body_proves_no_absence() {
+    let lab = Lab::new();
+    let server = Canned::new(|exchange| {
+        let reply = json!({"jsonrpc": "2.0", "id": exchange.body["id"], "result": {"content": [], "tools": []}});
+        exchange.json(200, &reply);
+    });
+    // This service only shows where its taps are, and the canned agent makes its calls.
+    let script = r#"echo $1 $2 > urls; exec "$0" mock --port $PORT"#;
+    let command = [
+        "sh",
+        "-c",
+        script,
+        "${a2alab}",
+        "${tools.url}",
+        "${search.url}",
+    ];
+    let agent = Canned::agent({
+        let urls = lab.path("urls");
+        move |exchange| {
+            let urls = std::fs::read_to_string(&urls).unwrap();
+            let (tools, search) = urls.trim().split_once(' ').unwrap();
+            for method in ["tools/list", "tools/call"] {
+                let params = json!({"name": "timetable", "arguments": {"to": "Bergen"}});
+                post(
+                    tools,
+                    &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}),
+                );
+            }
+            post(search, &json!({"query": "Bergen"}));
+            exchange.answer("At noon.");
+        }
+    });
+    let services = json!({"tools": {"url": server.url}, "search": {"url": server.url}, "caller": {"command": command}});
+    let cases = cases(&[
+        json!({"service": "tools", "count": 1, "contains": "Bergen"}),
+        json!({"service": "search", "count": 1}),
+        json!({"service": "search", "absent": "Bergen"}),
+    ]);
+    let suite = json!({"services": services, "agent": agent.url, "cases": cases});
+    let done = test(lab.write("a2alab.yaml", suite.to_string()), &["-o", "json"]);
+    assert_eq!(outcomes(&done), ["pass", "pass", "fail"], "{}", done.stderr);
+    done.says("only its URLs can be searched");
+}
+
+fn post(url: &str, body: &Value) {
+    let request = http_client()
+        .build()
+        .unwrap()
+        .post(url)
+        .header("content-type", "application/json")
+        .body(body.to_string());
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    runtime.block_on(async { request.send().await.unwrap().bytes().await.unwrap() });
+}
+
+#[test]
+fn a_caller_that_needs_grpc_still_reaches_its_peer() {
+    let script = r#""$0" send $1 Hi --transport grpc && exec "$0" mock --port $PORT"#;
+    let services = json!({
+        "peer": {"command": ["${a2alab}", "mock", "--port", "${peer.port}"]},
+        "agent": {"command": ["sh", "-c", script, "${a2alab}", "${peer.url}"]},
+    });
+    run(
+        &Lab::new(),
+        services,
+        json!([{"name": "a", "send": "Hi"}]),
+        &[],
+    )
+    .exits(0);
 }
 
 #[test]

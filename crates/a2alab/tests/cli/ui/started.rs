@@ -17,7 +17,10 @@ async fn the_calls_of_a_started_agent_are_listed_beside_its_reply() {
 
     let chat = &dashboard.get("overview").await["chats"][0]["id"];
     dashboard
-        .post(&format!("chats/{chat}/messages"), json!({"text": "When?", "files": []}))
+        .post(
+            &format!("chats/{chat}/messages"),
+            json!({"text": "When?", "files": []}),
+        )
         .await;
     let overview = dashboard
         .until(|overview| {

@@ -19,6 +19,15 @@ pub struct Losses {
 impl Card {
     /// Moves each HTTP interface to `origin`, with its path as it was. The card came from `source`.
     pub fn readdress(&mut self, source: &Url, origin: &str) -> Losses {
+        self.move_interfaces(source, origin, false)
+    }
+
+    /// Like [`Self::readdress`], but a gRPC interface stays, and so leads past the proxy.
+    pub fn readdress_keeping_grpc(&mut self, source: &Url, origin: &str) -> Losses {
+        self.move_interfaces(source, origin, true)
+    }
+
+    fn move_interfaces(&mut self, source: &Url, origin: &str, keeps_grpc: bool) -> Losses {
         let mut losses = Losses::default();
         let Some(card) = self.json.as_object_mut() else {
             return losses;
@@ -36,7 +45,11 @@ impl Card {
                     .iter()
                     .find_map(|key| entry.get(*key)?.as_str());
                 let binding = binding.unwrap_or("JSONRPC").to_owned();
-                let is_kept = !is_grpc(&binding) && move_url(entry, source, origin);
+                let is_kept = if is_grpc(&binding) {
+                    keeps_grpc
+                } else {
+                    move_url(entry, source, origin)
+                };
                 if !is_kept {
                     losses.add(binding);
                 }
@@ -53,6 +66,7 @@ impl Card {
                 .and_then(|list| list.get(0))
                 .cloned(),
         ) {
+            _ if keeps_grpc && preferred.is_some() => {}
             Some((binding, next)) => {
                 losses.add(binding.to_owned());
                 card.insert("url".into(), next["url"].clone());
