@@ -71,7 +71,9 @@ pub(crate) fn compare(
         ));
         return changes;
     }
-    let mut saved_turns = saved_runs.into_iter().filter(|run| run.details.is_message);
+    // A call with a caller is one that a service made, and no turn of the case.
+    let is_turn = |run: &Run| run.details.is_message && run.caller.is_none();
+    let mut saved_turns = saved_runs.into_iter().filter(is_turn);
     for (number, new) in (1..).zip(runs) {
         let old = saved_turns.next().filter(|old| old.error.is_none());
         match old.and_then(|old| Comparison::new(&[old], std::slice::from_ref(new), limits)) {

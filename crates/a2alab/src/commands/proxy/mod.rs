@@ -87,11 +87,7 @@ impl ProxyCommand {
         signals::serve(async |interrupt| {
             let (recording, record_loop) = Recording::new();
             name_services(&mut upstreams, &recording, launch.is_some());
-            let starting = async {
-                let agent = start_agent(launch, &mut upstreams, &recording).await?;
-                let servers = listen(&upstreams, &recording, &network).await?;
-                Ok::<_, Problem>((agent, servers))
-            };
+            let starting = start_all(&mut upstreams, launch, &recording, &network);
             let (agent, _servers) = tokio::select! {
                 started = starting => started?,
                 () = interrupt.wait() => return Ok(Exit::Passed),
@@ -124,8 +120,7 @@ async fn start_agent(
     let Some(launch) = launch else {
         return Ok(None);
     };
-    let index = upstreams.iter().position(|other| other.named.is_none());
-    let index = index.unwrap_or(0);
+    let index = index_of_unnamed(upstreams).unwrap_or(0);
     let names: Vec<_> = upstreams.iter().filter_map(Upstream::name).collect();
     let mut settings = upstreams[index].settings.clone();
     let agent = launch.start(&mut settings, recording, &names).await?;
@@ -133,26 +128,31 @@ async fn start_agent(
     Ok(Some(agent))
 }
 
-/// Starts a server for each service. Their URLs are printed once all of them listen.
-async fn listen(
-    upstreams: &[Upstream],
+/// Starts the agent if there is one to start, and a server for each service. Their URLs are printed
+/// once all of them listen.
+async fn start_all(
+    upstreams: &mut [Upstream],
+    launch: Option<AgentLaunch>,
     recording: &Recording,
     network: &Network,
-) -> Result<Vec<Server>, Problem> {
+) -> Result<(Option<StartedAgent>, Vec<Server>), Problem> {
     let mut servers = Vec::new();
     let mut notes = Vec::new();
-    for upstream in upstreams {
-        let proxy = match upstream.name() {
-            Some(name) => {
-                let relay = tap_relay(name, &upstream.settings, &mut notes);
-                Proxy::new(recording, relay, None, network.clone())
-            }
-            None => agent_proxy(&upstream.settings, recording, network, &mut notes).await?,
-        };
-        let at = &upstream.listen;
-        let server = Server::start(at, proxy.router()).await;
-        servers.push(server.map_err(|error| Problem::cannot_listen(&at.host, at.port, &error))?);
+    // An agent may call its services as it starts, and has a card only after that.
+    for upstream in upstreams.iter() {
+        if let Some(name) = upstream.name() {
+            let relay = tap_relay(name, &upstream.settings, &mut notes);
+            let proxy = Proxy::new(recording, relay, None, network.clone());
+            servers.push(upstream.serve(&proxy).await?);
+        }
     }
+    let agent = start_agent(launch, upstreams, recording).await?;
+    if let Some(index) = index_of_unnamed(upstreams) {
+        let upstream = &upstreams[index];
+        let proxy = agent_proxy(&upstream.settings, recording, network, &mut notes).await?;
+        servers.insert(index, upstream.serve(&proxy).await?);
+    }
+
     for (upstream, server) in upstreams.iter().zip(&servers) {
         announce_url(&announced(upstream, server));
     }
@@ -162,7 +162,11 @@ async fn listen(
     for text in &notes {
         note(text);
     }
-    Ok(servers)
+    Ok((agent, servers))
+}
+
+fn index_of_unnamed(upstreams: &[Upstream]) -> Option<usize> {
+    upstreams.iter().position(|other| other.named.is_none())
 }
 
 /// Returns what follows `listening on`. A credential in a service's URL is not printed.

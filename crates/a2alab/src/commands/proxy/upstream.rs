@@ -1,6 +1,7 @@
 //! The services that the command line puts behind the proxy, and the port of each.
 
-use a2alab_http::{ListenAddress, Settings};
+use a2alab_http::{ListenAddress, Server, Settings};
+use a2alab_proxy::Proxy;
 use a2alab_runner::{Problem, parse_address};
 use a2alab_services::{TapTarget, is_service_name};
 use a2alab_wire::url_host::is_local;
@@ -87,6 +88,13 @@ impl Upstream {
 
     pub fn name(&self) -> Option<&str> {
         Some(&self.named.as_ref()?.0)
+    }
+
+    /// Serves `proxy` on this service's port.
+    pub async fn serve(&self, proxy: &Proxy) -> Result<Server, Problem> {
+        let at = &self.listen;
+        let started = Server::start(at, proxy.router()).await;
+        started.map_err(|error| Problem::cannot_listen(&at.host, at.port, &error))
     }
 
     /// Returns whether its requests would come to the proxy that listens at `listen`.

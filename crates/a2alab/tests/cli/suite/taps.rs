@@ -52,7 +52,7 @@ fn run(lab: &Lab, services: Value, cases: Value, flags: &[&str]) -> Done {
 #[test]
 fn a_capture_has_the_inner_calls_with_their_callers() {
     let lab = Lab::new();
-    let cases = json!([{"name": "a", "steps": [{"send": "When?"}, {"get_task": true}]}]);
+    let cases = json!([{"name": "a", "steps": [{"send": "When?"}, {"get_task": true}, {"send": "And on Sunday?"}]}]);
     let baseline = ["--save-baseline", "base"];
     let done = run(
         &lab,
@@ -67,12 +67,12 @@ fn a_capture_has_the_inner_calls_with_their_callers() {
     let capture = case["capture"].as_str().unwrap();
     let report = lab.run(&["check", capture, "-o", "json"]).exits(0).json();
     assert_eq!(
-        of_each_run(&report, "service"),
-        ["front", "model", "sub", "model", "model", "front"]
+        of_each_run(&report, "service")[..7],
+        ["front", "model", "sub", "model", "model", "front", "front"]
     );
     assert_eq!(
-        of_each_run(&report, "caller"),
-        ["", "front", "front", "sub", "front", ""]
+        of_each_run(&report, "caller")[..7],
+        ["", "front", "front", "sub", "front", "", ""]
     );
     let compared = run(&lab, scripted_system(), cases, &["--baseline", "base"]).exits(0);
     assert_eq!(compared.json()["cases"][0]["notes"], json!([]));
