@@ -22,6 +22,7 @@ PYTHON_V03 = str(INTEROP / ".venvs/v03/bin/python")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "A2ALAB_TOKEN"}
 # The most seconds that a test waits for any one thing. Only a broken test waits this long.
 DEADLINE = 120
+MODEL_KEY = "made-up-key-123"
 AGENTS = {
     "python-1": [PYTHON_V1, "python/agent_v1.py"],
     "python-0.3": [PYTHON_V03, "python/agent_v03.py"],
@@ -89,6 +90,19 @@ def mock(*flags, command="mock"):
         [BINARY, command, "--port", "0", *flags], stdout=subprocess.PIPE, text=True
     ) as process:
         yield listening_url(process)
+
+
+@pytest.fixture
+def mock_model(tmp_path):
+    """A function that starts `mock-llm` with some replies, and returns its address."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*replies):
+            script = tmp_path / "model.yaml"
+            script.write_text(json.dumps({"replies": replies}))
+            return stack.enter_context(mock(script, "--api-key", MODEL_KEY, command="mock-llm"))
+
+        yield start
 
 
 def command(*args, **options):

@@ -1,17 +1,31 @@
-"""The official clients of the three model APIs, behind one interface.
+"""The official clients of the model APIs, with those of OpenAI and Anthropic behind one interface.
 
-They validate strictly, so a reply that lacks a field of their types raises.
+Those validate strictly, so a reply that lacks a field of their types raises.
 """
 
 import json
+import urllib.request
 from dataclasses import dataclass, field
 
 import anthropic
 import openai
+from google import genai
 
-KEY = "made-up-key-123"
-OPTIONS = {"api_key": KEY, "max_retries": 0, "timeout": 60, "_strict_response_validation": True}
+from conftest import DEADLINE, MODEL_KEY
+
+OPTIONS = {"api_key": MODEL_KEY, "max_retries": 0, "timeout": 60, "_strict_response_validation": True}
 SCHEMA = {"type": "object"}
+
+
+def gemini(url, api_key=MODEL_KEY, **options):
+    return genai.Client(vertexai=False, api_key=api_key, http_options={"base_url": url} | options)
+
+
+def journal(url):
+    request = urllib.request.Request(f"{url}/journal", headers={"x-api-key": MODEL_KEY})
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(request, timeout=DEADLINE) as response:
+        return json.load(response)
 
 
 @dataclass

@@ -1,15 +1,13 @@
 """Drives `mock-llm` with the official OpenAI and Anthropic clients."""
 
-import contextlib
 import json
-import urllib.request
 
 import anthropic
 import openai
 import pytest
 
-from conftest import DEADLINE, INTEROP, mock
-from model_clients import KEY, OPTIONS, Chat, Messages, Responses
+from conftest import INTEROP, mock
+from model_clients import OPTIONS, Chat, Messages, Responses, journal
 
 
 def user(text):
@@ -23,25 +21,6 @@ def ask(client, messages, streamed):
 
 def events(client):
     return client.api.create(**client.request(user("Hi")), stream=True)
-
-
-def journal(url):
-    request = urllib.request.Request(f"{url}/journal", headers={"x-api-key": KEY})
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(request, timeout=DEADLINE) as response:
-        return json.load(response)
-
-
-@pytest.fixture
-def serve(tmp_path):
-    with contextlib.ExitStack() as stack:
-
-        def start(*replies):
-            script = tmp_path / "model.yaml"
-            script.write_text(json.dumps({"replies": replies}))
-            return stack.enter_context(mock(script, "--api-key", KEY, command="mock-llm"))
-
-        yield start
 
 
 every_api = pytest.mark.parametrize("api", [Chat, Responses, Messages])
@@ -68,15 +47,15 @@ def test_a_round_of_reasoning_and_tool_calls(api, streamed):
 
 
 @every_api
-def test_chunks_arrive_as_scripted(api, serve):
-    client = api(serve({"chunks": ["a <th", "ink>\n\n", "語"]}))
+def test_chunks_arrive_as_scripted(api, mock_model):
+    client = api(mock_model({"chunks": ["a <th", "ink>\n\n", "語"]}))
     assert list(filter(None, map(client.delta, events(client)))) == ["a <th", "ink>\n\n", "語"]
 
 
 @both_ways
 @pytest.mark.parametrize("deployment", [None, "mine"])
-def test_the_azure_client_reaches_every_route(deployment, streamed, serve):
-    url = serve({"text": "Hi there", "times": "always"})
+def test_the_azure_client_reaches_every_route(deployment, streamed, mock_model):
+    url = mock_model({"text": "Hi there", "times": "always"})
     azure = openai.AzureOpenAI(
         azure_endpoint=url, azure_deployment=deployment, api_version="2024-10-21", **OPTIONS
     )
@@ -87,8 +66,8 @@ def test_the_azure_client_reaches_every_route(deployment, streamed, serve):
     assert azure.models.retrieve("small").id == "small"
 
 
-def test_clients_reach_the_routes_that_azure_has_for_them(serve):
-    url = serve({"text": "Hi there", "times": "always"})
+def test_clients_reach_the_routes_that_azure_has_for_them(mock_model):
+    url = mock_model({"text": "Hi there", "times": "always"})
     chat, messages = Chat(f"{url}/openai"), Messages(url)
     messages.api = anthropic.AnthropicFoundry(base_url=f"{url}/anthropic", **OPTIONS).messages
     assert [ask(client, user("Hi"), False).text for client in (chat, messages)] == ["Hi there"] * 2
@@ -103,21 +82,27 @@ def test_a_listed_model_is_retrieved_and_no_other(api):
             models.retrieve("org/other")
 
 
-def test_a_chat_stream_has_usage_only_on_request(serve):
-    assert {chunk.usage for chunk in events(Chat(serve({"text": "Hi"})))} == {None}
+def test_counting_tokens_uses_up_no_reply(mock_model):
+    client = Messages(mock_model({"text": "Once"}))
+    assert 75 < client.api.count_tokens(model="small", messages=user("Hi " * 100)).input_tokens < 100
+    assert ask(client, user("Hi"), streamed=False).text == "Once"
+
+
+def test_a_chat_stream_has_usage_only_on_request(mock_model):
+    assert {chunk.usage for chunk in events(Chat(mock_model({"text": "Hi"})))} == {None}
 
 
 @every_api
 @both_ways
-def test_valid_but_unwelcome_replies(api, streamed, serve):
-    client = api(serve({"fault": "max-tokens", "text": "The capital is"}, {"fault": "empty"}))
+def test_valid_but_unwelcome_replies(api, streamed, mock_model):
+    client = api(mock_model({"fault": "max-tokens", "text": "The capital is"}, {"fault": "empty"}))
     cut, empty = (ask(client, user("Hi"), streamed) for _ in range(2))
     assert (cut.text, cut.cut_short, empty.text, empty.cut_short) == ("The capital is", True, "", False)
 
 
 @every_api
 @both_ways
-def test_http_errors(api, streamed, serve):
+def test_http_errors(api, streamed, mock_model):
     errors = {
         "rate-limit": (429, "Rate limit"),
         "quota-exceeded": (429, "quota"),
@@ -127,7 +112,7 @@ def test_http_errors(api, streamed, serve):
         "invalid-request": (400, "invalid"),
         "context-overflow": (400, "maximum context length"),
     }
-    client = api(serve(*({"fault": fault} for fault in errors)))
+    client = api(mock_model(*({"fault": fault} for fault in errors)))
     for status, words in errors.values():
         with pytest.raises(api.sdk.APIStatusError, match=words) as raised:
             ask(client, user("Hi"), streamed)
@@ -137,9 +122,9 @@ def test_http_errors(api, streamed, serve):
 
 
 @every_api
-def test_faults_are_retried_and_a_gap_in_the_script_is_not(api, serve):
+def test_faults_are_retried_and_a_gap_in_the_script_is_not(api, mock_model):
     faults = [{"fault": "rate-limit", "retry_after": "10ms"}, {"fault": "connection-reset"}]
-    url = serve(*faults, {"text": "At last"})
+    url = mock_model(*faults, {"text": "At last"})
     client = api(url, max_retries=3)
     assert ask(client, user("Hi"), streamed=False).text == "At last"
     with pytest.raises(api.sdk.BadRequestError, match=r"does not cover .*And then"):
@@ -148,9 +133,9 @@ def test_faults_are_retried_and_a_gap_in_the_script_is_not(api, serve):
 
 
 @every_api
-def test_a_wrong_key_is_refused(api, serve):
+def test_a_wrong_key_is_refused(api, mock_model):
     with pytest.raises(api.sdk.AuthenticationError):
-        ask(api(serve({"text": "Hi"}), api_key="another-key"), user("Hi"), streamed=False)
+        ask(api(mock_model({"text": "Hi"}), api_key="another-key"), user("Hi"), streamed=False)
 
 
 @every_api
@@ -170,8 +155,8 @@ def test_a_wrong_key_is_refused(api, serve):
         ("wrong-content-type", "one two three four", None),
     ],
 )
-def test_a_broken_stream(api, fault, text, error, serve):
-    url = serve({"fault": fault, "text": "one two three four"})
+def test_a_broken_stream(api, fault, text, error, mock_model):
+    url = mock_model({"fault": fault, "text": "one two three four"})
     client = api(url, timeout=0.5 if fault == "stall" else 60)
     seen, failure = "", None
     try:
@@ -187,7 +172,7 @@ def test_a_broken_stream(api, fault, text, error, serve):
 
 
 @every_api
-def test_a_broken_document(api, serve):
+def test_a_broken_document(api, mock_model):
     faults = {
         "stream-disconnect": api.sdk.APIConnectionError,
         "partial-disconnect": api.sdk.APIConnectionError,
@@ -198,7 +183,7 @@ def test_a_broken_document(api, serve):
         "stream-error": api.sdk.InternalServerError,
         "malformed-event": api.sdk.APIResponseValidationError,
     }
-    client = api(serve(*({"fault": fault} for fault in faults)))
+    client = api(mock_model(*({"fault": fault} for fault in faults)))
     for error in faults.values():
         with pytest.raises(error):
             ask(client, user("Hi"), streamed=False)
@@ -206,8 +191,8 @@ def test_a_broken_document(api, serve):
 
 @every_api
 @both_ways
-def test_a_wrong_content_type(api, streamed, serve):
-    client = api(serve({"text": "Hi"}, {"fault": "wrong-content-type"}))
+def test_a_wrong_content_type(api, streamed, mock_model):
+    client = api(mock_model({"text": "Hi"}, {"fault": "wrong-content-type"}))
     request = client.request(user("Hi")) | {"stream": streamed}
     labels = [client.api.with_raw_response.create(**request).headers["content-type"] for _ in range(2)]
     assert labels[:: -1 if streamed else 1] == ["application/json", "text/event-stream"]

@@ -5,6 +5,10 @@ use serde_json::{Value, json};
 
 use crate::api::Api;
 
+/// Frameworks recognise a prompt that is too long for Gemini by these words.
+const GEMINI_TOO_LONG: &str =
+    "The input token count exceeds the maximum number of tokens allowed (8192).";
+
 /// What went wrong, which decides the status and each vendor's name for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ApiErrorKind {
@@ -82,6 +86,18 @@ impl ApiErrorKind {
             }
         }
     }
+
+    fn google_status(self) -> &'static str {
+        match self {
+            Self::RateLimit | Self::Quota => "RESOURCE_EXHAUSTED",
+            Self::Internal => "INTERNAL",
+            Self::Unavailable => "UNAVAILABLE",
+            Self::WrongKey => "UNAUTHENTICATED",
+            Self::TooSlow => "DEADLINE_EXCEEDED",
+            Self::NoRoute | Self::NoModel => "NOT_FOUND",
+            Self::Invalid | Self::TooLong | Self::TooLarge | Self::Uncovered => "INVALID_ARGUMENT",
+        }
+    }
 }
 
 impl ApiError {
@@ -90,6 +106,10 @@ impl ApiError {
             kind,
             message: message.into(),
         }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ApiErrorKind::Invalid, message)
     }
 
     pub fn internal() -> Self {
@@ -103,19 +123,26 @@ impl ApiError {
         self.kind.status()
     }
 
-    /// Returns the error's body. If the API is not known, it has OpenAI's shape: clients of both
+    /// Returns the error's body. If the API is not known, it has OpenAI's shape: clients of all
     /// vendors find `error.message` in it.
     pub fn to_json(&self, api: Option<Api>) -> Value {
         let Self { kind, message } = self;
-        if api == Some(Api::Messages) {
-            let error = json!({"type": kind.anthropic_type(), "message": message});
-            return json!({"type": "error", "error": error});
+        match api {
+            Some(Api::Messages) => {
+                let error = json!({"type": kind.anthropic_type(), "message": message});
+                json!({"type": "error", "error": error})
+            }
+            Some(Api::Gemini) => json!({"error": {
+                "code": kind.status().as_u16(),
+                "message": if *kind == ApiErrorKind::TooLong { GEMINI_TOO_LONG } else { message },
+                "status": kind.google_status(),
+            }}),
+            _ => json!({"error": {
+                "message": message,
+                "type": kind.openai_type(),
+                "param": null,
+                "code": kind.openai_code(),
+            }}),
         }
-        json!({"error": {
-            "message": message,
-            "type": kind.openai_type(),
-            "param": null,
-            "code": kind.openai_code(),
-        }})
     }
 }

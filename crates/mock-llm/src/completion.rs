@@ -1,21 +1,12 @@
 //! A scripted reply made ready for one request, in no API's shape yet.
 
 use std::iter::once;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
-use serde_json::Value;
-
-use crate::prompt::ModelRequest;
-use crate::script::{DEFAULT_TEXT, ModelFault, ModelReply, ToolCall};
+use crate::script::{ModelFault, ModelReply};
 
 /// The most characters in a token. It cuts up text that has no spaces, such as JSON and Chinese.
 const LONGEST_TOKEN: usize = 16;
 const BYTES_PER_INPUT_TOKEN: usize = 4;
-
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\{\{ *(user_text|tool_result) *\}\}").expect("the pattern is valid")
-});
 
 /// What the model says in reply to one request.
 pub(crate) struct Completion {
@@ -62,26 +53,19 @@ pub(crate) enum StreamStep {
 impl Completion {
     pub fn new(
         reply: &ModelReply,
-        prompt: &ModelRequest,
+        model: String,
+        blocks: Vec<ContentBlock>,
         request_size: usize,
         id: String,
         created: i64,
     ) -> Self {
-        let blocks = match reply.fault {
-            Some(ModelFault::Empty) => Vec::new(),
-            _ if reply.has_content() => blocks(reply, prompt, &id),
-            _ => vec![ContentBlock::of_words(BlockKind::Text, DEFAULT_TEXT)],
-        };
         let count = |given: Option<u32>, estimate: usize| given.map_or(estimate as u64, u64::from);
         Self {
             id,
             created,
-            model: prompt.model.clone(),
+            model,
             hit_token_limit: reply.fault == Some(ModelFault::MaxTokens),
-            input_tokens: count(
-                reply.usage.input_tokens,
-                request_size.div_ceil(BYTES_PER_INPUT_TOKEN),
-            ),
+            input_tokens: count(reply.usage.input_tokens, estimated_tokens(request_size)),
             output_tokens: count(
                 reply.usage.output_tokens,
                 blocks.iter().map(ContentBlock::token_count).sum(),
@@ -135,7 +119,7 @@ impl Completion {
 }
 
 impl ContentBlock {
-    fn of_tokens<T: AsRef<str>>(kind: BlockKind, tokens: impl Iterator<Item = T>) -> Self {
+    pub fn of_tokens<T: AsRef<str>>(kind: BlockKind, tokens: impl Iterator<Item = T>) -> Self {
         let mut block = Self {
             kind,
             text: String::new(),
@@ -148,7 +132,7 @@ impl ContentBlock {
         block
     }
 
-    fn of_words(kind: BlockKind, text: &str) -> Self {
+    pub fn of_words(kind: BlockKind, text: &str) -> Self {
         let mut length = 0;
         let ends_a_token = |character: char| {
             length = if character.is_whitespace() {
@@ -161,7 +145,7 @@ impl ContentBlock {
         Self::of_tokens(kind, text.split_inclusive(ends_a_token))
     }
 
-    fn token_count(&self) -> usize {
+    pub fn token_count(&self) -> usize {
         self.token_ends.len()
     }
 
@@ -173,64 +157,7 @@ impl ContentBlock {
     }
 }
 
-fn blocks(reply: &ModelReply, prompt: &ModelRequest, completion_id: &str) -> Vec<ContentBlock> {
-    let words = |kind, text: &Option<String>| {
-        Some(ContentBlock::of_words(
-            kind,
-            &filled(text.as_ref()?, prompt),
-        ))
-    };
-    let chunks = (!reply.chunks.is_empty()).then(|| {
-        ContentBlock::of_tokens(
-            BlockKind::Text,
-            reply.chunks.iter().map(|chunk| filled(chunk, prompt)),
-        )
-    });
-    let calls = reply.tool_calls.iter().enumerate().map(|(index, call)| {
-        let id = call
-            .id
-            .clone()
-            .unwrap_or_else(|| format!("call_{completion_id}_{index}"));
-        ContentBlock::of_words(
-            BlockKind::ToolCall {
-                id,
-                name: call.name.clone(),
-            },
-            &arguments(call, prompt),
-        )
-    });
-    let prose = [
-        words(BlockKind::Reasoning, &reply.reasoning),
-        words(BlockKind::Text, &reply.text),
-        chunks,
-    ];
-    prose.into_iter().flatten().chain(calls).collect()
-}
-
-fn arguments(call: &ToolCall, prompt: &ModelRequest) -> String {
-    match &call.arguments {
-        Value::Null => "{}".to_owned(),
-        Value::String(raw) => filled(raw, prompt),
-        // A placeholder can only be inside a JSON string, so its value is escaped as one.
-        mapping => fill(&mapping.to_string(), prompt, |text| {
-            let quoted = Value::from(text).to_string();
-            quoted[1..quoted.len() - 1].to_owned()
-        }),
-    }
-}
-
-fn filled(template: &str, prompt: &ModelRequest) -> String {
-    fill(template, prompt, |text| text)
-}
-
-/// Replaces the placeholders in `template` with what the request holds, passed through `escape`.
-fn fill(template: &str, prompt: &ModelRequest, escape: fn(String) -> String) -> String {
-    let value = |found: &Captures<'_>| {
-        escape(if &found[1] == "user_text" {
-            prompt.user_text.clone()
-        } else {
-            prompt.tool_results.join("\n")
-        })
-    };
-    PLACEHOLDER.replace_all(template, value).into_owned()
+/// Returns how many tokens an input of this many bytes counts as.
+pub(crate) fn estimated_tokens(bytes: usize) -> usize {
+    bytes.div_ceil(BYTES_PER_INPUT_TOKEN)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use a2alab_http::request_log::RequestLog;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -10,9 +11,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::broadcast;
 
-use crate::api::Api;
+use crate::api::{Api, Endpoint, Operation};
 use crate::prompt::ModelRequest;
 use crate::script::ModelFault;
+use crate::times::{ResponseTimes, SharedTimes};
 
 const MAX_UNREAD_ERRORS: usize = 256;
 
@@ -54,7 +56,15 @@ pub struct ModelJournalEntry {
     /// Counts from 1.
     pub number: u64,
     pub path: String,
+    /// Null for OpenAI's embeddings, and for a route that is not served.
     pub api: Option<Api>,
+    /// Null for a route that is not served.
+    pub operation: Option<Operation>,
+    /// When the head of the request came, in RFC 3339.
+    pub started_at: String,
+    #[serde(flatten)]
+    #[schemars(with = "ResponseTimes")]
+    pub(crate) times: SharedTimes,
     pub outcome: RequestOutcome,
     /// The place in the script of the reply that was used, from 1.
     pub reply: Option<usize>,
@@ -73,7 +83,7 @@ pub struct ModelJournalEntry {
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "Outcome")]
 pub enum RequestOutcome {
-    /// It got a reply from the script, which may be a fault.
+    /// It got a reply from the script, which may be a fault, or it needed none.
     Answered,
     /// The script has no reply for it, or it is for an API that is not served.
     Uncovered,
@@ -127,11 +137,14 @@ impl ModelJournal {
 
 impl ModelJournalEntry {
     /// Makes an entry that counts as refused until more is known.
-    pub(crate) fn new(path: String, api: Option<Api>) -> Self {
+    pub(crate) fn new(path: String, endpoint: Option<Endpoint>, now: Timestamp) -> Self {
         Self {
             number: 0,
             path,
-            api,
+            api: endpoint.and_then(Endpoint::api),
+            operation: endpoint.map(Endpoint::operation),
+            started_at: format!("{now:.6}"),
+            times: SharedTimes::default(),
             outcome: RequestOutcome::Refused,
             reply: None,
             fault: None,
@@ -162,7 +175,7 @@ mod tests {
     #[test]
     fn old_requests_are_dropped_but_still_counted() {
         let journal = ModelJournal::default();
-        let entry = || ModelJournalEntry::new(String::new(), None);
+        let entry = || ModelJournalEntry::new(String::new(), None, Timestamp::UNIX_EPOCH);
         journal.record(ModelJournalEntry {
             outcome: RequestOutcome::Uncovered,
             ..entry()

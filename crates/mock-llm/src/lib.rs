@@ -1,26 +1,33 @@
-//! A scripted model behind OpenAI's Chat Completions and Responses and Anthropic's Messages.
+//! A scripted model behind the APIs of OpenAI, Anthropic and Gemini.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
 mod api;
 mod api_error;
+mod catalog;
 mod completion;
+mod content;
 mod credentials;
+mod embeddings;
 mod exchange;
 pub mod journal;
+mod json;
 mod pacer;
 mod plan;
 mod prompt;
 mod routes;
 mod script;
 mod selector;
+mod structured;
 #[cfg(test)]
 mod tests;
+mod times;
+mod tools;
 mod writer;
 
 use std::sync::Arc;
 
-pub use api::Api;
+pub use api::{Api, Operation};
 use axum::Router;
 pub use journal::ModelJournal;
 pub use prompt::ModelRequest;

@@ -5,10 +5,11 @@ use std::time::Duration;
 use a2alab_http::player::{Fault, Offset, Piece, PlannedHead, ResponsePlan};
 use a2alab_http::serve::EVENT_STREAM;
 use axum::http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
-use axum::http::{HeaderMap, HeaderValue};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use futures_util::stream;
+use serde_json::json;
 
-use crate::api::Api;
+use crate::api::{Api, Framing};
 use crate::api_error::ApiError;
 use crate::completion::StreamStep;
 use crate::pacer::TokenPacer;
@@ -18,13 +19,9 @@ use crate::writer::ApiWriter;
 const JSON: &str = "application/json";
 
 /// Plans the response that sends `reply`, as a stream or as one JSON document.
-pub(crate) fn plan(
-    reply: &ModelReply,
-    writer: ApiWriter,
-    mut pacer: TokenPacer,
-    is_streamed: bool,
-) -> ResponsePlan {
-    let (media_type, wrong_media_type) = if is_streamed {
+pub(crate) fn plan(reply: &ModelReply, writer: ApiWriter, mut pacer: TokenPacer) -> ResponsePlan {
+    let is_streamed = writer.framing != Framing::Document;
+    let (media_type, wrong_media_type) = if writer.framing == Framing::Sse {
         (EVENT_STREAM, JSON)
     } else {
         (JSON, EVENT_STREAM)
@@ -35,7 +32,7 @@ pub(crate) fn plan(
         return ResponsePlan::new(head, stream::empty()).with_faults([fault]);
     }
     let plan = if is_streamed {
-        streamed(writer, pacer, reply.fault)
+        streamed(writer, pacer, reply.fault, media_type)
     } else {
         unstreamed(&writer, pacer, reply.fault)
     };
@@ -43,6 +40,14 @@ pub(crate) fn plan(
         return plan.with_faults([Fault::Header(CONTENT_TYPE, wrong_media_type)]);
     }
     plan
+}
+
+/// Plans a JSON response that does not come from the script, and is due at once.
+pub(crate) fn immediate(status: StatusCode, body: String) -> ResponsePlan {
+    let mut head = head(Duration::ZERO, JSON);
+    head.status = status;
+    head.headers.insert(CONTENT_LENGTH, body.len().into());
+    ResponsePlan::new(head, stream::iter([Piece::Data(body.into()).at_once()]))
 }
 
 fn fault_before_body(reply: &ModelReply, api: Api, is_streamed: bool) -> Option<Fault> {
@@ -63,15 +68,22 @@ fn fault_before_body(reply: &ModelReply, api: Api, is_streamed: bool) -> Option<
 
 fn error_status(api: Api, error: &ApiError, retry_after: Option<Duration>) -> Fault {
     let mut headers = headers(JSON);
+    let mut body = error.to_json(Some(api));
     if let Some(millis) = retry_after.and_then(|wait| u64::try_from(wait.as_millis()).ok()) {
         // The standard header has whole seconds. The official SDKs prefer the other.
         headers.insert(RETRY_AFTER, millis.div_ceil(1000).into());
         headers.insert("retry-after-ms", millis.into());
+        if api == Api::Gemini {
+            body["error"]["details"] = json!([{
+                "@type": "type.googleapis.com/google.rpc.RetryInfo",
+                "retryDelay": format!("{}s", millis as f64 / 1000.0),
+            }]);
+        }
     }
     Fault::Status {
         status: error.status(),
         headers: Box::new(headers),
-        body: error.to_json(Some(api)).to_string().into(),
+        body: body.to_string().into(),
     }
 }
 
@@ -80,6 +92,7 @@ fn streamed(
     mut writer: ApiWriter,
     mut pacer: TokenPacer,
     fault: Option<ModelFault>,
+    media_type: &'static str,
 ) -> ResponsePlan {
     let half = writer.completion.steps_to_half();
     let bad_step = match fault {
@@ -104,7 +117,7 @@ fn streamed(
     });
     let transport_fault =
         fault.and_then(|fault| fault.within_body(Offset::Chunks(1), Offset::Chunks(half)));
-    ResponsePlan::new(head(Duration::ZERO, EVENT_STREAM), stream::iter(pieces))
+    ResponsePlan::new(head(Duration::ZERO, media_type), stream::iter(pieces))
         .with_faults(transport_fault)
 }
 

@@ -4,32 +4,34 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2alab_http::player::Clock;
+use a2alab_http::player::{Clock, ResponsePlan};
 use a2alab_wire::MIB;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, Path, Request, State};
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::Serialize;
 use tokio::time::timeout;
 
+use crate::api::{Api, Endpoint};
 use crate::api_error::{ApiError, ApiErrorKind};
-use crate::credentials::Credentials;
+use crate::credentials::{Credentials, query_parameter};
 use crate::exchange::ModelCall;
 use crate::journal::ModelJournalEntry;
+use crate::plan::immediate;
 use crate::prompt::clipped;
-use crate::{Api, MockModel};
+use crate::times::ResponseTimer;
+use crate::{MockModel, catalog};
 
 const MAX_REQUEST_SIZE: usize = 16 * MIB;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
-const DEFAULT_MODEL: &str = "mock";
 
 /// What may stand before a route. Anthropic's SDKs add `/v1` themselves, so a base URL made for
-/// OpenAI's has it twice. The last four are Azure's.
-const PREFIXES: [&str; 7] = [
+/// OpenAI's has it twice. Then come four of Azure's, and the one where Gemini imitates OpenAI.
+const PREFIXES: [&str; 8] = [
     "",
     "/v1",
     "/v1/v1",
@@ -37,29 +39,41 @@ const PREFIXES: [&str; 7] = [
     "/openai/v1",
     "/openai/deployments/{deployment}",
     "/anthropic/v1",
+    "/v1beta/openai",
+];
+
+/// What else may stand before `/models` for Gemini. The last two are Vertex AI's.
+const GEMINI_PREFIXES: [&str; 5] = [
+    "/v1beta",
+    "/v1alpha",
+    "/v1/v1beta",
+    "/{version}/publishers/google",
+    "/{version}/projects/{project}/locations/{location}/publishers/google",
 ];
 
 type PathParameters = Path<HashMap<String, String>>;
 
 pub(crate) fn router(model: Arc<MockModel>) -> Router {
-    let mut routes = Router::new()
-        .route("/models", get(models))
-        .route("/journal", get(journal));
-    for api in Api::ALL {
-        let handler = move |model, Path(mut parameters): PathParameters, request| {
-            call(model, Some(api), parameters.remove("deployment"), request)
-        };
-        routes = routes.route(api.path(), post(handler));
-    }
     let mut router = Router::new();
     for prefix in PREFIXES {
-        router = match prefix {
-            "" => router.merge(routes.clone()),
-            _ => router.nest(prefix, routes.clone()),
-        };
-        // Gemini's calls are POSTs below `/models`, and the journal is to show their whole path.
-        let path = format!("{prefix}/models/{{*model}}");
-        router = router.route(&path, get(one_model).fallback(unknown));
+        router = router.route(&format!("{prefix}/journal"), get(journal));
+        for (path, endpoint) in Endpoint::FIXED {
+            let handler = move |model, Path(mut parameters): PathParameters, request| {
+                call(
+                    model,
+                    Some(endpoint),
+                    parameters.remove("deployment"),
+                    request,
+                )
+            };
+            router = router.route(&format!("{prefix}{path}"), post(handler));
+        }
+    }
+    for prefix in PREFIXES.into_iter().chain(GEMINI_PREFIXES) {
+        let one_model = get(one_model).post(call_gemini).fallback(unknown);
+        router = router
+            .route(&format!("{prefix}/models"), get(models))
+            .route(&format!("{prefix}/models/{{*model}}"), one_model);
     }
     router
         .fallback(unknown)
@@ -72,37 +86,53 @@ async fn unknown(model: State<Arc<MockModel>>, request: Request) -> Response {
     if request.method() == Method::POST {
         call(model, None, None, request).await
     } else {
-        error_response(None, &no_route())
+        let refusal = refusal(callers_api(&request), &no_route());
+        refusal.play(Clock::start()).await
     }
+}
+
+/// Answers a `POST` to `/models/NAME:METHOD`.
+async fn call_gemini(
+    model: State<Arc<MockModel>>,
+    Path(mut parameters): PathParameters,
+    request: Request,
+) -> Response {
+    let target = parameters.remove("model").unwrap_or_default();
+    let (name, method) = target.rsplit_once(':').unwrap_or_default();
+    let asks_for_sse = query_parameter(request.uri(), "alt").is_some_and(|alt| alt == "sse");
+    let endpoint = Endpoint::of_gemini(method, asks_for_sse);
+    call(model, endpoint, Some(name.to_owned()), request).await
 }
 
 async fn call(
     State(model): State<Arc<MockModel>>,
-    api: Option<Api>,
-    deployment: Option<String>,
+    endpoint: Option<Endpoint>,
+    model_in_path: Option<String>,
     request: Request,
 ) -> Response {
-    let credentials = Credentials::of(request.headers());
-    let entry = ModelJournalEntry::new(clipped(&credentials.masked(request.uri().path())), api);
+    let now = Timestamp::now();
+    let api = endpoint.map_or_else(|| callers_api(&request), Endpoint::api);
+    let credentials = Credentials::of(request.headers(), request.uri());
+    let path = clipped(&credentials.masked(request.uri().path()));
+    let entry = ModelJournalEntry::new(path, endpoint, now);
+    let timer = ResponseTimer::start(entry.times.clone());
     let mut exchange = ModelCall {
         credentials,
         entry,
-        deployment,
-        now: Timestamp::now(),
+        model_in_path,
+        now,
     };
     // The body is read first: a client that is still sending would miss an early refusal.
     let planned = read_body(request).await.and_then(|body| {
         model.admit(&exchange.credentials)?;
-        exchange.plan(&model.selector, api.ok_or_else(no_route)?, &body)
+        exchange.plan(&model.selector, endpoint.ok_or_else(no_route)?, &body)
     });
-    if let Err(api_error) = &planned {
-        exchange.record_error(api_error);
-    }
+    let plan = planned.unwrap_or_else(|api_error| {
+        exchange.record_error(&api_error);
+        refusal(api, &api_error)
+    });
     model.journal.record(exchange.entry);
-    match planned {
-        Ok(plan) => plan.play(Clock::start()).await,
-        Err(api_error) => error_response(api, &api_error),
-    }
+    timer.watch(plan.play(Clock::start()).await)
 }
 
 async fn read_body(request: Request) -> Result<Bytes, ApiError> {
@@ -112,10 +142,7 @@ async fn read_body(request: Request) -> Result<Bytes, ApiError> {
             ApiErrorKind::TooLarge,
             "a request may be 16 MiB",
         )),
-        Ok(Err(_)) => Err(ApiError::new(
-            ApiErrorKind::Invalid,
-            "the request's body was cut off",
-        )),
+        Ok(Err(_)) => Err(ApiError::invalid("the request's body was cut off")),
         Err(_) => Err(ApiError::new(
             ApiErrorKind::TooSlow,
             "the request's body did not arrive",
@@ -123,50 +150,39 @@ async fn read_body(request: Request) -> Result<Bytes, ApiError> {
     }
 }
 
-async fn models(State(model): State<Arc<MockModel>>, headers: HeaderMap) -> Response {
-    let listed = &model.selector.script.models;
-    let mut names: Vec<_> = listed.iter().map(String::as_str).collect();
-    if names.is_empty() {
-        names.push(DEFAULT_MODEL);
-    }
-    let list = json!({
-        "object": "list",
-        "data": names.into_iter().map(model_json).collect::<Value>(),
-        "has_more": false,
-    });
-    model.guard(&headers, Json(list))
+async fn models(State(model): State<Arc<MockModel>>, request: Request) -> Response {
+    let list = catalog::list(callers_api(&request), &model.selector.script.models);
+    model.show(request, Ok(list)).await
 }
 
-/// Describes one model. A script that lists no models has every one that is asked for.
 async fn one_model(
     State(model): State<Arc<MockModel>>,
     Path(mut parameters): PathParameters,
-    headers: HeaderMap,
+    request: Request,
 ) -> Response {
     let name = parameters.remove("model").unwrap_or_default();
-    let listed = &model.selector.script.models;
-    if listed.is_empty() || listed.contains(&name) {
-        return model.guard(&headers, Json(model_json(&name)));
+    let found = catalog::find(callers_api(&request), &model.selector.script.models, &name);
+    model.show(request, found).await
+}
+
+async fn journal(State(model): State<Arc<MockModel>>, request: Request) -> Response {
+    model.show(request, Ok(model.journal.snapshot())).await
+}
+
+/// Returns the API that a caller speaks, for the paths that several APIs share.
+fn callers_api(request: &Request) -> Option<Api> {
+    let has_header = |name| request.headers().contains_key(name);
+    let has_segment = |name| request.uri().path().split('/').any(|part| part == name);
+    let is_google = has_header("x-goog-api-key")
+        || query_parameter(request.uri(), "key").is_some()
+        || ["v1beta", "v1alpha", "publishers"]
+            .into_iter()
+            .any(has_segment);
+    if has_header("anthropic-version") {
+        Some(Api::Messages)
+    } else {
+        (is_google && !has_segment("openai")).then_some(Api::Gemini)
     }
-    let message = format!("the script's `models` do not include {}", clipped(&name));
-    let api_error = ApiError::new(ApiErrorKind::NoModel, message);
-    let api = headers
-        .contains_key("anthropic-version")
-        .then_some(Api::Messages);
-    model.guard(&headers, error_response(api, &api_error))
-}
-
-/// Describes a model, with the fields of both vendors.
-fn model_json(name: &str) -> Value {
-    json!({
-        "id": name, "object": "model", "created": 0, "owned_by": "a2alab",
-        "type": "model", "display_name": name, "lifecycle": "active",
-        "created_at": "1970-01-01T00:00:00Z",
-    })
-}
-
-async fn journal(State(model): State<Arc<MockModel>>, headers: HeaderMap) -> Response {
-    model.guard(&headers, Json(model.journal.snapshot()))
 }
 
 impl MockModel {
@@ -181,27 +197,31 @@ impl MockModel {
     }
 
     /// Responds with `page` if the request has the API key.
-    fn guard(&self, headers: &HeaderMap, page: impl IntoResponse) -> Response {
-        match self.admit(&Credentials::of(headers)) {
-            Ok(()) => page.into_response(),
-            Err(api_error) => error_response(None, &api_error),
+    async fn show(&self, request: Request, page: Result<impl Serialize, ApiError>) -> Response {
+        let api = callers_api(&request);
+        let admitted = self.admit(&Credentials::of(request.headers(), request.uri()));
+        match admitted.and(page) {
+            Ok(page) => Json(page).into_response(),
+            Err(api_error) => refusal(api, &api_error).play(Clock::start()).await,
         }
     }
 }
 
 fn no_route() -> ApiError {
-    let served = "POST /v1/chat/completions, /v1/responses and /v1/messages, and GET /v1/models and /journal";
+    let served = "POST /v1/chat/completions, /v1/responses, /v1/embeddings, /v1/messages and \
+                  /v1/messages/count_tokens; POST /v1/models/NAME:generateContent, \
+                  :streamGenerateContent, :countTokens, :embedContent, :batchEmbedContents and \
+                  :predict; and GET /v1/models and /journal";
     ApiError::new(
         ApiErrorKind::NoRoute,
         format!("the mock model serves only {served}"),
     )
 }
 
-fn error_response(api: Option<Api>, api_error: &ApiError) -> Response {
-    (
-        api_error.status(),
-        [("x-should-retry", "false")],
-        Json(api_error.to_json(api)),
-    )
-        .into_response()
+/// Plans an error that is the mock's own, and that no retry would mend.
+fn refusal(api: Option<Api>, api_error: &ApiError) -> ResponsePlan {
+    let mut plan = immediate(api_error.status(), api_error.to_json(api).to_string());
+    let never = HeaderValue::from_static("false");
+    plan.head.headers.insert("x-should-retry", never);
+    plan
 }

@@ -107,6 +107,9 @@ impl PromptCondition {
                 .offers_tool
                 .as_ref()
                 .is_none_or(|name| prompt.tools.contains(name))
+            && self
+                .wants_json
+                .is_none_or(|wanted| wanted == prompt.wants_json)
             && self.model.as_ref().is_none_or(|name| *name == prompt.model)
     }
 }

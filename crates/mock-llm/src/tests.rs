@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use a2alab_http::player::{Piece, ResponsePlan};
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, Uri};
 use futures_util::{FutureExt, StreamExt};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::Api;
+use crate::api::{Api, Endpoint};
 use crate::credentials::Credentials;
 use crate::exchange::ModelCall;
 use crate::journal::ModelJournalEntry;
@@ -27,14 +27,14 @@ fn plan(
     request: &Value,
 ) -> (ModelJournalEntry, Result<ResponsePlan, String>) {
     let mut exchange = ModelCall {
-        deployment: None,
-        credentials: Credentials::of(&HeaderMap::new()),
-        entry: ModelJournalEntry::new(String::new(), None),
+        model_in_path: None,
+        credentials: Credentials::of(&HeaderMap::new(), &Uri::default()),
+        entry: ModelJournalEntry::new(String::new(), None, Timestamp::UNIX_EPOCH),
         now: Timestamp::UNIX_EPOCH,
     };
     let planned = exchange.plan(
         selector,
-        Api::ChatCompletions,
+        Endpoint::Generate(Api::ChatCompletions, None),
         request.to_string().as_bytes(),
     );
     (
@@ -194,6 +194,40 @@ fn placeholders_are_filled_once_and_keep_arguments_valid() {
         serde_json::from_str::<Value>(&arguments).unwrap(),
         json!({"prompt": said})
     );
+}
+
+#[test]
+fn only_prose_is_fitted_to_a_schema() {
+    let mut request = saying("{hi}");
+    request["stream"] = false.into();
+    request["response_format"] =
+        json!({"type": "json_schema", "json_schema": {"schema": {"properties": {"say": true}}}});
+    let cases = [
+        (
+            json!({"text": "So: {{user_text}}"}),
+            r#"{"say":"So: {hi}"}"#,
+        ),
+        (json!({"json": ["{{user_text}}"]}), r#"["{hi}"]"#),
+        (json!({"text": "{ \"a\": 1 }"}), "{ \"a\": 1 }"),
+        (json!({"text": "Here: {\"a"}), "Here: {\"a"),
+        (json!({"text": "[1, "}), "[1, "),
+        (json!({"text": "null"}), "null"),
+        (json!({"text": ""}), ""),
+        (json!({"chunks": ["No."]}), "No."),
+        (
+            json!({"text": "Wait.", "tool_calls": [{"name": "f"}]}),
+            "Wait.",
+        ),
+    ];
+    for (reply, content) in cases {
+        let planned = plan(&selector(json!({"replies": [reply]})), &request).1;
+        let first = planned.unwrap().body.next().now_or_never().flatten();
+        let Piece::Data(bytes) = first.unwrap().piece else {
+            panic!("{reply} sent nothing");
+        };
+        let document: Value = serde_json::from_slice(&bytes).unwrap();
+        assert_eq!(document["choices"][0]["message"]["content"], content);
+    }
 }
 
 #[test]

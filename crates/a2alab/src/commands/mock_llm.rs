@@ -13,15 +13,17 @@ use crate::console::Console;
 
 /// Run a scripted model, so that a real agent can be tested offline
 ///
-/// It serves OpenAI's Chat Completions and Responses and Anthropic's Messages, streamed or not, and
-/// lists the requests that it has had at /journal. Once it is ready it prints `listening on URL`.
+/// It serves OpenAI's Chat Completions and Responses, Anthropic's Messages and Gemini, streamed or
+/// not, with structured output and embeddings. It lists the requests that it has had at /journal.
+/// Once it is ready it prints `listening on URL`.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   a2alab mock-llm --text \"The capital is Oslo.\"
   a2alab mock-llm model.yaml --port 0 --api-key test-key
 
-Then start your agent with OPENAI_BASE_URL=URL/v1 or ANTHROPIC_BASE_URL=URL.")]
+Then start your agent with OPENAI_BASE_URL=URL/v1, ANTHROPIC_BASE_URL=URL or
+GOOGLE_GEMINI_BASE_URL=URL.")]
 pub struct MockLlmCommand {
     /// A YAML file of replies, tool calls and faults; without one, every reply is the same sentence
     script: Option<PathBuf>,
@@ -30,7 +32,7 @@ pub struct MockLlmCommand {
     #[arg(long, conflicts_with = "script", allow_hyphen_values = true)]
     text: Option<String>,
 
-    /// Require this key, as a bearer token or in x-api-key
+    /// Require this key, as a bearer token or where each vendor's clients send it
     #[arg(long, value_name = "KEY", value_parser = required_secret)]
     api_key: Option<String>,
 

@@ -5,7 +5,7 @@ use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 
 use crate::generated::assert_conforms;
-use crate::support::{Lab, Mock, http_client, testdata};
+use crate::support::{Lab, Mock, http_client, testdata, within_deadline};
 
 const KEY: &str = "made-up-key-123";
 
@@ -105,7 +105,7 @@ async fn a_request_that_is_not_covered_fails_loudly() {
         (status, &reply["error"]["code"]),
         (400, &json!("not_in_script"))
     );
-    assert_eq!(send(post(&model, "/v1/embeddings", "{}")).await.0, 404);
+    assert_eq!(send(post(&model, "/v1/moderations", "{}")).await.0, 404);
     assert_eq!(send(get(&model, "/favicon.ico")).await.0, 404);
     assert_eq!(answer(chat(&model, "Any rain?")).await, "Wet");
 
@@ -119,7 +119,7 @@ async fn a_request_that_is_not_covered_fails_loudly() {
     let done = model.process.finish().exits(0).never_says("\x1b");
     let lines: Vec<_> = done.stderr.lines().collect();
     assert!(
-        matches!(lines[..], [snow, other] if snow.contains("Any snow?") && other.contains("/v1/embeddings"))
+        matches!(lines[..], [snow, other] if snow.contains("Any snow?") && other.contains("to /v1/moderations"))
     );
 }
 
@@ -148,6 +148,88 @@ async fn a_key_is_required_everywhere_and_never_kept() {
     for secret in [KEY, "wrong-key", "other-secret"] {
         assert!(!journal.to_string().contains(secret), "{journal}");
     }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn geminis_key_may_be_in_a_header_or_the_query_and_is_never_kept() {
+    let lab = Lab::new();
+    lab.write("model.yaml", "replies: [{text: Hi, times: 2}]");
+    let model = lab.server("mock-llm", &["model.yaml", "--api-key", KEY]);
+    let content = json!({"parts": {"text": format!("My key is {KEY}")}});
+    let body = json!({"contents": content, "content": content});
+    let call = |rest: &str| post(&model, &format!("/v1beta/models/{KEY}:{rest}"), &body);
+    let encoded = KEY.replace('-', "%2D");
+    for (request, status) in [
+        (
+            post(&model, "/models/m:generateContent?key=wrong-key", &body),
+            401,
+        ),
+        (call("generateContent").header("x-goog-api-key", KEY), 200),
+        (call(&format!("generateContent?key={encoded}")), 200),
+        (call(&format!("generateContent?key={KEY}")), 400),
+        (call(&format!("countTokens?key={KEY}")), 200),
+        (call(&format!("embedContent?key={KEY}")), 200),
+        (call(&format!("other?key={KEY}")), 404),
+    ] {
+        let (given, reply, _) = send(request).await;
+        assert_eq!(given, status, "{reply}");
+        assert!(status == 200 || reply["error"]["code"] == status, "{reply}");
+    }
+    let journal = send(get(&model, &format!("/journal?key={KEY}"))).await.1;
+    assert_conforms("model-journal", &journal);
+    assert_eq!(journal["requests"][5]["operation"], "embed");
+    model.process.signal("TERM");
+    let done = model.process.finish().says_on_stderr("does not cover");
+    for secret in [KEY, "wrong-key"] {
+        assert!(!format!("{journal}{}", done.stderr).contains(secret));
+    }
+}
+
+#[tokio::test]
+async fn gemini_streams_one_array_unless_it_is_asked_for_sse() {
+    let model =
+        scripted("replies: [{text: a b}, {fault: empty}, {text: a b, fault: stream-error}]");
+    let mut streams = Vec::new();
+    for _ in 0..3 {
+        let body = json!({"contents": [{"parts": [{"text": "hi"}]}]});
+        let (_, events, headers) =
+            send(post(&model, "/models/m:streamGenerateContent", body)).await;
+        assert_eq!(headers["content-type"], "application/json");
+        streams.push(events);
+    }
+    let last = json!({"role": "model", "parts": [{"text": "b"}]});
+    assert_eq!(streams[0][1]["candidates"][0]["content"], last);
+    assert_eq!(streams[1][0]["candidates"][0]["finishReason"], "STOP");
+    assert_eq!(streams[2][1]["error"]["status"], "INTERNAL");
+}
+
+#[tokio::test]
+async fn the_journal_has_the_times_of_each_request() {
+    let model = scripted(
+        "replies: [{text: a b, pace: {first_token: 20ms, tokens_per_second: 50}}, {fault: stall}]",
+    );
+    let body = json!({"contents": [{"parts": [{"text": "hi"}]}]});
+    let call = || post(&model, "/models/m:streamGenerateContent?alt=sse", &body).send();
+    let entries = async || send(get(&model, "/journal")).await.1["requests"].take();
+    call().await.unwrap().bytes().await.unwrap();
+    let stalled = call().await.unwrap();
+    call().await.unwrap().bytes().await.unwrap();
+
+    let seen = entries().await;
+    let time = |index: usize, name: &str| seen[index][name].as_f64();
+    let start = |index: usize| seen[index]["started_at"].as_str().unwrap();
+    // A pause is never short, so these hold on a machine of any speed.
+    assert!(time(0, "first_byte_ms") >= Some(20.0) && time(0, "end_ms") >= Some(40.0));
+    assert_eq!((time(1, "first_byte_ms"), time(1, "end_ms")), (None, None));
+    assert!(time(2, "first_byte_ms").is_some() && time(2, "first_byte_ms") <= time(2, "end_ms"));
+    assert!(start(0).parse::<jiff::Timestamp>().unwrap() < start(1).parse().unwrap());
+
+    drop(stalled);
+    within_deadline("the end of a call whose client left", async {
+        while entries().await[1]["end_ms"].is_null() {}
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -201,6 +283,7 @@ fn a_mistake_is_shown_at_its_line() {
         ("pace: {tokens_per_second: 0}", "at least 0.001"),
         ("times: 1", "a reply needs"),
         ("{text: a, chunks: [b]}", "not both"),
+        ("{text: a, json: {}}", "has no `text`"),
         ("{text: a, retry_after: 1s}", "needs a `fault`"),
     ];
     let lab = Lab::new();

@@ -71,7 +71,7 @@ async fn a_model_is_found_unless_the_script_lists_only_others() {
 async fn a_post_below_models_is_still_a_gap_in_the_script() {
     let lab = Lab::new();
     let model = lab.server("mock-llm", &[]);
-    let path = "/v1/models/small:generateContent";
+    let path = "/v1/models/small:predictLongRunning";
     assert_eq!(call(&model, path, Some(json!({}))).await.0, 404);
     let (_, journal) = call(&model, "/journal", None).await;
     assert_eq!(journal["uncovered"], 1);

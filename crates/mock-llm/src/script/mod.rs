@@ -49,10 +49,12 @@ pub(crate) struct ModelReply {
     pub times: Option<Times>,
     /// Sent before the text.
     pub reasoning: Option<String>,
-    /// Streamed a word at a time. `{{user_text}}` and `{{tool_result}}` are filled in from the request.
+    /// Streamed a word at a time. `{{user_text}}` and `{{tool_result}}` are filled in from the request. If the request asks for JSON, prose is put into a value that fits its schema.
     pub text: Option<String>,
     /// In place of `text`: the exact pieces to stream.
     pub chunks: Vec<String>,
+    /// In place of `text`: a value to send as JSON. If the request forces a call to one tool, it is that call's arguments.
+    pub json: Option<Value>,
     /// Sent after the text.
     pub tool_calls: Vec<ToolCall>,
     /// Token counts to report in place of the estimates.
@@ -79,6 +81,8 @@ pub(crate) struct PromptCondition {
     pub tool_result: Option<bool>,
     /// The request offers the tool of this name.
     pub offers_tool: Option<String>,
+    /// Whether the request asks for JSON: by an output format, or by forcing a call to one tool.
+    pub wants_json: Option<bool>,
     /// The request names this model.
     pub model: Option<String>,
     /// The share of otherwise matching requests to take, drawn at random.
@@ -145,6 +149,7 @@ impl ModelScript {
 impl ModelReply {
     pub fn has_content(&self) -> bool {
         self.text.is_some()
+            || self.json.is_some()
             || self.reasoning.is_some()
             || !self.chunks.is_empty()
             || !self.tool_calls.is_empty()
@@ -153,9 +158,11 @@ impl ModelReply {
     /// Returns the message for a combination of keys that is not allowed.
     fn mistake(&self) -> Option<&'static str> {
         if !self.has_content() && self.fault.is_none() {
-            Some("a reply needs `text`, `chunks`, `reasoning`, `tool_calls` or `fault`")
+            Some("a reply needs `text`, `chunks`, `json`, `reasoning`, `tool_calls` or `fault`")
         } else if self.text.is_some() && !self.chunks.is_empty() {
             Some("a reply has `text` or `chunks`, not both")
+        } else if self.json.is_some() && (self.text.is_some() || !self.chunks.is_empty()) {
+            Some("a reply with `json` has no `text` or `chunks`")
         } else if self.retry_after.is_some()
             && self.fault.and_then(ModelFault::http_error).is_none()
         {

@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::SIGNATURE;
 use crate::api::Api;
 use crate::api_error::ApiError;
 use crate::completion::{BlockKind, Completion, ContentBlock, StreamStep};
-
-/// The signature of a thinking block. Clients send it back, and some drop a block that has none.
-const SIGNATURE: &str = "bW9jaw==";
 
 pub(super) fn document(completion: &Completion) -> Value {
     let content: Vec<_> = completion.blocks.iter().map(whole).collect();

@@ -1,13 +1,19 @@
 //! What a request asks, whichever API it came by.
 
+mod gemini;
+
 use std::fmt;
 use std::fmt::Display;
 
+pub(crate) use gemini::content_text;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::api::Api;
+use crate::json::{items, one_or_many};
+use crate::structured::OutputFormat;
+use crate::tools;
 
 /// How much of a text an error quotes.
 const QUOTED_BYTES: usize = 200;
@@ -24,6 +30,8 @@ pub struct ModelRequest {
     pub tool_results: Vec<String>,
     /// The names of the tools on offer.
     pub tools: Vec<String>,
+    /// Whether it asks for JSON: by an output format, or by forcing a call to one tool.
+    pub wants_json: bool,
 }
 
 /// A field that the request lacks, or has with the wrong type.
@@ -35,21 +43,27 @@ pub(crate) struct MissingField {
 }
 
 impl ModelRequest {
-    /// Reads a request to any of the three APIs, whose messages differ only a little.
+    /// Reads a request to any API. Gemini's has its model and its framing in the URL, so the caller
+    /// fills those in.
     pub(crate) fn read(api: Api, request: &Value) -> Result<Self, MissingField> {
         let missing = |name, expected| MissingField { name, expected };
-        let model = request["model"]
-            .as_str()
-            .ok_or(missing("model", "a string"))?;
+        let offered = tools::offered(api, request);
         let mut prompt = Self {
-            model: model.to_owned(),
-            stream: request["stream"] == true,
-            tools: items(&request["tools"])
-                .filter_map(tool_name)
-                .map(str::to_owned)
-                .collect(),
+            tools: offered.iter().map(|tool| tool.name.to_owned()).collect(),
+            wants_json: OutputFormat::read(api, request).is_some(),
             ..Self::default()
         };
+        if api == Api::Gemini {
+            let contents = one_or_many(&request["contents"]);
+            if contents.len() == 0 {
+                return Err(missing("contents", "a list that is not empty"));
+            }
+            contents.for_each(|content| prompt.read_content(content));
+            return Ok(prompt);
+        }
+        let model = request["model"].as_str();
+        prompt.model = model.ok_or(missing("model", "a string"))?.to_owned();
+        prompt.stream = request["stream"] == true;
         match (api, &request["input"], &request["messages"]) {
             (Api::Responses, Value::String(text), _) => prompt.user_text.clone_from(text),
             (Api::Responses, Value::Array(messages), _)
@@ -101,9 +115,10 @@ impl Display for ModelRequest {
         };
         let text = clipped(&self.user_text);
         let model = clipped(&self.model);
+        let json = if self.wants_json { "; wants JSON" } else { "" };
         write!(
             out,
-            "{text:?} (model {model}; {last} tool result; tools offered: {tools})"
+            "{text:?} (model {model}; {last} tool result; tools offered: {tools}{json})"
         )
     }
 }
@@ -118,10 +133,6 @@ pub(crate) fn clipped(text: &str) -> String {
     }
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 /// Returns the text of a message's content, which is a string or a list of parts.
 fn text(content: &Value) -> String {
     let parts = items(content).filter_map(|part| part["text"].as_str());
@@ -131,17 +142,6 @@ fn text(content: &Value) -> String {
         .chain(parts)
         .collect::<Vec<_>>()
         .join("\n")
-}
-
-/// Returns a tool's name. A vendor's own tool, such as `web_search`, may have only a type.
-fn tool_name(tool: &Value) -> Option<&str> {
-    let names = [
-        &tool["function"]["name"],
-        &tool["custom"]["name"],
-        &tool["name"],
-        &tool["type"],
-    ];
-    names.into_iter().find_map(Value::as_str)
 }
 
 #[cfg(test)]
