@@ -214,15 +214,15 @@ def test_a_broken_document(mock_model):
     faults = {
         "stream-disconnect": "incomplete chunked read",
         "partial-disconnect": "incomplete chunked read",
-        "stream-eof": "JSON",
-        "partial-eof": "JSON",
-        "malformed-json": "JSON",
+        "stream-eof": "line 1 column",
+        "partial-eof": "line 1 column",
+        "malformed-json": "line 1 column",
         "stream-error": "500 INTERNAL",
     }
     silent = ["empty-body", "malformed-event"]
     client = gemini(mock_model(*({"fault": fault} for fault in [*faults, *silent])))
     for words in faults.values():
-        with pytest.raises(Exception, check=lambda raised, words=words: words in repr(raised)):
+        with pytest.raises(Exception, match=words):
             ask(client, "Hi", streamed=False)
     for _ in silent:
         assert client.models.generate_content(model="small", contents="Hi").candidates is None

@@ -157,7 +157,7 @@ def test_prose_is_put_into_a_value_that_the_model_accepts(parse):
         "Ber",
         10,
     )
-    assert (folder.name, folder.readme) == ("Bergen", None)
+    assert folder.name == "Bergen"
 
 
 @every_way

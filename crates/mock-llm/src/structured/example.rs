@@ -57,8 +57,7 @@ struct ExampleBuilder<'a> {
 
 impl<'a> ExampleBuilder<'a> {
     fn value(&mut self, schema: &'a Value) -> Result<Value, NoExample> {
-        // Gemini's client writes `{}` where it cuts a recursion, so that is avoided if it can be.
-        if !self.is_minimal && schema.as_object().is_some_and(Map::is_empty) {
+        if !self.is_minimal && is_empty(schema) {
             return Err(NoExample::Impossible);
         }
         self.meeting_all(vec![schema], Keywords::default())
@@ -72,7 +71,7 @@ impl<'a> ExampleBuilder<'a> {
     ) -> Result<Value, NoExample> {
         let is_among = |list: &[&Value], schema| list.iter().any(|it| std::ptr::eq(*it, schema));
         let Some(schema) = pending.pop() else {
-            return self.typed_or_null(&known);
+            return self.of_type(&known);
         };
         if *schema == false || is_among(&self.open, schema) {
             return Err(NoExample::Impossible);
@@ -115,7 +114,9 @@ impl<'a> ExampleBuilder<'a> {
         known: &Keywords<'a>,
     ) -> Result<Value, NoExample> {
         let mut choices: Vec<_> = items(choices).collect();
-        choices.sort_by_key(|choice| (choice["type"] == "null") != self.is_minimal);
+        // Null is the last resort, or the first choice of a minimal value.
+        let is_put_off = |choice: &Value| (choice["type"] == "null") != self.is_minimal;
+        choices.sort_by_key(|choice| (is_empty(choice), is_put_off(choice)));
         for choice in choices {
             let value = self.meeting_all([pending, &[choice]].concat(), known.clone());
             if let Some(value) = if_possible(value)? {
@@ -125,7 +126,8 @@ impl<'a> ExampleBuilder<'a> {
         Err(NoExample::Impossible)
     }
 
-    fn typed_or_null(&mut self, known: &Keywords<'a>) -> Result<Value, NoExample> {
+    fn of_type(&mut self, known: &Keywords<'a>) -> Result<Value, NoExample> {
+        self.spend(known.schemas.iter().copied().map(own_size).sum())?;
         if let Some(value) = scalars::listed(known, self.text, self.item_index) {
             self.spend(value.to_string().len())?;
             return Ok(value);
@@ -154,6 +156,7 @@ impl<'a> ExampleBuilder<'a> {
                 .flat_map(items)
                 .flat_map(Value::as_str)
         };
+        self.spend(required().map(str::len).sum())?;
         let required_names: HashSet<_> = required().collect();
         let mut object = Map::new();
         for (name, schema) in known.all("properties").flat_map(Value::as_object).flatten() {
@@ -165,11 +168,16 @@ impl<'a> ExampleBuilder<'a> {
             };
             object.extend(value.map(|value| (name.clone(), value)));
         }
-        let other = known.get("additionalProperties");
-        for name in required() {
-            self.spend(name.len())?;
-            if !object.contains_key(name) {
-                object.insert(name.to_owned(), self.value(other.unwrap_or(&Value::Null))?);
+        // The schema does not describe these fields by name. Numbers suit most types of key.
+        let other = known.get("additionalProperties").unwrap_or(&Value::Null);
+        let least = known.count("minProperties").unwrap_or(0);
+        let numbers = (1_usize..).map(|number| number.to_string());
+        for name in required().map(str::to_owned).chain(numbers) {
+            if object.len() >= least && !required_names.contains(name.as_str()) {
+                break;
+            }
+            if !object.contains_key(&name) {
+                object.insert(name, self.value(other)?);
             }
         }
         Ok(object.into())
@@ -212,6 +220,12 @@ impl<'a> ExampleBuilder<'a> {
         self.budget = self.budget.checked_sub(cost).ok_or(NoExample::TooLarge)?;
         Ok(())
     }
+}
+
+/// Returns whether a schema is `{}`. Gemini's client writes that where it cuts a recursion, so a
+/// value for it is likely to be refused.
+fn is_empty(schema: &Value) -> bool {
+    schema.as_object().is_some_and(Map::is_empty)
 }
 
 fn if_possible(value: Result<Value, NoExample>) -> Result<Option<Value>, NoExample> {

@@ -60,6 +60,7 @@ fn constraints_are_met() {
         json!({"allOf": [object(json!({"a": {"type": "null"}})), object(json!({"b": true}))]}),
         json!({"oneOf": [false, {"type": "integer", "minimum": 2, "maximum": 1}, {"const": "x"}]}),
         json!({"allOf": [base, base], "$defs": {"a b": {"type": "integer"}}}),
+        json!({"type": "object", "minProperties": 2, "additionalProperties": {"const": 3}}),
         json!({}),
     ];
     for schema in &schemas {
@@ -134,7 +135,7 @@ fn each_vendors_spelling_of_a_schema_is_read() {
             json!([1, 2]),
         ),
         (
-            json!({"any_of": [{"type": "INTEGER", "enum": ["7"]}]}),
+            json!({"any_of": [{}, {"type": "INTEGER", "enum": ["7"]}]}),
             json!(7),
         ),
         (
