@@ -117,6 +117,9 @@ mod tests {
 
     #[test]
     fn a_stored_vector_stays_valid() {
-        assert_eq!(embed("The ferry", 3), [0.0, 0.0, 0.0]);
+        assert_eq!(
+            embed("The ferry", 3),
+            [-0.852_862_24, 0.154_893_68, -0.498_632_1]
+        );
     }
 }
