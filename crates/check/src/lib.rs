@@ -2,7 +2,7 @@
 //!
 //! The [`Reader`] turns records into a transcript, under the [`conventions`]. An [`Analysis`] is a
 //! reader with the [`rules`] running on it, and gives a [`report`]. [`calls`] then judges
-//! several runs together.
+//! several runs together, and [`traces`] follows a request from one service to the next.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
@@ -17,6 +17,7 @@ pub mod conventions;
 mod dropped;
 mod exchange;
 mod findings;
+mod hops;
 mod nonce;
 mod options;
 pub mod playback;
@@ -33,6 +34,7 @@ mod summary;
 mod testing;
 mod text;
 pub mod timeline;
+pub mod traces;
 mod transcript;
 pub mod yaml;
 

@@ -28,6 +28,9 @@ pub struct Rule {
     pub(crate) survives_an_error_page: bool,
     pub(crate) refuses: Refuses,
     pub(crate) harm: Harm,
+    pub(crate) inherited: Inherited,
+    /// Its findings on a model's or a tool's reply count even if no user ever sees that reply.
+    pub(crate) counts_on_any_hop: bool,
     pub(crate) doc: &'static str,
 }
 
@@ -96,6 +99,33 @@ pub enum Harm {
     InAnswer,
 }
 
+/// What it takes for a service to have got a fault from a call that it made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inherited {
+    /// The fault is always the service's own.
+    Never,
+    /// The call has a finding of the same rule, and its text was passed on.
+    SameRule,
+    /// The call's reply has the text that the finding points at.
+    Text,
+    /// Its reply has that text twice.
+    Doubled,
+    /// Its reply ends where the answer does.
+    Ending,
+    /// It failed, or its reply has that text.
+    ErrorText,
+    /// It was the last call, and failed or said nothing.
+    Emptiness,
+    /// It failed, and no model answered after it.
+    Failure,
+    /// It took most of the wait for the first text.
+    FirstWait,
+    /// It took most of the longest silence.
+    Silence,
+    /// It took most of the whole time.
+    TotalWait,
+}
+
 /// The heading that a rule is listed under.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Group {
@@ -110,6 +140,8 @@ pub enum Group {
     Requests,
     /// About several calls together, and so never about one exchange alone.
     Conversations,
+    /// About a call and the calls that it made, and so only where taps saw those.
+    Hops,
     /// About an agent card, and so only for `a2alab card`.
     Cards,
 }
@@ -126,8 +158,14 @@ impl Group {
             Self::Conventions => "Conventions",
             Self::Requests => "Requests through the proxy",
             Self::Conversations => "Whole conversations",
+            Self::Hops => "Across services",
             Self::Cards => "Agent cards",
         }
+    }
+
+    /// Returns whether its rules need more than one call.
+    pub fn needs_several_calls(self) -> bool {
+        matches!(self, Self::Conversations | Self::Hops)
     }
 }
 
@@ -181,6 +219,8 @@ impl Rule {
         survives_an_error_page: false,
         refuses: Refuses::Never,
         harm: Harm::Unseen,
+        inherited: Inherited::Never,
+        counts_on_any_hop: false,
         doc: "",
     };
 
@@ -195,6 +235,10 @@ impl Rule {
         paragraphs
             .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
             .collect()
+    }
+
+    pub(crate) fn is_about_the_caller(&self) -> bool {
+        self.group == Group::Requests
     }
 
     /// Whether a finding of this rule makes one of `other` mere noise.

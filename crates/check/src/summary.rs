@@ -10,6 +10,9 @@ use a2alab_wire::state::State;
 use foldhash::quality::FixedState;
 use jiff::Timestamp;
 
+use crate::text::phrase::Phrase;
+use crate::text::quoted;
+
 /// What a call asked and what came back. Its size has a bound, whatever the call's was.
 #[derive(Debug)]
 pub struct CallSummary {
@@ -20,6 +23,12 @@ pub struct CallSummary {
     pub(crate) ended: Option<Timestamp>,
     /// The host and port. All bindings of an agent share them, and so they share its tasks.
     pub(crate) service: Digest,
+    /// The same in words, for a call through a tap that has no name.
+    pub(crate) host: Option<String>,
+    /// The trace id in its `traceparent`.
+    pub(crate) trace: Option<Digest>,
+    /// The session that a tool server has given its client.
+    pub(crate) session: Option<Digest>,
     /// The URL without its query. Several agents may share a host.
     pub(crate) endpoint: Digest,
     /// Whatever the request says of who sent it.
@@ -83,12 +92,43 @@ pub(crate) struct SentMessage {
     pub quote: String,
     /// It is only a word or two, such as "yes" or "go on".
     pub is_short: bool,
+    /// Its parts, unless it is just one text.
+    pub parts: Vec<SentPart>,
+}
+
+/// One part of a message, as far as it can be looked for in other requests.
+#[derive(Debug)]
+pub(crate) struct SentPart {
+    /// Such as `the file "a.pdf"`, with credentials masked.
+    pub described: String,
+    /// The first words of its text or its values. For a file, those of its name.
+    pub words: Vec<Digest>,
+    pub is_file: bool,
+}
+
+impl SentPart {
+    const MOST_WORDS: usize = 32;
+
+    pub fn new(described: String, text: &str) -> Self {
+        let phrase = Phrase::of(&text[..text.floor_char_boundary(Self::MOST_WORDS * 32)]);
+        Self {
+            described,
+            words: phrase.words().take(Self::MOST_WORDS).map(Digest::of).collect(),
+            is_file: false,
+        }
+    }
+
+    pub fn of_text(text: &str) -> Self {
+        Self::new(format!("the text {}", quoted(text)), text)
+    }
 }
 
 /// What came back.
 #[derive(Debug)]
 pub(crate) struct ReplySummary {
     pub outcome: CallOutcome,
+    /// It ended before the last event that its protocol requires.
+    pub is_unfinished: bool,
     pub task: Option<TaskId>,
     pub context: Option<Digest>,
     pub state: Option<State>,

@@ -1,6 +1,7 @@
 //! Builds small streams for tests, an event at a time.
 
 pub mod calls;
+pub mod hops;
 
 use std::sync::Arc;
 use std::time::Duration;

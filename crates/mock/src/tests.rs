@@ -143,7 +143,7 @@ fn every_rule_has_a_fault_that_fires_it_and_no_other() {
     let about_agents = rules::ALL.iter().filter(|rule| {
         !matches!(
             rule.group,
-            rules::Group::Requests | rules::Group::Conversations
+            rules::Group::Requests | rules::Group::Conversations | rules::Group::Hops
         )
     });
     for (rule, chunks) in

@@ -37,6 +37,10 @@ pub trait CallObserver {
     /// Is called about ten times a second while a call is open.
     fn tick(&mut self, call: &mut Self::Call);
     fn end(&mut self, call: Self::Call, end: End);
+    /// Is called about ten times a second, for as long as it returns true or a call is open.
+    fn catch_up(&mut self) -> bool {
+        false
+    }
     fn unrecorded(&mut self, request: UnrecordedRequest);
     /// Takes a note for the user.
     fn note(&mut self, text: String);
@@ -75,8 +79,9 @@ impl RecordLoop {
     pub fn run<O: CallObserver>(mut self, observer: &mut O) {
         let mut open = OpenCalls::new();
         let mut next_tick = Instant::now();
+        let mut is_behind = false;
         loop {
-            let timeout = if open.is_empty() { Duration::MAX } else { TICK };
+            let timeout = if open.is_empty() && !is_behind { Duration::MAX } else { TICK };
             match self.events.recv_timeout(timeout) {
                 Ok(QueuedEvent {
                     event: ProxyEvent::Stop,
@@ -84,6 +89,7 @@ impl RecordLoop {
                 })
                 | Err(RecvTimeoutError::Disconnected) => break,
                 Ok(queued) => {
+                    is_behind = true;
                     let call = queued.event.call();
                     if !survives(|| self.handle(queued.event, &mut open, observer)) {
                         open.retain(|number, _| Some(*number) != call);
@@ -99,6 +105,8 @@ impl RecordLoop {
                     observer.note(LOST_CALL.to_owned());
                 }
                 self.report_missed_calls(observer);
+                is_behind = false;
+                survives(|| is_behind = observer.catch_up());
                 next_tick = Instant::now() + TICK;
             }
         }

@@ -135,11 +135,6 @@ pub(crate) fn request_summary(asked: &Asked) -> String {
     facts.join(", ")
 }
 
-/// Returns the ids of the rules that fired, separated by commas.
-pub(crate) fn fired_rules(run: &Run) -> String {
-    let rules: Vec<_> = run.findings.iter().map(|finding| finding.rule).collect();
-    rules.join(", ")
-}
 
 /// Says that a run's timeline has only its first events, if that is so.
 pub(crate) fn cut_timeline(run: &Run) -> Option<String> {

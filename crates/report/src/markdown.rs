@@ -162,6 +162,10 @@ fn render_block(block: &SheetBlock<'_>, limits: SizeLimits) -> String {
                 write_fence("text", &text, limits, &mut out);
             }
         }
+        SheetBlock::Trace(picture) => {
+            let text = plain(&text::trace::draw(picture, FENCE_VIEW));
+            write_fence("text", &text, limits, &mut out);
+        }
         SheetBlock::Plot(_) | SheetBlock::Charts(_) => {}
     }
     out

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use a2alab_check::Options;
 use a2alab_check::calls::CallJudge;
+use a2alab_check::traces::TraceJudge;
 use a2alab_check::report::{Run, Severity};
 use a2alab_check::rules::{conversations, delivery, protocol};
 use a2alab_client::{Connection, Prompt};
@@ -35,6 +36,7 @@ pub(crate) struct CaseAttempt<'a> {
     tracer: Tracer,
     options: Arc<Options>,
     judge: CallJudge,
+    traces: TraceJudge,
     inner_calls: InnerCalls<'a>,
     /// How many calls the steps and the services have made.
     calls: u64,
@@ -69,6 +71,7 @@ impl<'a> CaseAttempt<'a> {
             services: run.services,
             settings: run.settings.clone(),
             judge: CallJudge::new(shared_options.clone()),
+            traces: TraceJudge::new(shared_options.clone()),
             options: shared_options,
             inner_calls,
             calls: 0,
@@ -169,8 +172,15 @@ impl<'a> CaseAttempt<'a> {
         let reader = traced.exchange.analysis.reader;
         self.calls += 1;
         let number = self.calls;
-        self.judge_inner_calls().await;
+        let inner_runs = self.take_inner_calls().await;
         self.judge.add(number, &mut run);
+        let mut runs = vec![run];
+        runs.extend(inner_runs);
+        self.traces.judge(&mut runs);
+        let mut run = runs.remove(0);
+        for inner in &runs {
+            self.pass_up_findings(inner, Some(&mut run));
+        }
         ObservedReply {
             run,
             answer: reader.answer(earlier_artifacts),
@@ -180,31 +190,37 @@ impl<'a> CaseAttempt<'a> {
     }
 
     /// Saves and judges the calls that services have made to each other since the last time.
-    ///
-    /// An error in one is only noted, since a suite may script it to see what the agent does.
-    async fn judge_inner_calls(&mut self) {
-        let runs = self
+    async fn take_inner_calls(&mut self) -> Vec<Run> {
+        let collected = self
             .inner_calls
             .collect(&mut self.tracer, &self.options)
             .await;
         let earlier_calls = self.calls;
-        for (place, mut run) in runs {
+        let mut runs = Vec::new();
+        for (place, mut run) in collected {
             self.calls += 1;
             self.judge.add(earlier_calls + place, &mut run);
-            let service = run.service.unwrap_or_default();
-            let errors = run
-                .findings
-                .iter()
-                .filter(|finding| finding.severity == Severity::Error);
-            for error in errors {
-                self.note_once(format!(
-                    "in a call to {service}, error[{}]: {}",
-                    error.rule, error.message
-                ));
-            }
+            runs.push(run);
         }
         for note in self.inner_calls.take_notes() {
             self.note_once(note);
+        }
+        runs
+    }
+
+    /// Gives the step's own run what a service did wrong with its calls. Any other error in an inner
+    /// call is only noted, since a suite may script it to see what the agent does.
+    fn pass_up_findings(&mut self, inner: &Run, mut own: Option<&mut Run>) {
+        let service = inner.service.as_deref().unwrap_or_default();
+        for finding in inner.findings.iter().filter(|found| !found.is_told_elsewhere) {
+            match &mut own {
+                Some(own) if finding.is_across_hops => own.add_finding(finding.clone()),
+                _ if finding.severity == Severity::Error => self.note_once(format!(
+                    "in a call to {service}, error[{}]: {}",
+                    finding.rule, finding.message
+                )),
+                _ => {}
+            }
         }
     }
 
@@ -404,7 +420,9 @@ impl<'a> CaseAttempt<'a> {
     }
 
     async fn check_received(&mut self, check: &ReceivedCheck) -> StepResult {
-        self.judge_inner_calls().await;
+        for inner in self.take_inner_calls().await {
+            self.pass_up_findings(&inner, None);
+        }
         let requests = self.requests_for(check);
         require_none(received::check(
             check,

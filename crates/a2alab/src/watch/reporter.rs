@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use a2alab_capture::{End, Ending, Record, Request};
 use a2alab_check::calls::{CallJudge, LateFinding};
 use a2alab_check::report::Finding;
+use a2alab_check::traces::{JudgedCalls, LiveTraces};
 use a2alab_check::{Options, Session};
 use a2alab_proxy::{CallObserver, UnrecordedRequest};
-use a2alab_report::View;
+use a2alab_report::{RunList, View};
 use a2alab_report::text::proxy::{
     ProxyTotals, {self as text},
 };
@@ -21,11 +23,17 @@ use super::printer::{BackgroundPrinter, PrintJob};
 
 /// A note is printed once. Past this many, the earlier ones are forgotten.
 const REMEMBERED_NOTES: usize = 256;
+/// A call that has begun may still be on its way to the reporter for this long.
+const QUEUE_DELAY: Duration = Duration::from_millis(100);
+const TOO_MANY_CALLS: &str = "a call has been open for so long that the calls since were not joined into traces; `a2alab check` joins those that --save kept";
 
 /// Receives the proxy's records, and keeps the totals.
 pub struct CallReporter {
     options: Arc<Options>,
     judge: CallJudge,
+    /// The calls to services with names, which are counted only once their traces are whole.
+    traces: LiveTraces,
+    next_join: Instant,
     folder: Option<PathBuf>,
     view: View,
     printer: BackgroundPrinter,
@@ -50,6 +58,8 @@ impl CallReporter {
         let options = Arc::new(options);
         Self {
             judge: CallJudge::new(options.clone()),
+            traces: LiveTraces::new(options.clone()),
+            next_join: Instant::now(),
             options,
             folder,
             view,
@@ -61,6 +71,8 @@ impl CallReporter {
     }
 
     pub fn finish(mut self) {
+        let judged = self.traces.finish();
+        self.show_traces(&judged);
         let late = self.judge.finish(jiff::Timestamp::now());
         self.show_late(late);
         self.show(text::totals(&self.totals));
@@ -80,6 +92,25 @@ impl CallReporter {
             }
             self.show(lines);
             self.totals.add_finding(&finding);
+        }
+    }
+
+    /// Prints each trace, and explains each rule the first time that it fires.
+    fn show_traces(&mut self, judged: &JudgedCalls) {
+        if judged.has_overflowed {
+            self.note(TOO_MANY_CALLS.to_owned());
+        }
+        let mut explained_rules: HashSet<_> = self.totals.rules.keys().copied().collect();
+        for entry in &RunList::new(&judged.runs).entries {
+            let number = judged.numbers[entry.index];
+            let mut explained = entry.findings(self.view.verbose);
+            explained.retain(|(finding, _)| explained_rules.insert(finding.rule) || self.view.verbose);
+            if entry.trace.is_some() || !explained.is_empty() {
+                self.show(text::trace(number, entry, &explained, self.view));
+            }
+        }
+        for run in &judged.runs {
+            self.totals.add(run);
         }
     }
 
@@ -145,7 +176,13 @@ impl CallObserver for CallReporter {
         if let Some(card) = card {
             _ = self.record(&mut call, Record::Card(card.json));
         }
+        let started = request.service.as_ref().and(request.started.as_ref());
+        let started = started.and_then(|time| time.parse().ok());
         _ = self.record(&mut call, Record::Request(request));
+        let only_listens = call.session.current().is_some_and(|analysis| analysis.only_listens());
+        if let Some(started) = started.filter(|_| !only_listens) {
+            self.traces.begin(number, started);
+        }
         call
     }
 
@@ -181,7 +218,8 @@ impl CallObserver for CallReporter {
             .and_then(|capture| capture.finish().ok()?.path);
         self.cannot_save &= saved.is_none();
         let (explained, known): (Vec<_>, Vec<_>) = run.findings.iter().partition(|finding| {
-            self.view.verbose || !self.totals.rules.contains_key(finding.rule)
+            let is_new = self.view.verbose || !self.totals.rules.contains_key(finding.rule);
+            is_new && run.service.is_none()
         });
         for finding in known {
             self.announce(&mut call, finding);
@@ -193,8 +231,23 @@ impl CallObserver for CallReporter {
             saved.as_deref(),
             self.view,
         ));
-        self.totals.add(&run);
+        if run.service.is_some() {
+            self.traces.end(call.number, run);
+        } else {
+            self.totals.add(&run);
+        }
         self.show_late(late);
+    }
+
+    fn catch_up(&mut self) -> bool {
+        let began = Instant::now();
+        if self.traces.is_waiting() && began >= self.next_join {
+            let judged = self.traces.take_whole(jiff::Timestamp::now() - QUEUE_DELAY);
+            self.show_traces(&judged);
+            // However many calls wait, joining them takes at most a tenth of this thread's time.
+            self.next_join = began + began.elapsed() * 10;
+        }
+        self.traces.is_waiting()
     }
 
     fn unrecorded(&mut self, request: UnrecordedRequest) {

@@ -12,7 +12,7 @@ fn every_fault_is_found_over_real_http() {
     let about_agents = rules::ALL.iter().filter(|rule| {
         !matches!(
             rule.group,
-            rules::Group::Requests | rules::Group::Conversations
+            rules::Group::Requests | rules::Group::Conversations | rules::Group::Hops
         )
     });
     for rule in about_agents

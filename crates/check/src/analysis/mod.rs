@@ -2,6 +2,7 @@
 
 mod failure;
 mod kept_rows;
+mod links;
 mod metrics;
 mod mirrors;
 mod probed;
@@ -14,6 +15,8 @@ mod verdict;
 use std::sync::Arc;
 
 use a2alab_capture::{MaskedLeak, Record};
+use a2alab_wire::a2a::request::Operation;
+use a2alab_wire::protocols::Expectation;
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::decoder::Event;
 use rule_runner::{RuleRunner, RulesAndVisitor};
@@ -85,6 +88,13 @@ impl Analysis {
     /// this one shows.
     pub fn note_shared_task(&mut self) {
         self.reader.state.exchange.shares_its_task = true;
+    }
+
+    /// Returns whether the exchange only listens, and so may stay open for as long as it likes.
+    pub fn only_listens(&self) -> bool {
+        let exchange = &self.reader.state.exchange;
+        exchange.expectation == Expectation::Nothing
+            || exchange.operation() == Some(Operation::Subscribe)
     }
 
     /// What is known to be wrong before the exchange is over. The verdict may add to it.

@@ -12,6 +12,7 @@ use a2alab_wire::state::State;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::links;
 use crate::exchange::ExchangeInfo;
 use crate::reader::AgentError;
 use crate::report::Run;
@@ -20,6 +21,7 @@ use crate::summary::{
     TaskId, TaskItem,
 };
 use crate::text::safe;
+use crate::text::secrets::masked;
 use crate::text::words::words;
 use crate::transcript::{Transcript, TurnEnd};
 
@@ -53,10 +55,12 @@ impl Summarizer {
         run: &Run,
         exchange: &ExchangeInfo,
         transcript: &Transcript,
+        is_unfinished: bool,
     ) -> Option<CallSummary> {
         let request = exchange.request.as_ref()?;
         let endpoint = request.url.split('?').next().unwrap_or_default();
-        let service = Digest::of(endpoint.split('/').nth(2));
+        let host = endpoint.split('/').nth(2);
+        let service = Digest::of(host);
         let started = request
             .started
             .as_ref()
@@ -72,6 +76,9 @@ impl Summarizer {
                 .zip(duration)
                 .and_then(|(started, duration)| started.checked_add(duration).ok()),
             service,
+            host: host.filter(|_| request.relayed).map(masked),
+            trace: links::trace_id(request),
+            session: links::session(exchange),
             endpoint: Digest::of(endpoint),
             caller: caller_of(request, call),
             has_skipped_calls: false,
@@ -80,6 +87,7 @@ impl Summarizer {
                 .unwrap_or_default(),
             reply: ReplySummary {
                 outcome: self.outcome(run, exchange, transcript),
+                is_unfinished,
                 task: transcript.task_id.as_ref().map(|id| task_id(service, id)),
                 context: transcript.context_id.as_ref().map(Digest::of),
                 state: transcript.state(),
@@ -167,6 +175,7 @@ fn sent_message(message: &Message, masked_text: &str) -> SentMessage {
         content: Digest::of(parts),
         quote: format!("\"{}\"", safe::start(masked_text.trim(), QUOTE_COLUMNS)),
         is_short: is_only_text && words(masked_text).nth(FEWEST_WORDS - 1).is_none(),
+        parts: links::sent_parts(&message.parts),
     }
 }
 

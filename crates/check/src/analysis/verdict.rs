@@ -5,14 +5,17 @@ use std::sync::Arc;
 use a2alab_capture::Ending;
 use a2alab_wire::decoder::Decoder;
 use a2alab_wire::event::StopReason;
-use a2alab_wire::protocols::Role;
+use a2alab_wire::protocols::{Expectation, Role};
 
 use super::rule_runner::RuleRunner;
 use super::{Analysis, failure, metrics, probed, redact};
 use crate::channel::Channel;
+use crate::exchange::ExchangeInfo;
 use crate::reader::ReaderState;
-use crate::report::{Details, Metrics, ProtocolName, Provenance, Run, ToolCallReport};
-use crate::rule::{Group, Refuses};
+use crate::report::{AnswerChunks, Details, Metrics, ProtocolName, Provenance, Run, ToolCallReport};
+use crate::rule::Refuses;
+use crate::rules::delivery::connection_cut;
+use crate::rules::lifecycle::no_terminal_state;
 use crate::rules::{self, Check, FinishContext, TextContext};
 use crate::text::prompt::Prompt;
 use crate::transcript::{Answer, Source, TurnEnd};
@@ -44,7 +47,10 @@ impl Analysis {
             rules.findings.retain(|rule| rule.refuses != Refuses::Never);
         }
 
-        let details = details(rules, state, &self.reader.decoder);
+        let mut details = details(rules, state, &self.reader.decoder);
+        details.chunks = chunks_of(&answer, exchange);
+        let is_unfinished = rules.findings.has(&no_terminal_state::RULE)
+            || rules.findings.has(&connection_cut::RULE);
         let closing = transcript.closing.as_str();
         let has_status_message = !closing.is_empty() && answer.source != Source::Closing;
         let request = exchange.request.as_ref();
@@ -78,6 +84,9 @@ impl Analysis {
             usage: transcript.usage,
             conventions: conventions.names(),
             metrics,
+            parent: None,
+            link: None,
+            self_time: None,
             findings: rules
                 .findings
                 .resolve(conventions, options, detected.other()),
@@ -107,7 +116,7 @@ impl Analysis {
         }
         // A probe writes to finished tasks on purpose, so the rules on several calls must not see it.
         if probed::special_purpose(exchange).is_none() {
-            let summary = rules.summarizer.finish(&run, exchange, transcript);
+            let summary = rules.summarizer.finish(&run, exchange, transcript, is_unfinished);
             run.details.summary = summary.map(Arc::new);
         }
 
@@ -184,6 +193,18 @@ fn run_last_rules(
     rules.checks.finish(&context, &mut rules.findings);
 }
 
+/// Keeps the borders of the chunks only where a service is the caller, and may have lost some.
+fn chunks_of(answer: &Answer<'_>, exchange: &ExchangeInfo) -> AnswerChunks {
+    let text = answer.streamed.as_ref().filter(|streamed| streamed.as_str() == answer.text.as_str());
+    let text = text.unwrap_or(&answer.text);
+    let is_tapped = exchange.request.as_ref().is_some_and(|request| request.relayed);
+    let borders = (1..text.piece_count()).take_while(|_| is_tapped);
+    AnswerChunks {
+        borders: borders.map(|index| text.piece_range(index).start as u32).collect(),
+        last_at: text.place_of(text.as_str().len()).and_then(|place| place.at()),
+    }
+}
+
 fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> Details {
     let ReaderState {
         transcript,
@@ -206,7 +227,7 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
         .filter(|channel| !transcript.non_answer(*channel).is_blank());
     let rules_off = rules::ALL.iter().filter(|rule| {
         !rule.scope.includes(detected.other())
-            || rule.group == Group::Conversations
+            || rule.group.needs_several_calls()
             || options.severity(rule, conventions.severity(rule)).is_none()
     });
     let (timeline, whole_profile) = std::mem::take(&mut rules.timeline).finish();
@@ -214,6 +235,10 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
         limits: options.limits,
         tools_ran: !transcript.tools.events.is_empty(),
         summary: None,
+        place: None,
+        chunks: AnswerChunks::default(),
+        is_standing: exchange.expectation == Expectation::Nothing,
+        is_excused: false,
         non_answer: non_answer
             .map(|channel| {
                 (

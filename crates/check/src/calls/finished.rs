@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use super::CallJudge;
 use crate::options::Options;
 use crate::report::Run;
+use crate::traces::TraceJudge;
 
-/// Adds to `runs` what they show together, in a recording that ended at `now`. They may be in any
-/// order, and a call's number is its place among them.
+/// Adds to `runs` what they show together, in a recording that ended at `now`, and joins them into
+/// traces. They may be in any order, and a call's number is its place among them.
 pub fn judge_finished(runs: &mut [Run], now: Timestamp, options: &Arc<Options>) {
     let mut order: Vec<_> = (0..runs.len()).collect();
     order.sort_by_key(|index| runs[*index].details.summary.as_ref().map(|call| call.ended));
@@ -22,4 +23,5 @@ pub fn judge_finished(runs: &mut [Run], now: Timestamp, options: &Arc<Options>) 
     for found in late {
         runs[found.number as usize - 1].add_finding(found.finding);
     }
+    TraceJudge::new(options.clone()).judge(runs);
 }

@@ -129,15 +129,9 @@ impl Pass {
     /// Applies the conventions and the flags, as for the findings of one exchange.
     fn resolve(&self, drafts: Vec<CallDraft>) -> Vec<(Call, Finding)> {
         let resolve_one = |found: CallDraft| {
-            let other_protocol = match found.call.protocol {
-                Some(Protocol::Other(protocol)) => Some(protocol),
-                _ => None,
-            };
-            let mut findings = Findings::default();
-            findings.report_at_most(found.ceiling, found.rule, || found.draft);
-            let mut finding = findings
-                .resolve(&self.options.conventions, &self.options, other_protocol)
-                .pop()?;
+            let protocol = found.call.protocol.and_then(Protocol::other);
+            let mut finding =
+                Findings::resolve_one(found.rule, found.ceiling, found.draft, &self.options, protocol)?;
             finding.at_fault = Some(found.at_fault);
             finding.related_calls = found.related;
             Some((found.call, finding))

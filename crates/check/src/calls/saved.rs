@@ -11,6 +11,7 @@ use crate::options::Options;
 use crate::report::{Finding, Run};
 use crate::rules::{Extent, RecordingEnd};
 use crate::summary::{CallSummary, Recorder};
+use crate::traces::TraceJudge;
 
 /// After a longer pause between two calls, the recording may have been stopped in between.
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
@@ -24,7 +25,8 @@ pub struct SavedCall {
     pub summary: Option<Arc<CallSummary>>,
 }
 
-/// Adds to `runs` what they show together. The runs of each file must be in a row, and in order.
+/// Adds to `runs` what they show together, and joins them into traces.
+/// The runs of each file must be in a row, and in order.
 pub fn judge_saved(runs: &mut [Run], extent: Extent, options: &Arc<Options>) {
     let mut calls = Vec::new();
     for file in runs.chunk_by(|a, b| a.source == b.source) {
@@ -38,6 +40,7 @@ pub fn judge_saved(runs: &mut [Run], extent: Extent, options: &Arc<Options>) {
     for (index, finding) in find_in_saved(&calls, extent, options) {
         runs[index].add_finding(finding);
     }
+    TraceJudge::new(options.clone()).judge(runs);
 }
 
 /// Returns what `calls` show together, each finding with the index of its call.

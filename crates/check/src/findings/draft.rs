@@ -8,7 +8,11 @@ use a2alab_wire::json::Span;
 
 use crate::report::Excerpt;
 use crate::text::secrets::masked;
+use crate::text::words::last_bytes;
 use crate::transcript::SourcedText;
+
+/// How many bytes are highlighted as the end of a text.
+const END_LENGTH: usize = 24;
 
 /// A finding as a rule words it, before it is given a severity and a count.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +51,13 @@ impl Draft {
             line: place.map(|place| place.line),
             ..excerpt
         })
+    }
+
+    /// Adds an excerpt that highlights the last words of `text`, unless it is blank.
+    pub fn at_end_of(self, text: &str, label: &str) -> Self {
+        let text = text.trim_end();
+        let end = text.len() - last_bytes(text, END_LENGTH).len()..text.len();
+        self.with_excerpt((!text.is_empty()).then(|| Excerpt::of_text(text, end, label)))
     }
 
     /// Adds an excerpt, if there is one. The first that lies in an event sets the finding's event.

@@ -196,6 +196,19 @@ impl Findings {
             .max()
     }
 
+    /// Applies the conventions and the flags to one finding about several calls.
+    pub fn resolve_one(
+        rule: &'static Rule,
+        ceiling: Severity,
+        draft: Draft,
+        options: &Options,
+        protocol: Option<ProtocolId>,
+    ) -> Option<Finding> {
+        let mut findings = Self::default();
+        findings.report_at_most(ceiling, rule, || draft);
+        findings.resolve(&options.conventions, options, protocol).pop()
+    }
+
     /// Takes out the findings that the user is shown, the most severe first. A cause hides its
     /// consequences even when the user allows it, since they would only be noise.
     pub fn resolve(
@@ -245,6 +258,10 @@ impl Findings {
                 fix: draft.fix.unwrap_or_else(|| rule.fix.to_owned()),
                 spec: rule.spec.and_then(|spec| spec.for_protocol(protocol)),
                 hurts: None,
+                origin: None,
+                origin_index: None,
+                is_told_elsewhere: false,
+                is_across_hops: false,
                 at_fault: None,
                 related_calls: Vec::new(),
                 excerpts: draft.excerpts,

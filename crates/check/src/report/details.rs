@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use a2alab_wire::import::LineMap;
 
+use super::placement::{AnswerChunks, Placement};
 use crate::options::Limits;
 use crate::profile::Profile;
 use crate::summary::CallSummary;
@@ -18,6 +19,13 @@ pub struct Details {
     pub tools_ran: bool,
     /// What the rules on several calls need of this one. A bare body has none.
     pub summary: Option<Arc<CallSummary>>,
+    /// Its place in a trace, once the calls are joined.
+    pub place: Option<Placement>,
+    pub chunks: AnswerChunks,
+    /// It is a stream that stays open for whatever may come, and that nobody waits for.
+    pub is_standing: bool,
+    /// Its caller dealt with whatever went wrong, so that a failure to finish does not count.
+    pub is_excused: bool,
     /// Rules that the conventions or the flags left off, and those that need several calls.
     pub rules_off: Vec<&'static str>,
     /// Where the body's lines stand in the source file, if they are lines of it.

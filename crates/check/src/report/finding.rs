@@ -29,6 +29,18 @@ pub struct Finding {
     /// The clients in which the fault shows. Null where mirroring them cannot tell, and for a
     /// body of over 1 MiB without `--clients`.
     pub hurts: Option<Vec<&'static str>>,
+    /// The service in which the fault began: the deepest one whose reply already had it. Null for a
+    /// call that is in no trace and whose service has no name.
+    pub origin: Option<String>,
+    /// The index of the run in which it began.
+    #[serde(skip)]
+    pub origin_index: Option<usize>,
+    /// Another call of the trace shows the same fault, and tells it.
+    #[serde(skip)]
+    pub is_told_elsewhere: bool,
+    /// It comes of comparing the call with those that it made.
+    #[serde(skip)]
+    pub is_across_hops: bool,
     /// Who has to change. Only in a finding about several calls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_fault: Option<Party>,
@@ -46,6 +58,14 @@ impl Finding {
         self.rule == rule.id
     }
 
+    pub(crate) fn with_origin(self, service: &str, index: usize) -> Self {
+        Self {
+            origin: Some(service.to_owned()),
+            origin_index: Some(index),
+            ..self
+        }
+    }
+
     /// The message, with the other calls that show the fault, for a place that has no room for notes.
     pub fn message_with_evidence(&self) -> String {
         match RelatedCall::listed(&self.related_calls) {
@@ -61,6 +81,7 @@ impl Finding {
             names => names,
         });
         let notes = [
+            ("began in", self.origin.clone()),
             ("at fault", self.at_fault.map(|party| party.to_string())),
             ("see", RelatedCall::listed(&self.related_calls)),
             ("users see", Some(self.effect.clone())),

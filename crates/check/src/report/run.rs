@@ -3,16 +3,18 @@
 use a2alab_capture::Ending;
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::event::{StopReason, Usage};
-use a2alab_wire::protocols::{Asked, Protocol};
+use a2alab_wire::protocols::{Asked, Protocol, Role};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::client_view::ClientView;
 use super::details::Details;
 use super::finding::{Excerpt, Finding};
-use super::metrics::{Metric, Metrics, ShownTime};
+use super::metrics::{Metric, Metrics, Millis, ShownTime};
+use super::placement::Link;
 use super::protocol_name::ProtocolName;
 use super::tool_call::ToolCallReport;
+use crate::rule::Rule;
 use crate::severity::Severity;
 
 /// What `trace` and `check` found.
@@ -80,6 +82,14 @@ pub struct Run {
     /// The conventions that applied, apart from the general ones.
     pub conventions: Vec<String>,
     pub metrics: Metrics,
+    /// The index among the runs of the call that caused this one. Null if there is none, or if the
+    /// evidence leaves two.
+    pub parent: Option<usize>,
+    /// The evidence for `parent`.
+    pub link: Option<Link>,
+    /// Its time, less that covered by the calls that it made.
+    #[serde(rename = "self_ms")]
+    pub self_time: Option<Millis>,
     /// Errors first, then in the order of the stream.
     pub findings: Vec<Finding>,
     /// What the user of each client ends up with. Only with `--clients`.
@@ -111,7 +121,7 @@ impl RunOutcome {
 
 impl Run {
     pub fn passed(&self) -> bool {
-        self.error.is_none()
+        (self.error.is_none() || self.details.is_excused)
             && self
                 .findings
                 .iter()
@@ -123,10 +133,19 @@ impl Run {
             Some(Failure {
                 kind: Ending::Interrupted,
                 ..
-            }) => RunOutcome::Interrupted,
+            }) if !self.details.is_excused => RunOutcome::Interrupted,
             _ if self.passed() => RunOutcome::Passed,
             _ => RunOutcome::Failed,
         }
+    }
+
+    pub fn has(&self, rule: &Rule) -> bool {
+        self.findings.iter().any(|finding| finding.is(rule))
+    }
+
+    /// Returns whether it is a call to an API that has no reader.
+    pub fn is_plain_http(&self) -> bool {
+        matches!(self.protocol, Some(ProtocolName::Other(protocol)) if protocol.role() == Role::Unknown)
     }
 
     /// Adds a finding about several calls. It leads those of its severity, since it may explain them.
@@ -188,6 +207,16 @@ impl Finding {
         let line = excerpt.line?;
         let column = excerpt.column.and_then(|column| lines.column(line, column));
         Some((lines.line(line)?, column))
+    }
+
+    /// Its location, with the service if it is on an inner call of a trace.
+    pub fn place(&self, run: &Run) -> Option<String> {
+        let service = run.service.as_ref().filter(|_| run.parent.is_some());
+        match (service, self.location(run)) {
+            (Some(service), Some(location)) => Some(format!("a call to {service}, {location}")),
+            (Some(service), None) => Some(format!("a call to {service}")),
+            (None, location) => location,
+        }
     }
 
     /// Such as `late.sse:7:8, event 4`.

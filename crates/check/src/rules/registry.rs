@@ -6,18 +6,27 @@ use serde::de::IgnoredAny;
 
 use super::call_check::{Call, CallCheck, CallDraft, RecordingEnd};
 use super::check::{Check, EventContext, FinishContext, RequestContext, TextContext};
+use super::hop_check::{HopCheck, HopDraft};
 use crate::findings::Findings;
+use crate::hops::Hop;
 use crate::rule::{Group, Rule};
 use crate::transcript::Replacement;
 
-/// Declares `ALL`, and `AllChecks` and `AllCallChecks`, which call each rule with no indirection.
-/// The rules after `[together]` judge several calls.
+/// Declares `ALL`, and `AllChecks`, `AllCallChecks` and `AllHopChecks`, which call each rule with no
+/// indirection. The rules after `[together]` judge several calls, and those after `[across hops]`
+/// compare a call with those that it made. The last list has the earlier rules that do that too.
 macro_rules! registry {
-    ($($group:ident::$rule:ident,)+ [together] $($call_group:ident::$call_rule:ident,)+) => {
+    (
+        $($group:ident::$rule:ident,)+
+        [together] $($call_group:ident::$call_rule:ident,)+
+        [across hops] $($hop_group:ident::$hop_rule:ident,)+
+        [also across hops] $($also_group:ident::$also_rule:ident,)+
+    ) => {
         /// Every rule on traffic.
         pub static ALL: &[&Rule] = &[
             $(&super::$group::$rule::RULE,)+
             $(&super::$call_group::$call_rule::RULE,)+
+            $(&super::$hop_group::$hop_rule::RULE,)+
         ];
 
         /// The checker of every rule.
@@ -65,6 +74,20 @@ macro_rules! registry {
 
             fn finish(&mut self, end: &RecordingEnd<'_>, findings: &mut Vec<CallDraft>) {
                 $(self.$call_rule.finish(end, findings);)+
+            }
+        }
+
+        /// The checker of every rule that compares a call with those that it made.
+        #[derive(Default)]
+        pub(crate) struct AllHopChecks {
+            $($hop_rule: super::$hop_group::$hop_rule::HopChecker,)+
+            $($also_rule: super::$also_group::$also_rule::HopChecker,)+
+        }
+
+        impl AllHopChecks {
+            pub fn hop(&mut self, hop: Hop<'_>) -> Vec<HopDraft> {
+                let found = [$(self.$hop_rule.hop(hop),)+ $(self.$also_rule.hop(hop),)+];
+                found.into_iter().flatten().collect()
             }
         }
     };
@@ -135,6 +158,18 @@ registry! {
     conversations::request_to_finished_task,
     conversations::task_not_followed,
     conversations::history_lost,
+    [across hops]
+    hops::hidden_failure,
+    hops::text_lost,
+    hops::broken_arguments,
+    hops::stream_held,
+    hops::input_dropped,
+    hops::context_lost,
+    hops::context_shared,
+    hops::work_after_cancel,
+    [also across hops]
+    content::answer_cut_short,
+    conversations::request_repeated,
 }
 
 /// A user named a rule that does not exist, or that the command does not apply.

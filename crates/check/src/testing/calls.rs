@@ -226,6 +226,8 @@ impl TestCall {
             protocol: (self.recorder == Recorder::Client).then(|| Protocol::A2a(protocol).tag()),
             relayed: self.recorder == Recorder::Proxy,
             probe: None,
+            service: None,
+            caller: None,
         }
     }
 

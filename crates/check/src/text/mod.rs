@@ -1,6 +1,7 @@
 //! Helpers for reading an agent's text, and for quoting it in messages.
 
 pub mod code;
+pub mod damage;
 pub mod ending;
 pub mod example_secrets;
 mod format;
@@ -8,7 +9,9 @@ pub mod found_secrets;
 mod key_start;
 pub mod live_mask;
 pub mod mention;
+pub mod notice;
 mod patterns;
+pub mod phrase;
 pub mod prompt;
 pub mod safe;
 pub mod secrets;

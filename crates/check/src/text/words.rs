@@ -26,6 +26,11 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Splits text into its words, and leaves out punctuation.
+pub fn real_words(text: &str) -> impl Iterator<Item = &str> {
+    words(text).filter(|word| word.starts_with(char::is_alphanumeric))
+}
+
 /// Splits text into words, each with the white space before it. Joined, they give the text again
 /// without its trailing space.
 pub fn spaced_words(text: &str) -> impl Iterator<Item = &str> {
@@ -63,7 +68,6 @@ pub fn last_bytes(text: &str, length: usize) -> &str {
 
 /// Returns the share of words that two texts have in common, in any order, from 0 to 1.
 pub fn similarity(a: &str, b: &str) -> f64 {
-    let real_words = |text| words(text).filter(|word| word.starts_with(char::is_alphanumeric));
     let mut unmatched: HashMap<&str, usize> = HashMap::default();
     let mut total = 0_usize;
     let mut shared = 0_usize;

@@ -121,8 +121,8 @@ impl SectionBody {
             SheetBlock::Plot(runs) => Self::Strips {
                 strips: runs.iter().map(|(_, run)| Strip::of(run)).collect(),
             },
-            // Only the sheet of a load has charts.
-            SheetBlock::Charts(_) => return None,
+            // The sheet of a comparison has neither.
+            SheetBlock::Charts(_) | SheetBlock::Trace(_) => return None,
         })
     }
 }

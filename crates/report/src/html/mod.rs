@@ -5,6 +5,7 @@
 mod axis;
 mod chart;
 mod plot;
+mod trace;
 
 use a2alab_check::report::{Finding, Run};
 use a2alab_check::safe;
@@ -39,6 +40,7 @@ fn fill_templates(context: &Value) -> Result<String, minijinja::Error> {
     let mut templates = Environment::new();
     templates.add_template("report.html", include_str!("report.html"))?;
     templates.add_template("plot.html", include_str!("plot.html"))?;
+    templates.add_template("trace.html", include_str!("trace.html"))?;
     templates.add_template("chart.html", include_str!("chart.html"))?;
     templates.add_template("report.css", include_str!("report.css"))?;
     templates
@@ -82,6 +84,7 @@ fn block(block: &SheetBlock<'_>) -> Value {
         SheetBlock::Charts(charts) => {
             json!({"charts": charts.iter().map(chart::draw).collect::<Value>()})
         }
+        SheetBlock::Trace(picture) => json!({"trace": trace::draw(picture)}),
         SheetBlock::Plot(runs) => json!({"plot": plot::draw(runs)}),
     }
 }
@@ -152,7 +155,7 @@ fn finding(finding: &Finding, run: &Run) -> Value {
         "rule": finding.rule,
         "message": safe::line(&finding.message),
         "count": finding.count,
-        "location": finding.location(run).as_deref().map(safe::line),
+        "location": finding.place(run).as_deref().map(safe::line),
         "excerpts": excerpts.collect::<Value>(),
         "notes": notes,
     })

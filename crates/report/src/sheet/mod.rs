@@ -15,12 +15,15 @@ mod model;
 mod probe;
 mod run;
 mod suite;
+mod trace;
+mod trace_picture;
 
 pub(crate) use card::of_card;
 pub use comparison::of_comparisons;
 pub(crate) use comparison::reasons as comparison_reasons;
 pub(crate) use errors::{add_errors, empty};
 pub(crate) use load::{of_compared_loads, of_load};
+pub use trace_picture::{TraceLine, TracePicture};
 pub use model::{
     Cell, CellKind, Chart, ChartPoint, ChartSeries, Edit, EditKind, Section, Sentence, Sheet,
     SheetBlock, SheetOverview, SheetPage, Table, Tone,

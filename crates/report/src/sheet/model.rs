@@ -6,6 +6,8 @@ use a2alab_check::report::{Finding, Run, Severity};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::trace_picture::TracePicture;
+
 /// The content of a whole report.
 #[derive(Debug)]
 pub struct Sheet<'a> {
@@ -60,6 +62,8 @@ pub enum SheetBlock<'a> {
     /// Named runs, drawn on one time axis.
     Plot(Vec<(&'a str, &'a Run)>),
     Charts(Vec<Chart>),
+    /// The calls that a request caused.
+    Trace(TracePicture),
 }
 
 /// A line chart over the seconds of a load.
@@ -179,6 +183,7 @@ impl<'a> Section<'a> {
             SheetBlock::WordDiff(edits) | SheetBlock::LineDiff(edits) => edits.is_empty(),
             SheetBlock::Findings(findings) => findings.is_empty(),
             SheetBlock::Charts(charts) => charts.is_empty(),
+            SheetBlock::Trace(picture) => picture.lines.is_empty(),
             SheetBlock::Plot(runs) => runs
                 .iter()
                 .all(|(_, run)| run.metrics.first_event.is_none()),

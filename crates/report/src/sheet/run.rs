@@ -7,8 +7,9 @@ use a2alab_check::{count_of, safe, seconds, timeline};
 use super::model::{
     Cell, Section, Sentence, Sheet, SheetBlock, SheetOverview, SheetPage, Table, Tone,
 };
+use super::trace;
 use crate::facts;
-use crate::run_list::RunList;
+use crate::run_list::{RunEntry, RunList};
 
 /// How many characters of an artifact update its row shows.
 const PREVIEW_LENGTH: usize = 80;
@@ -19,24 +20,24 @@ pub(crate) fn of_runs(runs: &[Run]) -> Sheet<'_> {
     let list = RunList::new(runs);
     let subject = match list.shared_source {
         Some(source) => source.to_owned(),
-        None => count_of(runs.len(), "run"),
+        None => count_of(list.entries.len(), "run"),
     };
     let shows_source = list.shared_source.is_none();
     Sheet {
         title: "a2alab report",
         subject,
         errors: Vec::new(),
-        overview: (runs.len() > 1).then(|| overview(runs, &list)),
-        pages: runs.iter().map(|run| page(run, shows_source)).collect(),
+        overview: (list.entries.len() > 1).then(|| overview(&list)),
+        pages: list.entries.iter().map(|entry| page(entry, shows_source)).collect(),
     }
 }
 
-fn overview(runs: &[Run], list: &RunList<'_>) -> SheetOverview {
-    let rows = runs.iter().map(|run| {
+fn overview(list: &RunList<'_>) -> SheetOverview {
+    let rows = list.entries.iter().map(|entry| {
         vec![
-            Cell::trusted(run.outcome().name()).with_tone(Tone::of_success(run.passed())),
-            Cell::untrusted(&list.name_of(run)),
-            Cell::trusted(facts::fired_rules(run)),
+            Cell::trusted(entry.outcome().name()).with_tone(Tone::of_success(entry.passed())),
+            Cell::untrusted(&list.name_of(entry)),
+            Cell::trusted(entry.fired_rules()),
         ]
     });
     SheetOverview {
@@ -45,8 +46,9 @@ fn overview(runs: &[Run], list: &RunList<'_>) -> SheetOverview {
     }
 }
 
-fn page(run: &Run, shows_source: bool) -> SheetPage<'_> {
-    let findings = run.findings.iter().map(|finding| (finding, run)).collect();
+fn page<'a>(entry: &RunEntry<'a>, shows_source: bool) -> SheetPage<'a> {
+    let run = entry.run;
+    let findings = entry.findings(false);
     let status_message = run.status_message.as_deref().unwrap_or_default();
     let (title, text) = facts::shown_text(run);
     let mut sections = vec![
@@ -59,11 +61,14 @@ fn page(run: &Run, shows_source: bool) -> SheetPage<'_> {
         Section::table("Artifacts by name", artifacts_by_name(run)).into_detail(),
         Section::table("Artifact updates", artifact_updates(run)).into_detail(),
     ];
+    if let Some(trace) = &entry.trace {
+        sections.insert(0, trace::picture(trace));
+        sections.push(trace::texts(trace));
+    }
     sections.retain(|section| !section.is_empty());
-    let tally = format!("{} in {}", run.tally(), count_of(run.events, "event"));
     SheetPage {
-        message: run.message.clone(),
-        verdict: Sentence::verdict(run.passed(), &tally),
+        message: entry.message().map(str::to_owned),
+        verdict: Sentence::verdict(entry.passed(), &entry.tally()),
         reasons: reasons(run, shows_source),
         sections,
     }

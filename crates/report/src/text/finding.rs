@@ -26,7 +26,7 @@ pub(crate) fn render(finding: &Finding, run: &Run, view: View) -> String {
         .collect();
     let digits = line_numbers.iter().map(String::len).fold(1, usize::max);
     let gutter = |number: &str, mark: &str| format!("{GUTTER}{number:>digits$}{mark}{GUTTER:#}");
-    if let Some(location) = finding.location(run) {
+    if let Some(location) = finding.place(run) {
         put!(out, "{} {}", gutter("", "-->"), safe::line(&location));
     }
 

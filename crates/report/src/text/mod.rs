@@ -13,15 +13,14 @@ mod run;
 mod runs;
 pub(crate) mod sheet;
 pub mod suite;
-mod tapped;
 mod timeline;
+pub(crate) mod trace;
 mod wire;
 
 pub use heading::{agent_heading, message_heading};
-pub use run::verdict;
+pub use run::{entry_verdict, verdict};
 pub(crate) use runs::report;
-pub use runs::summary;
-pub use tapped::tapped_calls;
+pub use runs::{entry_report, inner_calls, summary, unjoined_calls};
 pub use timeline::TimelinePrinter;
 pub use wire::WirePrinter;
 

@@ -5,11 +5,13 @@ use a2alab_check::{count_of, safe, seconds};
 use a2alab_wire::protocols::Protocol;
 
 use super::artifacts::write_artifacts;
-use super::finding;
+use super::{finding, trace};
 use super::quote::write_quote;
 use super::request::write_request;
 use crate::macros::put;
 use crate::style::{BOLD, DIM, ERROR, PLAIN, WARNING};
+use crate::run_list::RunEntry;
+use crate::sheet::TracePicture;
 use crate::view::View;
 use crate::{facts, style};
 
@@ -18,6 +20,12 @@ const CLIENT_NAME_WIDTH: usize = 16;
 
 /// Renders all that follows a run's timeline, down to the line that says whether it passed.
 pub fn verdict(run: &Run, view: View) -> String {
+    entry_verdict(&RunEntry::alone(run), view)
+}
+
+/// Renders the same with the calls that the run caused, and their findings.
+pub fn entry_verdict(entry: &RunEntry<'_>, view: View) -> String {
+    let run = entry.run;
     let mut out = String::new();
     if !run.source_notes.is_empty() {
         put!(out);
@@ -51,11 +59,15 @@ pub fn verdict(run: &Run, view: View) -> String {
         write_status(status, run, &mut out);
     }
     write_clients(run, view, &mut out);
-    for finding in &run.findings {
+    if let Some(trace) = &entry.trace {
+        put!(out, "\n{BOLD}Calls{BOLD:#}");
+        out += &trace::draw(&TracePicture::of(trace, view.verbose), view);
+    }
+    for (finding, run) in entry.findings(view.verbose) {
         put!(out);
         out += &finding::render(finding, run, view);
     }
-    write_conclusion(run, &mut out);
+    write_conclusion(entry, &mut out);
     out
 }
 
@@ -164,18 +176,16 @@ fn write_metrics(run: &Run, out: &mut String) {
     }
 }
 
-fn write_conclusion(run: &Run, out: &mut String) {
-    let style = style::of_success(run.passed());
-    let mut line = format!("{style}{}{style:#}: {}", run.outcome().name(), run.tally());
-    if run.http_status.is_none_or(|status| status < 300) {
-        line += &format!(" in {}", count_of(run.events, "event"));
-    }
+fn write_conclusion(entry: &RunEntry<'_>, out: &mut String) {
+    let run = entry.run;
+    let style = style::of_success(entry.passed());
+    let mut line = format!("{style}{}{style:#}: {}", entry.outcome().name(), entry.tally());
     if !run.conventions.is_empty() {
         let conventions = safe::line(&run.conventions.join(" and "));
         line += &format!(", under {conventions} conventions");
     }
     line.push('.');
-    if let Some(first) = run.findings.first() {
+    if let Some((first, _)) = entry.findings(false).first() {
         line += &format!(" {DIM}More: a2alab explain {}{DIM:#}", first.rule);
     }
     put!(out, "\n{line}");

@@ -4,7 +4,7 @@ use a2alab_check::safe;
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::finding;
+use super::{finding, trace};
 use super::heading::message_heading;
 use super::quote::write_quote;
 use crate::clip;
@@ -65,7 +65,7 @@ fn write_page(page: &SheetPage<'_>, view: View, out: &mut String) {
     }
 }
 
-fn tone_style(tone: Tone) -> Style {
+pub(super) fn tone_style(tone: Tone) -> Style {
     match tone {
         Tone::Plain => PLAIN,
         Tone::Quiet => DIM,
@@ -102,6 +102,7 @@ fn write_block(block: &SheetBlock<'_>, view: View, out: &mut String) {
         }
         SheetBlock::LineDiff(steps) => write_line_diff(steps, view, out),
         SheetBlock::WordDiff(edits) => write_word_diff(edits, view, out),
+        SheetBlock::Trace(picture) => out.push_str(&trace::draw(picture, view)),
         SheetBlock::Plot(_) | SheetBlock::Charts(_) => {}
     }
 }

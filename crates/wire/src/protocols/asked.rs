@@ -14,6 +14,8 @@ pub struct Asked {
     pub system: Option<String>,
     /// The conversation, oldest first.
     pub messages: Vec<AskedMessage>,
+    /// How many images, sounds and files the messages have.
+    pub attachments: usize,
     /// The names of the tools that the model was offered.
     pub tools: Vec<String>,
     /// The earlier reply after which the provider carries on, so that `messages` lacks the history.
@@ -81,6 +83,7 @@ impl Asked {
     pub(super) fn of_model(body: &Value) -> Self {
         Self {
             model: string(&body["model"]),
+            attachments: attachments_in(body),
             ..Self::default()
         }
     }
@@ -157,6 +160,23 @@ impl AskedCall {
             name: string(name).unwrap_or_default(),
             arguments: parsed.unwrap_or_else(|| arguments.clone()),
         }
+    }
+}
+
+/// Counts the parts that hold an image, a sound or a file, in the terms of any API.
+fn attachments_in(json: &Value) -> usize {
+    const TYPES: [&str; 7] = ["image", "image_url", "input_image", "input_audio", "file", "input_file", "document"];
+    const KEYS: [&str; 4] = ["inlineData", "inline_data", "fileData", "file_data"];
+    match json {
+        Value::Array(items) => items.iter().map(attachments_in).sum(),
+        Value::Object(_) if TYPES.iter().any(|name| json["type"] == *name) => 1,
+        Value::Object(fields) if KEYS.iter().any(|key| fields.contains_key(*key)) => 1,
+        Value::Object(_) => {
+            let lists = ["messages", "input", "contents", "content", "parts"];
+            let inside: usize = lists.iter().map(|key| attachments_in(&json[key])).sum();
+            inside + json["images"].as_array().map_or(0, Vec::len)
+        }
+        _ => 0,
     }
 }
 

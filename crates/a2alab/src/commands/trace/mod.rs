@@ -10,7 +10,7 @@ use a2alab_check::calls::{CallJudge, judge_finished};
 use a2alab_check::report::{Report, Run};
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
-use a2alab_report::{Format, text};
+use a2alab_report::{Format, RunEntry, RunList, text};
 use a2alab_runner::{AgentLookup, CaptureFile, Exit, Problem, Tracer, parse_address, signals};
 use clap::Args;
 use tapped::TappedAgent;
@@ -135,8 +135,7 @@ impl TraceCommand {
                 .unwrap_or(Exit::Interrupted)
                 .max(live_tracer.tracer.interrupt().exit());
             if outputs.stdout == Format::Text {
-                screen.write(&text::summary(own_runs, screen.view()));
-                screen.write(&text::tapped_calls(&runs, own_count, screen.view()));
+                screen.write(&text::summary(&RunList::new(&runs), screen.view()));
             }
             let saved = live_tracer.tracer.finish();
             if let Ok(Some(capture)) = &saved {
@@ -208,7 +207,7 @@ impl TraceSession<'_> {
     fn add_run(&mut self, mut run: Run) {
         if let Some(judge) = &mut self.judge {
             judge.add(self.runs.len() as u64 + 1, &mut run);
-            print_verdict(&run, self.prints_verdicts, self.screen);
+            print_verdict(&RunEntry::alone(&run), self.prints_verdicts, self.screen);
         }
         self.runs.push(run);
     }
@@ -228,26 +227,36 @@ impl TraceSession<'_> {
         }
         judge_finished(&mut self.runs, jiff::Timestamp::now(), options);
 
-        let own_runs = &self.runs[..own_count];
-        for run in own_runs {
-            if self.prints_verdicts
-                && own_count > 1
-                && let Some(message) = &run.message
-            {
-                let heading = text::message_heading(message, self.screen.view());
+        let list = RunList::new(&self.runs);
+        let view = self.screen.view();
+        for entry in &list.entries {
+            if entry.index >= own_count {
+                if self.prints_verdicts {
+                    self.screen.write(&format!("\n{}", text::entry_report(entry, view)));
+                }
+                continue;
+            }
+            if let Some(message) = entry.message().filter(|_| self.prints_verdicts && own_count > 1) {
+                let heading = text::message_heading(message, view);
                 self.screen.write(&format!("{}\n", heading.trim_end()));
             }
-            print_verdict(run, self.prints_verdicts, self.screen);
+            print_verdict(entry, self.prints_verdicts, self.screen);
         }
-        let has_failed = own_runs.iter().any(|run| !run.passed());
-        stopped.print_notes(verbose || has_failed);
+        if self.prints_verdicts {
+            self.screen.write(&text::unjoined_calls(&list, view));
+        }
+        // The agent's output helps where its own code is to blame.
+        let is_to_blame = |run: &Run| run.error.is_some() || run.state.as_deref() == Some("failed");
+        stopped.print_notes(verbose || self.runs[..own_count].iter().any(is_to_blame));
     }
 }
 
 /// Prints a run's error, and with `in_full` its verdict before that.
-fn print_verdict(run: &Run, in_full: bool, screen: &mut Screen) {
-    if in_full && run.http_status.is_some() {
-        screen.write(&text::verdict(run, screen.view()));
+fn print_verdict(entry: &RunEntry<'_>, in_full: bool, screen: &mut Screen) {
+    let run = entry.run;
+    if in_full && (run.http_status.is_some() || entry.trace.is_some()) {
+        screen.write(&text::entry_verdict(entry, screen.view()));
+        screen.write(&text::inner_calls(entry, screen.view()));
     }
     if !screen.should_stop() {
         live::print_failure(run);

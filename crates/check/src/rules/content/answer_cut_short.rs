@@ -1,6 +1,9 @@
+mod across_hops;
+
 use a2alab_wire::event::StopReason;
 use a2alab_wire::json::Json;
 
+pub(in crate::rules) use self::across_hops::HopChecker;
 use super::{
     duplicate_answer, echoed_prompt, empty_answer, error_as_answer, marker_leak, metadata_leak,
     reasoning_leak, whitespace_lost,
@@ -16,17 +19,20 @@ use crate::text::words::{contains_any, last_bytes};
 declare_rule! {
     /// The reply ends as if it were whole, but its answer breaks off.
     ///
-    /// Fires when the text stops in mid-sentence, or inside a code block, a table row or JSON. It
-    /// also fires when a model's stop reason, or a finish reason in an agent's metadata, names a
-    /// token limit or a content filter.
+    /// It is an error when a tap saw the model stop at its token limit or a content filter, and the
+    /// agent completed with that text without asking the model to go on.
+    ///
+    /// From one stream alone it is a warning. It then fires when the text stops in mid-sentence, or
+    /// inside a code block, a table row or JSON, and when a finish reason names a limit or a filter.
     ///
     /// An answer may end on a list item, a link, a number, a name or a short phrase with no full
     /// stop. One that says that it was cut is fine, and so is a task that failed or was canceled.
     id: "answer-cut-short",
-    level: Severity::Warning,
+    level: Severity::Error,
     group: Group::Content,
     scope: Scope::AgentsAndModels,
     harm: Harm::InAnswer,
+    inherited: Inherited::Ending,
     effect: "the end of the answer is missing, and nothing says so",
     fix: "check the model's stop reason and that its stream ended; then raise the token limit, ask it to go on, or end the task as `failed`",
     hidden_by: &[
@@ -100,7 +106,7 @@ impl Check for Checker {
         if own_limit.is_none() && tells_the_user(context, text) {
             return;
         }
-        findings.report(&RULE, || {
+        findings.report_at_most(Severity::Warning, &RULE, || {
             let draft = Draft::new(message);
             if text.is_empty() {
                 draft

@@ -17,6 +17,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::Any,
     harm: Harm::Shown,
+    inherited: Inherited::Text,
     effect: "question marks, boxes or garbage in place of letters and emoji",
     fix: "decode the model's output with one incremental UTF-8 decoder, and cut chunks only between characters",
 }

@@ -22,6 +22,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::Any,
     harm: Harm::Shown,
+    inherited: Inherited::SameRule,
     effect: "one user gets what was meant for another",
     fix: "keep buffers, queues and history for each task or context, and none on the agent or its module",
 }

@@ -23,6 +23,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::Agents,
     harm: Harm::Doubled,
+    inherited: Inherited::Doubled,
     effect: "the whole answer appears twice",
     fix: then_the_whole_text!("stream the answer once, into one artifact"),
     hidden_by: &[&cumulative_append::RULE],

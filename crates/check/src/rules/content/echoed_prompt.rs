@@ -14,6 +14,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::Agents,
     harm: Harm::Shown,
+    inherited: Inherited::Text,
     effect: "their own question comes back as the reply",
     fix: "forward only the assistant's messages; graph frameworks stream the input message too",
 }

@@ -21,6 +21,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::AgentsAndModels,
     harm: Harm::InAnswer,
+    inherited: Inherited::Emptiness,
     effect: "an empty bubble, or \"(no reply)\"",
     fix: "send the result before completing, and end the task as `failed` when there is none",
     hidden_by: &[&limit_exceeded::RULE],

@@ -21,6 +21,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::Agents,
     harm: Harm::InAnswer,
+    inherited: Inherited::ErrorText,
     effect: "a raw error passes for the answer, and callers count the task as a success",
     fix: "catch the error and end the task as `failed`, with a message meant for people",
 }

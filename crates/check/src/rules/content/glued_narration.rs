@@ -20,6 +20,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::Agents,
     harm: Harm::Verbatim,
+    inherited: Inherited::SameRule,
     effect: "two sentences are stuck together, and the first was not meant to stay",
     fix: "send text from before a tool call as a working status, or put a blank line after it",
     hidden_by: &[

@@ -23,6 +23,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::Agents,
     harm: Harm::Shown,
+    inherited: Inherited::Text,
     effect: "the marker appears in the answer as it is",
     fix: "strip markers from the assembled text, holding back a chunk that may be the start of one",
 }

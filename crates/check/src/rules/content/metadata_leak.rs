@@ -21,6 +21,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::Agents,
     harm: Harm::Shown,
+    inherited: Inherited::Text,
     effect: "the agent's internals appear in the answer",
     fix: "send the object's text field instead of the object, and keep control fields in `metadata`",
     hidden_by: &[&error_as_answer::RULE],

@@ -27,6 +27,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::Agents,
     harm: Harm::Shown,
+    inherited: Inherited::Text,
     effect: "the model's private notes appear before or inside the answer",
     fix: "drop reasoning before it reaches an artifact, or send it in working statuses",
 }

@@ -23,6 +23,8 @@ declare_rule! {
     scope: Scope::Any,
     survives_an_error_page: true,
     harm: Harm::Masked,
+    inherited: Inherited::SameRule,
+    counts_on_any_hop: true,
     effect: "whoever reads the reply, or its logs, can use the credential",
     fix: "revoke the credential, then keep it out of prompts, tool results and error messages",
 }

@@ -23,6 +23,7 @@ declare_rule! {
     group: Group::Content,
     scope: Scope::AgentsAndModels,
     harm: Harm::InAnswer,
+    inherited: Inherited::SameRule,
     effect: "words or lines are stuck together",
     fix: "pass each chunk on as it is: do not strip it, and do not drop one that is only white space",
     hidden_by: &[

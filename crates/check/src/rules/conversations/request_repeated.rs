@@ -1,7 +1,10 @@
+mod across_hops;
+
 use std::time::Duration;
 
 use foldhash::HashMap;
 
+pub(in crate::rules) use self::across_hops::HopChecker;
 use crate::rules::prelude::*;
 use crate::summary::{CallOutcome, Digest, Recorder, SentMessage};
 
@@ -16,6 +19,9 @@ declare_rule! {
     /// a message from another user or context, or one that comes over 20 s after the last. A word or
     /// two, such as "yes", must get the same answer five times. What a2alab itself sent, as in `load`
     /// or `compare`, is repeated on purpose.
+    ///
+    /// With taps, it also fires on an agent that makes one call to a model, a tool or a peer three
+    /// times in a turn, one after another and with the same result. A result such as "pending" is a poll.
     id: "request-repeated",
     level: Severity::Warning,
     group: Group::Conversations,

@@ -19,6 +19,7 @@ declare_rule! {
     group: Group::Delivery,
     scope: Scope::AgentsAndModels,
     needs: Needs::EventTimes,
+    inherited: Inherited::SameRule,
     effect: "a frozen screen, and then the whole answer at once",
     fix: "send each chunk as the model yields it; behind nginx, also send `X-Accel-Buffering: no`",
 }

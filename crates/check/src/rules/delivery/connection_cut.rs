@@ -17,6 +17,7 @@ declare_rule! {
     group: Group::Delivery,
     scope: Scope::Any,
     harm: Harm::InAnswer,
+    inherited: Inherited::Failure,
     effect: "the answer breaks off or never comes, though the agent may have finished it",
     fix: "raise the timeouts of the proxy, gateway or load balancer in front of the agent",
 }

@@ -22,6 +22,7 @@ declare_rule! {
     judges_any_reply: true,
     voids_the_body: true,
     refuses: Refuses::Always,
+    inherited: Inherited::Failure,
     effect: "an error in place of the answer",
     fix: "read the log of the agent, or of the proxy in front of it",
     spec: Some(Spec::A2a("A2A 1.0 §3.3.2")),

@@ -10,6 +10,7 @@ declare_rule! {
     group: Group::Delivery,
     scope: Scope::Agents,
     needs: Needs::EventTimes,
+    inherited: Inherited::FirstWait,
     effect: "nothing to read for so long that the agent seems dead",
     fix: "send a working status with a short note before slow work begins",
 }

@@ -9,6 +9,7 @@ declare_rule! {
     group: Group::Delivery,
     scope: Scope::Any,
     needs: Needs::TotalTime,
+    inherited: Inherited::TotalWait,
     effect: "a long wait, in which clients and gateways may time out",
     fix: "look for the longest gaps in the timeline; if this is expected, raise --max-total",
 }

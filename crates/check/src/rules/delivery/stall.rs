@@ -12,6 +12,7 @@ declare_rule! {
     group: Group::Delivery,
     scope: Scope::AgentsAndModels,
     needs: Needs::EventTimes,
+    inherited: Inherited::Silence,
     effect: "the screen freezes part-way, and an idle timeout may cut the connection",
     fix: "send a working status every few seconds during long steps, with no text once the answer is out",
 }

@@ -15,6 +15,7 @@ declare_rule! {
     group: Group::Framing,
     scope: Scope::Any,
     harm: Harm::Ending,
+    inherited: Inherited::Failure,
     effect: "the last event is dropped, so the reply stops short or never finishes",
     fix: "look for a crash, a proxy timeout or a missing flush just before the connection closes",
     spec: Some(Spec::General("WHATWG HTML §9.2.6")),

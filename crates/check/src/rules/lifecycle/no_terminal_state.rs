@@ -26,6 +26,7 @@ declare_rule! {
     group: Group::Lifecycle,
     scope: Scope::Specified,
     harm: Harm::InAnswer,
+    inherited: Inherited::Failure,
     effect: "the spinner never stops, or a partial answer passes for the whole",
     fix: "end every turn with a final status, and send `failed` when the agent's code raises",
     spec: Some(Spec::A2a("A2A 1.0 §3.1.2")),

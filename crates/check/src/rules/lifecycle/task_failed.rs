@@ -9,6 +9,7 @@ declare_rule! {
     level: Severity::Error,
     group: Group::Lifecycle,
     scope: Scope::Agents,
+    inherited: Inherited::Failure,
     effect: "an error in place of the answer",
     fix: "find the cause in the agent's log; if this failure is expected, pass --allow task-failed",
 }

@@ -22,6 +22,7 @@ declare_rule! {
     judges_any_reply: true,
     refuses: Refuses::Always,
     harm: Harm::Ending,
+    inherited: Inherited::Failure,
     effect: "the client raises an error in place of the rest of the answer",
     fix: "find this error in the agent's log; if the work itself failed, end the task as `failed`",
     spec: Some(Spec::A2a("A2A 1.0 §3.3.2")),

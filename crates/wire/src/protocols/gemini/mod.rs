@@ -66,7 +66,7 @@ impl Adapter for Gemini {
             .and_then(|segment| segment.rsplit_once(':'));
         let mut asked = Asked {
             model: model.map(|(name, _)| name.to_owned()),
-            ..Asked::default()
+            ..Asked::of_model(body)
         };
         let system = field(body, "systemInstruction", "system_instruction");
         asked.add_system(&text_of(&system["parts"]));
