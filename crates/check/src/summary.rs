@@ -113,7 +113,11 @@ impl SentPart {
         let phrase = Phrase::of(&text[..text.floor_char_boundary(Self::MOST_WORDS * 32)]);
         Self {
             described,
-            words: phrase.words().take(Self::MOST_WORDS).map(Digest::of).collect(),
+            words: phrase
+                .words()
+                .take(Self::MOST_WORDS)
+                .map(Digest::of)
+                .collect(),
             is_file: false,
         }
     }

@@ -81,7 +81,11 @@ impl RecordLoop {
         let mut next_tick = Instant::now();
         let mut is_behind = false;
         loop {
-            let timeout = if open.is_empty() && !is_behind { Duration::MAX } else { TICK };
+            let timeout = if open.is_empty() && !is_behind {
+                Duration::MAX
+            } else {
+                TICK
+            };
             match self.events.recv_timeout(timeout) {
                 Ok(QueuedEvent {
                     event: ProxyEvent::Stop,

@@ -135,7 +135,6 @@ pub(crate) fn request_summary(asked: &Asked) -> String {
     facts.join(", ")
 }
 
-
 /// Says that a run's timeline has only its first events, if that is so.
 pub(crate) fn cut_timeline(run: &Run) -> Option<String> {
     run.details.is_timeline_cut().then(|| {

@@ -45,7 +45,10 @@ pub(crate) fn of_runs(runs: &[Run]) -> Vec<TestCase> {
 }
 
 fn run_case(run: &Run) -> TestCase {
-    let status = match (run.error.as_ref().filter(|_| !run.passed()), run.findings.first()) {
+    let status = match (
+        run.error.as_ref().filter(|_| !run.passed()),
+        run.findings.first(),
+    ) {
         (Some(failure), _) => JunitStatus::Error(failure.message.clone()),
         (None, Some(first)) if !run.passed() => {
             JunitStatus::Failure(format!("{}: {}", first.rule, first.message))

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use a2alab_check::Options;
 use a2alab_check::calls::CallJudge;
-use a2alab_check::traces::TraceJudge;
 use a2alab_check::report::{Run, Severity};
 use a2alab_check::rules::{conversations, delivery, protocol};
+use a2alab_check::traces::TraceJudge;
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
 use a2alab_probe::{ProbeContext, ProbeOutcome, ProbeSettings};
@@ -212,7 +212,11 @@ impl<'a> CaseAttempt<'a> {
     /// call is only noted, since a suite may script it to see what the agent does.
     fn pass_up_findings(&mut self, inner: &Run, mut own: Option<&mut Run>) {
         let service = inner.service.as_deref().unwrap_or_default();
-        for finding in inner.findings.iter().filter(|found| !found.is_told_elsewhere) {
+        for finding in inner
+            .findings
+            .iter()
+            .filter(|found| !found.is_told_elsewhere)
+        {
             match &mut own {
                 Some(own) if finding.is_across_hops => own.add_finding(finding.clone()),
                 _ if finding.severity == Severity::Error => self.note_once(format!(

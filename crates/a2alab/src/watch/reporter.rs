@@ -12,10 +12,10 @@ use a2alab_check::report::Finding;
 use a2alab_check::traces::{JudgedCalls, LiveTraces};
 use a2alab_check::{Options, Session};
 use a2alab_proxy::{CallObserver, UnrecordedRequest};
-use a2alab_report::{RunList, View};
 use a2alab_report::text::proxy::{
     ProxyTotals, {self as text},
 };
+use a2alab_report::{RunList, View};
 use a2alab_runner::{CaptureFile, Problem, capture_name};
 use a2alab_wire::a2a::card::Card;
 
@@ -104,7 +104,8 @@ impl CallReporter {
         for entry in &RunList::new(&judged.runs).entries {
             let number = judged.numbers[entry.index];
             let mut explained = entry.findings(self.view.verbose);
-            explained.retain(|(finding, _)| explained_rules.insert(finding.rule) || self.view.verbose);
+            explained
+                .retain(|(finding, _)| explained_rules.insert(finding.rule) || self.view.verbose);
             if entry.trace.is_some() || !explained.is_empty() {
                 self.show(text::trace(number, entry, &explained, self.view));
             }
@@ -179,7 +180,10 @@ impl CallObserver for CallReporter {
         let started = request.service.as_ref().and(request.started.as_ref());
         let started = started.and_then(|time| time.parse().ok());
         _ = self.record(&mut call, Record::Request(request));
-        let only_listens = call.session.current().is_some_and(|analysis| analysis.only_listens());
+        let only_listens = call
+            .session
+            .current()
+            .is_some_and(|analysis| analysis.only_listens());
         if let Some(started) = started.filter(|_| !only_listens) {
             self.traces.begin(number, started);
         }

@@ -31,14 +31,18 @@ pub(super) fn trace_id(request: &Request) -> Option<Digest> {
         }
         None => return None,
     };
-    id.iter().any(|digit| *digit != b'0').then(|| Digest::of(id))
+    id.iter()
+        .any(|digit| *digit != b'0')
+        .then(|| Digest::of(id))
 }
 
 /// Returns the session that a request names, or that its response opens.
 pub(super) fn session(exchange: &ExchangeInfo) -> Option<Digest> {
     let sent = exchange.request.iter().map(|request| &request.headers);
     let received = exchange.response.iter().map(|response| &response.headers);
-    let id = sent.chain(received).find_map(|headers| header(headers, SESSION_HEADER));
+    let id = sent
+        .chain(received)
+        .find_map(|headers| header(headers, SESSION_HEADER));
     id.map(Digest::of)
 }
 
@@ -61,7 +65,11 @@ fn sent_part(part: &Part) -> SentPart {
         Part::Data(data) => of_data(data),
         Part::RawData(data) => {
             let small = Some(data.as_str()).filter(|text| text.len() <= MOST_DATA);
-            of_data(&small.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default())
+            of_data(
+                &small
+                    .and_then(|text| serde_json::from_str(text).ok())
+                    .unwrap_or_default(),
+            )
         }
         Part::File(file) => {
             let name = match (&file.name, &file.content) {

@@ -15,10 +15,10 @@ mod verdict;
 use std::sync::Arc;
 
 use a2alab_capture::{MaskedLeak, Record};
-use a2alab_wire::a2a::request::Operation;
-use a2alab_wire::protocols::Expectation;
 use a2alab_wire::a2a::card::Card;
+use a2alab_wire::a2a::request::Operation;
 use a2alab_wire::decoder::Event;
+use a2alab_wire::protocols::Expectation;
 use rule_runner::{RuleRunner, RulesAndVisitor};
 
 use crate::options::Options;

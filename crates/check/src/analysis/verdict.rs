@@ -12,7 +12,9 @@ use super::{Analysis, failure, metrics, probed, redact};
 use crate::channel::Channel;
 use crate::exchange::ExchangeInfo;
 use crate::reader::ReaderState;
-use crate::report::{AnswerChunks, Details, Metrics, ProtocolName, Provenance, Run, ToolCallReport};
+use crate::report::{
+    AnswerChunks, Details, Metrics, ProtocolName, Provenance, Run, ToolCallReport,
+};
 use crate::rule::Refuses;
 use crate::rules::delivery::connection_cut;
 use crate::rules::lifecycle::no_terminal_state;
@@ -116,7 +118,9 @@ impl Analysis {
         }
         // A probe writes to finished tasks on purpose, so the rules on several calls must not see it.
         if probed::special_purpose(exchange).is_none() {
-            let summary = rules.summarizer.finish(&run, exchange, transcript, is_unfinished);
+            let summary = rules
+                .summarizer
+                .finish(&run, exchange, transcript, is_unfinished);
             run.details.summary = summary.map(Arc::new);
         }
 
@@ -195,13 +199,23 @@ fn run_last_rules(
 
 /// Keeps the borders of the chunks only where a service is the caller, and may have lost some.
 fn chunks_of(answer: &Answer<'_>, exchange: &ExchangeInfo) -> AnswerChunks {
-    let text = answer.streamed.as_ref().filter(|streamed| streamed.as_str() == answer.text.as_str());
+    let text = answer
+        .streamed
+        .as_ref()
+        .filter(|streamed| streamed.as_str() == answer.text.as_str());
     let text = text.unwrap_or(&answer.text);
-    let is_tapped = exchange.request.as_ref().is_some_and(|request| request.relayed);
+    let is_tapped = exchange
+        .request
+        .as_ref()
+        .is_some_and(|request| request.relayed);
     let borders = (1..text.piece_count()).take_while(|_| is_tapped);
     AnswerChunks {
-        borders: borders.map(|index| text.piece_range(index).start as u32).collect(),
-        last_at: text.place_of(text.as_str().len()).and_then(|place| place.at()),
+        borders: borders
+            .map(|index| text.piece_range(index).start as u32)
+            .collect(),
+        last_at: text
+            .place_of(text.as_str().len())
+            .and_then(|place| place.at()),
     }
 }
 

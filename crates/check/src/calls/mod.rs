@@ -130,8 +130,13 @@ impl Pass {
     fn resolve(&self, drafts: Vec<CallDraft>) -> Vec<(Call, Finding)> {
         let resolve_one = |found: CallDraft| {
             let protocol = found.call.protocol.and_then(Protocol::other);
-            let mut finding =
-                Findings::resolve_one(found.rule, found.ceiling, found.draft, &self.options, protocol)?;
+            let mut finding = Findings::resolve_one(
+                found.rule,
+                found.ceiling,
+                found.draft,
+                &self.options,
+                protocol,
+            )?;
             finding.at_fault = Some(found.at_fault);
             finding.related_calls = found.related;
             Some((found.call, finding))

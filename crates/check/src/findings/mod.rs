@@ -206,7 +206,9 @@ impl Findings {
     ) -> Option<Finding> {
         let mut findings = Self::default();
         findings.report_at_most(ceiling, rule, || draft);
-        findings.resolve(&options.conventions, options, protocol).pop()
+        findings
+            .resolve(&options.conventions, options, protocol)
+            .pop()
     }
 
     /// Takes out the findings that the user is shown, the most severe first. A cause hides its

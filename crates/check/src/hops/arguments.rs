@@ -77,8 +77,8 @@ pub fn has_broken_arguments(call: &ToolCallReport) -> bool {
         return false;
     };
     let parse = |text: &str| serde_json::from_str::<serde::de::IgnoredAny>(text);
-    let lacks_only_brackets = ["}", "]}", "}}", "}]}"]
-        .iter()
-        .any(|closing| text.ends_with(['"', ']', '}']) && parse(&format!("{text}{closing}")).is_ok());
+    let lacks_only_brackets = ["}", "]}", "}}", "}]}"].iter().any(|closing| {
+        text.ends_with(['"', ']', '}']) && parse(&format!("{text}{closing}")).is_ok()
+    });
     text.starts_with('{') && parse(text).is_err_and(|error| error.is_eof()) && !lacks_only_brackets
 }

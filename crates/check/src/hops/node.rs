@@ -11,7 +11,8 @@ use jiff::Timestamp;
 
 use crate::report::{Link, Run};
 use crate::summary::{CallOutcome, CallSummary, Digest, Recorder};
-use crate::text::phrase::{Phrase, squeezed};
+use crate::text::phrase::Phrase;
+use crate::text::spacing::compact;
 
 /// The name of an agent that our own client called, where no tap gave it one.
 const UNNAMED_AGENT: &str = "agent";
@@ -73,7 +74,7 @@ pub struct Node<'a> {
     pub retry_of: Option<usize>,
     /// It failed, and a later try worked.
     pub is_made_good: bool,
-    squeezed_answer: OnceCell<String>,
+    compact_answer: OnceCell<String>,
 }
 
 /// Makes a node of each run that has times, in the order in which they began.
@@ -118,7 +119,9 @@ impl<'a> Node<'a> {
     fn new((index, run): (usize, &'a Run)) -> Option<Self> {
         let summary = run.details.summary.as_deref()?;
         // Another tool's file, such as a browser's, has the calls of one client only.
-        let start = summary.started.filter(|_| summary.recorder != Recorder::Other)?;
+        let start = summary
+            .started
+            .filter(|_| summary.recorder != Recorder::Other)?;
         let end = summary.ended.unwrap_or(start);
         let ending = ending_of(run, summary);
         Some(Self {
@@ -140,7 +143,7 @@ impl<'a> Node<'a> {
             may_lack_model_calls: false,
             retry_of: None,
             is_made_good: false,
-            squeezed_answer: OnceCell::new(),
+            compact_answer: OnceCell::new(),
         })
     }
 
@@ -166,8 +169,8 @@ impl<'a> Node<'a> {
     }
 
     /// Its answer without white space, which callers change freely.
-    pub fn squeezed_answer(&self) -> &str {
-        self.squeezed_answer.get_or_init(|| squeezed(self.answer()))
+    pub fn compact_answer(&self) -> &str {
+        self.compact_answer.get_or_init(|| compact(self.answer()))
     }
 
     pub fn duration(&self) -> Duration {

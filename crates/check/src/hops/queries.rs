@@ -10,7 +10,8 @@ use super::arguments::{WantedCall, best_fitting};
 use super::node::{HopEnd, HopKind, Node, between};
 use super::{Hop, tool_result};
 use crate::report::{Millis, ToolCallReport};
-use crate::text::phrase::{Phrase, squeezed};
+use crate::text::phrase::Phrase;
+use crate::text::spacing::compact;
 use crate::text::words::last_bytes;
 
 /// How many bytes at the end of a text, without white space, tell it from others.
@@ -36,19 +37,19 @@ impl Node<'_> {
 
     /// The last words of its answer, without white space.
     pub fn tail(&self) -> &str {
-        last_bytes(self.squeezed_answer(), TAIL_LENGTH)
+        last_bytes(self.compact_answer(), TAIL_LENGTH)
     }
 
     /// Returns whether its answer has the last words of that of `other`.
     pub fn passes_on(&self, other: &Self) -> bool {
-        !other.tail().is_empty() && self.squeezed_answer().contains(other.tail())
+        !other.tail().is_empty() && self.compact_answer().contains(other.tail())
     }
 
     /// Returns whether its request has the last words of the answer of `other`.
     pub fn was_given(&self, other: &Self) -> bool {
         let messages = self.asked().map_or(&[][..], |asked| &asked.messages);
         let has_them = |message: &AskedMessage| {
-            squeezed(&tool_result::text_in(&message.text)).contains(other.tail())
+            compact(&tool_result::text_in(&message.text)).contains(other.tail())
         };
         !other.tail().is_empty() && messages.iter().rev().any(has_them)
     }
@@ -63,7 +64,12 @@ impl Node<'_> {
             // Text that was written as JSON has its accents escaped.
             texts.extend([message.text.clone(), tool_result::text_in(&message.text)]);
         }
-        texts.extend(asked.tool_call.iter().map(|call| call.arguments.to_string()));
+        texts.extend(
+            asked
+                .tool_call
+                .iter()
+                .map(|call| call.arguments.to_string()),
+        );
         Phrase::of(&texts.join("\n"))
     }
 
@@ -153,7 +159,10 @@ impl<'a> Hop<'a> {
         let mut covered = Duration::ZERO;
         let mut reached = self.start;
         // A standing stream is open all the while, but nobody waits for it.
-        for child in self.children().filter(|child| !child.run.details.is_standing) {
+        for child in self
+            .children()
+            .filter(|child| !child.run.details.is_standing)
+        {
             let end = child.end.min(self.end);
             covered += between(child.start.max(reached), end);
             reached = reached.max(end);

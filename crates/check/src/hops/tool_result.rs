@@ -14,7 +14,9 @@ const NOTHING: &str = "None|null|undefined|nil";
 pub fn newest(asked: &Asked) -> &[AskedMessage] {
     let messages = &asked.messages;
     let is_result = |message: &AskedMessage| message.role == Speaker::Tool;
-    let end = messages.iter().rposition(|message| message.role != Speaker::User);
+    let end = messages
+        .iter()
+        .rposition(|message| message.role != Speaker::User);
     let results = &messages[..end.map_or(0, |last| last + 1)];
     let start = results.iter().rposition(|message| !is_result(message));
     &results[start.map_or(0, |before| before + 1)..]

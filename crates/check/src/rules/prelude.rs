@@ -10,6 +10,8 @@ pub(super) use super::hop_check::{HopCheck, HopDraft};
 pub(super) use crate::findings::{Draft, Findings, Occurrences};
 pub(super) use crate::hops::{Hop, HopEnd, HopKind};
 pub(super) use crate::report::{Excerpt, Party};
-pub(super) use crate::rule::{Group, Harm, Inherited, Needs, Refuses, Rule, Scope, Spec, declare_rule};
+pub(super) use crate::rule::{
+    Group, Harm, Inherited, Needs, Refuses, Rule, Scope, Spec, declare_rule,
+};
 pub(super) use crate::severity::Severity;
 pub(super) use crate::text::{count_of, quoted, quoted_at_length, seconds, shortened};

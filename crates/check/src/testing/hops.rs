@@ -181,7 +181,8 @@ impl TestHop {
     }
 
     pub fn with_image(self) -> Self {
-        let image = json!({"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}});
+        let image =
+            json!({"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}});
         self.message("user", json!([image]))
     }
 
@@ -258,7 +259,12 @@ pub fn fires(system: impl System, rule: &Rule, service: &str, origin: &str) -> F
             .iter()
             .map(|(on, finding)| (finding.rule, *on, finding.origin.as_deref()));
         let expected = [(rule.id, service, Some(origin))];
-        assert_eq!(facts.collect::<Vec<_>>(), expected, "{told:#?}\n{:?}", system.roots());
+        assert_eq!(
+            facts.collect::<Vec<_>>(),
+            expected,
+            "{told:#?}\n{:?}",
+            system.roots()
+        );
         told[0].1.clone()
     });
     finding
@@ -277,7 +283,12 @@ pub fn is_clean(system: impl System) {
     for names_callers in [true, false] {
         let recording = judged(system.roots(), names_callers);
         let runs = &recording.runs;
-        assert_eq!(recording.found_parents(), recording.parents, "{:?}", system.roots());
+        assert_eq!(
+            recording.found_parents(),
+            recording.parents,
+            "{:?}",
+            system.roots()
+        );
         assert_eq!(told(runs), [], "{:?}", system.roots());
         assert!(runs.iter().all(Run::passed), "{:?}", system.roots());
     }

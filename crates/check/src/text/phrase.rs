@@ -1,4 +1,4 @@
-//! Texts in forms that can be looked for in other texts, however a program has laid them out.
+//! A text in a form that can be looked for in others, however a program has laid it out.
 
 use std::hash::BuildHasher;
 
@@ -56,11 +56,6 @@ impl Phrase {
     pub fn words(&self) -> impl Iterator<Item = &str> {
         self.spaced.split_whitespace()
     }
-}
-
-/// Returns `text` without its white space.
-pub fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Compares texts apart from their white space, since each client joins parts in its own way.
+//! Compares texts apart from their white space, since each program joins parts in its own way.
 
 fn visible_bytes(text: &str) -> impl DoubleEndedIterator<Item = u8> {
     text.bytes().filter(|byte| !byte.is_ascii_whitespace())

@@ -121,7 +121,9 @@ impl LiveTraces {
 
         let held: HashSet<_> = waiting.iter().map(|hop| hop.index).collect();
         let all = 0..self.runs.len();
-        let out: Vec<_> = all.filter(|index| !is_done(*index) && !held.contains(index)).collect();
+        let out: Vec<_> = all
+            .filter(|index| !is_done(*index) && !held.contains(index))
+            .collect();
         let places: HashMap<_, _> = out.iter().copied().zip(0..).collect();
         let mut judged = JudgedCalls {
             runs: out.iter().map(|index| self.runs[*index].clone()).collect(),
@@ -134,7 +136,10 @@ impl LiveTraces {
             update.apply(&mut judged.runs[index]);
         }
 
-        let needed_from = waiting.iter().map(|hop| hop.start).fold(settled, Timestamp::min);
+        let needed_from = waiting
+            .iter()
+            .map(|hop| hop.start)
+            .fold(settled, Timestamp::min);
         let rivals = hops.iter().filter(|hop| needed_from <= hop.end);
         let kept: HashSet<_> = rivals.map(|hop| hop.index).chain(held).collect();
         self.done.extend(&judged.numbers);
@@ -163,7 +168,9 @@ fn last_change(hop: Hop<'_>) -> Timestamp {
         _ if hop.is_at_work() => FOR_A_POLL,
         _ if hop.was_abandoned() => AFTER_A_CANCEL,
         // A retry may follow.
-        _ if hop.parent.is_none() && hop.went_wrong() && !hop.run.details.is_message => AFTER_A_CANCEL,
+        _ if hop.parent.is_none() && hop.went_wrong() && !hop.run.details.is_message => {
+            AFTER_A_CANCEL
+        }
         _ => SignedDuration::ZERO,
     };
     hop.end.checked_add(wait).unwrap_or(hop.end)
@@ -206,7 +213,11 @@ mod tests {
         let request = |n: usize| {
             let question = format!("Ferry {}", n / 2);
             let inner = model(&question).says(ANSWER).over(0.1 * (n % 4 + 1) as f64);
-            let inner = if n % 3 == 0 { inner.stops("length") } else { inner };
+            let inner = if n % 3 == 0 {
+                inner.stops("length")
+            } else {
+                inner
+            };
             let call = agent("front", &question).says(ANSWER).calls([inner]);
             call.beginning_after(0.15)
         };
@@ -232,7 +243,9 @@ mod tests {
 
     #[test]
     fn a_call_that_never_ends_does_not_hold_the_others_for_ever() {
-        let run = Recording::of(&[model(ASK).says(ANSWER)], false).runs.remove(0);
+        let run = Recording::of(&[model(ASK).says(ANSWER)], false)
+            .runs
+            .remove(0);
         let mut traces = LiveTraces::new(Arc::default());
         traces.begin(0, Timestamp::UNIX_EPOCH);
         for number in 0..=MOST_CALLS as u64 {

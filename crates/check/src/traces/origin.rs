@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use crate::hops::{Hop, HopEnd, HopKind, between, has_broken_arguments};
 use crate::report::{Finding, Party};
 use crate::rule::{Inherited, Rule};
-use crate::text::phrase::squeezed;
+use crate::text::spacing::compact;
 
 /// The call in which a fault began, and the kind of fault that it had there.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub(super) fn of_finding<'a>(hop: Hop<'a>, rule: &Rule, finding: &Finding) -> Or
     }
     let excerpt = finding.excerpts.first();
     let shown = excerpt.map_or("", |excerpt| &excerpt.text[excerpt.highlight.clone()]);
-    follow(hop, rule, rule.inherited, &squeezed(shown))
+    follow(hop, rule, rule.inherited, &compact(shown))
 }
 
 /// Follows the failure of `hop` down to its origin.
@@ -54,7 +54,7 @@ fn step<'a>(origin: Origin<'a>, rule: &Rule, shown: &str) -> Option<Origin<'a>> 
     let has_it_too = |call: &Hop<'_>| call.reply.has(rule) && hop.passes_on(call);
     let times_in = |call: &Hop<'_>| match shown {
         "" => 0,
-        _ => call.squeezed_answer().matches(shown).count(),
+        _ => call.compact_answer().matches(shown).count(),
     };
     // Of several calls with the same text, the first said it and the others repeated it.
     match as_a {
@@ -68,7 +68,7 @@ fn step<'a>(origin: Origin<'a>, rule: &Rule, shown: &str) -> Option<Origin<'a>> 
             .map(as_it_is),
         Inherited::Ending => {
             let ends_alike = |call: &Hop<'_>| {
-                !call.tail().is_empty() && hop.squeezed_answer().ends_with(call.tail())
+                !call.tail().is_empty() && hop.compact_answer().ends_with(call.tail())
             };
             calls.find(ends_alike).map(as_it_is)
         }
@@ -122,9 +122,10 @@ fn longest_wait(hop: Hop<'_>, wait: Inherited) -> Option<Hop<'_>> {
             true => waited_for(call, wait).min(open_for),
             false => open_for,
         };
-        let (sum, longest, slowest) = by_service
-            .entry(call.service)
-            .or_insert((Duration::ZERO, share, call));
+        let (sum, longest, slowest) =
+            by_service
+                .entry(call.service)
+                .or_insert((Duration::ZERO, share, call));
         *sum += share;
         if share > *longest {
             *longest = share;

@@ -54,7 +54,9 @@ impl<'a> Trace<'a> {
         }
         let is_root = |index: &usize| runs[*index].parent.is_none() && children.contains_key(index);
         let roots = (0..runs.len()).filter(is_root);
-        roots.filter_map(|root| Self::of(runs, root, &children)).collect()
+        roots
+            .filter_map(|root| Self::of(runs, root, &children))
+            .collect()
     }
 
     fn of(runs: &'a [Run], root: usize, children: &HashMap<usize, Vec<usize>>) -> Option<Self> {
@@ -93,7 +95,9 @@ impl<'a> Trace<'a> {
     fn mark_origins(&mut self) {
         let origins = self.findings().filter_map(|(finding, row)| {
             let is_worth_a_mark = finding.severity > Severity::Note;
-            finding.origin_index.filter(|origin| is_worth_a_mark && *origin != row.index)
+            finding
+                .origin_index
+                .filter(|origin| is_worth_a_mark && *origin != row.index)
         });
         let origins: HashSet<_> = origins.collect();
         for row in &mut self.rows {
@@ -105,7 +109,8 @@ impl<'a> Trace<'a> {
         let total = self.rows[0].duration;
         let own_time = |row: &TraceRow<'_>| row.run.self_time.map(|time| time.0);
         let awaited = self.rows.iter_mut();
-        let awaited = awaited.filter(|row| !row.run.details.is_standing && row.offset + row.duration <= total);
+        let awaited = awaited
+            .filter(|row| !row.run.details.is_standing && row.offset + row.duration <= total);
         if total >= SHORTEST_WAIT
             && let Some(slowest) = awaited.max_by_key(|row| own_time(row))
         {
@@ -121,11 +126,15 @@ impl<'a> Trace<'a> {
 
     /// Each fault once, with the call that tells it.
     pub fn findings(&self) -> impl Iterator<Item = (&'a Finding, &TraceRow<'a>)> {
-        self.rows.iter().flat_map(|row| row.findings().map(move |finding| (finding, row)))
+        self.rows
+            .iter()
+            .flat_map(|row| row.findings().map(move |finding| (finding, row)))
     }
 
     pub fn passed(&self) -> bool {
-        self.rows.iter().all(|row| row.run.passed() && row.reply.passed())
+        self.rows
+            .iter()
+            .all(|row| row.run.passed() && row.reply.passed())
     }
 }
 

@@ -90,7 +90,12 @@ pub(super) fn of<'a>(
 }
 
 /// Returns the findings of `run`, which shows how the turn of `hop` went, with those of `drafts`.
-fn trace_findings(hop: Hop<'_>, run: &Run, drafts: Vec<HopDraft>, options: &Options) -> Vec<Traced> {
+fn trace_findings(
+    hop: Hop<'_>,
+    run: &Run,
+    drafts: Vec<HopDraft>,
+    options: &Options,
+) -> Vec<Traced> {
     let protocol = hop.summary.protocol.and_then(|protocol| protocol.other());
     let mut replaced = Vec::new();
     let mut traced = Vec::new();

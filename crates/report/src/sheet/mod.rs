@@ -23,7 +23,6 @@ pub use comparison::of_comparisons;
 pub(crate) use comparison::reasons as comparison_reasons;
 pub(crate) use errors::{add_errors, empty};
 pub(crate) use load::{of_compared_loads, of_load};
-pub use trace_picture::{TraceLine, TracePicture};
 pub use model::{
     Cell, CellKind, Chart, ChartPoint, ChartSeries, Edit, EditKind, Section, Sentence, Sheet,
     SheetBlock, SheetOverview, SheetPage, Table, Tone,
@@ -31,6 +30,7 @@ pub use model::{
 pub(crate) use probe::of_probes;
 pub(crate) use run::of_runs;
 pub(crate) use suite::of_tests;
+pub use trace_picture::{TraceLine, TracePicture};
 
 /// Says which release of a2alab made the report, and when.
 pub(crate) fn generated_by() -> String {

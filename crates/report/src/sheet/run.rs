@@ -28,7 +28,11 @@ pub(crate) fn of_runs(runs: &[Run]) -> Sheet<'_> {
         subject,
         errors: Vec::new(),
         overview: (list.entries.len() > 1).then(|| overview(&list)),
-        pages: list.entries.iter().map(|entry| page(entry, shows_source)).collect(),
+        pages: list
+            .entries
+            .iter()
+            .map(|entry| page(entry, shows_source))
+            .collect(),
     }
 }
 

@@ -4,8 +4,8 @@ use a2alab_check::report::Run;
 use a2alab_check::traces::Trace;
 
 use super::model::{Cell, Section, SheetBlock, Table};
-use crate::facts;
 use super::trace_picture::TracePicture;
+use crate::facts;
 
 pub(super) fn picture<'a>(trace: &Trace<'a>) -> Section<'a> {
     Section::new("Calls", SheetBlock::Trace(TracePicture::of(trace, false)))
@@ -25,7 +25,13 @@ pub(super) fn texts<'a>(trace: &Trace<'a>) -> Section<'a> {
             Cell::untrusted(&reply_of(row.reply)),
         ]
     });
-    let header = ["Service", "Request", "System prompt", "Last message", "Reply"];
+    let header = [
+        "Service",
+        "Request",
+        "System prompt",
+        "Last message",
+        "Reply",
+    ];
     Section::table("What each call asked and got", Table::new(&header, rows)).into_detail()
 }
 
@@ -40,6 +46,8 @@ fn reply_of(run: &Run) -> String {
         return run.answer.clone();
     }
     let calls = run.tool_calls.iter();
-    let calls: Vec<_> = calls.map(|call| format!("{} {}", call.name, call.arguments)).collect();
+    let calls: Vec<_> = calls
+        .map(|call| format!("{} {}", call.name, call.arguments))
+        .collect();
     run.status_message.clone().unwrap_or(calls.join(", "))
 }

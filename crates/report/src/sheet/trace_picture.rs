@@ -8,8 +8,8 @@ use a2alab_check::{count_of, safe};
 use a2alab_wire::event::StopReason;
 use a2alab_wire::protocols::Role;
 
-use crate::facts;
 use super::model::Tone;
+use crate::facts;
 
 /// The most columns of a name or an outcome, which an agent may have chosen.
 const NAME_WIDTH: usize = 24;

@@ -14,9 +14,9 @@ use unicode_width::UnicodeWidthStr;
 use super::finding;
 use super::run::{ending_facts, verdict};
 use crate::macros::put;
-use crate::style::{ACCENT, BOLD, DIM, ERROR, GOOD, HEADING, WARNING};
 use crate::run_list::RunEntry;
 use crate::sheet::TracePicture;
+use crate::style::{ACCENT, BOLD, DIM, ERROR, GOOD, HEADING, WARNING};
 use crate::view::View;
 use crate::{facts, style};
 
@@ -177,10 +177,20 @@ pub fn reply(
 }
 
 /// Renders a trace once its calls are over, then the `explained` findings in full.
-pub fn trace(number: u64, entry: &RunEntry<'_>, explained: &[(&Finding, &Run)], view: View) -> String {
+pub fn trace(
+    number: u64,
+    entry: &RunEntry<'_>,
+    explained: &[(&Finding, &Run)],
+    view: View,
+) -> String {
     let style = style::of_success(entry.passed());
     let mut out = margin(Some(number), '=');
-    put!(out, "{style}{}{style:#}: {}", entry.outcome().name(), entry.tally());
+    put!(
+        out,
+        "{style}{}{style:#}: {}",
+        entry.outcome().name(),
+        entry.tally()
+    );
     if let Some(trace) = &entry.trace {
         out += &super::trace::draw(&TracePicture::of(trace, view.verbose), view);
     }

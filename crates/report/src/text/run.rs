@@ -5,13 +5,13 @@ use a2alab_check::{count_of, safe, seconds};
 use a2alab_wire::protocols::Protocol;
 
 use super::artifacts::write_artifacts;
-use super::{finding, trace};
 use super::quote::write_quote;
 use super::request::write_request;
+use super::{finding, trace};
 use crate::macros::put;
-use crate::style::{BOLD, DIM, ERROR, PLAIN, WARNING};
 use crate::run_list::RunEntry;
 use crate::sheet::TracePicture;
+use crate::style::{BOLD, DIM, ERROR, PLAIN, WARNING};
 use crate::view::View;
 use crate::{facts, style};
 
@@ -179,7 +179,11 @@ fn write_metrics(run: &Run, out: &mut String) {
 fn write_conclusion(entry: &RunEntry<'_>, out: &mut String) {
     let run = entry.run;
     let style = style::of_success(entry.passed());
-    let mut line = format!("{style}{}{style:#}: {}", entry.outcome().name(), entry.tally());
+    let mut line = format!(
+        "{style}{}{style:#}: {}",
+        entry.outcome().name(),
+        entry.tally()
+    );
     if !run.conventions.is_empty() {
         let conventions = safe::line(&run.conventions.join(" and "));
         line += &format!(", under {conventions} conventions");

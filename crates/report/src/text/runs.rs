@@ -9,9 +9,9 @@ use super::run::entry_verdict;
 use super::timeline::TimelinePrinter;
 use crate::macros::put;
 use crate::run_list::{RunEntry, RunList, with_service};
+use crate::style;
 use crate::style::{BOLD, DIM, ERROR, HEADING, HELP};
 use crate::view::View;
-use crate::style;
 
 /// How many calls with no parent are listed unless the view is verbose.
 const MAX_UNJOINED: usize = 10;
@@ -55,7 +55,11 @@ pub fn unjoined_calls(list: &RunList<'_>, view: View) -> String {
     let mut out = format!(
         "\n{HEADING}Calls with no parent{HEADING:#}  {DIM}no request was open, or several could have made them{DIM:#}\n"
     );
-    let shown = if view.verbose { usize::MAX } else { MAX_UNJOINED };
+    let shown = if view.verbose {
+        usize::MAX
+    } else {
+        MAX_UNJOINED
+    };
     for run in listed.iter().take(shown) {
         let service = safe::line(run.service.as_deref().unwrap_or_default());
         put!(out, "  {BOLD}{service}{BOLD:#}  {}", outcome_line(run));
@@ -128,6 +132,11 @@ pub fn summary(list: &RunList<'_>, view: View) -> String {
         );
         put!(out, "{}", line.trim_end());
     }
-    put!(out, "\n{}: {}", count_of(entries.len(), "run"), list.tally());
+    put!(
+        out,
+        "\n{}: {}",
+        count_of(entries.len(), "run"),
+        list.tally()
+    );
     out
 }

@@ -4,9 +4,9 @@ use a2alab_check::safe;
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::{finding, trace};
 use super::heading::message_heading;
 use super::quote::write_quote;
+use super::{finding, trace};
 use crate::clip;
 use crate::macros::put;
 use crate::sheet::{Cell, Edit, EditKind, Sentence, Sheet, SheetBlock, SheetPage, Table, Tone};

@@ -5,8 +5,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::sheet::tone_style;
 use crate::macros::put;
-use crate::style::{ACCENT, BOLD, DIM};
 use crate::sheet::{TraceLine, TracePicture};
+use crate::style::{ACCENT, BOLD, DIM};
 use crate::view::View;
 
 const WIDEST_BAR: usize = 32;
@@ -45,7 +45,10 @@ pub(crate) fn draw(picture: &TracePicture, view: View) -> String {
             " ".repeat(outcome_width - line.outcome.width()),
         );
         let bar = bar(picture.bar_of(line), bar_width);
-        text += &format!("{ACCENT}{bar}{ACCENT:#} {:>TIME_WIDTH$}", seconds(line.duration));
+        text += &format!(
+            "{ACCENT}{bar}{ACCENT:#} {:>TIME_WIDTH$}",
+            seconds(line.duration)
+        );
         if line.tokens.is_some() || !line.marks.is_empty() {
             let tokens = line.tokens.as_deref().unwrap_or_default();
             text += &format!("{DIM}{tokens:>tokens_width$}{DIM:#}");
@@ -58,7 +61,10 @@ pub(crate) fn draw(picture: &TracePicture, view: View) -> String {
     }
     let more = picture.lines.len() - lines.len();
     if more > 0 {
-        put!(out, "{DIM}… and {more} more calls, which --verbose shows{DIM:#}");
+        put!(
+            out,
+            "{DIM}… and {more} more calls, which --verbose shows{DIM:#}"
+        );
     }
     if let Some(note) = picture.footnote() {
         put!(out, "{DIM}{note}{DIM:#}");
@@ -75,7 +81,11 @@ fn branches(lines: &[TraceLine]) -> Vec<String> {
         goes_on.resize(line.depth, false);
         let mut branch = String::new();
         if let Some((own, above)) = goes_on.split_last_mut() {
-            branch.extend(above.iter().map(|goes_on| if *goes_on { "│ " } else { "  " }));
+            branch.extend(
+                above
+                    .iter()
+                    .map(|goes_on| if *goes_on { "│ " } else { "  " }),
+            );
             branch += if *own { "├ " } else { "└ " };
             *own = true;
         }
@@ -90,5 +100,10 @@ fn bar((start, length): (f64, f64), width: usize) -> String {
     let cell = |share: f64| (share * width as f64).round() as usize;
     let from = cell(start).min(width - 1);
     let to = cell(start + length).clamp(from + 1, width);
-    format!("{:from$}{}{}", "", "█".repeat(to - from), " ".repeat(width - to))
+    format!(
+        "{:from$}{}{}",
+        "",
+        "█".repeat(to - from),
+        " ".repeat(width - to)
+    )
 }

@@ -165,7 +165,15 @@ impl AskedCall {
 
 /// Counts the parts that hold an image, a sound or a file, in the terms of any API.
 fn attachments_in(json: &Value) -> usize {
-    const TYPES: [&str; 7] = ["image", "image_url", "input_image", "input_audio", "file", "input_file", "document"];
+    const TYPES: [&str; 7] = [
+        "image",
+        "image_url",
+        "input_image",
+        "input_audio",
+        "file",
+        "input_file",
+        "document",
+    ];
     const KEYS: [&str; 4] = ["inlineData", "inline_data", "fileData", "file_data"];
     match json {
         Value::Array(items) => items.iter().map(attachments_in).sum(),

@@ -232,11 +232,15 @@ impl TraceSession<'_> {
         for entry in &list.entries {
             if entry.index >= own_count {
                 if self.prints_verdicts {
-                    self.screen.write(&format!("\n{}", text::entry_report(entry, view)));
+                    self.screen
+                        .write(&format!("\n{}", text::entry_report(entry, view)));
                 }
                 continue;
             }
-            if let Some(message) = entry.message().filter(|_| self.prints_verdicts && own_count > 1) {
+            if let Some(message) = entry
+                .message()
+                .filter(|_| self.prints_verdicts && own_count > 1)
+            {
                 let heading = text::message_heading(message, view);
                 self.screen.write(&format!("{}\n", heading.trim_end()));
             }

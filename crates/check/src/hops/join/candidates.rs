@@ -80,6 +80,6 @@ fn is_asked_by_tool(parent: &Node<'_>, child: &Node<'_>) -> bool {
     matches!(child.kind, HopKind::Model | HopKind::Message)
         && child.end <= parent.end
         && !child.answer().is_empty()
-        && parent.squeezed_answer().contains(child.squeezed_answer())
+        && parent.compact_answer().contains(child.compact_answer())
         && call.is_some_and(|call| strings_in(&call.arguments).iter().any(is_passed_on))
 }

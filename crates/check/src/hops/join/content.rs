@@ -6,7 +6,8 @@ use a2alab_wire::protocols::{AskedMessage, Speaker};
 
 use crate::hops::node::{HopKind, Node, between};
 use crate::hops::tool_result;
-use crate::text::phrase::{Phrase, squeezed};
+use crate::text::phrase::Phrase;
+use crate::text::spacing::compact;
 use crate::text::words::{is_passage, similarity};
 
 /// Texts are searched among no more calls than this, so that a crowd costs only equality tests.
@@ -64,13 +65,13 @@ fn latest_input(node: &Node<'_>) -> Phrase {
 /// Returns those of `candidates` that passed on the whole answer of call `id`.
 pub(super) fn repeating(nodes: &[Node<'_>], id: usize, candidates: &[usize]) -> Vec<usize> {
     let node = &nodes[id];
-    let answer = node.squeezed_answer();
+    let answer = node.compact_answer();
     if candidates.len() > MOST_SEARCHED || !is_passage(answer) || has_twin(nodes, id, candidates) {
         return Vec::new();
     }
     let has_it = |other: &usize| {
-        nodes[*other].squeezed_answer().contains(answer)
-            || later_inputs(nodes, *other, id).any(|input| squeezed(&input).contains(answer))
+        nodes[*other].compact_answer().contains(answer)
+            || later_inputs(nodes, *other, id).any(|input| compact(&input).contains(answer))
     };
     candidates.iter().copied().filter(has_it).collect()
 }
@@ -84,9 +85,9 @@ fn has_twin(nodes: &[Node<'_>], id: usize, candidates: &[usize]) -> bool {
     let last_end = candidates.iter().map(|other| nodes[*other].end).max();
     let end = nodes.partition_point(|other| Some(other.start) <= last_end);
     let around = id.saturating_sub(MOST_SEARCHED).max(*first)..end.min(id + MOST_SEARCHED);
-    around.filter(|other| *other != id).any(|other| {
-        nodes[other].service == node.service && nodes[other].answer() == node.answer()
-    })
+    around
+        .filter(|other| *other != id)
+        .any(|other| nodes[other].service == node.service && nodes[other].answer() == node.answer())
 }
 
 /// Returns whether `candidate` shows any trace of what call `id` came back with.
@@ -101,8 +102,7 @@ pub(super) fn draws_on(nodes: &[Node<'_>], candidate: usize, id: usize) -> bool 
     };
     let is_in = |copy: &str| {
         !text.is_empty()
-            && (squeezed(copy).contains(&squeezed(text))
-                || similarity(text, copy) >= COPY_SIMILARITY)
+            && (compact(copy).contains(&compact(text)) || similarity(text, copy) >= COPY_SIMILARITY)
     };
     let is_as_bad = node.went_wrong() && (caller.went_wrong() || caller.answer().is_empty());
     let is_piece = !caller.answer().is_empty() && text.contains(caller.answer());

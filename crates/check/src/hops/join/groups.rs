@@ -12,7 +12,11 @@ pub(super) struct Groups(HashMap<Digest, Option<usize>>);
 
 fn group_of(node: &Node<'_>) -> Option<Digest> {
     let summary = node.summary;
-    let task = summary.reply.task.as_ref().or(summary.request.task.as_ref());
+    let task = summary
+        .reply
+        .task
+        .as_ref()
+        .or(summary.request.task.as_ref());
     let session = summary.session.map(|id| Digest::of((node.service, id)));
     task.map(|task| task.key).or(session)
 }

@@ -181,8 +181,9 @@ impl<'a> Join<'a> {
             choice.left = still_open;
         }
         if is_quoted {
-            let outlasting = choice
-                .those(|other| nodes[other].ending != HopEnd::Whole || node.end <= nodes[other].end);
+            let outlasting = choice.those(|other| {
+                nodes[other].ending != HopEnd::Whole || node.end <= nodes[other].end
+            });
             choice.narrow(outlasting, Link::Content);
         }
 

@@ -9,7 +9,7 @@ use crate::hops::arguments::{WantedCall, best_fitting};
 use crate::hops::node::{HopKind, Node};
 use crate::hops::tool_result;
 use crate::summary::Digest;
-use crate::text::phrase::squeezed;
+use crate::text::spacing::compact;
 
 /// A tool call that a model asked for.
 struct Wanted<'a> {
@@ -90,7 +90,8 @@ impl<'a> ToolCalls<'a> {
         }
         let node = &nodes[id];
         let is_free = |wanted: &Wanted<'_>| {
-            let is_retry = |tried: usize| nodes[tried].went_wrong() && nodes[tried].end <= node.start;
+            let is_retry =
+                |tried: usize| nodes[tried].went_wrong() && nodes[tried].end <= node.start;
             wanted.taken_by.is_none_or(is_retry)
         };
         let fitting = self.open.iter().filter_map(|index| {
@@ -123,12 +124,15 @@ impl<'a> ToolCalls<'a> {
         let may_have_it = |index: &usize| {
             let wanted = &self.wanted[*index];
             wanted.result.is_none_or(|result| {
-                let result = squeezed(&tool_result::text_in(result));
-                node.end <= wanted.until && result.contains(node.squeezed_answer())
+                let result = compact(&tool_result::text_in(result));
+                node.end <= wanted.until && result.contains(node.compact_answer())
             })
         };
         let kept: Vec<_> = options.iter().copied().filter(may_have_it).collect();
-        if kept.iter().any(|index| self.wanted[*index].result.is_some()) {
+        if kept
+            .iter()
+            .any(|index| self.wanted[*index].result.is_some())
+        {
             *options = kept;
         }
     }

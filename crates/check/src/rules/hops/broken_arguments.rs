@@ -53,11 +53,14 @@ mod tests {
     use crate::testing::hops::*;
 
     fn ran(arguments: &str, with: &str) -> TestHop {
-        front(ANSWER, [
-            model(ASK).wants_raw("timetable", arguments),
-            tool("timetable", with).says("At noon."),
-            model(ASK).given("timetable", "At noon.").says(ANSWER),
-        ])
+        front(
+            ANSWER,
+            [
+                model(ASK).wants_raw("timetable", arguments),
+                tool("timetable", with).says("At noon."),
+                model(ASK).given("timetable", "At noon.").says(ANSWER),
+            ],
+        )
     }
 
     #[test]
@@ -69,12 +72,17 @@ mod tests {
 
     #[test]
     fn arguments_that_are_refused_or_safely_repaired() {
-        let asked_again = front(ANSWER, [
-            model(ASK).wants_raw("timetable", r#"{"text": "Os"#),
-            model(ASK).given("timetable", "Invalid JSON").wants("timetable", "Oslo"),
-            tool("timetable", "Oslo").says("At noon."),
-            model(ASK).given("timetable", "At noon.").says(ANSWER),
-        ]);
+        let asked_again = front(
+            ANSWER,
+            [
+                model(ASK).wants_raw("timetable", r#"{"text": "Os"#),
+                model(ASK)
+                    .given("timetable", "Invalid JSON")
+                    .wants("timetable", "Oslo"),
+                tool("timetable", "Oslo").says("At noon."),
+                model(ASK).given("timetable", "At noon.").says(ANSWER),
+            ],
+        );
         is_clean(asked_again);
         is_clean(ran(r#"{"text": "Oslo""#, "Oslo"));
         is_clean(ran("{'text': 'Oslo'}", "Oslo"));

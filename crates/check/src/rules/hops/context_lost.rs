@@ -51,7 +51,10 @@ impl HopCheck for HopChecker {
         let is_judged = goes_on && earlier.ended <= hop.start && !hop.may_lack_model_calls;
         let first = requests.clone().next().filter(|_| is_judged)?;
 
-        let has_history = first.messages.iter().any(|message| message.role != Speaker::User)
+        let has_history = first
+            .messages
+            .iter()
+            .any(|message| message.role != Speaker::User)
             || requests.clone().any(|asked| {
                 let is_answer = |role, calls: &[_]| role == Speaker::Assistant && calls.is_empty();
                 let mut messages = asked.messages.iter();
@@ -70,13 +73,17 @@ impl HopCheck for HopChecker {
 
 impl Turn {
     fn of(hop: Hop<'_>) -> Self {
-        let systems = hop.model_calls().filter_map(|model| model.asked()?.system.as_deref());
+        let systems = hop
+            .model_calls()
+            .filter_map(|model| model.asked()?.system.as_deref());
         let system = Phrase::of(&systems.collect::<Vec<_>>().join("\n"));
         let in_system: HashSet<_> = system.words().collect();
         let answer = Phrase::of(hop.answer());
         let is_telling = |word: &&str| word.len() >= SHORTEST_WORD || !word.is_ascii();
         let words = hop.prompt.words().chain(answer.words());
-        let words = words.filter(is_telling).filter(|word| !in_system.contains(word));
+        let words = words
+            .filter(is_telling)
+            .filter(|word| !in_system.contains(word));
         Self {
             ended: hop.end,
             words: words.take(MOST_WORDS).map(Digest::of).collect(),
@@ -93,10 +100,14 @@ impl Turn {
             let users = asked.iter().flat_map(|asked| &asked.messages);
             let users = users.filter(|message| message.role == Speaker::User);
             let system = asked.and_then(|asked| asked.system.as_ref());
-            users.map(|message| &message.text).chain(system).any(|text| {
-                let text = Phrase::of(text);
-                text.words().any(|word| own_words.contains(&Digest::of(word)))
-            })
+            users
+                .map(|message| &message.text)
+                .chain(system)
+                .any(|text| {
+                    let text = Phrase::of(text);
+                    text.words()
+                        .any(|word| own_words.contains(&Digest::of(word)))
+                })
         };
         own_words.is_empty() || hop.model_calls().any(has_one)
     }
@@ -126,7 +137,10 @@ mod tests {
     fn any_trace_of_the_earlier_turn_is_enough() {
         for turns in [
             two_turns("c", model(NEXT).after_turn(ASK, ANSWER)),
-            two_turns("c", model(NEXT).system("So far: the user asked about a ferry.")),
+            two_turns(
+                "c",
+                model(NEXT).system("So far: the user asked about a ferry."),
+            ),
             two_turns("c", model(NEXT).after_response("resp_1")),
             two_turns("another", model(NEXT)),
             two_turns("c", agent("sub", NEXT)),

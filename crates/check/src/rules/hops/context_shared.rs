@@ -65,7 +65,12 @@ mod tests {
     #[test]
     fn two_conversations_in_one_context_of_a_peer() {
         for first in [peer("p"), agent("sub", ASK).gives_context("p")] {
-            fires([turn("a", first), turn("b", peer("p"))], &RULE, "front", "front");
+            fires(
+                [turn("a", first), turn("b", peer("p"))],
+                &RULE,
+                "front",
+                "front",
+            );
         }
     }
 

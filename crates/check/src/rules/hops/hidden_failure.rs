@@ -6,7 +6,7 @@ use crate::rules::content::{answer_cut_short, empty_answer};
 use crate::rules::prelude::*;
 use crate::text::ending::Cut;
 use crate::text::notice::admits_a_failure;
-use crate::text::phrase::squeezed;
+use crate::text::spacing::compact;
 
 declare_rule! {
     /// A service takes a call that failed or broke off for a whole one.
@@ -55,7 +55,10 @@ fn has_failed(call: Hop<'_>) -> bool {
     // A caller may hang up once it has all that it wants.
     let had_enough = was_left && !call.answer().is_empty() && Cut::of(call.answer()).is_none();
     let is_limited_to_nothing = call.ending == HopEnd::Limited && call.answer().is_empty();
-    let is_failure = matches!(call.ending, HopEnd::Failed | HopEnd::BrokeOff | HopEnd::Canceled);
+    let is_failure = matches!(
+        call.ending,
+        HopEnd::Failed | HopEnd::BrokeOff | HopEnd::Canceled
+    );
     call.does_work() && (is_failure || is_limited_to_nothing) && !call.is_made_good && !had_enough
 }
 
@@ -70,8 +73,8 @@ fn handed_to_the_model(hop: Hop<'_>, call: Hop<'_>) -> Option<Draft> {
     let hides_it = |result: &&AskedMessage| {
         let text = tool_result::text_in(&result.text);
         let is_flagged = result.result_of.as_ref().is_some_and(|of| of.is_error);
-        let is_a_piece = squeezed(fragment).contains(&squeezed(&text));
-        let has_it_all = !fragment.is_empty() && squeezed(&text).contains(call.tail());
+        let is_a_piece = compact(fragment).contains(&compact(&text));
+        let has_it_all = !fragment.is_empty() && compact(&text).contains(call.tail());
         let reason = call.reply.status_message.as_deref();
         let has_the_reason = reason.is_some_and(|reason| text.contains(reason.trim()));
         let is_told = is_flagged
@@ -96,7 +99,8 @@ fn handed_to_the_model(hop: Hop<'_>, call: Hop<'_>) -> Option<Draft> {
         call.what_went_wrong(),
         hop.name()
     );
-    let draft = Draft::new(message).effect("an answer that rests on a result which never came whole");
+    let draft =
+        Draft::new(message).effect("an answer that rests on a result which never came whole");
     Some(draft.at_end_of(&given, "the model got nothing after this"))
 }
 
@@ -151,9 +155,21 @@ mod tests {
             (front("", [model(ASK).status(500)]), "model"),
             (front(HALF, [agent("sub", ASK).says(HALF).fails()]), "sub"),
             (with_peer(agent("sub", ASK).fails(), ""), "sub"),
-            (with_peer(agent("sub", ASK).fails(), r#"{"result": null}"#), "sub"),
-            (with_peer(agent("sub", ASK).says(HALF).breaks_off(), HALF), "sub"),
-            (with_peer(agent("sub", ASK).fails().calls([model(ASK).status(500)]), ""), "model"),
+            (
+                with_peer(agent("sub", ASK).fails(), r#"{"result": null}"#),
+                "sub",
+            ),
+            (
+                with_peer(agent("sub", ASK).says(HALF).breaks_off(), HALF),
+                "sub",
+            ),
+            (
+                with_peer(
+                    agent("sub", ASK).fails().calls([model(ASK).status(500)]),
+                    "",
+                ),
+                "model",
+            ),
         ];
         for (system, origin) in cases {
             fires(&system, &RULE, "front", origin);
@@ -163,17 +179,26 @@ mod tests {
     #[test]
     fn a_failure_that_was_handled_is_none() {
         let told = |result| {
-            front(ANSWER, [
-                model(ASK).wants("timetable", "Oslo"),
-                tool("timetable", "Oslo").says("no such port").fails(),
-                model(ASK).given("timetable", result).says(ANSWER),
-            ])
+            front(
+                ANSWER,
+                [
+                    model(ASK).wants("timetable", "Oslo"),
+                    tool("timetable", "Oslo").says("no such port").fails(),
+                    model(ASK).given("timetable", result).says(ANSWER),
+                ],
+            )
         };
         let noted = format!("{HALF}\n\n[The connection was interrupted.]");
         for system in [
             front(ANSWER, [model(ASK).status(429), model(ASK).says(ANSWER)]),
-            front(ANSWER, [model(ASK).says(HALF).breaks_off(), model(ASK).says(ANSWER)]),
-            front(ANSWER, [model(ASK).status(500), model(ASK).at("spare").says(ANSWER)]),
+            front(
+                ANSWER,
+                [model(ASK).says(HALF).breaks_off(), model(ASK).says(ANSWER)],
+            ),
+            front(
+                ANSWER,
+                [model(ASK).status(500), model(ASK).at("spare").says(ANSWER)],
+            ),
             front(&noted, [model(ASK).says(HALF).breaks_off()]),
             front("Sorry, please ask me later.", [model(ASK).status(500)]),
             told("no such port"),

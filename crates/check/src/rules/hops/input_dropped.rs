@@ -37,7 +37,11 @@ impl HopCheck for HopChecker {
         let listed = hop.summary.request.message.iter();
         let listed: Vec<_> = listed.flat_map(|message| &message.parts).collect();
         let only_text = SentPart::of_text(hop.run.message.as_deref().unwrap_or_default());
-        let parts = if listed.is_empty() { vec![&only_text] } else { listed };
+        let parts = if listed.is_empty() {
+            vec![&only_text]
+        } else {
+            listed
+        };
 
         let passed_on = words_passed_on(hop);
         let is_given = |part: &SentPart| {
@@ -61,7 +65,11 @@ fn words_passed_on(hop: Hop<'_>) -> HashSet<Digest> {
         words.extend(call.prompt.words().map(Digest::of));
         words.extend(call.asked_words().words().map(Digest::of));
         let parts = call.summary.request.message.iter();
-        words.extend(parts.flat_map(|sent| &sent.parts).flat_map(|part| &part.words));
+        words.extend(
+            parts
+                .flat_map(|sent| &sent.parts)
+                .flat_map(|part| &part.words),
+        );
     }
     words
 }
@@ -107,11 +115,17 @@ mod tests {
         let data = json!({"data": {"passengers": 14, "vehicle": "bicycle"}});
         let file = json!({"raw": "iVBORw0KGgo=", "filename": "ticket.png"});
         for system in [
-            asked(data.clone(), model(&format!("{ASK} We are 14, with a bicycle."))),
+            asked(
+                data.clone(),
+                model(&format!("{ASK} We are 14, with a bicycle.")),
+            ),
             asked(data.clone(), agent("sub", ASK)),
             asked(file.clone(), model(ASK).with_image()),
             asked(file.clone(), model(&format!("{ASK} Attached: ticket.png"))),
-            asked(file, model(&format!("{ASK} {}", "A line of the file. ".repeat(20)))),
+            asked(
+                file,
+                model(&format!("{ASK} {}", "A line of the file. ".repeat(20))),
+            ),
             front(ANSWER, [model("Answer the user.").system(ASK).says(ANSWER)]),
             front(ANSWER, [model(&ASK.to_uppercase()).says(ANSWER)]),
         ] {

@@ -26,7 +26,8 @@ const SHORTEST_STREAM: Duration = Duration::from_secs(1);
 const FEWEST_CHUNKS: usize = 3;
 
 static SAY_LESS: [&Rule; 1] = [&buffered_stream::RULE];
-static SAY_LESS_IF_IT_WAS_THE_WAIT: [&Rule; 2] = [&buffered_stream::RULE, &slow_first_content::RULE];
+static SAY_LESS_IF_IT_WAS_THE_WAIT: [&Rule; 2] =
+    [&buffered_stream::RULE, &slow_first_content::RULE];
 
 #[derive(Default)]
 pub(in crate::rules) struct HopChecker;
@@ -43,7 +44,9 @@ impl HopCheck for HopChecker {
         let is_held = streamed_for >= SHORTEST_STREAM
             && source.run.details.chunks.borders.len() + 1 >= FEWEST_CHUNKS
             && source.last_text_at() <= hop.first_text_at()
-            && !source.later_model_calls().any(|model| model.was_given(&source));
+            && !source
+                .later_model_calls()
+                .any(|model| model.was_given(&source));
         if !is_held {
             return None;
         }

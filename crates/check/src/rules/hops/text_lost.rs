@@ -88,7 +88,11 @@ fn to_the_caller(hop: Hop<'_>) -> Option<Draft> {
     let sources = hop.children().rev().filter(|call| has_clear_text(*call));
     for call in sources.take(MOST_SOURCES) {
         // What a model was given, it may have rewritten in any way.
-        if call.later_model_calls().take(MOST_SOURCES).any(|model| model.was_given(&call)) {
+        if call
+            .later_model_calls()
+            .take(MOST_SOURCES)
+            .any(|model| model.was_given(&call))
+        {
             continue;
         }
         let copy = &hop.reply.answer;
@@ -114,10 +118,14 @@ fn describe(hop: Hop<'_>, call: Hop<'_>, receiver: &str, copy: &str, damage: &Da
         DamageKind::Missing => (format!("{text} with a piece missing"), "this is lost"),
         DamageKind::Reordered => (format!("{text} in another order"), "in its first order"),
         DamageKind::Mangled => (format!("{text} with characters replaced"), "as it was sent"),
-        DamageKind::LineBreakPerChunk => {
-            (format!("{text} with a line break after each chunk"), "as it was sent")
-        }
-        DamageKind::Respaced => (format!("{text} with words split or joined"), "as it was sent"),
+        DamageKind::LineBreakPerChunk => (
+            format!("{text} with a line break after each chunk"),
+            "as it was sent",
+        ),
+        DamageKind::Respaced => (
+            format!("{text} with words split or joined"),
+            "as it was sent",
+        ),
     };
     let sent = Excerpt::of_text(source_of(call).text, damage.in_source.clone(), label);
     let given = Excerpt::of_text(copy, damage.in_copy.clone(), format!("what {receiver} got"));
@@ -144,11 +152,14 @@ mod tests {
     use crate::testing::hops::*;
 
     fn supervisor(result: &str) -> TestHop {
-        front("It is at noon.", [
-            model(ASK).wants("ask", ASK),
-            agent("sub", ASK).says(ANSWER),
-            model(ASK).given("ask", result).says("It is at noon."),
-        ])
+        front(
+            "It is at noon.",
+            [
+                model(ASK).wants("ask", ASK),
+                agent("sub", ASK).says(ANSWER),
+                model(ASK).given("ask", result).says("It is at noon."),
+            ],
+        )
     }
 
     #[test]
@@ -161,7 +172,10 @@ mod tests {
             front(&holed, [model(ASK).says(ANSWER)]),
             front(&holed, [agent("sub", ASK).says(ANSWER)]),
             front("The ferry leaves at noon from", [model(ASK).says(ANSWER)]),
-            front(&holed, [model(ASK).says(ANSWER), model("Is it safe?").says("Yes.")]),
+            front(
+                &holed,
+                [model(ASK).says(ANSWER), model("Is it safe?").says("Yes.")],
+            ),
         ] {
             fires(&system, &RULE, "front", "front");
         }
@@ -170,23 +184,42 @@ mod tests {
     #[test]
     fn text_that_was_rewritten_or_wrapped_is_not_lost() {
         let shorter = ANSWER.replace(" from pier four", "");
-        let in_parallel = front("Both are at noon.", [
-            model(ASK).wants("timetable", "Oslo").wants("timetable", "Kiel"),
-            tool("timetable", "Oslo").says("The Oslo ferry leaves at noon today."),
-            tool("timetable", "Kiel").says("The ferry leaves at noon today.").in_parallel(),
-            model(ASK)
-                .given("timetable", "The Oslo ferry leaves at noon today.")
-                .given("timetable", "The ferry leaves at noon today.")
-                .says("Both are at noon."),
-        ]);
+        let in_parallel = front(
+            "Both are at noon.",
+            [
+                model(ASK)
+                    .wants("timetable", "Oslo")
+                    .wants("timetable", "Kiel"),
+                tool("timetable", "Oslo").says("The Oslo ferry leaves at noon today."),
+                tool("timetable", "Kiel")
+                    .says("The ferry leaves at noon today.")
+                    .in_parallel(),
+                model(ASK)
+                    .given("timetable", "The Oslo ferry leaves at noon today.")
+                    .given("timetable", "The ferry leaves at noon today.")
+                    .says("Both are at noon."),
+            ],
+        );
         for system in [
             supervisor(ANSWER),
             supervisor(&serde_json::json!({"result": ANSWER}).to_string()),
             supervisor("It leaves at noon."),
             front("Die Fähre legt mittags ab.", [model(ASK).says(ANSWER)]),
-            front(ANSWER, [model(ASK).says(&format!("<think>A time.</think> {ANSWER}"))]),
-            front(&shorter, [model(ASK).says(ANSWER), model(ANSWER).says(&shorter)]),
-            front(&shorter, [model(ASK).says(&shorter), model(ASK).says(ANSWER).in_parallel()]),
+            front(
+                ANSWER,
+                [model(ASK).says(&format!("<think>A time.</think> {ANSWER}"))],
+            ),
+            front(
+                &shorter,
+                [model(ASK).says(ANSWER), model(ANSWER).says(&shorter)],
+            ),
+            front(
+                &shorter,
+                [
+                    model(ASK).says(&shorter),
+                    model(ASK).says(ANSWER).in_parallel(),
+                ],
+            ),
             in_parallel,
         ] {
             is_clean(&system);

@@ -53,11 +53,14 @@ mod tests {
     use crate::testing::hops::*;
 
     fn tool_loop(seconds: f64) -> TestHop {
-        front("", [
-            model(ASK).wants("timetable", "Oslo"),
-            tool("timetable", "Oslo").says("At noon.").over(seconds),
-            model(ASK).given("timetable", "At noon.").says(ANSWER),
-        ])
+        front(
+            "",
+            [
+                model(ASK).wants("timetable", "Oslo"),
+                tool("timetable", "Oslo").says("At noon.").over(seconds),
+                model(ASK).given("timetable", "At noon.").says(ANSWER),
+            ],
+        )
     }
 
     #[test]

@@ -7,7 +7,7 @@ use a2alab_capture::{Chunk, End, Ending, Record, Request, Response};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{TestHop, Kind, Outcome};
+use super::{Kind, Outcome, TestHop};
 use crate::report::Run;
 use crate::spaced_words;
 
@@ -109,7 +109,11 @@ impl Timed<'_> {
         let (path, body, events) = match call.kind {
             Kind::Agent => ("/", self.agent_request(), self.agent_events()),
             Kind::Model if call.previous_response.is_some() => self.responses_exchange(),
-            Kind::Model => ("/v1/chat/completions", self.chat_request(), self.chat_events()),
+            Kind::Model => (
+                "/v1/chat/completions",
+                self.chat_request(),
+                self.chat_events(),
+            ),
             Kind::Tool => self.tool_exchange(),
         };
         let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
@@ -148,7 +152,11 @@ impl Timed<'_> {
             _ if self.call.is_blocking => (200, "application/json", whole(&events[0].1)),
             _ => {
                 let chunk = |(at, json)| Chunk::new(since_start(at), format!("data: {json}\n\n"));
-                (200, "text/event-stream", events.into_iter().map(chunk).collect())
+                (
+                    200,
+                    "text/event-stream",
+                    events.into_iter().map(chunk).collect(),
+                )
             }
         };
         let head = Response {
@@ -219,7 +227,8 @@ impl Timed<'_> {
         let chunks = self.chunks();
         for (index, (at, text)) in chunks.iter().enumerate() {
             let is_last = index + 1 == chunks.len();
-            let fields = json!({"artifact": artifact(text), "append": index > 0, "lastChunk": is_last});
+            let fields =
+                json!({"artifact": artifact(text), "append": index > 0, "lastChunk": is_last});
             results.push((*at, update("artifactUpdate", fields)));
         }
         if !self.is_unfinished() {
@@ -232,7 +241,10 @@ impl Timed<'_> {
             results = vec![(self.end, json!({"task": whole}))];
         }
         let enveloped = |(at, result)| (at, json!({"jsonrpc": "2.0", "id": 1, "result": result}));
-        results.into_iter().map(enveloped).collect::<Vec<(f64, Value)>>()
+        results
+            .into_iter()
+            .map(enveloped)
+            .collect::<Vec<(f64, Value)>>()
     }
 
     fn chat_request(&self) -> Value {
@@ -279,8 +291,7 @@ impl Timed<'_> {
 
     fn responses_exchange(&self) -> (&'static str, Value, Vec<(f64, Value)>) {
         let call = self.call;
-        let request =
-            json!({"model": "m", "input": call.prompt, "previous_response_id": call.previous_response});
+        let request = json!({"model": "m", "input": call.prompt, "previous_response_id": call.previous_response});
         let content = json!([{"type": "output_text", "text": call.text}]);
         let output = json!([{"type": "message", "role": "assistant", "content": content}]);
         let response = json!({"object": "response", "status": "completed", "output": output});

@@ -141,9 +141,8 @@ fn lacks_whole_chunks(source: Source<'_>, range: Range<usize>, added: &str) -> b
     let same_start = same_start.take_while(|(a, b)| a == b).count();
     (0..=same_start).any(|kept| {
         let rest = &added.as_bytes()[kept..];
-        let is_at_a_border = |at: usize| {
-            at == range.start || at == range.end || source.has_border_in(at..at)
-        };
+        let is_at_a_border =
+            |at: usize| at == range.start || at == range.end || source.has_border_in(at..at);
         added.len() < removed.len()
             && removed.as_bytes().ends_with(rest)
             && is_at_a_border(range.start + kept)
@@ -165,7 +164,9 @@ fn is_meant_at_some_shift(source: Source<'_>, old: &Words<'_>, range: Range<usiz
         .map(|by| range.start + by + 1..range.end + by + 1);
     let places = left.chain(right).chain([range.clone()]);
     let mut places = places.map(|place| old.bytes(place));
-    !places.clone().any(|place| omission::is_one_chunk(source, place))
+    !places
+        .clone()
+        .any(|place| omission::is_one_chunk(source, place))
         && places.any(|place| omission::may_be_meant(source.text, place))
 }
 

@@ -9,7 +9,7 @@ mod spacing;
 
 use std::ops::Range;
 
-use super::phrase::squeezed;
+use super::spacing::compact;
 
 /// What happened to a text on its way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +49,9 @@ impl Source<'_> {
     }
 
     fn has_border_in(self, range: Range<usize>) -> bool {
-        let next = self.borders.partition_point(|at| (*at as usize) < range.start);
+        let next = self
+            .borders
+            .partition_point(|at| (*at as usize) < range.start);
         let border = self.borders.get(next);
         border.is_some_and(|at| *at as usize <= range.end)
     }
@@ -75,7 +77,7 @@ impl Damage {
         if is_json {
             return None;
         }
-        if let Some(skipped) = squeezed(copy).find(&squeezed(text)) {
+        if let Some(skipped) = compact(copy).find(&compact(text)) {
             return spacing::compare(source, copy, skipped);
         }
         one_chunk_only(source, copy).or_else(|| edits::compare(source, copy))

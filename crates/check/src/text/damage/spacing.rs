@@ -16,7 +16,9 @@ struct Gap {
 }
 
 fn gaps(text: &str) -> impl Iterator<Item = Gap> {
-    let visible = text.char_indices().filter(|(_, c)| !c.is_whitespace());
+    let visible = text
+        .char_indices()
+        .filter(|(_, c)| !c.is_ascii_whitespace());
     let pairs = visible.clone().zip(visible.skip(1));
     pairs.map(|((start, before), (end, after))| Gap {
         before,

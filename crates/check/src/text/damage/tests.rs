@@ -32,21 +32,45 @@ fn damaged_copies() {
         (FERRY, String::new(), Gone),
         (FERRY, ".".to_owned(), OnlyLastChunk),
         (FERRY, "The".to_owned(), OnlyFirstChunk),
-        ("It rains. |Take a coat. |Go home.", "Go home.".into(), OnlyLastChunk),
-        ("It rains today. |Take a coat. |Go home at six.", "It rains today. Go home at six.".into(), Missing),
+        (
+            "It rains. |Take a coat. |Go home.",
+            "Go home.".into(),
+            OnlyLastChunk,
+        ),
+        (
+            "It rains today. |Take a coat. |Go home at six.",
+            "It rains today. Go home at six.".into(),
+            Missing,
+        ),
         (FERRY, without("The "), Missing),
         (FERRY, without(" from"), Missing),
         (FERRY, without("ves"), Missing),
-        (FERRY, format!("The agent says: {}", without(" trip takes")), Missing),
+        (
+            FERRY,
+            format!("The agent says: {}", without(" trip takes")),
+            Missing,
+        ),
         (FERRY, "The ferry leaves at noon from".to_owned(), Missing),
-        ("The ferry leaves at noon from pier four.", "The ferry leaves at no".into(), Missing),
-        (FERRY, whole().replace("noon from pier", "from noon pier"), Reordered),
+        (
+            "The ferry leaves at noon from pier four.",
+            "The ferry leaves at no".into(),
+            Missing,
+        ),
+        (
+            FERRY,
+            whole().replace("noon from pier", "from noon pier"),
+            Reordered,
+        ),
         (FERRY, whole().replace('é', "\u{fffd}\u{fffd}"), Mangled),
         (FERRY, whole().replace('é', "Ã©"), Mangled),
         (FERRY, FERRY.replace('|', "\n"), LineBreakPerChunk),
         (FERRY, FERRY.replace('|', " "), Respaced),
         (FERRY, whole().replace(' ', ""), Respaced),
-        ("渡轮|中午|从|四号|码头|出发|，|全程|一小时|。", "渡轮中午从码头出发，全程一小时。".into(), Missing),
+        (
+            "渡轮|中午|从|四号|码头|出发|，|全程|一小时|。",
+            "渡轮中午从码头出发，全程一小时。".into(),
+            Missing,
+        ),
     ];
     for (chunks, copy, kind) in cases {
         assert_eq!(damage(chunks, &copy), Some(kind), "{copy}");
@@ -61,8 +85,16 @@ fn faithful_and_rewritten_copies() {
     let cited = FERRY.replace("hour|", "hour| [|doc|1|]|");
     let cases = [
         (FERRY, whole()),
-        (FERRY, format!("Here you are.\n\n{}\n\nAnything else?", whole())),
-        (FERRY, whole().replace(" the trip", "\nthe trip").replace(" is open", "\nis open")),
+        (
+            FERRY,
+            format!("Here you are.\n\n{}\n\nAnything else?", whole()),
+        ),
+        (
+            FERRY,
+            whole()
+                .replace(" the trip", "\nthe trip")
+                .replace(" is open", "\nis open"),
+        ),
         (FERRY, whole().replace(". ", ".\n\n")),
         (FERRY, "It leaves at noon.".to_owned()),
         (FERRY, "The ferry leaves at noon.".to_owned()),
@@ -75,16 +107,28 @@ fn faithful_and_rewritten_copies() {
         (FERRY, without(" The café on board is open.")),
         (FERRY, without(" The last one is at six.")),
         (FERRY, without(", and the trip takes an hour")),
-        (FERRY, "The ferry leaves at noon from… [truncated]".to_owned()),
+        (
+            FERRY,
+            "The ferry leaves at noon from… [truncated]".to_owned(),
+        ),
         (&thinking, whole()),
         (&react, whole()),
         (&cited, whole()),
         (&format!("{FERRY}| TER|MINATE"), whole()),
         (&format!("```|text|\n|{FERRY}|\n|```"), whole()),
-        ("Pack| a| warm| hat|,| a| long| coat|,| a| red| map|.", "Pack a warm hat, a red map, a long coat.".into()),
-        ("A draft of it.\n\n|The final text.", "The final text.".into()),
+        (
+            "Pack| a| warm| hat|,| a| long| coat|,| a| red| map|.",
+            "Pack a warm hat, a red map, a long coat.".into(),
+        ),
+        (
+            "A draft of it.\n\n|The final text.",
+            "The final text.".into(),
+        ),
         (r#"{"|time|":| "noon|",| "pier|":| 4|}"#, "noon".into()),
-        ("The ferry, as I said, now leaves at noon.", "The ferry, as I said, leaves at noon.".into()),
+        (
+            "The ferry, as I said, now leaves at noon.",
+            "The ferry, as I said, leaves at noon.".into(),
+        ),
     ];
     for (chunks, copy) in cases {
         assert_eq!(damage(chunks, &copy), None, "{copy}");

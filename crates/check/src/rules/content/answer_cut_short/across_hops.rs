@@ -66,10 +66,18 @@ mod tests {
     fn a_limit_that_was_dealt_with_is_none() {
         let limited = || model(ASK).says(HALF).stops("length");
         let noted = format!("{HALF}\n\n(The answer was cut off.)");
-        let title = model("Give this a title.").says("A question on").stops("length");
+        let title = model("Give this a title.")
+            .says("A question on")
+            .stops("length");
         for system in [
-            front(ANSWER, [limited(), model("Go on.").after_turn(ASK, HALF).says(REST)]),
-            front(ANSWER, [limited(), model(ASK).system("Be brief.").says(ANSWER)]),
+            front(
+                ANSWER,
+                [limited(), model("Go on.").after_turn(ASK, HALF).says(REST)],
+            ),
+            front(
+                ANSWER,
+                [limited(), model(ASK).system("Be brief.").says(ANSWER)],
+            ),
             front(&noted, [limited()]),
             front(ANSWER, [model(ASK).says(ANSWER), title]),
         ] {
