@@ -4,6 +4,7 @@ Those validate strictly, so a reply that lacks a field of their types raises.
 """
 
 import json
+import ssl
 import urllib.request
 from dataclasses import dataclass, field
 
@@ -18,6 +19,9 @@ SCHEMA = {"type": "object"}
 
 
 def gemini(url, api_key=MODEL_KEY, **options):
+    # Given a TLS context, the client does not spend most of a test on loading certificates.
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    options |= {"client_args": {"verify": tls}, "async_client_args": {"verify": tls, "ssl": tls}}
     return genai.Client(vertexai=False, api_key=api_key, http_options={"base_url": url} | options)
 
 

@@ -121,6 +121,13 @@ fn rpc_paths(relay: &Relay, card: Option<&Card>) -> Vec<String> {
         .collect()
 }
 
+/// Returns whether a client that gets `path` is only finding out what kind of server this is.
+fn is_for_discovery(path: &str) -> bool {
+    let mut fingerprints = protocols::all().filter_map(|protocol| protocol.driver()?.fingerprint());
+    path.contains("/.well-known/")
+        || fingerprints.any(|fingerprint| path.rsplit('/').next() == Some(fingerprint.route))
+}
+
 /// Classifies a request to a service that may be anything. It is taken for A2A only on evidence,
 /// and what no reader knows is a plain HTTP call.
 fn classify_for_tap(relay: &Relay, card: Option<&Card>, head: &Parts, body: &[u8]) -> RequestKind {
@@ -173,7 +180,7 @@ fn classify(
     };
     let is_to_another_api = match card {
         Some(_) => is_post && json.is_object(),
-        None => !path.contains("/.well-known/"),
+        None => is_post || !is_for_discovery(path),
     };
     match call.map(|call| call.operation) {
         // A credential in a compressed body could not be masked.

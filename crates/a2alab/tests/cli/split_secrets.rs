@@ -33,17 +33,22 @@ fn status(text: &str) -> String {
     event(json!({"statusUpdate": {"taskId": "t", "contextId": "c", "status": status}}))
 }
 
-/// Streams "It is <secret> now." with the secret in pieces of four characters.
-fn events(shape: &str, secret: &str) -> Vec<String> {
+/// Cuts up "It is <secret> now.", with the secret in pieces of four characters.
+pub fn pieces_around(secret: &str) -> Vec<&str> {
     let middle = secret
         .as_bytes()
         .chunks(4)
         .map(|piece| str::from_utf8(piece).unwrap());
-    let pieces: Vec<_> = ["It is "]
+    ["It is "]
         .into_iter()
         .chain(middle)
         .chain([" now."])
-        .collect();
+        .collect()
+}
+
+/// Streams those pieces in one of the [`SHAPES`].
+fn events(shape: &str, secret: &str) -> Vec<String> {
+    let pieces = pieces_around(secret);
     let mut events = vec![task()];
     for (number, piece) in pieces.iter().enumerate() {
         let text = json!({"text": piece});

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::mcp;
 use super::samples::{self, Sample, anthropic_end, gemini_end, gemini_part, response_with};
 use crate::proxy::Client;
-use crate::split_secrets::{TOKEN, VENDOR_PREFIX, assert_no_piece, write_chunks};
+use crate::split_secrets::{TOKEN, VENDOR_PREFIX, assert_no_piece, pieces_around, write_chunks};
 use crate::support::{Canned, Lab, rules};
 
 /// The samples that have `pieces` as their text, as a tool's arguments, or as notes of progress.
@@ -50,16 +50,7 @@ fn streams(pieces: &[&str]) -> Vec<Sample> {
 }
 
 fn assert_masked_by_the_proxy(secret: &str, headers: &str) {
-    let middle = secret
-        .as_bytes()
-        .chunks(4)
-        .map(|piece| str::from_utf8(piece).unwrap());
-    let pieces: Vec<_> = ["It is "]
-        .into_iter()
-        .chain(middle)
-        .chain([" now."])
-        .collect();
-    for sample in streams(&pieces) {
+    for sample in streams(&pieces_around(secret)) {
         let (body, media_type) = (sample.body(&sample.end), sample.media_type);
         let service = Canned::new(move |exchange| {
             if exchange.is_get() {

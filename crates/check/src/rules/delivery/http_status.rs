@@ -79,6 +79,7 @@ fn reason(body: &[u8]) -> Option<String> {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let stated = [
         &json["error"]["message"],
+        &json[0]["error"]["message"],
         &json["message"],
         &json["detail"],
         &json["error"],

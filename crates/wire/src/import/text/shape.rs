@@ -4,7 +4,7 @@ use crate::a2a::read::shape::{fragment_name, guess_kind, tagged_kind, wrapped_ki
 use crate::event::Kind;
 use crate::frames::Carrier;
 use crate::json::{Json, Type};
-use crate::protocols::{self, JsonEvent};
+use crate::protocols::{self, JsonEvent, ProtocolId};
 use crate::state::State;
 
 /// The most fields of a status, an artifact or a part. Any record may have a `state` among more.
@@ -128,11 +128,15 @@ fn is_from_user(json: Json<'_>) -> bool {
 }
 
 fn is_in_other_protocol(root: Json<'_>) -> bool {
+    protocol_of(root).is_some() || protocols::unsupported::name_of(root).is_some()
+}
+
+/// The protocol of an event, if that has a reader and is not A2A.
+pub(super) fn protocol_of(root: Json<'_>) -> Option<ProtocolId> {
     let event = JsonEvent {
         root,
         carrier: Carrier::Bare,
         sse_name: b"",
     };
-    protocols::all().any(|protocol| protocol.recognises_event(&event))
-        || protocols::unsupported::name_of(root).is_some()
+    protocols::all().find(|protocol| protocol.recognises_event(&event))
 }

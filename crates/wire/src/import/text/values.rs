@@ -9,6 +9,7 @@ use crate::a2a::read::shape::wrapper_key;
 use crate::event::Kind;
 use crate::import::ImportError;
 use crate::json::Parser;
+use crate::protocols::Framing;
 
 pattern!(FIELD_AT_END, r"(^|[\s:\]|])((id|event): ?\S+)\s*$");
 
@@ -75,16 +76,23 @@ pub(super) fn resemble_events(lines: &[Line<'_>]) -> bool {
     !search::events_in(&Text::new(lines).text).events.is_empty()
 }
 
-/// Whether the lines are a JSON array of events in a protocol other than A2A, which may stream so.
+/// Whether the lines are a JSON array of events in a protocol that may stream so.
 pub(super) fn are_a_streamed_array(lines: &[Line<'_>]) -> bool {
     let first = lines.iter().find(|line| !line.is_blank());
     if !first.is_some_and(|line| line.starts_with("[")) {
         return false;
     }
-    let events = search::events_in(&Text::new(lines).text).events;
-    events
+    let text = Text::new(lines).text;
+    let events = search::events_in(&text).events;
+    let mut parser = Parser::default();
+    let first = events
         .first()
-        .is_some_and(|event| event.shape == Shape::OtherProtocol)
+        .map(|event| parser.parse(event.json(&text), 0));
+    let Some(Ok(document)) = first else {
+        return false;
+    };
+    shape::protocol_of(document.root())
+        .is_some_and(|protocol| protocol.framing() == Framing::SseOrJson)
 }
 
 /// What the saving took from around the events.
