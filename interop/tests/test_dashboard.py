@@ -3,13 +3,27 @@
 import contextlib
 import json
 import re
+import shlex
 import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
-from conftest import AGENTS, BINARY, command, mock, reference_agent, running
+from conftest import (
+    AGENTS,
+    BINARY,
+    DEADLINE,
+    INTEROP,
+    a2alab,
+    command,
+    free_port,
+    listening_url,
+    mock,
+    reference_agent,
+    running,
+)
 from test_reports import HOSTILE, capture
+from test_taps import AGENT, PLAIN_ENVIRONMENT, QUESTION, run
 
 ANSWER = "The capital of Norway is Oslo. It lies at the head of a long fjord."
 KEEPER = "The lighthouse keeper is called Ingrid."
@@ -333,3 +347,142 @@ def test_a_narrow_page_fits_in_light_and_dark(start, visit, captures):
         assert page.locator("main").evaluate("main => main.scrollWidth <= innerWidth")
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
+
+
+CUT_ANSWER = "Boats leave daily from the head of a long fjord, and the next one"
+USAGE = {"input_tokens": 412, "output_tokens": 64}
+
+
+def model_script(folder, *replies):
+    (folder / "model.yaml").write_text(json.dumps({"replies": replies}))
+    return folder / "model.yaml"
+
+
+def select_word(page, word):
+    """Clicks on the word itself, since its chunk may have others."""
+    chunk = page.locator(".chunks").get_by_text(word)
+    middle = """(span, word) => {
+        const letter = new Range(), at = span.textContent.indexOf(word) + 1
+        letter.setStart(span.firstChild, at)
+        letter.setEnd(span.firstChild, at + 1)
+        const inner = letter.getBoundingClientRect(), outer = span.getBoundingClientRect()
+        return {x: inner.x - outer.x, y: inner.y - outer.y + inner.height / 2}
+    }"""
+    chunk.click(position=chunk.evaluate(middle, word))
+    return region(page, "Answer").get_by_role("status")
+
+
+def test_a_word_leads_to_the_call_that_first_said_it(start, visit, tmp_path):
+    reply = {"text": CUT_ANSWER, "fault": "max-tokens", "usage": USAGE}
+    model = start("mock-llm", model_script(tmp_path, reply))
+    flags = [
+        "--url",
+        str(free_port()),
+        "--start",
+        shlex.join(AGENT),
+        "--tap",
+        f"PEER_URL={start('mock')}",
+    ]
+    environment = PLAIN_ENVIRONMENT | {"OPENAI_BASE_URL": f"{model}/v1", "TMPDIR": str(tmp_path)}
+    ui = [BINARY, "ui", "--port", "0", *flags]
+    with running(ui, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            page = visit(listening_url(process))
+            say(page, QUESTION)
+            rows = region(page, "Calls").get_by_role("link")
+            lines = [
+                "^ferry-desk.*answer-cut-short",
+                "^peer.*completed",
+                "^model.*length.*412→64.*began here",
+            ]
+            expect(rows).to_have_text([re.compile(line) for line in lines])
+            expect(page.locator(".runs .item")).to_have_text([re.compile(f"2 calls · {QUESTION}")])
+
+            expect(select_word(page, "daily")).to_contain_text("daily was first said by model")
+            origin = select_word(page, "fjord")
+            expect(origin).to_contain_text("by peer (completed), in the head of a long fjord")
+            origin.get_by_role("link").click()
+            expect(page.locator(".chunks")).to_have_text(ANSWER)
+            expect(page.locator(".chunks .selected")).to_have_text("fjord.")
+
+            page.get_by_role("link", name="Called by ferry-desk").click()
+            region(page, "Findings").get_by_role("link", name="model").click()
+            expect(region(page, "Request")).to_contain_text(f"A colleague says: {ANSWER}")
+            expect(region(page, "Timeline")).to_contain_text("input tokens412output tokens64")
+        finally:
+            # Only then does it stop the agent.
+            process.terminate()
+            process.wait(DEADLINE)
+
+
+def test_saved_calls_get_the_verdicts_of_check(start, visit, tmp_path):
+    replies = [
+        {"fault": "rate-limit", "retry_after": "1s"},
+        {"text": CUT_ANSWER, "fault": "max-tokens"},
+    ]
+    with mock(model_script(tmp_path, *replies), command="mock-llm") as model:
+        args = ["trace", str(free_port()), HOSTILE.replace("\0", ""), "--start", shlex.join(AGENT)]
+        run(*args, "--save", "run.jsonl", cwd=tmp_path, OPENAI_BASE_URL=f"{model}/v1")
+    checked = a2alab("check", tmp_path / "run.jsonl")[1]["runs"]
+    found = [[(it["severity"], it["rule"]) for it in call["findings"]] for call in checked]
+    assert ("error", "answer-cut-short") in found[0]
+    assert {severity for severity, _ in found[1]} == {"note"}
+
+    page = visit(start("ui", tmp_path / "run.jsonl"), bypass_csp=True)
+    rows = region(page, "Calls").get_by_role("link")
+    expect(rows).to_have_text([re.compile(line) for line in ["^ferry-desk", "HTTP 429", "try 2"]])
+    for index, findings in enumerate(found):
+        rows.nth(index).click()
+        expect(rows.nth(index)).to_have_attribute("aria-current", "page")
+        headings = region(page, "Findings").locator(".what")
+        expect(headings).to_have_text([re.compile(f"^{severity}{rule}") for severity, rule in findings])
+        expect(page.locator(".pill")).to_contain_text("passed" if index else "failed")
+    expect(region(page, "Request")).to_contain_text("<script>document.title='owned'</script>")
+    assert page.locator("main").locator("script, img, iframe, style, [onerror]").count() == 0
+
+
+def test_a_proxy_s_folder_shows_three_hops(start, visit, tmp_path):
+    wants_tool = {"tool_calls": [{"name": "timetable", "arguments": {"pier": "four"}}]}
+    model = start("mock-llm", model_script(tmp_path, wants_tool, {"text": "The ferry leaves at noon."}))
+    front, sub, folder = free_port(), free_port(), tmp_path / "calls"
+    proxy = [
+        BINARY,
+        "proxy",
+        f"front={front}",
+        f"sub={sub}",
+        f"model={model}/v1",
+        "--port",
+        "0",
+        "--save",
+        folder,
+    ]
+    with running(proxy, stdout=subprocess.PIPE, text=True) as process, contextlib.ExitStack() as agents:
+        taps = [listening_url(process).split()[0] for _ in range(3)]
+        of_sub = tmp_path / "sub.yaml"
+        tools = {"timetable": {"description": "Gives the next boat.", "result": "noon"}}
+        config = {
+            "instructions": "Be brief.",
+            "model": {"url": taps[2], "name": "small"},
+            "tools": tools,
+        }
+        of_sub.write_text(json.dumps(config))
+        of_front = INTEROP.parent / "examples/two-agents/a.yaml"
+        for port, flags in ((sub, [of_sub]), (front, [of_front, "--peer", f"b={taps[1]}"])):
+            serve = [BINARY, "serve", *flags, "--db", ":memory:", "--port", str(port)]
+            listening_url(agents.enter_context(running(serve, stdout=subprocess.PIPE, text=True)))
+        page = visit(start("ui", folder))
+        command("send", taps[0], QUESTION)
+
+        rows = region(page, "Calls").get_by_role("link")
+        lines = ["^front", "^sub", "^model.*tool call", "^model.*stop"]
+        expect(rows).to_have_text([re.compile(line) for line in lines])
+        expect(page.locator(".runs > .item")).to_have_count(1)
+        expect(select_word(page, "says")).to_contain_text("says was written by front itself")
+        select_word(page, "noon").get_by_role("link", name="model (stop)").click()
+        expect(page.locator(".chunks .selected")).to_have_text("noon.")
+        expect(page.locator(".chunks .selected")).to_be_in_viewport()
+        expect(rows.last).to_have_attribute("aria-current", "page")
+        asked = ["timetable", "Be brief.", QUESTION, '{"pier":"four"}', "noon"]
+        expect(region(page, "Request").get_by_role("definition")).to_have_text(asked)
+        rows.nth(2).click()
+        expect(region(page, "Answer")).to_contain_text('timetable {"pier":"four"}')

@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use a2alab_capture::{Record, Request};
-use a2alab_check::calls::CallSummary;
-use a2alab_check::report::{Finding, Run, RunOutcome, Severity};
+use a2alab_check::report::Run;
 use a2alab_check::safe;
-use a2alab_report::sheet::Tone;
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::call_tree::CallTree;
 use crate::id::Id;
-use crate::time::millis;
+use crate::verdict::Verdict;
 
 /// The most bytes of one file or one live reply that are taken, since all are held in memory.
 pub(crate) const MAX_SIZE: usize = 512 * a2alab_wire::MIB;
@@ -49,34 +48,21 @@ pub(crate) struct StoredExchange {
     pub records: Vec<Record>,
     /// Counts the changes to the records.
     pub version: u64,
-    /// The verdict on it alone, which is `None` while the exchange is under way.
-    pub verdict: Option<OwnVerdict>,
+    /// `None` while the exchange is under way.
+    pub finished: Option<Finished>,
     /// The name of its file, and its place in it from 1.
     pub place: Option<(Arc<str>, u64)>,
-    /// What other exchanges show about this one.
-    pub shared_findings: Vec<Finding>,
+    /// A tap saw a service make it, or it is no message to an agent.
+    pub is_inner: bool,
 }
 
-/// What is kept of the run of one exchange, before it is judged with the others.
-pub(crate) struct OwnVerdict {
-    outcome: RunOutcome,
-    severities: Vec<Severity>,
-    state: Option<String>,
-    total_ms: Option<f64>,
-    pub summary: Option<Arc<CallSummary>>,
-}
-
-/// What a list says of a run that is over.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[schemars(rename = "Outcome")]
-pub(crate) struct RunVerdict {
-    tone: Tone,
-    /// `passed`, `failed` or `interrupted`.
-    word: &'static str,
-    /// Such as "2 errors, 1 warning".
-    tally: String,
-    state: Option<String>,
-    total_ms: Option<f64>,
+/// What is known of an exchange once it is over.
+pub(crate) struct Finished {
+    /// Its run, judged alone.
+    pub run: Arc<Run>,
+    /// The verdict on it beside the others. Until they are next judged, it is that on it alone.
+    pub verdict: Verdict,
+    pub tree: Option<Arc<CallTree>>,
 }
 
 impl StoredExchange {
@@ -98,9 +84,27 @@ impl StoredExchange {
             message,
             records,
             version: 1,
-            verdict: None,
+            finished: None,
             place: None,
-            shared_findings: Vec::new(),
+            is_inner: false,
+        }
+    }
+
+    /// Returns the name of the service that was called, in a system with taps.
+    pub fn service(&self) -> Option<&str> {
+        request_in(&self.records)?.service.as_deref()
+    }
+
+    /// Takes the place of `old`, which is an earlier reading of the same file.
+    pub fn succeed(&mut self, old: Self) {
+        self.version = old.version + 1;
+        // The verdict stands until the next one, so that the call does not drop out of its trace.
+        if self.started().is_some()
+            && self.started() == old.started()
+            && let (Some(new), Some(old)) = (&mut self.finished, old.finished)
+        {
+            new.verdict = old.verdict;
+            new.tree = old.tree;
         }
     }
 
@@ -124,51 +128,12 @@ fn request_in(records: &[Record]) -> Option<&Request> {
     })
 }
 
-impl OwnVerdict {
-    pub fn of(run: &Run) -> Self {
+impl Finished {
+    pub fn new(run: Run) -> Self {
         Self {
-            outcome: run.outcome(),
-            severities: run
-                .findings
-                .iter()
-                .map(|finding| finding.severity)
-                .collect(),
-            state: run.state.clone(),
-            total_ms: run.metrics.total.map(|total| millis(total.0)),
-            summary: run.details.summary.clone(),
+            verdict: Verdict::of(&run, |_| None),
+            run: Arc::new(run),
+            tree: None,
         }
-    }
-}
-
-impl RunVerdict {
-    /// Returns `None` while the exchange is under way.
-    pub fn of(exchange: &StoredExchange) -> Option<Self> {
-        let own = exchange.verdict.as_ref()?;
-        let mut severities = own.severities.clone();
-        severities.extend(
-            exchange
-                .shared_findings
-                .iter()
-                .map(|finding| finding.severity),
-        );
-        let outcome = match own.outcome {
-            RunOutcome::Passed if severities.contains(&Severity::Error) => RunOutcome::Failed,
-            outcome => outcome,
-        };
-        let has_warning = severities.contains(&Severity::Warning);
-        let tone = match outcome {
-            RunOutcome::Failed => Tone::Bad,
-            RunOutcome::Passed if has_warning => Tone::Warning,
-            RunOutcome::Passed => Tone::Good,
-            RunOutcome::Interrupted => Tone::Quiet,
-        };
-        Some(Self {
-            tone,
-            word: outcome.name(),
-            tally: Severity::tally(severities.into_iter())
-                .unwrap_or_else(|| "no findings".to_owned()),
-            state: own.state.clone(),
-            total_ms: own.total_ms,
-        })
     }
 }

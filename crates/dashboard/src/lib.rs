@@ -1,21 +1,25 @@
 //! The dashboard's server. It computes all that the page shows, so the page knows no protocol.
 //!
-//! `sources` and `turn` put exchanges and conversations into the `state`, `views` turns the state
-//! into JSON, and `routes` serves that to the page.
+//! `sources` and `turn` put exchanges and conversations into the `state`, `judge` joins the
+//! exchanges, `views` turns the state into JSON, and `routes` serves that to the page.
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
+mod call_tree;
 mod conversation;
 mod demo;
 mod exchange;
 mod guard;
 mod id;
+mod judge;
+mod passage;
 mod playbacks;
 mod routes;
 mod sources;
 mod state;
 mod time;
 mod turn;
+mod verdict;
 mod views;
 
 use std::path::PathBuf;

@@ -6,8 +6,10 @@ use std::sync::{Arc, LazyLock};
 use a2alab_check::Options;
 use a2alab_check::playback::Playback;
 
+use crate::call_tree::CallTree;
 use crate::exchange::StoredExchange;
 use crate::id::Id;
+use crate::verdict::Verdict;
 
 /// How many playbacks are cached. Each takes several times the memory of its records.
 const CAPACITY: usize = 6;
@@ -22,6 +24,9 @@ pub(crate) struct CachedPlayback {
     id: Id,
     pub version: u64,
     pub source_notes: Vec<String>,
+    /// `None` while the exchange is under way.
+    pub verdict: Option<Arc<Verdict>>,
+    pub tree: Option<Arc<CallTree>>,
     pub playback: Arc<LazyPlayback>,
 }
 
@@ -61,13 +66,23 @@ impl PlaybackCache {
 impl CachedPlayback {
     fn new(id: Id, exchange: &StoredExchange, options: Arc<Options>) -> Self {
         let records = exchange.records.clone();
-        let findings = exchange.shared_findings.clone();
-        let compute = move || Playback::new(records, &options).with_findings(findings);
+        let finished = exchange.finished.as_ref();
+        let verdict = finished.map(|finished| Arc::new(finished.verdict.clone()));
+        let findings = verdict.as_ref().map(|verdict| verdict.findings.clone());
+        let compute = move || {
+            let playback = Playback::new(records, &options);
+            match findings {
+                Some(findings) => playback.with_findings(findings),
+                None => playback,
+            }
+        };
         let playback = LazyPlayback::new(Box::new(compute));
         Self {
             id,
             version: exchange.version,
             source_notes: exchange.source_notes.clone(),
+            verdict,
+            tree: finished.and_then(|finished| finished.tree.clone()),
             playback: Arc::new(playback),
         }
     }

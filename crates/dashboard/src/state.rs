@@ -1,11 +1,10 @@
 //! The state that the routes and the background tasks share.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use a2alab_check::Options;
-use a2alab_check::calls::{Extent, SavedCall, find_in_saved};
 use a2alab_client::api::Agent;
 use a2alab_http::Settings;
 use a2alab_runner::Problem;
@@ -17,6 +16,7 @@ use tokio::sync::watch;
 use crate::conversation::Conversation;
 use crate::exchange::StoredExchange;
 use crate::id::Id;
+use crate::judge::JointJudge;
 use crate::playbacks::{CachedPlayback, PlaybackCache};
 
 /// Holds all that the dashboard knows. Each update wakes the pages that wait for one.
@@ -26,6 +26,7 @@ pub(crate) struct DashboardState {
     /// The HTTP settings for agents that the page connects to.
     pub http_settings: Option<Settings>,
     playbacks: Mutex<PlaybackCache>,
+    judge: Mutex<JointJudge>,
     data: watch::Sender<DashboardData>,
 }
 
@@ -64,6 +65,7 @@ impl DashboardState {
             options: Arc::new(options),
             http_settings,
             playbacks: Mutex::default(),
+            judge: Mutex::default(),
             data: watch::Sender::new(data),
         }
     }
@@ -87,6 +89,11 @@ impl DashboardState {
     pub async fn changed_since(&self, revision: u64) {
         let mut receiver = self.data.subscribe();
         _ = receiver.wait_for(|data| data.revision != revision).await;
+    }
+
+    /// Judges the finished exchanges together, if they have changed. That may take long.
+    pub fn judge_together(&self) {
+        self.judge.lock().refresh(self);
     }
 
     /// Starts an empty conversation with `agent`.
@@ -122,43 +129,6 @@ impl DashboardData {
         let id = self.next_id();
         self.exchanges.insert(id, exchange);
         id
-    }
-
-    /// Judges the finished exchanges together, and makes a new version of each whose findings change.
-    pub fn judge_together(&mut self, options: &Arc<Options>) {
-        let mut live_calls = HashMap::new();
-        let mut calls = Vec::new();
-        for exchange in self.exchanges.values() {
-            let (source, number) = exchange.place.clone().unwrap_or_else(|| {
-                let count = live_calls.entry(&exchange.label).or_insert(0);
-                *count += 1;
-                (exchange.label.as_str().into(), *count)
-            });
-            let summary = exchange
-                .verdict
-                .as_ref()
-                .and_then(|own| own.summary.clone());
-            calls.push(SavedCall {
-                source,
-                number,
-                summary,
-            });
-        }
-        let extent = if self.folders.is_empty() {
-            Extent::Selection
-        } else {
-            Extent::Whole
-        };
-        let mut found = vec![Vec::new(); calls.len()];
-        for (index, finding) in find_in_saved(&calls, extent, options) {
-            found[index].push(finding);
-        }
-        for (exchange, findings) in self.exchanges.values_mut().zip(found) {
-            if exchange.shared_findings != findings {
-                exchange.shared_findings = findings;
-                exchange.version += 1;
-            }
-        }
     }
 
     pub fn exchange(&self, id: Id) -> Result<&StoredExchange, Problem> {

@@ -7,7 +7,7 @@ use a2alab_check::report::{Run, Severity};
 use a2alab_check::timeline::TimelineRow;
 use a2alab_check::{count_of, seconds};
 use a2alab_wire::event::StopReason;
-use a2alab_wire::protocols::Asked;
+use a2alab_wire::protocols::{Asked, AskedMessage};
 use a2alab_wire::state::State;
 
 use crate::style;
@@ -112,7 +112,7 @@ pub(crate) fn token_counts(run: &Run) -> Option<String> {
 
 /// Sums up what a model or a tool server was asked, such as "small, 3 messages, 1 tool". It is
 /// untrusted.
-pub(crate) fn request_summary(asked: &Asked) -> String {
+pub fn request_summary(asked: &Asked) -> String {
     if let Some(method) = &asked.method {
         return match &asked.tool_call {
             Some(call) if call.arguments.is_null() => format!("{method} {}", call.name),
@@ -133,6 +133,16 @@ pub(crate) fn request_summary(asked: &Asked) -> String {
             .map(|id| format!("after {id}")),
     );
     facts.join(", ")
+}
+
+/// Says who a message to a model is from, or which tool's result it is. It is untrusted.
+pub fn message_title(message: &AskedMessage) -> String {
+    let Some(result) = &message.result_of else {
+        return message.role.name().to_owned();
+    };
+    let what = if result.is_error { "error" } else { "result" };
+    let call = result.name.as_deref().or(result.id.as_deref());
+    format!("{what} of {}", call.unwrap_or("a tool"))
 }
 
 /// Says that a run's timeline has only its first events, if that is so.

@@ -8,9 +8,10 @@ import { Empty, TroubleNote } from "../parts/Notice";
 import { Panel } from "../parts/Panel";
 import { Tabs } from "../parts/Tabs";
 import { useFollowing } from "../parts/useFollowing";
-import type { Beyond, ClientScreen, Moment, Screen } from "../types";
+import type { Beyond, ClientScreen, Moment, Screen, WordQuery } from "../types";
 import { useLoaded } from "../useLoaded";
 import { faults, type Focus } from "./focus";
+import { textAround, WordOrigin } from "./WordOrigin";
 
 const FORMS = ["Chunks", "Markdown", "Clients"] as const;
 
@@ -26,6 +27,18 @@ export function Answer({ focus }: { focus: Focus }) {
     if (word && scroller.current) reveal(scroller.current, word);
   }, [selected, screen, form]);
 
+  // A chunk may have several words. Unless one of them was clicked, its first counts.
+  const [clicked, setClicked] = useState<{ event: number; around?: WordQuery }>();
+  const pieces = screen?.pieces ?? [];
+  const firstSelected = pieces.findIndex(({ event }) => event === selected);
+  const around = clicked?.event === selected ? clicked.around : textAround(pieces, firstSelected, 0);
+  const pick = (index: number, offset: number) => {
+    const event = pieces[index]?.event;
+    if (event === undefined) return;
+    setClicked({ event, around: textAround(pieces, index, offset) });
+    focus.select(event);
+  };
+
   const tools = <Tabs label="Show the answer as" options={FORMS} chosen={form} onChoose={setForm} />;
   return (
     <Panel
@@ -37,8 +50,13 @@ export function Answer({ focus }: { focus: Focus }) {
       <div class="body" ref={scroller} tabIndex={0} aria-busy={isStale}>
         {trouble && <TroubleNote trouble={trouble} />}
         {screen && clients && (screen.clients.length > 0 || !isStale) && <Clients clients={screen.clients} />}
-        {screen && !clients && <Text screen={screen} focus={focus} isMarkdown={form === "Markdown"} />}
+        {screen && !clients && (
+          <Text screen={screen} focus={focus} isMarkdown={form === "Markdown"} onPick={pick} />
+        )}
       </div>
+      {focus.detail.trace && form === "Chunks" && pieces.length > 0 && (
+        <WordOrigin focus={focus} around={around} />
+      )}
     </Panel>
   );
 }
@@ -51,7 +69,14 @@ function reveal(scroller: HTMLElement, { offsetTop }: HTMLElement) {
   }
 }
 
-function Text({ screen, focus, isMarkdown }: { screen: Screen; focus: Focus; isMarkdown: boolean }) {
+interface TextProps {
+  screen: Screen;
+  focus: Focus;
+  /** Gets the index of the piece that was clicked, and the offset in it. */
+  onPick: (index: number, offset: number) => void;
+}
+
+function Text({ screen, focus, isMarkdown, onPick }: TextProps & { isMarkdown: boolean }) {
   const { pieces, earlier, later, non_answer, status_message, state } = screen;
   const others = status_message
     ? [...non_answer, { name: state ?? "status", text: status_message }]
@@ -72,7 +97,7 @@ function Text({ screen, focus, isMarkdown }: { screen: Screen; focus: Focus; isM
       {isMarkdown ? (
         <Markdown text={pieces.map(({ text }) => text).join("")} />
       ) : (
-        <Chunks screen={screen} focus={focus} />
+        <Chunks screen={screen} focus={focus} onPick={onPick} />
       )}
       {more(later, "after this")}
       {others.map(({ name, text }) => (
@@ -84,18 +109,20 @@ function Text({ screen, focus, isMarkdown }: { screen: Screen; focus: Focus; isM
   );
 }
 
-function Chunks({ screen: { pieces }, focus }: { screen: Screen; focus: Focus }) {
-  const { selected, detail, select } = focus;
+function Chunks({ screen: { pieces }, focus, onPick }: TextProps) {
+  const { selected, detail } = focus;
   const spans = useMemo(() => {
     const tones = faults(detail);
-    return pieces.map(({ event, text }) => (
-      <span data-event={event} class={event === selected ? "selected" : tones.get(event)}>
+    return pieces.map(({ event, text }, index) => (
+      <span data-index={index} data-event={event} class={event === selected ? "selected" : tones.get(event)}>
         {text}
       </span>
     ));
   }, [pieces, selected, detail]);
   const choose = ({ target }: Event) => {
-    if (target instanceof HTMLElement && target.dataset.event) select(Number(target.dataset.event));
+    if (!(target instanceof HTMLElement && target.dataset.index)) return;
+    const caret = getSelection();
+    onPick(Number(target.dataset.index), caret?.anchorNode?.parentNode === target ? caret.anchorOffset : 0);
   };
   return (
     <p class="chunks" onClick={choose}>

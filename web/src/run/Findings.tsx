@@ -2,6 +2,7 @@ import "./findings.css";
 import { useState } from "preact/hooks";
 import { Empty } from "../parts/Notice";
 import { Panel } from "../parts/Panel";
+import { link } from "../route";
 import type { FindingView } from "../types";
 import type { Focus } from "./focus";
 
@@ -48,7 +49,7 @@ interface Props {
 }
 
 export function Finding({ finding, isOpen, isCurrent = false, onChoose }: Props) {
-  const { rule, severity, tone, message, count, events, excerpts, notes } = finding;
+  const { rule, severity, tone, message, count, events, excerpts, notes, began_in } = finding;
   const Heading = onChoose ? "button" : "div";
   return (
     <article class={`finding ${tone}`} aria-label={rule} aria-current={isCurrent}>
@@ -75,7 +76,13 @@ export function Finding({ finding, isOpen, isCurrent = false, onChoose }: Props)
             {notes.map(({ name, text }) => (
               <>
                 <dt>{name}</dt>
-                <dd>{text.split("`").map((part, index) => (index % 2 ? <code>{part}</code> : part))}</dd>
+                <dd>
+                  {name === "began in" && began_in !== null ? (
+                    <a href={link("run", began_in)}>{text}</a>
+                  ) : (
+                    text.split("`").map((part, index) => (index % 2 ? <code>{part}</code> : part))
+                  )}
+                </dd>
               </>
             ))}
           </dl>

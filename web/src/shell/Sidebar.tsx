@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { duration } from "../format";
+import { counted, duration } from "../format";
 import { FileButton } from "../parts/FileButton";
 import { Icon, IconButton } from "../parts/Icon";
 import { Dot } from "../parts/Verdict";
 import { link, route } from "../route";
 import type { Overview, RunSummary } from "../types";
 import { openCaptures } from "./captures";
+import { rootOf, sortOut } from "./requests";
 import { switchTheme } from "./theme";
 
 export function Brand() {
@@ -19,6 +20,11 @@ export function Brand() {
 
 export function Sidebar({ overview }: { overview: Overview }) {
   const { runs, chats, folders, troubles, demo } = overview;
+  const { requests, unjoined } = sortOut(runs);
+  const { view, ids } = route.value;
+  const current = view === "run" ? rootOf(runs, ids[0]) : undefined;
+  const listed = (some: RunSummary[]) =>
+    some.toReversed().map((run) => <RunItem key={run.id} run={run} isCurrent={run === current} />);
   return (
     <nav class="sidebar" aria-label="Views">
       <header>
@@ -61,9 +67,13 @@ export function Sidebar({ overview }: { overview: Overview }) {
         </FileButton>
       </h2>
       <div class="runs">
-        {runs.toReversed().map((run) => (
-          <RunItem key={run.id} run={run} />
-        ))}
+        {listed(requests)}
+        {unjoined.length > 0 && (
+          <details>
+            <summary>{counted(unjoined.length, "call")} in no trace</summary>
+            {listed(unjoined)}
+          </details>
+        )}
         {runs.length === 0 && <p>None yet</p>}
         {troubles.map(({ message, help }) => (
           <p class="left-out" title={help}>
@@ -75,9 +85,10 @@ export function Sidebar({ overview }: { overview: Overview }) {
   );
 }
 
-function Item({ href, children }: { href: string; children: ComponentChildren }) {
+function Item(props: { href: string; isCurrent?: boolean; children: ComponentChildren }) {
+  const { href, children } = props;
   const { view, ids } = route.value;
-  const isCurrent = href === `#/${view}` || href === `#/${view}/${ids.join("/")}`;
+  const isCurrent = props.isCurrent ?? (href === `#/${view}` || href === `#/${view}/${ids.join("/")}`);
   return (
     <a class="item" href={href} aria-current={isCurrent && "page"}>
       {children}
@@ -85,17 +96,22 @@ function Item({ href, children }: { href: string; children: ComponentChildren })
   );
 }
 
-function RunItem({ run: { id, label, origin, message, outcome } }: { run: RunSummary }) {
+function RunItem({ run, isCurrent }: { run: RunSummary; isCurrent: boolean }) {
+  const { id, label, origin, message, trace } = run;
+  const outcome = trace?.outcome ?? run.outcome;
   const total = outcome?.total_ms ?? null;
   return (
-    <Item href={link("run", id)}>
+    <Item href={link("run", id)} isCurrent={isCurrent}>
       <Dot outcome={outcome} />
       <span class="lines" title={label}>
         <span class="cut" data-origin={origin.kind}>
           <bdi>{origin.kind === "hop" ? `Hop to ${label}` : label}</bdi>
         </span>
         <small>{total !== null && duration(total)}</small>
-        <small class="cut">{message ?? outcome?.tally}</small>
+        <small class="cut">
+          {trace && `${counted(trace.calls, "call")} · `}
+          {message ?? outcome?.tally}
+        </small>
       </span>
     </Item>
   );

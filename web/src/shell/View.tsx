@@ -8,11 +8,15 @@ import { Empty } from "../parts/Notice";
 import { link, route } from "../route";
 import { Inspector } from "../run/Inspector";
 import type { Overview } from "../types";
+import { sortOut } from "./requests";
 import { Start } from "./Start";
 
 export function View({ overview }: { overview: Overview }) {
   const { view, ids } = route.value;
-  const run = view === "latest" ? overview.runs.at(-1) : overview.runs.find(({ id }) => id === ids[0]);
+  const run =
+    view === "latest"
+      ? sortOut(overview.runs).requests.at(-1)
+      : overview.runs.find(({ id }) => id === ids[0]);
   const chat = overview.chats.find(({ id }) => id === ids[0]);
   switch (view) {
     case "":
@@ -24,7 +28,7 @@ export function View({ overview }: { overview: Overview }) {
     case "chat":
       return chat ? <Chat key={chat.id} chat={chat} runs={overview.runs} /> : <Gone what="agent" />;
     case "run":
-      return run ? <Inspector key={run.id} run={run} /> : <Gone what="run" />;
+      return run ? <Inspector key={run.id} run={run} event={ids[1]} /> : <Gone what="run" />;
     case "latest":
       return run ? <Inspector key={run.id} run={run} /> : <Waiting folders={overview.folders} />;
     default:
@@ -39,7 +43,8 @@ export function useOpeningView(overview: Overview | null): void {
   }, [overview === null, route.value]);
 }
 
-function opening({ demo, chats: [chat], folders, runs: [run] }: Overview): string {
+function opening({ demo, chats: [chat], folders, runs }: Overview): string {
+  const [run] = sortOut(runs).requests;
   if (demo) return link("demo");
   if (chat) return link("chat", chat.id);
   if (folders.length > 0) return link("latest");

@@ -62,11 +62,9 @@ impl Playback {
         &self.run
     }
 
-    /// Adds what other calls show about this one.
+    /// Replaces its findings with those that it has when it is judged beside other calls.
     pub fn with_findings(mut self, findings: Vec<Finding>) -> Self {
-        for finding in findings {
-            self.run.add_finding(finding);
-        }
+        self.run.findings = findings;
         self
     }
 

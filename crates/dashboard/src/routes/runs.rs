@@ -19,7 +19,7 @@ use crate::sources::{SavedExchanges, read_exchanges};
 use crate::state::DashboardState;
 use crate::views::{
     ComparisonView, EventDetail, EventRow, OpenedFile, ProblemView, RunDetail, ScreenQuery,
-    ScreenView,
+    ScreenView, WordQuery, WordSource,
 };
 
 /// The most events that one response lists.
@@ -32,6 +32,7 @@ pub(super) fn routes() -> Router<Arc<DashboardState>> {
         .route("/runs/{id}/events", get(events))
         .route("/runs/{id}/events/{number}", get(event))
         .route("/runs/{id}/screen", get(screen))
+        .route("/runs/{id}/word", get(word))
         .route("/runs/{id}/capture", get(capture))
         .route("/runs/{id}/versus/{other}", get(compare))
 }
@@ -75,13 +76,12 @@ async fn open(
             return Err(problem);
         }
         let runs = state.update(|data| {
-            let runs = exchanges
-                .into_iter()
+            let exchanges = exchanges.into_iter();
+            exchanges
                 .map(|exchange| data.add_exchange(exchange))
-                .collect();
-            data.judge_together(&state.options);
-            runs
+                .collect()
         });
+        state.judge_together();
         Ok(SafeJson(OpenedFile {
             runs,
             trouble: problem.as_ref().map(ProblemView::of),
@@ -136,6 +136,14 @@ async fn screen(
         ScreenView::at(&cached.playback, &moment)
     })
     .await
+}
+
+async fn word(
+    State(state): State<Arc<DashboardState>>,
+    Path(id): Path<Id>,
+    Query(query): Query<WordQuery>,
+) -> JsonResult<Option<WordSource>> {
+    run_blocking(move || Ok(SafeJson(WordSource::find(&state, id, &query)))).await
 }
 
 async fn compare(

@@ -8,7 +8,7 @@ use a2alab_client::api::{Agent, RecordCallback};
 use a2alab_wire::a2a::request::Operation;
 
 use crate::conversation::agent_name;
-use crate::exchange::{ExchangeOrigin, MAX_SIZE, OwnVerdict, StoredExchange, operation_of};
+use crate::exchange::{ExchangeOrigin, Finished, MAX_SIZE, StoredExchange, operation_of};
 use crate::id::Id;
 use crate::state::DashboardState;
 
@@ -122,23 +122,15 @@ impl LiveRecorder {
             }
         }
         let id = open.id;
-        let verdict = open
-            .session
-            .feed(record.clone())
-            .as_ref()
-            .map(OwnVerdict::of);
-        let is_over = verdict.is_some();
-        if is_over {
+        let finished = open.session.feed(record.clone()).map(Finished::new);
+        if finished.is_some() {
             self.open = None;
         }
         self.state.update(|data| {
             if let Some(exchange) = data.exchanges.get_mut(&id) {
                 exchange.records.push(record.clone());
                 exchange.version += 1;
-                exchange.verdict = verdict;
-            }
-            if is_over {
-                data.judge_together(&self.state.options);
+                exchange.finished = finished;
             }
         });
     }

@@ -7,7 +7,7 @@ use a2alab_capture::Record;
 use a2alab_check::Options;
 use a2alab_runner::{Problem, saved};
 
-use crate::exchange::{ExchangeOrigin, OwnVerdict, StoredExchange};
+use crate::exchange::{ExchangeOrigin, Finished, StoredExchange};
 
 /// What could be read of one file.
 #[derive(Default)]
@@ -43,16 +43,19 @@ pub(crate) fn read_exchanges(
         .to_string_lossy();
     let source: Arc<str> = name.to_string_lossy().into();
     let mut exchanges = Vec::new();
-    for (index, (run, records)) in runs.iter().zip(finished).enumerate() {
-        let label = if runs.len() > 1 {
+    let has_several = runs.len() > 1;
+    for (index, (run, records)) in runs.into_iter().zip(finished).enumerate() {
+        let label = if has_several {
             format!("{file_name} #{}", index + 1)
         } else {
             file_name.to_string()
         };
         let mut exchange = StoredExchange::new(label, origin, run.message.as_deref(), records);
-        exchange.verdict = Some(OwnVerdict::of(run));
+        let is_to_an_agent = run.details.is_message && run.request.is_none();
+        exchange.is_inner = run.caller.is_some() || (run.service.is_some() && !is_to_an_agent);
         exchange.place = Some((source.clone(), index as u64 + 1));
         exchange.source_notes.clone_from(&run.source_notes);
+        exchange.finished = Some(Finished::new(run));
         exchanges.push(exchange);
     }
     SavedExchanges { exchanges, problem }

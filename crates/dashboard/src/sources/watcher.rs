@@ -64,10 +64,11 @@ impl PathWatcher {
         }
     }
 
-    /// Polls the paths on a thread of its own, until `interrupt` is set.
+    /// Polls the paths on a thread of its own, until `interrupt` is set. That thread also judges
+    /// the live exchanges that have ended, so it runs even with no paths.
     pub fn spawn(mut self, interrupt: Interrupt) {
         std::thread::spawn(move || {
-            while !interrupt.is_set() && !self.paths.is_empty() {
+            while !interrupt.is_set() {
                 let started = Instant::now();
                 self.poll();
                 // A large file that keeps growing must not take a whole core.
@@ -84,7 +85,6 @@ impl PathWatcher {
 
     fn poll(&mut self) {
         let mut present = HashSet::new();
-        let mut has_changed = false;
         for path in self.paths.clone() {
             let Listing { files, problem } = list(&path);
             // The problem of a path that is itself a file is set when the file is read.
@@ -92,16 +92,12 @@ impl PathWatcher {
                 self.set_problem(&path, problem);
             }
             for file in files {
-                has_changed |= self.reload_if_changed(&file);
+                self.reload_if_changed(&file);
                 present.insert(file.path);
             }
         }
-        has_changed |= self.files.len() > present.len();
         self.forget_files_not_in(&present);
-        if has_changed {
-            self.state
-                .update(|data| data.judge_together(&self.state.options));
-        }
+        self.state.judge_together();
     }
 
     fn forget_files_not_in(&mut self, present: &HashSet<PathBuf>) {
@@ -118,17 +114,15 @@ impl PathWatcher {
         }
     }
 
-    /// Returns whether the file had changed.
-    fn reload_if_changed(&mut self, ListedFile { path, stamp }: &ListedFile) -> bool {
+    fn reload_if_changed(&mut self, ListedFile { path, stamp }: &ListedFile) {
         let file = self.files.entry(path.clone()).or_default();
         if file.stamp == Some(*stamp) {
-            return false;
+            return;
         }
         file.stamp = Some(*stamp);
         let SavedExchanges { exchanges, problem } = self.read(path, stamp.is_recent);
         self.set_problem(path, problem);
         self.replace_runs(path, exchanges);
-        true
     }
 
     /// Stores a file's exchanges under the ids that they had before, so that open pages keep them.
@@ -140,7 +134,9 @@ impl PathWatcher {
             }
             runs.resize_with(exchanges.len(), || data.next_id());
             for (id, mut exchange) in runs.iter().zip(exchanges) {
-                exchange.version = data.exchanges.get(id).map_or(0, |old| old.version) + 1;
+                if let Some(old) = data.exchanges.remove(id) {
+                    exchange.succeed(old);
+                }
                 data.exchanges.insert(*id, exchange);
             }
         });
@@ -201,6 +197,6 @@ fn reopen(exchange: &mut StoredExchange) {
         && matches!(end.how, Ending::Interrupted)
     {
         exchange.records.pop();
-        exchange.verdict = None;
+        exchange.finished = None;
     }
 }

@@ -3,6 +3,7 @@
 //! `web/` generates its types from these, through `web/api.schema.json`. The schema takes in their
 //! doc comments, and `#[schemars(rename)]` gives the name that a type has in the page's code.
 
+mod asked;
 mod clip;
 mod comparison;
 mod event;
@@ -10,12 +11,15 @@ mod overview;
 mod run;
 mod screen;
 mod strip;
+mod trace;
+mod word;
 
 pub(crate) use comparison::ComparisonView;
 pub(crate) use event::{EventDetail, EventRow};
 pub(crate) use overview::{OpenedFile, Overview, ProblemView};
 pub(crate) use run::RunDetail;
 pub(crate) use screen::{ScreenQuery, ScreenView};
+pub(crate) use word::{WordQuery, WordSource};
 
 #[cfg(test)]
 mod tests {
@@ -37,6 +41,7 @@ mod tests {
             EventDetail,
             ScreenView,
             ComparisonView,
+            WordSource,
         );
         type OfAgents = (a2alab_check::card::CardReport, Status, History);
         type Requests = (
@@ -45,6 +50,7 @@ mod tests {
             DecisionBody,
             ResetBody,
             ScreenQuery,
+            WordQuery,
         );
         let mut generator = SchemaSettings::draft07().for_serialize().into_generator();
         generator.subschema_for::<(Views, OfAgents, Requests)>();

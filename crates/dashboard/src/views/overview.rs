@@ -9,9 +9,10 @@ use serde::Serialize;
 
 use super::clip::{MAX_TEXT_LENGTH, clipped};
 use crate::conversation::{Conversation, ConversationTurn, PendingApproval, agent_name};
-use crate::exchange::{ExchangeOrigin, RunVerdict, StoredExchange};
+use crate::exchange::{ExchangeOrigin, StoredExchange};
 use crate::id::Id;
 use crate::state::{DashboardData, Demo};
+use crate::verdict::RunVerdict;
 
 /// How many bytes at the end of a task's progress are shown.
 const PROGRESS_LENGTH: usize = 400;
@@ -57,6 +58,20 @@ struct RunSummary {
     started_ms: Option<i64>,
     /// Null while it is under way.
     outcome: Option<RunVerdict>,
+    service: Option<String>,
+    /// The run that caused it.
+    parent: Option<Id>,
+    /// A tap saw a service make it, or it is no message to an agent.
+    is_inner: bool,
+    /// Null unless it began a trace.
+    trace: Option<TraceSummary>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct TraceSummary {
+    /// How many the run caused.
+    calls: usize,
+    outcome: RunVerdict,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -143,6 +158,9 @@ impl ProblemView {
 
 impl RunSummary {
     fn of(id: Id, exchange: &StoredExchange) -> Self {
+        let finished = exchange.finished.as_ref();
+        let tree = finished.and_then(|finished| finished.tree.as_ref());
+        let own_tree = tree.filter(|tree| tree.root().id == id);
         Self {
             id,
             version: exchange.version,
@@ -150,7 +168,14 @@ impl RunSummary {
             origin: exchange.origin,
             message: exchange.message.clone(),
             started_ms: exchange.started().map(|time| time.as_millisecond()),
-            outcome: RunVerdict::of(exchange),
+            outcome: finished.map(|finished| finished.verdict.brief.clone()),
+            service: exchange.service().map(str::to_owned),
+            parent: finished.and_then(|finished| finished.verdict.parent),
+            is_inner: exchange.is_inner,
+            trace: own_tree.map(|tree| TraceSummary {
+                calls: tree.calls.len() - 1,
+                outcome: tree.verdict.clone(),
+            }),
         }
     }
 }

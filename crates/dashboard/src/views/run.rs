@@ -6,12 +6,16 @@ use a2alab_check::report::{Excerpt, Finding, Run};
 use a2alab_check::seconds;
 use a2alab_report::facts::{KnownTiming, known_timings};
 use a2alab_report::sheet::Tone;
+use a2alab_wire::event::{StopReason, Usage};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::asked::AskedView;
 use super::event::EventRow;
 use super::overview::ProblemView;
 use super::strip::Strip;
+use super::trace::TraceView;
+use crate::id::Id;
 use crate::playbacks::CachedPlayback;
 
 const LATEST_ROWS: usize = 40;
@@ -33,7 +37,14 @@ pub(crate) struct RunDetail {
     timings: Vec<TimingView>,
     findings: Vec<FindingView>,
     trouble: Option<ProblemView>,
+    /// Its caller dealt with whatever went wrong.
+    is_excused: bool,
     strip: Strip,
+    trace: Option<TraceView>,
+    asked: Option<AskedView>,
+    /// Why a model stopped.
+    stop_reason: Option<&'static str>,
+    usage: Option<Usage>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -55,6 +66,8 @@ pub(crate) struct FindingView {
     events: Vec<u32>,
     excerpts: Vec<ExcerptView>,
     notes: Vec<NoteView>,
+    /// The other run in which the fault began.
+    began_in: Option<Id>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -80,6 +93,12 @@ impl RunDetail {
             help: failure.help,
         });
         let events = run.details.timeline.len();
+        let verdict = cached.verdict.as_deref();
+        let mut findings: Vec<_> = run.findings.iter().map(FindingView::of).collect();
+        let origins = verdict.iter().flat_map(|verdict| &verdict.origins);
+        for (finding, origin) in findings.iter_mut().zip(origins) {
+            finding.began_in = *origin;
+        }
         Self {
             version: cached.version,
             source_notes: cached.source_notes.clone(),
@@ -88,9 +107,14 @@ impl RunDetail {
             events,
             latest: EventRow::list(run, events.saturating_sub(LATEST_ROWS), LATEST_ROWS),
             timings: known_timings(run).map(TimingView::of).collect(),
-            findings: run.findings.iter().map(FindingView::of).collect(),
+            findings,
             trouble,
+            is_excused: verdict.is_some_and(|verdict| verdict.is_excused),
             strip: Strip::of(run),
+            trace: cached.tree.as_deref().map(TraceView::of),
+            asked: run.request.as_deref().map(AskedView::of),
+            stop_reason: run.stop_reason.map(StopReason::name),
+            usage: run.usage,
         }
     }
 }
@@ -131,6 +155,7 @@ impl FindingView {
                 .notes()
                 .map(|(name, text)| NoteView { name, text })
                 .collect(),
+            began_in: None,
         }
     }
 }

@@ -6,11 +6,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::clip::{clipped, clipped_to, clipped_to_end};
+use super::word::is_model;
 
 /// A long answer is sent in windows of this many pieces.
 const WINDOW_PIECES: usize = 1000;
 /// If a window has more bytes than this, each of its pieces is cut to an equal share of them.
 const WINDOW_BYTES: usize = 256 * 1024;
+
+/// How many of a model's tool calls are shown beside its answer.
+const MAX_TOOL_CALLS: usize = 20;
 
 /// The moment of a run that the page asks to see.
 #[derive(Deserialize, JsonSchema)]
@@ -117,6 +121,11 @@ impl ScreenView {
             .non_answer
             .iter()
             .map(|(name, text)| (*name, text));
+        let tool_calls = run.tool_calls.iter().filter(|_| is_model(run));
+        let tool_calls = tool_calls.take(MAX_TOOL_CALLS).map(|call| Aside {
+            name: "tool call",
+            text: clipped(&format!("{} {}", call.name, call.arguments)),
+        });
         Self {
             state: run.state.clone(),
             tools: run.tools.clone(),
@@ -137,6 +146,7 @@ impl ScreenView {
                     name,
                     text: clipped_to_end(text),
                 })
+                .chain(tool_calls)
                 .collect(),
             clients: clients.collect(),
         }

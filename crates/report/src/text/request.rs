@@ -1,7 +1,7 @@
 //! Renders what a model or a tool server was asked.
 
 use a2alab_check::safe;
-use a2alab_wire::protocols::{Asked, AskedMessage};
+use a2alab_wire::protocols::Asked;
 
 use super::quote::write_quote;
 use crate::facts;
@@ -28,7 +28,7 @@ pub(super) fn write_request(asked: &Asked, view: View, out: &mut String) {
     write("tools", &asked.tools.join(", "));
     write("system", asked.system.as_deref().unwrap_or_default());
     for message in &asked.messages {
-        write(&title_of(message), &message.text);
+        write(&facts::message_title(message), &message.text);
         for call in &message.tool_calls {
             write(
                 &format!("call of {}", call.name),
@@ -36,13 +36,4 @@ pub(super) fn write_request(asked: &Asked, view: View, out: &mut String) {
             );
         }
     }
-}
-
-fn title_of(message: &AskedMessage) -> String {
-    let Some(result) = &message.result_of else {
-        return message.role.name().to_owned();
-    };
-    let what = if result.is_error { "error" } else { "result" };
-    let call = result.name.as_deref().or(result.id.as_deref());
-    format!("{what} of {}", call.unwrap_or("a tool"))
 }

@@ -7,7 +7,7 @@ use crate::support::{Lab, Mock, Running, reserved_port};
 use crate::taps::{AGENT, starting};
 
 #[tokio::test]
-async fn the_calls_of_a_started_agent_are_listed_beside_its_reply() {
+async fn the_calls_of_a_started_agent_are_joined_to_its_reply() {
     let lab = Lab::new();
     let model = lab.server("mock-llm", &["--text", "At noon."]);
     let (_socket, port) = reserved_port();
@@ -25,13 +25,18 @@ async fn the_calls_of_a_started_agent_are_listed_beside_its_reply() {
     let overview = dashboard
         .until(|overview| {
             let runs = overview["runs"].as_array().unwrap();
-            runs.len() == 2 && runs.iter().all(|run| run["outcome"].is_object())
+            runs.len() == 2 && runs[0]["trace"].is_object()
         })
         .await;
-    let labels = each(&overview["runs"], "label");
-    let tapped = labels
-        .iter()
-        .position(|label| label.ends_with("-model.jsonl"));
-    let id = &overview["runs"][tapped.unwrap()]["id"];
-    assert_eq!(dashboard.answer(id, "").await, "At noon.");
+    let (request, call) = (&overview["runs"][0], &overview["runs"][1]);
+    assert_eq!(call["parent"], request["id"]);
+    assert_eq!(dashboard.answer(&call["id"], "").await, "At noon.");
+    let detail = dashboard.get(&format!("runs/{}", call["id"])).await;
+    assert_eq!(each(&detail["trace"]["calls"], "service")[1..], ["model"]);
+    let path = format!("runs/{}/word?before=At+&after=noon.", request["id"]);
+    let source = dashboard.get(&path).await;
+    assert_eq!(
+        (&source["word"], &source["run"]),
+        (&json!("noon"), &call["id"])
+    );
 }
