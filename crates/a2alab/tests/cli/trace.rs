@@ -244,13 +244,16 @@ fn a_closed_pipe_ends_the_trace_quietly() {
 }
 
 #[test]
-fn the_demo_shows_a_healthy_and_a_faulty_agent() {
+fn the_demo_shows_two_agents_and_a_fault_deep_in_a_system() {
     Lab::new()
         .run(&["demo"])
         .exits(0)
         .says("passed: no findings")
         .says("error[duplicate-answer]")
-        .says("error[marker-leak]");
+        .says("error[marker-leak]")
+        .says("model stopped at its token limit, and sub completed with the cut text")
+        .says("◄ began here")
+        .says("failed: 1 error in 7 calls");
 }
 
 #[test]
