@@ -104,3 +104,48 @@ def test_junit_and_sarif_parse_and_keep_the_text(reports):
     results = json.loads((reports / "r.sarif").read_text())["runs"][0]["results"]
     assert {"marker-leak", "unknown-state"} <= {result["ruleId"] for result in results}
     assert not any(re.search(r"(?<!\\)\[", result["message"]["text"]) for result in results)
+
+
+def tapped_call(service, started, request, reply):
+    """The records of one call through a tap, which takes until second 3."""
+    head = {"started": f"2026-01-01T00:00:0{started}Z", "method": "POST", "url": "http://service/"}
+    end = (3 - started) * 1_000_000
+    json_type = [["content-type", "application/json"]]
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, **request})
+    return [
+        {
+            "kind": "request",
+            **head,
+            "headers": json_type,
+            "body": body,
+            "relayed": True,
+            "service": service,
+        },
+        {"kind": "response", "us": 0, "http": "HTTP/1.1", "status": 200, "headers": json_type},
+        {"kind": "chunk", "us": end, "text": json.dumps({"jsonrpc": "2.0", "id": 1, "result": reply})},
+        {"kind": "end", "us": end, "how": "closed"},
+    ]
+
+
+@pytest.mark.parametrize("start", STARTS)
+def test_hostile_text_in_a_trace_stays_text(tmp_path, start):
+    text = HOSTILE[start:] + HOSTILE[:start]
+    marked = f"<|im_end|>{text}"
+    message = {"messageId": "m", "role": "ROLE_USER", "parts": [{"text": text}]}
+    answer = {"message": {**message, "role": "ROLE_AGENT", "parts": [{"text": marked}]}}
+    tool_call = {"method": "tools/call", "params": {"name": text, "arguments": {text: text}}}
+    records = [
+        {"kind": "capture", "version": 1, "written_by": "a test"},
+        *tapped_call(text[:-1], 0, {"method": "SendMessage", "params": {"message": message}}, answer),
+        *tapped_call(text, 1, tool_call, {"content": [{"type": "text", "text": marked}]}),
+    ]
+    (tmp_path / "run.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    args = [BINARY, "check", "run.jsonl", "-o", "r.html", "-o", "r.md"]
+    done = subprocess.run(args, cwd=tmp_path, capture_output=True, text=True, timeout=DEADLINE)
+    assert "◄ began here" in done.stdout, done.stderr
+    assert "\x1b" not in done.stdout
+    markdown = (tmp_path / "r.md").read_text()
+    rendered = Prose(cmarkgfm.github_flavored_markdown_to_html(markdown, Options.CMARK_OPT_UNSAFE))
+    assert "owned" not in rendered.text
+    for page in [rendered, Prose((tmp_path / "r.html").read_text())]:
+        assert not page.tags & {"script", "img", "a"}

@@ -174,3 +174,45 @@ def test_a_suite_counts_the_calls_and_tokens_of_a_real_agent(tmp_path):
     within, over = json.loads(done.stdout)["cases"]
     assert (within["outcome"], within["notes"]) == ("pass", []), done.stderr
     assert [failure["actual"] for failure in over["failures"]] == ["45 tokens"]
+
+
+def errors_in(runs):
+    found = [(it["service"], finding) for it in runs for finding in it["findings"]]
+    return [(on, it["rule"], it["origin"]) for on, it in found if it["severity"] == "error"]
+
+
+def test_a_fault_is_traced_to_the_model_and_a_retry_that_works_is_none(tmp_path):
+    replies = [
+        {"when": {"contains": "Busy"}, "fault": "rate-limit", "times": 1},
+        {"when": {"contains": "Limit"}, "fault": "max-tokens", "text": ANSWER},
+        {"text": ANSWER, "times": "always"},
+    ]
+    (tmp_path / "model.json").write_text(json.dumps({"replies": replies}))
+    with mock(str(tmp_path / "model.json"), command="mock-llm") as model:
+        args = ["trace", str(free_port()), "Busy", "Limit", "--start", shlex.join(AGENT)]
+        args += ["--max-first-content", "1h", "-o", "report.json"]
+        done = run(*args, cwd=tmp_path, OPENAI_BASE_URL=f"{model}/v1")
+    runs = json.loads((tmp_path / "report.json").read_text())["runs"]
+    assert [it["parent"] for it in runs] == [None, None, 0, 0, 1], done.stderr
+    assert errors_in([runs[0], *runs[2:4]]) == []
+    assert errors_in(runs[1:2]) == [("ferry-desk", "answer-cut-short", "model")]
+    assert done.returncode == 1
+    for shown in ["HTTP 429", "try 2", "◄ began here", "2 runs: 1 passed, 1 failed"]:
+        assert shown in done.stdout
+
+
+def test_a_suite_fails_on_what_only_its_taps_show(tmp_path):
+    reply = {"fault": "partial-eof", "text": f"{ANSWER} {PEER_ANSWER}", "times": "always"}
+    services = {
+        "model": {"mock_llm": {"replies": [reply]}},
+        "agent": {"command": AGENT, "env": {"OPENAI_BASE_URL": "${model.url}/v1"}},
+    }
+    cases = [
+        {"name": "plain", "send": QUESTION},
+        {"name": "allowed", "send": QUESTION, "allow": ["hidden-failure"]},
+    ]
+    (tmp_path / "a2alab.yaml").write_text(json.dumps({"services": services, "cases": cases}))
+    done = run("test", "-o", "json", cwd=tmp_path, TMPDIR=str(tmp_path))
+    plain, allowed = json.loads(done.stdout)["cases"]
+    assert (plain["outcome"], allowed["outcome"]) == ("fail", "pass"), done.stdout
+    assert "hidden-failure" in json.dumps(plain["failures"])

@@ -7,8 +7,8 @@ declare_rule! {
     /// Fires when the JSON of a tool call stops in the middle of a value, and the tool or the peer is
     /// called all the same. A lenient parser turns `{"city": "Os` into a city named "Os".
     ///
-    /// It does not fire if the model is told of the error and asked again, or if the arguments lack
-    /// only their closing brackets.
+    /// It does not fire if the service or the tool refuses the arguments, or if they lack only their
+    /// closing brackets.
     id: "broken-arguments",
     level: Severity::Error,
     group: Group::Hops,
@@ -23,7 +23,8 @@ pub(in crate::rules) struct HopChecker;
 
 impl HopCheck for HopChecker {
     fn hop(&mut self, hop: Hop<'_>) -> Option<HopDraft> {
-        hop.children().find_map(|call| {
+        let mut ran = hop.children().filter(|call| !call.went_wrong());
+        ran.find_map(|call| {
             let (model, fitting) = call.asked_for_by()?;
             if !fitting.iter().all(|wanted| has_broken_arguments(wanted)) {
                 return None;
@@ -84,6 +85,16 @@ mod tests {
             ],
         );
         is_clean(asked_again);
+        is_clean(front(
+            ANSWER,
+            [
+                model(ASK).wants_raw("timetable", r#"{"text": "Os"#),
+                tool("timetable", "").says("A port is required.").fails(),
+                model(ASK)
+                    .given("timetable", "A port is required.")
+                    .says(ANSWER),
+            ],
+        ));
         is_clean(ran(r#"{"text": "Oslo""#, "Oslo"));
         is_clean(ran("{'text': 'Oslo'}", "Oslo"));
     }

@@ -9,8 +9,8 @@ use crate::rules::prelude::*;
 declare_rule! {
     /// A service got its answer as a stream, and sent it in one lump at the end.
     ///
-    /// Fires when a model or a peer streamed the answer for a second or more, and the service sent
-    /// none of it until that stream was over.
+    /// Fires when a model or a peer took a second or more, streamed the answer for most of a second,
+    /// and the service sent none of it until that stream was over.
     ///
     /// It does not fire if the caller did not ask for a stream, or if another model call had to read
     /// the whole text first.
@@ -22,7 +22,9 @@ declare_rule! {
     fix: "send each chunk on as it arrives, and switch on the framework's token streaming, which is often off by default",
 }
 
-const SHORTEST_STREAM: Duration = Duration::from_secs(1);
+const SHORTEST_CALL: Duration = Duration::from_secs(1);
+/// From the first chunk to the last.
+const SHORTEST_STREAM: Duration = Duration::from_millis(750);
 const FEWEST_CHUNKS: usize = 3;
 
 static SAY_LESS: [&Rule; 1] = [&buffered_stream::RULE];
@@ -41,7 +43,8 @@ impl HopCheck for HopChecker {
         let mut calls = hop.children().rev();
         let source = calls.find(|call| call.kind != HopKind::Tool && hop.passes_on(call))?;
         let streamed_for = between(source.first_text_at(), source.last_text_at());
-        let is_held = streamed_for >= SHORTEST_STREAM
+        let is_held = source.duration() >= SHORTEST_CALL
+            && streamed_for >= SHORTEST_STREAM
             && source.run.details.chunks.borders.len() + 1 >= FEWEST_CHUNKS
             && source.last_text_at() <= hop.first_text_at()
             && !source

@@ -58,22 +58,24 @@ enum Edit {
 pub(super) fn compare(source: Source<'_>, copy: &str) -> Option<Damage> {
     let common = words(source.text).zip(words(copy));
     let common = common.take_while(|(a, b)| a == b).count();
+    if common >= FEWEST_OPENING_WORDS && source.text.trim_start().starts_with(copy.trim()) {
+        return stopped_early(source, copy);
+    }
     let skipped = common.saturating_sub(MOST_SHIFTS);
     let old = Words::of(source.text, skipped);
     let new = Words::of(copy, skipped);
-    let all_steps = similar::capture_diff_slices(Algorithm::Myers, &old.all, &new.all);
-    let steps = within_the_copy(&all_steps, old.is_cut || new.is_cut)?;
-
+    let steps = similar::capture_diff_slices(Algorithm::Myers, &old.all, &new.all);
     let judged: Vec<_> = steps
-        .iter()
-        .map(|step| (step, judge(step, source, &old, &new)))
+        .into_iter()
+        .map(|step| (step, judge(&step, source, &old, &new)))
         .collect();
+    let judged = within_the_copy(&judged, old.is_cut || new.is_cut)?;
+
     let first = |wanted: Edit| judged.iter().find(|(_, edit)| *edit == wanted);
-    let equal = steps.iter().filter(|step| step.tag() == DiffTag::Equal);
+    let steps = judged.iter().map(|(step, _)| step);
+    let equal = steps.filter(|step| step.tag() == DiffTag::Equal);
     let kept = skipped + equal.map(|step| step.old_range().len()).sum::<usize>();
     let is_mostly_kept = kept * 2 >= skipped + old.all.len();
-    let only_stops_early =
-        common >= FEWEST_OPENING_WORDS && source.text.trim_start().starts_with(copy.trim());
 
     let (kind, (step, _)) = if let Some(foreign) = first(Edit::Foreign) {
         is_shuffled(source, copy).then_some((DamageKind::Reordered, foreign))?
@@ -81,7 +83,7 @@ pub(super) fn compare(source: Source<'_>, copy: &str) -> Option<Damage> {
         (DamageKind::Reordered, first(Edit::Lost)?)
     } else if let Some(mangled) = first(Edit::Mangled).filter(|_| is_mostly_kept) {
         (DamageKind::Mangled, mangled)
-    } else if only_stops_early || (is_mostly_kept && source.is_streamed()) {
+    } else if is_mostly_kept && source.is_streamed() {
         (DamageKind::Missing, first(Edit::Lost)?)
     } else {
         return None;
@@ -93,11 +95,26 @@ pub(super) fn compare(source: Source<'_>, copy: &str) -> Option<Damage> {
     })
 }
 
+/// Judges a copy that is the start of its source.
+fn stopped_early(source: Source<'_>, copy: &str) -> Option<Damage> {
+    let text = source.text;
+    let rest = text.trim_start()[copy.trim().len()..].trim_start();
+    let lost = text.len() - rest.len()..text.trim_end().len();
+    let is_lost =
+        omission::is_one_chunk(source, lost.clone()) || !omission::may_be_meant(text, lost.clone());
+    is_lost.then_some(Damage {
+        kind: DamageKind::Missing,
+        in_source: lost,
+        in_copy: copy.len()..copy.len(),
+    })
+}
+
 /// Leaves out the steps at either end where the copy has words of its own, such as a greeting.
-fn within_the_copy(steps: &[DiffOp], is_cut: bool) -> Option<&[DiffOp]> {
-    let is_anchor =
-        |step: &DiffOp| step.tag() == DiffTag::Equal && step.old_range().len() >= ANCHOR_WORDS;
-    let adds = |step: &DiffOp| matches!(step.tag(), DiffTag::Insert | DiffTag::Replace);
+fn within_the_copy(steps: &[(DiffOp, Edit)], is_cut: bool) -> Option<&[(DiffOp, Edit)]> {
+    let is_anchor = |(step, _): &(DiffOp, Edit)| {
+        step.tag() == DiffTag::Equal && step.old_range().len() >= ANCHOR_WORDS
+    };
+    let adds = |(_, edit): &(DiffOp, Edit)| *edit == Edit::Foreign;
     let first = steps.iter().position(is_anchor)?;
     let end = steps.iter().rposition(is_anchor)? + 1;
     let has_a_lead_in = steps[..first].iter().any(adds);
