@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
-"""Measures the time that `a2alab proxy` adds to a chunk, beside a direct connection in the same run.
+"""Measures the time that a tap adds to a chunk, beside a direct connection and mitmproxy in one run.
 
-Usage: benches/proxy.py [BINARY]
-Prints a Markdown table, and exits 1 if the proxy adds 1 ms or more at the median.
+Usage: benches/proxy.py [BINARY [MITMDUMP]]
+Prints a Markdown table, and exits 1 if the tap adds 1 ms or more at the median.
 
 An agent in a process of its own writes the time into each chunk, and the client reads the same
-clock when the chunk arrives. The proxy checks and saves every call. Direct and proxied rounds take
-turns, so that both meet the same noise.
+clock when the chunk arrives. The tap checks, joins and saves every call, and mitmproxy only
+forwards, with streaming on. The rounds take turns, so that all meet the same noise.
 """
 
 import asyncio
@@ -46,8 +46,8 @@ def event(kind: str, **fields: object) -> bytes:
 
 
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    head = (await reader.readuntil(b"\r\n\r\n")).lower()
-    with contextlib.closing(writer):
+    with contextlib.closing(writer), contextlib.suppress(asyncio.IncompleteReadError):
+        head = (await reader.readuntil(b"\r\n\r\n")).lower()
         if head.startswith(b"get"):
             writer.write(b"HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n")
             return
@@ -90,7 +90,7 @@ def agent() -> Iterator[int]:
 @contextlib.contextmanager
 def proxy(binary: str, agent_port: int, calls: int) -> Iterator[int]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [binary, "proxy", f"127.0.0.1:{agent_port}", "--port", "0", "--save", folder]
+        command = [binary, "proxy", f"agent=127.0.0.1:{agent_port}", "--port", "0", "--save", folder]
         with (
             subprocess.Popen(
                 command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
@@ -99,13 +99,35 @@ def proxy(binary: str, agent_port: int, calls: int) -> Iterator[int]:
         ):
             try:
                 assert process.stdout
-                port = int(process.stdout.readline().rsplit(":", 1)[1])
+                port = int(process.stdout.readline().split()[2].rsplit(":", 1)[1])
                 log = pool.submit(process.stdout.read)
                 yield port
             finally:
                 process.terminate()
         if f"{calls} passed" not in log.result() or len(list(Path(folder).iterdir())) != calls:
             sys.exit(f"the proxy did not pass and save all {calls} calls")
+
+
+@contextlib.contextmanager
+def mitmproxy(mitmdump: str, agent_port: int) -> Iterator[int]:
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        command = [mitmdump, "--quiet", "--mode", f"reverse:http://127.0.0.1:{agent_port}"]
+        command += ["--listen-host", "127.0.0.1", "--listen-port", str(port)]
+        command += ["--set", "stream_large_bodies=1", "--set", f"confdir={folder}"]
+        with subprocess.Popen(command) as process:
+            try:
+                while process.poll() is None and not is_listening(port):
+                    time.sleep(0.1)
+                yield port
+            finally:
+                process.terminate()
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 async def latencies(port: int, load: Load, stream: int) -> list[float]:
@@ -143,18 +165,26 @@ def spread(times: list[float]) -> str:
 
 def main() -> None:
     binary = sys.argv[1] if len(sys.argv) > 1 else "target/release/a2alab"
-    print("| Streams | Text in a chunk | Chunks | Direct: median, p99 | Proxied: median, p99 | Added |")
-    print("| ---: " * 6 + "|")
+    mitmdump = sys.argv[2] if len(sys.argv) > 2 else None
+    print("| Streams | Text in a chunk | Chunks | Direct: median, p99 | Tapped: median, p99 ", end="")
+    print("| A tap adds | mitmproxy adds |\n" + "| ---: " * 7 + "|")
     added = []
     for load in LOADS:
-        direct, proxied = [], []
-        with agent() as agent_port, proxy(binary, agent_port, ROUNDS * load.streams) as proxy_port:
-            for _ in range(ROUNDS):
-                direct += asyncio.run(measure(agent_port, load))
-                proxied += asyncio.run(measure(proxy_port, load))
-        added.append(statistics.median(proxied) - statistics.median(direct))
-        size = f"| {load.streams} | {load.text_bytes:,} B | {len(proxied):,} "
-        print(f"{size}| {spread(direct)} | {spread(proxied)} | {added[-1]:,.0f} µs |")
+        with contextlib.ExitStack() as stack:
+            agent_port = stack.enter_context(agent())
+            ports = [agent_port, stack.enter_context(proxy(binary, agent_port, ROUNDS * load.streams))]
+            if mitmdump:
+                ports.append(stack.enter_context(mitmproxy(mitmdump, agent_port)))
+            times: dict[int, list[float]] = {port: [] for port in ports}
+            for port in ports * ROUNDS:
+                times[port] += asyncio.run(measure(port, load))
+        direct, tapped, *peer = times.values()
+        added.append(statistics.median(tapped) - statistics.median(direct))
+        by_peer = [f"{statistics.median(it) - statistics.median(direct):,.0f} µs" for it in peer]
+        size = f"| {load.streams} | {load.text_bytes:,} B | {len(tapped):,} "
+        print(
+            f"{size}| {spread(direct)} | {spread(tapped)} | {added[-1]:,.0f} µs | {''.join(by_peer)} |"
+        )
     sys.exit(max(added) >= LIMIT_MICROSECONDS)
 
 
