@@ -18,9 +18,10 @@ use crate::text::quoted;
 pub struct CallSummary {
     pub(crate) recorder: Recorder,
     pub(crate) protocol: Option<Protocol>,
-    pub(crate) started: Option<Timestamp>,
+    pub head: RequestHead,
+    pub started: Option<Timestamp>,
     /// When the reply was whole, or else when the exchange ended.
-    pub(crate) ended: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
     /// The host and port. All bindings of an agent share them, and so they share its tasks.
     pub(crate) service: Digest,
     /// The same in words, for a call through a tap that has no name.
@@ -37,6 +38,30 @@ pub struct CallSummary {
     pub(crate) reply: ReplySummary,
     /// Its file has other calls that could not be read.
     pub has_skipped_calls: bool,
+}
+
+/// How a request went over HTTP.
+#[derive(Debug)]
+pub struct RequestHead {
+    pub method: String,
+    /// The scheme, host and port of its URL.
+    pub origin: String,
+    pub traceparent: Option<String>,
+}
+
+impl RequestHead {
+    const MOST_BYTES: usize = 300;
+
+    pub(crate) fn of(request: &Request) -> Self {
+        let start = |text: &str| text[..text.floor_char_boundary(Self::MOST_BYTES)].to_owned();
+        let url = &request.url;
+        let origin_end = url.match_indices(['/', '?']).nth(2);
+        Self {
+            method: start(&request.method),
+            origin: start(origin_end.map_or(url.as_str(), |(end, _)| &url[..end])),
+            traceparent: a2alab_capture::header(&request.headers, "traceparent").map(start),
+        }
+    }
 }
 
 /// What made the records of a call.
@@ -198,6 +223,16 @@ impl CallSummary {
     /// Adds a hash of what a file says of the caller, and its records do not.
     pub fn add_to_caller(&mut self, hash: u64) {
         self.caller = Digest::of((self.caller, hash));
+    }
+
+    /// Returns whether our own client made the call.
+    pub fn is_our_own(&self) -> bool {
+        self.recorder == Recorder::Client
+    }
+
+    /// Returns what the call asks for, if it is in A2A.
+    pub fn operation(&self) -> Option<Operation> {
+        self.request.operation
     }
 
     /// Returns whether the call sends a message.

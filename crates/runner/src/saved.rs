@@ -130,6 +130,18 @@ pub fn files_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     Ok(files)
 }
 
+/// Like [`files_in`], but an empty folder is an error, so that it cannot pass as faultless.
+pub fn judgeable_files(path: &Path) -> Result<Vec<PathBuf>, Problem> {
+    let files = files_in(path)?;
+    if files.is_empty() {
+        return Err(Problem::new(
+            format_args!("{} holds no files", path.display()),
+            "check the path",
+        ));
+    }
+    Ok(files)
+}
+
 /// Says how much of a recording the captures at `paths` are. Only a folder is known to be all of one.
 pub fn extent_of(paths: &[PathBuf]) -> Extent {
     if paths.iter().any(|path| path.is_dir()) {

@@ -38,6 +38,8 @@ pub(crate) struct CaseAttempt<'a> {
     judge: CallJudge,
     traces: TraceJudge,
     inner_calls: InnerCalls<'a>,
+    /// Is shown the calls of each step, once they are judged.
+    on_calls: &'a dyn Fn(&[Run]),
     /// How many calls the steps and the services have made.
     calls: u64,
     agent: Option<Connection>,
@@ -56,6 +58,7 @@ type StepResult<T = ()> = Result<T, Vec<Mismatch>>;
 impl<'a> CaseAttempt<'a> {
     pub fn new(
         run: &VariantRun<'a>,
+        on_calls: &'a dyn Fn(&[Run]),
         inner_calls: InnerCalls<'a>,
         options: Options,
         capture: CaptureFile,
@@ -74,6 +77,7 @@ impl<'a> CaseAttempt<'a> {
             traces: TraceJudge::new(shared_options.clone()),
             options: shared_options,
             inner_calls,
+            on_calls,
             calls: 0,
             tracer: Tracer::new(options, Some(capture), interrupt),
             agent: None,
@@ -177,6 +181,7 @@ impl<'a> CaseAttempt<'a> {
         let mut runs = vec![run];
         runs.extend(inner_runs);
         self.traces.judge(&mut runs);
+        (self.on_calls)(&runs);
         let mut run = runs.remove(0);
         for inner in &runs {
             self.pass_up_findings(inner, Some(&mut run));
@@ -424,8 +429,10 @@ impl<'a> CaseAttempt<'a> {
     }
 
     async fn check_received(&mut self, check: &ReceivedCheck) -> StepResult {
-        for inner in self.take_inner_calls().await {
-            self.pass_up_findings(&inner, None);
+        let late_runs = self.take_inner_calls().await;
+        (self.on_calls)(&late_runs);
+        for inner in &late_runs {
+            self.pass_up_findings(inner, None);
         }
         let requests = self.requests_for(check);
         require_none(received::check(

@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use a2alab_capture::mask::Mask;
 use a2alab_check::compare::SlowerLimit;
-use a2alab_check::report::Millis;
+use a2alab_check::report::{Millis, Run};
 use a2alab_http::Settings;
 use a2alab_proxy::Recording;
 use a2alab_runner::signals::Interrupt;
@@ -27,6 +28,9 @@ use crate::variant_run::{VariantRun, new_result};
 /// How long to wait after a failure to see whether a service has crashed.
 const CRASH_WAIT: Duration = Duration::from_millis(50);
 
+/// Takes the joined calls of a step, the title of its case, and the mask of the suite's secrets.
+type CallSink<'a> = dyn Fn(&[Run], &str, &Mask) + 'a;
+
 /// Runs suites with the command line's settings.
 pub struct SuiteRunner<'a> {
     /// How agents are reached. Each suite supplies its own address.
@@ -44,6 +48,7 @@ pub struct SuiteRunner<'a> {
     /// The folder in which to save the capture of each case that passes.
     pub save_baseline: Option<&'a Path>,
     pub max_slower: &'a [SlowerLimit],
+    pub on_calls: &'a CallSink<'a>,
     pub interrupt: Interrupt,
 }
 
@@ -213,8 +218,11 @@ impl SuiteRunner<'_> {
         // A tap cannot tell which of several cases a call belongs to.
         let is_alone = self.jobs == 1 || must_run_alone(case);
         run.call_log.clear().await;
+        let title = result.title();
+        let on_calls = |runs: &[Run]| (self.on_calls)(runs, &title, &run.mask);
         let mut attempt = CaseAttempt::new(
             run,
+            &on_calls,
             InnerCalls::new(is_alone.then_some(run.call_log)),
             options.clone(),
             CaptureFile::create(&capture)?,

@@ -1,6 +1,6 @@
 //! The `check` command.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use a2alab_check::calls::judge_saved;
@@ -8,7 +8,7 @@ use a2alab_check::report::Report;
 use a2alab_runner::{Exit, Problem, saved};
 use clap::Args;
 
-use crate::args::{OutputArgs, VerdictArgs};
+use crate::args::{OtlpArgs, OutputArgs, VerdictArgs, finish_export};
 use crate::output::TextReport;
 
 /// Say what is wrong with saved traffic
@@ -17,7 +17,7 @@ use crate::output::TextReport;
 /// browser's HAR file or a CAIPE capture. It also finds the events in JSON Lines, `jq` output, logs,
 /// Markdown, and what Python or Node printed, and says how it read them. The calls of one file, and
 /// all the captures, are also judged together.
-#[derive(Debug, Args)]
+#[derive(Args)]
 #[command(after_help = "\
 Examples:
   a2alab check run.jsonl
@@ -33,16 +33,20 @@ pub struct CheckCommand {
 
     #[command(flatten)]
     verdict: VerdictArgs,
+
+    #[command(flatten)]
+    otlp: OtlpArgs,
 }
 
 impl CheckCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let mut files = Vec::new();
         for path in &self.files {
-            files.extend(files_of(path)?);
+            files.extend(saved::judgeable_files(path)?);
         }
         let outputs = self.output.resolve()?;
         let options = Arc::new(self.verdict.options(outputs.shows_events())?);
+        let exporter = self.otlp.exporter()?;
         let mut runs = Vec::new();
         let mut problems = Vec::new();
         for path in &files {
@@ -51,6 +55,7 @@ impl CheckCommand {
             problems.extend(problem);
         }
         judge_saved(&mut runs, saved::extent_of(&self.files), &options);
+        problems.extend(finish_export(exporter, &runs));
         let exit = runs.iter().map(Exit::of_saved).max().unwrap_or_default();
         let text = if runs.is_empty() {
             TextReport::Omitted
@@ -59,16 +64,4 @@ impl CheckCommand {
         };
         Ok(outputs.conclude(Report::new(runs), exit, problems, text))
     }
-}
-
-/// Lists the files at `path`. An empty folder is an error, so that it cannot pass as faultless.
-fn files_of(path: &Path) -> Result<Vec<PathBuf>, Problem> {
-    let files = saved::files_in(path)?;
-    if files.is_empty() {
-        return Err(Problem::new(
-            format_args!("{} holds no files", path.display()),
-            "check the path",
-        ));
-    }
-    Ok(files)
 }

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use a2alab_client::whole_file;
 use a2alab_report::Format;
-use a2alab_runner::{FilePlan, Problem, file, saved};
+use a2alab_runner::{FilePlan, Problem, saved};
 use clap::ArgMatches;
 
 use super::load;
 use crate::console::print_problem;
 use crate::output::{self, Destination, ReportFile};
-use crate::workflows::compare::capture_path;
+use crate::workflows::compare::{capture_path, is_saved_side};
 
 /// What a command does with the files that one of its arguments names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,9 +38,9 @@ fn file_use(command: &str, id: &str) -> Option<FileUse> {
         ("trace" | "load" | "probe", "save") | (_, "db") => FileUse::Write,
         ("compare", "save") => FileUse::WriteSides,
         (_, "save" | "save_files" | "save_baseline" | "baseline") => FileUse::Unplanned,
-        (_, "files" | "paths" | "source") => FileUse::ReadFolder,
+        (_, "files" | "paths" | "source") | ("compare", "a" | "b") => FileUse::ReadFolder,
         (_, "data") => FileUse::ReadAfterAt,
-        ("compare", "a" | "b") | ("card", "agent" | "url" | "verify_with") => FileUse::Read,
+        ("card", "agent" | "url" | "verify_with") => FileUse::Read,
         (_, "file" | "messages_file" | "conventions" | "suites" | "script" | "config") => {
             FileUse::Read
         }
@@ -151,7 +151,7 @@ impl CommandFiles {
             FileUse::WriteSides => {
                 for letter in ['a', 'b'] {
                     let side = arguments.get_one::<String>(&letter.to_string());
-                    if side.is_some_and(|side| !file::is_file_argument(side)) {
+                    if side.is_some_and(|side| !is_saved_side(side)) {
                         self.plan.writes(&capture_path(path, letter), flag);
                     }
                 }

@@ -3,14 +3,19 @@
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
+use a2alab_capture::mask::Mask;
 use a2alab_check::compare::SlowerLimit;
+use a2alab_check::report::Run;
+use a2alab_otlp::{Exporter, SuiteCase};
 use a2alab_report::{TestDocument, text};
 use a2alab_runner::{Exit, FilePlan, Problem, file, parse_address, signals};
 use a2alab_suite::report::{CaseOutcome, TestReport};
 use a2alab_suite::{LoadedSuite, SuiteOverrides, SuiteRunner, baseline_names, require_compared};
 use clap::Args;
 
-use crate::args::{ClientArgs, InvalidValue, OutputArgs, RuleArgs, slower_limit};
+use crate::args::{
+    ClientArgs, InvalidValue, OtlpArgs, OutputArgs, RuleArgs, finish_export, slower_limit,
+};
 use crate::console::{Console, note};
 use crate::output::{TextReport, step_summary};
 
@@ -72,6 +77,9 @@ pub struct TestCommand {
 
     #[command(flatten)]
     rules: RuleArgs,
+
+    #[command(flatten)]
+    otlp: OtlpArgs,
 }
 
 fn variable(text: &str) -> Result<(String, String), InvalidValue> {
@@ -108,6 +116,7 @@ impl TestCommand {
         files.check()?;
         let mut outputs = self.output.resolve()?;
         outputs.step_summary = step_summary();
+        let exporter = self.otlp.exporter()?;
         if let Some(folder) = &self.save_baseline {
             file::prepare_folder(folder)?;
         }
@@ -119,12 +128,20 @@ impl TestCommand {
         let work = tempfile::Builder::new().prefix("a2alab-").tempdir();
         let work = work.map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))?;
         let mut console = outputs.progress_console();
-        let (mut report, was_interrupted) = signals::block_on(1, async |interrupt| {
+        let ran = signals::block_on(1, async |interrupt| {
             let report = self
-                .run_all(&plans, work.path(), &mut console, &interrupt)
+                .run_all(
+                    &plans,
+                    work.path(),
+                    exporter.as_ref(),
+                    &mut console,
+                    &interrupt,
+                )
                 .await?;
             Ok((report, interrupt.is_set()))
-        })?;
+        });
+        let export_problem = finish_export(exporter, &[]);
+        let (mut report, was_interrupted) = ran?;
 
         report.passed = !was_interrupted
             && report.count(CaseOutcome::Fail) + report.count(CaseOutcome::Skip) == 0;
@@ -149,6 +166,7 @@ impl TestCommand {
             report.exit()
         };
         let document = TestDocument::of_kind("test", report);
+        problems.extend(export_problem);
         problems.extend(console.finish().err());
         Ok(outputs.conclude(document, exit, problems, TextReport::AlreadyPrinted))
     }
@@ -195,9 +213,15 @@ impl TestCommand {
         &self,
         plans: &[LoadedSuite],
         work: &Path,
+        exporter: Option<&Exporter>,
         console: &mut Console,
         interrupt: &signals::Interrupt,
     ) -> Result<TestReport, Problem> {
+        let export = |runs: &[Run], title: &str, mask: &Mask| {
+            if let Some(exporter) = exporter {
+                exporter.offer(runs, Some(SuiteCase { title, mask }));
+            }
+        };
         let runner = SuiteRunner {
             reach: self.client.settings(parse_address("localhost")?)?,
             filter: &self.filter,
@@ -207,6 +231,7 @@ impl TestCommand {
             baseline: self.baseline.as_deref(),
             save_baseline: self.save_baseline.as_deref(),
             max_slower: &self.max_slower,
+            on_calls: &export,
             interrupt: interrupt.clone(),
         };
         let mut report = TestReport::default();

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use a2alab_capture::{End, Ending, Record, Request};
 use a2alab_check::calls::{CallJudge, LateFinding};
-use a2alab_check::report::Finding;
+use a2alab_check::report::{Finding, Run};
 use a2alab_check::traces::{JudgedCalls, LiveTraces};
 use a2alab_check::{Options, Session};
+use a2alab_otlp::Exporter;
 use a2alab_proxy::{CallObserver, UnrecordedRequest};
 use a2alab_report::text::proxy::{
     ProxyTotals, {self as text},
@@ -35,6 +36,7 @@ pub struct CallReporter {
     traces: LiveTraces,
     next_join: Instant,
     folder: Option<PathBuf>,
+    exporter: Option<Exporter>,
     view: View,
     printer: BackgroundPrinter,
     totals: ProxyTotals,
@@ -62,6 +64,7 @@ impl CallReporter {
             next_join: Instant::now(),
             options,
             folder,
+            exporter: None,
             view,
             printer: BackgroundPrinter::start(),
             totals: ProxyTotals::default(),
@@ -70,13 +73,47 @@ impl CallReporter {
         }
     }
 
+    /// Also sends each call to a collector, if there is one.
+    pub fn exporting_to(self, exporter: Option<Exporter>) -> Self {
+        Self { exporter, ..self }
+    }
+
     pub fn finish(mut self) {
         let judged = self.traces.finish();
         self.show_traces(&judged);
         let late = self.judge.finish(jiff::Timestamp::now());
         self.show_late(late);
         self.show(text::totals(&self.totals));
+        match self.exporter.map(|exporter| exporter.finish(&[])) {
+            Some(Ok(text)) => self.printer.print(PrintJob::Note(text)),
+            Some(Err(problem)) => self.printer.print(PrintJob::Problem(problem)),
+            None => {}
+        }
         self.printer.finish();
+    }
+
+    fn export(&self, runs: &[Run]) {
+        if let Some(exporter) = &self.exporter {
+            exporter.offer(runs, None);
+        }
+    }
+
+    /// Tells the user why spans are being lost. Returns whether any are still on their way.
+    fn watch_export(&mut self) -> bool {
+        let Some(exporter) = &self.exporter else {
+            return false;
+        };
+        let is_busy = exporter.is_busy();
+        if let Some(problem) = exporter.take_problem() {
+            self.show_problem(problem);
+        }
+        is_busy
+    }
+
+    fn show_problem(&mut self, problem: Problem) {
+        let help = format!("forwarding and checking go on; {}", problem.help);
+        self.printer
+            .print(PrintJob::Problem(Problem { help, ..problem }));
     }
 
     fn show(&mut self, text: String) {
@@ -110,6 +147,7 @@ impl CallReporter {
                 self.show(text::trace(number, entry, &explained, self.view));
             }
         }
+        self.export(&judged.runs);
         for run in &judged.runs {
             self.totals.add(run);
         }
@@ -136,9 +174,7 @@ impl CallReporter {
     fn failed_to_save(&mut self, problem: Problem) {
         self.totals.unsaved += 1;
         if !std::mem::replace(&mut self.cannot_save, true) {
-            let help = format!("forwarding and checking go on; {}", problem.help);
-            self.printer
-                .print(PrintJob::Problem(Problem { help, ..problem }));
+            self.show_problem(problem);
         }
     }
 
@@ -238,6 +274,7 @@ impl CallObserver for CallReporter {
         if run.service.is_some() {
             self.traces.end(call.number, run);
         } else {
+            self.export(std::slice::from_ref(&run));
             self.totals.add(&run);
         }
         self.show_late(late);
@@ -251,7 +288,7 @@ impl CallObserver for CallReporter {
             // However many calls wait, joining them takes at most a tenth of this thread's time.
             self.next_join = began + began.elapsed() * 10;
         }
-        self.traces.is_waiting()
+        self.watch_export() || self.traces.is_waiting()
     }
 
     fn unrecorded(&mut self, request: UnrecordedRequest) {

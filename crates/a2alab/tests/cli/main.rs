@@ -68,5 +68,7 @@ mod tasks;
 mod tls;
 mod token_servers;
 mod trace;
+#[cfg(unix)]
+mod traced_sides;
 mod ui;
 mod waiting_tasks;

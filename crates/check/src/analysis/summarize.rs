@@ -17,8 +17,8 @@ use crate::exchange::ExchangeInfo;
 use crate::reader::AgentError;
 use crate::report::Run;
 use crate::summary::{
-    CallOutcome, CallSummary, Digest, History, Recorder, ReplySummary, RequestSummary, SentMessage,
-    TaskId, TaskItem,
+    CallOutcome, CallSummary, Digest, History, Recorder, ReplySummary, RequestHead, RequestSummary,
+    SentMessage, TaskId, TaskItem,
 };
 use crate::text::safe;
 use crate::text::secrets::masked;
@@ -71,6 +71,7 @@ impl Summarizer {
         Some(CallSummary {
             recorder: Recorder::of(request),
             protocol: exchange.protocol,
+            head: RequestHead::of(request),
             started,
             ended: started
                 .zip(duration)

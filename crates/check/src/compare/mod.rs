@@ -1,13 +1,17 @@
 //! Compares two versions of an agent, and decides whether the second is worse.
 
 mod pairing;
+mod requests;
+mod services;
 mod shortfall;
 mod side;
 mod timing;
 
 pub use pairing::{Pairs, pair};
+pub use requests::ComparedRequest;
 use schemars::JsonSchema;
 use serde::Serialize;
+pub use services::{CountChange, CountVerdict, OwnTimeChange, ServiceChange};
 pub use side::{FiredRule, SideSummary};
 pub use timing::{Allowance, SlowerLimit, TimeSample, TimingChange, TimingVerdict};
 
@@ -78,6 +82,8 @@ pub struct Comparison {
     /// Rules that fire on some run of A and on no run of B.
     pub fixed: Vec<&'static str>,
     pub timings: Vec<TimingChange>,
+    /// One for each service, if both sides have tapped calls. The first took the request.
+    pub services: Vec<ServiceChange>,
     /// Of the median runs.
     pub counts_a: StreamCounts,
     pub counts_b: StreamCounts,
@@ -89,9 +95,42 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// Compares the requests of one message. The calls that they caused count only if both sides
+    /// show them, since the other could otherwise have the same faults unseen.
+    pub fn of_requests(
+        a: Vec<ComparedRequest>,
+        b: Vec<ComparedRequest>,
+        limits: &[SlowerLimit],
+    ) -> Option<Self> {
+        let are_traced = a.iter().chain(&b).all(ComparedRequest::is_traced);
+        let [(runs_a, uses_a), (runs_b, mut uses_b)] = [a, b].map(|requests| {
+            let mut runs = Vec::new();
+            let mut uses = Vec::new();
+            for ComparedRequest { mut run, traced } in requests {
+                if let Some(traced) = traced.filter(|_| are_traced) {
+                    run.findings = traced.findings;
+                    uses.push(traced.services);
+                }
+                runs.push(run);
+            }
+            (runs, uses)
+        });
+        let services = services::changes(&uses_a, &mut uses_b);
+        Self::with_services(&runs_a, &runs_b, services, limits)
+    }
+
     /// Compares the runs of one message on side A with those on side B. Returns `None` if a side
     /// has no run.
     pub fn new(a: &[Run], b: &[Run], limits: &[SlowerLimit]) -> Option<Self> {
+        Self::with_services(a, b, Vec::new(), limits)
+    }
+
+    fn with_services(
+        a: &[Run],
+        b: &[Run],
+        mut services: Vec<ServiceChange>,
+        limits: &[SlowerLimit],
+    ) -> Option<Self> {
         let median_a = median(a)?;
         let median_b = median(b)?;
         let old = SideSummary::new(a, median_a);
@@ -115,6 +154,7 @@ impl Comparison {
         let did_less = shortfall.is_some() || b.iter().any(shortfall::ended_early);
         if did_less {
             timings.iter_mut().for_each(TimingChange::discount_gain);
+            services.iter_mut().for_each(ServiceChange::discount_gain);
         }
         if did_less && !a.iter().any(shortfall::ended_early) {
             fixed.clear();
@@ -136,6 +176,7 @@ impl Comparison {
             introduced,
             fixed,
             timings,
+            services,
             counts_a: old.profile.counts,
             counts_b: new.profile.counts,
             a: median_a.clone(),

@@ -2,20 +2,20 @@
 
 use indexmap::IndexMap;
 
-use crate::report::Run;
+use super::requests::ComparedRequest;
 
 /// The runs of two sides, matched up for comparison.
 #[derive(Debug, Default)]
 pub struct Pairs {
     /// For each message, its runs on side A and on side B.
-    pub matched: Vec<[Vec<Run>; 2]>,
+    pub matched: Vec<[Vec<ComparedRequest>; 2]>,
     /// How many runs of each side had no counterpart.
     pub left_over: [usize; 2],
 }
 
 /// Groups each side's runs by message, and pairs the groups: by the message's text if the sides
 /// have one in common, and otherwise in order.
-pub fn pair(a: Vec<Run>, b: Vec<Run>) -> Pairs {
+pub fn pair(a: Vec<ComparedRequest>, b: Vec<ComparedRequest>) -> Pairs {
     let mut left_over = [a.len(), b.len()];
     let groups_a = group_by_message(a);
     let mut groups_b = group_by_message(b);
@@ -50,14 +50,14 @@ enum GroupKey {
     Position(usize),
 }
 
-fn group_by_message(runs: Vec<Run>) -> IndexMap<GroupKey, Vec<Run>> {
+fn group_by_message(requests: Vec<ComparedRequest>) -> IndexMap<GroupKey, Vec<ComparedRequest>> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
-    for (index, run) in runs.into_iter().enumerate() {
-        let key = match &run.message {
+    for (index, request) in requests.into_iter().enumerate() {
+        let key = match &request.run.message {
             Some(message) => GroupKey::Message(message.clone()),
             None => GroupKey::Position(index),
         };
-        groups.entry(key).or_default().push(run);
+        groups.entry(key).or_default().push(request);
     }
     groups
 }
@@ -65,6 +65,7 @@ fn group_by_message(runs: Vec<Run>) -> IndexMap<GroupKey, Vec<Run>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::report::Run;
     use crate::testing::answer;
 
     fn paired(a: &[&str], b: &[&str]) -> (Vec<String>, [usize; 2]) {
@@ -75,13 +76,14 @@ mod tests {
                     message: Some(text.to_string()),
                     ..answer("Hi").run()
                 })
+                .map(ComparedRequest::from)
                 .collect()
         };
         let pairs = pair(runs(a), runs(b));
-        let messages = |pair: &[Vec<Run>; 2]| {
+        let messages = |pair: &[Vec<ComparedRequest>; 2]| {
             pair.iter()
                 .flatten()
-                .filter_map(|run| run.message.clone())
+                .filter_map(|request| request.run.message.clone())
                 .collect()
         };
         (

@@ -148,7 +148,7 @@ impl TimingChange {
         Self::between(metric, times(a), times(b), limits)
     }
 
-    fn between(
+    pub(super) fn between(
         metric: Metric,
         mut times_a: Vec<Duration>,
         mut times_b: Vec<Duration>,
@@ -207,9 +207,9 @@ impl TimingChange {
 
 /// Returns whether the times in `longer` rank above those in `shorter`, by the Mann-Whitney test.
 /// Both must be sorted. Below five runs a side, only ranges that do not overlap pass.
-fn ranks_above(longer: &[Duration], shorter: &[Duration]) -> bool {
+pub(super) fn ranks_above<T: Ord>(longer: &[T], shorter: &[T]) -> bool {
     // A tie counts as half a win.
-    let doubled_wins = |time: &Duration| {
+    let doubled_wins = |time: &T| {
         shorter.partition_point(|other| other < time)
             + shorter.partition_point(|other| other <= time)
     };

@@ -14,7 +14,7 @@ mod runs;
 pub(crate) mod sheet;
 pub mod suite;
 mod timeline;
-pub(crate) mod trace;
+pub mod trace;
 mod wire;
 
 pub use heading::{agent_heading, message_heading};

@@ -17,7 +17,7 @@ const MARK_WIDTH: usize = 26;
 /// How many calls are drawn unless the view is verbose.
 const MAX_LINES: usize = 200;
 
-pub(crate) fn draw(picture: &TracePicture, view: View) -> String {
+pub fn draw(picture: &TracePicture, view: View) -> String {
     let count = if view.verbose { usize::MAX } else { MAX_LINES };
     let lines = &picture.lines[..picture.lines.len().min(count)];
     let names: Vec<_> = branches(lines)

@@ -5,18 +5,20 @@ mod loads;
 use std::path::PathBuf;
 
 use a2alab_check::compare::{Comparisons, SlowerLimit};
-use a2alab_runner::{Exit, Problem, file, parse_address, signals};
+use a2alab_runner::{Exit, Problem, parse_address, signals};
 use clap::Args;
 
 use crate::args::{ConnectionArgs, MessageArgs, OutputArgs, VerdictArgs, slower_limit};
 use crate::output::TextReport;
-use crate::workflows::compare::{ComparisonPlan, SideSource};
+use crate::workflows::compare::{ComparisonPlan, SideSource, is_saved_side};
 
 /// Say whether streaming got worse from version A to version B
 ///
-/// Each side is a live agent, or a file of any kind that `check` reads. B is worse, and the exit
+/// Each side is a live agent, or a file or folder that `check` reads. B is worse, and the exit
 /// code is 1, if it introduces an error, loses much of the answer or breaks a limit that you give.
 /// Different wording is not worse. Two results of `load` can be compared too.
+///
+/// If both sides have tapped calls, it also says which service takes longer or makes more calls.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -131,7 +133,7 @@ impl CompareCommand {
         argument: &str,
         token: Option<&str>,
     ) -> Result<SideSource, Problem> {
-        if file::is_file_argument(argument) {
+        if is_saved_side(argument) {
             return Ok(SideSource::file(letter, argument));
         }
         let address = parse_address(argument)

@@ -16,7 +16,7 @@ use clap::Args;
 use network::NetworkArgs;
 use upstream::Upstream;
 
-use crate::args::{ListenArgs, StartArgs, TargetArgs, VerdictArgs, announce_url};
+use crate::args::{ListenArgs, OtlpArgs, StartArgs, TargetArgs, VerdictArgs, announce_url};
 use crate::console::{Console, note};
 use crate::watch::{CallReporter, watch_calls};
 
@@ -72,12 +72,16 @@ pub struct ProxyCommand {
 
     #[command(flatten)]
     verdict: VerdictArgs,
+
+    #[command(flatten)]
+    otlp: OtlpArgs,
 }
 
 impl ProxyCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let mut upstreams = Upstream::all(&self.target, self.services, &self.listen.address())?;
         let options = self.verdict.options(false)?;
+        let exporter = self.otlp.exporter()?;
         if let Some(folder) = &self.save {
             file::prepare_folder(folder)?;
         }
@@ -93,7 +97,7 @@ impl ProxyCommand {
                 () = interrupt.wait() => return Ok(Exit::Passed),
             };
             let view = Console::stdout().view(self.verbose);
-            let reporter = CallReporter::new(options, self.save, view);
+            let reporter = CallReporter::new(options, self.save, view).exporting_to(exporter);
             watch_calls(&recording, record_loop, reporter, agent, &interrupt).await
         })
     }

@@ -15,7 +15,10 @@ use a2alab_runner::{AgentLookup, CaptureFile, Exit, Problem, Tracer, parse_addre
 use clap::Args;
 use tapped::TappedAgent;
 
-use crate::args::{AgentArg, ConnectionArgs, MessageArgs, OutputArgs, StartArgs, VerdictArgs};
+use crate::args::{
+    AgentArg, ConnectionArgs, MessageArgs, OtlpArgs, OutputArgs, StartArgs, VerdictArgs,
+    finish_export,
+};
 use crate::live;
 use crate::live::{LiveTracer, Screen};
 use crate::output::TextReport;
@@ -69,6 +72,9 @@ pub struct TraceCommand {
 
     #[command(flatten)]
     approvals: ApprovalArgs,
+
+    #[command(flatten)]
+    otlp: OtlpArgs,
 }
 
 impl TraceCommand {
@@ -85,6 +91,7 @@ impl TraceCommand {
         let template = self.messages.template()?;
         let outputs = self.output.resolve()?;
         let options = self.verdict.options(true)?;
+        let exporter = self.otlp.exporter()?;
         let launch = self.start.launch()?;
         let capture = self.save.as_deref().map(CaptureFile::create).transpose()?;
 
@@ -95,8 +102,10 @@ impl TraceCommand {
                 agent = Some(interrupt.or_interrupted(starting).await?);
             }
             let console = outputs.progress_console();
-            let is_only_output =
-                capture.is_none() && !outputs.writes_files() && outputs.stdout == Format::Text;
+            let is_only_output = capture.is_none()
+                && exporter.is_none()
+                && !outputs.writes_files()
+                && outputs.stdout == Format::Text;
             let mut screen = Screen::new(console, outputs.verbose, self.raw)
                 .stopping_when_closed(is_only_output);
             let shared_options = Arc::new(options.clone());
@@ -142,6 +151,7 @@ impl TraceCommand {
                 live::note_saved(capture);
             }
             let problems = saved.err().into_iter().chain(screen.finish().err());
+            let problems = problems.chain(finish_export(exporter, &runs));
             Ok(outputs.conclude(
                 Report::new(runs),
                 exit,

@@ -5,6 +5,9 @@ use std::sync::Arc;
 
 use a2alab_check::calls::judge_saved;
 use a2alab_check::report::Run;
+use a2alab_check::traces::Trace;
+use a2alab_report::sheet::TracePicture;
+use a2alab_report::{View, text};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Problem, saved};
 use schemars::JsonSchema;
@@ -13,8 +16,15 @@ use serde::{Deserialize, Serialize};
 use crate::mcp::context::ToolContext;
 use crate::mcp::tool::ToolDefinition;
 
+/// A narrow tree has short bars, which say little to an LLM.
+const TREE_VIEW: View = View {
+    columns: Some(60),
+    verbose: false,
+};
+
 /// Judges saved A2A traffic, and sends nothing. It reads an a2alab capture, a folder of them from
-/// `a2alab proxy --save`, the output of `curl -N`, or a HAR file.
+/// `a2alab proxy --save`, the output of `curl -N`, or a HAR file. Calls that passed taps are joined
+/// into traces, and each finding names the service in which its fault began.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CheckCapture {
@@ -31,8 +41,20 @@ pub struct CheckOutput {
     failed_runs: usize,
     /// Why files of the folder were not read to their end.
     unreadable: Vec<String>,
-    /// One for each exchange: those that failed, then those with other findings, then the rest.
+    /// One for each request that caused calls, if it or any of them failed.
+    failed_traces: Vec<FailedTrace>,
+    /// One for each exchange: those that failed, then those with other findings, then the rest. A
+    /// run's `parent` is an index into this list, and always comes before it.
     runs: Vec<JudgedRun>,
+}
+
+/// A request with the calls that it caused.
+#[derive(Serialize, JsonSchema)]
+struct FailedTrace {
+    /// The index in `runs` of the request.
+    run: usize,
+    /// A line for each call, with its service, outcome, time and findings.
+    tree: String,
 }
 
 /// A run with its verdict and the evidence for its findings.
@@ -84,8 +106,9 @@ impl ToolDefinition for CheckCapture {
         }
         let extent = saved::extent_of(&[self.path]);
         judge_saved(&mut runs, extent, &Arc::new(context.options.clone()));
-        let mut runs: Vec<_> = runs.into_iter().map(JudgedRun::from).collect();
-        runs.sort_by_key(|judged| (judged.passed, judged.run.findings.is_empty()));
+        let places = places_of(&runs);
+        let failed_traces = failed_traces(&runs, &places);
+        let runs = reordered(runs, &places);
         let failed_runs = runs.iter().filter(|judged| !judged.passed).count();
         let unreadable: Vec<_> = problems
             .into_iter()
@@ -97,9 +120,57 @@ impl ToolDefinition for CheckCapture {
             total_runs: runs.len(),
             failed_runs,
             unreadable,
+            failed_traces,
             runs,
         })
     }
+}
+
+/// Returns the place of each run in the result. A long list is cut at its end, so the worst come
+/// first, each after the calls that led to it.
+fn places_of(runs: &[Run]) -> Vec<usize> {
+    let rank = |run: &Run| (run.passed(), run.findings.is_empty());
+    let ancestors = |index: usize| std::iter::successors(runs[index].parent, |up| runs[*up].parent);
+    let mut ranks: Vec<_> = runs.iter().map(rank).collect();
+    for (index, run) in runs.iter().enumerate() {
+        for ancestor in ancestors(index) {
+            ranks[ancestor] = ranks[ancestor].min(rank(run));
+        }
+    }
+    let mut order: Vec<_> = (0..runs.len()).collect();
+    order.sort_by_cached_key(|index| {
+        let root = ancestors(*index).last().unwrap_or(*index);
+        (ranks[*index], root, ancestors(*index).count())
+    });
+    let mut places = vec![0; runs.len()];
+    for (place, index) in order.into_iter().enumerate() {
+        places[index] = place;
+    }
+    places
+}
+
+fn failed_traces(runs: &[Run], places: &[usize]) -> Vec<FailedTrace> {
+    let draw = |trace: &Trace<'_>| FailedTrace {
+        run: places[trace.rows[0].index],
+        tree: text::plain(&text::trace::draw(
+            &TracePicture::of(trace, false),
+            TREE_VIEW,
+        )),
+    };
+    let traces = Trace::all(runs);
+    let failed = traces.iter().filter(|trace| !trace.passed());
+    failed.map(draw).collect()
+}
+
+/// Moves each run to its place, and points its `parent` at the parent's.
+fn reordered(runs: Vec<Run>, places: &[usize]) -> Vec<JudgedRun> {
+    let mut placed: Vec<_> = places.iter().zip(runs).collect();
+    placed.sort_by_key(|(place, _)| **place);
+    let judged = placed.into_iter().map(|(_, mut run)| {
+        run.parent = run.parent.map(|parent| places[parent]);
+        JudgedRun::from(run)
+    });
+    judged.collect()
 }
 
 /// Judges a file that the LLM named. That name is untrusted, so standard input and devices are

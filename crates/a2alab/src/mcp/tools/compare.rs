@@ -6,23 +6,25 @@ use a2alab_check::Options;
 use a2alab_check::compare::Comparisons;
 use a2alab_client::Prompt;
 use a2alab_runner::signals::Interrupt;
-use a2alab_runner::{Problem, file};
+use a2alab_runner::{Problem, saved};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::check::judge_untrusted_path;
 use crate::mcp::context::ToolContext;
 use crate::mcp::tool::ToolDefinition;
-use crate::workflows::compare::{ComparisonPlan, SideSource};
+use crate::workflows::compare::{ComparisonPlan, SideSource, is_saved_side};
 
 const MAX_REPEATS: u16 = 10;
 
 /// Says whether streaming got worse from version A to version B of an A2A agent: the faults that B
 /// introduces or fixes, and how the timings changed. Each side is a live agent or a saved capture.
+/// If both are captures with tapped calls, `services` says which service takes longer or does more.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CompareAgents {
-    /// The old version: an agent's URL, host:port or port, a peer's name, or the path of a capture.
+    /// The old version: an agent's URL, host:port or port, a peer's name, or the path of a capture or
+    /// of a folder of them.
     a: String,
     /// The new version, likewise.
     b: String,
@@ -83,14 +85,15 @@ impl ToolDefinition for CompareAgents {
 /// Reads the argument of one side as a peer's name, a file or an address.
 fn source(letter: char, argument: &str, context: &ToolContext) -> Result<SideSource, Problem> {
     let about_side = |problem: Problem| problem.with_subject(format_args!("side {letter}"));
-    if !file::is_file_argument(argument) || context.peers.contains_key(argument) {
+    if !is_saved_side(argument) || context.peers.contains_key(argument) {
         let settings = context.settings_for(argument).map_err(about_side)?;
         return Ok(SideSource::agent(letter, settings));
     }
-    // The file is read here first, so that an error quotes nothing that the LLM may not see.
-    let (_, problem) = judge_untrusted_path(Path::new(argument), context);
-    match problem {
-        Some(problem) => Err(about_side(problem)),
-        None => Ok(SideSource::file(letter, argument)),
+    // Each file is read here first, so that an error quotes nothing that the LLM may not see.
+    for file in saved::judgeable_files(Path::new(argument)).map_err(about_side)? {
+        if let (_, Some(problem)) = judge_untrusted_path(&file, context) {
+            return Err(about_side(problem));
+        }
     }
+    Ok(SideSource::file(letter, argument))
 }

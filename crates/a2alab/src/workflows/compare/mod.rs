@@ -5,13 +5,13 @@ mod source;
 
 use std::path::Path;
 
-use a2alab_check::compare::{Comparison, Comparisons, SlowerLimit, pair};
+use a2alab_check::compare::{ComparedRequest, Comparison, Comparisons, SlowerLimit, pair};
 use a2alab_check::{Options, count_of};
 use a2alab_client::Prompt;
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem};
 use side::ComparisonSide;
-pub use source::{SideSource, capture_path};
+pub use source::{SideSource, capture_path, is_saved_side};
 
 use crate::console::{Console, note};
 use crate::live::Screen;
@@ -47,14 +47,16 @@ impl ComparisonPlan<'_> {
             .flat_map(|side| side.troubles.clone())
             .collect();
         let [a, b] = sides.map(ComparisonSide::finish);
-        let pairs = pair(a?, b?);
+        let (a, b) = (a?, b?);
+        note_one_sided_taps([&a, &b]);
+        let pairs = pair(a, b);
         if !pairs.matched.is_empty() {
             note_unmatched_runs(pairs.left_over);
         }
         let comparisons: Vec<_> = pairs
             .matched
-            .iter()
-            .filter_map(|[a, b]| Comparison::new(a, b, self.max_slower))
+            .into_iter()
+            .filter_map(|[a, b]| Comparison::of_requests(a, b, self.max_slower))
             .collect();
         Ok((Comparisons::new(self.labels, troubles, comparisons), exit))
     }
@@ -111,6 +113,17 @@ impl ComparisonPlan<'_> {
             .collect();
         a2alab_runner::texts_or_example(&saved, agent)
     }
+}
+
+fn note_one_sided_taps(sides: [&[ComparedRequest]; 2]) {
+    let letter = match sides.map(|side| side.first().map(ComparedRequest::is_traced)) {
+        [Some(true), Some(false)] => 'A',
+        [Some(false), Some(true)] => 'B',
+        _ => return,
+    };
+    note(&format!(
+        "only side {letter} has tapped calls, so they are left out; `trace --start --save` records them"
+    ));
 }
 
 fn note_unmatched_runs(counts: [usize; 2]) {

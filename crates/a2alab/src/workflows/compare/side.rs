@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use a2alab_check::compare::SideError;
+use a2alab_check::compare::{ComparedRequest, SideError};
 use a2alab_check::report::Run;
 use a2alab_check::{Options, count_of, safe, seconds};
 use a2alab_client::{Connection, Prompt};
@@ -24,7 +24,7 @@ const MAX_TIMELINE_SIZE: usize = 128 * a2alab_wire::MIB;
 pub struct ComparisonSide {
     letter: char,
     name: String,
-    runs: Vec<Run>,
+    requests: Vec<ComparedRequest>,
     /// How many more bytes the timelines of its runs may take.
     timeline_room: usize,
     live_tracer: Option<LiveTracer>,
@@ -47,7 +47,7 @@ impl ComparisonSide {
     ) -> Result<Self, Problem> {
         let mut side = Self {
             name: format!("side {} ({label})", source.letter),
-            runs: Vec::new(),
+            requests: Vec::new(),
             timeline_room: MAX_TIMELINE_SIZE,
             live_tracer: None,
             agent: None,
@@ -56,7 +56,7 @@ impl ComparisonSide {
             troubles: Vec::new(),
         };
         match source.origin {
-            SideOrigin::File(path) => side.read_file(&path, options),
+            SideOrigin::File(path) => side.read_files(&path, options),
             SideOrigin::Agent(settings) => {
                 let capture = save.map(CaptureFile::create).transpose()?;
                 let tracer = Tracer::new(options.clone(), capture, interrupt.clone());
@@ -66,22 +66,33 @@ impl ComparisonSide {
         Ok(side)
     }
 
-    fn read_file(&mut self, path: &Path, options: &Options) {
-        let (runs, problem) = saved::judge(path, &Arc::new(options.clone()));
-        self.runs = runs;
-        // What the agent asked of its models and tools is no reply of its own.
-        if self.runs.iter().any(|run| run.caller.is_none()) {
-            self.runs.retain(|run| run.caller.is_none());
+    /// Reads a file, or each file of a folder.
+    fn read_files(&mut self, path: &Path, options: &Options) {
+        let options = Arc::new(options.clone());
+        let files = match saved::judgeable_files(path) {
+            Ok(files) => files,
+            Err(problem) => return self.report_problem(problem, Exit::Usage),
+        };
+        let mut runs = Vec::new();
+        for file in files {
+            let (read, problem) = saved::judge(&file, &options);
+            runs.extend(read);
+            if let Some(problem) = problem {
+                self.report_problem(problem, Exit::Usage);
+            }
         }
-        if let Some(problem) = problem {
-            self.report_problem(problem, Exit::Usage);
-        } else if self.runs.iter().any(|run| run.details.past_limit) {
+        self.requests = ComparedRequest::all(runs, &options);
+        if self.troubles.is_empty() && self.runs().any(|run| run.details.past_limit) {
             let problem = Problem::new(
                 "an event is past a limit",
                 "`a2alab check` shows which; --max-event-size raises the size limit",
             );
             self.report_problem(problem, Exit::Usage);
         }
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.requests.iter().map(|request| &request.run)
     }
 
     async fn connect(&mut self, tracer: Tracer, settings: Settings) -> Result<(), Problem> {
@@ -99,13 +110,13 @@ impl ComparisonSide {
 
     /// Whether this side has no runs, and no agent to get any from.
     pub fn is_missing(&self) -> bool {
-        self.agent.is_none() && self.runs.is_empty()
+        self.agent.is_none() && self.requests.is_empty()
     }
 
     /// Whether every run was read to its end, and got an error in place of a reply.
     pub fn has_only_refusals(&self) -> bool {
         let is_refused = |run: &Run| run.details.refusal.is_some() && run.answer.is_empty();
-        self.troubles.is_empty() && !self.runs.is_empty() && self.runs.iter().all(is_refused)
+        self.troubles.is_empty() && !self.requests.is_empty() && self.runs().all(is_refused)
     }
 
     pub fn report_nothing_to_compare(&mut self) {
@@ -122,11 +133,7 @@ impl ComparisonSide {
 
     /// The messages that a file holds, each once.
     pub fn saved_messages(&self) -> Vec<String> {
-        let messages: IndexSet<_> = self
-            .runs
-            .iter()
-            .filter_map(|run| run.message.clone())
-            .collect();
+        let messages: IndexSet<_> = self.runs().filter_map(|run| run.message.clone()).collect();
         messages.into_iter().collect()
     }
 
@@ -158,7 +165,7 @@ impl ComparisonSide {
         ) {
             self.agent = None;
         } else {
-            self.runs.push(run);
+            self.requests.push(run.into());
         }
     }
 
@@ -177,13 +184,13 @@ impl ComparisonSide {
         print_problem(&problem.with_subject(&self.name));
     }
 
-    /// Closes the capture, if there is one, and returns the runs.
-    pub fn finish(self) -> Result<Vec<Run>, Problem> {
+    /// Closes the capture, if there is one, and returns the requests.
+    pub fn finish(self) -> Result<Vec<ComparedRequest>, Problem> {
         if let Some(live_tracer) = self.live_tracer
             && let Some(capture) = live_tracer.tracer.finish()?
         {
             live::note_saved(&capture);
         }
-        Ok(self.runs)
+        Ok(self.requests)
     }
 }

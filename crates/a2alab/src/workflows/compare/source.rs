@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use a2alab_http::Settings;
-use a2alab_runner::{Problem, file};
+use a2alab_runner::{Problem, file, saved};
 
 /// The file or the agent that one side of a comparison is taken from.
 pub struct SideSource {
@@ -12,7 +12,7 @@ pub struct SideSource {
     pub(super) origin: SideOrigin,
 }
 
-/// A saved file, or an agent to send the prompts to.
+/// A saved file or a folder of them, or an agent to send the prompts to.
 pub(super) enum SideOrigin {
     File(PathBuf),
     Agent(Box<Settings>),
@@ -62,6 +62,16 @@ impl SideSource {
             }
         }
     }
+}
+
+/// Returns whether the argument of a side names saved traffic, and no agent. A folder counts only if
+/// it holds captures, since a host may have the name of a folder of code.
+pub fn is_saved_side(argument: &str) -> bool {
+    let is_capture = |file: &PathBuf| file.extension().is_some_and(|found| found == "jsonl");
+    let path = Path::new(argument);
+    let is_folder = path.is_dir() && argument.parse::<u16>().is_err();
+    file::is_file_argument(argument)
+        || (is_folder && saved::files_in(path).is_ok_and(|files| files.iter().any(is_capture)))
 }
 
 /// The path in `folder` of the capture of the side with this `letter`.

@@ -1,5 +1,6 @@
 //! Builds the sheet for `compare`. A is the baseline, and B is what is being judged.
 
+mod services;
 mod tables;
 mod verdict;
 
@@ -76,6 +77,7 @@ fn page(comparison: &Comparison, is_complete: bool) -> SheetPage<'_> {
     let mut sections = vec![
         Section::new("Timeline", SheetBlock::Plot(vec![("A", a), ("B", b)])),
         Section::table(summary_title, tables::summary(comparison)),
+        Section::table("Services, from A to B", services::table(comparison)),
         Section::table(
             "Spread, from the fastest run to the slowest",
             tables::spread(comparison),

@@ -2,6 +2,7 @@
 
 use a2alab_check::compare::{Comparison, TimingVerdict};
 
+use super::services;
 use crate::sheet::model::{Sentence, Tone};
 
 pub(super) fn headline(comparisons: &[Comparison], is_complete: bool) -> Sentence {
@@ -16,7 +17,9 @@ pub(super) fn headline(comparisons: &[Comparison], is_complete: bool) -> Sentenc
         return Sentence::new(Tone::Warning, "The comparison is incomplete");
     }
     let has_minor_regression = comparisons.iter().any(|comparison| {
-        !comparison.introduced.is_empty() || has_timing(comparison, TimingVerdict::Slower)
+        !comparison.introduced.is_empty()
+            || has_timing(comparison, TimingVerdict::Slower)
+            || services::has_increase(comparison)
     });
     let tone = if has_minor_regression {
         Tone::Warning
@@ -38,6 +41,7 @@ pub(crate) fn reasons(comparison: &Comparison) -> Vec<Sentence> {
         ));
     }
     add_timings(comparison, TimingVerdict::Slower, &mut reasons);
+    reasons.extend(services::sentence(comparison));
     add_fixed(comparison, &mut reasons);
     add_timings(comparison, TimingVerdict::Faster, &mut reasons);
     add_on_both_sides(comparison, &mut reasons);
@@ -141,6 +145,9 @@ fn add_caveats(comparison: &Comparison, reasons: &mut Vec<Sentence>) {
         || has_timing(comparison, TimingVerdict::Faster);
     if has_few_runs && timings_differ {
         let text = "Too few runs to tell a timing from noise: --repeat 5 on live agents can";
+        reasons.push(Sentence::new(Tone::Quiet, text));
+    } else if has_few_runs && services::has_increase(comparison) {
+        let text = "Too few runs to tell a service's change from noise: five of each side can";
         reasons.push(Sentence::new(Tone::Quiet, text));
     }
 }
