@@ -1,6 +1,6 @@
 //! Judges the finished exchanges together, as `check` does with a folder of them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use a2alab_check::Options;
@@ -9,9 +9,11 @@ use a2alab_check::report::Run;
 use a2alab_check::traces::{Trace, TraceJudge};
 
 use crate::call_tree::CallTree;
+use crate::exchange::StoredExchange;
 use crate::id::Id;
-use crate::state::{DashboardData, DashboardState};
 use crate::verdict::Verdict;
+
+type Exchanges = BTreeMap<Id, StoredExchange>;
 
 /// Remembers what it last judged, so that a stream that only grows costs nothing.
 #[derive(Default)]
@@ -23,33 +25,37 @@ pub(crate) struct JointJudge {
 
 /// The finished exchanges, taken out of the state so that judging them blocks no stream.
 #[derive(Default)]
-struct FinishedCalls {
+pub(crate) struct FinishedCalls {
     runs: Vec<(Id, Arc<Run>)>,
     /// The place of each of `runs` in its file.
     places: Vec<SavedCall>,
 }
 
 impl JointJudge {
-    /// Judges again if an exchange has ended or gone. Each one whose verdict or tree changes gets a
-    /// new version.
-    pub fn refresh(&mut self, state: &DashboardState) {
-        if state.read(|data| self.is_current(data)) {
-            return;
-        }
-        let (calls, extent) = state.read(|data| (FinishedCalls::of(data), extent_of(data)));
+    /// Returns the finished exchanges, if one has ended or gone since they were last judged.
+    pub fn calls_to_judge(&self, exchanges: &Exchanges) -> Option<FinishedCalls> {
+        (!self.is_current(exchanges)).then(|| FinishedCalls::of(exchanges))
+    }
+
+    /// Returns the verdict of each of `calls`.
+    pub fn judge(
+        &mut self,
+        calls: FinishedCalls,
+        extent: Extent,
+        options: &Arc<Options>,
+    ) -> Vec<Verdict> {
         let ids: Vec<_> = calls.runs.iter().map(|(id, _)| *id).collect();
-        let runs = calls.judge(extent, &state.options);
+        let runs = calls.judge(extent, options);
         self.trees = self.trees_of(&runs, &ids);
         let verdict_of = |(index, run): (usize, &Run)| {
             Verdict::of(run, |other| (other != index).then(|| ids[other]))
         };
-        let verdicts: Vec<_> = runs.iter().enumerate().map(verdict_of).collect();
         self.judged = calls.runs;
-        state.update(|data| self.store(verdicts, data));
+        runs.iter().enumerate().map(verdict_of).collect()
     }
 
-    fn is_current(&self, data: &DashboardData) -> bool {
-        let finished = data.exchanges.iter().filter_map(|(id, exchange)| {
+    fn is_current(&self, exchanges: &Exchanges) -> bool {
+        let finished = exchanges.iter().filter_map(|(id, exchange)| {
             let run = &exchange.finished.as_ref()?.run;
             Some((*id, Arc::as_ptr(run)))
         });
@@ -72,10 +78,11 @@ impl JointJudge {
         trees
     }
 
-    fn store(&self, verdicts: Vec<Verdict>, data: &mut DashboardData) {
+    /// Gives a new version to each exchange whose verdict or tree has changed.
+    pub fn store(&self, verdicts: Vec<Verdict>, exchanges: &mut Exchanges) {
         for ((id, run), verdict) in self.judged.iter().zip(verdicts) {
             // It may have been closed or read again in the meantime.
-            if let Some(exchange) = data.exchanges.get_mut(id)
+            if let Some(exchange) = exchanges.get_mut(id)
                 && let Some(finished) = &mut exchange.finished
                 && Arc::ptr_eq(&finished.run, run)
             {
@@ -92,10 +99,10 @@ impl JointJudge {
 }
 
 impl FinishedCalls {
-    fn of(data: &DashboardData) -> Self {
+    fn of(exchanges: &Exchanges) -> Self {
         let mut live_calls = HashMap::new();
         let mut calls = Self::default();
-        for (id, exchange) in &data.exchanges {
+        for (id, exchange) in exchanges {
             let (source, number) = exchange.place.clone().unwrap_or_else(|| {
                 let count = live_calls.entry(&exchange.label).or_insert(0);
                 *count += 1;
@@ -121,13 +128,5 @@ impl FinishedCalls {
         }
         TraceJudge::new(options.clone()).judge(&mut runs);
         runs
-    }
-}
-
-fn extent_of(data: &DashboardData) -> Extent {
-    if data.folders.is_empty() {
-        Extent::Selection
-    } else {
-        Extent::Whole
     }
 }

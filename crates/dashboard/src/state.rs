@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use a2alab_check::Options;
+use a2alab_check::calls::Extent;
 use a2alab_client::api::Agent;
 use a2alab_http::Settings;
 use a2alab_runner::Problem;
@@ -93,7 +94,13 @@ impl DashboardState {
 
     /// Judges the finished exchanges together, if they have changed. That may take long.
     pub fn judge_together(&self) {
-        self.judge.lock().refresh(self);
+        let mut judge = self.judge.lock();
+        let (calls, extent) =
+            self.read(|data| (judge.calls_to_judge(&data.exchanges), data.extent()));
+        if let Some(calls) = calls {
+            let verdicts = judge.judge(calls, extent, &self.options);
+            self.update(|data| judge.store(verdicts, &mut data.exchanges));
+        }
     }
 
     /// Starts an empty conversation with `agent`.
@@ -120,6 +127,15 @@ impl DashboardState {
 }
 
 impl DashboardData {
+    /// Only a folder is taken to hold all the calls that were made.
+    fn extent(&self) -> Extent {
+        if self.folders.is_empty() {
+            Extent::Selection
+        } else {
+            Extent::Whole
+        }
+    }
+
     pub fn next_id(&mut self) -> Id {
         self.last_id += 1;
         self.last_id

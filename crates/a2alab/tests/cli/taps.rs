@@ -70,7 +70,7 @@ fn a_base_url_that_is_set_is_tapped_and_every_output_has_the_call() {
     let base_url = format!("{}/v1", model.url);
     trace(&lab, AGENT, &flags, &[("OPENAI_BASE_URL", &base_url)])
         .exits(0)
-        .says("#2 model  OpenAI Chat Completions  passed")
+        .says("└ model      chat  stop")
         .never_says("no tap saw");
 
     let report: Value = serde_json::from_str(&lab.read("r.json")).unwrap();

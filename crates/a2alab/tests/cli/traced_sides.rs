@@ -8,7 +8,8 @@ use crate::support::{Lab, Running, of_each_run, reserved_port};
 use crate::taps::{AGENT, starting};
 
 const WHOLE: &str = "{text: At noon.}";
-const WORDY: &str = "{text: 'It leaves at noon from pier four, and the trip takes about an hour.'}";
+const TWO_CALLS: &str =
+    "{when: {tool_result: true}, text: At noon.}, {tool_calls: [{name: timetable}]}";
 const CUT: &str =
     "{text: 'It leaves at noon from pier four, and the trip takes an hour.', fault: max-tokens}";
 
@@ -46,7 +47,7 @@ fn split(lab: &Lab, capture: &str, folder: &str) {
 fn every_format_names_the_service_that_does_more() {
     let lab = Lab::new();
     record(&lab, "a.jsonl", WHOLE);
-    record(&lab, "b.jsonl", WORDY);
+    record(&lab, "b.jsonl", TWO_CALLS);
     split(&lab, "b.jsonl", "after");
     let outputs = ["r.json", "r.md", "r.html", "r.xml"];
     let mut args = vec!["compare", "a.jsonl", "after"];
@@ -54,9 +55,9 @@ fn every_format_names_the_service_that_does_more() {
     lab.run(&args)
         .exits(0)
         .says("Own time")
-        .says("uses more tokens");
+        .says("gets more calls (1 → 2)");
     for name in &outputs[1..] {
-        assert!(lab.read(name).contains("uses more tokens"), "{name}");
+        assert!(lab.read(name).contains("gets more calls"), "{name}");
     }
 
     let report: Value = serde_json::from_str(&lab.read("r.json")).unwrap();
@@ -64,8 +65,8 @@ fn every_format_names_the_service_that_does_more() {
     assert_eq!(report["comparisons"].as_array().unwrap().len(), 1);
     let model = &report["comparisons"][0]["services"][1];
     assert_eq!(model["service"], "model");
-    assert_eq!(model["calls"], json!({"a": 1, "b": 1, "change": "same"}));
-    assert_eq!(model["tokens"]["change"], "more");
+    assert_eq!(model["calls"], json!({"a": 1, "b": 2, "change": "more"}));
+    assert_eq!(model["tokens"]["change"], "unknown");
 
     let sides = json!({"a": "a.jsonl", "b": "after"});
     let result = Session::open(&lab, &[]).call("compare_agents", sides);

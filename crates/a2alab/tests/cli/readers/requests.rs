@@ -50,7 +50,7 @@ fn conversations() -> Vec<Value> {
 #[test]
 fn one_conversation_has_one_form() {
     let call = json!({"id": "c", "name": "timetable", "arguments": {"quay": 2}});
-    let expected = json!({
+    let mut expected = json!({
         "model": "small", "system": SYSTEM, "tools": ["timetable"],
         "previous_response_id": null, "method": null, "tool_call": null,
         "messages": [
@@ -61,6 +61,8 @@ fn one_conversation_has_one_form() {
     });
     for entry in conversations() {
         let run = checked_entry(&entry);
+        let has_image = entry.to_string().contains("image_url");
+        expected["attachments"] = usize::from(has_image).into();
         assert_eq!(run["request"], expected, "{}", run["protocol"]);
         assert_eq!(run["message"], PROMPT);
     }

@@ -64,7 +64,7 @@ pub(super) fn sentence(comparison: &Comparison) -> Option<Sentence> {
     }
     let increases: Vec<_> = services.iter().filter_map(increase).collect();
     if increases.is_empty() {
-        let text = "No service takes longer, makes more calls or uses more tokens";
+        let text = "No service takes longer or makes more calls";
         return Some(Sentence::new(Tone::Quiet, text));
     }
     Some(Sentence::new(Tone::Warning, "By service:").quoting(&increases.join("; ")))
