@@ -24,6 +24,10 @@ FILES = sorted(file for file in INTEROP.parent.glob("testdata/*/*.sse") if "get-
 RPC_ID = rb'("id"\s*:\s*)(%s)(?=\s*[,}])'
 # These take seconds and change nothing that a client shows, or only end when a2alab hangs up.
 UNMIRRORED = {"slow-first-content", "slow-total", "stall", "buffered-stream", "stream-not-closed"}
+NEED_SEVERAL_CALLS = {
+    *("task-not-followed", "history-lost", "hidden-failure", "text-lost", "broken-arguments"),
+    *("stream-held", "input-dropped", "context-lost", "context-shared", "work-after-cancel"),
+}
 
 
 def first_rpc_id(body):
@@ -73,7 +77,8 @@ def mocked():
     """The same for the mock, healthy and with each fault, in every version and binding."""
     every_rule = [page["rule"] for page in a2alab("explain")[1]["rules"]]
     # The `request-` rules judge clients, so no agent can break them.
-    faults = [rule for rule in every_rule if rule not in UNMIRRORED and not rule.startswith("request-")]
+    left_out = UNMIRRORED | NEED_SEVERAL_CALLS
+    faults = [rule for rule in every_rule if rule not in left_out and not rule.startswith("request-")]
     streams = []
     with contextlib.ExitStack() as stack:
         for flags in [[], *(["--fault", fault] for fault in faults)]:

@@ -163,6 +163,8 @@ pub(crate) struct ReplySummary {
     pub state: Option<State>,
     /// `None` if there was no text, data or file.
     pub answer: Option<Digest>,
+    /// The texts in its latest small data part.
+    pub data_text: String,
     /// The history in the last Task. `None` if there was no Task, or its history is too long.
     pub history: Option<History>,
     /// `None` if there are too many.

@@ -78,8 +78,12 @@ fn a_base_url_that_is_set_is_tapped_and_every_output_has_the_call() {
     assert_eq!(services[1..], ["model"]);
     assert_eq!(of_each_run(&report, "caller"), ["", &services[0]]);
     assert_eq!(of_each_run(&report, "answer"), ["At noon."; 2]);
-    for name in ["r.md", "r.html", "r.xml"] {
-        assert!(lab.read(name).contains("model: "), "{name}");
+    for (name, call) in [
+        ("r.md", "└ model"),
+        ("r.html", ">model<"),
+        ("r.xml", "model: When?"),
+    ] {
+        assert!(lab.read(name).contains(call), "{name}");
     }
     let mut saved = lab
         .run(&["check", "run.jsonl", "-o", "json"])

@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use super::links;
 use crate::exchange::ExchangeInfo;
+use crate::hops::tool_result;
 use crate::reader::AgentError;
 use crate::report::Run;
 use crate::summary::{
@@ -65,7 +66,11 @@ impl Summarizer {
             .started
             .as_ref()
             .and_then(|time| time.parse::<Timestamp>().ok());
-        let duration = transcript.turn.should_close_since.or(exchange.ended_at());
+        // A caller may act on an error status without waiting for the body.
+        let refusal = exchange.response.as_ref().filter(|head| head.status >= 400);
+        let duration = refusal.and_then(|head| head.at);
+        let duration = duration.or(transcript.turn.should_close_since);
+        let duration = duration.or(exchange.ended_at());
         let call = exchange.call.as_ref();
         let has_answer = !run.answer.trim().is_empty() || transcript.has_attachment();
         Some(CallSummary {
@@ -93,6 +98,7 @@ impl Summarizer {
                 context: transcript.context_id.as_ref().map(Digest::of),
                 state: transcript.state(),
                 answer: has_answer.then(|| Digest::of(&run.answer)),
+                data_text: tool_result::text_in(&transcript.artifacts.latest_data),
                 history: self.history.take(),
                 artifacts: artifacts_of(transcript),
             },

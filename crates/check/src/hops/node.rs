@@ -11,8 +11,9 @@ use jiff::Timestamp;
 
 use crate::report::{Link, Run};
 use crate::summary::{CallOutcome, CallSummary, Digest, Recorder};
+use crate::text::ending::Cut;
 use crate::text::phrase::Phrase;
-use crate::text::spacing::compact;
+use crate::text::spacing::{compact, letters};
 
 /// The name of an agent that our own client called, where no tap gave it one.
 const UNNAMED_AGENT: &str = "agent";
@@ -75,6 +76,7 @@ pub struct Node<'a> {
     /// It failed, and a later try worked.
     pub is_made_good: bool,
     compact_answer: OnceCell<String>,
+    letters: OnceCell<String>,
 }
 
 /// Makes a node of each run that has times, in the order in which they began.
@@ -144,6 +146,7 @@ impl<'a> Node<'a> {
             retry_of: None,
             is_made_good: false,
             compact_answer: OnceCell::new(),
+            letters: OnceCell::new(),
         })
     }
 
@@ -171,6 +174,16 @@ impl<'a> Node<'a> {
     /// Its answer without white space, which callers change freely.
     pub fn compact_answer(&self) -> &str {
         self.compact_answer.get_or_init(|| compact(self.answer()))
+    }
+
+    /// The letters and digits of its data and then of its answer. Callers keep those when they
+    /// change the markup.
+    pub fn letters(&self) -> &str {
+        self.letters.get_or_init(|| {
+            let summary = self.reply.details.summary.as_ref();
+            let data = summary.map_or("", |summary| &summary.reply.data_text);
+            letters(data) + &letters(self.answer())
+        })
     }
 
     pub fn duration(&self) -> Duration {
@@ -244,6 +257,10 @@ fn ending_of(run: &Run, summary: &CallSummary) -> HopEnd {
         (_, Some(StopReason::Length | StopReason::ContentFilter)) => HopEnd::Limited,
         _ if is_refused || is_error_status => HopEnd::Failed,
         _ if run.error.is_some() || summary.reply.is_unfinished => HopEnd::BrokeOff,
+        // The last event could not be read, so only the text shows that it was not the end.
+        (None, None) if reply.outcome == CallOutcome::Broken && Cut::of(&run.answer).is_some() => {
+            HopEnd::BrokeOff
+        }
         (Some(State::Completed) | None, _) => HopEnd::Whole,
         (Some(_), _) => HopEnd::Waiting,
     }

@@ -6,15 +6,15 @@ use a2alab_wire::event::StopReason;
 use a2alab_wire::protocols::AskedMessage;
 use jiff::Timestamp;
 
-use super::arguments::{WantedCall, best_fitting};
+use super::arguments::{WantedCall, best_fitting, strings_in};
 use super::node::{HopEnd, HopKind, Node, between};
 use super::{Hop, tool_result};
 use crate::report::{Millis, ToolCallReport};
 use crate::text::phrase::Phrase;
-use crate::text::spacing::compact;
+use crate::text::spacing::letters;
 use crate::text::words::last_bytes;
 
-/// How many bytes at the end of a text, without white space, tell it from others.
+/// How many bytes of the last letters of a text tell it from others.
 const TAIL_LENGTH: usize = 24;
 
 impl Node<'_> {
@@ -35,23 +35,31 @@ impl Node<'_> {
         last.unwrap_or(self.end)
     }
 
-    /// The last words of its answer, without white space.
+    /// The letters of the last words of its answer.
     pub fn tail(&self) -> &str {
-        last_bytes(self.compact_answer(), TAIL_LENGTH)
+        last_bytes(self.letters(), TAIL_LENGTH)
+    }
+
+    /// Returns whether its answer ends in the last words of that of `other`.
+    pub fn ends_like(&self, other: &Self) -> bool {
+        !other.tail().is_empty() && self.letters().ends_with(other.tail())
     }
 
     /// Returns whether its answer has the last words of that of `other`.
     pub fn passes_on(&self, other: &Self) -> bool {
-        !other.tail().is_empty() && self.compact_answer().contains(other.tail())
+        !other.tail().is_empty() && self.letters().contains(other.tail())
     }
 
     /// Returns whether its request has the last words of the answer of `other`.
     pub fn was_given(&self, other: &Self) -> bool {
         let messages = self.asked().map_or(&[][..], |asked| &asked.messages);
-        let has_them = |message: &AskedMessage| {
-            compact(&tool_result::text_in(&message.text)).contains(other.tail())
-        };
-        !other.tail().is_empty() && messages.iter().rev().any(has_them)
+        let tool_call = self.asked().and_then(|asked| asked.tool_call.as_ref());
+        let arguments = tool_call
+            .into_iter()
+            .flat_map(|call| strings_in(&call.arguments));
+        let texts = messages.iter().rev().map(|message| message.text.as_str());
+        let has_them = |text: &str| letters(&tool_result::text_in(text)).contains(other.tail());
+        !other.tail().is_empty() && texts.chain(arguments).any(has_them)
     }
 
     /// Returns all that a model or a tool was asked, as one phrase.

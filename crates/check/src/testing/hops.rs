@@ -31,6 +31,7 @@ enum Outcome {
     Fails,
     BreaksOff,
     IsLeft,
+    LeftAfter(f64),
     CanceledAfter(f64),
 }
 
@@ -57,6 +58,9 @@ pub struct TestHop {
     /// The messages before the prompt.
     history: Vec<Value>,
     previous_response: Option<String>,
+    max_tokens: Option<u64>,
+    /// A data part in an agent's answer.
+    data: Option<Value>,
     /// The name and the arguments of each tool call.
     wanted: Vec<(String, String)>,
     results: Vec<(String, String)>,
@@ -142,8 +146,21 @@ impl TestHop {
     }
 
     /// Its caller hangs up.
-    pub fn is_left(self) -> Self {
+    pub fn left_by_caller(self) -> Self {
         self.edit(|call| call.outcome = Outcome::IsLeft)
+    }
+
+    /// Its caller hangs up, and its own calls go on.
+    pub fn left_after(self, seconds: f64) -> Self {
+        self.edit(|call| call.outcome = Outcome::LeftAfter(seconds))
+    }
+
+    pub fn with_max_tokens(self, limit: u64) -> Self {
+        self.edit(|call| call.max_tokens = Some(limit))
+    }
+
+    pub fn returns_data(self, data: Value) -> Self {
+        self.edit(|call| call.data = Some(data))
     }
 
     pub fn canceled_after(self, seconds: f64) -> Self {

@@ -1,12 +1,26 @@
-//! Tells whether a text admits that something went wrong.
+//! Tells whether a text admits that something went wrong, or says that nothing did.
 
-use super::words::contains_any;
+use super::phrase::Phrase;
+use super::words::{contains_any, is_one_of};
 
 /// The words of such a notice, in lower case.
 const ADMISSIONS: &str = "error|fail|exception|traceback|timed out|timeout|unavailable|unable|\
     could not|couldn't|cannot|can't|went wrong|sorry|cancel|interrupt|incomplete|truncated|\
-    cut off|cut short|token limit|length limit|partial|try again|invalid|no response|no result|\
-    fehler|erreur|ошибк|错误|失败|エラー|失敗|오류";
+    cut off|cut short|token limit|length limit|partial|try again|invalid|no response|\
+    too long|ran out|run out|continue|the rest|connection|ask again|retry|\
+    fehler|gekürzt|abgeschnitten|unvollständig|erreur|tronqué|incomplè|truncad|incomplet|\
+    ошибк|обрезан|错误|失败|截断|エラー|失敗|途中|오류|잘렸";
+
+/// All that a program says when it has worked, or has found nothing.
+const ALL_IS_WELL: &str = "ok|okay|done|success|successful|succeeded|completed|true|\
+    no result|no results|no result found|no results found|no data|no data found|no matches|\
+    no matches found|nothing found|none found";
+
+/// Returns whether `text` is only such a stock phrase.
+pub fn says_all_is_well(text: &str) -> bool {
+    let phrase = Phrase::of(text);
+    is_one_of(&phrase.words().collect::<Vec<_>>().join(" "), ALL_IS_WELL)
+}
 
 /// Returns whether `text` has words of a notice that `fragment`, which it may quote, has not.
 pub fn admits_a_failure(text: &str, fragment: &str) -> bool {

@@ -9,6 +9,11 @@ pub fn compact(text: &str) -> String {
     text.split_ascii_whitespace().collect()
 }
 
+/// Returns only the letters and digits of `text`, which stay the same when its markup is changed.
+pub fn letters(text: &str) -> String {
+    text.replace(|character: char| !character.is_alphanumeric(), "")
+}
+
 /// Returns how many bytes of `text` are not white space.
 pub fn visible_length(text: &str) -> usize {
     visible_bytes(text).count()

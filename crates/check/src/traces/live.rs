@@ -198,9 +198,10 @@ mod tests {
         moments.sort();
         let mut batches = Vec::new();
         for (now, number, is_end) in moments {
-            match is_end {
-                true => traces.end(number, runs[number as usize].clone()),
-                false => traces.begin(number, now),
+            if is_end {
+                traces.end(number, runs[number as usize].clone());
+            } else {
+                traces.begin(number, now);
             }
             batches.push(traces.take_whole(now));
         }
@@ -213,7 +214,7 @@ mod tests {
         let request = |n: usize| {
             let question = format!("Ferry {}", n / 2);
             let inner = model(&question).says(ANSWER).over(0.1 * (n % 4 + 1) as f64);
-            let inner = if n % 3 == 0 {
+            let inner = if n.is_multiple_of(3) {
                 inner.stops("length")
             } else {
                 inner

@@ -66,28 +66,29 @@ fn step<'a>(origin: Origin<'a>, rule: &Rule, shown: &str) -> Option<Origin<'a>> 
         Inherited::Doubled => calls
             .find(|call| times_in(call) > 1 || has_it_too(call))
             .map(as_it_is),
-        Inherited::Ending => {
-            let ends_alike = |call: &Hop<'_>| {
-                !call.tail().is_empty() && hop.compact_answer().ends_with(call.tail())
-            };
-            calls.find(ends_alike).map(as_it_is)
-        }
+        Inherited::Ending => calls.find(|call| hop.ends_like(call)).map(as_it_is),
         Inherited::ErrorText => {
             let wrote_it = calls.find(|call| times_in(call) > 0 && !call.went_wrong());
             let failed = || last_failure(hop).map(as_a_failure);
             failed().or(wrote_it.map(as_it_is))
         }
         Inherited::Emptiness => {
-            let last = calls.next_back()?;
-            let is_empty = last.answer().is_empty() && last.run.tool_calls.is_empty();
             let failed = last_failure(hop).map(as_a_failure);
-            failed.or(is_empty.then_some(as_it_is(last)))
+            failed.or(calls.next_back().filter(says_nothing).map(as_it_is))
         }
-        Inherited::Failure => last_failure(hop).map(as_it_is),
+        Inherited::Failure => {
+            let last_model = calls.next_back().filter(|call| call.kind == HopKind::Model);
+            let failed = last_failure(hop).or(last_model.filter(says_nothing));
+            failed.map(as_it_is)
+        }
         Inherited::FirstWait | Inherited::Silence | Inherited::TotalWait => {
             longest_wait(hop, as_a).map(as_it_is)
         }
     }
+}
+
+fn says_nothing(call: &Hop<'_>) -> bool {
+    call.answer().is_empty() && call.run.tool_calls.is_empty()
 }
 
 /// Returns the call that went wrong last, unless a model answered after it.
@@ -118,9 +119,10 @@ fn longest_wait(hop: Hop<'_>, wait: Inherited) -> Option<Hop<'_>> {
         // Text that is streamed on need not be waited for to its end.
         let is_relayed = hop.passes_on(&call) && call.later_model_calls().next().is_none();
         let open_for = between(call.start, call.end.min(until));
-        let share = match is_relayed {
-            true => waited_for(call, wait).min(open_for),
-            false => open_for,
+        let share = if is_relayed {
+            waited_for(call, wait).min(open_for)
+        } else {
+            open_for
         };
         let (sum, longest, slowest) =
             by_service

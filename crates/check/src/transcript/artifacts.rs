@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use a2alab_wire::a2a::types;
 use a2alab_wire::decoder::Event;
-use a2alab_wire::event::{Kind, Part};
+use a2alab_wire::event::{Body, Kind, Part};
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -13,6 +13,9 @@ use super::sourced_text::{EventPosition, SourcedText};
 use crate::channel::Channel;
 use crate::content::{ArtifactUpdate, ClassifiedContent};
 use crate::conventions::ArtifactRole;
+
+/// The most bytes of a data part that is kept as the latest.
+const MAX_LATEST_DATA_SIZE: usize = 16 * 1024;
 
 /// One artifact, as its updates have left it.
 #[derive(Debug)]
@@ -60,10 +63,19 @@ pub struct Artifacts {
     by_id: IndexMap<String, Artifact, foldhash::fast::RandomState>,
     /// The latest text that was shown, and then taken back or flagged as an error.
     pub withdrawn: SourcedText,
+    /// The JSON of the latest small data part, in which a model's text may be passed on.
+    pub latest_data: String,
     /// Each artifact keeps its parts, and not only its text.
     pub keeps_parts: bool,
     /// Null stands for each data or file part that is kept.
     pub skips_attachments: bool,
+}
+
+fn small_data<'a>(part: &'a Part<'_>) -> Option<&'a str> {
+    match &part.body {
+        Body::Data(data) => Some(data.raw()).filter(|raw| raw.len() <= MAX_LATEST_DATA_SIZE),
+        _ => None,
+    }
 }
 
 impl Artifacts {
@@ -132,6 +144,11 @@ impl Artifacts {
             artifact.attachment_size = 0;
         }
         artifact.attachment_size += budget::attachment_size(&sent.parts);
+        if content.has_attachment
+            && let Some(data) = sent.parts.iter().rev().find_map(small_data)
+        {
+            data.clone_into(&mut self.latest_data);
+        }
 
         let mut start = artifact.text.as_str().len();
         if block.appends {

@@ -27,6 +27,10 @@ use crate::endpoint::Endpoint;
 
 /// Something that an exchange reports as it runs.
 #[derive(Debug)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every update is a record, and a box would cost an allocation for each chunk"
+)]
 pub enum ExchangeUpdate {
     Record(Record),
     /// Something that the user should know about how the agent was reached.

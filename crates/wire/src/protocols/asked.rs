@@ -16,6 +16,8 @@ pub struct Asked {
     pub messages: Vec<AskedMessage>,
     /// How many images, sounds and files the messages have.
     pub attachments: usize,
+    /// The most tokens that the reply may have.
+    pub max_tokens: Option<u64>,
     /// The names of the tools that the model was offered.
     pub tools: Vec<String>,
     /// The earlier reply after which the provider carries on, so that `messages` lacks the history.
@@ -84,6 +86,7 @@ impl Asked {
         Self {
             model: string(&body["model"]),
             attachments: attachments_in(body),
+            max_tokens: max_tokens_in(body),
             ..Self::default()
         }
     }
@@ -161,6 +164,21 @@ impl AskedCall {
             arguments: parsed.unwrap_or_else(|| arguments.clone()),
         }
     }
+}
+
+/// Reads the limit on a reply's tokens, in the terms of any API.
+fn max_tokens_in(body: &Value) -> Option<u64> {
+    const PLACES: [&str; 6] = [
+        "/max_tokens",
+        "/max_completion_tokens",
+        "/max_output_tokens",
+        "/generationConfig/maxOutputTokens",
+        "/generation_config/max_output_tokens",
+        "/options/num_predict",
+    ];
+    PLACES
+        .iter()
+        .find_map(|place| body.pointer(place)?.as_u64())
 }
 
 /// Counts the parts that hold an image, a sound or a file, in the terms of any API.

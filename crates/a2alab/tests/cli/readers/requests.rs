@@ -63,6 +63,8 @@ fn one_conversation_has_one_form() {
         let run = checked_entry(&entry);
         let has_image = entry.to_string().contains("image_url");
         expected["attachments"] = usize::from(has_image).into();
+        let has_limit = entry.to_string().contains("max_tokens");
+        expected["max_tokens"] = has_limit.then_some(9).into();
         assert_eq!(run["request"], expected, "{}", run["protocol"]);
         assert_eq!(run["message"], PROMPT);
     }

@@ -20,7 +20,8 @@ declare_rule! {
     /// The reply ends as if it were whole, but its answer breaks off.
     ///
     /// It is an error when a tap saw the model stop at its token limit or a content filter, and the
-    /// agent completed with that text without asking the model to go on.
+    /// agent completed with that text without asking the model to go on. A label or a heading may
+    /// be limited on purpose.
     ///
     /// From one stream alone it is a warning. It then fires when the text stops in mid-sentence, or
     /// inside a code block, a table row or JSON, and when a finish reason names a limit or a filter.

@@ -21,7 +21,9 @@ declare_rule! {
     /// or `compare`, is repeated on purpose.
     ///
     /// With taps, it also fires on an agent that makes one call to a model, a tool or a peer three
-    /// times in a turn, one after another and with the same result. A result such as "pending" is a poll.
+    /// times in a turn, one after another and with the same result. A tool that gives a new result each
+    /// time counts at the fifth. A result such as "pending" is a poll, and a call after another tool's
+    /// work is a new question.
     id: "request-repeated",
     level: Severity::Warning,
     group: Group::Conversations,

@@ -13,7 +13,7 @@ declare_rule! {
     /// an earlier answer or the words of that turn.
     ///
     /// A summary of the conversation is enough. It does not fire if the provider keeps the history,
-    /// as with `previous_response_id`.
+    /// as with `previous_response_id`, or if the model only routes or guards, and gives no answer.
     id: "context-lost",
     level: Severity::Warning,
     group: Group::Hops,
@@ -24,8 +24,8 @@ declare_rule! {
 
 /// A shorter word is too common to show anything.
 const SHORTEST_WORD: usize = 4;
-/// How many words are kept of a turn.
-const MOST_WORDS: usize = 64;
+/// How many words are kept of each text of a turn.
+const MOST_WORDS: usize = 48;
 
 #[derive(Default)]
 pub(in crate::rules) struct HopChecker {
@@ -35,7 +35,7 @@ pub(in crate::rules) struct HopChecker {
 
 struct Turn {
     ended: jiff::Timestamp,
-    /// The words of its message and its answer that its system prompt did not have.
+    /// The words of its message, its answer and any summary that its system prompt did not have.
     words: Vec<Digest>,
 }
 
@@ -48,7 +48,12 @@ impl HopCheck for HopChecker {
         let earlier = self.turns.replace(key, Turn::of(hop))?;
         let goes_on = hop.summary.request.context.is_some() || hop.summary.request.task.is_some();
         let requests = hop.model_calls().filter_map(|model| model.asked());
-        let is_judged = goes_on && earlier.ended <= hop.start && !hop.may_lack_model_calls;
+        // Its answer may be one field of a model's JSON.
+        let gives_the_answer = |model: Hop<'_>| hop.passes_on(&model) || model.passes_on(&hop);
+        let is_judged = goes_on
+            && earlier.ended <= hop.start
+            && !hop.may_lack_model_calls
+            && hop.model_calls().any(gives_the_answer);
         let first = requests.clone().next().filter(|_| is_judged)?;
 
         let has_history = first
@@ -80,13 +85,19 @@ impl Turn {
         let in_system: HashSet<_> = system.words().collect();
         let answer = Phrase::of(hop.answer());
         let is_telling = |word: &&str| word.len() >= SHORTEST_WORD || !word.is_ascii();
-        let words = hop.prompt.words().chain(answer.words());
-        let words = words
-            .filter(is_telling)
-            .filter(|word| !in_system.contains(word));
+        let first_words = |phrase: &Phrase| -> Vec<_> {
+            let words = phrase.words().filter(is_telling);
+            let words = words.filter(|word| !in_system.contains(word));
+            words.take(MOST_WORDS).map(Digest::of).collect()
+        };
+        let last_model = hop.model_calls().next_back();
+        let summary = Phrase::of(last_model.map_or("", |model| model.node().answer()));
         Self {
             ended: hop.end,
-            words: words.take(MOST_WORDS).map(Digest::of).collect(),
+            words: [&hop.prompt, &answer, &summary]
+                .into_iter()
+                .flat_map(first_words)
+                .collect(),
         }
     }
 
@@ -131,6 +142,20 @@ mod tests {
     #[test]
     fn a_later_turn_with_no_history_has_lost_its_context() {
         fires(two_turns("c", model(NEXT)), &RULE, "front", "front");
+    }
+
+    #[test]
+    fn a_router_needs_no_history_and_a_summary_may_have_other_words() {
+        let routed = |prompt, answer| {
+            let peer = agent("sub", prompt).in_context("c").says(answer);
+            let turn = agent("front", prompt).in_context("c").says(answer);
+            turn.calls([model(prompt).says("travel"), peer])
+        };
+        does_not_fire([routed(ASK, ANSWER), routed(NEXT, "At one.")], &RULE);
+
+        let summary = "Customer knows their boat schedule.";
+        let [first, second] = two_turns("c", model(NEXT).system(summary));
+        is_clean([first.calls([model(ANSWER).says(summary)]), second]);
     }
 
     #[test]

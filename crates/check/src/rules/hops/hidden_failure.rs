@@ -5,15 +5,15 @@ use crate::hops::tool_result;
 use crate::rules::content::{answer_cut_short, empty_answer};
 use crate::rules::prelude::*;
 use crate::text::ending::Cut;
-use crate::text::notice::admits_a_failure;
-use crate::text::spacing::compact;
+use crate::text::notice::{admits_a_failure, says_all_is_well};
+use crate::text::spacing::{compact, letters};
 
 declare_rule! {
     /// A service takes a call that failed or broke off for a whole one.
     ///
     /// Fires when it completes its task with the fragment that had arrived or with nothing, and when
-    /// it gives its model that as the result of a tool or a peer. Most SDKs raise no error when a
-    /// stream simply ends.
+    /// it gives its model that as the result of a tool or a peer. A stock phrase such as "OK" or "No
+    /// results" counts as nothing. Most SDKs raise no error when a stream simply ends.
     ///
     /// It does not fire if a retry or another model made up for the call, if the task failed, or if
     /// the user or the model was told of the error.
@@ -74,14 +74,16 @@ fn handed_to_the_model(hop: Hop<'_>, call: Hop<'_>) -> Option<Draft> {
         let text = tool_result::text_in(&result.text);
         let is_flagged = result.result_of.as_ref().is_some_and(|of| of.is_error);
         let is_a_piece = compact(fragment).contains(&compact(&text));
-        let has_it_all = !fragment.is_empty() && compact(&text).contains(call.tail());
+        let has_it_all = !fragment.is_empty() && letters(&text).contains(call.tail());
+        // A tool may well report that it found nothing as an error.
+        let is_stock = says_all_is_well(&text) && !says_all_is_well(call.answer());
         let reason = call.reply.status_message.as_deref();
         let has_the_reason = reason.is_some_and(|reason| text.contains(reason.trim()));
         let is_told = is_flagged
             || has_the_reason
             || admits_a_failure(&text, fragment)
             || tool_result::is_flagged(&result.text);
-        (is_a_piece || has_it_all) && !is_told
+        (is_a_piece || has_it_all || is_stock) && !is_told
     };
     let results = call.handed_on();
     if results.is_empty() || !results.iter().all(hides_it) {
@@ -89,9 +91,11 @@ fn handed_to_the_model(hop: Hop<'_>, call: Hop<'_>) -> Option<Draft> {
     }
     let given = tool_result::text_in(&results[0].text);
     let what = if given.trim().is_empty() {
-        "an empty result"
+        "an empty result".to_owned()
+    } else if says_all_is_well(&given) {
+        format!("{} as the result", quoted(&given))
     } else {
-        "the fragment as the result"
+        "the fragment as the result".to_owned()
     };
     let message = format!(
         "{} {}, and {} gave its model {what}",
@@ -108,10 +112,15 @@ fn shown_to_the_caller(hop: Hop<'_>, call: Hop<'_>) -> Option<Draft> {
     let fragment = fragment_of(call);
     let closing = hop.reply.status_message.as_deref().unwrap_or_default();
     let is_empty = hop.answer().is_empty() && !hop.reply.details.has_attachment;
+    let is_stock = says_all_is_well(hop.answer()) || hop.reply.has(&empty_answer::RULE);
     let what = if is_empty {
         "nothing"
     } else if !fragment.is_empty() && hop.passes_on(&call) && !has_it_whole(hop, call) {
         "the fragment"
+    } else if is_stock && is_the_last_work(hop, call) {
+        "a stock phrase"
+    } else if is_the_last_work(hop, call) && ends_in_a_lead_in(hop, call) {
+        "only what the model had said before it used a tool"
     } else {
         return None;
     };
@@ -125,6 +134,26 @@ fn shown_to_the_caller(hop: Hop<'_>, call: Hop<'_>) -> Option<Draft> {
         hop.name()
     );
     Some(Draft::new(message).at_end_of(hop.answer(), "nothing follows this"))
+}
+
+/// Returns whether the answer should have come from `call`, and no other call gave it.
+fn is_the_last_work(hop: Hop<'_>, call: Hop<'_>) -> bool {
+    let is_the_answer =
+        |other: Hop<'_>| other.run.tool_calls.is_empty() || other.kind == HopKind::Tool;
+    let last = hop.children().rfind(|other| other.does_work());
+    last.is_some_and(|last| last.id == call.id)
+        && !hop
+            .children()
+            .any(|other| is_the_answer(other) && hop.passes_on(&other))
+}
+
+/// Returns whether the answer ends in a text such as "Let me look that up", and the call that
+/// brought the model the result has failed.
+fn ends_in_a_lead_in(hop: Hop<'_>, call: Hop<'_>) -> bool {
+    let brings_results = call
+        .asked()
+        .is_some_and(|asked| !tool_result::newest(asked).is_empty());
+    brings_results && hop.model_calls().any(|model| hop.ends_like(&model))
 }
 
 /// Returns whether the answer has the fragment only because another call said the same, and went on.
@@ -150,7 +179,24 @@ mod tests {
                 model(ASK).given("ask", result).says("I do not know."),
             ])
         };
+        let lead_in = "Let me look that up.";
+        let after_a_tool = [
+            model(ASK).says(lead_in).wants("timetable", "Oslo"),
+            tool("timetable", "Oslo").says("At noon."),
+            model(ASK).given("timetable", "At noon.").status(500),
+        ];
         let cases = [
+            (front(lead_in, after_a_tool), "model"),
+            (front("Done.", [model(ASK).status(500)]), "model"),
+            (front("None", [model(ASK).status(500)]), "model"),
+            (
+                with_peer(agent("sub", ASK).fails(), "No results found."),
+                "sub",
+            ),
+            (
+                with_peer(agent("sub", ASK).fails(), r#"{"status": "success"}"#),
+                "sub",
+            ),
             (front(HALF, [model(ASK).says(HALF).breaks_off()]), "model"),
             (front("", [model(ASK).status(500)]), "model"),
             (front(HALF, [agent("sub", ASK).says(HALF).fails()]), "sub"),
@@ -201,6 +247,14 @@ mod tests {
             ),
             front(&noted, [model(ASK).says(HALF).breaks_off()]),
             front("Sorry, please ask me later.", [model(ASK).status(500)]),
+            front(
+                "Done.",
+                [model(ASK).says("Done."), model("Title?").status(500)],
+            ),
+            front(
+                &format!("{HALF} (Connection lost.)"),
+                [model(ASK).says(HALF).breaks_off()],
+            ),
             told("no such port"),
             told("Error: the tool failed"),
             told(r#"{"content": [], "isError": true}"#),

@@ -47,9 +47,10 @@ impl HopCheck for HopChecker {
         let is_given = |part: &SentPart| {
             let found = part.words.iter().filter(|word| passed_on.contains(word));
             let has_its_words = found.count() * 2 >= part.words.len();
-            match part.is_file {
-                true => (has_its_words && !part.words.is_empty()) || may_have_a_file(hop),
-                false => has_its_words,
+            if part.is_file {
+                (has_its_words && !part.words.is_empty()) || may_have_a_file(hop)
+            } else {
+                has_its_words
             }
         };
         let dropped = parts.into_iter().find(|part| !is_given(part))?;
@@ -104,7 +105,7 @@ mod tests {
             json!({"data": {"passengers": 14, "vehicle": "bicycle"}}),
             json!({"raw": "iVBORw0KGgo=", "filename": "ticket.png", "mediaType": "image/png"}),
         ] {
-            fires(&asked(part, model(ASK)), &RULE, "front", "front");
+            fires(asked(part, model(ASK)), &RULE, "front", "front");
         }
         let ignored = front(ANSWER, [model("Say something nice.").says(ANSWER)]);
         fires(&ignored, &RULE, "front", "front");

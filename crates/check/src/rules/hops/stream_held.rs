@@ -12,8 +12,8 @@ declare_rule! {
     /// Fires when a model or a peer took a second or more, streamed the answer for most of a second,
     /// and the service sent none of it until that stream was over.
     ///
-    /// It does not fire if the caller did not ask for a stream, or if another model call had to read
-    /// the whole text first.
+    /// It does not fire if the caller did not ask for a stream, or if another model or a tool had to
+    /// read the whole text first.
     id: "stream-held",
     level: Severity::Warning,
     group: Group::Hops,
@@ -47,9 +47,9 @@ impl HopCheck for HopChecker {
             && streamed_for >= SHORTEST_STREAM
             && source.run.details.chunks.borders.len() + 1 >= FEWEST_CHUNKS
             && source.last_text_at() <= hop.first_text_at()
-            && !source
-                .later_model_calls()
-                .any(|model| model.was_given(&source));
+            && !hop
+                .children()
+                .any(|call| call.id > source.id && call.was_given(&source));
         if !is_held {
             return None;
         }
@@ -90,6 +90,7 @@ mod tests {
             front(ANSWER, [model(ASK).says(ANSWER).over(0.5)]).holds_back(),
             front(ANSWER, [slow()]).holds_back().blocking(),
             front(ANSWER, [slow(), model(ANSWER).says("Safe.")]).holds_back(),
+            front(ANSWER, [slow(), tool("moderate", ANSWER).says("Safe.")]).holds_back(),
             front("It is at noon.", [slow()]).holds_back(),
         ] {
             does_not_fire(&system, &RULE);

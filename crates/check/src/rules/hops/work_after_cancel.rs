@@ -7,7 +7,8 @@ declare_rule! {
     /// A service starts or keeps up calls after its task was canceled.
     ///
     /// Fires on a call to a model, a tool or a peer that begins more than 250 ms after the task was
-    /// said to be canceled, or that is still open a second after that.
+    /// said to be canceled, or that is still open a second after that. It also fires if the service
+    /// only hangs up on a peer, and the peer goes on with such calls.
     ///
     /// A call that cancels a peer's task or closes a session is fine.
     id: "work-after-cancel",
@@ -40,9 +41,22 @@ impl HopCheck for HopChecker {
                 None
             }
         };
-        let mut calls = hop.children().filter(|call| call.does_work());
-        let what = calls.find_map(describe)?;
-        let message = format!("{} {what} after its task was canceled", hop.name());
+        let late_work = |caller: Hop<'_>| {
+            caller
+                .children()
+                .filter(|call| call.does_work())
+                .find_map(describe)
+        };
+        let of_a_peer = |peer: Hop<'_>| {
+            let what = late_work(peer).filter(|_| peer.canceled_at.is_none())?;
+            let (name, peer) = (hop.name(), peer.name());
+            Some(format!(
+                "{name} did not pass the cancel on to {peer}, which {what} after it"
+            ))
+        };
+        let message = late_work(hop)
+            .map(|what| format!("{} {what} after its task was canceled", hop.name()))
+            .or_else(|| hop.children().find_map(of_a_peer))?;
         Some(HopDraft::new(&RULE, Draft::new(message)))
     }
 }
@@ -74,8 +88,18 @@ mod tests {
     }
 
     #[test]
+    fn a_peer_that_is_left_and_not_canceled() {
+        let left = |seconds| {
+            let peer = agent("sub", ASK).calls([model(ASK).says(ANSWER).over(seconds)]);
+            front("", [peer.left_after(0.5)]).canceled_after(0.5)
+        };
+        fires(left(3.0), &RULE, "front", "front");
+        does_not_fire(left(0.6), &RULE);
+    }
+
+    #[test]
     fn calls_that_end_with_the_cancel() {
-        let aborted = model(ASK).says("The ferry").over(0.5).is_left();
+        let aborted = model(ASK).says("The ferry").over(0.5).left_by_caller();
         is_clean(front("", [aborted]).canceled_after(0.5));
         is_clean(tool_loop(0.2).canceled_after(2.0));
     }

@@ -87,7 +87,7 @@ fn schedule<'a>(
             _ => (calls_over + STEP, calls_over + own_seconds),
         };
         let end = match call.outcome {
-            Outcome::CanceledAfter(seconds) => start + seconds,
+            Outcome::CanceledAfter(seconds) | Outcome::LeftAfter(seconds) => start + seconds,
             _ => text.1.max(calls_over) + STEP,
         };
         all[number].text = text;
@@ -166,7 +166,7 @@ impl Timed<'_> {
             headers: vec![("content-type".into(), media_type.into())],
         };
         let ending = match self.call.outcome {
-            Outcome::IsLeft => Ending::Interrupted,
+            Outcome::IsLeft | Outcome::LeftAfter(_) => Ending::Interrupted,
             _ => Ending::Closed,
         };
         let mut records = vec![Record::Response(head)];
@@ -191,7 +191,10 @@ impl Timed<'_> {
     }
 
     fn is_unfinished(&self) -> bool {
-        matches!(self.call.outcome, Outcome::BreaksOff | Outcome::IsLeft)
+        matches!(
+            self.call.outcome,
+            Outcome::BreaksOff | Outcome::IsLeft | Outcome::LeftAfter(_)
+        )
     }
 
     fn agent_request(&self) -> Value {
@@ -231,6 +234,10 @@ impl Timed<'_> {
                 json!({"artifact": artifact(text), "append": index > 0, "lastChunk": is_last});
             results.push((*at, update("artifactUpdate", fields)));
         }
+        if let Some(data) = &call.data {
+            let fields = json!({"artifact": {"artifactId": "d", "parts": [{"data": data}]}});
+            results.push((self.text.1, update("artifactUpdate", fields)));
+        }
         if !self.is_unfinished() {
             let fields = json!({"status": {"state": state}});
             results.push((self.end, update("statusUpdate", fields)));
@@ -261,7 +268,7 @@ impl Timed<'_> {
         messages.extend(results.map(|(position, (_, result))| {
             json!({"role": "tool", "tool_call_id": id(position), "content": result})
         }));
-        json!({"model": "m", "stream": true, "messages": messages})
+        json!({"model": "m", "stream": true, "messages": messages, "max_tokens": self.call.max_tokens})
     }
 
     fn chat_events(&self) -> Vec<(f64, Value)> {

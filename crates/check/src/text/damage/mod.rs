@@ -64,11 +64,11 @@ impl Damage {
         if !text.contains(char::is_alphanumeric) || copy.contains(text) {
             return None;
         }
-        if copy.trim().is_empty() {
+        if copy.trim().is_empty() || is_an_object_s_name(copy.trim()) {
             return Some(Self {
                 kind: DamageKind::Gone,
                 in_source: 0..source.text.len(),
-                in_copy: 0..0,
+                in_copy: 0..copy.len(),
             });
         }
         // A program takes JSON apart and writes it again as it likes.
@@ -82,6 +82,13 @@ impl Damage {
         }
         one_chunk_only(source, copy).or_else(|| edits::compare(source, copy))
     }
+}
+
+/// Returns whether `copy` is what JavaScript or Python prints for an object in place of its content.
+fn is_an_object_s_name(copy: &str) -> bool {
+    let is_javascript = copy.starts_with("[object ") && copy.ends_with(']');
+    let is_python = copy.starts_with('<') && copy.ends_with('>') && copy.contains(" at 0x");
+    is_javascript || is_python
 }
 
 /// Finds a copy that is just the first or the last chunk of its source.

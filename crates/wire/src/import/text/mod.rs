@@ -182,7 +182,10 @@ fn tidy_stream<'a>(
     if head.is_none() && !notes.is_reframed() && stream::has_no_blank_lines(&lines) {
         match naming {
             Naming::Other => notes.read_as("`data:` lines with the blank lines removed"),
-            Naming::Sse => notes.remark(NAMED_SSE),
+            Naming::Sse => {
+                notes.remark(NAMED_SSE);
+                return lines;
+            }
             Naming::Unknown => {}
         }
     }

@@ -2,13 +2,15 @@
 
 use foldhash::HashMap;
 
-use super::{RULE, TIMES_IF_CLEAR};
+use super::{RULE, TIMES_IF_CLEAR, TIMES_IF_UNCLEAR};
 use crate::rules::prelude::*;
 use crate::text::words::contains_any;
 
 /// The words of a result that says to ask again.
 const NOT_YET: &str =
     "pending|running|progress|processing|queued|waiting|not ready|not yet|working";
+/// The words in the name of a tool that is meant to be asked again.
+const ASKS_AGAIN: &str = "status|poll|check|wait|next|read|time|random|roll";
 
 #[derive(Default)]
 pub(in crate::rules) struct HopChecker;
@@ -28,7 +30,17 @@ impl HopCheck for HopChecker {
                 .or_default()
                 .push(call);
         }
-        let loops = equal_calls.into_values().filter(|calls| is_a_loop(calls));
+        // Another tool or peer may have changed what is asked about, as an edit does before a test.
+        let single_calls = equal_calls.values().filter(|calls| calls.len() == 1);
+        let single_calls = single_calls.map(|calls| calls[0]);
+        let mut changes: Vec<_> = single_calls
+            .filter(|call| call.kind != HopKind::Model)
+            .map(|call| call.id)
+            .collect();
+        changes.sort_unstable();
+        let loops = equal_calls
+            .values()
+            .filter(|calls| is_a_loop(calls, &changes));
         let calls = loops.min_by_key(|calls| calls[0].id)?;
         let what = match calls[0].run.tool_calls.first() {
             Some(call) if calls[0].kind == HopKind::Tool => {
@@ -47,13 +59,31 @@ impl HopCheck for HopChecker {
     }
 }
 
-/// A poll ends in another result, and samples are taken side by side or differ.
-fn is_a_loop(calls: &[Hop<'_>]) -> bool {
-    let repeats =
-        |two: &[Hop<'_>]| two[0].end <= two[1].start && two[0].answer() == two[1].answer();
-    calls.len() >= TIMES_IF_CLEAR
-        && calls.windows(2).all(repeats)
-        && !contains_any(&calls[0].answer().to_lowercase(), NOT_YET)
+/// A poll ends in another result, and samples are taken side by side or differ. `changes` are the
+/// sorted ids of the calls after which asking again makes sense.
+fn is_a_loop(calls: &[Hop<'_>], changes: &[usize]) -> bool {
+    let changes_before = |call: &Hop<'_>| changes.partition_point(|id| *id < call.id);
+    let follows = |two: &&[Hop<'_>]| {
+        two[0].end <= two[1].start && changes_before(&two[0]) == changes_before(&two[1])
+    };
+    let steps: Vec<_> = calls.windows(2).filter(follows).collect();
+    let differing = calls
+        .windows(2)
+        .filter(|two| two[0].answer() != two[1].answer());
+    let needed = match differing.count() {
+        0 => TIMES_IF_CLEAR,
+        count if count + 1 == calls.len() && has_a_side_effect(calls[0]) => TIMES_IF_UNCLEAR,
+        _ => return false,
+    };
+    steps.len() + 1 >= needed && !contains_any(&calls[0].answer().to_lowercase(), NOT_YET)
+}
+
+/// Returns whether a new result each time shows new work, such as a booking, and not progress.
+fn has_a_side_effect(call: Hop<'_>) -> bool {
+    let name = call.run.tools.first().map(|name| name.to_lowercase());
+    call.kind == HopKind::Tool
+        && !call.answer().contains('%')
+        && name.is_some_and(|name| !contains_any(&name, ASKS_AGAIN))
 }
 
 #[cfg(test)]
@@ -80,6 +110,28 @@ mod tests {
                 "front",
             );
         }
+    }
+
+    #[test]
+    fn results_that_differ_are_a_loop_unless_they_show_progress() {
+        let five = |name, result: &str| {
+            let call = |n| tool(name, "Oslo").says(&format!("{n}{result}"));
+            front(ANSWER, (0..5).map(call))
+        };
+        fires(five("book", " is your booking."), &RULE, "front", "front");
+        is_clean(five("export", "0%"));
+        is_clean(five("job_status", " rows"));
+    }
+
+    #[test]
+    fn a_check_after_each_change_is_no_loop() {
+        let round = |file| {
+            [
+                tool("edit", file).says("Saved."),
+                tool("test", "").says("Passed."),
+            ]
+        };
+        is_clean(front(ANSWER, ["a", "b", "c"].into_iter().flat_map(round)));
     }
 
     #[test]
