@@ -24,13 +24,15 @@ CALLS_A_REQUEST = 5
 REQUESTS_A_ROUND = 2000
 ROUNDS = 10
 SCRIPT = {
+    # With no wait at all, the services would take every core, and the recording would fall behind.
+    "pace": {"first_token": "80ms"},
     "replies": [
         {"when": {"tool_result": True}, "text": "The other agent says: {{tool_result}}"},
         {
             "when": {"offers_tool": "a2a__sub__chat"},
             "tool_calls": [{"name": "a2a__sub__chat", "arguments": {"prompt": "{{user_text}}"}}],
         },
-        {"text": "This is the answer to {{user_text}}."},
+        {"times": "always", "text": "This is the answer to {{user_text}}."},
     ]
 }
 
@@ -97,7 +99,9 @@ def check(binary: str, captures: list[Path], folder: Path) -> None:
     report = folder.with_suffix(".json")
     with report.open("w") as output:
         process = subprocess.Popen([binary, "check", str(folder), "-o", "json"], stdout=output)
-        _, _, usage = os.wait4(process.pid, 0)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit("check found a fault in the healthy calls")
     runs = json.loads(report.read_text())["runs"]
     inner = [run for run in runs if run["service"] != "front"]
     linked = [run for run in inner if run["parent"] is not None]

@@ -15,8 +15,9 @@ use crate::relay::RelayedRequest;
 
 /// How many bytes the record loop may fall behind before traffic goes unrecorded.
 const MAX_BACKLOG: usize = 256 * MIB;
-/// The size that an event with headers is counted as, beside its body.
-pub(crate) const HEAD_SIZE: usize = 4096;
+/// The size that an event with headers is counted as, beside its body. Its headers keep the
+/// connection's read buffer alive.
+pub(crate) const HEAD_SIZE: usize = 16 * 1024;
 
 /// Something that the forwarding saw. Nothing in it is masked, and `call` is a call's number.
 pub(crate) enum ProxyEvent {

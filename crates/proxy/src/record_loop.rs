@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
 use std::time::{Duration, Instant};
 
 use a2alab_capture::mask::RecentSecrets;
@@ -21,6 +21,8 @@ use crate::relay::RelayedRequest;
 use crate::secrets::extract_secrets;
 
 const TICK: Duration = Duration::from_millis(100);
+/// How long the loop sleeps when it has emptied the queue of a busy proxy.
+const PAUSE: Duration = Duration::from_millis(10);
 const LOST_CALL: &str = "a bug in a2alab ended the recording of a call; it was still forwarded";
 
 /// Receives the records of each proxied call.
@@ -80,13 +82,16 @@ impl RecordLoop {
         let mut open = OpenCalls::new();
         let mut next_tick = Instant::now();
         let mut is_behind = false;
+        let mut is_streaming = false;
         loop {
             let timeout = if open.is_empty() && !is_behind {
                 Duration::MAX
             } else {
                 TICK
             };
-            match self.events.recv_timeout(timeout) {
+            let next = self.next_event(timeout, is_streaming && !open.is_empty());
+            is_streaming = next.is_ok();
+            match next {
                 Ok(QueuedEvent {
                     event: ProxyEvent::Stop,
                     ..
@@ -122,6 +127,29 @@ impl RecordLoop {
             call.end(end, observer);
         }
         self.report_missed_calls(observer);
+    }
+
+    /// Waits for an event. While calls are streaming it sleeps and looks again, since a thread that
+    /// blocks on the queue would have to be woken by the forwarding of every chunk.
+    fn next_event(
+        &self,
+        timeout: Duration,
+        is_streaming: bool,
+    ) -> Result<QueuedEvent, RecvTimeoutError> {
+        if !is_streaming {
+            return self.events.recv_timeout(timeout);
+        }
+        let deadline = Instant::now() + timeout;
+        loop {
+            match self.events.try_recv() {
+                Ok(queued) => return Ok(queued),
+                Err(TryRecvError::Disconnected) => return Err(RecvTimeoutError::Disconnected),
+                Err(TryRecvError::Empty) if Instant::now() >= deadline => {
+                    return Err(RecvTimeoutError::Timeout);
+                }
+                Err(TryRecvError::Empty) => std::thread::sleep(PAUSE),
+            }
+        }
     }
 
     fn handle<O: CallObserver>(

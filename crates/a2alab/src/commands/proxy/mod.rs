@@ -10,7 +10,7 @@ use a2alab_capture::mask::mask_url;
 use a2alab_client::api::bad_credentials;
 use a2alab_http::{Server, Settings};
 use a2alab_proxy::{CallerName, Network, Proxy, Recording, Relay};
-use a2alab_runner::{Exit, Problem, file, signals};
+use a2alab_runner::{Exit, Problem, file, open_files, signals};
 use a2alab_services::{AgentLaunch, StartedAgent};
 use clap::Args;
 use network::NetworkArgs;
@@ -88,7 +88,9 @@ impl ProxyCommand {
         let network = self.network.network();
         let launch = self.start.launch()?;
 
-        signals::serve(async |interrupt| {
+        open_files::raise_limit();
+        // One thread forwards more than can be judged, and with more, each chunk wakes a second one.
+        signals::block_on(1, async |interrupt| {
             let (recording, record_loop) = Recording::new();
             name_services(&mut upstreams, &recording, launch.is_some());
             let starting = start_all(&mut upstreams, launch, &recording, &network);

@@ -9,6 +9,9 @@ use crate::text::phrase::Phrase;
 /// For how long an agent may work on a task after its caller has stopped listening.
 const AFTERMATH: SignedDuration = SignedDuration::from_secs(120);
 
+/// The most calls that are over and still count as open. It keeps the join linear when many break.
+const MOST_IN_AFTERMATH: usize = 256;
+
 /// The calls that may still cause others, as the calls are gone through in order.
 #[derive(Default)]
 pub(super) struct OpenCalls {
@@ -29,7 +32,14 @@ impl OpenCalls {
     pub fn advance(&mut self, nodes: &[Node<'_>], id: usize) {
         self.ids.extend(id.checked_sub(1));
         let now = nodes[id].start;
-        self.ids.retain(|open| now <= last_moment(&nodes[*open]));
+        let is_over = |open: &usize| nodes[*open].end < now;
+        let over = self.ids.iter().filter(|open| is_over(open)).count();
+        let mut excess = over.saturating_sub(MOST_IN_AFTERMATH);
+        self.ids.retain(|open| {
+            let is_excess = excess > 0 && is_over(open);
+            excess -= usize::from(is_excess);
+            !is_excess && now <= last_moment(&nodes[*open])
+        });
     }
 
     /// Returns whether the service of call `id` is busy with another message.

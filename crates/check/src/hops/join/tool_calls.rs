@@ -11,6 +11,9 @@ use crate::hops::tool_result;
 use crate::summary::Digest;
 use crate::text::spacing::compact;
 
+/// The most tool calls that wait to be carried out. It keeps the join linear when many never are.
+const MOST_OPEN: usize = 1024;
+
 /// A tool call that a model asked for.
 struct Wanted<'a> {
     call: WantedCall<'a>,
@@ -75,6 +78,7 @@ impl<'a> ToolCalls<'a> {
         self.open.extend(self.next..begun);
         self.next = begun;
         self.open.retain(|open| now <= self.wanted[*open].until);
+        self.open.drain(..self.open.len().saturating_sub(MOST_OPEN));
     }
 
     /// Returns the one of `candidates` whose model asked for call `id`, or was answered by it.
