@@ -76,9 +76,9 @@ def replayed():
 def mocked():
     """The same for the mock, healthy and with each fault, in every version and binding."""
     every_rule = [page["rule"] for page in a2alab("explain")[1]["rules"]]
-    # The `request-` rules judge clients, so no agent can break them.
-    left_out = UNMIRRORED | NEED_SEVERAL_CALLS
-    faults = [rule for rule in every_rule if rule not in left_out and not rule.startswith("request-")]
+    # The `request-` rules judge clients and the `card-` rules cards, so no stream can break them.
+    on_streams = [rule for rule in every_rule if not rule.startswith(("request-", "card-"))]
+    faults = [rule for rule in on_streams if rule not in UNMIRRORED | NEED_SEVERAL_CALLS]
     streams = []
     with contextlib.ExitStack() as stack:
         for flags in [[], *(["--fault", fault] for fault in faults)]:

@@ -171,6 +171,7 @@ fn unreadable(path: &Path, error: &ImportError) -> Problem {
         ImportError::NotTraffic { start } => {
             return not_traffic(path, &a2alab_check::masked(start));
         }
+        ImportError::WrappedCapture => "keep only the capture's own lines, each as a2alab wrote it",
         ImportError::DamagedEvent { .. } => {
             "copy it again in full and with no wrapped lines, or record with `a2alab trace --save`"
         }

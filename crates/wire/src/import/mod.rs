@@ -67,6 +67,8 @@ pub enum ImportError {
     /// The file holds no event and no response. `start` is its first text, which is not masked.
     #[error("it is not agent traffic")]
     NotTraffic { start: String },
+    #[error("it holds an a2alab capture inside other text")]
+    WrappedCapture,
     #[error("the event at line {line} is cut off or damaged")]
     DamagedEvent { line: u32 },
     #[error("the event at line {line} was printed with parts left out, as `[Object]` or `[Array]`")]

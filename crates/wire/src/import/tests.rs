@@ -37,6 +37,18 @@ fn capture_of(chunks: &[Chunk]) -> Vec<u8> {
     file
 }
 
+#[test]
+fn a_capture_inside_other_text_is_refused_and_not_read_in_part() {
+    let capture = String::from_utf8(capture_of(&[])).unwrap();
+    for before in ["```json\n", "# From the proxy\n", "["] {
+        let error = records(format!("{before}{capture}")).unwrap_err();
+        assert!(matches!(error, ImportError::WrappedCapture), "{error}");
+    }
+    let part = json!({"data": {"kind": "capture", "version": 1}});
+    let message = json!({"message": {"messageId": "m", "role": "ROLE_AGENT", "parts": [part]}});
+    assert!(records(format!("data: {message}\n\n")).is_ok());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 

@@ -42,6 +42,11 @@ use super::{BUFFER_SIZE, ImportError, turns};
 use crate::a2a::request::Operation;
 
 const OTHER_TEXT: &str = "text that is no event";
+pattern!(
+    CAPTURE_HEADER,
+    r#"(?m)^[\s\[]*\{\s*"kind":\s*"capture",\s*"version""#
+);
+
 const NAMED_SSE: &str = "a file named .sse counts as the bytes that were sent; \
                          give it another name if a tool wrote it";
 /// The most lines of other text before a head that has no events after it.
@@ -57,6 +62,10 @@ enum Naming {
 }
 
 pub(super) fn read(bytes: &[u8], name: &Path) -> Result<Vec<SavedExchange>, ImportError> {
+    // Its chunks could be read as events, but its requests, times and endings would be lost.
+    if CAPTURE_HEADER.is_match(bytes) {
+        return Err(ImportError::WrappedCapture);
+    }
     let naming = match name.extension() {
         Some(extension) if extension.eq_ignore_ascii_case("sse") => Naming::Sse,
         Some(_) => Naming::Other,
