@@ -131,16 +131,15 @@ fn judge(step: &DiffOp, source: Source<'_>, old: &Words<'_>, new: &Words<'_>) ->
     let is_mangled = !removed.is_ascii()
         && added.contains(is_sign_of_mangling)
         && !removed.contains(is_sign_of_mangling)
-        && is_within(&ascii_letters(removed), &ascii_letters(added));
+        && is_within(&ascii_letters(removed), &ascii_letters(added))
+        && (added.contains('\u{fffd}') || removed.contains(char::is_alphabetic));
     let is_foreign_letter = |c: char| !c.is_ascii() && c.is_alphabetic();
     let lacks_its_accents = removed.contains(is_foreign_letter)
         && added.contains(char::is_alphabetic)
         && removed.replace(is_foreign_letter, "") == added;
     if step.tag() == DiffTag::Equal {
         Edit::Harmless
-    } else if lacks_its_accents {
-        Edit::Mangled
-    } else if is_mangled && (added.contains('\u{fffd}') || removed.contains(char::is_alphabetic)) {
+    } else if is_mangled || lacks_its_accents {
         Edit::Mangled
     } else if !added.contains(char::is_alphanumeric) {
         // Stars or dots in the place of words say that they were taken out.
