@@ -33,7 +33,7 @@ SCRIPT = {
             "tool_calls": [{"name": "a2a__sub__chat", "arguments": {"prompt": "{{user_text}}"}}],
         },
         {"times": "always", "text": "This is the answer to {{user_text}}."},
-    ]
+    ],
 }
 
 
