@@ -223,6 +223,17 @@ mod tests {
     }
 
     #[test]
+    fn a_caller_may_go_on_before_the_body_of_an_error_has_come() {
+        let next = model(ASK).given("timetable", "").says(ANSWER);
+        let calls = [
+            model(ASK).wants("timetable", "Oslo"),
+            tool("timetable", "Oslo").status(500).over(0.2),
+            next.beginning_after(0.1),
+        ];
+        fires(front(ANSWER, calls), &RULE, "front", "tools");
+    }
+
+    #[test]
     fn a_failure_that_was_handled_is_none() {
         let told = |result| {
             front(
