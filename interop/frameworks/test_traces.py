@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from conftest import BINARY, DEADLINE, ENVIRONMENT, command, free_port, listening_url, running
+from conftest import BINARY, DEADLINE, ENVIRONMENT, command, listening_url, running
 from environments import program
 
 LONG = "The ferry leaves at noon from pier four, so come early and bring your ticket with you."
@@ -46,7 +46,9 @@ class System:
         script = folder / "model.json"
         script.write_text(json.dumps({"pace": PACE, "replies": REPLIES}))
         model = listening_url(self.start([BINARY, "mock-llm", str(script), "--port", "0"]))
-        self.ports = {name: free_port() for name in ["tools", *SUBS, *SUPERVISORS]}
+        # The ports are held until the taps have theirs, so that no tap gets one of them.
+        held = {name: socket.create_server(("127.0.0.1", 0)) for name in ["tools", *SUBS, *SUPERVISORS]}
+        self.ports = {name: server.getsockname()[1] for name, server in held.items()}
         targets = {name: f"http://127.0.0.1:{port}" for name, port in self.ports.items()}
         targets["mock"] = listening_url(self.start([BINARY, "mock", "--port", "0"]))
         targets |= {"model": f"{model}/v1", "tools": targets["tools"] + "/mcp"}
@@ -54,6 +56,8 @@ class System:
         proxy = self.start([BINARY, "proxy", *taps, "--port", "0", "--save", str(self.calls)])
         lines = [proxy.stdout.readline().split() for _ in taps]
         self.urls = {name: url for _, _, url, _, name in lines}
+        for server in held.values():
+            server.close()
         self.log = []
         threading.Thread(target=self.log.extend, args=[proxy.stdout], daemon=True).start()
 
