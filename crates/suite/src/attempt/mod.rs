@@ -1,5 +1,8 @@
 //! Plays the steps of one case, once.
 
+mod probe_step;
+mod service_calls;
+
 use std::sync::Arc;
 
 use a2alab_check::Options;
@@ -9,18 +12,16 @@ use a2alab_check::rules::{conversations, delivery, protocol};
 use a2alab_check::traces::TraceJudge;
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
-use a2alab_probe::{ProbeContext, ProbeOutcome, ProbeSettings};
 use a2alab_runner::signals::Interrupt;
-use a2alab_runner::{AgentLookup, CaptureFile, Exit, Problem, Tracer};
+use a2alab_runner::{AgentLookup, CaptureFile, Problem, Tracer};
 use a2alab_wire::a2a::request::{A2aRequest, Waiting};
 use a2alab_wire::a2a::types::Part;
 use a2alab_wire::decoder::Event;
 
 use crate::expectations::{self, ObservedReply};
-use crate::file::{Case, CaseStep, Expect, Located, ReceivedCheck, StepAction, Template};
+use crate::file::{Case, CaseStep, Expect, Located, StepAction, Template};
 use crate::inner_calls::InnerCalls;
 use crate::loaded::LoadedSuite;
-use crate::received::{self, ReceivedRequest};
 use crate::report::{Mismatch, quoted};
 use crate::services::Services;
 use crate::variant_run::VariantRun;
@@ -194,51 +195,6 @@ impl<'a> CaseAttempt<'a> {
         }
     }
 
-    /// Saves and judges the calls that services have made to each other since the last time.
-    async fn take_inner_calls(&mut self) -> Vec<Run> {
-        let collected = self
-            .inner_calls
-            .collect(&mut self.tracer, &self.options)
-            .await;
-        let earlier_calls = self.calls;
-        let mut runs = Vec::new();
-        for (place, mut run) in collected {
-            self.calls += 1;
-            self.judge.add(earlier_calls + place, &mut run);
-            runs.push(run);
-        }
-        for note in self.inner_calls.take_notes() {
-            self.note_once(note);
-        }
-        runs
-    }
-
-    /// Gives the step's own run what a service did wrong with its calls. Any other error in an inner
-    /// call is only noted, since a suite may script it to see what the agent does.
-    fn pass_up_findings(&mut self, inner: &Run, mut own: Option<&mut Run>) {
-        let service = inner.service.as_deref().unwrap_or_default();
-        for finding in inner
-            .findings
-            .iter()
-            .filter(|found| !found.is_told_elsewhere)
-        {
-            match &mut own {
-                Some(own) if finding.is_across_hops => own.add_finding(finding.clone()),
-                _ if finding.severity == Severity::Error => self.note_once(format!(
-                    "in a call to {service}, error[{}]: {}",
-                    finding.rule, finding.message
-                )),
-                _ => {}
-            }
-        }
-    }
-
-    fn note_once(&mut self, note: String) {
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
-    }
-
     /// Notes the reply's warnings, and lists the ways in which it is not as the step expects.
     fn check_reply(&mut self, step: &CaseStep, reply: &ObservedReply, line: u32) -> Vec<Mismatch> {
         for finding in &reply.run.findings {
@@ -353,122 +309,6 @@ impl<'a> CaseAttempt<'a> {
             self.earlier_requests[index] = 0;
         }
         Ok(())
-    }
-
-    async fn probe(&mut self, step: &Located<CaseStep>) -> StepResult {
-        let agent = self.connect(step.line).await?;
-        let Some(protocol) = agent.wire_protocol().a2a() else {
-            let actual = agent.wire_protocol().to_string();
-            return Err(Mismatch::new(step.line, "the agent", "to speak A2A", actual).into());
-        };
-        let texts: Vec<_> = step.prompt.iter().map(|prompt| self.fill(prompt)).collect();
-        let prompt = Prompt::of_text(&a2alab_runner::texts_or_example(&texts, &agent).concat());
-        let settings = ProbeSettings {
-            prompt,
-            push: Some(Default::default()),
-            options: self.tracer.options().clone(),
-            keeps_records: true,
-        };
-        let (context, failure) = ProbeContext::new(agent, protocol, settings).await;
-        if let Some(failure) = failure {
-            let mismatch = Mismatch::new(step.line, "the agent", "to answer", failure.message);
-            return Err(mismatch.with_exit(Exit::of_ending(failure.kind)).into());
-        }
-
-        let names = &step.probe.0;
-        let mut mismatches = Vec::new();
-        let mut has_checked = false;
-        for probe in a2alab_probe::ALL.iter() {
-            let is_selected = names
-                .iter()
-                .any(|name| name.value == probe.id || name.value == "all");
-            if !is_selected {
-                continue;
-            }
-            let result = context.run(probe).await;
-            has_checked |= result.outcome != ProbeOutcome::Skip;
-            match result.outcome {
-                ProbeOutcome::Pass => {}
-                ProbeOutcome::Fail => {
-                    let what = format!("the probe {}", probe.id);
-                    mismatches.push(Mismatch::new(step.line, what, "to pass", result.detail));
-                }
-                outcome => {
-                    let note = format!("{outcome}[{}]: {}", probe.id, result.detail);
-                    self.notes.push(note);
-                }
-            }
-        }
-        context.clean_up().await;
-        for record in context.take_records() {
-            self.tracer.save(&record);
-        }
-        for found in context.findings() {
-            let finding = &found.finding;
-            let text = format!(
-                "{}[{}]: {}",
-                finding.severity, finding.rule, finding.message
-            );
-            if found.is_error() {
-                let what = format!("the probe {}", found.probe);
-                mismatches.push(Mismatch::new(step.line, what, "to break no rule", text));
-            } else {
-                self.notes.push(text);
-            }
-        }
-        if !has_checked {
-            let actual = "every one was skipped";
-            mismatches.push(Mismatch::new(
-                step.line,
-                "the probes",
-                "to check something",
-                actual,
-            ));
-        }
-        require_none(mismatches)
-    }
-
-    async fn check_received(&mut self, check: &ReceivedCheck) -> StepResult {
-        let late_runs = self.take_inner_calls().await;
-        (self.on_calls)(&late_runs);
-        for inner in &late_runs {
-            self.pass_up_findings(inner, None);
-        }
-        let requests = self.requests_for(check);
-        require_none(received::check(
-            check,
-            requests.as_deref(),
-            &self.services.variables,
-        ))
-    }
-
-    /// Returns the requests of this attempt that `check` is about.
-    ///
-    /// A scripted mock's journal comes first, since it also has those that passed no tap.
-    fn requests_for(&self, check: &ReceivedCheck) -> Option<Vec<ReceivedRequest>> {
-        let index = self.suite.file.services.get_index_of(&*check.service)?;
-        if let Some(journal) = self
-            .services
-            .journal(index)
-            .filter(|_| !check.needs_a_tap())
-        {
-            let texts = journal
-                .request_texts(self.earlier_requests[index])
-                .into_iter();
-            return Some(
-                texts
-                    .map(|text| ReceivedRequest {
-                        text,
-                        lacks_body: false,
-                        usage: None,
-                    })
-                    .collect(),
-            );
-        }
-        let is_tapped = self
-            .services
-            .has_tap(|caller, service| check.is_about(caller, service));
-        is_tapped.then(|| self.inner_calls.requests(check, &self.options))
     }
 }
 
