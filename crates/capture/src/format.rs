@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Chunk, End, Ending, Headers, MaskedLeak, ProbeTag, ProtocolTag, Record, Request, Response,
-    TaskAfterwards,
+    CaseTag, Chunk, End, Ending, Headers, MaskedLeak, ProbeTag, ProtocolTag, Record, Request,
+    Response, TaskAfterwards,
 };
 
 /// The newest version of the capture format that this build reads and writes.
@@ -52,6 +52,9 @@ pub enum Line<'a> {
         /// The name of the service that sent it, where that is known.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         caller: Option<String>,
+        /// The case during which `a2alab test --record` recorded it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        case: Option<CaseTag>,
     },
     /// The response head.
     Response {
@@ -59,6 +62,9 @@ pub enum Line<'a> {
         http: String,
         status: u16,
         headers: Headers,
+        /// The fault that a2alab put into the response, or `stand-in` if it made up a healthy one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        injected: Option<String>,
     },
     /// A piece of the body: `text`, or `base64` where it is not UTF-8.
     Chunk(StoredChunk<'a>),
@@ -189,6 +195,7 @@ impl<'a> From<&'a Record> for Line<'a> {
                     probe,
                     service,
                     caller,
+                    case,
                 } = request.clone();
                 let mut protocol = None;
                 let mut dialect = None;
@@ -214,6 +221,7 @@ impl<'a> From<&'a Record> for Line<'a> {
                     probe,
                     service,
                     caller,
+                    case,
                 }
             }
             Record::Response(response) => {
@@ -222,12 +230,14 @@ impl<'a> From<&'a Record> for Line<'a> {
                     http_version,
                     status,
                     headers,
+                    injected,
                 } = response.clone();
                 Self::Response {
                     us: micros(at),
                     http: http_version,
                     status,
                     headers,
+                    injected,
                 }
             }
             Record::Chunk(chunk) => Self::Chunk(chunk.into()),
@@ -265,6 +275,7 @@ impl Line<'_> {
                 probe,
                 service,
                 caller,
+                case,
             } => {
                 let protocol = match protocol {
                     Some(StoredVariant { version, binding }) => Some(ProtocolTag::A2a {
@@ -284,6 +295,7 @@ impl Line<'_> {
                     probe,
                     service,
                     caller,
+                    case,
                 })
             }
             Self::Response {
@@ -291,11 +303,13 @@ impl Line<'_> {
                 http,
                 status,
                 headers,
+                injected,
             } => Record::Response(Response {
                 at: time(us),
                 http_version: http,
                 status,
                 headers,
+                injected,
             }),
             Self::Chunk(stored) => Record::Chunk(stored.into_chunk()?),
             Self::Poll(stored) => Record::Poll(stored.into_chunk()?),

@@ -13,8 +13,9 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 pub use format::{FORMAT_VERSION, Line, edit_line, write_header, write_record};
 pub use read::{MAX_LINE_SIZE, ReadError, read};
 pub use record::{
-    Chunk, End, Ending, GRPC_MEDIA_TYPE, Headers, MaskedLeak, ProbePurpose, ProbeTag, ProtocolTag,
-    Record, Request, Response, SecretPiece, SplitSecrets, TaskAfterwards, header, media_type,
+    CaseTag, Chunk, End, Ending, GRPC_MEDIA_TYPE, Headers, MaskedLeak, ProbePurpose, ProbeTag,
+    ProtocolTag, Record, Request, Response, STAND_IN, SecretPiece, SplitSecrets, TaskAfterwards,
+    header, media_type,
 };
 
 /// Bytes in one mebibyte.

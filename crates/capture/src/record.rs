@@ -9,6 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub const GRPC_MEDIA_TYPE: &str = "application/grpc";
+/// Marks a healthy response that a2alab made up, for a request that only a fault brought about.
+pub const STAND_IN: &str = "stand-in";
 
 /// Header names and values, in the order in which they came.
 pub type Headers = Vec<(String, String)>;
@@ -69,6 +71,17 @@ pub struct Request {
     pub service: Option<String>,
     /// The name of the service that sent it, if its tap was given to only that one.
     pub caller: Option<String>,
+    /// The case during which `test --record` recorded it.
+    pub case: Option<CaseTag>,
+}
+
+/// The suite and the case that a recorded call belongs to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct CaseTag {
+    /// The suite's file, as a path from the recording's folder.
+    pub suite: String,
+    /// The case's name and variant. It is empty for a call that all cases share, such as a handshake.
+    pub name: String,
 }
 
 /// The probe that sent a request, and what it did with it.
@@ -94,13 +107,15 @@ pub enum ProbePurpose {
 }
 
 /// The status and headers of a response.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Response {
     pub at: Option<Duration>,
     /// The version as in a status line: `HTTP/1.1` or `HTTP/2`.
     pub http_version: String,
     pub status: u16,
     pub headers: Headers,
+    /// The fault that a2alab put into this response, or [`STAND_IN`].
+    pub injected: Option<String>,
 }
 
 /// A protocol by its names in a capture. They are plain text, so that this crate knows no protocol.

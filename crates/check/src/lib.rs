@@ -36,6 +36,7 @@ mod text;
 pub mod timeline;
 pub mod traces;
 mod transcript;
+pub mod trial;
 pub mod yaml;
 
 pub use analysis::Analysis;
@@ -47,5 +48,5 @@ pub use session::{Session, judge};
 pub use text::live_mask::LiveMask;
 pub use text::secrets::masked;
 pub use text::words::spaced_words;
-pub use text::{count_of, safe, seconds};
+pub use text::{count_of, quoted, safe, seconds, shortened};
 pub use transcript::{ToolCall, TurnEnd};

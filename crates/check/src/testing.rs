@@ -267,6 +267,7 @@ impl Stream {
         self.head.push(Record::Response(Response {
             at: None,
             http_version: "HTTP/1.1".into(),
+            injected: None,
             status,
             headers,
         }));

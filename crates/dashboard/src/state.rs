@@ -19,6 +19,7 @@ use crate::exchange::StoredExchange;
 use crate::id::Id;
 use crate::judge::JointJudge;
 use crate::playbacks::{CachedPlayback, PlaybackCache};
+use crate::sources::StoredReport;
 
 /// Holds all that the dashboard knows. Each update wakes the pages that wait for one.
 pub(crate) struct DashboardState {
@@ -38,6 +39,7 @@ pub(crate) struct DashboardData {
     pub revision: u64,
     last_id: Id,
     pub exchanges: BTreeMap<Id, StoredExchange>,
+    pub reports: BTreeMap<Id, StoredReport>,
     pub chats: BTreeMap<Id, Conversation>,
     /// The folders that are watched.
     pub folders: Vec<PathBuf>,

@@ -10,6 +10,7 @@ pub mod encoding;
 mod env_proxy;
 mod error;
 mod host_guard;
+pub mod intercept;
 mod listen;
 pub mod player;
 pub mod request_log;

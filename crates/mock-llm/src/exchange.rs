@@ -13,7 +13,7 @@ use crate::completion::{Completion, estimated_tokens};
 use crate::credentials::Credentials;
 use crate::journal::{ModelJournalEntry, RequestOutcome};
 use crate::json::{field, first_given};
-use crate::plan::{immediate, plan};
+use crate::plan::plan;
 use crate::prompt::ModelRequest;
 use crate::selector::{ReplySelector, SelectedReply};
 use crate::structured::OutputFormat;
@@ -59,7 +59,7 @@ impl ModelCall {
         self.keep_masked(&mut request);
         let document = document?;
         self.entry.outcome = RequestOutcome::Answered;
-        Ok(immediate(StatusCode::OK, document))
+        Ok(ResponsePlan::of_json(StatusCode::OK, document))
     }
 
     /// Selects the reply from the script, and plans how it is sent.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use a2alab_http::player::{Fault, Offset, Piece, PlannedHead, ResponsePlan};
 use a2alab_http::serve::EVENT_STREAM;
 use axum::http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue};
 use futures_util::stream;
 use serde_json::json;
 
@@ -40,14 +40,6 @@ pub(crate) fn plan(reply: &ModelReply, writer: ApiWriter, mut pacer: TokenPacer)
         return plan.with_faults([Fault::Header(CONTENT_TYPE, wrong_media_type)]);
     }
     plan
-}
-
-/// Plans a JSON response that does not come from the script, and is due at once.
-pub(crate) fn immediate(status: StatusCode, body: String) -> ResponsePlan {
-    let mut head = head(Duration::ZERO, JSON);
-    head.status = status;
-    head.headers.insert(CONTENT_LENGTH, body.len().into());
-    ResponsePlan::new(head, stream::iter([Piece::Data(body.into()).at_once()]))
 }
 
 fn fault_before_body(reply: &ModelReply, api: Api, is_streamed: bool) -> Option<Fault> {

@@ -21,7 +21,6 @@ use crate::api_error::{ApiError, ApiErrorKind};
 use crate::credentials::{Credentials, query_parameter};
 use crate::exchange::ModelCall;
 use crate::journal::ModelJournalEntry;
-use crate::plan::immediate;
 use crate::prompt::clipped;
 use crate::times::ResponseTimer;
 use crate::{MockModel, catalog};
@@ -220,7 +219,7 @@ fn no_route() -> ApiError {
 
 /// Plans an error that is the mock's own, and that no retry would mend.
 fn refusal(api: Option<Api>, api_error: &ApiError) -> ResponsePlan {
-    let mut plan = immediate(api_error.status(), api_error.to_json(api).to_string());
+    let mut plan = ResponsePlan::of_json(api_error.status(), api_error.to_json(api).to_string());
     let never = HeaderValue::from_static("false");
     plan.head.headers.insert("x-should-retry", never);
     plan

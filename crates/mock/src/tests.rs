@@ -97,6 +97,7 @@ fn check(mock: &MockAgent, protocol: A2aVariant, stream: bool, options: Options)
     session.feed(Record::Response(Response {
         at: None,
         http_version: String::new(),
+        injected: None,
         status: mock.replies[0].turns[0].status.as_u16(),
         headers,
     }));

@@ -58,6 +58,7 @@ impl CallRecorder {
             version: response.version(),
             status: response.status(),
             headers: response.headers().clone(),
+            injected: response.extensions().get().copied(),
         });
     }
 

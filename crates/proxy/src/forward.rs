@@ -66,7 +66,7 @@ pub(crate) async fn forward(State(state): State<Arc<ProxyState>>, request: Reque
             .await
             .map_err(|_| Ending::TimedOut)?
     };
-    let response = match send.await {
+    let response = match state.relay.respond(&request, send).await {
         Err(error) => gateway_error(&mut recorder, request.end(error)),
         Ok(upstream) => {
             recorder.head(&upstream);

@@ -5,6 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use a2alab_capture::End;
+use a2alab_http::intercept::Injected;
 use a2alab_wire::MIB;
 use a2alab_wire::a2a::card::Card;
 use axum::http::{HeaderMap, StatusCode, Version};
@@ -32,6 +33,7 @@ pub(crate) enum ProxyEvent {
         version: Version,
         status: StatusCode,
         headers: HeaderMap,
+        injected: Option<Injected>,
     },
     Body {
         call: u64,

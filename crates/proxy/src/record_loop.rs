@@ -172,11 +172,13 @@ impl RecordLoop {
                 version,
                 status,
                 headers,
+                injected,
             } => {
                 let Some(call) = open.get_mut(&call) else {
                     return;
                 };
-                let response = call.tap.response(at, version, status, &headers);
+                let mut response = call.tap.response(at, version, status, &headers);
+                response.injected = injected.map(|injected| injected.0.to_owned());
                 call.decoder = BodyDecoder::new(&headers);
                 _ = observer.record(&mut call.observed, Record::Response(response));
             }

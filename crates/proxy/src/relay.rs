@@ -3,12 +3,13 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use a2alab_capture::{End, Record};
+use a2alab_capture::{End, Record, Request};
 use a2alab_client::discovery;
 use a2alab_client::discovery::is_card_url;
 use a2alab_http::address::with_segments;
 use a2alab_http::client::{HttpClient, OutgoingRequest};
 use a2alab_http::credentials::ResolvedCredentials;
+use a2alab_http::intercept::{Interceptor, PendingResponse, unmasked_headers};
 use a2alab_http::tap::{elapsed, wall_clock_time};
 use a2alab_http::{CredentialError, Settings, TransportError};
 use a2alab_wire::a2a::card::{Card, WELL_KNOWN_NAMES};
@@ -40,6 +41,8 @@ pub struct Relay {
     pub(crate) caller: CallerName,
     /// Whether cards keep their gRPC interfaces, whose calls then go around the proxy.
     pub keeps_grpc: bool,
+    /// What stands between the proxy and the service, the nearest to the client first.
+    pub interceptors: Vec<Arc<dyn Interceptor>>,
 }
 
 /// A client's request, addressed to the agent. Nothing in it is masked.
@@ -83,6 +86,23 @@ impl RelayedRequest {
     /// them, as one that issues tokens does.
     pub fn keeps_bodies(&self) -> bool {
         self.head.protocol != Some(Protocol::Other(protocols::http::ID))
+    }
+
+    /// Returns the request as an interceptor sees it, with nothing masked.
+    fn unmasked(&self) -> Request {
+        let service = self.http.settings().service.as_ref();
+        Request {
+            started: Some(self.started_at.to_string()),
+            method: self.head.method.to_string(),
+            url: self.head.url.to_string(),
+            headers: unmasked_headers(&self.head.headers),
+            body: String::from_utf8_lossy(&self.body).into_owned(),
+            protocol: self.head.protocol.map(Protocol::tag),
+            relayed: true,
+            service: service.map(|service| service.name.clone()),
+            caller: self.caller.get().cloned(),
+            ..Request::default()
+        }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -132,6 +152,7 @@ impl Relay {
             card_url,
             is_tap: false,
             keeps_grpc: false,
+            interceptors: Vec::new(),
             caller: CallerName::default(),
         };
         Ok((relay, card))
@@ -153,8 +174,26 @@ impl Relay {
             address,
             is_tap: true,
             keeps_grpc: false,
+            interceptors: Vec::new(),
             caller,
         }
+    }
+
+    /// Gets the response to `request` through the interceptors. `send` sends it to the service.
+    pub(crate) async fn respond(
+        &self,
+        request: &RelayedRequest,
+        send: impl Future<Output = Result<reqwest::Response, TransportError>> + Send,
+    ) -> Result<reqwest::Response, TransportError> {
+        if self.interceptors.is_empty() {
+            return send.await;
+        }
+        let unmasked = request.unmasked();
+        let mut pending: PendingResponse<'_> = Box::pin(send);
+        for interceptor in self.interceptors.iter().rev() {
+            pending = interceptor.intercept(&unmasked, pending);
+        }
+        pending.await
     }
 
     /// Returns the name of the service, if it has one.

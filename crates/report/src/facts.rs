@@ -169,3 +169,11 @@ pub(crate) fn card_summary(card: &CardReport) -> String {
     }
     line
 }
+
+/// Says what a2alab did to a call's response, if anything.
+pub fn injected(run: &Run) -> Option<String> {
+    Some(match run.injected.as_deref()? {
+        a2alab_capture::STAND_IN => "a stand-in answered".to_owned(),
+        fault => format!("injected {}", a2alab_check::safe::start(fault, 24)),
+    })
+}

@@ -1,5 +1,6 @@
 //! Chooses the renderer for each format of the results that have a verdict.
 
+use a2alab_chaos::report::ChaosReport;
 use a2alab_check::card::CardReport;
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::Report;
@@ -46,6 +47,9 @@ pub trait Judged: Serialize {
 
 /// The result of `a2alab test`.
 pub type TestDocument = Versioned<TestReport>;
+
+/// The result of `a2alab chaos`.
+pub type ChaosDocument = Versioned<ChaosReport>;
 
 /// A comparison of two load results, with the results themselves for the charts.
 #[derive(Serialize)]
@@ -182,6 +186,32 @@ impl Judged for TestDocument {
 
     fn sarif_log(&self) -> SarifLog {
         sarif::of_tests(&self.body)
+    }
+}
+
+impl Judged for ChaosDocument {
+    fn has_failure(&self) -> bool {
+        !self.body.passed
+    }
+
+    fn mark_failed(&mut self) {
+        self.body.passed = false;
+    }
+
+    fn text(&self, view: View) -> String {
+        text::chaos::render(&self.body, view)
+    }
+
+    fn sheet(&self) -> Sheet<'_> {
+        sheet::of_chaos(&self.body)
+    }
+
+    fn junit_cases(&self) -> Vec<TestCase> {
+        junit::of_chaos(&self.body)
+    }
+
+    fn sarif_log(&self) -> SarifLog {
+        sarif::of_chaos(&self.body)
     }
 }
 

@@ -1,5 +1,6 @@
-//! Renders JUnit XML, with a test case for each run, comparison, card, probe or suite case.
+//! Renders JUnit XML, with a test case for each run, comparison, card, probe, suite case or trial.
 
+use a2alab_chaos::report::{ChaosReport, Level, Trial};
 use a2alab_check::card::CardReport;
 use a2alab_check::compare::{Comparison, Comparisons};
 use a2alab_check::report::{Millis, Run};
@@ -199,10 +200,7 @@ fn suite_case(result: &CaseResult) -> TestCase {
             JunitStatus::Skipped(reason.to_owned())
         }
         (CaseOutcome::Fail, Some(first)) => {
-            let message = format!(
-                "{}: expected {}, but got {}",
-                first.what, first.expected, first.actual
-            );
+            let message = first.described();
             if first.exit == Exit::Failed {
                 JunitStatus::Failure(message)
             } else {
@@ -217,6 +215,37 @@ fn suite_case(result: &CaseResult) -> TestCase {
         time: Some(result.duration),
         status,
         details: plain(&text::suite::case(result, false, VIEW)),
+    })
+}
+
+pub(crate) fn of_chaos(report: &ChaosReport) -> Vec<TestCase> {
+    let untried = report.cases.iter().filter_map(|case| {
+        let failure = case.failure.as_ref()?;
+        Some(test_case(JunitCase {
+            class: &case.suite,
+            name: &case.case,
+            time: None,
+            status: JunitStatus::Error(failure.clone()),
+            details: safe::block(failure),
+        }))
+    });
+    untried
+        .chain(report.trials.iter().map(trial_case))
+        .collect()
+}
+
+fn trial_case(trial: &Trial) -> TestCase {
+    let message = format!("{}: {}", trial.outcome_label(), trial.detail);
+    test_case(JunitCase {
+        class: &format!("{}: {}", trial.suite, trial.case),
+        name: &trial.title(),
+        time: None,
+        status: match trial.level {
+            Level::Error => JunitStatus::Failure(message),
+            Level::Note => JunitStatus::Skipped(message),
+            Level::Pass | Level::Warning => JunitStatus::Passed,
+        },
+        details: plain(&text::chaos::trial(trial, VIEW)),
     })
 }
 

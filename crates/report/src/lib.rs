@@ -26,7 +26,7 @@ mod view;
 
 pub use conclusion::Concluded;
 pub use format::Format;
-pub use judged::{ComparedLoads, Judged, NoResult, TestDocument};
+pub use judged::{ChaosDocument, ComparedLoads, Judged, NoResult, TestDocument};
 pub use run_list::{RunEntry, RunList};
 pub use versioned::{ApprovalList, Done, Printable, TaskList, Versioned};
 pub use view::View;

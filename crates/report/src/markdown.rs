@@ -140,6 +140,7 @@ fn render_block(block: &SheetBlock<'_>, limits: SizeLimits) -> String {
     match block {
         SheetBlock::Table(table) => write_table(table, limits, &mut out),
         SheetBlock::Quote(text) => write_prose(text, limits, &mut out),
+        SheetBlock::Command(command) => write_fence("sh", &safe::line(command), limits, &mut out),
         SheetBlock::WordDiff(edits) => {
             let text: String = edits.iter().map(Edit::with_markers).collect();
             write_prose(&text, limits, &mut out);

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use a2alab_chaos::report::{ChaosReport, Level};
 use a2alab_check::card::{CardFinding, CardReport};
 use a2alab_check::compare::Comparisons;
 use a2alab_check::report::{Finding, Run};
 use a2alab_check::rules::Rule;
 use a2alab_check::safe;
+use a2alab_check::trial::Outcome;
 use a2alab_probe::ProbeReport;
 use a2alab_runner::Exit;
 use a2alab_suite::report::{CaseOutcome, TestReport};
@@ -14,12 +16,14 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::rule_pages;
+use crate::sheet::chaos::{bad_trials, trial_facts};
 
 const FAILED_CASE: &str = "failed-case";
 const SHORTFALL_RULE: &str = "falls-short";
 const SLOWER_RULE: &str = "slower-than-allowed";
 /// The prefix of a probe's rule id. It is needed because a probe and a rule may share a name.
 const PROBE_PREFIX: &str = "probe/";
+const CHAOS_PREFIX: &str = "chaos/";
 /// The characters that are percent-encoded in a path.
 const ENCODED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -161,15 +165,38 @@ pub(crate) fn of_tests(report: &TestReport) -> SarifLog {
             continue;
         }
         for failure in &case.failures {
-            let text = format!(
-                "{}: {}: expected {}, but got {}",
-                case.title(),
-                failure.what,
-                failure.expected,
-                failure.actual
-            );
+            let text = format!("{}: {}", case.title(), failure.described());
             let location = location(&case.suite, Some((failure.line.max(1), None)));
             results.push(result(FAILED_CASE, "error", &text, location));
+        }
+    }
+    SarifLog::new(results, std::iter::empty())
+}
+
+pub(crate) fn of_chaos(report: &ChaosReport) -> SarifLog {
+    let mut results = Vec::new();
+    for case in &report.cases {
+        let place = || location(&case.suite, case.line.map(|line| (line, None)));
+        if let Some(failure) = &case.failure {
+            results.push(result(
+                FAILED_CASE,
+                "error",
+                &format!("{}: {failure}", case.case),
+                place(),
+            ));
+        }
+        for trial in bad_trials(report).filter(|trial| trial.is_of(case)) {
+            let mut text = format!("{}, with {}: {}.", case.case, trial.title(), trial.detail);
+            for (label, fact) in trial_facts(trial) {
+                text += &format!(" {label}: {fact};");
+            }
+            let id = format!("{CHAOS_PREFIX}{}", trial.outcome.name());
+            let level = if trial.level == Level::Error {
+                "error"
+            } else {
+                "warning"
+            };
+            results.push(result(&id, level, text.trim_end_matches(';'), place()));
         }
     }
     SarifLog::new(results, std::iter::empty())
@@ -271,6 +298,10 @@ fn rule_descriptions(results: &[Value]) -> Vec<Value> {
         "B stopped early, or lost much of A's answer.",
     );
     describe(FAILED_CASE, "A case of a suite failed.");
+    for outcome in Outcome::ALL.map(Outcome::name) {
+        let summary = format!("A trial with an injected fault had the outcome {outcome}.");
+        describe(&format!("{CHAOS_PREFIX}{outcome}"), &summary);
+    }
     for probe in a2alab_probe::ALL.iter() {
         describe(&format!("{PROBE_PREFIX}{}", probe.id), probe.summary);
     }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::io::{BufRead, Read};
-use std::path::Path;
+use std::path::{Component, Path};
 
 use a2alab_check::yaml;
 use a2alab_wire::MIB;
@@ -182,4 +182,42 @@ pub fn prepare_folder(folder: &Path) -> Result<(), Problem> {
         help: "name a folder that may be written to".to_owned(),
         ..Problem::cannot_write(folder, &error)
     })
+}
+
+/// Returns the ASCII letters and digits of `text` in lower case, with hyphens between its words, for
+/// a part of a file's name.
+pub fn slug(text: &str) -> String {
+    let words = text.split(|character: char| !character.is_ascii_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    words.join("-").to_lowercase()
+}
+
+/// Returns the path that leads from the folder `from` to `to`, with `/` between its parts.
+pub fn relative_path(from: &Path, to: &Path) -> String {
+    let from = normalized(from);
+    let to = normalized(to);
+    let shared = from
+        .iter()
+        .zip(&to)
+        .take_while(|(one, other)| one == other)
+        .count();
+    let mut parts = vec![".."; from.len() - shared];
+    parts.extend(to[shared..].iter().map(String::as_str));
+    if parts.is_empty() {
+        ".".to_owned()
+    } else {
+        parts.join("/")
+    }
+}
+
+/// Returns the parts of a path from the root on. It need not exist.
+fn normalized(path: &Path) -> Vec<String> {
+    let mut parts = Vec::new();
+    for component in std::path::absolute(path).unwrap_or_default().components() {
+        match component {
+            Component::ParentDir => _ = parts.pop(),
+            part => parts.push(part.as_os_str().to_string_lossy().into_owned()),
+        }
+    }
+    parts
 }

@@ -151,7 +151,8 @@ pub fn extent_of(paths: &[PathBuf]) -> Extent {
     }
 }
 
-fn unreadable(path: &Path, error: &ImportError) -> Problem {
+/// Explains why the file at `path` could not be read.
+pub fn unreadable(path: &Path, error: &ImportError) -> Problem {
     let help = match error {
         ImportError::Io(error) | ImportError::Capture(CaptureError::Io(error)) => {
             return Problem::cannot_read(path, error);

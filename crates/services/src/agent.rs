@@ -9,17 +9,20 @@ use std::time::{Duration, Instant};
 
 use a2alab_check::{safe, seconds};
 use a2alab_client::discovery::find_card;
+use a2alab_http::intercept::Interceptor;
 use a2alab_http::{Address, Settings};
 use a2alab_proxy::{CallerName, Recording};
 use a2alab_runner::{Exit, Problem};
+use a2alab_wire::MIB;
 use tempfile::TempDir;
 use tokio::net::TcpStream;
 
+use crate::announced_port::announced_ports;
 use crate::names;
 use crate::output::ServiceOutput;
 use crate::process::{NotReady, POLL_INTERVAL, ProcessTree, READY_TIMEOUT, stop_all};
 use crate::secrets::ServiceSecrets;
-use crate::tapped_variables::TapPlan;
+use crate::tapped_variables::{TapPlan, TappedVariable};
 use crate::taps::{Taps, bypass_proxy};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -31,6 +34,10 @@ pub struct AgentLaunch {
     program: String,
     arguments: Vec<String>,
     plan: TapPlan,
+    /// What stands in each of the taps.
+    pub interceptors: Vec<Arc<dyn Interceptor>>,
+    /// The agent may listen on another port than it is given, if its output says so.
+    pub may_choose_its_port: bool,
 }
 
 /// An agent that runs. Dropping it kills the agent, and all that it has started.
@@ -64,6 +71,31 @@ impl AgentLaunch {
             program,
             arguments: words.collect(),
             plan: TapPlan::new(taps, |variable| std::env::var(variable).ok())?,
+            interceptors: Vec::new(),
+            may_choose_its_port: false,
+        })
+    }
+
+    /// Returns the program and its arguments.
+    pub fn words(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.program).chain(&self.arguments)
+    }
+
+    pub fn tapped_variables(&self) -> &[TappedVariable] {
+        &self.plan.variables
+    }
+
+    /// Lists the variables in which the agent may expect a model's key.
+    pub fn key_variables(&self) -> Vec<&'static str> {
+        self.plan
+            .key_variables(|variable| std::env::var_os(variable).is_some())
+    }
+
+    /// Returns a name for the agent that none of its services has.
+    pub fn agent_name(&self) -> String {
+        let variables = &self.plan.variables;
+        names::unique("agent", |name| {
+            variables.iter().any(|tapped| tapped.service == name)
         })
     }
 
@@ -82,18 +114,13 @@ impl AgentLaunch {
     /// Starts the agent, and waits until it is at the address of `settings`. Those then name it as
     /// a service of `recording`, unless they did. A new name is none of the taps' or `other_names`.
     pub async fn start(
-        self,
+        &self,
         settings: &mut Settings,
         recording: &Recording,
         other_names: &[&str],
     ) -> Result<StartedAgent, Problem> {
         let address = settings.address.clone();
-        if is_listening(&address).await {
-            return Err(Problem::new(
-                format_args!("something already listens at {address}"),
-                "stop it, since its calls would not pass the taps; or leave out --start",
-            ));
-        }
+        refuse_if_listening(&address).await?;
         let secrets = ServiceSecrets::collect(Vec::new(), &settings.credentials);
         settings.credentials.known_to_agent = secrets.of_environment;
 
@@ -118,7 +145,9 @@ impl AgentLaunch {
                 .collect(),
         };
 
-        let card_name = agent.wait_until_ready(settings).await?;
+        let card_name = agent
+            .wait_until_ready(settings, self.may_choose_its_port)
+            .await?;
         let name = names::unique(&names::of_agent(card_name.as_deref()), |name| {
             other_names.contains(&name) || variables.iter().any(|tapped| tapped.service == name)
         });
@@ -145,7 +174,12 @@ impl AgentLaunch {
         let mut tap_urls = HashMap::new();
         for tapped in &self.plan.variables {
             if !tap_urls.contains_key(&tapped.service) {
-                let opened = taps.open(&tapped.service, &tapped.target, caller.clone());
+                let opened = taps.open(
+                    &tapped.service,
+                    &tapped.target,
+                    caller.clone(),
+                    self.interceptors.clone(),
+                );
                 tap_urls.insert(&tapped.service, opened.await?);
             }
             let url = tapped.target.through(&tap_urls[&tapped.service]);
@@ -175,6 +209,17 @@ impl AgentLaunch {
     }
 }
 
+/// Fails if the address of an agent that is about to be started is taken.
+pub async fn refuse_if_listening(address: &Address) -> Result<(), Problem> {
+    if is_listening(address).await {
+        return Err(Problem::new(
+            format_args!("something already listens at {address}"),
+            "stop it, since its calls would not pass the taps; or leave out --start",
+        ));
+    }
+    Ok(())
+}
+
 async fn is_listening(address: &Address) -> bool {
     let host = address.0.host_str().unwrap_or_default();
     let port = address.0.port_or_known_default().unwrap_or_default();
@@ -186,17 +231,32 @@ async fn is_listening(address: &Address) -> bool {
 }
 
 impl StartedAgent {
-    /// Waits for the agent's port, and returns the name in its card.
-    async fn wait_until_ready(&mut self, settings: &Settings) -> Result<Option<String>, Problem> {
+    /// Waits for the agent's port, and returns the name in its card. If it `may_choose_its_port`,
+    /// `settings` get the one that it announces.
+    async fn wait_until_ready(
+        &mut self,
+        settings: &mut Settings,
+        may_choose_its_port: bool,
+    ) -> Result<Option<String>, Problem> {
         let started = Instant::now();
         let timeout = match settings.wait {
             Duration::ZERO => READY_TIMEOUT,
             wait => wait,
         };
-        let address = &settings.address;
-        let is_ready = async || is_listening(address).await;
-        match self.process.wait_until_ready(timeout, is_ready).await {
-            Ok(()) => {}
+        let current_address = || {
+            let mut address = settings.address.clone();
+            let output = may_choose_its_port.then(|| self.output.unmasked(0, MIB as u64));
+            let mut ports = announced_ports(output.as_deref().unwrap_or_default());
+            if let Some(port) = ports.find(|port| !self.taps.has_port(*port)) {
+                _ = address.0.set_port(Some(port));
+            }
+            address
+        };
+        let is_ready = async || is_listening(&current_address()).await;
+        let waited = self.process.wait_until_ready(timeout, is_ready).await;
+        let address = current_address();
+        match waited {
+            Ok(()) => settings.address = address,
             Err(NotReady::Exited(status)) => return Err(self.ended_early(status)),
             Err(NotReady::TimedOut) => {
                 return Err(self.problem(

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use a2alab_capture::{End, Ending, Record, Request};
 use a2alab_check::Options;
 use a2alab_check::report::Run;
+use a2alab_http::TransportError;
+use a2alab_http::tap::wall_clock_time;
 use a2alab_proxy::{CallObserver, RecordLoop, Recording, UnrecordedRequest};
 use a2alab_wire::MIB;
 use a2alab_wire::a2a::card::Card;
@@ -108,6 +110,27 @@ impl CallLog {
             kept.finished.clear();
             kept.size = 0;
         });
+    }
+
+    /// Ends the open calls that `is_chosen` takes, as calls that were given up. Returns whether there
+    /// were any.
+    pub fn end_open_calls(&self, is_chosen: impl Fn(&Request) -> bool) -> bool {
+        let now = wall_clock_time(Instant::now());
+        self.kept.update(|kept| {
+            let earlier_count = kept.finished.len();
+            for (_, mut call) in kept.open.extract_if(.., |_, call| is_chosen(&call.request)) {
+                let at = call
+                    .started()
+                    .and_then(|started| now.duration_since(started).try_into().ok());
+                let error = TransportError::new(
+                    Ending::Interrupted,
+                    "it was still open when the turn was over",
+                );
+                call.reply.push(Record::End(error.into_end(at)));
+                kept.finished.push(call);
+            }
+            kept.finished.len() > earlier_count
+        })
     }
 
     /// Takes the calls that are over, in the order in which they ended.

@@ -3,6 +3,7 @@
 //! Internal to `a2alab`: nothing here is a stable interface.
 
 mod agent;
+mod announced_port;
 mod call_log;
 mod names;
 mod output;
@@ -11,7 +12,7 @@ mod secrets;
 mod tapped_variables;
 mod taps;
 
-pub use agent::{AgentLaunch, StartedAgent};
+pub use agent::{AgentLaunch, StartedAgent, refuse_if_listening};
 pub use call_log::{CallLog, TappedCall};
 pub use names::is_service_name;
 pub use output::ServiceOutput;
@@ -20,4 +21,5 @@ pub use process::{
     stop_all,
 };
 pub use secrets::ServiceSecrets;
+pub use tapped_variables::TappedVariable;
 pub use taps::{TapTarget, Taps, bypass_proxy};

@@ -38,8 +38,18 @@ const PROVIDER_ADDRESSES: [(&str, &str); 4] = [
     ("GEMINI_API_BASE", "https://generativelanguage.googleapis.com/v1beta"),
 ];
 
+/// The variables from which each provider's SDKs take a key.
+const KEY_VARIABLES: [(&str, &str); 6] = [
+    ("OPENAI_API_KEY", "openai"),
+    ("AZURE_OPENAI_API_KEY", "azure"),
+    ("AZURE_API_KEY", "azure"),
+    ("ANTHROPIC_API_KEY", "anthropic"),
+    ("GEMINI_API_KEY", "gemini"),
+    ("GOOGLE_API_KEY", "gemini"),
+];
+
 /// A variable that leads through a tap. Those with the same service share one.
-pub(crate) struct TappedVariable {
+pub struct TappedVariable {
     pub variable: String,
     pub target: TapTarget,
     pub service: String,
@@ -82,6 +92,19 @@ impl TapPlan {
         }
         plan.name_services();
         Ok(plan)
+    }
+
+    /// Lists the variables in which the agent may expect a key: those of the tapped providers, and
+    /// any that `is_set` now.
+    pub fn key_variables(&self, is_set: impl Fn(&str) -> bool) -> Vec<&'static str> {
+        let is_tapped = |provider| {
+            let mut tapped = self.variables.iter();
+            tapped.any(|tapped| provider_of(&tapped.variable) == Some(provider))
+        };
+        let keys = KEY_VARIABLES.into_iter();
+        keys.filter(|(variable, provider)| is_tapped(*provider) || is_set(variable))
+            .map(|(variable, _)| variable)
+            .collect()
     }
 
     fn has(&self, variable: &str) -> bool {

@@ -2,9 +2,11 @@
 
 use std::process::Command;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_http::address::AddressError;
+use a2alab_http::intercept::Interceptor;
 use a2alab_http::{Address, ListenAddress, Server, Settings};
 use a2alab_proxy::{CallerName, Network, Proxy, Recording, Relay};
 use a2alab_runner::Problem;
@@ -45,7 +47,8 @@ impl TapTarget {
         format!("{}{}", &self.address.0[..Position::BeforePath], self.rest())
     }
 
-    fn rest(&self) -> &str {
+    /// Returns the path and the query.
+    pub fn rest(&self) -> &str {
         if self.is_bare {
             ""
         } else {
@@ -92,11 +95,14 @@ impl Taps {
     }
 
     /// Opens a tap for the calls of `caller` to the service `name`, and returns its bare URL.
+    ///
+    /// With `interceptors`, cards lose their gRPC interfaces, since no call may go around those.
     pub async fn open(
         &mut self,
         name: &str,
         target: &TapTarget,
         caller: CallerName,
+        interceptors: Vec<Arc<dyn Interceptor>>,
     ) -> Result<String, Problem> {
         let settings = Settings {
             address: target.address.clone(),
@@ -104,7 +110,8 @@ impl Taps {
             ..self.reach.clone()
         };
         let mut relay = Relay::tap(settings, caller);
-        relay.keeps_grpc = self.keeps_grpc;
+        relay.keeps_grpc = self.keeps_grpc && interceptors.is_empty();
+        relay.interceptors = interceptors;
         let proxy = Proxy::new(&self.recording, relay, None, Network::default());
         let server = Server::start(&ListenAddress::new(TAP_HOST, 0), proxy.router())
             .await
@@ -112,6 +119,14 @@ impl Taps {
         let url = server.url();
         self.open.push((proxy, server));
         Ok(url)
+    }
+
+    /// Returns whether one of the taps listens on this port.
+    pub(crate) fn has_port(&self, port: u16) -> bool {
+        let ending = format!(":{port}");
+        self.open
+            .iter()
+            .any(|(_, server)| server.url().ends_with(&ending))
     }
 
     pub fn have_had_a_call(&self) -> bool {

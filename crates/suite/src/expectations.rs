@@ -29,12 +29,14 @@ pub(crate) struct ObservedReply {
 
 /// Lists the ways in which a reply differs from what is expected.
 ///
-/// `line` is the step's line, at which findings and a failed exchange are reported.
+/// `line` is the step's line, at which findings and a failed exchange are reported. An error that a
+/// rule has found is one of them only if `rules_count`.
 pub(crate) fn check(
     expect: &Expect,
     reply: &ObservedReply,
     line: u32,
     variables: &Variables,
+    rules_count: bool,
 ) -> Vec<Mismatch> {
     let ObservedReply {
         run,
@@ -51,7 +53,10 @@ pub(crate) fn check(
         variables,
         mismatches: Vec::new(),
     };
-    checker.check_findings(expect, run, line);
+    if rules_count {
+        checker.check_errors(expect, run, line);
+    }
+    checker.check_expected_findings(expect, run);
     if let Some(state) = &expect.state
         && run.state.as_ref() != Some(&state.value)
     {
@@ -100,8 +105,8 @@ impl ExpectationChecker<'_> {
             .push(Mismatch::new(line, what, expected, actual));
     }
 
-    /// Checks that the expected rules fired, and that no other rule found an error.
-    fn check_findings(&mut self, expect: &Expect, run: &Run, line: u32) {
+    /// Checks that no rule found an error, unless that is expected.
+    fn check_errors(&mut self, expect: &Expect, run: &Run, line: u32) {
         let expected_rules = &expect.findings.0;
         let expects_failure = expect
             .state
@@ -117,7 +122,10 @@ impl ExpectationChecker<'_> {
                 self.mismatches.push(mismatch.with_exit(Exit::of_live(run)));
             }
         }
-        for rule in expected_rules {
+    }
+
+    fn check_expected_findings(&mut self, expect: &Expect, run: &Run) {
+        for rule in &expect.findings.0 {
             let has_fired = run
                 .findings
                 .iter()

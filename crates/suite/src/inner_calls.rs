@@ -5,10 +5,11 @@ use std::sync::Arc;
 use a2alab_capture::Request;
 use a2alab_check::Options;
 use a2alab_check::report::{ProtocolName, Run};
+use a2alab_replay::{CallKind, ReadRequest};
 use a2alab_runner::Tracer;
 use a2alab_services::{CallLog, TappedCall};
 use a2alab_wire::event::Usage;
-use a2alab_wire::protocols::http;
+use a2alab_wire::protocols::{Role, http};
 use serde_json::Value;
 
 use crate::file::ReceivedCheck;
@@ -27,6 +28,8 @@ pub(crate) struct InnerCalls<'a> {
     log: Option<&'a CallLog>,
     /// The requests of the calls that are over.
     received: Vec<RequestBetween>,
+    /// In a trial, a service was still at work when a turn was over.
+    pub had_open_calls: bool,
 }
 
 #[derive(Clone)]
@@ -41,20 +44,32 @@ impl<'a> InnerCalls<'a> {
         Self {
             log,
             received: Vec::new(),
+            had_open_calls: false,
+        }
+    }
+
+    /// Forgets the calls that were made before the attempt.
+    pub async fn clear(&self) {
+        if let Some(log) = self.log {
+            log.clear().await;
         }
     }
 
     /// Saves the calls that have ended since the last time, in the order of their start. Returns
     /// their runs in the order of their end, each with its place among the saved ones.
+    ///
+    /// In a trial, a call that is still open is taken too, since it may be the one that got the fault.
     pub async fn collect(
         &mut self,
         tracer: &mut Tracer,
         options: &Arc<Options>,
+        is_trial: bool,
     ) -> Vec<(u64, Run)> {
         let Some(log) = self.log else {
             return Vec::new();
         };
         log.settle().await;
+        self.had_open_calls |= is_trial && log.end_open_calls(does_work);
         let mut calls: Vec<_> = log.take_finished().into_iter().enumerate().collect();
         calls.sort_by_key(|(_, call)| call.started());
         let mut runs = Vec::new();
@@ -91,9 +106,9 @@ impl RequestBetween {
     fn of(call: &TappedCall, run: &Run) -> Option<Self> {
         let body: Option<Value> = serde_json::from_str(&call.request.body).ok();
         let counts = match run.protocol {
-            Some(ProtocolName::Other(protocol)) if protocol.id() == "mcp" => body
-                .as_ref()
-                .is_some_and(|body| body["method"] == "tools/call"),
+            Some(ProtocolName::Other(protocol)) if protocol.role() == Role::Tool => {
+                does_work(&call.request)
+            }
             // Only a call that is taken for A2A has no protocol named in its request.
             _ if call.request.protocol.is_none() => run.details.is_message,
             _ => true,
@@ -116,6 +131,11 @@ impl RequestBetween {
             },
         })
     }
+}
+
+/// Returns whether a request asks a model, a tool or a peer for an answer.
+pub(crate) fn does_work(request: &Request) -> bool {
+    ReadRequest::new(request).kind() != CallKind::Other
 }
 
 /// Returns every string of a JSON body. Any other request gives its URL and its body.

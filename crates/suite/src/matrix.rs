@@ -30,6 +30,14 @@ impl MatrixVariant {
         (!words.is_empty()).then(|| words.join(", "))
     }
 
+    /// Returns the name of a case, followed by this variant if it has a label.
+    pub(crate) fn title(&self, name: &str) -> String {
+        match self.label() {
+            Some(label) => format!("{name} [{label}]"),
+            None => name.to_owned(),
+        }
+    }
+
     /// Returns false for a binding that the variant's version of A2A does not have.
     fn is_possible(&self) -> bool {
         match (self.version, self.binding) {
@@ -37,6 +45,12 @@ impl MatrixVariant {
             _ => true,
         }
     }
+}
+
+/// Returns whether `title` is that of the case `name`, in any variant or in none.
+pub(crate) fn is_title_of(title: &str, name: &str) -> bool {
+    let variant = title.strip_prefix(name);
+    variant.is_some_and(|variant| variant.is_empty() || variant.starts_with(" ["))
 }
 
 /// Lists the possible combinations. A matrix that is too large is cut off just past the limit.

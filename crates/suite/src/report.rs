@@ -1,6 +1,8 @@
 //! The results of running suites. These types define the JSON that `a2alab test` writes.
 
+use a2alab_check::count_of;
 use a2alab_check::report::{Metric, Millis};
+use a2alab_replay::folder::FolderChanges;
 use a2alab_runner::Exit;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,8 +17,22 @@ pub struct TestReport {
     pub passed: bool,
     /// One for each case in each variant, and one for each service that would not start.
     pub cases: Vec<CaseResult>,
+    /// One for each service that has a recording.
+    pub recordings: Vec<RecordingReport>,
     /// The folder with the captures and logs, if any are kept.
     pub kept: Option<String>,
+}
+
+/// What became of one service's recording.
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Recording")]
+pub struct RecordingReport {
+    pub service: String,
+    pub folder: String,
+    /// What `--record` did to the folder. Null if it was replayed.
+    pub recorded: Option<FolderChanges>,
+    /// The files that answered no request in a replay.
+    pub unused: Vec<String>,
 }
 
 /// The result of one case in one variant.
@@ -46,6 +62,9 @@ pub struct CaseResult {
     pub logs: Vec<ServiceLog>,
     #[serde(skip)]
     pub(crate) baseline_coverage: BaselineCoverage,
+    /// A request had no recording, which nothing excuses.
+    #[serde(skip)]
+    pub(crate) has_a_miss: bool,
 }
 
 /// How much of a case was compared with the baseline.
@@ -108,6 +127,14 @@ impl Mismatch {
         }
     }
 
+    /// Says in one sentence what was not as expected.
+    pub fn described(&self) -> String {
+        format!(
+            "{}: expected {}, but got {}",
+            self.what, self.expected, self.actual
+        )
+    }
+
     /// Sets the exit code that this mismatch causes, which is at least [`Exit::Failed`].
     pub(crate) fn with_exit(self, exit: Exit) -> Self {
         Self {
@@ -124,6 +151,24 @@ impl CaseResult {
             Some(variant) => format!("{} [{variant}]", self.name),
             None => self.name.clone(),
         }
+    }
+}
+
+impl RecordingReport {
+    /// Says what was recorded, or which files went unused. Returns `None` if all were used.
+    pub fn described(&self) -> Option<String> {
+        let Self {
+            service, folder, ..
+        } = self;
+        if let Some(changes) = &self.recorded {
+            let calls = count_of(changes.written + changes.unchanged, "call");
+            return Some(format!(
+                "recorded {calls} to {service} in {folder}: {} written, {} unchanged, {} removed",
+                changes.written, changes.unchanged, changes.removed
+            ));
+        }
+        let unused = count_of(self.unused.len(), "recording");
+        (!self.unused.is_empty()).then(|| format!("{unused} of {service} in {folder} went unused"))
     }
 }
 

@@ -1,32 +1,24 @@
 //! Runs one variant of a suite: starts its services, and plays its cases side by side.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use a2alab_capture::mask::Mask;
 use a2alab_check::compare::SlowerLimit;
 use a2alab_check::report::{Millis, Run};
 use a2alab_http::Settings;
-use a2alab_proxy::Recording;
 use a2alab_runner::signals::Interrupt;
-use a2alab_runner::{CaptureFile, Exit, Problem, parse_address};
-use a2alab_services::{CallLog, Taps};
+use a2alab_runner::{Exit, Problem};
 use futures_util::{StreamExt, stream};
-use tokio::sync::RwLock;
 
 use crate::attempt::CaseAttempt;
 use crate::baseline::{self, PassedCapture};
+use crate::chaos::play_kept_trial;
 use crate::file::{Case, Located};
-use crate::inner_calls::InnerCalls;
 use crate::loaded::LoadedSuite;
-use crate::matrix::MatrixVariant;
 use crate::report::{CaseOutcome, CaseResult, Mismatch};
-use crate::secrets;
 use crate::services::Services;
-use crate::variant_run::{VariantRun, new_result};
-
-/// How long to wait after a failure to see whether a service has crashed.
-const CRASH_WAIT: Duration = Duration::from_millis(50);
+use crate::variant_run::{Variant, VariantRun, new_result};
 
 /// Takes the joined calls of a step, the title of its case, and the mask of the suite's secrets.
 type CallSink<'a> = dyn Fn(&[Run], &str, &Mask) + 'a;
@@ -53,68 +45,28 @@ pub struct SuiteRunner<'a> {
 }
 
 impl SuiteRunner<'_> {
-    /// Lists the cases of a variant that match the filter.
-    pub fn selected_cases<'s>(
-        &self,
-        suite: &'s LoadedSuite,
-        variant: &MatrixVariant,
-    ) -> Vec<&'s Located<Case>> {
-        let matches_filter = |case: &&Located<Case>| {
-            let title = new_result(suite, variant, &case.name, case.line)
-                .title()
-                .to_lowercase();
-            let is_in_title = |word: &String| title.contains(&word.to_lowercase());
-            self.filter.is_empty() || self.filter.iter().any(is_in_title)
-        };
-        suite.file.cases.iter().filter(matches_filter).collect()
-    }
-
     /// Runs one variant, and passes each case's result to `report` in the suite's order.
     ///
     /// The homes, logs and captures go into `folder`, which no other variant may use.
     pub async fn run(
         &self,
-        suite: &LoadedSuite,
-        variant: &MatrixVariant,
+        variant: Variant<'_>,
         folder: &Path,
         mut report: impl FnMut(CaseResult),
     ) -> Result<(), Problem> {
-        let cases = self.selected_cases(suite, variant);
-        let variables = suite.variables(variant);
-        let secrets = secrets::collect(suite, &variables, &self.reach.credentials);
-        let (recording, record_loop) = Recording::new();
-        let call_log = CallLog::start(&recording, record_loop);
-        let mut services =
-            Services::prepare(suite, variables, folder, &secrets.mask, &recording).await?;
-        let mut settings = self.agent_settings(suite, variant, &services)?;
-        settings.credentials.known_to_agent = secrets.of_environment;
-        services
-            .open_taps(Taps::new(&recording, &settings).keeping_grpc())
-            .await?;
-        if services.has_tap(|_, _| true) {
-            let name = suite.agent_service(&services.variables).unwrap_or("agent");
-            settings.service = Some(recording.service(name));
-        }
-        let run = VariantRun {
-            suite,
-            variant,
-            services: &services,
-            call_log: &call_log,
-            folder,
-            settings,
-            mask: secrets.mask,
-            services_lock: RwLock::new(()),
-        };
-        let started = tokio::select! {
-            biased;
-            () = self.interrupt.wait() => Ok(()),
-            started = services.start_all() => started,
-        };
-        if let Err(mismatch) = started {
-            let mut result = new_result(suite, variant, "start the services", mismatch.line);
+        let cases = variant.suite.selected_cases(variant.matrix, self.filter);
+        let has_trials = cases.iter().any(|case| case.inject.is_some());
+        let run =
+            VariantRun::prepare(variant, folder, &self.reach, has_trials, &self.interrupt).await?;
+        let failed = |name: &str, failures: Vec<Mismatch>| {
+            let mut result = new_result(run.suite, run.variant, name, failures.first()?.line);
             result.outcome = CaseOutcome::Fail;
-            result.failures = vec![mismatch];
-            report(run.finish_result(result));
+            result.failures = failures;
+            Some(run.finish_result(result))
+        };
+        if let Some(result) = failed("start the services", run.start().await) {
+            run.recordings.end_case(&result.title(), false);
+            report(result);
         }
         let mut results = stream::iter(cases)
             .map(|case| self.run_case(&run, case))
@@ -123,72 +75,67 @@ impl SuiteRunner<'_> {
             report(run.finish_result(result?));
         }
         drop(results);
-        tokio::select! {
-            biased;
-            () = self.interrupt.wait() => {}
-            () = services.stop() => {}
+        if let Some(result) = failed("calls after the last case", run.recordings.take_misses()) {
+            report(result);
         }
+        run.stop().await;
         Ok(())
     }
 
-    /// Adds the suite's address and token, and the variant's protocol, to the command line's.
-    fn agent_settings(
-        &self,
-        suite: &LoadedSuite,
-        variant: &MatrixVariant,
-        services: &Services<'_>,
-    ) -> Result<Settings, Problem> {
-        let line = suite.file.agent.as_ref().map_or(1, |agent| agent.line);
-        let address = services
-            .agent_address()
-            .map_err(|error| suite.error_at(line, error))?;
-        let address =
-            parse_address(&address).map_err(|problem| suite.error_at(line, problem.message))?;
-        let mut settings = Settings {
-            address,
-            version: variant.version.or(self.reach.version),
-            binding: variant.binding,
-            ..self.reach.clone()
-        };
-        if let Some(token) = &suite.file.token
-            && let Ok(token) = services.variables.fill(token)
-        {
-            settings.credentials.token = Some(token);
-        }
-        Ok(settings)
-    }
-
-    /// Plays a case as often as it is to be repeated, and decides its outcome.
+    /// Plays a case, beside others if it can be.
     async fn run_case(
         &self,
         run: &VariantRun<'_>,
         case: &Located<Case>,
     ) -> Result<CaseResult, Problem> {
-        let _exclusive;
-        let _shared;
-        if must_run_alone(case) {
-            _exclusive = run.services_lock.write().await;
-        } else {
-            _shared = run.services_lock.read().await;
+        let title = run.variant.title(&case.name);
+        if self.jobs > 1 && !must_run_alone(case) && !run.recordings.needs_to_be_alone(&title) {
+            let _shared = run.services_lock.read().await;
+            let miss_count = run.recordings.miss_count();
+            let result = self.repeat_case(run, case, false).await?;
+            // Only a run by itself shows whether the request that had no recording was this case's.
+            if run.recordings.miss_count() == miss_count {
+                return Ok(result);
+            }
         }
+        let _exclusive = run.services_lock.write().await;
+        if self.jobs > 1 {
+            run.recordings.take_misses();
+        }
+        self.repeat_case(run, case, true).await
+    }
 
+    /// Plays a case as often as it is to be repeated, and decides its outcome.
+    async fn repeat_case(
+        &self,
+        run: &VariantRun<'_>,
+        case: &Located<Case>,
+        is_alone: bool,
+    ) -> Result<CaseResult, Problem> {
         let mut result = new_result(run.suite, run.variant, &case.name, case.line);
         let started = Instant::now();
         let repeat = self.repeat.or(case.repeat.map(Into::into)).unwrap_or(1);
         let mut first_pass = None;
+        run.recordings.begin_case(&result.title());
         while result.attempts < repeat && run.services.are_up() && !self.interrupt.is_set() {
-            let pass = self.run_attempt(run, case, &mut result).await?;
+            let pass = self.run_attempt(run, case, is_alone, &mut result).await?;
             first_pass = first_pass.or(pass);
         }
         result.duration = Millis(started.elapsed());
         result.known_failure.clone_from(&case.known_failure);
         if result.attempts > 0 && !self.interrupt.is_set() {
-            decide_outcome(&mut result, case, repeat, run.services);
+            decide_outcome(&mut result, case, repeat, &run.services);
         }
+        let has_passed = matches!(
+            result.outcome,
+            CaseOutcome::Pass | CaseOutcome::KnownFailure
+        );
+        run.recordings.end_case(&result.title(), has_passed);
         if let Some(folder) = self.save_baseline
             && let Some(pass) = first_pass
             && result.outcome == CaseOutcome::Pass
-            && let Err(problem) = pass.save_as(&folder.join(baseline_name(&result)))
+            && let Err(problem) =
+                pass.save_as(&folder.join(baseline_name(run.suite, &result.title())))
         {
             let actual = format!("{}; {}", problem.message, problem.help);
             let mismatch = Mismatch::new(case.line, "the baseline", "to be saved", actual);
@@ -204,41 +151,41 @@ impl SuiteRunner<'_> {
         &self,
         run: &VariantRun<'_>,
         case: &Located<Case>,
+        is_alone: bool,
         result: &mut CaseResult,
     ) -> Result<Option<PassedCapture>, Problem> {
         result.attempts += 1;
-        let mut options = run.suite.options.clone();
-        for name in &case.allow.0 {
-            if let Ok(rule) = run.suite.find_rule(name) {
-                options.allow.push(rule);
-            }
-        }
-        let stem = capture_stem(result);
-        let capture = run.folder.join(format!("{stem}.{}.jsonl", result.attempts));
-        // A tap cannot tell which of several cases a call belongs to.
-        let is_alone = self.jobs == 1 || must_run_alone(case);
-        run.call_log.clear().await;
         let title = result.title();
+        let stem = run.suite.capture_stem(&title);
+        let capture = run.folder.join(format!("{stem}.{}.jsonl", result.attempts));
         let on_calls = |runs: &[Run]| (self.on_calls)(runs, &title, &run.mask);
-        let mut attempt = CaseAttempt::new(
-            run,
-            &on_calls,
-            InnerCalls::new(is_alone.then_some(run.call_log)),
-            options.clone(),
-            CaptureFile::create(&capture)?,
-            self.interrupt.clone(),
-        );
-        let step_failures = self.play(&mut attempt, case, run.services).await;
-        // A gap in a model's script comes first, since it is the likely cause of the rest.
-        let mut failures = attempt.uncovered_requests();
+        // A tap cannot tell which of several cases a call belongs to.
+        let mut attempt = CaseAttempt::new(run, case, &capture, is_alone, &on_calls)?;
+        let step_failures = match &case.inject {
+            Some(injection) => play_kept_trial(run, case, injection, &mut attempt).await?,
+            None => attempt.play().await,
+        };
+        // A gap in a recording or a script comes first, since it is the likely cause of the rest.
+        let mut failures = if is_alone {
+            run.recordings.take_misses()
+        } else {
+            Vec::new()
+        };
+        result.has_a_miss |= !failures.is_empty();
+        failures.extend(attempt.uncovered_requests());
         failures.extend(step_failures);
 
         if let Some(folder) = self.baseline
             && failures.is_empty()
         {
-            let saved = folder.join(baseline_name(result));
-            let changes =
-                baseline::compare(&saved, &attempt.runs, &options, self.max_slower, case.line);
+            let saved = folder.join(baseline_name(run.suite, &title));
+            let changes = baseline::compare(
+                &saved,
+                &attempt.runs,
+                attempt.options(),
+                self.max_slower,
+                case.line,
+            );
             failures = changes.regressions;
             attempt.notes.extend(changes.notes);
             result.baseline_coverage = changes.coverage;
@@ -262,35 +209,12 @@ impl SuiteRunner<'_> {
         }
         Ok(pass)
     }
-
-    /// Plays the steps until they end, a service exits or the user interrupts. Returns what failed.
-    async fn play(
-        &self,
-        attempt: &mut CaseAttempt<'_>,
-        case: &Case,
-        services: &Services<'_>,
-    ) -> Vec<Mismatch> {
-        let played = tokio::select! {
-            biased;
-            () = self.interrupt.wait() => return Vec::new(),
-            played = attempt.play(case) => played,
-            exit = services.wait_for_exit() => return vec![exit],
-        };
-        let Err(mut failures) = played else {
-            return Vec::new();
-        };
-        // A crash shows first as a broken connection.
-        if let Ok(exit) = tokio::time::timeout(CRASH_WAIT, services.wait_for_exit()).await {
-            failures.push(exit);
-        }
-        failures
-    }
 }
 
-/// Returns whether a case changes a service, or asks what one has received.
+/// Returns whether a case changes a service or a tap, or asks what a service has received.
 fn must_run_alone(case: &Case) -> bool {
     let mut steps = case.steps.iter();
-    steps.any(|step| step.restart.is_some() || step.received.is_some())
+    case.inject.is_some() || steps.any(|step| step.restart.is_some() || step.received.is_some())
 }
 
 /// Sets the outcome of a case that was to be played `repeat` times, and was played at least once.
@@ -301,10 +225,13 @@ fn decide_outcome(
     services: &Services<'_>,
 ) {
     let required_rate = case.pass_rate.map_or(1.0, |rate| rate.0);
-    let has_passed =
-        result.passes > 0 && f64::from(result.passes) / f64::from(repeat) >= required_rate;
-    // `known_failure` excuses failed expectations, but not a dead service or an unreachable agent.
+    let has_passed = result.passes > 0
+        && f64::from(result.passes) / f64::from(repeat) >= required_rate
+        && !result.has_a_miss;
+    // `known_failure` excuses failed expectations, but not a dead service, an unreachable agent or
+    // a request with no recording.
     let is_excusable = services.are_up()
+        && !result.has_a_miss
         && result
             .failures
             .iter()
@@ -335,28 +262,12 @@ pub fn baseline_names(suite: &LoadedSuite) -> Vec<String> {
     let mut names = Vec::new();
     for variant in suite.variants() {
         for case in &suite.file.cases {
-            names.push(baseline_name(&new_result(
-                suite, &variant, &case.name, case.line,
-            )));
+            names.push(baseline_name(suite, &variant.title(&case.name)));
         }
     }
     names
 }
 
-fn baseline_name(result: &CaseResult) -> String {
-    format!("{}.jsonl", capture_stem(result))
-}
-
-/// Names a case's capture files. The name is readable, unique, and the same in every run.
-fn capture_stem(result: &CaseResult) -> String {
-    let suite_name = Path::new(&result.suite).file_stem().unwrap_or_default();
-    let title = format!("{} {}", suite_name.to_string_lossy(), result.title());
-    let words: Vec<_> = title
-        .split(|character: char| !character.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let slug = words.join("-").to_lowercase();
-    let mut checksum = flate2::Crc::new();
-    checksum.update(title.as_bytes());
-    format!("{slug:.80}-{:08x}", checksum.sum())
+fn baseline_name(suite: &LoadedSuite, title: &str) -> String {
+    format!("{}.jsonl", suite.capture_stem(title))
 }

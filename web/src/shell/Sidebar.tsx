@@ -19,7 +19,7 @@ export function Brand() {
 }
 
 export function Sidebar({ overview }: { overview: Overview }) {
-  const { runs, chats, folders, troubles, demo } = overview;
+  const { runs, reports, chats, folders, troubles, demo } = overview;
   const { requests, unjoined } = sortOut(runs);
   const { view, ids } = route.value;
   const current = view === "run" ? rootOf(runs, ids[0]) : undefined;
@@ -44,6 +44,14 @@ export function Sidebar({ overview }: { overview: Overview }) {
       <Item href={link("compare")}>
         <Icon name="compare" /> Compare
       </Item>
+      {reports.map(({ id, label, tally }) => (
+        <Item key={id} href={link("report", id)}>
+          <Icon name="tool" />{" "}
+          <span class="cut" title={tally}>
+            {label}
+          </span>
+        </Item>
+      ))}
 
       <h2>
         Agents

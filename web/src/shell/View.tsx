@@ -1,6 +1,7 @@
 /** Chooses the view that the route names. */
 
 import { useLayoutEffect } from "preact/hooks";
+import { Chaos } from "../chaos/Chaos";
 import { Chat } from "../chat/Chat";
 import { Compare } from "../compare/Compare";
 import { Demo } from "../demo/Demo";
@@ -18,6 +19,7 @@ export function View({ overview }: { overview: Overview }) {
       ? sortOut(overview.runs).requests.at(-1)
       : overview.runs.find(({ id }) => id === ids[0]);
   const chat = overview.chats.find(({ id }) => id === ids[0]);
+  const report = overview.reports.find(({ id }) => id === ids[0]);
   switch (view) {
     case "":
       return null;
@@ -29,6 +31,8 @@ export function View({ overview }: { overview: Overview }) {
       return chat ? <Chat key={chat.id} chat={chat} runs={overview.runs} /> : <Gone what="agent" />;
     case "run":
       return run ? <Inspector key={run.id} run={run} event={ids[1]} /> : <Gone what="run" />;
+    case "report":
+      return report ? <Chaos key={report.id} report={report} revision={overview.revision} /> : <Gone what="report" />;
     case "latest":
       return run ? <Inspector key={run.id} run={run} /> : <Waiting folders={overview.folders} />;
     default:
@@ -43,10 +47,11 @@ export function useOpeningView(overview: Overview | null): void {
   }, [overview === null, route.value]);
 }
 
-function opening({ demo, chats: [chat], folders, runs }: Overview): string {
+function opening({ demo, chats: [chat], reports: [report], folders, runs }: Overview): string {
   const [run] = sortOut(runs).requests;
   if (demo) return link("demo");
   if (chat) return link("chat", chat.id);
+  if (report) return link("report", report.id);
   if (folders.length > 0) return link("latest");
   return run ? link("run", run.id) : link("start");
 }

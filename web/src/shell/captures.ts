@@ -7,9 +7,10 @@ import type { Opened } from "../types";
 export function openCaptures(files: File[]): void {
   for (const file of files) {
     attempt(async () => {
-      const { runs, trouble } = await post<Opened>(withQuery("runs", { name: file.name }), file);
+      const { runs, report, trouble } = await post<Opened>(withQuery("runs", { name: file.name }), file);
       if (trouble) complaint.value = trouble;
-      go("run", ...runs.slice(0, 1));
+      if (report === null) go("run", ...runs.slice(0, 1));
+      else go("report", report);
     });
   }
 }

@@ -2,6 +2,8 @@
 
 mod agent;
 mod credentials;
+mod fault;
+mod ignore;
 mod invalid_value;
 mod listen;
 mod message;
@@ -11,11 +13,14 @@ mod peers;
 mod size;
 mod slower_limit;
 mod start;
+mod suites;
 mod target;
 mod values;
 mod verdict;
 
 pub use agent::{ClientArgs, ConnectionArgs};
+pub use fault::fault_parser;
+pub use ignore::IgnoreArgs;
 pub use invalid_value::InvalidValue;
 pub use listen::{ListenArgs, announce_url};
 pub use message::{MessageArgs, data_part};
@@ -25,6 +30,7 @@ pub use peers::peers;
 pub use size::SizeArgs;
 pub use slower_limit::slower_limit;
 pub use start::StartArgs;
+pub use suites::{DEFAULT_SUITE, SuiteArgs, work_folder};
 pub use target::{AgentArg, TargetArgs};
-pub use values::{duration, required_secret, share, timeout};
+pub use values::{duration, required_secret, share, speed, timeout};
 pub use verdict::{CardRuleArgs, JudgingArgs, RuleArgs, VerdictArgs};

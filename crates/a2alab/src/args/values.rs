@@ -71,6 +71,14 @@ pub fn share(text: &str) -> Result<f64, InvalidValue> {
     }
 }
 
+/// Parses how many times as fast as it was recorded something plays.
+pub fn speed(text: &str) -> Result<f64, InvalidValue> {
+    text.parse()
+        .ok()
+        .filter(|factor: &f64| factor.is_finite() && *factor >= 0.0)
+        .ok_or_else(|| InvalidValue::new("give a number from 0 up"))
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -53,7 +53,7 @@ fn file_use(command: &str, id: &str) -> Option<FileUse> {
 /// as an exported conversation, and a failure leaves them alone.
 fn verdict_formats(command: &str) -> &'static [Format] {
     match command {
-        "trace" | "check" | "compare" | "probe" | "test" | "card" => &Format::ALL,
+        "trace" | "check" | "compare" | "probe" | "test" | "chaos" | "card" => &Format::ALL,
         "load" => &load::FORMATS,
         "status" => &[Format::Text, Format::Json],
         _ => &[],
@@ -187,7 +187,8 @@ impl CommandFiles {
                 && !whole_file::is_stream(&report.path)
                 && whole_file::check_writable(&report.path).is_ok()
         };
-        let step_summary = output::step_summary().filter(|_| self.command == "test");
+        let step_summary =
+            output::step_summary().filter(|_| matches!(self.command.as_str(), "test" | "chaos"));
         let failures = output::report_no_result(
             &format!("a2alab {}", self.command),
             problem,

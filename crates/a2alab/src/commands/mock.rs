@@ -9,7 +9,7 @@ use a2alab_runner::{Exit, Problem, file, replay, signals};
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 use clap::Args;
 
-use crate::args::{InvalidValue, ListenArgs, duration, required_secret};
+use crate::args::{InvalidValue, ListenArgs, duration, required_secret, speed};
 use crate::console::note;
 
 /// Run an agent that needs no model: scripted, replayed, or with a fault
@@ -94,13 +94,6 @@ fn misbehaviour(id: &str) -> Result<Misbehaviour, InvalidValue> {
     let probe = a2alab_probe::Probe::find(id).map_err(InvalidValue::new)?;
     Misbehaviour::for_probe(probe.id)
         .ok_or_else(|| InvalidValue::new(format_args!("the mock cannot fail {id}")))
-}
-
-fn speed(text: &str) -> Result<f64, InvalidValue> {
-    text.parse()
-        .ok()
-        .filter(|factor: &f64| factor.is_finite() && *factor >= 0.0)
-        .ok_or_else(|| InvalidValue::new("give a number from 0 up"))
 }
 
 impl MockCommand {

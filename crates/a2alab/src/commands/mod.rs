@@ -2,6 +2,7 @@
 
 mod approval;
 mod card;
+mod chaos;
 mod chat;
 mod check;
 mod compare;
@@ -58,6 +59,7 @@ enum Command {
     History(Box<history::HistoryCommand>),
     Approval(Box<approval::ApprovalCommand>),
     Test(Box<test::TestCommand>),
+    Chaos(Box<chaos::ChaosCommand>),
     Init(Box<init::InitCommand>),
     Proxy(Box<proxy::ProxyCommand>),
     Explain(explain::ExplainCommand),
@@ -87,6 +89,7 @@ impl Cli {
             Command::History(command) => command.run(),
             Command::Approval(command) => command.run(),
             Command::Test(command) => command.run(files),
+            Command::Chaos(command) => command.run(files),
             Command::Init(command) => command.run(),
             Command::Proxy(command) => command.run(),
             Command::Explain(command) => command.run(),

@@ -9,7 +9,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
             "demo", "trace", "check", "compare", "explain", "proxy", "ui",
         ],
     ),
-    ("Test", &["init", "test", "card", "probe", "load"]),
+    ("Test", &["init", "test", "chaos", "card", "probe", "load"]),
     (
         "Talk to an agent",
         &["status", "send", "chat", "task", "history", "approval"],

@@ -25,10 +25,11 @@ Examples:
   a2alab ui --url 8000              # chat with the agent on localhost:8000
   a2alab ui old.jsonl new.jsonl     # replay two captures, and compare them
   a2alab ui captures/               # follow what `proxy --save captures/` records
+  a2alab ui chaos.json              # look through the grid of `chaos -o chaos.json`
   a2alab ui --url 8000 --start \"python agent.py\" --tap MCP_URL")]
 #[command(mut_arg("start", |flag| flag.requires("url")))]
 pub struct UiCommand {
-    /// Saved traffic, or a folder of it; both are followed as they grow
+    /// Saved traffic, a folder of it, or a JSON report of `chaos`; each is followed as it changes
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 

@@ -15,8 +15,9 @@ use crate::console::note;
 /// How much of a file is read to tell whether it is a report.
 const MAX_INSPECTED_SIZE: u64 = 1024 * 1024;
 /// The kinds of JSON document that have a verdict.
-const REPORT_KINDS: [&str; 9] = [
+const REPORT_KINDS: [&str; 10] = [
     "card",
+    "chaos",
     "comparison",
     "error",
     "load",

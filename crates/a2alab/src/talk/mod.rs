@@ -18,6 +18,7 @@ pub use attachments::SaveArgs;
 pub use input::{LineReader, UserInput};
 pub use printer::AnswerPrinter;
 pub use reply_end::report_ending;
+pub use shell::shell_word;
 #[cfg(unix)]
 pub use terminal::restore_terminal;
 pub use turn::{OnInterrupt, show_turn};

@@ -96,6 +96,7 @@ fn the_schemas_are_current() {
     concluded_schema::<a2alab_load::LoadResult>("load");
     concluded_schema::<a2alab_load::LoadComparison>("load-comparison");
     concluded_schema::<TestDocument>("test");
+    concluded_schema::<a2alab_report::ChaosDocument>("chaos");
     concluded_schema::<Versioned<NoResult>>("error");
     schema::<RulePages>("rules", written);
     schema::<Line<'_>>("capture", read.clone());

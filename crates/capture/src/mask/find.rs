@@ -216,7 +216,8 @@ impl SecretFinder {
             .any(|declared| declared.eq_ignore_ascii_case(name))
     }
 
-    fn is_secret(&self, name: &str, value: &str) -> bool {
+    /// Returns whether a header or parameter holds a secret, and does not just have a name like one.
+    pub fn is_secret(&self, name: &str, value: &str) -> bool {
         if self.is_declared(name) {
             return true;
         }

@@ -71,6 +71,7 @@ impl Analysis {
                 .or(detected.a2a.version().map(ProtocolName::A2a)),
             binding: detected.a2a.binding(),
             http_status: exchange.response.as_ref().map(|response| response.status),
+            injected: (exchange.response.as_ref()).and_then(|response| response.injected.clone()),
             task_id: transcript.task_id.clone(),
             context_id: transcript.context_id.clone(),
             state: transcript.status.as_ref().map(|status| status.name.clone()),

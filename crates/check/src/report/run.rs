@@ -58,6 +58,9 @@ pub struct Run {
     /// Null for any protocol but A2A.
     pub binding: Option<Binding>,
     pub http_status: Option<u16>,
+    /// The fault that a2alab put into the response, or `stand-in` if it made up a healthy one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub injected: Option<String>,
     pub task_id: Option<String>,
     pub context_id: Option<String>,
     /// The last state on the wire, in 0.3 spelling. Null if there was no task.

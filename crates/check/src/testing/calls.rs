@@ -228,6 +228,7 @@ impl TestCall {
             probe: None,
             service: None,
             caller: None,
+            case: None,
         }
     }
 
@@ -285,6 +286,7 @@ impl TestCall {
             Record::Response(Response {
                 at: None,
                 http_version: "HTTP/1.1".into(),
+                injected: None,
                 status,
                 headers: vec![("content-type".into(), media_type.into())],
             }),

@@ -1,4 +1,4 @@
-//! The routes that open runs, inspect them and compare them.
+//! The routes that open runs and reports, inspect them and compare them.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,8 +18,8 @@ use crate::playbacks::CachedPlayback;
 use crate::sources::{SavedExchanges, read_exchanges};
 use crate::state::DashboardState;
 use crate::views::{
-    ComparisonView, EventDetail, EventRow, OpenedFile, ProblemView, RunDetail, ScreenQuery,
-    ScreenView, WordQuery, WordSource,
+    ChaosView, ComparisonView, EventDetail, EventRow, OpenedFile, ProblemView, RunDetail,
+    ScreenQuery, ScreenView, WordQuery, WordSource,
 };
 
 /// The most events that one response lists.
@@ -35,6 +35,7 @@ pub(super) fn routes() -> Router<Arc<DashboardState>> {
         .route("/runs/{id}/word", get(word))
         .route("/runs/{id}/capture", get(capture))
         .route("/runs/{id}/versus/{other}", get(compare))
+        .route("/reports/{id}", get(report))
 }
 
 #[derive(Deserialize)]
@@ -68,8 +69,11 @@ async fn open(
         )
     })?;
     run_blocking(move || {
-        let SavedExchanges { exchanges, problem } =
-            read_exchanges(&bytes, &name, ExchangeOrigin::Opened, &state.options);
+        let SavedExchanges {
+            exchanges,
+            report,
+            problem,
+        } = read_exchanges(&bytes, &name, ExchangeOrigin::Opened, &state.options);
         if exchanges.is_empty()
             && let Some(problem) = problem
         {
@@ -81,9 +85,17 @@ async fn open(
                 .map(|exchange| data.add_exchange(exchange))
                 .collect()
         });
+        let report = report.map(|report| {
+            state.update(|data| {
+                let id = data.next_id();
+                data.reports.insert(id, report);
+                id
+            })
+        });
         state.judge_together();
         Ok(SafeJson(OpenedFile {
             runs,
+            report,
             trouble: problem.as_ref().map(ProblemView::of),
         }))
     })
@@ -156,6 +168,16 @@ async fn compare(
         ComparisonView::of(a.playback.run(), b.playback.run()).map(SafeJson)
     })
     .await
+}
+
+async fn report(
+    State(state): State<Arc<DashboardState>>,
+    Path(id): Path<Id>,
+) -> JsonResult<ChaosView> {
+    let report = state.read(|data| data.reports.get(&id).map(|stored| stored.report.clone()));
+    let report = report
+        .ok_or_else(|| Problem::new("that report is no longer open", "choose one from the list"))?;
+    run_blocking(move || Ok(SafeJson(ChaosView::of(&report)))).await
 }
 
 /// Sends a run as a capture file.

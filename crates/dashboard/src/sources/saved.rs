@@ -7,14 +7,26 @@ use a2alab_capture::Record;
 use a2alab_check::Options;
 use a2alab_runner::{Problem, saved};
 
+use super::chaos::{StoredReport, read_report};
 use crate::exchange::{ExchangeOrigin, Finished, StoredExchange};
 
 /// What could be read of one file.
 #[derive(Default)]
 pub(crate) struct SavedExchanges {
     pub exchanges: Vec<StoredExchange>,
+    /// A report of `chaos`, if the file is one and holds no traffic.
+    pub report: Option<StoredReport>,
     /// What stopped the reading, as `check` would say it.
     pub problem: Option<Problem>,
+}
+
+impl From<Problem> for SavedExchanges {
+    fn from(problem: Problem) -> Self {
+        Self {
+            problem: Some(problem),
+            ..Self::default()
+        }
+    }
 }
 
 /// Reads and checks the traffic in `bytes`, which are the content of the file `name`.
@@ -24,6 +36,16 @@ pub(crate) fn read_exchanges(
     origin: ExchangeOrigin,
     options: &Arc<Options>,
 ) -> SavedExchanges {
+    match read_report(bytes, name) {
+        Some(Ok(report)) => {
+            return SavedExchanges {
+                report: Some(report),
+                ..SavedExchanges::default()
+            };
+        }
+        Some(Err(problem)) => return problem.into(),
+        None => {}
+    }
     let mut card = None;
     let mut unfinished = Vec::new();
     let mut finished = Vec::new();
@@ -58,5 +80,9 @@ pub(crate) fn read_exchanges(
         exchange.finished = Some(Finished::new(run));
         exchanges.push(exchange);
     }
-    SavedExchanges { exchanges, problem }
+    SavedExchanges {
+        exchanges,
+        report: None,
+        problem,
+    }
 }

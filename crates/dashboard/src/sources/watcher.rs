@@ -10,6 +10,7 @@ use a2alab_capture::{Ending, Line, Record};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Problem, file};
 
+use super::chaos::StoredReport;
 use super::listing::{FileStamp, ListedFile, Listing, list};
 use super::saved::{SavedExchanges, read_exchanges};
 use crate::exchange::{ExchangeOrigin, MAX_SIZE, StoredExchange};
@@ -30,6 +31,7 @@ pub(crate) struct PathWatcher {
 struct WatchedFile {
     stamp: Option<FileStamp>,
     runs: Vec<Id>,
+    report: Option<Id>,
 }
 
 impl PathWatcher {
@@ -80,7 +82,7 @@ impl PathWatcher {
     fn has_runs(&self, path: &Path) -> bool {
         self.files
             .get(path)
-            .is_some_and(|file| !file.runs.is_empty())
+            .is_some_and(|file| !file.runs.is_empty() || file.report.is_some())
     }
 
     fn poll(&mut self) {
@@ -106,6 +108,9 @@ impl PathWatcher {
                 for id in &file.runs {
                     data.exchanges.remove(id);
                 }
+                if let Some(id) = file.report {
+                    data.reports.remove(&id);
+                }
                 // A file that the user named keeps the problem that says that it is gone.
                 if !self.paths.contains(&path) {
                     data.path_problems.remove(&path);
@@ -120,9 +125,29 @@ impl PathWatcher {
             return;
         }
         file.stamp = Some(*stamp);
-        let SavedExchanges { exchanges, problem } = self.read(path, stamp.is_recent);
+        let SavedExchanges {
+            exchanges,
+            report,
+            problem,
+        } = self.read(path, stamp.is_recent);
         self.set_problem(path, problem);
         self.replace_runs(path, exchanges);
+        self.replace_report(path, report);
+    }
+
+    /// Stores a file's report under the id that it had before, so that an open page shows the new one.
+    fn replace_report(&mut self, path: &Path, report: Option<StoredReport>) {
+        let id = &mut self.files.entry(path.to_owned()).or_default().report;
+        if id.is_none() && report.is_none() {
+            return;
+        }
+        self.state.update(|data| {
+            let id = *id.get_or_insert_with(|| data.next_id());
+            match report {
+                Some(report) => data.reports.insert(id, report),
+                None => data.reports.remove(&id),
+            }
+        });
     }
 
     /// Stores a file's exchanges under the ids that they had before, so that open pages keep them.
@@ -145,12 +170,7 @@ impl PathWatcher {
     fn read(&self, path: &Path, is_recent: bool) -> SavedExchanges {
         let bytes = match file::read_within(MAX_SIZE, path, File::open(path)) {
             Ok(bytes) => bytes,
-            Err(problem) => {
-                return SavedExchanges {
-                    exchanges: Vec::new(),
-                    problem: Some(problem),
-                };
-            }
+            Err(problem) => return problem.into(),
         };
         if is_recent && bytes.is_empty() {
             return SavedExchanges::default();

@@ -38,7 +38,7 @@ struct SectionView {
 #[serde(tag = "kind", rename_all = "lowercase")]
 enum SectionBody {
     Table {
-        header: Vec<&'static str>,
+        header: Vec<String>,
         rows: Vec<Vec<Cell>>,
     },
     Quote {
@@ -109,7 +109,7 @@ impl SectionBody {
                 header: table.header,
                 rows: table.rows.into_iter().take(MAX_ROWS).collect(),
             },
-            SheetBlock::Quote(text) => Self::Quote {
+            SheetBlock::Quote(text) | SheetBlock::Command(text) => Self::Quote {
                 text: clipped(text),
             },
             SheetBlock::Findings(findings) => Self::Findings {

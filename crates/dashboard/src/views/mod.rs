@@ -4,6 +4,7 @@
 //! doc comments, and `#[schemars(rename)]` gives the name that a type has in the page's code.
 
 mod asked;
+mod chaos;
 mod clip;
 mod comparison;
 mod event;
@@ -14,6 +15,7 @@ mod strip;
 mod trace;
 mod word;
 
+pub(crate) use chaos::ChaosView;
 pub(crate) use comparison::ComparisonView;
 pub(crate) use event::{EventDetail, EventRow};
 pub(crate) use overview::{OpenedFile, Overview, ProblemView};
@@ -41,6 +43,7 @@ mod tests {
             EventDetail,
             ScreenView,
             ComparisonView,
+            ChaosView,
             WordSource,
         );
         type OfAgents = (a2alab_check::card::CardReport, Status, History);

@@ -22,6 +22,7 @@ const PROGRESS_LENGTH: usize = 400;
 pub(crate) struct Overview {
     revision: u64,
     runs: Vec<RunSummary>,
+    reports: Vec<ReportSummary>,
     chats: Vec<ChatView>,
     /// Those that are followed.
     folders: Vec<String>,
@@ -44,7 +45,18 @@ pub(crate) struct ProblemView {
 #[schemars(rename = "Opened")]
 pub(crate) struct OpenedFile {
     pub runs: Vec<Id>,
+    /// Null unless the file is a report of `chaos`.
+    pub report: Option<Id>,
     pub trouble: Option<ProblemView>,
+}
+
+/// A report of `chaos`.
+#[derive(Serialize, JsonSchema)]
+struct ReportSummary {
+    id: Id,
+    label: String,
+    passed: bool,
+    tally: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -133,11 +145,18 @@ impl Overview {
             .exchanges
             .iter()
             .map(|(id, exchange)| RunSummary::of(*id, exchange));
+        let reports = data.reports.iter().map(|(id, stored)| ReportSummary {
+            id: *id,
+            label: stored.label.clone(),
+            passed: stored.report.passed,
+            tally: stored.report.tally(),
+        });
         let chats = data.chats.iter().map(|(id, chat)| ChatView::of(*id, chat));
         let folders = data.folders.iter().map(|path| path.display().to_string());
         Self {
             revision: data.revision,
             runs: runs.collect(),
+            reports: reports.collect(),
             chats: chats.collect(),
             folders: folders.collect(),
             troubles: data.path_problems.values().map(ProblemView::of).collect(),

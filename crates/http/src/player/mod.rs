@@ -8,6 +8,7 @@ mod clock;
 mod fault;
 mod plan;
 mod playback;
+mod recorded;
 #[cfg(test)]
 mod tests;
 mod transform;
@@ -15,4 +16,5 @@ mod transform;
 pub use clock::Clock;
 pub use fault::Fault;
 pub use plan::{Piece, Pieces, PlannedHead, ResponsePlan, TimedPiece};
+pub use recorded::{BodyEdit, RecordedBody, RecordedResponse, replayed_headers};
 pub use transform::{Offset, Stall};

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
-use futures_util::{Stream, StreamExt};
-use http::{HeaderMap, StatusCode};
+use futures_util::{Stream, StreamExt, stream};
+use http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue, StatusCode};
 
 /// The body of a plan. It is read lazily, so nothing queues up behind a slow client.
 pub type Pieces = BoxStream<'static, TimedPiece>;
@@ -62,6 +63,21 @@ impl ResponsePlan {
             body: body.boxed(),
             separate_writes: false,
         }
+    }
+
+    /// Plans a response that is one JSON document, and is due at once.
+    pub fn of_json(status: StatusCode, body: String) -> Self {
+        let headers = HeaderMap::from_iter([
+            (CACHE_CONTROL, HeaderValue::from_static("no-cache")),
+            (CONTENT_TYPE, HeaderValue::from_static("application/json")),
+            (CONTENT_LENGTH, body.len().into()),
+        ]);
+        let head = PlannedHead {
+            at: Duration::ZERO,
+            status,
+            headers,
+        };
+        Self::new(head, stream::iter([Piece::Data(body.into()).at_once()]))
     }
 }
 

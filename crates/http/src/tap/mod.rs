@@ -69,6 +69,7 @@ impl Tap {
             probe: None,
             service: service.map(|service| service.name.clone()),
             caller: None,
+            case: None,
         }
     }
 
@@ -86,6 +87,7 @@ impl Tap {
         let response = Response {
             at: Some(at),
             http_version: format!("{version:?}").replace("2.0", "2"),
+            injected: None,
             status: status.as_u16(),
             headers: self.mask.headers(headers),
         };

@@ -78,6 +78,14 @@ impl ModelFault {
         }
     }
 
+    /// Returns the words of the error that this fault sends, if it sends one.
+    pub fn error_message(self) -> Option<String> {
+        let in_stream = || (self == Self::StreamError).then(ApiError::internal);
+        self.http_error()
+            .or_else(in_stream)
+            .map(|error| error.message)
+    }
+
     /// Returns the error to respond with, if this fault is an HTTP error.
     pub(crate) fn http_error(self) -> Option<ApiError> {
         let (kind, message) = match self {

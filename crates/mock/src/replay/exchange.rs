@@ -1,9 +1,9 @@
 //! One saved exchange, and what has to be known of it to serve it again.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use a2alab_capture::{Chunk, End, Ending, Headers, Record, Response};
+use a2alab_http::player::RecordedBody;
 use a2alab_http::serve::EVENT_STREAM;
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::a2a::types::Ids;
@@ -24,9 +24,7 @@ pub(super) struct RecordedExchange {
     pub operation: Option<Operation>,
     pub prompt: String,
     pub head: Response,
-    pub body: Vec<u8>,
-    /// Where in the body each chunk ends, and when it came.
-    pub borders: Vec<(usize, Duration)>,
+    pub body: RecordedBody,
     pub trailers: Option<Headers>,
     pub last_poll: Option<Bytes>,
     pub end: End,
@@ -61,17 +59,13 @@ impl RecordedExchange {
         let mut trailers = None;
         let mut last_poll = None;
         let mut end = None;
-        let mut body = Vec::new();
-        let mut borders = Vec::new();
+        let mut body = RecordedBody::default();
         for record in records {
             match record {
                 Record::Card(_) => {}
                 Record::Request(sent) => request = Some(sent),
                 Record::Response(response) => head = Some(response.clone()),
-                Record::Chunk(chunk) => {
-                    body.extend_from_slice(&chunk.bytes);
-                    borders.push((body.len(), chunk.at.unwrap_or_default()));
-                }
+                Record::Chunk(chunk) => body.push(chunk),
                 Record::Poll(reply) => last_poll = Some(reply.bytes.clone()),
                 Record::Trailers { headers, .. } => trailers = Some(headers.clone()),
                 Record::End(ending) => end = Some(ending.clone()),
@@ -106,13 +100,13 @@ impl RecordedExchange {
         let mut decoder = Decoder::new(LARGEST_MAX_EVENT_SIZE, asked, operation);
         for record in records {
             decoder.record(record, &mut |event, detected| {
-                facts.read_event(event, detected, &body)
+                facts.read_event(event, detected, &body.bytes)
             });
         }
         let protocol = asked.unwrap_or_else(|| detected_protocol(decoder.detected()));
         if head.is_none()
             && facts.is_extract(protocol)
-            && let Ok(result) = serde_json::from_slice::<&RawValue>(&body)
+            && let Ok(result) = serde_json::from_slice::<&RawValue>(&body.bytes)
         {
             let wrapped = format!(r#"{{"jsonrpc":"2.0","id":"-","result":{result}}}"#);
             let end = Record::End(End::new(None, Ending::Closed));
@@ -130,7 +124,6 @@ impl RecordedExchange {
             head: head.unwrap_or_else(|| facts.head()),
             end: end.unwrap_or(End::new(None, Ending::Closed)),
             body,
-            borders,
             trailers,
             last_poll,
             facts,
@@ -226,6 +219,7 @@ impl EventFacts {
         Response {
             at: None,
             http_version: String::new(),
+            injected: None,
             status: 200,
             headers,
         }

@@ -1,7 +1,6 @@
 //! Serves saved traffic again, with its chunk borders and times, faults and all.
 
 mod exchange;
-mod plan;
 mod rewrite;
 mod routes;
 mod selector;

@@ -74,7 +74,7 @@ fn sentence(sentence: &Sentence) -> Sentence {
 fn block(block: &SheetBlock<'_>) -> Value {
     match block {
         SheetBlock::Table(rows) => json!({"table": table(rows)}),
-        SheetBlock::Quote(text) => json!({"quote": clipped(text)}),
+        SheetBlock::Quote(text) | SheetBlock::Command(text) => json!({"quote": clipped(text)}),
         SheetBlock::WordDiff(words) => json!({"words": diff(words, 10 * MAX_ROWS)}),
         SheetBlock::LineDiff(steps) => json!({"steps": diff(steps, MAX_ROWS)}),
         SheetBlock::Findings(findings) => {

@@ -7,6 +7,7 @@
 //! Nothing in a sheet is escaped: each layout does that for its own format.
 
 mod card;
+pub(crate) mod chaos;
 mod comparison;
 mod diff;
 mod errors;
@@ -19,6 +20,8 @@ mod trace;
 mod trace_picture;
 
 pub(crate) use card::of_card;
+pub(crate) use chaos::of_chaos;
+pub use chaos::trial_facts;
 pub use comparison::of_comparisons;
 pub(crate) use comparison::reasons as comparison_reasons;
 pub(crate) use errors::{add_errors, empty};

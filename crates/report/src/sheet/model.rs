@@ -53,6 +53,8 @@ pub enum SheetBlock<'a> {
     Table(Table),
     /// Untrusted text, such as an agent's answer.
     Quote(&'a str),
+    /// A command for the user to copy, which is never wrapped. It is untrusted.
+    Command(&'a str),
     /// A diff of the words in running text.
     WordDiff(Vec<Edit>),
     /// A diff with one edit on each line.
@@ -115,7 +117,8 @@ pub enum Tone {
 /// Rows of cells under a header.
 #[derive(Debug, Default)]
 pub struct Table {
-    pub header: Vec<&'static str>,
+    /// Words of ours, or the names of services, which have no character that a format acts on.
+    pub header: Vec<String>,
     pub rows: Vec<Vec<Cell>>,
 }
 
@@ -179,7 +182,7 @@ impl<'a> Section<'a> {
     pub(super) fn is_empty(&self) -> bool {
         match &self.body {
             SheetBlock::Table(table) => table.rows.is_empty(),
-            SheetBlock::Quote(text) => text.trim().is_empty(),
+            SheetBlock::Quote(text) | SheetBlock::Command(text) => text.trim().is_empty(),
             SheetBlock::WordDiff(edits) | SheetBlock::LineDiff(edits) => edits.is_empty(),
             SheetBlock::Findings(findings) => findings.is_empty(),
             SheetBlock::Charts(charts) => charts.is_empty(),
@@ -260,9 +263,9 @@ impl Cell {
 }
 
 impl Table {
-    pub(super) fn new(header: &[&'static str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
+    pub(super) fn new(header: &[impl ToString], rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
         Self {
-            header: header.to_vec(),
+            header: header.iter().map(ToString::to_string).collect(),
             rows: rows.into_iter().collect(),
         }
     }

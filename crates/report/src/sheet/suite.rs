@@ -1,7 +1,7 @@
 //! Builds the sheet for `test`.
 
 use a2alab_check::seconds;
-use a2alab_suite::report::{CaseOutcome, CaseResult, TestReport};
+use a2alab_suite::report::{CaseOutcome, CaseResult, RecordingReport, TestReport};
 
 use super::model::{
     Cell, Section, Sentence, Sheet, SheetBlock, SheetOverview, SheetPage, Table, Tone,
@@ -24,13 +24,32 @@ pub(crate) fn of_tests(report: &TestReport) -> Sheet<'_> {
         verdict: Sentence::verdict(report.passed, &report.tally()),
         table: Table::new(&["Case", "Outcome", "Passed", "Time", "Notes"], rows),
     };
+    let recordings = report.recordings.iter().filter_map(recording_page);
     Sheet {
         title: "a2alab test",
         subject: suites.join(", "),
         errors: Vec::new(),
         overview: Some(overview),
-        pages: failed.into_iter().map(failure_page).collect(),
+        pages: failed
+            .into_iter()
+            .map(failure_page)
+            .chain(recordings)
+            .collect(),
     }
+}
+
+fn recording_page(recording: &RecordingReport) -> Option<SheetPage<'_>> {
+    let files = recording
+        .unused
+        .iter()
+        .map(|name| vec![Cell::untrusted(name)]);
+    let unused = Section::table("Unused", Table::new(&["File"], files));
+    Some(SheetPage {
+        message: None,
+        verdict: Sentence::new(Tone::Plain, "Recordings:").quoting(&recording.described()?),
+        reasons: Vec::new(),
+        sections: Vec::from_iter((!unused.is_empty()).then_some(unused)),
+    })
 }
 
 fn row(case: &CaseResult) -> Vec<Cell> {

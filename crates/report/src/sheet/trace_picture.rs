@@ -130,6 +130,9 @@ fn marks_of(row: &TraceRow<'_>) -> Vec<(Tone, String)> {
     if row.attempt > 1 {
         marks.push((Tone::Quiet, format!("try {}", row.attempt)));
     }
+    if let Some(injected) = facts::injected(row.run) {
+        marks.push((Tone::Warning, injected));
+    }
     for finding in row.findings() {
         if finding.severity > Severity::Note {
             let title = format!("{}[{}]", finding.severity, finding.rule);

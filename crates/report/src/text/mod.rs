@@ -2,6 +2,7 @@
 
 mod artifacts;
 pub(crate) mod card;
+pub mod chaos;
 mod conversation;
 pub(crate) mod finding;
 mod heading;

@@ -219,7 +219,7 @@ fn service_label(service: &Option<String>) -> String {
 }
 
 fn reply_facts(run: &Run) -> Vec<String> {
-    let mut facts = Vec::new();
+    let mut facts = Vec::from_iter(crate::facts::injected(run));
     if let Some(failure) = &run.error {
         facts.push(safe::line(
             failure.message.trim_start_matches("interrupted "),

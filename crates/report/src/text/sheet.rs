@@ -93,6 +93,7 @@ fn write_block(block: &SheetBlock<'_>, view: View, out: &mut String) {
     match block {
         SheetBlock::Table(table) => write_table(table, view, out),
         SheetBlock::Quote(text) => write_quote(text, view, out),
+        SheetBlock::Command(command) => put!(out, "  {}", safe::line(command)),
         SheetBlock::Findings(findings) => {
             let rendered: Vec<_> = findings
                 .iter()
@@ -145,12 +146,12 @@ struct ColumnLayout {
     is_numeric: bool,
 }
 
-fn write_table(table: &Table, view: View, out: &mut String) {
+pub(super) fn write_table(table: &Table, view: View, out: &mut String) {
     let header: Vec<_> = table
         .header
         .iter()
         .map(|name| Cell {
-            text: (*name).to_owned(),
+            text: name.clone(),
             tone: Tone::Quiet,
             ..Cell::default()
         })

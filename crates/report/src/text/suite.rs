@@ -9,6 +9,9 @@ use crate::style;
 use crate::style::{BOLD, DIM, ERROR, GOOD, GUTTER, WARNING};
 use crate::view::View;
 
+/// How many unused files of a recording are listed, unless the view is verbose.
+const MAX_UNUSED: usize = 10;
+
 pub(crate) fn render(report: &TestReport, view: View) -> String {
     let mut out = String::new();
     for suite in report.cases.chunk_by(|a, b| a.suite == b.suite) {
@@ -16,7 +19,7 @@ pub(crate) fn render(report: &TestReport, view: View) -> String {
             out += &case(result, index == 0, view);
         }
     }
-    out + &summary(report)
+    out + &summary(report, view)
 }
 
 /// Renders one case, under the suite's name if it is the first of its suite.
@@ -98,13 +101,30 @@ fn write_mismatch(mismatch: &Mismatch, suite: &str, view: View, out: &mut String
     }
 }
 
-/// Renders the closing line, with the verdict and the totals.
-pub fn summary(report: &TestReport) -> String {
+/// Renders what became of the recordings, and the closing line with the verdict and the totals.
+pub fn summary(report: &TestReport, view: View) -> String {
+    let mut recordings = String::new();
+    for recording in &report.recordings {
+        let Some(line) = recording.described() else {
+            continue;
+        };
+        put!(recordings, "{}", safe::line(&line));
+        let listed = if view.verbose { usize::MAX } else { MAX_UNUSED };
+        for name in recording.unused.iter().take(listed) {
+            put!(recordings, "  {DIM}{}{DIM:#}", safe::line(name));
+        }
+        if recording.unused.len() > listed {
+            put!(recordings, "  {DIM}… --verbose shows the rest{DIM:#}");
+        }
+    }
+    if !recordings.is_empty() {
+        recordings.insert(0, '\n');
+    }
     let style = style::of_success(report.passed);
     let word = if report.passed { "passed" } else { "failed" };
     let mut line = format!("\n{style}{word}{style:#}: {}.", report.tally());
     if let Some(folder) = &report.kept {
         line += &format!(" {DIM}Files are kept in {}{DIM:#}", safe::line(folder));
     }
-    line + "\n"
+    recordings + &line + "\n"
 }

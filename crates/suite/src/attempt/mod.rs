@@ -3,7 +3,9 @@
 mod probe_step;
 mod service_calls;
 
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use a2alab_check::Options;
 use a2alab_check::calls::CallJudge;
@@ -12,7 +14,6 @@ use a2alab_check::rules::{conversations, delivery, protocol};
 use a2alab_check::traces::TraceJudge;
 use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
-use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{AgentLookup, CaptureFile, Problem, Tracer};
 use a2alab_wire::a2a::request::{A2aRequest, Waiting};
 use a2alab_wire::a2a::types::Part;
@@ -29,16 +30,41 @@ use crate::variant_run::VariantRun;
 /// The most metadata values that are kept of one reply, which bounds the memory of a long stream.
 const MAX_METADATA: usize = 10_000;
 
+/// How long to wait after a failure to see whether a service has crashed.
+const CRASH_WAIT: Duration = Duration::from_millis(50);
+
+/// What an attempt holds the replies to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Checks {
+    /// The case's expectations, and every rule.
+    #[default]
+    All,
+    /// Only the expectations. A trial's outcome stands in for the rules.
+    Expectations,
+    /// Nothing: the messages are only sent.
+    None,
+}
+
+/// How an attempt differs that is a trial, or that one is compared with.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct TrialPlay {
+    pub checks: Checks,
+    /// The index of the last message to send. By default all are sent.
+    pub last_turn: Option<usize>,
+}
+
 /// One run through the steps of a case. A case with `repeat` has several attempts.
 pub(crate) struct CaseAttempt<'a> {
     suite: &'a LoadedSuite,
+    case: &'a Case,
     services: &'a Services<'a>,
+    pub trial: Option<TrialPlay>,
     settings: Settings,
     tracer: Tracer,
     options: Arc<Options>,
     judge: CallJudge,
     traces: TraceJudge,
-    inner_calls: InnerCalls<'a>,
+    pub inner_calls: InnerCalls<'a>,
     /// Is shown the calls of each step, once they are judged.
     on_calls: &'a dyn Fn(&[Run]),
     /// How many calls the steps and the services have made.
@@ -50,6 +76,8 @@ pub(crate) struct CaseAttempt<'a> {
     earlier_requests: Vec<u64>,
     /// The result of each `send` step, for comparing with a baseline.
     pub runs: Vec<Run>,
+    /// In a trial, the result of each `send` step, followed by the calls that it caused.
+    pub turns: Vec<Vec<Run>>,
     pub notes: Vec<String>,
 }
 
@@ -57,48 +85,95 @@ pub(crate) struct CaseAttempt<'a> {
 type StepResult<T = ()> = Result<T, Vec<Mismatch>>;
 
 impl<'a> CaseAttempt<'a> {
+    /// The calls between services count as this attempt's only if it `is_alone`.
     pub fn new(
-        run: &VariantRun<'a>,
+        run: &'a VariantRun<'a>,
+        case: &'a Case,
+        capture: &Path,
+        is_alone: bool,
         on_calls: &'a dyn Fn(&[Run]),
-        inner_calls: InnerCalls<'a>,
-        options: Options,
-        capture: CaptureFile,
-        interrupt: Interrupt,
-    ) -> Self {
-        let options = Options {
+    ) -> Result<Self, Problem> {
+        let mut options = Options {
             keep_task: true,
-            ..options
+            ..run.suite.options.clone()
         };
+        let allowed = case.allow.0.iter();
+        options
+            .allow
+            .extend(allowed.filter_map(|name| run.suite.find_rule(name).ok()));
+        let capture = CaptureFile::create(capture)?;
         let shared_options = Arc::new(options.clone());
-        Self {
+        Ok(Self {
             suite: run.suite,
-            services: run.services,
+            case,
+            services: &run.services,
+            trial: None,
             settings: run.settings.clone(),
             judge: CallJudge::new(shared_options.clone()),
             traces: TraceJudge::new(shared_options.clone()),
             options: shared_options,
-            inner_calls,
+            inner_calls: InnerCalls::new(is_alone.then_some(&run.call_log)),
             on_calls,
             calls: 0,
-            tracer: Tracer::new(options, Some(capture), interrupt),
+            tracer: Tracer::new(options, Some(capture), run.interrupt.clone()),
             agent: None,
             last_reply: None,
             earlier_requests: run.services.request_counts(),
             runs: Vec::new(),
+            turns: Vec::new(),
             notes: Vec::new(),
+        })
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    fn checks(&self) -> Checks {
+        self.trial.unwrap_or_default().checks
+    }
+
+    /// Plays the steps until they end, a service exits or the user interrupts. Returns what failed.
+    pub async fn play(&mut self) -> Vec<Mismatch> {
+        let services = self.services;
+        let interrupt = self.tracer.interrupt().clone();
+        self.inner_calls.clear().await;
+        self.earlier_requests = services.request_counts();
+        let played = tokio::select! {
+            biased;
+            () = interrupt.wait() => return Vec::new(),
+            played = self.play_steps() => played,
+            exit = services.wait_for_exit() => Err(vec![exit]),
+        };
+        let Err(mut failures) = played else {
+            return Vec::new();
+        };
+        // A crash shows first as a broken connection.
+        if let Ok(exit) = tokio::time::timeout(CRASH_WAIT, services.wait_for_exit()).await
+            && failures.iter().all(|failure| failure.what != exit.what)
+        {
+            failures.push(exit);
         }
+        failures
     }
 
     /// Plays the steps in order, and stops at the first that fails, since later ones build on it.
-    pub async fn play(&mut self, case: &Case) -> StepResult {
-        for step in &case.steps {
+    async fn play_steps(&mut self) -> StepResult {
+        let last_turn = self.trial.and_then(|trial| trial.last_turn);
+        for step in &self.case.steps {
+            if last_turn.is_some_and(|last| self.runs.len() > last) {
+                break;
+            }
             let action = step.action().map_err(|error| {
                 Mismatch::new(step.line, "the step", "to be sound", error.to_string())
             })?;
             match action {
                 StepAction::Send(text) => self.send(text, step).await?,
-                StepAction::GetTask => self.get_task(step).await?,
                 StepAction::Restart(name) => self.restart(name).await?,
+                _ if self.checks() == Checks::None => {}
+                StepAction::GetTask => self.get_task(step).await?,
+                // The calls that probes cause are no part of the conversation that a trial breaks.
+                StepAction::Probe if self.trial.is_some() => {}
                 StepAction::Probe => self.probe(step).await?,
                 StepAction::Received(check) => self.check_received(check).await?,
             }
@@ -183,6 +258,9 @@ impl<'a> CaseAttempt<'a> {
         runs.extend(inner_runs);
         self.traces.judge(&mut runs);
         (self.on_calls)(&runs);
+        if self.trial.is_some() && runs[0].details.is_message {
+            self.turns.push(runs.clone());
+        }
         let mut run = runs.remove(0);
         for inner in &runs {
             self.pass_up_findings(inner, Some(&mut run));
@@ -206,7 +284,15 @@ impl<'a> CaseAttempt<'a> {
         }
         let default = Expect::default();
         let expect = step.expect.as_ref().unwrap_or(&default);
-        expectations::check(expect, reply, line, &self.services.variables)
+        let variables = &self.services.variables;
+        match (self.checks(), &reply.run.error) {
+            (Checks::All, _) => expectations::check(expect, reply, line, variables, true),
+            (Checks::Expectations, None) => {
+                expectations::check(expect, reply, line, variables, false)
+            }
+            (_, Some(_)) => expectations::check(&default, reply, line, variables, false),
+            (Checks::None, None) => Vec::new(),
+        }
     }
 
     /// Builds the message of a `send` step, with its data, files and metadata.

@@ -1,17 +1,19 @@
 //! Takes in the calls between services, and plays the `received` step that asks about them.
 
 use a2alab_check::report::{Run, Severity};
+use a2alab_services::TappedCall;
 
-use super::{CaseAttempt, StepResult, require_none};
+use super::{CaseAttempt, Checks, StepResult, require_none};
 use crate::file::ReceivedCheck;
 use crate::received::{self, ReceivedRequest};
 
 impl CaseAttempt<'_> {
     /// Saves and judges the calls that services have made to each other since the last time.
-    pub(super) async fn take_inner_calls(&mut self) -> Vec<Run> {
+    pub async fn take_inner_calls(&mut self) -> Vec<Run> {
+        let is_trial = self.checks() != Checks::All;
         let collected = self
             .inner_calls
-            .collect(&mut self.tracer, &self.options)
+            .collect(&mut self.tracer, &self.options, is_trial)
             .await;
         let earlier_calls = self.calls;
         let mut runs = Vec::new();
@@ -24,6 +26,24 @@ impl CaseAttempt<'_> {
             self.note_once(note);
         }
         runs
+    }
+
+    /// Saves calls that are known to be this attempt's, though it was not alone, and joins those of
+    /// its last turn.
+    pub fn add_calls(&mut self, calls: &[TappedCall]) {
+        for call in calls {
+            self.tracer.save_tapped(call.records());
+        }
+        if let Some(turn) = self.turns.last_mut() {
+            let began = turn[0]
+                .details
+                .summary
+                .as_ref()
+                .and_then(|summary| summary.started);
+            let own = calls.iter().filter(|call| call.started() >= began);
+            turn.extend(own.map(|call| call.judge(&self.options)));
+            self.traces.judge(turn);
+        }
     }
 
     /// Gives the step's own run what a service did wrong with its calls. Any other error in an inner
@@ -68,13 +88,14 @@ impl CaseAttempt<'_> {
 
     /// Returns the requests of this attempt that `check` is about.
     ///
-    /// A scripted mock's journal comes first, since it also has those that passed no tap.
+    /// A scripted mock's journal comes first, since it also has those that passed no tap. In a
+    /// trial the mock is replayed, and gets none.
     fn requests_for(&self, check: &ReceivedCheck) -> Option<Vec<ReceivedRequest>> {
         let index = self.suite.file.services.get_index_of(&*check.service)?;
         if let Some(journal) = self
             .services
             .journal(index)
-            .filter(|_| !check.needs_a_tap())
+            .filter(|_| !check.needs_a_tap() && self.checks() == Checks::All)
         {
             let texts = journal
                 .request_texts(self.earlier_requests[index])

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::chaos::Injection;
 use super::expect::Expect;
 use super::values::{Located, LocatedName, OneOrMany, Template};
 
@@ -29,6 +30,10 @@ pub struct Case {
     pub(crate) pass_rate: Option<Fraction>,
     /// Why it is expected to fail. It then fails the run only if it passes.
     pub(crate) known_failure: Option<String>,
+    /// Makes the case a trial. Its `expect` then holds for the run with the fault.
+    pub(crate) inject: Option<Located<Injection>>,
+    /// False leaves the case out of `a2alab chaos`.
+    pub(crate) chaos: Option<bool>,
 }
 
 /// One of `send`, `get_task`, `restart`, `probe` and `received`.

@@ -3,6 +3,7 @@
 //! `${name}` is filled in wherever the type is [`Template`].
 
 mod case;
+mod chaos;
 mod expect;
 mod values;
 
@@ -12,6 +13,7 @@ use a2alab_mock::MockScript;
 use a2alab_wire::a2a::{Binding, Version};
 use a2alab_wire::values::{FormatVersion, Pattern, Pause};
 pub(crate) use case::{Case, CaseStep, ReceivedCheck, StepAction, TokenLimits};
+pub(crate) use chaos::{AcceptedOutcome, ChaosSettings, Injection};
 pub(crate) use expect::{ArtifactCheck, Expect, JsonCheck, TextCheck};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -52,6 +54,8 @@ pub(crate) struct Suite {
     #[serde(default)]
     pub deny: OneOrMany<LocatedName>,
     #[serde(default)]
+    pub chaos: ChaosSettings,
+    #[serde(default)]
     pub cases: Vec<Located<Case>>,
 }
 
@@ -79,6 +83,15 @@ pub(crate) struct ServiceConfig {
     pub mock_llm: Option<StringOr<a2alab_mock_llm::ModelScript>>,
     /// The address of a service that already runs. It is tapped, but not started or stopped.
     pub url: Option<Template>,
+    /// With `url`: the folder that `test --record` fills, and that `test` replays in place of the service.
+    pub recording: Option<Template>,
+    /// What else may differ between a request and its recording: the names of fields, JSONPaths,
+    /// and `{regex: …}` for text.
+    pub ignore: Option<Located<StringOr<Vec<IgnoreEntry>>>>,
+    /// With `recording`: 1 plays replies with their recorded times, and 2 twice as fast. By default
+    /// they come at once.
+    #[schemars(range(min = 0))]
+    pub speed: Option<Located<f64>>,
     /// The port to listen on. By default a free one.
     pub port: Option<Located<NonZeroU16>>,
     /// False gives other services its own URL, and not a tap's. That is needed for WebSocket, a
@@ -87,11 +100,25 @@ pub(crate) struct ServiceConfig {
     /// Added to the command's environment.
     #[serde(default)]
     pub env: IndexMap<String, Template>,
+    /// Also added to it, except under `--record`. A stand-in for a model's key goes here.
+    #[serde(default)]
+    pub replay_env: IndexMap<String, Template>,
     /// Where the command runs. By default the suite's folder.
     pub cwd: Option<Template>,
     /// When the command counts as started. By default, when its port takes a connection.
     #[serde(default)]
     pub ready: ReadyCheck,
+}
+
+/// A field, or some text.
+pub(crate) type IgnoreEntry = Located<StringOr<IgnoredText>>;
+
+/// Text in a request that may differ from its recording.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct IgnoredText {
+    #[schemars(with = "String")]
+    pub regex: Pattern,
 }
 
 impl ServiceConfig {

@@ -41,6 +41,9 @@ impl LoadedSuite {
         {
             inputs.extend(saved::files_in(&path).unwrap_or_default());
         }
+        if let Ok(Some(folder)) = self.recording_folder(service, variables) {
+            inputs.extend(saved::files_in(&folder).unwrap_or_default());
+        }
         let cwd = service.cwd.as_ref().map_or("", |cwd| &cwd.value);
         if let Some(folder) = resolve(&self.folder, cwd, variables) {
             let words = service.command.iter().flatten();

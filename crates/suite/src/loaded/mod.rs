@@ -1,6 +1,7 @@
 //! Loads a suite file, and checks every name in it before anything is started.
 
 mod files;
+mod recordings;
 mod taps;
 mod validate;
 
@@ -34,6 +35,9 @@ pub struct SuiteOverrides<'a> {
 pub struct LoadedSuite {
     pub(crate) note: fn(&str),
     pub(crate) path: PathBuf,
+    pub(crate) has_a_file: bool,
+    /// A variable of the command line has taken the place of one of the matrix.
+    pub has_a_narrowed_matrix: bool,
     /// The suite's folder, which its relative paths start from.
     pub(crate) folder: PathBuf,
     pub(crate) file: Suite,
@@ -45,11 +49,28 @@ pub struct LoadedSuite {
 impl LoadedSuite {
     /// Reads a suite, and checks all that can be checked before a service starts.
     pub fn read(path: &Path, overrides: &SuiteOverrides<'_>) -> Result<Self, Problem> {
-        let source = file::text(path)?;
+        Self::parse(file::text(path)?, path, overrides)
+    }
+
+    /// Makes a suite of a text that a2alab has written itself. `name` is what reports call it.
+    pub fn of_text(
+        source: String,
+        name: &str,
+        overrides: &SuiteOverrides<'_>,
+    ) -> Result<Self, Problem> {
+        Ok(Self {
+            path: name.into(),
+            has_a_file: false,
+            ..Self::parse(source, Path::new("the generated suite"), overrides)?
+        })
+    }
+
+    fn parse(source: String, path: &Path, overrides: &SuiteOverrides<'_>) -> Result<Self, Problem> {
         let mut file: Suite = file::parse_yaml(&source, path, MANUAL)?;
+        let mut has_a_narrowed_matrix = false;
         for (name, value) in overrides.vars {
             file.vars.insert(name.clone(), value.clone());
-            file.matrix.vars.shift_remove(name);
+            has_a_narrowed_matrix |= file.matrix.vars.shift_remove(name).is_some();
         }
         for case in &mut file.cases {
             expand_single_turn(case);
@@ -60,6 +81,8 @@ impl LoadedSuite {
         let mut suite = Self {
             note: overrides.note,
             path: path.to_owned(),
+            has_a_file: true,
+            has_a_narrowed_matrix,
             folder,
             file,
             options: Options::default(),
@@ -78,6 +101,31 @@ impl LoadedSuite {
     /// Lists the combinations of the matrix. A suite with no matrix has one.
     pub fn variants(&self) -> Vec<MatrixVariant> {
         matrix::expand(&self.file.matrix)
+    }
+
+    /// Lists the cases of a variant whose title contains one of the words of `filter`, if it has any.
+    pub fn selected_cases(
+        &self,
+        variant: &MatrixVariant,
+        filter: &[String],
+    ) -> Vec<&Located<Case>> {
+        let matches_filter = |case: &&Located<Case>| {
+            let title = variant.title(&case.name).to_lowercase();
+            filter.is_empty()
+                || filter
+                    .iter()
+                    .any(|word| title.contains(&word.to_lowercase()))
+        };
+        self.file.cases.iter().filter(matches_filter).collect()
+    }
+
+    /// Names the capture files of a case. The name is readable, unique, and the same in every run.
+    pub(crate) fn capture_stem(&self, title: &str) -> String {
+        let suite_name = self.path.file_stem().unwrap_or_default();
+        let title = format!("{} {title}", suite_name.to_string_lossy());
+        let mut checksum = flate2::Crc::new();
+        checksum.update(title.as_bytes());
+        format!("{:.80}-{:08x}", file::slug(&title), checksum.sum())
     }
 
     /// Returns the text of a line of the file, counting from 1.

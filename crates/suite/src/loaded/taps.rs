@@ -42,6 +42,39 @@ impl LoadedSuite {
         pairs
     }
 
+    /// Says why no tap sees the calls to the service `name`, or those from `caller`. Returns `None`
+    /// if one does.
+    pub(super) fn why_untapped(
+        &self,
+        name: &str,
+        caller: Option<&str>,
+        variables: &Variables,
+    ) -> Option<String> {
+        let mut pairs = self.tapped_pairs(variables).into_iter();
+        if pairs.any(|pair| pair.1 == name && caller.is_none_or(|caller| caller == pair.0)) {
+            return None;
+        }
+        Some(if self.file.services[name].tap == Some(false) {
+            "it has `tap: false`".to_owned()
+        } else if self.agent_service(variables) == Some(name) {
+            "it is the agent under test".to_owned()
+        } else if let Some(caller) = caller {
+            format!("{caller} is not given ${{{name}.url}}")
+        } else {
+            format!("no other service is given ${{{name}.url}}")
+        })
+    }
+
+    /// Lists the tapped services that call none through a tap. A trial can replay those.
+    pub(crate) fn last_services(&self, variables: &Variables) -> Vec<String> {
+        let pairs = self.tapped_pairs(variables);
+        let is_last = |name: &&String| {
+            pairs.iter().any(|(_, service)| service == name)
+                && pairs.iter().all(|(caller, _)| caller != name)
+        };
+        self.file.services.keys().filter(is_last).cloned().collect()
+    }
+
     /// Reads the `url` of a service. `variables` have none of the services'.
     pub(crate) fn service_url(
         &self,

@@ -72,24 +72,16 @@ impl LoadedSuite {
         for url in self.file.services.values().flat_map(|service| &service.url) {
             self.service_url(url, &variables)?;
         }
-        let pairs = self.tapped_pairs(&variables);
+        self.validate_recordings(&variables)?;
         let steps = self.file.cases.iter().flat_map(|case| &case.steps);
         for check in steps.flat_map(|step| &step.received) {
             let name = &check.service.value;
             let service = self.find_service(&check.service)?;
             let is_mock = service.mock.is_some() || service.mock_llm.is_some();
-            let is_tapped = pairs.iter().any(|pair| check.is_about(pair.0, pair.1));
-            if is_tapped || (is_mock && !check.needs_a_tap()) {
+            let caller = check.from.as_ref().map(|caller| caller.as_str());
+            let cause = self.why_untapped(name, caller, &variables);
+            let Some(cause) = cause.filter(|_| !is_mock || check.needs_a_tap()) else {
                 continue;
-            }
-            let cause = if service.tap == Some(false) {
-                "it has `tap: false`".to_owned()
-            } else if self.agent_service(&variables) == Some(name) {
-                "it is the agent under test".to_owned()
-            } else if let Some(caller) = &check.from {
-                format!("{} is not given ${{{name}.url}}", caller.value)
-            } else {
-                format!("no other service is given ${{{name}.url}}")
             };
             let message = format!("no tap sees what {name} receives, since {cause}");
             return Err(self.error_at(check.service.line, message));
@@ -115,6 +107,7 @@ impl LoadedSuite {
         ];
         let kind_count = kinds.into_iter().filter(|is_given| *is_given).count();
         let has_command_details = !service.env.is_empty()
+            || !service.replay_env.is_empty()
             || service.cwd.is_some()
             || service.ready.http.is_some()
             || service.ready.log.is_some();
@@ -126,7 +119,11 @@ impl LoadedSuite {
         } else if service.command.as_ref().is_some_and(Vec::is_empty) {
             "a command needs a program"
         } else if has_command_details && service.command.is_none() {
-            "env, cwd and ready go with command"
+            "env, replay_env, cwd and ready go with command"
+        } else if service.recording.is_some() && service.url.is_none() {
+            "a recording goes with the url of the service that it is recorded from"
+        } else if service.speed.is_some() && service.recording.is_none() {
+            "speed goes with recording"
         } else if service.url.is_some() && service.port.is_some() {
             "the port of a service with a url goes in that url"
         } else {
@@ -188,7 +185,7 @@ impl LoadedSuite {
         Ok(())
     }
 
-    fn find_service(&self, name: &LocatedName) -> Result<&ServiceConfig, Problem> {
+    pub(super) fn find_service(&self, name: &LocatedName) -> Result<&ServiceConfig, Problem> {
         match self.file.services.get(&name.value) {
             Some(service) => Ok(&service.value),
             None => Err(self.error_at(
@@ -223,6 +220,7 @@ fn templates(suite: &Suite) -> Vec<&Template> {
     for service in suite.services.values() {
         templates.extend(service.command.iter().flatten());
         templates.extend(service.env.values());
+        templates.extend(service.replay_env.values());
         templates.extend(&service.cwd);
     }
     for step in suite.cases.iter().flat_map(|case| &case.steps) {

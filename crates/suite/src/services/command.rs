@@ -18,7 +18,7 @@ use crate::variables::{VariableError, Variables};
 
 const READY_REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 /// These are removed from the environment, since they lead a program out of its temporary home.
-const HOME_VARIABLES: [&str; 4] = [
+pub(crate) const HOME_VARIABLES: [&str; 4] = [
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
     "XDG_STATE_HOME",
@@ -50,10 +50,11 @@ pub(super) async fn start(
     slot: &ServiceSlot,
     suite_folder: &Path,
     variables: &Variables,
+    is_replaying: bool,
 ) -> Result<ProcessTree, CommandError> {
     // After a restart, the output of the earlier process must not count as a sign of readiness.
     let log_start = slot.output.length();
-    let mut process = spawn(service, slot, suite_folder, variables)?;
+    let mut process = spawn(service, slot, suite_folder, variables, is_replaying)?;
     let timeout = service.ready.timeout.map_or(READY_TIMEOUT, |pause| pause.0);
     let is_ready = async || is_ready(&service.ready, slot, log_start).await;
     match process.wait_until_ready(timeout, is_ready).await {
@@ -71,6 +72,7 @@ fn spawn(
     slot: &ServiceSlot,
     suite_folder: &Path,
     variables: &Variables,
+    is_replaying: bool,
 ) -> Result<ProcessTree, CommandError> {
     let mut words = Vec::new();
     for word in service.command.iter().flatten() {
@@ -103,7 +105,8 @@ fn spawn(
         command.env_remove(name);
     }
     bypass_proxy(&mut command);
-    for (name, value) in &service.env {
+    let replay_env = service.replay_env.iter().filter(|_| is_replaying);
+    for (name, value) in service.env.iter().chain(replay_env) {
         command.env(name, variables.fill(value)?);
     }
 
@@ -136,5 +139,8 @@ async fn is_ready(ready: &ReadyCheck, slot: &ServiceSlot, log_start: u64) -> boo
         };
         return fetch_text(settings).await.is_ok();
     }
-    ready.log.is_some() || TcpStream::connect((HOST, slot.port)).await.is_ok()
+    // A server that is told `localhost` may listen on `::1` alone.
+    ready.log.is_some()
+        || TcpStream::connect((HOST, slot.port)).await.is_ok()
+        || TcpStream::connect(("::1", slot.port)).await.is_ok()
 }

@@ -16,10 +16,12 @@ use a2alab_capture::mask::Mask;
 use a2alab_proxy::Recording;
 use a2alab_runner::Problem;
 use a2alab_services::{POLL_INTERVAL, ProcessTree, STOP_GRACE, ServiceOutput, Taps, stop_all};
+pub(crate) use command::HOME_VARIABLES;
 use journal::ServiceJournal;
 pub(crate) use journal::all_text;
 use mocks::RunningMock;
 use slot::{HOST, ServiceSlot};
+pub(crate) use taps::Interceptors;
 use taps::ServiceTaps;
 
 use crate::file::ServiceConfig;
@@ -36,6 +38,8 @@ pub(crate) struct Services<'a> {
     states: RefCell<Vec<ServiceState>>,
     slots: Vec<ServiceSlot>,
     taps: ServiceTaps,
+    /// Whether commands get their `replay_env`.
+    pub is_replaying: bool,
 }
 
 enum ServiceState {
@@ -97,13 +101,18 @@ impl<'a> Services<'a> {
             slots,
             states: RefCell::new(states),
             taps: ServiceTaps::default(),
+            is_replaying: true,
         })
     }
 
     /// Opens a tap for each `${NAME.url}` that a service is given, before any of them starts.
-    pub async fn open_taps(&mut self, taps: Taps) -> Result<(), Problem> {
+    pub async fn open_taps(
+        &mut self,
+        taps: Taps,
+        interceptors: &Interceptors,
+    ) -> Result<(), Problem> {
         let pairs = self.suite.tapped_pairs(&self.variables);
-        self.taps = ServiceTaps::open(taps, &pairs, &self.slots).await?;
+        self.taps = ServiceTaps::open(taps, &pairs, &self.slots, interceptors).await?;
         Ok(())
     }
 
@@ -135,9 +144,15 @@ impl<'a> Services<'a> {
         };
         let state = if service.command.is_some() {
             let variables = self.taps.variables_of(name, &self.variables);
-            let process = command::start(service, slot, &self.suite.folder, &variables)
-                .await
-                .map_err(|error| not_started(error.to_string()))?;
+            let process = command::start(
+                service,
+                slot,
+                &self.suite.folder,
+                &variables,
+                self.is_replaying,
+            )
+            .await
+            .map_err(|error| not_started(error.to_string()))?;
             ServiceState::Command(process)
         } else {
             let mock = mocks::start(service, slot.port, self.suite, &self.variables)
@@ -160,7 +175,7 @@ impl<'a> Services<'a> {
     }
 
     /// Reports the first command that has exited, if any has.
-    fn find_exited(&self) -> Option<Mismatch> {
+    pub fn find_exited(&self) -> Option<Mismatch> {
         for (state, slot) in self.states.borrow_mut().iter_mut().zip(&self.slots) {
             if let ServiceState::Command(process) = state
                 && let Some(status) = process.exit_status()

@@ -1,12 +1,17 @@
 //! The taps between the services of one variant.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use a2alab_http::intercept::Interceptor;
 use a2alab_runner::Problem;
 use a2alab_services::{TapTarget, Taps};
 
 use super::slot::ServiceSlot;
 use crate::variables::Variables;
+
+/// What stands in the taps in front of each service.
+pub(crate) type Interceptors = HashMap<String, Vec<Arc<dyn Interceptor>>>;
 
 /// A tap for each service that is given another's URL. Dropping this closes them.
 #[derive(Default)]
@@ -28,13 +33,20 @@ impl ServiceTaps {
         mut taps: Taps,
         pairs: &[(&str, &str)],
         slots: &[ServiceSlot],
+        interceptors: &Interceptors,
     ) -> Result<Self, Problem> {
         let mut routes = Vec::new();
         for slot in slots {
             let target: TapTarget = slot.url().parse().expect("a service's URL is valid");
             for (caller, _) in pairs.iter().filter(|(_, service)| *service == slot.name) {
                 let caller = caller.to_string();
-                let opened = taps.open(&slot.name, &target, Arc::new(caller.clone().into()));
+                let interceptors = interceptors.get(&slot.name).cloned().unwrap_or_default();
+                let opened = taps.open(
+                    &slot.name,
+                    &target,
+                    Arc::new(caller.clone().into()),
+                    interceptors,
+                );
                 let tap_url = opened.await?;
                 routes.push(TapRoute {
                     caller,

@@ -52,6 +52,10 @@ pub enum Body<'a> {
 pub struct File<'a>(pub(crate) Json<'a>);
 
 impl<'a> File<'a> {
+    pub fn json(self) -> Json<'a> {
+        self.0
+    }
+
     pub fn name(self) -> Option<Cow<'a, str>> {
         self.0
             .get("filename")

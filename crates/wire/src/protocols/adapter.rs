@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::asked::Asked;
 use super::driver::Driver;
+use super::request_fields::RequestFields;
 use crate::event::{Delta, Kind};
 use crate::frames::Carrier;
 use crate::json::Json;
@@ -55,6 +56,11 @@ pub trait Adapter: Sync {
     /// What a request asks of a model or a tool server.
     fn read_request(&self, _path: &str, _body: &Value) -> Option<Asked> {
         None
+    }
+
+    /// The fields of a request that change by themselves.
+    fn request_fields(&self) -> RequestFields {
+        RequestFields::NONE
     }
 
     /// The user's latest text in a request's body.

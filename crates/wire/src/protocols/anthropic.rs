@@ -11,6 +11,7 @@ use super::asked::{Asked, AskedCall, items, text_of};
 use super::reply::{
     Reply, copy, error_in, list, member, more_arguments, number, reasoning, text, total, word,
 };
+use super::request_fields::RequestFields;
 use crate::event::{Delta, Kind, StopReason, Usage};
 use crate::json::{Json, Type};
 
@@ -95,6 +96,21 @@ impl Adapter for Anthropic {
 
     fn block_keys(&self) -> &'static [&'static str] {
         &["index"]
+    }
+
+    fn request_fields(&self) -> RequestFields {
+        RequestFields {
+            ids: &[
+                "messages/*/content/*/id",
+                "messages/*/content/*/tool_use_id",
+            ],
+            ignored: &["messages/*/content/*/signature", "metadata"],
+            tools: &["tools"],
+            results: "messages/*/content",
+            is_result: |block| block["type"] == "tool_result",
+            headers: &["anthropic-beta"],
+            ..RequestFields::NONE
+        }
     }
 
     fn reader(&self) -> Box<dyn EventReader> {

@@ -16,6 +16,7 @@ pub mod openai_chat;
 mod openai_responses;
 mod protocol;
 mod reply;
+mod request_fields;
 pub mod shaker;
 pub(crate) mod unsupported;
 
@@ -28,6 +29,7 @@ pub use adapter::{
 pub use asked::{Asked, AskedCall, AskedMessage, ResultOf, Speaker};
 pub use driver::{Abilities, Driver, Fingerprint};
 pub use protocol::Protocol;
+pub use request_fields::RequestFields;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;

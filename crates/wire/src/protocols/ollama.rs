@@ -8,6 +8,7 @@ use super::adapter::{
 use super::asked::{Asked, items, text_of};
 use super::openai_chat;
 use super::reply::{Reply, copy, error_in, list, member, number, reasoning, text};
+use super::request_fields::RequestFields;
 use crate::event::{Delta, Kind, StopReason, Usage};
 use crate::json::Type;
 
@@ -60,6 +61,10 @@ impl Adapter for Ollama {
         asked.add_system(&text_of(&body["system"]));
         asked.add_message("user", text_of(&body["prompt"]), Vec::new());
         Some(asked)
+    }
+
+    fn request_fields(&self) -> RequestFields {
+        openai_chat::REQUEST_FIELDS
     }
 
     fn reader(&self) -> Box<dyn EventReader> {

@@ -7,6 +7,7 @@ use super::adapter::{
 };
 use super::asked::{Asked, AskedCall, items, text_of};
 use super::reply::{Reply, error_in, first_choice, list, member, number, reasoning, text};
+use super::request_fields::RequestFields;
 use crate::event::{Body, Delta, Kind, Part, StopReason, Target, ToolUse, Usage};
 use crate::json::{Json, Type};
 
@@ -14,6 +15,22 @@ pub const ID: ProtocolId = ProtocolId(&OpenAiChat);
 
 /// How many of the latest calls are searched for the one that a piece continues.
 const SEARCHED_CALLS: usize = 256;
+
+/// Ollama's requests have the same.
+pub(super) const REQUEST_FIELDS: RequestFields = RequestFields {
+    ids: &["messages/*/tool_calls/*/id", "messages/*/tool_call_id"],
+    ignored: &[
+        "messages/*/tool_calls/*/extra_content",
+        "metadata",
+        "prompt_cache_key",
+        "safety_identifier",
+        "user",
+    ],
+    tools: &["tools"],
+    results: "messages",
+    is_result: |message| message["role"] == "tool",
+    ..RequestFields::NONE
+};
 
 struct OpenAiChat;
 
@@ -54,6 +71,10 @@ impl Adapter for OpenAiChat {
 
     fn block_keys(&self) -> &'static [&'static str] {
         &["index"]
+    }
+
+    fn request_fields(&self) -> RequestFields {
+        REQUEST_FIELDS
     }
 
     fn reader(&self) -> Box<dyn EventReader> {

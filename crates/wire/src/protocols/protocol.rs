@@ -5,9 +5,10 @@ use std::fmt;
 use a2alab_capture::ProtocolTag;
 
 use super::a2a::A2aVariant;
-use super::a2a::request::{A2aRequest, HttpRequest};
+use super::a2a::request::{A2aRequest, HttpRequest, generated_fields};
 use super::adapter::ProtocolId;
 use super::driver::{Abilities, Driver};
+use super::request_fields::RequestFields;
 
 /// A2A in one version and binding, or another protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +52,14 @@ impl Protocol {
         match self {
             Self::A2a(variant) => Some(request.write(variant, tenant, rpc_id)),
             Self::Other(protocol) => protocol.driver()?.write(request),
+        }
+    }
+
+    /// The fields of a request that change by themselves.
+    pub fn request_fields(self) -> RequestFields {
+        match self {
+            Self::A2a(variant) => generated_fields(variant.binding),
+            Self::Other(protocol) => protocol.request_fields(),
         }
     }
 

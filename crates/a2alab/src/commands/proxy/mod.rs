@@ -1,18 +1,24 @@
 //! The `proxy` command.
 
+mod fault;
 mod network;
 mod upstream;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use a2alab_capture::Record;
 use a2alab_capture::mask::mask_url;
 use a2alab_client::api::bad_credentials;
+use a2alab_http::intercept::Interceptor;
 use a2alab_http::{Server, Settings};
 use a2alab_proxy::{CallerName, Network, Proxy, Recording, Relay};
 use a2alab_runner::{Exit, Problem, file, open_files, signals};
 use a2alab_services::{AgentLaunch, StartedAgent};
+use a2alab_wire::a2a::card::Card;
 use clap::Args;
+use fault::FaultArgs;
+use indexmap::IndexSet;
 use network::NetworkArgs;
 use upstream::Upstream;
 
@@ -36,6 +42,7 @@ Examples:
   a2alab proxy https://agent.example.com --port 9000 -v
   a2alab proxy front=8000 model=https://api.openai.com/v1 tools=9000/mcp --save captures
   a2alab proxy 8000 --start \"python agent.py\" --tap MCP_URL
+  a2alab proxy model=https://api.openai.com/v1 --fault partial-eof --call 2
   a2alab proxy 8000 --delay 50ms..2s --recut 1..64 --drop-after 0..4KiB --drop-rate 0.2 --seed 7
 
 Then `a2alab check captures` gives the same verdicts in any format.",
@@ -68,6 +75,9 @@ pub struct ProxyCommand {
     start: StartArgs,
 
     #[command(flatten)]
+    fault: FaultArgs,
+
+    #[command(flatten)]
     network: NetworkArgs,
 
     #[command(flatten)]
@@ -85,15 +95,23 @@ impl ProxyCommand {
         if let Some(folder) = &self.save {
             file::prepare_folder(folder)?;
         }
-        let network = self.network.network();
-        let launch = self.start.launch()?;
+        let mut launch = self.start.launch()?;
 
         open_files::raise_limit();
         // One thread forwards more than can be judged, and with more, each chunk wakes a second one.
         signals::block_on(1, async |interrupt| {
             let (recording, record_loop) = Recording::new();
             name_services(&mut upstreams, &recording, launch.is_some());
-            let starting = start_all(&mut upstreams, launch, &recording, &network);
+            let faults = Faults {
+                interceptors: self
+                    .fault
+                    .interceptors(&service_names(&upstreams, launch.as_ref()))?,
+                network: self.network.network(),
+            };
+            if let Some(launch) = &mut launch {
+                launch.interceptors.clone_from(&faults.interceptors);
+            }
+            let starting = start_all(&mut upstreams, launch, &recording, &faults);
             let (agent, _servers) = tokio::select! {
                 started = starting => started?,
                 () = interrupt.wait() => return Ok(Exit::Passed),
@@ -103,6 +121,31 @@ impl ProxyCommand {
             watch_calls(&recording, record_loop, reporter, agent, &interrupt).await
         })
     }
+}
+
+/// What the command line has the proxy do to the traffic.
+struct Faults {
+    network: Network,
+    interceptors: Vec<Arc<dyn Interceptor>>,
+}
+
+impl Faults {
+    fn proxy(&self, recording: &Recording, mut relay: Relay, card: Option<Card>) -> Proxy {
+        relay.interceptors.clone_from(&self.interceptors);
+        Proxy::new(recording, relay, card, self.network.clone())
+    }
+}
+
+/// Lists the services that have a name before the agent is started.
+fn service_names<'a>(upstreams: &'a [Upstream], launch: Option<&'a AgentLaunch>) -> Vec<&'a str> {
+    let given = upstreams
+        .iter()
+        .filter_map(|upstream| upstream.settings.service.as_ref());
+    let tapped = launch.into_iter().flat_map(AgentLaunch::tapped_variables);
+    let names = given
+        .map(|service| &*service.name)
+        .chain(tapped.map(|tapped| &*tapped.service));
+    Vec::from_iter(IndexSet::<_>::from_iter(names))
 }
 
 /// Gives each service its name in the recording. An agent that `is_started` is named after its card
@@ -140,7 +183,7 @@ async fn start_all(
     upstreams: &mut [Upstream],
     launch: Option<AgentLaunch>,
     recording: &Recording,
-    network: &Network,
+    faults: &Faults,
 ) -> Result<(Option<StartedAgent>, Vec<Server>), Problem> {
     let mut servers = Vec::new();
     let mut notes = Vec::new();
@@ -148,20 +191,21 @@ async fn start_all(
     for upstream in upstreams.iter() {
         if let Some(name) = upstream.name() {
             let relay = tap_relay(name, &upstream.settings, &mut notes);
-            let proxy = Proxy::new(recording, relay, None, network.clone());
+            let proxy = faults.proxy(recording, relay, None);
             servers.push(upstream.serve(&proxy).await?);
         }
     }
     let agent = start_agent(launch, upstreams, recording).await?;
     if let Some(index) = index_of_unnamed(upstreams) {
         let upstream = &upstreams[index];
-        let proxy = agent_proxy(&upstream.settings, recording, network, &mut notes).await?;
+        let proxy = agent_proxy(&upstream.settings, recording, faults, &mut notes).await?;
         servers.insert(index, upstream.serve(&proxy).await?);
     }
 
     for (upstream, server) in upstreams.iter().zip(&servers) {
         announce_url(&announced(upstream, server));
     }
+    let network = &faults.network;
     if network.is_poor() {
         notes.push(format!("the network is poor, with --seed {}", network.seed));
     }
@@ -203,7 +247,7 @@ fn tap_relay(name: &str, given: &Settings, notes: &mut Vec<String>) -> Relay {
 async fn agent_proxy(
     settings: &Settings,
     recording: &Recording,
-    network: &Network,
+    faults: &Faults,
     notes: &mut Vec<String>,
 ) -> Result<Proxy, Problem> {
     let (relay, card) = Relay::open(settings.clone())
@@ -219,7 +263,7 @@ async fn agent_proxy(
             "your credentials replace the client's own, for any program that can reach the proxy";
         notes.push(warning.to_owned());
     }
-    Ok(Proxy::new(recording, relay, card, network.clone()))
+    Ok(faults.proxy(recording, relay, card))
 }
 
 /// Explains the failed request for the card in one line.

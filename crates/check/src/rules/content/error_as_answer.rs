@@ -133,6 +133,11 @@ impl Check for Checker {
     }
 }
 
+/// Returns whether `text` has an error as a program prints it.
+pub(crate) fn has_machine_error(text: &str) -> bool {
+    MACHINE_ERROR.is_match(text.as_bytes())
+}
+
 fn is_log(artifact: &Artifact) -> bool {
     artifact
         .name

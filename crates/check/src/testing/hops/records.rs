@@ -134,6 +134,7 @@ impl Timed<'_> {
             relayed: true,
             service: Some(call.service.clone()),
             caller,
+            case: None,
             ..Request::default()
         };
         let mut records = vec![Record::Request(request)];
@@ -162,6 +163,7 @@ impl Timed<'_> {
         let head = Response {
             at: since_start(self.start),
             http_version: "HTTP/1.1".into(),
+            injected: None,
             status,
             headers: vec![("content-type".into(), media_type.into())],
         };

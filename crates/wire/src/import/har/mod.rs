@@ -144,6 +144,7 @@ fn response_of(received: &Value) -> Response {
     Response {
         at: None,
         http_version: text(&received["httpVersion"]),
+        injected: None,
         status: received["status"]
             .as_u64()
             .and_then(|status| status.try_into().ok())

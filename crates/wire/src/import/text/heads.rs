@@ -59,6 +59,7 @@ pub(in crate::import) fn response_of(line: &[u8]) -> Option<Response> {
     Some(Response {
         at: None,
         http_version: text(&found[1]),
+        injected: None,
         status: text(&found[2]).parse().ok()?,
         headers: Vec::new(),
     })

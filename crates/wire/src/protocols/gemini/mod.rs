@@ -11,6 +11,7 @@ use super::adapter::{
 };
 use super::asked::{Asked, AskedCall, items, text_of};
 use super::reply::member;
+use super::request_fields::RequestFields;
 use crate::json::Type;
 
 pub const ID: ProtocolId = ProtocolId(&Gemini);
@@ -84,6 +85,30 @@ impl Adapter for Gemini {
             read_content(content, &mut asked);
         }
         Some(asked)
+    }
+
+    fn request_fields(&self) -> RequestFields {
+        RequestFields {
+            ids: &[
+                "contents/*/parts/*/functionCall/id",
+                "contents/*/parts/*/function_call/id",
+                "contents/*/parts/*/functionResponse/id",
+                "contents/*/parts/*/function_response/id",
+            ],
+            ignored: &[
+                "contents/*/parts/*/thoughtSignature",
+                "contents/*/parts/*/thought_signature",
+                "labels",
+            ],
+            tools: &[
+                "tools/*/functionDeclarations",
+                "tools/*/function_declarations",
+                "tools",
+            ],
+            results: "contents/*/parts",
+            is_result: |part| field(part, "functionResponse", "function_response").is_object(),
+            ..RequestFields::NONE
+        }
     }
 
     fn reader(&self) -> Box<dyn EventReader> {

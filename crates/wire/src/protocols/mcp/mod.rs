@@ -9,6 +9,7 @@ use super::adapter::{
 };
 use super::asked::{Asked, AskedCall, string};
 use super::reply::{member, word};
+use super::request_fields::RequestFields;
 use crate::json::{Json, Type};
 
 pub const ID: ProtocolId = ProtocolId(&Mcp);
@@ -107,6 +108,22 @@ impl Adapter for Mcp {
             rpc_id: body.get("id").cloned(),
             ..Asked::default()
         })
+    }
+
+    fn request_fields(&self) -> RequestFields {
+        RequestFields {
+            echoed: &[("params/_meta/progressToken", &["progressToken"])],
+            ignored: &[
+                "params/_meta/progressToken",
+                "params/_meta/traceparent",
+                "params/_meta/tracestate",
+                "params/_meta/baggage",
+                "params/_meta/io.modelcontextprotocol~1clientInfo",
+                "params/clientInfo",
+                "params/requestId",
+            ],
+            ..RequestFields::NONE
+        }
     }
 
     fn reader(&self) -> Box<dyn EventReader> {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::adapter::{Adapter, EventReader, JsonEvent, ProtocolId, Role, SentRequest, TurnEnding};
 use super::asked::{Asked, AskedCall, items, string, text_of};
 use super::reply::word;
+use super::request_fields::RequestFields;
 
 pub const ID: ProtocolId = ProtocolId(&OpenAiResponses);
 
@@ -62,6 +63,33 @@ impl Adapter for OpenAiResponses {
 
     fn block_keys(&self) -> &'static [&'static str] {
         &["output_index"]
+    }
+
+    fn request_fields(&self) -> RequestFields {
+        RequestFields {
+            ids: &[
+                "previous_response_id",
+                "conversation/id",
+                "conversation",
+                "input/*/call_id",
+                "input/*/id",
+            ],
+            ignored: &[
+                "input/*/encrypted_content",
+                "metadata",
+                "prompt_cache_key",
+                "safety_identifier",
+                "user",
+            ],
+            tools: &["tools"],
+            results: "input",
+            is_result: |item| {
+                item["type"]
+                    .as_str()
+                    .is_some_and(|kind| kind.ends_with("_output"))
+            },
+            ..RequestFields::NONE
+        }
     }
 
     fn reader(&self) -> Box<dyn EventReader> {

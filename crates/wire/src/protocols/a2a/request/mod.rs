@@ -1,11 +1,13 @@
 //! Requests: written in any version and binding, and read back into what they ask for.
 
 mod field_names;
+mod generated;
 mod push;
 mod read;
 mod write;
 
 pub(crate) use field_names::camel_case;
+pub(crate) use generated::generated_fields;
 pub use push::{PushRequest, Webhook};
 pub use read::ParsedRequest;
 pub use write::{A2aRequest, HttpRequest, ListQuery, Outgoing, Waiting};

@@ -1,0 +1,53 @@
+//! Reads the JSON report of `a2alab chaos`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use a2alab_chaos::report::ChaosReport;
+use a2alab_runner::Problem;
+use serde::Deserialize;
+
+/// A report that the page can show.
+pub(crate) struct StoredReport {
+    pub label: String,
+    pub report: Arc<ChaosReport>,
+}
+
+#[derive(Deserialize)]
+struct Heading {
+    version: u64,
+    kind: String,
+}
+
+/// Reads `bytes`, the content of the file `name`. Returns `None` if they are no such report.
+pub(super) fn read_report(bytes: &[u8], name: &Path) -> Option<Result<StoredReport, Problem>> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let heading: Heading = serde_json::from_str(&text).ok()?;
+    if heading.kind != "chaos" {
+        return None;
+    }
+    let unreadable = |cause: String| {
+        let message = format!("cannot read the report {}: {cause}", name.display());
+        Problem::new(
+            message,
+            "write it again with this version of `a2alab chaos`",
+        )
+    };
+    if heading.version != 1 {
+        return Some(Err(unreadable(format!(
+            "it has version {}",
+            heading.version
+        ))));
+    }
+    let report = serde_json::from_str(&text).map_err(|error| unreadable(error.to_string()));
+    Some(report.map(|report| {
+        StoredReport {
+            label: name
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            report: Arc::new(report),
+        }
+    }))
+}

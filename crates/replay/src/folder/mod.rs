@@ -1,0 +1,115 @@
+//! The stored form of a recording: a folder with a capture for each call.
+
+mod kept;
+pub(crate) mod masking;
+mod names;
+mod update;
+
+use std::fs::File;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use a2alab_capture::Record;
+use a2alab_runner::{Problem, saved};
+use a2alab_wire::import;
+use a2alab_wire::protocols::Role;
+use serde_json::Value;
+pub use update::{FolderChanges, FolderUpdate, update_folders};
+
+use crate::call::RecordedCall;
+use crate::request::ReadRequest;
+
+/// What a folder holds.
+#[derive(Default)]
+pub struct StoredCalls {
+    /// In the order of the files' names.
+    pub calls: Vec<RecordedCall>,
+    /// The card of the first call that has one.
+    pub card: Option<Value>,
+}
+
+/// Reads the captures in `folder`, which are its files that end in `.jsonl`.
+///
+/// A folder that is not there holds none, since Git keeps no empty ones.
+pub fn read(folder: &Path) -> Result<StoredCalls, Problem> {
+    let mut stored = StoredCalls::default();
+    if !folder.exists() {
+        return Ok(stored);
+    }
+    if !folder.is_dir() {
+        let message = format!(
+            "{} is a file, and a recording is a folder",
+            folder.display()
+        );
+        return Err(Problem::new(message, "name the folder"));
+    }
+    for path in saved::files_in(folder)? {
+        let is_hidden = file_name(&path).starts_with('.');
+        if path.extension().is_some_and(|ending| ending == "jsonl") && !is_hidden {
+            stored.add_file(&path)?;
+        }
+    }
+    Ok(stored)
+}
+
+fn file_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}
+
+impl StoredCalls {
+    fn add_file(&mut self, path: &Path) -> Result<(), Problem> {
+        let file = File::open(path).map_err(|error| Problem::cannot_read(path, &error))?;
+        let earlier_count = self.calls.len();
+        let mut card = None;
+        let read = import::read(file, path, |record| {
+            match record {
+                Record::Card(json) => card = Some(json).filter(|json| !json.is_null()),
+                Record::Request(request) => {
+                    // The card of the agent under test is not that of a service.
+                    if request.relayed && self.card.is_none() {
+                        self.card.clone_from(&card);
+                    }
+                    self.calls.push(RecordedCall {
+                        file: Some(file_name(path)),
+                        ..RecordedCall::new(request)
+                    });
+                }
+                record => {
+                    if let Some(call) = self.calls[earlier_count..].last_mut() {
+                        call.add(record);
+                    }
+                }
+            }
+            ControlFlow::Continue(())
+        });
+        read.map_err(|error| saved::unreadable(path, &error))?;
+        if self.calls.len() == earlier_count {
+            let message = format!("{} is no capture of a call", path.display());
+            return Err(Problem::new(
+                message,
+                "take it out of the recording's folder",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Keeps the calls that can be replayed.
+    pub fn keep_replayable(&mut self) {
+        self.calls.retain(|call| {
+            // Only `test --record` keeps the bodies of an API that has no reader.
+            let lacks_bodies = call.request.case.is_none()
+                && call.request.protocol.is_some()
+                && ReadRequest::new(&call.request).role() == Role::Unknown;
+            call.has_response() && call.response.injected.is_none() && !lacks_bodies
+        });
+    }
+
+    /// Keeps the calls to the service `name`. A folder that has none of them is taken to hold the same
+    /// service under another name, unless a suite has recorded it.
+    pub fn keep_service(&mut self, name: &str) {
+        let has_it = self.calls.iter().any(|call| call.service() == name);
+        self.calls
+            .retain(|call| call.service() == name || (!has_it && call.request.case.is_none()));
+    }
+}

@@ -1,0 +1,217 @@
+//! Finds the ids and the times in a request's text, and decides which of them may differ.
+//!
+//! The same text may be generated or meant: "today is 2026-03-01", but "book 2026-03-01". So an id
+//! counts if it is in what is asked, and a time counts unless it is the clock's.
+
+use std::cell::OnceCell;
+use std::sync::LazyLock;
+
+use a2alab_wire::protocols::Speaker;
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::request::ReadRequest;
+
+/// No id or time is shorter.
+const SHORTEST: usize = 10;
+/// An agent may have read the clock when it started.
+const CLOCK_AGE: SignedDuration = SignedDuration::from_hours(1);
+/// A recording does not say in which zone it was made, and no day or zone is further off.
+const ZONE_SPREAD: SignedDuration = SignedDuration::from_hours(38);
+const DATES_IN_WORDS: [&str; 4] = ["%A, %B %d, %Y", "%A, %d %B %Y", "%B %d, %Y", "%d %B %Y"];
+
+static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x-u)
+        (?<id> [0-9a-fA-F]{8} (?: -[0-9a-fA-F]{4} ){3} -[0-9a-fA-F]{12}
+             | \b 00-[0-9a-f]{32}-[0-9a-f]{16}-0[0-9] \b
+             | [0-9a-f]{32} \b )
+        | \b (?: 20\d\d-\d\d-\d\d (?: [T\x20] \d\d:\d\d (?<seconds> :\d\d (?:\.\d+)? )? (?: Z | [+-]\d\d:?\d\d )? )?
+               | (?: [MTWFS][a-z]{2,5}day,\x20 )?
+                 (?: MONTH\x20\d\d?, | \d\d?\x20MONTH ) \x20 20\d\d
+               | [12]\d{9} (?: \d{3} | \.\d+ )? ) \b";
+    let months =
+        "(?:January|February|March|April|May|June|July|August|September|October|November|December)";
+    Regex::new(&pattern.replace("MONTH", months)).expect("the pattern is valid")
+});
+
+/// A date or a time in a request.
+#[derive(Clone, Debug)]
+pub(super) struct Time {
+    pub text: String,
+    /// It has seconds and is in no message, so only a clock would have put it there.
+    is_from_a_clock: bool,
+}
+
+/// What the text of a time says.
+enum Moment {
+    Exact(Timestamp),
+    /// A time of day with no zone.
+    Local(DateTime),
+    Day(Date),
+}
+
+/// Takes the ids and times out of one request.
+pub(super) struct VolatileValues<'a> {
+    request: &'a ReadRequest<'a>,
+    /// The user's texts, or the arguments for a tool.
+    asked: OnceCell<String>,
+    pub ids: Vec<String>,
+    pub times: Vec<Time>,
+}
+
+impl<'a> VolatileValues<'a> {
+    pub fn new(request: &'a ReadRequest<'a>) -> Self {
+        Self {
+            request,
+            asked: OnceCell::new(),
+            ids: Vec::new(),
+            times: Vec::new(),
+        }
+    }
+
+    /// Replaces each with a placeholder.
+    pub fn take_from(&mut self, value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| self.take_from(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.take_from(field)),
+            Value::String(text) if text.len() >= SHORTEST => {
+                if let Some(replaced) = self.replaced(text) {
+                    *text = replaced;
+                }
+            }
+            Value::Number(number) if number.as_f64().is_some_and(|number| number >= 1e9) => {
+                if let Some(replaced) = self.replaced(&number.to_string()) {
+                    *value = replaced.into();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn replaced(&mut self, text: &str) -> Option<String> {
+        if !VOLATILE.is_match(text) {
+            return None;
+        }
+        let replaced = VOLATILE.replace_all(text, |found: &Captures<'_>| self.placeholder(found));
+        Some(replaced.into_owned())
+    }
+
+    fn placeholder(&mut self, found: &Captures<'_>) -> String {
+        let text = found[0].to_owned();
+        let is_asked = self.asked().contains(&text);
+        if found.name("id").is_none() {
+            let mut messages = self.request.asked.iter().flat_map(|asked| &asked.messages);
+            let is_in_a_message = is_asked || messages.any(|message| message.text.contains(&text));
+            self.times.push(Time {
+                is_from_a_clock: found.name("seconds").is_some() && !is_in_a_message,
+                text,
+            });
+            "<time>".to_owned()
+        } else if is_asked {
+            text
+        } else {
+            self.ids.push(text);
+            "<id>".to_owned()
+        }
+    }
+
+    fn asked(&self) -> &str {
+        self.asked.get_or_init(|| {
+            let request = self.request;
+            if let Some(call) = &request.call {
+                let parts = call.message.iter().flat_map(|message| &message.parts);
+                return parts.map(|part| format!("{part:?}")).collect();
+            }
+            // Of an API that has no reader, any part may be what is asked.
+            let Some(asked) = &request.asked else {
+                return request.request.body.clone();
+            };
+            if asked.method.is_some() {
+                let params = request.body["params"].as_object().into_iter().flatten();
+                let meant = params.filter(|(key, _)| *key != "_meta");
+                return meant.map(|(_, value)| value.to_string()).collect();
+            }
+            let users = asked
+                .messages
+                .iter()
+                .filter(|message| message.role == Speaker::User);
+            users.map(|message| message.text.as_str()).collect()
+        })
+    }
+}
+
+/// Returns `text` without any id or time.
+pub(super) fn blanked(text: &str) -> String {
+    VOLATILE.replace_all(text, "").into_owned()
+}
+
+impl Time {
+    /// Returns whether a request that has `sent` in this time's place still means the same.
+    pub fn accepts(
+        &self,
+        recorded_at: Option<Timestamp>,
+        sent: &Self,
+        now: Option<Timestamp>,
+    ) -> bool {
+        let was_the_time = || Some(Moment::read(&self.text)?.may_be(recorded_at?));
+        let is_the_time = || Some(Moment::read(&sent.text)?.is(now?));
+        self.text == sent.text
+            || (self.is_from_a_clock && sent.is_from_a_clock)
+            || (was_the_time() == Some(true) && is_the_time() == Some(true))
+    }
+}
+
+impl Moment {
+    fn read(text: &str) -> Option<Self> {
+        if let Ok(number) = text.parse::<f64>() {
+            let milliseconds = if number < 1e11 {
+                number * 1000.0
+            } else {
+                number
+            };
+            return Timestamp::from_millisecond(milliseconds as i64)
+                .ok()
+                .map(Self::Exact);
+        }
+        if let Ok(exact) = text.parse() {
+            return Some(Self::Exact(exact));
+        }
+        if text.contains(':') {
+            return text.parse().ok().map(Self::Local);
+        }
+        let mut in_words = DATES_IN_WORDS
+            .iter()
+            .filter_map(|form| Date::strptime(form, text).ok());
+        text.parse().ok().or_else(|| in_words.next()).map(Self::Day)
+    }
+
+    /// Returns whether a clock on this machine shows this `now`, or did so a short while ago.
+    fn is(&self, now: Timestamp) -> bool {
+        let is_recent = |moment: Timestamp| {
+            let age = now.duration_since(moment);
+            (SignedDuration::from_mins(-1)..=CLOCK_AGE).contains(&age)
+        };
+        [TimeZone::UTC, TimeZone::system()]
+            .iter()
+            .any(|zone| match self {
+                Self::Exact(moment) => is_recent(*moment),
+                Self::Local(time) => zone.to_timestamp(*time).is_ok_and(is_recent),
+                Self::Day(day) => [now, now - CLOCK_AGE]
+                    .iter()
+                    .any(|moment| zone.to_datetime(*moment).date() == *day),
+            })
+    }
+
+    /// Returns whether a clock anywhere could have shown this at about the time `then`.
+    fn may_be(&self, then: Timestamp) -> bool {
+        let in_utc = match self {
+            Self::Exact(_) => return self.is(then),
+            Self::Local(time) => TimeZone::UTC.to_timestamp(*time),
+            Self::Day(day) => TimeZone::UTC.to_timestamp((*day).into()),
+        };
+        in_utc.is_ok_and(|moment| then.duration_since(moment).abs() <= ZONE_SPREAD)
+    }
+}
