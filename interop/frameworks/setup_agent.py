@@ -12,4 +12,4 @@ PEER_URL = os.environ.get("PEER_URL")
 STREAMS_TOKENS = os.environ.get("STREAM", "1") == "1"
 
 MODEL = "small"
-INSTRUCTIONS = "Help travellers with the ferry."
+INSTRUCTIONS = os.environ.get("INSTRUCTIONS", "Help travellers with the ferry.")

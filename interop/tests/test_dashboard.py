@@ -486,3 +486,20 @@ def test_a_proxy_s_folder_shows_three_hops(start, visit, tmp_path):
         expect(region(page, "Request").get_by_role("definition")).to_have_text(asked)
         rows.nth(2).click()
         expect(region(page, "Answer")).to_contain_text('timetable {"pier":"four"}')
+
+
+def test_a_chaos_report_is_a_grid_that_opens_on_its_first_failure(start, visit, tmp_path):
+    relay = [BINARY, "proxy", "${sub.url}", "--port", "${relay.port}"]
+    services = {"sub": {"mock": {"replies": [{"steps": [{"say": ANSWER}]}]}}, "relay": {"command": relay}}
+    suite = {"services": services, "cases": [{"name": "<b>ferry</b>", "send": "When?"}]}
+    (tmp_path / "a2alab.yaml").write_text(json.dumps(suite))
+    flags = ["--fault", "empty,task-failed", "-o", "chaos.json"]
+    assert run("chaos", *flags, cwd=tmp_path, TMPDIR=str(tmp_path)).returncode == 1
+
+    page = visit(start("ui", tmp_path / "chaos.json"))
+    expect(region(page, "Verdict")).to_contain_text("2 trials: 1 reported, 1 false-success")
+    trial = region(page, "<b>ferry</b>").get_by_role("article")
+    for text in ["a valid reply with nothing in it", "completed, no answer", "--call 1 --fault empty"]:
+        expect(trial).to_contain_text(text)
+    press(page, "task-failed in sub #1: reported")
+    expect(trial).to_contain_text("the task ended as failed")

@@ -22,8 +22,8 @@ FILES = {
     "docs/comparison.png": ["a.pdf"],
 }
 # These need a cluster, a signed card or an agent's source. interop/kubernetes, test_auth.py and
-# test_taps.py run their like.
-ELSEWHERE = ["load collect", "--verify-with", "--start "]
+# test_taps.py, test_recordings.py and test_chaos.py run their like.
+ELSEWHERE = ["load collect", "--verify-with", "--start ", "test --record", "a2alab chaos"]
 SERVERS = r"a2alab (mock|mock-llm|serve|proxy|ui|demo --ui)(?= |$)"
 
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use a2alab_chaos::report::ChaosReport;
 use a2alab_check::Options;
 use a2alab_check::calls::Extent;
 use a2alab_client::api::Agent;
@@ -19,7 +20,6 @@ use crate::exchange::StoredExchange;
 use crate::id::Id;
 use crate::judge::JointJudge;
 use crate::playbacks::{CachedPlayback, PlaybackCache};
-use crate::sources::StoredReport;
 
 /// Holds all that the dashboard knows. Each update wakes the pages that wait for one.
 pub(crate) struct DashboardState {
@@ -166,4 +166,10 @@ impl DashboardData {
 
 fn no_such_chat() -> Problem {
     Problem::new("that agent is no longer connected", "connect to it again")
+}
+
+/// A report of `chaos` that the page can show.
+pub(crate) struct StoredReport {
+    pub label: String,
+    pub report: Arc<ChaosReport>,
 }

@@ -8,8 +8,10 @@
 mod call;
 mod content;
 mod echo;
+mod entry;
 pub mod folder;
 mod key;
+mod masking;
 mod miss;
 mod recorder;
 mod replayer;

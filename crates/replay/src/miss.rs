@@ -6,8 +6,8 @@ use a2alab_check::{count_of, shortened};
 use serde_json::Value;
 use similar::{Algorithm, ChangeTag, DiffOp, TextDiff, capture_diff_slices};
 
+use crate::entry::Entry;
 use crate::key::RequestKey;
-use crate::replayer::Entry;
 use crate::request::ReadRequest;
 
 /// How many differences are listed.

@@ -1,7 +1,7 @@
 //! Finds the recording that answers a request.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use a2alab_http::player::ResponsePlan;
 use a2alab_wire::protocols::Role;
@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use crate::call::RecordedCall;
 use crate::echo::{Echoes, json_texts};
+use crate::entry::Entry;
 use crate::key::{Matching, RequestKey};
 use crate::miss::Miss;
 use crate::request::{CallKind, ReadRequest};
@@ -24,12 +25,6 @@ pub struct Replayer {
     key_of: KeyMaker,
     matching: Matching,
     progress: Mutex<Progress>,
-}
-
-pub(crate) struct Entry {
-    pub call: Arc<RecordedCall>,
-    pub key: RequestKey,
-    echoes: OnceLock<Echoes>,
 }
 
 #[derive(Default)]
@@ -61,11 +56,7 @@ impl Replayer {
                 .entry(key.text.clone())
                 .or_default()
                 .push(entries.len());
-            entries.push(Entry {
-                call,
-                key,
-                echoes: OnceLock::new(),
-            });
+            entries.push(Entry::new(call, key));
         }
         Self {
             entries,
@@ -190,13 +181,6 @@ impl Replayer {
             }
         }
         rivals
-    }
-}
-
-impl Entry {
-    fn plan(&self, request: &ReadRequest<'_>, speed: f64) -> ResponsePlan {
-        let echoes = self.echoes.get_or_init(|| Echoes::of(&self.call));
-        self.call.plan(echoes.edits(&request.body), speed)
     }
 }
 

@@ -38,7 +38,8 @@ function Case({ grid }: { grid: GridView }) {
   const [title, choose] = useState<string>();
   const trials = grid.rows.flatMap((row) => row.cells).filter((trial) => trial !== null);
   const first = (tone: Tone) => trials.find((trial) => trial.tone === tone);
-  const chosen = trials.find((trial) => trial.title === title) ?? first("bad") ?? first("warning") ?? trials[0];
+  const chosen =
+    trials.find((trial) => trial.title === title) ?? first("bad") ?? first("warning") ?? trials[0];
   return (
     <section class="panel" aria-label={grid.case}>
       <header>

@@ -32,7 +32,11 @@ export function View({ overview }: { overview: Overview }) {
     case "run":
       return run ? <Inspector key={run.id} run={run} event={ids[1]} /> : <Gone what="run" />;
     case "report":
-      return report ? <Chaos key={report.id} report={report} revision={overview.revision} /> : <Gone what="report" />;
+      return report ? (
+        <Chaos key={report.id} report={report} revision={overview.revision} />
+      ) : (
+        <Gone what="report" />
+      );
     case "latest":
       return run ? <Inspector key={run.id} run={run} /> : <Waiting folders={overview.folders} />;
     default:

@@ -14,7 +14,7 @@ pub use retries::{Retries, TriesAt};
 use crate::hops::{Hop, HopEnd, HopKind, Hops};
 use crate::report::{Finding, Run};
 use crate::rules::content::{error_as_answer, secret_leak};
-use crate::rules::protocol::rpc_error;
+use crate::rules::protocol::{rpc_error, schema};
 use crate::text::notice::admits_a_failure;
 use crate::text::spacing::letters;
 use crate::text::{quoted, quoted_at_length};
@@ -147,9 +147,11 @@ fn hidden_by_a_rule(evidence: &Evidence<'_>) -> Option<TrialVerdict> {
         call.kind == HopKind::Message && call.run.injected.is_none() && !call.went_wrong()
     });
     let finding = turns.find_map(|turn| {
-        let mut errors = evidence.new_errors(turn);
-        // An error in plain words tells the user, and a failed call may have broken a rule itself.
-        errors.find(|finding| !finding.is(&error_as_answer::RULE))
+        let errors = evidence.new_errors(turn);
+        // An error in plain words tells the user.
+        let hidden = errors.filter(|finding| !finding.is(&error_as_answer::RULE));
+        // A malformed event is only a symptom if another rule names what the user lost.
+        hidden.min_by_key(|finding| finding.is(&schema::RULE))
     })?;
     Some(TrialVerdict::of_finding(Outcome::FalseSuccess, finding))
 }

@@ -3,15 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use a2alab_chaos::report::ChaosReport;
 use a2alab_runner::Problem;
 use serde::Deserialize;
 
-/// A report that the page can show.
-pub(crate) struct StoredReport {
-    pub label: String,
-    pub report: Arc<ChaosReport>,
-}
+use crate::state::StoredReport;
 
 #[derive(Deserialize)]
 struct Heading {

@@ -6,7 +6,6 @@ mod live;
 mod saved;
 mod watcher;
 
-pub(crate) use chaos::StoredReport;
 pub(crate) use live::LiveRecorder;
 pub(crate) use saved::{SavedExchanges, read_exchanges};
 pub(crate) use watcher::PathWatcher;

@@ -7,8 +7,9 @@ use a2alab_capture::Record;
 use a2alab_check::Options;
 use a2alab_runner::{Problem, saved};
 
-use super::chaos::{StoredReport, read_report};
+use super::chaos::read_report;
 use crate::exchange::{ExchangeOrigin, Finished, StoredExchange};
+use crate::state::StoredReport;
 
 /// What could be read of one file.
 #[derive(Default)]

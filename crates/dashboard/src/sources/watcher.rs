@@ -10,12 +10,12 @@ use a2alab_capture::{Ending, Line, Record};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Problem, file};
 
-use super::chaos::StoredReport;
 use super::listing::{FileStamp, ListedFile, Listing, list};
 use super::saved::{SavedExchanges, read_exchanges};
 use crate::exchange::{ExchangeOrigin, MAX_SIZE, StoredExchange};
 use crate::id::Id;
 use crate::state::DashboardState;
+use crate::state::StoredReport;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 

@@ -1,7 +1,6 @@
 //! The stored form of a recording: a folder with a capture for each call.
 
 mod kept;
-pub(crate) mod masking;
 mod names;
 mod update;
 

@@ -12,9 +12,10 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::kept::{self, Revision};
-use super::{masking, names};
+use super::names;
 use crate::call::RecordedCall;
 use crate::key::Matching;
+use crate::masking;
 
 /// The new calls of one service, and the folder that they go into.
 pub struct FolderUpdate<'a> {

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use volatile::{Time, VolatileValues};
 
-use crate::folder::masking;
+use crate::masking;
 use crate::request::{CallKind, ReadRequest};
 
 /// How requests are compared.

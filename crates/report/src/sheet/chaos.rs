@@ -7,7 +7,7 @@ use super::model::{
 };
 
 /// How many calls stand side by side in one table.
-const MAX_COLUMNS: usize = 5;
+const MAX_COLUMNS: usize = 6;
 
 pub(crate) fn of_chaos(report: &ChaosReport) -> Sheet<'_> {
     let mut suites: Vec<_> = report

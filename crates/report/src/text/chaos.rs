@@ -27,6 +27,11 @@ pub fn planned(trials: usize) -> String {
     format!("\n{BOLD}{} to run{BOLD:#}\n", count_of(trials, "trial"))
 }
 
+/// Renders the line above the trials of a case, for a run that has several.
+pub fn case_heading(trial: &Trial) -> String {
+    format!("{BOLD}{}{BOLD:#}\n", safe::start(&trial.case, 100))
+}
+
 /// Renders the line for a trial that is over.
 pub fn progress(trial: &Trial, done: usize, total: usize, view: View) -> String {
     let style = tone_style(trial.level.into());
@@ -35,13 +40,13 @@ pub fn progress(trial: &Trial, done: usize, total: usize, view: View) -> String 
     let title = trial.title();
     let room = view
         .width()
-        .saturating_sub(start.len() + title.len().max(32) + 20);
+        .saturating_sub(start.len() + title.len().max(34) + 20);
     let detail = safe::start(
         &trial.detail,
         if view.columns.is_some() { room } else { 400 },
     );
     let outcome = trial.outcome.name();
-    format!("{DIM}{start}{DIM:#}  {title:32} {style}{outcome:14}{style:#} {DIM}{detail}{DIM:#}\n")
+    format!("{DIM}{start}{DIM:#}  {title:34} {style}{outcome:14}{style:#} {DIM}{detail}{DIM:#}\n")
 }
 
 pub(crate) fn render(report: &ChaosReport, view: View) -> String {

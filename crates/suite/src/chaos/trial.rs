@@ -118,8 +118,7 @@ impl TrialSpec<'_> {
     ) -> Result<Option<String>, Problem> {
         let again = self.untouched.repeat(run, Some(self.turn())).await?;
         let changed = again.new_request.filter(|_| !remembers);
-        Ok(again
-            .failure
-            .or(changed.map(|miss| format!("it went otherwise than before, since {miss}"))))
+        Ok(again.failure.or(changed
+            .map(|miss| format!("the agent made a request that it had not made before: {miss}"))))
     }
 }

@@ -1,5 +1,6 @@
 //! The `chaos` command.
 
+mod progress;
 mod repeat;
 
 use std::cell::RefCell;
@@ -9,22 +10,20 @@ use std::path::{Path, PathBuf};
 use a2alab_chaos::Fault;
 use a2alab_chaos::report::ChaosReport;
 use a2alab_http::Settings;
-use a2alab_report::{ChaosDocument, text};
+use a2alab_report::ChaosDocument;
 use a2alab_runner::{Exit, FilePlan, Problem, file, parse_address, signals};
 use a2alab_services::{AgentLaunch, refuse_if_listening};
 use a2alab_suite::written::{StartedServices, Usage, literal, quoted};
-use a2alab_suite::{
-    ChaosEvent, ChaosRunner, LoadedSuite, SuiteRecordings, TrialSelection, Variant,
-};
+use a2alab_suite::{ChaosRunner, LoadedSuite, SuiteRecordings, TrialSelection, Variant};
 use clap::Args;
 use indexmap::IndexSet;
+use progress::Progress;
 use repeat::RepeatCommand;
 
 use crate::args::{
     ClientArgs, DEFAULT_SUITE, IgnoreArgs, OutputArgs, RuleArgs, StartArgs, SuiteArgs,
     fault_parser, work_folder,
 };
-use crate::console::{Console, note};
 use crate::output::{TextReport, step_summary};
 
 /// Break each call that your agent makes, and see what its users get
@@ -119,7 +118,7 @@ impl ChaosCommand {
             if launch.is_some() {
                 refuse_if_listening(&reach.address).await?;
             }
-            let console = RefCell::new(outputs.progress_console());
+            let progress = RefCell::new(Progress::new(outputs.progress_console()));
             let runner = ChaosRunner {
                 reach,
                 selection: TrialSelection {
@@ -131,7 +130,7 @@ impl ChaosCommand {
                 jobs: self.jobs.get(),
                 keeps_all: self.keep,
                 command_for: &|trial| repeat.of_trial(trial),
-                on_event: &|event| show_progress(event, &mut console.borrow_mut()),
+                on_event: &|event| progress.borrow_mut().show(event),
                 interrupt,
             };
             Ok(run_suites(&runner, &suites, work.path()).await)
@@ -241,16 +240,4 @@ async fn run_suites(
         }));
     }
     runner.run(&variants, work).await
-}
-
-fn show_progress(event: ChaosEvent<'_>, console: &mut Console) {
-    let view = console.view(false);
-    match event {
-        ChaosEvent::Untouched(case) => console.write(&text::chaos::untouched(case)),
-        ChaosEvent::Planned { trials } => console.write(&text::chaos::planned(trials)),
-        ChaosEvent::Tried { trial, done, total } => {
-            console.write(&text::chaos::progress(trial, done, total, view))
-        }
-        ChaosEvent::Note(text) => note(text),
-    }
 }

@@ -96,7 +96,9 @@ impl Starter {
     /// Returns the URL of the service's tap.
     async fn tapped(&mut self, name: &str, router: Router) -> Result<String, Problem> {
         let target = self.serve(router).await?.parse().map_err(cannot_start)?;
-        self.taps.open(name, &target, CallerName::default(), Vec::new()).await
+        self.taps
+            .open(name, &target, CallerName::default(), Vec::new())
+            .await
     }
 }
 

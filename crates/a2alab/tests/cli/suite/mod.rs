@@ -2,8 +2,12 @@
 
 mod baselines;
 mod cases;
+#[cfg(unix)]
+mod chaos;
 mod conversations;
 mod mistakes;
+#[cfg(unix)]
+mod recordings;
 mod reports;
 #[cfg(unix)]
 mod services;

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Dashboard, assert_says, each, json_of};
-use crate::support::{ANSWER, Lab, repository, rules};
+use crate::support::{ANSWER, Lab, repository, rules, testdata};
 
 fn record(lab: &Lab, name: &str, mock: &[&str], trace: &[&str]) -> Value {
     let mock = lab.mock(mock);
@@ -223,4 +223,16 @@ async fn the_flags_for_rules_apply_to_runs_and_comparisons() {
             verdict
         );
     }
+}
+
+#[tokio::test]
+async fn the_frozen_report_of_chaos_opens_as_its_grid() {
+    let lab = Lab::new();
+    let dashboard = Dashboard::start(&lab, &[&testdata("frozen/chaos-report-v1.json")]);
+    let overview = dashboard.until(|it| it["reports"] != json!([])).await;
+    let id = &overview["reports"][0]["id"];
+    let report = dashboard.get(&format!("reports/{id}")).await;
+    let grid = &report["grids"][0];
+    assert_eq!(each(&grid["rows"], "fault"), ["partial-eof", "task-failed"]);
+    assert_eq!(grid["rows"][1]["cells"][1]["outcome"], "reported");
 }

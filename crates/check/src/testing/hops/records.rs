@@ -134,7 +134,6 @@ impl Timed<'_> {
             relayed: true,
             service: Some(call.service.clone()),
             caller,
-            case: None,
             ..Request::default()
         };
         let mut records = vec![Record::Request(request)];

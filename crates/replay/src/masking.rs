@@ -80,7 +80,7 @@ pub(crate) fn with_even_masks(text: &str) -> String {
 }
 
 /// Teaches `mask` the secrets in a call. Those of one call may show in any other.
-pub(super) fn learn_secrets(call: &RecordedCall, mask: &Mask) {
+pub(crate) fn learn_secrets(call: &RecordedCall, mask: &Mask) {
     let request = ReadRequest::new(&call.request);
     let mut finder = finder_of(&request);
     finder.search_and_mask_body(&mut request.body.clone());
@@ -100,7 +100,7 @@ pub(super) fn learn_secrets(call: &RecordedCall, mask: &Mask) {
 }
 
 /// Returns the records of `call` as they are stored.
-pub(super) fn stored_records(call: &RecordedCall, mask: &Mask) -> Vec<Record> {
+pub(crate) fn stored_records(call: &RecordedCall, mask: &Mask) -> Vec<Record> {
     let mut tap = Tap::new(mask.clone());
     let at = call.response.at.unwrap_or_default();
     let headers = replayed_headers(&stored_headers(&call.response.headers, mask));
