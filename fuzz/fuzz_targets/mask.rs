@@ -21,6 +21,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         at: None,
         http_version: "HTTP/2".to_owned(),
         status: 200,
+        injected: None,
         headers: vec![("content-type".to_owned(), content_type.to_owned())],
     };
     let mut masker = Mask::from_iter([SECRET]).body(a2alab_wire::masking::format_of(&response));

@@ -30,6 +30,7 @@ fn verdict(
         at: None,
         http_version: String::new(),
         status: 200,
+        injected: None,
         headers,
     }));
     for bytes in body.chunks(chunk_size) {

@@ -19,11 +19,12 @@ FILES = {
     "testdata/frozen/conventions-v1.yaml": ["acme.yaml"],
     "testdata/frozen/model-script-v1.yaml": ["model.yaml"],
     "examples/weather/agent.yaml": ["weather.yaml"],
+    "testdata/front-ends/ai-sdk--clean--same-id-after-an-approval.har": ["page.har"],
     "docs/comparison.png": ["a.pdf"],
 }
 # These need a cluster, a signed card or an agent's source. interop/kubernetes, test_auth.py and
-# test_taps.py, test_recordings.py and test_chaos.py run their like.
-ELSEWHERE = ["load collect", "--verify-with", "--start ", "test --record", "a2alab chaos"]
+# test_taps.py, test_recordings.py, test_chaos.py and test_front_ends.py run their like.
+ELSEWHERE = ["load collect", "--verify-with", "--start ", "test --record", "a2alab chaos", "--protocol"]
 SERVERS = r"a2alab (mock|mock-llm|serve|proxy|ui|demo --ui)(?= |$)"
 
 

@@ -21,6 +21,7 @@ ONLY_0_3 = {"python-0.3", "strands"}
 BINDINGS = {"jsonrpc": "JSONRPC", "rest": "HTTP+JSON"}
 # One case is the reply to a get, which no client would be given for a stream.
 FILES = sorted(file for file in INTEROP.parent.glob("testdata/*/*.sse") if "get-reply" not in file.name)
+FILES = [file for file in FILES if file.parent.name != "front-ends"]
 RPC_ID = rb'("id"\s*:\s*)(%s)(?=\s*[,}])'
 # These take seconds and change nothing that a client shows, or only end when a2alab hangs up.
 UNMIRRORED = {"slow-first-content", "slow-total", "stall", "buffered-stream", "stream-not-closed"}
@@ -76,9 +77,9 @@ def replayed():
 def mocked():
     """The same for the mock, healthy and with each fault, in every version and binding."""
     every_rule = [page["rule"] for page in a2alab("explain")[1]["rules"]]
-    # The `request-` rules judge clients and the `card-` rules cards, so no stream can break them.
+    # The `request-` rules judge clients and the `card-` rules cards. `event-order` is not for A2A.
     on_streams = [rule for rule in every_rule if not rule.startswith(("request-", "card-"))]
-    faults = [rule for rule in on_streams if rule not in UNMIRRORED | NEED_SEVERAL_CALLS]
+    faults = [rule for rule in on_streams if rule not in UNMIRRORED | NEED_SEVERAL_CALLS | {"event-order"}]
     streams = []
     with contextlib.ExitStack() as stack:
         for flags in [[], *(["--fault", fault] for fault in faults)]:

@@ -43,6 +43,9 @@ pub enum Line<'a> {
         /// Another client wrote it, and `a2alab proxy` passed it on. Such a request is judged too.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         relayed: bool,
+        /// It is in a model's API, but went to an agent under `--protocol`. Its reply is for a person.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        to_an_agent: bool,
         /// Why `a2alab probe` sent it. The agent is not blamed for what a probe does on purpose.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         probe: Option<ProbeTag>,
@@ -54,7 +57,7 @@ pub enum Line<'a> {
         caller: Option<String>,
         /// The case during which `a2alab test --record` recorded it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        case: Option<CaseTag>,
+        case: Option<Box<CaseTag>>,
     },
     /// The response head.
     Response {
@@ -192,6 +195,7 @@ impl<'a> From<&'a Record> for Line<'a> {
                     body,
                     protocol: tag,
                     relayed,
+                    to_an_agent,
                     probe,
                     service,
                     caller,
@@ -218,6 +222,7 @@ impl<'a> From<&'a Record> for Line<'a> {
                     protocol,
                     dialect,
                     relayed,
+                    to_an_agent,
                     probe,
                     service,
                     caller,
@@ -272,6 +277,7 @@ impl Line<'_> {
                 protocol,
                 dialect,
                 relayed,
+                to_an_agent,
                 probe,
                 service,
                 caller,
@@ -292,6 +298,7 @@ impl Line<'_> {
                     body,
                     protocol,
                     relayed,
+                    to_an_agent,
                     probe,
                     service,
                     caller,

@@ -65,6 +65,8 @@ pub struct Request {
     pub protocol: Option<ProtocolTag>,
     /// Another client wrote it, and the proxy passed it on.
     pub relayed: bool,
+    /// It is in a model's API, but a2alab sent it to the agent under test.
+    pub to_an_agent: bool,
     /// Why `probe` sent it, if it did.
     pub probe: Option<ProbeTag>,
     /// The name of the service that it went to, in a system with taps.
@@ -72,7 +74,7 @@ pub struct Request {
     /// The name of the service that sent it, if its tap was given to only that one.
     pub caller: Option<String>,
     /// The case during which `test --record` recorded it.
-    pub case: Option<CaseTag>,
+    pub case: Option<Box<CaseTag>>,
 }
 
 /// The suite and the case that a recorded call belongs to.

@@ -77,7 +77,9 @@ impl ExchangeInfo {
         self.protocol = Some(Protocol::Other(protocol));
         SentRequest::with(request, body, |sent| {
             self.expectation = protocol.expectation(sent);
-            self.asked = protocol.read_request(sent.path, body).map(Box::new);
+            if protocol.role() != Role::Agent {
+                self.asked = protocol.read_request(sent.path, body).map(Box::new);
+            }
         });
         self.prompt = match &self.asked {
             Some(asked) => asked.prompt().map(str::to_owned),
@@ -94,8 +96,8 @@ impl ExchangeInfo {
     /// A decoder that expects what the request asked for.
     pub fn decoder(&self, max_event_size: usize) -> Decoder {
         let mut decoder = Decoder::new(max_event_size, self.protocol, self.operation());
-        if let Some(asked) = &self.asked {
-            decoder.expect(asked);
+        if let Some(request) = &self.request {
+            decoder.expect(&request.body, self.asked.as_deref());
         }
         decoder
     }

@@ -11,6 +11,7 @@ pub mod calls;
 pub mod card;
 mod channel;
 mod clients;
+mod closing_advice;
 pub mod compare;
 mod content;
 pub mod conventions;

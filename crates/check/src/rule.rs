@@ -47,6 +47,8 @@ pub enum Scope {
     Agents,
     /// Those with a specification of each event and of a reply's end.
     Specified,
+    /// Those that a page reads, and so not A2A.
+    FrontEnds,
     A2a,
 }
 
@@ -173,7 +175,7 @@ impl Scope {
     /// `protocol` is `None` for A2A.
     pub fn includes(self, protocol: Option<ProtocolId>) -> bool {
         let Some(protocol) = protocol else {
-            return true;
+            return self != Self::FrontEnds;
         };
         match self {
             Self::Http => true,
@@ -181,6 +183,7 @@ impl Scope {
             Self::AgentsAndModels => matches!(protocol.role(), Role::Agent | Role::Model),
             Self::Agents => protocol.role() == Role::Agent,
             Self::Specified => protocol.turn_ending() == TurnEnding::Specified,
+            Self::FrontEnds => protocol.is_for_a_front_end(),
             Self::A2a => false,
         }
     }

@@ -57,15 +57,13 @@ impl Connection {
     /// Fetches the agent's card, and chooses the endpoint and protocol from it.
     pub async fn connect(settings: Settings) -> Result<Self, ConnectError> {
         let settings = Arc::new(settings);
-        let (http, found) = discovery::find_card(&settings)
-            .await
-            .map_err(ConnectError::Credentials)?;
-        let (card, choice) = match found {
-            Ok(found) => {
-                let choice = endpoint::choose(&settings, Some(&found));
-                (Some(found.card), choice)
+        let (http, card, choice) = match settings.protocol {
+            Some(protocol) => {
+                let http = discovery::wait_for_server(&settings).await;
+                let http = http.map_err(ConnectError::Credentials)?;
+                (http, None, endpoint::of_chat(&settings, protocol))
             }
-            Err(miss) => (None, choose_without_card(&http, &settings, miss).await?),
+            None => discover(&settings).await?,
         };
         let mut settings = Arc::unwrap_or_clone(settings);
         let required = &choice.endpoint.required_extensions;
@@ -111,6 +109,10 @@ impl Connection {
             endpoint: watch::Sender::new(endpoint),
             ..self.clone()
         })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     pub fn credentials(&self) -> &Credentials {
@@ -216,6 +218,23 @@ impl Connection {
         let mut recorder = Recorder::new(self.http.clone(), self.endpoint.clone(), Some(due), sink);
         async move { recorder.record_until(request, stop).await }
     }
+}
+
+/// Looks for the card, and chooses the endpoint. It also returns the client that asked.
+async fn discover(
+    settings: &Arc<Settings>,
+) -> Result<(HttpClient, Option<Card>, EndpointChoice), ConnectError> {
+    let (http, found) = discovery::find_card(settings)
+        .await
+        .map_err(ConnectError::Credentials)?;
+    let (card, choice) = match found {
+        Ok(found) => {
+            let choice = endpoint::choose(settings, Some(&found));
+            (Some(found.card), choice)
+        }
+        Err(miss) => (None, choose_without_card(&http, settings, miss).await?),
+    };
+    Ok((http, card, choice))
 }
 
 /// Chooses the endpoint of a server that gave no card: a dialect's if the server is recognized as

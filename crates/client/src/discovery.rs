@@ -67,6 +67,17 @@ pub async fn find_card(
     Ok((http, found))
 }
 
+/// Returns a client for a server that has no card, once it answers or `--wait` has run out.
+pub(crate) async fn wait_for_server(
+    settings: &Arc<Settings>,
+) -> Result<HttpClient, CredentialError> {
+    let http = HttpClient::new(settings.clone(), settings.resolve_credentials(None)?);
+    if !settings.wait.is_zero() {
+        _ = wait_for_card(&http, settings).await;
+    }
+    Ok(http)
+}
+
 /// Retries for as long as `--wait` allows, while the agent may still be starting.
 async fn wait_for_card(http: &HttpClient, settings: &Settings) -> Result<FoundCard, CardMiss> {
     let started = Instant::now();

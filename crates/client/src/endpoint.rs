@@ -4,7 +4,7 @@ use a2alab_capture::mask::{mask_url, names_a_credential};
 use a2alab_http::Settings;
 use a2alab_wire::a2a::card::Interface;
 use a2alab_wire::a2a::{A2aVariant, Binding, Version, required_extensions};
-use a2alab_wire::protocols::{self, Protocol};
+use a2alab_wire::protocols::{self, ChatProtocol, Protocol};
 use a2alab_wire::url_host::{is_local, is_wildcard};
 use url::Url;
 
@@ -61,6 +61,22 @@ impl Endpoint {
 pub(crate) fn choose(settings: &Settings, found: Option<&FoundCard>) -> EndpointChoice {
     let dialect = found.and_then(|found| choose_dialect(settings, found));
     dialect.unwrap_or_else(|| choose_a2a(settings, found))
+}
+
+/// Returns the endpoint of a protocol that the user named. A model's API may be given by its base URL.
+pub(crate) fn of_chat(settings: &Settings, protocol: ChatProtocol) -> EndpointChoice {
+    let address = settings.endpoint.as_ref().unwrap_or(&settings.address);
+    let mut url = address.0.clone();
+    let path = address.0.path().trim_end_matches('/');
+    match protocol.endpoint.usual_route {
+        Some(route) if path.is_empty() => url.set_path(&format!("/v1/{route}")),
+        Some(route) if path.ends_with("/v1") => url.set_path(&format!("{path}/{route}")),
+        _ => {}
+    }
+    EndpointChoice {
+        endpoint: Endpoint::new(Protocol::Other(protocol.id), url),
+        notices: Vec::new(),
+    }
 }
 
 /// Chooses a dialect's endpoint, if the card is a dialect's and the user has not asked for A2A.

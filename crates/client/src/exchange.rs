@@ -130,7 +130,9 @@ impl Exchange {
     /// Reads to the end, and returns the verdict. Call it once for each request.
     pub async fn finish(&mut self) -> Run {
         while self.next().await.is_some() {}
-        self.analysis.verdict()
+        let mut run = self.analysis.verdict();
+        run.details.earlier_turn = self.reader().earlier_turn();
+        run
     }
 }
 

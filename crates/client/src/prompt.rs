@@ -1,6 +1,8 @@
 //! The content of a message, before it is given an id and sent.
 
-use a2alab_wire::a2a::request::{Outgoing, Waiting};
+use std::sync::Arc;
+
+use a2alab_wire::a2a::request::{EarlierTurn, Outgoing, Waiting};
 use a2alab_wire::a2a::types::{Ids, Message, Part};
 use serde_json::{Map, Value};
 
@@ -10,6 +12,8 @@ pub struct Prompt {
     pub parts: Vec<Part>,
     pub ids: Ids,
     pub metadata: Map<String, Value>,
+    /// The turn before, for a protocol in which the client sends the whole conversation.
+    pub earlier_turn: Option<Arc<EarlierTurn>>,
 }
 
 impl Prompt {
@@ -24,6 +28,12 @@ impl Prompt {
         prompt
     }
 
+    /// Returns the prompt as the turn after `earlier`, if it names a conversation.
+    pub fn in_its_conversation(mut self, earlier: Option<Arc<EarlierTurn>>) -> Self {
+        self.earlier_turn = earlier.filter(|_| self.ids.context.is_some());
+        self
+    }
+
     /// Turns the prompt into a message with a fresh id.
     pub fn into_outgoing(self, waiting: Waiting) -> Outgoing {
         let message = Message {
@@ -36,6 +46,7 @@ impl Prompt {
             message,
             ids: self.ids,
             waiting,
+            earlier_turn: self.earlier_turn,
             ..Outgoing::default()
         }
     }

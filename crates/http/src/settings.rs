@@ -5,6 +5,7 @@ use std::time::Duration;
 use a2alab_capture::mask::RecentSecrets;
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::a2a::{Binding, Version};
+use a2alab_wire::protocols::ChatProtocol;
 use reqwest::Certificate;
 
 use crate::address::Address;
@@ -18,6 +19,10 @@ pub struct Settings {
     pub endpoint: Option<Address>,
     pub version: Option<Version>,
     pub binding: Option<Binding>,
+    /// Set if the address is an endpoint of this protocol, and has no card.
+    pub protocol: Option<ChatProtocol>,
+    /// The model's name, for a protocol that needs one.
+    pub model: Option<String>,
     /// Overrides what the card says about streaming.
     pub stream: Option<bool>,
     pub credentials: Credentials,
@@ -67,6 +72,8 @@ impl Settings {
             endpoint: None,
             version: None,
             binding: None,
+            protocol: None,
+            model: None,
             stream: None,
             credentials: Credentials::default(),
             http_version: HttpVersion::default(),

@@ -1,13 +1,22 @@
 //! Builds the message for each turn of each conversation.
 
+use std::sync::Arc;
+
 use a2alab_check::Nonce;
 use a2alab_client::Prompt;
+use a2alab_wire::a2a::request::EarlierTurn;
 use a2alab_wire::a2a::types::Ids;
 
 const PLACEHOLDER: &str = "{{nonce}}";
 /// The metadata key that carries the nonce in a turn whose text has none, so that the request still
 /// names its conversation.
 const METADATA_KEY: &str = "a2alab_nonce";
+
+/// What a turn leaves for the next one of its conversation.
+pub struct Continuation {
+    pub ids: Ids,
+    pub turn: Option<Arc<EarlierTurn>>,
+}
 
 /// The messages that a load run sends.
 #[derive(Debug)]
@@ -47,8 +56,8 @@ impl MessageScript {
         conversation * self.turns + turn
     }
 
-    /// Builds the message for one turn. `ids` continue the conversation from the turn before.
-    pub(crate) fn prompt(&self, nonce: Nonce, turn: u64, ids: Option<Ids>) -> Prompt {
+    /// Builds the message for one turn. `earlier` is what the turn before left.
+    pub(crate) fn prompt(&self, nonce: Nonce, turn: u64, earlier: Option<Continuation>) -> Prompt {
         let stream = self.stream_number(nonce.conversation, turn);
         let text = match stream.checked_rem(self.texts.len() as u64) {
             Some(index) => self.texts[index as usize].as_str(),
@@ -63,8 +72,9 @@ impl MessageScript {
                 .metadata
                 .insert(METADATA_KEY.to_owned(), turn_nonce.into());
         }
-        if let Some(ids) = ids {
-            prompt.ids = ids;
+        if let Some(earlier) = earlier {
+            prompt.ids = earlier.ids;
+            prompt.earlier_turn = earlier.turn;
         }
         prompt
     }

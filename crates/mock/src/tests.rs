@@ -145,7 +145,7 @@ fn every_rule_has_a_fault_that_fires_it_and_no_other() {
         !matches!(
             rule.group,
             rules::Group::Requests | rules::Group::Conversations | rules::Group::Hops
-        )
+        ) && rule.scope.includes(None)
     });
     for (rule, chunks) in
         about_agents.flat_map(|rule| [None, Some(1), Some(60)].map(|chunks| (rule, chunks)))

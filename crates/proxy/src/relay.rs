@@ -99,6 +99,7 @@ impl RelayedRequest {
             body: String::from_utf8_lossy(&self.body).into_owned(),
             protocol: self.head.protocol.map(Protocol::tag),
             relayed: true,
+            to_an_agent: false,
             service: service.map(|service| service.name.clone()),
             caller: self.caller.get().cloned(),
             ..Request::default()

@@ -66,6 +66,7 @@ impl ReplyContent {
                     self.is_finished |= status.state.ends_turn();
                     self.note(status.state.name());
                 }
+                Delta::Signal(_) => {}
                 Delta::Usage(usage) => self.note(&format!("{usage:?}")),
                 Delta::Error(error) => {
                     self.is_finished = true;
@@ -98,7 +99,7 @@ impl ReplyContent {
             has_data = true;
             self.note(json.raw());
         }
-        let is_answer = match content.target {
+        let is_answer = match &content.target {
             Target::Block(block) => {
                 // What an update replaces still counts, since a caller may have kept it.
                 if !block.appends {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use a2alab_check::{count_of, shortened};
-use serde_json::Value;
+use serde_json::{Value, json};
 use similar::{Algorithm, ChangeTag, DiffOp, TextDiff, capture_diff_slices};
 
 use crate::entry::Entry;
@@ -67,6 +67,11 @@ impl Miss {
             compare("", &recorded, &sent, &mut differences);
             if differences.is_empty() {
                 differences.extend(entry.key.differing_times(key).map(of_time));
+            }
+            if differences.is_empty() {
+                let id =
+                    |key: &RequestKey| json!({"body": {"previous_response_id": key.continues}});
+                compare("", &id(&entry.key), &id(key), &mut differences);
             }
             let size: usize = differences.iter().map(|difference| difference.size).sum();
             let distance = (is_elsewhere, is_of_another_case(entry), size);

@@ -75,7 +75,7 @@ impl Interceptor for Recorder {
     ) -> PendingResponse<'a> {
         Box::pin(async move {
             let call = SharedCall::new(Mutex::new(RecordedCall::new(Request {
-                case: Some(self.case.lock().clone()),
+                case: Some(Box::new(self.case.lock().clone())),
                 ..request.clone()
             })));
             self.calls.lock().push(call.clone());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use a2alab_http::player::ResponsePlan;
 use a2alab_wire::protocols::Role;
+use memchr::memmem;
 use parking_lot::Mutex;
 
 use crate::call::RecordedCall;
@@ -103,6 +104,13 @@ impl Replayer {
     /// request's own ids, and then the first that has not had its turn.
     fn choose(&self, key: &RequestKey, kind: CallKind) -> Option<usize> {
         let equal = self.by_key.get(&key.text)?;
+        if key
+            .continues
+            .as_ref()
+            .is_some_and(|id| !self.knows_reply(id, equal))
+        {
+            return None;
+        }
         let mut progress = self.progress.lock();
         let mut best = Vec::new();
         let mut best_rank = None;
@@ -137,7 +145,22 @@ impl Replayer {
         };
         progress.served.insert(chosen);
         progress.used.insert(chosen);
+        // A tap cannot tell which of the cases that run side by side has asked.
+        if progress.running_cases.len() > 1 {
+            progress.used.extend(best);
+        }
         Some(chosen)
+    }
+
+    /// Returns whether a request at one of `indexes` continued the reply `id`, or a recording gave it.
+    /// A file that was recorded again names a newer id than the one that was kept beside it.
+    fn knows_reply(&self, id: &str, indexes: &[usize]) -> bool {
+        let continued_it =
+            |index: &usize| self.entries[*index].key.continues.as_deref() == Some(id);
+        let quoted = format!("\"{id}\"");
+        let gave_it =
+            |call: &RecordedCall| memmem::find(&call.body.bytes, quoted.as_bytes()).is_some();
+        indexes.iter().any(continued_it) || self.calls().any(gave_it)
     }
 
     /// Explains why `request` has no recording.

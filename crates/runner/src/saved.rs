@@ -11,9 +11,8 @@ use a2alab_capture::{ReadError as CaptureError, Record};
 use a2alab_check::calls::Extent;
 use a2alab_check::report::Run;
 use a2alab_check::{Options, Session};
+use a2alab_wire::import;
 use a2alab_wire::import::ImportError;
-use a2alab_wire::protocols::Role;
-use a2alab_wire::{import, protocols};
 
 use crate::Problem;
 
@@ -75,16 +74,6 @@ pub fn judge_with_callback(
     let error = sources.map(|sources| add_sources(&mut runs, sources)).err();
 
     let details = runs.first().map(|run| &run.details);
-    if let Some(protocol) = details.and_then(|details| details.unsupported_protocol) {
-        let message = format!(
-            "{} is in the protocol {protocol}, which a2alab does not read",
-            name.display()
-        );
-        return (
-            Vec::new(),
-            Some(Problem::new(message, readable_protocols())),
-        );
-    }
     if let Some(error) = error {
         return (runs, Some(unreadable(name, &error)));
     }
@@ -210,12 +199,4 @@ fn not_traffic(path: &Path, start: &str) -> Problem {
         message_without_contents: Some(message.clone()),
         ..Problem::new(format_args!("{message}: {what}"), EXPECTED)
     }
-}
-
-fn readable_protocols() -> String {
-    let others: Vec<_> = protocols::all()
-        .filter(|protocol| protocol.role() != Role::Unknown)
-        .map(|protocol| protocol.title())
-        .collect();
-    format!("it reads A2A, {}", others.join(", "))
 }

@@ -267,7 +267,7 @@ impl ServiceRecording {
         };
         call.request.relayed
             && call.service() == self.service
-            && !call.request.case.as_ref().is_some_and(is_another_suite_s)
+            && !call.request.case.as_deref().is_some_and(is_another_suite_s)
     }
 
     fn report(&self, played: &HashMap<String, bool>, is_whole: bool) -> RecordingReport {

@@ -193,6 +193,8 @@ fn agent_settings(
         address,
         version: variant.matrix.version.or(reach.version),
         binding: variant.matrix.binding,
+        protocol: suite.file.protocol.or(reach.protocol),
+        model: suite.file.model.clone().or(reach.model.clone()),
         ..reach.clone()
     };
     if let Some(token) = &suite.file.token

@@ -5,9 +5,11 @@ use std::time::Duration;
 use a2alab_http::{Address, HttpVersion, Settings};
 use a2alab_runner::{Problem, parse_address};
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
+use a2alab_wire::protocols::ChatProtocol;
 use clap::Args;
 
 use super::credentials::CredentialArgs;
+use super::protocol::protocol_parser;
 use super::values;
 
 /// The flags of the HTTP client, which apply to any agent that a command talks to.
@@ -17,6 +19,14 @@ pub struct ClientArgs {
     /// Speak this version, whatever the card prefers: 0.2, 0.3 or 1.0
     #[arg(long, value_name = "VERSION")]
     a2a_version: Option<Version>,
+
+    /// The address is an endpoint of this protocol, and no A2A agent
+    #[arg(long, value_name = "NAME", value_parser = protocol_parser(), conflicts_with = "a2a_version")]
+    protocol: Option<ChatProtocol>,
+
+    /// The model to ask for, if that protocol is a model's API
+    #[arg(long, value_name = "NAME", requires = "protocol")]
+    model: Option<String>,
 
     /// Give up on an exchange after this long
     #[arg(long, value_name = "DURATION", value_parser = values::timeout, default_value = "300s")]
@@ -42,6 +52,8 @@ impl ClientArgs {
     pub fn settings(&self, address: Address) -> Result<Settings, Problem> {
         Ok(Settings {
             version: self.a2a_version,
+            protocol: self.protocol,
+            model: self.model.clone(),
             credentials: self.credentials.credentials()?,
             http_version: match (self.http1, self.http2) {
                 (true, _) => HttpVersion::Http1,
@@ -67,7 +79,7 @@ pub struct RouteArgs {
     endpoint: Option<String>,
 
     /// Use this binding, whatever the card prefers: jsonrpc, rest or grpc
-    #[arg(long, value_name = "BINDING")]
+    #[arg(long, value_name = "BINDING", conflicts_with = "protocol")]
     transport: Option<Binding>,
 
     #[command(flatten)]

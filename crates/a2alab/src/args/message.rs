@@ -66,6 +66,7 @@ impl MessageArgs {
             parts.push(attachment(location)?);
         }
         Ok(Prompt {
+            earlier_turn: None,
             parts,
             ids: Ids {
                 task: self.task_id.clone(),

@@ -5,7 +5,7 @@ use a2alab_report::{ApprovalList, Done, Versioned};
 use a2alab_runner::{Exit, Problem};
 use clap::{Args, Subcommand};
 
-use crate::args::{PlainOutputArgs, TargetArgs};
+use crate::args::{PlainOutputArgs, TargetArgs, only_for_a2a};
 use crate::talk::with_agent;
 
 /// Decide on tool calls that wait for a person
@@ -34,6 +34,7 @@ enum ApprovalAction {
 }
 
 #[derive(Args)]
+#[command(mut_args(only_for_a2a))]
 struct AllCallsArgs {
     #[command(flatten)]
     target: TargetArgs,

@@ -13,7 +13,7 @@ use a2alab_wire::a2a::card::Card;
 use clap::Args;
 use url::Url;
 
-use crate::args::{AgentArg, CardRuleArgs, ClientArgs, OutputArgs};
+use crate::args::{AgentArg, CardRuleArgs, ClientArgs, OutputArgs, only_for_a2a};
 use crate::console::Console;
 use crate::output::{Outputs, TextReport};
 use crate::talk;
@@ -29,6 +29,7 @@ Examples:
 #[command(mut_arg("a2a_version", |arg| arg.help("Ask for the card as a client of this version: 0.2, 0.3 or 1.0")))]
 #[command(mut_arg("verbose", |arg| arg.help("Show in full any text or list that would be cut")))]
 #[command(mut_arg("agent", |arg| arg.help("A URL, host:port, a port on localhost, or a file (- is standard input)")))]
+#[command(mut_args(only_for_a2a))]
 pub struct CardCommand {
     #[command(flatten)]
     agent: AgentArg,

@@ -173,6 +173,7 @@ impl ChatSession<'_> {
         // A task that refuses one message would refuse the next.
         self.last = None;
         let reply = self.last.insert(reply?);
+        self.next.earlier_turn.clone_from(&reply.earlier_turn);
         if let Some(context_id) = &reply.context_id {
             self.next.ids.context = Some(context_id.clone());
         }
@@ -226,6 +227,7 @@ impl ChatSession<'_> {
             }
             ("new", _) => {
                 self.next.ids = Ids::default();
+                self.next.earlier_turn = None;
                 self.last = None;
                 note("the next message starts a new conversation");
             }

@@ -4,7 +4,7 @@ use a2alab_report::{Done, Versioned};
 use a2alab_runner::{Exit, Problem};
 use clap::{Args, Subcommand};
 
-use crate::args::{PlainOutputArgs, TargetArgs};
+use crate::args::{PlainOutputArgs, TargetArgs, only_for_a2a};
 use crate::talk::with_agent;
 
 /// Show, measure, export or reset the conversation that a server holds
@@ -33,6 +33,7 @@ enum HistoryAction {
 }
 
 #[derive(Args)]
+#[command(mut_args(only_for_a2a))]
 struct ConversationArgs {
     /// The conversation [default: that of the latest task]
     #[arg(long, value_name = "ID")]

@@ -216,9 +216,16 @@ fn suite_for(agent: &Agent) -> String {
     suite + SERVICES_HINT + &cases_for(agent)
 }
 
-/// The YAML of one case for each of the agent's examples.
+/// The YAML of the protocol, and of one case for each of the agent's examples.
 fn cases_for(agent: &Agent) -> String {
-    let mut suite = "\ncases:\n".to_owned();
+    let mut suite = String::new();
+    if let Some(protocol) = agent.client.settings().protocol {
+        suite += &format!("\nprotocol: {}\n", protocol.id.id());
+    }
+    if let Some(model) = &agent.client.settings().model {
+        suite += &format!("model: {}\n", quoted(model));
+    }
+    suite += "\ncases:\n";
     for (number, example) in (1..).zip(example_messages(agent)) {
         let start: String = example.chars().take(50).collect();
         let name = format!("{number}. {start}");

@@ -7,7 +7,7 @@ use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use clap::Args;
 use indexmap::IndexMap;
 
-use crate::args::{ClientArgs, VerdictArgs};
+use crate::args::{ClientArgs, VerdictArgs, only_for_a2a};
 use crate::console::note;
 use crate::mcp::ToolContext;
 use crate::{args, mcp};
@@ -27,6 +27,7 @@ For VS Code, put this in .vscode/mcp.json:
   {"servers": {"a2alab": {"type": "stdio", "command": "a2alab", "args": ["mcp"]}}}"#,
     mut_arg("wait", |flag| flag.hide(true))
 )]
+#[command(mut_args(only_for_a2a))]
 pub struct McpCommand {
     /// Offer each skill of this agent as the tool a2a__NAME__SKILL, and NAME as its address
     /// (repeatable)

@@ -9,7 +9,7 @@ use a2alab_report::text;
 use a2alab_runner::{CaptureFile, Exit, Problem, signals};
 use clap::Args;
 
-use crate::args::{InvalidValue, JudgingArgs, OutputArgs, TargetArgs};
+use crate::args::{InvalidValue, JudgingArgs, OutputArgs, TargetArgs, only_for_a2a};
 use crate::console::print_problem;
 use crate::live::note_saved;
 use crate::output::TextReport;
@@ -27,6 +27,7 @@ Examples:
   a2alab probe 8000 --dry-run
   a2alab probe 8000 --save probes.jsonl --allow last-chunk-missing
   a2alab probe 8000 --only cancel,resubscribe --transport rest -o probes.xml")]
+#[command(mut_args(only_for_a2a))]
 pub struct ProbeCommand {
     /// The prompt [default: an example from the card, or a greeting]
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]

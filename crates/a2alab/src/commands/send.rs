@@ -69,9 +69,10 @@ impl SendCommand {
             let mut printer = AnswerPrinter::new(outputs.stdout == Format::Text, self.stream);
             let mut approver = Approver::new(agent.clone(), &self.approvals);
             let mut exit = Exit::Passed;
+            let mut earlier_turn = None;
             for prompt in prompts {
                 let turn = agent.begin(
-                    Message::of(prompt),
+                    Message::of(prompt.in_its_conversation(earlier_turn.take())),
                     self.stream,
                     self.stream || self.approvals.can_decide(),
                 );
@@ -94,6 +95,7 @@ impl SendCommand {
                     break;
                 }
                 let reply = Versioned::new(reply?);
+                earlier_turn.clone_from(&reply.body.earlier_turn);
                 outputs.write_all_but_text(&reply)?;
                 self.save
                     .handle_attachments(&reply.body, &agent, &mut printer)

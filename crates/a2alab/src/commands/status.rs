@@ -5,7 +5,7 @@ use a2alab_report::Versioned;
 use a2alab_runner::{Exit, Problem, signals};
 use clap::Args;
 
-use crate::args::{PlainOutputArgs, TargetArgs};
+use crate::args::{PlainOutputArgs, TargetArgs, only_for_a2a};
 use crate::console::print_problem;
 use crate::talk;
 
@@ -17,6 +17,7 @@ use crate::talk;
 Examples:
   a2alab status 8000
   a2alab status 8000 --wait 30s -o json")]
+#[command(mut_args(only_for_a2a))]
 pub struct StatusCommand {
     #[command(flatten)]
     target: TargetArgs,

@@ -6,7 +6,7 @@ use a2alab_runner::{Exit, Problem, signals};
 use a2alab_wire::state::State as WireState;
 use clap::{Args, Subcommand};
 
-use crate::args::{InvalidValue, PlainOutputArgs, SizeArgs, TargetArgs};
+use crate::args::{InvalidValue, PlainOutputArgs, SizeArgs, TargetArgs, only_for_a2a};
 use crate::talk;
 use crate::talk::{AnswerPrinter, ApprovalArgs, Approver, OnInterrupt, SaveArgs, with_agent};
 
@@ -45,6 +45,7 @@ enum TaskAction {
 }
 
 #[derive(Args)]
+#[command(mut_args(only_for_a2a))]
 struct TaskArgs {
     #[command(flatten)]
     target: TargetArgs,
@@ -61,6 +62,7 @@ struct TaskArgs {
 }
 
 #[derive(Args)]
+#[command(mut_args(only_for_a2a))]
 struct ListArgs {
     /// Only tasks in this state, such as working or completed
     #[arg(long, value_name = "STATE", visible_alias = "state", value_parser = state)]

@@ -33,6 +33,9 @@ pub fn report_ending(reply: &Reply, agent: &Agent) -> Exit {
                 "the task is {state}; answer with: a2alab send {address} {flags} MESSAGE"
             ));
         }
+        (Some(state), None) if state.waits_for_user() => {
+            note("the agent waits for a decision, which `a2alab chat` or a suite can give");
+        }
         (Some(State::Completed) | None, _) => {}
         _ => note("the agent never said that it had finished, so the answer may be cut short"),
     }

@@ -32,7 +32,7 @@ fn judged(folder: &str) -> Vec<(String, Value, Value)> {
             ));
         }
     }
-    assert!(all.len() == bodies.len() && all.len() > 100);
+    assert!(all.len() == bodies.len() && all.len() > 50);
     all
 }
 
@@ -57,7 +57,12 @@ fn listed(list: &Value) -> BTreeSet<&str> {
 
 #[test]
 fn every_case_gets_its_findings_and_no_others() {
-    for (name, label, run) in judged("cases") {
+    for (name, label, run) in [judged("cases"), judged("front-ends")].concat() {
+        if let Some(error) = label["quotes"].as_str() {
+            let mut findings = run["findings"].as_array().unwrap().iter();
+            let quotes_it = |finding: &Value| finding["message"].as_str().unwrap().contains(error);
+            assert!(findings.any(quotes_it), "{name} does not quote {error}");
+        }
         let fired = fired(&run, &["error", "warning"]);
         let must = listed(&label["must"]);
         assert!(fired.is_superset(&must), "{name} gave only {fired:?}");

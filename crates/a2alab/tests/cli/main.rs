@@ -26,6 +26,7 @@ mod failed_tasks;
 mod failures;
 mod foreign_host;
 mod formats;
+mod front_ends;
 mod generated;
 mod grpc;
 mod load;

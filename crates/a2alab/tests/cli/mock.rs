@@ -13,7 +13,7 @@ fn every_fault_is_found_over_real_http() {
         !matches!(
             rule.group,
             rules::Group::Requests | rules::Group::Conversations | rules::Group::Hops
-        )
+        ) && rule.scope.includes(None)
     });
     for rule in about_agents
         .map(|rule| rule.id)

@@ -159,15 +159,6 @@ fn the_rules_on_what_people_see_do_not_judge_a_model() {
 }
 
 #[test]
-fn a_protocol_with_no_reader_is_named_and_not_judged() {
-    Lab::new()
-        .write("reply.txt", "data: {\"type\":\"RUN_STARTED\"}\n\n")
-        .run(&["check", "reply.txt"])
-        .exits(2)
-        .says_on_stderr("AG-UI, which a2alab does not read");
-}
-
-#[test]
 fn a_capture_in_a_later_protocol_asks_for_an_upgrade() {
     let request =
         json!({"kind": "request", "method": "POST", "url": "http://a/", "headers": [], "body": ""});

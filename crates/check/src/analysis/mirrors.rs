@@ -79,7 +79,7 @@ impl Mirrors {
             || !exchange.expects_events()
             || run.details.past_limit
             || exchange.ending() == Some(Ending::Undecodable)
-            || detected.other().is_some()
+            || (detected.other().is_some() && !detected.is_for_a_front_end())
             || form.binding() == Some(Binding::Grpc)
             || (run.findings.is_empty() && !self.are_wanted);
         let body = match &self.body {
@@ -95,7 +95,7 @@ impl Mirrors {
         } else {
             JsonEncoding::Tagged
         };
-        let mut views = clients::predict(&ReceivedResponse {
+        let response = ReceivedResponse {
             body,
             encoding: form
                 .requested
@@ -109,14 +109,22 @@ impl Mirrors {
                 .as_ref()
                 .and_then(|call| Some(call.rpc_id.as_ref()?.to_string())),
             was_cut: exchange.ending() == Some(Ending::Cut),
-        });
+        };
+        let sent = exchange
+            .request
+            .as_ref()
+            .map_or("", |request| &request.body);
+        let mut views = match detected.other() {
+            Some(protocol) => clients::front_end::predict(protocol, sent, &response),
+            None => clients::predict(&response),
+        };
         let reading = Reading {
             answer: &run.answer,
             is_in_pieces: answer.text.piece_count() > 1,
             is_finished: transcript.has_final_state() || transcript.is_only_messages(),
         };
         clients::attribute(&mut run.findings, &reading, &views);
-        if transcript.state().is_some_and(State::is_interrupted) {
+        if transcript.state().is_some_and(State::is_interrupted) && detected.other().is_none() {
             clients::mark_hidden_question(transcript.closing.as_str(), &mut views);
         }
         run.clients = self.are_wanted.then_some(views);

@@ -5,6 +5,7 @@ mod kept_rows;
 mod links;
 mod metrics;
 mod mirrors;
+mod other_protocol;
 mod probed;
 mod redact;
 mod rows;

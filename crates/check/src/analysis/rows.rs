@@ -1,7 +1,7 @@
 //! Makes the timeline's row for an event.
 
 use a2alab_wire::decoder::Event;
-use a2alab_wire::event::{Body, Content, Delta, Kind, Target};
+use a2alab_wire::event::{Block, Body, Content, Delta, Kind, Target};
 
 use crate::content::{ClassifiedContent, ClassifiedEvent};
 use crate::timeline::{RowContent, TimelineRow, ToolActivity};
@@ -18,9 +18,9 @@ pub(super) fn of_event(
 ) -> TimelineRow {
     let mut pieces = Vec::with_capacity(classified.artifacts.len());
     for update in &classified.artifacts {
-        let known = transcript.artifacts.get(update.block.id);
+        let known = transcript.artifacts.get(&update.block.id);
         pieces.push(RowContent {
-            artifact_id: Some(update.block.id.to_owned()),
+            artifact_id: Some(update.block.id.to_string()),
             artifact_name: known.and_then(|known| known.name.clone()),
             running_length: known.map_or(0, |known| known.characters),
             ..piece(Some(update.sent), &update.content)
@@ -50,6 +50,10 @@ pub(super) fn of_event(
         });
     }
 
+    // The type of a named event says what these flags would.
+    let has_flag = |flag: fn(&Block<'_>) -> bool| {
+        event.name.is_none() && classified.artifacts.iter().any(|update| flag(update.block))
+    };
     TimelineRow {
         number: event.number,
         at: event.at,
@@ -58,14 +62,8 @@ pub(super) fn of_event(
         state: event
             .status
             .map(|status| state_name(status.state, &status.name.value)),
-        append: classified
-            .artifacts
-            .iter()
-            .any(|update| update.block.appends),
-        last_chunk: classified
-            .artifacts
-            .iter()
-            .any(|update| update.block.is_last),
+        append: has_flag(|block| block.appends),
+        last_chunk: has_flag(|block| block.is_last),
         is_final: event.a2a.is_some_and(|a2a| a2a.is_final.is_set),
         labels: labels(event),
         pieces,
@@ -73,8 +71,11 @@ pub(super) fn of_event(
     }
 }
 
-/// Names what a chunk of a model's reply carries besides content, so that no row is blank.
+/// Names the event's type, or what a model's chunk carries besides content, so that no row is blank.
 fn labels(event: &Event<'_>) -> Vec<&'static str> {
+    if let Some(name) = event.name {
+        return vec![name];
+    }
     if event.kind != Kind::Chunk {
         return Vec::new();
     }

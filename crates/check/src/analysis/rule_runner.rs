@@ -81,7 +81,7 @@ impl Hooks for RulesAndVisitor<'_> {
             exchange: &state.exchange,
             limits: &state.options.limits,
             known_artifact: first_update
-                .and_then(|update| state.transcript.artifacts.get(update.block.id)),
+                .and_then(|update| state.transcript.artifacts.get(&update.block.id)),
         };
         rules.checks.event(&context, &mut rules.findings);
     }

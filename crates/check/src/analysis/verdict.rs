@@ -5,10 +5,10 @@ use std::sync::Arc;
 use a2alab_capture::Ending;
 use a2alab_wire::decoder::Decoder;
 use a2alab_wire::event::StopReason;
-use a2alab_wire::protocols::{Expectation, Role};
+use a2alab_wire::protocols::{Expectation, ProtocolId, Role};
 
 use super::rule_runner::RuleRunner;
-use super::{Analysis, failure, metrics, probed, redact};
+use super::{Analysis, failure, metrics, other_protocol, probed, redact};
 use crate::channel::Channel;
 use crate::exchange::ExchangeInfo;
 use crate::reader::ReaderState;
@@ -76,7 +76,7 @@ impl Analysis {
             context_id: transcript.context_id.clone(),
             state: transcript.status.as_ref().map(|status| status.name.clone()),
             status_message: has_status_message.then(|| closing.to_owned()),
-            stop_reason: stop_reason(state, detected.role()),
+            stop_reason: stop_reason(state, detected.other()),
             answer: answer.text.as_str().to_owned(),
             text_before_failure: transcript
                 .text_before_failure(answer.text.as_str())
@@ -108,6 +108,7 @@ impl Analysis {
             run.tool_calls.push(report);
         }
         probed::excuse(&mut run, exchange);
+        other_protocol::suggest(&mut run, exchange, transcript);
         redact::mask_before_mirrors(&mut run, rules);
         rules
             .mirrors
@@ -139,16 +140,16 @@ impl Analysis {
 }
 
 /// Why a model stopped. A tool that has given its result needs no reason.
-fn stop_reason(state: &ReaderState, role: Role) -> Option<StopReason> {
+fn stop_reason(state: &ReaderState, protocol: Option<ProtocolId>) -> Option<StopReason> {
     let transcript = &state.transcript;
     let has_failed = transcript.turn.end == Some(TurnEnd::Error) && !state.exchange.is_error_page();
     let reason = transcript
         .stop_reason
         .or(has_failed.then_some(StopReason::Error));
-    match role {
-        Role::Model => reason,
+    match protocol?.role() {
+        _ if protocol?.is_a_model_api() => reason,
         Role::Tool => reason.filter(|reason| *reason == StopReason::Error),
-        Role::Agent | Role::Unknown => None,
+        _ => transcript.stop_reason,
     }
 }
 
@@ -234,8 +235,6 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
     let is_known_exchange = exchange.request.is_some() || exchange.response.is_some();
     let is_other_file =
         has_content && !rules.saw_traffic && !is_known_exchange && !decoder.is_past_limit();
-    // An agent that was asked in A2A and answers otherwise is at fault, whatever it answers in.
-    let is_unsupported = exchange.protocol.is_none() && transcript.reply_events == 0;
 
     let non_answer = Channel::ALL
         .into_iter()
@@ -278,11 +277,7 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
             || exchange.ending() == Some(Ending::CredentialsRefused),
         not_traffic: is_other_file
             .then(|| String::from_utf8_lossy(&exchange.body_sample).into_owned()),
-        unsupported_protocol: if is_unsupported {
-            detected.unsupported
-        } else {
-            None
-        },
+        earlier_turn: None,
         provenance: None,
     }
 }

@@ -12,6 +12,8 @@ use super::response::{Delivery, ReceivedResponse};
 pub(super) enum Language {
     Python,
     JavaScript,
+    /// JavaScript in a page, which cuts events as the standard does.
+    Browser,
 }
 
 /// One event, as a client's framing hands it to its JSON parser.
@@ -39,7 +41,7 @@ pub(super) fn frames<'a>(
 }
 
 /// Cuts an SSE body into frames. JavaScript hands over a last event that lacks its blank line.
-fn sse_frames(body: &[u8], language: Language) -> impl Iterator<Item = SdkFrame<'_>> {
+pub(super) fn sse_frames(body: &[u8], language: Language) -> impl Iterator<Item = SdkFrame<'_>> {
     let implied_blank_line = (language == Language::JavaScript).then_some(&b""[..]);
     let mut lines = whole_lines(body, language).chain(implied_blank_line);
     std::iter::from_fn(move || {
@@ -48,7 +50,9 @@ fn sse_frames(body: &[u8], language: Language) -> impl Iterator<Item = SdkFrame<
         loop {
             let line = lines.next()?;
             if line.is_empty() {
-                if let Some(data) = data.take().filter(|data| !data.is_empty()) {
+                let is_kept =
+                    |data: &Cow<'_, str>| !data.is_empty() || language == Language::Browser;
+                if let Some(data) = data.take().filter(is_kept) {
                     return Some(SdkFrame { data, is_error });
                 }
                 is_error = false;
@@ -70,17 +74,39 @@ fn sse_frames(body: &[u8], language: Language) -> impl Iterator<Item = SdkFrame<
     })
 }
 
+/// Returns the data between each two LF LF. What is left at the end counts if the body `is_whole`.
+pub(super) fn between_blank_lines(
+    body: &[u8],
+    is_whole: bool,
+) -> impl Iterator<Item = Cow<'_, str>> {
+    let body = body
+        .strip_prefix(BYTE_ORDER_MARK.as_bytes())
+        .unwrap_or(body);
+    let ends = memchr::memmem::find_iter(body, b"\n\n").chain(is_whole.then_some(body.len()));
+    let mut start = 0;
+    ends.filter_map(move |end| {
+        let event = String::from_utf8_lossy(&body[std::mem::replace(&mut start, end + 2)..end]);
+        let values = event
+            .split('\n')
+            .filter_map(|line| line.strip_prefix("data:"));
+        let values: Vec<_> = values
+            .map(|it| it.strip_prefix(' ').unwrap_or(it))
+            .collect();
+        (!values.is_empty()).then(|| values.join("\n").into())
+    })
+}
+
 /// Cuts a body into the lines that have an ending. Python keeps a byte order mark, and so loses the
 /// first line. JavaScript does not end a line at a lone CR.
 fn whole_lines(mut rest: &[u8], language: Language) -> impl Iterator<Item = &[u8]> {
-    while language == Language::JavaScript
+    while language != Language::Python
         && let Some(after) = rest.strip_prefix(BYTE_ORDER_MARK.as_bytes())
     {
         rest = after;
     }
     std::iter::from_fn(move || {
         let end = match language {
-            Language::Python => memchr::memchr2(b'\n', b'\r', rest)?,
+            Language::Python | Language::Browser => memchr::memchr2(b'\n', b'\r', rest)?,
             Language::JavaScript => memchr::memchr(b'\n', rest)?,
         };
         let (line, ending) = rest.split_at(end);

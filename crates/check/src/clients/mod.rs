@@ -7,6 +7,7 @@
 mod adk;
 mod error;
 mod framing;
+pub mod front_end;
 mod harm;
 mod javascript;
 mod payload;

@@ -50,7 +50,7 @@ fn task_update(event: &Event<'_>) -> Option<ScreenUpdate> {
     match event.kind {
         Kind::Task => Some(ScreenUpdate::Task {
             artifacts: artifacts_of(event)
-                .map(|(block, text)| (block.id.to_owned(), text))
+                .map(|(block, text)| (block.id.to_string(), text))
                 .collect(),
             status: message_of(event),
         }),
@@ -58,7 +58,7 @@ fn task_update(event: &Event<'_>) -> Option<ScreenUpdate> {
         Kind::Artifact => {
             let (block, text) = artifacts_of(event).next()?;
             Some(ScreenUpdate::Chunk {
-                id: block.id.to_owned(),
+                id: block.id.to_string(),
                 text,
                 append: block.appends,
             })
@@ -90,11 +90,13 @@ fn each_event(
 }
 
 /// Returns each artifact of an event, with all its text.
-fn artifacts_of<'a>(event: &Event<'a>) -> impl Iterator<Item = (Block<'a>, String)> {
-    event.contents().filter_map(|content| match content.target {
-        Target::Block(block) => Some((block, content.text())),
-        _ => None,
-    })
+fn artifacts_of<'a>(event: &Event<'a>) -> impl Iterator<Item = (&'a Block<'a>, String)> {
+    event
+        .contents()
+        .filter_map(|content| match &content.target {
+            Target::Block(block) => Some((block, content.text())),
+            _ => None,
+        })
 }
 
 /// Returns the text of the event's message, or nothing if the user sent it.

@@ -2,6 +2,7 @@
 
 mod draft;
 mod excerpt;
+mod terms;
 
 use std::cmp::Reverse;
 
@@ -257,7 +258,7 @@ impl Findings {
                 event: draft.event,
                 count: report.occurrences.count,
                 effect: draft.effect.unwrap_or_else(|| rule.effect.to_owned()),
-                fix: draft.fix.unwrap_or_else(|| rule.fix.to_owned()),
+                fix: terms::for_protocol(draft.fix.as_deref().unwrap_or(rule.fix), protocol),
                 spec: rule.spec.and_then(|spec| spec.for_protocol(protocol)),
                 hurts: None,
                 origin: None,

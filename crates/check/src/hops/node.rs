@@ -254,7 +254,7 @@ fn ending_of(run: &Run, summary: &CallSummary) -> HopEnd {
         (Some(State::Canceled), _) => HopEnd::Canceled,
         (Some(state), _) if state.is_unsuccessful() => HopEnd::Failed,
         (_, Some(StopReason::Error)) => HopEnd::Failed,
-        (_, Some(StopReason::Length | StopReason::ContentFilter)) => HopEnd::Limited,
+        (None, Some(StopReason::Length | StopReason::ContentFilter)) => HopEnd::Limited,
         _ if is_refused || is_error_status => HopEnd::Failed,
         _ if run.error.is_some() || summary.reply.is_unfinished => HopEnd::BrokeOff,
         // The last event could not be read, so only the text shows that it was not the end.

@@ -1,8 +1,10 @@
 //! What can be asked of a reader: the answer, the task, and whether to go on reading.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_capture::{End, Ending};
+use a2alab_wire::a2a::request::EarlierTurn;
 use a2alab_wire::a2a::types::{Ids, Message, Part, Status};
 use a2alab_wire::event::{Approval, StopReason};
 use a2alab_wire::state::State;
@@ -108,6 +110,17 @@ impl Reader {
         artifacts
             .map(|artifact| artifact.text.as_str().to_owned())
             .collect()
+    }
+
+    /// What the next request is built on, if the client has to send the whole conversation.
+    pub fn earlier_turn(&self) -> Option<Arc<EarlierTurn>> {
+        let exchange = &self.state.exchange;
+        exchange.protocol?.chat_endpoint()?;
+        Some(Arc::new(EarlierTurn {
+            request: serde_json::from_str(&exchange.request.as_ref()?.body).ok()?,
+            answer: self.answer(&[]),
+            kept: self.decoder.kept(),
+        }))
     }
 
     /// The message of the status that ended the turn: a question, or why the task failed.

@@ -11,7 +11,7 @@ use crate::text::spacing::{is_twice, only_spacing_differs};
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct ClientView {
     /// `python-0.3`, `python-1`, `javascript`, `join-everything`, `final-task`, `only-artifacts`,
-    /// `last-artifact`, `adk` or `strands`.
+    /// `last-artifact`, `adk` or `strands`. For a page, `ag-ui`, `ai-sdk-6` or `ai-sdk-7`.
     pub client: &'static str,
     /// What it shows in the end, or had shown when it raised an error.
     pub text: String,

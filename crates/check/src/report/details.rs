@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use a2alab_wire::a2a::request::EarlierTurn;
 use a2alab_wire::import::LineMap;
 
 use super::placement::{AnswerChunks, Placement};
@@ -48,8 +49,8 @@ pub struct Details {
     pub final_silence: Option<Duration>,
     pub refusal: Option<NoReply>,
     pub refuses_credentials: bool,
-    /// The name of the protocol that the input is in, if a2alab has no reader for it.
-    pub unsupported_protocol: Option<&'static str>,
+    /// What the next request is built on. Only a live run of our own client has it.
+    pub earlier_turn: Option<Arc<EarlierTurn>>,
     /// The start of the input, if it held nothing that an agent would send.
     pub not_traffic: Option<String>,
     /// Where each piece of the answer came from. Only the runs of a playback have it.

@@ -6,7 +6,8 @@ use a2alab_capture::Request;
 use a2alab_wire::a2a::A2aEvent;
 use a2alab_wire::a2a::request::ParsedRequest;
 use a2alab_wire::decoder::{Detected, Event};
-use a2alab_wire::event::DefectKind;
+use a2alab_wire::event::{DefectKind, Gravity};
+use a2alab_wire::protocols::ProtocolId;
 
 use crate::content::{ClassifiedContent, ClassifiedEvent};
 use crate::conventions::ActiveConventions;
@@ -15,6 +16,7 @@ use crate::findings::{Draft, Findings};
 use crate::options::Limits;
 use crate::report::{Excerpt, Metrics};
 use crate::rule::Rule;
+use crate::severity::Severity;
 use crate::text::mention::Mentions;
 use crate::text::prompt::Prompt;
 use crate::transcript::{Answer, Artifact, Replacement, SourcedText, Transcript};
@@ -107,8 +109,17 @@ impl<'a> EventContext<'a> {
     #[cold]
     fn report_each(&self, kind: DefectKind, rule: &'static Rule, findings: &mut Findings) {
         for defect in self.event.defects_of(kind) {
-            findings.report(rule, || {
-                Draft::new(&defect.message).at(self.event, defect.span, "")
+            let ceiling = match defect.gravity {
+                Gravity::Breaks => Severity::Error,
+                Gravity::Risks => Severity::Warning,
+                Gravity::Harmless => Severity::Note,
+            };
+            findings.report_at_most(ceiling, rule, || {
+                let draft = Draft::new(&defect.message).at(self.event, defect.span, "");
+                match defect.fix {
+                    Some(fix) => draft.fix(fix),
+                    None => draft,
+                }
             });
         }
     }
@@ -152,6 +163,29 @@ pub struct FinishContext<'a> {
 }
 
 impl FinishContext<'_> {
+    /// Returns whether the reply has a tool call that its caller is to run, which answers that caller.
+    pub fn leaves_a_call_to_its_caller(&self) -> bool {
+        let may_leave_one = |it: ProtocolId| it.is_a_model_api() || it.is_for_a_front_end();
+        self.detected.other().is_some_and(may_leave_one)
+            && self
+                .transcript
+                .tools
+                .calls
+                .iter()
+                .any(|call| !call.has_result)
+    }
+
+    /// Words a body with no events that the protocol knows, such as one of an older version.
+    pub fn known_mistake(&self) -> Option<Draft> {
+        let text = self.stray_text.filter(|_| self.transcript.events == 0)?;
+        let what = self.detected.other()?.explains(text)?;
+        let draft = Draft::new(format!("the reply is {what}"))
+            .with_excerpt(Excerpt::of_text(text, 0..text.len(), ""))
+            .effect("nothing appears at all")
+            .fix("have the server send the protocol's present version, as Server-Sent Events");
+        Some(draft)
+    }
+
     /// Returns whether the server has said that a client can ask for the rest of this stream.
     pub fn is_resumable(&self) -> bool {
         let protocol = self.detected.other();

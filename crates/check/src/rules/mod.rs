@@ -5,7 +5,6 @@ mod call_check;
 #[cfg(test)]
 mod cases;
 mod check;
-mod closing_advice;
 mod credential_advice;
 mod extension_advice;
 mod hop_check;

@@ -5,8 +5,8 @@ pub(super) use a2alab_wire::state::State;
 
 pub(super) use super::call_check::{Call, CallCheck, CallDraft, Extent, RecordingEnd};
 pub(super) use super::check::{Check, EventContext, FinishContext, RequestContext, TextContext};
-pub(super) use super::closing_advice::then_the_whole_text;
 pub(super) use super::hop_check::{HopCheck, HopDraft};
+pub(super) use crate::closing_advice::then_the_whole_text;
 pub(super) use crate::findings::{Draft, Findings, Occurrences};
 pub(super) use crate::hops::{Hop, HopEnd, HopKind};
 pub(super) use crate::report::{Excerpt, Party};

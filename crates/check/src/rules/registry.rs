@@ -110,6 +110,7 @@ registry! {
     lifecycle::context_id_changed,
     lifecycle::no_terminal_state,
     lifecycle::event_after_terminal,
+    lifecycle::event_order,
     lifecycle::final_flag,
     lifecycle::task_failed,
     chunks::append_without_artifact,

@@ -110,7 +110,7 @@ impl TestCall {
             token: Some(String::new()),
             ..Webhook::default()
         };
-        self.edit(|outgoing| outgoing.webhook = Some(webhook))
+        self.edit(|outgoing| outgoing.webhook = Some(Box::new(webhook)))
     }
 
     pub fn history_length(self, length: u32) -> Self {
@@ -225,6 +225,7 @@ impl TestCall {
             body: body.to_string(),
             protocol: (self.recorder == Recorder::Client).then(|| Protocol::A2a(protocol).tag()),
             relayed: self.recorder == Recorder::Proxy,
+            to_an_agent: false,
             probe: None,
             service: None,
             caller: None,

@@ -128,11 +128,11 @@ impl Artifacts {
             content,
         } = update;
         let place = EventPosition::of(event);
-        let index = match self.index_of(block.id) {
+        let index = match self.index_of(&block.id) {
             Some(index) => index,
             None => {
                 self.by_id
-                    .insert_full(block.id.to_owned(), Artifact::new(place))
+                    .insert_full(block.id.to_string(), Artifact::new(place))
                     .0
             }
         };
@@ -197,7 +197,7 @@ impl Artifacts {
         let Some(last) = updates.last() else { return };
         let mut old = std::mem::take(&mut self.by_id);
         for update in updates {
-            self.by_id.extend(old.swap_remove_entry(update.block.id));
+            self.by_id.extend(old.swap_remove_entry(&*update.block.id));
             self.update(event, update, on_replace);
         }
         for dropped in old.values().filter(|dropped| !dropped.text.is_blank()) {

@@ -1,7 +1,7 @@
 //! The transcript, and how each event changes it.
 
 use a2alab_wire::decoder::Event;
-use a2alab_wire::event::{Content, Delta, Kind, StopReason, Usage};
+use a2alab_wire::event::{Content, Delta, Kind, Signal, StopReason, Usage};
 use a2alab_wire::frames::Carrier;
 use a2alab_wire::state::State;
 
@@ -60,6 +60,8 @@ pub struct Transcript {
     pub history: SourcedText,
     pub(super) non_answer: [SourcedText; Channel::ALL.len()],
     message_has_attachment: bool,
+    /// The application got state or events of its own.
+    pub has_app_data: bool,
     /// The size of the data and files in bare Messages.
     pub(super) message_attachment_size: usize,
     pub tools: Tools,
@@ -155,6 +157,8 @@ impl Transcript {
             match delta {
                 Delta::Usage(usage) => self.usage = Some(*usage),
                 Delta::Finish(reason) => self.stop_reason = Some(*reason),
+                Delta::Status(status) if !status.state.ends_turn() => self.stop_reason = None,
+                Delta::Signal(Signal::AppData) => self.has_app_data = true,
                 Delta::Content(message) if event.kind != Kind::Task && message.is_from_user() => {
                     self.prompt = Some(message.text())
                 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use a2alab_wire::decoder::Event;
-use a2alab_wire::event::{Delta, Kind};
+use a2alab_wire::event::{Delta, Kind, Signal};
 use a2alab_wire::state::State;
 
 use crate::options::Limits;
@@ -90,6 +90,7 @@ impl TurnProgress {
                     self.reopen();
                     self.close(TurnEnd::Stop, event);
                 }
+                Delta::Signal(Signal::MoreMayFollow) => self.should_close_since = None,
                 _ => {}
             }
         }

@@ -1,11 +1,11 @@
 //! What a trial's trace shows beside the untouched one.
 
 use a2alab_capture::STAND_IN;
-use a2alab_wire::protocols::{Asked, Speaker};
+use a2alab_wire::protocols::{Asked, ResultOf, Speaker};
 use foldhash::{HashMap, HashSet};
 
 use crate::hops::{Hop, HopEnd, HopKind, Hops, tool_result};
-use crate::report::{Finding, Severity};
+use crate::report::{Finding, Severity, ToolCallReport};
 use crate::text::notice::says_all_is_well;
 use crate::text::spacing::letters;
 
@@ -120,6 +120,23 @@ impl<'a> Evidence<'a> {
                 && !call.went_wrong()
                 && asker.is_some_and(|model| has_the_fault(&model))
         })
+    }
+
+    /// Returns whether a model was given the results of tool calls from a reply that had broken off.
+    pub fn went_on_from_the_fragment(&self) -> bool {
+        let calls = &self.broken.run.tool_calls;
+        let answers_one = |result: &ResultOf| {
+            let is_it = |call: &ToolCallReport| match &result.id {
+                Some(_) => call.id == result.id,
+                None => result.name.as_ref() == Some(&call.name),
+            };
+            calls.iter().any(is_it)
+        };
+        let results = self.later_calls().filter_map(|call| call.asked());
+        let mut results = results.flat_map(tool_result::newest);
+        self.broken.went_wrong()
+            && !self.broken.is_made_good
+            && results.any(|result| result.result_of.as_ref().is_some_and(answers_one))
     }
 
     /// Returns a text that a model was given only because of the fault, and that is neither a

@@ -15,7 +15,7 @@ use crate::hops::{Hop, HopEnd, HopKind, Hops};
 use crate::report::{Finding, Run};
 use crate::rules::content::{error_as_answer, secret_leak};
 use crate::rules::protocol::{rpc_error, schema};
-use crate::text::notice::admits_a_failure;
+use crate::text::notice::{admits_a_failure, says_all_is_well};
 use crate::text::spacing::letters;
 use crate::text::{quoted, quoted_at_length};
 
@@ -217,6 +217,11 @@ fn by_what_was_said(evidence: &Evidence<'_>) -> TrialVerdict {
         return reported(format!("the model was told {}", quoted_at_length(&text)));
     }
     match (broken.kind, evidence.was_answered_by_a_stand_in()) {
+        (HopKind::Model, true) if evidence.went_on_from_the_fragment() => false_success(format!(
+            "{} {}, and only the tool calls that had arrived were run",
+            broken.name(),
+            broken.what_went_wrong()
+        )),
         (HopKind::Model, true) => TrialVerdict::good(
             Outcome::Recovered,
             "the agent asked anew, and used that reply",
@@ -226,18 +231,26 @@ fn by_what_was_said(evidence: &Evidence<'_>) -> TrialVerdict {
             broken.name(),
             broken.what_went_wrong()
         )),
-        _ if untouched_top.letters().contains(top.letters()) && top.ending == HopEnd::Whole => {
-            false_success(format!(
-                "{} {}, and the task completed with {}",
-                broken.name(),
-                broken.what_went_wrong(),
-                if top.answer().is_empty() {
-                    "nothing"
-                } else {
-                    "a part of the answer"
-                }
-            ))
-        }
+        _ if let Some(what) = lesser_answer(top, untouched_top) => false_success(format!(
+            "{} {}, and the task completed with {what}",
+            broken.name(),
+            broken.what_went_wrong()
+        )),
         _ => reported("the user got the agent's own words in place of the answer".to_owned()),
+    }
+}
+
+/// Says what a completed turn has in place of the whole answer, unless it has words of its own.
+fn lesser_answer(turn: Hop<'_>, untouched: Hop<'_>) -> Option<&'static str> {
+    let whole = untouched.letters().to_lowercase();
+    if turn.ending != HopEnd::Whole {
+        None
+    } else if turn.answer().is_empty() {
+        Some("nothing")
+    } else if says_all_is_well(turn.answer()) {
+        Some("a stock phrase")
+    } else {
+        let is_a_part = whole.contains(&turn.letters().to_lowercase());
+        is_a_part.then_some("a part of the answer")
     }
 }

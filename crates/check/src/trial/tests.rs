@@ -193,3 +193,34 @@ fn tries_are_counted_at_each_hop() {
     assert_eq!(tries, [("sub", 2), ("model", 6)]);
     assert!(retries.waited.is_some());
 }
+
+#[test]
+fn a_stock_phrase_or_the_fragment_in_capitals_is_no_report() {
+    let calls = |last: TestHop| [asks(), runs(), last];
+    gives(
+        Outcome::FalseSuccess,
+        front("Done.", calls(is_given(RESULT))),
+        3,
+    );
+    let cut = is_given(RESULT).says(FRAGMENT).breaks_off();
+    gives(
+        Outcome::FalseSuccess,
+        front(&FRAGMENT.to_uppercase(), calls(cut)),
+        3,
+    );
+}
+
+#[test]
+fn the_tool_calls_of_a_broken_reply_are_not_all_of_them() {
+    let went_on = [
+        asks().breaks_off(),
+        runs(),
+        is_given(RESULT).says(STAND_IN_TEXT),
+    ];
+    gives(Outcome::FalseSuccess, front(STAND_IN_TEXT, went_on), 1);
+    let asked_anew = [
+        asks().breaks_off(),
+        model("Try that again.").says(STAND_IN_TEXT),
+    ];
+    gives(Outcome::Recovered, front(STAND_IN_TEXT, asked_anew), 1);
+}

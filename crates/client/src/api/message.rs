@@ -73,6 +73,7 @@ impl Message {
 
     /// Sends the message in the conversation of `reply`, and to its task if that waits for input.
     pub fn after(mut self, reply: &Reply) -> Self {
+        self.prompt.earlier_turn.clone_from(&reply.earlier_turn);
         if reply.context_id.is_some() {
             self.prompt.ids.context.clone_from(&reply.context_id);
         }

@@ -1,5 +1,8 @@
 //! The result of a turn.
 
+use std::sync::Arc;
+
+use a2alab_wire::a2a::request::EarlierTurn;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -36,4 +39,8 @@ pub struct Reply {
     /// answer.
     #[serde(skip)]
     pub(super) artifact_texts: Vec<String>,
+    /// What the next message is built on, in a protocol whose client sends the whole conversation.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub earlier_turn: Option<Arc<EarlierTurn>>,
 }

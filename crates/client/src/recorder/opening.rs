@@ -31,6 +31,9 @@ impl<S: UpdateSink> Recorder<S> {
         &mut self,
         mut request: Request,
     ) -> Result<OpenedResponse, TransportError> {
+        if let Request::A2a(A2aRequest::Send(outgoing)) = &mut request {
+            outgoing.model.clone_from(&self.http.settings().model);
+        }
         loop {
             let mut endpoint = self.endpoint.borrow().clone();
             let operation = request.a2a().map(A2aRequest::operation);

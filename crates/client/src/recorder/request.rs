@@ -128,6 +128,9 @@ fn headers(written: &HttpRequest, protocol: Protocol, is_for_the_endpoint: bool)
         headers.insert(TE, HeaderValue::from_static("trailers"));
         return headers;
     }
+    for (name, value) in protocol.chat_endpoint().map_or(&[][..], |it| it.headers) {
+        headers.insert(*name, HeaderValue::from_static(value));
+    }
     if !written.body.is_empty() {
         // 1.0 prefers `application/a2a+json` on HTTP+JSON, but 1.0.0 servers know only this one.
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));

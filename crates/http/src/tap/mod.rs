@@ -7,7 +7,7 @@ use std::time::Duration;
 use a2alab_capture::mask::{BodyMasker, Mask, SecretFollower, mask_url};
 use a2alab_capture::{Chunk, Record, Request, Response};
 use a2alab_wire::masking;
-use a2alab_wire::protocols::Protocol;
+use a2alab_wire::protocols::{Protocol, Role};
 use bytes::Bytes;
 pub use clock::{elapsed, wall_clock_time};
 use reqwest::header::HeaderMap;
@@ -58,6 +58,7 @@ impl Tap {
     pub fn request(&self, http: &HttpClient, request: &OutgoingRequest) -> Request {
         let (url, headers) = http.with_auth_placeholders(request);
         let service = http.settings().service.as_ref();
+        let other = request.protocol.and_then(Protocol::other);
         Request {
             started: None,
             method: request.method.to_string(),
@@ -66,6 +67,7 @@ impl Tap {
             body: self.mask.json(&request.body),
             protocol: request.protocol.map(Protocol::tag),
             relayed: false,
+            to_an_agent: other.is_some_and(|it| it.is_a_model_api() && it.role() == Role::Agent),
             probe: None,
             service: service.map(|service| service.name.clone()),
             caller: None,

@@ -15,6 +15,7 @@ use super::sample::SampledStream;
 use super::worker::Worker;
 use crate::mix::ReaderBehaviour;
 use crate::result::{Coverage, Threshold};
+use crate::script::Continuation;
 
 /// Checks and times one stream. Every open stream has one, so it has to stay small.
 pub struct StreamMonitor<'a> {
@@ -34,7 +35,7 @@ pub struct StreamMonitor<'a> {
     /// Whether the agent sent an HTTP status. It is set when the stream ends.
     pub got_response: bool,
     /// The ids to send with the next turn. They are set only if the stream completed.
-    pub next_turn_ids: Option<Ids>,
+    pub continuation: Option<Continuation>,
 }
 
 impl<'a> StreamMonitor<'a> {
@@ -64,7 +65,7 @@ impl<'a> StreamMonitor<'a> {
             claimed_task: None,
             sampled,
             got_response: false,
-            next_turn_ids: None,
+            continuation: None,
         }
     }
 
@@ -197,7 +198,10 @@ impl<'a> StreamMonitor<'a> {
                 .end(*sampled, outcome == StreamOutcome::Failed);
         }
         self.got_response = run.http_status.is_some();
-        self.next_turn_ids = has_completed.then(|| next_turn_ids(run));
+        self.continuation = (has_completed && shared.plan.script.turns > 1).then(|| Continuation {
+            ids: next_turn_ids(run),
+            turn: self.analysis.reader.earlier_turn(),
+        });
         self.is_stopping = true;
     }
 

@@ -14,6 +14,7 @@ use a2alab_wire::frames::{Carrier, LARGEST_MAX_EVENT_SIZE};
 use a2alab_wire::protocols::Protocol;
 use axum::body::Bytes;
 use memchr::memmem;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// A saved response with its times, and the request that it answered.
@@ -23,6 +24,8 @@ pub(super) struct RecordedExchange {
     /// The operation that was called. A bare body has none, and can answer any.
     pub operation: Option<Operation>,
     pub prompt: String,
+    /// The request's body, in a protocol other than A2A.
+    pub request: Value,
     pub head: Response,
     pub body: RecordedBody,
     pub trailers: Option<Headers>,
@@ -121,6 +124,7 @@ impl RecordedExchange {
             protocol,
             operation,
             prompt: prompt.unwrap_or_else(|| name.to_owned()),
+            request: protocol.other().map_or(Value::Null, |_| sent),
             head: head.unwrap_or_else(|| facts.head()),
             end: end.unwrap_or(End::new(None, Ending::Closed)),
             body,

@@ -1,33 +1,50 @@
 //! Plans a recorded response, and changes the ids in it that have to match the request.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use a2alab_http::player::{BodyEdit, RecordedResponse, ResponsePlan};
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use memchr::memmem;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::exchange::RecordedExchange;
 
 impl RecordedExchange {
-    /// Plans the recorded response, with the ids of `call` in it, at `speed` times its pace.
-    pub fn plan(&self, call: Option<&ParsedRequest>, speed: f64) -> ResponsePlan {
+    /// Plans the recorded response, with `edits`, at `speed` times its pace.
+    pub fn plan(&self, edits: Vec<BodyEdit>, speed: f64) -> ResponsePlan {
         let response = RecordedResponse {
             head: &self.head,
             body: &self.body,
             trailers: self.trailers.as_ref(),
             end: &self.end,
         };
-        let edits = call.map(|call| self.edits(call)).unwrap_or_default();
         ResponsePlan {
             separate_writes: true,
             ..response.plan(edits, speed)
         }
     }
 
-    fn edits(&self, call: &ParsedRequest) -> Vec<BodyEdit> {
+    /// Returns the edits that rename each id which the conversation in `request` already has, from an
+    /// earlier replay. A page would add the text to that message.
+    pub fn new_ids(&self, request: &Value) -> Vec<BodyEdit> {
+        let keys = self.protocol.other().map_or(&[][..], |it| it.new_id_keys());
+        if keys.is_empty() {
+            return Vec::new();
+        }
+        let taken = ids_in(request);
+        let mut edits = Vec::new();
+        for id in taken.difference(&ids_in(&self.request)) {
+            let new_id = json!(format!("{id}-{}", taken.len())).to_string();
+            let places = self.body.find_values(&json!(id).to_string(), keys);
+            edits.extend(places.into_iter().map(|place| (place, new_id.clone())));
+        }
+        edits
+    }
+
+    /// Returns the edits that put the ids of `call` into the response.
+    pub fn edits(&self, call: &ParsedRequest) -> Vec<BodyEdit> {
         // Protobuf has no request id, and its lengths would have to change with any other.
         if call.protocol.binding == Binding::Grpc {
             return Vec::new();
@@ -81,4 +98,22 @@ impl RecordedExchange {
             (end..end, "}".to_owned()),
         ]
     }
+}
+
+/// Returns the strings under `id` and under the keys that end in `Id`, at any depth.
+fn ids_in(json: &Value) -> HashSet<&str> {
+    let mut ids = HashSet::new();
+    let mut unread = vec![json];
+    while let Some(json) = unread.pop() {
+        unread.extend(json.as_array().into_iter().flatten());
+        for (key, value) in json.as_object().into_iter().flatten() {
+            ids.extend(
+                value
+                    .as_str()
+                    .filter(|_| key == "id" || key.ends_with("Id")),
+            );
+            unread.push(value);
+        }
+    }
+    ids
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use a2alab_http::player::Clock;
+use a2alab_http::player::{BodyEdit, Clock};
 use a2alab_http::serve;
 use a2alab_http::serve::Rejection;
 use a2alab_server::{AgentProfile, Code, Refusal, ResponseWriter, card_response};
@@ -57,6 +57,7 @@ pub(super) fn router(
                 &format!("/{}", control::MODELS),
                 get(Json(json!({"status": "ok", "chat_model": "a2alab-replay"}))),
             ),
+        [protocol] if protocol.chat_endpoint().is_some() => routes,
         _ => routes
             .route("/.well-known/agent-card.json", get(card))
             .route("/.well-known/agent.json", get(card)),
@@ -126,7 +127,8 @@ async fn answer(State(server): SharedReplay, request: Request) -> Result<Respons
     match dialect.prompt(&json) {
         Some(prompt) => {
             let recording = server.selector.select(Some(&prompt), |_| true);
-            Ok(server.play(recording.ok_or(NOT_RECORDED)?, None).await)
+            let recording = recording.ok_or(NOT_RECORDED)?;
+            Ok(server.play(recording, recording.new_ids(&json)).await)
         }
         None if head.method == Method::GET => server.answer_poll(path).ok_or(NOT_RECORDED),
         None => Err(NOT_RECORDED),
@@ -140,7 +142,7 @@ impl ReplayServer {
             .selector
             .select(prompt.as_deref(), |recording| can_answer(recording, &call))
         {
-            return self.play(recording, Some(&call)).await;
+            return self.play(recording, recording.edits(&call)).await;
         }
         let refusal = if is_send(call.operation) {
             let prompts = self.selector.prompts();
@@ -170,9 +172,9 @@ impl ReplayServer {
         })
     }
 
-    async fn play(&self, recording: &RecordedExchange, call: Option<&ParsedRequest>) -> Response {
+    async fn play(&self, recording: &RecordedExchange, edits: Vec<BodyEdit>) -> Response {
         let clock = Clock::start();
-        let mut response = recording.plan(call, self.speed).play(clock).await;
+        let mut response = recording.plan(edits, self.speed).play(clock).await;
         // A gRPC status in the headers is valid only if the stream ends with them.
         if recording.head.header("grpc-status").is_some() {
             *response.body_mut() = Body::empty();

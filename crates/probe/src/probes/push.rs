@@ -50,7 +50,7 @@ pub(super) async fn push(context: &ProbeContext) -> ProbeResult {
         ..host.webhook("task")
     };
     let message = Outgoing {
-        webhook: Some(webhook.clone()),
+        webhook: Some(Box::new(webhook.clone())),
         ..context.default_message()
     };
     let reply = context.call(A2aRequest::Send(message)).await;

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use a2alab_capture::Record;
+use a2alab_capture::{Ending, Record};
 use a2alab_runner::{Problem, saved};
 use a2alab_wire::import;
 use a2alab_wire::protocols::Role;
@@ -56,6 +56,13 @@ fn file_name(path: &Path) -> String {
     name.to_string_lossy().into_owned()
 }
 
+/// Returns whether a capture says how its last call ended. The reader makes up an end if not.
+fn has_its_last_line(path: &Path) -> bool {
+    let text = std::fs::read_to_string(path).unwrap_or_default();
+    let last = text.trim_end().lines().next_back().unwrap_or_default();
+    serde_json::from_str(last).is_ok_and(|line: Value| line["kind"] == "end")
+}
+
 impl StoredCalls {
     fn add_file(&mut self, path: &Path) -> Result<(), Problem> {
         let file = File::open(path).map_err(|error| Problem::cannot_read(path, &error))?;
@@ -88,6 +95,16 @@ impl StoredCalls {
             return Err(Problem::new(
                 message,
                 "take it out of the recording's folder",
+            ));
+        }
+        // `test --record` writes each file whole, so one that stops short was damaged later.
+        let is_cut = |call: &RecordedCall| {
+            call.request.case.is_some() && call.end.how == Ending::Interrupted
+        };
+        if self.calls[earlier_count..].iter().any(is_cut) && !has_its_last_line(path) {
+            return Err(Problem::new(
+                format_args!("{} is cut short", path.display()),
+                "restore it, or remove it and record again with `a2alab test --record`",
             ));
         }
         Ok(())

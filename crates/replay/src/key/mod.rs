@@ -32,6 +32,8 @@ pub struct RequestKey {
     pub text: String,
     /// The generated ids that were taken out. They can tell equal requests apart.
     ids: Vec<String>,
+    /// The id of the reply after which the provider is to carry on.
+    pub(crate) continues: Option<String>,
     /// The times that were taken out.
     times: Vec<Time>,
     /// When the request was made.
@@ -120,6 +122,10 @@ impl RequestKey {
         Self {
             text: whole.to_string(),
             ids,
+            continues: request
+                .asked
+                .as_ref()
+                .and_then(|it| it.previous_response_id.clone()),
             times: volatile.times,
             made_at: started.and_then(|time| time.parse().ok()),
         }

@@ -321,3 +321,65 @@ fn a_miss_shows_what_changed_since_the_nearest_recording() {
          $.temperature: {+1+}"
     );
 }
+
+#[test]
+fn the_clock_s_time_may_differ_in_its_usual_forms() {
+    let with = |time: &str| chat(&format!("It is now {time}."), "When?");
+    for (recorded, sent) in [
+        ("Sun Mar  1 10:00:00 2026", "Mon Jun 15 12:00:00 2026"),
+        (
+            "Sun, 01 Mar 2026 10:00:00 GMT",
+            "Mon, 15 Jun 2026 12:00:00 GMT",
+        ),
+        (
+            "Sunday, March 1, 2026 at 09:59 AM",
+            "Monday, June 15, 2026 at 11:59 AM",
+        ),
+        ("03/01/2026, 10:00:00", "06/15/2026, 12:00:00"),
+        ("01.03.2026 11:00", "15.06.2026 12:00"),
+    ] {
+        assert!(matches(CHAT, &with(recorded), &with(sent)), "{sent}");
+    }
+    for (recorded, sent) in [
+        ("10:00", "16:20"),
+        ("10:05", "12:00"),
+        ("03/01/2026", "06/16/2026"),
+    ] {
+        assert!(!matches(CHAT, &with(recorded), &with(sent)), "{sent}");
+    }
+}
+
+#[test]
+fn an_id_counts_in_the_arguments_of_an_earlier_tool_call() {
+    let with = |id: &str| {
+        let function = json!({"name": "cancel", "arguments": json!({"order": id}).to_string()});
+        json!({"messages": [{"role": "assistant", "tool_calls": [{"id": "c", "function": function}]}]})
+    };
+    assert!(matches(CHAT, &with(ID), &with(ID)) && !matches(CHAT, &with(ID), &with(OTHER_ID)));
+}
+
+#[test]
+fn a_request_may_continue_only_a_reply_that_was_recorded() {
+    let after = |id: &str| {
+        let body = json!({"model": "m", "input": "When?", "previous_response_id": id});
+        request("/v1/responses", &body)
+    };
+    let first = request("/v1/responses", &json!({"model": "m", "input": "Hi"}));
+    let replayer = replayer(vec![
+        call(first, &[r#"{"id":"kept"}"#]),
+        call(after("newer"), &["{}"]),
+    ]);
+    let is_answered = |id| {
+        replayer
+            .answer(&ReadRequest::new(&after(id)), 0.0)
+            .is_some()
+    };
+    assert!(is_answered("kept") && is_answered("newer") && !is_answered("other"));
+    let miss = replayer
+        .miss(&ReadRequest::new(&after("other")))
+        .to_string();
+    assert!(
+        miss.contains("previous_response_id: \"[-newer-]{+other+}"),
+        "{miss}"
+    );
+}

@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use std::sync::LazyLock;
 
 use a2alab_wire::protocols::Speaker;
-use jiff::civil::{Date, DateTime};
+use jiff::civil::{self, Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use regex::{Captures, Regex};
@@ -15,13 +15,31 @@ use serde_json::Value;
 
 use crate::request::ReadRequest;
 
-/// No id or time is shorter.
+/// A shorter text is not searched.
 const SHORTEST: usize = 10;
 /// An agent may have read the clock when it started.
 const CLOCK_AGE: SignedDuration = SignedDuration::from_hours(1);
 /// A recording does not say in which zone it was made, and no day or zone is further off.
 const ZONE_SPREAD: SignedDuration = SignedDuration::from_hours(38);
-const DATES_IN_WORDS: [&str; 4] = ["%A, %B %d, %Y", "%A, %d %B %Y", "%B %d, %Y", "%d %B %Y"];
+/// A time of day with no date says little, so it counts as the clock's only if it is this fresh.
+const TIME_OF_DAY_AGE: SignedDuration = SignedDuration::from_mins(3);
+/// Every zone differs from UTC by a multiple of this many seconds.
+const ZONE_STEP: i64 = 15 * 60;
+const DAY: i64 = 24 * 60 * 60;
+/// The ways to write a date, after any name of its weekday.
+const DATE_FORMS: [&str; 8] = [
+    "%Y-%m-%d",
+    "%B %d, %Y",
+    "%b %d, %Y",
+    "%d %B %Y",
+    "%d %b %Y",
+    "%m/%d/%Y",
+    "%d/%m/%Y",
+    "%d.%m.%Y",
+];
+const TIME_FORMS: [&str; 4] = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
+/// The form of C's `ctime`.
+const C_FORM: &str = "%a %b %e %H:%M:%S %Y";
 
 static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x-u)
@@ -29,12 +47,15 @@ static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
              | \b 00-[0-9a-f]{32}-[0-9a-f]{16}-0[0-9] \b
              | [0-9a-f]{32} \b )
         | \b (?: 20\d\d-\d\d-\d\d (?: [T\x20] \d\d:\d\d (?<seconds> :\d\d (?:\.\d+)? )? (?: Z | [+-]\d\d:?\d\d )? )?
-               | (?: [MTWFS][a-z]{2,5}day,\x20 )?
-                 (?: MONTH\x20\d\d?, | \d\d?\x20MONTH ) \x20 20\d\d
+               | WEEKDAY \x20 MONTH \x20{1,2} \d\d? \x20 \d\d:\d\d:\d\d \x20 20\d\d
+               | (?: WEEKDAY,\x20 )? (?: MONTH\x20\d\d?, | \d\d?\x20MONTH ) \x20 20\d\d
+               | \d\d? [/.] \d\d? [/.] 20\d\d
+               | \d\d?:\d\d (?: :\d\d )? (?: \x20[AP]M )?
                | [12]\d{9} (?: \d{3} | \.\d+ )? ) \b";
-    let months =
-        "(?:January|February|March|April|May|June|July|August|September|October|November|December)";
-    Regex::new(&pattern.replace("MONTH", months)).expect("the pattern is valid")
+    let month = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}";
+    let weekday = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}";
+    let pattern = pattern.replace("MONTH", month).replace("WEEKDAY", weekday);
+    Regex::new(&pattern).expect("the pattern is valid")
 });
 
 /// A date or a time in a request.
@@ -51,12 +72,13 @@ enum Moment {
     /// A time of day with no zone.
     Local(DateTime),
     Day(Date),
+    TimeOfDay(civil::Time),
 }
 
 /// Takes the ids and times out of one request.
 pub(super) struct VolatileValues<'a> {
     request: &'a ReadRequest<'a>,
-    /// The user's texts, or the arguments for a tool.
+    /// The user's texts, and the arguments for tools.
     asked: OnceCell<String>,
     pub ids: Vec<String>,
     pub times: Vec<Time>,
@@ -134,11 +156,19 @@ impl<'a> VolatileValues<'a> {
                 let meant = params.filter(|(key, _)| *key != "_meta");
                 return meant.map(|(_, value)| value.to_string()).collect();
             }
-            let users = asked
-                .messages
-                .iter()
-                .filter(|message| message.role == Speaker::User);
-            users.map(|message| message.text.as_str()).collect()
+            let mut meant = String::new();
+            for message in &asked.messages {
+                if message.role == Speaker::User {
+                    meant += &message.text;
+                }
+                meant.extend(
+                    message
+                        .tool_calls
+                        .iter()
+                        .map(|call| call.arguments.to_string()),
+                );
+            }
+            meant
         })
     }
 }
@@ -156,36 +186,49 @@ impl Time {
         sent: &Self,
         now: Option<Timestamp>,
     ) -> bool {
-        let was_the_time = || Some(Moment::read(&self.text)?.may_be(recorded_at?));
-        let is_the_time = || Some(Moment::read(&sent.text)?.is(now?));
+        let was_the_time = |then| {
+            Moment::readings(&self.text)
+                .iter()
+                .any(|it| it.may_be(then))
+        };
+        let is_the_time = |now| Moment::readings(&sent.text).iter().any(|it| it.is(now));
         self.text == sent.text
             || (self.is_from_a_clock && sent.is_from_a_clock)
-            || (was_the_time() == Some(true) && is_the_time() == Some(true))
+            || (recorded_at.is_some_and(was_the_time) && now.is_some_and(is_the_time))
     }
 }
 
 impl Moment {
-    fn read(text: &str) -> Option<Self> {
+    /// Returns all that the text may mean. Countries differ on the order of day and month.
+    fn readings(text: &str) -> Vec<Self> {
         if let Ok(number) = text.parse::<f64>() {
             let milliseconds = if number < 1e11 {
                 number * 1000.0
             } else {
                 number
             };
-            return Timestamp::from_millisecond(milliseconds as i64)
-                .ok()
-                .map(Self::Exact);
+            let exact = Timestamp::from_millisecond(milliseconds as i64);
+            return exact.into_iter().map(Self::Exact).collect();
         }
         if let Ok(exact) = text.parse() {
-            return Some(Self::Exact(exact));
+            return vec![Self::Exact(exact)];
         }
         if text.contains(':') {
-            return text.parse().ok().map(Self::Local);
+            let local = text.parse().or_else(|_| DateTime::strptime(C_FORM, text));
+            let of_day = TIME_FORMS
+                .iter()
+                .flat_map(|form| civil::Time::strptime(form, text));
+            let local = local.into_iter().map(Self::Local);
+            return local.chain(of_day.map(Self::TimeOfDay)).collect();
         }
-        let mut in_words = DATES_IN_WORDS
+        let after_weekday = text
+            .split_once(", ")
+            .filter(|(first, _)| !first.contains(' '));
+        let date = after_weekday.map_or(text, |(_, date)| date);
+        let days = DATE_FORMS
             .iter()
-            .filter_map(|form| Date::strptime(form, text).ok());
-        text.parse().ok().or_else(|| in_words.next()).map(Self::Day)
+            .flat_map(|form| Date::strptime(form, date));
+        days.map(Self::Day).collect()
     }
 
     /// Returns whether a clock on this machine shows this `now`, or did so a short while ago.
@@ -202,6 +245,7 @@ impl Moment {
                 Self::Day(day) => [now, now - CLOCK_AGE]
                     .iter()
                     .any(|moment| zone.to_datetime(*moment).date() == *day),
+                Self::TimeOfDay(time) => is_fresh(*time, zone.to_datetime(now), DAY),
             })
     }
 
@@ -209,9 +253,18 @@ impl Moment {
     fn may_be(&self, then: Timestamp) -> bool {
         let in_utc = match self {
             Self::Exact(_) => return self.is(then),
+            Self::TimeOfDay(time) => {
+                return is_fresh(*time, TimeZone::UTC.to_datetime(then), ZONE_STEP);
+            }
             Self::Local(time) => TimeZone::UTC.to_timestamp(*time),
             Self::Day(day) => TimeZone::UTC.to_timestamp((*day).into()),
         };
         in_utc.is_ok_and(|moment| then.duration_since(moment).abs() <= ZONE_SPREAD)
     }
+}
+
+/// Returns whether `time` was read just before `now`, apart from a multiple of `period` seconds.
+fn is_fresh(time: civil::Time, now: DateTime, period: i64) -> bool {
+    let age = now.time().duration_since(time).as_secs().rem_euclid(period);
+    age <= TIME_OF_DAY_AGE.as_secs()
 }

@@ -6,7 +6,6 @@ use a2alab_check::report::{ProtocolName, Run, Severity};
 use a2alab_check::traces::{Trace, TraceRow};
 use a2alab_check::{count_of, safe};
 use a2alab_wire::event::StopReason;
-use a2alab_wire::protocols::Role;
 
 use super::model::Tone;
 use crate::facts;
@@ -96,7 +95,7 @@ impl TraceLine {
 
 fn protocol_of(run: &Run) -> &'static str {
     match run.protocol {
-        Some(ProtocolName::Other(protocol)) if protocol.role() == Role::Model => {
+        Some(ProtocolName::Other(protocol)) if protocol.is_a_model_api() => {
             protocol.id().rsplit('-').next().unwrap_or_default()
         }
         Some(ProtocolName::Other(protocol)) => protocol.title(),

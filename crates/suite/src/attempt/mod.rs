@@ -326,6 +326,9 @@ impl<'a> CaseAttempt<'a> {
         let mut earlier_artifacts = Vec::new();
         if let Some(last) = &self.last_reply {
             prompt.ids = last.reader.ids();
+            prompt
+                .earlier_turn
+                .clone_from(&last.run.details.earlier_turn);
             let state = last.reader.task_state();
             if state.is_some_and(|state| state.is_interrupted()) {
                 earlier_artifacts = last.reader.artifact_texts();

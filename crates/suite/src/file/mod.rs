@@ -11,6 +11,7 @@ use std::num::NonZeroU16;
 
 use a2alab_mock::MockScript;
 use a2alab_wire::a2a::{Binding, Version};
+use a2alab_wire::protocols::ChatProtocol;
 use a2alab_wire::values::{FormatVersion, Pattern, Pause};
 pub(crate) use case::{Case, CaseStep, ReceivedCheck, StepAction, TokenLimits};
 pub(crate) use chaos::{AcceptedOutcome, ChaosSettings, Injection};
@@ -36,6 +37,10 @@ pub(crate) struct Suite {
     pub services: IndexMap<String, Located<ServiceConfig>>,
     /// The agent under test: a service's name, or an address. By default the last service.
     pub agent: Option<Template>,
+    /// Set if its address is an endpoint of this protocol, and no A2A agent.
+    pub protocol: Option<ChatProtocol>,
+    /// The model to ask for, if that protocol is a model's API.
+    pub model: Option<String>,
     /// Its bearer token, such as `${env.AGENT_TOKEN}`. By default that of the command line.
     pub token: Option<Template>,
     /// Values for `${name}`.

@@ -6,9 +6,10 @@ use super::event::Event;
 use crate::a2a::request::Operation;
 use crate::a2a::{self, A2aEvent, DetectedVersion};
 use crate::event::{Defect, DefectKind, Delta, Kind};
+use crate::frames::Frame;
 use crate::json::Json;
 use crate::protocols::{
-    self, Asked, EventReader, Framing, JsonEvent, Protocol, ProtocolId, Reading, Role,
+    self, EventReader, Framing, JsonEvent, Protocol, ProtocolId, Reading, Role,
 };
 
 /// Takes each event, with what is known so far of the response's protocol.
@@ -20,8 +21,6 @@ impl<F: FnMut(&Event<'_>, &Detected)> Emit for F {}
 pub struct Detected {
     pub a2a: DetectedVersion,
     other: Option<ProtocolId>,
-    /// The name of a protocol that the first event is in, and that has no reader.
-    pub unsupported: Option<&'static str>,
 }
 
 impl Detected {
@@ -32,6 +31,11 @@ impl Detected {
 
     pub fn role(&self) -> Role {
         self.other().map_or(Role::Agent, |protocol| protocol.role())
+    }
+
+    /// Whether the protocol is one that a page reads, with a client that a2alab mirrors.
+    pub fn is_for_a_front_end(&self) -> bool {
+        self.other().is_some_and(ProtocolId::is_for_a_front_end)
     }
 
     pub fn framing(&self) -> Framing {
@@ -45,7 +49,7 @@ pub(super) struct Dispatcher {
     pub detected: Detected,
     operation: Option<Operation>,
     /// The reader of `detected.other`.
-    reader: Option<Box<dyn EventReader>>,
+    pub reader: Option<Box<dyn EventReader>>,
 }
 
 impl Dispatcher {
@@ -54,18 +58,11 @@ impl Dispatcher {
         let detected = Detected {
             a2a: DetectedVersion::new(protocol.and_then(Protocol::a2a)),
             other,
-            unsupported: None,
         };
         Self {
             detected,
             operation,
             reader: other.map(|protocol| protocol.reader()),
-        }
-    }
-
-    pub fn expect(&mut self, asked: &Asked) {
-        if let Some(reader) = &mut self.reader {
-            reader.expect(asked);
         }
     }
 
@@ -77,17 +74,19 @@ impl Dispatcher {
         &mut self,
         event: &Event<'a>,
         root: Json<'a>,
-        sse_name: &[u8],
-        defects: Vec<Defect>,
+        frame: &Frame<'_>,
+        mut defects: Vec<Defect>,
         emit: &mut impl Emit,
     ) -> bool {
         if !self.detected.a2a.is_a2a() {
             let sent = JsonEvent {
                 root,
                 carrier: event.carrier,
-                sse_name,
+                sse_name: frame.name,
+                ends_in_cr: frame.ends_in_cr,
             };
-            if let Some(reading) = self.read_other(&sent, event.number) {
+            if let Some(mut reading) = self.read_other(&sent) {
+                defects.append(&mut reading.defects);
                 let event = Event {
                     span: root.span(),
                     defects: &defects,
@@ -156,22 +155,17 @@ impl Dispatcher {
         else {
             return false;
         };
+        let defects = &[defects, &reading.defects].concat();
         self.emit_reading(&Event { defects, ..*event }, &reading, emit);
         true
     }
 
     #[cold]
-    fn read_other<'a>(&mut self, sent: &JsonEvent<'a, '_>, number: u32) -> Option<Reading<'a>> {
+    fn read_other<'a>(&mut self, sent: &JsonEvent<'a, '_>) -> Option<Reading<'a>> {
         if let Some(reader) = &mut self.reader {
             return reader.read(sent);
         }
-        let Some(protocol) = protocols::all().find(|protocol| protocol.recognises_event(sent))
-        else {
-            if number == 1 {
-                self.detected.unsupported = protocols::unsupported::name_of(sent.root);
-            }
-            return None;
-        };
+        let protocol = protocols::all().find(|protocol| protocol.recognises_event(sent))?;
         let mut reader = protocol.reader();
         let reading = reader.read(sent)?;
         self.detected.other = Some(protocol);
@@ -186,7 +180,9 @@ impl Dispatcher {
         });
         let event = Event {
             kind: reading.kind,
+            name: reading.name,
             task_id: reading.task_id.as_deref(),
+            context_id: reading.context_id.as_deref(),
             deltas: &reading.deltas,
             status,
             ..*event

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use crate::a2a::A2aEvent;
-use crate::event::{Approval, Content, Defect, DefectKind, Delta, Error, Kind, Status, Target};
+use crate::event::{
+    Approval, Content, Defect, DefectKind, Delta, Error, Kind, Signal, Status, Target,
+};
 use crate::frames::Carrier;
 use crate::json::{Json, Span};
 use crate::state::State;
@@ -22,6 +24,8 @@ pub struct Event<'a> {
     pub carrier: Carrier,
     pub sse_id: &'a [u8],
     pub kind: Kind,
+    /// The event's type, in a protocol whose users know its events by that.
+    pub name: Option<&'static str>,
     /// What names the kind, or else the whole event.
     pub span: Span,
     pub task_id: Option<&'a str>,
@@ -66,6 +70,11 @@ impl<'a> Event<'a> {
             Delta::Error(error) => Some(&**error),
             _ => None,
         })
+    }
+
+    pub fn signals(&self, signal: Signal) -> bool {
+        let is_it = |delta: &Delta<'_>| matches!(delta, Delta::Signal(sent) if *sent == signal);
+        self.deltas.iter().any(is_it)
     }
 
     pub fn approval(&self) -> Option<&'a Approval> {

@@ -140,7 +140,7 @@ impl FrameReader {
                 let next = after_json(text, root.span().range().end, frame, &mut defects);
                 self.is_past_limit = self
                     .dispatcher
-                    .read_json(&event, root, frame.name, defects, emit);
+                    .read_json(&event, root, &frame, defects, emit);
                 return next;
             }
             Err(_) if self.dispatcher.read_marker(&event, &defects, emit) => return None,

@@ -11,6 +11,7 @@ use a2alab_capture::{Headers, Record};
 pub use dispatch::{Detected, Emit};
 pub use event::Event;
 use frame_reader::FrameReader;
+use serde_json::Value;
 
 use crate::a2a::A2aVariant;
 use crate::a2a::grpc::{self, Codec, Deframer};
@@ -53,9 +54,17 @@ impl Decoder {
         }
     }
 
-    /// Tells the protocol's reader what was asked.
-    pub fn expect(&mut self, asked: &Asked) {
-        self.reader.dispatcher.expect(asked);
+    /// Gives the protocol's reader the request's body, and what that asks of a model or a tool server.
+    pub fn expect(&mut self, body: &str, asked: Option<&Asked>) {
+        if let Some(reader) = &mut self.reader.dispatcher.reader {
+            reader.expect(body, asked);
+        }
+    }
+
+    /// Returns what a client keeps of the reply for its next request.
+    pub fn kept(&self) -> Value {
+        let reader = self.reader.dispatcher.reader.as_ref();
+        reader.map_or(Value::Null, |reader| reader.kept())
     }
 
     /// Takes any record of the exchange.

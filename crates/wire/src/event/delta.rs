@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::part::{Part, Text};
-use crate::json::Json;
+use crate::json::{Json, Span};
 use crate::state::State;
 
 /// One change to a reply.
@@ -22,6 +22,18 @@ pub enum Delta<'a> {
     Error(Box<Error<'a>>),
     /// The reply is over. A protocol with tasks says so by a [`Delta::Status`].
     Finish(StopReason),
+    Signal(Signal),
+}
+
+/// What an event says beside the reply's content and state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signal {
+    /// A reply begins after an earlier one, so a saved file may hold two responses.
+    NewReply,
+    /// The reply could end here, but the sender may still add to it.
+    MoreMayFollow,
+    /// The application got state or an event of its own, which it may draw.
+    AppData,
 }
 
 /// Text, data or files, and where they belong.
@@ -33,7 +45,7 @@ pub struct Content<'a> {
 }
 
 /// The place in a reply that some content belongs to.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Target<'a> {
     Block(Block<'a>),
     /// More of a model's reasoning.
@@ -52,9 +64,9 @@ pub enum Target<'a> {
 }
 
 /// A result that is built up under one id, such as an A2A artifact or a model's text.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Block<'a> {
-    pub id: &'a str,
+    pub id: Cow<'a, str>,
     pub name: Option<&'a str>,
     pub description: Option<&'a str>,
     /// The content adds to the block. Otherwise it replaces what the block held.
@@ -139,11 +151,11 @@ impl<'a> Delta<'a> {
         })
     }
 
-    /// A state that a reader has worked out from `json`.
-    pub fn state(state: State, json: Json<'a>, timestamp: Option<Cow<'a, str>>) -> Self {
+    /// A state that a reader has worked out from the bytes at `span`.
+    pub fn state(state: State, span: Span, timestamp: Option<Cow<'a, str>>) -> Self {
         let name = Text {
             value: state.name().into(),
-            span: json.span(),
+            span,
         };
         Self::Status(Status {
             state,

@@ -5,9 +5,10 @@ mod delta;
 mod kind;
 mod part;
 
-pub use defect::{Defect, DefectKind};
+pub use defect::{Defect, DefectKind, Gravity};
 pub use delta::{
-    Approval, Block, Content, Delta, Error, Parts, Status, StopReason, Target, ToolUse, Usage,
+    Approval, Block, Content, Delta, Error, Parts, Signal, Status, StopReason, Target, ToolUse,
+    Usage,
 };
 pub use kind::Kind;
 pub use part::{Body, File, Part, Spanned, Text};

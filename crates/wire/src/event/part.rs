@@ -31,6 +31,15 @@ impl<'a> Part<'a> {
         }
     }
 
+    /// A data part with no metadata.
+    pub fn of_data(json: Json<'a>) -> Self {
+        Self {
+            body: Body::Data(json),
+            span: json.span(),
+            metadata: None,
+        }
+    }
+
     pub fn text(&self) -> Option<&str> {
         match &self.body {
             Body::Text(text) => Some(text),

@@ -15,6 +15,7 @@ const SAMPLE_LENGTH: usize = 200;
 #[derive(Debug, Default)]
 pub(super) struct Assembler {
     pub now: Option<Duration>,
+    pub line_ends_in_cr: bool,
     pub stray_text: Option<String>,
     max_size: usize,
     line_number: u32,
@@ -277,6 +278,7 @@ impl Assembler {
                 at,
                 flaw,
                 close,
+                ends_in_cr: self.line_ends_in_cr,
             });
         }
         self.data.clear();

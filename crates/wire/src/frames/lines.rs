@@ -13,11 +13,12 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    /// Passes on each line that `chunk` completes. A very long one is given away, to save a copy.
+    /// Passes on each line that `chunk` completes, and whether a CR ended it. A very long one is
+    /// given away, to save a copy.
     pub fn feed(
         &mut self,
         mut chunk: &[u8],
-        mut line: impl FnMut(Cow<'_, [u8]>) -> ControlFlow<()>,
+        mut line: impl FnMut(Cow<'_, [u8]>, bool) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         while let Some(&first) = chunk.first() {
             if std::mem::take(&mut self.after_cr) && first == b'\n' {
@@ -30,13 +31,13 @@ impl Lines {
             };
             self.after_cr = chunk[end] == b'\r';
             if self.partial.is_empty() {
-                line(Cow::Borrowed(&chunk[..end]))?;
+                line(Cow::Borrowed(&chunk[..end]), self.after_cr)?;
             } else {
                 self.partial.extend_from_slice(&chunk[..end]);
                 if self.partial.capacity() > MAX_KEPT_CAPACITY {
-                    line(Cow::Owned(std::mem::take(&mut self.partial)))?;
+                    line(Cow::Owned(std::mem::take(&mut self.partial)), self.after_cr)?;
                 } else {
-                    line(Cow::Borrowed(&self.partial))?;
+                    line(Cow::Borrowed(&self.partial), self.after_cr)?;
                     self.partial.clear();
                 }
             }

@@ -86,6 +86,8 @@ pub struct Frame<'a> {
     pub at: Option<Duration>,
     pub flaw: Option<Flaw>,
     pub close: Close,
+    /// Its last line ended in CR or CRLF.
+    pub ends_in_cr: bool,
 }
 
 /// Cuts a text body into frames as its chunks arrive.
@@ -123,9 +125,12 @@ impl FrameDecoder {
         self.assembler.now = at;
         self.stopped = self
             .lines
-            .feed(chunk, |line| match line {
-                Cow::Borrowed(line) => self.assembler.line(line, emit),
-                Cow::Owned(line) => self.assembler.long_line(line, emit),
+            .feed(chunk, |line, ends_in_cr| {
+                self.assembler.line_ends_in_cr = ends_in_cr;
+                match line {
+                    Cow::Borrowed(line) => self.assembler.line(line, emit),
+                    Cow::Owned(line) => self.assembler.long_line(line, emit),
+                }
             })
             .is_break()
             || self

@@ -81,10 +81,11 @@ pub(super) fn other_protocol_of(request: &Request) -> Option<ProtocolId> {
 fn masked_request(request: Request, mask: &Mask) -> Request {
     let url = request.url.split('?').next().unwrap_or_default();
     let url = Url::parse(url).map_or_else(|_| url.to_owned(), |url| mask_url(&url));
+    // A header may be all that tells the protocol.
+    let protocol = other_protocol_of(&request).map(|protocol| Protocol::Other(protocol).tag());
     Request {
         url: mask.text(&url) + &history_query(&request.url),
-        // A header may be all that tells the protocol.
-        protocol: other_protocol_of(&request).map(|protocol| Protocol::Other(protocol).tag()),
+        protocol: protocol.or(request.protocol.clone()),
         headers: Vec::new(),
         body: mask.json(&request.body),
         ..request

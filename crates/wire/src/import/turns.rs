@@ -6,8 +6,9 @@
 use std::collections::HashMap;
 
 use crate::decoder::{Decoder, Event};
-use crate::event::{Delta, Kind};
+use crate::event::{Delta, Kind, Signal};
 use crate::frames::LARGEST_MAX_EVENT_SIZE;
+use crate::protocols::ProtocolId;
 use crate::state::State;
 
 /// What the splitting needs to know of an event.
@@ -24,6 +25,8 @@ pub(super) struct EventSummary {
     is_a2a: bool,
     /// It ends the reply of a model or a tool server.
     is_finish: bool,
+    /// Its protocol says that it begins another reply.
+    is_new_reply: bool,
 }
 
 /// What a file is likely to hold, which settles the cases that its events leave open.
@@ -71,6 +74,15 @@ pub(super) fn is_over(body: &[u8]) -> bool {
     turn.end.is_some() || events.iter().any(|event| event.is_finish)
 }
 
+/// Returns the protocol of a body's events, if that is one that a page reads.
+pub(super) fn front_end_protocol_of(body: &[u8]) -> Option<ProtocolId> {
+    const START_LENGTH: usize = 256 * 1024;
+    let mut decoder = Decoder::new(LARGEST_MAX_EVENT_SIZE, None, None);
+    decoder.feed(&body[..body.len().min(START_LENGTH)], None, &mut |_, _| {});
+    let detected = decoder.detected();
+    detected.other().filter(|_| detected.is_for_a_front_end())
+}
+
 /// Returns the turn of each event, from 0.
 pub(super) fn assign(events: &[EventSummary], origin: Origin) -> Vec<usize> {
     let mut turns = vec![Turn::default()];
@@ -113,6 +125,7 @@ impl EventSummary {
                 .deltas
                 .iter()
                 .any(|delta| matches!(delta, Delta::Finish(_))),
+            is_new_reply: event.signals(Signal::NewReply),
         }
     }
 
@@ -156,11 +169,11 @@ impl<'a> Turn<'a> {
         next: Option<&EventSummary>,
         origin: Origin,
     ) -> bool {
-        if self.length == 0
-            || !event.is_a2a
-            || !(event.kind.is_reply() || event.kind == Kind::Error)
-        {
+        if self.length == 0 || !(event.kind.is_reply() || event.kind == Kind::Error) {
             return false;
+        }
+        if !event.is_a2a {
+            return event.is_new_reply;
         }
         let is_new_request = event.follows_request || differ(self.rpc_id, &event.rpc_id);
         let is_other_task = differ(self.task, &event.task);

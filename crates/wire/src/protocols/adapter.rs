@@ -1,17 +1,15 @@
 //! What a protocol provides in order to be read.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::ops::Deref;
 
 use a2alab_capture::{Request, header};
-use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::asked::Asked;
 use super::driver::Driver;
+use super::official_client::{OfficialClient, Thrown};
 use super::request_fields::RequestFields;
-use crate::event::{Delta, Kind};
+use crate::event::{Defect, Delta, Kind};
 use crate::frames::Carrier;
 use crate::json::Json;
 
@@ -74,6 +72,21 @@ pub trait Adapter: Sync {
         &[]
     }
 
+    /// The keys of the ids that have to be new in each reply of a conversation.
+    fn new_id_keys(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Says what a body with no events is, going by its first line, if that is a known mistake.
+    fn explains(&self, _stray_text: &str) -> Option<&'static str> {
+        None
+    }
+
+    /// The clients with which pages read it. Its reader says where each of them throws.
+    fn official_clients(&self) -> &'static [OfficialClient] {
+        &[]
+    }
+
     /// Makes the reader for one response.
     fn reader(&self) -> Box<dyn EventReader>;
 
@@ -85,8 +98,8 @@ pub trait Adapter: Sync {
 
 /// Reads the events of one response into deltas.
 pub trait EventReader: Send + Sync {
-    /// Takes what was asked, where the request is known.
-    fn expect(&mut self, _asked: &Asked) {}
+    /// Takes the request's body where it is known, and what that asks of a model or a tool server.
+    fn expect(&mut self, _body: &str, _asked: Option<&Asked>) {}
 
     /// `None` if the protocol has no such event.
     fn read<'a>(&mut self, event: &JsonEvent<'a, '_>) -> Option<Reading<'a>>;
@@ -94,6 +107,11 @@ pub trait EventReader: Send + Sync {
     /// Reads data that is not JSON, such as an end marker. `None` makes it a fault.
     fn read_marker(&mut self, _data: &str) -> Option<Reading<'static>> {
         None
+    }
+
+    /// What a client keeps of the reply for its next request, in a form that the driver knows.
+    fn kept(&self) -> Value {
+        Value::Null
     }
 }
 
@@ -140,6 +158,8 @@ pub enum Expectation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
     Sse,
+    /// The official client takes only LF for the end of a line.
+    SseWithLineFeeds,
     /// They may also be JSON Lines, or the items of one JSON array.
     SseOrJson,
 }
@@ -150,21 +170,30 @@ pub struct JsonEvent<'a, 'frame> {
     pub carrier: Carrier,
     /// The SSE `event` field.
     pub sse_name: &'frame [u8],
+    /// Its last line ended in CR or CRLF.
+    pub ends_in_cr: bool,
 }
 
 /// What a reader made of one event.
+#[derive(Default)]
 pub struct Reading<'a> {
     pub kind: Kind,
+    /// The event's type, if users know events by that.
+    pub name: Option<&'static str>,
     pub task_id: Option<Cow<'a, str>>,
+    pub context_id: Option<Cow<'a, str>>,
     pub deltas: Vec<Delta<'a>>,
+    pub defects: Vec<Defect>,
+    /// The errors that official clients throw at this event.
+    pub thrown: Vec<Thrown>,
 }
 
 impl<'a> Reading<'a> {
     pub fn new(kind: Kind, deltas: Vec<Delta<'a>>) -> Self {
         Self {
             kind,
-            task_id: None,
             deltas,
+            ..Self::default()
         }
     }
 }
@@ -202,42 +231,4 @@ pub enum TurnEnding {
     OptionalEvent,
     /// The reply is over when the stream closes, with or without a last event.
     Close,
-}
-
-/// A protocol other than A2A. It dereferences to that protocol's [`Adapter`].
-#[derive(Clone, Copy)]
-pub struct ProtocolId(pub(super) &'static dyn Adapter);
-
-impl Deref for ProtocolId {
-    type Target = dyn Adapter;
-
-    fn deref(&self) -> &Self::Target {
-        self.0
-    }
-}
-
-impl PartialEq for ProtocolId {
-    fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id()
-    }
-}
-
-impl Eq for ProtocolId {}
-
-impl fmt::Debug for ProtocolId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.id())
-    }
-}
-
-impl fmt::Display for ProtocolId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.title())
-    }
-}
-
-impl Serialize for ProtocolId {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.id())
-    }
 }

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::adapter::{
-    Adapter, EventReader, JsonEvent, ProtocolId, Reading, Role, SentRequest, TurnEnding,
-};
+use super::adapter::{Adapter, EventReader, JsonEvent, Reading, Role, SentRequest, TurnEnding};
 use super::asked::{Asked, AskedCall, items, text_of};
+use super::driver::{ChatEndpoint, Driver};
+use super::id::ProtocolId;
+use super::model_as_agent::ModelDriver;
 use super::reply::{
     Reply, copy, error_in, list, member, more_arguments, number, reasoning, text, total, word,
 };
@@ -15,7 +16,7 @@ use super::request_fields::RequestFields;
 use crate::event::{Delta, Kind, StopReason, Usage};
 use crate::json::{Json, Type};
 
-pub const ID: ProtocolId = ProtocolId(&Anthropic);
+pub const ID: ProtocolId = ProtocolId::of(&Anthropic);
 
 /// The counts that add up to the input. The first leaves out the cached tokens.
 const INPUT_COUNTS: [&str; 3] = [
@@ -23,6 +24,16 @@ const INPUT_COUNTS: [&str; 3] = [
     "cache_creation_input_tokens",
     "cache_read_input_tokens",
 ];
+
+static DRIVER: ModelDriver = ModelDriver {
+    endpoint: ChatEndpoint {
+        usual_route: Some("messages"),
+        headers: &[("anthropic-version", "2023-06-01")],
+        signs: &["/v1/messages", "message_start"],
+    },
+    messages_key: "messages",
+    max_tokens: Some(4096),
+};
 
 struct Anthropic;
 
@@ -115,6 +126,10 @@ impl Adapter for Anthropic {
 
     fn reader(&self) -> Box<dyn EventReader> {
         Box::new(MessagesReader::default())
+    }
+
+    fn driver(&self) -> Option<&'static dyn Driver> {
+        Some(&DRIVER)
     }
 }
 

@@ -7,7 +7,7 @@ use super::a2a::request::{A2aRequest, HttpRequest};
 use super::a2a::types::Part;
 use crate::state::State;
 
-/// Translates the client's A2A requests for a server that only resembles A2A.
+/// Translates the client's A2A requests for a server of another protocol.
 pub trait Driver: Sync {
     fn abilities(&self) -> Abilities;
 
@@ -19,6 +19,11 @@ pub trait Driver: Sync {
 
     /// What a message can hold, in words.
     fn carried(&self) -> &'static str;
+
+    /// Set if the user names the protocol, and the address is where messages are posted.
+    fn chat_endpoint(&self) -> Option<&ChatEndpoint> {
+        None
+    }
 
     /// Where the routes are, if the card is one of this protocol.
     fn base_in<'a>(&self, _card: &'a Card) -> Option<&'a str> {
@@ -79,6 +84,26 @@ impl Abilities {
         needs_polling: false,
         pages_by_offset: false,
     };
+
+    /// Those of a [`ChatEndpoint`].
+    pub const CHAT: Self = Self {
+        has_tasks: false,
+        can_subscribe: false,
+        has_contexts: false,
+        only_streams: true,
+        ..Self::A2A
+    };
+}
+
+/// One route that takes a whole conversation, and answers its last message.
+#[derive(Debug)]
+pub struct ChatEndpoint {
+    /// The route below `/v1`, for an address that is only a base URL.
+    pub usual_route: Option<&'static str>,
+    /// The headers that every request needs.
+    pub headers: &'static [(&'static str, &'static str)],
+    /// Text in a path, or in the answer to an A2A request, that suggests this protocol.
+    pub signs: &'static [&'static str],
 }
 
 /// A route whose reply tells that a server speaks some protocol.

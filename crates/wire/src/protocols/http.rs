@@ -1,12 +1,12 @@
 //! Any API that has no reader. Only the status and the times of its calls count.
 
 use super::adapter::{
-    Adapter, EventReader, Expectation, JsonEvent, ProtocolId, Reading, Role, SentRequest,
-    TurnEnding,
+    Adapter, EventReader, Expectation, JsonEvent, Reading, Role, SentRequest, TurnEnding,
 };
+use super::id::ProtocolId;
 use crate::event::Kind;
 
-pub const ID: ProtocolId = ProtocolId(&Http);
+pub const ID: ProtocolId = ProtocolId::of(&Http);
 
 struct Http;
 

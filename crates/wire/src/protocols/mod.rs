@@ -3,14 +3,21 @@
 
 pub mod a2a;
 mod adapter;
+mod ag_ui;
+mod ai_sdk;
 mod anthropic;
 mod asked;
+mod chat_protocol;
 pub mod control;
 mod driver;
+mod fields;
 mod gemini;
 pub mod http;
+mod id;
 mod mcp;
+mod model_as_agent;
 pub mod nova;
+mod official_client;
 mod ollama;
 pub mod openai_chat;
 mod openai_responses;
@@ -18,16 +25,17 @@ mod protocol;
 mod reply;
 mod request_fields;
 pub mod shaker;
-pub(crate) mod unsupported;
 
 use a2a::card::Card;
 use a2alab_capture::{ProtocolTag, Request};
 pub use adapter::{
-    Adapter, EventReader, Expectation, Framing, JsonEvent, ProtocolId, Reading, Role, SentRequest,
-    TurnEnding,
+    Adapter, EventReader, Expectation, Framing, JsonEvent, Reading, Role, SentRequest, TurnEnding,
 };
 pub use asked::{Asked, AskedCall, AskedMessage, ResultOf, Speaker};
-pub use driver::{Abilities, Driver, Fingerprint};
+pub use chat_protocol::ChatProtocol;
+pub use driver::{Abilities, ChatEndpoint, Driver, Fingerprint};
+pub use id::ProtocolId;
+pub use official_client::{OfficialClient, Thrown};
 pub use protocol::Protocol;
 pub use request_fields::RequestFields;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -39,6 +47,8 @@ use serde_json::Value;
 const REGISTRY: &[ProtocolId] = &[
     nova::ID,
     shaker::ID,
+    ag_ui::ID,
+    ai_sdk::ID,
     openai_chat::ID,
     openai_responses::ID,
     anthropic::ID,
@@ -92,7 +102,12 @@ pub fn of_card(card: &Card) -> Option<(ProtocolId, &str)> {
 
 /// The protocol that a recorded request names.
 pub fn named_by(request: &Request) -> Option<Protocol> {
-    of_tag(request.protocol.as_ref()?).ok()
+    Some(match of_tag(request.protocol.as_ref()?).ok()? {
+        Protocol::Other(other) if request.to_an_agent => {
+            Protocol::Other(other.served_by_an_agent())
+        }
+        protocol => protocol,
+    })
 }
 
 /// The protocol that a capture's tag stands for.

@@ -6,17 +6,16 @@ use serde_json::{Value, json};
 
 use super::a2a::request::{A2aRequest, HttpRequest};
 use super::a2a::types;
-use super::adapter::{
-    Adapter, EventReader, JsonEvent, ProtocolId, Reading, Role, SentRequest, TurnEnding,
-};
+use super::adapter::{Adapter, EventReader, JsonEvent, Reading, Role, SentRequest, TurnEnding};
 use super::control;
 use super::driver::{Abilities, Driver, Fingerprint};
+use super::id::ProtocolId;
 use crate::event::{Approval, Block, Delta, Kind, Part, Target};
 use crate::frames::Carrier;
 use crate::json::{Json, Type};
 use crate::state::State;
 
-pub const ID: ProtocolId = ProtocolId(&Nova);
+pub const ID: ProtocolId = ProtocolId::of(&Nova);
 
 /// The route that takes a message.
 pub const COMPLETION: &str = "completion";
@@ -144,7 +143,7 @@ impl EventReader for NovaReader {
             arguments: None,
         };
         let deltas = vec![
-            Delta::state(State::InputRequired, root, None),
+            Delta::state(State::InputRequired, root.span(), None),
             Delta::Approval(Box::new(approval)),
         ];
         Some(Reading::new(Kind::Status, deltas))
@@ -175,15 +174,15 @@ impl NovaReader {
 
         let mut deltas = Vec::new();
         if is_finished {
-            deltas.push(Delta::state(State::Completed, root, None));
+            deltas.push(Delta::state(State::Completed, root.span(), None));
         } else if !self.has_text {
-            deltas.push(Delta::state(State::Working, root, None));
+            deltas.push(Delta::state(State::Working, root.span(), None));
         }
         if text.is_empty() {
             return Reading::new(Kind::Status, deltas);
         }
         let block = Block {
-            id: "answer",
+            id: "answer".into(),
             name: Some("answer"),
             appends: self.has_text,
             ..Block::default()

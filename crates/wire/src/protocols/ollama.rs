@@ -3,16 +3,17 @@
 use serde_json::Value;
 
 use super::adapter::{
-    Adapter, EventReader, Framing, JsonEvent, ProtocolId, Reading, Role, SentRequest, TurnEnding,
+    Adapter, EventReader, Framing, JsonEvent, Reading, Role, SentRequest, TurnEnding,
 };
 use super::asked::{Asked, items, text_of};
+use super::id::ProtocolId;
 use super::openai_chat;
 use super::reply::{Reply, copy, error_in, list, member, number, reasoning, text};
 use super::request_fields::RequestFields;
 use crate::event::{Delta, Kind, StopReason, Usage};
 use crate::json::Type;
 
-pub const ID: ProtocolId = ProtocolId(&Ollama);
+pub const ID: ProtocolId = ProtocolId::of(&Ollama);
 
 struct Ollama;
 

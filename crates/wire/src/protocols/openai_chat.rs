@@ -2,16 +2,17 @@
 
 use serde_json::Value;
 
-use super::adapter::{
-    Adapter, EventReader, JsonEvent, ProtocolId, Reading, Role, SentRequest, TurnEnding,
-};
+use super::adapter::{Adapter, EventReader, JsonEvent, Reading, Role, SentRequest, TurnEnding};
 use super::asked::{Asked, AskedCall, items, text_of};
+use super::driver::{ChatEndpoint, Driver};
+use super::id::ProtocolId;
+use super::model_as_agent::ModelDriver;
 use super::reply::{Reply, error_in, first_choice, list, member, number, reasoning, text};
 use super::request_fields::RequestFields;
 use crate::event::{Body, Delta, Kind, Part, StopReason, Target, ToolUse, Usage};
 use crate::json::{Json, Type};
 
-pub const ID: ProtocolId = ProtocolId(&OpenAiChat);
+pub const ID: ProtocolId = ProtocolId::of(&OpenAiChat);
 
 /// How many of the latest calls are searched for the one that a piece continues.
 const SEARCHED_CALLS: usize = 256;
@@ -30,6 +31,16 @@ pub(super) const REQUEST_FIELDS: RequestFields = RequestFields {
     results: "messages",
     is_result: |message| message["role"] == "tool",
     ..RequestFields::NONE
+};
+
+static DRIVER: ModelDriver = ModelDriver {
+    endpoint: ChatEndpoint {
+        usual_route: Some("chat/completions"),
+        headers: &[],
+        signs: &["/chat/completions", "chat.completion"],
+    },
+    messages_key: "messages",
+    max_tokens: None,
 };
 
 struct OpenAiChat;
@@ -79,6 +90,10 @@ impl Adapter for OpenAiChat {
 
     fn reader(&self) -> Box<dyn EventReader> {
         Box::new(ChatReader::default())
+    }
+
+    fn driver(&self) -> Option<&'static dyn Driver> {
+        Some(&DRIVER)
     }
 }
 

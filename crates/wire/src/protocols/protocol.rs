@@ -6,8 +6,8 @@ use a2alab_capture::ProtocolTag;
 
 use super::a2a::A2aVariant;
 use super::a2a::request::{A2aRequest, HttpRequest, generated_fields};
-use super::adapter::ProtocolId;
-use super::driver::{Abilities, Driver};
+use super::driver::{Abilities, ChatEndpoint, Driver};
+use super::id::ProtocolId;
 use super::request_fields::RequestFields;
 
 /// A2A in one version and binding, or another protocol.
@@ -35,6 +35,10 @@ impl Protocol {
     /// What a client does differently than for A2A.
     pub fn driver(self) -> Option<&'static dyn Driver> {
         self.other()?.driver()
+    }
+
+    pub fn chat_endpoint(self) -> Option<&'static ChatEndpoint> {
+        self.driver()?.chat_endpoint()
     }
 
     pub fn abilities(self) -> Abilities {

@@ -1,9 +1,10 @@
-//! What the readers of models and tool servers share: one running answer, and numbered tool calls.
+//! What the readers of protocols other than A2A share: a running answer, numbered tool calls, and
+//! ways to read JSON.
 
 use std::borrow::Cow;
 
 use super::adapter::Reading;
-use crate::event::{Block, Body, Delta, Kind, Part, StopReason, Target, ToolUse};
+use crate::event::{Block, Delta, Kind, Part, StopReason, Target, ToolUse};
 use crate::json::{Json, Type};
 
 /// What a reply has held so far. It makes the deltas that add to it.
@@ -21,7 +22,7 @@ impl Reply {
     /// Adds a part to the answer.
     pub fn part<'a>(&mut self, part: Part<'a>) -> Delta<'a> {
         let block = Block {
-            id: "content",
+            id: "content".into(),
             appends: self.has_answer,
             is_last: std::mem::take(&mut self.is_starting_over),
             ..Block::default()
@@ -39,11 +40,7 @@ impl Reply {
 
     /// Adds something that is not text to the answer, such as an image.
     pub fn data<'a>(&mut self, json: Json<'a>) -> Delta<'a> {
-        self.part(Part {
-            body: Body::Data(json),
-            span: json.span(),
-            metadata: None,
-        })
+        self.part(Part::of_data(json))
     }
 
     /// Makes the next part replace the answer.

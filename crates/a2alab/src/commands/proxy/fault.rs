@@ -58,7 +58,7 @@ impl FaultArgs {
             None => (Target::Every, "each call".to_owned()),
         };
         note(&format!(
-            "{calls} to {} gets {fault}: {}",
+            "{calls} to {} gets {fault} if that fits it: {}",
             service.unwrap_or("the agent"),
             fault.described()
         ));

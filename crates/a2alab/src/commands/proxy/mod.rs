@@ -22,7 +22,9 @@ use indexmap::IndexSet;
 use network::NetworkArgs;
 use upstream::Upstream;
 
-use crate::args::{ListenArgs, OtlpArgs, StartArgs, TargetArgs, VerdictArgs, announce_url};
+use crate::args::{
+    ListenArgs, OtlpArgs, StartArgs, TargetArgs, VerdictArgs, announce_url, without_protocol,
+};
 use crate::console::{Console, note};
 use crate::watch::{CallReporter, watch_calls};
 
@@ -52,6 +54,7 @@ Then `a2alab check captures` gives the same verdicts in any format.",
     mut_arg("endpoint", |flag| flag.help("Forward calls to this host, and ask AGENT only for the card").long_help(None)),
     mut_arg("clients", |flag| flag.requires("verbose")),
 )]
+#[command(mut_args(|flag| without_protocol(flag, "the proxy tells the protocol from the traffic, so leave this out")))]
 pub struct ProxyCommand {
     /// Keep a capture of each call in this folder, which is created if need be
     #[arg(long, value_name = "DIR")]

@@ -38,6 +38,7 @@ Examples:
   a2alab trace 8000 \"What can you do?\"
   a2alab trace https://agent.example.com -m Hello --token \"$TOKEN\" --save run.jsonl
   a2alab trace 8000 \"When does the ferry leave?\" --start \"python agent.py\" --tap MCP_URL
+  a2alab trace http://localhost:3000/api/chat Hello --protocol ai-sdk
   a2alab trace 8000 --wait 30s --deny warnings -o report.json")]
 pub struct TraceCommand {
     #[command(flatten)]
@@ -191,7 +192,12 @@ impl TraceSession<'_> {
         a2alab_client::api::require_parts(&template.parts, agent.wire_protocol())?;
         self.screen.show_agent(&agent);
         for text in a2alab_runner::texts_or_example(texts, &agent) {
-            self.send(&agent, template.with_text(&text)).await;
+            let earlier = self
+                .runs
+                .last_mut()
+                .and_then(|run| run.details.earlier_turn.take());
+            let prompt = template.with_text(&text).in_its_conversation(earlier);
+            self.send(&agent, prompt).await;
             if self.live_tracer.tracer.interrupt().is_set() || self.screen.should_stop() {
                 break;
             }

@@ -10,6 +10,7 @@ use a2alab_client::{Connection, Prompt};
 use a2alab_http::Settings;
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{AgentLookup, CaptureFile, Exit, Problem, Tracer, saved};
+use a2alab_wire::a2a::request::EarlierTurn;
 use indexmap::IndexSet;
 
 use super::source::{SideOrigin, SideSource};
@@ -29,6 +30,7 @@ pub struct ComparisonSide {
     timeline_room: usize,
     live_tracer: Option<LiveTracer>,
     agent: Option<Connection>,
+    earlier_turn: Option<Arc<EarlierTurn>>,
     /// The code for whatever keeps this side from being compared fairly. Findings alone leave it at
     /// `Passed`.
     pub exit: Exit,
@@ -51,6 +53,7 @@ impl ComparisonSide {
             timeline_room: MAX_TIMELINE_SIZE,
             live_tracer: None,
             agent: None,
+            earlier_turn: None,
             letter: source.letter,
             exit: Exit::Passed,
             troubles: Vec::new(),
@@ -142,7 +145,9 @@ impl ComparisonSide {
         let (Some(live_tracer), Some(agent)) = (&mut self.live_tracer, &self.agent) else {
             return;
         };
+        let prompt = prompt.in_its_conversation(self.earlier_turn.take());
         let mut run = live_tracer.send(agent, prompt, screen).await;
+        self.earlier_turn = run.details.earlier_turn.take();
         self.timeline_room -= run.details.cut_timeline(self.timeline_room);
         let time = run
             .metrics

@@ -205,6 +205,20 @@ fn a_run_whose_calls_fail_changes_no_folder() {
 }
 
 #[test]
+fn a_file_that_is_cut_short_is_named() {
+    let (lab, _nowhere) = recorded();
+    let (name, content) = stored(&lab)
+        .into_iter()
+        .find(|(name, _)| name.contains(".model."))
+        .unwrap();
+    let (start, _end) = content.trim_end().rsplit_once('\n').unwrap();
+    lab.write(&format!("recordings/model/{name}"), start);
+    test(&lab, &[])
+        .exits(2)
+        .says_on_stderr(&format!("{name} is cut short"));
+}
+
+#[test]
 fn a_recording_that_no_tap_would_use_is_refused() {
     let lab = Lab::new();
     for (service, env, message) in [

@@ -37,10 +37,13 @@ impl Check for Checker {
             && (artifact.text.piece_count() == 2 || findings.has(&RULE) || is_phrase(previous))
         {
             findings.report(&RULE, || {
-                let message = format!(
-                    "each chunk appended to {} repeats all the text so far",
-                    artifact.described()
-                );
+                let message = match context.event.kind {
+                    Kind::Chunk => "each chunk repeats all the text so far".to_owned(),
+                    _ => format!(
+                        "each chunk appended to {} repeats all the text so far",
+                        artifact.described()
+                    ),
+                };
                 Draft::new(message).at(
                     context.event,
                     content.span,

@@ -218,7 +218,7 @@ impl Fingerprint {
         let update = context.content.artifacts.first();
         let mut hasher = FixedState::default().build_hasher();
         event.state().map(State::name).hash(&mut hasher);
-        update.map(|update| update.block.id).hash(&mut hasher);
+        update.map(|update| &update.block.id).hash(&mut hasher);
         for part in event.contents().flat_map(|content| content.parts.iter()) {
             let said = part.text().or_else(|| event.text.get(part.span.range()));
             said.hash(&mut hasher);

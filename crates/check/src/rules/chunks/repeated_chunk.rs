@@ -2,6 +2,7 @@ use std::hash::BuildHasher;
 
 use a2alab_wire::decoder::Event;
 use a2alab_wire::event::Target;
+use a2alab_wire::protocols::Role;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
@@ -74,6 +75,9 @@ impl Check for Checker {
             || (event.kind == Kind::Status && !event.state().is_some_and(State::ends_turn));
         let content = match (event.kind, context.content.artifacts.first()) {
             (Kind::Artifact, Some(update)) => &update.content,
+            (Kind::Chunk, Some(update)) if context.detected.role() == Role::Agent => {
+                &update.content
+            }
             _ if is_delta_message => &context.content.message,
             _ => return,
         };
@@ -207,8 +211,8 @@ impl Checker {
         is_delta_message: bool,
     ) {
         let event = context.event;
-        let message_id = match event.message().map(|message| message.target) {
-            Some(Target::Message { id: Some(id), .. }) => id,
+        let message_id = match event.message().map(|message| &message.target) {
+            Some(Target::Message { id: Some(id), .. }) => *id,
             _ => "",
         };
         let ids = [

@@ -127,7 +127,7 @@ fn cut_in_text(context: &FinishContext<'_>, end: &str) -> Option<Cut> {
     let is_expected = match cut {
         Cut::Json => false,
         _ if last_artifact.is_some_and(|artifact| artifact.is_source_file()) => true,
-        Cut::LeadIn => context.transcript.has_attachment(),
+        Cut::LeadIn => context.transcript.has_attachment() || context.leaves_a_call_to_its_caller(),
         _ => false,
     };
     let prompt = context.prompt;

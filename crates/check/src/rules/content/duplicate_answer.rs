@@ -1,6 +1,7 @@
 use std::ops::Range;
 
 use super::copies::{Copies, find_copies};
+use crate::channel::Channel;
 use crate::rules::chunks::cumulative_append;
 use crate::rules::prelude::*;
 use crate::text::prompt::Prompt;
@@ -17,7 +18,7 @@ declare_rule! {
     /// Refrains, table rows and lines of code may repeat. Status deltas that an artifact restates, a
     /// closing replacement, and a restatement that conventions declare are fine too. So are two files,
     /// a draft and its revision, and a repeat that the user asked for. Copies that are not quite equal
-    /// are a warning.
+    /// are a warning, and so is reasoning that a page gets twice.
     id: "duplicate-answer",
     level: Severity::Error,
     group: Group::Content,
@@ -40,6 +41,7 @@ const VERSION_LABELS: &str =
 impl Check for Checker {
     #[inline]
     fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        context.report_defects(DefectKind::Doubling, &RULE, findings);
         // `text` finds a long answer that is said twice. A short one shows only as a closing chunk
         // that repeats all the chunks before it.
         let is_last = context
@@ -84,6 +86,9 @@ impl Check for Checker {
     }
 
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
+        if context.detected.is_for_a_front_end() {
+            report_doubled_reasoning(context, findings);
+        }
         for pair in &context.answer.restated {
             let first = pair.first;
             let again = &pair.again.text;
@@ -96,6 +101,14 @@ impl Check for Checker {
                 continue;
             }
             findings.report(&RULE, || {
+                if context.detected.other().is_some() {
+                    let all = 0..again.as_str().len();
+                    return Draft::new(SAID_TWICE).at_text(
+                        again,
+                        all,
+                        "the second time, under another id",
+                    );
+                }
                 let since = first
                     .text
                     .place_of(0)
@@ -112,6 +125,26 @@ impl Check for Checker {
                 )
             });
         }
+    }
+}
+
+/// A page shows the reasoning too.
+fn report_doubled_reasoning(context: &FinishContext<'_>, findings: &mut Findings) {
+    let reasoning = context.transcript.non_answer(Channel::Thought);
+    let text = reasoning.as_str();
+    if let Some(copies) = find_copies(text).filter(|copies| !copies.has_differences(text)) {
+        findings.report_at_most(Severity::Warning, &RULE, || {
+            Draft::new("the reasoning is shown twice")
+                .at_text(
+                    reasoning,
+                    copies.second.start..text.len(),
+                    "the second time",
+                )
+                .effect("the reasoning appears twice")
+                .fix(
+                    "send the reasoning once, and leave out the whole text that follows its pieces",
+                )
+        });
     }
 }
 

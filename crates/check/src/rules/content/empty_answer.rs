@@ -15,7 +15,8 @@ declare_rule! {
     /// completed", is a warning unless the user's message calls for it.
     ///
     /// Data alone or a file alone is one, and so is a reply in the completed status. A canceled or
-    /// interrupted task owes none.
+    /// interrupted task owes none. A page may draw tool calls and shared state, so in AG-UI and the AI
+    /// SDK a reply with only those gets a note.
     id: "empty-answer",
     level: Severity::Error,
     group: Group::Content,
@@ -42,11 +43,10 @@ impl Check for Checker {
             && context.stray_text.is_none()
             && !transcript.timing.awaits_a_person
             && !findings.has(&rpc_error::RULE);
-        // A model that calls a tool has answered the program that asked it.
         let is_model = context.detected.role() == Role::Model;
         let has_reply = !context.answer.text.is_blank()
             || transcript.has_attachment()
-            || (is_model && !transcript.tools.calls.is_empty());
+            || context.leaves_a_call_to_its_caller();
         if !(transcript.claims_success() || has_ended_by_closing) || transcript.lost_events > 0 {
             return;
         }
@@ -56,7 +56,11 @@ impl Check for Checker {
             }
             return;
         }
-        let what = if has_ended_by_closing || is_model {
+        if context.detected.is_for_a_front_end() && report_for_a_page(context, findings) {
+            return;
+        }
+        let has_no_task = protocol.is_some_and(|it| it.turn_ending() == TurnEnding::Specified);
+        let what = if has_ended_by_closing || has_no_task {
             "the stream ended with no answer"
         } else if transcript.is_only_messages() {
             "the reply is an empty Message"
@@ -88,6 +92,25 @@ impl Check for Checker {
             .map_or(1, |status| status.place.event);
         findings.report(&RULE, || draft.in_event(Some(event)));
     }
+}
+
+/// Reports the ways in which only a page is left with no text. Returns whether one applies.
+fn report_for_a_page(context: &FinishContext<'_>, findings: &mut Findings) -> bool {
+    let transcript = context.transcript;
+    let withdrawn = &transcript.artifacts.withdrawn;
+    if !withdrawn.is_blank() {
+        findings.report(&RULE, || {
+            Draft::new("the answer was shown, and then taken back")
+                .at_text(withdrawn, 0..withdrawn.as_str().len(), "this vanishes")
+                .fix("put the streamed message into each later snapshot, under the same id")
+        });
+    } else if transcript.has_app_data || !transcript.tools.calls.is_empty() {
+        findings.report_at_most(Severity::Note, &RULE, || {
+            Draft::new("the reply has tool calls or state, but no text")
+                .effect("nothing, unless the page draws those")
+        });
+    }
+    findings.has(&RULE)
 }
 
 fn report_stock_notice(context: &FinishContext<'_>, findings: &mut Findings) {

@@ -77,7 +77,7 @@ impl Check for Checker {
             let role = context
                 .before
                 .artifacts
-                .get(block.id)
+                .get(&block.id)
                 .map_or(content.role, |known| known.role);
             if !matches!(role, ArtifactRole::NonAnswer(_)) && !thought.text.trim().is_empty() {
                 findings.report(&RULE, || {

@@ -187,8 +187,8 @@ fn scan_event(event: &Event<'_>, span: Span, findings: &mut Findings) {
 /// Reports each new credential in the ids, names and descriptions of an event's artifacts.
 fn scan_names(event: &Event<'_>, findings: &mut Findings) {
     for content in event.contents() {
-        if let Target::Block(block) = content.target {
-            for name in [Some(block.id), block.name, block.description]
+        if let Target::Block(block) = &content.target {
+            for name in [Some(&*block.id), block.name, block.description]
                 .into_iter()
                 .flatten()
             {

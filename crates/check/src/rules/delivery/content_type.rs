@@ -49,6 +49,7 @@ impl Check for Checker {
             .operation()
             .is_some_and(|operation| operation.streams());
         let draft = match context.stray_text {
+            _ if let Some(mistake) = context.known_mistake() => mistake,
             Some(text) if transcript.events == 0 => {
                 let what = if text.starts_with('<') {
                     "an HTML page"
@@ -67,6 +68,12 @@ impl Check for Checker {
                 .fix(WRONG_ADDRESS_FIX)
             }
             _ if context.detected.framing() == Framing::SseOrJson => return,
+            _ if transcript.is_sse && context.detected.is_for_a_front_end() => {
+                return findings.report_at_most(Severity::Warning, &RULE, || {
+                    Draft::new(format!("the events come under {media_type}"))
+                        .effect("the official client reads them, but proxies may hold them back")
+                });
+            }
             _ if transcript.is_sse || self.bare_events > 1 => {
                 Draft::new(format!("the events come under {media_type}"))
             }

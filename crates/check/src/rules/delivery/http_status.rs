@@ -1,5 +1,5 @@
 use a2alab_capture::Response;
-use a2alab_wire::protocols::{Expectation, Role};
+use a2alab_wire::protocols::{Expectation, ProtocolId, Role};
 use serde_json::Value;
 
 use crate::dropped::Gateway;
@@ -107,6 +107,13 @@ fn next_step(response: &Response, exchange: &ExchangeInfo) -> Option<String> {
             "have the caller retry after a wait, and report the failure if it lasts".to_owned()
         }
         400.. if !is_agent => "check the address and the request that the caller sends".to_owned(),
+        400 | 404 | 405 | 422
+            if let Some(protocol) = exchange.protocol.filter(|it| it.chat_endpoint().is_some()) =>
+        {
+            let is_a_model_api = protocol.other().is_some_and(ProtocolId::is_a_model_api);
+            let model = if is_a_model_api { " and that --model names a model that it has" } else { "" };
+            format!("check that this URL takes {protocol}{model}, and give any field that it needs with --metadata")
+        }
         401 | 403 => credential_advice::advice(exchange),
         404 | 405 if exchange.card.is_some() => {
             "check the address in the agent's card, or give the right one with --endpoint".to_owned()

@@ -1,5 +1,6 @@
 use a2alab_wire::a2a::JsonEncoding;
 use a2alab_wire::a2a::request::Operation;
+use a2alab_wire::decoder::Detected;
 
 use crate::rules::prelude::*;
 
@@ -11,7 +12,7 @@ declare_rule! {
     ///
     /// An event with no data at all, as some servers send to keep a connection alive, is only a note.
     /// The official clients skip it, but a browser's `EventSource` delivers it. It is a warning in a
-    /// 0.3 subscription, where the Python SDK does not skip it.
+    /// 0.3 subscription, where the Python SDK does not skip it, and an error in AG-UI and the AI SDK.
     ///
     /// Indented JSON is fine, and so is SSE syntax inside a string.
     id: "invalid-json",
@@ -27,22 +28,33 @@ declare_rule! {
 #[derive(Debug, Default)]
 pub(in crate::rules) struct Checker;
 
+const KEEP_ALIVE_FIX: &str = "keep the connection alive with a comment, such as `: ping`";
+
 impl Check for Checker {
     fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
+        let event = context.event;
         // Bad framing breaks the JSON too, and is the cause.
-        if context
-            .event
-            .defects_of(DefectKind::Framing)
-            .next()
-            .is_none()
-        {
-            context.report_defects(DefectKind::Json, &RULE, findings);
+        if event.defects.is_empty() || event.has_defect(DefectKind::Framing) {
+            return;
+        }
+        for defect in event.defects_of(DefectKind::Json) {
+            findings.report(&RULE, || {
+                Draft::new(with_the_error(&defect.message, context.detected)).at(
+                    event,
+                    defect.span,
+                    "",
+                )
+            });
         }
     }
 
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         if context.keep_alives == 0 || context.is_resumable() {
             return;
+        }
+        if context.detected.is_for_a_front_end() {
+            let message = with_the_error("an event has no data", context.detected);
+            return findings.report(&RULE, || Draft::new(message).fix(KEEP_ALIVE_FIX));
         }
         let encoding = context.detected.a2a.encoding();
         let is_old_subscription = context.exchange.operation() == Some(Operation::Subscribe)
@@ -62,8 +74,22 @@ impl Check for Checker {
             let events = count_of(context.keep_alives, "event");
             Draft::new(format!("the stream has {events} with no data"))
                 .effect(effect)
-                .fix("keep the connection alive with a comment, such as `: ping`")
+                .fix(KEEP_ALIVE_FIX)
         });
+    }
+}
+
+/// Adds the error that a page's client throws, if the protocol has such a client.
+fn with_the_error(message: &str, detected: &Detected) -> String {
+    match detected
+        .other()
+        .and_then(|protocol| protocol.official_clients().first())
+    {
+        Some(client) => format!(
+            "{message}, so the official client throws \"{}\"",
+            client.parse_error
+        ),
+        None => message.to_owned(),
     }
 }
 

@@ -60,10 +60,8 @@ impl Check for Checker {
             && let Some(text) = context.stray_text
         {
             findings.report(&RULE, || {
-                Draft::new(format!(
-                    "the stream holds text but no events: {}",
-                    quoted(text)
-                ))
+                let message = format!("the stream holds text but no events: {}", quoted(text));
+                context.known_mistake().unwrap_or(Draft::new(message))
             });
         }
     }

@@ -17,7 +17,7 @@ declare_rule! {
     id: "stream-held",
     level: Severity::Warning,
     group: Group::Hops,
-    scope: Scope::A2a,
+    scope: Scope::Agents,
     effect: "a frozen screen, and then the whole answer at once",
     fix: "send each chunk on as it arrives, and switch on the framework's token streaming, which is often off by default",
 }
@@ -36,7 +36,9 @@ pub(in crate::rules) struct HopChecker;
 
 impl HopCheck for HopChecker {
     fn hop(&mut self, hop: Hop<'_>) -> Option<HopDraft> {
-        let asked_for_a_stream = hop.summary.request.operation == Some(Operation::Stream);
+        // In other protocols, the reply shows whether a stream was asked for.
+        let operation = hop.summary.request.operation;
+        let asked_for_a_stream = operation.map_or(hop.run.events > 1, |it| it == Operation::Stream);
         if !asked_for_a_stream || !hop.is_completed_turn() {
             return None;
         }

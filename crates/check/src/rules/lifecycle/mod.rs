@@ -2,6 +2,7 @@
 
 pub mod context_id_changed;
 pub mod event_after_terminal;
+pub mod event_order;
 pub mod final_flag;
 pub mod first_event;
 pub mod no_terminal_state;

@@ -19,7 +19,7 @@ declare_rule! {
     /// return early if it has `returnImmediately`, or in 0.3 unless `blocking` is true. One saved
     /// Task that is no stream gets only a note, since it may be such a reply.
     ///
-    /// The reply of a model or a tool server needs the last event of its own protocol. An MCP stream
+    /// A reply in any other protocol, such as AG-UI or that of a model, needs the last event of that protocol. An MCP stream
     /// that the server closes after it has offered to resume it gets only a note.
     id: "no-terminal-state",
     level: Severity::Error,
@@ -140,8 +140,7 @@ fn describe_ending(context: &FinishContext<'_>) -> Draft {
         _ => WHOLE_REPLY,
     };
     match transcript.state() {
-        Some(state) => Draft::new(format!("{how} while the task was still {state}")),
-        None if transcript.events > 0
+        _ if transcript.events > 0
             && let Some(protocol) = context.detected.other() =>
         {
             let how = if how == WHOLE_REPLY {
@@ -149,9 +148,13 @@ fn describe_ending(context: &FinishContext<'_>) -> Draft {
             } else {
                 how
             };
-            Draft::new(format!("{how} before {}", protocol.proper_end()))
-                .fix("treat a reply with no proper end as failed, and retry it")
+            let draft = Draft::new(format!("{how} before {}", protocol.proper_end()));
+            match protocol.role() {
+                Role::Agent => draft,
+                _ => draft.fix("treat a reply with no proper end as failed, and retry it"),
+            }
         }
+        Some(state) => Draft::new(format!("{how} while the task was still {state}")),
         None if transcript.events > 0 => Draft::new(format!("{how} without any task state")),
         None => Draft::new(format!("the stream is empty: {how} before any event"))
             .effect("nothing appears at all")

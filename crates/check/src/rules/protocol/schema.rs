@@ -10,6 +10,9 @@ declare_rule! {
     ///
     /// Null optionals, omitted or printed defaults, unknown fields and empty text are fine. So is a
     /// bare Task as the reply to get or cancel.
+    ///
+    /// In AG-UI and the AI SDK's stream, it fires on whatever the official client's parser refuses,
+    /// and quotes that error. What only an older client refuses is a note.
     id: "schema",
     level: Severity::Error,
     group: Group::Protocol,

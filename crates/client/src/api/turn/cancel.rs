@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use a2alab_capture::Ending;
 use a2alab_wire::protocols::control;
 use tokio::time::timeout;
 
@@ -36,16 +37,19 @@ impl TurnFollower {
         Ok(())
     }
 
-    /// Stops a reply that has no task, by the control routes.
+    /// Stops a reply that has no task.
     ///
-    /// The server remembers a stop that finds no stream running, and cuts off the next reply with
+    /// A server with control routes remembers a stop that finds no stream running, and cuts off the next reply with
     /// it. So the stop is sent only if this reply is still going.
     async fn stop_reply(&mut self) -> Result<(), Error> {
         _ = timeout(Duration::ZERO, self.read_to_end()).await;
         if !self.exchange.is_open() || self.reader().is_answered() {
             return Ok(());
         }
-        if self.is_awaiting_approval {
+        if !self.agent.wire_protocol().abilities().has_control_routes {
+            // A page stops its reply by closing the connection.
+            self.exchange.stop(Ending::Interrupted);
+        } else if self.is_awaiting_approval {
             self.agent.reset_approvals().await?;
         } else {
             let response = self.agent.call(server_route("POST", control::STOP)).await?;

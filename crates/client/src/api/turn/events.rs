@@ -114,6 +114,7 @@ impl TurnFollower {
             approvals: waiting.into_iter().map(Approval::of).collect(),
             findings: self.findings,
             artifact_texts: reader.artifact_texts(),
+            earlier_turn: reader.earlier_turn(),
         }
     }
 }

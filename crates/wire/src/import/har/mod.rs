@@ -13,6 +13,7 @@ use super::records::{SavedExchange, mask_of, operation_of, other_protocol_of};
 use super::source::Source;
 use super::{ImportError, seconds, turns};
 use crate::a2a::request::Operation;
+use crate::protocols::Protocol;
 
 /// Chrome's error for a request that the page gave up, as many do at the last event.
 const ABORTED: &str = "net::ERR_ABORTED";
@@ -70,7 +71,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<SavedExchange>, ImportError> {
 }
 
 fn read_entry(entry: &Value, creator: &str) -> Entry {
-    let request = request_of(entry);
+    let mut request = request_of(entry);
     let response = response_of(&entry["response"]);
     let is_detour = request.method == "OPTIONS" || (300..400).contains(&response.status);
     let operation = operation_of(&request).filter(|operation| {
@@ -81,8 +82,17 @@ fn read_entry(entry: &Value, creator: &str) -> Entry {
         return Entry::Unrelated;
     }
     let body = Body::of(entry, &response, creator);
+    // A page may shape its request as it likes, and the one that resumes a stream has no body.
+    if operation.is_none()
+        && !is_in_other_protocol
+        && let Ok(body) = &body
+    {
+        let protocol = turns::front_end_protocol_of(&body.bytes);
+        request.protocol = protocol.map(|protocol| Protocol::Other(protocol).tag());
+    }
     // Many a site has a `GET /tasks/1` or an event stream that is nothing to do with A2A.
     let is_call = is_in_other_protocol
+        || request.protocol.is_some()
         || operation.is_some_and(|operation| request.method != "GET" || operation.streams());
     if !is_call && !body.as_ref().is_ok_and(|body| mentions_a_task(&body.bytes)) {
         return Entry::Unrelated;

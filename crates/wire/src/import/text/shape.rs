@@ -57,6 +57,9 @@ impl Shape {
         match of_event(json) {
             shape @ Self::Tagged(_) if !is_from_user(json) => shape,
             _ if is_log_record => Self::Unrelated,
+            _ if protocol_of(json).is_some_and(ProtocolId::is_for_a_front_end) => {
+                Self::OtherProtocol
+            }
             shape if shape.kind() == Some(Kind::Message) && is_from_user(json) => Self::Request,
             Self::Unrelated if is_in_other_protocol(json) => Self::OtherProtocol,
             Self::Unrelated if is_doubtful(json) => Self::Doubtful,
@@ -128,7 +131,7 @@ fn is_from_user(json: Json<'_>) -> bool {
 }
 
 fn is_in_other_protocol(root: Json<'_>) -> bool {
-    protocol_of(root).is_some() || protocols::unsupported::name_of(root).is_some()
+    protocol_of(root).is_some()
 }
 
 /// The protocol of an event, if that has a reader and is not A2A.
@@ -137,6 +140,7 @@ pub(super) fn protocol_of(root: Json<'_>) -> Option<ProtocolId> {
         root,
         carrier: Carrier::Bare,
         sse_name: b"",
+        ends_in_cr: false,
     };
     protocols::all().find(|protocol| protocol.recognises_event(&event))
 }

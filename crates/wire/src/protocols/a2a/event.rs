@@ -53,7 +53,7 @@ impl A2aEvent<'_> {
         }
         for artifact in &self.artifacts {
             let block = Block {
-                id: &artifact.id.value,
+                id: Cow::Borrowed(&artifact.id.value),
                 name: artifact.name.as_deref(),
                 description: artifact.description.as_deref(),
                 appends: self.append.is_set,

@@ -104,6 +104,20 @@ pub fn text_of(parts: &[Part]) -> String {
 }
 
 impl Message {
+    pub fn first_data(&self) -> Option<&Value> {
+        self.parts.iter().find_map(|part| match part {
+            Part::Data(data) => Some(data),
+            _ => None,
+        })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::File(file) => Some(file),
+            _ => None,
+        })
+    }
+
     pub fn of_text(id: impl Into<String>, from_user: bool, text: impl Into<String>) -> Self {
         Self {
             id: id.into(),

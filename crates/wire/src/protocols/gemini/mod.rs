@@ -6,15 +6,14 @@ mod reader;
 
 use serde_json::Value;
 
-use super::adapter::{
-    Adapter, EventReader, Framing, JsonEvent, ProtocolId, Role, SentRequest, TurnEnding,
-};
+use super::adapter::{Adapter, EventReader, Framing, JsonEvent, Role, SentRequest, TurnEnding};
 use super::asked::{Asked, AskedCall, items, text_of};
+use super::id::ProtocolId;
 use super::reply::member;
 use super::request_fields::RequestFields;
 use crate::json::Type;
 
-pub const ID: ProtocolId = ProtocolId(&Gemini);
+pub const ID: ProtocolId = ProtocolId::of(&Gemini);
 
 struct Gemini;
 

@@ -4,15 +4,14 @@ mod reader;
 
 use serde_json::Value;
 
-use super::adapter::{
-    Adapter, EventReader, Expectation, JsonEvent, ProtocolId, Role, SentRequest, TurnEnding,
-};
+use super::adapter::{Adapter, EventReader, Expectation, JsonEvent, Role, SentRequest, TurnEnding};
 use super::asked::{Asked, AskedCall, string};
+use super::id::ProtocolId;
 use super::reply::{member, word};
 use super::request_fields::RequestFields;
 use crate::json::{Json, Type};
 
-pub const ID: ProtocolId = ProtocolId(&Mcp);
+pub const ID: ProtocolId = ProtocolId::of(&Mcp);
 
 const HEADERS: [&str; 3] = ["mcp-protocol-version", "mcp-session-id", "mcp-method"];
 /// How the methods begin. A2A has `tasks/` too, so only a header tells those apart.

@@ -15,8 +15,8 @@ pub(super) struct McpReader {
 }
 
 impl EventReader for McpReader {
-    fn expect(&mut self, asked: &Asked) {
-        self.rpc_id.clone_from(&asked.rpc_id);
+    fn expect(&mut self, _body: &str, asked: Option<&Asked>) {
+        self.rpc_id = asked.and_then(|asked| asked.rpc_id.clone());
     }
 
     fn read<'a>(&mut self, event: &JsonEvent<'a, '_>) -> Option<Reading<'a>> {

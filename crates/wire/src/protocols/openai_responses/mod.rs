@@ -4,15 +4,28 @@ mod reader;
 
 use serde_json::Value;
 
-use super::adapter::{Adapter, EventReader, JsonEvent, ProtocolId, Role, SentRequest, TurnEnding};
+use super::adapter::{Adapter, EventReader, JsonEvent, Role, SentRequest, TurnEnding};
 use super::asked::{Asked, AskedCall, items, string, text_of};
+use super::driver::{ChatEndpoint, Driver};
+use super::id::ProtocolId;
+use super::model_as_agent::ModelDriver;
 use super::reply::word;
 use super::request_fields::RequestFields;
 
-pub const ID: ProtocolId = ProtocolId(&OpenAiResponses);
+pub const ID: ProtocolId = ProtocolId::of(&OpenAiResponses);
 
 /// Where each kind of call has its arguments. A built-in tool, such as the shell, has an action.
 const ARGUMENT_KEYS: [&str; 5] = ["arguments", "input", "action", "actions", "operation"];
+
+static DRIVER: ModelDriver = ModelDriver {
+    endpoint: ChatEndpoint {
+        usual_route: Some("responses"),
+        headers: &[],
+        signs: &["/responses", "response.created"],
+    },
+    messages_key: "input",
+    max_tokens: None,
+};
 
 struct OpenAiResponses;
 
@@ -94,6 +107,10 @@ impl Adapter for OpenAiResponses {
 
     fn reader(&self) -> Box<dyn EventReader> {
         Box::new(reader::ResponsesReader::default())
+    }
+
+    fn driver(&self) -> Option<&'static dyn Driver> {
+        Some(&DRIVER)
     }
 }
 

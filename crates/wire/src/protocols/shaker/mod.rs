@@ -5,12 +5,13 @@ mod reader;
 
 use serde_json::Value;
 
-use super::adapter::{Adapter, EventReader, JsonEvent, ProtocolId, Role, SentRequest, TurnEnding};
+use super::adapter::{Adapter, EventReader, JsonEvent, Role, SentRequest, TurnEnding};
 use super::driver::Driver;
+use super::id::ProtocolId;
 use crate::json::Type;
 use crate::state::State;
 
-pub const ID: ProtocolId = ProtocolId(&Shaker);
+pub const ID: ProtocolId = ProtocolId::of(&Shaker);
 
 pub const PREFIX: &str = "/a2a/v1";
 /// The body of the HTTP 500 that a server gives when it cannot flush.

@@ -1,7 +1,7 @@
 //! Reads Agent Shaker's tasks and status updates.
 
 use super::{CANCELED, state};
-use crate::event::{Block, Body, Delta, Kind, Part, Target};
+use crate::event::{Block, Delta, Kind, Part, Target};
 use crate::json::Json;
 use crate::protocols::adapter::{EventReader, JsonEvent, Reading};
 use crate::state::State;
@@ -24,7 +24,11 @@ impl EventReader for ShakerReader {
             state => state,
         };
         let timestamp = root.get("updated_at").or(root.get("created_at"));
-        let mut deltas = vec![Delta::state(state, status, timestamp.map(Json::to_text))];
+        let mut deltas = vec![Delta::state(
+            state,
+            status.span(),
+            timestamp.map(Json::to_text),
+        )];
 
         if let Some(prompt) = root
             .get("message")
@@ -42,16 +46,12 @@ impl EventReader for ShakerReader {
         };
         if state == State::Completed {
             target = Target::Block(Block {
-                id: "result",
+                id: "result".into(),
                 name: Some("result"),
                 ..Block::default()
             });
             if let Some(data) = result.and_then(|result| result.get("data")) {
-                parts.push(Part {
-                    body: Body::Data(data),
-                    span: data.span(),
-                    metadata: None,
-                });
+                parts.push(Part::of_data(data));
             }
         }
         if !parts.is_empty() {
@@ -59,10 +59,10 @@ impl EventReader for ShakerReader {
         }
 
         let is_task = root.get("id").is_some() || root.get("created_at").is_some();
+        let kind = if is_task { Kind::Task } else { Kind::Status };
         Some(Reading {
-            kind: if is_task { Kind::Task } else { Kind::Status },
             task_id: root.get("id").or(root.get("task_id")).map(Json::to_text),
-            deltas,
+            ..Reading::new(kind, deltas)
         })
     }
 }

@@ -80,11 +80,9 @@ impl<'r, 'a> FieldReader<'r, 'a> {
     #[cold]
     pub fn defect(&mut self, kind: DefectKind, span: Span, message: fmt::Arguments<'_>) {
         if self.event.defects.len() < MAX_DEFECTS {
-            self.event.defects.push(Defect {
-                kind,
-                span,
-                message: message.to_string(),
-            });
+            self.event
+                .defects
+                .push(Defect::new(kind, span.range(), message));
         }
     }
 

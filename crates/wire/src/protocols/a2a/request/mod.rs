@@ -10,7 +10,7 @@ pub(crate) use field_names::camel_case;
 pub(crate) use generated::generated_fields;
 pub use push::{PushRequest, Webhook};
 pub use read::ParsedRequest;
-pub use write::{A2aRequest, HttpRequest, ListQuery, Outgoing, Waiting};
+pub use write::{A2aRequest, EarlierTurn, HttpRequest, ListQuery, Outgoing, Waiting};
 
 /// A method of A2A.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,7 @@
 //! Writes a request in any version and binding.
 
+use std::sync::Arc;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -33,9 +35,30 @@ pub struct Outgoing {
     pub message: Message,
     pub ids: Ids,
     pub waiting: Waiting,
-    pub webhook: Option<Webhook>,
+    pub webhook: Option<Box<Webhook>>,
     /// The most messages of the task's history that the reply may hold.
     pub history_length: Option<u32>,
+    /// The turn before, for a protocol in which the client sends the whole conversation.
+    pub earlier_turn: Option<Arc<EarlierTurn>>,
+    /// The model's name, for a protocol that needs one.
+    pub model: Option<String>,
+}
+
+/// A request and its reply, from which the next request of the conversation is made.
+#[derive(Debug)]
+pub struct EarlierTurn {
+    /// The request's body.
+    pub request: Value,
+    pub answer: String,
+    /// What the protocol's reader kept of the reply.
+    pub kept: Value,
+}
+
+impl EarlierTurn {
+    /// Returns the list that the request had under `key`.
+    pub fn sent_list(&self, key: &str) -> Vec<Value> {
+        self.request[key].as_array().cloned().unwrap_or_default()
+    }
 }
 
 /// How the sender wants the reply.
