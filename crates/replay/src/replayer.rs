@@ -207,7 +207,7 @@ impl Replayer {
     }
 }
 
-/// Returns whether two replies differ only in ids, in times and in how they were cut into chunks.
+/// Returns whether two replies differ only in ids, times, their own address and their chunks.
 pub(crate) fn has_the_same_reply(one: &RecordedCall, other: &RecordedCall) -> bool {
     if one.response.status != other.response.status || one.end.how != other.end.how {
         return false;
@@ -221,7 +221,14 @@ pub(crate) fn has_the_same_reply(one: &RecordedCall, other: &RecordedCall) -> bo
             return content.says_the_same_as(&other.content());
         }
     }
-    let one = Echoes::of(one).blanked(one);
-    let other = Echoes::of(other).blanked(other);
+    let [one, other] = [one, other].map(|call| {
+        let body = Echoes::of(call).blanked(call);
+        // A card names its own host and port, which a replay replaces anyway.
+        let authority = call.request.url.split('/').nth(2).unwrap_or_default();
+        match str::from_utf8(&body) {
+            Ok(text) => text.replace(authority, "").into_bytes(),
+            Err(_) => body,
+        }
+    });
     json_texts(&one) == json_texts(&other)
 }

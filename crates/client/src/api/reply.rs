@@ -40,7 +40,7 @@ pub struct Reply {
     #[serde(skip)]
     pub(super) artifact_texts: Vec<String>,
     /// What the next message is built on, in a protocol whose client sends the whole conversation.
-    #[doc(hidden)]
     #[serde(skip)]
+    #[doc(hidden)]
     pub earlier_turn: Option<Arc<EarlierTurn>>,
 }

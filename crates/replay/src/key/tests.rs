@@ -272,7 +272,12 @@ fn equal_requests_get_their_recordings_in_order_unless_their_ids_tell() {
             &json!({"model": "m", "input": "Yes", "previous_response_id": id}),
         )
     };
-    let replayer = replayer(vec![call(after("a"), &["1"]), call(after("b"), &["2"])]);
+    let first = request("/v1/responses", &json!({"model": "m", "input": "Hi"}));
+    let replayer = replayer(vec![
+        call(first, &[r#"{"id":"x"}"#]),
+        call(after("a"), &["1"]),
+        call(after("b"), &["2"]),
+    ]);
     let replies = ["x", "x", "x", "b", "b", "a"].map(|id| chunks(&replayer, &after(id)).concat());
     assert_eq!(replies, ["1", "2", "1", "2", "2", "1"]);
 }

@@ -138,6 +138,8 @@ impl Change {
                 format!("Cannot send 'STEP_FINISHED' for step \"{id}\" that was not started")
             }
             Item::Subagent => format!("no active subagent found with ID '{id}'"),
+            // The client makes up an id for an event of the older kind, which has none.
+            _ if id.is_empty() => format!("No active {noun} found"),
             _ => format!("No active {noun} found with ID '{id}'"),
         };
         let what = match self.action {
