@@ -1,6 +1,6 @@
 // Builds the page into the crate that embeds it. With --check, fails if what is there is stale.
 
-import { readFile, writeFile } from "node:fs/promises";
+import { readdir, readFile, writeFile } from "node:fs/promises";
 import path from "node:path";
 import process from "node:process";
 import { build } from "esbuild";
@@ -20,8 +20,10 @@ async function writeTypes() {
 async function licences() {
   const { packages } = JSON.parse(await read("package-lock.json"));
   const bundled = Object.keys(packages).filter((folder) => folder && !packages[folder].dev);
-  const notice = async (folder) =>
-    `${folder.replace("node_modules/", "")}\n\n${await read(`${folder}/LICENSE`)}`;
+  const notice = async (folder) => {
+    const name = (await readdir(folder)).find((file) => /^LICEN[CS]E/.test(file));
+    return `${folder.replace("node_modules/", "")}\n\n${await read(`${folder}/${name}`)}`;
+  };
   return `/*!\n${(await Promise.all(bundled.map(notice))).join("\n")}*/`;
 }
 

@@ -36,7 +36,9 @@ class Turn:
         ]
 
     async def send(self, text: str, is_last: bool = False) -> None:
-        await self.updater.add_artifact([Part(text=text)], "answer", append=self.has_text, last_chunk=is_last)
+        await self.updater.add_artifact(
+            [Part(text=text)], "answer", append=self.has_text, last_chunk=is_last
+        )
         self.has_text = True
 
     async def next_reply(self) -> ChatCompletionMessage:
@@ -50,7 +52,9 @@ class Turn:
 
     async def answer(self) -> None:
         for _ in range(MAX_STEPS):
-            calls = [call for call in (await self.next_reply()).tool_calls or [] if call.type == "function"]
+            calls = [
+                call for call in (await self.next_reply()).tool_calls or [] if call.type == "function"
+            ]
             if not calls:
                 return await self.send("", is_last=True)
             for call in calls:
@@ -58,7 +62,11 @@ class Turn:
                 asked: ChatCompletionMessageParam = {
                     "role": "assistant",
                     "tool_calls": [
-                        {"id": call.id, "type": "function", "function": {"name": name, "arguments": arguments}}
+                        {
+                            "id": call.id,
+                            "type": "function",
+                            "function": {"name": name, "arguments": arguments},
+                        }
                     ],
                 }
                 result = await run_tool(name, arguments)
@@ -99,7 +107,9 @@ card = AgentCard(
     description=INSTRUCTIONS,
     version="1.0.0",
     supported_interfaces=[
-        AgentInterface(url=f"http://127.0.0.1:{PORT}/", protocol_binding="JSONRPC", protocol_version="1.0")
+        AgentInterface(
+            url=f"http://127.0.0.1:{PORT}/", protocol_binding="JSONRPC", protocol_version="1.0"
+        )
     ],
     capabilities=AgentCapabilities(streaming=True),
     default_input_modes=["text/plain"],

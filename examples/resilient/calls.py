@@ -30,7 +30,10 @@ class BrokenReply(Exception):
 
 def tool(name: str, description: str, argument: str) -> ChatCompletionToolParam:
     schema = {"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]}
-    return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
+    return {
+        "type": "function",
+        "function": {"name": name, "description": description, "parameters": schema},
+    }
 
 
 TOOLS = [tool("timetable", "Returns the next departure from a port.", "port")] if MCP_URL else []
@@ -41,7 +44,10 @@ async def ask_model(
     messages: list[ChatCompletionMessageParam], on_text: Callable[[str], Awaitable[None]]
 ) -> ChatCompletionMessage:
     stream = await model.chat.completions.create(
-        model=os.environ.get("MODEL", "gpt-4o-mini"), messages=messages, tools=TOOLS or openai.omit, stream=True
+        model=os.environ.get("MODEL", "gpt-4o-mini"),
+        messages=messages,
+        tools=TOOLS or openai.omit,
+        stream=True,
     )
     state = ChatCompletionStreamState()
     finish_reason = None

@@ -14,4 +14,6 @@ def timetable(port: str) -> str:
     return f"noon, from pier four of {port}"
 
 
-uvicorn.run(server.streamable_http_app(), host="127.0.0.1", port=int(os.environ["PORT"]), log_level="warning")
+uvicorn.run(
+    server.streamable_http_app(), host="127.0.0.1", port=int(os.environ["PORT"]), log_level="warning"
+)

@@ -52,7 +52,9 @@ def real_services(tmp_path):
     script.write_text(json.dumps({"replies": REPLIES}))
     port = free_port()
     with (
-        running([BINARY, "mock-llm", script, "--port", "0"], stdout=subprocess.PIPE, text=True) as model,
+        running(
+            [BINARY, "mock-llm", script, "--port", "0"], stdout=subprocess.PIPE, text=True
+        ) as model,
         running(program("adk", "tools"), env=ENVIRONMENT | {"PORT": str(port)}) as tools,
     ):
         while not is_listening(port):
@@ -78,7 +80,10 @@ def test_three_services_replay_twenty_times_and_fail_on_one_changed_word(real_se
         # Strands puts a line break after each chunk of a peer's answer.
         "allow": "text-lost",
         "cases": [
-            {"name": port, "steps": [{"send": port, "expect": {"answer": {"contains": port}}}, {"send": "Hello"}]}
+            {
+                "name": port,
+                "steps": [{"send": port, "expect": {"answer": {"contains": port}}}, {"send": "Hello"}],
+            }
             for port in ("Bergen", "Bodø")
         ],
     }

@@ -21,7 +21,10 @@ REPLIES = [
     {"when": {"contains": "Break"}, "fault": "auth-error"},
     {"text": "You are welcome, og god tur til Bodø! 🚢", "times": "always"},
 ]
-FERRY = {"send": "When does it leave?", "expect": {"answer": {"contains": "noon"}, "tools": ["timetable"]}}
+FERRY = {
+    "send": "When does it leave?",
+    "expect": {"answer": {"contains": "noon"}, "tools": ["timetable"]},
+}
 
 
 def write_suite(protocol, cases, folder):
@@ -40,7 +43,11 @@ def write_suite(protocol, cases, folder):
 def test_conversations_raise_no_false_alarm(protocol, tmp_path):
     remembered = {"service": "model", "contains": ["Thanks", "pier four of Bergen", "Let me look"]}
     asks = {"send": "Book a ticket", "expect": {"state": "input-required"}}
-    approves = {"send": "Yes", "data": {"approved": True}, "expect": {"answer": {"contains": "a ticket"}}}
+    approves = {
+        "send": "Yes",
+        "data": {"approved": True},
+        "expect": {"answer": {"contains": "a ticket"}},
+    }
     cases = [
         {"name": "two turns", "steps": [FERRY, {"send": "Thanks"}, {"received": remembered}]},
         {"name": "approval", "steps": [asks, approves, {"send": "Thanks"}]},

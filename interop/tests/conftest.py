@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 INTEROP = Path(__file__).resolve().parent.parent
 BINARY = os.environ.get("A2ALAB", str(INTEROP.parent / "target/debug/a2alab"))
@@ -22,6 +22,7 @@ PYTHON_V03 = str(INTEROP / ".venvs/v03/bin/python")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "A2ALAB_TOKEN"}
 # The most seconds that a test waits for any one thing. Only a broken test waits this long.
 DEADLINE = 120
+PATIENCE_MS = 12_000
 MODEL_KEY = "made-up-key-123"
 AGENTS = {
     "python-1": [PYTHON_V1, "python/agent_v1.py"],
@@ -149,4 +150,40 @@ def browser():
     path = os.environ.get("CHROMIUM") or shutil.which("chromium")
     assert path, "install Chromium, or set CHROMIUM to its path"
     with sync_playwright() as playwright:
+        expect.set_options(timeout=PATIENCE_MS)
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def start():
+    """Starts a server of ours for the length of the test, and gives its URL."""
+    with contextlib.ExitStack() as servers:
+        yield lambda name, *flags: servers.enter_context(mock(*flags, command=name))
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. The test fails if it throws, breaks its policy, or calls another origin."""
+    with contextlib.ExitStack() as contexts:
+        faults = []
+
+        def open_page(url, **options):
+            page = contexts.enter_context(browser.new_context(**options)).new_page()
+            page.set_default_timeout(PATIENCE_MS)
+            origin = url.partition("#")[0]
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+            page.on("request", lambda sent: origin in sent.url or faults.append(sent.url))
+            page.goto(url)
+            return page
+
+        yield open_page
+        assert faults == []
+
+
+@pytest.fixture
+def captures(start, tmp_path):
+    """A healthy run, and one with a doubled answer."""
+    for name, flags in (("good.jsonl", []), ("bad.jsonl", ["--fault", "duplicate-answer"])):
+        command("trace", start("mock", *flags), "Hello", "--save", tmp_path / name)
+    return tmp_path / "good.jsonl", tmp_path / "bad.jsonl"

@@ -32,7 +32,9 @@ def model():
 def chaos(agent, model, folder, *flags):
     start = ["--start", shlex.join(agent), "--timeout", f"{DEADLINE // 4}s"]
     variables = {"OPENAI_BASE_URL": f"{model}/v1", "OPENAI_API_KEY": "none", "TMPDIR": str(folder)}
-    done = run("chaos", str(free_port()), QUESTION, *start, *flags, "-o", "json", cwd=folder, **variables)
+    done = run(
+        "chaos", str(free_port()), QUESTION, *start, *flags, "-o", "json", cwd=folder, **variables
+    )
     assert done.stdout, done.stderr
     return json.loads(done.stdout)
 
@@ -55,7 +57,9 @@ def outcomes(report):
         ("remembers", "reported", "the task ended as failed"),
     ],
 )
-def test_each_flaw_gets_its_outcome_and_no_trial_affects_the_next(flaw, outcome, detail, model, tmp_path):
+def test_each_flaw_gets_its_outcome_and_no_trial_affects_the_next(
+    flaw, outcome, detail, model, tmp_path
+):
     report = chaos(flawed(flaw), model, tmp_path, "--fault", "server-error,auth-error")
     assert outcomes(report) == {"server-error": outcome, "auth-error": outcome}
     assert all(detail in trial["detail"] for trial in report["trials"])
@@ -78,7 +82,11 @@ def test_a_request_that_changes_by_itself_needs_ignore(model, tmp_path):
 
 def test_a_plain_loop_over_the_official_stream_completes_with_half_an_answer(model, tmp_path):
     report = chaos(AGENT, model, tmp_path, "--fault", "partial-eof,max-tokens,stream-error")
-    expected = {"partial-eof": "false-success", "stream-error": "reported", "max-tokens": "false-success"}
+    expected = {
+        "partial-eof": "false-success",
+        "stream-error": "reported",
+        "max-tokens": "false-success",
+    }
     assert outcomes(report) == expected
     assert report["trials"][0]["answer"].startswith(HALF)
 
@@ -137,5 +145,8 @@ def test_the_official_mcp_client_reads_a_tool_error(mode):
         async with asyncio.timeout(DEADLINE), Client(url, mode=mode) as client:
             return await client.call_tool("quays", {})
 
-    with serving(ferry_server().streamable_http_app()) as url, breaking(f"{url}/mcp", "tool-error") as tap:
+    with (
+        serving(ferry_server().streamable_http_app()) as url,
+        breaking(f"{url}/mcp", "tool-error") as tap,
+    ):
         assert asyncio.run(call(address(tap))).is_error

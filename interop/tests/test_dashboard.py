@@ -7,6 +7,7 @@ import shlex
 import subprocess
 
 import pytest
+from dashboard import ANSWER, downloaded, drop, press, region, say
 from playwright.sync_api import expect
 
 from conftest import (
@@ -25,70 +26,7 @@ from conftest import (
 from test_reports import HOSTILE, capture
 from test_taps import AGENT, PLAIN_ENVIRONMENT, QUESTION, run
 
-ANSWER = "The capital of Norway is Oslo. It lies at the head of a long fjord."
 KEEPER = "The lighthouse keeper is called Ingrid."
-PATIENCE_MS = 60_000
-
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture
-def start():
-    """Starts a server of ours for the length of the test, and gives its URL."""
-    with contextlib.ExitStack() as servers:
-        yield lambda name, *flags: servers.enter_context(mock(*flags, command=name))
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page. The test fails if it throws, breaks its policy, or calls another origin."""
-    with contextlib.ExitStack() as contexts:
-        faults = []
-
-        def open_page(url, **options):
-            page = contexts.enter_context(browser.new_context(**options)).new_page()
-            page.set_default_timeout(PATIENCE_MS)
-            origin = url.partition("#")[0]
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-            page.on("request", lambda sent: origin in sent.url or faults.append(sent.url))
-            page.goto(url)
-            return page
-
-        yield open_page
-        assert faults == []
-
-
-@pytest.fixture
-def captures(start, tmp_path):
-    """A healthy run, and one with a doubled answer."""
-    for name, flags in (("good.jsonl", []), ("bad.jsonl", ["--fault", "duplicate-answer"])):
-        command("trace", start("mock", *flags), "Hello", "--save", tmp_path / name)
-    return tmp_path / "good.jsonl", tmp_path / "bad.jsonl"
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def say(page, text):
-    expect(page.get_by_role("button", name="Send")).to_be_visible()
-    turns = page.get_by_role("log").get_by_role("article")
-    count = turns.count()
-    page.get_by_label("Message").fill(text)
-    page.get_by_label("Message").press("Enter")
-    expect(turns).to_have_count(count + 1)
-    return turns.last.locator(".reply")
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        press(page, button)
-    return download.value.path().read_bytes()
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -96,8 +34,12 @@ def test_chat_with_an_official_agent(start, visit, name):
     with reference_agent(name, "--token", "open-sesame") as agent:
         page = visit(start("ui"))
         page.get_by_label("Address").fill(agent)
-        page.get_by_label("Bearer token").fill("open-sesame")
+        page.get_by_label("Bearer token").fill("open-barley")
         press(page, "Connect")
+        expect(page.get_by_role("alert")).to_contain_text("its token is wrong")
+        page.get_by_label("Bearer token").fill("open-sesame")
+        press(page, "Use it")
+        expect(page.get_by_role("alert")).to_have_count(0)
         expect(region(page, "Agent card")).to_contain_text("valid as A2A")
 
         expect(say(page, "hello")).to_contain_text(
@@ -117,6 +59,17 @@ def test_chat_with_an_official_agent(start, visit, name):
         expect(region(page, "Findings")).to_contain_text("Still streaming")
         press(page, "Cancel")
         expect(reply).to_contain_text("canceled")
+        expect(page.locator(".pill")).to_have_text("canceled · no findings")
+        expect(region(page, "Timeline")).to_contain_text("statecanceled")
+        expect(page.get_by_role("alert")).to_have_count(0)
+
+        # Before 1.0, tasks cannot be listed.
+        if name != "python-0.3":
+            press(page, "History")
+            # The task that the Python agent stores lacks the reply to its question.
+            question = "" if name == "python-1" else "Which city.*Oslo.*"
+            said = re.compile(f"hello.*one word.*ask.*{question}sunny in Oslo")
+            expect(region(page, "History")).to_contain_text(said)
 
 
 def test_an_attachment_reaches_the_agent(start, visit):
@@ -207,18 +160,10 @@ def test_dropped_captures_are_compared(start, visit, captures):
     page.get_by_role("link", name="Compare").click()
     expect(page.get_by_text("It takes two runs to compare")).to_be_visible()
 
-    def drop(name, text):
-        files = """([name, text]) => {
-            const dragged = new DataTransfer();
-            dragged.items.add(new File([text], name));
-            return dragged;
-        }"""
-        page.dispatch_event("main", "drop", {"dataTransfer": page.evaluate_handle(files, [name, text])})
-
-    drop("page.html", "<html>Hello</html>")
+    drop(page, {"page.html": "<html>Hello</html>"})
     expect(page.get_by_role("alert")).to_contain_text("page.html is not agent traffic")
     for path in captures:
-        drop(path.name, path.read_text())
+        drop(page, {path.name: path.read_text()})
         expect(page.get_by_role("heading", name=path.name)).to_be_visible()
     page.get_by_role("link", name="Compare").click()
     expect(region(page, "Verdict")).to_contain_text(re.compile("B is worse than A.*duplicate-answer"))
@@ -240,6 +185,9 @@ def test_a_proxy_is_followed_live(start, visit, tmp_path):
         expect(page.locator(".pill")).to_have_text("live")
     expect(page.locator(".pill")).to_contain_text("error")
     command("task", "list", proxy)
+    expect(page.get_by_role("status")).to_contain_text("newer run")
+    expect(page.locator(".chunks")).to_have_text("Half an answer")
+    press(page, "Show the latest")
     expect(page.locator("main header").first).to_contain_text("ListTasks")
 
 
@@ -342,7 +290,7 @@ def test_a_narrow_page_fits_in_light_and_dark(start, visit, captures):
     for name, shown in (("bad.jsonl", "Findings"), ("Compare", "Verdict")):
         press(page, "Menu")
         press(page, "Switch between light and dark")
-        page.get_by_role("link", name=name).click()
+        page.get_by_role("navigation").get_by_role("link", name=name).click()
         expect(region(page, shown)).to_contain_text("duplicate-answer")
         assert page.locator("main").evaluate("main => main.scrollWidth <= innerWidth")
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
@@ -490,7 +438,10 @@ def test_a_proxy_s_folder_shows_three_hops(start, visit, tmp_path):
 
 def test_a_chaos_report_is_a_grid_that_opens_on_its_first_failure(start, visit, tmp_path):
     relay = [BINARY, "proxy", "${sub.url}", "--port", "${relay.port}"]
-    services = {"sub": {"mock": {"replies": [{"steps": [{"say": ANSWER}]}]}}, "relay": {"command": relay}}
+    services = {
+        "sub": {"mock": {"replies": [{"steps": [{"say": ANSWER}]}]}},
+        "relay": {"command": relay},
+    }
     suite = {"services": services, "cases": [{"name": "<b>ferry</b>", "send": "When?"}]}
     (tmp_path / "a2alab.yaml").write_text(json.dumps(suite))
     flags = ["--fault", "empty,task-failed", "-o", "chaos.json"]

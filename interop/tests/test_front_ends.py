@@ -37,7 +37,9 @@ def differences(paths):
     # A file that is read as two responses is not what the client would be sent.
     single = [(path, runs[str(path)][0]) for path in paths if len(runs.get(str(path), [])) == 1]
     views = [(path, checked, view) for path, checked in single for view in checked["clients"]]
-    outcomes = outcomes_of(PAGE, [job_for(path) | {"client": view["client"]} for path, _, view in views])
+    outcomes = outcomes_of(
+        PAGE, [job_for(path) | {"client": view["client"]} for path, _, view in views]
+    )
     assert len(views) > len(paths) and {bool(it["error"]) for it in outcomes} == {True, False}
     found = []
     for (path, checked, view), real in zip(views, outcomes, strict=True):
@@ -87,7 +89,9 @@ def test_predictions_match_the_real_clients_on_damaged_streams(tmp_path):
 @pytest.mark.parametrize("client", ["ag-ui", "ai-sdk-7"])
 def test_a_page_gets_a_replay_as_a_new_message_each_time(client, tmp_path):
     protocol = client.removesuffix("-7")
-    case = {"ag-ui": "ag-ui--clean--text-tool-text", "ai-sdk": "ai-sdk--clean--merged-streams"}[protocol]
+    case = {"ag-ui": "ag-ui--clean--text-tool-text", "ai-sdk": "ai-sdk--clean--merged-streams"}[
+        protocol
+    ]
     with mock(CASES / f"{case}.sse") as url:
         saved = command("trace", url, QUESTION, "--protocol", protocol, "--save", tmp_path / "a.jsonl")
         assert saved.returncode == 0, saved.stdout
@@ -98,13 +102,23 @@ def test_a_page_gets_a_replay_as_a_new_message_each_time(client, tmp_path):
 
 @pytest.mark.parametrize(
     ("way", "expected"),
-    [("sound", []), ("doubles", ["duplicate-answer"]), ("drops", ["text-lost"]), ("holds", ["stream-held"])],
+    [
+        ("sound", []),
+        ("doubles", ["duplicate-answer"]),
+        ("drops", ["text-lost"]),
+        ("holds", ["stream-held"]),
+    ],
 )
 def test_what_a_bridge_does_to_the_text_begins_in_the_bridge(way, expected, tmp_path):
     script = tmp_path / "agent.yaml"
     script.write_text(json.dumps({"replies": [{"steps": [{"say": ANSWER}]}]}))
     with mock(script, "--delay", "150ms" if way == "holds" else "5ms") as agent:
-        start = ["--start", shlex.join(["node", str(INTEROP / "js/bridge.mjs")]), "--tap", f"AGENT_URL={agent}"]
+        start = [
+            "--start",
+            shlex.join(["node", str(INTEROP / "js/bridge.mjs")]),
+            "--tap",
+            f"AGENT_URL={agent}",
+        ]
         address = f"http://127.0.0.1:{free_port()}/{way}"
         limits = ["--max-first-content", "100s", "--max-gap", "100s", "--max-total", "100s"]
         report = a2alab("trace", address, QUESTION, "--protocol", "ai-sdk", *start, *limits)[1]

@@ -79,7 +79,9 @@ def mocked():
     every_rule = [page["rule"] for page in a2alab("explain")[1]["rules"]]
     # The `request-` rules judge clients and the `card-` rules cards. `event-order` is not for A2A.
     on_streams = [rule for rule in every_rule if not rule.startswith(("request-", "card-"))]
-    faults = [rule for rule in on_streams if rule not in UNMIRRORED | NEED_SEVERAL_CALLS | {"event-order"}]
+    faults = [
+        rule for rule in on_streams if rule not in UNMIRRORED | NEED_SEVERAL_CALLS | {"event-order"}
+    ]
     streams = []
     with contextlib.ExitStack() as stack:
         for flags in [[], *(["--fault", fault] for fault in faults)]:

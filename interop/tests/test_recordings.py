@@ -90,7 +90,8 @@ def test_an_mcp_session_replays_again_and_again(mode, json_response, tmp_path):
 
 def test_embeddings_are_recorded_too(tmp_path):
     """The service's command asks for them before it starts its agent."""
-    embed = "import openai; print(openai.OpenAI().embeddings.create(model='m', input='{}').data[0].embedding[0])"
+    create = "openai.OpenAI().embeddings.create(model='m', input='{}')"
+    embed = f"import openai; print({create}.data[0].embedding[0])"
 
     def suite(url, text):
         script = f'{PYTHON_V1} -c "{embed.format(text)}" > vector && exec {BINARY} mock --port $PORT'

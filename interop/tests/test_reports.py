@@ -61,7 +61,7 @@ def test_html_shows_hostile_text_as_text_in_light_and_dark(browser, reports):
             page.on("request", lambda request, requests=requests: requests.append(request.url))
             page.goto((reports / "r.html").as_uri())
             assert requests == [page.url]
-            assert page.locator("script, img, a, [onerror]").count() == 0
+            assert page.locator("script, img, a:not([href^='#page-']), [onerror]").count() == 0
             assert page.title().startswith("a2alab ")
             assert "<script>document.title='owned'</script>" in page.locator("main").inner_text()
             assert page.locator(".plot .series").count() == 2
@@ -79,8 +79,10 @@ class Prose(HTMLParser):
         self.tags, self.text, self.in_code = set(), "", False
         self.feed(html)
 
-    def handle_starttag(self, tag, _):
-        self.tags.add(tag)
+    def handle_starttag(self, tag, attributes):
+        # A report links to its own parts.
+        if not dict(attributes).get("href", "").startswith("#page-"):
+            self.tags.add(tag)
         self.in_code |= tag == "code"
 
     def handle_endtag(self, tag):

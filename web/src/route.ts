@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 import { takeToken } from "./api";
 
-type View = "start" | "demo" | "latest" | "chat" | "run" | "compare" | "report";
+type View = "start" | "demo" | "latest" | "chat" | "runs" | "run" | "compare" | "compare-files" | "report";
 
 const read = () => {
   const [view = "", ...ids] = location.hash.slice(2).split("/");

@@ -7,10 +7,11 @@ import type { Overview, Trouble } from "./types";
 /** Changes that come faster than this are taken together. */
 const FRAME_MS = 50;
 const RETRY_MS = 2000;
+const COMPLAINT_MS = 12_000;
 
 export const overview = signal<Overview | null>(null);
 export const outage = signal<Refusal | null>(null);
-export const complaint = signal<Trouble | null>(null);
+export const complaints = signal<Trouble[]>([]);
 
 export async function followServer(): Promise<never> {
   for (;;) {
@@ -30,6 +31,16 @@ export async function followServer(): Promise<never> {
 
 /** Runs what the user asked for, and tells them if it fails. */
 export function attempt(action: () => Promise<unknown>): void {
-  complaint.value = null;
-  action().catch((error: unknown) => (complaint.value = Refusal.of(error)));
+  complaints.value = [];
+  action().catch((error: unknown) => complain(Refusal.of(error)));
+}
+
+/** Shows `trouble` for a while, beside any others. */
+export function complain(trouble: Trouble): void {
+  complaints.value = [...complaints.value, trouble];
+  setTimeout(() => dismiss(trouble), COMPLAINT_MS * complaints.value.length);
+}
+
+export function dismiss(trouble: Trouble): void {
+  complaints.value = complaints.value.filter((other) => other !== trouble);
 }

@@ -118,6 +118,13 @@ impl Exchange {
         }
     }
 
+    /// Replaces the open response's timeout with one that counts from now.
+    pub fn set_time_left(&self, time_left: Duration) {
+        if let Some(recording) = &self.recording {
+            recording.set_time_left(time_left);
+        }
+    }
+
     /// Returns whether the response's last record has yet to be read.
     pub fn is_open(&self) -> bool {
         self.recording.is_some()

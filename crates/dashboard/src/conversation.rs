@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use a2alab_client::api::{Agent, Approval, Event, Reply, State};
+use a2alab_client::api::{
+    Agent, Approval, Error, ErrorKind, Event, Message, Receipt, Reply, State,
+};
 use a2alab_runner::Problem;
 use tokio::sync::Notify;
 
@@ -15,7 +17,13 @@ const MAX_NOTES: usize = 100;
 /// A connected agent, and the messages that were sent to it.
 pub(crate) struct Conversation {
     pub agent: Agent,
+    /// The agent wants a credential, or refuses the one that it gets.
+    pub is_refused: bool,
+    /// How often the conversation was started anew.
+    pub restarts: u64,
     pub context_id: Option<String>,
+    /// The reply that the next message follows, even if a turn has failed since.
+    last_reply: Option<Reply>,
     pub turns: Vec<ConversationTurn>,
 }
 
@@ -36,6 +44,8 @@ pub(crate) struct ConversationTurn {
     pub runs: Vec<Id>,
     /// How the turn ended. It is `None` while the agent is still replying.
     pub result: Option<Result<Reply, Problem>>,
+    /// The user has asked for it to stop.
+    pub is_canceled: bool,
     /// Asks the task that reads the reply to cancel the turn.
     pub cancel: Arc<Notify>,
 }
@@ -59,9 +69,41 @@ impl Conversation {
     pub fn new(agent: Agent) -> Self {
         Self {
             agent,
+            is_refused: false,
+            restarts: 0,
             context_id: None,
+            last_reply: None,
             turns: Vec::new(),
         }
+    }
+
+    /// Forgets the turns, so that the next message starts a new context.
+    pub fn restart(&mut self) {
+        *self = Self {
+            is_refused: self.is_refused,
+            restarts: self.restarts + 1,
+            ..Self::new(self.agent.clone())
+        };
+    }
+
+    /// Gives `message` the conversation's context, and the task that waits for it.
+    pub fn continued_by(&self, mut message: Message) -> Message {
+        if let Some(reply) = &self.last_reply {
+            message = message.after(reply);
+        }
+        message.prompt.ids.context.clone_from(&self.context_id);
+        message
+    }
+
+    /// Returns whether the next message goes to a task that has asked for it.
+    pub fn awaits_reply(&self) -> bool {
+        let state = self.last_reply.as_ref().and_then(|reply| reply.state);
+        state.is_some_and(State::waits_for_user)
+    }
+
+    /// Returns the replies of the turns that had one.
+    pub fn replies(&self) -> impl Iterator<Item = &Reply> {
+        self.turns.iter().filter_map(ConversationTurn::reply)
     }
 
     /// Fails if the agent is still replying.
@@ -76,8 +118,9 @@ impl Conversation {
     }
 
     /// Cancels the latest turn.
-    pub fn cancel(&self) {
-        if let Some(turn) = self.turns.last() {
+    pub fn cancel(&mut self) {
+        if let Some(turn) = self.turns.last_mut().filter(|turn| turn.result.is_none()) {
+            turn.is_canceled = true;
             turn.cancel.notify_one();
         }
     }
@@ -116,19 +159,43 @@ impl Conversation {
         turn.tools.push(format!("{tool}: {decision}"));
     }
 
-    /// Ends the latest turn, and keeps the reply's context for the next message.
-    pub fn finish_turn(&mut self, result: Result<Reply, Problem>) {
+    /// Ends the latest turn, and keeps what the next message needs in order to follow it.
+    pub fn finish_turn(&mut self, result: Result<Reply, Error>, receipt: Option<Receipt>) {
+        match &result {
+            Ok(reply) => {
+                self.is_refused = false;
+                self.keep_context(reply.context_id.as_ref());
+                self.last_reply = Some(reply.clone());
+            }
+            Err(error) => self.note_failure(error, receipt),
+        }
         let Some(turn) = self.turns.last_mut() else {
             return;
         };
         if let Ok(reply) = &result {
-            if reply.context_id.is_some() {
-                self.context_id.clone_from(&reply.context_id);
-            }
             turn.state = reply.state;
         }
         turn.approval = None;
-        turn.result = Some(result);
+        turn.result = Some(result.map_err(Problem::from));
+    }
+
+    /// A task still waits for a message that never reached it. One that took or refused it does not.
+    fn note_failure(&mut self, error: &Error, receipt: Option<Receipt>) {
+        self.is_refused |= error.kind() == ErrorKind::CredentialsRefused;
+        if let Some(Receipt::Task(ids)) = &receipt {
+            self.keep_context(ids.context.as_ref());
+        }
+        if receipt.is_some()
+            && let Some(reply) = &mut self.last_reply
+        {
+            reply.state = None;
+        }
+    }
+
+    fn keep_context(&mut self, id: Option<&String>) {
+        if let Some(id) = id {
+            self.context_id = Some(id.clone());
+        }
     }
 }
 

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use a2alab_capture::{Record, Request};
-use a2alab_check::report::Run;
+use a2alab_check::report::{Run, RunOutcome};
+use a2alab_check::rules::lifecycle::no_terminal_state;
 use a2alab_check::safe;
 use a2alab_wire::a2a::request::{Operation, ParsedRequest};
+use a2alab_wire::state::State;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -37,7 +39,7 @@ pub(crate) enum ExchangeOrigin {
 
 /// One request and its response, which the page lists as a run.
 pub(crate) struct StoredExchange {
-    /// The name of the file or of the agent.
+    /// The name of the agent, or the path of the file.
     pub label: String,
     pub origin: ExchangeOrigin,
     /// How its file was read, which the records do not show.
@@ -50,10 +52,20 @@ pub(crate) struct StoredExchange {
     pub version: u64,
     /// `None` while the exchange is under way.
     pub finished: Option<Finished>,
-    /// The name of its file, and its place in it from 1.
-    pub place: Option<(Arc<str>, u64)>,
+    pub place: Option<FilePlace>,
+    /// Its stream was left because the user canceled the task.
+    pub is_canceled: bool,
     /// A tap saw a service make it, or it is no message to an agent.
     pub is_inner: bool,
+}
+
+/// Where in a file an exchange is.
+#[derive(Clone, Copy)]
+pub(crate) struct FilePlace {
+    /// The file is known by the id of its first run.
+    pub file: Id,
+    /// It counts from 1.
+    pub number: u64,
 }
 
 /// What is known of an exchange once it is over.
@@ -86,6 +98,7 @@ impl StoredExchange {
             version: 1,
             finished: None,
             place: None,
+            is_canceled: false,
             is_inner: false,
         }
     }
@@ -106,6 +119,32 @@ impl StoredExchange {
             new.verdict = old.verdict;
             new.tree = old.tree;
         }
+    }
+
+    /// Notes that the task was canceled at the user's wish, so that leaving its stream was no fault.
+    pub fn note_cancel(&mut self) {
+        let run = self.finished.as_ref().map(|finished| &*finished.run);
+        let Some(run) = run.filter(|run| run.outcome() == RunOutcome::Interrupted) else {
+            return;
+        };
+        let mut run = Run {
+            state: Some(State::Canceled.to_string()),
+            error: None,
+            ..run.clone()
+        };
+        run.findings
+            .retain(|finding| !finding.is(&no_terminal_state::RULE));
+        self.finished = Some(Finished::new(run));
+        self.is_canceled = true;
+        self.version += 1;
+    }
+
+    /// Returns whether it, or the trace that it is in, has failed or has a warning.
+    pub fn is_faulty(&self) -> bool {
+        self.finished.as_ref().is_some_and(|finished| {
+            let of_trace = finished.tree.as_ref().map(|tree| &tree.verdict);
+            of_trace.unwrap_or(&finished.verdict.brief).is_faulty()
+        })
     }
 
     /// Returns when the request was sent, if the records say.

@@ -103,15 +103,18 @@ impl FinishedCalls {
         let mut live_calls = HashMap::new();
         let mut calls = Self::default();
         for (id, exchange) in exchanges {
-            let (source, number) = exchange.place.clone().unwrap_or_else(|| {
-                let count = live_calls.entry(&exchange.label).or_insert(0);
-                *count += 1;
-                (exchange.label.as_str().into(), *count)
-            });
+            let number = exchange.place.map_or_else(
+                || {
+                    let count = live_calls.entry(&exchange.label).or_insert(0);
+                    *count += 1;
+                    *count
+                },
+                |place| place.number,
+            );
             if let Some(finished) = &exchange.finished {
                 calls.runs.push((*id, finished.run.clone()));
                 calls.places.push(SavedCall {
-                    source,
+                    source: exchange.label.as_str().into(),
                     number,
                     summary: finished.run.details.summary.clone(),
                 });

@@ -5,8 +5,10 @@
 //!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
+mod advice;
 mod call_tree;
 mod conversation;
+mod credentials;
 mod demo;
 mod exchange;
 mod guard;
@@ -44,6 +46,8 @@ pub struct DashboardOptions {
     pub options: Options,
     /// The files and folders to show and to watch. Nothing else on disk is read.
     pub paths: Vec<PathBuf>,
+    /// The folder that gets a capture of each run that is recorded here.
+    pub save: Option<PathBuf>,
     /// An agent to connect to at once.
     pub agent: Option<Settings>,
     /// The HTTP settings for agents that the page connects to. Their address and credentials are
@@ -68,10 +72,11 @@ pub async fn start(
 ) -> Result<Dashboard, Problem> {
     let mut options = launch.options;
     options.limits.artifacts = Limits::FEWER_ARTIFACTS;
-    let state = Arc::new(DashboardState::new(options, launch.reach));
+    let state = Arc::new(DashboardState::new(options, launch.reach, launch.save));
     let watcher = PathWatcher::new(state.clone(), launch.paths)?;
     if let Some(settings) = launch.agent {
-        state.add_chat(Agent::with_settings(settings).await?);
+        let id = state.add_chat(Agent::with_settings(settings).await?);
+        credentials::check(&state, id).await?;
     }
     let mut servers = if launch.with_demo {
         demo::start(&state).await?

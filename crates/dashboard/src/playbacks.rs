@@ -24,6 +24,7 @@ pub(crate) struct CachedPlayback {
     id: Id,
     pub version: u64,
     pub source_notes: Vec<String>,
+    pub is_canceled: bool,
     /// `None` while the exchange is under way.
     pub verdict: Option<Arc<Verdict>>,
     pub tree: Option<Arc<CallTree>>,
@@ -81,6 +82,7 @@ impl CachedPlayback {
             id,
             version: exchange.version,
             source_notes: exchange.source_notes.clone(),
+            is_canceled: exchange.is_canceled,
             verdict,
             tree: finished.and_then(|finished| finished.tree.clone()),
             playback: Arc::new(playback),

@@ -1,6 +1,7 @@
 //! The state that the routes and the background tasks share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use serde::Serialize;
 use tokio::sync::watch;
 
 use crate::conversation::Conversation;
-use crate::exchange::StoredExchange;
+use crate::exchange::{FilePlace, StoredExchange};
 use crate::id::Id;
 use crate::judge::JointJudge;
 use crate::playbacks::{CachedPlayback, PlaybackCache};
@@ -27,6 +28,8 @@ pub(crate) struct DashboardState {
     pub options: Arc<Options>,
     /// The HTTP settings for agents that the page connects to.
     pub http_settings: Option<Settings>,
+    /// The folder that gets a capture of each run that is recorded here.
+    pub save_folder: Option<PathBuf>,
     playbacks: Mutex<PlaybackCache>,
     judge: Mutex<JointJudge>,
     data: watch::Sender<DashboardData>,
@@ -43,7 +46,11 @@ pub(crate) struct DashboardData {
     pub chats: BTreeMap<Id, Conversation>,
     /// The folders that are watched.
     pub folders: Vec<PathBuf>,
-    /// Says why a watched path cannot be shown.
+    /// Some files of those folders are not held.
+    pub has_gaps: bool,
+    /// The names of the captures that were saved here. Their runs are held already.
+    pub own_files: HashSet<OsString>,
+    /// Says why a path cannot be shown or written.
     pub path_problems: BTreeMap<PathBuf, Problem>,
     pub demo: Option<Demo>,
 }
@@ -59,7 +66,11 @@ pub(crate) struct Demo {
 }
 
 impl DashboardState {
-    pub fn new(options: Options, http_settings: Option<Settings>) -> Self {
+    pub fn new(
+        options: Options,
+        http_settings: Option<Settings>,
+        save_folder: Option<PathBuf>,
+    ) -> Self {
         let data = DashboardData {
             revision: 1,
             ..DashboardData::default()
@@ -67,6 +78,7 @@ impl DashboardState {
         Self {
             options: Arc::new(options),
             http_settings,
+            save_folder,
             playbacks: Mutex::default(),
             judge: Mutex::default(),
             data: watch::Sender::new(data),
@@ -133,6 +145,8 @@ impl DashboardData {
     fn extent(&self) -> Extent {
         if self.folders.is_empty() {
             Extent::Selection
+        } else if self.has_gaps {
+            Extent::WithGaps
         } else {
             Extent::Whole
         }
@@ -147,6 +161,25 @@ impl DashboardData {
         let id = self.next_id();
         self.exchanges.insert(id, exchange);
         id
+    }
+
+    /// Stores the exchanges of one file, and puts their ids in `ids`. Those that it has already are
+    /// used again, so that open pages keep their runs.
+    pub fn store_file(&mut self, ids: &mut Vec<Id>, exchanges: Vec<StoredExchange>) {
+        for id in ids.iter().skip(exchanges.len()) {
+            self.exchanges.remove(id);
+        }
+        ids.resize_with(exchanges.len(), || self.next_id());
+        for ((id, mut exchange), number) in ids.iter().zip(exchanges).zip(1..) {
+            exchange.place = Some(FilePlace {
+                file: ids[0],
+                number,
+            });
+            if let Some(old) = self.exchanges.remove(id) {
+                exchange.succeed(old);
+            }
+            self.exchanges.insert(*id, exchange);
+        }
     }
 
     pub fn exchange(&self, id: Id) -> Result<&StoredExchange, Problem> {

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use a2alab_client::api;
-use a2alab_client::api::{Event, Message, TurnOptions};
+use a2alab_client::api::{Event, Message, Receipt, State, TurnOptions};
 use a2alab_runner::Problem;
-use a2alab_wire::a2a::request::Waiting;
 use a2alab_wire::a2a::types;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
 use crate::conversation::ConversationTurn;
 use crate::exchange::ExchangeOrigin;
@@ -16,11 +15,7 @@ use crate::sources::LiveRecorder;
 use crate::state::DashboardState;
 
 /// Sends `message` to the agent of chat `id`, and spawns the task that reads the reply.
-pub(crate) fn start(
-    state: &Arc<DashboardState>,
-    id: Id,
-    mut message: Message,
-) -> Result<(), Problem> {
+pub(crate) fn start(state: &Arc<DashboardState>, id: Id, message: Message) -> Result<(), Problem> {
     let text = types::text_of(&message.prompt.parts);
     let files = file_names(&message);
     let cancel = Arc::<Notify>::default();
@@ -28,10 +23,7 @@ pub(crate) fn start(
         let chat = data.chat_mut(id)?;
         chat.require_idle()?;
         api::require_parts(&message.prompt.parts, chat.agent.wire_protocol())?;
-        message.prompt.ids.context = chat.context_id.clone();
-        if let Some(last_reply) = chat.turns.last().and_then(ConversationTurn::reply) {
-            message = message.after(last_reply);
-        }
+        let message = chat.continued_by(message);
         chat.turns.push(ConversationTurn {
             text: chat.agent.client.masked(&text),
             files,
@@ -47,18 +39,14 @@ pub(crate) fn start(
         ExchangeOrigin::Chat { chat: id },
         &text,
     );
-    let waiting = if agent.client.streams() {
-        Waiting::Stream
-    } else {
-        Waiting::Block
-    };
+    let (on_receipt, receipt) = oneshot::channel();
     let options = TurnOptions {
-        awaits_decisions: true,
         on_record: Some(recorder.into_callback()),
-        on_receipt: None,
+        on_receipt: Some(on_receipt),
+        ..TurnOptions::attended()
     };
-    let turn = agent.start_turn_with(message, waiting, options);
-    tokio::spawn(read_reply(state.clone(), id, turn, cancel));
+    let turn = agent.start_turn_with(message, agent.waiting(true), options);
+    tokio::spawn(read_reply(state.clone(), id, turn, cancel, receipt));
     Ok(())
 }
 
@@ -71,7 +59,13 @@ fn file_names(message: &Message) -> Vec<String> {
 }
 
 /// Applies each event of `turn` to the latest turn of chat `id`, until the turn ends.
-async fn read_reply(state: Arc<DashboardState>, id: Id, mut turn: api::Turn, cancel: Arc<Notify>) {
+async fn read_reply(
+    state: Arc<DashboardState>,
+    id: Id,
+    mut turn: api::Turn,
+    cancel: Arc<Notify>,
+    mut receipt: oneshot::Receiver<Receipt>,
+) {
     loop {
         let event = tokio::select! {
             event = turn.next() => event,
@@ -93,10 +87,18 @@ async fn read_reply(state: Arc<DashboardState>, id: Id, mut turn: api::Turn, can
             }
         });
     }
-    let result = turn.reply().await.map_err(Problem::from);
+    let result = turn.reply().await;
     state.update(|data| {
-        if let Some(chat) = data.chats.get_mut(&id) {
-            chat.finish_turn(result);
+        let Some(chat) = data.chats.get_mut(&id) else {
+            return;
+        };
+        chat.finish_turn(result, receipt.try_recv().ok());
+        if let Some(turn) = chat.turns.last()
+            && turn.is_canceled
+            && turn.state == Some(State::Canceled)
+            && let Some(exchange) = turn.runs.last().and_then(|run| data.exchanges.get_mut(run))
+        {
+            exchange.note_cancel();
         }
     });
 }

@@ -1,5 +1,7 @@
 //! The verdict on a finished exchange, alone or beside the others.
 
+use std::cmp::Reverse;
+
 use a2alab_check::report::{Finding, Run, RunOutcome, Severity};
 use a2alab_check::traces::Trace;
 use a2alab_report::sheet::Tone;
@@ -27,10 +29,12 @@ pub(crate) struct Verdict {
 #[schemars(rename = "Outcome")]
 pub(crate) struct RunVerdict {
     tone: Tone,
-    /// `passed`, `failed` or `interrupted`.
+    /// `passed`, `failed`, `interrupted` or `canceled`.
     word: &'static str,
     /// Such as "2 errors, 1 warning".
     tally: String,
+    /// Those that gave an error or a warning, the most severe first.
+    rules: Vec<&'static str>,
     state: Option<String>,
     total_ms: Option<f64>,
 }
@@ -64,16 +68,42 @@ impl RunVerdict {
         Self::new(trace.root(), outcome, findings)
     }
 
+    /// Returns whether it has failed or has a warning.
+    pub fn is_faulty(&self) -> bool {
+        matches!(self.tone, Tone::Bad | Tone::Warning)
+    }
+
+    /// Says that the user canceled the task, unless there is a fault to report.
+    pub fn after_cancel(self) -> Self {
+        if self.is_faulty() {
+            return self;
+        }
+        Self {
+            tone: Tone::Quiet,
+            word: "canceled",
+            ..self
+        }
+    }
+
     fn new<'a>(
         run: &Run,
         outcome: RunOutcome,
         findings: impl Iterator<Item = &'a Finding>,
     ) -> Self {
-        let severities: Vec<_> = findings.map(|finding| finding.severity).collect();
+        let mut findings: Vec<_> = findings.collect();
+        findings.sort_by_key(|finding| Reverse(finding.severity));
+        let mut rules = Vec::new();
+        for finding in &findings {
+            if finding.severity > Severity::Note && !rules.contains(&finding.rule) {
+                rules.push(finding.rule);
+            }
+        }
+        let severities: Vec<_> = findings.iter().map(|finding| finding.severity).collect();
         let has_warning = severities.contains(&Severity::Warning);
         let tone = match outcome {
             RunOutcome::Failed => Tone::Bad,
-            RunOutcome::Passed if has_warning => Tone::Warning,
+            _ if severities.contains(&Severity::Error) => Tone::Bad,
+            _ if has_warning => Tone::Warning,
             RunOutcome::Passed => Tone::Good,
             RunOutcome::Interrupted => Tone::Quiet,
         };
@@ -82,6 +112,7 @@ impl RunVerdict {
             word: outcome.name(),
             tally: Severity::tally(severities.into_iter())
                 .unwrap_or_else(|| "no findings".to_owned()),
+            rules,
             state: run.state.clone(),
             total_ms: run.metrics.total.map(|total| millis(total.0)),
         }

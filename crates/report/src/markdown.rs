@@ -58,14 +58,19 @@ pub(crate) fn render(sheet: &Sheet<'_>) -> String {
     }
     if let Some(overview) = &sheet.overview {
         put!(out, "\n**{}**\n", sentence(&overview.verdict));
-        write_table(&overview.table, SIZE_LIMITS[0], &mut out);
+        write_table(&overview.table.failures_first(), SIZE_LIMITS[0], &mut out);
     }
-    write_pages(&sheet.pages, &mut out);
+    let pages: Vec<_> = sheet
+        .failures_first()
+        .into_iter()
+        .map(|(_, page)| page)
+        .collect();
+    write_pages(&pages, &mut out);
     out
 }
 
 /// Writes the pages in as much detail as fits. If even the briefest do not, some are left out.
-fn write_pages(pages: &[SheetPage<'_>], out: &mut String) {
+fn write_pages(pages: &[&SheetPage<'_>], out: &mut String) {
     let room = MAX_LENGTH.saturating_sub(out.len());
     let mut rendered: Vec<String> = Vec::new();
     for limits in SIZE_LIMITS {
@@ -76,10 +81,8 @@ fn write_pages(pages: &[SheetPage<'_>], out: &mut String) {
         }
     }
 
-    let mut failures_first: Vec<_> = pages.iter().zip(rendered).collect();
-    failures_first.sort_by_key(|(page, _)| page.verdict.tone != Tone::Bad);
     let mut left_out = 0;
-    for (_, markdown) in failures_first {
+    for markdown in rendered {
         if out.len() + markdown.len() <= MAX_LENGTH {
             out.push_str(&markdown);
         } else {
@@ -175,7 +178,7 @@ fn render_block(block: &SheetBlock<'_>, limits: SizeLimits) -> String {
 fn write_prose(text: &str, limits: SizeLimits, out: &mut String) {
     // One byte more than fits is kept, so that the fence still says that the text was cut.
     let start = &text[..text.ceil_char_boundary(limits.bytes + 1)];
-    let wrapped = FENCE_VIEW.hanging(&safe::block(start), 0);
+    let wrapped = FENCE_VIEW.hanging(&safe::prose(start), 0);
     write_fence("text", &wrapped, limits, out);
 }
 

@@ -1,7 +1,7 @@
 //! The results of running suites. These types define the JSON that `a2alab test` writes.
 
 use a2alab_check::count_of;
-use a2alab_check::report::{Metric, Millis};
+use a2alab_check::report::{Metric, Millis, Run};
 use a2alab_replay::folder::FolderChanges;
 use a2alab_runner::Exit;
 use schemars::JsonSchema;
@@ -60,6 +60,9 @@ pub struct CaseResult {
     pub capture: Option<String>,
     /// For a failure, the end of each service's output.
     pub logs: Vec<ServiceLog>,
+    /// The last reply of the first attempt that failed.
+    #[serde(skip)]
+    pub last_reply: Option<Box<Run>>,
     #[serde(skip)]
     pub(crate) baseline_coverage: BaselineCoverage,
     /// A request had no recording, which nothing excuses.

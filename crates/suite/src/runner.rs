@@ -198,11 +198,13 @@ impl SuiteRunner<'_> {
             result.passes += 1;
         }
         let has_replies = !attempt.runs.is_empty();
+        let last_reply = attempt.runs.pop().filter(|_| !has_passed);
         let written = attempt.finish();
         let pass = (has_passed && has_replies).then(|| PassedCapture::open(&capture, written));
         // The result shows the first attempt that failed.
         if result.failures.is_empty() && (self.keeps_all || !has_passed) {
             result.failures = failures;
+            result.last_reply = last_reply.map(Box::new);
             result.capture = Some(capture.display().to_string());
         } else if !self.keeps_all {
             _ = std::fs::remove_file(&capture);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use a2alab_capture::mask::Mask;
 use a2alab_chaos::TrialTaps;
-use a2alab_check::report::Millis;
+use a2alab_check::report::{Millis, Run};
 use a2alab_http::Settings;
 use a2alab_proxy::Recording;
 use a2alab_replay::Matching;
@@ -173,6 +173,30 @@ impl<'a> VariantRun<'a> {
         for text in failure_texts.chain(&mut result.notes) {
             *text = self.masked(text);
         }
+        if let Some(reply) = &mut result.last_reply {
+            self.mask_reply(reply);
+        }
+    }
+
+    /// Masks the texts of a reply that a report shows.
+    fn mask_reply(&self, reply: &mut Run) {
+        let has_secret = |text: &str| self.mask.text(text) != text;
+        for finding in &mut reply.findings {
+            finding.message = self.masked(&finding.message);
+            // An excerpt may cut a secret, which then cannot be recognised.
+            let answer = &reply.answer;
+            finding
+                .excerpts
+                .retain(|excerpt| !has_secret(answer) && !has_secret(&excerpt.text));
+        }
+        let optional = [
+            &mut reply.message,
+            &mut reply.status_message,
+            &mut reply.text_before_failure,
+        ];
+        for text in optional.into_iter().flatten().chain([&mut reply.answer]) {
+            *text = self.masked(text);
+        }
     }
 }
 
@@ -226,6 +250,7 @@ pub(crate) fn new_result(
         notes: Vec::new(),
         capture: None,
         logs: Vec::new(),
+        last_reply: None,
         baseline_coverage: BaselineCoverage::default(),
         has_a_miss: false,
     }

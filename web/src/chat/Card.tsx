@@ -57,7 +57,7 @@ export function Card({ card, protocol }: { card: CardReport | null; protocol: st
 function laidOut({ field, fix, ...finding }: CardFinding): FindingView {
   const tone = ({ error: "bad", warning: "warning", note: "quiet" } as const)[finding.severity];
   const notes = Object.entries({ field, fix }).map(([name, text]) => ({ name, text }));
-  return { ...finding, tone, notes, events: [], excerpts: [], began_in: null };
+  return { ...finding, tone, notes, events: [], covered: [], excerpts: [], began_in: null };
 }
 
 function SkillRow({ skill: { id, name, description, tags } }: { skill: Skill }) {

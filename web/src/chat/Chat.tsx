@@ -9,12 +9,14 @@ import { Tabs } from "../parts/Tabs";
 import { useFollowing } from "../parts/useFollowing";
 import { go } from "../route";
 import { Inspector } from "../run/Inspector";
+import { hasFailed } from "../shell/requests";
 import { attempt } from "../store";
 import type { CardReport, ChatView, Reset, RunSummary } from "../types";
 import { useLoaded } from "../useLoaded";
 import { Card } from "./Card";
 import { Composer, send } from "./Composer";
 import { History } from "./History";
+import { Token } from "./Token";
 import { Turn } from "./Turn";
 
 const SIDES = ["Stream", "Card", "History"] as const;
@@ -28,9 +30,13 @@ export function Chat({ chat, runs }: { chat: ChatView; runs: RunSummary[] }) {
   const chosen = choice?.turns === turns.length ? choice : undefined;
   const choose = (side: Side, run?: number) => setChoice({ side, run, turns: turns.length });
   const side = chosen?.side ?? (turns.length > 0 ? "Stream" : "Card");
-  const shownId = chosen?.run ?? turns.flatMap((turn) => turn.runs).at(-1);
+  const lastIds = turns.findLast((turn) => turn.runs.length > 0)?.runs ?? [];
+  // The stream that broke says more than the attempts to follow its task.
+  const broken = runs.find((run) => lastIds.includes(run.id) && hasFailed(run));
+  const shownId = chosen?.run ?? broken?.id ?? lastIds.at(-1);
   const shown = runs.find((run) => run.id === shownId);
   const scroller = useFollowing();
+  const [asksForToken, setAsksForToken] = useState(false);
 
   const restart = () => attempt(() => post(`chats/${id}/reset`, { forgets: false } satisfies Reset));
   const disconnect = () => attempt(() => remove(`chats/${id}`).then(() => go("start")));
@@ -43,10 +49,12 @@ export function Chat({ chat, runs }: { chat: ChatView; runs: RunSummary[] }) {
             <p class="cut">{chat.url}</p>
           </div>
           <span class="actions">
+            <IconButton icon="lock" label="Change the token" onClick={() => setAsksForToken(!asksForToken)} />
             <IconButton icon="plus" label="New conversation" onClick={restart} />
             <IconButton icon="close" label="Disconnect" onClick={disconnect} />
           </span>
         </header>
+        {(asksForToken || chat.is_refused) && <Token chat={chat} onChanged={() => setAsksForToken(false)} />}
         <div class="turns" ref={scroller} role="log" aria-busy={turns.at(-1)?.is_open}>
           {chat.notices.map((notice) => (
             <p class="remark">{notice}</p>
@@ -87,7 +95,10 @@ function Openers({ chat, card }: { chat: number; card?: CardReport | null }) {
     <Empty icon="agent" title="Say something">
       {examples.length > 0 ? "Or try an example from its card:" : "Each reply is checked as it streams in."}
       {examples.map((text) => (
-        <button class="opener" onClick={() => attempt(() => send(chat, text))}>
+        <button
+          class="opener"
+          onClick={({ detail: clicks }) => clicks < 2 && attempt(() => send(chat, text))}
+        >
           {text}
         </button>
       ))}

@@ -1,10 +1,12 @@
-import { useState } from "preact/hooks";
 import { post, Refusal } from "../api";
 import { FileButton } from "../parts/FileButton";
 import { Icon, IconButton } from "../parts/Icon";
 import { useFocus } from "../parts/useFocus";
+import { useIsSettled } from "../parts/useIsSettled";
+import { useKeys } from "../parts/useKeys";
 import { attempt } from "../store";
 import type { ChatView, Outgoing, OutgoingFile } from "../types";
+import { useDraft } from "./draft";
 
 const MAX_FILES_MIB = 32;
 
@@ -30,32 +32,37 @@ function encoded(file: File): Promise<OutgoingFile> {
   });
 }
 
-export function Composer({ chat: { id, turns } }: { chat: ChatView }) {
-  const [text, setText] = useState("");
-  const [files, setFiles] = useState<File[]>([]);
-  const { is_open, awaits_reply, approval } = turns.at(-1) ?? {};
+export function Composer({ chat: { id, url, turns, awaits_reply } }: { chat: ChatView }) {
+  const { text, files, setText, setFiles } = useDraft(url);
+  const { is_open = false, is_canceled = false, approval } = turns.at(-1) ?? {};
+  const isSettled = useIsSettled(is_open);
   // The button that began a turn or decided a call is gone, and took the focus with it.
   const box = useFocus<HTMLTextAreaElement>(`${turns.length} ${approval?.id ?? ""}`);
   const cancel = () => attempt(() => post(`chats/${id}/cancel`));
+  useKeys({ Escape: is_open ? cancel : undefined });
   const submit = () => {
     if (is_open || (text.trim() === "" && files.length === 0)) return;
     setText("");
     setFiles([]);
     const restore = (error: unknown) => {
-      setText((typed) => typed || text);
+      setText(box.current?.value || text);
       setFiles(files);
       throw error;
     };
     attempt(() => send(id, text, files).catch(restore));
   };
   const press = (event: KeyboardEvent) => {
-    if (event.key === "Escape" && is_open) cancel();
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     submit();
   };
+  const takeFiles = (event: DragEvent) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    if (event.type === "drop") setFiles([...files, ...event.dataTransfer.files]);
+  };
   return (
-    <div class="composer">
+    <div class="composer" onDragOver={takeFiles} onDrop={takeFiles}>
       {files.length > 0 && (
         <div class="chips">
           {files.map((file) => (
@@ -90,6 +97,7 @@ export function Composer({ chat: { id, turns } }: { chat: ChatView }) {
         icon={is_open ? "stop" : "send"}
         label={is_open ? "Cancel" : "Send"}
         onClick={is_open ? cancel : submit}
+        isInactive={!isSettled || (is_open && is_canceled)}
       />
     </div>
   );

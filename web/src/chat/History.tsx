@@ -1,6 +1,5 @@
 /** The conversation as the agent holds it, which need not be what was streamed. */
 
-import { useReducer } from "preact/hooks";
 import { download, post } from "../api";
 import { Empty, TroubleNote } from "../parts/Notice";
 import { Panel } from "../parts/Panel";
@@ -10,12 +9,11 @@ import { useLoaded } from "../useLoaded";
 
 export function History({ chat: { id, turns } }: { chat: ChatView }) {
   const finished = turns.filter((turn) => !turn.is_open).length;
-  const [resets, countReset] = useReducer((count: number) => count + 1, 0);
-  const { value: history, trouble } = useLoaded<Held>(`chats/${id}/history`, `${finished} ${resets}`);
+  const { value: history, trouble } = useLoaded<Held>(`chats/${id}/history`, finished);
   const save = () => attempt(() => download(`chats/${id}/export`, "conversation.json"));
   const reset = () => {
     if (!confirm("Make the agent forget this conversation?")) return;
-    attempt(() => post(`chats/${id}/reset`, { forgets: true } satisfies Reset).then(countReset));
+    attempt(() => post(`chats/${id}/reset`, { forgets: true } satisfies Reset));
   };
   const tools = history && history.messages.length > 0 && (
     <>

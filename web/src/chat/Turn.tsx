@@ -1,12 +1,14 @@
 /** A message, and the reply as far as it has come. */
 
+import { useState } from "preact/hooks";
 import { download, post } from "../api";
 import { counted } from "../format";
 import { Chips } from "../parts/Chips";
 import { Icon } from "../parts/Icon";
 import { Markdown } from "../parts/Markdown";
 import { TroubleNote } from "../parts/Notice";
-import { Dot } from "../parts/Verdict";
+import { useIsSettled } from "../parts/useIsSettled";
+import { Mark } from "../parts/Verdict";
 import { attempt } from "../store";
 import type { Attachment, Decision, RunSummary, TurnView, WaitingCall } from "../types";
 
@@ -21,8 +23,9 @@ interface Props {
 }
 
 export function Turn({ path, index, turn, runs, shown, onShow }: Props) {
-  const { answer, progress, status_message, approval, attachments, trouble, is_open } = turn;
-  const isSilent = !is_open && !answer && !status_message && !trouble && attachments.length === 0;
+  const { answer, progress, status_message, approval, attachments, trouble, is_open, is_canceled } = turn;
+  const isSilent =
+    !is_open && !is_canceled && !answer && !status_message && !trouble && attachments.length === 0;
   return (
     <article class="turn">
       <div class="said">
@@ -31,9 +34,12 @@ export function Turn({ path, index, turn, runs, shown, onShow }: Props) {
       </div>
       <div class="reply">
         <Chips icon="tool" names={turn.tools} />
-        {is_open && !answer && !approval && <p class="progress">{progress || "Waiting for the agent"}</p>}
+        {is_open && !is_canceled && !answer && !approval && (
+          <p class="progress">{progress || "Waiting for the agent"}</p>
+        )}
         {answer && <Markdown text={answer} />}
         {status_message && <Markdown text={status_message} />}
+        {is_open && is_canceled && <p class="progress">Canceling</p>}
         {isSilent && <p class="remark">No answer came.</p>}
         {attachments.map((attachment, number) => (
           <Attached attachment={attachment} path={`${path}/turns/${index}/attachments/${number}`} />
@@ -52,7 +58,7 @@ export function Turn({ path, index, turn, runs, shown, onShow }: Props) {
               aria-pressed={id === shown}
               onClick={() => onShow(id)}
             >
-              <Dot outcome={outcome} /> {outcome?.tally ?? "streaming"}
+              <Mark outcome={outcome} /> {outcome?.tally ?? "streaming"}
             </button>
           ))}
           <small>{turn.state}</small>
@@ -63,8 +69,19 @@ export function Turn({ path, index, turn, runs, shown, onShow }: Props) {
 }
 
 function Approval({ call, path }: { call: WaitingCall; path: string }) {
-  const decide = (approves: boolean) =>
-    attempt(() => post(`${path}/decision`, { call: call.id, approves } satisfies Decision));
+  const [isDeciding, setDeciding] = useState(false);
+  const isInactive = !useIsSettled(call.id) || isDeciding;
+  const decide = (approves: boolean) => {
+    if (isInactive) return;
+    setDeciding(true);
+    const decision: Decision = { call: call.id, approves };
+    attempt(() =>
+      post(`${path}/decision`, decision).catch((error: unknown) => {
+        setDeciding(false);
+        throw error;
+      }),
+    );
+  };
   return (
     <section class="approval" aria-label="Tool call">
       <p>
@@ -72,10 +89,12 @@ function Approval({ call, path }: { call: WaitingCall; path: string }) {
       </p>
       {call.arguments && <pre>{call.arguments}</pre>}
       <div class="chips">
-        <button class="primary" onClick={() => decide(true)}>
+        <button class="primary" aria-disabled={isInactive} onClick={() => decide(true)}>
           Approve
         </button>
-        <button onClick={() => decide(false)}>Deny</button>
+        <button aria-disabled={isInactive} onClick={() => decide(false)}>
+          Deny
+        </button>
       </div>
     </section>
   );

@@ -4,7 +4,7 @@ import { duration, percent } from "../format";
 import { Empty } from "../parts/Notice";
 import { Panel } from "../parts/Panel";
 import { useNow } from "../parts/useNow";
-import { Dot } from "../parts/Verdict";
+import { Mark } from "../parts/Verdict";
 import { link } from "../route";
 import type { RunSummary } from "../types";
 
@@ -30,7 +30,7 @@ export function Tasks({ runs, caller }: { runs: RunSummary[]; caller: string }) 
         {bars.map(({ run, isHop, start, length }) => (
           <a key={run.id} href={link("run", run.id)} data-hop={isHop}>
             <span class="who">
-              <Dot outcome={run.outcome} /> {isHop ? caller : "You"} → {run.label}
+              <Mark outcome={run.outcome} /> {isHop ? caller : "You"} → {run.label}
             </span>
             <span class="lane">
               <span style={{ marginLeft: percent(start, longest), width: percent(length, longest) }} />

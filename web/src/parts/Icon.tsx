@@ -1,5 +1,6 @@
 const PATHS = {
   agent: "M4 5h16v11H10l-4 4v-4H4z",
+  alert: "M12 5v9M12 19v.01",
   attach: "M19 11l-7 7a4.5 4.5 0 01-6.5-6.5L13 4a3 3 0 014.5 4.5L10 16a1.5 1.5 0 01-2-2l6.5-6.5",
   check: "M5 12.5l4.5 4.5L19 7.5",
   close: "M6 6l12 12M18 6L6 18",
@@ -7,9 +8,11 @@ const PATHS = {
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   file: "M6 3h8l4 4v14H6zM14 3v4h4",
   hop: "M3 12a3 3 0 106 0 3 3 0 10-6 0M15 12a3 3 0 106 0 3 3 0 10-6 0M9 12h6",
+  list: "M9 6h11M9 12h11M9 18h11M4.5 6v.01M4.5 12v.01M4.5 18v.01",
   live: "M3 12h4l3-7 4 14 3-7h4",
   lock: "M6 11h12v9H6zM9 11V8a3 3 0 016 0v3",
   menu: "M4 7h16M4 12h16M4 17h16",
+  minus: "M6 12h12",
   pause: "M9 6v12M15 6v12",
   play: "M8 5.5v13l11-6.5z",
   plus: "M12 5v14M5 12h14",
@@ -30,10 +33,25 @@ export function Icon({ name }: { name: IconName }) {
   );
 }
 
-export function IconButton(props: { icon: IconName; label: string; onClick: () => void; class?: string }) {
-  const { icon, label, onClick, class: look = "ghost" } = props;
+interface ButtonProps {
+  icon: IconName;
+  label: string;
+  onClick: () => void;
+  class?: string;
+  /** Unlike a disabled button, it keeps the focus. */
+  isInactive?: boolean;
+}
+
+export function IconButton({ icon, label, onClick, class: look = "ghost", isInactive }: ButtonProps) {
   return (
-    <button type="button" class={`square ${look}`} aria-label={label} title={label} onClick={onClick}>
+    <button
+      type="button"
+      class={`square ${look}`}
+      aria-label={label}
+      title={label}
+      aria-disabled={isInactive}
+      onClick={isInactive ? undefined : onClick}
+    >
       <Icon name={icon} />
     </button>
   );

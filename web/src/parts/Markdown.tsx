@@ -1,6 +1,7 @@
 /** An agent's Markdown as elements. HTML in it stays text, and an image is named but never loaded. */
 
 import "./markdown.css";
+import { decodeHTMLStrict } from "entities/decode";
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
@@ -8,14 +9,6 @@ import { useMemo } from "preact/hooks";
 const MAX_DEPTH = 24;
 /** The lexer takes quadratic time on some text, so longer text is shown as it is. */
 const MAX_LENGTH = 40_000;
-const ENTITIES: Record<string, string> = {
-  amp: "&",
-  lt: "<",
-  gt: ">",
-  quot: '"',
-  "#39": "'",
-  nbsp: "\u00a0",
-};
 
 export function Markdown({ text }: { text: string }) {
   const content = useMemo(() => {
@@ -69,11 +62,12 @@ function one(token: MarkedToken, depth: number): ComponentChildren {
     case "br":
       return <br />;
     case "space":
+    case "def":
       return null;
     case "escape":
       return token.text;
     case "text":
-      return inner || token.text.replace(/&(#?\w+);/g, decoded);
+      return inner || token.raw.replace(/&#?\w+;/g, decoded);
     case "html":
       return token.block ? <p>{token.raw.trimEnd()}</p> : token.raw;
     default:
@@ -81,8 +75,11 @@ function one(token: MarkedToken, depth: number): ComponentChildren {
   }
 }
 
-const decoded = (written: string, name: string) =>
-  (Object.hasOwn(ENTITIES, name) && ENTITIES[name]) || written;
+/** An entity for a control character stays as it is written, since the server has escaped all others. */
+function decoded(entity: string): string {
+  const character = decodeHTMLStrict(entity);
+  return /[\p{Cc}\p{Bidi_Control}]/u.test(character) ? entity : character;
+}
 
 function anchor(href: string, text: ComponentChildren) {
   return (

@@ -2,7 +2,7 @@
 
 import "./answer.css";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { counted, grouped } from "../format";
+import { counted, duration, grouped } from "../format";
 import { Markdown } from "../parts/Markdown";
 import { Empty, TroubleNote } from "../parts/Notice";
 import { Panel } from "../parts/Panel";
@@ -10,16 +10,21 @@ import { Tabs } from "../parts/Tabs";
 import { useFollowing } from "../parts/useFollowing";
 import type { Beyond, ClientScreen, Moment, Screen, WordQuery } from "../types";
 import { useLoaded } from "../useLoaded";
-import { faults, type Focus } from "./focus";
+import { faultyChunks, type Focus } from "./focus";
 import { textAround, WordOrigin } from "./WordOrigin";
 
 const FORMS = ["Chunks", "Markdown", "Clients"] as const;
 
 export function Answer({ focus }: { focus: Focus }) {
-  const { after, selected, isLive } = focus;
+  const { after, atMs, selected, isLive } = focus;
   const [form, setForm] = useState<(typeof FORMS)[number]>("Chunks");
   const clients = form === "Clients";
-  const moment: Moment = { after, clients, around: clients ? null : (selected ?? (isLive ? null : 0)) };
+  const moment: Moment = {
+    after,
+    at_ms: after === 0 && atMs !== null ? Math.floor(atMs) : null,
+    clients,
+    around: clients ? null : (selected ?? (isLive ? null : 0)),
+  };
   const { value: screen, trouble, isStale } = useLoaded<Screen>(focus.path("screen", moment));
   const scroller = useFollowing(isLive && selected === null);
   useEffect(() => {
@@ -44,7 +49,9 @@ export function Answer({ focus }: { focus: Focus }) {
     <Panel
       title="Answer"
       class="answer"
-      note={after !== null && `after ${counted(after, "event")}`}
+      note={
+        after !== null && `${atMs === null ? "" : `at ${duration(atMs)}, `}after ${counted(after, "event")}`
+      }
       tools={tools}
     >
       <div class="body" ref={scroller} tabIndex={0} aria-busy={isStale}>
@@ -112,7 +119,7 @@ function Text({ screen, focus, isMarkdown, onPick }: TextProps & { isMarkdown: b
 function Chunks({ screen: { pieces }, focus, onPick }: TextProps) {
   const { selected, detail } = focus;
   const spans = useMemo(() => {
-    const tones = faults(detail);
+    const tones = faultyChunks(detail);
     return pieces.map(({ event, text }, index) => (
       <span data-index={index} data-event={event} class={event === selected ? "selected" : tones.get(event)}>
         {text}

@@ -22,8 +22,8 @@ export function Events({ focus }: { focus: Focus }) {
   const { scroller, measure, height, numbers, topOf } = useWindow(detail.events + 1, selected, isLive);
   const skip = Math.max(0, Math.floor((numbers[0] ?? 0) / PAGE) - 1) * PAGE;
   const rows = useLoaded<EventRow[]>(focus.path("events", { skip, take: 4 * PAGE })).value ?? [];
-  const { longest_gap: gap, marks } = detail.strip;
-  const longestWait = Math.max(gap ? gap.end - gap.start : 0, marks[0]?.position ?? 0);
+  const { longest_gap: gap } = detail.strip;
+  const longestWait = gap ? gap.end - gap.start : 0;
   const tones = faults(detail);
 
   const press = (event: KeyboardEvent) => {

@@ -4,13 +4,13 @@ import { Empty } from "../parts/Notice";
 import { Panel } from "../parts/Panel";
 import { link } from "../route";
 import type { FindingView } from "../types";
-import type { Focus } from "./focus";
+import { type Focus, leadsTo } from "./focus";
 
 export function Findings({ focus: { detail, selected, select, isLive } }: { focus: Focus }) {
   const { findings } = detail;
   // Not every finding has an event, and several may share one.
   const [chosen, setChosen] = useState<{ rule: string; at: number | null }>();
-  const atEvent = findings.filter(({ events }) => selected !== null && events.includes(selected));
+  const atEvent = findings.filter((finding) => leadsTo(finding, selected));
   const current = chosen?.at === selected ? chosen.rule : atEvent[0]?.rule;
   const choose = ({ rule, events: [first] }: FindingView) => {
     setChosen({ rule, at: first ?? selected });

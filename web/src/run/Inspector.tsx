@@ -3,6 +3,7 @@
 import "./inspector.css";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { download, remove, withQuery } from "../api";
+import { pairWith } from "../compare/sides";
 import { grouped } from "../format";
 import { IconButton } from "../parts/Icon";
 import { TroubleNote } from "../parts/Notice";
@@ -67,13 +68,15 @@ export function Inspector({ run, isInChat = false, event }: Props) {
   );
 }
 
-function Actions({ run: { id, origin, outcome }, mayClose }: { run: RunSummary; mayClose: boolean }) {
+function Actions({ run, mayClose }: { run: RunSummary; mayClose: boolean }) {
+  const { id, origin, outcome } = run;
+  const compare = () => (location.hash = pairWith(run, overview.value?.runs ?? []) ?? link("compare"));
   const save = () => attempt(() => download(`runs/${id}/capture`, `run-${id}.jsonl`));
   const close = () => attempt(() => remove(`runs/${id}`).then(() => go("start")));
   return (
     outcome && (
       <span class="actions">
-        <IconButton icon="compare" label="Compare with another run" onClick={() => go("compare", id)} />
+        <IconButton icon="compare" label="Compare with another run" onClick={compare} />
         {"chat" in origin && <IconButton icon="download" label="Save the capture" onClick={save} />}
         {mayClose && origin.kind !== "followed" && (
           <IconButton icon="close" label="Close the run" onClick={close} />
@@ -99,6 +102,7 @@ function Linked({ run, detail, event }: { run: RunSummary; detail: RunDetail; ev
     isLive,
     selected,
     after: playhead?.after ?? null,
+    atMs: playhead && detail.strip.is_timed ? playhead.position : null,
     path: (rest, query) => withQuery(`runs/${run.id}/${rest}`, { ...query, version: detail.version }),
     select(event) {
       setSelected(event);

@@ -85,9 +85,11 @@ export function Scrubber({ focus: { detail, selected, isLive }, started, playhea
     jump(playheadAt(strip, clamp((event.clientX - box.left) / box.width, 0, 1) * strip.length));
   };
   const press = (event: KeyboardEvent) => {
-    const to = stepped(event.key, after, events);
+    // The end is a step of its own, since it may come long after the last event.
+    const end = events + 1;
+    const to = stepped(event.key, playhead ? after : end, end);
     if (event.key === " ") setPlaying(!isPlaying);
-    else if (to !== undefined) jump(to < events ? { position: positionOf(strip, to), after: to } : null);
+    else if (to !== undefined) jump(to < end ? { position: positionOf(strip, to), after: to } : null);
     else return;
     event.preventDefault();
   };

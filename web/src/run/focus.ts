@@ -1,4 +1,4 @@
-import type { RunDetail } from "../types";
+import type { FindingView, RunDetail } from "../types";
 
 /** What the panels of one run share. */
 export interface Focus {
@@ -8,6 +8,8 @@ export interface Focus {
   selected: number | null;
   /** How many events had come at the moment that is shown. Null is the end. */
   after: number | null;
+  /** The time of that moment, if the run has times. */
+  atMs: number | null;
   select: (event: number) => void;
   /** A route of this run, at the version that `detail` is of. */
   path: (rest: string, query?: object) => string;
@@ -18,6 +20,18 @@ export function faults({ findings }: RunDetail): Map<number, string> {
   return new Map(
     findings.toReversed().flatMap(({ events: [first], tone }) => (first ? [[first, tone]] : [])),
   );
+}
+
+/** Whether `event` shows or explains a finding, or brought a part of its text. */
+export const leadsTo = ({ events, covered }: FindingView, event: number | null) =>
+  event !== null && (events.includes(event) || covered.includes(event));
+
+/** Like `faults`, and with every chunk of a faulty text. */
+export function faultyChunks(detail: RunDetail): Map<number, string> {
+  const chunks = detail.findings
+    .toReversed()
+    .flatMap(({ covered, tone }) => covered.map((event) => [event, tone] as const));
+  return new Map([...chunks, ...faults(detail)]);
 }
 
 /** The event that a key moves to, in a list or along a slider. */

@@ -5,7 +5,7 @@ import { useEffect, useState } from "preact/hooks";
 import { Icon, IconButton } from "../parts/Icon";
 import { Empty, TroubleNote } from "../parts/Notice";
 import { route } from "../route";
-import { complaint, outage, overview } from "../store";
+import { complaints, dismiss, outage, overview } from "../store";
 import { openCaptures } from "./captures";
 import { Brand, Sidebar } from "./Sidebar";
 import { useOpeningView, View } from "./View";
@@ -38,13 +38,13 @@ export function Shell() {
       </header>
       {overview.value && <Sidebar overview={overview.value} />}
       <main tabIndex={-1}>{overview.value && <View overview={overview.value} />}</main>
-      <div class="toasts">
+      <div class="troubles">
         {outage.value && <TroubleNote trouble={outage.value} />}
-        {complaint.value && (
-          <TroubleNote trouble={complaint.value}>
-            <IconButton icon="close" label="Dismiss" onClick={() => (complaint.value = null)} />
+        {complaints.value.map((trouble) => (
+          <TroubleNote trouble={trouble}>
+            <IconButton icon="close" label="Dismiss" onClick={() => dismiss(trouble)} />
           </TroubleNote>
-        )}
+        ))}
       </div>
       {isDragging && (
         <div class="drop">
@@ -56,12 +56,16 @@ export function Shell() {
   );
 }
 
-/** Says whether files are being dragged over the page. */
+/** Says whether files are being dragged over the page. A part that takes files itself has prevented the default. */
 function useDroppedFiles(onFiles: (files: File[]) => void): boolean {
   const [isDragging, setDragging] = useState(false);
   useEffect(() => {
     const handle = (event: DragEvent) => {
       if (!event.dataTransfer?.types.includes("Files")) return;
+      if (event.defaultPrevented) {
+        setDragging(false);
+        return;
+      }
       event.preventDefault();
       setDragging(event.type === "dragover" || (event.type === "dragleave" && event.relatedTarget !== null));
       if (event.type === "drop") onFiles([...event.dataTransfer.files]);

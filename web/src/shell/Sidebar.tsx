@@ -1,13 +1,16 @@
 import type { ComponentChildren } from "preact";
-import { counted, duration } from "../format";
+import { counted, duration, grouped } from "../format";
 import { FileButton } from "../parts/FileButton";
 import { Icon, IconButton } from "../parts/Icon";
-import { Dot } from "../parts/Verdict";
+import { Mark } from "../parts/Verdict";
 import { link, route } from "../route";
 import type { Overview, RunSummary } from "../types";
 import { openCaptures } from "./captures";
-import { rootOf, sortOut } from "./requests";
+import { hasFailed, isFaulty, outcomeOf, rootOf, sortOut } from "./requests";
 import { switchTheme } from "./theme";
+
+/** How many runs are listed of those with a fault, and of the rest. The table has them all. */
+const LISTED = 25;
 
 export function Brand() {
   return (
@@ -24,7 +27,11 @@ export function Sidebar({ overview }: { overview: Overview }) {
   const { view, ids } = route.value;
   const current = view === "run" ? rootOf(runs, ids[0]) : undefined;
   const listed = (some: RunSummary[]) =>
-    some.toReversed().map((run) => <RunItem key={run.id} run={run} isCurrent={run === current} />);
+    some
+      .slice(-LISTED)
+      .toReversed()
+      .map((run) => <RunItem key={run.id} run={run} isCurrent={run === current} />);
+  const failed = requests.filter(hasFailed).length;
   return (
     <nav class="sidebar" aria-label="Views">
       <header>
@@ -41,7 +48,13 @@ export function Sidebar({ overview }: { overview: Overview }) {
           <Icon name="live" /> Latest traffic
         </Item>
       )}
-      <Item href={link("compare")}>
+      <Item href={link("runs")}>
+        <Icon name="list" /> All runs
+        <span class={`count tag ${failed > 0 ? "bad" : "quiet"}`}>
+          {failed > 0 ? `${grouped(failed)} of ${grouped(requests.length)} failed` : grouped(requests.length)}
+        </span>
+      </Item>
+      <Item href={link("compare")} isCurrent={view.startsWith("compare")}>
         <Icon name="compare" /> Compare
       </Item>
       {reports.map(({ id, label, tally }) => (
@@ -59,13 +72,15 @@ export function Sidebar({ overview }: { overview: Overview }) {
           <Icon name="plus" />
         </a>
       </h2>
-      {chats
-        .toSorted((a, b) => a.name.localeCompare(b.name))
-        .map((chat) => (
-          <Item key={chat.id} href={link("chat", chat.id)}>
-            <Icon name="agent" /> <span class="cut">{chat.name}</span>
-          </Item>
-        ))}
+      <div class="agents">
+        {chats
+          .toSorted((a, b) => a.name.localeCompare(b.name))
+          .map((chat) => (
+            <Item key={chat.id} href={link("chat", chat.id)}>
+              <Icon name="agent" /> <span class="cut">{chat.name}</span>
+            </Item>
+          ))}
+      </div>
       {chats.length === 0 && <p>None connected</p>}
 
       <h2>
@@ -75,7 +90,8 @@ export function Sidebar({ overview }: { overview: Overview }) {
         </FileButton>
       </h2>
       <div class="runs">
-        {listed(requests)}
+        {listed(requests.filter(isFaulty))}
+        {listed(requests.filter((run) => !isFaulty(run)))}
         {unjoined.length > 0 && (
           <details>
             <summary>{counted(unjoined.length, "call")} in no trace</summary>
@@ -106,11 +122,11 @@ function Item(props: { href: string; isCurrent?: boolean; children: ComponentChi
 
 function RunItem({ run, isCurrent }: { run: RunSummary; isCurrent: boolean }) {
   const { id, label, origin, message, trace } = run;
-  const outcome = trace?.outcome ?? run.outcome;
+  const outcome = outcomeOf(run);
   const total = outcome?.total_ms ?? null;
   return (
     <Item href={link("run", id)} isCurrent={isCurrent}>
-      <Dot outcome={outcome} />
+      <Mark outcome={outcome} />
       <span class="lines" title={label}>
         <span class="cut" data-origin={origin.kind}>
           <bdi>{origin.kind === "hop" ? `Hop to ${label}` : label}</bdi>

@@ -9,15 +9,15 @@ import { Empty } from "../parts/Notice";
 import { link, route } from "../route";
 import { Inspector } from "../run/Inspector";
 import type { Overview } from "../types";
-import { sortOut } from "./requests";
+import { Triage, useFailureKeys } from "../triage/Triage";
+import { Latest } from "./Latest";
+import { isFaulty, sortOut } from "./requests";
 import { Start } from "./Start";
 
 export function View({ overview }: { overview: Overview }) {
   const { view, ids } = route.value;
-  const run =
-    view === "latest"
-      ? sortOut(overview.runs).requests.at(-1)
-      : overview.runs.find(({ id }) => id === ids[0]);
+  useFailureKeys(overview.runs);
+  const run = overview.runs.find(({ id }) => id === ids[0]);
   const chat = overview.chats.find(({ id }) => id === ids[0]);
   const report = overview.reports.find(({ id }) => id === ids[0]);
   switch (view) {
@@ -26,9 +26,16 @@ export function View({ overview }: { overview: Overview }) {
     case "demo":
       return overview.demo ? <Demo demo={overview.demo} overview={overview} /> : <Start />;
     case "compare":
-      return <Compare runs={overview.runs} ids={ids} />;
+    case "compare-files":
+      return <Compare overview={overview} view={view} ids={ids} />;
+    case "runs":
+      return <Triage runs={overview.runs} />;
     case "chat":
-      return chat ? <Chat key={chat.id} chat={chat} runs={overview.runs} /> : <Gone what="agent" />;
+      return chat ? (
+        <Chat key={`${chat.id} ${chat.restarts}`} chat={chat} runs={overview.runs} />
+      ) : (
+        <Gone what="agent" />
+      );
     case "run":
       return run ? <Inspector key={run.id} run={run} event={ids[1]} /> : <Gone what="run" />;
     case "report":
@@ -38,7 +45,7 @@ export function View({ overview }: { overview: Overview }) {
         <Gone what="report" />
       );
     case "latest":
-      return run ? <Inspector key={run.id} run={run} /> : <Waiting folders={overview.folders} />;
+      return <Latest overview={overview} />;
     default:
       return <Start />;
   }
@@ -52,10 +59,12 @@ export function useOpeningView(overview: Overview | null): void {
 }
 
 function opening({ demo, chats: [chat], reports: [report], folders, runs }: Overview): string {
-  const [run] = sortOut(runs).requests;
+  const { requests } = sortOut(runs);
+  const [run, another] = requests;
   if (demo) return link("demo");
   if (chat) return link("chat", chat.id);
   if (report) return link("report", report.id);
+  if (another && (folders.length === 0 || requests.some(isFaulty))) return link("runs");
   if (folders.length > 0) return link("latest");
   return run ? link("run", run.id) : link("start");
 }
@@ -64,15 +73,6 @@ function Gone({ what }: { what: string }) {
   return (
     <Empty title={`That ${what} is not open`}>
       Choose one from the list, or <a href={link("start")}>start afresh</a>.
-    </Empty>
-  );
-}
-
-function Waiting({ folders }: { folders: string[] }) {
-  return (
-    <Empty icon="live" title="Waiting for traffic">
-      <p>Each capture that is written to {folders.join(" or ")} shows here as its bytes arrive.</p>
-      <pre class="command">a2alab proxy 8000 --save {folders[0]}</pre>
     </Empty>
   );
 }

@@ -1,16 +1,25 @@
-import { post, withQuery } from "../api";
+import { post, Refusal, withQuery } from "../api";
 import { go } from "../route";
-import { attempt, complaint } from "../store";
+import { attempt, complain } from "../store";
 import type { Opened } from "../types";
 
-/** Sends each file to be judged, and shows the last. One that cannot be read does not stop the rest. */
+/** Sends each file to be judged, and shows what came. One that cannot be read does not stop the rest. */
 export function openCaptures(files: File[]): void {
-  for (const file of files) {
-    attempt(async () => {
-      const { runs, report, trouble } = await post<Opened>(withQuery("runs", { name: file.name }), file);
-      if (trouble) complaint.value = trouble;
-      if (report === null) go("run", ...runs.slice(0, 1));
-      else go("report", report);
-    });
-  }
+  attempt(async () => {
+    const runs: number[] = [];
+    let report: number | null = null;
+    for (const file of files) {
+      try {
+        const opened = await post<Opened>(withQuery("runs", { name: file.name }), file);
+        if (opened.trouble) complain(opened.trouble);
+        runs.push(...opened.runs.slice(0, 2));
+        report = opened.report ?? report;
+      } catch (error) {
+        complain(Refusal.of(error));
+      }
+    }
+    if (report !== null) go("report", report);
+    else if (runs.length > 1) go("runs");
+    else if (runs.length === 1) go("run", ...runs);
+  });
 }

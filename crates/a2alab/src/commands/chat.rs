@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use a2alab_client::Prompt;
-use a2alab_client::api::{Agent, Message, Reply, State};
+use a2alab_client::api::{Agent, Message, Reply, State, TurnOptions};
 use a2alab_report::style::DIM;
 use a2alab_report::{Printable, text};
 use a2alab_runner::signals::Interrupt;
@@ -161,7 +161,12 @@ impl ChatSession<'_> {
         }
         self.next.parts.clear();
         self.next.ids.task = None;
-        let turn = self.agent.begin(message, !self.chat.no_stream, true);
+        let options = TurnOptions {
+            is_attended: LineReader::is_terminal(),
+            ..TurnOptions::attended()
+        };
+        let waiting = self.agent.waiting(!self.chat.no_stream);
+        let turn = self.agent.start_turn_with(message, waiting, options);
         let reply = talk::show_turn(
             turn,
             &mut self.printer,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use a2alab_dashboard::{Dashboard, DashboardOptions};
 use a2alab_proxy::Recording;
 use a2alab_runner::signals::Interrupt;
-use a2alab_runner::{Exit, Problem, parse_address, signals};
+use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use a2alab_services::AgentLaunch;
 use clap::Args;
 
@@ -23,6 +23,7 @@ pub type ListenArgs = crate::args::ListenArgs<8220>;
 #[command(after_help = "\
 Examples:
   a2alab ui --url 8000              # chat with the agent on localhost:8000
+  a2alab ui --url 8000 --save runs  # and keep each run as a capture
   a2alab ui old.jsonl new.jsonl     # replay two captures, and compare them
   a2alab ui captures/               # follow what `proxy --save captures/` records
   a2alab ui chaos.json              # look through the grid of `chaos -o chaos.json`
@@ -41,6 +42,10 @@ pub struct UiCommand {
         value_name = "AGENT"
     )]
     url: Option<String>,
+
+    /// Save each run of a chat in this folder, with the calls that it caused; `ui DIR` opens them again
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
 
     #[command(flatten)]
     listen: ListenArgs,
@@ -67,9 +72,13 @@ impl UiCommand {
                 "credentials and --endpoint are for the agent of --url alone, so they are not used",
             );
         }
+        if let Some(folder) = &self.save {
+            file::prepare_folder(folder)?;
+        }
         let launch = DashboardOptions {
             options: self.rules.options()?,
             paths: self.paths,
+            save: self.save,
             agent: self.url.is_some().then(|| settings.clone()),
             reach: Some(settings),
             with_demo: false,
@@ -98,8 +107,10 @@ fn serve_with_agent(
 ) -> Result<Exit, Problem> {
     let captures = tempfile::TempDir::with_prefix("a2alab-calls-")
         .map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))?;
-    let folder = captures.path().to_owned();
-    launch.paths.push(folder.clone());
+    let folder = launch.save.as_deref().unwrap_or(captures.path()).to_owned();
+    if !launch.paths.contains(&folder) {
+        launch.paths.push(folder.clone());
+    }
     let options = launch.options.clone();
     signals::block_on(a2alab_dashboard::WORKERS, async |interrupt| {
         let (recording, record_loop) = Recording::new();

@@ -216,6 +216,7 @@ impl PeerClient {
         let (on_receipt, receipt) = oneshot::channel();
         let options = TurnOptions {
             awaits_decisions: true,
+            is_attended: false,
             on_record,
             on_receipt: Some(on_receipt),
         };

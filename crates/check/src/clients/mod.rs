@@ -26,6 +26,7 @@ pub use response::{Delivery, ReceivedResponse};
 use screen::ClientScreen;
 
 use crate::report::ClientView;
+use crate::rules::lifecycle::no_terminal_state;
 use crate::text::spacing;
 
 /// The largest body that is kept by default, so that findings can say which clients they hurt.
@@ -121,9 +122,25 @@ pub fn mark_hidden_question(question: &str, views: &mut [ClientView]) {
     }
 }
 
-/// Returns whether `client` shows nothing until the reply is over.
-pub fn waits_for_the_end(client: &str) -> bool {
-    client != JOIN_EVERYTHING && !SDKS.contains(&client)
+/// Takes from `views` what only the end of a stream brings, for a stream that is still open.
+pub fn leave_open(views: &mut [ClientView], is_answered: bool) {
+    for view in views {
+        let is_waiting = match view.client {
+            ADK | STRANDS => true,
+            FINAL_TASK | ONLY_ARTIFACTS | LAST_ARTIFACT => !is_answered,
+            _ => false,
+        };
+        if is_waiting {
+            view.text.clear();
+        }
+        let is_about_the_end = view
+            .causes
+            .iter()
+            .any(|rule| rule.id == no_terminal_state::RULE.id);
+        if is_about_the_end || (is_waiting && !view.causes.is_empty()) {
+            view.error = None;
+        }
+    }
 }
 
 /// For a client that loses text even from a sound stream, returns one that accepts the same events

@@ -5,11 +5,12 @@ mod masking;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use a2alab_capture::{Chunk, End, Ending, Record};
 use index::{Checkpoint, EventIndex};
 
-use crate::clients::waits_for_the_end;
+use crate::clients::leave_open;
 use crate::options::Options;
 use crate::report::{Finding, Run};
 use crate::session::Session;
@@ -26,7 +27,18 @@ pub struct RawEvent {
     pub text: String,
 }
 
-/// A recorded exchange, which can be shown as it stood after any of its events.
+/// A moment of an exchange.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Moment {
+    /// This long after the request, and before the first event.
+    BeforeEvents(Duration),
+    /// After this many events, with the response still open.
+    After(u32),
+    /// The end, or the present if there is no end yet.
+    Last,
+}
+
+/// A recorded exchange, which can be shown as it stood at any moment.
 #[derive(Debug)]
 pub struct Playback {
     records: Vec<Record>,
@@ -72,21 +84,31 @@ impl Playback {
         &self.records
     }
 
-    /// Returns the run as it stood after `events` events, with no findings and no timeline.
-    pub fn after(&self, events: u32, mirror_clients: bool) -> Run {
+    /// Returns the run as it stood at `moment`, with no findings and no timeline.
+    pub fn at(&self, moment: Moment, mirror_clients: bool) -> Run {
         let options = Options {
             keep_timeline: false,
             mirror_clients,
             keep_no_body: self.run.details.past_limit,
             ..self.options.clone()
         };
-        let event_count = self.index.checkpoints.len().min(events as usize);
-        let checkpoints = &self.index.checkpoints[..event_count];
-        let mut run = match self.records.last() {
-            Some(Record::End(_)) if events >= self.run.events => {
-                judge(self.records.iter().cloned(), options)
+        let checkpoints = &self.index.checkpoints;
+        let mut run = match (moment, self.records.last()) {
+            (Moment::BeforeEvents(time), _) => {
+                let is_to_come = |record: &Record| matches!(record, Record::Response(head) if head.at > Some(time));
+                let count = self.records.iter().position(is_to_come);
+                judge_up_to(
+                    &self.records[..count.unwrap_or(self.records.len())],
+                    None,
+                    options,
+                )
             }
-            _ => judge_up_to(&self.records, checkpoints.last(), options),
+            (Moment::After(events), _) => {
+                let come = &checkpoints[..checkpoints.len().min(events as usize)];
+                judge_up_to(&self.records, come.last(), options)
+            }
+            (Moment::Last, Some(Record::End(_))) => judge(self.records.iter().cloned(), options),
+            (Moment::Last, _) => judge_up_to(&self.records, checkpoints.last(), options),
         };
         // The start of a credential does not look like one yet.
         for view in run.clients.iter_mut().flatten() {
@@ -175,15 +197,20 @@ fn judge(records: impl Iterator<Item = Record>, options: Options) -> Run {
         }
     }
     session.analysis().keep_provenance();
-    match end {
-        Some(end) => session.end(end),
-        // The verdict would hold the early end against the agent.
-        None => Run {
-            findings: session.analysis().findings_so_far(),
-            error: None,
-            ..session.end(End::new(None, Ending::Closed))
-        },
+    if let Some(end) = end {
+        return session.end(end);
     }
+    let is_answered = session.analysis().reader.is_answered();
+    // The verdict would hold the early end against the agent.
+    let mut run = Run {
+        findings: session.analysis().findings_so_far(),
+        error: None,
+        ..session.end(End::new(None, Ending::Closed))
+    };
+    if let Some(views) = &mut run.clients {
+        leave_open(views, is_answered);
+    }
+    run
 }
 
 /// Judges the records up to a checkpoint. With none, it judges only the request and the response
@@ -212,15 +239,7 @@ fn judge_up_to(records: &[Record], checkpoint: Option<&Checkpoint>, options: Opt
             Record::End(_) => None,
             other => Some(other.clone()),
         });
-    let mut run = judge(taken, options);
-    for view in run.clients.iter_mut().flatten() {
-        if waits_for_the_end(view.client) {
-            view.text.clear();
-            // It would take the events so far for a stream that ends too early.
-            view.error.take_if(|_| !view.causes.is_empty());
-        }
-    }
-    run
+    judge(taken, options)
 }
 
 #[cfg(test)]

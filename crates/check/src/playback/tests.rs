@@ -64,7 +64,7 @@ fn each_event_has_its_own_bytes_wherever_the_chunks_were_cut() {
                 playback.raw(2).unwrap().range.unwrap().start,
                 frames[0].len()
             );
-            assert_eq!(playback.after(2, false).answer, "Blå");
+            assert_eq!(playback.at(Moment::After(2), false).answer, "Blå");
         }
     }
 }
@@ -75,10 +75,11 @@ fn winding_back_shows_text_that_was_later_replaced() {
         &frames(&[("One", false), (" two", true), ("Three", false)], "\n\n").concat(),
         500,
     );
-    let answers = [0, 1, 2, 3, 4, 99].map(|events| playback.after(events, false).answer);
+    let answers =
+        [0, 1, 2, 3, 4, 99].map(|events| playback.at(Moment::After(events), false).answer);
     assert_eq!(answers, ["", "", "One", "One two", "Three", "Three"]);
     assert_eq!(
-        answer_pieces(&playback.after(3, false)).collect::<Vec<_>>(),
+        answer_pieces(&playback.at(Moment::After(3), false)).collect::<Vec<_>>(),
         [("One", 2), (" two", 3)]
     );
     assert_eq!(
@@ -87,7 +88,7 @@ fn winding_back_shows_text_that_was_later_replaced() {
     );
     let shown = |events, name| {
         playback
-            .after(events, true)
+            .at(Moment::After(events), true)
             .clients
             .unwrap()
             .into_iter()
@@ -99,9 +100,10 @@ fn winding_back_shows_text_that_was_later_replaced() {
         [shown(4, "python-1"), shown(4, "join-everything")],
         ["Three", "One twoThree"]
     );
-    for client in ["final-task", "last-artifact", "adk"] {
+    for client in ["final-task", "last-artifact"] {
         assert_eq!([shown(4, client), shown(5, client)], ["", "Three"]);
     }
+    assert_eq!(shown(5, "adk"), "");
 }
 
 #[test]
@@ -130,7 +132,8 @@ fn a_credential_in_small_pieces_shows_at_no_moment_and_in_no_bytes() {
         .map(|(index, piece)| (*piece, index > 0))
         .collect();
     let playback = played(&frames(&chunks, "\n\n").concat(), 64);
-    let moments = (0..=playback.run().events).map(|events| playback.after(events, true));
+    let moments =
+        (0..=playback.run().events).map(|events| playback.at(Moment::After(events), true));
     let shown = moments.flat_map(|run| {
         run.clients
             .unwrap()

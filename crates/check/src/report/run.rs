@@ -1,5 +1,7 @@
 //! A report and its runs.
 
+use std::time::Duration;
+
 use a2alab_capture::Ending;
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::event::{StopReason, Usage};
@@ -142,6 +144,11 @@ impl Run {
         }
     }
 
+    /// Returns whether an error came in place of a reply.
+    pub fn is_refused(&self) -> bool {
+        self.details.refusal.is_some() && self.answer.is_empty()
+    }
+
     pub fn has(&self, rule: &Rule) -> bool {
         self.findings.iter().any(|finding| finding.is(rule))
     }
@@ -210,6 +217,12 @@ impl Finding {
         let line = excerpt.line?;
         let column = excerpt.column.and_then(|column| lines.column(line, column));
         Some((lines.line(line)?, column))
+    }
+
+    /// When its event arrived, if the run has a timeline with times.
+    pub fn time(&self, run: &Run) -> Option<Duration> {
+        let index = self.event?.checked_sub(1)?;
+        run.details.timeline.get(index as usize)?.at
     }
 
     /// Its location, with the service if it is on an inner call of a trace.

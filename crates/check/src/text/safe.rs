@@ -18,6 +18,11 @@ pub fn block(text: &str) -> String {
     escape(text, &['\n', '\t'])
 }
 
+/// Like [`block`], for text that is read as prose, where CRLF is an ordinary line end.
+pub fn prose(text: &str) -> String {
+    block(&text.replace("\r\n", "\n"))
+}
+
 fn escape(text: &str, kept: &[char]) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::agent::Agent;
 use super::call::server_route;
 use super::error::Error;
+use super::reply::Reply;
 use super::task::{HistoryMessage, Task};
 use super::tasks::TaskFilter;
 use crate::recorder::Request;
@@ -43,11 +44,22 @@ impl Agent {
     /// Returns the conversation in an A2A context, or in the latest one if no id is given. A server
     /// with one conversation for all clients returns that.
     pub async fn history(&self, context_id: Option<&str>) -> Result<History, Error> {
+        self.history_with(context_id, &[]).await
+    }
+
+    /// Like [`Self::history`]. A stored task does not tell which of its text came before a question,
+    /// so that is taken from `replies`.
+    #[doc(hidden)]
+    pub async fn history_with(
+        &self,
+        context_id: Option<&str>,
+        replies: &[Reply],
+    ) -> Result<History, Error> {
         self.require_conversation()?;
         if self.has_control_routes() {
             self.history_from_memory(context_id).await
         } else {
-            self.history_from_tasks(context_id).await
+            self.history_from_tasks(context_id, replies).await
         }
     }
 
@@ -140,7 +152,11 @@ impl Agent {
     }
 
     /// Puts the conversation together from the tasks of a context, or else of the latest one.
-    async fn history_from_tasks(&self, context_id: Option<&str>) -> Result<History, Error> {
+    async fn history_from_tasks(
+        &self,
+        context_id: Option<&str>,
+        replies: &[Reply],
+    ) -> Result<History, Error> {
         let context_id = match context_id {
             Some(id) => Some(id.to_owned()),
             None => self.latest_context_id().await?,
@@ -154,7 +170,10 @@ impl Agent {
         tasks.sort_by_key(|task| task.updated_at.as_deref()?.parse::<jiff::Timestamp>().ok());
         Ok(History {
             context_id,
-            messages: tasks.into_iter().flat_map(conversation_in).collect(),
+            messages: tasks
+                .into_iter()
+                .flat_map(|task| conversation_in(task, replies))
+                .collect(),
         })
     }
 
@@ -181,18 +200,51 @@ fn read_memory_message(json: &Value) -> HistoryMessage {
 ///
 /// A task's history also holds progress notes and deltas, so only the last of the agent's messages
 /// in a row is kept. It lacks the answer, which takes the place of the agent's final messages.
-fn conversation_in(task: Task) -> Vec<HistoryMessage> {
+fn conversation_in(task: Task, replies: &[Reply]) -> Vec<HistoryMessage> {
     let groups = task
         .history
         .chunk_by(|a, b| !a.is_from_user() && !b.is_from_user());
     let mut messages: Vec<_> = groups.filter_map(|group| group.last().cloned()).collect();
     messages.pop_if(|last| !last.is_from_user());
 
+    let answer = place_earlier_text(&task, replies, &mut messages).to_owned();
     let closing = task.status_message.filter(|text| *text != task.answer);
-    for text in [task.answer, closing.unwrap_or_default()] {
+    for text in [answer, closing.unwrap_or_default()] {
         if !text.is_empty() {
             messages.push(HistoryMessage::new(false, text, &task.id));
         }
     }
     messages
+}
+
+/// Puts the text of each turn of `task` but the last after the message that it answered. Returns
+/// the rest of the task's answer.
+fn place_earlier_text<'a>(
+    task: &'a Task,
+    replies: &[Reply],
+    messages: &mut Vec<HistoryMessage>,
+) -> &'a str {
+    let mut rest = task.answer.as_str();
+    let of_task = replies
+        .iter()
+        .filter(|reply| reply.task_id.as_ref() == Some(&task.id));
+    for (turn, reply) in of_task.enumerate() {
+        let mut of_user = (0..messages.len()).filter(|index| messages[*index].is_from_user());
+        let (Some(asked), Some(_)) = (of_user.nth(turn), of_user.next()) else {
+            break;
+        };
+        let text = reply.answer.trim();
+        let is_the_question = messages[asked + 1].content.trim() == text;
+        if let Some(after) = rest.trim_start().strip_prefix(text)
+            && !text.is_empty()
+            && !is_the_question
+        {
+            messages.insert(
+                asked + 1,
+                HistoryMessage::new(false, text.to_owned(), &task.id),
+            );
+            rest = after.trim_start();
+        }
+    }
+    rest
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use a2alab_capture::{Ending, Record};
 use a2alab_http::client::HttpClient;
 use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::timeout;
 
 use super::{ExchangeUpdate, Recorder, Request, UpdateSink};
 use crate::endpoint::Endpoint;
@@ -24,6 +25,7 @@ pub struct Recording {
     /// time.
     taken: Vec<ExchangeUpdate>,
     stop: Option<oneshot::Sender<Ending>>,
+    time_left: watch::Sender<Duration>,
 }
 
 impl Recording {
@@ -31,21 +33,31 @@ impl Recording {
         http: HttpClient,
         endpoint: watch::Sender<Endpoint>,
         request: Request,
-        timeout: Duration,
+        time_left: Duration,
     ) -> Self {
         let (updates, receiver) = mpsc::channel(QUEUE_LENGTH);
         let (stop, stopped) = oneshot::channel();
         let mut recorder = Recorder::new(http, endpoint, None, updates);
+        let (time_left, times_left) = watch::channel(time_left);
         let ending = async move {
-            let stopped = tokio::time::timeout(timeout, stopped).await;
-            stopped.map_or(Ending::TimedOut, |how| how.unwrap_or(Ending::Interrupted))
+            tokio::select! {
+                biased;
+                how = stopped => how.unwrap_or(Ending::Interrupted),
+                () = run_out(times_left) => Ending::TimedOut,
+            }
         };
         tokio::spawn(async move { recorder.record_until(Box::new(request), ending).await });
         Self {
             updates: receiver,
             taken: Vec::new(),
             stop: Some(stop),
+            time_left,
         }
+    }
+
+    /// Replaces the timeout with one that counts from now.
+    pub fn set_time_left(&self, time_left: Duration) {
+        self.time_left.send_replace(time_left);
     }
 
     /// Waits for the next update. Nothing is lost if this future is dropped.
@@ -61,6 +73,19 @@ impl Recording {
     pub fn stop(&mut self, how: Ending) {
         if let Some(stop) = self.stop.take() {
             _ = stop.send(how);
+        }
+    }
+}
+
+/// Waits until a time that is left passes without being replaced.
+async fn run_out(mut times_left: watch::Receiver<Duration>) {
+    loop {
+        let time_left = *times_left.borrow_and_update();
+        match timeout(time_left, times_left.changed()).await {
+            Ok(Ok(())) => {}
+            // The recording was dropped, which stops the exchange.
+            Ok(Err(_)) => std::future::pending().await,
+            Err(_) => return,
         }
     }
 }

@@ -20,7 +20,7 @@ use super::response::{Download, JsonResult, ProblemResponse, SafeJson};
 use crate::conversation::{Conversation, ConversationTurn};
 use crate::id::Id;
 use crate::state::DashboardState;
-use crate::turn;
+use crate::{credentials, turn};
 
 /// The limit on a message's request body. It has room for the largest file as base64.
 const MAX_MESSAGE_SIZE: usize = a2alab_client::MAX_FILE_SIZE / 2 * 3;
@@ -29,6 +29,7 @@ pub(super) fn routes() -> Router<Arc<DashboardState>> {
     Router::new()
         .route("/chats", post(connect))
         .route("/chats/{id}", delete(disconnect))
+        .route("/chats/{id}/token", post(change_token))
         .route("/chats/{id}/card", get(card))
         .route("/chats/{id}/status", get(status))
         .route(
@@ -52,6 +53,13 @@ pub(super) fn routes() -> Router<Arc<DashboardState>> {
 pub(crate) struct ConnectBody {
     address: String,
     token: Option<String>,
+}
+
+/// A request to use another bearer token.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "NewToken")]
+pub(crate) struct TokenBody {
+    token: String,
 }
 
 /// A request to send a message.
@@ -92,25 +100,41 @@ async fn connect(
     Json(body): Json<ConnectBody>,
 ) -> JsonResult<Id> {
     let defaults = Settings::new(parse_address(&body.address)?);
-    let token = body
-        .token
-        .map(|token| token.trim().to_owned())
-        .filter(|token| !token.is_empty());
     let settings = Settings {
         address: defaults.address.clone(),
         endpoint: None,
         credentials: Credentials {
-            token,
+            token: body.token.as_deref().and_then(token_in),
             ..Credentials::default()
         },
         ..state.http_settings.clone().unwrap_or(defaults)
     };
-    let agent = Agent::with_settings(settings).await?;
-    Ok(SafeJson(state.add_chat(agent)))
+    let id = state.add_chat(Agent::with_settings(settings).await?);
+    credentials::check(&state, id).await?;
+    Ok(SafeJson(id))
+}
+
+/// Connects to a chat's agent again with another token, and keeps the conversation.
+async fn change_token(
+    State(state): State<Arc<DashboardState>>,
+    Path(id): Path<Id>,
+    Json(body): Json<TokenBody>,
+) -> JsonResult<()> {
+    let mut settings = agent_of(&state, id)?.client.settings().clone();
+    settings.credentials.token = token_in(&body.token);
+    let agent = Agent::with_settings(settings)
+        .await?
+        .with_rules(state.options.clone());
+    state.update(|data| data.chat_mut(id).map(|chat| chat.agent = agent))?;
+    Ok(SafeJson(credentials::check(&state, id).await?))
+}
+
+fn token_in(typed: &str) -> Option<String> {
+    Some(typed.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
 async fn disconnect(State(state): State<Arc<DashboardState>>, Path(id): Path<Id>) -> SafeJson<()> {
-    if let Some(chat) = state.update(|data| data.chats.remove(&id)) {
+    if let Some(mut chat) = state.update(|data| data.chats.remove(&id)) {
         chat.cancel();
     }
     SafeJson(())
@@ -170,7 +194,7 @@ fn message_of(body: MessageBody) -> Result<Message, Problem> {
 }
 
 async fn cancel(State(state): State<Arc<DashboardState>>, Path(id): Path<Id>) -> JsonResult<()> {
-    state.read(|data| data.chat(id).map(Conversation::cancel))?;
+    state.update(|data| data.chat_mut(id).map(Conversation::cancel))?;
     Ok(SafeJson(()))
 }
 
@@ -205,8 +229,7 @@ async fn reset(
     state.update(|data| {
         let chat = data.chat_mut(id)?;
         chat.require_idle()?;
-        chat.context_id = None;
-        chat.turns = Vec::new();
+        chat.restart();
         Ok(SafeJson(()))
     })
 }
@@ -219,7 +242,11 @@ async fn history(
     if !has_conversation(&agent, context.as_deref()) {
         return Ok(SafeJson(History::default()));
     }
-    Ok(SafeJson(agent.history(context.as_deref()).await?))
+    let replies: Vec<_> =
+        state.read(|data| data.chat(id).map(|chat| chat.replies().cloned().collect()))?;
+    Ok(SafeJson(
+        agent.history_with(context.as_deref(), &replies).await?,
+    ))
 }
 
 /// Sends the history as the file that `history export` writes.

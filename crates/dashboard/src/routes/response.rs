@@ -26,7 +26,7 @@ impl<T: Serialize> IntoResponse for SafeJson<T> {
 
 fn make_safe(json: &mut Value) {
     match json {
-        Value::String(text) => *text = safe::block(&masked(text)),
+        Value::String(text) => *text = safe::prose(&masked(text)),
         Value::Array(items) => {
             for item in items {
                 make_safe(item);

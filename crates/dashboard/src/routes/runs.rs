@@ -18,8 +18,8 @@ use crate::playbacks::CachedPlayback;
 use crate::sources::{SavedExchanges, read_exchanges};
 use crate::state::DashboardState;
 use crate::views::{
-    ChaosView, ComparisonView, EventDetail, EventRow, OpenedFile, ProblemView, RunDetail,
-    ScreenQuery, ScreenView, WordQuery, WordSource,
+    ChaosView, ComparedSide, ComparisonView, EventDetail, EventRow, OpenedFile, ProblemView,
+    RunDetail, ScreenQuery, ScreenView, WordQuery, WordSource,
 };
 
 /// The most events that one response lists.
@@ -35,6 +35,7 @@ pub(super) fn routes() -> Router<Arc<DashboardState>> {
         .route("/runs/{id}/word", get(word))
         .route("/runs/{id}/capture", get(capture))
         .route("/runs/{id}/versus/{other}", get(compare))
+        .route("/files/{id}/versus/{other}", get(compare_files))
         .route("/reports/{id}", get(report))
 }
 
@@ -79,12 +80,8 @@ async fn open(
         {
             return Err(problem);
         }
-        let runs = state.update(|data| {
-            let exchanges = exchanges.into_iter();
-            exchanges
-                .map(|exchange| data.add_exchange(exchange))
-                .collect()
-        });
+        let mut runs = Vec::new();
+        state.update(|data| data.store_file(&mut runs, exchanges));
         let report = report.map(|report| {
             state.update(|data| {
                 let id = data.next_id();
@@ -162,12 +159,16 @@ async fn compare(
     State(state): State<Arc<DashboardState>>,
     Path((a, b)): Path<(Id, Id)>,
 ) -> JsonResult<ComparisonView> {
-    run_blocking(move || {
-        let a = state.playback(a, None)?;
-        let b = state.playback(b, None)?;
-        ComparisonView::of(a.playback.run(), b.playback.run()).map(SafeJson)
-    })
-    .await
+    run_blocking(move || ComparisonView::of(&state, [a, b].map(ComparedSide::Run)).map(SafeJson))
+        .await
+}
+
+async fn compare_files(
+    State(state): State<Arc<DashboardState>>,
+    Path((a, b)): Path<(Id, Id)>,
+) -> JsonResult<ComparisonView> {
+    run_blocking(move || ComparisonView::of(&state, [a, b].map(ComparedSide::File)).map(SafeJson))
+        .await
 }
 
 async fn report(

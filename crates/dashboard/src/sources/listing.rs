@@ -5,25 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use a2alab_runner::Problem;
-use a2alab_wire::MIB;
-
-use crate::exchange::MAX_SIZE;
-
 /// A capture with no end that has not grown for this long is taken to have been killed.
 const RECORDING_TIMEOUT: Duration = Duration::from_secs(60);
-/// How many of a folder's newest files are shown.
-const MAX_FILES: usize = 500;
-/// How many bytes of a folder's newest files are shown.
-const MAX_FOLDER_SIZE: u64 = 1024 * MIB as u64;
-
-/// The files to show for one path.
-pub(super) struct Listing {
-    /// The files, oldest first.
-    pub files: Vec<ListedFile>,
-    /// Says why the path cannot be listed, or that some of its files are left out.
-    pub problem: Option<Problem>,
-}
 
 /// A file, with a stamp that shows when it has changed.
 pub(super) struct ListedFile {
@@ -35,54 +18,13 @@ pub(super) struct ListedFile {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct FileStamp {
     modified: Option<SystemTime>,
-    size: u64,
+    pub size: u64,
     /// Whether the file changed so recently that it may still be being written.
     pub is_recent: bool,
 }
 
-/// Lists the file `path` itself, or the newest files of the folder `path`.
-pub(super) fn list(path: &Path) -> Listing {
-    let mut files = match files_at(path) {
-        Ok(files) => files,
-        Err(error) => {
-            return Listing {
-                files: Vec::new(),
-                problem: Some(Problem::cannot_read(path, &error)),
-            };
-        }
-    };
-    let count = files.len();
-    keep_newest(&mut files);
-    let problem = (files.len() < count).then(|| {
-        let message = format!(
-            "only the newest {} files of {} are shown",
-            files.len(),
-            path.display()
-        );
-        Problem::new(
-            message,
-            "name an older one on the command line, or drop it on the page",
-        )
-    });
-    Listing { files, problem }
-}
-
-/// Drops the files that are past the limits, and sorts the rest with the oldest first.
-fn keep_newest(files: &mut Vec<ListedFile>) {
-    files.sort_by(|a, b| (b.stamp.modified, &b.path).cmp(&(a.stamp.modified, &a.path)));
-    files.truncate(MAX_FILES);
-    let mut total_size = 0;
-    files.retain(|file| {
-        // A file that is too large is never read, so it does not count. Its refusal is shown.
-        if file.stamp.size <= MAX_SIZE as u64 {
-            total_size += file.stamp.size;
-        }
-        total_size <= MAX_FOLDER_SIZE
-    });
-    files.reverse();
-}
-
-fn files_at(path: &Path) -> io::Result<Vec<ListedFile>> {
+/// Lists the file `path` itself, or the files of the folder `path` with the oldest first.
+pub(super) fn list(path: &Path) -> io::Result<Vec<ListedFile>> {
     let metadata = path.metadata()?;
     if metadata.is_dir() {
         files_in(path)
@@ -107,6 +49,7 @@ fn files_in(folder: &Path) -> io::Result<Vec<ListedFile>> {
             files.push(ListedFile::new(entry.path(), &metadata));
         }
     }
+    files.sort_by(|a, b| (a.stamp.modified, &a.path).cmp(&(b.stamp.modified, &b.path)));
     Ok(files)
 }
 

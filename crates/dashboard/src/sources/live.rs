@@ -1,18 +1,22 @@
 //! Stores the exchanges of a turn as their records arrive.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use a2alab_capture::{End, Ending, Record};
 use a2alab_check::Session;
+use a2alab_check::report::Run;
 use a2alab_client::api::{Agent, RecordCallback};
 use a2alab_wire::a2a::request::Operation;
 
+use super::live_capture::LiveCapture;
 use crate::conversation::agent_name;
 use crate::exchange::{ExchangeOrigin, Finished, MAX_SIZE, StoredExchange, operation_of};
 use crate::id::Id;
 use crate::state::DashboardState;
 
-/// Receives the records of one turn, and makes a run of its message and of each resubscription.
+/// Receives the records of one turn, and makes a run of its message and of each resubscription
+/// that brings something new.
 pub(crate) struct LiveRecorder {
     state: Arc<DashboardState>,
     label: String,
@@ -21,15 +25,27 @@ pub(crate) struct LiveRecorder {
     card: Option<Record>,
     has_begun: bool,
     open: Option<OpenExchange>,
+    /// The last answer that a run of the turn had.
+    answer: String,
+    /// The latest run, if it failed and brought nothing new. The next takes its place.
+    fruitless: Option<FruitlessRun>,
     /// The records of the latest poll of the task. A turn may poll for minutes, so only its last
     /// poll becomes a run.
     last_poll: Vec<Record>,
 }
 
+/// A resubscription that only failed again. A broken stream has one each second.
+struct FruitlessRun {
+    id: Id,
+    capture: Option<PathBuf>,
+}
+
 /// The exchange that is being recorded.
 struct OpenExchange {
     id: Id,
+    is_first: bool,
     session: Session,
+    capture: Option<LiveCapture>,
     /// How many bytes of response body have arrived.
     size: usize,
 }
@@ -54,6 +70,8 @@ impl LiveRecorder {
             card,
             has_begun: false,
             open: None,
+            answer: String::new(),
+            fruitless: None,
             last_poll: Vec::new(),
         }
     }
@@ -82,19 +100,31 @@ impl LiveRecorder {
 
     /// Adds a new run to the state, and makes it the open one.
     fn begin(&mut self) {
-        let mut session = Session::new(self.state.options.clone());
-        let mut records = Vec::new();
-        if let Some(card) = &self.card {
-            session.feed(card.clone());
-            records.push(card.clone());
-        }
         let label = if self.has_begun {
             format!("{}, continued", self.label)
         } else {
             self.label.clone()
         };
-        let exchange = StoredExchange::new(label, self.origin, Some(&self.message), records);
-        let id = self.state.update(|data| {
+        let exchange = StoredExchange::new(label, self.origin, Some(&self.message), Vec::new());
+        let id = match self.fruitless.take() {
+            Some(fruitless) => self.replace(fruitless, exchange),
+            None => self.add(exchange),
+        };
+        self.open = Some(OpenExchange {
+            id,
+            is_first: !self.has_begun,
+            session: Session::new(self.state.options.clone()),
+            capture: LiveCapture::create(&self.state, id),
+            size: 0,
+        });
+        self.has_begun = true;
+        if let Some(card) = self.card.clone() {
+            self.append(&card);
+        }
+    }
+
+    fn add(&self, exchange: StoredExchange) -> Id {
+        self.state.update(|data| {
             let id = data.add_exchange(exchange);
             if let ExchangeOrigin::Chat { chat } = self.origin
                 && let Some(chat) = data.chats.get_mut(&chat)
@@ -102,13 +132,20 @@ impl LiveRecorder {
                 chat.add_run(id);
             }
             id
+        })
+    }
+
+    fn replace(&self, fruitless: FruitlessRun, mut exchange: StoredExchange) -> Id {
+        if let Some(path) = fruitless.capture {
+            _ = std::fs::remove_file(path);
+        }
+        self.state.update(|data| {
+            if let Some(old) = data.exchanges.remove(&fruitless.id) {
+                exchange.succeed(old);
+            }
+            data.exchanges.insert(fruitless.id, exchange);
         });
-        self.open = Some(OpenExchange {
-            id,
-            session,
-            size: 0,
-        });
-        self.has_begun = true;
+        fruitless.id
     }
 
     /// Adds `record` to the open run, if there is one.
@@ -121,11 +158,15 @@ impl LiveRecorder {
                 return;
             }
         }
-        let id = open.id;
-        let finished = open.session.feed(record.clone()).map(Finished::new);
-        if finished.is_some() {
-            self.open = None;
+        if let Some(capture) = &mut open.capture {
+            capture.write(record);
         }
+        let id = open.id;
+        let run = open.session.feed(record.clone());
+        if let Some(run) = &run {
+            self.finish(run);
+        }
+        let finished = run.map(Finished::new);
         self.state.update(|data| {
             if let Some(exchange) = data.exchanges.get_mut(&id) {
                 exchange.records.push(record.clone());
@@ -133,6 +174,23 @@ impl LiveRecorder {
                 exchange.finished = finished;
             }
         });
+    }
+
+    /// Ends the open run, whose verdict is `run`.
+    fn finish(&mut self, run: &Run) {
+        let Some(open) = self.open.take() else { return };
+        let path = open.capture.as_ref().map(|capture| capture.path.clone());
+        if let Some(capture) = open.capture {
+            capture.finish(&self.state);
+        }
+        if !run.answer.is_empty() && run.answer != self.answer {
+            self.answer.clone_from(&run.answer);
+        } else if !open.is_first && !run.passed() {
+            self.fruitless = Some(FruitlessRun {
+                id: open.id,
+                capture: path,
+            });
+        }
     }
 
     fn close(&mut self, how: Ending) {

@@ -3,6 +3,8 @@
 mod chaos;
 mod listing;
 mod live;
+mod live_capture;
+mod retention;
 mod saved;
 mod watcher;
 

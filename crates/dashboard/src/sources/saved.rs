@@ -60,23 +60,12 @@ pub(crate) fn read_exchanges(
         _ => unfinished.push(record.clone()),
     });
 
-    let file_name = name
-        .file_name()
-        .unwrap_or(name.as_os_str())
-        .to_string_lossy();
-    let source: Arc<str> = name.to_string_lossy().into();
     let mut exchanges = Vec::new();
-    let has_several = runs.len() > 1;
-    for (index, (run, records)) in runs.into_iter().zip(finished).enumerate() {
-        let label = if has_several {
-            format!("{file_name} #{}", index + 1)
-        } else {
-            file_name.to_string()
-        };
+    for (run, records) in runs.into_iter().zip(finished) {
+        let label = name.to_string_lossy().into_owned();
         let mut exchange = StoredExchange::new(label, origin, run.message.as_deref(), records);
         let is_to_an_agent = run.details.is_message && run.request.is_none();
         exchange.is_inner = run.caller.is_some() || (run.service.is_some() && !is_to_an_agent);
-        exchange.place = Some((source.clone(), index as u64 + 1));
         exchange.source_notes.clone_from(&run.source_notes);
         exchange.finished = Some(Finished::new(run));
         exchanges.push(exchange);

@@ -10,12 +10,12 @@ use a2alab_capture::{Ending, Line, Record};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Problem, file};
 
-use super::listing::{FileStamp, ListedFile, Listing, list};
+use super::listing::{FileStamp, ListedFile, list};
+use super::retention::{FAULTY, NEWEST, READ};
 use super::saved::{SavedExchanges, read_exchanges};
 use crate::exchange::{ExchangeOrigin, MAX_SIZE, StoredExchange};
 use crate::id::Id;
-use crate::state::DashboardState;
-use crate::state::StoredReport;
+use crate::state::{DashboardData, DashboardState, StoredReport};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -32,6 +32,23 @@ struct WatchedFile {
     stamp: Option<FileStamp>,
     runs: Vec<Id>,
     report: Option<Id>,
+    /// It is too old to be held, and is read again only if it grows.
+    is_left_out: bool,
+}
+
+impl WatchedFile {
+    /// Takes its runs and its report out of `data`.
+    fn remove_from(&mut self, data: &mut DashboardData) {
+        data.store_file(&mut self.runs, Vec::new());
+        if let Some(id) = self.report.take() {
+            data.reports.remove(&id);
+        }
+    }
+
+    fn is_faulty(&self, data: &DashboardData) -> bool {
+        let mut exchanges = self.runs.iter().filter_map(|id| data.exchanges.get(id));
+        exchanges.any(|exchange| exchange.finished.is_none() || exchange.is_faulty())
+    }
 }
 
 impl PathWatcher {
@@ -88,29 +105,80 @@ impl PathWatcher {
     fn poll(&mut self) {
         let mut present = HashSet::new();
         for path in self.paths.clone() {
-            let Listing { files, problem } = list(&path);
-            // The problem of a path that is itself a file is set when the file is read.
-            if files.iter().all(|file| file.path != path) {
-                self.set_problem(&path, problem);
-            }
-            for file in files {
-                self.reload_if_changed(&file);
-                present.insert(file.path);
+            match list(&path) {
+                Ok(files) => {
+                    present.extend(files.iter().map(|file| file.path.clone()));
+                    self.follow(&path, files);
+                }
+                Err(error) => self.set_problem(&path, Some(Problem::cannot_read(&path, &error))),
             }
         }
         self.forget_files_not_in(&present);
         self.state.judge_together();
     }
 
-    fn forget_files_not_in(&mut self, present: &HashSet<PathBuf>) {
-        for (path, file) in self.files.extract_if(|path, _| !present.contains(path)) {
+    /// Reads what has changed among the `files` of `path`, and lets go of those that are too old.
+    fn follow(&mut self, path: &Path, mut files: Vec<ListedFile>) {
+        self.state.read(|data| {
+            files.retain(|file| {
+                file.path
+                    .file_name()
+                    .is_none_or(|name| !data.own_files.contains(name))
+            });
+        });
+        let unread = READ.excess(files.iter());
+        let old = NEWEST.excess(files.iter());
+        if old > 0 && !self.state.read(|data| data.has_gaps) {
+            self.state.update(|data| data.has_gaps = true);
+        }
+        // A long backlog is read in parts, so that its healthy files are never all held at once.
+        for start in (unread..files.len()).step_by(NEWEST.files) {
+            let end = files.len().min(start + NEWEST.files);
+            for file in &files[start..end] {
+                self.reload_if_changed(file);
+            }
+            self.leave_out_healthy(&files[..old.min(end)]);
+        }
+        // The problem of a path that is itself a file is set when the file is read.
+        if files.iter().all(|file| file.path != path) {
+            self.set_problem(
+                path,
+                (old > 0).then(|| too_many_files(path, files.len(), old, unread)),
+            );
+        }
+    }
+
+    /// Lets go of those of the `old` files that have no fault, and of the oldest that do not fit.
+    fn leave_out_healthy(&mut self, old: &[ListedFile]) {
+        let is_held = |file: &&ListedFile| {
+            self.files
+                .get(&file.path)
+                .is_some_and(|file| !file.is_left_out)
+        };
+        let held: Vec<_> = old.iter().filter(is_held).collect();
+        if held.is_empty() {
+            return;
+        }
+        self.state.judge_together();
+        let (faulty, mut leaving): (Vec<_>, Vec<_>) = self.state.read(|data| {
+            held.into_iter()
+                .partition(|file| self.files[&file.path].is_faulty(data))
+        });
+        leaving.extend(&faulty[..FAULTY.excess(faulty.iter().copied())]);
+        for listed in leaving {
+            let file = self.files.entry(listed.path.clone()).or_default();
+            file.is_left_out = true;
             self.state.update(|data| {
-                for id in &file.runs {
-                    data.exchanges.remove(id);
-                }
-                if let Some(id) = file.report {
-                    data.reports.remove(&id);
-                }
+                file.remove_from(data);
+                data.path_problems.remove(&listed.path);
+            });
+        }
+    }
+
+    fn forget_files_not_in(&mut self, present: &HashSet<PathBuf>) {
+        for (path, mut file) in self.files.extract_if(|path, _| !present.contains(path)) {
+            self.state.update(|data| {
+                file.remove_from(data);
                 // A file that the user named keeps the problem that says that it is gone.
                 if !self.paths.contains(&path) {
                     data.path_problems.remove(&path);
@@ -121,9 +189,11 @@ impl PathWatcher {
 
     fn reload_if_changed(&mut self, ListedFile { path, stamp }: &ListedFile) {
         let file = self.files.entry(path.clone()).or_default();
-        if file.stamp == Some(*stamp) {
+        let has_its_size = file.stamp.is_some_and(|known| known.size == stamp.size);
+        if file.stamp == Some(*stamp) || (file.is_left_out && has_its_size) {
             return;
         }
+        file.is_left_out = false;
         file.stamp = Some(*stamp);
         let SavedExchanges {
             exchanges,
@@ -131,7 +201,8 @@ impl PathWatcher {
             problem,
         } = self.read(path, stamp.is_recent);
         self.set_problem(path, problem);
-        self.replace_runs(path, exchanges);
+        let runs = &mut self.files.entry(path.clone()).or_default().runs;
+        self.state.update(|data| data.store_file(runs, exchanges));
         self.replace_report(path, report);
     }
 
@@ -146,23 +217,6 @@ impl PathWatcher {
             match report {
                 Some(report) => data.reports.insert(id, report),
                 None => data.reports.remove(&id),
-            }
-        });
-    }
-
-    /// Stores a file's exchanges under the ids that they had before, so that open pages keep them.
-    fn replace_runs(&mut self, path: &Path, exchanges: Vec<StoredExchange>) {
-        let runs = &mut self.files.entry(path.to_owned()).or_default().runs;
-        self.state.update(|data| {
-            for id in runs.iter().skip(exchanges.len()) {
-                data.exchanges.remove(id);
-            }
-            runs.resize_with(exchanges.len(), || data.next_id());
-            for (id, mut exchange) in runs.iter().zip(exchanges) {
-                if let Some(old) = data.exchanges.remove(id) {
-                    exchange.succeed(old);
-                }
-                data.exchanges.insert(*id, exchange);
             }
         });
     }
@@ -200,6 +254,22 @@ impl PathWatcher {
             None => data.path_problems.remove(path),
         });
     }
+}
+
+/// Says which of a folder's `count` files are shown, given how many are `old` and how many `unread`.
+fn too_many_files(folder: &Path, count: usize, old: usize, unread: usize) -> Problem {
+    let mut message = format!(
+        "{} has more than its newest {} files; an older one is shown only if it has a fault",
+        folder.display(),
+        count - old
+    );
+    if unread > 0 {
+        message += &format!(" and was among the newest {}", count - unread);
+    }
+    Problem::new(
+        message,
+        "name an older one on the command line, or drop it on the page",
+    )
 }
 
 /// Returns whether the last whole line of `bytes` is a line of a capture, other than an `End`.

@@ -153,7 +153,8 @@ impl EventDetail {
                 .range
                 .map(|range| format!("bytes {}–{}", range.start, range.end)),
             json: indented_json(&raw.text),
-            raw: clipped(&raw.text),
+            // Line ends are a part of what the bytes show.
+            raw: safe::block(&clipped(&raw.text)),
         }
     }
 

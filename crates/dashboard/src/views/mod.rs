@@ -5,10 +5,14 @@
 
 mod asked;
 mod chaos;
+mod chat;
 mod clip;
+mod compared_side;
 mod comparison;
 mod event;
+mod labels;
 mod overview;
+mod problem;
 mod run;
 mod screen;
 mod strip;
@@ -16,9 +20,11 @@ mod trace;
 mod word;
 
 pub(crate) use chaos::ChaosView;
+pub(crate) use compared_side::ComparedSide;
 pub(crate) use comparison::ComparisonView;
 pub(crate) use event::{EventDetail, EventRow};
-pub(crate) use overview::{OpenedFile, Overview, ProblemView};
+pub(crate) use overview::{OpenedFile, Overview};
+pub(crate) use problem::ProblemView;
 pub(crate) use run::RunDetail;
 pub(crate) use screen::{ScreenQuery, ScreenView};
 pub(crate) use word::{WordQuery, WordSource};
@@ -31,7 +37,7 @@ mod tests {
     use snapbox::{Data, assert_data_eq};
 
     use super::*;
-    use crate::routes::chats::{ConnectBody, DecisionBody, MessageBody, ResetBody};
+    use crate::routes::chats::{ConnectBody, DecisionBody, MessageBody, ResetBody, TokenBody};
 
     #[test]
     fn the_pages_types_are_current() {
@@ -52,6 +58,7 @@ mod tests {
             MessageBody,
             DecisionBody,
             ResetBody,
+            TokenBody,
             ScreenQuery,
             WordQuery,
         );

@@ -2,23 +2,28 @@
 
 use std::ops::Range;
 
+use a2alab_check::playback::answer_pieces;
 use a2alab_check::report::{Excerpt, Finding, Run};
 use a2alab_check::seconds;
 use a2alab_report::facts::{KnownTiming, known_timings};
 use a2alab_report::sheet::Tone;
 use a2alab_wire::event::{StopReason, Usage};
+use a2alab_wire::state::State;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::asked::AskedView;
 use super::event::EventRow;
-use super::overview::ProblemView;
+use super::problem::ProblemView;
 use super::strip::Strip;
 use super::trace::TraceView;
+use crate::advice::for_the_page;
 use crate::id::Id;
 use crate::playbacks::CachedPlayback;
 
 const LATEST_ROWS: usize = 40;
+/// The most chunks of one faulty text that lead to its finding.
+const MAX_COVERED: usize = 1000;
 
 /// What the page shows of the selected run.
 #[derive(Serialize, JsonSchema)]
@@ -64,6 +69,8 @@ pub(crate) struct FindingView {
     count: u32,
     /// The one that first shows it, then any that explain it.
     events: Vec<u32>,
+    /// The events that brought the faulty text.
+    covered: Vec<u32>,
     excerpts: Vec<ExcerptView>,
     notes: Vec<NoteView>,
     /// The other run in which the fault began.
@@ -88,13 +95,18 @@ struct NoteView {
 impl RunDetail {
     pub fn of(cached: &CachedPlayback) -> Self {
         let run: &Run = cached.playback.run();
-        let trouble = run.error.clone().map(|failure| ProblemView {
-            message: failure.message,
-            help: failure.help,
-        });
+        let failure = run.error.as_ref().filter(|_| !cached.is_canceled);
+        let trouble = failure.map(|failure| ProblemView::of(&failure.into()));
         let events = run.details.timeline.len();
         let verdict = cached.verdict.as_deref();
-        let mut findings: Vec<_> = run.findings.iter().map(FindingView::of).collect();
+        let mut findings: Vec<_> = run
+            .findings
+            .iter()
+            .map(|finding| FindingView {
+                covered: events_covered(finding, run),
+                ..FindingView::of(finding)
+            })
+            .collect();
         let origins = verdict.iter().flat_map(|verdict| &verdict.origins);
         for (finding, origin) in findings.iter_mut().zip(origins) {
             finding.began_in = *origin;
@@ -103,7 +115,11 @@ impl RunDetail {
             version: cached.version,
             source_notes: cached.source_notes.clone(),
             protocol: run.spoken().map(|protocol| protocol.to_string()),
-            state: run.state.clone(),
+            state: if cached.is_canceled {
+                Some(State::Canceled.to_string())
+            } else {
+                run.state.clone()
+            },
             events,
             latest: EventRow::list(run, events.saturating_sub(LATEST_ROWS), LATEST_ROWS),
             timings: known_timings(run).map(TimingView::of).collect(),
@@ -150,14 +166,50 @@ impl FindingView {
             message: finding.message.clone(),
             count: finding.count,
             events,
+            covered: Vec::new(),
             excerpts: excerpts.collect(),
             notes: finding
                 .notes()
-                .map(|(name, text)| NoteView { name, text })
+                .map(|(name, text)| NoteView {
+                    name,
+                    text: if name == "fix" {
+                        for_the_page(&text)
+                    } else {
+                        text
+                    },
+                })
                 .collect(),
             began_in: None,
         }
     }
+}
+
+/// Lists the events whose text is part of what `finding` marks in the answer.
+fn events_covered(finding: &Finding, run: &Run) -> Vec<u32> {
+    let marked = finding
+        .excerpts
+        .first()
+        .and_then(|excerpt| excerpt.text.get(excerpt.highlight.clone()));
+    let mut offset = 0;
+    let pieces = answer_pieces(run).map(|(text, event)| {
+        offset += text.len();
+        (offset - text.len()..offset, event)
+    });
+    let mut pieces = pieces
+        .skip_while(|(_, event)| Some(*event) != finding.event)
+        .peekable();
+    let (Some(marked), Some((first, _))) = (marked, pieces.peek()) else {
+        return Vec::new();
+    };
+    let Some(start) = run.answer[first.start..]
+        .find(marked)
+        .filter(|start| *start < first.len())
+    else {
+        return Vec::new();
+    };
+    let end = first.start + start + marked.len();
+    let covered = pieces.take_while(|(range, _)| range.start < end);
+    covered.take(MAX_COVERED).map(|(_, event)| event).collect()
 }
 
 impl ExcerptView {

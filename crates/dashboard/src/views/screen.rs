@@ -1,6 +1,8 @@
-//! The view of what a user had on screen after a given event.
+//! The view of what a user had on screen at a given moment.
 
-use a2alab_check::playback::{Playback, answer_pieces};
+use std::time::Duration;
+
+use a2alab_check::playback::{Moment, Playback, answer_pieces};
 use a2alab_check::report::Run;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,8 +22,10 @@ const MAX_TOOL_CALLS: usize = 20;
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "Moment")]
 pub(crate) struct ScreenQuery {
-    /// How many events had come. By default, all.
+    /// How many events had come, with the response still open. By default, it is the end.
     after: Option<u32>,
+    /// The time, which matters only before the first event.
+    at_ms: Option<u64>,
     /// The event whose text should be in the window. By default, the last.
     around: Option<u32>,
     clients: bool,
@@ -78,17 +82,24 @@ struct ClientScreen {
 
 impl ScreenView {
     pub fn at(playback: &Playback, query: &ScreenQuery) -> Self {
-        let run = playback.run();
-        let earlier_event = query.after.filter(|after| *after < run.events);
-        if earlier_event.is_none() && !query.clients {
-            return Self::of(run, query.around);
-        }
-        let replayed = playback.after(earlier_event.unwrap_or(u32::MAX), query.clients);
-        Self::of(&replayed, query.around)
+        let moment = match (query.after, query.at_ms) {
+            (Some(0), Some(time)) => Moment::BeforeEvents(Duration::from_millis(time)),
+            (Some(events), _) => Moment::After(events),
+            (None, _) if query.clients => Moment::Last,
+            (None, _) => return Self::of(playback.run(), query.around),
+        };
+        Self::of(&playback.at(moment, query.clients), query.around)
     }
 
     fn of(run: &Run, around: Option<u32>) -> Self {
-        let pieces: Vec<_> = answer_pieces(run).collect();
+        let mut pieces: Vec<_> = answer_pieces(run).collect();
+        // A CRLF is one line end, even if it came in two chunks.
+        for index in 1..pieces.len() {
+            if pieces[index].0.starts_with('\n') {
+                let (text, _) = &mut pieces[index - 1];
+                *text = text.strip_suffix('\r').unwrap_or(text);
+            }
+        }
         let (earlier, rest) = pieces.split_at(window_start(&pieces, around));
         let (shown, later) = rest.split_at(rest.len().min(WINDOW_PIECES));
         let shown_bytes: usize = shown.iter().map(|(text, _)| text.len()).sum();

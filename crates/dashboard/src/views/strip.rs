@@ -56,7 +56,7 @@ impl Strip {
             is_timed,
             length,
             longest_gap: if is_timed {
-                longest_gap(&marks, run)
+                longest_gap(&marks, length)
             } else {
                 None
             },
@@ -93,20 +93,14 @@ fn marks_of(rows: &[TimelineRow], is_timed: bool) -> Vec<StripMark> {
     marks
 }
 
-/// Finds the longest silence. That before an early end counts too.
-fn longest_gap(marks: &[StripMark], run: &Run) -> Option<StripGap> {
-    let gaps = marks.array_windows().map(|[a, b]| StripGap {
-        start: a.position,
-        end: b.position,
-    });
-    let last_gap = marks
-        .last()
-        .zip(run.details.final_silence)
-        .map(|(last, silence)| StripGap {
-            start: last.position,
-            end: last.position + millis(silence),
-        });
-    gaps.chain(last_gap)
+/// Finds the longest silence, which may be before the first event or after the last.
+fn longest_gap(marks: &[StripMark], length: f64) -> Option<StripGap> {
+    let positions = marks.iter().map(|mark| mark.position);
+    let starts = std::iter::once(0.0).chain(positions.clone());
+    let ends = positions.chain([length]);
+    starts
+        .zip(ends)
+        .map(|(start, end)| StripGap { start, end })
         .max_by(|a, b| (a.end - a.start).total_cmp(&(b.end - b.start)))
 }
 

@@ -8,30 +8,39 @@ mod plot;
 mod trace;
 
 use a2alab_check::report::{Finding, Run};
-use a2alab_check::safe;
+use a2alab_check::{safe, seconds};
 use minijinja::Environment;
 use minijinja::value::Serde;
 use serde_json::{Value, json};
 
-use crate::sheet::{Cell, Edit, Sentence, Sheet, SheetBlock, SheetPage, Table, Tone};
+use crate::sheet::{
+    Cell, Edit, Sentence, Sheet, SheetBlock, SheetOverview, SheetPage, Table, Tone,
+};
 use crate::{clip, sheet};
 
 /// The most rows of one table that are shown. A browser is slow to lay out more.
 const MAX_ROWS: usize = 2000;
 /// The most bytes of one text that are shown.
 const MAX_TEXT_LENGTH: usize = 200_000;
+/// With more pages than this that pass, those are folded away.
+const MAX_OPEN_PAGES: usize = 3;
+/// With more rows than this in the overview, those that pass are folded away.
+const MAX_OPEN_ROWS: usize = 50;
 
 pub(crate) fn render(sheet: &Sheet<'_>) -> String {
-    let overview = sheet.overview.as_ref().map(
-        |overview| json!({"verdict": sentence(&overview.verdict), "table": table(&overview.table)}),
-    );
+    let (bad_news, others): (Vec<_>, Vec<_>) = sheet
+        .failures_first()
+        .into_iter()
+        .partition(|(_, page)| page.verdict.tone.is_bad_news());
     let context = json!({
         "title": sheet.title,
         "subject": safe::line(&sheet.subject),
         "generated_by": sheet::generated_by(),
         "errors": sheet.errors.iter().map(sentence).collect::<Vec<_>>(),
-        "overview": overview,
-        "pages": sheet.pages.iter().map(page).collect::<Value>(),
+        "overview": sheet.overview.as_ref().map(overview),
+        "bad_news": bad_news.into_iter().map(page).collect::<Value>(),
+        "folds_others": others.len() > MAX_OPEN_PAGES,
+        "others": others.into_iter().map(page).collect::<Value>(),
     });
     fill_templates(&context).expect("the built-in templates render")
 }
@@ -48,7 +57,23 @@ fn fill_templates(context: &Value) -> Result<String, minijinja::Error> {
         .render(Serde(context))
 }
 
-fn page(page: &SheetPage<'_>) -> Value {
+/// Splits a long table into the rows that need attention, and the rest, which are folded away.
+fn overview(overview: &SheetOverview) -> Value {
+    let mut shown = overview.table.failures_first();
+    let is_bad_news = |row: &Vec<Cell>| row.iter().any(|cell| cell.tone.is_bad_news());
+    let shown_count = if shown.rows.len() > MAX_OPEN_ROWS {
+        shown.rows.partition_point(is_bad_news)
+    } else {
+        shown.rows.len()
+    };
+    let folded = Table {
+        header: shown.header.clone(),
+        rows: shown.rows.split_off(shown_count),
+    };
+    json!({"verdict": sentence(&overview.verdict), "table": table(&shown), "folded": table(&folded)})
+}
+
+fn page((index, page): (usize, &SheetPage<'_>)) -> Value {
     let sections = page.sections.iter().map(|section| {
         json!({
             "title": section.title,
@@ -57,6 +82,7 @@ fn page(page: &SheetPage<'_>) -> Value {
         })
     });
     json!({
+        "index": index,
         "message": page.message.as_deref().map(|message| safe::start(message, 600)),
         "verdict": sentence(&page.verdict),
         "reasons": page.reasons.iter().map(sentence).collect::<Vec<_>>(),
@@ -104,7 +130,7 @@ fn diff(edits: &[Edit], max_edits: usize) -> Value {
 /// Escapes the control characters in `text`, and cuts it to [`MAX_TEXT_LENGTH`].
 fn clipped(text: &str) -> String {
     let (start, rest) = clip::split(text, MAX_TEXT_LENGTH);
-    let mut shown = safe::block(start);
+    let mut shown = safe::prose(start);
     if !rest.is_empty() {
         shown += "… (the JSON report has the rest)";
     }
@@ -117,9 +143,9 @@ fn table(table: &Table) -> Value {
         .iter()
         .enumerate()
         .map(|(column, name)| json!({"name": name, "is_numeric": table.is_numeric(column)}));
-    let safe_cell = |cell: &Cell| Cell {
-        text: safe::start(&cell.text, 2000),
-        ..*cell
+    let safe_cell = |cell: &Cell| {
+        let text = safe::start(&cell.text, 2000);
+        json!({"text": text, "tone": cell.tone, "kind": cell.kind, "page": cell.page})
     };
     let rows: Vec<Vec<_>> = table
         .rows
@@ -156,6 +182,7 @@ fn finding(finding: &Finding, run: &Run) -> Value {
         "message": safe::line(&finding.message),
         "count": finding.count,
         "location": finding.place(run).as_deref().map(safe::line),
+        "time": finding.time(run).map(seconds),
         "excerpts": excerpts.collect::<Value>(),
         "notes": notes,
     })

@@ -10,10 +10,15 @@ use a2alab_check::timeline::TimelineRow;
 use serde::Serialize;
 
 use super::axis::{Tick, round_to_hundredths, round_values};
+use crate::sheet::Tone;
 
 /// The drawing area, in the SVG's own units. `plot.html` leaves the margins around it.
 const WIDTH: f64 = 900.0;
 const HEIGHT: f64 = 190.0;
+/// How much of the width a finding's label may take.
+const LABEL_ROOM: f64 = 300.0;
+/// Ends a label that stands for several findings.
+const MORE: &str = " and more";
 
 /// The lanes and axes of the timeline, ready to draw.
 #[derive(Debug, Serialize)]
@@ -35,6 +40,19 @@ struct PlotLane {
     line: String,
     end: f64,
     gap: Option<Silence>,
+    faults: Vec<Fault>,
+}
+
+/// The mark of a finding.
+#[derive(Debug, Serialize)]
+struct Fault {
+    x: f64,
+    tone: Tone,
+    rule: &'static str,
+    /// `None` if a mark nearby has a label, which then counts this one.
+    label: Option<String>,
+    /// Its label stands to its left.
+    is_on_the_right: bool,
 }
 
 /// A run's longest silence, which may be the one before the first event.
@@ -137,7 +155,38 @@ fn draw_lane(name: &str, run: &Run, points: &[Received], scale: &PlotScale) -> P
         line: svg_path(points, end, scale),
         end: scale.x(end),
         gap: longest_silence(points, end, scale),
+        faults: if points.is_empty() {
+            Vec::new()
+        } else {
+            faults(run, end, scale)
+        },
     }
+}
+
+/// Marks each finding at its event, or at the end if it has none. The most severe get the labels.
+fn faults(run: &Run, end: Duration, scale: &PlotScale) -> Vec<Fault> {
+    let mut faults: Vec<Fault> = Vec::new();
+    for finding in &run.findings {
+        let x = scale.x(finding.time(run).unwrap_or(end));
+        let mut label = Some(finding.rule.to_owned());
+        let near = faults
+            .iter_mut()
+            .filter(|other| (other.x - x).abs() < LABEL_ROOM);
+        if let Some(other_label) = near.filter_map(|other| other.label.as_mut()).next() {
+            if !other_label.ends_with(MORE) {
+                other_label.push_str(MORE);
+            }
+            label = None;
+        }
+        faults.push(Fault {
+            x,
+            tone: finding.severity.into(),
+            rule: finding.rule,
+            label,
+            is_on_the_right: x > WIDTH - LABEL_ROOM,
+        });
+    }
+    faults
 }
 
 fn svg_path(points: &[Received], end: Duration, scale: &PlotScale) -> String {

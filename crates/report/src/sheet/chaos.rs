@@ -20,7 +20,11 @@ pub(crate) fn of_chaos(report: &ChaosReport) -> Sheet<'_> {
         verdict: Sentence::verdict(report.passed, &report.tally()),
         table: Table::new(
             &["Case", "Trials", "Errors", "Warnings"],
-            report.cases.iter().map(|case| case_row(report, case)),
+            report
+                .cases
+                .iter()
+                .enumerate()
+                .map(|(page, case)| case_row(report, case, page)),
         ),
     };
     let grids = report.cases.iter().map(|case| case_page(report, case));
@@ -63,7 +67,7 @@ fn count(report: &ChaosReport, case: &ChaosCase, is_counted: impl Fn(Level) -> b
         .count()
 }
 
-fn case_row(report: &ChaosReport, case: &ChaosCase) -> Vec<Cell> {
+fn case_row(report: &ChaosReport, case: &ChaosCase, page: usize) -> Vec<Cell> {
     let of_level = |level: Level| {
         let count = count(report, case, |other| other == level);
         let tone = if count > 0 { level.into() } else { Tone::Quiet };
@@ -74,7 +78,7 @@ fn case_row(report: &ChaosReport, case: &ChaosCase) -> Vec<Cell> {
         None => Cell::number(count(report, case, |_| true)),
     };
     vec![
-        Cell::untrusted(&case.case),
+        Cell::untrusted(&case.case).linking_to(Some(page)),
         trials,
         of_level(Level::Error),
         of_level(Level::Warning),
@@ -90,7 +94,7 @@ fn case_page<'a>(report: &'a ChaosReport, case: &'a ChaosCase) -> SheetPage<'a> 
         let text = format!("{} is from {}:", call.label(), call.caller);
         Sentence::new(Tone::Quiet, text).quoting(&call.asked)
     });
-    let mut sections: Vec<_> = tables(&grid)
+    let mut sections: Vec<_> = tables(report, &grid)
         .into_iter()
         .map(|table| Section::table("Outcomes", table))
         .collect();
@@ -103,7 +107,7 @@ fn case_page<'a>(report: &'a ChaosReport, case: &'a ChaosCase) -> SheetPage<'a> 
     let rows = trials.map(|trial| {
         vec![
             Cell::trusted(trial.title()),
-            outcome_cell(trial),
+            outcome_cell(report, trial),
             Cell::untrusted(&trial.detail),
         ]
     });
@@ -124,16 +128,17 @@ fn case_page<'a>(report: &'a ChaosReport, case: &'a ChaosCase) -> SheetPage<'a> 
 }
 
 /// Lays out a grid. One with many calls takes several tables.
-pub(crate) fn tables(grid: &Grid<'_>) -> Vec<Table> {
+pub(crate) fn tables(report: &ChaosReport, grid: &Grid<'_>) -> Vec<Table> {
     let table = |(index, calls): (usize, &[_])| {
         let columns = index * MAX_COLUMNS..index * MAX_COLUMNS + calls.len();
         let mut header = vec!["Fault".to_owned()];
         header.extend(grid.calls[columns.clone()].iter().map(|call| call.label()));
         let rows = grid.rows.iter().filter_map(|(fault, cells)| {
             let trials = &cells[columns.clone()];
-            let cells = trials
-                .iter()
-                .map(|trial| trial.map_or(Cell::trusted("·").with_tone(Tone::Quiet), outcome_cell));
+            let cells = trials.iter().map(|trial| match trial {
+                Some(trial) => outcome_cell(report, trial),
+                None => Cell::trusted("·").with_tone(Tone::Quiet),
+            });
             trials
                 .iter()
                 .any(Option::is_some)
@@ -148,8 +153,11 @@ pub(crate) fn tables(grid: &Grid<'_>) -> Vec<Table> {
         .collect()
 }
 
-fn outcome_cell(trial: &Trial) -> Cell {
-    Cell::trusted(trial.outcome_label()).with_tone(trial.level.into())
+fn outcome_cell(report: &ChaosReport, trial: &Trial) -> Cell {
+    let place = bad_trials(report).position(|bad| std::ptr::eq(bad, trial));
+    Cell::trusted(trial.outcome_label())
+        .with_tone(trial.level.into())
+        .linking_to(place.map(|place| report.cases.len() + place))
 }
 
 /// Returns what a trial has shown, as labelled lines.

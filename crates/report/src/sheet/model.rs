@@ -16,14 +16,14 @@ pub struct Sheet<'a> {
     pub(crate) subject: String,
     /// The errors that left the report incomplete.
     pub(crate) errors: Vec<Sentence>,
-    pub(crate) overview: Option<SheetOverview>,
+    pub overview: Option<SheetOverview>,
     pub pages: Vec<SheetPage<'a>>,
 }
 
 /// The opening of a report on several things: the overall verdict, and a row for each thing.
 #[derive(Debug)]
 pub struct SheetOverview {
-    pub(crate) verdict: Sentence,
+    pub verdict: Sentence,
     pub(crate) table: Table,
 }
 
@@ -31,7 +31,7 @@ pub struct SheetOverview {
 #[derive(Debug)]
 pub struct SheetPage<'a> {
     /// The user's message. It is untrusted.
-    pub(crate) message: Option<String>,
+    pub message: Option<String>,
     pub verdict: Sentence,
     /// The sentences that are listed under the verdict.
     pub reasons: Vec<Sentence>,
@@ -128,6 +128,9 @@ pub struct Cell {
     pub(crate) text: String,
     pub(crate) tone: Tone,
     pub(crate) kind: CellKind,
+    /// The index of the page that tells more.
+    #[serde(skip)]
+    pub(crate) page: Option<usize>,
 }
 
 /// What a cell holds, which decides how it is aligned and escaped.
@@ -157,6 +160,15 @@ pub enum EditKind {
     Kept,
     Removed,
     Added,
+}
+
+impl<'a> Sheet<'a> {
+    /// Returns the pages with their indexes: those that fail, those that warn, and then the rest.
+    pub fn failures_first(&self) -> Vec<(usize, &SheetPage<'a>)> {
+        let mut pages: Vec<_> = self.pages.iter().enumerate().collect();
+        pages.sort_by_key(|(_, page)| page.verdict.tone.rank());
+        pages
+    }
 }
 
 impl<'a> Section<'a> {
@@ -260,6 +272,10 @@ impl Cell {
     pub(super) fn with_tone(self, tone: Tone) -> Self {
         Self { tone, ..self }
     }
+
+    pub(super) fn linking_to(self, page: Option<usize>) -> Self {
+        Self { page, ..self }
+    }
 }
 
 impl Table {
@@ -270,6 +286,13 @@ impl Table {
         }
     }
 
+    /// Returns a copy with the rows that fail first, and then those that warn.
+    pub(crate) fn failures_first(&self) -> Self {
+        let mut rows = self.rows.clone();
+        rows.sort_by_key(|row| row.iter().map(|cell| cell.tone.rank()).min());
+        Self::new(&self.header, rows)
+    }
+
     /// Returns whether `column` holds a number in any row, and so is aligned to the right.
     pub(crate) fn is_numeric(&self, column: usize) -> bool {
         let mut cells = self.rows.iter().filter_map(|row| row.get(column));
@@ -278,6 +301,20 @@ impl Table {
 }
 
 impl Tone {
+    /// Returns whether it marks a failure or a warning.
+    pub(crate) fn is_bad_news(self) -> bool {
+        matches!(self, Self::Bad | Self::Warning)
+    }
+
+    /// The worse the news, the lower its rank.
+    fn rank(self) -> u8 {
+        match self {
+            Self::Bad => 0,
+            Self::Warning => 1,
+            Self::Plain | Self::Quiet | Self::Good => 2,
+        }
+    }
+
     pub(super) fn of_success(passed: bool) -> Self {
         if passed { Self::Good } else { Self::Bad }
     }

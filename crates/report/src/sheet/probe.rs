@@ -14,30 +14,30 @@ pub(crate) fn of_probes(report: &ProbeReport) -> Sheet<'_> {
     let unchecked = report
         .unchecked()
         .map(|reason| Sentence::new(Tone::Bad, "No verdict:").quoting(reason));
+    let mut pages = Vec::new();
+    let mut rows = Vec::new();
+    for probed in &report.probes {
+        let page = page(probed);
+        rows.push(row(probed, page.is_some().then_some(pages.len())));
+        pages.extend(page);
+    }
+    pages.extend(findings_page(report));
     let overview = SheetOverview {
         verdict: Sentence::verdict(report.passed(), &report.tally()),
-        table: Table::new(
-            &["Probe", "Outcome", "Detail"],
-            report.probes.iter().map(row),
-        ),
+        table: Table::new(&["Probe", "Outcome", "Detail"], rows),
     };
     Sheet {
         title: "a2alab probe",
         subject: report.source.clone(),
         errors: errors.chain(unchecked).collect(),
         overview: Some(overview),
-        pages: report
-            .probes
-            .iter()
-            .filter_map(page)
-            .chain(findings_page(report))
-            .collect(),
+        pages,
     }
 }
 
-fn row(probed: &ProbeRecord) -> Vec<Cell> {
+fn row(probed: &ProbeRecord, page: Option<usize>) -> Vec<Cell> {
     vec![
-        Cell::trusted(probed.id),
+        Cell::trusted(probed.id).linking_to(page),
         Cell::trusted(probed.outcome).with_tone(tone(probed)),
         Cell::untrusted(&probed.detail),
     ]

@@ -1,6 +1,6 @@
 //! Builds the sheet for `trace` and `check`.
 
-use a2alab_check::report::Run;
+use a2alab_check::report::{Finding, Run};
 use a2alab_check::timeline::{RowContent, TimelineRow};
 use a2alab_check::{count_of, safe, seconds, timeline};
 
@@ -37,10 +37,10 @@ pub(crate) fn of_runs(runs: &[Run]) -> Sheet<'_> {
 }
 
 fn overview(list: &RunList<'_>) -> SheetOverview {
-    let rows = list.entries.iter().map(|entry| {
+    let rows = list.entries.iter().enumerate().map(|(page, entry)| {
         vec![
             Cell::trusted(entry.outcome().name()).with_tone(Tone::of_success(entry.passed())),
-            Cell::untrusted(&list.name_of(entry)),
+            Cell::untrusted(&list.name_of(entry)).linking_to(Some(page)),
             Cell::trusted(entry.fired_rules()),
         ]
     });
@@ -52,19 +52,12 @@ fn overview(list: &RunList<'_>) -> SheetOverview {
 
 fn page<'a>(entry: &RunEntry<'a>, shows_source: bool) -> SheetPage<'a> {
     let run = entry.run;
-    let findings = entry.findings(false);
-    let status_message = run.status_message.as_deref().unwrap_or_default();
-    let (title, text) = facts::shown_text(run);
-    let mut sections = vec![
-        Section::new("Findings", SheetBlock::Findings(findings)),
-        Section::new(title, SheetBlock::Quote(text)),
-        Section::new("Status message", SheetBlock::Quote(status_message)),
-        Section::table("What each client shows", clients(run)),
-        Section::new("Timeline", SheetBlock::Plot(vec![("", run)])),
+    let mut sections = reply_sections(run, entry.findings(false));
+    sections.extend([
         Section::table("Metrics", metrics(run)),
         Section::table("Artifacts by name", artifacts_by_name(run)).into_detail(),
         Section::table("Artifact updates", artifact_updates(run)).into_detail(),
-    ];
+    ]);
     if let Some(trace) = &entry.trace {
         sections.insert(0, trace::picture(trace));
         sections.push(trace::texts(trace));
@@ -76,6 +69,22 @@ fn page<'a>(entry: &RunEntry<'a>, shows_source: bool) -> SheetPage<'a> {
         reasons: reasons(run, shows_source),
         sections,
     }
+}
+
+/// Builds the sections that say what is wrong with a reply, and when it went wrong.
+pub(super) fn reply_sections<'a>(
+    run: &'a Run,
+    findings: Vec<(&'a Finding, &'a Run)>,
+) -> Vec<Section<'a>> {
+    let status_message = run.status_message.as_deref().unwrap_or_default();
+    let (title, text) = facts::shown_text(run);
+    vec![
+        Section::new("Findings", SheetBlock::Findings(findings)),
+        Section::new("Timeline", SheetBlock::Plot(vec![("", run)])),
+        Section::new(title, SheetBlock::Quote(text)),
+        Section::new("Status message", SheetBlock::Quote(status_message)),
+        Section::table("What each client shows", clients(run)),
+    ]
 }
 
 fn reasons(run: &Run, shows_source: bool) -> Vec<Sentence> {

@@ -6,6 +6,8 @@ use a2alab_suite::report::{CaseOutcome, CaseResult, RecordingReport, TestReport}
 use super::model::{
     Cell, Section, Sentence, Sheet, SheetBlock, SheetOverview, SheetPage, Table, Tone,
 };
+use super::run::reply_sections;
+use crate::run_list::RunEntry;
 
 pub(crate) fn of_tests(report: &TestReport) -> Sheet<'_> {
     let mut suites: Vec<_> = report
@@ -19,7 +21,11 @@ pub(crate) fn of_tests(report: &TestReport) -> Sheet<'_> {
         .cases
         .iter()
         .partition(|case| case.outcome == CaseOutcome::Fail);
-    let rows = failed.iter().chain(&others).copied().map(row);
+    let failed_rows = failed
+        .iter()
+        .enumerate()
+        .map(|(page, case)| row(case, Some(page)));
+    let rows = failed_rows.chain(others.iter().map(|case| row(case, None)));
     let overview = SheetOverview {
         verdict: Sentence::verdict(report.passed, &report.tally()),
         table: Table::new(&["Case", "Outcome", "Passed", "Time", "Notes"], rows),
@@ -52,7 +58,7 @@ fn recording_page(recording: &RecordingReport) -> Option<SheetPage<'_>> {
     })
 }
 
-fn row(case: &CaseResult) -> Vec<Cell> {
+fn row(case: &CaseResult, page: Option<usize>) -> Vec<Cell> {
     let outcome = match case.outcome {
         CaseOutcome::Pass => Cell::trusted("pass").with_tone(Tone::Good),
         CaseOutcome::Fail => Cell::trusted("fail").with_tone(Tone::Bad),
@@ -66,7 +72,7 @@ fn row(case: &CaseResult) -> Vec<Cell> {
         .map(String::as_str)
         .collect();
     vec![
-        Cell::untrusted(&case.title()),
+        Cell::untrusted(&case.title()).linking_to(page),
         outcome,
         Cell::number(format!("{} of {}", case.passes, case.attempts)),
         Cell::number(seconds(case.duration.0)),
@@ -89,10 +95,16 @@ fn failure_page(case: &CaseResult) -> SheetPage<'_> {
         let title = format!("The end of the log of {}", log.service);
         Section::new(title, SheetBlock::Quote(&log.tail))
     });
+    let reply = case.last_reply.as_deref();
+    let mut sections = reply.map_or_else(Vec::new, |reply| {
+        reply_sections(reply, RunEntry::alone(reply).findings(false))
+    });
+    sections.retain(|section| !section.is_empty());
+    sections.extend(logs);
     SheetPage {
-        message: None,
+        message: reply.and_then(|reply| reply.message.clone()),
         verdict: Sentence::new(Tone::Bad, "Failed:").quoting(&case.title()),
         reasons,
-        sections: logs.collect(),
+        sections,
     }
 }

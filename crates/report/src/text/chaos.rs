@@ -78,7 +78,7 @@ fn write_case(report: &ChaosReport, case: &ChaosCase, view: View, out: &mut Stri
         write_quote(failure, view, out);
     }
     let grid = report.grid(case);
-    for table in tables(&grid) {
+    for table in tables(report, &grid) {
         write_table(&table, view, out);
         put!(out);
     }

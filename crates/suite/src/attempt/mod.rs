@@ -30,6 +30,9 @@ use crate::variant_run::VariantRun;
 /// The most metadata values that are kept of one reply, which bounds the memory of a long stream.
 const MAX_METADATA: usize = 10_000;
 
+/// The most bytes of a reply's timeline that are kept for the report.
+const MAX_TIMELINE_SIZE: usize = 4 * a2alab_wire::MIB;
+
 /// How long to wait after a failure to see whether a service has crashed.
 const CRASH_WAIT: Duration = Duration::from_millis(50);
 
@@ -95,6 +98,7 @@ impl<'a> CaseAttempt<'a> {
     ) -> Result<Self, Problem> {
         let mut options = Options {
             keep_task: true,
+            keep_timeline: true,
             ..run.suite.options.clone()
         };
         let allowed = case.allow.0.iter();
@@ -250,6 +254,7 @@ impl<'a> CaseAttempt<'a> {
         while traced.next_visiting(&mut keep_metadata).await.is_some() {}
         let mut run = traced.finish().await;
         let reader = traced.exchange.analysis.reader;
+        run.details.cut_timeline(MAX_TIMELINE_SIZE);
         self.calls += 1;
         let number = self.calls;
         let inner_runs = self.take_inner_calls().await;

@@ -118,8 +118,7 @@ impl ComparisonSide {
 
     /// Whether every run was read to its end, and got an error in place of a reply.
     pub fn has_only_refusals(&self) -> bool {
-        let is_refused = |run: &Run| run.details.refusal.is_some() && run.answer.is_empty();
-        self.troubles.is_empty() && !self.requests.is_empty() && self.runs().all(is_refused)
+        self.troubles.is_empty() && !self.requests.is_empty() && self.runs().all(Run::is_refused)
     }
 
     pub fn report_nothing_to_compare(&mut self) {

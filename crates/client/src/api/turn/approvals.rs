@@ -31,12 +31,39 @@ impl TurnFollower {
         };
         while let Some(call) = self.waiting_calls().into_iter().next() {
             self.emit(Event::Approval(Approval::of(call.clone()))).await;
+            if self.is_attended {
+                self.clock.stop();
+            }
             self.await_decision(&task, &call.id).await?;
+            self.clock.resume();
             if !self.reader().is_answered() {
                 self.follow(&task, false).await?;
             }
         }
         Ok(())
+    }
+
+    /// Stops the clock if the open stream waits for a person's decision.
+    pub fn stop_clock_in_stream(&mut self) {
+        let waits_in_stream = self.exchange.is_open() && self.waiting_calls().is_empty();
+        if self.is_attended && self.is_awaiting_approval && waits_in_stream {
+            self.clock.stop();
+            self.exchange.set_time_left(Duration::MAX);
+            self.stopped_at_event = Some(self.reader().events());
+        }
+    }
+
+    /// Starts the clock again once the stream that waited goes on, or ends.
+    pub fn resume_clock_in_stream(&mut self) {
+        let (events, is_open) = (self.reader().events(), self.exchange.is_open());
+        if self
+            .stopped_at_event
+            .take_if(|stopped_at| *stopped_at != events || !is_open)
+            .is_some()
+        {
+            self.clock.resume();
+            self.exchange.set_time_left(self.clock.time_left());
+        }
     }
 
     /// Polls the task until the call `operation` no longer waits. A waiting task outlives both its

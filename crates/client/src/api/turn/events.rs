@@ -23,6 +23,7 @@ impl TurnFollower {
         let read = self.exchange.analysis.reader.take_events();
         if let Some(last) = read.last() {
             self.is_awaiting_approval = matches!(last, TurnEvent::Approval(_));
+            self.stop_clock_in_stream();
         }
         let mut events: Vec<_> = read.into_iter().map(Event::from_internal).collect();
 

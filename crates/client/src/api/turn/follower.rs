@@ -14,6 +14,7 @@ use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
+use super::clock::TurnClock;
 use super::options::{Receipt, RecordCallback, TurnOptions};
 use crate::api::agent::Agent;
 use crate::api::call::{is_invalid_message, is_unknown_task};
@@ -49,7 +50,10 @@ pub(super) struct TurnFollower {
     awaits_decisions: bool,
     on_record: Option<RecordCallback>,
     on_receipt: Option<oneshot::Sender<Receipt>>,
-    started: Instant,
+    pub is_attended: bool,
+    pub clock: TurnClock,
+    /// How many events had come when the clock was stopped for a decision within the stream.
+    pub stopped_at_event: Option<u32>,
     /// The answer as far as the events have reported it.
     pub emitted_answer: String,
     /// No text event is emitted before this time. Each one rebuilds the whole answer, so long
@@ -66,6 +70,7 @@ impl TurnFollower {
         };
         Self {
             exchange: Exchange::new(&agent.client, Arc::new(rules)),
+            clock: TurnClock::start(agent.client.timeout()),
             agent,
             earlier_artifacts: Vec::new(),
             is_awaiting_approval: false,
@@ -74,7 +79,8 @@ impl TurnFollower {
             awaits_decisions: options.awaits_decisions,
             on_record: options.on_record,
             on_receipt: options.on_receipt,
-            started: Instant::now(),
+            is_attended: options.is_attended,
+            stopped_at_event: None,
             emitted_answer: String::new(),
             throttled_until: None,
             findings: Vec::new(),
@@ -182,8 +188,7 @@ impl TurnFollower {
     /// Sends one request of the turn, and emits its events until its response is over.
     async fn request(&mut self, request: A2aRequest) -> Run {
         let is_subscription = matches!(request, A2aRequest::Subscribe(_));
-        let timeout = self.agent.client.timeout();
-        let time_left = timeout.saturating_sub(self.started.elapsed());
+        let time_left = self.clock.time_left();
         self.exchange.send(&self.agent.client, request, time_left);
         while self.read_next().await {
             // A subscription may stay open while its task waits for input or approval. We close
@@ -222,6 +227,7 @@ impl TurnFollower {
                     on_record(&record);
                 }
                 self.report_task();
+                self.resume_clock_in_stream();
             }
             None => return false,
         }

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod cancel;
+mod clock;
 mod events;
 mod follower;
 mod options;
@@ -83,12 +84,21 @@ impl Agent {
     /// Starts a turn. It asks for a stream if `streams` is set and the agent streams.
     #[doc(hidden)]
     pub fn begin(&self, message: Message, streams: bool, awaits_decisions: bool) -> Turn {
-        let waiting = if streams && self.client.streams() {
+        self.start_turn_with(
+            message,
+            self.waiting(streams),
+            TurnOptions::new(awaits_decisions),
+        )
+    }
+
+    /// Chooses a stream if `streams` is set and the agent streams.
+    #[doc(hidden)]
+    pub fn waiting(&self, streams: bool) -> Waiting {
+        if streams && self.client.streams() {
             Waiting::Stream
         } else {
             Waiting::Block
-        };
-        self.start_turn_with(message, waiting, TurnOptions::new(awaits_decisions))
+        }
     }
 
     /// Starts a turn, with every setting given.

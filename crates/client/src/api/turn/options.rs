@@ -10,6 +10,8 @@ use tokio::sync::oneshot;
 pub struct TurnOptions {
     /// Whether a task of `a2alab serve` that waits for approvals is followed past the decisions.
     pub awaits_decisions: bool,
+    /// A person is there to decide on tool calls, and their time does not count toward the timeout.
+    pub is_attended: bool,
     pub on_record: Option<RecordCallback>,
     /// Is told what the agent made of the message, as soon as that is known.
     pub on_receipt: Option<oneshot::Sender<Receipt>>,
@@ -30,6 +32,14 @@ pub enum Receipt {
 pub type RecordCallback = Box<dyn FnMut(&Record) + Send + Sync>;
 
 impl TurnOptions {
+    /// The options of a turn that a person watches.
+    pub fn attended() -> Self {
+        Self {
+            is_attended: true,
+            ..Self::new(true)
+        }
+    }
+
     pub(super) fn new(awaits_decisions: bool) -> Self {
         Self {
             awaits_decisions,

@@ -36,11 +36,11 @@ fn overview(comparisons: &[Comparison], is_complete: bool) -> SheetOverview {
     let header = ["B is", "Message", "Introduced", "Slower", "Fixed"];
     SheetOverview {
         verdict: verdict::headline(comparisons, is_complete),
-        table: Table::new(&header, comparisons.iter().map(overview_row)),
+        table: Table::new(&header, comparisons.iter().enumerate().map(overview_row)),
     }
 }
 
-fn overview_row(comparison: &Comparison) -> Vec<Cell> {
+fn overview_row((page, comparison): (usize, &Comparison)) -> Vec<Cell> {
     let result = if comparison.worse {
         Cell::trusted("worse").with_tone(Tone::Bad)
     } else {
@@ -53,7 +53,7 @@ fn overview_row(comparison: &Comparison) -> Vec<Cell> {
         .map(|timing| timing.metric.name())
         .collect();
     vec![
-        result,
+        result.linking_to(Some(page)),
         Cell::untrusted(message_of(comparison).unwrap_or_default()),
         Cell::trusted(comparison.introduced.join(", ")),
         Cell::trusted(slower.join(", ")),

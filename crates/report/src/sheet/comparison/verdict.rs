@@ -144,7 +144,8 @@ fn add_caveats(comparison: &Comparison, reasons: &mut Vec<Sentence>) {
     let timings_differ = has_timing(comparison, TimingVerdict::Slower)
         || has_timing(comparison, TimingVerdict::Faster);
     if has_few_runs && timings_differ {
-        let text = "Too few runs to tell a timing from noise: --repeat 5 on live agents can";
+        let text =
+            "Too few runs to tell a timing from noise: compare --repeat 5 on live agents can";
         reasons.push(Sentence::new(Tone::Quiet, text));
     } else if has_few_runs && services::has_increase(comparison) {
         let text = "Too few runs to tell a service's change from noise: five of each side can";

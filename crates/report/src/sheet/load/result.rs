@@ -76,7 +76,27 @@ fn verdict(result: &LoadResult) -> Sentence {
     if streams.aborted > 0 {
         text += &format!(", {} aborted by a2alab", streams.aborted);
     }
-    Sentence::new(Tone::of_success(result.passed), text)
+    match cause_of_failure(result) {
+        Some(cause) => Sentence::new(Tone::Bad, text + "; the cause:").quoting(&cause),
+        None => Sentence::new(Tone::of_success(result.passed), text),
+    }
+}
+
+/// Names what failed a load that was sent whole: the commonest fault, or else a threshold.
+fn cause_of_failure(result: &LoadResult) -> Option<String> {
+    if result.passed || !result.is_whole_load() {
+        return None;
+    }
+    let commonest = result.counts.errors.iter().max_by_key(|(_, count)| **count);
+    let fault =
+        commonest.map(|(cause, count)| format!("{cause}, in {}", count_of(*count, "stream")));
+    let broken = result.thresholds.iter().find(|threshold| !threshold.passed);
+    match broken {
+        Some(threshold) if !result.has_unexcused_failures() => {
+            Some(format!("{threshold}, but it was {}", threshold.outcome()))
+        }
+        _ => Some(fault.unwrap_or_else(|| "no stream completed".to_owned())),
+    }
 }
 
 fn reasons(result: &LoadResult) -> Vec<Sentence> {
