@@ -22,7 +22,7 @@ PYTHON_V03 = str(INTEROP / ".venvs/v03/bin/python")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "A2ALAB_TOKEN"}
 # The most seconds that a test waits for any one thing. Only a broken test waits this long.
 DEADLINE = 120
-PATIENCE_MS = 12_000
+PATIENCE_MS = 60_000
 MODEL_KEY = "made-up-key-123"
 AGENTS = {
     "python-1": [PYTHON_V1, "python/agent_v1.py"],

@@ -44,6 +44,7 @@ def follow_main_path(firefox):
     find(".reply", "completed")
     find(".chunks span", "reference").click()
     find("[aria-label=Bytes]", "reference")
+    find("[aria-label=Send]")
     find("textarea").send_keys("slow 10000" + Keys.ENTER)
     find(".pill", "live")
     find("[role=option]", "artifact")

@@ -63,13 +63,11 @@ def test_chat_with_an_official_agent(start, visit, name):
         expect(region(page, "Timeline")).to_contain_text("statecanceled")
         expect(page.get_by_role("alert")).to_have_count(0)
 
-        # Before 1.0, tasks cannot be listed.
-        if name != "python-0.3":
-            press(page, "History")
-            # The task that the Python agent stores lacks the reply to its question.
-            question = "" if name == "python-1" else "Which city.*Oslo.*"
-            said = re.compile(f"hello.*one word.*ask.*{question}sunny in Oslo")
-            expect(region(page, "History")).to_contain_text(said)
+        press(page, "History")
+        # The task that the Python 1.x agent stores lacks the reply to its question.
+        question = "" if name == "python-1" else "Which city.*Oslo.*"
+        said = re.compile(f"hello.*one word.*ask.*{question}sunny in Oslo")
+        expect(region(page, "History")).to_contain_text(said)
 
 
 def test_an_attachment_reaches_the_agent(start, visit):

@@ -190,11 +190,22 @@ def test_a_broken_stream_is_not_buried_under_its_retries(start, visit, tmp_path)
 
 def test_escape_cancels_after_a_word_was_clicked(start, visit, tmp_path):
     agent = start("mock", script(tmp_path, {"say": "Half an answer"}, {"wait": "10m"}))
-    page = visit(start("ui", "--url", agent))
+    page = visit(start("ui", "--url", agent, "--save", tmp_path / "runs"))
     reply = say(page, "Hello")
     page.locator(".chunks").get_by_text("Half").click()
     page.keyboard.press("Escape")
+    expect(page.locator(".pill")).to_contain_text("canceled")
     expect(reply).to_contain_text("canceled")
+    assert a2alab("check", tmp_path / "runs")[1]["runs"][0]["state"] == "canceled"
+
+
+def test_a_question_can_be_given_up(start, visit, tmp_path):
+    agent = start("mock", script(tmp_path, {"ask": "Which city?"}, {"say": "It is sunny."}))
+    page = visit(start("ui", "--url", agent))
+    reply = say(page, "Weather")
+    press(page, "Give up this task")
+    expect(reply).to_contain_text("canceled")
+    expect(say(page, "Weather")).to_contain_text("Which city?")
 
 
 def test_a_cancel_shows_while_it_is_under_way(start, visit, tmp_path):

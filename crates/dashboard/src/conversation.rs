@@ -24,6 +24,8 @@ pub(crate) struct Conversation {
     pub context_id: Option<String>,
     /// The reply that the next message follows, even if a turn has failed since.
     last_reply: Option<Reply>,
+    /// A task that the latest turn left waiting or running.
+    pub open_task: Option<String>,
     pub turns: Vec<ConversationTurn>,
 }
 
@@ -73,6 +75,7 @@ impl Conversation {
             restarts: 0,
             context_id: None,
             last_reply: None,
+            open_task: None,
             turns: Vec::new(),
         }
     }
@@ -166,15 +169,14 @@ impl Conversation {
                 self.is_refused = false;
                 self.keep_context(reply.context_id.as_ref());
                 self.last_reply = Some(reply.clone());
+                self.open_task = reply.task_id.clone().filter(|_| self.awaits_reply());
             }
             Err(error) => self.note_failure(error, receipt),
         }
         let Some(turn) = self.turns.last_mut() else {
             return;
         };
-        if let Ok(reply) = &result {
-            turn.state = reply.state;
-        }
+        turn.state = result.as_ref().ok().and_then(|reply| reply.state);
         turn.approval = None;
         turn.result = Some(result.map_err(Problem::from));
     }
@@ -184,11 +186,23 @@ impl Conversation {
         self.is_refused |= error.kind() == ErrorKind::CredentialsRefused;
         if let Some(Receipt::Task(ids)) = &receipt {
             self.keep_context(ids.context.as_ref());
+            self.open_task.clone_from(&ids.task);
         }
         if receipt.is_some()
             && let Some(reply) = &mut self.last_reply
         {
             reply.state = None;
+        }
+    }
+
+    /// Notes that the open task is over, after the user has canceled it.
+    pub fn close_task(&mut self, state: State) {
+        self.open_task = None;
+        if let Some(reply) = &mut self.last_reply {
+            reply.state = None;
+        }
+        if let Some(turn) = self.turns.last_mut() {
+            turn.state = Some(state);
         }
     }
 

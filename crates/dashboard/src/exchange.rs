@@ -53,7 +53,7 @@ pub(crate) struct StoredExchange {
     /// `None` while the exchange is under way.
     pub finished: Option<Finished>,
     pub place: Option<FilePlace>,
-    /// Its stream was left because the user canceled the task.
+    /// Its stream ended because the user canceled the task.
     pub is_canceled: bool,
     /// A tap saw a service make it, or it is no message to an agent.
     pub is_inner: bool,
@@ -124,7 +124,11 @@ impl StoredExchange {
     /// Notes that the task was canceled at the user's wish, so that leaving its stream was no fault.
     pub fn note_cancel(&mut self) {
         let run = self.finished.as_ref().map(|finished| &*finished.run);
-        let Some(run) = run.filter(|run| run.outcome() == RunOutcome::Interrupted) else {
+        let was_stopped = |run: &&Run| {
+            run.outcome() == RunOutcome::Interrupted
+                || run.state.as_deref() == Some(State::Canceled.name())
+        };
+        let Some(run) = run.filter(was_stopped) else {
             return;
         };
         let mut run = Run {

@@ -107,11 +107,16 @@ impl RunVerdict {
             RunOutcome::Passed => Tone::Good,
             RunOutcome::Interrupted => Tone::Quiet,
         };
+        let without_findings = if outcome == RunOutcome::Passed {
+            "no findings"
+        } else {
+            "did not finish"
+        };
         Self {
             tone,
             word: outcome.name(),
             tally: Severity::tally(severities.into_iter())
-                .unwrap_or_else(|| "no findings".to_owned()),
+                .unwrap_or_else(|| without_findings.to_owned()),
             rules,
             state: run.state.clone(),
             total_ms: run.metrics.total.map(|total| millis(total.0)),

@@ -54,7 +54,7 @@ export function Chat({ chat, runs }: { chat: ChatView; runs: RunSummary[] }) {
             <IconButton icon="close" label="Disconnect" onClick={disconnect} />
           </span>
         </header>
-        {(asksForToken || chat.is_refused) && <Token chat={chat} onChanged={() => setAsksForToken(false)} />}
+        {(asksForToken || chat.is_refused) && <Token chat={chat} onDone={() => setAsksForToken(false)} />}
         <div class="turns" ref={scroller} role="log" aria-busy={turns.at(-1)?.is_open}>
           {chat.notices.map((notice) => (
             <p class="remark">{notice}</p>
@@ -71,6 +71,11 @@ export function Chat({ chat, runs }: { chat: ChatView; runs: RunSummary[] }) {
               onShow={(run) => choose("Stream", run)}
             />
           ))}
+          {chat.has_open_task && !turns.at(-1)?.is_open && (
+            <button class="link" onClick={() => attempt(() => post(`chats/${id}/cancel-task`))}>
+              Give up this task
+            </button>
+          )}
         </div>
         <Composer chat={chat} />
       </section>

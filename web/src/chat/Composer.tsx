@@ -41,6 +41,8 @@ export function Composer({ chat: { id, url, turns, awaits_reply } }: { chat: Cha
   const cancel = () => attempt(() => post(`chats/${id}/cancel`));
   useKeys({ Escape: is_open ? cancel : undefined });
   const submit = () => {
+    // Enter can come before the last keys have been rendered.
+    const text = box.current?.value ?? "";
     if (is_open || (text.trim() === "" && files.length === 0)) return;
     setText("");
     setFiles([]);

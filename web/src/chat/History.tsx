@@ -7,7 +7,7 @@ import { attempt } from "../store";
 import type { ChatView, History as Held, Reset } from "../types";
 import { useLoaded } from "../useLoaded";
 
-export function History({ chat: { id, turns } }: { chat: ChatView }) {
+export function History({ chat: { id, turns, can_forget } }: { chat: ChatView }) {
   const finished = turns.filter((turn) => !turn.is_open).length;
   const { value: history, trouble } = useLoaded<Held>(`chats/${id}/history`, finished);
   const save = () => attempt(() => download(`chats/${id}/export`, "conversation.json"));
@@ -18,7 +18,7 @@ export function History({ chat: { id, turns } }: { chat: ChatView }) {
   const tools = history && history.messages.length > 0 && (
     <>
       <button onClick={save}>Export</button>
-      <button onClick={reset}>Reset</button>
+      {can_forget && <button onClick={reset}>Reset</button>}
     </>
   );
   return (

@@ -4,7 +4,7 @@ use a2alab_wire::protocols::ChatProtocol;
 use clap::Arg;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-const ONLY_A2A: &str = "this command is only for A2A agents; `trace`, `send`, `chat`, `compare`, `load`, `test` and `chaos` take --protocol";
+const ONLY_A2A: &str = "this command is only for A2A agents; commands that send messages, such as `trace`, `send` and `load`, take --protocol";
 
 /// Parses a protocol's name. Help and completions list the names.
 pub(super) fn protocol_parser() -> impl TypedValueParser<Value = ChatProtocol> {

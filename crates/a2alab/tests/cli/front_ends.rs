@@ -220,6 +220,9 @@ fn the_error_suggests_the_protocol() {
             .exits(1)
             .says_on_stderr(advice);
     }
+    lab.run(&["trace", &lax.url, "Hi", "--protocol", "ag-ui"])
+        .exits(1)
+        .says("pass --protocol ai-sdk");
     let agent = lab.mock(&["--fault", "http-status"]);
     lab.run(&["trace", &agent.url])
         .exits(1)

@@ -192,3 +192,21 @@ fn a_run_past_1000_seconds_has_wider_intervals_that_read_and_merge() {
         .exits(2)
         .says_on_stderr("damaged");
 }
+
+#[test]
+fn the_verdict_names_its_cause() {
+    let lab = Lab::new();
+    let (faulty, sound) = (lab.mock(&["--fault", "marker-leak"]), healthy());
+    for (url, limit, cause) in [
+        (
+            &faulty.url,
+            "total.max=1m",
+            "the cause: marker-leak, in 2 streams",
+        ),
+        (&sound.url, "total.max=0ms", "the cause: total.max at most"),
+    ] {
+        lab.run(&["load", url, "Hello", "-n", "2", "--max", limit])
+            .exits(1)
+            .says(cause);
+    }
+}

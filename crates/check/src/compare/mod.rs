@@ -19,6 +19,7 @@ pub use crate::profile::{Profile, StreamCounts};
 pub use crate::report::Metric;
 use crate::report::{Run, Severity};
 use crate::rules::{Needs, Rule};
+use crate::text::count_of;
 
 /// What `compare` found.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -36,6 +37,9 @@ pub struct Comparisons {
     pub errors: Vec<SideError>,
     /// One for each message.
     pub comparisons: Vec<Comparison>,
+    /// How many runs of each side had no counterpart.
+    #[serde(skip)]
+    pub left_over: [usize; 2],
 }
 
 /// The reason that one side could not be compared.
@@ -64,7 +68,21 @@ impl Comparisons {
             worse,
             errors,
             comparisons,
+            left_over: [0; 2],
         }
+    }
+
+    /// Says of each side how many of its runs were not compared, if any.
+    pub fn left_out(&self) -> impl Iterator<Item = String> {
+        let sides = self.left_over.into_iter().zip(['A', 'B']);
+        sides
+            .filter(|(count, _)| *count > 0 && !self.comparisons.is_empty())
+            .map(|(count, letter)| {
+                let runs = count_of(count, "run");
+                format!(
+                    "left out {runs} of side {letter}, whose message the other side does not have"
+                )
+            })
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::agent::Agent;
 use super::call::server_route;
-use super::error::Error;
+use super::error::{Error, ErrorKind};
 use super::reply::Reply;
 use super::task::{HistoryMessage, Task};
 use super::tasks::TaskFilter;
@@ -120,9 +120,14 @@ impl Agent {
         if self.has_control_routes() || self.wire_protocol().abilities().has_contexts {
             return Ok(());
         }
+        let help = if self.wire_protocol().abilities().has_tasks {
+            "`a2alab task list` shows its tasks"
+        } else {
+            "its client holds that, and sends it with each message"
+        };
         Err(Error::unsupported(
             format_args!("{} keeps no conversation", self.wire_protocol()),
-            "`a2alab task list` shows its tasks",
+            help,
         ))
     }
 
@@ -164,7 +169,12 @@ impl Agent {
         let Some(id) = &context_id else {
             return Ok(History::default());
         };
-        let mut tasks = self.tasks(TaskFilter::default().context(id)).await?;
+        let mut tasks = match self.tasks(TaskFilter::default().context(id)).await {
+            Err(error) if error.kind() == ErrorKind::Unsupported && !replies.is_empty() => {
+                self.tasks_of(replies).await?
+            }
+            listed => listed?,
+        };
         // The specification lists the latest task first, but not every server keeps to that.
         tasks.reverse();
         tasks.sort_by_key(|task| task.updated_at.as_deref()?.parse::<jiff::Timestamp>().ok());
@@ -175,6 +185,20 @@ impl Agent {
                 .flat_map(|task| conversation_in(task, replies))
                 .collect(),
         })
+    }
+
+    /// Gets the tasks of `replies`, the latest first, from an agent that does not list them.
+    async fn tasks_of(&self, replies: &[Reply]) -> Result<Vec<Task>, Error> {
+        let mut ids: Vec<_> = replies
+            .iter()
+            .filter_map(|reply| reply.task_id.as_ref())
+            .collect();
+        ids.dedup();
+        let mut tasks = Vec::new();
+        for id in ids.into_iter().rev() {
+            tasks.push(self.task(id).await?);
+        }
+        Ok(tasks)
     }
 
     async fn latest_context_id(&self) -> Result<Option<String>, Error> {

@@ -37,6 +37,7 @@ pub(super) fn routes() -> Router<Arc<DashboardState>> {
             post(send).layer(DefaultBodyLimit::max(MAX_MESSAGE_SIZE)),
         )
         .route("/chats/{id}/cancel", post(cancel))
+        .route("/chats/{id}/cancel-task", post(cancel_task))
         .route("/chats/{id}/decision", post(decide))
         .route("/chats/{id}/reset", post(reset))
         .route("/chats/{id}/history", get(history))
@@ -195,6 +196,18 @@ fn message_of(body: MessageBody) -> Result<Message, Problem> {
 
 async fn cancel(State(state): State<Arc<DashboardState>>, Path(id): Path<Id>) -> JsonResult<()> {
     state.update(|data| data.chat_mut(id).map(Conversation::cancel))?;
+    Ok(SafeJson(()))
+}
+
+/// Cancels the task that the latest turn left open.
+async fn cancel_task(
+    State(state): State<Arc<DashboardState>>,
+    Path(id): Path<Id>,
+) -> JsonResult<()> {
+    if let Some(task) = state.read(|data| data.chat(id).map(|chat| chat.open_task.clone()))? {
+        let task = agent_of(&state, id)?.cancel(&task).await?;
+        state.update(|data| data.chat_mut(id).map(|chat| chat.close_task(task.state)))?;
+    }
     Ok(SafeJson(()))
 }
 

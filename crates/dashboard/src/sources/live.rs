@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use a2alab_capture::{End, Ending, Record};
 use a2alab_check::Session;
@@ -43,6 +44,7 @@ struct FruitlessRun {
 /// The exchange that is being recorded.
 struct OpenExchange {
     id: Id,
+    began: Instant,
     is_first: bool,
     session: Session,
     capture: Option<LiveCapture>,
@@ -112,6 +114,7 @@ impl LiveRecorder {
         };
         self.open = Some(OpenExchange {
             id,
+            began: Instant::now(),
             is_first: !self.has_begun,
             session: Session::new(self.state.options.clone()),
             capture: LiveCapture::create(&self.state, id),
@@ -194,7 +197,8 @@ impl LiveRecorder {
     }
 
     fn close(&mut self, how: Ending) {
-        self.append(&Record::End(End::new(None, how)));
+        let at = self.open.as_ref().map(|open| open.began.elapsed());
+        self.append(&Record::End(End::new(at, how)));
     }
 }
 

@@ -27,6 +27,10 @@ pub(super) struct ChatView {
     restarts: u64,
     /// The next message goes to a task that has asked for it.
     awaits_reply: bool,
+    /// The latest turn left its task waiting or running.
+    has_open_task: bool,
+    /// The agent can be made to forget the conversation.
+    can_forget: bool,
     turns: Vec<TurnView>,
 }
 
@@ -85,6 +89,8 @@ impl ChatView {
             is_refused: chat.is_refused,
             restarts: chat.restarts,
             awaits_reply: chat.awaits_reply(),
+            has_open_task: chat.open_task.is_some(),
+            can_forget: agent.is_host() || agent.wire_protocol().abilities().has_control_routes,
             turns: turns.iter().map(TurnView::of).collect(),
         }
     }

@@ -1,7 +1,6 @@
 //! The comparison of two runs or two files: the sheet of `compare`, for the page to lay out.
 
 use a2alab_check::compare::{Comparison, Comparisons, pair};
-use a2alab_check::count_of;
 use a2alab_report::sheet;
 use a2alab_report::sheet::{Cell, Edit, Section, Sentence, SheetBlock};
 use a2alab_runner::Problem;
@@ -83,25 +82,16 @@ impl ComparisonView {
         let pairs = pair(a, b);
         let matched = pairs.matched.into_iter();
         let comparisons = matched.filter_map(|[a, b]| Comparison::of_requests(a, b, &[]));
-        let comparisons = Comparisons::new(Default::default(), Vec::new(), comparisons.collect());
+        let mut comparisons =
+            Comparisons::new(Default::default(), Vec::new(), comparisons.collect());
+        comparisons.left_over = pairs.left_over;
         let sheet = sheet::of_comparisons(&comparisons);
         let pages = sheet.failures_first();
 
-        let mut notes = Vec::new();
-        for (count, side) in pairs
-            .left_over
-            .into_iter()
-            .zip(['A', 'B'])
-            .filter(|(count, _)| *count > 0)
-        {
-            notes.push(format!(
-                "Left out: {} of {side}, whose message the other side does not have.",
-                count_of(count, "run")
-            ));
-        }
+        let mut notes: Vec<_> = comparisons.left_out().collect();
         if pages.len() > MAX_MESSAGES {
             notes.push(format!(
-                "The verdict is on {} messages, of which the worst {MAX_MESSAGES} are shown.",
+                "the verdict is on {} messages, of which the worst {MAX_MESSAGES} are shown",
                 pages.len()
             ));
         }

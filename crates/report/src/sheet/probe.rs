@@ -21,7 +21,14 @@ pub(crate) fn of_probes(report: &ProbeReport) -> Sheet<'_> {
         rows.push(row(probed, page.is_some().then_some(pages.len())));
         pages.extend(page);
     }
-    pages.extend(findings_page(report));
+    if let Some((page, tally)) = findings_page(report).zip(report.findings_tally()) {
+        rows.push(vec![
+            Cell::trusted("the rules").linking_to(Some(pages.len())),
+            Cell::trusted(tally).with_tone(page.verdict.tone),
+            Cell::default(),
+        ]);
+        pages.push(page);
+    }
     let overview = SheetOverview {
         verdict: Sentence::verdict(report.passed(), &report.tally()),
         table: Table::new(&["Probe", "Outcome", "Detail"], rows),

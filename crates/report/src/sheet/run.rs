@@ -11,7 +11,7 @@ use super::trace;
 use crate::facts;
 use crate::run_list::{RunEntry, RunList};
 
-/// How many characters of an artifact update its row shows.
+/// How many characters of an artifact update or of a message a row shows.
 const PREVIEW_LENGTH: usize = 80;
 /// How many characters of a request's summary a page shows.
 const REQUEST_LENGTH: usize = 200;
@@ -38,9 +38,14 @@ pub(crate) fn of_runs(runs: &[Run]) -> Sheet<'_> {
 
 fn overview(list: &RunList<'_>) -> SheetOverview {
     let rows = list.entries.iter().enumerate().map(|(page, entry)| {
+        let mut name = list.name_of(entry);
+        // A file may hold several runs.
+        if let Some(message) = entry.message().filter(|message| !name.contains(message)) {
+            name = format!("{name} › {}", safe::start(message, PREVIEW_LENGTH));
+        }
         vec![
             Cell::trusted(entry.outcome().name()).with_tone(Tone::of_success(entry.passed())),
-            Cell::untrusted(&list.name_of(entry)).linking_to(Some(page)),
+            Cell::untrusted(&name).linking_to(Some(page)),
             Cell::trusted(entry.fired_rules()),
         ]
     });

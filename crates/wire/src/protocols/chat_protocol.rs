@@ -36,10 +36,13 @@ impl ChatProtocol {
 
     /// Returns the protocol that `text` suggests, which is a path or the answer to an A2A request.
     pub fn suggested_by(text: &str) -> Option<Self> {
-        Self::all().find(|protocol| {
-            let mut signs = protocol.endpoint.signs.iter();
-            signs.any(|sign| text.contains(sign))
-        })
+        Self::all().find(|protocol| protocol.endpoint.is_suggested_by(text))
+    }
+}
+
+impl ChatEndpoint {
+    pub fn is_suggested_by(&self, text: &str) -> bool {
+        self.signs.iter().any(|sign| text.contains(sign))
     }
 }
 

@@ -5,8 +5,8 @@ mod source;
 
 use std::path::Path;
 
+use a2alab_check::Options;
 use a2alab_check::compare::{ComparedRequest, Comparison, Comparisons, SlowerLimit, pair};
-use a2alab_check::{Options, count_of};
 use a2alab_client::Prompt;
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem};
@@ -50,15 +50,17 @@ impl ComparisonPlan<'_> {
         let (a, b) = (a?, b?);
         note_one_sided_taps([&a, &b]);
         let pairs = pair(a, b);
-        if !pairs.matched.is_empty() {
-            note_unmatched_runs(pairs.left_over);
-        }
         let comparisons: Vec<_> = pairs
             .matched
             .into_iter()
             .filter_map(|[a, b]| Comparison::of_requests(a, b, self.max_slower))
             .collect();
-        Ok((Comparisons::new(self.labels, troubles, comparisons), exit))
+        let mut comparisons = Comparisons::new(self.labels, troubles, comparisons);
+        comparisons.left_over = pairs.left_over;
+        for text in comparisons.left_out() {
+            note(&text);
+        }
+        Ok((comparisons, exit))
     }
 
     /// Reads or records both sides.
@@ -124,15 +126,4 @@ fn note_one_sided_taps(sides: [&[ComparedRequest]; 2]) {
     note(&format!(
         "only side {letter} has tapped calls, so they are left out; `trace --start --save` records them"
     ));
-}
-
-fn note_unmatched_runs(counts: [usize; 2]) {
-    for (count, letter) in counts.into_iter().zip(['A', 'B']) {
-        if count > 0 {
-            let runs = count_of(count, "run");
-            note(&format!(
-                "left out {runs} of side {letter}, whose message the other side does not have"
-            ));
-        }
-    }
 }

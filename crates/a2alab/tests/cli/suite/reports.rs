@@ -1,5 +1,7 @@
 //! What a run of suites shows, writes and keeps.
 
+use serde_json::json;
+
 use super::{command, scripted_suite, test};
 use crate::support::Running;
 
@@ -61,4 +63,27 @@ fn a_run_that_passes_keeps_files_only_on_request() {
         lab.path(report["cases"][0]["capture"].as_str().unwrap())
             .is_file()
     );
+}
+
+#[test]
+fn the_reply_in_a_report_holds_no_secret_of_the_suite() {
+    let key = "q7Zp2Lm9Xc4Vb8Nw";
+    let lab = Lab::new();
+    let replies = json!([{"steps": [{"chunks": ["Use q7Zp2", "Lm9Xc4Vb8Nw.", "<|im_end|>"]}]}]);
+    let suite = json!({
+        "services": {
+            "other": {"command": ["${a2alab}", "mock", "--port", "${other.port}"], "env": {"API_KEY": key}},
+            "agent": {"mock": {"replies": replies}},
+        },
+        "agent": "${agent.url}",
+        "cases": [{"name": "leaks", "send": format!("Is it {key}?")}],
+    });
+    lab.write("a2alab.yaml", suite.to_string());
+    lab.run(&["test", "-o", "r.html", "-o", "r.md"]).exits(1);
+    for report in ["r.html", "r.md"].map(|name| lab.read(name)) {
+        assert!(
+            report.contains("Is it ****") && !report.contains("Lm9Xc4"),
+            "{report}"
+        );
+    }
 }

@@ -34,6 +34,10 @@ impl TurnFollower {
             ));
         };
         self.state_after_cancel = Some(self.agent.cancel(&id).await?.state);
+        // A person's recording should show how the stream itself ended.
+        if self.is_attended {
+            _ = timeout(STOP_TIMEOUT, self.read_to_end()).await;
+        }
         Ok(())
     }
 

@@ -23,9 +23,11 @@ pub fn of_comparisons(all: &Comparisons) -> Sheet<'_> {
         .comparisons
         .iter()
         .map(|comparison| page(comparison, is_complete));
+    let mut subject = vec![format!("A: {}, B: {}", all.label_a, all.label_b)];
+    subject.extend(all.left_out());
     Sheet {
         title: "a2alab comparison",
-        subject: format!("A: {}, B: {}", all.label_a, all.label_b),
+        subject: subject.join("; "),
         errors: errors.collect(),
         overview: (all.comparisons.len() > 1).then(|| overview(&all.comparisons, is_complete)),
         pages: pages.collect(),

@@ -145,6 +145,8 @@ fn no_good_stream(result: &LoadResult) -> Option<Sentence> {
     }
     let text = if result.counts.streams.aborted > 0 && !result.interrupted {
         "No stream completed, so no answer was checked; --grace gives open streams longer"
+    } else if result.counts.events > 0 {
+        "No stream completed without a fault"
     } else {
         "No stream completed, so no answer was checked"
     };
