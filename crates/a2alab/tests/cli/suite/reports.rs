@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{command, scripted_suite, test};
-use crate::support::Running;
+use crate::support::{Lab, Running};
 
 const CASES: &str = "  - {name: good, send: hi}\n  - {name: <b>bad</b>, send: report, expect: {answer: {equals: Snow}}}";
 
