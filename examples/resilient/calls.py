@@ -29,7 +29,8 @@ class BrokenReply(Exception):
 
 
 def tool(name: str, description: str, argument: str) -> ChatCompletionToolParam:
-    schema = {"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]}
+    properties = {argument: {"type": "string"}}
+    schema: dict[str, object] = {"type": "object", "properties": properties, "required": [argument]}
     return {
         "type": "function",
         "function": {"name": name, "description": description, "parameters": schema},

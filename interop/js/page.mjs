@@ -56,7 +56,7 @@ async function aiSdk(sdk, job) {
     snapshot: (/** @type {unknown} */ value) => structuredClone(value),
   };
   const transport = new sdk.DefaultChatTransport({ api: job.url, fetch: fetchFor(job) });
-  const chat = new (class extends sdk.AbstractChat {})(...[{ state, transport }]);
+  const chat = new sdk.AbstractChat({ state, transport });
   if (job.messages) await chat.sendMessage();
   for (const text of job.texts ?? []) await chat.sendMessage({ text });
   const parts = state.messages.flatMap((message) => (message.role === "assistant" ? message.parts : []));

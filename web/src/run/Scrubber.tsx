@@ -5,7 +5,7 @@ import { clamp, grouped, percent } from "../format";
 import { IconButton } from "../parts/Icon";
 import { useNow } from "../parts/useNow";
 import type { Strip } from "../types";
-import { faults, type Focus, stepped } from "./focus";
+import { type Focus, stepped } from "./focus";
 import { textLength, Axis, labelled, Legend, Plot } from "./Plot";
 
 /** A faster run is slowed down to this, and a file with no times gets this pace. */
@@ -124,8 +124,12 @@ export function Scrubber({ focus: { detail, selected, isLive }, started, playhea
         <Axis strip={strip} length={strip.length} />
         {selected !== null && !playhead && <span class="cursor" style={left(positionOf(strip, selected))} />}
         <span class="playhead" style={left(position)} />
-        {[...faults(detail)].map(([event, tone]) => (
-          <span class={`fault ${tone}`} style={left(positionOf(strip, event))} />
+        {detail.findings.toReversed().map(({ rule, tone, events: [first] }) => (
+          <span
+            class={`fault ${tone}`}
+            title={rule}
+            style={left(first ? positionOf(strip, first) : strip.length)}
+          />
         ))}
       </div>
       <footer>

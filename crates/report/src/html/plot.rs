@@ -51,7 +51,7 @@ struct Fault {
     rule: &'static str,
     /// `None` if a mark nearby has a label, which then counts this one.
     label: Option<String>,
-    /// Its label stands to its left.
+    /// Its label runs to the left.
     is_on_the_right: bool,
 }
 
