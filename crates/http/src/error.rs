@@ -71,7 +71,28 @@ impl From<DecodeError> for TransportError {
     }
 }
 
+impl From<rustls::Error> for TransportError {
+    fn from(error: rustls::Error) -> Self {
+        let detail = explain_tls_error(&error).unwrap_or_else(|| error.to_string());
+        Self::new(Ending::Tls, detail)
+    }
+}
+
 impl TransportError {
+    /// Classifies an error of a socket. It counts as `how`, unless this machine or TLS caused it.
+    pub(crate) fn of_socket(how: Ending, error: &io::Error) -> Self {
+        if let Some(shortage) = Shortage::of_io_error(error) {
+            return shortage.into();
+        }
+        match error
+            .get_ref()
+            .and_then(|inner| inner.downcast_ref::<rustls::Error>())
+        {
+            Some(tls_error) => tls_error.clone().into(),
+            None => Self::new(how, error.to_string()),
+        }
+    }
+
     pub fn new(how: Ending, detail: impl Into<String>) -> Self {
         Self {
             how,

@@ -17,9 +17,11 @@ pub mod request_log;
 pub mod serve;
 mod settings;
 pub mod tap;
+mod tls;
 
 pub use address::{Address, AddressError};
 pub use credentials::{CredentialError, Credentials, Header, OAuth};
 pub use error::{Shortage, TransportError, root_cause};
 pub use listen::{ListenAddress, Server};
-pub use settings::{HttpVersion, Settings, Tls, TracedService};
+pub use settings::{HttpVersion, Settings, TracedService};
+pub use tls::Tls;

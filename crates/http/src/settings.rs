@@ -6,10 +6,10 @@ use a2alab_capture::mask::RecentSecrets;
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::a2a::{Binding, Version};
 use a2alab_wire::protocols::ChatProtocol;
-use reqwest::Certificate;
 
 use crate::address::Address;
 use crate::credentials::{CredentialError, Credentials, ResolvedCredentials};
+use crate::tls::Tls;
 
 /// Where an agent is, and how to connect and authenticate to it.
 #[derive(Clone, Debug)]
@@ -87,40 +87,11 @@ impl Settings {
 }
 
 /// The HTTP version to speak.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum HttpVersion {
     /// HTTP/2 where TLS offers it, and HTTP/1.1 otherwise.
     #[default]
     Negotiated,
     Http1,
     Http2,
-}
-
-/// Which server certificates are accepted.
-#[derive(Clone, Debug, Default)]
-pub struct Tls {
-    pub(crate) insecure: bool,
-    /// Authorities that are trusted beside the system's own.
-    pub(crate) authorities: Vec<Certificate>,
-}
-
-impl Tls {
-    pub fn new(insecure: bool) -> Self {
-        Self {
-            insecure,
-            authorities: Vec::new(),
-        }
-    }
-
-    /// Also trusts the authorities in `pem`.
-    pub fn trusting(self, pem: &[u8]) -> Result<Self, CredentialError> {
-        let authorities = Certificate::from_pem_bundle(pem).unwrap_or_default();
-        if authorities.is_empty() {
-            return Err(CredentialError::Authority);
-        }
-        Ok(Self {
-            authorities,
-            ..self
-        })
-    }
 }

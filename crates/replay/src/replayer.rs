@@ -1,12 +1,12 @@
 //! Finds the recording that answers a request.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use a2alab_http::player::ResponsePlan;
 use a2alab_wire::protocols::Role;
-use memchr::memmem;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use crate::call::RecordedCall;
 use crate::echo::{Echoes, json_texts};
@@ -23,6 +23,8 @@ pub struct Replayer {
     entries: Vec<Entry>,
     /// The indexes of the entries that have each key, in their order.
     by_key: HashMap<String, Vec<usize>>,
+    /// The one-word strings in the replies, among which are their ids. Few runs need them.
+    reply_strings: OnceLock<HashSet<Vec<u8>>>,
     key_of: KeyMaker,
     matching: Matching,
     progress: Mutex<Progress>,
@@ -51,8 +53,10 @@ impl Replayer {
     fn with_keys(calls: Vec<Arc<RecordedCall>>, matching: Matching, key_of: KeyMaker) -> Self {
         let mut by_key = HashMap::<_, Vec<_>>::new();
         let mut entries = Vec::new();
-        for call in calls {
-            let key = key_of(&ReadRequest::new(&call.request), &matching);
+        let key_of_call =
+            |call: &Arc<RecordedCall>| key_of(&ReadRequest::new(&call.request), &matching);
+        let keys: Vec<_> = calls.par_iter().map(key_of_call).collect();
+        for (call, key) in calls.into_iter().zip(keys) {
             by_key
                 .entry(key.text.clone())
                 .or_default()
@@ -62,6 +66,7 @@ impl Replayer {
         Self {
             entries,
             by_key,
+            reply_strings: OnceLock::new(),
             key_of,
             matching,
             progress: Mutex::default(),
@@ -157,10 +162,16 @@ impl Replayer {
     fn knows_reply(&self, id: &str, indexes: &[usize]) -> bool {
         let continued_it =
             |index: &usize| self.entries[*index].key.continues.as_deref() == Some(id);
-        let quoted = format!("\"{id}\"");
-        let gave_it =
-            |call: &RecordedCall| memmem::find(&call.body.bytes, quoted.as_bytes()).is_some();
-        indexes.iter().any(continued_it) || self.calls().any(gave_it)
+        if indexes.iter().any(continued_it) {
+            return true;
+        }
+        let strings = self.reply_strings.get_or_init(|| {
+            let bodies = self.calls().map(|call| &call.body.bytes);
+            let strings = bodies.flat_map(|body| body.split(|byte| *byte == b'"'));
+            let could_be_an_id = |text: &&[u8]| text.iter().all(u8::is_ascii_graphic);
+            strings.filter(could_be_an_id).map(Vec::from).collect()
+        });
+        strings.contains(id.as_bytes())
     }
 
     /// Explains why `request` has no recording.

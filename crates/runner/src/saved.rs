@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::io::Read;
+use std::io::{BufReader, Read, Seek};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,9 +10,10 @@ use std::sync::Arc;
 use a2alab_capture::{ReadError as CaptureError, Record};
 use a2alab_check::calls::Extent;
 use a2alab_check::report::Run;
-use a2alab_check::{Options, Session};
+use a2alab_check::{Analysis, Options, Session};
 use a2alab_wire::import;
-use a2alab_wire::import::ImportError;
+use a2alab_wire::import::{ImportError, TurnWatch};
+use rayon::prelude::*;
 
 use crate::Problem;
 
@@ -26,7 +27,7 @@ pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>)
     let (mut runs, problem) = match path.to_str() {
         Some("-") => judge_input(io::stdin().lock(), "standard input", options),
         _ => match File::open(path) {
-            Ok(file) => judge_input(file, path, options),
+            Ok(file) => judge_file(&file, path, options),
             Err(error) => (Vec::new(), Some(Problem::cannot_read(path, &error))),
         },
     };
@@ -34,6 +35,47 @@ pub fn judge(path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>)
         run.source = path.to_string_lossy().into_owned();
     }
     (runs, problem)
+}
+
+fn judge_file(mut file: &File, path: &Path, options: &Arc<Options>) -> (Vec<Run>, Option<Problem>) {
+    // A pipe could not be read a second time.
+    if file.metadata().is_ok_and(|metadata| metadata.is_file()) {
+        if let Some(run) = judge_plain(file, options) {
+            return (vec![run], None);
+        }
+        if let Err(error) = file.rewind() {
+            return (Vec::new(), Some(Problem::cannot_read(path, &error)));
+        }
+    }
+    judge_input(file, path, options)
+}
+
+/// Judges a file in one pass, if it proves to be one response exactly as it was sent.
+fn judge_plain(file: &File, options: &Arc<Options>) -> Option<Run> {
+    let mut analysis = Analysis::new(options.clone(), None);
+    let mut turns = TurnWatch::default();
+    let source = import::read_plain(BufReader::new(file), |record| {
+        analysis.feed_visiting(&record, &mut |event| turns.observe(event));
+        if turns.may_be_several || analysis.reader.is_past_limit() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    });
+    let source = source.ok()??;
+    let mut run = analysis.verdict();
+    add_sources(std::slice::from_mut(&mut run), vec![source]);
+    run.details.not_traffic.is_none().then_some(run)
+}
+
+/// Judges each of the files, on every core. The runs and the problems keep the order of the files.
+pub fn judge_all(paths: &[PathBuf], options: &Arc<Options>) -> (Vec<Run>, Vec<Problem>) {
+    let judged = paths.par_iter().map(|path| judge(path, options));
+    let (runs, problems): (Vec<_>, Vec<_>) = judged.unzip();
+    (
+        runs.into_iter().flatten().collect(),
+        problems.into_iter().flatten().collect(),
+    )
 }
 
 /// Like [`judge`], for any reader. Messages call the input `name`.
@@ -119,9 +161,14 @@ pub fn files_in(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     Ok(files)
 }
 
-/// Like [`files_in`], but an empty folder is an error, so that it cannot pass as faultless.
+/// Like [`files_in`], without a folder's README and hidden files. An empty folder is an error, so
+/// that it cannot pass as faultless.
 pub fn judgeable_files(path: &Path) -> Result<Vec<PathBuf>, Problem> {
-    let files = files_in(path)?;
+    let mut files = files_in(path)?;
+    files.retain(|file| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        file == path || !(name.starts_with('.') || name.starts_with("README"))
+    });
     if files.is_empty() {
         return Err(Problem::new(
             format_args!("{} holds no files", path.display()),

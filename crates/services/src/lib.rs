@@ -7,6 +7,7 @@ mod announced_port;
 mod call_log;
 mod names;
 mod output;
+mod port;
 mod process;
 mod secrets;
 mod tapped_variables;
@@ -16,6 +17,7 @@ pub use agent::{AgentLaunch, StartedAgent, refuse_if_listening};
 pub use call_log::{CallLog, TappedCall};
 pub use names::is_service_name;
 pub use output::ServiceOutput;
+pub use port::ChosenPort;
 pub use process::{
     NotReady, POLL_INTERVAL, ProcessTree, READY_TIMEOUT, STOP_GRACE, run_watchdog_if_asked,
     stop_all,

@@ -47,13 +47,7 @@ impl CheckCommand {
         let outputs = self.output.resolve()?;
         let options = Arc::new(self.verdict.options(outputs.shows_events())?);
         let exporter = self.otlp.exporter()?;
-        let mut runs = Vec::new();
-        let mut problems = Vec::new();
-        for path in &files {
-            let (read, problem) = saved::judge(path, &options);
-            runs.extend(read);
-            problems.extend(problem);
-        }
+        let (mut runs, mut problems) = saved::judge_all(&files, &options);
         judge_saved(&mut runs, saved::extent_of(&self.files), &options);
         problems.extend(finish_export(exporter, &runs));
         let exit = runs.iter().map(Exit::of_saved).max().unwrap_or_default();

@@ -1,6 +1,5 @@
 //! The `init` command.
 
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
 use a2alab_check::card::CardReport;
@@ -8,7 +7,7 @@ use a2alab_client::api::Agent;
 use a2alab_client::whole_file;
 use a2alab_proxy::Recording;
 use a2alab_runner::{Exit, GREETING, Problem, file, parse_address, signals};
-use a2alab_services::AgentLaunch;
+use a2alab_services::{AgentLaunch, ChosenPort};
 use a2alab_suite::written::{StartedServices, Usage, literal, quoted, refuse_credentials};
 use clap::Args;
 use clap::builder::Resettable;
@@ -125,10 +124,12 @@ impl InitCommand {
             return Err(self.already_exists());
         }
         launch.may_choose_its_port = !self.agent.is_given();
+        let port =
+            ChosenPort::new().map_err(|error| Problem::cannot_listen("127.0.0.1", 0, &error))?;
         let given = if self.agent.is_given() {
             self.agent.address()?
         } else {
-            free_address()?
+            format!("127.0.0.1:{}", port.number)
         };
         let mut settings = self.client.settings(parse_address(&given)?)?;
         let offered = settings.address.0.clone();
@@ -181,13 +182,6 @@ impl InitCommand {
             _ => Problem::cannot_write(path, &error),
         })
     }
-}
-
-/// Returns an address on this machine whose port is free.
-fn free_address() -> Result<String, Problem> {
-    let bound = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
-    let address = bound.map_err(|error| Problem::cannot_listen("127.0.0.1", 0, &error))?;
-    Ok(address.to_string())
 }
 
 /// The distinct example messages in the agent's card, or a greeting if it has none.

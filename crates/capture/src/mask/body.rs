@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use super::index::Index;
 use super::layout::{BodyFormat, Boundaries};
+use super::search::Search;
 use super::split::SplitSearch;
+use super::template::Template;
 use crate::{Chunk, MIB, SecretPiece, SplitSecrets};
 
 /// How much of an unfinished line or frame is held. A longer one is searched as plain bytes.
@@ -24,6 +26,7 @@ struct Scanner {
     format: BodyFormat,
     boundaries: Boundaries,
     split: SplitSearch,
+    template: Template,
     held: Vec<Chunk>,
     /// The memory that `held` takes.
     held_size: usize,
@@ -45,6 +48,7 @@ impl BodyMasker {
                 format,
                 boundaries: Boundaries::new(format),
                 split: SplitSearch::default(),
+                template: Template::default(),
                 held: Vec::new(),
                 held_size: 0,
                 offset: 0,
@@ -58,6 +62,8 @@ impl BodyMasker {
     pub(super) fn set_index(&mut self, index: Arc<Index>) {
         if let Some(scanner) = &mut self.0 {
             scanner.index = index;
+            // The template may hold one of the new secrets.
+            scanner.template = Template::default();
         }
     }
 
@@ -70,9 +76,8 @@ impl BodyMasker {
         };
         let complete = scanner.boundaries.feed(&chunk.bytes);
         if complete > 0 {
-            scanner
-                .held
-                .push(Chunk::new(chunk.at, chunk.bytes.split_to(complete)));
+            let whole_lines = chunk.bytes.split_to(complete);
+            scanner.held.push(Chunk::new(chunk.at, whole_lines));
             scanner.release_all(&mut release);
         }
         if !chunk.bytes.is_empty() {
@@ -147,92 +152,36 @@ impl Scanner {
         self.held_size = 0;
     }
 
-    /// Finds a secret that runs from the released bytes into `bytes`, and returns its two parts.
-    ///
-    /// A bracket in a password, or a broken frame's length, can put a border in the middle of one.
-    fn search_across_border(&mut self, bytes: &[u8]) -> Vec<SecretPiece> {
-        let longest = self.index.longest;
-        let joined = &mut self.released_end;
-        let border = joined.len();
-        let mut pieces = Vec::new();
-        if border > 0 {
-            joined.extend(&bytes[..bytes.len().min(longest)]);
-            let start = self.offset - border as u64;
-            self.index.find(joined, |range| {
-                if range.start < border && border < range.end {
-                    pieces.extend([range.start..border, border..range.end].map(|part| {
-                        SecretPiece {
-                            range: start + part.start as u64..start + part.end as u64,
-                            text: String::from_utf8_lossy(&joined[part]).into_owned(),
-                        }
-                    }));
-                }
-            });
-            joined.truncate(border);
-        }
-        if bytes.ends_with(b"\n") {
-            joined.clear();
-        } else {
-            joined.extend(&bytes[bytes.len().saturating_sub(longest)..]);
-            joined.drain(..joined.len().saturating_sub(longest));
-        }
-        pieces
-    }
-
     /// Searches the held bytes, and adds what it finds in them to `hits`.
     fn search(&mut self, format: BodyFormat) -> Option<Box<SplitSecrets>> {
+        let joined;
         let bytes = match &self.held[..] {
-            [only] => only.bytes.clone(),
-            several => several
-                .iter()
-                .flat_map(|chunk| chunk.bytes.iter().copied())
-                .collect(),
+            [only] => &only.bytes[..],
+            several => {
+                let parts: Vec<_> = several.iter().map(|chunk| &chunk.bytes[..]).collect();
+                joined = parts.concat();
+                &joined
+            }
         };
-        let mut pieces = self.search_across_border(&bytes);
-        let Self {
-            index,
-            split,
+        let offset = self.offset;
+        let mut search = Search {
+            index: &self.index,
+            split: &mut self.split,
+            bytes,
             offset,
-            ..
-        } = self;
-        let mut found = Vec::new();
-        index.find(&bytes, |range| found.push(range));
-        found.sort_unstable_by_key(|range| range.start);
-
-        let mut in_escaped_strings = Vec::new();
-        let start = match format {
-            BodyFormat::Json(_) if self.is_mid_unit => {
-                memchr::memchr(b'\n', &bytes).unwrap_or(bytes.len())
-            }
-            _ if self.is_mid_unit => bytes.len(),
-            _ => 0,
+            found: Vec::new(),
+            pieces: search_across_border(&self.index, &mut self.released_end, bytes, offset),
         };
-        format.for_each_string(&bytes, |string| {
-            if string.start < start {
-                return;
-            }
-            if let (Some(first), Some(last)) = (string.escapes.first(), string.escapes.last()) {
-                index.find(&string.text, |range| {
-                    in_escaped_strings.push(string.locate(range))
-                });
-                let before = found.partition_point(|range| range.start < first.written.start);
-                let after = found.partition_point(|range| range.start < last.written.end);
-                for range in &mut found[before.saturating_sub(1)..after] {
-                    string.widen(range);
-                }
-            }
-            split.read(index, string, *offset, &mut pieces);
-        });
+        search.run(format, self.is_mid_unit, &mut self.template);
+        let Search { found, pieces, .. } = search;
 
-        let in_body =
-            |range: Range<usize>| *offset + range.start as u64..*offset + range.end as u64;
-        self.hits
-            .extend(found.into_iter().chain(in_escaped_strings).map(in_body));
+        let in_body = |range: Range<usize>| offset + range.start as u64..offset + range.end as u64;
+        self.hits.extend(found.into_iter().map(in_body));
         let (confirmed, held): (Vec<SecretPiece>, _) = pieces
             .into_iter()
-            .partition(|piece| piece.range.start < *offset);
+            .partition(|piece| piece.range.start < offset);
         self.hits.extend(held.into_iter().map(|piece| piece.range));
-        let undecided = split.undecided(index);
+        let undecided = self.split.undecided(&self.index);
         let has_news = !confirmed.is_empty() || !undecided.is_empty();
         has_news.then(|| {
             Box::new(SplitSecrets {
@@ -241,6 +190,43 @@ impl Scanner {
             })
         })
     }
+}
+
+/// Finds a secret that runs from the released bytes into `bytes`, and returns its two parts.
+/// `joined` holds the end of the released bytes, before and after the call.
+///
+/// A bracket in a password, or a broken frame's length, can put a border in the middle of one.
+fn search_across_border(
+    index: &Index,
+    joined: &mut Vec<u8>,
+    bytes: &[u8],
+    offset: u64,
+) -> Vec<SecretPiece> {
+    let longest = index.longest;
+    let border = joined.len();
+    let mut pieces = Vec::new();
+    if border > 0 {
+        joined.extend(&bytes[..bytes.len().min(longest)]);
+        let start = offset - border as u64;
+        index.find(joined, |range| {
+            if range.start < border && border < range.end {
+                pieces.extend(
+                    [range.start..border, border..range.end].map(|part| SecretPiece {
+                        range: start + part.start as u64..start + part.end as u64,
+                        text: String::from_utf8_lossy(&joined[part]).into_owned(),
+                    }),
+                );
+            }
+        });
+        joined.truncate(border);
+    }
+    if bytes.ends_with(b"\n") {
+        joined.clear();
+    } else {
+        joined.extend(&bytes[bytes.len().saturating_sub(longest)..]);
+        joined.drain(..joined.len().saturating_sub(longest));
+    }
+    pieces
 }
 
 /// Sorts `ranges`, and joins those that overlap or touch.

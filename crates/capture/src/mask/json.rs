@@ -5,9 +5,31 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use memchr::{memchr, memchr2, memchr2_iter};
+use memchr::{memchr, memchr2};
+use smallvec::SmallVec;
 
 use super::strings::{BodyString, Escape, TextId, hash};
+
+/// A string or a number in a line.
+#[derive(Clone)]
+pub(super) struct LineValue {
+    /// Where it lies in the bytes that were read, without its quotes.
+    pub range: Range<usize>,
+    pub kind: ValueKind,
+    pub text_id: TextId,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ValueKind {
+    Text,
+    /// A string that says which block the line's texts belong to.
+    BlockId,
+    Digits,
+    /// The data of an event that has no quotes.
+    PlainEvent,
+}
+
+pub(super) type LineValues = SmallVec<[LineValue; 16]>;
 
 /// Calls `visit` with each string value in `bytes`. `block_keys` hold the id of a line's block.
 pub(super) fn for_each_string(
@@ -15,58 +37,112 @@ pub(super) fn for_each_string(
     block_keys: &[&str],
     visit: &mut impl FnMut(&BodyString<'_>),
 ) {
-    let mut start = 0;
-    for end in memchr2_iter(b'\n', b'\r', bytes).chain([bytes.len()]) {
-        if end > start {
-            read_line(&bytes[..end], start, block_keys, visit);
+    for line in lines(bytes) {
+        for value in values_of(bytes, line, block_keys) {
+            value.read(bytes, visit);
         }
-        start = end + 1;
     }
 }
 
-/// Reads the line that runs from `start` to the end of `bytes`.
-fn read_line(
-    bytes: &[u8],
-    start: usize,
-    block_keys: &[&str],
-    visit: &mut impl FnMut(&BodyString<'_>),
-) {
-    // An event that is plain text is one string.
-    if let Some(data) = bytes[start..].strip_prefix(b"data:")
+/// Returns where the lines of `bytes` lie, but for the empty ones.
+pub(super) fn lines(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let is_break = |byte: &u8| matches!(byte, b'\n' | b'\r');
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end + bytes[end..].iter().position(|byte| !is_break(byte))?;
+        end = memchr2(b'\n', b'\r', &bytes[start..]).map_or(bytes.len(), |length| start + length);
+        Some(start..end)
+    })
+}
+
+/// Lists the values of one line of `bytes`, in their order.
+pub(super) fn values_of(bytes: &[u8], line: Range<usize>, block_keys: &[&str]) -> LineValues {
+    let bytes = &bytes[..line.end];
+    let mut values = LineValues::new();
+    if let Some(data) = bytes[line.start..].strip_prefix(b"data:")
         && memchr(b'"', data).is_none()
     {
         let text = data.strip_prefix(b" ").unwrap_or(data);
-        return visit(&BodyString::plain(
-            text,
-            bytes.len() - text.len(),
-            TextId::default(),
-        ));
+        values.push(LineValue {
+            range: line.end - text.len()..line.end,
+            kind: ValueKind::PlainEvent,
+            text_id: TextId::default(),
+        });
+        return values;
     }
 
-    // The block's id may come after its text, so the values are collected first.
-    let mut values = smallvec::SmallVec::<[_; 16]>::new();
     let mut key: &[u8] = b"";
     let mut block = None;
-    let mut position = start;
+    let mut end_of_block_id = 0;
+    let mut position = line.start;
     while let Some(string) = next_string(bytes, position) {
         position = string.end + 1;
         let Some(value) = bytes[position..].trim_ascii_start().strip_prefix(b":") else {
-            values.push((key, string));
+            let kind = if string.start < end_of_block_id {
+                ValueKind::BlockId
+            } else {
+                ValueKind::Text
+            };
+            values.push(LineValue::new(string, kind, key));
             continue;
         };
         key = &bytes[string];
+        let value = value.trim_ascii_start();
+        let value_start = bytes.len() - value.len();
         if block_keys.iter().any(|name| name.as_bytes() == key) {
             let length = memchr2(b',', b'}', value).unwrap_or(value.len());
             block = Some(hash((block, value[..length].trim_ascii())));
+            end_of_block_id = value_start + length;
+        } else if let digits @ 1.. = count_digits(value) {
+            let range = value_start..value_start + digits;
+            values.push(LineValue::new(range, ValueKind::Digits, key));
         }
     }
-    for (key, range) in values {
-        let string = unescape(bytes, range, TextId::new(key, block));
-        visit(&string);
-        if !string.escapes.is_empty() {
-            read_nested(bytes, &string, visit);
+    // The block's id may come after its text.
+    for value in &mut values {
+        value.text_id.block = block;
+    }
+    values
+}
+
+impl LineValue {
+    fn new(range: Range<usize>, kind: ValueKind, key: &[u8]) -> Self {
+        let text_id = TextId {
+            key: hash(key),
+            block: None,
+        };
+        Self {
+            range,
+            kind,
+            text_id,
         }
     }
+
+    /// Calls `visit` with the value if it is a string, and with the strings of any JSON in it.
+    pub fn read(&self, bytes: &[u8], visit: &mut impl FnMut(&BodyString<'_>)) {
+        let range = self.range.clone();
+        match self.kind {
+            ValueKind::Digits => {}
+            ValueKind::PlainEvent => {
+                let start = range.start;
+                visit(&BodyString::plain(&bytes[range], start, self.text_id));
+            }
+            ValueKind::Text | ValueKind::BlockId => {
+                let string = unescape(bytes, range, self.text_id);
+                visit(&string);
+                if !string.escapes.is_empty() {
+                    read_nested(bytes, &string, visit);
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn count_digits(bytes: &[u8]) -> usize {
+    bytes
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count()
 }
 
 /// Reads the strings of JSON that is itself in a string, such as a relayed event or a tool's arguments.
@@ -90,11 +166,16 @@ fn read_nested(bytes: &[u8], outer: &BodyString<'_>, visit: &mut impl FnMut(&Bod
 /// Returns what lies between the next pair of quotes from `position` on.
 fn next_string(bytes: &[u8], position: usize) -> Option<Range<usize>> {
     let start = position + memchr(b'"', &bytes[position..])? + 1;
+    Some(start..end_of_string(bytes, start)?)
+}
+
+/// Returns the place of the quote that closes the string whose text begins at `start`.
+pub(super) fn end_of_string(bytes: &[u8], start: usize) -> Option<usize> {
     let mut end = start;
     loop {
         end += memchr2(b'"', b'\\', bytes.get(end..)?)?;
         if bytes[end] == b'"' {
-            return Some(start..end);
+            return Some(end);
         }
         end += 2;
     }

@@ -13,9 +13,11 @@ mod names;
 pub mod pieces;
 mod protobuf;
 mod recent;
+mod search;
 mod spelling;
 mod split;
 mod strings;
+mod template;
 
 use std::sync::{Arc, OnceLock};
 

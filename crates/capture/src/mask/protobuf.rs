@@ -4,7 +4,9 @@
 
 use std::ops::Range;
 
-use super::strings::{BodyString, TextId};
+use smallvec::SmallVec;
+
+use super::strings::{BodyString, TextId, hash};
 
 const FRAME_HEADER_SIZE: usize = 5;
 const MAX_DEPTH: usize = 16;
@@ -27,8 +29,11 @@ pub(super) fn for_each_string(
     {
         let message = start + FRAME_HEADER_SIZE..start + length;
         start = message.end;
-        let block = follow(bytes, message.clone(), block_path).map(|id| &bytes[id]);
-        read_message(bytes, message, &mut Vec::new(), block, visit);
+        let text_id = TextId {
+            key: 0,
+            block: follow(bytes, message.clone(), block_path).map(|id| hash(&bytes[id])),
+        };
+        read_message(bytes, message, text_id, 1, visit);
     }
 }
 
@@ -50,29 +55,27 @@ fn follow(bytes: &[u8], message: Range<usize>, path: &[u64]) -> Option<Range<usi
 fn read_message(
     bytes: &[u8],
     message: Range<usize>,
-    path: &mut Vec<u64>,
-    block: Option<&[u8]>,
+    message_id: TextId,
+    depth: usize,
     visit: &mut impl FnMut(&BodyString<'_>),
 ) {
     for Field { number, range } in fields(bytes, message).unwrap_or_default() {
-        path.push(number);
+        let text_id = TextId {
+            key: hash((message_id.key, number)),
+            ..message_id
+        };
         let text = &bytes[range.clone()];
-        visit(&BodyString::plain(
-            text,
-            range.start,
-            TextId::new(&path, block),
-        ));
-        if path.len() < MAX_DEPTH {
-            read_message(bytes, range, path, block, visit);
+        visit(&BodyString::plain(text, range.start, text_id));
+        if depth < MAX_DEPTH {
+            read_message(bytes, range, text_id, depth + 1, visit);
         }
-        path.pop();
     }
 }
 
 /// Lists the length-delimited fields of `message`, or returns `None` if it is no message.
-fn fields(bytes: &[u8], message: Range<usize>) -> Option<Vec<Field>> {
+fn fields(bytes: &[u8], message: Range<usize>) -> Option<SmallVec<[Field; 8]>> {
     let mut rest = &bytes[message.clone()];
-    let mut fields = Vec::new();
+    let mut fields = SmallVec::new();
     while !rest.is_empty() {
         let key = varint(&mut rest)?;
         let length = match key & 7 {

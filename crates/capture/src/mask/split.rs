@@ -54,15 +54,17 @@ struct Located<'a> {
 impl SplitSearch {
     /// Takes the next string, which was read in bytes at `offset`. Each piece that is now known to
     /// be part of a secret goes to `found`.
+    ///
+    /// Returns whether it had an effect: it carried on a match, or began a distinct one.
     pub fn read(
         &mut self,
         index: &Index,
         string: &BodyString<'_>,
         offset: u64,
         found: &mut Vec<SecretPiece>,
-    ) {
+    ) -> bool {
         if string.text.is_empty() {
-            return;
+            return false;
         }
         let located = Located { string, offset };
         let mut extended = Vec::new();
@@ -84,12 +86,14 @@ impl SplitSearch {
             known.is_last_in_text &= !is_same_text;
             known.is_last_in_text || known.can_skip_strings(spelling)
         });
+        let mut has_effect = !extended.is_empty();
         index.find_unfinished(&string.text, |stretch| {
+            has_effect |= stretch.in_spelling.end >= DISTINCT_PIECE;
             let spelling = &index.spellings[stretch.spelling];
             extended.push(PartialMatch::new(&stretch).with_piece(spelling, stretch, &located));
         });
         if extended.is_empty() {
-            return;
+            return false;
         }
         for new in extended {
             self.keep(new);
@@ -97,6 +101,7 @@ impl SplitSearch {
         for sure in self.matches.iter_mut().filter(|known| known.is_sure) {
             found.append(&mut sure.pieces);
         }
+        has_effect
     }
 
     fn keep(&mut self, mut new: PartialMatch) {
@@ -127,6 +132,9 @@ impl SplitSearch {
 
     /// Returns the pieces that look like the start of a secret, though that is not sure yet.
     pub fn undecided(&self, index: &Index) -> Vec<SecretPiece> {
+        if self.matches.is_empty() {
+            return Vec::new();
+        }
         let telling = self.matches.iter().filter(|known| {
             known.is_last_in_text
                 && index.spellings[known.spelling].is_suggested_by_start(known.latest.end)

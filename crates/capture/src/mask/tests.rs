@@ -284,3 +284,66 @@ proptest! {
         prop_assert_eq!(masked(&secret, sent.as_bytes().chunks(chunk_size)), masked(&secret, [&sent]));
     }
 }
+
+/// Events that differ in a text and a number, so that most are only compared with a template.
+fn alike(texts: &[&str]) -> Vec<String> {
+    let numbered = texts.iter().enumerate();
+    numbered
+        .map(|(number, text)| event(json!({"kind": "update", "n": number, "text": text, "z": "x"})))
+        .collect()
+}
+
+#[test]
+fn a_secret_is_found_among_lines_that_look_alike() {
+    let around = |texts: &[&str]| alike(&[&["a", "b", "b", "b", "b"], texts, &["c"]].concat());
+    for secret in [RANDOM, WORDS, "opensesame", "bbbbbbbbbbbb"] {
+        let (first, rest) = secret.split_at(5);
+        let hidden = stars(secret);
+        let whole = masked(secret, around(&[".", secret, "."]));
+        assert_eq!(whole, around(&[".", &hidden, "."]).concat());
+        let split = masked(secret, around(&[".", first, rest, "."]));
+        assert_eq!(
+            split,
+            around(&[".", &hidden[..5], &hidden[5..], "."]).concat()
+        );
+    }
+    // The same text, again and again, spells this one.
+    let letters = masked("bbbbbbbbbbbb", alike(&["b"; 12]));
+    assert_eq!(letters, alike(&["*"; 12]).concat());
+}
+
+#[test]
+fn a_secret_that_every_line_repeats_is_masked_in_each() {
+    let lines = |key: &str| ["a", "b", "c", "d", "e"].map(|text| artifact(key, text));
+    assert_eq!(
+        masked(RANDOM, lines(RANDOM)),
+        lines(&stars(RANDOM)).concat()
+    );
+}
+
+#[test]
+fn a_secret_of_digits_is_found_where_earlier_lines_had_another_number() {
+    let lines = |last: &str| ["1", "2", "3", last].map(|n| format!("data: {{\"n\":{n}}}\n\n"));
+    assert_eq!(
+        masked("918273645", lines("918273645")),
+        lines("*********").concat()
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(21), ..ProptestConfig::default() })]
+
+    /// The secret may reach from a changed text into the bytes around it, on either side.
+    #[test]
+    fn a_template_hides_nothing_from_the_search(
+        texts in proptest::collection::vec("[ab\"]{0,9}", 2..12),
+        start in 0..30_usize,
+        length in 8..14_usize,
+    ) {
+        let lines: Vec<_> = texts.iter().map(|text| status(text)).collect();
+        let last = lines.last().unwrap().trim_end();
+        let start = last.len().saturating_sub(start + length);
+        let secret = &last[start..start + length];
+        prop_assert!(!masked(secret, &lines).contains(secret));
+    }
+}

@@ -23,7 +23,7 @@ use url::Url;
 use crate::credentials::{ResolvedCredentials, sensitive};
 use crate::encoding;
 use crate::error::TransportError;
-use crate::settings::Settings;
+use crate::settings::{HttpVersion, Settings};
 
 const MAX_REDIRECTS: usize = 8;
 const GRPC_UNAUTHENTICATED: &str = "16";
@@ -112,7 +112,8 @@ impl HttpClient {
     /// Builds the client and fetches any OAuth token, so that callers can start their clock after
     /// that.
     pub async fn prepare(&self, request: &OutgoingRequest) -> Result<Prepared, TransportError> {
-        let client = self.client(&request.url, request.is_grpc(), self.trusts(request))?;
+        let version = self.version_for(request).await;
+        let client = self.client(&request.url, version, self.trusts(request))?;
         let oauth_token = self.oauth_token(request, None).await?;
         Ok(Prepared {
             client,
@@ -211,22 +212,41 @@ impl HttpClient {
         })
     }
 
-    fn client(&self, url: &Url, is_grpc: bool, is_trusted: bool) -> Result<Client, TransportError> {
+    /// Returns the HTTP version to ask for. A load finds out beforehand which one TLS would choose,
+    /// or each of its first streams would open a connection of its own to learn that.
+    async fn version_for(&self, request: &OutgoingRequest) -> HttpVersion {
+        let asked = self.settings.http_version;
+        if request.is_grpc() {
+            return HttpVersion::Http2;
+        }
+        let is_tls = request.url.scheme() == "https";
+        match self.clients.dialer() {
+            Some(dialer) if is_tls && asked != HttpVersion::Http2 && self.trusts(request) => {
+                let identity = self.credentials.identity.as_ref();
+                let config = || self.settings.tls.config(asked, identity);
+                let agreed = dialer.negotiate(&request.url, config).await;
+                agreed.unwrap_or(asked)
+            }
+            _ => asked,
+        }
+    }
+
+    fn client(
+        &self,
+        url: &Url,
+        version: HttpVersion,
+        is_trusted: bool,
+    ) -> Result<Client, TransportError> {
         let key = ClientKey {
             is_tls: url.scheme() == "https",
             is_local: is_local(url),
-            is_grpc,
+            version,
             is_trusted,
             reuses_connections: self.reuses_connections
                 && !self.clients.may_hold_closed_connection(),
         };
-        let client = self
-            .clients
-            .get(key, &self.settings, self.credentials.identity.as_ref());
-        client.map_err(|error| TransportError {
-            how: Ending::Tls,
-            ..self.classify(error)
-        })
+        let identity = self.credentials.identity.as_ref();
+        self.clients.get(key, &self.settings.tls, identity)
     }
 
     /// Returns a token other than `refused`, if `request` is to have one.
@@ -241,7 +261,7 @@ impl HttpClient {
         if !self.trusts(request) {
             return Ok(None);
         }
-        let client = self.client(&source.url, false, true)?;
+        let client = self.client(&source.url, self.settings.http_version, true)?;
         source.token(&client, &self.mask, refused).await.map(Some)
     }
 

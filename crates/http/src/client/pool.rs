@@ -1,24 +1,26 @@
-//! Keeps the `reqwest` clients. Each is built when it is first needed, since loading the system's
-//! certificates takes longer than many a whole exchange.
+//! Keeps the `reqwest` clients. Each is built when it is first needed.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use a2alab_capture::Ending;
 use parking_lot::Mutex;
-use reqwest::{Client, Identity, Response, StatusCode, Version};
+use reqwest::{Client, Response, StatusCode, Version};
 use tower::util::MapFutureLayer;
 
 use super::defaults::{CONNECT_TIMEOUT, MAX_IDLE_TIME, USER_AGENT, localhost};
 use super::direct::Dialer;
-use crate::settings::{HttpVersion, Settings};
+use crate::error::{TransportError, root_cause};
+use crate::settings::HttpVersion;
+use crate::tls::{Identity, Tls};
 
 /// The properties of a request that decide which client sends it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ClientKey {
     pub is_tls: bool,
     pub is_local: bool,
-    pub is_grpc: bool,
+    pub version: HttpVersion,
     /// The user named the host, so it may be shown the client certificate.
     pub is_trusted: bool,
     /// The request may go over a connection that an earlier one has used.
@@ -66,9 +68,9 @@ impl ClientPool {
     pub fn get(
         &self,
         key: ClientKey,
-        settings: &Settings,
+        tls: &Tls,
         identity: Option<&Identity>,
-    ) -> reqwest::Result<Client> {
+    ) -> Result<Client, TransportError> {
         let mut built = self.built.lock();
         if let Some(client) = built.get(&key) {
             return Ok(client.clone());
@@ -77,14 +79,13 @@ impl ClientPool {
             .user_agent(USER_AGENT)
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .tls_danger_accept_invalid_certs(settings.tls.insecure);
+            .connect_timeout(CONNECT_TIMEOUT);
         if let Some(dialer) = self.dialer.clone() {
             let timed = move |connecting| dialer.clone().timed(connecting);
             builder = builder.connector_layer(MapFutureLayer::new(timed));
         }
         // HTTP/2 announces a close, and says which requests it has not taken.
-        let is_http2 = key.is_grpc || settings.http_version == HttpVersion::Http2;
+        let is_http2 = key.version == HttpVersion::Http2;
         if !is_http2 && !key.reuses_connections {
             builder = builder.pool_max_idle_per_host(0);
         } else if !is_http2 && !key.is_tls {
@@ -96,22 +97,19 @@ impl ClientPool {
                 .resolve_to_addrs("localhost", &localhost(0));
         }
         builder = if key.is_tls {
-            builder.tls_certs_merge(settings.tls.authorities.clone())
+            let identity = identity.filter(|_| key.is_trusted);
+            builder.tls_backend_preconfigured(tls.config(key.version, identity)?)
         } else {
             builder.tls_certs_only([])
         };
-        if key.is_tls
-            && key.is_trusted
-            && let Some(identity) = identity
-        {
-            builder = builder.identity(identity.clone());
-        }
-        builder = match settings.http_version {
-            _ if key.is_grpc => builder.http2_prior_knowledge(),
+        builder = match key.version {
             HttpVersion::Negotiated => builder,
             HttpVersion::Http1 => builder.http1_only(),
             HttpVersion::Http2 => builder.http2_prior_knowledge(),
         };
-        Ok(built.entry(key).or_insert(builder.build()?).clone())
+        let client = builder
+            .build()
+            .map_err(|error| TransportError::new(Ending::Tls, root_cause(error)))?;
+        Ok(built.entry(key).or_insert(client).clone())
     }
 }

@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use a2alab_capture::mask::names_a_credential;
 use a2alab_wire::a2a::required_extensions;
-use reqwest::Identity;
 use reqwest::header::{HeaderName, HeaderValue};
 
 use super::oauth::OAuth;
+use crate::tls::Identity;
 
 /// The user's credentials, before it is known where in a request each one goes.
 #[derive(Clone, Default)]
@@ -98,7 +98,7 @@ impl Credentials {
     /// Adds a client certificate. `pem` holds both it and its private key.
     pub fn with_certificate(self, pem: &[u8]) -> Result<Self, CredentialError> {
         Ok(Self {
-            identity: Some(Identity::from_pem(pem).map_err(|_| CredentialError::Identity)?),
+            identity: Some(Identity::from_pem(pem).ok_or(CredentialError::Identity)?),
             ..self
         })
     }

@@ -8,12 +8,12 @@ use a2alab_wire::a2a::security::Scheme;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use percent_encoding::percent_decode_str;
-use reqwest::Identity;
 use reqwest::header::{AUTHORIZATION, COOKIE, HeaderMap, HeaderName};
 use url::Url;
 
 use super::given::{CredentialError, Credentials, Header, non_empty, sensitive};
 use super::oauth::{OAuth, TokenSource};
+use crate::tls::Identity;
 
 const DEFAULT_API_KEY_HEADER: HeaderName = HeaderName::from_static("x-api-key");
 /// A card must not be able to redirect or reframe a request by naming one of these for its API key.

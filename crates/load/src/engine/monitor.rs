@@ -185,6 +185,9 @@ impl<'a> StreamMonitor<'a> {
             && let Some(total) = run.metrics.total
         {
             counters.total.add(total.0, 1);
+            if let Some(first_answer) = run.metrics.first_answer {
+                counters.first_answer.add(first_answer.0, 1);
+            }
             self.worker.shared.pace.observe(&run.metrics);
         }
 

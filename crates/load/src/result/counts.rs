@@ -17,6 +17,9 @@ pub struct LoadCounts {
     pub connect_ms: Times,
     pub first_event_ms: Times,
     pub first_content_ms: Times,
+    /// The first text of the answer in each stream that completed. It counts when the stream ends.
+    #[serde(default)]
+    pub first_answer_ms: Times,
     /// Every gap between two events of a stream, and the silence before an early end.
     pub gap_ms: Times,
     /// The total time of each stream that completed.
@@ -59,29 +62,38 @@ impl Streams {
 
 impl LoadCounts {
     /// The names of the agent's times, as flags spell them.
-    pub const TIMED: [&str; 5] = ["connect", "first-event", "first-content", "gap", "total"];
+    pub const TIMED: [&str; 6] = [
+        "connect",
+        "first-event",
+        "first-content",
+        "first-answer",
+        "gap",
+        "total",
+    ];
 
     /// Returns the agent's times with their names. That leaves out a2alab's own lag.
     pub fn timed(&self) -> impl Iterator<Item = (&'static str, &Times)> {
         Self::TIMED.into_iter().zip(self.times())
     }
 
-    pub(crate) fn times(&self) -> [&Times; 6] {
+    pub(crate) fn times(&self) -> [&Times; 7] {
         [
             &self.connect_ms,
             &self.first_event_ms,
             &self.first_content_ms,
+            &self.first_answer_ms,
             &self.gap_ms,
             &self.total_ms,
             &self.lag_ms,
         ]
     }
 
-    pub(crate) fn times_mut(&mut self) -> [&mut Times; 6] {
+    pub(crate) fn times_mut(&mut self) -> [&mut Times; 7] {
         [
             &mut self.connect_ms,
             &mut self.first_event_ms,
             &mut self.first_content_ms,
+            &mut self.first_answer_ms,
             &mut self.gap_ms,
             &mut self.total_ms,
             &mut self.lag_ms,

@@ -12,6 +12,7 @@ use a2alab_capture::{Ending, Record};
 use a2alab_runner::{Problem, saved};
 use a2alab_wire::import;
 use a2alab_wire::protocols::Role;
+use rayon::prelude::*;
 use serde_json::Value;
 pub use update::{FolderChanges, FolderUpdate, update_folders};
 
@@ -42,11 +43,19 @@ pub fn read(folder: &Path) -> Result<StoredCalls, Problem> {
         );
         return Err(Problem::new(message, "name the folder"));
     }
-    for path in saved::files_in(folder)? {
-        let is_hidden = file_name(&path).starts_with('.');
-        if path.extension().is_some_and(|ending| ending == "jsonl") && !is_hidden {
-            stored.add_file(&path)?;
-        }
+    let mut paths = saved::files_in(folder)?;
+    paths.retain(|path| {
+        path.extension().is_some_and(|ending| ending == "jsonl")
+            && !file_name(path).starts_with('.')
+    });
+    let files: Vec<_> = paths
+        .par_iter()
+        .map(|path| StoredCalls::of_file(path))
+        .collect();
+    for file in files {
+        let file = file?;
+        stored.calls.extend(file.calls);
+        stored.card = stored.card.or(file.card);
     }
     Ok(stored)
 }
@@ -64,25 +73,25 @@ fn has_its_last_line(path: &Path) -> bool {
 }
 
 impl StoredCalls {
-    fn add_file(&mut self, path: &Path) -> Result<(), Problem> {
+    fn of_file(path: &Path) -> Result<Self, Problem> {
         let file = File::open(path).map_err(|error| Problem::cannot_read(path, &error))?;
-        let earlier_count = self.calls.len();
+        let mut stored = Self::default();
         let mut card = None;
         let read = import::read(file, path, |record| {
             match record {
                 Record::Card(json) => card = Some(json).filter(|json| !json.is_null()),
                 Record::Request(request) => {
                     // The card of the agent under test is not that of a service.
-                    if request.relayed && self.card.is_none() {
-                        self.card.clone_from(&card);
+                    if request.relayed && stored.card.is_none() {
+                        stored.card.clone_from(&card);
                     }
-                    self.calls.push(RecordedCall {
+                    stored.calls.push(RecordedCall {
                         file: Some(file_name(path)),
                         ..RecordedCall::new(request)
                     });
                 }
                 record => {
-                    if let Some(call) = self.calls[earlier_count..].last_mut() {
+                    if let Some(call) = stored.calls.last_mut() {
                         call.add(record);
                     }
                 }
@@ -90,7 +99,7 @@ impl StoredCalls {
             ControlFlow::Continue(())
         });
         read.map_err(|error| saved::unreadable(path, &error))?;
-        if self.calls.len() == earlier_count {
+        if stored.calls.is_empty() {
             let message = format!("{} is no capture of a call", path.display());
             return Err(Problem::new(
                 message,
@@ -101,13 +110,13 @@ impl StoredCalls {
         let is_cut = |call: &RecordedCall| {
             call.request.case.is_some() && call.end.how == Ending::Interrupted
         };
-        if self.calls[earlier_count..].iter().any(is_cut) && !has_its_last_line(path) {
+        if stored.calls.iter().any(is_cut) && !has_its_last_line(path) {
             return Err(Problem::new(
                 format_args!("{} is cut short", path.display()),
                 "restore it, or remove it and record again with `a2alab test --record`",
             ));
         }
-        Ok(())
+        Ok(stored)
     }
 
     /// Keeps the calls that can be replayed.

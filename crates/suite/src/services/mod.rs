@@ -15,7 +15,9 @@ use std::time::Instant;
 use a2alab_capture::mask::Mask;
 use a2alab_proxy::Recording;
 use a2alab_runner::Problem;
-use a2alab_services::{POLL_INTERVAL, ProcessTree, STOP_GRACE, ServiceOutput, Taps, stop_all};
+use a2alab_services::{
+    ChosenPort, POLL_INTERVAL, ProcessTree, STOP_GRACE, ServiceOutput, Taps, stop_all,
+};
 pub(crate) use command::HOME_VARIABLES;
 use journal::ServiceJournal;
 pub(crate) use journal::all_text;
@@ -69,21 +71,25 @@ impl<'a> Services<'a> {
         let mut states = Vec::new();
         for (name, service) in &suite.file.services {
             let mut external = None;
+            let mut chosen_port = None;
             let (state, port) = if let Some(url) = &service.url {
                 let target = external.insert(suite.service_url(url, &variables)?);
                 let port = target.address.0.port_or_known_default();
                 (ServiceState::External, port.unwrap_or_default())
             } else {
-                reserve_port(service).await.map_err(|error| {
-                    let line = service.port.as_ref().map_or(service.line, |port| port.line);
-                    suite.error_at(line, format_args!("{name} cannot have its port: {error}"))
-                })?
+                reserve_port(service, &mut chosen_port)
+                    .await
+                    .map_err(|error| {
+                        let line = service.port.as_ref().map_or(service.line, |port| port.line);
+                        suite.error_at(line, format_args!("{name} cannot have its port: {error}"))
+                    })?
             };
             let log = folder.join(format!("{name}.log"));
             let slot = ServiceSlot {
                 name: name.clone(),
                 line: service.line,
                 port,
+                _chosen_port: chosen_port,
                 external,
                 home: folder.join("homes").join(name),
                 output: ServiceOutput::create(log, mask, recording.keys()).map_err(cannot_write)?,
@@ -137,11 +143,14 @@ impl<'a> Services<'a> {
         };
         let slot = &self.slots[index];
         self.states.borrow_mut()[index] = ServiceState::Stopped;
-        _ = bind_when_free(slot.port).await;
-
         let not_started = |cause: String| {
             Mismatch::new(slot.line, format!("the service {name}"), "to start", cause)
         };
+        // Whatever has the port would pass for the service, and be tested in its place.
+        if let Err(error) = bind_when_free(slot.port).await {
+            let port = slot.port;
+            return Err(not_started(format!("its port {port} is taken: {error}")));
+        }
         let state = if service.command.is_some() {
             let variables = self.taps.variables_of(name, &self.variables);
             let process = command::start(
@@ -258,10 +267,16 @@ impl<'a> Services<'a> {
     }
 }
 
-/// Holds the service's own port for it, or else a free one.
-async fn reserve_port(service: &ServiceConfig) -> io::Result<(ServiceState, u16)> {
-    let listener = bind_when_free(service.port.as_ref().map_or(0, |port| port.get())).await?;
-    let port = listener.local_addr()?.port();
+/// Holds the service's own port for it, or else a free one, which it leaves in `chosen`.
+async fn reserve_port(
+    service: &ServiceConfig,
+    chosen: &mut Option<ChosenPort>,
+) -> io::Result<(ServiceState, u16)> {
+    let port = match service.port.as_ref().map(|port| port.get()) {
+        None | Some(0) => chosen.insert(ChosenPort::new()?).number,
+        Some(port) => port,
+    };
+    let listener = bind_when_free(port).await?;
     Ok((
         ServiceState::Reserved {
             _listener: listener,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use a2alab_services::{ServiceOutput, TapTarget};
+use a2alab_services::{ChosenPort, ServiceOutput, TapTarget};
 
 /// The address that every service listens on.
 pub(super) const HOST: &str = "127.0.0.1";
@@ -13,6 +13,8 @@ pub(super) struct ServiceSlot {
     /// The line of the suite file that declares the service.
     pub line: u32,
     pub port: u16,
+    /// Keeps the port for the service, if the suite named none.
+    pub _chosen_port: Option<ChosenPort>,
     /// The address of a service that the suite does not start.
     pub external: Option<TapTarget>,
     pub home: PathBuf,

@@ -6,6 +6,7 @@
 mod body;
 mod caipe;
 mod har;
+mod plain;
 mod printed;
 mod records;
 mod source;
@@ -21,6 +22,7 @@ use std::time::Duration;
 use a2alab_capture::Record;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memmem;
+pub use plain::{TurnWatch, read_plain};
 use records::SavedExchange;
 pub use source::{LineMap, Source};
 
@@ -164,11 +166,7 @@ fn read_capture(input: impl BufRead, mut sink: impl RecordSink) -> Result<(), Im
 fn sniff(start: &[u8]) -> Layout {
     let start = start.trim_ascii_start();
     let Some(object) = start.strip_prefix(b"{") else {
-        let openings = ["HTTP/", "data:", "event:", "id:", "retry:", ":"];
-        return if openings
-            .iter()
-            .any(|text| start.starts_with(text.as_bytes()))
-        {
+        return if start.starts_with(b"HTTP/") || plain::starts_with_a_field(start) {
             Layout::Body
         } else if start.iter().take(SAMPLE_SIZE).any(|byte| *byte == 0) {
             Layout::Binary

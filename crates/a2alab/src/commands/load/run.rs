@@ -36,7 +36,8 @@ pub struct RunArgs {
 
     /// Fail above this, as in total.p95=2s, failed=1% or stall=0 (repeatable)
     ///
-    /// The times are connect, first-event, first-content, gap and total, each with .p50, .p95, .p99
+    /// The times are connect, first-event, first-content, first-answer, gap and total, each with
+    /// .p50, .p95, .p99
     /// or .max. `failed` and any rule count streams. Without a limit on `failed`, one failed stream
     /// fails the run.
     #[arg(long, value_name = "MEASURE=LIMIT", value_delimiter = ',', value_parser = |text: &str| Threshold::parse(Bound::Max, text))]

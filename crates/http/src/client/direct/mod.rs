@@ -1,10 +1,11 @@
-//! Opens and times the connections of a load, and speaks plain HTTP/1.1 straight on the socket.
+//! Opens and times the connections of a load, and speaks HTTP/1.1 straight on the socket.
 //!
 //! hyper gives each connection a task, a queue and 16 KiB of buffers. A stream that is read here
-//! has none of them. TLS, HTTP/2 and proxies stay with `reqwest`.
+//! has none of them. HTTP/2 and proxies stay with `reqwest`.
 
 mod framing;
 mod response;
+mod tls;
 
 use std::collections::HashMap;
 use std::io;
@@ -14,22 +15,32 @@ use std::time::{Duration, Instant};
 
 use a2alab_capture::Ending;
 use a2alab_wire::url_host::is_local;
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use reqwest::Method;
 use reqwest::header::HeaderMap;
-use tokio::io::AsyncWriteExt;
+use tls::TlsServer;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::sync::OnceCell;
+use tokio::task::unconstrained;
+use tokio_rustls::client::TlsStream;
+use tokio_util::either::Either;
 use url::{Position, Url};
 
 use super::defaults::{CONNECT_TIMEOUT, MAX_IDLE_TIME, USER_AGENT, localhost};
 use super::request::OutgoingRequest;
-use crate::error::{Shortage, TransportError};
+use crate::error::TransportError;
 use crate::settings::{HttpVersion, Settings};
+
+type Socket = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
 /// Opens, times and reuses connections. There is one for each thread, so its lock is never
 /// contended.
 pub struct Dialer {
     has_proxy: bool,
+    /// The first server that was called over TLS. It is `None` if no handshake with it succeeded.
+    tls_server: OnceCell<Option<TlsServer>>,
     state: Mutex<DialerState>,
 }
 
@@ -39,7 +50,7 @@ struct DialerState {
     /// The address that answered, by `host:port`.
     addresses: HashMap<String, SocketAddr>,
     /// The idle connections by `host:port`, the oldest first.
-    idle: HashMap<String, Vec<(TcpStream, Instant)>>,
+    idle: HashMap<String, Vec<(Socket, Instant)>>,
 }
 
 impl Default for Dialer {
@@ -47,6 +58,7 @@ impl Default for Dialer {
         let names = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
         Self {
             has_proxy: names.iter().any(|name| std::env::var_os(name).is_some()),
+            tls_server: OnceCell::new(),
             state: Mutex::default(),
         }
     }
@@ -75,7 +87,11 @@ impl Dialer {
 
     pub(super) fn can_send(&self, request: &OutgoingRequest, settings: &Settings) -> bool {
         let is_http1 = !request.is_grpc() && settings.http_version != HttpVersion::Http2;
-        is_http1 && request.url.scheme() == "http" && (!self.has_proxy || is_local(&request.url))
+        if request.url.scheme() == "https" {
+            let server = self.tls_server_at(&request.url);
+            return is_http1 && server.is_some_and(|it| it.version == HttpVersion::Http1);
+        }
+        is_http1 && (!self.has_proxy || is_local(&request.url))
     }
 
     pub(super) async fn send(
@@ -85,37 +101,44 @@ impl Dialer {
         headers: &HeaderMap,
         body: &[u8],
     ) -> Result<reqwest::Response, TransportError> {
-        let host = format!(
-            "{}:{}",
-            url.host_str().unwrap_or_default(),
-            url.port().unwrap_or(80)
-        );
+        let host = host_and_port(url);
         let mut socket = match self.idle_socket(&host) {
             Some(socket) => socket,
-            None => self.clone().timed(self.connect(&host)).await?,
+            None => self.clone().timed(self.open(url, &host)).await?,
         };
         // A server may refuse a request before it has read all of it, so a failed write is ignored.
         _ = socket
             .write_all(&encode_request(method, url, headers, body))
             .await;
+        _ = socket.flush().await;
         let response = response::read(socket, self.clone(), host).await;
-        response.map_err(|error| TransportError::new(Ending::Cut, error.to_string()))
+        response.map_err(|error| TransportError::of_socket(Ending::Cut, &error))
     }
 
-    fn idle_socket(&self, host: &str) -> Option<TcpStream> {
+    async fn open(&self, url: &Url, host: &str) -> Result<Socket, TransportError> {
+        let socket = self.connect(host).await?;
+        match self.tls_server_at(url) {
+            // The box keeps the handshake out of the memory of every plain stream.
+            Some(server) => Ok(Either::Right(Box::pin(server.handshake(socket)).await?)),
+            None => Ok(Either::Left(socket)),
+        }
+    }
+
+    fn idle_socket(&self, host: &str) -> Option<Socket> {
         let mut state = self.state.lock();
         let idle = state.idle.get_mut(host)?;
-        let is_quiet = |socket: &TcpStream| {
-            socket
-                .try_read(&mut [0])
-                .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
-        };
-        std::iter::from_fn(|| idle.pop())
-            .map(|(socket, _)| socket)
-            .find(is_quiet)
+        while let Some((mut socket, _)) = idle.pop() {
+            let is_quiet = unconstrained(socket.read(&mut [0]))
+                .now_or_never()
+                .is_none();
+            if is_quiet {
+                return Some(socket);
+            }
+        }
+        None
     }
 
-    fn return_to_pool(&self, host: String, socket: TcpStream) {
+    fn return_to_pool(&self, host: String, socket: Socket) {
         self.state
             .lock()
             .idle
@@ -133,7 +156,7 @@ impl Dialer {
             }
             None => tokio::net::lookup_host(host)
                 .await
-                .map_err(|error| connect_error(Ending::NameLookup, &error))?
+                .map_err(|error| TransportError::of_socket(Ending::NameLookup, &error))?
                 .collect(),
         };
         let connected =
@@ -141,9 +164,9 @@ impl Dialer {
         let socket = match connected.unwrap_or(Err(io::ErrorKind::TimedOut.into())) {
             Ok(socket) => socket,
             Err(error) if error.kind() == io::ErrorKind::ConnectionRefused => {
-                return Err(connect_error(Ending::Refused, &error));
+                return Err(TransportError::of_socket(Ending::Refused, &error));
             }
-            Err(error) => return Err(connect_error(Ending::Unreachable, &error)),
+            Err(error) => return Err(TransportError::of_socket(Ending::Unreachable, &error)),
         };
         if known.is_none()
             && let Ok(address) = socket.peer_addr()
@@ -155,11 +178,9 @@ impl Dialer {
     }
 }
 
-fn connect_error(how: Ending, error: &io::Error) -> TransportError {
-    match Shortage::of_io_error(error) {
-        Some(shortage) => shortage.into(),
-        None => TransportError::new(how, error.to_string()),
-    }
+fn host_and_port(url: &Url) -> String {
+    let host = url.host_str().unwrap_or_default();
+    format!("{host}:{}", url.port_or_known_default().unwrap_or_default())
 }
 
 fn encode_request(method: &Method, url: &Url, headers: &HeaderMap, body: &[u8]) -> Vec<u8> {

@@ -11,10 +11,9 @@ use http::header::{CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::{HeaderName, Response, StatusCode, Version};
 use http_body::{Body, Frame};
 use tokio::io::{AsyncRead, ReadBuf};
-use tokio::net::TcpStream;
 
-use super::Dialer;
 use super::framing::Framing;
+use super::{Dialer, Socket};
 
 const MAX_HEAD_SIZE: usize = 64 * 1024;
 const MAX_HEADERS: usize = 100;
@@ -22,7 +21,7 @@ const READ_SIZE: usize = 16 * 1024;
 
 /// Reads the head of a response. The body that it returns reads the rest from the socket.
 pub async fn read(
-    mut socket: TcpStream,
+    mut socket: Socket,
     dialer: Arc<Dialer>,
     host: String,
 ) -> io::Result<reqwest::Response> {
@@ -108,7 +107,7 @@ fn parse_head(bytes: &[u8]) -> io::Result<Option<(Response<()>, usize)>> {
 
 /// Passes the bytes that have arrived to `take`. They are empty once the server has closed.
 fn poll_bytes<T>(
-    socket: &mut TcpStream,
+    socket: &mut Socket,
     context: &mut Context<'_>,
     take: impl FnOnce(&[u8]) -> T,
 ) -> Poll<io::Result<T>> {
@@ -120,7 +119,7 @@ fn poll_bytes<T>(
 }
 
 struct SocketBody {
-    socket: Option<TcpStream>,
+    socket: Option<Socket>,
     framing: Framing,
     /// The data that came with the head.
     early: Vec<u8>,
