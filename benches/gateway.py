@@ -15,7 +15,7 @@ daemon off;
 worker_processes 2;
 worker_rlimit_nofile 20000;
 pid nginx.pid;
-events { worker_connections 19000; }
+events { worker_connections 19000; multi_accept on; }
 http {
   access_log off;
   client_body_temp_path temp;
@@ -27,6 +27,7 @@ http {
     listen 127.0.0.1:$http1 ssl reuseport backlog=16384;
     listen 127.0.0.1:$http2 ssl http2 reuseport backlog=16384;
     ssl_protocols TLSv1.3;
+    ssl_ecdh_curve X25519;
     ssl_certificate certificate.pem;
     ssl_certificate_key key.pem;
     location / { proxy_pass http://$agent; proxy_http_version 1.1; proxy_buffering off; }

@@ -41,7 +41,9 @@ class Cost:
 
 
 def measure(*command: str | Path) -> Cost:
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
         assert process.stdout
         output = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]
@@ -117,7 +119,7 @@ def token(_: Path) -> None:
             compare_with_token(f"`load`, A2A {version}", commands)
     with mock(EVENTS, "0") as (url, _pid):
         for name in ["trace", "send"]:
-            command = [BINARY, name, url, "Hello", "-o", "json"]
+            command = [BINARY, name, url, "Hello", "--stream", "-o", "json"]
             compare_with_token(f"`{name}`", [command, [*command, "--token", TOKEN]])
 
 

@@ -4,6 +4,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use a2alab_check::calls::{Extent, judge_saved};
 use a2alab_check::compare::Comparison;
 use a2alab_check::{Options, Reader, Session};
 
@@ -13,7 +14,8 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         mirror_clients: true,
         ..Options::default()
     };
-    let mut session = Session::new(Arc::new(options));
+    let options = Arc::new(options);
+    let mut session = Session::new(options.clone());
     let client_options = Options {
         keep_task: true,
         keep_turn_events: true,
@@ -27,6 +29,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         runs.extend(session.feed(record));
         ControlFlow::Continue(())
     });
+    judge_saved(&mut runs, Extent::Whole, &options);
     serde_json::to_string(&runs).unwrap();
     assert!(Comparison::new(&runs, &runs, &[]).is_none_or(|it| it.introduced.is_empty()));
 });

@@ -23,6 +23,9 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "A2A
 # The most seconds that a test waits for any one thing. Only a broken test waits this long.
 DEADLINE = 120
 PATIENCE_MS = 60_000
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+WORKERS = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+OWN_PORTS = iter(range(30_000 + WORKER, 32_768, WORKERS))
 MODEL_KEY = "made-up-key-123"
 AGENTS = {
     "python-1": [PYTHON_V1, "python/agent_v1.py"],
@@ -68,8 +71,11 @@ def listening_url(process):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """The system never hands these out, so nothing takes one before its agent has started."""
+    for port in OWN_PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    pytest.fail("no port is free")
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""OAuth against oauthlib, client certificates against OpenSSL, and cards signed by the SDKs."""
+"""OAuth against oauthlib, and cards signed by the SDKs."""
 
 import base64
 import contextlib
@@ -9,10 +9,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
-import trustme
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
-from oauthlib.oauth2 import BackendApplicationServer, RequestValidator
+from oauthlib.oauth2 import BackendApplicationServer, RequestValidator, Server
 
 from conftest import DEADLINE, INTEROP, PYTHON_V03, PYTHON_V1, a2alab, command, reference_agent
 
@@ -45,8 +44,9 @@ class TokenRoute(BaseHTTPRequestHandler):
 
     def do_POST(self):
         form = self.rfile.read(int(self.headers["content-length"])).decode()
-        oauth = BackendApplicationServer(OneClient(), token_generator=lambda _request: TOKEN)
-        headers, body, status = oauth.create_token_response(self.path, "POST", form, dict(self.headers))
+        headers, body, status = self.server.oauth.create_token_response(
+            self.path, "POST", form, dict(self.headers), self.server.extra_fields
+        )
         self.send_response(status)
         for header in headers.items():
             self.send_header(*header)
@@ -55,8 +55,9 @@ class TokenRoute(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def token_server():
+def token_server(oauth, extra_fields=None):
     with HTTPServer(("127.0.0.1", 0), TokenRoute) as server:
+        server.oauth, server.extra_fields = oauth, extra_fields
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/token"
@@ -65,7 +66,8 @@ def token_server():
 
 
 def test_client_credentials_open_an_agent_and_its_extended_card():
-    with token_server() as token_url, reference_agent("python-1", "--token", TOKEN) as url:
+    oauth = BackendApplicationServer(OneClient(), token_generator=lambda _request: TOKEN)
+    with token_server(oauth) as token_url, reference_agent("python-1", "--token", TOKEN) as url:
 
         def run(*args, secret="my-secret", scope="chat"):
             client = ["--client-id", "me", "--client-secret", secret, "--scope", scope]
@@ -81,26 +83,39 @@ def test_client_credentials_open_an_agent_and_its_extended_card():
     assert "invalid_scope" in refused[1].stderr
 
 
-def test_a_client_certificate_under_a_private_authority(tmp_path):
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    issuers = {"server": authority, "client": authority, "stranger": trustme.CA()}
-    for name, issuer in issuers.items():
-        issuer.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
-            tmp_path / f"{name}.pem"
-        )
-    with reference_agent("python-1", "--tls", str(tmp_path)) as url:
+class Refreshing(OneClient):
+    """Its first token is stale or expires at once, and the next needs the refresh token."""
 
-        def run(*args):
-            return command(
-                *args, "--url", url.replace("http", "https"), "--cacert", "ca.pem", cwd=tmp_path
-            )
+    def validate_refresh_token(self, refresh_token, *_args):
+        return refresh_token == "refresh-me"
 
-        assert run("send", "hello", "--cert", "client.pem").stdout.startswith("Hello from")
-        assert "1 passed" in run("probe", "--only", "auth-required", "--cert", "client.pem").stdout
-        for flags in [[], ["--cert", "stranger.pem"]]:
-            refused = run("send", "hello", *flags)
-            assert (refused.returncode, "--cert" in refused.stderr) == (3, True), refused.stderr
+    def get_original_scopes(self, *_args):
+        return ["chat"]
+
+
+@pytest.mark.parametrize(("first_token", "lifetime"), [("revoked-token-1", 3600), (TOKEN, 1)])
+def test_a_token_is_refreshed_when_it_is_refused_or_expires(first_token, lifetime):
+    grants = []
+
+    def issue(request):
+        grants.append(request.grant_type)
+        return TOKEN if request.grant_type == "refresh_token" else first_token
+
+    oauth = Server(
+        Refreshing(),
+        token_generator=issue,
+        refresh_token_generator=lambda _request: "refresh-me",
+        token_expires_in=lifetime,
+    )
+    with (
+        token_server(oauth, {"refresh_token": "refresh-me"}) as token_url,
+        reference_agent("python-1", "--token", TOKEN) as url,
+    ):
+        client = ["--client-id", "me", "--client-secret", "my-secret", "--scope", "chat"]
+        code, report = a2alab("trace", url, "slow 10", "hello", "--token-url", token_url, *client)
+    assert (code, len(report["runs"])) == (0, 2)
+    assert grants[0] == "client_credentials"
+    assert set(grants[1:]) == {"refresh_token"}
 
 
 COMMON = {

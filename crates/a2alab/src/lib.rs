@@ -46,6 +46,9 @@ mod output;
 #[cfg(feature = "cli")]
 mod promises;
 #[cfg(feature = "cli")]
+#[cfg(test)]
+mod reference;
+#[cfg(feature = "cli")]
 mod talk;
 #[cfg(feature = "cli")]
 mod watch;

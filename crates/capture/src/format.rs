@@ -55,6 +55,9 @@ pub enum Line<'a> {
         /// The name of the service that sent it, where that is known.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         caller: Option<String>,
+        /// A random number that one run of the proxy gives to all requests with the same credentials.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        client_tag: Option<u32>,
         /// The case during which `a2alab test --record` recorded it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         case: Option<Box<CaseTag>>,
@@ -199,6 +202,7 @@ impl<'a> From<&'a Record> for Line<'a> {
                     probe,
                     service,
                     caller,
+                    client_tag,
                     case,
                 } = request.clone();
                 let mut protocol = None;
@@ -226,6 +230,7 @@ impl<'a> From<&'a Record> for Line<'a> {
                     probe,
                     service,
                     caller,
+                    client_tag,
                     case,
                 }
             }
@@ -281,6 +286,7 @@ impl Line<'_> {
                 probe,
                 service,
                 caller,
+                client_tag,
                 case,
             } => {
                 let protocol = match protocol {
@@ -302,6 +308,7 @@ impl Line<'_> {
                     probe,
                     service,
                     caller,
+                    client_tag,
                     case,
                 })
             }

@@ -73,6 +73,8 @@ pub struct Request {
     pub service: Option<String>,
     /// The name of the service that sent it, if its tap was given to only that one.
     pub caller: Option<String>,
+    /// Tells the clients of one proxy apart, since their masked credentials look alike.
+    pub client_tag: Option<u32>,
     /// The case during which `test --record` recorded it.
     pub case: Option<Box<CaseTag>>,
 }

@@ -18,7 +18,7 @@ use bytes::Bytes;
 
 use crate::queue::{EventQueue, ProxyEvent, QueuedEvent};
 use crate::relay::RelayedRequest;
-use crate::secrets::extract_secrets;
+use crate::secrets::{client_tag, extract_secrets};
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long the loop sleeps when it has emptied the queue of a busy proxy.
@@ -228,6 +228,7 @@ impl RecordLoop {
             started: Some(request.started_at.to_string()),
             relayed: true,
             caller: request.caller.get().cloned(),
+            client_tag: client_tag(&request, card),
             ..tap.request(&request.http, &to_record)
         };
         let masked_card = card.and_then(|card| {

@@ -1,5 +1,8 @@
 //! Decides what to mask in the requests that other clients wrote, and in the responses to them.
 
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
 use a2alab_capture::mask::{SecretFinder, mask_query};
 use a2alab_http::client::OutgoingRequest;
 use a2alab_wire::a2a::card::Card;
@@ -15,6 +18,15 @@ pub(crate) fn share_keys(request: &RelayedRequest, card: Option<&Card>) {
         let keys = search_head(&request.head, card).into_secrets();
         service.keys.mask_with(keys);
     }
+}
+
+/// Returns a number that is the same for requests with the same credentials, if there are any.
+///
+/// The hash has a random key that is never stored, so a capture gives no way to test a guess.
+pub(crate) fn client_tag(request: &RelayedRequest, card: Option<&Card>) -> Option<u32> {
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    let secrets = search_head(&request.head, card).into_secrets();
+    (!secrets.is_empty()).then(|| HASHER.hash_one(secrets) as u32)
 }
 
 fn search_head(head: &OutgoingRequest, card: Option<&Card>) -> SecretFinder {

@@ -1,4 +1,4 @@
-//! Renders the documentation of the rules, for `explain` and for the docs.
+//! Renders the documentation of the rules, for `explain`.
 
 use a2alab_check::rules::Rule;
 use a2alab_mock::RuleFault;
@@ -103,7 +103,6 @@ pub fn markdown_page(rule: &Rule) -> String {
 }
 
 const REFERENCE_HEAD: &str = "\
-    <!-- Generated from crates/check/src/rules by `a2alab explain -o markdown`. -->\n\n\
     # Rules\n\n\
     An **error** means that a user or an official client gets something wrong, \
     a **warning** that some will, and a **note** is advice. \

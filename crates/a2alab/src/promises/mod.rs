@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use clap::CommandFactory;
 use file::{Grouping, Promise, Promises};
 
-fn repository(path: &str) -> PathBuf {
+pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("../..")
         .join(path)

@@ -1,7 +1,7 @@
-use serde_json::json;
+use serde_json::{Value, json};
 use snapbox::{IntoData, assert_data_eq, str};
 
-use crate::support::{Lab, chunk, completed, rules, task, testdata};
+use crate::support::{Lab, Running, chunk, completed, rules, task, testdata};
 
 fn healthy() -> String {
     task() + &chunk("Tromsø") + &completed()
@@ -264,4 +264,49 @@ fn a_folder_stands_for_its_files_and_an_empty_one_is_refused() {
         lab.run(&["check", "calls", "-o", "json"]).exits(0).json()["runs"][1]["answer"],
         crate::support::ANSWER
     );
+}
+
+#[test]
+fn a_folder_is_judged_in_its_order_without_its_readme_and_hidden_files() {
+    let lab = Lab::new();
+    std::fs::create_dir(lab.path("saved")).unwrap();
+    let capture = std::fs::read(testdata("frozen/capture-v1.jsonl")).unwrap();
+    let names: Vec<_> = (10..40).map(|n| format!("saved/{n}.jsonl")).collect();
+    for name in &names {
+        lab.write(name, &capture);
+    }
+    lab.write("saved/README.md", "Recorded for the ferry agent.")
+        .write("saved/.gitkeep", "");
+    let report = lab.run(&["check", "saved", "-o", "json"]).json();
+    let mut sources = crate::support::of_each_run(&report, "source");
+    sources.dedup();
+    assert_eq!((sources, &report["problems"]), (names, &Value::Null));
+    lab.run(&["check", "saved/README.md"]).exits(2);
+}
+
+/// A file is first read in one pass, and standard input never is.
+#[test]
+fn a_file_and_a_pipe_get_the_same_verdict() {
+    let lab = Lab::new();
+    let whole = task() + &chunk("The ferry leaves at noon.") + &completed();
+    let bodies = [
+        whole.clone(),
+        whole.replace('\n', "\r\n"),
+        whole.clone() + &whole.replace(r#":"t""#, r#":"u""#),
+        whole.clone() + "$ ",
+        task() + "data: {\"stat" + "curl: (18) transfer closed\n",
+    ];
+    for body in bodies {
+        lab.write("body", &body);
+        let runs = |source: &str| {
+            let mut command = lab.command(&["check", source, "-o", "json"]);
+            command.stdin(std::fs::File::open(lab.path("body")).unwrap());
+            let mut report = Running::new(command).finish().json();
+            for run in report["runs"].as_array_mut().unwrap() {
+                run["source"].take();
+            }
+            report
+        };
+        assert_eq!(runs("body"), runs("-"), "{body}");
+    }
 }

@@ -64,14 +64,11 @@ pub fn assert_conforms(name: &str, document: &Value) {
 }
 
 #[test]
-fn the_rule_pages_are_current() {
-    assert_is_current(
-        "docs/rules.md",
-        Lab::new()
-            .run(&["explain", "-o", "markdown"])
-            .exits(0)
-            .stdout,
-    );
+fn explain_writes_every_rule_s_page_as_markdown() {
+    let pages = Lab::new().run(&["explain", "-o", "markdown"]).exits(0);
+    for rule in a2alab_check::rules::Rule::every() {
+        assert!(pages.stdout.contains(&format!("\n### {}\n", rule.id)));
+    }
 }
 
 #[test]

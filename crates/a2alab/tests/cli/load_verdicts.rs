@@ -210,3 +210,17 @@ fn the_verdict_names_its_cause() {
             .says(cause);
     }
 }
+
+#[test]
+fn a_threshold_on_the_first_answer_does_not_count_a_progress_note() {
+    let lab = Lab::new();
+    let steps = "[{status: working, text: Looking it up.}, {wait: 300ms}, {say: At noon.}]";
+    lab.write("agent.yaml", format!("replies: [{{steps: {steps}}}]"));
+    let mock = lab.mock(&["agent.yaml"]);
+    let result = load(&lab, &mock.url, "-n 2 --max first-answer.p50=250ms")
+        .exits(1)
+        .json();
+    assert_eq!(result["first_answer_ms"]["count"], 2);
+    assert!(result["thresholds"][0]["actual"].as_f64() >= Some(299.0));
+    load(&lab, &mock.url, "-n 2 --max first-answer.p95=2m").exits(0);
+}

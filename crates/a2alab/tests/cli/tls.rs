@@ -131,19 +131,12 @@ fn a_client_certificate_and_a_private_authority_work_on_http_and_grpc() {
         .write("me.key", key.serialize_pem());
     let send =
         |flags: &[&str]| lab.run(&[&["send", &url, "hi", "--cacert", "ca.pem"], flags].concat());
-    for binding in ["jsonrpc", "grpc"] {
-        send(&[
-            "--cert",
-            "me.pem",
-            "--key",
-            "me.key",
-            "--transport",
-            binding,
-        ])
-        .exits(0)
-        .says("Oslo");
-        let flags = "-n 4 --cacert ca.pem --cert me.pem --key me.key --transport";
-        let result = crate::load::load(&lab, &url, &format!("{flags} {binding}"))
+    for transport in ["--http1", "--transport=jsonrpc", "--transport=grpc"] {
+        send(&["--cert", "me.pem", "--key", "me.key", transport])
+            .exits(0)
+            .says("Oslo");
+        let flags = "-n 4 --cacert ca.pem --cert me.pem --key me.key";
+        let result = crate::load::load(&lab, &url, &format!("{flags} {transport}"))
             .exits(0)
             .json();
         assert!(result["streams"]["completed"] == 4 && result["connect_ms"]["count"] != 0);
@@ -155,4 +148,17 @@ fn a_client_certificate_and_a_private_authority_work_on_http_and_grpc() {
     lab.run(&["send", &url, "hi", "--cacert", "me.key"])
         .exits(2)
         .says_on_stderr("no PEM certificate");
+}
+
+#[test]
+fn the_streams_of_a_load_share_one_connection_where_tls_offers_http2() {
+    let lab = Lab::new();
+    let runtime = Runtime::new().unwrap();
+    let mock = lab.mock(&[]);
+    let port = terminate_tls(&runtime, &authority("ours"), &mock.url, false);
+    let url = format!("https://localhost:{port}");
+    let result = crate::load::load(&lab, &url, "-c 20 -n 20 --threads 1 --insecure")
+        .exits(0)
+        .json();
+    assert_eq!(result["connect_ms"]["count"], 1);
 }

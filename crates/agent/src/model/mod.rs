@@ -4,6 +4,7 @@
 
 mod built_in;
 mod error;
+mod opening;
 mod reply;
 mod request;
 mod transport;

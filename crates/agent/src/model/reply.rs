@@ -9,6 +9,7 @@ use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{DefectKind, Delta, Kind, StopReason, Target};
 use a2alab_wire::protocols::{Protocol, openai_chat};
 
+use super::opening::Opening;
 use crate::dialogue::{ModelRound, RequestedCall};
 
 const LONGEST_REPLY: usize = 16 * MIB;
@@ -54,8 +55,7 @@ pub(super) struct IncomingReply {
 
 #[derive(Default)]
 struct ReplyProgress {
-    /// White space that is not emitted until words follow, since the reply may have nothing else.
-    held_back: String,
+    opening: Opening,
     has_words: bool,
     /// The bytes of text and tool calls so far.
     size: usize,
@@ -109,8 +109,9 @@ impl IncomingReply {
         } else {
             self.reader.reasoning()
         };
+        let text = Opening::default().read(&self.reader.answer(&[]));
         Ok(ModelRound {
-            text: self.reader.answer(&[]),
+            text: text.unwrap_or_default(),
             reasoning: reasoning.to_owned(),
             calls,
         })
@@ -158,10 +159,9 @@ impl ReplyProgress {
             on_text(text);
             return;
         }
-        self.held_back += text;
-        if !text.trim().is_empty() {
+        if let Some(first_words) = self.opening.read(text) {
             self.has_words = true;
-            on_text(&std::mem::take(&mut self.held_back));
+            on_text(&first_words);
         }
     }
 }

@@ -49,7 +49,7 @@ impl BodyMasker {
                 boundaries: Boundaries::new(format),
                 split: SplitSearch::default(),
                 template: Template::default(),
-                held: Vec::new(),
+                held: Vec::with_capacity(1),
                 held_size: 0,
                 offset: 0,
                 is_mid_unit: false,

@@ -54,6 +54,8 @@ impl Template {
         if !is_clean || first.kind == ValueKind::PlainEvent || line.len() > MAX_LENGTH {
             return;
         }
+        self.line.reserve_exact(line.len());
+        self.values.reserve_exact(values.len());
         self.line.extend_from_slice(&bytes[line.clone()]);
         self.values.extend(values.iter().map(|value| KnownValue {
             value: LineValue {

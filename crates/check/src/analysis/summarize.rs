@@ -199,7 +199,7 @@ fn digest_of_part(part: &Part) -> Digest {
     }
 }
 
-/// Sums up the headers and metadata that name the caller. Of a credential, only its length is left.
+/// Sums up the headers and metadata that name the caller. The credentials among them are masked.
 fn caller_of(request: &Request, call: Option<&ParsedRequest>) -> Digest {
     let fields = call.into_iter().flat_map(|call| {
         let params = &call.params;
@@ -210,7 +210,8 @@ fn caller_of(request: &Request, call: Option<&ParsedRequest>) -> Digest {
         .flatten()
         .filter(|(name, _)| names_the_caller(name))
         .map(|(name, value)| Digest::of((name, value.to_string())));
-    Digest::of((hash_of_caller(&request.headers), fields.collect::<Vec<_>>()))
+    let headers = hash_of_caller(&request.headers);
+    Digest::of((headers, request.client_tag, fields.collect::<Vec<_>>()))
 }
 
 fn says_task_not_found(event: &Event<'_>) -> bool {

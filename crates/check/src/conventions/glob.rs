@@ -2,6 +2,10 @@
 
 /// Returns whether a metadata entry sets `flag`, which is written as `key` or `key=value`.
 pub(super) fn flag_matches(flag: &str, key: &str, value: &str) -> bool {
+    // Most keys can be ruled out by their first letter.
+    if !flag.starts_with(['*', '=']) && flag.bytes().next() != key.bytes().next() {
+        return false;
+    }
     match flag.bytes().position(|byte| byte == b'=') {
         None => value.eq_ignore_ascii_case("true") && matches(flag, key),
         Some(at) => {

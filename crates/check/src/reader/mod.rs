@@ -155,8 +155,11 @@ impl Reader {
         if !self.has_room_for(chunk) {
             return;
         }
-        let sample = &mut self.state.exchange.body_sample;
-        sample.extend(chunk.bytes.iter().take(BODY_SAMPLE_SIZE - sample.len()));
+        // The sample explains a body that is no reply, so more of a reply would only take memory.
+        if self.state.transcript.reply_events == 0 || self.state.exchange.body_sample.is_empty() {
+            let sample = &mut self.state.exchange.body_sample;
+            sample.extend(chunk.bytes.iter().take(BODY_SAMPLE_SIZE - sample.len()));
+        }
 
         chunk
             .undecided_pieces()

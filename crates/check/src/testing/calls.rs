@@ -229,6 +229,7 @@ impl TestCall {
             probe: None,
             service: None,
             caller: None,
+            client_tag: None,
             case: None,
         }
     }

@@ -131,6 +131,10 @@ impl Artifacts {
         let index = match self.index_of(&block.id) {
             Some(index) => index,
             None => {
+                // Most tasks have one artifact, and a load holds thousands of them.
+                if self.by_id.is_empty() {
+                    self.by_id.reserve_exact(1);
+                }
                 self.by_id
                     .insert_full(block.id.to_string(), Artifact::new(place))
                     .0

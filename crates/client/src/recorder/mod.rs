@@ -78,7 +78,8 @@ impl<S: UpdateSink> Recorder<S> {
             started: due.unwrap_or_else(Instant::now),
             request: None,
             polled_task: None,
-            outbox: VecDeque::new(),
+            // That is room for a request and the head of its response.
+            outbox: VecDeque::with_capacity(2),
             sink,
         }
     }

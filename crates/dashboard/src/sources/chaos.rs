@@ -8,6 +8,9 @@ use serde::Deserialize;
 
 use crate::state::StoredReport;
 
+/// That many bytes hold the kind of a file that a2alab wrote.
+const HEADING_SIZE: usize = 32;
+
 #[derive(Deserialize)]
 struct Heading {
     version: u64,
@@ -16,6 +19,11 @@ struct Heading {
 
 /// Reads `bytes`, the content of the file `name`. Returns `None` if they are no such report.
 pub(super) fn read_report(bytes: &[u8], name: &Path) -> Option<Result<StoredReport, Problem>> {
+    // A capture is read again each time that it grows, so it is ruled out by its first line.
+    let (start, ..) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(HEADING_SIZE)]);
+    if start.contains("\"capture\"") {
+        return None;
+    }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let heading: Heading = serde_json::from_str(&text).ok()?;
     if heading.kind != "chaos" {

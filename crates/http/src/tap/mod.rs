@@ -71,6 +71,7 @@ impl Tap {
             probe: None,
             service: service.map(|service| service.name.clone()),
             caller: None,
+            client_tag: None,
             case: None,
         }
     }

@@ -6,6 +6,7 @@ mod deadlines;
 mod housekeeping;
 mod monitor;
 mod pace;
+mod rest;
 mod sample;
 mod scheduler;
 mod shared;

@@ -53,10 +53,8 @@ impl TrialSpec<'_> {
         }
         let mut played = self.judge(run, attempt, failures, injector.has_injected());
         played.needs_a_restart |= attempt.inner_calls.had_open_calls;
-        if !matches!(
-            played.verdict.outcome,
-            Outcome::Hung | Outcome::Crashed | Outcome::Skipped
-        ) && let Some(failure) = self.next_failure(run, remembers).await?
+        if !is_unsound(played.verdict.outcome)
+            && let Some(failure) = self.next_failure(run, remembers).await?
         {
             played.verdict =
                 TrialVerdict::crashed(format!("the next untouched message failed: {failure}"));
@@ -98,12 +96,8 @@ impl TrialSpec<'_> {
             )),
             _ => trial::judge(untouched, &runs, self.fault.raw_error().as_deref()),
         };
-        let is_unsound = matches!(
-            verdict.outcome,
-            Outcome::Hung | Outcome::Crashed | Outcome::Skipped
-        );
         PlayedTrial {
-            needs_a_restart: is_unsound || !run.services.are_up(),
+            needs_a_restart: is_unsound(verdict.outcome) || !run.services.are_up(),
             verdict,
             runs,
             failures,
@@ -121,4 +115,9 @@ impl TrialSpec<'_> {
         Ok(again.failure.or(changed
             .map(|miss| format!("the agent made a request that it had not made before: {miss}"))))
     }
+}
+
+/// Returns whether the services may be in any state after a trial with this outcome.
+fn is_unsound(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::Hung | Outcome::Crashed | Outcome::Skipped)
 }

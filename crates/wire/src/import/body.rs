@@ -22,6 +22,9 @@ pub(super) fn read(
         response = Some(read_head(&mut input, &mut first_line)?);
     }
     let source = Source {
+        notes: vec![
+            "it is too large to be searched for turns, and is read as one response".to_owned(),
+        ],
         lines: Some(LineMap::starting_at(first_line)),
         ..Source::default()
     };

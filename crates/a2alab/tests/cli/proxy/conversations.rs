@@ -43,6 +43,31 @@ fn a_loop_is_reported_as_it_happens_and_in_the_folder() {
     assert!(evidence.unwrap().ends_with("-0001.jsonl"));
 }
 
+#[test]
+fn users_whose_tokens_have_the_same_length_are_told_apart() {
+    let repeats_among = |users: [&str; 3]| {
+        let lab = Lab::new();
+        let agent =
+            Canned::agent(|exchange| exchange.json(200, &json!({"task": task("COMPLETED", &[])})));
+        let mut proxy = proxy(&lab, &agent.url, &[]);
+        for (number, user) in (1..).zip(users) {
+            let mut message = user_message("Book the usual table.");
+            message["messageId"] = format!("m{number}").into();
+            let headers = format!(
+                "content-type: application/json\r\na2a-version: 1.0\r\nauthorization: Bearer token-of-{user}\r\n"
+            );
+            let body = json!({"message": message}).to_string();
+            Client::send(&proxy.url, "POST /message:send", &headers, &body).body();
+            proxy.process.wait_for(&format!("#{number} <"));
+        }
+        stopped(proxy, 3);
+        let report = lab.run(&["check", "saved", "-o", "json"]).json();
+        rules(&report["runs"][2]).len()
+    };
+    assert_eq!(repeats_among(["a", "a", "a"]), 1);
+    assert_eq!(repeats_among(["a", "b", "c"]), 0);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_task_that_nobody_follows_is_reported_when_the_proxy_stops() {

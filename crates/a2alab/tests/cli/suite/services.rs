@@ -44,6 +44,15 @@ fn a_service_that_cannot_start_fails_with_its_output() {
 }
 
 #[test]
+fn a_service_gets_a_port_that_the_system_gives_to_nobody_else() {
+    let script = "echo $PORT > port; exec \"$0\" mock --port $PORT";
+    let lab = shell(script, json!({}), greeting());
+    test(&lab, &[]).exits(0);
+    // The ports that Linux hands out begin here, and those of other systems later.
+    assert!(lab.read("port").trim().parse::<u16>().unwrap() < 32_768);
+}
+
+#[test]
 fn a_service_that_dies_fails_its_case_and_skips_the_rest() {
     let script = "\"$0\" mock --port $PORT --delay 1m & until \"$0\" task list $PORT | grep -q working; do :; done; echo Out of memory";
     let lab = shell(
