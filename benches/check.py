@@ -17,7 +17,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from load import BINARY, PEER as TYPED_PARSER, mock
+from load import BINARY, PEER as TYPED_PARSER, load, mock, server
 
 EVENTS = 100_000
 ROUNDS = 7
@@ -128,12 +128,13 @@ def streams(folder: Path) -> None:
 
 def folder(parent: Path) -> None:
     captures, count = parent / "captures", 10_000
-    captures.mkdir()
-    with mock(80, "0") as (url, _):
-        for number in range(count):
-            path = captures / f"{number}.jsonl"
-            trace: list[str | Path] = [BINARY, "trace", url, f"Say {number}", "--save", path]
-            subprocess.run(trace, capture_output=True, check=True)
+    with mock(80, "0") as (agent, _):
+        with server(BINARY, "proxy", agent, "--port", "0", "--save", captures) as (url, _):
+            subprocess.run(load(url, f"-n {count}"), capture_output=True, check=True)
+            while len(list(captures.iterdir())) < count:
+                time.sleep(0.1)
+            # The proxy saves a call a moment after it has forwarded it.
+            time.sleep(2)
     (cost,) = best_of_rounds([BINARY, "check", captures, "-o", "json"])
     cores = f"{cost.cpu / cost.seconds:.2f} of {os.cpu_count()} cores"
     print(f"{count:,} captures take {cost.seconds:.2f} s and {cost.mebibytes:.0f} MiB, on {cores}.")

@@ -34,9 +34,9 @@ def lines(page):
     return [line for line in found if "a2alab " in line and not any(it in line for it in ELSEWHERE)]
 
 
-PAGES = {
-    page.name: found for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if (found := lines(page))
-}
+MANUAL = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+# tutorial_steps.py follows the tutorial, which installs a framework.
+PAGES = {page.name: found for page in MANUAL if page.name != "tutorial.md" and (found := lines(page))}
 
 
 def localised(line, url):
@@ -108,3 +108,13 @@ def test_the_commands_of_a_page_work_in_their_order(page, tmp_path):
         subprocess.run(card, cwd=tmp_path, check=True, timeout=DEADLINE)
         for line in PAGES[page]:
             run(localised(line, url), tmp_path)
+
+
+@pytest.mark.parametrize("page", [*sorted(MANUAL), ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings], path

@@ -18,10 +18,12 @@ pub mod serve;
 mod settings;
 pub mod tap;
 mod tls;
+mod version;
 
 pub use address::{Address, AddressError};
 pub use credentials::{CredentialError, Credentials, Header, OAuth};
 pub use error::{Shortage, TransportError, root_cause};
 pub use listen::{ListenAddress, Server};
-pub use settings::{HttpVersion, Settings, TracedService};
+pub use settings::{Settings, TracedService};
 pub use tls::Tls;
+pub use version::HttpVersion;

@@ -10,6 +10,7 @@ use a2alab_wire::protocols::ChatProtocol;
 use crate::address::Address;
 use crate::credentials::{CredentialError, Credentials, ResolvedCredentials};
 use crate::tls::Tls;
+use crate::version::HttpVersion;
 
 /// Where an agent is, and how to connect and authenticate to it.
 #[derive(Clone, Debug)]
@@ -84,14 +85,4 @@ impl Settings {
             service: None,
         }
     }
-}
-
-/// The HTTP version to speak.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum HttpVersion {
-    /// HTTP/2 where TLS offers it, and HTTP/1.1 otherwise.
-    #[default]
-    Negotiated,
-    Http1,
-    Http2,
 }

@@ -11,8 +11,7 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 
-use crate::credentials::CredentialError;
-use crate::settings::HttpVersion;
+use crate::version::HttpVersion;
 
 /// The name of HTTP/2 in a TLS handshake.
 pub(crate) const ALPN_HTTP2: &[u8] = b"h2";
@@ -38,10 +37,10 @@ impl Tls {
         }
     }
 
-    /// Also trusts the authorities in `pem`.
-    pub fn trusting(self, pem: &[u8]) -> Result<Self, CredentialError> {
-        Ok(Self {
-            authorities: certificates_in(pem).ok_or(CredentialError::Authority)?,
+    /// Also trusts the authorities in `pem`. Returns `None` if it holds no certificate.
+    pub fn trusting(self, pem: &[u8]) -> Option<Self> {
+        Some(Self {
+            authorities: certificates_in(pem)?,
             ..Self::new(self.insecure)
         })
     }

@@ -140,6 +140,7 @@ impl CredentialArgs {
             return Ok(tls);
         };
         let pem = file::text(path)?;
-        Ok(tls.trusting(pem.as_bytes()).map_err(bad_credentials)?)
+        let trusting = tls.trusting(pem.as_bytes());
+        Ok(trusting.ok_or_else(|| bad_credentials(CredentialError::Authority))?)
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use clap::{Arg, Command};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::sentence;
 
@@ -15,49 +15,51 @@ const INTRODUCTION: &str = "\
 /// A flag that at least this many commands have is listed among the shared ones.
 const SHARED_BY: usize = 3;
 
+/// The lines of the flags, each with the names of the commands that have it.
+type FlagUsers<'a> = IndexMap<String, (&'a Arg, IndexSet<&'a str>)>;
+
 pub fn page(cli: &Command) -> String {
     let mut commands = Vec::new();
     collect(cli, &mut commands);
-    let mut users: IndexMap<&str, Vec<&Arg>> = IndexMap::new();
-    for flag in commands.iter().flat_map(|command| flags(command)) {
-        users.entry(long_name(flag)).or_default().push(flag);
+    let mut shared = FlagUsers::new();
+    for command in &commands {
+        for flag in flags(command) {
+            let (_, users) = shared.entry(line(flag)).or_insert((flag, IndexSet::new()));
+            users.insert(top_level_name(command));
+        }
     }
-    // Of the wordings of a flag, the one that most commands have is the shared one.
-    let shared: IndexMap<&str, &Arg> = users
-        .iter()
-        .filter_map(|(name, uses)| {
-            let count = |flag: &Arg| uses.iter().filter(|other| is_alike(other, flag)).count();
-            let commonest = *uses.iter().max_by_key(|flag| count(flag))?;
-            (count(commonest) >= SHARED_BY).then_some((*name, commonest))
-        })
-        .collect();
+    shared.retain(|_, (_, users)| users.len() >= SHARED_BY);
 
     let mut page = INTRODUCTION.to_owned();
     for command in commands {
         let name = command.get_bin_name().unwrap_or_default();
         let about = command.get_about().unwrap().to_string();
         writeln!(page, "\n## {name}\n\n{}", sentence(&about)).unwrap();
-        let is_own = |flag: &&Arg| {
-            !shared
-                .get(long_name(flag))
-                .is_some_and(|it| is_alike(it, flag))
-        };
-        let own: String = flags(command).filter(is_own).map(line).collect();
+        let lines = flags(command).map(line);
+        let own: String = lines.filter(|line| !shared.contains_key(line)).collect();
         if !own.is_empty() {
             write!(page, "\n{own}").unwrap();
         }
     }
+    page + &shared_section(&shared)
+}
 
-    let mut groups: IndexMap<&str, String> = IndexMap::new();
-    for flag in shared.values() {
+/// Lists the flags under their headings in the help, and there by the commands that have them.
+fn shared_section(shared: &FlagUsers<'_>) -> String {
+    let mut headings: IndexMap<&str, IndexMap<String, String>> = IndexMap::new();
+    for (line, (flag, users)) in shared {
         let heading = flag.get_help_heading().unwrap_or("General");
-        *groups.entry(heading).or_default() += &line(flag);
+        let users = Vec::from_iter(users.iter().copied()).join("`, `");
+        *headings.entry(heading).or_default().entry(users).or_default() += line;
     }
-    page += "\n## Flags that several commands share\n";
-    for (heading, lines) in groups {
-        write!(page, "\n### {heading}\n\n{lines}").unwrap();
+    let mut section = "\n## Flags that several commands share\n".to_owned();
+    for (heading, groups) in headings {
+        writeln!(section, "\n### {heading}").unwrap();
+        for (users, lines) in groups {
+            write!(section, "\nOn `{users}`:\n\n{lines}").unwrap();
+        }
     }
-    page
+    section
 }
 
 fn collect<'a>(parent: &'a Command, commands: &mut Vec<&'a Command>) {
@@ -74,12 +76,9 @@ fn flags(command: &Command) -> impl Iterator<Item = &Arg> {
     arguments.filter(|flag| !flag.is_hide_set() && !matches!(flag.get_long(), None | Some("help")))
 }
 
-fn long_name(flag: &Arg) -> &str {
-    flag.get_long().unwrap_or_default()
-}
-
-fn is_alike(one: &Arg, other: &Arg) -> bool {
-    one.get_help() == other.get_help()
+/// Returns `task` for `a2alab task get`.
+fn top_level_name(command: &Command) -> &str {
+    command.get_bin_name().unwrap().split(' ').nth(1).unwrap()
 }
 
 fn line(flag: &Arg) -> String {

@@ -23,7 +23,8 @@ use url::Url;
 use crate::credentials::{ResolvedCredentials, sensitive};
 use crate::encoding;
 use crate::error::TransportError;
-use crate::settings::{HttpVersion, Settings};
+use crate::settings::Settings;
+use crate::version::HttpVersion;
 
 const MAX_REDIRECTS: usize = 8;
 const GRPC_UNAUTHENTICATED: &str = "16";

@@ -12,7 +12,7 @@ use tower::util::MapFutureLayer;
 use super::defaults::{CONNECT_TIMEOUT, MAX_IDLE_TIME, USER_AGENT, localhost};
 use super::direct::Dialer;
 use crate::error::{TransportError, root_cause};
-use crate::settings::HttpVersion;
+use crate::version::HttpVersion;
 use crate::tls::{Identity, Tls};
 
 /// The properties of a request that decide which client sends it.

@@ -17,8 +17,9 @@ pub struct LoadCounts {
     pub connect_ms: Times,
     pub first_event_ms: Times,
     pub first_content_ms: Times,
-    /// The first text of the answer in each stream that completed. It counts when the stream ends.
-    #[serde(default)]
+    /// The first text of the answer in each stream that completed. It counts when the stream ends,
+    /// and is left out where there is none.
+    #[serde(default, skip_serializing_if = "Times::is_empty")]
     pub first_answer_ms: Times,
     /// Every gap between two events of a stream, and the silence before an early end.
     pub gap_ms: Times,

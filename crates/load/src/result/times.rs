@@ -68,6 +68,10 @@ fn empty_histogram(digits: u8) -> Histogram<u64> {
 }
 
 impl Times {
+    pub(super) fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
     pub const STATISTICS: [&str; 4] = ["p50", "p95", "p99", "max"];
 
     /// Returns the statistics, in the order of [`Self::STATISTICS`].

@@ -102,3 +102,19 @@ fn letters_that_the_agent_garbled_stay_garbled() {
     garbled["response"]["content"]["size"] = text.len().into();
     assert_eq!(runs_of("a.har", har(&[garbled]))[0]["answer"], "TromsÃ¸");
 }
+
+#[test]
+fn a_stream_that_firefox_saved_with_a_status_of_0_has_come_all_the_same() {
+    let with_headers = |headers: Value| {
+        let mut entry = entry(1, Some(sse(&reply(1, "t", "At noon."))));
+        entry["response"]["status"] = 0.into();
+        entry["response"]["headers"] = headers;
+        runs_of("a.har", har(&[entry])).remove(0)
+    };
+    let answered = with_headers(json!([{"name": "content-type", "value": "text/event-stream"}]));
+    assert_eq!(
+        (&answered["answer"], &answered["error"]),
+        (&json!("At noon."), &Value::Null)
+    );
+    assert_eq!(with_headers(json!([]))["error"]["kind"], "unreachable");
+}

@@ -31,7 +31,8 @@ use url::{Position, Url};
 use super::defaults::{CONNECT_TIMEOUT, MAX_IDLE_TIME, USER_AGENT, localhost};
 use super::request::OutgoingRequest;
 use crate::error::TransportError;
-use crate::settings::{HttpVersion, Settings};
+use crate::settings::Settings;
+use crate::version::HttpVersion;
 
 type Socket = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 

@@ -16,7 +16,7 @@ use super::{Dialer, host_and_port};
 use crate::client::defaults::CONNECT_TIMEOUT;
 use crate::env_proxy::EnvProxy;
 use crate::error::TransportError;
-use crate::settings::HttpVersion;
+use crate::version::HttpVersion;
 use crate::tls::ALPN_HTTP2;
 
 /// A server that has completed a handshake.

@@ -72,7 +72,13 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<SavedExchange>, ImportError> {
 
 fn read_entry(entry: &Value, creator: &str) -> Entry {
     let mut request = request_of(entry);
-    let response = response_of(&entry["response"]);
+    let mut response = response_of(&entry["response"]);
+    // Firefox may export a response with its headers and body, but with a status of 0.
+    let has_headers = !headers(&entry["response"]["headers"]).is_empty();
+    let lacks_status = response.status == 0 && has_headers && error_of(entry).is_none();
+    if lacks_status && response.is_event_stream() {
+        response.status = 200;
+    }
     let is_detour = request.method == "OPTIONS" || (300..400).contains(&response.status);
     let operation = operation_of(&request).filter(|operation| {
         operation.gives_events() || matches!(operation, Operation::List | Operation::SetPush)
@@ -102,6 +108,9 @@ fn read_entry(entry: &Value, creator: &str) -> Entry {
     let body = match body {
         _ if response.status == 0 && error == Some(ABORTED) => {
             return Entry::Skipped("the page gave it up before any response came");
+        }
+        _ if response.status == 0 && lacks_status => {
+            return Entry::Skipped("the status of its response was not saved");
         }
         Ok(body) => body,
         Err(why) if response.is_success() => return Entry::Skipped(why),
