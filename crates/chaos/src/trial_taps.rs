@@ -19,7 +19,7 @@ const MAX_NEW_REQUESTS: usize = 16;
 pub struct ReplayedServices {
     pub names: Vec<String>,
     /// Handshakes and the like still reach them, since their sessions are needed afterwards.
-    pub keep_their_sessions: bool,
+    pub keeps_sessions: bool,
 }
 
 /// The interceptor of every tap in a system that has trials. At first it passes each call on.
@@ -63,7 +63,7 @@ impl TrialTaps {
             .map(|name| (name.clone(), tape.replay_of(name)));
         self.0.lock().mode = Mode::Replay(Arc::new(SystemReplay {
             services: services.collect(),
-            keeps_sessions: replayed.keep_their_sessions,
+            keeps_sessions: replayed.keeps_sessions,
         }));
     }
 

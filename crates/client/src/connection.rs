@@ -172,14 +172,18 @@ impl Connection {
         self.settings.stream.unwrap_or_else(is_offered)
     }
 
-    /// Returns the request that sends `prompt`. It asks for a stream if the agent streams.
-    pub fn send_request(&self, prompt: Prompt) -> Request {
-        let waiting = if self.streams() {
+    /// Chooses between a stream and a blocking send. `stream` overrides [`Self::streams`].
+    pub fn waiting(&self, stream: Option<bool>) -> Waiting {
+        if stream.unwrap_or_else(|| self.streams()) {
             Waiting::Stream
         } else {
             Waiting::Block
-        };
-        A2aRequest::Send(prompt.into_outgoing(waiting)).into()
+        }
+    }
+
+    /// Returns the request that sends `prompt`. It asks for a stream if the agent streams.
+    pub fn send_request(&self, prompt: Prompt) -> Request {
+        A2aRequest::Send(prompt.into_outgoing(self.waiting(None))).into()
     }
 
     /// Runs the exchange on a task of its own, so that a slow consumer does not skew its times.

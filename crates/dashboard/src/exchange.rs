@@ -21,7 +21,6 @@ pub(crate) const MAX_SIZE: usize = 512 * a2alab_wire::MIB;
 
 const MESSAGE_COLUMNS: usize = 200;
 
-// Says where an exchange came from.
 /// How an exchange came to the dashboard.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase")]
@@ -109,7 +108,7 @@ impl StoredExchange {
     }
 
     /// Takes the place of `old`, which is an earlier reading of the same file.
-    pub fn succeed(&mut self, old: Self) {
+    pub fn take_over_from(&mut self, old: Self) {
         self.version = old.version + 1;
         // The verdict stands until the next one, so that the call does not drop out of its trace.
         if self.started().is_some()

@@ -64,21 +64,21 @@ pub struct Dashboard {
     _servers: Vec<Server>,
 }
 
-/// Starts to serve the page, and watches the launch's paths until `interrupt` is set.
+/// Starts to serve the page, and watches the paths of `config` until `interrupt` is set.
 pub async fn start(
-    launch: DashboardOptions,
+    config: DashboardOptions,
     address: &ListenAddress,
     interrupt: &Interrupt,
 ) -> Result<Dashboard, Problem> {
-    let mut options = launch.options;
+    let mut options = config.options;
     options.limits.artifacts = Limits::FEWER_ARTIFACTS;
-    let state = Arc::new(DashboardState::new(options, launch.reach, launch.save));
-    let watcher = PathWatcher::new(state.clone(), launch.paths)?;
-    if let Some(settings) = launch.agent {
+    let state = Arc::new(DashboardState::new(options, config.reach, config.save));
+    let watcher = PathWatcher::new(state.clone(), config.paths)?;
+    if let Some(settings) = config.agent {
         let id = state.add_chat(Agent::with_settings(settings).await?);
         credentials::check(&state, id).await?;
     }
-    let mut servers = if launch.with_demo {
+    let mut servers = if config.with_demo {
         demo::start(&state).await?
     } else {
         Vec::new()

@@ -61,7 +61,8 @@ impl<'a> WordInContext<'a> {
     }
 
     fn shared_around(&self, theirs: &[Word], place: usize) -> Range<usize> {
-        let (our_before, our_after) = (&self.words[..self.chosen], &self.words[self.chosen + 1..]);
+        let our_before = &self.words[..self.chosen];
+        let our_after = &self.words[self.chosen + 1..];
         let before = count_equal(our_before.iter().rev(), theirs[..place].iter().rev());
         let after = count_equal(our_after.iter(), theirs[place + 1..].iter());
         place - before..place + 1 + after

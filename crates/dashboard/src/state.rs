@@ -55,7 +55,6 @@ pub(crate) struct DashboardData {
     pub demo: Option<Demo>,
 }
 
-// What the page needs in order to run the demo.
 /// The demo's two chats, and the question that it suggests.
 #[derive(Clone, Copy, Serialize, JsonSchema)]
 pub(crate) struct Demo {
@@ -176,7 +175,7 @@ impl DashboardData {
                 number,
             });
             if let Some(old) = self.exchanges.remove(id) {
-                exchange.succeed(old);
+                exchange.take_over_from(old);
             }
             self.exchanges.insert(*id, exchange);
         }

@@ -15,6 +15,8 @@ use reqwest::header::{CONTENT_ENCODING, HeaderMap};
 use reqwest::{Body, Response};
 use tower::BoxError;
 
+use crate::serve::header_items;
+
 /// The most bytes that one step gives. A few compressed bytes may stand for gigabytes, so the caller
 /// must be able to stop in between.
 const STEP_SIZE: usize = 32 * 1024;
@@ -43,11 +45,8 @@ pub struct BodyDecoder {
 
 impl BodyDecoder {
     pub fn new(headers: &HeaderMap) -> Self {
-        let values = headers.get_all(CONTENT_ENCODING).into_iter();
-        let names: Vec<_> = values
-            .filter_map(|value| value.to_str().ok())
-            .flat_map(|value| value.split(','))
-            .map(|name| name.trim().to_ascii_lowercase())
+        let names: Vec<_> = header_items(headers, CONTENT_ENCODING.as_str())
+            .map(str::to_ascii_lowercase)
             .filter(|name| !matches!(name.as_str(), "" | "identity" | "none"))
             .collect();
         let mut name = names.join(", ");

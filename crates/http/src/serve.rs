@@ -104,6 +104,15 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
+/// Iterates over the comma-separated items of every header of this name.
+pub fn header_items<'a>(headers: &'a HeaderMap, name: &str) -> impl Iterator<Item = &'a str> {
+    let values = headers
+        .get_all(name)
+        .into_iter()
+        .filter_map(|value| value.to_str().ok());
+    values.flat_map(|value| value.split(',')).map(str::trim)
+}
+
 /// Returns the host and port that the client used, which it is therefore known to reach.
 pub fn authority(request: &Parts) -> &str {
     let in_uri = request.uri.authority().map(|authority| authority.as_str());

@@ -133,7 +133,7 @@ fn send_until_closed(shared: &Shared, collector: &Collector, runtime: Runtime) {
         let count = batch.len();
         let body = request_of(batch).encode_to_vec();
         let outcome = runtime.block_on(collector.send(body.into()));
-        shared.queue.lock().settle(count, outcome);
+        shared.queue.lock().count_outcome(count, outcome);
     }
     // A name look-up that hangs must not hold up the exit.
     runtime.shutdown_background();
@@ -190,7 +190,7 @@ impl SpanQueue {
     }
 
     /// Counts what became of a batch of `count` spans.
-    fn settle(&mut self, count: usize, outcome: Result<PartialSuccess, ExportError>) {
+    fn count_outcome(&mut self, count: usize, outcome: Result<PartialSuccess, ExportError>) {
         self.is_sending = false;
         let partial = match outcome {
             Ok(partial) => partial,

@@ -168,12 +168,7 @@ impl ProbeContext {
 
     /// Returns the prompt as a message that asks for a stream if the agent streams.
     pub(crate) fn default_message(&self) -> Outgoing {
-        let waiting = if self.agent.streams() {
-            Waiting::Stream
-        } else {
-            Waiting::Block
-        };
-        self.message(waiting)
+        self.message(self.agent.waiting(None))
     }
 
     /// Like [`Self::default_message`], addressed to a task or a context.

@@ -1,6 +1,6 @@
 //! Changes the few headers that cannot pass through a proxy as they are.
 
-use a2alab_http::serve::{authority, header};
+use a2alab_http::serve::{authority, header, header_items};
 use a2alab_wire::url_host::is_public;
 use axum::http::header::*;
 use axum::http::request::Parts;
@@ -21,19 +21,10 @@ const HOP_BY_HOP: [&str; 10] = [
     "alt-svc",
 ];
 
-/// Iterates over the comma-separated items of every header of this name.
-fn list_items<'a>(headers: &'a HeaderMap, name: &HeaderName) -> impl Iterator<Item = &'a str> {
-    let values = headers
-        .get_all(name)
-        .into_iter()
-        .filter_map(|value| value.to_str().ok());
-    values.flat_map(|value| value.split(',')).map(str::trim)
-}
-
 fn end_to_end(headers: &HeaderMap) -> HeaderMap {
     let is_for_this_hop = |name: &str| {
         HOP_BY_HOP.contains(&name)
-            || list_items(headers, &CONNECTION).any(|item| item.eq_ignore_ascii_case(name))
+            || header_items(headers, "connection").any(|item| item.eq_ignore_ascii_case(name))
     };
     let kept = headers
         .iter()
@@ -50,7 +41,7 @@ pub(crate) fn for_the_agent(given: &HeaderMap, asks_for_a_card: bool) -> HeaderM
     }
     // Compression is a common cause of a buffered stream, so gzip, which can be read, stays on
     // offer.
-    let gzip = list_items(given, &ACCEPT_ENCODING)
+    let gzip = header_items(given, "accept-encoding")
         .find(|item| item.to_ascii_lowercase().starts_with("gzip"));
     if asks_for_a_card {
         // Only a whole card can be rewritten.

@@ -27,6 +27,13 @@ pub(crate) fn of_success(passed: bool) -> Style {
     if passed { GOOD } else { ERROR }
 }
 
+/// Returns "passed" or "failed", in its style.
+pub(crate) fn verdict_word(passed: bool) -> String {
+    let style = of_success(passed);
+    let word = if passed { "passed" } else { "failed" };
+    format!("{style}{word}{style:#}")
+}
+
 pub(crate) fn of_severity(severity: Severity) -> Style {
     match severity {
         Severity::Error => ERROR,

@@ -17,7 +17,6 @@ pub trait Printable: Serialize {
     fn text(&self, view: View) -> String;
 }
 
-// Wraps a result in the members that every JSON document starts with.
 /// A result, with the `version` and `kind` that its JSON begins with.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Versioned<T> {

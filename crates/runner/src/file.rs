@@ -10,6 +10,7 @@ use a2alab_wire::MIB;
 use a2alab_wire::a2a::card::{Card, MAX_CARD_SIZE};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tempfile::TempDir;
 
 use crate::Problem;
 
@@ -182,6 +183,12 @@ pub fn prepare_folder(folder: &Path) -> Result<(), Problem> {
         help: "name a folder that may be written to".to_owned(),
         ..Problem::cannot_write(folder, &error)
     })
+}
+
+/// Creates a temporary folder, which is removed when the value is dropped.
+pub fn temporary_folder() -> Result<TempDir, Problem> {
+    TempDir::with_prefix("a2alab-")
+        .map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))
 }
 
 /// Returns the ASCII letters and digits of `text` in lower case, with hyphens between its words, for

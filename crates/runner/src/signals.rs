@@ -33,6 +33,13 @@ pub fn block_on<T>(
     result
 }
 
+/// Runs `work` on a runtime with one worker, and fails if the interrupt comes first.
+pub fn run_unless_interrupted<T>(
+    work: impl Future<Output = Result<T, Problem>>,
+) -> Result<T, Problem> {
+    block_on(1, async |interrupt| interrupt.or_interrupted(work).await)
+}
+
 /// Runs a server on every core, with as many connections as the system allows.
 pub fn serve<T>(work: impl AsyncFnOnce(Interrupt) -> Result<T, Problem>) -> Result<T, Problem> {
     crate::open_files::raise_limit();

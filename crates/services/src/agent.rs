@@ -128,7 +128,7 @@ impl AgentLaunch {
         let mut taps = Taps::new(recording, settings);
         let command = self.command(&address, &mut taps, &caller).await?;
         let cannot_log = |error| Problem::cannot_write(&std::env::temp_dir(), &error);
-        let log_folder = TempDir::with_prefix("a2alab-").map_err(cannot_log)?;
+        let log_folder = a2alab_runner::file::temporary_folder()?;
         let log = log_folder.path().join("agent.log");
         let output =
             ServiceOutput::create(log, &secrets.mask, recording.keys()).map_err(cannot_log)?;

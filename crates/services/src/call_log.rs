@@ -59,12 +59,12 @@ impl TappedCall {
 /// The calls of a recording that nobody has taken yet. Dropping this stops the recording.
 pub struct CallLog {
     recording: Recording,
-    kept: Keeper,
+    kept: CallCollector,
     record_loop: JoinHandle<()>,
 }
 
 #[derive(Clone, Default)]
-struct Keeper(watch::Sender<KeptCalls>);
+struct CallCollector(watch::Sender<KeptCalls>);
 
 #[derive(Default)]
 struct KeptCalls {
@@ -77,7 +77,7 @@ struct KeptCalls {
 
 impl CallLog {
     pub fn start(recording: &Recording, record_loop: RecordLoop) -> Self {
-        let kept = Keeper::default();
+        let kept = CallCollector::default();
         let mut observer = kept.clone();
         Self {
             recording: recording.clone(),
@@ -141,6 +141,13 @@ impl CallLog {
         })
     }
 
+    /// Takes the calls that are over, in the order in which they started.
+    pub fn take_finished_by_start(&self) -> Vec<TappedCall> {
+        let mut calls = self.take_finished();
+        calls.sort_by_key(TappedCall::started);
+        calls
+    }
+
     /// Calls `visit` with each call that has not been taken, whether it is over or not.
     pub fn visit_untaken(&self, mut visit: impl FnMut(&TappedCall)) {
         let kept = self.kept.0.borrow();
@@ -161,7 +168,7 @@ impl Drop for CallLog {
     }
 }
 
-impl Keeper {
+impl CallCollector {
     fn update<T: Default>(&self, update: impl FnOnce(&mut KeptCalls) -> T) -> T {
         let mut result = T::default();
         self.0.send_modify(|kept| result = update(kept));
@@ -193,7 +200,7 @@ fn too_large() -> String {
     format!("the tapped calls take over {limit} MiB, so the rest is forwarded but not read")
 }
 
-impl CallObserver for Keeper {
+impl CallObserver for CallCollector {
     type Call = u64;
 
     fn begin(&mut self, number: u64, card: Option<Card>, request: Request) -> u64 {

@@ -262,12 +262,16 @@ impl ServiceRecording {
 
     /// Returns whether a stored call is this suite's, and not that of another which shares the folder.
     fn owns(&self, call: &RecordedCall) -> bool {
-        let is_another_suite_s = |case: &CaseTag| {
+        let is_of_another_suite = |case: &CaseTag| {
             case.suite != self.suite_path && self.folder.join(&case.suite).exists()
         };
         call.request.relayed
             && call.service() == self.service
-            && !call.request.case.as_deref().is_some_and(is_another_suite_s)
+            && !call
+                .request
+                .case
+                .as_deref()
+                .is_some_and(is_of_another_suite)
     }
 
     fn report(&self, played: &HashMap<String, bool>, is_whole: bool) -> RecordingReport {

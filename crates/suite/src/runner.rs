@@ -13,7 +13,7 @@ use futures_util::{StreamExt, stream};
 
 use crate::attempt::CaseAttempt;
 use crate::baseline::{self, PassedCapture};
-use crate::chaos::play_kept_trial;
+use crate::chaos::play_with_injection;
 use crate::file::{Case, Located};
 use crate::loaded::LoadedSuite;
 use crate::report::{CaseOutcome, CaseResult, Mismatch};
@@ -162,7 +162,7 @@ impl SuiteRunner<'_> {
         // A tap cannot tell which of several cases a call belongs to.
         let mut attempt = CaseAttempt::new(run, case, &capture, is_alone, &on_calls)?;
         let step_failures = match &case.inject {
-            Some(injection) => play_kept_trial(run, case, injection, &mut attempt).await?,
+            Some(injection) => play_with_injection(run, case, injection, &mut attempt).await?,
             None => attempt.play().await,
         };
         // A gap in a recording or a script comes first, since it is the likely cause of the rest.

@@ -32,7 +32,7 @@ pub use protocol::{only_for_a2a, without_protocol};
 pub use size::SizeArgs;
 pub use slower_limit::slower_limit;
 pub use start::StartArgs;
-pub use suites::{DEFAULT_SUITE, SuiteArgs, work_folder};
+pub use suites::{DEFAULT_SUITE, SuiteArgs};
 pub use target::{AgentArg, TargetArgs};
 pub use values::{duration, required_secret, share, speed, timeout};
 pub use verdict::{CardRuleArgs, JudgingArgs, RuleArgs, VerdictArgs};

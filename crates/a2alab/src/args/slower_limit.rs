@@ -43,7 +43,5 @@ fn allowance(amount: &str) -> Result<Allowance, InvalidValue> {
             "give a unit: {amount}% or {amount}s"
         )));
     }
-    duration(amount)
-        .map(Allowance::Time)
-        .map_err(InvalidValue::new)
+    duration(amount).map(Allowance::Time)
 }

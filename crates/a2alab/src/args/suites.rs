@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use a2alab_runner::{FilePlan, Problem};
 use a2alab_suite::{LoadedSuite, SuiteOverrides};
 use clap::Args;
-use tempfile::TempDir;
 
 use super::{InvalidValue, RuleArgs};
 use crate::console::note;
@@ -64,12 +63,6 @@ impl SuiteArgs {
     }
 }
 
-/// Makes the folder for a run's homes, logs and captures.
-pub fn work_folder() -> Result<TempDir, Problem> {
-    TempDir::with_prefix("a2alab-")
-        .map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))
-}
-
 fn variable(text: &str) -> Result<(String, String), InvalidValue> {
     let Some((name, value)) = text.split_once('=') else {
         return Err(InvalidValue::new("give NAME=VALUE"));
@@ -79,8 +72,8 @@ fn variable(text: &str) -> Result<(String, String), InvalidValue> {
 
 /// Fails if no suite uses the variable `name`. A misspelt `--var` would otherwise leave the default
 /// in force, and test the wrong thing.
-fn require_used(name: &str, plans: &[LoadedSuite]) -> Result<(), Problem> {
-    let used = || plans.iter().flat_map(LoadedSuite::used_variables);
+fn require_used(name: &str, suites: &[LoadedSuite]) -> Result<(), Problem> {
+    let used = || suites.iter().flat_map(LoadedSuite::used_variables);
     if used().any(|variable| variable == name) {
         return Ok(());
     }

@@ -149,7 +149,7 @@ impl CardCommand {
                     Problem::new(format_args!("cannot fetch the keys: {cause}"), help)
                 })
             };
-            signals::block_on(1, async |interrupt| interrupt.or_interrupted(fetch).await)?
+            signals::run_unless_interrupted(fetch)?
         } else {
             file::text(Path::new(location))?
         };
@@ -168,7 +168,7 @@ fn fetch_extended(settings: Settings) -> Result<LoadedCard, Problem> {
             url: url.parse().ok(),
         })
     };
-    signals::block_on(1, async |interrupt| interrupt.or_interrupted(fetch).await)
+    signals::run_unless_interrupted(fetch)
 }
 
 fn fetch_public(settings: Settings) -> Result<LoadedCard, Problem> {
@@ -180,5 +180,5 @@ fn fetch_public(settings: Settings) -> Result<LoadedCard, Problem> {
             url: Some(served.url),
         })
     };
-    signals::block_on(1, async |interrupt| interrupt.or_interrupted(fetch).await)
+    signals::run_unless_interrupted(fetch)
 }

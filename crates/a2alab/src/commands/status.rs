@@ -30,10 +30,8 @@ impl StatusCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         let settings = self.target.settings()?;
         let outputs = self.output.resolve()?;
-        let found = signals::block_on(1, async |interrupt| {
-            interrupt
-                .or_interrupted(async { Ok(talk::connect(settings).await?.status().await?) })
-                .await
+        let found = signals::run_unless_interrupted(async {
+            Ok(talk::connect(settings).await?.status().await?)
         });
         match found.map(Versioned::new) {
             Ok(status) => {

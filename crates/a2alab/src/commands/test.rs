@@ -17,7 +17,7 @@ use clap::Args;
 
 use crate::args::{
     ClientArgs, DEFAULT_SUITE, OtlpArgs, OutputArgs, RuleArgs, SuiteArgs, finish_export,
-    slower_limit, work_folder,
+    slower_limit,
 };
 use crate::console::Console;
 use crate::output::{TextReport, step_summary};
@@ -85,11 +85,11 @@ pub struct TestCommand {
 
 impl TestCommand {
     pub fn run(self, files: &FilePlan) -> Result<Exit, Problem> {
-        let plans = self.cases.read(&self.suites, &self.rules, files)?;
-        for suite in &plans {
+        let suites = self.cases.read(&self.suites, &self.rules, files)?;
+        for suite in &suites {
             self.plan_baselines(suite, files);
         }
-        if self.record && !plans.iter().any(LoadedSuite::has_recordings) {
+        if self.record && !suites.iter().any(LoadedSuite::has_recordings) {
             return Err(Problem::new(
                 "there is nothing to record",
                 "give a service that has a `url` a `recording` too; `a2alab init --start CMD` writes such a suite",
@@ -107,12 +107,12 @@ impl TestCommand {
         {
             return Err(Problem::cannot_read(folder, &error));
         }
-        let work = work_folder()?;
+        let work = file::temporary_folder()?;
         let mut console = outputs.progress_console();
         let ran = signals::block_on(1, async |interrupt| {
             let (report, problems) = self
                 .run_all(
-                    &plans,
+                    &suites,
                     work.path(),
                     exporter.as_ref(),
                     &mut console,
@@ -170,7 +170,7 @@ impl TestCommand {
     /// kept recordings from being stored.
     async fn run_all(
         &self,
-        plans: &[LoadedSuite],
+        suites: &[LoadedSuite],
         work: &Path,
         exporter: Option<&Exporter>,
         console: &mut Console,
@@ -197,7 +197,7 @@ impl TestCommand {
         let view = console.view(self.output.verbose);
         let mut problems = Vec::new();
         let mut folders = (1_u32..).map(|number| work.join(number.to_string()));
-        for suite in plans {
+        for suite in suites {
             let recordings = SuiteRecordings::new(self.record);
             let mut variants = suite.variants();
             variants.retain(|variant| !suite.selected_cases(variant, runner.filter).is_empty());

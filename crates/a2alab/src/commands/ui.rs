@@ -75,7 +75,7 @@ impl UiCommand {
         if let Some(folder) = &self.save {
             file::prepare_folder(folder)?;
         }
-        let launch = DashboardOptions {
+        let config = DashboardOptions {
             options: self.rules.options()?,
             paths: self.paths,
             save: self.save,
@@ -84,16 +84,16 @@ impl UiCommand {
             with_demo: false,
         };
         match self.start.launch()? {
-            Some(agent) => serve_with_agent(launch, agent, &self.listen),
-            None => serve_dashboard(launch, &self.listen),
+            Some(agent) => serve_with_agent(config, agent, &self.listen),
+            None => serve_dashboard(config, &self.listen),
         }
     }
 }
 
 /// Serves the dashboard until it is interrupted.
-pub fn serve_dashboard(launch: DashboardOptions, listen: &ListenArgs) -> Result<Exit, Problem> {
+pub fn serve_dashboard(config: DashboardOptions, listen: &ListenArgs) -> Result<Exit, Problem> {
     signals::block_on(a2alab_dashboard::WORKERS, async |interrupt| {
-        let _dashboard = start_dashboard(launch, listen, &interrupt).await?;
+        let _dashboard = start_dashboard(config, listen, &interrupt).await?;
         interrupt.wait().await;
         Ok(Exit::Passed)
     })
@@ -101,35 +101,35 @@ pub fn serve_dashboard(launch: DashboardOptions, listen: &ListenArgs) -> Result<
 
 /// Starts the agent and serves the dashboard, which follows the captures of the tapped calls.
 fn serve_with_agent(
-    mut launch: DashboardOptions,
+    mut config: DashboardOptions,
     agent: AgentLaunch,
     listen: &ListenArgs,
 ) -> Result<Exit, Problem> {
     let captures = tempfile::TempDir::with_prefix("a2alab-calls-")
         .map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))?;
-    let folder = launch.save.as_deref().unwrap_or(captures.path()).to_owned();
-    if !launch.paths.contains(&folder) {
-        launch.paths.push(folder.clone());
+    let folder = config.save.as_deref().unwrap_or(captures.path()).to_owned();
+    if !config.paths.contains(&folder) {
+        config.paths.push(folder.clone());
     }
-    let options = launch.options.clone();
+    let options = config.options.clone();
     signals::block_on(a2alab_dashboard::WORKERS, async |interrupt| {
         let (recording, record_loop) = Recording::new();
-        let settings = launch.agent.as_mut().expect("--start requires --url");
+        let settings = config.agent.as_mut().expect("--start requires --url");
         let starting = agent.start(settings, &recording, &[]);
         let agent = interrupt.or_interrupted(starting).await?;
-        let _dashboard = start_dashboard(launch, listen, &interrupt).await?;
+        let _dashboard = start_dashboard(config, listen, &interrupt).await?;
         let reporter = CallReporter::new(options, Some(folder), Console::stdout().view(false));
         watch_calls(&recording, record_loop, reporter, Some(agent), &interrupt).await
     })
 }
 
 async fn start_dashboard(
-    launch: DashboardOptions,
+    config: DashboardOptions,
     listen: &ListenArgs,
     interrupt: &Interrupt,
 ) -> Result<Dashboard, Problem> {
     let address = listen.address();
-    let starting = a2alab_dashboard::start(launch, &address, interrupt);
+    let starting = a2alab_dashboard::start(config, &address, interrupt);
     let dashboard = interrupt.or_interrupted(starting).await?;
     announce_url(&dashboard.url);
     note("open that address in a browser; Ctrl-C stops everything");

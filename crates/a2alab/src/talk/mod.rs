@@ -43,9 +43,5 @@ pub fn with_agent(
     settings: Settings,
     work: impl AsyncFnOnce(Agent) -> Result<Exit, Problem>,
 ) -> Result<Exit, Problem> {
-    signals::block_on(1, async |interrupt| {
-        interrupt
-            .or_interrupted(async { work(connect(settings).await?).await })
-            .await
-    })
+    signals::run_unless_interrupted(async { work(connect(settings).await?).await })
 }

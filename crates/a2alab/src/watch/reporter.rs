@@ -13,9 +13,7 @@ use a2alab_check::traces::{JudgedCalls, LiveTraces};
 use a2alab_check::{Options, Session};
 use a2alab_otlp::Exporter;
 use a2alab_proxy::{CallObserver, UnrecordedRequest};
-use a2alab_report::text::proxy::{
-    ProxyTotals, {self as text},
-};
+use a2alab_report::text::proxy::{self as text, ProxyTotals};
 use a2alab_report::{RunList, View};
 use a2alab_runner::{CaptureFile, Problem, capture_name};
 use a2alab_wire::a2a::card::Card;

@@ -7,7 +7,7 @@ mod peer;
 #[cfg(test)]
 mod tests;
 
-use a2alab_http::player::{Fault as Transport, Offset, Piece, PlannedHead, ResponsePlan};
+use a2alab_http::player::{Fault as TransportFault, Offset, Piece, PlannedHead, ResponsePlan};
 use a2alab_http::serve::{EVENT_STREAM, event_stream_plan};
 use a2alab_replay::{CallKind, ReadRequest, RecordedCall, ReplyContent};
 use a2alab_wire::a2a::request::Operation;
@@ -56,12 +56,12 @@ pub(crate) fn from_the_reply(fault: Fault, real: &RecordedCall) -> Option<Respon
     let after = Offset::Bytes(middle.unwrap_or(real.body.bytes.len() / 2) as u64);
     let cut = |transport| real.plan(Vec::new(), 0.0).with_faults([transport]);
     match fault {
-        Fault::PartialEof => Some(cut(Transport::EndEarly { after })),
-        Fault::PartialDisconnect => Some(cut(Transport::Drop { after })),
+        Fault::PartialEof => Some(cut(TransportFault::EndEarly { after })),
+        Fault::PartialDisconnect => Some(cut(TransportFault::Drop { after })),
         Fault::StreamError => {
             middle?;
             Some(ending_in(
-                cut(Transport::EndEarly { after }),
+                cut(TransportFault::EndEarly { after }),
                 error_event(&request)?,
             ))
         }

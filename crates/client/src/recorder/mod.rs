@@ -45,7 +45,7 @@ pub trait UpdateSink {
     fn drain(&mut self, outbox: &mut VecDeque<ExchangeUpdate>) -> impl Future<Output = ()>;
 }
 
-/// Sends one request, and passes the records of its exchange to a [`UpdateSink`].
+/// Sends one request, and passes the records of its exchange to an [`UpdateSink`].
 pub(crate) struct Recorder<S> {
     http: HttpClient,
     endpoint: watch::Sender<Endpoint>,

@@ -29,14 +29,14 @@ pub(crate) struct LiveRecorder {
     /// The last answer that a run of the turn had.
     answer: String,
     /// The latest run, if it failed and brought nothing new. The next takes its place.
-    fruitless: Option<FruitlessRun>,
+    failed_retry: Option<FailedRetry>,
     /// The records of the latest poll of the task. A turn may poll for minutes, so only its last
     /// poll becomes a run.
     last_poll: Vec<Record>,
 }
 
 /// A resubscription that only failed again. A broken stream has one each second.
-struct FruitlessRun {
+struct FailedRetry {
     id: Id,
     capture: Option<PathBuf>,
 }
@@ -73,7 +73,7 @@ impl LiveRecorder {
             has_begun: false,
             open: None,
             answer: String::new(),
-            fruitless: None,
+            failed_retry: None,
             last_poll: Vec::new(),
         }
     }
@@ -108,8 +108,8 @@ impl LiveRecorder {
             self.label.clone()
         };
         let exchange = StoredExchange::new(label, self.origin, Some(&self.message), Vec::new());
-        let id = match self.fruitless.take() {
-            Some(fruitless) => self.replace(fruitless, exchange),
+        let id = match self.failed_retry.take() {
+            Some(failed_retry) => self.replace(failed_retry, exchange),
             None => self.add(exchange),
         };
         self.open = Some(OpenExchange {
@@ -138,17 +138,17 @@ impl LiveRecorder {
         })
     }
 
-    fn replace(&self, fruitless: FruitlessRun, mut exchange: StoredExchange) -> Id {
-        if let Some(path) = fruitless.capture {
+    fn replace(&self, failed_retry: FailedRetry, mut exchange: StoredExchange) -> Id {
+        if let Some(path) = failed_retry.capture {
             _ = std::fs::remove_file(path);
         }
         self.state.update(|data| {
-            if let Some(old) = data.exchanges.remove(&fruitless.id) {
-                exchange.succeed(old);
+            if let Some(old) = data.exchanges.remove(&failed_retry.id) {
+                exchange.take_over_from(old);
             }
-            data.exchanges.insert(fruitless.id, exchange);
+            data.exchanges.insert(failed_retry.id, exchange);
         });
-        fruitless.id
+        failed_retry.id
     }
 
     /// Adds `record` to the open run, if there is one.
@@ -189,7 +189,7 @@ impl LiveRecorder {
         if !run.answer.is_empty() && run.answer != self.answer {
             self.answer.clone_from(&run.answer);
         } else if !open.is_first && !run.passed() {
-            self.fruitless = Some(FruitlessRun {
+            self.failed_retry = Some(FailedRetry {
                 id: open.id,
                 capture: path,
             });

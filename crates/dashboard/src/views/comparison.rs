@@ -72,7 +72,8 @@ enum SectionBody {
 
 impl ComparisonView {
     pub fn of(state: &DashboardState, [a, b]: [ComparedSide; 2]) -> Result<Self, Problem> {
-        let (a, b) = (a.requests(state)?, b.requests(state)?);
+        let a = a.requests(state)?;
+        let b = b.requests(state)?;
         if a.iter().chain(&b).all(|request| request.run.is_refused()) {
             return Err(Problem::new(
                 "neither side replied, so there is nothing to compare",

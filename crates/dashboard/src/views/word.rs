@@ -37,7 +37,7 @@ pub(crate) struct WordSource {
 }
 
 /// A reply that has the word.
-struct Sighting {
+struct WordMatch {
     /// The position of its call in the tree.
     position: usize,
     passage: String,
@@ -64,7 +64,7 @@ impl WordSource {
         };
         let start = tree.position_of(id)?;
         let first = search.among(search.sources_of(start));
-        let deeper = |found: &Sighting| search.among(tree.children(found.position));
+        let deeper = |found: &WordMatch| search.among(tree.children(found.position));
         let deepest = std::iter::successors(first, deeper).last();
 
         let position = deepest.as_ref().map_or(start, |found| found.position);
@@ -100,14 +100,14 @@ impl Search<'_> {
 
     /// Returns the earliest of `calls` that has the word. What callers seldom pass on counts last:
     /// a try that failed, and any text but an answer.
-    fn among(&self, mut calls: Vec<usize>) -> Option<Sighting> {
+    fn among(&self, mut calls: Vec<usize>) -> Option<WordMatch> {
         calls.retain(|position| !self.tree.calls[*position].is_routine);
         calls.sort_by_key(|position| self.tree.calls[*position].is_retried);
         let look = |text_of: fn(&Run) -> String, is_answer: bool| {
             calls.iter().find_map(|&position| {
                 let text = text_of(&*self.reply_of(position)?);
                 let passage = self.word.find_in(&text)?;
-                Some(Sighting {
+                Some(WordMatch {
                     position,
                     passage: text[passage.shared].to_owned(),
                     in_answer: is_answer.then_some(passage.word_start),

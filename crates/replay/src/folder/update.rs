@@ -77,8 +77,7 @@ pub fn update_folders(updates: &[FolderUpdate<'_>]) -> Result<Vec<FolderChanges>
 impl FolderUpdate<'_> {
     /// Writes the calls to a private folder, and reads them back, since a capture masks as it goes.
     fn stage(&self, mask: &Mask) -> Result<Staged, Problem> {
-        let directory = TempDir::with_prefix("a2alab-")
-            .map_err(|error| Problem::cannot_write(&std::env::temp_dir(), &error))?;
+        let directory = a2alab_runner::file::temporary_folder()?;
         let answered = self.calls.iter().filter(|call| call.has_response());
         let matching = Matching {
             secrets: mask.clone(),

@@ -1,7 +1,6 @@
 //! Builds the sheet for `card`.
 
 use a2alab_check::card::{CardFinding, CardReport};
-use a2alab_check::report::Severity;
 
 use super::model::{Cell, Section, Sentence, Sheet, SheetPage, Table, Tone};
 use crate::facts;
@@ -68,13 +67,8 @@ fn untrusted_row<const N: usize>(texts: [&str; N]) -> Vec<Cell> {
 }
 
 fn finding_row(finding: &CardFinding) -> Vec<Cell> {
-    let tone = match finding.severity {
-        Severity::Error => Tone::Bad,
-        Severity::Warning => Tone::Warning,
-        Severity::Note => Tone::Quiet,
-    };
     vec![
-        Cell::trusted(finding.severity).with_tone(tone),
+        Cell::trusted(finding.severity).with_tone(finding.severity.into()),
         Cell::trusted(finding.rule),
         Cell::untrusted(&finding.place()),
         Cell::untrusted(&finding.message),

@@ -10,12 +10,7 @@ use super::model::{
 const MAX_COLUMNS: usize = 6;
 
 pub(crate) fn of_chaos(report: &ChaosReport) -> Sheet<'_> {
-    let mut suites: Vec<_> = report
-        .cases
-        .iter()
-        .map(|case| case.suite.as_str())
-        .collect();
-    suites.dedup();
+    let suites = report.cases.iter().map(|case| case.suite.as_str());
     let overview = SheetOverview {
         verdict: Sentence::verdict(report.passed, &report.tally()),
         table: Table::new(
@@ -30,7 +25,7 @@ pub(crate) fn of_chaos(report: &ChaosReport) -> Sheet<'_> {
     let grids = report.cases.iter().map(|case| case_page(report, case));
     Sheet {
         title: "a2alab chaos",
-        subject: suites.join(", "),
+        subject: super::list_suites(suites),
         errors: Vec::new(),
         overview: Some(overview),
         pages: grids.chain(bad_trials(report).map(trial_page)).collect(),

@@ -40,3 +40,10 @@ pub(crate) fn generated_by() -> String {
     let now = jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC");
     format!("a2alab {}, {now}", env!("CARGO_PKG_VERSION"))
 }
+
+/// Lists each suite once, given the suite of every case in order.
+fn list_suites<'a>(suites: impl Iterator<Item = &'a str>) -> String {
+    let mut suites: Vec<_> = suites.collect();
+    suites.dedup();
+    suites.join(", ")
+}

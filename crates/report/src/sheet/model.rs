@@ -101,7 +101,6 @@ pub struct Sentence {
     pub(crate) quoted: Option<String>,
 }
 
-// Says whether text is good or bad news. Each layout turns it into a colour or an icon.
 /// Whether a text is good news or bad, which sets its colour.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -144,7 +143,6 @@ pub enum CellKind {
     Untrusted,
 }
 
-// One piece of a diff.
 /// One stretch of text in the difference between two answers.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Edit {

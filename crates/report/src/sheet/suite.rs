@@ -10,12 +10,7 @@ use super::run::reply_sections;
 use crate::run_list::RunEntry;
 
 pub(crate) fn of_tests(report: &TestReport) -> Sheet<'_> {
-    let mut suites: Vec<_> = report
-        .cases
-        .iter()
-        .map(|case| case.suite.as_str())
-        .collect();
-    suites.dedup();
+    let suites = report.cases.iter().map(|case| case.suite.as_str());
     // A layout may cut the table short, so the failures go first.
     let (failed, others): (Vec<_>, Vec<_>) = report
         .cases
@@ -33,7 +28,7 @@ pub(crate) fn of_tests(report: &TestReport) -> Sheet<'_> {
     let recordings = report.recordings.iter().filter_map(recording_page);
     Sheet {
         title: "a2alab test",
-        subject: suites.join(", "),
+        subject: super::list_suites(suites),
         errors: Vec::new(),
         overview: Some(overview),
         pages: failed

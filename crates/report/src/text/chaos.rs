@@ -57,9 +57,8 @@ pub(crate) fn render(report: &ChaosReport, view: View) -> String {
     for case in &report.cases {
         write_case(report, case, view, &mut out);
     }
-    let style = style::of_success(report.passed);
-    let word = if report.passed { "passed" } else { "failed" };
-    out += &format!("\n{style}{word}{style:#}: {}.", report.tally());
+    let verdict = style::verdict_word(report.passed);
+    out += &format!("\n{verdict}: {}.", report.tally());
     if let Some(folder) = &report.kept {
         out += &format!(" {DIM}Files are kept in {}{DIM:#}", safe::line(folder));
     }

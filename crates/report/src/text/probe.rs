@@ -60,14 +60,13 @@ pub fn summary(report: &ProbeReport, view: View) -> String {
     for found in &report.findings {
         findings += &format!("\n{}", finding(found, view));
     }
-    let style = style::of_success(report.passed());
-    let word = if report.passed() { "passed" } else { "failed" };
+    let verdict = style::verdict_word(report.passed());
     let unchecked = match report.unchecked() {
         Some(reason) => format!("\n{reason}"),
         None => String::new(),
     };
     format!(
-        "{findings}{unchecked}\n{style}{word}{style:#}: {}; {} sent\n",
+        "{findings}{unchecked}\n{verdict}: {}; {} sent\n",
         report.tally(),
         count_of(report.messages_sent, "message")
     )

@@ -120,9 +120,8 @@ pub fn summary(report: &TestReport, view: View) -> String {
     if !recordings.is_empty() {
         recordings.insert(0, '\n');
     }
-    let style = style::of_success(report.passed);
-    let word = if report.passed { "passed" } else { "failed" };
-    let mut line = format!("\n{style}{word}{style:#}: {}.", report.tally());
+    let verdict = style::verdict_word(report.passed);
+    let mut line = format!("\n{verdict}: {}.", report.tally());
     if let Some(folder) = &report.kept {
         line += &format!(" {DIM}Files are kept in {}{DIM:#}", safe::line(folder));
     }

@@ -58,7 +58,7 @@ impl Destination {
     }
 
     /// Puts the recording in its place, unless that holds an earlier file and the agent did not reply.
-    pub fn settle(&mut self, recorded: Recorded) -> io::Result<SavedCapture> {
+    pub fn finish(&mut self, recorded: Recorded) -> io::Result<SavedCapture> {
         let kept = Some(self.path.clone());
         match std::mem::replace(&mut self.last_step, LastStep::Nothing) {
             LastStep::Nothing => {}

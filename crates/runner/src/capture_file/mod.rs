@@ -107,7 +107,7 @@ impl CaptureFile {
             return Err(problem);
         }
         masked
-            .and_then(|()| self.destination.settle(self.recorded))
+            .and_then(|()| self.destination.finish(self.recorded))
             .map_err(|error| Problem::cannot_write(&self.destination.path, &error))
     }
 }

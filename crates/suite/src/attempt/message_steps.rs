@@ -3,7 +3,7 @@
 use a2alab_check::report::{Run, Severity};
 use a2alab_check::rules::{conversations, delivery, protocol};
 use a2alab_client::{Connection, Prompt};
-use a2alab_wire::a2a::request::{A2aRequest, Waiting};
+use a2alab_wire::a2a::request::A2aRequest;
 use a2alab_wire::a2a::types::Part;
 use a2alab_wire::decoder::Event;
 
@@ -127,12 +127,7 @@ impl CaseAttempt<'_> {
                 prompt.ids.task = None;
             }
         }
-        let waiting = if step.stream.unwrap_or(agent.streams()) {
-            Waiting::Stream
-        } else {
-            Waiting::Block
-        };
-        let request = A2aRequest::Send(prompt.into_outgoing(waiting));
+        let request = A2aRequest::Send(prompt.into_outgoing(agent.waiting(step.stream)));
         let reply = self.exchange(&agent, request, &earlier_artifacts).await;
 
         let mismatches = self.check_reply(step, &reply, text.line);

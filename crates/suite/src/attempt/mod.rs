@@ -39,7 +39,7 @@ pub(crate) enum Checks {
     None,
 }
 
-/// How an attempt differs that is a trial, or that one is compared with.
+/// The settings of an attempt that is a trial, or that a trial is compared with.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct TrialPlay {
     pub checks: Checks,

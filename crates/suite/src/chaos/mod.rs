@@ -1,6 +1,6 @@
 //! Runs each case untouched, and then once for each call and each fault that fits it.
 
-mod kept_trial;
+mod injection;
 mod plan;
 mod result;
 mod stalls;
@@ -16,7 +16,7 @@ use a2alab_chaos::report::{ChaosCase, ChaosReport, Trial};
 use a2alab_http::Settings;
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem};
-pub(crate) use kept_trial::play_kept_trial;
+pub(crate) use injection::play_with_injection;
 use plan::VariantPlan;
 
 use crate::variant_run::Variant;

@@ -269,8 +269,8 @@ impl<'a> VariantPlan<'a> {
 
     fn switch_to_replay(&self, run: &VariantRun<'_>) {
         let replayed = ReplayedServices {
-            names: run.suite.last_services(&run.services.variables),
-            keep_their_sessions: false,
+            names: run.suite.leaf_services(&run.services.variables),
+            keeps_sessions: false,
         };
         run.trial_taps.replay(&self.tape, &replayed);
     }

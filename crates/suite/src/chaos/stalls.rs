@@ -21,7 +21,7 @@ use tokio::sync::Mutex;
 
 use super::trial::{PlayedTrial, TrialSpec};
 use super::untouched::new_attempt;
-use crate::attempt::{CaseAttempt, Checks, TrialPlay};
+use crate::attempt::{CaseAttempt, Checks};
 use crate::inner_calls::does_work;
 use crate::report::Mismatch;
 use crate::variant_run::VariantRun;
@@ -47,8 +47,7 @@ pub(super) async fn play_together(
     let stalled: Vec<_> = try_join_all(plays).await?.into_iter().flatten().collect();
     run.call_log.settle().await;
     let had_open_calls = run.call_log.end_open_calls(does_work);
-    let mut calls = run.call_log.take_finished();
-    calls.sort_by_key(TappedCall::started);
+    let mut calls = run.call_log.take_finished_by_start();
 
     let last_stall = stalled.last().map(|last| last.stalled_at);
     let mut played = Vec::new();
@@ -69,7 +68,9 @@ pub(super) async fn play_together(
             .all(|trial| stall_ended_at(trial) >= last_stall);
     let late = LateCalls::of(&calls, trials, &played);
     let mut results: Vec<_> = (played.into_iter().zip(trials))
-        .map(|(trial, (spec, _))| (is_sound && late.leave_certain(*spec, &trial)).then_some(trial))
+        .map(|(trial, (spec, _))| {
+            (is_sound && late.cannot_change_verdict(*spec, &trial)).then_some(trial)
+        })
         .collect();
     results.resize_with(trials.len(), || None);
 
@@ -104,11 +105,14 @@ async fn play<'a>(
     let injector = Arc::new(spec.call.injector(spec.fault));
     run.trial_taps
         .begin(&spec.untouched.title, Some(injector.clone()));
-    let mut attempt = new_attempt(run, spec.untouched.case, capture, false)?;
-    attempt.trial = Some(TrialPlay {
-        checks: Checks::None,
-        last_turn: Some(spec.turn()),
-    });
+    let mut attempt = new_attempt(
+        run,
+        spec.untouched.case,
+        capture,
+        false,
+        Checks::None,
+        Some(spec.turn()),
+    )?;
     let mut playing = Box::pin(attempt.play());
     tokio::select! {
         biased;
@@ -175,7 +179,7 @@ impl LateCalls {
     }
 
     /// Returns whether a trial's verdict holds whichever of these calls were its own.
-    fn leave_certain(&self, spec: TrialSpec<'_>, trial: &PlayedTrial) -> bool {
+    fn cannot_change_verdict(&self, spec: TrialSpec<'_>, trial: &PlayedTrial) -> bool {
         let Some(top) = trial.runs.first() else {
             return false;
         };

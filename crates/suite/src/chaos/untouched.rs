@@ -29,14 +29,18 @@ pub(super) struct Repetition {
     pub has_another_shape: bool,
 }
 
-/// Begins an attempt that only chaos looks at.
+/// Begins an attempt that is a trial, or that one is compared with. Its calls are not exported.
 pub(super) fn new_attempt<'a>(
     run: &'a VariantRun<'a>,
     case: &'a Case,
     capture: &Path,
     is_alone: bool,
+    checks: Checks,
+    last_turn: Option<usize>,
 ) -> Result<CaseAttempt<'a>, Problem> {
-    CaseAttempt::new(run, case, capture, is_alone, &|_| {})
+    let mut attempt = CaseAttempt::new(run, case, capture, is_alone, &|_| {})?;
+    attempt.trial = Some(TrialPlay { checks, last_turn });
+    Ok(attempt)
 }
 
 impl<'a> UntouchedCase<'a> {
@@ -47,11 +51,7 @@ impl<'a> UntouchedCase<'a> {
         checks: Checks,
         capture: &Path,
     ) -> Result<(Self, Vec<Mismatch>), Problem> {
-        let mut attempt = new_attempt(run, case, capture, true)?;
-        attempt.trial = Some(TrialPlay {
-            checks,
-            last_turn: None,
-        });
+        let mut attempt = new_attempt(run, case, capture, true, checks, None)?;
         let step_failures = attempt.play().await;
         let mut failures = attempt.uncovered_requests();
         failures.extend(step_failures);
@@ -81,11 +81,7 @@ impl<'a> UntouchedCase<'a> {
     ) -> Result<Repetition, Problem> {
         let capture = run.folder.join("untouched-again.jsonl");
         run.trial_taps.begin(&self.title, None);
-        let mut attempt = new_attempt(run, self.case, &capture, true)?;
-        attempt.trial = Some(TrialPlay {
-            checks: Checks::None,
-            last_turn,
-        });
+        let mut attempt = new_attempt(run, self.case, &capture, true, Checks::None, last_turn)?;
         let failures = attempt.play().await;
         let pairs = || self.turns.iter().zip(&attempt.turns);
         let has_another_reply =

@@ -13,7 +13,7 @@ use super::plan::VariantPlan;
 use super::trial::PlayedTrial;
 use super::untouched::new_attempt;
 use super::{ChaosEvent, ChaosRunner, Results, result, stalls};
-use crate::attempt::{Checks, TrialPlay};
+use crate::attempt::Checks;
 use crate::variant_run::VariantRun;
 
 /// How many stalls are waited out at once. More could use up an agent's connections.
@@ -109,11 +109,14 @@ impl Worker<'_, '_> {
     /// Returns whether the services need a restart.
     async fn run_one(&self, run: &VariantRun<'_>, trial: usize) -> Result<bool, Problem> {
         let spec = self.plan.spec(trial);
-        let mut attempt = new_attempt(run, spec.untouched.case, &self.capture_of(trial), true)?;
-        attempt.trial = Some(TrialPlay {
-            checks: Checks::None,
-            last_turn: Some(spec.turn()),
-        });
+        let mut attempt = new_attempt(
+            run,
+            spec.untouched.case,
+            &self.capture_of(trial),
+            true,
+            Checks::None,
+            Some(spec.turn()),
+        )?;
         let played = spec.play(run, &mut attempt, self.plan.remembers).await?;
         attempt.finish()?;
         self.report(run, trial, &played);

@@ -66,13 +66,13 @@ impl LoadedSuite {
     }
 
     /// Lists the tapped services that call none through a tap. A trial can replay those.
-    pub(crate) fn last_services(&self, variables: &Variables) -> Vec<String> {
+    pub(crate) fn leaf_services(&self, variables: &Variables) -> Vec<String> {
         let pairs = self.tapped_pairs(variables);
-        let is_last = |name: &&String| {
+        let is_leaf = |name: &&String| {
             pairs.iter().any(|(_, service)| service == name)
                 && pairs.iter().all(|(caller, _)| caller != name)
         };
-        self.file.services.keys().filter(is_last).cloned().collect()
+        self.file.services.keys().filter(is_leaf).cloned().collect()
     }
 
     /// Reads the `url` of a service. `variables` have none of the services'.

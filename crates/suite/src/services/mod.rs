@@ -272,9 +272,9 @@ async fn reserve_port(
     service: &ServiceConfig,
     chosen: &mut Option<ChosenPort>,
 ) -> io::Result<(ServiceState, u16)> {
-    let port = match service.port.as_ref().map(|port| port.get()) {
-        None | Some(0) => chosen.insert(ChosenPort::new()?).number,
-        Some(port) => port,
+    let port = match &service.port {
+        Some(port) => port.value.get(),
+        None => chosen.insert(ChosenPort::new()?).number,
     };
     let listener = bind_when_free(port).await?;
     Ok((

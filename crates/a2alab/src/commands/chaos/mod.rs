@@ -21,8 +21,7 @@ use progress::Progress;
 use repeat::RepeatCommand;
 
 use crate::args::{
-    ClientArgs, DEFAULT_SUITE, IgnoreArgs, OutputArgs, RuleArgs, StartArgs, SuiteArgs,
-    fault_parser, work_folder,
+    ClientArgs, DEFAULT_SUITE, IgnoreArgs, OutputArgs, RuleArgs, StartArgs, SuiteArgs, fault_parser,
 };
 use crate::output::{TextReport, step_summary};
 
@@ -111,7 +110,7 @@ impl ChaosCommand {
             None => self.cases.read(&self.suite_paths()?, &self.rules, files)?,
         };
         files.check()?;
-        let work = work_folder()?;
+        let work = file::temporary_folder()?;
         let repeat = RepeatCommand::of_this_process(agent.cloned());
 
         let (mut report, exit, mut problem) = signals::block_on(1, async |interrupt| {

@@ -14,7 +14,7 @@ use a2alab_http::{ListenAddress, Server, Settings};
 use a2alab_mock_llm::MockModel;
 use a2alab_proxy::{CallerName, Recording};
 use a2alab_runner::{Problem, parse_address};
-use a2alab_services::{CallLog, TappedCall, Taps};
+use a2alab_services::{CallLog, Taps};
 use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Value, json};
@@ -74,8 +74,7 @@ impl DemoSystem {
     pub async fn finish(mut self, own: Run, options: &Arc<Options>) -> Vec<Run> {
         self.log.settle().await;
         self.log.stop().await;
-        let mut calls = self.log.take_finished();
-        calls.sort_by_key(TappedCall::started);
+        let calls = self.log.take_finished_by_start();
         let mut runs = vec![own];
         runs.extend(calls.iter().map(|call| call.judge(options)));
         judge_finished(&mut runs, jiff::Timestamp::now(), options);

@@ -191,7 +191,7 @@ fn rate(text: &str) -> Result<f64, InvalidValue> {
 }
 
 fn positive_duration(text: &str) -> Result<Duration, InvalidValue> {
-    let parsed = duration(text).map_err(InvalidValue::new)?;
+    let parsed = duration(text)?;
     if parsed.is_zero() {
         return Err(InvalidValue::new("it must be more than 0"));
     }

@@ -198,7 +198,7 @@ impl ServeCommand {
         Ok(config)
     }
 
-    /// Sets up the connection to one peer, and returns it with the peer's name.
+    /// Sets up the connection to one peer.
     fn link(
         &self,
         name: &str,

@@ -41,8 +41,7 @@ impl TappedAgent {
         notes.extend(self.agent.stop().await);
         self.log.stop().await;
         notes.extend(self.log.take_notes());
-        let mut calls = self.log.take_finished();
-        calls.sort_by_key(TappedCall::started);
+        let calls = self.log.take_finished_by_start();
         StoppedAgent {
             calls,
             notes,

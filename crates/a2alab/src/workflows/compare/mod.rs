@@ -42,12 +42,10 @@ impl ComparisonPlan<'_> {
             sides[1].report_nothing_to_compare();
         }
         let exit = sides.iter().map(|side| side.exit).max().unwrap_or_default();
-        let troubles = sides
-            .iter()
-            .flat_map(|side| side.troubles.clone())
-            .collect();
+        let errors = sides.iter().flat_map(|side| side.errors.clone()).collect();
         let [a, b] = sides.map(ComparisonSide::finish);
-        let (a, b) = (a?, b?);
+        let a = a?;
+        let b = b?;
         note_one_sided_taps([&a, &b]);
         let pairs = pair(a, b);
         let comparisons: Vec<_> = pairs
@@ -55,7 +53,7 @@ impl ComparisonPlan<'_> {
             .into_iter()
             .filter_map(|[a, b]| Comparison::of_requests(a, b, self.max_slower))
             .collect();
-        let mut comparisons = Comparisons::new(self.labels, troubles, comparisons);
+        let mut comparisons = Comparisons::new(self.labels, errors, comparisons);
         comparisons.left_over = pairs.left_over;
         for text in comparisons.left_out() {
             note(&text);

@@ -34,7 +34,7 @@ pub struct ComparisonSide {
     /// The code for whatever keeps this side from being compared fairly. Findings alone leave it at
     /// `Passed`.
     pub exit: Exit,
-    pub troubles: Vec<SideError>,
+    pub errors: Vec<SideError>,
 }
 
 impl ComparisonSide {
@@ -56,7 +56,7 @@ impl ComparisonSide {
             earlier_turn: None,
             letter: source.letter,
             exit: Exit::Passed,
-            troubles: Vec::new(),
+            errors: Vec::new(),
         };
         match source.origin {
             SideOrigin::File(path) => side.read_files(&path, options),
@@ -85,7 +85,7 @@ impl ComparisonSide {
             }
         }
         self.requests = ComparedRequest::all(runs, &options);
-        if self.troubles.is_empty() && self.runs().any(|run| run.details.past_limit) {
+        if self.errors.is_empty() && self.runs().any(|run| run.details.past_limit) {
             let problem = Problem::new(
                 "an event is past a limit",
                 "`a2alab check` shows which; --max-event-size raises the size limit",
@@ -118,7 +118,7 @@ impl ComparisonSide {
 
     /// Whether every run was read to its end, and got an error in place of a reply.
     pub fn has_only_refusals(&self) -> bool {
-        self.troubles.is_empty() && !self.requests.is_empty() && self.runs().all(Run::is_refused)
+        self.errors.is_empty() && !self.requests.is_empty() && self.runs().all(Run::is_refused)
     }
 
     pub fn report_nothing_to_compare(&mut self) {
@@ -180,7 +180,7 @@ impl ComparisonSide {
     /// Prints a problem, and records it for the report and the exit code.
     fn report_problem(&mut self, problem: Problem, exit: Exit) {
         self.exit = self.exit.max(exit);
-        self.troubles.push(SideError {
+        self.errors.push(SideError {
             side: self.letter,
             message: problem.message.clone(),
             help: problem.help.clone(),

@@ -55,7 +55,8 @@ impl TurnFollower {
 
     /// Starts the clock again once the stream that waited goes on, or ends.
     pub fn resume_clock_in_stream(&mut self) {
-        let (events, is_open) = (self.reader().events(), self.exchange.is_open());
+        let events = self.reader().events();
+        let is_open = self.exchange.is_open();
         if self
             .stopped_at_event
             .take_if(|stopped_at| *stopped_at != events || !is_open)

@@ -43,8 +43,8 @@ impl TurnFollower {
 
     /// Stops a reply that has no task.
     ///
-    /// A server with control routes remembers a stop that finds no stream running, and cuts off the next reply with
-    /// it. So the stop is sent only if this reply is still going.
+    /// The stop is sent only while the reply is still going, since a server with control routes
+    /// would otherwise apply it to the next one.
     async fn stop_reply(&mut self) -> Result<(), Error> {
         _ = timeout(Duration::ZERO, self.read_to_end()).await;
         if !self.exchange.is_open() || self.reader().is_answered() {

@@ -94,11 +94,7 @@ impl Agent {
     /// Chooses a stream if `streams` is set and the agent streams.
     #[doc(hidden)]
     pub fn waiting(&self, streams: bool) -> Waiting {
-        if streams && self.client.streams() {
-            Waiting::Stream
-        } else {
-            Waiting::Block
-        }
+        self.client.waiting(Some(streams && self.client.streams()))
     }
 
     /// Starts a turn, with every setting given.

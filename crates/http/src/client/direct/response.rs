@@ -14,6 +14,7 @@ use tokio::io::{AsyncRead, ReadBuf};
 
 use super::framing::Framing;
 use super::{Dialer, Socket};
+use crate::serve::header_items;
 
 const MAX_HEAD_SIZE: usize = 64 * 1024;
 const MAX_HEADERS: usize = 100;
@@ -51,14 +52,7 @@ pub async fn read(
         }
     };
     let header_lists = |name: HeaderName, word: &str| {
-        let values = head
-            .headers()
-            .get_all(name)
-            .into_iter()
-            .filter_map(|value| value.to_str().ok());
-        values
-            .flat_map(|value| value.split(','))
-            .any(|item| item.trim().eq_ignore_ascii_case(word))
+        header_items(head.headers(), name.as_str()).any(|item| item.eq_ignore_ascii_case(word))
     };
     let mut framing = match head.headers().get(CONTENT_LENGTH) {
         _ if matches!(head.status().as_u16(), 204 | 304) => Framing::Done,

@@ -63,6 +63,18 @@ fn overview_row((page, comparison): (usize, &Comparison)) -> Vec<Cell> {
     ]
 }
 
+impl From<TimingVerdict> for Tone {
+    fn from(change: TimingVerdict) -> Self {
+        match change {
+            TimingVerdict::Slower => Self::Warning,
+            TimingVerdict::Faster => Self::Good,
+            TimingVerdict::Same | TimingVerdict::Unknown | TimingVerdict::Incomparable => {
+                Self::Quiet
+            }
+        }
+    }
+}
+
 fn message_of(comparison: &Comparison) -> Option<&str> {
     let Comparison { a, b, .. } = comparison;
     a.message.as_deref().or(b.message.as_deref())

@@ -31,12 +31,7 @@ fn count_cell(count: CountChange) -> Cell {
 }
 
 fn time_cell(time: OwnTimeChange) -> Cell {
-    let tone = match time.change {
-        TimingVerdict::Slower => Tone::Warning,
-        TimingVerdict::Faster => Tone::Good,
-        TimingVerdict::Same | TimingVerdict::Unknown | TimingVerdict::Incomparable => Tone::Quiet,
-    };
-    Cell::number(times(time)).with_tone(tone)
+    Cell::number(times(time)).with_tone(time.change.into())
 }
 
 /// Such as "2 → 5". It is empty if neither side has the count.

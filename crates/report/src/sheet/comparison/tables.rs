@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use a2alab_check::compare::{
-    Comparison, SideSummary, StreamCounts, TimeSample, TimingChange, TimingVerdict,
-};
+use a2alab_check::compare::{Comparison, SideSummary, StreamCounts, TimeSample, TimingChange};
 use a2alab_check::report::{Finding, Run};
 use a2alab_check::rules::Rule;
 use a2alab_check::{rules, seconds};
@@ -145,11 +143,7 @@ pub(super) fn timing_tone(timing: &TimingChange) -> Tone {
     if timing.breaks_limit {
         return Tone::Bad;
     }
-    match timing.change {
-        TimingVerdict::Slower => Tone::Warning,
-        TimingVerdict::Faster => Tone::Good,
-        TimingVerdict::Same | TimingVerdict::Unknown | TimingVerdict::Incomparable => Tone::Quiet,
-    }
+    timing.change.into()
 }
 
 fn count_row(name: Cell, a: usize, b: usize) -> Vec<Cell> {

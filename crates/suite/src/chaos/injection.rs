@@ -18,7 +18,7 @@ use crate::report::Mismatch;
 use crate::variant_run::VariantRun;
 
 /// Plays the case untouched, and then as `attempt` with the fault. Returns what failed.
-pub(crate) async fn play_kept_trial(
+pub(crate) async fn play_with_injection(
     run: &VariantRun<'_>,
     case: &Located<Case>,
     injection: &Located<Injection>,
@@ -71,8 +71,8 @@ async fn play(
     }
 
     let replayed = ReplayedServices {
-        names: run.suite.last_services(&run.services.variables),
-        keep_their_sessions: true,
+        names: run.suite.leaf_services(&run.services.variables),
+        keeps_sessions: true,
     };
     run.trial_taps.replay(&tape, &replayed);
     attempt.trial = Some(TrialPlay {
