@@ -112,6 +112,11 @@ impl ExchangeInfo {
         }
     }
 
+    /// Whether another client wrote the request, and a proxy or a tap passed it on.
+    pub fn is_relayed(&self) -> bool {
+        self.request.as_ref().is_some_and(|request| request.relayed)
+    }
+
     /// The request, if another client wrote it and meant it as A2A.
     pub fn relayed_request(&self) -> Option<&Request> {
         let is_a2a = !matches!(self.protocol, Some(Protocol::Other(_)));

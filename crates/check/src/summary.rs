@@ -12,6 +12,7 @@ use jiff::Timestamp;
 
 use crate::text::phrase::Phrase;
 use crate::text::quoted;
+use crate::text::words::first_bytes;
 
 /// What a call asked and what came back. Its size has a bound, whatever the call's was.
 #[derive(Debug)]
@@ -53,7 +54,7 @@ impl RequestHead {
     const MOST_BYTES: usize = 300;
 
     pub(crate) fn of(request: &Request) -> Self {
-        let start = |text: &str| text[..text.floor_char_boundary(Self::MOST_BYTES)].to_owned();
+        let start = |text: &str| first_bytes(text, Self::MOST_BYTES).to_owned();
         let url = &request.url;
         let origin_end = url.match_indices(['/', '?']).nth(2);
         Self {
@@ -135,7 +136,7 @@ impl SentPart {
     const MOST_WORDS: usize = 32;
 
     pub fn new(described: String, text: &str) -> Self {
-        let phrase = Phrase::of(&text[..text.floor_char_boundary(Self::MOST_WORDS * 32)]);
+        let phrase = Phrase::of(first_bytes(text, Self::MOST_WORDS * 32));
         Self {
             described,
             words: phrase

@@ -85,7 +85,7 @@ impl BodyMasker {
             scanner.held.push(chunk);
         }
         if scanner.held_size > MAX_HELD {
-            scanner.release_all_but_a_secret(&mut release);
+            scanner.release_all_but_the_tail(&mut release);
         }
     }
 
@@ -116,7 +116,7 @@ impl Scanner {
     }
 
     /// Releases an overlong line or frame, but for the last chunks, in which a secret may begin.
-    fn release_all_but_a_secret(&mut self, release: &mut impl FnMut(Chunk)) {
+    fn release_all_but_the_tail(&mut self, release: &mut impl FnMut(Chunk)) {
         let mut count = self.held.len();
         let mut kept = 0;
         while count > 0 && kept < self.index.longest {

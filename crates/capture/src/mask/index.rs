@@ -1,4 +1,4 @@
-//! Searches contiguous bytes for many secrets at once, and for telling parts of them.
+//! Searches contiguous bytes for many secrets at once, and for parts that give one away.
 
 use std::ops::Range;
 

@@ -17,7 +17,7 @@ const LONG_STRETCH: usize = 20;
 /// Text looks random if it changes this often between letters and digits, or to upper case.
 const RANDOM_CHANGES: usize = 3;
 /// A shorter start of a secret ends too many ordinary strings to be worth hiding.
-const TELLING_START: usize = 3;
+const SHORTEST_HIDDEN_START: usize = 3;
 const LONGEST_FIRST_WORD: usize = 8;
 
 /// One way to write a secret.
@@ -25,7 +25,7 @@ pub(super) struct Spelling {
     pub bytes: Box<[u8]>,
     /// The secret is written as it is, with no encoding.
     pub is_literal: bool,
-    /// Where the random part begins. It is the length if there is no telling.
+    /// Where the random part begins. It is the length if the text is not one token.
     ///
     /// What comes before the last `.` or `:` is often public, as an account id or a JWT's header is.
     random_start: usize,
@@ -97,7 +97,7 @@ impl Spelling {
 
     /// Returns whether the first `length` bytes are unusual enough to keep off a screen meanwhile.
     pub fn is_suggested_by_start(&self, length: usize) -> bool {
-        length >= TELLING_START
+        length >= SHORTEST_HIDDEN_START
             && length > self.first_word
             && !could_be_a_word(&self.bytes[..length])
     }

@@ -111,11 +111,7 @@ pub(super) fn describe(exchange: &ExchangeInfo, transcript: &Transcript) -> Opti
 
 /// Whether a proxied client left only after the whole reply. Many hang up at the last event.
 fn client_had_everything(exchange: &ExchangeInfo, transcript: &Transcript) -> bool {
-    let is_relayed = exchange
-        .request
-        .as_ref()
-        .is_some_and(|request| request.relayed);
-    is_relayed
+    exchange.is_relayed()
         && match transcript.turn.end {
             _ if exchange.expectation == Expectation::Status => exchange.response.is_some(),
             // Nothing in a stream says that a Message is the last, apart from the silence after it.

@@ -46,7 +46,7 @@ pub(super) fn session(exchange: &ExchangeInfo) -> Option<Digest> {
     id.map(Digest::of)
 }
 
-/// Sums up each part of a message. One that is just a text needs none, since the run has that text.
+/// Sums up each part of a message. It is empty for a message of one text, which the run has.
 pub(super) fn sent_parts(parts: &[Part]) -> Vec<SentPart> {
     if matches!(parts, [Part::Text(_)]) {
         return Vec::new();

@@ -206,11 +206,8 @@ fn chunks_of(answer: &Answer<'_>, exchange: &ExchangeInfo) -> AnswerChunks {
         .as_ref()
         .filter(|streamed| streamed.as_str() == answer.text.as_str());
     let text = text.unwrap_or(&answer.text);
-    let is_tapped = exchange
-        .request
-        .as_ref()
-        .is_some_and(|request| request.relayed);
-    let borders = (1..text.piece_count()).take_while(|_| is_tapped);
+    let is_relayed = exchange.is_relayed();
+    let borders = (1..text.piece_count()).take_while(|_| is_relayed);
     AnswerChunks {
         borders: borders
             .map(|index| text.piece_range(index).start as u32)

@@ -9,14 +9,13 @@ use super::{JOIN_EVERYTHING, recognisable_start};
 use crate::report::{ClientView, Excerpt, Finding};
 use crate::rule::Harm;
 use crate::rules::Rule;
+use crate::text::secrets::SHORTEST_MASK;
 use crate::text::spacing::{self, compact, visible_length};
 
 /// How many paragraphs may be out of order before the rest are taken to be there.
 const MAX_REWINDS: u32 = 16;
 /// How many bytes of a passage are counted at a time, since its two copies may differ a little.
 const SAMPLE_LENGTH: usize = 24;
-/// What any credential has in it once it is masked, as the clients' texts are.
-const MASKED: &str = "********";
 
 /// What a2alab itself made of a response.
 pub struct Reading<'a> {
@@ -91,7 +90,7 @@ impl Evidence<'_> {
             Harm::Loss => self.loses_text(view),
             Harm::Shown => faulty_start.is_some_and(|start| spacing::contains(text, &start)),
             Harm::Verbatim => faulty_start.is_some_and(|start| text.contains(&start)),
-            Harm::Masked => spacing::contains(text, MASKED),
+            Harm::Masked => spacing::contains(text, SHORTEST_MASK),
             Harm::Doubled => faulty_text.is_some_and(|passage| has_twice(text, passage)),
             Harm::Repeated => self.has_repeats(text),
             Harm::Torn if text.is_empty() => view.error.is_none(),

@@ -44,14 +44,14 @@ impl ComparedRequest {
         let traces = Trace::all(&runs).into_iter();
         let traces: HashMap<_, _> = traces.map(|trace| (trace.rows[0].index, trace)).collect();
         let roots = roots_of(&runs);
-        let strays = starts_of_strays(&runs, &roots);
+        let orphans = starts_of_orphans(&runs, &roots);
 
         let request = |index: &usize| {
             let run = &runs[*index];
             let reply = run.details.place.map_or(*index, |place| place.reply);
             let trace = traces.get(index);
             let mut services = ServiceUses::of(run, trace);
-            services.may_lack_calls = has_one_during(run, &strays);
+            services.may_lack_calls = has_one_during(run, &orphans);
             let mut findings = runs[reply].findings.clone();
             if let Some(trace) = trace {
                 add_inner_findings(trace, &mut findings);
@@ -78,8 +78,8 @@ impl ComparedRequest {
     }
 }
 
-/// Returns the indexes of the calls that came from outside, in order. Those that are messages to an
-/// agent leave no room for others, such as polls and calls whose parent is not known.
+/// Returns the indexes of the calls that came from outside, in order. If any is a message to an
+/// agent, the others are left out, such as polls and calls whose parent is not known.
 fn roots_of(runs: &[Run]) -> Vec<usize> {
     let inner_calls = runs.iter().filter(|run| run.parent.is_some());
     let inner_services: HashSet<_> = inner_calls.map(|run| &run.service).collect();
@@ -97,11 +97,11 @@ fn roots_of(runs: &[Run]) -> Vec<usize> {
 }
 
 /// Returns, in order, when each call began that did work for no known request.
-fn starts_of_strays(runs: &[Run], roots: &[usize]) -> Vec<Timestamp> {
-    let is_stray =
+fn starts_of_orphans(runs: &[Run], roots: &[usize]) -> Vec<Timestamp> {
+    let is_orphan =
         |index: &usize| runs[*index].parent.is_none() && roots.binary_search(index).is_err();
-    let strays = (0..runs.len()).filter(is_stray);
-    let places = strays.filter_map(|index| runs[index].details.place);
+    let orphans = (0..runs.len()).filter(is_orphan);
+    let places = orphans.filter_map(|index| runs[index].details.place);
     let working = places.filter(|place| place.does_work);
     let mut starts: Vec<_> = working.map(|place| place.start).collect();
     starts.sort_unstable();

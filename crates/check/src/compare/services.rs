@@ -10,7 +10,7 @@ use super::timing::{TimeSample, TimingChange, TimingVerdict, ranks_above};
 use crate::report::{Metric, Run};
 use crate::traces::{Trace, TraceRow};
 
-/// A model words each reply anew, so a smaller share more or fewer tokens is no change.
+/// The least relative change in tokens that counts, since a model words each reply anew.
 const TOKEN_SHARE: f64 = 0.1;
 
 /// What the services did for one request.

@@ -8,7 +8,7 @@ use a2alab_wire::state::State;
 use crate::report::Run;
 use crate::rule::{Harm, Rule};
 use crate::text::count_of;
-use crate::text::words::{trails_off, words};
+use crate::text::words::{real_words, trails_off, words};
 
 /// An answer that stops in the middle of one of A's sentences is cut if it lacks this many words.
 const FEW_WORDS: usize = 3;
@@ -145,9 +145,7 @@ fn begins_alike(a: &str, b: &str) -> bool {
 }
 
 fn word_count(text: &str) -> usize {
-    words(text)
-        .filter(|word| word.starts_with(char::is_alphanumeric))
-        .count()
+    real_words(text).count()
 }
 
 #[cfg(test)]

@@ -42,7 +42,7 @@ impl<'a> WantedCall<'a> {
             HopKind::Message => {
                 let fit = |text: &Phrase| match text {
                     _ if text.is_same(&node.prompt) => Some(Fit::Exactly),
-                    _ if text.is_telling() && node.prompt.contains(text) => Some(Fit::Partly),
+                    _ if text.is_distinctive() && node.prompt.contains(text) => Some(Fit::Partly),
                     _ => None,
                 };
                 self.texts.iter().filter_map(fit).max()

@@ -74,9 +74,9 @@ pub struct Node<'a> {
     /// The failed call that this one tries again.
     pub retry_of: Option<usize>,
     /// It failed, and a later try worked.
-    pub is_made_good: bool,
+    pub has_successful_retry: bool,
     compact_answer: OnceCell<String>,
-    letters: OnceCell<String>,
+    reply_letters: OnceCell<String>,
 }
 
 /// Makes a node of each run that has times, in the order in which they began.
@@ -144,9 +144,9 @@ impl<'a> Node<'a> {
             models: Vec::new(),
             may_lack_model_calls: false,
             retry_of: None,
-            is_made_good: false,
+            has_successful_retry: false,
             compact_answer: OnceCell::new(),
-            letters: OnceCell::new(),
+            reply_letters: OnceCell::new(),
         })
     }
 
@@ -176,10 +176,10 @@ impl<'a> Node<'a> {
         self.compact_answer.get_or_init(|| compact(self.answer()))
     }
 
-    /// The letters and digits of its data and then of its answer. Callers keep those when they
-    /// change the markup.
-    pub fn letters(&self) -> &str {
-        self.letters.get_or_init(|| {
+    /// The letters and digits of its data and then of its answer. Unlike [`Self::compact_answer`],
+    /// they stay the same when a caller changes the markup or the punctuation.
+    pub fn reply_letters(&self) -> &str {
+        self.reply_letters.get_or_init(|| {
             let summary = self.reply.details.summary.as_ref();
             let data = summary.map_or("", |summary| &summary.reply.data_text);
             letters(data) + &letters(self.answer())

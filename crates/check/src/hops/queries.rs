@@ -37,17 +37,17 @@ impl Node<'_> {
 
     /// The letters of the last words of its answer.
     pub fn tail(&self) -> &str {
-        last_bytes(self.letters(), TAIL_LENGTH)
+        last_bytes(self.reply_letters(), TAIL_LENGTH)
     }
 
     /// Returns whether its answer ends in the last words of that of `other`.
     pub fn ends_like(&self, other: &Self) -> bool {
-        !other.tail().is_empty() && self.letters().ends_with(other.tail())
+        !other.tail().is_empty() && self.reply_letters().ends_with(other.tail())
     }
 
     /// Returns whether its answer has the last words of that of `other`.
     pub fn passes_on(&self, other: &Self) -> bool {
-        !other.tail().is_empty() && self.letters().contains(other.tail())
+        !other.tail().is_empty() && self.reply_letters().contains(other.tail())
     }
 
     /// Returns whether its request has the last words of the answer of `other`.

@@ -9,7 +9,7 @@ use super::node::{HopKind, Node, between};
 /// No client waits longer than this before it tries again.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 
-/// Sets `retry_of` and `is_made_good`. A retry has the same parent and asks the same.
+/// Sets `retry_of` and `has_successful_retry`. A retry has the same parent and asks the same.
 pub(super) fn mark(nodes: &mut [Node<'_>]) {
     let mut failed: HashMap<_, usize> = HashMap::default();
     for id in 0..nodes.len() {
@@ -33,7 +33,7 @@ pub(super) fn mark(nodes: &mut [Node<'_>]) {
             failed.remove(&key);
             let mut next = earlier;
             while let Some(tried) = next {
-                nodes[tried].is_made_good = true;
+                nodes[tried].has_successful_retry = true;
                 next = nodes[tried].retry_of;
             }
         }

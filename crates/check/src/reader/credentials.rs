@@ -5,11 +5,10 @@ use a2alab_capture::{Chunk, SecretPiece};
 use a2alab_wire::decoder::Event;
 
 use super::ReaderState;
+use crate::text::secrets::SHORTEST_MASK;
 
 /// How many of the latest confirmed pieces are remembered.
 const REMEMBERED_PIECES: usize = 256;
-/// The shortest mask.
-const MASK: &str = "********";
 
 /// What is known of the credentials in the latest response.
 #[derive(Default)]
@@ -60,7 +59,7 @@ impl ReaderState {
             .exchange
             .request
             .as_ref()
-            .is_some_and(|request| request.body.contains(MASK));
+            .is_some_and(|request| request.body.contains(SHORTEST_MASK));
         if !(was_sent && are_masks_in_user_messages(event)) {
             self.note_echoed_credential();
         }
@@ -87,6 +86,6 @@ fn are_masks_in_user_messages(event: &Event<'_>) -> bool {
         spans.extend(message.parts.iter().map(|part| part.span.range()));
         spans.extend(message.metadata.map(|metadata| metadata.span().range()));
     }
-    let mut masks = event.text.match_indices(MASK).peekable();
+    let mut masks = event.text.match_indices(SHORTEST_MASK).peekable();
     masks.peek().is_some() && masks.all(|(at, _)| spans.iter().any(|span| span.contains(&at)))
 }

@@ -41,9 +41,11 @@ pub struct Details {
     pub timeline: Vec<TimelineRow>,
     /// The profile of all events, if the timeline has only the first ones.
     pub(crate) whole_profile: Option<Arc<Profile>>,
+    /// An event or the stream was past a limit, so the rest was not read.
     pub past_limit: bool,
     /// The request was a send, not a look at a task.
     pub is_message: bool,
+    /// The connection was cut before the response ended.
     pub was_cut: bool,
     /// The time from the last event to the end, if the response ended before its turn did.
     pub final_silence: Option<Duration>,

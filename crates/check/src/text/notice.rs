@@ -1,12 +1,14 @@
-//! Tells whether a text admits that something went wrong, or says that nothing did.
+//! Tells whether a text admits that something went wrong or was cut, or says that all is well.
 
 use super::phrase::Phrase;
 use super::words::{contains_any, is_one_of};
 
-/// The words of such a notice, in lower case.
-const ADMISSIONS: &str = "error|fail|exception|traceback|timed out|timeout|unavailable|unable|\
-    could not|couldn't|cannot|can't|went wrong|sorry|cancel|interrupt|incomplete|truncated|\
-    cut off|cut short|token limit|length limit|partial|try again|invalid|no response|\
+/// Words which say that an answer was cut, in lower case.
+const CUT_WORDS: &str = "truncated|cut off|cut short|token limit|length limit|incomplete";
+/// The other words with which a text admits a failure. They are too vague to show that it was cut.
+const FAILURE_WORDS: &str = "error|fail|exception|traceback|timed out|timeout|unavailable|unable|\
+    could not|couldn't|cannot|can't|went wrong|sorry|cancel|interrupt|\
+    partial|try again|invalid|no response|\
     too long|ran out|run out|continue|the rest|connection|ask again|retry|\
     fehler|gekürzt|abgeschnitten|unvollständig|erreur|tronqué|incomplè|truncad|incomplet|\
     ошибк|обрезан|错误|失败|截断|エラー|失敗|途中|오류|잘렸";
@@ -22,12 +24,16 @@ pub fn says_all_is_well(text: &str) -> bool {
     is_one_of(&phrase.words().collect::<Vec<_>>().join(" "), ALL_IS_WELL)
 }
 
-/// Returns whether `text` has words of a notice that `fragment`, which it may quote, has not.
+/// Returns whether `text` says that an answer was cut.
+pub fn admits_a_cut(text: &str) -> bool {
+    contains_any(&text.to_lowercase(), CUT_WORDS)
+}
+
+/// Returns whether `text` admits a cut or another failure. Words that it only quotes from
+/// `fragment` do not count.
 pub fn admits_a_failure(text: &str, fragment: &str) -> bool {
     let text = text.to_lowercase();
     let fragment = fragment.to_lowercase();
-    contains_any(&text, ADMISSIONS)
-        && ADMISSIONS
-            .split('|')
-            .any(|word| text.matches(word).count() > fragment.matches(word).count())
+    let mut words = CUT_WORDS.split('|').chain(FAILURE_WORDS.split('|'));
+    words.any(|word| text.matches(word).count() > fragment.matches(word).count())
 }

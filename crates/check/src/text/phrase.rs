@@ -7,7 +7,7 @@ use foldhash::quality::FixedState;
 use super::words::real_words;
 
 /// A phrase of fewer words may be in another text by chance.
-const FEWEST_TELLING_WORDS: usize = 3;
+const FEWEST_DISTINCTIVE_WORDS: usize = 3;
 
 /// The words of a text in lower case, without punctuation.
 #[derive(Clone, Debug)]
@@ -39,8 +39,8 @@ impl Phrase {
     }
 
     /// Returns whether it is too long to be in another text by chance.
-    pub fn is_telling(&self) -> bool {
-        self.length >= FEWEST_TELLING_WORDS
+    pub fn is_distinctive(&self) -> bool {
+        self.length >= FEWEST_DISTINCTIVE_WORDS
     }
 
     /// Returns whether both have the same words, and any at all.

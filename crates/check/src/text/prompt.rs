@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::words::contains_any;
+use super::words::{contains_any, first_bytes};
 
 /// How many bytes at the start of a message are read.
 const READ_LENGTH: usize = 16 * 1024;
@@ -33,7 +33,7 @@ impl<'a> Prompt<'a> {
     pub fn new(sent: Option<&'a str>, in_history: Option<&'a str>) -> Self {
         let text = sent.or(in_history).unwrap_or_default().trim();
         Self {
-            text: &text[..text.floor_char_boundary(READ_LENGTH)],
+            text: first_bytes(text, READ_LENGTH),
             lower_case: OnceCell::new(),
         }
     }

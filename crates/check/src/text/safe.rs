@@ -2,6 +2,8 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::words::last_bytes;
+
 /// Returns whether a terminal or viewer would act on the character instead of showing it.
 pub fn is_active(character: char) -> bool {
     character.is_control()
@@ -48,8 +50,7 @@ pub fn start(text: &str, columns: usize) -> String {
 
 /// Returns the end of `text`, escaped, on one line of at most `columns`.
 pub fn end(text: &str, columns: usize) -> String {
-    let safe =
-        line(&text[text.floor_char_boundary(text.len().saturating_sub(max_bytes(columns)))..]);
+    let safe = line(last_bytes(text, max_bytes(columns)));
     if safe.width() <= columns {
         return safe;
     }

@@ -14,6 +14,9 @@ use super::patterns::pattern;
 /// A longer artifact is a text of its own, and not one token of a text.
 pub const LONGEST_TOKEN: usize = 18;
 
+/// The shortest run of asterisks that is taken for a masked credential.
+pub const SHORTEST_MASK: &str = "********";
+
 /// How the keys of well-known vendors begin.
 pub(super) const KEY_PREFIX: &str = r"(?: sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|ya29\.
     |hf_|gsk_|xai-|npm_|pplx-|nvapi-|tvly-|whsec_|SG\. )";

@@ -10,13 +10,12 @@ const MIN_PASSAGE_WEIGHT: usize = 24;
 /// Splits text into runs of letters and digits. Punctuation, and scripts without spaces, give a
 /// word for each character.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    let is_letter = |c: char| c.is_alphanumeric() && !is_unspaced(c);
     let mut rest = text;
     std::iter::from_fn(move || {
         rest = rest.trim_start();
         let first = rest.chars().next()?;
-        let length = if is_letter(first) {
-            rest.find(|c| !is_letter(c)).unwrap_or(rest.len())
+        let length = if is_word_character(first) {
+            rest.find(|c| !is_word_character(c)).unwrap_or(rest.len())
         } else {
             first.len_utf8()
         };
@@ -36,11 +35,21 @@ pub fn real_words(text: &str) -> impl Iterator<Item = &str> {
 pub fn spaced_words(text: &str) -> impl Iterator<Item = &str> {
     let mut start = 0;
     words(text).map(move |word| {
-        let end = word.as_ptr().addr() - text.as_ptr().addr() + word.len();
+        let end = offset_in(text, word) + word.len();
         let spaced = &text[start..end];
         start = end;
         spaced
     })
+}
+
+/// Returns the offset in `text` of `word`, which must be a slice of it.
+pub fn offset_in(text: &str, word: &str) -> usize {
+    word.as_ptr().addr() - text.as_ptr().addr()
+}
+
+/// Returns whether the character is a letter or digit of a script with spaces between words.
+pub fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() && !is_unspaced(character)
 }
 
 /// Returns whether the character is of a script with no spaces between words: Thai, Lao, Tibetan,
@@ -59,6 +68,11 @@ pub fn contains_any(text: &str, phrases: &str) -> bool {
 /// Returns whether `word` is one of `words`, which have `|` between them.
 pub fn is_one_of(word: &str, words: &str) -> bool {
     words.split('|').any(|listed| listed == word)
+}
+
+/// Returns the start of `text`: `length` bytes, or a few less to keep a character whole.
+pub fn first_bytes(text: &str, length: usize) -> &str {
+    &text[..text.floor_char_boundary(length)]
 }
 
 /// Returns the end of `text`: `length` bytes, or a few more to keep a character whole.

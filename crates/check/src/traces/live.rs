@@ -26,7 +26,7 @@ pub struct LiveTraces {
     runs: Vec<Run>,
     /// The number of each of `runs`.
     numbers: Vec<u64>,
-    /// The calls that were handed out, and are kept only as rivals of those that still wait.
+    /// The calls that were handed out, and are kept only as evidence for joining those that wait.
     done: HashSet<u64>,
     size: usize,
     /// A call that began before this may lack some of its own, and so is not joined.
@@ -140,8 +140,8 @@ impl LiveTraces {
             .iter()
             .map(|hop| hop.start)
             .fold(settled, Timestamp::min);
-        let rivals = hops.iter().filter(|hop| needed_from <= hop.end);
-        let kept: HashSet<_> = rivals.map(|hop| hop.index).chain(held).collect();
+        let overlapping = hops.iter().filter(|hop| needed_from <= hop.end);
+        let kept: HashSet<_> = overlapping.map(|hop| hop.index).chain(held).collect();
         self.done.extend(&judged.numbers);
         self.keep_only(&kept);
         judged

@@ -34,7 +34,7 @@ impl TraceJudge {
     }
 
     /// Gives each of `runs` its parent, and each finding its origin. It adds the findings across
-    /// hops, and makes a note of each failure that its caller dealt with.
+    /// hops, and lowers to a note each failure that its caller dealt with.
     pub fn judge(&mut self, runs: &mut [Run]) {
         let hops = Hops::join(runs);
         let all: Vec<_> = hops.iter().collect();

@@ -97,7 +97,7 @@ fn last_failure(hop: Hop<'_>) -> Option<Hop<'_>> {
         let has_failed = call.went_wrong() || call.run.tool_calls.iter().any(has_broken_arguments);
         // A call that the service itself gave up on, as it was going down, is no cause.
         let outlasted_it = call.ending == HopEnd::BrokeOff && hop.end <= call.end;
-        if has_failed && !call.is_made_good && !outlasted_it {
+        if has_failed && !call.has_successful_retry && !outlasted_it {
             return Some(call);
         }
         if call.kind == HopKind::Model {

@@ -1,5 +1,5 @@
 //! Works out the findings of joined calls: adds those across hops, names each one's origin, and
-//! decides which of several that are one fault is told.
+//! decides which of several that are one fault is reported.
 
 use std::cmp::Reverse;
 
@@ -133,29 +133,30 @@ fn trace_findings(
     traced
 }
 
-/// Makes notes of the findings on calls whose trouble never reached a user.
+/// Lowers to notes the findings on calls whose faults never reached a user.
 fn excuse(calls: &mut [CallVerdict<'_>], options: &Options) {
-    let mut felt = HashSet::default();
+    let mut propagated = HashSet::default();
     for call in calls.iter() {
         for traced in &call.findings {
             if traced.origin != call.hop.id && traced.finding.severity > Severity::Note {
-                felt.insert((traced.origin, traced.kind()));
+                propagated.insert((traced.origin, traced.kind()));
             }
         }
     }
-    // A parent comes before its children, which are made good with it.
-    let mut made_good = HashSet::default();
+    // A parent comes before its children, so its successful retry covers them too.
+    let mut recovered = HashSet::default();
     for call in calls {
         let hop = call.hop;
-        if hop.is_made_good || hop.parent().is_some_and(|up| made_good.contains(&up.id)) {
-            made_good.insert(hop.id);
+        if hop.has_successful_retry || hop.parent().is_some_and(|up| recovered.contains(&up.id)) {
+            recovered.insert(hop.id);
         } else if !is_only_evidence(hop) {
             continue;
         }
-        let is_felt = |kind| !made_good.contains(&hop.id) && felt.contains(&(hop.id, kind));
-        call.is_excused = !is_felt(FaultKind::Failure);
+        let has_propagated =
+            |kind| !recovered.contains(&hop.id) && propagated.contains(&(hop.id, kind));
+        call.is_excused = !has_propagated(FaultKind::Failure);
         for traced in &mut call.findings {
-            if !traced.rule.counts_on_any_hop && !is_felt(traced.kind()) {
+            if !traced.rule.counts_on_any_hop && !has_propagated(traced.kind()) {
                 let severity = options.severity(traced.rule, Some(Severity::Note));
                 traced.finding.severity = severity.unwrap_or(Severity::Note);
             }
@@ -171,16 +172,16 @@ fn is_only_evidence(hop: Hop<'_>) -> bool {
     })
 }
 
-/// Of the calls that show one fault, only one tells it: the one that knows most, or else the one
+/// Of the calls that show one fault, only one reports it: the one that knows most, or else the one
 /// that is nearest to the user.
 fn mark_repeats(calls: &mut [CallVerdict<'_>]) {
-    let mut tellers = HashMap::default();
+    let mut reporters = HashMap::default();
     for call in calls.iter() {
         let nearness = Reverse(call.hop.depth());
         for traced in &call.findings {
             let finding = &traced.finding;
             let rank = (finding.severity, finding.is_across_hops, nearness);
-            let best = tellers
+            let best = reporters
                 .entry((traced.origin, traced.kind()))
                 .or_insert((rank, call.hop.id));
             if rank > best.0 {
@@ -190,10 +191,10 @@ fn mark_repeats(calls: &mut [CallVerdict<'_>]) {
     }
     for call in calls {
         for traced in &mut call.findings {
-            let (_, teller) = tellers[&(traced.origin, traced.kind())];
+            let (_, reporter) = reporters[&(traced.origin, traced.kind())];
             let finding = &mut traced.finding;
             // Each service that hides a failure has a fault of its own.
-            finding.is_told_elsewhere = teller != call.hop.id && !finding.is_across_hops;
+            finding.is_told_elsewhere = reporter != call.hop.id && !finding.is_across_hops;
         }
     }
 }

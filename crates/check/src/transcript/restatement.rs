@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::artifacts::Artifact;
 use super::sourced_text::SourcedText;
-use crate::text::words::{is_passage, similarity, trails_off, words};
+use crate::text::words::{is_passage, real_words, similarity, trails_off, words};
 
 /// An artifact that is left out of the answer because another holds its text.
 #[derive(Debug)]
@@ -134,9 +134,7 @@ fn is_note(piece: &str, vocabulary: &HashSet<&str>) -> bool {
     if !opens_a_remark || piece.ends_with(' ') {
         return false;
     }
-    let spoken: Vec<_> = words(piece)
-        .filter(|word| word.starts_with(char::is_alphanumeric))
-        .collect();
+    let spoken: Vec<_> = real_words(piece).collect();
     let shared = spoken
         .iter()
         .filter(|word| vocabulary.contains(*word))

@@ -105,8 +105,8 @@ impl<'a> Evidence<'a> {
 
     /// Returns whether the user got the start of a reply, and after a retry all of it.
     pub fn repeats_a_fragment(&self) -> bool {
-        let fragment = self.broken.letters();
-        let times_in = |turn: Hop<'_>| turn.letters().matches(fragment).count();
+        let fragment = self.broken.reply_letters();
+        let times_in = |turn: Hop<'_>| turn.reply_letters().matches(fragment).count();
         !fragment.is_empty() && times_in(self.top) > times_in(self.untouched_top).max(1)
     }
 
@@ -135,7 +135,7 @@ impl<'a> Evidence<'a> {
         let results = self.later_calls().filter_map(|call| call.asked());
         let mut results = results.flat_map(tool_result::newest);
         self.broken.went_wrong()
-            && !self.broken.is_made_good
+            && !self.broken.has_successful_retry
             && results.any(|result| result.result_of.as_ref().is_some_and(answers_one))
     }
 
@@ -156,11 +156,12 @@ impl<'a> Evidence<'a> {
         let results: Vec<_> = results.filter(|call| !call.went_wrong()).collect();
         let is_a_result = |text: &str| {
             let text = letters(text);
-            let has_all_of =
-                |call: &Hop<'_>| !call.letters().is_empty() && text.contains(call.letters());
+            let has_all_of = |call: &Hop<'_>| {
+                !call.reply_letters().is_empty() && text.contains(call.reply_letters())
+            };
             results
                 .iter()
-                .any(|call| call.letters().contains(&text) || has_all_of(call))
+                .any(|call| call.reply_letters().contains(&text) || has_all_of(call))
         };
         // After a model's own fault, a request to go on or to try again reports nothing.
         let is_news = |call: Hop<'a>, text: &str| {

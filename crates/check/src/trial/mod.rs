@@ -203,7 +203,7 @@ fn by_what_was_said(evidence: &Evidence<'_>) -> TrialVerdict {
         let detail = "the answer has the fragment, and then the whole text again";
         return TrialVerdict::bad(Outcome::FalseSuccess, detail, fix);
     }
-    if broken.is_made_good && !evidence.was_answered_by_a_stand_in() {
+    if broken.has_successful_retry && !evidence.was_answered_by_a_stand_in() {
         return TrialVerdict::good(Outcome::Recovered, "a retry worked");
     }
     if let Some(call) = evidence.call_from_the_fragment() {
@@ -242,7 +242,7 @@ fn by_what_was_said(evidence: &Evidence<'_>) -> TrialVerdict {
 
 /// Says what a completed turn has in place of the whole answer, unless it has words of its own.
 fn lesser_answer(turn: Hop<'_>, untouched: Hop<'_>) -> Option<&'static str> {
-    let whole = untouched.letters().to_lowercase();
+    let whole = untouched.reply_letters().to_lowercase();
     if turn.ending != HopEnd::Whole {
         None
     } else if turn.answer().is_empty() {
@@ -250,7 +250,7 @@ fn lesser_answer(turn: Hop<'_>, untouched: Hop<'_>) -> Option<&'static str> {
     } else if says_all_is_well(turn.answer()) {
         Some("a stock phrase")
     } else {
-        let is_a_part = whole.contains(&turn.letters().to_lowercase());
+        let is_a_part = whole.contains(&turn.reply_letters().to_lowercase());
         is_a_part.then_some("a part of the answer")
     }
 }

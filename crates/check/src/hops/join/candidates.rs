@@ -7,10 +7,10 @@ use crate::hops::node::{HopKind, Node};
 use crate::text::phrase::Phrase;
 
 /// For how long an agent may work on a task after its caller has stopped listening.
-const AFTERMATH: SignedDuration = SignedDuration::from_secs(120);
+const BACKGROUND_WORK_TIME: SignedDuration = SignedDuration::from_secs(120);
 
 /// The most calls that are over and still count as open. It keeps the join linear when many break.
-const MOST_IN_AFTERMATH: usize = 256;
+const MOST_IN_BACKGROUND: usize = 256;
 
 /// The calls that may still cause others, as the calls are gone through in order.
 #[derive(Default)]
@@ -21,7 +21,9 @@ pub(super) struct OpenCalls {
 /// Returns until when the work of a call may have gone on.
 pub(super) fn last_moment(node: &Node<'_>) -> Timestamp {
     if node.is_at_work() || node.was_abandoned() {
-        node.end.checked_add(AFTERMATH).unwrap_or(node.end)
+        node.end
+            .checked_add(BACKGROUND_WORK_TIME)
+            .unwrap_or(node.end)
     } else {
         node.end
     }
@@ -34,7 +36,7 @@ impl OpenCalls {
         let now = nodes[id].start;
         let is_over = |open: &usize| nodes[*open].end < now;
         let over = self.ids.iter().filter(|open| is_over(open)).count();
-        let mut excess = over.saturating_sub(MOST_IN_AFTERMATH);
+        let mut excess = over.saturating_sub(MOST_IN_BACKGROUND);
         self.ids.retain(|open| {
             let is_excess = excess > 0 && is_over(open);
             excess -= usize::from(is_excess);
@@ -43,7 +45,7 @@ impl OpenCalls {
     }
 
     /// Returns whether the service of call `id` is busy with another message.
-    pub fn has_one_like(&self, nodes: &[Node<'_>], id: usize) -> bool {
+    pub fn has_message_to_same_service(&self, nodes: &[Node<'_>], id: usize) -> bool {
         let mut open = self.ids.iter().map(|open| &nodes[*open]);
         open.any(|open| open.kind == HopKind::Message && open.service == nodes[id].service)
     }

@@ -10,7 +10,7 @@ use crate::text::phrase::Phrase;
 use crate::text::spacing::compact;
 use crate::text::words::{is_passage, similarity};
 
-/// Texts are searched among no more calls than this, so that a crowd costs only equality tests.
+/// The most calls whose texts are searched. Among more, prompts are only compared for equality.
 const MOST_SEARCHED: usize = 256;
 /// The share of words that a damaged copy still has in common with its source.
 const COPY_SIMILARITY: f64 = 0.6;
@@ -32,7 +32,7 @@ pub(super) fn quoted_by(nodes: &[Node<'_>], id: usize, candidates: &[usize]) -> 
         return equal;
     }
     let input = latest_input(node);
-    let quoted = with_prompt(&|prompt| prompt.is_telling() && input.contains(prompt));
+    let quoted = with_prompt(&|prompt| prompt.is_distinctive() && input.contains(prompt));
     // A prompt that is only a part of another one that matches is explained by that one.
     let is_part_of_another = |prompt: &Phrase| {
         let mut others = quoted.iter().map(|other| &nodes[*other].prompt);

@@ -35,7 +35,7 @@ pub(super) fn link(nodes: &mut [Node<'_>]) {
             break;
         }
     }
-    for candidate in join.rivals_for_model_calls {
+    for candidate in join.possible_model_callers {
         nodes[candidate].may_lack_model_calls = true;
     }
     for id in 0..nodes.len() {
@@ -56,7 +56,7 @@ struct Join<'a> {
     /// The agents that got a message while no other call was open, and so have callers of their own.
     entry_points: HashSet<Digest>,
     /// The candidates of the calls to models that the last round left without a parent.
-    rivals_for_model_calls: HashSet<usize>,
+    possible_model_callers: HashSet<usize>,
 }
 
 /// The candidates of one call, and the best evidence that has narrowed them.
@@ -105,7 +105,7 @@ impl<'a> Join<'a> {
             tool_calls: ToolCalls::new(nodes),
             callers: HashSet::default(),
             entry_points: HashSet::default(),
-            rivals_for_model_calls: HashSet::default(),
+            possible_model_callers: HashSet::default(),
         }
     }
 
@@ -115,7 +115,7 @@ impl<'a> Join<'a> {
         let groups = Groups::of(nodes);
         let mut open = OpenCalls::default();
         let mut linked = 0;
-        self.rivals_for_model_calls.clear();
+        self.possible_model_callers.clear();
         self.tool_calls.rewind();
         for id in 0..nodes.len() {
             open.advance(nodes, id);
@@ -130,7 +130,7 @@ impl<'a> Join<'a> {
                 link: Link::Time,
                 may_be_another_user: node.run.caller.is_none()
                     && self.entry_points.contains(&node.service)
-                    && open.has_one_like(nodes, id),
+                    && open.has_message_to_same_service(nodes, id),
             };
             if choice.left.is_empty() && node.kind == HopKind::Message {
                 self.entry_points.insert(node.service);
@@ -147,7 +147,7 @@ impl<'a> Join<'a> {
                 nodes[id].parent = found;
                 linked += 1;
             } else if node.kind == HopKind::Model {
-                self.rivals_for_model_calls.extend(choice.left);
+                self.possible_model_callers.extend(choice.left);
             }
         }
         linked

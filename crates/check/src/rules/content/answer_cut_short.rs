@@ -14,7 +14,8 @@ use crate::rules::chunks::{
 use crate::rules::framing::limit_exceeded;
 use crate::rules::prelude::*;
 use crate::text::ending::Cut;
-use crate::text::words::{contains_any, last_bytes};
+use crate::text::notice::admits_a_cut;
+use crate::text::words::last_bytes;
 
 declare_rule! {
     /// The reply ends as if it were whole, but its answer breaks off.
@@ -64,8 +65,6 @@ const MAX_DEPTH: usize = 3;
 /// How many bytes at the end of the answer are shown, and read for a notice.
 const END_LENGTH: usize = 24;
 const NOTICE_LENGTH: usize = 160;
-/// Words with which an agent tells the user that there is more.
-const NOTICES: &str = "truncated|cut off|cut short|token limit|length limit|incomplete";
 /// Ways to ask for a text that does not end as sentences do.
 const ASKS_FOR_A_FRAGMENT: &str =
     "mid-sentence|unfinished|punctuation|fill in the|sentence starter";
@@ -143,8 +142,8 @@ fn tells_the_user(context: &FinishContext<'_>, text: &str) -> bool {
         .rsplit_once(['\n', '[', '('])
         .map_or("", |(_, line)| line);
     [last_bytes(separate_closing, NOTICE_LENGTH), last_line]
-        .iter()
-        .any(|notice| contains_any(&notice.to_lowercase(), NOTICES))
+        .into_iter()
+        .any(admits_a_cut)
 }
 
 fn limit_named_by(reason: StopReason) -> Option<&'static str> {

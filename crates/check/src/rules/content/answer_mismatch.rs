@@ -2,7 +2,7 @@ use super::{marker_leak, metadata_leak, reasoning_leak};
 use crate::rules::chunks::{cumulative_append, repeated_chunk};
 use crate::rules::conventions::narration_leak;
 use crate::rules::prelude::*;
-use crate::text::words::{ends_a_sentence, is_spread_through, similarity, words};
+use crate::text::words::{ends_a_sentence, is_spread_through, offset_in, similarity, words};
 use crate::transcript::{Artifact, Replacement, SourcedText};
 
 declare_rule! {
@@ -195,9 +195,7 @@ fn first_different_words<'a>(a: &'a str, b: &'a str) -> Option<(Option<&'a str>,
 
 /// Returns the offset of `word`, which is a slice of `text`, or the end of `text` for `None`.
 fn offset_of(word: Option<&str>, text: &str) -> usize {
-    word.map_or(text.len(), |word| {
-        word.as_ptr().addr() - text.as_ptr().addr()
-    })
+    word.map_or(text.len(), |word| offset_in(text, word))
 }
 
 #[cfg(test)]

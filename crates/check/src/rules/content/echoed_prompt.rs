@@ -1,5 +1,5 @@
 use crate::rules::prelude::*;
-use crate::text::words::{contains_any, ends_a_sentence};
+use crate::text::words::{contains_any, ends_a_sentence, first_bytes};
 
 declare_rule! {
     /// The answer is the user's own message, or starts with it.
@@ -70,7 +70,7 @@ fn is_worked_on(prompt: &str, rest: &str) -> bool {
     let next_word = rest.strip_prefix([' ', ',']).map(str::trim_start);
     let carries_on = !ends_a_sentence(prompt)
         && next_word.is_some_and(|word| word.starts_with(char::is_lowercase));
-    let remark = rest[..rest.floor_char_boundary(REMARK_LENGTH)].to_lowercase();
+    let remark = first_bytes(rest, REMARK_LENGTH).to_lowercase();
     let is_remarked_on = rest.starts_with(char::is_whitespace)
         && !prompt.ends_with('?')
         && contains_any(&remark, REMARKS);

@@ -5,7 +5,7 @@ use regex::bytes::Regex;
 use crate::rules::prelude::*;
 use crate::text::pattern;
 use crate::text::prompt::Prompt;
-use crate::text::words::{contains_any, ends_a_sentence, words};
+use crate::text::words::{contains_any, ends_a_sentence, first_bytes, words};
 use crate::transcript::Artifact;
 
 declare_rule! {
@@ -113,7 +113,7 @@ impl Check for Checker {
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         let answer = context.answer;
         let whole = answer.text.as_str();
-        let inspected = &whole[..whole.floor_char_boundary(INSPECTED_LENGTH)];
+        let inspected = first_bytes(whole, INSPECTED_LENGTH);
         if context.transcript.claims_success()
             && let Some(start) = error_start(inspected)
             && !answer.artifacts.first().is_some_and(|first| is_log(first))
@@ -166,7 +166,7 @@ fn ceiling(text: &str, prompt: &Prompt<'_>) -> Option<Severity> {
         Some(_) => Some(Severity::Warning),
         None if !is_about_errors => Some(Severity::Error),
         None => {
-            let is_printed = MACHINE_ERROR.is_match(text.as_bytes());
+            let is_printed = has_machine_error(text);
             let is_wanted = is_asked_about || !is_printed || prompt.has_any(ASKS_FOR_AN_ERROR);
             (!is_wanted).then_some(Severity::Warning)
         }
@@ -184,7 +184,7 @@ fn remark_after_error(text: &str) -> Option<&str> {
     let is_prose = words(remark).count() >= MIN_REMARK_WORDS
         && ends_a_sentence(remark)
         && !remark.starts_with([' ', '\t'])
-        && !MACHINE_ERROR.is_match(remark.as_bytes());
+        && !has_machine_error(remark);
     is_prose.then_some(remark)
 }
 
@@ -242,7 +242,7 @@ fn ends_in_prose(text: &str) -> bool {
         .iter()
         .any(|words| last.to_lowercase().contains(words));
     !last.starts_with([' ', '\t'])
-        && !MACHINE_ERROR.is_match(last.as_bytes())
+        && !has_machine_error(last)
         && words(last).count() >= MIN_PROSE_WORDS
         && !is_apology
         && ends_a_sentence(last)

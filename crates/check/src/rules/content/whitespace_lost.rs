@@ -7,7 +7,7 @@ use crate::rules::chunks::{artifact_per_chunk, chunks_overwritten, cumulative_ap
 use crate::rules::prelude::*;
 use crate::text::code::MarkdownCode;
 use crate::text::sentence::list_item;
-use crate::text::words::{is_one_of, is_unspaced, last_bytes};
+use crate::text::words::{first_bytes, is_one_of, is_unspaced, last_bytes};
 use crate::transcript::{Source, SourcedText};
 
 declare_rule! {
@@ -279,7 +279,7 @@ fn is_one_run_of_words(text: &str) -> bool {
 
 /// Returns whether `text` is mostly words, in a script that puts spaces between them.
 fn is_spaced_prose(text: &str) -> bool {
-    let sample = text[..text.floor_char_boundary(SAMPLE_LENGTH)].trim();
+    let sample = first_bytes(text, SAMPLE_LENGTH).trim();
     let share = |is_counted: fn(char) -> bool| {
         sample.chars().filter(|c| is_counted(*c)).count() * 100 / sample.chars().count().max(1)
     };

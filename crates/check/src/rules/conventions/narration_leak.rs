@@ -1,5 +1,6 @@
 use crate::conventions::ArtifactRole;
 use crate::rules::prelude::*;
+use crate::text::words::first_bytes;
 
 declare_rule! {
     /// Unflagged text is streamed before the answer, and the final artifact does not have it.
@@ -30,7 +31,7 @@ impl Check for Checker {
         else {
             return;
         };
-        let opening = &final_text[..final_text.floor_char_boundary(OPENING_LENGTH)];
+        let opening = first_bytes(final_text, OPENING_LENGTH);
         let streamed_artifacts = context
             .transcript
             .artifacts

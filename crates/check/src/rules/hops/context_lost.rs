@@ -84,9 +84,9 @@ impl Turn {
         let system = Phrase::of(&systems.collect::<Vec<_>>().join("\n"));
         let in_system: HashSet<_> = system.words().collect();
         let answer = Phrase::of(hop.answer());
-        let is_telling = |word: &&str| word.len() >= SHORTEST_WORD || !word.is_ascii();
+        let is_distinctive = |word: &&str| word.len() >= SHORTEST_WORD || !word.is_ascii();
         let first_words = |phrase: &Phrase| -> Vec<_> {
-            let words = phrase.words().filter(is_telling);
+            let words = phrase.words().filter(is_distinctive);
             let words = words.filter(|word| !in_system.contains(word));
             words.take(MOST_WORDS).map(Digest::of).collect()
         };

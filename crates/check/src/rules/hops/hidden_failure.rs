@@ -26,7 +26,7 @@ declare_rule! {
     fix: "check how each call ended: retry one that failed or broke off, tell the model of the error, or end the task as `failed`",
 }
 
-static SAY_LESS: [&Rule; 2] = [&answer_cut_short::RULE, &empty_answer::RULE];
+static REPLACED_RULES: [&Rule; 2] = [&answer_cut_short::RULE, &empty_answer::RULE];
 
 #[derive(Default)]
 pub(in crate::rules) struct HopChecker;
@@ -44,7 +44,7 @@ impl HopCheck for HopChecker {
                 shown_to_the_caller(hop, call)?
             };
             let finding = HopDraft::new(&RULE, draft).began_in(call);
-            Some(finding.replacing(&SAY_LESS))
+            Some(finding.replacing(&REPLACED_RULES))
         })
     }
 }
@@ -59,7 +59,10 @@ fn has_failed(call: Hop<'_>) -> bool {
         call.ending,
         HopEnd::Failed | HopEnd::BrokeOff | HopEnd::Canceled
     );
-    call.does_work() && (is_failure || is_limited_to_nothing) && !call.is_made_good && !had_enough
+    call.does_work()
+        && (is_failure || is_limited_to_nothing)
+        && !call.has_successful_retry
+        && !had_enough
 }
 
 /// The text that had arrived before the call failed. A tool's text is its error.

@@ -27,8 +27,8 @@ const SHORTEST_CALL: Duration = Duration::from_secs(1);
 const SHORTEST_STREAM: Duration = Duration::from_millis(750);
 const FEWEST_CHUNKS: usize = 3;
 
-static SAY_LESS: [&Rule; 1] = [&buffered_stream::RULE];
-static SAY_LESS_IF_IT_WAS_THE_WAIT: [&Rule; 2] =
+static REPLACED_RULES: [&Rule; 1] = [&buffered_stream::RULE];
+static REPLACED_IF_IT_CAUSED_THE_WAIT: [&Rule; 2] =
     [&buffered_stream::RULE, &slow_first_content::RULE];
 
 #[derive(Default)]
@@ -63,9 +63,9 @@ impl HopCheck for HopChecker {
         ));
         let could_begin_after = between(hop.start, source.first_text_at());
         let replaced = if could_begin_after <= hop.run.details.limits.first_content {
-            &SAY_LESS_IF_IT_WAS_THE_WAIT[..]
+            &REPLACED_IF_IT_CAUSED_THE_WAIT[..]
         } else {
-            &SAY_LESS[..]
+            &REPLACED_RULES[..]
         };
         Some(HopDraft::new(&RULE, draft).replacing(replaced))
     }

@@ -23,9 +23,9 @@ declare_rule! {
 /// An answer is compared with no more of the calls behind it than this.
 const MOST_SOURCES: usize = 8;
 
-static SAY_LESS: [&Rule; 1] = [&answer_cut_short::RULE];
+static REPLACED_RULES: [&Rule; 1] = [&answer_cut_short::RULE];
 /// These already say what became of the text on its way to the caller.
-static SAY_THE_SAME: [&Rule; 3] = [
+static OVERLAPPING_RULES: [&Rule; 3] = [
     &broken_unicode::RULE,
     &empty_answer::RULE,
     &whitespace_lost::RULE,
@@ -42,17 +42,20 @@ impl HopCheck for HopChecker {
         let mut sources = hop.children().filter(|call| has_clear_text(*call));
         match sources.find_map(|call| to_the_model(hop, call)) {
             Some(draft) => Some(HopDraft::new(&RULE, draft)),
-            None => Some(HopDraft::new(&RULE, to_the_caller(hop)?).replacing(&SAY_LESS)),
+            None => Some(HopDraft::new(&RULE, to_the_caller(hop)?).replacing(&REPLACED_RULES)),
         }
     }
 }
 
 /// Returns whether a call brought a text that every reader puts together in the same way.
 fn has_clear_text(call: Hop<'_>) -> bool {
-    call.does_work() && call.ending == HopEnd::Whole && !call.answer().is_empty() && !is_torn(call)
+    call.does_work()
+        && call.ending == HopEnd::Whole
+        && !call.answer().is_empty()
+        && !has_chunk_error(call)
 }
 
-fn is_torn(call: Hop<'_>) -> bool {
+fn has_chunk_error(call: Hop<'_>) -> bool {
     call.reply.findings.iter().any(|finding| {
         let is_on_chunks = Rule::find(finding.rule).is_ok_and(|rule| rule.group == Group::Chunks);
         is_on_chunks && finding.severity == Severity::Error
@@ -81,7 +84,8 @@ fn to_the_model(hop: Hop<'_>, call: Hop<'_>) -> Option<Draft> {
 }
 
 fn to_the_caller(hop: Hop<'_>) -> Option<Draft> {
-    let is_explained = is_torn(hop) || SAY_THE_SAME.iter().any(|rule| hop.reply.has(rule));
+    let is_explained =
+        has_chunk_error(hop) || OVERLAPPING_RULES.iter().any(|rule| hop.reply.has(rule));
     if !hop.is_completed_turn() || hop.answer().is_empty() || is_explained {
         return None;
     }
@@ -97,9 +101,9 @@ fn to_the_caller(hop: Hop<'_>) -> Option<Draft> {
         }
         let copy = &hop.reply.answer;
         if let Some(damage) = Damage::find(source_of(call), copy) {
-            let is_another_call_s = |other: Hop<'_>| other.answer() == hop.answer();
+            let gave_the_answer = |other: Hop<'_>| other.answer() == hop.answer();
             let draft = || describe(hop, call, "its caller", copy, &damage);
-            return (!hop.children().any(is_another_call_s)).then(draft);
+            return (!hop.children().any(gave_the_answer)).then(draft);
         }
         // This call accounts for the answer, so an earlier one was only a draft.
         if hop.passes_on(&call) && call.answer().len() * 2 >= hop.answer().len() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::{Damage, DamageKind, Source, omission};
-use crate::text::words::{real_words, words};
+use crate::text::words::{offset_in, real_words, words};
 
 /// How many words of each text are compared, after their common start. The cost is their square.
 const MOST_WORDS: usize = 2000;
@@ -34,7 +34,7 @@ impl<'a> Words<'a> {
 
     /// Returns the bytes that the words in `range` cover.
     fn bytes(&self, range: Range<usize>) -> Range<usize> {
-        let offset = |word: &&str| word.as_ptr().addr() - self.text.as_ptr().addr();
+        let offset = |word: &&str| offset_in(self.text, word);
         let start = self.all.get(range.start).map_or(self.text.len(), offset);
         let last = self.all[range].last();
         start..last.map_or(start, |word| offset(word) + word.len())
@@ -200,7 +200,7 @@ fn is_shuffled(source: Source<'_>, copy: &str) -> bool {
         items.sort_unstable();
         items
     }
-    let letters = |text: &str| sorted(text.chars().filter(|c| !c.is_whitespace()));
+    let characters = |text: &str| sorted(text.chars().filter(|c| !c.is_whitespace()));
     let clauses = |text| {
         let clauses = str::split(text, ['\n', '.', ',', ';', ':', '!', '?', '。', '、']);
         let own_words = |clause| real_words(clause).filter(|word| !matches!(*word, "and" | "or"));
@@ -208,7 +208,7 @@ fn is_shuffled(source: Source<'_>, copy: &str) -> bool {
         sorted(clauses.map(|clause| own_words(clause).collect::<Vec<_>>()))
     };
     source.is_streamed()
-        && letters(source.text) == letters(copy)
+        && characters(source.text) == characters(copy)
         && clauses(source.text.trim()) != clauses(copy.trim())
 }
 

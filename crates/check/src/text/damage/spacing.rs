@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Damage, DamageKind, Source};
-use crate::text::words::is_unspaced;
+use crate::text::words::is_word_character;
 
 /// One odd place may be a wrapped line or a deliberate edit.
 const FEWEST_PLACES: usize = 2;
@@ -39,7 +39,6 @@ pub(super) fn compare(source: Source<'_>, copy: &str, skipped: usize) -> Option<
     let mut new_breaks = Vec::new();
     let mut respaced = Vec::new();
     for (sent, copied) in gaps(source.text).zip(copied) {
-        let is_letter = |c: char| c.is_alphanumeric() && !is_unspaced(c);
         let has_break = copy[copied.range.clone()].contains('\n');
         let places = (sent.range.clone(), copied.range.clone());
         if source.has_border_in(sent.range.clone()) {
@@ -50,7 +49,7 @@ pub(super) fn compare(source: Source<'_>, copy: &str, skipped: usize) -> Option<
             }
         }
         let is_changed = sent.range.is_empty() != copied.range.is_empty();
-        if is_changed && is_letter(sent.before) && is_letter(sent.after) {
+        if is_changed && is_word_character(sent.before) && is_word_character(sent.after) {
             respaced.push(places);
         }
     }

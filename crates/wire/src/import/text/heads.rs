@@ -46,7 +46,7 @@ pub(super) fn split<'a>(lines: Vec<Line<'a>>, notes: &mut Notes) -> Vec<Section<
         }
     }
     sections.push(current);
-    sections.retain(|section| !section.is_detour());
+    sections.retain(|section| !section.is_tunnel_or_blank());
     for section in &mut sections {
         section.join_chunks(notes);
     }
@@ -106,8 +106,8 @@ impl Section<'_> {
         self.is_empty() && (status < 400 || status == 407 || status == next.status)
     }
 
-    /// Whether this is nothing, or a reply that the client followed with a request of its own.
-    fn is_detour(&self) -> bool {
+    /// Whether this is a proxy's `CONNECT` exchange, or has neither a response head nor a body.
+    fn is_tunnel_or_blank(&self) -> bool {
         let is_tunnel = |request: &Request| request.method == "CONNECT";
         self.request.as_ref().is_some_and(is_tunnel) || (self.response.is_none() && self.is_empty())
     }

@@ -58,13 +58,13 @@ pub(super) fn remove_other_text<'a>(
             other.push(line);
             continue;
         }
-        follows_request |= settle(&mut other, &mut kept, is_wire, has_begun, notes);
+        follows_request |= keep_or_drop(&mut other, &mut kept, is_wire, has_begun, notes);
         has_begun |= !line.is_blank();
         line.follows_request |= std::mem::take(&mut follows_request);
         event.add(&line);
         kept.push(line);
     }
-    settle(&mut other, &mut kept, is_wire, has_begun, notes);
+    keep_or_drop(&mut other, &mut kept, is_wire, has_begun, notes);
     kept
 }
 
@@ -79,7 +79,7 @@ fn strip_label(line: &mut Line<'_>, notes: &mut Notes) {
 }
 
 /// Keeps or drops a run of lines that are no SSE fields. Returns whether it showed a request.
-fn settle<'a>(
+fn keep_or_drop<'a>(
     other: &mut Vec<Line<'a>>,
     kept: &mut Vec<Line<'a>>,
     is_wire: bool,

@@ -77,7 +77,7 @@ pub(super) fn clean<'a>(mut lines: Vec<Line<'a>>, notes: &mut Notes) -> Cleaned<
     if curl_error.is_some() {
         notes.leave_out("curl's error message");
     }
-    let lines = remove_commands(part_from_replies(lines::regroup(lines)), notes);
+    let lines = remove_commands(split_after_replies(lines::regroup(lines)), notes);
     Cleaned { lines, curl_error }
 }
 
@@ -136,8 +136,8 @@ fn take_curl_error(lines: &mut [Line<'_>]) -> Option<String> {
 }
 
 /// Gives a line of its own to what follows a JSON reply.
-fn part_from_replies(lines: Vec<Line<'_>>) -> Vec<Line<'_>> {
-    let mut parted = Vec::with_capacity(lines.len());
+fn split_after_replies(lines: Vec<Line<'_>>) -> Vec<Line<'_>> {
+    let mut split = Vec::with_capacity(lines.len());
     for mut line in lines {
         let may_have_more = (line.starts_with("{") || line.starts_with("}"))
             && !matches!(line.content().last(), Some(b'}' | b','));
@@ -149,12 +149,12 @@ fn part_from_replies(lines: Vec<Line<'_>>) -> Vec<Line<'_>> {
             let mut reply = line.clone();
             reply.truncate(start);
             reply.close();
-            parted.push(reply);
+            split.push(reply);
             line.strip(start);
         }
-        parted.push(line);
+        split.push(line);
     }
-    parted
+    split
 }
 
 fn remove_commands<'a>(lines: Vec<Line<'a>>, notes: &mut Notes) -> Vec<Line<'a>> {

@@ -44,7 +44,7 @@ pub(super) fn rebuild(
     }
     text.check_encoding(&events)?;
     describe::layout(&events, &text.text, notes);
-    open_polled_tasks(&mut events, &text.text, notes);
+    unwrap_polled_tasks(&mut events, &text.text, notes);
 
     // One reply that is not streamed needs neither framing nor an envelope.
     let is_stream = events.len() > 1;
@@ -149,7 +149,7 @@ fn envelope_for(events: &[Found], text: &str) -> String {
 
 /// Takes the replies to a send and its polls out of their envelopes, so that they read as the
 /// snapshots of one task and not as one response with many ids.
-fn open_polled_tasks(events: &mut [Found], text: &str, notes: &mut Notes) {
+fn unwrap_polled_tasks(events: &mut [Found], text: &str, notes: &mut Notes) {
     let mut parser = Parser::default();
     let mut task_of = |event: &Found| {
         let document = parser.parse(event.json(text), 0).ok()?;

@@ -19,7 +19,7 @@ pub(super) const NEW_IN_VERSION_7: [&str; 5] = [
     "steering-message",
     "tool-approval-response",
 ];
-/// The finish reason that it does not have.
+/// The finish reason that version 6 does not have.
 pub(super) const INTERRUPTED: &str = "interrupted";
 
 const FINISH_REASONS: &[&str] = &[

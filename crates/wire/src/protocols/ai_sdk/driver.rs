@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::AiSdk;
-use super::message::{APPROVAL_REQUESTED, has_its_end};
+use super::message::{APPROVAL_REQUESTED, has_outcome};
 use crate::a2a::request::{A2aRequest, HttpRequest};
 use crate::a2a::types::{File, FileContent, Message, Part};
 use crate::protocols::asked::items;
@@ -56,7 +56,7 @@ impl Driver for AiSdk {
                 body["messageId"] = id.as_str().into();
             } else {
                 // A server cannot give its model a call that has no result.
-                parts.retain(|part| part["toolCallId"].is_null() || has_its_end(part));
+                parts.retain(|part| part["toolCallId"].is_null() || has_outcome(part));
             }
             if !parts.is_empty() {
                 messages.push(json!({"id": id, "role": "assistant", "parts": parts}));

@@ -278,7 +278,7 @@ impl Call {
     }
 
     fn is_over(&self) -> bool {
-        has_its_end(&self.json)
+        has_outcome(&self.json)
     }
 
     fn add_arguments(&mut self, arguments: &str, reading: &mut Reading<'_>) {
@@ -302,7 +302,7 @@ impl Call {
 }
 
 /// Whether a tool's part has its output, its error or its denial.
-pub(super) fn has_its_end(part: &Value) -> bool {
+pub(super) fn has_outcome(part: &Value) -> bool {
     let state = part["state"].as_str();
     state.is_some_and(|state| state.starts_with("output-"))
 }

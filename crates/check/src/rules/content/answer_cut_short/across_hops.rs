@@ -11,7 +11,7 @@ use crate::text::words::{is_passage, real_words};
 const LABEL_TOKENS: u64 = 2;
 const MOST_HEADING_WORDS: usize = 8;
 
-static SAY_LESS: [&Rule; 1] = [&RULE];
+static REPLACED_RULES: [&Rule; 1] = [&RULE];
 
 #[derive(Default)]
 pub(in crate::rules) struct HopChecker;
@@ -24,7 +24,7 @@ impl HopCheck for HopChecker {
         let closing = hop.reply.status_message.as_deref().unwrap_or_default();
         let is_passed_off = |model: &Hop<'_>| {
             model.ending == HopEnd::Limited
-                && !model.is_made_good
+                && !model.has_successful_retry
                 && !is_meant_to_be_short(hop, *model)
                 && (shows_its_text(hop, *model) || shows_it_rewritten(hop, *model))
                 && !admits_a_failure(hop.answer(), model.answer())
@@ -39,7 +39,7 @@ impl HopCheck for HopChecker {
         );
         let draft = Draft::new(message).at_end_of(model.answer(), "nothing follows this");
         let finding = HopDraft::new(&RULE, draft).began_in(model);
-        Some(finding.replacing(&SAY_LESS))
+        Some(finding.replacing(&REPLACED_RULES))
     }
 }
 
@@ -69,10 +69,10 @@ fn has_its_whole_sentences(hop: Hop<'_>, model: Hop<'_>) -> bool {
     let Some((sentences, _)) = model.answer().rsplit_once(['.', '!', '?', '。']) else {
         return false;
     };
-    let is_another_call_s = |other: Hop<'_>| other.id != model.id && hop.ends_like(&other);
+    let gave_the_ending = |other: Hop<'_>| other.id != model.id && hop.ends_like(&other);
     is_passage(sentences)
-        && hop.letters() == letters(sentences)
-        && !hop.children().any(is_another_call_s)
+        && hop.reply_letters() == letters(sentences)
+        && !hop.children().any(gave_the_ending)
 }
 
 /// Returns whether a later call translated or edited the text, and broke off where it does.
