@@ -17,7 +17,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from load import BINARY, PEER as TYPED_PARSER, load, mock, server
+from load import BINARY, load, mock, server
+from load import PEER as TYPED_PARSER
 
 EVENTS = 100_000
 ROUNDS = 7

@@ -108,7 +108,9 @@ def transports(folder: Path) -> None:
     print("| --- | ---: | ---: | ---: | ---: | ---: |")
     for name, (ours, peer) in rows.items():
         memory = " | ".join(f"{cost.kibibytes / STREAMS:.1f} KiB" for cost in (ours, peer))
-        print(f"| {name} | {ours.cpu:.1f} s | {peer.cpu:.1f} s | {ours.cpu / peer.cpu:.2f} | {memory} |")
+        print(
+            f"| {name} | {ours.cpu:.1f} s | {peer.cpu:.1f} s | {ours.cpu / peer.cpu:.2f} | {memory} |"
+        )
 
 
 def token(_: Path) -> None:

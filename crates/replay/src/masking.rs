@@ -92,10 +92,26 @@ pub(crate) fn learn_secrets(call: &RecordedCall, mask: &Mask) {
         for text in json_texts(&call.body.bytes) {
             let mut json = serde_json::from_slice(text).unwrap_or_default();
             finder.search_and_mask_body(&mut json);
+            if request.role() == Role::Unknown {
+                search_sessions(&json, &mut finder);
+            }
         }
     }
     for secret in sure_secrets(finder) {
         mask.learn(&secret);
+    }
+}
+
+/// Finds the sessions that a reply opens. An API that has no reader may be a login.
+fn search_sessions(json: &Value, finder: &mut SecretFinder) {
+    for (name, value) in json.as_object().into_iter().flatten() {
+        let name = name.to_ascii_lowercase();
+        match value {
+            Value::String(text) if name.contains("session") || name == "sid" => {
+                finder.search_header("cookie", &format!("session={text}"));
+            }
+            _ => search_sessions(value, finder),
+        }
     }
 }
 
@@ -176,4 +192,16 @@ fn stored_headers(headers: &Headers, mask: &Mask) -> Headers {
     stored
         .map(|(name, value)| (name.clone(), mask.text(value)))
         .collect()
+}
+
+#[test]
+fn a_session_from_an_unknown_api_is_masked_and_its_other_ids_are_not() {
+    use crate::testing::{call, request};
+
+    let reply = r#"{"data": {"sessionId": "Vn4kQ7tBz2HxW9mL", "order": "c5JfR8yDg3PsE6aT"}}"#;
+    let mask = Mask::default();
+    let login = request("/login", &serde_json::json!({"user": "ada"}));
+    learn_secrets(&call(login, &[reply]), &mask);
+    let masked = reply.replace("Vn4kQ7tBz2HxW9mL", &"*".repeat(16));
+    assert_eq!(mask.text(reply), masked);
 }

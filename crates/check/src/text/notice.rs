@@ -4,14 +4,14 @@ use super::phrase::Phrase;
 use super::words::{contains_any, is_one_of};
 
 /// Words which say that an answer was cut, in lower case.
-const CUT_WORDS: &str = "truncated|cut off|cut short|token limit|length limit|incomplete";
+const CUT_WORDS: &str = "truncated|cut off|cut short|token limit|length limit|incomplete|\
+    gekürzt|abgeschnitten|unvollständig|tronqué|incomplè|truncad|incomplet|обрезан|截断|잘렸";
 /// The other words with which a text admits a failure. They are too vague to show that it was cut.
 const FAILURE_WORDS: &str = "error|fail|exception|traceback|timed out|timeout|unavailable|unable|\
     could not|couldn't|cannot|can't|went wrong|sorry|cancel|interrupt|\
     partial|try again|invalid|no response|\
     too long|ran out|run out|continue|the rest|connection|ask again|retry|\
-    fehler|gekürzt|abgeschnitten|unvollständig|erreur|tronqué|incomplè|truncad|incomplet|\
-    ошибк|обрезан|错误|失败|截断|エラー|失敗|途中|오류|잘렸";
+    fehler|erreur|ошибк|错误|失败|エラー|失敗|途中|오류";
 
 /// All that a program says when it has worked, or has found nothing.
 const ALL_IS_WELL: &str = "ok|okay|done|success|successful|succeeded|completed|true|\

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tokio::time::{MissedTickBehavior, interval_at};
 
 use super::counters::WorkerReport;
-use super::rest;
+use super::pause;
 use super::worker::Worker;
 use crate::result::LimitKind;
 
@@ -81,5 +81,5 @@ fn enforce_deadlines(worker: &Worker, elapsed: Duration) {
 
 fn total_busy_time() -> Duration {
     let unparked = Handle::current().metrics().worker_total_busy_duration(0);
-    unparked.saturating_sub(rest::total())
+    unparked.saturating_sub(pause::total())
 }

@@ -6,7 +6,7 @@ mod deadlines;
 mod housekeeping;
 mod monitor;
 mod pace;
-mod rest;
+mod pause;
 mod sample;
 mod scheduler;
 mod shared;

@@ -9,7 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::counters::WorkerReport;
 use super::shared::SharedState;
 use super::worker::{Readiness, Worker};
-use super::{housekeeping, rest, scheduler};
+use super::{housekeeping, pause, scheduler};
 use crate::share::Share;
 
 /// Spawns a worker for `share` of the load. The receiver resolves once the worker is ready.
@@ -23,7 +23,7 @@ pub fn spawn(
     let work = move || {
         let watched = shared.clone();
         let runtime = Builder::new_current_thread()
-            .on_thread_park(move || rest::finish_round(watched.open_streams()))
+            .on_thread_park(move || pause::finish_round(watched.open_streams()))
             .enable_all()
             .build_local(LocalOptions::default());
         let runtime = match runtime {

@@ -60,7 +60,7 @@ fn page(probed: &ProbeRecord) -> Option<SheetPage<'_>> {
             Sentence::new(Tone::Plain, "Seen:").quoting(&probed.detail),
             Sentence::new(Tone::Quiet, format!("Specification: {}", probed.spec)),
         ],
-        sections: vec![Section::new("To repeat it", SheetBlock::Quote(command))],
+        sections: vec![Section::new("To repeat it", SheetBlock::Command(command))],
     })
 }
 

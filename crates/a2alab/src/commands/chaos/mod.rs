@@ -28,8 +28,8 @@ use crate::output::{TextReport, step_summary};
 /// Break each call that your agent makes, and see what its users get
 ///
 /// Each case runs once untouched. Then, for each of its calls to a model, a tool or a peer, it runs
-/// again with each fault that fits. Those trials replay the untouched run's calls, so they cost no
-/// tokens and repeat no side effect.
+/// again with each fault that fits. Those trials replay the untouched run's tapped calls, so they
+/// cost no tokens. Tools that no tap sees, such as those in the agent's own process, run every time.
 ///
 /// The cases are those of suites, or with --start the messages that you give.
 #[derive(Args)]

@@ -87,7 +87,7 @@ impl ToolDefinition for CheckCapture {
     ) -> Result<CheckOutput, Problem> {
         let mut runs = Vec::new();
         let mut problems = Vec::new();
-        for file in &saved::files_in(&self.path)? {
+        for file in &saved::judgeable_files(&self.path)? {
             if interrupt.is_set() {
                 break;
             }

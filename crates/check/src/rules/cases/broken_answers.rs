@@ -47,6 +47,7 @@ fn a_whole_answer_needs_no_full_stop() {
             "I looked it up. It is open. Status: all systems running",
             "วันนี้อากาศดีมาก เหมาะกับการเดินเล่น",
             "The log is long. It starts with the\n\n[output truncated]",
+            "The log is long. It starts with the\n\n[Ausgabe gekürzt]",
             "Write an unfinished sentence. => She opened the door and",
         ],
     );

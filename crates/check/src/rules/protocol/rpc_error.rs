@@ -1,3 +1,4 @@
+use a2alab_wire::a2a::request::Operation;
 use a2alab_wire::event::{Delta, StopReason};
 use a2alab_wire::protocols::Role;
 
@@ -120,6 +121,9 @@ fn next_step(code: &str, exchange: &ExchangeInfo) -> Option<String> {
         }
         METHOD_NOT_FOUND | VERSION_NOT_SUPPORTED => {
             "the agent speaks another version: correct its card, or pass --a2a-version"
+        }
+        UNSUPPORTED_OPERATION if exchange.operation() == Some(Operation::Subscribe) => {
+            "a task that has finished takes no subscription: get the task instead"
         }
         UNSUPPORTED_OPERATION => {
             "if the agent cannot stream, set `streaming` to false in its card, or pass --no-stream"

@@ -13,7 +13,7 @@ const ROUND: Duration = Duration::from_millis(2);
 
 thread_local! {
     static ROUND_START: Cell<Instant> = Cell::new(Instant::now());
-    static RESTED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    static PAUSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }
 
 /// Sleeps for the rest of the round. Call it when the thread has nothing left to do.
@@ -24,10 +24,10 @@ pub fn finish_round(open_streams: u64) {
     let idle_since = Instant::now();
     std::thread::sleep(ROUND.saturating_sub(idle_since - ROUND_START.get()));
     ROUND_START.set(Instant::now());
-    RESTED.set(RESTED.get() + idle_since.elapsed());
+    PAUSED.set(PAUSED.get() + idle_since.elapsed());
 }
 
 /// Returns how long this thread has slept so, which its runtime counts as work.
 pub fn total() -> Duration {
-    RESTED.get()
+    PAUSED.get()
 }
