@@ -129,13 +129,15 @@ def streams(folder: Path) -> None:
 
 def folder(parent: Path) -> None:
     captures, count = parent / "captures", 10_000
-    with mock(80, "0") as (agent, _):
-        with server(BINARY, "proxy", agent, "--port", "0", "--save", captures) as (url, _):
-            subprocess.run(load(url, f"-n {count}"), capture_output=True, check=True)
-            while len(list(captures.iterdir())) < count:
-                time.sleep(0.1)
-            # The proxy saves a call a moment after it has forwarded it.
-            time.sleep(2)
+    with (
+        mock(80, "0") as (agent, _),
+        server(BINARY, "proxy", agent, "--port", "0", "--save", captures) as (url, _),
+    ):
+        subprocess.run(load(url, f"-n {count}"), capture_output=True, check=True)
+        # The proxy saves a call a moment after it has forwarded it.
+        while len(list(captures.iterdir())) < count:
+            time.sleep(0.1)
+        time.sleep(2)
     (cost,) = best_of_rounds([BINARY, "check", captures, "-o", "json"])
     cores = f"{cost.cpu / cost.seconds:.2f} of {os.cpu_count()} cores"
     print(f"{count:,} captures take {cost.seconds:.2f} s and {cost.mebibytes:.0f} MiB, on {cores}.")

@@ -1,4 +1,4 @@
-"""A page in Firefox reads streams, and `check` reads Firefox's HAR file. `.ci/extras/firefox` runs it."""
+"""`check` reads the HAR file of a page in Firefox. `.ci/extras/firefox` runs it."""
 
 import json
 import shutil
@@ -30,7 +30,8 @@ AI_SDK = {
 }
 TOKEN = "firefox-token-123"
 FETCH = """const [body, token] = arguments;
-const headers = {"content-type": "application/json", "a2a-version": "1.0", authorization: `Bearer ${token}`};
+const authorization = `Bearer ${token}`;
+const headers = {"content-type": "application/json", "a2a-version": "1.0", authorization};
 return fetch("/", {method: "POST", headers, body}).then(response => response.text());"""
 # This is what "Save All As HAR" calls.
 EXPORT = """const {require} = ChromeUtils.importESModule("resource://devtools/shared/loader/Loader.sys.mjs");
