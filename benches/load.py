@@ -142,13 +142,14 @@ def others(folder: Path) -> None:
         h2load(url, request)
         bare = cpu_of(pid)
     with mock(CHUNKS) as (url, pid):
-        h2load(url, request)
+        peer = h2load(url, request)
         serving = cpu_of(pid)
         ours = hold(url)
         flags = f"--headless -u {STREAMS} -r {STREAMS} -t 25s --only-summary -L ERROR -H {url}"
         locust = measure("locust", "-f", ROOT / "benches/peers/locustfile.py", *flags.split())
     theirs = json.loads(locust.output.splitlines()[0])
     to_locust = ours.cpu / events / (locust.cpu / theirs["events"])
+    print(f"At ten chunks a second, `load` takes {ours.cpu / peer.cpu:.2f} times h2load's CPU.")
     print(f"For each event, `load` takes {to_locust:.2f} times the CPU of Locust.")
     print(f"`mock` takes {serving / events * 1e6:.1f} µs, {serving / bare:.2f} times the peer.")
 

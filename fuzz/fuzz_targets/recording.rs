@@ -32,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     for call in replayer.calls() {
         let request = ReadRequest::new(&call.request);
         assert!(replayer.answer(&request, 0.0).is_some());
-        _ = (call.content(), call.failure(), tape.stand_in(&request));
+        _ = (call.content(), call.failure(), replayer.miss(&request));
         for breakable in tape.breakable_calls(call.case()) {
             _ = (breakable.described(), breakable.faults());
         }

@@ -50,7 +50,11 @@ fn shared_section(shared: &FlagUsers<'_>) -> String {
     for (line, (flag, users)) in shared {
         let heading = flag.get_help_heading().unwrap_or("General");
         let users = Vec::from_iter(users.iter().copied()).join("`, `");
-        *headings.entry(heading).or_default().entry(users).or_default() += line;
+        *headings
+            .entry(heading)
+            .or_default()
+            .entry(users)
+            .or_default() += line;
     }
     let mut section = "\n## Flags that several commands share\n".to_owned();
     for (heading, groups) in headings {

@@ -12,8 +12,8 @@ use tower::util::MapFutureLayer;
 use super::defaults::{CONNECT_TIMEOUT, MAX_IDLE_TIME, USER_AGENT, localhost};
 use super::direct::Dialer;
 use crate::error::{TransportError, root_cause};
-use crate::version::HttpVersion;
 use crate::tls::{Identity, Tls};
+use crate::version::HttpVersion;
 
 /// The properties of a request that decide which client sends it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -101,9 +101,10 @@ impl TurnWatch {
     pub fn observe(&mut self, event: &Event<'_>) {
         let is_first = !std::mem::replace(&mut self.has_begun, true);
         let may_open_a_turn = event.kind == Kind::Task || event.signals(Signal::NewReply);
-        self.may_be_several |= self.has_ended || (may_open_a_turn && !is_first);
-        self.has_ended |= event.a2a.is_some()
-            && (matches!(event.kind, Kind::Error | Kind::Message)
-                || event.state().is_some_and(State::ends_turn));
+        // The other protocols say themselves where a reply begins.
+        let follows_the_end = self.has_ended && event.a2a.is_some();
+        self.may_be_several |= follows_the_end || (may_open_a_turn && !is_first);
+        self.has_ended |= matches!(event.kind, Kind::Error | Kind::Message)
+            || event.state().is_some_and(State::ends_turn);
     }
 }

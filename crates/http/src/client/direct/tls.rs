@@ -16,8 +16,8 @@ use super::{Dialer, host_and_port};
 use crate::client::defaults::CONNECT_TIMEOUT;
 use crate::env_proxy::EnvProxy;
 use crate::error::TransportError;
-use crate::version::HttpVersion;
 use crate::tls::ALPN_HTTP2;
+use crate::version::HttpVersion;
 
 /// A server that has completed a handshake.
 pub(super) struct TlsServer {

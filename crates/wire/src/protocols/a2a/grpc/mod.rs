@@ -41,13 +41,7 @@ impl Codec {
     fn of<T: prost::Message + Default + Serialize + DeserializeOwned>() -> Self {
         Self {
             encode: |json| Ok(serde_json::from_value::<T>(json)?.encode_to_vec()),
-            decode: |bytes| {
-                let message = T::decode(bytes)?;
-                // Maps come out in a random order, and a capture has to read the same each time.
-                let mut json = serde_json::to_value(&message)?;
-                json.sort_all_objects();
-                Ok(json.to_string())
-            },
+            decode: |bytes| with_sorted_keys(&T::decode(bytes)?),
         }
     }
 
@@ -69,7 +63,10 @@ impl Codec {
     pub fn of_reply(operation: Operation) -> Self {
         match operation {
             Operation::Send => Self::of::<pb::SendMessageResponse>(),
-            Operation::Stream | Operation::Subscribe => Self::of::<pb::StreamResponse>(),
+            Operation::Stream | Operation::Subscribe => Self {
+                decode: decode_event,
+                ..Self::of::<pb::StreamResponse>()
+            },
             Operation::Get | Operation::Cancel => Self::of::<pb::Task>(),
             Operation::List => Self::of::<pb::ListTasksResponse>(),
             Operation::ExtendedCard => Self::of::<pb::AgentCard>(),
@@ -98,6 +95,25 @@ impl Codec {
             });
         });
         first.unwrap_or(Err(CodecError::NoMessage))
+    }
+}
+
+/// Maps come out in a random order, and a capture has to read the same each time.
+fn with_sorted_keys(message: &impl Serialize) -> Result<String, CodecError> {
+    let mut json = serde_json::to_value(message)?;
+    json.sort_all_objects();
+    Ok(json.to_string())
+}
+
+/// Most events have no map, and sorting would more than double their cost.
+fn decode_event(bytes: &[u8]) -> Result<String, CodecError> {
+    let event: pb::StreamResponse = prost::Message::decode(bytes)?;
+    let json = serde_json::to_string(&event)?;
+    // A map is the value of `metadata` or of `data`.
+    if json.contains(r#"data":"#) {
+        with_sorted_keys(&event)
+    } else {
+        Ok(json)
     }
 }
 
