@@ -126,7 +126,7 @@ def token(_: Path) -> None:
 
 
 def compare_with_token(name: str, commands: list[list[str]]) -> None:
-    rounds = [[measure(*command).cpu for command in commands] for _ in range(9)]
+    rounds = [[measure(*command).cpu for command in commands] for _ in range(21)]
     bare, masking = (statistics.median(costs) for costs in zip(*rounds, strict=True))
     print(f"{name} takes {bare:.3f} s of CPU, and {masking / bare:.2f} times that with a token.")
 
