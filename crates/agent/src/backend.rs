@@ -45,10 +45,7 @@ impl AgentBackend {
         }
         let task = self.task(task_id).await?;
         if context.is_some() && context != task.ids.context {
-            return Err(Refusal::new(
-                Code::InvalidParams,
-                "the task belongs to another context",
-            ));
+            return Err(Refusal::other_context());
         }
         if !task.status.state.is_interrupted() {
             return Err(not_waiting());
@@ -104,10 +101,7 @@ impl Backend for AgentBackend {
             return Ok(handle.follow());
         }
         let state = self.task(id).await?.status.state;
-        Err(Refusal::new(
-            Code::UnsupportedOperation,
-            format!("the task is {state}"),
-        ))
+        Err(Refusal::nothing_to_follow(state))
     }
 
     async fn task(&self, id: &str) -> Result<Task, Refusal> {
@@ -127,10 +121,7 @@ impl Backend for AgentBackend {
         if handle.is_some() && task.status.state == State::Canceled {
             return Ok(task);
         }
-        Err(Refusal::new(
-            Code::TaskNotCancelable,
-            format!("the task is already {}", task.status.state),
-        ))
+        Err(Refusal::not_cancelable(task.status.state))
     }
 
     async fn list(&self, query: &ListQuery) -> Result<TaskPage, Refusal> {

@@ -46,8 +46,8 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct AgentSetup {
     pub config: AgentConfig,
     pub store: Store,
-    /// A link to each peer that the config names.
-    pub links: Vec<PeerClient>,
+    /// A client for each peer that the config names.
+    pub peer_clients: Vec<PeerClient>,
     pub model_key: Option<String>,
     /// The bearer token that callers must send.
     pub token: Option<String>,
@@ -93,7 +93,7 @@ pub async fn start(parts: AgentSetup) -> Result<RunningAgent, StartError> {
     let AgentSetup {
         config,
         store,
-        links,
+        peer_clients,
         model_key,
         token,
         notes,
@@ -101,7 +101,7 @@ pub async fn start(parts: AgentSetup) -> Result<RunningAgent, StartError> {
     let profile = card::profile(&config, token.clone());
     let notes = OperatorNotes::new(notes);
     let model = ModelClient::new(&config, model_key).map_err(StartError::Model)?;
-    let tools = Toolbox::connect(&config, links, &notes).await;
+    let tools = Toolbox::connect(&config, peer_clients, &notes).await;
     let agent = Arc::new(AgentState {
         config,
         store: Arc::new(store),

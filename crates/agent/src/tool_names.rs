@@ -1,4 +1,4 @@
-//! Makes tool names that OpenAI's API accepts, in the same way as dsh-a2a does.
+//! Makes tool names that OpenAI's API accepts.
 
 pub(crate) const LONGEST_NAME: usize = 64;
 /// How much of a name is kept when `_` and a hash are added to it.

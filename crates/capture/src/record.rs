@@ -79,6 +79,13 @@ pub struct Request {
     pub case: Option<Box<CaseTag>>,
 }
 
+impl Request {
+    /// Returns [`Self::started`], if it is a time.
+    pub fn start_time(&self) -> Option<jiff::Timestamp> {
+        self.started.as_ref()?.parse().ok()
+    }
+}
+
 /// The suite and the case that a recorded call belongs to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CaseTag {

@@ -10,7 +10,7 @@ use a2alab_wire::decoder::Decoder;
 use a2alab_wire::protocols::{self, Asked, Expectation, Protocol, ProtocolId, Role, SentRequest};
 use serde_json::Value;
 
-use crate::summary::Recorder;
+use crate::summary::RecordedBy;
 use crate::transcript::{Overflow, TurnStart};
 
 /// How much of a body is kept, to show when it turns out to be an error page.
@@ -58,7 +58,7 @@ impl ExchangeInfo {
             exchange.read_other(protocol, &request, &body);
         } else if let Some(mut call) = ParsedRequest::read(&request.method, &request.url, &body) {
             // Only another client's message is judged, and this copy would cost each stream of a load a kilobyte.
-            if Recorder::of(&request) == Recorder::Client
+            if RecordedBy::of(&request) == RecordedBy::Client
                 && let Some(params) = call.params.as_object_mut()
             {
                 params.remove("message");
@@ -140,7 +140,7 @@ impl ExchangeInfo {
     /// Whether the reply should be tasks or messages. Other clients, and the probes, also make calls
     /// whose reply is a list, a card or an extension's own.
     pub fn expects_events(&self) -> bool {
-        let is_ours = |request| Recorder::of(request) == Recorder::Client;
+        let is_ours = |request| RecordedBy::of(request) == RecordedBy::Client;
         // A tool server that only accepts a call sends the response on another stream.
         let is_deferred = self.role() == Role::Tool && self.status() == Some(202);
         match self.operation() {

@@ -48,6 +48,7 @@ pub use saved_secrets::{FoundSecrets, SecretWatch};
 pub use session::{Session, judge};
 pub use text::live_mask::LiveMask;
 pub use text::secrets::masked;
+pub use text::suggestion::closest;
 pub use text::words::spaced_words;
 pub use text::{count_of, quoted, safe, seconds, shortened};
-pub use transcript::{ToolCall, TurnEnd};
+pub use transcript::{EarlierArtifact, ToolCall, TurnEnd};

@@ -17,7 +17,7 @@ use crate::text::words::first_bytes;
 /// What a call asked and what came back. Its size has a bound, whatever the call's was.
 #[derive(Debug)]
 pub struct CallSummary {
-    pub(crate) recorder: Recorder,
+    pub(crate) recorder: RecordedBy,
     pub(crate) protocol: Option<Protocol>,
     pub head: RequestHead,
     pub started: Option<Timestamp>,
@@ -67,7 +67,7 @@ impl RequestHead {
 
 /// What made the records of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Recorder {
+pub(crate) enum RecordedBy {
     /// Our own client, which sends only what the user tells it to.
     Client,
     /// The proxy, which saves a file for each call.
@@ -76,7 +76,7 @@ pub(crate) enum Recorder {
     Other,
 }
 
-impl Recorder {
+impl RecordedBy {
     pub fn of(request: &Request) -> Self {
         match request {
             Request { relayed: true, .. } => Self::Proxy,
@@ -230,7 +230,7 @@ impl CallSummary {
 
     /// Returns whether our own client made the call.
     pub fn is_our_own(&self) -> bool {
-        self.recorder == Recorder::Client
+        self.recorder == RecordedBy::Client
     }
 
     /// Returns what the call asks for, if it is in A2A.
@@ -240,10 +240,7 @@ impl CallSummary {
 
     /// Returns whether the call sends a message.
     pub(crate) fn is_send(&self) -> bool {
-        matches!(
-            self.request.operation,
-            Some(Operation::Send | Operation::Stream)
-        )
+        self.request.operation.is_some_and(Operation::is_send)
     }
 
     /// Returns whether the call sends a message that names no task.

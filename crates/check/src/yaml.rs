@@ -3,8 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_saphyr::Error;
 
-/// The score above which a name is close enough to suggest, from 0 to 1.
-const MIN_SIMILARITY: f64 = 0.8;
+use crate::closest;
 
 /// The largest YAML file that is read, in bytes.
 pub const MAX_SIZE: usize = 8 * a2alab_wire::MIB;
@@ -55,18 +54,6 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
             suggestion,
         }
     })
-}
-
-/// Returns the candidate that `typed` is most likely a typo for.
-pub fn closest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = candidates.map(|candidate| (strsim::jaro_winkler(typed, candidate), candidate));
-    scored
-        // The score is too strict with two swapped letters in a short word.
-        .filter(|(score, candidate)| {
-            *score > MIN_SIMILARITY || strsim::osa_distance(typed, candidate) == 1
-        })
-        .max_by(|(a, _), (b, _)| a.total_cmp(b))
-        .map(|(_, candidate)| candidate)
 }
 
 #[cfg(test)]

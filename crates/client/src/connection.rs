@@ -19,7 +19,7 @@ use crate::discovery::{self, CardMiss};
 use crate::endpoint;
 use crate::endpoint::{Endpoint, EndpointChoice};
 use crate::prompt::Prompt;
-use crate::recorder::{Recorder, Recording, Request, UpdateSink};
+use crate::recorder::{ExchangeRecorder, LiveExchange, Request, UpdateSink};
 
 /// The size of the largest file that is sent or downloaded. Its base64 still fits in one event.
 pub const MAX_FILE_SIZE: usize = 32 * a2alab_wire::MIB;
@@ -187,8 +187,8 @@ impl Connection {
     }
 
     /// Runs the exchange on a task of its own, so that a slow consumer does not skew its times.
-    pub(crate) fn start(&self, request: Request, timeout: Duration) -> Recording {
-        Recording::start(self.http.clone(), self.endpoint.clone(), request, timeout)
+    pub(crate) fn start(&self, request: Request, timeout: Duration) -> LiveExchange {
+        LiveExchange::start(self.http.clone(), self.endpoint.clone(), request, timeout)
     }
 
     /// Returns a connection to the same agent with an HTTP pool of its own, which `dialer` times.
@@ -219,7 +219,8 @@ impl Connection {
         stop: impl Future<Output = Ending>,
     ) -> impl Future<Output = ()> {
         let request = Box::new(self.send_request(prompt));
-        let mut recorder = Recorder::new(self.http.clone(), self.endpoint.clone(), Some(due), sink);
+        let mut recorder =
+            ExchangeRecorder::new(self.http.clone(), self.endpoint.clone(), Some(due), sink);
         async move { recorder.record_until(request, stop).await }
     }
 }

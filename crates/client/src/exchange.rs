@@ -10,7 +10,7 @@ use a2alab_wire::decoder::Event;
 use tokio::time::{Instant, timeout_at};
 
 use crate::connection::Connection;
-use crate::recorder::{ExchangeUpdate, Recording, Request};
+use crate::recorder::{ExchangeUpdate, LiveExchange, Request};
 
 /// A request and its response, read as far as the caller pulls. Dropping it closes the connection.
 pub struct Exchange {
@@ -18,7 +18,7 @@ pub struct Exchange {
     /// What the record of each request says of the probe that sent it.
     pub probe: Option<ProbeTag>,
     /// The response that is being read, if one is open.
-    recording: Option<Recording>,
+    recording: Option<LiveExchange>,
     /// When and how to end the response if nothing more arrives.
     hang_up: Option<PlannedHangUp>,
 }

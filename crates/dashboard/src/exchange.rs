@@ -152,7 +152,7 @@ impl StoredExchange {
 
     /// Returns when the request was sent, if the records say.
     pub fn started(&self) -> Option<Timestamp> {
-        request_in(&self.records)?.started.as_ref()?.parse().ok()
+        request_in(&self.records)?.start_time()
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::completion::{BlockKind, ContentBlock};
 use crate::prompt::ModelRequest;
 use crate::script::{DEFAULT_TEXT, ModelFault, ModelReply, ToolCall};
-use crate::structured::{Carrier, NoExample, OutputFormat};
+use crate::structured::{NoExample, OutputFormat, OutputTarget};
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\{\{ *(user_text|tool_result) *\}\}").expect("the pattern is valid")
@@ -34,8 +34,8 @@ pub(crate) fn blocks(
     // Beside a scripted call, the text is only a remark.
     let format = format.filter(|_| reply.tool_calls.is_empty());
     if let Some(answer) = answer(reply, prompt, format)? {
-        let kind = match format.map(|format| &format.carrier) {
-            Some(Carrier::Tool(name)) => BlockKind::ToolCall {
+        let kind = match format.map(|format| &format.target) {
+            Some(OutputTarget::Tool(name)) => BlockKind::ToolCall {
                 id: call_id(0),
                 name: name.clone(),
             },
@@ -63,7 +63,7 @@ fn answer(
     prompt: &ModelRequest,
     format: Option<&OutputFormat>,
 ) -> Result<Option<String>, NoExample> {
-    let is_bare = format.is_some_and(|format| format.carrier == Carrier::BareText);
+    let is_bare = format.is_some_and(|format| format.target == OutputTarget::BareText);
     let template = match (&reply.json, &reply.text) {
         (Some(Value::String(text)), _) if is_bare => return Ok(Some(filled(text, prompt))),
         (Some(json), _) => return Ok(Some(filled_json(json, prompt))),

@@ -28,11 +28,10 @@ mod writer;
 
 use std::sync::Arc;
 
-pub use api::{Api, Operation};
+pub use api::Api;
 use axum::Router;
 pub use journal::ModelJournal;
 pub use one_reply::plan_one_reply;
-pub use prompt::ModelRequest;
 pub use script::{DEFAULT_TEXT, ModelFault, ModelScript};
 use selector::ReplySelector;
 

@@ -43,9 +43,7 @@ impl TokenPacer {
     }
 
     fn jittered(&mut self, pause: Option<Duration>) -> Duration {
-        let jitter = self.pace.jitter.map_or(0.0, |share| share.0);
-        pause
-            .unwrap_or_default()
-            .mul_f64(1.0 + jitter * (2.0 * self.random.f64() - 1.0))
+        let jitter = self.pace.jitter.unwrap_or_default();
+        jitter.vary(pause.unwrap_or_default(), self.random.f64())
     }
 }

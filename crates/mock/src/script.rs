@@ -17,6 +17,8 @@ pub(super) const ANSWER: &str =
 pub(super) struct TurnScript {
     /// With an error status, the message is refused and no task starts.
     pub status: StatusCode,
+    /// False if the reply is one bare Message.
+    pub has_task: bool,
     /// The faults that the player puts on each event stream of this turn.
     pub transport_faults: Vec<Fault>,
     /// What comes before the answer: usually the task, and `working`.
@@ -118,6 +120,7 @@ impl TurnScript {
     pub fn built_in(chunks: Option<u32>, delay: Duration) -> Self {
         let mut script = Self {
             status: StatusCode::OK,
+            has_task: true,
             transport_faults: Vec::new(),
             opening: vec![
                 ScriptAction::Task.into(),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use a2alab_server::{Backend, Code, Refusal, TaskPage, TaskUpdates, paginate};
 use a2alab_wire::a2a::request::{ListQuery, ParsedRequest};
 use a2alab_wire::a2a::types::{FileContent, Ids, Message, Part, Task};
+use axum::http::StatusCode;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -77,6 +78,14 @@ impl MockTasks {
     }
 }
 
+fn scripted_refusal(status: StatusCode) -> Refusal {
+    let message = match status.canonical_reason() {
+        Some(reason) if status != StatusCode::INTERNAL_SERVER_ERROR => reason,
+        _ => "the agent crashed before it could reply",
+    };
+    Refusal::by_status(status, message)
+}
+
 /// Returns the task that a message in `context` continues, or a new one.
 fn task_for(continued: Option<&RunningTurn>, context: Option<String>) -> Result<Task, Refusal> {
     let fresh = || Some(uuid::Uuid::new_v4().to_string());
@@ -91,10 +100,7 @@ fn task_for(continued: Option<&RunningTurn>, context: Option<String>) -> Result<
     };
     let task = continued.task();
     if context.is_some() && context != task.ids.context {
-        return Err(Refusal::new(
-            Code::InvalidParams,
-            "the task belongs to another context",
-        ));
+        return Err(Refusal::other_context());
     }
     if !task.status.state.is_interrupted() {
         let message = format!("the task is {}, so it takes no message", task.status.state);
@@ -143,14 +149,14 @@ impl Backend for MockTasks {
         let mut later = self.scripts_for(&message, continued.as_deref())?;
         let script = later.remove(0);
         if !script.status.is_success() {
-            return Err(Refusal::by_status(
-                script.status,
-                "the agent crashed before it could reply",
-            ));
+            return Err(scripted_refusal(script.status));
         }
-        let task = task_for(continued.as_deref(), ids.context)?;
+        let mut task = task_for(continued.as_deref(), ids.context)?;
+        if continued.is_none() && !script.has_task {
+            task.ids.task = None;
+        }
         let weight = weight(&message);
-        let id = task.ids.task.clone().unwrap_or_default();
+        let id = task.ids.task.clone();
         let running = RunningTurn::new(
             ScriptedTurn::new(script, task, message, Timestamp::now()),
             later,
@@ -161,17 +167,16 @@ impl Backend for MockTasks {
             let message = "the task has had its answer, so it takes no message";
             return Err(Refusal::new(Code::UnsupportedOperation, message));
         }
-        store.insert(id, weight, running.clone());
+        if let Some(id) = id {
+            store.insert(id, weight, running.clone());
+        }
         Ok(running.updates())
     }
 
     async fn subscribe(&self, id: &str) -> Result<TaskUpdates, Refusal> {
         let running = self.find(id)?;
         match running.task().status.state {
-            state if state.is_terminal() => Err(Refusal::new(
-                Code::UnsupportedOperation,
-                format!("the task is {state}"),
-            )),
+            state if state.is_terminal() => Err(Refusal::nothing_to_follow(state)),
             _ => Ok(running.subscription()),
         }
     }
@@ -184,10 +189,7 @@ impl Backend for MockTasks {
         let running = self.find(id)?;
         let state = running.task().status.state;
         if state.is_terminal() {
-            return Err(Refusal::new(
-                Code::TaskNotCancelable,
-                format!("the task is already {state}"),
-            ));
+            return Err(Refusal::not_cancelable(state));
         }
         running.cancel();
         Ok(running.task())

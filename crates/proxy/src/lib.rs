@@ -1,4 +1,4 @@
-//! A recording proxy between any client and one service. Several can share one [`Recording`].
+//! A recording proxy between any client and one service. Several can share one [`SharedRecording`].
 //!
 //! It forwards first. What it forwards also goes on a queue, from which a [`RecordLoop`] makes the
 //! records on a thread of its own, so recording never delays a client.
@@ -26,7 +26,7 @@ use a2alab_wire::a2a::card::Card;
 use axum::Router;
 pub use network::Network;
 pub use record_loop::{CallObserver, RecordLoop, UnrecordedRequest};
-pub use recording::Recording;
+pub use recording::SharedRecording;
 pub use relay::{CallerName, Relay};
 use state::ProxyState;
 
@@ -36,7 +36,12 @@ pub struct Proxy(Arc<ProxyState>);
 
 impl Proxy {
     /// Makes a proxy whose calls go into `recording`.
-    pub fn new(recording: &Recording, relay: Relay, card: Option<Card>, network: Network) -> Self {
+    pub fn new(
+        recording: &SharedRecording,
+        relay: Relay,
+        card: Option<Card>,
+        network: Network,
+    ) -> Self {
         let state = Arc::new(ProxyState::new(relay, card, network, recording.clone()));
         if let Some(card) = state.card() {
             card::explain_rewriting(&state, &card, &state.relay.card_url);

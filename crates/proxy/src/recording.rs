@@ -12,13 +12,13 @@ use crate::record_loop::RecordLoop;
 
 /// A handle on the recording that any number of proxies add to.
 #[derive(Clone)]
-pub struct Recording {
+pub struct SharedRecording {
     pub(crate) queue: EventQueue,
     call_count: Arc<AtomicU64>,
     keys: RecentSecrets,
 }
 
-impl Recording {
+impl SharedRecording {
     /// Makes a recording, and the loop that reads it. Calls wait in the queue until that runs.
     pub fn new() -> (Self, RecordLoop) {
         let (queue, events) = EventQueue::new();

@@ -45,11 +45,8 @@ pub(crate) fn extract_secrets(
 ) -> (OutgoingRequest, Vec<String>) {
     let mut finder = search_head(&request.head, card);
     let mut recorded = request.head.clone();
-    recorded.body = String::from_utf8_lossy(&request.body).into_owned();
-
-    if let Ok(mut body) = serde_json::from_str(&recorded.body) {
-        finder.search_and_mask_body(&mut body);
-    }
+    let body = String::from_utf8_lossy(&request.body);
+    recorded.body = finder.search_body_text(&body).into_owned();
 
     for (name, value) in &mut recorded.headers {
         if finder.masks(name.as_str()) {

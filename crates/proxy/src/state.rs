@@ -7,21 +7,26 @@ use a2alab_wire::a2a::card::Card;
 use parking_lot::RwLock;
 
 use crate::network::Network;
-use crate::recording::Recording;
+use crate::recording::SharedRecording;
 use crate::relay::Relay;
 
 /// The upstream, the network conditions and the recording of a proxy.
 pub(crate) struct ProxyState {
     pub relay: Relay,
     pub network: Network,
-    pub recording: Recording,
+    pub recording: SharedRecording,
     /// The card as the agent last served it.
     card: RwLock<Option<Arc<Card>>>,
     pub has_had_a_call: AtomicBool,
 }
 
 impl ProxyState {
-    pub fn new(relay: Relay, card: Option<Card>, network: Network, recording: Recording) -> Self {
+    pub fn new(
+        relay: Relay,
+        card: Option<Card>,
+        network: Network,
+        recording: SharedRecording,
+    ) -> Self {
         Self {
             relay,
             network,

@@ -47,7 +47,7 @@ impl RecordedCall {
     }
 
     pub fn started(&self) -> Option<Timestamp> {
-        self.request.started.as_ref()?.parse().ok()
+        self.request.start_time()
     }
 
     /// Returns the name of its case, which is empty if it has none.

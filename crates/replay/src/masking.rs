@@ -48,17 +48,8 @@ pub(crate) fn finder_of(request: &ReadRequest<'_>) -> SecretFinder {
     for (name, value) in &request.request.headers {
         finder.search_header(name, value);
     }
-    for (name, value) in url::form_urlencoded::parse(request.query.as_bytes()) {
-        if is_secret_parameter(&finder, &name, &value) {
-            finder.search_header(&name, &value);
-        }
-    }
+    finder.search_query(request.query);
     finder
-}
-
-/// Returns whether a parameter holds a credential. One that says which page to get does not.
-pub(crate) fn is_secret_parameter(finder: &SecretFinder, name: &str, value: &str) -> bool {
-    finder.is_secret(name, value) && !name.to_ascii_lowercase().contains("page")
 }
 
 /// Returns the secrets that were found, without stock words such as `anything`. Masking those
@@ -155,7 +146,7 @@ fn mask_parameters(url: &mut Url) {
     let finder = SecretFinder::default();
     let secret_names: Vec<_> = url
         .query_pairs()
-        .filter(|(name, value)| is_secret_parameter(&finder, name, value))
+        .filter(|(name, value)| finder.is_secret(name, value))
         .map(|(name, _)| name.into_owned())
         .collect();
     mask_query(url, |name| secret_names.iter().any(|secret| secret == name));

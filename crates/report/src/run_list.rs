@@ -38,8 +38,7 @@ impl<'a> RunList<'a> {
         let place_of = |index: &usize| runs[*index].details.place;
         let polls = traces.keys().filter_map(place_of).map(|place| place.reply);
         let polls: HashSet<_> = polls.collect();
-        let is_to_an_agent = |run: &Run| run.details.is_message && run.request.is_none();
-        let has_agents = runs.iter().any(is_to_an_agent);
+        let has_agents = runs.iter().any(Run::is_to_an_agent);
 
         let mut entries = Vec::new();
         let mut unjoined = Vec::new();
@@ -47,7 +46,7 @@ impl<'a> RunList<'a> {
             let trace = traces.remove(&index);
             let mut severities = run.findings.iter().map(|finding| finding.severity);
             let is_healthy = run.passed() && severities.all(|found| found == Severity::Note);
-            let is_aside = has_agents && run.service.is_some() && !is_to_an_agent(run);
+            let is_aside = has_agents && run.service.is_some() && !run.is_to_an_agent();
             match trace {
                 None if run.parent.is_some() || polls.contains(&index) => {}
                 None if is_aside && is_healthy => unjoined.push(run),

@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
+use a2alab_http::serve;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH, LAST_MODIFIED};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -39,10 +40,6 @@ pub fn card_response(card: &Value, request: &HeaderMap) -> Response {
 
 /// Returns whether `If-None-Match` matches `tag`. The comparison is weak (RFC 9110 §13.1.2).
 fn has_tag(request: &HeaderMap, tag: &str) -> bool {
-    request
-        .get_all(IF_NONE_MATCH)
-        .iter()
-        .filter_map(|value| value.to_str().ok())
-        .flat_map(|list| list.split(',').map(str::trim))
+    serve::header_items(request, IF_NONE_MATCH.as_str())
         .any(|given| given == "*" || given.trim_start_matches("W/") == tag)
 }

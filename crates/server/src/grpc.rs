@@ -10,8 +10,8 @@ use a2alab_wire::a2a::request::{Operation, ParsedRequest};
 use a2alab_wire::a2a::{A2aVariant, Version, grpc};
 use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
+use axum::http::HeaderMap;
 use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream;
 use futures_util::stream::{BoxStream, StreamExt};
@@ -112,12 +112,9 @@ fn body(codec: Codec, messages: GrpcMessages) -> Body {
 fn status(refusal: Option<&Refusal>) -> HeaderMap {
     let headers = match refusal {
         None => vec![("grpc-status".to_owned(), "0".to_owned())],
-        Some(refusal) if refusal.status == Some(StatusCode::UNAUTHORIZED) => {
-            grpc::write_status("UNAUTHENTICATED", &refusal.message, "UNAUTHENTICATED")
-        }
         Some(refusal) => {
-            let spelling = refusal.code.spelling();
-            grpc::write_status(spelling.grpc, &refusal.message, spelling.reason)
+            let (name, reason) = refusal.grpc_names();
+            grpc::write_status(name, &refusal.message, reason)
         }
     };
     headers

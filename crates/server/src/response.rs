@@ -52,16 +52,17 @@ impl ResponseWriter {
             status,
         } = refusal;
         let spelling = code.spelling();
+        let (name, reason) = refusal.grpc_names();
         let details = json!([{
             "@type": "type.googleapis.com/google.rpc.ErrorInfo",
-            "reason": spelling.reason,
+            "reason": reason,
             "domain": "a2a-protocol.org",
         }]);
         if self.protocol.binding != Binding::JsonRpc || status.is_some() {
             let code = status.map_or(spelling.http, |status| status.as_u16());
             return json!({"error": {
                 "code": code,
-                "status": spelling.grpc,
+                "status": name,
                 "message": message,
                 "details": details,
             }});

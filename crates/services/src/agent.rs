@@ -11,7 +11,7 @@ use a2alab_check::{safe, seconds};
 use a2alab_client::discovery::find_card;
 use a2alab_http::intercept::Interceptor;
 use a2alab_http::{Address, Settings};
-use a2alab_proxy::{CallerName, Recording};
+use a2alab_proxy::{CallerName, SharedRecording};
 use a2alab_runner::{Exit, Problem};
 use a2alab_wire::MIB;
 use tempfile::TempDir;
@@ -116,7 +116,7 @@ impl AgentLaunch {
     pub async fn start(
         &self,
         settings: &mut Settings,
-        recording: &Recording,
+        recording: &SharedRecording,
         other_names: &[&str],
     ) -> Result<StartedAgent, Problem> {
         let address = settings.address.clone();

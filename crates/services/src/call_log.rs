@@ -10,7 +10,7 @@ use a2alab_check::Options;
 use a2alab_check::report::Run;
 use a2alab_http::TransportError;
 use a2alab_http::tap::wall_clock_time;
-use a2alab_proxy::{CallObserver, RecordLoop, Recording, UnrecordedRequest};
+use a2alab_proxy::{CallObserver, RecordLoop, SharedRecording, UnrecordedRequest};
 use a2alab_wire::MIB;
 use a2alab_wire::a2a::card::Card;
 use serde_json::Value;
@@ -35,7 +35,7 @@ pub struct TappedCall {
 
 impl TappedCall {
     pub fn started(&self) -> Option<jiff::Timestamp> {
-        self.request.started.as_ref()?.parse().ok()
+        self.request.start_time()
     }
 
     pub fn is_over(&self) -> bool {
@@ -58,7 +58,7 @@ impl TappedCall {
 
 /// The calls of a recording that nobody has taken yet. Dropping this stops the recording.
 pub struct CallLog {
-    recording: Recording,
+    recording: SharedRecording,
     kept: CallCollector,
     record_loop: JoinHandle<()>,
 }
@@ -76,7 +76,7 @@ struct KeptCalls {
 }
 
 impl CallLog {
-    pub fn start(recording: &Recording, record_loop: RecordLoop) -> Self {
+    pub fn start(recording: &SharedRecording, record_loop: RecordLoop) -> Self {
         let kept = CallCollector::default();
         let mut observer = kept.clone();
         Self {

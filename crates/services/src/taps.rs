@@ -8,7 +8,7 @@ use std::time::Duration;
 use a2alab_http::address::AddressError;
 use a2alab_http::intercept::Interceptor;
 use a2alab_http::{Address, ListenAddress, Server, Settings};
-use a2alab_proxy::{CallerName, Network, Proxy, Recording, Relay};
+use a2alab_proxy::{CallerName, Network, Proxy, Relay, SharedRecording};
 use a2alab_runner::Problem;
 use url::Position;
 
@@ -59,7 +59,7 @@ impl TapTarget {
 
 /// Taps on free ports of this machine. Dropping this closes them.
 pub struct Taps {
-    recording: Recording,
+    recording: SharedRecording,
     /// How targets are reached, apart from their addresses.
     reach: Settings,
     keeps_grpc: bool,
@@ -68,7 +68,7 @@ pub struct Taps {
 
 impl Taps {
     /// Of the `agent`'s settings, the taps share only whom to trust and what to mask.
-    pub fn new(recording: &Recording, agent: &Settings) -> Self {
+    pub fn new(recording: &SharedRecording, agent: &Settings) -> Self {
         let mut reach = Settings {
             tls: agent.tls.clone(),
             // The caller's own timeout must be the one that runs out.

@@ -59,7 +59,7 @@ impl Variables {
             return Ok(value.clone());
         }
         let known_names = self.0.keys().map(String::as_str);
-        match a2alab_check::yaml::closest(name, known_names) {
+        match a2alab_check::closest(name, known_names) {
             Some(closest) => Err(VariableError::Misspelled {
                 name: name.to_owned(),
                 closest: closest.to_owned(),

@@ -9,7 +9,7 @@ use a2alab_capture::mask::Mask;
 use a2alab_chaos::TrialTaps;
 use a2alab_check::report::{Millis, Run};
 use a2alab_http::Settings;
-use a2alab_proxy::Recording;
+use a2alab_proxy::SharedRecording;
 use a2alab_replay::Matching;
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Problem, parse_address};
@@ -72,7 +72,7 @@ impl<'a> VariantRun<'a> {
         std::fs::create_dir_all(folder).map_err(|error| Problem::cannot_write(folder, &error))?;
         let variables = suite.variables(matrix);
         let secrets = secrets::collect(suite, &variables, &reach.credentials);
-        let (recording, record_loop) = Recording::new();
+        let (recording, record_loop) = SharedRecording::new();
         let call_log = CallLog::start(&recording, record_loop);
         let mut services =
             Services::prepare(suite, variables.clone(), folder, &secrets.mask, &recording).await?;

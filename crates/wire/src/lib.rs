@@ -1,5 +1,7 @@
 //! Bytes to events and back, for every protocol that a2alab reads. No socket, file or clock.
 //!
+//! It also parses the values that flags and files share: `duration`, `url_host` and `values`.
+//!
 //! Internal to `a2alab`: nothing here is a stable interface.
 
 pub mod caller;

@@ -74,9 +74,16 @@ impl JsonSchema for Pause {
 }
 
 /// A number from 0 to 1.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Fraction(pub f64);
+
+impl Fraction {
+    /// Makes `pause` up to this share shorter or longer. `draw` is a random number from 0 to 1.
+    pub fn vary(self, pause: Duration, draw: f64) -> Duration {
+        pause.mul_f64(1.0 + self.0 * (2.0 * draw - 1.0))
+    }
+}
 
 impl TryFrom<f64> for Fraction {
     type Error = ValueError;

@@ -77,7 +77,7 @@ fn require_used(name: &str, suites: &[LoadedSuite]) -> Result<(), Problem> {
     if used().any(|variable| variable == name) {
         return Ok(());
     }
-    let help = match a2alab_check::yaml::closest(name, used()) {
+    let help = match a2alab_check::closest(name, used()) {
         Some(closest) => format!("did you mean `{closest}`?"),
         None => "leave that --var out".to_owned(),
     };

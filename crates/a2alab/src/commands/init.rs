@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use a2alab_check::card::CardReport;
 use a2alab_client::api::Agent;
 use a2alab_client::whole_file;
-use a2alab_proxy::Recording;
+use a2alab_proxy::SharedRecording;
 use a2alab_runner::{Exit, GREETING, Problem, file, parse_address, signals};
 use a2alab_services::{AgentLaunch, ChosenPort};
 use a2alab_suite::written::{StartedServices, Usage, literal, quoted, refuse_credentials};
@@ -146,7 +146,7 @@ impl InitCommand {
         services_at(None)?;
 
         let cases = signals::block_on(1, async |interrupt| {
-            let (recording, _record_loop) = Recording::new();
+            let (recording, _record_loop) = SharedRecording::new();
             let reading = async {
                 let started = launch.start(&mut settings, &recording, &[]).await?;
                 let agent = connect(settings.clone()).await;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use a2alab_dashboard::{Dashboard, DashboardOptions};
-use a2alab_proxy::Recording;
+use a2alab_proxy::SharedRecording;
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem, file, parse_address, signals};
 use a2alab_services::AgentLaunch;
@@ -113,7 +113,7 @@ fn serve_with_agent(
     }
     let options = config.options.clone();
     signals::block_on(a2alab_dashboard::WORKERS, async |interrupt| {
-        let (recording, record_loop) = Recording::new();
+        let (recording, record_loop) = SharedRecording::new();
         let settings = config.agent.as_mut().expect("--start requires --url");
         let starting = agent.start(settings, &recording, &[]);
         let agent = interrupt.or_interrupted(starting).await?;

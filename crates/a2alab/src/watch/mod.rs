@@ -3,7 +3,7 @@
 mod printer;
 mod reporter;
 
-use a2alab_proxy::{RecordLoop, Recording};
+use a2alab_proxy::{RecordLoop, SharedRecording};
 use a2alab_runner::signals::Interrupt;
 use a2alab_runner::{Exit, Problem};
 use a2alab_services::StartedAgent;
@@ -13,7 +13,7 @@ use crate::console::note;
 
 /// Reports the calls of `recording` until the interrupt comes, or a started `agent` ends.
 pub async fn watch_calls(
-    recording: &Recording,
+    recording: &SharedRecording,
     record_loop: RecordLoop,
     mut reporter: CallReporter,
     agent: Option<StartedAgent>,

@@ -156,7 +156,7 @@ impl CallReporter {
             Some(service) => format!("{number:04}-{service}"),
             None => format!("{number:04}"),
         };
-        let name = capture_name(request.started.as_ref()?.parse().ok()?, &tag);
+        let name = capture_name(request.start_time()?, &tag);
         let path = self.folder.as_ref()?.join(name);
         match CaptureFile::create(&path) {
             Ok(capture) => Some(capture),
@@ -211,8 +211,7 @@ impl CallObserver for CallReporter {
         if let Some(card) = card {
             _ = self.record(&mut call, Record::Card(card.json));
         }
-        let started = request.service.as_ref().and(request.started.as_ref());
-        let started = started.and_then(|time| time.parse().ok());
+        let started = request.service.as_ref().and(request.start_time());
         _ = self.record(&mut call, Record::Request(request));
         let only_listens = call
             .session

@@ -60,6 +60,41 @@ fn each_step_does_what_it_says() {
 }
 
 #[test]
+fn a_bare_message_leaves_no_task() {
+    let lab = Lab::new();
+    let mock = scripted_mock(&lab);
+    let run = lab.run(&["trace", &mock.url, "hi", "-o", "json"]);
+    assert_eq!(run.exits(0).first_run()["task_id"], Value::Null);
+    let listed = lab.run(&["task", "list", &mock.url, "-o", "json"]);
+    assert_eq!(listed.exits(0).json()["tasks"], json!([]));
+}
+
+#[test]
+fn an_http_status_keeps_its_meaning_over_grpc() {
+    let lab = Lab::new();
+    let mock = scripted_mock(&lab);
+    lab.run(&["trace", &mock.url, "busy", "--transport", "grpc"])
+        .exits(1)
+        .says("RESOURCE_EXHAUSTED");
+}
+
+#[test]
+fn nova_plays_a_failure_a_question_and_a_message() {
+    let lab = Lab::new();
+    let script = testdata("frozen/mock-script-v1.yaml");
+    let mock = lab.mock(&[&script, "--dialect", "nova"]);
+    for (prompt, exit, text) in [
+        ("fail", 1, "The station is down."),
+        ("A trip", 0, "Which city?"),
+        ("hi", 0, "Hello!"),
+    ] {
+        lab.run(&["trace", &mock.url, prompt])
+            .exits(exit)
+            .says(text);
+    }
+}
+
+#[test]
 fn a_cut_differs_from_a_close() {
     let lab = Lab::new();
     let mock = scripted_mock(&lab);

@@ -153,6 +153,31 @@ fn a_folder_answers_by_prompt() {
 }
 
 #[test]
+fn a_request_gets_the_recording_in_its_own_version_and_form() {
+    let lab = Lab::new();
+    std::fs::create_dir(lab.path("saved")).unwrap();
+    let forms: [&[&str]; 3] = [
+        &["--a2a-version", "1.0"],
+        &["--a2a-version", "0.3"],
+        &["--a2a-version", "1.0", "--no-stream"],
+    ];
+    let trace = |url: &str, form: &[&str], more: &[&str]| {
+        let run = lab.run(&[&["trace", url, "Hi", "-o", "json"], form, more].concat());
+        let run = run.exits(0).first_run();
+        json!([run["protocol"], run["events"]])
+    };
+    let mock = lab.mock(&[]);
+    let recorded = [0, 1, 2].map(|index| {
+        let file = format!("saved/{index}.jsonl");
+        trace(&mock.url, forms[index], &["--save", &file])
+    });
+    let replay = lab.mock(&["saved", "--speed", "0"]);
+    for index in [2, 2, 1, 1, 0, 0] {
+        assert_eq!(trace(&replay.url, forms[index], &[]), recorded[index]);
+    }
+}
+
+#[test]
 fn what_cannot_be_replayed_is_named() {
     let lab = Lab::new();
     std::fs::create_dir(lab.path("none")).unwrap();

@@ -291,3 +291,14 @@ fn chat_refuses_input_that_is_not_utf_8_before_it_sends_any() {
         .finish();
     done.exits(2).says_on_stderr("not UTF-8").never_says("Oslo");
 }
+
+#[test]
+fn a_later_turn_of_a_task_may_give_the_same_answer() {
+    let script = "replies: [{steps: [say: Saved., ask: 'More?', say: Saved.]}]";
+    let suite = "
+        services: {agent: {mock: mock.yaml}}
+        cases: [{name: a, steps: [send: One, {send: Two, expect: {answer: {equals: Saved.}}}]}]";
+    let lab = Lab::new();
+    lab.write("mock.yaml", script).write("a2alab.yaml", suite);
+    lab.run(&["test"]).exits(0);
+}

@@ -4,7 +4,7 @@
 
 mod built_in;
 mod error;
-mod opening;
+mod reasoning_filter;
 mod reply;
 mod request;
 mod transport;

@@ -9,7 +9,7 @@ use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{DefectKind, Delta, Kind, StopReason, Target};
 use a2alab_wire::protocols::{Protocol, openai_chat};
 
-use super::opening::Opening;
+use super::reasoning_filter::ReasoningFilter;
 use crate::dialogue::{ModelRound, RequestedCall};
 
 const LONGEST_REPLY: usize = 16 * MIB;
@@ -55,7 +55,7 @@ pub(super) struct IncomingReply {
 
 #[derive(Default)]
 struct ReplyProgress {
-    opening: Opening,
+    reasoning_filter: ReasoningFilter,
     has_words: bool,
     /// The bytes of text and tool calls so far.
     size: usize,
@@ -109,7 +109,7 @@ impl IncomingReply {
         } else {
             self.reader.reasoning()
         };
-        let text = Opening::default().read(&self.reader.answer(&[]));
+        let text = ReasoningFilter::default().read(&self.reader.answer(&[]));
         Ok(ModelRound {
             text: text.unwrap_or_default(),
             reasoning: reasoning.to_owned(),
@@ -159,7 +159,7 @@ impl ReplyProgress {
             on_text(text);
             return;
         }
-        if let Some(first_words) = self.opening.read(text) {
+        if let Some(first_words) = self.reasoning_filter.read(text) {
             self.has_words = true;
             on_text(&first_words);
         }

@@ -1,6 +1,7 @@
 //! Calls another agent with the library's client, so that each call is checked and can be saved.
 
 mod error;
+mod result;
 mod turn;
 
 use std::path::PathBuf;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use a2alab_capture::Record;
 use a2alab_client::api::{
-    Agent, Card, ErrorKind, Message, Part, RecordCallback, Reply, Severity, State, TurnOptions,
+    Agent, Card, ErrorKind, Message, RecordCallback, Reply, Severity, TurnOptions,
 };
 use a2alab_http::Settings;
 use a2alab_runner::CaptureFile;
@@ -18,6 +19,7 @@ use a2alab_wire::a2a::request::Waiting;
 use a2alab_wire::a2a::types::Ids;
 pub use error::LONGEST_ANSWER;
 pub(crate) use error::PeerError;
+use result::tool_result;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 use turn::PeerTurn;
@@ -305,42 +307,4 @@ pub fn skills_of(card: &Card) -> Vec<PeerSkill> {
         });
     }
     skills
-}
-
-/// Turns a peer's reply into the text that the model gets as the tool's result.
-fn tool_result(reply: Reply) -> Result<String, PeerError> {
-    if let Some(state) = reply.state {
-        if state.waits_for_user()
-            && let Some(task_id) = &reply.task_id
-        {
-            let question = reply.status_message.unwrap_or(reply.answer);
-            return Ok(format!("[remote agent {state} task={task_id}] {question}"));
-        }
-        if state != State::Completed && !state.is_terminal() {
-            return Err(PeerError::Unfinished(state));
-        }
-    }
-    if let Some(problem) = a2alab_runner::reply_problem(&reply) {
-        return Err(PeerError::Unsuccessful(problem.message));
-    }
-    let mut texts = vec![reply.answer];
-    let mut size = 0;
-    for text in reply.attachments.iter().map(attachment_as_text) {
-        size += text.len();
-        if size > LONGEST_ANSWER {
-            return Err(PeerError::AnswerTooLong);
-        }
-        texts.push(text);
-    }
-    texts.retain(|text| !text.is_empty());
-    Ok(texts.join("\n"))
-}
-
-fn attachment_as_text(part: &Part) -> String {
-    match part {
-        Part::Text(text) => text.clone(),
-        Part::RawData(data) => data.as_str().to_owned(),
-        Part::File(file) => format!("[file {}]", file.name.as_deref().unwrap_or("with no name")),
-        _ => String::new(),
-    }
 }

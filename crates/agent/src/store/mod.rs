@@ -40,7 +40,7 @@ pub struct Store {
 type SharedConnection = Arc<Mutex<Option<Connection>>>;
 type Permit = Arc<tokio::sync::Mutex<()>>;
 
-const CLOSED: &str = "the host is stopping";
+const CLOSED: &str = "the agent is stopping";
 
 /// What a write returns: the id of an existing task if it found a duplicate, and else `None`.
 type WriteOutput = Option<String>;

@@ -99,7 +99,7 @@ fn check_owner_and_version(database: &Connection) -> Result<(), OpenError> {
     let number = |query| database.query_row(query, [], |row| row.get::<_, i64>(0));
     let is_ours = number("PRAGMA application_id")? == i64::from(APPLICATION_ID);
     let version = number("PRAGMA user_version")?;
-    if version > MIGRATIONS.len() as i64 {
+    if is_ours && version > MIGRATIONS.len() as i64 {
         return Err(OpenError::TooNew(version));
     }
     let is_empty = version == 0 && number("SELECT count(*) FROM sqlite_schema")? == 0;

@@ -26,7 +26,7 @@ use crate::text::fresh_id;
 
 const STORE_RETRY_INTERVAL: Duration = Duration::from_secs(2);
 const INTERRUPTED_TASK: &str =
-    "the host stopped while the task was running; send the message again";
+    "the agent stopped while the task was running; send the message again";
 
 /// Owns one open task, and takes it to its end.
 struct TaskRunner {
@@ -84,7 +84,7 @@ impl TaskRunner {
         let peer_calls = self.peer_calls.clone();
         tokio::join!(
             self.finish(final_status),
-            peer_tasks::cancel_with(&agent, &id, &peer_calls)
+            peer_tasks::cancel_left_open(&agent, &id, &peer_calls)
         );
     }
 

@@ -17,7 +17,7 @@ const DROPPED_CALLS_TIMEOUT: Duration = Duration::from_secs(2);
 /// Cancels what the task `task_id` leaves open, such as a peer's task that has asked a question.
 ///
 /// A call that was in flight cancels its own task, and then drops its receiver of `calls`.
-pub(super) async fn cancel_with(agent: &AgentState, task_id: &str, calls: &watch::Sender<()>) {
+pub(super) async fn cancel_left_open(agent: &AgentState, task_id: &str, calls: &watch::Sender<()>) {
     if !agent.tools.has_peers() {
         return;
     }

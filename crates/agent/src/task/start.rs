@@ -18,7 +18,7 @@ use crate::text::fresh_id;
 
 const MAX_QUEUED_DECISION_REQUESTS: usize = 8;
 const INTERRUPTED_CALL: &str =
-    "the host stopped while the tool was running, so its outcome is not known";
+    "the agent stopped while the tool was running, so its outcome is not known";
 
 /// The result of starting a task for a message.
 pub(crate) enum StartedTask {
@@ -47,7 +47,7 @@ pub(crate) async fn start(
     // This is spawned, so that a caller who hangs up cannot leave a stored task that nothing runs.
     match tokio::spawn(store_and_run(agent, task, dialogue)).await {
         Ok(started) => Ok(started?),
-        Err(_) => Err(Refusal::new(Code::Internal, "the host is stopping")),
+        Err(_) => Err(Refusal::new(Code::Internal, "the agent is stopping")),
     }
 }
 
@@ -98,7 +98,7 @@ pub(crate) async fn recover_all(agent: &Arc<AgentState>) -> Result<(), StoreErro
     let count = future::try_join_all(failure_writes).await?.len();
     if count > 0 {
         agent.notes.add(format!(
-            "tasks that were running when the host stopped, and have now failed: {count}"
+            "tasks that were running when the agent stopped, and have now failed: {count}"
         ));
     }
     peer_tasks::cancel_abandoned(agent).await

@@ -66,16 +66,16 @@ impl Toolbox {
     /// Gathers the config's tools, and tries once to read the skills of each peer.
     pub async fn connect(
         config: &AgentConfig,
-        links: Vec<PeerClient>,
+        peer_clients: Vec<PeerClient>,
         notes: &OperatorNotes,
     ) -> Self {
         let local = local::configured(config)
             .into_iter()
             .map(|(name, tool)| OfferedTool::local(name, tool))
             .collect();
-        let connections = links
+        let connections = peer_clients
             .into_iter()
-            .map(|link| MonitoredPeer::connect(link, notes.clone()));
+            .map(|client| MonitoredPeer::connect(client, notes.clone()));
         Self {
             local,
             peers: future::join_all(connections).await,
@@ -104,7 +104,7 @@ impl Toolbox {
     /// Returns the client of the peer with this name, if the config still has one.
     pub fn peer(&self, name: &str) -> Option<&PeerClient> {
         let peer = self.peers.iter().find(|peer| peer.name() == name)?;
-        Some(&peer.link)
+        Some(&peer.client)
     }
 
     /// Describes each peer for the health route.

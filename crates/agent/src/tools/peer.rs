@@ -20,7 +20,7 @@ const MAX_SKILLS: usize = 128;
 
 /// A peer whose card is read again and again in the background.
 pub(super) struct MonitoredPeer {
-    pub link: PeerClient,
+    pub client: PeerClient,
     notes: OperatorNotes,
     health: Mutex<PeerHealth>,
 }
@@ -39,9 +39,9 @@ struct PeerHealth {
 
 impl MonitoredPeer {
     /// Tries the peer once now, and goes on trying in the background until it is dropped.
-    pub async fn connect(link: PeerClient, notes: OperatorNotes) -> Arc<Self> {
+    pub async fn connect(client: PeerClient, notes: OperatorNotes) -> Arc<Self> {
         let peer = Arc::new(Self {
-            link,
+            client,
             notes,
             health: Mutex::default(),
         });
@@ -65,7 +65,7 @@ impl MonitoredPeer {
 
     /// Reads the peer's card, and adds a note if the peer has come up or gone down.
     async fn refresh(&self) {
-        let discovered = timeout(DISCOVERY_TIMEOUT, self.link.discover())
+        let discovered = timeout(DISCOVERY_TIMEOUT, self.client.discover())
             .await
             .unwrap_or(Err(PeerError::CardTimeout(DISCOVERY_TIMEOUT)));
         let name = self.name();
@@ -92,7 +92,7 @@ impl MonitoredPeer {
     }
 
     pub fn name(&self) -> &str {
-        self.link.name()
+        self.client.name()
     }
 
     pub fn skills(&self) -> Vec<PeerSkill> {
@@ -115,7 +115,7 @@ impl MonitoredPeer {
     /// Calls the peer. After a failure, it checks at once whether the peer is still up.
     pub async fn call(&self, call: PeerCall) -> Result<String, PeerError> {
         self.health.lock().calls += 1;
-        let PeerCallResult { result, findings } = self.link.call(call).await;
+        let PeerCallResult { result, findings } = self.client.call(call).await;
         self.health.lock().last_findings = findings;
         if let Err(error) = &result {
             let name = self.name();

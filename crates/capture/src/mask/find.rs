@@ -3,10 +3,16 @@
 //! A name that suggests a credential is enough to mask a value where it stands. It is not enough to
 //! search the response for it: `X-Auth-Request-Email` holds an address that an agent may well use.
 
+use std::borrow::Cow;
+
 use reqwest::header::HeaderMap;
 use serde_json::{Map, Value};
 
-use super::names::{holds_a_secret, may_hold_a_session, names_a_credential, stars};
+use super::MIN_SECRET_LENGTH;
+use super::names::{
+    holds_a_secret, is_masked, last_two_words, may_hold_a_session, names_a_credential,
+    names_a_plain_value, stars,
+};
 use crate::from_base64;
 
 /// A name that ends in one of these words describes the caller or the request, and proves nothing.
@@ -34,6 +40,7 @@ const DESCRIPTIVE_WORDS: &[&str] = &[
     "redirect",
     "author",
     "authority",
+    "keyword",
     "keywords",
     "lang",
     "language",
@@ -89,6 +96,11 @@ impl SecretFinder {
         if name.eq_ignore_ascii_case("cookie") {
             self.search_cookies(value);
         } else if self.is_secret(name, value) {
+            // A scheme is one word, so these are all the words of a password.
+            let is_a_phrase = value.split(' ').nth(2).is_some() && !is_authorization(name);
+            if is_a_phrase {
+                self.secrets.push(value.to_owned());
+            }
             self.add_credential(value);
         }
     }
@@ -96,10 +108,25 @@ impl SecretFinder {
     /// Searches the query of a URL, given without its `?`.
     pub fn search_query(&mut self, query: &str) {
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
-            // A page token is the server's own, and stands in its response.
-            if name != "pageToken" && self.is_secret(&name, &value) {
+            if self.is_secret(&name, &value) {
                 self.secrets.push(value.into_owned());
             }
+        }
+    }
+
+    /// Searches a body that may be JSON, and returns it with what a [`Mask`](super::Mask) would miss
+    /// masked. It keeps its bytes unless it has a credential that is too short for a mask to learn.
+    pub fn search_body_text<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
+        let Ok(mut body) = serde_json::from_str(text) else {
+            return text.into();
+        };
+        let known = self.secrets.len();
+        self.search_and_mask_body(&mut body);
+        let is_missed = |secret: &String| secret.len() < MIN_SECRET_LENGTH && !is_masked(secret);
+        if self.secrets[known..].iter().any(is_missed) {
+            body.to_string().into()
+        } else {
+            text.into()
         }
     }
 
@@ -149,9 +176,7 @@ impl SecretFinder {
                 self.search_webhook(fields);
                 for (name, field) in fields {
                     match field {
-                        Value::String(text)
-                            if holds_a_secret(name, text) && !text.ends_with('*') =>
-                        {
+                        Value::String(text) if holds_a_secret(name, text) && !is_masked(text) => {
                             self.add_field(name, text);
                             *text = stars(text);
                         }
@@ -175,7 +200,7 @@ impl SecretFinder {
     }
 
     fn add_field(&mut self, name: &str, value: &str) {
-        if name.to_ascii_lowercase().ends_with("authorization") {
+        if is_authorization(name) {
             self.add_credential(value);
         } else {
             self.secrets.push(value.to_owned());
@@ -224,7 +249,9 @@ impl SecretFinder {
         if !names_a_credential(name) {
             return false;
         }
-        is_jwt(value) || !(is_descriptive(name, value) || names_an_account(name))
+        let is_harmless =
+            is_descriptive(name, value) || names_an_account(name) || names_a_plain_value(name);
+        is_jwt(value) || !is_harmless
     }
 }
 
@@ -254,20 +281,22 @@ fn basic_secret(encoded: &str) -> Option<String> {
     Some(secret.to_owned())
 }
 
-fn last_word(name: &str) -> &str {
-    name.rsplit(['-', '_', '.', ':']).next().unwrap_or(name)
+fn is_authorization(name: &str) -> bool {
+    name.to_ascii_lowercase().ends_with("authorization")
 }
 
 fn is_descriptive(name: &str, value: &str) -> bool {
+    let (_, last) = last_two_words(name);
     let name = name.to_ascii_lowercase();
     // A password may have the form of an address.
     let may_be_a_password = name.contains("passw") || name.contains("secret");
-    DESCRIPTIVE_WORDS.contains(&last_word(&name)) || (is_email_address(value) && !may_be_a_password)
+    DESCRIPTIVE_WORDS.contains(&last.as_str()) || (is_email_address(value) && !may_be_a_password)
 }
 
 fn names_an_account(name: &str) -> bool {
-    let name = name.to_ascii_lowercase().replace('_', "-");
-    ACCOUNT_WORDS.contains(&last_word(name.trim_end_matches("-id")))
+    let (before, last) = last_two_words(name);
+    let word = if last == "id" { before } else { last };
+    ACCOUNT_WORDS.contains(&word.as_str())
 }
 
 fn is_jwt(value: &str) -> bool {
@@ -347,6 +376,34 @@ mod tests {
                 "{name}"
             );
         }
+    }
+
+    #[test]
+    fn a_password_in_a_header_may_have_spaces() {
+        let phrase = "correct horse staple";
+        assert_eq!(secrets_in_header("X-Password", phrase)[0], phrase);
+        assert_eq!(
+            secrets_in_header("X-Key", "Bearer one-12345"),
+            ["one-12345"]
+        );
+    }
+
+    #[test]
+    fn a_parameter_that_chooses_results_holds_no_secret() {
+        let mut finder = SecretFinder::default();
+        finder.search_query("pageToken=a&page_token=b&next_token=c&keyword=d&sort_key=e");
+        finder.search_query("authorName=f&homepage_api_key=g&accessToken=h");
+        assert_eq!(finder.into_secrets(), ["g", "h"]);
+    }
+
+    #[test]
+    fn a_body_keeps_its_bytes_unless_a_secret_is_too_short_to_learn() {
+        let mut finder = SecretFinder::default();
+        let long = r#"{"password": "Hunter2024*"}"#;
+        assert_eq!(finder.search_body_text(long), long);
+        let short = finder.search_body_text(r#"{"api_key": "none", "tool_choice": "none"}"#);
+        assert_eq!(short, r#"{"api_key":"****","tool_choice":"none"}"#);
+        assert_eq!(finder.into_secrets(), ["Hunter2024*", "none"]);
     }
 
     #[test]

@@ -28,8 +28,8 @@ pub use cautious::CautiousMasker;
 pub use find::{SecretFinder, for_each_string};
 use index::Index;
 pub use layout::{BodyFormat, Boundaries};
-use names::stars;
 pub use names::{holds_a_secret, mask_query, mask_url, names_a_credential};
+use names::{is_masked, stars};
 use parking_lot::RwLock;
 pub use recent::{RecentSecrets, SecretFollower};
 use reqwest::header::HeaderMap;
@@ -64,7 +64,7 @@ impl<S: AsRef<str>> FromIterator<S> for Mask {
 impl Mask {
     /// Adds a secret, unless it is too short to tell from ordinary text, or is masked already.
     pub fn learn(&self, secret: &str) {
-        if secret.len() < MIN_SECRET_LENGTH || secret.ends_with("****") {
+        if secret.len() < MIN_SECRET_LENGTH || is_masked(secret) {
             return;
         }
         let mut known = self.0.write();

@@ -8,7 +8,7 @@ use url::Url;
 /// The words that suggest a credential. They are one pattern, since `load` tests every header of
 /// every stream.
 static CREDENTIAL_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("auth|cookie|key|token|secret|passw|credential|signature|jwt")
+    Regex::new("auth|cookie|key|token|secret|passw|passphrase|credential|signature|jwt")
         .expect("the pattern is valid")
 });
 
@@ -78,21 +78,25 @@ const PLAIN_KEYS: &[&str] = &[
     "cache",
     "idempotency",
     "object",
+    "page",
     "partition",
     "public",
     "publishable",
     "s3",
+    "sort",
 ];
 /// A shorter value of letters alone is likely a stock word, such as `postgres`.
 const SHORTEST_PHRASE: usize = 10;
 /// A run of this many letters and digits is no word and no name.
 const SHORTEST_RANDOM_RUN: usize = 16;
+/// A shorter text in the alphabet of base64 may well be a path.
+const SHORTEST_BASE64_KEY: usize = 32;
 
 /// Returns whether a body's field or an environment variable surely holds a secret.
 ///
 /// It is stricter than [`names_a_credential`], since an agent that repeats such a value fails.
 pub fn holds_a_secret(name: &str, value: &str) -> bool {
-    let is_a_place = value.starts_with(['/', '.', '~', '$']) || value.contains("://");
+    let is_a_place = is_a_path(value) || is_a_variable(value) || value.contains("://");
     let is_words = value
         .chars()
         .all(|character| character.is_alphabetic() || "-_ ".contains(character));
@@ -101,9 +105,7 @@ pub fn holds_a_secret(name: &str, value: &str) -> bool {
         return false;
     }
     let is_variable = !name.contains(char::is_lowercase);
-    let mut words = words_of(name);
-    let last = words.pop().unwrap_or_default();
-    let before = words.pop().unwrap_or_default();
+    let (before, last) = last_two_words(name);
     match last.as_str() {
         "key" if SECRET_KEYS.contains(&before.as_str()) => true,
         // Only its value tells `OPENAI_KEY` from `JIRA_ISSUE_KEY`.
@@ -113,6 +115,43 @@ pub fn holds_a_secret(name: &str, value: &str) -> bool {
         "token" => !PLAIN_TOKENS.contains(&before.as_str()),
         word => SECRET_WORDS.contains(&word),
     }
+}
+
+/// Returns whether a name is that of a key or token which is no secret, such as `page_token`.
+pub(super) fn names_a_plain_value(name: &str) -> bool {
+    let (before, last) = last_two_words(name);
+    match last.as_str() {
+        "key" => PLAIN_KEYS.contains(&before.as_str()),
+        "token" => PLAIN_TOKENS.contains(&before.as_str()),
+        _ => false,
+    }
+}
+
+fn is_a_path(value: &str) -> bool {
+    match value.split_at_checked(1) {
+        Some(("/", _)) => !is_a_base64_key(value),
+        Some(("." | "~", rest)) => rest.contains(['/', '.']),
+        _ => false,
+    }
+}
+
+/// About two in five characters of random base64 are capitals, and few of a path's are.
+fn is_a_base64_key(value: &str) -> bool {
+    let capitals = value.bytes().filter(u8::is_ascii_uppercase).count();
+    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);
+    value.len() >= SHORTEST_BASE64_KEY
+        && value.bytes().all(is_base64)
+        && capitals * 5 >= value.len()
+}
+
+/// Returns whether `value` stands for another, as `${key}`, `$(cat key)` and `$HOME/key` do.
+fn is_a_variable(value: &str) -> bool {
+    let Some(rest) = value.strip_prefix('$') else {
+        return false;
+    };
+    let mut name = rest.chars().take_while(|character| *character != '/');
+    rest.starts_with(['{', '('])
+        || name.all(|character| matches!(character, 'A'..='Z' | '0'..='9' | '_'))
 }
 
 /// Returns whether a cookie may hold a session, and not just a setting such as `theme=dark`.
@@ -134,8 +173,9 @@ fn has_random_run(value: &str) -> bool {
     runs.any(|run| run.len() >= SHORTEST_RANDOM_RUN)
 }
 
-/// Splits a name in snake, kebab or camel case into its words, in lower case.
-fn words_of(name: &str) -> Vec<String> {
+/// Returns the last two words of a name in snake, kebab or camel case, in lower case.
+/// A word that it does not have is empty.
+pub(super) fn last_two_words(name: &str) -> (String, String) {
     let mut spaced = String::new();
     let mut is_after_lower_case = false;
     for character in name.chars() {
@@ -145,10 +185,10 @@ fn words_of(name: &str) -> Vec<String> {
         is_after_lower_case = character.is_lowercase();
         spaced.push(character.to_ascii_lowercase());
     }
-    spaced
-        .split([' ', '-', '_', '.'])
-        .map(str::to_owned)
-        .collect()
+    let words = spaced.rsplit([' ', '-', '_', '.', ':', '[', ']']);
+    let mut words = words.filter(|word| !word.is_empty()).map(str::to_owned);
+    let last = words.next().unwrap_or_default();
+    (words.next().unwrap_or_default(), last)
 }
 
 /// Returns the URL without its user and password, and with the credentials in its query masked.
@@ -179,6 +219,34 @@ pub fn mask_query(url: &mut Url, is_credential: impl Fn(&str) -> bool) {
 /// Returns one asterisk for each byte of `text`.
 pub(super) fn stars(text: &str) -> String {
     "*".repeat(text.len())
+}
+
+/// Returns whether `text` has been masked already, whole or after a prefix such as `sk-`.
+pub(super) fn is_masked(text: &str) -> bool {
+    text.ends_with("****") || text.bytes().all(|byte| byte == b'*')
+}
+
+#[test]
+fn every_word_for_a_secret_names_a_credential() {
+    for word in SECRET_WORDS {
+        assert!(holds_a_secret(word, "hunter-2024"), "{word}");
+    }
+}
+
+#[test]
+fn a_secret_may_begin_like_a_path_or_a_variable() {
+    let base64 = "/Qx7Lm2VtR8aK+pZ4nWc/9HdYe3sGbU6jFo1TiXv";
+    for secret in ["$uperSecret99", ".Hunter2024", "~Hunter2024", base64] {
+        assert!(holds_a_secret("password", secret), "{secret}");
+    }
+    let long_path = "/Users/Shared/Projects/Timetable2/secrets";
+    let variables = ["${password}", "$DB_PASSWORD", "$HOME/key", "$(cat key)"];
+    for place in variables
+        .iter()
+        .chain(&["./key", "~/key", ".key.json", long_path])
+    {
+        assert!(!holds_a_secret("password", place), "{place}");
+    }
 }
 
 #[test]

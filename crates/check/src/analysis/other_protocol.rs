@@ -4,7 +4,7 @@ use a2alab_wire::protocols::{ChatProtocol, Protocol};
 
 use crate::exchange::ExchangeInfo;
 use crate::report::{Finding, NoReply, Run, Severity};
-use crate::summary::Recorder;
+use crate::summary::RecordedBy;
 use crate::transcript::Transcript;
 
 /// Puts the suggestion into the fix of the run's first error.
@@ -24,7 +24,7 @@ pub(super) fn suggest(run: &mut Run, exchange: &ExchangeInfo, transcript: &Trans
         run.http_status,
         Some(200 | 400 | 404 | 405 | 415 | 422 | 500)
     );
-    let is_our_message = Recorder::of(request) == Recorder::Client && exchange.prompt.is_some();
+    let is_our_message = RecordedBy::of(request) == RecordedBy::Client && exchange.prompt.is_some();
     if !may_be_another || !is_our_message || has_reply {
         return;
     }

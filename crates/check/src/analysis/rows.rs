@@ -4,6 +4,7 @@ use a2alab_wire::decoder::Event;
 use a2alab_wire::event::{Block, Body, Content, Delta, Kind, Target};
 
 use crate::content::{ClassifiedContent, ClassifiedEvent};
+use crate::text::secrets;
 use crate::timeline::{RowContent, TimelineRow, ToolActivity};
 use crate::transcript::{Transcript, state_name};
 
@@ -104,7 +105,7 @@ fn piece(sent: Option<&Content<'_>>, content: &ClassifiedContent<'_>) -> RowCont
         parts: parts.len(),
         tools: named_tools
             .map(|tool| ToolActivity {
-                name: tool.name.clone(),
+                name: secrets::masked(&tool.name),
                 is_result: tool.is_result,
             })
             .collect(),

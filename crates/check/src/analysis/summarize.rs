@@ -9,7 +9,6 @@ use a2alab_wire::caller::{hash_of_caller, names_the_caller};
 use a2alab_wire::decoder::Event;
 use a2alab_wire::event::Kind;
 use a2alab_wire::state::State;
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::links;
@@ -18,8 +17,8 @@ use crate::hops::tool_result;
 use crate::reader::AgentError;
 use crate::report::Run;
 use crate::summary::{
-    CallOutcome, CallSummary, Digest, History, Recorder, ReplySummary, RequestHead, RequestSummary,
-    SentMessage, TaskId, TaskItem,
+    CallOutcome, CallSummary, Digest, History, RecordedBy, ReplySummary, RequestHead,
+    RequestSummary, SentMessage, TaskId, TaskItem,
 };
 use crate::text::safe;
 use crate::text::secrets::masked;
@@ -62,10 +61,7 @@ impl Summarizer {
         let endpoint = request.url.split('?').next().unwrap_or_default();
         let host = endpoint.split('/').nth(2);
         let service = Digest::of(host);
-        let started = request
-            .started
-            .as_ref()
-            .and_then(|time| time.parse::<Timestamp>().ok());
+        let started = request.start_time();
         // A caller may act on an error status without waiting for the body.
         let refusal = exchange.response.as_ref().filter(|head| head.status >= 400);
         let duration = refusal.and_then(|head| head.at);
@@ -74,7 +70,7 @@ impl Summarizer {
         let call = exchange.call.as_ref();
         let has_answer = !run.answer.trim().is_empty() || transcript.has_attachment();
         Some(CallSummary {
-            recorder: Recorder::of(request),
+            recorder: RecordedBy::of(request),
             protocol: exchange.protocol,
             head: RequestHead::of(request),
             started,

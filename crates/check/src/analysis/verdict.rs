@@ -20,7 +20,8 @@ use crate::rules::delivery::connection_cut;
 use crate::rules::lifecycle::no_terminal_state;
 use crate::rules::{self, Check, FinishContext, TextContext};
 use crate::text::prompt::Prompt;
-use crate::transcript::{Answer, Source, TurnEnd};
+use crate::text::secrets;
+use crate::transcript::{Answer, AnswerSource, TurnEnd};
 
 impl Analysis {
     /// Judges the exchange that has just ended. If it only carried on a turn, the findings are
@@ -54,8 +55,9 @@ impl Analysis {
         let is_unfinished = rules.findings.has(&no_terminal_state::RULE)
             || rules.findings.has(&connection_cut::RULE);
         let closing = transcript.closing.as_str();
-        let has_status_message = !closing.is_empty() && answer.source != Source::Closing;
+        let has_status_message = !closing.is_empty() && answer.source != AnswerSource::Closing;
         let request = exchange.request.as_ref();
+        let tool_names = transcript.tools.names.iter();
         let mut run = Run {
             source: request
                 .map(|request| request.url.clone())
@@ -82,7 +84,7 @@ impl Analysis {
                 .text_before_failure(answer.text.as_str())
                 .map(str::to_owned),
             events: transcript.events,
-            tools: transcript.tools.names.iter().cloned().collect(),
+            tools: tool_names.map(|name| secrets::masked(name)).collect(),
             tool_calls: ToolCallReport::of_all(&transcript.tools.calls),
             usage: transcript.usage,
             conventions: conventions.names(),

@@ -10,7 +10,7 @@ use super::Pass;
 use crate::options::Options;
 use crate::report::{Finding, Run};
 use crate::rules::{Extent, RecordingEnd};
-use crate::summary::{CallSummary, Recorder};
+use crate::summary::{CallSummary, RecordedBy};
 use crate::traces::TraceJudge;
 
 /// After a longer pause between two calls, the recording may have been stopped in between.
@@ -64,7 +64,7 @@ pub fn find_in_saved(
         let Some(summary) = &call.summary else {
             continue;
         };
-        let recording = if summary.recorder != Recorder::Other && summary.started.is_some() {
+        let recording = if summary.recorder != RecordedBy::Other && summary.started.is_some() {
             &mut captured
         } else {
             other_files.entry(*first_call).or_default()

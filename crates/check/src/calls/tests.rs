@@ -1,7 +1,7 @@
 use a2alab_wire::a2a::{A2aVariant, Binding, Version};
 
 use super::*;
-use crate::summary::Recorder;
+use crate::summary::RecordedBy;
 use crate::testing::calls::*;
 use crate::testing::{Completed, Submitted};
 
@@ -10,7 +10,7 @@ const PROTOCOL: A2aVariant = A2aVariant {
     binding: Binding::JsonRpc,
 };
 
-fn finished_and_reused(recorder: Recorder) -> Vec<Run> {
+fn finished_and_reused(recorder: RecordedBy) -> Vec<Run> {
     let calls = [
         send("One.").task("t", Completed),
         send("Two.").for_task("t").error(-32004),
@@ -21,9 +21,9 @@ fn finished_and_reused(recorder: Recorder) -> Vec<Run> {
 #[test]
 fn captures_are_joined_by_time_and_other_files_are_kept_apart() {
     for (recorder, findings) in [
-        (Recorder::Proxy, 1),
-        (Recorder::Client, 1),
-        (Recorder::Other, 0),
+        (RecordedBy::Proxy, 1),
+        (RecordedBy::Client, 1),
+        (RecordedBy::Other, 0),
     ] {
         let mut runs = finished_and_reused(recorder);
         runs.reverse();
@@ -36,14 +36,14 @@ fn captures_are_joined_by_time_and_other_files_are_kept_apart() {
 #[test]
 fn one_capture_that_was_picked_out_does_not_show_that_nobody_polled() {
     let call = send("One.").at_once().task("t", Submitted);
-    let mut runs = judged_alone(&[call.recorded_by(Recorder::Proxy)], PROTOCOL);
+    let mut runs = judged_alone(&[call.recorded_by(RecordedBy::Proxy)], PROTOCOL);
     judge_saved(&mut runs, Extent::Selection, &Arc::default());
     assert_eq!(found_together(&runs), []);
 }
 
 #[test]
 fn a_live_judge_lets_go_of_old_calls() {
-    let mut runs = finished_and_reused(Recorder::Proxy);
+    let mut runs = finished_and_reused(RecordedBy::Proxy);
     let first = runs[0].details.summary.clone().unwrap();
     let mut judge = CallJudge::new(Arc::default());
     judge.add(1, &mut runs[0]);

@@ -10,6 +10,7 @@ mod structure;
 #[cfg(test)]
 mod tests;
 
+use a2alab_capture::mask::for_each_string;
 use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::card::Card;
 use a2alab_wire::protocols::{self, ProtocolId};
@@ -86,7 +87,7 @@ impl CardReport {
         keys: Option<&Keys>,
     ) -> Self {
         let signatures = signature::verify(&card.json, keys);
-        mask_secrets(&mut card.json);
+        for_each_string(&mut card.json, &mut secrets::mask);
         let json = &card.json;
         let interfaces = card.interfaces();
 
@@ -173,22 +174,4 @@ impl Skill {
 
 fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
-}
-
-/// Masks the credentials in every string of `value`.
-fn mask_secrets(value: &mut Value) {
-    match value {
-        Value::String(text) => secrets::mask(text),
-        Value::Array(items) => {
-            for item in items {
-                mask_secrets(item);
-            }
-        }
-        Value::Object(entries) => {
-            for entry in entries.values_mut() {
-                mask_secrets(entry);
-            }
-        }
-        _ => {}
-    }
 }

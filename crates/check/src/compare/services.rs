@@ -247,7 +247,7 @@ mod tests {
     use crate::testing::hops::*;
 
     fn requests(calls: &[TestHop]) -> Vec<ComparedRequest> {
-        ComparedRequest::all(Recording::of(calls, true).runs, &Arc::default())
+        ComparedRequest::all(RecordedRuns::of(calls, true).runs, &Arc::default())
     }
 
     fn compared(a: &[TestHop], b: &[TestHop]) -> Comparison {

@@ -108,7 +108,7 @@ impl<'a> ClassifiedEvent<'a> {
                 classified
                     .message
                     .tools
-                    .push(tools::read(None, Some(metadata)));
+                    .push(tools::read_metadata(Some(metadata)));
             }
         }
         classified
@@ -205,7 +205,7 @@ impl<'a> ClassifiedContent<'a> {
                     if channel == Some(Channel::Tool)
                         || (is_progress && tools::looks_like_one(*data)) =>
                 {
-                    self.tools.push(tools::read(Some(*data), part.metadata));
+                    self.tools.extend(tools::read_data(*data, part.metadata));
                 }
                 (_, channel) => self.has_attachment |= channel.is_none(),
             }

@@ -14,11 +14,26 @@ pub fn looks_like_one(data: Json<'_>) -> bool {
         || (has_any(&["name"]) && has_any(&["args", "arguments", "response"]))
 }
 
-/// Reads the call or result that a data part, its metadata or both describe.
-pub fn read(data: Option<Json<'_>>, metadata: Option<Json<'_>>) -> ToolUse {
+/// Reads the calls or results that a data part and its metadata describe. It may list several.
+pub fn read_data(data: Json<'_>, metadata: Option<Json<'_>>) -> Vec<ToolUse> {
+    let list = data.get("tool_results").or(data.get("tool_calls"));
+    let items = list.into_iter().flat_map(Json::items);
+    let mut tools: Vec<_> = items
+        .map(|item| read(Some(item), Some(data), metadata))
+        .collect();
+    if tools.is_empty() {
+        tools.push(read(None, Some(data), metadata));
+    }
+    tools
+}
+
+/// Reads the call or result that metadata alone describes.
+pub fn read_metadata(metadata: Option<Json<'_>>) -> ToolUse {
+    read(None, None, metadata)
+}
+
+fn read(listed: Option<Json<'_>>, data: Option<Json<'_>>, metadata: Option<Json<'_>>) -> ToolUse {
     let nested = metadata.and_then(|metadata| metadata.get("tool_call"));
-    let list = data.and_then(|data| data.get("tool_results").or(data.get("tool_calls")));
-    let listed = list.and_then(|list| list.items().next());
     let sources = || [listed, data, nested, metadata].into_iter().flatten();
     let text_of = |keys: &[&str]| {
         let found = sources().find_map(|json| keys.iter().find_map(|key| json.get(key)))?;
@@ -40,7 +55,7 @@ pub fn read(data: Option<Json<'_>>, metadata: Option<Json<'_>>) -> ToolUse {
 
 /// Reads a notice such as `tool_notification_end`, described as "Tool call completed: search".
 pub fn announced_by(block: &Block<'_>, metadata: Option<Json<'_>>) -> ToolUse {
-    let mut tool = read(None, metadata);
+    let mut tool = read_metadata(metadata);
     if let Some((_, name)) = block.description.and_then(|text| text.rsplit_once(": ")) {
         name.clone_into(&mut tool.name);
     }

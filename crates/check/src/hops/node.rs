@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::report::{Link, Run};
-use crate::summary::{CallOutcome, CallSummary, Digest, Recorder};
+use crate::summary::{CallOutcome, CallSummary, Digest, RecordedBy};
 use crate::text::ending::Cut;
 use crate::text::phrase::Phrase;
 use crate::text::spacing::{compact, letters};
@@ -123,7 +123,7 @@ impl<'a> Node<'a> {
         // Another tool's file, such as a browser's, has the calls of one client only.
         let start = summary
             .started
-            .filter(|_| summary.recorder != Recorder::Other)?;
+            .filter(|_| summary.recorder != RecordedBy::Other)?;
         let end = summary.ended.unwrap_or(start);
         let ending = ending_of(run, summary);
         Some(Self {

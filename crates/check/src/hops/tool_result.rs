@@ -46,8 +46,19 @@ pub fn is_flagged(result: &str) -> bool {
     let mut fields = json.as_object().into_iter().flatten();
     fields.any(|(key, value)| match key.to_ascii_lowercase().as_str() {
         "ok" | "success" => *value == false,
-        key => key.contains("error") && !value.is_null() && *value != false && *value != "",
+        key => key.contains("error") && !is_nothing(value),
     })
+}
+
+fn is_nothing(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(is_set) => !is_set,
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+    }
 }
 
 fn gather(json: &Value, texts: &mut Vec<String>) {
@@ -73,4 +84,22 @@ fn each_framework_s_wrapping_is_taken_off() {
         assert_eq!(text_in(nothing), "");
     }
     assert_eq!(text_in("[1] A note"), "[1] A note");
+}
+
+#[test]
+fn a_field_for_errors_flags_a_result_only_if_it_has_one() {
+    for result in [
+        r#"{"isError": true}"#,
+        r#"{"errors": ["late"]}"#,
+        r#"{"error_count": 1}"#,
+    ] {
+        assert!(is_flagged(result), "{result}");
+    }
+    for result in [
+        r#"{"error": {}}"#,
+        r#"{"errors": []}"#,
+        r#"{"error_count": 0}"#,
+    ] {
+        assert!(!is_flagged(result), "{result}");
+    }
 }

@@ -13,7 +13,7 @@ use super::{AgentError, Reader, TurnEvent};
 use crate::channel::Channel;
 use crate::dropped;
 use crate::options::Limits;
-use crate::transcript::{Answer, TaskContent, ToolCall, TurnEnd};
+use crate::transcript::{Answer, EarlierArtifact, TaskContent, ToolCall, TurnEnd};
 
 /// When and why to close a response that is still open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,10 +64,10 @@ impl Reader {
     }
 }
 
-/// The answer. `earlier` holds the artifact texts of the same task's last turn, which are left out.
+/// The answer. `earlier` holds the artifacts of the same task's last turn, which are left out.
 impl Reader {
     /// The text that the user ends up with. It falls back on status messages and history.
-    pub fn answer(&self, earlier: &[String]) -> String {
+    pub fn answer(&self, earlier: &[EarlierArtifact]) -> String {
         Answer::apart_from(&self.state.transcript, earlier)
             .text
             .as_str()
@@ -75,7 +75,7 @@ impl Reader {
     }
 
     /// The answer of a task that failed or was canceled, even if its stream does not say so.
-    pub fn answer_of_stopped_task(&self, earlier: &[String]) -> String {
+    pub fn answer_of_stopped_task(&self, earlier: &[EarlierArtifact]) -> String {
         Answer::of_stopped_task(&self.state.transcript, earlier)
             .text
             .as_str()
@@ -85,7 +85,7 @@ impl Reader {
     /// The text that is known by now to be the answer. Its cost grows with that text.
     ///
     /// An end that looks like the start of a credential is left out until more has come.
-    pub fn answer_so_far(&self, earlier: &[String]) -> String {
+    pub fn answer_so_far(&self, earlier: &[EarlierArtifact]) -> String {
         let mut answer = Answer::so_far(&self.state.transcript, earlier);
         if self.withholds_text() {
             for piece in self.state.echoed.undecided.iter().rev() {
@@ -105,11 +105,8 @@ impl Reader {
     }
 
     /// What the next turn of this task passes as `earlier`.
-    pub fn artifact_texts(&self) -> Vec<String> {
-        let artifacts = self.state.transcript.artifacts.iter();
-        artifacts
-            .map(|artifact| artifact.text.as_str().to_owned())
-            .collect()
+    pub fn artifacts_left(&self) -> Vec<EarlierArtifact> {
+        EarlierArtifact::all_of(&self.state.transcript)
     }
 
     /// What the next request is built on, if the client has to send the whole conversation.

@@ -153,6 +153,11 @@ impl Run {
         self.findings.iter().any(|finding| finding.is(rule))
     }
 
+    /// Returns whether it sends a message to an agent, and not to a model or a tool server.
+    pub fn is_to_an_agent(&self) -> bool {
+        self.details.is_message && self.request.is_none()
+    }
+
     /// Returns whether it is a call to an API that has no reader.
     pub fn is_plain_http(&self) -> bool {
         matches!(self.protocol, Some(ProtocolName::Other(protocol)) if protocol.role() == Role::Unknown)

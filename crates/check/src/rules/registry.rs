@@ -195,7 +195,7 @@ impl Rule {
     /// Looks up a rule on traffic or on cards by its id.
     pub fn find_any(id: &str) -> Result<&'static Self, UnknownRule> {
         Self::every().find(|rule| rule.id == id).ok_or_else(|| {
-            let closest = crate::yaml::closest(id, Self::every().map(|rule| rule.id));
+            let closest = crate::closest(id, Self::every().map(|rule| rule.id));
             let id = id.to_owned();
             match closest {
                 Some(meant) => UnknownRule::Misspelt { id, meant },

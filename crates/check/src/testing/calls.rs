@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::calls::{Extent, judge_saved};
 use crate::report::{Finding, Party, Run};
 use crate::rules::Rule;
-use crate::summary::Recorder;
+use crate::summary::RecordedBy;
 
 /// A builder for a request and its reply, which is one Task or an error.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ pub struct TestCall {
     params: Vec<(&'static str, Value)>,
     headers: Headers,
     url: String,
-    recorder: Recorder,
+    recorder: RecordedBy,
     /// The seconds from the end of the call before.
     pause: f64,
     seconds: f64,
@@ -41,7 +41,7 @@ fn call(request: A2aRequest) -> TestCall {
         params: Vec::new(),
         headers: Vec::new(),
         url: "http://agent".to_owned(),
-        recorder: Recorder::Other,
+        recorder: RecordedBy::Other,
         pause: 1.0,
         seconds: 1.0,
         task: Task::default(),
@@ -135,7 +135,7 @@ impl TestCall {
         Self { url, ..self }
     }
 
-    pub fn recorded_by(self, recorder: Recorder) -> Self {
+    pub fn recorded_by(self, recorder: RecordedBy) -> Self {
         Self { recorder, ..self }
     }
 
@@ -223,8 +223,8 @@ impl TestCall {
             url: url.into(),
             headers: self.headers.clone(),
             body: body.to_string(),
-            protocol: (self.recorder == Recorder::Client).then(|| Protocol::A2a(protocol).tag()),
-            relayed: self.recorder == Recorder::Proxy,
+            protocol: (self.recorder == RecordedBy::Client).then(|| Protocol::A2a(protocol).tag()),
+            relayed: self.recorder == RecordedBy::Proxy,
             to_an_agent: false,
             probe: None,
             service: None,

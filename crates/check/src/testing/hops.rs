@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-pub use self::records::Recording;
+pub use self::records::RecordedRuns;
 use crate::calls::{Extent, judge_saved};
 use crate::report::{Finding, Run, Severity};
 use crate::rules::Rule;
@@ -250,8 +250,8 @@ impl<const N: usize> System for [TestHop; N] {
 }
 
 /// Judges the calls. With `names_callers`, each tap knows who calls it.
-pub fn judged(calls: &[TestHop], names_callers: bool) -> Recording {
-    let mut recording = Recording::of(calls, names_callers);
+pub fn judged(calls: &[TestHop], names_callers: bool) -> RecordedRuns {
+    let mut recording = RecordedRuns::of(calls, names_callers);
     judge_saved(&mut recording.runs, Extent::Whole, &Arc::default());
     recording
 }

@@ -17,6 +17,7 @@ pub mod safe;
 pub mod secrets;
 pub mod sentence;
 pub mod spacing;
+pub mod suggestion;
 pub mod words;
 
 pub use format::{count_of, quoted, quoted_at_length, seconds, shortened};

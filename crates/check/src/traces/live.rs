@@ -227,7 +227,7 @@ mod tests {
         assert!(!told(&saved).is_empty());
 
         let mut traces = LiveTraces::new(Arc::default());
-        let batches = live(&Recording::of(&calls, false).runs, &mut traces);
+        let batches = live(&RecordedRuns::of(&calls, false).runs, &mut traces);
         assert!(batches.iter().all(|batch| batch.runs.len() < 12));
         let mut seen = 0;
         for batch in batches {
@@ -244,7 +244,7 @@ mod tests {
 
     #[test]
     fn a_call_that_never_ends_does_not_hold_the_others_for_ever() {
-        let run = Recording::of(&[model(ASK).says(ANSWER)], false)
+        let run = RecordedRuns::of(&[model(ASK).says(ANSWER)], false)
             .runs
             .remove(0);
         let mut traces = LiveTraces::new(Arc::default());

@@ -17,7 +17,7 @@ const SEPARATOR: &str = "\n\n";
 
 /// Where the answer was found, in the order in which they are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum AnswerSource {
     Artifacts,
     Messages,
     Closing,
@@ -29,7 +29,7 @@ pub enum Source {
 #[derive(Debug)]
 pub struct Answer<'a> {
     pub text: Cow<'a, SourcedText>,
-    pub source: Source,
+    pub source: AnswerSource,
     /// The artifacts that `text` joins. It is empty unless the answer is made of whole artifacts.
     pub artifacts: Vec<&'a Artifact>,
     /// The artifact that conventions declare to be the whole answer again.
@@ -44,13 +44,33 @@ pub struct Answer<'a> {
     pub first_seen: Option<EventPosition>,
 }
 
+/// An artifact as the last turn of its task left it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct EarlierArtifact {
+    id: String,
+    text: String,
+}
+
+impl EarlierArtifact {
+    /// Lists the artifacts of `transcript`, sorted by id.
+    pub(crate) fn all_of(transcript: &Transcript) -> Vec<Self> {
+        let artifacts = transcript.artifacts.with_ids().map(|(id, artifact)| Self {
+            id: id.to_owned(),
+            text: artifact.text.as_str().to_owned(),
+        });
+        let mut artifacts: Vec<_> = artifacts.collect();
+        artifacts.sort_unstable();
+        artifacts
+    }
+}
+
 impl<'a> Answer<'a> {
     pub fn assemble(transcript: &'a Transcript) -> Self {
         Self::apart_from(transcript, &[])
     }
 
     /// What is known to be the answer before the turn is over. Text in statuses may yet prove a mere note.
-    pub fn so_far(transcript: &Transcript, earlier: &[String]) -> String {
+    pub fn so_far(transcript: &Transcript, earlier: &[EarlierArtifact]) -> String {
         let text = Answer::from_artifacts(&new_artifacts(transcript, earlier)).text;
         let known = if text.is_blank() {
             &transcript.messages.text
@@ -60,25 +80,25 @@ impl<'a> Answer<'a> {
         known.as_str().to_owned()
     }
 
-    /// Assembles the answer without the artifacts that hold one of the `earlier` texts.
-    pub fn apart_from(transcript: &'a Transcript, earlier: &[String]) -> Self {
+    /// Assembles the answer without the artifacts that are as the `earlier` turn left them.
+    pub fn apart_from(transcript: &'a Transcript, earlier: &[EarlierArtifact]) -> Self {
         Self::of_turn(transcript, earlier, transcript.went_wrong())
     }
 
     /// Like [`Self::apart_from`], for a task that was stopped though its stream may not say so.
-    pub fn of_stopped_task(transcript: &'a Transcript, earlier: &[String]) -> Self {
+    pub fn of_stopped_task(transcript: &'a Transcript, earlier: &[EarlierArtifact]) -> Self {
         Self::of_turn(transcript, earlier, true)
     }
 
-    fn of_turn(transcript: &'a Transcript, earlier: &[String], went_wrong: bool) -> Self {
+    fn of_turn(transcript: &'a Transcript, earlier: &[EarlierArtifact], went_wrong: bool) -> Self {
         let artifacts = new_artifacts(transcript, earlier);
         let mut answer = Self::from_artifacts(&artifacts);
         if answer.text.is_blank() {
             answer.fall_back(transcript, went_wrong);
         }
         let streams = [
-            (Source::Progress, &transcript.progress.text),
-            (Source::Messages, &transcript.messages.text),
+            (AnswerSource::Progress, &transcript.progress.text),
+            (AnswerSource::Messages, &transcript.messages.text),
         ];
         answer.streamed = streams
             .into_iter()
@@ -145,7 +165,7 @@ impl<'a> Answer<'a> {
         };
         Self {
             text,
-            source: Source::Artifacts,
+            source: AnswerSource::Artifacts,
             artifacts: kept,
             declared,
             restated,
@@ -156,20 +176,23 @@ impl<'a> Answer<'a> {
     }
 
     fn fall_back(&mut self, transcript: &'a Transcript, went_wrong: bool) {
-        let messages = (Source::Messages, Cow::Borrowed(&transcript.messages.text));
+        let messages = (
+            AnswerSource::Messages,
+            Cow::Borrowed(&transcript.messages.text),
+        );
         let progress = &transcript.progress.text;
         let sources = if went_wrong {
             // The closing message says why it went wrong, and servers copy that into history.
             vec![
                 messages,
-                (Source::Progress, Cow::Owned(without_notes(progress))),
+                (AnswerSource::Progress, Cow::Owned(without_notes(progress))),
             ]
         } else {
             vec![
                 messages,
-                (Source::Closing, Cow::Borrowed(&transcript.closing)),
-                (Source::Progress, Cow::Borrowed(progress)),
-                (Source::History, Cow::Borrowed(&transcript.history)),
+                (AnswerSource::Closing, Cow::Borrowed(&transcript.closing)),
+                (AnswerSource::Progress, Cow::Borrowed(progress)),
+                (AnswerSource::History, Cow::Borrowed(&transcript.history)),
             ]
         };
         if let Some((source, text)) = sources.into_iter().find(|(_, text)| !text.is_blank()) {
@@ -180,13 +203,16 @@ impl<'a> Answer<'a> {
     }
 }
 
-fn new_artifacts<'a>(transcript: &'a Transcript, earlier: &[String]) -> Vec<&'a Artifact> {
-    let is_new = |artifact: &&Artifact| earlier.iter().all(|text| text != artifact.text.as_str());
+fn new_artifacts<'a>(transcript: &'a Transcript, earlier: &[EarlierArtifact]) -> Vec<&'a Artifact> {
+    let is_earlier = |id: &str, artifact: &Artifact| {
+        let index = earlier.binary_search_by_key(&id, |earlier| &earlier.id);
+        index.is_ok_and(|index| earlier[index].text == artifact.text.as_str())
+    };
     transcript
         .artifacts
-        .iter()
-        .filter(|artifact| artifact.holds_answer_text())
-        .filter(is_new)
+        .with_ids()
+        .filter(|(id, artifact)| artifact.holds_answer_text() && !is_earlier(id, artifact))
+        .map(|(_, artifact)| artifact)
         .collect()
 }
 

@@ -15,7 +15,7 @@ mod timing;
 mod tools;
 mod turn;
 
-pub use answer::{Answer, Source};
+pub use answer::{Answer, AnswerSource, EarlierArtifact};
 pub use artifacts::{Artifact, Replacement};
 pub use budget::{Budget, Overflow};
 pub use sourced_text::{EventPosition, SourcedText};

@@ -129,9 +129,9 @@ pub fn streamed_form(messages: &SourcedText, answer: &str) -> Option<SourcedText
 /// Whether a piece is a whole remark, such as "Searching the archive…", that has little in common
 /// with the answer.
 fn is_note(piece: &str, vocabulary: &HashSet<&str>) -> bool {
-    let opens_a_remark =
+    let opens_with_a_capital_or_symbol =
         piece.starts_with(|c: char| c.is_uppercase() || !(c.is_ascii() || c.is_alphanumeric()));
-    if !opens_a_remark || piece.ends_with(' ') {
+    if !opens_with_a_capital_or_symbol || piece.ends_with(' ') {
         return false;
     }
     let spoken: Vec<_> = real_words(piece).collect();

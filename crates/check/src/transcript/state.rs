@@ -12,9 +12,9 @@ use super::sourced_text::{EventPosition, SourcedText};
 use super::timing::ArrivalTimes;
 use super::tools::Tools;
 use super::turn::{TurnEnd, TurnProgress, TurnStart};
-use crate::channel::Channel;
+use crate::channel::{Channel, Channels};
 use crate::content::{ClassifiedContent, ClassifiedEvent};
-use crate::conventions::ActiveConventions;
+use crate::conventions::{ActiveConventions, ArtifactRole};
 
 /// Text of this length that ends what was already kept is taken for a repeat.
 const REPEAT_LENGTH: usize = 16;
@@ -177,9 +177,10 @@ impl Transcript {
                 self.artifacts.update(event, update, &mut on_replace);
             }
         }
+        self.keep_non_answer(event, classified);
+        let known_calls = self.tools.calls.len();
         for content in classified.iter() {
-            self.keep_non_answer(event, content);
-            self.tools.observe(event, &content.tools);
+            self.tools.observe(event, &content.tools, known_calls);
         }
         new_progress
     }
@@ -271,17 +272,35 @@ impl Transcript {
     }
 
     #[inline]
-    fn keep_non_answer(&mut self, event: &Event<'_>, content: &ClassifiedContent<'_>) {
-        for other in &content.non_answer {
-            let kept = &mut self.non_answer[other.channel as usize];
+    fn keep_non_answer(&mut self, event: &Event<'_>, classified: &ClassifiedEvent<'_>) {
+        // Later chunks often carry no name, so only their artifact tells what they are.
+        let nameless = classified
+            .artifacts
+            .iter()
+            .filter(|update| update.block.name.is_none());
+        let continued =
+            nameless.filter_map(|update| match self.artifacts.get(&update.block.id)?.role {
+                ArtifactRole::NonAnswer(channel) => Some((channel, &*update.content.text)),
+                _ => None,
+            });
+        let flagged = classified.iter().flat_map(|content| &content.non_answer);
+        let mut begun_here = Channels::default();
+        for (channel, text) in flagged
+            .map(|other| (other.channel, other.text))
+            .chain(continued)
+        {
+            let kept = &mut self.non_answer[channel as usize];
+            if event.kind == Kind::Task && kept.is_blank() {
+                begun_here = begun_here.with(channel);
+            }
             // Snapshots and final artifacts say again what was streamed. A model's chunks never do.
             let is_repeat = match event.kind {
                 Kind::Chunk => false,
-                Kind::Task if !kept.is_blank() => true,
-                _ => other.text.len() > REPEAT_LENGTH && kept.as_str().ends_with(other.text),
+                Kind::Task if !begun_here.has(channel) => true,
+                _ => text.len() > REPEAT_LENGTH && kept.as_str().ends_with(text),
             };
             if !is_repeat {
-                kept.push(other.text, EventPosition::of(event));
+                kept.push(text, EventPosition::of(event));
             }
         }
     }

@@ -104,7 +104,17 @@ fn later_chunks_of_a_thought_artifact_need_not_repeat_its_name() {
         .artifact("thinking", "Hmm")
         .append(", well")
         .edit(r#""name":"thinking","#, "");
-    assert_eq!(answer_of(stream.artifact("a", "Yes.").done()), "Yes.");
+    let run = stream.artifact("a", "Yes.").done().run();
+    assert_eq!(run.answer, "Yes.");
+    assert_eq!(run.details.non_answer[0].1, "Hmm, well");
+}
+
+#[test]
+fn a_task_keeps_all_its_thoughts_and_a_second_snapshot_adds_none() {
+    let artifacts = [("thinking", "Hmm. "), ("reasoning", "Well."), ("a", "Yes.")];
+    let stream = empty().snapshot(Working, &artifacts);
+    let run = stream.snapshot(Completed, &artifacts).run();
+    assert_eq!(run.details.non_answer[0].1, "Hmm. Well.");
 }
 
 #[test]
@@ -205,13 +215,43 @@ fn the_snapshot_of_a_sub_task_does_not_replace_the_artifacts() {
     assert_eq!(answer_of(stream.done()), "One.\n\nTwo.");
 }
 
+/// Adds a status whose message has the data part `json`.
+fn data(stream: Stream, json: &str) -> Stream {
+    stream
+        .say(Working, "DATA")
+        .edit(r#""text":"DATA""#, &format!(r#""data":{json}"#))
+}
+
+#[test]
+fn every_call_in_a_list_is_read() {
+    let calls = r#"{"tool_calls":[{"name":"weather"},{"name":"timetable"}]}"#;
+    let run = data(stream(), calls).artifact("a", "Rain.").done().run();
+    assert_eq!(run.tools, ["weather", "timetable"]);
+}
+
+#[test]
+fn a_task_may_hold_two_calls_of_one_tool_with_no_id() {
+    let call = |city| serde_json::json!({"data": {"name": "weather", "args": {"city": city}}});
+    let message = serde_json::json!({"role": "ROLE_AGENT", "parts": [call("Oslo"), call("Rome")]});
+    let state = r#""state":"TASK_STATE_WORKING""#;
+    let snapshot = |stream: Stream| {
+        let stream = stream.snapshot(Working, &[]);
+        stream.edit(state, &format!(r#"{state},"message":{message}"#))
+    };
+    assert_eq!(snapshot(snapshot(empty())).run().tool_calls.len(), 2);
+}
+
+#[test]
+fn a_key_in_the_name_of_a_tool_is_masked() {
+    let key = "ghp_Zx8Kq2LmV7nRt4Wp9YbC3dFg6HjS1aUe5NoX";
+    let call = format!(r#"{{"name":"fetch --key {key}","args":{{}}}}"#);
+    let run = data(stream().with_timeline(), &call).done().run();
+    assert!(run.tools[0].starts_with("fetch --key"));
+    assert!(!format!("{:?} {:?}", run.tools, run.details.timeline).contains(key));
+}
+
 #[test]
 fn a_tool_call_is_matched_with_its_result_by_id() {
-    let data = |stream: Stream, json: &str| {
-        stream
-            .say(Working, "DATA")
-            .edit(r#""text":"DATA""#, &format!(r#""data":{json}"#))
-    };
     let mut stream = stream().after(1.0);
     stream = data(
         stream,

@@ -36,8 +36,9 @@ pub struct Tools {
 }
 
 impl Tools {
+    /// Takes in some tool uses of an event. The first `known` calls came in earlier events.
     #[inline]
-    pub(super) fn observe(&mut self, event: &Event<'_>, uses: &[ToolUse]) {
+    pub(super) fn observe(&mut self, event: &Event<'_>, uses: &[ToolUse], known: usize) {
         if uses.is_empty() {
             return;
         }
@@ -48,24 +49,24 @@ impl Tools {
             }
             if tool.is_result {
                 self.add_result(event, tool);
-            } else if !self.is_repeat(event, tool) {
+            } else if !self.is_repeat(event, tool, known) {
                 self.add_call(event, tool);
             }
         }
     }
 
     /// Whether a whole call was seen before. Snapshots list again what was streamed.
-    fn is_repeat(&self, event: &Event<'_>, tool: &ToolUse) -> bool {
-        let mut same = self
-            .calls
-            .iter()
-            .rev()
-            .take(SEARCHED)
-            .filter(|call| call.name == tool.name && call.id == tool.id);
+    fn is_repeat(&self, event: &Event<'_>, tool: &ToolUse, known: usize) -> bool {
+        let recent = self.calls.iter().enumerate().rev().take(SEARCHED);
+        let mut same = recent.filter(|(_, call)| call.name == tool.name && call.id == tool.id);
         tool.position.is_none()
-            && same.any(|call| {
-                event.kind == Kind::Task
-                    || (call.id.is_some() && !call.has_result && call.arguments == tool.arguments)
+            && same.any(|(index, call)| {
+                let has_the_same_arguments = call.arguments == tool.arguments;
+                if event.kind == Kind::Task {
+                    index < known || call.id.is_some() || has_the_same_arguments
+                } else {
+                    call.id.is_some() && !call.has_result && has_the_same_arguments
+                }
             })
     }
 

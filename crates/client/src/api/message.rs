@@ -1,5 +1,6 @@
 //! A message to send, and its parts.
 
+use a2alab_check::EarlierArtifact;
 use a2alab_wire::a2a::types::{self, FileContent};
 use a2alab_wire::protocols::Protocol;
 use serde_json::Value;
@@ -16,7 +17,7 @@ pub struct Message {
     pub prompt: Prompt,
     /// The texts of the artifacts that the task had before this turn, which are no part of its
     /// answer.
-    pub(super) earlier_artifacts: Vec<String>,
+    pub(super) earlier_artifacts: Vec<EarlierArtifact>,
 }
 
 impl From<&str> for Message {
@@ -79,7 +80,7 @@ impl Message {
         }
         if reply.state.is_some_and(|state| state.waits_for_user()) {
             self.prompt.ids.task.clone_from(&reply.task_id);
-            self.earlier_artifacts.clone_from(&reply.artifact_texts);
+            self.earlier_artifacts.clone_from(&reply.artifacts_left);
         } else {
             self.prompt.ids.task = None;
             self.earlier_artifacts.clear();

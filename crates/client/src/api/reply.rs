@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use a2alab_check::EarlierArtifact;
 use a2alab_wire::a2a::request::EarlierTurn;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -38,7 +39,7 @@ pub struct Reply {
     /// The texts of the task's artifacts, which a further turn of the task leaves out of its
     /// answer.
     #[serde(skip)]
-    pub(super) artifact_texts: Vec<String>,
+    pub(super) artifacts_left: Vec<EarlierArtifact>,
     /// What the next message is built on, in a protocol whose client sends the whole conversation.
     #[serde(skip)]
     #[doc(hidden)]

@@ -19,7 +19,7 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use opening::OpenedResponse;
 use polling::PolledTask;
-pub use recording::Recording;
+pub use recording::LiveExchange;
 pub use request::Request;
 use tokio::sync::watch;
 
@@ -46,7 +46,7 @@ pub trait UpdateSink {
 }
 
 /// Sends one request, and passes the records of its exchange to an [`UpdateSink`].
-pub(crate) struct Recorder<S> {
+pub(crate) struct ExchangeRecorder<S> {
     http: HttpClient,
     endpoint: watch::Sender<Endpoint>,
     /// When a load scheduled the request. If set, times count from here and not from its sending.
@@ -63,7 +63,7 @@ pub(crate) struct Recorder<S> {
     sink: S,
 }
 
-impl<S: UpdateSink> Recorder<S> {
+impl<S: UpdateSink> ExchangeRecorder<S> {
     pub fn new(
         http: HttpClient,
         endpoint: watch::Sender<Endpoint>,

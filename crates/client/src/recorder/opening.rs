@@ -15,7 +15,7 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::request::start_trace;
-use super::{ExchangeUpdate, Recorder, Request, UpdateSink};
+use super::{ExchangeRecorder, ExchangeUpdate, Request, UpdateSink};
 use crate::endpoint::Endpoint;
 
 /// A response whose head has come.
@@ -26,7 +26,7 @@ pub(super) struct OpenedResponse {
     pub response: reqwest::Response,
 }
 
-impl<S: UpdateSink> Recorder<S> {
+impl<S: UpdateSink> ExchangeRecorder<S> {
     pub(super) async fn open(
         &mut self,
         mut request: Request,
@@ -193,7 +193,7 @@ fn older_protocol(
         return None;
     }
     let binding = endpoint.protocol.a2a()?.binding;
-    let is_send = matches!(operation?, Operation::Send | Operation::Stream);
+    let is_send = operation?.is_send();
     let body = opened
         .first_chunk
         .as_ref()

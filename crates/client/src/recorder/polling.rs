@@ -13,7 +13,7 @@ use a2alab_wire::json::parse_within_limit;
 use a2alab_wire::protocols::Protocol;
 use a2alab_wire::state::State;
 
-use super::{Recorder, Request, UpdateSink};
+use super::{ExchangeRecorder, Request, UpdateSink};
 
 /// How long a stream may be silent before the task is asked for.
 pub(super) const MAX_SILENCE: Duration = Duration::from_millis(500);
@@ -53,7 +53,7 @@ impl PolledTask {
     }
 }
 
-impl<S: UpdateSink> Recorder<S> {
+impl<S: UpdateSink> ExchangeRecorder<S> {
     /// Returns the request to make in place of a stream that the server has refused.
     ///
     /// The server starts the task before it finds that it cannot stream, so sending the message

@@ -8,7 +8,7 @@ use a2alab_http::client::HttpClient;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
-use super::{ExchangeUpdate, Recorder, Request, UpdateSink};
+use super::{ExchangeRecorder, ExchangeUpdate, Request, UpdateSink};
 use crate::endpoint::Endpoint;
 
 /// How many updates may wait for a slow consumer before reading from the agent pauses.
@@ -19,7 +19,7 @@ const LARGE_CHUNK: usize = 16 * 1024;
 
 /// An exchange under way. Its last record is always [`Record::End`].
 #[derive(Debug)]
-pub struct Recording {
+pub struct LiveExchange {
     updates: mpsc::Receiver<ExchangeUpdate>,
     /// A batch from the queue, the latest first. Taking them singly would wake the recorder each
     /// time.
@@ -28,7 +28,7 @@ pub struct Recording {
     time_left: watch::Sender<Duration>,
 }
 
-impl Recording {
+impl LiveExchange {
     pub(crate) fn start(
         http: HttpClient,
         endpoint: watch::Sender<Endpoint>,
@@ -37,7 +37,7 @@ impl Recording {
     ) -> Self {
         let (updates, receiver) = mpsc::channel(QUEUE_LENGTH);
         let (stop, stopped) = oneshot::channel();
-        let mut recorder = Recorder::new(http, endpoint, None, updates);
+        let mut recorder = ExchangeRecorder::new(http, endpoint, None, updates);
         let (time_left, times_left) = watch::channel(time_left);
         let ending = async move {
             tokio::select! {

@@ -50,7 +50,7 @@ pub(crate) async fn start(state: &Arc<DashboardState>) -> Result<Vec<Server>, Pr
 async fn start_agent(
     state: &DashboardState,
     yaml: &str,
-    links: Vec<PeerClient>,
+    peer_clients: Vec<PeerClient>,
 ) -> Result<(Server, Id), Problem> {
     let mut config: Value = a2alab_check::yaml::parse(yaml.as_bytes())
         .map_err(|error| cannot_start(error.in_file("its config")))?;
@@ -60,7 +60,7 @@ async fn start_agent(
     let parts = AgentSetup {
         config: serde_json::from_value(config).map_err(cannot_start)?,
         store: Store::open(Path::new(":memory:")).map_err(cannot_start)?,
-        links,
+        peer_clients,
         model_key: None,
         token: None,
         notes: mpsc::channel(1).0,

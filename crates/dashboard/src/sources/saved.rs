@@ -64,8 +64,8 @@ pub(crate) fn read_exchanges(
     for (run, records) in runs.into_iter().zip(finished) {
         let label = name.to_string_lossy().into_owned();
         let mut exchange = StoredExchange::new(label, origin, run.message.as_deref(), records);
-        let is_to_an_agent = run.details.is_message && run.request.is_none();
-        exchange.is_inner = run.caller.is_some() || (run.service.is_some() && !is_to_an_agent);
+        exchange.is_inner =
+            run.caller.is_some() || (run.service.is_some() && !run.is_to_an_agent());
         exchange.source_notes.clone_from(&run.source_notes);
         exchange.finished = Some(Finished::new(run));
         exchanges.push(exchange);

@@ -19,12 +19,12 @@ use crate::tools;
 pub(crate) struct OutputFormat {
     /// With none, any object will do.
     schema: Option<Value>,
-    pub carrier: Carrier,
+    pub target: OutputTarget,
 }
 
 /// Where in the reply the JSON goes.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Carrier {
+pub(crate) enum OutputTarget {
     Text,
     /// The text, with no quotes around a string. This is Gemini's `text/x.enum`.
     BareText,
@@ -39,7 +39,7 @@ impl OutputFormat {
             let no_arguments = json!({"type": "object"});
             return Some(Self {
                 schema: Some(tool.parameters.cloned().unwrap_or(no_arguments)),
-                carrier: Carrier::Tool(tool.name.to_owned()),
+                target: OutputTarget::Tool(tool.name.to_owned()),
             });
         }
         let format = match api {
@@ -55,7 +55,7 @@ impl OutputFormat {
         let is_json = matches!(format["type"].as_str()?, "json_schema" | "json_object");
         is_json.then(|| Self {
             schema: first_given([&format["json_schema"]["schema"], &format["schema"]]).cloned(),
-            carrier: Carrier::Text,
+            target: OutputTarget::Text,
         })
     }
 
@@ -64,14 +64,14 @@ impl OutputFormat {
             field(config, "responseJsonSchema"),
             field(config, "responseSchema"),
         ]);
-        let carrier = match (field(config, "responseMimeType").as_str(), schema) {
-            (Some("text/x.enum"), Some(_)) => Carrier::BareText,
-            (Some("application/json"), _) | (None, Some(_)) => Carrier::Text,
+        let target = match (field(config, "responseMimeType").as_str(), schema) {
+            (Some("text/x.enum"), Some(_)) => OutputTarget::BareText,
+            (Some("application/json"), _) | (None, Some(_)) => OutputTarget::Text,
             _ => return None,
         };
         Some(Self {
             schema: schema.cloned(),
-            carrier,
+            target,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Carrier, NoExample, OutputFormat, example};
+use super::{NoExample, OutputFormat, OutputTarget, example};
 use crate::api::Api;
 
 const TEXT: &str = "Oslo is cold.";
@@ -177,8 +177,8 @@ fn a_call_is_forced_only_if_one_tool_is_left() {
         let tools: Value = names.into_iter().map(tool).collect();
         let request = json!({"tools": tools, "tool_choice": choice});
         assert_eq!(
-            OutputFormat::read(Api::Responses, &request).map(|format| format.carrier),
-            forced.map(|name| Carrier::Tool(name.to_owned())),
+            OutputFormat::read(Api::Responses, &request).map(|format| format.target),
+            forced.map(|name| OutputTarget::Tool(name.to_owned())),
             "{request}"
         );
     }

@@ -19,8 +19,7 @@ pub(super) static FAULTS: &[RuleFault] = &[
     }),
     fault("connection-cut", |script| {
         script.inject(Fault::Header(SERVER, "envoy"));
-        script.chunks.truncate(script.chunks.len() / 2);
-        script.closing = vec![ScriptAction::Cut.into()];
+        script.break_off(ScriptAction::Cut);
     }),
     fault("content-type", |script| {
         script.inject(Fault::Header(CONTENT_TYPE, "text/plain"))

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2alab_wire::state::State;
+use a2alab_wire::values::Fraction;
 
 use super::step::{End, ScriptStep, StepContent};
 use super::{MessageCondition, MockScript};
@@ -21,13 +22,13 @@ pub(crate) struct ScriptedReply {
 /// Draws the pauses of a script, with its jitter.
 struct PausePicker {
     delay: Duration,
-    jitter: f64,
+    jitter: Fraction,
     random: fastrand::Rng,
 }
 
 impl PausePicker {
     fn vary(&mut self, pause: Duration) -> Duration {
-        pause.mul_f64(1.0 + self.jitter * (2.0 * self.random.f64() - 1.0))
+        self.jitter.vary(pause, self.random.f64())
     }
 }
 
@@ -38,7 +39,7 @@ impl MockScript {
             Some(own) if delay.is_zero() => own.0,
             _ => delay,
         };
-        let jitter = self.jitter.map_or(0.0, |share| share.0);
+        let jitter = self.jitter.unwrap_or_default();
         let mut pauses = PausePicker {
             delay,
             jitter,
@@ -154,6 +155,7 @@ fn close(script: &mut TurnScript, steps: &[ScriptStep], wait: Duration) {
     }
     if is_bare_message {
         script.opening.clear();
+        script.has_task = false;
     }
     let action = if breaks_off || ends_itself || is_bare_message {
         // It sends nothing, but keeps the stream open for a closing `wait`.

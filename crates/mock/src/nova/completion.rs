@@ -57,18 +57,30 @@ impl NovaCompletion {
             {
                 return;
             }
-            match update {
-                TaskUpdate::Item(Item::Artifact { artifact, .. }) => {
-                    let text = text_of(&artifact.parts);
-                    answer += &text;
-                    if !last_call_ran {
-                        self.send(json!({"message": text})).await;
+            let text = match update {
+                TaskUpdate::Item(Item::Artifact { artifact, .. }) => text_of(&artifact.parts),
+                TaskUpdate::Item(Item::Message(message)) => message.text(),
+                TaskUpdate::Item(Item::Status(status)) => {
+                    let text = status.message.as_ref().map(Message::text);
+                    if status.state.is_failure() {
+                        let error = text.unwrap_or_else(|| status.state.to_string());
+                        return self.send(json!({"error": error})).await;
+                    }
+                    // Nova has no states, so a question is a reply like any other.
+                    match text.filter(|_| status.state.is_interrupted()) {
+                        Some(question) => question,
+                        None => continue,
                     }
                 }
                 TaskUpdate::Error(refusal) => {
                     return self.send(json!({"error": refusal.message})).await;
                 }
-                _ => {}
+                TaskUpdate::Cut => return,
+                _ => continue,
+            };
+            answer += &text;
+            if !last_call_ran {
+                self.send(json!({"message": text})).await;
             }
         }
         self.nova.remember("assistant", answer.clone());

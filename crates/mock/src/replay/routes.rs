@@ -126,7 +126,7 @@ async fn answer(State(server): SharedReplay, request: Request) -> Result<Respons
     };
     match dialect.prompt(&json) {
         Some(prompt) => {
-            let recording = server.selector.select(Some(&prompt), |_| true);
+            let recording = server.selector.select(Some(&prompt), |_| true, |_| ());
             let recording = recording.ok_or(NOT_RECORDED)?;
             Ok(server.play(recording, recording.new_ids(&json)).await)
         }
@@ -138,13 +138,15 @@ async fn answer(State(server): SharedReplay, request: Request) -> Result<Respons
 impl ReplayServer {
     async fn answer_a2a(&self, call: ParsedRequest) -> Response {
         let prompt = call.prompt();
-        if let Some(recording) = self
-            .selector
-            .select(prompt.as_deref(), |recording| can_answer(recording, &call))
-        {
+        let recording = self.selector.select(
+            prompt.as_deref(),
+            |recording| can_answer(recording, &call),
+            |recording| closeness(recording, &call),
+        );
+        if let Some(recording) = recording {
             return self.play(recording, recording.edits(&call)).await;
         }
-        let refusal = if is_send(call.operation) {
+        let refusal = if call.operation.is_send() {
             let prompts = self.selector.prompts();
             Refusal::new(
                 Code::InvalidParams,
@@ -192,11 +194,17 @@ fn can_answer(recording: &RecordedExchange, call: &ParsedRequest) -> bool {
     }
     let asked = call.operation;
     match recording.operation {
-        Some(recorded) => recorded == asked || (is_send(recorded) && is_send(asked)),
-        None => is_send(asked) || (asked.gives_events() && recording.streams() == asked.streams()),
+        Some(recorded) => recorded == asked || (recorded.is_send() && asked.is_send()),
+        None => asked.is_send() || (asked.gives_events() && recording.streams() == asked.streams()),
     }
 }
 
-fn is_send(operation: Operation) -> bool {
-    matches!(operation, Operation::Send | Operation::Stream)
+/// Ranks the recordings that can answer `call`: by its task, then by its version, and then by
+/// whether it streams.
+fn closeness(recording: &RecordedExchange, call: &ParsedRequest) -> [bool; 3] {
+    [
+        call.ids.task.is_some() && recording.facts.ids.task == call.ids.task,
+        recording.protocol == Protocol::A2a(call.protocol),
+        recording.streams() == call.operation.streams(),
+    ]
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use a2alab_wire::a2a::request::Operation;
 use a2alab_wire::protocols::Protocol;
 use parking_lot::Mutex;
 
@@ -20,12 +21,13 @@ pub(super) struct RecordingSelector {
 }
 
 impl RecordingSelector {
-    /// Returns a recording of `prompt` that `fits` the request. Several such recordings take turns.
-    /// If all that fit have the same prompt, any prompt will do.
-    pub fn select(
+    /// Returns a recording of `prompt` that `fits` the request. If all that fit have the same prompt,
+    /// any prompt will do. Those with the highest `closeness` take turns.
+    pub fn select<C: Ord>(
         &self,
         prompt: Option<&str>,
         fits: impl Fn(&RecordedExchange) -> bool,
+        closeness: impl Fn(&RecordedExchange) -> C,
     ) -> Option<&RecordedExchange> {
         let mut group: Vec<_> = (0..self.recordings.len())
             .filter(|index| fits(&self.recordings[*index]))
@@ -37,9 +39,9 @@ impl RecordingSelector {
         {
             group.retain(|index| prompt_of(index).trim() == prompt.trim());
         }
-        if group.is_empty() {
-            return None;
-        }
+        let closeness_of = |index: &usize| closeness(&self.recordings[*index]);
+        let closest = group.iter().map(closeness_of).max()?;
+        group.retain(|index| closeness_of(index) == closest);
         let mut turns = self.turns.lock();
         let turn = turns.entry(group.clone()).or_default();
         let index = group[*turn % group.len()];
@@ -60,13 +62,13 @@ impl RecordingSelector {
 
     /// Returns the first few recorded prompts.
     pub fn prompts(&self) -> Vec<String> {
-        let mut prompts: Vec<_> = self
-            .recordings
-            .iter()
-            .map(|recording| recording.prompt.clone())
-            .collect();
-        prompts.dedup();
-        prompts.truncate(LISTED_PROMPTS);
+        let mut prompts = Vec::new();
+        for recording in &self.recordings {
+            let is_send = recording.operation.is_none_or(Operation::is_send);
+            if is_send && prompts.len() < LISTED_PROMPTS && !prompts.contains(&recording.prompt) {
+                prompts.push(recording.prompt.clone());
+            }
+        }
         prompts
     }
 }

@@ -67,7 +67,7 @@ pub struct UnknownProbe {
 impl UnknownProbe {
     /// Returns the id that was probably meant, if any is close.
     pub fn closest(&self) -> Option<&'static str> {
-        a2alab_check::yaml::closest(&self.id, ALL.iter().map(|probe| probe.id))
+        a2alab_check::closest(&self.id, ALL.iter().map(|probe| probe.id))
     }
 
     fn hint(&self) -> String {

@@ -118,7 +118,7 @@ impl RequestKey {
         let mut volatile = VolatileValues::new(request);
         volatile.take_from(&mut whole["body"]);
         ids.extend(volatile.ids);
-        let started = request.request.started.as_ref();
+        let started = request.request.start_time();
         Self {
             text: whole.to_string(),
             ids,
@@ -127,7 +127,7 @@ impl RequestKey {
                 .as_ref()
                 .and_then(|it| it.previous_response_id.clone()),
             times: volatile.times,
-            made_at: started.and_then(|time| time.parse().ok()),
+            made_at: started,
         }
     }
 
@@ -170,7 +170,7 @@ fn body_of(request: &ReadRequest<'_>, finder: &SecretFinder) -> Value {
 fn parameters(query: &str, finder: &SecretFinder) -> Map<String, Value> {
     let mut all = Map::new();
     for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
-        if !masking::is_secret_parameter(finder, &name, &value)
+        if !finder.is_secret(&name, &value)
             && let Value::Array(values) = all.entry(name).or_insert(json!([]))
         {
             values.push(value.into());

@@ -40,12 +40,12 @@ struct PlotLane {
     line: String,
     end: f64,
     gap: Option<Silence>,
-    faults: Vec<Fault>,
+    faults: Vec<FindingMark>,
 }
 
 /// The mark of a finding.
 #[derive(Debug, Serialize)]
-struct Fault {
+struct FindingMark {
     x: f64,
     tone: Tone,
     rule: &'static str,
@@ -164,8 +164,8 @@ fn draw_lane(name: &str, run: &Run, points: &[Received], scale: &PlotScale) -> P
 }
 
 /// Marks each finding at its event, or at the end if it has none. The most severe get the labels.
-fn faults(run: &Run, end: Duration, scale: &PlotScale) -> Vec<Fault> {
-    let mut faults: Vec<Fault> = Vec::new();
+fn faults(run: &Run, end: Duration, scale: &PlotScale) -> Vec<FindingMark> {
+    let mut faults: Vec<FindingMark> = Vec::new();
     for finding in &run.findings {
         let x = scale.x(finding.time(run).unwrap_or(end));
         let mut label = Some(finding.rule.to_owned());
@@ -178,7 +178,7 @@ fn faults(run: &Run, end: Duration, scale: &PlotScale) -> Vec<Fault> {
             }
             label = None;
         }
-        faults.push(Fault {
+        faults.push(FindingMark {
             x,
             tone: finding.severity.into(),
             rule: finding.rule,

@@ -57,7 +57,7 @@ impl Webhook {
         })
     }
 
-    /// Writes the configuration as a response in `shape` has it.
+    /// Writes the configuration as a response in `encoding` has it.
     fn to_json(&self, encoding: JsonEncoding) -> Value {
         let mut config = self.config.clone();
         match encoding {

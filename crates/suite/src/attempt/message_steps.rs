@@ -1,5 +1,6 @@
 //! Plays the steps `send` and `get_task`.
 
+use a2alab_check::EarlierArtifact;
 use a2alab_check::report::{Run, Severity};
 use a2alab_check::rules::{conversations, delivery, protocol};
 use a2alab_client::{Connection, Prompt};
@@ -21,12 +22,12 @@ const MAX_TIMELINE_SIZE: usize = 4 * a2alab_wire::MIB;
 impl CaseAttempt<'_> {
     /// Sends a request and reads the whole reply.
     ///
-    /// `earlier_artifacts` holds the artifact texts that the task had before this turn.
+    /// `earlier_artifacts` holds the artifacts that the task had before this turn.
     async fn exchange(
         &mut self,
         agent: &Connection,
         request: A2aRequest,
-        earlier_artifacts: &[String],
+        earlier_artifacts: &[EarlierArtifact],
     ) -> ObservedReply {
         let mut metadata = Vec::new();
         let mut keep_metadata = |event: &Event<'_>| {
@@ -122,7 +123,7 @@ impl CaseAttempt<'_> {
                 .clone_from(&last.run.details.earlier_turn);
             let state = last.reader.task_state();
             if state.is_some_and(|state| state.is_interrupted()) {
-                earlier_artifacts = last.reader.artifact_texts();
+                earlier_artifacts = last.reader.artifacts_left();
             } else {
                 prompt.ids.task = None;
             }

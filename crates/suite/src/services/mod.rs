@@ -13,7 +13,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use a2alab_capture::mask::Mask;
-use a2alab_proxy::Recording;
+use a2alab_proxy::SharedRecording;
 use a2alab_runner::Problem;
 use a2alab_services::{
     ChosenPort, POLL_INTERVAL, ProcessTree, STOP_GRACE, ServiceOutput, Taps, stop_all,
@@ -64,7 +64,7 @@ impl<'a> Services<'a> {
         mut variables: Variables,
         folder: &Path,
         mask: &Mask,
-        recording: &Recording,
+        recording: &SharedRecording,
     ) -> Result<Self, Problem> {
         let cannot_write = |error| Problem::cannot_write(folder, &error);
         let mut slots = Vec::new();

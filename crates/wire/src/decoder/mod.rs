@@ -79,7 +79,7 @@ impl Decoder {
                 self.grpc_status(&response.headers, response.at, emit);
             }
             Record::Chunk(chunk) => self.feed(&chunk.bytes, chunk.at, emit),
-            Record::Poll(reply) => self.polled(&reply.bytes, reply.at, emit),
+            Record::Poll(reply) => self.read_lone_json(&reply.bytes, reply.at, emit),
             Record::Trailers { at, headers } => self.grpc_status(headers, *at, emit),
             Record::End(_) => self.finish(emit),
         }
@@ -110,7 +110,7 @@ impl Decoder {
     }
 
     /// Reads the reply to a poll, as the next event.
-    pub fn polled(&mut self, data: &[u8], at: Option<Duration>, emit: &mut impl Emit) {
+    fn read_lone_json(&mut self, data: &[u8], at: Option<Duration>, emit: &mut impl Emit) {
         let frame = Frame {
             data,
             at,
@@ -127,7 +127,7 @@ impl Decoder {
         if self.detected().a2a.requested == Some(A2aVariant::GRPC)
             && let Some(error) = grpc::read_status(headers)
         {
-            self.polled(format!("{{\"error\":{error}}}").as_bytes(), at, emit);
+            self.read_lone_json(format!("{{\"error\":{error}}}").as_bytes(), at, emit);
         }
     }
 

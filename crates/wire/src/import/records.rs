@@ -59,9 +59,7 @@ pub(super) fn mask_of(request: &Request) -> Mask {
     if let Some((_, query)) = request.url.split_once('?') {
         finder.search_query(query);
     }
-    if let Ok(mut body) = serde_json::from_str(&request.body) {
-        finder.search_and_mask_body(&mut body);
-    }
+    finder.search_body_text(&request.body);
     finder.into_secrets().into_iter().collect()
 }
 
@@ -87,7 +85,7 @@ fn masked_request(request: Request, mask: &Mask) -> Request {
         url: mask.text(&url) + &history_query(&request.url),
         protocol: protocol.or(request.protocol.clone()),
         headers: Vec::new(),
-        body: mask.json(&request.body),
+        body: mask.json(&SecretFinder::default().search_body_text(&request.body)),
         ..request
     }
 }

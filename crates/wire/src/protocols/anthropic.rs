@@ -10,7 +10,8 @@ use super::driver::{ChatEndpoint, Driver};
 use super::id::ProtocolId;
 use super::model_as_agent::ModelDriver;
 use super::reply::{
-    Reply, copy, error_in, list, member, more_arguments, number, reasoning, text, total, word,
+    Reply, error_in, list, member, more_arguments, number, owned_text, reasoning, str_or_empty,
+    text, total,
 };
 use super::request_fields::RequestFields;
 use crate::event::{Delta, Kind, StopReason, Usage};
@@ -70,8 +71,8 @@ impl Adapter for Anthropic {
     fn recognises_event(&self, event: &JsonEvent<'_, '_>) -> bool {
         let root = event.root;
         let has = |key, kind| member(root, key, kind).is_some();
-        match &*word(root, "type") {
-            "message" => word(root, "role") == "assistant" && has("content", Type::Array),
+        match &*str_or_empty(root, "type") {
+            "message" => str_or_empty(root, "role") == "assistant" && has("content", Type::Array),
             "message_start" => has("message", Type::Object),
             "message_delta" => has("delta", Type::Object),
             "content_block_start" | "content_block_delta" | "content_block_stop" => {
@@ -80,7 +81,7 @@ impl Adapter for Anthropic {
             "message_stop" => true,
             "error" => root
                 .get("error")
-                .is_some_and(|error| word(error, "type").ends_with("_error")),
+                .is_some_and(|error| str_or_empty(error, "type").ends_with("_error")),
             _ => false,
         }
     }
@@ -197,24 +198,27 @@ impl MessagesReader {
     }
 
     fn open_block<'a>(&mut self, index: Option<u64>, block: Json<'a>) -> Option<Delta<'a>> {
-        match &*word(block, "type") {
+        match &*str_or_empty(block, "type") {
             "text" => self.reply.text(block, "text"),
             "thinking" => reasoning(block, "thinking"),
             "tool_use" => {
                 let call = OpenCall {
                     position: self.reply.calls,
-                    opening_input: copy(block, "input"),
+                    opening_input: owned_text(block, "input"),
                 };
                 self.open_calls.insert(index, call);
-                let name = word(block, "name").into_owned();
-                Some(self.reply.call(copy(block, "id"), name, String::new()))
+                let name = str_or_empty(block, "name").into_owned();
+                Some(
+                    self.reply
+                        .call(owned_text(block, "id"), name, String::new()),
+                )
             }
             _ => None,
         }
     }
 
     fn read_piece<'a>(&mut self, index: Option<u64>, piece: Json<'a>) -> Option<Delta<'a>> {
-        match &*word(piece, "type") {
+        match &*str_or_empty(piece, "type") {
             "text_delta" => self.reply.text(piece, "text"),
             "thinking_delta" => reasoning(piece, "thinking"),
             "input_json_delta" => {

@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::a2a::card::Card;
 use super::a2a::request::{A2aRequest, HttpRequest};
 use super::a2a::types::Part;
-use crate::state::State;
 
 /// Translates the client's A2A requests for a server of another protocol.
 pub trait Driver: Sync {
@@ -37,11 +36,6 @@ pub trait Driver: Sync {
 
     /// How to recognise a server that has no card.
     fn fingerprint(&self) -> Option<Fingerprint> {
-        None
-    }
-
-    /// The state that the protocol's own name stands for.
-    fn state_named(&self, _name: &str) -> Option<State> {
         None
     }
 

@@ -1,7 +1,7 @@
 //! Holds an event to a table of its fields, as a client's validator does.
 
-use super::official_client::shown;
-use super::reply::word;
+use super::official_client::shortened_id;
+use super::reply::str_or_empty;
 use crate::event::{Defect, DefectKind};
 use crate::json::{Json, Type};
 
@@ -74,7 +74,7 @@ impl Field {
         let key = self.key;
         let mut names = object.members().map(|(name, _)| name);
         match names.find(|name| name.replace('_', "").eq_ignore_ascii_case(key)) {
-            Some(name) => format!("`{key}` is written as `{}`", shown(&name)),
+            Some(name) => format!("`{key}` is written as `{}`", shortened_id(&name)),
             None => format!("`{key}` is missing"),
         }
     }
@@ -96,7 +96,7 @@ impl Form {
                 return value.items().find_map(|item| form.defect_of(key, item));
             }
             (Self::Tagged(tag, sorts), Type::Object) => {
-                let name = word(value, tag);
+                let name = str_or_empty(value, tag);
                 let sort = sorts.iter().find(|(known, _)| *known == name);
                 return required(tag, Self::Text)
                     .defect_in(value)

@@ -80,6 +80,6 @@ impl<'a> Reading<'a> {
 }
 
 /// Returns as much of an id as a message shows.
-pub(super) fn shown(id: &str) -> &str {
+pub(super) fn shortened_id(id: &str) -> &str {
     &id[..id.floor_char_boundary(MAX_ID_LENGTH)]
 }

@@ -8,7 +8,7 @@ use super::adapter::{
 use super::asked::{Asked, items, text_of};
 use super::id::ProtocolId;
 use super::openai_chat;
-use super::reply::{Reply, copy, error_in, list, member, number, reasoning, text};
+use super::reply::{Reply, error_in, list, member, number, owned_text, reasoning, text};
 use super::request_fields::RequestFields;
 use crate::event::{Delta, Kind, StopReason, Usage};
 use crate::json::Type;
@@ -95,9 +95,9 @@ impl EventReader for OllamaReader {
         deltas.extend(self.reply.text(message, text_key));
         deltas.extend(text(root, "image").map(|(_, image)| self.reply.data(image)));
         for call in list(message, "tool_calls") {
-            let in_function = |key| copy(call.get("function")?, key);
+            let in_function = |key| owned_text(call.get("function")?, key);
             deltas.push(self.reply.call(
-                copy(call, "id"),
+                owned_text(call, "id"),
                 in_function("name").unwrap_or_default(),
                 in_function("arguments").unwrap_or_else(|| "{}".to_owned()),
             ));

@@ -101,13 +101,19 @@ pub(super) fn text<'a>(object: Json<'a>, key: &str) -> Option<(Cow<'a, str>, Jso
 }
 
 /// A string member, or the empty string.
-pub(super) fn word<'a>(object: Json<'a>, key: &str) -> Cow<'a, str> {
+pub(super) fn str_or_empty<'a>(object: Json<'a>, key: &str) -> Cow<'a, str> {
     object.get(key).and_then(Json::as_str).unwrap_or_default()
 }
 
 /// A copy of a member: the content of a string, or any other value as it was written.
-pub(super) fn copy(object: Json<'_>, key: &str) -> Option<String> {
+pub(super) fn owned_text(object: Json<'_>, key: &str) -> Option<String> {
     Some(object.get(key)?.to_text().into_owned())
+}
+
+/// The member `key`, even if it is null.
+pub(super) fn member_or_null<'a>(object: Json<'a>, key: &str) -> Option<Json<'a>> {
+    let (_, value) = object.members().find(|(name, _)| name == key)?;
+    Some(value)
 }
 
 pub(super) fn number(object: Json<'_>, key: &str) -> Option<u64> {

@@ -12,7 +12,7 @@ use a2alab_check::calls::judge_finished;
 use a2alab_check::report::Run;
 use a2alab_http::{ListenAddress, Server, Settings};
 use a2alab_mock_llm::MockModel;
-use a2alab_proxy::{CallerName, Recording};
+use a2alab_proxy::{CallerName, SharedRecording};
 use a2alab_runner::{Problem, parse_address};
 use a2alab_services::{CallLog, Taps};
 use axum::routing::post;
@@ -45,7 +45,7 @@ struct Starter {
 
 impl DemoSystem {
     pub async fn start() -> Result<Self, Problem> {
-        let (recording, record_loop) = Recording::new();
+        let (recording, record_loop) = SharedRecording::new();
         let mut starter = Starter {
             taps: Taps::new(&recording, &Settings::new(parse_address("127.0.0.1:1")?)),
             servers: Vec::new(),
@@ -113,7 +113,7 @@ async fn front_agent(model_url: &str, sub_url: &str) -> Result<Router, Problem> 
     let setup = AgentSetup {
         config: serde_json::from_value(config).map_err(cannot_start)?,
         store: Store::open(Path::new(":memory:")).map_err(cannot_start)?,
-        links: vec![PeerClient::new("sub".to_owned(), sub, None, notes.clone())],
+        peer_clients: vec![PeerClient::new("sub".to_owned(), sub, None, notes.clone())],
         model_key: None,
         token: None,
         notes,

@@ -12,7 +12,7 @@ use a2alab_capture::mask::mask_url;
 use a2alab_client::api::bad_credentials;
 use a2alab_http::intercept::Interceptor;
 use a2alab_http::{Server, Settings};
-use a2alab_proxy::{CallerName, Network, Proxy, Recording, Relay};
+use a2alab_proxy::{CallerName, Network, Proxy, Relay, SharedRecording};
 use a2alab_runner::{Exit, Problem, file, open_files, signals};
 use a2alab_services::{AgentLaunch, StartedAgent};
 use a2alab_wire::a2a::card::Card;
@@ -103,7 +103,7 @@ impl ProxyCommand {
         open_files::raise_limit();
         // One thread forwards more than can be judged, and with more, each chunk wakes a second one.
         signals::block_on(1, async |interrupt| {
-            let (recording, record_loop) = Recording::new();
+            let (recording, record_loop) = SharedRecording::new();
             name_services(&mut upstreams, &recording, launch.is_some());
             let faults = Faults {
                 interceptors: self
@@ -133,7 +133,7 @@ struct Faults {
 }
 
 impl Faults {
-    fn proxy(&self, recording: &Recording, mut relay: Relay, card: Option<Card>) -> Proxy {
+    fn proxy(&self, recording: &SharedRecording, mut relay: Relay, card: Option<Card>) -> Proxy {
         relay.interceptors.clone_from(&self.interceptors);
         Proxy::new(recording, relay, card, self.network.clone())
     }
@@ -153,7 +153,7 @@ fn service_names<'a>(upstreams: &'a [Upstream], launch: Option<&'a AgentLaunch>)
 
 /// Gives each service its name in the recording. An agent that `is_started` is named after its card
 /// later, and one that is alone needs no name.
-fn name_services(upstreams: &mut [Upstream], recording: &Recording, is_started: bool) {
+fn name_services(upstreams: &mut [Upstream], recording: &SharedRecording, is_started: bool) {
     let is_alone = upstreams.len() == 1;
     let is_name_taken = upstreams.iter().any(|other| other.name() == Some("agent"));
     let default_name = (!is_started && !is_alone && !is_name_taken).then_some("agent");
@@ -167,7 +167,7 @@ fn name_services(upstreams: &mut [Upstream], recording: &Recording, is_started: 
 async fn start_agent(
     launch: Option<AgentLaunch>,
     upstreams: &mut [Upstream],
-    recording: &Recording,
+    recording: &SharedRecording,
 ) -> Result<Option<StartedAgent>, Problem> {
     let Some(launch) = launch else {
         return Ok(None);
@@ -185,7 +185,7 @@ async fn start_agent(
 async fn start_all(
     upstreams: &mut [Upstream],
     launch: Option<AgentLaunch>,
-    recording: &Recording,
+    recording: &SharedRecording,
     faults: &Faults,
 ) -> Result<(Option<StartedAgent>, Vec<Server>), Problem> {
     let mut servers = Vec::new();
@@ -249,7 +249,7 @@ fn tap_relay(name: &str, given: &Settings, notes: &mut Vec<String>) -> Relay {
 
 async fn agent_proxy(
     settings: &Settings,
-    recording: &Recording,
+    recording: &SharedRecording,
     faults: &Faults,
     notes: &mut Vec<String>,
 ) -> Result<Proxy, Problem> {

@@ -99,11 +99,11 @@ impl ServeCommand {
         if let Some(folder) = &self.save {
             file::prepare_folder(folder)?;
         }
-        let links = config
+        let peer_clients = config
             .peers
             .iter()
-            .map(|(name, peer)| self.link(&name.0, peer, &config, &notes));
-        let links = links.collect::<Result<_, _>>()?;
+            .map(|(name, peer)| self.client(&name.0, peer, &config, &notes));
+        let peer_clients = peer_clients.collect::<Result<_, _>>()?;
         let model_key = match &config.model.api_key_env {
             Some(name) if config.model.url.is_some() => Some(secret_from_env(name)?),
             _ => secret_from_env("OPENAI_API_KEY").ok(),
@@ -114,7 +114,7 @@ impl ServeCommand {
             let started = a2alab_agent::start(AgentSetup {
                 config,
                 store,
-                links,
+                peer_clients,
                 model_key,
                 token,
                 notes,
@@ -199,7 +199,7 @@ impl ServeCommand {
     }
 
     /// Sets up the connection to one peer.
-    fn link(
+    fn client(
         &self,
         name: &str,
         peer: &PeerConfig,
@@ -212,8 +212,8 @@ impl ServeCommand {
             settings.credentials.token = Some(secret_from_env(variable).map_err(about)?);
         }
         settings.timeout = config.limits.timeout();
-        let link = PeerClient::new(name.to_owned(), settings, self.save.clone(), notes.clone());
-        Ok(link)
+        let client = PeerClient::new(name.to_owned(), settings, self.save.clone(), notes.clone());
+        Ok(client)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use a2alab_check::safe;
 use a2alab_http::Settings;
-use a2alab_proxy::Recording;
+use a2alab_proxy::SharedRecording;
 use a2alab_runner::Problem;
 use a2alab_services::{AgentLaunch, CallLog, StartedAgent, TappedCall};
 
@@ -25,7 +25,7 @@ pub struct StoppedAgent {
 
 impl TappedAgent {
     pub async fn start(launch: AgentLaunch, settings: &mut Settings) -> Result<Self, Problem> {
-        let (recording, record_loop) = Recording::new();
+        let (recording, record_loop) = SharedRecording::new();
         let agent = launch.start(settings, &recording, &[]).await?;
         let log = CallLog::start(&recording, record_loop);
         Ok(Self { agent, log })

@@ -173,6 +173,19 @@ fn a_cancel_or_a_timeout_reaches_the_peer_whether_or_not_it_streams() {
 }
 
 #[test]
+fn a_peers_question_comes_with_what_it_said_before() {
+    let lab = Lab::new();
+    lab.write(
+        "b.yaml",
+        "replies: [{steps: [say: Oslo or Rome., ask: 'Which?']}]",
+    );
+    let b = lab.mock(&["b.yaml"]);
+    let a = serve(&lab, &["--peer", &format!("b={}", b.url)]);
+    lab.run(&["send", &a.url, "Ask a2a__b__chat"])
+        .says("Oslo or Rome.\nWhich?");
+}
+
+#[test]
 fn an_answer_past_the_limit_fails_the_call() {
     let lab = Lab::new();
     let long = "word ".repeat(3_400_000);

@@ -46,7 +46,7 @@ fn after_a_kill_a_running_task_has_failed_and_a_waiting_one_still_waits() {
     let failed = &tasks(&lab, &host)[0];
     assert!(
         failed["state"] == "failed"
-            && as_str(&failed["status_message"]).contains("the host stopped")
+            && as_str(&failed["status_message"]).contains("the agent stopped")
     );
     lab.run(&["approval", "approve", &host.url, slow]).exits(1);
     lab.run(&["approval", "approve", &host.url, quick]).exits(0);
@@ -94,7 +94,7 @@ fn a_database_that_is_not_ours_to_use_is_refused_untouched() {
         .unwrap();
     Connection::open(lab.path("other.db"))
         .unwrap()
-        .execute("CREATE TABLE notes (text)", [])
+        .execute_batch("CREATE TABLE notes (text); PRAGMA user_version = 99")
         .unwrap();
     for (name, cause) in [
         ("newer.db", "newer release"),

@@ -15,7 +15,7 @@ use self::groups::Groups;
 use self::tool_calls::ToolCalls;
 use super::node::{HopEnd, HopKind, Node};
 use crate::report::Link;
-use crate::summary::{Digest, Recorder};
+use crate::summary::{Digest, RecordedBy};
 
 /// Later rounds find next to nothing, and each costs as much as the first.
 const MOST_ROUNDS: usize = 6;
@@ -122,7 +122,7 @@ impl<'a> Join<'a> {
             self.tool_calls.advance(nodes[id].start);
             let node = &nodes[id];
             // What our own client sends has no cause among the calls.
-            if node.parent.is_some() || node.summary.recorder == Recorder::Client {
+            if node.parent.is_some() || node.summary.recorder == RecordedBy::Client {
                 continue;
             }
             let mut choice = Choice {

@@ -1,5 +1,5 @@
 use crate::rules::prelude::*;
-use crate::transcript::Source;
+use crate::transcript::AnswerSource;
 
 declare_rule! {
     /// The answer's messages can be read as tokens or as growing snapshots.
@@ -25,8 +25,8 @@ impl Check for Checker {
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         let transcript = context.transcript;
         let messages = match context.answer.source {
-            Source::Progress => &transcript.progress,
-            Source::Messages => &transcript.messages,
+            AnswerSource::Progress => &transcript.progress,
+            AnswerSource::Messages => &transcript.messages,
             _ => return,
         };
         let Some(guess) = messages.guess() else {

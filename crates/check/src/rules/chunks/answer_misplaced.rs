@@ -1,5 +1,5 @@
 use crate::rules::prelude::*;
-use crate::transcript::Source;
+use crate::transcript::AnswerSource;
 
 declare_rule! {
     /// The task completes, and its answer is only in working statuses or in history.
@@ -23,8 +23,8 @@ impl Check for Checker {
         let transcript = context.transcript;
         let answer = context.answer;
         let place = match answer.source {
-            Source::Progress => "working statuses",
-            Source::History => "history",
+            AnswerSource::Progress => "working statuses",
+            AnswerSource::History => "history",
             _ => return,
         };
         if transcript.state() == Some(State::Completed)

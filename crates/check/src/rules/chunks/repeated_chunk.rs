@@ -15,7 +15,7 @@ use crate::content::ClassifiedContent;
 use crate::rules::content::duplicate_answer;
 use crate::rules::prelude::*;
 use crate::text::prompt::Prompt;
-use crate::transcript::{Artifact, Source};
+use crate::transcript::{AnswerSource, Artifact};
 
 declare_rule! {
     /// Content is delivered twice.
@@ -64,8 +64,8 @@ enum IdUse {
     SeveralTexts,
 }
 
-/// The most ids that are tracked, for an agent that repeats without end.
-const MAX_TRACKED: usize = 256;
+/// The most redelivered ids that are kept, for an agent that repeats without end.
+const MAX_REDELIVERED: usize = 256;
 
 impl Check for Checker {
     fn event(&mut self, context: &EventContext<'_>, findings: &mut Findings) {
@@ -138,7 +138,10 @@ impl Check for Checker {
         by_id.sort_by_key(|repeats| repeats.first_event());
 
         let came_in_messages = answer.streamed.is_some()
-            || matches!(answer.source, Source::Progress | Source::Messages);
+            || matches!(
+                answer.source,
+                AnswerSource::Progress | AnswerSource::Messages
+            );
         if by_id.is_empty() && came_in_messages {
             // A progress note that repeats is a heartbeat; only the answer's own chunks count.
             let is_heartbeat = !answer.text.as_str().contains(&self.last_repeated_message);
@@ -250,7 +253,7 @@ impl Checker {
             self.ids.insert(key, IdUse::SeveralTexts);
             return None;
         }
-        if self.redelivered.len() >= MAX_TRACKED {
+        if self.redelivered.len() >= MAX_REDELIVERED {
             return None;
         }
         Some(self.redelivered.entry(key).or_default())

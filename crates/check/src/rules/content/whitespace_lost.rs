@@ -8,7 +8,7 @@ use crate::rules::prelude::*;
 use crate::text::code::MarkdownCode;
 use crate::text::sentence::list_item;
 use crate::text::words::{first_bytes, is_one_of, is_unspaced, last_bytes};
-use crate::transcript::{Source, SourcedText};
+use crate::transcript::{AnswerSource, SourcedText};
 
 declare_rule! {
     /// The white space between chunks is gone, so that words or lines run together.
@@ -61,7 +61,10 @@ impl Check for Checker {
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         let answer = context.answer;
         // Separate notes in messages follow each other with no space, and lack none.
-        let may_be_notes = matches!(answer.source, Source::Progress | Source::Messages);
+        let may_be_notes = matches!(
+            answer.source,
+            AnswerSource::Progress | AnswerSource::Messages
+        );
         let mut check = |text: &SourcedText, may_be_notes| {
             if let Some((range, ceiling)) = find_loss(text, may_be_notes) {
                 findings.report_at_most(ceiling, &RULE, || {

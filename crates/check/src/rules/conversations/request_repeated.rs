@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 pub(in crate::rules) use self::across_hops::HopChecker;
 use crate::rules::prelude::*;
-use crate::summary::{CallOutcome, Digest, Recorder, SentMessage};
+use crate::summary::{CallOutcome, Digest, RecordedBy, SentMessage};
 
 declare_rule! {
     /// The caller sends the same message again and again, though each one succeeded.
@@ -57,7 +57,7 @@ struct Streak {
 
 impl CallCheck for Checker {
     fn call(&mut self, call: &Call, findings: &mut Vec<CallDraft>) {
-        if call.recorder == Recorder::Client {
+        if call.recorder == RecordedBy::Client {
             return;
         }
         let reply = &call.reply;
@@ -289,7 +289,7 @@ mod tests {
             times(6, |n| send(ASK).at(&format!("http://agent/{n}"))),
             times(6, |_| send(ASK).after(30.0)),
             times(6, |_| send(ASK).after(-1.0)),
-            times(6, |_| send(ASK).recorded_by(Recorder::Client)),
+            times(6, |_| send(ASK).recorded_by(RecordedBy::Client)),
             times(3, |n| send(&format!("Step {n}")).message_id("1")),
             vec![
                 send(ASK)

@@ -4,7 +4,7 @@ use a2alab_wire::a2a::request::Operation;
 use foldhash::HashMap;
 
 use crate::rules::prelude::*;
-use crate::summary::{CallOutcome, Digest, Recorder, TaskId};
+use crate::summary::{CallOutcome, Digest, RecordedBy, TaskId};
 
 declare_rule! {
     /// A task is left unfinished: nobody asks for its result, or its question's answer goes elsewhere.
@@ -172,7 +172,7 @@ impl Checker {
     /// Notes a new task in a context where one waits. The caller may still come back to that one.
     fn note_answer_without_task_id(&mut self, call: &Call) {
         if call.begins_a_task()
-            && call.recorder != Recorder::Client
+            && call.recorder != RecordedBy::Client
             && let Some(context) = call.request.context
             && let Some(question) = self.questions.remove(&(call.service, context))
             && let Some(waiting) = &question.reply.task
@@ -192,7 +192,7 @@ fn must_be_followed(call: &Call) -> bool {
         && !call.request.has_webhook
         && call.reply.outcome == CallOutcome::Replied
         && call.reply.state != Some(State::Unknown)
-        && call.recorder != Recorder::Client
+        && call.recorder != RecordedBy::Client
 }
 
 fn task_and_state(call: &Call) -> Option<(&TaskId, State)> {
@@ -202,7 +202,7 @@ fn task_and_state(call: &Call) -> Option<(&TaskId, State)> {
 fn never_followed(send: &Call, end: &RecordingEnd<'_>) -> Option<CallDraft> {
     let (task, state) = task_and_state(send)?;
     let silence = end.time_after(send).unwrap_or_default();
-    let ends_early = send.recorder == Recorder::Proxy && silence < FIRST_POLL_TIME;
+    let ends_early = send.recorder == RecordedBy::Proxy && silence < FIRST_POLL_TIME;
     if ends_early && end.extent == Extent::Selection {
         return None;
     }

@@ -99,7 +99,7 @@ impl Check for Checker {
         let Some(burst) = self.current.as_mut().filter(|burst| burst.includes(at)) else {
             return;
         };
-        burst.end = at;
+        burst.end = burst.end.max(at);
         burst.chunks += u32::from(is_chunk);
         if let Some(status) = event.status
             && let Some(text) = &status.timestamp

@@ -24,13 +24,10 @@ pub(in crate::rules) struct Checker;
 impl Check for Checker {
     fn finish(&mut self, context: &FinishContext<'_>, findings: &mut Findings) {
         let transcript = context.transcript;
-        let Some(since) = transcript.turn.should_close_since else {
+        if transcript.turn.should_close_since.is_none() {
             return;
-        };
-        let lingered = context
-            .exchange
-            .ended_at()
-            .is_some_and(|end| end.saturating_sub(since) > Limits::CLOSE_GRACE);
+        }
+        let lingered = transcript.turn.lingered_until(context.exchange.ended_at());
         if !lingered && context.exchange.ending() != Some(Ending::LeftOpen) {
             return;
         }

@@ -1,7 +1,7 @@
 use crate::hops::tool_result;
 use crate::rules::content::{answer_cut_short, broken_unicode, empty_answer, whitespace_lost};
 use crate::rules::prelude::*;
-use crate::text::damage::{Damage, DamageKind, Source};
+use crate::text::damage::{Damage, DamageKind, SentText};
 
 declare_rule! {
     /// A service passes on text with pieces missing, reordered or garbled.
@@ -62,9 +62,9 @@ fn has_chunk_error(call: Hop<'_>) -> bool {
     })
 }
 
-fn source_of<'a>(call: Hop<'a>) -> Source<'a> {
+fn source_of<'a>(call: Hop<'a>) -> SentText<'a> {
     let reply = call.node().reply;
-    Source {
+    SentText {
         text: &reply.answer,
         borders: &reply.details.chunks.borders,
     }

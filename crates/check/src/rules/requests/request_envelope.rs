@@ -114,7 +114,7 @@ fn unknown_call(json: &Value, context: &RequestContext<'_>) -> Draft {
     let meant = match method {
         "tasks/send" => Some("message/send"),
         "tasks/sendSubscribe" => Some("message/stream"),
-        _ => crate::yaml::closest(method, Operation::methods()),
+        _ => crate::closest(method, Operation::methods()),
     };
     let fix = match meant {
         Some(meant) => format!("call `{meant}`"),

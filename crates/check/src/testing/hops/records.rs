@@ -17,7 +17,7 @@ const USUAL_SECONDS: f64 = 0.2;
 
 /// The runs of some calls, each before those that it made.
 #[derive(Default)]
-pub struct Recording {
+pub struct RecordedRuns {
     pub runs: Vec<Run>,
     /// The index of each run's true parent.
     pub parents: Vec<Option<usize>>,
@@ -36,7 +36,7 @@ struct Timed<'a> {
     end: f64,
 }
 
-impl Recording {
+impl RecordedRuns {
     pub fn of(calls: &[TestHop], names_callers: bool) -> Self {
         let mut all = Vec::new();
         schedule(calls, None, 0.0, &mut all);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffOp, DiffTag};
 
-use super::{Damage, DamageKind, Source, omission};
+use super::{Damage, DamageKind, SentText, omission};
 use crate::text::words::{offset_in, real_words, words};
 
 /// How many words of each text are compared, after their common start. The cost is their square.
@@ -55,7 +55,7 @@ enum Edit {
     Foreign,
 }
 
-pub(super) fn compare(source: Source<'_>, copy: &str) -> Option<Damage> {
+pub(super) fn compare(source: SentText<'_>, copy: &str) -> Option<Damage> {
     let common = words(source.text).zip(words(copy));
     let common = common.take_while(|(a, b)| a == b).count();
     if common >= FEWEST_OPENING_WORDS && source.text.trim_start().starts_with(copy.trim()) {
@@ -96,7 +96,7 @@ pub(super) fn compare(source: Source<'_>, copy: &str) -> Option<Damage> {
 }
 
 /// Judges a copy that is the start of its source.
-fn stopped_early(source: Source<'_>, copy: &str) -> Option<Damage> {
+fn stopped_early(source: SentText<'_>, copy: &str) -> Option<Damage> {
     let text = source.text;
     let rest = text.trim_start()[copy.trim().len()..].trim_start();
     let lost = text.len() - rest.len()..text.trim_end().len();
@@ -124,7 +124,7 @@ fn within_the_copy(steps: &[(DiffOp, Edit)], is_cut: bool) -> Option<&[(DiffOp, 
     Some(&steps[start..end])
 }
 
-fn judge(step: &DiffOp, source: Source<'_>, old: &Words<'_>, new: &Words<'_>) -> Edit {
+fn judge(step: &DiffOp, source: SentText<'_>, old: &Words<'_>, new: &Words<'_>) -> Edit {
     let removed = old.text_of(step.old_range());
     let added = new.text_of(step.new_range());
     let is_sign_of_mangling = |c: char| matches!(c, '\u{fffd}' | 'Ã' | 'Â' | 'â' | '?');
@@ -157,7 +157,7 @@ fn judge(step: &DiffOp, source: Source<'_>, old: &Words<'_>, new: &Words<'_>) ->
 }
 
 /// Returns whether `added` is what is left of the source's `range` when a chunk of it is dropped.
-fn lacks_whole_chunks(source: Source<'_>, range: Range<usize>, added: &str) -> bool {
+fn lacks_whole_chunks(source: SentText<'_>, range: Range<usize>, added: &str) -> bool {
     let removed = &source.text[range.clone()];
     let same_start = removed.bytes().zip(added.bytes());
     let same_start = same_start.take_while(|(a, b)| a == b).count();
@@ -173,7 +173,7 @@ fn lacks_whole_chunks(source: Source<'_>, range: Range<usize>, added: &str) -> b
 }
 
 /// Where words repeat, one omission can be placed in several ways: "[The cat. ]The" or "The[ cat. The]".
-fn is_meant_at_some_shift(source: Source<'_>, old: &Words<'_>, range: Range<usize>) -> bool {
+fn is_meant_at_some_shift(source: SentText<'_>, old: &Words<'_>, range: Range<usize>) -> bool {
     if range.is_empty() {
         return true;
     }
@@ -194,7 +194,7 @@ fn is_meant_at_some_shift(source: Source<'_>, old: &Words<'_>, range: Range<usiz
 
 /// Returns whether a streamed text has the same words in another order, and not just its sentences
 /// or the items of a list.
-fn is_shuffled(source: Source<'_>, copy: &str) -> bool {
+fn is_shuffled(source: SentText<'_>, copy: &str) -> bool {
     fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
         let mut items: Vec<_> = items.collect();
         items.sort_unstable();

@@ -37,13 +37,13 @@ pub struct Damage {
 
 /// A text as it was sent.
 #[derive(Clone, Copy)]
-pub struct Source<'a> {
+pub struct SentText<'a> {
     pub text: &'a str,
     /// The offset at which each chunk but the first begins.
     pub borders: &'a [u32],
 }
 
-impl Source<'_> {
+impl SentText<'_> {
     fn is_streamed(self) -> bool {
         !self.borders.is_empty()
     }
@@ -59,7 +59,7 @@ impl Source<'_> {
 
 impl Damage {
     /// Returns the damage in `copy`, or `None` if it is faithful or no copy at all.
-    pub fn find(source: Source<'_>, copy: &str) -> Option<Self> {
+    pub fn find(source: SentText<'_>, copy: &str) -> Option<Self> {
         let text = source.text.trim();
         if !text.contains(char::is_alphanumeric) || copy.contains(text) {
             return None;
@@ -92,7 +92,7 @@ fn is_an_object_s_name(copy: &str) -> bool {
 }
 
 /// Finds a copy that is just the first or the last chunk of its source.
-fn one_chunk_only(source: Source<'_>, copy: &str) -> Option<Damage> {
+fn one_chunk_only(source: SentText<'_>, copy: &str) -> Option<Damage> {
     let text = source.text;
     let has_text_after = |at: &&u32| !text[**at as usize..].trim().is_empty();
     let first_end = *source.borders.first()? as usize;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Source;
+use super::SentText;
 use crate::text::words::{ends_a_sentence, real_words};
 
 /// The marks that a clause may stand between.
@@ -39,7 +39,7 @@ pub(super) fn may_be_meant(text: &str, range: Range<usize>) -> bool {
 }
 
 /// Returns whether `range` is just one chunk of several, which a program drops only by mistake.
-pub(super) fn is_one_chunk(source: Source<'_>, range: Range<usize>) -> bool {
+pub(super) fn is_one_chunk(source: SentText<'_>, range: Range<usize>) -> bool {
     let text = source.text;
     let start = text[..range.start].trim_end().len();
     let end = text.len() - text[range.end..].trim_start().len();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Damage, DamageKind, Source};
+use super::{Damage, DamageKind, SentText};
 use crate::text::words::is_word_character;
 
 /// One odd place may be a wrapped line or a deliberate edit.
@@ -28,7 +28,7 @@ fn gaps(text: &str) -> impl Iterator<Item = Gap> {
 }
 
 /// `skipped` is the number of bytes in `copy`, white space aside, that come before the source's text.
-pub(super) fn compare(source: Source<'_>, copy: &str, skipped: usize) -> Option<Damage> {
+pub(super) fn compare(source: SentText<'_>, copy: &str, skipped: usize) -> Option<Damage> {
     let mut passed = 0;
     let copied = gaps(copy).skip_while(|gap| {
         passed += gap.before.len_utf8();

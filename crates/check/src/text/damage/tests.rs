@@ -12,7 +12,7 @@ fn damage(chunks: &str, copy: &str) -> Option<DamageKind> {
     let text = chunks.replace('|', "");
     let bars = chunks.match_indices('|').zip(0..);
     let borders: Vec<_> = bars.map(|((at, _), before)| at as u32 - before).collect();
-    let source = Source {
+    let source = SentText {
         text: &text,
         borders: &borders,
     };

@@ -114,7 +114,7 @@ impl TurnFollower {
                 .collect(),
             approvals: waiting.into_iter().map(Approval::of).collect(),
             findings: self.findings,
-            artifact_texts: reader.artifact_texts(),
+            artifacts_left: reader.artifacts_left(),
             earlier_turn: reader.earlier_turn(),
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use a2alab_capture::Ending;
 use a2alab_check::report::Run;
-use a2alab_check::{Options, Reader};
+use a2alab_check::{EarlierArtifact, Options, Reader};
 use a2alab_wire::a2a::request::{A2aRequest, Waiting};
 use a2alab_wire::a2a::types::FileContent;
 use a2alab_wire::a2a::{A2aVariant, JsonEncoding, types};
@@ -41,7 +41,7 @@ pub(super) struct TurnFollower {
     pub agent: Agent,
     pub exchange: Exchange,
     /// The artifact texts that the task had before this turn.
-    pub earlier_artifacts: Vec<String>,
+    pub earlier_artifacts: Vec<EarlierArtifact>,
     /// Whether the last event was a tool call that waits for approval.
     pub is_awaiting_approval: bool,
     /// The state that a cancel left the task in. It overrides the last state that was read.

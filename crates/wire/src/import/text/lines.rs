@@ -91,7 +91,9 @@ impl<'a> Line<'a> {
 /// Cuts a file into lines as an editor shows them.
 pub(super) fn of_file(bytes: &[u8]) -> Result<Vec<Line<'_>>, ImportError> {
     let line_break = memchr::memchr(b'\n', bytes).map_or(b'\r', |_| b'\n');
-    if memchr::memchr2_iter(b'\n', b'\r', bytes).count() > MAX_LINES {
+    let ends_a_line = |at: &usize| !bytes[*at..].starts_with(b"\r\n");
+    let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(ends_a_line);
+    if breaks.count() > MAX_LINES {
         return Err(ImportError::TooManyLines { limit: MAX_LINES });
     }
     let texts = bytes.split_inclusive(|byte| *byte == line_break);

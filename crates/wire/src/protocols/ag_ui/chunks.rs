@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::events::{Action, Effect, EventType, Item, SUBAGENT_KEY};
 use super::order::{Change, Misplaced};
 use crate::json::Json;
-use crate::protocols::reply::{copy, word};
+use crate::protocols::reply::{owned_text, str_or_empty};
 
 /// The items that chunks have opened.
 #[derive(Default)]
@@ -20,24 +20,24 @@ impl Chunks {
     /// Adds the changes that `event` makes to `changes`.
     pub fn expand(
         &mut self,
-        sort: &EventType,
+        event_type: &EventType,
         event: Json<'_>,
         changes: &mut Vec<Change>,
     ) -> Result<(), Misplaced> {
-        let subagent = copy(event, SUBAGENT_KEY);
-        match sort.effect {
-            Effect::Chunk(item) => return self.expand_chunk(sort.name, item, event, changes),
+        let subagent = owned_text(event, SUBAGENT_KEY);
+        match event_type.effect {
+            Effect::Chunk(item) => return self.expand_chunk(event_type.name, item, event, changes),
             Effect::StartRun | Effect::FinishRun | Effect::FailRun | Effect::Messages => {
                 changes.extend(std::mem::take(&mut self.open).into_iter().map(closing));
             }
             Effect::Nothing | Effect::Activity | Effect::Piece(Item::Subagent, Action::Open) => {}
             _ => changes.extend(self.open.remove_entry(&subagent).map(closing)),
         }
-        if let Effect::Piece(item, action) = sort.effect {
+        if let Effect::Piece(item, action) = event_type.effect {
             changes.push(Change {
                 item,
                 action,
-                id: word(event, item.id_key()).into_owned(),
+                id: str_or_empty(event, item.id_key()).into_owned(),
                 subagent,
             });
         }
@@ -51,13 +51,13 @@ impl Chunks {
         chunk: Json<'_>,
         changes: &mut Vec<Change>,
     ) -> Result<(), Misplaced> {
-        let id = copy(chunk, item.id_key());
+        let id = owned_text(chunk, item.id_key());
         let continued_for = |sender: &Option<String>| {
             let (open_item, open_id) = self.open.get(sender)?;
             let is_it = *open_item == item && id.as_ref().is_none_or(|id| id == open_id);
             is_it.then(|| (sender.clone(), open_id.clone()))
         };
-        let named = copy(chunk, SUBAGENT_KEY);
+        let named = owned_text(chunk, SUBAGENT_KEY);
         let continued = match named {
             Some(_) => continued_for(&named),
             None => continued_for(&None).or_else(|| continued_for(&self.latest_sender)),

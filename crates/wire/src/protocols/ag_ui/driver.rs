@@ -108,8 +108,8 @@ fn file_part(file: &File) -> Option<Value> {
         FileContent::Url(url) => ("url", url.clone()),
         FileContent::Unreadable => return None,
     };
-    let sort = media_type.split('/').next();
-    let sort = sort.filter(|sort| matches!(*sort, "image" | "audio" | "video"));
+    let kind = media_type.split('/').next();
+    let kind = kind.filter(|kind| matches!(*kind, "image" | "audio" | "video"));
     let source = json!({"type": source, "value": value, "mimeType": media_type});
-    Some(json!({"type": sort.unwrap_or("document"), "source": source}))
+    Some(json!({"type": kind.unwrap_or("document"), "source": source}))
 }

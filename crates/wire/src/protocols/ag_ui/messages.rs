@@ -9,8 +9,8 @@ use crate::event::{Defect, DefectKind, Delta, Gravity, Part, ToolUse};
 use crate::json::{Json, parse_within_limit};
 use crate::protocols::adapter::Reading;
 use crate::protocols::asked::{items, string, text_of};
-use crate::protocols::official_client::shown;
-use crate::protocols::reply::{copy, list, more_arguments, text, word};
+use crate::protocols::official_client::shortened_id;
+use crate::protocols::reply::{list, more_arguments, owned_text, str_or_empty, text};
 
 const ASSISTANT: &str = "assistant";
 const NEW_ID_FIX: &str = "give each message of a thread a new `messageId`";
@@ -61,13 +61,13 @@ impl Messages {
         if self.earlier.contains(id) {
             let message = format!(
                 "the id '{}' is that of an earlier message, so the client adds the answer to that one",
-                shown(id)
+                shortened_id(id)
             );
             let defect = defect(DefectKind::Order, event, message);
             reading.defects.push(defect.with_fix(NEW_ID_FIX));
         }
         let message = self.own.entry(id.to_owned()).or_insert_with(|| Message {
-            is_from_the_agent: matches!(&*word(event, "role"), "" | ASSISTANT),
+            is_from_the_agent: matches!(&*str_or_empty(event, "role"), "" | ASSISTANT),
             ..Message::default()
         });
         message.opened_at = message.text.len();
@@ -101,7 +101,7 @@ impl Messages {
         if again.contains(char::is_alphabetic) && before.trim() == again.trim() {
             let message = format!(
                 "the message '{}' already had this text, and the client adds it a second time",
-                shown(id)
+                shortened_id(id)
             );
             let defect = defect(DefectKind::Doubling, event, message);
             reading.defects.push(defect.with_fix(ONCE_FIX));
@@ -114,7 +114,7 @@ impl Messages {
             return;
         }
         let position = self.calls.len();
-        let name = word(event, "toolCallName").into_owned();
+        let name = str_or_empty(event, "toolCallName").into_owned();
         reading.deltas.push(Delta::Tool(Box::new(ToolUse {
             position: Some(position),
             id: Some(id.to_owned()),
@@ -127,7 +127,7 @@ impl Messages {
             is_repeated: false,
         };
         self.calls.insert(id.to_owned(), call);
-        let holder = copy(event, "parentMessageId").unwrap_or_else(|| id.to_owned());
+        let holder = owned_text(event, "parentMessageId").unwrap_or_else(|| id.to_owned());
         let holder = self.own.entry(holder).or_insert_with(Message::of_the_agent);
         holder.calls.push(position);
     }
@@ -144,7 +144,7 @@ impl Messages {
     }
 
     pub fn add_result(&mut self, event: Json<'_>, reading: &mut Reading<'_>) {
-        let call_id = word(event, "toolCallId");
+        let call_id = str_or_empty(event, "toolCallId");
         let name = self.calls.get(&*call_id).map(|call| call.name.clone());
         reading.deltas.push(Delta::Tool(Box::new(ToolUse {
             is_result: true,
@@ -152,7 +152,7 @@ impl Messages {
             name: name.unwrap_or_default(),
             ..ToolUse::default()
         })));
-        let id = word(event, "messageId");
+        let id = str_or_empty(event, "messageId");
         let json = format!(
             r#"{{"id":{},"role":"tool","toolCallId":{},"content":{}}}"#,
             json!(id),
@@ -174,12 +174,12 @@ impl Messages {
         let mut replaced = std::mem::take(&mut self.own);
         let mut emptied = Vec::new();
         for (index, json) in listed.into_iter().enumerate() {
-            let id = word(json, "id").into_owned();
+            let id = str_or_empty(json, "id").into_owned();
             let old = replaced.swap_remove(&id);
             if old.is_none() && (index < turn_start || self.earlier.contains(&id)) {
                 continue;
             }
-            let is_from_the_agent = word(json, "role") == ASSISTANT;
+            let is_from_the_agent = str_or_empty(json, "role") == ASSISTANT;
             let content = text(json, "content").filter(|_| is_from_the_agent);
             let new_text = content.as_ref().map_or("", |(text, _)| text).to_owned();
             let old_text = old.filter(|old| old.is_from_the_agent).map(|old| old.text);
@@ -215,7 +215,7 @@ impl Messages {
 
     /// Returns where the messages of this turn begin in a snapshot.
     fn turn_start_in(&self, listed: &[Json<'_>]) -> usize {
-        let is_from_the_user = |message: &Json<'_>| word(*message, "role") == "user";
+        let is_from_the_user = |message: &Json<'_>| str_or_empty(*message, "role") == "user";
         let Some(latest) = listed.iter().rposition(is_from_the_user) else {
             return 0;
         };

@@ -15,7 +15,7 @@ use super::asked::{items, text_of};
 use super::driver::Driver;
 use super::id::ProtocolId;
 use super::official_client::{OfficialClient, Throwers};
-use super::reply::word;
+use super::reply::str_or_empty;
 use super::request_fields::RequestFields;
 
 pub const ID: ProtocolId = ProtocolId::of(&AgUi);
@@ -65,7 +65,7 @@ impl Adapter for AgUi {
     }
 
     fn recognises_event(&self, event: &JsonEvent<'_, '_>) -> bool {
-        events::find(&word(event.root, "type")).is_some()
+        events::find(&str_or_empty(event.root, "type")).is_some()
     }
 
     fn request_fields(&self) -> RequestFields {

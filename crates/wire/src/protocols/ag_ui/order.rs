@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::events::{Action, Effect, Item};
-use crate::protocols::official_client::shown;
+use crate::protocols::official_client::shortened_id;
 
 /// One step in the life of an item. An event takes none, one or several.
 pub(super) struct Change {
@@ -32,7 +32,7 @@ pub(super) enum Run {
 #[derive(Default)]
 pub(super) struct Order {
     pub run: Run,
-    /// For each sort of item, the ids that are open and the subagent that opened each.
+    /// For each kind of item, the ids that are open and the subagent that opened each.
     open: [BTreeMap<String, Option<String>>; Item::ALL.len()],
 }
 
@@ -86,7 +86,7 @@ impl Order {
         };
         let noun = item.noun();
         Err(Misplaced::new(
-            format!("the run ends with the {noun} '{}' open", shown(id)),
+            format!("the run ends with the {noun} '{}' open", shortened_id(id)),
             format!("Cannot send 'RUN_FINISHED' while {noun}s are still active"),
         ))
     }
@@ -122,7 +122,7 @@ impl Order {
 
 impl Change {
     fn opened_twice(&self) -> Misplaced {
-        let (noun, id) = (self.item.noun(), shown(&self.id));
+        let (noun, id) = (self.item.noun(), shortened_id(&self.id));
         let error = match self.item {
             Item::Step => format!("Step \"{id}\" is already active"),
             Item::Subagent => format!("subagent '{id}' is already active"),
@@ -132,7 +132,7 @@ impl Change {
     }
 
     fn not_open(&self) -> Misplaced {
-        let (noun, id) = (self.item.noun(), shown(&self.id));
+        let (noun, id) = (self.item.noun(), shortened_id(&self.id));
         let error = match self.item {
             Item::Step => {
                 format!("Cannot send 'STEP_FINISHED' for step \"{id}\" that was not started")

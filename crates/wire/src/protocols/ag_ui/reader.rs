@@ -13,8 +13,8 @@ use crate::json::{Json, parse_within_limit};
 use crate::protocols::adapter::{EventReader, JsonEvent, Reading};
 use crate::protocols::asked::Asked;
 use crate::protocols::fields::first_defect;
-use crate::protocols::official_client::shown;
-use crate::protocols::reply::{copy, list, number, reasoning, text, total, word};
+use crate::protocols::official_client::shortened_id;
+use crate::protocols::reply::{list, number, owned_text, reasoning, str_or_empty, text, total};
 use crate::state::State;
 
 const LINE_END_FIX: &str = r#"end each line with LF alone, as `sep="\n"` makes sse-starlette do; if an editor changed this file's line ends, save the stream again"#;
@@ -54,11 +54,11 @@ impl EventReader for AgUiReader {
             reading.refuse(&CLIENT, defect, error);
         }
         match text(root, "type") {
-            Some((name, _)) if let Some(sort) = events::find(&name) => {
-                self.read_known(sort, root, &mut reading);
+            Some((name, _)) if let Some(event_type) = events::find(&name) => {
+                self.read_known(event_type, root, &mut reading);
             }
             Some((name, _)) => {
-                let name = shown(&name);
+                let name = shortened_id(&name);
                 let message =
                     format!("AG-UI has no event of the type {name}, so the client drops it");
                 let defect = schema_defect(message).with_gravity(Gravity::Harmless);
@@ -95,23 +95,28 @@ impl EventReader for AgUiReader {
 }
 
 impl AgUiReader {
-    fn read_known<'a>(&mut self, sort: &EventType, event: Json<'a>, reading: &mut Reading<'a>) {
-        reading.name = Some(sort.name);
+    fn read_known<'a>(
+        &mut self,
+        event_type: &EventType,
+        event: Json<'a>,
+        reading: &mut Reading<'a>,
+    ) {
+        reading.name = Some(event_type.name);
         let defect =
-            first_defect(event, sort.fields).or_else(|| first_defect(event, COMMON_FIELDS));
+            first_defect(event, event_type.fields).or_else(|| first_defect(event, COMMON_FIELDS));
         if let Some(mut defect) = defect {
-            defect.message = format!("in {}, {}", sort.name, defect.message);
+            defect.message = format!("in {}, {}", event_type.name, defect.message);
             reading.refuse(&CLIENT, defect, "ZodError");
         }
 
         let mut changes = Vec::new();
-        let mut checked = self.chunks.expand(sort, event, &mut changes);
-        checked = checked.and(self.order.admit(sort.name, sort.effect));
+        let mut checked = self.chunks.expand(event_type, event, &mut changes);
+        checked = checked.and(self.order.admit(event_type.name, event_type.effect));
         for change in &changes {
             checked = checked.and(self.order.apply(change));
             self.apply(change, event, reading);
         }
-        if sort.effect == Effect::FinishRun {
+        if event_type.effect == Effect::FinishRun {
             checked = checked.and(self.order.may_finish());
         }
         if let Err(Misplaced { reason, error }) = checked
@@ -121,7 +126,7 @@ impl AgUiReader {
             let defect = Defect::new(DefectKind::Order, event.span().range(), reason);
             reading.refuse(&CLIENT, defect, &error);
         }
-        self.take_effect(sort.effect, event, reading);
+        self.take_effect(event_type.effect, event, reading);
     }
 
     fn apply<'a>(&mut self, change: &Change, event: Json<'a>, reading: &mut Reading<'a>) {
@@ -166,7 +171,10 @@ impl AgUiReader {
             }
             Effect::Activity => {
                 let parts = event.get("content").map(Part::of_data);
-                reading.replace(&word(event, "messageId"), parts.into_iter().collect());
+                reading.replace(
+                    &str_or_empty(event, "messageId"),
+                    parts.into_iter().collect(),
+                );
             }
             Effect::Piece(..) | Effect::Chunk(_) | Effect::Nothing => {}
         }
@@ -186,9 +194,9 @@ impl AgUiReader {
         }
         let outcome = event.get("outcome").unwrap_or(event);
         let interrupts = || list(outcome, "interrupts");
-        self.interrupts = interrupts().filter_map(|it| copy(it, "id")).collect();
+        self.interrupts = interrupts().filter_map(|it| owned_text(it, "id")).collect();
         let question = interrupts().find_map(|it| it.get("message").or(it.get("reason")));
-        let state = match &*word(outcome, "type") {
+        let state = match &*str_or_empty(outcome, "type") {
             "interrupt" => State::InputRequired,
             "cancelled" => State::Canceled,
             _ => State::Completed,

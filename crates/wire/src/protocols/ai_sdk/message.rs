@@ -8,7 +8,9 @@ use crate::event::{Delta, Part, ToolUse};
 use crate::json::{Json, parse_within_limit};
 use crate::protocols::adapter::Reading;
 use crate::protocols::asked::{items, string};
-use crate::protocols::reply::{copy, is_true, more_arguments, text, word};
+use crate::protocols::reply::{
+    is_true, member_or_null, more_arguments, owned_text, str_or_empty, text,
+};
 
 pub(super) const APPROVAL_REQUESTED: &str = "approval-requested";
 
@@ -123,7 +125,7 @@ impl UiMessage {
     pub fn add_attachment<'a>(&mut self, chunk: Json<'a>, reading: &mut Reading<'a>) {
         self.has_other_parts = true;
         let block = match text(chunk, "id") {
-            Some((id, _)) => format!("{} {id}", word(chunk, "type")),
+            Some((id, _)) => format!("{} {id}", str_or_empty(chunk, "type")),
             None => self.new_block(),
         };
         let data = chunk.get("data").unwrap_or(chunk);
@@ -148,11 +150,11 @@ impl UiMessage {
 
     /// Takes a chunk that begins a call, or gives all its input.
     pub fn put_call(&mut self, chunk: Json<'_>, reading: &mut Reading<'_>) {
-        let id = word(chunk, "toolCallId");
+        let id = str_or_empty(chunk, "toolCallId");
         if self.call(&id).is_none_or(|call| call.is_over()) {
             self.add_call(&id, chunk, reading);
         }
-        let (Some(call), Some(input)) = (self.call(&id), chunk.get("input")) else {
+        let (Some(call), Some(input)) = (self.call(&id), member_or_null(chunk, "input")) else {
             return;
         };
         call.input = Some(input.raw().to_owned());
@@ -163,7 +165,7 @@ impl UiMessage {
     }
 
     fn add_call(&mut self, id: &str, chunk: Json<'_>, reading: &mut Reading<'_>) {
-        let name = word(chunk, "toolName").into_owned();
+        let name = str_or_empty(chunk, "toolName").into_owned();
         let mut json =
             json!({"type": format!("tool-{name}"), "toolCallId": id, "state": "input-streaming"});
         if is_true(chunk, "dynamic") {
@@ -184,8 +186,8 @@ impl UiMessage {
     }
 
     pub fn add_arguments(&mut self, chunk: Json<'_>, reading: &mut Reading<'_>) {
-        if let Some(call) = self.call(&word(chunk, "toolCallId")) {
-            call.add_arguments(&word(chunk, "inputTextDelta"), reading);
+        if let Some(call) = self.call(&str_or_empty(chunk, "toolCallId")) {
+            call.add_arguments(&str_or_empty(chunk, "inputTextDelta"), reading);
         }
     }
 
@@ -196,15 +198,15 @@ impl UiMessage {
         chunk: Json<'_>,
         reading: &mut Reading<'_>,
     ) -> Option<()> {
-        let id = word(chunk, "toolCallId");
+        let id = str_or_empty(chunk, "toolCallId");
         self.waiting.remove(self.calls.get(&*id)?);
         let call = self.call(&id)?;
         if is_true(chunk, "preliminary") {
             return Some(());
         }
         call.json["state"] = state.into();
-        call.output = chunk.get("output").map(|output| output.raw().to_owned());
-        if let Some(error) = copy(chunk, "errorText") {
+        call.output = member_or_null(chunk, "output").map(|output| output.raw().to_owned());
+        if let Some(error) = owned_text(chunk, "errorText") {
             call.json["errorText"] = error.into();
         }
         reading.deltas.push(Delta::Tool(Box::new(ToolUse {
@@ -218,13 +220,13 @@ impl UiMessage {
 
     /// Returns `None` if there is no such call.
     pub fn request_approval(&mut self, chunk: Json<'_>) -> Option<()> {
-        let id = word(chunk, "toolCallId");
+        let id = str_or_empty(chunk, "toolCallId");
         let index = *self.calls.get(&*id)?;
-        let approval_id = word(chunk, "approvalId").into_owned();
+        let approval_id = str_or_empty(chunk, "approvalId").into_owned();
         let call = self.call(&id)?;
         call.json["state"] = APPROVAL_REQUESTED.into();
         call.json["approval"] = json!({"id": approval_id});
-        if let Some(signature) = copy(chunk, "signature") {
+        if let Some(signature) = owned_text(chunk, "signature") {
             call.json["approval"]["signature"] = signature.into();
         }
         self.approvals.insert(approval_id, index);
@@ -234,7 +236,7 @@ impl UiMessage {
 
     /// Returns `None` if no call has asked for that approval.
     pub fn decide(&mut self, chunk: Json<'_>) -> Option<()> {
-        let index = self.approvals.get(&*word(chunk, "approvalId"))?;
+        let index = self.approvals.get(&*str_or_empty(chunk, "approvalId"))?;
         self.waiting.remove(index);
         if let Some(UiPart::Call(call)) = self.parts.get_mut(*index) {
             call.json["approval"]["approved"] = is_true(chunk, "approved").into();

@@ -12,7 +12,7 @@ use super::asked::{items, text_of};
 use super::driver::Driver;
 use super::id::ProtocolId;
 use super::official_client::{OfficialClient, Throwers};
-use super::reply::word;
+use super::reply::str_or_empty;
 use super::request_fields::RequestFields;
 
 pub const ID: ProtocolId = ProtocolId::of(&AiSdk);
@@ -73,10 +73,12 @@ impl Adapter for AiSdk {
     /// Words such as `start` and `error` are common, so such a chunk may have only its own fields.
     fn recognises_event(&self, event: &JsonEvent<'_, '_>) -> bool {
         let root = event.root;
-        let name = word(root, "type");
-        chunks::find(&name).is_some_and(|sort| {
+        let name = str_or_empty(root, "type");
+        chunks::find(&name).is_some_and(|chunk_type| {
             let is_its_own = |key: &str| {
-                key == "type" || key == "messageMetadata" || sort.fields.iter().any(|it| it.is(key))
+                key == "type"
+                    || key == "messageMetadata"
+                    || chunk_type.fields.iter().any(|it| it.is(key))
             };
             name.contains('-') || root.members().all(|(key, _)| is_its_own(&key))
         })

@@ -12,8 +12,8 @@ use crate::json::{Json, Span, parse_within_limit};
 use crate::protocols::adapter::{EventReader, JsonEvent, Reading};
 use crate::protocols::asked::{Asked, string};
 use crate::protocols::fields::first_defect;
-use crate::protocols::official_client::{Throwers, Thrown, shown};
-use crate::protocols::reply::{copy, is_true, reasoning, word};
+use crate::protocols::official_client::{Throwers, Thrown, shortened_id};
+use crate::protocols::reply::{is_true, owned_text, reasoning, str_or_empty};
 use crate::state::State;
 
 const VALIDATION_ERROR: &str = "AI_TypeValidationError";
@@ -70,17 +70,17 @@ impl EventReader for AiSdkReader {
         }
         let mut reading = Reading::new(Kind::Chunk, Vec::new());
         reading.context_id = self.chat_id.take().map(Into::into);
-        let name = word(chunk, "type");
+        let name = str_or_empty(chunk, "type");
         match chunks::find(&name) {
-            Some(sort) => {
-                reading.name = Some(sort.name);
-                validate(sort, chunk, &mut reading);
+            Some(chunk_type) => {
+                reading.name = Some(chunk_type.name);
+                validate(chunk_type, chunk, &mut reading);
                 self.note_thrown(&reading);
-                self.apply(sort.name, chunk, &mut reading);
+                self.apply(chunk_type.name, chunk, &mut reading);
             }
             None => {
                 reading.kind = Kind::Foreign;
-                let message = match shown(&name) {
+                let message = match shortened_id(&name) {
                     "" => "a chunk has no `type`".to_owned(),
                     name => format!("the AI SDK has no chunk of the type {name}"),
                 };
@@ -121,13 +121,14 @@ impl EventReader for AiSdkReader {
     }
 }
 
-fn validate(sort: &ChunkType, chunk: Json<'_>, reading: &mut Reading<'_>) {
-    let is_interrupted = sort.name == "finish" && word(chunk, "finishReason") == INTERRUPTED;
-    if let Some(mut defect) = first_defect(chunk, sort.fields) {
-        defect.message = format!("in a {} chunk, {}", sort.name, defect.message);
+fn validate(chunk_type: &ChunkType, chunk: Json<'_>, reading: &mut Reading<'_>) {
+    let is_interrupted =
+        chunk_type.name == "finish" && str_or_empty(chunk, "finishReason") == INTERRUPTED;
+    if let Some(mut defect) = first_defect(chunk, chunk_type.fields) {
+        defect.message = format!("in a {} chunk, {}", chunk_type.name, defect.message);
         reading.refuse(&EVERY_VERSION, defect, VALIDATION_ERROR);
-    } else if is_interrupted || NEW_IN_VERSION_7.contains(&sort.name) {
-        let message = format!("this {} chunk needs version 7", sort.name);
+    } else if is_interrupted || NEW_IN_VERSION_7.contains(&chunk_type.name) {
+        let message = format!("this {} chunk needs version 7", chunk_type.name);
         let defect = Defect::new(DefectKind::Schema, chunk.span().range(), message);
         let defect = defect.with_gravity(Gravity::Harmless);
         reading.refuse(&VERSION_6, defect, VALIDATION_ERROR);
@@ -155,7 +156,7 @@ impl AiSdkReader {
                 self.set_state(State::Failed, chunk, chunk.get("errorText"), reading);
                 reading.thrown.push(Thrown {
                     clients: EVERY_VERSION.clients,
-                    error: word(chunk, "errorText").into_owned(),
+                    error: str_or_empty(chunk, "errorText").into_owned(),
                 });
             }
             "start-step" => {
@@ -177,8 +178,11 @@ impl AiSdkReader {
             }
             DATA | "file" => self.message.add_attachment(chunk, reading),
             _ => match name.split_once('-') {
-                Some((sort @ ("text" | "reasoning"), action @ ("start" | "delta" | "end"))) => {
-                    self.apply_to_part(sort, action, chunk, reading);
+                Some((
+                    part_type @ ("text" | "reasoning"),
+                    action @ ("start" | "delta" | "end"),
+                )) => {
+                    self.apply_to_part(part_type, action, chunk, reading);
                 }
                 Some(("tool", action)) => self.apply_to_call(action, chunk, reading),
                 _ => {}
@@ -192,7 +196,7 @@ impl AiSdkReader {
             reading.deltas.push(Delta::Signal(Signal::NewReply));
         }
         self.set_state(State::Working, chunk, None, reading);
-        let id = copy(chunk, "messageId");
+        let id = owned_text(chunk, "messageId");
         if id.is_none() || id == self.message.id {
             return;
         }
@@ -214,7 +218,7 @@ impl AiSdkReader {
     }
 
     fn finish<'a>(&mut self, chunk: Json<'a>, reading: &mut Reading<'a>) {
-        let reason = copy(chunk, "finishReason").map(|reason| StopReason::read(&reason));
+        let reason = owned_text(chunk, "finishReason").map(|reason| StopReason::read(&reason));
         reading.deltas.extend(reason.map(Delta::Finish));
         let state = match (self.state, reason) {
             (Some(State::Canceled), _) => State::Canceled,
@@ -245,16 +249,16 @@ impl AiSdkReader {
         reading.set_state(state, chunk, reason);
     }
 
-    /// Takes a chunk of a text or of reasoning, which `sort` names.
+    /// Takes a chunk of a text or of reasoning, which `part_type` names.
     fn apply_to_part<'a>(
         &mut self,
-        sort: &str,
+        part_type: &str,
         action: &str,
         chunk: Json<'a>,
         reading: &mut Reading<'a>,
     ) {
-        let is_text = sort == "text";
-        let id = word(chunk, "id");
+        let is_text = part_type == "text";
+        let id = str_or_empty(chunk, "id");
         let open = if is_text {
             &mut self.texts
         } else {
@@ -288,14 +292,15 @@ impl AiSdkReader {
             }
             Some(_) => return,
         };
-        let id = shown(&id);
-        let reason = format!("a {sort}-{action} comes for a part {when}");
-        let error = format!("Received {sort}-{action} for missing {sort} part with ID \"{id}\"");
+        let id = shortened_id(&id);
+        let reason = format!("a {part_type}-{action} comes for a part {when}");
+        let error =
+            format!("Received {part_type}-{action} for missing {part_type} part with ID \"{id}\"");
         self.refuse(throwers, reason, &error, chunk, reading);
     }
 
     fn apply_to_call(&mut self, action: &str, chunk: Json<'_>, reading: &mut Reading<'_>) {
-        let id = word(chunk, "toolCallId");
+        let id = str_or_empty(chunk, "toolCallId");
         let found = match action {
             "input-start" | "input-available" | "input-error" => {
                 if action == "input-start" {
@@ -318,7 +323,7 @@ impl AiSdkReader {
         if found.is_some() {
             return;
         }
-        let id = shown(&id);
+        let id = shortened_id(&id);
         let error = match action {
             "input-delta" => {
                 format!("Received tool-input-delta for missing tool call with ID \"{id}\"")

@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use crate::json::Json;
-use crate::protocols::reply::{is_true, word};
+use crate::protocols::reply::{is_true, str_or_empty};
 
 /// One step of a path.
 #[derive(PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub(super) struct ArgumentWriter {
 impl ArgumentWriter {
     /// Returns the text that `piece` adds.
     pub fn write(&mut self, piece: Json<'_>) -> String {
-        let path = steps_of(&word(piece, "jsonPath"));
+        let path = steps_of(&str_or_empty(piece, "jsonPath"));
         let mut text = String::new();
         if path.is_empty() {
             return text;
@@ -39,7 +39,7 @@ impl ArgumentWriter {
             }
             text.push('"');
         }
-        let quoted = Value::from(word(piece, "stringValue")).to_string();
+        let quoted = Value::from(str_or_empty(piece, "stringValue")).to_string();
         text += &quoted[1..quoted.len() - 1];
         self.is_in_string = is_true(piece, "willContinue");
         if !self.is_in_string {

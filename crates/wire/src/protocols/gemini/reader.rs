@@ -5,8 +5,8 @@ use crate::event::{Delta, Kind, StopReason, Usage};
 use crate::json::Json;
 use crate::protocols::adapter::{EventReader, JsonEvent, Reading};
 use crate::protocols::reply::{
-    Reply, copy, error_in, first_choice, is_true, list, more_arguments, number, reasoning, text,
-    total, word,
+    Reply, error_in, first_choice, is_true, list, more_arguments, number, owned_text, reasoning,
+    str_or_empty, text, total,
 };
 
 /// An event has at least one of these.
@@ -46,7 +46,7 @@ impl EventReader for GeminiReader {
             for part in content.flat_map(|content| list(content, "parts")) {
                 self.read_part(part, &mut deltas);
             }
-            match &*word(candidate, "finishReason") {
+            match &*str_or_empty(candidate, "finishReason") {
                 "" | "FINISH_REASON_UNSPECIFIED" => {}
                 reason => deltas.push(self.reply.finish(StopReason::read(reason))),
             }
@@ -82,9 +82,9 @@ impl GeminiReader {
                 self.open_call = Some(ArgumentWriter::default());
                 "{".to_owned()
             } else {
-                copy(call, "args").unwrap_or_else(|| "{}".to_owned())
+                owned_text(call, "args").unwrap_or_else(|| "{}".to_owned())
             };
-            let id = copy(call, "id");
+            let id = owned_text(call, "id");
             deltas.push(self.reply.call(id, name.into_owned(), arguments));
         }
         if let Some(writer) = &mut self.open_call {

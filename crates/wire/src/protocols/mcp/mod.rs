@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::adapter::{Adapter, EventReader, Expectation, JsonEvent, Role, SentRequest, TurnEnding};
 use super::asked::{Asked, AskedCall, string};
 use super::id::ProtocolId;
-use super::reply::{member, word};
+use super::reply::{member, str_or_empty};
 use super::request_fields::RequestFields;
 use crate::json::{Json, Type};
 
@@ -80,7 +80,7 @@ impl Adapter for Mcp {
     fn recognises_event(&self, event: &JsonEvent<'_, '_>) -> bool {
         let root = event.root;
         root.get("jsonrpc").is_some()
-            && (word(root, "method").starts_with("notifications/")
+            && (str_or_empty(root, "method").starts_with("notifications/")
                 || root.get("result").is_some_and(is_result))
     }
 

@@ -6,7 +6,7 @@ use crate::event::{Delta, Kind, Part, StopReason, Target};
 use crate::json::Json;
 use crate::protocols::adapter::{EventReader, JsonEvent, Reading};
 use crate::protocols::asked::Asked;
-use crate::protocols::reply::{Reply, error_in, is_true, list, text, word};
+use crate::protocols::reply::{Reply, error_in, is_true, list, str_or_empty, text};
 
 #[derive(Default)]
 pub(super) struct McpReader {
@@ -62,7 +62,7 @@ impl McpReader {
                     .map(|data| self.reply.data(data)),
             );
         }
-        deltas.push(Delta::Finish(match &*word(result, "resultType") {
+        deltas.push(Delta::Finish(match &*str_or_empty(result, "resultType") {
             _ if is_true(result, "isError") => StopReason::Error,
             "" | "complete" => StopReason::Stop,
             _ => StopReason::Other,
@@ -87,7 +87,7 @@ impl McpReader {
 /// Reads the words of a notification of progress, or of a line of the server's log.
 fn progress_in(notification: Json<'_>) -> Option<Delta<'_>> {
     let params = notification.get("params")?;
-    let json = match &*word(notification, "method") {
+    let json = match &*str_or_empty(notification, "method") {
         "notifications/progress" => params.get("message")?,
         "notifications/message" => params.get("data")?,
         _ => return None,

@@ -9,7 +9,7 @@ use super::asked::{Asked, AskedCall, items, string, text_of};
 use super::driver::{ChatEndpoint, Driver};
 use super::id::ProtocolId;
 use super::model_as_agent::ModelDriver;
-use super::reply::word;
+use super::reply::str_or_empty;
 use super::request_fields::RequestFields;
 
 pub const ID: ProtocolId = ProtocolId::of(&OpenAiResponses);
@@ -59,8 +59,8 @@ impl Adapter for OpenAiResponses {
     }
 
     fn recognises_event(&self, event: &JsonEvent<'_, '_>) -> bool {
-        word(event.root, "object") == "response"
-            || word(event.root, "type").starts_with("response.")
+        str_or_empty(event.root, "object") == "response"
+            || str_or_empty(event.root, "type").starts_with("response.")
     }
 
     fn read_request(&self, _path: &str, body: &Value) -> Option<Asked> {

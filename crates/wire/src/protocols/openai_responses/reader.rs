@@ -10,7 +10,7 @@ use crate::event::{Delta, Kind, StopReason, Usage};
 use crate::json::Json;
 use crate::protocols::adapter::{EventReader, JsonEvent, Reading};
 use crate::protocols::reply::{
-    Reply, copy, error_in, list, more_arguments, number, reasoning, text, word,
+    Reply, error_in, list, more_arguments, number, owned_text, reasoning, str_or_empty, text,
 };
 
 #[derive(Default)]
@@ -32,8 +32,8 @@ pub(super) struct ResponsesReader {
 impl EventReader for ResponsesReader {
     fn read<'a>(&mut self, event: &JsonEvent<'a, '_>) -> Option<Reading<'a>> {
         let root = event.root;
-        if word(root, "object") == "response" {
-            return Some(self.read_whole(root, &word(root, "status")));
+        if str_or_empty(root, "object") == "response" {
+            return Some(self.read_whole(root, &str_or_empty(root, "status")));
         }
         if let Some(error) = error_in(root) {
             return Some(error);
@@ -85,11 +85,13 @@ impl ResponsesReader {
         let mut deltas = Vec::new();
         let items = || list(response, "output");
         let parts = || {
-            let messages = items().filter(|item| word(*item, "type") == "message");
+            let messages = items().filter(|item| str_or_empty(*item, "type") == "message");
             messages.flat_map(|message| list(message, "content"))
         };
         // The official client returns this copy, so it replaces deltas that came to another length.
-        let length: usize = parts().map(|part| word(part, text_key(part)).len()).sum();
+        let length: usize = parts()
+            .map(|part| str_or_empty(part, text_key(part)).len())
+            .sum();
         if length > 0 && length != self.reply.text_length {
             if self.reply.text_length > 0 {
                 self.reply.start_over();
@@ -102,7 +104,7 @@ impl ResponsesReader {
         for (index, item) in (0..).zip(items()) {
             self.item = index;
             self.has_reasoning = had_reasoning;
-            if word(item, "type") != "message" {
+            if str_or_empty(item, "type") != "message" {
                 self.read_item(item, &mut deltas);
             }
         }
@@ -121,7 +123,7 @@ impl ResponsesReader {
         }
         let reason = match (status, response.get("incomplete_details")) {
             ("completed" | "incomplete", Some(details)) if details.get("reason").is_some() => {
-                StopReason::read(&word(details, "reason"))
+                StopReason::read(&str_or_empty(details, "reason"))
             }
             ("completed", _) => StopReason::Stop,
             // A response that runs in the background is only `queued` so far.
@@ -133,7 +135,7 @@ impl ResponsesReader {
 
     /// Reads what is new in an item that is whole.
     fn read_item<'a>(&mut self, item: Json<'a>, deltas: &mut Vec<Delta<'a>>) {
-        match &*word(item, "type") {
+        match &*str_or_empty(item, "type") {
             "message" => {
                 for (index, part) in (0..).zip(list(item, "content")) {
                     deltas.extend(self.read_part(index, part));
@@ -175,15 +177,15 @@ impl ResponsesReader {
 
     /// Returns the position of the call that `item` is, if it is one, and begins it if it is new.
     fn open_call(&mut self, item: Json<'_>, deltas: &mut Vec<Delta<'_>>) -> Option<usize> {
-        let kind = word(item, "type");
+        let kind = str_or_empty(item, "type");
         // Only a call that the client has to answer has a `call_id`.
         let id = match &*kind {
-            "mcp_approval_request" => copy(item, "id")?,
-            _ if kind.ends_with("_call") => copy(item, "call_id")?,
+            "mcp_approval_request" => owned_text(item, "id")?,
+            _ if kind.ends_with("_call") => owned_text(item, "call_id")?,
             _ => return None,
         };
         let position = *self.call_of_id.entry(id).or_insert_with_key(|id| {
-            let name = copy(item, "name").unwrap_or_else(|| kind.into_owned());
+            let name = owned_text(item, "name").unwrap_or_else(|| kind.into_owned());
             deltas.push(self.reply.call(Some(id.clone()), name, String::new()));
             self.has_arguments.push(false);
             self.has_arguments.len() - 1
@@ -204,7 +206,9 @@ impl ResponsesReader {
         if self.has_arguments[position] {
             return None;
         }
-        let arguments = ARGUMENT_KEYS.iter().find_map(|key| copy(object, key))?;
+        let arguments = ARGUMENT_KEYS
+            .iter()
+            .find_map(|key| owned_text(object, key))?;
         self.has_arguments[position] = !arguments.is_empty();
         Some(more_arguments(position, arguments))
     }

@@ -2,12 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{CANNOT_STREAM, MESSAGE_ID, PREFIX, Shaker, state, status};
+use super::{CANNOT_STREAM, MESSAGE_ID, PREFIX, Shaker, status};
 use crate::a2a::card::{Card, items};
 use crate::a2a::request::{A2aRequest, HttpRequest, ListQuery, Outgoing, Waiting};
 use crate::a2a::types::Part;
 use crate::protocols::driver::{Abilities, Driver};
-use crate::state::State;
 
 impl Driver for Shaker {
     fn abilities(&self) -> Abilities {
@@ -64,10 +63,6 @@ impl Driver for Shaker {
             "mcp" => card.json["capabilities"]["mcpVersion"].is_string(),
             _ => false,
         }
-    }
-
-    fn state_named(&self, name: &str) -> Option<State> {
-        state(name)
     }
 
     fn refuses_to_stream(&self, status: u16, body: &[u8]) -> bool {

@@ -35,8 +35,8 @@ fn a_task_that_nobody_asks_for_is_the_callers_fault() {
         vec![begun(), other_task],
         vec![begun(), other_host],
         vec![
-            begun().recorded_by(Recorder::Proxy),
-            unrelated().recorded_by(Recorder::Proxy).after(9.0),
+            begun().recorded_by(RecordedBy::Proxy),
+            unrelated().recorded_by(RecordedBy::Proxy).after(9.0),
         ],
     ] {
         let finding = fires(&calls, &RULE, 1, Party::Caller, &[]);
@@ -67,7 +67,7 @@ fn a_caller_that_stops_polling_is_at_fault() {
 
 #[test]
 fn a_proxy_that_stops_right_after_the_send_gives_only_a_note() {
-    let calls = [begun().recorded_by(Recorder::Proxy)];
+    let calls = [begun().recorded_by(RecordedBy::Proxy)];
     let finding = fires(&calls, &RULE, 1, Party::Caller, &[]);
     assert_eq!(finding.severity, Severity::Note);
 }
@@ -100,7 +100,7 @@ fn every_way_of_following_is_fine() {
         vec![begun(), get("t").error(-32603)],
         vec![begun(), list()],
         vec![begun().with_webhook(), unrelated().after(90.0)],
-        vec![begun().recorded_by(Recorder::Client)],
+        vec![begun().recorded_by(RecordedBy::Client)],
         vec![begun().task("t", Completed)],
         vec![begun().lasting(5.0), poll(Completed).after(-3.0)],
     ] {

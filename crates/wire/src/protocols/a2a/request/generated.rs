@@ -1,6 +1,6 @@
 //! The fields of an A2A request that change by themselves.
 
-use crate::a2a::Binding;
+use crate::a2a::{Binding, required_extensions};
 use crate::protocols::RequestFields;
 
 const TASK_KEYS: &[&str] = &["taskId", "id"];
@@ -25,10 +25,11 @@ macro_rules! fields_under {
                 (concat!($prefix, "id"), TASK_KEYS),
             ],
             ignored: &[
+                concat!($prefix, "configuration/pushNotification"),
                 concat!($prefix, "configuration/pushNotificationConfig"),
                 concat!($prefix, "configuration/taskPushNotificationConfig"),
             ],
-            headers: &["a2a-extensions", "x-a2a-extensions"],
+            headers: &required_extensions::HEADERS,
             ..RequestFields::NONE
         }
     };
@@ -38,5 +39,15 @@ pub fn generated_fields(binding: Binding) -> RequestFields {
     match binding {
         Binding::JsonRpc => fields_under!("params/"),
         Binding::Rest | Binding::Grpc => fields_under!(""),
+    }
+}
+
+#[test]
+fn the_webhook_of_every_version_is_ignored() {
+    use crate::a2a::JsonEncoding::{Proto03, Proto10, Tagged};
+
+    for encoding in [Tagged, Proto03, Proto10] {
+        let path = format!("configuration/{}", encoding.webhook_key());
+        assert!(generated_fields(Binding::Rest).ignored.contains(&&*path));
     }
 }

@@ -92,6 +92,11 @@ impl Operation {
             .map(|names| names.operation)
     }
 
+    /// Whether it sends a message.
+    pub fn is_send(self) -> bool {
+        matches!(self, Self::Send | Self::Stream)
+    }
+
     pub fn streams(self) -> bool {
         matches!(self, Self::Stream | Self::Subscribe)
     }

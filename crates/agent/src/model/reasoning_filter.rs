@@ -5,14 +5,14 @@ const THINK_END: &str = "</think>";
 
 /// Holds back the start of a model's text until it shows words that are no reasoning.
 #[derive(Default)]
-pub(super) struct Opening {
+pub(super) struct ReasoningFilter {
     /// White space, since the reply may have nothing else, or what may be the start of a tag.
     held_back: String,
     is_thinking: bool,
     has_thought: bool,
 }
 
-impl Opening {
+impl ReasoningFilter {
     /// Takes the next text. Once words have come, returns all that there is to show so far.
     pub fn read(&mut self, text: &str) -> Option<String> {
         self.held_back += text;
@@ -45,9 +45,9 @@ impl Opening {
 #[test]
 fn only_reasoning_at_the_start_is_removed_however_it_is_cut() {
     let shown = |text: &str, size: usize| {
-        let mut opening = Opening::default();
+        let mut reasoning_filter = ReasoningFilter::default();
         let mut pieces = text.as_bytes().chunks(size).flat_map(str::from_utf8);
-        let first = pieces.find_map(|piece| opening.read(piece))?;
+        let first = pieces.find_map(|piece| reasoning_filter.read(piece))?;
         Some(first + &pieces.collect::<String>())
     };
     for size in [1, 3, 100] {
