@@ -50,5 +50,5 @@ pub use text::live_mask::LiveMask;
 pub use text::secrets::masked;
 pub use text::suggestion::closest;
 pub use text::words::spaced_words;
-pub use text::{count_of, quoted, safe, seconds, shortened};
+pub use text::{count_of, quoted, safe, seconds, shortened, volatile};
 pub use transcript::{EarlierArtifact, ToolCall, TurnEnd};

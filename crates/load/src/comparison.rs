@@ -5,7 +5,7 @@ use a2alab_check::report::Severity;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::result::{LoadResult, Streams, Times};
+use crate::result::{LoadResult, RuleCount, Streams, Times};
 
 /// A rise in failures counts only above this many standard errors, so that chance seldom fails a
 /// build.
@@ -73,11 +73,8 @@ impl LoadComparison {
             }
         }
         let introduced = rules_only_in(b, a);
-        let mut reasons: Vec<_> = b
-            .found
-            .findings
-            .iter()
-            .filter(|fired| fired.severity == Severity::Error && introduced.contains(&fired.rule))
+        let mut reasons: Vec<_> = errors_of(b)
+            .filter(|fired| errors_of(a).all(|known| known.rule != fired.rule))
             .map(|fired| format!("{} is new, in {} of B's streams", fired.rule, fired.count))
             .collect();
         let mut measures = differences(a, b);
@@ -112,11 +109,12 @@ impl LoadComparison {
 /// Returns whether the agent sent events and a rule found an error, which can be compared even if
 /// every stream failed.
 fn has_faulty_replies(result: &LoadResult) -> bool {
-    let findings = &result.found.findings;
-    result.counts.events > 0
-        && findings
-            .iter()
-            .any(|fired| fired.severity == Severity::Error)
+    result.counts.events > 0 && errors_of(result).next().is_some()
+}
+
+fn errors_of(result: &LoadResult) -> impl Iterator<Item = &RuleCount> {
+    let findings = result.found.findings.iter();
+    findings.filter(|fired| fired.severity == Severity::Error)
 }
 
 /// Returns the rules that fired in `result` and not in `other`.

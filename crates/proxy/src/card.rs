@@ -8,6 +8,7 @@ use a2alab_wire::a2a::Binding;
 use a2alab_wire::a2a::card::{Card, MAX_CARD_SIZE};
 use a2alab_wire::a2a::readdress::Losses;
 use a2alab_wire::url_host::is_local;
+use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, HeaderMap, HeaderValue};
 use axum::response::Response;
 use bytes::Bytes;
@@ -29,6 +30,14 @@ const STALE_HEADERS: [&str; 8] = [
     "digest",
     "content-md5",
 ];
+
+/// Returns whether a response may hold a card. Any other JSON file may be too large to be one.
+pub(crate) fn may_be_in(state: &ProxyState, upstream: &reqwest::Response) -> bool {
+    let path = upstream.url().path();
+    let is_other_file = path.ends_with(".json") && !is_public_card(&state.relay, path);
+    let is_large = upstream.content_length() > Some(MAX_CARD_SIZE as u64);
+    upstream.status() == StatusCode::OK && !(is_other_file && is_large)
+}
 
 /// Reads the whole response and rewrites the card in it. One that holds no card passes unchanged.
 pub(crate) async fn rewritten(

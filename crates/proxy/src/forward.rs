@@ -73,7 +73,7 @@ pub(crate) async fn forward(State(state): State<Arc<ProxyState>>, request: Reque
             let origin = format!("http://{}", authority(&head));
             let headers = headers::for_the_client(upstream.headers(), &request.head.url, &origin);
             note_redirect_elsewhere(&state, &upstream, &request.head.url);
-            if kind.gives_a_card() && upstream.status() == StatusCode::OK {
+            if kind.gives_a_card() && card::may_be_in(&state, &upstream) {
                 let rewritten =
                     card::rewritten(&state, &mut recorder, upstream, headers, &origin).await;
                 rewritten.unwrap_or_else(|end| gateway_error(&mut recorder, end))

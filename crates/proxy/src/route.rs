@@ -12,6 +12,7 @@ use axum::http::request::Parts;
 use serde_json::Value;
 use url::Url;
 
+use crate::headers::may_use_credentials;
 use crate::relay::Relay;
 
 /// What a request is for, which decides whether it is recorded and whether its response is
@@ -63,6 +64,9 @@ pub(crate) fn route(
         let mut url = origin.clone();
         url.set_path(path);
         url.set_query(head.uri.query());
+        if !relay.is_tap && may_use_credentials(head) {
+            add_query_of(origin, &mut url);
+        }
         url
     };
     if relay.is_tap {
@@ -92,6 +96,20 @@ pub(crate) fn route(
         .any(|rpc_path| rpc_path.trim_end_matches('/') == url.path().trim_end_matches('/'));
     let kind = classify(head, url.path(), body, card, is_endpoint);
     (url, kind)
+}
+
+/// Adds the query of the user's `address`, which may hold a key, in place of the client's own values.
+fn add_query_of(address: &Url, url: &mut Url) {
+    let Some(given) = address.query() else { return };
+    let has_the_name_of =
+        |pair: &str, other: &str| pair.split('=').next() == other.split('=').next();
+    let is_replaced = |pair: &str| given.split('&').any(|other| has_the_name_of(pair, other));
+    let sent = url.query().into_iter().flat_map(|query| query.split('&'));
+    let pairs: Vec<_> = sent
+        .filter(|pair| !is_replaced(pair))
+        .chain([given])
+        .collect();
+    url.set_query(Some(&pairs.join("&")));
 }
 
 /// Returns whether `path` is where the service keeps its public card.

@@ -1,5 +1,6 @@
 //! Facts about a run or a card that several layouts show, so that they all word them alike.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use a2alab_check::card::CardReport;
@@ -15,6 +16,33 @@ use crate::style::{ERROR, GOOD};
 
 /// What is said of a client that never shows what a waiting task asks.
 pub(crate) const HIDDEN_QUESTION: &str = "it hides the question";
+
+/// Counts the text that had arrived by each event. A snapshot counts only for its new text.
+pub fn characters_so_far(rows: &[TimelineRow]) -> Vec<usize> {
+    let mut counts = Vec::with_capacity(rows.len());
+    let mut characters = 0;
+    let mut artifact_lengths = HashMap::new();
+    let mut last_message = "";
+    for row in rows {
+        for piece in &row.pieces {
+            if !row.kind.is_reply() || piece.flags.contains(&"user") {
+                continue;
+            }
+            if let Some(id) = &piece.artifact_id {
+                let previous_length = artifact_lengths
+                    .insert(id, piece.running_length)
+                    .unwrap_or(0);
+                characters += piece.running_length.saturating_sub(previous_length);
+            } else {
+                let added = piece.text.strip_prefix(last_message).unwrap_or(&piece.text);
+                characters += added.chars().count();
+                last_message = &piece.text;
+            }
+        }
+        counts.push(characters);
+    }
+    counts
+}
 
 /// A metric whose value is known.
 #[derive(Clone, Copy, Debug)]

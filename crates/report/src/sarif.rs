@@ -65,7 +65,9 @@ pub(crate) fn of_runs(runs: &[Run]) -> SarifLog {
                 .map(|finding| finding_result(finding, run)),
         );
     }
-    let errors = runs.iter().filter_map(|run| run.error.as_ref());
+    // A call that was cut and then tried again has an error, and still passes.
+    let failed = runs.iter().filter(|run| !run.passed());
+    let errors = failed.filter_map(|run| run.error.as_ref());
     let notes = runs.iter().flat_map(|run| {
         let notes = run.source_notes.iter();
         notes.map(|note| format!("{}: {note}", run.source))

@@ -71,8 +71,9 @@ pub(crate) fn compare(
         ));
         return changes;
     }
-    // A call with a caller is one that a service made, and no turn of the case.
-    let is_turn = |run: &Run| run.details.is_message && run.caller.is_none();
+    // What a service or a probe has sent is no turn of the case.
+    let is_turn =
+        |run: &Run| run.details.is_message && run.caller.is_none() && !run.details.is_probe;
     let mut saved_turns = saved_runs.into_iter().filter(is_turn);
     for (number, new) in (1..).zip(runs) {
         let old = saved_turns.next().filter(|old| old.error.is_none());

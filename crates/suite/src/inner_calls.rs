@@ -138,7 +138,7 @@ pub(crate) fn does_work(request: &Request) -> bool {
     ReadRequest::new(request).kind() != CallKind::Other
 }
 
-/// Returns every string of a JSON body. Any other request gives its URL and its body.
+/// Returns every string and number of a JSON body. Any other request gives its URL and its body.
 fn text_of(request: &Request, body: Option<&Value>) -> String {
     body.map_or_else(|| format!("{}\n{}", request.url, request.body), all_text)
 }

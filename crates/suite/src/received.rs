@@ -1,5 +1,6 @@
 //! Checks the requests that a service has received against a step's `received`.
 
+use a2alab_capture::mask::Mask;
 use a2alab_check::count_of;
 use a2alab_wire::event::Usage;
 
@@ -19,6 +20,17 @@ pub(crate) struct ReceivedRequest {
     pub usage: Option<Usage>,
 }
 
+impl ReceivedRequest {
+    /// A tap has masked the credentials in it, so one of those is known only by its length.
+    fn holds(&self, text: &str, mask: &Mask) -> bool {
+        let is_whole = |(start, masked): (usize, &str)| {
+            !self.text[..start].ends_with('*')
+                && !self.text[start + masked.len()..].starts_with('*')
+        };
+        self.text.contains(text) || self.text.match_indices(&mask.text(text)).any(is_whole)
+    }
+}
+
 /// Lists the ways in which a service's requests differ from what is expected.
 ///
 /// `requests` is `None` if the service keeps no journal and has no tap.
@@ -26,6 +38,7 @@ pub(crate) fn check(
     check: &ReceivedCheck,
     requests: Option<&[ReceivedRequest]>,
     variables: &Variables,
+    mask: &Mask,
 ) -> Vec<Mismatch> {
     let service = &check.service;
     let mut what = format!("what {} received", service.value);
@@ -69,7 +82,7 @@ pub(crate) fn check(
     }
     mismatches.extend(check_tokens(&check.max_tokens, requests, &what));
 
-    let find = |text: &str| requests.iter().find(|request| request.text.contains(text));
+    let find = |text: &str| requests.iter().find(|request| request.holds(text, mask));
     let lacks_bodies = requests.iter().any(|request| request.lacks_body);
     let describe = |example: Option<&ReceivedRequest>| match example {
         Some(request) => format!("{actual_count}, such as {}", quoted(&request.text)),
@@ -128,4 +141,20 @@ fn check_tokens(limits: &TokenLimits, requests: &[ReceivedRequest], what: &str) 
         mismatches.push(Mismatch::new(limit.line, what, expected, actual));
     }
     mismatches
+}
+
+#[test]
+fn a_credential_is_found_although_it_is_masked() {
+    let mask = Mask::from_iter(["key-12345", "longer-key-12345"]);
+    let request = ReceivedRequest {
+        text: mask.text("use longer-key-12345 now"),
+        lacks_body: false,
+        usage: None,
+    };
+    assert!(request.holds("use longer-key-12345", &mask));
+    let request = ReceivedRequest {
+        text: "use ************ now".to_owned(),
+        ..request
+    };
+    assert!(!request.holds("key-12345", &mask));
 }

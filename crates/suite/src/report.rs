@@ -68,6 +68,9 @@ pub struct CaseResult {
     /// A request had no recording, which nothing excuses.
     #[serde(skip)]
     pub(crate) has_a_miss: bool,
+    /// A mock model got a request that its script does not cover.
+    #[serde(skip)]
+    pub(crate) has_a_script_gap: bool,
 }
 
 /// How much of a case was compared with the baseline.

@@ -93,8 +93,8 @@ impl SuiteRunner<'_> {
             let _shared = run.services_lock.read().await;
             let miss_count = run.recordings.miss_count();
             let result = self.repeat_case(run, case, false).await?;
-            // Only a run by itself shows whether the request that had no recording was this case's.
-            if run.recordings.miss_count() == miss_count {
+            // Only a run by itself shows whether a request with no reply was this case's.
+            if run.recordings.miss_count() == miss_count && !result.has_a_script_gap {
                 return Ok(result);
             }
         }
@@ -172,7 +172,9 @@ impl SuiteRunner<'_> {
             Vec::new()
         };
         result.has_a_miss |= !failures.is_empty();
-        failures.extend(attempt.uncovered_requests());
+        let uncovered = attempt.uncovered_requests();
+        result.has_a_script_gap |= !uncovered.is_empty();
+        failures.extend(uncovered);
         failures.extend(step_failures);
 
         if let Some(folder) = self.baseline

@@ -253,5 +253,6 @@ pub(crate) fn new_result(
         last_reply: None,
         baseline_coverage: BaselineCoverage::default(),
         has_a_miss: false,
+        has_a_script_gap: false,
     }
 }

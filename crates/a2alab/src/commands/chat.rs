@@ -114,6 +114,7 @@ impl ChatSession<'_> {
                 "> "
             };
             let input = match opening.pop_front() {
+                Some(_) if interrupt.is_set() => return Ok(Exit::Interrupted),
                 Some(text) => UserInput::Line(text),
                 None => tokio::select! {
                     biased;

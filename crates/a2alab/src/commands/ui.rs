@@ -75,12 +75,21 @@ impl UiCommand {
         if let Some(folder) = &self.save {
             file::prepare_folder(folder)?;
         }
+        // How the agent of --url is spoken to says nothing of one that the page connects.
+        let mut reach = settings.clone();
+        if self.url.is_some() {
+            reach.protocol = None;
+            reach.model = None;
+            reach.version = None;
+            reach.binding = None;
+            reach.stream = None;
+        }
         let config = DashboardOptions {
             options: self.rules.options()?,
             paths: self.paths,
             save: self.save,
-            agent: self.url.is_some().then(|| settings.clone()),
-            reach: Some(settings),
+            agent: self.url.is_some().then_some(settings),
+            reach: Some(reach),
             with_demo: false,
         };
         match self.start.launch()? {

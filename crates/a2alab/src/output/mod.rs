@@ -123,8 +123,9 @@ impl Outputs {
         }
     }
 
-    /// Writes JSON to standard output, unless a file is named.
+    /// Writes JSON to standard output, unless a file is named. No text is shortened.
     pub fn export(mut self, document: &Versioned<impl Printable>) -> Result<(), Problem> {
+        self.verbose = true;
         if self.writes_files() {
             return self.write_all_but_text(document);
         }

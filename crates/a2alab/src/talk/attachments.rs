@@ -6,7 +6,7 @@ use a2alab_check::safe;
 use a2alab_client::api::{Agent, File, Part, Reply};
 use a2alab_report::json;
 use a2alab_runner::{Exit, Problem};
-use a2alab_wire::a2a::JsonEncoding;
+use a2alab_wire::a2a::{A2aVariant, JsonEncoding};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use clap::Args;
@@ -74,9 +74,9 @@ impl SaveArgs {
                 Problem::new(message, "-o json shows its URL").with_exit(Exit::Failed)
             })?;
             file.bytes = Some(bytes);
-        }
-        if let Some(bytes) = &file.bytes
-            && let Some(decoded) = undo_double_base64(bytes, agent)
+        } else if let Some(bytes) = &file.bytes
+            && agent.wire_protocol().a2a().map(A2aVariant::encoding) == Some(JsonEncoding::Proto03)
+            && let Some(decoded) = undo_double_base64(bytes, file.media_type.as_deref())
         {
             note(&format!(
                 "the file {name} was base64-encoded twice, as the Python SDK does on this binding; undoing that"
@@ -123,12 +123,25 @@ fn show_data(reply: &Reply, printer: &mut AnswerPrinter) {
 }
 
 /// Decodes a file's bytes once more, if they seem to have been base64-encoded twice.
-fn undo_double_base64(bytes: &[u8], agent: &Agent) -> Option<Vec<u8>> {
-    // A short word may be valid base64 by chance.
-    let is_suspect =
-        bytes.len() >= 16 && agent.wire_protocol().a2a()?.encoding() == JsonEncoding::Proto03;
-    if !is_suspect {
+fn undo_double_base64(bytes: &[u8], media_type: Option<&str>) -> Option<Vec<u8>> {
+    // A short word may be valid base64 by chance, and a hexadecimal digest always is.
+    if bytes.len() < 16 || bytes.iter().all(u8::is_ascii_hexdigit) {
         return None;
     }
-    BASE64.decode(bytes).ok()
+    let decoded = BASE64.decode(bytes).ok()?;
+    let is_text = media_type.is_some_and(|name| name.starts_with("text/"));
+    (!is_text || str::from_utf8(&decoded).is_ok()).then_some(decoded)
+}
+
+#[test]
+fn a_digest_or_a_key_in_a_text_file_is_not_decoded() {
+    let text = Some("text/plain");
+    let encoded = BASE64.encode("A map of the harbour");
+    let decoded = undo_double_base64(encoded.as_bytes(), text);
+    assert_eq!(decoded.as_deref(), Some(&b"A map of the harbour"[..]));
+    assert_eq!(undo_double_base64(b"9fceb02d0ae598e95dc970b7", None), None);
+    assert_eq!(
+        undo_double_base64(BASE64.encode([0xff; 18]).as_bytes(), text),
+        None
+    );
 }

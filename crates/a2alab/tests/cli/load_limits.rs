@@ -121,6 +121,24 @@ fn a_generator_that_falls_behind_says_so() {
         .says("--threads");
 }
 
+#[cfg(unix)]
+#[test]
+fn streams_that_a_late_generator_never_starts_make_the_load_incomplete() {
+    let lab = Lab::new();
+    let agent = holding();
+    let flags = ["--rate", "1", "--duration", "5s", "--grace", "0"];
+    let running = lab.start(&[&["load", &agent.url], &flags[..]].concat());
+    crate::support::eventually("the first stream to open", || {
+        let requests = agent.requests();
+        requests.iter().any(|request| request.starts_with("POST"))
+    });
+    // This outlasts the schedule, and the second that a late start is allowed.
+    running.signal("STOP");
+    std::thread::sleep(std::time::Duration::from_millis(6100));
+    running.signal("CONT");
+    running.finish().says("Incomplete").says("never started");
+}
+
 #[test]
 fn a_rate_that_the_concurrency_cannot_hold_is_our_own_limit() {
     let done = with_enough_time("two streams to start", |duration| {

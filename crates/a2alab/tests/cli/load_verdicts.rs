@@ -163,11 +163,14 @@ fn a_threshold_on_a_rule_that_judged_no_stream_is_broken() {
 #[test]
 fn a_run_past_1000_seconds_has_wider_intervals_that_read_and_merge() {
     let lab = Lab::new();
-    // A shard that starts late numbers its seconds from the common start.
-    let start = jiff::Timestamp::now() - Duration::from_secs(2400);
+    let start = jiff::Timestamp::now();
     for index in 0..2 {
-        let flags = format!("-c 2 -n 4 --shard {index}/2 --start-at {start} -o {index}.json");
-        load(&lab, &healthy().url, &flags).exits(0);
+        let flags = format!("-c 2 -n 4 --shard {index}/2 --start-at {start}");
+        let mut shard = load(&lab, &healthy().url, &flags).exits(0).json();
+        // This makes it the result of a run of 40 minutes.
+        shard["duration_ms"] = json!(2_400_000);
+        shard["interval_seconds"] = json!(4);
+        lab.write(&format!("{index}.json"), format!("{shard:#}"));
     }
     let merged = lab.run(&[
         "load", "merge", "0.json", "1.json", "-o", "json", "-o", "r.html",
@@ -223,4 +226,31 @@ fn a_threshold_on_the_first_answer_does_not_count_a_progress_note() {
     assert_eq!(result["first_answer_ms"]["count"], 2);
     assert!(result["thresholds"][0]["actual"].as_f64() >= Some(299.0));
     load(&lab, &mock.url, "-n 2 --max first-answer.p95=2m").exits(0);
+}
+
+#[test]
+fn a_load_that_gave_up_on_its_agent_fails_whatever_its_thresholds() {
+    let agent = numbering(|number, exchange| match number {
+        0 | 1 => answer(number, exchange, "Hello there."),
+        _ => std::thread::sleep(Duration::from_millis(500)),
+    });
+    let flags = "-c 1 -n 1000 --max failed=100%";
+    let result = load(&Lab::new(), &agent.url, flags).json();
+    assert_eq!([&result["gave_up"], &result["passed"]], [true, false]);
+}
+
+#[test]
+fn a_stream_that_fails_after_the_last_stage_shows_the_agents_limit() {
+    let agent = numbering(|_, _| std::thread::sleep(Duration::from_millis(2500)));
+    let result = load(&Lab::new(), &agent.url, "--stage 1s:2,1s:3").json();
+    assert_eq!(result["agent_limit"]["gave_way_at"], "3 at once");
+}
+
+#[test]
+fn the_wait_for_a_late_shard_is_no_part_of_its_rates() {
+    let start = jiff::Timestamp::now() - Duration::from_secs(2400);
+    let flags = format!("-n 4 --start-at {start}");
+    let result = load(&Lab::new(), &healthy().url, &flags).exits(0).json();
+    assert!(result["duration_ms"].as_f64() < Some(2_400_000.0));
+    assert!(result["own_limits"].to_string().contains("late-start"));
 }

@@ -302,3 +302,34 @@ fn a_later_turn_of_a_task_may_give_the_same_answer() {
     lab.write("mock.yaml", script).write("a2alab.yaml", suite);
     lab.run(&["test"]).exits(0);
 }
+
+#[test]
+fn a_file_of_the_reply_has_its_data_or_its_question() {
+    let script =
+        "replies: [{when: {equals: data}, steps: [data: {degrees: 21}]}, {steps: [ask: 'Which?']}]";
+    let lab = Lab::new();
+    let mock = lab.write("mock.yaml", script).mock(&["mock.yaml"]);
+    for (message, expected) in [("data", "21"), ("trip", "Which?")] {
+        lab.run(&["send", &mock.url, message, "-o", "reply.txt"]);
+        assert!(lab.read("reply.txt").contains(expected));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn chat_sends_no_more_of_its_messages_after_a_signal() {
+    let agent = Canned::agent(|exchange| exchange.stream().hold());
+    let sent = || {
+        agent
+            .requests()
+            .iter()
+            .filter(|request| request.starts_with("POST"))
+            .count()
+    };
+    let lab = Lab::new();
+    let running = lab.start(&["chat", &agent.url, "-m", "One", "-m", "Two"]);
+    crate::support::eventually("the first message", || sent() == 1);
+    running.signal("TERM");
+    running.finish().exits(130);
+    assert_eq!(sent(), 1);
+}

@@ -268,6 +268,7 @@ fn details(rules: &mut RuleRunner, state: &ReaderState, decoder: &Decoder) -> De
         rules_off: rules_off.map(|rule| rule.id).collect(),
         past_limit: decoder.is_past_limit(),
         is_message: exchange.prompt.is_some(),
+        is_probe: exchange.probe().is_some(),
         was_cut: exchange.ending() == Some(Ending::Cut),
         final_silence: metrics::final_silence(transcript, exchange),
         refusal: rules.findings.refusal(transcript.events),

@@ -45,6 +45,8 @@ pub struct Details {
     pub past_limit: bool,
     /// The request was a send, not a look at a task.
     pub is_message: bool,
+    /// A probe sent the request.
+    pub is_probe: bool,
     /// The connection was cut before the response ended.
     pub was_cut: bool,
     /// The time from the last event to the end, if the response ended before its turn did.

@@ -18,6 +18,7 @@ pub mod secrets;
 pub mod sentence;
 pub mod spacing;
 pub mod suggestion;
+pub mod volatile;
 pub mod words;
 
 pub use format::{count_of, quoted, quoted_at_length, seconds, shortened};

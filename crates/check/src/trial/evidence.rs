@@ -8,6 +8,7 @@ use crate::hops::{Hop, HopEnd, HopKind, Hops, tool_result};
 use crate::report::{Finding, Severity, ToolCallReport};
 use crate::text::notice::says_all_is_well;
 use crate::text::spacing::letters;
+use crate::text::volatile::blanked;
 
 /// The two traces of one turn.
 #[derive(Clone, Copy)]
@@ -140,7 +141,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Returns a text that a model was given only because of the fault, and that is neither a
-    /// piece of the real result nor a stand-in's.
+    /// piece of the real result nor a stand-in's. A new time or id in a prompt tells it nothing.
     pub fn what_the_model_was_told(&self) -> Option<String> {
         let earlier_calls = self.calls().take(self.broken.id + 1);
         let known: HashSet<_> = self
@@ -148,6 +149,7 @@ impl<'a> Evidence<'a> {
             .iter()
             .chain(earlier_calls)
             .flat_map(given_texts)
+            .map(blanked)
             .collect();
         let results = self
             .untouched
@@ -173,8 +175,8 @@ impl<'a> Evidence<'a> {
             self.broken.kind != HopKind::Model || call.asked().is_some_and(is_a_tool_result)
         };
         self.later_calls().find_map(|call| {
-            let mut new_texts =
-                given_texts(call).filter(|text| !known.contains(text) && is_news(call, text));
+            let mut new_texts = given_texts(call)
+                .filter(|text| !known.contains(&blanked(text)) && is_news(call, text));
             new_texts.find_map(|written| {
                 let text = tool_result::text_in(written);
                 let is_told = tool_result::is_flagged(written)

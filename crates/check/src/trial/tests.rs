@@ -129,6 +129,25 @@ fn a_failed_tool_is_reported_only_if_the_model_hears_of_it() {
 }
 
 #[test]
+fn a_new_time_in_the_prompt_tells_the_model_nothing() {
+    let at = |second: u8| format!("You help. It is 2026-03-01T10:00:0{second}Z.");
+    let calls = [asks().system(&at(1)), runs(), answers().system(&at(2))];
+    let untouched = judged(&[front(ANSWER, calls)], true).runs;
+    let outcome_with = |system: &str| {
+        let next = model(ASK).system(system).says(STAND_IN_TEXT);
+        let calls = [asks().system(&at(3)), runs().status(500), next];
+        judge(
+            &untouched,
+            &trial_runs(front(STAND_IN_TEXT, calls), 2),
+            None,
+        )
+        .outcome
+    };
+    assert_eq!(outcome_with(&at(4)), Outcome::FalseSuccess);
+    assert_eq!(outcome_with("The timetable is down."), Outcome::Reported);
+}
+
+#[test]
 fn a_tool_that_gets_half_its_arguments_is_a_false_success() {
     let cut = || model(ASK).wants_raw("timetable", r#"{"argument": "Os"#);
     let made_up = [

@@ -155,7 +155,8 @@ impl PathWatcher {
                 .get(&file.path)
                 .is_some_and(|file| !file.is_left_out)
         };
-        let held: Vec<_> = old.iter().filter(is_held).collect();
+        let unnamed = old.iter().filter(|file| !self.paths.contains(&file.path));
+        let held: Vec<_> = unnamed.filter(is_held).collect();
         if held.is_empty() {
             return;
         }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use a2alab_check::report::Run;
 use a2alab_check::timeline::TimelineRow;
+use a2alab_report::facts::characters_so_far;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -29,7 +30,7 @@ struct StripMark {
     event: u32,
     position: f64,
     lane: EventLane,
-    /// The bytes of text that had come by then, asides apart.
+    /// The characters of text that had come by then.
     received: usize,
 }
 
@@ -69,24 +70,17 @@ impl Strip {
 fn marks_of(rows: &[TimelineRow], is_timed: bool) -> Vec<StripMark> {
     let mut marks = Vec::with_capacity(rows.len());
     let mut position = 0.0_f64;
-    let mut received = 0;
-    for row in rows {
+    for (row, received) in rows.iter().zip(characters_so_far(rows)) {
         let own_position = if is_timed {
             row.at.map_or(0.0, millis)
         } else {
             row.number.into()
         };
         position = position.max(own_position);
-        let lane = EventLane::of(row);
-        if lane == EventLane::Text {
-            for piece in &row.pieces {
-                received += piece.text.len();
-            }
-        }
         marks.push(StripMark {
             event: row.number,
             position,
-            lane,
+            lane: EventLane::of(row),
             received,
         });
     }

@@ -26,7 +26,7 @@ pub async fn run_beside(
     work: impl Future<Output = ()>,
 ) {
     let start = worker.start;
-    let mut ticks = interval_at((start.origin + TICK).into(), TICK);
+    let mut ticks = interval_at((start + TICK).into(), TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
     let mut work = pin!(work);
     let mut second = 0;
@@ -38,7 +38,7 @@ pub async fn run_beside(
             due = ticks.tick() => worker.counters.borrow_mut().lag.add(due.elapsed(), 1),
             () = &mut work => is_last = true,
         }
-        let elapsed = start.origin.elapsed();
+        let elapsed = start.elapsed();
         enforce_deadlines(worker, elapsed);
         for time in worker.dialer.sweep() {
             worker.counters.borrow_mut().connect.add(time, 1);
@@ -56,9 +56,9 @@ pub async fn run_beside(
         }
         _ = reports.send(WorkerReport {
             worker: index,
-            second: start.first_second + second,
+            second,
             is_last,
-            until: Duration::from_secs(start.first_second) + elapsed,
+            until: elapsed,
             counts: counters.take_counts(),
             found: counters.found,
             coverage: counters.coverage,

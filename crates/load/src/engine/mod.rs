@@ -24,7 +24,6 @@ use jiff::Timestamp;
 pub use sample::SampledStream;
 use shared::SharedState;
 use tokio::sync::mpsc;
-use worker::RunStart;
 
 use crate::plan::LoadPlan;
 use crate::result::{LimitKind, LoadResult, Second, second_entry};
@@ -91,10 +90,7 @@ impl LoadRun {
         if seconds_late > 0 {
             result.found.add_limit(LimitKind::LateStart, seconds_late);
         }
-        let start = RunStart {
-            origin: Instant::now(),
-            first_second: seconds_late,
-        };
+        let start = Instant::now();
         for sender in start_senders {
             _ = sender.send(start);
         }

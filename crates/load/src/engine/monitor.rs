@@ -75,6 +75,7 @@ impl<'a> StreamMonitor<'a> {
         }
         self.analysis.feed(&record);
         match record {
+            Record::Response(_) => self.worker.note_response(),
             Record::End(end) => self.finish(&end),
             Record::Chunk(chunk) | Record::Poll(chunk) => {
                 self.claim_task();

@@ -58,6 +58,7 @@ async fn next_conversation(worker: &Worker) -> Option<DueConversation> {
     }
     if worker.has_given_up() {
         worker.add_notice("the agent has stopped answering, so the run ends early".to_owned());
+        worker.counters.borrow_mut().found.gave_up = true;
         return None;
     }
     if shared.plan.schedule.is_rate() {
@@ -76,7 +77,7 @@ async fn next_conversation(worker: &Worker) -> Option<DueConversation> {
 async fn next_arrival(worker: &Worker, waited_for_room: bool) -> Option<DueConversation> {
     let shared = &worker.shared;
     let schedule = &shared.plan.schedule;
-    let origin = worker.start.origin;
+    let origin = worker.start;
     let number = shared.take_conversation()?;
     let due = origin + schedule.arrival(number)?;
     if waited_for_room && due + POLL_INTERVAL < Instant::now() {
@@ -89,8 +90,11 @@ async fn next_arrival(worker: &Worker, waited_for_room: bool) -> Option<DueConve
     if !waited_for_room {
         worker.counters.borrow_mut().lag.add(due.elapsed(), 1);
     }
-    let is_too_late = origin.elapsed() > schedule.end() + LATE_START_ALLOWANCE;
-    if shared.is_stopped() || is_too_late {
+    if shared.is_stopped() {
+        return None;
+    }
+    if origin.elapsed() > schedule.end() + LATE_START_ALLOWANCE {
+        worker.add_limit(LimitKind::Unsent, 1 + shared.take_remaining_conversations());
         return None;
     }
     Some(DueConversation {

@@ -24,26 +24,19 @@ use crate::share::Share;
 /// The most streams that share one HTTP/2 connection. Servers allow at least this many, and queue
 /// any more without saying so.
 const STREAMS_PER_CONNECTION: u64 = 100;
-/// A run that only a count would end gives up once the agent has not responded for this long.
+/// A run that only a count would end gives up once requests have got no response for this long.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(10);
 
-/// The moment at which a run starts, which is the same for all workers.
-#[derive(Clone, Copy, Debug)]
-pub struct RunStart {
-    pub origin: Instant,
-    /// The number of the run's first second. It is more than 0 in a shard that started late.
-    pub first_second: u64,
-}
-
 /// What a worker sends once it is ready: the channel on which it waits for the run's start.
-pub type Readiness = io::Result<oneshot::Sender<RunStart>>;
+pub type Readiness = io::Result<oneshot::Sender<Instant>>;
 
 /// What the streams of one thread share.
 pub struct Worker {
     pub shared: Arc<SharedState>,
     /// This worker's part of the conversations that may be open at once.
     share: Share,
-    pub start: RunStart,
+    /// The moment at which the run starts, which is the same for all workers.
+    pub start: Instant,
     pub options: Arc<Options>,
     pub options_for_slow_readers: Arc<Options>,
     pub card: Option<Arc<Card>>,
@@ -54,7 +47,8 @@ pub struct Worker {
     pub conversation_ended: Notify,
     /// Each conversation holds a clone of one, so its reference count says how full it is.
     connections: RefCell<Vec<Rc<Connection>>>,
-    no_response_since: Cell<Option<Instant>>,
+    /// When the first and the latest request failed, of those since the last response.
+    failures_in_a_row: Cell<Option<(Instant, Instant)>>,
 }
 
 impl Worker {
@@ -89,22 +83,18 @@ impl Worker {
             open_conversations: Cell::new(0),
             conversation_ended: Notify::new(),
             connections: RefCell::new(connections),
-            no_response_since: Cell::new(None),
+            failures_in_a_row: Cell::new(None),
         }))
     }
 
     /// Returns whether the run was stopped or its schedule has ended, so that no stream may start.
     pub fn is_over(&self) -> bool {
-        self.shared.is_stopped() || self.start.origin.elapsed() >= self.shared.plan.schedule.end()
+        self.shared.is_stopped() || self.start.elapsed() >= self.shared.plan.schedule.end()
     }
 
     /// Returns whether the schedule lets this worker open one more conversation now.
     pub fn has_room(&self) -> bool {
-        let max_open = self
-            .shared
-            .plan
-            .schedule
-            .max_open_at(self.start.origin.elapsed());
+        let max_open = self.shared.plan.schedule.max_open_at(self.start.elapsed());
         self.open_conversations.get() < self.share.part_of(max_open)
     }
 
@@ -112,9 +102,9 @@ impl Worker {
     pub fn has_given_up(&self) -> bool {
         self.shared.plan.schedule.end() >= Stage::ENDLESS
             && self
-                .no_response_since
+                .failures_in_a_row
                 .get()
-                .is_some_and(|since| since.elapsed() > GIVE_UP_AFTER)
+                .is_some_and(|(first, latest)| latest - first > GIVE_UP_AFTER)
     }
 
     /// Returns a connection that has room for one more conversation, and adds one if all are full.
@@ -144,10 +134,16 @@ impl Worker {
         self.deadlines.borrow_mut().remove(stream);
         self.shared.stream_closed();
         if got_response {
-            self.no_response_since.set(None);
-        } else if self.no_response_since.get().is_none() {
-            self.no_response_since.set(Some(Instant::now()));
+            self.note_response();
+        } else {
+            let now = Instant::now();
+            let first = self.failures_in_a_row.get().map_or(now, |(first, _)| first);
+            self.failures_in_a_row.set(Some((first, now)));
         }
+    }
+
+    pub fn note_response(&self) {
+        self.failures_in_a_row.set(None);
     }
 
     pub fn end_conversation(&self) {

@@ -136,9 +136,11 @@ impl LoadResult {
         for stage in &mut self.stages {
             stage.measure(&self.seconds, duration);
         }
-        self.agent_limit = AgentLimit::find(&self.stages);
+        self.agent_limit = AgentLimit::find(&self.stages)
+            .or_else(|| AgentLimit::find_at_the_end(&self.stages, &self.seconds, duration));
 
         self.passed = self.is_whole_load()
+            && !self.found.gave_up
             && self.has_a_good_stream()
             && !self.has_unexcused_failures()
             && self.thresholds.iter().all(|threshold| threshold.passed);

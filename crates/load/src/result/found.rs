@@ -17,6 +17,9 @@ pub struct LoadProblems {
     pub failures: Vec<FailureExample>,
     /// Where a2alab or its machine fell short. The agent is not to blame for these.
     pub own_limits: Vec<OwnLimit>,
+    /// The agent stopped answering, so the rest of a load with no time limit was not sent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gave_up: bool,
 }
 
 /// How often a rule fired, with one example.
@@ -58,9 +61,9 @@ impl FailureExample {
 /// A limit that the generator hit, which is not the agent's fault.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OwnLimit {
-    /// `files`, `ports`, `concurrency`, `behind` or `late-start`.
+    /// `files`, `ports`, `concurrency`, `unsent`, `behind` or `late-start`.
     pub limit: String,
-    /// Streams for the first three, and seconds for the others.
+    /// Streams for the first four, and seconds for the others.
     pub count: u64,
     pub message: String,
     pub help: String,
@@ -72,6 +75,7 @@ pub(crate) enum LimitKind {
     Files,
     Ports,
     Concurrency,
+    Unsent,
     Behind,
     LateStart,
 }
@@ -82,6 +86,7 @@ impl LimitKind {
             Self::Files => "files",
             Self::Ports => "ports",
             Self::Concurrency => "concurrency",
+            Self::Unsent => "unsent",
             Self::Behind => "behind",
             Self::LateStart => "late-start",
         }
@@ -94,6 +99,7 @@ impl LimitKind {
             Self::Concurrency => {
                 "as many streams were open as -c allows, so some started late or never"
             }
+            Self::Unsent => "a2alab fell so far behind that some streams never started",
             Self::Behind => {
                 "a2alab fell behind its schedule or was fully busy, \
                  so the times include its own delay in some seconds"
@@ -111,7 +117,7 @@ impl LimitKind {
                 "widen net.ipv4.ip_local_port_range, use --http2, or spread shards over machines"
             }
             Self::Concurrency => "raise -c, or lower the rate",
-            Self::Behind => {
+            Self::Unsent | Self::Behind => {
                 "give it cores of its own, raise --threads, or spread shards over machines"
             }
             Self::LateStart => "choose a later start, and check the machines' clocks",
@@ -123,9 +129,14 @@ impl OwnLimit {
     /// Returns whether this limit kept part of the load from being sent. The other limits only make
     /// the times less exact.
     pub fn cut_the_load(&self) -> bool {
-        [LimitKind::Files, LimitKind::Ports, LimitKind::Concurrency]
-            .iter()
-            .any(|limit| limit.name() == self.limit)
+        [
+            LimitKind::Files,
+            LimitKind::Ports,
+            LimitKind::Concurrency,
+            LimitKind::Unsent,
+        ]
+        .iter()
+        .any(|limit| limit.name() == self.limit)
     }
 }
 
@@ -194,6 +205,7 @@ impl LoadProblems {
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
+        self.gave_up |= other.gave_up;
         for fired in other.findings {
             self.add_fired(fired);
         }

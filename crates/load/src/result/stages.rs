@@ -117,7 +117,8 @@ impl AgentLimit {
         }
         let first = stages
             .iter()
-            .find(|stage| stage.first_content_p95_ms.is_some())?;
+            .find(|stage| stage.first_content_p95_ms.is_some())
+            .unwrap_or(&stages[0]);
         let mut kept_up_with = None;
         for stage in stages {
             if let Some(reason) = stage.overload_reason(first) {
@@ -132,6 +133,22 @@ impl AgentLimit {
             }
         }
         None
+    }
+
+    /// Like [`Self::find`], if the last stage also has the streams that outlasted it. Those belong to
+    /// no stage, and are the slowest.
+    pub(super) fn find_at_the_end(
+        stages: &[StageResult],
+        seconds: &[Second],
+        duration: f64,
+    ) -> Option<Self> {
+        let mut stages = stages.to_vec();
+        let last = stages.last_mut()?;
+        last.until_second = u64::MAX;
+        last.measure(seconds, duration);
+        let mut limit = Self::find(&stages)?;
+        limit.reason += ", counting those that ended after the stage";
+        Some(limit)
     }
 }
 

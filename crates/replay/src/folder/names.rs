@@ -30,7 +30,10 @@ pub(super) fn named(calls: Vec<RecordedCall>, matching: &Matching) -> Vec<Record
             }
         }
         for call in equal {
-            by_stem.entry(stem(&call, &key)).or_default().push(call);
+            by_stem
+                .entry(stem(&call, &key, matching))
+                .or_default()
+                .push(call);
         }
     }
     let mut named = Vec::new();
@@ -45,7 +48,7 @@ pub(super) fn named(calls: Vec<RecordedCall>, matching: &Matching) -> Vec<Record
     named
 }
 
-fn stem(call: &RecordedCall, key: &str) -> String {
+fn stem(call: &RecordedCall, key: &str, matching: &Matching) -> String {
     let suite = call.request.case.as_ref().map_or("", |case| &case.suite);
     let mut checksum = flate2::Crc::new();
     for part in [suite, call.case(), call.service(), key] {
@@ -53,7 +56,7 @@ fn stem(call: &RecordedCall, key: &str) -> String {
         checksum.update(&[0]);
     }
     let request = ReadRequest::new(&call.request);
-    let subject = a2alab_check::masked(request.subject());
+    let subject = matching.masked(request.subject());
     let words = [call.case(), call.service(), &subject].map(a2alab_runner::file::slug);
     let mut stem = String::new();
     for word in words.iter().filter(|word| !word.is_empty()) {

@@ -1,9 +1,8 @@
 //! Takes out the fields that a protocol says carry no meaning, and sorts what has no order.
 
+use a2alab_check::volatile;
 use a2alab_wire::protocols::RequestFields;
 use serde_json::Value;
-
-use super::volatile;
 
 /// The shape of the body that [`RequestKey::of_turn`](super::RequestKey::of_turn) makes.
 pub(super) const OF_TURN: RequestFields = RequestFields {

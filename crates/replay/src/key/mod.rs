@@ -25,6 +25,13 @@ pub struct Matching {
     pub secrets: Mask,
 }
 
+impl Matching {
+    /// Returns `text` with the same mask for each credential, whether it was recorded or is live.
+    pub(crate) fn masked(&self, text: &str) -> String {
+        masking::with_even_masks(&self.secrets.text(text))
+    }
+}
+
 /// What a request means.
 #[derive(Clone, Debug)]
 pub struct RequestKey {
@@ -47,16 +54,20 @@ impl RequestKey {
         let mut finder = masking::finder_of(request);
         let mut body = body_of(request, &finder);
         finder.search_and_mask_body(&mut body);
-        let query = parameters(request.query, &finder);
+        let mut query = Value::from(parameters(request.query, &finder));
         let secrets = masking::sure_secrets(finder);
-        for_each_string(&mut body, &mut |text| {
+        let mut mask = |text: &mut String| {
             for secret in &secrets {
                 if text.contains(secret.as_str()) {
                     *text = text.replace(secret.as_str(), masking::MASKED);
                 }
             }
-            *text = masking::with_even_masks(&matching.secrets.text(text));
-        });
+            *text = matching.masked(text);
+        };
+        let mut route = request.route();
+        mask(&mut route);
+        for_each_string(&mut query, &mut mask);
+        for_each_string(&mut body, &mut mask);
         if request.rpc_id().is_some() {
             fields::remove(&mut body, "id");
         }
@@ -65,9 +76,9 @@ impl RequestKey {
         }
         let ids = fields::normalize(&mut body, &shape);
 
-        let mut whole = json!({"route": request.route(), "body": body});
-        if !query.is_empty() {
-            whole["query"] = query.into();
+        let mut whole = json!({"route": route, "body": body});
+        if query != json!({}) {
+            whole["query"] = query;
         }
         for name in shape.headers {
             if let Some(value) = header(&request.request.headers, name) {

@@ -180,10 +180,12 @@ fn a_time_may_differ_only_if_it_is_the_clock_s() {
             );
         }
     }
-    let recorded = "Now: 2020-01-01T10:00:00Z";
-    let sent = "Now: 2021-02-02T11:11:11.5+01:00";
+    let recorded = "Now in Tokyo: 2026-03-01 19:00:00";
+    let sent = "Now in Tokyo: 2026-06-15 21:00:00";
     assert!(matches(CHAT, &chat(recorded, "Hi"), &chat(sent, "Hi")));
-    assert!(!matches(CHAT, &chat("", recorded), &chat("", sent)));
+    let recorded = "Refuse bookings after 2024-03-01 10:00:00";
+    let sent = "Refuse bookings after 2031-09-09 23:30:00";
+    assert!(!matches(CHAT, &chat(recorded, "Hi"), &chat(sent, "Hi")));
 }
 
 #[test]
@@ -387,4 +389,18 @@ fn a_request_may_continue_only_a_reply_that_was_recorded() {
         miss.contains("previous_response_id: \"[-newer-]{+other+}"),
         "{miss}"
     );
+}
+
+#[test]
+fn a_known_key_in_the_address_matches_its_mask() {
+    const KEY: &str = "9f3a7c1e5b2d4086af1c";
+    let matching = Matching {
+        secrets: Mask::from_iter([KEY]),
+        ..Matching::default()
+    };
+    let key = |path: &str| RequestKey::of(&ReadRequest::new(&request(path, &json!({}))), &matching);
+    for path in [format!("/v3/{KEY}"), format!("/weather?appid={KEY}")] {
+        assert!(key(&matching.secrets.text(&path)).accepts(&key(&path)));
+        assert!(!key(&path).accepts(&key(&path.replace(KEY, "other"))));
+    }
 }

@@ -4,13 +4,13 @@
 //! counts if it is in what is asked, and a time counts unless it is the clock's.
 
 use std::cell::OnceCell;
-use std::sync::LazyLock;
 
+use a2alab_check::volatile::VOLATILE;
 use a2alab_wire::protocols::Speaker;
 use jiff::civil::{self, Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use regex::{Captures, Regex};
+use regex::Captures;
 use serde_json::Value;
 
 use crate::request::ReadRequest;
@@ -41,28 +41,11 @@ const TIME_FORMS: [&str; 4] = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
 /// The form of C's `ctime`.
 const C_FORM: &str = "%a %b %e %H:%M:%S %Y";
 
-static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x-u)
-        (?<id> [0-9a-fA-F]{8} (?: -[0-9a-fA-F]{4} ){3} -[0-9a-fA-F]{12}
-             | \b 00-[0-9a-f]{32}-[0-9a-f]{16}-0[0-9] \b
-             | [0-9a-f]{32} \b )
-        | \b (?: 20\d\d-\d\d-\d\d (?: [T\x20] \d\d:\d\d (?<seconds> :\d\d (?:\.\d+)? )? (?: Z | [+-]\d\d:?\d\d )? )?
-               | WEEKDAY \x20 MONTH \x20{1,2} \d\d? \x20 \d\d:\d\d:\d\d \x20 20\d\d
-               | (?: WEEKDAY,\x20 )? (?: MONTH\x20\d\d?, | \d\d?\x20MONTH ) \x20 20\d\d
-               | \d\d? [/.] \d\d? [/.] 20\d\d
-               | \d\d?:\d\d (?: :\d\d )? (?: \x20[AP]M )?
-               | [12]\d{9} (?: \d{3} | \.\d+ )? ) \b";
-    let month = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}";
-    let weekday = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}";
-    let pattern = pattern.replace("MONTH", month).replace("WEEKDAY", weekday);
-    Regex::new(&pattern).expect("the pattern is valid")
-});
-
 /// A date or a time in a request.
 #[derive(Clone, Debug)]
 pub(super) struct Time {
     pub text: String,
-    /// It has seconds and is in no message, so only a clock would have put it there.
+    /// It has seconds and is in no message, so it may be from the clock of another time zone.
     is_from_a_clock: bool,
 }
 
@@ -173,11 +156,6 @@ impl<'a> VolatileValues<'a> {
     }
 }
 
-/// Returns `text` without any id or time.
-pub(super) fn blanked(text: &str) -> String {
-    VOLATILE.replace_all(text, "").into_owned()
-}
-
 impl Time {
     /// Returns whether a request that has `sent` in this time's place still means the same.
     pub fn accepts(
@@ -186,15 +164,17 @@ impl Time {
         sent: &Self,
         now: Option<Timestamp>,
     ) -> bool {
-        let was_the_time = |then| {
-            Moment::readings(&self.text)
-                .iter()
-                .any(|it| it.may_be(then))
+        if self.text == sent.text {
+            return true;
+        }
+        let (Some(recorded_at), Some(now)) = (recorded_at, now) else {
+            return false;
         };
-        let is_the_time = |now| Moment::readings(&sent.text).iter().any(|it| it.is(now));
-        self.text == sent.text
-            || (self.is_from_a_clock && sent.is_from_a_clock)
-            || (recorded_at.is_some_and(was_the_time) && now.is_some_and(is_the_time))
+        let was_the_time = |moment: &Moment| moment.may_be(recorded_at);
+        let is_the_time =
+            |moment: &Moment| moment.is(now) || (sent.is_from_a_clock && moment.may_be(now));
+        Moment::readings(&self.text).iter().any(was_the_time)
+            && Moment::readings(&sent.text).iter().any(is_the_time)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Computes the geometry of the timeline, for `plot.html`: each run's events, and its characters
 //! over time, on one time axis.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use a2alab_check::report::Run;
@@ -230,33 +230,16 @@ fn longest_silence(points: &[Received], end: Duration, scale: &PlotScale) -> Opt
     })
 }
 
-/// Counts the text that had arrived by each timed event. A snapshot counts only for its new text.
 fn characters_over_time(rows: &[TimelineRow]) -> Vec<Received> {
-    let mut points = Vec::new();
-    let mut characters = 0;
-    let mut artifact_lengths = HashMap::new();
-    let mut last_message = "";
-    for row in rows {
-        for piece in &row.pieces {
-            if !row.kind.is_reply() || piece.flags.contains(&"user") {
-                continue;
-            }
-            if let Some(id) = &piece.artifact_id {
-                let previous_length = artifact_lengths
-                    .insert(id, piece.running_length)
-                    .unwrap_or(0);
-                characters += piece.running_length.saturating_sub(previous_length);
-            } else {
-                let added = piece.text.strip_prefix(last_message).unwrap_or(&piece.text);
-                characters += added.chars().count();
-                last_message = &piece.text;
-            }
-        }
-        if let Some(at) = row.at {
-            points.push(Received { at, characters });
-        }
-    }
-    points
+    let counts = rows.iter().zip(crate::facts::characters_so_far(rows));
+    counts
+        .filter_map(|(row, characters)| {
+            Some(Received {
+                at: row.at?,
+                characters,
+            })
+        })
+        .collect()
 }
 
 fn css_class(row: &TimelineRow) -> &'static str {

@@ -62,7 +62,23 @@ impl Printable for Reply {
     const KIND: &'static str = "reply";
 
     fn text(&self, _: View) -> String {
-        safe::block(self.answer.trim_end_matches('\n')) + "\n"
+        let mut blocks = vec![safe::block(self.answer.trim_end_matches('\n'))];
+        if self.answer.trim().is_empty() {
+            blocks.extend(self.attachments.iter().filter_map(|part| match part {
+                Part::RawData(data) => Some(crate::json::to_string(data).trim_end().to_owned()),
+                _ => None,
+            }));
+        }
+        if self.state.is_some_and(State::waits_for_user) {
+            let question = self.status_message.as_deref();
+            blocks.extend(
+                question
+                    .filter(|text| *text != self.answer)
+                    .map(safe::block),
+            );
+        }
+        blocks.retain(|block| !block.is_empty());
+        blocks.join("\n") + "\n"
     }
 }
 

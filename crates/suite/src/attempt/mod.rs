@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use a2alab_capture::mask::Mask;
 use a2alab_check::Options;
 use a2alab_check::calls::CallJudge;
 use a2alab_check::report::Run;
@@ -52,6 +53,7 @@ pub(crate) struct CaseAttempt<'a> {
     suite: &'a LoadedSuite,
     case: &'a Case,
     services: &'a Services<'a>,
+    mask: &'a Mask,
     pub trial: Option<TrialPlay>,
     settings: Settings,
     tracer: Tracer,
@@ -102,6 +104,7 @@ impl<'a> CaseAttempt<'a> {
             suite: run.suite,
             case,
             services: &run.services,
+            mask: &run.mask,
             trial: None,
             settings: run.settings.clone(),
             judge: CallJudge::new(shared_options.clone()),

@@ -83,6 +83,7 @@ impl CaseAttempt<'_> {
             check,
             requests.as_deref(),
             &self.services.variables,
+            self.mask,
         ))
     }
 

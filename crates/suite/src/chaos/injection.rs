@@ -9,6 +9,7 @@ use a2alab_check::count_of;
 use a2alab_check::trial::Outcome;
 use a2alab_replay::Recorder;
 use a2alab_runner::Problem;
+use a2alab_wire::state::State;
 
 use super::trial::TrialSpec;
 use super::untouched::UntouchedCase;
@@ -84,6 +85,17 @@ async fn play(
         call,
         fault: *fault,
     };
+    // An agent that always fails would give the same reply in both runs, as if it had recovered.
+    let untouched_reply = &untouched.turns[spec.turn()][0];
+    let state = untouched_reply.state.as_deref().map(State::from_name);
+    if untouched_reply.is_refused() || state.is_some_and(State::is_unsuccessful) {
+        let actual = "the agent failed with no fault put in".to_owned();
+        return Ok(mismatch(
+            "the untouched run",
+            "to succeed".to_owned(),
+            actual,
+        ));
+    }
     let trial = spec.play(run, attempt, true).await?;
     let outcome = trial.verdict.outcome;
     let mut described = format!("{}: {}", outcome.name(), trial.verdict.detail);

@@ -64,10 +64,16 @@ pub(crate) struct JsonCheck {
     #[schemars(with = "String")]
     pub path: Located<JsonQuery>,
     /// One of the values that it finds is this.
+    #[serde(default, deserialize_with = "even_if_null")]
+    #[schemars(with = "Option<Value>")]
     pub equals: Option<Value>,
     /// It must find nothing, anywhere.
     #[serde(default)]
     pub absent: bool,
+}
+
+fn even_if_null<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(value).map(Some)
 }
 
 /// The longest that each timing may be.

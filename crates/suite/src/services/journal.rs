@@ -1,5 +1,7 @@
 //! Reads the requests that a scripted mock has received.
 
+use std::borrow::Cow;
+
 use a2alab_mock_llm::journal::RequestOutcome;
 use serde_json::Value;
 
@@ -58,14 +60,15 @@ impl ServiceJournal {
     }
 }
 
-/// Joins every string in a JSON value, one a line.
+/// Joins every string and number in a JSON value, one a line.
 pub(crate) fn all_text(json: &Value) -> String {
     strings(json).join("\n")
 }
 
-fn strings(json: &Value) -> Vec<&str> {
+fn strings(json: &Value) -> Vec<Cow<'_, str>> {
     match json {
-        Value::String(text) => vec![text],
+        Value::String(text) => vec![text.into()],
+        Value::Number(number) => vec![number.to_string().into()],
         Value::Array(items) => items.iter().flat_map(strings).collect(),
         Value::Object(fields) => fields.values().flat_map(strings).collect(),
         _ => Vec::new(),

@@ -1,5 +1,6 @@
 //! The `load job` command, which writes the Kubernetes Job that runs a load in shards.
 
+use std::path::Path;
 use std::time::Duration;
 
 use a2alab_load::Share;
@@ -10,7 +11,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches, value_parser};
 use jiff::Timestamp;
 
-use super::run::RunArgs;
+use super::run::{MAX_START_OFFSET, RunArgs};
 use crate::args::{InvalidValue, duration};
 use crate::console::{Console, note};
 
@@ -74,6 +75,18 @@ pub struct JobCommand {
 impl JobCommand {
     pub fn run(self) -> Result<Exit, Problem> {
         self.validate_load_arguments()?;
+        if self.start_in >= MAX_START_OFFSET.unsigned_abs() {
+            let help = "give less, and write the Job shortly before you apply it";
+            return Err(Problem::new("--start-in is an hour or more", help));
+        }
+        for argument in &self.arguments {
+            let path = argument.rsplit(['=', '@']).next().unwrap_or_default();
+            if Path::new(path).is_file() {
+                note(&format!(
+                    "the Job does not hold {path}, so the image must have it"
+                ));
+            }
+        }
         let start_second = Timestamp::now().as_second() + 1 + self.start_in.as_secs() as i64;
         let start_at = Timestamp::from_second(start_second)
             .map_err(|error| Problem::new(error, "check this machine's clock"))?;

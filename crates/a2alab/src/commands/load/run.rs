@@ -23,7 +23,7 @@ use crate::output::TextReport;
 use crate::{live, talk};
 
 /// How far `--start-at` may be from now. Anything further is likely a wrong date or time zone.
-const MAX_START_OFFSET: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
+pub(super) const MAX_START_OFFSET: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
 
 #[derive(Args)]
 pub struct RunArgs {

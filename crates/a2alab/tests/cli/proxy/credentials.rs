@@ -99,3 +99,15 @@ fn the_users_token_is_lent_to_programs_but_not_to_web_pages() {
         .never_says("lent-token");
     assert!(!lab.read(&captures(&lab)[0]).contains("lent-token"));
 }
+
+#[test]
+fn a_key_in_the_agents_address_is_lent_like_a_token() {
+    let lab = Lab::new();
+    let agent = Canned::agent(|exchange| exchange.answer("Hello there."));
+    let proxy = proxy(&lab, &format!("{}/?code=lent-key-123", agent.url), &[]);
+    let last_request = || agent.requests().pop().unwrap();
+    Client::send(&proxy.url, "GET /a?code=own&page=2", "", "").body();
+    assert!(last_request().contains("/a?page=2&code=lent-key-123 "));
+    Client::send(&proxy.url, "GET /a", "Origin: https://page.invalid\r\n", "").body();
+    assert!(!last_request().contains("lent-key"));
+}

@@ -101,3 +101,14 @@ fn a_case_that_checks_nothing_or_never_passes_fails() {
     let lenient = with_cases("[{name: a, send: Hi, pass_rate: 0, expect: {state: failed}}]");
     test_at(&lenient, &mock.url, "").exits(1);
 }
+
+#[test]
+fn the_message_of_a_probe_is_no_turn() {
+    let lab = super::scripted_suite(
+        "  - {name: a, steps: [{probe: [stored-task], prompt: report}, send: hi]}",
+    );
+    test(&lab, &["--save-baseline", "main"]).exits(0);
+    test(&lab, &["--baseline", "main"])
+        .exits(0)
+        .never_says("has changed");
+}

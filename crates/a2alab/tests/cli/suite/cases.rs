@@ -295,3 +295,16 @@ fn init_writes_a_suite_that_passes_and_overwrites_nothing() {
         "{tasks}"
     );
 }
+
+#[test]
+fn what_a_service_received_is_searched_for_numbers() {
+    let cases = "  - {name: a, steps: [{send: hi, data: {account: 12345678}}, received: {service: desk, absent: '12345678'}]}";
+    let lab = scripted_suite(cases);
+    test(&lab, &[]).exits(1).says("not to contain");
+}
+
+#[test]
+fn a_value_that_should_be_null_may_be_nothing_else() {
+    let cases = "  - {name: a, send: report, expect: {data: [{path: $.city, equals: null}]}}";
+    test(&scripted_suite(cases), &[]).exits(1).says("null");
+}

@@ -300,3 +300,24 @@ fn the_proxy_breaks_the_call_that_it_is_told_to() {
         .exits(2)
         .says_on_stderr("name one of a, b");
 }
+
+#[test]
+fn an_agent_that_always_fails_has_not_recovered() {
+    let lab = Lab::new();
+    let model = "{mock_llm: {replies: [{text: Hi, fault: auth-error}]}}";
+    write_suite(
+        &lab,
+        model,
+        "    inject: {service: model, fault: auth-error}\n",
+    );
+    test(&lab, &[]).exits(1).says("the untouched run");
+}
+
+#[test]
+fn a_gap_in_the_script_fails_only_its_own_case() {
+    let lab = Lab::new();
+    let model = "{mock_llm: {replies: [{when: {contains: When}, text: At noon., pace: {first_token: 1s}}]}}";
+    write_suite(&lab, model, "  - {name: other, send: Why?}\n");
+    let done = test(&lab, &["--jobs", "2", "-o", "json"]);
+    assert_eq!(outcomes(&done), ["pass", "fail"]);
+}

@@ -56,6 +56,7 @@ impl TurnFollower {
             self.agent.client.streams() && self.agent.wire_protocol().abilities().can_subscribe;
         let mut pause = FIRST_PAUSE;
         let mut last_progress_at = Instant::now();
+        let mut last_reached_at = Instant::now();
         loop {
             let progress_before = self.progress();
             let mut result = self.refresh_task(id).await;
@@ -87,10 +88,15 @@ impl TurnFollower {
             if self.progress() != progress_before {
                 pause = FIRST_PAUSE;
                 last_progress_at = Instant::now();
+                last_reached_at = last_progress_at;
             }
+            if result.is_ok() {
+                last_reached_at = Instant::now();
+            }
+            let is_gone = last_reached_at.elapsed() > GIVE_UP_AFTER;
             let has_stalled = last_progress_at.elapsed() > GIVE_UP_AFTER;
             match result {
-                Err(error) if has_stalled || error.kind() != ErrorKind::Unreachable => {
+                Err(error) if is_gone || error.kind() != ErrorKind::Unreachable => {
                     return Err(error);
                 }
                 Ok(()) if has_stalled && may_be_done && !self.emitted_answer.is_empty() => {

@@ -102,6 +102,10 @@ fn cause_of_failure(result: &LoadResult) -> Option<String> {
 fn reasons(result: &LoadResult) -> Vec<Sentence> {
     let mut reasons = vec![throughput(result)];
     reasons.extend(no_good_stream(result));
+    if result.found.gave_up {
+        let text = "The agent stopped answering, so the rest of the load was not sent";
+        reasons.push(Sentence::new(Tone::Bad, text));
+    }
     reasons.extend(nonces(result));
     reasons.extend(shards(result));
     reasons.extend(agent_limit(result));
