@@ -344,3 +344,19 @@ pub(crate) fn document(log: SarifLog, exit: Exit) -> String {
         }],
     }))
 }
+
+#[test]
+fn a_call_whose_break_is_excused_is_no_failure_of_the_run() {
+    use a2alab_capture::{End, Ending, Record};
+
+    let end = Record::End(End::new(None, Ending::TimedOut));
+    let mut run = a2alab_check::judge([end], Default::default());
+    run.findings.clear();
+    let is_successful = |run: &Run| {
+        let log = document(of_runs(std::slice::from_ref(run)), Exit::Passed);
+        log.contains(r#""executionSuccessful": true"#)
+    };
+    assert!(!is_successful(&run));
+    run.details.is_excused = true;
+    assert!(is_successful(&run));
+}

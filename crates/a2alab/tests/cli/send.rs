@@ -333,3 +333,34 @@ fn chat_sends_no_more_of_its_messages_after_a_signal() {
     running.finish().exits(130);
     assert_eq!(sent(), 1);
 }
+
+#[test]
+fn a_task_that_has_been_quiet_is_followed_through_an_outage() {
+    let card = crate::support::card_at("/");
+    let first_poll = std::sync::OnceLock::new();
+    let has_been_down = std::sync::OnceLock::new();
+    let agent = Canned::new(
+        move |exchange| match exchange.head.split(' ').nth(1).unwrap() {
+            "/message:stream" => _ = exchange.stream().write(task()),
+            // This is longer than an agent may be out of reach.
+            "/tasks/t"
+                if first_poll
+                    .get_or_init(std::time::Instant::now)
+                    .elapsed()
+                    .as_secs()
+                    < 11 =>
+            {
+                let status = json!({"state": "TASK_STATE_WORKING"});
+                exchange.json(200, &json!({"id": "t", "contextId": "c", "status": status}))
+            }
+            "/tasks/t" if has_been_down.set(()).is_ok() => {}
+            "/tasks/t" => exchange.json(200, &finished(json!([{"text": "At noon."}]))),
+            "/tasks/t:subscribe" => exchange.json(404, &json!({})),
+            _ => exchange.json(200, &card),
+        },
+    );
+    let lab = Lab::new();
+    lab.run(&["send", &agent.url, "hi", "--stream"])
+        .exits(0)
+        .says("At noon.");
+}

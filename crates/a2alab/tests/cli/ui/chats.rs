@@ -209,3 +209,21 @@ async fn a_saved_turn_holds_no_key_that_the_agent_leaked() {
         .exits(1)
         .says("the agent sent an API key");
 }
+
+#[tokio::test]
+async fn an_agent_that_the_page_connects_has_its_own_protocol() {
+    let lab = Lab::new();
+    let (_port, url) = refusing_address();
+    let dashboard = Dashboard::start(&lab, &["--url", &url, "--protocol", "ag-ui"]);
+    let other = lab.mock(&[]);
+    let chat = dashboard.post("chats", json!({"address": other.url})).await;
+    let message = json!({"text": "Hello", "files": []});
+    dashboard
+        .post(&format!("chats/{chat}/messages"), message)
+        .await;
+    let turn = |overview: &Value| overview["chats"][1]["turns"][0].clone();
+    let overview = dashboard
+        .until(|overview| turn(overview)["is_open"] == false)
+        .await;
+    assert_eq!(turn(&overview)["answer"], ANSWER);
+}

@@ -236,3 +236,27 @@ async fn the_frozen_report_of_chaos_opens_as_its_grid() {
     assert_eq!(each(&grid["rows"], "fault"), ["partial-eof", "task-failed"]);
     assert_eq!(grid["rows"][1]["cells"][1]["outcome"], "reported");
 }
+
+#[tokio::test]
+async fn an_old_file_that_is_named_stays_while_its_folder_is_followed() {
+    let lab = Lab::new();
+    std::fs::create_dir(lab.path("many")).unwrap();
+    let healthy = std::fs::read(testdata("cases/clean--crlf.sse")).unwrap();
+    for number in 0..505 {
+        lab.write(&format!("many/{number:03}.sse"), &healthy);
+    }
+    let dashboard = Dashboard::start(&lab, &["many", "many/000.sse"]);
+    let runs = dashboard.until(|_| true).await["runs"].to_string();
+    assert!(runs.contains("000.sse") && !runs.contains("001.sse"));
+}
+
+#[tokio::test]
+async fn a_snapshot_adds_only_its_new_text_to_the_plot() {
+    let lab = Lab::new();
+    let file = testdata("cases/clean--growing-snapshots.sse");
+    let dashboard = Dashboard::start(&lab, &[&file]);
+    let answer = dashboard.answer(&json!(1), "").await;
+    let detail = dashboard.get("runs/1").await;
+    let last = detail["strip"]["marks"].as_array().unwrap().last().unwrap();
+    assert_eq!(last["received"], answer.chars().count());
+}
