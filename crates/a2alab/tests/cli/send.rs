@@ -330,7 +330,8 @@ fn chat_sends_no_more_of_its_messages_after_a_signal() {
     let running = lab.start(&["chat", &agent.url, "-m", "One", "-m", "Two"]);
     crate::support::eventually("the first message", || sent() == 1);
     running.signal("TERM");
-    running.finish().exits(130);
+    let done = running.finish().exits(130);
+    assert_eq!(done.stderr.matches("could not be canceled").count(), 1);
     assert_eq!(sent(), 1);
 }
 
