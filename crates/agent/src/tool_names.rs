@@ -1,4 +1,4 @@
-//! Makes tool names that OpenAI's API accepts.
+//! Makes tool names that OpenAI's API accepts, in the same way as dsh-a2a does.
 
 pub(crate) const LONGEST_NAME: usize = 64;
 /// How much of a name is kept when `_` and a hash are added to it.

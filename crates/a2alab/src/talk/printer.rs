@@ -149,11 +149,8 @@ impl AnswerPrinter {
 
     /// Prints the question of a task that waits for input, unless it was printed as the answer.
     fn print_question(&mut self, reply: &Reply) {
-        let waits_for_input =
-            reply.state.is_some_and(State::waits_for_user) && reply.approvals.is_empty();
-        if waits_for_input
-            && let Some(question) = &reply.status_message
-            && *question != reply.answer
+        if reply.approvals.is_empty()
+            && let Some(question) = reply.question()
         {
             self.end_line();
             self.print(question);

@@ -10,7 +10,7 @@ pub(super) fn tool_result(reply: Reply) -> Result<String, PeerError> {
             && let Some(task_id) = &reply.task_id
         {
             // A question often refers to what came before it, such as a list to choose from.
-            let question = reply.status_message.filter(|text| *text != reply.answer);
+            let question = reply.question().map(str::to_owned);
             let said = joined(reply.answer, &reply.attachments, question)?;
             return Ok(format!("[remote agent {state} task={task_id}] {said}"));
         }

@@ -9,51 +9,10 @@ use reqwest::header::HeaderMap;
 use serde_json::{Map, Value};
 
 use super::MIN_SECRET_LENGTH;
-use super::names::{
-    holds_a_secret, is_masked, last_two_words, may_hold_a_session, names_a_credential,
-    names_a_plain_value, stars,
-};
+use super::harmless::{is_descriptive, is_harmless};
+use super::names::{holds_a_secret, is_masked, may_hold_a_session, names_a_credential, stars};
 use crate::from_base64;
 
-/// A name that ends in one of these words describes the caller or the request, and proves nothing.
-const DESCRIPTIVE_WORDS: &[&str] = &[
-    "email",
-    "mail",
-    "username",
-    "name",
-    "group",
-    "groups",
-    "role",
-    "roles",
-    "entitlements",
-    "scope",
-    "scopes",
-    "tenant",
-    "org",
-    "organization",
-    "realm",
-    "issuer",
-    "audience",
-    "provider",
-    "method",
-    "type",
-    "redirect",
-    "author",
-    "authority",
-    "keyword",
-    "keywords",
-    "lang",
-    "language",
-    "locale",
-    "theme",
-    "timezone",
-];
-/// In a header or parameter, these name an account, with or without a following `id`. A cookie of
-/// such a name often holds the session.
-const ACCOUNT_WORDS: &[&str] = &[
-    "user", "userid", "uid", "login", "sub", "subject", "account", "client", "app", "tenant",
-    "org", "group",
-];
 /// Body fields that hold a credential at any depth.
 const KEY_FIELDS: [&str; 3] = ["api_key", "apiKey", "authorization_token"];
 /// Lists in a body whose items say how to reach another server, as the body itself may for a
@@ -243,15 +202,7 @@ impl SecretFinder {
 
     /// Returns whether a header or parameter holds a secret, and does not just have a name like one.
     pub fn is_secret(&self, name: &str, value: &str) -> bool {
-        if self.is_declared(name) {
-            return true;
-        }
-        if !names_a_credential(name) {
-            return false;
-        }
-        let is_harmless =
-            is_descriptive(name, value) || names_an_account(name) || names_a_plain_value(name);
-        is_jwt(value) || !is_harmless
+        self.is_declared(name) || (names_a_credential(name) && !is_harmless(name, value))
     }
 }
 
@@ -283,43 +234,6 @@ fn basic_secret(encoded: &str) -> Option<String> {
 
 fn is_authorization(name: &str) -> bool {
     name.to_ascii_lowercase().ends_with("authorization")
-}
-
-fn is_descriptive(name: &str, value: &str) -> bool {
-    let (_, last) = last_two_words(name);
-    let name = name.to_ascii_lowercase();
-    // A password may have the form of an address.
-    let may_be_a_password = name.contains("passw") || name.contains("secret");
-    DESCRIPTIVE_WORDS.contains(&last.as_str()) || (is_email_address(value) && !may_be_a_password)
-}
-
-fn names_an_account(name: &str) -> bool {
-    let (before, last) = last_two_words(name);
-    let word = if last == "id" { before } else { last };
-    ACCOUNT_WORDS.contains(&word.as_str())
-}
-
-fn is_jwt(value: &str) -> bool {
-    value.starts_with("eyJ") && value.contains('.')
-}
-
-fn is_email_address(value: &str) -> bool {
-    let Some((user, domain)) = value.split_once('@') else {
-        return false;
-    };
-    let Some((_, top_level)) = domain.rsplit_once('.') else {
-        return false;
-    };
-    let is_plain = |text: &str| {
-        !text.is_empty()
-            && text
-                .chars()
-                .all(|char| char.is_alphanumeric() || "._+-'".contains(char))
-    };
-    is_plain(user)
-        && is_plain(domain)
-        && top_level.len() > 1
-        && top_level.chars().all(char::is_alphabetic)
 }
 
 #[cfg(test)]

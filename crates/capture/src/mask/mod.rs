@@ -6,6 +6,7 @@
 mod body;
 mod cautious;
 mod find;
+mod harmless;
 mod index;
 mod json;
 mod layout;

@@ -15,8 +15,7 @@ use crate::prompt::Prompt;
 pub struct Message {
     #[doc(hidden)]
     pub prompt: Prompt,
-    /// The texts of the artifacts that the task had before this turn, which are no part of its
-    /// answer.
+    /// The artifacts that the task had before this turn, which are no part of its answer.
     pub(super) earlier_artifacts: Vec<EarlierArtifact>,
 }
 

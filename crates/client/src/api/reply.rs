@@ -36,12 +36,21 @@ pub struct Reply {
     pub approvals: Vec<Approval>,
     /// What the rules say of the response to the message.
     pub findings: Vec<Finding>,
-    /// The texts of the task's artifacts, which a further turn of the task leaves out of its
-    /// answer.
+    /// The task's artifacts, which a further turn of the task leaves out of its answer.
     #[serde(skip)]
     pub(super) artifacts_left: Vec<EarlierArtifact>,
     /// What the next message is built on, in a protocol whose client sends the whole conversation.
     #[serde(skip)]
     #[doc(hidden)]
     pub earlier_turn: Option<Arc<EarlierTurn>>,
+}
+
+impl Reply {
+    /// What a task that waits for the user asks, unless that is the answer too.
+    #[doc(hidden)]
+    pub fn question(&self) -> Option<&str> {
+        let is_waiting = self.state.is_some_and(State::waits_for_user);
+        let message = self.status_message.as_deref();
+        message.filter(|text| is_waiting && *text != self.answer)
+    }
 }

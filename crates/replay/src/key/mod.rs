@@ -129,7 +129,6 @@ impl RequestKey {
         let mut volatile = VolatileValues::new(request);
         volatile.take_from(&mut whole["body"]);
         ids.extend(volatile.ids);
-        let started = request.request.start_time();
         Self {
             text: whole.to_string(),
             ids,
@@ -138,7 +137,7 @@ impl RequestKey {
                 .as_ref()
                 .and_then(|it| it.previous_response_id.clone()),
             times: volatile.times,
-            made_at: started,
+            made_at: request.request.start_time(),
         }
     }
 

@@ -183,6 +183,7 @@ fn a_time_may_differ_only_if_it_is_the_clock_s() {
     let recorded = "Now in Tokyo: 2026-03-01 19:00:00";
     let sent = "Now in Tokyo: 2026-06-15 21:00:00";
     assert!(matches(CHAT, &chat(recorded, "Hi"), &chat(sent, "Hi")));
+    assert!(!matches(CHAT, &chat("", recorded), &chat("", sent)));
     let recorded = "Refuse bookings after 2024-03-01 10:00:00";
     let sent = "Refuse bookings after 2031-09-09 23:30:00";
     assert!(!matches(CHAT, &chat(recorded, "Hi"), &chat(sent, "Hi")));

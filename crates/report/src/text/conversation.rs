@@ -69,14 +69,7 @@ impl Printable for Reply {
                 _ => None,
             }));
         }
-        if self.state.is_some_and(State::waits_for_user) {
-            let question = self.status_message.as_deref();
-            blocks.extend(
-                question
-                    .filter(|text| *text != self.answer)
-                    .map(safe::block),
-            );
-        }
+        blocks.extend(self.question().map(safe::block));
         blocks.retain(|block| !block.is_empty());
         blocks.join("\n") + "\n"
     }

@@ -109,7 +109,7 @@ impl Decoder {
         }
     }
 
-    /// Reads the reply to a poll, as the next event.
+    /// Reads JSON that is no part of the body, such as the reply to a poll, as the next event.
     fn read_lone_json(&mut self, data: &[u8], at: Option<Duration>, emit: &mut impl Emit) {
         let frame = Frame {
             data,

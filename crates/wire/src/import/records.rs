@@ -1,5 +1,6 @@
 //! Makes the records of an exchange that another tool saved, with its credentials masked.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use a2alab_capture::mask::{Mask, SecretFinder, mask_url};
@@ -51,7 +52,8 @@ impl SavedExchange {
 }
 
 /// Learns the credentials of a request, so that they are masked as they would be in a capture.
-pub(super) fn mask_of(request: &Request) -> Mask {
+/// Those in its body that are too short to learn are masked at once.
+pub(super) fn mask_of(request: &mut Request) -> Mask {
     let mut finder = SecretFinder::default();
     for (name, value) in &request.headers {
         finder.search_header(name, value);
@@ -59,7 +61,9 @@ pub(super) fn mask_of(request: &Request) -> Mask {
     if let Some((_, query)) = request.url.split_once('?') {
         finder.search_query(query);
     }
-    finder.search_body_text(&request.body);
+    if let Cow::Owned(masked) = finder.search_body_text(&request.body) {
+        request.body = masked;
+    }
     finder.into_secrets().into_iter().collect()
 }
 
@@ -85,7 +89,7 @@ fn masked_request(request: Request, mask: &Mask) -> Request {
         url: mask.text(&url) + &history_query(&request.url),
         protocol: protocol.or(request.protocol.clone()),
         headers: Vec::new(),
-        body: mask.json(&SecretFinder::default().search_body_text(&request.body)),
+        body: mask.json(&request.body),
         ..request
     }
 }

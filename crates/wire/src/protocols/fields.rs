@@ -1,6 +1,7 @@
 //! Holds an event to a table of its fields, as a client's validator does.
 
 use super::official_client::shortened_id;
+use super::reply::member_or_null;
 use super::reply::str_or_empty;
 use crate::event::{Defect, DefectKind};
 use crate::json::{Json, Type};
@@ -57,15 +58,15 @@ impl Field {
 
     fn defect_in(&self, object: Json<'_>) -> Option<Defect> {
         let key = self.key;
-        let member = object.members().find(|(name, _)| name == key);
+        let member = member_or_null(object, key);
         let (json, message) = match member {
             None if self.is_required => (object, self.missing_from(object)),
             None => return None,
-            Some((_, value)) if value.kind() != Type::Null => {
+            Some(value) if value.kind() != Type::Null => {
                 return self.form.defect_of(key, value);
             }
             Some(_) if self.may_be_null => return None,
-            Some((_, value)) => (value, format!("`{key}` is null")),
+            Some(value) => (value, format!("`{key}` is null")),
         };
         Some(defect(json, message))
     }

@@ -40,7 +40,7 @@ pub(super) enum TurnRequest {
 pub(super) struct TurnFollower {
     pub agent: Agent,
     pub exchange: Exchange,
-    /// The artifact texts that the task had before this turn.
+    /// The artifacts that the task had before this turn.
     pub earlier_artifacts: Vec<EarlierArtifact>,
     /// Whether the last event was a tool call that waits for approval.
     pub is_awaiting_approval: bool,

@@ -85,12 +85,12 @@ impl TurnFollower {
                 return Ok(());
             }
 
-            if self.progress() != progress_before {
+            let has_progressed = self.progress() != progress_before;
+            if has_progressed {
                 pause = FIRST_PAUSE;
                 last_progress_at = Instant::now();
-                last_reached_at = last_progress_at;
             }
-            if result.is_ok() {
+            if has_progressed || result.is_ok() {
                 last_reached_at = Instant::now();
             }
             let is_gone = last_reached_at.elapsed() > GIVE_UP_AFTER;

@@ -128,7 +128,7 @@ fn read_entry(entry: &Value, creator: &str) -> Entry {
         Some(_) => (Ending::Cut, error),
     };
     Entry::Call(Box::new(SavedExchange {
-        mask: mask_of(&request),
+        mask: mask_of(&mut request),
         request: Some(request),
         response: (response.status != 0).then_some(response),
         body: body.bytes,

@@ -207,7 +207,7 @@ fn tidy_stream<'a>(
     lines
 }
 
-fn exchange(section: Section<'_>, notes: &Notes) -> SavedExchange {
+fn exchange(mut section: Section<'_>, notes: &Notes) -> SavedExchange {
     let mut map = LineMap::default();
     for line in &section.body {
         map.push(line.number, line.shift);
@@ -216,7 +216,7 @@ fn exchange(section: Section<'_>, notes: &Notes) -> SavedExchange {
     let ends = (0..body.len()).step_by(BUFFER_SIZE);
     let borders = ends.map(|start| (body.len().min(start + BUFFER_SIZE), None));
     SavedExchange {
-        mask: section.request.as_ref().map(mask_of).unwrap_or_default(),
+        mask: section.request.as_mut().map(mask_of).unwrap_or_default(),
         // `curl -v` does not print a request's body, and only a subscription is whole without one.
         request: section.request.filter(|request| {
             if request.body.is_empty() {
