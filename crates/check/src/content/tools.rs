@@ -1,5 +1,7 @@
 //! Reads tool calls from data parts and metadata. A2A has no shape for them, so each framework has its own.
 
+use std::cell::LazyCell;
+
 use a2alab_wire::event::{Approval, Block, ToolUse};
 use a2alab_wire::json::Json;
 
@@ -9,22 +11,31 @@ const ARGUMENT_KEYS: [&str; 4] = ["args", "arguments", "input", "tool_input"];
 
 /// Whether unflagged data is a call or a result. Most frameworks send `{name, args}` with no flag.
 pub fn looks_like_one(data: Json<'_>) -> bool {
-    let has_any = |keys: &[&str]| keys.iter().any(|key| data.get(key).is_some());
-    has_any(&["tool_name", "toolName", "tool_calls", "tool_results"])
-        || (has_any(&["name"]) && has_any(&["args", "arguments", "response"]))
+    has_any(
+        data,
+        &["tool_name", "toolName", "tool_calls", "tool_results"],
+    ) || (has_any(data, &["name"]) && has_any(data, &["args", "arguments", "response"]))
 }
 
 /// Reads the calls or results that a data part and its metadata describe. It may list several.
+///
+/// Only the first takes what it lacks from around the list, or a long list would copy that many times.
 pub fn read_data(data: Json<'_>, metadata: Option<Json<'_>>) -> Vec<ToolUse> {
     let list = data.get("tool_results").or(data.get("tool_calls"));
-    let items = list.into_iter().flat_map(Json::items);
-    let mut tools: Vec<_> = items
-        .map(|item| read(Some(item), Some(data), metadata))
-        .collect();
-    if tools.is_empty() {
-        tools.push(read(None, Some(data), metadata));
+    let mut items = list.into_iter().flat_map(Json::items);
+    let mut tools = vec![read(items.next(), Some(data), metadata)];
+    let are_results = LazyCell::new(|| read(None, Some(data), metadata).is_result);
+    let is_a_tool = |item: &Json<'_>| has_any(*item, &NAME_KEYS) || has_any(*item, &ID_KEYS);
+    for item in items.filter(is_a_tool) {
+        let mut tool = read(Some(item), None, None);
+        tool.is_result |= *are_results;
+        tools.push(tool);
     }
     tools
+}
+
+fn has_any(json: Json<'_>, keys: &[&str]) -> bool {
+    keys.iter().any(|key| json.get(key).is_some())
 }
 
 /// Reads the call or result that metadata alone describes.

@@ -230,6 +230,15 @@ fn every_call_in_a_list_is_read() {
 }
 
 #[test]
+fn what_stands_beside_a_list_of_calls_is_kept_once() {
+    let calls = r#"{"tool_calls":[{"id":"a"},{"id":"b"},{}],"args":{"city":"Oslo"}}"#;
+    let run = data(stream(), calls).artifact("a", "Rain.").done().run();
+    assert_eq!(run.tool_calls.len(), 2);
+    let written = serde_json::json!(run.tool_calls).to_string();
+    assert_eq!(written.matches("Oslo").count(), 1);
+}
+
+#[test]
 fn a_task_may_hold_two_calls_of_one_tool_with_no_id() {
     let call = |city| serde_json::json!({"data": {"name": "weather", "args": {"city": city}}});
     let message = serde_json::json!({"role": "ROLE_AGENT", "parts": [call("Oslo"), call("Rome")]});
